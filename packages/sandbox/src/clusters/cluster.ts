@@ -1,0 +1,90 @@
+import { join } from 'node:path';
+import { answers } from '../processes/answers.ts';
+import { Child } from '../processes/child.ts';
+import { freePort, loopback } from '../processes/free-port.ts';
+import { findPrograms } from '../programs/find-programs.ts';
+import { writeCredentials } from './credentials.ts';
+import { apiServerFlags, controllerManagerFlags } from './flags.ts';
+
+/** A real API server. It has no nodes, so no pod runs, and no controllers until they are asked for. */
+export interface LocalCluster {
+  readonly name: string;
+  /** The URL of the API server. */
+  readonly server: string;
+  /** In PEM. */
+  readonly certificateAuthority: string;
+  /** An administrator's bearer token. */
+  readonly token: string;
+  /** The path of an administrator's kubeconfig, with its credentials inline. */
+  readonly kubeconfig: string;
+  /** Kills the API server, as a crash would. Its data and its controllers stay. */
+  stop(): Promise<void>;
+  /** Starts the API server again, on the same port and with the same data. */
+  start(): Promise<void>;
+  /** Makes the API server hang: connections stay open and nothing is answered until `thaw`. */
+  freeze(): void;
+  thaw(): void;
+  /** Runs these controllers of kube-controller-manager, such as `namespace` and `garbagecollector`. */
+  startControllers(names: string[]): Promise<{ stop(): Promise<void> }>;
+}
+
+/** What the clusters of one fleet share. */
+export interface Site {
+  directory: string;
+  apiServer: string;
+  etcdUrl: string;
+  flags: string[];
+  /** Ends the starts that are under way. */
+  signal: AbortSignal;
+  /** Every program started so far, for the fleet to stop. */
+  children: Child[];
+}
+
+/** Prepares a cluster without starting it. */
+export async function createCluster(name: string, site: Site): Promise<LocalCluster> {
+  const port = await freePort();
+  const server = `https://${loopback}:${port}`;
+  const { certificate, token, files } = await writeCredentials(name, server, site.directory);
+  const asAdmin = { ca: certificate, headers: { authorization: `Bearer ${token}` } };
+  let apiServer: Child | undefined;
+
+  function run(role: string, command: string[]): Child {
+    const child = new Child({
+      title: `The ${role} of ${name}`,
+      command,
+      log: join(site.directory, `${name}.${role}.log`),
+    });
+    site.children.push(child);
+    return child;
+  }
+
+  // The system namespaces are made by a controller that readiness does not wait for, `default` among the last.
+  const isReady = async () =>
+    (await answers(`${server}/readyz`, asAdmin)) && answers(`${server}/api/v1/namespaces/default`, asAdmin);
+
+  return {
+    name,
+    server,
+    certificateAuthority: certificate,
+    token,
+    kubeconfig: files.kubeconfig,
+    async start() {
+      if (!apiServer?.running) {
+        const flags = [...apiServerFlags(name, port, files, site.etcdUrl), ...site.flags];
+        apiServer = run('kube-apiserver', [site.apiServer, ...flags]);
+      }
+      await apiServer.becomes(isReady, site.signal);
+    },
+    stop: async () => apiServer?.stop(),
+    freeze: () => apiServer?.signal('SIGSTOP'),
+    thaw: () => apiServer?.signal('SIGCONT'),
+    async startControllers(names) {
+      const role = 'kube-controller-manager';
+      const programs = await findPrograms([role], { signal: site.signal });
+      const healthPort = await freePort();
+      const child = run(role, [programs[role], ...controllerManagerFlags(names, healthPort, files)]);
+      await child.becomes(() => answers(`https://${loopback}:${healthPort}/healthz`, { ca: certificate }), site.signal);
+      return { stop: () => child.stop() };
+    },
+  };
+}

@@ -1,0 +1,43 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { answers } from '../processes/answers.ts';
+import { Child } from '../processes/child.ts';
+import { freePort, loopback } from '../processes/free-port.ts';
+
+export interface Etcd {
+  url: string;
+  stop(): Promise<void>;
+}
+
+/** Starts an empty etcd, whose data lasts until it is stopped. */
+export async function startEtcd(program: string, directory: string, signal?: AbortSignal): Promise<Etcd> {
+  const url = `http://${loopback}:${await freePort()}`;
+  const peerUrl = `http://${loopback}:${await freePort()}`;
+  const data = await mkdtemp(join(directory, 'etcd-'));
+  const child = new Child({
+    title: 'etcd',
+    command: [
+      program,
+      `--data-dir=${data}`,
+      `--listen-client-urls=${url}`,
+      `--advertise-client-urls=${url}`,
+      `--listen-peer-urls=${peerUrl}`,
+      `--initial-advertise-peer-urls=${peerUrl}`,
+      `--initial-cluster=default=${peerUrl}`,
+      // Even a lone member waits for an election before it serves.
+      '--heartbeat-interval=20',
+      '--election-timeout=100',
+    ],
+    log: join(directory, 'etcd.log'),
+    // As a variable, since an etcd that lacks the flag would refuse to start.
+    env: { ETCD_UNSAFE_NO_FSYNC: 'true' },
+  });
+  await child.becomes(() => answers(`${url}/health`), signal);
+  return {
+    url,
+    async stop() {
+      await child.stop();
+      await rm(data, { recursive: true, force: true });
+    },
+  };
+}

@@ -1,0 +1,72 @@
+import { mkdir } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { Fault } from '@flotilla/core';
+import { findPrograms, type FindOptions } from '../programs/find-programs.ts';
+import { createCluster, type LocalCluster, type Site } from './cluster.ts';
+import { startEtcd } from './etcd.ts';
+
+export interface FleetOptions extends FindOptions {
+  names: string[];
+  /** Receives the credentials, logs and data, for this fleet alone. It is the caller's to remove after `stop`. */
+  directory: string;
+  /** Further flags for every kube-apiserver. */
+  flags?: string[];
+  /** Ends the start. It has no effect on a fleet that is up. */
+  signal?: AbortSignal;
+}
+
+export interface Fleet {
+  /** In the order of `names`. */
+  clusters: LocalCluster[];
+  /** Ends every program of the fleet, for good. */
+  stop(): Promise<void>;
+}
+
+/** Starts empty clusters on one shared etcd. A start that fails or is aborted leaves nothing running. */
+export async function startFleet(options: FleetOptions): Promise<Fleet> {
+  const { names, flags = [], signal } = options;
+  checkNames(names);
+  const programs = await findPrograms(['etcd', 'kube-apiserver'], options);
+  const directory = resolve(options.directory);
+  await mkdir(directory, { recursive: true, mode: 0o700 });
+
+  const etcd = await startEtcd(programs.etcd, directory, signal);
+  const ending = new AbortController();
+  const site: Site = {
+    directory,
+    apiServer: programs['kube-apiserver'],
+    etcdUrl: etcd.url,
+    flags,
+    signal: ending.signal,
+    children: [],
+  };
+  const abort = () => ending.abort();
+  async function stop(): Promise<void> {
+    abort();
+    await Promise.all(site.children.map((child) => child.stop()));
+    await etcd.stop();
+  }
+
+  if (signal?.aborted) abort();
+  signal?.addEventListener('abort', abort);
+  try {
+    const clusters = await Promise.all(names.map((name) => createCluster(name, site)));
+    await Promise.all(clusters.map((cluster) => cluster.start()));
+    return { clusters, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  } finally {
+    signal?.removeEventListener('abort', abort);
+  }
+}
+
+/** A name is both a file name and the cluster's prefix in etcd. */
+function checkNames(names: string[]): void {
+  for (const [index, name] of names.entries()) {
+    if (!/^[a-z0-9][a-z0-9-]*$/.test(name)) {
+      throw new Fault('Invalid', `"${name}" cannot name a cluster. Use lower-case letters, digits and hyphens.`);
+    }
+    if (names.indexOf(name) !== index) throw new Fault('Invalid', `Two clusters are named "${name}". Rename one.`);
+  }
+}
