@@ -1,0 +1,70 @@
+import type { FieldPath, Json, JsonObject } from '../json/value.ts';
+import { limits } from '../limits.ts';
+import { decodeText } from './decode.ts';
+import { flattenLists, type ObjectTree } from './lists.ts';
+import { inFile, Refusal } from './refusal.ts';
+import { resolveDocuments } from './resolve.ts';
+import { expand, expandFields, lineAt, textAt, type Tree } from './tree.ts';
+
+export interface Manifest {
+  value: JsonObject;
+  source: string;
+  /** The 1-based line of that field, or of the nearest enclosing one that exists; the object's first line for `[]`. */
+  lineOf(path: FieldPath): number;
+}
+
+const inMiB = (bytes: number) => `${bytes / 2 ** 20} MiB`;
+
+/**
+ * Reads the objects in a YAML or JSON file as kubectl does, with lists flattened. It does not check that they have an
+ * apiVersion, a kind or a name. Faults start with `source:line:`, and no alias is expanded until every limit is met.
+ */
+export function readManifests(bytes: Uint8Array, source: string): Manifest[] {
+  return inFile(source, () => {
+    if (bytes.length > limits.applyBytes) throw pastApplyLimit(1, inMiB(limits.applyBytes));
+    const objects: ObjectTree[] = [];
+    let totalBytes = 0;
+    for (const object of flattenLists(resolveDocuments(decodeText(bytes)))) {
+      checkObjectLimits(object);
+      objects.push(object);
+      totalBytes += object.bytes;
+      if (objects.length > limits.applyObjects) throw pastApplyLimit(object.line, `${limits.applyObjects} objects`);
+      if (totalBytes > limits.applyBytes) throw pastApplyLimit(object.line, inMiB(limits.applyBytes));
+    }
+    return objects.map((object) => ({
+      value: expandFields(object.content),
+      source,
+      lineOf: (path) => lineAt(object, path),
+    }));
+  });
+}
+
+/** Reads one document of any shape, within the limits of one object. An empty text is null. */
+export function parseYaml(text: string, source: string): Json {
+  return inFile(source, () => {
+    const [document, second] = resolveDocuments(text);
+    if (!document) return null;
+    if (second) throw new Refusal(second.line, 'a second document starts here; keep only one in this file');
+    checkObjectLimits(document);
+    return expand(document);
+  });
+}
+
+function checkObjectLimits(object: Tree): void {
+  if (object.depth > limits.objectDepth) {
+    throw new Refusal(object.line, `${nameOf(object)} is nested more than ${limits.objectDepth} deep; flatten it`);
+  }
+  if (object.bytes > limits.objectBytes) {
+    const size = `larger than ${inMiB(limits.objectBytes)} as JSON, with any aliases expanded`;
+    throw new Refusal(object.line, `${nameOf(object)} is ${size}; make it smaller or split it`);
+  }
+}
+
+function pastApplyLimit(line: number, limit: string): Refusal {
+  return new Refusal(line, `this file holds more than the ${limit} that one apply takes; apply it in several parts`);
+}
+
+function nameOf(object: Tree): string {
+  const parts = [textAt(object, 'kind'), textAt(object, 'metadata', 'namespace'), textAt(object, 'metadata', 'name')];
+  return parts.filter(Boolean).join('/') || 'this document';
+}

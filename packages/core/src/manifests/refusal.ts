@@ -1,0 +1,22 @@
+import { Fault } from '../fault.ts';
+import { formatPath, type FieldPath } from '../json/value.ts';
+
+/** Why a file cannot be read. It may name keys, but never a value: the file may hold a Secret. */
+export class Refusal extends Error {
+  constructor(
+    readonly line: number,
+    reason: string,
+    path: FieldPath = [],
+  ) {
+    super(path.length > 0 ? `${formatPath(path)}: ${reason}` : reason);
+  }
+}
+
+/** Runs `read`, and turns its refusal into a `FILE:LINE: reason` fault. */
+export function inFile<T>(source: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof Refusal ? new Fault('BadRequest', `${source}:${error.line}: ${error.message}`) : error;
+  }
+}
