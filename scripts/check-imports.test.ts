@@ -1,0 +1,69 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, onTestFinished, test } from 'vitest';
+import { findViolations } from './imports/violations.ts';
+
+/** A repository with one source file, given as `workspace/file`. */
+function repositoryWith(path: string, source: string): string {
+  const root = mkdtempSync(join(tmpdir(), 'flotilla-imports-'));
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  const [workspace = '', file = ''] = path.split('/');
+  const folder = join(root, 'packages', workspace);
+  const shared = { zod: '*', ioredis: '*', bullmq: '*', '@kubernetes/client-node': '*' };
+  mkdirSync(join(folder, 'src'), { recursive: true });
+  writeFileSync(join(root, 'package.json'), JSON.stringify({ dependencies: { ...shared, pino: '*' } }));
+  writeFileSync(
+    join(folder, 'package.json'),
+    JSON.stringify({ dependencies: { ...shared, uuid: '*', '@flotilla/core': '*', '@flotilla/hub': '*' } }),
+  );
+  writeFileSync(join(folder, 'src', file), source);
+  return root;
+}
+
+test('the command fails, naming the file, the line and the rule', () => {
+  const cwd = repositoryWith('hub/a.ts', "import 'zod';\nimport { Redis } from 'ioredis';");
+  const program = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+  const result = spawnSync(program('../node_modules/.bin/tsx'), [program('check-imports.ts')], {
+    cwd,
+    encoding: 'utf8',
+  });
+  expect(result.stderr).toContain("packages/hub/src/a.ts:2: 'ioredis': only store may import ioredis\n");
+  expect(result.status).toBe(1);
+});
+
+test.each([
+  ['store/a.ts', "import { a } from '@flotilla/hub'", 'store may import only core'],
+  ['store/a.ts', "import type { A } from '@flotilla/hub'", 'store may import only core'],
+  ['store/a.ts', "await import('@flotilla/hub')", 'store may import only core'],
+  ['store/a.ts', "type A = import('@flotilla/hub').A", 'store may import only core'],
+  ['store/a.ts', "export * from '@flotilla/hub'", 'store may import only core'],
+  ['store/a.ts', "export type { A } from '@flotilla/hub'", 'store may import only core'],
+  ['store/a.ts', "require('@flotilla/hub')", 'store may import only core'],
+  ['store/a.ts', "import '@flotilla/sandbox'", 'store may import only core'],
+  ['store/a.test.ts', "import '@flotilla/hub'", 'store may import only core'],
+  ['core/a.ts', "import '@flotilla/hub'", 'core may import no workspace'],
+  ['store/a.ts', "import '../../core/src/index.ts'", 'the path leaves packages/store'],
+  ['store/a.ts', 'await import(name)', 'a computed import'],
+  ['agent/a.ts', "import 'bullmq/dist/esm/index.js'", 'only store may import bullmq'],
+  ['cli/a.ts', "import '@kubernetes/client-node'", 'only agent may import'],
+  ['core/a.ts', "import 'node:fs'", 'nothing from Node'],
+  ['client/a.ts', "import 'fs/promises'", 'nothing from Node'],
+  ['hub/a.ts', "import 'uuid'", 'of the root package.json'],
+  ['hub/a.ts', "import 'pino'", "of hub's package.json"],
+  ['hub/a.ts', "import '@flotilla/store'", "of hub's package.json"],
+  ['hub/a.ts', "import 'vitest'", 'add vitest'],
+])('%s may not have: %s', (path, source, objection) => {
+  expect([...findViolations(repositoryWith(path, source))]).toEqual([expect.stringContaining(objection)]);
+});
+
+test.each([
+  ['store/a.ts', "import '@flotilla/core'; import 'ioredis'; import 'zod/mini'; import 'node:fs'"],
+  ['core/a.ts', "import './b.ts'; import '../package.json'; // import 'node:fs'"],
+  ['core/a.test.ts', "import 'vitest'; import 'node:fs'; import '@flotilla/sandbox'"],
+  ['client/a.fixture.ts', "import 'node:https'"],
+])('%s may have: %s', (path, source) => {
+  expect([...findViolations(repositoryWith(path, source))]).toEqual([]);
+});
