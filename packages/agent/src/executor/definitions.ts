@@ -1,0 +1,30 @@
+import { kindDefinedBy, listAt, pollFor, stringAt, type Resource } from '@flotilla/core';
+import type { Outcome } from '@flotilla/store';
+import type { Member } from '../member/member.ts';
+
+const patienceMs = 5000;
+
+/** A CRD counts as applied once its kind is served, so that its resources find it. Gives what is wrong, if anything. */
+export async function awaitDefinition(
+  { connection, discovery }: Member,
+  crd: Resource,
+  path: string,
+): Promise<Outcome | undefined> {
+  const defined = kindDefinedBy(crd);
+  if (!defined) return undefined;
+  const isServed = async () => {
+    const served = (await discovery.fresh()).find(defined);
+    return (
+      defined.versions.every((version) => served?.plural === defined.plural && served.versions.includes(version)) ||
+      undefined
+    );
+  };
+  if (await pollFor(isServed, patienceMs, 0)) return undefined;
+
+  const refusal = listAt(await connection.get(path), 'status', 'conditions').find(
+    (condition) => stringAt(condition, 'type') === 'NamesAccepted' && stringAt(condition, 'status') === 'False',
+  );
+  return refusal
+    ? { state: 'Failed', reason: 'NamesNotAccepted', message: stringAt(refusal, 'message') ?? 'Its names are taken' }
+    : { state: 'Retrying', reason: 'NotEstablished', message: 'The cluster does not serve the new kind yet' };
+}

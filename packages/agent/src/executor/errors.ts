@@ -1,0 +1,25 @@
+import type { Outcome } from '@flotilla/store';
+import type { MemberError } from '../member/connection.ts';
+
+/** The member answers 500 to an apply that does not fit the kind's schema, though no retry will help. */
+const schemaMismatch = /failed to create typed patch object/;
+
+/** Admission refuses a pod that comes ahead of its service account or priority class, or into a dying namespace. */
+const notYet = /not found|no \w+ with name .* was found|is being terminated|is terminating/;
+
+export function classify({ status, message }: MemberError): Outcome {
+  if (status === 0) return { state: 'Retrying', reason: 'Unreachable', message };
+  if (status === 429) return { state: 'Retrying', reason: 'Throttled', message };
+  if (status === 401) return { state: 'Retrying', reason: 'Unauthorized', message };
+  if (status === 500 && schemaMismatch.test(message)) return { state: 'Failed', reason: 'Invalid', message };
+  if (status >= 500 || status === 408) return { state: 'Retrying', reason: 'ServerError', message };
+  if (status === 404 || ([403, 405].includes(status) && notYet.test(message))) {
+    return { state: 'Waiting', reason: 'PrerequisiteMissing', message };
+  }
+  return { state: 'Failed', reason: status === 403 ? 'Forbidden' : 'Invalid', message };
+}
+
+/** Whether the member may carry out a write in spite of this error, now or later. */
+export function leavesDoubt(error: MemberError): boolean {
+  return !error.details.neverSent && (error.status === 0 || classify(error).reason === 'ServerError');
+}

@@ -1,0 +1,64 @@
+import { describeRef, isEvent, isKind, kindDefinedBy, kinds, listAt, splitApiVersion, stringAt } from '@flotilla/core';
+import type { JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
+import { MemberError } from '../member/connection.ts';
+import type { ServedKinds } from '../member/discovery.ts';
+import { listMetadata, type Member } from '../member/member.ts';
+import { isTerminating } from '../member/ownership.ts';
+
+/** Enough to show a user what is in the way. */
+const mostNamed = 5;
+
+/** What a cluster puts into every namespace by itself. */
+const furniture = new Set(['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt']);
+
+function refTo(kind: KindInfo, object: JsonObject): ObjectRef {
+  const namespace = stringAt(object, 'metadata', 'namespace') ?? '';
+  return { group: kind.group, kind: kind.kind, namespace, name: stringAt(object, 'metadata', 'name') ?? '' };
+}
+
+/** Its owners lie in the same namespace, so either they are found in their own right, or it is on its way out. */
+function hasLocalOwners(object: JsonObject, served: ServedKinds): boolean {
+  const owners = listAt(object, 'metadata', 'ownerReferences');
+  const isLocal = (owner: (typeof owners)[number]) => {
+    const { group } = splitApiVersion(stringAt(owner, 'apiVersion') ?? '');
+    return served.find({ group, kind: stringAt(owner, 'kind') ?? '' })?.namespaced === true;
+  };
+  return owners.length > 0 && owners.every(isLocal);
+}
+
+async function* namespaceContents({ connection, discovery }: Member, namespace: string): AsyncGenerator<ObjectRef> {
+  const served = await discovery.fresh();
+  for (const kind of served.all.filter((candidate) => candidate.namespaced && !isEvent(candidate))) {
+    for await (const object of listMetadata(connection, kind, namespace)) {
+      const ref = refTo(kind, object);
+      const isFurniture = ref.group === '' && furniture.has(`${ref.kind}/${ref.name}`);
+      if (!isFurniture && !isTerminating(object) && !hasLocalOwners(object, served)) yield ref;
+    }
+  }
+  if (served.unavailableGroups.length > 0) {
+    throw new MemberError(
+      `Cannot tell what the namespace holds while ${served.unavailableGroups.join(', ')} is unavailable`,
+      503,
+    );
+  }
+}
+
+async function* definitionContents({ connection }: Member, crd: JsonObject): AsyncGenerator<ObjectRef> {
+  const kind = kindDefinedBy(crd);
+  if (!kind) return;
+  if (kind.versions.length === 0)
+    throw new MemberError('Cannot tell what the definition holds while it serves no version', 503);
+  for await (const object of listMetadata(connection, kind)) if (!isTerminating(object)) yield refTo(kind, object);
+}
+
+/** The first few objects that deleting a Namespace or a CRD would take with it. Throws if it cannot tell. */
+export async function contentsOf(member: Member, ref: ObjectRef, live: JsonObject): Promise<string[]> {
+  const contents = isKind(ref, kinds.namespace)
+    ? namespaceContents(member, ref.name)
+    : isKind(ref, kinds.crd)
+      ? definitionContents(member, live)
+      : [];
+  const named: string[] = [];
+  for await (const content of contents) if (named.push(describeRef(content)) === mostNamed) break;
+  return named;
+}

@@ -1,0 +1,51 @@
+import {
+  isKind,
+  kinds,
+  memberLabels,
+  protectAnnotation,
+  stringAt,
+  type JsonObject,
+  type ObjectRef,
+} from '@flotilla/core';
+import type { ObjectRecord } from '@flotilla/store';
+import { fenceOf } from '../executor/fence.ts';
+import { labelOf, ownerOf } from '../member/ownership.ts';
+
+export interface Candidate {
+  hubName: string;
+  ref: ObjectRef;
+  record: ObjectRecord;
+  live: JsonObject;
+}
+
+/** Gives the reason why an object must stay, if there is one. */
+type Guard = (candidate: Candidate) => string | undefined;
+
+export function cameFromUnconfirmedCreate({ record, live }: Pick<Candidate, 'record' | 'live'>): boolean {
+  return record.unconfirmedCreates?.workIds.includes(labelOf(live, memberLabels.workId) ?? '') ?? false;
+}
+
+const notOurs: Guard = ({ hubName, ref, live }) =>
+  ownerOf(live, ref) === hubName ? undefined : "it is not this hub's";
+
+const replaced: Guard = (candidate) => {
+  const { fence } = candidate.record;
+  const isAnother = fence !== undefined && fence.uid !== fenceOf(candidate.live).uid;
+  return isAnother && !cameFromUnconfirmedCreate(candidate)
+    ? 'someone has replaced the object that this hub wrote'
+    : undefined;
+};
+
+const protectedOnMember: Guard = ({ live }) =>
+  stringAt(live, 'metadata', 'annotations', protectAnnotation) === 'true'
+    ? `it is protected by ${protectAnnotation}`
+    : undefined;
+
+const systemNamespace: Guard = ({ ref }) =>
+  isKind(ref, kinds.namespace) && ['default', 'kube-system', 'kube-public', 'kube-node-lease'].includes(ref.name)
+    ? "it is one of the cluster's own namespaces"
+    : undefined;
+
+export function reasonToKeep(candidate: Candidate): string | undefined {
+  return [notOurs, replaced, protectedOnMember, systemNamespace].map((guard) => guard(candidate)).find(Boolean);
+}

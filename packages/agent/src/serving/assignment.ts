@@ -1,0 +1,32 @@
+import { createHash } from 'node:crypto';
+import { compareText } from '@flotilla/core';
+import type { AgentPresence } from '@flotilla/store';
+
+function affinity(agent: string, cluster: string): string {
+  return createHash('sha1').update(`${agent} ${cluster}`).digest('hex');
+}
+
+/**
+ * Which agent should serve each cluster: the least loaded of those that may, with ties broken by a hash. Every agent
+ * works this out alone and gets the same answer; the lease decides while they briefly differ.
+ */
+export function assign(clusters: readonly string[], agents: readonly AgentPresence[]): Map<string, string> {
+  const load = new Map(agents.map(({ id }) => [id, 0]));
+  const eligibleFor = (cluster: string) =>
+    agents.filter((agent) => agent.clusters.length === 0 || agent.clusters.includes(cluster)).map(({ id }) => id);
+  const loadOf = (id: string) => load.get(id) ?? 0;
+
+  const assignment = new Map<string, string>();
+  const fewestChoicesFirst = clusters
+    .map((cluster) => ({ cluster, eligible: eligibleFor(cluster) }))
+    .sort((a, b) => a.eligible.length - b.eligible.length || compareText(a.cluster, b.cluster));
+  for (const { cluster, eligible } of fewestChoicesFirst) {
+    const [chosen] = eligible.sort(
+      (a, b) => loadOf(a) - loadOf(b) || compareText(affinity(a, cluster), affinity(b, cluster)),
+    );
+    if (chosen === undefined) continue;
+    assignment.set(cluster, chosen);
+    load.set(chosen, loadOf(chosen) + 1);
+  }
+  return assignment;
+}

@@ -1,0 +1,28 @@
+import { messageOf, stringAt } from '@flotilla/core';
+import type { Heartbeat } from '@flotilla/store';
+import { hasStatus, type MemberConnection } from '../member/connection.ts';
+
+export type Health = Pick<Heartbeat, 'ready' | 'reason' | 'message' | 'kubernetesVersion'> & {
+  /** The member takes this agent's requests, though it may not call itself ready. */
+  reachable: boolean;
+};
+
+const timeoutMs = 5000;
+
+export async function probe(connection: MemberConnection, last: Health | undefined): Promise<Health> {
+  const get = (path: string) => connection.send({ method: 'GET', path, timeoutMs, urgent: true });
+  try {
+    await get('/readyz');
+    const kubernetesVersion = last?.ready ? last.kubernetesVersion : stringAt(await get('/version'), 'gitVersion');
+    return { ready: true, reachable: true, reason: 'ClusterReady', message: 'The cluster is ready', kubernetesVersion };
+  } catch (error) {
+    const down = { ready: false, kubernetesVersion: last?.kubernetesVersion };
+    if (hasStatus(error, 0))
+      return { ...down, reachable: false, reason: 'ClusterNotReachable', message: messageOf(error) };
+    if (hasStatus(error, 401)) {
+      const message = 'The cluster refuses the service account; run flotilla join for it again';
+      return { ...down, reachable: false, reason: 'Unauthorized', message };
+    }
+    return { ...down, reachable: true, reason: 'ClusterNotReady', message: 'The API server says that it is not ready' };
+  }
+}

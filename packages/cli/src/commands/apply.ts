@@ -1,0 +1,47 @@
+import { describeRef, Fault, isTemplateKind, type ApplyOptions } from '@flotilla/core';
+import { connect } from '../connect.ts';
+import type { ClientFlags, InputFlags, WaitFlags } from '../flags.ts';
+import { nothingIn, readInput } from '../input/files.ts';
+import { withLocations } from '../input/problems.ts';
+import { complain, say, sayJson } from '../output/print.ts';
+import { waitFor } from '../waiting/wait.ts';
+
+type Flags = ClientFlags & InputFlags & WaitFlags & ApplyOptions & { wait?: 'applied' };
+
+export async function run(flags: Flags): Promise<void> {
+  const { app, to, prune, allowEmpty, filename, kustomize } = flags;
+  if (!filename && kustomize === undefined)
+    throw new Fault('BadRequest', 'Name what to apply, with -f PATH or -k DIR.');
+  const manifests = await readInput(flags);
+  if (manifests.length === 0 && !prune)
+    throw nothingIn(filename?.join(', ') ?? kustomize ?? '', flags.recursive ?? false);
+
+  const { client, namespace } = await connect(flags);
+  const result = await client
+    .apply(
+      manifests.map(({ value }) => value),
+      { namespace: flags.namespace ?? namespace, app, to, prune, allowEmpty },
+    )
+    .catch((error: unknown) => Promise.reject(withLocations(error, manifests)));
+
+  const forPeople = flags.output !== 'json';
+  if (forPeople) say(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
+  for (const ref of result.leftovers)
+    complain(`warning: ${describeRef(ref)} is no longer in the files of ${app}. It stays until you add --prune.`);
+  for (const warning of result.warnings) complain(`warning: ${warning}`);
+
+  const waited = flags.wait && (await waitFor(client, [...result.objects, ...result.leftovers], flags));
+  if (!forPeople) sayJson({ ...result, status: waited?.status });
+  if (!waited) return;
+  if (waited.fault) throw waited.fault;
+  const { templates } = waited.status;
+  const goesNowhere =
+    templates.length > 0 && templates.every(({ placement }) => placement === 'Unclaimed' || placement === 'Orphaned');
+  if (goesNowhere && result.objects.some(isTemplateKind)) {
+    throw new Fault(
+      'Invalid',
+      'The hub has the objects, but no policy selects any of them, so no cluster got them. Add a policy, or use --app NAME --to SELECTOR.',
+    );
+  }
+  if (forPeople) say(waited.summary);
+}

@@ -1,0 +1,73 @@
+import { createInterface } from 'node:readline/promises';
+import type { HubClient } from '@flotilla/client';
+import {
+  count,
+  describeRef,
+  Fault,
+  groupKindOf,
+  someOf,
+  stringAt,
+  type DeleteRequest,
+  type Manifest,
+  type ObjectRef,
+} from '@flotilla/core';
+import { connect } from '../connect.ts';
+import type { ClientFlags, InputFlags, WaitFlags } from '../flags.ts';
+import { nothingIn, readInput } from '../input/files.ts';
+import { parseRefs } from '../input/names.ts';
+import { locateProblem } from '../input/problems.ts';
+import { say, sayJson } from '../output/print.ts';
+import { waitFor } from '../waiting/wait.ts';
+
+type Flags = ClientFlags &
+  InputFlags &
+  WaitFlags &
+  Pick<DeleteRequest, 'app' | 'ignoreNotFound'> & { yes?: boolean; wait?: boolean };
+
+export async function run(kind: string | undefined, names: string[], flags: Flags): Promise<void> {
+  const { app, ignoreNotFound } = flags;
+  const files = flags.filename ?? flags.kustomize;
+  if ([kind, files, app].filter((way) => way !== undefined).length !== 1) {
+    throw new Fault('BadRequest', 'Name what to delete in one way: KIND NAME, -f PATH, -k DIR or --app NAME.');
+  }
+  const connection = await connect(flags);
+  const { client } = connection;
+  const namespace = flags.namespace ?? connection.namespace;
+
+  let objects: ObjectRef[] | undefined;
+  if (kind !== undefined) objects = parseRefs(await client.kinds(), [kind, ...names], namespace);
+  if (files !== undefined) objects = (await readInput(flags)).map((manifest) => refIn(manifest, namespace));
+  if (objects?.length === 0) throw nothingIn(String(files), flags.recursive ?? false);
+  if (app !== undefined && !flags.yes) await confirm(client, { app, ignoreNotFound });
+
+  const result = await client.delete({ objects, app, ignoreNotFound });
+  if (flags.output !== 'json')
+    say(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
+  const waited = flags.wait ? await waitFor(client, result.objects, flags) : undefined;
+  if (flags.output === 'json') sayJson({ ...result, status: waited?.status });
+  if (waited?.fault) throw waited.fault;
+}
+
+function refIn(manifest: Manifest, namespace: string): ObjectRef {
+  const required = (...path: string[]) => {
+    const value = stringAt(manifest.value, ...path);
+    if (value) return value;
+    throw new Fault('Invalid', `${locateProblem(manifest, { path, message: 'is required' })}. Nothing was deleted.`);
+  };
+  return {
+    ...groupKindOf({ apiVersion: required('apiVersion'), kind: required('kind') }),
+    namespace: stringAt(manifest.value, 'metadata', 'namespace') || namespace,
+    name: required('metadata', 'name'),
+  };
+}
+
+async function confirm(client: HubClient, request: DeleteRequest): Promise<void> {
+  const doomed = (await client.delete({ ...request, dryRun: true })).objects.filter(
+    ({ outcome }) => outcome === 'deleted',
+  );
+  const effect = `This deletes ${count(doomed.length, 'object')} from the hub and from every cluster (${someOf(doomed.map(describeRef))}).`;
+  if (!process.stdin.isTTY) throw new Fault('BadRequest', `${effect} To go ahead, add --yes.`);
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question(`${effect} Go ahead? [y/N] `).finally(() => terminal.close());
+  if (!/^y(es)?$/i.test(answer.trim())) throw new Fault('BadRequest', 'Nothing was deleted.');
+}

@@ -1,0 +1,97 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { count } from '@flotilla/core';
+import { startHub } from '@flotilla/hub';
+import { findPrograms, startFleet, type LocalCluster } from '@flotilla/sandbox';
+import { connect } from '../connect.ts';
+import type { OutputFlags } from '../flags.ts';
+import { readInput } from '../input/files.ts';
+import { complain, report, shellWord } from '../output/print.ts';
+import { statusLines } from '../output/status.ts';
+import { announceInstall, findRedis } from '../programs.ts';
+import { createLogger, runUntil, stopSignal } from '../service.ts';
+import { waitFor } from '../waiting/wait.ts';
+import { joinCluster } from './join.ts';
+
+/** From the bundle, whose files all lie in dist/. */
+const example = fileURLToPath(new URL('../examples/hello', import.meta.url));
+
+export async function run(flags: OutputFlags & { clusters: number }): Promise<void> {
+  const signal = stopSignal();
+  const directory = await mkdtemp(join(tmpdir(), 'flotilla-demo-'));
+  const parts = [{ stop: () => rm(directory, { recursive: true, force: true }) }];
+  const stop = async () => {
+    for (const part of parts.splice(0).reverse()) await part.stop();
+  };
+
+  try {
+    await findPrograms(['redis-server', 'etcd', 'kube-apiserver'], { onInstall: announceInstall, signal });
+    complain(`Starting Redis, a hub and ${count(flags.clusters, 'cluster')}...`);
+    const names = Array.from({ length: flags.clusters }, (_, index) => `member${index + 1}`);
+    const fleet = await startFleet({ names, directory, signal });
+    parts.push(fleet);
+    const log = createLogger('info', join(directory, 'hub.log'));
+    const hub = await startHub({
+      dataDir: join(directory, 'hub'),
+      host: '127.0.0.1',
+      port: 0,
+      redis: { findProgram: findRedis },
+      agents: true,
+      log,
+    });
+    parts.push(hub);
+
+    const status = await propagateExample(hub.kubeconfig, fleet.clusters);
+    const clusters = fleet.clusters.map(({ name, kubeconfig }) => ({ name, kubeconfig }));
+    report(flags, { url: hub.url, kubeconfig: hub.kubeconfig, clusters, status }, () => [
+      '',
+      ...statusLines(status),
+      '',
+      ...nextSteps(hub.kubeconfig, fleet.clusters),
+    ]);
+  } catch (error) {
+    await stop();
+    if (!signal.aborted) throw error;
+  }
+  await runUntil(signal, { stop });
+}
+
+async function propagateExample(kubeconfig: string, clusters: LocalCluster[]) {
+  const { client } = await connect({ kubeconfig });
+  await Promise.all(
+    clusters.map((cluster, index) =>
+      joinCluster(client, cluster.name, {
+        clusterKubeconfig: cluster.kubeconfig,
+        label: { env: index === 0 ? 'staging' : 'prod' },
+      }),
+    ),
+  );
+  const manifests = await readInput({ filename: [example] });
+  const { objects } = await client.apply(
+    manifests.map(({ value }) => value),
+    { app: 'hello', to: 'all' },
+  );
+  const { status, fault } = await waitFor(client, objects, { timeout: 30_000, maxUnreachable: 0 });
+  if (fault) throw fault;
+  return status;
+}
+
+function nextSteps(kubeconfig: string, [first]: LocalCluster[]): string[] {
+  const flotilla = process.env.npm_command ? 'npx flotilla' : 'flotilla';
+  const nearby = relative('.', example);
+  return [
+    'These are real Kubernetes API servers without nodes, so the objects are stored but no pods run.',
+    '',
+    'Try this in another terminal:',
+    `  export FLOTILLA_KUBECONFIG=${shellWord(kubeconfig)}`,
+    `  ${flotilla} get clusters`,
+    `  kubectl --kubeconfig ${shellWord(first?.kubeconfig ?? '')} get deployments -n hello`,
+    `  ${flotilla} apply -f ${shellWord(nearby.startsWith('..') ? example : nearby)} --app hello --to env=staging --wait`,
+    `  ${flotilla} status`,
+    `  ${flotilla} get events -A`,
+    '',
+    'Press Ctrl-C to stop it all and clean up.',
+  ];
+}

@@ -1,0 +1,77 @@
+import type { HubClient } from '@flotilla/client';
+import { Fault, formatYaml, hubKinds, isKind, type KindInfo, type Resource } from '@flotilla/core';
+import { connect } from '../connect.ts';
+import { parseRequests } from '../input/names.ts';
+import { applicationLines, summarizeApplications } from '../output/applications.ts';
+import { columnsFor } from '../output/columns.ts';
+import { complain, say, sayJson, table } from '../output/print.ts';
+
+interface Flags {
+  kubeconfig?: string;
+  output?: 'json' | 'yaml' | 'name' | 'wide';
+  namespace?: string;
+  allNamespaces?: boolean;
+  selector?: string;
+  fieldSelector?: string;
+}
+
+export async function run(word: string, names: string[], flags: Flags): Promise<void> {
+  const { client, namespace: usual } = await connect(flags);
+  if (/^(apps?|applications?)$/i.test(word)) return getApplications(client, names, flags);
+
+  const requests = parseRequests(await client.kinds(), [word, ...names]);
+  // Works lie in one namespace for each cluster, and never in the usual one.
+  const namespaceFor = (kind: KindInfo) =>
+    flags.allNamespaces ? undefined : (flags.namespace ?? (isKind(kind, hubKinds.work) ? undefined : usual));
+  const found = new Map<KindInfo, Resource[]>();
+  for (const { kind, name } of requests) {
+    const namespace = namespaceFor(kind);
+    const isAddressable = name !== undefined && (namespace !== undefined || !kind.namespaced);
+    const fieldSelector = [flags.fieldSelector, name && `metadata.name=${name}`].filter(Boolean).join(',');
+    const items = isAddressable
+      ? [await client.get(kind, { namespace, name })]
+      : (await client.list(kind, { namespace, labelSelector: flags.selector, fieldSelector })).items;
+    if (name && items.length === 0) throw new Fault('NotFound', `${kind.kind}/${name} not found`);
+    found.set(kind, [...(found.get(kind) ?? []), ...items]);
+  }
+
+  const items = [...found.values()].flat();
+  const [only] = requests.length === 1 && requests[0]?.name && items.length === 1 ? items : [];
+  const document = only ?? { apiVersion: 'v1', kind: 'List', metadata: {}, items };
+  if (flags.output === 'json') return sayJson(document);
+  if (flags.output === 'yaml') return void process.stdout.write(formatYaml(document));
+  if (items.length === 0)
+    return complain(
+      `No resources found${requests.some(({ kind }) => kind.namespaced && namespaceFor(kind)) ? ` in namespace ${flags.namespace ?? usual}; -A looks in all` : ''}.`,
+    );
+
+  const blocks = [...found]
+    .filter(([, objects]) => objects.length > 0)
+    .map(([kind, objects]) => {
+      if (flags.output === 'name')
+        return objects.map(
+          ({ metadata }) => `${[kind.kind.toLowerCase(), kind.group].filter(Boolean).join('.')}/${metadata.name}`,
+        );
+      const columns = columnsFor(kind, {
+        allNamespaces: namespaceFor(kind) === undefined,
+        wide: flags.output === 'wide',
+      });
+      return table([
+        Object.keys(columns),
+        ...objects.map((object) => Object.values(columns).map((cell) => cell(object) || '-')),
+      ]);
+    });
+  say(blocks.map((lines) => lines.join('\n')).join(flags.output === 'name' ? '\n' : '\n\n'));
+}
+
+async function getApplications(client: HubClient, names: string[], { output }: Flags): Promise<void> {
+  const items = summarizeApplications(await client.status()).filter(
+    ({ name }) => names.length === 0 || names.includes(name),
+  );
+  const missing = names.find((name) => !items.some((item) => item.name === name));
+  if (missing) throw new Fault('NotFound', `There is no application named ${missing}.`);
+  if (output === 'json') sayJson({ items });
+  else if (output === 'yaml') process.stdout.write(formatYaml({ items: items.map((item) => ({ ...item })) }));
+  else if (items.length === 0) complain('No applications found.');
+  else say((output === 'name' ? items.map(({ name }) => name) : applicationLines(items)).join('\n'));
+}

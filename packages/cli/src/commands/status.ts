@@ -1,0 +1,21 @@
+import { describeRef, Fault, someOf } from '@flotilla/core';
+import { connect } from '../connect.ts';
+import type { ClientFlags } from '../flags.ts';
+import { parseRefs } from '../input/names.ts';
+import { report } from '../output/print.ts';
+import { statusLines } from '../output/status.ts';
+
+export async function run(
+  kind: string | undefined,
+  names: string[],
+  flags: ClientFlags & { namespace?: string; app?: string },
+): Promise<void> {
+  const { client, namespace } = await connect(flags);
+  const objects =
+    kind === undefined ? undefined : parseRefs(await client.kinds(), [kind, ...names], flags.namespace ?? namespace);
+  const status = await client.status({ objects, app: flags.app, namespace: objects ? undefined : flags.namespace });
+  const sought = objects ? someOf(objects.map(describeRef)) : flags.app && `the application ${flags.app}`;
+  if (sought && status.templates.length === 0)
+    throw new Fault('NotFound', `The hub has no objects for ${sought}. See flotilla status.`);
+  report(flags, status, () => statusLines(status));
+}

@@ -1,0 +1,98 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { InvalidArgumentError, Option } from 'commander';
+
+export const defaultDataDir = join(homedir(), '.flotilla');
+
+export interface OutputFlags {
+  output?: 'json';
+}
+
+/** The flags of every command that talks to a hub. */
+export interface ClientFlags extends OutputFlags {
+  kubeconfig?: string;
+}
+
+export interface WaitFlags {
+  timeout: number;
+  maxUnreachable: number;
+}
+
+export interface InputFlags {
+  filename?: string[];
+  recursive?: boolean;
+  kustomize?: string;
+  namespace?: string;
+}
+
+export interface LogFlags {
+  logLevel: string;
+}
+
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function collectPair(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const equals = pair.indexOf('=');
+  if (equals < 1) throw new InvalidArgumentError('Write it as KEY=VALUE.');
+  return { ...earlier, [pair.slice(0, equals)]: pair.slice(equals + 1) };
+}
+
+export function wholeNumber(least: number): (text: string) => number {
+  return (text) => {
+    if (!/^\d+$/.test(text) || Number(text) < least)
+      throw new InvalidArgumentError(`Give a whole number of ${least} or more.`);
+    return Number(text);
+  };
+}
+
+export function rate(text: string): number {
+  if (!/^\d+(\.\d+)?$/.test(text)) throw new InvalidArgumentError('Give a number of 0 or more.');
+  return Number(text);
+}
+
+const unitMs: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** `90s` or `1m30s`, in milliseconds. */
+export function duration(text: string): number {
+  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
+  if (text === '' || parts.map(([part]) => part).join('') !== text)
+    throw new InvalidArgumentError('Give a duration with a unit, such as 30s or 5m.');
+  return parts.reduce((total, [, amount, unit = '']) => total + Number(amount) * (unitMs[unit] ?? 0), 0);
+}
+
+export function address(text: string): { host: string; port: number } {
+  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  if (!host || Number(port) > 65_535) throw new InvalidArgumentError('Write it as HOST:PORT, such as 127.0.0.1:7443.');
+  return { host, port: Number(port) };
+}
+
+export function httpsUrl(text: string): URL {
+  const url = URL.parse(text);
+  if (url?.protocol !== 'https:') throw new InvalidArgumentError('Give an https:// URL.');
+  return url;
+}
+
+export const options = {
+  output: (...others: string[]) =>
+    new Option('-o, --output <format>', 'print for programs').choices(['json', ...others]),
+  kubeconfig: () =>
+    new Option(
+      '--kubeconfig <file>',
+      "the hub's kubeconfig (default: $FLOTILLA_KUBECONFIG, else ~/.flotilla/admin.kubeconfig)",
+    ),
+  dataDir: () => new Option('--data-dir <dir>', "the hub's data folder").default(defaultDataDir, '~/.flotilla'),
+  logLevel: () =>
+    new Option('--log-level <level>', 'how much to log').choices(['debug', 'info', 'warn', 'error']).default('info'),
+  namespace: (description: string) => new Option('-n, --namespace <name>', description),
+  filename: () =>
+    new Option('-f, --filename <path...>', 'YAML or JSON files, folders of them, or - for standard input'),
+  recursive: () => new Option('-R, --recursive', 'also read the folders within folders'),
+  kustomize: () => new Option('-k, --kustomize <dir>', 'a folder for kustomize to build'),
+  timeout: () => new Option('--timeout <duration>', 'how long --wait waits').argParser(duration).default(300_000, '5m'),
+  maxUnreachable: () =>
+    new Option('--max-unreachable <n>', 'how many clusters --wait may leave out for being down')
+      .argParser(wholeNumber(0))
+      .default(0),
+};

@@ -1,0 +1,92 @@
+import { execFile } from 'node:child_process';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { promisify } from 'node:util';
+import { compareText, Fault, limits, messageOf, readManifests, stringifyJson, type Manifest } from '@flotilla/core';
+import type { InputFlags } from '../flags.ts';
+
+interface Source {
+  name: string;
+  read(): Promise<Uint8Array>;
+}
+
+const limitText = `${limits.applyObjects.toLocaleString('en')} objects and ${limits.applyBytes / 2 ** 20} MiB`;
+
+function tooMuch(source: string): Fault {
+  return new Fault(
+    'RequestEntityTooLarge',
+    `${source}: one apply takes at most ${limitText}, and this is more. Split it.`,
+  );
+}
+
+/** A file is taken whatever its name. Of a folder, only the YAML and JSON files are. */
+async function sourcesAt(path: string, recursive: boolean): Promise<Source[]> {
+  if (path === '-') return [{ name: 'standard input', read: () => buffer(process.stdin) }];
+  if (/^https?:\/\//.test(path))
+    throw new Fault('BadRequest', `-f takes no URL. Pipe it in: curl -L ${path} | flotilla apply -f -`);
+  const stats = await stat(path).catch((error: unknown) => {
+    throw new Fault('NotFound', `Cannot read ${path}: ${messageOf(error)}`);
+  });
+  if (stats.size > limits.applyBytes) throw tooMuch(path);
+  if (!stats.isDirectory()) return [{ name: path, read: () => readFile(path) }];
+
+  const sources: Source[] = [];
+  for (const entry of (await readdir(path, { withFileTypes: true })).sort((a, b) => compareText(a.name, b.name))) {
+    if (entry.isDirectory() ? recursive : /\.(ya?ml|json)$/i.test(entry.name))
+      sources.push(...(await sourcesAt(join(path, entry.name), recursive)));
+  }
+  return sources;
+}
+
+async function kustomize(directory: string): Promise<Uint8Array> {
+  const { findOnPath } = await import('@flotilla/sandbox');
+  const [program, verb] = findOnPath('kustomize') ? ['kustomize', 'build'] : ['kubectl', 'kustomize'];
+  if (!findOnPath(program)) throw new Fault('NotFound', '-k needs kustomize or kubectl on PATH. Install either.');
+  try {
+    return (
+      await promisify(execFile)(program, [verb, resolve(directory)], {
+        encoding: 'buffer',
+        maxBuffer: limits.applyBytes,
+      })
+    ).stdout;
+  } catch (error) {
+    throw new Fault('BadRequest', messageOf(error).trim());
+  }
+}
+
+/** The objects that -f and -k name, in order. */
+export async function readInput({
+  filename = [],
+  recursive = false,
+  kustomize: directory,
+}: InputFlags): Promise<Manifest[]> {
+  const sources: Source[] = [];
+  for (const path of filename) {
+    const found = await sourcesAt(path, recursive);
+    // With --prune, a folder that was read as empty by mistake would delete what is in it.
+    if (found.length === 0 && filename.length > 1) throw nothingIn(path, recursive);
+    sources.push(...found);
+  }
+  if (directory !== undefined)
+    sources.push({ name: `${directory} (as kustomize built it)`, read: () => kustomize(directory) });
+
+  const manifests: Manifest[] = [];
+  let bytes = 0;
+  for (const source of sources) {
+    const content = await source.read();
+    if (content.length > limits.applyBytes) throw tooMuch(source.name);
+    for (const manifest of readManifests(content, source.name)) {
+      bytes += Buffer.byteLength(stringifyJson(manifest.value)) + 1;
+      if (manifests.push(manifest) > limits.applyObjects || bytes > limits.applyBytes) throw tooMuch(source.name);
+    }
+  }
+  return manifests;
+}
+
+export function nothingIn(path: string, recursive: boolean): Fault {
+  return new Fault(
+    'BadRequest',
+    `Found no objects in ${path}.${recursive ? '' : ' To read the folders within a folder, add -R.'}`,
+  );
+}

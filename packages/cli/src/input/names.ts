@@ -1,0 +1,56 @@
+import { builtInKinds, Fault, hubKinds, isKind, type KindInfo, type ObjectRef } from '@flotilla/core';
+
+const preferred = [...Object.values(hubKinds), ...builtInKinds];
+
+/** The kind that a user means by `deploy`, `Deployment`, `deployments.apps` and the like. */
+export function resolveKind(kinds: readonly KindInfo[], word: string): KindInfo {
+  const [name = '', ...rest] = word
+    .toLowerCase()
+    .replace(/^bindings?$/, 'rb')
+    .split('.');
+  const suffix = rest.join('.');
+  const matches = kinds.filter(
+    (kind) =>
+      [kind.plural, kind.kind.toLowerCase(), ...kind.shortNames].includes(name) &&
+      ['', kind.group, ...kind.versions.map((version) => `${version}.${kind.group}`)].includes(suffix),
+  );
+  const kind =
+    matches.length === 1 ? matches[0] : matches.find((match) => preferred.some((known) => isKind(match, known)));
+  if (kind) return kind;
+  if (matches.length === 0)
+    throw new Fault('NotFound', `The hub knows no kind called ${word}. Check its spelling, or apply its CRD.`);
+  throw new Fault(
+    'BadRequest',
+    `${word} is in several groups. Write one of: ${matches.map(({ plural, group }) => `${plural}.${group}`).join(', ')}`,
+  );
+}
+
+export interface Request {
+  kind: KindInfo;
+  /** All of the kind if absent. */
+  name?: string;
+}
+
+/** Reads `KIND[,KIND] [NAME...]` or `KIND/NAME...`, as kubectl does. */
+export function parseRequests(kinds: readonly KindInfo[], [first = '', ...rest]: readonly string[]): Request[] {
+  const words = [first, ...rest];
+  if (!words.some((word) => word.includes('/'))) {
+    return first.split(',').flatMap((word) => {
+      const kind = resolveKind(kinds, word);
+      return rest.length === 0 ? [{ kind }] : rest.map((name) => ({ kind, name }));
+    });
+  }
+  return words.map((word) => {
+    const [kind, name, ...more] = word.split('/');
+    if (!kind || !name || more.length > 0)
+      throw new Fault('BadRequest', `Write ${word} as KIND/NAME, and give a namespace with -n.`);
+    return { kind: resolveKind(kinds, kind), name };
+  });
+}
+
+export function parseRefs(kinds: readonly KindInfo[], words: readonly string[], namespace: string): ObjectRef[] {
+  return parseRequests(kinds, words).map(({ kind: { group, kind, plural, namespaced }, name }) => {
+    if (!name) throw new Fault('BadRequest', `Name the ${plural}, as in ${kind.toLowerCase()}/NAME.`);
+    return { group, kind, namespace: namespaced ? namespace : '', name };
+  });
+}

@@ -1,0 +1,19 @@
+import { describeProblem, Fault, stringAt, type Manifest, type Problem } from '@flotilla/core';
+
+export function locateProblem(manifest: Manifest, problem: Problem): string {
+  const { value, source } = manifest;
+  const object = [stringAt(value, 'kind'), stringAt(value, 'metadata', 'name')].filter(Boolean).join('/');
+  return `${source}:${manifest.lineOf(problem.path)}: ${object ? `${object}: ` : ''}${describeProblem(problem)}`;
+}
+
+/** Turns the hub's refusal of an apply, which knows objects by index, into one that names files and lines. */
+export function withLocations(error: unknown, manifests: readonly Manifest[]): unknown {
+  if (!(error instanceof Fault)) return error;
+  const lines = error.problems.flatMap((problem) => {
+    const manifest = manifests[problem.index ?? -1];
+    return manifest ? locateProblem(manifest, problem) : [];
+  });
+  return lines.length === 0
+    ? error
+    : new Fault(error.code, `Nothing was stored. Mend this and apply again:\n${lines.join('\n')}`);
+}

@@ -1,0 +1,49 @@
+import { describeRef, someOf, type FleetStatus, type TargetStatus, type TemplateStatus } from '@flotilla/core';
+import { table } from './print.ts';
+
+/** `Applied: a, b; Failed: c` */
+function whereabouts({ targets }: TemplateStatus): string {
+  const states = [...new Set(targets.map(({ state }) => state))];
+  const on = (state: string) => targets.filter((target) => target.state === state).map(({ cluster }) => cluster);
+  return states.map((state) => `${state}: ${someOf(on(state), 5)}`).join('; ') || '-';
+}
+
+export function describeTarget(template: TemplateStatus, { cluster, state, message }: TargetStatus): string {
+  return `${describeRef(template)} on ${cluster}: ${state}${message ? `: ${message}` : ''}`;
+}
+
+export function describePlacement(template: TemplateStatus): string {
+  return `${describeRef(template)}: ${template.message ?? template.placement}`;
+}
+
+export function statusLines({ clusters, templates }: FleetStatus): string[] {
+  const ready = clusters.filter((cluster) => cluster.ready === 'True');
+  const fleet =
+    clusters.length === 0
+      ? ['No cluster has joined. Add one with: flotilla join NAME --cluster-kubeconfig FILE']
+      : [
+          `${ready.length} of ${clusters.length} clusters ready`,
+          ...clusters.filter((cluster) => cluster.ready !== 'True').map(({ name, message }) => `  ${name}: ${message}`),
+        ];
+  if (templates.length === 0)
+    return [...fleet, '', 'No objects. Submit some with: flotilla apply -f PATH --app NAME --to all'];
+
+  const rows = templates.map((template) => [
+    describeRef(template),
+    template.applications.join(',') || '-',
+    template.placement,
+    whereabouts(template),
+  ]);
+  const notes = templates.flatMap((template) => [
+    ...(template.message ? [describePlacement(template)] : []),
+    ...template.targets
+      .filter(({ state, message }) => message && state !== 'Unknown')
+      .map((target) => describeTarget(template, target)),
+  ]);
+  return [
+    ...fleet,
+    '',
+    ...table([['OBJECT', 'APPLICATION', 'PLACEMENT', 'CLUSTERS'], ...rows]),
+    ...(notes.length > 0 ? ['', ...notes] : []),
+  ];
+}

@@ -1,0 +1,10 @@
+import { findPrograms } from '@flotilla/sandbox';
+import { complain } from './output/print.ts';
+
+export function announceInstall(packages: string[]): void {
+  complain(`Installing ${packages.join(', ')} from conda-forge. This is needed once.`);
+}
+
+export async function findRedis(): Promise<string> {
+  return (await findPrograms(['redis-server'], { onInstall: announceInstall }))['redis-server'];
+}

@@ -1,0 +1,24 @@
+import { pino, type Logger } from 'pino';
+
+/** Aborts when the process is asked to stop. Further signals are ignored, since npm passes each Ctrl-C on again. */
+export function stopSignal(): AbortSignal {
+  const stop = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stop.abort());
+  return stop.signal;
+}
+
+/** Keeps a service running until the signal, then stops it and ends the process, whatever a library still holds open. */
+export async function runUntil(signal: AbortSignal, service: { stop(): Promise<void> }): Promise<never> {
+  if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
+  await service.stop();
+  process.exit(0);
+}
+
+/** JSON lines, to a file or to standard error. */
+export function createLogger(level: string, file?: string): Logger {
+  const formatters = { level: (label: string) => ({ level: label }) };
+  return pino(
+    { level, base: undefined, formatters, timestamp: pino.stdTimeFunctions.isoTime },
+    pino.destination({ dest: file ?? 2, sync: true }),
+  );
+}

@@ -1,0 +1,151 @@
+import { fromStatus, pathOf, stringifyJson } from '@flotilla/core';
+import type {
+  ApplyOptions,
+  ApplyResult,
+  DeleteRequest,
+  DeleteResult,
+  FleetStatus,
+  HubIdentity,
+  JoinCheck,
+  JoinRequest,
+  JsonObject,
+  KindInfo,
+  Resource,
+  Scale,
+  ScaleRequest,
+  StatusRequest,
+  UnjoinRequest,
+  UnjoinResult,
+} from '@flotilla/core';
+import { Transport, type Call, type ClientOptions } from './transport.ts';
+
+export interface Selection {
+  /** All namespaces if absent. */
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+export interface Named {
+  namespace?: string;
+  name: string;
+}
+
+export interface WatchEvent {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED';
+  object: Resource;
+}
+
+interface DryRun {
+  /** Check everything, and store nothing. */
+  dryRun?: boolean;
+}
+
+const pageSize = 500;
+
+/** The hub's API. A method that fails throws a Fault. */
+export class HubClient {
+  readonly #transport: Transport;
+
+  constructor(options: ClientOptions) {
+    this.#transport = new Transport(options);
+  }
+
+  async kinds(): Promise<KindInfo[]> {
+    return (await this.#transport.json<{ kinds: KindInfo[] }>({ method: 'GET', path: '/flotilla/v1/kinds' })).kinds;
+  }
+
+  get(kind: KindInfo, named: Named): Promise<Resource> {
+    return this.#transport.json({ method: 'GET', path: pathOf(kind, named) });
+  }
+
+  /** Every page. A watch can go on from `resourceVersion`. */
+  async list(
+    kind: KindInfo,
+    { namespace, ...selectors }: Selection = {},
+  ): Promise<{ items: Resource[]; resourceVersion: string }> {
+    const items: Resource[] = [];
+    for (let next: string | undefined; ;) {
+      const page = await this.#transport.json<{
+        items: Resource[];
+        metadata: { resourceVersion: string; continue?: string };
+      }>({
+        method: 'GET',
+        path: pathOf(kind, { namespace }),
+        query: { ...selectors, limit: pageSize, continue: next },
+      });
+      items.push(...page.items);
+      next = page.metadata.continue;
+      if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
+    }
+  }
+
+  /** Without a `resourceVersion` it starts with what exists. A Fault of code `Expired` means: list again. */
+  async *watch(
+    kind: KindInfo,
+    options: Selection & { resourceVersion?: string; signal?: AbortSignal } = {},
+  ): AsyncGenerator<WatchEvent> {
+    const { namespace, signal, ...query } = options;
+    const call = { method: 'GET', path: pathOf(kind, { namespace }), query: { ...query, watch: true }, signal };
+    for await (const event of this.#transport.lines<WatchEvent | { type: 'ERROR'; object: JsonObject }>(call)) {
+      if (event.type === 'ERROR') throw fromStatus(event.object);
+      yield event;
+    }
+  }
+
+  create(kind: KindInfo, object: Resource): Promise<Resource> {
+    return this.#send('POST', pathOf(kind, { namespace: object.metadata.namespace ?? 'default' }), object);
+  }
+
+  replace(kind: KindInfo, object: Resource): Promise<Resource> {
+    return this.#send(
+      'PUT',
+      pathOf(kind, { namespace: object.metadata.namespace ?? 'default', name: object.metadata.name }),
+      object,
+    );
+  }
+
+  mergePatch(kind: KindInfo, named: Named, patch: JsonObject): Promise<Resource> {
+    return this.#send('PATCH', pathOf(kind, named), patch, { contentType: 'application/merge-patch+json' });
+  }
+
+  /** Stores all of the objects or none. The Fault for a refusal lists each problem with its object's index. */
+  apply(objects: readonly JsonObject[], { dryRun, ...options }: ApplyOptions & DryRun = {}): Promise<ApplyResult> {
+    return this.#transport.json({
+      method: 'POST',
+      path: '/flotilla/v1/apply',
+      query: { ...options, dryRun: dryRun ? 'All' : undefined },
+      body: objects.map((object) => stringifyJson(object)).join('\n'),
+      contentType: 'application/x-ndjson',
+    });
+  }
+
+  delete({ dryRun, ...request }: DeleteRequest & DryRun): Promise<DeleteResult> {
+    return this.#send('POST', '/flotilla/v1/delete', request, { query: { dryRun: dryRun ? 'All' : undefined } });
+  }
+
+  status(request: StatusRequest = {}): Promise<FleetStatus> {
+    return this.#send('POST', '/flotilla/v1/status', request);
+  }
+
+  /** Throws if the hub would refuse this join. */
+  checkJoin(check: JoinCheck): Promise<HubIdentity> {
+    return this.#send('POST', '/flotilla/v1/join-check', check);
+  }
+
+  async join(request: JoinRequest): Promise<void> {
+    await this.#send('POST', '/flotilla/v1/join', request);
+  }
+
+  scale(cluster: string, request: ScaleRequest): Promise<Scale> {
+    return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/scale`, request);
+  }
+
+  unjoin(cluster: string, request: UnjoinRequest = {}): Promise<UnjoinResult> {
+    return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/unjoin`, request);
+  }
+
+  #send<T>(method: string, path: string, body: object, rest: Pick<Call, 'query' | 'contentType'> = {}): Promise<T> {
+    return this.#transport.json({ method, path, body: stringifyJson(body), ...rest });
+  }
+}

@@ -1,0 +1,87 @@
+import { Fault, fromStatus, messageOf, parseJson } from '@flotilla/core';
+
+/** As much of the standard `fetch` as the client needs. */
+export type Fetch = (
+  url: string,
+  init: { method: string; headers: Record<string, string>; body?: string; signal?: AbortSignal },
+) => Promise<Reply>;
+
+interface Reply {
+  ok: boolean;
+  status: number;
+  text(): Promise<string>;
+  body: { getReader(): { read(): Promise<{ value?: Uint8Array }>; cancel(): Promise<void> } } | null;
+}
+
+export interface ClientOptions {
+  /** The hub's URL. */
+  server: string;
+  token: string;
+  /** Must trust the hub's certificate authority. */
+  fetch: Fetch;
+}
+
+export interface Call {
+  method: string;
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: string;
+  contentType?: string;
+  signal?: AbortSignal;
+}
+
+/** Sends requests to a hub, whose word for the type of a reply is taken. Every failure is a Fault. */
+export class Transport {
+  constructor(private readonly options: ClientOptions) {}
+
+  async json<T>(call: Call): Promise<T> {
+    const reply = await this.#send(call);
+    return parseJson(await reply.text().catch((error: unknown) => this.#unreachable(error))) as T;
+  }
+
+  /** A reply of one JSON value to a line, as it arrives. */
+  async *lines<T>(call: Call): AsyncGenerator<T> {
+    const reader = (await this.#send(call)).body?.getReader();
+    const decoder = new TextDecoder();
+    let rest = '';
+    try {
+      for (;;) {
+        const chunk = await reader
+          ?.read()
+          .catch((error: unknown) => (call.signal?.aborted ? undefined : this.#unreachable(error)));
+        if (!chunk?.value) return;
+        const lines = (rest + decoder.decode(chunk.value, { stream: true })).split('\n');
+        rest = lines.pop() ?? '';
+        yield* lines.map((line) => parseJson(line) as T);
+      }
+    } finally {
+      await reader?.cancel().catch(() => {});
+    }
+  }
+
+  async #send({ method, path, query = {}, body, contentType = 'application/json', signal }: Call): Promise<Reply> {
+    const { server, token, fetch } = this.options;
+    const search = new URLSearchParams();
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
+    const url = `${server.replace(/\/$/, '')}${path}${search.size > 0 ? `?${search.toString()}` : ''}`;
+    const headers = { authorization: `Bearer ${token}`, 'content-type': contentType };
+
+    const reply = await fetch(url, { method, headers, body, signal }).catch((error: unknown) =>
+      this.#unreachable(error),
+    );
+    if (reply.ok) return reply;
+    const text = await reply.text();
+    if (text.startsWith('{')) throw fromStatus(parseJson(text));
+    throw new Fault(
+      'ServiceUnavailable',
+      `${server} answered with HTTP ${reply.status}, and not as a Flotilla hub does.`,
+    );
+  }
+
+  #unreachable(error: unknown): never {
+    throw new Fault(
+      'ServiceUnavailable',
+      `Cannot reach the hub at ${this.options.server}: ${messageOf(error)}. Check that flotilla hub runs there.`,
+    );
+  }
+}

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { clusterName, labelKey, labelValue } from '../objects/names.ts';
+import { clusterSpecSchema } from '../policies/cluster.ts';
+
+/** How to reach a member. Every field is inline, so it can neither read a file nor run a command on the hub. */
+export const memberAccessSchema = z.strictObject({
+  server: z.url({ protocol: /^https$/, error: 'must be an https:// URL' }),
+  /** PEM. The system's authorities if absent. */
+  certificateAuthority: z.string().optional(),
+  tlsServerName: z.string().optional(),
+  insecureSkipTlsVerify: z.boolean().optional(),
+  proxyUrl: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }).optional(),
+  token: z.string().regex(/^[!-~]+$/, 'must be a bearer token'),
+});
+
+export type MemberAccess = z.infer<typeof memberAccessSchema>;
+
+/** All of a join that can be checked before anything is created on the member. */
+export const joinCheckSchema = z.strictObject({
+  name: clusterName,
+  /** The UID of the member's kube-system namespace, which tells one cluster from another. */
+  clusterUid: z.string().min(1),
+  labels: z.record(labelKey, labelValue).optional(),
+  annotations: z.record(labelKey, z.string()).optional(),
+  spec: clusterSpecSchema.optional(),
+});
+
+export const joinRequestSchema = joinCheckSchema.extend({ access: memberAccessSchema });
+
+export type JoinCheck = z.infer<typeof joinCheckSchema>;
+export type JoinRequest = z.infer<typeof joinRequestSchema>;
+
+export interface HubIdentity {
+  name: string;
+  /** Tells two hubs of one name apart. It reveals nothing of the key. */
+  keyId: string;
+}
+
+export const scaleRequestSchema = z.strictObject({
+  workers: z.int().min(1, 'must be at least 1').max(256, 'must be at most 256').optional(),
+  /** Requests per second; 0 lifts the limit. */
+  qps: z.number().min(0, 'must not be negative').optional(),
+});
+
+export type ScaleRequest = z.infer<typeof scaleRequestSchema>;
+
+export interface Scale {
+  workers: number;
+  qps: number;
+}
+
+export const unjoinRequestSchema = z.strictObject({
+  purge: z.boolean().optional(),
+  timeoutSeconds: z.number().positive().max(3600).optional(),
+});
+
+export type UnjoinRequest = z.infer<typeof unjoinRequestSchema>;
+
+export interface UnjoinResult {
+  /** How many objects a purge removed. */
+  removed: number;
+  /** How many objects stay on the cluster because no purge was asked for. */
+  kept: number;
+  /** What should have gone and is still there. */
+  left: { object: string; reason: string }[];
+}

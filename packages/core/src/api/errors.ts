@@ -1,0 +1,45 @@
+import { Fault, httpStatusOf, type FaultCode, type Problem } from '../fault.ts';
+import { formatPath, listAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
+
+/** A fault as a Kubernetes `Status`. Each cause also has its path as a list and, in an apply, its object's index. */
+export function toStatus({ code, message, problems }: Fault): JsonObject {
+  const causes = problems.map(({ index, path, message }) => ({
+    reason: 'FieldValueInvalid',
+    field: formatPath(path),
+    message,
+    path: [...path],
+    index,
+  }));
+  const details = causes.length > 0 ? { causes } : undefined;
+  return {
+    apiVersion: 'v1',
+    kind: 'Status',
+    metadata: {},
+    status: 'Failure',
+    reason: code,
+    code: httpStatusOf[code],
+    message,
+    details,
+  };
+}
+
+function isFaultCode(reason: string): reason is FaultCode {
+  return Object.hasOwn(httpStatusOf, reason);
+}
+
+export function fromStatus(status: Json): Fault {
+  const reason = stringAt(status, 'reason') ?? '';
+  const problems = listAt(status, 'details', 'causes').map((cause): Problem => {
+    const index = valueAt(cause, 'index');
+    return {
+      index: typeof index === 'number' ? index : undefined,
+      path: listAt(cause, 'path').filter((step) => typeof step === 'string' || typeof step === 'number'),
+      message: stringAt(cause, 'message') ?? '',
+    };
+  });
+  return new Fault(
+    isFaultCode(reason) ? reason : 'InternalError',
+    stringAt(status, 'message') ?? 'The request failed.',
+    problems,
+  );
+}

@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import type { ObjectRef } from '../objects/identity.ts';
+import { applicationName, refsSchema } from './apply.ts';
+
+export const statusRequestSchema = z.strictObject({
+  /** A policy stands for the templates that it selects. */
+  objects: refsSchema.optional(),
+  app: applicationName.optional(),
+  namespace: z.string().optional(),
+});
+
+export type StatusRequest = z.infer<typeof statusRequestSchema>;
+
+/**
+ * - Pending: on its way. Waiting: for something that it needs. Retrying: after an error that should pass.
+ * - Failed: refused by the member, or blocked by an object that is not this hub's.
+ * - Left: no longer wanted there, but not safe to delete.
+ * - Unknown: the cluster cannot be reached, so nothing is known.
+ */
+export type WorkState = 'Pending' | 'Waiting' | 'Retrying' | 'Applied' | 'Failed' | 'Removing' | 'Left' | 'Unknown';
+
+export interface TargetStatus {
+  cluster: string;
+  state: WorkState;
+  message?: string;
+}
+
+/**
+ * - Scheduling: the latest change is not decided yet. Unclaimed: no policy selects it.
+ * - NoCluster: its policy fits no cluster, so it stays where it was. Orphaned: it lost its policy, and stays as it was.
+ */
+export type PlacementState = 'Scheduling' | 'Scheduled' | 'Unclaimed' | 'NoCluster' | 'Orphaned' | 'Deleted';
+
+export interface TemplateStatus extends ObjectRef {
+  applications: string[];
+  placement: PlacementState;
+  message?: string;
+  targets: TargetStatus[];
+}
+
+export interface ClusterStatus {
+  name: string;
+  ready: 'True' | 'False' | 'Unknown';
+  message: string;
+}
+
+export interface FleetStatus {
+  clusters: ClusterStatus[];
+  templates: TemplateStatus[];
+}

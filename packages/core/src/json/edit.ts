@@ -1,0 +1,27 @@
+import { isJsonObject, valueAt, type Json, type JsonObject } from './value.ts';
+
+/** Applies a JSON merge patch (RFC 7386). Neither argument is changed. */
+export function mergePatch(target: Json | undefined, patch: Json): Json {
+  if (!isJsonObject(patch)) return patch;
+  const merged = new Map(isJsonObject(target) ? Object.entries(target) : []);
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) merged.delete(key);
+    else if (value !== undefined) merged.set(key, mergePatch(merged.get(key), value));
+  }
+  return Object.fromEntries(merged);
+}
+
+export function omit<V>(map: Record<string, V>, keys: readonly string[]): Record<string, V> {
+  return Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key)));
+}
+
+/** A copy without these keys of the map at `path`. A map that this leaves empty goes too. */
+export function omitAt(root: JsonObject, path: readonly string[], keys: readonly string[]): JsonObject {
+  const [step, ...rest] = path;
+  if (step === undefined) return keys.some((key) => Object.hasOwn(root, key)) ? omit(root, keys) : root;
+  const child = valueAt(root, step);
+  if (!isJsonObject(child)) return root;
+  const pruned = omitAt(child, rest, keys);
+  if (pruned === child) return root;
+  return Object.keys(pruned).length === 0 ? omit(root, [step]) : { ...root, [step]: pruned };
+}

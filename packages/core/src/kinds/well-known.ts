@@ -1,0 +1,58 @@
+import type { GroupKind } from '../objects/identity.ts';
+import type { KindInfo } from './kind.ts';
+
+function known(
+  group: string,
+  version: string,
+  kind: string,
+  plural: string,
+  namespaced: boolean,
+  ...shortNames: string[]
+): KindInfo {
+  return { group, kind, plural, namespaced, versions: [version], shortNames };
+}
+
+const policy = ['policy.karmada.io', 'v1alpha1'] as const;
+
+/** The kinds that the hub acts on itself. Every other kind is a template. */
+export const hubKinds = {
+  propagationPolicy: known(...policy, 'PropagationPolicy', 'propagationpolicies', true, 'pp'),
+  clusterPropagationPolicy: known(...policy, 'ClusterPropagationPolicy', 'clusterpropagationpolicies', false, 'cpp'),
+  cluster: known('cluster.karmada.io', 'v1alpha1', 'Cluster', 'clusters', false),
+  resourceBinding: known('work.karmada.io', 'v1alpha2', 'ResourceBinding', 'resourcebindings', true, 'rb'),
+  clusterResourceBinding: known(
+    'work.karmada.io',
+    'v1alpha2',
+    'ClusterResourceBinding',
+    'clusterresourcebindings',
+    false,
+    'crb',
+  ),
+  work: known('work.karmada.io', 'v1alpha1', 'Work', 'works', true, 'wk'),
+  event: known('', 'v1', 'Event', 'events', true, 'ev'),
+};
+
+/** The kinds of template that need a rule of their own somewhere. */
+export const kinds = {
+  namespace: known('', 'v1', 'Namespace', 'namespaces', false),
+  secret: known('', 'v1', 'Secret', 'secrets', true),
+  configMap: known('', 'v1', 'ConfigMap', 'configmaps', true),
+  service: known('', 'v1', 'Service', 'services', true),
+  serviceAccount: known('', 'v1', 'ServiceAccount', 'serviceaccounts', true),
+  job: known('batch', 'v1', 'Job', 'jobs', true),
+  crd: known('apiextensions.k8s.io', 'v1', 'CustomResourceDefinition', 'customresourcedefinitions', false),
+  clusterRoleBinding: known('rbac.authorization.k8s.io', 'v1', 'ClusterRoleBinding', 'clusterrolebindings', false),
+};
+
+/** Karmada's groups and Flotilla's own: a kind in one of these is the hub's to act on, or to refuse. */
+export function isHubGroup(group: string): boolean {
+  return group === 'flotilla.dev' || group.endsWith('.karmada.io');
+}
+
+export function isEvent({ group, kind }: GroupKind): boolean {
+  return kind === 'Event' && (group === '' || group === 'events.k8s.io');
+}
+
+export function isTemplateKind(kind: GroupKind): boolean {
+  return !isHubGroup(kind.group) && !isEvent(kind);
+}

@@ -1,0 +1,58 @@
+import type { Resource } from './resource.ts';
+
+export interface GroupKind {
+  group: string;
+  kind: string;
+}
+
+/** What makes an object the one it is. The namespace of a cluster-scoped object is empty. */
+export interface ObjectRef extends GroupKind {
+  namespace: string;
+  name: string;
+}
+
+/** A ref as a map key. It is a JSON array, so two refs never share one. */
+export type ObjectKey = string;
+
+export function splitApiVersion(apiVersion: string): { group: string; version: string } {
+  const slash = apiVersion.indexOf('/');
+  return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
+}
+
+export function joinApiVersion(group: string, version: string): string {
+  return group === '' ? version : `${group}/${version}`;
+}
+
+export function groupKindOf({ apiVersion, kind }: { apiVersion: string; kind: string }): GroupKind {
+  return { group: splitApiVersion(apiVersion).group, kind };
+}
+
+export function refOf(resource: Resource): ObjectRef {
+  return { ...groupKindOf(resource), namespace: resource.metadata.namespace ?? '', name: resource.metadata.name };
+}
+
+export function keyOf({ group, kind, namespace, name }: ObjectRef): ObjectKey {
+  return JSON.stringify([group, kind, namespace, name]);
+}
+
+export function refOfKey(key: ObjectKey): ObjectRef {
+  const [group, kind, namespace, name]: [string, string, string, string] = JSON.parse(key);
+  return { group, kind, namespace, name };
+}
+
+export function kindKey({ group, kind }: GroupKind): string {
+  return JSON.stringify([group, kind]);
+}
+
+export function isKind(candidate: GroupKind, { group, kind }: GroupKind): boolean {
+  return candidate.kind === kind && candidate.group === group;
+}
+
+/** `Deployment/shop/web`, or `ClusterRole/viewer`. For people; it is not a key. */
+export function describeRef({ kind, namespace, name }: ObjectRef): string {
+  return namespace === '' ? `${kind}/${name}` : `${kind}/${namespace}/${name}`;
+}
+
+export function describeKey(key: ObjectKey): string {
+  return describeRef(refOfKey(key));
+}

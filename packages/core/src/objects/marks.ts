@@ -1,0 +1,24 @@
+import type { Resource } from './resource.ts';
+
+/** Labels on a member's objects. They are labels because a changed annotation bumps a Deployment's generation. */
+export const memberLabels = {
+  hub: 'flotilla.dev/hub',
+  workId: 'flotilla.dev/work-id',
+  templateUid: 'flotilla.dev/template-uid',
+  attempt: 'flotilla.dev/attempt',
+} as const;
+
+/** Names the object that the labels were written for, so that a copy under another name is not taken for it. */
+export const markedObjectAnnotation = 'flotilla.dev/object';
+
+export const protectAnnotation = 'flotilla.dev/protect';
+export const applicationLabel = 'flotilla.dev/application';
+export const permanentIdLabel = 'work.karmada.io/permanent-id';
+
+export function isProtected(resource: Resource): boolean {
+  return resource.metadata.annotations?.[protectAnnotation] === 'true';
+}
+
+export function workNamespace(cluster: string): string {
+  return `karmada-es-${cluster}`;
+}

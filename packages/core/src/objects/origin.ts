@@ -1,0 +1,50 @@
+import { omit, omitAt } from '../json/edit.ts';
+import { mapAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
+import { kinds } from '../kinds/well-known.ts';
+import { groupKindOf, isKind } from './identity.ts';
+import { markedObjectAnnotation, memberLabels } from './marks.ts';
+import { serverMetadata, type Resource } from './resource.ts';
+
+export const lastAppliedAnnotation = 'kubectl.kubernetes.io/last-applied-configuration';
+
+const originLabels = [
+  'argocd.argoproj.io/instance',
+  'kustomize.toolkit.fluxcd.io/name',
+  'kustomize.toolkit.fluxcd.io/namespace',
+  'helm.toolkit.fluxcd.io/name',
+  'helm.toolkit.fluxcd.io/namespace',
+  ...Object.values(memberLabels),
+];
+
+const originAnnotations = [
+  'argocd.argoproj.io/tracking-id',
+  'argocd.argoproj.io/installation-id',
+  'deployment.kubernetes.io/revision',
+  lastAppliedAnnotation,
+  markedObjectAnnotation,
+];
+
+const jobUidLabels = ['controller-uid', 'batch.kubernetes.io/controller-uid'];
+
+/**
+ * The resource without the fields that belong to where it came from.
+ * @param exported Whether it was read from a cluster. Only then is a Service's address known to be allocated, not chosen.
+ */
+export function withoutOrigin(resource: Resource, exported: boolean): Resource {
+  const kind = groupKindOf(resource);
+  let body: JsonObject = omit(resource, ['status']);
+  body = omitAt(body, ['metadata'], [...serverMetadata, 'ownerReferences']);
+  body = omitAt(body, ['metadata', 'labels'], originLabels);
+  body = omitAt(body, ['metadata', 'annotations'], originAnnotations);
+
+  if (isKind(kind, kinds.service) && exported && stringAt(body, 'spec', 'clusterIP') !== 'None') {
+    body = omitAt(body, ['spec'], ['clusterIP', 'clusterIPs']);
+  }
+  if (isKind(kind, kinds.job) && valueAt(body, 'spec', 'manualSelector') !== true) {
+    body = omitAt(body, ['metadata', 'labels'], jobUidLabels);
+    body = omitAt(body, ['spec', 'selector', 'matchLabels'], jobUidLabels);
+    body = omitAt(body, ['spec', 'template', 'metadata', 'labels'], jobUidLabels);
+  }
+  const { apiVersion, metadata } = resource;
+  return { ...body, apiVersion, kind: resource.kind, metadata: { ...mapAt(body, 'metadata'), name: metadata.name } };
+}

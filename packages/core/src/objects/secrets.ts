@@ -1,0 +1,65 @@
+import { toBase64 } from '@exodus/bytes/base64.js';
+import { omit } from '../json/edit.ts';
+import { mapAt, type JsonObject } from '../json/value.ts';
+import { kinds } from '../kinds/well-known.ts';
+import { groupKindOf, isKind } from './identity.ts';
+import type { Resource } from './resource.ts';
+
+const mask = '***';
+
+export function isSecret(resource: Resource): boolean {
+  return isKind(groupKindOf(resource), kinds.secret);
+}
+
+function mapStrings(map: JsonObject, change: (value: string) => string): JsonObject {
+  return Object.fromEntries(
+    Object.entries(map).map(([key, value]) => [key, typeof value === 'string' ? change(value) : value]),
+  );
+}
+
+/**
+ * Moves a Secret's `stringData` into `data`, as an API server would. Sent as `stringData`, a key would be owned by
+ * nobody, and would stay on the member after it left the template.
+ */
+export function withStringDataEncoded(resource: Resource): Resource {
+  if (!isSecret(resource) || resource.stringData === undefined) return resource;
+  const encoded = mapStrings(mapAt(resource, 'stringData'), (text) => toBase64(new TextEncoder().encode(text)));
+  const { apiVersion, kind, metadata } = resource;
+  const data = { ...mapAt(resource, 'data'), ...encoded };
+  return { ...omit(resource, ['stringData']), apiVersion, kind, metadata, data };
+}
+
+/** For a manifest on its way to a member, where all of a Secret's values are in `data`. */
+export function withSecretValuesMasked(manifest: Resource): Resource {
+  if (!isSecret(manifest) || manifest.data === undefined) return manifest;
+  return { ...manifest, data: mapStrings(mapAt(manifest, 'data'), () => mask) };
+}
+
+function decodeSecretValue(encoded: string): string {
+  const bytes = Uint8Array.from(atob(encoded), (character) => character.charCodeAt(0));
+  return new TextDecoder().decode(bytes);
+}
+
+/** Takes a Secret's values out of what a server said about it: encoded, decoded, quoted, or line by line. */
+export function scrubSecretValues(message: string, manifest: Resource): string {
+  if (!isSecret(manifest)) return message;
+  const forms = Object.values(mapAt(manifest, 'data'))
+    .filter((value) => typeof value === 'string')
+    .flatMap((encoded) => {
+      const decoded = decodeSecretValue(encoded);
+      return [
+        encoded,
+        decoded,
+        JSON.stringify(decoded).slice(1, -1),
+        ...decoded.split('\n').map((line) => line.trim()),
+      ];
+    })
+    .filter((form) => form !== '')
+    .sort((left, right) => right.length - left.length);
+  // A very short value is masked only where it stands alone, or it would eat the letters of the message.
+  const scrub = (text: string, form: string) =>
+    form.length > 3
+      ? text.replaceAll(form, mask)
+      : text.replace(/[^\s"':,;=()[\]{}]+/g, (word) => (word === form ? mask : word));
+  return forms.reduce(scrub, message).replace(/(invalid character )'.+?'/g, `$1${mask}`);
+}

@@ -1,0 +1,14 @@
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount.toLocaleString('en')} ${amount === 1 ? noun : plural}`;
+}
+
+/** `a, b, c and 7 more` */
+export function someOf(names: readonly string[], most = 3): string {
+  const shown = names.slice(0, most).join(', ');
+  return names.length > most ? `${shown} and ${names.length - most} more` : shown;
+}
+
+/** Orders by code unit, the same in every locale. */
+export function compareText(left: string, right: string): number {
+  return left < right ? -1 : Number(left > right);
+}

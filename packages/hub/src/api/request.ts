@@ -1,0 +1,79 @@
+import { Fault, limits, parseJson, parseYaml, stringifyJson, type Json } from '@flotilla/core';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { tooLarge } from '../writes/admit.ts';
+import type { Writer } from '../writes/transaction.ts';
+
+export function queryOf(request: FastifyRequest): URLSearchParams {
+  return new URLSearchParams(request.url.split('?').slice(1).join('?'));
+}
+
+export function isSet(query: URLSearchParams, flag: string): boolean {
+  return ['true', '1'].includes(query.get(flag)?.toLowerCase() ?? '');
+}
+
+export function mediaTypeOf(request: FastifyRequest): string {
+  return request.headers['content-type']?.split(';')[0]?.trim().toLowerCase() ?? 'application/json';
+}
+
+/** The field manager is the one that the client names, else the client's program. */
+export function writerOf(request: FastifyRequest): Writer {
+  const query = queryOf(request);
+  const dryRun = query.get('dryRun');
+  if (dryRun !== null && dryRun !== 'All') throw new Fault('BadRequest', 'dryRun must be All, or left out.');
+  const manager = query.get('fieldManager') || request.headers['user-agent']?.split('/')[0] || 'unknown';
+  return { manager: manager.slice(0, 128), dryRun: dryRun === 'All' };
+}
+
+function bytesOf(request: FastifyRequest): Buffer {
+  return Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
+}
+
+function decode(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw new Fault('BadRequest', 'The request body is not UTF-8.');
+  }
+}
+
+/** An empty body reads as an empty map. */
+export function bodyOf(request: FastifyRequest): Json {
+  const bytes = bytesOf(request);
+  if (bytes.length === 0) return {};
+  const mediaType = mediaTypeOf(request);
+  if (mediaType.endsWith('json')) return parseJson(decode(bytes));
+  if (mediaType.endsWith('yaml')) return parseYaml(decode(bytes), 'body');
+  throw new Fault(
+    'UnsupportedMediaType',
+    `The hub does not read ${mediaType}. Send application/json or application/yaml.`,
+  );
+}
+
+/** One object to a line, so that they are counted and measured before any is parsed. */
+export function objectLinesOf(request: FastifyRequest): Json[] {
+  const bytes = bytesOf(request);
+  const lines: Buffer[] = [];
+  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
+    end = bytes[start] === 0x0a ? start : bytes.indexOf(0x0a, start);
+    if (end === -1) end = bytes.length;
+    if (end === start) continue;
+    if (end - start > limits.objectBytes) {
+      const problem = { index: lines.length, path: [], message: tooLarge };
+      throw new Fault('RequestEntityTooLarge', `Object ${lines.length + 1} ${tooLarge}. Nothing was stored.`, [
+        problem,
+      ]);
+    }
+    if (lines.push(bytes.subarray(start, end)) > limits.applyObjects) {
+      throw new Fault(
+        'RequestEntityTooLarge',
+        `One apply takes at most ${limits.applyObjects.toLocaleString('en')} objects. Split it.`,
+      );
+    }
+  }
+  return lines.map((line) => parseJson(decode(line)));
+}
+
+/** Fastify's own serializer cannot write a 64-bit integer. */
+export function sendJson(reply: FastifyReply, body: unknown, status = 200): FastifyReply {
+  return reply.code(status).type('application/json').send(stringifyJson(body));
+}

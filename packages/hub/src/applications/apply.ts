@@ -1,0 +1,111 @@
+import {
+  count,
+  describeKey,
+  describeProblem,
+  Fault,
+  invalid,
+  isJsonObject,
+  kindDefinedBy,
+  kinds,
+  refOf,
+  stringAt,
+} from '@flotilla/core';
+import type { ApplyOptions, ApplyResult, Json, ObjectKey, ObjectOutcome, Problem } from '@flotilla/core';
+import { isTemplate } from '@flotilla/scheduler';
+import type { StoredObject } from '@flotilla/store';
+import { KindRegistry } from '../kinds/registry.ts';
+import { admit, describeValue } from '../writes/admit.ts';
+import { submit } from '../writes/submit.ts';
+import type { Transaction } from '../writes/transaction.ts';
+import { joinApplication, leaveApplication, requireUnclaimed } from './membership.ts';
+import { placementPolicy, updatePlacementPolicy } from './placement-policy.ts';
+import { placementWarnings } from './warnings.ts';
+
+const mostProblems = 50;
+
+/** Stores many objects as one change. If any is refused, the Fault lists each problem with its object's index. */
+export function applyObjects(transaction: Transaction, values: readonly Json[], options: ApplyOptions): ApplyResult {
+  const { draft, applyId, warnings } = transaction;
+  const { app, to, prune } = options;
+  checkOptions(options, values.length);
+
+  const arriving = values
+    .filter(isJsonObject)
+    .flatMap((value) => (stringAt(value, 'kind') === kinds.crd.kind && kindDefinedBy(value)) || []);
+  const admission = { kinds: new KindRegistry(draft, arriving), namespace: options.namespace ?? 'default' };
+  const named = new Map<ObjectKey, number>();
+  const saved = eachOrRefuse(values, values, (value, index) => {
+    const admitted = admit(value, admission);
+    const first = named.get(admitted.key);
+    if (first !== undefined) throw duplicate(admitted.key, first);
+    named.set(admitted.key, index);
+    return submit(transaction, admitted, app === undefined ? undefined : joinApplication(draft, admitted, app));
+  });
+
+  const objects: ObjectOutcome[] = saved.map(({ object, outcome }) => ({ ...refOf(object.body), outcome }));
+  const stored: StoredObject[] = saved.map(({ object }) => object);
+  const leftovers =
+    app === undefined ? [] : draft.find('objects', 'application', app).filter(({ key }) => !named.has(key));
+  if (app !== undefined) {
+    if (prune) objects.push(...leaveApplication(transaction, leftovers.splice(0), app));
+    updatePlacementPolicy(transaction, app, to);
+    const policy = placementPolicy(draft, app);
+    if (policy) {
+      eachOrRefuse(values, stored, (object) => isTemplate(object) && requireUnclaimed(draft, object));
+      stored.push(policy);
+    }
+  }
+  return {
+    applyId,
+    objects,
+    leftovers: leftovers.map(({ body }) => refOf(body)),
+    warnings: [...warnings, ...placementWarnings(draft, stored)],
+  };
+}
+
+function checkOptions({ app, to, prune, allowEmpty }: ApplyOptions, objects: number): void {
+  if (app === undefined && (to !== undefined || prune)) {
+    throw new Fault('BadRequest', `${prune ? '--prune' : '--to'} acts on an application; name one with --app.`);
+  }
+  if (objects === 0 && !(prune && allowEmpty)) {
+    const advice = prune ? ' To prune the whole application, add --allow-empty.' : '';
+    throw new Fault('BadRequest', `There are no objects to apply.${advice}`);
+  }
+}
+
+function duplicate(key: ObjectKey, firstIndex: number): Fault {
+  const path = ['metadata', 'name'];
+  return invalid(describeKey(key), [
+    { path, message: 'is a duplicate of an earlier object in this apply; remove or rename one of them' },
+    { path, message: 'is that earlier object', index: firstIndex },
+  ]);
+}
+
+/** Runs the step for each item, and gathers the faults of all, so that a user can mend them in one go. */
+function eachOrRefuse<Item, Result>(
+  values: readonly Json[],
+  items: readonly Item[],
+  step: (item: Item, index: number) => Result,
+): Result[] {
+  const problems: Problem[] = [];
+  const results: Result[] = [];
+  for (const [index, item] of items.entries()) {
+    try {
+      results.push(step(item, index));
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+      const own = error.problems.length > 0 ? error.problems : [{ path: [], message: error.message }];
+      problems.push(...own.slice(0, mostProblems).map((problem) => ({ index, ...problem })));
+      if (problems.length >= mostProblems) break;
+    }
+  }
+  if (problems.length === 0) return results;
+  const lines = problems.map(
+    (problem) => `${describeValue(values[problem.index ?? 0] ?? null)}: ${describeProblem(problem)}`,
+  );
+  throw new Fault(
+    'Invalid',
+    `Nothing was stored, because of ${count(problems.length, 'problem')}:\n${lines.join('\n')}`,
+    problems,
+  );
+}

@@ -1,0 +1,50 @@
+import {
+  describeRef,
+  Fault,
+  keyOf,
+  refOf,
+  someOf,
+  type DeleteRequest,
+  type DeleteResult,
+  type ObjectRef,
+} from '@flotilla/core';
+import type { Reader, StoredObject } from '@flotilla/store';
+import { isReadOnly } from '../kinds/writable.ts';
+import { withdraw } from '../writes/submit.ts';
+import type { Transaction } from '../writes/transaction.ts';
+import { leaveApplication } from './membership.ts';
+import { updatePlacementPolicy } from './placement-policy.ts';
+
+/** Deletes the named objects, or a whole application, as one change. */
+export function deleteObjects(transaction: Transaction, { objects, app, ignoreNotFound }: DeleteRequest): DeleteResult {
+  const { draft } = transaction;
+  if ((objects === undefined) === (app === undefined))
+    throw new Fault('BadRequest', 'Name either objects or an application to delete.');
+
+  if (app !== undefined) {
+    const members = draft.find('objects', 'application', app);
+    if (members.length === 0 && !ignoreNotFound) {
+      throw new Fault('NotFound', `There is no application named ${app}. See flotilla get applications.`);
+    }
+    const outcomes = leaveApplication(transaction, members, app);
+    updatePlacementPolicy(transaction, app);
+    return { objects: outcomes };
+  }
+
+  const missing = (objects ?? []).filter((ref) => !lookUp(draft, ref));
+  if (missing.length > 0 && !ignoreNotFound) {
+    throw new Fault(
+      'NotFound',
+      `The hub has no ${someOf(missing.map(describeRef))}, so nothing was deleted. To delete the rest, add --ignore-not-found.`,
+    );
+  }
+  const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(draft, ref) ?? []))];
+  withdraw(transaction, found);
+  return { objects: found.map(({ body }) => ({ ...refOf(body), outcome: 'deleted' })) };
+}
+
+/** A caller need not know a kind's scope: the namespace that it gives for a cluster-scoped object is passed over. */
+function lookUp(reader: Reader, ref: ObjectRef): StoredObject | undefined {
+  if (isReadOnly(ref)) throw new Fault('MethodNotAllowed', `${ref.kind} is read-only. Delete its template instead.`);
+  return reader.get('objects', keyOf(ref)) ?? reader.get('objects', keyOf({ ...ref, namespace: '' }));
+}

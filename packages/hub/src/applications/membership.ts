@@ -1,0 +1,48 @@
+import { compareText, describeKey, invalidField, isCluster, refOf, sameJson, type ObjectOutcome } from '@flotilla/core';
+import { policiesSelecting } from '@flotilla/scheduler';
+import type { Reader, StoredObject } from '@flotilla/store';
+import type { Admitted } from '../writes/admit.ts';
+import { deleteObject } from '../writes/save.ts';
+import type { Transaction } from '../writes/transaction.ts';
+
+/** The applications that an object is in once this one has it. Refuses content that another application has otherwise. */
+export function joinApplication(reader: Reader, { key, body }: Admitted, application: string): string[] {
+  // Pruning must never unjoin a cluster.
+  if (isCluster(body)) return [];
+  const existing = reader.get('objects', key);
+  const others = existing?.applications.filter((name) => name !== application) ?? [];
+  if (others.length > 0 && !sameJson(existing?.body, body)) {
+    const advice = 'make the two the same, or change it for both by applying it without --app';
+    throw invalidField(
+      describeKey(key),
+      [],
+      `also belongs to the application ${others.join(', ')}, with other content; ${advice}`,
+    );
+  }
+  return [...others, application].sort(compareText);
+}
+
+/** Takes objects out of an application. Each is deleted unless another application has it too. */
+export function leaveApplication(
+  transaction: Transaction,
+  objects: readonly StoredObject[],
+  application: string,
+): ObjectOutcome[] {
+  return objects.map((object) => {
+    const applications = object.applications.filter((name) => name !== application);
+    if (applications.length === 0) deleteObject(transaction, object);
+    else transaction.draft.put('objects', { ...object, applications });
+    return { ...refOf(object.body), outcome: applications.length === 0 ? 'deleted' : 'released' };
+  });
+}
+
+/** Refuses to place a template by `--to` that a policy of the user's own has, or would get. */
+export function requireUnclaimed(reader: Reader, template: StoredObject): void {
+  const selecting = policiesSelecting(reader, template);
+  const binding = reader.get('bindings', template.key);
+  const holder = selecting.find(({ key }) => key === binding?.policy && binding.templateUid === template.uid);
+  const rival = holder ?? selecting.find(({ places }) => places === undefined);
+  if (!rival || rival.places !== undefined) return;
+  const advice = 'leave out --to and let that policy place the application, or change that policy';
+  throw invalidField(describeKey(template.key), [], `is claimed by ${describeKey(rival.key)}; ${advice}`);
+}

@@ -1,0 +1,88 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { randomBytes, randomInt } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { Fault, Loop, messageOf, pollFor } from '@flotilla/core';
+import { redisAnswers, shutDownRedis } from '@flotilla/store';
+import type { Logger } from 'pino';
+import { readIfPresent, readOrCreate, writePrivate } from './files.ts';
+
+/** Below the range that outgoing connections draw from, so the port is still free at the next start. */
+async function freePort(): Promise<number> {
+  for (;;) {
+    const port = randomInt(10_000, 20_000);
+    const server = createServer().listen(port, '127.0.0.1');
+    const isFree = await once(server, 'listening').then(Boolean, () => false);
+    await new Promise((resolve) => server.close(resolve));
+    if (isFree) return port;
+  }
+}
+
+/**
+ * The Redis that a hub runs for itself: on loopback, behind a password, syncing before it answers. It keeps its address,
+ * so agents find it again, and a hub that was killed takes up the one that it left running.
+ */
+export class OwnRedis {
+  #child: ChildProcess | undefined;
+  readonly #supervisor: Loop;
+
+  private constructor(
+    readonly url: string,
+    private readonly folder: string,
+    private readonly findProgram: () => Promise<string>,
+    log: Logger,
+  ) {
+    this.#supervisor = new Loop(() => this.#ensureRunning(), {
+      everyMs: 1000,
+      onError: (error) => log.error(messageOf(error)),
+    });
+  }
+
+  static async start(folder: string, findProgram: () => Promise<string>, log: Logger): Promise<OwnRedis> {
+    const newUrl = async () => `redis://:${randomBytes(24).toString('hex')}@127.0.0.1:${await freePort()}`;
+    const redis = new OwnRedis(await readOrCreate(join(folder, 'url'), newUrl), folder, findProgram, log);
+    await redis.#ensureRunning();
+    redis.#supervisor.wake(1000);
+    return redis;
+  }
+
+  /** @param evenIfFound Also stop a Redis that was running before. A hub that failed to start must not: it may be another's. */
+  async stop(evenIfFound: boolean): Promise<void> {
+    await this.#supervisor.stop();
+    if (!this.#child && !evenIfFound) return;
+    await shutDownRedis(this.url);
+    await pollFor(() => !this.#child || undefined, 10_000, 10);
+  }
+
+  async #ensureRunning(): Promise<void> {
+    if (this.#child || (await redisAnswers(this.url))) return;
+    const { port, password } = new URL(this.url);
+    const settings = [
+      'bind 127.0.0.1',
+      `port ${port}`,
+      `requirepass ${password}`,
+      'appendonly yes',
+      'appendfsync always',
+      'maxmemory-policy noeviction',
+      'save ""',
+      'logfile redis.log',
+    ];
+    await writePrivate(join(this.folder, 'redis.conf'), `${settings.join('\n')}\n`);
+
+    const child = spawn(await this.findProgram(), ['redis.conf'], { cwd: this.folder, stdio: 'ignore' });
+    await once(child, 'spawn');
+    this.#child = child.once('exit', () => (this.#child = undefined));
+    const started = await pollFor(
+      async () => (this.#child ? (await redisAnswers(this.url)) || undefined : false),
+      60_000,
+      20,
+    );
+    if (started) return;
+    const log = (await readIfPresent(join(this.folder, 'redis.log')))?.trim().split('\n').slice(-3).join('\n');
+    throw new Fault(
+      'ServiceUnavailable',
+      `The hub's Redis did not start:\n${log ?? ''}\nIf another program has port ${port}, delete ${join(this.folder, 'url')} to get a new one.`,
+    );
+  }
+}

@@ -1,0 +1,2 @@
+export { DataFolder } from './data-folder/data-folder.ts';
+export { startHub, type Hub, type HubOptions } from './hub.ts';

@@ -1,0 +1,35 @@
+import { hubKinds, isEvent, isHubGroup, isKind, joinApiVersion, splitApiVersion, stringAt } from '@flotilla/core';
+import type { GroupKind, Json, Problem } from '@flotilla/core';
+import { isBuiltInGroup, type KindRegistry } from './registry.ts';
+
+const { resourceBinding, clusterResourceBinding, work } = hubKinds;
+
+/** The hub writes these itself. */
+export function isReadOnly(kind: GroupKind): boolean {
+  return isEvent(kind) || [resourceBinding, clusterResourceBinding, work].some((own) => isKind(kind, own));
+}
+
+/** Why an object of this kind and version cannot be stored. An unknown custom kind can: its CRD may come later. */
+export function kindProblem(value: Json, kinds: KindRegistry): Problem | undefined {
+  const [apiVersion, kind] = [stringAt(value, 'apiVersion'), stringAt(value, 'kind')];
+  if (!apiVersion || !kind) return undefined;
+  const { group, version } = splitApiVersion(apiVersion);
+  const refuse = (field: string, message: string) => ({ path: [field], message });
+
+  if (group === 'kustomize.config.k8s.io') return refuse('kind', 'is input for kustomize; pass its folder with -k');
+  if (isReadOnly({ group, kind })) return refuse('kind', 'is read-only; the hub writes these itself');
+  // The group of a custom kind always has a dot.
+  const isClosed = isHubGroup(group) || isBuiltInGroup(group) || !group.includes('.');
+  if (!isClosed || kinds.find({ group, kind }, version)) return undefined;
+
+  const namesake =
+    kinds.find({ group, kind }) ?? kinds.all().find((info) => info.kind.toLowerCase() === kind.toLowerCase());
+  if (namesake) {
+    const right = `apiVersion: ${joinApiVersion(namesake.group, namesake.versions[0] ?? '')} and kind: ${namesake.kind}`;
+    return refuse(namesake.kind === kind ? 'apiVersion' : 'kind', `${apiVersion} has no ${kind}; use ${right}`);
+  }
+  return refuse(
+    'kind',
+    isHubGroup(group) ? `${kind} is not supported yet` : `${apiVersion} has no ${kind}; check its spelling`,
+  );
+}

@@ -1,0 +1,47 @@
+import type { Draft, Report, TemplateEvent, Work } from '@flotilla/store';
+import { v4 as uuid } from 'uuid';
+
+export const eventLifeMs = 3600_000;
+
+/** Bounds what a template on a thousand clusters costs. */
+const mostPerTemplate = 40;
+
+function tell(work: Work, { state, message }: Report): Pick<TemplateEvent, 'reason' | 'message'> | undefined {
+  const { cluster } = work;
+  if (state === 'Applied') return { reason: state, message: `Applied to cluster ${cluster}` };
+  if (state === 'Removed') return { reason: state, message: `Removed from cluster ${cluster}` };
+  if (state === 'Left') return { reason: state, message: `Left on cluster ${cluster}, because ${message}` };
+  if (state === 'Failed') return { reason: state, message: `Failed on cluster ${cluster}: ${message}` };
+  return undefined;
+}
+
+/** Records a report as an Event on the Work's template. A repeat raises the count of the Event that says the same. */
+export function recordEvent(draft: Draft, work: Work, report: Report, now: number): void {
+  const told = tell(work, report);
+  if (!told) return;
+  const { template, templateUid, cluster } = work;
+  const events = draft.find('events', 'template', template);
+  const applications = work.tombstone?.applications ?? draft.get('objects', template)?.applications ?? [];
+  const same = events.find((event) => event.templateUid === templateUid && event.message === told.message);
+  if (same) return void draft.put('events', { ...same, applications, count: same.count + 1, lastAt: now });
+
+  const apiVersion = draft.get('revisions', work.revision)?.manifest.apiVersion ?? '';
+  draft.put('events', {
+    id: uuid(),
+    template,
+    templateUid,
+    apiVersion,
+    applications,
+    cluster,
+    ...told,
+    count: 1,
+    firstAt: now,
+    lastAt: now,
+  });
+  const newestFirst = events.sort((a, b) => b.version - a.version);
+  for (const { id } of newestFirst.slice(mostPerTemplate - 1)) draft.delete('events', id);
+}
+
+export function expireEvents(draft: Draft, now: number): void {
+  for (const { id, lastAt } of draft.all('events')) if (now - lastAt > eventLifeMs) draft.delete('events', id);
+}

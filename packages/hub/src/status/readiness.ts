@@ -1,0 +1,47 @@
+import { sameJson, type KindInfo } from '@flotilla/core';
+import type { Draft, Heartbeat, MemberStatus, Reader } from '@flotilla/store';
+
+const unheard = {
+  ready: 'Unknown',
+  reason: 'NoAgent',
+  message: 'No agent is serving the cluster; start flotilla agent, or a hub without --no-agents',
+} as const;
+
+export function readiness(reader: Reader, cluster: string): MemberStatus {
+  return reader.get('memberStatuses', cluster) ?? { name: cluster, since: 0, ...unheard };
+}
+
+/** The status that a heartbeat, or the lack of one, makes of the last. Nothing if that is no change. */
+export function nextStatus(
+  last: MemberStatus,
+  heartbeat: Heartbeat | undefined,
+  now: number,
+): MemberStatus | undefined {
+  const heard = heartbeat
+    ? {
+        ready: heartbeat.ready ? ('True' as const) : ('False' as const),
+        reason: heartbeat.reason,
+        message: heartbeat.message,
+        agent: heartbeat.agent,
+        kubernetesVersion: heartbeat.kubernetesVersion ?? last.kubernetesVersion,
+        kindsHash: heartbeat.kindsHash ?? last.kindsHash,
+      }
+    : { ...unheard, agent: undefined };
+  const next = { ...last, ...heard };
+  return sameJson(next, last) ? undefined : { ...next, since: next.ready === last.ready ? last.since : now };
+}
+
+/** Stores a cluster's status, and keeps just the lists of kinds that some cluster serves. */
+export function saveStatus(
+  draft: Draft,
+  cluster: string,
+  status: MemberStatus | undefined,
+  served?: { hash: string; kinds: KindInfo[] },
+): void {
+  const lastHash = draft.get('memberStatuses', cluster)?.kindsHash;
+  if (status) draft.put('memberStatuses', status);
+  else draft.delete('memberStatuses', cluster);
+  if (served && served.hash === status?.kindsHash) draft.put('discoveries', served);
+  if (lastHash && draft.find('memberStatuses', 'kindsHash', lastHash).length === 0)
+    draft.delete('discoveries', lastHash);
+}

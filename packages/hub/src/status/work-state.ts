@@ -1,0 +1,27 @@
+import { describeKey, timestamp, type TargetStatus } from '@flotilla/core';
+import { currentReport } from '@flotilla/scheduler';
+import type { Binding, MemberStatus, Work } from '@flotilla/store';
+
+/** What is known of a Work. Nothing is, however it stood last, while its cluster cannot be asked. */
+export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { reason: string } {
+  const status = { cluster: work.cluster };
+  if (cluster.ready !== 'True') {
+    const since = cluster.since > 0 ? ` (since ${timestamp(cluster.since)})` : '';
+    return { ...status, state: 'Unknown', reason: cluster.reason, message: cluster.message + since };
+  }
+  const { state, reason, message } = currentReport(work) ?? { state: 'Pending', reason: 'Pending', message: '' };
+  const isRemoving = state === 'Removed' || (work.tombstone !== undefined && state !== 'Failed');
+  return { ...status, state: isRemoving ? 'Removing' : state, reason, message: message || undefined };
+}
+
+export function appliedStatus({ state }: TargetStatus): 'True' | 'False' | 'Unknown' {
+  if (state === 'Applied') return 'True';
+  return state === 'Unknown' || state === 'Pending' ? 'Unknown' : 'False';
+}
+
+/** Why a binding is not simply scheduled, for people. */
+export function placementMessage({ state, policy }: Binding): string | undefined {
+  if (state === 'NoCluster') return `${describeKey(policy)} fits no cluster, so the object stays where it was`;
+  if (state === 'Orphaned') return `${describeKey(policy)} no longer claims it, so it stays on its clusters as it was`;
+  return undefined;
+}

@@ -1,0 +1,77 @@
+import { EventEmitter, once } from 'node:events';
+import { kindKey, type GroupKind } from '@flotilla/core';
+import type { Catalog } from '@flotilla/store';
+import type { ViewChange } from './view.ts';
+import { viewChanges } from './views.ts';
+
+const keepMs = 60_000;
+const mostPerKind = 50_000;
+
+interface KindHistory {
+  /** Changes up to this version are forgotten. */
+  floor: number;
+  entries: (ViewChange & { at: number })[];
+}
+
+/** Recent changes, from which watches read at their own pace. One that falls too far behind has to list again. */
+export class History {
+  /** Counts the times that the store went back in time. */
+  epoch = 0;
+  #start: number;
+  readonly #kinds = new Map<string, KindHistory>();
+  readonly #news = new EventEmitter().setMaxListeners(0);
+  readonly close: () => void;
+
+  constructor(private readonly catalog: Catalog) {
+    this.#start = catalog.current.version;
+    const unsubscribe = catalog.subscribe({
+      changed: (commit) => this.#record(viewChanges(catalog.current, commit)),
+      reset: () => {
+        this.epoch++;
+        this.#start = catalog.current.version;
+        this.#kinds.clear();
+        for (const kind of this.#news.eventNames()) if (kind !== 'error') this.#news.emit(kind);
+      },
+    });
+    const timer = setInterval(() => this.#trim(), keepMs / 10);
+    this.close = () => {
+      unsubscribe();
+      clearInterval(timer);
+    };
+  }
+
+  /** The changes after a version, or nothing if they are not all known. */
+  since(kind: GroupKind, version: number): ViewChange[] | undefined {
+    const { floor, entries } = this.#kinds.get(kindKey(kind)) ?? { floor: this.#start, entries: [] };
+    if (version < floor || version > this.catalog.current.version) return undefined;
+    return entries.slice(entries.findLastIndex((entry) => entry.version <= version) + 1);
+  }
+
+  /** Resolves at the next change of this kind, or when aborted. */
+  async next(kind: GroupKind, signal: AbortSignal): Promise<void> {
+    await once(this.#news, kindKey(kind), { signal }).catch(() => {});
+  }
+
+  #record(changes: ViewChange[]): void {
+    const touched = new Set<string>();
+    const at = Date.now();
+    for (const change of changes) {
+      const view = change.after ?? change.before;
+      if (!view) continue;
+      const kind = kindKey(view.kind);
+      const history = this.#kinds.get(kind) ?? { floor: this.#start, entries: [] };
+      history.entries.push({ ...change, at });
+      this.#kinds.set(kind, history);
+      touched.add(kind);
+    }
+    for (const kind of touched) this.#news.emit(kind);
+  }
+
+  #trim(): void {
+    for (const history of this.#kinds.values()) {
+      const old = history.entries.findLastIndex(({ at }) => at < Date.now() - keepMs) + 1;
+      const dropped = history.entries.splice(0, Math.max(old, history.entries.length - mostPerKind));
+      history.floor = dropped.at(-1)?.version ?? history.floor;
+    }
+  }
+}

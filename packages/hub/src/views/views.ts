@@ -1,0 +1,36 @@
+import { compareText, hubKinds, isKind, keyOf, type GroupKind, type ObjectRef } from '@flotilla/core';
+import type { Change, Reader } from '@flotilla/store';
+import { bindingViews } from './bindings.ts';
+import { eventViews } from './events.ts';
+import { objectView, objectViews } from './objects.ts';
+import type { View, ViewChange, ViewSource } from './view.ts';
+import { workViews } from './works.ts';
+
+function sourceOf(kind: GroupKind): ViewSource {
+  if (isKind(kind, hubKinds.work)) return workViews;
+  if (isKind(kind, hubKinds.resourceBinding) || isKind(kind, hubKinds.clusterResourceBinding)) return bindingViews;
+  return isKind(kind, hubKinds.event) ? eventViews : objectViews;
+}
+
+export function compareViews(a: Pick<View, 'namespace' | 'name'>, b: Pick<View, 'namespace' | 'name'>): number {
+  return compareText(a.namespace, b.namespace) || compareText(a.name, b.name);
+}
+
+/** In order of namespace and name. */
+export function listViews(reader: Reader, kind: GroupKind, namespace: string | undefined): View[] {
+  const views = sourceOf(kind).list(reader, kind, namespace);
+  return views.filter((view) => namespace === undefined || view.namespace === namespace).sort(compareViews);
+}
+
+export function getView(reader: Reader, ref: ObjectRef): View | undefined {
+  if (sourceOf(ref) !== objectViews) return listViews(reader, ref, ref.namespace).find(({ name }) => name === ref.name);
+  const object = reader.get('objects', keyOf(ref));
+  return object && objectView(reader, object);
+}
+
+/** What a commit means to watchers, in order of version. */
+export function viewChanges(reader: Reader, commit: readonly Change[]): ViewChange[] {
+  return [objectViews, bindingViews, workViews, eventViews]
+    .flatMap((source) => source.changes(reader, commit))
+    .sort((a, b) => a.version - b.version);
+}

@@ -1,0 +1,71 @@
+import {
+  describeKey,
+  Fault,
+  groupKindOf,
+  isCluster,
+  isKind,
+  keyOf,
+  kindDefinedBy,
+  kindKey,
+  kinds,
+  refOf,
+  stringAt,
+} from '@flotilla/core';
+import type { Resource } from '@flotilla/core';
+import type { StoredObject } from '@flotilla/store';
+import { updatePlacementPolicy } from '../applications/placement-policy.ts';
+import { KindRegistry } from '../kinds/registry.ts';
+import { admit, type Admitted } from './admit.ts';
+import { deleteObject, saveObject, type Saved } from './save.ts';
+import type { Transaction } from './transaction.ts';
+
+/** Stores what a user wrote, with all that follows from it. */
+export function submit(transaction: Transaction, admitted: Admitted, applications?: string[]): Saved {
+  const { body, key } = admitted;
+  const existing = transaction.draft.get('objects', key);
+  if (isCluster(body) && !existing) {
+    throw new Fault('MethodNotAllowed', `${describeKey(key)} is not a member. Register it with flotilla join.`);
+  }
+  if (admitted.kindGuessed && body.metadata.namespace) {
+    transaction.warnings.push(
+      `No CRD on the hub or on a member defines ${body.kind} in ${body.apiVersion}; ${describeKey(key)} waits for one`,
+    );
+  }
+  const saved = saveObject(transaction, admitted, applications && { applications });
+  if (!existing && isKind(groupKindOf(body), kinds.crd)) correctGuessedScopes(transaction, body);
+  return saved;
+}
+
+/** Deletes what a user named, and takes it out of the applications that had it. */
+export function withdraw(transaction: Transaction, objects: readonly StoredObject[]): void {
+  for (const object of objects) {
+    if (isCluster(object.body)) {
+      throw new Fault(
+        'MethodNotAllowed',
+        `To remove ${describeKey(object.key)}, run flotilla unjoin ${object.body.metadata.name}.`,
+      );
+    }
+    deleteObject(transaction, object);
+  }
+  for (const application of new Set(objects.flatMap(({ applications }) => applications)))
+    updatePlacementPolicy(transaction, application);
+}
+
+/** Resources that came before their CRD were taken to be namespaced. If it says otherwise, they lose the namespace. */
+function correctGuessedScopes(transaction: Transaction, crd: Resource): void {
+  const { draft } = transaction;
+  const kind = kindDefinedBy(crd);
+  if (!kind || stringAt(crd, 'spec', 'scope') !== 'Cluster') return;
+  const misplaced = draft.find('objects', 'kind', kindKey(kind)).filter(({ body, key }) => {
+    const reachedAMember = draft.find('works', 'template', key).some(({ report }) => report?.state === 'Applied');
+    return (
+      body.metadata.namespace && !reachedAMember && !draft.get('objects', keyOf({ ...refOf(body), namespace: '' }))
+    );
+  });
+  const registry = new KindRegistry(draft);
+  if (registry.find(kind)?.namespaced !== false) return;
+  for (const { body, applications } of misplaced) {
+    saveObject(transaction, admit(body, { kinds: registry, namespace: '' }), { applications });
+  }
+  withdraw(transaction, misplaced);
+}

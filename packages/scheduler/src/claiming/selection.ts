@@ -1,0 +1,64 @@
+import { groupKindOf, isPropagationPolicy, isTemplateKind, keyOf, kindKey, matchesLabels, refOf } from '@flotilla/core';
+import type { ObjectKey, PropagationPolicy, Resource, ResourceSelector } from '@flotilla/core';
+import { selectorTerm, type Reader, type StoredObject } from '@flotilla/store';
+
+export type StoredPolicy = StoredObject & { body: PropagationPolicy };
+
+export function isStoredPolicy<T extends StoredObject>(object: T): object is T & StoredPolicy {
+  return isPropagationPolicy(object.body);
+}
+
+export function isTemplate(object: StoredObject): boolean {
+  return isTemplateKind(groupKindOf(object.body));
+}
+
+/** An application's policy has a selector for each object, so selectors are looked up, not searched. */
+const selectorIndexes = new WeakMap<PropagationPolicy, Map<string, ResourceSelector[]>>();
+
+function selectorsFor(policy: PropagationPolicy, term: string): ResourceSelector[] {
+  let index = selectorIndexes.get(policy);
+  if (!index) {
+    selectorIndexes.set(policy, (index = new Map<string, ResourceSelector[]>()));
+    for (const selector of policy.spec.resourceSelectors) {
+      const own = selectorTerm(groupKindOf(selector), selector.name ?? '');
+      index.set(own, [...(index.get(own) ?? []), selector]);
+    }
+  }
+  return index.get(term) ?? [];
+}
+
+const precisions = { none: 0, kind: 1, labels: 2, name: 3 };
+
+/**
+ * How precisely a policy selects a template; 0 if it does not. A selector's API version counts for its group alone,
+ * and, as in Karmada, a selector with a name pays no heed to its label selector.
+ */
+export function precision(policy: PropagationPolicy, template: Resource): number {
+  const ref = refOf(template);
+  const reaches = ({ namespace }: ResourceSelector) => {
+    const wanted = policy.metadata.namespace ?? namespace;
+    return !wanted || wanted === ref.namespace;
+  };
+  if (selectorsFor(policy, selectorTerm(ref, ref.name)).some(reaches)) return precisions.name;
+  const matching = selectorsFor(policy, selectorTerm(ref)).filter(
+    (selector) => reaches(selector) && matchesLabels(selector.labelSelector, template.metadata.labels),
+  );
+  if (matching.length === 0) return precisions.none;
+  return matching.some(({ labelSelector }) => labelSelector) ? precisions.labels : precisions.kind;
+}
+
+export function templatesSelectedBy(reader: Reader, policy: PropagationPolicy): ObjectKey[] {
+  const candidates = new Set<StoredObject | undefined>();
+  const wholeKinds = new Set<string>();
+  for (const selector of policy.spec.resourceSelectors) {
+    const kind = groupKindOf(selector);
+    const namespace = policy.metadata.namespace ?? selector.namespace;
+    if (namespace && selector.name)
+      candidates.add(reader.get('objects', keyOf({ ...kind, namespace, name: selector.name })));
+    else wholeKinds.add(kindKey(kind));
+  }
+  for (const kind of wholeKinds) for (const object of reader.find('objects', 'kind', kind)) candidates.add(object);
+  return [...candidates].flatMap((object) =>
+    object && isTemplate(object) && precision(policy, object.body) ? object.key : [],
+  );
+}

@@ -1,0 +1,60 @@
+import { Loop, messageOf } from '@flotilla/core';
+import type { Change, HubStore } from '@flotilla/store';
+import type { Logger } from 'pino';
+import { ClusterDispatcher } from './cluster-dispatcher.ts';
+import { Prerequisites } from './prerequisites.ts';
+
+/** Runs a dispatcher for each member, so that none waits for another, and erases the keys of those that left. */
+export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<void> } {
+  const { catalog } = store;
+  const dispatchers = new Map<string, ClusterDispatcher>();
+  let prerequisites: Prerequisites | undefined;
+  const currentPrerequisites = () => (prerequisites ??= new Prerequisites(catalog.current));
+
+  const cleanUp = new Loop(() => store.eraseFormerMembers(), {
+    everyMs: 60_000,
+    onError: (error) => log.warn(`Cannot erase the keys of former members: ${messageOf(error)}`),
+  });
+
+  const restart = (name: string) => {
+    void dispatchers.get(name)?.stop();
+    dispatchers.delete(name);
+    const member = catalog.current.get('members', name);
+    if (member) dispatchers.set(name, new ClusterDispatcher(store, member, currentPrerequisites, log));
+    cleanUp.wake();
+  };
+
+  const follow = (change: Change) => {
+    if (change.table === 'works') {
+      const work = change.after ?? change.before;
+      if (work) dispatchers.get(work.cluster)?.workChanged(work.template);
+    }
+    if (change.table === 'members') {
+      if (change.before?.id === change.after?.id) dispatchers.get(change.key)?.settingsChanged();
+      else restart(change.key);
+    }
+  };
+
+  const reset = () => {
+    prerequisites = undefined;
+    for (const name of new Set([...dispatchers.keys(), ...catalog.current.all('members').map((member) => member.name)]))
+      restart(name);
+    cleanUp.wake();
+  };
+
+  const unsubscribe = catalog.subscribe({
+    changed: (changes) => {
+      prerequisites = undefined;
+      changes.forEach(follow);
+    },
+    reset,
+  });
+  reset();
+
+  return {
+    stop: async () => {
+      unsubscribe();
+      await Promise.all([cleanUp, ...dispatchers.values()].map((part) => part.stop()));
+    },
+  };
+}

@@ -1,0 +1,10 @@
+export { everyTemplate, templatesBehind } from './affected.ts';
+export { policiesSelecting } from './claiming/claim.ts';
+export { isStoredPolicy, isTemplate } from './claiming/selection.ts';
+export { contextFor, type Context } from './context.ts';
+export { decide } from './decide.ts';
+export { startDispatch } from './dispatch/dispatch.ts';
+export { currentReport, Prerequisites } from './dispatch/prerequisites.ts';
+export { wantedClusters } from './placement/bind.ts';
+export { Fleet } from './placement/fleet.ts';
+export { startScheduler } from './scheduler.ts';

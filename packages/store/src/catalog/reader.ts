@@ -1,0 +1,22 @@
+import type { IndexName, Row, Stored, TableName } from './tables.ts';
+
+/** The hub's state at one moment, in which each commit shows whole or not at all. Rows are never changed in place. */
+export interface Reader {
+  /** The highest resource version given out. */
+  readonly version: number;
+  get<T extends TableName>(table: T, key: string): Stored<T> | undefined;
+  find<T extends TableName>(table: T, index: IndexName<T>, term: string): Stored<T>[];
+  all<T extends TableName>(table: T): Stored<T>[];
+  /** The terms of an index that find anything. */
+  terms<T extends TableName>(table: T, index: IndexName<T>): string[];
+}
+
+/** One row created (no `before`), updated, or deleted (no `after`). */
+export type Change<Table extends TableName = TableName> = {
+  [T in Table]: { table: T; key: string; version: number; before?: Stored<T>; after?: Stored<T> };
+}[Table];
+
+/** One step of a change set: what a decision wants stored. */
+export type Write<Table extends TableName = TableName> = {
+  [T in Table]: { table: T; put: Row<T> } | { table: T; delete: string };
+}[Table];

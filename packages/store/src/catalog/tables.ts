@@ -1,0 +1,81 @@
+import { groupKindOf, isPropagationPolicy, kindKey, type GroupKind, type ObjectKey } from '@flotilla/core';
+import type * as row from './rows.ts';
+
+interface Shapes {
+  objects: { row: row.StoredObject; index: 'kind' | 'application' | 'selects' };
+  deletions: { row: row.Deletion; index: 'template' };
+  members: { row: row.Member; index: 'clusterUid' };
+  memberStatuses: { row: row.MemberStatus; index: 'kindsHash' };
+  discoveries: { row: row.Discovery; index: never };
+  bindings: { row: row.Binding; index: 'policy' };
+  revisions: { row: row.Revision; index: 'template' | 'kind' };
+  works: { row: row.Work; index: 'template' | 'cluster' };
+  events: { row: row.TemplateEvent; index: 'template' };
+}
+
+export type TableName = keyof Shapes;
+export type Row<T extends TableName> = Shapes[T]['row'];
+export type IndexName<T extends TableName> = Shapes[T]['index'];
+
+/** A row with the resource version of its last write. */
+export type Stored<T extends TableName> = Row<T> & { version: number };
+
+export interface TableSpec<T extends TableName> {
+  keyOf(row: Row<T>): string;
+  /** For each index, the terms under which a row is found. */
+  indexes: Record<IndexName<T>, (row: Row<T>) => readonly string[]>;
+  /** Encrypted in Redis. Every manifest is, since secrets are not only found in Secrets. */
+  sealed?: boolean;
+}
+
+/** A cluster's name has no slash, so the two parts cannot run into each other. */
+export function workKey(cluster: string, template: ObjectKey): string {
+  return `${cluster}/${template}`;
+}
+
+/** Finds the policies with a selector for this name or, with no name, those with a selector for the whole kind. */
+export function selectorTerm({ group, kind }: GroupKind, name = ''): string {
+  return JSON.stringify([group, kind, name]);
+}
+
+const byTemplate = ({ template }: { template: ObjectKey }) => [template];
+
+export const tables: { [T in TableName]: TableSpec<T> } = {
+  objects: {
+    keyOf: ({ key }) => key,
+    indexes: {
+      kind: ({ body }) => [kindKey(groupKindOf(body))],
+      application: ({ applications }) => applications,
+      selects: ({ body }) =>
+        isPropagationPolicy(body)
+          ? body.spec.resourceSelectors.map((selector) => selectorTerm(groupKindOf(selector), selector.name ?? ''))
+          : [],
+    },
+    sealed: true,
+  },
+  deletions: { keyOf: ({ templateUid }) => templateUid, indexes: { template: byTemplate } },
+  members: { keyOf: ({ name }) => name, indexes: { clusterUid: ({ clusterUid }) => [clusterUid] }, sealed: true },
+  memberStatuses: {
+    keyOf: ({ name }) => name,
+    indexes: { kindsHash: ({ kindsHash }) => (kindsHash ? [kindsHash] : []) },
+  },
+  discoveries: { keyOf: ({ hash }) => hash, indexes: {} },
+  bindings: {
+    keyOf: ({ template }) => template,
+    indexes: { policy: ({ policy, placements }) => [policy, ...placements.map((placement) => placement.policy)] },
+  },
+  revisions: {
+    keyOf: ({ id }) => id,
+    indexes: { template: byTemplate, kind: ({ manifest }) => [kindKey(groupKindOf(manifest))] },
+    sealed: true,
+  },
+  works: {
+    keyOf: ({ cluster, template }) => workKey(cluster, template),
+    indexes: { template: byTemplate, cluster: ({ cluster }) => [cluster] },
+  },
+  events: { keyOf: ({ id }) => id, indexes: { template: byTemplate } },
+};
+
+export function isTableName(name: string): name is TableName {
+  return Object.hasOwn(tables, name);
+}

@@ -1,0 +1,15 @@
+export { AgentStore, type AgentPresence } from './agent-store.ts';
+export type { Catalog, Subscriber } from './catalog/catalog.ts';
+export { Draft } from './catalog/draft.ts';
+export type * from './catalog/reader.ts';
+export type * from './catalog/rows.ts';
+export { Snapshot } from './catalog/snapshot.ts';
+export { selectorTerm, workKey, type Stored, type TableName } from './catalog/tables.ts';
+export { generateKey } from './codec.ts';
+export { HubStore, type StoreOptions } from './hub-store.ts';
+export { formatAddress, type MemberAddress } from './layout.ts';
+export { LeaseLost, leaseMs, type AgentSide, type Conclusion } from './members/agent-side.ts';
+export type { Dispatched, HubSide } from './members/hub-side.ts';
+export * from './members/messages.ts';
+export type { Consumer, Job } from './members/queue.ts';
+export { describeRedis, redisAnswers, shutDownRedis } from './redis/connect.ts';

@@ -1,0 +1,67 @@
+/** Raised whenever a release could not read what a later one writes. */
+export const storeFormat = 1;
+
+const hubPrefix = 'flotilla:{hub}';
+
+/** The keys that all clusters share, under one hash tag. */
+export const hubKeys = {
+  /** Hash: the store's format, key ID and hub name, and the latest commit. */
+  head: `${hubPrefix}:head`,
+  /** Hash: every row of the catalog, as `<table>:<key>`. */
+  rows: `${hubPrefix}:rows`,
+  /** Stream: the rows that each recent commit touched. */
+  log: `${hubPrefix}:log`,
+  /** Set: the address of every member. */
+  members: `${hubPrefix}:members`,
+  /** Hash: the agents that run, each with the time when it counts as gone. */
+  agents: `${hubPrefix}:agents`,
+  diskMarker: `${hubPrefix}:disk-marker`,
+};
+
+/** A cluster's name, and the ID of this membership: a cluster that leaves and joins again starts with empty keys. */
+export interface MemberAddress {
+  name: string;
+  id: string;
+}
+
+export function formatAddress({ name, id }: MemberAddress): string {
+  return `${name}.${id}`;
+}
+
+export function parseAddress(text: string): MemberAddress {
+  const [name = '', id = ''] = text.split('.');
+  return { name, id };
+}
+
+/** All that one cluster's agent reads and writes, under that cluster's hash tag. */
+export function memberKeys(address: MemberAddress) {
+  const prefix = `flotilla:{${formatAddress(address)}}`;
+  return {
+    prefix,
+    /** Hash: the cluster's data key, wrapped by the hub's, and its settings. */
+    config: `${prefix}:config`,
+    /** Hash, by object key: the released Works. Only the hub writes it. */
+    works: `${prefix}:works`,
+    /** Hash, by object key: which generation of which Work `works` holds. */
+    stamps: `${prefix}:stamps`,
+    /** String: the ID of the latest dispatch. */
+    dispatch: `${prefix}:dispatch`,
+    /** Sorted set: the keys that are not settled, by when to queue each again. */
+    due: `${prefix}:due`,
+    /** Hash, by object key: the agent's record of what it sent. */
+    records: `${prefix}:records`,
+    /** Hash, by object key: the latest report that the hub has not folded in. Also the channel that announces one. */
+    reports: `${prefix}:reports`,
+    lease: `${prefix}:lease`,
+    heartbeat: `${prefix}:heartbeat`,
+    kinds: `${prefix}:kinds`,
+    question: (id: string) => `${prefix}:question:${id}`,
+    answer: (id: string) => `${prefix}:answer:${id}`,
+  };
+}
+
+export const reportChannels = 'flotilla:{*}:reports';
+
+export function addressOfChannel(channel: string): MemberAddress {
+  return parseAddress(channel.slice(channel.indexOf('{') + 1, channel.indexOf('}')));
+}

@@ -1,0 +1,24 @@
+import { luaNow, script } from '../../redis/script.ts';
+
+/**
+ * Writes and drops released Works, and marks the written ones as due. Refused, with 0, unless the caller knows the
+ * latest dispatch: so a hub that was paused cannot put an old Work over a new one.
+ *
+ * KEYS: config, dispatch, works, stamps, due
+ * ARGV: the latest dispatch's ID, this one's, ms until a lost job is queued again, then key, stamp and Work (or '', '')
+ */
+export const dispatch = script<0 | 1>(`${luaNow}
+if redis.call('EXISTS', KEYS[1]) == 0 or (redis.call('GET', KEYS[2]) or '') ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[2], ARGV[2])
+for i = 4, #ARGV, 3 do
+  if ARGV[i + 1] == '' then
+    redis.call('HDEL', KEYS[3], ARGV[i])
+    redis.call('HDEL', KEYS[4], ARGV[i])
+  else
+    redis.call('HSET', KEYS[3], ARGV[i], ARGV[i + 2])
+    redis.call('HSET', KEYS[4], ARGV[i], ARGV[i + 1])
+    redis.call('ZADD', KEYS[5], now + ARGV[3], ARGV[i])
+  end
+end
+return 1
+`);

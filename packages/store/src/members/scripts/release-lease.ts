@@ -1,0 +1,9 @@
+import { script } from '../../redis/script.ts';
+
+/**
+ * KEYS: lease
+ * ARGV: the holder
+ */
+export const releaseLease = script<null>(`
+if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end
+`);
