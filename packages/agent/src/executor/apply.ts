@@ -13,8 +13,9 @@ import { v4 as uuid } from 'uuid';
 import { hasStatus } from '../member/connection.ts';
 import { isTerminating, marked, ownerOf } from '../member/ownership.ts';
 import { serverSideApply } from '../strategies/server-side-apply.ts';
+import type { Action } from '../strategies/strategy.ts';
 import { awaitDefinition } from './definitions.ts';
-import { fencedCreate, fencedPatch, fenceOf } from './fence.ts';
+import { fencedCreate, fencedPatch, fenceOf, type Fence } from './fence.ts';
 import type { Step, StepResult } from './step.ts';
 import { locate } from './target.ts';
 
@@ -28,7 +29,7 @@ const terminating: Outcome = {
 
 /** Makes the member's object what the Work wants, with at most one write to it. */
 export async function applyWork(step: Step, work: ReleasedWork): Promise<StepResult> {
-  const { member, namespaces, ref, attempts, live } = step;
+  const { member, ref, attempts, live } = step;
   const { record } = attempts;
   const obstacle = live && obstacleTo(step, work, live);
   if (obstacle) return obstacle;
@@ -43,21 +44,37 @@ export async function applyWork(step: Step, work: ReleasedWork): Promise<StepRes
   });
   const upToDate = sameJson(record.applied, content) && !record.unconfirmedWrite;
   const action = serverSideApply({ desired, exists: fence !== undefined, upToDate });
-  if (action.type === 'nothing') return applied;
+  const isDefinition = isKind(ref, kinds.crd);
+  if (action.type === 'nothing' && !isDefinition) return applied;
 
   const target = await locate(member.discovery, ref, splitApiVersion(desired.apiVersion).version);
   if ('outcome' in target) return target.outcome;
 
-  let written;
+  if (action.type !== 'nothing') {
+    const written = await write(step, target.path, action, fence, work.id);
+    if (!written) return { state: 'Read', path: target.path, conflict: true };
+    attempts.record = { fence: fenceOf(written), unconfirmedCreates: attempts.record.unconfirmedCreates };
+    if (isTerminating(written)) return terminating;
+    attempts.record.applied = content;
+  }
+  return (isDefinition && (await awaitDefinition(member, desired, target.path))) || applied;
+}
+
+/** Gives the object as written, or nothing if the fence stopped the write. */
+async function write(
+  { member, namespaces, ref, attempts }: Step,
+  path: string,
+  action: Exclude<Action, { type: 'nothing' }>,
+  fence: Fence | undefined,
+  workId: string,
+): Promise<JsonObject | undefined> {
   try {
-    if (action.type === 'patch' && fence) {
-      written = await attempts.send(fencedPatch(target.path, action.contentType, action.body, fence));
-    } else {
-      if (ref.namespace) await namespaces.ensure(ref.namespace);
-      written = await attempts.send(fencedCreate(target.path, action.body), work.id);
-    }
+    if (action.type === 'patch' && fence)
+      return await attempts.send(fencedPatch(path, action.contentType, action.body, fence));
+    if (ref.namespace) await namespaces.ensure(ref.namespace);
+    return await attempts.send(fencedCreate(path, action.body), workId);
   } catch (error) {
-    if (hasStatus(error, 409)) return { state: 'Read', path: target.path, conflict: true };
+    if (hasStatus(error, 409)) return undefined;
     if (hasStatus(error, 404)) {
       // The namespace or the kind has gone since it was last seen. The next try finds out which.
       namespaces.forget(ref.namespace);
@@ -65,13 +82,6 @@ export async function applyWork(step: Step, work: ReleasedWork): Promise<StepRes
     }
     throw error;
   }
-
-  attempts.record = { fence: fenceOf(written), unconfirmedCreates: attempts.record.unconfirmedCreates };
-  if (isTerminating(written)) return terminating;
-  const trouble = isKind(ref, kinds.crd) ? await awaitDefinition(member, desired, target.path) : undefined;
-  if (trouble) return trouble;
-  attempts.record.applied = content;
-  return applied;
 }
 
 function obstacleTo({ member, ref, attempts }: Step, work: ReleasedWork, live: JsonObject): Outcome | undefined {

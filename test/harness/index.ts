@@ -1,0 +1,34 @@
+import { startFleet } from '@flotilla/sandbox';
+import { afterAll, inject, onTestFinished } from 'vitest';
+import { Api } from './api.ts';
+import { TestHub } from './hub.ts';
+import { scratchFolder } from './scratch.ts';
+
+export * from './api.ts';
+export * from './hub.ts';
+export * from './objects.ts';
+export * from './processes.ts';
+export * from './scratch.ts';
+
+/** Real API servers that run no controllers. Tests share them, so each keeps to namespaces and API groups of its own. */
+export const members = inject('clusters').map((cluster) => new Api(cluster));
+
+/** A hub for all the tests of a file. Await it at the top. */
+export async function hubForFile(options) {
+  const hub = await TestHub.start(options);
+  afterAll(() => hub.stop());
+  return hub;
+}
+
+export async function hubForTest(options) {
+  const hub = await TestHub.start(options);
+  onTestFinished(() => hub.stop());
+  return hub;
+}
+
+/** API servers that one test may stop, freeze or spoil. Each is an Api, and its `local` controls the process. */
+export async function clustersForTest(names, flags = []) {
+  const fleet = await startFleet({ names, flags, directory: scratchFolder() });
+  onTestFinished(() => fleet.stop());
+  return fleet.clusters.map((local) => Object.assign(new Api(local), { local }));
+}

@@ -1,0 +1,19 @@
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { inject } from 'vitest';
+
+/** A name that no other test has, for a namespace, an application or a hub. */
+export function uniqueName(prefix = 'test') {
+  return `${prefix}-${randomBytes(4).toString('hex')}`;
+}
+
+/** A new folder with these files in it. It is removed when the run ends. */
+export function scratchFolder(files = {}) {
+  const folder = mkdtempSync(join(inject('directory'), 'scratch-'));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
