@@ -3,6 +3,7 @@ const kubernetesVersion = '1.34';
 /** The conda-forge package that holds each program. */
 export const packageOf = {
   'redis-server': 'redis-server',
+  'redis-cli': 'redis-server',
   etcd: 'etcd',
   'kube-apiserver': `kubernetes-server=${kubernetesVersion}`,
   'kube-controller-manager': `kubernetes-server=${kubernetesVersion}`,

@@ -1,0 +1,19 @@
+FROM node:24-slim AS build
+WORKDIR /src
+COPY . .
+RUN npm ci --ignore-scripts && npm run build
+# The workspaces are bundled into dist/, so the image needs only the root's own dependencies.
+RUN npm ci --ignore-scripts --omit=dev --workspaces=false
+
+FROM node:24-slim
+WORKDIR /opt/flotilla
+COPY --from=build /src/package.json ./
+COPY --from=build /src/node_modules node_modules
+COPY --from=build /src/dist dist
+# A new volume takes its owner and mode from the folder that it is mounted on.
+RUN ln -s /opt/flotilla/dist/flotilla.js /usr/local/bin/flotilla && install -d -o node -g node -m 700 /data
+# The image's `node` user, by number so that Kubernetes can check runAsNonRoot.
+USER 1000:1000
+EXPOSE 7443
+ENTRYPOINT ["flotilla"]
+CMD ["--help"]
