@@ -1,0 +1,90 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { findPrograms } from '@flotilla/sandbox';
+import { expect, test } from 'vitest';
+import { scratchFolder, start, startFlotilla } from './harness/index.ts';
+
+const { kubectl } = await findPrograms(['kubectl']);
+
+function livingProcesses() {
+  return execFileSync('ps', ['-A', '-o', 'pid=,ppid=,stat=,args='], { encoding: 'utf8' })
+    .trim()
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/))
+    .filter(([, , state]) => !state.startsWith('Z'))
+    .map(([pid, parent, , program]) => ({ pid: Number(pid), parent: Number(parent), program }));
+}
+
+function descendantsOf(pid, all = livingProcesses()) {
+  return all.filter(({ parent }) => parent === pid).flatMap((child) => [child, ...descendantsOf(child.pid, all)]);
+}
+
+/** Presses Ctrl-C as a terminal does, for the whole process group, and checks that nothing of the demo remains. */
+async function interrupt(demo, temporary) {
+  const started = descendantsOf(demo.child.pid).map(({ pid }) => pid);
+  expect(started).not.toEqual([]);
+  process.kill(-demo.child.pid, 'SIGINT');
+  const ended = await demo.ended;
+  await expect.poll(() => livingProcesses().filter(({ pid }) => started.includes(pid))).toEqual([]);
+  expect(demoFolders(temporary)).toEqual([]);
+  return ended;
+}
+
+function demoFolders(temporary) {
+  return readdirSync(temporary).filter((name) => name.startsWith('flotilla-'));
+}
+
+test('npm start propagates the example, suggests commands that work, and cleans up on Ctrl-C', async () => {
+  const temporary = scratchFolder();
+  const demo = start('npm', ['start'], { detached: true, env: { TMPDIR: temporary } });
+  await demo.printed('Ctrl-C', 100_000);
+  expect(demo.stdout).toContain('no pods run');
+
+  const [folder] = demoFolders(temporary);
+  const objectsOn = async (cluster) => {
+    const kubeconfig = join(temporary, folder, `${cluster}.kubeconfig`);
+    const query = ['get', 'configmaps,deployments,services', '-n', 'hello', '-o', 'name'];
+    const { code, stdout, stderr } = await start(kubectl, ['--kubeconfig', kubeconfig, ...query], {
+      env: { KUBECACHEDIR: temporary },
+    }).ended;
+    expect(code, stderr).toBe(0);
+    return stdout.split('\n').filter(Boolean);
+  };
+  const example = ['configmap/page', 'deployment.apps/web', 'service/web'];
+  for (const cluster of ['member1', 'member2', 'member3']) expect(await objectsOn(cluster)).toEqual(example);
+
+  const suggested = /another terminal.*\n((?: {2}.*\n)+)/.exec(demo.stdout)[1];
+  const env = {
+    PATH: `${process.env.PATH}:${join(kubectl, '..')}`,
+    KUBECACHEDIR: temporary,
+    npm_config_offline: 'true',
+  };
+  const tried = await start('sh', ['-exc', suggested], { env }).ended;
+  expect(tried.code, tried.stderr).toBe(0);
+  // One of them moves the application to staging.
+  expect(await objectsOn('member1')).toEqual(example);
+  expect(await objectsOn('member2')).toEqual([]);
+
+  expect((await interrupt(demo, temporary)).stderr).not.toContain('error');
+});
+
+test('Ctrl-C while the clusters start leaves nothing either', async () => {
+  const temporary = scratchFolder();
+  const demo = startFlotilla(['demo', '--clusters', '1'], { detached: true, env: { TMPDIR: temporary } });
+  await expect
+    .poll(() => descendantsOf(demo.child.pid).map(({ program }) => program))
+    .toContainEqual(expect.stringContaining('kube-apiserver'));
+
+  expect((await interrupt(demo, temporary)).code).toBe(0);
+});
+
+test('without the programs or a conda, it says what to install', async () => {
+  const temporary = scratchFolder();
+  const env = { PATH: scratchFolder(), XDG_CACHE_HOME: scratchFolder(), TMPDIR: temporary };
+  const { code, stderr } = await startFlotilla(['demo'], { env }).ended;
+
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/^error: .*redis-server, etcd, kube-apiserver.*micromamba, mamba or conda.*\n$/);
+  expect(demoFolders(temporary)).toEqual([]);
+});
