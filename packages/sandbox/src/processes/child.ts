@@ -9,7 +9,8 @@ export interface ChildOptions {
   command: string[];
   /** The file that output is appended to. */
   log: string;
-  env?: Record<string, string>;
+  /** Laid over this process's. `undefined` unsets a variable. */
+  env?: NodeJS.ProcessEnv;
 }
 
 /**
