@@ -8,6 +8,8 @@ export * from './api.ts';
 export * from './hub.ts';
 export * from './objects.ts';
 export * from './processes.ts';
+export * from './proxy.ts';
+export * from './redis.ts';
 export * from './scratch.ts';
 
 /** Real API servers that run no controllers. Tests share them, so each keeps to namespaces and API groups of its own. */

@@ -62,7 +62,7 @@ export async function applyWork(step: Step, work: ReleasedWork): Promise<StepRes
 
 /** Gives the object as written, or nothing if the fence stopped the write. */
 async function write(
-  { member, namespaces, ref, attempts }: Step,
+  { member, namespaces, containers, ref, attempts }: Step,
   path: string,
   action: Exclude<Action, { type: 'nothing' }>,
   fence: Fence | undefined,
@@ -72,7 +72,7 @@ async function write(
     if (action.type === 'patch' && fence)
       return await attempts.send(fencedPatch(path, action.contentType, action.body, fence));
     if (ref.namespace) await namespaces.ensure(ref.namespace);
-    return await attempts.send(fencedCreate(path, action.body), workId);
+    return await containers.createIn(ref, () => attempts.send(fencedCreate(path, action.body), workId));
   } catch (error) {
     if (hasStatus(error, 409)) return undefined;
     if (hasStatus(error, 404)) {

@@ -13,6 +13,7 @@ import { removeLateCreate, removeObject } from '../removal/remove.ts';
 import { applyWork } from './apply.ts';
 import { Attempts } from './attempts.ts';
 import { conflictPause, retryDelay } from './backoff.ts';
+import { Containers } from './containers.ts';
 import { classify } from './errors.ts';
 import { Namespaces } from './namespaces.ts';
 import type { Step, StepResult } from './step.ts';
@@ -38,6 +39,7 @@ interface Ending {
 /** Brings one member's objects in line with their Works. All that writes to a member's objects goes through here. */
 export class Executor {
   readonly #namespaces;
+  readonly #containers = new Containers();
 
   constructor(
     private readonly member: Member,
@@ -57,7 +59,13 @@ export class Executor {
   }
 
   async #try(key: ObjectKey, first: ReleasedWork | undefined, attempts: Attempts): Promise<Ending> {
-    const shared = { member: this.member, namespaces: this.#namespaces, ref: refOfKey(key), attempts };
+    const shared = {
+      member: this.member,
+      namespaces: this.#namespaces,
+      containers: this.#containers,
+      ref: refOfKey(key),
+      attempts,
+    };
     let work = first;
     let live: JsonObject | null | undefined;
     let conflicts = 0;

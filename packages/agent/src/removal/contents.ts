@@ -1,4 +1,14 @@
-import { describeRef, isEvent, isKind, kindDefinedBy, kinds, listAt, splitApiVersion, stringAt } from '@flotilla/core';
+import {
+  describeRef,
+  isEvent,
+  isKind,
+  kindDefinedBy,
+  kindKey,
+  kinds,
+  listAt,
+  splitApiVersion,
+  stringAt,
+} from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
 import { MemberError } from '../member/connection.ts';
 import type { ServedKinds } from '../member/discovery.ts';
@@ -51,13 +61,17 @@ async function* definitionContents({ connection }: Member, crd: JsonObject): Asy
   for await (const object of listMetadata(connection, kind)) if (!isTerminating(object)) yield refTo(kind, object);
 }
 
+/** What a Namespace or a CRD stands for among `Containers`. Nothing for an object that holds no others. */
+export function containerOf(ref: ObjectRef, live: JsonObject): string | undefined {
+  const defined = isKind(ref, kinds.crd) ? kindDefinedBy(live) : undefined;
+  return isKind(ref, kinds.namespace) ? ref.name : defined && kindKey(defined);
+}
+
 /** The first few objects that deleting a Namespace or a CRD would take with it. Throws if it cannot tell. */
 export async function contentsOf(member: Member, ref: ObjectRef, live: JsonObject): Promise<string[]> {
   const contents = isKind(ref, kinds.namespace)
     ? namespaceContents(member, ref.name)
-    : isKind(ref, kinds.crd)
-      ? definitionContents(member, live)
-      : [];
+    : definitionContents(member, live);
   const named: string[] = [];
   for await (const content of contents) if (named.push(describeRef(content)) === mostNamed) break;
   return named;

@@ -5,7 +5,7 @@ import type { Step, StepResult } from '../executor/step.ts';
 import { locate } from '../executor/target.ts';
 import { hasStatus } from '../member/connection.ts';
 import { isTerminating } from '../member/ownership.ts';
-import { contentsOf } from './contents.ts';
+import { containerOf, contentsOf } from './contents.ts';
 import { cameFromUnconfirmedCreate, reasonToKeep } from './guards.ts';
 
 const removed: Outcome = { state: 'Removed', reason: 'Removed', message: '' };
@@ -26,14 +26,21 @@ export async function removeObject(step: Step, tombstone: Tombstone): Promise<St
   const reason = reasonToKeep({ hubName: member.hubName, ref, record: attempts.record, live });
   if (reason) return left(reason);
   if (isTerminating(live)) return stillThere(step, live);
-  const contents = await contentsOf(member, ref, live);
-  if (contents.length > 0) return left(`it still holds other objects, such as ${contents.join(', ')}`);
+  const container = containerOf(ref, live);
+  if (container === undefined) return sendDelete(step, target.path, live);
+  return step.containers.whileClosed(container, async () => {
+    const contents = await contentsOf(member, ref, live);
+    if (contents.length > 0) return left(`it still holds other objects, such as ${contents.join(', ')}`);
+    return sendDelete(step, target.path, live);
+  });
+}
 
+async function sendDelete({ attempts }: Step, path: string, live: JsonObject): Promise<StepResult> {
   try {
-    const answer = await attempts.send(fencedDelete(target.path, fenceOf(live)));
-    return answer.kind === 'Status' ? removed : { state: 'Read', path: target.path, conflict: false };
+    const answer = await attempts.send(fencedDelete(path, fenceOf(live)));
+    return answer.kind === 'Status' ? removed : { state: 'Read', path, conflict: false };
   } catch (error) {
-    if (hasStatus(error, 404, 409)) return { state: 'Read', path: target.path, conflict: error.status === 409 };
+    if (hasStatus(error, 404, 409)) return { state: 'Read', path, conflict: error.status === 409 };
     throw error;
   }
 }

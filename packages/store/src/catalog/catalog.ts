@@ -147,7 +147,9 @@ export class Catalog {
 
 function redisFault(error: unknown, sent: boolean): Fault {
   const refused = error instanceof Error && error.name === 'ReplyError';
-  const cause = refused ? `Redis refused the hub: ${messageOf(error)}` : 'The hub has lost its connection to Redis.';
+  const cause = refused
+    ? `Redis refused the hub: ${messageOf(error)}`
+    : `The hub cannot use Redis (${messageOf(error)}).`;
   const effect = sent && !refused ? 'The change is stored whole or not at all' : 'Nothing was stored';
   return new Fault('ServiceUnavailable', `${cause} ${effect}; try again once Redis is well.`);
 }

@@ -76,6 +76,7 @@ export class Journal {
   }
 
   async readAll(): Promise<{ head: Head; entries: Entry[] }> {
+    await this.redis.unwatch();
     const read = this.redis.multi().hgetall(hubKeys.head).hgetall(hubKeys.rows);
     const [fields, rows] = await replies<[HeadFields, Record<string, string>]>(read);
     const head = this.#toHead(fields);
@@ -84,6 +85,7 @@ export class Journal {
 
   /** What others changed after `known`, or nothing if the log does not lead on from it: Redis was emptied or restored. */
   async readSince(known: Head): Promise<{ head: Head; entries: Entry[] } | undefined> {
+    await this.redis.unwatch();
     for (;;) {
       const readLog = this.redis.multi().hgetall(hubKeys.head).xrange(hubKeys.log, `(${known.version}-0`, '+');
       const [fields, log] = await replies<[HeadFields, [string, [string, string]][]]>(readLog);

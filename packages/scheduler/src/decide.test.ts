@@ -1,0 +1,132 @@
+import { keyOf, refOf } from '@flotilla/core';
+import { describe, expect, test } from 'vitest';
+import { contextFor } from './context.ts';
+import { saveWork } from './release/save-work.ts';
+import { policy, template, World } from './world.fixture.ts';
+
+const key = (body) => keyOf(refOf(body));
+const fields = (field, operator, ...values) => ({
+  fieldSelector: { matchExpressions: [{ key: field, operator, values }] },
+});
+
+test.each([
+  [{}, 'abc'],
+  [{ clusterNames: ['c', 'absent'] }, 'c'],
+  [{ clusterNames: [] }, 'abc'],
+  [{ exclude: ['a'] }, 'bc'],
+  [{ clusterNames: ['a', 'c'], labelSelector: { matchLabels: { env: 'prod' } } }, 'a'],
+  [{ labelSelector: { matchExpressions: [{ key: 'gpu', operator: 'DoesNotExist' }] } }, 'ac'],
+  [fields('provider', 'In', 'aws'), 'a'],
+  [fields('region', 'NotIn', 'eu'), 'bc'],
+  [fields('zone', 'In', 'eu-2'), 'a'],
+  [fields('zone', 'NotIn', 'eu-2'), 'bc'],
+])('the affinity %j places on %s', (affinity, clusters) => {
+  expect(new World().store(template()).store(policy('p', affinity)).clusters().join('')).toBe(clusters);
+});
+
+describe('claiming', () => {
+  const on = (cluster, name, options) => policy(name, { clusterNames: [cluster], ...options });
+  const byLabel = { labelSelector: { matchLabels: { app: 'web' } } };
+
+  test.each([
+    ['a name beats labels', on('a', 'z', { selector: { name: 'web' } }), on('b', 'y', { selector: byLabel })],
+    ['labels beat the kind alone', on('a', 'z', { selector: byLabel }), on('b', 'y')],
+    ['namespaced beats cluster-wide', on('a', 'z'), on('b', 'y', { clusterWide: true, selector: { name: 'web' } })],
+    ['the alphabet breaks a tie', on('a', 'y'), on('b', 'z')],
+    [
+      'another namespace does not count',
+      on('a', 'z', { clusterWide: true }),
+      on('b', 'y', { clusterWide: true, selector: { namespace: 'other' } }),
+    ],
+    ['another group does not count', on('a', 'z'), on('b', 'y', { selector: { apiVersion: 'example.com/v1' } })],
+  ])('%s, in either order', (_, winner, loser) => {
+    for (const [first, second] of [
+      [winner, loser],
+      [loser, winner],
+    ]) {
+      expect(
+        new World()
+          .store(first)
+          .store(second)
+          .store(template('web', { app: 'web' }))
+          .clusters(),
+      ).toEqual(['a']);
+    }
+  });
+
+  test('a claim sticks until its policy lets go', () => {
+    const world = new World().store(template()).store(on('a', 'z'));
+    world.schedule();
+    expect(world.store(on('b', 'y', { selector: { name: 'web' } })).clusters()).toEqual(['a']);
+    world.delete('objects', key(on('a', 'z')));
+    expect(world.clusters()).toEqual(['b']);
+  });
+});
+
+describe('absence removes nothing', () => {
+  test.each([
+    ['a deleted policy', (world) => world.delete('objects', key(policy('p')))],
+    ['a policy that selects something else', (world) => world.store(policy('p', { selector: { name: 'other' } }))],
+    ['a policy that fits no cluster', (world) => world.store(policy('p', { clusterNames: ['typo'] }))],
+    ['a template that is missing with no deletion', (world) => world.delete('objects', key(template()))],
+    [
+      'a new policy that fits no cluster',
+      (world) => world.store(policy('q', { clusterNames: ['typo'] })).delete('objects', key(policy('p'))),
+    ],
+  ])('%s', (_, change) => {
+    const world = new World().store(template()).store(policy('p', { clusterNames: ['a', 'b'] }));
+    world.schedule();
+    change(world);
+    expect(world.clusters()).toEqual(['a', 'b']);
+    expect(world.schedule()).toEqual([]);
+  });
+
+  test.each([
+    ['fits no cluster', (world, own) => world.store({ ...own, spec: policy('', { clusterNames: ['typo'] }).spec })],
+    ['is deleted', (world, own) => world.delete('objects', key(own))],
+  ])("a shared object keeps an application's clusters when that one's policy %s", (_, change) => {
+    const [first, second] = ['a', 'b'].map((cluster) =>
+      policy(cluster, { clusterWide: true, clusterNames: [cluster] }),
+    );
+    const world = new World()
+      .store(template(), { applications: ['x', 'y'] })
+      .store(first, { places: 'x' })
+      .store(second, { places: 'y' });
+    expect(world.clusters()).toEqual(['a', 'b']);
+    change(world, first);
+    expect(world.clusters()).toEqual(['a', 'b']);
+    expect(world.store(template(), { applications: ['y'] }).clusters()).toEqual(['b']);
+  });
+});
+
+test('Works share a revision, which is kept just as long as one refers to it', () => {
+  const world = new World().store(template()).store(policy('p'));
+  world.schedule();
+  expect(world.all('revisions')).toHaveLength(1);
+  world
+    .store({ ...template(), data: { new: 'content' } })
+    .store(policy('p', { exclude: ['c'] }))
+    .schedule();
+  expect(world.all('revisions')).toHaveLength(2);
+  world.delete('works', `c/${key(template())}`);
+  world.schedule();
+  expect(world.all('revisions')).toMatchObject([{ manifest: { data: { new: 'content' } } }]);
+});
+
+test('saving a Work ends as created, updated or unchanged, and only the first gives an ID', () => {
+  const context = contextFor(new World());
+  const content = { cluster: 'a', template: 't', templateUid: 'u', revision: '1', options: { overwrite: false } };
+  const created = saveWork(context, undefined, content);
+  expect(created).toMatchObject({
+    outcome: 'created',
+    work: { generation: 1, id: expect.stringMatching(/^[0-9a-f-]{36}$/) },
+  });
+  expect(saveWork(context, created.work, structuredClone(content))).toEqual({
+    outcome: 'unchanged',
+    work: created.work,
+  });
+  expect(saveWork(context, created.work, { ...content, revision: '2' })).toMatchObject({
+    outcome: 'updated',
+    work: { id: created.work.id, generation: 2 },
+  });
+});

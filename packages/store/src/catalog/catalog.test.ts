@@ -1,0 +1,93 @@
+import { expect, test } from 'vitest';
+import { generateKey } from '../codec.ts';
+import { hubKeys } from '../layout.ts';
+import { redisForTest } from '../redis/redis.fixture.ts';
+
+const event = (id, count = 1) => ({ id, template: 't', count });
+const increment = (draft) => draft.put('events', event('n', (draft.get('events', 'n')?.count ?? 0) + 1));
+
+test('transactions that lose a race with another hub run again, so no update is lost', async () => {
+  const { open } = await redisForTest();
+  const stores = [await open(), await open()];
+  let runs = 0;
+  const count = async ({ catalog }) => {
+    for (let round = 0; round < 200; round++) await catalog.transact((draft) => (runs++, increment(draft)));
+  };
+  await Promise.all(stores.map(count));
+
+  expect(runs).toBeGreaterThan(400);
+  expect((await open()).catalog.current.get('events', 'n')).toMatchObject({ count: 400, version: 400 });
+});
+
+test('a transaction that throws stores nothing, and does not harm those that share its commit', async () => {
+  const { open } = await redisForTest();
+  const { catalog } = await open();
+  const fail = (draft) => {
+    draft.put('events', event('half'));
+    throw new Error('refused');
+  };
+  const results = await Promise.allSettled(
+    [increment, increment, fail, increment].map((decide) => catalog.transact(decide)),
+  );
+
+  expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'fulfilled', 'rejected', 'fulfilled']);
+  expect((await open()).catalog.current.all('events')).toMatchObject([{ id: 'n', count: 3 }]);
+});
+
+test("a hub hears of another's commits, and starts afresh when it has missed more than the log holds", async () => {
+  const { open } = await redisForTest();
+  const [writer, follower] = [(await open()).catalog, (await open()).catalog];
+  await follower.transact((draft) => draft.put('events', event('old')));
+  const heard = [];
+  follower.subscribe({
+    changed: (changes) => heard.push(changes.map(({ key, after }) => [key, after?.count])),
+    reset: () => heard.push('reset'),
+  });
+
+  await writer.transact((draft) => (draft.delete('events', 'old'), increment(draft)));
+  await follower.refresh();
+  for (let round = 0; round < 250; round++) await writer.transact(increment);
+  await follower.refresh();
+
+  expect(heard).toEqual([
+    [
+      ['old', undefined],
+      ['n', 1],
+    ],
+    'reset',
+  ]);
+  expect(follower.current.get('events', 'n').count).toBe(251);
+});
+
+test('a full Redis refuses a commit whole, and takes the next once it has room', async () => {
+  const { open, redis } = await redisForTest({ maxmemory: '8mb' });
+  const { catalog } = await open();
+  const fill = (draft) =>
+    Array.from({ length: 2000 }, (_, index) =>
+      draft.put('events', { ...event(`e${index}`), message: 'x'.repeat(5000) }),
+    );
+
+  await expect(catalog.transact(fill)).rejects.toThrow(/OOM.*Nothing was stored/);
+  expect(await redis.hlen(hubKeys.rows)).toBe(0);
+  expect(catalog.current.all('events')).toEqual([]);
+  await expect(catalog.transact(increment)).resolves.toMatchObject({ count: 1 });
+});
+
+test('with Redis gone, a write fails instead of waiting', async () => {
+  const { open, kill } = await redisForTest();
+  const { catalog } = await open();
+  await kill();
+  await expect(catalog.transact(increment)).rejects.toMatchObject({ code: 'ServiceUnavailable' });
+});
+
+test('a store of another key, another name or a newer format is refused, and left as it is', async () => {
+  const { open, redis } = await redisForTest();
+  await (await open()).catalog.transact(increment);
+  const rows = await redis.hgetall(hubKeys.rows);
+
+  await expect(open({ key: generateKey() })).rejects.toThrow(/encrypted with key/);
+  await expect(open({ hubName: 'other' })).rejects.toThrow(/--name flotilla/);
+  await redis.hset(hubKeys.head, 'format', 2);
+  await expect(open()).rejects.toThrow(/format 2/);
+  expect(await redis.hgetall(hubKeys.rows)).toEqual(rows);
+});
