@@ -1,5 +1,5 @@
 import { sameJson, type KindInfo } from '@flotilla/core';
-import type { Draft, Heartbeat, MemberStatus, Reader } from '@flotilla/store';
+import type { Change, Draft, Heartbeat, MemberStatus, Reader, Stored } from '@flotilla/store';
 
 const unheard = {
   ready: 'Unknown',
@@ -9,6 +9,19 @@ const unheard = {
 
 export function readiness(reader: Reader, cluster: string): MemberStatus {
   return reader.get('memberStatuses', cluster) ?? { name: cluster, since: 0, ...unheard };
+}
+
+/** The resource version of a Work as it is shown, which is with its cluster's readiness. */
+export function shownVersion(reader: Reader, work: Stored<'works'>): number {
+  return Math.max(work.version, reader.get('memberStatuses', work.cluster)?.version ?? 0);
+}
+
+/** The Works that read differently after this change, because it is to the readiness of their cluster. */
+export function worksAffectedBy(reader: Reader, change: Change): Stored<'works'>[] {
+  if (change.table !== 'memberStatuses') return [];
+  const { key, before, after } = change;
+  const isSame = before?.ready === after?.ready && before?.message === after?.message;
+  return isSame ? [] : reader.find('works', 'cluster', key);
 }
 
 /** The status that a heartbeat, or the lack of one, makes of the last. Nothing if that is no change. */

@@ -10,7 +10,7 @@ import {
 } from '@flotilla/core';
 import { wantedClusters } from '@flotilla/scheduler';
 import type { Binding, Reader, Stored } from '@flotilla/store';
-import { readiness } from '../status/readiness.ts';
+import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
 import { placementMessage, workStatus } from '../status/work-state.ts';
 import { renderCondition, serverFields, type View, type ViewChange, type ViewSource } from './view.ts';
 import { bindingLabel } from './works.ts';
@@ -38,7 +38,7 @@ function bindingView(reader: Reader, binding: Stored<'bindings'>): View {
     .find('works', 'template', binding.template)
     .filter((work) => work.templateUid === binding.templateUid && !work.tombstone)
     .map((work) => ({ work, cluster: readiness(reader, work.cluster) }));
-  const version = works.reduce((latest, { work }) => Math.max(latest, work.version), binding.version);
+  const version = works.reduce((latest, { work }) => Math.max(latest, shownVersion(reader, work)), binding.version);
 
   const render = () => {
     const clusters = wantedClusters(binding);
@@ -104,10 +104,11 @@ export const bindingViews: ViewSource = {
     const touched = new Map<string, { version: number; before?: Stored<'bindings'> }>();
     for (const change of commit) {
       if (change.table === 'bindings') touched.set(change.key, change);
-      const template = change.table === 'works' && (change.after ?? change.before)?.template;
-      if (!template) continue;
-      const { before } = touched.get(template) ?? { before: reader.get('bindings', template) };
-      touched.set(template, { before, version: change.version });
+      const work = change.table === 'works' && (change.after ?? change.before);
+      for (const { template } of work ? [work] : worksAffectedBy(reader, change)) {
+        const { before } = touched.get(template) ?? { before: reader.get('bindings', template) };
+        touched.set(template, { before, version: change.version });
+      }
     }
     return [...touched].flatMap(([template, { version, before }]): ViewChange | ViewChange[] => {
       const binding = reader.get('bindings', template);

@@ -8,9 +8,9 @@ import {
   type ObjectRef,
 } from '@flotilla/core';
 import type { Reader, Stored } from '@flotilla/store';
-import { readiness } from '../status/readiness.ts';
+import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
 import { appliedStatus, workStatus } from '../status/work-state.ts';
-import { renderCondition, serverFields, type View, type ViewSource } from './view.ts';
+import { renderCondition, serverFields, type View, type ViewChange, type ViewSource } from './view.ts';
 
 /** The label that a binding shares with its Works, and with no others. */
 export function bindingLabel({ namespace }: ObjectRef, templateUid: string): Record<string, string> {
@@ -33,6 +33,7 @@ function workView(reader: Reader, work: Stored<'works'>): View {
   const [namespace, name] = [workNamespace(work.cluster), readableName(ref, work.id)];
   const manifest = reader.get('revisions', work.revision)?.manifest;
   const cluster = readiness(reader, work.cluster);
+  const version = shownVersion(reader, work);
 
   const render = () => {
     const status = workStatus(work, cluster);
@@ -46,7 +47,7 @@ function workView(reader: Reader, work: Stored<'works'>): View {
         name,
         namespace,
         labels: { [permanentIdLabel]: work.id, ...bindingLabel(ref, work.templateUid) },
-        ...serverFields({ ...work, uid: work.id }),
+        ...serverFields({ ...work, uid: work.id, version }),
         deletionTimestamp: work.tombstone && timestamp(work.tombstone.at),
       },
       spec: { workload: { manifests: manifest ? [withSecretValuesMasked(manifest)] : [] } },
@@ -57,7 +58,7 @@ function workView(reader: Reader, work: Stored<'works'>): View {
       },
     };
   };
-  return { kind: hubKinds.work, namespace, name, version: work.version, render };
+  return { kind: hubKinds.work, namespace, name, version, render };
 }
 
 export const workViews: ViewSource = {
@@ -69,11 +70,13 @@ export const workViews: ViewSource = {
       .map((work) => workView(reader, work)),
 
   changes: (reader, commit) =>
-    commit
-      .filter((change) => change.table === 'works')
-      .map(({ version, before, after }) => ({
-        version,
-        before: before && workView(reader, before),
-        after: after && workView(reader, after),
-      })),
+    commit.flatMap((change) => {
+      const { version } = change;
+      if (change.table !== 'works') {
+        const views = worksAffectedBy(reader, change).map((work) => workView(reader, work));
+        return views.map((view): ViewChange => ({ version, before: view, after: view }));
+      }
+      const { before, after } = change;
+      return { version, before: before && workView(reader, before), after: after && workView(reader, after) };
+    }),
 };
