@@ -28,10 +28,9 @@ export function recordOwnership(
 
   const changed = changedPaths(before, after);
   const isReplaced = (path: string[]) => changed.some((outer) => isWithin(path, outer));
-  const narrowed = (entries: Ownership, keep: (path: string[]) => boolean) =>
-    entries.map((entry) => ({ ...entry, paths: entry.paths.filter(keep) })).filter(({ paths }) => paths.length > 0);
-
-  const kept = narrowed(editors, (path) => !isReplaced(path));
+  const kept = editors
+    .map((entry) => ({ ...entry, paths: entry.paths.filter((path) => !isReplaced(path)) }))
+    .filter(({ paths }) => paths.length > 0);
   const others = kept.filter((entry) => entry.manager !== manager);
   const isOthers = (path: string[]) => others.some(({ paths }) => paths.some((outer) => isWithin(path, outer)));
   const gained = changed.filter(
@@ -40,9 +39,20 @@ export function recordOwnership(
   const own = { manager, paths: [...(kept.find((entry) => entry.manager === manager)?.paths ?? []), ...gained] };
   return {
     ownership: [creator, ...others, ...(own.paths.length > 0 ? [own] : [])],
-    taken: narrowed(
-      editors.filter((entry) => entry.manager !== manager),
-      isReplaced,
-    ),
+    taken: takenFrom(editors, manager, changed, before),
   };
+}
+
+/** Other editors' fields that lie within a changed path, and the changed paths that lay within their fields. */
+function takenFrom(editors: Ownership, manager: string, changed: string[][], before: Json | undefined): Ownership {
+  const held = editors.flatMap((entry) => entry.paths);
+  const isDirectlyWithin = (path: string[], outer: string[]) =>
+    isWithin(path, outer) && !held.some((nearer) => nearer.length > outer.length && isWithin(path, nearer));
+  const overwritten = changed.filter((path) => valueAt(before, ...path) !== undefined);
+  const lost = (own: string[]) =>
+    changed.some((outer) => isWithin(own, outer)) ? [own] : overwritten.filter((path) => isDirectlyWithin(path, own));
+  return editors
+    .filter((entry) => entry.manager !== manager)
+    .map((entry) => ({ ...entry, paths: entry.paths.flatMap(lost) }))
+    .filter(({ paths }) => paths.length > 0);
 }
