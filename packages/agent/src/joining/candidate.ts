@@ -63,7 +63,11 @@ export class Candidate {
       );
     } catch (error) {
       await connection.close();
-      throw explained(error);
+      if (!hasStatus(error, 404)) throw explained(error);
+      throw new Fault(
+        'BadRequest',
+        `${credentials.server} is not a Kubernetes cluster. Give --cluster-kubeconfig the member's kubeconfig, not the hub's.`,
+      );
     }
   }
 

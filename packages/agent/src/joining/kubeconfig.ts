@@ -17,7 +17,11 @@ export async function credentialsFrom(file: string, contextName: string | undefi
   const document = readManifests(bytes, file)[0]?.value ?? {};
   const { KubeConfig } = await import('@kubernetes/client-node');
   const config = new KubeConfig();
-  config.loadFromString(stringifyJson(document), { onInvalidEntry: 'filter' });
+  try {
+    config.loadFromString(stringifyJson(document), { onInvalidEntry: 'filter' });
+  } catch {
+    throw new Fault('BadRequest', `${file} is not a kubeconfig. Check that kubectl works with it.`);
+  }
   config.makePathsAbsolute(dirname(resolve(file)));
   if (contextName) config.setCurrentContext(contextName);
 
@@ -32,7 +36,7 @@ export async function credentialsFrom(file: string, contextName: string | undefi
     const what = config.currentContext ? `no complete context named ${config.currentContext}` : 'no current context';
     throw new Fault('BadRequest', `${file} has ${what}. Choose one with --cluster-context (it has: ${contexts}).`);
   }
-  if (!cluster.server.startsWith('https://')) {
+  if (URL.parse(cluster.server)?.protocol !== 'https:') {
     throw new Fault(
       'BadRequest',
       `The server in ${file} must be an https:// URL, so that the cluster's token stays secret.`,
@@ -40,15 +44,15 @@ export async function credentialsFrom(file: string, contextName: string | undefi
   }
 
   const options: RequestOptions = {};
+  const written = listAt(document, 'users').find((entry) => stringAt(entry, 'name') === user.name);
   try {
-    const written = listAt(document, 'users').find((entry) => stringAt(entry, 'name') === user.name);
     config.users = [await asKubectlWould(user, written, dirname(resolve(file)))];
     await config.applyToHTTPSOptions(options);
   } catch (error) {
-    throw new Fault(
-      'Unauthorized',
-      `Cannot get the credentials of ${user.name} in ${file}: ${messageOf(error).trim()}`,
-    );
+    const cause = messageOf(error).trim();
+    const hint = cause.endsWith('ENOENT') ? stringAt(written, 'user', 'exec', 'installHint') : undefined;
+    const advice = hint ?? 'Check that kubectl works with the same kubeconfig.';
+    throw new Fault('Unauthorized', `Cannot get the credentials of ${user.name} in ${file}: ${cause}\n${advice}`);
   }
 
   const text = (value: unknown) => (Buffer.isBuffer(value) || typeof value === 'string' ? value.toString() : undefined);
