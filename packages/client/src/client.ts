@@ -27,6 +27,7 @@ export interface Selection {
 }
 
 export interface Named {
+  /** `default` if absent. */
   namespace?: string;
   name: string;
 }
@@ -43,6 +44,10 @@ interface DryRun {
 
 const pageSize = 500;
 
+function pathTo(kind: KindInfo, { namespace, name }: Partial<Named>): string {
+  return pathOf(kind, { namespace: namespace || 'default', name });
+}
+
 /** The hub's API. A method that fails throws a Fault. */
 export class HubClient {
   readonly #transport: Transport;
@@ -56,7 +61,7 @@ export class HubClient {
   }
 
   get(kind: KindInfo, named: Named): Promise<Resource> {
-    return this.#transport.json({ method: 'GET', path: pathOf(kind, named) });
+    return this.#transport.json({ method: 'GET', path: pathTo(kind, named) });
   }
 
   /** Every page. A watch can go on from `resourceVersion`. */
@@ -94,19 +99,15 @@ export class HubClient {
   }
 
   create(kind: KindInfo, object: Resource): Promise<Resource> {
-    return this.#send('POST', pathOf(kind, { namespace: object.metadata.namespace ?? 'default' }), object);
+    return this.#send('POST', pathTo(kind, { namespace: object.metadata.namespace }), object);
   }
 
   replace(kind: KindInfo, object: Resource): Promise<Resource> {
-    return this.#send(
-      'PUT',
-      pathOf(kind, { namespace: object.metadata.namespace ?? 'default', name: object.metadata.name }),
-      object,
-    );
+    return this.#send('PUT', pathTo(kind, object.metadata), object);
   }
 
   mergePatch(kind: KindInfo, named: Named, patch: JsonObject): Promise<Resource> {
-    return this.#send('PATCH', pathOf(kind, named), patch, { contentType: 'application/merge-patch+json' });
+    return this.#send('PATCH', pathTo(kind, named), patch, { contentType: 'application/merge-patch+json' });
   }
 
   /** Stores all of the objects or none. The Fault for a refusal lists each problem with its object's index. */
@@ -124,8 +125,8 @@ export class HubClient {
     return this.#send('POST', '/flotilla/v1/delete', request, { query: { dryRun: dryRun ? 'All' : undefined } });
   }
 
-  status(request: StatusRequest = {}): Promise<FleetStatus> {
-    return this.#send('POST', '/flotilla/v1/status', request);
+  status({ signal, ...request }: StatusRequest & { signal?: AbortSignal } = {}): Promise<FleetStatus> {
+    return this.#send('POST', '/flotilla/v1/status', request, { signal });
   }
 
   /** Throws if the hub would refuse this join. */
@@ -145,7 +146,12 @@ export class HubClient {
     return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/unjoin`, request);
   }
 
-  #send<T>(method: string, path: string, body: object, rest: Pick<Call, 'query' | 'contentType'> = {}): Promise<T> {
+  #send<T>(
+    method: string,
+    path: string,
+    body: object,
+    rest: Pick<Call, 'query' | 'contentType' | 'signal'> = {},
+  ): Promise<T> {
     return this.#transport.json({ method, path, body: stringifyJson(body), ...rest });
   }
 }

@@ -1,4 +1,4 @@
-import { Fault, fromStatus, messageOf, parseJson } from '@flotilla/core';
+import { Fault, fromStatus, messageOf, parseJson, stringAt, type Json } from '@flotilla/core';
 
 /** As much of the standard `fetch` as the client needs. */
 export type Fetch = (
@@ -35,13 +35,15 @@ export class Transport {
   constructor(private readonly options: ClientOptions) {}
 
   async json<T>(call: Call): Promise<T> {
-    const reply = await this.#send(call);
-    return parseJson(await reply.text().catch((error: unknown) => this.#unreachable(error))) as T;
+    return (await this.#bodyOf(await this.#send(call))) as T;
   }
 
-  /** A reply of one JSON value to a line, as it arrives. */
+  /** A reply of one JSON value to a line, as it arrives. It ends quietly when the call is aborted. */
   async *lines<T>(call: Call): AsyncGenerator<T> {
-    const reader = (await this.#send(call)).body?.getReader();
+    const reply = await this.#send(call).catch((error: unknown) =>
+      call.signal?.aborted ? undefined : Promise.reject(error),
+    );
+    const reader = reply?.body?.getReader();
     const decoder = new TextDecoder();
     let rest = '';
     try {
@@ -70,18 +72,32 @@ export class Transport {
       this.#unreachable(error),
     );
     if (reply.ok) return reply;
-    const text = await reply.text();
-    if (text.startsWith('{')) throw fromStatus(parseJson(text));
-    throw new Fault(
+    const status = await this.#bodyOf(reply);
+    throw stringAt(status, 'kind') === 'Status' ? fromStatus(status) : this.#stranger(reply);
+  }
+
+  async #bodyOf(reply: Reply): Promise<Json> {
+    const text = await reply.text().catch((error: unknown) => this.#unreachable(error));
+    try {
+      return parseJson(text);
+    } catch {
+      throw this.#stranger(reply);
+    }
+  }
+
+  /** A cluster, say, or a proxy whose hub is down. */
+  #stranger({ status }: Reply): Fault {
+    return new Fault(
       'ServiceUnavailable',
-      `${server} answered with HTTP ${reply.status}, and not as a Flotilla hub does.`,
+      `${this.options.server} answered with HTTP ${status}, and not as a Flotilla hub does. Check that a hub runs there.`,
     );
   }
 
   #unreachable(error: unknown): never {
-    throw new Fault(
-      'ServiceUnavailable',
-      `Cannot reach the hub at ${this.options.server}: ${messageOf(error)}. Check that flotilla hub runs there.`,
-    );
+    const cause = messageOf(error);
+    const advice = /certificate/i.test(cause)
+      ? "Use the admin.kubeconfig in that hub's data folder, with an address that the hub has as --listen or --public-url."
+      : 'Check that flotilla hub runs there.';
+    throw new Fault('ServiceUnavailable', `Cannot reach the hub at ${this.options.server}: ${cause}. ${advice}`);
   }
 }
