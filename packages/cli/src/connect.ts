@@ -43,7 +43,12 @@ export async function connect({ kubeconfig }: Pick<ClientFlags, 'kubeconfig'>): 
   const dispatcher = new Agent({
     connect: {
       ca: authorityFile
-        ? await readFile(resolve(dirname(file), authorityFile))
+        ? await readFile(resolve(dirname(file), authorityFile)).catch((error: unknown) => {
+            throw new Fault(
+              'NotFound',
+              `${file} names a certificate-authority that cannot be read: ${messageOf(error)}`,
+            );
+          })
         : authorityData && Buffer.from(authorityData, 'base64'),
       servername: stringAt(cluster, 'tls-server-name'),
       rejectUnauthorized: cluster['insecure-skip-tls-verify'] !== true,

@@ -63,7 +63,7 @@ export function duration(text: string): number {
 }
 
 export function address(text: string): { host: string; port: number } {
-  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  const [, host, port] = /^\[?([^/]*?)\]?:(\d{1,5})$/.exec(text) ?? [];
   if (!host || Number(port) > 65_535) throw new InvalidArgumentError('Write it as HOST:PORT, such as 127.0.0.1:7443.');
   return { host, port: Number(port) };
 }

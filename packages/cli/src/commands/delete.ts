@@ -1,4 +1,4 @@
-import { createInterface } from 'node:readline/promises';
+import { createInterface } from 'node:readline';
 import type { HubClient } from '@flotilla/client';
 import {
   count,
@@ -16,7 +16,7 @@ import type { ClientFlags, InputFlags, WaitFlags } from '../flags.ts';
 import { nothingIn, readInput } from '../input/files.ts';
 import { parseRefs } from '../input/names.ts';
 import { locateProblem } from '../input/problems.ts';
-import { say, sayJson } from '../output/print.ts';
+import { asText, say, sayJson } from '../output/print.ts';
 import { waitFor } from '../waiting/wait.ts';
 
 type Flags = ClientFlags &
@@ -62,12 +62,24 @@ function refIn(manifest: Manifest, namespace: string): ObjectRef {
 }
 
 async function confirm(client: HubClient, request: DeleteRequest): Promise<void> {
-  const doomed = (await client.delete({ ...request, dryRun: true })).objects.filter(
-    ({ outcome }) => outcome === 'deleted',
-  );
-  const effect = `This deletes ${count(doomed.length, 'object')} from the hub and from every cluster (${someOf(doomed.map(describeRef))}).`;
+  const { objects } = await client.delete({ ...request, dryRun: true });
+  const doomed = objects.filter(({ outcome }) => outcome === 'deleted');
+  if (objects.length === 0) return;
+  const shared = objects.length - doomed.length;
+  const effect = [
+    doomed.length > 0 &&
+      `This deletes ${count(doomed.length, 'object')} from the hub and from every cluster (${someOf(doomed.map(describeRef))}).`,
+    shared > 0 &&
+      `This removes ${count(shared, 'shared object')} from the clusters where no other application wants them.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
   if (!process.stdin.isTTY) throw new Fault('BadRequest', `${effect} To go ahead, add --yes.`);
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question(`${effect} Go ahead? [y/N] `).finally(() => terminal.close());
+  // Ctrl-C and Ctrl-D close the terminal without an answer.
+  const answer = await new Promise<string>((resolve) => {
+    terminal.once('close', () => resolve('')).question(`${asText(effect)} Go ahead? [y/N] `, resolve);
+  });
+  terminal.close();
   if (!/^y(es)?$/i.test(answer.trim())) throw new Fault('BadRequest', 'Nothing was deleted.');
 }

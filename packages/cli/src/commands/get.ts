@@ -3,7 +3,7 @@ import { Fault, formatYaml, hubKinds, isKind, type KindInfo, type Resource } fro
 import { connect } from '../connect.ts';
 import { parseRequests } from '../input/names.ts';
 import { applicationLines, summarizeApplications } from '../output/applications.ts';
-import { columnsFor } from '../output/columns.ts';
+import { columnsFor, qualifiedName } from '../output/columns.ts';
 import { complain, say, sayJson, table } from '../output/print.ts';
 
 interface Flags {
@@ -20,6 +20,8 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
   if (/^(apps?|applications?)$/i.test(word)) return getApplications(client, names, flags);
 
   const requests = parseRequests(await client.kinds(), [word, ...names]);
+  if ((flags.selector ?? flags.fieldSelector) !== undefined && requests.some(({ name }) => name))
+    throw new Fault('BadRequest', 'Select either by name or with -l and --field-selector, not both.');
   // Works lie in one namespace for each cluster, and never in the usual one.
   const namespaceFor = (kind: KindInfo) =>
     flags.allNamespaces ? undefined : (flags.namespace ?? (isKind(kind, hubKinds.work) ? undefined : usual));
@@ -27,7 +29,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
   for (const { kind, name } of requests) {
     const namespace = namespaceFor(kind);
     const isAddressable = name !== undefined && (namespace !== undefined || !kind.namespaced);
-    const fieldSelector = [flags.fieldSelector, name && `metadata.name=${name}`].filter(Boolean).join(',');
+    const fieldSelector = name ? `metadata.name=${name}` : flags.fieldSelector;
     const items = isAddressable
       ? [await client.get(kind, { namespace, name })]
       : (await client.list(kind, { namespace, labelSelector: flags.selector, fieldSelector })).items;
@@ -48,13 +50,11 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
   const blocks = [...found]
     .filter(([, objects]) => objects.length > 0)
     .map(([kind, objects]) => {
-      if (flags.output === 'name')
-        return objects.map(
-          ({ metadata }) => `${[kind.kind.toLowerCase(), kind.group].filter(Boolean).join('.')}/${metadata.name}`,
-        );
+      if (flags.output === 'name') return objects.map((object) => qualifiedName(kind, object));
       const columns = columnsFor(kind, {
         allNamespaces: namespaceFor(kind) === undefined,
         wide: flags.output === 'wide',
+        amongOthers: found.size > 1,
       });
       return table([
         Object.keys(columns),

@@ -51,7 +51,7 @@ async function kustomize(directory: string): Promise<Uint8Array> {
       })
     ).stdout;
   } catch (error) {
-    throw new Fault('BadRequest', messageOf(error).trim());
+    throw new Fault('BadRequest', `Cannot build ${directory} for -k. ${messageOf(error).trim()}`);
   }
 }
 
@@ -62,11 +62,14 @@ export async function readInput({
   kustomize: directory,
 }: InputFlags): Promise<Manifest[]> {
   const sources: Source[] = [];
+  const seen = new Set<string>();
   for (const path of filename) {
     const found = await sourcesAt(path, recursive);
     // With --prune, a folder that was read as empty by mistake would delete what is in it.
     if (found.length === 0 && filename.length > 1) throw nothingIn(path, recursive);
-    sources.push(...found);
+    // A file may be named twice, once through its folder.
+    sources.push(...found.filter(({ name }) => !seen.has(resolve(name))));
+    for (const { name } of found) seen.add(resolve(name));
   }
   if (directory !== undefined)
     sources.push({ name: `${directory} (as kustomize built it)`, read: () => kustomize(directory) });

@@ -6,12 +6,12 @@ export function locateProblem(manifest: Manifest, problem: Problem): string {
   return `${source}:${manifest.lineOf(problem.path)}: ${object ? `${object}: ` : ''}${describeProblem(problem)}`;
 }
 
-/** Turns the hub's refusal of an apply, which knows objects by index, into one that names files and lines. */
+/** Turns the hub's refusal of an apply, which knows objects by index, into one that names files and lines, or flags. */
 export function withLocations(error: unknown, manifests: readonly Manifest[]): unknown {
   if (!(error instanceof Fault)) return error;
   const lines = error.problems.flatMap((problem) => {
     const manifest = manifests[problem.index ?? -1];
-    return manifest ? locateProblem(manifest, problem) : [];
+    return manifest ? locateProblem(manifest, problem) : `--${describeProblem(problem)}`;
   });
   return lines.length === 0
     ? error

@@ -108,12 +108,18 @@ const special: [KindInfo, Columns][] = [
   ],
 ];
 
+/** `deployment.apps/web` */
+export function qualifiedName({ kind, group }: KindInfo, { metadata }: Resource): string {
+  return `${[kind.toLowerCase(), group].filter(Boolean).join('.')}/${metadata.name}`;
+}
+
 export function columnsFor(
   kind: KindInfo,
-  { allNamespaces, wide }: { allNamespaces: boolean; wide: boolean },
+  { allNamespaces, wide, amongOthers }: Record<'allNamespaces' | 'wide' | 'amongOthers', boolean>,
 ): Columns {
   const own = special.find(([candidate]) => isKind(kind, candidate))?.[1] ?? { ...name, ...created };
   const namespace: Columns =
     allNamespaces && kind.namespaced && 'NAME' in own ? { NAMESPACE: ({ metadata }) => metadata.namespace } : {};
-  return { ...namespace, ...own, ...(wide && { ...name, LABELS: labels }) };
+  const columns: Columns = { ...namespace, ...own, ...(wide && { ...name, LABELS: labels }) };
+  return amongOthers && 'NAME' in columns ? { ...columns, NAME: (object) => qualifiedName(kind, object) } : columns;
 }

@@ -1,4 +1,4 @@
-import { describeRef, someOf, type FleetStatus, type TargetStatus, type TemplateStatus } from '@flotilla/core';
+import { count, describeRef, someOf, type FleetStatus, type TargetStatus, type TemplateStatus } from '@flotilla/core';
 import { table } from './print.ts';
 
 /** `Applied: a, b; Failed: c` */
@@ -22,7 +22,7 @@ export function statusLines({ clusters, templates }: FleetStatus): string[] {
     clusters.length === 0
       ? ['No cluster has joined. Add one with: flotilla join NAME --cluster-kubeconfig FILE']
       : [
-          `${ready.length} of ${clusters.length} clusters ready`,
+          `${ready.length} of ${count(clusters.length, 'cluster')} ready`,
           ...clusters.filter((cluster) => cluster.ready !== 'True').map(({ name, message }) => `  ${name}: ${message}`),
         ];
   if (templates.length === 0)

@@ -8,6 +8,10 @@ const shortestPauseMs = 100;
 const quietMs = 15_000;
 const mostLines = 20;
 
+/** How long after the deadline the hub may still give its last answer. */
+const graceMs = 5000;
+const longestTimerMs = 2 ** 31 - 1;
+
 export interface Waited {
   status: FleetStatus;
   summary: string;
@@ -47,10 +51,16 @@ export async function waitFor(
   const display = progressDisplay();
   for (;;) {
     const askedAt = Date.now();
-    const status = await client.status({ objects }).catch((error: unknown) => {
-      if (error instanceof Fault && error.code === 'ServiceUnavailable' && Date.now() < deadline) return undefined;
+    const signal = AbortSignal.timeout(Math.min(Math.ceil(Math.max(deadline - askedAt, 0)) + graceMs, longestTimerMs));
+    const status = await client.status({ objects, signal }).catch((error: unknown) => {
+      const isAway = error instanceof Fault && error.code === 'ServiceUnavailable';
+      if (isAway && Date.now() < deadline) return undefined;
       display.clear();
-      throw error;
+      if (!isAway) throw error;
+      throw new Fault(
+        'Timeout',
+        `Timed out. The hub has the change, but does not say how far it is.\n${error.message}`,
+      );
     });
     if (status) {
       const progress = judge(status, maxUnreachable);

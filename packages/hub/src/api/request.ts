@@ -1,6 +1,5 @@
 import { Fault, limits, parseJson, parseYaml, stringifyJson, type Json } from '@flotilla/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { tooLarge } from '../writes/admit.ts';
 import type { Writer } from '../writes/transaction.ts';
 
 export function queryOf(request: FastifyRequest): URLSearchParams {
@@ -49,7 +48,7 @@ export function bodyOf(request: FastifyRequest): Json {
   );
 }
 
-/** One object to a line, so that they are counted and measured before any is parsed. */
+/** One object to a line, so that they are counted before any is parsed. */
 export function objectLinesOf(request: FastifyRequest): Json[] {
   const bytes = bytesOf(request);
   const lines: Buffer[] = [];
@@ -57,12 +56,6 @@ export function objectLinesOf(request: FastifyRequest): Json[] {
     end = bytes[start] === 0x0a ? start : bytes.indexOf(0x0a, start);
     if (end === -1) end = bytes.length;
     if (end === start) continue;
-    if (end - start > limits.objectBytes) {
-      const problem = { index: lines.length, path: [], message: tooLarge };
-      throw new Fault('RequestEntityTooLarge', `Object ${lines.length + 1} ${tooLarge}. Nothing was stored.`, [
-        problem,
-      ]);
-    }
     if (lines.push(bytes.subarray(start, end)) > limits.applyObjects) {
       throw new Fault(
         'RequestEntityTooLarge',

@@ -5,8 +5,10 @@ import {
   Fault,
   hubKinds,
   keyOf,
+  kindKey,
   mapAt,
   parseLabelSelector,
+  valueAt,
 } from '@flotilla/core';
 import type { JsonObject, ObjectKey, Resource } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
@@ -30,8 +32,22 @@ export function placementPolicy(reader: Reader, application: string): StoredObje
   return policy?.places === application ? policy : undefined;
 }
 
-function placementFor(to: string): JsonObject {
-  return to === 'all' ? {} : { clusterAffinity: { labelSelector: parseLabelSelector(to) } };
+function placementFor(reader: Reader, to: string): JsonObject {
+  if (to === 'all') return {};
+  const labelSelector = parseLabelSelector(to);
+  // A bare word is a valid selector, for the clusters with a label of that key, but seldom what was meant.
+  const isLabel = (key: string) =>
+    reader
+      .find('objects', 'kind', kindKey(hubKinds.cluster))
+      .some(({ body }) => valueAt(body, 'metadata', 'labels', key) !== undefined);
+  const mistaken = labelSelector.matchExpressions?.find(
+    ({ key, values }) => !values && reader.get('members', key) && !isLabel(key),
+  );
+  if (!mistaken) return { clusterAffinity: { labelSelector } };
+  throw new Fault(
+    'BadRequest',
+    `--to selects clusters by label, and ${mistaken.key} is a cluster's name. Give a selector such as env=prod; flotilla get clusters shows the labels.`,
+  );
 }
 
 /**
@@ -50,7 +66,7 @@ export function updatePlacementPolicy(transaction: Transaction, application: str
     );
   }
 
-  const placement = to === undefined ? {} : { placement: placementFor(to) };
+  const placement = to === undefined ? {} : { placement: placementFor(draft, to) };
   const resourceSelectors = draft
     .find('objects', 'application', application)
     .filter(isTemplate)

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { Fault, formatYaml, messageOf, parseAs, parseJson, stringifyJson } from '@flotilla/core';
+import { Fault, formatYaml, messageOf, parseJson, stringifyJson } from '@flotilla/core';
 import { generateKey, type StoreOptions } from '@flotilla/store';
 import { z } from 'zod';
 import { readIfPresent, readOrCreate, writePrivate } from './files.ts';
@@ -30,8 +30,16 @@ export class DataFolder {
   }
 
   async settings(): Promise<Settings | undefined> {
-    const text = await readIfPresent(this.#file('hub.json'));
-    return text === undefined ? undefined : parseAs(settingsSchema, parseJson(text), this.#file('hub.json'));
+    const file = this.#file('hub.json');
+    const text = await readIfPresent(file);
+    try {
+      return text === undefined ? undefined : settingsSchema.parse(parseJson(text));
+    } catch {
+      throw new Fault(
+        'BadRequest',
+        `${file} is damaged. Delete it, and start the hub with the --name, --key-file and --redis that it had.`,
+      );
+    }
   }
 
   saveSettings(settings: Settings): Promise<void> {
@@ -82,7 +90,7 @@ export class DataFolder {
     const secret = await readFile(file, 'latin1').catch((error: unknown) => {
       throw new Fault('NotFound', `Cannot read the key: ${messageOf(error)}. ${advice}`);
     });
-    if (secret.length < shortestKey)
+    if (secret.trim().length < shortestKey)
       throw new Fault('BadRequest', `The key in ${file} is shorter than ${shortestKey} bytes. ${advice}`);
     return createHash('sha256').update(secret.trim(), 'latin1').digest('base64');
   }

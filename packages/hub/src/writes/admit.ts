@@ -22,6 +22,7 @@ import {
   stringAt,
   stringifyJson,
   type Json,
+  type JsonObject,
   type KindInfo,
   type ObjectKey,
   type Problem,
@@ -63,6 +64,7 @@ export function describeValue(value: Json): string {
 /** The one check that every written object passes. Throws a Fault that lists its problems. */
 export function admit(value: Json, { kinds, namespace, assume }: Admission): Admitted {
   const subject = describeValue(value);
+  if (!isJsonObject(value)) throw invalidField(subject, [], 'must be a map, with apiVersion, kind and metadata');
   if (nestsDeeperThan(value, limits.objectDepth))
     throw invalidField(subject, [], `is nested more than ${limits.objectDepth} deep`);
   if (Buffer.byteLength(stringifyJson(value)) > limits.objectBytes) throw invalidField(subject, [], tooLarge);
@@ -99,11 +101,11 @@ export function admit(value: Json, { kinds, namespace, assume }: Admission): Adm
   };
 }
 
-export const tooLarge = `is larger than the limit of ${limits.objectBytes / 2 ** 20} MiB for one object`;
+const tooLarge = `is larger than the limit of ${limits.objectBytes / 2 ** 20} MiB for one object`;
 
 /** `labels:` with nothing under it, or `namespace: ""`, is the same as leaving the field out. */
-function withoutEmptyMetadata(value: Json): Json {
-  if (!isJsonObject(value) || !isJsonObject(value.metadata ?? {})) return value;
+function withoutEmptyMetadata(value: JsonObject): Json {
+  if (!isJsonObject(value.metadata ?? {})) return value;
   const fields = Object.entries(mapAt(value, 'metadata')).filter(([, field]) => field !== null && field !== '');
   return { ...value, metadata: Object.fromEntries(fields) };
 }
