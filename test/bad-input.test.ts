@@ -171,6 +171,7 @@ test.each([
   ['apply', '-f PATH or -k DIR'],
   ['apply -f absent.yaml', 'Cannot read absent.yaml'],
   ['apply -f outer', 'add -R'],
+  ['apply -f -', 'Found no objects in standard input.\n'],
   ['apply -f a.yaml --to all', 'name one with --app'],
   ['apply -f a.yaml --app Shop', '--app: must be at most 63 lower-case'],
   ['apply -f a.yaml --app shop --to a=(', 'Write key=value'],

@@ -13,8 +13,7 @@ export async function run(flags: Flags): Promise<void> {
   if (!filename && kustomize === undefined)
     throw new Fault('BadRequest', 'Name what to apply, with -f PATH or -k DIR.');
   const manifests = await readInput(flags);
-  if (manifests.length === 0 && !prune)
-    throw nothingIn(filename?.join(', ') ?? kustomize ?? '', flags.recursive ?? false);
+  if (manifests.length === 0 && !prune) throw nothingIn(flags);
 
   const { client, namespace } = await connect(flags);
   const result = await client

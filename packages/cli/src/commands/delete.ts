@@ -37,7 +37,7 @@ export async function run(kind: string | undefined, names: string[], flags: Flag
   let objects: ObjectRef[] | undefined;
   if (kind !== undefined) objects = parseRefs(await client.kinds(), [kind, ...names], namespace);
   if (files !== undefined) objects = (await readInput(flags)).map((manifest) => refIn(manifest, namespace));
-  if (objects?.length === 0) throw nothingIn(String(files), flags.recursive ?? false);
+  if (objects?.length === 0) throw nothingIn(flags);
   if (app !== undefined && !flags.yes) await confirm(client, { app, ignoreNotFound });
 
   const result = await client.delete({ objects, app, ignoreNotFound });

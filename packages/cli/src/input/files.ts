@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { statSync } from 'node:fs';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -66,7 +67,7 @@ export async function readInput({
   for (const path of filename) {
     const found = await sourcesAt(path, recursive);
     // With --prune, a folder that was read as empty by mistake would delete what is in it.
-    if (found.length === 0 && filename.length > 1) throw nothingIn(path, recursive);
+    if (found.length === 0 && filename.length > 1) throw nothingIn({ filename: [path], recursive });
     // A file may be named twice, once through its folder.
     sources.push(...found.filter(({ name }) => !seen.has(resolve(name))));
     for (const { name } of found) seen.add(resolve(name));
@@ -87,9 +88,9 @@ export async function readInput({
   return manifests;
 }
 
-export function nothingIn(path: string, recursive: boolean): Fault {
-  return new Fault(
-    'BadRequest',
-    `Found no objects in ${path}.${recursive ? '' : ' To read the folders within a folder, add -R.'}`,
-  );
+export function nothingIn({ filename = [], kustomize: directory, recursive }: InputFlags): Fault {
+  const places = [...filename.map((path) => (path === '-' ? 'standard input' : path)), directory].filter(Boolean);
+  const hasFolder = filename.some((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
+  const advice = hasFolder && !recursive ? ' To read the folders within a folder, add -R.' : '';
+  return new Fault('BadRequest', `Found no objects in ${places.join(', ')}.${advice}`);
 }
