@@ -80,7 +80,8 @@ test('scale sets how many applies run at once, and how fast, without a restart',
     proxy.intercept('PATCH', `${ns}/configmaps`, async ({ forward }) => {
       most = Math.max(most, ++inFlight);
       await new Promise(
-        (resolve) => waiting.push(resolve) === size && waiting.splice(0).forEach((release) => setTimeout(release, 50)),
+        (resolve) =>
+          waiting.push(resolve) === size && waiting.splice(0).forEach((release) => setTimeout(() => release(), 50)),
       );
       inFlight--;
       await forward();

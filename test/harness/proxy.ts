@@ -17,7 +17,7 @@ export async function proxyForFile(member) {
   const pems = await generate([{ name: 'commonName', value: 'proxy' }], { keyType: 'ec', algorithm: 'sha256' });
   const rules = new Set();
 
-  const server = createServer({ cert: pems.cert, key: pems.private }, async (incoming, outgoing) => {
+  const serve = async (incoming, outgoing) => {
     const { method, url } = incoming;
     const { host: _host, connection: _connection, ...headers } = incoming.headers;
     const body = await buffer(incoming).catch(() => undefined);
@@ -43,7 +43,11 @@ export async function proxyForFile(member) {
     };
     const rule = [...rules].find((candidate) => candidate.method === method && url.includes(candidate.path));
     await Promise.resolve(rule ? rule.handle(exchange) : exchange.forward()).catch(exchange.drop);
-  });
+  };
+  const server = createServer(
+    { cert: pems.cert, key: pems.private },
+    (incoming, outgoing) => void serve(incoming, outgoing),
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   afterAll(() => {
     server.closeAllConnections();

@@ -24,7 +24,7 @@ function consume(agent, handle) {
 }
 
 test.each([
-  ['ends well', () => {}],
+  ['ends well', () => Promise.resolve()],
   ['throws', () => Promise.reject(new Error('failed'))],
 ])('a key that is added while its job is active runs again, when that job %s', async (_, end) => {
   const { agent } = await bothSides();
