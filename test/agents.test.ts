@@ -62,7 +62,7 @@ test('an agent that wakes after it was frozen and replaced undoes nothing', asyn
   await standIn.stop();
 
   sleeper.child.kill('SIGCONT');
-  await expect.poll(() => sleeper.stderr).toContain('Another agent has taken over');
+  await expect.poll(() => sleeper.stderr).toContain('The lease on this cluster has ended');
   await hub.deploy([configMap(ns, 'later')], { app: ns });
   expect((await members[0].get(version()[0])).data).toEqual({ value: '3' });
 });

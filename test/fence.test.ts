@@ -1,3 +1,4 @@
+import { keyOf, refOf } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import {
   configMap,
@@ -11,6 +12,7 @@ import {
   widget,
   widgetDefinition,
   withMetadata,
+  withRedis,
 } from './harness/index.ts';
 
 const [member] = members;
@@ -91,6 +93,28 @@ test('a Work that loses a few times in a row is queued again, and says why', asy
   endRivalry();
   await hub.settled([version(ns)]);
   expect(await valueOn(version(ns))).toBe('new');
+});
+
+test('a removal that is repeated does not delete what the first left', async () => {
+  const ns = uniqueName();
+  await hub.deploy([version(ns, 'ours')], { app: ns, to: 'all' });
+  const { labels, annotations } = (await member.get(version(ns))).metadata;
+  const held = proxy.hold('GET', `${ns}/configmaps/settings`);
+  await hub.client.delete({ app: ns });
+  const look = await held;
+  await member.delete(version(ns));
+  const restored = await member.create(withMetadata(version(ns, 'restored'), { labels, annotations }));
+
+  // Makes the key due while its job is active, as a long backlog would.
+  await withRedis(hub, async (redis) => {
+    const [due] = await redis.keys('*:due');
+    await redis.zadd(due, 0, keyOf(refOf(restored)));
+    await expect.poll(async () => Number(await redis.zscore(due, keyOf(refOf(restored))))).toBeGreaterThan(0);
+  });
+  await look.forward();
+  await hub.settled([restored]);
+  await hub.deploy([configMap(ns, 'later')], { app: ns, to: 'all' });
+  expect(await member.get(restored)).toEqual(restored);
 });
 
 // Simulated: the proxy holds a write back while its sender is killed, and lets it through much later.

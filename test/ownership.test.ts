@@ -95,3 +95,11 @@ test("an update takes back the hub's own fields, and leaves what others added", 
   await hub.deploy([configMap(ns, 'settings', { kept: '2' })], { app: ns });
   expect((await member.get(object)).data).toEqual({ kept: '2', theirs: '1' });
 });
+
+test('applying again, once the object in the way has gone, succeeds without waiting for the next retry', async () => {
+  const { ns, ours } = await foreignConfigMap();
+  await hub.client.apply([ours], { app: ns, to: 'all' });
+  await expect.poll(() => hub.statesOf(ours)).toEqual({ member1: 'Failed' });
+  await member.delete(ours);
+  expect(await hub.runApply([ours], '--app', ns, '--wait')).toMatchObject({ code: 0 });
+});

@@ -82,6 +82,14 @@ test.each([
   expect(tries).toBe(2);
 });
 
+test("an object that is too large for the member's etcd is a lasting error", async () => {
+  const ns = uniqueName();
+  const large = deployment(ns, 'web', { image: 'x'.repeat(2_300_000) });
+  await hub.client.apply([large], { app: ns, to: 'name=member2' });
+  await expect.poll(() => hub.statesOf(large)).toEqual({ member2: 'Failed' });
+  await hub.remove([large]);
+});
+
 test('a lasting error is retried slowly, and its repeats are folded into one Event', async () => {
   const ns = uniqueName();
   const object = configMap(ns, 'settings');

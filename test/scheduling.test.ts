@@ -120,6 +120,26 @@ test('deleting a policy leaves its objects as they are; deleting their templates
   expect(await holders(object)).toEqual([]);
 });
 
+test('--wait fails for a change to an orphan, which no cluster gets', async () => {
+  const ns = uniqueName();
+  const [kept, dropped] = [configMap(ns, 'kept'), configMap(ns, 'dropped')];
+  await hub.deploy([kept, dropped, policy(ns, 'p', [kept, dropped], on('member1'))]);
+  const { code, stderr } = await hub.runApply(
+    [kept, { ...dropped, data: {} }, policy(ns, 'p', [kept], on('member1'))],
+    '--wait',
+  );
+  expect([code, stderr]).toEqual([1, expect.stringContaining(`No policy selects ConfigMap/${ns}/dropped any more`)]);
+});
+
+test('deleting by name refuses an object that applications share, and a request to orphan dependents', async () => {
+  const ns = uniqueName();
+  const shared = configMap(ns, 'shared');
+  for (const app of ['a', 'b']) await hub.deploy([shared], { app: `${ns}-${app}`, to: 'name=member1' });
+  await expect(hub.remove([shared])).rejects.toThrow(`${ns}-a, ${ns}-b`);
+  expect((await hub.api.call('DELETE', shared, { propagationPolicy: 'Orphan' })).status).toBe(400);
+  expect(await holders(shared)).toEqual(['member1']);
+});
+
 test('a cluster that joins, or is relabelled, gets what it should have', async () => {
   const own = await hubForTest();
   const ns = uniqueName();

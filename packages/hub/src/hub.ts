@@ -2,13 +2,13 @@ import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { startAgent } from '@flotilla/agent';
-import { dnsLabel, parseAs } from '@flotilla/core';
+import { dnsLabel, Fault, parseAs } from '@flotilla/core';
 import { startDispatch, startScheduler } from '@flotilla/scheduler';
-import { HubStore } from '@flotilla/store';
+import { describeRedis, HubStore } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { serveApi } from './api/server.ts';
 import { createAuthority, issueCertificate } from './data-folder/certificates.ts';
-import { DataFolder } from './data-folder/data-folder.ts';
+import { DataFolder, type Settings } from './data-folder/data-folder.ts';
 import { OwnRedis } from './data-folder/own-redis.ts';
 import { startCollector } from './status/collector.ts';
 
@@ -44,8 +44,14 @@ export async function startHub(options: HubOptions): Promise<Hub> {
   };
   let started = false;
 
-  const redisUrlFor = async ({ redisFolder }: DataFolder) => {
+  const redisUrlFor = async ({ redisFolder }: DataFolder, last: Settings | undefined) => {
     if ('url' in options.redis) return options.redis.url;
+    if (last?.externalRedis) {
+      throw new Fault(
+        'BadRequest',
+        `This hub last ran on ${describeRedis(last.redisUrl)}. Pass --redis again or, to start on an empty Redis of its own, delete hub.json in its data folder.`,
+      );
+    }
     const redis = await OwnRedis.start(redisFolder, options.redis.findProgram, log);
     parts.push({ stop: () => redis.stop(started) });
     return redis.url;
@@ -56,7 +62,7 @@ export async function startHub(options: HubOptions): Promise<Hub> {
     const last = await folder.settings();
     const name = parseAs(dnsLabel(54), options.name ?? last?.name ?? 'flotilla', "The hub's name");
     const keyFile = options.keyFile === undefined ? last?.keyFile : resolve(options.keyFile);
-    const storeOptions = { key: await folder.hubKey(keyFile), redisUrl: await redisUrlFor(folder) };
+    const storeOptions = { key: await folder.hubKey(keyFile), redisUrl: await redisUrlFor(folder, last) };
     const store = await HubStore.open({ ...storeOptions, hubName: name });
     parts.push({ stop: () => store.close() });
     if (store.durabilityWarning) log.warn(store.durabilityWarning);
@@ -77,7 +83,12 @@ export async function startHub(options: HubOptions): Promise<Hub> {
 
     const url =
       publicUrl?.href.replace(/\/$/, '') ?? `https://${isIPv6(localHost) ? `[${localHost}]` : localHost}:${api.port}`;
-    await folder.saveSettings({ name, redisUrl: storeOptions.redisUrl, keyFile });
+    await folder.saveSettings({
+      name,
+      redisUrl: storeOptions.redisUrl,
+      externalRedis: 'url' in options.redis,
+      keyFile,
+    });
     await folder.saveKubeconfig({ name, server: url, authority: certificate.authority, token });
     started = true;
     return { url, kubeconfig: folder.kubeconfig, stop };

@@ -58,8 +58,27 @@ describe('claiming', () => {
     const world = new World().store(template()).store(on('a', 'z'));
     world.schedule();
     expect(world.store(on('b', 'y', { selector: { name: 'web' } })).clusters()).toEqual(['a']);
-    world.delete('objects', key(on('a', 'z')));
-    expect(world.clusters()).toEqual(['b']);
+    expect(world.store(on('a', 'z', { selector: { name: 'other' } })).clusters()).toEqual(['b']);
+  });
+
+  test("a deleted policy's copies stay as they were when another takes over, until that one is written", () => {
+    const world = new World().store(template()).store(on('a', 'y')).store(on('b', 'z'));
+    world.schedule();
+    world.delete('objects', key(on('a', 'y')));
+    expect(world.store({ ...template(), data: { new: 'content' } }).clusters()).toEqual(['a', 'b']);
+    expect(world.get('works', `a/${key(template())}`).generation).toBe(1);
+    expect(world.schedule()).toEqual([]);
+    expect(world.store(on('b', 'z')).clusters()).toEqual(['b']);
+  });
+
+  test("each application's own policy places a shared object, and overwrites on its own clusters alone", () => {
+    const world = new World().store(template(), { applications: ['x', 'y'] });
+    world.store(policy('first', { clusterNames: ['a'] }, { conflictResolution: 'Overwrite' }), { applications: ['x'] });
+    world.store(on('b', 'second'), { applications: ['y'] }).schedule();
+    expect(world.all('works').map(({ cluster, options }) => [cluster, options.overwrite])).toEqual([
+      ['a', true],
+      ['b', false],
+    ]);
   });
 });
 

@@ -1,7 +1,7 @@
 import { isProtected, type ObjectKey } from '@flotilla/core';
-import type { Revision, Work, Write } from '@flotilla/store';
+import type { Placement, Revision, Work, Write } from '@flotilla/store';
 import type { Context } from './context.ts';
-import { bind, wantedClusters } from './placement/bind.ts';
+import { bind } from './placement/bind.ts';
 import { gate } from './release/gate.ts';
 import { revisionOf } from './release/revision.ts';
 import { saveWork } from './release/save-work.ts';
@@ -28,19 +28,21 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const deletions = reader.find('deletions', 'template', key);
   const revisions: Revision[] = reader.find('revisions', 'template', key);
   const works = new Map<string, Work>(reader.find('works', 'template', key).map((work) => [work.cluster, work]));
-  const wanted = new Set(binding && wantedClusters(binding));
+  const wanted = new Map<string, Placement[]>();
+  for (const placement of binding?.placements ?? []) {
+    for (const cluster of placement.clusters) wanted.set(cluster, [...(wanted.get(cluster) ?? []), placement]);
+  }
   const save = (work: Work) => {
     works.set(work.cluster, work);
     writes.push({ table: 'works', put: work });
   };
 
   let revision: Revision | undefined;
-  for (const cluster of new Set([...wanted, ...works.keys()])) {
+  for (const cluster of new Set([...wanted.keys(), ...works.keys()])) {
     const work = works.get(cluster);
     const deletion = deletions.find(({ templateUid }) => templateUid === work?.templateUid);
     const verdict = gate({
-      binding,
-      wanted: wanted.has(cluster),
+      placements: binding && (wanted.get(cluster) ?? []),
       work,
       deletion,
       purging: reader.get('members', cluster)?.purging === true,
@@ -56,14 +58,14 @@ export function decide(context: Context, key: ObjectKey): Decision {
         tombstone: { ...verdict.tombstone, at: context.now, applications },
       });
     }
-    if (verdict.action === 'write' && template && binding) {
+    if (verdict.action === 'write' && template) {
       revision ??= revisionOf(context, template, revisions);
       const content = {
         cluster,
         template: key,
         templateUid: template.uid,
         revision: revision.id,
-        options: binding.options,
+        options: { overwrite: verdict.overwrite },
       };
       const saved = saveWork(context, work, content);
       if (saved.outcome !== 'unchanged') save(saved.work);

@@ -7,4 +7,5 @@ export { startDispatch } from './dispatch/dispatch.ts';
 export { currentReport, Prerequisites } from './dispatch/prerequisites.ts';
 export { wantedClusters } from './placement/bind.ts';
 export { Fleet } from './placement/fleet.ts';
+export { revisionOf } from './release/revision.ts';
 export { startScheduler } from './scheduler.ts';

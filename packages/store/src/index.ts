@@ -4,7 +4,7 @@ export { Draft } from './catalog/draft.ts';
 export type * from './catalog/reader.ts';
 export type * from './catalog/rows.ts';
 export { Snapshot } from './catalog/snapshot.ts';
-export { selectorTerm, workKey, type Stored, type TableName } from './catalog/tables.ts';
+export { selectorTerm, termOfSelector, workKey, type Stored, type TableName } from './catalog/tables.ts';
 export { generateKey } from './codec.ts';
 export { HubStore, type StoreOptions } from './hub-store.ts';
 export { formatAddress, type MemberAddress } from './layout.ts';

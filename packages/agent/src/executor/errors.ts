@@ -1,8 +1,8 @@
 import type { Outcome } from '@flotilla/store';
 import type { MemberError } from '../member/connection.ts';
 
-/** The member answers 500 to an apply that does not fit the kind's schema, though no retry will help. */
-const schemaMismatch = /failed to create typed patch object/;
+/** The member answers 500 to an object that does not fit its schema or its etcd, though no retry will help. */
+const lasting = /failed to create typed patch object|request is too large|larger than max/;
 
 /** Admission refuses a pod that comes ahead of its service account or priority class, or into a dying namespace. */
 const notYet = /not found|no \w+ with name .* was found|is being terminated|is terminating/;
@@ -11,7 +11,7 @@ export function classify({ status, message }: MemberError): Outcome {
   if (status === 0) return { state: 'Retrying', reason: 'Unreachable', message };
   if (status === 429) return { state: 'Retrying', reason: 'Throttled', message };
   if (status === 401) return { state: 'Retrying', reason: 'Unauthorized', message };
-  if (status === 500 && schemaMismatch.test(message)) return { state: 'Failed', reason: 'Invalid', message };
+  if (status === 500 && lasting.test(message)) return { state: 'Failed', reason: 'Invalid', message };
   if (status >= 500 || status === 408) return { state: 'Retrying', reason: 'ServerError', message };
   if (status === 404 || ([403, 405].includes(status) && notYet.test(message))) {
     return { state: 'Waiting', reason: 'PrerequisiteMissing', message };

@@ -8,7 +8,7 @@ import {
   type ReleasedWork,
 } from '@flotilla/store';
 import { MemberError } from '../member/connection.ts';
-import type { Member } from '../member/member.ts';
+import { readObject, type Member } from '../member/member.ts';
 import { removeLateCreate, removeObject } from '../removal/remove.ts';
 import { applyWork } from './apply.ts';
 import { Attempts } from './attempts.ts';
@@ -77,7 +77,7 @@ export class Executor {
         if (reads === mostReads) return { work, outcome: contested, conflicts };
         if (conflicts > 1) await sleep(conflictPause(conflicts, Math.random()));
         // The object first, then the Work. A write that passes the fence then carries a Work no older than the object.
-        live = (await this.member.connection.get(result.path)) ?? null;
+        live = await readObject(this.member, result.path);
         ({ work } = await this.side.load(key));
       }
     } catch (error) {
@@ -89,6 +89,8 @@ export class Executor {
 
 /** A Work that is merely absent deletes nothing. */
 async function takeStep(step: Step, work: ReleasedWork | undefined): Promise<StepResult | undefined> {
+  const { finished } = step.attempts.record;
+  if (work && finished?.stamp === stampOf(work)) return finished.outcome;
   if (work) return work.tombstone ? removeObject(step, work.tombstone) : applyWork(step, work);
   return step.attempts.record.removed ? removeLateCreate(step) : undefined;
 }
@@ -109,12 +111,13 @@ function conclude(
     conflicts,
   };
 
+  const finished = work && { stamp: stampOf(work), outcome: { ...outcome, message: report?.message ?? '' } };
   if (outcome.state === 'Removed' && record.unconfirmedCreates) {
     const { unconfirmedCreates } = record;
     const againInMs = Math.min(1000 + (now - unconfirmedCreates.lastAt) / 20, 60_000);
-    return { report, record: { unconfirmedCreates, removed: true }, againInMs };
+    return { report, record: { unconfirmedCreates, removed: true, finished }, againInMs };
   }
-  if (outcome.state === 'Removed' || outcome.state === 'Left') return { report, record: undefined };
+  if (outcome.state === 'Removed' || outcome.state === 'Left') return { report, record: finished && { finished } };
 
   const stamp = work ? stampOf(work) : '';
   const count = earlier?.stamp === stamp ? earlier.count + 1 : 1;

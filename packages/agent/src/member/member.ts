@@ -1,5 +1,5 @@
 import { listAt, mapAt, pathOf, stringAt, type JsonObject, type KindInfo } from '@flotilla/core';
-import type { MemberConnection } from './connection.ts';
+import { hasStatus, type MemberConnection } from './connection.ts';
 import type { Discovery } from './discovery.ts';
 
 /** One member cluster, as one hub's agent sees it. */
@@ -26,4 +26,16 @@ export async function* listMetadata(
     for (const item of listAt(page, 'items')) yield { metadata: mapAt(item, 'metadata') };
     next = stringAt(page, 'metadata', 'continue') ?? '';
   } while (next !== '');
+}
+
+/** Null if the member says that there is no such object. A 404 for a version that is no longer served does not say that. */
+export async function readObject({ connection, discovery }: Member, path: string): Promise<JsonObject | null> {
+  try {
+    return await connection.send({ method: 'GET', path });
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error;
+    if (stringAt(error.details.body, 'details', 'name')) return null;
+    await discovery.fresh();
+    throw error;
+  }
 }

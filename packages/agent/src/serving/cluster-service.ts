@@ -53,7 +53,7 @@ export class ClusterService {
     this.#loops = {
       lease: new Loop(() => this.#renew(), { everyMs: tickMs, onError }),
       heartbeat: new Loop(() => this.#beat(), { everyMs: heartbeatMs, onError }),
-      due: new Loop(() => side.enqueueDue(), { everyMs: tickMs, onError }),
+      due: new Loop(async () => this.#health?.reachable && side.enqueueDue(), { everyMs: tickMs, onError }),
     };
     for (const loop of Object.values(this.#loops)) loop.wake();
   }

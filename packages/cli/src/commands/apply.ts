@@ -1,9 +1,10 @@
-import { describeRef, Fault, isTemplateKind, type ApplyOptions } from '@flotilla/core';
+import { describeRef, Fault, type ApplyOptions } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags, InputFlags, WaitFlags } from '../flags.ts';
 import { nothingIn, readInput } from '../input/files.ts';
 import { withLocations } from '../input/problems.ts';
 import { complain, say, sayJson } from '../output/print.ts';
+import { requireDelivered } from '../waiting/delivered.ts';
 import { waitFor } from '../waiting/wait.ts';
 
 type Flags = ClientFlags & InputFlags & WaitFlags & ApplyOptions & { wait?: 'applied' };
@@ -33,14 +34,6 @@ export async function run(flags: Flags): Promise<void> {
   if (!forPeople) sayJson({ ...result, status: waited?.status });
   if (!waited) return;
   if (waited.fault) throw waited.fault;
-  const { templates } = waited.status;
-  const goesNowhere =
-    templates.length > 0 && templates.every(({ placement }) => placement === 'Unclaimed' || placement === 'Orphaned');
-  if (goesNowhere && result.objects.some(isTemplateKind)) {
-    throw new Fault(
-      'Invalid',
-      'The hub has the objects, but no policy selects any of them, so no cluster got them. Add a policy, or use --app NAME --to SELECTOR.',
-    );
-  }
+  requireDelivered(result, waited.status);
   if (forPeople) say(waited.summary);
 }

@@ -85,6 +85,8 @@ function nextSteps(kubeconfig: string, [first]: LocalCluster[]): string[] {
     'These are real Kubernetes API servers without nodes, so the objects are stored but no pods run.',
     '',
     'Try this in another terminal:',
+    // Anywhere else, npx would not find this copy of the command.
+    ...(process.env.npm_command ? [`  cd ${shellWord(process.cwd())}`] : []),
     `  export FLOTILLA_KUBECONFIG=${shellWord(kubeconfig)}`,
     `  ${flotilla} get clusters`,
     `  kubectl --kubeconfig ${shellWord(first?.kubeconfig ?? '')} get deployments -n hello`,

@@ -46,7 +46,7 @@ export function judge({ clusters, templates }: FleetStatus, maxUnreachable: numb
     outstanding,
     notes: [
       ...texts('Left'),
-      ...placed('Orphaned'),
+      ...targets.filter(({ orphaned }) => orphaned).map(({ text }) => text),
       ...skipped.map(({ name, message }) => `Did not wait for ${name}: ${message}`),
     ],
   };

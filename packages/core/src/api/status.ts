@@ -23,6 +23,8 @@ export interface TargetStatus {
   cluster: string;
   state: WorkState;
   message?: string;
+  /** No policy wants it there any more, so it stays as it was: like the template, or not. */
+  orphaned?: 'current' | 'outdated';
 }
 
 /**

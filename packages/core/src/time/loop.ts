@@ -17,7 +17,7 @@ export class Loop {
   #stopped = false;
 
   constructor(
-    private readonly task: () => Promise<void>,
+    private readonly task: () => Promise<unknown>,
     private readonly options: LoopOptions,
   ) {}
 

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { Fault, listAt, type KindInfo, type Resource } from '@flotilla/core';
+import { Fault, listAt, mapAt, type KindInfo, type Resource } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { KindRegistry } from '../kinds/registry.ts';
@@ -74,7 +74,8 @@ export function kubernetesRoutes(server: FastifyInstance, store: HubStore, histo
       const ref = refAt(kind, route);
       if (request.method === 'PUT') return replace(transaction, route, body);
       if (request.method === 'PATCH') return patch(transaction, route, ref, body);
-      if (request.method === 'DELETE') return remove(transaction, ref, body);
+      if (request.method === 'DELETE')
+        return remove(transaction, ref, { ...Object.fromEntries(queryOf(request)), ...mapAt(body) });
       throw new Fault('MethodNotAllowed', 'POST needs the path of a collection.');
     };
     // A DELETE carries its options in its body.

@@ -10,6 +10,7 @@ import {
   limits,
   refOf,
   stringAt,
+  valueAt,
 } from '@flotilla/core';
 import type { Json, ObjectRef, Resource } from '@flotilla/core';
 import type { Reader, Stored } from '@flotilla/store';
@@ -89,6 +90,15 @@ function preconditionsOf(deleteOptions: Json): { uid?: string; resourceVersion?:
 }
 
 export function remove(transaction: Transaction, ref: ObjectRef, deleteOptions: Json): Resource {
+  if (
+    stringAt(deleteOptions, 'propagationPolicy') === 'Orphan' ||
+    [true, 'true'].some((yes) => valueAt(deleteOptions, 'orphanDependents') === yes)
+  ) {
+    throw new Fault(
+      'BadRequest',
+      'The hub does not orphan dependents, so nothing was deleted. To keep an object on the clusters, annotate it flotilla.dev/protect=true first.',
+    );
+  }
   const object = requireCurrent(transaction.draft, ref, preconditionsOf(deleteOptions));
   const last = objectView(transaction.draft, object).render();
   withdraw(transaction, [object]);

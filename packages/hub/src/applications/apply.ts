@@ -19,6 +19,7 @@ import { submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { joinApplication, leaveApplication, requireUnclaimed } from './membership.ts';
 import { placementPolicy, updatePlacementPolicy } from './placement-policy.ts';
+import { retryFailed } from './retry.ts';
 import { placementWarnings } from './warnings.ts';
 
 const mostProblems = 50;
@@ -55,6 +56,11 @@ export function applyObjects(transaction: Transaction, values: readonly Json[], 
       stored.push(policy);
     }
   }
+  // Whoever applies the same again has most likely mended the cause, and waits for a fresh answer.
+  retryFailed(
+    draft,
+    saved.flatMap(({ object, outcome }) => (outcome === 'unchanged' ? object.key : [])),
+  );
   return {
     applyId,
     objects,

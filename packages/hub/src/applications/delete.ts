@@ -1,4 +1,5 @@
 import {
+  describeKey,
   describeRef,
   Fault,
   keyOf,
@@ -39,6 +40,13 @@ export function deleteObjects(transaction: Transaction, { objects, app, ignoreNo
     );
   }
   const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(draft, ref) ?? []))];
+  const shared = found.find(({ applications }) => applications.length > 1);
+  if (shared) {
+    throw new Fault(
+      'Conflict',
+      `${describeKey(shared.key)} belongs to the applications ${shared.applications.join(', ')}, so nothing was deleted. Use delete --app or apply --prune, and it leaves with the last.`,
+    );
+  }
   withdraw(transaction, found);
   return { objects: found.map(({ body }) => ({ ...refOf(body), outcome: 'deleted' })) };
 }

@@ -86,7 +86,7 @@ export function updatePlacementPolicy(transaction: Transaction, application: str
     spec: { ...mapAt(existing?.body, 'spec'), ...placement, resourceSelectors },
   };
   saveObject(
-    transaction,
+    { ...transaction, manager: 'flotilla' },
     { key, body, plural: kind.plural, readFromServer: false, kindGuessed: false },
     { places: application },
   );

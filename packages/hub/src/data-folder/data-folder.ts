@@ -6,10 +6,15 @@ import { generateKey, type StoreOptions } from '@flotilla/store';
 import { z } from 'zod';
 import { readIfPresent, readOrCreate, writePrivate } from './files.ts';
 
-const settingsSchema = z.object({ name: z.string(), redisUrl: z.string(), keyFile: z.string().optional() });
+const settingsSchema = z.object({
+  name: z.string(),
+  redisUrl: z.string(),
+  externalRedis: z.boolean().optional(),
+  keyFile: z.string().optional(),
+});
 
 /** How the hub last ran. */
-type Settings = z.infer<typeof settingsSchema>;
+export type Settings = z.infer<typeof settingsSchema>;
 
 const shortestKey = 32;
 

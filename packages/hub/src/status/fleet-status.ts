@@ -7,9 +7,17 @@ import type {
   TargetStatus,
   TemplateStatus,
 } from '@flotilla/core';
-import { contextFor, decide, everyTemplate, Prerequisites, templatesBehind, type Context } from '@flotilla/scheduler';
-import type { Reader, TemplateEvent } from '@flotilla/store';
-import { readiness } from './readiness.ts';
+import {
+  contextFor,
+  decide,
+  everyTemplate,
+  Prerequisites,
+  revisionOf,
+  templatesBehind,
+  type Context,
+} from '@flotilla/scheduler';
+import type { Reader, TemplateEvent, Work } from '@flotilla/store';
+import { readiness, shownReadiness } from './readiness.ts';
 import { placementMessage, workStatus } from './work-state.ts';
 
 /** Where templates stand on each of their clusters, with the deleted ones that are still on some. */
@@ -30,7 +38,11 @@ export function fleetStatus(reader: Reader, { objects, app, namespace }: StatusR
     .filter(({ placement, targets }) => placement !== 'Deleted' || targets.length > 0);
   const clusters = reader
     .all('members')
-    .map(({ name }) => ({ name, ready: readiness(reader, name).ready, message: readiness(reader, name).message }))
+    .map(({ name }) => ({
+      name,
+      ready: shownReadiness(reader, name).ready,
+      message: shownReadiness(reader, name).message,
+    }))
     .sort((a, b) => compareText(a.name, b.name));
   return { clusters, templates };
 }
@@ -75,6 +87,7 @@ function templateStatus(context: Context, prerequisites: Prerequisites, key: Obj
         state: 'Waiting',
         message: `It is held because ${[hold, message].filter(Boolean).join('. ')}`,
       });
+    else if (state === 'Applied' && holds.has(cluster)) targets.set(cluster, orphanStatus(context, work));
     else targets.set(cluster, { cluster, state, message });
   }
   return {
@@ -84,4 +97,12 @@ function templateStatus(context: Context, prerequisites: Prerequisites, key: Obj
     message: placement === 'Unclaimed' ? 'No policy selects it' : binding && placementMessage(binding),
     targets: [...targets.values()].sort((a, b) => compareText(a.cluster, b.cluster)),
   };
+}
+
+function orphanStatus(context: Context, { cluster, template: key, revision }: Work): TargetStatus {
+  const template = context.reader.get('objects', key);
+  const outdated =
+    template && revisionOf(context, template, context.reader.find('revisions', 'template', key)).id !== revision;
+  const message = `Orphaned: the policy that put it there is gone${outdated ? ', so it has an earlier version' : ''}`;
+  return { cluster, state: 'Applied', message, orphaned: outdated ? 'outdated' : 'current' };
 }

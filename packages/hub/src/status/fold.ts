@@ -16,5 +16,5 @@ export function foldReport(draft: Draft, cluster: string, template: ObjectKey, r
   if (work?.id !== report.workId || !isNews(report, work.report)) return;
   recordEvent(draft, work, report, now);
   if (work.tombstone && (report.state === 'Removed' || report.state === 'Left')) draft.delete('works', key);
-  else draft.put('works', { ...work, report });
+  else draft.put('works', { ...work, report, everApplied: work.everApplied || report.state === 'Applied' });
 }

@@ -11,6 +11,18 @@ export function readiness(reader: Reader, cluster: string): MemberStatus {
   return reader.get('memberStatuses', cluster) ?? { name: cluster, since: 0, ...unheard };
 }
 
+/** As users are shown it. A cluster whose unjoin was cut short takes nothing new, so it must not look ready. */
+export function shownReadiness(reader: Reader, cluster: string): MemberStatus {
+  const status = readiness(reader, cluster);
+  if (!reader.get('members', cluster)?.purging) return status;
+  return {
+    ...status,
+    ready: 'False',
+    reason: 'Leaving',
+    message: 'It is being unjoined; if that was cut short, run unjoin or join again',
+  };
+}
+
 /** The resource version of a Work as it is shown, which is with its cluster's readiness. */
 export function shownVersion(reader: Reader, work: Stored<'works'>): number {
   return Math.max(work.version, reader.get('memberStatuses', work.cluster)?.version ?? 0);

@@ -69,7 +69,7 @@ function bindingView(reader: Reader, binding: Stored<'bindings'>): View {
           uid: binding.templateUid,
         },
         clusters: clusters.map((cluster) => ({ name: cluster })),
-        conflictResolution: binding.options.overwrite ? 'Overwrite' : 'Abort',
+        conflictResolution: binding.placements.some(({ overwrite }) => overwrite) ? 'Overwrite' : 'Abort',
       },
       status: {
         conditions: [

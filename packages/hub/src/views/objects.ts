@@ -1,6 +1,6 @@
 import { clusterKey, isCluster, kindKey, refOf, type JsonObject } from '@flotilla/core';
 import type { Member, MemberStatus, Reader, Stored } from '@flotilla/store';
-import { readiness } from '../status/readiness.ts';
+import { shownReadiness } from '../status/readiness.ts';
 import { renderCondition, serverFields, type View, type ViewSource } from './view.ts';
 
 function clusterStatus(member: Member, status: MemberStatus, joinedAt: number): JsonObject {
@@ -19,7 +19,7 @@ export function objectView(reader: Reader, object: Stored<'objects'>): View {
   const { body } = object;
   const { namespace, name, ...kind } = refOf(body);
   const member = isCluster(body) ? reader.get('members', name) : undefined;
-  const status = member && clusterStatus(member, readiness(reader, name), object.createdAt);
+  const status = member && clusterStatus(member, shownReadiness(reader, name), object.createdAt);
   const version = member
     ? Math.max(object.version, member.version, reader.get('memberStatuses', name)?.version ?? 0)
     : object.version;

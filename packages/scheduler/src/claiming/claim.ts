@@ -1,13 +1,11 @@
-import { compareText, refOf } from '@flotilla/core';
-import { selectorTerm, type Binding, type Reader, type StoredObject } from '@flotilla/store';
-import { isStoredPolicy, precision, type StoredPolicy } from './selection.ts';
+import { compareText } from '@flotilla/core';
+import type { Binding, Reader, StoredObject } from '@flotilla/store';
+import { isStoredPolicy, precision, termsFor, type StoredPolicy } from './selection.ts';
 
 /** The policies that select a template, best first: namespaced before cluster-wide, the more precise, then by name. */
 export function policiesSelecting(reader: Reader, template: StoredObject): StoredPolicy[] {
-  const ref = refOf(template.body);
-  const indexed = [selectorTerm(ref, ref.name), selectorTerm(ref)].flatMap((term) =>
-    reader.find('objects', 'selects', term),
-  );
+  const { named, unnamed } = termsFor(template.body);
+  const indexed = [...named, ...unnamed].flatMap((term) => reader.find('objects', 'selects', term));
   return [...new Set(indexed)]
     .filter(isStoredPolicy)
     .filter(({ places }) => places === undefined || template.applications.includes(places))

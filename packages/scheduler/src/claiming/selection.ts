@@ -1,10 +1,10 @@
 import { groupKindOf, isPropagationPolicy, isTemplateKind, keyOf, kindKey, matchesLabels, refOf } from '@flotilla/core';
 import type { ObjectKey, PropagationPolicy, Resource, ResourceSelector } from '@flotilla/core';
-import { selectorTerm, type Reader, type StoredObject } from '@flotilla/store';
+import { selectorTerm, termOfSelector, type Reader, type Stored, type StoredObject } from '@flotilla/store';
 
-export type StoredPolicy = StoredObject & { body: PropagationPolicy };
+export type StoredPolicy = Stored<'objects'> & { body: PropagationPolicy };
 
-export function isStoredPolicy<T extends StoredObject>(object: T): object is T & StoredPolicy {
+export function isStoredPolicy<T extends StoredObject>(object: T): object is T & { body: PropagationPolicy } {
   return isPropagationPolicy(object.body);
 }
 
@@ -20,11 +20,19 @@ function selectorsFor(policy: PropagationPolicy, term: string): ResourceSelector
   if (!index) {
     selectorIndexes.set(policy, (index = new Map<string, ResourceSelector[]>()));
     for (const selector of policy.spec.resourceSelectors) {
-      const own = selectorTerm(groupKindOf(selector), selector.name ?? '');
-      index.set(own, [...(index.get(own) ?? []), selector]);
+      const own = termOfSelector(policy, selector);
+      if (!index.get(own)?.push(selector)) index.set(own, [selector]);
     }
   }
   return index.get(term) ?? [];
+}
+
+/** The terms of the selectors that can select this template. */
+export function termsFor(template: Resource): Record<'named' | 'unnamed', string[]> {
+  const ref = refOf(template);
+  const withName = (name: string) =>
+    [...new Set([ref.namespace, ''])].map((namespace) => selectorTerm(ref, namespace, name));
+  return { named: withName(ref.name), unnamed: withName('') };
 }
 
 const precisions = { none: 0, kind: 1, labels: 2, name: 3 };
@@ -34,15 +42,11 @@ const precisions = { none: 0, kind: 1, labels: 2, name: 3 };
  * and, as in Karmada, a selector with a name pays no heed to its label selector.
  */
 export function precision(policy: PropagationPolicy, template: Resource): number {
-  const ref = refOf(template);
-  const reaches = ({ namespace }: ResourceSelector) => {
-    const wanted = policy.metadata.namespace ?? namespace;
-    return !wanted || wanted === ref.namespace;
-  };
-  if (selectorsFor(policy, selectorTerm(ref, ref.name)).some(reaches)) return precisions.name;
-  const matching = selectorsFor(policy, selectorTerm(ref)).filter(
-    (selector) => reaches(selector) && matchesLabels(selector.labelSelector, template.metadata.labels),
-  );
+  const { named, unnamed } = termsFor(template);
+  if (named.some((term) => selectorsFor(policy, term).length > 0)) return precisions.name;
+  const matching = unnamed
+    .flatMap((term) => selectorsFor(policy, term))
+    .filter(({ labelSelector }) => matchesLabels(labelSelector, template.metadata.labels));
   if (matching.length === 0) return precisions.none;
   return matching.some(({ labelSelector }) => labelSelector) ? precisions.labels : precisions.kind;
 }
@@ -53,9 +57,11 @@ export function templatesSelectedBy(reader: Reader, policy: PropagationPolicy): 
   for (const selector of policy.spec.resourceSelectors) {
     const kind = groupKindOf(selector);
     const namespace = policy.metadata.namespace ?? selector.namespace;
-    if (namespace && selector.name)
-      candidates.add(reader.get('objects', keyOf({ ...kind, namespace, name: selector.name })));
-    else wholeKinds.add(kindKey(kind));
+    if (!namespace) wholeKinds.add(kindKey(kind));
+    else if (selector.name) candidates.add(reader.get('objects', keyOf({ ...kind, namespace, name: selector.name })));
+    else
+      for (const object of reader.find('objects', 'kindInNamespace', selectorTerm(kind, namespace, '')))
+        candidates.add(object);
   }
   for (const kind of wholeKinds) for (const object of reader.find('objects', 'kind', kind)) candidates.add(object);
   return [...candidates].flatMap((object) =>

@@ -1,4 +1,4 @@
-import { isKind, keyOf, kindDefinedBy, kindKey, kinds, listAt, refOfKey, stringAt } from '@flotilla/core';
+import { builtInKinds, isKind, keyOf, kindDefinedBy, kindKey, kinds, listAt, refOfKey, stringAt } from '@flotilla/core';
 import type { GroupKind, ObjectKey, ObjectRef, Resource } from '@flotilla/core';
 import { workKey, type Reader, type Report, type Work } from '@flotilla/store';
 
@@ -11,6 +11,16 @@ function isWebhook({ group, kind }: GroupKind): boolean {
   return group === 'admissionregistration.k8s.io' && kind.endsWith('WebhookConfiguration');
 }
 
+/** What an operator needs in order to run. */
+function mayBeOperator({ group, kind }: GroupKind): boolean {
+  return group === 'apps' || group === 'rbac.authorization.k8s.io' || isKind({ group, kind }, kinds.serviceAccount);
+}
+
+const builtInGroups = new Set(builtInKinds.map(({ group }) => group));
+
+/** How long an operator is kept for the finalizers of its resources, which it may not be the one to remove. */
+const finalizerPatienceMs = 60_000;
+
 function backendNamespaces(configuration: Resource | undefined): (string | undefined)[] {
   return listAt(configuration, 'webhooks').map((webhook) => stringAt(webhook, 'clientConfig', 'service', 'namespace'));
 }
@@ -21,24 +31,47 @@ function isUnderWay(work: Work): boolean {
   return state === undefined || state === 'Retrying';
 }
 
+/** One cluster's unfinished removals: for each thing that must wait for some of them, the last of those. */
+interface Removals {
+  webhook?: Work;
+  inContainer: Map<ObjectKey, Work>;
+  customOfApplication: Map<string, Work>;
+}
+
 /**
  * The order in which Works reach a cluster, at one moment. Namespaces and CRDs come before what needs them and leave
- * after it. Webhooks come after their bundle and leave before everything else.
+ * after it. Webhooks come after their bundle and leave first. Custom resources leave before their operator.
  */
 export class Prerequisites {
   #definitions: Map<string, ObjectKey> | undefined;
-  readonly #removals = new Map<string, { work: Work; ref: ObjectRef }[]>();
+  readonly #removals = new Map<string, Removals>();
 
   constructor(private readonly reader: Reader) {}
 
   /** A Work on the same cluster that must settle first, if there is one. */
-  blocking(work: Work): Work | undefined {
+  blocking(work: Work, now = Date.now()): Work | undefined {
     const ref = refOfKey(work.template);
-    if (work.tombstone) return this.#blockingRemoval(work, ref);
-    if (isWebhook(ref)) return this.#blockingWebhook(work);
+    if (!work.tombstone)
+      return isWebhook(ref) ? this.#blockingWebhook(work) : this.#blockingContainer(work.cluster, ref);
+    if (isWebhook(ref)) return undefined;
+    const { webhook, inContainer, customOfApplication } = this.#removalsOn(work.cluster);
+    const applications =
+      mayBeOperator(ref) && now - work.tombstone.at < finalizerPatienceMs ? work.tombstone.applications : [];
+    return (
+      webhook ??
+      inContainer.get(work.template) ??
+      applications.map((name) => customOfApplication.get(name)).find(Boolean)
+    );
+  }
+
+  /** A container that is on the member already holds up its contents for one try only. */
+  #blockingContainer(cluster: string, ref: ObjectRef): Work | undefined {
     return this.#containers(ref)
-      .flatMap((key) => this.reader.get('works', workKey(work.cluster, key)) ?? [])
-      .find((container) => !container.tombstone && isUnderWay(container));
+      .flatMap((key) => this.reader.get('works', workKey(cluster, key)) ?? [])
+      .find(
+        (container) =>
+          !container.tombstone && (container.everApplied ? !currentReport(container) : isUnderWay(container)),
+      );
   }
 
   /** The Namespace and the CRD that an object cannot exist without. */
@@ -59,25 +92,18 @@ export class Prerequisites {
     return definitions;
   }
 
-  #blockingRemoval(work: Work, ref: ObjectRef): Work | undefined {
-    if (isWebhook(ref)) return undefined;
-    const removals = this.#removalsOn(work.cluster);
-    const [first] = removals;
-    if (first && isWebhook(first.ref)) return first.work;
-    if (!isKind(ref, kinds.namespace) && !isKind(ref, kinds.crd)) return undefined;
-    return removals.findLast((other) => this.#containers(other.ref).includes(work.template))?.work;
-  }
-
-  /** The removals that are not stuck, with the webhooks that are under way first. */
-  #removalsOn(cluster: string): { work: Work; ref: ObjectRef }[] {
-    const removals =
-      this.#removals.get(cluster) ??
-      this.reader
-        .find('works', 'cluster', cluster)
-        .filter((work) => work.tombstone && currentReport(work)?.state !== 'Failed')
-        .map((work) => ({ work, ref: refOfKey(work.template) }))
-        .filter(({ work, ref }) => !isWebhook(ref) || isUnderWay(work))
-        .sort((a, b) => Number(isWebhook(b.ref)) - Number(isWebhook(a.ref)));
+  #removalsOn(cluster: string): Removals {
+    const known = this.#removals.get(cluster);
+    if (known) return known;
+    const removals: Removals = { inContainer: new Map(), customOfApplication: new Map() };
+    for (const work of this.reader.find('works', 'cluster', cluster)) {
+      if (!work.tombstone || currentReport(work)?.state === 'Failed') continue;
+      const ref = refOfKey(work.template);
+      if (isWebhook(ref) && isUnderWay(work)) removals.webhook = work;
+      for (const container of this.#containers(ref)) removals.inContainer.set(container, work);
+      if (!builtInGroups.has(ref.group))
+        for (const name of work.tombstone.applications) removals.customOfApplication.set(name, work);
+    }
     this.#removals.set(cluster, removals);
     return removals;
   }
@@ -89,12 +115,13 @@ export class Prerequisites {
   #blockingWebhook(work: Work): Work | undefined {
     const own = this.reader.get('objects', work.template);
     const backends = backendNamespaces(this.reader.get('revisions', work.revision)?.manifest);
-    const isNew = work.report === undefined;
     return this.reader.find('works', 'cluster', work.cluster).findLast((other) => {
       const state = currentReport(other)?.state;
-      if (other.tombstone || state === 'Applied' || (state && !isNew)) return false;
+      if (other.tombstone || state === 'Applied') return false;
       const otherRef = refOfKey(other.template);
       if (isWebhook(otherRef)) return false;
+      // What is parked behind a container is waited for through that container, which this webhook may be refusing.
+      if (work.everApplied && (state || this.#blockingContainer(work.cluster, otherRef))) return false;
       const template = this.reader.get('objects', other.template);
       const sameBundle =
         template?.applyId === own?.applyId || template?.applications.some((name) => own?.applications.includes(name));

@@ -57,9 +57,13 @@ export interface Discovery {
 /** The clusters that one policy wants a template on. */
 export interface Placement {
   policy: ObjectKey;
-  /** Set if the policy places an application. */
+  /** The application for which the policy speaks. */
   application?: string;
   clusters: string[];
+  /** Take over an object on these clusters that this hub does not own. */
+  overwrite: boolean;
+  /** The store's version when the policy was found gone. These clusters keep what they have, and get nothing new. */
+  orphanedAt?: number;
 }
 
 /** Where a template is wanted. */
@@ -75,7 +79,6 @@ export interface Binding {
   policy: ObjectKey;
   /** The claiming policy's, and those of other applications that share the template. */
   placements: Placement[];
-  options: WorkOptions;
 }
 
 /** Content that Works release. It never changes, and is kept while a Work refers to it. */
@@ -99,6 +102,8 @@ export interface Work {
   tombstone?: Tombstone & { at: number; applications: string[] };
   /** The agent's latest word, which may be about an earlier generation. */
   report?: Report;
+  /** Some generation of it has reached the member. */
+  everApplied?: boolean;
 }
 
 export interface TemplateEvent {

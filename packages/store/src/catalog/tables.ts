@@ -1,8 +1,16 @@
-import { groupKindOf, isPropagationPolicy, kindKey, type GroupKind, type ObjectKey } from '@flotilla/core';
+import {
+  groupKindOf,
+  isPropagationPolicy,
+  kindKey,
+  type GroupKind,
+  type ObjectKey,
+  type Resource,
+  type ResourceSelector,
+} from '@flotilla/core';
 import type * as row from './rows.ts';
 
 interface Shapes {
-  objects: { row: row.StoredObject; index: 'kind' | 'application' | 'selects' };
+  objects: { row: row.StoredObject; index: 'kind' | 'kindInNamespace' | 'application' | 'selects' };
   deletions: { row: row.Deletion; index: 'template' };
   members: { row: row.Member; index: 'clusterUid' };
   memberStatuses: { row: row.MemberStatus; index: 'kindsHash' };
@@ -33,9 +41,17 @@ export function workKey(cluster: string, template: ObjectKey): string {
   return `${cluster}/${template}`;
 }
 
-/** Finds the policies with a selector for this name or, with no name, those with a selector for the whole kind. */
-export function selectorTerm({ group, kind }: GroupKind, name = ''): string {
-  return JSON.stringify([group, kind, name]);
+/** Finds the policies with a selector for just this. An empty namespace or name stands for any. */
+export function selectorTerm({ group, kind }: GroupKind, namespace: string, name: string): string {
+  return JSON.stringify([group, kind, namespace, name]);
+}
+
+export function termOfSelector(policy: Resource, selector: ResourceSelector): string {
+  return selectorTerm(
+    groupKindOf(selector),
+    policy.metadata.namespace ?? selector.namespace ?? '',
+    selector.name ?? '',
+  );
 }
 
 const byTemplate = ({ template }: { template: ObjectKey }) => [template];
@@ -46,10 +62,9 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
     indexes: {
       kind: ({ body }) => [kindKey(groupKindOf(body))],
       application: ({ applications }) => applications,
+      kindInNamespace: ({ body }) => [selectorTerm(groupKindOf(body), body.metadata.namespace ?? '', '')],
       selects: ({ body }) =>
-        isPropagationPolicy(body)
-          ? body.spec.resourceSelectors.map((selector) => selectorTerm(groupKindOf(selector), selector.name ?? ''))
-          : [],
+        isPropagationPolicy(body) ? body.spec.resourceSelectors.map((selector) => termOfSelector(body, selector)) : [],
     },
     sealed: true,
   },

@@ -20,7 +20,7 @@ const duePerBatch = 1000;
 
 export class LeaseLost extends Error {
   constructor() {
-    super('Another agent has taken over this cluster');
+    super('The lease on this cluster has ended: another agent has taken over, or the cluster has left');
   }
 }
 

@@ -57,7 +57,7 @@ export class HubSide {
   }
 
   /**
-   * Writes these Works, drops those given as `undefined`, queues the written keys, and brings `known` up to date.
+   * Writes these Works, drops those given as `undefined`, queues their keys, and brings `known` up to date.
    * Gives false, having done nothing, if `known` was stale.
    */
   async dispatch(
@@ -77,7 +77,7 @@ export class HubSide {
       if (work) known.stamps.set(key, stampOf(work));
       else known.stamps.delete(key);
     }
-    await this.#queue.addKeys(works.flatMap(([key, work]) => (work ? key : [])));
+    await this.#queue.addKeys(works.map(([key]) => key));
     return true;
   }
 

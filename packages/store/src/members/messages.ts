@@ -43,6 +43,8 @@ export interface ObjectRecord {
   unconfirmedCreates?: { lastAt: number; workIds: string[] };
   /** The Work's tombstone was carried out. Kept for as long as such a create may bring the object back. */
   removed?: boolean;
+  /** How this tombstone was carried out. A job that repeats does not do it again, knowing less than the first. */
+  finished?: { stamp: string; outcome: Outcome };
   /** Tries in a row that did not settle this generation of this Work. */
   setbacks?: { stamp: string; count: number };
 }

@@ -1,7 +1,7 @@
 import { luaNow, script } from '../../redis/script.ts';
 
 /**
- * Writes and drops released Works, and marks the written ones as due. Refused, with 0, unless the caller knows the
+ * Writes and drops released Works, and marks their keys as due. Refused, with 0, unless the caller knows the
  * latest dispatch: so a hub that was paused cannot put an old Work over a new one.
  *
  * KEYS: config, dispatch, works, stamps, due
@@ -17,8 +17,8 @@ for i = 4, #ARGV, 3 do
   else
     redis.call('HSET', KEYS[3], ARGV[i], ARGV[i + 2])
     redis.call('HSET', KEYS[4], ARGV[i], ARGV[i + 1])
-    redis.call('ZADD', KEYS[5], now + ARGV[3], ARGV[i])
   end
+  redis.call('ZADD', KEYS[5], now + ARGV[3], ARGV[i])
 end
 return 1
 `);

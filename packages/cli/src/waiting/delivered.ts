@@ -1,0 +1,35 @@
+import { describeRef, Fault, isTemplateKind, keyOf, someOf, type ApplyResult, type FleetStatus } from '@flotilla/core';
+
+/** Once nothing is left to wait for: refuses to call an apply a success if its objects did not reach the clusters. */
+export function requireDelivered({ objects }: ApplyResult, { templates }: FleetStatus): void {
+  const statuses = new Map(templates.map((template) => [keyOf(template), template]));
+  const applied = objects.filter(
+    (object) => isTemplateKind(object) && object.outcome !== 'deleted' && object.outcome !== 'released',
+  );
+  const withPlacement = (...placements: string[]) =>
+    applied.filter((ref) => placements.includes(statuses.get(keyOf(ref))?.placement ?? 'Deleted'));
+
+  const vanished = withPlacement('Deleted');
+  if (vanished.length > 0)
+    throw new Fault(
+      'Conflict',
+      `The hub no longer has ${someOf(vanished.map(describeRef))}. Apply again if that is not meant.`,
+    );
+
+  const advice = 'Add a policy, or use --app NAME --to SELECTOR.';
+  if (applied.length > 0 && withPlacement('Unclaimed', 'Orphaned').length === applied.length) {
+    throw new Fault(
+      'Invalid',
+      `The hub has the objects, but no policy selects any of them, so no cluster got them. ${advice}`,
+    );
+  }
+  const stuck = withPlacement('Orphaned').filter((ref) =>
+    statuses.get(keyOf(ref))?.targets.some(({ orphaned }) => orphaned === 'outdated'),
+  );
+  if (stuck.length > 0) {
+    throw new Fault(
+      'Invalid',
+      `No policy selects ${someOf(stuck.map(describeRef))} any more, so the clusters keep an earlier version. ${advice}`,
+    );
+  }
+}
