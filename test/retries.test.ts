@@ -62,6 +62,11 @@ test("a create whose answer is lost (simulated) is recognised as the hub's own",
 });
 
 test.each([
+  [
+    'an unknown field in an atomic list',
+    { template: { spec: { tolerations: [{ kye: 'a' }] } } },
+    /kye: field not declared/,
+  ],
   ['an invalid value', { replicas: -1 }, /spec\.replicas: Invalid value: -1/],
   [
     'an unknown field, which the server answers with a 500',

@@ -1,4 +1,4 @@
-import { mapAt, stringAt, type JsonObject } from '@flotilla/core';
+import { isBuiltInGroup, mapAt, splitApiVersion, stringAt, type JsonObject } from '@flotilla/core';
 import type { ObjectRecord } from '@flotilla/store';
 import type { Request } from '../member/connection.ts';
 import { fieldManager } from '../member/ownership.ts';
@@ -12,8 +12,13 @@ export function fenceOf(live: JsonObject): Fence {
   };
 }
 
+/** An apply to a built-in kind refuses unknown fields anyway, and asking for that has the member parse it twice. */
+function validationFor(body: JsonObject): string {
+  return isBuiltInGroup(splitApiVersion(stringAt(body, 'apiVersion') ?? '').group) ? 'Ignore' : 'Strict';
+}
+
 function patch(path: string, contentType: string, body: JsonObject, fence: Partial<Fence>): Request {
-  const query = { fieldManager, fieldValidation: 'Strict', force: 'true' };
+  const query = { fieldManager, fieldValidation: validationFor(body), force: 'true' };
   return {
     method: 'PATCH',
     path,

@@ -3,3 +3,10 @@ import type { KindInfo } from './kind.ts';
 
 /** What a bare API server stores. `npm run generate:kinds` reads the table from a running one. */
 export const builtInKinds: readonly KindInfo[] = table;
+
+const builtInGroups = new Set([...builtInKinds.map(({ group }) => group), 'extensions']);
+
+/** No CRD can add a kind or a version to these. */
+export function isBuiltInGroup(group: string): boolean {
+  return builtInGroups.has(group);
+}

@@ -1,5 +1,5 @@
-import { Fault, isHubGroup, type KindInfo } from '@flotilla/core';
-import { isBuiltInGroup, type KindRegistry } from '../kinds/registry.ts';
+import { Fault, isBuiltInGroup, isHubGroup, type KindInfo } from '@flotilla/core';
+import type { KindRegistry } from '../kinds/registry.ts';
 
 /** What a Kubernetes REST path names. */
 export interface Route {

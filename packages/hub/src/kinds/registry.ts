@@ -12,13 +12,6 @@ import {
 import type { GroupKind, KindInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 
-const builtInGroups = new Set([...builtInKinds.map(({ group }) => group), 'extensions']);
-
-/** No CRD can add a kind or a version to these. */
-export function isBuiltInGroup(group: string): boolean {
-  return builtInGroups.has(group);
-}
-
 function once<T>(compute: () => T): () => T {
   let value: T | undefined;
   return () => (value ??= compute());

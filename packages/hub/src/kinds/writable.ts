@@ -1,6 +1,15 @@
-import { hubKinds, isEvent, isHubGroup, isKind, joinApiVersion, splitApiVersion, stringAt } from '@flotilla/core';
+import {
+  hubKinds,
+  isBuiltInGroup,
+  isEvent,
+  isHubGroup,
+  isKind,
+  joinApiVersion,
+  splitApiVersion,
+  stringAt,
+} from '@flotilla/core';
 import type { GroupKind, Json, Problem } from '@flotilla/core';
-import { isBuiltInGroup, type KindRegistry } from './registry.ts';
+import type { KindRegistry } from './registry.ts';
 
 const { resourceBinding, clusterResourceBinding, work } = hubKinds;
 

@@ -8,17 +8,20 @@ import { nextStatus, readiness, saveStatus } from './readiness.ts';
 const sweepMs = 2000;
 const expiryMs = 60_000;
 
-/** Long enough for reports to share a commit, and too short to notice. */
-const gatherMs = 20;
+/** Reports are left to gather, so that they share a commit: briefly, or longer while they pour in. */
+const gatherMs = { quiet: 10, busy: 200 };
+const busyReports = 4;
 
 /** Folds agents' reports and heartbeats into the catalog. */
 export async function startCollector(store: HubStore, log: Logger): Promise<{ stop(): Promise<void> }> {
   const { catalog } = store;
+  let lastBusyAt = 0;
   const withNews = new Set<string>();
 
   const collect = async (member: Member) => {
     const side = store.member(member);
     const [batch, heartbeat] = await Promise.all([side.reports(), side.heartbeat()]);
+    if (batch.reports.length >= busyReports) lastBusyAt = Date.now();
     if (batch.more) announce(member.name);
     const isUnknown = heartbeat?.kindsHash !== undefined && !catalog.current.get('discoveries', heartbeat.kindsHash);
     const served = isUnknown ? await side.kinds() : undefined;
@@ -45,7 +48,7 @@ export async function startCollector(store: HubStore, log: Logger): Promise<{ st
   const collector = new Loop(collectNews, { onError });
   const announce = (cluster: string) => {
     withNews.add(cluster);
-    collector.wake(gatherMs);
+    collector.wake(Date.now() - lastBusyAt < gatherMs.busy ? gatherMs.busy : gatherMs.quiet);
   };
 
   // A missing heartbeat is announced by nobody, and neither is a Redis that was emptied.

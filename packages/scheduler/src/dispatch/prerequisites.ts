@@ -1,4 +1,14 @@
-import { builtInKinds, isKind, keyOf, kindDefinedBy, kindKey, kinds, listAt, refOfKey, stringAt } from '@flotilla/core';
+import {
+  isBuiltInGroup,
+  isKind,
+  keyOf,
+  kindDefinedBy,
+  kindKey,
+  kinds,
+  listAt,
+  refOfKey,
+  stringAt,
+} from '@flotilla/core';
 import type { GroupKind, ObjectKey, ObjectRef, Resource } from '@flotilla/core';
 import { workKey, type Reader, type Report, type Work } from '@flotilla/store';
 
@@ -15,8 +25,6 @@ function isWebhook({ group, kind }: GroupKind): boolean {
 function mayBeOperator({ group, kind }: GroupKind): boolean {
   return group === 'apps' || group === 'rbac.authorization.k8s.io' || isKind({ group, kind }, kinds.serviceAccount);
 }
-
-const builtInGroups = new Set(builtInKinds.map(({ group }) => group));
 
 /** How long an operator is kept for the finalizers of its resources, which it may not be the one to remove. */
 const finalizerPatienceMs = 60_000;
@@ -101,7 +109,7 @@ export class Prerequisites {
       const ref = refOfKey(work.template);
       if (isWebhook(ref) && isUnderWay(work)) removals.webhook = work;
       for (const container of this.#containers(ref)) removals.inContainer.set(container, work);
-      if (!builtInGroups.has(ref.group))
+      if (!isBuiltInGroup(ref.group))
         for (const name of work.tombstone.applications) removals.customOfApplication.set(name, work);
     }
     this.#removals.set(cluster, removals);

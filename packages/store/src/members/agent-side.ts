@@ -3,7 +3,6 @@ import type { Redis } from 'ioredis';
 import { v4 as uuid } from 'uuid';
 import { Codec } from '../codec.ts';
 import { memberKeys, type MemberAddress } from '../layout.ts';
-import { replies } from '../redis/connect.ts';
 import { stampOf } from './messages.ts';
 import type { Answer, Heartbeat, MemberConfig, ObjectRecord, Question, ReleasedWork, Report } from './messages.ts';
 import { MemberQueue, requeueAfterMs, type Consumer, type ConsumerOptions } from './queue.ts';
@@ -87,10 +86,13 @@ export class AgentSide {
     return this.#queue.consume(this.redis.workers, options);
   }
 
-  /** Both at one moment, so the record's fence was seen on the member before this Work was read. */
+  /** In this order, so the record's fence was seen on the member before this Work was read. */
   async load(key: ObjectKey): Promise<{ work?: ReleasedWork; record: ObjectRecord }> {
-    const read = this.redis.commands.multi().hget(this.#keys.records, key).hget(this.#keys.works, key);
-    const [record, work] = await replies<[string | null, string | null]>(read);
+    const { commands } = this.redis;
+    const [record, work] = await Promise.all([
+      commands.hget(this.#keys.records, key),
+      commands.hget(this.#keys.works, key),
+    ]);
     return { record: record ? this.codec.decode(record) : {}, work: work ? this.codec.decode(work) : undefined };
   }
 

@@ -1,5 +1,6 @@
 import { Fault, messageOf, pollFor } from '@flotilla/core';
 import { Redis, type ChainableCommander, type RedisOptions } from 'ioredis';
+import { gatherWrites } from './gather.ts';
 
 /** The address without its password. */
 export function describeRedis(url: string): string {
@@ -35,6 +36,7 @@ export async function connect(url: string, manner: 'failFast' | 'patient' = 'fai
   });
   let lastError = 'it does not answer';
   redis.setMaxListeners(0).on('error', (error) => (lastError = messageOf(error)));
+  redis.on('connect', () => gatherWrites(redis.stream));
   // A Redis that accepts the connection and is not ready yet is loading its data, however long that takes.
   do {
     if (await pollFor(() => redis.status === 'ready' || undefined, startupPatienceMs, 5)) return redis;
