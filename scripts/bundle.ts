@@ -15,7 +15,14 @@ const common: BuildOptions = {
 };
 
 async function bundleCommand(): Promise<void> {
-  await build({ ...common, platform: 'node', entryPoints: { flotilla: 'packages/cli/src/main.ts' } });
+  await build({
+    ...common,
+    platform: 'node',
+    entryPoints: {
+      flotilla: 'packages/cli/src/main.ts',
+      'expression-worker': 'packages/agent/src/expressions/worker.ts',
+    },
+  });
   // esbuild's `banner` would put the line in every chunk.
   const code = await readFile(manifest.bin.flotilla, 'utf8');
   if (!code.startsWith('#!')) await writeFile(manifest.bin.flotilla, `#!/usr/bin/env node\n${code}`);

@@ -14,6 +14,8 @@ export interface ClientFlags extends OutputFlags {
 }
 
 export interface WaitFlags {
+  /** What for. Anything but `healthy` means applied. */
+  wait?: 'applied' | 'healthy' | boolean;
   timeout: number;
   maxUnreachable: number;
 }

@@ -89,7 +89,12 @@ export function buildProgram(): Command {
     .option('--to <selector>', 'place the application on the clusters with these labels, or on "all"')
     .option('--prune', 'delete what has left the application')
     .option('--allow-empty', 'let --prune leave the application empty')
-    .addOption(new Option('--wait [state]', 'wait until every cluster has them').choices(['applied']).preset('applied'))
+    .option('--adopt', 'take over these objects where they exist already')
+    .addOption(
+      new Option('--wait [state]', 'wait until they are applied, or healthy, on every cluster')
+        .choices(['applied', 'healthy'])
+        .preset('applied'),
+    )
     .addOption(options.timeout())
     .addOption(options.maxUnreachable())
     .action(lazily(() => import('./commands/apply.ts')));
@@ -105,6 +110,7 @@ export function buildProgram(): Command {
     .addOption(options.namespace('the namespace of the objects'))
     .option('--app <name>', 'delete this whole application')
     .option('-y, --yes', 'do not ask before deleting an application')
+    .option('--orphan', "leave the objects running on the clusters, without the hub's marks")
     .option('--ignore-not-found', 'pass over what the hub does not have')
     .option('--wait', 'wait until they have left every cluster')
     .addOption(options.timeout())
@@ -128,7 +134,22 @@ export function buildProgram(): Command {
   command('status [kind] [names...]', 'show where objects are, and what is wrong', 'status --app shop')
     .addOption(options.namespace('only this namespace'))
     .option('--app <name>', 'only this application')
+    .option('--drift', 'show the fields that someone has changed on a cluster')
     .action(lazily(() => import('./commands/status.ts')));
+
+  command('retry [kind] [names...]', 'try failed Works again now', 'retry --app shop --cluster eu-1')
+    .addOption(options.namespace('only this namespace'))
+    .option('--app <name>', 'only this application')
+    .option('--cluster <name>', 'only this cluster')
+    .action(lazily(() => import('./commands/retry.ts')));
+
+  command('import [cluster]', "make an application of what runs in a member's namespace", 'import eu-1 -n shop')
+    .option('--cluster <name>', 'the cluster, if not given first')
+    .addOption(options.namespace('the namespace to import').makeOptionMandatory())
+    .option('--app <name>', "the application's name (default: the namespace's)")
+    .option('--dry-run', 'only list what would be imported')
+    .addOption(options.timeout())
+    .action(lazily(() => import('./commands/import.ts')));
 
   return program;
 }

@@ -6,11 +6,14 @@ import type {
   DeleteResult,
   FleetStatus,
   HubIdentity,
+  ImportRequest,
   JoinCheck,
   JoinRequest,
   JsonObject,
   KindInfo,
   Resource,
+  RetryRequest,
+  RetryResult,
   Scale,
   ScaleRequest,
   StatusRequest,
@@ -127,6 +130,17 @@ export class HubClient {
 
   status({ signal, ...request }: StatusRequest & { signal?: AbortSignal } = {}): Promise<FleetStatus> {
     return this.#send('POST', '/flotilla/v1/status', request, { signal });
+  }
+
+  /** Has the Works that are not getting through tried again now. */
+  retry(request: RetryRequest = {}): Promise<RetryResult> {
+    return this.#send('POST', '/flotilla/v1/retry', request);
+  }
+
+  /** Makes an application of what runs in a member's namespace. */
+  import(cluster: string, { dryRun, ...request }: ImportRequest & DryRun): Promise<ApplyResult> {
+    const query = { dryRun: dryRun ? 'All' : undefined };
+    return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/import`, request, { query });
   }
 
   /** Throws if the hub would refuse this join. */

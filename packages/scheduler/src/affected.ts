@@ -1,6 +1,6 @@
-import { isCluster, type ObjectKey } from '@flotilla/core';
+import { isCluster, isPolicy, type ObjectKey } from '@flotilla/core';
 import type { Change, Reader, StoredObject } from '@flotilla/store';
-import { isStoredPolicy, isTemplate, templatesSelectedBy } from './claiming/selection.ts';
+import { isTemplate, templatesSelectedBy } from './claiming/selection.ts';
 
 /** Every template that exists, or of which anything is left. */
 export function everyTemplate(reader: Reader): Set<ObjectKey> {
@@ -16,12 +16,12 @@ export function everyTemplate(reader: Reader): Set<ObjectKey> {
 export function templatesBehind(reader: Reader, key: ObjectKey, object: StoredObject | undefined): ObjectKey[] {
   if (object && isTemplate(object)) return [key];
   const placed = reader.find('bindings', 'policy', key).map(({ template }) => template);
-  return object && isStoredPolicy(object) ? [...placed, ...templatesSelectedBy(reader, object.body)] : placed;
+  return object && isPolicy(object.body) ? [...placed, ...templatesSelectedBy(reader, object.body)] : placed;
 }
 
 function changesTheFleet(change: Change): boolean {
   if (change.table === 'members') {
-    return change.before?.id !== change.after?.id || change.before?.purging !== change.after?.purging;
+    return change.before?.id !== change.after?.id || change.before?.leaving !== change.after?.leaving;
   }
   const object = change.table === 'objects' && (change.after ?? change.before);
   return object ? isCluster(object.body) : false;
@@ -39,7 +39,11 @@ export function affectedBy(reader: Reader, changes: readonly Change[]): Set<Obje
   if (changes.some(changesTheFleet)) return everyTemplate(reader);
   return new Set(
     changes.flatMap((change) => {
-      if (change.table === 'objects') return templatesBehind(reader, change.key, change.after ?? change.before);
+      if (change.table === 'objects') {
+        return [change.before, change.after].flatMap((object) =>
+          object ? templatesBehind(reader, change.key, object) : [],
+        );
+      }
       if (change.table === 'works' || change.table === 'deletions')
         return (change.after ?? change.before)?.template ?? [];
       return [];

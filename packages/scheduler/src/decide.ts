@@ -1,5 +1,6 @@
-import { isProtected, type ObjectKey } from '@flotilla/core';
+import { isProtected, type ApplyRules, type ObjectKey } from '@flotilla/core';
 import type { Placement, Revision, Work, Write } from '@flotilla/store';
+import { applyRulesFor } from './claiming/claim.ts';
 import type { Context } from './context.ts';
 import { bind } from './placement/bind.ts';
 import { gate } from './release/gate.ts';
@@ -37,6 +38,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
     writes.push({ table: 'works', put: work });
   };
 
+  let rules: ApplyRules | undefined;
   let revision: Revision | undefined;
   for (const cluster of new Set([...wanted.keys(), ...works.keys()])) {
     const work = works.get(cluster);
@@ -45,7 +47,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
       placements: binding && (wanted.get(cluster) ?? []),
       work,
       deletion,
-      purging: reader.get('members', cluster)?.purging === true,
+      leaving: reader.get('members', cluster)?.leaving,
       protected: template !== undefined && isProtected(template.body),
     });
 
@@ -59,13 +61,14 @@ export function decide(context: Context, key: ObjectKey): Decision {
       });
     }
     if (verdict.action === 'write' && template) {
+      rules ??= applyRulesFor(reader, template);
       revision ??= revisionOf(context, template, revisions);
       const content = {
         cluster,
         template: key,
         templateUid: template.uid,
         revision: revision.id,
-        options: { overwrite: verdict.overwrite },
+        options: { ...rules, overwrite: verdict.overwrite || template.adopt === true },
       };
       const saved = saveWork(context, work, content);
       if (saved.outcome !== 'unchanged') save(saved.work);

@@ -1,6 +1,6 @@
 export { everyTemplate, templatesBehind } from './affected.ts';
 export { policiesSelecting } from './claiming/claim.ts';
-export { isStoredPolicy, isTemplate } from './claiming/selection.ts';
+export { isTemplate } from './claiming/selection.ts';
 export { contextFor, type Context } from './context.ts';
 export { decide } from './decide.ts';
 export { startDispatch } from './dispatch/dispatch.ts';

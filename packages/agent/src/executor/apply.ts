@@ -1,25 +1,28 @@
-import {
-  isKind,
-  kinds,
-  listAt,
-  memberLabels,
-  sameJson,
-  splitApiVersion,
-  stringAt,
-  type JsonObject,
-} from '@flotilla/core';
-import type { Outcome, ReleasedWork } from '@flotilla/store';
+import { describeRef, isKind, kindDefinedBy, kinds, memberLabels, merge } from '@flotilla/core';
+import type { Difference, Drift, JsonObject, KindInfo, Labels, Resource, Schema } from '@flotilla/core';
+import { stampOf, type ObjectRecord, type Observation, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
+import { deleted, describeDrift } from '../drift/describe.ts';
+import { describeFight, judgeRepair } from '../drift/fights.ts';
+import { pathsOfControlPlane, replicasPath } from '../ignoring/control-plane.ts';
+import { pathsIgnoredBy } from '../ignoring/rules.ts';
 import { hasStatus } from '../member/connection.ts';
-import { isTerminating, marked, ownerOf } from '../member/ownership.ts';
-import { serverSideApply } from '../strategies/server-side-apply.ts';
-import type { Action } from '../strategies/strategy.ts';
+import { isTerminating, marked } from '../member/ownership.ts';
+import { compare } from '../strategies/compare.ts';
+import { earlierManifests } from '../strategies/earlier.ts';
+import { strategyFor } from '../strategies/strategies.ts';
+import type { Action, Comparison, Strategy } from '../strategies/strategy.ts';
 import { awaitDefinition } from './definitions.ts';
-import { fencedCreate, fencedPatch, fenceOf, type Fence } from './fence.ts';
+import { fenceOf } from './fence.ts';
+import { answerImmutableChange, isImmutableChange, type Refusal } from './immutable.ts';
+import { healthOfPastJob, noteJobResult } from './jobs.ts';
+import { observe } from './observe.ts';
 import type { Step, StepResult } from './step.ts';
-import { locate } from './target.ts';
+import { refusalToWrite } from './takeover.ts';
+import { write } from './write.ts';
 
-const applied: Outcome = { state: 'Applied', reason: 'Applied', message: '' };
+/** An autoscaler can be removed with no sign on the object that it scaled. */
+const autoscalerRecheckMs = 60_000;
 
 const terminating: Outcome = {
   state: 'Waiting',
@@ -27,78 +30,186 @@ const terminating: Outcome = {
   message: 'The object is being deleted on the cluster; it is created again once it has gone',
 };
 
-/** Makes the member's object what the Work wants, with at most one write to it. */
-export async function applyWork(step: Step, work: ReleasedWork): Promise<StepResult> {
-  const { member, ref, attempts, live } = step;
-  const { record } = attempts;
-  const obstacle = live && obstacleTo(step, work, live);
-  if (obstacle) return obstacle;
+const applied = (observed: Observation, message = ''): Outcome => ({
+  state: 'Applied',
+  reason: 'Applied',
+  message,
+  observed,
+});
 
-  const fence = live === undefined ? record.fence : live ? fenceOf(live) : undefined;
-  const content = { workId: work.id, templateUid: work.templateUid, revision: work.revision };
-  const desired = marked(work.manifest, member.hubName, {
-    [memberLabels.workId]: work.id,
-    [memberLabels.templateUid]: work.templateUid,
+/** One step towards making a member's object what its Work wants, with at most one write to it. */
+export class ApplyStep {
+  readonly #strategy: Strategy;
+  readonly #manifest: Resource;
+  /** To be recorded if the repair in hand goes through. */
+  #repairs: ObjectRecord['repairs'];
+
+  constructor(
+    private readonly step: Step,
+    private readonly work: ReleasedWork,
+    private readonly target: { path: string; kind: KindInfo; schema: Schema },
+  ) {
+    this.#strategy = strategyFor(work.options);
+    this.#manifest = this.#marked();
+  }
+
+  async run(): Promise<StepResult> {
+    const { live, lastSeen, attempts } = this.step;
+    const seen = live ?? lastSeen;
+    if (seen) noteJobResult(this.step, seen);
+    // An object that was never written is created unseen. The fence tells if it is there after all.
+    if (live === undefined && (attempts.record.uid !== undefined || this.#strategy.maintains === 'nothing'))
+      return this.#readAgain(false);
+    return live ? this.#whenPresent(live) : this.#whenAbsent();
+  }
+
+  /** The Work as it is has been applied, so whatever differs now is drift. */
+  get #wasApplied(): boolean {
+    const { applied: last, unconfirmedWrite } = this.step.attempts.record;
+    const { id, templateUid, revision } = this.work;
+    return !unconfirmedWrite && last?.workId === id && last.templateUid === templateUid && last.revision === revision;
+  }
+
+  async #whenAbsent(): Promise<StepResult> {
+    const action = this.#strategy.whenAbsent(this.#manifest);
+    if (action.type === 'nothing')
+      return applied({ health: { status: 'Unknown', reason: 'It does not exist on the cluster' } });
+    const past = healthOfPastJob(this.step, this.work);
+    if (past) return applied({ health: past });
+    const missing = async () => ({ health: { status: 'Degraded', reason: 'It was deleted on the cluster' } as const });
+    return (await this.#tolerate([deleted], missing)) ?? this.#send(action, this.#manifest);
+  }
+
+  async #whenPresent(live: JsonObject): Promise<StepResult> {
+    const { step, work } = this;
+    if (this.#strategy.maintains === 'nothing') return applied(await this.#observe(live));
+    const obstacle = isTerminating(live) ? terminating : refusalToWrite(step, work, live);
+    if (obstacle) return obstacle;
+
+    const comparison = await this.#compare(live);
+    const againInMs = comparison.autoscaled ? autoscalerRecheckMs : undefined;
+    const action = this.#strategy.whenPresent(comparison);
+    if (action.type === 'nothing')
+      return { ...(await this.#settle(live, step.attempts.record.applied?.accepted ?? [])), againInMs };
+    const drift = describeDrift(work.manifest, live, comparison.differences);
+    return {
+      againInMs,
+      ...((await this.#tolerate(drift, () => this.#observe(live))) ?? (await this.#send(action, comparison.desired))),
+    };
+  }
+
+  async #compare(live: JsonObject): Promise<Comparison & { autoscaled: boolean }> {
+    const { member, ref, attempts } = this.step;
+    const { record } = attempts;
+    const { schema } = this.target;
     // A write that changes nothing leaves the version as it is, and with it the way open for the write in doubt.
-    ...(record.unconfirmedWrite && { [memberLabels.attempt]: uuid() }),
-  });
-  const upToDate = sameJson(record.applied, content) && !record.unconfirmedWrite;
-  const action = serverSideApply({ desired, exists: fence !== undefined, upToDate });
-  const isDefinition = isKind(ref, kinds.crd);
-  if (action.type === 'nothing' && !isDefinition) return applied;
-
-  const target = await locate(member.discovery, ref, splitApiVersion(desired.apiVersion).version);
-  if ('outcome' in target) return target.outcome;
-
-  if (action.type !== 'nothing') {
-    const written = await write(step, target.path, action, fence, work.id);
-    if (!written) return { state: 'Read', path: target.path, conflict: true };
-    attempts.record = { fence: fenceOf(written), unconfirmedCreates: attempts.record.unconfirmedCreates };
-    if (isTerminating(written)) return terminating;
-    attempts.record.applied = content;
+    const manifest = record.unconfirmedWrite ? this.#marked({ [memberLabels.attempt]: uuid() }) : this.#manifest;
+    const facts = {
+      manifest,
+      last: record.applied?.manifest,
+      earlier: earlierManifests(record, live, schema),
+      accepted: record.applied?.accepted ?? [],
+      ignored: await pathsIgnoredBy(this.work.options, { desired: manifest, live, schema }),
+      live,
+      schema,
+    };
+    const first = compare(this.#strategy, facts);
+    const spared = await pathsOfControlPlane(member, ref, live, first.differences);
+    const comparison =
+      spared.length === 0 ? first : compare(this.#strategy, { ...facts, ignored: [...facts.ignored, ...spared] });
+    return { ...comparison, autoscaled: spared.includes(replicasPath) };
   }
-  return (isDefinition && (await awaitDefinition(member, desired, target.path))) || applied;
-}
 
-/** Gives the object as written, or nothing if the fence stopped the write. */
-async function write(
-  { member, namespaces, containers, ref, attempts }: Step,
-  path: string,
-  action: Exclude<Action, { type: 'nothing' }>,
-  fence: Fence | undefined,
-  workId: string,
-): Promise<JsonObject | undefined> {
-  try {
-    if (action.type === 'patch' && fence)
-      return await attempts.send(fencedPatch(path, action.contentType, action.body, fence));
-    if (ref.namespace) await namespaces.ensure(ref.namespace);
-    return await containers.createIn(ref, () => attempts.send(fencedCreate(path, action.body), workId));
-  } catch (error) {
-    if (hasStatus(error, 409)) return undefined;
-    if (hasStatus(error, 404)) {
-      // The namespace or the kind has gone since it was last seen. The next try finds out which.
-      namespaces.forget(ref.namespace);
-      await member.discovery.fresh();
+  /** The outcome if this is drift that is not to be repaired now. */
+  async #tolerate(drift: Drift[], look: () => Promise<Observation>): Promise<StepResult | undefined> {
+    const { attempts } = this.step;
+    const [first] = drift;
+    if (!first || !this.#wasApplied) return undefined;
+    if (this.work.options.drift === 'Report') return applied({ ...(await look()), drift });
+    const verdict = judgeRepair(attempts.record.repairs, stampOf(this.work), first, Date.now());
+    if ('holdMs' in verdict)
+      return { ...applied({ ...(await look()), drift }, describeFight(first)), againInMs: verdict.holdMs };
+    this.#repairs = verdict.repairs;
+    const { field, changedBy } = first;
+    this.step.member.log.info(
+      { object: describeRef(this.step.ref), workId: this.work.id, field, changedBy },
+      'Repairing drift',
+    );
+    return undefined;
+  }
+
+  async #send(action: Exclude<Action, { type: 'nothing' }>, desired: Resource): Promise<StepResult> {
+    const { step, work } = this;
+    const { path, kind, schema } = this.target;
+    const { attempts, live } = step;
+    try {
+      const written = await write(step, { action, path, work, manifest: this.#manifest });
+      step.saw(written);
+      const { unconfirmedCreates, jobResult, reported, repairs, applied: last } = attempts.record;
+      attempts.record = { uid: fenceOf(written).uid, unconfirmedCreates, reported, repairs: this.#repairs ?? repairs };
+      if (action.type !== 'create') attempts.record = { ...attempts.record, jobResult, applied: last };
+      if (isTerminating(written)) return terminating;
+      // Whatever still differs is the member's own doing: a default, a rounding, an admission webhook.
+      const { inferKeys } = this.#strategy;
+      return await this.#settle(
+        written,
+        merge({ earlier: [], desired, live: written, schema, inferKeys, accepted: [] }).differences,
+        true,
+      );
+    } catch (error) {
+      if (hasStatus(error, 409) || (live && hasStatus(error, 404))) return this.#readAgain(true);
+      if (live && isImmutableChange(error))
+        return this.#recreate({ error, work, kind, manifest: this.#manifest, live });
+      throw error;
     }
-    throw error;
   }
-}
 
-function obstacleTo({ member, ref, attempts }: Step, work: ReleasedWork, live: JsonObject): Outcome | undefined {
-  if (isTerminating(live)) return terminating;
-  const owner = ownerOf(live, ref);
-  // A replace by hand drops the marks, and leaves the very object that this hub wrote.
-  const isOurs = owner === undefined ? fenceOf(live).uid === attempts.record.fence?.uid : owner === member.hubName;
-  if (isOurs || work.options.overwrite) return undefined;
+  async #recreate(refusal: Refusal): Promise<StepResult> {
+    const { attempts } = this.step;
+    try {
+      const answer = await answerImmutableChange(this.step, refusal);
+      if (answer !== 'deleted') return answer;
+      attempts.record = { ...attempts.record, applied: undefined, jobResult: undefined };
+      return this.#readAgain(false);
+    } catch (error) {
+      if (hasStatus(error, 404, 409)) return this.#readAgain(true);
+      throw error;
+    }
+  }
 
-  const managers = new Set(
-    listAt(live, 'metadata', 'managedFields').flatMap((entry) => stringAt(entry, 'manager') ?? []),
-  );
-  const writers = managers.size > 0 ? ` (written by ${[...managers].join(', ')})` : '';
-  const whose = owner === undefined ? `is not this hub's${writers}` : `belongs to the hub ${owner}`;
-  return {
-    state: 'Failed',
-    reason: 'NotOwned',
-    message: `It already exists on the cluster and ${whose}, so it was left alone. To take it over, set conflictResolution: Overwrite in its policy`,
-  };
+  /** Records that the object is as the Work wants it, and looks at its health. */
+  async #settle(live: JsonObject, accepted: Difference[], justWritten = false): Promise<Outcome> {
+    const { member, ref, attempts } = this.step;
+    const { id: workId, templateUid, revision } = this.work;
+    // CreateOnly has put on the member what it was created with, whatever the Work says since.
+    const kept = this.#strategy.maintains === 'marks' ? attempts.record.applied : undefined;
+    const content = kept ?? { manifest: this.#manifest, accepted };
+    attempts.record = {
+      ...attempts.record,
+      uid: fenceOf(live).uid,
+      applied: { ...content, workId, templateUid, revision },
+    };
+
+    const defined = isKind(ref, kinds.crd) ? kindDefinedBy(live) : undefined;
+    if (defined && justWritten) member.schemas.forget(defined);
+    const trouble = defined && (await awaitDefinition(member, defined, this.target.path));
+    return trouble ?? applied(await this.#observe(live));
+  }
+
+  #observe(live: JsonObject): Promise<Observation> {
+    return observe(this.step.ref, this.work, live, this.target.schema);
+  }
+
+  #marked(labels: Labels = {}): Resource {
+    const { id, templateUid, manifest } = this.work;
+    return marked(manifest, this.step.member.hubName, {
+      [memberLabels.workId]: id,
+      [memberLabels.templateUid]: templateUid,
+      ...labels,
+    });
+  }
+
+  #readAgain(conflict: boolean): StepResult {
+    return { state: 'Read', path: this.target.path, conflict };
+  }
 }

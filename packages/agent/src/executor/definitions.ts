@@ -1,5 +1,6 @@
-import { kindDefinedBy, listAt, pollFor, stringAt, type Resource } from '@flotilla/core';
+import { listAt, pollFor, stringAt, type KindInfo } from '@flotilla/core';
 import type { Outcome } from '@flotilla/store';
+import type { ServedKinds } from '../member/discovery.ts';
 import type { Member } from '../member/member.ts';
 
 const patienceMs = 5000;
@@ -7,18 +8,15 @@ const patienceMs = 5000;
 /** A CRD counts as applied once its kind is served, so that its resources find it. Gives what is wrong, if anything. */
 export async function awaitDefinition(
   { connection, discovery }: Member,
-  crd: Resource,
+  defined: KindInfo,
   path: string,
 ): Promise<Outcome | undefined> {
-  const defined = kindDefinedBy(crd);
-  if (!defined) return undefined;
-  const isServed = async () => {
-    const served = (await discovery.fresh()).find(defined);
-    return (
-      defined.versions.every((version) => served?.plural === defined.plural && served.versions.includes(version)) ||
-      undefined
-    );
+  const serves = (kinds: ServedKinds) => {
+    const served = kinds.find(defined);
+    return defined.versions.every((version) => served?.plural === defined.plural && served.versions.includes(version));
   };
+  if (serves(await discovery.known())) return undefined;
+  const isServed = async () => serves(await discovery.fresh()) || undefined;
   if (await pollFor(isServed, patienceMs, 0)) return undefined;
 
   const refusal = listAt(await connection.get(path), 'status', 'conditions').find(

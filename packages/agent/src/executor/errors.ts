@@ -2,7 +2,7 @@ import type { Outcome } from '@flotilla/store';
 import type { MemberError } from '../member/connection.ts';
 
 /** The member answers 500 to an object that does not fit its schema or its etcd, though no retry will help. */
-const lasting = /failed to create typed patch object|request is too large|larger than max/;
+const lasting = /failed to create typed patch object|strict decoding error|request is too large|larger than max/;
 
 /** Admission refuses a pod that comes ahead of its service account or priority class, or into a dying namespace. */
 const notYet = /not found|no \w+ with name .* was found|is being terminated|is terminating/;

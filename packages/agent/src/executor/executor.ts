@@ -1,25 +1,36 @@
-import { refOfKey, scrubSecretValues, sleep, type JsonObject, type ObjectKey } from '@flotilla/core';
 import {
-  stampOf,
-  type AgentSide,
-  type Conclusion,
-  type ObjectRecord,
-  type Outcome,
-  type ReleasedWork,
-} from '@flotilla/store';
+  memberLabels,
+  refOfKey,
+  sameJson,
+  sleep,
+  splitApiVersion,
+  stringAt,
+  type JsonObject,
+  type ObjectKey,
+} from '@flotilla/core';
+import { stampOf, type AgentSide, type Conclusion, type Outcome, type ReleasedWork } from '@flotilla/store';
+import { ExpressionError } from '../expressions/expressions.ts';
 import { MemberError } from '../member/connection.ts';
 import { readObject, type Member } from '../member/member.ts';
 import { removeLateCreate, removeObject } from '../removal/remove.ts';
-import { applyWork } from './apply.ts';
+import type { Watches } from '../watching/watches.ts';
+import { ApplyStep } from './apply.ts';
 import { Attempts } from './attempts.ts';
-import { conflictPause, retryDelay } from './backoff.ts';
+import { conflictPause } from './backoff.ts';
+import { conclude, type Ending } from './conclusion.ts';
 import { Containers } from './containers.ts';
 import { classify } from './errors.ts';
 import { Namespaces } from './namespaces.ts';
 import type { Step, StepResult } from './step.ts';
+import { locate } from './target.ts';
 
 const mostReads = 6;
-const longestMessage = 2000;
+
+/** How often an object is read while no watch covers it. */
+const pollMs = 3000;
+
+/** Redis's clock says when a key is due, and this one's may be a little behind. */
+const clockSlackMs = 1000;
 
 const contested: Outcome = {
   state: 'Retrying',
@@ -27,14 +38,8 @@ const contested: Outcome = {
   message: 'Another writer keeps changing the object',
 };
 
-/** How one try at a key ended. */
-interface Ending {
-  work: ReleasedWork | undefined;
-  /** Nothing if there was nothing to do. */
-  outcome: Outcome | undefined;
-  conflicts: number;
-  retryAfterMs?: number;
-}
+/** What is known of the object during one try. */
+type Sight = Pick<Step, 'live' | 'lastSeen'>;
 
 /** Brings one member's objects in line with their Works. All that writes to a member's objects goes through here. */
 export class Executor {
@@ -44,84 +49,101 @@ export class Executor {
   constructor(
     private readonly member: Member,
     private readonly side: AgentSide,
+    private readonly watches: Watches,
   ) {
     this.#namespaces = new Namespaces(member);
   }
 
-  /** One try at a key, which must not overlap with another at the same key. Saves and returns how it ended. */
-  async reconcile(key: ObjectKey): Promise<Conclusion> {
-    const { work, record } = await this.side.load(key);
+  /**
+   * One try at a key, which must not overlap with another at the same key. Gives what it saved, and the version of the
+   * object that it went by. If nothing has changed, it makes no request and saves nothing.
+   */
+  async reconcile(key: ObjectKey): Promise<Partial<Conclusion> & { version?: string }> {
+    // The object first, then the Work. A write that passes the fence then carries a Work no older than the object.
+    const sight = this.#look(key);
+    const { work, record, isDue } = await this.side.load(key);
+    const patienceMs = work && record.setbacks?.stamp === stampOf(work) ? record.setbacks.notBefore - Date.now() : 0;
+    if (patienceMs > clockSlackMs) return { againInMs: patienceMs, version: this.watches.versionOf(key) };
+
     const attempts = new Attempts(record, this.member.connection, (noted) => this.side.noteAttempt(key, noted));
-    const ending = await this.#try(key, work, attempts);
-    const conclusion = conclude(ending, attempts.record, record.setbacks);
+    const ending = await this.#try(key, work, attempts, sight);
+    if (!ending.work || ending.work.tombstone) this.watches.forget(key);
+    else if (ending.outcome?.state === 'Applied' && !this.watches.covers(key, sight.live)) ending.againInMs = pollMs;
+
+    const conclusion = conclude(ending, { ...attempts.record, setbacks: record.setbacks }, Date.now(), Math.random());
+    const version = stringAt(sight.live, 'metadata', 'resourceVersion');
+    if (!isDue && !attempts.anySent && conclusion.againInMs === undefined && sameJson(conclusion.record ?? {}, record))
+      return { version };
     await this.side.conclude(key, ending.work, conclusion);
-    return conclusion;
+    return { ...conclusion, version };
   }
 
-  async #try(key: ObjectKey, first: ReleasedWork | undefined, attempts: Attempts): Promise<Ending> {
+  #look(key: ObjectKey): Sight {
+    const { object, gone } = this.watches.look(key) ?? {};
+    return gone ? { live: undefined, lastSeen: object } : { live: object, lastSeen: undefined };
+  }
+
+  /** Keeps `sight` up to date as it goes. */
+  async #try(key: ObjectKey, first: ReleasedWork | undefined, attempts: Attempts, sight: Sight): Promise<Ending> {
+    const saw = (object: JsonObject | null) => {
+      sight.live = object;
+      this.watches.learn(key, object);
+    };
     const shared = {
       member: this.member,
       namespaces: this.#namespaces,
       containers: this.#containers,
       ref: refOfKey(key),
       attempts,
+      saw,
     };
     let work = first;
-    let live: JsonObject | null | undefined;
     let conflicts = 0;
+    // A removal goes by a fresh read alone.
+    if (!work || work.tombstone) sight.live = undefined;
     try {
       for (let reads = 0; ; reads++) {
-        const result = await takeStep({ ...shared, live }, work);
-        if (result?.state !== 'Read') return { work, outcome: result, conflicts };
-        if (result.conflict) conflicts++;
-        if (reads === mostReads) return { work, outcome: contested, conflicts };
-        if (conflicts > 1) await sleep(conflictPause(conflicts, Math.random()));
-        // The object first, then the Work. A write that passes the fence then carries a Work no older than the object.
-        live = await readObject(this.member, result.path);
+        const result = await this.#step(key, { ...shared, ...sight }, work);
+        if (result === 'LookAgain') Object.assign(sight, this.#look(key));
+        else if (result?.state !== 'Read') return { work, outcome: result, conflicts, againInMs: result?.againInMs };
+        else {
+          if (result.conflict) conflicts++;
+          if (reads >= mostReads) return { work, outcome: contested, conflicts };
+          if (conflicts > 1) await sleep(conflictPause(conflicts, Math.random()));
+          saw(await readObject(this.member, result.path));
+        }
         ({ work } = await this.side.load(key));
       }
     } catch (error) {
-      if (!(error instanceof MemberError)) throw error;
-      return { work, outcome: classify(error), conflicts, retryAfterMs: error.details.retryAfterMs };
+      if (error instanceof MemberError)
+        return { work, outcome: classify(error), conflicts, againInMs: error.details.retryAfterMs };
+      if (!(error instanceof ExpressionError)) throw error;
+      return { work, outcome: { state: 'Failed', reason: 'BadExpression', message: error.message }, conflicts };
     }
   }
-}
 
-/** A Work that is merely absent deletes nothing. */
-async function takeStep(step: Step, work: ReleasedWork | undefined): Promise<StepResult | undefined> {
-  const { finished } = step.attempts.record;
-  if (work && finished?.stamp === stampOf(work)) return finished.outcome;
-  if (work) return work.tombstone ? removeObject(step, work.tombstone) : applyWork(step, work);
-  return step.attempts.record.removed ? removeLateCreate(step) : undefined;
-}
+  /** A Work that is merely absent deletes nothing. */
+  async #step(
+    key: ObjectKey,
+    step: Step,
+    work: ReleasedWork | undefined,
+  ): Promise<StepResult | 'LookAgain' | undefined> {
+    if (!work) return step.attempts.record.removed ? removeLateCreate(step) : undefined;
+    const { finished } = step.attempts.record;
+    if (finished?.stamp === stampOf(work)) return finished.outcome;
+    if (work.tombstone) return removeObject(step, work);
 
-function conclude(
-  { work, outcome, conflicts, retryAfterMs = 0 }: Ending,
-  record: ObjectRecord,
-  earlier: ObjectRecord['setbacks'],
-): Conclusion {
-  if (!outcome) return { record: undefined };
-  const now = Date.now();
-  const report = work && {
-    ...outcome,
-    message: scrubSecretValues(outcome.message, work.manifest).slice(0, longestMessage),
-    workId: work.id,
-    generation: work.generation,
-    at: now,
-    conflicts,
-  };
-
-  const finished = work && { stamp: stampOf(work), outcome: { ...outcome, message: report?.message ?? '' } };
-  if (outcome.state === 'Removed' && record.unconfirmedCreates) {
-    const { unconfirmedCreates } = record;
-    const againInMs = Math.min(1000 + (now - unconfirmedCreates.lastAt) / 20, 60_000);
-    return { report, record: { unconfirmedCreates, removed: true, finished }, againInMs };
+    const { discovery, schemas, hubName } = this.member;
+    const { version } = splitApiVersion(work.manifest.apiVersion);
+    const target = await locate(discovery, step.ref, version);
+    if ('outcome' in target) return target.outcome;
+    // An object that is only read bears no label to watch it by.
+    const selection =
+      work.options.strategy === 'ReadOnly'
+        ? { namespace: step.ref.namespace }
+        : { labelSelector: `${memberLabels.hub}=${hubName}` };
+    const isNewWatch = await this.watches.follow(key, { kind: target.kind, version, ...selection });
+    if (isNewWatch && (step.live !== undefined || this.watches.versionOf(key))) return 'LookAgain';
+    return new ApplyStep(step, work, { ...target, schema: await schemas.of(target.kind, version) }).run();
   }
-  if (outcome.state === 'Removed' || outcome.state === 'Left') return { report, record: finished && { finished } };
-
-  const stamp = work ? stampOf(work) : '';
-  const count = earlier?.stamp === stamp ? earlier.count + 1 : 1;
-  const delay = retryDelay(outcome.state, count, Math.random());
-  if (delay === undefined) return { report, record: { ...record, setbacks: undefined } };
-  return { report, record: { ...record, setbacks: { stamp, count } }, againInMs: Math.max(delay, retryAfterMs) };
 }

@@ -12,9 +12,16 @@ export interface Step {
   containers: Containers;
   ref: ObjectRef;
   attempts: Attempts;
-  /** The object as just read, before the Work was. Absent if it has not been read; null if there is none. */
+  /** The object as seen before the Work was read. Absent if it has not been seen; null if there is none. */
   live: JsonObject | null | undefined;
+  /** Its last state, if the watch saw it go. */
+  lastSeen: JsonObject | undefined;
+  /** To be told of the object as a write left it. */
+  saw(written: JsonObject): void;
 }
 
 /** How it ended, or the path to read before deciding again. */
-export type StepResult = Outcome | { state: 'Read'; path: string; conflict: boolean };
+export type StepResult = (Outcome | { state: 'Read'; path: string; conflict: boolean }) & {
+  /** Look again after this long, even if nothing is seen to change. */
+  againInMs?: number;
+};

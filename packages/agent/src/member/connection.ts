@@ -1,5 +1,6 @@
-import { isJsonObject, messageOf, parseJson, sleep, stringAt, stringifyJson } from '@flotilla/core';
-import type { JsonObject, MemberAccess } from '@flotilla/core';
+import { createInterface } from 'node:readline';
+import { mapAt, messageOf, parseJson, sleep, stringAt, stringifyJson } from '@flotilla/core';
+import type { Json, JsonObject, MemberAccess } from '@flotilla/core';
 import { Agent, ProxyAgent, type Dispatcher } from 'undici';
 
 /** A member's stored access or, during a join, the user's own, which may be a certificate or other headers. */
@@ -65,17 +66,19 @@ export class MemberConnection {
   /** Gives the body of a 2xx reply, and throws a MemberError for anything else. */
   async send(request: Request): Promise<JsonObject> {
     if (!request.urgent) await this.#awaitSlot();
-    const { status, headers, text } = await this.#exchange(request).catch((error: unknown) => {
-      const cause = messageOf(error);
-      throw new MemberError(`Cannot reach ${this.#server.origin}: ${cause}`, 0, {
-        neverSent: connectErrors.test(cause),
-      });
-    });
-    const parsed = String(headers['content-type']).includes('json') ? parseJson(text) : undefined;
-    const body = isJsonObject(parsed) ? parsed : {};
-    if (status < 300) return body;
-    const message = stringAt(body, 'message') ?? `HTTP ${status}: ${text.slice(0, 500).trim()}`;
-    throw new MemberError(message, status, { body, retryAfterMs: Number(headers['retry-after']) * 1000 || undefined });
+    return this.#read(await this.#open(request));
+  }
+
+  /** The lines of a watch, until the member ends it. */
+  async *stream(request: Request, signal: AbortSignal): AsyncGenerator<Json> {
+    const { body } = await this.#open(request, signal);
+    try {
+      for await (const line of createInterface({ input: body, crlfDelay: Infinity })) yield parseJson(line);
+    } catch (error) {
+      throw this.#unreachable(error);
+    } finally {
+      body.on('error', () => {}).destroy();
+    }
   }
 
   /** The object, or nothing if there is none. */
@@ -98,23 +101,52 @@ export class MemberConnection {
     return this.#dispatcher.destroy();
   }
 
-  async #exchange({ method, path, query, body, contentType, accept, timeoutMs = defaultTimeoutMs }: Request) {
-    const reply = await this.#dispatcher.request({
-      origin: this.#server.origin,
-      path: this.#server.pathname.replace(/\/$/, '') + path,
+  /** Resolves once a 2xx reply has begun. */
+  async #open(request: Request, signal?: AbortSignal): Promise<Dispatcher.ResponseData> {
+    const {
       method,
+      path,
       query,
-      headers: {
-        ...this.#headers,
-        accept: accept ?? 'application/json',
-        'content-type': contentType ?? 'application/json',
-      },
-      body: body && stringifyJson(body),
-      // A timeout also destroys its connection, so one that died silently is not used again.
-      headersTimeout: timeoutMs,
-      bodyTimeout: timeoutMs,
+      body,
+      contentType = 'application/json',
+      accept = 'application/json',
+      timeoutMs = defaultTimeoutMs,
+    } = request;
+    const reply = await this.#dispatcher
+      .request({
+        origin: this.#server.origin,
+        path: this.#server.pathname.replace(/\/$/, '') + path,
+        method,
+        query,
+        headers: { ...this.#headers, accept, 'content-type': contentType },
+        body: body && stringifyJson(body),
+        // A timeout also destroys its connection, so one that died silently is not used again.
+        headersTimeout: timeoutMs,
+        bodyTimeout: timeoutMs,
+        signal,
+      })
+      .catch((error: unknown) => Promise.reject(this.#unreachable(error)));
+    if (reply.statusCode < 300) return reply;
+    const refusal = await this.#read(reply);
+    const message = stringAt(refusal, 'message') ?? `HTTP ${reply.statusCode}`;
+    throw new MemberError(message, reply.statusCode, {
+      body: refusal,
+      retryAfterMs: Number(reply.headers['retry-after']) * 1000 || undefined,
     });
-    return { status: reply.statusCode, headers: reply.headers, text: await reply.body.text() };
+  }
+
+  /** A reply that is not JSON is given as its `message`. */
+  async #read({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<JsonObject> {
+    const text = await body.text().catch((error: unknown) => Promise.reject(this.#unreachable(error)));
+    const isJson = String(headers['content-type']).includes('json') || text.startsWith('{');
+    return isJson ? mapAt(parseJson(text)) : { message: `HTTP ${statusCode}: ${text.slice(0, 500).trim()}` };
+  }
+
+  #unreachable(error: unknown): MemberError {
+    const cause = messageOf(error);
+    return new MemberError(`Cannot reach ${this.#server.origin}: ${cause}`, 0, {
+      neverSent: connectErrors.test(cause),
+    });
   }
 
   async #awaitSlot(): Promise<void> {

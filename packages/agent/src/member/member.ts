@@ -1,29 +1,31 @@
-import { listAt, mapAt, pathOf, stringAt, type JsonObject, type KindInfo } from '@flotilla/core';
-import { hasStatus, type MemberConnection } from './connection.ts';
+import { stringAt, type JsonObject } from '@flotilla/core';
+import type { Logger } from 'pino';
+import { hasStatus, type MemberConnection, type Request } from './connection.ts';
 import type { Discovery } from './discovery.ts';
+import type { Schemas } from './schemas.ts';
 
 /** One member cluster, as one hub's agent sees it. */
 export interface Member {
   hubName: string;
   connection: MemberConnection;
   discovery: Discovery;
+  schemas: Schemas;
+  log: Logger;
 }
 
-/** The metadata of every object of a kind, in one namespace or in all, a page at a time. */
-export async function* listMetadata(
+/** A list, a page at a time. */
+export async function* listPages(
   connection: MemberConnection,
-  kind: KindInfo,
-  namespace?: string,
+  list: Pick<Request, 'path' | 'query' | 'accept'>,
 ): AsyncGenerator<JsonObject> {
   let next = '';
   do {
-    const page = await connection.sendIfPresent({
+    const page = await connection.send({
+      ...list,
       method: 'GET',
-      path: pathOf(kind, { namespace }),
-      query: { limit: '500', continue: next },
-      accept: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json',
+      query: { ...list.query, limit: '500', continue: next },
     });
-    for (const item of listAt(page, 'items')) yield { metadata: mapAt(item, 'metadata') };
+    yield page;
     next = stringAt(page, 'metadata', 'continue') ?? '';
   } while (next !== '');
 }

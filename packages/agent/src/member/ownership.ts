@@ -1,7 +1,9 @@
-import { keyOf, markedObjectAnnotation, memberLabels, refOf, stringAt } from '@flotilla/core';
+import { keyOf, markedObjectAnnotation, memberLabels, omit, refOf, stringAt } from '@flotilla/core';
 import type { JsonObject, Labels, ObjectRef, Resource } from '@flotilla/core';
 
 export const fieldManager = 'flotilla';
+
+const markLabels: string[] = Object.values(memberLabels);
 
 /** The manifest with the marks that make its object this hub's. */
 export function marked(manifest: Resource, hubName: string, labels: Labels = {}): Resource {
@@ -12,6 +14,21 @@ export function marked(manifest: Resource, hubName: string, labels: Labels = {})
       ...metadata,
       labels: { ...metadata.labels, [memberLabels.hub]: hubName, ...labels },
       annotations: { ...metadata.annotations, [markedObjectAnnotation]: keyOf(refOf(manifest)) },
+    },
+  };
+}
+
+/** The second manifest, with the marks of the first in place of any that it has. */
+export function withMarksOf(source: Resource, manifest: Resource): Resource {
+  const { labels = {} } = source.metadata;
+  const marks = Object.entries(labels).filter(([label]) => markLabels.includes(label));
+  const { metadata } = manifest;
+  return {
+    ...manifest,
+    metadata: {
+      ...metadata,
+      labels: { ...omit(metadata.labels ?? {}, markLabels), ...Object.fromEntries(marks) },
+      annotations: { ...metadata.annotations, [markedObjectAnnotation]: keyOf(refOf(source)) },
     },
   };
 }

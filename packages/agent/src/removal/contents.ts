@@ -1,18 +1,20 @@
 import {
   describeRef,
   isEvent,
+  isJsonObject,
   isKind,
   kindDefinedBy,
   kindKey,
   kinds,
   listAt,
+  pathOf,
   splitApiVersion,
   stringAt,
 } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
-import { MemberError } from '../member/connection.ts';
+import { MemberError, type MemberConnection } from '../member/connection.ts';
 import type { ServedKinds } from '../member/discovery.ts';
-import { listMetadata, type Member } from '../member/member.ts';
+import { listPages, type Member } from '../member/member.ts';
 import { isTerminating } from '../member/ownership.ts';
 
 /** Enough to show a user what is in the way. */
@@ -20,6 +22,25 @@ const mostNamed = 5;
 
 /** What a cluster puts into every namespace by itself. */
 const furniture = new Set(['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt']);
+
+export function isFurniture({ group, kind, name }: ObjectRef): boolean {
+  return group === '' && furniture.has(`${kind}/${name}`);
+}
+
+/** The kinds of which a namespace can hold objects that matter. */
+export function contentKinds(served: ServedKinds): KindInfo[] {
+  return served.all.filter((kind) => kind.namespaced && !isEvent(kind));
+}
+
+async function* listMetadata(
+  connection: MemberConnection,
+  kind: KindInfo,
+  namespace?: string,
+): AsyncGenerator<JsonObject> {
+  const accept = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+  for await (const page of listPages(connection, { path: pathOf(kind, { namespace }), accept }))
+    yield* listAt(page, 'items').filter(isJsonObject);
+}
 
 function refTo(kind: KindInfo, object: JsonObject): ObjectRef {
   const namespace = stringAt(object, 'metadata', 'namespace') ?? '';
@@ -38,11 +59,10 @@ function hasLocalOwners(object: JsonObject, served: ServedKinds): boolean {
 
 async function* namespaceContents({ connection, discovery }: Member, namespace: string): AsyncGenerator<ObjectRef> {
   const served = await discovery.fresh();
-  for (const kind of served.all.filter((candidate) => candidate.namespaced && !isEvent(candidate))) {
+  for (const kind of contentKinds(served)) {
     for await (const object of listMetadata(connection, kind, namespace)) {
       const ref = refTo(kind, object);
-      const isFurniture = ref.group === '' && furniture.has(`${ref.kind}/${ref.name}`);
-      if (!isFurniture && !isTerminating(object) && !hasLocalOwners(object, served)) yield ref;
+      if (!isFurniture(ref) && !isTerminating(object) && !hasLocalOwners(object, served)) yield ref;
     }
   }
   if (served.unavailableGroups.length > 0) {

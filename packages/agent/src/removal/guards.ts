@@ -29,8 +29,8 @@ const notOurs: Guard = ({ hubName, ref, live }) =>
   ownerOf(live, ref) === hubName ? undefined : "it is not this hub's";
 
 const replaced: Guard = (candidate) => {
-  const { fence } = candidate.record;
-  const isAnother = fence !== undefined && fence.uid !== fenceOf(candidate.live).uid;
+  const { uid } = candidate.record;
+  const isAnother = uid !== undefined && uid !== fenceOf(candidate.live).uid;
   return isAnother && !cameFromUnconfirmedCreate(candidate)
     ? 'someone has replaced the object that this hub wrote'
     : undefined;

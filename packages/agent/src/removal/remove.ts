@@ -1,12 +1,13 @@
 import { isKind, kinds, listAt, type JsonObject } from '@flotilla/core';
-import type { Outcome, Tombstone } from '@flotilla/store';
+import type { Outcome, ReleasedWork } from '@flotilla/store';
 import { fencedDelete, fenceOf } from '../executor/fence.ts';
 import type { Step, StepResult } from '../executor/step.ts';
 import { locate } from '../executor/target.ts';
-import { hasStatus } from '../member/connection.ts';
-import { isTerminating } from '../member/ownership.ts';
+import { hasStatus, type Request } from '../member/connection.ts';
+import { isTerminating, ownerOf } from '../member/ownership.ts';
 import { containerOf, contentsOf } from './contents.ts';
 import { cameFromUnconfirmedCreate, reasonToKeep } from './guards.ts';
+import { unmarking } from './unmark.ts';
 
 const removed: Outcome = { state: 'Removed', reason: 'Removed', message: '' };
 
@@ -15,13 +16,23 @@ function left(because: string): Outcome {
 }
 
 /** Carries out a tombstone. The object is always read first, and only that very version is deleted. */
-export async function removeObject(step: Step, tombstone: Tombstone): Promise<StepResult> {
-  if (tombstone.keep) return left(tombstone.keep);
+export async function removeObject(
+  step: Step,
+  work?: Pick<ReleasedWork, 'tombstone' | 'options'>,
+): Promise<StepResult> {
+  const { keep, unmark } = work?.tombstone ?? {};
+  if (work?.options.strategy === 'ReadOnly' && !unmark) return left('its strategy is ReadOnly');
+  if (keep && !unmark) return left(keep);
   const { member, ref, attempts, live } = step;
   const target = await locate(member.discovery, ref);
   if ('outcome' in target) return target.mayExist ? target.outcome : removed;
   if (live === undefined) return { state: 'Read', path: target.path, conflict: false };
   if (live === null) return removed;
+
+  if (keep)
+    return ownerOf(live, ref) === member.hubName
+      ? sendLast(step, unmarking(target.path, live), () => left(keep))
+      : left(keep);
 
   const reason = reasonToKeep({ hubName: member.hubName, ref, record: attempts.record, live });
   if (reason) return left(reason);
@@ -35,12 +46,22 @@ export async function removeObject(step: Step, tombstone: Tombstone): Promise<St
   });
 }
 
-async function sendDelete({ attempts }: Step, path: string, live: JsonObject): Promise<StepResult> {
+function sendDelete(step: Step, path: string, live: JsonObject): Promise<StepResult> {
+  // A member answers with the object if that is still there, held by a finalizer.
+  return sendLast(step, fencedDelete(path, fenceOf(live)), ({ kind }) =>
+    kind === 'Status' ? removed : { state: 'Read', path, conflict: false },
+  );
+}
+
+async function sendLast(
+  { attempts }: Step,
+  request: Request,
+  judge: (answer: JsonObject) => StepResult,
+): Promise<StepResult> {
   try {
-    const answer = await attempts.send(fencedDelete(path, fenceOf(live)));
-    return answer.kind === 'Status' ? removed : { state: 'Read', path, conflict: false };
+    return judge(await attempts.send(request));
   } catch (error) {
-    if (hasStatus(error, 404, 409)) return { state: 'Read', path, conflict: error.status === 409 };
+    if (hasStatus(error, 404, 409)) return { state: 'Read', path: request.path, conflict: error.status === 409 };
     throw error;
   }
 }
@@ -48,7 +69,7 @@ async function sendDelete({ attempts }: Step, path: string, live: JsonObject): P
 /** After the Work has gone: removes the object again if, and only if, a late create has brought it back. */
 export async function removeLateCreate(step: Step): Promise<StepResult> {
   const { live, attempts } = step;
-  return live && !cameFromUnconfirmedCreate({ record: attempts.record, live }) ? removed : removeObject(step, {});
+  return live && !cameFromUnconfirmedCreate({ record: attempts.record, live }) ? removed : removeObject(step);
 }
 
 function stillThere({ ref, namespaces }: Step, live: JsonObject): Outcome {

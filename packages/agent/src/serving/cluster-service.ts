@@ -1,12 +1,24 @@
-import { describeKey, Loop, messageOf, sameJson, type ObjectKey } from '@flotilla/core';
-import { LeaseLost, type AgentSide, type Consumer, type Job, type MemberConfig, type Report } from '@flotilla/store';
+import { describeKey, Loop, messageOf, sameJson, sleep, type ObjectKey } from '@flotilla/core';
+import {
+  LeaseLost,
+  type AgentSide,
+  type Answer,
+  type Question,
+  type Consumer,
+  type Job,
+  type MemberConfig,
+  type Report,
+} from '@flotilla/store';
 import type { Logger } from 'pino';
 import { Executor } from '../executor/executor.ts';
 import { kindNotServed } from '../executor/target.ts';
-import { removeOwnAccount } from '../joining/leave.ts';
+import { readNamespace } from '../importing/read-namespace.ts';
+import { leave } from '../removal/leave.ts';
 import { MemberConnection } from '../member/connection.ts';
 import { Discovery } from '../member/discovery.ts';
 import type { Member } from '../member/member.ts';
+import { Schemas } from '../member/schemas.ts';
+import { Watches } from '../watching/watches.ts';
 import { probe, type Health } from './health.ts';
 
 const tickMs = 1000;
@@ -27,8 +39,12 @@ const logLevels = {
 export class ClusterService {
   readonly #member: Member;
   readonly #executor: Executor;
-  readonly #loops: Record<'lease' | 'heartbeat' | 'due', Loop>;
-  readonly #inHand = new Map<ObjectKey, Promise<void>>();
+  readonly #watches: Watches;
+  readonly #loops: Record<'lease' | 'heartbeat' | 'due' | 'queue', Loop>;
+  readonly #inHand = new Map<ObjectKey, Promise<unknown>>();
+  /** Keys in hand whose objects have changed meanwhile, most often by the write in hand. */
+  readonly #changedInHand = new Set<ObjectKey>();
+  readonly #toQueue = new Set<ObjectKey>();
   readonly #waitingForKinds = new Set<ObjectKey>();
   #consumer: Consumer | undefined;
   #health: Health | undefined;
@@ -43,16 +59,15 @@ export class ClusterService {
   ) {
     const connection = new MemberConnection(config.access);
     connection.qps = config.qps;
-    this.#member = {
-      hubName: config.hubName,
-      connection,
-      discovery: new Discovery(connection, () => this.#kindsChanged()),
-    };
-    this.#executor = new Executor(this.#member, side);
+    const discovery = new Discovery(connection, () => this.#kindsChanged());
+    this.#member = { hubName: config.hubName, connection, discovery, schemas: new Schemas(connection), log };
+    this.#watches = new Watches(connection, (keys) => this.#objectsChanged(keys));
+    this.#executor = new Executor(this.#member, side, this.#watches);
     const onError = (error: unknown) => this.#onError(error);
     this.#loops = {
       lease: new Loop(() => this.#renew(), { everyMs: tickMs, onError }),
       heartbeat: new Loop(() => this.#beat(), { everyMs: heartbeatMs, onError }),
+      queue: new Loop(() => this.#flush(), { onError }),
       due: new Loop(async () => this.#health?.reachable && side.enqueueDue(), { everyMs: tickMs, onError }),
     };
     for (const loop of Object.values(this.#loops)) loop.wake();
@@ -70,6 +85,7 @@ export class ClusterService {
   async #windDown(): Promise<void> {
     const loops = Promise.all(Object.values(this.#loops).map((loop) => loop.stop()));
     await this.#consumer?.close(graceMs);
+    this.#watches.stop();
     await this.#member.connection.close();
     await loops;
     await this.side
@@ -105,7 +121,7 @@ export class ClusterService {
     this.#kinds.hash = kindsHash;
     if (health.reason !== last?.reason) this.log[health.ready ? 'info' : 'warn'](health.message);
     this.#health = health;
-    if (reachable && !last?.reachable) await this.side.enqueueUnsettled();
+    if (reachable && !last?.reachable) await this.side.enqueueAll();
     if (this.stopping) return;
     this.#consumer ??= this.side.consume({
       workers: this.config.workers,
@@ -128,34 +144,65 @@ export class ClusterService {
 
   #kindsChanged(): void {
     this.#loops.heartbeat.wake(200);
-    this.side.enqueue([...this.#waitingForKinds]).catch((error: unknown) => this.#onError(error));
+    this.#enqueue([...this.#waitingForKinds]);
     this.#waitingForKinds.clear();
   }
 
-  async #handle(job: Job): Promise<void> {
-    if ('question' in job) {
-      return this.side.answer(job.question, () => removeOwnAccount(this.#member, this.config.access));
-    }
-    // After a lost job lock the queue can hand out a key that is still in hand.
-    const turn = (this.#inHand.get(job.key) ?? Promise.resolve()).then(() => this.#reconcile(job.key));
-    this.#inHand.set(job.key, turn);
-    await turn;
-    if (this.#inHand.get(job.key) === turn) this.#inHand.delete(job.key);
+  #objectsChanged(keys: ObjectKey[]): void {
+    for (const key of keys) if (this.#inHand.has(key)) this.#changedInHand.add(key);
+    this.#enqueue(keys.filter((key) => !this.#inHand.has(key)));
   }
 
-  /** Never fails: a key that is not concluded stays due, and is queued again. */
-  async #reconcile(key: ObjectKey): Promise<void> {
-    if (!this.#health?.reachable) return;
+  /** A key that Redis does not take now is queued later, since no watch will tell of that change again. */
+  #enqueue(keys: ObjectKey[]): void {
+    for (const key of keys) this.#toQueue.add(key);
+    if (keys.length > 0) this.#loops.queue.wake();
+  }
+
+  async #flush(): Promise<void> {
+    const keys = [...this.#toQueue];
+    this.#toQueue.clear();
+    await this.side.enqueue(keys).catch((error: unknown) => {
+      for (const key of keys) this.#toQueue.add(key);
+      throw error;
+    });
+  }
+
+  #answer(question: Question): Promise<Answer> {
+    return question.type === 'leave'
+      ? leave(this.#member, this.config.access)
+      : readNamespace(this.#member, question.namespace);
+  }
+
+  async #handle(job: Job): Promise<void> {
+    if ('question' in job) return this.side.answer(job.question, (question) => this.#answer(question));
+    const { key } = job;
+    // After a lost job lock the queue can hand out a key that is still in hand.
+    const turn = (this.#inHand.get(key) ?? Promise.resolve()).then(() => this.#reconcile(key));
+    this.#inHand.set(key, turn);
+    const version = await turn;
+    if (this.#inHand.get(key) !== turn) return;
+    this.#inHand.delete(key);
+    if (this.#changedInHand.delete(key) && (version === undefined || version !== this.#watches.versionOf(key)))
+      this.#enqueue([key]);
+  }
+
+  /** Gives the version of the object that it went by. It never fails: a key that is not concluded is queued again. */
+  async #reconcile(key: ObjectKey): Promise<string | undefined> {
+    if (!this.#health?.reachable) return undefined;
     try {
-      const { report, againInMs } = await this.#executor.reconcile(key);
+      const { report, againInMs, version } = await this.#executor.reconcile(key);
       if (againInMs !== undefined) this.#loops.due.wake(againInMs + 5);
       if (report?.reason === kindNotServed) this.#waitingForKinds.add(key);
       else this.#waitingForKinds.delete(key);
       if (report) this.#logReport(key, report);
+      return version;
     } catch (error) {
       this.#onError(error);
       // The new holder must look at whatever this one may just have written.
       if (error instanceof LeaseLost) await this.side.enqueue([key]).catch(() => {});
+      else void sleep(tickMs).then(() => this.#enqueue([key]));
+      return undefined;
     }
   }
 

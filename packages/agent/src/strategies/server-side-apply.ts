@@ -1,7 +1,40 @@
-import type { Strategy } from './strategy.ts';
+import {
+  fieldOwners,
+  mapAt,
+  owns,
+  withoutPath,
+  type FieldOwner,
+  type JsonObject,
+  type KeyedPath,
+} from '@flotilla/core';
+import { fieldManager } from '../member/ownership.ts';
+import { mergePatch } from './merge-patch.ts';
+import { create, nothing, type Comparison, type Strategy } from './strategy.ts';
+
+const isOurApply = ({ manager, operation }: FieldOwner) => manager === fieldManager && operation === 'Apply';
 
 /** Owns the fields that the manifest sets, and leaves the merging to the member. */
-export const serverSideApply: Strategy = ({ desired, exists, upToDate }) => {
-  if (!exists) return { type: 'create', body: desired };
-  return upToDate ? { type: 'nothing' } : { type: 'patch', contentType: 'application/apply-patch+yaml', body: desired };
+export const serverSideApply: Strategy = {
+  maintains: 'manifest',
+  inferKeys: false,
+  whenAbsent: create,
+  whenPresent(comparison) {
+    const { live, differences, setsMore } = comparison;
+    if (differences.length === 0 && !setsMore) return nothing;
+    const owners = fieldOwners(live);
+    const ownersOf = (path: KeyedPath) => owners.filter((owner) => owns(owner, path));
+
+    // An apply drops only what is its alone. A default, or a field from kubectl or another strategy, must be named.
+    const isOursAlone = (path: KeyedPath) => ownersOf(path).length === 1 && ownersOf(path).every(isOurApply);
+    if (differences.some(({ path, wanted }) => wanted === undefined && !isOursAlone(path)))
+      return mergePatch.whenPresent(comparison);
+
+    // An ignored field is sent with its live value, or the member would reset it, until someone else owns it.
+    const isTheirs = (path: KeyedPath) => ownersOf(path).length > 0 && !ownersOf(path).some(isOurApply);
+    return { type: 'patch', format: 'apply', body: without(comparison, comparison.ignored.filter(isTheirs)) };
+  },
 };
+
+function without({ desired, schema }: Comparison, paths: KeyedPath[]): JsonObject {
+  return paths.reduce<JsonObject>((body, path) => mapAt(withoutPath(body, path, schema)), desired);
+}

@@ -1,18 +1,36 @@
-import type { JsonObject, Resource } from '@flotilla/core';
+import type { Difference, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
 
-export interface Situation {
-  /** The Work's manifest, with this hub's marks. */
+/** A Work beside its live object. */
+export interface Comparison {
+  /** The manifest with this hub's marks, and with the live value wherever a field is ignored. */
   desired: Resource;
-  exists: boolean;
-  /** This very content was applied, and no write is in doubt. */
-  upToDate: boolean;
+  live: JsonObject;
+  schema: Schema;
+  /** The live object as it should be. */
+  merged: JsonObject;
+  differences: Difference[];
+  ignored: KeyedPath[];
+  /** The manifest sets a field that it did not when it was last applied, though perhaps to the value that it has. */
+  setsMore: boolean;
 }
 
 /** What to send. The executor adds the fence, and is the only one to send it. */
 export type Action =
   | { type: 'nothing' }
   | { type: 'create'; body: Resource }
-  | { type: 'patch'; contentType: 'application/apply-patch+yaml'; body: JsonObject };
+  | { type: 'patch'; format: 'apply' | 'merge'; body: JsonObject }
+  | { type: 'replace'; body: JsonObject };
 
-/** A pure decision on how to make a member's object what the Work wants. */
-export type Strategy = (situation: Situation) => Action;
+/** Pure decisions on how to make a member's object what its Work wants. */
+export interface Strategy {
+  /** What it keeps as the manifest has it: all of that, only the hub's marks, or nothing. */
+  maintains: 'manifest' | 'marks' | 'nothing';
+  /** Merge lists by a key that their schema does not name. */
+  inferKeys: boolean;
+  whenAbsent(desired: Resource): Action;
+  whenPresent(comparison: Comparison): Action;
+}
+
+export const nothing: Action = { type: 'nothing' };
+
+export const create = (body: Resource): Action => ({ type: 'create', body });

@@ -7,10 +7,10 @@ import { complain, say, sayJson } from '../output/print.ts';
 import { requireDelivered } from '../waiting/delivered.ts';
 import { waitFor } from '../waiting/wait.ts';
 
-type Flags = ClientFlags & InputFlags & WaitFlags & ApplyOptions & { wait?: 'applied' };
+type Flags = ClientFlags & InputFlags & WaitFlags & ApplyOptions;
 
 export async function run(flags: Flags): Promise<void> {
-  const { app, to, prune, allowEmpty, filename, kustomize } = flags;
+  const { app, to, prune, allowEmpty, adopt, filename, kustomize } = flags;
   if (!filename && kustomize === undefined)
     throw new Fault('BadRequest', 'Name what to apply, with -f PATH or -k DIR.');
   const manifests = await readInput(flags);
@@ -20,7 +20,7 @@ export async function run(flags: Flags): Promise<void> {
   const result = await client
     .apply(
       manifests.map(({ value }) => value),
-      { namespace: flags.namespace ?? namespace, app, to, prune, allowEmpty },
+      { namespace: flags.namespace ?? namespace, app, to, prune, allowEmpty, adopt },
     )
     .catch((error: unknown) => Promise.reject(withLocations(error, manifests)));
 
@@ -30,7 +30,7 @@ export async function run(flags: Flags): Promise<void> {
     complain(`warning: ${describeRef(ref)} is no longer in the files of ${app}. It stays until you add --prune.`);
   for (const warning of result.warnings) complain(`warning: ${warning}`);
 
-  const waited = flags.wait && (await waitFor(client, [...result.objects, ...result.leftovers], flags));
+  const waited = flags.wait ? await waitFor(client, [...result.objects, ...result.leftovers], flags) : undefined;
   if (!forPeople) sayJson({ ...result, status: waited?.status });
   if (!waited) return;
   if (waited.fault) throw waited.fault;

@@ -22,10 +22,10 @@ import { waitFor } from '../waiting/wait.ts';
 type Flags = ClientFlags &
   InputFlags &
   WaitFlags &
-  Pick<DeleteRequest, 'app' | 'ignoreNotFound'> & { yes?: boolean; wait?: boolean };
+  Pick<DeleteRequest, 'app' | 'ignoreNotFound' | 'orphan'> & { yes?: boolean };
 
 export async function run(kind: string | undefined, names: string[], flags: Flags): Promise<void> {
-  const { app, ignoreNotFound } = flags;
+  const { app, ignoreNotFound, orphan } = flags;
   const files = flags.filename ?? flags.kustomize;
   if ([kind, files, app].filter((way) => way !== undefined).length !== 1) {
     throw new Fault('BadRequest', 'Name what to delete in one way: KIND NAME, -f PATH, -k DIR or --app NAME.');
@@ -38,9 +38,9 @@ export async function run(kind: string | undefined, names: string[], flags: Flag
   if (kind !== undefined) objects = parseRefs(await client.kinds(), [kind, ...names], namespace);
   if (files !== undefined) objects = (await readInput(flags)).map((manifest) => refIn(manifest, namespace));
   if (objects?.length === 0) throw nothingIn(flags);
-  if (app !== undefined && !flags.yes) await confirm(client, { app, ignoreNotFound });
+  if (app !== undefined && !flags.yes) await confirm(client, { app, ignoreNotFound, orphan });
 
-  const result = await client.delete({ objects, app, ignoreNotFound });
+  const result = await client.delete({ objects, app, ignoreNotFound, orphan });
   if (flags.output !== 'json')
     say(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
   const waited = flags.wait ? await waitFor(client, result.objects, flags) : undefined;
@@ -68,7 +68,7 @@ async function confirm(client: HubClient, request: DeleteRequest): Promise<void>
   const shared = objects.length - doomed.length;
   const effect = [
     doomed.length > 0 &&
-      `This deletes ${count(doomed.length, 'object')} from the hub and from every cluster (${someOf(doomed.map(describeRef))}).`,
+      `This deletes ${count(doomed.length, 'object')} from the hub${request.orphan ? ', and leaves them on the clusters' : ' and from every cluster'} (${someOf(doomed.map(describeRef))}).`,
     shared > 0 &&
       `This removes ${count(shared, 'shared object')} from the clusters where no other application wants them.`,
   ]

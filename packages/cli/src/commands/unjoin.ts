@@ -9,9 +9,12 @@ export async function run(name: string, flags: ClientFlags & { purge?: boolean; 
     purge: flags.purge,
     timeoutSeconds: flags.timeout && flags.timeout / 1000,
   });
-  const { removed, kept, left } = result;
+  const { removed, kept, stillMarked, left } = result;
   report(flags, { name, ...result }, () => [
     `Unjoined ${name}. ${flags.purge ? `Removed ${count(removed, 'object')}` : `Left ${count(kept, 'object')} running`} there.`,
+    ...(stillMarked > 0
+      ? [`The cluster did not answer, so the hub's labels are still on ${count(stillMarked, 'object')}.`]
+      : []),
     ...(left.length > 0 ? ['These could not be removed; delete them with kubectl if they should go:'] : []),
     ...left.map(({ object, reason }) => `  ${object}: ${reason}`),
   ]);

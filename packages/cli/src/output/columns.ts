@@ -60,6 +60,7 @@ const binding: Columns = {
   ...name,
   SCHEDULED: condition('Scheduled', 'reason'),
   APPLIED: condition('FullyApplied', 'status'),
+  HEALTH: field('status', 'health'),
   CLUSTERS: (object) =>
     someOf(
       listAt(object, 'spec', 'clusters').flatMap((cluster) => stringAt(cluster, 'name') ?? []),
@@ -92,6 +93,7 @@ const special: [KindInfo, Columns][] = [
         return refText(stringAt(manifest, 'kind'), mapAt(manifest, 'metadata'));
       },
       STATE: field('status', 'state'),
+      HEALTH: field('status', 'health'),
       ID: ({ metadata }) => metadata.labels?.[permanentIdLabel],
       ...created,
     },

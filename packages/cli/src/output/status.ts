@@ -1,4 +1,12 @@
-import { count, describeRef, someOf, type FleetStatus, type TargetStatus, type TemplateStatus } from '@flotilla/core';
+import {
+  count,
+  describeRef,
+  severity,
+  someOf,
+  type FleetStatus,
+  type TargetStatus,
+  type TemplateStatus,
+} from '@flotilla/core';
 import { table } from './print.ts';
 
 /** `Applied: a, b; Failed: c` */
@@ -10,6 +18,26 @@ function whereabouts({ targets }: TemplateStatus): string {
 
 export function describeTarget(template: TemplateStatus, { cluster, state, message }: TargetStatus): string {
   return `${describeRef(template)} on ${cluster}: ${state}${message ? `: ${message}` : ''}`;
+}
+
+export function describeHealth(template: TemplateStatus, { cluster, health }: TargetStatus): string {
+  return `${describeRef(template)} on ${cluster}: ${health?.status ?? 'Unknown'}: ${health?.reason ?? ''}`;
+}
+
+/** That of the worst cluster. */
+function overallHealth({ targets }: TemplateStatus): string {
+  return targets.flatMap(({ health }) => health ?? []).sort((a, b) => severity(b) - severity(a))[0]?.status ?? '-';
+}
+
+/** One line for each kind of trouble, naming the clusters that have it. */
+function healthNotes(template: TemplateStatus): string[] {
+  const troubled = template.targets.filter(({ state, health }) => state === 'Applied' && health?.status !== 'Healthy');
+  return [...new Map(troubled.map((target) => [target.health?.reason, target])).values()].map((target) => {
+    const clusters = troubled
+      .filter(({ health }) => health?.reason === target.health?.reason)
+      .map(({ cluster }) => cluster);
+    return describeHealth(template, { ...target, cluster: someOf(clusters, 5) });
+  });
 }
 
 export function describePlacement(template: TemplateStatus): string {
@@ -33,9 +61,14 @@ export function statusLines({ clusters, templates }: FleetStatus): string[] {
     template.applications.join(',') || '-',
     template.placement,
     whereabouts(template),
+    overallHealth(template),
   ]);
   const notes = templates.flatMap((template) => [
     ...(template.message ? [describePlacement(template)] : []),
+    ...healthNotes(template),
+    ...(template.targets.some(({ drift }) => drift)
+      ? [`${describeRef(template)} has drifted; see flotilla status --drift`]
+      : []),
     ...template.targets
       .filter(({ state, message }) => message && state !== 'Unknown')
       .map((target) => describeTarget(template, target)),
@@ -43,7 +76,7 @@ export function statusLines({ clusters, templates }: FleetStatus): string[] {
   return [
     ...fleet,
     '',
-    ...table([['OBJECT', 'APPLICATION', 'PLACEMENT', 'CLUSTERS'], ...rows]),
+    ...table([['OBJECT', 'APPLICATION', 'PLACEMENT', 'CLUSTERS', 'HEALTH'], ...rows]),
     ...(notes.length > 0 ? ['', ...notes] : []),
   ];
 }

@@ -1,5 +1,5 @@
 import { count, someOf, type FleetStatus, type WorkState } from '@flotilla/core';
-import { describePlacement, describeTarget } from '../output/status.ts';
+import { describeHealth, describePlacement, describeTarget } from '../output/status.ts';
 
 export interface Progress {
   verdict: 'waiting' | 'done' | 'failed';
@@ -13,9 +13,13 @@ export interface Progress {
 }
 
 /** Judges one status. A failure is final only once the rest has had its turn, so that all failures are told together. */
-export function judge({ clusters, templates }: FleetStatus, maxUnreachable: number): Progress {
+export function judge({ clusters, templates }: FleetStatus, maxUnreachable: number, untilHealthy = false): Progress {
   const targets = templates.flatMap((template) =>
-    template.targets.map((target) => ({ ...target, text: describeTarget(template, target) })),
+    template.targets.map((target) => ({
+      ...target,
+      text: describeTarget(template, target),
+      healthText: describeHealth(template, target),
+    })),
   );
   const inState = (...states: WorkState[]) => targets.filter(({ state }) => states.includes(state));
   const texts = (...states: WorkState[]) => inState(...states).map(({ text }) => text);
@@ -24,11 +28,14 @@ export function judge({ clusters, templates }: FleetStatus, maxUnreachable: numb
 
   const unreachable = [...new Set(inState('Unknown').map(({ cluster }) => cluster))];
   const isTolerated = unreachable.length <= maxUnreachable;
-  const failures = [...texts('Failed'), ...placed('NoCluster')];
+  const unhealthy = inState('Applied').filter(({ health }) => untilHealthy && health?.status !== 'Healthy');
+  const hopeless = unhealthy.filter(({ health }) => health?.final);
+  const failures = [...texts('Failed'), ...placed('NoCluster'), ...hopeless.map(({ healthText }) => healthText)];
   const underWay = [...placed('Scheduling'), ...texts('Pending')];
   const outstanding = [
     ...texts('Retrying', 'Waiting'),
     ...(isTolerated ? [] : texts('Unknown')),
+    ...unhealthy.filter(({ health }) => !health?.final).map(({ healthText }) => healthText),
     ...texts('Removing'),
     ...underWay,
   ];
@@ -40,8 +47,8 @@ export function judge({ clusters, templates }: FleetStatus, maxUnreachable: numb
   return {
     verdict: !isFinal ? 'waiting' : failures.length > 0 ? 'failed' : 'done',
     summary: isFinal
-      ? `${count(applied.length, 'copy', 'copies')} applied on ${count(reached.length, 'cluster')}${reached.length > 0 ? `: ${someOf(reached, 5)}` : ''}`
-      : `${applied.length} applied, ${outstanding.length} to go${failures.length > 0 ? `, ${failures.length} failed` : ''}`,
+      ? `${count(applied.length, 'copy', 'copies')} ${untilHealthy ? 'healthy' : 'applied'} on ${count(reached.length, 'cluster')}${reached.length > 0 ? `: ${someOf(reached, 5)}` : ''}`
+      : `${applied.length - unhealthy.length} ${untilHealthy ? 'healthy' : 'applied'}, ${outstanding.length} to go${failures.length > 0 ? `, ${failures.length} failed` : ''}`,
     failures,
     outstanding,
     notes: [

@@ -45,7 +45,7 @@ function listed(heading: string, lines: string[]): string {
 export async function waitFor(
   client: HubClient,
   objects: ObjectRef[],
-  { timeout, maxUnreachable }: WaitFlags,
+  { wait, timeout, maxUnreachable }: WaitFlags,
 ): Promise<Waited> {
   const deadline = Date.now() + timeout;
   const display = progressDisplay();
@@ -63,7 +63,7 @@ export async function waitFor(
       );
     });
     if (status) {
-      const progress = judge(status, maxUnreachable);
+      const progress = judge(status, maxUnreachable, wait === 'healthy');
       if (progress.verdict !== 'waiting' || Date.now() >= deadline) {
         display.clear();
         for (const note of progress.notes) complain(`warning: ${note}`);

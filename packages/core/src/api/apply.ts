@@ -12,6 +12,8 @@ export const applyOptionsSchema = z.strictObject({
   to: z.string().trim().min(1, 'must be a label selector, or "all"').optional(),
   prune: z.boolean().optional(),
   allowEmpty: z.boolean().optional(),
+  /** Take over these objects where they exist already. */
+  adopt: z.boolean().optional(),
 });
 
 export type ApplyOptions = z.infer<typeof applyOptionsSchema>;
@@ -37,6 +39,8 @@ export const deleteRequestSchema = z.strictObject({
   objects: refsSchema.optional(),
   app: applicationName.optional(),
   ignoreNotFound: z.boolean().optional(),
+  /** Leave the objects running on the members, without the hub's marks. */
+  orphan: z.boolean().optional(),
 });
 
 export type DeleteRequest = z.infer<typeof deleteRequestSchema>;
@@ -44,3 +48,11 @@ export type DeleteRequest = z.infer<typeof deleteRequestSchema>;
 export interface DeleteResult {
   objects: ObjectOutcome[];
 }
+
+export const importRequestSchema = z.strictObject({
+  namespace: dnsLabel(),
+  /** The namespace's name if absent. */
+  app: applicationName.optional(),
+});
+
+export type ImportRequest = z.infer<typeof importRequestSchema>;

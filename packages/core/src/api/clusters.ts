@@ -61,6 +61,8 @@ export interface UnjoinResult {
   removed: number;
   /** How many objects stay on the cluster because no purge was asked for. */
   kept: number;
+  /** How many of those still bear the hub's marks, because the cluster did not answer. */
+  stillMarked: number;
   /** What should have gone and is still there. */
   left: { object: string; reason: string }[];
 }

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import type { Health } from '../health/health.ts';
+import type { Json } from '../json/value.ts';
 import type { ObjectRef } from '../objects/identity.ts';
 import { applicationName, refsSchema } from './apply.ts';
 
@@ -11,6 +13,14 @@ export const statusRequestSchema = z.strictObject({
 
 export type StatusRequest = z.infer<typeof statusRequestSchema>;
 
+export const retryRequestSchema = statusRequestSchema.extend({ cluster: z.string().optional() });
+
+export type RetryRequest = z.infer<typeof retryRequestSchema>;
+
+export interface RetryResult {
+  works: (ObjectRef & { cluster: string })[];
+}
+
 /**
  * - Pending: on its way. Waiting: for something that it needs. Retrying: after an error that should pass.
  * - Failed: refused by the member, or blocked by an object that is not this hub's.
@@ -19,10 +29,22 @@ export type StatusRequest = z.infer<typeof statusRequestSchema>;
  */
 export type WorkState = 'Pending' | 'Waiting' | 'Retrying' | 'Applied' | 'Failed' | 'Removing' | 'Left' | 'Unknown';
 
+/** A field that someone has changed on a member. An empty field means the whole object, which was deleted. */
+export interface Drift {
+  field: string;
+  wanted?: Json;
+  actual?: Json;
+  /** The field manager that set it, where the member knows one. */
+  changedBy?: string;
+}
+
 export interface TargetStatus {
   cluster: string;
   state: WorkState;
   message?: string;
+  /** Absent for an object that is no longer wanted there. */
+  health?: Health;
+  drift?: Drift[];
   /** No policy wants it there any more, so it stays as it was: like the template, or not. */
   orphaned?: 'current' | 'outdated';
 }

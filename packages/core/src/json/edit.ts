@@ -1,3 +1,4 @@
+import { sameJson } from './equal.ts';
 import { isJsonObject, valueAt, type Json, type JsonObject } from './value.ts';
 
 /** Applies a JSON merge patch (RFC 7386). Neither argument is changed. */
@@ -24,4 +25,15 @@ export function omitAt(root: JsonObject, path: readonly string[], keys: readonly
   const pruned = omitAt(child, rest, keys);
   if (pruned === child) return root;
   return Object.keys(pruned).length === 0 ? omit(root, [step]) : { ...root, [step]: pruned };
+}
+
+/** The smallest JSON merge patch that makes `after` of `before`. */
+export function mergePatchBetween(before: JsonObject, after: JsonObject): JsonObject {
+  const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
+  const entries = [...keys].flatMap((key): [string, Json][] => {
+    const [was, is] = [valueAt(before, key), valueAt(after, key)];
+    if (sameJson(was, is)) return [];
+    return [[key, isJsonObject(was) && isJsonObject(is) ? mergePatchBetween(was, is) : (is ?? null)]];
+  });
+  return Object.fromEntries(entries);
 }

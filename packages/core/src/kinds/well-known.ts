@@ -18,6 +18,8 @@ const policy = ['policy.karmada.io', 'v1alpha1'] as const;
 export const hubKinds = {
   propagationPolicy: known(...policy, 'PropagationPolicy', 'propagationpolicies', true, 'pp'),
   clusterPropagationPolicy: known(...policy, 'ClusterPropagationPolicy', 'clusterpropagationpolicies', false, 'cpp'),
+  applyPolicy: known('flotilla.dev', 'v1alpha1', 'ApplyPolicy', 'applypolicies', true),
+  clusterApplyPolicy: known('flotilla.dev', 'v1alpha1', 'ClusterApplyPolicy', 'clusterapplypolicies', false),
   cluster: known('cluster.karmada.io', 'v1alpha1', 'Cluster', 'clusters', false),
   resourceBinding: known('work.karmada.io', 'v1alpha2', 'ResourceBinding', 'resourcebindings', true, 'rb'),
   clusterResourceBinding: known(
@@ -39,6 +41,9 @@ export const kinds = {
   configMap: known('', 'v1', 'ConfigMap', 'configmaps', true),
   service: known('', 'v1', 'Service', 'services', true),
   serviceAccount: known('', 'v1', 'ServiceAccount', 'serviceaccounts', true),
+  volume: known('', 'v1', 'PersistentVolume', 'persistentvolumes', false),
+  volumeClaim: known('', 'v1', 'PersistentVolumeClaim', 'persistentvolumeclaims', true),
+  autoscaler: known('autoscaling', 'v2', 'HorizontalPodAutoscaler', 'horizontalpodautoscalers', true),
   job: known('batch', 'v1', 'Job', 'jobs', true),
   crd: known('apiextensions.k8s.io', 'v1', 'CustomResourceDefinition', 'customresourcedefinitions', false),
   clusterRoleBinding: known('rbac.authorization.k8s.io', 'v1', 'ClusterRoleBinding', 'clusterrolebindings', false),

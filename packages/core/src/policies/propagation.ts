@@ -2,10 +2,8 @@ import { z } from 'zod';
 import type { Problem } from '../fault.ts';
 import { hubKinds } from '../kinds/well-known.ts';
 import { groupKindOf, isKind } from '../objects/identity.ts';
-import { dnsSubdomain } from '../objects/names.ts';
 import type { Resource } from '../objects/resource.ts';
-import { problemsWith } from '../validation.ts';
-import { clusterAffinitySchema, resourceSelectorsSchema } from './selection.ts';
+import { clusterAffinitySchema, policyProblems, resourceSelectorsSchema } from './selection.ts';
 import { unsupported } from './unsupported.ts';
 
 const specSchema = z.strictObject({
@@ -34,13 +32,6 @@ const specSchema = z.strictObject({
   suspension: unsupported(),
 });
 
-const policySchema = z.strictObject({
-  apiVersion: z.string(),
-  kind: z.string(),
-  metadata: z.looseObject({ name: dnsSubdomain }),
-  spec: specSchema,
-});
-
 /** A PropagationPolicy or a ClusterPropagationPolicy. */
 export type PropagationPolicy = Resource & { spec: z.infer<typeof specSchema> };
 
@@ -51,12 +42,5 @@ export function isPropagationPolicy(resource: Resource): resource is Propagation
 }
 
 export function propagationPolicyProblems(resource: Resource): Problem[] {
-  const problems = problemsWith(policySchema, resource);
-  const own = resource.metadata.namespace;
-  if (problems.length > 0 || !own || !isPropagationPolicy(resource)) return problems;
-  return resource.spec.resourceSelectors.flatMap(({ namespace }, index) => {
-    if (!namespace || namespace === own) return [];
-    const message = `must be the policy's own namespace, ${own}; a ClusterPropagationPolicy can reach others`;
-    return { path: ['spec', 'resourceSelectors', index, 'namespace'], message };
-  });
+  return policyProblems(specSchema, resource);
 }

@@ -2,23 +2,30 @@ import {
   applyOptionsSchema,
   deleteRequestSchema,
   Fault,
+  importRequestSchema,
   joinCheckSchema,
   joinRequestSchema,
   limits,
   parseAs,
+  refOfKey,
+  retryRequestSchema,
   scaleRequestSchema,
   statusRequestSchema,
   unjoinRequestSchema,
   type HubIdentity,
+  type RetryResult,
 } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { applyObjects } from '../applications/apply.ts';
 import { deleteObjects } from '../applications/delete.ts';
+import { retryWorks } from '../applications/retry.ts';
 import { KindRegistry } from '../kinds/registry.ts';
-import { checkJoin, join, scale } from '../members/join.ts';
+import { importNamespace } from '../members/import.ts';
+import { checkJoin, join, requireMember, scale } from '../members/join.ts';
 import { unjoin } from '../members/unjoin.ts';
-import { fleetStatus } from '../status/fleet-status.ts';
+import { fleetStatus, templatesNamedBy } from '../status/fleet-status.ts';
+import { checkExpressions } from '../writes/expressions.ts';
 import { transact } from '../writes/transaction.ts';
 import { bodyOf, objectLinesOf, queryOf, sendJson, writerOf } from './request.ts';
 
@@ -46,15 +53,16 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
 
   post(
     'apply',
-    (request) => {
+    async (request) => {
       const fields = [...queryOf(request)]
         .filter(([name]) => name !== 'dryRun' && name !== 'fieldManager')
         .map(([name, value]) => [
           name,
-          name === 'prune' || name === 'allowEmpty' ? (flags.get(value) ?? value) : value,
+          ['prune', 'allowEmpty', 'adopt'].includes(name) ? (flags.get(value) ?? value) : value,
         ]);
       const options = parseAs(applyOptionsSchema, Object.fromEntries(fields), 'The apply');
       const values = objectLinesOf(request);
+      await checkExpressions(values);
       return transact(store, writerOf(request), (transaction) => applyObjects(transaction, values, options));
     },
     limits.applyBytes,
@@ -73,6 +81,24 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
     'status',
     async (request) => fleetStatus(await current(), parseAs(statusRequestSchema, bodyOf(request), 'The request')),
     limits.applyBytes,
+  );
+
+  post('retry', (request) => {
+    const { cluster, ...selection } = parseAs(retryRequestSchema, bodyOf(request), 'The retry');
+    return transact(store, writerOf(request), ({ draft }): RetryResult => {
+      if (cluster !== undefined) requireMember(draft, cluster);
+      const works = retryWorks(draft, templatesNamedBy(draft, selection), ['Failed', 'Retrying', 'Waiting'], cluster);
+      return { works: works.map((work) => ({ ...refOfKey(work.template), cluster: work.cluster })) };
+    });
+  });
+
+  post('clusters/:cluster/import', (request) =>
+    importNamespace(
+      store,
+      writerOf(request),
+      request.params.cluster,
+      parseAs(importRequestSchema, bodyOf(request), 'The import'),
+    ),
   );
 
   post('join-check', async (request): Promise<HubIdentity> => {

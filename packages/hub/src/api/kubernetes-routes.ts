@@ -7,6 +7,7 @@ import { KindRegistry } from '../kinds/registry.ts';
 import { isReadOnly } from '../kinds/writable.ts';
 import type { History } from '../views/history.ts';
 import { getView } from '../views/views.ts';
+import { checkExpressions } from '../writes/expressions.ts';
 import { transact, type Transaction } from '../writes/transaction.ts';
 import { discoveryDocument } from './discovery.ts';
 import { listPage, wholeNumber } from './list.ts';
@@ -66,6 +67,7 @@ export function kubernetesRoutes(server: FastifyInstance, store: HubStore, histo
       );
     }
     const body = bodyOf(request);
+    await checkExpressions([body], route.group);
     const change = (transaction: Transaction): Resource => {
       const kind = kindAt(new KindRegistry(transaction.draft), route);
       if (kind && isReadOnly(kind))

@@ -48,8 +48,14 @@ function requireCurrent(
 ): Stored<'objects'> {
   const object = reader.get('objects', keyOf(ref));
   if (!object) throw notFound(ref);
-  const version = String(objectView(reader, object).version);
-  if ((seen.uid ?? object.uid) === object.uid && (seen.resourceVersion ?? version) === version) return object;
+  // A status is not the writer's to send, so a change of that alone is no conflict.
+  const version = Number(seen.resourceVersion ?? object.version);
+  if (
+    (seen.uid ?? object.uid) === object.uid &&
+    version >= object.version &&
+    version <= objectView(reader, object).version
+  )
+    return object;
   throw new Fault(
     'Conflict',
     `${describeRef(ref)} has been modified since it was read. Read it again, and repeat the change.`,
@@ -96,7 +102,7 @@ export function remove(transaction: Transaction, ref: ObjectRef, deleteOptions: 
   ) {
     throw new Fault(
       'BadRequest',
-      'The hub does not orphan dependents, so nothing was deleted. To keep an object on the clusters, annotate it flotilla.dev/protect=true first.',
+      'The hub does not orphan dependents, so nothing was deleted. To keep an object on the clusters, use flotilla delete --orphan.',
     );
   }
   const object = requireCurrent(transaction.draft, ref, preconditionsOf(deleteOptions));

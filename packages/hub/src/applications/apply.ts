@@ -18,16 +18,21 @@ import { admit, describeValue } from '../writes/admit.ts';
 import { submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { joinApplication, leaveApplication, requireUnclaimed } from './membership.ts';
-import { placementPolicy, updatePlacementPolicy } from './placement-policy.ts';
-import { retryFailed } from './retry.ts';
+import { placementPolicy, updatePlacementPolicy, type Destination } from './placement-policy.ts';
+import { retryWorks } from './retry.ts';
 import { placementWarnings } from './warnings.ts';
 
 const mostProblems = 50;
 
 /** Stores many objects as one change. If any is refused, the Fault lists each problem with its object's index. */
-export function applyObjects(transaction: Transaction, values: readonly Json[], options: ApplyOptions): ApplyResult {
+export function applyObjects(
+  transaction: Transaction,
+  values: readonly Json[],
+  options: ApplyOptions,
+  to: Destination | undefined = options.to,
+): ApplyResult {
   const { draft, applyId, warnings } = transaction;
-  const { app, to, prune } = options;
+  const { app, prune, adopt } = options;
   checkOptions(options, values.length);
 
   const arriving = values
@@ -40,7 +45,10 @@ export function applyObjects(transaction: Transaction, values: readonly Json[], 
     const first = named.get(admitted.key);
     if (first !== undefined) throw duplicate(admitted.key, first);
     named.set(admitted.key, index);
-    return submit(transaction, admitted, app === undefined ? undefined : joinApplication(draft, admitted, app));
+    return submit(transaction, admitted, {
+      adopt: adopt || undefined,
+      ...(app && { applications: joinApplication(draft, admitted, app) }),
+    });
   });
 
   const objects: ObjectOutcome[] = saved.map(({ object, outcome }) => ({ ...refOf(object.body), outcome }));
@@ -57,9 +65,10 @@ export function applyObjects(transaction: Transaction, values: readonly Json[], 
     }
   }
   // Whoever applies the same again has most likely mended the cause, and waits for a fresh answer.
-  retryFailed(
+  retryWorks(
     draft,
     saved.flatMap(({ object, outcome }) => (outcome === 'unchanged' ? object.key : [])),
+    ['Failed'],
   );
   return {
     applyId,

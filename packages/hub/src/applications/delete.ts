@@ -17,7 +17,11 @@ import { leaveApplication } from './membership.ts';
 import { updatePlacementPolicy } from './placement-policy.ts';
 
 /** Deletes the named objects, or a whole application, as one change. */
-export function deleteObjects(transaction: Transaction, { objects, app, ignoreNotFound }: DeleteRequest): DeleteResult {
+export function deleteObjects(
+  given: Transaction,
+  { objects, app, ignoreNotFound, orphan }: DeleteRequest,
+): DeleteResult {
+  const transaction = { ...given, orphan };
   const { draft } = transaction;
   if ((objects === undefined) === (app === undefined))
     throw new Fault('BadRequest', 'Name either objects or an application to delete.');
@@ -27,6 +31,8 @@ export function deleteObjects(transaction: Transaction, { objects, app, ignoreNo
     if (members.length === 0 && !ignoreNotFound) {
       throw new Fault('NotFound', `There is no application named ${app}. See flotilla get applications.`);
     }
+    // It would leave this application's clusters, which is just what --orphan is meant to prevent.
+    if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
     const outcomes = leaveApplication(transaction, members, app);
     updatePlacementPolicy(transaction, app);
     return { objects: outcomes };
@@ -40,15 +46,18 @@ export function deleteObjects(transaction: Transaction, { objects, app, ignoreNo
     );
   }
   const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(draft, ref) ?? []))];
-  const shared = found.find(({ applications }) => applications.length > 1);
-  if (shared) {
-    throw new Fault(
-      'Conflict',
-      `${describeKey(shared.key)} belongs to the applications ${shared.applications.join(', ')}, so nothing was deleted. Use delete --app or apply --prune, and it leaves with the last.`,
-    );
-  }
+  requireUnshared(found, 'Use delete --app or apply --prune, and it leaves with the last.');
   withdraw(transaction, found);
   return { objects: found.map(({ body }) => ({ ...refOf(body), outcome: 'deleted' })) };
+}
+
+function requireUnshared(objects: readonly StoredObject[], advice: string): void {
+  const shared = objects.find(({ applications }) => applications.length > 1);
+  if (!shared) return;
+  throw new Fault(
+    'Conflict',
+    `${describeKey(shared.key)} belongs to the applications ${shared.applications.join(', ')}, so nothing was deleted. ${advice}`,
+  );
 }
 
 /** A caller need not know a kind's scope: the namespace that it gives for a cluster-scoped object is passed over. */

@@ -32,7 +32,11 @@ export function placementPolicy(reader: Reader, application: string): StoredObje
   return policy?.places === application ? policy : undefined;
 }
 
-function placementFor(reader: Reader, to: string): JsonObject {
+/** What `--to` takes, or one cluster. */
+export type Destination = string | { cluster: string };
+
+function placementFor(reader: Reader, to: Destination): JsonObject {
+  if (typeof to !== 'string') return { clusterAffinity: { clusterNames: [to.cluster] } };
   if (to === 'all') return {};
   const labelSelector = parseLabelSelector(to);
   // A bare word is a valid selector, for the clusters with a label of that key, but seldom what was meant.
@@ -54,7 +58,7 @@ function placementFor(reader: Reader, to: string): JsonObject {
  * Makes an application's policy name exactly its templates. The rest of the policy stays as it is.
  * @param to A new placement. Without one, an application that has no policy gets none.
  */
-export function updatePlacementPolicy(transaction: Transaction, application: string, to?: string): void {
+export function updatePlacementPolicy(transaction: Transaction, application: string, to?: Destination): void {
   const { draft } = transaction;
   const key = policyKey(application);
   const existing = placementPolicy(draft, application);

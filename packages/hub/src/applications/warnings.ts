@@ -1,17 +1,20 @@
-import { count, describeKey, someOf } from '@flotilla/core';
-import { Fleet, isStoredPolicy, isTemplate, policiesSelecting, templatesBehind } from '@flotilla/scheduler';
+import { count, describeKey, isPolicy, isPropagationPolicy, someOf } from '@flotilla/core';
+import { Fleet, isTemplate, policiesSelecting, templatesBehind } from '@flotilla/scheduler';
 import type { Reader, StoredObject } from '@flotilla/store';
 
 /** What in an apply is stored but will go nowhere. */
 export function placementWarnings(reader: Reader, objects: readonly StoredObject[]): string[] {
   const fleet = new Fleet(reader);
-  const warnings = objects.filter(isStoredPolicy).flatMap((policy) => {
+  const warnings = objects.flatMap((policy) => {
+    if (!isPolicy(policy.body)) return [];
     const name = describeKey(policy.key);
     const ignoresLabels = policy.body.spec.resourceSelectors.some(
       (selector) => selector.name && selector.labelSelector,
     );
     return [
-      ...(fleet.clustersFor(policy.body).length === 0 ? [`${name} fits no cluster; see flotilla get clusters`] : []),
+      ...(isPropagationPolicy(policy.body) && fleet.clustersFor(policy.body).length === 0
+        ? [`${name} fits no cluster; see flotilla get clusters`]
+        : []),
       ...(templatesBehind(reader, policy.key, policy).length === 0 ? [`${name} selects nothing yet`] : []),
       ...(ignoresLabels ? [`${name} has a selector with a name, so that selector's labelSelector has no effect`] : []),
     ];

@@ -53,7 +53,7 @@ export function join(transaction: Transaction, request: JoinRequest): void {
     dataKey: generateKey(),
     ...defaultScale,
   };
-  draft.put('members', { ...existing, access, purging: undefined });
+  draft.put('members', { ...existing, access, leaving: undefined });
   const wanted = {
     apiVersion: `${hubKinds.cluster.group}/v1alpha1`,
     kind: 'Cluster',

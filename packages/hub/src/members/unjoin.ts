@@ -1,9 +1,9 @@
 import { accountLeftBehind } from '@flotilla/agent';
 import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinResult } from '@flotilla/core';
-import { workKey, type Change, type HubStore, type Member, type Reader } from '@flotilla/store';
+import { workKey, type Change, type HubStore, type Member, type TemplateEvent } from '@flotilla/store';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
-import { transact, type Writer } from '../writes/transaction.ts';
+import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
 import { requireMember } from './join.ts';
 
 const defaultPatienceSeconds = 20;
@@ -14,59 +14,69 @@ export async function unjoin(
   store: HubStore,
   writer: Writer,
   name: string,
-  request: UnjoinRequest,
+  { purge, timeoutSeconds }: UnjoinRequest,
 ): Promise<UnjoinResult> {
-  const member = await transact(store, writer, ({ draft }) => {
-    const found = requireMember(draft, name);
-    return request.purge ? draft.put('members', { ...found, purging: true }) : found;
-  });
-  const purged = request.purge
-    ? await awaitPurge(store, member, (request.timeoutSeconds ?? defaultPatienceSeconds) * 1000)
-    : undefined;
+  const member = await transact(store, writer, (transaction) =>
+    startLeaving(transaction, name, purge ? 'purge' : 'orphan'),
+  );
+  // Marks are not worth waiting for a cluster that is down.
+  const isWorthWaiting = purge || readiness(store.catalog.current, name).ready === 'True';
+  const events = isWorthWaiting ? await awaitEnd(store, name, (timeoutSeconds ?? defaultPatienceSeconds) * 1000) : [];
   const answer = await store.member(member).ask({ type: 'leave' }, answerMs);
 
   return transact(store, writer, ({ draft }) => {
     if (draft.get('members', name)?.id !== member.id)
       throw new Fault('Conflict', `Someone else has unjoined ${name} meanwhile.`);
     const works = draft.find('works', 'cluster', name);
-    const unfinished = works
-      .filter(({ tombstone }) => tombstone ?? purged)
+    const staying = works.filter(({ tombstone }) => tombstone?.unmark ?? !purge);
+    const unremoved = works
+      .filter(({ tombstone }) => !(tombstone?.unmark ?? !purge))
       .map((work) => ({
         object: describeKey(work.template),
         reason: workStatus(work, readiness(draft, name)).message ?? 'It was not removed in time',
       }));
+    const left = events.filter(({ reason }) => reason === 'Left');
 
     for (const { template } of works) draft.delete('works', workKey(name, template));
     saveStatus(draft, name, undefined);
     draft.delete('members', name);
     draft.delete('objects', clusterKey(name));
-    const account = answer?.left ?? accountLeftBehind(store.hubName, 'No agent answered');
     return {
-      removed: purged?.removed ?? 0,
-      kept: works.length - unfinished.length,
-      left: [...(purged?.left ?? []), ...unfinished, ...account],
+      removed: events.length - left.length,
+      kept: purge ? 0 : left.length + staying.length,
+      stillMarked: staying.length,
+      left: [
+        ...(purge ? left.map(({ template, message }) => ({ object: describeKey(template), reason: message })) : []),
+        ...unremoved,
+        ...(answer?.left ?? accountLeftBehind(store.hubName, 'No agent answered')),
+      ],
     };
   });
 }
 
-/** Waits until the member has no Works, or until none has gone for `patienceMs`. */
-async function awaitPurge(
-  { catalog }: HubStore,
-  { name }: Member,
-  patienceMs: number,
-): Promise<Omit<UnjoinResult, 'kept'>> {
-  const result: Omit<UnjoinResult, 'kept'> = { removed: 0, left: [] };
+function startLeaving({ draft, now }: Transaction, name: string, leaving: Member['leaving']): Member {
+  const member = requireMember(draft, name);
+  const { clusterUid } = member;
+  const written = draft
+    .find('works', 'cluster', name)
+    .flatMap(({ template, memberUid }) => (memberUid ? [[template, memberUid] as const] : []));
+  const earlier = member.leaving ? draft.get('formerMembers', clusterUid)?.uids : undefined;
+  draft.put('formerMembers', { clusterUid, leftAt: now, uids: { ...earlier, ...Object.fromEntries(written) } });
+  return draft.put('members', { ...member, leaving });
+}
+
+/** Waits until the member has no Works, or until none has ended for `patienceMs`. Gives the Events of those that did. */
+async function awaitEnd({ catalog }: HubStore, name: string, patienceMs: number): Promise<TemplateEvent[]> {
+  const events: TemplateEvent[] = [];
   let deadline = Date.now() + patienceMs;
   const note = (change: Change) => {
     const event = change.table === 'events' && change.after?.cluster === name ? change.after : undefined;
-    if (event?.reason === 'Removed') result.removed++;
-    else if (event?.reason === 'Left') result.left.push({ object: describeKey(event.template), reason: event.message });
-    else return;
+    if (event?.reason !== 'Removed' && event?.reason !== 'Left') return;
+    events.push(event);
     deadline = Date.now() + patienceMs;
   };
   const unsubscribe = catalog.subscribe({ changed: (changes) => changes.forEach(note), reset: () => {} });
-  const hasWorks = (reader: Reader) => reader.terms('works', 'cluster').includes(name);
-  while (hasWorks(catalog.current) && Date.now() < deadline) await sleep(50);
+  while (catalog.current.terms('works', 'cluster').includes(name) && Date.now() < deadline) await sleep(50);
   unsubscribe();
-  return result;
+  return events;
 }

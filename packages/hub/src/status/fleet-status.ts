@@ -21,19 +21,10 @@ import { readiness, shownReadiness } from './readiness.ts';
 import { placementMessage, workStatus } from './work-state.ts';
 
 /** Where templates stand on each of their clusters, with the deleted ones that are still on some. */
-export function fleetStatus(reader: Reader, { objects, app, namespace }: StatusRequest): FleetStatus {
+export function fleetStatus(reader: Reader, request: StatusRequest): FleetStatus {
   const context = contextFor(reader);
   const prerequisites = new Prerequisites(reader);
-  const keys = objects
-    ? objects.flatMap((ref) =>
-        isTemplateKind(ref) ? keyOf(ref) : templatesBehind(reader, keyOf(ref), reader.get('objects', keyOf(ref))),
-      )
-    : [...everyTemplate(reader), ...reader.terms('events', 'template')];
-
-  const templates = [...new Set(keys)]
-    .filter((key) => namespace === undefined || refOfKey(key).namespace === namespace)
-    .filter((key) => app === undefined || applicationsOf(reader, key).includes(app))
-    .sort(compareText)
+  const templates = templatesNamedBy(reader, request)
     .map((key) => templateStatus(context, prerequisites, key))
     .filter(({ placement, targets }) => placement !== 'Deleted' || targets.length > 0);
   const clusters = reader
@@ -45,6 +36,18 @@ export function fleetStatus(reader: Reader, { objects, app, namespace }: StatusR
     }))
     .sort((a, b) => compareText(a.name, b.name));
   return { clusters, templates };
+}
+
+export function templatesNamedBy(reader: Reader, { objects, app, namespace }: StatusRequest): ObjectKey[] {
+  const keys = objects
+    ? objects.flatMap((ref) =>
+        isTemplateKind(ref) ? keyOf(ref) : templatesBehind(reader, keyOf(ref), reader.get('objects', keyOf(ref))),
+      )
+    : [...everyTemplate(reader), ...reader.terms('events', 'template')];
+  return [...new Set(keys)]
+    .filter((key) => namespace === undefined || refOfKey(key).namespace === namespace)
+    .filter((key) => app === undefined || applicationsOf(reader, key).includes(app))
+    .sort(compareText);
 }
 
 function applicationsOf(reader: Reader, key: ObjectKey): string[] {
@@ -76,19 +79,21 @@ function templateStatus(context: Context, prerequisites: Prerequisites, key: Obj
   const targets = new Map<string, TargetStatus>();
   for (const { cluster, message } of leftBehind(reader, key)) targets.set(cluster, { cluster, state: 'Left', message });
   for (const work of reader.find('works', 'template', key)) {
-    const { cluster, state, message } = workStatus(work, readiness(reader, work.cluster));
+    const { reason: _reason, ...status } = workStatus(work, readiness(reader, work.cluster));
+    const { cluster, state, message } = status;
     const blocker = state === 'Pending' && prerequisites.blocking(work);
     const hold = state === 'Removing' && holds.get(cluster);
     if (blocker)
-      targets.set(cluster, { cluster, state: 'Waiting', message: `It goes after ${describeKey(blocker.template)}` });
+      targets.set(cluster, { ...status, state: 'Waiting', message: `It goes after ${describeKey(blocker.template)}` });
     else if (hold)
       targets.set(cluster, {
         cluster,
         state: 'Waiting',
         message: `It is held because ${[hold, message].filter(Boolean).join('. ')}`,
       });
-    else if (state === 'Applied' && holds.has(cluster)) targets.set(cluster, orphanStatus(context, work));
-    else targets.set(cluster, { cluster, state, message });
+    else if (state === 'Applied' && holds.has(cluster))
+      targets.set(cluster, { ...status, ...orphanStatus(context, work) });
+    else targets.set(cluster, status);
   }
   return {
     ...refOfKey(key),

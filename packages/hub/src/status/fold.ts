@@ -1,7 +1,8 @@
-import type { ObjectKey } from '@flotilla/core';
+import { sameJson, type ObjectKey } from '@flotilla/core';
 import { workKey, type Draft, type Report } from '@flotilla/store';
 import { recordEvent } from './events.ts';
 
+/** Whether it tells of another outcome, and not only of a change in what is seen of the object. */
 function isNews(report: Report, last: Report | undefined): boolean {
   if (report.generation !== last?.generation) return report.generation > (last?.generation ?? 0);
   if (report.state !== last.state || report.message !== last.message) return true;
@@ -13,8 +14,20 @@ function isNews(report: Report, last: Report | undefined): boolean {
 export function foldReport(draft: Draft, cluster: string, template: ObjectKey, report: Report, now: number): void {
   const key = workKey(cluster, template);
   const work = draft.get('works', key);
-  if (work?.id !== report.workId || !isNews(report, work.report)) return;
-  recordEvent(draft, work, report, now);
-  if (work.tombstone && (report.state === 'Removed' || report.state === 'Left')) draft.delete('works', key);
-  else draft.put('works', { ...work, report, everApplied: work.everApplied || report.state === 'Applied' });
+  if (work?.id !== report.workId) return;
+  const last = work.report;
+  const isNewOutcome = isNews(report, last);
+  if (!isNewOutcome && (report.generation !== last?.generation || sameJson(report.observed, last.observed))) return;
+  const isStillApplied =
+    report.state === 'Applied' && last?.state === 'Applied' && report.generation === last.generation;
+  if (isNewOutcome && !isStillApplied) recordEvent(draft, work, report, now);
+  if (work.tombstone && (report.state === 'Removed' || report.state === 'Left')) return draft.delete('works', key);
+
+  draft.put('works', {
+    ...work,
+    // A change of health is no new apply.
+    report: isStillApplied ? { ...report, at: last.at, conflicts: last.conflicts } : report,
+    everApplied: work.everApplied || report.state === 'Applied',
+    memberUid: work.options.strategy === 'ReadOnly' ? undefined : (report.observed?.uid ?? work.memberUid),
+  });
 }

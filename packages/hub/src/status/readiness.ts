@@ -14,7 +14,7 @@ export function readiness(reader: Reader, cluster: string): MemberStatus {
 /** As users are shown it. A cluster whose unjoin was cut short takes nothing new, so it must not look ready. */
 export function shownReadiness(reader: Reader, cluster: string): MemberStatus {
   const status = readiness(reader, cluster);
-  if (!reader.get('members', cluster)?.purging) return status;
+  if (!reader.get('members', cluster)?.leaving) return status;
   return {
     ...status,
     ready: 'False',

@@ -1,17 +1,45 @@
-import { describeKey, timestamp, type TargetStatus } from '@flotilla/core';
+import { describeKey, failed, progressing, timestamp, type TargetStatus } from '@flotilla/core';
 import { currentReport } from '@flotilla/scheduler';
-import type { Binding, MemberStatus, Work } from '@flotilla/store';
+import type { Binding, MemberStatus, Observation, Work } from '@flotilla/store';
 
 /** What is known of a Work. Nothing is, however it stood last, while its cluster cannot be asked. */
 export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { reason: string } {
   const status = { cluster: work.cluster };
   if (cluster.ready !== 'True') {
     const since = cluster.since > 0 ? ` (since ${timestamp(cluster.since)})` : '';
-    return { ...status, state: 'Unknown', reason: cluster.reason, message: cluster.message + since };
+    const message = cluster.message + since;
+    return {
+      ...status,
+      state: 'Unknown',
+      reason: cluster.reason,
+      message,
+      health: { status: 'Unknown', reason: message },
+    };
   }
   const { state, reason, message } = currentReport(work) ?? { state: 'Pending', reason: 'Pending', message: '' };
   const isRemoving = state === 'Removed' || (work.tombstone !== undefined && state !== 'Failed');
-  return { ...status, state: isRemoving ? 'Removing' : state, reason, message: message || undefined };
+  const observed = observationOf(work, cluster);
+  const health =
+    observed?.health ?? (state === 'Failed' ? failed(message) : progressing(message || 'It is on its way'));
+  return {
+    ...status,
+    state: isRemoving ? 'Removing' : state,
+    reason,
+    message: message || undefined,
+    health: work.tombstone ? undefined : health,
+    drift: observed?.drift,
+  };
+}
+
+/** What is seen of the Work as it is now. A status for an earlier generation, or from before an outage, does not count. */
+export function observationOf(work: Work, cluster: MemberStatus): Observation | undefined {
+  return cluster.ready === 'True' ? currentReport(work)?.observed : undefined;
+}
+
+/** Karmada's three words for health. */
+export function karmadaHealth({ health }: TargetStatus): string {
+  if (!health || health.status === 'Unknown') return 'Unknown';
+  return health.status === 'Healthy' ? 'Healthy' : 'Unhealthy';
 }
 
 export function appliedStatus({ state }: TargetStatus): 'True' | 'False' | 'Unknown' {

@@ -4,14 +4,16 @@ import {
   hubKinds,
   isKind,
   kindKey,
+  numberAt,
   refOfKey,
+  severity,
   type JsonObject,
   type ObjectRef,
 } from '@flotilla/core';
 import { wantedClusters } from '@flotilla/scheduler';
 import type { Binding, Reader, Stored } from '@flotilla/store';
 import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
-import { placementMessage, workStatus } from '../status/work-state.ts';
+import { karmadaHealth, observationOf, placementMessage, workStatus } from '../status/work-state.ts';
 import { renderCondition, serverFields, type View, type ViewChange, type ViewSource } from './view.ts';
 import { bindingLabel } from './works.ts';
 
@@ -43,7 +45,7 @@ function bindingView(reader: Reader, binding: Stored<'bindings'>): View {
   const render = () => {
     const clusters = wantedClusters(binding);
     const targets = works
-      .map(({ work, cluster }) => workStatus(work, cluster))
+      .map(({ work, cluster }) => ({ ...workStatus(work, cluster), status: observationOf(work, cluster)?.status }))
       .sort((a, b) => compareText(a.cluster, b.cluster));
     const applied = targets.filter(({ state }) => state === 'Applied').length;
     const since = works.reduce((latest, { work }) => Math.max(latest, work.report?.at ?? 0), binding.createdAt);
@@ -81,11 +83,25 @@ function bindingView(reader: Reader, binding: Stored<'bindings'>): View {
             `Applied to ${applied} of ${clusters.length}`,
           ),
         ],
-        aggregatedStatus: targets.map(({ cluster, state, message }) => ({
-          clusterName: cluster,
-          applied: state === 'Applied',
-          appliedMessage: message,
+        aggregatedStatus: targets.map((target) => ({
+          clusterName: target.cluster,
+          applied: target.state === 'Applied',
+          appliedMessage: target.message,
+          health: karmadaHealth(target),
+          status: target.status,
         })),
+        health: targets.flatMap(({ health }) => health ?? []).sort((a, b) => severity(b) - severity(a))[0]?.status,
+        totals: {
+          clusters: clusters.length,
+          applied,
+          healthy: targets.filter(({ health }) => health?.status === 'Healthy').length,
+          ...Object.fromEntries(
+            ['replicas', 'readyReplicas'].map((field) => [
+              field,
+              targets.reduce((sum, { status }) => sum + (numberAt(status, field) ?? 0), 0),
+            ]),
+          ),
+        },
       },
     };
   };

@@ -9,7 +9,7 @@ import {
 } from '@flotilla/core';
 import type { Reader, Stored } from '@flotilla/store';
 import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
-import { appliedStatus, workStatus } from '../status/work-state.ts';
+import { appliedStatus, karmadaHealth, observationOf, workStatus } from '../status/work-state.ts';
 import { renderCondition, serverFields, type View, type ViewChange, type ViewSource } from './view.ts';
 
 /** The label that a binding shares with its Works, and with no others. */
@@ -53,7 +53,17 @@ function workView(reader: Reader, work: Stored<'works'>): View {
       spec: { workload: { manifests: manifest ? [withSecretValuesMasked(manifest)] : [] } },
       status: {
         conditions: [{ ...applied, observedGeneration: work.report?.generation }],
+        manifestStatuses: [
+          {
+            identifier: { ordinal: 0, ...ref },
+            health: karmadaHealth(status),
+            status: observationOf(work, cluster)?.status,
+          },
+        ],
         state: status.state,
+        health: status.health?.status,
+        healthReason: status.health?.reason,
+        drift: status.drift?.map((drift) => ({ ...drift })),
         conflicts: work.report?.conflicts,
       },
     };

@@ -1,4 +1,5 @@
 import {
+  applyPolicyProblems,
   clusterProblems,
   dataProblems,
   describeRef,
@@ -6,6 +7,7 @@ import {
   guessPlural,
   invalid,
   invalidField,
+  isApplyPolicy,
   isCluster,
   isJsonObject,
   isPropagationPolicy,
@@ -111,6 +113,7 @@ function withoutEmptyMetadata(value: JsonObject): Json {
 }
 
 function contentProblems(body: Resource): Problem[] {
+  if (isApplyPolicy(body)) return applyPolicyProblems(body);
   if (isPropagationPolicy(body)) return propagationPolicyProblems(body);
   return isCluster(body) ? clusterProblems(body) : dataProblems(body);
 }

@@ -12,17 +12,17 @@ export interface Saved {
 }
 
 /** What is kept beside a body. Whatever is left out stays as it is. */
-type Membership = Partial<Pick<StoredObject, 'applications' | 'places'>>;
+export type Beside = Partial<Pick<StoredObject, 'applications' | 'places' | 'adopt'>>;
 
 /** The one way in which an object is stored. */
-export function saveObject(transaction: Transaction, admitted: Admitted, membership: Membership = {}): Saved {
+export function saveObject(transaction: Transaction, admitted: Admitted, beside: Beside = {}): Saved {
   const { draft, applyId, manager, now, warnings } = transaction;
   const { key, body, plural } = admitted;
   const existing = draft.get('objects', key);
 
   if (existing && sameJson(existing.body, body)) {
-    const isSame = sameJson(existing.applications, membership.applications ?? existing.applications);
-    return { outcome: 'unchanged', object: isSame ? existing : draft.put('objects', { ...existing, ...membership }) };
+    const isSame = sameJson(existing, { ...existing, ...beside });
+    return { outcome: 'unchanged', object: isSame ? existing : draft.put('objects', { ...existing, ...beside }) };
   }
 
   const { ownership, taken } = recordOwnership(existing?.ownership ?? [], manager, existing?.body, body);
@@ -31,7 +31,7 @@ export function saveObject(transaction: Transaction, admitted: Admitted, members
   }
   // Server metadata says that the body came from a cluster, unless it is this hub's own, read and sent back.
   const exported = existing && admitted.uid === existing.uid ? existing.exported : admitted.readFromServer;
-  const written = { body, plural, applyId, ownership, exported, ...membership };
+  const written = { body, plural, applyId, ownership, exported, ...beside };
   if (!existing) {
     return {
       outcome: 'created',
@@ -50,9 +50,9 @@ export function saveObject(transaction: Transaction, admitted: Admitted, members
 }
 
 /** The one way in which an object is deleted. For a template it leaves the scheduler the order to remove it from members. */
-export function deleteObject({ draft }: Transaction, object: StoredObject): void {
+export function deleteObject({ draft, orphan }: Transaction, object: StoredObject): void {
   draft.delete('objects', object.key);
   if (!isTemplate(object)) return;
   const { key, uid, applications, body } = object;
-  draft.put('deletions', { template: key, templateUid: uid, applications, protected: isProtected(body) });
+  draft.put('deletions', { template: key, templateUid: uid, applications, protected: isProtected(body), orphan });
 }

@@ -16,11 +16,11 @@ import type { StoredObject } from '@flotilla/store';
 import { updatePlacementPolicy } from '../applications/placement-policy.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { admit, type Admitted } from './admit.ts';
-import { deleteObject, saveObject, type Saved } from './save.ts';
+import { deleteObject, saveObject, type Beside, type Saved } from './save.ts';
 import type { Transaction } from './transaction.ts';
 
 /** Stores what a user wrote, with all that follows from it. */
-export function submit(transaction: Transaction, admitted: Admitted, applications?: string[]): Saved {
+export function submit(transaction: Transaction, admitted: Admitted, beside?: Beside): Saved {
   const { body, key } = admitted;
   const existing = transaction.draft.get('objects', key);
   if (isCluster(body) && !existing) {
@@ -31,7 +31,7 @@ export function submit(transaction: Transaction, admitted: Admitted, application
       `No CRD on the hub or on a member defines ${body.kind} in ${body.apiVersion}; ${describeKey(key)} waits for one`,
     );
   }
-  const saved = saveObject(transaction, admitted, applications && { applications });
+  const saved = saveObject(transaction, admitted, beside);
   if (!existing && isKind(groupKindOf(body), kinds.crd)) correctGuessedScopes(transaction, body);
   return saved;
 }

@@ -9,6 +9,8 @@ export interface Transaction {
   manager: string;
   now: number;
   warnings: string[];
+  /** What it deletes is to stay on the members, without the hub's marks. */
+  orphan?: boolean;
 }
 
 export interface Writer {

@@ -1,18 +1,16 @@
-import { compareText } from '@flotilla/core';
-import type { Binding, Reader, StoredObject } from '@flotilla/store';
+import { compareText, isApplyPolicy, isPolicy, type ApplyRules } from '@flotilla/core';
+import type { Binding, Reader, Stored, StoredObject } from '@flotilla/store';
 import { isStoredPolicy, precision, termsFor, type StoredPolicy } from './selection.ts';
 
-/** The policies that select a template, best first: namespaced before cluster-wide, the more precise, then by name. */
-export function policiesSelecting(reader: Reader, template: StoredObject): StoredPolicy[] {
+/** The policies of any kind that select a template, best first: namespaced before cluster-wide, the more precise, then by name. */
+function ranked(reader: Reader, template: StoredObject): Stored<'objects'>[] {
   const { named, unnamed } = termsFor(template.body);
   const indexed = [...named, ...unnamed].flatMap((term) => reader.find('objects', 'selects', term));
   return [...new Set(indexed)]
-    .filter(isStoredPolicy)
-    .filter(({ places }) => places === undefined || template.applications.includes(places))
     .map((policy) => ({
       policy,
       namespaced: Number(policy.body.metadata.namespace !== undefined),
-      precision: precision(policy.body, template.body),
+      precision: isPolicy(policy.body) ? precision(policy.body, template.body) : 0,
     }))
     .filter((candidate) => candidate.precision > 0)
     .sort(
@@ -22,6 +20,23 @@ export function policiesSelecting(reader: Reader, template: StoredObject): Store
         compareText(a.policy.body.metadata.name, b.policy.body.metadata.name),
     )
     .map(({ policy }) => policy);
+}
+
+/** The propagation policies that select a template, best first. */
+export function policiesSelecting(reader: Reader, template: StoredObject): StoredPolicy[] {
+  return ranked(reader, template)
+    .filter(isStoredPolicy)
+    .filter(({ places }) => places === undefined || template.applications.includes(places));
+}
+
+/** The rules of the best ApplyPolicy that selects a template. Policies are not combined. */
+export function applyRulesFor(reader: Reader, template: StoredObject): ApplyRules {
+  const policy = ranked(reader, template)
+    .map(({ body }) => body)
+    .find(isApplyPolicy);
+  if (!policy) return {};
+  const { resourceSelectors: _selectors, ...rules } = policy.spec;
+  return rules;
 }
 
 /** A policy keeps its claim for as long as it selects the template. */

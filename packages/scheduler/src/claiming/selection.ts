@@ -1,5 +1,5 @@
 import { groupKindOf, isPropagationPolicy, isTemplateKind, keyOf, kindKey, matchesLabels, refOf } from '@flotilla/core';
-import type { ObjectKey, PropagationPolicy, Resource, ResourceSelector } from '@flotilla/core';
+import type { ObjectKey, Policy, PropagationPolicy, Resource, ResourceSelector } from '@flotilla/core';
 import { selectorTerm, termOfSelector, type Reader, type Stored, type StoredObject } from '@flotilla/store';
 
 export type StoredPolicy = Stored<'objects'> & { body: PropagationPolicy };
@@ -13,9 +13,9 @@ export function isTemplate(object: StoredObject): boolean {
 }
 
 /** An application's policy has a selector for each object, so selectors are looked up, not searched. */
-const selectorIndexes = new WeakMap<PropagationPolicy, Map<string, ResourceSelector[]>>();
+const selectorIndexes = new WeakMap<Policy, Map<string, ResourceSelector[]>>();
 
-function selectorsFor(policy: PropagationPolicy, term: string): ResourceSelector[] {
+function selectorsFor(policy: Policy, term: string): ResourceSelector[] {
   let index = selectorIndexes.get(policy);
   if (!index) {
     selectorIndexes.set(policy, (index = new Map<string, ResourceSelector[]>()));
@@ -41,7 +41,7 @@ const precisions = { none: 0, kind: 1, labels: 2, name: 3 };
  * How precisely a policy selects a template; 0 if it does not. A selector's API version counts for its group alone,
  * and, as in Karmada, a selector with a name pays no heed to its label selector.
  */
-export function precision(policy: PropagationPolicy, template: Resource): number {
+export function precision(policy: Policy, template: Resource): number {
   const { named, unnamed } = termsFor(template);
   if (named.some((term) => selectorsFor(policy, term).length > 0)) return precisions.name;
   const matching = unnamed
@@ -51,7 +51,7 @@ export function precision(policy: PropagationPolicy, template: Resource): number
   return matching.some(({ labelSelector }) => labelSelector) ? precisions.labels : precisions.kind;
 }
 
-export function templatesSelectedBy(reader: Reader, policy: PropagationPolicy): ObjectKey[] {
+export function templatesSelectedBy(reader: Reader, policy: Policy): ObjectKey[] {
   const candidates = new Set<StoredObject | undefined>();
   const wholeKinds = new Set<string>();
   for (const selector of policy.spec.resourceSelectors) {

@@ -101,9 +101,12 @@ export class ClusterDispatcher {
     return batch;
   }
 
-  #released({ id, generation, templateUid, revision, options, tombstone }: Work): ReleasedWork {
-    const manifest = this.store.catalog.current.get('revisions', revision)?.manifest;
+  #released({ id, generation, template, templateUid, revision, options, tombstone }: Work): ReleasedWork {
+    const { current } = this.store.catalog;
+    const manifest = current.get('revisions', revision)?.manifest;
     if (!manifest) throw new Error(`Work ${id} refers to revision ${revision}, which is not stored`);
+    const former = current.get('formerMembers', this.member.clusterUid);
+    const isFromBefore = former && (current.get('objects', template)?.createdAt ?? Infinity) <= former.leftAt;
     return {
       id,
       generation,
@@ -111,7 +114,8 @@ export class ClusterDispatcher {
       revision,
       manifest,
       options,
-      tombstone: tombstone && { keep: tombstone.keep },
+      tombstone: tombstone && { keep: tombstone.keep, unmark: tombstone.unmark },
+      formerUid: isFromBefore ? former.uids[template] : undefined,
     };
   }
 }

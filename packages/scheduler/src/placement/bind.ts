@@ -4,7 +4,7 @@ import { claim, policiesSelecting } from '../claiming/claim.ts';
 import type { StoredPolicy } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
 
-type Wanted = Pick<Binding, 'state' | 'policy' | 'placements' | 'apiVersion'>;
+type Wanted = Pick<Binding, 'state' | 'policy' | 'placements' | 'apiVersion' | 'templateGeneration'>;
 
 export function wantedClusters({ placements }: Pick<Binding, 'placements'>): string[] {
   return [...new Set(placements.flatMap(({ clusters }) => clusters))].sort(compareText);
@@ -43,6 +43,7 @@ function place({ reader, fleet }: Context, template: StoredObject, previous: Bin
         policy: previous.policy,
         placements: last.map(orphan),
         apiVersion: previous.apiVersion,
+        templateGeneration: previous.templateGeneration,
       }
     );
   }
@@ -79,5 +80,6 @@ function place({ reader, fleet }: Context, template: StoredObject, previous: Bin
     policy: claimant.key,
     placements: [...placed, ...orphans.map(orphan)],
     apiVersion: template.body.apiVersion,
+    templateGeneration: template.generation,
   };
 }

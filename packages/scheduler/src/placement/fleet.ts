@@ -8,9 +8,9 @@ export class Fleet {
   readonly #fits = new Map<PropagationPolicy, string[]>();
 
   constructor(reader: Reader) {
-    for (const { name, purging } of reader.all('members').sort((a, b) => compareText(a.name, b.name))) {
+    for (const { name, leaving } of reader.all('members').sort((a, b) => compareText(a.name, b.name))) {
       const cluster = reader.get('objects', clusterKey(name))?.body;
-      if (cluster && isCluster(cluster) && !purging) this.#clusters.set(name, cluster);
+      if (cluster && isCluster(cluster) && !leaving) this.#clusters.set(name, cluster);
     }
   }
 

@@ -1,5 +1,5 @@
 import { protectAnnotation } from '@flotilla/core';
-import type { Deletion, Placement, Tombstone, Work } from '@flotilla/store';
+import type { Deletion, Member, Placement, Tombstone, Work } from '@flotilla/store';
 
 /** One template on one cluster. */
 export interface Situation {
@@ -8,8 +8,8 @@ export interface Situation {
   work: Work | undefined;
   /** Of the very template that the Work was made from. */
   deletion: Deletion | undefined;
-  /** The cluster is being unjoined with its objects. */
-  purging: boolean;
+  /** The cluster is being unjoined. */
+  leaving: Member['leaving'];
   protected: boolean;
 }
 
@@ -19,12 +19,18 @@ export type Verdict =
   | { action: 'hold'; reason: string };
 
 /** Stands between what is wanted and what is released. No Work is written or tombstoned but by its word. */
-export function gate({ placements, work, deletion, purging, protected: isProtected }: Situation): Verdict {
+export function gate({ placements, work, deletion, leaving, protected: isProtected }: Situation): Verdict {
   if (work?.tombstone) return { action: 'hold', reason: 'the earlier copy is still being removed' };
 
+  if (deletion ? deletion.orphan : leaving === 'orphan') {
+    return {
+      action: 'tombstone',
+      tombstone: { keep: deletion ? 'it was deleted with --orphan' : 'the cluster was unjoined', unmark: true },
+    };
+  }
   const keep = (deletion?.protected ?? isProtected) ? `it is protected by ${protectAnnotation}` : undefined;
   const remove: Verdict = { action: 'tombstone', tombstone: { keep } };
-  if (deletion || purging) return remove;
+  if (deletion ?? leaving) return remove;
   if (placements?.length === 0) return remove;
   const active = placements?.filter(({ orphanedAt }) => orphanedAt === undefined) ?? [];
   if (active.length === 0) return { action: 'hold', reason: 'the policy that put it there is gone' };

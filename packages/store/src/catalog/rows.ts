@@ -20,6 +20,8 @@ export interface StoredObject {
   /** The body was read from a cluster, so it holds values that the cluster allocated. */
   exported: boolean;
   applications: string[];
+  /** Its last apply asked to take over the object where it exists already. */
+  adopt?: boolean;
   /** On the policy that `--to` wrote: the application that it places. */
   places?: string;
 }
@@ -30,6 +32,8 @@ export interface Deletion {
   templateUid: string;
   applications: string[];
   protected: boolean;
+  /** The objects are to stay on the members, without the hub's marks. */
+  orphan?: boolean;
 }
 
 /** What the hub keeps beside a Cluster object and shows to nobody. */
@@ -37,8 +41,15 @@ export interface Member extends MemberAddress, Scale {
   clusterUid: string;
   access: MemberAccess;
   dataKey: string;
-  /** An unjoin is removing its objects. */
-  purging?: boolean;
+  /** An unjoin is removing its objects, or the hub's marks on them. */
+  leaving?: 'purge' | 'orphan';
+}
+
+/** The objects that stayed on a cluster when it was unjoined, so that it can join again without a conflict. */
+export interface FormerMember {
+  clusterUid: string;
+  leftAt: number;
+  uids: Record<ObjectKey, string>;
 }
 
 export interface MemberStatus extends Omit<Heartbeat, 'ready' | 'at'> {
@@ -70,6 +81,8 @@ export interface Placement {
 export interface Binding {
   template: ObjectKey;
   templateUid: string;
+  /** The template's generation that was last released. */
+  templateGeneration: number;
   apiVersion: string;
   uid: string;
   generation: number;
@@ -102,6 +115,8 @@ export interface Work {
   tombstone?: Tombstone & { at: number; applications: string[] };
   /** The agent's latest word, which may be about an earlier generation. */
   report?: Report;
+  /** The UID of the object that it was last seen to have on the member. */
+  memberUid?: string;
   /** Some generation of it has reached the member. */
   everApplied?: boolean;
 }

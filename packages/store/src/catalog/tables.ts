@@ -1,6 +1,6 @@
 import {
   groupKindOf,
-  isPropagationPolicy,
+  isPolicy,
   kindKey,
   type GroupKind,
   type ObjectKey,
@@ -13,6 +13,7 @@ interface Shapes {
   objects: { row: row.StoredObject; index: 'kind' | 'kindInNamespace' | 'application' | 'selects' };
   deletions: { row: row.Deletion; index: 'template' };
   members: { row: row.Member; index: 'clusterUid' };
+  formerMembers: { row: row.FormerMember; index: never };
   memberStatuses: { row: row.MemberStatus; index: 'kindsHash' };
   discoveries: { row: row.Discovery; index: never };
   bindings: { row: row.Binding; index: 'policy' };
@@ -32,7 +33,7 @@ export interface TableSpec<T extends TableName> {
   keyOf(row: Row<T>): string;
   /** For each index, the terms under which a row is found. */
   indexes: Record<IndexName<T>, (row: Row<T>) => readonly string[]>;
-  /** Encrypted in Redis. Every manifest is, since secrets are not only found in Secrets. */
+  /** Encrypted in Redis. Every manifest and every drifted value is, since secrets are not only found in Secrets. */
   sealed?: boolean;
 }
 
@@ -64,12 +65,13 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
       application: ({ applications }) => applications,
       kindInNamespace: ({ body }) => [selectorTerm(groupKindOf(body), body.metadata.namespace ?? '', '')],
       selects: ({ body }) =>
-        isPropagationPolicy(body) ? body.spec.resourceSelectors.map((selector) => termOfSelector(body, selector)) : [],
+        isPolicy(body) ? body.spec.resourceSelectors.map((selector) => termOfSelector(body, selector)) : [],
     },
     sealed: true,
   },
   deletions: { keyOf: ({ templateUid }) => templateUid, indexes: { template: byTemplate } },
   members: { keyOf: ({ name }) => name, indexes: { clusterUid: ({ clusterUid }) => [clusterUid] }, sealed: true },
+  formerMembers: { keyOf: ({ clusterUid }) => clusterUid, indexes: {} },
   memberStatuses: {
     keyOf: ({ name }) => name,
     indexes: { kindsHash: ({ kindsHash }) => (kindsHash ? [kindsHash] : []) },
@@ -87,6 +89,7 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
   works: {
     keyOf: ({ cluster, template }) => workKey(cluster, template),
     indexes: { template: byTemplate, cluster: ({ cluster }) => [cluster] },
+    sealed: true,
   },
   events: { keyOf: ({ id }) => id, indexes: { template: byTemplate } },
 };

@@ -86,19 +86,24 @@ export class AgentSide {
     return this.#queue.consume(this.redis.workers, options);
   }
 
-  /** In this order, so the record's fence was seen on the member before this Work was read. */
-  async load(key: ObjectKey): Promise<{ work?: ReleasedWork; record: ObjectRecord }> {
+  async load(key: ObjectKey): Promise<{ work?: ReleasedWork; record: ObjectRecord; isDue: boolean }> {
     const { commands } = this.redis;
-    const [record, work] = await Promise.all([
-      commands.hget(this.#keys.records, key),
-      commands.hget(this.#keys.works, key),
+    const { records, works, due } = this.#keys;
+    const [record, work, dueAt] = await Promise.all([
+      commands.hget(records, key),
+      commands.hget(works, key),
+      commands.zscore(due, key),
     ]);
-    return { record: record ? this.codec.decode(record) : {}, work: work ? this.codec.decode(work) : undefined };
+    return {
+      record: record ? this.codec.decode(record) : {},
+      work: work ? this.codec.decode(work) : undefined,
+      isDue: dueAt !== null,
+    };
   }
 
   async noteAttempt(key: ObjectKey, record: ObjectRecord): Promise<void> {
     const keys = [this.#keys.lease, this.#keys.records];
-    if (!(await noteAttempt(this.redis.commands, keys, [this.holder, key, this.codec.plain(record)])))
+    if (!(await noteAttempt(this.redis.commands, keys, [this.holder, key, this.codec.seal(record)])))
       throw new LeaseLost();
   }
 
@@ -108,7 +113,7 @@ export class AgentSide {
     { record, report, againInMs }: Conclusion,
   ): Promise<void> {
     const { lease, records, reports, stamps, due } = this.#keys;
-    const texts = [record, report].map((value) => (value ? this.codec.plain(value) : ''));
+    const texts = [record ? this.codec.seal(record) : '', report ? this.codec.seal(report) : ''];
     const args = [
       this.holder,
       key,
@@ -132,9 +137,10 @@ export class AgentSide {
     } while (keys.length === duePerBatch);
   }
 
-  /** Queues every key that is not settled, without waiting out its backoff. */
-  async enqueueUnsettled(): Promise<void> {
+  /** Queues every key without waiting out its backoff, the unsettled ones first. */
+  async enqueueAll(): Promise<void> {
     await this.enqueue(await this.redis.commands.zrange(this.#keys.due, 0, '-1'));
+    await this.enqueue(await this.redis.commands.hkeys(this.#keys.stamps));
   }
 
   async beat(heartbeat: Heartbeat, announce: boolean): Promise<void> {

@@ -1,4 +1,4 @@
-import type { MemberAccess, Resource, Scale } from '@flotilla/core';
+import type { ApplyRules, Difference, Drift, Health, JsonObject, MemberAccess, Resource, Scale } from '@flotilla/core';
 
 export interface MemberConfig extends Scale {
   hubName: string;
@@ -6,7 +6,7 @@ export interface MemberConfig extends Scale {
 }
 
 /** How a Work is to be applied. */
-export interface WorkOptions {
+export interface WorkOptions extends ApplyRules {
   /** Take over an object that this hub does not own. */
   overwrite: boolean;
 }
@@ -15,6 +15,8 @@ export interface WorkOptions {
 export interface Tombstone {
   /** The object is to stay on the member, for this reason. */
   keep?: string;
+  /** With `keep`: take the hub's marks off it. */
+  unmark?: boolean;
 }
 
 /** A Work as its agent gets it. */
@@ -26,6 +28,8 @@ export interface ReleasedWork {
   manifest: Resource;
   options: WorkOptions;
   tombstone?: Tombstone;
+  /** The object that this hub wrote, and unmarked when the cluster last left. It may take that one back. */
+  formerUid?: string;
 }
 
 export function stampOf({ id, generation }: { id: string; generation: number }): string {
@@ -34,9 +38,25 @@ export function stampOf({ id, generation }: { id: string; generation: number }):
 
 /** What an agent remembers of one member object, so that whoever serves the cluster next can go on safely. */
 export interface ObjectRecord {
-  /** The object as last seen. A write carries both, and the member refuses it if either is stale. */
-  fence?: { uid: string; resourceVersion: string };
-  applied?: { workId: string; templateUid: string; revision: string };
+  /** The object that this hub wrote. */
+  uid?: string;
+  applied?: {
+    workId: string;
+    templateUid: string;
+    revision: string;
+    /** With the hub's marks. A field that it has and the next manifest lacks was dropped. */
+    manifest: Resource;
+    /** What the member made of it otherwise, by defaults and admission. That is not drift. */
+    accepted: Difference[];
+  };
+  /** The manifests of unconfirmed writes, whose fields may be on the member too. */
+  attempted?: Resource[];
+  /** How a Job ended. Once it has, it is not created again. */
+  jobResult?: Health;
+  /** The repairs in a row of one field, by which a fight with another controller is noticed. */
+  repairs?: { stamp: string; field: string; value: string; count: number; lastAt: number };
+  /** A digest of the last report, so that the same is not sent again. */
+  reported?: string;
   /** A write was sent and its result never seen. It may still arrive. */
   unconfirmedWrite?: boolean;
   /** Creates whose results were never seen. No fence stops one of these once the object is gone. */
@@ -46,7 +66,7 @@ export interface ObjectRecord {
   /** How this tombstone was carried out. A job that repeats does not do it again, knowing less than the first. */
   finished?: { stamp: string; outcome: Outcome };
   /** Tries in a row that did not settle this generation of this Work. */
-  setbacks?: { stamp: string; count: number };
+  setbacks?: { stamp: string; count: number; notBefore: number };
 }
 
 export interface Outcome {
@@ -54,6 +74,19 @@ export interface Outcome {
   /** In CamelCase, for programs. */
   reason: string;
   message: string;
+  observed?: Observation;
+}
+
+/** What is seen of an object whose Work is applied. */
+export interface Observation {
+  uid?: string;
+  health: Health;
+  /** The object's own `status`. */
+  status?: JsonObject;
+  /** Its `metadata.generation` and `spec.replicas`, against which that status is read. */
+  generation?: number;
+  replicas?: number;
+  drift?: Drift[];
 }
 
 export interface Report extends Outcome {
@@ -76,8 +109,10 @@ export interface Heartbeat {
 
 /** What the hub may ask of an agent, and the answer to each. */
 export interface Questions {
-  /** Remove the service account. */
+  /** Unmark the namespaces that the agent made, and remove the service account. */
   leave: { question: object; answer: { left: { object: string; reason: string }[] } };
+  /** Read what people have put into a namespace, cleaned of that cluster's fields. */
+  read: { question: { namespace: string }; answer: { objects: Resource[]; skipped: string[] } | { error: string } };
 }
 
 export type QuestionType = keyof Questions;

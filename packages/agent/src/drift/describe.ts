@@ -1,0 +1,36 @@
+import { compareText, covers, fieldOwners, formatKeyedPath, isSecret, stringifyJson } from '@flotilla/core';
+import type { Difference, Drift, Json, JsonObject, Resource } from '@flotilla/core';
+import { fieldManager } from '../member/ownership.ts';
+
+const mostFields = 20;
+const longestValue = 500;
+
+function shown(value: Json | undefined, masked: boolean): Json | undefined {
+  if (value === undefined) return undefined;
+  if (masked) return '***';
+  const text = typeof value === 'string' ? value : stringifyJson(value);
+  return text.length > longestValue ? `${text.slice(0, longestValue)}...` : value;
+}
+
+/** A removed field has no owner, so for one of those nobody is named. */
+function changedBy(live: JsonObject, { path, actual }: Difference): string | undefined {
+  if (actual === undefined) return undefined;
+  const owners = fieldOwners(live).filter((owner) => owner.manager !== fieldManager && covers(owner, path));
+  return owners.sort((a, b) => compareText(b.time, a.time))[0]?.manager;
+}
+
+/** Differences as people see them, with a Secret's values masked. */
+export function describeDrift(manifest: Resource, live: JsonObject, differences: readonly Difference[]): Drift[] {
+  return differences.slice(0, mostFields).map((difference) => {
+    const { path, wanted, actual } = difference;
+    const masked = isSecret(manifest) && path[1] !== 'labels';
+    return {
+      field: formatKeyedPath(path),
+      wanted: shown(wanted, masked),
+      actual: shown(actual, masked),
+      changedBy: changedBy(live, difference),
+    };
+  });
+}
+
+export const deleted: Drift = { field: '' };

@@ -1,0 +1,59 @@
+import { createHash } from 'node:crypto';
+import { scrubSecretValues, stringifyJson } from '@flotilla/core';
+import { stampOf, type Conclusion, type ObjectRecord, type Outcome, type ReleasedWork } from '@flotilla/store';
+import { retryDelay } from './backoff.ts';
+
+const longestMessage = 2000;
+
+/** How one try at a key ended. */
+export interface Ending {
+  work: ReleasedWork | undefined;
+  /** Nothing if there was nothing to do. */
+  outcome: Outcome | undefined;
+  conflicts: number;
+  /** For a setback the soonest, and otherwise the latest, that the key is to be tried again. */
+  againInMs?: number;
+}
+
+/** What to remember, what to report, and when to come back. */
+export function conclude(
+  { work, outcome, conflicts, againInMs }: Ending,
+  record: ObjectRecord,
+  now: number,
+  random: number,
+): Conclusion {
+  if (!outcome) return { record: undefined };
+  const { state, reason, observed } = outcome;
+  const told = work && {
+    state,
+    reason,
+    message: scrubSecretValues(outcome.message, work.manifest).slice(0, longestMessage),
+    observed,
+    workId: work.id,
+    generation: work.generation,
+  };
+  const report = told && { ...told, at: now, conflicts };
+
+  const finished = told && { stamp: stampOf(work), outcome: { state, reason, message: told.message } };
+  if (state === 'Removed' && record.unconfirmedCreates) {
+    const { unconfirmedCreates } = record;
+    return {
+      report,
+      record: { unconfirmedCreates, removed: true, finished },
+      againInMs: Math.min(1000 + (now - unconfirmedCreates.lastAt) / 20, 60_000),
+    };
+  }
+  if (state === 'Removed' || state === 'Left') return { report, record: finished && { finished } };
+
+  const reported = createHash('sha1')
+    .update(stringifyJson(told ?? null))
+    .digest('base64');
+  const stamp = work ? stampOf(work) : '';
+  const count = record.setbacks?.stamp === stamp ? record.setbacks.count + 1 : 1;
+  const backoff = retryDelay(state, count, random);
+  if (backoff === undefined) return { report, record: { ...record, reported, setbacks: undefined }, againInMs };
+  const delay = Math.max(backoff, againInMs ?? 0);
+  // A change to the object may end a wait. It does not hurry a refusal, or a member that asked for patience.
+  const notBefore = state === 'Failed' || reason === 'Throttled' ? now + delay : 0;
+  return { report, record: { ...record, reported, setbacks: { stamp, count, notBefore } }, againInMs: delay };
+}

@@ -1,0 +1,62 @@
+import {
+  describeRef,
+  isJsonObject,
+  isKind,
+  kinds,
+  stringifyJson,
+  type JsonObject,
+  type Resource,
+} from '@flotilla/core';
+import type { ReleasedWork } from '@flotilla/store';
+import { hasStatus } from '../member/connection.ts';
+import type { Action } from '../strategies/strategy.ts';
+import { fencedCreate, fencedPatch, fencedReplace, fenceOf } from './fence.ts';
+import type { Step } from './step.ts';
+
+export interface Write {
+  action: Exclude<Action, { type: 'nothing' }>;
+  path: string;
+  work: ReleasedWork;
+  /** The whole of what the write is to bring about. */
+  manifest: Resource;
+}
+
+/** Sends an action behind the fence, and gives the object as written. */
+export async function write(step: Step, { action, path, work, manifest }: Write): Promise<JsonObject> {
+  const { member, namespaces, containers, ref, attempts, live } = step;
+  try {
+    if (action.type === 'create' || !live) {
+      if (ref.namespace) await namespaces.ensure(ref.namespace);
+      return await containers.createIn(ref, () =>
+        attempts.send(fencedCreate(path, action.body), { manifest, createFor: work.id }),
+      );
+    }
+    if (action.type === 'replace')
+      return await attempts.send(fencedReplace(path, action.body, fenceOf(live)), { manifest });
+    if (action.format === 'merge') {
+      const patch = isKind(ref, kinds.secret) ? masked(action.body) : action.body;
+      member.log.debug(
+        { object: describeRef(ref), workId: work.id, patch: stringifyJson(patch) },
+        'Sending a merge patch',
+      );
+    }
+    return await attempts.send(fencedPatch(path, action.format, action.body, fenceOf(live)), { manifest });
+  } catch (error) {
+    if (hasStatus(error, 404)) {
+      // The object, its namespace or its kind has gone since it was last seen. The next try finds out which.
+      namespaces.forget(ref.namespace);
+      await member.discovery.fresh();
+    }
+    throw error;
+  }
+}
+
+/** Shows which keys a patch sets and removes, and none of its values. */
+function masked(patch: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(patch).map(([key, value]) => [
+      key,
+      isJsonObject(value) ? masked(value) : value === null ? null : '***',
+    ]),
+  );
+}

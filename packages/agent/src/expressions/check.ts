@@ -1,0 +1,50 @@
+import { listAt, stringAt, type FieldPath, type Json, type Problem } from '@flotilla/core';
+import { isIdentity } from '../ignoring/identity.ts';
+import { celVerdict, ExpressionError, jqPaths } from './expressions.ts';
+
+const specimen = {
+  apiVersion: 'v1',
+  kind: 'Specimen',
+  metadata: { name: 'a', namespace: 'a' },
+  spec: {},
+  status: {},
+  data: {},
+};
+
+async function jqProblem(expression: string): Promise<string | undefined> {
+  const paths = await jqPaths(expression, specimen);
+  return paths.some(isIdentity) ? "must not cover an object's apiVersion, kind, name or namespace" : undefined;
+}
+
+async function celProblem(expression: string): Promise<string | undefined> {
+  const verdict = await celVerdict(expression, specimen);
+  if (typeof verdict === 'boolean') return undefined;
+  if (verdict.undecided.startsWith('unbound function')) return `is not a valid expression: ${verdict.undecided}`;
+  return verdict.undecided.startsWith('unresolved attribute')
+    ? 'reads an unknown variable; start from status, spec, metadata, data or self'
+    : undefined;
+}
+
+/** Tries out the expressions in an ApplyPolicy, or in a patch to one. */
+export async function expressionProblems(policy: Json): Promise<Problem[]> {
+  const ofJq = listAt(policy, 'spec', 'ignoreDifferences').flatMap((rule, ruleIndex) =>
+    listAt(rule, 'jqPathExpressions').map((_, index): FieldPath => [
+      'spec',
+      'ignoreDifferences',
+      ruleIndex,
+      'jqPathExpressions',
+      index,
+    ]),
+  );
+  const problems: Problem[] = [];
+  for (const path of [...ofJq, ['spec', 'healthyWhen']]) {
+    const expression = stringAt(policy, ...path);
+    if (!expression) continue;
+    const message = await (ofJq.includes(path) ? jqProblem : celProblem)(expression).catch((error: unknown) => {
+      if (error instanceof ExpressionError) return `is not a valid expression: ${error.reason}`;
+      throw error;
+    });
+    if (message) problems.push({ path, message });
+  }
+  return problems;
+}

@@ -1,0 +1,90 @@
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import { messageOf, stringifyJson, type FieldPath, type JsonObject } from '@flotilla/core';
+import { z } from 'zod';
+
+export type Task =
+  { language: 'jq'; expression: string; json: string } | { language: 'CEL'; expression: string; object: object };
+
+/** `undecided`: a CEL expression that reads what the object lacks. */
+export type Reply = { value: unknown } | { undecided: string } | { error: string };
+
+/** A user's expression that cannot be evaluated. The message names it, and quotes no object. */
+export class ExpressionError extends Error {
+  constructor(
+    { language, expression }: Task,
+    readonly reason: string,
+  ) {
+    super(`The ${language} expression ${JSON.stringify(expression)} failed: ${reason}`);
+  }
+}
+
+const limitMs = 1000;
+const tooSlow = `it took longer than ${limitMs / 1000} s`;
+
+/** An expression that overran is not tried again for this long, or it would hold up the others once for each object. */
+const banMs = 8000;
+
+let worker: Promise<Worker> | undefined;
+let lastTask: Promise<unknown> = Promise.resolve();
+const bannedUntil = new Map<string, number>();
+
+async function startWorker(): Promise<Worker> {
+  // The bundle puts worker.ts beside its chunks under this name.
+  const started = new Worker(new URL('./expression-worker.js', import.meta.url), {
+    env: {},
+    resourceLimits: { maxOldGenerationSizeMb: 256 },
+  });
+  await once(started, 'message');
+  started.on('error', () => {}).unref();
+  return started;
+}
+
+async function runAlone(task: Task): Promise<Reply> {
+  for (const [expression, until] of bannedUntil) if (until < Date.now()) bannedUntil.delete(expression);
+  if (bannedUntil.has(task.expression)) return { error: tooSlow };
+  const signal = new AbortController();
+  let timer;
+  try {
+    const running = await (worker ??= startWorker());
+    running.postMessage(task);
+    // A reply that came while this thread was busy is read before the time counts as up.
+    timer = setTimeout(() => setImmediate(() => signal.abort()), limitMs);
+    const [reply]: Reply[] = await once(running, 'message', { signal: signal.signal });
+    return reply ?? { error: 'it gave no answer' };
+  } catch (error) {
+    void worker?.then(
+      (spent) => spent.terminate(),
+      () => {},
+    );
+    worker = undefined;
+    bannedUntil.set(task.expression, Date.now() + banMs);
+    return { error: signal.signal.aborted ? tooSlow : messageOf(error) };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function perform(task: Task): Promise<Exclude<Reply, { error: string }>> {
+  const turn = lastTask.then(() => runAlone(task));
+  lastTask = turn;
+  const reply = await turn;
+  if ('error' in reply) throw new ExpressionError(task, reply.error);
+  return reply;
+}
+
+const pathsSchema = z.object({ value: z.array(z.array(z.union([z.string(), z.int()]))) });
+
+/** The paths in an object that a jq expression picks out. */
+export async function jqPaths(expression: string, object: JsonObject): Promise<FieldPath[]> {
+  const task = { language: 'jq', expression, json: stringifyJson(object) } as const;
+  const paths = pathsSchema.safeParse(await perform(task));
+  if (!paths.success) throw new ExpressionError(task, 'it must pick out fields or items, not slices');
+  return paths.data.value;
+}
+
+/** Whether a CEL expression holds of an object or, if it reads what the object lacks, why that cannot be said. */
+export async function celVerdict(expression: string, object: JsonObject): Promise<boolean | { undecided: string }> {
+  const reply = await perform({ language: 'CEL', expression, object });
+  return 'value' in reply ? reply.value === true : reply;
+}

@@ -1,0 +1,51 @@
+import {
+  covers,
+  fieldOwners,
+  groupKindOf,
+  isEmpty,
+  isKind,
+  kinds,
+  listAt,
+  pathOf,
+  sameJson,
+  stringAt,
+} from '@flotilla/core';
+import type { Difference, JsonObject, KeyedPath, ObjectRef } from '@flotilla/core';
+import type { Member } from '../member/member.ts';
+
+export const replicasPath = ['spec', 'replicas'];
+
+const controlPlane = new Set([
+  'kube-controller-manager',
+  'kube-apiserver',
+  'clusterrole-aggregation-controller',
+  'cloud-controller-manager',
+]);
+
+/** Asked only when replicas are about to be changed, so the answer is never stale. */
+async function isAutoscaled({ connection }: Member, ref: ObjectRef): Promise<boolean> {
+  const autoscalers = listAt(await connection.get(pathOf(kinds.autoscaler, { namespace: ref.namespace })), 'items');
+  return autoscalers.some((autoscaler) => {
+    const [apiVersion, kind = '', name] = ['apiVersion', 'kind', 'name'].map((field) =>
+      stringAt(autoscaler, 'spec', 'scaleTargetRef', field),
+    );
+    return name === ref.name && (apiVersion ? isKind(groupKindOf({ apiVersion, kind }), ref) : kind === ref.kind);
+  });
+}
+
+function isFilledIn({ path, wanted }: Difference, ref: ObjectRef, live: JsonObject): boolean {
+  if (ref.kind === 'ClusterRole' && live.aggregationRule && path[0] === 'rules') return true;
+  return isEmpty(wanted) && fieldOwners(live).some((owner) => controlPlane.has(owner.manager) && covers(owner, path));
+}
+
+/** Those of the differences that are the member's own to make, with no policy saying so. */
+export async function pathsOfControlPlane(
+  member: Member,
+  ref: ObjectRef,
+  live: JsonObject,
+  differences: readonly Difference[],
+): Promise<KeyedPath[]> {
+  const filledIn = differences.filter((difference) => isFilledIn(difference, ref, live)).map(({ path }) => path);
+  const changesReplicas = ref.namespace !== '' && differences.some(({ path }) => sameJson(path, replicasPath));
+  return changesReplicas && (await isAutoscaled(member, ref)) ? [...filledIn, replicasPath] : filledIn;
+}

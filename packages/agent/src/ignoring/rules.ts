@@ -1,0 +1,50 @@
+import { copyPath, fieldOwners, isJsonObject, mapAt, ownedPaths, resolvePointer, toKeyedPath } from '@flotilla/core';
+import type { ApplyRules, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
+import { jqPaths } from '../expressions/expressions.ts';
+import { isIgnorable } from './identity.ts';
+
+export interface Sides {
+  desired: Resource;
+  live: JsonObject;
+  schema: Schema;
+}
+
+/** The fields that a policy's `ignoreDifferences` picks out, on either side. */
+export async function pathsIgnoredBy(
+  { ignoreDifferences }: ApplyRules,
+  { desired, live, schema }: Sides,
+): Promise<KeyedPath[]> {
+  const paths: KeyedPath[] = [];
+  for (const { jsonPointers, jqPathExpressions, managedFieldsManagers } of ignoreDifferences ?? []) {
+    for (const pointer of jsonPointers ?? []) {
+      // A position counts in the manifest. On the member, an injected item may have taken it.
+      const side = resolvePointer(pointer, desired) ? desired : live;
+      const path = resolvePointer(pointer, side);
+      if (path) paths.push(toKeyedPath(path, side, schema));
+    }
+    for (const expression of jqPathExpressions ?? []) {
+      for (const side of [desired, live])
+        paths.push(...(await jqPaths(expression, side)).map((path) => toKeyedPath(path, side, schema)));
+    }
+    paths.push(
+      ...fieldOwners(live)
+        .filter(({ manager }) => managedFieldsManagers?.includes(manager))
+        .flatMap(ownedPaths),
+    );
+  }
+  return paths.filter(isIgnorable);
+}
+
+/** The manifest as the member has it at these paths. Wanting what is there is how a field is left alone. */
+export function withLiveValues({ desired, live, schema }: Sides, paths: readonly KeyedPath[]): Resource {
+  const copied = paths.reduce<JsonObject>((target, path) => {
+    const next = copyPath(target, live, path, schema);
+    return isJsonObject(next) ? next : target;
+  }, desired);
+  return {
+    ...copied,
+    apiVersion: desired.apiVersion,
+    kind: desired.kind,
+    metadata: { ...mapAt(copied, 'metadata'), name: desired.metadata.name },
+  };
+}

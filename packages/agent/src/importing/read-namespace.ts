@@ -1,0 +1,69 @@
+import {
+  describeRef,
+  isKind,
+  isResource,
+  joinApiVersion,
+  keyOf,
+  kinds,
+  listAt,
+  mapAt,
+  messageOf,
+  pathOf,
+  refOf,
+  stringAt,
+  valueAt,
+} from '@flotilla/core';
+import type { Resource } from '@flotilla/core';
+import type { Answer } from '@flotilla/store';
+import { listPages, type Member } from '../member/member.ts';
+import { isTerminating, ownerOf } from '../member/ownership.ts';
+import { contentKinds, isFurniture } from '../removal/contents.ts';
+import { asTemplate } from './clean.ts';
+
+/** Made by a controller from another object, or part of a program's running state. */
+function isGenerated(object: Resource, all: Map<string, Resource>): boolean {
+  const ref = refOf(object);
+  if (listAt(object, 'metadata', 'ownerReferences').length > 0 || isFurniture(ref)) return true;
+  if (ref.group === 'coordination.k8s.io' || object.type === 'helm.sh/release.v1') return true;
+  if (ref.group === '' && ref.kind === 'Endpoints')
+    return valueAt(all.get(keyOf({ ...ref, kind: 'Service' })), 'spec', 'selector') !== undefined;
+  if (!isKind(ref, kinds.volumeClaim)) return false;
+  const stem = ref.name.replace(/-\d+$/, '');
+  return [...all.values()].some((set) =>
+    listAt(set, 'spec', 'volumeClaimTemplates').some(
+      (claim) => `${stringAt(claim, 'metadata', 'name') ?? ''}-${set.metadata.name}` === stem,
+    ),
+  );
+}
+
+/** What people have put into one of the member's namespaces, as templates. */
+export async function readNamespace({ connection, discovery }: Member, namespace: string): Promise<Answer<'read'>> {
+  try {
+    if (!(await connection.get(pathOf(kinds.namespace, { name: namespace }))))
+      return { error: `It has no namespace ${namespace}` };
+    const served = await discovery.fresh();
+    const all = new Map<string, Resource>();
+    for (const kind of contentKinds(served)) {
+      for await (const page of listPages(connection, { path: pathOf(kind, { namespace }) })) {
+        for (const item of listAt(page, 'items')) {
+          const object = {
+            apiVersion: joinApiVersion(kind.group, kind.versions[0] ?? ''),
+            kind: kind.kind,
+            ...mapAt(item),
+          };
+          if (isResource(object)) all.set(keyOf(refOf(object)), object);
+        }
+      }
+    }
+
+    const skipped = served.unavailableGroups.map((group) => `the API group ${group}, which is unavailable`);
+    const objects = [...all.values()].filter((object) => {
+      const owner = ownerOf(object, refOf(object));
+      if (owner !== undefined) skipped.push(`${describeRef(refOf(object))}, which belongs to the hub ${owner}`);
+      return owner === undefined && !isTerminating(object) && !isGenerated(object, all);
+    });
+    return { objects: objects.map(asTemplate), skipped };
+  } catch (error) {
+    return { error: messageOf(error) };
+  }
+}

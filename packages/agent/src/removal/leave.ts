@@ -1,0 +1,35 @@
+import {
+  isJsonObject,
+  kinds,
+  listAt,
+  memberLabels,
+  messageOf,
+  pathOf,
+  stringAt,
+  type MemberAccess,
+} from '@flotilla/core';
+import type { Answer } from '@flotilla/store';
+import { removeOwnAccount } from '../joining/leave.ts';
+import { listPages, type Member } from '../member/member.ts';
+import { unmarking } from './unmark.ts';
+
+/** The namespaces that the agent made have no Works, so no tombstone takes their marks away. */
+async function unmarkNamespaces({ connection, hubName }: Member): Promise<void> {
+  const query = { labelSelector: `${memberLabels.hub}=${hubName},!${memberLabels.workId}` };
+  for await (const page of listPages(connection, { path: pathOf(kinds.namespace), query })) {
+    for (const namespace of listAt(page, 'items').filter(isJsonObject)) {
+      await connection.send(
+        unmarking(pathOf(kinds.namespace, { name: stringAt(namespace, 'metadata', 'name') }), namespace),
+      );
+    }
+  }
+}
+
+/** Removes the last that this hub has on the member. */
+export async function leave(member: Member, access: MemberAccess): Promise<Answer<'leave'>> {
+  const marks = await unmarkNamespaces(member).then(
+    () => [],
+    (error: unknown) => [{ object: "The hub's marks on namespaces", reason: messageOf(error) }],
+  );
+  return { left: [...marks, ...(await removeOwnAccount(member, access)).left] };
+}

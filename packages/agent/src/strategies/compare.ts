@@ -1,0 +1,35 @@
+import { merge, type Difference, type JsonObject, type KeyedPath, type Resource, type Schema } from '@flotilla/core';
+import { withLiveValues } from '../ignoring/rules.ts';
+import { withMarksOf } from '../member/ownership.ts';
+import type { Comparison, Strategy } from './strategy.ts';
+
+export interface Facts {
+  /** With this hub's marks. */
+  manifest: Resource;
+  /** What was last applied, if that is known. */
+  last: Resource | undefined;
+  earlier: readonly JsonObject[];
+  accepted: readonly Difference[];
+  live: JsonObject;
+  schema: Schema;
+  ignored: KeyedPath[];
+}
+
+/** Sets a Work beside its live object, in the same way for every strategy. */
+export function compare({ maintains, inferKeys }: Strategy, facts: Facts): Comparison {
+  const { manifest, last, accepted, live, schema, ignored } = facts;
+  const bare = { apiVersion: manifest.apiVersion, kind: manifest.kind, metadata: { name: manifest.metadata.name } };
+  const sparing = (desired: Resource) =>
+    ignored.length === 0 ? desired : withMarksOf(desired, withLiveValues({ desired, live, schema }, ignored));
+
+  const desired = { manifest: sparing, marks: () => withMarksOf(manifest, bare), nothing: () => bare }[maintains](
+    manifest,
+  );
+  const earlier = maintains === 'manifest' ? facts.earlier : [];
+  const { object: merged, differences } = merge({ earlier, desired, live, schema, inferKeys, accepted });
+  const againstLast = () =>
+    last
+      ? merge({ earlier: [], desired, live: sparing(last), schema, inferKeys, accepted: [] }).differences.length > 0
+      : true;
+  return { desired, live, schema, merged, differences, ignored, setsMore: differences.length === 0 && againstLast() };
+}

@@ -1,0 +1,95 @@
+import { pathOf, sleep, stringAt, type JsonObject, type ObjectKey } from '@flotilla/core';
+import type { MemberConnection } from '../member/connection.ts';
+import { Informer, type Scope, type Sighting } from './informer.ts';
+
+const firstListPatienceMs = 3000;
+
+interface Watch {
+  id: string;
+  scope: Scope;
+  informer: Informer;
+  ready: Promise<unknown>;
+  keys: Set<ObjectKey>;
+}
+
+/** What one member's objects look like now. A scope is watched for as long as a Work needs it, and no longer. */
+export class Watches {
+  readonly #byScope = new Map<string, Watch>();
+  readonly #byKey = new Map<ObjectKey, Watch>();
+
+  constructor(
+    private readonly connection: MemberConnection,
+    private readonly onChange: (keys: ObjectKey[]) => void,
+  ) {}
+
+  /** Watches this object from now on. Tells whether that is new, in which case what was seen of it before is void. */
+  async follow(key: ObjectKey, scope: Scope): Promise<boolean> {
+    const id = `${pathOf(scope.kind, scope)}?${scope.labelSelector ?? ''}`;
+    if (this.#byKey.get(key)?.id === id) return false;
+    this.forget(key);
+    const watch = this.#byScope.get(id) ?? this.#start(id, scope);
+    watch.keys.add(key);
+    this.#byKey.set(key, watch);
+    await watch.ready;
+    return true;
+  }
+
+  forget(key: ObjectKey): void {
+    const watch = this.#byKey.get(key);
+    if (!watch) return;
+    this.#byKey.delete(key);
+    watch.keys.delete(key);
+    watch.informer.release(key);
+    if (watch.keys.size > 0) return;
+    watch.informer.stop();
+    this.#byScope.delete(watch.id);
+  }
+
+  /** Nothing if the object is not known to the watch, which does not mean that there is none. */
+  look(key: ObjectKey): Sighting | undefined {
+    return this.#current(key)?.get(key);
+  }
+
+  versionOf(key: ObjectKey): string | undefined {
+    return this.#current(key)?.versionOf(key);
+  }
+
+  /** Takes in what a request showed: the object, or that there is none. */
+  learn(key: ObjectKey, live: JsonObject | null): void {
+    const watch = this.#byKey.get(key);
+    if (live && watch && isInScope(watch.scope, live)) watch.informer.learn(key, live);
+    else watch?.informer.markGone(key);
+  }
+
+  /** Whether the next change to an object in this state would be seen. */
+  covers(key: ObjectKey, live: JsonObject | null | undefined): boolean {
+    const watch = this.#byKey.get(key);
+    return watch !== undefined && watch.informer.isCurrent && (!live || isInScope(watch.scope, live));
+  }
+
+  stop(): void {
+    for (const key of this.#byKey.keys()) this.forget(key);
+  }
+
+  #current(key: ObjectKey): Informer | undefined {
+    const informer = this.#byKey.get(key)?.informer;
+    return informer?.isCurrent ? informer : undefined;
+  }
+
+  #start(id: string, scope: Scope): Watch {
+    const keys = new Set<ObjectKey>();
+    const informer = new Informer(this.connection, scope, (key) => {
+      const changed = key === undefined ? [...keys] : keys.has(key) ? [key] : [];
+      if (changed.length > 0) this.onChange(changed);
+      return changed.length > 0;
+    });
+    const watch = { id, scope, informer, keys, ready: Promise.race([informer.started, sleep(firstListPatienceMs)]) };
+    this.#byScope.set(id, watch);
+    return watch;
+  }
+}
+
+function isInScope({ labelSelector }: Scope, live: JsonObject): boolean {
+  const [label, value] = labelSelector?.split('=') ?? [];
+  return label === undefined || stringAt(live, 'metadata', 'labels', label) === value;
+}

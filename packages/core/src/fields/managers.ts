@@ -1,0 +1,63 @@
+import { sameJson } from '../json/equal.ts';
+import { parseJson } from '../json/text.ts';
+import { isJsonObject, listAt, mapAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
+import type { KeyedPath } from './paths.ts';
+
+/** One entry of an object's `managedFields`. */
+export interface FieldOwner {
+  manager: string;
+  operation: string;
+  time: string;
+  fields: JsonObject;
+}
+
+export function fieldOwners(live: JsonObject): FieldOwner[] {
+  return listAt(live, 'metadata', 'managedFields')
+    .filter((entry) => stringAt(entry, 'subresource') !== 'status')
+    .map((entry) => ({
+      manager: stringAt(entry, 'manager') ?? '',
+      operation: stringAt(entry, 'operation') ?? '',
+      time: stringAt(entry, 'time') ?? '',
+      fields: mapAt(entry, 'fieldsV1'),
+    }));
+}
+
+function readStep(name: string): KeyedPath[number] {
+  const text = name.slice(2);
+  if (name.startsWith('f:')) return text;
+  const value = parseJson(text);
+  if (name.startsWith('k:') && isJsonObject(value)) return { keys: value };
+  return name.startsWith('i:') ? Number(text) : { value };
+}
+
+function follow(fields: JsonObject, step: KeyedPath[number]): JsonObject | undefined {
+  const name =
+    typeof step === 'string'
+      ? `f:${step}`
+      : Object.keys(fields).find((key) => key !== '.' && sameJson(readStep(key), step));
+  const node = name === undefined ? undefined : valueAt(fields, name);
+  return isJsonObject(node) ? node : undefined;
+}
+
+/** Whether it owns this very field, or something within it. */
+export function owns({ fields }: FieldOwner, path: KeyedPath): boolean {
+  return path.reduce<JsonObject | undefined>((node, step) => node && follow(node, step), fields) !== undefined;
+}
+
+/** Also if the field is part of a value that it owns as a whole. */
+export function covers({ fields }: FieldOwner, path: KeyedPath): boolean {
+  const isLeaf = (node: JsonObject) => node !== fields && Object.keys(node).length === 0;
+  return (
+    path.reduce<JsonObject | undefined>((node, step) => (node && !isLeaf(node) ? follow(node, step) : node), fields) !==
+    undefined
+  );
+}
+
+/** The innermost fields that it owns. */
+export function ownedPaths({ fields }: FieldOwner): KeyedPath[] {
+  const leaves = (node: JsonObject, path: KeyedPath): KeyedPath[] => {
+    const names = Object.keys(node).filter((name) => name !== '.');
+    return names.length === 0 ? [path] : names.flatMap((name) => leaves(mapAt(node, name), [...path, readStep(name)]));
+  };
+  return leaves(fields, []).filter((path) => path.length > 0);
+}

@@ -1,0 +1,144 @@
+import { sameJson } from '../json/equal.ts';
+import { stringifyJson } from '../json/text.ts';
+import { isJsonObject, valueAt, type Json, type JsonObject } from '../json/value.ts';
+import { equivalent, isEmpty } from './equivalent.ts';
+import { itemNamer, type ItemStep, type KeyedPath } from './paths.ts';
+import type { Schema } from './schema.ts';
+
+/** One field that is not as wanted. Without `wanted` it is to go; without `actual` it is missing. */
+export interface Difference {
+  path: KeyedPath;
+  wanted?: Json;
+  actual?: Json;
+}
+
+export interface MergeInput {
+  /** What was applied before: one version, or several if it is not known which arrived. */
+  earlier: readonly JsonObject[];
+  desired: JsonObject;
+  live: JsonObject;
+  schema: Schema;
+  /** Merge lists by a key that their schema does not name. */
+  inferKeys: boolean;
+  /** Differences that the server makes of these very values, so that no write would end them. */
+  accepted: readonly Difference[];
+}
+
+export interface Merged {
+  /** The live object with the wanted fields, less the dropped ones, and with all that others added. */
+  object: JsonObject;
+  differences: Difference[];
+}
+
+/** A three-way merge, and with it the one definition of "differs". */
+export function merge({ earlier, desired, live, schema, inferKeys, accepted }: MergeInput): Merged {
+  const merger = new Merger(inferKeys, accepted);
+  return { object: merger.map([...earlier], desired, live, { schema, path: [] }), differences: merger.differences };
+}
+
+interface Place {
+  schema: Schema;
+  path: KeyedPath;
+}
+
+const isSet = (value: Json | undefined): value is Json => value !== undefined && value !== null;
+
+class Merger {
+  readonly differences: Difference[] = [];
+
+  constructor(
+    private readonly inferKeys: boolean,
+    private readonly accepted: readonly Difference[],
+  ) {}
+
+  map(earlier: Json[], desired: JsonObject, live: JsonObject, { schema, path }: Place): JsonObject {
+    const before = this.differences.length;
+    const merged = new Map(Object.entries(live));
+    const put = (key: string, value: Json | undefined) =>
+      value === undefined ? merged.delete(key) : merged.set(key, value);
+    for (const key of new Set([desired, ...earlier.filter(isJsonObject)].flatMap(Object.keys))) {
+      const place = { schema: schema.field(key), path: [...path, key] };
+      const applied = earlier.map((version) => valueAt(version, key)).filter(isSet);
+      const [wanted, actual] = [valueAt(desired, key), valueAt(live, key)];
+      if (isSet(wanted)) put(key, this.#value(applied, wanted, actual, place));
+      else if (applied.length > 0 && isSet(actual)) put(key, this.#drop(applied, actual, place));
+    }
+    if (this.differences.length === before) return live;
+
+    // What the server filled in for one choice, such as `rollingUpdate`, can forbid the next.
+    const isAnotherChoice =
+      (schema.isUnion || schema.hasField('rollingUpdate')) &&
+      Object.keys(desired).some((key) => !isSet(valueAt(live, key)) || (key === 'type' && desired.type !== live.type));
+    for (const [key, actual] of isAnotherChoice ? merged : []) {
+      if (isJsonObject(actual) && !isSet(valueAt(desired, key)))
+        put(key, this.#differ([...path, key], undefined, actual));
+    }
+    return Object.fromEntries(merged);
+  }
+
+  #value(earlier: Json[], wanted: Json, actual: Json | undefined, place: Place): Json | undefined {
+    const { schema, path } = place;
+    if (isJsonObject(wanted) && isJsonObject(actual) && !schema.isAtomicMap && !schema.meaning)
+      return this.map(earlier, wanted, actual, place);
+    const list =
+      Array.isArray(wanted) && Array.isArray(actual) ? this.#list(earlier, wanted, actual, place) : undefined;
+    return list ?? (equivalent(wanted, actual, schema) ? actual : this.#differ(path, wanted, actual));
+  }
+
+  /** Of a map or a keyed list only the entries that were applied go. A struct goes whole, with its defaults. */
+  #drop(earlier: Json[], actual: Json, place: Place): Json | undefined {
+    const { schema, path } = place;
+    const before = this.differences.length;
+    const isShared = isJsonObject(actual) && !schema.isStruct && !schema.isAtomicMap;
+    const rest = isShared
+      ? this.map(earlier, {}, actual, place)
+      : Array.isArray(actual)
+        ? this.#list(earlier, [], actual, place)
+        : undefined;
+    if (rest !== undefined && !isEmpty(rest)) return rest;
+    this.differences.length = before;
+    return this.#differ(path, undefined, actual);
+  }
+
+  /** Nothing if the list has no keys, and so is one value. */
+  #list(earlier: Json[], wanted: Json[], actual: Json[], { schema, path }: Place): Json[] | undefined {
+    const earlierLists = earlier.filter((version) => Array.isArray(version));
+    const nameOf = itemNamer([wanted, actual, ...earlierLists], schema, this.inferKeys);
+    if (!nameOf) return undefined;
+    const byId = (list: Json[]) => new Map(list.map((item) => [stringifyJson(nameOf(item)), item]));
+    const [wantedItems, actualItems, earlierItems] = [byId(wanted), byId(actual), earlierLists.map(byId)];
+    const placeOf = (step: ItemStep) => ({ schema: schema.item, path: [...path, step] });
+    const before = this.differences.length;
+
+    // Each item of someone else's stays behind the item of ours that it follows now.
+    const followers = new Map<string | undefined, Json[]>();
+    let leader: string | undefined;
+    for (const [id, item] of actualItems) {
+      if (wantedItems.has(id)) leader = id;
+      else if (
+        !earlierItems.some((items) => items.has(id)) ||
+        this.#differ(placeOf(nameOf(item)).path, undefined, item) !== undefined
+      ) {
+        followers.set(leader, [...(followers.get(leader) ?? []), item]);
+      }
+    }
+    const merged = [...wantedItems].flatMap(([id, item]) => {
+      const applied = earlierItems.map((items) => items.get(id)).filter(isSet);
+      const value = this.#value(applied, item, actualItems.get(id), placeOf(nameOf(item)));
+      return [...(value === undefined ? [] : [value]), ...(followers.get(id) ?? [])];
+    });
+
+    const wantedOrder = [...wantedItems.keys()].filter((id) => actualItems.has(id));
+    const actualOrder = [...actualItems.keys()].filter((id) => wantedItems.has(id));
+    if (schema.listKeys !== 'value' && !sameJson(wantedOrder, actualOrder)) this.#differ(path, wanted, actual);
+    return this.differences.length === before ? actual : [...(followers.get(undefined) ?? []), ...merged];
+  }
+
+  /** Gives the value that the field is to have. */
+  #differ(path: KeyedPath, wanted: Json | undefined, actual: Json | undefined): Json | undefined {
+    const difference = { path, wanted, actual };
+    if (this.accepted.some((known) => sameJson(known, difference))) return actual;
+    this.differences.push(difference);
+    return wanted;
+  }
+}
