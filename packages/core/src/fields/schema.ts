@@ -12,7 +12,7 @@ const metadata = {
 
 /** One place in a kind's OpenAPI schema. Where the schema says nothing, neither does this. */
 export class Schema {
-  static readonly unknown = new Schema({}, {}, false);
+  static readonly unknown: Schema = new this({}, {}, false);
 
   readonly #node: JsonObject;
   readonly #typeName: string;
