@@ -76,7 +76,14 @@ test.each([
 ])('an object that someone replaced, %s, is not deleted with the template', async (_, marksOf) => {
   const ns = uniqueName();
   const object = configMap(ns, 'settings');
-  await hub.deploy([object], { app: ns, to: 'all' });
+  const { spec, metadata: named } = policy(ns, 'no-repair', [object]);
+  const noRepair = {
+    apiVersion: 'flotilla.dev/v1alpha1',
+    kind: 'ApplyPolicy',
+    metadata: named,
+    spec: { ...spec, drift: 'Report' },
+  };
+  await hub.deploy([object, noRepair], { app: ns, to: 'all' });
   const { metadata } = await member.get(object);
   await member.delete(object);
   const replacement = await member.create(withMetadata(object, marksOf(metadata)));

@@ -186,7 +186,8 @@ export class ApplyStep {
     const content = kept ?? { manifest: this.#manifest, accepted };
     attempts.record = {
       ...attempts.record,
-      uid: fenceOf(live).uid,
+      // A lookalike that someone has put in its place becomes this hub's only by a write.
+      uid: attempts.record.uid ?? fenceOf(live).uid,
       applied: { ...content, workId, templateUid, revision },
     };
 
