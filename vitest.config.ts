@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   ssr: { resolve: { conditions: ['flotilla-source'] } },
   test: {
+    maxWorkers: 2,
     hookTimeout: 300_000,
     expect: { poll: { timeout: 30_000, interval: 50 } },
     projects: [
@@ -17,8 +18,6 @@ export default defineConfig({
           include: ['test/*.test.ts'],
           globalSetup: 'test/harness/shared-clusters.ts',
           testTimeout: 120_000,
-          // The files share clusters, and count requests by those clusters' own metrics.
-          fileParallelism: false,
           sequence: { groupOrder: 1 },
         },
       },

@@ -14,8 +14,12 @@ const common: BuildOptions = {
   external: Object.keys(manifest.dependencies),
 };
 
+/** Every command loads these, and one file loads several times faster than their hundreds. */
+const inlined = ['zod', 'js-yaml', '@exodus/bytes'];
+
 async function bundleCommand(): Promise<void> {
-  await build({ ...common, platform: 'node', entryPoints: { flotilla: 'packages/cli/src/main.ts' } });
+  const external = common.external?.filter((name) => !inlined.includes(name));
+  await build({ ...common, external, platform: 'node', entryPoints: { flotilla: 'packages/cli/src/main.ts' } });
   // esbuild's `banner` would put the line in every chunk.
   const code = await readFile(manifest.bin.flotilla, 'utf8');
   if (!code.startsWith('#!')) await writeFile(manifest.bin.flotilla, `#!/usr/bin/env node\n${code}`);

@@ -13,7 +13,9 @@ export * from './redis.ts';
 export * from './scratch.ts';
 
 /** Real API servers that run no controllers. Tests share them, so each keeps to namespaces and API groups of its own. */
-export const members = inject('clusters').map((cluster) => new Api(cluster));
+export const members = inject('clusters')
+  .filter(({ name }) => name.startsWith(`w${process.env.VITEST_POOL_ID}-`))
+  .map((cluster) => new Api({ ...cluster, name: cluster.name.split('-')[1] }));
 
 /** A hub for all the tests of a file. Await it at the top. */
 export async function hubForFile(options) {

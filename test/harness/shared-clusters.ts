@@ -3,11 +3,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findPrograms, startFleet } from '@flotilla/sandbox';
 
-/** Starts the three API servers that all end-to-end tests share, and the folder for all that they write. */
+/**
+ * Starts the API servers that end-to-end tests share, and the folder for all that they write. Each worker has three of
+ * its own, since tests count requests by a server's own metrics.
+ */
 export default async function setup(project) {
   await findPrograms(['redis-server', 'etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl']);
   const directory = await mkdtemp(join(tmpdir(), 'flotilla-test-'));
-  const fleet = await startFleet({ names: ['member1', 'member2', 'member3'], directory });
+  const workers = Array.from({ length: project.config.maxWorkers }, (_, index) => index + 1);
+  const fleet = await startFleet({
+    names: workers.flatMap((worker) => [1, 2, 3].map((member) => `w${worker}-member${member}`)),
+    directory,
+  });
   project.provide('directory', directory);
   project.provide(
     'clusters',

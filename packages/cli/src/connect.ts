@@ -2,8 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { HubClient } from '@flotilla/client';
 import { Fault, listAt, mapAt, messageOf, readManifests, stringAt } from '@flotilla/core';
-import { Agent, fetch } from 'undici';
 import { defaultDataDir, type ClientFlags } from './flags.ts';
+import { httpsFetch } from './https-fetch.ts';
 
 export interface Connection {
   client: HubClient;
@@ -40,27 +40,15 @@ export async function connect({ kubeconfig }: Pick<ClientFlags, 'kubeconfig'>): 
     stringAt(cluster, 'certificate-authority-data'),
     stringAt(cluster, 'certificate-authority'),
   ];
-  const dispatcher = new Agent({
-    connect: {
-      ca: authorityFile
-        ? await readFile(resolve(dirname(file), authorityFile)).catch((error: unknown) => {
-            throw new Fault(
-              'NotFound',
-              `${file} names a certificate-authority that cannot be read: ${messageOf(error)}`,
-            );
-          })
-        : authorityData && Buffer.from(authorityData, 'base64'),
-      servername: stringAt(cluster, 'tls-server-name'),
-      rejectUnauthorized: cluster['insecure-skip-tls-verify'] !== true,
-    },
-    // A purge answers when it is done, and a watch may be quiet for long.
-    headersTimeout: 3_600_000,
-    bodyTimeout: 0,
+  const fetch = httpsFetch({
+    ca: authorityFile
+      ? await readFile(resolve(dirname(file), authorityFile)).catch((error: unknown) => {
+          throw new Fault('NotFound', `${file} names a certificate-authority that cannot be read: ${messageOf(error)}`);
+        })
+      : authorityData && Buffer.from(authorityData, 'base64'),
+    servername: stringAt(cluster, 'tls-server-name'),
+    rejectUnauthorized: cluster['insecure-skip-tls-verify'] !== true,
   });
-  const client = new HubClient({
-    server,
-    token,
-    fetch: (url, init) => fetch(url, { ...init, headers: { ...init.headers, 'user-agent': 'flotilla' }, dispatcher }),
-  });
+  const client = new HubClient({ server, token, fetch });
   return { client, namespace: stringAt(context, 'namespace') || 'default' };
 }
