@@ -14,7 +14,11 @@ const common: BuildOptions = {
   external: Object.keys(manifest.dependencies),
 };
 
+/** Every command loads these, and one file loads several times faster than their hundreds. */
+const inlined = ['zod', 'js-yaml', '@exodus/bytes'];
+
 async function bundleCommand(): Promise<void> {
+<<<<<<< HEAD
   await build({
     ...common,
     platform: 'node',
@@ -23,6 +27,10 @@ async function bundleCommand(): Promise<void> {
       'expression-worker': 'packages/agent/src/expressions/worker.ts',
     },
   });
+=======
+  const external = common.external?.filter((name) => !inlined.includes(name));
+  await build({ ...common, external, platform: 'node', entryPoints: { flotilla: 'packages/cli/src/main.ts' } });
+>>>>>>> 4696b6dd220c728d0cd8fcbfbb4cfa0d06fda42c
   // esbuild's `banner` would put the line in every chunk.
   const code = await readFile(manifest.bin.flotilla, 'utf8');
   if (!code.startsWith('#!')) await writeFile(manifest.bin.flotilla, `#!/usr/bin/env node\n${code}`);
