@@ -18,19 +18,12 @@ const common: BuildOptions = {
 const inlined = ['zod', 'js-yaml', '@exodus/bytes'];
 
 async function bundleCommand(): Promise<void> {
-<<<<<<< HEAD
-  await build({
-    ...common,
-    platform: 'node',
-    entryPoints: {
-      flotilla: 'packages/cli/src/main.ts',
-      'expression-worker': 'packages/agent/src/expressions/worker.ts',
-    },
-  });
-=======
   const external = common.external?.filter((name) => !inlined.includes(name));
-  await build({ ...common, external, platform: 'node', entryPoints: { flotilla: 'packages/cli/src/main.ts' } });
->>>>>>> 4696b6dd220c728d0cd8fcbfbb4cfa0d06fda42c
+  const entryPoints = {
+    flotilla: 'packages/cli/src/main.ts',
+    'expression-worker': 'packages/agent/src/expressions/worker.ts',
+  };
+  await build({ ...common, external, platform: 'node', entryPoints });
   // esbuild's `banner` would put the line in every chunk.
   const code = await readFile(manifest.bin.flotilla, 'utf8');
   if (!code.startsWith('#!')) await writeFile(manifest.bin.flotilla, `#!/usr/bin/env node\n${code}`);

@@ -22,6 +22,11 @@ const examples = {
     ],
     clusters: [staging, prod],
   },
+  strategy: {
+    flags: ['-n', ns, '--app', 'tuning', '--to', 'env=staging'],
+    objects: [configMap(ns, 'tuning')],
+    clusters: [staging],
+  },
   policy: { flags: ['-n', ns], objects: [configMap(ns, 'settings')], clusters: [prod] },
 };
 
