@@ -3,7 +3,7 @@ import type { GroupKind } from '../objects/identity.ts';
 import { otherRules, workloadRules } from './built-in.ts';
 import { conditionOf, failed, healthy, numberAt, progressing, type Health } from './health.ts';
 
-const readinessConditions = ['Ready', 'Available', 'Succeeded', 'Programmed', 'Accepted'];
+export const readinessConditions = ['Ready', 'Available', 'Succeeded', 'Programmed', 'Accepted'];
 
 /** Why the object's status says nothing yet of the object as it is, if it does not. */
 export function staleness({ group, kind }: GroupKind, live: JsonObject): Health | undefined {

@@ -1,4 +1,5 @@
 import { listAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
+import { count } from '../wording.ts';
 import { conditionOf, failed, healthy, numberAt, progressing, type Health } from './health.ts';
 
 type Rule = (live: JsonObject) => Health;
@@ -15,7 +16,7 @@ function rollout(live: JsonObject, wanted: number, counts: Record<string, string
   }
   const surplus = total === undefined ? 0 : counted(live, total) - wanted;
   return surplus > 0
-    ? progressing(`${surplus} old replicas are still running`)
+    ? progressing(`${count(surplus, 'old replica')} still running`)
     : healthy(`${wanted} of ${wanted} replicas are ready`);
 }
 

@@ -8,7 +8,7 @@ const template = '["","ConfigMap","shop","a"]';
 /** A Work after these reports, of which the nth is folded at time n. */
 function folded(reports, fields = {}) {
   const draft = new Draft(new Snapshot());
-  draft.put('works', { id: 'id', cluster: 'eu', template, templateUid: 'uid', generation: 2, ...fields });
+  draft.put('works', { id: 'id', cluster: 'eu', template, templateUid: 'uid', generation: 2, options: {}, ...fields });
   for (const [now, report] of reports.entries())
     foldReport(draft, 'eu', template, { workId: 'id', generation: 2, at: 0, message: 'why', ...report }, now);
   const events = () => draft.all('events').map(({ reason, count }) => `${reason} x${count}`);

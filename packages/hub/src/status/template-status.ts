@@ -4,12 +4,14 @@ import {
   isJsonObject,
   listAt,
   numberAt,
+  readinessConditions,
   severity,
   stringAt,
   timestamp,
 } from '@flotilla/core';
 import type { Health, JsonObject, Resource } from '@flotilla/core';
 import type { Observation } from '@flotilla/store';
+import { restatedCounts, shortfall } from './counts.ts';
 
 export interface Target {
   cluster: string;
@@ -18,26 +20,72 @@ export interface Target {
   observed?: Observation;
 }
 
-const replicaCounts = [
-  'replicas',
-  'updatedReplicas',
-  'readyReplicas',
-  'availableReplicas',
-  'currentReplicas',
-  'fullyLabeledReplicas',
-];
+/** The built-in kinds that have a status, outside the groups in which all do. */
+const kindsWithStatus = new Set([
+  'APIService',
+  'CustomResourceDefinition',
+  'HorizontalPodAutoscaler',
+  'Ingress',
+  'Namespace',
+  'PersistentVolume',
+  'PersistentVolumeClaim',
+  'Pod',
+  'PodDisruptionBudget',
+  'ReplicationController',
+  'ResourceQuota',
+  'Service',
+]);
 
 /** The conditions by which tools that know no kind tell that an object is not ready. */
 const verdicts = ['Reconciling', 'Stalled'];
 
-function readyCount({ observed }: Target): number {
-  return numberAt(observed?.status, 'readyReplicas') ?? numberAt(observed?.status, 'numberReady') ?? 0;
+/** The conditions that people wait for. One of these holds for the template only if it holds on every cluster. */
+const goals = [...readinessConditions, 'Complete', 'Established'];
+
+/** It goes by the kind, so that a status does not vanish, and read as ready, when no cluster can be asked. */
+function hasStatus(template: Resource): boolean {
+  const { group, kind } = groupKindOf(template);
+  return !isBuiltInGroup(group) || group === 'apps' || group === 'batch' || kindsWithStatus.has(kind);
+}
+
+/** Whether the target has no status that is about the template as it is. */
+function isBehind({ observed }: Target, isWorkload: boolean): boolean {
+  const seen = numberAt(observed?.status, 'observedGeneration') ?? (isWorkload ? 0 : Infinity);
+  return observed === undefined || seen < (observed.generation ?? 0);
 }
 
 /** A target with no current status is worse than any that has one: nothing may read as ready on its account. */
-function worseFirst(a: Target, b: Target): number {
-  const isBlank = ({ observed }: Target) => Number(observed === undefined);
-  return isBlank(b) - isBlank(a) || severity(b.health) - severity(a.health) || readyCount(a) - readyCount(b);
+function worstOf(targets: readonly Target[], isWorkload: boolean): Target | undefined {
+  const lag = (target: Target) => Number(target.observed === undefined) + Number(isBehind(target, isWorkload));
+  return targets.toSorted(
+    (a, b) =>
+      lag(b) - lag(a) || severity(b.health) - severity(a.health) || shortfall(b.observed) - shortfall(a.observed),
+  )[0];
+}
+
+/** A target's conditions, in terms of the template's generation. */
+function conditionsOf({ observed }: Target, generation: number): JsonObject[] {
+  return listAt(observed?.status, 'conditions')
+    .filter(isJsonObject)
+    .map((condition) => {
+      const seen = numberAt(condition, 'observedGeneration');
+      if (seen === undefined) return condition;
+      return { ...condition, observedGeneration: seen < (observed?.generation ?? 0) ? generation - 1 : generation };
+    });
+}
+
+/** The worst target's conditions, with each goal as it stands on a target that has not reached it. */
+function sharedConditions(worst: Target, targets: readonly Target[], generation: number): JsonObject[] {
+  const isReached = (condition: JsonObject | undefined) =>
+    condition?.status === 'True' && (condition.observedGeneration ?? generation) === generation;
+  const everyones = targets.map((target) => conditionsOf(target, generation));
+  return conditionsOf(worst, generation).flatMap((condition) => {
+    const type = stringAt(condition, 'type') ?? '';
+    if (verdicts.includes(type) && worst.health.status !== 'Healthy') return [];
+    if (!goals.includes(type) || !isReached(condition)) return [condition];
+    const unreached = everyones.map((all) => all.find((other) => other.type === type)).filter((one) => !isReached(one));
+    return unreached.length === 0 ? [condition] : unreached.filter(isJsonObject).slice(0, 1);
+  });
 }
 
 /**
@@ -50,30 +98,12 @@ export function templateStatus(
   targets: readonly Target[],
   since: number,
 ): JsonObject | undefined {
-  const [worst] = targets.toSorted(worseFirst);
-  const { group } = groupKindOf(template);
-  const hasStatus =
-    !isBuiltInGroup(group) || group === 'apps' || group === 'batch' || targets.some(({ observed }) => observed?.status);
-  if (!worst || !hasStatus) return undefined;
+  if (!hasStatus(template)) return undefined;
+  const isWorkload = groupKindOf(template).group === 'apps';
+  const worst = worstOf(targets, isWorkload);
+  if (!worst) return undefined;
 
-  const { status = {}, generation: theirs = 0, replicas } = worst.observed ?? {};
-  const restate = (seen: number | undefined) =>
-    worst.observed && (seen ?? theirs) >= theirs ? generation : generation - 1;
-  // An autoscaler may have given that cluster more replicas than the template asks for. What it lacks stays the same.
-  const surplus = replicas === undefined ? 0 : replicas - (numberAt(template, 'spec', 'replicas') ?? 1);
-  const counts = replicaCounts.flatMap((field) => {
-    const count = numberAt(status, field);
-    return count === undefined && surplus >= 0 ? [] : [[field, Math.max((count ?? 0) - surplus, 0)] as const];
-  });
-
-  const conditions = listAt(status, 'conditions')
-    .filter(isJsonObject)
-    .filter((condition) => worst.health.status === 'Healthy' || !verdicts.includes(stringAt(condition, 'type') ?? ''))
-    .map((condition) =>
-      'observedGeneration' in condition
-        ? { ...condition, observedGeneration: restate(numberAt(condition, 'observedGeneration')) }
-        : condition,
-    );
+  const conditions = sharedConditions(worst, targets, generation);
   const trouble = targets.find(({ health }) => health.final) ?? worst;
   if (trouble.health.status !== 'Healthy') {
     const { status: reason, reason: why, final } = trouble.health;
@@ -86,11 +116,10 @@ export function templateStatus(
     });
   }
 
-  const isWorkload = group === 'apps';
   return {
-    ...status,
-    ...Object.fromEntries(counts),
-    observedGeneration: restate(numberAt(status, 'observedGeneration') ?? (isWorkload ? 0 : undefined)),
+    ...worst.observed?.status,
+    ...(worst.observed && restatedCounts(template, worst.observed)),
+    observedGeneration: isBehind(worst, isWorkload) ? generation - 1 : generation,
     conditions: conditions.length > 0 ? conditions : undefined,
   };
 }

@@ -4,6 +4,7 @@ import type { Change, Reader, Stored } from '@flotilla/store';
 import { readiness, shownReadiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
 import { templateStatus, type Target } from '../status/template-status.ts';
 import { observationOf, workStatus } from '../status/work-state.ts';
+import { withDefaults } from './defaults.ts';
 import { renderCondition, serverFields, type View, type ViewSource } from './view.ts';
 
 /** An object's status, and the version of the latest row that it rests on. */
@@ -63,7 +64,7 @@ export function objectView(reader: Reader, object: Stored<'objects'>): View & { 
   const shown = (isCluster(body) ? ofCluster : ofTemplate)(reader, object);
   const version = Math.max(object.version, shown?.version ?? 0);
   const render = () => ({
-    ...body,
+    ...withDefaults(body),
     metadata: { ...body.metadata, ...serverFields({ ...object, version }) },
     ...(shown && { status: shown.status }),
   });

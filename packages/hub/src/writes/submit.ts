@@ -15,6 +15,7 @@ import type { Resource } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
 import { updatePlacementPolicy } from '../applications/placement-policy.ts';
 import { KindRegistry } from '../kinds/registry.ts';
+import { withoutDefaults } from '../views/defaults.ts';
 import { admit, type Admitted } from './admit.ts';
 import { deleteObject, saveObject, type Beside, type Saved } from './save.ts';
 import type { Transaction } from './transaction.ts';
@@ -31,7 +32,9 @@ export function submit(transaction: Transaction, admitted: Admitted, beside?: Be
       `No CRD on the hub or on a member defines ${body.kind} in ${body.apiVersion}; ${describeKey(key)} waits for one`,
     );
   }
-  const saved = saveObject(transaction, admitted, beside);
+  const wasReadHere = existing && admitted.readFromServer && admitted.uid === existing.uid;
+  const written = wasReadHere ? { ...admitted, body: withoutDefaults(body, existing.body) } : admitted;
+  const saved = saveObject(transaction, written, beside);
   if (!existing && isKind(groupKindOf(body), kinds.crd)) correctGuessedScopes(transaction, body);
   return saved;
 }

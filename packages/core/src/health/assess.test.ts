@@ -1,0 +1,114 @@
+import { describe, expect, test } from 'vitest';
+import { assessHealth } from './assess.ts';
+
+const is = (type, status = 'True', more = {}) => ({ conditions: [{ type, status, ...more }] });
+const pods = (ready, more) => ({
+  replicas: 2,
+  updatedReplicas: 2,
+  readyReplicas: ready,
+  availableReplicas: ready,
+  ...more,
+});
+const two = { replicas: 2 };
+const daemons = { desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 2, numberReady: 2 };
+const revisions = { currentRevision: 'a', updateRevision: 'b' };
+const crashing = { phase: 'Running', containerStatuses: [{ state: { waiting: { reason: 'CrashLoopBackOff' } } }] };
+
+/** By kind: a spec, a status, and the verdict, in which `!` stands for final. */
+const cases = {
+  'Deployment.apps': [
+    [two, pods(2), 'Healthy: 2 of 2 replicas are ready'],
+    [{ replicas: 0 }, {}, 'Healthy: 0 of 0'],
+    [{}, {}, 'Progressing: 0 of 1 replicas are updated'],
+    [two, pods(1), 'Progressing: 1 of 2 replicas are available'],
+    [two, pods(2, { replicas: 3 }), 'Progressing: 1 old replica'],
+    [two, pods(2, { observedGeneration: 1 }), 'Progressing: Its controller has not seen'],
+    [two, pods(2, { observedGeneration: undefined }), 'Progressing: Its controller has not seen'],
+    [two, pods(1, is('ReplicaFailure', 'True', { message: 'quota' })), 'Degraded: ReplicaFailure is True: quota'],
+    [two, is('Progressing', 'False', { reason: 'ProgressDeadlineExceeded' }), 'Degraded!: Progressing is False'],
+    [
+      two,
+      { ...is('Progressing', 'False', { reason: 'ProgressDeadlineExceeded' }), observedGeneration: 1 },
+      'Progressing',
+    ],
+  ],
+  'StatefulSet.apps': [
+    [two, pods(2), 'Healthy'],
+    [two, pods(1), 'Progressing: 1 of 2 replicas are ready'],
+    [two, pods(2, { ...revisions, updatedReplicas: 1 }), 'Progressing: 1 of 2 replicas are updated'],
+    [two, pods(2, revisions), 'Progressing: The new revision'],
+    [
+      { ...two, updateStrategy: { rollingUpdate: { partition: 1 } } },
+      pods(2, { ...revisions, updatedReplicas: 1 }),
+      'Healthy',
+    ],
+    [{ ...two, updateStrategy: { type: 'OnDelete' } }, pods(2, { ...revisions, updatedReplicas: 0 }), 'Healthy'],
+  ],
+  'DaemonSet.apps': [
+    [{}, daemons, 'Healthy'],
+    [{}, { desiredNumberScheduled: 0 }, 'Healthy'],
+    [{}, { ...daemons, updatedNumberScheduled: 1 }, 'Progressing: 1 of 2 replicas are updated'],
+    [{ updateStrategy: { type: 'OnDelete' } }, { ...daemons, updatedNumberScheduled: 1 }, 'Healthy'],
+  ],
+  'ReplicaSet.apps': [
+    [two, pods(2), 'Healthy'],
+    [two, pods(0, is('ReplicaFailure')), 'Degraded: ReplicaFailure'],
+  ],
+  'Job.batch': [
+    [{}, { active: 1 }, 'Progressing: The Job has not finished'],
+    [{}, is('Complete'), 'Healthy: The Job is complete'],
+    [{ suspend: true }, {}, 'Healthy: The Job is suspended'],
+    [{}, is('Failed', 'True', { reason: 'BackoffLimitExceeded' }), 'Degraded!: Failed is True: BackoffLimitExceeded'],
+  ],
+  'Pod.': [
+    [{}, { phase: 'Running', ...is('Ready') }, 'Healthy'],
+    [{}, { phase: 'Pending' }, 'Progressing: The pod is Pending'],
+    [{}, crashing, 'Degraded: CrashLoopBackOff'],
+    [{}, { phase: 'Failed' }, 'Degraded!'],
+  ],
+  'Service.': [
+    [{}, {}, 'Healthy'],
+    [{ type: 'LoadBalancer' }, { loadBalancer: {} }, 'Progressing: The load balancer has no address'],
+    [{ type: 'LoadBalancer' }, { loadBalancer: { ingress: [{ hostname: 'lb' }] } }, 'Healthy'],
+  ],
+  'PersistentVolumeClaim.': [
+    [{}, { phase: 'Bound' }, 'Healthy: The claim is Bound'],
+    [{}, {}, 'Progressing: The claim is Pending'],
+    [{}, { phase: 'Lost' }, 'Degraded!: The claim is Lost'],
+  ],
+  'CustomResourceDefinition.apiextensions.k8s.io': [
+    [{}, is('Established'), 'Healthy'],
+    [{}, {}, 'Progressing: It is not established'],
+    [{}, is('NamesAccepted', 'False'), 'Degraded!: NamesAccepted is False'],
+  ],
+  'Deployment.example.com': [
+    [{}, {}, 'Healthy: It exists'],
+    [{}, is('Ready'), 'Healthy: Ready is True'],
+    [{}, is('Available'), 'Healthy'],
+    [{}, is('Ready', 'Unknown'), 'Progressing: Ready is Unknown'],
+    [{}, is('Ready', 'False', { reason: 'NoQuota' }), 'Degraded: Ready is False: NoQuota'],
+    [{}, is('Ready', 'True', { observedGeneration: 1 }), 'Progressing: Its Ready condition is about an earlier'],
+    [{}, { ...is('Ready'), observedGeneration: 1 }, 'Progressing: Its controller has not seen'],
+    [{}, { conditions: [...is('Ready', 'False').conditions, ...is('Reconciling').conditions] }, 'Progressing'],
+    [{}, is('Stalled'), 'Degraded!'],
+    [{}, { conditions: 'odd' }, 'Healthy'],
+  ],
+};
+
+describe.each(Object.entries(cases))('%s', (name, rows) => {
+  const [kind, ...group] = name.split('.');
+  test.each(rows)('%j with %j is %s', (spec, status, verdict) => {
+    const live = { metadata: { generation: 2 }, spec, status: { observedGeneration: 2, ...status } };
+    const health = assessHealth({ kind, group: group.join('.') }, live);
+    expect(`${health.status}${health.final ? '!' : ''}: ${health.reason}`.slice(0, verdict.length)).toBe(verdict);
+  });
+});
+
+test('a custom resource whose schema has conditions waits for one', () => {
+  expect(assessHealth({ kind: 'Widget', group: 'example.com' }, {}, true).status).toBe('Progressing');
+});
+
+test('an object that is being deleted is not Healthy', () => {
+  const live = { metadata: { deletionTimestamp: '2025-01-01T00:00:00Z' } };
+  expect(assessHealth({ kind: 'ConfigMap', group: '' }, live).reason).toBe('It is being deleted');
+});

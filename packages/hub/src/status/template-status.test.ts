@@ -1,0 +1,106 @@
+import { assessHealth, groupKindOf } from '@flotilla/core';
+import { describe, expect, test } from 'vitest';
+import { templateStatus } from './template-status.ts';
+
+const generation = 4;
+const template = (apiVersion, kind, spec) => ({ apiVersion, kind, metadata: { name: 'a' }, spec });
+const web = template('apps/v1', 'Deployment', { replicas: 3 });
+const widget = template('example.com/v1', 'Widget', {});
+const unknown = { cluster: 'far', health: { status: 'Unknown', reason: 'It cannot be reached' } };
+const condition = (type, status, more) => ({ type, status, ...more });
+
+/** A cluster on which the object is at generation 9. */
+function target(of, status, replicas) {
+  const health = assessHealth(groupKindOf(of), { metadata: { generation: 9 }, spec: { replicas }, status });
+  return { cluster: 'near', health, observed: { health, status, generation: 9, replicas } };
+}
+
+/** As a member writes it, with no count of zero. */
+function running(wanted, ready = wanted, more = {}) {
+  const counts = { replicas: wanted, updatedReplicas: wanted, readyReplicas: ready, availableReplicas: ready };
+  const conditions = [condition('Available', ready > 0 ? 'True' : 'False')];
+  const status = { observedGeneration: 9, ...counts, conditions, ...more };
+  return target(web, Object.fromEntries(Object.entries(status).filter(([, value]) => value !== 0)), wanted);
+}
+
+const statusOf = (of, ...targets) => templateStatus(of, generation, targets, 0);
+const holds = ({ conditions = [] }, type) => conditions.some((one) => one.type === type && one.status === 'True');
+
+describe('a Deployment on any two clusters', () => {
+  const clusters = Object.entries({
+    ready: running(3),
+    'scaled up': running(8),
+    'scaled down': running(1),
+    short: running(3, 2),
+    'scaled up and short': running(8, 7),
+    'scaled down and short': running(1, 0),
+    'with an old pod': running(3, 3, { replicas: 4 }),
+    'half updated': running(3, 3, { updatedReplicas: 1 }),
+    behind: running(3, 3, { observedGeneration: 8 }),
+    silent: target(web, {}, 3),
+    unknown,
+  });
+  const pairs = clusters.flatMap(([a, first]) => clusters.map(([b, second]) => [a, b, [first, second]]));
+
+  const isRolledOut = ({ observedGeneration, replicas = 0, updatedReplicas = 0, availableReplicas = 0 }) =>
+    observedGeneration >= generation &&
+    updatedReplicas >= 3 &&
+    replicas <= updatedReplicas &&
+    availableReplicas >= updatedReplicas;
+  const isCurrent = (status) =>
+    isRolledOut(status) && status.readyReplicas >= 3 && holds(status, 'Available') && !holds(status, 'Reconciling');
+
+  test.each([
+    ['kubectl rollout status', isRolledOut],
+    ['kstatus', isCurrent],
+  ])('is ready by the rule of %s exactly when both are', (_, isReady) => {
+    const wrong = pairs.filter(
+      ([, , targets]) =>
+        isReady(statusOf(web, ...targets)) !== targets.every(({ health }) => health.status === 'Healthy'),
+    );
+    expect(wrong.map(([a, b]) => `${a}, ${b}`)).toEqual([]);
+  });
+});
+
+test('the worst cluster is the one that lacks most, not the one that has least', () => {
+  expect(statusOf(web, running(3, 2), running(8, 6)).readyReplicas).toBe(1);
+});
+
+test('a cluster whose controller is behind outweighs one that is short', () => {
+  const status = statusOf(web, running(3, 1), running(3, 3, { observedGeneration: 8 }));
+  expect(status.observedGeneration).toBe(generation - 1);
+});
+
+test("restated counts are those of the template's kind", () => {
+  expect(Object.keys(statusOf(web, running(1))).filter((field) => /replicas/i.test(field))).toEqual([
+    'replicas',
+    'updatedReplicas',
+    'readyReplicas',
+    'availableReplicas',
+  ]);
+});
+
+test('a custom resource that names no replicas keeps its counts', () => {
+  expect(statusOf(widget, target(widget, { readyReplicas: 5 }, 5)).readyReplicas).toBe(5);
+});
+
+test.each([
+  ['is false', [condition('Available', 'False')]],
+  ['is absent', []],
+  ['is about an earlier generation', [condition('Available', 'True', { observedGeneration: 8 })]],
+])('a condition is not met while on another cluster it %s', (_, conditions) => {
+  const { conditions: shown } = statusOf(web, running(3, 1), running(3, 2, { conditions }));
+  const met = shown.filter((one) => one.status === 'True' && (one.observedGeneration ?? generation) === generation);
+  expect(met.map(({ type }) => type)).toEqual(['Reconciling']);
+});
+
+test.each(['PersistentVolumeClaim', 'Service', 'Pod'])('a %s of which nothing is known says so', (kind) => {
+  expect(statusOf(template('v1', kind, {}), unknown)).toMatchObject({
+    observedGeneration: generation - 1,
+    conditions: [{ type: 'Reconciling', status: 'True', message: 'far: It cannot be reached' }],
+  });
+});
+
+test('a kind that has no status is given none', () => {
+  expect(statusOf(template('v1', 'ConfigMap'), unknown)).toBeUndefined();
+});
