@@ -7,7 +7,7 @@ import { hasStatus, type Request } from '../member/connection.ts';
 import { isTerminating, ownerOf } from '../member/ownership.ts';
 import { containerOf, contentsOf } from './contents.ts';
 import { cameFromUnconfirmedCreate, reasonToKeep } from './guards.ts';
-import { unmarking } from './unmark.ts';
+import { unmarkImpliedNamespace, unmarking } from './unmark.ts';
 
 const removed: Outcome = { state: 'Removed', reason: 'Removed', message: '' };
 
@@ -29,10 +29,11 @@ export async function removeObject(
   if (live === undefined) return { state: 'Read', path: target.path, conflict: false };
   if (live === null) return removed;
 
-  if (keep)
-    return ownerOf(live, ref) === member.hubName
-      ? sendLast(step, unmarking(target.path, live), () => left(keep))
-      : left(keep);
+  if (keep) {
+    if (ownerOf(live, ref) !== member.hubName) return left(keep);
+    if (ref.namespace) await unmarkImpliedNamespace(member, ref.namespace);
+    return sendLast(step, unmarking(target.path, live), () => left(keep));
+  }
 
   const reason = reasonToKeep({ hubName: member.hubName, ref, record: attempts.record, live });
   if (reason) return left(reason);

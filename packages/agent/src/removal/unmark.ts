@@ -1,7 +1,8 @@
-import { listAt, markedObjectAnnotation, memberLabels, stringAt, type JsonObject } from '@flotilla/core';
+import { kinds, listAt, markedObjectAnnotation, memberLabels, pathOf, stringAt, type JsonObject } from '@flotilla/core';
 import { fencedPatch, fenceOf } from '../executor/fence.ts';
-import type { Request } from '../member/connection.ts';
-import { fieldManager } from '../member/ownership.ts';
+import { hasStatus, type Request } from '../member/connection.ts';
+import type { Member } from '../member/member.ts';
+import { fieldManager, labelOf } from '../member/ownership.ts';
 
 /** Takes away the hub's marks and its claim to any field, and changes nothing else. */
 export function unmarking(path: string, live: JsonObject): Request {
@@ -15,4 +16,15 @@ export function unmarking(path: string, live: JsonObject): Request {
     managedFields: others.length > 0 ? others : [{}],
   };
   return fencedPatch(path, 'merge', { metadata }, fenceOf(live));
+}
+
+/** A namespace that the agent made has no Work, and so no tombstone. It stops being the hub's with an object in it. */
+export async function unmarkImpliedNamespace({ connection, hubName }: Member, name: string): Promise<void> {
+  const path = pathOf(kinds.namespace, { name });
+  const live = await connection.get(path);
+  if (!live || labelOf(live, memberLabels.hub) !== hubName || labelOf(live, memberLabels.workId)) return;
+  await connection.send(unmarking(path, live)).catch((error: unknown) => {
+    // The removal of another object in it came first.
+    if (!hasStatus(error, 404, 409)) throw error;
+  });
 }
