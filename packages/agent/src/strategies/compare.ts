@@ -1,6 +1,7 @@
-import { merge, type Difference, type JsonObject, type KeyedPath, type Resource, type Schema } from '@flotilla/core';
+import { fieldOwners, merge, owns } from '@flotilla/core';
+import type { Difference, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
 import { withLiveValues } from '../ignoring/rules.ts';
-import { withMarksOf } from '../member/ownership.ts';
+import { fieldManager, withMarksOf } from '../member/ownership.ts';
 import type { Comparison, Strategy } from './strategy.ts';
 
 export interface Facts {
@@ -26,7 +27,9 @@ export function compare({ maintains, inferKeys }: Strategy, facts: Facts): Compa
     manifest,
   );
   const earlier = maintains === 'manifest' ? facts.earlier : [];
-  const { object: merged, differences } = merge({ earlier, desired, live, schema, inferKeys, accepted });
+  const isTheirs = (path: KeyedPath) =>
+    fieldOwners(live).some((owner) => owner.manager !== fieldManager && owns(owner, path));
+  const { object: merged, differences } = merge({ earlier, desired, live, schema, inferKeys, accepted, isTheirs });
   const againstLast = () =>
     last
       ? merge({ earlier: [], desired, live: sparing(last), schema, inferKeys, accepted: [] }).differences.length > 0

@@ -37,6 +37,10 @@ function meansAbsent(value: Json, schema: Schema): boolean {
   return schema.default !== undefined && equivalent(value, schema.default, schema);
 }
 
+function isSubset(part: Json[], whole: Json[]): boolean {
+  return part.every((item) => whole.some((other) => sameJson(item, other)));
+}
+
 /** Whether two values mean the same to the API. */
 export function equivalent(left: Json | undefined, right: Json | undefined, schema: Schema): boolean {
   if (left === right) return true;
@@ -47,7 +51,7 @@ export function equivalent(left: Json | undefined, right: Json | undefined, sche
   if (form && form(left) !== undefined) return form(left) === form(right);
   if (Array.isArray(left) && Array.isArray(right)) {
     if (left.length !== right.length) return false;
-    if (schema.listKeys === 'value') return left.every((item) => right.some((other) => sameJson(item, other)));
+    if (schema.listKeys === 'value') return isSubset(left, right) && isSubset(right, left);
     return left.every((item, index) => equivalent(item, right[index], schema.item));
   }
   if (!isJsonObject(left) || !isJsonObject(right)) return false;

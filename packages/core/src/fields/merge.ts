@@ -22,6 +22,8 @@ export interface MergeInput {
   inferKeys: boolean;
   /** Differences that the server makes of these very values, so that no write would end them. */
   accepted: readonly Difference[];
+  /** Whether another writer set this field, or something within it. If not, what was never applied is a default. */
+  isTheirs?: (path: KeyedPath) => boolean;
 }
 
 export interface Merged {
@@ -31,8 +33,8 @@ export interface Merged {
 }
 
 /** A three-way merge, and with it the one definition of "differs". */
-export function merge({ earlier, desired, live, schema, inferKeys, accepted }: MergeInput): Merged {
-  const merger = new Merger(inferKeys, accepted);
+export function merge({ earlier, desired, live, schema, inferKeys, accepted, isTheirs }: MergeInput): Merged {
+  const merger = new Merger(inferKeys, accepted, isTheirs);
   return { object: merger.map([...earlier], desired, live, { schema, path: [] }), differences: merger.differences };
 }
 
@@ -43,12 +45,16 @@ interface Place {
 
 const isSet = (value: Json | undefined): value is Json => value !== undefined && value !== null;
 
+/** Two names for one field of a pod. The server fills in either from the other, and prefers the first. */
+const accountFields = ['serviceAccountName', 'serviceAccount'];
+
 class Merger {
   readonly differences: Difference[] = [];
 
   constructor(
     private readonly inferKeys: boolean,
     private readonly accepted: readonly Difference[],
+    private readonly isTheirs: (path: KeyedPath) => boolean = () => false,
   ) {}
 
   map(earlier: Json[], desired: JsonObject, live: JsonObject, { schema, path }: Place): JsonObject {
@@ -69,9 +75,13 @@ class Merger {
     const isAnotherChoice =
       (schema.isUnion || schema.hasField('rollingUpdate')) &&
       Object.keys(desired).some((key) => !isSet(valueAt(live, key)) || (key === 'type' && desired.type !== live.type));
-    for (const [key, actual] of isAnotherChoice ? merged : []) {
-      if (isJsonObject(actual) && !isSet(valueAt(desired, key)))
-        put(key, this.#differ([...path, key], undefined, actual));
+    const isAnotherAccount =
+      !isSet(desired.serviceAccountName) &&
+      accountFields.every((key) => schema.isTyped && schema.hasField(key)) &&
+      accountFields.some((key) => merged.get(key) !== live[key]);
+    for (const [key, actual] of merged) {
+      const isInTheWay = (isAnotherChoice && isJsonObject(actual)) || (isAnotherAccount && accountFields.includes(key));
+      if (isInTheWay && !isSet(valueAt(desired, key))) put(key, this.#differ([...path, key], undefined, actual));
     }
     return Object.fromEntries(merged);
   }
@@ -85,19 +95,26 @@ class Merger {
     return list ?? (equivalent(wanted, actual, schema) ? actual : this.#differ(path, wanted, actual));
   }
 
-  /** Of a map or a keyed list only the entries that were applied go. A struct goes whole, with its defaults. */
+  /** Of a map or a keyed list only the entries that were applied go. A struct takes its defaults with it. */
   #drop(earlier: Json[], actual: Json, place: Place): Json | undefined {
     const { schema, path } = place;
     const before = this.differences.length;
-    const isShared = isJsonObject(actual) && !schema.isStruct && !schema.isAtomicMap;
-    const rest = isShared
-      ? this.map(earlier, {}, actual, place)
-      : Array.isArray(actual)
-        ? this.#list(earlier, [], actual, place)
-        : undefined;
+    let rest: Json | undefined;
+    if (Array.isArray(actual)) rest = this.#list(earlier, [], actual, place);
+    else if (isJsonObject(actual) && !schema.isAtomicMap)
+      rest = schema.isStruct ? this.#theirPart(earlier, actual, place) : this.map(earlier, {}, actual, place);
     if (rest !== undefined && !isEmpty(rest)) return rest;
     this.differences.length = before;
     return this.#differ(path, undefined, actual);
+  }
+
+  /** What others have set in a dropped struct. Nothing if that cannot stand alone. */
+  #theirPart(earlier: Json[], actual: JsonObject, place: Place): JsonObject | undefined {
+    const { schema, path } = place;
+    if (schema.meaning) return undefined;
+    const rest = this.map(earlier, {}, actual, place);
+    const kept = Object.keys(rest).filter((key) => this.isTheirs([...path, key]));
+    return kept.length > 0 && schema.canStandWith(kept) ? rest : undefined;
   }
 
   /** Nothing if the list has no keys, and so is one value. */

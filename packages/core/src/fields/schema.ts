@@ -1,3 +1,4 @@
+import { omit } from '../json/edit.ts';
 import { isJsonObject, listAt, mapAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 
 /** Values that can be written in several ways. */
@@ -45,7 +46,9 @@ export class Schema {
     const known = this.#children.get(name);
     if (known) return known;
     const node = valueAt(this.#node, 'properties', name);
-    if (!isJsonObject(node)) return (this.#values ??= this.#below(mapAt(this.#node, 'additionalProperties')));
+    // A map's entries are given a default too, but a key with an empty value is not an absent key.
+    if (!isJsonObject(node))
+      return (this.#values ??= this.#below(omit(mapAt(this.#node, 'additionalProperties'), ['default'])));
     const child = this.#below(node);
     this.#children.set(name, child);
     return child;
@@ -68,6 +71,12 @@ export class Schema {
     return (
       this.#node.properties !== undefined && !this.#typeName.endsWith('.ObjectMeta') && !this.hasField('annotations')
     );
+  }
+
+  /** Whether a struct with only these fields makes sense. A probe needs a handler, though its schema cannot say so. */
+  canStandWith(fields: readonly string[]): boolean {
+    const required = listAt(this.#node, 'required').filter((name) => typeof name === 'string');
+    return !this.isUnion && !this.hasField('httpGet') && required.every((name) => fields.includes(name));
   }
 
   get isAtomicMap(): boolean {
