@@ -22,6 +22,9 @@ const controlPlane = new Set([
   'cloud-controller-manager',
 ]);
 
+/** What charts write where an injector is to put a certificate: nothing, or an encoded newline. */
+const bundlePlaceholders = ['', 'Cg=='];
+
 /** Asked only when replicas are about to be changed, so the answer is never stale. */
 async function isAutoscaled({ connection }: Member, ref: ObjectRef): Promise<boolean> {
   const autoscalers = listAt(await connection.get(pathOf(kinds.autoscaler, { namespace: ref.namespace })), 'items');
@@ -35,7 +38,9 @@ async function isAutoscaled({ connection }: Member, ref: ObjectRef): Promise<boo
 
 function isFilledIn({ path, wanted }: Difference, ref: ObjectRef, live: JsonObject): boolean {
   if (ref.kind === 'ClusterRole' && live.aggregationRule && path[0] === 'rules') return true;
-  return isEmpty(wanted) && fieldOwners(live).some((owner) => controlPlane.has(owner.manager) && covers(owner, path));
+  if (path.at(-1) === 'caBundle' && bundlePlaceholders.some((placeholder) => placeholder === wanted)) return true;
+  const isBlank = isEmpty(wanted) || wanted === '';
+  return isBlank && fieldOwners(live).some((owner) => controlPlane.has(owner.manager) && covers(owner, path));
 }
 
 /** Those of the differences that are the member's own to make, with no policy saying so. */
