@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import { messageOf, stringifyJson, type FieldPath, type JsonObject } from '@flotilla/core';
+import { messageOf, stringAt, stringifyJson, type FieldPath, type JsonObject } from '@flotilla/core';
 import { z } from 'zod';
+import { Overruns } from './overruns.ts';
 
 export type Task =
   { language: 'jq'; expression: string; json: string } | { language: 'CEL'; expression: string; object: object };
@@ -22,12 +23,9 @@ export class ExpressionError extends Error {
 const limitMs = 1000;
 const tooSlow = `it took longer than ${limitMs / 1000} s`;
 
-/** An expression that overran is not tried again for this long, or it would hold up the others once for each object. */
-const banMs = 8000;
-
 let worker: Promise<Worker> | undefined;
 let lastTask: Promise<unknown> = Promise.resolve();
-const bannedUntil = new Map<string, number>();
+const overruns = new Overruns();
 
 async function startWorker(): Promise<Worker> {
   // The bundle puts worker.ts beside its chunks under this name.
@@ -40,9 +38,8 @@ async function startWorker(): Promise<Worker> {
   return started;
 }
 
-async function runAlone(task: Task): Promise<Reply> {
-  for (const [expression, until] of bannedUntil) if (until < Date.now()) bannedUntil.delete(expression);
-  if (bannedUntil.has(task.expression)) return { error: tooSlow };
+async function runAlone(task: Task, subject: string): Promise<Reply> {
+  if (overruns.bars(task.expression, subject, Date.now())) return { error: tooSlow };
   const signal = new AbortController();
   let timer;
   try {
@@ -58,15 +55,17 @@ async function runAlone(task: Task): Promise<Reply> {
       () => {},
     );
     worker = undefined;
-    bannedUntil.set(task.expression, Date.now() + banMs);
+    overruns.note(task.expression, subject, Date.now());
     return { error: signal.signal.aborted ? tooSlow : messageOf(error) };
   } finally {
     clearTimeout(timer);
   }
 }
 
-async function perform(task: Task): Promise<Exclude<Reply, { error: string }>> {
-  const turn = lastTask.then(() => runAlone(task));
+async function perform(task: Task, object: JsonObject): Promise<Exclude<Reply, { error: string }>> {
+  const names = ['namespace', 'name'].map((field) => stringAt(object, 'metadata', field));
+  const subject = JSON.stringify([stringAt(object, 'kind'), ...names]);
+  const turn = lastTask.then(() => runAlone(task, subject));
   lastTask = turn;
   const reply = await turn;
   if ('error' in reply) throw new ExpressionError(task, reply.error);
@@ -78,13 +77,13 @@ const pathsSchema = z.object({ value: z.array(z.array(z.union([z.string(), z.int
 /** The paths in an object that a jq expression picks out. */
 export async function jqPaths(expression: string, object: JsonObject): Promise<FieldPath[]> {
   const task = { language: 'jq', expression, json: stringifyJson(object) } as const;
-  const paths = pathsSchema.safeParse(await perform(task));
+  const paths = pathsSchema.safeParse(await perform(task, object));
   if (!paths.success) throw new ExpressionError(task, 'it must pick out fields or items, not slices');
   return paths.data.value;
 }
 
 /** Whether a CEL expression holds of an object or, if it reads what the object lacks, why that cannot be said. */
 export async function celVerdict(expression: string, object: JsonObject): Promise<boolean | { undecided: string }> {
-  const reply = await perform({ language: 'CEL', expression, object });
+  const reply = await perform({ language: 'CEL', expression, object }, object);
   return 'value' in reply ? reply.value === true : reply;
 }
