@@ -36,3 +36,4 @@ export async function clustersForTest(names, flags = []) {
   onTestFinished(() => fleet.stop());
   return fleet.clusters.map((local) => Object.assign(new Api(local), { local }));
 }
+export * from './scenario.ts';

@@ -16,11 +16,13 @@ import { scratchFolder } from './scratch.ts';
 export async function proxyForFile(member) {
   const pems = await generate([{ name: 'commonName', value: 'proxy' }], { keyType: 'ec', algorithm: 'sha256' });
   const rules = new Set();
+  const requests = [];
 
   const serve = async (incoming, outgoing) => {
     const { method, url } = incoming;
     const { host: _host, connection: _connection, ...headers } = incoming.headers;
     const body = await buffer(incoming).catch(() => undefined);
+    requests.push({ method, url, contentType: headers['content-type'], body });
     const gone = new AbortController();
     if (method === 'GET') outgoing.on('close', () => gone.abort());
     const exchange = {
@@ -64,6 +66,8 @@ export async function proxyForFile(member) {
   const proxy = {
     name: member.name,
     kubeconfig: join(scratchFolder({ kubeconfig: JSON.stringify(config) }), 'kubeconfig'),
+    /** All that it has been sent, oldest first. */
+    requests,
     /** Hands each request whose URL contains `path` to `handle`, until the function that it returns is called. */
     intercept(method, path, handle) {
       const rule = { method, path, handle };
