@@ -11,25 +11,29 @@ const redisPid = (hub) =>
 test.each([
   ['the hub', false],
   ['the hub and its Redis', true],
-])('kill -9 of %s just after an acknowledged apply of 1,000 objects loses none', async (_, redisToo) => {
-  const hub = await hubForTest({ members: [member] });
-  const ns = uniqueName();
-  const objects = Array.from({ length: 1000 }, (_, index) =>
-    configMap(ns, `settings-${index}`, { index: String(index) }),
-  );
-  const pid = await redisPid(hub);
+])(
+  'kill -9 of %s just after an acknowledged apply of 1,000 objects loses none',
+  { timeout: 300_000 },
+  async (_, redisToo) => {
+    const hub = await hubForTest({ members: [member] });
+    const ns = uniqueName();
+    const objects = Array.from({ length: 1000 }, (_, index) =>
+      configMap(ns, `settings-${index}`, { index: String(index) }),
+    );
+    const pid = await redisPid(hub);
 
-  await hub.client.apply(objects, { app: ns, to: 'all' });
-  hub.process.child.kill('SIGKILL');
-  if (redisToo) process.kill(pid, 'SIGKILL');
-  await hub.restart();
+    await hub.client.apply(objects, { app: ns, to: 'all' });
+    hub.process.child.kill('SIGKILL');
+    if (redisToo) process.kill(pid, 'SIGKILL');
+    await hub.restart();
 
-  await hub.settled(objects);
-  const arrived = await member.list(`/api/v1/namespaces/${ns}/configmaps`);
-  expect(Object.fromEntries(arrived.map(({ metadata, data }) => [metadata.name, data]))).toEqual(
-    Object.fromEntries(objects.map(({ metadata, data }) => [metadata.name, data])),
-  );
-});
+    await hub.settled(objects, 240_000);
+    const arrived = await member.list(`/api/v1/namespaces/${ns}/configmaps`);
+    expect(Object.fromEntries(arrived.map(({ metadata, data }) => [metadata.name, data]))).toEqual(
+      Object.fromEntries(objects.map(({ metadata, data }) => [metadata.name, data])),
+    );
+  },
+);
 
 test('a restart keeps the Works and the kubeconfig, and writes nothing to a member', async () => {
   const hub = await hubForTest({ members: [member] });

@@ -124,7 +124,7 @@ export class TestHub {
         ({ placement, targets }) =>
           placement === 'Scheduling' || targets.some(({ state }) => state !== 'Applied' && state !== 'Left'),
       );
-    await vi.waitFor(async () => expect(await unsettled()).toEqual([]), { timeout });
+    await vi.waitFor(async () => expect(await unsettled()).toEqual([]), { timeout, interval: 50 + objects.length });
   }
 
   /** Applies through the client, and waits until it has settled. */
