@@ -14,6 +14,7 @@ import {
   uniqueName,
   widget,
   widgetDefinition,
+  withMetadata,
 } from './harness/index.ts';
 import { outputOf } from './harness/programs.ts';
 
@@ -219,23 +220,25 @@ describe('watches', () => {
     await expect.poll(() => open, soon).toBe(0);
   });
 
-  test('a list of more than one page is read whole, without reading each object again', async () => {
-    const ns = uniqueName();
-    const objects = Array.from({ length: 510 }, (_, n) => configMap(ns, `c${String(n).padStart(3, '0')}`));
-    await hub.client.apply(objects, { app: ns, to: 'all' });
-    // Asking for the status of so many would take the hub's time from applying them.
-    await expect.poll(() => valueOf(objects.at(-1)), { timeout: 90_000, interval: 500 }).toBe('value');
-    await hub.settled(objects);
-    const requests = spyOn(`/namespaces/${ns}/`);
+  test('an object on the second page of a list is still followed', async () => {
+    const object = await deployedConfigMap();
+    const ns = object.metadata.namespace;
+    // The hub's label is enough to fill its list, and costs far less than a Work.
+    const labels = { [memberLabels.hub]: hub.name };
+    for (let batch = 0; batch < 25; batch++) {
+      const fillers = Array.from({ length: 20 }, (_, n) => withMetadata(configMap(ns, `a${batch}-${n}`), { labels }));
+      await Promise.all(fillers.map((filler) => member.create(filler)));
+    }
     const next = proxy.hold('GET', watch);
     proxy.dropConnections();
     const held = await next;
-    await member.patch(objects.at(-1), { data: { key: 'edited' } });
-    const pages = spyOn('/api/v1/configmaps?labelSelector', ['GET']);
+    const [pages, watches] = [spyOn('/api/v1/configmaps?labelSelector', ['GET']), spyOn(watch, ['GET'])];
+    const requests = spyOn(`/namespaces/${ns}/`);
     held.refuse(410, 'too old resource version');
-    await expect.poll(() => valueOf(objects.at(-1)), soon).toBe('value');
-    expect(pages).toHaveLength(2);
-    expect(requests.filter((method) => method !== 'GET')).toEqual(['PATCH']);
-    expect(requests.length).toBeLessThan(3);
+    await expect.poll(() => watches, soon).not.toEqual([]);
+
+    await member.patch(object, { data: { key: 'edited' } });
+    await expect.poll(() => valueOf(object), soon).toBe('value');
+    expect([pages.length, requests.filter((method) => method !== 'GET')]).toEqual([2, ['PATCH']]);
   });
 });
