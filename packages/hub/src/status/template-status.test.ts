@@ -40,7 +40,9 @@ describe('a Deployment on any two clusters', () => {
     silent: target(web, {}, 3),
     unknown,
   });
-  const pairs = clusters.flatMap(([a, first]) => clusters.map(([b, second]) => [a, b, [first, second]]));
+  const pairs = clusters.flatMap(([a, first]) =>
+    clusters.map(([b, second]) => ({ name: `${a}, ${b}`, targets: [first, second] })),
+  );
 
   const isRolledOut = ({ observedGeneration, replicas = 0, updatedReplicas = 0, availableReplicas = 0 }) =>
     observedGeneration >= generation &&
@@ -55,10 +57,10 @@ describe('a Deployment on any two clusters', () => {
     ['kstatus', isCurrent],
   ])('is ready by the rule of %s exactly when both are', (_, isReady) => {
     const wrong = pairs.filter(
-      ([, , targets]) =>
+      ({ targets }) =>
         isReady(statusOf(web, ...targets)) !== targets.every(({ health }) => health.status === 'Healthy'),
     );
-    expect(wrong.map(([a, b]) => `${a}, ${b}`)).toEqual([]);
+    expect(wrong.map(({ name }) => name)).toEqual([]);
   });
 });
 
