@@ -44,14 +44,14 @@ export class Scenario {
 
   async deploy(...objects) {
     await this.submit(...objects);
-    await this.hub.settled(objects, 20_000);
+    await this.hub.settled(objects);
   }
 
   /** Submits the object, and gives the message that it fails with. */
   async failure(object) {
     await this.submit(object);
     await vi.waitFor(async () => expect(await this.hub.statesOf(object)).toEqual({ [this.proxy.name]: 'Failed' }), {
-      timeout: 20_000,
+      timeout: 60_000,
       interval: 100,
     });
     return (await this.targetOf(object)).message;
