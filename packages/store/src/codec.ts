@@ -1,9 +1,26 @@
-import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
+import {
+  createCipheriv,
+  createDecipheriv,
+  createHmac,
+  createSecretKey,
+  randomBytes,
+  type KeyObject,
+} from 'node:crypto';
 import { Fault, parseJson, stringifyJson } from '@flotilla/core';
 
 const cipherName = 'aes-256-gcm';
 const ivBytes = 12;
 const tagBytes = 16;
+
+let randomPool = Buffer.alloc(0);
+
+/** Drawn in bulk, since each call to the generator costs about as much as the encryption. */
+function nextIv(): Buffer {
+  if (randomPool.length === 0) randomPool = randomBytes(ivBytes * 256);
+  const iv = randomPool.subarray(0, ivBytes);
+  randomPool = randomPool.subarray(ivBytes);
+  return iv;
+}
 
 export function generateKey(): string {
   return randomBytes(32).toString('base64');
@@ -12,11 +29,11 @@ export function generateKey(): string {
 /** Turns values into the text that Redis holds: JSON, or `<key ID>:<ciphertext>` where it must be secret. */
 export class Codec {
   readonly keyId: string;
-  readonly #key: Buffer;
+  readonly #key: KeyObject;
 
   /** @param key 32 bytes in base64. */
   constructor(key: string) {
-    this.#key = Buffer.from(key, 'base64');
+    this.#key = createSecretKey(key, 'base64');
     this.keyId = createHmac('sha256', this.#key).update('flotilla key id').digest('hex').slice(0, 16);
   }
 
@@ -24,8 +41,12 @@ export class Codec {
     return stringifyJson(value);
   }
 
+  encode(value: object, isSecret: boolean): string {
+    return isSecret ? this.seal(value) : this.plain(value);
+  }
+
   seal(value: object): string {
-    const iv = randomBytes(ivBytes);
+    const iv = nextIv();
     const cipher = createCipheriv(cipherName, this.#key, iv);
     const sealed = Buffer.concat([
       iv,

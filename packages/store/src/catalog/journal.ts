@@ -113,8 +113,8 @@ export class Journal {
     return fields.commit ? { commit: fields.commit, version: Number(fields.version) } : emptyHead;
   }
 
-  #encode(table: TableName, row: object): string {
-    return tables[table].sealed ? this.codec.seal(row) : this.codec.plain(row);
+  #encode<T extends TableName>(table: T, row: Stored<T>): string {
+    return this.codec.encode(row, tables[table].sealed?.(row) ?? false);
   }
 
   #toEntry(field: string, text: string | null | undefined): Entry[] {

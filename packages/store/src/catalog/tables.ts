@@ -34,7 +34,7 @@ export interface TableSpec<T extends TableName> {
   /** For each index, the terms under which a row is found. */
   indexes: Record<IndexName<T>, (row: Row<T>) => readonly string[]>;
   /** Encrypted in Redis. Every manifest and every drifted value is, since secrets are not only found in Secrets. */
-  sealed?: boolean;
+  sealed?(row: Row<T>): boolean;
 }
 
 /** A cluster's name has no slash, so the two parts cannot run into each other. */
@@ -55,6 +55,7 @@ export function termOfSelector(policy: Resource, selector: ResourceSelector): st
   );
 }
 
+const always = () => true;
 const byTemplate = ({ template }: { template: ObjectKey }) => [template];
 
 export const tables: { [T in TableName]: TableSpec<T> } = {
@@ -67,10 +68,10 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
       selects: ({ body }) =>
         isPolicy(body) ? body.spec.resourceSelectors.map((selector) => termOfSelector(body, selector)) : [],
     },
-    sealed: true,
+    sealed: always,
   },
   deletions: { keyOf: ({ templateUid }) => templateUid, indexes: { template: byTemplate } },
-  members: { keyOf: ({ name }) => name, indexes: { clusterUid: ({ clusterUid }) => [clusterUid] }, sealed: true },
+  members: { keyOf: ({ name }) => name, indexes: { clusterUid: ({ clusterUid }) => [clusterUid] }, sealed: always },
   formerMembers: { keyOf: ({ clusterUid }) => clusterUid, indexes: {} },
   memberStatuses: {
     keyOf: ({ name }) => name,
@@ -84,12 +85,12 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
   revisions: {
     keyOf: ({ id }) => id,
     indexes: { template: byTemplate, kind: ({ manifest }) => [kindKey(groupKindOf(manifest))] },
-    sealed: true,
+    sealed: always,
   },
   works: {
     keyOf: ({ cluster, template }) => workKey(cluster, template),
     indexes: { template: byTemplate, cluster: ({ cluster }) => [cluster] },
-    sealed: true,
+    sealed: ({ report }) => report?.observed?.drift !== undefined,
   },
   events: { keyOf: ({ id }) => id, indexes: { template: byTemplate } },
 };

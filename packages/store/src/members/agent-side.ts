@@ -103,7 +103,7 @@ export class AgentSide {
 
   async noteAttempt(key: ObjectKey, record: ObjectRecord): Promise<void> {
     const keys = [this.#keys.lease, this.#keys.records];
-    if (!(await noteAttempt(this.redis.commands, keys, [this.holder, key, this.codec.seal(record)])))
+    if (!(await noteAttempt(this.redis.commands, keys, [this.holder, key, this.#encode(record)])))
       throw new LeaseLost();
   }
 
@@ -113,7 +113,10 @@ export class AgentSide {
     { record, report, againInMs }: Conclusion,
   ): Promise<void> {
     const { lease, records, reports, stamps, due } = this.#keys;
-    const texts = [record ? this.codec.seal(record) : '', report ? this.codec.seal(report) : ''];
+    const texts = [
+      record ? this.#encode(record) : '',
+      report ? this.codec.encode(report, report.observed?.drift !== undefined) : '',
+    ];
     const args = [
       this.holder,
       key,
@@ -158,5 +161,10 @@ export class AgentSide {
     if (text === null) return;
     const answer = await reply(this.codec.decode(text));
     await this.redis.commands.set(this.#keys.answer(id), this.codec.seal(answer), 'PX', answerLifeMs);
+  }
+
+  /** Sealed if it holds a manifest, or a value from one. */
+  #encode(record: ObjectRecord): string {
+    return this.codec.encode(record, Boolean(record.applied ?? record.attempted ?? record.repairs));
   }
 }
