@@ -84,10 +84,10 @@ export class Scenario {
   }
 
   /** Neither the action nor a look after it brings a write or drift. */
-  async expectQuiet(action = () => {}) {
+  async expectQuiet(action?) {
     const objects = this.#objects;
     const before = objects.map((object) => this.writes(object).length);
-    await action();
+    await action?.();
     await this.look();
     const since = objects.flatMap((object, index) => this.writes(object).slice(before[index]));
     expect(since.map(({ verb, body }) => `${verb} ${body}`)).toEqual([]);
