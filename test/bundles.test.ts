@@ -1,10 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { isKind, pathOf } from '@flotilla/core';
+import { isKind, joinApiVersion, pathOf, sleep } from '@flotilla/core';
 import { startFleet } from '@flotilla/sandbox';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { Api, hubForFile, namespace, root, scratchFolder } from './harness/index.ts';
 import { kubectl, outputOf } from './harness/programs.ts';
+import { writingStrategies } from './harness/scenario.ts';
 
 // Bundles have cluster-wide objects and webhooks, so they keep off the shared clusters.
 const fleet = await startFleet({ names: ['member', 'control'], directory: scratchFolder() });
@@ -77,3 +78,40 @@ describe('arrives as kubectl would apply it, and a second apply writes nothing',
     test.each(bundles)('%s', (name) => check(name, join(corpus, name)));
   });
 });
+
+/** Set REST_SECONDS=60 to outlast every timer of an agent, at a cost of five minutes. */
+const restMs = Number(process.env.REST_SECONDS ?? 1) * 1000;
+
+test.each([...writingStrategies, 'CreateOnly'])(
+  'with those bundles under %s, a restart and a rest make no write',
+  { timeout: 240_000 },
+  async (strategy) => {
+    const { templates } = await hub.client.status();
+    const kinds = (await hub.client.kinds()).filter((kind) => templates.some((template) => isKind(template, kind)));
+    const resourceSelectors = kinds.map(({ group, versions, kind }) => ({
+      apiVersion: joinApiVersion(group, versions[0]),
+      kind,
+    }));
+    const writes = () =>
+      member.writeCount(...kinds.map(({ plural }) => plural).filter((plural) => plural !== 'leases'));
+    const states = async () =>
+      new Set((await hub.client.status()).templates.flatMap(({ targets }) => targets.map(({ state }) => state)));
+    const before = await writes();
+    expect(before).toBeGreaterThan(0);
+
+    const spec = { resourceSelectors, strategy };
+    await hub.client.apply([
+      { apiVersion: 'flotilla.dev/v1alpha1', kind: 'ClusterApplyPolicy', metadata: { name: 'all' }, spec },
+    ]);
+    await hub.restart();
+    // An agent that starts looks at every object, ahead of this one.
+    const metadata = { name: strategy.toLowerCase(), namespace: 'default' };
+    await hub.deploy([{ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata }], {
+      app: 'markers',
+      to: 'all',
+    });
+    await expect.poll(states, { interval: 500 }).toEqual(new Set(['Applied']));
+    await sleep(restMs);
+    expect(await writes()).toBe(before);
+  },
+);
