@@ -219,12 +219,15 @@ describe('output', async () => {
     ['get cm,deploy -n APP -o name', /^configmap\/a\nconfigmap\/b\ndeployment.apps\/web\n$/],
     ['get cm,deploy -n APP', /^NAME +AGE\nconfigmap\/a .*\nconfigmap\/b .*\n\nNAME +AGE\ndeployment.apps\/web /],
     ['get deploy -A', /^NAMESPACE +NAME +AGE\n(.*\n)*APP +web /],
-    ['get bindings web-deployment -n APP', /\nweb-deployment +Scheduled +True +member1, member2 /],
-    ['get works', /\nmember2 +Deployment\/APP\/web +Applied +[\da-f-]{36} /],
+    ['get bindings web-deployment -n APP', /\nweb-deployment +Scheduled +True +Progressing +member1, member2 /],
+    ['get works', /\nmember2 +Deployment\/APP\/web +Applied +Progressing +[\da-f-]{36} /],
     ['get events -n APP', /Applied +Deployment\/APP\/web +1 +Applied to cluster member1\n/],
     ['get app APP', /^NAME +OBJECTS +APPLIED +CLUSTERS\nAPP +3 +6\/6 +member1, member2\n$/],
-    ['status --app APP', /^2 of 2 clusters ready\n\nOBJECT.*\n(\S+ +APP +Scheduled +Applied: member1, member2\n){3}$/],
-    ['status deploy/web -n APP', /CLUSTERS\nDeployment\/APP\/web .*\n$/],
+    [
+      'status --app APP',
+      /^2 of 2 clusters ready\n\nOBJECT.*\n(\S+ +APP +Scheduled +Applied: member1, member2 +(Healthy|Progressing)\n){3}\nDeployment\/APP\/web on member1, member2: Progressing: .*\n$/,
+    ],
+    ['status deploy/web -n APP', /HEALTH\nDeployment\/APP\/web .*\n\n.*Progressing.*\n$/],
   ])('of %s', async (words, pattern) => {
     expect((await output(words.replace('APP', app).split(' '))).replaceAll(app, 'APP')).toMatch(pattern);
   });

@@ -89,7 +89,7 @@ test('a Work that loses a few times in a row is queued again, and says why', asy
   await hub.client.apply([version(ns, 'new')], { app: ns });
   await expect
     .poll(async () => (await hub.statusOf(version(ns))).targets)
-    .toEqual([{ cluster: 'member1', state: 'Retrying', message: 'Another writer keeps changing the object' }]);
+    .toMatchObject([{ cluster: 'member1', state: 'Retrying', message: 'Another writer keeps changing the object' }]);
   endRivalry();
   await hub.settled([version(ns)]);
   expect(await valueOn(version(ns))).toBe('new');

@@ -205,7 +205,7 @@ test('unjoin removes the account and leaves the objects, a new join takes them u
   expect((await member.get(object)).metadata.uid).toBe(uid);
 
   const purged = JSON.parse(await outputOf(hub.run(['unjoin', 'eu', '--purge', '-o', 'json'])));
-  expect(purged).toEqual({ name: 'eu', removed: 1, kept: 0, left: [] });
+  expect(purged).toEqual({ name: 'eu', removed: 1, kept: 0, stillMarked: 0, left: [] });
   expect(await member.get(object)).toBeUndefined();
   expect(await accountOn(member)).toEqual([]);
   expect(await hub.api.get(object)).toMatchObject(object);

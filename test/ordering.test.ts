@@ -60,7 +60,7 @@ test('a Namespace and a CRD go before what needs them, whatever the order in the
 
   await hub.client.apply(objects, { app: ns, to: 'all' });
   const [namespaceWrite, definitionWrite] = await held;
-  expect((await hub.statusOf(objects[1])).targets).toEqual([
+  expect((await hub.statusOf(objects[1])).targets).toMatchObject([
     { cluster: 'member1', state: 'Waiting', message: `It goes after Namespace/${ns}` },
   ]);
   await namespaceWrite.forward();

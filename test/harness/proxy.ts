@@ -20,15 +20,22 @@ export async function proxyForFile(member) {
 
   const serve = async (incoming, outgoing) => {
     const { method, url } = incoming;
-    const { host: _host, connection: _connection, ...headers } = incoming.headers;
+    const { host: _host, connection: _connection, 'content-length': _length, ...headers } = incoming.headers;
     const body = await buffer(incoming).catch(() => undefined);
     requests.push({ method, url, contentType: headers['content-type'], body });
     const gone = new AbortController();
     if (method === 'GET') outgoing.on('close', () => gone.abort());
     const exchange = {
       /** Passes the request on, even if its sender has gone, and gives the member's status. */
-      async forward({ answer = true } = {}) {
-        const options = { method, headers, body, dispatcher: member.dispatcher, signal: gone.signal, bodyTimeout: 0 };
+      async forward({ answer = true, rewrite } = {}) {
+        const options = {
+          method,
+          headers,
+          body: rewrite ? rewrite(String(body)) : body,
+          dispatcher: member.dispatcher,
+          signal: gone.signal,
+          bodyTimeout: 0,
+        };
         const reply = await request(member.server + url, options);
         if (!answer || outgoing.destroyed) await reply.body.dump();
         else {

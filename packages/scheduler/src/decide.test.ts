@@ -149,3 +149,23 @@ test('saving a Work ends as created, updated or unchanged, and only the first gi
     work: { id: created.work.id, generation: 2 },
   });
 });
+
+test('ReadOnly reaches a Work that the same change drops, and one that is orphaned', () => {
+  const readOnly = {
+    ...policy('r'),
+    apiVersion: 'flotilla.dev/v1alpha1',
+    kind: 'ApplyPolicy',
+    spec: { resourceSelectors: policy('r').spec.resourceSelectors, strategy: 'ReadOnly' },
+  };
+  for (const change of [
+    (world) => world.store(policy('p', { exclude: ['a'] })),
+    (world) => world.delete('objects', key(policy('p'))),
+  ]) {
+    const world = new World().store(template()).store(policy('p'));
+    world.schedule();
+    change(world.store(readOnly));
+    world.schedule();
+    expect(world.all('works').map(({ options }) => options.strategy)).toEqual(Array(3).fill('ReadOnly'));
+    expect(world.schedule()).toEqual([]);
+  }
+});

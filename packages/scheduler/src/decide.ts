@@ -1,4 +1,4 @@
-import { isProtected, type ApplyRules, type ObjectKey } from '@flotilla/core';
+import { isProtected, type ObjectKey } from '@flotilla/core';
 import type { Placement, Revision, Work, Write } from '@flotilla/store';
 import { applyRulesFor } from './claiming/claim.ts';
 import type { Context } from './context.ts';
@@ -38,7 +38,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
     writes.push({ table: 'works', put: work });
   };
 
-  let rules: ApplyRules | undefined;
+  const rules = template && applyRulesFor(reader, template);
   let revision: Revision | undefined;
   for (const cluster of new Set([...wanted.keys(), ...works.keys()])) {
     const work = works.get(cluster);
@@ -52,16 +52,20 @@ export function decide(context: Context, key: ObjectKey): Decision {
     });
 
     if (verdict.action === 'hold' && wanted.has(cluster)) holds.set(cluster, verdict.reason);
+    // A Work that gets nothing new keeps its rules, but "hands off" reaches it.
+    const handsOff = rules?.strategy === 'ReadOnly' && work && !work.tombstone && work.options.strategy !== 'ReadOnly';
+    const options = handsOff ? { options: { ...work.options, strategy: rules.strategy } } : {};
+    if (verdict.action === 'hold' && handsOff) save({ ...work, ...options, generation: work.generation + 1 });
     if (verdict.action === 'tombstone' && work) {
       const applications = (deletion ?? template)?.applications ?? [];
       save({
         ...work,
+        ...options,
         generation: work.generation + 1,
         tombstone: { ...verdict.tombstone, at: context.now, applications },
       });
     }
     if (verdict.action === 'write' && template) {
-      rules ??= applyRulesFor(reader, template);
       revision ??= revisionOf(context, template, revisions);
       const content = {
         cluster,

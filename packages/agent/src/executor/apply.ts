@@ -1,4 +1,4 @@
-import { describeRef, isKind, kindDefinedBy, kinds, memberLabels, merge } from '@flotilla/core';
+import { describeRef, isKind, kindDefinedBy, kinds, memberLabels, merge, sameJson } from '@flotilla/core';
 import type { Difference, Drift, JsonObject, KindInfo, Labels, Resource, Schema } from '@flotilla/core';
 import { stampOf, type ObjectRecord, type Observation, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
@@ -67,7 +67,10 @@ export class ApplyStep {
   get #wasApplied(): boolean {
     const { applied: last, unconfirmedWrite } = this.step.attempts.record;
     const { id, templateUid, revision } = this.work;
-    return !unconfirmedWrite && last?.workId === id && last.templateUid === templateUid && last.revision === revision;
+    if (unconfirmedWrite || last?.workId !== id || last.templateUid !== templateUid || last.revision !== revision)
+      return false;
+    // CreateOnly counts a revision as applied without sending it.
+    return this.#strategy.maintains === 'marks' || sameJson(last.manifest, this.#manifest);
   }
 
   async #whenAbsent(): Promise<StepResult> {
@@ -126,7 +129,7 @@ export class ApplyStep {
     const [first] = drift;
     if (!first || !this.#wasApplied) return undefined;
     if (this.work.options.drift === 'Report') return applied({ ...(await look()), drift });
-    const verdict = judgeRepair(attempts.record.repairs, stampOf(this.work), first, Date.now());
+    const verdict = judgeRepair(attempts.record.repairs, stampOf(this.work), drift, Date.now());
     if ('holdMs' in verdict)
       return { ...applied({ ...(await look()), drift }, describeFight(first)), againInMs: verdict.holdMs };
     this.#repairs = verdict.repairs;

@@ -53,9 +53,11 @@ export async function answerImmutableChange(
     return failure(`Undo it; a ${ref.kind} is never recreated`);
   if (work.options.onImmutableChange !== 'Recreate')
     return failure('Undo it, or set onImmutableChange: Recreate in an ApplyPolicy');
-  const reason = isProtected(manifest)
-    ? 'it is protected'
-    : reasonToKeep({ hubName: member.hubName, ref, record: attempts.record, live });
+  const ownsClaims = stringAt(live, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete';
+  const reason =
+    (isProtected(manifest) && 'it is protected') ||
+    (ownsClaims && 'its volume claims would be deleted with it') ||
+    reasonToKeep({ hubName: member.hubName, ref, record: attempts.record, live });
   if (reason) return failure(`It is not recreated, because ${reason}`);
 
   // A member validates and admits a create before it finds that the name is taken.

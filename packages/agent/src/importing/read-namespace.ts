@@ -20,10 +20,14 @@ import { isTerminating, ownerOf } from '../member/ownership.ts';
 import { contentKinds, isFurniture } from '../removal/contents.ts';
 import { asTemplate } from './clean.ts';
 
+/** On objects that a controller keeps rewriting, though it names no owner. Repair would undo each renewal. */
+const generatedMarks = ['cert-manager.io/certificate-name', 'control-plane.alpha.kubernetes.io/leader'];
+
 /** Made by a controller from another object, or part of a program's running state. */
 function isGenerated(object: Resource, all: Map<string, Resource>): boolean {
   const ref = refOf(object);
   if (listAt(object, 'metadata', 'ownerReferences').length > 0 || isFurniture(ref)) return true;
+  if (generatedMarks.some((key) => object.metadata.annotations?.[key] !== undefined)) return true;
   if (ref.group === 'coordination.k8s.io' || object.type === 'helm.sh/release.v1') return true;
   if (ref.group === '' && ref.kind === 'Endpoints')
     return valueAt(all.get(keyOf({ ...ref, kind: 'Service' })), 'spec', 'selector') !== undefined;

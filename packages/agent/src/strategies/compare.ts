@@ -34,5 +34,14 @@ export function compare({ maintains, inferKeys }: Strategy, facts: Facts): Compa
     last
       ? merge({ earlier: [], desired, live: sparing(last), schema, inferKeys, accepted: [] }).differences.length > 0
       : true;
-  return { desired, live, schema, merged, differences, ignored, setsMore: differences.length === 0 && againstLast() };
+  return {
+    desired,
+    live,
+    schema,
+    merged,
+    differences,
+    ignored,
+    wasAltered: accepted.some(({ actual }) => actual !== undefined),
+    setsMore: differences.length === 0 && againstLast(),
+  };
 }

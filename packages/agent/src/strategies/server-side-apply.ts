@@ -19,7 +19,7 @@ export const serverSideApply: Strategy = {
   inferKeys: false,
   whenAbsent: create,
   whenPresent(comparison) {
-    const { live, differences, setsMore } = comparison;
+    const { live, differences, setsMore, wasAltered } = comparison;
     if (differences.length === 0 && !setsMore) return nothing;
     const owners = fieldOwners(live);
     const ownersOf = (path: KeyedPath) => owners.filter((owner) => owns(owner, path));
@@ -27,6 +27,10 @@ export const serverSideApply: Strategy = {
     // An apply drops only what is its alone. A default, or a field from kubectl or another strategy, must be named.
     const isOursAlone = (path: KeyedPath) => ownersOf(path).length === 1 && ownersOf(path).every(isOurApply);
     if (differences.some(({ path, wanted }) => wanted === undefined && !isOursAlone(path)))
+      return mergePatch.whenPresent(comparison);
+
+    // Sending the rest again would undo what admission made of it, which in a Job is an immutable change.
+    if (wasAltered && differences.every(({ path }) => path[0] === 'metadata'))
       return mergePatch.whenPresent(comparison);
 
     // An ignored field is sent with its live value, or the member would reset it, until someone else owns it.

@@ -12,6 +12,8 @@ export interface Comparison {
   ignored: KeyedPath[];
   /** The manifest sets a field that it did not when it was last applied, though perhaps to the value that it has. */
   setsMore: boolean;
+  /** The member, or its admission webhooks, stored some field otherwise than it was sent. */
+  wasAltered: boolean;
 }
 
 /** What to send. The executor adds the fence, and is the only one to send it. */

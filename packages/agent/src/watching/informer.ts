@@ -78,10 +78,9 @@ export class Informer {
     if (isNewer(versionOf(object), this.#entries.get(key)?.version)) this.#put(key, object, false);
   }
 
-  /** The member has said that there is no such object, or it is no longer of interest. */
-  markGone(key: ObjectKey): void {
-    const entry = this.#entries.get(key);
-    if (entry) entry.gone = true;
+  /** The member has said that there is no such object in scope. What the watch last saw of it was not its end. */
+  discard(key: ObjectKey): void {
+    if (!this.#entries.get(key)?.gone) this.#entries.delete(key);
   }
 
   release(key: ObjectKey): void {

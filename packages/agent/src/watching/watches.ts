@@ -58,7 +58,7 @@ export class Watches {
   learn(key: ObjectKey, live: JsonObject | null): void {
     const watch = this.#byKey.get(key);
     if (live && watch && isInScope(watch.scope, live)) watch.informer.learn(key, live);
-    else watch?.informer.markGone(key);
+    else watch?.informer.discard(key);
   }
 
   /** Whether the next change to an object in this state would be seen. */

@@ -72,15 +72,18 @@ class Merger {
     if (this.differences.length === before) return live;
 
     // What the server filled in for one choice, such as `rollingUpdate`, can forbid the next.
+    const isAnotherType = isSet(desired.type) && desired.type !== live.type;
     const isAnotherChoice =
-      (schema.isUnion || schema.hasField('rollingUpdate')) &&
-      Object.keys(desired).some((key) => !isSet(valueAt(live, key)) || (key === 'type' && desired.type !== live.type));
+      schema.isUnion && (isAnotherType || Object.keys(desired).some((key) => !isSet(valueAt(live, key))));
     const isAnotherAccount =
       !isSet(desired.serviceAccountName) &&
       accountFields.every((key) => schema.isTyped && schema.hasField(key)) &&
       accountFields.some((key) => merged.get(key) !== live[key]);
     for (const [key, actual] of merged) {
-      const isInTheWay = (isAnotherChoice && isJsonObject(actual)) || (isAnotherAccount && accountFields.includes(key));
+      const isInTheWay =
+        (isAnotherChoice && isJsonObject(actual)) ||
+        (isAnotherType && key === 'rollingUpdate') ||
+        (isAnotherAccount && accountFields.includes(key));
       if (isInTheWay && !isSet(valueAt(desired, key))) put(key, this.#differ([...path, key], undefined, actual));
     }
     return Object.fromEntries(merged);

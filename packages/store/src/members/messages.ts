@@ -53,8 +53,8 @@ export interface ObjectRecord {
   attempted?: Resource[];
   /** How a Job ended. Once it has, it is not created again. */
   jobResult?: Health;
-  /** The repairs in a row of one field, by which a fight with another controller is noticed. */
-  repairs?: { stamp: string; field: string; value: string; count: number; lastAt: number };
+  /** The latest repairs of each set of fields, by which a fight with another controller is noticed. */
+  repairs?: { stamp: string; fields: string; values: string; strikes: number; lastAt: number }[];
   /** A digest of the last report, so that the same is not sent again. */
   reported?: string;
   /** A write was sent and its result never seen. It may still arrive. */
