@@ -7,6 +7,7 @@ import {
   members,
   on,
   policy,
+  proxyForFile,
   secret,
   uniqueName,
   widget,
@@ -16,7 +17,8 @@ import {
 } from './harness/index.ts';
 
 const [member1, member2, member3] = members;
-const hub = await hubForFile({ members });
+const proxy = await proxyForFile(member1);
+const hub = await hubForFile({ members: [proxy, member2, member3] });
 
 const holders = async (object) =>
   (await Promise.all(members.map(async (member) => ((await member.get(object)) ? member.name : [])))).flat();
@@ -47,11 +49,15 @@ test('a change costs one write and no read on each member, and keeps the Work; n
   await hub.deploy([configMap(ns, 'settings', { value: '1' })], { app: ns, to: 'all' });
   const changed = configMap(ns, 'settings', { value: '2' });
   const id = await hub.workIdOf(changed, 'member1');
-  const requests = () => member1.requestCount(({ resource, verb }) => resource === 'configmaps' && verb !== 'WATCH');
-  const before = await requests();
+  const before = proxy.requests.length;
 
   await hub.deploy([changed], { app: ns });
-  expect(await requests()).toBe(before + 1);
+  const requests = proxy.requests
+    .slice(before)
+    .filter(({ url }) => url.includes('/configmaps') && !url.includes('watch=true'));
+  expect(requests.map(({ method, url }) => `${method} ${url.split('?')[0]}`)).toEqual([
+    `PATCH /api/v1/namespaces/${ns}/configmaps/settings`,
+  ]);
   expect(await hub.workIdOf(changed, 'member1')).toBe(id);
   expect((await hub.eventsOf(changed)).map(({ count }) => count)).toEqual([2, 2, 2]);
 
