@@ -172,11 +172,12 @@ test('a hub of the same name needs --take-over, which locks the first out and ke
 
   expect(await errorOf(runJoin('eu', member.kubeconfig))).toMatch(/Another hub named .* --take-over/);
   await outputOf(runJoin('eu', member.kubeconfig, '--take-over'));
-  await hub.deploy([configMap(ns, 'settings', { key: 'new' })], { app: ns, to: 'all' });
-  expect(await member.get(object)).toMatchObject({ metadata: { uid }, data: { key: 'new' } });
+  // The member remembers the old token for some seconds, in which the first hub would still repair its object.
   await expect
     .poll(() => readyOf('member1', first), { timeout: 60_000 })
     .toMatchObject({ status: 'False', reason: 'Unauthorized' });
+  await hub.deploy([configMap(ns, 'settings', { key: 'new' })], { app: ns, to: 'all' });
+  expect(await member.get(object)).toMatchObject({ metadata: { uid }, data: { key: 'new' } });
   await hub.remove([object]);
 });
 
