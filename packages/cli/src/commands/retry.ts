@@ -1,7 +1,7 @@
 import { count, describeRef } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { parseRefs } from '../input/names.ts';
+import { readSelection } from '../input/selection.ts';
 import { report } from '../output/print.ts';
 
 export async function run(
@@ -9,15 +9,9 @@ export async function run(
   names: string[],
   flags: ClientFlags & { namespace?: string; app?: string; cluster?: string },
 ): Promise<void> {
-  const { client, namespace } = await connect(flags);
-  const objects =
-    kind === undefined ? undefined : parseRefs(await client.kinds(), [kind, ...names], flags.namespace ?? namespace);
-  const result = await client.retry({
-    objects,
-    app: flags.app,
-    cluster: flags.cluster,
-    namespace: objects ? undefined : flags.namespace,
-  });
+  const connection = await connect(flags);
+  const selection = await readSelection(connection, kind, names, flags);
+  const result = await connection.client.retry({ ...selection, cluster: flags.cluster });
   report(flags, result, () => [
     ...result.works.map((work) => `${describeRef(work)} on ${work.cluster}`),
     `Queued ${count(result.works.length, 'Work')} again`,

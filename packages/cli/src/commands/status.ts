@@ -1,7 +1,7 @@
 import { describeRef, Fault, someOf } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { parseRefs } from '../input/names.ts';
+import { readSelection } from '../input/selection.ts';
 import { driftLines, onlyDrifted } from '../output/drift.ts';
 import { report } from '../output/print.ts';
 import { statusLines } from '../output/status.ts';
@@ -11,10 +11,10 @@ export async function run(
   names: string[],
   flags: ClientFlags & { namespace?: string; app?: string; drift?: boolean },
 ): Promise<void> {
-  const { client, namespace } = await connect(flags);
-  const objects =
-    kind === undefined ? undefined : parseRefs(await client.kinds(), [kind, ...names], flags.namespace ?? namespace);
-  const status = await client.status({ objects, app: flags.app, namespace: objects ? undefined : flags.namespace });
+  const connection = await connect(flags);
+  const selection = await readSelection(connection, kind, names, flags);
+  const status = await connection.client.status(selection);
+  const { objects } = selection;
   const sought = objects ? someOf(objects.map(describeRef)) : flags.app && `the application ${flags.app}`;
   if (sought && status.templates.length === 0)
     throw new Fault('NotFound', `The hub has no objects for ${sought}. See flotilla status.`);

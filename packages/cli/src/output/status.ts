@@ -1,8 +1,8 @@
 import {
   count,
   describeRef,
-  severity,
   someOf,
+  worstHealth,
   type FleetStatus,
   type TargetStatus,
   type TemplateStatus,
@@ -22,11 +22,6 @@ export function describeTarget(template: TemplateStatus, { cluster, state, messa
 
 export function describeHealth(template: TemplateStatus, { cluster, health }: TargetStatus): string {
   return `${describeRef(template)} on ${cluster}: ${health?.status ?? 'Unknown'}: ${health?.reason ?? ''}`;
-}
-
-/** That of the worst cluster. */
-function overallHealth({ targets }: TemplateStatus): string {
-  return targets.flatMap(({ health }) => health ?? []).sort((a, b) => severity(b) - severity(a))[0]?.status ?? '-';
 }
 
 /** One line for each kind of trouble, naming the clusters that have it. */
@@ -61,7 +56,7 @@ export function statusLines({ clusters, templates }: FleetStatus): string[] {
     template.applications.join(',') || '-',
     template.placement,
     whereabouts(template),
-    overallHealth(template),
+    worstHealth(template.targets) ?? '-',
   ]);
   const notes = templates.flatMap((template) => [
     ...(template.message ? [describePlacement(template)] : []),

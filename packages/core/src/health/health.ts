@@ -20,6 +20,11 @@ export function severity({ status }: Health): number {
   return bestFirst.indexOf(status);
 }
 
+/** The status of the worst of these. Nothing if none has a health. */
+export function worstHealth(targets: readonly { health?: Health }[]): HealthStatus | undefined {
+  return bestFirst.findLast((status) => targets.some(({ health }) => health?.status === status));
+}
+
 export function numberAt(root: Json | undefined, ...path: string[]): number | undefined {
   const value = valueAt(root, ...path);
   return typeof value === 'number' ? value : undefined;

@@ -6,7 +6,7 @@ import {
   kindKey,
   numberAt,
   refOfKey,
-  severity,
+  worstHealth,
   type JsonObject,
   type ObjectRef,
 } from '@flotilla/core';
@@ -90,7 +90,7 @@ function bindingView(reader: Reader, binding: Stored<'bindings'>): View {
           health: karmadaHealth(target),
           status: target.status,
         })),
-        health: targets.flatMap(({ health }) => health ?? []).sort((a, b) => severity(b) - severity(a))[0]?.status,
+        health: worstHealth(targets),
         totals: {
           clusters: clusters.length,
           applied,
