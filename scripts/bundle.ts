@@ -1,38 +1,25 @@
 /** Turns the built workspaces into dist/, the one package that users install. Run from the root, by turbo. */
-import { chmod, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { chmod, cp, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { build, type BuildOptions } from 'esbuild';
+import { build } from 'esbuild';
 import manifest from '../package.json' with { type: 'json' };
+import { bundleCommand, common } from './bundle-command.ts';
 
-const common: BuildOptions = {
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  target: 'es2023',
-  outdir: 'dist',
-  conditions: ['flotilla-source'],
-  external: Object.keys(manifest.dependencies),
-};
-
-/** Every command loads these, and one file loads several times faster than their hundreds. */
-const inlined = ['zod', 'js-yaml', '@exodus/bytes'];
-
-async function bundleCommand(): Promise<void> {
-  const external = common.external?.filter((name) => !inlined.includes(name));
-  const entryPoints = {
-    flotilla: 'packages/cli/src/main.ts',
-    'expression-worker': 'packages/agent/src/expressions/worker.ts',
-  };
-  await build({ ...common, external, platform: 'node', entryPoints });
-  // esbuild's `banner` would put the line in every chunk.
-  const code = await readFile(manifest.bin.flotilla, 'utf8');
-  if (!code.startsWith('#!')) await writeFile(manifest.bin.flotilla, `#!/usr/bin/env node\n${code}`);
+async function bundleExecutable(): Promise<void> {
+  await bundleCommand('dist');
   await chmod(manifest.bin.flotilla, 0o755);
 }
 
 /** Bundled apart from the command, so that it shares no chunk that needs Node. */
 async function bundleClient(): Promise<void> {
-  await build({ ...common, platform: 'neutral', entryPoints: { client: 'packages/client/src/index.ts' } });
+  const entryPoints = { client: 'packages/client/src/index.ts' };
+  await build({
+    ...common,
+    platform: 'neutral',
+    entryPoints,
+    outExtension: { '.js': '.mjs' },
+    external: Object.keys(manifest.dependencies),
+  });
 }
 
 /** Copies a workspace's declarations. An installed package has no `@flotilla/core`, so they refer to its copy. */
@@ -49,4 +36,12 @@ async function copyDeclarations(workspace: string): Promise<void> {
 }
 
 await rm('dist', { recursive: true, force: true });
-await Promise.all([bundleCommand(), bundleClient(), copyDeclarations('client'), copyDeclarations('core')]);
+await Promise.all([
+  bundleExecutable(),
+  bundleClient(),
+  cp('packages/dashboard/dist', 'dist/ui', { recursive: true }),
+  copyDeclarations('client'),
+  copyDeclarations('core'),
+]);
+// dist/ itself is CommonJS, for the executable's sake.
+await writeFile('dist/types/package.json', '{ "type": "module" }\n');

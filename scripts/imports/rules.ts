@@ -21,7 +21,10 @@ const onlyImporterOf = new Map([
 ]);
 
 /** These also run in a browser. */
-const withoutNode = ['core', 'client'];
+const withoutNode = ['core', 'client', 'dashboard'];
+
+/** Its dependencies are built into its files, so an installed Flotilla needs none of them. */
+const selfContained = 'dashboard';
 
 const forTests = ['vitest', '@flotilla/sandbox'];
 
@@ -59,7 +62,8 @@ export function objectionTo(specifier: string, importer: Importer): string | und
   } else {
     const owner = onlyImporterOf.get(name);
     if (owner && owner !== workspace) return `only ${owner} may import ${name}`;
-    if (!rootDependencies.includes(name)) return `add ${name} to the dependencies of the root package.json`;
+    if (workspace !== selfContained && !rootDependencies.includes(name))
+      return `add ${name} to the dependencies of the root package.json`;
   }
   return dependencies.includes(name) ? undefined : `add ${name} to the dependencies of ${workspace}'s package.json`;
 }

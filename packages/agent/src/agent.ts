@@ -1,31 +1,83 @@
-import { Loop, messageOf } from '@flotilla/core';
-import { AgentStore, formatAddress, type AgentPresence, type MemberAddress, type StoreOptions } from '@flotilla/store';
+import { Loop, messageOf, Pace, type AgentPresence } from '@flotilla/core';
+import {
+  AgentStore,
+  formatAddress,
+  parseAddress,
+  type MemberAddress,
+  type MemberConfig,
+  type StoreOptions,
+} from '@flotilla/store';
 import type { Logger } from 'pino';
 import { assign } from './serving/assignment.ts';
 import { ClusterService } from './serving/cluster-service.ts';
+import type { Reach } from './serving/reach.ts';
 
-export interface AgentOptions extends StoreOptions, AgentPresence {
+interface Identity extends Pick<AgentPresence, 'id' | 'clusters'> {
   log: Logger;
 }
 
+export type AgentOptions = StoreOptions & Identity;
+
+interface Duty extends Identity {
+  /** Nothing if a cluster with these settings is not this agent's to serve. */
+  reach(config: MemberConfig): Reach | undefined;
+  onError(error: unknown): void;
+}
+
 export interface Agent {
+  /** Its last check-in reached Redis. */
+  isConnected(): boolean;
   stop(): Promise<void>;
 }
 
-const checkInMs = 500;
+const checkInMs = { usual: 500, longest: 2500 };
+const takenAtOnce = 25;
 
-/** Serves this agent's share of the clusters, and takes over from agents that are gone. */
+/** An agent for the push clusters, which it reaches by the credentials that the hub keeps. */
 export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOptions): Promise<Agent> {
-  const store = await AgentStore.open(storeOptions);
+  return serveShare(await AgentStore.open(storeOptions), {
+    id,
+    clusters,
+    log,
+    reach: ({ access }) => access && { credentials: access },
+    onError: (error) => log.warn(`Cannot reach Redis: ${messageOf(error)}`),
+  });
+}
+
+/** Serves this agent's share of the store's clusters, and takes over from agents that are gone. */
+export function serveShare(store: AgentStore, duty: Duty): Agent {
+  const { id, clusters, log } = duty;
+  const startedAt = Date.now();
+  const host = { id, pace: new Pace(), crowd: { inHand: 0 } };
+  let isConnected = false;
   const services = new Map<string, ClusterService>();
   const windingDown = new Map<string, Promise<unknown>>();
 
   const serve = async (member: MemberAddress) => {
     const side = await store.acquire(member, id);
     if (!side) return;
+    const config = await side.renew();
+    const reach = duty.reach(config);
+    if (!reach) return side.release();
     const clusterLog = log.child({ cluster: member.name });
-    services.set(formatAddress(member), new ClusterService(side, await side.renew(), id, clusterLog));
+    services.set(formatAddress(member), new ClusterService(side, config, reach, host, clusterLog));
     clusterLog.info('Serving the cluster');
+  };
+
+  /** A few at a time, since a thousand handshakes at once would all time out. */
+  const takeUp = async (members: MemberAddress[]) => {
+    const enough = services.size + takenAtOnce;
+    while (members.length > 0 && services.size < enough) {
+      const tries = members
+        .splice(0, takenAtOnce)
+        .map((member) =>
+          serve(member).catch((error: unknown) =>
+            log.warn({ cluster: member.name }, `Cannot serve: ${messageOf(error)}`),
+          ),
+        );
+      await Promise.all(tries);
+    }
+    if (members.length > 0) loop.wake(100);
   };
 
   const leave = (address: string, service: ClusterService) => {
@@ -37,7 +89,10 @@ export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOp
   };
 
   const checkIn = async () => {
-    const { agents, members } = await store.checkIn({ id, clusters });
+    const serving = [...services].map(([address, { load }]) => ({ name: parseAddress(address).name, ...load }));
+    const memoryBytes = process.memoryUsage.rss();
+    const { agents, members } = await store.checkIn({ id, clusters, startedAt, memoryBytes, serving });
+    isConnected = true;
     const assignment = assign(
       members.map(({ name }) => name),
       agents,
@@ -46,21 +101,22 @@ export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOp
       members.filter(({ name }) => assignment.get(name) === id).map((member) => [formatAddress(member), member]),
     );
     for (const [address, service] of services) if (service.stopping || !mine.has(address)) leave(address, service);
-    for (const [address, member] of mine) {
-      if (services.has(address) || windingDown.has(address)) continue;
-      await serve(member).catch((error: unknown) =>
-        log.warn({ cluster: member.name }, `Cannot serve: ${messageOf(error)}`),
-      );
-    }
+    host.pace.clusters = mine.size;
+    const unserved = [...mine].filter(([address]) => !services.has(address) && !windingDown.has(address));
+    await takeUp(unserved.map(([, member]) => member));
   };
 
   const loop = new Loop(checkIn, {
-    everyMs: checkInMs,
-    onError: (error) => log.warn(`Cannot reach Redis: ${messageOf(error)}`),
+    everyMs: () => host.pace.untilNext(checkInMs.usual, checkInMs.longest),
+    onError: (error) => {
+      isConnected = false;
+      duty.onError(error);
+    },
   });
   loop.wake();
 
   return {
+    isConnected: () => isConnected,
     stop: async () => {
       await loop.stop();
       for (const [address, service] of services) leave(address, service);

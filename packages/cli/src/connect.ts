@@ -1,18 +1,23 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { HubClient } from '@flotilla/client';
-import { Fault, listAt, mapAt, messageOf, readManifests, stringAt } from '@flotilla/core';
-import { defaultDataDir, type ClientFlags } from './flags.ts';
+import { Fault, listAt, mapAt, messageOf, readManifests, stringAt, type HubAddress } from '@flotilla/core';
+import { defaultDataDir } from './data-dir.ts';
+import type { ClientFlags } from './flags.ts';
 import { httpsFetch } from './https-fetch.ts';
 
 export interface Connection {
   client: HubClient;
   /** The kubeconfig's. */
   namespace: string;
+  hub: HubAddress & { name: string; token: string };
 }
 
 /** KUBECONFIG is never read: it points at a real cluster. */
-export async function connect({ kubeconfig }: Pick<ClientFlags, 'kubeconfig'>): Promise<Connection> {
+export async function connect(
+  { kubeconfig }: Pick<ClientFlags, 'kubeconfig'>,
+  signal?: AbortSignal,
+): Promise<Connection> {
   const file = kubeconfig ?? (process.env.FLOTILLA_KUBECONFIG || join(defaultDataDir, 'admin.kubeconfig'));
   const bytes = await readFile(file).catch((error: unknown) => {
     const advice =
@@ -40,15 +45,26 @@ export async function connect({ kubeconfig }: Pick<ClientFlags, 'kubeconfig'>): 
     stringAt(cluster, 'certificate-authority-data'),
     stringAt(cluster, 'certificate-authority'),
   ];
+  const authority = authorityFile
+    ? await readFile(resolve(dirname(file), authorityFile), 'utf8').catch((error: unknown) => {
+        throw new Fault('NotFound', `${file} names a certificate-authority that cannot be read: ${messageOf(error)}`);
+      })
+    : authorityData && Buffer.from(authorityData, 'base64').toString();
+  const [serverName, insecure] = [stringAt(cluster, 'tls-server-name'), cluster['insecure-skip-tls-verify'] === true];
+  // As with kubectl, what a kubeconfig trusts need not be a root.
   const fetch = httpsFetch({
-    ca: authorityFile
-      ? await readFile(resolve(dirname(file), authorityFile)).catch((error: unknown) => {
-          throw new Fault('NotFound', `${file} names a certificate-authority that cannot be read: ${messageOf(error)}`);
-        })
-      : authorityData && Buffer.from(authorityData, 'base64'),
-    servername: stringAt(cluster, 'tls-server-name'),
-    rejectUnauthorized: cluster['insecure-skip-tls-verify'] !== true,
+    ca: authority,
+    allowPartialTrustChain: true,
+    servername: serverName,
+    rejectUnauthorized: !insecure,
   });
-  const client = new HubClient({ server, token, fetch });
-  return { client, namespace: stringAt(context, 'namespace') || 'default' };
+  return {
+    client: new HubClient({
+      server,
+      token,
+      fetch: (url, init) => fetch(url, { ...init, signal: init.signal ?? signal }),
+    }),
+    namespace: stringAt(context, 'namespace') || 'default',
+    hub: { name: stringAt(context, 'cluster') ?? 'flotilla', server, authority, serverName, insecure, token },
+  };
 }

@@ -1,8 +1,5 @@
-import { homedir } from 'node:os';
-import { join } from 'node:path';
 import { InvalidArgumentError, Option } from 'commander';
-
-export const defaultDataDir = join(homedir(), '.flotilla');
+import { defaultDataDir } from './data-dir.ts';
 
 export interface OutputFlags {
   output?: 'json';
@@ -88,13 +85,13 @@ export const options = {
   logLevel: () =>
     new Option('--log-level <level>', 'how much to log').choices(['debug', 'info', 'warn', 'error']).default('info'),
   namespace: (description: string) => new Option('-n, --namespace <name>', description),
+  selector: () => new Option('-l, --selector <selector>', 'select by label'),
   filename: () =>
     new Option('-f, --filename <path...>', 'YAML or JSON files, folders of them, or - for standard input'),
   recursive: () => new Option('-R, --recursive', 'also read the folders within folders'),
   kustomize: () => new Option('-k, --kustomize <dir>', 'a folder for kustomize to build'),
-  timeout: () => new Option('--timeout <duration>', 'how long --wait waits').argParser(duration).default(300_000, '5m'),
-  maxUnreachable: () =>
-    new Option('--max-unreachable <n>', 'how many clusters --wait may leave out for being down')
-      .argParser(wholeNumber(0))
-      .default(0),
+  timeout: (description = 'how long --wait waits') =>
+    new Option('--timeout <duration>', description).argParser(duration).default(300_000, '5m'),
+  maxUnreachable: (description = 'how many clusters --wait may leave out for being down') =>
+    new Option('--max-unreachable <n>', description).argParser(wholeNumber(0)).default(0),
 };

@@ -1,15 +1,17 @@
-import { buildProgram } from './program.ts';
+import { exitCodes } from './exit-codes.ts';
+import { buildProgram, withShortValuesSplit } from './program.ts';
 
-// `flotilla get ... | head` closes the pipe early, which is no failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) =>
-  process.exit(error.code === 'EPIPE' ? process.exitCode : 1),
-);
+// A reader that leaves early, such as `head`, neither stops the work halfway nor changes the exit code.
+process.stderr.on('error', () => {});
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code === 'EPIPE') return;
+  process.stderr.write(`error: Cannot write the output: ${error.message}\n`);
+  process.exit(exitCodes.failed.code);
+});
 
-try {
-  await buildProgram().parseAsync();
-} catch (error) {
-  const { messageOf } = await import('@flotilla/core');
-  const { complain } = await import('./output/print.ts');
-  complain(`error: ${process.env.FLOTILLA_DEBUG && error instanceof Error ? error.stack : messageOf(error)}`);
-  process.exitCode = 1;
-}
+// Once all is done and written, there is no need to wait while Node frees its memory.
+process.once('beforeExit', () => process.exit());
+
+buildProgram()
+  .parseAsync(withShortValuesSplit(process.argv.slice(2)), { from: 'user' })
+  .catch(async (error: unknown) => (await import('./failure.ts')).fail(error));

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { pino, type Logger } from 'pino';
 
 /** Aborts when the process is asked to stop. Further signals are ignored, since npm passes each Ctrl-C on again. */
@@ -9,6 +10,8 @@ export function stopSignal(): AbortSignal {
 
 /** Keeps a service running until the signal, then stops it and ends the process, whatever a library still holds open. */
 export async function runUntil(signal: AbortSignal, service: { stop(): Promise<void> }): Promise<never> {
+  // On a machine with memory to spare, V8 would let the heap grow to four times what is in use.
+  setFlagsFromString('--heap-growing-percent=40');
   if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
   await service.stop();
   process.exit(0);
@@ -17,8 +20,7 @@ export async function runUntil(signal: AbortSignal, service: { stop(): Promise<v
 /** JSON lines, to a file or to standard error. */
 export function createLogger(level: string, file?: string): Logger {
   const formatters = { level: (label: string) => ({ level: label }) };
-  return pino(
-    { level, base: undefined, formatters, timestamp: pino.stdTimeFunctions.isoTime },
-    pino.destination({ dest: file ?? 2, sync: true }),
-  );
+  // A log that cannot be written, as on a full disk, must neither end the service nor pile up in it.
+  const destination = pino.destination({ dest: file ?? 2, sync: true, maxLength: 2 ** 24 }).on('error', () => {});
+  return pino({ level, base: undefined, formatters, timestamp: pino.stdTimeFunctions.isoTime }, destination);
 }

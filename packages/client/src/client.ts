@@ -1,25 +1,57 @@
 import { fromStatus, pathOf, stringifyJson } from '@flotilla/core';
 import type {
+  AgentConfig,
+  AgentStatus,
   ApplyOptions,
   ApplyResult,
+  AuditEntry,
+  AuditRequest,
+  BrakeSettings,
+  ConfirmRequest,
+  CreatedToken,
+  CredentialRotationResult,
   DeleteRequest,
   DeleteResult,
+  ExplainRequest,
+  Explanation,
+  ExportRequest,
+  ExportResult,
   FleetStatus,
+  HoldList,
   HubIdentity,
   ImportRequest,
   JoinCheck,
   JoinRequest,
   JsonObject,
+  KeyRotationResult,
   KindInfo,
+  LiveList,
+  LiveRequest,
+  Plan,
+  PlanOptions,
+  PullJoinRequest,
+  RebalanceRequest,
+  RebalanceResult,
   Resource,
+  RestoreOptions,
+  RestoreResult,
+  ResumeResult,
   RetryRequest,
   RetryResult,
+  SavedPlan,
+  RolloutRequest,
+  RolloutStatus,
   Scale,
   ScaleRequest,
   StatusRequest,
+  SuspendResult,
+  SuspensionRequest,
+  TokenInfo,
+  TokenRequest,
   UnjoinRequest,
   UnjoinResult,
 } from '@flotilla/core';
+import { DashboardClient } from './dashboard.ts';
 import { Transport, type Call, type ClientOptions } from './transport.ts';
 
 export interface Selection {
@@ -54,9 +86,11 @@ function pathTo(kind: KindInfo, { namespace, name }: Partial<Named>): string {
 /** The hub's API. A method that fails throws a Fault. */
 export class HubClient {
   readonly #transport: Transport;
+  readonly dashboard: DashboardClient;
 
   constructor(options: ClientOptions) {
     this.#transport = new Transport(options);
+    this.dashboard = new DashboardClient(this.#transport);
   }
 
   async kinds(): Promise<KindInfo[]> {
@@ -115,13 +149,27 @@ export class HubClient {
 
   /** Stores all of the objects or none. The Fault for a refusal lists each problem with its object's index. */
   apply(objects: readonly JsonObject[], { dryRun, ...options }: ApplyOptions & DryRun = {}): Promise<ApplyResult> {
-    return this.#transport.json({
-      method: 'POST',
-      path: '/flotilla/v1/apply',
-      query: { ...options, dryRun: dryRun ? 'All' : undefined },
-      body: objects.map((object) => stringifyJson(object)).join('\n'),
-      contentType: 'application/x-ndjson',
-    });
+    return this.#sendLines('/flotilla/v1/apply', objects, { ...options, dryRun: dryRun ? 'All' : undefined });
+  }
+
+  /** What `apply` would do. Nothing is stored, and members get dry runs only. */
+  plan(objects: readonly JsonObject[], options: ApplyOptions & PlanOptions = {}): Promise<Plan> {
+    return this.#sendLines('/flotilla/v1/plan', objects, options);
+  }
+
+  /** What `delete` would do. */
+  planDelete(request: DeleteRequest, options: PlanOptions = {}): Promise<Plan> {
+    return this.#send('POST', '/flotilla/v1/plan-delete', request, { query: options });
+  }
+
+  /** What a saved plan would do now. `stale` says what has changed since it was made, if anything has. */
+  planSaved(saved: SavedPlan, options: Omit<PlanOptions, 'save'> = {}): Promise<Plan & { stale: string[] }> {
+    return this.#send('POST', '/flotilla/v1/plan-saved', saved, { query: options });
+  }
+
+  /** Carries out a plan that was made with `save`. A Fault of code `Conflict` says what has changed since. */
+  applyPlan(saved: SavedPlan): Promise<ApplyResult> {
+    return this.#send('POST', '/flotilla/v1/apply-plan', saved);
   }
 
   delete({ dryRun, ...request }: DeleteRequest & DryRun): Promise<DeleteResult> {
@@ -132,9 +180,85 @@ export class HubClient {
     return this.#send('POST', '/flotilla/v1/status', request, { signal });
   }
 
+  /** Why a template is on each cluster or is not; or what a policy selects, and which clusters it fits. */
+  explain(request: ExplainRequest): Promise<Explanation> {
+    return this.#send('POST', '/flotilla/v1/explain', request);
+  }
+
+  /** The objects of one kind as they are on the members now, whoever made them. Secrets' values are masked. */
+  live(request: LiveRequest): Promise<LiveList> {
+    return this.#send('POST', '/flotilla/v1/live', request);
+  }
+
   /** Has the Works that are not getting through tried again now. */
   retry(request: RetryRequest = {}): Promise<RetryResult> {
     return this.#send('POST', '/flotilla/v1/retry', request);
+  }
+
+  /** Has templates placed and divided afresh, and gives the moves that were decided. */
+  rebalance(request: RebalanceRequest): Promise<RebalanceResult> {
+    return this.#send('POST', '/flotilla/v1/rebalance', request);
+  }
+
+  /** Stops all writes in a scope. Hand edits are safe once nothing is `pending`; ask again to find out. */
+  suspend({ dryRun, ...request }: SuspensionRequest & DryRun): Promise<SuspendResult> {
+    return this.#send('POST', '/flotilla/v1/suspend', request, { query: { dryRun: dryRun ? 'All' : undefined } });
+  }
+
+  resume({ dryRun, ...request }: SuspensionRequest & DryRun): Promise<ResumeResult> {
+    return this.#send('POST', '/flotilla/v1/resume', request, { query: { dryRun: dryRun ? 'All' : undefined } });
+  }
+
+  /** Tells how a rollout stands, after steering it if the request's action is not `status`. */
+  rollout({ signal, ...request }: RolloutRequest & { signal?: AbortSignal }): Promise<RolloutStatus> {
+    return this.#send('POST', '/flotilla/v1/rollout', request, { signal });
+  }
+
+  /** The removals that the deletion brake holds. */
+  holds({ signal }: { signal?: AbortSignal } = {}): Promise<HoldList> {
+    return this.#transport.json({ method: 'GET', path: '/flotilla/v1/holds', signal });
+  }
+
+  confirmHolds(request: ConfirmRequest): Promise<HoldList> {
+    return this.#send('POST', '/flotilla/v1/holds/confirm', request);
+  }
+
+  /** Changes the settings that are given, and gives them all. */
+  brakeSettings(change: Partial<BrakeSettings> = {}): Promise<BrakeSettings> {
+    return this.#send('POST', '/flotilla/v1/holds/settings', change);
+  }
+
+  export(request: ExportRequest = {}): Promise<ExportResult> {
+    return this.#send('POST', '/flotilla/v1/export', request);
+  }
+
+  /** The text of a backup file. */
+  backup(): Promise<string> {
+    return this.#transport.text({ method: 'POST', path: '/flotilla/v1/backup' });
+  }
+
+  /** Replaces the hub's data, and suspends the whole fleet. A Fault of code `Conflict` asks for `replace`. */
+  restore(backup: string, { dryRun, ...options }: RestoreOptions & DryRun = {}): Promise<RestoreResult> {
+    const call = { method: 'POST', path: '/flotilla/v1/restore', body: backup, contentType: 'text/plain' };
+    return this.#transport.json({ ...call, query: { ...options, dryRun: dryRun ? 'All' : undefined } });
+  }
+
+  /** The reply is the only place where the token is ever given. */
+  createToken(request: TokenRequest): Promise<CreatedToken> {
+    return this.#send('POST', '/flotilla/v1/token/create', request);
+  }
+
+  tokens(): Promise<{ tokens: TokenInfo[] }> {
+    return this.#transport.json({ method: 'GET', path: '/flotilla/v1/tokens' });
+  }
+
+  revokeToken(name: string): Promise<TokenInfo> {
+    return this.#send('POST', '/flotilla/v1/token/revoke', { name });
+  }
+
+  /** Who changed what, and who was refused, oldest first. */
+  audit(request: AuditRequest = {}): Promise<{ entries: AuditEntry[] }> {
+    return this.#send('POST', '/flotilla/v1/audit', request);
   }
 
   /** Makes an application of what runs in a member's namespace. */
@@ -152,12 +276,40 @@ export class HubClient {
     await this.#send('POST', '/flotilla/v1/join', request);
   }
 
+  /** Registers a pull cluster, and gives its agent's config, which holds secrets. */
+  joinPull(request: PullJoinRequest): Promise<AgentConfig> {
+    return this.#send('POST', '/flotilla/v1/join-pull', request);
+  }
+
+  async agents(): Promise<AgentStatus[]> {
+    return (await this.#transport.json<{ items: AgentStatus[] }>({ method: 'GET', path: '/flotilla/v1/agents' })).items;
+  }
+
+  identity(): Promise<HubIdentity> {
+    return this.#transport.json({ method: 'GET', path: '/flotilla/v1/identity' });
+  }
+
+  /** Gives a member a new token, and revokes the old. */
+  rotateCredential(cluster: string): Promise<CredentialRotationResult> {
+    return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/rotate`, {});
+  }
+
+  /** Encrypts the store with a new key, or goes on with a rotation that has not ended. */
+  rotateKey(): Promise<KeyRotationResult> {
+    return this.#send('POST', '/flotilla/v1/rotate-key', {});
+  }
+
   scale(cluster: string, request: ScaleRequest): Promise<Scale> {
     return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/scale`, request);
   }
 
   unjoin(cluster: string, request: UnjoinRequest = {}): Promise<UnjoinResult> {
     return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/unjoin`, request);
+  }
+
+  #sendLines<T>(path: string, objects: readonly JsonObject[], query: Call['query']): Promise<T> {
+    const body = objects.map((object) => stringifyJson(object)).join('\n');
+    return this.#transport.json({ method: 'POST', path, query, body, contentType: 'application/x-ndjson' });
   }
 
   #send<T>(

@@ -1,11 +1,17 @@
-export { Fault, hubKinds } from '@flotilla/core';
+export { Fault, hubKinds, judgePlan } from '@flotilla/core';
 export type {
   ApplyOptions,
   ApplyResult,
+  Explanation,
   FleetStatus,
   KindInfo,
+  LiveList,
+  LiveRequest,
   ObjectRef,
+  Plan,
+  PlanOptions,
   Resource,
+  SavedPlan,
   TemplateStatus,
 } from '@flotilla/core';
 export { HubClient, type Named, type Selection, type WatchEvent } from './client.ts';

@@ -34,8 +34,17 @@ export interface Call {
 export class Transport {
   constructor(private readonly options: ClientOptions) {}
 
+  /** The hub's URL, with no slash at its end. */
+  get server(): string {
+    return this.options.server.replace(/\/$/, '');
+  }
+
   async json<T>(call: Call): Promise<T> {
     return (await this.#bodyOf(await this.#send(call))) as T;
+  }
+
+  async text(call: Call): Promise<string> {
+    return (await this.#send(call)).text().catch((error: unknown) => this.#unreachable(error));
   }
 
   /** A reply of one JSON value to a line, as it arrives. It ends quietly when the call is aborted. */
@@ -62,10 +71,10 @@ export class Transport {
   }
 
   async #send({ method, path, query = {}, body, contentType = 'application/json', signal }: Call): Promise<Reply> {
-    const { server, token, fetch } = this.options;
+    const { token, fetch } = this.options;
     const search = new URLSearchParams();
     for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
-    const url = `${server.replace(/\/$/, '')}${path}${search.size > 0 ? `?${search.toString()}` : ''}`;
+    const url = `${this.server}${path}${search.size > 0 ? `?${search.toString()}` : ''}`;
     const headers = { authorization: `Bearer ${token}`, 'content-type': contentType };
 
     const reply = await fetch(url, { method, headers, body, signal }).catch((error: unknown) =>

@@ -1,6 +1,9 @@
 import type { z } from 'zod';
 import { Fault, type Problem } from './fault.ts';
 import { formatPath, type FieldPath } from './json/value.ts';
+import { limits } from './limits.ts';
+
+const mostProblems = 100;
 
 const typeNames: Record<string, string> = {
   string: 'a string',
@@ -24,10 +27,10 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 function toProblems(error: z.ZodError | undefined): Problem[] {
-  return (error?.issues ?? []).flatMap((issue): Problem[] => {
+  return (error?.issues ?? []).slice(0, mostProblems).flatMap((issue): Problem[] => {
     const path = issue.path.filter((step) => typeof step !== 'symbol');
     if (issue.code !== 'unrecognized_keys') return [{ path, message: issue.message }];
-    return issue.keys.map((key) => ({
+    return issue.keys.slice(0, mostProblems).map((key) => ({
       path: [...path, key],
       message: 'unknown field; check its spelling and indentation',
     }));
@@ -51,7 +54,19 @@ export function invalidField(subject: string, path: FieldPath, message: string):
   return invalid(subject, [{ path, message }]);
 }
 
+/** Refuses a value whose lists are too long for a schema to go through. */
+export function requireCheckable(value: unknown, subject: string): void {
+  let items = 0;
+  for (const pending = [value]; pending.length > 0;) {
+    const next = pending.pop();
+    if (Array.isArray(next) && (items += next.length) > limits.checkedItems)
+      throw invalidField(subject, [], `has over ${limits.checkedItems.toLocaleString('en')} list items; split it`);
+    if (typeof next === 'object' && next !== null) for (const child of Object.values(next)) pending.push(child);
+  }
+}
+
 export function parseAs<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
+  requireCheckable(value, subject);
   const result = schema.safeParse(value, { error: explain });
   if (!result.success) throw invalid(subject, toProblems(result.error));
   return result.data;

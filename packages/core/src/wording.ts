@@ -1,5 +1,7 @@
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount.toLocaleString('en')} ${amount === 1 ? noun : plural}`;
+  // `toLocaleString` would first load its locale data, which takes half as long as starting Node.
+  const digits = String(amount).replace(/(?<!\..*)\B(?=(\d{3})+\b)/g, ',');
+  return `${digits} ${amount === 1 ? noun : plural}`;
 }
 
 /** `a, b, c and 7 more` */

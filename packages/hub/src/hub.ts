@@ -2,15 +2,17 @@ import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { startAgent } from '@flotilla/agent';
-import { dnsLabel, Fault, parseAs } from '@flotilla/core';
-import { startDispatch, startScheduler } from '@flotilla/scheduler';
-import { describeRedis, HubStore } from '@flotilla/store';
+import { dnsLabel, Fault, messageOf, parseAs } from '@flotilla/core';
+import { describeRedis, HubStore, withAbsolutePaths } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { serveApi } from './api/server.ts';
-import { createAuthority, issueCertificate } from './data-folder/certificates.ts';
+import { CertificateKeeper, type ServingCertificate } from './data-folder/certificate-keeper.ts';
+import { ownCertificate } from './data-folder/certificates.ts';
 import { DataFolder, type Settings } from './data-folder/data-folder.ts';
 import { OwnRedis } from './data-folder/own-redis.ts';
-import { startCollector } from './status/collector.ts';
+import { userCertificate, type CertificateFiles } from './data-folder/user-certificate.ts';
+import { startLeading } from './leading/leadership.ts';
+import { Metrics } from './metrics/metrics.ts';
 
 export interface HubOptions {
   dataDir: string;
@@ -23,7 +25,13 @@ export interface HubOptions {
   publicUrl?: URL;
   /** A Redis to use, or how to find the program with which to run one. */
   redis: { url: string } | { findProgram: () => Promise<string> };
+  /** How many of Redis's replicas must have a write before it is acknowledged. */
+  redisReplicas?: number;
   keyFile?: string;
+  /** A certificate to serve in place of the hub's own. */
+  tls?: CertificateFiles;
+  /** The dashboard's built files. */
+  dashboardFolder: string;
   /** Serve the clusters from this process too. */
   agents: boolean;
   log: Logger;
@@ -38,14 +46,17 @@ export interface Hub {
 /** Starts a hub's parts in order, and stops them in reverse. */
 export async function startHub(options: HubOptions): Promise<Hub> {
   const { host, publicUrl, log } = options;
-  const parts: { stop(): Promise<void> }[] = [];
+  const parts: { stop(): Promise<unknown> }[] = [];
   const stop = async () => {
     for (const part of parts.splice(0).reverse()) await part.stop();
   };
   let started = false;
+  let isRedisShared = false;
 
   const redisUrlFor = async ({ redisFolder }: DataFolder, last: Settings | undefined) => {
-    if ('url' in options.redis) return options.redis.url;
+    if ('url' in options.redis) return withAbsolutePaths(options.redis.url);
+    if (options.redisReplicas)
+      throw new Fault('BadRequest', "--redis-replicas needs --redis: the hub's own Redis has no replicas.");
     if (last?.externalRedis) {
       throw new Fault(
         'BadRequest',
@@ -53,7 +64,7 @@ export async function startHub(options: HubOptions): Promise<Hub> {
       );
     }
     const redis = await OwnRedis.start(redisFolder, options.redis.findProgram, log);
-    parts.push({ stop: () => redis.stop(started) });
+    parts.push({ stop: () => (isRedisShared ? redis.leave() : redis.stop(started)) });
     return redis.url;
   };
 
@@ -62,23 +73,44 @@ export async function startHub(options: HubOptions): Promise<Hub> {
     const last = await folder.settings();
     const name = parseAs(dnsLabel(54), options.name ?? last?.name ?? 'flotilla', "The hub's name");
     const keyFile = options.keyFile === undefined ? last?.keyFile : resolve(options.keyFile);
-    const storeOptions = { key: await folder.hubKey(keyFile), redisUrl: await redisUrlFor(folder, last) };
-    const store = await HubStore.open({ ...storeOptions, hubName: name });
-    parts.push({ stop: () => store.close() });
+    const storeOptions = { ...(await folder.hubKey(keyFile)), redisUrl: await redisUrlFor(folder, last) };
+    const store = await HubStore.open({ ...storeOptions, hubName: name, replicas: options.redisReplicas });
+    parts.push({
+      stop: async () => {
+        isRedisShared = await store.isShared();
+        await store.close();
+      },
+    });
+    parts.push(await store.follow((error) => log.debug(`Cannot follow the store: ${messageOf(error)}`)));
     if (store.durabilityWarning) log.warn(store.durabilityWarning);
 
     const localHost = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
     const publicHosts = publicUrl ? [publicUrl.hostname.replace(/^\[|\]$/g, '')] : [];
     const hosts = ['localhost', '127.0.0.1', localHost, hostname(), ...publicHosts];
-    const certificate = await issueCertificate(await folder.authority(createAuthority), hosts);
+    const source = options.tls
+      ? userCertificate(options.tls, publicHosts[0] ?? localHost)
+      : ownCertificate(folder.authorityFile, hosts, log);
+    const certificate = await CertificateKeeper.start(source, log);
+    parts.push(certificate);
     const token = await folder.adminToken();
-    const api = await serveApi({ store, certificate, adminToken: token, host, port: options.port, log });
+    const metrics = new Metrics(store.catalog);
+    const api = await serveApi({
+      store,
+      metrics,
+      certificate,
+      adminToken: token,
+      host,
+      port: options.port,
+      publicUrl,
+      dashboardFolder: options.dashboardFolder,
+      log,
+    });
 
-    parts.push(startScheduler(store.catalog, log), startDispatch(store, log), api);
-    parts.push(await startCollector(store, log));
+    const id = `hub@${hostname()}:${api.port}`;
+    parts.push(api, startLeading(store, id, log, metrics));
     if (options.agents) {
       // The same ID after a restart, so that the hub takes its clusters back without waiting for their leases.
-      parts.push(await startAgent({ ...storeOptions, id: `hub@${hostname()}:${api.port}`, clusters: [], log }));
+      parts.push(await startAgent({ ...storeOptions, id, clusters: [], log }));
     }
 
     const url =
@@ -89,7 +121,10 @@ export async function startHub(options: HubOptions): Promise<Hub> {
       externalRedis: 'url' in options.redis,
       keyFile,
     });
-    await folder.saveKubeconfig({ name, server: url, authority: certificate.authority, token });
+    const saveKubeconfig = ({ authority, serverName }: ServingCertificate) =>
+      folder.saveKubeconfig(name, { server: url, authority, serverName }, token);
+    await saveKubeconfig(certificate.current);
+    certificate.onChange(saveKubeconfig);
     started = true;
     return { url, kubeconfig: folder.kubeconfig, stop };
   } catch (error) {

@@ -1,6 +1,11 @@
-import { isCluster, isPolicy, type ObjectKey } from '@flotilla/core';
-import type { Change, Reader, StoredObject } from '@flotilla/store';
-import { isTemplate, templatesSelectedBy } from './claiming/selection.ts';
+import { isCluster, isPolicy, isRolloutPolicy, kindDefinedBy, kindKey, hubKinds, sameJson } from '@flotilla/core';
+import type { Cluster, ObjectKey } from '@flotilla/core';
+import { needsOf, type Binding, type Change, type Reader, type StoredObject, type Work } from '@flotilla/store';
+import { isTemplate, propagationPolicies, templatesSelectedBy } from './claiming/selection.ts';
+import { mayTake } from './placement/affinity.ts';
+import { groupStanding, isGroupTerm } from './placement/peers.ts';
+import { templatesMovedBy } from './rollouts/advance.ts';
+import { watched } from './watches.ts';
 
 /** Every template that exists, or of which anything is left. */
 export function everyTemplate(reader: Reader): Set<ObjectKey> {
@@ -9,44 +14,133 @@ export function everyTemplate(reader: Reader): Set<ObjectKey> {
     ...reader.all('bindings').map(({ template }) => template),
     ...reader.terms('deletions', 'template'),
     ...reader.terms('revisions', 'template'),
+    ...reader.all('staged').map(({ template }) => template),
   ]);
 }
 
 /** A template itself or, for a policy, the templates that it selects or has placed. */
 export function templatesBehind(reader: Reader, key: ObjectKey, object: StoredObject | undefined): ObjectKey[] {
   if (object && isTemplate(object)) return [key];
-  const placed = reader.find('bindings', 'policy', key).map(({ template }) => template);
+  const placed = [...reader.find('bindings', 'policy', key), ...reader.find('staged', 'rollout', key)].map(
+    ({ template }) => template,
+  );
   return object && isPolicy(object.body) ? [...placed, ...templatesSelectedBy(reader, object.body)] : placed;
 }
 
-function changesTheFleet(change: Change): boolean {
-  if (change.table === 'members') {
-    return change.before?.id !== change.after?.id || change.before?.leaving !== change.after?.leaving;
-  }
-  const object = change.table === 'objects' && (change.after ?? change.before);
-  return object ? isCluster(object.body) : false;
-}
-
-/** Whether a change can alter any decision. Reports, heartbeats and the scheduler's own writes cannot. */
-export function concernsScheduling(change: Change): boolean {
-  if (change.table === 'works') return !change.after;
-  if (change.table === 'deletions') return Boolean(change.after);
-  return change.table === 'objects' || changesTheFleet(change);
-}
-
-/** The templates whose decisions these changes may have altered. */
-export function affectedBy(reader: Reader, changes: readonly Change[]): Set<ObjectKey> {
-  if (changes.some(changesTheFleet)) return everyTemplate(reader);
-  return new Set(
-    changes.flatMap((change) => {
-      if (change.table === 'objects') {
-        return [change.before, change.after].flatMap((object) =>
-          object ? templatesBehind(reader, change.key, object) : [],
-        );
-      }
-      if (change.table === 'works' || change.table === 'deletions')
-        return (change.after ?? change.before)?.template ?? [];
-      return [];
-    }),
+function watching(reader: Reader, term: string): ObjectKey[] {
+  return [...reader.find('bindings', 'watches', term), ...reader.find('staged', 'watches', term)].map(
+    ({ template }) => template,
   );
+}
+
+function rolloutsUnderWay(reader: Reader): ObjectKey[] {
+  return reader
+    .all('rollouts')
+    .flatMap(({ policy, history }) => (history.at(-1)?.state === 'Progressing' ? policy : []));
+}
+
+/** The templates that are on a cluster, or whose policies could put them there. */
+function templatesAround(reader: Reader, cluster: Cluster): ObjectKey[] {
+  const policies = propagationPolicies(reader).filter(({ body }) => mayTake(body.spec.placement, cluster));
+  const placed = policies.flatMap(({ key }) => reader.find('bindings', 'policy', key));
+  const present = reader.find('works', 'cluster', cluster.metadata.name);
+  const needed = present.flatMap(needsOf);
+  return [...[...placed, ...present].map(({ template }) => template), ...needed, ...watching(reader, watched.fleet)];
+}
+
+function behindObject(reader: Reader, object: StoredObject): ObjectKey[] {
+  if (isCluster(object.body)) return [...templatesAround(reader, object.body), ...rolloutsUnderWay(reader)];
+  const defined = object.body.kind === 'CustomResourceDefinition' && kindDefinedBy(object.body);
+  return [
+    ...templatesBehind(reader, object.key, object),
+    ...watching(reader, object.key),
+    ...(isRolloutPolicy(object.body) ? [object.key] : []),
+    ...(defined ? watching(reader, watched.definitionOf(defined)) : []),
+  ];
+}
+
+/** The dependencies that this change of a Work may send, keep or remove. */
+export function dependenciesAffectedBy(before: Work | undefined, after: Work | undefined): ObjectKey[] {
+  const isSame = before?.tombstone === after?.tombstone && before?.dependencies === after?.dependencies;
+  return isSame ? [] : [before, after].flatMap((work) => (work ? needsOf(work) : []));
+}
+
+/** The other members of the workload groups that this change of a binding bears on. */
+export function peersAffectedBy(reader: Reader, before: Binding | undefined, after: Binding | undefined): ObjectKey[] {
+  if (sameJson(before && groupStanding(before), after && groupStanding(after))) return [];
+  const groups = [before, after].flatMap((binding) => binding?.watches?.filter(isGroupTerm) ?? []);
+  return [...new Set(groups)].flatMap((term) => watching(reader, term));
+}
+
+function behindWork(reader: Reader, { before, after }: Change<'works'>): ObjectKey[] {
+  const template = (after ?? before)?.template ?? '';
+  const staged = reader.get('staged', template);
+  const rollout = staged && reader.get('rollouts', staged.rollout);
+  const isWatched =
+    !after ||
+    after.brake?.verdict === 'confirmed' ||
+    [reader.get('bindings', template), staged].some((row) => row?.watches?.includes(watched.health));
+  const lostNeeds = !after || !sameJson(before?.dependencies?.former, after.dependencies?.former);
+  return [
+    ...(isWatched ? [template] : []),
+    ...(after ? [] : watching(reader, watched.siblings)),
+    ...(rollout?.history.at(-1)?.state === 'Progressing' ? [rollout.policy] : []),
+    ...(lostNeeds ? dependenciesAffectedBy(before, after) : []),
+  ];
+}
+
+/** The templates whose decisions a change may have altered. A heartbeat alters none. */
+function behind(reader: Reader, change: Change): Iterable<ObjectKey> {
+  switch (change.table) {
+    case 'objects':
+      return [change.before, change.after].flatMap((object) => (object ? behindObject(reader, object) : []));
+    case 'works':
+      return behindWork(reader, change);
+    case 'deletions':
+      return change.after && !change.after.held ? [change.after.template] : [];
+    case 'bindings':
+      if (change.after?.rebalance) return [change.key];
+      return change.before && change.before.policy !== change.after?.policy ? watching(reader, watched.siblings) : [];
+    case 'memberStatuses':
+      return change.before?.ready === change.after?.ready
+        ? []
+        : [...watching(reader, watched.fleet), ...rolloutsUnderWay(reader)];
+    case 'rollouts':
+      return [change.key, ...templatesMovedBy(reader, change.before, change.after)];
+    case 'settings':
+      return reader.terms('deletions', 'template');
+    case 'capacities':
+      return watching(reader, watched.room);
+    case 'discoveries':
+      return watching(reader, watched.kinds);
+    default:
+      return [];
+  }
+}
+
+/** A cluster that joins shows as its Cluster object. */
+function bearsOnAll(change: Change): boolean {
+  if (change.table !== 'members') return change.table === 'suspensions';
+  const { before, after } = change;
+  return before !== undefined && (before.id !== after?.id || before.leaving !== after.leaving);
+}
+
+/** Every template, and every rollout by the key of its policy. */
+export function everything(reader: Reader): Set<ObjectKey> {
+  const policies = [hubKinds.rolloutPolicy, hubKinds.clusterRolloutPolicy].flatMap((kind) =>
+    reader.find('objects', 'kind', kindKey(kind)),
+  );
+  return new Set([
+    ...everyTemplate(reader),
+    ...policies.map(({ key }) => key),
+    ...reader.all('rollouts').map(({ policy }) => policy),
+  ]);
+}
+
+/** The templates and the rollouts that are to be decided again after these changes. */
+export function affectedBy(reader: Reader, changes: readonly Change[]): Set<ObjectKey> {
+  if (changes.some(bearsOnAll)) return everything(reader);
+  const affected = new Set<ObjectKey>();
+  for (const change of changes) for (const key of behind(reader, change)) affected.add(key);
+  return affected;
 }

@@ -1,15 +1,43 @@
-import type { Reader } from '@flotilla/store';
+import { leaderOf, type Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
+import { Siblings } from './failover/siblings.ts';
 import { Fleet } from './placement/fleet.ts';
 
 /** All that a decision reads: the state, the time, and a source of IDs. */
 export interface Context {
   reader: Reader;
   fleet: Fleet;
+  siblings: Siblings;
   now: number;
+  /** The store's version before any of these decisions. */
+  startVersion: number;
+  /** When the leading hub began to lead. Time in which nobody watched counts towards no toleration or deadline. */
+  awakeSince: number;
   newId(): string;
 }
 
-export function contextFor(reader: Reader): Context {
-  return { reader, fleet: new Fleet(reader), now: Date.now(), newId: uuid };
+export function contextFor(reader: Reader, now = Date.now()): Context {
+  return {
+    reader,
+    fleet: new Fleet(reader),
+    siblings: new Siblings(reader),
+    now,
+    startVersion: reader.version,
+    awakeSince: leaderOf(reader)?.since ?? 0,
+    newId: uuid,
+  };
+}
+
+/** Collects the times at which a decision would come out otherwise by the clock alone. */
+export class Alarm {
+  at: number | undefined;
+
+  constructor(private readonly now: number) {}
+
+  /** Whether this time has come. If not, the alarm rings then at the latest. */
+  hasCome(time: number): boolean {
+    if (time <= this.now) return true;
+    this.at = Math.min(this.at ?? Infinity, time);
+    return false;
+  }
 }

@@ -1,10 +1,8 @@
-import { keyOf, refOf } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import { contextFor } from './context.ts';
 import { saveWork } from './release/save-work.ts';
-import { policy, template, World } from './world.fixture.ts';
+import { key, policy, template, World } from './world.fixture.ts';
 
-const key = (body) => keyOf(refOf(body));
 const fields = (field, operator, ...values) => ({
   fieldSelector: { matchExpressions: [{ key: field, operator, values }] },
 });
@@ -64,9 +62,9 @@ describe('claiming', () => {
   test("a deleted policy's copies stay as they were when another takes over, until that one is written", () => {
     const world = new World().store(template()).store(on('a', 'y')).store(on('b', 'z'));
     world.schedule();
-    world.delete('objects', key(on('a', 'y')));
+    world.forget(on('a', 'y'));
     expect(world.store({ ...template(), data: { new: 'content' } }).clusters()).toEqual(['a', 'b']);
-    expect(world.get('works', `a/${key(template())}`).generation).toBe(1);
+    expect(world.draft.get('works', `a/${key(template())}`).generation).toBe(1);
     expect(world.schedule()).toEqual([]);
     expect(world.store(on('b', 'z')).clusters()).toEqual(['b']);
   });
@@ -75,7 +73,7 @@ describe('claiming', () => {
     const world = new World().store(template(), { applications: ['x', 'y'] });
     world.store(policy('first', { clusterNames: ['a'] }, { conflictResolution: 'Overwrite' }), { applications: ['x'] });
     world.store(on('b', 'second'), { applications: ['y'] }).schedule();
-    expect(world.all('works').map(({ cluster, options }) => [cluster, options.overwrite])).toEqual([
+    expect(world.draft.all('works').map(({ cluster, options }) => [cluster, options.overwrite])).toEqual([
       ['a', true],
       ['b', false],
     ]);
@@ -84,13 +82,13 @@ describe('claiming', () => {
 
 describe('absence removes nothing', () => {
   test.each([
-    ['a deleted policy', (world) => world.delete('objects', key(policy('p')))],
+    ['a deleted policy', (world) => world.forget(policy('p'))],
     ['a policy that selects something else', (world) => world.store(policy('p', { selector: { name: 'other' } }))],
     ['a policy that fits no cluster', (world) => world.store(policy('p', { clusterNames: ['typo'] }))],
-    ['a template that is missing with no deletion', (world) => world.delete('objects', key(template()))],
+    ['a template that is missing with no deletion', (world) => world.forget(template())],
     [
       'a new policy that fits no cluster',
-      (world) => world.store(policy('q', { clusterNames: ['typo'] })).delete('objects', key(policy('p'))),
+      (world) => world.store(policy('q', { clusterNames: ['typo'] })).forget(policy('p')),
     ],
   ])('%s', (_, change) => {
     const world = new World().store(template()).store(policy('p', { clusterNames: ['a', 'b'] }));
@@ -102,7 +100,7 @@ describe('absence removes nothing', () => {
 
   test.each([
     ['fits no cluster', (world, own) => world.store({ ...own, spec: policy('', { clusterNames: ['typo'] }).spec })],
-    ['is deleted', (world, own) => world.delete('objects', key(own))],
+    ['is deleted', (world, own) => world.forget(own)],
   ])("a shared object keeps an application's clusters when that one's policy %s", (_, change) => {
     const [first, second] = ['a', 'b'].map((cluster) =>
       policy(cluster, { clusterWide: true, clusterNames: [cluster] }),
@@ -121,19 +119,19 @@ describe('absence removes nothing', () => {
 test('Works share a revision, which is kept just as long as one refers to it', () => {
   const world = new World().store(template()).store(policy('p'));
   world.schedule();
-  expect(world.all('revisions')).toHaveLength(1);
+  expect(world.draft.all('revisions')).toHaveLength(1);
   world
     .store({ ...template(), data: { new: 'content' } })
     .store(policy('p', { exclude: ['c'] }))
     .schedule();
-  expect(world.all('revisions')).toHaveLength(2);
-  world.delete('works', `c/${key(template())}`);
+  expect(world.draft.all('revisions')).toHaveLength(2);
+  world.draft.delete('works', `c/${key(template())}`);
   world.schedule();
-  expect(world.all('revisions')).toMatchObject([{ manifest: { data: { new: 'content' } } }]);
+  expect(world.draft.all('revisions')).toMatchObject([{ manifest: { data: { new: 'content' } } }]);
 });
 
 test('saving a Work ends as created, updated or unchanged, and only the first gives an ID', () => {
-  const context = contextFor(new World());
+  const context = contextFor(new World().draft);
   const content = { cluster: 'a', template: 't', templateUid: 'u', revision: '1', options: { overwrite: false } };
   const created = saveWork(context, undefined, content);
   expect(created).toMatchObject({
@@ -159,13 +157,13 @@ test('ReadOnly reaches a Work that the same change drops, and one that is orphan
   };
   for (const change of [
     (world) => world.store(policy('p', { exclude: ['a'] })),
-    (world) => world.delete('objects', key(policy('p'))),
+    (world) => world.forget(policy('p')),
   ]) {
     const world = new World().store(template()).store(policy('p'));
     world.schedule();
     change(world.store(readOnly));
     world.schedule();
-    expect(world.all('works').map(({ options }) => options.strategy)).toEqual(Array(3).fill('ReadOnly'));
+    expect(world.draft.all('works').map(({ options }) => options.strategy)).toEqual(Array(3).fill('ReadOnly'));
     expect(world.schedule()).toEqual([]);
   }
 });

@@ -1,87 +1,118 @@
-import { isProtected, type ObjectKey } from '@flotilla/core';
-import type { Placement, Revision, Work, Write } from '@flotilla/store';
-import { applyRulesFor } from './claiming/claim.ts';
-import type { Context } from './context.ts';
-import { bind } from './placement/bind.ts';
-import { gate } from './release/gate.ts';
-import { revisionOf } from './release/revision.ts';
-import { saveWork } from './release/save-work.ts';
+import type { ObjectKey } from '@flotilla/core';
+import type { Binding, Reader, Work, Write } from '@flotilla/store';
+import type { Proposal } from './brake/brake.ts';
+import { applyRulesOf, rankedPolicies } from './claiming/claim.ts';
+import { missingPrerequisite } from './claiming/prerequisites.ts';
+import { Alarm, type Context } from './context.ts';
+import { requirementsOf } from './dependencies/required.ts';
+import { overridesFor } from './overrides/select.ts';
+import { want, withHolds } from './placement/binding.ts';
+import { type Placed } from './placement/place.ts';
+import { divides, hasLostCount, lostCount } from './placement/subject.ts';
+import { deletionsOf, isCarriedOut, settleDeletion } from './release/deletions.ts';
+import { withHookRules } from './release/hooks.ts';
+import { Intents } from './release/intent.ts';
+import { Release, type Held } from './release/release.ts';
+import { Revisions } from './release/revisions.ts';
+import { suspensionOf } from './release/suspension.ts';
+import { rolloutOf, Staging } from './rollouts/staging.ts';
+import { isKnownKind } from './workloads/scales.ts';
+import { workloadOf } from './workloads/workload.ts';
 
 export interface Decision {
   /** Empty if the stored binding and Works are as they should be. */
   writes: Write[];
-  /** For each wanted cluster that gets nothing now, the reason. */
-  holds: Map<string, string>;
+  /** The clusters that do not get what is wanted. */
+  holds: Map<string, Held>;
+  /** The removals that the deletion brake is to judge. */
+  proposals: Proposal[];
+  /** When it would come out otherwise by the clock alone. */
+  wakeAt: number | undefined;
+  /** How it came about. */
+  placed: Placed[];
+  intents: Intents;
+}
+
+/** The applications that have a template or, once it is deleted, that had it. */
+export function applicationsOf(reader: Reader, key: ObjectKey): string[] {
+  const template = reader.get('objects', key);
+  if (template) return template.applications;
+  const tombstones = reader.find('works', 'template', key).flatMap(({ tombstone }) => tombstone ?? []);
+  const remains = [...reader.find('deletions', 'template', key), ...tombstones];
+  return [...new Set(remains.flatMap(({ applications }) => applications))];
 }
 
 /** Decides one template's binding and Works. It reads only through the context, and stores nothing. */
 export function decide(context: Context, key: ObjectKey): Decision {
   const { reader } = context;
-  const writes: Write[] = [];
-  const holds = new Map<string, string>();
-
+  const alarm = new Alarm(context.now);
   const template = reader.get('objects', key);
   const stored = reader.get('bindings', key);
-  const binding = template && bind(context, template, stored?.templateUid === template.uid ? stored : undefined);
-  if (binding !== stored)
-    writes.push(binding ? { table: 'bindings', put: binding } : { table: 'bindings', delete: key });
-
-  const deletions = reader.find('deletions', 'template', key);
-  const revisions: Revision[] = reader.find('revisions', 'template', key);
+  const previous = stored?.templateUid === template?.uid ? stored : undefined;
   const works = new Map<string, Work>(reader.find('works', 'template', key).map((work) => [work.cluster, work]));
-  const wanted = new Map<string, Placement[]>();
-  for (const placement of binding?.placements ?? []) {
-    for (const cluster of placement.clusters) wanted.set(cluster, [...(wanted.get(cluster) ?? []), placement]);
-  }
-  const save = (work: Work) => {
-    works.set(work.cluster, work);
-    writes.push({ table: 'works', put: work });
+  const applications = applicationsOf(reader, key);
+
+  const ranked = template ? rankedPolicies(reader, template.body) : [];
+  const workload = template && workloadOf(reader, template.body);
+  const subject = { key, workload, works, applications, alarm, rebalance: previous?.rebalance };
+  const { binding, placed } = template
+    ? want(context, template, { body: template.body, ...subject }, ranked, previous)
+    : { binding: undefined, placed: [] };
+
+  const rules = withHookRules(applyRulesOf(ranked), template?.body);
+  const deletions = deletionsOf(reader, key, stored);
+  const rollout = rolloutOf(context, key, ranked);
+  const placements = binding?.placements ?? [];
+  const source = {
+    template: template && {
+      uid: template.uid,
+      body: template.body,
+      exported: template.exported,
+      adopt: template.adopt,
+    },
+    overrides: template && (binding ?? rollout) ? overridesFor(reader, template.body) : [],
+    rules,
+    placements: binding?.placements,
+    missing: placed.some(({ placement }) => hasLostCount(subject, placement))
+      ? lostCount
+      : placements.map((placement) => missingPrerequisite(reader, placement, key)).find(Boolean),
+    deletions,
   };
+  // The earlier editions of a deleted dependency go on serving the workloads that need it.
+  const isRemembered = !template && rollout !== undefined;
+  const required = isRemembered
+    ? requirementsOf(context, key, { works, placed: () => [] }, stored?.required)
+    : (binding?.required ?? []);
+  const intents = new Intents(context, source, { workload, required });
+  const staging =
+    rollout === undefined ? undefined : new Staging(context, rollout, { ...subject, source, intents, required });
 
-  const rules = template && applyRulesFor(reader, template);
-  let revision: Revision | undefined;
-  for (const cluster of new Set([...wanted.keys(), ...works.keys()])) {
-    const work = works.get(cluster);
-    const deletion = deletions.find(({ templateUid }) => templateUid === work?.templateUid);
-    const verdict = gate({
-      placements: binding && (wanted.get(cluster) ?? []),
-      work,
-      deletion,
-      leaving: reader.get('members', cluster)?.leaving,
-      protected: template !== undefined && isProtected(template.body),
-    });
+  const revisions = new Revisions(context, key);
+  const hindrances = {
+    isOfUnknownKind: template !== undefined && placements.some(divides) && !isKnownKind(reader, template.body),
+    suspensionOn: suspensionOf(reader, applications, placements),
+  };
+  const releasing = { key, intents, staging, revisions, applications, source, alarm, ...hindrances };
+  const { works: after, holds, proposals } = new Release(context, releasing, works);
+  const released = [...after.values()];
 
-    if (verdict.action === 'hold' && wanted.has(cluster)) holds.set(cluster, verdict.reason);
-    // A Work that gets nothing new keeps its rules, but "hands off" reaches it.
-    const handsOff = rules?.strategy === 'ReadOnly' && work && !work.tombstone && work.options.strategy !== 'ReadOnly';
-    const options = handsOff ? { options: { ...work.options, strategy: rules.strategy } } : {};
-    if (verdict.action === 'hold' && handsOff) save({ ...work, ...options, generation: work.generation + 1 });
-    if (verdict.action === 'tombstone' && work) {
-      const applications = (deletion ?? template)?.applications ?? [];
-      save({
-        ...work,
-        ...options,
-        generation: work.generation + 1,
-        tombstone: { ...verdict.tombstone, at: context.now, applications },
-      });
-    }
-    if (verdict.action === 'write' && template) {
-      revision ??= revisionOf(context, template, revisions);
-      const content = {
-        cluster,
-        template: key,
-        templateUid: template.uid,
-        revision: revision.id,
-        options: { ...rules, overwrite: verdict.overwrite || template.adopt === true },
-      };
-      const saved = saveWork(context, work, content);
-      if (saved.outcome !== 'unchanged') save(saved.work);
-    }
-  }
+  // While a deletion is held it can be taken back, and the template then finds its placement as it left it.
+  const isAwaited = deletions.some((one) => one.templateUid === stored?.templateUid && !isCarriedOut(one, released));
+  const writes = [
+    ...bindingWrites(
+      key,
+      stored,
+      binding ? withHolds(binding, holds, previous) : isAwaited && !template ? stored : undefined,
+    ),
+    ...revisions.keeping(new Set([...released.map(({ revision }) => revision), ...(staging?.keptRevisions ?? [])])),
+    ...released.filter((work) => work !== works.get(work.cluster)).map((put): Write => ({ table: 'works', put })),
+    ...deletions.flatMap((deletion) => settleDeletion(reader, deletion, released)),
+    ...(staging?.writes(holds) ?? (reader.get('staged', key) ? [{ table: 'staged', delete: key } as const] : [])),
+  ];
+  return { writes, holds, proposals, wakeAt: alarm.at, placed, intents };
+}
 
-  if (revision && !revisions.includes(revision)) writes.push({ table: 'revisions', put: revision });
-  const released = new Set([...works.values()].map((work) => work.revision));
-  for (const { id } of revisions) if (!released.has(id)) writes.push({ table: 'revisions', delete: id });
-  for (const { templateUid } of deletions) writes.push({ table: 'deletions', delete: templateUid });
-  return { writes, holds };
+function bindingWrites(key: ObjectKey, stored: Binding | undefined, next: Binding | undefined): Write[] {
+  if (next === stored) return [];
+  return [next ? { table: 'bindings', put: next } : { table: 'bindings', delete: key }];
 }

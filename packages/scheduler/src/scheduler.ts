@@ -1,44 +1,71 @@
-import { Loop, messageOf } from '@flotilla/core';
-import type { Catalog, Change } from '@flotilla/store';
+import { describeKey, isOverridePolicy, isRolloutPolicy, Loop, messageOf, type ObjectKey } from '@flotilla/core';
+import type { Change, LedCatalog } from '@flotilla/store';
 import type { Logger } from 'pino';
-import { affectedBy, concernsScheduling, everyTemplate } from './affected.ts';
-import { contextFor } from './context.ts';
-import { decide } from './decide.ts';
+import { affectedBy, everything } from './affected.ts';
+import { decideAll } from './round.ts';
 
-/** After a round with this many changes, more are likely on their way, and are left to gather for the next. */
-const busyChanges = 4;
+/** After a round with this many templates, more are likely on their way, and are left to gather for the next. */
+const busyTemplates = 4;
 const gatherMs = 100;
+
+/**
+ * kubectl deletes the objects of a file one by one. What a deleted override or rollout kept in check is left alone for
+ * this long, so that it does not come loose just before its policy or its template goes too.
+ */
+const deletionGraceMs = 1000;
+
+const longestTimerMs = 2 ** 31 - 1;
+
+function liftsRestraint(change: Change): boolean {
+  const deleted = change.table === 'objects' && !change.after && change.before?.body;
+  return deleted ? isOverridePolicy(deleted) || isRolloutPolicy(deleted) : false;
+}
 
 /**
  * Keeps bindings and Works in line with templates, policies and clusters. Each round decides all that is affected and
  * commits it as one, so an apply is scheduled as a whole. It starts with every template, so a crash loses nothing.
  */
-export function startScheduler(catalog: Catalog, log: Logger): { stop(): Promise<void> } {
-  const news: (Change | 'everything')[] = ['everything'];
-  let gatherUntil = 0;
+export function startScheduler(catalog: LedCatalog, log: Logger): { stop(): Promise<void> } {
+  const news: (ReadonlySet<ObjectKey> | 'everything')[] = ['everything'];
+  const alarms = new Map<ObjectKey, number>();
+  let notBefore = 0;
+
+  const onFault = (key: ObjectKey, error: unknown) =>
+    log.error(`Cannot decide ${describeKey(key)}: ${messageOf(error)}`);
 
   const round = async () => {
-    const seen = await catalog.transact(
+    const { seen, decided } = await catalog.transact(
       (draft) => {
-        const context = contextFor(catalog.current);
-        const changes = news.filter((item) => item !== 'everything');
-        const keys = changes.length < news.length ? everyTemplate(context.reader) : affectedBy(context.reader, changes);
-        for (const key of keys) draft.write(decide(context, key).writes);
-        return news.length;
+        const now = Date.now();
+        if (now < notBefore) return { seen: 0, decided: [] };
+        const rung = [...alarms].flatMap(([key, at]) => (at <= now ? key : []));
+        const named = news.flatMap((item) => [...(item === 'everything' ? everything(draft) : item)]);
+        return { seen: news.length, decided: [...decideAll(draft, [...named, ...rung], now, onFault).alarms] };
       },
       { first: true },
     );
     news.splice(0, seen);
-    if (seen >= busyChanges) gatherUntil = Date.now() + gatherMs;
+    for (const [key, at] of decided) {
+      if (at === undefined) alarms.delete(key);
+      else alarms.set(key, at);
+    }
+    if (decided.length >= busyTemplates) notBefore = Math.max(notBefore, Date.now() + gatherMs);
+    wakeAt(news.length > 0 ? 0 : [...alarms.values()].reduce((a, b) => Math.min(a, b), Infinity));
   };
 
   const loop = new Loop(round, { onError: (error) => log.warn(`Cannot schedule: ${messageOf(error)}`) });
-  const tell = (item: Change | 'everything') => {
+  const wakeAt = (time: number) => loop.wake(Math.min(Math.max(time, notBefore) - Date.now(), longestTimerMs));
+  const tell = (item: (typeof news)[number]) => {
     news.push(item);
-    loop.wake(Math.max(gatherUntil - Date.now(), 0));
+    wakeAt(0);
   };
   const unsubscribe = catalog.subscribe({
-    changed: (changes) => changes.filter(concernsScheduling).forEach(tell),
+    changed: (changes) => {
+      const affected = affectedBy(catalog.current, changes);
+      if (affected.size === 0) return;
+      if (changes.some(liftsRestraint) && notBefore < Date.now() + gatherMs) notBefore = Date.now() + deletionGraceMs;
+      tell(affected);
+    },
     reset: () => tell('everything'),
   });
   loop.wake();

@@ -1,13 +1,22 @@
-import { keyOf, refOf } from '@flotilla/core';
+import { clusterKey, isProtected, keyOf, refOf, refOfKey } from '@flotilla/core';
 import { Draft, Snapshot } from '@flotilla/store';
-import { everyTemplate } from './affected.ts';
-import { contextFor } from './context.ts';
-import { decide } from './decide.ts';
+import { expect } from 'vitest';
+import { affectedBy, everything } from './affected.ts';
+import { decideAll } from './round.ts';
+
+export const key = (body) => keyOf(refOf(body));
 
 export const template = (name = 'web', labels = {}) => ({
   apiVersion: 'v1',
   kind: 'ConfigMap',
   metadata: { name, namespace: 'shop', labels },
+});
+
+export const deployment = ({ name = 'web', replicas = 2, image = 'app:1', labels = {}, ...pod } = {}) => ({
+  apiVersion: 'apps/v1',
+  kind: 'Deployment',
+  metadata: { name, namespace: 'shop', labels },
+  spec: { replicas, template: { spec: { containers: [{ name: 'app', image }], ...pod } } },
 });
 
 export function policy(name, { selector = {}, clusterWide = false, ...clusterAffinity } = {}, spec = {}) {
@@ -23,46 +32,164 @@ export function policy(name, { selector = {}, clusterWide = false, ...clusterAff
   };
 }
 
-/** A hub's state in memory, with three clusters. */
-export class World extends Draft {
+/** A policy for every Deployment. */
+export const placing = (placement = {}, spec = {}) =>
+  policy('workloads', { selector: { apiVersion: 'apps/v1', kind: 'Deployment' } }, { placement, ...spec });
+
+export const on = (...clusterNames) => ({ clusterAffinity: { clusterNames } });
+
+/** A hub's state in memory, with three clusters, simulated agents and a clock of its own. */
+export class World {
+  now = Date.now();
+  holds = new Map();
+  #committed = new Snapshot();
+  #alarms = new Map();
+  /** Holds what was written since the last round. */
+  draft = new Draft(this.#committed);
+
   constructor() {
-    super(new Snapshot());
     this.join('a', { env: 'prod' }, { provider: 'aws', region: 'eu', zones: ['eu-1', 'eu-2'] });
     this.join('b', { env: 'prod', gpu: 'true' }, { provider: 'gcp', region: 'us', zones: ['us-1'] });
     this.join('c', { env: 'staging' });
   }
 
-  join(name, labels, spec) {
-    this.put('members', { name, id: name, clusterUid: name });
-    this.store({ apiVersion: 'cluster.karmada.io/v1alpha1', kind: 'Cluster', metadata: { name, labels }, spec });
+  join(name, labels = {}, spec = {}) {
+    if (!this.draft.get('members', name)) this.draft.put('members', { name, id: name, clusterUid: name });
+    return this.store({ apiVersion: 'cluster.karmada.io/v1alpha1', kind: 'Cluster', metadata: { name, labels }, spec });
   }
 
-  store(body, beside = {}) {
-    const key = keyOf(refOf(body));
-    this.put('objects', {
-      key,
-      uid: crypto.randomUUID(),
-      applications: [],
-      ...this.get('objects', key),
-      body,
-      ...beside,
-    });
+  taint(name, ...taints) {
+    const { body } = this.draft.get('objects', clusterKey(name));
+    const timeAdded = new Date(this.now).toISOString();
+    return this.store({ ...body, spec: { ...body.spec, taints: taints.map((taint) => ({ ...taint, timeAdded })) } });
+  }
+
+  setReady(ready, ...names) {
+    for (const name of names) this.draft.put('memberStatuses', { name, ready, since: this.now });
     return this;
   }
 
-  /** Commits every decision, and gives what was written. */
+  store(body, beside = {}) {
+    const last = this.draft.get('objects', key(body));
+    const revoked = this.draft.find('deletions', 'template', key(body)).find(({ held }) => held);
+    if (revoked) this.draft.delete('deletions', revoked.templateUid);
+    const fresh = { key: key(body), uid: revoked?.templateUid ?? crypto.randomUUID(), applications: [] };
+    const written = { body, generation: (last?.generation ?? 0) + 1, applyId: crypto.randomUUID(), whole: true };
+    this.draft.put('objects', { ...fresh, ...last, ...written, ...beside });
+    return this;
+  }
+
+  /** Takes the row away, and leaves no order to delete. */
+  forget(body) {
+    this.draft.delete('objects', key(body));
+    return this;
+  }
+
+  remove(body, order = {}) {
+    const { uid: templateUid, applications } = this.draft.get('objects', key(body));
+    this.draft.put('deletions', {
+      template: key(body),
+      templateUid,
+      applications,
+      protected: isProtected(body),
+      by: 'name',
+      whole: true,
+      ...order,
+    });
+    return this.forget(body);
+  }
+
+  /**
+   * Runs rounds as the scheduler does, on what the changes affect, and gives what they wrote. It fails the test if
+   * deciding everything, as after a restart, would write more.
+   */
   schedule() {
-    const context = contextFor(this);
-    const writes = [...everyTemplate(this)].flatMap((key) => decide(context, key).writes);
-    this.write(writes);
-    return writes;
+    const written = [];
+    let news = this.#commit();
+    do {
+      const rung = [...this.#alarms].flatMap(([template, at]) => (at <= this.now ? template : []));
+      const round = decideAll(this.draft, [...affectedBy(this.#committed, news), ...rung], this.now);
+      for (const [template, at] of round.alarms) this.#alarms.set(template, at);
+      for (const [template, holds] of round.holds) this.holds.set(template, holds);
+      written.push(...(news = this.#commit()));
+    } while (news.length > 0);
+
+    const restart = new Draft(this.#committed);
+    decideAll(restart, everything(restart), this.now);
+    expect(restart.changes()).toEqual([]);
+    return written;
+  }
+
+  pass(seconds) {
+    this.schedule();
+    this.now += seconds * 1000;
+    this.schedule();
+    return this;
+  }
+
+  /** The agents of these clusters finish their removals, and report the rest as applied with this health. */
+  report(health, ...clusters) {
+    this.schedule();
+    for (const work of clusters.flatMap((cluster) => this.draft.find('works', 'cluster', cluster))) {
+      const report = {
+        generation: work.generation,
+        state: 'Applied',
+        observed: { health: { status: health, reason: 'It is simulated', final: health === 'Degraded' } },
+      };
+      const dependencies = work.dependencies && { ...work.dependencies, former: undefined };
+      const unhealthySince = health === 'Healthy' ? undefined : this.now;
+      if (work.tombstone) this.draft.delete('works', `${work.cluster}/${work.template}`);
+      else this.draft.put('works', { ...work, report, dependencies, unhealthySince, everApplied: true });
+    }
+    this.schedule();
+    return this;
   }
 
   /** Schedules, and gives the clusters that have a Work which is not a tombstone. */
-  clusters() {
+  clusters(body?) {
+    return Object.keys(this.released(body)).sort();
+  }
+
+  /** Schedules, and gives what is released to each cluster. */
+  released(body?) {
     this.schedule();
-    return this.all('works')
-      .flatMap(({ cluster, tombstone }) => (tombstone ? [] : cluster))
+    const works = body ? this.draft.find('works', 'template', key(body)) : this.draft.all('works');
+    return Object.fromEntries(
+      works
+        .filter(({ tombstone }) => !tombstone)
+        .map(({ cluster, revision }) => [cluster, this.draft.get('revisions', revision).manifest]),
+    );
+  }
+
+  replicas(body = deployment()) {
+    return Object.fromEntries(Object.entries(this.released(body)).map(([name, { spec }]) => [name, spec.replicas]));
+  }
+
+  /** Schedules, and names what a cluster has, as `Kind/name`. */
+  objectsOn(cluster) {
+    this.schedule();
+    return this.draft
+      .find('works', 'cluster', cluster)
+      .flatMap(({ template, tombstone }) => (tombstone ? [] : refOfKey(template)))
+      .map(({ kind, name }) => `${kind}/${name}`)
       .sort();
+  }
+
+  work(cluster, body) {
+    this.schedule();
+    return this.draft.get('works', `${cluster}/${key(body)}`);
+  }
+
+  hold(cluster, body) {
+    this.schedule();
+    return this.holds.get(key(body))?.get(cluster);
+  }
+
+  #commit() {
+    const changes = this.draft.changes();
+    for (const { table, key: row, after } of changes) this.#committed.set(table, row, after);
+    this.#committed.version = this.draft.version;
+    this.draft = new Draft(this.#committed);
+    return changes;
   }
 }

@@ -1,29 +1,80 @@
+import type { AgentPresence } from '@flotilla/core';
 import { checkHead } from './catalog/journal.ts';
 import { Codec } from './codec.ts';
 import type { StoreOptions } from './hub-store.ts';
-import { hubKeys, parseAddress, type MemberAddress } from './layout.ts';
-import { AgentSide, leaseMs, type AgentConnections } from './members/agent-side.ts';
-import { connect, replies } from './redis/connect.ts';
+import { KeyHolder } from './keys/key-holder.ts';
+import { hubKeys, memberKeys, parseAddress, type MemberAddress } from './layout.ts';
+import { AgentSide } from './members/agent-side.ts';
+import { Bells } from './members/bells.ts';
+import { Roster } from './members/roster.ts';
+import { connect } from './redis/connect.ts';
+import type { Connection, Dial } from './redis/connection.ts';
+import { connectNodes, oneNode, type Nodes } from './redis/nodes.ts';
 
-export interface AgentPresence {
-  id: string;
-  /** The clusters that it may serve. Any, if empty. */
-  clusters: string[];
+/** The clusters that an agent may serve, and the agents that it shares them with. */
+interface Scope {
+  roster: Roster;
+  members(): Promise<MemberAddress[]>;
+  /** Nothing if the cluster is not to be served from here now. */
+  codecOf(member: MemberAddress): Promise<Codec | undefined>;
 }
+
+/** The hub signs a tunnel in and selects its database, so this names neither. */
+const tunnelUrl = 'redis://the-hub';
 
 /** All of Redis that an agent uses. */
 export class AgentStore {
-  private constructor(
-    private readonly codec: Codec,
-    private readonly redis: AgentConnections,
-  ) {}
+  readonly #bells: Bells;
 
-  static async open({ redisUrl, key }: StoreOptions): Promise<AgentStore> {
+  private constructor(
+    private readonly nodes: Nodes,
+    private readonly connections: Record<'commands' | 'bells', Connection>,
+    private readonly scope: Scope,
+    private readonly keyHolder?: KeyHolder,
+  ) {
+    this.#bells = new Bells(connections.bells);
+  }
+
+  /** For the push clusters, with the hub's key. */
+  static async open({ redisUrl, key, keyFile }: StoreOptions): Promise<AgentStore> {
     const codec = new Codec(key);
     const commands = await connect(redisUrl);
+    const nodes = await connectNodes(redisUrl, commands).catch((error: unknown) => {
+      commands.disconnect();
+      throw error;
+    });
+    const codecOf = async (member: MemberAddress) => {
+      const { config } = memberKeys(member);
+      const wrappedKey = await nodes.of(config).hget(config, 'key');
+      return wrappedKey === null ? undefined : new Codec(codec.decode<{ dataKey: string }>(wrappedKey).dataKey);
+    };
+    const scope = {
+      roster: new Roster(commands, codec, hubKeys.agents),
+      members: async () => (await commands.sdiff(hubKeys.members, hubKeys.pullMembers)).map(parseAddress),
+      codecOf,
+    };
     try {
       checkHead(await commands.hgetall(hubKeys.head), codec);
-      return new AgentStore(codec, { commands, workers: await connect(redisUrl, 'patient') });
+      const bells = await connect(redisUrl);
+      return new AgentStore(nodes, { commands, bells }, scope, await new KeyHolder(commands, codec, keyFile).start());
+    } catch (error) {
+      await nodes.close();
+      commands.disconnect();
+      throw error;
+    }
+  }
+
+  /** For one pull cluster, with its own key, through the hub. */
+  static async openThrough(dial: Dial, member: MemberAddress, dataKey: string): Promise<AgentStore> {
+    const codec = new Codec(dataKey);
+    const commands = await connect(tunnelUrl, dial);
+    const scope = {
+      roster: new Roster(commands, codec, memberKeys(member).agents),
+      members: () => Promise.resolve([member]),
+      codecOf: () => Promise.resolve(codec),
+    };
+    try {
+      return new AgentStore(oneNode(commands), { commands, bells: await connect(tunnelUrl, dial) }, scope);
     } catch (error) {
       commands.disconnect();
       throw error;
@@ -32,29 +83,26 @@ export class AgentStore {
 
   /** Says that this agent runs, and tells which agents and members there are. */
   async checkIn(self: AgentPresence): Promise<{ agents: AgentPresence[]; members: MemberAddress[] }> {
-    const { commands } = this.redis;
-    const read = commands.pipeline().time().hgetall(hubKeys.agents).smembers(hubKeys.members);
-    const [[seconds], entries, members] = await replies<[[string], Record<string, string>, string[]]>(read);
-    const now = Number(seconds) * 1000;
-    await commands.hset(hubKeys.agents, self.id, this.codec.plain({ ...self, until: now + leaseMs }));
-
-    const others = Object.values(entries)
-      .map((text) => this.codec.decode<AgentPresence & { until: number }>(text))
-      .filter(({ id }) => id !== self.id);
-    for (const { id, until } of others) if (until <= now) await this.checkOut(id);
-    return { agents: [self, ...others.filter(({ until }) => until > now)], members: members.map(parseAddress) };
+    this.#bells.probe();
+    const [agents, members] = await Promise.all([this.scope.roster.checkIn(self), this.scope.members()]);
+    return { agents, members };
   }
 
-  async checkOut(agentId: string): Promise<void> {
-    await this.redis.commands.hdel(hubKeys.agents, agentId);
+  checkOut(agentId: string): Promise<void> {
+    return this.scope.roster.checkOut(agentId);
   }
 
-  acquire(address: MemberAddress, agentId: string): Promise<AgentSide | undefined> {
-    return AgentSide.acquire(this.redis, this.codec, address, agentId);
+  async acquire(address: MemberAddress, agentId: string): Promise<AgentSide | undefined> {
+    const codec = await this.scope.codecOf(address);
+    const { prefix } = memberKeys(address);
+    const commands = this.nodes.of(prefix);
+    const hasMoved = () => this.nodes.of(prefix) !== commands;
+    return codec && AgentSide.acquire({ commands, bells: this.#bells, hasMoved }, codec, address, agentId);
   }
 
   close(): void {
-    this.redis.commands.disconnect();
-    this.redis.workers.disconnect();
+    void this.keyHolder?.stop();
+    void this.nodes.close();
+    for (const connection of Object.values(this.connections)) connection.disconnect();
   }
 }

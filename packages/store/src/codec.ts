@@ -6,11 +6,15 @@ import {
   randomBytes,
   type KeyObject,
 } from 'node:crypto';
+import { deflateSync, inflateSync } from 'node:zlib';
 import { Fault, parseJson, stringifyJson } from '@flotilla/core';
 
 const cipherName = 'aes-256-gcm';
 const ivBytes = 12;
 const tagBytes = 16;
+
+/** For texts of a few kilobytes. With its defaults, zlib spends half its time setting up tables for far longer ones. */
+const compression = { level: 3, memLevel: 5, windowBits: 13, chunkSize: 2048 };
 
 let randomPool = Buffer.alloc(0);
 
@@ -26,15 +30,60 @@ export function generateKey(): string {
   return randomBytes(32).toString('base64');
 }
 
+/** Keys of 32 bytes in base64, newest first, with spaces between them. Most often there is one. */
+export type KeyRing = string;
+
+export const keysOf = (ring: KeyRing): string[] => ring.split(' ');
+
+export function idOfKey(key: string): string {
+  return createHmac('sha256', Buffer.from(key, 'base64')).update('flotilla key id').digest('hex').slice(0, 16);
+}
+
 /** Turns values into the text that Redis holds: JSON, or `<key ID>:<ciphertext>` where it must be secret. */
 export class Codec {
-  readonly keyId: string;
-  readonly #key: KeyObject;
+  /** Of the oldest key, so it stays the same when the key is rotated. */
+  readonly firstKeyId: string;
+  /** By ID, oldest first. Each opens what it sealed. */
+  readonly #keys = new Map<string, KeyObject>();
+  #keyId: string;
 
-  /** @param key 32 bytes in base64. */
-  constructor(key: string) {
-    this.#key = createSecretKey(key, 'base64');
-    this.keyId = createHmac('sha256', this.#key).update('flotilla key id').digest('hex').slice(0, 16);
+  constructor(ring: KeyRing) {
+    this.learn(ring);
+    const ids = [...this.#keys.keys()];
+    this.firstKeyId = ids[0] ?? '';
+    this.#keyId = ids.at(-1) ?? '';
+  }
+
+  /** Of the key that seals: the newest, until `follow` names another. */
+  get keyId(): string {
+    return this.#keyId;
+  }
+
+  get ring(): KeyRing {
+    const keys = [...this.#keys.values()].map((key) => key.export().toString('base64'));
+    return keys.reverse().join(' ');
+  }
+
+  learn(ring: KeyRing): void {
+    for (const key of keysOf(ring).reverse()) this.#keys.set(idOfKey(key), createSecretKey(key, 'base64'));
+  }
+
+  /** The new key of a rotation, sealed with the one that it replaces. */
+  handOver(key: string): string {
+    return this.seal({ key });
+  }
+
+  /** Learns the key in a handover, if that was made for a key of this ring. */
+  takeOver(handover: string | undefined): void {
+    const opened = this.unseal<{ key: string }>(handover ?? '');
+    if (typeof opened === 'object') this.learn(opened.key);
+  }
+
+  /** Seals with the store's key from now on. */
+  follow(keyId: string, handover?: string): void {
+    if (!this.#keys.has(keyId)) this.takeOver(handover);
+    this.requireKey(keyId);
+    this.#keyId = keyId;
   }
 
   plain(value: object): string {
@@ -46,37 +95,64 @@ export class Codec {
   }
 
   seal(value: object): string {
-    const iv = nextIv();
-    const cipher = createCipheriv(cipherName, this.#key, iv);
-    const sealed = Buffer.concat([
-      iv,
-      cipher.update(stringifyJson(value), 'utf8'),
-      cipher.final(),
-      cipher.getAuthTag(),
-    ]);
-    return `${this.keyId}:${sealed.toString('base64')}`;
+    return this.#seal(stringifyJson(value));
+  }
+
+  /** Sealed and compressed. */
+  pack(value: object): string {
+    return this.#seal(deflateSync(stringifyJson(value), compression));
+  }
+
+  /** Reads what `pack` or `plain` gave. It may grow without bound, so this is only for a writer's own data. */
+  unpack<T extends object>(text: string): T {
+    return this.decode(text.startsWith('{') ? text : inflateSync(this.#open(text), compression).toString());
+  }
+
+  /** The same content under the key that seals. Nothing if it is so already, or is not sealed. */
+  reseal(text: string): string | undefined {
+    return /^[0-9a-f]{16}:/.test(text) && !text.startsWith(this.#keyId) ? this.#seal(this.#open(text)) : undefined;
   }
 
   /** The store holds only what Flotilla wrote, so the caller's word for the type is taken. */
   decode<T extends object>(text: string): T {
-    return parseJson(text.startsWith('{') ? text : this.#open(text)) as T;
+    return parseJson(text.startsWith('{') ? text : this.#open(text).toString()) as T;
   }
 
-  requireKey(keyId: string): void {
-    if (keyId === this.keyId) return;
+  /** For sealed text that has been in other hands. */
+  unseal<T extends object>(text: string): T | 'foreign' | 'damaged' {
+    const [, keyId, sealed = ''] = /^([0-9a-f]{16}):(.*)$/s.exec(text) ?? [];
+    if (!keyId || Buffer.from(sealed, 'base64').toString('base64') !== sealed) return 'damaged';
+    if (!this.#keys.has(keyId)) return 'foreign';
+    try {
+      return this.decode<T>(text);
+    } catch {
+      return 'damaged';
+    }
+  }
+
+  requireKey(keyId: string): KeyObject {
+    const key = this.#keys.get(keyId);
+    if (key) return key;
     throw new Fault(
       'Forbidden',
       `The data in Redis is encrypted with key ${keyId}, but this is key ${this.keyId}. ` +
-        'Use the data folder or --key-file of the hub that wrote it, or another Redis. Nothing was changed.',
+        'Use the data folder or --key-file of the hub that wrote it, as it is since the last rotation, or another Redis. Nothing was changed.',
     );
   }
 
-  #open(text: string): string {
+  #seal(content: string | Buffer): string {
+    const iv = nextIv();
+    const cipher = createCipheriv(cipherName, this.requireKey(this.#keyId), iv);
+    const sealed = Buffer.concat([iv, cipher.update(content), cipher.final(), cipher.getAuthTag()]);
+    return `${this.#keyId}:${sealed.toString('base64')}`;
+  }
+
+  #open(text: string): Buffer {
     const colon = text.indexOf(':');
-    this.requireKey(text.slice(0, colon));
+    const key = this.requireKey(text.slice(0, colon));
     const sealed = Buffer.from(text.slice(colon + 1), 'base64');
-    const decipher = createDecipheriv(cipherName, this.#key, sealed.subarray(0, ivBytes));
+    const decipher = createDecipheriv(cipherName, key, sealed.subarray(0, ivBytes));
     decipher.setAuthTag(sealed.subarray(-tagBytes));
-    return Buffer.concat([decipher.update(sealed.subarray(ivBytes, -tagBytes)), decipher.final()]).toString();
+    return Buffer.concat([decipher.update(sealed.subarray(ivBytes, -tagBytes)), decipher.final()]);
   }
 }

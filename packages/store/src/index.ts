@@ -1,15 +1,33 @@
-export { AgentStore, type AgentPresence } from './agent-store.ts';
+export { AgentStore } from './agent-store.ts';
+export type * from './catalog/access-rows.ts';
 export type { Catalog, Subscriber } from './catalog/catalog.ts';
 export { Draft } from './catalog/draft.ts';
+export { imageOf, readerOf, replaceAll, restoreLeap, type ImageRow } from './catalog/image.ts';
 export type * from './catalog/reader.ts';
+export type * from './catalog/rollout-rows.ts';
 export type * from './catalog/rows.ts';
 export { Snapshot } from './catalog/snapshot.ts';
-export { selectorTerm, termOfSelector, workKey, type Stored, type TableName } from './catalog/tables.ts';
-export { generateKey } from './codec.ts';
+export {
+  isTableName,
+  needsOf,
+  everythingTerm,
+  selectorTerm,
+  suspensionKey,
+  termOfSelector,
+  workKey,
+  type Stored,
+  type TableName,
+} from './catalog/tables.ts';
+export { Codec, generateKey, idOfKey } from './codec.ts';
 export { HubStore, type StoreOptions } from './hub-store.ts';
-export { formatAddress, type MemberAddress } from './layout.ts';
+export { readKeyFile } from './keys/key-file.ts';
+export { formatAddress, parseAddress, storeFormat, type MemberAddress } from './layout.ts';
+export { duringTerm, leaderOf, type LedCatalog } from './leading/term.ts';
 export { LeaseLost, leaseMs, type AgentSide, type Conclusion } from './members/agent-side.ts';
 export type { Dispatched, HubSide } from './members/hub-side.ts';
 export * from './members/messages.ts';
 export type { Consumer, Job } from './members/queue.ts';
-export { describeRedis, redisAnswers, shutDownRedis } from './redis/connect.ts';
+export type { Passes } from './passes.ts';
+export { openMasterSocket, redisAnswers, shutDownRedis } from './redis/connect.ts';
+export { redisFault } from './redis/faults.ts';
+export { describeRedis, withAbsolutePaths } from './redis/url.ts';

@@ -9,12 +9,22 @@ export const hubKeys = {
   head: `${hubPrefix}:head`,
   /** Hash: every row of the catalog, as `<table>:<key>`. */
   rows: `${hubPrefix}:rows`,
-  /** Stream: the rows that each recent commit touched. */
+  /** Stream: the rows that each recent commit touched. Also the channel that announces one. */
   log: `${hubPrefix}:log`,
+  /** String: the hub that the others let commit next, since it has lost a race. */
+  turn: `${hubPrefix}:turn`,
+  /** String: the hub that should lead. */
+  lease: `${hubPrefix}:lease`,
   /** Set: the address of every member. */
   members: `${hubPrefix}:members`,
-  /** Hash: the agents that run, each with the time when it counts as gone. */
+  /** Set: those of the members that only their own agents serve. */
+  pullMembers: `${hubPrefix}:pull-members`,
+  /** Hash: the push agents that run, each with the time when it counts as gone. */
   agents: `${hubPrefix}:agents`,
+  /** Hash: the processes that hold the hub's key, each with the key that its file is known to have. */
+  keyHolders: `${hubPrefix}:key-holders`,
+  /** String, with an expiry: what a dashboard link or session stands for. */
+  pass: (id: string) => `${hubPrefix}:pass:${id}`,
   diskMarker: `${hubPrefix}:disk-marker`,
 };
 
@@ -52,9 +62,17 @@ export function memberKeys(address: MemberAddress) {
     records: `${prefix}:records`,
     /** Hash, by object key: the latest report that the hub has not folded in. Also the channel that announces one. */
     reports: `${prefix}:reports`,
+    /** Hash: a pull cluster's own agents. */
+    agents: `${prefix}:agents`,
+    /** The pattern of the BullMQ queue's keys. */
+    queue: `${prefix}:queue:*`,
+    /** The channel that tells of a new job. */
+    bell: `${prefix}:bell`,
     lease: `${prefix}:lease`,
     heartbeat: `${prefix}:heartbeat`,
     kinds: `${prefix}:kinds`,
+    /** Hash: the room on the cluster's nodes, and a hash that names it. */
+    capacity: `${prefix}:capacity`,
     question: (id: string) => `${prefix}:question:${id}`,
     answer: (id: string) => `${prefix}:answer:${id}`,
   };

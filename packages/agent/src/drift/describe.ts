@@ -23,7 +23,7 @@ function changedBy(live: JsonObject, { path, actual }: Difference): string | und
 export function describeDrift(manifest: Resource, live: JsonObject, differences: readonly Difference[]): Drift[] {
   return differences.slice(0, mostFields).map((difference) => {
     const { path, wanted, actual } = difference;
-    const masked = isSecret(manifest) && path[1] !== 'labels';
+    const masked = isSecret(manifest) && !(path[0] === 'metadata' && path[1] === 'labels');
     return {
       field: formatKeyedPath(path),
       wanted: shown(wanted, masked),

@@ -5,6 +5,7 @@ import { v4 as uuid } from 'uuid';
 import { deleted, describeDrift } from '../drift/describe.ts';
 import { describeFight, judgeRepair } from '../drift/fights.ts';
 import { pathsOfControlPlane, replicasPath } from '../ignoring/control-plane.ts';
+import { pathsRetainedBy } from '../ignoring/retained.ts';
 import { pathsIgnoredBy } from '../ignoring/rules.ts';
 import { hasStatus } from '../member/connection.ts';
 import { isTerminating, marked } from '../member/ownership.ts';
@@ -18,6 +19,7 @@ import { answerImmutableChange, isImmutableChange, type Refusal } from './immuta
 import { healthOfPastJob, noteJobResult } from './jobs.ts';
 import { observe } from './observe.ts';
 import type { Step, StepResult } from './step.ts';
+import { heldBack } from './suspension.ts';
 import { refusalToWrite } from './takeover.ts';
 import { write } from './write.ts';
 
@@ -58,8 +60,10 @@ export class ApplyStep {
     const seen = live ?? lastSeen;
     if (seen) noteJobResult(this.step, seen);
     // An object that was never written is created unseen. The fence tells if it is there after all.
-    if (live === undefined && (attempts.record.uid !== undefined || this.#strategy.maintains === 'nothing'))
-      return this.#readAgain(false);
+    // Not after a refusal, or each retry would aim a write at someone else's object.
+    const { uid, setbacks } = attempts.record;
+    const mayExist = uid !== undefined || setbacks?.notBefore || this.work.restored;
+    if (live === undefined && (mayExist || this.#strategy.maintains === 'nothing')) return this.#readAgain(false);
     return live ? this.#whenPresent(live) : this.#whenAbsent();
   }
 
@@ -80,6 +84,10 @@ export class ApplyStep {
     const past = healthOfPastJob(this.step, this.work);
     if (past) return applied({ health: past });
     const missing = async () => ({ health: { status: 'Degraded', reason: 'It was deleted on the cluster' } as const });
+    if (this.work.options.suspended && !this.#wasApplied) {
+      const isMissed = this.step.attempts.record.applied ?? this.work.restored;
+      return heldBack('created', isMissed && { ...(await missing()), drift: [deleted] });
+    }
     return (await this.#tolerate([deleted], missing)) ?? this.#send(action, this.#manifest);
   }
 
@@ -89,30 +97,43 @@ export class ApplyStep {
     const obstacle = isTerminating(live) ? terminating : refusalToWrite(step, work, live);
     if (obstacle) return obstacle;
 
-    const comparison = await this.#compare(live);
+    // A write that changes nothing leaves the version as it is, and with it the way open for the write in doubt.
+    const manifest = step.attempts.record.unconfirmedWrite
+      ? this.#marked({ [memberLabels.attempt]: uuid() })
+      : this.#manifest;
+    const comparison = await this.#compare(live, manifest);
     const againInMs = comparison.autoscaled ? autoscalerRecheckMs : undefined;
     const action = this.#strategy.whenPresent(comparison);
     if (action.type === 'nothing')
       return { ...(await this.#settle(live, step.attempts.record.applied?.accepted ?? [])), againInMs };
     const drift = describeDrift(work.manifest, live, comparison.differences);
+    if (work.options.suspended && !this.#wasApplied) {
+      // After a restore, what the hub itself wrote since the backup is about to be undone too.
+      const seen = work.restored
+        ? { ...(await this.#observe(live)), drift: drift[0] && drift }
+        : await this.#observeAsLastApplied(live);
+      return { ...heldBack('updated', seen), againInMs };
+    }
     return {
       againInMs,
       ...((await this.#tolerate(drift, () => this.#observe(live))) ?? (await this.#send(action, comparison.desired))),
     };
   }
 
-  async #compare(live: JsonObject): Promise<Comparison & { autoscaled: boolean }> {
+  async #compare(live: JsonObject, manifest: Resource): Promise<Comparison & { autoscaled: boolean }> {
     const { member, ref, attempts } = this.step;
     const { record } = attempts;
     const { schema } = this.target;
-    // A write that changes nothing leaves the version as it is, and with it the way open for the write in doubt.
-    const manifest = record.unconfirmedWrite ? this.#marked({ [memberLabels.attempt]: uuid() }) : this.#manifest;
     const facts = {
       manifest,
-      last: record.applied?.manifest,
+      // Where the record went with the old store, an object that differs in nothing needs no write.
+      last: record.applied?.manifest ?? (this.work.restored && manifest),
       earlier: earlierManifests(record, live, schema),
       accepted: record.applied?.accepted ?? [],
-      ignored: await pathsIgnoredBy(this.work.options, { desired: manifest, live, schema }),
+      ignored: [
+        ...pathsRetainedBy(manifest),
+        ...(await pathsIgnoredBy(this.work.options, { desired: manifest, live, schema })),
+      ],
       live,
       schema,
     };
@@ -127,6 +148,7 @@ export class ApplyStep {
   async #tolerate(drift: Drift[], look: () => Promise<Observation>): Promise<StepResult | undefined> {
     const { attempts } = this.step;
     const [first] = drift;
+    if (this.work.options.suspended) return applied({ ...(await look()), drift: first && drift });
     if (!first || !this.#wasApplied) return undefined;
     if (this.work.options.drift === 'Report') return applied({ ...(await look()), drift });
     const verdict = judgeRepair(attempts.record.repairs, stampOf(this.work), drift, Date.now());
@@ -194,7 +216,7 @@ export class ApplyStep {
       applied: { ...content, workId, templateUid, revision },
     };
 
-    const defined = isKind(ref, kinds.crd) ? kindDefinedBy(live) : undefined;
+    const defined = isKind(ref, kinds.crd) && !member.connection.isDryRun ? kindDefinedBy(live) : undefined;
     if (defined && justWritten) member.schemas.forget(defined);
     const trouble = defined && (await awaitDefinition(member, defined, this.target.path));
     return trouble ?? applied(await this.#observe(live));
@@ -202,6 +224,13 @@ export class ApplyStep {
 
   #observe(live: JsonObject): Promise<Observation> {
     return observe(this.step.ref, this.work, live, this.target.schema);
+  }
+
+  /** For a Work whose content has not gone through: only what differs from the content before it is drift. */
+  async #observeAsLastApplied(live: JsonObject): Promise<Observation> {
+    const last = this.step.attempts.record.applied?.manifest;
+    const drift = last && describeDrift(last, live, (await this.#compare(live, last)).differences);
+    return { ...(await this.#observe(live)), drift: drift?.length ? drift : undefined };
   }
 
   #marked(labels: Labels = {}): Resource {

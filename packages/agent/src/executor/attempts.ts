@@ -1,6 +1,6 @@
 import { sameJson, type JsonObject, type Resource } from '@flotilla/core';
 import type { ObjectRecord } from '@flotilla/store';
-import { MemberError, type MemberConnection, type Request } from '../member/connection.ts';
+import { MemberError, type Requester, type Request } from '../member/connection.ts';
 import { leavesDoubt } from './errors.ts';
 
 /** How long a create whose result was never seen is expected to be able to arrive. */
@@ -18,7 +18,7 @@ export class Attempts {
 
   constructor(
     record: ObjectRecord,
-    private readonly connection: MemberConnection,
+    private readonly connection: Requester,
     private readonly note: (record: ObjectRecord) => Promise<void>,
   ) {
     const expired = Date.now() - (record.unconfirmedCreates?.lastAt ?? Infinity) > createDoubtMs;

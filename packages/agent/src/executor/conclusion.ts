@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { scrubSecretValues, stringifyJson } from '@flotilla/core';
 import { stampOf, type Conclusion, type ObjectRecord, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { retryDelay } from './backoff.ts';
+import { isHeldBack } from './suspension.ts';
 
 const longestMessage = 2000;
 
@@ -11,13 +12,14 @@ export interface Ending {
   /** Nothing if there was nothing to do. */
   outcome: Outcome | undefined;
   conflicts: number;
+  repaired?: boolean;
   /** For a setback the soonest, and otherwise the latest, that the key is to be tried again. */
   againInMs?: number;
 }
 
 /** What to remember, what to report, and when to come back. */
 export function conclude(
-  { work, outcome, conflicts, againInMs }: Ending,
+  { work, outcome, conflicts, repaired, againInMs }: Ending,
   record: ObjectRecord,
   now: number,
   random: number,
@@ -32,7 +34,7 @@ export function conclude(
     workId: work.id,
     generation: work.generation,
   };
-  const report = told && { ...told, at: now, conflicts };
+  const report = told && { ...told, at: now, conflicts, repaired };
 
   const finished = told && { stamp: stampOf(work), outcome: { state, reason, message: told.message } };
   if (state === 'Removed' && record.unconfirmedCreates) {
@@ -49,11 +51,13 @@ export function conclude(
     .update(stringifyJson(told ?? null))
     .digest('base64');
   const stamp = work ? stampOf(work) : '';
-  const count = record.setbacks?.stamp === stamp ? record.setbacks.count + 1 : 1;
-  const backoff = retryDelay(state, count, random);
+  const failed = state === 'Failed';
+  const { setbacks } = record;
+  const count = setbacks?.stamp === stamp && setbacks.failed === failed ? setbacks.count + 1 : 1;
+  const backoff = isHeldBack(outcome) ? undefined : retryDelay(state, count, random);
   if (backoff === undefined) return { report, record: { ...record, reported, setbacks: undefined }, againInMs };
   const delay = Math.max(backoff, againInMs ?? 0);
   // A change to the object may end a wait. It does not hurry a refusal, or a member that asked for patience.
-  const notBefore = state === 'Failed' || reason === 'Throttled' ? now + delay : 0;
-  return { report, record: { ...record, reported, setbacks: { stamp, count, notBefore } }, againInMs: delay };
+  const notBefore = failed || reason === 'Throttled' ? now + delay : 0;
+  return { report, record: { ...record, reported, setbacks: { stamp, failed, count, notBefore } }, againInMs: delay };
 }

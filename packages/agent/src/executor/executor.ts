@@ -10,9 +10,10 @@ import {
 } from '@flotilla/core';
 import { stampOf, type AgentSide, type Conclusion, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { ExpressionError } from '../expressions/expressions.ts';
-import { MemberError } from '../member/connection.ts';
+import { trespass } from '../member/confinement.ts';
+import { isMissingRight, MemberError } from '../member/connection.ts';
 import { readObject, type Member } from '../member/member.ts';
-import { removeLateCreate, removeObject } from '../removal/remove.ts';
+import { left, mayHaveWritten, removeLateCreate, removeOutside, removeObject } from '../removal/remove.ts';
 import type { Watches } from '../watching/watches.ts';
 import { ApplyStep } from './apply.ts';
 import { Attempts } from './attempts.ts';
@@ -22,6 +23,7 @@ import { Containers } from './containers.ts';
 import { classify } from './errors.ts';
 import { Namespaces } from './namespaces.ts';
 import type { Step, StepResult } from './step.ts';
+import { heldBack } from './suspension.ts';
 import { locate } from './target.ts';
 
 const mostReads = 6;
@@ -41,6 +43,12 @@ const contested: Outcome = {
 /** What is known of the object during one try. */
 type Sight = Pick<Step, 'live' | 'lastSeen'>;
 
+/** Where the executor finds Works and records, and leaves what it has to remember and report. */
+export type Ledger = Pick<AgentSide, 'load' | 'noteAttempt' | 'conclude'>;
+
+/** What spares the executor from reading objects. */
+export type Lookout = Pick<Watches, 'look' | 'versionOf' | 'follow' | 'forget' | 'learn' | 'covers' | 'refusal'>;
+
 /** Brings one member's objects in line with their Works. All that writes to a member's objects goes through here. */
 export class Executor {
   readonly #namespaces;
@@ -48,8 +56,8 @@ export class Executor {
 
   constructor(
     private readonly member: Member,
-    private readonly side: AgentSide,
-    private readonly watches: Watches,
+    private readonly side: Ledger,
+    private readonly watches: Lookout,
   ) {
     this.#namespaces = new Namespaces(member);
   }
@@ -68,8 +76,9 @@ export class Executor {
     const attempts = new Attempts(record, this.member.connection, (noted) => this.side.noteAttempt(key, noted));
     const ending = await this.#try(key, work, attempts, sight);
     if (!ending.work || ending.work.tombstone) this.watches.forget(key);
-    else if (ending.outcome?.state === 'Applied' && !this.watches.covers(key, sight.live)) ending.againInMs = pollMs;
+    else if (ending.outcome?.observed && !this.watches.covers(key, sight.live)) ending.againInMs = pollMs;
 
+    if (!sameJson(attempts.record.repairs ?? record.repairs, record.repairs)) ending.repaired = true;
     const conclusion = conclude(ending, { ...attempts.record, setbacks: record.setbacks }, Date.now(), Math.random());
     const version = stringAt(sight.live, 'metadata', 'resourceVersion');
     if (!isDue && !attempts.anySent && conclusion.againInMs === undefined && sameJson(conclusion.record ?? {}, record))
@@ -115,6 +124,8 @@ export class Executor {
         ({ work } = await this.side.load(key));
       }
     } catch (error) {
+      if (work?.tombstone && isMissingRight(error) && !mayHaveWritten(attempts.record))
+        return { work, outcome: left(`this hub has no record of writing it, and ${error.message}`), conflicts };
       if (error instanceof MemberError)
         return { work, outcome: classify(error), conflicts, againInMs: error.details.retryAfterMs };
       if (!(error instanceof ExpressionError)) throw error;
@@ -128,10 +139,12 @@ export class Executor {
     step: Step,
     work: ReleasedWork | undefined,
   ): Promise<StepResult | 'LookAgain' | undefined> {
+    const outside = trespass(this.member, step.ref);
+    if (outside) return work?.tombstone ? removeOutside(step, outside) : work && outside;
     if (!work) return step.attempts.record.removed ? removeLateCreate(step) : undefined;
     const { finished } = step.attempts.record;
     if (finished?.stamp === stampOf(work)) return finished.outcome;
-    if (work.tombstone) return removeObject(step, work);
+    if (work.tombstone) return work.options.suspended ? heldBack('removed') : removeObject(step, work);
 
     const { discovery, schemas, hubName } = this.member;
     const { version } = splitApiVersion(work.manifest.apiVersion);
@@ -141,8 +154,10 @@ export class Executor {
     const selection =
       work.options.strategy === 'ReadOnly'
         ? { namespace: step.ref.namespace }
-        : { labelSelector: `${memberLabels.hub}=${hubName}` };
+        : { labelSelector: `${memberLabels.hub}=${hubName}`, namespace: this.member.namespaces && step.ref.namespace };
     const isNewWatch = await this.watches.follow(key, { kind: target.kind, version, ...selection });
+    const refusal = this.watches.refusal(key);
+    if (refusal) return classify(refusal);
     if (isNewWatch && (step.live !== undefined || this.watches.versionOf(key))) return 'LookAgain';
     return new ApplyStep(step, work, { ...target, schema: await schemas.of(target.kind, version) }).run();
   }

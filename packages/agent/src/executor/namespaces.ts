@@ -1,5 +1,5 @@
 import { kinds, pathOf } from '@flotilla/core';
-import { hasStatus } from '../member/connection.ts';
+import { hasStatus, unlessForbidden } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { marked } from '../member/ownership.ts';
 import { fencedCreate } from './fence.ts';
@@ -11,6 +11,7 @@ export class Namespaces {
   constructor(private readonly member: Member) {}
 
   ensure(name: string): Promise<void> {
+    if (this.member.namespaces) return Promise.resolve();
     const ensured =
       this.#ensured.get(name) ??
       this.#create(name).catch((error: unknown) => {
@@ -28,7 +29,8 @@ export class Namespaces {
   async #create(name: string): Promise<void> {
     const { connection, hubName } = this.member;
     const path = pathOf(kinds.namespace, { name });
-    if (await connection.get(path)) return;
+    // An account that may not look goes ahead as if it were there. The write tells if it is not.
+    if (await connection.get(path).catch((error: unknown) => unlessForbidden(error) ?? true)) return;
     const namespace = marked({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }, hubName);
     await connection.send(fencedCreate(path, namespace)).catch((error: unknown) => {
       if (!hasStatus(error, 409)) throw error;

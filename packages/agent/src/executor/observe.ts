@@ -2,6 +2,7 @@ import {
   assessHealth,
   healthy,
   isJsonObject,
+  isSecret,
   listAt,
   numberAt,
   progressing,
@@ -19,7 +20,7 @@ const longestReason = 500;
 
 async function healthOf(
   ref: ObjectRef,
-  { options: { healthyWhen } }: ReleasedWork,
+  { manifest, options: { healthyWhen } }: ReleasedWork,
   live: JsonObject,
   schema: Schema,
 ): Promise<Health> {
@@ -28,7 +29,9 @@ async function healthOf(
   const verdict = await celVerdict(healthyWhen, live);
   if (verdict === true) return healthy(`${healthyWhen} holds`);
   if (usual.status === 'Degraded') return usual;
-  return progressing(`${healthyWhen} does not hold${verdict === false ? '' : ` yet (${verdict.undecided})`}`);
+  if (verdict === false) return progressing(`${healthyWhen} does not hold`);
+  // CEL's words may quote a value that only the member has, which no scrubbing would know.
+  return progressing(`${healthyWhen} does not hold yet${isSecret(manifest) ? '' : ` (${verdict.undecided})`}`);
 }
 
 /** Of a large status, only the conditions and the plain values. */

@@ -1,6 +1,6 @@
 import { listAt, stringAt, type FieldPath, type Json, type Problem } from '@flotilla/core';
 import { isIdentity } from '../ignoring/identity.ts';
-import { celVerdict, ExpressionError, jqPaths } from './expressions.ts';
+import { celVerdict, ExpressionError, jqPaths, tooSlow } from './expressions.ts';
 
 const specimen = {
   apiVersion: 'v1',
@@ -45,6 +45,8 @@ export async function expressionProblems(policy: Json): Promise<Problem[]> {
       throw error;
     });
     if (message) problems.push({ path, message });
+    // Each more of these would take another second, in which no other expression runs.
+    if (message?.endsWith(tooSlow)) break;
   }
   return problems;
 }

@@ -21,7 +21,7 @@ export class ExpressionError extends Error {
 }
 
 const limitMs = 1000;
-const tooSlow = `it took longer than ${limitMs / 1000} s`;
+export const tooSlow = `it took longer than ${limitMs / 1000} s`;
 
 let worker: Promise<Worker> | undefined;
 let lastTask: Promise<unknown> = Promise.resolve();
@@ -29,7 +29,7 @@ const overruns = new Overruns();
 
 async function startWorker(): Promise<Worker> {
   // The bundle puts worker.ts beside its chunks under this name.
-  const started = new Worker(new URL('./expression-worker.js', import.meta.url), {
+  const started = new Worker(new URL('./expression-worker.mjs', import.meta.url), {
     env: {},
     resourceLimits: { maxOldGenerationSizeMb: 256 },
   });

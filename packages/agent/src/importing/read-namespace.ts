@@ -1,4 +1,6 @@
 import {
+  hookEventsOf,
+  isReleaseRecord,
   describeRef,
   isKind,
   isResource,
@@ -15,6 +17,7 @@ import {
 } from '@flotilla/core';
 import type { Resource } from '@flotilla/core';
 import type { Answer } from '@flotilla/store';
+import { hubKeyAnnotation } from '../joining/account.ts';
 import { listPages, type Member } from '../member/member.ts';
 import { isTerminating, ownerOf } from '../member/ownership.ts';
 import { contentKinds, isFurniture } from '../removal/contents.ts';
@@ -27,8 +30,12 @@ const generatedMarks = ['cert-manager.io/certificate-name', 'control-plane.alpha
 function isGenerated(object: Resource, all: Map<string, Resource>): boolean {
   const ref = refOf(object);
   if (listAt(object, 'metadata', 'ownerReferences').length > 0 || isFurniture(ref)) return true;
+  // What a join made is the hub's own access.
+  if (object.metadata.annotations?.[hubKeyAnnotation] !== undefined) return true;
   if (generatedMarks.some((key) => object.metadata.annotations?.[key] !== undefined)) return true;
-  if (ref.group === 'coordination.k8s.io' || object.type === 'helm.sh/release.v1') return true;
+  if (ref.group === 'coordination.k8s.io' || isReleaseRecord(object)) return true;
+  // It has had its run, and on the hub it would get another.
+  if (isKind(ref, kinds.job) && hookEventsOf(object).length > 0) return true;
   if (ref.group === '' && ref.kind === 'Endpoints')
     return valueAt(all.get(keyOf({ ...ref, kind: 'Service' })), 'spec', 'selector') !== undefined;
   if (!isKind(ref, kinds.volumeClaim)) return false;
@@ -41,7 +48,12 @@ function isGenerated(object: Resource, all: Map<string, Resource>): boolean {
 }
 
 /** What people have put into one of the member's namespaces, as templates. */
-export async function readNamespace({ connection, discovery }: Member, namespace: string): Promise<Answer<'read'>> {
+export async function readNamespace(
+  { connection, discovery, namespaces }: Member,
+  namespace: string,
+): Promise<Answer<'read'>> {
+  if (namespaces?.includes(namespace) === false)
+    return { error: `It was joined with --namespace ${namespaces.join(', ')} only` };
   try {
     if (!(await connection.get(pathOf(kinds.namespace, { name: namespace }))))
       return { error: `It has no namespace ${namespace}` };

@@ -1,67 +1,81 @@
-import { describeRef, kinds, pathOf, stringAt, type HubIdentity, type KindInfo, type Resource } from '@flotilla/core';
-import type { MemberConnection } from '../member/connection.ts';
+import {
+  describeRef,
+  kinds,
+  pathOf,
+  type HubIdentity,
+  type KindInfo,
+  type Resource,
+  type Rights,
+} from '@flotilla/core';
 
-export const accountNamespace = 'kube-system';
+export const systemNamespace = 'kube-system';
 export const grantedRole = 'cluster-admin';
 export const hubKeyAnnotation = 'flotilla.dev/hub-key';
+
+export const roleBinding: KindInfo = {
+  ...kinds.clusterRoleBinding,
+  kind: 'RoleBinding',
+  plural: 'rolebindings',
+  namespaced: true,
+};
+
+export interface Account {
+  namespace: string;
+  name: string;
+}
+
+/** An object that a join puts on a member. */
+export interface Part {
+  path: string;
+  description: string;
+}
+
+export function partOf(kind: KindInfo, { namespace, name }: Account): Part {
+  return { path: pathOf(kind, { namespace, name }), description: describeRef({ ...kind, namespace, name }) };
+}
 
 export function accountName(hubName: string): string {
   return `flotilla-${hubName}`;
 }
 
-export interface AccountPart {
-  path: string;
-  description: string;
+/**
+ * A confined account lives in the first of its namespaces. To rotate its token it must write Secrets beside itself,
+ * and in kube-system that would get it the token of any account there.
+ */
+export function accountOf(hubName: string, { account, namespaces }: Rights): Account {
+  return account ?? { namespace: namespaces?.[0] ?? systemNamespace, name: accountName(hubName) };
 }
 
-/** All that a join puts on a member. The Secret is there only where the cluster issues no long-lived token on request. */
-export function accountParts(hubName: string): Record<'secret' | 'account' | 'binding', AccountPart> {
-  const name = accountName(hubName);
-  const part = (kind: KindInfo) => ({
-    path: pathOf(kind, { namespace: accountNamespace, name }),
-    description: describeRef({ ...kind, namespace: kind.namespaced ? accountNamespace : '', name }),
-  });
-  return { secret: part(kinds.secret), account: part(kinds.serviceAccount), binding: part(kinds.clusterRoleBinding) };
-}
-
-/** They bear none of the marks of a propagated object, so no template can pass for their owner. */
-export function accountManifests(hub: HubIdentity): Record<'secret' | 'account' | 'binding', Resource> {
-  const name = accountName(hub.name);
+/** The account, then its bindings. They bear none of the marks of a propagated object, so no template can own them. */
+export function accountParts(hub: HubIdentity, rights: Rights): (Part & { manifest: Resource })[] {
+  const account = accountOf(hub.name, rights);
   const annotations = { [hubKeyAnnotation]: hub.keyId };
-  const metadata = { name, namespace: accountNamespace, annotations };
-  const rbac = kinds.clusterRoleBinding.group;
-  return {
-    secret: {
-      apiVersion: 'v1',
-      kind: 'Secret',
-      metadata: { ...metadata, annotations: { ...annotations, 'kubernetes.io/service-account.name': name } },
-      type: 'kubernetes.io/service-account-token',
+  const name = rights.account ? `${accountName(hub.name)}:${account.name}` : account.name;
+  const binding = (kind: KindInfo, namespace?: string) => ({
+    ...partOf(kind, { namespace: namespace ?? '', name }),
+    manifest: {
+      apiVersion: `${kind.group}/v1`,
+      kind: kind.kind,
+      metadata: { name, ...(namespace && { namespace }), annotations },
+      roleRef: { apiGroup: kind.group, kind: 'ClusterRole', name: grantedRole },
+      subjects: [{ kind: 'ServiceAccount', ...account }],
     },
-    account: { apiVersion: 'v1', kind: 'ServiceAccount', metadata, automountServiceAccountToken: false },
-    binding: {
-      apiVersion: `${rbac}/v1`,
-      kind: 'ClusterRoleBinding',
-      metadata: { name, annotations },
-      roleRef: { apiGroup: rbac, kind: 'ClusterRole', name: grantedRole },
-      subjects: [{ kind: 'ServiceAccount', name, namespace: accountNamespace }],
+  });
+  const metadata = { ...account, annotations };
+  return [
+    {
+      ...partOf(kinds.serviceAccount, account),
+      manifest: { apiVersion: 'v1', kind: 'ServiceAccount', metadata, automountServiceAccountToken: false },
     },
-  };
+    ...(rights.namespaces?.map((namespace) => binding(roleBinding, namespace)) ?? [binding(kinds.clusterRoleBinding)]),
+  ];
 }
 
-/** The cluster may give it a shorter life than was asked for. */
-export async function requestToken(
-  connection: MemberConnection,
-  hubName: string,
-  seconds: number,
-): Promise<{ token: string; expiresAt: number }> {
-  const answer = await connection.send({
-    method: 'POST',
-    path: `${accountParts(hubName).account.path}/token`,
-    body: { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenRequest', spec: { expirationSeconds: seconds } },
-    urgent: true,
-  });
-  return {
-    token: stringAt(answer, 'status', 'token') ?? '',
-    expiresAt: Date.parse(stringAt(answer, 'status', 'expirationTimestamp') ?? ''),
-  };
+/** The account and its bindings, unless they are the user's. */
+export function ownParts(hubName: string, rights: Rights): Part[] {
+  return rights.account ? [] : accountParts({ name: hubName, keyId: '' }, rights);
+}
+
+export function namespaceManifest(name: string): Resource {
+  return { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
 }

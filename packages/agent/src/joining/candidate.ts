@@ -1,38 +1,37 @@
-import {
-  Fault,
-  kinds,
-  messageOf,
-  pathOf,
-  pollFor,
-  stringAt,
-  type HubIdentity,
-  type MemberAccess,
-  type Resource,
-} from '@flotilla/core';
+import { Fault, kinds, messageOf, pathOf, stringAt } from '@flotilla/core';
+import type { HubIdentity, MemberAccess, Resource, Rights } from '@flotilla/core';
 import { hasStatus, MemberConnection, MemberError, type Credentials } from '../member/connection.ts';
 import { discover } from '../member/discovery.ts';
 import { fieldManager } from '../member/ownership.ts';
 import {
-  accountManifests,
-  accountNamespace,
+  accountName,
+  accountOf,
   accountParts,
   grantedRole,
-  hubKeyAnnotation,
-  requestToken,
+  namespaceManifest,
+  partOf,
+  systemNamespace,
 } from './account.ts';
+import type { Account, Part } from './account.ts';
+import { claimsOf } from './claims.ts';
+import { footprintOf, type Trace } from './footprint.ts';
 import { credentialsFrom } from './kubeconfig.ts';
-import { removeAccount } from './leave.ts';
+import { removeParts } from './leave.ts';
+import { serialOf, Tokens } from './tokens.ts';
 
-const day = 24 * 3600;
-const wantedLifeSeconds = 3650 * day;
-const shortestLifeSeconds = 35 * day;
-const controllerPatienceMs = 10_000;
+/** An account without a namespace is looked for in the first of `namespaces`, then in kube-system. */
+export interface WantedRights {
+  namespaces?: string[];
+  account?: { namespace?: string; name: string };
+}
 
 export interface Grant {
   access: MemberAccess;
   serviceAccount: string;
-  binding: string;
-  role: string;
+  bindings: string[];
+  /** Absent for the user's own account. */
+  role?: string;
+  namespaces?: string[];
   /** Absent for a token that lasts as long as its Secret. */
   expiresAt?: number;
 }
@@ -52,7 +51,7 @@ export class Candidate {
     const connection = new MemberConnection(credentials);
     try {
       const get = (path: string) => connection.send({ method: 'GET', path, timeoutMs: 10_000 });
-      const system = await get(pathOf(kinds.namespace, { name: accountNamespace }));
+      const system = await get(pathOf(kinds.namespace, { name: systemNamespace }));
       const version = await get('/version');
       await discover(connection);
       return new Candidate(
@@ -71,92 +70,98 @@ export class Candidate {
     }
   }
 
-  /** Creates the hub's service account, or finds it again, and gives its credential. */
-  async grantAccess(hub: HubIdentity, takeOver: boolean): Promise<Grant> {
-    let isNew = false;
+  /** Creates the hub's service account, or finds it again or finds the user's, and gives its credential. */
+  async grantAccess(hub: HubIdentity, takeOver: boolean, wanted: WantedRights = {}): Promise<Grant> {
+    let added: Part[] = [];
     try {
-      isNew = await this.#makeRoom(hub, takeOver);
-      const parts = accountParts(hub.name);
-      const manifests = accountManifests(hub);
-      await this.#apply(parts.account.path, manifests.account);
-      await this.#apply(parts.binding.path, manifests.binding);
-      const { token, expiresAt } = await this.#lastingToken(hub);
+      const rights = { namespaces: wanted.namespaces, account: await this.#findAccount(wanted) };
+      const account = accountOf(hub.name, rights);
+      const parts = rights.account ? [] : accountParts(hub, rights);
+      const own = await this.#makeRoom(hub, takeOver, rights, parts);
+      added = parts.filter((part) => !isAmong(own, part));
+      if (!rights.account) await this.#createNamespaces(rights.namespaces ?? []);
+      for (const { path, manifest } of parts) await this.#apply(path, manifest);
 
-      const { headers: _headers, clientCertificate: _certificate, ...endpoint } = this.credentials;
-      const access = { ...endpoint, token };
-      await verify(access, parts.account.path);
+      const { headers: _headers, clientCertificate: _certificate, ...endpoint } = { ...this.credentials, ...rights };
+      // One serial is skipped, since a rotation may be taking it just now.
+      const serial = Math.max(-1, ...own.filter(({ isToken }) => isToken).map(({ name }) => serialOf(name))) + 2;
+      const token = await new Tokens(this.connection, hub.name, account).issue(serial, hub.keyId, endpoint);
+      added = [];
+
+      // The tokens beside the account are revoked by its agent, once the hub has the new one.
+      const isNeeded = (trace: Trace) =>
+        trace.isToken ? trace.namespace === account.namespace : isAmong(parts, trace);
+      await this.#remove(own.filter((trace) => !isNeeded(trace)));
       return {
-        access,
-        serviceAccount: parts.account.description,
-        binding: parts.binding.description,
-        role: grantedRole,
-        expiresAt,
+        access: { ...endpoint, token },
+        serviceAccount: partOf(kinds.serviceAccount, account).description,
+        bindings: parts.slice(1).map(({ description }) => description),
+        role: rights.account ? undefined : grantedRole,
+        namespaces: rights.namespaces,
+        expiresAt: claimsOf(token).expiresAt,
       };
     } catch (error) {
-      if (isNew) await removeAccount(this.connection, hub.name);
+      await removeParts(this.connection, added);
       throw explained(error);
     }
+  }
+
+  async missingNamespaces(names: readonly string[]): Promise<string[]> {
+    const found = await Promise.all(names.map((name) => this.connection.get(pathOf(kinds.namespace, { name }))));
+    return names.filter((_, at) => !found[at]);
   }
 
   close(): Promise<void> {
     return this.connection.close();
   }
 
-  /** Refuses an account of that name that is not this hub's, or removes it. Tells whether the account will be new. */
-  async #makeRoom(hub: HubIdentity, takeOver: boolean): Promise<boolean> {
-    let found = false;
-    for (const { path, description } of Object.values(accountParts(hub.name))) {
-      const existing = await this.connection.get(path);
-      found ||= existing !== undefined;
-      if (!existing || stringAt(existing, 'metadata', 'annotations', hubKeyAnnotation) === hub.keyId) continue;
-      if (!takeOver) {
-        throw new Fault(
-          'Conflict',
-          `Another hub named ${hub.name} has joined this cluster: ${description} was made with another key. ` +
-            'Give this hub its own --name, or pass --take-over to lock the other hub out and take its objects.',
-        );
-      }
-      await removeAccount(this.connection, hub.name);
-      return true;
+  async #findAccount({ account, namespaces }: WantedRights): Promise<Account | undefined> {
+    if (!account) return undefined;
+    const { name } = account;
+    const places = account.namespace ? [account.namespace] : [...(namespaces?.slice(0, 1) ?? []), systemNamespace];
+    for (const namespace of places)
+      if (await this.connection.get(pathOf(kinds.serviceAccount, { namespace, name }))) return { namespace, name };
+    throw new Fault(
+      'NotFound',
+      `The cluster has no service account ${name} in ${places.join(' or ')}. Name it as NAMESPACE/NAME, or create it: --print-rbac shows how.`,
+    );
+  }
+
+  /** Refuses what another hub of this name has put there, or removes it. Gives what this hub has. */
+  async #makeRoom(hub: HubIdentity, takeOver: boolean, { account }: Rights, parts: Part[]): Promise<Trace[]> {
+    // The user's account may have the very name that the hub would give its own.
+    const isUsers = (trace: Trace) => !trace.isToken && account?.name === accountName(hub.name);
+    const traces = (await footprintOf(this.connection, hub.name)).filter((trace) => !isUsers(trace));
+    const foreign = traces.filter((trace) => (trace.keyId ? trace.keyId !== hub.keyId : isAmong(parts, trace)));
+    if (foreign[0] && !takeOver) {
+      throw new Fault(
+        'Conflict',
+        `Another hub named ${hub.name} has joined this cluster: ${foreign[0].description} was made with another key. ` +
+          'Give this hub its own --name, or pass --take-over to lock the other hub out and take its objects.',
+      );
     }
-    return !found;
+    await this.#remove(foreign);
+    return traces.filter(({ keyId }) => keyId === hub.keyId);
+  }
+
+  /** They bear no marks and are never removed, since the account could not make them again. */
+  async #createNamespaces(names: readonly string[]): Promise<void> {
+    for (const name of await this.missingNamespaces(names))
+      await this.#apply(pathOf(kinds.namespace, { name }), namespaceManifest(name));
+  }
+
+  async #remove(parts: readonly Part[]): Promise<void> {
+    for (const { path } of parts) await this.connection.sendIfPresent({ method: 'DELETE', path });
   }
 
   async #apply(path: string, body: Resource): Promise<void> {
     const query = { fieldManager, force: 'true' };
     await this.connection.send({ method: 'PATCH', path, query, contentType: 'application/apply-patch+yaml', body });
   }
-
-  /** A requested token needs no controller. Where the cluster cuts its life short, the token controller gives one. */
-  async #lastingToken(hub: HubIdentity): Promise<{ token: string; expiresAt?: number }> {
-    const requested = await requestToken(this.connection, hub.name, wantedLifeSeconds);
-    if (requested.expiresAt - Date.now() >= shortestLifeSeconds * 1000) return requested;
-
-    const { path } = accountParts(hub.name).secret;
-    await this.#apply(path, accountManifests(hub).secret);
-    const filledIn = async () => stringAt(await this.connection.get(path), 'data', 'token');
-    const encoded = await pollFor(filledIn, controllerPatienceMs, 200);
-    if (encoded) return { token: Buffer.from(encoded, 'base64').toString() };
-    throw new Fault(
-      'BadRequest',
-      'The cluster issues only short-lived tokens, and runs no token controller, so its credential would not outlive ' +
-        "an outage of the hub. Raise the API server's --service-account-max-token-expiration to 840h or more.",
-    );
-  }
 }
 
-/** The new binding takes a moment to reach the API server's authorizer. */
-async function verify(access: MemberAccess, path: string): Promise<void> {
-  const connection = new MemberConnection(access);
-  let refusal: unknown;
-  const works = await pollFor(() => connection.get(path).catch((error: unknown) => void (refusal = error)), 5000);
-  await connection.close();
-  if (works) return;
-  throw new Fault(
-    'Unauthorized',
-    `The cluster does not take the new service account's token: ${messageOf(refusal)}. ` +
-      "If the kubeconfig goes through an authenticating proxy, use one with the API server's own address.",
-  );
+function isAmong(parts: readonly Part[], { path }: Part): boolean {
+  return parts.some((part) => part.path === path);
 }
 
 function explained(error: unknown): unknown {

@@ -1,44 +1,50 @@
-import { messageOf, type MemberAccess } from '@flotilla/core';
+import { kinds, messageOf, type MemberAccess } from '@flotilla/core';
 import type { Answer } from '@flotilla/store';
-import { MemberConnection } from '../member/connection.ts';
+import { MemberConnection, type Requester } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
-import { accountParts, requestToken } from './account.ts';
+import { accountOf, ownParts, partOf, type Part } from './account.ts';
+import { claimsOf } from './claims.ts';
+import { Tokens } from './tokens.ts';
 
-/** Deletes the account and its access, and tells what could not be deleted. */
-export async function removeAccount(connection: MemberConnection, hubName: string): Promise<Answer<'leave'>> {
+type Left = Answer<'leave'>['left'];
+
+/** Deletes them in order, and tells what could not be deleted. */
+export async function removeParts(connection: Requester, parts: readonly Part[]): Promise<Left> {
   const left = [];
-  for (const { path, description } of Object.values(accountParts(hubName))) {
+  for (const { path, description } of parts) {
     try {
       await connection.sendIfPresent({ method: 'DELETE', path, timeoutMs: 3000 });
     } catch (error) {
       left.push({ object: description, reason: messageOf(error) });
     }
   }
-  return { left };
+  return left;
 }
 
 /**
- * The account deletes itself, and then the binding that lets it. An API server remembers a token for ten seconds after
- * first seeing it, so a new token outlasts its account for long enough.
+ * The account deletes its tokens and itself, and then the bindings that let it. An API server remembers a token for ten
+ * seconds after first seeing it, so a new token outlasts its account for long enough.
  */
 export async function removeOwnAccount(
   { connection, hubName }: Member,
   access: MemberAccess,
 ): Promise<Answer<'leave'>> {
+  const tokens = new Tokens(connection, hubName, accountOf(hubName, access));
   let last;
   try {
-    last = new MemberConnection({ ...access, token: (await requestToken(connection, hubName, 600)).token });
+    const secrets = (await tokens.secrets()).map((name) => tokens.partFor(name));
+    if (access.account) return { left: await removeParts(connection, secrets) };
+    last = new MemberConnection({ ...access, token: await tokens.brief() });
+    return { left: await removeParts(last, [...secrets, ...ownParts(hubName, access)]) };
   } catch (error) {
-    return { left: accountLeftBehind(hubName, messageOf(error)) };
-  }
-  try {
-    return await removeAccount(last, hubName);
+    return { left: accountLeftBehind(hubName, access, messageOf(error)) };
   } finally {
-    await last.close();
+    await last?.close();
   }
 }
 
-export function accountLeftBehind(hubName: string, reason: string): Answer<'leave'>['left'] {
-  const { account, binding } = accountParts(hubName);
-  return [account, binding].map(({ description }) => ({ object: description, reason }));
+export function accountLeftBehind(hubName: string, access: MemberAccess, reason: string): Left {
+  const { secret } = claimsOf(access.token);
+  const secrets = secret ? [partOf(kinds.secret, { ...accountOf(hubName, access), name: secret })] : [];
+  return [...ownParts(hubName, access), ...secrets].map(({ description }) => ({ object: description, reason }));
 }

@@ -1,13 +1,17 @@
-import { createInterface } from 'node:readline';
-import { mapAt, messageOf, parseJson, sleep, stringAt, stringifyJson } from '@flotilla/core';
+import { StringDecoder } from 'node:string_decoder';
+import { setImmediate } from 'node:timers/promises';
+import { createSecureContext } from 'node:tls';
+import { mapAt, messageOf, Pace, parseJson, sleep, stringAt, stringifyJson } from '@flotilla/core';
 import type { Json, JsonObject, MemberAccess } from '@flotilla/core';
-import { Agent, ProxyAgent, type Dispatcher } from 'undici';
+import { Agent, errors, ProxyAgent, type Dispatcher } from 'undici';
 
 /** A member's stored access or, during a join, the user's own, which may be a certificate or other headers. */
 export interface Credentials extends Omit<MemberAccess, 'token'> {
   token?: string;
   headers?: Record<string, string>;
   clientCertificate?: { cert: string; key: string };
+  /** For a credential that changes: the headers to send now, and word that the member refused them. */
+  renewal?: { headers(): Promise<Record<string, string>>; refused(): void };
 }
 
 export interface Request {
@@ -38,48 +42,24 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is Membe
   return error instanceof MemberError && statuses.includes(error.status);
 }
 
-const defaultTimeoutMs = 35_000;
-const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
+/** The member's authorizer refused it, in words that name the verb and the resource. Admission refuses with 403 too. */
+export function isMissingRight(error: unknown): error is MemberError {
+  return hasStatus(error, 403) && /User ".*" cannot \w+ (resource|path) "/.test(error.message);
+}
 
-/** Sends JSON to one member as it is, over pooled keep-alive connections. */
-export class MemberConnection {
-  /** Requests per second; 0 for no limit. */
-  qps = 0;
-  readonly #server: URL;
-  readonly #headers: Record<string, string>;
-  readonly #dispatcher: Dispatcher;
-  #nextSlot = 0;
+/** For a request that can be done without. */
+export function unlessForbidden(error: unknown): undefined {
+  if (isMissingRight(error)) return undefined;
+  throw error;
+}
 
-  constructor(credentials: Credentials) {
-    const { server, token, headers, proxyUrl } = credentials;
-    const tls = {
-      ca: credentials.certificateAuthority,
-      servername: credentials.tlsServerName,
-      rejectUnauthorized: !credentials.insecureSkipTlsVerify,
-      ...credentials.clientCertificate,
-    };
-    this.#server = new URL(server);
-    this.#headers = { 'user-agent': 'flotilla', ...(token && { authorization: `Bearer ${token}` }), ...headers };
-    this.#dispatcher = proxyUrl ? new ProxyAgent({ uri: proxyUrl, requestTls: tls }) : new Agent({ connect: tls });
-  }
+/** Where requests for one member go. */
+export abstract class Requester {
+  /** Its writes are checked by the member, and not carried out. */
+  readonly isDryRun: boolean = false;
 
   /** Gives the body of a 2xx reply, and throws a MemberError for anything else. */
-  async send(request: Request): Promise<JsonObject> {
-    if (!request.urgent) await this.#awaitSlot();
-    return this.#read(await this.#open(request));
-  }
-
-  /** The lines of a watch, until the member ends it. */
-  async *stream(request: Request, signal: AbortSignal): AsyncGenerator<Json> {
-    const { body } = await this.#open(request, signal);
-    try {
-      for await (const line of createInterface({ input: body, crlfDelay: Infinity })) yield parseJson(line);
-    } catch (error) {
-      throw this.#unreachable(error);
-    } finally {
-      body.on('error', () => {}).destroy();
-    }
-  }
+  abstract send(request: Request): Promise<JsonObject>;
 
   /** The object, or nothing if there is none. */
   get(path: string): Promise<JsonObject | undefined> {
@@ -95,14 +75,106 @@ export class MemberConnection {
       throw error;
     }
   }
+}
+
+const defaultTimeoutMs = 35_000;
+/** Longer than between two heartbeats, and shorter than load balancers keep an idle connection. */
+const keepAliveTimeout = 30_000;
+const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
+
+/** undici frees a connection one turn after its reply ends. A request that came sooner would pay for a new one. */
+const connectionFreed = () => setImmediate();
+
+/** Sends JSON to one member as it is, over pooled keep-alive connections. */
+export class MemberConnection extends Requester {
+  /** Requests per second; 0 for no limit. */
+  qps = 0;
+  /** May be replaced at any time. Requests in flight, watches too, end with the one that they began with. */
+  token: string | undefined;
+  readonly #server: URL;
+  readonly #headers: Record<string, string>;
+  readonly #renewal: Credentials['renewal'];
+  readonly #dispatcher: Dispatcher;
+  #nextSlot = 0;
+
+  /** @param pace That of the agent, by which it makes its routine requests. */
+  constructor(
+    credentials: Credentials,
+    readonly pace = new Pace(),
+  ) {
+    super();
+    const { server, token, headers, proxyUrl, certificateAuthority: ca, clientCertificate } = credentials;
+    const tls = {
+      // One context serves all connections. A user's certificate may be unsound, which its request is to report.
+      ...(clientCertificate ? { ca, ...clientCertificate } : { secureContext: createSecureContext({ ca }) }),
+      servername: credentials.tlsServerName,
+      rejectUnauthorized: !credentials.insecureSkipTlsVerify,
+    };
+    this.#server = new URL(server);
+    this.#renewal = credentials.renewal;
+    this.#headers = { 'user-agent': 'flotilla', ...headers };
+    this.token = token;
+    this.#dispatcher = proxyUrl
+      ? new ProxyAgent({ uri: proxyUrl, requestTls: tls, keepAliveTimeout })
+      : new Agent({ connect: tls, keepAliveTimeout });
+  }
+
+  async send(request: Request): Promise<JsonObject> {
+    if (!request.urgent) await this.#awaitSlot();
+    return this.#read(await this.#open(request));
+  }
+
+  /** The lines of a watch, until the member ends it. */
+  async *stream(request: Request, signal: AbortSignal, onOpen?: () => void): AsyncGenerator<Json> {
+    const { body } = await this.#open(request, signal);
+    onOpen?.();
+    try {
+      // readline would keep 35 KiB of queues for each of an agent's thousands of watches.
+      const decoder = new StringDecoder();
+      let rest = '';
+      for await (const bytes of body) {
+        const lines = decoder.write(bytes).split('\n');
+        lines[0] = rest + lines[0];
+        rest = lines.pop() ?? '';
+        yield* lines.map(parseJson);
+      }
+      await connectionFreed();
+    } catch (error) {
+      throw this.#unreachable(error);
+    } finally {
+      body.on('error', () => {}).destroy();
+    }
+  }
+
+  /** An API server answers while it starts, before it has loaded its roles and custom kinds. Throws until it has. */
+  async requireReady(timeoutMs?: number, signal?: AbortSignal): Promise<void> {
+    try {
+      await this.#read(await this.#request({ method: 'GET', path: '/readyz', timeoutMs }, signal));
+    } catch (error) {
+      if (!hasStatus(error, 403, 404, 500)) throw error;
+      const message = `The API server at ${this.#server.origin} is not ready: /readyz answers with HTTP ${error.status}`;
+      throw new MemberError(message, 503, { neverSent: true });
+    }
+  }
 
   /** Also ends the requests in flight. */
   close(): Promise<void> {
     return this.#dispatcher.destroy();
   }
 
-  /** Resolves once a 2xx reply has begun. */
+  /** A missing right is believed only from a member that was ready before the request. */
   async #open(request: Request, signal?: AbortSignal): Promise<Dispatcher.ResponseData> {
+    try {
+      return await this.#request(request, signal);
+    } catch (error) {
+      if (!isMissingRight(error)) throw error;
+      await this.requireReady(request.timeoutMs, signal);
+      return this.#request(request, signal);
+    }
+  }
+
+  /** Resolves once a 2xx reply has begun. */
+  async #request(request: Request, signal?: AbortSignal): Promise<Dispatcher.ResponseData> {
     const {
       method,
       path,
@@ -112,21 +184,32 @@ export class MemberConnection {
       accept = 'application/json',
       timeoutMs = defaultTimeoutMs,
     } = request;
+    const renewed = this.#renewal && (await this.#renewal.headers());
     const reply = await this.#dispatcher
       .request({
         origin: this.#server.origin,
         path: this.#server.pathname.replace(/\/$/, '') + path,
         method,
         query,
-        headers: { ...this.#headers, accept, 'content-type': contentType },
+        headers: {
+          ...(this.token && { authorization: `Bearer ${this.token}` }),
+          ...this.#headers,
+          ...renewed,
+          accept,
+          'content-type': contentType,
+        },
         body: body && stringifyJson(body),
         // A timeout also destroys its connection, so one that died silently is not used again.
         headersTimeout: timeoutMs,
         bodyTimeout: timeoutMs,
         signal,
       })
-      .catch((error: unknown) => Promise.reject(this.#unreachable(error)));
+      .catch((error: unknown) => {
+        const isSilent = error instanceof errors.HeadersTimeoutError;
+        throw this.#unreachable(isSilent ? `no answer in ${timeoutMs / 1000} s` : error);
+      });
     if (reply.statusCode < 300) return reply;
+    if (reply.statusCode === 401) this.#renewal?.refused();
     const refusal = await this.#read(reply);
     const message = stringAt(refusal, 'message') ?? `HTTP ${reply.statusCode}`;
     throw new MemberError(message, reply.statusCode, {
@@ -138,6 +221,7 @@ export class MemberConnection {
   /** A reply that is not JSON is given as its `message`. */
   async #read({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<JsonObject> {
     const text = await body.text().catch((error: unknown) => Promise.reject(this.#unreachable(error)));
+    await connectionFreed();
     const isJson = String(headers['content-type']).includes('json') || text.startsWith('{');
     return isJson ? mapAt(parseJson(text)) : { message: `HTTP ${statusCode}: ${text.slice(0, 500).trim()}` };
   }

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { compareText, kindKey, listAt, sleep, stringAt } from '@flotilla/core';
 import type { GroupKind, Json, KindInfo } from '@flotilla/core';
 import { MemberError, type MemberConnection } from './connection.ts';
+import { Scales } from './scales.ts';
 
 /** What a member serves, at one moment. */
 export class ServedKinds {
@@ -28,16 +29,21 @@ const aggregated = ['v2', 'v2beta1']
   .join(',');
 
 const strings = (list: Json[]) => list.filter((item) => typeof item === 'string');
+const isScale = (subresource: Json) => stringAt(subresource, 'subresource') === 'scale';
 
-export async function discover(connection: MemberConnection): Promise<ServedKinds> {
+export async function discover(connection: MemberConnection, scales = new Scales(connection)): Promise<ServedKinds> {
   const read = (path: string) =>
     connection.send({ method: 'GET', path, accept: `${aggregated},application/json`, urgent: true });
-  const documents = await Promise.all([read('/api'), read('/apis')]);
+  // Removals go by what is absent from this list.
+  await connection.requireReady();
+  // In turn, since a second connection costs more than the wait.
+  const documents = [await read('/api'), await read('/apis')];
   if (documents.some(({ kind }) => kind !== 'APIGroupDiscoveryList')) {
     throw new MemberError('The cluster serves no aggregated discovery. Flotilla needs Kubernetes 1.27 or newer.', 406);
   }
 
   const kinds = new Map<string, KindInfo>();
+  const scalable = new Set<KindInfo>();
   const unavailable = new Set<string>();
   for (const item of documents.flatMap((document) => listAt(document, 'items'))) {
     const group = stringAt(item, 'metadata', 'name') ?? '';
@@ -47,6 +53,7 @@ export async function discover(connection: MemberConnection): Promise<ServedKind
         const kind = stringAt(resource, 'responseKind', 'kind');
         const verbs = listAt(resource, 'verbs');
         if (!kind || !verbs.includes('list') || !verbs.includes('delete')) continue;
+        const categories = strings(listAt(resource, 'categories'));
         const info = kinds.get(kindKey({ group, kind })) ?? {
           group,
           kind,
@@ -54,12 +61,15 @@ export async function discover(connection: MemberConnection): Promise<ServedKind
           namespaced: stringAt(resource, 'scope') === 'Namespaced',
           versions: [],
           shortNames: strings(listAt(resource, 'shortNames')),
+          ...(categories.length > 0 && { categories }),
         };
         info.versions.push(stringAt(version, 'version') ?? '');
         kinds.set(kindKey(info), info);
+        if (listAt(resource, 'subresources').some(isScale)) scalable.add(info);
       }
     }
   }
+  await Promise.all([...scalable].map(async (info) => (info.scales = await scales.of(info))));
   return new ServedKinds(
     [...kinds.values()].sort((a, b) => compareText(kindKey(a), kindKey(b))),
     [...unavailable],
@@ -70,6 +80,7 @@ const shortestGapMs = 100;
 
 /** Remembers a member's kinds. Callers that want them read anew share one read. */
 export class Discovery {
+  readonly #scales: Scales;
   #known: ServedKinds | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #next: Promise<ServedKinds> | undefined;
@@ -77,7 +88,9 @@ export class Discovery {
   constructor(
     private readonly connection: MemberConnection,
     private readonly onChange: (kinds: ServedKinds) => void,
-  ) {}
+  ) {
+    this.#scales = new Scales(connection);
+  }
 
   async known(): Promise<ServedKinds> {
     return this.#known ?? this.fresh();
@@ -94,7 +107,7 @@ export class Discovery {
   }
 
   async #read(): Promise<ServedKinds> {
-    const kinds = await discover(this.connection);
+    const kinds = await discover(this.connection, this.#scales);
     const changed = kinds.hash !== this.#known?.hash;
     this.#known = kinds;
     if (changed) this.onChange(kinds);

@@ -1,13 +1,15 @@
 import { stringAt, type JsonObject } from '@flotilla/core';
 import type { Logger } from 'pino';
-import { hasStatus, type MemberConnection, type Request } from './connection.ts';
+import { hasStatus, type Requester, type Request } from './connection.ts';
 import type { Discovery } from './discovery.ts';
 import type { Schemas } from './schemas.ts';
 
 /** One member cluster, as one hub's agent sees it. */
 export interface Member {
   hubName: string;
-  connection: MemberConnection;
+  /** The only ones in which to read, write and watch. Absent for the whole cluster. */
+  namespaces?: string[];
+  connection: Requester;
   discovery: Discovery;
   schemas: Schemas;
   log: Logger;
@@ -15,8 +17,8 @@ export interface Member {
 
 /** A list, a page at a time. */
 export async function* listPages(
-  connection: MemberConnection,
-  list: Pick<Request, 'path' | 'query' | 'accept'>,
+  connection: Requester,
+  list: Pick<Request, 'path' | 'query' | 'accept' | 'timeoutMs'>,
 ): AsyncGenerator<JsonObject> {
   let next = '';
   do {

@@ -1,4 +1,5 @@
 import {
+  isBuiltInGroup,
   isJsonObject,
   joinApiVersion,
   kinds,
@@ -6,20 +7,22 @@ import {
   mapAt,
   pathOf,
   Schema,
+  sleep,
   stringAt,
   type Json,
   type JsonObject,
   type KindInfo,
 } from '@flotilla/core';
-import type { MemberConnection } from './connection.ts';
+import { unlessForbidden, type MemberConnection } from './connection.ts';
 
 /** A CRD can change without a sign in discovery. */
 const customLifeMs = 30_000;
 const builtInLifeMs = 600_000;
 const mostDocuments = 64;
+const sharedPatienceMs = 1000;
 
 /** By their URL, which holds a hash of the content. Members of one version share them. */
-const documents = new Map<string, JsonObject>();
+const documents = new Map<string, Promise<JsonObject>>();
 
 /** Most of a document is prose. */
 function withoutDescriptions(node: Json | undefined): Json | undefined {
@@ -38,7 +41,7 @@ export class Schemas {
     const key = pathOf(kind, { version });
     const known = this.#known.get(key);
     if (known && known.until > Date.now()) return known.schema;
-    const schema = this.#read(kind, version);
+    const schema = this.#readOrEmpty(kind, version);
     const entry = { schema, until: Date.now() + customLifeMs };
     this.#known.set(key, entry);
     schema.then(
@@ -52,10 +55,21 @@ export class Schemas {
     for (const version of kind.versions) this.#known.delete(pathOf(kind, { version }));
   }
 
-  /** A CRD is read itself, since the OpenAPI document follows it only after a while. */
-  async #read(kind: KindInfo, version: string): Promise<Schema> {
+  /** Without a schema, every list counts as one value. So only a ready member is believed to have none. */
+  async #readOrEmpty(kind: KindInfo, version: string): Promise<Schema> {
+    const schema = await this.#read(kind, version);
+    if (schema) return schema;
+    await this.connection.requireReady();
+    return (await this.#read(kind, version)) ?? Schema.ofCustom({});
+  }
+
+  /** A CRD is read itself, since the OpenAPI document follows it only after a while. Not every account may. */
+  async #read(kind: KindInfo, version: string): Promise<Schema | undefined> {
+    // Null if it cannot be told whether there is one.
     const crd = kind.group.includes('.')
-      ? await this.connection.get(pathOf(kinds.crd, { name: `${kind.plural}.${kind.group}` }))
+      ? await this.connection
+          .get(pathOf(kinds.crd, { name: `${kind.plural}.${kind.group}` }))
+          .catch((error: unknown) => unlessForbidden(error) ?? null)
       : undefined;
     if (crd) {
       const served = listAt(crd, 'spec', 'versions').find((candidate) => stringAt(candidate, 'name') === version);
@@ -67,17 +81,26 @@ export class Schemas {
         (entry) => stringAt(entry, 'kind') === kind.kind && stringAt(entry, 'group') === kind.group,
       ),
     );
-    return name ? Schema.ofBuiltIn(components, name) : Schema.ofCustom({});
+    if (!name) return undefined;
+    return crd === null && !isBuiltInGroup(kind.group)
+      ? Schema.ofCustom(mapAt(components, name))
+      : Schema.ofBuiltIn(components, name);
   }
 
   async #components(groupVersion: string): Promise<JsonObject> {
     const url = stringAt(await this.connection.get('/openapi/v3'), 'paths', groupVersion, 'serverRelativeURL');
     if (!url) return {};
-    const shared = documents.get(url);
-    if (shared) return shared;
-    const components = mapAt(withoutDescriptions(mapAt(await this.connection.get(url), 'components')), 'schemas');
+    // Another member's document is waited for only briefly, since that member may hang.
+    for (let shared; (shared = documents.get(url));) {
+      const components = await Promise.race([shared.catch(() => {}), sleep(sharedPatienceMs)]);
+      if (components) return components;
+      if (documents.get(url) === shared) break;
+    }
+    const read = this.connection
+      .get(url)
+      .then((all) => mapAt(withoutDescriptions(mapAt(all, 'components')), 'schemas'));
     if (documents.size === mostDocuments) documents.clear();
-    documents.set(url, components);
-    return components;
+    documents.set(url, read);
+    return read;
   }
 }

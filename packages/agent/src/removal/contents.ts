@@ -12,7 +12,7 @@ import {
   stringAt,
 } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
-import { MemberError, type MemberConnection } from '../member/connection.ts';
+import { MemberError, type Requester } from '../member/connection.ts';
 import type { ServedKinds } from '../member/discovery.ts';
 import { listPages, type Member } from '../member/member.ts';
 import { isTerminating } from '../member/ownership.ts';
@@ -32,11 +32,7 @@ export function contentKinds(served: ServedKinds): KindInfo[] {
   return served.all.filter((kind) => kind.namespaced && !isEvent(kind));
 }
 
-async function* listMetadata(
-  connection: MemberConnection,
-  kind: KindInfo,
-  namespace?: string,
-): AsyncGenerator<JsonObject> {
+async function* listMetadata(connection: Requester, kind: KindInfo, namespace?: string): AsyncGenerator<JsonObject> {
   const accept = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
   for await (const page of listPages(connection, { path: pathOf(kind, { namespace }), accept }))
     yield* listAt(page, 'items').filter(isJsonObject);

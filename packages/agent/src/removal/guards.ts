@@ -1,12 +1,4 @@
-import {
-  isKind,
-  kinds,
-  memberLabels,
-  protectAnnotation,
-  stringAt,
-  type JsonObject,
-  type ObjectRef,
-} from '@flotilla/core';
+import { isKind, isProtected, kinds, memberLabels, protection, type JsonObject, type ObjectRef } from '@flotilla/core';
 import type { ObjectRecord } from '@flotilla/store';
 import { fenceOf } from '../executor/fence.ts';
 import { labelOf, ownerOf } from '../member/ownership.ts';
@@ -36,10 +28,7 @@ const replaced: Guard = (candidate) => {
     : undefined;
 };
 
-const protectedOnMember: Guard = ({ live }) =>
-  stringAt(live, 'metadata', 'annotations', protectAnnotation) === 'true'
-    ? `it is protected by ${protectAnnotation}`
-    : undefined;
+const protectedOnMember: Guard = ({ live }) => (isProtected(live) ? protection : undefined);
 
 const systemNamespace: Guard = ({ ref }) =>
   isKind(ref, kinds.namespace) && ['default', 'kube-system', 'kube-public', 'kube-node-lease'].includes(ref.name)

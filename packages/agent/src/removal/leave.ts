@@ -10,11 +10,13 @@ import {
 } from '@flotilla/core';
 import type { Answer } from '@flotilla/store';
 import { removeOwnAccount } from '../joining/leave.ts';
+import { unlessForbidden } from '../member/connection.ts';
 import { listPages, type Member } from '../member/member.ts';
 import { unmarking } from './unmark.ts';
 
 /** The namespaces that the agent made have no Works, so no tombstone takes their marks away. */
-async function unmarkNamespaces({ connection, hubName }: Member): Promise<void> {
+async function unmarkNamespaces({ connection, hubName, namespaces }: Member): Promise<void> {
+  if (namespaces) return;
   const query = { labelSelector: `${memberLabels.hub}=${hubName},!${memberLabels.workId}` };
   for await (const page of listPages(connection, { path: pathOf(kinds.namespace), query })) {
     for (const namespace of listAt(page, 'items').filter(isJsonObject)) {
@@ -26,10 +28,12 @@ async function unmarkNamespaces({ connection, hubName }: Member): Promise<void> 
 }
 
 /** Removes the last that this hub has on the member. */
-export async function leave(member: Member, access: MemberAccess): Promise<Answer<'leave'>> {
-  const marks = await unmarkNamespaces(member).then(
-    () => [],
-    (error: unknown) => [{ object: "The hub's marks on namespaces", reason: messageOf(error) }],
-  );
-  return { left: [...marks, ...(await removeOwnAccount(member, access)).left] };
+export async function leave(member: Member, access?: MemberAccess): Promise<Answer<'leave'>> {
+  const marks = await unmarkNamespaces(member)
+    .catch(unlessForbidden)
+    .then(
+      () => [],
+      (error: unknown) => [{ object: "The hub's marks on namespaces", reason: messageOf(error) }],
+    );
+  return { left: [...marks, ...(access ? (await removeOwnAccount(member, access)).left : [])] };
 }

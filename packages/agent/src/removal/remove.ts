@@ -1,24 +1,33 @@
-import { isKind, kinds, listAt, type JsonObject } from '@flotilla/core';
-import type { Outcome, ReleasedWork } from '@flotilla/store';
+import { isKind, kinds, listAt, memberLabels, type JsonObject } from '@flotilla/core';
+import type { ObjectRecord, Outcome, ReleasedWork } from '@flotilla/store';
 import { fencedDelete, fenceOf } from '../executor/fence.ts';
 import type { Step, StepResult } from '../executor/step.ts';
 import { locate } from '../executor/target.ts';
 import { hasStatus, type Request } from '../member/connection.ts';
-import { isTerminating, ownerOf } from '../member/ownership.ts';
+import { isTerminating, labelOf, ownerOf } from '../member/ownership.ts';
 import { containerOf, contentsOf } from './contents.ts';
 import { cameFromUnconfirmedCreate, reasonToKeep } from './guards.ts';
 import { unmarkImpliedNamespace, unmarking } from './unmark.ts';
 
 const removed: Outcome = { state: 'Removed', reason: 'Removed', message: '' };
 
-function left(because: string): Outcome {
+export function left(because: string): Outcome {
   return { state: 'Left', reason: 'Left', message: because };
+}
+
+export function mayHaveWritten({ uid, unconfirmedWrite, unconfirmedCreates }: ObjectRecord): boolean {
+  return Boolean(uid ?? unconfirmedCreates ?? unconfirmedWrite);
+}
+
+/** Ends a Work outside the cluster's namespaces, with no request. Its object can only be from an earlier, wider join. */
+export function removeOutside({ attempts: { record } }: Step, { message }: Outcome): Outcome {
+  return record.finished?.outcome ?? (mayHaveWritten(record) ? left(message) : removed);
 }
 
 /** Carries out a tombstone. The object is always read first, and only that very version is deleted. */
 export async function removeObject(
   step: Step,
-  work?: Pick<ReleasedWork, 'tombstone' | 'options'>,
+  work?: Pick<ReleasedWork, 'id' | 'tombstone' | 'options' | 'restored'>,
 ): Promise<StepResult> {
   const { keep, unmark } = work?.tombstone ?? {};
   if (work?.options.strategy === 'ReadOnly' && !unmark) return left('its strategy is ReadOnly');
@@ -28,6 +37,8 @@ export async function removeObject(
   if ('outcome' in target) return target.mayExist ? target.outcome : removed;
   if (live === undefined) return { state: 'Read', path: target.path, conflict: false };
   if (live === null) return removed;
+  if (work?.restored && (labelOf(live, memberLabels.workId) ?? work.id) !== work.id)
+    return left('it was created anew after the backup that asks for its removal');
 
   if (keep) {
     if (ownerOf(live, ref) !== member.hubName) return left(keep);

@@ -1,6 +1,6 @@
 import { kinds, listAt, markedObjectAnnotation, memberLabels, pathOf, stringAt, type JsonObject } from '@flotilla/core';
 import { fencedPatch, fenceOf } from '../executor/fence.ts';
-import { hasStatus, type Request } from '../member/connection.ts';
+import { hasStatus, unlessForbidden, type Request } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { fieldManager, labelOf } from '../member/ownership.ts';
 
@@ -21,10 +21,10 @@ export function unmarking(path: string, live: JsonObject): Request {
 /** A namespace that the agent made has no Work, and so no tombstone. It stops being the hub's with an object in it. */
 export async function unmarkImpliedNamespace({ connection, hubName }: Member, name: string): Promise<void> {
   const path = pathOf(kinds.namespace, { name });
-  const live = await connection.get(path);
+  const live = await connection.get(path).catch(unlessForbidden);
   if (!live || labelOf(live, memberLabels.hub) !== hubName || labelOf(live, memberLabels.workId)) return;
   await connection.send(unmarking(path, live)).catch((error: unknown) => {
     // The removal of another object in it came first.
-    if (!hasStatus(error, 404, 409)) throw error;
+    if (!hasStatus(error, 404, 409)) unlessForbidden(error);
   });
 }

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import { compareText } from '@flotilla/core';
-import type { AgentPresence } from '@flotilla/store';
+import { compareText, type AgentPresence } from '@flotilla/core';
 
 function affinity(agent: string, cluster: string): string {
   return createHash('sha1').update(`${agent} ${cluster}`).digest('hex');

@@ -1,6 +1,7 @@
 import { messageOf, stringAt } from '@flotilla/core';
 import type { Heartbeat } from '@flotilla/store';
 import { hasStatus, type MemberConnection } from '../member/connection.ts';
+import { readClusterUid } from './reach.ts';
 
 export type Health = Pick<Heartbeat, 'ready' | 'reason' | 'message' | 'kubernetesVersion'> & {
   /** The member takes this agent's requests, though it may not call itself ready. */
@@ -9,9 +10,18 @@ export type Health = Pick<Heartbeat, 'ready' | 'reason' | 'message' | 'kubernete
 
 const timeoutMs = 5000;
 
-export async function probe(connection: MemberConnection, last: Health | undefined): Promise<Health> {
+/** @param clusterUid That of the cluster that a pull agent enrolled. Its credentials may come to lead to another. */
+export async function probe(
+  connection: MemberConnection,
+  last: Health | undefined,
+  clusterUid?: string,
+): Promise<Health> {
   const get = (path: string) => connection.send({ method: 'GET', path, timeoutMs, urgent: true });
   try {
+    if (clusterUid && !last?.reachable && (await readClusterUid(connection)) !== clusterUid) {
+      const message = 'The agent now reaches another cluster; if it was rebuilt, join it again with --replace';
+      return { ready: false, reachable: false, reason: 'WrongCluster', message };
+    }
     await get('/readyz');
     const kubernetesVersion = last?.ready ? last.kubernetesVersion : stringAt(await get('/version'), 'gitVersion');
     return { ready: true, reachable: true, reason: 'ClusterReady', message: 'The cluster is ready', kubernetesVersion };
@@ -20,9 +30,13 @@ export async function probe(connection: MemberConnection, last: Health | undefin
     if (hasStatus(error, 0))
       return { ...down, reachable: false, reason: 'ClusterNotReachable', message: messageOf(error) };
     if (hasStatus(error, 401)) {
-      const message = 'The cluster refuses the service account; run flotilla join for it again';
+      const message = clusterUid
+        ? "The cluster refuses its agent's credentials"
+        : 'The cluster refuses the service account; run flotilla join for it again';
       return { ...down, reachable: false, reason: 'Unauthorized', message };
     }
-    return { ...down, reachable: true, reason: 'ClusterNotReady', message: 'The API server says that it is not ready' };
+    // A cluster that could not be identified takes no writes.
+    const reachable = !clusterUid || Boolean(last?.reachable);
+    return { ...down, reachable, reason: 'ClusterNotReady', message: 'The API server says that it is not ready' };
   }
 }

@@ -1,18 +1,7 @@
-import { setTimeout } from 'node:timers/promises';
-import {
-  joinApiVersion,
-  keyOf,
-  listAt,
-  mapAt,
-  numberAt,
-  parseJson,
-  pathOf,
-  stringAt,
-  stringifyJson,
-} from '@flotilla/core';
-import type { Json, JsonObject, KindInfo, ObjectKey } from '@flotilla/core';
-import { hasStatus, MemberError, type MemberConnection } from '../member/connection.ts';
-import { listPages } from '../member/member.ts';
+import { joinApiVersion, keyOf, listAt, mapAt, parseJson, pathOf, stringAt, stringifyJson } from '@flotilla/core';
+import type { JsonObject, KindInfo, ObjectKey } from '@flotilla/core';
+import { isMissingRight, type MemberConnection, type MemberError } from '../member/connection.ts';
+import { ListWatch, versionOf } from './list-watch.ts';
 
 export interface Scope {
   kind: KindInfo;
@@ -21,9 +10,9 @@ export interface Scope {
   labelSelector?: string;
 }
 
-/** Kept as text, which takes a fraction of the memory. */
 interface Entry {
-  text: string;
+  /** As JSON, which takes a fraction of the memory, and outside the heap, which is let grow by a share of its size. */
+  bytes: Uint8Array;
   version: string;
   /** This is its last state: it was deleted, or lost the label. */
   gone: boolean;
@@ -34,38 +23,46 @@ export interface Sighting {
   gone: boolean;
 }
 
-/** Short, so that a connection that died silently is soon noticed. */
-const watchSeconds = 30;
+const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 
-const versionOf = (object: Json | undefined) => stringAt(object, 'metadata', 'resourceVersion') ?? '';
 const isNewer = (version: string, than = '') =>
   version.length > than.length || (version.length === than.length && version > than);
 
-/** Follows the objects of one scope on a member: lists them, watches from there, and starts over whenever it must. */
+/** Holds the objects of one scope on a member, as its watch and the agent's own requests last showed them. */
 export class Informer {
   /** False while the watch is down, when what it holds may be stale. */
   isCurrent = false;
-  /** Resolves once the first list has been read, or has failed. */
+  /** Set while the account may not list or watch the scope. */
+  refusal: MemberError | undefined;
+  /** Resolves once the first list has been read and the watch is open, or either has failed. */
   readonly started: Promise<void>;
   readonly #entries = new Map<ObjectKey, Entry>();
-  readonly #stop = new AbortController();
+  readonly #watch: ListWatch;
+  #onStarted = () => {};
 
   constructor(
-    private readonly connection: MemberConnection,
+    connection: MemberConnection,
     private readonly scope: Scope,
     /** Given no key, any object may have changed. Answers whether the object is of interest. */
     private readonly onChange: (key?: ObjectKey) => boolean,
   ) {
-    this.started = new Promise((resolve) => void this.#run(resolve));
+    this.started = new Promise((resolve) => (this.#onStarted = resolve));
+    const collection = { path: pathOf(scope.kind, scope), query: { labelSelector: scope.labelSelector ?? '' } };
+    this.#watch = new ListWatch(connection, collection, {
+      list: (pages) => this.#list(pages),
+      change: (object, gone) => this.#change(object, gone),
+      fail: (timesInARow, error) => this.#fail(timesInARow, error),
+      watching: () => this.#settle(undefined),
+    });
   }
 
   stop(): void {
-    this.#stop.abort();
+    this.#watch.stop();
   }
 
   get(key: ObjectKey): Sighting | undefined {
     const entry = this.#entries.get(key);
-    return entry && { object: mapAt(parseJson(entry.text)), gone: entry.gone };
+    return entry && { object: mapAt(parseJson(decoder.decode(entry.bytes))), gone: entry.gone };
   }
 
   versionOf(key: ObjectKey): string | undefined {
@@ -87,39 +84,10 @@ export class Informer {
     if (this.#entries.get(key)?.gone) this.#entries.delete(key);
   }
 
-  async #run(onStarted: () => void): Promise<void> {
-    const { signal } = this.#stop;
-    for (let failures = 0; !signal.aborted;) {
-      try {
-        let version = await this.#list();
-        this.isCurrent = true;
-        onStarted();
-        for (;;) {
-          const startedAt = Date.now();
-          version = await this.#watch(version, () => (failures = 0));
-          if (Date.now() - startedAt > 1000) failures = 0;
-          else await setTimeout(100, undefined, { signal });
-        }
-      } catch (error) {
-        this.isCurrent = false;
-        onStarted();
-        // One failure is mended by the list that follows. After two, the objects are read one by one until it works.
-        if (++failures === 2 && !signal.aborted) this.onChange();
-        const pauseMs = failures === 1 && hasStatus(error, 0, 410) ? 0 : Math.min(50 * 2 ** failures, 3000);
-        await setTimeout(pauseMs, undefined, { signal }).catch(() => {});
-      }
-    }
-  }
-
-  async #list(): Promise<string> {
-    const { kind, version, namespace, labelSelector = '' } = this.scope;
+  async #list(pages: AsyncIterable<JsonObject>): Promise<void> {
+    const { kind, version } = this.scope;
     const unseen = new Map(this.#entries);
-    let listVersion = '';
-    for await (const page of listPages(this.connection, {
-      path: pathOf(kind, { version, namespace }),
-      query: { labelSelector },
-    })) {
-      listVersion = versionOf(page);
+    for await (const page of pages) {
       for (const item of listAt(page, 'items')) {
         const object = { apiVersion: joinApiVersion(kind.group, version), kind: kind.kind, ...mapAt(item) };
         const key = this.#keyOf(object);
@@ -136,39 +104,28 @@ export class Informer {
       this.#entries.delete(key);
       this.onChange(key);
     }
-    return listVersion;
+    this.isCurrent = true;
   }
 
-  /** Gives the version from which to go on. */
-  async #watch(from: string, onEvent: () => void): Promise<string> {
-    const { kind, version, namespace, labelSelector = '' } = this.scope;
-    const query = {
-      watch: 'true',
-      allowWatchBookmarks: 'true',
-      timeoutSeconds: String(watchSeconds),
-      resourceVersion: from,
-      labelSelector,
-    };
-    const request = {
-      method: 'GET',
-      path: pathOf(kind, { version, namespace }),
-      query,
-      timeoutMs: (watchSeconds + 5) * 1000,
-    } as const;
-    let latest = from;
-    for await (const event of this.connection.stream(request, this.#stop.signal)) {
-      const object = mapAt(event, 'object');
-      const type = stringAt(event, 'type');
-      if (type === 'ERROR') throw new MemberError(stringAt(object, 'message') ?? '', numberAt(object, 'code') ?? 500);
-      onEvent();
-      latest = versionOf(object);
-      const key = this.#keyOf(object);
-      const known = this.#entries.get(key);
-      // The write that takes the label away has the same version as the DELETED that it causes.
-      const isNews = isNewer(latest, known?.version) || (type === 'DELETED' && latest === known?.version);
-      if (type !== 'BOOKMARK' && isNews) this.#tell(key, object, type === 'DELETED');
-    }
-    return latest;
+  #change(object: JsonObject, gone: boolean): void {
+    const key = this.#keyOf(object);
+    const known = this.#entries.get(key)?.version;
+    // The write that takes the label away has the same version as the DELETED that it causes.
+    if (isNewer(versionOf(object), known) || (gone && versionOf(object) === known)) this.#tell(key, object, gone);
+  }
+
+  #settle(refusal: MemberError | undefined): void {
+    const isNews = refusal?.message !== this.refusal?.message;
+    this.refusal = refusal;
+    this.#onStarted();
+    if (isNews) this.onChange();
+  }
+
+  #fail(timesInARow: number, error: unknown): void {
+    this.isCurrent = false;
+    this.#settle(isMissingRight(error) ? error : this.refusal);
+    // One failure is mended by the list that follows. After two, the objects are read one by one until it works.
+    if (timesInARow === 2) this.onChange();
   }
 
   #tell(key: ObjectKey, object: JsonObject, gone: boolean): void {
@@ -177,7 +134,7 @@ export class Informer {
   }
 
   #put(key: ObjectKey, object: JsonObject, gone: boolean): void {
-    this.#entries.set(key, { text: stringifyJson(object), version: versionOf(object), gone });
+    this.#entries.set(key, { bytes: encoder.encode(stringifyJson(object)), version: versionOf(object), gone });
   }
 
   #keyOf(object: JsonObject): ObjectKey {

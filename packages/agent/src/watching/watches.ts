@@ -1,5 +1,5 @@
 import { pathOf, sleep, stringAt, type JsonObject, type ObjectKey } from '@flotilla/core';
-import type { MemberConnection } from '../member/connection.ts';
+import type { MemberConnection, MemberError } from '../member/connection.ts';
 import { Informer, type Scope, type Sighting } from './informer.ts';
 
 const firstListPatienceMs = 3000;
@@ -65,6 +65,11 @@ export class Watches {
   covers(key: ObjectKey, live: JsonObject | null | undefined): boolean {
     const watch = this.#byKey.get(key);
     return watch !== undefined && watch.informer.isCurrent && (!live || isInScope(watch.scope, live));
+  }
+
+  /** Why the object cannot be watched, if a right is missing. */
+  refusal(key: ObjectKey): MemberError | undefined {
+    return this.#byKey.get(key)?.informer.refusal;
   }
 
   stop(): void {

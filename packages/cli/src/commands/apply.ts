@@ -1,36 +1,32 @@
-import { describeRef, Fault, type ApplyOptions } from '@flotilla/core';
+import { describeRef, type ApplyResult } from '@flotilla/core';
+import type { HubClient } from '@flotilla/client';
 import { connect } from '../connect.ts';
-import type { ClientFlags, InputFlags, WaitFlags } from '../flags.ts';
-import { nothingIn, readInput } from '../input/files.ts';
-import { withLocations } from '../input/problems.ts';
+import type { ClientFlags, WaitFlags } from '../flags.ts';
+import { submitInput, type SubmissionFlags } from '../input/submission.ts';
 import { complain, say, sayJson } from '../output/print.ts';
+import { stagedLines } from '../output/rollouts.ts';
+import { warningsOf } from '../output/warnings.ts';
 import { requireDelivered } from '../waiting/delivered.ts';
 import { waitFor } from '../waiting/wait.ts';
 
-type Flags = ClientFlags & InputFlags & WaitFlags & ApplyOptions;
+type Flags = ClientFlags & SubmissionFlags & WaitFlags & { plan?: string };
+
+async function submit(flags: Flags): Promise<{ client: HubClient; result: ApplyResult }> {
+  if (flags.plan === undefined) return submitInput(flags, (client, objects, options) => client.apply(objects, options));
+  const saved = await (await import('../input/plan-file.ts')).readPlanFile(flags.plan);
+  const { client } = await connect(flags);
+  return { client, result: await client.applyPlan(saved) };
+}
 
 export async function run(flags: Flags): Promise<void> {
-  const { app, to, prune, allowEmpty, adopt, filename, kustomize } = flags;
-  if (!filename && kustomize === undefined)
-    throw new Fault('BadRequest', 'Name what to apply, with -f PATH or -k DIR.');
-  const manifests = await readInput(flags);
-  if (manifests.length === 0 && !prune) throw nothingIn(flags);
-
-  const { client, namespace } = await connect(flags);
-  const result = await client
-    .apply(
-      manifests.map(({ value }) => value),
-      { namespace: flags.namespace ?? namespace, app, to, prune, allowEmpty, adopt },
-    )
-    .catch((error: unknown) => Promise.reject(withLocations(error, manifests)));
-
+  const { client, result } = await submit(flags);
   const forPeople = flags.output !== 'json';
   if (forPeople) say(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
-  for (const ref of result.leftovers)
-    complain(`warning: ${describeRef(ref)} is no longer in the files of ${app}. It stays until you add --prune.`);
-  for (const warning of result.warnings) complain(`warning: ${warning}`);
+  for (const warning of warningsOf(result, flags.app)) complain(`warning: ${warning}`);
+  if (forPeople && !flags.wait) say(stagedLines(result).join('\n'));
 
-  const waited = flags.wait ? await waitFor(client, [...result.objects, ...result.leftovers], flags) : undefined;
+  const awaited = [...result.objects, ...result.leftovers, ...(result.held ?? [])];
+  const waited = flags.wait ? await waitFor(client, awaited, flags, result.storedAt) : undefined;
   if (!forPeople) sayJson({ ...result, status: waited?.status });
   if (!waited) return;
   if (waited.fault) throw waited.fault;

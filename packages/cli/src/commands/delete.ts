@@ -1,64 +1,32 @@
-import { createInterface } from 'node:readline';
 import type { HubClient } from '@flotilla/client';
-import {
-  count,
-  describeRef,
-  Fault,
-  groupKindOf,
-  someOf,
-  stringAt,
-  type DeleteRequest,
-  type Manifest,
-  type ObjectRef,
-} from '@flotilla/core';
-import { connect } from '../connect.ts';
-import type { ClientFlags, InputFlags, WaitFlags } from '../flags.ts';
-import { nothingIn, readInput } from '../input/files.ts';
-import { parseRefs } from '../input/names.ts';
-import { locateProblem } from '../input/problems.ts';
-import { asText, say, sayJson } from '../output/print.ts';
+import { count, describeRef, Fault, isTemplateKind, someOf, type DeleteRequest, type ObjectRef } from '@flotilla/core';
+import type { ClientFlags, WaitFlags } from '../flags.ts';
+import { goesAhead } from '../input/ask.ts';
+import { readDeletion, type DeletionFlags } from '../input/deletion.ts';
+import { say, sayJson } from '../output/print.ts';
 import { waitFor } from '../waiting/wait.ts';
 
-type Flags = ClientFlags &
-  InputFlags &
-  WaitFlags &
-  Pick<DeleteRequest, 'app' | 'ignoreNotFound' | 'orphan'> & { yes?: boolean };
+type Flags = ClientFlags & DeletionFlags & WaitFlags & { yes?: boolean };
 
 export async function run(kind: string | undefined, names: string[], flags: Flags): Promise<void> {
-  const { app, ignoreNotFound, orphan } = flags;
-  const files = flags.filename ?? flags.kustomize;
-  if ([kind, files, app].filter((way) => way !== undefined).length !== 1) {
-    throw new Fault('BadRequest', 'Name what to delete in one way: KIND NAME, -f PATH, -k DIR or --app NAME.');
-  }
-  const connection = await connect(flags);
-  const { client } = connection;
-  const namespace = flags.namespace ?? connection.namespace;
+  const { client, deletion } = await readDeletion(kind, names, flags);
+  if (deletion.app !== undefined && !flags.yes) await confirm(client, deletion);
 
-  let objects: ObjectRef[] | undefined;
-  if (kind !== undefined) objects = parseRefs(await client.kinds(), [kind, ...names], namespace);
-  if (files !== undefined) objects = (await readInput(flags)).map((manifest) => refIn(manifest, namespace));
-  if (objects?.length === 0) throw nothingIn(flags);
-  if (app !== undefined && !flags.yes) await confirm(client, { app, ignoreNotFound, orphan });
-
-  const result = await client.delete({ objects, app, ignoreNotFound, orphan });
+  const governed = flags.wait ? await governedBy(client, deletion) : [];
+  const result = await client.delete(deletion);
   if (flags.output !== 'json')
     say(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
-  const waited = flags.wait ? await waitFor(client, result.objects, flags) : undefined;
+  const waited = flags.wait ? await waitFor(client, [...result.objects, ...governed], flags) : undefined;
   if (flags.output === 'json') sayJson({ ...result, status: waited?.status });
   if (waited?.fault) throw waited.fault;
 }
 
-function refIn(manifest: Manifest, namespace: string): ObjectRef {
-  const required = (...path: string[]) => {
-    const value = stringAt(manifest.value, ...path);
-    if (value) return value;
-    throw new Fault('Invalid', `${locateProblem(manifest, { path, message: 'is required' })}. Nothing was deleted.`);
-  };
-  return {
-    ...groupKindOf({ apiVersion: required('apiVersion'), kind: required('kind') }),
-    namespace: stringAt(manifest.value, 'metadata', 'namespace') || namespace,
-    name: required('metadata', 'name'),
-  };
+/** The templates of the policies that are to go. Once an override is deleted, the hub cannot say what it selected. */
+async function governedBy(client: HubClient, request: DeleteRequest): Promise<ObjectRef[]> {
+  if (request.objects?.every(isTemplateKind)) return [];
+  const { objects } = await client.delete({ ...request, dryRun: true });
+  const { templates } = await client.status({ objects: objects.filter((object) => !isTemplateKind(object)) });
+  return templates.map(({ group, kind, namespace, name }) => ({ group, kind, namespace, name }));
 }
 
 async function confirm(client: HubClient, request: DeleteRequest): Promise<void> {
@@ -75,11 +43,5 @@ async function confirm(client: HubClient, request: DeleteRequest): Promise<void>
     .filter(Boolean)
     .join(' ');
   if (!process.stdin.isTTY) throw new Fault('BadRequest', `${effect} To go ahead, add --yes.`);
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  // Ctrl-C and Ctrl-D close the terminal without an answer.
-  const answer = await new Promise<string>((resolve) => {
-    terminal.once('close', () => resolve('')).question(`${asText(effect)} Go ahead? [y/N] `, resolve);
-  });
-  terminal.close();
-  if (!/^y(es)?$/i.test(answer.trim())) throw new Fault('BadRequest', 'Nothing was deleted.');
+  if (!(await goesAhead(effect))) throw new Fault('BadRequest', 'Nothing was deleted.');
 }

@@ -1,27 +1,43 @@
 import type { HubClient } from '@flotilla/client';
-import { Fault, formatYaml, hubKinds, isKind, type KindInfo, type Resource } from '@flotilla/core';
+import {
+  columnsFor,
+  Fault,
+  formatYaml,
+  hubKinds,
+  isKind,
+  omitAt,
+  qualifiedName,
+  type KindInfo,
+  type Resource,
+} from '@flotilla/core';
 import { connect } from '../connect.ts';
-import { parseRequests } from '../input/names.ts';
+import { resolveRequests, withAllSpeltOut } from '../input/names.ts';
+import { printAgents } from '../output/agents.ts';
 import { applicationLines, summarizeApplications } from '../output/applications.ts';
-import { columnsFor, qualifiedName } from '../output/columns.ts';
 import { complain, say, sayJson, table } from '../output/print.ts';
 
-interface Flags {
+export interface Flags {
   kubeconfig?: string;
   output?: 'json' | 'yaml' | 'name' | 'wide';
   namespace?: string;
   allNamespaces?: boolean;
   selector?: string;
   fieldSelector?: string;
+  members?: boolean;
+  cluster?: string[];
+  timeout: number;
+  maxUnreachable: number;
 }
 
 export async function run(word: string, names: string[], flags: Flags): Promise<void> {
   const { client, namespace: usual } = await connect(flags);
-  if (/^(apps?|applications?)$/i.test(word)) return getApplications(client, names, flags);
+  if (!flags.members && /^agents?$/i.test(word)) return printAgents(await client.agents(), names, flags.output);
+  if (!flags.members && /^(apps?|applications?)$/i.test(word)) return getApplications(client, names, flags);
 
-  const requests = parseRequests(await client.kinds(), [word, ...names]);
+  const requests = await resolveRequests(client, [withAllSpeltOut(word), ...names]);
   if ((flags.selector ?? flags.fieldSelector) !== undefined && requests.some(({ name }) => name))
     throw new Fault('BadRequest', 'Select either by name or with -l and --field-selector, not both.');
+  if (flags.members) return (await import('./get-members.ts')).getFromMembers(client, requests, usual, flags);
   // Works lie in one namespace for each cluster, and never in the usual one.
   const namespaceFor = (kind: KindInfo) =>
     flags.allNamespaces ? undefined : (flags.namespace ?? (isKind(kind, hubKinds.work) ? undefined : usual));
@@ -37,7 +53,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
     found.set(kind, [...(found.get(kind) ?? []), ...items]);
   }
 
-  const items = [...found.values()].flat();
+  const items = [...found.values()].flat().map((item) => omitAt(item, ['metadata'], ['managedFields']));
   const [only] = requests.length === 1 && requests[0]?.name && items.length === 1 ? items : [];
   const document = only ?? { apiVersion: 'v1', kind: 'List', metadata: {}, items };
   if (flags.output === 'json') return sayJson(document);
@@ -47,6 +63,8 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
       `No resources found${requests.some(({ kind }) => kind.namespaced && namespaceFor(kind)) ? ` in namespace ${flags.namespace ?? usual}; -A looks in all` : ''}.`,
     );
 
+  const showsClusters = [...found.keys()].some((kind) => isKind(kind, hubKinds.cluster));
+  const suspensions = (showsClusters && (await client.status({ objects: [] })).suspensions) || [];
   const blocks = [...found]
     .filter(([, objects]) => objects.length > 0)
     .map(([kind, objects]) => {
@@ -55,6 +73,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
         allNamespaces: namespaceFor(kind) === undefined,
         wide: flags.output === 'wide',
         amongOthers: found.size > 1,
+        suspensions,
       });
       return table([
         Object.keys(columns),

@@ -1,5 +1,8 @@
+import { Fault } from '@flotilla/core';
 import { startHub } from '@flotilla/hub';
-import { defaultDataDir, type LogFlags, type OutputFlags } from '../flags.ts';
+import { dashboardFolder } from '../dashboard/folder.ts';
+import { defaultDataDir } from '../data-dir.ts';
+import type { LogFlags, OutputFlags } from '../flags.ts';
 import { report, shellWord } from '../output/print.ts';
 import { findRedis } from '../programs.ts';
 import { createLogger, runUntil, stopSignal } from '../service.ts';
@@ -8,10 +11,20 @@ interface Flags extends OutputFlags, LogFlags {
   dataDir: string;
   listen: { host: string; port: number };
   redis?: string;
+  redisReplicas?: number;
   name?: string;
   keyFile?: string;
   publicUrl?: URL;
+  tlsCert?: string;
+  tlsKey?: string;
+  tlsCa?: string;
   agents: boolean;
+}
+
+function certificateFiles({ tlsCert: cert, tlsKey: key, tlsCa: ca }: Flags) {
+  if (cert !== undefined && key !== undefined) return { cert, key, ca };
+  if ((cert ?? key ?? ca) === undefined) return undefined;
+  throw new Fault('BadRequest', 'A certificate of your own needs both --tls-cert and --tls-key.');
 }
 
 export async function run(flags: Flags): Promise<void> {
@@ -24,8 +37,11 @@ export async function run(flags: Flags): Promise<void> {
     name,
     keyFile,
     publicUrl,
+    tls: certificateFiles(flags),
     agents,
+    dashboardFolder,
     redis,
+    redisReplicas: flags.redisReplicas,
     log: createLogger(flags.logLevel),
   });
   report(flags, { url: hub.url, kubeconfig: hub.kubeconfig }, () => [

@@ -1,11 +1,13 @@
 import { Candidate } from '@flotilla/agent';
 import type { HubClient } from '@flotilla/client';
-import { pollFor, timestamp, type Labels } from '@flotilla/core';
+import { Fault, pollFor, timestamp, type Labels } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
+import { describeGrant, printRbac, rightsFrom, type RightsFlags } from '../joining/rights.ts';
 import { report } from '../output/print.ts';
+import { joinPull, type ModeFlags } from '../pulling/join.ts';
 
-export interface JoinFlags {
+export interface JoinFlags extends RightsFlags {
   clusterKubeconfig: string;
   clusterContext?: string;
   label?: Labels;
@@ -14,31 +16,52 @@ export interface JoinFlags {
   region?: string;
   zone?: string[];
   takeOver?: boolean;
+  cordoned?: boolean;
+  replace?: boolean;
 }
 
 const readyPatienceMs = 3000;
 
-export async function run(name: string, flags: ClientFlags & JoinFlags): Promise<void> {
+export async function run(
+  name: string | undefined,
+  flags: ClientFlags & Partial<JoinFlags> & ModeFlags,
+): Promise<void> {
+  if (flags.printRbac && flags.mode !== 'pull') return printRbac((await connect(flags)).client, flags);
+  if (name === undefined) throw new Fault('BadRequest', 'Give the cluster a name: flotilla join NAME.');
+  if (flags.mode === 'pull') return joinPull(name, flags);
+  const { clusterKubeconfig } = flags;
+  if (flags.out !== undefined) throw new Fault('BadRequest', '--out is for --mode pull.');
+  if (clusterKubeconfig === undefined)
+    throw new Fault('BadRequest', 'Give --cluster-kubeconfig FILE, or --mode pull and --out FILE.');
   const { client } = await connect(flags);
-  const joined = await joinCluster(client, name, flags);
+  const joined = await joinCluster(client, name, { ...flags, clusterKubeconfig });
   report(flags, joined, () => [
     `Joined ${name}: Kubernetes ${joined.kubernetesVersion} at ${joined.server}`,
-    `${joined.binding} gives ${joined.serviceAccount} the role ${joined.role}: it may read, write and delete anything on the cluster.`,
+    describeGrant(joined),
     `The hub keeps that account's token, encrypted${joined.tokenExpires ? `; it lasts until ${joined.tokenExpires}` : ''}. Your own credentials stay with you.`,
+    ...(flags.replace
+      ? [`If ${name} was another cluster before, nothing was removed from that one, not even the hub's account.`]
+      : []),
+    ...(flags.cordoned
+      ? [`${name} is cordoned: nothing new is placed there until you run flotilla uncordon ${name}`]
+      : []),
     joined.ready ? `${name} is Ready.` : `${name} is not Ready yet: ${joined.message}`,
   ]);
 }
 
 /** The hub is asked first, so that a join that it would refuse leaves nothing on the cluster. */
 export async function joinCluster(client: HubClient, name: string, flags: JoinFlags) {
+  const rights = rightsFrom(flags);
   const candidate = await Candidate.open(flags.clusterKubeconfig, flags.clusterContext);
   const { clusterUid, kubernetesVersion } = candidate;
   try {
     const spec = { provider: flags.provider, region: flags.region, zones: flags.zone };
-    const check = { name, clusterUid, labels: flags.label, annotations: flags.annotation, spec };
+    const { label: labels, annotation: annotations, cordoned, replace } = flags;
+    const check = { name, clusterUid, labels, annotations, spec, cordoned, replace };
     const { access, expiresAt, ...grant } = await candidate.grantAccess(
       await client.checkJoin(check),
       flags.takeOver ?? false,
+      rights,
     );
     await client.join({ ...check, access });
 

@@ -3,8 +3,10 @@ import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { readSelection } from '../input/selection.ts';
 import { driftLines, onlyDrifted } from '../output/drift.ts';
+import { holdNotice } from '../output/holds.ts';
 import { report } from '../output/print.ts';
-import { statusLines } from '../output/status.ts';
+import { rolloutNotices } from '../output/rollouts.ts';
+import { statusLines, suspensionLines } from '../output/status.ts';
 
 export async function run(
   kind: string | undefined,
@@ -13,11 +15,16 @@ export async function run(
 ): Promise<void> {
   const connection = await connect(flags);
   const selection = await readSelection(connection, kind, names, flags);
-  const status = await connection.client.status(selection);
+  const [status, { holds }] = await Promise.all([connection.client.status(selection), connection.client.holds()]);
   const { objects } = selection;
   const sought = objects ? someOf(objects.map(describeRef)) : flags.app && `the application ${flags.app}`;
   if (sought && status.templates.length === 0)
     throw new Fault('NotFound', `The hub has no objects for ${sought}. See flotilla status.`);
-  if (flags.drift) report(flags, onlyDrifted(status), () => driftLines(onlyDrifted(status)));
-  else report(flags, status, () => statusLines(status));
+  const shown = flags.drift ? onlyDrifted(status) : status;
+  report(flags, { ...shown, ...(holds.length > 0 && { holds }) }, () => [
+    ...suspensionLines(shown),
+    ...holds.map(holdNotice),
+    ...rolloutNotices(status),
+    ...(flags.drift ? driftLines : statusLines)(shown),
+  ]);
 }

@@ -13,7 +13,9 @@ export async function run(name: string, flags: ClientFlags & { purge?: boolean; 
   report(flags, { name, ...result }, () => [
     `Unjoined ${name}. ${flags.purge ? `Removed ${count(removed, 'object')}` : `Left ${count(kept, 'object')} running`} there.`,
     ...(stillMarked > 0
-      ? [`The cluster did not answer, so the hub's labels are still on ${count(stillMarked, 'object')}.`]
+      ? [
+          `The cluster did not answer or is suspended, so the hub's labels are still on ${count(stillMarked, 'object')}.`,
+        ]
       : []),
     ...(left.length > 0 ? ['These could not be removed; delete them with kubectl if they should go:'] : []),
     ...left.map(({ object, reason }) => `  ${object}: ${reason}`),

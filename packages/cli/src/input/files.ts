@@ -1,10 +1,19 @@
 import { execFile } from 'node:child_process';
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
-import { compareText, Fault, limits, messageOf, readManifests, stringifyJson, type Manifest } from '@flotilla/core';
+import {
+  compareText,
+  count,
+  Fault,
+  limits,
+  messageOf,
+  readManifests,
+  stringifyJson,
+  type Manifest,
+} from '@flotilla/core';
 import type { InputFlags } from '../flags.ts';
 
 interface Source {
@@ -12,13 +21,23 @@ interface Source {
   read(): Promise<Uint8Array>;
 }
 
-const limitText = `${limits.applyObjects.toLocaleString('en')} objects and ${limits.applyBytes / 2 ** 20} MiB`;
+const limitText = `${count(limits.applyObjects, 'object')} and ${limits.applyBytes / 2 ** 20} MiB`;
 
 function tooMuch(source: string): Fault {
   return new Fault(
     'RequestEntityTooLarge',
     `${source}: one apply takes at most ${limitText}, and this is more. Split it.`,
   );
+}
+
+/** Beside `web.yaml`, macOS leaves `._web.yaml` on other file systems and in archives, and Emacs leaves `.#web.yaml`. */
+function isManifestName(name: string): boolean {
+  return /\.(ya?ml|json)$/i.test(name) && !/^\.[_#]/.test(name);
+}
+
+/** As in kubectl, `-f a.yaml,b.yaml` names two files. */
+function splitAtCommas(path: string): string[] {
+  return existsSync(path) ? [path] : path.split(',');
 }
 
 /** A file is taken whatever its name. Of a folder, only the YAML and JSON files are. */
@@ -34,7 +53,7 @@ async function sourcesAt(path: string, recursive: boolean): Promise<Source[]> {
 
   const sources: Source[] = [];
   for (const entry of (await readdir(path, { withFileTypes: true })).sort((a, b) => compareText(a.name, b.name))) {
-    if (entry.isDirectory() ? recursive : /\.(ya?ml|json)$/i.test(entry.name))
+    if (entry.isDirectory() ? recursive : isManifestName(entry.name))
       sources.push(...(await sourcesAt(join(path, entry.name), recursive)));
   }
   return sources;
@@ -64,10 +83,11 @@ export async function readInput({
 }: InputFlags): Promise<Manifest[]> {
   const sources: Source[] = [];
   const seen = new Set<string>();
-  for (const path of filename) {
+  const paths = filename.flatMap(splitAtCommas);
+  for (const path of paths) {
     const found = await sourcesAt(path, recursive);
     // With --prune, a folder that was read as empty by mistake would delete what is in it.
-    if (found.length === 0 && filename.length > 1) throw nothingIn({ filename: [path], recursive });
+    if (found.length === 0 && paths.length > 1) throw nothingIn({ filename: [path], recursive });
     // A file may be named twice, once through its folder.
     sources.push(...found.filter(({ name }) => !seen.has(resolve(name))));
     for (const { name } of found) seen.add(resolve(name));

@@ -32,6 +32,7 @@ test.each([
 test.each([
   ['widget/a', 'widgets.a.example.com, widgets.b.example.com'],
   ['deployments.v9.apps/a', 'no kind called'],
+  ['deploymnet/a', 'Did you mean deployment?'],
   ['cm/shop/a', 'give a namespace with -n'],
   ['cm/a b', 'Write b as KIND/NAME'],
 ])('%s is refused: %s', (words, message) => {

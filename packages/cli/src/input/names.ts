@@ -1,6 +1,8 @@
-import { builtInKinds, Fault, hubKinds, isKind, type KindInfo, type ObjectRef } from '@flotilla/core';
+import type { HubClient } from '@flotilla/client';
+import { builtInKinds, Fault, hubKinds, isKind, isTemplateKind, type KindInfo, type ObjectRef } from '@flotilla/core';
+import { closestMatch } from 'leven';
 
-const preferred = [...Object.values(hubKinds), ...builtInKinds];
+const preferred = [...Object.values(hubKinds), ...builtInKinds.filter(isTemplateKind)];
 
 /** The kind that a user means by `deploy`, `Deployment`, `deployments.apps` and the like. */
 export function resolveKind(kinds: readonly KindInfo[], word: string): KindInfo {
@@ -17,12 +19,27 @@ export function resolveKind(kinds: readonly KindInfo[], word: string): KindInfo 
   const kind =
     matches.length === 1 ? matches[0] : matches.find((match) => preferred.some((known) => isKind(match, known)));
   if (kind) return kind;
-  if (matches.length === 0)
-    throw new Fault('NotFound', `The hub knows no kind called ${word}. Check its spelling, or apply its CRD.`);
+  if (matches.length === 0) {
+    const near = closestMatch(
+      name,
+      kinds.flatMap(({ plural, kind }) => [plural, kind.toLowerCase()]),
+      { maxDistance: 2 },
+    );
+    const advice = near && near !== name ? `Did you mean ${near}?` : 'Check its spelling, or apply its CRD.';
+    throw new Fault('NotFound', `The hub knows no kind called ${word}. ${advice}`);
+  }
   throw new Fault(
     'BadRequest',
     `${word} is in several groups. Write one of: ${matches.map(({ plural, group }) => `${plural}.${group}`).join(', ')}`,
   );
+}
+
+/** Replaces `all` in a list of kinds with the built-in kinds that kubectl means by it. */
+export function withAllSpeltOut(word: string): string {
+  const all = builtInKinds
+    .filter((kind) => isTemplateKind(kind) && kind.categories?.includes('all'))
+    .map(({ plural, group }) => (group ? `${plural}.${group}` : plural));
+  return [...new Set(word.split(',').flatMap((one) => (one === 'all' ? all : one)))].join(',');
 }
 
 export interface Request {
@@ -46,6 +63,15 @@ export function parseRequests(kinds: readonly KindInfo[], [first = '', ...rest]:
       throw new Fault('BadRequest', `Write ${word} as KIND/NAME, and give a namespace with -n.`);
     return { kind: resolveKind(kinds, kind), name };
   });
+}
+
+/** As `parseRequests`. The hub is asked for its kinds only if the preferred ones, which would win anyway, will not do. */
+export async function resolveRequests(client: HubClient, words: readonly string[]): Promise<Request[]> {
+  try {
+    return parseRequests(preferred, words);
+  } catch {
+    return parseRequests(await client.kinds(), words);
+  }
 }
 
 export function parseRefs(kinds: readonly KindInfo[], words: readonly string[], namespace: string): ObjectRef[] {

@@ -1,6 +1,8 @@
 import {
   count,
   describeRef,
+  describeScope,
+  resumeCommand,
   someOf,
   worstHealth,
   type FleetStatus,
@@ -12,7 +14,10 @@ import { table } from './print.ts';
 /** `Applied: a, b; Failed: c` */
 function whereabouts({ targets }: TemplateStatus): string {
   const states = [...new Set(targets.map(({ state }) => state))];
-  const on = (state: string) => targets.filter((target) => target.state === state).map(({ cluster }) => cluster);
+  const on = (state: string) =>
+    targets
+      .filter((target) => target.state === state)
+      .map(({ cluster, replicas }) => (replicas === undefined ? cluster : `${cluster} (${replicas})`));
   return states.map((state) => `${state}: ${someOf(on(state), 5)}`).join('; ') || '-';
 }
 
@@ -24,19 +29,36 @@ export function describeHealth(template: TemplateStatus, { cluster, health }: Ta
   return `${describeRef(template)} on ${cluster}: ${health?.status ?? 'Unknown'}: ${health?.reason ?? ''}`;
 }
 
-/** One line for each kind of trouble, naming the clusters that have it. */
+/** One target for each reason, which names all the clusters that have it. */
+function together(targets: readonly TargetStatus[], reasonOf: (target: TargetStatus) => unknown): TargetStatus[] {
+  return [...new Map(targets.map((target) => [reasonOf(target), target]))].map(([reason, target]) => {
+    const clusters = targets.filter((other) => reasonOf(other) === reason).map(({ cluster }) => cluster);
+    return { ...target, cluster: someOf(clusters, 5) };
+  });
+}
+
 function healthNotes(template: TemplateStatus): string[] {
   const troubled = template.targets.filter(({ state, health }) => state === 'Applied' && health?.status !== 'Healthy');
-  return [...new Map(troubled.map((target) => [target.health?.reason, target])).values()].map((target) => {
-    const clusters = troubled
-      .filter(({ health }) => health?.reason === target.health?.reason)
-      .map(({ cluster }) => cluster);
-    return describeHealth(template, { ...target, cluster: someOf(clusters, 5) });
-  });
+  return together(troubled, ({ health }) => health?.reason).map((target) => describeHealth(template, target));
+}
+
+/** A rollout or the brake may hold a whole fleet for one reason, which is then told once. */
+function targetNotes(template: TemplateStatus): string[] {
+  const noted = template.targets.filter(({ state, message }) => message && state !== 'Unknown');
+  const held = noted.filter(({ hold }) => hold === 'Rollout' || hold === 'Brake');
+  return [...noted.filter((target) => !held.includes(target)), ...together(held, ({ message }) => message)].map(
+    (target) => describeTarget(template, target),
+  );
 }
 
 export function describePlacement(template: TemplateStatus): string {
   return `${describeRef(template)}: ${template.message ?? template.placement}`;
+}
+
+export function suspensionLines({ suspensions = [] }: FleetStatus): string[] {
+  return suspensions.map(
+    (scope) => `Suspended since ${scope.since}: ${describeScope(scope)}. To lift it: ${resumeCommand(scope)}`,
+  );
 }
 
 export function statusLines({ clusters, templates }: FleetStatus): string[] {
@@ -64,9 +86,10 @@ export function statusLines({ clusters, templates }: FleetStatus): string[] {
     ...(template.targets.some(({ drift }) => drift)
       ? [`${describeRef(template)} has drifted; see flotilla status --drift`]
       : []),
-    ...template.targets
-      .filter(({ state, message }) => message && state !== 'Unknown')
-      .map((target) => describeTarget(template, target)),
+    ...targetNotes(template),
+    ...template.targets.flatMap(({ cluster, stranded }) =>
+      stranded ? `${describeRef(template)} stays on ${cluster}: ${stranded}` : [],
+    ),
   ]);
   return [
     ...fleet,

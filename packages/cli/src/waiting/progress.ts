@@ -1,8 +1,10 @@
-import { count, someOf, type FleetStatus, type WorkState } from '@flotilla/core';
+import { count, someOf, type FleetStatus, type Hold, type WorkState } from '@flotilla/core';
+import type { Halt } from '../halt.ts';
 import { describeHealth, describePlacement, describeTarget } from '../output/status.ts';
+import { unrestrained, type Restraints } from './restraints.ts';
 
 export interface Progress {
-  verdict: 'waiting' | 'done' | 'failed';
+  verdict: 'waiting' | 'done' | 'failed' | Halt;
   /** One line on how far it is. */
   summary: string;
   failures: string[];
@@ -13,14 +15,23 @@ export interface Progress {
 }
 
 /** Judges one status. A failure is final only once the rest has had its turn, so that all failures are told together. */
-export function judge({ clusters, templates }: FleetStatus, maxUnreachable: number, untilHealthy = false): Progress {
-  const targets = templates.flatMap((template) =>
+export function judge(
+  { clusters, templates }: FleetStatus,
+  maxUnreachable: number,
+  untilHealthy = false,
+  restraints: Restraints = unrestrained,
+): Progress {
+  const copies = templates.flatMap((template) =>
     template.targets.map((target) => ({
       ...target,
       text: describeTarget(template, target),
       healthText: describeHealth(template, target),
     })),
   );
+  // A copy that is being replaced takes its time, and its cluster may never answer again.
+  const targets = copies.filter(({ leaving }) => leaving === undefined);
+  const held = (...kinds: Hold['kind'][]) =>
+    targets.filter(({ hold }) => kinds.some((kind) => kind === hold)).map(({ text }) => text);
   const inState = (...states: WorkState[]) => targets.filter(({ state }) => states.includes(state));
   const texts = (...states: WorkState[]) => inState(...states).map(({ text }) => text);
   const placed = (placement: string) =>
@@ -30,29 +41,43 @@ export function judge({ clusters, templates }: FleetStatus, maxUnreachable: numb
   const isTolerated = unreachable.length <= maxUnreachable;
   const unhealthy = inState('Applied').filter(({ health }) => untilHealthy && health?.status !== 'Healthy');
   const hopeless = unhealthy.filter(({ health }) => health?.final);
-  const failures = [...texts('Failed'), ...placed('NoCluster'), ...hopeless.map(({ healthText }) => healthText)];
+  const failures = [
+    ...restraints.failures,
+    ...texts('Failed'),
+    ...held('OverrideFailed', 'Suspended'),
+    ...placed('NoCluster'),
+    ...hopeless.map(({ healthText }) => healthText),
+  ];
   const underWay = [...placed('Scheduling'), ...texts('Pending')];
+  const isMoving = underWay.length + restraints.moving.length > 0;
   const outstanding = [
+    ...restraints.moving,
+    ...restraints.stalled,
     ...texts('Retrying', 'Waiting'),
+    ...held('Prerequisite', 'Replacement'),
     ...(isTolerated ? [] : texts('Unknown')),
     ...unhealthy.filter(({ health }) => !health?.final).map(({ healthText }) => healthText),
     ...texts('Removing'),
+    ...held('Rollout'),
     ...underWay,
   ];
   const skipped = clusters.filter(({ name }) => isTolerated && unreachable.includes(name));
 
   const applied = inState('Applied');
   const reached = [...new Set(applied.map(({ cluster }) => cluster))];
-  const isFinal = failures.length > 0 ? underWay.length === 0 : outstanding.length === 0;
+  const ending = failures.length > 0 ? 'failed' : (restraints.halt ?? 'done');
+  const isFinal = ending === 'done' ? outstanding.length === 0 : !isMoving;
   return {
-    verdict: !isFinal ? 'waiting' : failures.length > 0 ? 'failed' : 'done',
+    verdict: isFinal ? ending : 'waiting',
     summary: isFinal
       ? `${count(applied.length, 'copy', 'copies')} ${untilHealthy ? 'healthy' : 'applied'} on ${count(reached.length, 'cluster')}${reached.length > 0 ? `: ${someOf(reached, 5)}` : ''}`
       : `${applied.length - unhealthy.length} ${untilHealthy ? 'healthy' : 'applied'}, ${outstanding.length} to go${failures.length > 0 ? `, ${failures.length} failed` : ''}`,
     failures,
     outstanding,
     notes: [
+      ...restraints.notes,
       ...texts('Left'),
+      ...placed('Dormant'),
       ...targets.filter(({ orphaned }) => orphaned).map(({ text }) => text),
       ...skipped.map(({ name, message }) => `Did not wait for ${name}: ${message}`),
     ],

@@ -1,16 +1,15 @@
 import type { HubClient } from '@flotilla/client';
-import { Fault, sleep, type FleetStatus, type ObjectRef } from '@flotilla/core';
+import { Fault, type FleetStatus, type ObjectRef } from '@flotilla/core';
 import type { WaitFlags } from '../flags.ts';
+import { Halt } from '../halt.ts';
 import { asText, complain } from '../output/print.ts';
+import { canRedraw } from '../output/terminal.ts';
+import { poll } from './poll.ts';
 import { judge, type Progress } from './progress.ts';
+import { readRestraints } from './restraints.ts';
 
-const shortestPauseMs = 100;
 const quietMs = 15_000;
 const mostLines = 20;
-
-/** How long after the deadline the hub may still give its last answer. */
-const graceMs = 5000;
-const longestTimerMs = 2 ** 31 - 1;
 
 export interface Waited {
   status: FleetStatus;
@@ -26,13 +25,13 @@ function progressDisplay() {
   return {
     show({ summary, outstanding }: Progress) {
       const line = asText(`${summary}. ${outstanding[0] ?? ''}`).replace(/\s+/g, ' ');
-      if (stderr.isTTY) stderr.write(`\r\x1b[K${line.slice(0, (stderr.columns || 80) - 1)}`);
+      if (canRedraw(stderr)) stderr.write(`\r\x1b[K${line.slice(0, (stderr.columns || 80) - 1)}`);
       else if (Date.now() - lastAt > quietMs) {
         lastAt = Date.now();
         complain(line);
       }
     },
-    clear: () => stderr.isTTY && stderr.write('\r\x1b[K'),
+    clear: () => canRedraw(stderr) && stderr.write('\r\x1b[K'),
   };
 }
 
@@ -41,43 +40,47 @@ function listed(heading: string, lines: string[]): string {
   return [heading, ...lines.slice(0, mostLines), ...more].join('\n  ');
 }
 
-/** Waits until these objects have reached their clusters, or left them. It rides out a restart of the hub. */
-export async function waitFor(
+/**
+ * Waits until these objects have reached their clusters, or left them.
+ * @param since When the hub stored the change, by its own clock. What the brake held before is not waited for.
+ */
+export function waitFor(
   client: HubClient,
   objects: ObjectRef[],
   { wait, timeout, maxUnreachable }: WaitFlags,
+  since = 0,
 ): Promise<Waited> {
-  const deadline = Date.now() + timeout;
+  return waitUntil(client, objects, timeout, async (status, signal) =>
+    judge(status, maxUnreachable, wait === 'healthy', await readRestraints(client, status, since, signal)),
+  );
+}
+
+/** Asks for the status of these objects, or of all, until there is a verdict. It rides out a restart of the hub. */
+export async function waitUntil(
+  client: HubClient,
+  objects: ObjectRef[] | undefined,
+  timeout: number,
+  progressOf: (status: FleetStatus, signal: AbortSignal) => Progress | Promise<Progress>,
+): Promise<Waited> {
   const display = progressDisplay();
-  for (;;) {
-    const askedAt = Date.now();
-    const signal = AbortSignal.timeout(Math.min(Math.ceil(Math.max(deadline - askedAt, 0)) + graceMs, longestTimerMs));
-    const status = await client.status({ objects, signal }).catch((error: unknown) => {
-      const isAway = error instanceof Fault && error.code === 'ServiceUnavailable';
-      if (isAway && Date.now() < deadline) return undefined;
-      display.clear();
-      if (!isAway) throw error;
-      throw new Fault(
-        'Timeout',
-        `Timed out. The hub has the change, but does not say how far it is.\n${error.message}`,
-      );
-    });
-    if (status) {
-      const progress = judge(status, maxUnreachable, wait === 'healthy');
-      if (progress.verdict !== 'waiting' || Date.now() >= deadline) {
-        display.clear();
-        for (const note of progress.notes) complain(`warning: ${note}`);
-        return { status, summary: progress.summary, fault: faultFor(progress) };
-      }
-      display.show(progress);
-    }
-    // A large status is asked for less often, to leave the hub its time for the work.
-    await sleep(Math.min(Math.max(shortestPauseMs, 5 * (Date.now() - askedAt)), 2000));
-  }
+  const { status, progress } = await poll({
+    timeout,
+    pauseMs: 100,
+    silence: 'The hub has the change, but does not say how far it is.',
+    async look(signal) {
+      const status = await client.status({ objects, signal });
+      return { status, progress: await progressOf(status, signal) };
+    },
+    isOver: (seen) => seen.progress.verdict !== 'waiting',
+    show: (seen) => display.show(seen.progress),
+  }).finally(display.clear);
+  for (const note of progress.notes) complain(`warning: ${note}`);
+  return { status, summary: progress.summary, fault: faultFor(progress) };
 }
 
 function faultFor({ verdict, failures, outstanding }: Progress): Fault | undefined {
   if (verdict === 'done') return undefined;
+  if (verdict instanceof Halt) return verdict;
   if (verdict === 'failed')
     return new Fault('Invalid', listed('The hub has the change, but it failed here:', failures));
   return new Fault(

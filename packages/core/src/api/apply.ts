@@ -4,6 +4,11 @@ import { dnsLabel } from '../objects/names.ts';
 
 export const applicationName = dnsLabel();
 
+/** What becomes of a field that its kind does not have. A value of the wrong type is always refused. */
+export const fieldValidations = ['Strict', 'Warn', 'Ignore'] as const;
+
+export type FieldValidation = (typeof fieldValidations)[number];
+
 export const applyOptionsSchema = z.strictObject({
   /** For namespaced objects that name none. */
   namespace: dnsLabel().optional(),
@@ -14,6 +19,8 @@ export const applyOptionsSchema = z.strictObject({
   allowEmpty: z.boolean().optional(),
   /** Take over these objects where they exist already. */
   adopt: z.boolean().optional(),
+  /** Strict if absent. */
+  fieldValidation: z.enum(fieldValidations).optional(),
 });
 
 export type ApplyOptions = z.infer<typeof applyOptionsSchema>;
@@ -23,12 +30,24 @@ export interface ObjectOutcome extends ObjectRef {
   outcome: 'created' | 'updated' | 'unchanged' | 'deleted' | 'released';
 }
 
+/** A Helm hook that an apply left out. */
+export interface SkippedHook extends ObjectRef {
+  events: string[];
+}
+
 export interface ApplyResult {
   applyId: string;
   objects: ObjectOutcome[];
   /** Objects of the application that this apply neither named nor pruned. */
   leftovers: ObjectRef[];
+  skipped?: SkippedHook[];
   warnings: string[];
+  /** By the hub's clock, in milliseconds. A hold of the deletion brake that is older is another change's. */
+  storedAt?: number;
+  /** The templates whose removal the brake is seen to hold, whether the apply named them or not. */
+  held?: ObjectRef[];
+  /** The rollout policies that govern what it changed. */
+  staged?: ObjectRef[];
 }
 
 const refSchema = z.object({ group: z.string(), kind: z.string(), namespace: z.string(), name: z.string() });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { clusterName, labelKey, labelValue } from '../objects/names.ts';
-import { clusterSpecSchema } from '../policies/cluster.ts';
+import { clusterName, dnsLabel, dnsSubdomain, labelKey, labelValue } from '../objects/names.ts';
+import { clusterSpecSchema } from '../policies/cluster-schema.ts';
 
 /** How to reach a member. Every field is inline, so it can neither read a file nor run a command on the hub. */
 export const memberAccessSchema = z.strictObject({
@@ -11,9 +11,15 @@ export const memberAccessSchema = z.strictObject({
   insecureSkipTlsVerify: z.boolean().optional(),
   proxyUrl: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }).optional(),
   token: z.string().regex(/^[!-~]+$/, 'must be a bearer token'),
+  /** Writes and watches keep to these. Absent for the whole cluster. */
+  namespaces: z.array(dnsLabel()).min(1).optional(),
+  /** The token's service account, if that is the user's. The hub neither made it nor removes it. */
+  account: z.strictObject({ namespace: dnsLabel(), name: dnsSubdomain }).optional(),
 });
 
 export type MemberAccess = z.infer<typeof memberAccessSchema>;
+
+export type Rights = Pick<MemberAccess, 'namespaces' | 'account'>;
 
 /** All of a join that can be checked before anything is created on the member. */
 export const joinCheckSchema = z.strictObject({
@@ -23,6 +29,9 @@ export const joinCheckSchema = z.strictObject({
   labels: z.record(labelKey, labelValue).optional(),
   annotations: z.record(labelKey, z.string()).optional(),
   spec: clusterSpecSchema.optional(),
+  cordoned: z.boolean().optional(),
+  /** The name is a member's already, and is to stand for this cluster from now on. */
+  replace: z.boolean().optional(),
 });
 
 export const joinRequestSchema = joinCheckSchema.extend({ access: memberAccessSchema });

@@ -2,15 +2,16 @@ import { Fault, httpStatusOf, type FaultCode, type Problem } from '../fault.ts';
 import { formatPath, listAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 
 /** A fault as a Kubernetes `Status`. Each cause also has its path as a list and, in an apply, its object's index. */
-export function toStatus({ code, message, problems }: Fault): JsonObject {
-  const causes = problems.map(({ index, path, message }) => ({
+export function toStatus({ code, message, problems, subject }: Fault): JsonObject {
+  const causes = problems.map(({ index, path, message, cause }) => ({
     reason: 'FieldValueInvalid',
     field: formatPath(path),
+    ...cause,
     message,
     path: [...path],
     index,
   }));
-  const details = causes.length > 0 ? { causes } : undefined;
+  const details = causes.length > 0 ? { ...subject, causes } : undefined;
   return {
     apiVersion: 'v1',
     kind: 'Status',

@@ -3,6 +3,8 @@ import type { Health } from '../health/health.ts';
 import type { Json } from '../json/value.ts';
 import type { ObjectRef } from '../objects/identity.ts';
 import { applicationName, refsSchema } from './apply.ts';
+import type { RolloutSummary } from './rollouts.ts';
+import type { SuspensionStatus } from './suspensions.ts';
 
 export const statusRequestSchema = z.strictObject({
   /** A policy stands for the templates that it selects. */
@@ -26,8 +28,26 @@ export interface RetryResult {
  * - Failed: refused by the member, or blocked by an object that is not this hub's.
  * - Left: no longer wanted there, but not safe to delete.
  * - Unknown: the cluster cannot be reached, so nothing is known.
+ * - Held: the hub keeps a change or a removal back; the cluster keeps what it has.
  */
-export type WorkState = 'Pending' | 'Waiting' | 'Retrying' | 'Applied' | 'Failed' | 'Removing' | 'Left' | 'Unknown';
+export type WorkState =
+  'Pending' | 'Waiting' | 'Retrying' | 'Applied' | 'Failed' | 'Held' | 'Removing' | 'Left' | 'Unknown';
+
+/** Why a cluster does not get what is wanted. */
+export interface Hold {
+  kind:
+    | 'Suspended'
+    | 'Prerequisite'
+    | 'OverrideFailed'
+    | 'Replacement'
+    | 'Retained'
+    | 'Brake'
+    | 'Rollout'
+    | 'Removing'
+    | 'Orphaned';
+  /** A clause that can follow "because". */
+  reason: string;
+}
 
 /** A field that someone has changed on a member. An empty field means the whole object, which was deleted. */
 export interface Drift {
@@ -47,19 +67,32 @@ export interface TargetStatus {
   drift?: Drift[];
   /** No policy wants it there any more, so it stays as it was: like the template, or not. */
   orphaned?: 'current' | 'outdated';
+  hold?: Hold['kind'];
+  /** Its share, where replicas are divided. */
+  replicas?: number;
+  /** Why it is on its way from this cluster to others. */
+  leaving?: string;
+  /** Why it should leave this cluster, and cannot. */
+  stranded?: string;
+  /** The agent has taken the order to write nothing. */
+  suspended?: boolean;
 }
 
 /**
  * - Scheduling: the latest change is not decided yet. Unclaimed: no policy selects it.
  * - NoCluster: its policy fits no cluster, so it stays where it was. Orphaned: it lost its policy, and stays as it was.
+ * - Dormant: a lazy policy has claimed it, and takes effect at the template's next change.
  */
-export type PlacementState = 'Scheduling' | 'Scheduled' | 'Unclaimed' | 'NoCluster' | 'Orphaned' | 'Deleted';
+export type PlacementState =
+  'Scheduling' | 'Scheduled' | 'Unclaimed' | 'NoCluster' | 'Orphaned' | 'Dormant' | 'Deleted';
 
 export interface TemplateStatus extends ObjectRef {
   applications: string[];
   placement: PlacementState;
   message?: string;
   targets: TargetStatus[];
+  /** The rollout that has yet to bring its latest change to every cluster. */
+  rollout?: RolloutSummary;
 }
 
 export interface ClusterStatus {
@@ -69,6 +102,10 @@ export interface ClusterStatus {
 }
 
 export interface FleetStatus {
+  /** The hub that schedules, or did last. */
+  leader?: { hub: string; since: string };
+  /** All that are in force, whatever was asked for. Absent if there are none. */
+  suspensions?: SuspensionStatus[];
   clusters: ClusterStatus[];
   templates: TemplateStatus[];
 }

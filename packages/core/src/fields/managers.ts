@@ -22,7 +22,8 @@ export function fieldOwners(live: JsonObject): FieldOwner[] {
     }));
 }
 
-function readStep(name: string): KeyedPath[number] {
+/** One key of `fieldsV1`. */
+export function readStep(name: string): KeyedPath[number] {
   const text = name.slice(2);
   if (name.startsWith('f:')) return text;
   const value = parseJson(text);

@@ -1,5 +1,6 @@
 import { omit } from '../json/edit.ts';
 import { sameJson } from '../json/equal.ts';
+import { pointerSteps } from '../json/patch.ts';
 import { stringifyJson } from '../json/text.ts';
 import { formatPath, isJsonObject, valueAt, type FieldPath, type Json, type JsonObject } from '../json/value.ts';
 import type { Schema } from './schema.ts';
@@ -117,9 +118,9 @@ export function formatKeyedPath(path: KeyedPath): string {
 /** Where a JSON pointer (RFC 6901) leads in this value. Nothing if it leads nowhere. */
 export function resolvePointer(pointer: string, root: Json): FieldPath | undefined {
   const path: (string | number)[] = [];
-  for (const token of pointer.split('/').slice(1)) {
+  for (const token of pointerSteps(pointer)) {
     const isIndex = Array.isArray(valueAt(root, ...path)) && /^\d+$/.test(token);
-    path.push(isIndex ? Number(token) : token.replaceAll('~1', '/').replaceAll('~0', '~'));
+    path.push(isIndex ? Number(token) : token);
   }
   return valueAt(root, ...path) === undefined ? undefined : path;
 }

@@ -14,6 +14,8 @@ const metadata = {
 /** One place in a kind's OpenAPI schema. Where the schema says nothing, neither does this. */
 export class Schema {
   static readonly unknown: Schema = new this({}, {}, false);
+  /** Of a value that has no parts, whatever its shape. */
+  static readonly whole: Schema = new this({ 'x-kubernetes-map-type': 'atomic' }, {}, false);
 
   readonly #node: JsonObject;
   readonly #typeName: string;
@@ -97,6 +99,17 @@ export class Schema {
     if (type === 'set') return 'value';
     if (type === undefined && mergeKey) return [mergeKey];
     return type === 'atomic' || this.isTyped ? 'atomic' : undefined;
+  }
+
+  /** What a strategic merge patch does here, where that is not to merge a map and replace a list. */
+  get patchStrategy(): 'merge' | 'replace' | undefined {
+    const strategies = stringAt(this.#node, 'x-kubernetes-patch-strategy')?.split(/[,|]/);
+    return strategies?.find((strategy) => strategy === 'merge' || strategy === 'replace');
+  }
+
+  /** The one field by which a strategic merge patch finds this list's items. */
+  get mergeKey(): string | undefined {
+    return stringAt(this.#node, 'x-kubernetes-patch-merge-key');
   }
 
   get default(): Json | undefined {

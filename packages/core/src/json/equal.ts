@@ -1,15 +1,18 @@
-import equal from 'fast-deep-equal/es6/index.js';
+import { isJsonObject, type JsonObject } from './value.ts';
 
-/** Whether two values would be the same JSON. Key order and keys set to `undefined` do not count. */
+const own = (map: JsonObject, key: string) => (Object.hasOwn(map, key) ? map[key] : undefined);
+
+/**
+ * Whether two values would be the same JSON. Key order and keys set to `undefined` do not count, and a key such as
+ * `valueOf` is the user's like any other. Parts that the two share are not looked into.
+ */
 export function sameJson(left: unknown, right: unknown): boolean {
-  return left === right || equal(withMaps(left), withMaps(right));
-}
-
-/** fast-deep-equal calls an object's `valueOf` and `toString`, which in a manifest may be a user's keys. */
-function withMaps(value: unknown): unknown {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(withMaps);
-  const map = new Map<string, unknown>();
-  for (const [key, child] of Object.entries(value)) if (child !== undefined) map.set(key, withMaps(child));
-  return map;
+  if (left === right) return true;
+  if (Array.isArray(left) && Array.isArray(right))
+    return left.length === right.length && left.every((item, index) => sameJson(item, right[index]));
+  if (!isJsonObject(left) || !isJsonObject(right)) return false;
+  return (
+    Object.keys(left).every((key) => sameJson(left[key], own(right, key))) &&
+    Object.keys(right).every((key) => right[key] === undefined || Object.hasOwn(left, key))
+  );
 }

@@ -1,4 +1,4 @@
-import { listAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
+import { listAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 import type { GroupKind } from '../objects/identity.ts';
 
 export interface KindInfo extends GroupKind {
@@ -7,6 +7,30 @@ export interface KindInfo extends GroupKind {
   /** Served versions, the preferred one first. */
   versions: string[];
   shortNames: string[];
+  /** The groups that `kubectl get` takes in place of a kind, such as `all`. Absent if it is in none. */
+  categories?: string[];
+  /** For a custom resource, the versions that have a scale subresource. Absent if none has. */
+  scales?: ScaleInfo[];
+}
+
+/** Where one version of a kind keeps its number of replicas. */
+export interface ScaleInfo {
+  version: string;
+  /** The keys that lead to it from `spec`. */
+  path: string[];
+  /** What the schema gives an object that does not say. */
+  byDefault?: number;
+}
+
+/** From an entry of a CustomResourceDefinition's `spec.versions`. */
+function scaleOfVersion(entry: Json): ScaleInfo | undefined {
+  const version = stringAt(entry, 'name');
+  const jsonPath = stringAt(entry, 'subresources', 'scale', 'specReplicasPath');
+  if (!version || !jsonPath?.startsWith('.spec.')) return undefined;
+  const path = jsonPath.split('.').slice(2);
+  const inSchema = ['spec', ...path].flatMap((key) => ['properties', key]);
+  const byDefault = valueAt(entry, 'schema', 'openAPIV3Schema', ...inSchema, 'default');
+  return { version, path, ...(typeof byDefault === 'number' && { byDefault }) };
 }
 
 /** The kind that a CustomResourceDefinition defines, unless it lacks what names one. */
@@ -17,6 +41,8 @@ export function kindDefinedBy(crd: JsonObject): KindInfo | undefined {
   if (!group || !kind || !plural) return undefined;
   const served = listAt(crd, 'spec', 'versions').filter((version) => valueAt(version, 'served') === true);
   const isStored = (version: (typeof served)[number]) => Number(valueAt(version, 'storage') === true);
+  const scales = served.flatMap((version) => scaleOfVersion(version) ?? []);
+  const categories = listAt(crd, 'spec', 'names', 'categories').filter((name) => typeof name === 'string');
   return {
     group,
     kind,
@@ -24,6 +50,8 @@ export function kindDefinedBy(crd: JsonObject): KindInfo | undefined {
     namespaced: stringAt(crd, 'spec', 'scope') !== 'Cluster',
     versions: served.sort((a, b) => isStored(b) - isStored(a)).flatMap((version) => stringAt(version, 'name') ?? []),
     shortNames: listAt(crd, 'spec', 'names', 'shortNames').filter((name) => typeof name === 'string'),
+    ...(categories.length > 0 && { categories }),
+    ...(scales.length > 0 && { scales }),
   };
 }
 

@@ -18,8 +18,12 @@ const policy = ['policy.karmada.io', 'v1alpha1'] as const;
 export const hubKinds = {
   propagationPolicy: known(...policy, 'PropagationPolicy', 'propagationpolicies', true, 'pp'),
   clusterPropagationPolicy: known(...policy, 'ClusterPropagationPolicy', 'clusterpropagationpolicies', false, 'cpp'),
+  overridePolicy: known(...policy, 'OverridePolicy', 'overridepolicies', true, 'op'),
+  clusterOverridePolicy: known(...policy, 'ClusterOverridePolicy', 'clusteroverridepolicies', false, 'cop'),
   applyPolicy: known('flotilla.dev', 'v1alpha1', 'ApplyPolicy', 'applypolicies', true),
   clusterApplyPolicy: known('flotilla.dev', 'v1alpha1', 'ClusterApplyPolicy', 'clusterapplypolicies', false),
+  rolloutPolicy: known('flotilla.dev', 'v1alpha1', 'RolloutPolicy', 'rolloutpolicies', true),
+  clusterRolloutPolicy: known('flotilla.dev', 'v1alpha1', 'ClusterRolloutPolicy', 'clusterrolloutpolicies', false),
   cluster: known('cluster.karmada.io', 'v1alpha1', 'Cluster', 'clusters', false),
   resourceBinding: known('work.karmada.io', 'v1alpha2', 'ResourceBinding', 'resourcebindings', true, 'rb'),
   clusterResourceBinding: known(

@@ -1,4 +1,4 @@
-import { dump, Schema, Type } from 'js-yaml';
+import { dump, Schema, Type, type DumpOptions } from 'js-yaml';
 import type { Json } from '../json/value.ts';
 import { readPlainScalar } from './scalars.ts';
 
@@ -19,8 +19,9 @@ const schema = new Schema({
 });
 
 /** Writes one document that kubectl and `parseYaml` read back as the same value. Long lines are never folded. */
-export function formatYaml(value: Json): string {
+export function formatYaml(value: Json, layout: Pick<DumpOptions, 'sortKeys' | 'noArrayIndent'> = {}): string {
   return dump(value, {
+    ...layout,
     schema,
     lineWidth: -1,
     noRefs: true,

@@ -4,6 +4,7 @@ import { decodeText } from './decode.ts';
 import { flattenLists, type ObjectTree } from './lists.ts';
 import { inFile, Refusal } from './refusal.ts';
 import { resolveDocuments } from './resolve.ts';
+import { mostNodes } from './syntax.ts';
 import { expand, expandFields, lineAt, textAt, type Tree } from './tree.ts';
 
 export interface Manifest {
@@ -24,7 +25,7 @@ export function readManifests(bytes: Uint8Array, source: string): Manifest[] {
     if (bytes.length > limits.applyBytes) throw pastApplyLimit(1, inMiB(limits.applyBytes));
     const objects: ObjectTree[] = [];
     let totalBytes = 0;
-    for (const object of flattenLists(resolveDocuments(decodeText(bytes)))) {
+    for (const object of flattenLists(resolveDocuments(decodeText(bytes), mostNodes.inFile))) {
       checkObjectLimits(object);
       objects.push(object);
       totalBytes += object.bytes;
@@ -39,10 +40,15 @@ export function readManifests(bytes: Uint8Array, source: string): Manifest[] {
   });
 }
 
+/** The text of a file, in any encoding that a manifest may have. */
+export function readText(bytes: Uint8Array, source: string): string {
+  return inFile(source, () => decodeText(bytes));
+}
+
 /** Reads one document of any shape, within the limits of one object. An empty text is null. */
 export function parseYaml(text: string, source: string): Json {
   return inFile(source, () => {
-    const [document, second] = resolveDocuments(text);
+    const [document, second] = resolveDocuments(text, mostNodes.inObject);
     if (!document) return null;
     if (second) throw new Refusal(second.line, 'a second document starts here; keep only one in this file');
     checkObjectLimits(document);

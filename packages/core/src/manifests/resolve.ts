@@ -12,10 +12,10 @@ const maxBorrowedKeyCharacters = 50 * maxBorrowedKeys;
 const tagAdvice = 'the tag is unknown or does not fit the value; remove it, or quote text that starts with !';
 
 /** The documents of a file that are not empty, each parsed only when it is asked for. */
-export function* resolveDocuments(file: string): Generator<Tree> {
+export function* resolveDocuments(file: string, maxNodes: number): Generator<Tree> {
   const resolver = new Resolver();
   for (const document of splitDocuments(file)) {
-    for (const root of parseSyntax(document)) {
+    for (const root of parseSyntax(document, maxNodes)) {
       const tree = resolver.resolve(root);
       if (tree.content !== null) yield tree;
     }

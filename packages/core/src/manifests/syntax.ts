@@ -60,13 +60,13 @@ const schema = new Schema(
 const maxDepth = 3 * limits.objectDepth;
 
 /** Bounds memory. Real manifests spend more than ten bytes on a node, so they meet the size limit first. */
-const maxNodes = limits.applyBytes / 10;
+export const mostNodes = { inFile: limits.applyBytes / 10, inObject: limits.objectBytes / 6 };
 
 /**
  * Gives one root for each YAML document in the text. js-yaml has no syntax tree, so its listener swaps each finished
  * value for a `Syntax`, which js-yaml then stores in the parent.
  */
-export function parseSyntax(document: Document): Syntax[] {
+export function parseSyntax(document: Document, maxNodes: number): Syntax[] {
   const enclosing: OpenNode[] = [];
   const outermost: OpenNode = { line: document.firstLine, keys: [] };
   let open = outermost;

@@ -28,7 +28,8 @@ export function groupKindOf({ apiVersion, kind }: { apiVersion: string; kind: st
 }
 
 export function refOf(resource: Resource): ObjectRef {
-  return { ...groupKindOf(resource), namespace: resource.metadata.namespace ?? '', name: resource.metadata.name };
+  const { group, kind } = groupKindOf(resource);
+  return { group, kind, namespace: resource.metadata.namespace ?? '', name: resource.metadata.name };
 }
 
 export function keyOf({ group, kind, namespace, name }: ObjectRef): ObjectKey {

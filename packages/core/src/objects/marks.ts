@@ -1,4 +1,5 @@
-import type { Resource } from './resource.ts';
+import { stringAt, type Json } from '../json/value.ts';
+import { isKeptByHelm, resourcePolicyAnnotation } from './helm.ts';
 
 /** Labels on a member's objects. They are labels because a changed annotation bumps a Deployment's generation. */
 export const memberLabels = {
@@ -15,8 +16,11 @@ export const protectAnnotation = 'flotilla.dev/protect';
 export const applicationLabel = 'flotilla.dev/application';
 export const permanentIdLabel = 'work.karmada.io/permanent-id';
 
-export function isProtected(resource: Resource): boolean {
-  return resource.metadata.annotations?.[protectAnnotation] === 'true';
+/** Why a protected object stays. */
+export const protection = `it is protected by ${protectAnnotation} or ${resourcePolicyAnnotation}`;
+
+export function isProtected(object: Json): boolean {
+  return stringAt(object, 'metadata', 'annotations', protectAnnotation) === 'true' || isKeptByHelm(object);
 }
 
 export function workNamespace(cluster: string): string {

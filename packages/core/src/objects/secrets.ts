@@ -5,7 +5,7 @@ import { kinds } from '../kinds/well-known.ts';
 import { groupKindOf, isKind } from './identity.ts';
 import type { Resource } from './resource.ts';
 
-const mask = '***';
+export const mask = '***';
 
 export function isSecret(resource: Resource): boolean {
   return isKind(groupKindOf(resource), kinds.secret);

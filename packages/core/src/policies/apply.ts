@@ -5,14 +5,7 @@ import { groupKindOf, isKind } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
 import { policyProblems, resourceSelectorsSchema } from './selection.ts';
 
-export const strategyNames = [
-  'ServerSideApply',
-  'Update',
-  'MergePatch',
-  'ThreeWayMerge',
-  'CreateOnly',
-  'ReadOnly',
-] as const;
+const strategyNames = ['ServerSideApply', 'Update', 'MergePatch', 'ThreeWayMerge', 'CreateOnly', 'ReadOnly'] as const;
 
 export type StrategyName = (typeof strategyNames)[number];
 
@@ -48,13 +41,13 @@ const rulesSchema = z.strictObject({
   healthyWhen: expression.nullish(),
 });
 
-const specSchema = rulesSchema.extend({ resourceSelectors: resourceSelectorsSchema });
+export const applySpecSchema = rulesSchema.extend({ resourceSelectors: resourceSelectorsSchema });
 
 /** How objects are applied. What is absent is ServerSideApply, Repair and Fail. */
 export type ApplyRules = z.infer<typeof rulesSchema>;
 
 /** An ApplyPolicy or a ClusterApplyPolicy. */
-export type ApplyPolicy = Resource & { spec: z.infer<typeof specSchema> };
+export type ApplyPolicy = Resource & { spec: z.infer<typeof applySpecSchema> };
 
 /** For a resource that the hub has admitted, whose kind therefore tells its shape. */
 export function isApplyPolicy(resource: Resource): resource is ApplyPolicy {
@@ -62,6 +55,6 @@ export function isApplyPolicy(resource: Resource): resource is ApplyPolicy {
   return isKind(kind, hubKinds.applyPolicy) || isKind(kind, hubKinds.clusterApplyPolicy);
 }
 
-export function applyPolicyProblems(resource: Resource): Problem[] {
-  return policyProblems(specSchema, resource);
+export function applyPolicyProblems(policy: ApplyPolicy): Problem[] {
+  return policyProblems(applySpecSchema, policy);
 }

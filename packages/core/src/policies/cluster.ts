@@ -1,34 +1,26 @@
-import { z } from 'zod';
-import type { Problem } from '../fault.ts';
+import type { z } from 'zod';
 import { hubKinds } from '../kinds/well-known.ts';
 import { groupKindOf, isKind, keyOf, type ObjectKey } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
-import { problemsWith } from '../validation.ts';
-import { unsupported } from './unsupported.ts';
+import type { clusterSpecSchema, taintSchema } from './cluster-schema.ts';
 
-export const clusterSpecSchema = z.strictObject({
-  provider: z.string().nullish(),
-  region: z.string().nullish(),
-  zones: z.array(z.string()).nullish(),
-  taints: unsupported([]),
-});
+export type Taint = z.infer<typeof taintSchema>;
 
-const clusterSchema = z.strictObject({
-  apiVersion: z.string(),
-  kind: z.string(),
-  metadata: z.unknown(),
-  spec: clusterSpecSchema.nullish(),
-});
+export const taintKeys = {
+  /** What `cordon` sets, here as in Karmada. */
+  cordoned: 'cluster.karmada.io/unschedulable',
+  /** What `drain` sets besides. Divided replicas leave a cluster that has it. */
+  draining: 'flotilla.dev/draining',
+  /** Never stored. A toleration for either says how long a cluster may be down before a failover. */
+  notReady: 'cluster.karmada.io/not-ready',
+  unreachable: 'cluster.karmada.io/unreachable',
+} as const;
 
 export type Cluster = Resource & { spec?: z.infer<typeof clusterSpecSchema> | null };
 
 /** For a resource that the hub has admitted, whose kind therefore tells its shape. */
 export function isCluster(resource: Resource): resource is Cluster {
   return isKind(groupKindOf(resource), hubKinds.cluster);
-}
-
-export function clusterProblems(resource: Resource): Problem[] {
-  return problemsWith(clusterSchema, resource);
 }
 
 export function clusterKey(name: string): ObjectKey {

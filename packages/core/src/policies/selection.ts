@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { Problem } from '../fault.ts';
-import { listAt, stringAt } from '../json/value.ts';
 import { apiVersion, dnsLabel, dnsSubdomain, kindName } from '../objects/names.ts';
 import type { Resource } from '../objects/resource.ts';
 import { labelSelectorSchema } from '../selectors/labels.ts';
 import { problemsWith } from '../validation.ts';
+import { inEach, problemIf, within } from './rules.ts';
 
-const resourceSelectorSchema = z.strictObject({
+export const resourceSelectorSchema = z.strictObject({
   apiVersion,
   kind: kindName,
   namespace: dnsLabel().or(z.literal('')).nullish(),
@@ -18,17 +18,24 @@ export const resourceSelectorsSchema = z.array(resourceSelectorSchema).min(1, 'n
 
 export type ResourceSelector = z.infer<typeof resourceSelectorSchema>;
 
-/** Checks a policy of any kind, given the schema of its spec. */
-export function policyProblems(spec: z.ZodType, policy: Resource): Problem[] {
+/** Checks a policy of any kind against the schema of its spec and, if it has that shape, against the rules between fields. */
+export function policyProblems<Spec extends { resourceSelectors?: ResourceSelector[] | null }>(
+  schema: z.ZodType<Spec>,
+  policy: Resource & { spec: Spec },
+  specProblems: (spec: Spec) => Problem[] = () => [],
+): Problem[] {
   const metadata = z.looseObject({ name: dnsSubdomain });
-  const problems = problemsWith(z.strictObject({ apiVersion, kind: kindName, metadata, spec }), policy);
+  const problems = problemsWith(z.strictObject({ apiVersion, kind: kindName, metadata, spec: schema }), policy);
+  if (problems.length > 0) return problems;
   const own = policy.metadata.namespace;
-  if (problems.length > 0 || !own) return problems;
-  return listAt(policy, 'spec', 'resourceSelectors').flatMap((selector, index) => {
-    if ((stringAt(selector, 'namespace') || own) === own) return [];
-    const message = `must be the policy's own namespace, ${own}; a Cluster${policy.kind} can reach others`;
-    return { path: ['spec', 'resourceSelectors', index, 'namespace'], message };
-  });
+  const foreign = inEach('resourceSelectors', policy.spec.resourceSelectors, ({ namespace }) =>
+    problemIf(
+      own && namespace && namespace !== own,
+      ['namespace'],
+      `must be the policy's own namespace, ${own}; a Cluster${policy.kind} can reach others`,
+    ),
+  );
+  return within(['spec'], [...foreign, ...specProblems(policy.spec)]);
 }
 
 const clusterFieldSchema = z.strictObject({

@@ -1,8 +1,14 @@
 import { Fault } from '../fault.ts';
 import { valueAt, type JsonObject } from '../json/value.ts';
 
-/** Reads `metadata.name=web,reason!=Applied` into a test. An absent field equals the empty string. */
-export function parseFieldSelector(text: string): (object: JsonObject) => boolean {
+/**
+ * Reads `metadata.name=web,reason!=Applied` into a test. An absent field equals the empty string.
+ * @param checkField Throws for a field that cannot be selected by.
+ */
+export function parseFieldSelector(
+  text: string,
+  checkField?: (field: string) => void,
+): (object: JsonObject) => boolean {
   const tests = text
     .split(/(?<!\\),/)
     .filter((term) => term !== '')
@@ -14,6 +20,7 @@ export function parseFieldSelector(text: string): (object: JsonObject) => boolea
           `Cannot read ${JSON.stringify(term)} in a field selector. Write field=value or field!=value.`,
         );
       }
+      checkField?.(field);
       const wanted = escaped.replace(/\\(.)/g, '$1');
       return (object: JsonObject) => {
         const value = valueAt(object, ...field.split('.')) ?? '';

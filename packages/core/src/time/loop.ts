@@ -1,6 +1,6 @@
 export interface LoopOptions {
   /** The longest pause between runs. Without it, the task runs only when woken. */
-  everyMs?: number;
+  everyMs?: number | (() => number);
   onError(error: unknown): void;
 }
 
@@ -49,7 +49,8 @@ export class Loop {
       this.#dueAt = Infinity;
       try {
         if (!this.#stopped) await this.task();
-        this.wake(this.options.everyMs ?? Infinity);
+        const { everyMs = Infinity } = this.options;
+        this.wake(typeof everyMs === 'number' ? everyMs : everyMs());
       } catch (error) {
         this.#dueAt = performance.now() + retryMs;
         if (!this.#stopped) this.options.onError(error);

@@ -1,46 +1,67 @@
 import {
-  applyOptionsSchema,
-  deleteRequestSchema,
+  explainRequestSchema,
+  brakeSettingsChangeSchema,
+  confirmRequestSchema,
   Fault,
   importRequestSchema,
   joinCheckSchema,
   joinRequestSchema,
   limits,
+  liveRequestSchema,
   parseAs,
+  rebalanceRequestSchema,
   refOfKey,
   retryRequestSchema,
+  rolloutRequestSchema,
   scaleRequestSchema,
   statusRequestSchema,
+  suspensionRequestSchema,
   unjoinRequestSchema,
   type HubIdentity,
   type RetryResult,
 } from '@flotilla/core';
-import type { HubStore } from '@flotilla/store';
+import { brakeSettings } from '@flotilla/scheduler';
+import { Draft, type HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { applyObjects } from '../applications/apply.ts';
-import { deleteObjects } from '../applications/delete.ts';
+import { requireRole } from '../access/caller.ts';
+import { reportFor } from '../access/reading.ts';
+import { statusFor, templatesFor } from '../access/selecting.ts';
+import { rebalance } from '../applications/rebalance.ts';
 import { retryWorks } from '../applications/retry.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { importNamespace } from '../members/import.ts';
 import { checkJoin, join, requireMember, scale } from '../members/join.ts';
+import { listLive } from '../members/live.ts';
 import { unjoin } from '../members/unjoin.ts';
-import { fleetStatus, templatesNamedBy } from '../status/fleet-status.ts';
-import { checkExpressions } from '../writes/expressions.ts';
-import { transact } from '../writes/transaction.ts';
-import { bodyOf, objectLinesOf, queryOf, sendJson, writerOf } from './request.ts';
+import { rotateCredential } from '../rotation/credential.ts';
+import { rotateKey } from '../rotation/key.ts';
+import { encodeStatus } from '../status/encode.ts';
+import { explain } from '../status/explain.ts';
+import { SettledStatuses } from '../status/settled-statuses.ts';
+import { confirmHolds, listHolds, setBrake } from '../safety/holds.ts';
+import { rollout } from '../safety/rollouts.ts';
+import { resume } from '../suspensions/resume.ts';
+import { suspend } from '../suspensions/suspend.ts';
+import { transact, type Writer } from '../writes/transaction.ts';
+import { accessRoutes } from './access-routes.ts';
+import { changeRoutes } from './change-routes.ts';
+import { callerOf, nameAction } from './guard.ts';
+import { bodyOf, sendJson, writerOf } from './request.ts';
 
 type Request = FastifyRequest<{ Params: { cluster: string } }>;
 
-const flags = new Map([
-  ['true', true],
-  ['false', false],
-]);
+/** For a deed that reaches beyond the store, and so cannot be rehearsed. */
+function earnestWriterOf(request: Request, deed: string): Writer {
+  const writer = writerOf(request);
+  if (writer.dryRun) throw new Fault('BadRequest', `${deed} has no dry run.`);
+  return writer;
+}
 
 /** What is not plain CRUD. */
 export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
   const post = (path: string, answer: (request: Request) => Promise<object>, bodyLimit: number = limits.objectBytes) =>
     server.post(`/flotilla/v1/${path}`, { bodyLimit }, async (request: Request, reply) =>
-      sendJson(reply, await answer(request)),
+      sendJson(reply, reportFor(callerOf(request), await answer(request))),
     );
   const current = async () => {
     await store.catalog.refresh();
@@ -51,45 +72,79 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
     sendJson(reply, { kinds: new KindRegistry(await current()).all() }),
   );
 
-  post(
-    'apply',
-    async (request) => {
-      const fields = [...queryOf(request)]
-        .filter(([name]) => name !== 'dryRun' && name !== 'fieldManager')
-        .map(([name, value]) => [
-          name,
-          ['prune', 'allowEmpty', 'adopt'].includes(name) ? (flags.get(value) ?? value) : value,
-        ]);
-      const options = parseAs(applyOptionsSchema, Object.fromEntries(fields), 'The apply');
-      const values = objectLinesOf(request);
-      await checkExpressions(values);
-      return transact(store, writerOf(request), (transaction) => applyObjects(transaction, values, options));
-    },
-    limits.applyBytes,
+  changeRoutes(post, store);
+  accessRoutes(server, store);
+
+  const settled = new SettledStatuses(store.catalog);
+  server.post('/flotilla/v1/status', { bodyLimit: limits.applyBytes }, async (request, reply) => {
+    const caller = callerOf(request);
+    const selection = parseAs(statusRequestSchema, bodyOf(request), 'The request');
+    const status = statusFor(await current(), caller, selection, settled);
+    const report = reportFor(caller, status);
+    return report === status ? reply.type('application/json').send(encodeStatus(status)) : sendJson(reply, report);
+  });
+
+  post('explain', async (request) =>
+    explain(await current(), callerOf(request), parseAs(explainRequestSchema, bodyOf(request), 'The request')),
   );
 
-  post(
-    'delete',
-    (request) => {
-      const deletion = parseAs(deleteRequestSchema, bodyOf(request), 'The deletion');
-      return transact(store, writerOf(request), (transaction) => deleteObjects(transaction, deletion));
-    },
-    limits.applyBytes,
-  );
-
-  post(
-    'status',
-    async (request) => fleetStatus(await current(), parseAs(statusRequestSchema, bodyOf(request), 'The request')),
-    limits.applyBytes,
+  // Not a report, whose mentions of other namespaces are cut: these are the caller's own objects.
+  server.post('/flotilla/v1/live', async (request, reply) =>
+    sendJson(
+      reply,
+      await listLive(store, callerOf(request), parseAs(liveRequestSchema, bodyOf(request), 'The request')),
+    ),
   );
 
   post('retry', (request) => {
     const { cluster, ...selection } = parseAs(retryRequestSchema, bodyOf(request), 'The retry');
-    return transact(store, writerOf(request), ({ draft }): RetryResult => {
+    return transact(store, writerOf(request), ({ draft, caller }): RetryResult => {
       if (cluster !== undefined) requireMember(draft, cluster);
-      const works = retryWorks(draft, templatesNamedBy(draft, selection), ['Failed', 'Retrying', 'Waiting'], cluster);
+      const works = retryWorks(
+        draft,
+        templatesFor(draft, caller, selection),
+        ['Failed', 'Retrying', 'Waiting'],
+        cluster,
+      );
       return { works: works.map((work) => ({ ...refOfKey(work.template), cluster: work.cluster })) };
     });
+  });
+
+  post('rebalance', (request) =>
+    rebalance(store, writerOf(request), parseAs(rebalanceRequestSchema, bodyOf(request), 'The rebalance')),
+  );
+
+  post('rollout', async (request) => {
+    const order = parseAs(rolloutRequestSchema, bodyOf(request), 'The request');
+    nameAction(request, `rollout ${order.action}`);
+    if (order.action === 'status') return rollout(new Draft(await current()), order, Date.now(), callerOf(request));
+    return transact(store, writerOf(request), ({ draft, now, caller }) => rollout(draft, order, now, caller));
+  });
+
+  server.get('/flotilla/v1/holds', async (request, reply) =>
+    sendJson(reply, listHolds(await current(), callerOf(request))),
+  );
+
+  post('holds/confirm', (request) => {
+    const confirmation = parseAs(confirmRequestSchema, bodyOf(request), 'The confirmation');
+    return transact(store, writerOf(request), ({ draft, caller }) => confirmHolds(draft, confirmation, caller));
+  });
+
+  post('holds/settings', async (request) => {
+    const change = parseAs(brakeSettingsChangeSchema, bodyOf(request), 'The settings');
+    if (Object.keys(change).length === 0) return brakeSettings(await current());
+    requireRole(callerOf(request), 'admin', "change the brake's settings");
+    return transact(store, writerOf(request), ({ draft }) => setBrake(draft, change));
+  });
+
+  post('suspend', (request) => {
+    const scope = parseAs(suspensionRequestSchema, bodyOf(request), 'The suspension');
+    return transact(store, writerOf(request), (transaction) => suspend(transaction, scope));
+  });
+
+  post('resume', (request) => {
+    const scope = parseAs(suspensionRequestSchema, bodyOf(request), 'The resumption');
+    return transact(store, writerOf(request), (transaction) => resume(transaction, scope));
   });
 
   post('clusters/:cluster/import', (request) =>
@@ -101,9 +156,18 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
     ),
   );
 
+  const identity: HubIdentity = { name: store.hubName, keyId: store.keyId };
+  server.get('/flotilla/v1/identity', (_request, reply) => sendJson(reply, identity));
+
+  post('rotate-key', (request) => rotateKey(store, earnestWriterOf(request, 'A rotation')));
+
+  post('clusters/:cluster/rotate', (request) =>
+    rotateCredential(store, earnestWriterOf(request, 'A rotation'), request.params.cluster),
+  );
+
   post('join-check', async (request): Promise<HubIdentity> => {
     checkJoin(await current(), parseAs(joinCheckSchema, bodyOf(request), 'The join'));
-    return { name: store.hubName, keyId: store.keyId };
+    return identity;
   });
 
   post('join', async (request) => {
@@ -118,8 +182,7 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
   });
 
   post('clusters/:cluster/unjoin', (request) => {
-    const writer = writerOf(request);
-    if (writer.dryRun) throw new Fault('BadRequest', 'An unjoin has no dry run.');
+    const writer = earnestWriterOf(request, 'An unjoin');
     return unjoin(store, writer, request.params.cluster, parseAs(unjoinRequestSchema, bodyOf(request), 'The unjoin'));
   });
 }

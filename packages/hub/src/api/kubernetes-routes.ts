@@ -1,92 +1,156 @@
-import { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
-import { Fault, listAt, mapAt, type KindInfo, type Resource } from '@flotilla/core';
+import { Fault, hubKinds, isKind, keyOf, kinds, stringAt } from '@flotilla/core';
+import type { Json, KindInfo, ObjectRef, Resource } from '@flotilla/core';
+import { brakeSettings } from '@flotilla/scheduler';
 import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { requireReach, requireRole } from '../access/caller.ts';
+import { withoutMentions, withStatusCensored } from '../access/reading.ts';
+import { unselectedOfHelm } from '../applications/warnings.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { isReadOnly } from '../kinds/writable.ts';
-import type { History } from '../views/history.ts';
-import { getView } from '../views/views.ts';
+import { brakeOutlook } from '../safety/outlook.ts';
+import { objectView } from '../views/objects.ts';
 import { checkExpressions } from '../writes/expressions.ts';
+import type { Saved } from '../writes/save.ts';
 import { transact, type Transaction } from '../writes/transaction.ts';
-import { discoveryDocument } from './discovery.ts';
-import { listPage, wholeNumber } from './list.ts';
-import { bodyOf, isSet, mediaTypeOf, queryOf, sendJson, writerOf } from './request.ts';
+import { awaitRemoval, readDeleteOptions, remove } from './deletes.ts';
+import { fieldCheckOf } from './field-validation.ts';
+import { callerOf } from './guard.ts';
+import { wholeNumber } from './list.ts';
+import { patch, readPatch, type Patch } from './patches.ts';
+import { RefusedPatches } from './refused-patches.ts';
+import { bodyOf, mediaTypeOf, queryOf, sendJson, writerOf } from './request.ts';
 import { kindAt, noSuchPath, parseRoute, stepsOf, type Route } from './route.ts';
-import { watchLines } from './watch.ts';
-import { create, notFound, patch, remove, replace } from './writes.ts';
+import { scaleView, writeScale } from './scale.ts';
+import { serverSideApply } from './server-side-apply.ts';
+import { sendWarnings } from './warnings.ts';
+import { create, replace } from './writes.ts';
 
-const longestWatchSeconds = 3600;
+const secretKinds = [kinds.secret, hubKinds.overridePolicy, hubKinds.clusterOverridePolicy];
 
-function refAt(kind: KindInfo | undefined, { name, namespace = '' }: Route) {
-  if (name === undefined) throw new Fault('MethodNotAllowed', 'This method needs the path of one object.');
-  if (!kind) throw noSuchPath();
-  return { group: kind.group, kind: kind.kind, namespace, name };
+const foregroundSeconds = { byDefault: 60, most: 3600 };
+
+/** What a POST, a PUT or a PATCH asks for. */
+type Change = { type: 'create'; body: Json } | { type: 'whole'; body: Json } | Patch;
+
+function readChange(request: FastifyRequest, { name, subresource }: Route): Change {
+  const { method } = request;
+  if (subresource === 'status')
+    throw new Fault('MethodNotAllowed', 'A status cannot be written; the hub computes it from the clusters.');
+  if (method === 'POST' && name !== undefined)
+    throw new Fault('MethodNotAllowed', 'POST needs the path of a collection.');
+  if (method !== 'POST' && name === undefined) throw needsOneObject();
+  const body = bodyOf(request);
+  if (method === 'PATCH') return readPatch(mediaTypeOf(request), body, queryOf(request));
+  return { type: method === 'POST' ? 'create' : 'whole', body };
 }
 
-/** Every kind, under the paths and conventions of Kubernetes. */
-export function kubernetesRoutes(server: FastifyInstance, store: HubStore, history: History): void {
-  const { catalog } = store;
+function needsOneObject(): Fault {
+  return new Fault('MethodNotAllowed', 'This method needs the path of one object.');
+}
 
-  const watch = async (reply: FastifyReply, kind: KindInfo, route: Route, query: URLSearchParams) => {
-    const ending = new AbortController();
-    const lines = watchLines({ catalog, history, kind, route, query, signal: ending.signal });
-    const seconds = Math.min(wholeNumber(query, 'timeoutSeconds') || Infinity, longestWatchSeconds);
-    const timer = setTimeout(() => ending.abort(), seconds * 1000);
-    reply.hijack();
-    reply.raw.on('close', () => ending.abort());
-    reply.raw.writeHead(200, { 'content-type': 'application/json' }).flushHeaders();
-    // It fails when the client goes away, which is how most watches end.
-    await pipeline(Readable.from(lines), reply.raw).catch(() => {});
-    clearTimeout(timer);
-  };
+/** What a request is about, if its caller may write that. The kind is unknown while its CRD has yet to come. */
+function targetOf({ draft, caller }: Transaction, route: Route, name: string): { ref: ObjectRef; kind?: KindInfo } {
+  const kind = kindAt(new KindRegistry(draft), route);
+  const ref = { group: route.group, kind: kind?.kind ?? route.plural, namespace: route.namespace ?? '', name };
+  requireReach(caller, ref);
+  // The reply is the object as it would be stored, with the values that were there before.
+  if (secretKinds.some((secretKind) => isKind(ref, secretKind)))
+    requireRole(caller, 'editor', `try a write of a ${ref.kind} other than in a plan`, [ref]);
+  if (kind && isReadOnly(kind))
+    throw new Fault('MethodNotAllowed', `${kind.kind} is read-only; the hub writes these itself.`);
+  return { ref, kind };
+}
 
-  const read = async (request: FastifyRequest, reply: FastifyReply) => {
-    await catalog.refresh();
-    const kinds = new KindRegistry(catalog.current);
-    const steps = stepsOf(request.url);
-    if (steps.length <= 2) return sendJson(reply, discoveryDocument(kinds.all(), steps[0], steps[1]));
+function carryOut(transaction: Transaction, route: Route, change: Change, ref: ObjectRef, kind?: KindInfo): Saved {
+  if (change.type === 'create') return create(transaction, route, change.body);
+  if (change.type === 'apply' && !route.subresource) return serverSideApply(transaction, route, kind?.kind, change);
+  if (!kind) throw noSuchPath();
+  if (route.subresource) return writeScale(transaction, route, ref, change);
+  return change.type === 'whole' ? replace(transaction, route, change.body) : patch(transaction, route, ref, change);
+}
 
-    const route = parseRoute(steps);
-    const kind = kindAt(kinds, route);
-    if (!kind) throw noSuchPath();
-    const query = queryOf(request);
-    if (isSet(query, 'watch')) return watch(reply, kind, route, query);
-    if (route.name === undefined) return sendJson(reply, listPage(catalog.current, kind, route, query));
-    const view = getView(catalog.current, refAt(kind, route));
-    if (!view) throw notFound(refAt(kind, route));
-    return sendJson(reply, view.render());
-  };
+/** A dry run uses up no version and reaches no cluster, so `kubectl diff` must not show either. */
+function asDryRun(object: Resource, before: Resource | undefined): Resource {
+  const metadata = { ...object.metadata, resourceVersion: before?.metadata.resourceVersion };
+  return { ...object, metadata, status: before?.status };
+}
 
-  const write = async (request: FastifyRequest, reply: FastifyReply) => {
-    const route = parseRoute(stepsOf(request.url));
-    if (request.method === 'PATCH' && mediaTypeOf(request) !== 'application/merge-patch+json') {
-      throw new Fault(
-        'UnsupportedMediaType',
-        'The hub takes only merge patches: application/merge-patch+json, or kubectl patch --type merge.',
-      );
-    }
-    const body = bodyOf(request);
-    await checkExpressions([body], route.group);
-    const change = (transaction: Transaction): Resource => {
-      const kind = kindAt(new KindRegistry(transaction.draft), route);
-      if (kind && isReadOnly(kind))
-        throw new Fault('MethodNotAllowed', `${kind.kind} is read-only; the hub writes these itself.`);
-      if (request.method === 'POST' && route.name === undefined) return create(transaction, route, body);
-      const ref = refAt(kind, route);
-      if (request.method === 'PUT') return replace(transaction, route, body);
-      if (request.method === 'PATCH') return patch(transaction, route, ref, body);
-      if (request.method === 'DELETE')
-        return remove(transaction, ref, { ...Object.fromEntries(queryOf(request)), ...mapAt(body) });
-      throw new Fault('MethodNotAllowed', 'POST needs the path of a collection.');
+function write(transaction: Transaction, route: Route, change: Change, dryRun: boolean | undefined) {
+  const { draft, now, warnings } = transaction;
+  const { ref, kind } = targetOf(transaction, route, route.name ?? stringAt(change.body, 'metadata', 'name') ?? '');
+  const existing = dryRun ? draft.get('objects', keyOf(ref)) : undefined;
+  const before = existing && objectView(draft, existing).render();
+  try {
+    const saved = carryOut(transaction, route, change, ref, kind);
+    const after = objectView(draft, saved.object).render();
+    const object = dryRun ? asDryRun(after, before) : after;
+    return {
+      object: route.subresource ? scaleView(draft, object) : object,
+      isNew: saved.outcome === 'created',
+      warnings: [...warnings, ...unselectedOfHelm(transaction, saved.object), ...brakeOutlook(draft, now).warnings],
     };
-    // A DELETE carries its options in its body.
-    const writer = writerOf(request);
-    const dryRun = writer.dryRun || (request.method === 'DELETE' && listAt(body, 'dryRun').length > 0);
-    return sendJson(reply, await transact(store, { ...writer, dryRun }, change), request.method === 'POST' ? 201 : 200);
+  } catch (error) {
+    if (error instanceof Fault) error.subject = { kind: ref.kind, name: ref.name };
+    throw error;
+  }
+}
+
+function answer(reply: FastifyReply, { object, warnings }: { object: Resource; warnings: string[] }, status = 200) {
+  const caller = callerOf(reply.request);
+  sendWarnings(
+    reply,
+    warnings.map((warning) => withoutMentions(caller, warning)),
+  );
+  return sendJson(reply, withStatusCensored(caller, object), status);
+}
+
+/** Writes of every kind, under the paths and conventions of Kubernetes. */
+export function kubernetesRoutes(server: FastifyInstance, store: HubStore): void {
+  const refused = new RefusedPatches();
+
+  const onWrite = async (request: FastifyRequest, reply: FastifyReply) => {
+    const route = parseRoute(stepsOf(request.url));
+    const [change, writer] = [readChange(request, route), writerOf(request)];
+    const checkFields = route.subresource ? undefined : await fieldCheckOf(store, request, route, change.body);
+    const run = (dryRun = writer.dryRun) =>
+      transact(store, { ...writer, dryRun, checkFields }, (transaction) => write(transaction, route, change, dryRun));
+    // Only the result of a patch shows what its expressions are.
+    if (route.group === hubKinds.applyPolicy.group) await checkExpressions([(await run(true)).object]);
+    const written = await run();
+    return answer(reply, written, written.isNew ? 201 : 200);
   };
 
-  for (const url of ['/api', '/apis', '/api/*', '/apis/*']) server.get(url, read);
-  for (const url of ['/api/*', '/apis/*'])
-    server.route({ method: ['POST', 'PUT', 'PATCH', 'DELETE'], url, handler: write });
+  const onDelete = async (request: FastifyRequest, reply: FastifyReply) => {
+    const route = parseRoute(stepsOf(request.url));
+    const [{ name, subresource }, query, writer] = [route, queryOf(request), writerOf(request)];
+    if (name === undefined || subresource) throw needsOneObject();
+    refused.guard(request);
+    const options = readDeleteOptions(bodyOf(request), query, request.headers['kubectl-command']);
+    const seconds = Math.min(
+      wholeNumber(query, 'timeoutSeconds') || foregroundSeconds.byDefault,
+      foregroundSeconds.most,
+    );
+    const dryRun = writer.dryRun || options.dryRun;
+    const deleted = await transact(store, { ...writer, dryRun }, (transaction) => {
+      const { draft, now, warnings } = transaction;
+      const { ref, kind } = targetOf(transaction, route, name);
+      if (!kind) throw noSuchPath();
+      const object = remove(transaction, ref, options);
+      if (options.prunes || brakeSettings(draft).namedDeletes) warnings.push(...brakeOutlook(draft, now).warnings);
+      return { ref, object, warnings };
+    });
+    if (options.cascade === 'Foreground' && !dryRun) await awaitRemoval(store.catalog, deleted.ref, seconds);
+    return answer(reply, deleted);
+  };
+
+  for (const url of ['/api/*', '/apis/*']) {
+    server.route({
+      method: ['POST', 'PUT', 'PATCH'],
+      url,
+      handler: onWrite,
+      onError: async (request, _reply, error) => refused.note(request, error),
+    });
+    server.delete(url, onDelete);
+  }
 }

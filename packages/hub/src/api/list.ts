@@ -1,30 +1,39 @@
-import {
-  Fault,
-  joinApiVersion,
-  matchesLabels,
-  parseFieldSelector,
-  parseJson,
-  parseLabelSelector,
-  stringifyJson,
-} from '@flotilla/core';
+import { Fault, matchesLabels, parseFieldSelector, parseJson, parseLabelSelector, stringifyJson } from '@flotilla/core';
 import type { JsonObject, KindInfo, Resource } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 import { z } from 'zod';
+import type { Caller } from '../access/caller.ts';
+import { shownTo } from '../access/reading.ts';
 import type { View } from '../views/view.ts';
-import { compareViews, listViews } from '../views/views.ts';
+import { viewsFrom } from '../views/views.ts';
+import { requireSelectable } from './field-selectors.ts';
+import type { Representation } from './representation.ts';
 import type { Route } from './route.ts';
 
 /** Renders a view if the request selects it. */
 export type Filter = (view: View | undefined) => Resource | undefined;
 
-export function filterFor({ namespace, name }: Route, query: URLSearchParams): Filter {
+/** A get, list or watch. */
+export interface Reading {
+  kind: KindInfo;
+  route: Route;
+  caller: Caller;
+  query: URLSearchParams;
+  form: Representation;
+}
+
+export function filterFor(reader: Reader, { kind, route, query, caller }: Reading): Filter {
+  const { namespace, name, version } = route;
   const labels = parseLabelSelector(query.get('labelSelector') ?? '');
-  const matchesFields = parseFieldSelector(query.get('fieldSelector') ?? '');
+  const matchesFields = parseFieldSelector(query.get('fieldSelector') ?? '', (field) =>
+    requireSelectable(reader, kind, version, field),
+  );
   return (view) => {
     if (!view || (namespace ?? view.namespace) !== view.namespace || (name ?? view.name) !== view.name)
       return undefined;
-    const object = view.render();
-    return matchesLabels(labels, object.metadata.labels) && matchesFields(object) ? object : undefined;
+    // Selectors see only what the caller may, or they would answer guesses at the rest.
+    const object = shownTo(caller, view);
+    return object && matchesLabels(labels, object.metadata.labels) && matchesFields(object) ? object : undefined;
   };
 }
 
@@ -46,16 +55,17 @@ function readPlace(token: string | null): z.infer<typeof placeSchema> | undefine
 }
 
 /** One page. Later pages show newer state but keep the first page's version, so a watch from it misses nothing. */
-export function listPage(reader: Reader, kind: KindInfo, route: Route, query: URLSearchParams): JsonObject {
-  const filter = filterFor(route, query);
+export function listPage(reader: Reader, reading: Reading): JsonObject {
+  const { kind, route, query, form } = reading;
+  const filter = filterFor(reader, reading);
   const limit = wholeNumber(query, 'limit') || Infinity;
   const from = readPlace(query.get('continue'));
   const version = from?.version ?? reader.version;
 
   const items: Resource[] = [];
   let next: string | undefined;
-  for (const view of listViews(reader, kind, route.namespace)) {
-    const object = !from || compareViews(view, from) >= 0 ? filter(view) : undefined;
+  for (const view of viewsFrom(from, reader, kind, route.namespace, Boolean(query.get('labelSelector')))) {
+    const object = filter(view);
     if (!object) continue;
     if (items.length === limit) {
       next = Buffer.from(stringifyJson({ version, namespace: view.namespace, name: view.name })).toString('base64url');
@@ -63,6 +73,5 @@ export function listPage(reader: Reader, kind: KindInfo, route: Route, query: UR
     }
     items.push(object);
   }
-  const metadata = { resourceVersion: String(version), continue: next };
-  return { apiVersion: joinApiVersion(route.group, route.version), kind: `${kind.kind}List`, metadata, items };
+  return form.list(items, { resourceVersion: String(version), continue: next });
 }

@@ -1,6 +1,9 @@
-import { Fault, limits, parseJson, parseYaml, stringifyJson, type Json } from '@flotilla/core';
+import { Fault, parseJson, parseYaml, stringifyJson, type Json } from '@flotilla/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { screenDocument, screenObjectLines } from '../input/screen.ts';
+import { decodeProtobuf, protobufType } from '../schemas/protobuf.ts';
 import type { Writer } from '../writes/transaction.ts';
+import { originOf } from './guard.ts';
 
 export function queryOf(request: FastifyRequest): URLSearchParams {
   return new URLSearchParams(request.url.split('?').slice(1).join('?'));
@@ -20,10 +23,10 @@ export function writerOf(request: FastifyRequest): Writer {
   const dryRun = query.get('dryRun');
   if (dryRun !== null && dryRun !== 'All') throw new Fault('BadRequest', 'dryRun must be All, or left out.');
   const manager = query.get('fieldManager') || request.headers['user-agent']?.split('/')[0] || 'unknown';
-  return { manager: manager.slice(0, 128), dryRun: dryRun === 'All' };
+  return { manager: manager.slice(0, 128), dryRun: dryRun === 'All', origin: originOf(request) };
 }
 
-function bytesOf(request: FastifyRequest): Buffer {
+export function bytesOf(request: FastifyRequest): Buffer {
   return Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
 }
 
@@ -40,6 +43,8 @@ export function bodyOf(request: FastifyRequest): Json {
   const bytes = bytesOf(request);
   if (bytes.length === 0) return {};
   const mediaType = mediaTypeOf(request);
+  if (mediaType === protobufType) return decodeProtobuf(bytes);
+  screenDocument(bytes, mediaType.endsWith('yaml') ? 'yaml' : 'json');
   if (mediaType.endsWith('json')) return parseJson(decode(bytes));
   if (mediaType.endsWith('yaml')) return parseYaml(decode(bytes), 'body');
   throw new Fault(
@@ -50,20 +55,7 @@ export function bodyOf(request: FastifyRequest): Json {
 
 /** One object to a line, so that they are counted before any is parsed. */
 export function objectLinesOf(request: FastifyRequest): Json[] {
-  const bytes = bytesOf(request);
-  const lines: Buffer[] = [];
-  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
-    end = bytes[start] === 0x0a ? start : bytes.indexOf(0x0a, start);
-    if (end === -1) end = bytes.length;
-    if (end === start) continue;
-    if (lines.push(bytes.subarray(start, end)) > limits.applyObjects) {
-      throw new Fault(
-        'RequestEntityTooLarge',
-        `One apply takes at most ${limits.applyObjects.toLocaleString('en')} objects. Split it.`,
-      );
-    }
-  }
-  return lines.map((line) => parseJson(decode(line)));
+  return screenObjectLines(bytesOf(request)).map((line) => parseJson(decode(line)));
 }
 
 /** Fastify's own serializer cannot write a 64-bit integer. */

@@ -8,6 +8,8 @@ export interface Route {
   plural: string;
   namespace: string | undefined;
   name: string | undefined;
+  /** `status` can only be read, and gives the whole object. */
+  subresource?: 'scale' | 'status';
 }
 
 export function noSuchPath(): Fault {
@@ -21,10 +23,11 @@ export function stepsOf(url: string): string[] {
 }
 
 export function parseRoute([group, version, ...rest]: string[]): Route {
-  const isNamespaced = rest[0] === 'namespaces' && rest.length > 2;
-  const [plural, name, subresource] = rest.slice(isNamespaced ? 2 : 0);
-  if (group === undefined || !version || !plural || subresource !== undefined) throw noSuchPath();
-  return { group, version, plural, namespace: isNamespaced ? rest[1] : undefined, name };
+  const isNamespaced = rest[0] === 'namespaces' && rest.length > 2 && !(group === '' && rest[2] === 'status');
+  const [plural, name, subresource, ...deeper] = rest.slice(isNamespaced ? 2 : 0);
+  if (group === undefined || !version || !plural || deeper.length > 0) throw noSuchPath();
+  if (subresource !== undefined && subresource !== 'scale' && subresource !== 'status') throw noSuchPath();
+  return { group, version, plural, namespace: isNamespaced ? rest[1] : undefined, name, subresource };
 }
 
 /** The kind at a route. Nothing if it may be a custom kind whose CRD has yet to come. */

@@ -1,39 +1,53 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import { Fault, httpStatusOf, limits, messageOf, toStatus } from '@flotilla/core';
-import type { HubStore } from '@flotilla/store';
+import { redisFault, type HubStore } from '@flotilla/store';
 import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
-import type { ServingCertificate } from '../data-folder/certificates.ts';
+import type { CertificateKeeper } from '../data-folder/certificate-keeper.ts';
+import { pageRoutes } from '../dashboard/page.ts';
+import { dashboardRoutes } from '../dashboard/routes.ts';
+import type { Metrics } from '../metrics/metrics.ts';
 import { History } from '../views/history.ts';
+import { agentRoutes } from './agent-routes.ts';
 import { flotillaRoutes } from './flotilla-routes.ts';
+import { guardRoutes } from './guard.ts';
 import { kubernetesRoutes } from './kubernetes-routes.ts';
+import { operationRoutes } from './operation-routes.ts';
+import { readRoutes } from './read-routes.ts';
 import { sendJson } from './request.ts';
+import { reviewRoutes } from './review-routes.ts';
 import { noSuchPath } from './route.ts';
+import { schemaRoutes } from './schema-routes.ts';
 
 export interface ApiOptions {
   store: HubStore;
-  certificate: ServingCertificate;
+  certificate: CertificateKeeper;
+  metrics: Metrics;
   adminToken: string;
   host: string;
   port: number;
+  publicUrl?: URL;
+  dashboardFolder: string;
   log: Logger;
 }
 
-const openPaths = new Set(['/healthz', '/readyz']);
-
-const digest = (text: string) => createHash('sha256').update(text).digest();
+/** How long a client may go on sending a request that has been refused. */
+const refusedBodyMs = 10_000;
 
 /** Serves the hub's API, and resolves once it listens. */
 export async function serveApi({
   store,
+  metrics,
   certificate,
   adminToken,
   host,
   port,
+  publicUrl,
+  dashboardFolder,
   log,
 }: ApiOptions): Promise<{ port: number; stop(): Promise<void> }> {
   const toFault = (error: FastifyError, request: FastifyRequest): Fault => {
-    if (error instanceof Fault) return error;
+    const known = error instanceof Fault ? error : redisFault(error);
+    if (known) return known;
     if (error.statusCode === 413) {
       const limit = `${request.routeOptions.bodyLimit / 2 ** 20} MiB`;
       return new Fault(
@@ -47,36 +61,48 @@ export async function serveApi({
   };
   const sendError = (error: FastifyError, request: FastifyRequest, reply: FastifyReply) => {
     const fault = toFault(error, request);
+    // Fastify would hang up, and a client that is still sending would see a broken pipe instead of this answer.
+    if (error.statusCode === 413) reply.removeHeader('connection');
+    const { raw } = request;
+    if (!raw.complete) setTimeout(() => raw.complete || raw.socket.destroy(), refusedBodyMs).unref();
     void sendJson(reply, toStatus(fault), httpStatusOf[fault.code]);
   };
 
   const server = Fastify({
-    https: { cert: certificate.cert, key: certificate.key },
+    https: { cert: certificate.current.cert, key: certificate.current.key },
     bodyLimit: limits.objectBytes,
     forceCloseConnections: true,
     frameworkErrors: sendError,
   });
+  certificate.onChange(({ cert, key }) => server.server.setSecureContext({ cert, key }));
   server.removeAllContentTypeParsers();
   server.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
   server.setErrorHandler(sendError);
   server.setNotFoundHandler(() => Promise.reject(noSuchPath()));
 
-  const expected = digest(adminToken);
-  server.addHook('onRequest', async (request) => {
-    const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
-    if (openPaths.has(request.routeOptions.url ?? '') || timingSafeEqual(digest(token), expected)) return;
-    throw new Fault(
-      'Unauthorized',
-      "The hub does not know this token. Use the admin.kubeconfig in the hub's data folder.",
-    );
-  });
+  guardRoutes(server, { store, adminToken, log });
 
   server.get('/healthz', () => 'ok');
   server.get('/readyz', () => store.catalog.refresh().then(() => 'ok'));
   const history = new History(store.catalog);
   server.addHook('onClose', async () => history.close());
-  kubernetesRoutes(server, store, history);
+  readRoutes(server, store, history);
+  reviewRoutes(server, store.catalog);
+  kubernetesRoutes(server, store);
+  schemaRoutes(server, store);
   flotillaRoutes(server, store);
+  agentRoutes(server, {
+    store,
+    publicUrl,
+    log,
+    trust: () => ({
+      certificateAuthority: certificate.current.authority,
+      tlsServerName: certificate.current.serverName,
+    }),
+  });
+  operationRoutes(server, store, metrics);
+  dashboardRoutes(server, store);
+  pageRoutes(server, dashboardFolder);
 
   try {
     await server.listen({ host, port });

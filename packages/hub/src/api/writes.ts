@@ -1,23 +1,13 @@
-import { randomBytes } from 'node:crypto';
-import {
-  describeRef,
-  Fault,
-  isJsonObject,
-  keyOf,
-  mapAt,
-  mergePatch,
-  nestsDeeperThan,
-  limits,
-  refOf,
-  stringAt,
-  valueAt,
-} from '@flotilla/core';
-import type { Json, ObjectRef, Resource } from '@flotilla/core';
+import { randomInt } from 'node:crypto';
+import { describeRef, Fault, isJsonObject, keyOf, mapAt, omitAt, refOf, stringAt } from '@flotilla/core';
+import type { Json, ObjectRef } from '@flotilla/core';
 import type { Reader, Stored } from '@flotilla/store';
 import { KindRegistry } from '../kinds/registry.ts';
+import { sentManagers } from '../ownership/managed-fields.ts';
 import { objectView } from '../views/objects.ts';
 import { admit, type Admitted } from '../writes/admit.ts';
-import { submit, withdraw } from '../writes/submit.ts';
+import type { Saved } from '../writes/save.ts';
+import { submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { noSuchPath, type Route } from './route.ts';
 
@@ -26,7 +16,7 @@ export function notFound(ref: ObjectRef): Fault {
 }
 
 /** Admits a body, and refuses one that is not what its URL names. */
-function admitAt(reader: Reader, route: Route, value: Json): Admitted {
+export function admitAt(reader: Reader, route: Route, value: Json): Admitted {
   const assume = { plural: route.plural, namespaced: route.namespace !== undefined };
   const admitted = admit(value, { kinds: new KindRegistry(reader), namespace: route.namespace ?? '', assume });
   const ref = refOf(admitted.body);
@@ -40,8 +30,14 @@ function admitAt(reader: Reader, route: Route, value: Json): Admitted {
   );
 }
 
+/** Which object, and which version of it, the writer says that it read. */
+export function versionIn(value: Json): { uid?: string; resourceVersion?: string } {
+  const read = (field: string) => stringAt(value, 'metadata', field) || undefined;
+  return { uid: read('uid'), resourceVersion: read('resourceVersion') };
+}
+
 /** The object, if it is still the one that the writer read. */
-function requireCurrent(
+export function requireCurrent(
   reader: Reader,
   ref: ObjectRef,
   seen: { uid?: string; resourceVersion?: string } = {},
@@ -62,51 +58,34 @@ function requireCurrent(
   );
 }
 
+/** Those of Kubernetes, which spell no word. */
+const suffixCharacters = 'bcdfghjklmnpqrstvwxz2456789';
+
+/** The name fits into 63 characters, which is all that many kinds allow. */
 function withGeneratedName(value: Json): Json {
   const prefix = stringAt(value, 'metadata', 'generateName');
   if (!isJsonObject(value) || !prefix || stringAt(value, 'metadata', 'name')) return value;
-  return { ...value, metadata: { ...mapAt(value, 'metadata'), name: prefix + randomBytes(4).toString('hex') } };
+  const suffix = Array.from({ length: 5 }, () => suffixCharacters[randomInt(suffixCharacters.length)]).join('');
+  return { ...value, metadata: { ...mapAt(value, 'metadata'), name: prefix.slice(0, 58) + suffix } };
 }
 
-export function create(transaction: Transaction, route: Route, value: Json): Resource {
+export function create(transaction: Transaction, route: Route, value: Json): Saved {
   const { draft } = transaction;
-  const admitted = admitAt(draft, route, withGeneratedName(value));
-  if (draft.get('objects', admitted.key))
-    throw new Fault('AlreadyExists', `${describeRef(refOf(admitted.body))} already exists`);
-  return objectView(draft, submit(transaction, admitted).object).render();
+  const named = withGeneratedName(value);
+  const admitted = admitAt(draft, route, named);
+  if (!draft.get('objects', admitted.key)) return submit(transaction, admitted);
+  if (named !== value) return create(transaction, route, value);
+  throw new Fault('AlreadyExists', `${describeRef(refOf(admitted.body))} already exists`);
 }
 
-export function replace(transaction: Transaction, route: Route, value: Json): Resource {
+/** @param patch What made `value` of the object as a read shows it, if that is how it came about. */
+export function replace(transaction: Transaction, route: Route, value: Json, patch?: Json): Saved {
   const { draft } = transaction;
-  const admitted = admitAt(draft, route, value);
-  const { uid } = requireCurrent(draft, refOf(admitted.body), admitted);
-  return objectView(draft, submit(transaction, { ...admitted, uid }).object).render();
-}
-
-export function patch(transaction: Transaction, route: Route, ref: ObjectRef, change: Json): Resource {
-  if (nestsDeeperThan(change, limits.objectDepth))
-    throw new Fault('Invalid', `The patch is nested more than ${limits.objectDepth} deep.`);
-  const current = objectView(transaction.draft, requireCurrent(transaction.draft, ref)).render();
-  return replace(transaction, route, mergePatch(current, change));
-}
-
-function preconditionsOf(deleteOptions: Json): { uid?: string; resourceVersion?: string } {
-  const read = (field: string) => stringAt(deleteOptions, 'preconditions', field);
-  return { uid: read('uid'), resourceVersion: read('resourceVersion') };
-}
-
-export function remove(transaction: Transaction, ref: ObjectRef, deleteOptions: Json): Resource {
-  if (
-    stringAt(deleteOptions, 'propagationPolicy') === 'Orphan' ||
-    [true, 'true'].some((yes) => valueAt(deleteOptions, 'orphanDependents') === yes)
-  ) {
-    throw new Fault(
-      'BadRequest',
-      'The hub does not orphan dependents, so nothing was deleted. To keep an object on the clusters, use flotilla delete --orphan.',
-    );
-  }
-  const object = requireCurrent(transaction.draft, ref, preconditionsOf(deleteOptions));
-  const last = objectView(transaction.draft, object).render();
-  withdraw(transaction, [object]);
-  return last;
+  // The hub's own record of managers does not count towards an object's limits.
+  const admitted = admitAt(draft, route, isJsonObject(value) ? omitAt(value, ['metadata'], ['managedFields']) : value);
+  const current = requireCurrent(draft, refOf(admitted.body), admitted);
+  const before = sentManagers(value, draft, current);
+  // `kubectl replace` adds a resource version to a file, which does not make it a copy of what was read.
+  const readFromServer = admitted.uid !== undefined || patch !== undefined;
+  return submit(transaction, { ...admitted, uid: current.uid, readFromServer, patch, claim: before && { before } });
 }

@@ -13,10 +13,16 @@ import {
 import type { ApplyOptions, ApplyResult, Json, ObjectKey, ObjectOutcome, Problem } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
 import type { StoredObject } from '@flotilla/store';
+import { blinded } from '../access/blind.ts';
+import { Refusal, requireReach } from '../access/caller.ts';
+import { requireOwnApplication } from '../access/writing.ts';
 import { KindRegistry } from '../kinds/registry.ts';
+import { brakeOutlook, stagingPolicies } from '../safety/outlook.ts';
+import { suspensionWarnings } from '../suspensions/warnings.ts';
 import { admit, describeValue } from '../writes/admit.ts';
 import { submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
+import { skippedHooks } from './hooks.ts';
 import { joinApplication, leaveApplication, requireUnclaimed } from './membership.ts';
 import { placementPolicy, updatePlacementPolicy, type Destination } from './placement-policy.ts';
 import { retryWorks } from './retry.ts';
@@ -26,41 +32,48 @@ const mostProblems = 50;
 
 /** Stores many objects as one change. If any is refused, the Fault lists each problem with its object's index. */
 export function applyObjects(
-  transaction: Transaction,
+  given: Transaction,
   values: readonly Json[],
   options: ApplyOptions,
   to: Destination | undefined = options.to,
 ): ApplyResult {
-  const { draft, applyId, warnings } = transaction;
+  const transaction = { ...given, whole: true };
+  const { draft, applyId, caller, warnings } = transaction;
   const { app, prune, adopt } = options;
-  checkOptions(options, values.length);
+  requireOwnApplication(draft, caller, app);
 
   const arriving = values
     .filter(isJsonObject)
     .flatMap((value) => (stringAt(value, 'kind') === kinds.crd.kind && kindDefinedBy(value)) || []);
   const admission = { kinds: new KindRegistry(draft, arriving), namespace: options.namespace ?? 'default' };
+  const skipped = skippedHooks(values, admission);
+  checkOptions(options, values.length - skipped.size);
   const named = new Map<ObjectKey, number>();
-  const saved = eachOrRefuse(values, values, (value, index) => {
+  const byIndex = eachOrRefuse(values, values, (value, index) => {
+    if (skipped.has(value)) return undefined;
     const admitted = admit(value, admission);
+    requireReach(caller, refOf(admitted.body));
     const first = named.get(admitted.key);
     if (first !== undefined) throw duplicate(admitted.key, first);
     named.set(admitted.key, index);
-    return submit(transaction, admitted, {
+    const { compared, written } = blinded(transaction, admitted);
+    return submit(transaction, written, {
       adopt: adopt || undefined,
-      ...(app && { applications: joinApplication(draft, admitted, app) }),
+      ...(app && { applications: joinApplication(draft, compared, app) }),
     });
   });
+  const saved = byIndex.filter((one) => one !== undefined);
 
   const objects: ObjectOutcome[] = saved.map(({ object, outcome }) => ({ ...refOf(object.body), outcome }));
   const stored: StoredObject[] = saved.map(({ object }) => object);
   const leftovers =
     app === undefined ? [] : draft.find('objects', 'application', app).filter(({ key }) => !named.has(key));
   if (app !== undefined) {
-    if (prune) objects.push(...leaveApplication(transaction, leftovers.splice(0), app));
+    if (prune) objects.push(...leaveApplication(transaction, leftovers.splice(0), app, 'prune'));
     updatePlacementPolicy(transaction, app, to);
     const policy = placementPolicy(draft, app);
     if (policy) {
-      eachOrRefuse(values, stored, (object) => isTemplate(object) && requireUnclaimed(draft, object));
+      eachOrRefuse(values, byIndex, (one) => one && isTemplate(one.object) && requireUnclaimed(draft, one.object));
       stored.push(policy);
     }
   }
@@ -70,11 +83,21 @@ export function applyObjects(
     saved.flatMap(({ object, outcome }) => (outcome === 'unchanged' ? object.key : [])),
     ['Failed'],
   );
+  const brake = brakeOutlook(draft, transaction.now);
   return {
     applyId,
     objects,
     leftovers: leftovers.map(({ body }) => refOf(body)),
-    warnings: [...warnings, ...placementWarnings(draft, stored)],
+    skipped: skipped.size > 0 ? [...skipped.values()] : undefined,
+    warnings: [
+      ...warnings,
+      ...placementWarnings(draft, stored),
+      ...suspensionWarnings(draft, stored),
+      ...brake.warnings,
+    ],
+    storedAt: transaction.now,
+    held: brake.held,
+    staged: stagingPolicies(draft),
   };
 }
 
@@ -108,7 +131,7 @@ function eachOrRefuse<Item, Result>(
     try {
       results.push(step(item, index));
     } catch (error) {
-      if (!(error instanceof Fault)) throw error;
+      if (!(error instanceof Fault) || error instanceof Refusal) throw error;
       const own = error.problems.length > 0 ? error.problems : [{ path: [], message: error.message }];
       problems.push(...own.slice(0, mostProblems).map((problem) => ({ index, ...problem })));
       if (problems.length >= mostProblems) break;

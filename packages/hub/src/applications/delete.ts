@@ -9,7 +9,10 @@ import {
   type DeleteResult,
   type ObjectRef,
 } from '@flotilla/core';
-import type { Reader, StoredObject } from '@flotilla/store';
+import type { StoredObject } from '@flotilla/store';
+import { reaches, requireReach } from '../access/caller.ts';
+import { requireOwnApplication } from '../access/writing.ts';
+import { KindRegistry } from '../kinds/registry.ts';
 import { isReadOnly } from '../kinds/writable.ts';
 import { withdraw } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
@@ -21,10 +24,12 @@ export function deleteObjects(
   given: Transaction,
   { objects, app, ignoreNotFound, orphan }: DeleteRequest,
 ): DeleteResult {
-  const transaction = { ...given, orphan };
-  const { draft } = transaction;
+  const transaction = { ...given, orphan, whole: true };
+  const { draft, caller } = transaction;
   if ((objects === undefined) === (app === undefined))
     throw new Fault('BadRequest', 'Name either objects or an application to delete.');
+  requireOwnApplication(draft, caller, app);
+  for (const ref of objects ?? []) requireReach(caller, ref);
 
   if (app !== undefined) {
     const members = draft.find('objects', 'application', app);
@@ -33,22 +38,26 @@ export function deleteObjects(
     }
     // It would leave this application's clusters, which is just what --orphan is meant to prevent.
     if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
-    const outcomes = leaveApplication(transaction, members, app);
+    const outcomes = leaveApplication(transaction, members, app, 'application');
     updatePlacementPolicy(transaction, app);
     return { objects: outcomes };
   }
 
-  const missing = (objects ?? []).filter((ref) => !lookUp(draft, ref));
+  const missing = (objects ?? []).filter((ref) => !lookUp(transaction, ref));
   if (missing.length > 0 && !ignoreNotFound) {
     throw new Fault(
       'NotFound',
       `The hub has no ${someOf(missing.map(describeRef))}, so nothing was deleted. To delete the rest, add --ignore-not-found.`,
     );
   }
-  const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(draft, ref) ?? []))];
-  requireUnshared(found, 'Use delete --app or apply --prune, and it leaves with the last.');
-  withdraw(transaction, found);
+  const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(transaction, ref) ?? []))];
+  deleteByName(transaction, found);
   return { objects: found.map(({ body }) => ({ ...refOf(body), outcome: 'deleted' })) };
+}
+
+export function deleteByName(transaction: Transaction, objects: readonly StoredObject[]): void {
+  requireUnshared(objects, 'Use flotilla delete --app or apply --prune, and it leaves with the last.');
+  withdraw(transaction, objects);
 }
 
 function requireUnshared(objects: readonly StoredObject[], advice: string): void {
@@ -61,7 +70,10 @@ function requireUnshared(objects: readonly StoredObject[], advice: string): void
 }
 
 /** A caller need not know a kind's scope: the namespace that it gives for a cluster-scoped object is passed over. */
-function lookUp(reader: Reader, ref: ObjectRef): StoredObject | undefined {
+function lookUp({ draft, caller }: Transaction, ref: ObjectRef): StoredObject | undefined {
   if (isReadOnly(ref)) throw new Fault('MethodNotAllowed', `${ref.kind} is read-only. Delete its template instead.`);
-  return reader.get('objects', keyOf(ref)) ?? reader.get('objects', keyOf({ ...ref, namespace: '' }));
+  const unscoped = { ...ref, namespace: '' };
+  if (!reaches(caller, unscoped) && new KindRegistry(draft).find(ref)?.namespaced === false)
+    requireReach(caller, unscoped);
+  return draft.get('objects', keyOf(ref)) ?? draft.get('objects', keyOf(unscoped));
 }

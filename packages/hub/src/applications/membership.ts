@@ -1,6 +1,6 @@
 import { compareText, describeKey, invalidField, isCluster, refOf, sameJson, type ObjectOutcome } from '@flotilla/core';
 import { policiesSelecting } from '@flotilla/scheduler';
-import type { Reader, StoredObject } from '@flotilla/store';
+import { workKey, type Draft, type Reader, type StoredObject } from '@flotilla/store';
 import type { Admitted } from '../writes/admit.ts';
 import { deleteObject } from '../writes/save.ts';
 import type { Transaction } from '../writes/transaction.ts';
@@ -22,16 +22,28 @@ export function joinApplication(reader: Reader, { key, body }: Admitted, applica
   return [...others, application].sort(compareText);
 }
 
+/** Deleting an application is confirmed, also for a shared object that leaves its clusters. A cluster that keeps it ignores this. */
+function confirmRemovals(draft: Draft, { key }: StoredObject, application: string): void {
+  const placements =
+    draft.get('bindings', key)?.placements.filter((placement) => placement.application === application) ?? [];
+  for (const { cluster } of placements.flatMap(({ targets }) => targets)) {
+    const work = draft.get('works', workKey(cluster, key));
+    if (work && !work.tombstone) draft.put('works', { ...work, brake: { verdict: 'confirmed' } });
+  }
+}
+
 /** Takes objects out of an application. Each is deleted unless another application has it too. */
 export function leaveApplication(
   transaction: Transaction,
   objects: readonly StoredObject[],
   application: string,
+  by: 'application' | 'prune',
 ): ObjectOutcome[] {
   return objects.map((object) => {
     const applications = object.applications.filter((name) => name !== application);
-    if (applications.length === 0) deleteObject(transaction, object);
+    if (applications.length === 0) deleteObject(transaction, object, by);
     else transaction.draft.put('objects', { ...object, applications });
+    if (applications.length > 0 && by === 'application') confirmRemovals(transaction.draft, object, application);
     return { ...refOf(object.body), outcome: applications.length === 0 ? 'deleted' : 'released' };
   });
 }

@@ -1,29 +1,60 @@
-import { count, describeKey, isPolicy, isPropagationPolicy, someOf } from '@flotilla/core';
-import { Fleet, isTemplate, policiesSelecting, templatesBehind } from '@flotilla/scheduler';
+import {
+  count,
+  describeKey,
+  isKind,
+  isPolicy,
+  kinds,
+  refOf,
+  isPropagationPolicy,
+  isRolloutPolicy,
+  someOf,
+  type RolloutPolicy,
+} from '@flotilla/core';
+import { contextFor, hasAffinity, stageOf, templatesBehind, unwantedAmong, whyNoFit } from '@flotilla/scheduler';
+import type { Context } from '@flotilla/scheduler';
 import type { Reader, StoredObject } from '@flotilla/store';
+import type { Transaction } from '../writes/transaction.ts';
+import { idleFields } from './idle-fields.ts';
 
-/** What in an apply is stored but will go nowhere. */
+/** An empty stage is passed over, so a typo in a canary's label would send changes straight to the next. */
+function emptyStages({ fleet }: Context, policy: RolloutPolicy): string[] {
+  const taken = new Set(fleet.members.map(({ cluster }) => stageOf(policy, cluster)));
+  return policy.spec.stages
+    .filter((stage) => !taken.has(stage))
+    .map(({ name, targetCluster }) => {
+      const isShadowed = fleet.members.some(({ cluster }) => hasAffinity(targetCluster, cluster));
+      const why = isShadowed ? 'fits only clusters of earlier stages' : 'fits no cluster';
+      return `has a stage ${name} that ${why}, so changes skip it; see flotilla get clusters`;
+    });
+}
+
+/** What in an apply is stored but will not go where it is meant to. */
 export function placementWarnings(reader: Reader, objects: readonly StoredObject[]): string[] {
-  const fleet = new Fleet(reader);
+  const context = contextFor(reader);
   const warnings = objects.flatMap((policy) => {
     if (!isPolicy(policy.body)) return [];
     const name = describeKey(policy.key);
-    const ignoresLabels = policy.body.spec.resourceSelectors.some(
-      (selector) => selector.name && selector.labelSelector,
-    );
+    const misfit = isPropagationPolicy(policy.body) && whyNoFit(context, policy.key, policy.body);
     return [
-      ...(isPropagationPolicy(policy.body) && fleet.clustersFor(policy.body).length === 0
-        ? [`${name} fits no cluster; see flotilla get clusters`]
-        : []),
+      ...(misfit ? [`${name} fits no cluster: ${misfit}; see flotilla get clusters`] : []),
       ...(templatesBehind(reader, policy.key, policy).length === 0 ? [`${name} selects nothing yet`] : []),
-      ...(ignoresLabels ? [`${name} has a selector with a name, so that selector's labelSelector has no effect`] : []),
+      ...(isRolloutPolicy(policy.body) ? emptyStages(context, policy.body).map((remark) => `${name} ${remark}`) : []),
+      ...idleFields(reader, policy.body).map((remark) => `${name} ${remark}`),
     ];
   });
-  const unclaimed = objects.filter((object) => isTemplate(object) && policiesSelecting(reader, object).length === 0);
+  const unclaimed = unwantedAmong(reader, objects);
   if (unclaimed.length === 0) return warnings;
   const names = someOf(unclaimed.map(({ key }) => describeKey(key)));
   return [
     ...warnings,
     `No policy selects ${count(unclaimed.length, 'object')} (${names}); add one, or use --app NAME --to SELECTOR`,
   ];
+}
+
+/** Helm would pass over such an object in silence, or wait for it without saying why. Agents create namespaces. */
+export function unselectedOfHelm({ draft, manager }: Transaction, object: StoredObject): string[] {
+  if (manager.toLowerCase() !== 'helm' || isKind(refOf(object.body), kinds.namespace)) return [];
+  return unwantedAmong(draft, [object]).map(
+    ({ key }) => `No policy selects ${describeKey(key)} yet, so it goes to no cluster`,
+  );
 }

@@ -1,48 +1,97 @@
+import { createPublicKey, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
+import { Fault, messageOf } from '@flotilla/core';
+import type { Logger } from 'pino';
 import { generate } from 'selfsigned';
+import type { CertificateSource, ServingCertificate } from './certificate-keeper.ts';
+import { readOrCreate, writePrivate } from './files.ts';
 
 const day = 24 * 3600_000;
 
-function validity() {
-  return { notBeforeDate: new Date(Date.now() - day), notAfterDate: new Date(Date.now() + 3650 * day) };
+/** In days: how long each lasts, and how long before its end it is renewed. */
+const authorityTerm = { life: 3650, margin: 1825 };
+const servingTerm = { life: 90, margin: 30 };
+
+type Term = typeof servingTerm;
+
+function validity({ life }: Term, now: number) {
+  return { notBeforeDate: new Date(now - day), notAfterDate: new Date(now + life * day) };
+}
+
+/** It is also due if the clock has been set back past its start. */
+function isDue(cert: string, { margin }: Term, now: number): boolean {
+  const { validFrom, validTo } = new X509Certificate(cert);
+  return now < Date.parse(validFrom) || now > Date.parse(validTo) - margin * day;
 }
 
 const algorithm = { keyType: 'ec', algorithm: 'sha256' } as const;
 
-/** A new authority: its certificate and then its key, as PEM. */
-export async function createAuthority(): Promise<string> {
+/** An authority's certificate and then its key, as PEM. */
+async function createAuthority(now: number, privateKey?: string): Promise<string> {
   const extensions = [
     { name: 'basicConstraints' as const, cA: true, critical: true },
     { name: 'keyUsage' as const, keyCertSign: true, critical: true },
   ];
+  const publicKey = privateKey && createPublicKey(privateKey).export({ type: 'spki', format: 'pem' }).toString();
   const pems = await generate([{ name: 'commonName', value: 'flotilla-ca' }], {
     ...algorithm,
-    ...validity(),
+    ...validity(authorityTerm, now),
+    ...(privateKey && publicKey && { keyPair: { privateKey, publicKey } }),
     extensions,
   });
   return `${pems.cert.trim()}\n${pems.private}`;
 }
 
-export interface ServingCertificate {
-  cert: string;
-  key: string;
-  authority: string;
+function split(authorityPem: string) {
+  const [cert = '', key = ''] = authorityPem.split(/(?<=-----END CERTIFICATE-----\n)/);
+  return { cert, key };
 }
 
-/** Issued at every start, so that it names the hosts of today and clients keep the authority that they have. */
-export async function issueCertificate(authorityPem: string, hosts: readonly string[]): Promise<ServingCertificate> {
-  const [cert = '', key = ''] = authorityPem.split(/(?<=-----END CERTIFICATE-----\n)/);
+/** A renewed authority keeps its name and its key, so a client's earlier copy serves until that copy expires. */
+async function currentAuthority(file: string, now: number, log: Pick<Logger, 'warn'>) {
+  const held = split(await readOrCreate(file, () => createAuthority(now)));
+  if (!isDue(held.cert, authorityTerm, now)) return held;
+  const renewed = await createAuthority(now, held.key);
+  await writePrivate(file, renewed);
+  const { validTo } = new X509Certificate(held.cert);
+  log.warn(`The hub renewed its authority. Kubeconfigs and agents' files from before now work until ${validTo}.`);
+  return split(renewed);
+}
+
+async function issue(
+  ca: { cert: string; key: string },
+  hosts: readonly string[],
+  now: number,
+): Promise<ServingCertificate> {
   const altNames = [...new Set(hosts)].map((host) =>
     isIP(host) ? { type: 7 as const, ip: host } : { type: 2 as const, value: host },
   );
   const pems = await generate([{ name: 'commonName', value: 'flotilla' }], {
     ...algorithm,
-    ...validity(),
-    ca: { cert, key },
+    ...validity(servingTerm, now),
+    ca,
     extensions: [
       { name: 'extKeyUsage', serverAuth: true },
       { name: 'subjectAltName', altNames },
     ],
   });
-  return { cert: pems.cert, key: pems.private, authority: cert };
+  return { cert: pems.cert, key: pems.private, authority: ca.cert };
+}
+
+/** Issues a certificate at every start, so that it names the hosts of today, and again whenever it is due. */
+export function ownCertificate(
+  authorityFile: string,
+  hosts: readonly string[],
+  log: Pick<Logger, 'warn'>,
+): CertificateSource {
+  return async (held, now) => {
+    if (held && !isDue(held.cert, servingTerm, now)) return held;
+    try {
+      return await issue(await currentAuthority(authorityFile, now, log), hosts, now);
+    } catch (error) {
+      if (error instanceof Fault) throw error;
+      const advice = 'Restore it, or delete it and give clients new kubeconfigs.';
+      throw new Fault('BadRequest', `${authorityFile} is damaged: ${messageOf(error)}. ${advice}`);
+    }
+  };
 }

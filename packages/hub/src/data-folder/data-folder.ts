@@ -1,8 +1,7 @@
-import { createHash, randomBytes } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
+import { randomBytes } from 'node:crypto';
 import { join, resolve } from 'node:path';
-import { Fault, formatYaml, messageOf, parseJson, stringifyJson } from '@flotilla/core';
-import { generateKey, type StoreOptions } from '@flotilla/store';
+import { Fault, formatKubeconfig, parseJson, stringifyJson, type HubAddress } from '@flotilla/core';
+import { generateKey, readKeyFile, type StoreOptions } from '@flotilla/store';
 import { z } from 'zod';
 import { readIfPresent, readOrCreate, writePrivate } from './files.ts';
 
@@ -15,8 +14,6 @@ const settingsSchema = z.object({
 
 /** How the hub last ran. */
 export type Settings = z.infer<typeof settingsSchema>;
-
-const shortestKey = 32;
 
 /** The files that a hub keeps, and that agents beside it read. */
 export class DataFolder {
@@ -52,7 +49,7 @@ export class DataFolder {
   }
 
   /** The folder's own key, made on first use, or the one in the user's file. */
-  async hubKey(keyFile: string | undefined): Promise<string> {
+  async hubKey(keyFile: string | undefined): Promise<Pick<StoreOptions, 'key' | 'keyFile'>> {
     if (!keyFile) await readOrCreate(this.#file('hub.key'), generateKey);
     return this.#readKey(keyFile);
   }
@@ -61,24 +58,12 @@ export class DataFolder {
     return readOrCreate(this.#file('admin.token'), () => randomBytes(32).toString('base64url'));
   }
 
-  authority(create: () => Promise<string>): Promise<string> {
-    return readOrCreate(this.#file('ca.pem'), create);
+  get authorityFile(): string {
+    return this.#file('ca.pem');
   }
 
-  saveKubeconfig(hub: { name: string; server: string; authority: string; token: string }): Promise<void> {
-    const { name, server, token } = hub;
-    const cluster = { server, 'certificate-authority-data': Buffer.from(hub.authority).toString('base64') };
-    return writePrivate(
-      this.kubeconfig,
-      formatYaml({
-        apiVersion: 'v1',
-        kind: 'Config',
-        'current-context': name,
-        clusters: [{ name, cluster }],
-        users: [{ name: `${name}-admin`, user: { token } }],
-        contexts: [{ name, context: { cluster: name, user: `${name}-admin` } }],
-      }),
-    );
+  saveKubeconfig(name: string, address: HubAddress, token: string): Promise<void> {
+    return writePrivate(this.kubeconfig, formatKubeconfig(name, address, { name: 'admin', token }));
   }
 
   /** What an agent needs. It writes nothing here. */
@@ -86,18 +71,11 @@ export class DataFolder {
     const settings = await this.settings();
     if (!settings)
       throw new Fault('NotFound', `No hub has run in ${this.path}. Start flotilla hub first, or pass its --data-dir.`);
-    return { redisUrl: settings.redisUrl, key: await this.#readKey(settings.keyFile) };
+    return { redisUrl: settings.redisUrl, ...(await this.#readKey(settings.keyFile)) };
   }
 
-  /** Any long random secret serves, in whatever encoding, since the key is its hash. */
-  async #readKey(file = this.#file('hub.key')): Promise<string> {
-    const advice = 'Make one with: openssl rand -base64 32';
-    const secret = await readFile(file, 'latin1').catch((error: unknown) => {
-      throw new Fault('NotFound', `Cannot read the key: ${messageOf(error)}. ${advice}`);
-    });
-    if (secret.trim().length < shortestKey)
-      throw new Fault('BadRequest', `The key in ${file} is shorter than ${shortestKey} bytes. ${advice}`);
-    return createHash('sha256').update(secret.trim(), 'latin1').digest('base64');
+  async #readKey(keyFile = this.#file('hub.key')): Promise<Pick<StoreOptions, 'key' | 'keyFile'>> {
+    return { key: await readKeyFile(keyFile), keyFile };
   }
 
   #file(name: string): string {

@@ -1,4 +1,6 @@
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { link, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { Fault, messageOf } from '@flotilla/core';
 
@@ -9,31 +11,48 @@ function unusable(file: string, error: unknown): Fault {
   );
 }
 
+const hasCode = (error: unknown, code: string) => error instanceof Error && 'code' in error && error.code === code;
+
 export async function readIfPresent(file: string): Promise<string | undefined> {
   try {
     return await readFile(file, 'utf8');
   } catch (error) {
-    if (error instanceof Error && 'code' in error && error.code === 'ENOENT') return undefined;
+    if (hasCode(error, 'ENOENT')) return undefined;
     throw unusable(file, error);
   }
 }
 
+/** Node's recursive `mkdir` never returns where a folder exists and takes no new entries, as under /proc. */
+export async function makeFolder(path: string, mode?: number): Promise<void> {
+  if (existsSync(path)) return;
+  await makeFolder(dirname(path), mode);
+  await mkdir(path, { mode }).catch((error: unknown) => {
+    if (!hasCode(error, 'EEXIST')) throw error;
+  });
+}
+
 /** Readable by its owner alone, and after a crash either whole or absent. */
-export async function writePrivate(file: string, text: string): Promise<void> {
-  const temporary = `${file}.${process.pid}.tmp`;
+export async function writePrivate(file: string, text: string, putInPlace = rename): Promise<void> {
+  const temporary = `${file}.${randomUUID()}.tmp`;
   try {
-    await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+    await makeFolder(dirname(file), 0o700);
     await writeFile(temporary, text, { mode: 0o600, flush: true });
-    await rename(temporary, file);
+    await putInPlace(temporary, file);
   } catch (error) {
     throw unusable(file, error);
   }
 }
 
+/** A file system without hard links gets a plain rename. */
+const renameUnlessPresent: typeof rename = (from, to) =>
+  link(from, to)
+    .catch((error: unknown) => (hasCode(error, 'EEXIST') ? undefined : rename(from, to)))
+    .finally(() => rm(from, { force: true }));
+
+/** Hubs that start together on one folder all get the text of whichever came first. */
 export async function readOrCreate(file: string, create: () => string | Promise<string>): Promise<string> {
   const existing = await readIfPresent(file);
   if (existing !== undefined) return existing.trim();
-  const text = (await create()).trim();
-  await writePrivate(file, `${text}\n`);
-  return text;
+  await writePrivate(file, `${(await create()).trim()}\n`, renameUnlessPresent);
+  return (await readFile(file, 'utf8')).trim();
 }

@@ -25,13 +25,14 @@ async function freePort(): Promise<number> {
  */
 export class OwnRedis {
   #child: ChildProcess | undefined;
+  #hasRun = false;
   readonly #supervisor: Loop;
 
   private constructor(
     readonly url: string,
     private readonly folder: string,
     private readonly findProgram: () => Promise<string>,
-    log: Logger,
+    private readonly log: Logger,
   ) {
     this.#supervisor = new Loop(() => this.#ensureRunning(), {
       everyMs: 1000,
@@ -43,8 +44,14 @@ export class OwnRedis {
     const newUrl = async () => `redis://:${randomBytes(24).toString('hex')}@127.0.0.1:${await freePort()}`;
     const redis = new OwnRedis(await readOrCreate(join(folder, 'url'), newUrl), folder, findProgram, log);
     await redis.#ensureRunning();
+    redis.#hasRun = true;
     redis.#supervisor.wake(1000);
     return redis;
+  }
+
+  /** Leaves it running, for another hub on the same data folder to look after. */
+  leave(): Promise<void> {
+    return this.#supervisor.stop();
   }
 
   /** @param evenIfFound Also stop a Redis that was running before. A hub that failed to start must not: it may be another's. */
@@ -57,6 +64,8 @@ export class OwnRedis {
 
   async #ensureRunning(): Promise<void> {
     if (this.#child || (await redisAnswers(this.url))) return;
+    if (this.#hasRun)
+      this.log.error(`The hub's Redis has stopped, and is started again. Its log ends:\n${await this.#lastWords()}`);
     const { port, password } = new URL(this.url);
     const settings = [
       'bind 127.0.0.1',
@@ -68,7 +77,9 @@ export class OwnRedis {
       'save ""',
       'logfile redis.log',
     ];
-    await writePrivate(join(this.folder, 'redis.conf'), `${settings.join('\n')}\n`);
+    // On a full disk it can still start, and serve reads, if nothing has to be written first.
+    const [file, text] = [join(this.folder, 'redis.conf'), `${settings.join('\n')}\n`];
+    if ((await readIfPresent(file)) !== text) await writePrivate(file, text);
 
     const child = spawn(await this.findProgram(), ['redis.conf'], { cwd: this.folder, stdio: 'ignore' });
     await once(child, 'spawn');
@@ -79,10 +90,13 @@ export class OwnRedis {
       20,
     );
     if (started) return;
-    const log = (await readIfPresent(join(this.folder, 'redis.log')))?.trim().split('\n').slice(-3).join('\n');
     throw new Fault(
       'ServiceUnavailable',
-      `The hub's Redis did not start:\n${log ?? ''}\nIf another program has port ${port}, delete ${join(this.folder, 'url')} to get a new one.`,
+      `The hub's Redis did not start:\n${await this.#lastWords()}\nIf another program has port ${port}, delete ${join(this.folder, 'url')} to get a new one.`,
     );
+  }
+
+  async #lastWords(): Promise<string> {
+    return (await readIfPresent(join(this.folder, 'redis.log')))?.trim().split('\n').slice(-3).join('\n') ?? '';
   }
 }

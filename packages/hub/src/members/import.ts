@@ -1,5 +1,7 @@
 import { describeRef, Fault, isTemplateKind, keyOf, refOf, type ApplyResult, type ImportRequest } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
+import { requireNamespace } from '../access/caller.ts';
+import { requireOwnApplication } from '../access/writing.ts';
 import { applyObjects } from '../applications/apply.ts';
 import { readiness } from '../status/readiness.ts';
 import { transact, type Writer } from '../writes/transaction.ts';
@@ -15,6 +17,7 @@ export async function importNamespace(
   request: ImportRequest,
 ): Promise<ApplyResult> {
   const { namespace, app = namespace } = request;
+  if (writer.origin) requireNamespace(writer.origin.caller, namespace);
   await store.catalog.refresh();
   const member = requireMember(store.catalog.current, cluster);
   const { ready, message } = readiness(store.catalog.current, cluster);
@@ -24,7 +27,8 @@ export async function importNamespace(
     throw new Fault('ServiceUnavailable', `Cannot import from ${cluster}: ${answer?.error ?? 'No agent answered'}.`);
 
   return transact(store, writer, (transaction) => {
-    const { draft, warnings } = transaction;
+    const { draft, caller, warnings } = transaction;
+    requireOwnApplication(draft, caller, app);
     // Its placement could reach other clusters, where these objects would overwrite their namesakes.
     if (draft.find('objects', 'application', app).length > 0) {
       throw new Fault('AlreadyExists', `There is an application named ${app} already. Choose another name with --app.`);
@@ -32,6 +36,8 @@ export async function importNamespace(
     const skipped = [...answer.skipped];
     const objects = answer.objects.filter((object) => {
       const ref = refOf(object);
+      // An agent's word does not reach beyond the namespace that it was asked for.
+      if (ref.namespace !== namespace) return false;
       const isTaken = draft.get('objects', keyOf(ref)) !== undefined;
       if (isTaken) skipped.push(`${describeRef(ref)}, since the hub has a template of that name`);
       return !isTaken && isTemplateKind(ref);

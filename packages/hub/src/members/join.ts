@@ -1,5 +1,6 @@
 import {
   clusterKey,
+  cordoned,
   Fault,
   hubKinds,
   mergePatch,
@@ -14,8 +15,9 @@ import { KindRegistry } from '../kinds/registry.ts';
 import { admit } from '../writes/admit.ts';
 import { saveObject } from '../writes/save.ts';
 import type { Transaction } from '../writes/transaction.ts';
+import { startOver } from './rebuilt.ts';
 
-const defaultScale: Scale = { workers: 8, qps: 0 };
+export const defaultScale: Scale = { workers: 8, qps: 0 };
 
 export function requireMember(reader: Reader, name: string): Member {
   const member = reader.get('members', name);
@@ -23,8 +25,16 @@ export function requireMember(reader: Reader, name: string): Member {
   throw new Fault('NotFound', `There is no cluster named ${name}. See flotilla get clusters.`);
 }
 
+/** The member that has the name which a join asks for. To replace one, there must be one. */
+export function namesakeOf(reader: Reader, { name, replace }: Pick<JoinCheck, 'name' | 'replace'>): Member | undefined {
+  const known = reader.get('members', name);
+  if (known || !replace) return known;
+  throw new Fault('NotFound', `There is no cluster named ${name} to replace. Check the name, or leave out --replace.`);
+}
+
 /** A name belongs to one cluster, and a cluster has one name. The same cluster may join again under the same name. */
-export function checkJoin(reader: Reader, { name, clusterUid }: JoinCheck): void {
+export function checkJoin(reader: Reader, { name, clusterUid, replace }: JoinCheck): void {
+  const known = namesakeOf(reader, { name, replace });
   const twin = reader.find('members', 'clusterUid', clusterUid).find((member) => member.name !== name);
   if (twin) {
     throw new Fault(
@@ -32,10 +42,13 @@ export function checkJoin(reader: Reader, { name, clusterUid }: JoinCheck): void
       `This cluster has already joined as ${twin.name}. To call it ${name}, unjoin ${twin.name} first.`,
     );
   }
-  if ((reader.get('members', name)?.clusterUid ?? clusterUid) !== clusterUid) {
+  if (known?.pull && !replace) {
+    throw new Fault('AlreadyExists', `${name} has joined in pull mode. To change it to push mode, add --replace.`);
+  }
+  if (known && known.clusterUid !== clusterUid && !replace) {
     throw new Fault(
       'AlreadyExists',
-      `Another cluster has already joined as ${name}. Choose another name, or unjoin ${name} first.`,
+      `Another cluster has already joined as ${name}. Choose another name, or unjoin ${name} first. If this one is to take its place, add --replace.`,
     );
   }
 }
@@ -43,17 +56,33 @@ export function checkJoin(reader: Reader, { name, clusterUid }: JoinCheck): void
 /** Joining again renews the credential, adds to the labels, and keeps the Works. */
 export function join(transaction: Transaction, request: JoinRequest): void {
   const { draft } = transaction;
-  const { name, clusterUid, access, labels, annotations, spec = {} } = request;
+  const { name, clusterUid, access } = request;
   checkJoin(draft, request);
 
-  const existing = draft.get('members', name) ?? {
-    name,
-    id: uuid(),
-    clusterUid,
-    dataKey: generateKey(),
+  const known = draft.get('members', name);
+  const isSameCluster = known?.clusterUid === clusterUid;
+  // A new ID comes with empty keys, so no agent goes by its records of another cluster's objects.
+  const { id, dataKey } = isSameCluster ? known : { id: uuid(), dataKey: generateKey() };
+  draft.put('members', {
     ...defaultScale,
-  };
-  draft.put('members', { ...existing, access, leaving: undefined });
+    ...known,
+    name,
+    id,
+    dataKey,
+    clusterUid,
+    access,
+    pull: undefined,
+    hasOldTokens: isSameCluster || undefined,
+    leaving: undefined,
+  });
+  if (known && !isSameCluster) startOver(transaction, name);
+  saveCluster(transaction, request);
+}
+
+/** Writes what a join says of the Cluster object over what that has. */
+export function saveCluster(transaction: Transaction, request: Omit<JoinCheck, 'clusterUid'>): void {
+  const { draft } = transaction;
+  const { name, labels, annotations, spec = {} } = request;
   const wanted = {
     apiVersion: `${hubKinds.cluster.group}/v1alpha1`,
     kind: 'Cluster',
@@ -61,7 +90,8 @@ export function join(transaction: Transaction, request: JoinRequest): void {
     spec,
   };
   const cluster = mergePatch(draft.get('objects', clusterKey(name))?.body, wanted);
-  saveObject(transaction, admit(cluster, { kinds: new KindRegistry(draft), namespace: '' }));
+  const admitted = admit(cluster, { kinds: new KindRegistry(draft), namespace: '' });
+  saveObject(transaction, request.cordoned ? { ...admitted, body: cordoned(admitted.body) } : admitted);
 }
 
 export function scale({ draft }: Transaction, name: string, request: ScaleRequest): Scale {

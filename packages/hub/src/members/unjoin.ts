@@ -1,8 +1,9 @@
 import { accountLeftBehind } from '@flotilla/agent';
 import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinResult } from '@flotilla/core';
-import { workKey, type Change, type HubStore, type Member, type TemplateEvent } from '@flotilla/store';
+import { suspensionKey, workKey, type Change, type HubStore, type Member, type TemplateEvent } from '@flotilla/store';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
+import { requireUnsuspended } from '../suspensions/purging.ts';
 import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
 import { requireMember } from './join.ts';
 
@@ -22,9 +23,10 @@ export async function unjoin(
   // Marks are not worth waiting for a cluster that is down.
   const isWorthWaiting = purge || readiness(store.catalog.current, name).ready === 'True';
   const events = isWorthWaiting ? await awaitEnd(store, name, (timeoutSeconds ?? defaultPatienceSeconds) * 1000) : [];
-  const answer = await store.member(member).ask({ type: 'leave' }, answerMs);
+  // No agent of a cluster that is not identified yet has ever reached its keys.
+  const answer = member.clusterUid ? await store.member(member).ask({ type: 'leave' }, answerMs) : undefined;
 
-  return transact(store, writer, ({ draft }) => {
+  const result = await transact(store, writer, ({ draft }) => {
     if (draft.get('members', name)?.id !== member.id)
       throw new Fault('Conflict', `Someone else has unjoined ${name} meanwhile.`);
     const works = draft.find('works', 'cluster', name);
@@ -39,6 +41,8 @@ export async function unjoin(
 
     for (const { template } of works) draft.delete('works', workKey(name, template));
     saveStatus(draft, name, undefined);
+    draft.delete('suspensions', suspensionKey('cluster', name));
+    draft.delete('capacities', name);
     draft.delete('members', name);
     draft.delete('objects', clusterKey(name));
     return {
@@ -48,14 +52,18 @@ export async function unjoin(
       left: [
         ...(purge ? left.map(({ template, message }) => ({ object: describeKey(template), reason: message })) : []),
         ...unremoved,
-        ...(answer?.left ?? accountLeftBehind(store.hubName, 'No agent answered')),
+        ...(answer?.left ??
+          (member.access ? accountLeftBehind(store.hubName, member.access, 'No agent answered') : [])),
       ],
     };
   });
+  if (member.pull) await store.pullUsers.revoke(member.pull.user);
+  return result;
 }
 
 function startLeaving({ draft, now }: Transaction, name: string, leaving: Member['leaving']): Member {
   const member = requireMember(draft, name);
+  if (leaving === 'purge') requireUnsuspended(draft, name);
   const { clusterUid } = member;
   const written = draft
     .find('works', 'cluster', name)
@@ -65,7 +73,7 @@ function startLeaving({ draft, now }: Transaction, name: string, leaving: Member
   return draft.put('members', { ...member, leaving });
 }
 
-/** Waits until the member has no Works, or until none has ended for `patienceMs`. Gives the Events of those that did. */
+/** Waits until the member has only suspended Works, or until none has ended for `patienceMs`. Gives the ends' Events. */
 async function awaitEnd({ catalog }: HubStore, name: string, patienceMs: number): Promise<TemplateEvent[]> {
   const events: TemplateEvent[] = [];
   let deadline = Date.now() + patienceMs;
@@ -76,7 +84,8 @@ async function awaitEnd({ catalog }: HubStore, name: string, patienceMs: number)
     deadline = Date.now() + patienceMs;
   };
   const unsubscribe = catalog.subscribe({ changed: (changes) => changes.forEach(note), reset: () => {} });
-  while (catalog.current.terms('works', 'cluster').includes(name) && Date.now() < deadline) await sleep(50);
+  const canEnd = () => catalog.current.find('works', 'cluster', name).some(({ options }) => !options.suspended);
+  while (canEnd() && Date.now() < deadline) await sleep(50);
   unsubscribe();
   return events;
 }

@@ -1,4 +1,4 @@
-import { groupKindOf, isBuiltInGroup, numberAt, type Resource } from '@flotilla/core';
+import { groupKindOf, isBuiltInGroup, numberAt, stringAt, type JsonObject, type Resource } from '@flotilla/core';
 import type { Observation } from '@flotilla/store';
 
 const common = ['replicas', 'readyReplicas', 'availableReplicas'];
@@ -11,6 +11,18 @@ const countsByKind = new Map([
   ['ReplicationController', [...common, 'fullyLabeledReplicas']],
 ]);
 
+/** One cluster's part of a divided workload. */
+export interface Part {
+  share: number;
+  observed?: Observation;
+}
+
+function knownCounts(template: Resource): string[] | undefined {
+  return isBuiltInGroup(groupKindOf(template).group) ? countsByKind.get(template.kind) : undefined;
+}
+
+const sum = (numbers: readonly number[]) => numbers.reduce((total, each) => total + each, 0);
+
 /** How many more pods the cluster needs to be ready. */
 export function shortfall(observed: Observation | undefined): number {
   const { status, replicas } = observed ?? {};
@@ -20,11 +32,54 @@ export function shortfall(observed: Observation | undefined): number {
 
 /** A cluster's counts against the template's replicas, from which an autoscaler may have moved. What it lacks stays the same. */
 export function restatedCounts(template: Resource, { status, replicas }: Observation): Record<string, number> {
-  const known = isBuiltInGroup(groupKindOf(template).group) ? countsByKind.get(template.kind) : undefined;
+  const known = knownCounts(template);
   const wanted = numberAt(template, 'spec', 'replicas') ?? (known && 1);
   if (replicas === undefined || wanted === undefined || replicas === wanted) return {};
   const fields = known ?? [...common, 'updatedReplicas'].filter((field) => numberAt(status, field) !== undefined);
   return Object.fromEntries(
     fields.map((field) => [field, Math.max((numberAt(status, field) ?? 0) + wanted - replicas, 0)]),
   );
+}
+
+/** The fields of a divided workload's status that are about all its clusters. One that cannot be asked adds nothing. */
+export function summedCounts(template: Resource, parts: readonly Part[]): JsonObject {
+  if (template.apiVersion === 'batch/v1') return summedJob(parts.map(({ observed }) => observed?.status));
+  const known = knownCounts(template) ?? [];
+  const reported = parts.flatMap(({ observed }) =>
+    Object.keys(observed?.status ?? {}).filter(
+      (field) => /replicas$/i.test(field) && numberAt(observed?.status, field) !== undefined,
+    ),
+  );
+  const total = (field: string) => sum(parts.map((part) => countOf(part, field, known.includes(field))));
+  const counts = Object.fromEntries([...known, ...reported].map((field) => [field, total(field)]));
+
+  // Each cluster holds back a partition of its own, where kubectl allows for one.
+  const partition = numberAt(template, 'spec', 'updateStrategy', 'rollingUpdate', 'partition');
+  if (!partition || !known.includes('updatedReplicas')) return counts;
+  const lacking = parts.map((part) => Math.max(part.share - partition - countOf(part, 'updatedReplicas', true), 0));
+  return { ...counts, updatedReplicas: Math.max(sum(parts.map(({ share }) => share)) - partition - sum(lacking), 0) };
+}
+
+/** A count of progress stops at the share, so that one cluster's surplus cannot hide what another lacks. */
+function countOf({ share, observed }: Part, field: string, isRestated: boolean): number {
+  const autoscaledBy = isRestated ? (observed?.replicas ?? share) - share : 0;
+  const count = Math.max((numberAt(observed?.status, field) ?? 0) - autoscaledBy, 0);
+  return /^(ready|available|updated)Replicas$/.test(field) ? Math.min(count, share) : count;
+}
+
+function summedJob(statuses: readonly (JsonObject | undefined)[]): JsonObject {
+  const total = (field: string) => sum(statuses.map((status) => numberAt(status, field) ?? 0)) || undefined;
+  const times = (field: string) => statuses.flatMap((status) => stringAt(status, field) ?? []).sort();
+  const ends = times('completionTime');
+  return {
+    ...Object.fromEntries(
+      ['active', 'ready', 'terminating', 'succeeded', 'failed'].map((field) => [field, total(field)]),
+    ),
+    startTime: times('startTime')[0],
+    completionTime: ends.length === statuses.length ? ends.at(-1) : undefined,
+    // These name the pods of one cluster.
+    completedIndexes: undefined,
+    failedIndexes: undefined,
+    uncountedTerminatedPods: undefined,
+  };
 }

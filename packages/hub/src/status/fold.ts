@@ -14,7 +14,8 @@ function isNews(report: Report, last: Report | undefined): boolean {
 export function foldReport(draft: Draft, cluster: string, template: ObjectKey, report: Report, now: number): void {
   const key = workKey(cluster, template);
   const work = draft.get('works', key);
-  if (work?.id !== report.workId) return;
+  // One from before a restore would be taken for a tombstone's end.
+  if (work?.id !== report.workId || report.generation < (work.restored?.generation ?? 0)) return;
   const last = work.report;
   const isNewOutcome = isNews(report, last);
   if (!isNewOutcome && (report.generation !== last?.generation || sameJson(report.observed, last.observed))) return;
@@ -23,8 +24,16 @@ export function foldReport(draft: Draft, cluster: string, template: ObjectKey, r
   if (isNewOutcome && !isStillApplied) recordEvent(draft, work, report, now);
   if (work.tombstone && (report.state === 'Removed' || report.state === 'Left')) return draft.delete('works', key);
 
+  const isCurrent = report.generation === work.generation;
+  const health = report.observed?.health.status ?? 'Unknown';
+  const isUnhealthy = health !== 'Healthy' && health !== 'Unknown';
   draft.put('works', {
     ...work,
+    unhealthySince: isUnhealthy ? ((isStillApplied ? work.unhealthySince : undefined) ?? now) : undefined,
+    dependencies:
+      isCurrent && report.state === 'Applied' && work.dependencies?.former
+        ? { ...work.dependencies, former: undefined }
+        : work.dependencies,
     // A change of health is no new apply.
     report: isStillApplied ? { ...report, at: last.at, conflicts: last.conflicts } : report,
     everApplied: work.everApplied || report.state === 'Applied',

@@ -1,10 +1,11 @@
-import { sameJson, type KindInfo } from '@flotilla/core';
+import { sameJson, timestamp, type KindInfo } from '@flotilla/core';
 import type { Change, Draft, Heartbeat, MemberStatus, Reader, Stored } from '@flotilla/store';
 
 const unheard = {
   ready: 'Unknown',
   reason: 'NoAgent',
-  message: 'No agent is serving the cluster; start flotilla agent, or a hub without --no-agents',
+  message:
+    'No agent is serving the cluster; start flotilla agent (beside it, in pull mode), or a hub without --no-agents',
 } as const;
 
 export function readiness(reader: Reader, cluster: string): MemberStatus {
@@ -21,6 +22,10 @@ export function shownReadiness(reader: Reader, cluster: string): MemberStatus {
     reason: 'Leaving',
     message: 'It is being unjoined; if that was cut short, run unjoin or join again',
   };
+}
+
+export function lastSeenTime({ lastSeenAt }: MemberStatus): string | undefined {
+  return lastSeenAt === undefined ? undefined : timestamp(lastSeenAt);
 }
 
 /** The resource version of a Work as it is shown, which is with its cluster's readiness. */
@@ -41,6 +46,7 @@ export function nextStatus(
   last: MemberStatus,
   heartbeat: Heartbeat | undefined,
   now: number,
+  lastSeenAt = now,
 ): MemberStatus | undefined {
   const heard = heartbeat
     ? {
@@ -53,7 +59,9 @@ export function nextStatus(
       }
     : { ...unheard, agent: undefined };
   const next = { ...last, ...heard };
-  return sameJson(next, last) ? undefined : { ...next, since: next.ready === last.ready ? last.since : now };
+  if (next.ready === last.ready) return sameJson(next, last) ? undefined : next;
+  if (next.ready === 'True') return { ...next, since: now, lastSeenAt: undefined };
+  return { ...next, since: now, lastSeenAt: last.ready === 'True' ? lastSeenAt : last.lastSeenAt };
 }
 
 /** Stores a cluster's status, and keeps just the lists of kinds that some cluster serves. */

@@ -24,6 +24,7 @@ function running(wanted, ready = wanted, more = {}) {
 }
 
 const statusOf = (of, ...targets) => templateStatus(of, generation, targets, 0);
+const withShare = (share, cluster) => ({ ...cluster, share });
 const holds = ({ conditions = [] }, type) => conditions.some((one) => one.type === type && one.status === 'True');
 
 describe('a Deployment on any two clusters', () => {
@@ -60,6 +61,18 @@ describe('a Deployment on any two clusters', () => {
       ({ targets }) =>
         isReady(statusOf(web, ...targets)) !== targets.every(({ health }) => health.status === 'Healthy'),
     );
+    expect(wrong.map(({ name }) => name)).toEqual([]);
+  });
+
+  test('is, when divided, rolled out exactly when both are at their own shares', () => {
+    const six = { ...web, spec: { replicas: 6 } };
+    const shrinking = running(3, 4, { replicas: 4, updatedReplicas: 4 });
+    const growing = running(3, 2, { replicas: 2, updatedReplicas: 2 });
+    const wrong = [...pairs, { name: 'shrinking, growing', targets: [shrinking, growing] }].filter(({ targets }) => {
+      const status = statusOf(six, ...targets.map((each) => withShare(3, each)));
+      const isReady = isRolledOut(status) && status.updatedReplicas >= 6;
+      return isReady !== targets.every(({ health }) => health.status === 'Healthy');
+    });
     expect(wrong.map(({ name }) => name)).toEqual([]);
   });
 });
@@ -105,4 +118,42 @@ test.each(['PersistentVolumeClaim', 'Service', 'Pod'])('a %s of which nothing is
 
 test('a kind that has no status is given none', () => {
   expect(statusOf(template('v1', 'ConfigMap'), unknown)).toBeUndefined();
+});
+
+describe('a divided', () => {
+  test('Deployment has the sum of its clusters, without one that cannot be asked', () => {
+    const parts = [
+      withShare(2, running(2)),
+      withShare(4, running(4, 1, { unavailableReplicas: 3 })),
+      withShare(1, unknown),
+    ];
+    expect(statusOf(web, ...parts)).toMatchObject({ replicas: 6, readyReplicas: 3, unavailableReplicas: 3 });
+  });
+
+  test('custom resource has the sum of whichever replicas it counts', () => {
+    const part = (share) => withShare(share, target(widget, { replicas: share, warmReplicas: 1, port: 80 }));
+    expect(statusOf(widget, part(2), part(3))).toMatchObject({ replicas: 5, warmReplicas: 2, port: 80 });
+  });
+
+  test('StatefulSet has updated all but one partition when each cluster has', () => {
+    const set = template('apps/v1', 'StatefulSet', {
+      replicas: 7,
+      updateStrategy: { rollingUpdate: { partition: 2 } },
+    });
+    const updated = (...counts) =>
+      statusOf(set, ...[3, 4].map((share, at) => withShare(share, target(set, { updatedReplicas: counts[at] }, share))))
+        .updatedReplicas;
+    expect([updated(1, 2), updated(3, 1)]).toEqual([5, 4]);
+  });
+
+  test('Job is complete when its last part is', () => {
+    const job = template('batch/v1', 'Job', {});
+    const done = (completionTime) =>
+      withShare(1, target(job, { succeeded: 2, completionTime, conditions: [condition('Complete', 'True')] }));
+    const midway = statusOf(job, done('2025-01-02'), withShare(1, target(job, { succeeded: 1, active: 1 })));
+    expect(midway).toMatchObject({ succeeded: 3, active: 1, completionTime: undefined });
+    const ended = statusOf(job, done('2025-01-02'), done('2025-01-03'));
+    expect(ended).toMatchObject({ succeeded: 4, completionTime: '2025-01-03' });
+    expect([holds(midway, 'Complete'), holds(ended, 'Complete')]).toEqual([false, true]);
+  });
 });

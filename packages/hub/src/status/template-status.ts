@@ -2,6 +2,7 @@ import {
   groupKindOf,
   isBuiltInGroup,
   isJsonObject,
+  isOfRelease,
   listAt,
   numberAt,
   readinessConditions,
@@ -11,11 +12,13 @@ import {
 } from '@flotilla/core';
 import type { Health, JsonObject, Resource } from '@flotilla/core';
 import type { Observation } from '@flotilla/store';
-import { restatedCounts, shortfall } from './counts.ts';
+import { restatedCounts, shortfall, summedCounts } from './counts.ts';
 
 export interface Target {
   cluster: string;
   health: Health;
+  /** Its replicas, where they are divided. */
+  share?: number;
   /** Absent unless the template as it is now is applied there, and the cluster can be asked. */
   observed?: Observation;
 }
@@ -37,13 +40,13 @@ const kindsWithStatus = new Set([
 ]);
 
 /** The conditions by which tools that know no kind tell that an object is not ready. */
-const verdicts = ['Reconciling', 'Stalled'];
+export const verdicts = ['Reconciling', 'Stalled'];
 
 /** The conditions that people wait for. One of these holds for the template only if it holds on every cluster. */
-const goals = [...readinessConditions, 'Complete', 'Established'];
+const goals = [...readinessConditions, 'SuccessCriteriaMet', 'Complete', 'Established'];
 
 /** It goes by the kind, so that a status does not vanish, and read as ready, when no cluster can be asked. */
-function hasStatus(template: Resource): boolean {
+export function hasStatus(template: Resource): boolean {
   const { group, kind } = groupKindOf(template);
   return !isBuiltInGroup(group) || group === 'apps' || group === 'batch' || kindsWithStatus.has(kind);
 }
@@ -88,9 +91,27 @@ function sharedConditions(worst: Target, targets: readonly Target[], generation:
   });
 }
 
+function verdictOn({ cluster, health: { status, reason, final } }: Target, since: number): JsonObject | undefined {
+  if (status === 'Healthy') return undefined;
+  return {
+    type: final ? 'Stalled' : 'Reconciling',
+    status: 'True',
+    reason: status,
+    message: `${cluster}: ${reason}`,
+    lastTransitionTime: timestamp(since),
+  };
+}
+
+function countsOf(template: Resource, worst: Target, targets: readonly Target[]): JsonObject | undefined {
+  const parts = targets.flatMap(({ share, observed }) => (share === undefined ? [] : { share, observed }));
+  if (parts.length === targets.length) return summedCounts(template, parts);
+  return worst.observed && restatedCounts(template, worst.observed);
+}
+
 /**
- * A template's `status`: that of its worst cluster, restated for the template's generation and replicas. So kubectl,
- * Helm and kstatus, by their usual rules, find the template ready when every cluster is, and not before.
+ * A template's `status`: that of its worst cluster, restated for the template's generation and replicas, or with the
+ * sum of the counts where replicas are divided. So kubectl, Helm and kstatus, by their usual rules, find the template
+ * ready when every cluster is, and not before.
  */
 export function templateStatus(
   template: Resource,
@@ -98,27 +119,18 @@ export function templateStatus(
   targets: readonly Target[],
   since: number,
 ): JsonObject | undefined {
-  if (!hasStatus(template)) return undefined;
   const isWorkload = groupKindOf(template).group === 'apps';
   const worst = worstOf(targets, isWorkload);
   if (!worst) return undefined;
 
-  const conditions = sharedConditions(worst, targets, generation);
-  const trouble = targets.find(({ health }) => health.final) ?? worst;
-  if (trouble.health.status !== 'Healthy') {
-    const { status: reason, reason: why, final } = trouble.health;
-    conditions.push({
-      type: final ? 'Stalled' : 'Reconciling',
-      status: 'True',
-      reason,
-      message: `${trouble.cluster}: ${why}`,
-      lastTransitionTime: timestamp(since),
-    });
-  }
+  const verdict = verdictOn(targets.find(({ health }) => health.final) ?? worst, since);
+  // Only so does `helm --wait` learn that, say, a ConfigMap has yet to arrive.
+  if (!hasStatus(template)) return isOfRelease(template) && verdict ? { conditions: [verdict] } : undefined;
 
+  const conditions = [...sharedConditions(worst, targets, generation), ...(verdict ? [verdict] : [])];
   return {
     ...worst.observed?.status,
-    ...(worst.observed && restatedCounts(template, worst.observed)),
+    ...countsOf(template, worst, targets),
     observedGeneration: isBehind(worst, isWorkload) ? generation - 1 : generation,
     conditions: conditions.length > 0 ? conditions : undefined,
   };

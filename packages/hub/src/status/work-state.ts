@@ -1,13 +1,14 @@
-import { describeKey, failed, progressing, timestamp, type TargetStatus } from '@flotilla/core';
+import { describeKey, failed, progressing, type TargetStatus } from '@flotilla/core';
 import { currentReport } from '@flotilla/scheduler';
 import type { Binding, MemberStatus, Observation, Work } from '@flotilla/store';
+import { lastSeenTime } from './readiness.ts';
 
 /** What is known of a Work. Nothing is, however it stood last, while its cluster cannot be asked. */
 export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { reason: string } {
   const status = { cluster: work.cluster };
   if (cluster.ready !== 'True') {
-    const since = cluster.since > 0 ? ` (since ${timestamp(cluster.since)})` : '';
-    const message = cluster.message + since;
+    const lastSeen = lastSeenTime(cluster);
+    const message = lastSeen ? `${cluster.message} (last seen ${lastSeen})` : cluster.message;
     return {
       ...status,
       state: 'Unknown',
@@ -48,8 +49,10 @@ export function appliedStatus({ state }: TargetStatus): 'True' | 'False' | 'Unkn
 }
 
 /** Why a binding is not simply scheduled, for people. */
-export function placementMessage({ state, policy }: Binding): string | undefined {
-  if (state === 'NoCluster') return `${describeKey(policy)} fits no cluster, so the object stays where it was`;
-  if (state === 'Orphaned') return `${describeKey(policy)} no longer claims it, so it stays on its clusters as it was`;
-  return undefined;
+export function placementMessage({ state, policy, placements }: Binding): string | undefined {
+  if (policy === undefined || state === 'Scheduled') return undefined;
+  const name = describeKey(policy);
+  if (state === 'Orphaned') return `${name} no longer claims it, so it stays on its clusters as it was`;
+  if (state === 'Dormant') return `${name} is lazy, and takes effect when the object next changes`;
+  return `${name} fits no cluster, so the object stays where it was: ${placements[0]?.unplaceable}`;
 }

@@ -1,32 +1,13 @@
-import {
-  builtInKinds,
-  compareText,
-  hubKinds,
-  isKind,
-  kindKey,
-  numberAt,
-  refOfKey,
-  worstHealth,
-  type JsonObject,
-  type ObjectRef,
-} from '@flotilla/core';
-import { wantedClusters } from '@flotilla/scheduler';
+import { hubKinds, isKind, refOfKey } from '@flotilla/core';
 import type { Binding, Reader, Stored } from '@flotilla/store';
 import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
-import { karmadaHealth, observationOf, placementMessage, workStatus } from '../status/work-state.ts';
-import { renderCondition, serverFields, type View, type ViewChange, type ViewSource } from './view.ts';
+import { bindingName, bindingSpec, specFacts } from './binding-spec.ts';
+import { bindingStatus } from './binding-status.ts';
+import { serverFields, type View, type ViewChange, type ViewSource } from './view.ts';
 import { bindingLabel } from './works.ts';
 
-const builtIn = new Set(builtInKinds.map(kindKey));
-
-/** `web-deployment`, as in Karmada. A custom kind's name can recur in another group, so it gets the template's UID too. */
-function bindingName(ref: ObjectRef, templateUid: string): string {
-  const name = `${ref.name}-${ref.kind.toLowerCase()}`;
-  return builtIn.has(kindKey(ref)) ? name : `${name}-${templateUid}`;
-}
-
 function policyAnnotations({ policy, state }: Binding): Record<string, string> | undefined {
-  if (state === 'Orphaned') return undefined;
+  if (policy === undefined || state === 'Orphaned') return undefined;
   const { kind, namespace, name } = refOfKey(policy);
   const prefix = `${kind.toLowerCase()}.karmada.io`;
   return { [`${prefix}/name`]: name, ...(namespace && { [`${prefix}/namespace`]: namespace }) };
@@ -42,69 +23,21 @@ function bindingView(reader: Reader, binding: Stored<'bindings'>): View {
     .map((work) => ({ work, cluster: readiness(reader, work.cluster) }));
   const version = works.reduce((latest, { work }) => Math.max(latest, shownVersion(reader, work)), binding.version);
 
-  const render = () => {
-    const clusters = wantedClusters(binding);
-    const targets = works
-      .map(({ work, cluster }) => ({ ...workStatus(work, cluster), status: observationOf(work, cluster)?.status }))
-      .sort((a, b) => compareText(a.cluster, b.cluster));
-    const applied = targets.filter(({ state }) => state === 'Applied').length;
-    const since = works.reduce((latest, { work }) => Math.max(latest, work.report?.at ?? 0), binding.createdAt);
-    const condition = (type: string, holds: boolean, reason: string, message: string): JsonObject =>
-      renderCondition({ type, status: holds ? 'True' : 'False', reason, message, since });
-    const isFull = applied > 0 && applied === clusters.length;
-    return {
-      apiVersion: 'work.karmada.io/v1alpha2',
-      kind: kind.kind,
-      metadata: {
-        name,
-        namespace: ref.namespace || undefined,
-        labels: bindingLabel(ref, binding.templateUid),
-        annotations: policyAnnotations(binding),
-        ...serverFields({ ...binding, version }),
-      },
-      spec: {
-        resource: {
-          apiVersion: binding.apiVersion,
-          kind: ref.kind,
-          namespace: ref.namespace || undefined,
-          name: ref.name,
-          uid: binding.templateUid,
-        },
-        clusters: clusters.map((cluster) => ({ name: cluster })),
-        conflictResolution: binding.placements.some(({ overwrite }) => overwrite) ? 'Overwrite' : 'Abort',
-      },
-      status: {
-        conditions: [
-          condition('Scheduled', binding.state === 'Scheduled', binding.state, placementMessage(binding) ?? ''),
-          condition(
-            'FullyApplied',
-            isFull,
-            isFull ? 'FullyApplied' : 'NotFullyApplied',
-            `Applied to ${applied} of ${clusters.length}`,
-          ),
-        ],
-        aggregatedStatus: targets.map((target) => ({
-          clusterName: target.cluster,
-          applied: target.state === 'Applied',
-          appliedMessage: target.message,
-          health: karmadaHealth(target),
-          status: target.status,
-        })),
-        health: worstHealth(targets),
-        totals: {
-          clusters: clusters.length,
-          applied,
-          healthy: targets.filter(({ health }) => health?.status === 'Healthy').length,
-          ...Object.fromEntries(
-            ['replicas', 'readyReplicas'].map((field) => [
-              field,
-              targets.reduce((sum, { status }) => sum + (numberAt(status, field) ?? 0), 0),
-            ]),
-          ),
-        },
-      },
-    };
-  };
+  const facts = specFacts(reader, binding);
+
+  const render = () => ({
+    apiVersion: 'work.karmada.io/v1alpha2',
+    kind: kind.kind,
+    metadata: {
+      name,
+      namespace: ref.namespace || undefined,
+      labels: bindingLabel(ref, binding.templateUid),
+      annotations: policyAnnotations(binding),
+      ...serverFields({ ...binding, version }),
+    },
+    spec: bindingSpec(binding, facts),
+    status: bindingStatus(binding, works),
+  });
   return { kind, namespace: ref.namespace, name, version, render };
 }
 

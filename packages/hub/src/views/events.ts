@@ -32,7 +32,7 @@ function eventView(event: Stored<'events'>): View {
     lastTimestamp: timestamp(event.lastAt),
     source: { component: 'flotilla', host: event.cluster },
   });
-  return { kind: hubKinds.event, namespace, name, version, render };
+  return { kind: hubKinds.event, namespace, name, about: ref.namespace, version, render };
 }
 
 export const eventViews: ViewSource = {

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { kindKey, type GroupKind } from '@flotilla/core';
-import type { Catalog } from '@flotilla/store';
+import { restoreLeap, type Catalog } from '@flotilla/store';
 import type { ViewChange } from './view.ts';
 import { viewChanges } from './views.ts';
 
@@ -18,20 +18,21 @@ export class History {
   /** Counts the times that the store went back in time. */
   epoch = 0;
   #start: number;
+  #latest: number;
   readonly #kinds = new Map<string, KindHistory>();
   readonly #news = new EventEmitter().setMaxListeners(0);
   readonly close: () => void;
 
   constructor(private readonly catalog: Catalog) {
-    this.#start = catalog.current.version;
+    this.#start = this.#latest = catalog.current.version;
     const unsubscribe = catalog.subscribe({
-      changed: (commit) => this.#record(viewChanges(catalog.current, commit)),
-      reset: () => {
-        this.epoch++;
-        this.#start = catalog.current.version;
-        this.#kinds.clear();
-        for (const kind of this.#news.eventNames()) if (kind !== 'error') this.#news.emit(kind);
+      changed: (commit) => {
+        const isRestore = catalog.current.version - this.#latest >= restoreLeap;
+        this.#latest = catalog.current.version;
+        if (isRestore) this.#reset();
+        else this.#record(viewChanges(catalog.current, commit));
       },
+      reset: () => this.#reset(),
     });
     const timer = setInterval(() => this.#trim(), keepMs / 10);
     this.close = () => {
@@ -47,9 +48,24 @@ export class History {
     return entries.slice(entries.findLastIndex((entry) => entry.version <= version) + 1);
   }
 
-  /** Resolves at the next change of this kind, or when aborted. */
-  async next(kind: GroupKind, signal: AbortSignal): Promise<void> {
+  /** The version up to which changes are recorded. */
+  get latest(): number {
+    return this.#latest;
+  }
+
+  /** Resolves at the next change of this kind, when aborted, or when the time is up. */
+  async next(kind: GroupKind, signal: AbortSignal, withinMs?: number): Promise<void> {
+    // The kind's other watchers wake too, and find nothing new.
+    const timer = withinMs === undefined ? undefined : setTimeout(() => this.#news.emit(kindKey(kind)), withinMs);
     await once(this.#news, kindKey(kind), { signal }).catch(() => {});
+    clearTimeout(timer);
+  }
+
+  #reset(): void {
+    this.epoch++;
+    this.#start = this.#latest = this.catalog.current.version;
+    this.#kinds.clear();
+    for (const kind of this.#news.eventNames()) if (kind !== 'error') this.#news.emit(kind);
   }
 
   #record(changes: ViewChange[]): void {

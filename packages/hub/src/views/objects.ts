@@ -1,80 +1,109 @@
-import { clusterKey, isCluster, kindKey, progressing, refOf, type JsonObject, type ObjectKey } from '@flotilla/core';
+import {
+  clusterKey,
+  isCluster,
+  isOfRelease,
+  isRolloutPolicy,
+  kindKey,
+  progressing,
+  refOf,
+  stringAt,
+  type ObjectKey,
+} from '@flotilla/core';
 import { wantedClusters } from '@flotilla/scheduler';
-import type { Change, Reader, Stored } from '@flotilla/store';
-import { readiness, shownReadiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
-import { templateStatus, type Target } from '../status/template-status.ts';
+import type { Binding, Change, Reader, Stored, Work } from '@flotilla/store';
+import { managedFieldsOf } from '../ownership/managed-fields.ts';
+import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
+import { hasStatus, templateStatus, type Target } from '../status/template-status.ts';
 import { observationOf, workStatus } from '../status/work-state.ts';
+import { sharesOf, wantedReplicas } from './binding-spec.ts';
+import { shownCluster } from './clusters.ts';
 import { withDefaults } from './defaults.ts';
-import { renderCondition, serverFields, type View, type ViewSource } from './view.ts';
+import { awaitedPlacement } from './helm.ts';
+import { shownRollout, withRollout } from './rollouts.ts';
+import { serverFields, type Shown, type View, type ViewSource } from './view.ts';
 
-/** An object's status, and the version of the latest row that it rests on. */
-interface Shown {
-  status: JsonObject;
-  version: number;
-}
-
-function ofCluster(reader: Reader, { body, createdAt }: Stored<'objects'>): Shown | undefined {
-  const member = reader.get('members', body.metadata.name);
-  if (!member) return undefined;
-  const { ready, reason, message, since, kubernetesVersion, agent } = shownReadiness(reader, member.name);
-  const conditions = [renderCondition({ type: 'Ready', status: ready, reason, message, since: since || createdAt })];
-  return {
-    status: {
-      conditions,
-      kubernetesVersion,
-      apiEndpoint: member.access.server,
-      agent,
-      workers: member.workers,
-      qps: member.qps,
-    },
-    version: Math.max(member.version, reader.get('memberStatuses', member.name)?.version ?? 0),
-  };
-}
-
-function ofTemplate(reader: Reader, template: Stored<'objects'>): Shown | undefined {
-  const binding = reader.get('bindings', template.key);
-  if (binding?.templateUid !== template.uid) return undefined;
-  const works = new Map(reader.find('works', 'template', template.key).map((work) => [work.cluster, work]));
-  const isReleased = binding.templateGeneration === template.generation;
-  const targets = wantedClusters(binding).map((cluster): Target => {
+/** @param works By cluster. */
+function targetsOf(reader: Reader, binding: Binding, works: ReadonlyMap<string, Work>, isReleased: boolean): Target[] {
+  const holds = new Map(binding.holds?.map(({ cluster, reason }) => [cluster, `It is held because ${reason}`]));
+  const shares = sharesOf(binding);
+  return wantedClusters(binding).map((cluster) => {
     const work = works.get(cluster);
     const state = readiness(reader, cluster);
-    const health = work && isReleased ? workStatus(work, state).health : undefined;
+    const health = work && isReleased && !holds.has(cluster) ? workStatus(work, state).health : undefined;
     return {
       cluster,
-      health: health ?? progressing('The latest change has not been sent there'),
+      share: shares.get(cluster),
+      health: health ?? progressing(holds.get(cluster) ?? 'The latest change has not been sent there'),
       observed: health && work && observationOf(work, state),
     };
   });
-  const status = templateStatus(template.body, template.generation, targets, binding.createdAt);
-  return (
-    status && {
-      status,
-      version: [...works.values()].reduce(
-        (latest, work) => Math.max(latest, shownVersion(reader, work)),
-        binding.version,
-      ),
-    }
-  );
+}
+
+/** Stands for replicas that could not be divided, so that the shares of before do not read as ready for them. */
+function undivided(reader: Reader, binding: Binding): Target[] {
+  const [claimed] = binding.placements;
+  if (!claimed?.unplaceable || sharesOf(binding).size === 0 || wantedReplicas(reader, binding) === claimed.replicas)
+    return [];
+  return [{ cluster: 'Not placed', share: 0, health: progressing(claimed.unplaceable) }];
+}
+
+/**
+ * A Pod is healthy both running and finished, and of equally healthy targets the first gives the status. It must not
+ * read as Succeeded, which ends a Helm hook or test, while it still runs somewhere.
+ */
+function finishedLast(targets: readonly Target[]): Target[] {
+  const isFinished = ({ observed }: Target) => Number(stringAt(observed?.status, 'phase') === 'Succeeded');
+  return targets.toSorted((a, b) => isFinished(a) - isFinished(b));
+}
+
+function ofTemplate(reader: Reader, template: Stored<'objects'>): Shown | undefined {
+  const { key, uid, body, generation, createdAt } = template;
+  if (!hasStatus(body) && !isOfRelease(body)) return undefined;
+  const stored = reader.get('bindings', key);
+  const binding = stored?.templateUid === uid ? stored : undefined;
+  const awaited = awaitedPlacement(reader, template, binding);
+  const unplaced = awaited ? [{ cluster: 'Not placed', health: awaited }] : [];
+  if (!binding) return awaited && { status: templateStatus(body, generation, unplaced, createdAt), version: 0 };
+
+  const works = new Map(reader.find('works', 'template', key).map((work) => [work.cluster, work]));
+  const isReleased = binding.templateGeneration === generation;
+  const targets = [...undivided(reader, binding), ...finishedLast(targetsOf(reader, binding, works, isReleased))];
+  if (targets.length === 0 && !isOfRelease(body)) return undefined;
+  const status = templateStatus(body, generation, targets.length > 0 ? targets : unplaced, binding.createdAt);
+  return {
+    status: status && isReleased ? withRollout(reader, template, binding, status) : status,
+    version: [...works.values()].reduce(
+      (latest, work) => Math.max(latest, shownVersion(reader, work)),
+      binding.version,
+    ),
+  };
 }
 
 export function objectView(reader: Reader, object: Stored<'objects'>): View & { hasStatus: boolean } {
   const { body } = object;
   const { namespace, name, ...kind } = refOf(body);
-  const shown = (isCluster(body) ? ofCluster : ofTemplate)(reader, object);
+  const shown = (isCluster(body) ? shownCluster : isRolloutPolicy(body) ? shownRollout : ofTemplate)(reader, object);
   const version = Math.max(object.version, shown?.version ?? 0);
   const render = () => ({
     ...withDefaults(body),
-    metadata: { ...body.metadata, ...serverFields({ ...object, version }) },
-    ...(shown && { status: shown.status }),
+    metadata: {
+      ...body.metadata,
+      ...serverFields({ ...object, version }),
+      // Worked out only if the object is sent, and not for each one that a selector or a table looks at.
+      get managedFields() {
+        return managedFieldsOf(reader, object);
+      },
+    },
+    ...(shown?.status && { status: shown.status }),
   });
   return { kind, namespace, name, version, render, hasStatus: shown !== undefined };
 }
 
 /** The objects whose status this change may alter. */
 function statusesAffectedBy(reader: Reader, change: Change): ObjectKey[] {
-  if (change.table === 'bindings') return [change.key];
+  if (change.table === 'bindings' || change.table === 'rollouts') return [change.key];
   if (change.table === 'works') return change.after ? [change.after.template] : [];
+  if (change.table === 'capacities') return [clusterKey(change.key)];
   if (change.table !== 'members' && change.table !== 'memberStatuses') return [];
   return [clusterKey(change.key), ...worksAffectedBy(reader, change).map(({ template }) => template)];
 }

@@ -1,4 +1,4 @@
-import { timestamp, type GroupKind, type JsonObject, type Resource } from '@flotilla/core';
+import { timestamp, type FieldPath, type GroupKind, type Json, type JsonObject, type Resource } from '@flotilla/core';
 import type { Change, Reader } from '@flotilla/store';
 
 /** An object as the API shows it. It is cheap to make, and renders later as things were when it was made. */
@@ -6,6 +6,8 @@ export interface View {
   kind: GroupKind;
   namespace: string;
   name: string;
+  /** The namespace of the template that it tells of, where that may not be its own. */
+  about?: string;
   version: number;
   render(): Resource;
 }
@@ -19,8 +21,24 @@ export interface ViewChange {
 /** How some of the API's kinds are made from the store's rows. */
 export interface ViewSource {
   list(reader: Reader, kind: GroupKind, namespace: string | undefined): View[];
+  /** For a source that can list one namespace cheaply: all that it has. */
+  namespaces?(reader: Reader): string[];
   /** @param reader The state after the commit. */
   changes(reader: Reader, commit: readonly Change[]): ViewChange[];
+}
+
+/** An object's status, and the version of the latest row that it rests on. */
+export interface Shown {
+  status: JsonObject | undefined;
+  version: number;
+}
+
+/** A value that a read shows where the template has none. */
+export interface Default {
+  /** Of the map that holds the field. */
+  parent: FieldPath;
+  field: string;
+  value: Json;
 }
 
 export interface Condition {

@@ -2,6 +2,7 @@ import { compareText, hubKinds, isKind, keyOf, type GroupKind, type ObjectRef } 
 import type { Change, Reader } from '@flotilla/store';
 import { bindingViews } from './bindings.ts';
 import { eventViews } from './events.ts';
+import { replicaSetStandIns } from './helm.ts';
 import { objectView, objectViews } from './objects.ts';
 import type { View, ViewChange, ViewSource } from './view.ts';
 import { workViews } from './works.ts';
@@ -12,14 +13,34 @@ function sourceOf(kind: GroupKind): ViewSource {
   return isKind(kind, hubKinds.event) ? eventViews : objectViews;
 }
 
-export function compareViews(a: Pick<View, 'namespace' | 'name'>, b: Pick<View, 'namespace' | 'name'>): number {
+function compareViews(a: Pick<View, 'namespace' | 'name'>, b: Pick<View, 'namespace' | 'name'>): number {
   return compareText(a.namespace, b.namespace) || compareText(a.name, b.name);
 }
 
-/** In order of namespace and name. */
-export function listViews(reader: Reader, kind: GroupKind, namespace: string | undefined): View[] {
-  const views = sourceOf(kind).list(reader, kind, namespace);
+/**
+ * In order of namespace and name.
+ * @param withStandIns Adds what exists only for Helm to find.
+ */
+export function listViews(
+  reader: Reader,
+  kind: GroupKind,
+  namespace: string | undefined,
+  withStandIns = false,
+): View[] {
+  const standIns = withStandIns ? replicaSetStandIns(reader, kind, (object) => objectView(reader, object)) : [];
+  const views = [...sourceOf(kind).list(reader, kind, namespace), ...standIns];
   return views.filter((view) => namespace === undefined || view.namespace === namespace).sort(compareViews);
+}
+
+/** The same from a place on. Where the kind allows, views are made a namespace at a time, so a page does not cost a whole list. */
+export function* viewsFrom(
+  from: Pick<View, 'namespace' | 'name'> | undefined,
+  ...[reader, kind, namespace, withStandIns]: Parameters<typeof listViews>
+): Generator<View> {
+  const all = namespace === undefined ? sourceOf(kind).namespaces?.(reader) : undefined;
+  const ahead = all?.filter((one) => compareText(one, from?.namespace ?? '') >= 0).sort(compareText);
+  for (const one of ahead ?? [namespace])
+    yield* listViews(reader, kind, one, withStandIns).filter((view) => !from || compareViews(view, from) >= 0);
 }
 
 export function getView(reader: Reader, ref: ObjectRef): View | undefined {

@@ -2,13 +2,15 @@ import {
   hubKinds,
   permanentIdLabel,
   refOfKey,
+  sameJson,
   timestamp,
   withSecretValuesMasked,
   workNamespace,
+  type Hold,
   type ObjectRef,
 } from '@flotilla/core';
-import type { Reader, Stored } from '@flotilla/store';
-import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
+import type { Binding, Change, Reader, Stored, Work } from '@flotilla/store';
+import { lastSeenTime, readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
 import { appliedStatus, karmadaHealth, observationOf, workStatus } from '../status/work-state.ts';
 import { renderCondition, serverFields, type View, type ViewChange, type ViewSource } from './view.ts';
 
@@ -28,18 +30,43 @@ export function readableName({ name }: ObjectRef, id: string): string {
   ].join('-');
 }
 
+function holdOn(binding: Binding | undefined, { cluster }: Work): Hold | undefined {
+  return binding?.holds?.find((hold) => hold.cluster === cluster);
+}
+
+/** Why a Work's content is not what is wanted, or is not written. Nothing if it is both. */
+function notDispatching({ options }: Work, hold: Hold | undefined): { reason: string; message: string } | undefined {
+  if (hold && hold.kind !== 'Suspended') return { reason: hold.kind, message: `It is held because ${hold.reason}` };
+  if (!hold && !options.suspended) return undefined;
+  return { reason: 'SuspendDispatching', message: `Nothing is written because ${hold?.reason ?? 'it is suspended'}` };
+}
+
+/** The Works that this change to a binding holds or releases. Those that the commit writes have changes of their own. */
+function worksHeldBy(reader: Reader, change: Change, commit: readonly Change[]): Stored<'works'>[] {
+  if (change.table !== 'bindings' || sameJson(change.before?.holds, change.after?.holds)) return [];
+  const firstVersion = commit[0]?.version ?? change.version;
+  return reader
+    .find('works', 'template', change.key)
+    .filter(
+      (work) => work.version < firstVersion && !sameJson(holdOn(change.before, work), holdOn(change.after, work)),
+    );
+}
+
 function workView(reader: Reader, work: Stored<'works'>): View {
   const ref = refOfKey(work.template);
   const [namespace, name] = [workNamespace(work.cluster), readableName(ref, work.id)];
   const manifest = reader.get('revisions', work.revision)?.manifest;
   const cluster = readiness(reader, work.cluster);
-  const version = shownVersion(reader, work);
+  const binding = reader.get('bindings', work.template);
+  const hold = holdOn(binding, work);
+  const version = Math.max(shownVersion(reader, work), (hold && binding?.version) ?? 0);
 
   const render = () => {
     const status = workStatus(work, cluster);
     const { reason, message = '' } = status;
     const since = work.report?.at ?? work.createdAt;
     const applied = renderCondition({ type: 'Applied', status: appliedStatus(status), reason, message, since });
+    const halt = notDispatching(work, hold);
     return {
       apiVersion: 'work.karmada.io/v1alpha1',
       kind: hubKinds.work.kind,
@@ -50,9 +77,15 @@ function workView(reader: Reader, work: Stored<'works'>): View {
         ...serverFields({ ...work, uid: work.id, version }),
         deletionTimestamp: work.tombstone && timestamp(work.tombstone.at),
       },
-      spec: { workload: { manifests: manifest ? [withSecretValuesMasked(manifest)] : [] } },
+      spec: {
+        workload: { manifests: manifest ? [withSecretValuesMasked(manifest)] : [] },
+        suspendDispatching: work.options.suspended,
+      },
       status: {
-        conditions: [{ ...applied, observedGeneration: work.report?.generation }],
+        conditions: [
+          { ...applied, observedGeneration: work.report?.generation },
+          ...(halt ? [renderCondition({ type: 'Dispatching', status: 'False', ...halt, since })] : []),
+        ],
         manifestStatuses: [
           {
             identifier: { ordinal: 0, ...ref },
@@ -63,12 +96,13 @@ function workView(reader: Reader, work: Stored<'works'>): View {
         state: status.state,
         health: status.health?.status,
         healthReason: status.health?.reason,
+        lastSeenTime: lastSeenTime(cluster),
         drift: status.drift?.map((drift) => ({ ...drift })),
         conflicts: work.report?.conflicts,
       },
     };
   };
-  return { kind: hubKinds.work, namespace, name, version, render };
+  return { kind: hubKinds.work, namespace, name, about: ref.namespace, version, render };
 }
 
 export const workViews: ViewSource = {
@@ -79,11 +113,14 @@ export const workViews: ViewSource = {
       .flatMap((cluster) => reader.find('works', 'cluster', cluster))
       .map((work) => workView(reader, work)),
 
+  namespaces: (reader) => reader.terms('works', 'cluster').map(workNamespace),
+
   changes: (reader, commit) =>
     commit.flatMap((change) => {
       const { version } = change;
       if (change.table !== 'works') {
-        const views = worksAffectedBy(reader, change).map((work) => workView(reader, work));
+        const works = [...worksAffectedBy(reader, change), ...worksHeldBy(reader, change, commit)];
+        const views = works.map((work) => workView(reader, work));
         return views.map((view): ViewChange => ({ version, before: view, after: view }));
       }
       const { before, after } = change;

@@ -1,6 +1,7 @@
 import {
   applyPolicyProblems,
   clusterProblems,
+  conflictAnnotationProblems,
   dataProblems,
   describeRef,
   groupKindOf,
@@ -9,18 +10,25 @@ import {
   invalidField,
   isApplyPolicy,
   isCluster,
+  isHubGroup,
   isJsonObject,
+  isOverridePolicy,
   isPropagationPolicy,
   isResource,
+  isRolloutPolicy,
   keyOf,
   limits,
   mapAt,
   nestsDeeperThan,
   omit,
+  overridePolicyProblems,
   propagationPolicyProblems,
   refOf,
+  requireCheckable,
   resourceProblems,
+  rolloutPolicyProblems,
   serverMetadata,
+  splitApiVersion,
   stringAt,
   stringifyJson,
   type Json,
@@ -32,6 +40,7 @@ import {
 } from '@flotilla/core';
 import { kindProblem } from '../kinds/writable.ts';
 import type { KindRegistry } from '../kinds/registry.ts';
+import type { Claim } from '../ownership/record.ts';
 
 /** An object that the hub may store. */
 export interface Admitted {
@@ -46,6 +55,9 @@ export interface Admitted {
   readFromServer: boolean;
   /** Nothing defines its kind yet. */
   kindGuessed: boolean;
+  claim?: Claim;
+  /** The patch that it came of. A default that this names was written, and not just sent back. */
+  patch?: Json;
 }
 
 export interface Admission {
@@ -67,9 +79,11 @@ export function describeValue(value: Json): string {
 export function admit(value: Json, { kinds, namespace, assume }: Admission): Admitted {
   const subject = describeValue(value);
   if (!isJsonObject(value)) throw invalidField(subject, [], 'must be a map, with apiVersion, kind and metadata');
-  if (nestsDeeperThan(value, limits.objectDepth))
-    throw invalidField(subject, [], `is nested more than ${limits.objectDepth} deep`);
+  if (nestsDeeperThan(value, limits.objectDepth)) throw invalidField(subject, [], tooDeep);
   if (Buffer.byteLength(stringifyJson(value)) > limits.objectBytes) throw invalidField(subject, [], tooLarge);
+
+  const { group } = splitApiVersion(stringAt(value, 'apiVersion') ?? '');
+  requireCheckable(isHubGroup(group) ? value : value.metadata, subject);
 
   const resource = withoutEmptyMetadata(value);
   const refusal = kindProblem(resource, kinds);
@@ -103,7 +117,8 @@ export function admit(value: Json, { kinds, namespace, assume }: Admission): Adm
   };
 }
 
-const tooLarge = `is larger than the limit of ${limits.objectBytes / 2 ** 20} MiB for one object`;
+export const tooDeep = `is nested more than ${limits.objectDepth} deep`;
+export const tooLarge = `is larger than the limit of ${limits.objectBytes / 2 ** 20} MiB for one object`;
 
 /** `labels:` with nothing under it, or `namespace: ""`, is the same as leaving the field out. */
 function withoutEmptyMetadata(value: JsonObject): Json {
@@ -114,6 +129,8 @@ function withoutEmptyMetadata(value: JsonObject): Json {
 
 function contentProblems(body: Resource): Problem[] {
   if (isApplyPolicy(body)) return applyPolicyProblems(body);
+  if (isRolloutPolicy(body)) return rolloutPolicyProblems(body);
+  if (isOverridePolicy(body)) return overridePolicyProblems(body);
   if (isPropagationPolicy(body)) return propagationPolicyProblems(body);
-  return isCluster(body) ? clusterProblems(body) : dataProblems(body);
+  return isCluster(body) ? clusterProblems(body) : [...dataProblems(body), ...conflictAnnotationProblems(body)];
 }

@@ -5,11 +5,10 @@ import { describeValue } from './admit.ts';
 /**
  * Refuses an ApplyPolicy with a bad jq or CEL expression. It comes before the transaction, which cannot wait for the
  * thread that they run in.
- * @param group That of the URL, for a patch, which need not say its own.
  */
-export async function checkExpressions(values: readonly Json[], group?: string): Promise<void> {
+export async function checkExpressions(values: readonly Json[]): Promise<void> {
   for (const [index, value] of values.entries()) {
-    if ((group ?? stringAt(value, 'apiVersion')?.split('/')[0]) !== hubKinds.applyPolicy.group) continue;
+    if (stringAt(value, 'apiVersion')?.split('/')[0] !== hubKinds.applyPolicy.group) continue;
     const problems = await expressionProblems(value);
     if (problems.length > 0)
       throw invalid(

@@ -1,9 +1,9 @@
-import { describeKey, formatPath, isProtected, omit, sameJson, someOf } from '@flotilla/core';
+import { isProtected, omit, sameJson, withTaintTimes } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
-import type { Stored, StoredObject } from '@flotilla/store';
+import type { Deletion, Draft, Stored, StoredObject } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
+import { recordOwnership } from '../ownership/record.ts';
 import type { Admitted } from './admit.ts';
-import { recordOwnership } from './ownership.ts';
 import type { Transaction } from './transaction.ts';
 
 export interface Saved {
@@ -16,26 +16,30 @@ export type Beside = Partial<Pick<StoredObject, 'applications' | 'places' | 'ado
 
 /** The one way in which an object is stored. */
 export function saveObject(transaction: Transaction, admitted: Admitted, beside: Beside = {}): Saved {
-  const { draft, applyId, manager, now, warnings } = transaction;
-  const { key, body, plural } = admitted;
+  const { draft, applyId, now } = transaction;
+  const { key, plural, claim } = admitted;
   const existing = draft.get('objects', key);
+  const body = withTaintTimes(admitted.body, existing?.body, now);
 
   if (existing && sameJson(existing.body, body)) {
-    const isSame = sameJson(existing, { ...existing, ...beside });
-    return { outcome: 'unchanged', object: isSame ? existing : draft.put('objects', { ...existing, ...beside }) };
+    const ownership = claim ? recordOwnership(transaction, existing, body, claim) : existing.ownership;
+    const row = { ...existing, ownership, ...beside };
+    return { outcome: 'unchanged', object: sameJson(existing, row) ? existing : draft.put('objects', row) };
   }
 
-  const { ownership, taken } = recordOwnership(existing?.ownership ?? [], manager, existing?.body, body);
-  for (const { manager: other, paths } of taken) {
-    warnings.push(`${describeKey(key)}: this replaces what ${other} set: ${someOf(paths.map(formatPath))}`);
-  }
+  const ownership = recordOwnership(transaction, existing, body, claim);
   // Server metadata says that the body came from a cluster, unless it is this hub's own, read and sent back.
   const exported = existing && admitted.uid === existing.uid ? existing.exported : admitted.readFromServer;
-  const written = { body, plural, applyId, ownership, exported, ...beside };
+  const confined = transaction.caller.namespaces ? true : existing?.confined;
+  const written = { body, plural, applyId, whole: transaction.whole, ownership, exported, confined, ...beside };
   if (!existing) {
+    // While a deletion is held, its copies still run. Under the same UID they need no write to be wanted again.
+    const revoked = draft.find('deletions', 'template', key).findLast(({ held }) => held);
+    if (revoked) draft.delete('deletions', revoked.templateUid);
+    const uid = revoked?.templateUid ?? uuid();
     return {
       outcome: 'created',
-      object: draft.put('objects', { key, uid: uuid(), generation: 1, createdAt: now, applications: [], ...written }),
+      object: draft.put('objects', { key, uid, generation: 1, createdAt: now, applications: [], ...written }),
     };
   }
   const isNewGeneration = !sameJson(omit(existing.body, ['metadata']), omit(body, ['metadata']));
@@ -50,9 +54,31 @@ export function saveObject(transaction: Transaction, admitted: Admitted, beside:
 }
 
 /** The one way in which an object is deleted. For a template it leaves the scheduler the order to remove it from members. */
-export function deleteObject({ draft, orphan }: Transaction, object: StoredObject): void {
+export function deleteObject(
+  { draft, since, orphan, prunes, whole }: Transaction,
+  object: StoredObject,
+  by: Deletion['by'] = prunes ? 'prune' : 'name',
+): void {
   draft.delete('objects', object.key);
-  if (!isTemplate(object)) return;
+  if (!isTemplate(object)) return orphanPlacements(draft, object.key, since);
   const { key, uid, applications, body } = object;
-  draft.put('deletions', { template: key, templateUid: uid, applications, protected: isProtected(body), orphan });
+  draft.put('deletions', {
+    template: key,
+    templateUid: uid,
+    applications,
+    protected: isProtected(body),
+    by,
+    orphan,
+    whole,
+  });
+}
+
+/** Notes when a policy went, since a policy that is written with or after that takes over what it had placed. */
+function orphanPlacements(draft: Draft, policy: string, at: number): void {
+  for (const binding of draft.find('bindings', 'policy', policy)) {
+    const placements = binding.placements.map((one) =>
+      one.policy === policy ? { ...one, orphanedAt: one.orphanedAt ?? at } : one,
+    );
+    draft.put('bindings', { ...binding, placements });
+  }
 }

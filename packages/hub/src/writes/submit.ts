@@ -13,6 +13,7 @@ import {
 } from '@flotilla/core';
 import type { Resource } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
+import { outOfReach } from '../access/caller.ts';
 import { updatePlacementPolicy } from '../applications/placement-policy.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { withoutDefaults } from '../views/defaults.ts';
@@ -27,13 +28,17 @@ export function submit(transaction: Transaction, admitted: Admitted, beside?: Be
   if (isCluster(body) && !existing) {
     throw new Fault('MethodNotAllowed', `${describeKey(key)} is not a member. Register it with flotilla join.`);
   }
+  transaction.warnings.push(...(transaction.checkFields?.(transaction.draft, body, existing?.body) ?? []));
+  // It might turn out to be cluster-scoped.
+  if (admitted.kindGuessed && transaction.caller.namespaces)
+    throw outOfReach(transaction.caller, `${body.kind}, a kind that no CRD defines yet,`, [refOf(body)]);
   if (admitted.kindGuessed && body.metadata.namespace) {
     transaction.warnings.push(
       `No CRD on the hub or on a member defines ${body.kind} in ${body.apiVersion}; ${describeKey(key)} waits for one`,
     );
   }
   const wasReadHere = existing && admitted.readFromServer && admitted.uid === existing.uid;
-  const written = wasReadHere ? { ...admitted, body: withoutDefaults(body, existing.body) } : admitted;
+  const written = wasReadHere ? { ...admitted, body: withoutDefaults(body, existing.body, admitted.patch) } : admitted;
   const saved = saveObject(transaction, written, beside);
   if (!existing && isKind(groupKindOf(body), kinds.crd)) correctGuessedScopes(transaction, body);
   return saved;
@@ -59,7 +64,8 @@ function correctGuessedScopes(transaction: Transaction, crd: Resource): void {
   const { draft } = transaction;
   const kind = kindDefinedBy(crd);
   if (!kind || stringAt(crd, 'spec', 'scope') !== 'Cluster') return;
-  const misplaced = draft.find('objects', 'kind', kindKey(kind)).filter(({ body, key }) => {
+  const misplaced = draft.find('objects', 'kind', kindKey(kind)).filter(({ body, key, confined }) => {
+    if (confined) return false;
     const reachedAMember = draft.find('works', 'template', key).some(({ report }) => report?.state === 'Applied');
     return (
       body.metadata.namespace && !reachedAMember && !draft.get('objects', keyOf({ ...refOf(body), namespace: '' }))

@@ -1,6 +1,7 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { generate } from 'selfsigned';
 import { loopback } from '../processes/free-port.ts';
 
 export interface Credentials {
@@ -40,8 +41,7 @@ export async function writeCredentials(name: string, server: string, directory: 
   return { certificate, token, files };
 }
 
-async function selfSign(name: string) {
-  const { generate } = await import('selfsigned');
+function selfSign(name: string) {
   return generate([{ name: 'commonName', value: name }], {
     keyType: 'ec',
     algorithm: 'sha256',

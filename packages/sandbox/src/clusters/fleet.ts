@@ -18,6 +18,8 @@ export interface FleetOptions extends FindOptions {
 export interface Fleet {
   /** In the order of `names`. */
   clusters: LocalCluster[];
+  /** The URL of their etcd, in which each has its name as the prefix of its keys. */
+  etcdUrl: string;
   /** Ends every program of the fleet, for good. */
   stop(): Promise<void>;
 }
@@ -52,7 +54,7 @@ export async function startFleet(options: FleetOptions): Promise<Fleet> {
   try {
     const clusters = await Promise.all(names.map((name) => createCluster(name, site)));
     await Promise.all(clusters.map((cluster) => cluster.start()));
-    return { clusters, stop };
+    return { clusters, etcdUrl: etcd.url, stop };
   } catch (error) {
     await stop();
     throw error;

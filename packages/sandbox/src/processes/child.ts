@@ -44,6 +44,10 @@ export class Child {
     }).then((ending) => void (this.#ending = ending));
   }
 
+  get pid(): number | undefined {
+    return this.#process.pid;
+  }
+
   get running(): boolean {
     return this.#ending === undefined;
   }

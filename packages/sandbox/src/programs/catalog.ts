@@ -8,6 +8,7 @@ export const packageOf = {
   'kube-apiserver': `kubernetes-server=${kubernetesVersion}`,
   'kube-controller-manager': `kubernetes-server=${kubernetesVersion}`,
   kubectl: `kubernetes-client=${kubernetesVersion}`,
+  helm: 'kubernetes-helm',
   kustomize: 'kustomize',
   'docker-compose': 'docker-compose',
 } as const;

@@ -1,46 +1,81 @@
-import { compareText, isApplyPolicy, isPolicy, type ApplyRules } from '@flotilla/core';
+import { compareText, isApplyPolicy, isPolicy, isPropagationPolicy } from '@flotilla/core';
+import type { ApplyRules, Resource } from '@flotilla/core';
 import type { Binding, Reader, Stored, StoredObject } from '@flotilla/store';
 import { isStoredPolicy, precision, termsFor, type StoredPolicy } from './selection.ts';
 
-/** The policies of any kind that select a template, best first: namespaced before cluster-wide, the more precise, then by name. */
-function ranked(reader: Reader, template: StoredObject): Stored<'objects'>[] {
-  const { named, unnamed } = termsFor(template.body);
+interface Rank {
+  namespaced: number;
+  priority: number;
+  precision: number;
+  name: string;
+}
+
+/** What decides between two policies that select one template, in order. Each test is negative if `a` wins. */
+const tests: { compare: (a: Rank, b: Rank) => number; loser: string }[] = [
+  { compare: (a, b) => b.namespaced - a.namespaced, loser: 'a namespaced policy comes before a cluster-wide one' },
+  { compare: (a, b) => b.priority - a.priority, loser: 'its priority is lower' },
+  { compare: (a, b) => b.precision - a.precision, loser: 'its selector is less precise' },
+  { compare: (a, b) => compareText(a.name, b.name), loser: 'its name comes later in the alphabet' },
+];
+
+function rankOf({ body }: StoredObject, template: Resource): Rank {
+  return {
+    namespaced: Number(body.metadata.namespace !== undefined),
+    priority: (isPropagationPolicy(body) && body.spec.priority) || 0,
+    precision: isPolicy(body) ? precision(body, template) : 0,
+    name: body.metadata.name,
+  };
+}
+
+function decidingTest(a: Rank, b: Rank) {
+  return tests.find(({ compare }) => compare(a, b) !== 0);
+}
+
+/** The policies of any kind that select a template, best first. */
+export function rankedPolicies(reader: Reader, template: Resource): Stored<'objects'>[] {
+  const { named, unnamed } = termsFor(template);
   const indexed = [...named, ...unnamed].flatMap((term) => reader.find('objects', 'selects', term));
   return [...new Set(indexed)]
-    .map((policy) => ({
-      policy,
-      namespaced: Number(policy.body.metadata.namespace !== undefined),
-      precision: isPolicy(policy.body) ? precision(policy.body, template.body) : 0,
-    }))
-    .filter((candidate) => candidate.precision > 0)
-    .sort(
-      (a, b) =>
-        b.namespaced - a.namespaced ||
-        b.precision - a.precision ||
-        compareText(a.policy.body.metadata.name, b.policy.body.metadata.name),
-    )
+    .map((policy) => ({ policy, rank: rankOf(policy, template) }))
+    .filter(({ rank }) => rank.precision > 0)
+    .sort((a, b) => decidingTest(a.rank, b.rank)?.compare(a.rank, b.rank) ?? 0)
     .map(({ policy }) => policy);
 }
 
 /** The propagation policies that select a template, best first. */
-export function policiesSelecting(reader: Reader, template: StoredObject): StoredPolicy[] {
-  return ranked(reader, template)
-    .filter(isStoredPolicy)
-    .filter(({ places }) => places === undefined || template.applications.includes(places));
+export function policiesSelecting(
+  reader: Reader,
+  template: StoredObject,
+  ranked = rankedPolicies(reader, template.body),
+): StoredPolicy[] {
+  return ranked.filter(isStoredPolicy).filter(({ places }) => !places || template.applications.includes(places));
 }
 
-/** The rules of the best ApplyPolicy that selects a template. Policies are not combined. */
-export function applyRulesFor(reader: Reader, template: StoredObject): ApplyRules {
-  const policy = ranked(reader, template)
-    .map(({ body }) => body)
-    .find(isApplyPolicy);
+/** The rules of the best ApplyPolicy among these. Policies are not combined. */
+export function applyRulesOf(ranked: readonly StoredObject[]): ApplyRules {
+  const policy = ranked.map(({ body }) => body).find(isApplyPolicy);
   if (!policy) return {};
   const { resourceSelectors: _selectors, ...rules } = policy.spec;
   return rules;
 }
 
-/** A policy keeps its claim for as long as it selects the template. */
+function preempts({ body: rival }: StoredPolicy, { body: holder }: StoredPolicy): boolean {
+  if (rival.spec.preemption !== 'Always') return false;
+  if (rival.kind !== holder.kind) return rival.metadata.namespace !== undefined;
+  return (rival.spec.priority ?? 0) > (holder.spec.priority ?? 0);
+}
+
+/** A policy keeps its claim for as long as it selects the template, unless another preempts it. */
 export function claim(selecting: readonly StoredPolicy[], previous: Binding | undefined): StoredPolicy | undefined {
-  const holder = previous?.state === 'Orphaned' ? undefined : previous?.policy;
-  return selecting.find(({ key }) => key === holder) ?? selecting[0];
+  const holder = previous?.state === 'Orphaned' ? undefined : selecting.find(({ key }) => key === previous?.policy);
+  return holder ? (selecting.find((rival) => preempts(rival, holder)) ?? holder) : selecting[0];
+}
+
+/** Why a policy that selects the template does not have it. */
+export function whyLost(loser: StoredObject, winner: StoredObject, template: Resource): string {
+  const [lost, won] = [rankOf(loser, template), rankOf(winner, template)];
+  const test = decidingTest(won, lost);
+  return test && test.compare(won, lost) < 0
+    ? test.loser
+    : 'it ranks higher, but the other had the template first, and it does not preempt that claim';
 }

@@ -1,4 +1,14 @@
-import { groupKindOf, isPropagationPolicy, isTemplateKind, keyOf, kindKey, matchesLabels, refOf } from '@flotilla/core';
+import {
+  groupKindOf,
+  hubKinds,
+  isPropagationPolicy,
+  isReleaseRecord,
+  isTemplateKind,
+  keyOf,
+  kindKey,
+  matchesLabels,
+  refOf,
+} from '@flotilla/core';
 import type { ObjectKey, Policy, PropagationPolicy, Resource, ResourceSelector } from '@flotilla/core';
 import { selectorTerm, termOfSelector, type Reader, type Stored, type StoredObject } from '@flotilla/store';
 
@@ -8,8 +18,15 @@ export function isStoredPolicy<T extends StoredObject>(object: T): object is T &
   return isPropagationPolicy(object.body);
 }
 
-export function isTemplate(object: StoredObject): boolean {
-  return isTemplateKind(groupKindOf(object.body));
+export function propagationPolicies(reader: Reader): StoredPolicy[] {
+  return [hubKinds.propagationPolicy, hubKinds.clusterPropagationPolicy]
+    .flatMap((kind) => reader.find('objects', 'kind', kindKey(kind)))
+    .filter(isStoredPolicy);
+}
+
+/** Helm's records are of a template's kind, but stay on the hub. */
+export function isTemplate({ body }: StoredObject): boolean {
+  return isTemplateKind(groupKindOf(body)) && !isReleaseRecord(body);
 }
 
 /** An application's policy has a selector for each object, so selectors are looked up, not searched. */
@@ -19,7 +36,7 @@ function selectorsFor(policy: Policy, term: string): ResourceSelector[] {
   let index = selectorIndexes.get(policy);
   if (!index) {
     selectorIndexes.set(policy, (index = new Map<string, ResourceSelector[]>()));
-    for (const selector of policy.spec.resourceSelectors) {
+    for (const selector of policy.spec.resourceSelectors ?? []) {
       const own = termOfSelector(policy, selector);
       if (!index.get(own)?.push(selector)) index.set(own, [selector]);
     }
@@ -27,21 +44,33 @@ function selectorsFor(policy: Policy, term: string): ResourceSelector[] {
   return index.get(term) ?? [];
 }
 
+type Terms = Record<'named' | 'unnamed', string[]>;
+
+/** A decision asks many times for one template. */
+let lastAsked: { template: Resource; terms: Terms } | undefined;
+
 /** The terms of the selectors that can select this template. */
-export function termsFor(template: Resource): Record<'named' | 'unnamed', string[]> {
+export function termsFor(template: Resource): Terms {
+  if (lastAsked?.template === template) return lastAsked.terms;
   const ref = refOf(template);
   const withName = (name: string) =>
     [...new Set([ref.namespace, ''])].map((namespace) => selectorTerm(ref, namespace, name));
-  return { named: withName(ref.name), unnamed: withName('') };
+  lastAsked = { template, terms: { named: withName(ref.name), unnamed: withName('') } };
+  return lastAsked.terms;
 }
 
-const precisions = { none: 0, kind: 1, labels: 2, name: 3 };
+export const precisions = { none: 0, kind: 1, labels: 2, name: 3 };
 
 /**
  * How precisely a policy selects a template; 0 if it does not. A selector's API version counts for its group alone,
  * and, as in Karmada, a selector with a name pays no heed to its label selector.
  */
 export function precision(policy: Policy, template: Resource): number {
+  if (isReleaseRecord(template)) return precisions.none;
+  if (!policy.spec.resourceSelectors?.length) {
+    const { namespace } = policy.metadata;
+    return namespace === undefined || namespace === template.metadata.namespace ? precisions.kind : precisions.none;
+  }
   const { named, unnamed } = termsFor(template);
   if (named.some((term) => selectorsFor(policy, term).length > 0)) return precisions.name;
   const matching = unnamed
@@ -51,7 +80,12 @@ export function precision(policy: Policy, template: Resource): number {
   return matching.some(({ labelSelector }) => labelSelector) ? precisions.labels : precisions.kind;
 }
 
-export function templatesSelectedBy(reader: Reader, policy: Policy): ObjectKey[] {
+/** The objects that a policy may select, as narrowly as the indexes tell. */
+function candidatesFor(reader: Reader, policy: Policy): Iterable<StoredObject | undefined> {
+  if (!policy.spec.resourceSelectors?.length) {
+    const { namespace } = policy.metadata;
+    return namespace === undefined ? reader.all('objects') : reader.find('objects', 'namespace', namespace);
+  }
   const candidates = new Set<StoredObject | undefined>();
   const wholeKinds = new Set<string>();
   for (const selector of policy.spec.resourceSelectors) {
@@ -64,7 +98,11 @@ export function templatesSelectedBy(reader: Reader, policy: Policy): ObjectKey[]
         candidates.add(object);
   }
   for (const kind of wholeKinds) for (const object of reader.find('objects', 'kind', kind)) candidates.add(object);
-  return [...candidates].flatMap((object) =>
+  return candidates;
+}
+
+export function templatesSelectedBy(reader: Reader, policy: Policy): ObjectKey[] {
+  return [...candidatesFor(reader, policy)].flatMap((object) =>
     object && isTemplate(object) && precision(policy, object.body) ? object.key : [],
   );
 }

@@ -1,17 +1,11 @@
 import { Loop, messageOf, type ObjectKey } from '@flotilla/core';
-import {
-  stampOf,
-  workKey,
-  type Dispatched,
-  type HubStore,
-  type Member,
-  type ReleasedWork,
-  type Work,
-} from '@flotilla/store';
+import { stampOf, workKey, type Dispatched, type HubStore, type Member, type ReleasedWork } from '@flotilla/store';
 import type { Logger } from 'pino';
+import { Checklist } from './checklist.ts';
 import type { Prerequisites } from './prerequisites.ts';
+import { releasedWork } from './released.ts';
+import type { Turnstile } from './turnstile.ts';
 
-const worksPerBatch = 100;
 const resyncMs = 60_000;
 
 /** Copies one cluster's settings and Works to that cluster's keys, each Work once its prerequisites have settled. */
@@ -19,18 +13,21 @@ export class ClusterDispatcher {
   /** Unknown at the start, after an error, and when someone else has written. It is then read anew. */
   #dispatched: Dispatched | undefined;
   #configured: Member | undefined;
-  readonly #toCheck = new Set<ObjectKey>();
+  #synced: Dispatched | undefined;
+  readonly #toCheck = new Checklist();
   /** The parked Works, by the one that they wait for. */
   readonly #parked = new Map<ObjectKey, Set<ObjectKey>>();
+  #unparkedAt = performance.now();
   readonly #loop: Loop;
 
   constructor(
     private readonly store: HubStore,
     private readonly member: Member,
     private readonly prerequisites: () => Prerequisites,
+    turnstile: Turnstile,
     log: Logger,
   ) {
-    this.#loop = new Loop(() => this.#run(), {
+    this.#loop = new Loop(() => turnstile.pass().then(() => this.#run()), {
       everyMs: resyncMs,
       onError: (error) => {
         this.#dispatched = undefined;
@@ -77,45 +74,36 @@ export class ClusterDispatcher {
       for (const { template } of catalog.current.find('works', 'cluster', member.name)) this.#toCheck.add(template);
       this.#dispatched = dispatched;
     }
-    // A Work can also stop waiting through a change of templates alone, so with nothing else to do, look at them all.
-    if (this.#toCheck.size === 0) for (const blocker of this.#parked.keys()) this.#unpark(blocker);
+    // A Work can also stop waiting through time or a change of templates alone, so now and then look at them all.
+    if (this.#toCheck.isEmpty || performance.now() - this.#unparkedAt >= resyncMs) {
+      this.#unparkedAt = performance.now();
+      for (const blocker of this.#parked.keys()) this.#unpark(blocker);
+    }
 
-    const batch = this.#nextBatch(this.#dispatched);
-    if (batch.length > 0 && !(await side.dispatch(this.#dispatched, batch))) this.#dispatched = undefined;
-    if (this.#toCheck.size > 0 || !this.#dispatched) this.#loop.wake();
+    const dispatched = this.#dispatched;
+    const batch = this.#nextBatch(dispatched);
+    const isLastBatch = this.#toCheck.isEmpty;
+    if (batch.length > 0) await this.store.replicated();
+    if (batch.length > 0 && !(await side.dispatch(dispatched, batch))) this.#dispatched = undefined;
+    else if (isLastBatch && this.#synced !== dispatched) await side.markSynced((this.#synced = dispatched));
+    if (!this.#toCheck.isEmpty || !this.#dispatched) this.#loop.wake();
   }
 
+  /** Parks those that must wait. */
   #nextBatch({ stamps }: Dispatched): [ObjectKey, ReleasedWork | undefined][] {
     const { current } = this.store.catalog;
     if (current.get('members', this.member.name)?.id !== this.member.id) return [];
-    const batch: [ObjectKey, ReleasedWork | undefined][] = [];
-    for (const key of this.#toCheck) {
-      if (batch.length === worksPerBatch) break;
-      this.#toCheck.delete(key);
-      const work = current.get('works', workKey(this.member.name, key));
-      if (stamps.get(key) === (work && stampOf(work))) continue;
+    const workOf = (key: ObjectKey) => current.get('works', workKey(this.member.name, key));
+    const isDue = (key: ObjectKey) => {
+      const work = workOf(key);
+      if (stamps.get(key) === (work && stampOf(work))) return false;
       const blocker = work && this.prerequisites().blocking(work)?.template;
       if (blocker) this.#parked.set(blocker, (this.#parked.get(blocker) ?? new Set<ObjectKey>()).add(key));
-      else batch.push([key, work && this.#released(work)]);
-    }
-    return batch;
-  }
-
-  #released({ id, generation, template, templateUid, revision, options, tombstone }: Work): ReleasedWork {
-    const { current } = this.store.catalog;
-    const manifest = current.get('revisions', revision)?.manifest;
-    if (!manifest) throw new Error(`Work ${id} refers to revision ${revision}, which is not stored`);
-    const former = current.get('formerMembers', this.member.clusterUid);
-    const isFromBefore = former && (current.get('objects', template)?.createdAt ?? Infinity) <= former.leftAt;
-    return {
-      id,
-      generation,
-      templateUid,
-      revision,
-      manifest,
-      options,
-      tombstone: tombstone && { keep: tombstone.keep, unmark: tombstone.unmark },
-      formerUid: isFromBefore ? former.uids[template] : undefined,
+      return !blocker;
     };
+    return this.#toCheck.takeBatch(isDue).map((key) => {
+      const work = workOf(key);
+      return [key, work && releasedWork(current, work)];
+    });
   }
 }

@@ -3,11 +3,15 @@ import type { Change, HubStore } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { ClusterDispatcher } from './cluster-dispatcher.ts';
 import { Prerequisites } from './prerequisites.ts';
+import { Turnstile } from './turnstile.ts';
+
+const clustersPerTurn = 10;
 
 /** Runs a dispatcher for each member, so that none waits for another, and erases the keys of those that left. */
 export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<void> } {
   const { catalog } = store;
   const dispatchers = new Map<string, ClusterDispatcher>();
+  const turnstile = new Turnstile(clustersPerTurn);
   let prerequisites: Prerequisites | undefined;
   const currentPrerequisites = () => (prerequisites ??= new Prerequisites(catalog.current));
 
@@ -20,7 +24,7 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
     void dispatchers.get(name)?.stop();
     dispatchers.delete(name);
     const member = catalog.current.get('members', name);
-    if (member) dispatchers.set(name, new ClusterDispatcher(store, member, currentPrerequisites, log));
+    if (member) dispatchers.set(name, new ClusterDispatcher(store, member, currentPrerequisites, turnstile, log));
     cleanUp.wake();
   };
 

@@ -18,9 +18,9 @@ const refs = {
 
 /** For each of these Works, the name of the one that it waits for. */
 function blockers(works, now = 0) {
-  const world = new World();
+  const world = new World().draft;
   const stored = Object.entries(works).map(([name, fields]) =>
-    world.put('works', { name, cluster: 'a', template: keyOf(refs[name]), generation: 2, ...fields }),
+    world.put('works', { name, cluster: 'a', template: keyOf(refs[name]), generation: 2, options: {}, ...fields }),
   );
   return Object.fromEntries(stored.map((work) => [work.name, new Prerequisites(world).blocking(work, now)?.name]));
 }

@@ -10,7 +10,7 @@ import {
   stringAt,
 } from '@flotilla/core';
 import type { GroupKind, ObjectKey, ObjectRef, Resource } from '@flotilla/core';
-import { workKey, type Reader, type Report, type Work } from '@flotilla/store';
+import { needsOf, workKey, type Reader, type Report, type Work } from '@flotilla/store';
 
 /** The agent's word on the Work as it is now, if it has given one. */
 export function currentReport(work: Work): Report | undefined {
@@ -42,13 +42,13 @@ function isUnderWay(work: Work): boolean {
 /** One cluster's unfinished removals: for each thing that must wait for some of them, the last of those. */
 interface Removals {
   webhook?: Work;
-  inContainer: Map<ObjectKey, Work>;
+  needing: Map<ObjectKey, Work>;
   customOfApplication: Map<string, Work>;
 }
 
 /**
- * The order in which Works reach a cluster, at one moment. Namespaces and CRDs come before what needs them and leave
- * after it. Webhooks come after their bundle and leave first. Custom resources leave before their operator.
+ * The order in which Works reach a cluster, at one moment. Namespaces, CRDs and dependencies come before what needs
+ * them and leave after it. Webhooks come after their bundle and leave first. Custom resources leave before their operator.
  */
 export class Prerequisites {
   #definitions: Map<string, ObjectKey> | undefined;
@@ -59,27 +59,23 @@ export class Prerequisites {
   /** A Work on the same cluster that must settle first, if there is one. */
   blocking(work: Work, now = Date.now()): Work | undefined {
     const ref = refOfKey(work.template);
-    if (!work.tombstone)
-      return isWebhook(ref) ? this.#blockingWebhook(work) : this.#blockingContainer(work.cluster, ref);
+    // The order to write nothing waits for nothing.
+    if (work.options.suspended) return undefined;
+    if (!work.tombstone) return isWebhook(ref) ? this.#blockingWebhook(work) : this.#blockingNeed(work);
     if (isWebhook(ref)) return undefined;
-    const { webhook, inContainer, customOfApplication } = this.#removalsOn(work.cluster);
+    const { webhook, needing, customOfApplication } = this.#removalsOn(work.cluster);
     const applications =
       mayBeOperator(ref) && now - work.tombstone.at < finalizerPatienceMs ? work.tombstone.applications : [];
     return (
-      webhook ??
-      inContainer.get(work.template) ??
-      applications.map((name) => customOfApplication.get(name)).find(Boolean)
+      webhook ?? needing.get(work.template) ?? applications.map((name) => customOfApplication.get(name)).find(Boolean)
     );
   }
 
-  /** A container that is on the member already holds up its contents for one try only. */
-  #blockingContainer(cluster: string, ref: ObjectRef): Work | undefined {
-    return this.#containers(ref)
+  /** A container or a dependency that is on the member already holds a Work up for one try only. */
+  #blockingNeed({ cluster, template, dependencies }: Work): Work | undefined {
+    return [...this.#containers(refOfKey(template)), ...(dependencies?.needs ?? [])]
       .flatMap((key) => this.reader.get('works', workKey(cluster, key)) ?? [])
-      .find(
-        (container) =>
-          !container.tombstone && (container.everApplied ? !currentReport(container) : isUnderWay(container)),
-      );
+      .find((needed) => !needed.tombstone && (needed.everApplied ? !currentReport(needed) : isUnderWay(needed)));
   }
 
   /** The Namespace and the CRD that an object cannot exist without. */
@@ -103,12 +99,12 @@ export class Prerequisites {
   #removalsOn(cluster: string): Removals {
     const known = this.#removals.get(cluster);
     if (known) return known;
-    const removals: Removals = { inContainer: new Map(), customOfApplication: new Map() };
+    const removals: Removals = { needing: new Map(), customOfApplication: new Map() };
     for (const work of this.reader.find('works', 'cluster', cluster)) {
       if (!work.tombstone || currentReport(work)?.state === 'Failed') continue;
       const ref = refOfKey(work.template);
       if (isWebhook(ref) && isUnderWay(work)) removals.webhook = work;
-      for (const container of this.#containers(ref)) removals.inContainer.set(container, work);
+      for (const key of [...this.#containers(ref), ...needsOf(work)]) removals.needing.set(key, work);
       if (!isBuiltInGroup(ref.group))
         for (const name of work.tombstone.applications) removals.customOfApplication.set(name, work);
     }
@@ -129,7 +125,7 @@ export class Prerequisites {
       const otherRef = refOfKey(other.template);
       if (isWebhook(otherRef)) return false;
       // What is parked behind a container is waited for through that container, which this webhook may be refusing.
-      if (work.everApplied && (state || this.#blockingContainer(work.cluster, otherRef))) return false;
+      if (work.everApplied && (state || this.#blockingNeed(other))) return false;
       const template = this.reader.get('objects', other.template);
       const sameBundle =
         template?.applyId === own?.applyId || template?.applications.some((name) => own?.applications.includes(name));

@@ -1,31 +1,43 @@
-import { clusterKey, compareText, isCluster, type Cluster, type PropagationPolicy } from '@flotilla/core';
+import { clusterKey, compareText, isCluster } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
-import { hasAffinity } from './affinity.ts';
+import type { Candidate } from './request.ts';
 
-/** The clusters that take objects, at one moment. Many decisions share one, so each policy is placed once. */
+export interface FleetMember extends Candidate {
+  /** When it last came up or went down. */
+  since: number;
+  /** No agent has reported on it, as against one that has found it not ready. */
+  isUnheard: boolean;
+}
+
+/** The clusters that take objects, at one moment. Many decisions share one. */
 export class Fleet {
-  readonly #clusters = new Map<string, Cluster>();
-  readonly #fits = new Map<PropagationPolicy, string[]>();
+  /** In order of name. */
+  readonly members: FleetMember[];
+  /** Those that are down or have a taint. */
+  readonly troubled: FleetMember[];
+  /** Since when at least half of the clusters have answered. Absent while most look dead, which points at the hub. */
+  readonly trustedSince: number | undefined;
+  readonly #byName: Map<string, FleetMember>;
 
   constructor(reader: Reader) {
-    for (const { name, leaving } of reader.all('members').sort((a, b) => compareText(a.name, b.name))) {
-      const cluster = reader.get('objects', clusterKey(name))?.body;
-      if (cluster && isCluster(cluster) && !leaving) this.#clusters.set(name, cluster);
-    }
+    this.members = reader
+      .all('members')
+      .sort((a, b) => compareText(a.name, b.name))
+      .flatMap(({ name, leaving }) => {
+        const cluster = reader.get('objects', clusterKey(name))?.body;
+        // A cluster that has just joined has no status, and has not been seen to fail.
+        const { ready = 'True', since = 0 } = reader.get('memberStatuses', name) ?? {};
+        return cluster && isCluster(cluster) && !leaving
+          ? { name, cluster, down: ready !== 'True', isUnheard: ready === 'Unknown', since }
+          : [];
+      });
+    this.#byName = new Map(this.members.map((member) => [member.name, member]));
+    this.troubled = this.members.filter(({ down, cluster }) => down || cluster.spec?.taints?.length);
+    const upSince = this.members.flatMap(({ down, since }) => (down ? [] : since)).sort((a, b) => a - b);
+    this.trustedSince = upSince[Math.ceil(this.members.length / 2) - 1];
   }
 
-  has(cluster: string): boolean {
-    return this.#clusters.has(cluster);
-  }
-
-  /** In order of name. */
-  clustersFor(policy: PropagationPolicy): string[] {
-    const fits =
-      this.#fits.get(policy) ??
-      [...this.#clusters.values()]
-        .filter((cluster) => hasAffinity(policy.spec.placement?.clusterAffinity, cluster))
-        .map((cluster) => cluster.metadata.name);
-    this.#fits.set(policy, fits);
-    return fits;
+  get(cluster: string): FleetMember | undefined {
+    return this.#byName.get(cluster);
   }
 }

@@ -1,38 +1,109 @@
-import { protectAnnotation } from '@flotilla/core';
-import type { Deletion, Member, Placement, Tombstone, Work } from '@flotilla/store';
+import { someOf, type Hold, type ObjectKey } from '@flotilla/core';
+import type { Placement, Work } from '@flotilla/store';
+import type { Alarm } from '../context.ts';
+import type { Intent } from './intent.ts';
 
-/** One template on one cluster. */
+/** A change to one template on one cluster, and what bears on it. */
 export interface Situation {
-  /** Those that name this cluster. Absent if the template has no binding. */
-  placements: Placement[] | undefined;
+  cluster: string;
+  change: Exclude<Intent, { action: 'hold' }>;
   work: Work | undefined;
-  /** Of the very template that the Work was made from. */
-  deletion: Deletion | undefined;
-  /** The cluster is being unjoined. */
-  leaving: Member['leaving'];
-  protected: boolean;
+  placements: readonly Placement[];
+  /** Why nothing may be written here. */
+  suspension: string | undefined;
+  /** What the policy waits for before it sends anything. */
+  missing: string | undefined;
+  /** The template's copy on another cluster. */
+  copyOn: (cluster: string) => 'healthy' | 'unhealthy' | 'unreachable' | 'none';
+  /** A cluster that is to get the template, or more of its replicas, and is held. */
+  blockedGainer: () => string | undefined;
+  /** Whether pods that this policy has on the cluster may need the template. */
+  isNeededUnder: (policy: ObjectKey) => boolean;
+  alarm: Alarm;
 }
 
-export type Verdict =
-  | { action: 'write'; overwrite: boolean }
-  | { action: 'tombstone'; tombstone: Tombstone }
-  | { action: 'hold'; reason: string };
+type Rule = (situation: Situation) => Hold | undefined;
 
-/** Stands between what is wanted and what is released. No Work is written or tombstoned but by its word. */
-export function gate({ placements, work, deletion, leaving, protected: isProtected }: Situation): Verdict {
-  if (work?.tombstone) return { action: 'hold', reason: 'the earlier copy is still being removed' };
+const earlierCopyIsGone: Rule = ({ work }) =>
+  work?.tombstone && { kind: 'Removing', reason: 'the earlier copy is still being removed' };
 
-  if (deletion ? deletion.orphan : leaving === 'orphan') {
-    return {
-      action: 'tombstone',
-      tombstone: { keep: deletion ? 'it was deleted with --orphan' : 'the cluster was unjoined', unmark: true },
-    };
+const notSuspended: Rule = ({ suspension }) => (suspension ? { kind: 'Suspended', reason: suspension } : undefined);
+
+const prerequisitesExist: Rule = ({ missing, change }) =>
+  missing && (change.action === 'write' || change.cause === 'dropped')
+    ? { kind: 'Prerequisite', reason: missing }
+    : undefined;
+
+/** The purge mode Directly is for a workload that must not run twice. A cluster that is down cannot be waited for. */
+const predecessorIsGone: Rule = ({ change, cluster, placements, copyOn }) => {
+  if (!placements.some(({ departures }) => departures)) return undefined;
+  const isWanted = (other: string) => placements.some(({ targets }) => targets.some((one) => one.cluster === other));
+  const running = placements
+    .flatMap(({ departures = [] }) => departures)
+    .filter(({ purge, to }) => change.action === 'write' && purge === 'Directly' && to.includes(cluster))
+    .filter((departure) => !isWanted(departure.cluster))
+    .find((departure) => copyOn(departure.cluster) === 'healthy' || copyOn(departure.cluster) === 'unhealthy');
+  return running && { kind: 'Replacement', reason: `its copy on ${running.cluster} must be gone first` };
+};
+
+/** What one cluster gives up, another must be able to take. */
+const gainersAreFree: Rule = ({ change, work, blockedGainer }) => {
+  const givesUp =
+    change.action === 'write' ? (change.content.share ?? Infinity) < (work?.share ?? 0) : change.cause === 'dropped';
+  const gainer = givesUp && blockedGainer();
+  return gainer ? { kind: 'Replacement', reason: `${gainer}, which is to take over, is held` } : undefined;
+};
+
+const podsHaveLeft: Rule = ({ change, placements, isNeededUnder }) => {
+  const departure = change.action === 'remove' ? change.departure : undefined;
+  const left = departure && placements.find(({ departures }) => departures?.includes(departure));
+  return left && isNeededUnder(left.policy)
+    ? { kind: 'Replacement', reason: `${departure.reason}, but a workload of its policy is still there` }
+    : undefined;
+};
+
+const replacementIsHealthy: Rule = ({ change, placements, copyOn, alarm }) => {
+  const departure = change.action === 'remove' ? change.departure : undefined;
+  if (departure?.purge === 'Never') {
+    return { kind: 'Retained', reason: `${departure.reason}, and the purge mode is Never; a rebalance removes it` };
   }
-  const keep = (deletion?.protected ?? isProtected) ? `it is protected by ${protectAnnotation}` : undefined;
-  const remove: Verdict = { action: 'tombstone', tombstone: { keep } };
-  if (deletion ?? leaving) return remove;
-  if (placements?.length === 0) return remove;
-  const active = placements?.filter(({ orphanedAt }) => orphanedAt === undefined) ?? [];
-  if (active.length === 0) return { action: 'hold', reason: 'the policy that put it there is gone' };
-  return { action: 'write', overwrite: active.some(({ overwrite }) => overwrite) };
+  if (departure?.purge !== 'Gracefully') return undefined;
+  const targets = placements.flatMap((placement) => placement.targets.map(({ cluster }) => cluster));
+  const replacements = departure.to.filter((cluster) => targets.includes(cluster));
+  const isHealthy = (cluster: string) => copyOn(cluster) === 'healthy';
+  // Where no cluster took its place, one healthy copy shows that it is not the last that works.
+  if (replacements.length > 0 ? replacements.every(isHealthy) : targets.some(isHealthy)) return undefined;
+  if (departure.deadline !== undefined && alarm.hasCome(departure.deadline)) return undefined;
+  const awaited = replacements.length > 0 ? replacements.filter((cluster) => !isHealthy(cluster)) : targets;
+  return { kind: 'Replacement', reason: `${departure.reason}, and it is not yet healthy on ${someOf(awaited)}` };
+};
+
+/** The brake judges all the removals of a change together, so this hold lasts only until the round has them all. */
+export const unjudged: Hold = { kind: 'Brake', reason: 'the deletion brake has yet to judge its removal' };
+
+export function brakeHold({ change, work }: Pick<Situation, 'change' | 'work'>): Hold | undefined {
+  if (change.action !== 'remove' || !change.brake || change.tombstone.keep) return undefined;
+  if (!work || work.options.strategy === 'ReadOnly') return undefined;
+  if (work.brake?.verdict !== 'held') return work.brake ? undefined : unjudged;
+  return { kind: 'Brake', reason: `${work.brake.reason}, and that needs a confirmation; see flotilla holds list` };
+}
+
+const rules = [
+  earlierCopyIsGone,
+  notSuspended,
+  prerequisitesExist,
+  predecessorIsGone,
+  gainersAreFree,
+  podsHaveLeft,
+  replacementIsHealthy,
+  brakeHold,
+];
+
+/** Stands between what is wanted and what is released: no Work gets new content or a tombstone while it holds. */
+export function gate(situation: Situation): Hold | undefined {
+  for (const rule of rules) {
+    const hold = rule(situation);
+    if (hold) return hold;
+  }
+  return undefined;
 }

@@ -1,22 +1,40 @@
 import { sameJson } from '@flotilla/core';
-import type { Work } from '@flotilla/store';
+import { needsOf, type Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
 
-export type WorkContent = Pick<Work, 'cluster' | 'template' | 'templateUid' | 'revision' | 'options'>;
+export type WorkContent = Pick<
+  Work,
+  'cluster' | 'template' | 'templateUid' | 'revision' | 'options' | 'dependencies' | 'share'
+>;
 
 export interface SavedWork {
   outcome: 'created' | 'updated' | 'unchanged';
   work: Work;
 }
 
+export function hasContent(work: Work, { templateUid, revision, options, dependencies, share }: WorkContent): boolean {
+  return (
+    work.templateUid === templateUid &&
+    work.revision === revision &&
+    work.share === share &&
+    sameJson(work.options, options) &&
+    sameJson(work.dependencies && { ...work.dependencies, former: undefined }, dependencies)
+  );
+}
+
 /** The one place where a Work gets its permanent ID. */
 export function saveWork(context: Context, existing: Work | undefined, content: WorkContent): SavedWork {
   if (!existing) {
-    return { outcome: 'created', work: { id: context.newId(), generation: 1, createdAt: context.now, ...content } };
+    const work = Object.assign({ id: context.newId(), generation: 1, createdAt: context.now }, content);
+    return { outcome: 'created', work };
   }
-  const { templateUid, revision, options } = existing;
-  if (templateUid === content.templateUid && revision === content.revision && sameJson(options, content.options)) {
-    return { outcome: 'unchanged', work: existing };
-  }
-  return { outcome: 'updated', work: { ...existing, ...content, generation: existing.generation + 1 } };
+  if (hasContent(existing, content)) return { outcome: 'unchanged', work: existing };
+  const former = needsOf(existing).filter((key) => !content.dependencies?.needs.includes(key));
+  const dependencies = content.dependencies && { ...content.dependencies, ...(former.length > 0 && { former }) };
+  const generation = existing.generation + 1;
+  const mayBeAdopted = existing.mayBeAdopted ?? (existing.options.overwrite || undefined);
+  return {
+    outcome: 'updated',
+    work: { ...existing, ...content, dependencies, generation, mayBeAdopted, brake: undefined },
+  };
 }

@@ -1,6 +1,9 @@
 import { Fault, messageOf, sleep } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
+import { isRefusal, redisTrouble } from '../redis/faults.ts';
 import { Draft } from './draft.ts';
-import { emptyHead, type Entry, type Head, type Journal } from './journal.ts';
+import { emptyHead, type Head, type Journal, type Step } from './journal.ts';
+import { Lineage, lostSince } from './lineage.ts';
 import type { Change, Reader } from './reader.ts';
 import { Snapshot } from './snapshot.ts';
 
@@ -9,6 +12,8 @@ export interface Subscriber {
   changed(changes: readonly Change[]): void;
   /** Called when the whole state was read anew, and may have gone back in time. */
   reset(): void;
+  /** Called when rows that a failover of Redis had lost were written back. `current` is as it was. */
+  repaired?(rows: number): void;
 }
 
 interface Waiter {
@@ -22,6 +27,9 @@ interface Transaction {
   reject(error: unknown): void;
 }
 
+/** The shortest turn that a hub claims, and how often another looks whether it has ended. */
+const turnMs = { least: 1000, poll: 5 };
+
 /**
  * The hub's objects, bindings and Works: stored in Redis, and mirrored here so that a decision reads without waiting.
  * Transactions are serializable. Those that arrive during one commit share the next.
@@ -32,6 +40,7 @@ export class Catalog {
   #transactions: Transaction[] = [];
   #readers: Waiter[] = [];
   #busy = false;
+  readonly #lineage = new Lineage();
   readonly #subscribers = new Set<Subscriber>();
 
   constructor(private readonly journal: Journal) {}
@@ -84,72 +93,93 @@ export class Catalog {
   }
 
   async #round(): Promise<void> {
-    const readers = this.#readers.splice(0);
     const transactions = this.#transactions.splice(0);
     let sent = false;
     try {
-      for (let lost = 0; ; lost++) {
-        while ((await this.journal.watchHead()).commit !== this.#head.commit) await this.#catchUp();
-        for (const reader of readers) reader.resolve();
+      // One that has lost a race claims the next turn, for twice as long as it needed, so no busy hub can starve it.
+      for (let claimMs = 0; ;) {
+        if (claimMs > 0) await this.journal.claimTurn(claimMs);
+        const state = await this.#synchronize();
+        if (transactions.length === 0) return;
+        if (state !== 'free') {
+          if (state === 'taken') await sleep(turnMs.poll);
+          claimMs ||= turnMs.least;
+          continue;
+        }
 
+        const startedAt = performance.now();
         const draft = new Draft(this.#snapshot);
         const answers = transactions.map((transaction) => transaction.run(draft));
         const changes = draft.changes();
+        const step = { head: { commit: uuid(), version: draft.version }, entries: changes };
         sent = changes.length > 0;
-        const head = sent ? await this.journal.commit(this.#head, changes, draft.version) : this.#head;
-        if (head) {
-          this.#advance(head, changes);
+        if (!sent || (await this.journal.commit(this.#head, step))) {
+          if (sent) this.#advance(step, changes);
           for (const answer of answers) answer();
           return;
         }
         sent = false;
-        await sleep(Math.random() * Math.min(2 ** lost, 50));
+        claimMs = turnMs.least + 2 * (performance.now() - startedAt);
       }
     } catch (error) {
-      const fault = error instanceof Fault ? error : redisFault(error, sent);
-      for (const waiter of [...readers, ...transactions]) waiter.reject(fault);
+      const fault = this.#toFault(error, sent);
+      for (const waiter of [...this.#readers.splice(0), ...transactions]) waiter.reject(fault);
+    } finally {
+      await this.journal.endTurn();
     }
   }
 
-  async #catchUp(): Promise<void> {
-    const recent = this.#head === emptyHead ? undefined : await this.journal.readSince(this.#head);
-    if (recent) return this.#advance(recent.head, this.#toChanges(recent.entries, recent.head));
+  /** Catches up, answers the readers, and tells whether a commit may follow at once. */
+  async #synchronize(): Promise<'free' | 'taken' | 'moved'> {
+    const { length } = this.#readers;
+    const { head, mustYield } = await this.journal.watchHead();
+    const hasMoved = head.commit !== this.#head.commit;
+    if (!hasMoved) this.#lineage.confirmedBy(this.journal.redis);
+    else if (this.#lineage.wasCutAt(head, this.journal.redis)) await this.#writeBack(head);
+    else await this.#catchUp();
+    for (const reader of this.#readers.splice(0, length)) reader.resolve();
+    if (hasMoved) return 'moved';
+    return mustYield ? 'taken' : 'free';
+  }
 
-    const { head, entries } = await this.journal.readAll();
+  /** Brings a new master up to this mirror's own head, so that the history goes on as if nothing had been lost. */
+  async #writeBack(stale: Head): Promise<void> {
+    const entries = lostSince((await this.journal.readAll()).entries, this.#snapshot);
+    if (!(await this.journal.commit(stale, { head: this.#head, entries }))) return;
+    for (const subscriber of this.#subscribers) subscriber.repaired?.(entries.length);
+  }
+
+  async #catchUp(): Promise<void> {
+    const steps = this.#head === emptyHead ? undefined : await this.journal.readSince(this.#head);
+    if (steps) return steps.forEach((step) => this.#advance(step, this.#toChanges(step)));
+
+    const all = await this.journal.readAll();
     this.#snapshot = new Snapshot();
-    for (const { table, key, row } of entries) this.#snapshot.set(table, key, row);
-    this.#advance(head, []);
+    for (const { table, key, after } of all.entries) this.#snapshot.set(table, key, after);
+    this.#lineage.clear();
+    this.#advance(all, []);
     for (const subscriber of this.#subscribers) subscriber.reset();
   }
 
-  #toChanges(entries: Entry[], head: Head): Change[] {
-    // A deleted row leaves no version behind. The log's earliest is safe: a watch that resumes from it misses nothing.
-    const deletedAt = Math.min(this.#head.version + 1, head.version);
-    const changes = entries.map(({ table, key, row }) => {
-      return {
-        table,
-        key,
-        version: row?.version ?? deletedAt,
-        before: this.#snapshot.get(table, key),
-        after: row,
-      } as Change;
-    });
-    return changes.filter(({ before, after }) => before ?? after).sort((a, b) => a.version - b.version);
+  #toChanges({ entries }: Step): Change[] {
+    return entries
+      .map((entry) => ({ ...entry, before: this.#snapshot.get(entry.table, entry.key) }) as Change)
+      .filter(({ before, after }) => before ?? after)
+      .sort((a, b) => a.version - b.version);
   }
 
-  #advance(head: Head, changes: readonly Change[]): void {
+  #advance({ head, through = [] }: Step, changes: readonly Change[]): void {
     for (const { table, key, after } of changes) this.#snapshot.set(table, key, after);
     this.#head = head;
     this.#snapshot.version = head.version;
+    this.#lineage.add([...through, head.commit]);
     if (changes.length > 0) for (const subscriber of this.#subscribers) subscriber.changed(changes);
   }
-}
 
-function redisFault(error: unknown, sent: boolean): Fault {
-  const refused = error instanceof Error && error.name === 'ReplyError';
-  const cause = refused
-    ? `Redis refused the hub: ${messageOf(error)}`
-    : `The hub cannot use Redis (${messageOf(error)}).`;
-  const effect = sent && !refused ? 'The change is stored whole or not at all' : 'Nothing was stored';
-  return new Fault('ServiceUnavailable', `${cause} ${effect}; try again once Redis is well.`);
+  #toFault(error: unknown, sent: boolean): Fault {
+    if (error instanceof Fault) return error;
+    const cause = redisTrouble(error, this.journal.redis) ?? `The hub cannot use Redis (${messageOf(error)})`;
+    const effect = sent && !isRefusal(error) ? 'The change is stored whole or not at all' : 'Nothing was stored';
+    return new Fault('ServiceUnavailable', `${cause}. ${effect}; try again once Redis is well.`);
+  }
 }

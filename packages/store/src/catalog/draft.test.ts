@@ -23,14 +23,32 @@ test('reads see its own writes first, fall through to the base, and leave the ba
   expect(base.terms('events', 'template')).toEqual(['a', 'b', 'c']);
 });
 
-test('writes to one row fold into their net effect', () => {
-  const { draft } = draftOver({ id: 'remade', template: 'old' }, { id: 'edited', template: 'old' });
-  for (const id of ['fleeting', 'edited']) draft.put('events', { id, template: 'new' });
-  for (const id of ['fleeting', 'edited', 'remade']) draft.delete('events', id);
-  draft.put('events', { id: 'remade', template: 'new' });
+const put = (template) => (draft) => draft.put('events', { id: 'row', template });
+const remove = (draft) => draft.delete('events', 'row');
 
-  expect(draft.changes().map(({ key, before, after }) => [key, before?.template, after?.template])).toEqual([
-    ['edited', 'old', undefined],
-    ['remade', 'old', 'new'],
-  ]);
+test.each([
+  ['create, then modify, is a create', undefined, [put('a'), put('b')], [[undefined, 'b']]],
+  ['create, then delete, is nothing', undefined, [put('a'), remove], []],
+  ['modify, then delete, is a delete', 'old', [put('a'), remove], [['old', undefined]]],
+  ['delete, then create, is a modify', 'old', [remove, put('a')], [['old', 'a']]],
+  ['modify twice is one modify', 'old', [put('a'), put('b')], [['old', 'b']]],
+  ['modify, then modify back, is nothing', 'old', [put('a'), put('old')], []],
+  ['a delete of what is not there is nothing', undefined, [remove], []],
+])('%s', (_name, original, writes, net) => {
+  const rows = original ? [{ id: 'row', template: original }] : [];
+  const [direct, layered] = [draftOver(...rows).draft, draftOver(...rows).draft];
+  for (const write of writes) {
+    write(direct);
+    const upper = new Draft(layered);
+    write(upper);
+    layered.absorb(upper);
+  }
+
+  const last = net.length > 0 ? net[0][1] : original;
+  for (const draft of [direct, layered]) {
+    expect(draft.changes().map(({ before, after }) => [before?.template, after?.template])).toEqual(net);
+    expect(draft.get('events', 'row')?.template).toBe(last);
+    expect(draft.all('events').map(({ template }) => template)).toEqual(last ? [last] : []);
+    expect(draft.terms('events', 'template')).toEqual(last ? [last] : []);
+  }
 });

@@ -1,3 +1,4 @@
+import { sameJson } from '@flotilla/core';
 import type { Change, Reader, Write } from './reader.ts';
 import { Snapshot } from './snapshot.ts';
 import { tables, type IndexName, type Row, type Stored, type TableName } from './tables.ts';
@@ -10,7 +11,8 @@ export function rowField(table: TableName, key: string): string {
 export class Draft implements Reader {
   version: number;
   readonly #written = new Snapshot();
-  readonly #changes = new Map<string, Change>();
+  /** By table, then by key. */
+  readonly #changes = new Map<TableName, Map<string, Change>>();
 
   constructor(private readonly base: Reader) {
     this.version = base.version;
@@ -21,7 +23,9 @@ export class Draft implements Reader {
   }
 
   find<T extends TableName>(table: T, index: IndexName<T>, term: string): Stored<T>[] {
-    return this.#untouched(table, this.base.find(table, index, term)).concat(this.#written.find(table, index, term));
+    const below = this.base.find(table, index, term);
+    if (!this.#changes.has(table)) return below;
+    return this.#untouched(table, below).concat(this.#written.find(table, index, term));
   }
 
   all<T extends TableName>(table: T): Stored<T>[] {
@@ -31,17 +35,22 @@ export class Draft implements Reader {
   terms<T extends TableName>(table: T, index: IndexName<T>): string[] {
     const terms = new Set([...this.base.terms(table, index), ...this.#written.terms(table, index)]);
     const emptied = new Set<string>();
-    for (const change of this.#changes.values()) {
-      const before = change.table === table && this.base.get(table, change.key);
+    for (const key of this.#changes.get(table)?.keys() ?? []) {
+      const before = this.base.get(table, key);
       if (before) for (const term of tables[table].indexes[index](before)) emptied.add(term);
     }
     return [...terms].filter((term) => !emptied.has(term) || this.find(table, index, term).length > 0);
   }
 
   put<T extends TableName>(table: T, row: Row<T>): Stored<T> {
-    const stored = { ...row, version: ++this.version };
+    const stored = Object.assign({}, row, { version: ++this.version });
     this.#record(table, tables[table].keyOf(row), stored, this.version);
     return stored;
+  }
+
+  /** Stores a row from a backup under the version that it had. */
+  reinstate<T extends TableName>(table: T, row: Stored<T>): void {
+    this.#record(table, tables[table].keyOf(row), row, ++this.version);
   }
 
   delete(table: TableName, key: string): void {
@@ -61,23 +70,29 @@ export class Draft implements Reader {
     this.version = upper.version;
   }
 
-  /** The net effect on each row against the reader below, in order of version. */
+  /** The net effect on each row against the reader below, in order of version. A write that was undone has none. */
   changes(): Change[] {
-    return [...this.#changes.values()].filter(({ before, after }) => before ?? after);
+    const changes: Change[] = [];
+    for (const ofTable of this.#changes.values())
+      for (const change of ofTable.values()) if (change.before ?? change.after) changes.push(change);
+    return changes.sort((a, b) => a.version - b.version);
   }
 
   #record<T extends TableName>(table: T, key: string, after: Stored<T> | undefined, version: number): void {
-    const change: Change<T> = { table, key, version, before: this.base.get(table, key), after };
-    this.#written.set(table, key, after);
-    this.#changes.delete(rowField(table, key));
-    this.#changes.set(rowField(table, key), change as Change);
+    const before = this.base.get(table, key);
+    const ofTable = this.#changes.get(table) ?? new Map<string, Change>();
+    const isUndone = before && after && ofTable.has(key) && sameJson(before, { ...after, version: before.version });
+    const change: Change<T> = { table, key, version, before, after };
+    this.#written.set(table, key, isUndone ? undefined : after);
+    if (isUndone) ofTable.delete(key);
+    else this.#changes.set(table, ofTable.set(key, change as Change));
   }
 
   #touched(table: TableName, key: string): boolean {
-    return this.#changes.size > 0 && this.#changes.has(rowField(table, key));
+    return this.#changes.get(table)?.has(key) ?? false;
   }
 
   #untouched<T extends TableName>(table: T, rows: Stored<T>[]): Stored<T>[] {
-    return this.#changes.size === 0 ? rows : rows.filter((row) => !this.#touched(table, tables[table].keyOf(row)));
+    return this.#changes.has(table) ? rows.filter((row) => !this.#touched(table, tables[table].keyOf(row))) : rows;
   }
 }

@@ -1,11 +1,13 @@
 import { Fault } from '@flotilla/core';
-import type { Redis } from 'ioredis';
 import { v4 as uuid } from 'uuid';
 import type { Codec } from '../codec.ts';
 import { hubKeys, storeFormat } from '../layout.ts';
+import { releaseLease } from '../members/scripts/release-lease.ts';
 import { chunks, execute, replies } from '../redis/connect.ts';
+import type { Connection } from '../redis/connection.ts';
 import { rowField } from './draft.ts';
-import type { Change } from './reader.ts';
+import { claimTurn } from './scripts/claim-turn.ts';
+import { readLog } from './scripts/read-log.ts';
 import { isTableName, tables, type Stored, type TableName } from './tables.ts';
 
 /** The latest commit. An empty store's is `emptyHead`. */
@@ -20,22 +22,41 @@ export const emptyHead: Head = { commit: '', version: 0 };
 export interface Entry {
   table: TableName;
   key: string;
-  row: Stored<TableName> | undefined;
+  after?: Stored<TableName>;
+  /** Of the write or the deletion. */
+  version: number;
 }
 
-type HeadFields = Partial<Record<'format' | 'keyId' | 'hub' | 'commit' | 'version', string>>;
+/** Entries that lead to a head: one commit, or several in one. */
+export interface Step {
+  head: Head;
+  entries: readonly Entry[];
+  /** The commits on the way, if there are several. */
+  through?: string[];
+}
+
+interface LoggedCommit extends Head {
+  parent: string;
+  rows: string[];
+  versions: number[];
+}
+
+type HeadFields = Partial<Record<'format' | 'keyId' | 'handover' | 'hub' | 'commit' | 'version', string>>;
 
 const loggedCommits = 200;
 
+/** A commit up to this size is logged with its rows, so that other hubs' watches see each step. */
+const loggedTextLength = 32 * 1024;
+
 /** Refuses a store that this release or this key must not touch. */
-export function checkHead({ format, keyId }: HeadFields, codec: Codec): void {
+export function checkHead({ format, keyId, handover }: HeadFields, codec: Codec): void {
   if (Number(format ?? storeFormat) > storeFormat) {
     throw new Fault(
       'BadRequest',
       `The data in Redis has format ${format}, and this Flotilla reads up to ${storeFormat}. Upgrade it.`,
     );
   }
-  if (keyId) codec.requireKey(keyId);
+  if (keyId) codec.follow(keyId, handover);
 }
 
 /**
@@ -43,63 +64,95 @@ export function checkHead({ format, keyId }: HeadFields, codec: Codec): void {
  * none, together with the log entry that marks them as changed. It is refused unless the head is still the one watched.
  */
 export class Journal {
+  /** Signs this process's announcements, and its claim to the turn. */
+  readonly id = uuid();
+  #hasTurn = false;
+
   /** @param redis A connection for this alone, since WATCH is the connection's. */
   constructor(
-    private readonly redis: Redis,
+    readonly redis: Connection,
     private readonly codec: Codec,
     private readonly hubName: string,
   ) {}
 
-  async watchHead(): Promise<Head> {
-    const watch = this.redis.pipeline().unwatch().watch(hubKeys.head).hgetall(hubKeys.head);
-    const [, , fields] = await replies<[string, string, HeadFields]>(watch);
-    return this.#toHead(fields);
+  /** `mustYield` says that another hub has claimed the next commit. */
+  async watchHead(): Promise<{ head: Head; mustYield: boolean }> {
+    const watch = this.redis.pipeline().unwatch().watch(hubKeys.head).hgetall(hubKeys.head).get(hubKeys.turn);
+    const [, , fields, turn] = await replies<[string, string, HeadFields, string | null]>(watch);
+    this.#hasTurn = turn === this.id;
+    return { head: this.#toHead(fields), mustYield: turn !== null && !this.#hasTurn };
   }
 
-  /** Call it with no wait after `watchHead`. Gives the new head, or nothing if another commit came first. */
-  async commit(parent: Head, changes: readonly Change[], version: number): Promise<Head | undefined> {
-    const head = { commit: uuid(), version };
+  /** Asks the other hubs to hold their commits for this long, or until `endTurn`. Safety does not rest on it. */
+  async claimTurn(ms: number): Promise<void> {
+    await claimTurn(this.redis, [hubKeys.turn], [this.id, Math.round(ms)]);
+  }
+
+  /** It never fails, since a turn also ends by itself. */
+  async endTurn(): Promise<void> {
+    if (this.#hasTurn) await releaseLease(this.redis, [hubKeys.turn], [this.id]).catch(() => {});
+    this.#hasTurn = false;
+  }
+
+  /** Call it with no idle wait after `watchHead`, in which the connection could be replaced. False if another commit came first. */
+  async commit(parent: Head, { head, entries }: Step): Promise<boolean> {
+    const rows = entries.map(({ table, key }) => rowField(table, key));
+    const texts = entries.map(({ table, after }) => (after ? this.#encode(table, after) : ''));
     const transaction = this.redis.multi();
-    for (const chunk of chunks(changes)) {
-      const puts = chunk.flatMap(({ table, key, after }) =>
-        after ? [rowField(table, key), this.#encode(table, after)] : [],
-      );
-      const deletes = chunk.flatMap(({ table, key, after }) => (after ? [] : rowField(table, key)));
+    for (const chunk of chunks(rows.map((field, at) => [field, texts[at] ?? ''] as const))) {
+      const puts = chunk.filter(([, text]) => text).flat();
+      const deletes = chunk.flatMap(([field, text]) => (text ? [] : field));
       if (puts.length > 0) transaction.hset(hubKeys.rows, ...puts);
       if (deletes.length > 0) transaction.hdel(hubKeys.rows, ...deletes);
     }
-    const entry = { parent: parent.commit, rows: changes.map(({ table, key }) => rowField(table, key)) };
+    const logged: LoggedCommit = { ...head, parent: parent.commit, rows, versions: entries.map((one) => one.version) };
+    const isSmall = texts.reduce((sum, text) => sum + text.length, 0) <= loggedTextLength;
+    const fields = ['entry', JSON.stringify(logged), 'texts', isSmall ? JSON.stringify(texts) : ''];
     transaction
-      .xadd(hubKeys.log, 'MAXLEN', loggedCommits, `${version}-0`, 'entry', JSON.stringify(entry))
-      .hset(hubKeys.head, { format: storeFormat, keyId: this.codec.keyId, hub: this.hubName, ...head });
-    return (await execute(transaction)) && head;
+      .xadd(hubKeys.log, 'MAXLEN', loggedCommits, `${head.version}-0`, ...fields)
+      .hset(hubKeys.head, { format: storeFormat, keyId: this.codec.keyId, hub: this.hubName, ...head })
+      .publish(hubKeys.log, this.id);
+    return (await execute(transaction)) !== undefined;
   }
 
-  async readAll(): Promise<{ head: Head; entries: Entry[] }> {
-    await this.redis.unwatch();
-    const read = this.redis.multi().hgetall(hubKeys.head).hgetall(hubKeys.rows);
-    const [fields, rows] = await replies<[HeadFields, Record<string, string>]>(read);
-    const head = this.#toHead(fields);
-    return { head, entries: Object.entries(rows).flatMap(([field, text]) => this.#toEntry(field, text)) };
+  /** It uses no MULTI, which a full Redis may refuse. */
+  async readAll(): Promise<Step> {
+    for (;;) {
+      const read = this.redis.pipeline().hgetall(hubKeys.head).hgetall(hubKeys.rows).hget(hubKeys.head, 'commit');
+      const [fields, rows, commit] = await replies<[HeadFields, Record<string, string>, string | null]>(read);
+      if ((commit ?? undefined) !== fields.commit) continue;
+      const head = this.#toHead(fields);
+      return {
+        head,
+        entries: Object.entries(rows).flatMap(([field, text]) => this.#toEntry(field, text, head.version)),
+      };
+    }
   }
 
   /** What others changed after `known`, or nothing if the log does not lead on from it: Redis was emptied or restored. */
-  async readSince(known: Head): Promise<{ head: Head; entries: Entry[] } | undefined> {
-    await this.redis.unwatch();
-    for (;;) {
-      const readLog = this.redis.multi().hgetall(hubKeys.head).xrange(hubKeys.log, `(${known.version}-0`, '+');
-      const [fields, log] = await replies<[HeadFields, [string, [string, string]][]]>(readLog);
-      const commits = log.map(([, [, entry]]) => this.codec.decode<{ parent: string; rows: string[] }>(entry));
-      if (commits[0]?.parent !== known.commit) return undefined;
+  async readSince(known: Head): Promise<Step[] | undefined> {
+    const [log, present] = await readLog(this.redis, [hubKeys.log, hubKeys.rows], [known.version]);
+    const commits = log.map(([, [, entry, , texts]]) => ({ ...(JSON.parse(entry) as LoggedCommit), texts }));
+    if (commits[0]?.parent !== known.commit) return undefined;
 
-      const touched = [...new Set(commits.flatMap(({ rows }) => rows))];
-      const readRows = this.redis.multi().hget(hubKeys.head, 'commit');
-      for (const chunk of chunks(touched)) readRows.hmget(hubKeys.rows, ...chunk);
-      const [commit, ...parts] = await replies<[string, ...(string | null)[][]]>(readRows);
-      if (commit !== fields.commit) continue;
-      const texts = parts.flat();
-      return { head: this.#toHead(fields), entries: touched.flatMap((field, at) => this.#toEntry(field, texts[at])) };
+    const steps: Step[] = [];
+    const merged = new Map<string, number | undefined>();
+    for (const [index, { commit, version, rows, versions, texts }] of commits.entries()) {
+      const head = { commit, version };
+      if (texts && merged.size === 0) {
+        const bodies = JSON.parse(texts) as string[];
+        steps.push({
+          head,
+          entries: rows.flatMap((field, at) => this.#toEntry(field, bodies[at], versions[at] ?? version)),
+        });
+        continue;
+      }
+      rows.forEach((field, at) => merged.set(field, versions[at]));
+      if (index < commits.length - 1) continue;
+      const entries = present.flatMap(([field, text]) => this.#toEntry(field, text, merged.get(field) ?? version));
+      steps.push({ head, entries, through: commits.slice(steps.length, index).map((one) => one.commit) });
     }
+    return steps;
   }
 
   #toHead(fields: HeadFields): Head {
@@ -117,11 +170,10 @@ export class Journal {
     return this.codec.encode(row, tables[table].sealed?.(row) ?? false);
   }
 
-  #toEntry(field: string, text: string | null | undefined): Entry[] {
+  #toEntry(field: string, text: string | undefined, deletedAt: number): Entry[] {
     const table = field.slice(0, field.indexOf(':'));
     if (!isTableName(table)) return [];
-    return [
-      { table, key: field.slice(table.length + 1), row: text ? this.codec.decode<Stored<TableName>>(text) : undefined },
-    ];
+    const after = text ? this.codec.decode<Stored<TableName>>(text) : undefined;
+    return [{ table, key: field.slice(table.length + 1), after, version: after?.version ?? deletedAt }];
   }
 }

@@ -1,9 +1,33 @@
-import type { KindInfo, MemberAccess, ObjectKey, Resource, Scale } from '@flotilla/core';
+import type {
+  BrakeSettings,
+  Capacity,
+  Health,
+  Hold,
+  KindInfo,
+  MemberAccess,
+  ObjectKey,
+  PropagationTerms,
+} from '@flotilla/core';
+import type { Resource, Scale, SuspensionScope } from '@flotilla/core';
 import type { MemberAddress } from '../layout.ts';
 import type { Heartbeat, Report, Tombstone, WorkOptions } from '../members/messages.ts';
 
-/** Which fields each writer set last. A field belongs to the entry with the longest path that leads to it. */
-export type Ownership = { manager: string; paths: string[][] }[];
+/** A set of an object's fields, as `fieldsV1` in Kubernetes' `managedFields`. */
+export interface FieldSet {
+  [step: string]: FieldSet;
+}
+
+/** One writer of an object, and the fields that it owns. */
+export interface FieldManager {
+  manager: string;
+  /** It writes by server-side apply. */
+  applied?: true;
+  subresource?: string;
+  /** When it last changed something. Absent for the write that created the object. */
+  at?: number;
+  /** Absent if it has just what no other manager has. */
+  fields?: FieldSet;
+}
 
 /** A template, a policy or a Cluster: the body as it was written, and beside it what the hub knows. */
 export interface StoredObject {
@@ -16,12 +40,16 @@ export interface StoredObject {
   plural: string;
   /** The apply that last changed the body. */
   applyId: string;
-  ownership: Ownership;
+  /** That apply was an atomic one, and not one of a series of single writes. */
+  whole?: boolean;
+  ownership: FieldManager[];
   /** The body was read from a cluster, so it holds values that the cluster allocated. */
   exported: boolean;
   applications: string[];
   /** Its last apply asked to take over the object where it exists already. */
   adopt?: boolean;
+  /** A token with a namespace limit has had a hand in it, so it never leaves its namespace. */
+  confined?: boolean;
   /** On the policy that `--to` wrote: the application that it places. */
   places?: string;
 }
@@ -32,15 +60,38 @@ export interface Deletion {
   templateUid: string;
   applications: string[];
   protected: boolean;
+  /** How it came to be deleted: by its name, with its application, or by leaving that. */
+  by: 'name' | 'application' | 'prune';
+  whole?: boolean;
   /** The objects are to stay on the members, without the hub's marks. */
   orphan?: boolean;
+  /** The same, because its policy had `preserveResourcesOnDeletion`. */
+  preserved?: boolean;
+  /** The scheduler has seen it, and keeps some copy for now. Writing the template again takes the deletion back. */
+  held?: boolean;
+}
+
+/** How a pull cluster's agents sign in, to the hub and to Redis. */
+export interface PullAccess {
+  user: string;
+  password: string;
+  /** The password before the last join. The hub takes it until an agent has used the new one. */
+  formerPassword?: string;
+  /** The next agent to enrol says which cluster the name stands for. */
+  unbound?: boolean;
+  takeOver?: boolean;
 }
 
 /** What the hub keeps beside a Cluster object and shows to nobody. */
 export interface Member extends MemberAddress, Scale {
+  /** Empty until a pull cluster's agent has said which cluster it is on. */
   clusterUid: string;
-  access: MemberAccess;
+  /** A push cluster has this, and a pull cluster has `pull`. */
+  access?: MemberAccess;
+  pull?: PullAccess;
   dataKey: string;
+  /** The tokens before this one have yet to be revoked. */
+  hasOldTokens?: boolean;
   /** An unjoin is removing its objects, or the hub's marks on them. */
   leaving?: 'purge' | 'orphan';
 }
@@ -57,6 +108,15 @@ export interface MemberStatus extends Omit<Heartbeat, 'ready' | 'at'> {
   ready: 'True' | 'False' | 'Unknown';
   /** When `ready` took this value. */
   since: number;
+  /** On a cluster that was ready and is not: when it was last known to be. */
+  lastSeenAt?: number;
+}
+
+/** Apart from the status, since it changes with the member's pods, and no Work reads differently for that. */
+export interface MemberCapacity extends Capacity {
+  name: string;
+  /** Names the content. */
+  hash: string;
 }
 
 /** The kinds that a member serves. Members that serve the same kinds share one. */
@@ -65,33 +125,129 @@ export interface Discovery {
   kinds: KindInfo[];
 }
 
+/** A cluster that is to have a template. */
+export interface Target {
+  cluster: string;
+  /** Its share, where replicas are divided. */
+  replicas?: number;
+}
+
+/** An operator's order to write nothing, to the whole fleet, one cluster or one application. */
+export interface Suspension extends SuspensionScope {
+  since: number;
+}
+
+/** A cluster that a workload leaves by no change of its policy. Kept for as long as the Work there is. */
+export interface Departure {
+  cluster: string;
+  cause: 'Rescheduled' | 'Drained' | 'Tainted' | 'Down' | 'Unhealthy';
+  /** A clause, such as "it is being drained". */
+  reason: string;
+  since: number;
+  /** The share that it had. */
+  replicas?: number;
+  /** The clusters that take its place. */
+  to: string[];
+  /** The old copy goes after the new ones are healthy, before they start, never, or alongside. */
+  purge: 'Gracefully' | 'Directly' | 'Never' | 'Alongside';
+  /** When a graceful purge stops waiting. */
+  deadline?: number;
+}
+
 /** The clusters that one policy wants a template on. */
 export interface Placement {
   policy: ObjectKey;
   /** The application for which the policy speaks. */
   application?: string;
-  clusters: string[];
-  /** Take over an object on these clusters that this hub does not own. */
-  overwrite: boolean;
+  /** The policy's, as they are in effect. A lazy policy may have newer ones. */
+  terms: PropagationTerms;
+  targets: Target[];
+  /** The `affinityName` under which they were chosen. */
+  group?: string;
+  /** The template's replicas when they were. */
+  replicas?: number;
+  /** Why the terms cannot be met, so that the targets are those of before. */
+  unplaceable?: string;
+  departures?: Departure[];
+  /** Clusters that it should leave, and why it cannot. */
+  stranded?: { cluster: string; reason: string }[];
+  /** Clusters that it once had to leave. It does not go back by itself. */
+  avoided?: string[];
   /** The store's version when the policy was found gone. These clusters keep what they have, and get nothing new. */
   orphanedAt?: number;
+}
+
+/** What the deletion brake looks for in a removal: any excess, or just a Namespace, a CRD or a volume claim. */
+export type BrakeLevel = 'all' | 'precious';
+
+/** A removal that passed the brake, and counts for a while. */
+export interface Removal {
+  cluster: string;
+  template: ObjectKey;
+  at: number;
+}
+
+/** The hub that schedules, dispatches and collects. */
+export interface Leader {
+  name: 'leader';
+  hub: string;
+  /** Names this unbroken spell of leading. */
+  term: string;
+  since: number;
+}
+
+export interface Settings {
+  name: 'brake';
+  brake: BrakeSettings;
+}
+
+/** A cluster on which workloads need this template, or did while its Work there lasts. */
+export interface Requirement {
+  cluster: string;
+  /** No workload there needs it any more. */
+  lapsed?: boolean;
+  overwrite: boolean;
+  preserve: boolean;
+  /** A workload that needs it was left on the cluster, so it stays too. */
+  keep?: string;
+  /** For its removal when it lapses. Absent if the workloads were deleted by name, or edited. */
+  brake?: BrakeLevel;
 }
 
 /** Where a template is wanted. */
 export interface Binding {
   template: ObjectKey;
   templateUid: string;
-  /** The template's generation that was last released. */
+  /** The template's generation that was last decided. `holds` says where it was not released. */
   templateGeneration: number;
   apiVersion: string;
   uid: string;
   generation: number;
   createdAt: number;
-  state: 'Scheduled' | 'NoCluster' | 'Orphaned';
-  /** The policy that claimed the template or, once orphaned, that last did. */
-  policy: ObjectKey;
+  state: 'Scheduled' | 'NoCluster' | 'Orphaned' | 'Dormant';
+  /** The policy that claimed the template or, once orphaned, that last did. A mere dependency has none. */
+  policy?: ObjectKey;
   /** The claiming policy's, and those of other applications that share the template. */
   placements: Placement[];
+  required?: Requirement[];
+  /** The clusters that do not get what is wanted, for now. */
+  holds?: (Hold & { cluster: string })[];
+  /** The value of the policy's `schedulePriority`. */
+  priority?: number;
+  /** What it is to be decided again for, besides its own template and policies. */
+  watches?: string[];
+  /** A user asked for its replicas to be spread afresh. The scheduler clears this. */
+  rebalance?: boolean;
+}
+
+/** What a workload's Work brings along under `propagateDeps`. */
+export interface Dependencies {
+  needs: ObjectKey[];
+  /** Named by earlier content, which the member runs until this generation is applied. */
+  former?: ObjectKey[];
+  /** Its policy's `conflictResolution` and `preserveResourcesOnDeletion`, which they take on. */
+  overwrite: boolean;
+  preserve: boolean;
 }
 
 /** Content that Works release. It never changes, and is kept while a Work refers to it. */
@@ -112,13 +268,24 @@ export interface Work {
   createdAt: number;
   revision: string;
   options: WorkOptions;
-  tombstone?: Tombstone & { at: number; applications: string[] };
+  dependencies?: Dependencies;
+  /** The replicas that it was given, where they are divided. */
+  share?: number;
+  tombstone?: Tombstone & { at: number; applications: string[]; /** For its dependencies. */ brake?: BrakeLevel };
+  /** The deletion brake's word on the removal that is now wanted. */
+  brake?: { verdict: 'passed' | 'confirmed' } | { verdict: 'held'; id: string; reason: string; since: number };
   /** The agent's latest word, which may be about an earlier generation. */
   report?: Report;
   /** The UID of the object that it was last seen to have on the member. */
   memberUid?: string;
+  /** Some generation of it was allowed to take over an object, which may therefore be older than the Work. */
+  mayBeAdopted?: boolean;
   /** Some generation of it has reached the member. */
   everApplied?: boolean;
+  /** Since when this generation has been applied and not healthy. */
+  unhealthySince?: number;
+  /** It came from a backup, and went on from this generation and revision and, for a Job, this health. */
+  restored?: { generation: number; revision: string; jobHealth?: Health };
 }
 
 export interface TemplateEvent {

@@ -1,31 +1,37 @@
 import type { Reader } from './reader.ts';
-import { tables, type IndexName, type Row, type Stored, type TableName, type TableSpec } from './tables.ts';
+import { tables, type IndexName, type Stored, type TableName, type TableSpec } from './tables.ts';
+
+type Index = Map<string, Set<string>>;
+
+function enter(index: Index, terms: readonly string[], key: string): void {
+  for (const term of terms) if (!index.get(term)?.add(key)) index.set(term, new Set([key]));
+}
 
 class Table<T extends TableName> {
   readonly rows = new Map<string, Stored<T>>();
-  readonly #indexes = new Map<
-    string,
-    { termsOf: (row: Row<T>) => readonly string[]; keys: Map<string, Set<string>> }
-  >();
+  /** Each is built when it is first read, since a draft reads few of them. */
+  readonly #indexes = new Map<IndexName<T>, Index>();
 
-  constructor(spec: TableSpec<T>) {
-    for (const [name, termsOf] of Object.entries<(row: Row<T>) => readonly string[]>(spec.indexes)) {
-      this.#indexes.set(name, { termsOf, keys: new Map() });
-    }
-  }
+  constructor(private readonly spec: TableSpec<T>) {}
 
   index(name: IndexName<T>): ReadonlyMap<string, ReadonlySet<string>> {
-    return this.#indexes.get(name)?.keys ?? new Map();
+    const known = this.#indexes.get(name);
+    if (known) return known;
+    const index: Index = new Map();
+    for (const [key, row] of this.rows) enter(index, this.spec.indexes[name](row), key);
+    this.#indexes.set(name, index);
+    return index;
   }
 
   set(key: string, row: Stored<T> | undefined): void {
     const before = this.rows.get(key);
-    for (const { termsOf, keys } of this.#indexes.values()) {
+    for (const [name, index] of this.#indexes) {
+      const termsOf = this.spec.indexes[name];
       for (const term of before ? termsOf(before) : []) {
-        keys.get(term)?.delete(key);
-        if (keys.get(term)?.size === 0) keys.delete(term);
+        index.get(term)?.delete(key);
+        if (index.get(term)?.size === 0) index.delete(term);
       }
-      for (const term of row ? termsOf(row) : []) keys.set(term, (keys.get(term) ?? new Set<string>()).add(key));
+      if (row) enter(index, termsOf(row), key);
     }
     if (row) this.rows.set(key, row);
     else this.rows.delete(key);
@@ -42,8 +48,13 @@ export class Snapshot implements Reader {
   }
 
   find<T extends TableName>(table: T, index: IndexName<T>, term: string): Stored<T>[] {
-    const keys = this.#tables[table]?.index(index).get(term) ?? [];
-    return [...keys].flatMap((key) => this.get(table, key) ?? []);
+    const found: Stored<T>[] = [];
+    const rows = this.#tables[table];
+    for (const key of rows?.index(index).get(term) ?? []) {
+      const row = rows?.rows.get(key);
+      if (row) found.push(row);
+    }
+    return found;
   }
 
   all<T extends TableName>(table: T): Stored<T>[] {

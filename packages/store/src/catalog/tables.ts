@@ -4,21 +4,34 @@ import {
   kindKey,
   type GroupKind,
   type ObjectKey,
+  type Policy,
   type Resource,
   type ResourceSelector,
 } from '@flotilla/core';
+import type { AuditCursor, AuditRecord, Token } from './access-rows.ts';
+import type { Rollout, Staged } from './rollout-rows.ts';
 import type * as row from './rows.ts';
 
 interface Shapes {
-  objects: { row: row.StoredObject; index: 'kind' | 'kindInNamespace' | 'application' | 'selects' };
+  objects: { row: row.StoredObject; index: 'kind' | 'namespace' | 'kindInNamespace' | 'application' | 'selects' };
   deletions: { row: row.Deletion; index: 'template' };
   members: { row: row.Member; index: 'clusterUid' };
   formerMembers: { row: row.FormerMember; index: never };
   memberStatuses: { row: row.MemberStatus; index: 'kindsHash' };
+  capacities: { row: row.MemberCapacity; index: never };
   discoveries: { row: row.Discovery; index: never };
-  bindings: { row: row.Binding; index: 'policy' };
+  bindings: { row: row.Binding; index: 'policy' | 'watches' };
   revisions: { row: row.Revision; index: 'template' | 'kind' };
-  works: { row: row.Work; index: 'template' | 'cluster' };
+  works: { row: row.Work; index: 'template' | 'cluster' | 'needs' | 'heldUnder' };
+  removals: { row: row.Removal; index: 'template' | 'cluster' };
+  staged: { row: Staged; index: 'rollout' | 'watches' };
+  rollouts: { row: Rollout; index: never };
+  tokens: { row: Token; index: 'hash' };
+  audit: { row: AuditRecord; index: never };
+  auditCursors: { row: AuditCursor; index: never };
+  leaders: { row: row.Leader; index: never };
+  settings: { row: row.Settings; index: never };
+  suspensions: { row: row.Suspension; index: never };
   events: { row: row.TemplateEvent; index: 'template' };
 }
 
@@ -42,9 +55,13 @@ export function workKey(cluster: string, template: ObjectKey): string {
   return `${cluster}/${template}`;
 }
 
-/** Finds the policies with a selector for just this. An empty namespace or name stands for any. */
+export function suspensionKey(scope: row.Suspension['scope'], name = ''): string {
+  return `${scope}/${name}`;
+}
+
+/** Finds the policies with a selector for just this. An empty namespace or name stands for any. No object has a slash in a part. */
 export function selectorTerm({ group, kind }: GroupKind, namespace: string, name: string): string {
-  return JSON.stringify([group, kind, namespace, name]);
+  return `${group}/${kind}/${namespace}/${name}`;
 }
 
 export function termOfSelector(policy: Resource, selector: ResourceSelector): string {
@@ -55,8 +72,24 @@ export function termOfSelector(policy: Resource, selector: ResourceSelector): st
   );
 }
 
+/** Finds the policies that have no selector, and so select all of this namespace, or of every one if it is empty. */
+export function everythingTerm(namespace: string): string {
+  return selectorTerm({ group: '', kind: '' }, namespace, '');
+}
+
+function termsOfPolicy(policy: Policy): string[] {
+  const terms = policy.spec.resourceSelectors?.map((selector) => termOfSelector(policy, selector));
+  return terms?.length ? terms : [everythingTerm(policy.metadata.namespace ?? '')];
+}
+
+/** The templates that the member's copy of this Work may name. */
+export function needsOf({ dependencies }: row.Work): ObjectKey[] {
+  return dependencies ? [...dependencies.needs, ...(dependencies.former ?? [])] : [];
+}
+
 const always = () => true;
 const byTemplate = ({ template }: { template: ObjectKey }) => [template];
+const byCluster = ({ cluster }: { cluster: string }) => [cluster];
 
 export const tables: { [T in TableName]: TableSpec<T> } = {
   objects: {
@@ -64,9 +97,9 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
     indexes: {
       kind: ({ body }) => [kindKey(groupKindOf(body))],
       application: ({ applications }) => applications,
+      namespace: ({ body }) => [body.metadata.namespace ?? ''],
       kindInNamespace: ({ body }) => [selectorTerm(groupKindOf(body), body.metadata.namespace ?? '', '')],
-      selects: ({ body }) =>
-        isPolicy(body) ? body.spec.resourceSelectors.map((selector) => termOfSelector(body, selector)) : [],
+      selects: ({ body }) => (isPolicy(body) ? termsOfPolicy(body) : []),
     },
     sealed: always,
   },
@@ -77,10 +110,14 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
     keyOf: ({ name }) => name,
     indexes: { kindsHash: ({ kindsHash }) => (kindsHash ? [kindsHash] : []) },
   },
+  capacities: { keyOf: ({ name }) => name, indexes: {} },
   discoveries: { keyOf: ({ hash }) => hash, indexes: {} },
   bindings: {
     keyOf: ({ template }) => template,
-    indexes: { policy: ({ policy, placements }) => [policy, ...placements.map((placement) => placement.policy)] },
+    indexes: {
+      policy: ({ policy, placements }) => [...(policy ? [policy] : []), ...placements.map((one) => one.policy)],
+      watches: ({ watches = [] }) => watches,
+    },
   },
   revisions: {
     keyOf: ({ id }) => id,
@@ -89,9 +126,30 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
   },
   works: {
     keyOf: ({ cluster, template }) => workKey(cluster, template),
-    indexes: { template: byTemplate, cluster: ({ cluster }) => [cluster] },
+    indexes: {
+      template: byTemplate,
+      cluster: byCluster,
+      needs: needsOf,
+      heldUnder: ({ brake }) => (brake?.verdict === 'held' ? [brake.id] : []),
+    },
     sealed: ({ report }) => report?.observed?.drift !== undefined,
   },
+  removals: {
+    keyOf: ({ cluster, template }) => workKey(cluster, template),
+    indexes: { template: byTemplate, cluster: byCluster },
+  },
+  staged: {
+    keyOf: ({ template }) => template,
+    indexes: { rollout: ({ rollout }) => [rollout], watches: ({ watches }) => watches },
+    sealed: always,
+  },
+  rollouts: { keyOf: ({ policy }) => policy, indexes: {} },
+  tokens: { keyOf: ({ name }) => name, indexes: { hash: ({ hash }) => [hash] }, sealed: always },
+  audit: { keyOf: ({ entry, slot }) => `${entry.outcome}/${slot}`, indexes: {} },
+  auditCursors: { keyOf: ({ outcome }) => outcome, indexes: {} },
+  leaders: { keyOf: ({ name }) => name, indexes: {} },
+  settings: { keyOf: ({ name }) => name, indexes: {} },
+  suspensions: { keyOf: ({ scope, name }) => suspensionKey(scope, name), indexes: {} },
   events: { keyOf: ({ id }) => id, indexes: { template: byTemplate } },
 };
 

@@ -1,25 +1,30 @@
-import type { KindInfo, ObjectKey } from '@flotilla/core';
-import type { Redis } from 'ioredis';
+import type { Capacity, KindInfo, ObjectKey } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
-import { Codec } from '../codec.ts';
+import type { Codec } from '../codec.ts';
 import { memberKeys, type MemberAddress } from '../layout.ts';
+import type { Connection } from '../redis/connection.ts';
+import type { Bells } from './bells.ts';
 import { stampOf } from './messages.ts';
 import type { Answer, Heartbeat, MemberConfig, ObjectRecord, Question, ReleasedWork, Report } from './messages.ts';
 import { MemberQueue, requeueAfterMs, type Consumer, type ConsumerOptions } from './queue.ts';
 import { conclude } from './scripts/conclude.ts';
-import { holdLease } from './scripts/hold-lease.ts';
 import { noteAttempt } from './scripts/note-attempt.ts';
+import { putCapacity } from './scripts/put-capacity.ts';
 import { releaseLease } from './scripts/release-lease.ts';
+import { renewLease } from './scripts/renew-lease.ts';
 import { takeDue } from './scripts/take-due.ts';
+import { takeLease } from './scripts/take-lease.ts';
 
 export const leaseMs = 8000;
-const heartbeatLifeMs = 15_000;
+const heartbeatSlackMs = 12_000;
 const answerLifeMs = 60_000;
 const duePerBatch = 1000;
 
 export class LeaseLost extends Error {
   constructor() {
-    super('The lease on this cluster has ended: another agent has taken over, or the cluster has left');
+    super(
+      'The lease on this cluster has ended: another agent has taken over, the cluster has left, or Redis has failed over',
+    );
   }
 }
 
@@ -32,14 +37,25 @@ export interface Conclusion {
 }
 
 export interface AgentConnections {
-  commands: Redis;
-  workers: Redis;
+  commands: Connection;
+  bells: Bells;
+  /** The cluster's keys are on another node by now. */
+  hasMoved(): boolean;
+}
+
+/** A promoted replica may hold older Works than the member has, until the hub has gone over them. */
+async function awaitsHub(redis: Connection, configKey: string): Promise<boolean> {
+  const synced = await redis.hget(configKey, 'synced');
+  return redis.wasPromoted && synced !== (redis.serverId ?? '');
 }
 
 /** An agent's end of one cluster's keys, for as long as it holds the cluster's lease. */
 export class AgentSide {
   readonly #keys;
   readonly #queue;
+  readonly #serverId;
+  readonly #connects;
+  #settings: { digest: string; config: MemberConfig } | undefined;
 
   private constructor(
     private readonly redis: AgentConnections,
@@ -48,33 +64,34 @@ export class AgentSide {
     address: MemberAddress,
   ) {
     this.#keys = memberKeys(address);
-    this.#queue = new MemberQueue(redis.commands, this.#keys.prefix);
+    this.#serverId = redis.commands.serverId;
+    this.#connects = redis.commands.connects;
+    this.#queue = new MemberQueue(redis.commands, this.#keys);
   }
 
   /** Nothing if another agent holds the lease. An agent that restarts under its old ID takes its lease back at once. */
   static async acquire(
     redis: AgentConnections,
-    hubCodec: Codec,
+    codec: Codec,
     address: MemberAddress,
     agentId: string,
   ): Promise<AgentSide | undefined> {
     const { config, lease } = memberKeys(address);
-    const wrappedKey = await redis.commands.hget(config, 'key');
-    if (wrappedKey === null) return undefined;
-    const { dataKey } = hubCodec.decode<{ dataKey: string }>(wrappedKey);
+    if (await awaitsHub(redis.commands, config)) return undefined;
     const holder = `${agentId} ${uuid()}`;
-    const held = await holdLease(redis.commands, [config, lease], [holder, leaseMs, `${agentId} `]);
-    return held ? new AgentSide(redis, new Codec(dataKey), holder, address) : undefined;
+    const held = await takeLease(redis.commands, [lease], [holder, leaseMs, `${agentId} `, config]);
+    return held ? new AgentSide(redis, codec, holder, address) : undefined;
   }
 
-  /** Renews the lease and reads the cluster's settings. */
+  /** Renews the lease and reads the cluster's settings, which are the same object for as long as they are not written. */
   async renew(): Promise<MemberConfig> {
-    const [held, settings] = await Promise.all([
-      holdLease(this.redis.commands, [this.#keys.config, this.#keys.lease], [this.holder, leaseMs, '']),
-      this.redis.commands.hget(this.#keys.config, 'settings'),
-    ]);
-    if (!held || settings === null) throw new LeaseLost();
-    return this.codec.decode(settings);
+    if (this.redis.hasMoved()) throw new LeaseLost();
+    const { lease, config } = this.#keys;
+    const args = [this.holder, leaseMs, config, this.#settings?.digest ?? ''];
+    const [digest, text] = (await renewLease(this.redis.commands, [lease], args)) ?? [];
+    if (digest && text) this.#settings = { digest, config: this.codec.decode(text) };
+    if (!digest || !this.#settings || this.#hasFailedOver) throw new LeaseLost();
+    return this.#settings.config;
   }
 
   async release(): Promise<void> {
@@ -83,7 +100,7 @@ export class AgentSide {
   }
 
   consume(options: ConsumerOptions): Consumer {
-    return this.#queue.consume(this.redis.workers, options);
+    return this.#queue.consume(this.redis.bells, options);
   }
 
   async load(key: ObjectKey): Promise<{ work?: ReleasedWork; record: ObjectRecord; isDue: boolean }> {
@@ -94,8 +111,9 @@ export class AgentSide {
       commands.hget(works, key),
       commands.zscore(due, key),
     ]);
+    if (this.#hasFailedOver) throw new LeaseLost();
     return {
-      record: record ? this.codec.decode(record) : {},
+      record: record ? this.codec.unpack(record) : {},
       work: work ? this.codec.decode(work) : undefined,
       isDue: dueAt !== null,
     };
@@ -103,7 +121,7 @@ export class AgentSide {
 
   async noteAttempt(key: ObjectKey, record: ObjectRecord): Promise<void> {
     const keys = [this.#keys.lease, this.#keys.records];
-    if (!(await noteAttempt(this.redis.commands, keys, [this.holder, key, this.#encode(record)])))
+    if (!(await noteAttempt(this.redis.commands, keys, [this.holder, key, this.#encode(record), this.#reconnects])))
       throw new LeaseLost();
   }
 
@@ -123,36 +141,51 @@ export class AgentSide {
       work ? stampOf(work) : '',
       ...texts,
       againInMs === undefined ? '' : Math.round(againInMs),
+      stamps,
+      this.#reconnects,
     ];
-    if (!(await conclude(this.redis.commands, [lease, records, reports, stamps, due], args))) throw new LeaseLost();
+    if (!(await conclude(this.redis.commands, [lease, records, reports, due], args))) throw new LeaseLost();
   }
 
-  /** Needs no lease: a key that is queued without cause changes nothing. */
-  enqueue(keys: readonly ObjectKey[]): Promise<void> {
-    return this.#queue.addKeys(keys);
+  /** Queues these for the agent that has taken over. One that has yet to will look at every key anyway. */
+  async handOver(keys: readonly ObjectKey[]): Promise<void> {
+    const holder = keys.length > 0 && (await this.redis.commands.get(this.#keys.lease));
+    if (holder && holder !== this.holder) await this.#queue.addKeys(keys);
   }
 
-  async enqueueDue(): Promise<void> {
-    let keys;
-    do {
-      keys = await takeDue(this.redis.commands, [this.#keys.due], [requeueAfterMs, duePerBatch]);
-      await this.enqueue(keys);
-    } while (keys.length === duePerBatch);
+  /** The keys whose retry has come, or whose job seems lost. */
+  async takeDue(): Promise<ObjectKey[]> {
+    const keys = await takeDue(this.redis.commands, [this.#keys.due], [requeueAfterMs, duePerBatch]);
+    return keys.length < duePerBatch ? keys : [...keys, ...(await this.takeDue())];
   }
 
-  /** Queues every key without waiting out its backoff, the unsettled ones first. */
-  async enqueueAll(): Promise<void> {
-    await this.enqueue(await this.redis.commands.zrange(this.#keys.due, 0, '-1'));
-    await this.enqueue(await this.redis.commands.hkeys(this.#keys.stamps));
+  /** The unsettled ones first. */
+  async allKeys(): Promise<ObjectKey[]> {
+    const { commands } = this.redis;
+    const lists = await Promise.all([commands.zrange(this.#keys.due, 0, '-1'), commands.hkeys(this.#keys.stamps)]);
+    return [...new Set(lists.flat())];
   }
 
-  async beat(heartbeat: Heartbeat, announce: boolean): Promise<void> {
-    await this.redis.commands.set(this.#keys.heartbeat, this.codec.plain(heartbeat), 'PX', heartbeatLifeMs);
+  /** @param periodMs When the next is to follow. */
+  async beat(heartbeat: Heartbeat, periodMs: number, announce: boolean): Promise<void> {
+    const lifeMs = periodMs + heartbeatSlackMs;
+    await this.redis.commands.set(this.#keys.heartbeat, this.codec.plain(heartbeat), 'PX', lifeMs);
     if (announce) await this.redis.commands.publish(this.#keys.reports, '');
   }
 
   async publishKinds(hash: string, kinds: KindInfo[]): Promise<void> {
     await this.redis.commands.set(this.#keys.kinds, this.codec.plain({ hash, kinds }));
+  }
+
+  /** Of the capacity that was last published, by any agent. */
+  async capacityHash(): Promise<string | undefined> {
+    return (await this.redis.commands.hget(this.#keys.capacity, 'hash')) ?? undefined;
+  }
+
+  async publishCapacity(hash: string, capacity: Capacity): Promise<void> {
+    const keys = [this.#keys.lease, this.#keys.capacity, this.#keys.reports];
+    const content = this.codec.plain({ ...capacity, hash });
+    if (!(await putCapacity(this.redis.commands, keys, [this.holder, hash, content]))) throw new LeaseLost();
   }
 
   /** Answers a question at most once, and not after its deadline. */
@@ -163,8 +196,18 @@ export class AgentSide {
     await this.redis.commands.set(this.#keys.answer(id), this.codec.seal(answer), 'PX', answerLifeMs);
   }
 
+  /** A failover ends the lease, so that serving starts afresh and looks at every key. */
+  get #hasFailedOver(): boolean {
+    const { wasPromoted, serverId } = this.redis.commands;
+    return wasPromoted && serverId !== this.#serverId;
+  }
+
+  get #reconnects(): number {
+    return this.redis.commands.connects - this.#connects;
+  }
+
   /** Sealed if it holds a manifest, or a value from one. */
   #encode(record: ObjectRecord): string {
-    return this.codec.encode(record, Boolean(record.applied ?? record.attempted ?? record.repairs));
+    return (record.applied ?? record.attempted ?? record.repairs) ? this.codec.pack(record) : this.codec.plain(record);
   }
 }

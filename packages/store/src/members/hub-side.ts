@@ -1,12 +1,15 @@
-import { pollFor, type KindInfo, type ObjectKey } from '@flotilla/core';
-import type { Redis } from 'ioredis';
+import { messageOf, pollFor, type AgentPresence, type KindInfo, type ObjectKey } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
+import type { MemberCapacity } from '../catalog/rows.ts';
 import { Codec } from '../codec.ts';
 import { formatAddress, hubKeys, memberKeys, type MemberAddress } from '../layout.ts';
 import { replies } from '../redis/connect.ts';
+import type { Connection } from '../redis/connection.ts';
+import { accept, answerShapes, shapes, type Shape } from './incoming.ts';
 import { stampOf } from './messages.ts';
 import type { Answer, Heartbeat, MemberConfig, Question, QuestionType, ReleasedWork, Report } from './messages.ts';
 import { MemberQueue, requeueAfterMs } from './queue.ts';
+import { Roster } from './roster.ts';
 import { clearReports } from './scripts/clear-reports.ts';
 import { dispatch } from './scripts/dispatch.ts';
 
@@ -14,6 +17,8 @@ import { dispatch } from './scripts/dispatch.ts';
 export interface Dispatched {
   id: string;
   stamps: Map<ObjectKey, string>;
+  /** The Redis server that they were read from. */
+  serverId?: string;
 }
 
 export interface ReportBatch {
@@ -26,34 +31,56 @@ export interface ReportBatch {
 
 const reportsPerBatch = 1000;
 
-/** The hub's end of one cluster's keys. */
+const unreadable = {
+  ready: false,
+  reason: 'UnreadableHeartbeat',
+  message: "The hub cannot read what the cluster's agent writes. Check that it is the same version of Flotilla",
+};
+
+/** The hub's end of one cluster's keys. What an agent has written there is passed over unless it has the right shape. */
 export class HubSide {
   readonly #keys;
   readonly #queue;
   readonly #codec;
   #reportCursor = '0';
 
+  /** @param home The server with the hub's own keys, which in a Redis Cluster is seldom the one with this cluster's. */
   constructor(
-    private readonly redis: Redis,
+    readonly redis: Connection,
+    private readonly home: Connection,
     private readonly hubCodec: Codec,
     private readonly member: MemberAddress & { dataKey: string },
   ) {
     this.#keys = memberKeys(member);
-    this.#queue = new MemberQueue(redis, this.#keys.prefix);
+    this.#queue = new MemberQueue(redis, this.#keys);
     this.#codec = new Codec(member.dataKey);
   }
 
   /** Makes the cluster known to agents, or gives them new settings. */
   async configure(config: MemberConfig): Promise<void> {
-    await this.redis.sadd(hubKeys.members, formatAddress(this.member));
-    const key = this.hubCodec.seal({ dataKey: this.member.dataKey });
-    await this.redis.hset(this.#keys.config, { key, settings: this.#codec.seal(config) });
+    const address = formatAddress(this.member);
+    const listing = this.home.multi().sadd(hubKeys.members, address);
+    const settings = this.redis.multi().hset(this.#keys.config, { settings: this.#codec.seal(config) });
+    if (config.access) {
+      listing.srem(hubKeys.pullMembers, address);
+      settings.hset(this.#keys.config, { key: this.hubCodec.seal({ dataKey: this.member.dataKey }) });
+    } else {
+      listing.sadd(hubKeys.pullMembers, address);
+      settings.hdel(this.#keys.config, 'key');
+    }
+    await replies(listing);
+    await replies(settings);
   }
 
   async dispatched(): Promise<Dispatched> {
     const read = this.redis.multi().get(this.#keys.dispatch).hgetall(this.#keys.stamps);
     const [id, stamps] = await replies<[string | null, Record<string, string>]>(read);
-    return { id: id ?? '', stamps: new Map(Object.entries(stamps)) };
+    return { id: id ?? '', stamps: new Map(Object.entries(stamps)), serverId: this.redis.serverId };
+  }
+
+  /** Says that the Works on that server have been brought up to the catalog's. After a failover, agents wait for this. */
+  async markSynced({ serverId = '' }: Dispatched): Promise<void> {
+    await this.redis.hset(this.#keys.config, 'synced', serverId);
   }
 
   /**
@@ -64,44 +91,74 @@ export class HubSide {
     known: Dispatched,
     works: readonly (readonly [ObjectKey, ReleasedWork | undefined])[],
   ): Promise<boolean> {
-    const { config, dispatch: latest, works: hash, stamps, due } = this.#keys;
+    const { config, dispatch: latest, works: hash, stamps, due, lease } = this.#keys;
     const id = uuid();
     const entries = works.flatMap(([key, work]) =>
       work ? [key, stampOf(work), this.#codec.seal(work)] : [key, '', ''],
     );
-    if (!(await dispatch(this.redis, [config, latest, hash, stamps, due], [known.id, id, requeueAfterMs, ...entries])))
-      return false;
+    const keys = [config, latest, hash, stamps, due, lease];
+    const outcome = await dispatch(this.redis, keys, [known.id, id, requeueAfterMs, ...entries]);
+    if (outcome === 0) return false;
 
     known.id = id;
     for (const [key, work] of works) {
       if (work) known.stamps.set(key, stampOf(work));
       else known.stamps.delete(key);
     }
-    await this.#queue.addKeys(works.map(([key]) => key));
+    // An agent starts by looking at every key, so no jobs pile up for a cluster that has none.
+    if (outcome === 2) await this.#queue.addKeys(works.map(([key]) => key));
     return true;
   }
 
   async reports(): Promise<ReportBatch> {
-    const [cursor, pairs] = await this.redis.hscan(this.#keys.reports, this.#reportCursor, 'COUNT', reportsPerBatch);
+    const scan = (key: string) => this.redis.hscan(key, this.#reportCursor, 'COUNT', reportsPerBatch);
+    const [cursor, pairs] = (await this.#unlessSpoilt(this.#keys.reports, scan)) ?? ['0', []];
     // A pass that began midway has not seen what arrived behind it.
     const more = cursor !== '0' || this.#reportCursor !== '0';
     this.#reportCursor = cursor;
-    const reports = pairs.flatMap((key, at) =>
-      at % 2 === 0 ? { key, report: this.#codec.decode<Report>(pairs[at + 1] ?? '') } : [],
-    );
+    const reports = pairs.flatMap((key, at) => {
+      const report = at % 2 === 0 && accept<Report>(this.#codec, shapes.report, pairs[at + 1] ?? '');
+      return report ? { key, report } : [];
+    });
     const clear = async () => {
       if (pairs.length > 0) await clearReports(this.redis, [this.#keys.reports], pairs);
     };
+    // Nobody folds in, and so nobody clears, a batch that holds no report.
+    if (reports.length === 0) await clear();
     return { reports, more, clear };
   }
 
   /** Nothing if no agent has been heard from lately. */
   async heartbeat(): Promise<Heartbeat | undefined> {
-    return this.#read<Heartbeat>(this.#keys.heartbeat);
+    const text = await this.#text(this.#keys.heartbeat);
+    if (text === undefined) return undefined;
+    return accept<Heartbeat>(this.#codec, shapes.heartbeat, text) ?? { ...unreadable, at: Date.now() };
   }
 
   async kinds(): Promise<{ hash: string; kinds: KindInfo[] } | undefined> {
-    return this.#read(this.#keys.kinds);
+    return this.#read(this.#keys.kinds, shapes.kinds);
+  }
+
+  /** Nothing if none is published, or it is the one with this hash. */
+  async capacityOtherThan(knownHash: string | undefined): Promise<MemberCapacity | undefined> {
+    const field = (name: string) => this.#unlessSpoilt(this.#keys.capacity, (key) => this.redis.hget(key, name));
+    const hash = await field('hash');
+    if (!hash || hash === knownHash) return undefined;
+    const { name } = this.member;
+    const capacity = accept<MemberCapacity>(this.#codec, shapes.capacity, (await field('content')) ?? '');
+    if (!capacity) return { name, hash, pools: [], problem: 'The hub cannot read what its agent reports' };
+    return { name, hash: capacity.hash, pools: capacity.pools, summary: capacity.summary, problem: capacity.problem };
+  }
+
+  /** A pull cluster's own agents. */
+  async agents(): Promise<AgentPresence[]> {
+    const read = (key: string) => new Roster(this.redis, this.#codec, key).present();
+    return (await this.#unlessSpoilt(this.#keys.agents, read)) ?? [];
+  }
+
+  /** How many keys have not settled. */
+  async unsettled(): Promise<number> {
+    return (await this.#unlessSpoilt(this.#keys.due, (key) => this.redis.zcard(key))) ?? 0;
   }
 
   /** Nothing if no agent answers in time. An unanswered question expires, so it is not acted on later. */
@@ -109,15 +166,30 @@ export class HubSide {
     const id = uuid();
     await this.redis.set(this.#keys.question(id), this.#codec.seal(question), 'PX', timeoutMs);
     await this.#queue.addQuestion(id);
-    return pollFor(() => this.#read<Answer<T>>(this.#keys.answer(id)), timeoutMs);
+    return pollFor(() => this.#read<Answer<T>>(this.#keys.answer(id), answerShapes[question.type]), timeoutMs);
   }
 
   close(): Promise<void> {
     return this.#queue.close();
   }
 
-  async #read<T extends object>(key: string): Promise<T | undefined> {
-    const text = await this.redis.get(key);
-    return text === null ? undefined : this.#codec.decode<T>(text);
+  async #read<T extends object>(key: string, shape: Shape): Promise<T | undefined> {
+    const text = await this.#text(key);
+    return text === undefined ? undefined : accept<T>(this.#codec, shape, text);
+  }
+
+  async #text(key: string): Promise<string | undefined> {
+    return (await this.#unlessSpoilt(key, () => this.redis.get(key))) ?? undefined;
+  }
+
+  /** A key of the wrong type is removed, so that a sound agent can use it again. */
+  async #unlessSpoilt<T>(key: string, read: (key: string) => Promise<T>): Promise<T | undefined> {
+    try {
+      return await read(key);
+    } catch (error) {
+      if (!messageOf(error).startsWith('WRONGTYPE')) throw error;
+      await this.redis.unlink(key);
+      return undefined;
+    }
   }
 }

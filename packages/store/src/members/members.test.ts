@@ -1,3 +1,4 @@
+import { Pace } from '@flotilla/core';
 import { expect, onTestFinished, test } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { generateKey } from '../codec.ts';
@@ -6,44 +7,72 @@ import { redisForTest } from '../redis/redis.fixture.ts';
 import { LeaseLost } from './agent-side.ts';
 
 const member = { name: 'one', id: 'id', dataKey: generateKey() };
+const report = (generation) => ({
+  state: 'Applied',
+  reason: '',
+  message: '',
+  workId: 'w',
+  generation,
+  at: 0,
+  conflicts: 0,
+});
 const work = (generation) => ({ id: 'w', generation, manifest: {} });
 
 async function bothSides() {
   const { redis, options, open } = await redisForTest();
   const store = await open();
   const hub = store.member(member);
-  await hub.configure({ workers: 1 });
+  await hub.configure({ workers: 1, access: {} });
   const agents = await AgentStore.open(options);
   onTestFinished(() => agents.close());
   return { redis, store, hub, agents, agent: await agents.acquire(member, 'first') };
 }
 
-function consume(agent, handle) {
-  const consumer = agent.consume({ workers: 4, handle, onError: () => {} });
-  onTestFinished(() => consumer.close(1000));
+function jobsTakenBy(agent) {
+  const jobs = [];
+  const consumer = agent.consume({ pace: new Pace(), take: (job) => jobs.push(job), onError: () => {} });
+  onTestFinished(() => consumer.stop());
+  return jobs;
 }
 
-test.each([
-  ['ends well', () => Promise.resolve()],
-  ['throws', () => Promise.reject(new Error('failed'))],
-])('a key that is added while its job is active runs again, when that job %s', async (_, end) => {
-  const { agent } = await bothSides();
-  let runs = 0;
-  consume(agent, async ({ key }) => {
-    if (++runs > 1) return;
-    await agent.enqueue([key]);
-    await end();
-  });
-  await agent.enqueue(['["","ClusterRole","","a:b"]']);
-  await expect.poll(() => runs).toBe(2);
+const works = (...keys) => keys.map((key) => [key, work(1)]);
+
+test('a dispatch is one job, or none while no agent serves the cluster', async () => {
+  const { hub, agent, agents } = await bothSides();
+  const known = await hub.dispatched();
+  await agent.release();
+  await hub.dispatch(known, works('unheard'));
+  const next = await agents.acquire(member, 'second');
+  await hub.dispatch(known, works('a', 'b'));
+
+  const jobs = jobsTakenBy(next);
+  await expect.poll(() => jobs).toEqual([{ keys: ['a', 'b'] }]);
+  expect((await next.allKeys()).sort()).toEqual(['a', 'b', 'unheard']);
 });
 
-test('a key waits at most once', async () => {
-  const { agent } = await bothSides();
-  const keys = [];
-  await agent.enqueue(['a', 'a', 'b', 'a', 'last']);
-  consume(agent, async ({ key }) => void keys.push(key));
-  await expect.poll(() => keys).toEqual(['a', 'b', 'last']);
+test('a job is taken when it is added, also after the bells were cut off, and leaves nothing behind', async () => {
+  const { hub, agent, redis } = await bothSides();
+  const [known, jobs] = [await hub.dispatched(), []];
+  const consumer = agent.consume({
+    pace: { untilNext: () => 3_600_000 },
+    take: (job) => jobs.push(job),
+    onError: () => {},
+  });
+  onTestFinished(() => consumer.stop());
+  for (const key of ['a', 'b', 'c']) {
+    if (key === 'c') await redis.call('CLIENT', 'KILL', 'TYPE', 'pubsub');
+    await hub.dispatch(known, works(key));
+    await expect.poll(() => jobs.at(-1)).toEqual({ keys: [key] });
+  }
+  await expect.poll(() => redis.keys('*:queue:[0-9a]*')).toEqual([]);
+});
+
+test('an agent that was replaced hands its keys to the next', async () => {
+  const { agent, agents } = await bothSides();
+  await agent.handOver(['not yet']);
+  const jobs = jobsTakenBy(await agents.acquire(member, 'first'));
+  await agent.handOver(['a']);
+  await expect.poll(() => jobs).toEqual([{ keys: ['a'] }]);
 });
 
 test('a hub that has not seen the latest dispatch cannot write an older Work', async () => {
@@ -67,11 +96,11 @@ test('a key stays due if its Work changed while the agent worked on it', async (
 
 test('a report that comes while the last is being folded is not cleared with it', async () => {
   const { hub, agent } = await bothSides();
-  await agent.conclude('key', undefined, { record: {}, report: { generation: 1 } });
+  await agent.conclude('key', undefined, { record: {}, report: report(1) });
   const batch = await hub.reports();
-  await agent.conclude('key', undefined, { record: {}, report: { generation: 2 } });
+  await agent.conclude('key', undefined, { record: {}, report: report(2) });
   await batch.clear();
-  expect((await hub.reports()).reports).toEqual([{ key: 'key', report: { generation: 2 } }]);
+  expect((await hub.reports()).reports).toEqual([{ key: 'key', report: report(2) }]);
 });
 
 test('one agent holds a lease at a time, and one that lost it can save nothing', async () => {
@@ -84,11 +113,22 @@ test('one agent holds a lease at a time, and one that lost it can save nothing',
   await expect(agent.conclude('key', undefined, { record: {} })).rejects.toThrow(LeaseLost);
 });
 
+test('a lease that has run out can be renewed, until another agent takes it', async () => {
+  const { agent, agents, redis } = await bothSides();
+  const runOut = () => redis.pexpire(memberKeys(member).lease, 200_000);
+  await runOut();
+  await agent.renew();
+  expect(await agents.acquire(member, 'second')).toBeUndefined();
+  await runOut();
+  expect(await agents.acquire(member, 'second')).toBeDefined();
+  await expect(agent.renew()).rejects.toThrow(LeaseLost);
+});
+
 test("all of a cluster's keys lie under its own hash tag, and go when it is no longer a member", async () => {
   const { hub, store, redis } = await bothSides();
   await hub.dispatch(await hub.dispatched(), [['key', work(1)]]);
   const tags = async () => new Set((await redis.keys('*')).map((key) => /^flotilla:\{(.*?)\}:/.exec(key)?.[1]));
   expect(await tags()).toEqual(new Set(['hub', 'one.id']));
   await store.eraseFormerMembers();
-  expect(await tags()).toEqual(new Set());
+  expect(await tags()).toEqual(new Set(['hub']));
 });

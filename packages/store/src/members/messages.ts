@@ -1,14 +1,29 @@
-import type { ApplyRules, Difference, Drift, Health, JsonObject, MemberAccess, Resource, Scale } from '@flotilla/core';
+import type {
+  ApplyRules,
+  Effect,
+  Difference,
+  Drift,
+  Health,
+  JsonObject,
+  LiveEntry,
+  LiveRequest,
+  MemberAccess,
+  Resource,
+  Scale,
+} from '@flotilla/core';
 
 export interface MemberConfig extends Scale {
   hubName: string;
-  access: MemberAccess;
+  /** Absent for a pull cluster, whose agent brings its own. */
+  access?: MemberAccess;
 }
 
 /** How a Work is to be applied. */
 export interface WorkOptions extends ApplyRules {
   /** Take over an object that this hub does not own. */
   overwrite: boolean;
+  /** Write nothing and remove nothing. The object is only watched, and drift is only reported. */
+  suspended?: boolean;
 }
 
 /** The only thing that makes an agent delete. */
@@ -30,6 +45,8 @@ export interface ReleasedWork {
   tombstone?: Tombstone;
   /** The object that this hub wrote, and unmarked when the cluster last left. It may take that one back. */
   formerUid?: string;
+  /** Its content is a backup's, so the member may be ahead of it, and the record lost. */
+  restored?: { jobHealth?: Health };
 }
 
 export function stampOf({ id, generation }: { id: string; generation: number }): string {
@@ -65,8 +82,8 @@ export interface ObjectRecord {
   removed?: boolean;
   /** How this tombstone was carried out. A job that repeats does not do it again, knowing less than the first. */
   finished?: { stamp: string; outcome: Outcome };
-  /** Tries in a row that did not settle this generation of this Work. */
-  setbacks?: { stamp: string; count: number; notBefore: number };
+  /** Tries in a row that did not settle this generation of this Work. Those that failed count apart. */
+  setbacks?: { stamp: string; failed: boolean; count: number; notBefore: number };
 }
 
 export interface Outcome {
@@ -95,6 +112,8 @@ export interface Report extends Outcome {
   at: number;
   /** How often another writer got in first, on the way to this outcome. */
   conflicts: number;
+  /** A write undid drift on the way to it. */
+  repaired?: boolean;
 }
 
 export interface Heartbeat {
@@ -107,12 +126,40 @@ export interface Heartbeat {
   kindsHash?: string;
 }
 
+/** What a dry run of one Work showed. Whatever it could not tell is absent. */
+export interface Rehearsal extends Partial<Effect> {
+  check: Effect['check'];
+  /** Of the object, if it would be deleted. */
+  deletedUid?: string;
+}
+
 /** What the hub may ask of an agent, and the answer to each. */
 export interface Questions {
   /** Unmark the namespaces that the agent made, and remove the service account. */
   leave: { question: object; answer: { left: { object: string; reason: string }[] } };
+  /** Read the OpenAPI types of one API version. They are left out if their hash is known, and so is the hash if there are none. */
+  types: { question: { apiVersion: string; knownHashes: string[] }; answer: { hash?: string; types?: JsonObject } };
+  /** Get a token to follow the one that hangs on the Secret `replaces`. */
+  issueToken: { question: { replaces?: string; keyId: string }; answer: { token: string } | { error: string } };
+  /** Revoke the tokens before the one that hangs on the Secret `keep`. A final error is not worth another try. */
+  revokeTokens: { question: { keep: string }; answer: { error?: string; isFinal?: boolean } };
   /** Read what people have put into a namespace, cleaned of that cluster's fields. */
   read: { question: { namespace: string }; answer: { objects: Resource[]; skipped: string[] } | { error: string } };
+  /** List one kind as it is now, in these namespaces or in all. */
+  list: {
+    question: Pick<LiveRequest, 'group' | 'kind' | 'labelSelector' | 'fieldSelector'> & {
+      namespaces?: string[];
+      as: NonNullable<LiveRequest['as']>;
+      timeoutMs: number;
+    };
+    answer: { entries: LiveEntry[] } | { skipped: string } | { error: string };
+  };
+  /** Carry out these Works as dry runs. The answer is for the first of them, as many as there was time to begin. */
+  dryRun: {
+    /** `deletedUids` are the objects that the same change deletes first. */
+    question: { works: ReleasedWork[]; deletedUids: string[]; beginWithinMs: number; requestTimeoutMs: number };
+    answer: { rehearsals: Rehearsal[] };
+  };
 }
 
 export type QuestionType = keyof Questions;

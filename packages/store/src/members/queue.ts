@@ -1,77 +1,82 @@
-import { setTimeout } from 'node:timers/promises';
-import type { ObjectKey } from '@flotilla/core';
-import { Queue, Worker } from 'bullmq';
+import { Loop, type ObjectKey, type Pace } from '@flotilla/core';
+import { createRedisBackend, Queue, Worker, type JobsOptions } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { chunks } from '../redis/connect.ts';
+import type { Bells } from './bells.ts';
 
 /** A job names what to look at, and carries nothing else. */
-export type Job = { key: ObjectKey } | { question: string };
+export type Job = { keys: ObjectKey[] } | { question: string };
 
-/** How long a key may go unsettled before it is queued again, in case its job was lost. */
+/** How long a key may go unsettled before it is looked at again, in case its job was lost. */
 export const requeueAfterMs = 20_000;
+
+/** How often a queue is looked at without its bell, whose ring can be lost. */
+const pollMs = 5000;
 
 const queueName = 'queue';
 const leaveNoTrace = { removeOnComplete: true, removeOnFail: true };
 
 export interface Consumer {
-  setConcurrency(workers: number): void;
-  /** Takes no more jobs, and waits this long for those in hand. */
-  close(graceMs: number): Promise<void>;
+  stop(): Promise<void>;
 }
 
 export interface ConsumerOptions {
-  workers: number;
-  handle(job: Job): Promise<void>;
-  onError(error: Error): void;
+  pace: Pace;
+  /** The job ends here. Until a key is settled, `due` answers for it, and whoever asks a question has a deadline. */
+  take(job: Job): void;
+  onError(error: unknown): void;
 }
 
 /** One cluster's BullMQ queue. */
 export class MemberQueue {
   #queue: Queue<Job> | undefined;
+  readonly #options;
+  readonly #bell;
 
   constructor(
     private readonly redis: Redis,
-    private readonly prefix: string,
-  ) {}
+    { prefix, bell }: { prefix: string; bell: string },
+  ) {
+    // With these, starting needs no answer from Redis, and so cannot fail for good.
+    this.#options = { connection: redis, prefix, skipWaitingForReady: true, skipVersionCheck: true };
+    this.#bell = bell;
+  }
 
-  /**
-   * A key waits at most once. `keepLastIfActive` runs it again if it is added while its job is active; as a job ID,
-   * or without that flag, the key would swallow that change.
-   */
-  async addKeys(keys: readonly ObjectKey[]): Promise<void> {
-    for (const chunk of chunks(keys, 100)) {
-      const jobs = chunk.map((key) => ({
-        name: 'work',
-        data: { key },
-        opts: { ...leaveNoTrace, deduplication: { id: key, keepLastIfActive: true } },
-      }));
-      await this.#use((queue) => queue.addBulk(jobs));
-    }
+  /** Keys travel together, since a job costs Redis and the agent about as much as all else that a key needs. */
+  async addKeys(all: readonly ObjectKey[]): Promise<void> {
+    for (const keys of chunks(all)) await this.#add({ keys });
   }
 
   /** A question goes ahead of every key. */
-  async addQuestion(question: string): Promise<void> {
-    await this.#use((queue) => queue.add('question', { question }, { ...leaveNoTrace, lifo: true }));
+  addQuestion(question: string): Promise<void> {
+    return this.#add({ question }, { lifo: true });
   }
 
-  consume(connection: Redis, options: ConsumerOptions): Consumer {
-    const worker = new Worker<Job>(queueName, (job) => options.handle(job.data), {
-      connection,
-      prefix: this.prefix,
-      concurrency: options.workers,
-      // A dead agent's active jobs block their keys until they count as stalled.
-      lockDuration: 8000,
-      stalledInterval: 3000,
-      maxStalledCount: Number.MAX_SAFE_INTEGER,
-      runRetryDelay: 1000,
-    });
+  /** Takes jobs when the bell rings. A Worker that waited by itself would hold a connection for each cluster. */
+  consume(bells: Bells, options: ConsumerOptions): Consumer {
+    const settings = { ...this.#options, autorun: false, stalledInterval: 600_000, maxStalledCount: 1000 };
+    const worker = new Worker<Job>(queueName, null, settings, (name, given) => createRedisBackend(name, given));
     worker.on('error', (error) => options.onError(error));
+    // It clears away the jobs of an agent that died between taking and ending them.
+    void worker.startStalledCheckTimer();
+
+    const ring = () => loop.wake();
+    const takeAll = async () => {
+      await bells.listen(this.#bell, ring);
+      for (let job; (job = await worker.getNextJob(worker.id, { block: false }));) {
+        options.take(job.data);
+        job.moveToCompleted(null, worker.id, false).catch((error: unknown) => options.onError(error));
+      }
+    };
+    const loop = new Loop(takeAll, {
+      everyMs: () => options.pace.untilNext(pollMs),
+      onError: (error) => options.onError(error),
+    });
+    ring();
     return {
-      setConcurrency: (workers) => void (worker.concurrency = workers),
-      close: async (graceMs) => {
-        // Without Redis, or with a frozen member, a graceful close never ends.
-        const closed = worker.close().catch(() => {});
-        await Promise.race([closed, setTimeout(graceMs, undefined, { ref: false })]);
+      stop: async () => {
+        await loop.stop();
+        await Promise.all([bells.forget(this.#bell, ring), worker.close(true)]);
       },
     };
   }
@@ -80,19 +85,10 @@ export class MemberQueue {
     await this.#queue?.close();
   }
 
-  /** A Queue that fails while it starts never works, so one that has failed is not used again. */
-  async #use(action: (queue: Queue<Job>) => Promise<unknown>): Promise<void> {
-    const options = { connection: this.redis, prefix: this.prefix, streams: { events: { maxLen: 1 } } };
-    const queue = (this.#queue ??= new Queue<Job>(queueName, { ...options, skipWaitingForReady: true }).on(
-      'error',
-      () => {},
-    ));
-    try {
-      await action(queue);
-    } catch (error) {
-      this.#queue = undefined;
-      void queue.close().catch(() => {});
-      throw error;
-    }
+  async #add(job: Job, options?: JobsOptions): Promise<void> {
+    const settings = { ...this.#options, streams: { events: { maxLen: 1 } } };
+    this.#queue ??= new Queue<Job>(queueName, settings).on('error', () => {});
+    await this.#queue.add('job', job, { ...leaveNoTrace, ...options });
+    await this.redis.publish(this.#bell, '');
   }
 }

@@ -1,57 +1,80 @@
-import { Fault, messageOf, pollFor } from '@flotilla/core';
-import { Redis, type ChainableCommander, type RedisOptions } from 'ioredis';
-import { gatherWrites } from './gather.ts';
+import type { Socket } from 'node:net';
+import { Fault, pollFor } from '@flotilla/core';
+import type { ChainableCommander } from 'ioredis';
+import { hubKeys } from '../layout.ts';
+import { Connection, type Dial, type Options } from './connection.ts';
+import { Pursuit, type Authority } from './pursuit.ts';
+import { sentinelsOf } from './sentinels.ts';
+import { Slots } from './slots.ts';
+import { openSocket } from './socket.ts';
+import { parseRedisUrl, type RedisUrl } from './url.ts';
 
-/** The address without its password. */
-export function describeRedis(url: string): string {
-  const parsed = URL.parse(url);
-  if (!parsed || !/^rediss?:$/.test(parsed.protocol)) {
-    throw new Fault('BadRequest', 'The Redis URL must look like redis://[user:password@]host:port[/database].');
-  }
-  return `${parsed.protocol}//${parsed.host}${parsed.pathname}`;
-}
+/** How long Redis may owe an answer before its callers get an error. */
+const silenceMs = 5000;
 
 /**
  * A command is sent once or fails at once. Nothing waits for Redis to come back, and nothing is sent again behind the
  * caller's back, which could carry an old decision onto a new connection.
  */
-const failFast: RedisOptions = {
-  enableOfflineQueue: false,
-  autoResendUnfulfilledCommands: false,
-  maxRetriesPerRequest: 0,
-  socketTimeout: 30_000,
-};
+const failFast: Options = { enableOfflineQueue: false, autoResendUnfulfilledCommands: false, maxRetriesPerRequest: 0 };
 
-/** What a BullMQ Worker needs of its connection. */
-const patient: RedisOptions = { maxRetriesPerRequest: null };
+const persistent: Options = {
+  retryStrategy: (attempt) => Math.min(attempt * 100, 500),
+  // The master has become a replica, and its name may lead to the new one by now.
+  reconnectOnError: ({ message }) => message.startsWith('READONLY'),
+};
 
 const startupPatienceMs = 5000;
 
-/** Resolves once Redis answers. From then on the connection comes back by itself. */
-export async function connect(url: string, manner: 'failFast' | 'patient' = 'failFast'): Promise<Redis> {
-  const address = describeRedis(url);
-  const redis = new Redis(url, {
-    ...(manner === 'failFast' ? failFast : patient),
-    retryStrategy: (attempt) => Math.min(attempt * 100, 1000),
-  });
-  let lastError = 'it does not answer';
-  redis.setMaxListeners(0).on('error', (error) => (lastError = messageOf(error)));
-  redis.on('connect', () => gatherWrites(redis.stream));
+/** By URL, so that all of a process's sockets move to a new master together. */
+const pursuits = new Map<string, Pursuit>();
+
+/** In a Redis Cluster, the master is the node that has the hub's own keys. */
+function clusterOf(url: RedisUrl): Authority {
+  const slots = new Slots(url);
+  return { master: () => slots.refresh().then(() => slots.masterOf(hubKeys.head)), rest: () => slots.disconnect() };
+}
+
+/** A socket to the present master, past any TLS handshake and not logged in. It is cut if another takes its place. */
+export async function openMasterSocket(url: string): Promise<Socket> {
+  const parsed = parseRedisUrl(url);
+  const { sentinel, cluster, endpoints, tls } = parsed;
+  if (!sentinel && !cluster) return openSocket(endpoints[0], tls);
+  const pursuit = pursuits.get(url) ?? new Pursuit(sentinel ? sentinelsOf(parsed, sentinel) : clusterOf(parsed), tls);
+  pursuits.set(url, pursuit);
+  return pursuit.openSocket();
+}
+
+function open(url: string, options: Options, dial: Dial = () => openMasterSocket(url)): Connection {
+  const { login, db } = parseRedisUrl(url);
+  return new Connection(dial, { ...login, db, ...options }, silenceMs);
+}
+
+/**
+ * Resolves once Redis answers. From then on the connection comes back by itself, and emits `ready` each time.
+ * @param dial Another way there, such as a tunnel. The URL then gives only the login and the database.
+ */
+export async function connect(url: string, dial?: Dial): Promise<Connection> {
+  const redis = open(url, { ...failFast, ...persistent }, dial);
+  // ioredis goes on in database 0 if it cannot select another.
+  let refusal: Error | undefined;
+  redis.on('error', (error) => (refusal ??= /DB index|SELECT/i.test(error.message) ? error : undefined));
   // A Redis that accepts the connection and is not ready yet is loading its data, however long that takes.
-  do {
-    if (await pollFor(() => redis.status === 'ready' || undefined, startupPatienceMs, 5)) return redis;
-  } while (await isLoading(url));
-  redis.disconnect();
-  throw new Fault(
+  do await pollFor(() => redis.status === 'ready' || redis.fault, startupPatienceMs, 5);
+  while (redis.status !== 'ready' && !redis.fault && (await isLoading(url, dial)));
+  if (redis.status === 'ready' && !refusal) return redis;
+
+  const fault = new Fault(
     'ServiceUnavailable',
-    `Cannot use Redis at ${address}: ${lastError}. Check that it runs, and the URL.`,
+    `Cannot use Redis at ${parseRedisUrl(url).shown}: ${refusal?.message ?? redis.trouble}. Check that it runs, and the URL.`,
   );
+  redis.disconnect();
+  throw redis.fault ?? fault;
 }
 
 /** One command on a connection of its own, or `undefined` if that Redis does not take it. */
-async function askOnce(url: string, command: (redis: Redis) => Promise<string>): Promise<string | undefined> {
-  const redis = new Redis(url, { retryStrategy: null, enableReadyCheck: false, commandTimeout: 5000 });
-  redis.on('error', () => {});
+async function askOnce(url: string, command: (redis: Connection) => Promise<string>, dial?: Dial) {
+  const redis = open(url, { retryStrategy: null, enableReadyCheck: false }, dial);
   try {
     return await command(redis);
   } catch {
@@ -61,8 +84,8 @@ async function askOnce(url: string, command: (redis: Redis) => Promise<string>):
   }
 }
 
-async function isLoading(url: string): Promise<boolean> {
-  return /^loading:1/m.test((await askOnce(url, (redis) => redis.info('persistence'))) ?? '');
+async function isLoading(url: string, dial?: Dial): Promise<boolean> {
+  return /^loading:1/m.test((await askOnce(url, (redis) => redis.info('persistence'), dial)) ?? '');
 }
 
 /** Whether a Redis answers at this URL and takes its password. */

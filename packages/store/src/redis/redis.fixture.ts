@@ -25,11 +25,11 @@ export async function redisForTest(settings = {}) {
     appendfsync: 'always',
     ...settings,
   });
-  const child = spawn(
-    programs['redis-server'],
-    flags.flatMap(([name, value]) => [`--${name}`, String(value)]),
-    { stdio: 'ignore' },
-  );
+  const args = flags.flatMap(([name, value]) => [`--${name}`, ...String(value).split(' ')]);
+  // Past a limit on file size, a write then fails as it does on a full disk.
+  const child = spawn('sh', ['-c', 'trap "" XFSZ; exec "$0" "$@"', programs['redis-server'], ...args], {
+    stdio: 'ignore',
+  });
   const exited = once(child, 'exit');
   const kill = async () => {
     child.kill('SIGKILL');
@@ -45,5 +45,5 @@ export async function redisForTest(settings = {}) {
     onTestFinished(() => store.close());
     return store;
   };
-  return { redis, options, open, kill };
+  return { redis, options, open, kill, child, port };
 }

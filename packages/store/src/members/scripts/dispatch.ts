@@ -2,12 +2,12 @@ import { luaNow, script } from '../../redis/script.ts';
 
 /**
  * Writes and drops released Works, and marks their keys as due. Refused, with 0, unless the caller knows the
- * latest dispatch: so a hub that was paused cannot put an old Work over a new one.
+ * latest dispatch: so a hub that was paused cannot put an old Work over a new one. Gives 2 if an agent holds the lease.
  *
- * KEYS: config, dispatch, works, stamps, due
+ * KEYS: config, dispatch, works, stamps, due, lease
  * ARGV: the latest dispatch's ID, this one's, ms until a lost job is queued again, then key, stamp and Work (or '', '')
  */
-export const dispatch = script<0 | 1>(`${luaNow}
+export const dispatch = script<0 | 1 | 2>(`${luaNow}
 if redis.call('EXISTS', KEYS[1]) == 0 or (redis.call('GET', KEYS[2]) or '') ~= ARGV[1] then return 0 end
 redis.call('SET', KEYS[2], ARGV[2])
 for i = 4, #ARGV, 3 do
@@ -20,5 +20,5 @@ for i = 4, #ARGV, 3 do
   end
   redis.call('ZADD', KEYS[5], now + ARGV[3], ARGV[i])
 end
-return 1
+return 1 + redis.call('EXISTS', KEYS[6])
 `);

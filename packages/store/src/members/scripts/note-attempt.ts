@@ -1,13 +1,13 @@
 import { script } from '../../redis/script.ts';
+import { luaMayRecord } from './may-record.ts';
 
 /**
- * Saves a record ahead of a write to the member. Refused, with 0, unless the caller holds the lease.
+ * Saves a record ahead of a write to the member. Refused, with 0, as `luaMayRecord` says.
  *
  * KEYS: lease, records
- * ARGV: the holder, the key, the record
+ * ARGV: the holder, the key, the record, the holder's reconnects
  */
-export const noteAttempt = script<0 | 1>(`
-if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+export const noteAttempt = script<0 | 1>(`${luaMayRecord}
 redis.call('HSET', KEYS[2], ARGV[2], ARGV[3])
 return 1
 `);

@@ -1,0 +1,58 @@
+import { demandOf, listAt, mapAt, readAmounts, requestsOf, stringAt, valueAt } from '@flotilla/core';
+import type { Amounts, Demand, Json, NodeTaint } from '@flotilla/core';
+
+export interface NodeFacts {
+  name: string;
+  labels: ReadonlyMap<string, string>;
+  taints: NodeTaint[];
+  /** Nothing if the node has never said. */
+  isReady: boolean | undefined;
+  allocatable: Amounts;
+}
+
+/** Of a pod that has not finished. */
+export interface PodFacts {
+  requests: Amounts;
+  nodeName?: string;
+  /** On a pod that kube-scheduler is yet to find a node for. */
+  seeking?: Demand;
+}
+
+const unschedulable = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+
+/** These only trail the Ready condition, and on a cluster without controllers nothing takes them off. */
+const readinessTaints = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'];
+
+function conditionOf(object: Json, type: string): string | undefined {
+  const condition = listAt(object, 'status', 'conditions').find((each) => stringAt(each, 'type') === type);
+  return stringAt(condition, 'status');
+}
+
+export function nodeFacts(node: Json): NodeFacts {
+  const ready = conditionOf(node, 'Ready');
+  const taints = listAt(node, 'spec', 'taints')
+    .map((taint) => ({
+      key: stringAt(taint, 'key') ?? '',
+      value: stringAt(taint, 'value'),
+      effect: stringAt(taint, 'effect') ?? '',
+    }))
+    .filter(({ key, effect }) => effect !== 'PreferNoSchedule' && !(ready === 'True' && readinessTaints.includes(key)));
+  return {
+    name: stringAt(node, 'metadata', 'name') ?? '',
+    labels: new Map(
+      Object.entries(mapAt(node, 'metadata', 'labels')).map(([key, value]) => [key, stringAt(value) ?? '']),
+    ),
+    taints: valueAt(node, 'spec', 'unschedulable') === true ? [...taints, unschedulable] : taints,
+    isReady: ready === undefined ? undefined : ready === 'True',
+    allocatable: readAmounts(mapAt(node, 'status', 'allocatable')),
+  };
+}
+
+export function podFacts(pod: Json): PodFacts {
+  const spec = mapAt(pod, 'spec');
+  const nodeName = stringAt(spec, 'nodeName');
+  // The condition is False on a pod that is gated, or that kube-scheduler has found no node for.
+  if (nodeName || conditionOf(pod, 'PodScheduled') === 'False') return { requests: requestsOf(spec), nodeName };
+  const seeking = demandOf(spec);
+  return { requests: seeking.requests, seeking };
+}

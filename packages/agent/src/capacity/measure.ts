@@ -1,0 +1,80 @@
+import { amountsLeft, compareText, suits, sumOfAmounts, timesThatFit, writeAmounts } from '@flotilla/core';
+import type { Amounts, Capacity, CapacitySummary, Demand, NodePool } from '@flotilla/core';
+import type { NodeFacts, PodFacts } from './facts.ts';
+
+type OpenNode = NodeFacts & { free: Amounts };
+
+/** The same nodes and pods give the same result, in whatever order they come. */
+export function measure(nodes: readonly NodeFacts[], pods: readonly PodFacts[]): Capacity {
+  const podsOn = grouped(pods, ({ nodeName }) => nodeName);
+  const open = nodes
+    .filter(({ isReady }) => isReady !== false)
+    .map((node) => ({ ...node, free: amountsLeft(node.allocatable, requested(podsOn.get(node.name) ?? [])) }))
+    .sort((a, b) => compareText(a.name, b.name));
+
+  const seeking = pods.flatMap((pod) => pod.seeking ?? []).sort((a, b) => compareText(a.id, b.id));
+  for (const alike of grouped(seeking, ({ id }) => id).values()) reserve(open, alike[0], alike.length);
+
+  return { pools: pooled(open.filter(({ free }) => free.has('pods'))), summary: summarize(nodes, pods) };
+}
+
+const requested = (pods: readonly PodFacts[]) => sumOfAmounts(pods.map(({ requests }) => requests));
+
+/** Pods that wait for a node come before any new one, so they take the first room that suits them, if there is any. */
+function reserve(nodes: readonly OpenNode[], demand: Demand, pods: number): void {
+  let left = pods;
+  for (const node of nodes) {
+    if (left === 0) return;
+    const room = timesThatFit(demand.requests, (resource) => node.free.get(resource));
+    if (room === 0 || !suits({ ...node, label: (key) => node.labels.get(key) }, demand)) continue;
+    const taken = Math.min(left, room);
+    node.free = amountsLeft(node.free, demand.requests, taken);
+    left -= taken;
+  }
+}
+
+function pooled(nodes: readonly OpenNode[]): NodePool[] {
+  const bearers = grouped(
+    nodes.flatMap(({ labels }) => [...labels]),
+    (label) => label.join('='),
+  );
+  const labelsOf = ({ labels }: OpenNode, areShared: boolean) =>
+    Object.fromEntries([...labels].filter((label) => (bearers.get(label.join('='))?.length !== 1) === areShared));
+
+  const pools = grouped(nodes, (node) => JSON.stringify([labelsOf(node, true), node.taints]));
+  return [...pools.values()].map((alike) => {
+    const resources = [...new Set(alike.flatMap(({ free }) => [...free.keys()]))];
+    return {
+      labels: labelsOf(alike[0], true),
+      taints: alike[0].taints,
+      resources,
+      nodes: alike.map((node) => ({
+        name: node.name,
+        labels: labelsOf(node, false),
+        free: resources.map((resource) => node.free.get(resource) ?? 0),
+      })),
+    };
+  });
+}
+
+function summarize(nodes: readonly NodeFacts[], pods: readonly PodFacts[]): CapacitySummary {
+  return {
+    nodeSummary: { totalNum: nodes.length, readyNum: nodes.filter(({ isReady }) => isReady).length },
+    resourceSummary: {
+      allocatable: writeAmounts(sumOfAmounts(nodes.map(({ allocatable }) => allocatable))),
+      allocated: writeAmounts(requested(pods.filter(({ nodeName }) => nodeName))),
+      allocating: writeAmounts(requested(pods.filter(({ nodeName }) => !nodeName))),
+    },
+  };
+}
+
+function grouped<T, K>(items: readonly T[], keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
+  const groups = new Map<K, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}

@@ -1,0 +1,77 @@
+import { createHash } from 'node:crypto';
+import { Loop, pollFor, type Capacity } from '@flotilla/core';
+import type { AgentSide } from '@flotilla/store';
+import type { MemberConnection } from '../member/connection.ts';
+import { probe } from '../serving/health.ts';
+import { ListWatch } from '../watching/list-watch.ts';
+import { nodeFacts, podFacts } from './facts.ts';
+import { measure } from './measure.ts';
+import { Roster } from './roster.ts';
+
+const allNodes = { path: '/api/v1/nodes', query: {} };
+const unfinishedPods = {
+  path: '/api/v1/pods',
+  query: { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' },
+};
+
+const gatherMs = 50;
+const firstReportPatienceMs = 10_000;
+
+/** Pods come and go all the time. They cause a report at most this often, which is less often where the report is long. */
+const podPauseMs = (nodes: number) => Math.min(1000 + 20 * nodes, 10_000);
+
+/** Follows a member's nodes and pods, and tells the hub whenever its room is not what the hub was last told. */
+export class CapacityReporter {
+  readonly #nodes = new Roster(nodeFacts, () => this.#loop.wake(gatherMs));
+  readonly #pods = new Roster(podFacts, () => this.#loop.wake(Math.max(gatherMs, this.#podsDueAt - performance.now())));
+  readonly #loop: Loop;
+  readonly #watches: ListWatch[];
+  #podsDueAt = 0;
+  #isStopped = false;
+
+  constructor(
+    private readonly connection: MemberConnection,
+    private readonly side: AgentSide,
+    onError: (error: unknown) => void,
+    /** To some namespaces, so that neither nodes nor all pods may be watched. */
+    private readonly isConfined = false,
+  ) {
+    this.#loop = new Loop(() => this.#report(), { everyMs: 60_000, onError });
+    if (isConfined) this.#loop.wake();
+    this.#watches = isConfined
+      ? []
+      : [new ListWatch(connection, allNodes, this.#nodes), new ListWatch(connection, unfinishedPods, this.#pods)];
+  }
+
+  /** Resolves once the hub has a report, from this agent or an earlier one, or that has taken too long. */
+  async firstReport(): Promise<void> {
+    await pollFor(async () => this.#isStopped || (await this.side.capacityHash()), firstReportPatienceMs, 20);
+  }
+
+  stop(): Promise<void> {
+    this.#isStopped = true;
+    for (const watch of this.#watches) watch.stop();
+    return this.#loop.stop();
+  }
+
+  async #report(): Promise<void> {
+    const capacity = await this.#read();
+    if (!capacity || this.#isStopped) return;
+    const hash = createHash('sha1').update(JSON.stringify(capacity)).digest('hex');
+    if (hash !== (await this.side.capacityHash())) await this.side.publishCapacity(hash, capacity);
+  }
+
+  /** Nothing while the lists are on their way, or the member is down: the last report serves best for its return. */
+  async #read(): Promise<Capacity | undefined> {
+    if (this.isConfined) return { pools: [], problem: 'It was joined with --namespace, so its nodes are not watched' };
+    const failure = this.#nodes.problem ?? this.#pods.problem;
+    if (failure !== undefined) {
+      const problem = `Its ${this.#nodes.problem === undefined ? 'pods' : 'nodes'} cannot be listed: ${failure}`;
+      return (await probe(this.connection, undefined)).ready ? { pools: [], problem } : undefined;
+    }
+    const [nodes, pods] = [this.#nodes.all(), this.#pods.all()];
+    if (!nodes || !pods) return undefined;
+    this.#podsDueAt = performance.now() + podPauseMs(nodes.length);
+    return measure(nodes, pods);
+  }
+}

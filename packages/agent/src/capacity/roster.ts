@@ -1,0 +1,48 @@
+import { isDeepStrictEqual } from 'node:util';
+import { listAt, messageOf, stringAt, type Json, type JsonObject } from '@flotilla/core';
+import type { Follower } from '../watching/list-watch.ts';
+
+const idOf = (object: Json) => stringAt(object, 'metadata', 'uid') ?? '';
+
+/** A few facts about each object of a collection that is too large to keep. */
+export class Roster<Facts> implements Follower {
+  /** Why the collection cannot be listed. One failure does not count, since the next try most often mends it. */
+  problem: string | undefined;
+  #facts: Map<string, Facts> | undefined;
+  #failedLists = 0;
+
+  constructor(
+    private readonly factsOf: (object: Json) => Facts,
+    private readonly onChange: () => void,
+  ) {}
+
+  /** Nothing before the first whole list. */
+  all(): Facts[] | undefined {
+    return this.#facts && [...this.#facts.values()];
+  }
+
+  async list(pages: AsyncIterable<JsonObject>): Promise<void> {
+    const facts = new Map<string, Facts>();
+    try {
+      for await (const page of pages)
+        for (const item of listAt(page, 'items')) facts.set(idOf(item), this.factsOf(item));
+      this.#facts = facts;
+      this.#failedLists = 0;
+      this.problem = undefined;
+    } catch (error) {
+      if (++this.#failedLists > 1) this.problem ??= messageOf(error);
+      throw error;
+    } finally {
+      this.onChange();
+    }
+  }
+
+  change(object: JsonObject, gone: boolean): void {
+    const id = idOf(object);
+    const facts = gone ? undefined : this.factsOf(object);
+    if (isDeepStrictEqual(facts, this.#facts?.get(id))) return;
+    if (facts) this.#facts?.set(id, facts);
+    else this.#facts?.delete(id);
+    this.onChange();
+  }
+}

@@ -1,0 +1,43 @@
+import { messageOf, pollFor, type MemberAccess } from '@flotilla/core';
+import type { Answer, Question } from '@flotilla/store';
+import { isMissingRight, type MemberConnection } from '../member/connection.ts';
+import { accountOf } from './account.ts';
+import { claimsOf } from './claims.ts';
+import { serialOf, Tokens } from './tokens.ts';
+
+const switchPatienceMs = 10_000;
+
+interface Caller {
+  hubName: string;
+  connection: MemberConnection;
+}
+
+/** The first step of a rotation. The old token stays in use until the hub has stored the new one. */
+export async function issueToken(
+  { hubName, connection }: Caller,
+  access: MemberAccess,
+  { replaces, keyId }: Question<'issueToken'>,
+): Promise<Answer<'issueToken'>> {
+  const tokens = new Tokens(connection, hubName, accountOf(hubName, access));
+  try {
+    return { token: await tokens.issue(serialOf(replaces) + 1, keyId, access) };
+  } catch (error) {
+    return { error: messageOf(error) };
+  }
+}
+
+/** The last step. Nothing is revoked before this agent itself uses the token that the hub has stored. */
+export async function revokeTokens(
+  { hubName, connection }: Caller,
+  access: MemberAccess,
+  { keep }: Question<'revokeTokens'>,
+): Promise<Answer<'revokeTokens'>> {
+  const hasSwitched = () => claimsOf(connection.token ?? '').secret === keep || undefined;
+  if (!(await pollFor(hasSwitched, switchPatienceMs))) return { error: 'The agent does not use the new token yet' };
+  try {
+    await new Tokens(connection, hubName, accountOf(hubName, access)).revokeBefore(keep);
+    return {};
+  } catch (error) {
+    return { error: messageOf(error), isFinal: isMissingRight(error) };
+  }
+}

@@ -1,0 +1,69 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { MemberConnection } from './connection.ts';
+
+async function connectTo(serve) {
+  const server = createServer(serve).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const connection = new MemberConnection({ server: origin });
+  onTestFinished(() => connection.close().then(() => void server.close()));
+  return { server, origin, connection };
+}
+
+/** Grants no right, and leaves `/readyz` to `onReadyz`. */
+const refusing = (onReadyz) => (request, response) => {
+  if (request.url === '/readyz') onReadyz(response);
+  else response.writeHead(403).end(JSON.stringify({ message: `User "a" cannot get path "${request.url}"` }));
+};
+
+test('a member that never answers (simulated) is named with the time that it had, and may have taken the request', async () => {
+  const { origin, connection } = await connectTo(() => {});
+
+  await expect(connection.send({ method: 'GET', path: '/readyz', timeoutMs: 100 })).rejects.toMatchObject({
+    message: `Cannot reach ${origin}: no answer in 0.1 s`,
+    status: 0,
+    details: { neverSent: false },
+  });
+});
+
+test('requests and watches that follow one another share one connection to a member (simulated)', async () => {
+  let connections = 0;
+  const { server, connection } = await connectTo((_, response) => response.end('{"kind":"Status"}\n'));
+  server.on('connection', () => connections++);
+
+  const request = { method: 'GET', path: '/api' };
+  const replies = [];
+  for (let round = 0; round < 3; round++) {
+    for await (const line of connection.stream(request, new AbortController().signal)) replies.push(line);
+    replies.push(await connection.send(request));
+  }
+  expect(replies).toEqual(Array(6).fill({ kind: 'Status' }));
+  expect(connections).toBe(1);
+});
+
+test.each([403, 404, 500])(
+  'a refused read is not taken for an absent object when /readyz answers %i (simulated)',
+  async (status) => {
+    const { origin, connection } = await connectTo(refusing((response) => response.writeHead(status).end()));
+
+    await expect(connection.get('/openapi/v3')).rejects.toMatchObject({
+      message: `The API server at ${origin} is not ready: /readyz answers with HTTP ${status}`,
+      status: 503,
+    });
+  },
+);
+
+test('the readiness check after a refusal keeps to the time limit of the request (simulated)', async () => {
+  const { connection } = await connectTo(refusing(() => {}));
+
+  await expect(connection.send({ method: 'GET', path: '/api', timeoutMs: 1000 })).rejects.toThrow('no answer in 1 s');
+});
+
+test('the readiness check after a refusal ends with its watch (simulated)', async () => {
+  const stop = new AbortController();
+  const { connection } = await connectTo(refusing(() => stop.abort()));
+
+  await expect(connection.stream({ method: 'GET', path: '/api' }, stop.signal).next()).rejects.toThrow('aborted');
+});

@@ -1,0 +1,34 @@
+import { builtInKinds, isKind, kindDefinedBy, kinds, pathOf, type KindInfo } from '@flotilla/core';
+import { hasStatus, type MemberConnection } from './connection.ts';
+
+/** Discovery may be read many times a second, and a CRD can be large. */
+const freshForMs = 30_000;
+
+/** Discovery tells that a custom resource has a scale subresource. Only its CRD tells where the replicas are. */
+export class Scales {
+  readonly #known = new Map<string, { readAt: number; scales: KindInfo['scales'] }>();
+
+  constructor(private readonly connection: MemberConnection) {}
+
+  /** Fails rather than guess, since a kind that seems to have no replicas is not divided. */
+  async of(kind: KindInfo): Promise<KindInfo['scales']> {
+    if (builtInKinds.some((builtIn) => isKind(builtIn, kind))) return undefined;
+    const name = `${kind.plural}.${kind.group}`;
+    const known = this.#known.get(name);
+    if (known && performance.now() - known.readAt < freshForMs) return known.scales;
+    const scales = await this.#read(name);
+    this.#known.set(name, { readAt: performance.now(), scales });
+    return scales;
+  }
+
+  async #read(name: string): Promise<KindInfo['scales']> {
+    try {
+      const crd = await this.connection.send({ method: 'GET', path: pathOf(kinds.crd, { name }), urgent: true });
+      return kindDefinedBy(crd)?.scales;
+    } catch (error) {
+      // The kinds of an aggregated API server have no CRD, and a narrowed account may not read any.
+      if (hasStatus(error, 403, 404)) return undefined;
+      throw error;
+    }
+  }
+}

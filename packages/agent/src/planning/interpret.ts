@@ -1,0 +1,74 @@
+import { diffResources, mapAt, notChecked, refOf, scrubSecretValues, stringAt, withoutOrigin } from '@flotilla/core';
+import type { Check, JsonObject, Resource } from '@flotilla/core';
+import type { Outcome, Rehearsal, ReleasedWork } from '@flotilla/store';
+import { ownerOf } from '../member/ownership.ts';
+import type { Deed } from './dry-run.ts';
+
+/** What came of carrying out one Work as a dry run. */
+export interface Trial {
+  hubName: string;
+  work: ReleasedWork;
+  outcome: Outcome;
+  /** The writes to the Work's object, in order. */
+  deeds: readonly Deed[];
+  /** What was read on the way. */
+  seen: readonly JsonObject[];
+  /** Its namespace would be created first. */
+  lacksNamespace: boolean;
+}
+
+const passed: Check = { result: 'passed' };
+
+/** Says what the real thing would do. */
+export function interpret(trial: Trial): Rehearsal {
+  const { work, outcome, deeds, seen, lacksNamespace } = trial;
+  // The report is free of the Work's Secret values, but a member may quote those that it has, too.
+  const message = seen.reduce((text, live) => scrubSecretValues(text, content(live)), outcome.message);
+  if (outcome.state === 'Left')
+    return { action: 'leave', diff: [], check: passed, note: `It stays, because ${message}` };
+  if (outcome.state === 'Removed') {
+    const deletedUid = stringAt(deeds[0]?.before, 'metadata', 'uid');
+    return deletedUid
+      ? { action: 'delete', diff: [], check: passed, deletedUid }
+      : { action: 'none', diff: [], check: passed, note: 'It is gone from the cluster already' };
+  }
+  if (outcome.state !== 'Applied') return { check: checkOf({ ...outcome, message }) };
+  if (!lacksNamespace) return { ...effectOf(trial), check: passed };
+  const namespace = work.manifest.metadata.namespace;
+  return {
+    ...effectOf(trial),
+    check: notChecked('Prerequisite', `the namespace ${namespace} is created in this change`),
+  };
+}
+
+function checkOf({ reason, message }: Outcome): Check {
+  if (reason === 'Unauthorized' || reason === 'Throttled') return notChecked('Unreachable', message);
+  if (reason === 'Terminating' || reason === 'Conflict') return notChecked('Unsettled', message);
+  return { result: 'failed', reason, message };
+}
+
+function effectOf({ hubName, work, outcome, deeds }: Trial): Omit<Rehearsal, 'check'> {
+  const [first] = deeds;
+  if (!first) return { action: 'none', diff: [], note: whyUntouched(work, outcome) };
+  const { before, after } = first;
+  // The manifest says more than the member's answer, with its defaults and an address that it will not give again.
+  if (!before) return { action: 'create', diff: diffResources(undefined, work.manifest) };
+  if (!after) return { action: 'replace' };
+  return {
+    action: ownerOf(before, refOf(work.manifest)) === hubName ? 'change' : 'adopt',
+    diff: diffResources(content(before), content(after)),
+  };
+}
+
+function whyUntouched({ options: { strategy } }: ReleasedWork, { message, observed }: Outcome): string | undefined {
+  if (strategy === 'ReadOnly' || strategy === 'CreateOnly') return `Its strategy is ${strategy}`;
+  if (observed?.drift) return message || 'It has drifted, and drift is only reported';
+  return observed?.uid === undefined ? observed?.health.reason : undefined;
+}
+
+/** Without its status, the hub's marks, and what every write changes. */
+function content(live: JsonObject): Resource {
+  const text = (...path: string[]) => stringAt(live, ...path) ?? '';
+  const metadata = { ...mapAt(live, 'metadata'), name: text('metadata', 'name') };
+  return withoutOrigin({ ...live, apiVersion: text('apiVersion'), kind: text('kind'), metadata }, false);
+}

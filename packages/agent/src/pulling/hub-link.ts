@@ -1,0 +1,82 @@
+import { Socket } from 'node:net';
+import { Fault, fromStatus, messageOf, pullProtocol, type AgentConfig, type Enrolment } from '@flotilla/core';
+import { mapAt, parseJson } from '@flotilla/core';
+import { EnvHttpProxyAgent, type Dispatcher } from 'undici';
+
+const timeoutMs = 10_000;
+
+/** A pull agent's way to its hub. It only dials out, through the proxy that HTTPS_PROXY and NO_PROXY choose. */
+export class HubLink {
+  readonly #url: URL;
+  readonly #headers: Record<string, string>;
+  readonly #dispatcher: Dispatcher;
+
+  constructor({ hub, redis }: AgentConfig, clusterUid: string) {
+    this.#url = new URL(hub.url);
+    this.#headers = {
+      authorization: `Basic ${btoa(`${redis.user}:${redis.password}`)}`,
+      'user-agent': 'flotilla',
+      [pullProtocol.clusterHeader]: clusterUid,
+    };
+    const tls = { ca: hub.certificateAuthority, servername: hub.tlsServerName, allowPartialTrustChain: true };
+    try {
+      // HTTP_PROXY is for http:// addresses, and undici would fall back to it.
+      this.#dispatcher = new EnvHttpProxyAgent({
+        httpProxy: '',
+        httpsProxy: proxyUrl(),
+        connect: tls,
+        requestTls: tls,
+      });
+    } catch {
+      throw new Fault('BadRequest', 'HTTPS_PROXY must look like http://[user:password@]host:port.');
+    }
+  }
+
+  /** Tells the hub which cluster this is. A Fault of code `ServiceUnavailable` may pass; any other is a refusal. */
+  async enrol(): Promise<Enrolment> {
+    let status, answer;
+    try {
+      const reply = await this.#dispatcher.request({ ...this.#to(pullProtocol.enrolPath), method: 'POST' });
+      status = reply.statusCode;
+      const text = await reply.body.text();
+      answer = mapAt(text.startsWith('{') ? parseJson(text) : {});
+    } catch (error) {
+      throw this.#unreachable(error);
+    }
+    if (status === 200 && answer.address) return answer as unknown as Enrolment;
+    if (status < 500 && answer.kind === 'Status') throw fromStatus(answer);
+    throw this.#unreachable(answer.message ?? `HTTP ${status}`);
+  }
+
+  /** A stream that leads to Redis, signed in as the cluster's user. */
+  async tunnel(): Promise<Socket> {
+    const { socket } = await this.#dispatcher
+      .upgrade({ ...this.#to(pullProtocol.tunnelPath), protocol: pullProtocol.upgrade })
+      .catch((error: unknown) => Promise.reject(new Error(`no tunnel to ${this.#url.origin}: ${messageOf(error)}`)));
+    if (!(socket instanceof Socket)) throw new Error('the tunnel is not a socket');
+    return socket.on('error', () => {});
+  }
+
+  close(): Promise<void> {
+    return this.#dispatcher.destroy();
+  }
+
+  #to(path: string) {
+    const { origin, pathname } = this.#url;
+    const limits = { headersTimeout: timeoutMs, bodyTimeout: timeoutMs };
+    return { origin, path: pathname.replace(/\/$/, '') + path, headers: this.#headers, ...limits };
+  }
+
+  #unreachable(error: unknown): Fault {
+    const cause = messageOf(error);
+    const message = `Cannot reach the hub at ${this.#url.origin}: ${cause}`;
+    if (!/certificate/i.test(cause)) return new Fault('ServiceUnavailable', message);
+    return new Fault('Unauthorized', `${message}. Check the hub's --public-url, and the authority in the config.`);
+  }
+}
+
+/** As curl and Go read it, where the scheme may be left out. */
+function proxyUrl(): string {
+  const url = process.env.https_proxy || process.env.HTTPS_PROXY || '';
+  return url === '' || url.includes('://') ? url : `http://${url}`;
+}

@@ -1,0 +1,13 @@
+import { expect, test } from 'vitest';
+import { MemberError } from '../member/connection.ts';
+import { probe } from './health.ts';
+
+const simulated = (uid) => ({ send: async () => ({ metadata: { uid } }) });
+const down = { ready: false, reachable: false };
+
+test('a pull agent writes to a cluster that is back only once it is known to be the same', async () => {
+  expect(await probe(simulated('a'), down, 'a')).toMatchObject({ ready: true, reachable: true });
+  expect(await probe(simulated('b'), down, 'a')).toMatchObject({ reachable: false, reason: 'WrongCluster' });
+  const starting = { send: () => Promise.reject(new MemberError('starting', 503)) };
+  expect(await probe(starting, down, 'a')).toMatchObject({ reachable: false });
+});

@@ -1,0 +1,92 @@
+import { setTimeout } from 'node:timers/promises';
+import { mapAt, numberAt, stringAt, type Json, type JsonObject } from '@flotilla/core';
+import { hasStatus, MemberError, type MemberConnection } from '../member/connection.ts';
+import { listPages } from '../member/member.ts';
+
+export interface Collection {
+  path: string;
+  query: Record<string, string>;
+}
+
+/** Keeps what it needs of a collection. */
+export interface Follower {
+  /** Takes in all that there is, in place of what it knew. It must read every page. */
+  list(pages: AsyncIterable<JsonObject>): Promise<void>;
+  /** @param gone This is its last state: it was deleted, or is no longer selected. */
+  change(object: JsonObject, gone: boolean): void;
+  /** Changes may be missed until the next list. */
+  fail?(timesInARow: number, error: unknown): void;
+  /** The member has taken the watch. */
+  watching?(): void;
+}
+
+/** Short, so that a connection that died silently is soon noticed. */
+const watchMs = 30_000;
+
+export const versionOf = (object: Json | undefined) => stringAt(object, 'metadata', 'resourceVersion') ?? '';
+
+/** Lists a collection on a member, watches from there, and starts over whenever it must. */
+export class ListWatch {
+  readonly #stop = new AbortController();
+  #version = '';
+  #failures = 0;
+
+  constructor(
+    private readonly connection: MemberConnection,
+    private readonly collection: Collection,
+    private readonly follower: Follower,
+  ) {
+    void this.#run();
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#stop;
+    while (!signal.aborted) {
+      try {
+        await this.follower.list(this.#pages());
+        for (;;) {
+          const startedAt = Date.now();
+          await this.#watch();
+          if (Date.now() - startedAt > 1000) this.#failures = 0;
+          else await setTimeout(100, undefined, { signal });
+        }
+      } catch (error) {
+        const failures = ++this.#failures;
+        this.follower.fail?.(failures, error);
+        const pauseMs = failures === 1 && hasStatus(error, 0, 410) ? 0 : Math.min(50 * 2 ** failures, 3000);
+        await setTimeout(pauseMs, undefined, { signal }).catch(() => {});
+      }
+    }
+  }
+
+  async *#pages(): AsyncGenerator<JsonObject> {
+    for await (const page of listPages(this.connection, this.collection)) {
+      this.#version = versionOf(page);
+      yield page;
+    }
+  }
+
+  async #watch(): Promise<void> {
+    const lengthMs = this.connection.pace.stretch(watchMs);
+    const query = {
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      timeoutSeconds: String(lengthMs / 1000),
+      resourceVersion: this.#version,
+      ...this.collection.query,
+    };
+    const request = { method: 'GET', path: this.collection.path, query, timeoutMs: lengthMs + 5000 } as const;
+    for await (const event of this.connection.stream(request, this.#stop.signal, () => this.follower.watching?.())) {
+      const object = mapAt(event, 'object');
+      const type = stringAt(event, 'type');
+      if (type === 'ERROR') throw new MemberError(stringAt(object, 'message') ?? '', numberAt(object, 'code') ?? 500);
+      this.#failures = 0;
+      this.#version = versionOf(object);
+      if (type !== 'BOOKMARK') this.follower.change(object, type === 'DELETED');
+    }
+  }
+}

@@ -1,0 +1,16 @@
+import { connect } from '../connect.ts';
+import type { ClientFlags } from '../flags.ts';
+import { coverOf, writeBackupFile } from '../input/backup-file.ts';
+import { describeBackup } from '../output/backups.ts';
+import { report } from '../output/print.ts';
+
+export async function run(flags: ClientFlags & { out: string }): Promise<void> {
+  const { client } = await connect(flags);
+  const text = await client.backup();
+  const backup = coverOf(text);
+  await writeBackupFile(flags.out, text);
+  report(flags, { file: flags.out, backup }, () => [
+    `Saved ${describeBackup(backup)} to ${flags.out}.`,
+    "Only the hub's key opens it. Keep a copy of that key, apart from the backup.",
+  ]);
+}

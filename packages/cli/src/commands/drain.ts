@@ -1,0 +1,49 @@
+import { cordoned, count, describeRef, draining, someOf } from '@flotilla/core';
+import { connect } from '../connect.ts';
+import { describeStranded, drainBetween, judgeDecision, judgeMoves, type Drain } from '../draining/drain.ts';
+import { editAll, planEdit, type EditFlags } from '../editing/edit.ts';
+import { readClusters, type SubjectFlags } from '../editing/subjects.ts';
+import type { ClientFlags } from '../flags.ts';
+import { describeChanges } from '../output/moves.ts';
+import { say, sayJson } from '../output/print.ts';
+import { waitUntil } from '../waiting/wait.ts';
+
+export async function run(
+  words: string[],
+  flags: ClientFlags & SubjectFlags & EditFlags & { wait: boolean; timeout: number },
+): Promise<void> {
+  const connection = await connect(flags);
+  const { client } = connection;
+  const subjects = await readClusters(connection, words, flags);
+  if (flags.plan) return planEdit(client, subjects, draining, flags);
+  const clusters = subjects.map(({ object }) => object.metadata.name);
+  const forPeople = flags.output !== 'json';
+
+  const before = await client.status();
+  // All are closed first, or replicas could move to one that is drained next.
+  await editAll(client, clusters.length > 1 ? await editAll(client, subjects, cordoned) : subjects, draining);
+  const decided = await waitUntil(client, undefined, flags.timeout, (status) => judgeDecision(clusters, status));
+  if (decided.fault) throw decided.fault;
+  const drains = clusters.map((name) => ({ name, ...drainBetween(name, before, decided.status) }));
+  if (forPeople) say(drains.flatMap((drain) => drainLines(drain.name, drain)).join('\n'));
+
+  const awaited = drains.flatMap(({ moving, stranded }) => [...(flags.wait ? moving : []), ...stranded]);
+  const { fault } = await waitUntil(client, awaited, flags.timeout, (status) => judgeMoves(clusters, status));
+  const items = drains.map((drain) => ({ ...drain, drained: !fault && (flags.wait || drain.moving.length === 0) }));
+  if (!forPeople) sayJson(items.length === 1 && flags.selector === undefined ? items[0] : { items });
+  if (fault) throw fault;
+  if (forPeople) say(items.flatMap(({ name, drained }) => (drained ? `${name} drained` : [])).join('\n'));
+}
+
+function drainLines(cluster: string, { moving, staying, stranded }: Drain): string[] {
+  return [
+    `${cluster} is cordoned and draining, until: flotilla uncordon ${cluster}`,
+    ...moving.map((move) => `${describeRef(move)} moves: ${describeChanges(move) || 'under way already'}`),
+    ...stranded.map(describeStranded),
+    ...(staying.length > 0
+      ? [
+          `Staying, since only divided replicas move: ${count(staying.length, 'object')} (${someOf(staying.map(describeRef), 20)})`,
+        ]
+      : []),
+  ];
+}

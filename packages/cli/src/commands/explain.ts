@@ -1,0 +1,21 @@
+import { Fault } from '@flotilla/core';
+import { connect } from '../connect.ts';
+import type { ClientFlags } from '../flags.ts';
+import { parseRefs } from '../input/names.ts';
+import { sayLines } from '../output/diff.ts';
+import { explanationLines } from '../output/explanation.ts';
+import { sayJson } from '../output/print.ts';
+
+export async function run(
+  kind: string,
+  name: string | undefined,
+  flags: ClientFlags & { namespace?: string; cluster?: string },
+): Promise<void> {
+  const { client, namespace } = await connect(flags);
+  const words = name === undefined ? [kind] : [kind, name];
+  const [object, ...others] = parseRefs(await client.kinds(), words, flags.namespace ?? namespace);
+  if (!object || others.length > 0) throw new Fault('BadRequest', 'Name one object, as in deployment/web.');
+  const explanation = await client.explain({ object, cluster: flags.cluster });
+  if (flags.output === 'json') sayJson(explanation);
+  else sayLines(explanationLines(explanation, flags.cluster));
+}

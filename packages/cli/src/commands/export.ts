@@ -1,0 +1,38 @@
+import { readdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { count, describeRef, Fault, formatYaml, holdsSecretValues, messageOf, refOf, someOf } from '@flotilla/core';
+import type { ExportRequest, Resource } from '@flotilla/core';
+import { makeFolder } from '@flotilla/hub';
+import { connect } from '../connect.ts';
+import { fileNamer } from '../exporting/file-names.ts';
+import type { ClientFlags } from '../flags.ts';
+import { complain, report } from '../output/print.ts';
+
+export async function run(flags: ClientFlags & ExportRequest & { out: string }): Promise<void> {
+  const { cluster, includeSecrets, out } = flags;
+  const { client } = await connect(flags);
+  const { objects, withheld } = await client.export({ cluster, includeSecrets });
+  const files = await writeFolder(out, objects).catch((error: unknown) => {
+    throw new Fault('BadRequest', `Cannot export to ${out}: ${messageOf(error)}`);
+  });
+  if (withheld.length > 0) {
+    const names = someOf(withheld.map(describeRef), 10);
+    complain(`warning: Left out for their Secret values: ${names}. To write those too, add --include-secrets.`);
+  }
+  report(flags, { files, withheld }, () => [`Exported ${count(files.length, 'object')} to ${out}.`]);
+}
+
+/** Beside older files, an export would bring back what has been deleted since. */
+async function writeFolder(folder: string, objects: readonly Resource[]): Promise<string[]> {
+  await makeFolder(folder);
+  if ((await readdir(folder)).some((name) => !name.startsWith('.')))
+    throw new Error('it is not empty, so nothing was written. Name a new or empty folder.');
+  const nameOf = fileNamer();
+  const files: string[] = [];
+  for (const object of objects) {
+    const file = join(folder, nameOf(refOf(object)));
+    await writeFile(file, formatYaml(object), { flag: 'wx', mode: holdsSecretValues(object) ? 0o600 : 0o666 });
+    files.push(file);
+  }
+  return files;
+}

@@ -1,0 +1,52 @@
+import { count, Fault, type BrakeSettings } from '@flotilla/core';
+import { connect } from '../connect.ts';
+import type { ClientFlags } from '../flags.ts';
+import { holdLines } from '../output/holds.ts';
+import { report, table } from '../output/print.ts';
+
+const nothingHeld = 'The deletion brake holds nothing.';
+
+export async function list(flags: ClientFlags): Promise<void> {
+  const { client } = await connect(flags);
+  const result = await client.holds();
+  const advice = 'To go ahead: flotilla holds confirm ID, or --all. To keep the objects, undo the change.';
+  report(flags, result, () =>
+    result.holds.length > 0 ? [...result.holds.flatMap((hold) => [...holdLines(hold), '']), advice] : [nothingHeld],
+  );
+}
+
+export async function confirm(ids: string[], flags: ClientFlags & { all?: boolean }): Promise<void> {
+  if (ids.length > 0 === Boolean(flags.all))
+    throw new Fault('BadRequest', 'Give either the IDs of holds, or --all. See flotilla holds list.');
+  const { client } = await connect(flags);
+  const result = await client.confirmHolds(flags.all ? { all: true } : { ids });
+  const lines = result.holds.map(({ id, removals }) => `Hold ${id} confirmed: ${count(removals.length, 'removal')}`);
+  report(flags, result, () => (lines.length > 0 ? lines : [nothingHeld]));
+}
+
+type SettingFlags = Partial<Omit<BrakeSettings, 'windowSeconds'>> & { window?: number };
+
+export async function settings(flags: ClientFlags & SettingFlags): Promise<void> {
+  const { client } = await connect(flags);
+  const { objects, objectsPercent, clusters, clustersPercent, window, namedDeletes } = flags;
+  const windowSeconds = window === undefined ? undefined : Math.ceil(window / 1000);
+  const now = await client.brakeSettings({
+    objects,
+    objectsPercent,
+    clusters,
+    clustersPercent,
+    windowSeconds,
+    namedDeletes,
+  });
+  report(flags, now, () =>
+    table([
+      ['SETTING', 'VALUE', 'MEANING'],
+      ['--objects', `${now.objects}`, 'hold when a cluster would lose more objects than this'],
+      ['--objects-percent', `${now.objectsPercent}`, 'and over this share of what it has from the hub'],
+      ['--clusters', `${now.clusters}`, 'hold when an object would leave more clusters than this'],
+      ['--clusters-percent', `${now.clustersPercent}`, 'and over this share of those that have it'],
+      ['--window', `${now.windowSeconds}s`, 'for how long a removal counts'],
+      ['--named-deletes', `${now.namedDeletes}`, 'whether deletes by name count too'],
+    ]),
+  );
+}

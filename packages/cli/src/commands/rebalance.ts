@@ -1,0 +1,22 @@
+import { count, describeRef, type RebalanceRequest } from '@flotilla/core';
+import { connect } from '../connect.ts';
+import type { ClientFlags } from '../flags.ts';
+import { readSelection } from '../input/selection.ts';
+import { describeChanges } from '../output/moves.ts';
+import { complain, report } from '../output/print.ts';
+
+export async function run(
+  kind: string | undefined,
+  names: string[],
+  flags: ClientFlags & Omit<RebalanceRequest, 'objects'>,
+): Promise<void> {
+  const connection = await connect(flags);
+  const selection = await readSelection(connection, kind, names, flags);
+  const result = await connection.client.rebalance({ ...selection, all: flags.all });
+  const { rebalanced, moves, warnings } = result;
+  report(flags, result, () => [
+    ...moves.map((move) => `${describeRef(move)}: ${describeChanges(move)}`),
+    `Rebalanced ${count(rebalanced, 'object')}; ${moves.length === 0 ? 'nothing moves' : `${moves.length} will move`}`,
+  ]);
+  for (const warning of warnings) complain(`warning: ${warning}`);
+}

@@ -1,0 +1,26 @@
+import { Fault } from '@flotilla/core';
+import { connect } from '../connect.ts';
+import { editAndReport, type EditFlags } from '../editing/edit.ts';
+import { readClusters, splitChanges, type SubjectFlags } from '../editing/subjects.ts';
+import { parseTaintChanges, retainted } from '../editing/taints.ts';
+import type { ClientFlags } from '../flags.ts';
+
+type Flags = ClientFlags & SubjectFlags & EditFlags & { overwrite?: boolean };
+
+export async function run(words: string[], flags: Flags): Promise<void> {
+  const given = splitChanges(words, /[=:]|-$/);
+  if (given.changes.length === 0)
+    throw new Fault('BadRequest', 'Give a taint as KEY=VALUE:EFFECT, or remove one with KEY:EFFECT- or KEY-.');
+  const changes = parseTaintChanges(given.changes);
+  const connection = await connect(flags);
+  await editAndReport(
+    connection.client,
+    await readClusters(connection, given.subjects, flags),
+    {
+      edit: (cluster) => retainted(cluster, changes, flags.overwrite ?? false),
+      changed: changes.add.length > 0 ? 'tainted' : 'untainted',
+      unchanged: 'already tainted',
+    },
+    flags,
+  );
+}

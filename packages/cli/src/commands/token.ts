@@ -1,0 +1,74 @@
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { Fault, formatKubeconfig, messageOf, tokenPrefix, type Role, type TokenInfo } from '@flotilla/core';
+import { connect } from '../connect.ts';
+import type { ClientFlags } from '../flags.ts';
+import { report, shellWord, table } from '../output/print.ts';
+
+export interface CreateFlags extends ClientFlags {
+  role: Role;
+  namespace?: string[];
+  expires?: number;
+  out: string;
+}
+
+/** A token's earlier kubeconfig may be replaced, but for the one in use. Any other file may hold a credential for good. */
+async function requireReplaceable(file: string, tokenInUse: string): Promise<void> {
+  const text = await readFile(file, 'utf8').catch(() => '');
+  const tokens = text.match(/^\s*(- )?user:$\s+token: .*/gm) ?? [];
+  const isOurs = tokens.length === 1 && tokens[0].includes(tokenPrefix) && text.match(/^\s*server:/gm)?.length === 1;
+  if (text.trim() === '' || (isOurs && !text.includes(tokenInUse))) return;
+  throw new Fault('AlreadyExists', `${file} exists and would be lost, so no token was made. Give --out another file.`);
+}
+
+/** Readable by its owner alone, also where it replaces a file that was not. */
+async function writeKubeconfig(file: string, text: string): Promise<void> {
+  const temporary = `${file}.${process.pid}.tmp`;
+  try {
+    await writeFile(temporary, text, { mode: 0o600, flag: 'wx' });
+    await rename(temporary, file);
+  } finally {
+    await rm(temporary, { force: true });
+  }
+}
+
+const reachOf = ({ namespaces }: TokenInfo) => namespaces?.join(',') ?? '(all)';
+
+export async function create(name: string, flags: CreateFlags): Promise<void> {
+  const { role, namespace: namespaces, expires, out } = flags;
+  const { client, hub } = await connect(flags);
+  await requireReplaceable(out, hub.token);
+  const expiresInSeconds = expires === undefined ? undefined : expires / 1000;
+  const { token, ...info } = await client.createToken({ name, role, namespaces, expiresInSeconds });
+  try {
+    await writeKubeconfig(out, formatKubeconfig(hub.name, hub, { name, token, namespace: namespaces?.[0] }));
+  } catch (error) {
+    await client.revokeToken(name);
+    throw new Fault('BadRequest', `Cannot write ${out}: ${messageOf(error)}. The token was revoked again.`);
+  }
+  report(flags, { ...info, kubeconfig: out }, () => [
+    `token/${name} created: ${role} in ${info.namespaces?.join(', ') ?? 'every namespace'}, ${info.expiresAt ? `until ${info.expiresAt}` : 'with no expiry'}`,
+    `To use it: export FLOTILLA_KUBECONFIG=${shellWord(out)}`,
+  ]);
+}
+
+export async function list(flags: ClientFlags): Promise<void> {
+  const result = await (await connect(flags)).client.tokens();
+  const rows = result.tokens.map((token) => [
+    token.name,
+    token.role,
+    reachOf(token),
+    `${token.expiresAt ?? 'never'}${token.expired ? ' (expired)' : ''}`,
+    token.createdAt,
+    token.createdBy,
+  ]);
+  report(flags, result, () =>
+    rows.length > 0
+      ? table([['NAME', 'ROLE', 'NAMESPACES', 'EXPIRES', 'CREATED', 'BY'], ...rows])
+      : ["There is no token but the one in the hub's data folder."],
+  );
+}
+
+export async function revoke(name: string, flags: ClientFlags): Promise<void> {
+  const revoked = await (await connect(flags)).client.revokeToken(name);
+  report(flags, revoked, () => [`token/${name} revoked`]);
+}

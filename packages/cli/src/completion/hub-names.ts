@@ -1,0 +1,51 @@
+import { hubKinds, type KindInfo } from '@flotilla/core';
+import { connect, type Connection } from '../connect.ts';
+import { resolveKind } from '../input/names.ts';
+import { isOption, type Position } from './position.ts';
+
+type Source = (hub: Connection, at: Position) => Promise<string[]>;
+
+/** A key press must not hang on a hub that is away. */
+const patienceMs = 2000;
+
+async function namesOf({ client, namespace }: Connection, kind: KindInfo, { values }: Position): Promise<string[]> {
+  const { items } = await client.list(kind, { namespace: values.get('namespace') ?? namespace });
+  return items.map(({ metadata }) => metadata.name);
+}
+
+const clusters: Source = (hub, at) => namesOf(hub, hubKinds.cluster, at);
+
+const applications: Source = async ({ client }) =>
+  (await client.status()).templates.flatMap((template) => template.applications);
+
+const namespaces: Source = async ({ client }) =>
+  (await client.status()).templates.flatMap(({ namespace }) => namespace || []);
+
+/** For `KIND NAME...` and `KIND/NAME...`. */
+const objects: Source = async (hub, at) => {
+  const kinds = await hub.client.kinds();
+  const [first] = at.words;
+  const [word = '', name] = at.typed.split('/');
+  if (name !== undefined) return (await namesOf(hub, resolveKind(kinds, word), at)).map((one) => `${word}/${one}`);
+  if (first !== undefined && !first.includes('/')) return namesOf(hub, resolveKind(kinds, first), at);
+  return [...kinds.map(({ plural }) => plural), ...(at.command.name() === 'get' ? ['agents', 'applications'] : [])];
+};
+
+const ofFlags: Record<string, Source> = { cluster: clusters, app: applications, namespace: namespaces };
+
+function sourceAt({ command, slot }: Position): Source | undefined {
+  if (isOption(slot)) return ofFlags[slot.name()];
+  const first = command.registeredArguments[0]?.name() ?? '';
+  if (first === 'kind' || command.name() === 'label') return objects;
+  if (first.startsWith('cluster') || ['unjoin', 'taint'].includes(command.name())) return clusters;
+  return command.parent?.name() === 'rollout' ? (hub, at) => namesOf(hub, hubKinds.rolloutPolicy, at) : undefined;
+}
+
+/** The names on the hub that fit here. A failure gives none, since a message would garble the prompt. */
+export async function namesAt(at: Position): Promise<string[]> {
+  const source = sourceAt(at);
+  if (!source) return [];
+  return connect({ kubeconfig: at.values.get('kubeconfig') }, AbortSignal.timeout(patienceMs))
+    .then(async (hub) => [...new Set(await source(hub, at))].sort())
+    .catch(() => []);
+}

@@ -1,0 +1,30 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+
+export const certificateNote =
+  "A browser that does not know the hub's certificate authority warns of it first; see docs/dashboard.md.";
+
+/** How long an opener has to fail. One that is the browser itself runs on. */
+const patienceMs = 1000;
+
+function opener(): string | undefined {
+  const { BROWSER, DISPLAY, WAYLAND_DISPLAY } = process.env;
+  if (BROWSER) return BROWSER;
+  if (process.platform === 'darwin') return 'open';
+  return DISPLAY || WAYLAND_DISPLAY ? 'xdg-open' : undefined;
+}
+
+/** Tells whether a browser seems to have taken the URL. */
+export async function openInBrowser(url: string): Promise<boolean> {
+  const program = opener();
+  if (!program) return false;
+  // Detached, so that the Ctrl-C which ends the demo does not end the browser.
+  const child = spawn(program, [url], { stdio: 'ignore', detached: true });
+  const signal = AbortSignal.timeout(patienceMs);
+  const isOpened = await once(child, 'exit', { signal }).then(
+    ([code]) => code === 0,
+    () => signal.aborted,
+  );
+  child.unref();
+  return isOpened;
+}

@@ -1,0 +1,47 @@
+import { Option, type Command } from 'commander';
+import { collect, duration, options, wholeNumber } from '../flags.ts';
+import { declaringOn, group, lazily } from './declare.ts';
+
+/** A duration that may begin with days, as in `90d` or `1d12h`. */
+function period(text: string): number {
+  return duration(text.replace(/^(\d+)d/, (_all, days: string) => `${Number(days) * 24}h`));
+}
+
+/** The commands for who may do what, and who did. */
+export function declareAccess(program: Command): void {
+  const command = group(program, 'token', 'give people and CI jobs access to the hub', 'token list');
+  const token = () => import('../commands/token.ts');
+
+  command(
+    'create <name>',
+    'make a token, and write a kubeconfig that has it',
+    'token create shop-ci --role editor --namespace shop --expires 90d --out ci.kubeconfig',
+  )
+    .addOption(
+      new Option('--role <role>', 'what it may do')
+        .choices(['admin', 'editor', 'planner', 'viewer'])
+        .makeOptionMandatory(),
+    )
+    .addOption(options.namespace('limit it to this namespace; may be repeated').argParser(collect))
+    .option('--expires <duration>', 'how long it lasts, such as 12h or 90d (default: until it is revoked)', period)
+    .requiredOption('--out <file>', 'where to write the kubeconfig')
+    .action(lazily(async () => ({ run: (await token()).create })));
+
+  command('list', 'show the tokens, without their secrets', 'token list').action(
+    lazily(async () => ({ run: (await token()).list })),
+  );
+
+  command('revoke <name>', 'end a token now, with its open watches', 'token revoke shop-ci').action(
+    lazily(async () => ({ run: (await token()).revoke })),
+  );
+
+  declaringOn(program)('audit', 'show who changed what, and who was refused', 'audit --token shop-ci --since 24h')
+    .option('--token <name>', 'only what this token did')
+    .option('--action <text>', 'only actions that contain this, such as apply or rollout')
+    .addOption(options.namespace('only what touched this namespace'))
+    .option('--object <kind/name>', 'only what touched this object')
+    .addOption(new Option('--outcome <outcome>', 'only changes, or only refusals').choices(['done', 'refused']))
+    .option('--since <duration>', 'only this far back', period)
+    .option('--limit <n>', 'only this many of the latest', wholeNumber(1))
+    .action(lazily(() => import('../commands/audit.ts')));
+}

@@ -1,0 +1,103 @@
+import { Option, type Command } from 'commander';
+import { options } from '../flags.ts';
+import { lazily, type Declare } from './declare.ts';
+
+/** The flags that say what to apply, which `plan` shares. */
+function withSubmission(command: Command): Command {
+  return command
+    .addOption(options.filename())
+    .addOption(options.recursive())
+    .addOption(options.kustomize())
+    .addOption(options.namespace('for objects that name none'))
+    .option('--app <name>', 'submit them as this application')
+    .option('--to <selector>', 'place the application on the clusters with these labels, or on "all"')
+    .option('--prune', 'delete what has left the application')
+    .option('--allow-empty', 'let --prune leave the application empty')
+    .option('--adopt', 'take over these objects where they exist already')
+    .addOption(
+      new Option('--validate <mode>', 'refuse an unknown field (the default), warn of it, or ignore it').choices([
+        'strict',
+        'warn',
+        'ignore',
+        'true',
+        'false',
+      ]),
+    );
+}
+
+const onlyForApplying = ['to', 'prune', 'allowEmpty', 'adopt', 'validate'];
+
+const wait = () =>
+  new Option('--wait [state]', 'wait until they are applied, or healthy, on every cluster')
+    .choices(['applied', 'healthy'])
+    .preset('applied');
+
+/** The commands that change what the fleet is to run. */
+export function declareChanges(command: Declare): void {
+  withSubmission(
+    command(
+      'plan [kind] [names...]',
+      'show what an apply or a delete would do on every cluster',
+      ['plan -f shop/ --app shop --prune --out shop.plan', 'plan --delete --app shop'],
+      'markdown',
+    ),
+  )
+    .addOption(new Option('--delete', 'plan to delete: KIND NAME, -f, -k or --app').conflicts(onlyForApplying))
+    .option('--orphan', 'with --delete: leave the objects running on the clusters')
+    .option('--ignore-not-found', 'with --delete: pass over what the hub does not have')
+    .option('--offline', "skip the clusters' dry runs")
+    .option('--out <file>', 'save it, for apply --plan')
+    .option('--detailed-exitcode', 'exit with 2 if there are changes')
+    .addOption(options.timeout('how long the clusters have for their dry runs').default(120_000, '2m'))
+    .addOption(options.maxUnreachable('how many clusters may go unchecked for being down'))
+    // Taken and passed over, so that one set of flags serves both commands.
+    .addOption(wait().hideHelp())
+    .action(lazily(() => import('../commands/plan.ts')));
+
+  withSubmission(
+    command('apply', 'submit resources and policies in one atomic step', [
+      'apply -f shop/ --app shop --to env=prod --prune --wait',
+      'apply -k overlays/prod --wait=healthy',
+      'apply --plan shop.plan',
+    ]),
+  )
+    .addOption(
+      new Option('--plan <file>', 'carry out what plan --out saved, unless it is stale').conflicts([
+        'filename',
+        'recursive',
+        'kustomize',
+        'namespace',
+        'app',
+        ...onlyForApplying,
+      ]),
+    )
+    .addOption(wait())
+    .addOption(options.timeout())
+    .addOption(options.maxUnreachable())
+    .action(lazily(() => import('../commands/apply.ts')));
+
+  command('delete [kind] [names...]', 'delete from the hub, and so from the clusters', [
+    'delete deployment/web -n shop --wait',
+    'delete --app shop --yes',
+  ])
+    .addOption(options.filename())
+    .addOption(options.recursive())
+    .addOption(options.kustomize())
+    .addOption(options.namespace('the namespace of the objects'))
+    .option('--app <name>', 'delete this whole application')
+    .option('-y, --yes', 'do not ask before deleting an application')
+    .option('--orphan', "leave the objects running on the clusters, without the hub's marks")
+    .option('--ignore-not-found', 'pass over what the hub does not have')
+    .option('--wait', 'wait until they have left every cluster')
+    .addOption(options.timeout())
+    .addOption(options.maxUnreachable())
+    .action(lazily(() => import('../commands/delete.ts')));
+
+  command('import [cluster]', "make an application of what runs in a member's namespace", 'import eu-1 -n shop')
+    .option('--cluster <name>', 'the cluster, if not given first')
+    .addOption(options.namespace('the namespace to import').makeOptionMandatory())
+    .option('--app <name>', "the application's name (default: the namespace's)")
+    .option('--dry-run', 'only list what would be imported')
+    .addOption(options.timeout())
+    .action(lazily(() => import('../commands/import.ts')));
+}

@@ -1,0 +1,37 @@
+import type { Command } from 'commander';
+import { options } from '../flags.ts';
+
+/** Each without the leading `flotilla`. */
+type Examples = string | string[];
+
+const examples = new WeakMap<Command, string[]>();
+
+export function examplesOf(command: Command): string[] {
+  return examples.get(command) ?? [];
+}
+
+export function withExamples(command: Command, given: Examples): Command {
+  const lines = [given].flat().map((example) => `flotilla ${example}`);
+  examples.set(command, lines);
+  return command.addHelpText('after', ['\nExamples:', ...lines].join('\n  '));
+}
+
+/** Adds a command that takes `-o json`, and any other `formats`. */
+export type Declare = (usage: string, description: string, examples: Examples, ...formats: string[]) => Command;
+
+export function declaringOn(parent: Command): Declare {
+  return (usage, description, given, ...formats) =>
+    withExamples(parent.command(usage).description(description), given).addOption(options.output(...formats));
+}
+
+/** Adds a command that only holds others. */
+export function group(program: Command, name: string, description: string, given: Examples): Declare {
+  return declaringOn(withExamples(program.command(name).description(description), given));
+}
+
+type Loader<Args extends unknown[]> = () => Promise<{ run(...args: Args): Promise<void> }>;
+
+/** A command's code is loaded when it runs, so that none pays for another's packages. */
+export function lazily<Args extends unknown[]>(load: Loader<Args>): (...args: Args) => Promise<void> {
+  return async (...args) => (await load()).run(...args);
+}

@@ -1,0 +1,26 @@
+import { options } from '../flags.ts';
+import { lazily, type Declare } from './declare.ts';
+
+/** The commands for when something has gone wrong. */
+export function declareIncidentCommands(command: Declare): void {
+  command('retry [kind] [names...]', 'try failed Works again now', 'retry --app shop --cluster eu-1')
+    .addOption(options.namespace('only this namespace'))
+    .option('--app <name>', 'only this application')
+    .option('--cluster <name>', 'only this cluster')
+    .action(lazily(() => import('../commands/retry.ts')));
+
+  command('suspend', 'stop all writes, drift repair and failover, so that hand edits are safe', 'suspend --app shop')
+    .option('--app <name>', 'this application, on every cluster')
+    .option('--cluster <name>', 'everything on this cluster')
+    .option('--all', 'the whole fleet')
+    .addOption(options.timeout('how long to wait for the agents to acknowledge'))
+    .action(lazily(() => import('../commands/suspend.ts')));
+
+  command('resume', 'lift a suspension, and show the hand edits that this undoes', 'resume --app shop --dry-run')
+    .option('--app <name>', "this application's")
+    .option('--cluster <name>', "this cluster's")
+    .option('--all', 'every suspension')
+    .option('--dry-run', 'only show what it would do')
+    .option('-y, --yes', 'do not ask')
+    .action(lazily(() => import('../commands/resume.ts')));
+}

@@ -1,0 +1,50 @@
+import { Option } from 'commander';
+import { collect, options } from '../flags.ts';
+import { lazily, type Declare } from './declare.ts';
+
+/** The commands that only look. */
+export function declareInspection(command: Declare): void {
+  command(
+    'get <kind> [names...]',
+    'list clusters, applications, works, bindings, events or any kind',
+    ['get clusters', 'get deployments -A', 'get pods -n shop --members'],
+    'yaml',
+    'name',
+    'wide',
+  )
+    .addOption(options.namespace('the namespace to look in'))
+    .option('-A, --all-namespaces', 'look in every namespace')
+    .addOption(options.selector())
+    .option('--field-selector <selector>', 'select by field')
+    .option('--members', 'list what is on the clusters now, and not what the hub stores')
+    .addOption(
+      new Option('--cluster <name>', 'as --members, on this cluster alone; may be repeated')
+        .argParser(collect)
+        .implies({ members: true }),
+    )
+    .addOption(options.timeout('with --members: how long each cluster has to answer').default(20_000, '20s'))
+    .addOption(options.maxUnreachable('with --members: how many clusters may give no answer'))
+    .action(lazily(() => import('../commands/get.ts')));
+
+  command('status [kind] [names...]', 'show where objects are, and what is wrong', [
+    'status',
+    'status --app shop --drift',
+  ])
+    .addOption(options.namespace('only this namespace'))
+    .option('--app <name>', 'only this application')
+    .option('--drift', 'show the fields that someone has changed on a cluster')
+    .action(lazily(() => import('../commands/status.ts')));
+
+  command(
+    'explain <kind> [name]',
+    'show why an object is on each cluster or is not, or what a policy does',
+    'explain deployment/web -n shop',
+  )
+    .addOption(options.namespace("the object's namespace"))
+    .option('--cluster <name>', 'only this cluster')
+    .action(lazily(() => import('../commands/explain.ts')));
+
+  command('dashboard', 'open the dashboard in a browser, signed in with this token', 'dashboard --no-open')
+    .option('--no-open', 'only print the link, which works once and for five minutes')
+    .action(lazily(() => import('../commands/dashboard.ts')));
+}

@@ -1,0 +1,84 @@
+import type { HubClient } from '@flotilla/client';
+import { Fault, qualifiedName, sameJson, sleep, type Resource } from '@flotilla/core';
+import type { OutputFlags } from '../flags.ts';
+import { report } from '../output/print.ts';
+import { presentPlan } from '../planning/present.ts';
+import type { Subject } from './subjects.ts';
+
+const mostTries = 50;
+const longestPauseMs = 100;
+
+/** Pure, since it runs again on whatever another writer has made of the object. It throws to refuse. */
+export type Edit = (object: Resource) => Resource;
+
+export interface Edited extends Subject {
+  changed: boolean;
+}
+
+/** If the edit refuses any object as it was read, none is written. */
+export async function editAll(client: HubClient, subjects: readonly Subject[], edit: Edit): Promise<Edited[]> {
+  for (const { object } of subjects) edit(object);
+  const results: Edited[] = [];
+  for (const subject of subjects) results.push(await editOne(client, subject, edit));
+  return results;
+}
+
+/** Writes only over the version that the edit has seen. */
+async function editOne(client: HubClient, { kind, object }: Subject, edit: Edit, tries = 1): Promise<Edited> {
+  const wanted = edit(object);
+  if (sameJson(wanted, object)) return { kind, object, changed: false };
+  try {
+    return { kind, object: await client.replace(kind, wanted), changed: true };
+  } catch (error) {
+    if (!(error instanceof Fault) || error.code !== 'Conflict' || tries === mostTries) throw error;
+    await sleep(Math.random() * longestPauseMs);
+    return editOne(client, { kind, object: await client.get(kind, object.metadata) }, edit, tries + 1);
+  }
+}
+
+/** As kubectl prints them: one object by itself, and several as a List. */
+export function documentOf(subjects: readonly Subject[]): object {
+  const items = subjects.map(({ object }) => object);
+  return (items.length === 1 && items[0]) || { apiVersion: 'v1', kind: 'List', metadata: {}, items };
+}
+
+export interface Verbs {
+  changed: string;
+  unchanged: string;
+}
+
+function editLines(results: readonly Edited[], verbs: Verbs): string[] {
+  return results.map(
+    ({ kind, object, changed }) => `${qualifiedName(kind, object)} ${changed ? verbs.changed : verbs.unchanged}`,
+  );
+}
+
+export interface EditFlags extends OutputFlags {
+  /** Only show what the edit would do to the fleet. */
+  plan?: boolean;
+}
+
+/** A cluster that cannot be checked is no failure here, since that is often the reason for the edit. */
+export async function planEdit(
+  client: HubClient,
+  subjects: readonly Subject[],
+  edit: Edit,
+  { output }: OutputFlags,
+): Promise<void> {
+  await presentPlan(await client.plan(subjects.map(({ object }) => edit(object))), {
+    output,
+    maxUnreachable: Infinity,
+  });
+}
+
+/** The whole of a command that edits objects. */
+export async function editAndReport(
+  client: HubClient,
+  subjects: readonly Subject[],
+  { edit, ...verbs }: Verbs & { edit: Edit },
+  flags: EditFlags,
+): Promise<void> {
+  if (flags.plan) return planEdit(client, subjects, edit, flags);
+  const results = await editAll(client, subjects, edit);
+  report(flags, documentOf(results), () => editLines(results, verbs));
+}

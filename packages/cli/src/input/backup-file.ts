@@ -1,0 +1,49 @@
+import { createReadStream } from 'node:fs';
+import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { text as textOf } from 'node:stream/consumers';
+import { backupCoverSchema, Fault, limits, messageOf, parseJson, readText } from '@flotilla/core';
+import type { BackupCover } from '@flotilla/core';
+
+const longestCover = 4096;
+
+export function coverOf(text: string): BackupCover {
+  return backupCoverSchema.parse(parseJson(text.slice(0, text.indexOf('\n'))));
+}
+
+const coverIn = async (path: string) => coverOf(await textOf(createReadStream(path, { end: longestCover })));
+
+const isEmpty = ({ objects, clusters }: BackupCover) => objects + clusters === 0;
+
+/** Why what is at the path must stay. A scheduled backup of a hub that has just lost its Redis must not replace the last good one. */
+async function reasonToKeep(path: string, next: BackupCover): Promise<string | undefined> {
+  const stats = await stat(path).catch(() => undefined);
+  if (!stats || (stats.isFile() && stats.size === 0)) return undefined;
+  const earlier = stats.isFile() && (await coverIn(path).catch(() => undefined));
+  if (!earlier) return 'it exists and is not a backup';
+  if (earlier.hub !== next.hub) return `it is a backup of another hub, ${earlier.hub}`;
+  return isEmpty(next) && !isEmpty(earlier) ? 'the hub is empty, and the backup in that file is not' : undefined;
+}
+
+/** An earlier backup stays whole until the new one is on disk. */
+export async function writeBackupFile(path: string, text: string): Promise<void> {
+  const partial = `${path}.${crypto.randomUUID().slice(0, 8)}.partial`;
+  try {
+    const reason = await reasonToKeep(path, coverOf(text));
+    if (reason) throw new Error(`${reason}. Name another file.`);
+    await writeFile(partial, text, { flag: 'wx', mode: 0o600, flush: true });
+    await rename(partial, path);
+  } catch (error) {
+    await rm(partial, { force: true }).catch(() => {});
+    throw new Fault('BadRequest', `Cannot save the backup as ${path}: ${messageOf(error)}`);
+  }
+}
+
+export async function readBackupFile(path: string): Promise<string> {
+  try {
+    if ((await stat(path)).size > limits.backupBytes)
+      throw new Error(`it is larger than the limit of ${limits.backupBytes / 2 ** 20} MiB for a backup`);
+    return readText(await readFile(path), path);
+  } catch (error) {
+    throw new Fault('BadRequest', `Cannot read ${path}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,55 @@
+import type { HubClient } from '@flotilla/client';
+import {
+  Fault,
+  groupKindOf,
+  isSkippedHook,
+  stringAt,
+  type DeleteRequest,
+  type Manifest,
+  type ObjectRef,
+} from '@flotilla/core';
+import { connect } from '../connect.ts';
+import type { ClientFlags, InputFlags } from '../flags.ts';
+import { nothingIn, readInput } from './files.ts';
+import { parseRefs } from './names.ts';
+import { locateProblem } from './problems.ts';
+
+export type DeletionFlags = InputFlags & Pick<DeleteRequest, 'app' | 'ignoreNotFound' | 'orphan'>;
+
+/** What a command line names for deletion, and the hub to send that to. */
+export async function readDeletion(
+  kind: string | undefined,
+  names: string[],
+  flags: Omit<ClientFlags, 'output'> & DeletionFlags,
+): Promise<{ client: HubClient; deletion: DeleteRequest }> {
+  const { app, ignoreNotFound, orphan } = flags;
+  const files = flags.filename ?? flags.kustomize;
+  if ([kind, files, app].filter((way) => way !== undefined).length !== 1) {
+    throw new Fault('BadRequest', 'Name what to delete in one way: KIND NAME, -f PATH, -k DIR or --app NAME.');
+  }
+  const connection = await connect(flags);
+  const { client } = connection;
+  const namespace = flags.namespace ?? connection.namespace;
+
+  let objects: ObjectRef[] | undefined;
+  if (kind !== undefined) objects = parseRefs(await client.kinds(), [kind, ...names], namespace);
+  if (files !== undefined) {
+    const applied = (await readInput(flags)).filter(({ value }) => !isSkippedHook(value));
+    objects = applied.map((manifest) => refIn(manifest, namespace));
+  }
+  if (objects?.length === 0) throw nothingIn(flags);
+  return { client, deletion: { objects, app, ignoreNotFound, orphan } };
+}
+
+function refIn(manifest: Manifest, namespace: string): ObjectRef {
+  const required = (...path: string[]) => {
+    const value = stringAt(manifest.value, ...path);
+    if (value) return value;
+    throw new Fault('Invalid', `${locateProblem(manifest, { path, message: 'is required' })}. Nothing was deleted.`);
+  };
+  return {
+    ...groupKindOf({ apiVersion: required('apiVersion'), kind: required('kind') }),
+    namespace: stringAt(manifest.value, 'metadata', 'namespace') || namespace,
+    name: required('metadata', 'name'),
+  };
+}

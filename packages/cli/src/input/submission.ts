@@ -1,0 +1,33 @@
+import type { HubClient } from '@flotilla/client';
+import { Fault, type ApplyOptions, type JsonObject } from '@flotilla/core';
+import { connect } from '../connect.ts';
+import type { ClientFlags, InputFlags } from '../flags.ts';
+import { nothingIn, readInput } from './files.ts';
+import { withLocations } from './problems.ts';
+
+/** By kubectl's words for them. */
+const validations = { strict: 'Strict', true: 'Strict', warn: 'Warn', ignore: 'Ignore', false: 'Ignore' } as const;
+
+export type SubmissionFlags = InputFlags &
+  Omit<ApplyOptions, 'fieldValidation'> & { validate?: keyof typeof validations };
+
+/** Reads what the flags name, and has `send` put it to the hub. A refusal names files and lines. */
+export async function submitInput<Result>(
+  flags: Omit<ClientFlags, 'output'> & SubmissionFlags,
+  send: (client: HubClient, objects: JsonObject[], options: ApplyOptions) => Promise<Result>,
+): Promise<{ client: HubClient; result: Result }> {
+  const { app, to, prune, allowEmpty, adopt, filename, kustomize } = flags;
+  if (!filename && kustomize === undefined)
+    throw new Fault('BadRequest', 'Name what to apply, with -f PATH or -k DIR.');
+  const manifests = await readInput(flags);
+  if (manifests.length === 0 && !prune) throw nothingIn(flags);
+
+  const { client, namespace } = await connect(flags);
+  const fieldValidation = flags.validate && validations[flags.validate];
+  const options = { namespace: flags.namespace ?? namespace, app, to, prune, allowEmpty, adopt, fieldValidation };
+  const objects = manifests.map(({ value }) => value);
+  const result = await send(client, objects, options).catch((error: unknown) =>
+    Promise.reject(withLocations(error, manifests)),
+  );
+  return { client, result };
+}

@@ -1,0 +1,53 @@
+import { accountParts, Candidate, namespaceManifest, type Grant, type WantedRights } from '@flotilla/agent';
+import type { HubClient } from '@flotilla/client';
+import { dnsLabel, dnsSubdomain, formatYaml, parseAs } from '@flotilla/core';
+import type { OutputFlags } from '../flags.ts';
+import { report } from '../output/print.ts';
+
+export interface RightsFlags {
+  namespace?: string[];
+  serviceAccount?: string;
+  printRbac?: boolean;
+}
+
+export function rightsFrom({ namespace, serviceAccount }: RightsFlags): WantedRights {
+  const namespaces =
+    namespace && [...new Set(namespace)].map((name) => parseAs(dnsLabel(), name, `--namespace ${name}`));
+  if (serviceAccount === undefined) return { namespaces };
+  const slash = serviceAccount.indexOf('/');
+  const account = {
+    namespace:
+      slash < 0 ? undefined : parseAs(dnsLabel(), serviceAccount.slice(0, slash), "--service-account's namespace"),
+    name: parseAs(dnsSubdomain, serviceAccount.slice(slash + 1), "--service-account's name"),
+  };
+  return { namespaces, account };
+}
+
+export function describeGrant({ serviceAccount, bindings, role, namespaces }: Omit<Grant, 'access'>): string {
+  const where = namespaces ? `in ${namespaces.join(', ')}, and nothing elsewhere` : 'on the cluster';
+  if (role)
+    return `${bindings.join(' and ')} ${bindings.length > 1 ? 'give' : 'gives'} ${serviceAccount} the role ${role}: it may read, write and delete anything ${where}.`;
+  return `The hub uses ${serviceAccount} with the rights that it has${namespaces ? `, ${where}` : ''}. No binding was made.`;
+}
+
+/** Prints what a join would create. Given the cluster, it leaves out the namespaces that are there. */
+export async function printRbac(
+  client: HubClient,
+  flags: OutputFlags & RightsFlags & { clusterKubeconfig?: string; clusterContext?: string },
+): Promise<void> {
+  const { namespaces, account } = rightsFrom(flags);
+  const home = account?.namespace ?? namespaces?.[0] ?? 'kube-system';
+  const rights = { namespaces, account: account && { namespace: home, name: account.name } };
+  const parts = accountParts(await client.identity(), rights);
+
+  let missing = [...new Set([home, ...(namespaces ?? [])])].filter((name) => name !== 'kube-system');
+  if (flags.clusterKubeconfig !== undefined) {
+    const candidate = await Candidate.open(flags.clusterKubeconfig, flags.clusterContext);
+    missing = await candidate.missingNamespaces(missing).finally(() => candidate.close());
+  }
+  const caution = '# Leave this out if the namespace exists: applying it can drop labels that an earlier apply set.\n';
+  const items = [...missing.map(namespaceManifest), ...parts.map(({ manifest }) => manifest)];
+  report(flags, { apiVersion: 'v1', kind: 'List', items }, () =>
+    items.map((item) => `---\n${item.kind === 'Namespace' ? caution : ''}${formatYaml(item).trimEnd()}`),
+  );
+}

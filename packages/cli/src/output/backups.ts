@@ -1,0 +1,13 @@
+import { count, describeRef, someOf, type BackupCover, type RestoreResult } from '@flotilla/core';
+
+export function describeBackup({ objects, works, clusters }: BackupCover): string {
+  return `${count(objects, 'object')}, ${count(works, 'Work')} and ${count(clusters, 'cluster')}`;
+}
+
+export function forgottenLines({ forgotten: { objects, clusters } }: RestoreResult): string[] {
+  return [
+    objects.length > 0 &&
+      `The backup lacks ${someOf(objects.map(describeRef), 10)}. Any copies stay on the clusters, unmanaged.`,
+    clusters.length > 0 && `The backup lacks ${someOf(clusters, 10)}, which must join again. Nothing is removed there.`,
+  ].filter((line) => line !== false);
+}

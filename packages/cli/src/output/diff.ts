@@ -1,0 +1,22 @@
+import { styleText } from 'node:util';
+import type { Line } from '@flotilla/core/presenting';
+import { asText } from './print.ts';
+import { takesColour } from './terminal.ts';
+
+const colours = { '+': 'green', '-': 'red', '~': 'yellow', '!': 'magenta', '#': 'bold', ' ': 'none' } as const;
+
+export function formatLine({ sign, text }: Line): string {
+  return text === '' && sign === ' ' ? '' : `${sign} ${asText(text)}`;
+}
+
+/** Coloured on a terminal, unless NO_COLOR is set. */
+export function sayLines(all: readonly Line[]): void {
+  const isColoured = takesColour(process.stdout);
+  const paint = (line: Line) => {
+    const colour = colours[line.sign];
+    return isColoured && colour !== 'none'
+      ? styleText(colour, formatLine(line), { validateStream: false })
+      : formatLine(line);
+  };
+  process.stdout.write(all.map((line) => `${paint(line)}\n`).join(''));
+}

@@ -1,0 +1,227 @@
+import { count, describeRef, someOf } from '@flotilla/core';
+import type { ClusterReasons, ExplainedDependency, Explanation, NearMiss, PolicyExplanation } from '@flotilla/core';
+import type { RuleEffect, Step, TargetStatus, TemplateExplanation, Verdict } from '@flotilla/core';
+import { diffLines, lines, type Line } from '@flotilla/core/presenting';
+import { table } from './print.ts';
+
+/** How many entries of one list are shown. */
+const most = { rows: 12, diffs: 5, names: 4 };
+
+const verbs: Record<Verdict['outcome'], string> = {
+  Claims: 'claims it',
+  Shares: 'shares it',
+  Orphaned: 'orphaned it',
+  Governs: 'says how it is applied',
+  Stages: 'stages it',
+  Overrides: 'overrides it',
+  Lost: 'lost',
+};
+
+const headings: Record<Verdict['outcome'], string> = {
+  Claims: 'Claims',
+  Shares: 'Shares with another application',
+  Orphaned: 'Left orphaned',
+  Governs: 'In force for',
+  Stages: 'Stages the changes of',
+  Overrides: 'Overrides',
+  Lost: 'Selects, but lost',
+};
+
+function plain(texts: readonly string[], indent = 0): Line[] {
+  return texts.flatMap((text) => lines(' ', text, indent));
+}
+
+function section(heading: string, body: Line[]): Line[] {
+  return body.length > 0 ? [...lines(' ', ''), ...lines('#', heading), ...body] : [];
+}
+
+function names(clusters: readonly string[]): string {
+  return someOf(clusters, most.names);
+}
+
+function omitted(amount: number, noun: string): string[] {
+  const narrowing = noun === 'cluster' ? '--cluster NAME shows one, and -o json all' : '-o json shows all';
+  return amount > 0 ? [`and ${count(amount, `more ${noun}`)}; ${narrowing}`] : [];
+}
+
+/** A table of clusters, in which those with the same cells share a row. */
+function clusterTable(rows: readonly { cluster: string; cells: string[] }[]): Line[] {
+  const alike = new Map<string, { clusters: string[]; cells: string[] }>();
+  for (const { cluster, cells } of rows) {
+    const id = JSON.stringify(cells);
+    if (!alike.get(id)?.clusters.push(cluster)) alike.set(id, { clusters: [cluster], cells });
+  }
+  const shown = [...alike.values()].slice(0, most.rows);
+  const rest = rows.length - shown.flatMap(({ clusters }) => clusters).length;
+  return plain([
+    ...table(shown.map(({ clusters, cells }) => [names(clusters), ...cells])),
+    ...omitted(rest, 'cluster'),
+  ]);
+}
+
+function reasonTable(clusters: readonly ClusterReasons[], targets: readonly TargetStatus[] = []): Line[] {
+  const states = new Map(targets.map((target) => [target.cluster, stateOf(target)]));
+  const hasStates = clusters.some(({ cluster }) => states.has(cluster));
+  return clusterTable(
+    clusters.map(({ cluster, reasons }) => ({
+      cluster,
+      cells: [...(hasStates ? [states.get(cluster) ?? 'Pending'] : []), reasons.join('; ')],
+    })),
+  );
+}
+
+function stateOf({ state, health }: TargetStatus): string {
+  return state === 'Applied' && health ? `${state}, ${health.status}` : state;
+}
+
+function whereLines({ placement, clusters, targets }: TemplateExplanation): Line[] {
+  const others = clusters.filter(({ chosen }) => !chosen);
+  const hasCopy = ({ cluster }: ClusterReasons) => targets.some((target) => target.cluster === cluster);
+  return [
+    ...section(
+      'Placed on',
+      reasonTable(
+        clusters.filter(({ chosen }) => chosen),
+        targets,
+      ),
+    ),
+    ...section('No longer placed, but still on', reasonTable(others.filter(hasCopy), targets)),
+    ...section('Not placed on', placement === 'Deleted' ? [] : reasonTable(others.filter((one) => !hasCopy(one)))),
+  ];
+}
+
+function holdLines({ targets }: TemplateExplanation): Line[] {
+  return clusterTable(
+    targets.flatMap(({ cluster, state, hold, message, orphaned }) =>
+      message && (state !== 'Applied' || orphaned === 'outdated') ? { cluster, cells: [hold ?? state, message] } : [],
+    ),
+  );
+}
+
+function healthLines({ targets }: TemplateExplanation): Line[] {
+  return clusterTable(
+    targets.flatMap(({ cluster, state, health }) =>
+      state === 'Applied' && health && health.status !== 'Healthy'
+        ? { cluster, cells: [health.status, health.reason] }
+        : [],
+    ),
+  );
+}
+
+function missLines(subject: string, { selector, differences }: NearMiss): Line[] {
+  return [...plain([`The nearest miss is ${subject}, at ${selector}:`]), ...plain(differences, 2)];
+}
+
+function whyUnclaimed({ nearestMiss, namedBy, placement, policies }: TemplateExplanation): Line[] {
+  if (placement === 'Deleted' || policies.some(({ outcome }) => outcome === 'Claims')) return [];
+  const workloads = (brings: boolean) => namedBy.filter((one) => one.brings === brings).map(describeRef);
+  if (workloads(true).length > 0)
+    return plain([`No policy claims it. It goes along with ${someOf(workloads(true))}, by propagateDeps.`]);
+  const advice = `It is named by ${someOf(workloads(false))}; a policy with propagateDeps would send it along.`;
+  return [
+    ...plain(['No policy selects it.']),
+    ...(nearestMiss
+      ? missLines(describeRef(nearestMiss.policy), nearestMiss)
+      : plain(['The hub has no propagation policy at all. Add one, or apply with --app NAME --to SELECTOR.'])),
+    ...plain(namedBy.length > 0 ? [advice] : []),
+  ];
+}
+
+function claimLines(explanation: TemplateExplanation): Line[] {
+  const verdicts = explanation.policies.map(
+    ({ policy, outcome, reason }) => `${describeRef(policy)} ${verbs[outcome]}: ${reason}`,
+  );
+  return [...whyUnclaimed(explanation), ...plain(verdicts)];
+}
+
+function stepLines({ text, figures }: Step): Line[] {
+  const rows = table(figures.slice(0, most.rows).map((figure) => [figure.cluster, figure.text]));
+  const heading = figures.length > 0 ? `${text}:` : text;
+  return [...plain([heading]), ...plain([...rows, ...omitted(figures.length - most.rows, 'cluster')], 2)];
+}
+
+function effectLines(effect: RuleEffect): Line[] {
+  const where = names(effect.clusters) + (effect.waiting ? ', once the rollout gets there' : '');
+  if (effect.outcome === 'Failed') return lines('!', `fails on ${where}: ${effect.reason}`, 3);
+  if (effect.outcome !== 'Applied') return plain([`not on ${where}: ${effect.reason}`], 3);
+  if (effect.changes.length === 0) return plain([`on ${where}: it changes nothing`], 3);
+  return [...plain([`on ${where}:`], 3), ...diffLines(effect.changes, 5)];
+}
+
+function overrideLines({ overrides }: TemplateExplanation, only: string | undefined): Line[] {
+  return overrides.flatMap(({ policy, rule, effects }, index) => [
+    ...plain([`${index + 1}. ${describeRef(policy)}, ${rule}`]),
+    ...plain(effects.length === 0 ? [`no effect, since nothing is sent to ${only ?? 'any cluster'}`] : [], 3),
+    ...(['Failed', 'Applied', 'Skipped'] as const).flatMap((outcome) => {
+      const own = effects.filter((effect) => effect.outcome === outcome);
+      const rest = own.slice(most.diffs).flatMap(({ clusters }) => clusters);
+      return [...own.slice(0, most.diffs).flatMap(effectLines), ...plain(omitted(rest.length, 'cluster'), 3)];
+    }),
+  ]);
+}
+
+function describeDependency({ onHub, brought, notSentTo }: ExplainedDependency): string {
+  if (!onHub) return 'the hub does not have it, so each cluster needs its own';
+  if (notSentTo.length > 0)
+    return `not sent to ${names(notSentTo)}: no policy places it there, and propagateDeps is off`;
+  return brought ? 'goes along, by propagateDeps' : 'is on the hub';
+}
+
+function headline(explanation: TemplateExplanation, only: string | undefined): string {
+  const { placement, clusters, applications } = explanation;
+  const owners = applications.length > 0 ? ` (application ${applications.join(', ')})` : '';
+  const subject = describeRef(explanation) + owners;
+  const chosen = clusters.filter((cluster) => cluster.chosen).length;
+  if (placement === 'Deleted') return `${subject} is deleted from the hub, but not gone from every cluster`;
+  if (only !== undefined) return `${subject} is ${chosen > 0 ? '' : 'not '}placed on ${only}`;
+  if (clusters.length === 0) return `${subject} is placed nowhere: no cluster has joined`;
+  return `${subject} is placed on ${chosen || 'none'} of ${count(clusters.length, 'cluster')}`;
+}
+
+function templateLines(explanation: TemplateExplanation, only: string | undefined): Line[] {
+  const { placement, message, placements, dependencies } = explanation;
+  const notice = placement === 'Scheduling' ? 'The scheduler has yet to act on the latest change' : message;
+  return [
+    ...lines('#', headline(explanation, only)),
+    ...(notice && placement !== 'Unclaimed' ? lines('!', notice) : []),
+    ...section('Policies', claimLines(explanation)),
+    ...whereLines(explanation),
+    ...section('What holds it back', holdLines(explanation)),
+    ...section('Not healthy', healthLines(explanation)),
+    ...placements.flatMap(({ policy, steps }) =>
+      section(`How ${describeRef(policy)} decides`, steps.flatMap(stepLines)),
+    ),
+    ...section('Overrides, in order', overrideLines(explanation, only)),
+    ...section('Dependencies', plain(table(dependencies.map((one) => [describeRef(one), describeDependency(one)])))),
+  ];
+}
+
+function verdictLines(verdicts: PolicyExplanation['templates']): Line[] {
+  const isPlaced = verdicts.some(({ placedOn }) => placedOn);
+  const rows = verdicts.map(({ template, winner, reason, placedOn }) => [
+    describeRef(template),
+    ...(isPlaced ? [`on ${names(placedOn ?? []) || 'no cluster'}`] : []),
+    winner ? `to ${describeRef(winner)}: ${reason}` : reason,
+  ]);
+  return plain([...table(rows.slice(0, most.rows)), ...omitted(rows.length - most.rows, 'object')]);
+}
+
+function policyLines(explanation: PolicyExplanation): Line[] {
+  const { templates, nearestMiss, clusters, kind } = explanation;
+  const selected = templates.filter(({ outcome }) => outcome !== 'Orphaned').length;
+  const verb = kind.endsWith('OverridePolicy') ? 'target' : 'fit';
+  return [
+    ...lines('#', `${describeRef(explanation)} selects ${selected > 0 ? count(selected, 'object') : 'nothing'}`),
+    ...(nearestMiss ? missLines(describeRef(nearestMiss.template), nearestMiss) : []),
+    ...Object.entries(headings).flatMap(([outcome, heading]) =>
+      section(heading, verdictLines(templates.filter((one) => one.outcome === outcome))),
+    ),
+    ...section(`Clusters that it ${verb}s`, reasonTable(clusters.filter(({ chosen }) => chosen))),
+    ...section(`Clusters that it does not ${verb}`, reasonTable(clusters.filter(({ chosen }) => !chosen))),
+  ];
+}
+
+/** @param only The cluster to which the explanation was narrowed. */
+export function explanationLines(explanation: Explanation, only?: string): Line[] {
+  return explanation.subject === 'policy' ? policyLines(explanation) : templateLines(explanation, only);
+}

@@ -1,0 +1,100 @@
+import { describeRef, keyOf, someOf, timestamp } from '@flotilla/core';
+import type { FleetStatus, ObjectRef, RolloutStatus, RolloutSummary, StageStatus } from '@flotilla/core';
+import { table } from './print.ts';
+
+function rolloutCommand(verb: string, { name, namespace }: ObjectRef): string {
+  return `flotilla rollout ${verb} ${namespace ? `${name} -n ${namespace}` : `clusterrolloutpolicy/${name}`}`;
+}
+
+export function describeRollout({ policy, message }: RolloutSummary): string {
+  return `${describeRef(policy)}: ${message.replace(/\.$/, '')}`;
+}
+
+/** What a person can do next. */
+export function wayOn({ policy, phase }: RolloutSummary): string {
+  const command = (verb: string) => rolloutCommand(verb, policy);
+  if (phase === 'AwaitingApproval') return `To approve it: ${command('approve')}`;
+  if (phase === 'Paused') return `To go on: ${command('resume')}`;
+  if (phase === 'Failed' || phase === 'RolledBack') return `Apply a fix, or try it again with: ${command('resume')}`;
+  return `To follow it: ${command('status')}`;
+}
+
+/** The unfinished rollouts of a status's templates. */
+export function rolloutsIn({ templates }: FleetStatus): RolloutSummary[] {
+  const rollouts = templates.flatMap(({ rollout }) => rollout ?? []);
+  return [...new Map(rollouts.map((rollout) => [keyOf(rollout.policy), rollout])).values()];
+}
+
+export function rolloutNotices(status: FleetStatus): string[] {
+  return rolloutsIn(status).flatMap((rollout) => {
+    const differing = status.templates
+      .filter((template) => template.rollout && keyOf(template.rollout.policy) === keyOf(rollout.policy))
+      .filter(({ targets }) => targets.some(({ hold }) => hold === 'Rollout'))
+      .map(describeRef);
+    const difference = `The template and the members differ for ${someOf(differing)}: the hub keeps what was applied, and the members have the last good revision.`;
+    return [
+      `Unfinished rollout of ${describeRollout(rollout)}.`,
+      ...(rollout.phase === 'RolledBack' && differing.length > 0 ? [`  ${difference}`] : []),
+      `  ${wayOn(rollout)}`,
+    ];
+  });
+}
+
+function headline(status: RolloutStatus): string {
+  const { policy, revision, phase, message } = status;
+  return `${describeRef(policy)}${revision === undefined ? '' : `, revision ${revision}`}: ${phase}. ${message}`;
+}
+
+function stageState({ state, approval }: StageStatus): string {
+  return approval === 'Needed' && state === 'Waiting' ? `${state}, needs approval` : state;
+}
+
+export function rolloutLines(status: RolloutStatus): string[] {
+  const rows = status.stages.flatMap((stage) => {
+    const cells = stage.clusters.map(({ name, revision, state, message }) => [
+      name,
+      `${revision ?? '-'}`,
+      state,
+      message ?? '',
+    ]);
+    return (cells.length > 0 ? cells : [['<none>', '-', '-', '']]).map((rest) => [
+      stage.name,
+      stageState(stage),
+      ...rest,
+    ]);
+  });
+  return [headline(status), '', ...table([['STAGE', 'PROGRESS', 'CLUSTER', 'REVISION', 'STATE', 'NOTE'], ...rows])];
+}
+
+/** The same facts as lines that each stand alone, for a log. */
+export function rolloutFacts(status: RolloutStatus): string[] {
+  const clusters = status.stages.flatMap((stage) =>
+    stage.clusters.map(
+      ({ name, revision, state }) =>
+        `  ${stage.name}: ${name} is ${state}${revision ? ` at revision ${revision}` : ''}`,
+    ),
+  );
+  return [headline(status), ...clusters];
+}
+
+export function historyLines({ policy, history, lastGood }: RolloutStatus): string[] {
+  if (history.length === 0) return [`${describeRef(policy)} has no revision yet.`];
+  const rows = history.map(({ number, state, createdAt, changed, message }) => {
+    const rest = changed.count - changed.some.length;
+    return [
+      `${number}`,
+      number === lastGood ? `${state} (last good)` : state,
+      timestamp(createdAt),
+      changed.some.map(describeRef).join(', ') + (rest > 0 ? ` and ${rest} more` : ''),
+      message ?? '',
+    ];
+  });
+  return table([['REVISION', 'STATE', 'CREATED', 'CHANGED', 'NOTE'], ...rows]);
+}
+
+/** For an apply that does not wait. */
+export function stagedLines({ staged = [] }: { staged?: ObjectRef[] }): string[] {
+  return staged.map(
+    (policy) => `${describeRef(policy)} stages this change. To follow it: ${rolloutCommand('status', policy)}`,
+  );
+}

@@ -1,0 +1,8 @@
+/** Whether what is written there can be drawn over. */
+export function canRedraw(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY && process.env.TERM !== 'dumb';
+}
+
+export function takesColour(stream: NodeJS.WriteStream): boolean {
+  return canRedraw(stream) && !process.env.NO_COLOR;
+}

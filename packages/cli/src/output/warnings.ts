@@ -1,0 +1,15 @@
+import { describeRef, type ApplyResult } from '@flotilla/core';
+
+/** Of an apply, or of a plan for one. */
+export function warningsOf(
+  { leftovers, skipped = [], warnings }: Pick<ApplyResult, 'leftovers' | 'skipped' | 'warnings'>,
+  app = 'its application',
+): string[] {
+  return [
+    ...skipped.map((hook) => `${describeRef(hook)} is skipped: it is a Helm hook for ${hook.events.join(', ')}.`),
+    ...leftovers.map(
+      (ref) => `${describeRef(ref)} is no longer in the files of ${app}. It stays until you add --prune.`,
+    ),
+    ...warnings,
+  ];
+}

@@ -1,0 +1,87 @@
+import { describeRef, isTemplateKind, keyOf } from '@flotilla/core';
+import type { Move, Plan, PlannedAction, PlannedChange, PlannedTemplate } from '@flotilla/core';
+import { diffLines, groupsOf, lines, type Line, type Shared } from '@flotilla/core/presenting';
+
+const indent = 4;
+
+const actions: Record<PlannedAction, { sign: Line['sign']; done: string }> = {
+  create: { sign: '+', done: 'created' },
+  change: { sign: '~', done: 'changed' },
+  adopt: { sign: '~', done: 'adopted' },
+  replace: { sign: '!', done: 'replaced (deleted, then created)' },
+  delete: { sign: '-', done: 'deleted' },
+  leave: { sign: '!', done: 'left on the cluster' },
+  none: { sign: ' ', done: 'left as it is' },
+};
+
+const outcomeSigns = { created: '+', updated: '~', released: '~', deleted: '-', unchanged: ' ' } as const;
+
+/** The whole of a plan but its totals. */
+export function planLines(plan: Plan): Line[] {
+  return [
+    ...section('On the hub', hubLines(plan)),
+    ...section('Placement', plan.templates.flatMap(templateLines)),
+    ...[...groupsOf(plan)].flatMap(([clusters, shared]) => section(`On ${clusters}`, shared.flatMap(changeLines))),
+  ];
+}
+
+function section(heading: string, body: Line[]): Line[] {
+  return body.length === 0 ? [] : [...lines('#', heading), ...body, ...lines(' ', '')];
+}
+
+/** A template's diff is left to its clusters, if any shows one. */
+function hubLines({ objects, clusters }: Plan): Line[] {
+  const shown = new Set(clusters.flatMap(({ changes }) => changes.filter(({ diff }) => diff.length > 0).map(keyOf)));
+  return objects
+    .filter(({ outcome }) => outcome !== 'unchanged')
+    .flatMap((object) => [
+      ...lines(outcomeSigns[object.outcome], `${describeRef(object)} would be ${object.outcome}`),
+      ...(isTemplateKind(object) && shown.has(keyOf(object)) ? [] : diffLines(object.diff, indent)),
+    ]);
+}
+
+function hasShare({ before, after }: Move): boolean {
+  return before !== undefined || after !== undefined;
+}
+
+function describeMoves(moves: readonly Move[]): string[] {
+  const whole = (verb: string, change: Move['change']) => {
+    const names = moves.filter((move) => move.change === change && !hasShare(move)).map(({ cluster }) => cluster);
+    return names.length > 0 ? [`${verb} ${names.join(', ')}`] : [];
+  };
+  const shares = moves.filter(hasShare).map(({ cluster, change, before, after }) => {
+    const none = change === 'scaled' ? 'all' : 0;
+    return `replicas on ${cluster}: ${before ?? none} -> ${after ?? none}`;
+  });
+  return [...whole('goes to', 'added'), ...whole('leaves', 'removed'), ...shares];
+}
+
+/** Where a new or deleted template goes or went is plain from the clusters' own sections. */
+function templateLines({ draggedBy, policy, moves, ...ref }: PlannedTemplate): Line[] {
+  const handover = policy?.before && policy.after && `no longer under ${describeRef(policy.before)}`;
+  if (!draggedBy && policy && !handover && !moves.some(hasShare)) return [];
+  const details = [...(handover ? [handover] : []), ...describeMoves(moves)];
+  return [
+    ...lines('~', draggedBy ? `${describeRef(ref)} is dragged along: ${draggedBy}` : describeRef(ref)),
+    ...details.flatMap((detail) => lines(' ', detail, indent)),
+  ];
+}
+
+function changeLines({ change, clusters, remarks }: Shared): Line[] {
+  const said = [...remarks].map(([remark, where]) =>
+    where.length === clusters.length ? remark : `${where.join(', ')}: ${remark}`,
+  );
+  return [
+    ...headline(change),
+    ...said.flatMap((text) => lines('!', text, indent - 2)),
+    ...diffLines(change.diff, indent),
+  ];
+}
+
+function headline({ action, held, check, ...ref }: PlannedChange): Line[] {
+  const { sign, done } = actions[action];
+  const name = describeRef(ref);
+  if (check.result === 'failed') return lines('!', `${name} would fail (${check.reason})`);
+  if (!held) return lines(sign, `${name} would be ${done}`);
+  return lines('!', action === 'none' ? `${name} would be held` : `${name} would be held, and then ${done}`);
+}

@@ -1,0 +1,45 @@
+import { randomBytes } from 'node:crypto';
+import { open, readFile, rename, rm, stat } from 'node:fs/promises';
+import { agentConfigSchema, Fault, formatYaml, messageOf, parseAs, readManifests, stringAt } from '@flotilla/core';
+import type { AgentConfig } from '@flotilla/core';
+
+/**
+ * Writes the config that `obtain` gives, for its owner alone to read. The file is opened first, so that a path that
+ * cannot be written joins nothing.
+ */
+export async function writeAgentConfig(path: string, obtain: () => Promise<AgentConfig>): Promise<AgentConfig> {
+  const unwritable = (cause: unknown) => new Fault('BadRequest', `Cannot write ${path}: ${messageOf(cause)}`);
+  const existing = await stat(path).catch(() => undefined);
+  if (existing && !existing.isFile()) throw unwritable('it is not a file');
+  if (existing && existing.size > 0 && !(await holdsAgentConfig(path)))
+    throw unwritable("it holds something other than an agent's config");
+
+  const temporary = `${path}.${randomBytes(4).toString('hex')}.tmp`;
+  const file = await open(temporary, 'wx', 0o600).catch((error: unknown) => Promise.reject(unwritable(error)));
+  try {
+    const config = await obtain();
+    await file.writeFile(formatYaml(config));
+    await rename(temporary, path);
+    return config;
+  } finally {
+    await file.close();
+    await rm(temporary, { force: true });
+  }
+}
+
+async function documentIn(path: string) {
+  const bytes = await readFile(path).catch((error: unknown) => {
+    throw new Fault('NotFound', `Cannot read the agent's config: ${messageOf(error)}`);
+  });
+  return readManifests(bytes, path)[0]?.value;
+}
+
+async function holdsAgentConfig(path: string): Promise<boolean> {
+  return stringAt(await documentIn(path).catch(() => undefined), 'kind') === 'AgentConfig';
+}
+
+export async function readAgentConfig(path: string): Promise<AgentConfig> {
+  const document = await documentIn(path);
+  if (stringAt(document, 'kind') === 'AgentConfig') return parseAs(agentConfigSchema, document, path);
+  throw new Fault('BadRequest', `${path} is not an agent's config. Write one with flotilla join --mode pull --out.`);
+}

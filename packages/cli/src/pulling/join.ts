@@ -1,0 +1,48 @@
+import { Fault } from '@flotilla/core';
+import type { JoinFlags } from '../commands/join.ts';
+import { connect } from '../connect.ts';
+import type { ClientFlags } from '../flags.ts';
+import { report, shellWord } from '../output/print.ts';
+import { writeAgentConfig } from './config-file.ts';
+
+export interface ModeFlags {
+  mode: 'push' | 'pull';
+  out?: string;
+}
+
+const loopback = /^(localhost|127\.[\d.]+|\[::1\])$/;
+
+export async function joinPull(name: string, flags: ClientFlags & Partial<JoinFlags> & ModeFlags): Promise<void> {
+  const { out, label: labels, annotation: annotations, cordoned, replace, takeOver } = flags;
+  if (out === undefined) throw new Fault('BadRequest', "--mode pull needs --out FILE, for the agent's config.");
+  if ((flags.clusterKubeconfig ?? flags.clusterContext) !== undefined) {
+    throw new Fault(
+      'BadRequest',
+      'In pull mode only the agent reaches the cluster. Give --cluster-kubeconfig to flotilla agent, not to join.',
+    );
+  }
+  if (flags.namespace ?? flags.serviceAccount ?? flags.printRbac) {
+    throw new Fault(
+      'BadRequest',
+      'A pull agent has the rights of the account that it runs as. --service-account and --print-rbac are for push mode, and --namespace goes to flotilla agent.',
+    );
+  }
+  const { client } = await connect(flags);
+  const spec = { provider: flags.provider, region: flags.region, zones: flags.zone };
+  const { hub } = await writeAgentConfig(out, () =>
+    client.joinPull({ name, labels, annotations, spec, cordoned, replace, takeOver }),
+  );
+  report(flags, { name, mode: 'pull', config: out, hub: hub.url }, () => [
+    `Joined ${name} in pull mode. Keep ${out} secret: it opens all that the hub sends to ${name}.`,
+    `${name} will be Ready once its agent runs beside it: flotilla agent --config ${shellWord(out)} [--cluster-kubeconfig FILE]`,
+    ...(loopback.test(new URL(hub.url).hostname)
+      ? [
+          `The agent will dial ${hub.url}. To run it on another machine, start the hub with --public-url and join again.`,
+        ]
+      : []),
+    ...(replace
+      ? [`Any earlier config for ${name} is revoked. A service account from push mode stays on the cluster.`]
+      : []),
+    ...(cordoned ? [`${name} is cordoned: nothing new is placed there until you run flotilla uncordon ${name}`] : []),
+  ]);
+}

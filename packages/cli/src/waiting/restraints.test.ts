@@ -1,0 +1,42 @@
+import { expect, test } from 'vitest';
+import { judge } from './progress.ts';
+import { judgeRestraints } from './restraints.ts';
+
+const web = { group: 'apps', kind: 'Deployment', namespace: 'shop', name: 'web' };
+const policy = { group: 'flotilla.dev', kind: 'RolloutPolicy', namespace: 'shop', name: 'web' };
+const storedAt = 1000;
+
+/** The verdict, or the exit code of a halt. A target is a state, or the kind of its hold. */
+function verdictOn(states, { phases = [], restoring = false, placement = 'Scheduled', heldAt = [] }) {
+  const targets = states.map((state, n) => ({
+    cluster: `c${n}`,
+    ...(['Rollout', 'Brake', 'Suspended'].includes(state) ? { state: 'Held', hold: state } : { state }),
+  }));
+  const status = { clusters: [], templates: [{ ...web, placement, targets }] };
+  const rollouts = phases.map((phase) => ({ policy, phase, restoring, message: 'why' }));
+  const holds = heldAt.map((since) => ({ id: 'id', since, reasons: ['why'], removals: [{ ...web, cluster: 'c0' }] }));
+  const { verdict } = judge(status, 0, false, judgeRestraints(status, rollouts, holds, storedAt));
+  return verdict.exitCode ?? verdict;
+}
+
+test.each([
+  ['the last soak', ['Applied'], { phases: ['Soaking'] }, 'waiting'],
+  ['a failure that the rollout has yet to judge', ['Failed', 'Rollout'], { phases: ['Progressing'] }, 'waiting'],
+  ['a pause', ['Applied'], { phases: ['Paused'] }, 'waiting'],
+  ['a suspension that blocks a stage', ['Suspended', 'Rollout'], { phases: ['Blocked'] }, 'failed'],
+  ['a rollback', ['Rollout'], { phases: ['RolledBack'] }, 'failed'],
+  ['a rollback under way', ['Rollout'], { phases: ['RolledBack'], restoring: true }, 'waiting'],
+  ['an earlier rollback', ['Rollout'], { phases: ['RolledBack'], placement: 'Scheduling' }, 'waiting'],
+  ['an approval', ['Applied', 'Rollout'], { phases: ['AwaitingApproval'] }, 3],
+  ['an earlier approval', ['Rollout'], { phases: ['AwaitingApproval'], placement: 'Scheduling' }, 'waiting'],
+  ['an approval beside a rollout that moves', ['Rollout'], { phases: ['AwaitingApproval', 'Soaking'] }, 'waiting'],
+  ['an approval beside a failure', ['Rollout'], { phases: ['AwaitingApproval', 'Failed'] }, 'failed'],
+  ['a hold of this change', ['Brake'], { heldAt: [storedAt] }, 4],
+  ['a hold that blocks a stage', ['Brake', 'Rollout'], { phases: ['Blocked'], heldAt: [storedAt] }, 4],
+  ['a hold while the rest is on its way', ['Brake', 'Pending'], { heldAt: [storedAt] }, 'waiting'],
+  ['an earlier hold', ['Brake', 'Applied'], { heldAt: [storedAt - 1] }, 'done'],
+  ['an earlier hold on what is deleted', ['Brake'], { heldAt: [storedAt - 1], placement: 'Deleted' }, 4],
+  ['a hold that was confirmed a moment ago', ['Brake'], {}, 'waiting'],
+])('at %s', (_, states, situation, verdict) => {
+  expect(verdictOn(states, situation)).toBe(verdict);
+});

@@ -1,0 +1,60 @@
+import { stringifyJson } from '@flotilla/core';
+import type {
+  ClusterFacts,
+  DashboardUser,
+  FleetSummary,
+  LoadReport,
+  ObjectEvent,
+  ObjectRef,
+  Pass,
+} from '@flotilla/core';
+import type { Transport } from './transport.ts';
+
+/** The routes that exist for the dashboard. */
+export class DashboardClient {
+  constructor(private readonly transport: Transport) {}
+
+  /** A link that signs a browser in with this client's token. Its secret follows the `#`, which no server is sent. */
+  async link(): Promise<Pass & { url: string }> {
+    const pass = await this.#post<Pass>('link');
+    return { ...pass, url: `${this.transport.server}/ui/#link=${pass.secret}` };
+  }
+
+  /** Uses up a link's secret, and gives a session's. It needs no token. */
+  signIn(secret: string): Promise<Pass> {
+    return this.#post('sign-in', { secret });
+  }
+
+  async signOut(): Promise<void> {
+    await this.#post('sign-out');
+  }
+
+  user(): Promise<DashboardUser> {
+    return this.#get('user');
+  }
+
+  fleet(): Promise<FleetSummary> {
+    return this.#get('fleet');
+  }
+
+  async clusters(): Promise<ClusterFacts[]> {
+    return (await this.#get<{ items: ClusterFacts[] }>('clusters')).items;
+  }
+
+  load(clusters: readonly string[]): Promise<LoadReport> {
+    return this.#post('load', { clusters });
+  }
+
+  /** Newest first. */
+  async events(object: ObjectRef): Promise<ObjectEvent[]> {
+    return (await this.#post<{ items: ObjectEvent[] }>('events', { object })).items;
+  }
+
+  #get<T>(route: string): Promise<T> {
+    return this.transport.json({ method: 'GET', path: `/flotilla/v1/dashboard/${route}` });
+  }
+
+  #post<T>(route: string, body: object = {}): Promise<T> {
+    return this.transport.json({ method: 'POST', path: `/flotilla/v1/dashboard/${route}`, body: stringifyJson(body) });
+  }
+}

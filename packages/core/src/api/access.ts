@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import type { ObjectRef } from '../objects/identity.ts';
+import { dnsLabel } from '../objects/names.ts';
+
+/** Each may do all that the ones before it may. */
+export const roles = ['viewer', 'planner', 'editor', 'admin'] as const;
+
+export type Role = (typeof roles)[number];
+
+/** Begins every token that `token create` makes, so that a scanner can find one that has leaked. */
+export const tokenPrefix = 'flt_';
+
+const tokenName = z
+  .string()
+  .regex(/^[a-z0-9][\w.@-]{0,127}$/i, 'must be up to 128 letters, digits and ._@-, and begin with a letter or digit');
+
+const century = 100 * 365 * 86_400;
+
+export const tokenRequestSchema = z
+  .strictObject({
+    name: tokenName,
+    role: z.enum(roles),
+    /** Every namespace, and what is in none, if absent. */
+    namespaces: z.array(dnsLabel()).min(1, 'must name a namespace, or be left out').optional(),
+    /** It never expires if absent. */
+    expiresInSeconds: z.number().positive('must be more than 0').max(century, 'must be at most 100 years').optional(),
+  })
+  .refine(({ role, namespaces }) => role !== 'admin' || !namespaces, 'an admin has no namespace limit; make an editor');
+
+export type TokenRequest = z.infer<typeof tokenRequestSchema>;
+
+export const revokeRequestSchema = z.strictObject({ name: z.string() });
+
+export interface TokenInfo {
+  name: string;
+  role: Role;
+  namespaces?: string[];
+  /** RFC 3339. */
+  createdAt: string;
+  createdBy: string;
+  expiresAt?: string;
+  expired: boolean;
+}
+
+export interface CreatedToken extends TokenInfo {
+  /** Given this once. The hub keeps only its hash. */
+  token: string;
+}
+
+export const auditRequestSchema = z.strictObject({
+  token: z.string().optional(),
+  /** A part of the action. */
+  action: z.string().optional(),
+  namespace: z.string().optional(),
+  /** `KIND/NAME`, or a name. */
+  object: z.string().optional(),
+  outcome: z.enum(['done', 'refused']).optional(),
+  sinceSeconds: z.number().min(0).optional(),
+  /** How many of the latest. */
+  limit: z.int().min(1).optional(),
+});
+
+export type AuditRequest = z.infer<typeof auditRequestSchema>;
+
+/** An object, or else a token, a suspension or a setting. */
+export interface AuditedObject extends ObjectRef {
+  change?: 'created' | 'updated' | 'deleted';
+}
+
+/** One request that changed something, or that its token was not allowed. It holds names, and no content. */
+export interface AuditEntry {
+  /** RFC 3339. */
+  time: string;
+  token: string;
+  /** Such as `apply`, `rollout approve` or `patch`. */
+  action: string;
+  outcome: 'done' | 'refused';
+  /** Why it was refused. */
+  reason?: string;
+  objects: AuditedObject[];
+  /** How many more objects there were. */
+  omitted?: number;
+  /** Where the request came from. */
+  address?: string;
+}

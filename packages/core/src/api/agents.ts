@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { clusterName } from '../objects/names.ts';
+import { joinCheckSchema, type HubIdentity } from './clusters.ts';
+
+const amount = z.number().min(0);
+
+/** What an agent says of itself when it checks in. */
+export const agentPresenceSchema = z.object({
+  id: z.string().max(300),
+  /** The clusters that it may serve. Any, if empty. */
+  clusters: z.array(z.string()),
+  startedAt: amount.max(8e15),
+  memoryBytes: amount,
+  /** By cluster that it serves: the applies that may run at once, those that do, and the jobs done so far. */
+  serving: z.array(z.object({ name: z.string(), workers: amount, active: amount, handled: amount })),
+});
+
+export type AgentPresence = z.infer<typeof agentPresenceSchema>;
+export type ClusterLoad = AgentPresence['serving'][number];
+
+export interface AgentStatus {
+  name: string;
+  mode: 'push' | 'pull';
+  startedAt: string;
+  /** The only clusters that it may serve. Absent if it may serve any push cluster. */
+  limitedTo?: string[];
+  /** Those that it serves now. */
+  clusters: string[];
+  /** Over those clusters. `pending` counts the Works that have not settled. */
+  load: { workers: number; active: number; pending: number; handled: number; memoryBytes: number };
+}
+
+export const pullJoinRequestSchema = joinCheckSchema.omit({ clusterUid: true }).extend({
+  /** The agent is to lock out another hub of the same name that has joined the cluster. */
+  takeOver: z.boolean().optional(),
+});
+
+export type PullJoinRequest = z.infer<typeof pullJoinRequestSchema>;
+
+const word = z.string().regex(/^[\w.-]+$/, 'must be as flotilla join wrote it');
+
+/** All that a pull agent is given. It opens one cluster's data, and nothing else. */
+export const agentConfigSchema = z.strictObject({
+  apiVersion: z.literal('flotilla.dev/v1alpha1'),
+  kind: z.literal('AgentConfig'),
+  cluster: clusterName,
+  hub: z.strictObject({
+    url: z.url({ protocol: /^https$/, error: 'must be an https:// URL' }),
+    /** PEM. The system's authorities if absent. */
+    certificateAuthority: z.string().optional(),
+    /** The name to look for in the hub's certificate, if not the URL's. */
+    tlsServerName: z.string().optional(),
+  }),
+  redis: z.strictObject({ user: word, password: word }),
+  dataKey: z.string().regex(/^[A-Za-z0-9+/]{43}=$/, 'must be 32 bytes in base64'),
+});
+
+export type AgentConfig = z.infer<typeof agentConfigSchema>;
+
+/** How a pull agent reaches the hub. It signs in to both paths as its Redis user, by HTTP basic authentication. */
+export const pullProtocol = {
+  enrolPath: '/flotilla/v1/pull/enrol',
+  tunnelPath: '/flotilla/v1/pull/tunnel',
+  upgrade: 'flotilla-redis',
+  /** Holds the UID of the kube-system namespace of the cluster that the agent is on. */
+  clusterHeader: 'flotilla-cluster-uid',
+} as const;
+
+/** The hub's answer to an agent that is on the right cluster. */
+export interface Enrolment {
+  address: { name: string; id: string };
+  hub: HubIdentity;
+  dataKeyId: string;
+  takeOver: boolean;
+}

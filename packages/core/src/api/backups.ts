@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import type { ObjectRef } from '../objects/identity.ts';
+import type { Resource } from '../objects/resource.ts';
+
+/** The first line of a backup, which anyone can read. The sealed lines after it each repeat it. */
+export const backupCoverSchema = z.object({
+  kind: z.literal('FlotillaBackup'),
+  /** The store's format when it was made. */
+  format: z.int(),
+  id: z.string(),
+  hub: z.string(),
+  createdAt: z.iso.datetime(),
+  /** Templates and policies. */
+  objects: z.int(),
+  works: z.int(),
+  clusters: z.int(),
+});
+
+export type BackupCover = z.infer<typeof backupCoverSchema>;
+
+/** How every backup begins, in every format. */
+export const backupSignature = '{"kind":"FlotillaBackup"';
+
+export interface RestoreOptions {
+  /** Go ahead on a hub that has data. */
+  replace?: boolean;
+}
+
+export interface RestoreResult {
+  backup: BackupCover;
+  /** What the hub had. Absent if that was nothing. */
+  replaced?: { objects: number; clusters: number };
+  /** How many tokens came back. None do on a hub that has tokens or an audit log of its own. */
+  tokens: number;
+  /** What the hub had and the backup lacks. It stays on the members, unmanaged. */
+  forgotten: { objects: ObjectRef[]; clusters: string[] };
+}
+
+export const exportRequestSchema = z.strictObject({
+  /** Asks for this cluster's final objects, and not for templates and policies. */
+  cluster: z.string().optional(),
+  includeSecrets: z.boolean().optional(),
+});
+
+export type ExportRequest = z.infer<typeof exportRequestSchema>;
+
+export interface ExportResult {
+  objects: Resource[];
+  /** The Secrets, and the override policies with values for them, that were left out. */
+  withheld: ObjectRef[];
+}

@@ -1,0 +1,100 @@
+import type { CapacitySummary } from '../capacity/capacity.ts';
+import type { Standing } from '../health/standing.ts';
+import type { ObjectRef } from '../objects/identity.ts';
+import type { Labels } from '../objects/resource.ts';
+import type { Taint } from '../policies/cluster.ts';
+import type { Role } from './access.ts';
+import type { Scale } from './clusters.ts';
+import type { RolloutSummary } from './rollouts.ts';
+import type { ClusterStatus } from './status.ts';
+import type { SuspensionStatus } from './suspensions.ts';
+
+/** The secret of a sign-in link, or of a session. */
+export interface Pass {
+  secret: string;
+  /** RFC 3339. */
+  expiresAt: string;
+}
+
+export interface DashboardUser {
+  hub: string;
+  /** The token's. */
+  name: string;
+  role: Role;
+  namespaces?: readonly string[];
+}
+
+/** An application or, for the templates that are in none, their namespace, which is empty if they are cluster-scoped. */
+export interface FleetGroup {
+  kind: 'application' | 'namespace';
+  name: string;
+}
+
+export interface FleetRow extends FleetGroup {
+  objects: number;
+  /** A character for each of the summary's clusters, which `standingAt` reads: the worst of the row's objects there. */
+  cells: string;
+}
+
+/** What is wrong with one template, for one reason. */
+export interface Trouble {
+  object: ObjectRef;
+  standing: Standing;
+  reason: string;
+  /** How many clusters it is true of, and the first few. None if the template is placed nowhere. */
+  clusters: { count: number; some: string[] };
+}
+
+/** The whole fleet in about a byte for each application on each cluster. */
+export interface FleetSummary {
+  /** In order of name. A ready one has no message. */
+  clusters: ClusterStatus[];
+  rows: FleetRow[];
+  /** The worst, and how many there are in all. What follows from a cluster's being down is not among them. */
+  troubles: { count: number; some: Trouble[] };
+  rollouts: RolloutSummary[];
+  heldRemovals: number;
+  suspensions: SuspensionStatus[];
+}
+
+export interface ClusterFacts extends ClusterStatus, Scale {
+  /** When `ready` took this value, in milliseconds. */
+  since?: number;
+  mode: 'push' | 'pull';
+  agent?: string;
+  kubernetesVersion?: string;
+  provider?: string;
+  region?: string;
+  labels: Labels;
+  taints: Taint[];
+  /** Absent while it is not known, and then `capacityUnknown` may say why. */
+  capacity?: CapacitySummary;
+  capacityUnknown?: string;
+}
+
+/** Figures for each step of the last few minutes, oldest first. A hub that has just started has fewer steps. */
+export interface LoadSeries {
+  cluster: string;
+  /** The most Works that waited for the agent at once. */
+  depth: number[];
+  /** How many Works the agent answered. */
+  answered: number[];
+  /** How many wait now. */
+  queued: number;
+}
+
+export interface LoadReport {
+  stepSeconds: number;
+  /** How many a full series has. */
+  steps: number;
+  series: LoadSeries[];
+}
+
+export interface ObjectEvent {
+  id: string;
+  cluster: string;
+  reason: 'Applied' | 'Failed' | 'Removed' | 'Left';
+  message: string;
+  count: number;
+  lastAt: number;
+}

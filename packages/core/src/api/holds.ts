@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import type { ObjectRef } from '../objects/identity.ts';
+
+const amount = z.int().min(0, 'must not be negative');
+const percent = z.number().min(0, 'must not be negative').max(100, 'must be at most 100');
+
+const brakeSettingsSchema = z.strictObject({
+  /** It holds removals of more than this many objects from one cluster... */
+  objects: amount,
+  /** ...if that is also over this share of what the cluster has from the hub. */
+  objectsPercent: percent,
+  /** It holds the removal of one object from more than this many clusters... */
+  clusters: amount,
+  /** ...if that is also over this share of those that have it. */
+  clustersPercent: percent,
+  /** For how long a removal counts. */
+  windowSeconds: amount,
+  /** Deletes by name count too. */
+  namedDeletes: z.boolean(),
+});
+
+export type BrakeSettings = z.infer<typeof brakeSettingsSchema>;
+
+export const brakeSettingsChangeSchema = brakeSettingsSchema.partial();
+
+export const defaultBrakeSettings: BrakeSettings = {
+  objects: 20,
+  objectsPercent: 25,
+  clusters: 3,
+  clustersPercent: 50,
+  windowSeconds: 300,
+  namedDeletes: false,
+};
+
+/** The removals that one change would have made, and that wait for a confirmation. */
+export interface HeldRemovals {
+  id: string;
+  since: number;
+  /** Each limit that was passed, as a clause. */
+  reasons: string[];
+  removals: (ObjectRef & { cluster: string })[];
+}
+
+export interface HoldList {
+  holds: HeldRemovals[];
+}
+
+export const confirmRequestSchema = z
+  .strictObject({ ids: z.array(z.string()).optional(), all: z.boolean().optional() })
+  .refine(({ ids, all }) => Boolean(ids?.length) !== Boolean(all), 'needs either the IDs of holds, or all');
+
+export type ConfirmRequest = z.infer<typeof confirmRequestSchema>;

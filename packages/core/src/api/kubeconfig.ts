@@ -1,0 +1,36 @@
+import { toBase64 } from '@exodus/bytes/base64.js';
+import { formatYaml } from '../manifests/index.ts';
+
+/** How a client finds a hub, and knows it. */
+export interface HubAddress {
+  server: string;
+  /** As PEM. Absent if the public authorities will do. */
+  authority?: string;
+  /** The name to check in the certificate, if not the server's. */
+  serverName?: string;
+  insecure?: boolean;
+}
+
+/** A kubeconfig for kubectl and for Flotilla, with nothing outside the file. */
+export function formatKubeconfig(
+  name: string,
+  { server, authority, serverName, insecure }: HubAddress,
+  holder: { name: string; token: string; namespace?: string },
+): string {
+  const cluster = {
+    server,
+    ...(authority && { 'certificate-authority-data': toBase64(new TextEncoder().encode(authority)) }),
+    ...(serverName && { 'tls-server-name': serverName }),
+    ...(insecure && { 'insecure-skip-tls-verify': true }),
+  };
+  const { token, namespace } = holder;
+  const user = `${name}-${holder.name}`;
+  return formatYaml({
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': name,
+    clusters: [{ name, cluster }],
+    users: [{ name: user, user: { token } }],
+    contexts: [{ name, context: { cluster: name, user, ...(namespace && { namespace }) } }],
+  });
+}

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import type { ObjectRef } from '../objects/identity.ts';
+import { compareText } from '../wording.ts';
+import { statusRequestSchema } from './status.ts';
+
+/** How many of a template's replicas a cluster has, or `all` where they are not divided. */
+export type Share = number | 'all';
+
+export interface Relocation extends ObjectRef {
+  changes: { cluster: string; from: Share; to: Share }[];
+}
+
+type Holders = readonly { cluster: string; replicas?: number }[];
+
+/** The clusters whose shares differ, in order of name. */
+export function shareChanges(before: Holders, after: Holders): Relocation['changes'] {
+  const sharesOf = (holders: Holders) =>
+    new Map<string, Share>(holders.map(({ cluster, replicas }) => [cluster, replicas ?? 'all']));
+  const [had, has] = [sharesOf(before), sharesOf(after)];
+  return [...new Set([...had.keys(), ...has.keys()])]
+    .sort(compareText)
+    .map((cluster) => ({ cluster, from: had.get(cluster) ?? 0, to: has.get(cluster) ?? 0 }))
+    .filter(({ from, to }) => from !== to);
+}
+
+export const rebalanceRequestSchema = statusRequestSchema
+  .extend({ all: z.literal(true).optional() })
+  .refine(
+    ({ objects, app, all }) => (objects !== undefined || app !== undefined) !== (all ?? false),
+    'it takes KIND/NAME, --app NAME, or else --all',
+  );
+
+export type RebalanceRequest = z.infer<typeof rebalanceRequestSchema>;
+
+export interface RebalanceResult {
+  /** How many templates were placed afresh. */
+  rebalanced: number;
+  moves: Relocation[];
+  warnings: string[];
+}

@@ -1,0 +1,25 @@
+import { z } from 'zod';
+
+export const planOptionsSchema = z.strictObject({
+  /** Do not have the members check it. */
+  offline: z.boolean().optional(),
+  /** Also give it in the form that `apply-plan` takes. */
+  save: z.boolean().optional(),
+  /** How long the members have for their checks. */
+  timeoutSeconds: z.coerce.number().positive().optional(),
+});
+
+export type PlanOptions = z.infer<typeof planOptionsSchema>;
+
+export const savedPlanSchema = z.strictObject({
+  apiVersion: z.literal('flotilla.dev/v1alpha1'),
+  kind: z.literal('Plan'),
+  hub: z.string(),
+  createdAt: z.string(),
+  /** For people: what it stores. */
+  summary: z.array(z.string()),
+  /** The change and what it rests on, encrypted with the hub's key. */
+  sealed: z.string(),
+});
+
+export type SavedPlan = z.infer<typeof savedPlanSchema>;

@@ -1,0 +1,77 @@
+import { stringAt, type JsonObject } from '../json/value.ts';
+import type { Labels } from '../objects/resource.ts';
+import { timesThatFit } from './amounts.ts';
+import { demandOf, suits, type Demand } from './demand.ts';
+
+/** One that keeps pods away: NoSchedule or NoExecute. */
+export interface NodeTaint {
+  key: string;
+  value?: string;
+  effect: string;
+}
+
+/** Nodes that are alike. What they share is kept once, since a cluster may have thousands. */
+export interface NodePool {
+  labels: Labels;
+  taints: NodeTaint[];
+  resources: string[];
+  nodes: {
+    name: string;
+    /** Those that no other node has, such as its host name. */
+    labels?: Labels;
+    /** Of each of the pool's `resources`, in the units of `Amounts`. */
+    free: number[];
+  }[];
+}
+
+/** A cluster's totals, as its Cluster object shows them. */
+export type CapacitySummary = {
+  nodeSummary: { totalNum: number; readyNum: number };
+  /** `allocated` is what the pods on nodes request, and `allocating` what those request that wait for one. */
+  resourceSummary: Record<'allocatable' | 'allocated' | 'allocating', Record<string, string>>;
+};
+
+/** The room that a cluster has for more pods. */
+export interface Capacity {
+  /** The nodes that could take a pod. */
+  pools: NodePool[];
+  summary?: CapacitySummary;
+  /** Why the capacity is unknown. There are then no pools, and no summary. */
+  problem?: string;
+}
+
+const anyPod: JsonObject = {};
+const demands = new WeakMap<JsonObject, Demand>();
+const rooms = new WeakMap<NodePool[], Map<string, number>>();
+
+/**
+ * How many more such pods fit, node by node; without a pod spec, how many pod slots are free. Unknown capacity has no
+ * room. Answers are remembered, so neither argument may be changed afterwards.
+ */
+export function roomFor(capacity: Capacity | undefined, podSpec: JsonObject | undefined = anyPod): number {
+  if (!capacity) return 0;
+  const { pools } = capacity;
+  const demand = remembered(demands, podSpec, () => demandOf(podSpec));
+  const known = remembered(rooms, pools, () => new Map<string, number>());
+  return remembered(known, demand.id, () => pools.reduce((room, pool) => room + roomIn(pool, demand), 0));
+}
+
+function roomIn({ labels: shared, taints, resources, nodes }: NodePool, demand: Demand): number {
+  return nodes.reduce((room, { name, labels, free }) => {
+    const label = (key: string) => stringAt(labels, key) ?? stringAt(shared, key);
+    if (!suits({ name, taints, label }, demand)) return room;
+    return room + timesThatFit(demand.requests, (resource) => free[resources.indexOf(resource)]);
+  }, 0);
+}
+
+function remembered<K, V>(
+  memory: { get(key: K): V | undefined; set(key: K, value: V): void },
+  key: K,
+  make: () => V,
+): V {
+  const known = memory.get(key);
+  if (known !== undefined) return known;
+  const made = make();
+  memory.set(key, made);
+  return made;
+}

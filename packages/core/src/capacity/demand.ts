@@ -1,0 +1,88 @@
+import { stringifyJson } from '../json/text.ts';
+import { listAt, mapAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
+import { tolerates, type AnyToleration } from '../policies/taints.ts';
+import type { Amounts } from './amounts.ts';
+import type { NodeTaint } from './capacity.ts';
+import { requestsOf } from './requests.ts';
+
+/** All of a pod that decides where it fits. */
+export interface Demand {
+  /** The same for pods that ask the same. */
+  id: string;
+  requests: Amounts;
+  nodeName?: string;
+  nodeSelector: JsonObject;
+  /** Of the required node affinity. One of them must hold. */
+  terms?: Json[];
+  tolerations: AnyToleration[];
+}
+
+/** What a pod can tell of a node when it chooses. */
+export interface NodeTraits {
+  name: string;
+  taints: readonly NodeTaint[];
+  label(key: string): string | undefined;
+}
+
+function readToleration(toleration: Json): AnyToleration {
+  const [key, operator, value, effect] = ['key', 'operator', 'value', 'effect'].map((field) =>
+    stringAt(toleration, field),
+  );
+  return { key, operator, value, effect };
+}
+
+export function demandOf(podSpec: JsonObject): Demand {
+  const required = valueAt(podSpec, 'affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution');
+  const requests = requestsOf(podSpec);
+  const choice = {
+    nodeName: stringAt(podSpec, 'nodeName') || undefined,
+    nodeSelector: mapAt(podSpec, 'nodeSelector'),
+    terms: required ? listAt(required, 'nodeSelectorTerms') : undefined,
+    tolerations: listAt(podSpec, 'tolerations').map(readToleration),
+  };
+  return { id: stringifyJson([[...requests], choice]), requests, ...choice };
+}
+
+/** Whether the pod may run on this node, given room. */
+export function suits(node: NodeTraits, { nodeName, nodeSelector, terms, tolerations }: Demand): boolean {
+  // A pod that names its node goes past kube-scheduler, which alone heeds NoSchedule.
+  const taints = nodeName ? node.taints.filter(({ effect }) => effect === 'NoExecute') : node.taints;
+  return (
+    (nodeName ?? node.name) === node.name &&
+    Object.entries(nodeSelector).every(([key, value]) => node.label(key) === value) &&
+    (terms?.some((term) => meetsTerm(node, term)) ?? true) &&
+    taints.every((taint) => tolerations.some((toleration) => tolerates(toleration, taint)))
+  );
+}
+
+/** An empty term selects no node. */
+function meetsTerm(node: NodeTraits, term: Json): boolean {
+  const verdicts = [
+    ...listAt(term, 'matchExpressions').map((each) => meets(node.label(stringAt(each, 'key') ?? ''), each)),
+    ...listAt(term, 'matchFields').map((each) => stringAt(each, 'key') === 'metadata.name' && meets(node.name, each)),
+  ];
+  return verdicts.length > 0 && verdicts.every(Boolean);
+}
+
+const integerOf = (text: Json | undefined) =>
+  typeof text === 'string' && /^[+-]?\d+$/.test(text) ? Number(text) : NaN;
+
+function meets(value: string | undefined, requirement: Json): boolean {
+  const values = listAt(requirement, 'values');
+  switch (stringAt(requirement, 'operator')) {
+    case 'In':
+      return value !== undefined && values.includes(value);
+    case 'NotIn':
+      return value === undefined || !values.includes(value);
+    case 'Exists':
+      return value !== undefined;
+    case 'DoesNotExist':
+      return value === undefined;
+    case 'Gt':
+      return integerOf(value) > integerOf(values[0]);
+    case 'Lt':
+      return integerOf(value) < integerOf(values[0]);
+    default:
+      return false;
+  }
+}

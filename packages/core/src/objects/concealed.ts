@@ -1,0 +1,69 @@
+import { isJsonObject, listAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
+import { isOverridePolicy, overrideRulesOf } from '../policies/override.ts';
+import { lastAppliedAnnotation } from './origin.ts';
+import type { Resource } from './resource.ts';
+import { isSecret, mask } from './secrets.ts';
+
+/** Tells whether the value at a path is to be masked, given the map that holds it. */
+type Rule = (path: readonly string[], holder: JsonObject) => boolean;
+
+/** Tools copy a Secret into its annotations, so of those only Flotilla's own are shown. */
+const inSecret: Rule = ([field = '', key, name], holder) => {
+  if (field === 'metadata') return key === 'annotations' && name !== undefined && !name.startsWith('flotilla.dev/');
+  if (['apiVersion', 'kind', 'type', 'immutable'].includes(field)) return false;
+  return key !== undefined || !isJsonObject(valueAt(holder, field));
+};
+
+const inLastApplied: Rule = (path) => path[0] === 'metadata' && path[2] === lastAppliedAnnotation;
+
+const inOverridePolicy: Rule = (path, holder) => {
+  if (path[0] === 'metadata') return inLastApplied(path, holder);
+  if (path.at(-1) !== 'value') return false;
+  if (path.includes('fieldOverrider') || path.includes('annotationsOverrider')) return true;
+  // A Secret has no spec.
+  if (path.includes('imageOverrider')) return !/^\/spec(\/|$)/.test(stringAt(holder, 'predicate', 'path') ?? '/spec');
+  return path.includes('plaintext') && !/^\/(spec|metadata\/labels)(\/|$)/.test(stringAt(holder, 'path') ?? '');
+};
+
+function mayOverrideSecrets(resource: Resource): boolean {
+  if (!resource.kind.endsWith('OverridePolicy')) return false;
+  const selectors = listAt(resource, 'spec', 'resourceSelectors');
+  return selectors.length === 0 || selectors.some((selector) => stringAt(selector, 'kind') === 'Secret');
+}
+
+/** Whether it is an override policy that may select a Secret, and has a rule that reaches where a Secret's values are. */
+export function mayWriteSecretValues(resource: Resource): boolean {
+  if (!isOverridePolicy(resource) || !mayOverrideSecrets(resource)) return false;
+  return overrideRulesOf(resource)
+    .flatMap(({ overriders: { plaintext, fieldOverrider, imageOverrider } }) => [
+      ...(plaintext ?? []).map(({ path }) => path),
+      ...(fieldOverrider ?? []).map(({ fieldPath }) => fieldPath),
+      ...(imageOverrider ?? []).flatMap(({ predicate }) => predicate?.path ?? []),
+    ])
+    .some((path) => !/^\/(spec|metadata)(\/|$)/.test(path));
+}
+
+function masked(value: Json, rule: Rule, path: readonly string[]): Json {
+  if (Array.isArray(value)) return value.map((item) => masked(item, rule, path));
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, child]) => [
+      key,
+      child === undefined ? child : rule([...path, key], value) ? mask : masked(child, rule, [...path, key]),
+    ]),
+  );
+}
+
+function ruleFor(versions: readonly Resource[]): Rule | undefined {
+  if (versions.some(isSecret)) return inSecret;
+  if (versions.some(mayOverrideSecrets)) return inOverridePolicy;
+  // kubectl's copy may be of an earlier version, which did select Secrets.
+  return versions.some(({ kind }) => kind.endsWith('OverridePolicy')) ? inLastApplied : undefined;
+}
+
+/** The versions of one object as they may be shown. If any is a Secret or may override one, all are masked. */
+export function concealed(versions: readonly (Resource | undefined)[]): (Json | undefined)[] {
+  const present = versions.filter((version) => version !== undefined);
+  const rule = ruleFor(present);
+  return versions.map((version) => (version && rule ? masked(version, rule, []) : version));
+}

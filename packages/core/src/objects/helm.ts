@@ -1,0 +1,36 @@
+import { stringAt, type Json } from '../json/value.ts';
+import type { Resource } from './resource.ts';
+
+export const resourcePolicyAnnotation = 'helm.sh/resource-policy';
+
+/** What a read shows as the `clusterIP` of a Service of a Helm release, since Helm 3 waits until there is one. */
+export const clusterIpStandIn = 'per-cluster';
+
+const annotation = (object: Json, name: string) => stringAt(object, 'metadata', 'annotations', name);
+
+/** Where Helm keeps one revision of a release, with all its values. */
+export function isReleaseRecord({ apiVersion, kind, metadata, type }: Resource): boolean {
+  if (apiVersion !== 'v1' || (kind !== 'Secret' && kind !== 'ConfigMap')) return false;
+  return type === 'helm.sh/release.v1' || metadata.name.startsWith('sh.helm.release.v1.');
+}
+
+/** Whether Helm itself wrote it, as part of a release. The output of `helm template` has no such mark. */
+export function isOfRelease(object: Json): boolean {
+  return annotation(object, 'meta.helm.sh/release-name') !== undefined;
+}
+
+export function isKeptByHelm(object: Json): boolean {
+  return annotation(object, resourcePolicyAnnotation)?.trim().toLowerCase() === 'keep';
+}
+
+/** The events on which Helm would create the object. None if it is no hook. */
+export function hookEventsOf(object: Json): string[] {
+  const events = annotation(object, 'helm.sh/hook')?.toLowerCase().split(',') ?? [];
+  return events.map((event) => event.trim()).filter(Boolean);
+}
+
+/** A hook for tests, deletes or rollbacks alone. An apply is none of these, and such a hook may well destroy data. */
+export function isSkippedHook(object: Json): boolean {
+  const events = hookEventsOf(object);
+  return events.length > 0 && !events.some((event) => /-(install|upgrade)$/.test(event));
+}

@@ -1,0 +1,26 @@
+import { sameJson } from '../json/equal.ts';
+import { parseJson } from '../json/text.ts';
+import { valueAt } from '../json/value.ts';
+import { concealed } from './concealed.ts';
+import { lastAppliedAnnotation } from './origin.ts';
+import { isResource, type Resource } from './resource.ts';
+import { isSecret } from './secrets.ts';
+
+function hasMaskedSpec(resource: Resource): boolean {
+  return !sameJson(valueAt(concealed([resource])[0], 'spec'), resource.spec);
+}
+
+/** kubectl's copy of the object may be of an earlier version, with other values. */
+function lastApplied({ metadata }: Resource): Resource[] {
+  try {
+    const applied = parseJson(metadata.annotations?.[lastAppliedAnnotation] ?? 'null');
+    return isResource(applied) ? [applied] : [];
+  } catch {
+    return [];
+  }
+}
+
+/** A Secret, or an override policy with a value that may be meant for one. */
+export function holdsSecretValues(resource: Resource): boolean {
+  return isSecret(resource) || [resource, ...lastApplied(resource)].some(hasMaskedSpec);
+}

@@ -1,0 +1,14 @@
+import type { Problem } from '../fault.ts';
+import type { Resource } from '../objects/resource.ts';
+import { problemIf } from './rules.ts';
+
+/** On a template, it overrules the `conflictResolution` of its policy. */
+export const conflictAnnotation = 'work.karmada.io/conflict-resolution';
+
+export function conflictAnnotationProblems({ metadata }: Resource): Problem[] {
+  return problemIf(
+    !/^(overwrite|abort)$/i.test(metadata.annotations?.[conflictAnnotation] ?? 'abort'),
+    ['metadata', 'annotations', conflictAnnotation],
+    'must be overwrite or abort',
+  );
+}

@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import type { Problem } from '../fault.ts';
+import { hubKinds } from '../kinds/well-known.ts';
+import { groupKindOf, isKind, type GroupKind } from '../objects/identity.ts';
+import { dnsLabel } from '../objects/names.ts';
+import type { Resource } from '../objects/resource.ts';
+import { inEach, problemIf } from './rules.ts';
+import { clusterAffinitySchema, policyProblems, resourceSelectorsSchema } from './selection.ts';
+
+/** A number of clusters, or a share of a stage's. */
+function portion(least: number) {
+  const isPortion = (value: unknown) =>
+    typeof value === 'string'
+      ? /^\d{1,3}%$/.test(value) && parseInt(value) >= least && parseInt(value) <= 100
+      : Number.isInteger(value) && Number(value) >= least;
+  return z.custom<number | string>(isPortion, `must be a whole number from ${least}, or ${least}% to 100%`);
+}
+
+const seconds = z.number().min(0, 'must not be negative');
+
+const stageSchema = z.strictObject({
+  name: dnsLabel(),
+  /** Without it, the stage takes every cluster that no earlier one has. */
+  targetCluster: clusterAffinitySchema.nullish(),
+  soakSeconds: seconds.nullish(),
+  maxConcurrency: portion(1).nullish(),
+  maxUnreachable: portion(0).nullish(),
+  approval: z.enum(['Automatic', 'Manual']).nullish(),
+});
+
+export const rolloutSpecSchema = z.strictObject({
+  resourceSelectors: resourceSelectorsSchema,
+  stages: z.array(stageSchema).min(1, 'needs at least one stage'),
+  settleSeconds: seconds.nullish(),
+  progressDeadlineSeconds: z.number().positive('must be more than 0').nullish(),
+  onFailure: z.enum(['Rollback', 'Pause']).nullish(),
+});
+
+export type Stage = z.infer<typeof stageSchema>;
+
+/** A RolloutPolicy or a ClusterRolloutPolicy. */
+export type RolloutPolicy = Resource & { spec: z.infer<typeof rolloutSpecSchema> };
+
+export function isRolloutKind(kind: GroupKind): boolean {
+  return isKind(kind, hubKinds.rolloutPolicy) || isKind(kind, hubKinds.clusterRolloutPolicy);
+}
+
+/** For a resource that the hub has admitted, whose kind therefore tells its shape. */
+export function isRolloutPolicy(resource: Resource): resource is RolloutPolicy {
+  return isRolloutKind(groupKindOf(resource));
+}
+
+export function rolloutPolicyProblems(policy: RolloutPolicy): Problem[] {
+  return policyProblems(rolloutSpecSchema, policy, ({ stages }) =>
+    inEach('stages', stages, (stage, earlier) =>
+      problemIf(
+        earlier.some(({ name }) => name === stage.name),
+        ['name'],
+        'is that of an earlier stage',
+      ),
+    ),
+  );
+}

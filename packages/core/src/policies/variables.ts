@@ -1,0 +1,38 @@
+import { stringAt, type FieldPath } from '../json/value.ts';
+import { labelKey } from '../objects/names.ts';
+import type { Resource } from '../objects/resource.ts';
+import type { Cluster } from './cluster.ts';
+
+export const variablesAnnotation = 'flotilla.dev/variables';
+
+export function usesVariables(policy: Resource): boolean {
+  return policy.metadata.annotations?.[variablesAnnotation] === 'true';
+}
+
+const reference = /\$\$\{|\$\{(?:([^{}]*)\})?/g;
+const escape = '$${';
+
+/** Replaces each `${name}` and each `$${` in one pass, so what is put in is never read again. An unclosed one has no name. */
+export function replaceVariables(text: string, valueOf: (name: string) => string): string {
+  return text.replace(reference, (found, name = '') => (found === escape ? '${' : valueOf(name)));
+}
+
+/** Where in a Cluster a variable's value lies. Nothing if there is no such variable. */
+function sourceOf(name: string): FieldPath | undefined {
+  if (name === 'cluster.name') return ['metadata', 'name'];
+  const [, field] = /^cluster\.(region|provider)$/.exec(name) ?? [];
+  if (field) return ['spec', field];
+  const [, map, key = ''] = /^cluster\.(labels|annotations)\.(.*)$/.exec(name) ?? [];
+  return map && labelKey.safeParse(key).success ? ['metadata', map, key] : undefined;
+}
+
+export function hasUnknownVariable(text: string): boolean {
+  return [...text.matchAll(reference)].some(([found, name = '']) => found !== escape && !sourceOf(name));
+}
+
+/** A label or an annotation may be empty. An empty region or provider is none. */
+export function variableValue(name: string, cluster: Cluster): string | undefined {
+  const source = sourceOf(name);
+  const value = source && stringAt(cluster, ...source);
+  return value === '' && source?.[0] === 'spec' ? undefined : value;
+}

@@ -1,0 +1,49 @@
+import type { Plan, PlannedChange } from '../api/plan.ts';
+import { stringifyJson } from '../json/text.ts';
+import { keyOf } from '../objects/identity.ts';
+
+/** A change that is the same on several clusters. */
+export interface Shared {
+  change: PlannedChange;
+  clusters: string[];
+  /** What there is to say of it, each with the clusters of which it is true. */
+  remarks: Map<string, string[]>;
+}
+
+function remarksOn({ held, check, note }: PlannedChange): string[] {
+  const remarks = [
+    check.result === 'failed' && check.message,
+    held && held.kind !== 'OverrideFailed' && `held, because ${held.reason}`,
+    check.result === 'not checked' && check.reason !== 'Offline' && `not checked: ${check.message}`,
+    note,
+  ];
+  return remarks.flatMap((remark) => remark || []);
+}
+
+function likenessOf(change: PlannedChange): string {
+  const { action, diff, held, check } = change;
+  return stringifyJson([keyOf(change), action, diff, held?.kind, check.result === 'failed' && check.reason]);
+}
+
+/** Each change once, under the names of all the clusters that share it. The largest groups come first. */
+export function groupsOf({ clusters }: Pick<Plan, 'clusters'>): Map<string, Shared[]> {
+  const alike = new Map<string, Shared>();
+  for (const { cluster, changes } of clusters) {
+    for (const change of changes) {
+      const likeness = likenessOf(change);
+      const shared: Shared = alike.get(likeness) ?? { change, clusters: [], remarks: new Map() };
+      alike.set(likeness, shared);
+      shared.clusters.push(cluster);
+      for (const remark of remarksOn(change))
+        shared.remarks.set(remark, [...(shared.remarks.get(remark) ?? []), cluster]);
+    }
+  }
+  const groups = new Map<string, Shared[]>();
+  for (const shared of [...alike.values()].sort((a, b) => b.clusters.length - a.clusters.length)) {
+    const names = shared.clusters.join(', ');
+    const group = groups.get(names) ?? [];
+    groups.set(names, group);
+    group.push(shared);
+  }
+  return groups;
+}

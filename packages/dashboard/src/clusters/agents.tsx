@@ -1,0 +1,43 @@
+import type { AgentStatus } from '@flotilla/core';
+import { useLive } from '../hub/live.ts';
+import { ClusterNames, useFirst } from '../parts/lists.tsx';
+import { Loaded } from '../parts/loaded.tsx';
+import { Table } from '../parts/table.tsx';
+import { Command, Section } from '../parts/text.tsx';
+import { Ago } from '../parts/time.tsx';
+
+function AgentTable({ agents }: { agents: AgentStatus[] }) {
+  const { shown, more } = useFirst(agents, 10);
+  if (agents.length === 0) {
+    return (
+      <p className="loading">
+        No agent is serving. Start one: <Command>flotilla agent --data-dir DIR</Command>
+      </p>
+    );
+  }
+  const columns = ['Agent', 'Mode', 'Serves', 'Busy workers', 'Pending', 'Memory', 'Started'];
+  const rows = shown.map(({ name, mode, clusters, load, startedAt }) => ({
+    key: `${mode} ${name} ${clusters[0]}`,
+    cells: [
+      name,
+      mode,
+      clusters.length > 0 ? <ClusterNames names={clusters} /> : 'standing by',
+      `${load.active} of ${load.workers}`,
+      load.pending,
+      `${Math.round(load.memoryBytes / 2 ** 20)} MiB`,
+      <Ago time={startedAt} />,
+    ],
+  }));
+  return <Table label="Agents and their load" {...{ columns, rows, more }} />;
+}
+
+/** All of them, or those that serve one cluster. */
+export function Agents({ cluster }: { cluster?: string }) {
+  const agents = useLive(['agents'], (hub) => hub.agents(), 4000);
+  const isAsked = ({ clusters }: AgentStatus) => cluster === undefined || clusters.includes(cluster);
+  return (
+    <Section title="Agents">
+      <Loaded query={agents}>{(all) => <AgentTable agents={all.filter(isAsked)} />}</Loaded>
+    </Section>
+  );
+}

@@ -1,0 +1,38 @@
+import { readAmounts, type ClusterFacts } from '@flotilla/core';
+
+const resources = [
+  { key: 'cpu', title: 'CPU', unit: '', size: 1000 },
+  { key: 'memory', title: 'Memory', unit: ' GiB', size: 2 ** 30 },
+  { key: 'pods', title: 'Pods', unit: '', size: 1 },
+];
+
+/** What pods request, of what the nodes have. */
+export function Capacity({ cluster: { capacity, capacityUnknown } }: { cluster: ClusterFacts }) {
+  if (!capacity) return <p className="quiet">Capacity is not known{capacityUnknown && `: ${capacityUnknown}`}</p>;
+  const { nodeSummary: nodes, resourceSummary } = capacity;
+  if (nodes.totalNum === 0) return <p className="quiet">It has no nodes</p>;
+  const [had, taken] = [readAmounts(resourceSummary.allocatable), readAmounts(resourceSummary.allocated)];
+  return (
+    <div className="capacity">
+      <span className="quiet">Nodes</span>
+      <span />
+      <span>
+        {nodes.readyNum} of {nodes.totalNum} ready
+      </span>
+      {resources.map(({ key, title, unit, size }) => {
+        const [used, total] = [taken.get(key) ?? 0, had.get(key) ?? 0];
+        const shown = (amount: number) => (amount / size).toLocaleString('en', { maximumFractionDigits: 1 });
+        return (
+          <div key={key}>
+            <span className="quiet">{title}</span>
+            <progress aria-label={`${title} requested`} value={used} max={total || 1} />
+            <span>
+              {shown(used)} of {shown(total)}
+              {unit} <span className="quiet">taken</span>
+            </span>
+          </div>
+        );
+      })}
+    </div>
+  );
+}

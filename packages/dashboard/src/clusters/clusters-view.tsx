@@ -1,0 +1,70 @@
+import { count, formatTaint, type ClusterFacts } from '@flotilla/core';
+import { byName } from '../fleet/arrange.ts';
+import { useLive } from '../hub/live.ts';
+import { RoleNote } from '../parts/action.tsx';
+import { Filter } from '../parts/filter.tsx';
+import { useFirst } from '../parts/lists.tsx';
+import { Loaded } from '../parts/loaded.tsx';
+import { Empty, Heading } from '../parts/text.tsx';
+import { useUser } from '../session/user.ts';
+import { Link, useAddress } from '../shell/router.tsx';
+import { urls, type Query } from '../shell/urls.ts';
+import { Agents } from './agents.tsx';
+import { ClusterCard, labelsOf } from './cluster-card.tsx';
+import { NoClusters } from './no-clusters.tsx';
+
+function isAsked(cluster: ClusterFacts, { name, filter = '' }: Query): boolean {
+  if (name) return cluster.name === name;
+  const text = [
+    cluster.name,
+    cluster.provider,
+    cluster.region,
+    ...labelsOf(cluster),
+    ...cluster.taints.map(formatTaint),
+  ];
+  return filter.split(/\s+/).every((word) => text.join(' ').toLowerCase().includes(word.toLowerCase()));
+}
+
+function notReadyFirst(left: ClusterFacts, right: ClusterFacts): number {
+  return Number(left.ready === 'True') - Number(right.ready === 'True') || byName(left.name, right.name);
+}
+
+function Clusters({ all }: { all: ClusterFacts[] }) {
+  const { query } = useAddress();
+  const { shown, more } = useFirst(all.filter((cluster) => isAsked(cluster, query)).sort(notReadyFirst), 20);
+  // The load is that of everyone's objects, so the hub keeps it from a token that is limited to namespaces.
+  const seesLoad = !useUser().namespaces;
+  const names = shown.map(({ name }) => name).sort();
+  const load = useLive(['load', names], async (hub) => (seesLoad ? hub.dashboard.load(names) : null), 2500);
+  if (all.length === 0) return <NoClusters />;
+  if (shown.length === 0) return <Empty title="No cluster matches" command="flotilla get clusters" />;
+  return (
+    <>
+      <RoleNote needs="admin" deed="scale, cordon or suspend a cluster" />
+      {shown.map((cluster) => (
+        <ClusterCard key={cluster.name} cluster={cluster} load={load.data ?? undefined} />
+      ))}
+      {more}
+      {seesLoad && <Agents cluster={query.name} />}
+    </>
+  );
+}
+
+export function ClustersView() {
+  const { name } = useAddress().query;
+  const clusters = useLive(['clusters'], (hub) => hub.dashboard.clusters(), 2000);
+  const total = clusters.data?.length ?? 0;
+  const ready = clusters.data?.filter((cluster) => cluster.ready === 'True').length.toLocaleString('en');
+  return (
+    <>
+      {name ? (
+        <Heading title={`Cluster ${name}`} actions={<Link href={urls.clusters()}>All clusters</Link>} />
+      ) : (
+        <Heading title="Clusters" actions={<Filter name="filter" label="Filter by name or label" />}>
+          {total > 0 && `${ready} of ${count(total, 'cluster')} ready`}
+        </Heading>
+      )}
+      <Loaded query={clusters}>{(all) => <Clusters all={all} />}</Loaded>
+    </>
+  );
+}

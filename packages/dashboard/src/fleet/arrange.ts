@@ -1,0 +1,79 @@
+import {
+  standingAt,
+  standings,
+  type FleetGroup,
+  type FleetRow,
+  type FleetSummary,
+  type Standing,
+} from '@flotilla/core';
+import type { Tally } from '../parts/marks.tsx';
+
+export interface Row extends FleetRow {
+  id: string;
+  tally: Tally;
+}
+
+export interface Column {
+  name: string;
+  isReady: boolean;
+  /** Its place in a row's cells. */
+  index: number;
+  tally: Tally;
+}
+
+export interface Arrangement {
+  rows: Row[];
+  columns: Column[];
+  tally: Tally;
+}
+
+/** These move a cluster to the left. Others come and go with every rollout, and would keep the columns jumping. */
+const wrong: readonly Standing[] = ['Failing', 'Unknown', 'Drifted'];
+const unsettled = standings.filter((standing) => standing !== 'Healthy');
+
+export const byName = new Intl.Collator('en', { numeric: true }).compare;
+
+export const idOf = ({ kind, name }: FleetGroup) => `${kind}/${name}`;
+
+export function titleOf({ kind, name }: FleetGroup): string {
+  return kind === 'application' ? name : name ? `${name}/*` : 'Cluster-scoped';
+}
+
+/** By which standings there are, and not by how many, so that the order holds still while counts change. */
+function worstFirst(order: readonly Standing[], left: Tally, right: Tally): number {
+  const telling = order.find((standing) => !left[standing] !== !right[standing]);
+  return telling ? (left[telling] ? -1 : 1) : 0;
+}
+
+function add(tally: Tally, standing: Standing): void {
+  tally[standing] = (tally[standing] ?? 0) + 1;
+}
+
+const has = (name: string, part = '') => name.toLowerCase().includes(part.trim().toLowerCase());
+
+/** The rows and columns whose names have these parts, with what is wrong at the top left. */
+export function arrange(
+  fleet: Pick<FleetSummary, 'rows' | 'clusters'>,
+  filter: { rows?: string; columns?: string } = {},
+): Arrangement {
+  const columns = fleet.clusters
+    .map(({ name, ready }, index): Column => ({ name, isReady: ready === 'True', index, tally: {} }))
+    .filter(({ name }) => has(name, filter.columns));
+  const rows = fleet.rows
+    .filter((row) => has(titleOf(row), filter.rows))
+    .map((row): Row => ({ ...row, id: idOf(row), tally: {} }));
+  const tally: Tally = {};
+  for (const row of rows) {
+    for (const column of columns) {
+      const standing = standingAt(row.cells, column.index);
+      if (!standing) continue;
+      add(row.tally, standing);
+      add(column.tally, standing);
+      add(tally, standing);
+    }
+  }
+  const outlook = (column: Column): Tally => (column.isReady ? column.tally : { Unknown: 1 });
+  columns.sort((a, b) => worstFirst(wrong, outlook(a), outlook(b)) || byName(a.name, b.name));
+  rows.sort((a, b) => worstFirst(unsettled, a.tally, b.tally) || byName(a.id, b.id));
+  return { rows, columns, tally };
+}

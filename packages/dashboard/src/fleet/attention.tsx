@@ -1,0 +1,30 @@
+import { count, type FleetSummary } from '@flotilla/core';
+import { List } from '../parts/lists.tsx';
+import { Badge } from '../parts/marks.tsx';
+import { Notice, Section } from '../parts/text.tsx';
+import { Link } from '../shell/router.tsx';
+import { concernsOf } from './concerns.ts';
+
+export function Attention({ fleet }: { fleet: FleetSummary }) {
+  const concerns = concernsOf(fleet);
+  const unlisted = fleet.troubles.count - fleet.troubles.some.length;
+  if (concerns.length === 0) return <Notice tone="Healthy">Nothing needs attention.</Notice>;
+  const total = count(concerns.length + unlisted, 'item') + (unlisted > 0 ? `; flotilla status lists them all` : '');
+  return (
+    <Section title="Needs attention" aside={<span className="quiet">{total}</span>}>
+      <List items={concerns} first={5}>
+        {({ standing, label, subject, where, reason, url }) => (
+          <li key={`${label} ${url} ${subject}`} className="concern">
+            <Badge tone={standing}>{label}</Badge>
+            <span>
+              <Link href={url}>{subject}</Link> <span className="quiet">{where}</span>
+            </span>
+            <span className="reason" title={reason}>
+              {reason}
+            </span>
+          </li>
+        )}
+      </List>
+    </Section>
+  );
+}

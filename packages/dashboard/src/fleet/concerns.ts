@@ -1,0 +1,62 @@
+import { compareStandings, count, describeRef, someOf } from '@flotilla/core';
+import type { ClusterStatus, FleetSummary, RolloutSummary, Standing, Trouble } from '@flotilla/core';
+import { needsPerson, phases } from '../rollouts/phases.ts';
+import { urls } from '../shell/urls.ts';
+
+/** Something that a person should look at. */
+export interface Concern {
+  standing: Standing;
+  label: string;
+  subject: string;
+  where?: string;
+  reason: string;
+  url: string;
+}
+
+/** More clusters than this that are down make one entry, or they would push all else out of sight. */
+const mostClusters = 2;
+
+function ofClusters(down: readonly ClusterStatus[]): Concern[] {
+  const shared = { standing: 'Failing', label: 'Not ready' } as const;
+  if (down.length <= mostClusters)
+    return down.map(({ name, message }) => ({
+      ...shared,
+      subject: `Cluster ${name}`,
+      reason: message,
+      url: urls.clusters(name),
+    }));
+  const reason = someOf(
+    down.map(({ name }) => name),
+    8,
+  );
+  return [{ ...shared, subject: count(down.length, 'cluster'), reason, url: urls.clusters() }];
+}
+
+function ofTrouble({ object, standing, reason, clusters }: Trouble): Concern {
+  const rest = clusters.count - clusters.some.length;
+  const where = clusters.count > 0 ? `on ${clusters.some.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}` : undefined;
+  const url = urls.resource(object);
+  return { standing, label: where ? standing : 'Not placed', subject: describeRef(object), where, reason, url };
+}
+
+function ofRollout({ policy, phase, message }: RolloutSummary): Concern {
+  const { tone, label } = phases[phase];
+  const standing = tone === 'Failing' ? tone : 'Held';
+  return { standing, label, subject: describeRef(policy), reason: message, url: urls.rollouts(policy) };
+}
+
+function ofHolds(removals: number): Concern[] {
+  if (removals === 0) return [];
+  const reason = 'The deletion brake waits for a confirmation';
+  return [{ standing: 'Held', label: 'Held', subject: count(removals, 'removal'), reason, url: urls.rollouts() }];
+}
+
+/** Worst first. */
+export function concernsOf({ clusters, troubles, rollouts, heldRemovals }: FleetSummary): Concern[] {
+  return [
+    ...ofClusters(clusters.filter(({ ready }) => ready !== 'True')),
+    ...rollouts.filter(needsPerson).map(ofRollout),
+    ...ofHolds(heldRemovals),
+    ...troubles.some.map(ofTrouble),
+  ].sort((a, b) => compareStandings(a.standing, b.standing));
+}

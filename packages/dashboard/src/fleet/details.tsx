@@ -1,0 +1,96 @@
+import { compareStandings, keyOf, standingOf, type FleetGroup, type TemplateStatus } from '@flotilla/core';
+import { useEffect, useId } from 'react';
+import { useLive } from '../hub/live.ts';
+import { SuspendAction } from '../incidents/suspend.tsx';
+import { alike, ClusterNames, List, ObjectLink, useFirst } from '../parts/lists.tsx';
+import { Loaded } from '../parts/loaded.tsx';
+import { Badge } from '../parts/marks.tsx';
+import { Link } from '../shell/router.tsx';
+import { urls } from '../shell/urls.ts';
+import { titleOf } from './arrange.ts';
+
+/** A template's clusters by how it is doing there, worst first. */
+function findingsOf({ targets }: TemplateStatus, only: string | undefined) {
+  const judged = targets
+    .filter(({ cluster }) => cluster === (only ?? cluster))
+    .map((target) => ({ cluster: target.cluster, ...standingOf(target) }))
+    .sort((a, b) => compareStandings(a.standing, b.standing));
+  return alike(judged, ({ standing, reason }) => `${standing} ${reason}`);
+}
+
+type Entry = { template: TemplateStatus; findings: ReturnType<typeof findingsOf> };
+
+function Template({ template, findings, cluster }: Entry & { cluster?: string }) {
+  const { shown, more } = useFirst(findings, 4);
+  return (
+    <li className="stack">
+      <ObjectLink object={template} cluster={cluster} />
+      {template.message && <p>{template.message}</p>}
+      {findings.length === 0 && (
+        <p className="quiet">
+          Not placed {cluster ? 'here' : 'anywhere'}. <Link href={urls.resource(template, cluster)}>See why</Link>
+        </p>
+      )}
+      {shown.map(({ id, first: { standing, reason }, all }) => (
+        <div key={id} className="stack">
+          <p>
+            <Badge tone={standing} />{' '}
+            {!cluster && (
+              <ClusterNames names={all.map((one) => one.cluster)} urlOf={(name) => urls.resource(template, name)} />
+            )}
+          </p>
+          <p>{reason}</p>
+        </div>
+      ))}
+      {more}
+    </li>
+  );
+}
+
+function Templates({ group, cluster }: { group: FleetGroup; cluster?: string }) {
+  const isApplication = group.kind === 'application';
+  const request = isApplication ? { app: group.name } : { namespace: group.name };
+  const status = useLive(['status', request], (hub) => hub.status(request), 2500);
+  return (
+    <Loaded query={status}>
+      {({ templates }) => {
+        const entries = templates
+          .filter(({ applications }) => isApplication || applications.length === 0)
+          .map((template): Entry => ({ template, findings: findingsOf(template, cluster) }))
+          .sort((a, b) => compareStandings(a.findings[0]?.first.standing, b.findings[0]?.first.standing));
+        if (entries.length === 0) return <p className="quiet loading">It has no objects.</p>;
+        return (
+          <List items={entries}>
+            {(entry) => <Template key={keyOf(entry.template)} {...entry} cluster={cluster} />}
+          </List>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+/** The reasons behind one cell, or one row. */
+export function Details({ group, cluster, onClose }: { group: FleetGroup; cluster?: string; onClose: () => void }) {
+  const id = useId();
+  useEffect(() => {
+    const onKeyDown = ({ key }: KeyboardEvent) => key === 'Escape' && !document.querySelector('dialog') && onClose();
+    addEventListener('keydown', onKeyDown);
+    return () => removeEventListener('keydown', onKeyDown);
+  }, [onClose]);
+  return (
+    <section className="details card" aria-labelledby={id}>
+      <div className="card-head">
+        <h2 id={id} aria-live="polite">
+          {titleOf(group)} {cluster && <span className="quiet">on {cluster}</span>}
+        </h2>
+        <div className="actions">
+          {group.kind === 'application' && (
+            <SuspendAction scope={{ scope: 'application', name: group.name }} label="Suspend everywhere" />
+          )}
+          <button onClick={onClose}>Close</button>
+        </div>
+      </div>
+      <Templates key={titleOf(group)} group={group} cluster={cluster} />
+    </section>
+  );
+}

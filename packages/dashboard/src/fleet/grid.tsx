@@ -1,0 +1,170 @@
+import { count, standingAt } from '@flotilla/core';
+import { useRef, useState, type KeyboardEvent } from 'react';
+import { Bar, describeTally, Mark, Shape } from '../parts/marks.tsx';
+import { Link } from '../shell/router.tsx';
+import { urls } from '../shell/urls.ts';
+import { titleOf, type Arrangement, type Column, type Row } from './arrange.ts';
+import { inView, layoutFor, moved, revealing, type Layout } from './layout.ts';
+import { useViewport } from './viewport.ts';
+
+/** By name, so that it stays on its cell when the order changes. Without a cluster it is on the row's name. */
+export interface Spot {
+  row?: string;
+  cluster?: string;
+}
+
+const cursorId = 'grid-cursor';
+
+function ColumnHead({ column: { name, isReady }, at }: { column: Column; at: number }) {
+  return (
+    <div role="columnheader" aria-colindex={at + 2} title={isReady ? name : `${name} is not ready`}>
+      {!isReady && <Mark tone="Unknown" label="Not ready" />}
+      <Link href={urls.clusters(name)} tabIndex={-1}>
+        {name}
+      </Link>
+    </div>
+  );
+}
+
+interface RowProps {
+  row: Row;
+  at: number;
+  columns: Column[];
+  firstColumn: number;
+  layout: Layout;
+  cursor: Spot;
+  selected: Spot;
+  onSelect: (row: Row, cluster?: string) => void;
+}
+
+function GridRow({ row, at, columns, firstColumn, layout, cursor, selected, onSelect }: RowProps) {
+  const [title, summary] = [titleOf(row), describeTally(row.tally) || 'on no cluster'];
+  const cellProps = (cluster?: string) => ({
+    id: cursor.row === row.id && cursor.cluster === cluster ? cursorId : undefined,
+    'aria-selected': selected.row === row.id && selected.cluster === cluster,
+    onClick: () => onSelect(row, cluster),
+  });
+  return (
+    <div role="row" aria-rowindex={at + 2} style={{ top: at * layout.rowHeight }}>
+      <div
+        role="rowheader"
+        aria-colindex={1}
+        aria-label={`${title}: ${summary}`}
+        title={`${title}: ${summary}`}
+        {...cellProps()}
+      >
+        <span className="name">{title}</span>
+        {layout.density === 'tight' ? (
+          <Bar tally={row.tally} />
+        ) : (
+          <span className="quiet">{count(row.objects, 'object')}</span>
+        )}
+      </div>
+      {columns.map(({ name, index }, offset) => {
+        const standing = standingAt(row.cells, index);
+        const label = `${title} on ${name}: ${standing ?? 'not placed'}`;
+        return (
+          <div
+            key={name}
+            role="gridcell"
+            aria-colindex={firstColumn + offset + 2}
+            aria-label={label}
+            title={label}
+            data-tone={standing}
+            {...cellProps(name)}
+          >
+            {standing && <Shape tone={standing} />}
+            {layout.density === 'worded' && standing}
+          </div>
+        );
+      })}
+    </div>
+  );
+}
+
+/** Applications against clusters. Only the cells in view exist, so its size costs nothing. */
+export function Grid({ rows, columns, selected, onSelect }: Arrangement & Pick<RowProps, 'selected' | 'onSelect'>) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const { left, top, width, height } = useViewport(scroller);
+  const layout = layoutFor(width, columns.length);
+  const { nameWidth, headHeight, cellWidth, rowHeight } = layout;
+  const [firstRow, endRow] = inView(top, height - headHeight, rowHeight);
+  const [firstColumn, endColumn] = inView(left, width - nameWidth, cellWidth);
+  const shownColumns = columns.slice(firstColumn, endColumn);
+
+  const [spot, setSpot] = useState(selected);
+  const row = Math.max(
+    0,
+    rows.findIndex(({ id }) => id === spot.row),
+  );
+  const column = columns.findIndex(({ name }) => name === spot.cluster);
+  const cursor = { row: rows[row]?.id, cluster: columns[column]?.name };
+  const isCursorDrawn =
+    row >= firstRow && row < endRow && (column < 0 || (column >= firstColumn && column < endColumn));
+
+  const select: RowProps['onSelect'] = (chosen, cluster) => {
+    setSpot({ row: chosen.id, cluster });
+    onSelect(chosen, cluster);
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.target !== event.currentTarget || event.altKey || event.metaKey) return;
+    const isChoice = event.key === 'Enter' || event.key === ' ';
+    const next = moved({ row, column }, (event.ctrlKey ? 'Control+' : '') + event.key, {
+      row: rows.length - 1,
+      column: columns.length - 1,
+    });
+    if (next || isChoice) event.preventDefault();
+    if (isChoice && rows[row]) select(rows[row], cursor.cluster);
+    if (!next) return;
+    setSpot({ row: rows[next.row]?.id, cluster: columns[next.column]?.name });
+    event.currentTarget.scrollIntoView({ block: 'nearest' });
+    event.currentTarget.scrollTo(
+      revealing(left, width - nameWidth, cellWidth, Math.max(0, next.column)),
+      revealing(top, height - headHeight, rowHeight, next.row),
+    );
+  };
+
+  const measures: Record<string, string> = {
+    '--name-width': `${nameWidth}px`,
+    '--head-height': `${headHeight}px`,
+    '--cell-width': `${cellWidth}px`,
+    '--row-height': `${rowHeight}px`,
+    '--grid-width': `${nameWidth + columns.length * cellWidth}px`,
+    '--skipped': `${firstColumn * cellWidth}px`,
+  };
+  return (
+    <div
+      ref={scroller}
+      className={`grid ${layout.density}`}
+      style={measures}
+      role="grid"
+      aria-label="Applications on clusters. Move with the arrow keys, and press Enter for the reason."
+      aria-rowcount={rows.length + 1}
+      aria-colcount={columns.length + 1}
+      aria-activedescendant={isCursorDrawn ? cursorId : undefined}
+      tabIndex={0}
+      onKeyDown={onKeyDown}
+    >
+      <div role="row" aria-rowindex={1} className="head">
+        <div role="columnheader" aria-colindex={1} className="corner">
+          Application
+        </div>
+        {shownColumns.map((one, offset) => (
+          <ColumnHead key={one.name} column={one} at={firstColumn + offset} />
+        ))}
+      </div>
+      <div role="rowgroup" style={{ height: rows.length * rowHeight }}>
+        {rows.slice(firstRow, endRow).map((one, offset) => (
+          <GridRow
+            key={one.id}
+            row={one}
+            at={firstRow + offset}
+            columns={shownColumns}
+            onSelect={select}
+            {...{ firstColumn, layout, cursor, selected }}
+          />
+        ))}
+      </div>
+    </div>
+  );
+}

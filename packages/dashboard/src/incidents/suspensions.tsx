@@ -1,0 +1,49 @@
+import { describeScope, someOf, type SuspensionStatus } from '@flotilla/core';
+import { useQuery } from '@tanstack/react-query';
+import { useFleet, useHub } from '../hub/live.ts';
+import { useFirst } from '../parts/lists.tsx';
+import { capitalized, Notice } from '../parts/text.tsx';
+import { Ago } from '../parts/time.tsx';
+import { useHasRole } from '../session/user.ts';
+import { requestFor, roleFor, SuspendAction } from './suspend.tsx';
+
+/** The clusters whose agents may still write. Only who may suspend can ask. */
+function usePending(suspension: SuspensionStatus): string[] {
+  const hub = useHub();
+  const { data } = useQuery({
+    queryKey: ['acknowledged', suspension],
+    queryFn: () => hub.suspend({ ...requestFor(suspension), dryRun: true }),
+    enabled: useHasRole(roleFor(suspension)),
+    refetchInterval: ({ state }) => (state.data?.pending.length ? 1000 : false),
+    refetchOnWindowFocus: false,
+  });
+  return data?.pending ?? [];
+}
+
+function Suspension({ suspension }: { suspension: SuspensionStatus }) {
+  const pending = usePending(suspension);
+  return (
+    <Notice tone="Held" action={<SuspendAction scope={suspension} />}>
+      <strong>{capitalized(describeScope(suspension))} is suspended.</strong>{' '}
+      {pending.length > 0
+        ? `The agents of ${someOf(pending)} have yet to acknowledge it, and may still undo a hand edit.`
+        : 'Nothing is written or removed there.'}{' '}
+      <span aria-live="off">
+        It began <Ago time={suspension.since} />.
+      </span>
+    </Notice>
+  );
+}
+
+/** Above every view, since a suspension that is forgotten stops every later change. */
+export function Suspensions() {
+  const { shown, more } = useFirst(useFleet().data?.suspensions ?? [], 3);
+  return (
+    <>
+      {shown.map((suspension) => (
+        <Suspension key={describeScope(suspension)} suspension={suspension} />
+      ))}
+      {more}
+    </>
+  );
+}

@@ -1,0 +1,17 @@
+import './no-eval.ts';
+import './styles/index.css';
+import { createRoot } from 'react-dom/client';
+import { startSession } from './session/session.ts';
+import { App } from './shell/app.tsx';
+import { SafetyNet } from './shell/safety-net.tsx';
+import { applyTheme } from './shell/theme.tsx';
+
+applyTheme();
+startSession();
+const page = document.getElementById('page');
+if (page)
+  createRoot(page).render(
+    <SafetyNet>
+      <App />
+    </SafetyNet>,
+  );

@@ -1,0 +1,28 @@
+import { Shape, type Tone } from './marks.tsx';
+import { Signal, useSignal } from './signal.ts';
+
+const shownMs = 6000;
+
+const latest = new Signal<{ tone: Tone; text: string } | undefined>(undefined);
+
+/** Tells what came of an action. A failure stays until it is dismissed. */
+export function announce(tone: 'Healthy' | 'Failing', text: string): void {
+  const announcement = { tone, text };
+  latest.set(announcement);
+  if (tone === 'Healthy') setTimeout(() => latest.value === announcement && latest.set(undefined), shownMs);
+}
+
+export function Announcements() {
+  const announcement = useSignal(latest);
+  return (
+    <div className="announcements" aria-live="polite">
+      {announcement && (
+        <div className="notice" data-tone={announcement.tone}>
+          <Shape tone={announcement.tone} />
+          <div className="message">{announcement.text}</div>
+          <button onClick={() => latest.set(undefined)}>Dismiss</button>
+        </div>
+      )}
+    </div>
+  );
+}

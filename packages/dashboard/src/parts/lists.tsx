@@ -1,0 +1,59 @@
+import { describeRef, type ObjectRef } from '@flotilla/core';
+import { Fragment, useState, type ReactNode } from 'react';
+import { Link } from '../shell/router.tsx';
+import { urls } from '../shell/urls.ts';
+
+/** The first of a list that may be as long as the fleet is large, and a button for more. */
+export function useFirst<T>(items: readonly T[], first: number): { shown: T[]; more: ReactNode } {
+  const [limit, setLimit] = useState(first);
+  // The button would take as much room as one last item.
+  const shown = items.slice(0, items.length === limit + 1 ? undefined : limit);
+  const rest = items.length - shown.length;
+  const step = Math.min(rest, Math.max(limit, 50));
+  const more = rest > 0 && (
+    <button className="more" onClick={() => setLimit(limit + step)}>
+      Show {step.toLocaleString('en')} more{rest > step && ` of ${rest.toLocaleString('en')}`}
+    </button>
+  );
+  return { shown, more };
+}
+
+export function List<T>(props: { items: readonly T[]; first?: number; children: (item: T, at: number) => ReactNode }) {
+  const { shown, more } = useFirst(props.items, props.first ?? 20);
+  return (
+    <>
+      <ul className="rows">{shown.map(props.children)}</ul>
+      {more}
+    </>
+  );
+}
+
+export function ClusterNames(props: { names: readonly string[]; urlOf?: (name: string) => string }) {
+  const { shown, more } = useFirst(props.names, 4);
+  const { urlOf = urls.clusters } = props;
+  return (
+    <span className="names">
+      {shown.map((name, index) => (
+        <Fragment key={name}>
+          {index > 0 && ', '}
+          <Link href={urlOf(name)}>{name}</Link>
+        </Fragment>
+      ))}{' '}
+      {more}
+    </span>
+  );
+}
+
+export function ObjectLink({ object, cluster }: { object: ObjectRef; cluster?: string }) {
+  return <Link href={urls.resource(object, cluster)}>{describeRef(object)}</Link>;
+}
+
+/** Items that have the same likeness, together, in the order in which each likeness is first met. */
+export function alike<T>(items: readonly T[], likenessOf: (item: T) => string): { id: string; first: T; all: T[] }[] {
+  const groups = new Map<string, { id: string; first: T; all: T[] }>();
+  for (const item of items) {
+    const id = likenessOf(item);
+    if (!groups.get(id)?.all.push(item)) groups.set(id, { id, first: item, all: [item] });
+  }
+  return [...groups.values()];
+}

@@ -1,0 +1,51 @@
+import type { ReactNode } from 'react';
+
+export interface TableRow {
+  key: string | number;
+  /** One for each column. The first names the row. */
+  cells: ReactNode[];
+}
+
+/** More columns than this do not fit a narrow window. There, each row becomes a block with a line for each cell. */
+const mostAbreast = 3;
+
+export function Table(props: { label: string; columns: readonly string[]; rows: TableRow[]; more?: ReactNode }) {
+  const { label, columns, rows, more } = props;
+  return (
+    <>
+      <div
+        className={columns.length > mostAbreast ? 'table stacks' : 'table'}
+        role="group"
+        aria-label={label}
+        tabIndex={0}
+      >
+        <table>
+          <thead>
+            <tr>
+              {columns.map((column) => (
+                <th key={column} scope="col">
+                  {column}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map(({ key, cells: [name, ...rest] }) => (
+              <tr key={key}>
+                <th scope="row" data-column={columns[0]}>
+                  <div>{name}</div>
+                </th>
+                {rest.map((cell, at) => (
+                  <td key={at} data-column={columns[at + 1]}>
+                    <div>{cell}</div>
+                  </td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
+      {more}
+    </>
+  );
+}

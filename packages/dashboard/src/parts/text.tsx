@@ -1,0 +1,60 @@
+import { useId, type ReactNode } from 'react';
+import { Shape, type Tone } from './marks.tsx';
+
+export function Heading({ title, children, actions }: { title: string; children?: ReactNode; actions?: ReactNode }) {
+  return (
+    <div className="heading">
+      <title>{`${title} · Flotilla`}</title>
+      <div>
+        <h1>{title}</h1>
+        {children && <p className="quiet">{children}</p>}
+      </div>
+      {actions && <div className="actions">{actions}</div>}
+    </div>
+  );
+}
+
+export function Section({ title, aside, children }: { title: string; aside?: ReactNode; children: ReactNode }) {
+  const id = useId();
+  return (
+    <section className="card" aria-labelledby={id}>
+      <div className="card-head">
+        <h2 id={id}>{title}</h2>
+        {aside}
+      </div>
+      {children}
+    </section>
+  );
+}
+
+export function Notice({ tone, children, action }: { tone: Tone; children: ReactNode; action?: ReactNode }) {
+  return (
+    <div className="notice" data-tone={tone}>
+      <Shape tone={tone} />
+      <div className="message" role={tone === 'Failing' ? 'alert' : 'status'}>
+        {children}
+      </div>
+      {action}
+    </div>
+  );
+}
+
+/** One click selects all of it. */
+export function Command({ children }: { children: string }) {
+  return <code className="command">{children}</code>;
+}
+
+/** Says what is missing, and teaches the command that changes that. */
+export function Empty({ title, command, children }: { title: string; command?: string; children?: ReactNode }) {
+  return (
+    <div className="empty card">
+      <h2>{title}</h2>
+      {children && <p className="quiet">{children}</p>}
+      {command && <Command>{command}</Command>}
+    </div>
+  );
+}
+
+export function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}

@@ -1,0 +1,70 @@
+import { useRef, type ChangeEvent, type SubmitEvent } from 'react';
+import { Section } from '../parts/text.tsx';
+import { useUser } from '../session/user.ts';
+import type { Question } from './ask.ts';
+
+const example = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  mode: "on"';
+
+function textOf(fields: FormData, name: string): string {
+  const value = fields.get(name);
+  return typeof value === 'string' ? value : '';
+}
+
+function questionOf(fields: FormData, bytes: Uint8Array, source: string): Question {
+  const [app, to, namespace] = ['app', 'to', 'namespace'].map((name) => textOf(fields, name).trim() || undefined);
+  return { bytes, source, app, to, namespace, prune: fields.has('prune') || undefined, offline: fields.has('offline') };
+}
+
+/** Nothing that is typed here is kept in the URL or the browser's storage, since it may hold Secrets. */
+export function PlanForm({ isBusy, onAsk }: { isBusy: boolean; onAsk: (question: Question) => void }) {
+  const form = useRef<HTMLFormElement>(null);
+  const submit = (event: SubmitEvent<HTMLFormElement>) => {
+    event.preventDefault();
+    const fields = new FormData(event.currentTarget);
+    onAsk(questionOf(fields, new TextEncoder().encode(textOf(fields, 'manifests')), 'manifests'));
+  };
+  const open = async ({ target }: ChangeEvent<HTMLInputElement>) => {
+    const file = target.files?.[0];
+    if (!file || !form.current) return;
+    onAsk(questionOf(new FormData(form.current), new Uint8Array(await file.arrayBuffer()), file.name));
+    // So that the same file can be chosen again once it has changed.
+    target.value = '';
+  };
+  return (
+    <Section title="The change">
+      <form ref={form} className="plan-form" autoComplete="off" spellCheck={false} onSubmit={submit}>
+        <label className="whole">
+          Manifests
+          <textarea name="manifests" rows={14} wrap="off" placeholder={example} />
+        </label>
+        <label>
+          Application
+          <input name="app" placeholder="optional" />
+        </label>
+        <label>
+          Namespace
+          <input name="namespace" placeholder="default" defaultValue={useUser().namespaces?.[0]} />
+        </label>
+        <label className="whole">
+          To clusters
+          <input name="to" placeholder="all, or env=prod; needs an application" />
+        </label>
+        <label className="check whole">
+          <input name="prune" type="checkbox" /> Prune what has left the application
+        </label>
+        <label className="check whole">
+          <input name="offline" type="checkbox" /> Skip the clusters’ dry runs
+        </label>
+        <div className="actions whole">
+          <button className="primary" disabled={isBusy}>
+            Show the plan
+          </button>
+          <label className="button">
+            Open a saved plan or manifests
+            <input type="file" className="unseen" onChange={(event) => void open(event)} />
+          </label>
+        </div>
+      </form>
+    </Section>
+  );
+}

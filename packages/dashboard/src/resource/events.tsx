@@ -1,0 +1,44 @@
+import type { ObjectEvent, ObjectRef } from '@flotilla/core';
+import { useLive } from '../hub/live.ts';
+import { List } from '../parts/lists.tsx';
+import { Loaded } from '../parts/loaded.tsx';
+import { Mark, type Tone } from '../parts/marks.tsx';
+import { Section } from '../parts/text.tsx';
+import { Ago } from '../parts/time.tsx';
+
+const tones: Record<ObjectEvent['reason'], Tone> = {
+  Applied: 'Healthy',
+  Failed: 'Failing',
+  Removed: 'Neutral',
+  Left: 'Held',
+};
+
+function EventList({ events }: { events: ObjectEvent[] }) {
+  if (events.length === 0) return <p className="quiet loading">None in the last hour.</p>;
+  return (
+    <List items={events} first={8}>
+      {({ id, reason, message, count, lastAt }) => (
+        <li key={id} className="event">
+          <Mark tone={tones[reason]} label={reason} />
+          <span>
+            {message} {count > 1 && <span className="quiet">× {count}</span>}
+          </span>
+          <span className="quiet">
+            <Ago time={lastAt} />
+          </span>
+        </li>
+      )}
+    </List>
+  );
+}
+
+export function Events({ object, cluster }: { object: ObjectRef; cluster?: string }) {
+  const events = useLive(['events', object], (hub) => hub.dashboard.events(object), 2000);
+  return (
+    <Section title="Events">
+      <Loaded query={events}>
+        {(all) => <EventList events={all.filter((one) => one.cluster === (cluster ?? one.cluster))} />}
+      </Loaded>
+    </Section>
+  );
+}

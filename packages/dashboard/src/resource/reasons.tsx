@@ -1,0 +1,128 @@
+import { describeRef, keyOf, someOf } from '@flotilla/core';
+import type {
+  ClusterReasons,
+  ExplainedDependency,
+  NearMiss,
+  ObjectRef,
+  Step,
+  TemplateExplanation,
+  Verdict,
+} from '@flotilla/core';
+import { alike, ClusterNames, List, ObjectLink, useFirst } from '../parts/lists.tsx';
+import { capitalized, Command, Section } from '../parts/text.tsx';
+
+export function ClusterReasonList({ title, clusters }: { title: string; clusters: ClusterReasons[] }) {
+  if (clusters.length === 0) return null;
+  return (
+    <Section title={title}>
+      <List items={alike(clusters, ({ reasons }) => reasons.join('; '))} first={8}>
+        {({ id, all }) => (
+          <li key={id} className="stack">
+            <ClusterNames names={all.map(({ cluster }) => cluster)} />
+            <p className="quiet">{capitalized(id)}</p>
+          </li>
+        )}
+      </List>
+    </Section>
+  );
+}
+
+export function Miss({ miss: { selector, differences }, other }: { miss: NearMiss; other: ObjectRef }) {
+  return (
+    <div className="stack">
+      <p>
+        The nearest miss is <ObjectLink object={other} />, at <code>{selector}</code>:
+      </p>
+      {differences.map((difference) => (
+        <p key={difference} className="quiet">
+          {difference}
+        </p>
+      ))}
+    </div>
+  );
+}
+
+export function Verdicts({ verdicts }: { verdicts: (Verdict & { object: ObjectRef })[] }) {
+  return (
+    <List items={verdicts}>
+      {({ object, outcome, reason, winner }) => (
+        <li key={keyOf(object)} className="stack">
+          <p>
+            <span className="tag">{outcome}</span> <ObjectLink object={object} />
+          </p>
+          <p className="quiet">{winner ? `To ${describeRef(winner)}: ${reason}` : capitalized(reason)}</p>
+        </li>
+      )}
+    </List>
+  );
+}
+
+function Unclaimed({ explanation: { nearestMiss, namedBy } }: { explanation: TemplateExplanation }) {
+  const bringers = namedBy.filter(({ brings }) => brings).map(describeRef);
+  if (bringers.length > 0) return <p className="lead">It goes along with {someOf(bringers)}, by propagateDeps.</p>;
+  return (
+    <div className="lead stack">
+      <p>No policy selects it. Add one, or apply it as an application:</p>
+      <Command>flotilla apply -f PATH --app NAME --to SELECTOR</Command>
+      {nearestMiss && <Miss miss={nearestMiss} other={nearestMiss.policy} />}
+    </div>
+  );
+}
+
+export function Policies({ explanation }: { explanation: TemplateExplanation }) {
+  const { policies, placement } = explanation;
+  const isUnclaimed = placement !== 'Deleted' && !policies.some(({ outcome }) => outcome === 'Claims');
+  if (policies.length === 0 && !isUnclaimed) return null;
+  return (
+    <Section title="Policies">
+      {isUnclaimed && <Unclaimed explanation={explanation} />}
+      <Verdicts verdicts={policies.map((verdict) => ({ ...verdict, object: verdict.policy }))} />
+    </Section>
+  );
+}
+
+function DecisionStep({ step: { text, figures } }: { step: Step }) {
+  const { shown, more } = useFirst(figures, 6);
+  return (
+    <li className="stack">
+      <p>{text}</p>
+      {shown.map((figure) => (
+        <p key={figure.cluster} className="quiet">
+          <strong>{figure.cluster}</strong> {figure.text}
+        </p>
+      ))}
+      {more}
+    </li>
+  );
+}
+
+export function Decisions({ placements }: Pick<TemplateExplanation, 'placements'>) {
+  return placements
+    .filter(({ steps }) => steps.length > 0)
+    .map(({ policy, steps }) => (
+      <Section key={keyOf(policy)} title={`How ${describeRef(policy)} decides`}>
+        <List items={steps}>{(step, at) => <DecisionStep key={at} step={step} />}</List>
+      </Section>
+    ));
+}
+
+function Dependency({ dependency }: { dependency: ExplainedDependency }) {
+  const { onHub, brought, notSentTo } = dependency;
+  const sent = brought ? 'Goes along, by propagateDeps' : 'Is on the hub';
+  const note = notSentTo.length > 0 ? `Not sent to ${someOf(notSentTo)}: no policy places it there` : sent;
+  return (
+    <li className="stack">
+      {onHub ? <ObjectLink object={dependency} /> : describeRef(dependency)}
+      <p className="quiet">{onHub ? note : 'The hub does not have it, so each cluster needs its own'}</p>
+    </li>
+  );
+}
+
+export function Dependencies({ dependencies }: Pick<TemplateExplanation, 'dependencies'>) {
+  if (dependencies.length === 0) return null;
+  return (
+    <Section title="Dependencies">
+      <List items={dependencies}>{(one) => <Dependency key={keyOf(one)} dependency={one} />}</List>
+    </Section>
+  );
+}

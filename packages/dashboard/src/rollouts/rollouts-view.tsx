@@ -1,0 +1,66 @@
+import { count, keyOf, type FleetSummary, type RolloutSummary } from '@flotilla/core';
+import { useEffect } from 'react';
+import { useFleet } from '../hub/live.ts';
+import { RoleNote } from '../parts/action.tsx';
+import { List } from '../parts/lists.tsx';
+import { Loaded } from '../parts/loaded.tsx';
+import { Empty, Heading } from '../parts/text.tsx';
+import { amendQuery, Link, useAddress } from '../shell/router.tsx';
+import { objectIn, urls } from '../shell/urls.ts';
+import { Holds } from './holds.tsx';
+import { PhaseBadge } from './phase-badge.tsx';
+import { byUrgency } from './phases.ts';
+import { Rollout } from './rollout.tsx';
+
+function Rollouts({ all }: { all: RolloutSummary[] }) {
+  const { name, namespace } = objectIn(useAddress().query);
+  const sorted = all.toSorted(byUrgency);
+  const first = sorted[0]?.policy;
+  // The choice goes into the URL, or another rollout could take this one's place under the pointer.
+  useEffect(() => {
+    if (!name && first) amendQuery({ namespace: first.namespace, name: first.name });
+  }, [name, first]);
+  if (all.length === 0) {
+    return (
+      <Empty title="No rollout policy" command="flotilla apply -f examples/rollout -n shop">
+        A RolloutPolicy sends each change to a few clusters first, and takes it back if they do not turn healthy.
+      </Empty>
+    );
+  }
+  return (
+    <div className="with-index">
+      <nav className="card" aria-label="Rollouts">
+        <List items={sorted}>
+          {({ policy, phase }) => (
+            <li key={keyOf(policy)}>
+              <Link href={urls.rollouts(policy)} aria-current={policy.name === name && policy.namespace === namespace}>
+                <span>
+                  {policy.name}{' '}
+                  <span className="quiet">{policy.namespace ? `in ${policy.namespace}` : 'cluster-wide'}</span>
+                </span>
+                <PhaseBadge phase={phase} />
+              </Link>
+            </li>
+          )}
+        </List>
+      </nav>
+      <div className="view">{name && <Rollout key={`${namespace}/${name}`} policy={{ name, namespace }} />}</div>
+    </div>
+  );
+}
+
+function describeRollouts({ rollouts, heldRemovals }: FleetSummary): string {
+  return `${count(rollouts.length, 'rollout policy', 'rollout policies')} · ${count(heldRemovals, 'held removal')}`;
+}
+
+export function RolloutsView() {
+  const fleet = useFleet();
+  return (
+    <>
+      <Heading title="Rollouts">{fleet.data && describeRollouts(fleet.data)}</Heading>
+      <RoleNote needs="editor" deed="steer a rollout or confirm removals" />
+      {Boolean(fleet.data?.heldRemovals) && <Holds />}
+      <Loaded query={fleet}>{({ rollouts }) => <Rollouts all={rollouts} />}</Loaded>
+    </>
+  );
+}

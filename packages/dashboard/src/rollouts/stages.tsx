@@ -1,0 +1,77 @@
+import { count, type StageStatus } from '@flotilla/core';
+import { alike, ClusterNames, useFirst } from '../parts/lists.tsx';
+import { Badge, Bar, Mark, tallyOf, type Tone } from '../parts/marks.tsx';
+
+type Member = StageStatus['clusters'][number];
+
+/** Worst first. */
+const tones: Record<Member['state'], Tone> = {
+  Failed: 'Failing',
+  Unreachable: 'Unknown',
+  Blocked: 'Held',
+  Progressing: 'Progressing',
+  Healthy: 'Healthy',
+  Waiting: 'Neutral',
+};
+
+const stageTones: Record<StageStatus['state'], Tone> = {
+  Done: 'Healthy',
+  Active: 'Progressing',
+  Waiting: 'Neutral',
+  Stopped: 'Neutral',
+};
+
+const rank = ({ state }: Member) => Object.keys(tones).indexOf(state);
+
+function Stage({ stage: { name, state, approval, clusters }, revision }: { stage: StageStatus; revision?: number }) {
+  const isDone = (cluster: Member) => cluster.state === 'Healthy' && cluster.revision === revision;
+  const progress = clusters.map((one) => (one.state === 'Healthy' && !isDone(one) ? 'Neutral' : tones[one.state]));
+  const worstFirst = clusters.toSorted((a, b) => rank(a) - rank(b));
+  const { shown, more } = useFirst(
+    alike(worstFirst, (one) => `${one.state} ${one.revision} ${one.message}`),
+    6,
+  );
+  return (
+    <li className="stage">
+      <div className="figures">
+        <h3>{name}</h3>
+        {approval === 'Needed' && state === 'Waiting' ? (
+          <Badge tone="Held">Needs approval</Badge>
+        ) : (
+          <Badge tone={stageTones[state]}>{state}</Badge>
+        )}
+      </div>
+      <Bar tally={tallyOf(progress)} />
+      <p className="quiet">
+        {clusters.length === 0
+          ? 'It has no cluster, and is skipped'
+          : `${clusters.filter(isDone).length} of ${count(clusters.length, 'cluster')} healthy at revision ${revision ?? 0}`}
+        {approval === 'Given' && ' · approved'}
+      </p>
+      {shown.map(({ id, first, all }) => (
+        <div key={id} className="member">
+          <Mark tone={tones[first.state]} label={first.state} />
+          <div>
+            <ClusterNames names={all.map((one) => one.name)} />
+            <p className="quiet">
+              {first.state}
+              {first.revision !== undefined && ` at revision ${first.revision}`}
+              {first.message && `: ${first.message}`}
+            </p>
+          </div>
+        </div>
+      ))}
+      {more}
+    </li>
+  );
+}
+
+export function Stages({ stages, revision }: { stages: StageStatus[]; revision?: number }) {
+  return (
+    <ol className="stages" aria-label="Stages">
+      {stages.map((stage) => (
+        <Stage key={stage.name} stage={stage} revision={revision} />
+      ))}
+    </ol>
+  );
+}

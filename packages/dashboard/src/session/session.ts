@@ -1,0 +1,53 @@
+import { messageOf } from '@flotilla/core';
+import { connect } from '../hub/connect.ts';
+import { Signal } from '../parts/signal.ts';
+
+export type Session = { state: 'signing in' } | { state: 'in'; secret: string } | { state: 'out'; problem?: string };
+
+/** Local storage belongs to one origin and all its tabs. A cookie would also go to every other port of the host. */
+const storageKey = 'flotilla.session';
+
+export const session = new Signal<Session>({ state: 'signing in' });
+
+export const hasStoredSession = () => localStorage.getItem(storageKey) !== null;
+
+export function resumeStoredSession(): void {
+  const secret = localStorage.getItem(storageKey);
+  session.set(secret ? { state: 'in', secret } : { state: 'out' });
+}
+
+async function signIn(getLink: () => Promise<string>): Promise<void> {
+  try {
+    localStorage.setItem(storageKey, (await connect('none').dashboard.signIn(await getLink())).secret);
+    resumeStoredSession();
+  } catch (error) {
+    session.set({ state: 'out', problem: messageOf(error) });
+  }
+}
+
+/** The token is sent once, for a link, and is not kept. */
+export function signInWithToken(token: string): Promise<void> {
+  return signIn(async () => (await connect(token).dashboard.link()).secret);
+}
+
+export function endSession(secret: string, problem?: string): void {
+  if (localStorage.getItem(storageKey) === secret) localStorage.removeItem(storageKey);
+  if (session.value.state === 'in' && session.value.secret === secret) session.set({ state: 'out', problem });
+}
+
+/** Tells whether the URL had a link's secret. */
+function followLink(): boolean {
+  const link = new URLSearchParams(location.hash.slice(1)).get('link');
+  if (!link) return false;
+  history.replaceState(null, '', location.pathname + location.search);
+  session.set({ state: 'signing in' });
+  void signIn(async () => link);
+  return true;
+}
+
+export function startSession(): void {
+  if (!followLink()) resumeStoredSession();
+  // A link that is pasted over this page's own address loads nothing.
+  addEventListener('hashchange', followLink);
+  addEventListener('storage', ({ key }) => key === storageKey && resumeStoredSession());
+}

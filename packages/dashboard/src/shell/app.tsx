@@ -1,0 +1,55 @@
+import { QueryClientProvider, useQuery } from '@tanstack/react-query';
+import { useState } from 'react';
+import { createQueries, SecretContext, useFleet, useHub } from '../hub/live.ts';
+import { useSignal } from '../parts/signal.ts';
+import { Notice } from '../parts/text.tsx';
+import { endSession, session } from '../session/session.ts';
+import { SignIn } from '../session/sign-in.tsx';
+import { UserContext } from '../session/user.ts';
+import { Frame } from './frame.tsx';
+
+function Waiting({ problem }: { problem?: string }) {
+  return (
+    <main>
+      <title>Flotilla</title>
+      <h1 className="unseen">Flotilla</h1>
+      {problem ? <Notice tone="Failing">{problem} The page keeps trying.</Notice> : <p className="quiet">Loading…</p>}
+    </main>
+  );
+}
+
+function Identified() {
+  const hub = useHub();
+  // Asked for now, so that it does not wait for the user.
+  useFleet();
+  const { data: user, error } = useQuery({
+    queryKey: ['user'],
+    queryFn: () => hub.dashboard.user(),
+    refetchInterval: ({ state }) => (state.data ? false : 2000),
+  });
+  if (!user) return <Waiting problem={error?.message} />;
+  return (
+    <UserContext value={user}>
+      <Frame />
+    </UserContext>
+  );
+}
+
+function SignedIn({ secret }: { secret: string }) {
+  const [queries] = useState(() => createQueries((reason) => endSession(secret, reason)));
+  return (
+    <SecretContext value={secret}>
+      <QueryClientProvider client={queries}>
+        <Identified />
+      </QueryClientProvider>
+    </SecretContext>
+  );
+}
+
+export function App() {
+  const current = useSignal(session);
+  if (current.state === 'signing in') return <Waiting />;
+  // By its key, nothing that one session was told stays for the next.
+  if (current.state === 'in') return <SignedIn key={current.secret} secret={current.secret} />;
+  return <SignIn problem={current.problem} />;
+}

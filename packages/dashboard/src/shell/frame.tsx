@@ -1,0 +1,67 @@
+import { useEffect, useRef, type ComponentType, type ReactNode } from 'react';
+import { ClustersView } from '../clusters/clusters-view.tsx';
+import { FleetView } from '../fleet/fleet-view.tsx';
+import { Suspensions } from '../incidents/suspensions.tsx';
+import { Announcements } from '../parts/announcements.tsx';
+import { Empty, Heading } from '../parts/text.tsx';
+import { PlanView } from '../plan/plan-view.tsx';
+import { ResourceView } from '../resource/resource-view.tsx';
+import { RolloutsView } from '../rollouts/rollouts-view.tsx';
+import { StaleNotice, useStaleness } from './freshness.tsx';
+import { Link, useAddress } from './router.tsx';
+import { TopBar } from './top-bar.tsx';
+import { urls } from './urls.ts';
+
+const views = new Map<string, ComponentType>([
+  ['/ui', FleetView],
+  ['/ui/resource', ResourceView],
+  ['/ui/clusters', ClustersView],
+  ['/ui/rollouts', RolloutsView],
+  ['/ui/plan', PlanView],
+]);
+
+function NoSuchView() {
+  return (
+    <>
+      <Heading title="No such page" />
+      <Empty title="The dashboard has no view at this address">
+        <Link href={urls.fleet()}>Go to the fleet</Link>
+      </Empty>
+    </>
+  );
+}
+
+/** It renders every second, and its children do not. */
+function Surround({ children }: { children: ReactNode }) {
+  const { path } = useAddress();
+  const staleness = useStaleness();
+  const main = useRef<HTMLElement>(null);
+  const shownPath = useRef(path);
+  // As after a page load, the keyboard and a screen reader start at the top of a new view.
+  useEffect(() => {
+    if (shownPath.current === path) return;
+    shownPath.current = path;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [path]);
+  return (
+    <>
+      <TopBar isStale={staleness !== undefined} />
+      <main ref={main} tabIndex={-1}>
+        {staleness && <StaleNotice {...staleness} />}
+        <div className={staleness ? 'view stale' : 'view'}>{children}</div>
+        <Announcements />
+      </main>
+    </>
+  );
+}
+
+export function Frame() {
+  const View = views.get(useAddress().path.replace(/\/$/, '')) ?? NoSuchView;
+  return (
+    <Surround>
+      <Suspensions />
+      <View />
+    </Surround>
+  );
+}

@@ -1,0 +1,23 @@
+import { messageOf } from '@flotilla/core';
+import { Component, type ReactNode } from 'react';
+import { Notice } from '../parts/text.tsx';
+
+/** Without it a fault in drawing, as after an upgrade of the hub under an open tab, would leave a blank page. */
+export class SafetyNet extends Component<{ children: ReactNode }, { fault?: string }> {
+  override state: { fault?: string } = {};
+
+  static getDerivedStateFromError(error: unknown) {
+    return { fault: messageOf(error) };
+  }
+
+  override render(): ReactNode {
+    if (this.state.fault === undefined) return this.props.children;
+    return (
+      <main>
+        <Notice tone="Failing">
+          The page cannot show this: {this.state.fault}. Reload it, or run flotilla status.
+        </Notice>
+      </main>
+    );
+  }
+}

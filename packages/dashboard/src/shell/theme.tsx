@@ -1,0 +1,23 @@
+import { useState } from 'react';
+
+const storageKey = 'flotilla.theme';
+
+export function applyTheme(): void {
+  document.documentElement.dataset.theme = localStorage.getItem(storageKey) ?? 'auto';
+}
+
+export function ThemeChoice() {
+  const [theme, setTheme] = useState(document.documentElement.dataset.theme);
+  const choose = (chosen: string) => {
+    localStorage.setItem(storageKey, chosen);
+    applyTheme();
+    setTheme(chosen);
+  };
+  return (
+    <select aria-label="Theme" title="Theme" value={theme} onChange={({ target }) => choose(target.value)}>
+      <option value="auto">Auto</option>
+      <option value="light">Light</option>
+      <option value="dark">Dark</option>
+    </select>
+  );
+}

@@ -1,0 +1,67 @@
+import { someOf, type FleetSummary } from '@flotilla/core';
+import { use } from 'react';
+import { SecretContext, useFleet, useHub } from '../hub/live.ts';
+import { Action } from '../parts/action.tsx';
+import { Badge } from '../parts/marks.tsx';
+import { needsPerson } from '../rollouts/phases.ts';
+import { endSession } from '../session/session.ts';
+import { useUser } from '../session/user.ts';
+import logo from './logo.svg';
+import { Link, useAddress } from './router.tsx';
+import { ThemeChoice } from './theme.tsx';
+import { urls } from './urls.ts';
+
+function tabsFor(fleet: FleetSummary | undefined) {
+  const { clusters = [], rollouts = [], heldRemovals = 0 } = fleet ?? {};
+  return [
+    { label: 'Fleet', href: urls.fleet(), alerts: 0 },
+    { label: 'Clusters', href: urls.clusters(), alerts: clusters.filter(({ ready }) => ready !== 'True').length },
+    { label: 'Rollouts', href: urls.rollouts(), alerts: rollouts.filter(needsPerson).length + Math.sign(heldRemovals) },
+    { label: 'Plan', href: urls.plan(), alerts: 0 },
+  ];
+}
+
+function SignOut() {
+  const [hub, secret] = [useHub(), use(SecretContext)];
+  const signOut = () => hub.dashboard.signOut().finally(() => endSession(secret));
+  return <Action label="Sign out" needs="viewer" run={signOut} />;
+}
+
+export function TopBar({ isStale }: { isStale: boolean }) {
+  const { hub, name, role, namespaces } = useUser();
+  const { path } = useAddress();
+  return (
+    <header className="top-bar">
+      <span className="brand">
+        <img src={logo} alt="" width="24" height="24" />
+        Flotilla
+        {hub !== 'flotilla' && <span className="quiet">{hub}</span>}
+      </span>
+      <nav aria-label="Views">
+        {tabsFor(useFleet().data).map(({ label, href, alerts }) => (
+          <Link key={href} href={href} aria-current={path === href ? 'page' : undefined}>
+            {label}
+            {alerts > 0 && (
+              <span className="count">
+                {alerts}
+                <span className="unseen"> to look at</span>
+              </span>
+            )}
+          </Link>
+        ))}
+      </nav>
+      <Badge tone={isStale ? 'Failing' : 'Healthy'}>{isStale ? 'Stale' : 'Live'}</Badge>
+      <div className="account">
+        <span className="user">
+          {name !== role && <strong>{name} </strong>}
+          <span className="quiet">
+            {role}
+            {namespaces && ` in ${someOf(namespaces, 2)}`}
+          </span>
+        </span>
+        <ThemeChoice />
+        <SignOut />
+      </div>
+    </header>
+  );
+}

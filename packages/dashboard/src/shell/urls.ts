@@ -1,0 +1,37 @@
+import type { FleetGroup, ObjectRef } from '@flotilla/core';
+
+export type Query = Record<string, string | undefined>;
+
+/** Names go in the query, where any character survives. */
+export function urlOf(path: string, query: Query = {}): string {
+  const search = new URLSearchParams(Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : [])));
+  return search.size > 0 ? `${path}?${search.toString()}` : path;
+}
+
+/** Stands in a URL for the empty namespace. No namespace can have this name. */
+const clusterScoped = '_';
+
+export function groupQuery(group: FleetGroup | undefined): Query {
+  return {
+    app: group?.kind === 'application' ? group.name : undefined,
+    namespace: group?.kind === 'namespace' ? group.name || clusterScoped : undefined,
+  };
+}
+
+export function groupIn({ app, namespace }: Query): FleetGroup | undefined {
+  if (app) return { kind: 'application', name: app };
+  return namespace ? { kind: 'namespace', name: namespace === clusterScoped ? '' : namespace } : undefined;
+}
+
+export function objectIn({ group = '', kind = '', namespace = '', name = '' }: Query): ObjectRef {
+  return { group, kind, namespace, name };
+}
+
+export const urls = {
+  fleet: (query?: Query) => urlOf('/ui/', query),
+  resource: ({ group, kind, namespace, name }: ObjectRef, cluster?: string) =>
+    urlOf('/ui/resource', { group, kind, namespace, name, cluster }),
+  clusters: (name?: string) => urlOf('/ui/clusters', { name }),
+  rollouts: (policy?: ObjectRef) => urlOf('/ui/rollouts', { namespace: policy?.namespace, name: policy?.name }),
+  plan: () => urlOf('/ui/plan'),
+};

@@ -1,0 +1,59 @@
+import { keyOf } from '@flotilla/core';
+import { Draft, Snapshot } from '@flotilla/store';
+import { expect, test } from 'vitest';
+import { accessTo } from '../api/route-access.ts';
+import { auditEntry, auditSlots, readAudit, recordEntry } from './audit.ts';
+import { reportFor } from './reading.ts';
+import { requireAllowed } from './writing.ts';
+
+const team = { name: 'team', role: 'editor', namespaces: ['shop'] };
+const ref = (namespace, kind = 'ConfigMap', group = '') => ({ group, kind, namespace, name: 'x' });
+
+test('a route that nobody listed is for admins alone', () => {
+  expect(accessTo('POST', '/flotilla/v1/new')).toEqual({ role: 'admin' });
+});
+
+test('a write is judged by its rows', () => {
+  const allowed = (change) => () => requireAllowed(team, [change]);
+  const policyKey = keyOf(ref('', 'ClusterPropagationPolicy', 'policy.karmada.io'));
+  const byTo = (namespaces, placement = {}) => ({
+    places: 'app',
+    body: { spec: { placement, resourceSelectors: namespaces.map((namespace) => ({ namespace })) } },
+  });
+  const ofPolicy = (before, after) => allowed({ table: 'objects', key: policyKey, before, after });
+
+  expect(allowed({ table: 'objects', key: keyOf(ref('shop')), after: {} })).not.toThrow();
+  expect(allowed({ table: 'objects', key: keyOf(ref('bank')), before: {} })).toThrow('limited to');
+  expect(allowed({ table: 'tokens', key: 'x', after: {} })).toThrow('role editor');
+  expect(allowed({ table: 'suspensions', key: 'all/', before: { scope: 'all' } })).toThrow('role editor');
+  expect(ofPolicy(undefined, byTo(['shop']))).not.toThrow();
+  expect(ofPolicy(byTo(['shop', 'bank']), byTo(['bank']))).not.toThrow();
+  expect(ofPolicy(undefined, { ...byTo(['shop']), places: undefined })).toThrow('limited to');
+  expect(ofPolicy(byTo(['shop']), byTo(['shop', undefined]))).toThrow('limited to');
+  expect(ofPolicy(byTo(['bank']), byTo(['bank'], { clusterAffinity: {} }))).toThrow('limited to');
+});
+
+test("a report loses others' objects, and keeps what users wrote", () => {
+  const content = { diff: [{ field: 'data.a', after: 'Job/bank/x' }], saved: { sealed: 'a+Bc/de/f' } };
+  const report = { ...content, some: [ref('shop'), ref('bank'), ref('', 'Namespace')] };
+  expect(reportFor(team, { ...report, message: 'Job/shop/a waits: Job/bank/b failed: "b" is bad' })).toEqual({
+    ...content,
+    some: [ref('shop')],
+    message: 'Job/shop/a waits: [an object in another namespace]',
+  });
+});
+
+test('the audit log is bounded, and refusals push no change out', () => {
+  const draft = new Draft(new Snapshot());
+  const record = (outcome, action, objects = []) =>
+    recordEntry(draft, auditEntry({ caller: team, action }, { outcome, objects }));
+  record('done', 'apply', Array(60).fill(ref('shop')));
+  for (let at = 0; at < auditSlots.refused + 5; at++) record('refused', `try ${at}`);
+
+  const [change, oldest, ...rest] = readAudit(draft, {}, Date.now());
+  expect([change.objects.length, change.omitted]).toEqual([50, 10]);
+  expect([oldest.action, rest.length]).toEqual(['try 5', auditSlots.refused - 1]);
+  expect(readAudit(draft, { namespace: 'shop', object: 'configmap/x' }, Date.now())).toEqual([change]);
+  expect(readAudit(draft, { limit: 1 }, Date.now())).toEqual([rest.at(-1)]);
+  expect(readAudit(draft, { sinceSeconds: 60 }, Date.now() + 61_000)).toEqual([]);
+});

@@ -1,0 +1,109 @@
+import { clusterKey, keyOf, refOfKey } from '@flotilla/core';
+import type { AuditedObject, AuditEntry, AuditRequest } from '@flotilla/core';
+import type { Catalog, Change, Draft, Reader } from '@flotilla/store';
+import type { Logger } from 'pino';
+import type { Caller } from './caller.ts';
+
+/** Refusals have room of their own, so that a token which may change nothing cannot push changes out of the log. */
+export const auditSlots = { done: 10_000, refused: 1000 };
+
+const mostStoredObjects = 50;
+const longestText = 400;
+
+/** The request behind a change. */
+export interface Origin {
+  caller: Caller;
+  action: string;
+  address?: string;
+  log: Pick<Logger, 'info'>;
+}
+
+type Facts = Pick<AuditEntry, 'outcome' | 'objects' | 'reason'>;
+
+const named = (kind: string, name: string) => ({ group: 'flotilla.dev', kind, namespace: '', name });
+
+/** What a user would say that a row is. */
+function subjectOf(change: Change): AuditedObject | undefined {
+  const { table, key, before, after } = change;
+  const how = before ? (after ? 'updated' : 'deleted') : 'created';
+  if (table === 'objects') return { ...refOfKey(key), change: how };
+  if (table === 'members') return { ...refOfKey(clusterKey(key)), change: how };
+  if (table === 'tokens') return { ...named('Token', key), change: how };
+  if (table === 'settings') return { ...named('Settings', key), change: 'updated' };
+  if (table === 'suspensions') return { ...named('Suspension', key.replace(/\/$/, '')), change: how };
+  return undefined;
+}
+
+/** For an order that changes no object, such as a retry or an approval: what it was about. */
+function concernOf(change: Change): AuditedObject | undefined {
+  if (change.table === 'rollouts' || change.table === 'bindings') return refOfKey(change.key);
+  return change.table === 'works' && change.after ? refOfKey(change.after.template) : undefined;
+}
+
+export function changedObjects(changes: readonly Change[]): AuditedObject[] {
+  const subjects = changes.flatMap((change) => subjectOf(change) ?? []);
+  const objects = subjects.length > 0 ? subjects : changes.flatMap((change) => concernOf(change) ?? []);
+  return [...new Map(objects.map((object) => [keyOf(object), object])).values()];
+}
+
+/** A refused name has passed no validation, and may be of any length. */
+const cut = (text: string) => text.slice(0, longestText);
+
+export function auditEntry({ caller, action, address }: Origin, { outcome, reason, objects }: Facts): AuditEntry {
+  return {
+    time: new Date().toISOString(),
+    token: caller.name,
+    action,
+    outcome,
+    reason: reason && cut(reason),
+    objects: objects.map(({ group, kind, namespace, name, change }) => ({
+      group: cut(group),
+      kind: cut(kind),
+      namespace: cut(namespace),
+      name: cut(name),
+      change,
+    })),
+    address,
+  };
+}
+
+/** Stores an entry in place of the oldest, with the first of its objects. */
+export function recordEntry(draft: Draft, entry: AuditEntry): void {
+  const { outcome } = entry;
+  const objects = entry.objects.slice(0, mostStoredObjects);
+  const omitted = entry.objects.length - objects.length || undefined;
+  const slot = draft.get('auditCursors', outcome)?.next ?? 0;
+  draft.put('audit', { slot, entry: { ...entry, objects, omitted } });
+  draft.put('auditCursors', { outcome, next: (slot + 1) % auditSlots[outcome] });
+}
+
+/** The line names every object, however many. */
+export function logEntry({ log }: Origin, entry: AuditEntry): void {
+  log.info({ audit: entry }, 'Audit');
+}
+
+/** For an entry that comes with no change. If Redis will not take it, its log line stands and the request goes on. */
+export async function auditAlone(catalog: Catalog, origin: Origin, facts: Facts): Promise<void> {
+  const entry = auditEntry(origin, facts);
+  logEntry(origin, entry);
+  await catalog.transact((draft) => recordEntry(draft, entry)).catch(() => {});
+}
+
+function isNamed({ kind, name }: AuditedObject, text: string): boolean {
+  return name === text || `${kind}/${name}`.toLowerCase() === text.toLowerCase();
+}
+
+/** Oldest first. */
+export function readAudit(reader: Reader, request: AuditRequest, now: number): AuditEntry[] {
+  const { token, action = '', namespace, object, outcome, sinceSeconds = Infinity, limit = Infinity } = request;
+  const isAsked = (one: AuditedObject) =>
+    (namespace ?? one.namespace) === one.namespace && (object === undefined || isNamed(one, object));
+  return reader
+    .all('audit')
+    .sort((a, b) => a.version - b.version)
+    .map(({ entry }) => entry)
+    .filter((entry) => (token ?? entry.token) === entry.token && (outcome ?? entry.outcome) === entry.outcome)
+    .filter((entry) => entry.action.includes(action) && now - Date.parse(entry.time) <= sinceSeconds * 1000)
+    .filter((entry) => (namespace ?? object) === undefined || entry.objects.some(isAsked))
+    .slice(-limit);
+}

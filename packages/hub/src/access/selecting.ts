@@ -1,0 +1,48 @@
+import { hubKinds, isKind, isTemplateKind, kinds, refOfKey } from '@flotilla/core';
+import type { FleetStatus, ObjectKey, StatusRequest } from '@flotilla/core';
+import { templatesBehind } from '@flotilla/scheduler';
+import { Draft, type Reader, type StoredObject } from '@flotilla/store';
+import { fleetStatus, templatesNamedBy } from '../status/fleet-status.ts';
+import type { SettledStatuses } from '../status/settled-statuses.ts';
+import { reaches, requireNamespace, requireReach, type Caller } from './caller.ts';
+
+/** The templates that a request picks out among those within reach. */
+export function templatesFor(reader: Reader, caller: Caller, request: StatusRequest): ObjectKey[] {
+  requireNamespace(caller, request.namespace);
+  for (const ref of request.objects ?? []) requireReach(caller, ref);
+  return templatesNamedBy(reader, request).filter((key) => reaches(caller, refOfKey(key)));
+}
+
+export function statusFor(
+  reader: Reader,
+  caller: Caller,
+  request: StatusRequest,
+  settled?: SettledStatuses,
+): FleetStatus {
+  if (!caller.namespaces) return fleetStatus(reader, request, settled);
+  const objects = templatesFor(reader, caller, request).map(refOfKey);
+  const { suspensions, ...status } = fleetStatus(reader, { objects }, settled);
+  const own = suspensions?.filter(
+    ({ scope, name }) => scope !== 'application' || templatesFor(reader, caller, { app: name }).length > 0,
+  );
+  return { ...(own?.length && { suspensions: own }), ...status };
+}
+
+/** Whether it is within reach, or is something cluster-wide that has a say in what is. */
+export function concerns(reader: Reader, caller: Caller, object: StoredObject): boolean {
+  const ref = refOfKey(object.key);
+  if (reaches(caller, ref)) return true;
+  if (ref.namespace !== '') return false;
+  if (isTemplateKind(ref)) return isKind(ref, kinds.crd);
+  if (isKind(ref, hubKinds.cluster)) return true;
+  return templatesBehind(reader, object.key, object).some((key) => reaches(caller, refOfKey(key)));
+}
+
+/** The state without the objects that do not concern the caller, for whatever suggests names: a hint, or a near miss. */
+export function asKnownTo(reader: Reader, caller: Caller): Reader {
+  if (!caller.namespaces) return reader;
+  const known = new Draft(reader);
+  for (const object of reader.all('objects'))
+    if (!concerns(reader, caller, object)) known.delete('objects', object.key);
+  return known;
+}

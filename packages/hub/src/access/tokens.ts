@@ -1,0 +1,79 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { compareText, Fault, timestamp, tokenPrefix } from '@flotilla/core';
+import type { CreatedToken, TokenInfo, TokenRequest } from '@flotilla/core';
+import type { Reader, Token } from '@flotilla/store';
+import type { Transaction } from '../writes/transaction.ts';
+import { founder, type Caller } from './caller.ts';
+
+export const hashOf = (token: string) => createHash('sha256').update(token).digest('hex');
+
+export const newToken = () => tokenPrefix + randomBytes(32).toString('base64url');
+
+export function unknownToken(): Fault {
+  return new Fault(
+    'Unauthorized',
+    "The hub does not know this token, or it was revoked. Ask an admin for one, or use the admin.kubeconfig in the hub's data folder.",
+  );
+}
+
+function infoOf({ name, role, namespaces, createdAt, createdBy, expiresAt }: Token, now: number): TokenInfo {
+  return {
+    name,
+    role,
+    namespaces,
+    createdAt: timestamp(createdAt),
+    createdBy,
+    expiresAt: expiresAt === undefined ? undefined : timestamp(expiresAt),
+    expired: now >= (expiresAt ?? Infinity),
+  };
+}
+
+/** Who holds the token with this hash, or why nobody does. */
+export function holderOf(reader: Reader, hash: string, now: number): Caller | Fault {
+  const [token] = reader.find('tokens', 'hash', hash);
+  if (!token) return unknownToken();
+  const { name, role, namespaces, expired, expiresAt } = infoOf(token, now);
+  if (expired) return new Fault('Unauthorized', `The token ${name} expired at ${expiresAt}. Ask an admin for another.`);
+  return { name, role, namespaces, hash };
+}
+
+/** Why a caller who was let in would be no longer. */
+export function lapseOf(reader: Reader, { hash }: Caller, now: number): Fault | undefined {
+  const holder = hash === undefined ? undefined : holderOf(reader, hash, now);
+  return holder instanceof Fault ? holder : undefined;
+}
+
+export function createToken({ draft, caller, now }: Transaction, request: TokenRequest, token: string): CreatedToken {
+  const { name, role, namespaces, expiresInSeconds } = request;
+  if (name === founder.name)
+    throw new Fault('AlreadyExists', `${name} is the name of the token in the hub's data folder. Choose another.`);
+  const existing = draft.get('tokens', name);
+  if (existing && !infoOf(existing, now).expired)
+    throw new Fault('AlreadyExists', `A token named ${name} exists already. Revoke it, or choose another name.`);
+  const stored = draft.put('tokens', {
+    name,
+    hash: hashOf(token),
+    role,
+    namespaces: namespaces && [...new Set(namespaces)].sort(compareText),
+    createdAt: now,
+    createdBy: caller.name,
+    expiresAt: expiresInSeconds && now + Math.ceil(expiresInSeconds * 1000),
+  });
+  return { ...infoOf(stored, now), token };
+}
+
+export function listTokens(reader: Reader, now: number): TokenInfo[] {
+  const tokens = reader.all('tokens').map((token) => infoOf(token, now));
+  return tokens.sort((a, b) => compareText(a.name, b.name));
+}
+
+export function revokeToken({ draft, now }: Transaction, name: string): TokenInfo {
+  if (name === founder.name) {
+    const advice = 'To replace it, delete admin.token there and restart the hub.';
+    throw new Fault('BadRequest', `${name} is the token in the hub's data folder. ${advice}`);
+  }
+  const token = draft.get('tokens', name);
+  if (!token) throw new Fault('NotFound', `There is no token named ${name}. See flotilla token list.`);
+  draft.delete('tokens', name);
+  return infoOf(token, now);
+}

@@ -1,0 +1,64 @@
+import { Fault, parseAs, pullJoinRequestSchema, pullProtocol, type AgentConfig, type Enrolment } from '@flotilla/core';
+import { idOfKey, type HubStore } from '@flotilla/store';
+import type { FastifyInstance } from 'fastify';
+import type { Logger } from 'pino';
+import { claimOf, PullGate } from '../pulling/gate.ts';
+import { enrol, joinPull, signIn } from '../pulling/membership.ts';
+import { listAgents } from '../status/agents.ts';
+import { transact } from '../writes/transaction.ts';
+import { bodyOf, sendJson, writerOf } from './request.ts';
+
+interface Options {
+  store: HubStore;
+  /** If absent, pull agents are sent to the address at which the join reached the hub. */
+  publicUrl?: URL;
+  trust: () => Omit<AgentConfig['hub'], 'url'>;
+  log: Logger;
+}
+
+/** The list of agents, and all of pull mode. */
+export function agentRoutes(server: FastifyInstance, { store, publicUrl, trust, log }: Options): void {
+  server.get('/flotilla/v1/agents', async (_request, reply) => sendJson(reply, { items: await listAgents(store) }));
+
+  server.post('/flotilla/v1/join-pull', async (request, reply) => {
+    const joining = parseAs(pullJoinRequestSchema, bodyOf(request), 'The join');
+    const writer = writerOf(request);
+    // A Redis that will not have users made refuses here, before anything is stored.
+    await store.pullUsers.names();
+    const user = store.pullUsers.newName(joining.name);
+    const member = await transact(store, writer, (transaction) => joinPull(transaction, joining, user));
+    if (!writer.dryRun) await store.pullUsers.grant(member);
+    const config: AgentConfig = {
+      apiVersion: 'flotilla.dev/v1alpha1',
+      kind: 'AgentConfig',
+      cluster: member.name,
+      hub: { url: publicUrl?.href.replace(/\/$/, '') ?? `https://${request.host}`, ...trust() },
+      redis: { user: member.pull.user, password: member.pull.password },
+      dataKey: member.dataKey,
+    };
+    return sendJson(reply, config);
+  });
+
+  server.post(pullProtocol.enrolPath, { bodyLimit: 1024 }, async (request, reply) => {
+    const claim = claimOf(request);
+    await store.catalog.refresh();
+    const cluster = signIn(store.catalog.current, claim).name;
+    const { name, id, dataKey, pull } = await transact(store, { manager: 'agent' }, (transaction) =>
+      enrol(transaction, claim),
+    ).catch((error: unknown) => {
+      if (error instanceof Fault) log.warn({ cluster, address: request.ip }, `Refused an agent: ${error.message}`);
+      throw error;
+    });
+    const enrolment: Enrolment = {
+      address: { name, id },
+      hub: { name: store.hubName, keyId: store.keyId },
+      dataKeyId: idOfKey(dataKey),
+      takeOver: pull.takeOver ?? false,
+    };
+    return sendJson(reply, enrolment);
+  });
+
+  const gate = new PullGate(store, log);
+  server.server.on('upgrade', (request, socket, head) => void gate.open(request, socket, head));
+  server.addHook('preClose', () => gate.stop());
+}

@@ -1,0 +1,124 @@
+import { timingSafeEqual } from 'node:crypto';
+import type { ServerResponse } from 'node:http';
+import { Fault, tokenPrefix } from '@flotilla/core';
+import type { Catalog, HubStore } from '@flotilla/store';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { Logger } from 'pino';
+import { auditAlone, type Origin } from '../access/audit.ts';
+import { founder, outOfReach, Refusal, requireRole, type Caller } from '../access/caller.ts';
+import { hashOf, holderOf, lapseOf, unknownToken } from '../access/tokens.ts';
+import { isSession, requireSessionRoute, tokenHashOf } from '../dashboard/sessions.ts';
+import { accessTo, routeAccess } from './route-access.ts';
+
+const origins = new WeakMap<FastifyRequest, Origin>();
+
+/** Not for an open route, which has none. */
+export function originOf(request: FastifyRequest): Origin {
+  const origin = origins.get(request);
+  if (!origin) throw unknownToken();
+  return origin;
+}
+
+export const callerOf = (request: FastifyRequest): Caller => originOf(request).caller;
+
+export const bearerOf = ({ headers }: FastifyRequest) =>
+  /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
+
+/** For a route whose body says what is to be done. */
+export function nameAction(request: FastifyRequest, action: string): void {
+  origins.set(request, { ...originOf(request), action });
+}
+
+const verbs: Record<string, string> = { POST: 'create', PUT: 'replace', PATCH: 'patch', DELETE: 'delete' };
+
+/** Such as `patch`, `apply` or `clusters unjoin`. It comes from the route, and so holds nothing that the caller wrote. */
+function actionOf(method: string, path: string): string {
+  if (path.startsWith('/api')) return verbs[method] ?? 'get';
+  const steps = path.replace('/flotilla/v1', '').split('/');
+  return steps.filter((step) => step && !step.startsWith(':')).join(' ');
+}
+
+/** Cuts off the replies that are streaming, such as watches, once their token is revoked or has expired. */
+function streamCutter(catalog: Catalog) {
+  const open = new Map<ServerResponse, Caller>();
+  const check = () => {
+    for (const [reply, caller] of open)
+      if (reply.headersSent && lapseOf(catalog.current, caller, Date.now())) reply.destroy();
+  };
+  const unsubscribe = catalog.subscribe({ changed: check, reset: check });
+  const timer = setInterval(check, 500);
+  return {
+    add(reply: ServerResponse, caller: Caller) {
+      open.set(reply, caller);
+      reply.once('close', () => open.delete(reply));
+    },
+    close() {
+      unsubscribe();
+      clearInterval(timer);
+    },
+  };
+}
+
+/** Lets a request reach its route only as `route-access.ts` says, before its body is read, and audits each refusal. */
+export function guardRoutes(
+  server: FastifyInstance,
+  {
+    store: { catalog, passes },
+    adminToken,
+    log,
+  }: { store: Pick<HubStore, 'catalog' | 'passes'>; adminToken: string; log: Logger },
+): void {
+  const adminHash = Buffer.from(hashOf(adminToken));
+  // Audit lines are written whatever the log's level.
+  const auditLog = log.child({}, { level: 'info' });
+  const streams = streamCutter(catalog);
+
+  const authenticate = async (request: FastifyRequest, withoutRedis = false): Promise<Caller | Fault> => {
+    const token = bearerOf(request);
+    const hash = isSession(token) ? await tokenHashOf(passes, token) : hashOf(token);
+    if (hash instanceof Fault) return hash;
+    if (timingSafeEqual(Buffer.from(hash), adminHash)) return founder;
+    if (!token.startsWith(tokenPrefix) && !isSession(token)) return unknownToken();
+    // Another hub may have revoked it a moment ago.
+    await catalog.refresh().catch((error: unknown) => {
+      if (!withoutRedis) throw error;
+    });
+    return holderOf(catalog.current, hash, Date.now());
+  };
+
+  server.addHook('onRoute', ({ method, url }) => {
+    for (const one of [method].flat())
+      if (one !== 'HEAD' && !routeAccess.has(`${one} ${url}`))
+        log.debug(`${one} ${url} is not in the table of access, so it is for admins alone`);
+  });
+
+  server.addHook('onRequest', async (request, reply) => {
+    const { method, ip: address } = request;
+    const path = request.routeOptions.url ?? '';
+    const [access, action] = [accessTo(method, path), actionOf(method, path)];
+    if (access === 'open') return;
+    const caller = await authenticate(request, access.withoutRedis);
+    if (caller instanceof Fault) {
+      // Not stored, since a stranger must not be able to write to Redis.
+      log.info({ action, address, reason: caller.message }, 'A request had no valid token');
+      throw caller;
+    }
+    origins.set(request, { caller, action, address, log: auditLog });
+    if (caller.hash) streams.add(reply.raw, caller);
+    // To pass over `kubectl --as` would be to act with more rights than were asked for.
+    if (request.headers['impersonate-user'] !== undefined)
+      throw new Refusal('The hub does not impersonate, so --as is forbidden. Use a token with the rights to try.');
+    if (request.is404) return;
+    if (isSession(bearerOf(request))) requireSessionRoute(request, action);
+    requireRole(caller, access.role, `use ${action}`);
+    if (caller.namespaces && !access.limited) throw outOfReach(caller, action);
+  });
+
+  server.addHook('onError', async (request, _reply, error) => {
+    const origin = origins.get(request);
+    if (!origin || !(error instanceof Refusal)) return;
+    await auditAlone(catalog, origin, { outcome: 'refused', reason: error.message, objects: [...error.objects] });
+  });
+
+  server.addHook('onClose', async () => streams.close());
+}

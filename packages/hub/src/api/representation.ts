@@ -1,0 +1,73 @@
+import { Fault, joinApiVersion, type JsonObject, type KindInfo, type Resource } from '@flotilla/core';
+import type { Catalog } from '@flotilla/store';
+import { tableOf } from '../tables/table.ts';
+import type { Route } from './route.ts';
+
+/** The form in which a client wants its objects. */
+export interface Representation {
+  one(object: Resource): JsonObject;
+  list(objects: Resource[], metadata: JsonObject): JsonObject;
+  /** What a bookmark carries. */
+  empty(metadata: JsonObject): JsonObject;
+}
+
+const apiVersion = 'meta.k8s.io/v1';
+
+const metadataOnly: Representation = {
+  one: ({ metadata }) => metadataOnly.empty(metadata),
+  list: (objects, metadata) => ({
+    apiVersion,
+    kind: 'PartialObjectMetadataList',
+    metadata,
+    items: objects.map((object) => metadataOnly.one(object)),
+  }),
+  empty: (metadata) => ({ apiVersion, kind: 'PartialObjectMetadata', metadata }),
+};
+
+function whole({ kind }: KindInfo, { group, version }: Route): Representation {
+  const own = joinApiVersion(group, version);
+  return {
+    one: (object) => object,
+    list: (items, metadata) => ({ apiVersion: own, kind: `${kind}List`, metadata, items }),
+    empty: (metadata) => ({ apiVersion: own, kind, metadata }),
+  };
+}
+
+const inclusions = new Map<string, (object: Resource) => JsonObject | undefined>([
+  ['Metadata', (object) => metadataOnly.one(object)],
+  ['Object', (object) => object],
+  ['None', () => undefined],
+]);
+
+function asTable({ columnDefinitions, cellsOf }: ReturnType<typeof tableOf>, query: URLSearchParams): Representation {
+  const included = inclusions.get(query.get('includeObject') || 'Metadata');
+  if (!included) throw new Fault('BadRequest', 'includeObject must be Metadata, Object or None.');
+  const list: Representation['list'] = (objects, metadata) => ({
+    apiVersion,
+    kind: 'Table',
+    metadata,
+    columnDefinitions,
+    rows: objects.map((object) => ({ cells: cellsOf(object), object: included(object) })),
+  });
+  return {
+    list,
+    one: (object) => list([object], { resourceVersion: object.metadata.resourceVersion }),
+    empty: (metadata) => list([], metadata),
+  };
+}
+
+/** The `as` of the first JSON type that the header accepts, such as `application/json;as=Table;v=v1;g=meta.k8s.io`. */
+function formAskedBy(accept: string): string | undefined {
+  const types = accept.split(',').map((type) => type.split(';').map((part) => part.trim()));
+  const json = types.find(([type, ...rest]) => type === 'application/json' && !rest.includes('v=v1beta1'));
+  return json?.find((part) => part.startsWith('as='))?.slice('as='.length);
+}
+
+export function representationFor(
+  accept: string | undefined,
+  { catalog, kind, route, query }: { catalog: Catalog; kind: KindInfo; route: Route; query: URLSearchParams },
+): Representation {
+  const form = formAskedBy(accept ?? '');
+  if (form === 'Table') return asTable(tableOf(catalog, kind, route.version), query);
+  return form?.startsWith('PartialObjectMetadata') ? metadataOnly : whole(kind, route);
+}

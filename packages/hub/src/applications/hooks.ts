@@ -1,0 +1,29 @@
+import { groupKindOf, hookEventsOf, isSkippedHook, keyOf, stringAt } from '@flotilla/core';
+import type { Json, ObjectRef, SkippedHook } from '@flotilla/core';
+import type { Admission } from '../writes/admit.ts';
+
+/** A skipped hook is not admitted, so it may lack any part. */
+function refIn(value: Json, { kinds, namespace }: Admission): ObjectRef {
+  const kind = groupKindOf({ apiVersion: stringAt(value, 'apiVersion') ?? '', kind: stringAt(value, 'kind') ?? '' });
+  return {
+    ...kind,
+    namespace: kinds.find(kind)?.namespaced === false ? '' : stringAt(value, 'metadata', 'namespace') || namespace,
+    name: stringAt(value, 'metadata', 'name') ?? stringAt(value, 'metadata', 'generateName') ?? '',
+  };
+}
+
+/**
+ * The Helm hooks that an apply leaves out: those of other events than install and upgrade, and those that only stand
+ * in for an object of the release until Helm has created it.
+ */
+export function skippedHooks(values: readonly Json[], admission: Admission): Map<Json, SkippedHook> {
+  const hooks = new Set(values.filter((value) => hookEventsOf(value).length > 0));
+  if (hooks.size === 0) return new Map();
+  const keyIn = (value: Json) => keyOf(refIn(value, admission));
+  const ordinary = new Set(values.filter((value) => !hooks.has(value)).map(keyIn));
+  return new Map(
+    [...hooks]
+      .filter((hook) => isSkippedHook(hook) || ordinary.has(keyIn(hook)))
+      .map((hook) => [hook, { ...refIn(hook, admission), events: hookEventsOf(hook) }]),
+  );
+}

@@ -1,0 +1,124 @@
+import { randomBytes } from 'node:crypto';
+import { Codec, generateKey, imageOf, storeFormat } from '@flotilla/store';
+import { expect, test } from 'vitest';
+import { applyObjects } from '../applications/apply.ts';
+import { Simulation } from '../planning/simulation.fixture.ts';
+import { foldReport } from '../status/fold.ts';
+import { backupLines, openBackup } from './file.ts';
+import { restore } from './restore.ts';
+
+function keeper(hubName = 'fleet', codec = new Codec(generateKey())) {
+  return { hubName, codec, seal: (value) => codec.seal(value), unseal: (text) => codec.unseal(text) };
+}
+
+const hub = keeper();
+const map = (name, key = 'value') => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { key } });
+
+function deploy(world, ...objects) {
+  world.commit((transaction) => applyObjects(transaction, objects, { app: 'shop', to: 'all' }));
+  world.schedule();
+  world.report();
+  return world;
+}
+
+function worldWith(...objects) {
+  const world = new Simulation();
+  world.join('eu-1', {});
+  return deploy(world, ...objects);
+}
+
+async function collect(lines) {
+  const all = [];
+  for await (const line of lines) all.push(line);
+  return all;
+}
+
+const open = (lines, by = hub) => openBackup(by, Buffer.from(lines.join('')));
+const backupOf = async (world, now = 0) => open(await collect(backupLines(hub, world.state, now)));
+const restoreTo = (world, backup) => world.commit((transaction) => restore(transaction, backup, { replace: true }));
+
+const widget = { apiVersion: 'a.example/v1', kind: 'Widget', metadata: { name: 'w' }, spec: { size: 2n ** 63n - 1n } };
+const large = worldWith(widget, ...['a', 'b', 'c'].map((name) => map(name, randomBytes(450_000).toString('hex'))));
+const [lines, others] = await Promise.all([0, 0].map((now) => collect(backupLines(hub, large.state, now))));
+
+test('a backup holds every row as it was when it began', async () => {
+  expect(lines.length).toBeGreaterThan(2);
+  expect(imageOf((await open(lines)).catalog)).toEqual(imageOf(large.state));
+
+  const world = worldWith(map('a'));
+  const [image, begun] = [imageOf(world.state), backupLines(hub, world.state, 0)];
+  deploy(world, map('b'));
+  expect(imageOf((await open(await collect(begun))).catalog)).toEqual(image);
+});
+
+const flipped = (line) => line.slice(0, 99) + (line[99] === 'A' ? 'B' : 'A') + line.slice(100);
+const covered = (change) => lines.with(0, `${JSON.stringify({ ...JSON.parse(lines[0]), ...change })}\n`);
+
+test.each([
+  ['nothing', [], 'not a backup'],
+  ['a manifest', ['{"kind":"ConfigMap"}'], 'not a backup'],
+  ['half a cover', [lines[0].slice(0, 50)], 'cut short'],
+  ['a cover alone', lines.slice(0, 1), 'cut short'],
+  ['a cut between lines', lines.slice(0, -1), 'cut short'],
+  ['a cut within a line', [lines.join('').slice(0, -9)], 'cut short'],
+  ['a changed character', lines.with(1, flipped(lines[1])), 'damaged'],
+  ['a dropped line', lines.toSpliced(1, 1), 'damaged'],
+  ['a line of another backup', lines.with(1, others[1]), 'damaged'],
+  ['two backups', [...lines, ...others], 'damaged'],
+  ['an edited cover', covered({ hub: 'other' }), 'edited'],
+  ['a newer format', covered({ format: storeFormat + 1, id: undefined }), 'Upgrade'],
+])('%s is refused', (_, given, message) => expect(open(given)).rejects.toThrow(message));
+
+test('another key and another name are each told', async () => {
+  await expect(open(lines, keeper())).rejects.toThrow('another key');
+  await expect(open(lines, keeper('other', hub.codec))).rejects.toThrow('--name fleet');
+});
+
+test('every restore gives generations that no Work has had, and takes no report from before it', async () => {
+  const world = worldWith(map('a'));
+  const backup = await backupOf(world);
+  const seen = [];
+  for (const value of ['one', 'two']) {
+    const [old] = deploy(world, map('a', value)).state.all('works');
+    restoreTo(world, backup);
+    const [work] = world.state.all('works');
+    seen.push(old.generation, work.generation);
+    expect(work).toMatchObject({ id: old.id, options: { suspended: true } });
+
+    const late = { state: 'Failed', message: '', workId: old.id, generation: old.generation };
+    world.commit(({ draft }) => foldReport(draft, old.cluster, old.template, late, 0));
+    world.schedule();
+    expect(world.state.all('works')).toEqual([work]);
+    world.commit(({ draft }) => draft.delete('suspensions', 'all/'));
+  }
+  expect(seen).toEqual([...new Set(seen)].sort((a, b) => a - b));
+});
+
+test("a hub keeps a member's newer credential and its own tokens, and an empty one takes the backup's", async () => {
+  const world = worldWith(map('a'));
+  world.commit(({ draft }) => draft.put('tokens', { name: 'revoked', hash: '1' }));
+  const backup = await backupOf(world);
+  world.commit(({ draft }) => {
+    draft.delete('tokens', 'revoked');
+    draft.put('auditCursors', { outcome: 'done', next: 1 });
+    draft.put('members', { ...draft.get('members', 'eu-1'), access: { token: 'newer' } });
+  });
+  world.join('eu-2', {});
+
+  const empty = new Simulation();
+  for (const target of [world, empty]) restoreTo(target, backup);
+  const facts = ({ state }) => [state.all('members').map(({ access }) => access.token), state.all('tokens').length];
+  expect([world, empty].map(facts)).toEqual([
+    [['newer'], 0],
+    [[''], 1],
+  ]);
+});
+
+test("a rollout's deadline does not run while the backup is on the shelf", async () => {
+  const world = new Simulation();
+  const positions = [{ cluster: 'eu-1', waitedMs: 5, waitingSince: 1000 }];
+  world.commit(({ draft }) => draft.put('rollouts', { policy: 'p', positions, progress: { healthySince: 1000 } }));
+  restoreTo(world, await backupOf(world, 3000));
+  const { positions: after, progress } = world.state.get('rollouts', 'p');
+  expect([after, progress]).toEqual([[{ cluster: 'eu-1', waitedMs: 2005 }], {}]);
+});

@@ -1,0 +1,129 @@
+import { promisify } from 'node:util';
+import { gunzip, gzip } from 'node:zlib';
+import { backupCoverSchema, backupSignature, Fault, parseJson, sameJson, stringifyJson } from '@flotilla/core';
+import type { BackupCover } from '@flotilla/core';
+import { imageOf, isTableName, readerOf, storeFormat } from '@flotilla/store';
+import type { HubStore, ImageRow, Reader } from '@flotilla/store';
+import { v4 as uuid } from 'uuid';
+import { linesOf } from '../input/lines.ts';
+
+type Keeper = Pick<HubStore, 'hubName' | 'seal' | 'unseal'>;
+
+/** One sealed line. It says where it belongs, so none can be dropped, moved, or taken from another backup unnoticed. */
+interface Part {
+  cover: BackupCover;
+  version: number;
+  index: number;
+  isLast: boolean;
+  /** One to a line, gzipped, in base64. */
+  rows: string;
+}
+
+export interface Backup {
+  cover: BackupCover;
+  catalog: Reader;
+}
+
+const partCharacters = 2 ** 21;
+const longestCover = 4096;
+
+/** A part is full at 2 Mi characters, so only one very large row makes it longer than a few MiB. */
+const longestPart = 64 * 2 ** 20;
+
+export function countsOf(reader: Reader): { objects: number; clusters: number } {
+  const clusters = reader.all('members').length;
+  return { objects: reader.all('objects').length - clusters, clusters };
+}
+
+/** The lines of a backup of the catalog as it is at this call. Each is made when it is asked for. */
+export function backupLines(hub: Keeper, reader: Reader, now: number): AsyncGenerator<string> {
+  const [image, { version }] = [imageOf(reader), reader];
+  const cover: BackupCover = {
+    kind: 'FlotillaBackup',
+    format: storeFormat,
+    id: uuid(),
+    hub: hub.hubName,
+    createdAt: new Date(now).toISOString(),
+    ...countsOf(reader),
+    works: reader.all('works').length,
+  };
+  const sealed = async (index: number, text: string, isLast: boolean) => {
+    const rows = (await promisify(gzip)(text)).toString('base64');
+    return `${hub.seal({ cover, version, index, isLast, rows } satisfies Part)}\n`;
+  };
+
+  return (async function* () {
+    yield `${stringifyJson(cover)}\n`;
+    let [index, text] = [0, ''];
+    for (const row of image) {
+      text += `${stringifyJson(row)}\n`;
+      if (text.length < partCharacters) continue;
+      yield await sealed(index++, text, false);
+      text = '';
+    }
+    yield await sealed(index, text, true);
+  })();
+}
+
+function refusal(cause: string, advice = 'Use another backup.'): Fault {
+  return new Fault('BadRequest', `${cause}, so nothing was restored. ${advice}`);
+}
+
+const damaged = () => refusal('The backup is damaged, cut short or edited');
+
+function jsonOrNothing(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function readCover(line: Buffer | undefined): BackupCover {
+  const text = line?.toString('utf8', 0, longestCover) ?? '';
+  if (!text.startsWith(backupSignature)) throw refusal('This is not a backup', 'Give a file from flotilla backup.');
+  // A later format may have another cover, so its number is read first.
+  const format = backupCoverSchema.pick({ format: true }).safeParse(jsonOrNothing(text)).data?.format ?? 0;
+  if (format > storeFormat)
+    throw refusal(`The backup has format ${format}, and this Flotilla reads up to ${storeFormat}`, 'Upgrade it.');
+  const { data: cover } = backupCoverSchema.safeParse(jsonOrNothing(text));
+  if (!cover) throw damaged();
+  return cover;
+}
+
+/** Only a hub with the key can have written them, so their shape is taken on trust. */
+async function rowsOf({ rows }: Part): Promise<ImageRow[]> {
+  const lines = [...linesOf(await promisify(gunzip)(Buffer.from(rows, 'base64')))];
+  return lines.map((line) => parseJson(line.toString()) as unknown as ImageRow);
+}
+
+/** Reads and checks a whole backup. */
+export async function openBackup(hub: Keeper, file: Buffer): Promise<Backup> {
+  const lines = linesOf(file);
+  const cover = readCover(lines.next().value);
+  const parts: ImageRow[][] = [];
+  let last: Part | undefined;
+  for (const line of lines) {
+    const part = line.length > longestPart ? 'damaged' : hub.unseal<Part>(line.toString().trimEnd());
+    if (part === 'foreign' && !last) {
+      throw refusal(
+        "The backup is sealed with another key than this hub's",
+        'Start a hub on an empty Redis with that key as --key-file.',
+      );
+    }
+    if (typeof part === 'string' || part.index !== parts.length || !sameJson(part.cover, cover)) throw damaged();
+    parts.push(await rowsOf(part));
+    last = part;
+  }
+  if (!last?.isLast) throw damaged();
+  if (cover.hub !== hub.hubName) {
+    throw refusal(
+      `The backup is of the hub named ${cover.hub}, which owns its objects by that name, and this is ${hub.hubName}`,
+      `Start a hub on an empty Redis with --name ${cover.hub}.`,
+    );
+  }
+  const image = parts.flat();
+  const unknown = image.map(({ table }): string => table).find((table) => !isTableName(table));
+  if (unknown !== undefined) throw refusal(`The backup holds ${unknown}, which this Flotilla lacks`, 'Upgrade it.');
+  return { cover, catalog: readerOf(image, last.version) };
+}

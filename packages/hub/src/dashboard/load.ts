@@ -1,0 +1,81 @@
+import type { LoadReport, LoadSeries } from '@flotilla/core';
+import { currentReport } from '@flotilla/scheduler';
+import type { Change, Reader, Work } from '@flotilla/store';
+
+const stepMs = 5000;
+const steps = 60;
+
+const stepAt = (time: number) => Math.floor(time / stepMs);
+const isQueued = (work: Work | undefined) => work !== undefined && !currentReport(work);
+
+/** A step in which something happened. */
+interface Sample {
+  step: number;
+  /** The depth at its start, and the most that it reached. */
+  opening: number;
+  peak: number;
+  answered: number;
+}
+
+interface Queue {
+  depth: number;
+  samples: Sample[];
+}
+
+/** Each cluster's queue depth and throughput over the last minutes. It follows commits, so a fleet at rest costs nothing. */
+export class LoadHistory {
+  readonly #queues = new Map<string, Queue>();
+  #firstStep = 0;
+
+  constructor(reader: Reader, now: number) {
+    this.recount(reader, now);
+  }
+
+  recount(reader: Reader, now: number): void {
+    this.#queues.clear();
+    this.#firstStep = stepAt(now);
+    for (const work of reader.all('works')) if (isQueued(work)) this.#queueOf(work.cluster).depth++;
+  }
+
+  follow(changes: readonly Change[], now: number): void {
+    for (const change of changes) {
+      if (change.table !== 'works') continue;
+      const growth = Number(isQueued(change.after)) - Number(isQueued(change.before));
+      const work = change.after ?? change.before;
+      if (work && growth !== 0) this.#record(this.#queueOf(work.cluster), growth, stepAt(now));
+    }
+    for (const { table, key, after } of changes) if (table === 'members' && !after) this.#queues.delete(key);
+  }
+
+  report(clusters: readonly string[], now: number): LoadReport {
+    return { stepSeconds: stepMs / 1000, steps, series: clusters.map((cluster) => this.#seriesOf(cluster, now)) };
+  }
+
+  #queueOf(cluster: string): Queue {
+    const queue = this.#queues.get(cluster) ?? { depth: 0, samples: [] };
+    this.#queues.set(cluster, queue);
+    return queue;
+  }
+
+  #record(queue: Queue, growth: number, step: number): void {
+    let sample = queue.samples.at(-1);
+    if (sample?.step !== step) {
+      sample = { step, opening: queue.depth, peak: queue.depth, answered: 0 };
+      queue.samples = [...queue.samples.filter((earlier) => earlier.step > step - steps), sample];
+    }
+    queue.depth += growth;
+    sample.peak = Math.max(sample.peak, queue.depth);
+    if (growth < 0) sample.answered++;
+  }
+
+  #seriesOf(cluster: string, now: number): LoadSeries {
+    const { depth: queued = 0, samples = [] } = this.#queues.get(cluster) ?? {};
+    const first = Math.max(this.#firstStep, stepAt(now) - steps + 1);
+    const points = Array.from({ length: stepAt(now) - first + 1 }, (_, index) => {
+      const next = samples.find(({ step }) => step >= first + index);
+      // Through a quiet step the depth is what the next busy one began with.
+      return next?.step === first + index ? next : { peak: next?.opening ?? queued, answered: 0 };
+    });
+    return { cluster, queued, depth: points.map(({ peak }) => peak), answered: points.map(({ answered }) => answered) };
+  }
+}

@@ -1,0 +1,60 @@
+import { Loop, messageOf } from '@flotilla/core';
+import type { Logger } from 'pino';
+
+export interface ServingCertificate {
+  cert: string;
+  key: string;
+  /** What a client must trust. Absent if a public authority signed it. */
+  authority?: string;
+  /** The name for a client to check, if the certificate does not have the host of the hub's URL. */
+  serverName?: string;
+}
+
+/** Gives the certificate to serve now: the one that is held, for as long as that will do. */
+export type CertificateSource = (held: ServingCertificate | undefined, now: number) => Promise<ServingCertificate>;
+
+const lookEveryMs = 1000;
+
+/** Keeps a running hub's certificate current. If a new one cannot be had, the last good one stays. */
+export class CertificateKeeper {
+  readonly #listeners: ((certificate: ServingCertificate) => void | Promise<void>)[] = [];
+  readonly #loop: Loop;
+  #lastProblem: string | undefined;
+
+  private constructor(
+    public current: ServingCertificate,
+    private readonly source: CertificateSource,
+    private readonly log: Pick<Logger, 'info' | 'warn'>,
+  ) {
+    this.#loop = new Loop(() => this.#look(), { everyMs: lookEveryMs, onError: (error) => this.#complain(error) });
+    this.#loop.wake(lookEveryMs);
+  }
+
+  static async start(source: CertificateSource, log: Pick<Logger, 'info' | 'warn'>): Promise<CertificateKeeper> {
+    return new CertificateKeeper(await source(undefined, Date.now()), source, log);
+  }
+
+  onChange(listener: (certificate: ServingCertificate) => void | Promise<void>): void {
+    this.#listeners.push(listener);
+  }
+
+  stop(): Promise<void> {
+    return this.#loop.stop();
+  }
+
+  async #look(): Promise<void> {
+    const next = await this.source(this.current, Date.now());
+    if (next !== this.current) {
+      for (const listener of this.#listeners) await listener(next);
+      this.current = next;
+      this.log.info('The hub serves a new certificate');
+    }
+    this.#lastProblem = undefined;
+  }
+
+  #complain(error: unknown): void {
+    const problem = messageOf(error);
+    if (problem !== this.#lastProblem) this.log.warn(`The hub keeps the certificate that it has. ${problem}`);
+    this.#lastProblem = problem;
+  }
+}

@@ -1,0 +1,51 @@
+/** What JSON would come to if it were parsed. For text that is not JSON it means nothing. */
+export interface Measure {
+  bytes: number;
+  depth: number;
+  /** Maps and lists. */
+  collections: number;
+  /** Roughly: the commas. */
+  values: number;
+}
+
+const [quote, comma, backslash] = [0x22, 0x2c, 0x5c];
+const [openList, closeList, openMap, closeMap] = [0x5b, 0x5d, 0x7b, 0x7d];
+
+/**
+ * Builds nothing, since a parsed text can take twenty times its size.
+ * @param onString Told of each key and each string value, with how many collections are around it.
+ */
+export function measure(json: Uint8Array, onString?: (start: number, end: number, depth: number) => void): Measure {
+  let [depth, deepest, collections, values] = [0, 0, 0, 0];
+  for (let at = 0; at < json.length; at++) {
+    const byte = json[at];
+    if (byte === comma) values++;
+    else if (byte === closeList || byte === closeMap) depth--;
+    else if (byte === openList || byte === openMap) {
+      collections++;
+      deepest = Math.max(deepest, ++depth);
+    } else if (byte === quote) {
+      const start = ++at;
+      while (at < json.length && json[at] !== quote) at += json[at] === backslash ? 2 : 1;
+      onString?.(start, at, depth);
+    }
+  }
+  return { bytes: json.length, depth: deepest, collections, values };
+}
+
+const mostStrings = 100;
+const longestName = 400;
+
+/** The kind, namespace and name of an object that is too large to parse, as far as they can be made out. */
+export function headingOf(json: Buffer): { kind?: string; metadata: { namespace?: string; name?: string } } {
+  const outer: string[] = [];
+  const inner: string[] = [];
+  measure(json, (start, end, depth) => {
+    const strings = depth === 1 ? outer : depth === 2 && outer.at(-1) === 'metadata' ? inner : undefined;
+    if (strings && strings.length < mostStrings)
+      strings.push(json.toString('utf8', start, Math.min(end, start + longestName)));
+  });
+  const after = (strings: string[], key: string) =>
+    strings.includes(key) ? strings[strings.indexOf(key) + 1] : undefined;
+  return { kind: after(outer, 'kind'), metadata: { namespace: after(inner, 'namespace'), name: after(inner, 'name') } };
+}

@@ -1,0 +1,9 @@
+import type { KindInfo, ScaleInfo } from '@flotilla/core';
+
+const builtIn = new Set(['apps/Deployment', 'apps/ReplicaSet', 'apps/StatefulSet', '/ReplicationController']);
+
+/** What the `scale` subresource of this kind and version stands for, if it has one. */
+export function scaleAt({ group, kind, scales }: KindInfo, version: string): ScaleInfo | undefined {
+  if (builtIn.has(`${group}/${kind}`)) return { version, path: ['replicas'], byDefault: 1 };
+  return scales?.find((scale) => scale.version === version);
+}

@@ -1,0 +1,26 @@
+import { wantedClusters } from '@flotilla/scheduler';
+import { workKey } from '@flotilla/store';
+import { readiness, saveStatus } from '../status/readiness.ts';
+import type { Transaction } from '../writes/transaction.ts';
+
+/** Forgets all that was learned of the cluster that had this name. Its Works keep their IDs, and start afresh. */
+export function startOver({ draft, now }: Transaction, name: string): void {
+  for (const work of draft.find('works', 'cluster', name)) {
+    const binding = draft.get('bindings', work.template);
+    const isWanted = !work.tombstone && binding && wantedClusters(binding).includes(name);
+    // What was on its way out has never been on the new cluster: it is neither removed there nor created.
+    if (!isWanted) draft.delete('works', workKey(name, work.template));
+    else {
+      const unknown = { report: undefined, memberUid: undefined, everApplied: undefined, unhealthySince: undefined };
+      draft.put('works', { ...work, ...unknown, restored: undefined, generation: work.generation + 1 });
+    }
+  }
+  for (const { id, cluster, reason } of draft.all('events'))
+    if (cluster === name && reason === 'Left') draft.delete('events', id);
+  draft.delete('capacities', name);
+
+  // The old list of kinds serves until the new one is in, so that no kind is unknown in between.
+  const { kindsHash } = readiness(draft, name);
+  const message = 'It was replaced, and no agent has reported on the new cluster yet';
+  saveStatus(draft, name, { name, ready: 'Unknown', reason: 'NoAgent', message, since: now, kindsHash });
+}

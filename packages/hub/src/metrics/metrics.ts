@@ -1,0 +1,114 @@
+import type { ObjectKey } from '@flotilla/core';
+import { workKey, type Catalog, type Change, type Report, type Work } from '@flotilla/store';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { gauges } from './gauges.ts';
+
+const latencyBuckets = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
+
+/** Node's gauges with this ending are named against Prometheus's rules, and repeat others. */
+const misnamed = ['handles', 'requests', 'resources'].map((what) => `nodejs_active_${what}_total`);
+
+/** A hub's Prometheus metrics. It counts what agents report, so they need no port of their own. */
+export class Metrics {
+  readonly #registry = new Registry();
+  readonly #gauges = gauges.map((spec) => ({ spec, gauge: new Gauge({ ...spec, registers: [this.#registry] }) }));
+  readonly #redisUp = new Gauge({
+    name: 'flotilla_redis_up',
+    help: '1 if the hub could read Redis for this scrape. At 0 the other gauges are as it last knew them.',
+    registers: [this.#registry],
+  });
+  readonly #latency = new Histogram({
+    ...this.#byCluster('flotilla_apply_duration_seconds', 'From the release of a change to its being applied'),
+    buckets: latencyBuckets,
+  });
+  readonly #counters = {
+    conflicts: this.#counter('flotilla_conflicts_total', 'Writes that a member refused because another came first'),
+    retries: this.#counter('flotilla_retries_total', 'Tries that failed, and are to be made again'),
+    repairs: this.#counter('flotilla_drift_repairs_total', 'Writes that undid drift'),
+  };
+  /** When each Work that is not applied yet got its generation, by its key. */
+  readonly #released = new Map<string, { generation: number; at: number }>();
+  #watchingSince = Date.now();
+  #clusters = new Set<string>();
+
+  constructor(private readonly catalog: Pick<Catalog, 'current' | 'subscribe' | 'refresh'>) {
+    collectDefaultMetrics({ register: this.#registry });
+    for (const name of misnamed) this.#registry.removeSingleMetric(name);
+    catalog.subscribe({
+      changed: (changes) => changes.forEach((change) => this.#follow(change)),
+      reset: () => {
+        this.#released.clear();
+        this.#watchingSince = Date.now();
+        this.#followMembers();
+      },
+    });
+    this.#followMembers();
+  }
+
+  get contentType(): string {
+    return this.#registry.contentType;
+  }
+
+  /** To be told of each report once. */
+  count(cluster: string, template: ObjectKey, { state, generation, conflicts, repaired }: Report): void {
+    if (!this.#clusters.has(cluster)) return;
+    this.#counters.conflicts.inc({ cluster }, conflicts);
+    if (state === 'Retrying' || state === 'Failed') this.#counters.retries.inc({ cluster });
+    if (repaired) this.#counters.repairs.inc({ cluster });
+
+    const released = this.#released.get(workKey(cluster, template));
+    if (state !== 'Applied' || released?.generation !== generation) return;
+    this.#released.delete(workKey(cluster, template));
+    this.#latency.observe({ cluster }, (Date.now() - released.at) / 1000);
+  }
+
+  /** It answers without Redis too, which is when it is most needed. */
+  async scrape(): Promise<string> {
+    this.#redisUp.set(
+      await this.catalog.refresh().then(
+        () => 1,
+        () => 0,
+      ),
+    );
+    const moment = { reader: this.catalog.current, secondsOf: (work: Work) => this.#secondsOf(work) };
+    for (const { spec, gauge } of this.#gauges) {
+      gauge.reset();
+      for (const { labels, value } of spec.read(moment)) gauge.set(labels, value);
+    }
+    return this.#registry.metrics();
+  }
+
+  #secondsOf({ cluster, template }: Work): number {
+    return (Date.now() - (this.#released.get(workKey(cluster, template))?.at ?? this.#watchingSince)) / 1000;
+  }
+
+  #follow(change: Change): void {
+    if (change.table === 'members') this.#followMembers();
+    if (change.table !== 'works') return;
+    const { key, before, after } = change;
+    if (!after) this.#released.delete(key);
+    else if (after.generation !== before?.generation)
+      this.#released.set(key, { generation: after.generation, at: Date.now() });
+  }
+
+  /** A member's series start at zero, so that its first event shows in a rate, and they end when it leaves. */
+  #followMembers(): void {
+    const [before, counters] = [this.#clusters, Object.values(this.#counters)];
+    this.#clusters = new Set(this.catalog.current.all('members').map(({ name }) => name));
+    for (const cluster of this.#clusters) {
+      if (before.has(cluster)) continue;
+      for (const counter of counters) counter.inc({ cluster }, 0);
+      this.#latency.zero({ cluster });
+    }
+    for (const cluster of before)
+      if (!this.#clusters.has(cluster)) for (const metric of [...counters, this.#latency]) metric.remove({ cluster });
+  }
+
+  #byCluster(name: string, help: string) {
+    return { name, help, labelNames: ['cluster'], registers: [this.#registry] };
+  }
+
+  #counter(name: string, help: string): Counter {
+    return new Counter(this.#byCluster(name, help));
+  }
+}

@@ -1,0 +1,70 @@
+import { isKind, isUnreachable, kinds, notChecked, refOfKey, stringifyJson } from '@flotilla/core';
+import type { HubSide, Rehearsal, ReleasedWork } from '@flotilla/store';
+import type { Transition } from './transitions.ts';
+
+const batchLimits = { works: 200, bytes: 4 * 2 ** 20 };
+
+/** An admission webhook gets ten seconds unless it says otherwise. */
+const requestTimeoutMs = 15_000;
+const beginWithinMs = 3000;
+const answerMs = 25_000;
+
+type Askable = Transition & { to: ReleasedWork };
+
+function isAskable(transition: Transition): transition is Askable {
+  return transition.to !== undefined;
+}
+
+/** The same word on every transition that there is something to ask about. */
+export function unasked(transitions: readonly Transition[], check: Rehearsal['check']): Map<Transition, Rehearsal> {
+  return new Map(transitions.filter(isAskable).map((transition) => [transition, { check }]));
+}
+
+/** Whether a Namespace or a CRD goes depends on what else does. */
+function removesContainer({ template, to }: Askable): boolean {
+  return to.tombstone !== undefined && [kinds.namespace, kinds.crd].some((kind) => isKind(refOfKey(template), kind));
+}
+
+function nextBatch(waiting: readonly Askable[]): Askable[] {
+  let bytes = 0;
+  const batch = waiting.slice(0, batchLimits.works);
+  const full = batch.findIndex(({ to }) => (bytes += stringifyJson(to).length) > batchLimits.bytes);
+  return full === -1 ? batch : batch.slice(0, full + 1);
+}
+
+/** Has one cluster's agent rehearse its transitions. If it stops answering, the rest are not checked. */
+export async function dryRunOn(
+  agent: Pick<HubSide, 'ask'>,
+  transitions: readonly Transition[],
+  deadline: number,
+): Promise<Map<Transition, Rehearsal>> {
+  const done = new Map<Transition, Rehearsal>();
+  const giveUp = (check: Rehearsal['check']) => new Map([...unasked(transitions, check), ...done]);
+  const deletedBy = (counts: (transition: Transition) => boolean) =>
+    [...done].flatMap(([transition, { deletedUid }]) => (deletedUid && counts(transition) ? deletedUid : []));
+
+  const askable = transitions.filter(isAskable);
+  const containers = askable.filter(removesContainer);
+  const phases = [
+    { waiting: askable.filter((one) => !removesContainer(one)), follows: () => false },
+    { waiting: containers.filter(({ held }) => !held), follows: ({ held }: Transition) => !held },
+    { waiting: containers.filter(({ held }) => held), follows: () => true },
+  ];
+  for (const { waiting, follows } of phases) {
+    const deletedUids = deletedBy(follows);
+    while (waiting.length > 0) {
+      const patienceMs = Math.ceil(Math.min(answerMs, deadline - Date.now()));
+      const works = nextBatch(waiting).map(({ to }) => to);
+      const question = { type: 'dryRun', works, deletedUids, beginWithinMs, requestTimeoutMs } as const;
+      const answer = patienceMs > 0 ? await agent.ask<'dryRun'>(question, patienceMs) : undefined;
+      if (!answer) return giveUp(notChecked('Unreachable', 'the cluster did not answer in time'));
+      for (const rehearsal of answer.rehearsals) {
+        const transition = waiting.shift();
+        if (transition) done.set(transition, rehearsal);
+      }
+      const silence = answer.rehearsals.find(({ check }) => isUnreachable(check));
+      if (silence) return giveUp(silence.check);
+    }
+  }
+  return done;
+}

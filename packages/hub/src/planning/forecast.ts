@@ -1,0 +1,59 @@
+import type { ApplyOptions, ApplyResult, DeleteRequest, Json, ObjectKey } from '@flotilla/core';
+import { decideAll, schedule, type Round } from '@flotilla/scheduler';
+import { Draft, type Reader } from '@flotilla/store';
+import { requireWithinReach } from '../access/writing.ts';
+import { applyObjects } from '../applications/apply.ts';
+import { deleteObjects } from '../applications/delete.ts';
+import type { Transaction } from '../writes/transaction.ts';
+
+/** A change that can be planned. */
+export type Proposal = { values: readonly Json[]; options: ApplyOptions } | { deletion: DeleteRequest };
+
+export function carryOut(transaction: Transaction, proposal: Proposal): ApplyResult {
+  if ('values' in proposal) return applyObjects(transaction, proposal.values, proposal.options);
+  return {
+    applyId: transaction.applyId,
+    leftovers: [],
+    warnings: [],
+    ...deleteObjects(transaction, proposal.deletion),
+  };
+}
+
+/** The hub's state once the scheduler has had its turn. */
+export interface Outlook {
+  state: Draft;
+  holds: Round['holds'];
+}
+
+export interface Forecast {
+  result: ApplyResult;
+  /** Without the change. */
+  before: Outlook;
+  /** Laid over `before`, so its changes are those of the proposal alone. */
+  after: Outlook;
+  /** Every template on which it may bear. */
+  templates: Set<ObjectKey>;
+}
+
+/**
+ * Runs a proposal and then the scheduler on an overlay of the transaction's draft, which stays as it is. What the
+ * scheduler has yet to do for earlier changes is done first, and so is not put down to this one.
+ */
+export function forecast(transaction: Transaction, proposal: Proposal): Forecast {
+  const { draft, now } = transaction;
+  const tryOver = (base: Reader) => {
+    const state = new Draft(base);
+    const result = carryOut({ ...transaction, draft: state, warnings: [] }, proposal);
+    const changes = state.changes();
+    requireWithinReach(transaction.caller, changes);
+    const { holds, alarms } = schedule(state, changes, { now });
+    const retried = changes.flatMap((change) => (change.table === 'works' && change.after?.template) || []);
+    const templates = new Set([...holds.keys(), ...retried]);
+    return { decided: [...alarms.keys(), ...retried], result, after: { state, holds }, templates };
+  };
+
+  const first = tryOver(draft);
+  const state = new Draft(draft);
+  const { holds } = decideAll(state, first.decided, now);
+  return { before: { state, holds }, ...(state.changes().length === 0 ? first : tryOver(state)) };
+}

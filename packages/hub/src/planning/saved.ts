@@ -1,0 +1,75 @@
+import { describeRef, Fault, omit, sameJson, savedPlanSchema, timestamp } from '@flotilla/core';
+import type { ApplyResult, Json, ObjectOutcome, SavedPlan } from '@flotilla/core';
+import type { HubStore } from '@flotilla/store';
+import { Refusal } from '../access/caller.ts';
+import { withoutMentions } from '../access/reading.ts';
+import { asKnownTo } from '../access/selecting.ts';
+import type { Transaction } from '../writes/transaction.ts';
+import { basisOf, whatChanged, type Basis } from './basis.ts';
+import { carryOut, forecast, type Proposal } from './forecast.ts';
+import { transitionsOf } from './transitions.ts';
+
+export interface Commitment {
+  proposal: Proposal;
+  basis: Basis;
+  /** Its maker may not see Secrets, and its basis was found without comparing them. */
+  blind?: boolean;
+}
+
+/** The readable part is sealed too, so that it cannot be made to say something else. */
+interface Sealed extends Commitment {
+  cover: Omit<SavedPlan, 'sealed'>;
+}
+
+type Keeper = Pick<HubStore, 'hubName' | 'seal' | 'unseal'>;
+
+const mostLines = 20;
+
+export function savePlan(hub: Keeper, commitment: Commitment, objects: readonly ObjectOutcome[]): SavedPlan {
+  const cover: Sealed['cover'] = {
+    apiVersion: 'flotilla.dev/v1alpha1',
+    kind: 'Plan',
+    hub: hub.hubName,
+    createdAt: timestamp(Date.now()),
+    summary: objects.flatMap((object) =>
+      object.outcome === 'unchanged' ? [] : `${describeRef(object)} ${object.outcome}`,
+    ),
+  };
+  return { ...cover, sealed: hub.seal({ ...commitment, cover } satisfies Sealed) };
+}
+
+export function openPlan(hub: Keeper, file: Json): Commitment {
+  const refusal = (cause: string) =>
+    new Fault('BadRequest', `${cause}, so nothing was stored. Make a new one with flotilla plan --out.`);
+  const { data: saved } = savedPlanSchema.safeParse(file);
+  if (!saved) throw refusal('This is not a saved plan, or it is damaged');
+  const opened = hub.unseal<Sealed>(saved.sealed);
+  if (opened === 'foreign') throw refusal(`The plan was made by another hub (${saved.hub}), with another key`);
+  if (opened === 'damaged' || !sameJson(opened.cover, omit(saved, ['sealed'])))
+    throw refusal('The plan is damaged, or has been edited');
+  if (saved.hub !== hub.hubName) throw refusal(`The plan was made by another hub (${saved.hub})`);
+  return opened;
+}
+
+/** Plans the change again, and stores it only if that comes out as it did. */
+export function applyPlan(transaction: Transaction, commitment: Commitment): ApplyResult {
+  const changed = staleness(transaction, commitment);
+  if (changed.length === 0) return carryOut(transaction, commitment.proposal);
+  const more = changed.length > mostLines ? [`and ${changed.length - mostLines} more`] : [];
+  const heading = 'The plan is stale, so nothing was stored. Plan again. Since it was made:';
+  throw new Fault('Conflict', [heading, ...changed.slice(0, mostLines), ...more].join('\n  '));
+}
+
+/** What has changed since the plan was made. Empty if it still holds. */
+export function staleness(transaction: Transaction, { proposal, basis, blind }: Commitment): string[] {
+  const { draft, caller } = transaction;
+  try {
+    const again = forecast({ ...transaction, blind }, proposal);
+    return whatChanged(basis, basisOf(again, transitionsOf(again), draft.version), asKnownTo(draft, caller)).map(
+      (line) => withoutMentions(caller, line),
+    );
+  } catch (error) {
+    if (!(error instanceof Fault) || error instanceof Refusal) throw error;
+    return [`The hub has come to refuse it: ${error.message}`];
+  }
+}

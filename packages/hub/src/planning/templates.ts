@@ -1,0 +1,70 @@
+import {
+  compareText,
+  describeKey,
+  refOfKey,
+  sameJson,
+  type Move,
+  type ObjectKey,
+  type PlannedTemplate,
+} from '@flotilla/core';
+import type { Binding } from '@flotilla/store';
+import type { Forecast } from './forecast.ts';
+import type { Transition } from './transitions.ts';
+
+function requiredOn(binding: Binding | undefined): string[] {
+  return binding?.required?.flatMap(({ cluster, lapsed }) => (lapsed ? [] : cluster)) ?? [];
+}
+
+/** The clusters on which a template is wanted, each with its share if replicas are divided. */
+function sharesOf(binding: Binding | undefined): Map<string, number | undefined> {
+  const targets = binding?.placements.flatMap((placement) => placement.targets) ?? [];
+  // Where applications share a workload, the largest share counts, and so comes last.
+  const ascending = targets.toSorted((a, b) => (a.replicas ?? 2 ** 31) - (b.replicas ?? 2 ** 31));
+  return new Map([
+    ...requiredOn(binding).map((cluster) => [cluster, undefined] as const),
+    ...ascending.map(({ cluster, replicas }) => [cluster, replicas] as const),
+  ]);
+}
+
+function movesBetween(earlier: Binding | undefined, later: Binding | undefined): Move[] {
+  const [was, is] = [sharesOf(earlier), sharesOf(later)];
+  return [...new Set([...was.keys(), ...is.keys()])].sort(compareText).flatMap((cluster): Move[] => {
+    const [before, after] = [was.get(cluster), is.get(cluster)];
+    if (was.has(cluster) !== is.has(cluster))
+      return [{ cluster, change: is.has(cluster) ? 'added' : 'removed', before, after }];
+    return before === after ? [] : [{ cluster, change: 'scaled', before, after }];
+  });
+}
+
+function claimantOf(binding: Binding | undefined): ObjectKey | undefined {
+  return binding?.state === 'Orphaned' ? undefined : binding?.policy;
+}
+
+function whyDragged(was: Binding | undefined, is: Binding | undefined, moves: readonly Move[]): string {
+  const [earlier, later] = [claimantOf(was), claimantOf(is)];
+  if (earlier !== later) return later ? `${describeKey(later)} claims it` : `${describeKey(earlier ?? '')} drops it`;
+  if (!sameJson(requiredOn(was), requiredOn(is))) return 'it follows a workload that depends on it';
+  return moves.length > 0 ? 'its placement changes' : 'a policy or a cluster that bears on it changes';
+}
+
+/** The templates that move or change hands, and those that the change reaches without editing them. */
+export function templatesOf(
+  { before, after, templates }: Forecast,
+  transitions: readonly Transition[],
+): PlannedTemplate[] {
+  const reached = new Set(transitions.flatMap(({ template, isRetry }) => (isRetry ? [] : template)));
+  return [...templates].sort(compareText).flatMap((key) => {
+    const [was, is] = [before.state.get('bindings', key), after.state.get('bindings', key)];
+    const moves = movesBetween(was, is);
+    const [earlier, later] = [claimantOf(was), claimantOf(is)];
+    const isEdited = before.state.get('objects', key)?.body !== after.state.get('objects', key)?.body;
+    if (moves.length === 0 && earlier === later && (isEdited || !reached.has(key))) return [];
+    const refTo = (policy: ObjectKey | undefined) => (policy === undefined ? undefined : refOfKey(policy));
+    return {
+      ...refOfKey(key),
+      draggedBy: isEdited ? undefined : whyDragged(was, is, moves),
+      policy: earlier === later ? undefined : { before: refTo(earlier), after: refTo(later) },
+      moves,
+    };
+  });
+}

@@ -1,0 +1,100 @@
+import { compareText, sameJson, type Hold, type ObjectKey, type Resource } from '@flotilla/core';
+import { currentReport, releasedWork, type Held } from '@flotilla/scheduler';
+import { workKey, type Reader, type ReleasedWork, type Work } from '@flotilla/store';
+import { v4 as uuid } from 'uuid';
+import type { Forecast, Outlook } from './forecast.ts';
+
+/** What a change means for one template on one cluster, as far as the hub can tell. */
+export interface Transition {
+  cluster: string;
+  template: ObjectKey;
+  /** What the cluster has without the change or, where a hold stays, what waits for it. */
+  from: Resource | undefined;
+  /** What its agent gets, now or when the hold ends. Nothing if there is nothing to carry out. */
+  to: ReleasedWork | undefined;
+  held?: Hold;
+  /** An earlier change waits behind the hold too. */
+  isQueued?: boolean;
+  /** The copy that the cluster has now goes first. */
+  followsRemoval?: boolean;
+  /** It is the same as before, and is tried again because it had failed. */
+  isRetry?: boolean;
+}
+
+type Place = Pick<Transition, 'cluster' | 'template'>;
+
+/** One template on one cluster in one outlook. */
+interface Standing {
+  work: Work | undefined;
+  manifest: Resource | undefined;
+  hold: Held | undefined;
+}
+
+function standingIn({ state, holds }: Outlook, { cluster, template }: Place): Standing {
+  const work = state.get('works', workKey(cluster, template));
+  const manifest = work && !work.tombstone ? state.get('revisions', work.revision)?.manifest : undefined;
+  return { work, manifest, hold: holds.get(template)?.get(cluster) };
+}
+
+/** In order of cluster, then of template. Where something is released and more is held, there are two. */
+export function transitionsOf({ before, after, templates }: Forecast): Transition[] {
+  const transitions = [...templates].flatMap((template) => {
+    const works = after.state.find('works', 'template', template);
+    const clusters = new Set([...works.map(({ cluster }) => cluster), ...(after.holds.get(template)?.keys() ?? [])]);
+    const isEdited = before.state.get('objects', template)?.body !== after.state.get('objects', template)?.body;
+    return [...clusters].flatMap((cluster) => {
+      const place = { cluster, template };
+      const [was, is] = [standingIn(before, place), standingIn(after, place)];
+      const held = is.hold && isNewHold(is.hold, was.hold, isEdited) ? heldAt(after.state, place, was, is) : undefined;
+      return [releasedAt(after.state, place, was, is), held].filter((transition) => transition !== undefined);
+    });
+  });
+  return transitions.sort((a, b) => compareText(a.cluster, b.cluster) || compareText(a.template, b.template));
+}
+
+function releasedAt(reader: Reader, place: Place, was: Standing, { work, hold }: Standing): Transition | undefined {
+  if (!work || work.generation === was.work?.generation) return undefined;
+  // One round can place a dependency and take it back, so that the cluster never gets it.
+  if (work.tombstone && !was.work) return undefined;
+  const content = (one?: Work) => [one?.templateUid, one?.revision, one?.tombstone];
+  const isSameContent = sameJson(content(was.work), content(work));
+  const isRetry = isSameContent && sameJson(was.work?.options, work.options);
+  if (isSameContent && hold) return undefined;
+  if (isRetry && was.work && currentReport(was.work)?.state !== 'Failed') return undefined;
+  return { ...place, from: was.manifest, to: work.options.suspended ? undefined : releasedWork(reader, work), isRetry };
+}
+
+function heldAt(reader: Reader, place: Place, was: Standing, is: Standing): Transition {
+  // What waits in a rollout is superseded, not added to.
+  const earlier = was.hold?.kind === 'Rollout' ? undefined : was.hold?.next;
+  const queued = typeof earlier === 'object' && was.manifest === is.manifest ? earlier.manifest : undefined;
+  return {
+    ...place,
+    from: queued ?? is.manifest,
+    to: awaitedWork(reader, place, is),
+    held: is.hold && { kind: is.hold.kind, reason: is.hold.reason },
+    isQueued: queued !== undefined,
+    followsRemoval: is.work?.tombstone !== undefined,
+  };
+}
+
+/** A hold that was there before is the change's concern only if the change adds to what it keeps back. */
+function isNewHold(hold: Held, earlier: Held | undefined, isEdited: boolean): boolean {
+  if (hold.kind !== earlier?.kind || !sameJson(hold.next, earlier.next)) return true;
+  // A new revision starts again with whatever an earlier one had to leave or take back.
+  if (hold.kind === 'Rollout') return hold.reason !== earlier.reason;
+  return hold.next === undefined && (isEdited || hold.reason !== earlier.reason);
+}
+
+/** The Work that would be released but for the hold. */
+function awaitedWork(state: Reader, { cluster, template }: Place, { work, hold }: Standing): ReleasedWork | undefined {
+  const generation = (work?.generation ?? 0) + 1;
+  if (hold?.next === 'removal' && work) {
+    const { tombstone } = hold;
+    return { ...releasedWork(state, work), generation, options: { ...work.options, suspended: undefined }, tombstone };
+  }
+  if (typeof hold?.next !== 'object') return undefined;
+  const { manifest, options } = hold.next;
+  const identity = { id: work?.id ?? uuid(), templateUid: state.get('objects', template)?.uid ?? '' };
+  return releasedWork(state, { ...identity, cluster, template, generation, revision: uuid(), options }, manifest);
+}

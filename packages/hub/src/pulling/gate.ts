@@ -1,0 +1,119 @@
+import { STATUS_CODES, type IncomingMessage } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { Fault, httpStatusOf, Loop, messageOf, pullProtocol, stringifyJson, toStatus } from '@flotilla/core';
+import type { HubStore } from '@flotilla/store';
+import type { Logger } from 'pino';
+import { admitAgent, pullClusters, type Claim } from './membership.ts';
+
+interface Tunnel {
+  claim: Claim;
+  memberId: string;
+  client: Duplex;
+}
+
+/** An agent needs three. */
+const tunnelsPerCluster = 64;
+const sweepMs = 5000;
+/** Agents use each of their tunnels every few seconds. */
+const idleMs = 60_000;
+
+export function claimOf({ headers }: Pick<IncomingMessage, 'headers'>): Claim {
+  const encoded = /^Basic +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
+  const [user = '', password = ''] = Buffer.from(encoded, 'base64').toString().split(':');
+  return { user, password, clusterUid: String(headers[pullProtocol.clusterHeader] ?? '') };
+}
+
+/** Lets pull agents through to Redis for as long as the catalog admits them, and keeps Redis's users in step with it. */
+export class PullGate {
+  readonly #tunnels = new Set<Tunnel>();
+  readonly #users: Loop;
+  readonly #unsubscribe: () => void;
+
+  constructor(
+    private readonly store: HubStore,
+    private readonly log: Logger,
+  ) {
+    const onError = (error: unknown) => log.warn(`Cannot keep the Redis users of pull clusters: ${messageOf(error)}`);
+    this.#users = new Loop(() => this.#syncUsers().catch(onError), { everyMs: sweepMs, onError });
+    const review = () => {
+      for (const tunnel of this.#tunnels) if (!this.#admits(tunnel)) tunnel.client.destroy();
+      this.#users.wake();
+    };
+    this.#unsubscribe = store.catalog.subscribe({
+      changed: (changes) => changes.some(({ table }) => table === 'members') && review(),
+      reset: review,
+    });
+    this.#users.wake();
+  }
+
+  /** Answers a request for a tunnel, and carries it until either end closes. */
+  async open(request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
+    client.on('error', () => {});
+    request.socket.setTimeout(idleMs, () => client.destroy());
+    const claim = claimOf(request);
+    const tunnel = { claim, memberId: '', client };
+    try {
+      if (request.url !== pullProtocol.tunnelPath || request.headers.upgrade !== pullProtocol.upgrade)
+        throw new Fault(
+          'BadRequest',
+          "The hub upgrades no connection but a pull agent's. It runs no pods, and watches over plain HTTP.",
+        );
+      await this.store.catalog.refresh();
+      const member = admitAgent(this.store.catalog.current, claim);
+      if ([...this.#tunnels].filter(({ memberId }) => memberId === member.id).length >= tunnelsPerCluster)
+        throw new Fault('ServiceUnavailable', `${member.name} has ${tunnelsPerCluster} tunnels open already.`);
+      tunnel.memberId = member.id;
+      this.#tunnels.add(tunnel);
+      const passage = await this.store.pullUsers.open(member);
+      client.write(
+        `HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${pullProtocol.upgrade}\r\n\r\n`,
+      );
+      client.unshift(head);
+      await passage
+        .carry(client)
+        .catch((error: unknown) => this.log.debug({ cluster: member.name }, `A tunnel ended: ${messageOf(error)}`));
+    } catch (error) {
+      if (!(error instanceof Fault)) this.log.warn(`Cannot open a tunnel: ${messageOf(error)}`);
+      refuse(client, error instanceof Fault ? error : new Fault('ServiceUnavailable', 'The hub cannot reach Redis.'));
+    } finally {
+      this.#tunnels.delete(tunnel);
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#unsubscribe();
+    for (const { client } of this.#tunnels) client.destroy();
+    await this.#users.stop();
+  }
+
+  #admits({ claim, memberId }: Tunnel): boolean {
+    try {
+      return admitAgent(this.store.catalog.current, claim).id === memberId;
+    } catch {
+      return false;
+    }
+  }
+
+  async #syncUsers(): Promise<void> {
+    const { catalog, pullUsers } = this.store;
+    // A hub with no pull cluster needs no right to Redis's users.
+    const names = await pullUsers.names().catch((error: unknown) => {
+      if (pullClusters(catalog.current).length > 0) throw error;
+    });
+    if (!names) return;
+    // Read in this order, a user cannot be newer than the catalog that it is checked against.
+    if (names.length > 0) await catalog.refresh();
+    const members = pullClusters(catalog.current);
+    for (const name of names) if (!members.some(({ pull }) => pull.user === name)) await pullUsers.revoke(name);
+    for (const member of members) if (!names.includes(member.pull.user)) await pullUsers.grant(member);
+  }
+}
+
+function refuse(client: Duplex, fault: Fault): void {
+  const status = httpStatusOf[fault.code];
+  const body = stringifyJson(toStatus(fault));
+  const headers = `Connection: close\r\nContent-Type: application/json\r\nContent-Length: ${Buffer.byteLength(body)}`;
+  client
+    .on('error', () => {})
+    .end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n\r\n${body}`, () => client.destroy());
+}

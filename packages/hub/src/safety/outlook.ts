@@ -1,0 +1,50 @@
+import { compareText, count, hubKinds, isCluster, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
+import { keyOf, kindKey, refOfKey, sameJson, someOf, type ObjectRef } from '@flotilla/core';
+import { rankedPolicies, schedule, templatesBehind } from '@flotilla/scheduler';
+import { Draft, type Change } from '@flotilla/store';
+import { listHolds } from './holds.ts';
+
+/** Whether it is one of the usual ways to take an object off a cluster. */
+function mayRemove(change: Change): boolean {
+  if (change.table === 'deletions') return change.after !== undefined;
+  if (change.table !== 'objects' || !change.after) return false;
+  const [before, after] = [change.before?.body, change.after.body];
+  if (!before) return isPropagationPolicy(after) && after.spec.preemption === 'Always';
+  if (!isPropagationPolicy(before) || !isPropagationPolicy(after))
+    return isCluster(after) || !sameJson(before.metadata.labels, after.metadata.labels);
+  // An application's own policy names each object, and so changes whenever one is added.
+  return change.after.places === undefined || !sameJson(before.spec.placement, after.spec.placement);
+}
+
+/** What the brake will hold of the draft's changes. To know costs a scheduling, so most applies skip it. */
+export function brakeOutlook(draft: Draft, now: number): { warnings: string[]; held: ObjectRef[] } {
+  const changes = draft.changes();
+  if (!changes.some(mayRemove)) return { warnings: [], held: [] };
+  const earlier = new Set(draft.terms('works', 'heldUnder'));
+  const outlook = new Draft(draft);
+  schedule(outlook, changes, { now });
+  const holds = listHolds(outlook).holds.filter(({ id }) => !earlier.has(id));
+  return {
+    warnings: holds.map(
+      ({ removals, reasons }) =>
+        `The deletion brake will hold ${count(removals.length, 'removal')} for flotilla holds confirm, because ${someOf(reasons)}`,
+    ),
+    held: [...new Set(holds.flatMap(({ removals }) => removals.map(keyOf)))].map(refOfKey),
+  };
+}
+
+/** The rollout policies that govern a template on which the draft's changes bear. */
+export function stagingPolicies(draft: Draft): ObjectRef[] {
+  const kinds = [hubKinds.rolloutPolicy, hubKinds.clusterRolloutPolicy];
+  if (kinds.every((kind) => draft.find('objects', 'kind', kindKey(kind)).length === 0)) return [];
+  const templates = draft.changes().flatMap((change) => {
+    const object = change.table === 'objects' ? (change.after ?? change.before) : undefined;
+    return object && !isRolloutPolicy(object.body) ? templatesBehind(draft, object.key, object) : [];
+  });
+  const policies = [...new Set(templates)].flatMap((key) => {
+    const body = draft.get('objects', key)?.body;
+    if (!body) return draft.get('staged', key)?.rollout ?? [];
+    return rankedPolicies(draft, body).find((policy) => isRolloutPolicy(policy.body))?.key ?? [];
+  });
+  return [...new Set(policies)].sort(compareText).map(refOfKey);
+}

@@ -1,0 +1,60 @@
+import { joinApiVersion, kindDefinedBy, isKind, listAt, mapAt, stringAt, valueAt } from '@flotilla/core';
+import type { GroupKind, JsonObject } from '@flotilla/core';
+import { typeTable } from './tables.ts';
+
+export interface KindVersion extends GroupKind {
+  version: string;
+}
+
+/** One version of a kind in OpenAPI. */
+export interface Definition {
+  root: JsonObject;
+  /** The named types that it may refer to. */
+  types: JsonObject;
+  /** Its own name among them. That of a CRD has none. */
+  name?: string;
+}
+
+export const objectMeta = 'io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta';
+
+export const apiVersionOf = ({ group, version }: KindVersion): string => joinApiVersion(group, version);
+
+/** The name of the type that a node refers to. */
+export function referenceOf(node: JsonObject): string | undefined {
+  const reference = stringAt(node, '$ref') ?? stringAt(node, 'allOf', 0, '$ref');
+  return reference?.slice(reference.lastIndexOf('/') + 1);
+}
+
+export function builtInDefinition(kind: KindVersion): Definition | undefined {
+  const { kinds, types } = typeTable();
+  const name = kinds[`${apiVersionOf(kind)}/${kind.kind}`];
+  return name === undefined ? undefined : { root: mapAt(types, name), types, name };
+}
+
+/** From the `components.schemas` of an API server's document. */
+export function publishedDefinition(types: JsonObject, { group, kind, version }: KindVersion): Definition | undefined {
+  const name = Object.keys(types).find((candidate) =>
+    listAt(types, candidate, 'x-kubernetes-group-version-kind').some(
+      (entry) =>
+        stringAt(entry, 'kind') === kind &&
+        stringAt(entry, 'group') === group &&
+        stringAt(entry, 'version') === version,
+    ),
+  );
+  return name === undefined ? undefined : { root: mapAt(types, name), types, name };
+}
+
+const anything = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
+
+/** From the first of these CRDs that serves the kind in that version. */
+export function customDefinition(crds: readonly JsonObject[], kind: KindVersion): Definition | undefined {
+  for (const crd of crds) {
+    if (stringAt(crd, 'spec', 'names', 'kind') !== kind.kind) continue;
+    const defined = kindDefinedBy(crd);
+    if (!defined || !isKind(defined, kind) || !defined.versions.includes(kind.version)) continue;
+    const served = listAt(crd, 'spec', 'versions').find((entry) => stringAt(entry, 'name') === kind.version);
+    const hasSchema = valueAt(served, 'schema', 'openAPIV3Schema') && !valueAt(crd, 'spec', 'preserveUnknownFields');
+    return { root: hasSchema ? mapAt(served, 'schema', 'openAPIV3Schema') : anything, types: {} };
+  }
+  return undefined;
+}

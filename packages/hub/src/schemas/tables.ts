@@ -1,0 +1,41 @@
+import { readFileSync } from 'node:fs';
+import type { JsonObject } from '@flotilla/core';
+
+export interface TypeTable {
+  /** The version of the server that the table was read from, such as `v1.34.1`. */
+  kubernetes: string;
+  /** The name of the type of each `apiVersion/Kind`. */
+  kinds: Record<string, string>;
+  /** OpenAPI schemas by name, without descriptions. */
+  types: JsonObject;
+}
+
+export interface MessageField {
+  /** As in JSON. Without one, the field is a message whose own fields belong to its parent. */
+  name?: string;
+  /** A scalar, such as `int32`, or the name of a message. */
+  type: string;
+  collection?: 'list' | 'map';
+  /** It is sent even when it is not set, as a zero. */
+  omitZero?: boolean;
+}
+
+/** A protobuf message's fields, by number. */
+export type Message = Record<number, MessageField>;
+
+/** The bundle keeps the tables as files beside its code, so that a hub pays for one only when it is first needed. */
+const read = (file: string) => readFileSync(new URL(`tables/${file}`, import.meta.url), 'utf8');
+
+let types: TypeTable | undefined;
+let messages: Record<string, Message> | undefined;
+
+/** What `npm run generate:kinds` read from a real API server. */
+export function typeTable(): TypeTable {
+  const table: TypeTable = types ?? JSON.parse(read('types.json'));
+  return (types = table);
+}
+
+export function messageTable(): Record<string, Message> {
+  const table: Record<string, Message> = messages ?? JSON.parse(read('messages.json'));
+  return (messages = table);
+}

@@ -1,0 +1,74 @@
+import { compareText, describeKey, sameJson, withoutOrigin, withStringDataEncoded } from '@flotilla/core';
+import type { Hold, ObjectKey, TargetStatus } from '@flotilla/core';
+import { currentReport, type Prerequisites } from '@flotilla/scheduler';
+import type { Binding, Reader, TemplateEvent, Work } from '@flotilla/store';
+import { readiness } from './readiness.ts';
+import { workStatus } from './work-state.ts';
+
+/** The clusters whose last word on this template is that its object was left there. */
+export function leftBehind(reader: Reader, key: ObjectKey): TemplateEvent[] {
+  const oldestFirst = reader.find('events', 'template', key).sort((a, b) => a.version - b.version);
+  const latest = new Map(oldestFirst.map((event) => [event.cluster, event]));
+  return [...latest.values()].filter(({ reason, cluster }) => reason === 'Left' && reader.get('members', cluster));
+}
+
+function asOrphan(reader: Reader, { template: key, revision }: Work): Partial<TargetStatus> {
+  const template = reader.get('objects', key);
+  const isCurrent =
+    !template ||
+    sameJson(
+      withStringDataEncoded(withoutOrigin(template.body, template.exported)),
+      reader.get('revisions', revision)?.manifest,
+    );
+  const message = `Orphaned: the policy that put it there is gone${isCurrent ? '' : ', so it has an earlier version'}`;
+  return { message, orphaned: isCurrent ? 'current' : 'outdated' };
+}
+
+function ofWork(reader: Reader, prerequisites: Prerequisites, work: Work, hold: Hold | undefined): TargetStatus {
+  const { reason: _reason, ...plain } = workStatus(work, readiness(reader, work.cluster));
+  const status = { ...plain, suspended: (work.options.suspended && currentReport(work) && true) || undefined };
+  const { state, message } = status;
+  if (hold?.kind === 'Orphaned') return state === 'Applied' ? { ...status, ...asOrphan(reader, work) } : status;
+  if (hold?.kind === 'Removing' && state === 'Removing') {
+    return {
+      ...status,
+      state: 'Waiting',
+      message: [`It is held because ${hold.reason}`, message].filter(Boolean).join('. '),
+    };
+  }
+  if (hold && hold.kind !== 'Removing') return { ...status, ...asHeld(work.cluster, hold) };
+  const blocker = state === 'Pending' && prerequisites.blocking(work);
+  return blocker ? { ...status, state: 'Waiting', message: `It goes after ${describeKey(blocker.template)}` } : status;
+}
+
+function asHeld(cluster: string, { kind, reason }: Hold): TargetStatus {
+  return { cluster, state: 'Held', hold: kind, message: reason };
+}
+
+/** What the placements say of each cluster: its share, and why it is left or cannot be. */
+function placementFacts(binding: Binding | undefined): (Pick<TargetStatus, 'cluster'> & Partial<TargetStatus>)[] {
+  return (binding?.placements ?? []).flatMap(({ targets, departures = [], stranded = [] }) => [
+    ...targets.filter(({ replicas }) => replicas !== undefined),
+    ...departures.flatMap(({ cluster, purge, reason }) => (purge === 'Alongside' ? [] : { cluster, leaving: reason })),
+    ...stranded.map(({ cluster, reason }) => ({ cluster, stranded: reason })),
+  ]);
+}
+
+/** Where a template stands on each cluster that has it, should get it, or was left with it. */
+export function targetsOf(
+  reader: Reader,
+  prerequisites: Prerequisites,
+  key: ObjectKey,
+  holds: ReadonlyMap<string, Hold>,
+  works: readonly Work[] = reader.find('works', 'template', key),
+): TargetStatus[] {
+  const targets = new Map<string, TargetStatus>();
+  for (const { cluster, message } of leftBehind(reader, key)) targets.set(cluster, { cluster, state: 'Left', message });
+  for (const [cluster, hold] of holds) if (hold.kind !== 'Orphaned') targets.set(cluster, asHeld(cluster, hold));
+  for (const work of works) targets.set(work.cluster, ofWork(reader, prerequisites, work, holds.get(work.cluster)));
+  for (const facts of placementFacts(reader.get('bindings', key))) {
+    const target = targets.get(facts.cluster);
+    if (target) targets.set(facts.cluster, { ...target, ...facts });
+  }
+  return [...targets.values()].sort((a, b) => compareText(a.cluster, b.cluster));
+}

@@ -1,0 +1,29 @@
+import type { ObjectKey } from '@flotilla/core';
+import { applicationsOf, suspensionOf, type Decision } from '@flotilla/scheduler';
+import type { Reader } from '@flotilla/store';
+
+export interface Place {
+  template: ObjectKey;
+  cluster: string;
+}
+
+/** The places where these templates are suspended once their decisions are stored, by the reason for it. */
+export function suspendedPlaces(
+  reader: Reader,
+  decisions: ReadonlyMap<ObjectKey, Decision>,
+  only?: string,
+): Map<string, Place[]> {
+  const byReason = new Map<string, Place[]>();
+  for (const [template, { placed, intents, holds }] of decisions) {
+    const placements = placed.map(({ placement }) => placement);
+    const reasonOn = suspensionOf(reader, applicationsOf(reader, template), placements);
+    for (const cluster of new Set([...intents.clusters(), ...holds.keys()])) {
+      const reason = (only ?? cluster) === cluster && reasonOn(cluster);
+      if (!reason) continue;
+      const places = byReason.get(reason) ?? [];
+      places.push({ template, cluster });
+      byReason.set(reason, places);
+    }
+  }
+  return byReason;
+}

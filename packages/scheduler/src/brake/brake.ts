@@ -1,0 +1,77 @@
+import { count, defaultBrakeSettings, describeKey, isKind, kinds, refOfKey } from '@flotilla/core';
+import type { BrakeSettings, ObjectKey } from '@flotilla/core';
+import { workKey, type BrakeLevel, type Reader, type Stored, type Work, type Write } from '@flotilla/store';
+import type { Context } from '../context.ts';
+
+/** A removal that the gate keeps back until the brake has judged it. */
+export interface Proposal {
+  cluster: string;
+  template: ObjectKey;
+  level: BrakeLevel;
+}
+
+export function brakeSettings(reader: Reader): BrakeSettings {
+  return reader.get('settings', 'brake')?.brake ?? defaultBrakeSettings;
+}
+
+/** Its removal takes with it what the hub cannot bring back. */
+function isPrecious(template: ObjectKey): boolean {
+  return [kinds.namespace, kinds.crd, kinds.volumeClaim].some((kind) => isKind(refOfKey(template), kind));
+}
+
+function isPast(removed: number, total: number, most: number, percent: number): boolean {
+  return removed > most && removed * 100 > total * percent;
+}
+
+/** For each cluster, or each template, of which too much would go: how much, counting recent and held removals. */
+function excesses(
+  { reader, now, startVersion }: Context,
+  by: 'cluster' | 'template',
+  proposals: readonly Proposal[],
+  isTooMuch: (removed: number, total: number) => boolean,
+): Map<string, { removed: number; total: number }> {
+  const since = now - brakeSettings(reader).windowSeconds * 1000;
+  const proposed = new Map<string, number>();
+  for (const proposal of proposals) proposed.set(proposal[by], (proposed.get(proposal[by]) ?? 0) + 1);
+  const isNew = (work: Stored<'works'>) => work.version > startVersion && work.generation === 1 && !work.brake;
+  const tallies = [...proposed].map(([term, amount]) => {
+    const recent = reader.find('removals', by, term).filter(({ at }) => at > since).length;
+    // What this very change brings is not yet there, and makes no removal any smaller.
+    const present = reader.find('works', by, term).filter((work) => !work.tombstone && !isNew(work));
+    const held = present.filter(({ brake }) => brake?.verdict === 'held').length;
+    return [term, { removed: recent + held + amount, total: Math.max(recent + present.length, amount) }] as const;
+  });
+  return new Map(tallies.filter(([, { removed, total }]) => isTooMuch(removed, total)));
+}
+
+/** Judges the removals of one change together. Each Work is marked as passed or as held, which the gate then follows. */
+export function judgeRemovals(context: Context, proposals: readonly Proposal[], holdId: string): Write[] {
+  const { reader, now } = context;
+  const { objects, objectsPercent, clusters, clustersPercent, windowSeconds } = brakeSettings(reader);
+  const counted = proposals.filter(({ level }) => level === 'all');
+  const emptied = excesses(context, 'cluster', counted, (some, all) => isPast(some, all, objects, objectsPercent));
+  const withdrawn = excesses(context, 'template', counted, (some, all) => isPast(some, all, clusters, clustersPercent));
+
+  const reasonFor = ({ cluster, template, level }: Proposal) => {
+    if (isPrecious(template)) return `${describeKey(template)} would be removed with all that it holds`;
+    const [ofCluster, ofTemplate] = level === 'all' ? [emptied.get(cluster), withdrawn.get(template)] : [];
+    if (ofCluster) return `${cluster} would lose ${ofCluster.removed} of its ${count(ofCluster.total, 'object')}`;
+    return (
+      ofTemplate && `${describeKey(template)} would leave ${ofTemplate.removed} of its ${ofTemplate.total} clusters`
+    );
+  };
+  const verdicts = proposals.flatMap((proposal): Write[] => {
+    const { cluster, template, level } = proposal;
+    const work = reader.get('works', workKey(cluster, template));
+    const reason = reasonFor(proposal);
+    const brake: Work['brake'] = reason ? { verdict: 'held', id: holdId, reason, since: now } : { verdict: 'passed' };
+    const counts: Write[] =
+      reason || level !== 'all' ? [] : [{ table: 'removals', put: { cluster, template, at: now } }];
+    return work ? [{ table: 'works', put: { ...work, brake } }, ...counts] : [];
+  });
+  const expired = reader.all('removals').filter(({ at }) => at <= now - windowSeconds * 1000);
+  return [
+    ...expired.map(({ cluster, template }): Write => ({ table: 'removals', delete: workKey(cluster, template) })),
+    ...verdicts,
+  ];
+}

@@ -1,0 +1,53 @@
+import { compareText, describeKey, type ObjectKey } from '@flotilla/core';
+import type { BrakeLevel, Requirement, Work } from '@flotilla/store';
+import type { Context } from '../context.ts';
+
+function strictest(levels: readonly (BrakeLevel | undefined)[]): BrakeLevel | undefined {
+  return levels.includes('all') ? 'all' : levels.find(Boolean);
+}
+
+function requirement(
+  key: ObjectKey,
+  cluster: string,
+  users: readonly Work[],
+  last: Requirement | undefined,
+): Requirement {
+  const live = users.filter(({ tombstone }) => !tombstone);
+  const left = users.find(({ tombstone }) => tombstone?.keep);
+  // A live user that names it can let go of it at once only by a change of its policy.
+  const levels = users.map(({ tombstone, dependencies }) =>
+    tombstone ? tombstone.brake : dependencies?.needs.includes(key) ? 'all' : undefined,
+  );
+  return {
+    cluster,
+    lapsed: live.length === 0 || undefined,
+    overwrite: live.some(({ dependencies }) => dependencies?.overwrite),
+    preserve: users.some(({ dependencies }) => dependencies?.preserve),
+    keep: last?.keep ?? (left && `${describeKey(left.template)}, which was left there, needs it`),
+    brake: users.length === 0 || (last?.lapsed && live.length === 0) ? last?.brake : strictest(levels),
+  };
+}
+
+/**
+ * Where workloads need this template. It goes by their Works, not by their templates, so that a copy which is held,
+ * overridden or on its way out has just what it names.
+ * @param works The template's own, by cluster.
+ * @param placed The clusters on which its own policies want it.
+ */
+export function requirementsOf(
+  { reader, fleet }: Context,
+  key: ObjectKey,
+  { works, placed }: { works: ReadonlyMap<string, Work>; placed: () => readonly string[] },
+  last: readonly Requirement[] = [],
+): Requirement[] {
+  const users = new Map<string, Work[]>(last.map(({ cluster }) => [cluster, []]));
+  for (const work of reader.find('works', 'needs', key))
+    if (!users.get(work.cluster)?.push(work)) users.set(work.cluster, [work]);
+  if (users.size === 0) return [];
+  const [lastOn, own] = [new Map(last.map((one) => [one.cluster, one])), new Set(placed())];
+  return [...users]
+    .map(([cluster, ones]) => requirement(key, cluster, ones, lastOn.get(cluster)))
+    .filter(({ cluster, lapsed }) => fleet.get(cluster) && (!lapsed || works.has(cluster)))
+    .map((one): Requirement => (own.has(one.cluster) ? { ...one, brake: 'all' } : one))
+    .sort((a, b) => compareText(a.cluster, b.cluster));
+}

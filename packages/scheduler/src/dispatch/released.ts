@@ -1,0 +1,26 @@
+import type { Reader, ReleasedWork, Work } from '@flotilla/store';
+
+/**
+ * A Work as its agent gets it.
+ * @param manifest For content that is not released yet, and so has no stored revision.
+ */
+export function releasedWork(
+  reader: Reader,
+  { id, generation, cluster, template, templateUid, revision, options, tombstone, restored }: Omit<Work, 'createdAt'>,
+  manifest = reader.get('revisions', revision)?.manifest,
+): ReleasedWork {
+  if (!manifest) throw new Error(`Work ${id} refers to revision ${revision}, which is not stored`);
+  const former = reader.get('formerMembers', reader.get('members', cluster)?.clusterUid ?? '');
+  const isFromBefore = former && (reader.get('objects', template)?.createdAt ?? Infinity) <= former.leftAt;
+  return {
+    id,
+    generation,
+    templateUid,
+    revision,
+    manifest,
+    options,
+    tombstone: tombstone && { keep: tombstone.keep, unmark: tombstone.unmark },
+    formerUid: isFromBefore ? former.uids[template] : undefined,
+    restored: restored?.revision === revision ? { jobHealth: restored.jobHealth } : undefined,
+  };
+}

@@ -1,0 +1,19 @@
+import { setImmediate } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { Turnstile } from './turnstile.ts';
+
+test('callers pass in order, a few in each turn, and at once after a quiet turn', async () => {
+  const turnstile = new Turnstile(2);
+  const passed = [];
+  const come = (names) => names.forEach((name) => void turnstile.pass().then(() => passed.push(name)));
+  come([1, 2, 3, 4, 5]);
+  await Promise.resolve();
+  expect(passed).toEqual([1, 2]);
+  await setImmediate();
+  expect(passed).toEqual([1, 2, 3, 4]);
+  await setImmediate();
+  await setImmediate();
+  come([6, 7]);
+  await Promise.resolve();
+  expect(passed).toEqual([1, 2, 3, 4, 5, 6, 7]);
+});

@@ -1,0 +1,23 @@
+/**
+ * Lets a few callers through in each turn of the event loop. A change for a thousand clusters then moves on in small
+ * groups, and requests are answered in between. Nobody holds a place, so a slow caller delays no other.
+ */
+export class Turnstile {
+  #passed = 0;
+  readonly #waiting: (() => void)[] = [];
+
+  constructor(private readonly perTurn: number) {}
+
+  async pass(): Promise<void> {
+    if (this.#passed === 0) setImmediate(() => this.#nextTurn());
+    if (this.#passed < this.perTurn) this.#passed++;
+    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
+  }
+
+  #nextTurn(): void {
+    const group = this.#waiting.splice(0, this.perTurn);
+    this.#passed = group.length;
+    if (group.length > 0) setImmediate(() => this.#nextTurn());
+    for (const release of group) release();
+  }
+}

@@ -1,0 +1,30 @@
+import { arithmetic, replicasText, type Division } from './division.ts';
+import { webster, type Party } from './webster.ts';
+
+export interface Weighted extends Party {
+  /** Zero if `staticWeightList` does not name it. */
+  weight: number;
+}
+
+/** Depends on nothing but the clusters and the total. If no cluster has a weight, they weigh the same. */
+export function divideByWeight(total: number, clusters: readonly Weighted[]): Division {
+  const weighted = clusters.filter(({ weight }) => weight > 0);
+  const isEven = weighted.length === 0;
+  const all = webster(total, isEven ? clusters : weighted, ({ weight }) => weight || 1);
+  const shares = new Map<string, number>();
+  for (const { party, replicas } of all) if (replicas > 0 || total === 0) shares.set(party.name, replicas);
+  return {
+    shares,
+    clause(cluster) {
+      const share = all.find(({ party }) => party.name === cluster);
+      if (!share) return 'staticWeightList gives it no weight';
+      const weight = isEven ? 'an equal weight' : `weight ${share.weight}`;
+      if (!shares.has(cluster)) return `with ${weight}, its share of ${replicasText(total)} rounds to zero`;
+      return `${weight} gives it ${share.replicas} of ${replicasText(total)}`;
+    },
+    steps: () => [
+      `${replicasText(total)} divided ${isEven ? 'equally, since no eligible cluster has a weight' : 'by static weight'}:`,
+      ...arithmetic(all),
+    ],
+  };
+}

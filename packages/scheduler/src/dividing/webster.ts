@@ -1,0 +1,68 @@
+import { compareText } from '@flotilla/core';
+
+export interface Party {
+  name: string;
+  /** See `drawLot`. */
+  lot: number;
+}
+
+export interface Share<P extends Party = Party> {
+  party: P;
+  weight: number;
+  replicas: number;
+}
+
+/** A party's claim to one more replica, when it has (divisor - 1) / 2 of them. */
+interface Claim {
+  share: Share;
+  divisor: number;
+  quotient: number;
+}
+
+/** Far above the rounding error of a quota, which is at most 2^31. */
+const margin = 1e-3;
+
+export function sum<T>(items: readonly T[], amountOf: (item: T) => number): number {
+  return items.reduce((total, item) => total + amountOf(item), 0);
+}
+
+export function byLot(a: Party, b: Party): number {
+  return a.lot - b.lot || compareText(a.name, b.name);
+}
+
+/** Quotients that differ as doubles differ the same way in truth. Those that do not are compared as integers. */
+function strongestFirst(a: Claim, b: Claim): number {
+  if (a.quotient !== b.quotient) return b.quotient - a.quotient;
+  if (a.share.weight === b.share.weight) return byLot(a.share.party, b.share.party);
+  const excess = BigInt(b.share.weight) * BigInt(a.divisor) - BigInt(a.share.weight) * BigInt(b.divisor);
+  return Number(excess) || a.divisor - b.divisor;
+}
+
+/**
+ * Webster's (Sainte-Laguë) method: each replica goes to the party with the highest weight / (2 × its replicas + 1);
+ * in a tie, to the one with fewer, then by lot. So a larger total never gives a party less, and a total within the sum
+ * of the weights gives none more than its weight. Weights are integers, and one must be above zero.
+ *
+ * Rounding moves each quota by half a replica at most. That settles all claims but about two a party, whatever the total.
+ */
+export function webster<P extends Party>(
+  total: number,
+  parties: readonly P[],
+  weightOf: (party: P) => number,
+): Share<P>[] {
+  const shares = parties.map((party) => ({ party, weight: weightOf(party), replicas: 0 }));
+  const allWeight = sum(shares, ({ weight }) => weight);
+  const slack = shares.length / 2;
+  const open: Claim[] = [];
+  for (const share of shares) {
+    const part = share.weight / allWeight;
+    share.replicas = Math.max(0, Math.round((total - slack) * part - margin));
+    const most = Math.min(total, Math.round((total + slack) * part + margin));
+    for (let divisor = 2 * share.replicas + 1; divisor < 2 * most; divisor += 2) {
+      open.push({ share, divisor, quotient: share.weight / divisor });
+    }
+  }
+  const left = total - sum(shares, ({ replicas }) => replicas);
+  for (const { share } of open.sort(strongestFirst).slice(0, left)) share.replicas++;
+  return shares;
+}

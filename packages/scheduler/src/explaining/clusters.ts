@@ -1,0 +1,108 @@
+import { compareText, describeKey, someOf, type ClusterReasons } from '@flotilla/core';
+import { workKey, type Placement, type Reader, type Work } from '@flotilla/store';
+import type { Reasoning } from '../placement/request.ts';
+import { revisionGiven } from '../rollouts/editions.ts';
+import type { Trial } from './trial.ts';
+
+/** What one policy, or the workloads that need the template, make of a cluster. */
+type Voice = (cluster: string) => Omit<ClusterReasons, 'cluster'>;
+
+function isTarget({ targets }: Placement, cluster: string): boolean {
+  return targets.some((target) => target.cluster === cluster);
+}
+
+/** The failovers and drains that bear on a cluster. */
+function moves({ departures = [], stranded = [], avoided = [] }: Placement, cluster: string, clause: string): string[] {
+  const begun = departures.flatMap(({ cluster: from, reason, to }) => {
+    if (to.includes(cluster)) return `it takes over from ${from} (${reason})`;
+    if (from !== cluster) return [];
+    const move = to.length > 0 ? `the object is moving from it to ${someOf(to)}` : 'the object is leaving it';
+    return clause.includes(reason) ? move : `${move} (${reason})`;
+  });
+  const stuck = stranded.flatMap((one) => (one.cluster === cluster ? `the object should leave: ${one.reason}` : []));
+  const hasLeft = begun.length === 0 && avoided.includes(cluster) && !clause.includes('had to leave');
+  return [...begun, ...stuck, ...(hasLeft ? ['a failover or a drain moved the object away'] : [])];
+}
+
+function policyVoice(placement: Placement, { clusters }: Reasoning, isNamed: boolean): Voice {
+  const { policy, application, unplaceable } = placement;
+  const name = `${describeKey(policy)}${application === undefined ? '' : ` of the application ${application}`}`;
+  return (cluster) => {
+    const chosen = isTarget(placement, cluster);
+    const clause = clusters.get(cluster) ?? unplaceable ?? '';
+    const kept = chosen && unplaceable ? ['it keeps the object, since the policy has no placement now'] : [];
+    const reasons = [...kept, isNamed ? `for ${name}, ${clause}` : clause, ...moves(placement, cluster, clause)];
+    return { chosen, reasons };
+  };
+}
+
+function orphanVoice(placement: Placement): Voice {
+  const reason = `it keeps an orphaned copy, which ${describeKey(placement.policy)} put there`;
+  return (cluster) =>
+    isTarget(placement, cluster) ? { chosen: true, reasons: [reason] } : { chosen: false, reasons: [] };
+}
+
+function dependencyVoice({ binding }: Trial, users: readonly Work[]): Voice {
+  return (cluster) => {
+    const required = binding?.required?.find((one) => one.cluster === cluster);
+    if (!required) return { chosen: false, reasons: ['no workload there needs the object'] };
+    if (required.lapsed)
+      return { chosen: false, reasons: [required.keep ?? 'no workload there needs the object any more'] };
+    const names = users.flatMap((work) =>
+      work.cluster === cluster && !work.tombstone ? describeKey(work.template) : [],
+    );
+    return { chosen: true, reasons: [`the object is a dependency of ${someOf(names.sort(compareText))} there`] };
+  };
+}
+
+function voicesOf(trial: Trial): Voice[] {
+  const { context, key, binding, placed } = trial;
+  const { placements = [], required } = binding ?? {};
+  const isNamed = placements.length > 1 || required !== undefined;
+  return [
+    ...placed.map(({ placement, choice }) => policyVoice(placement, choice.reasoning(), isNamed)),
+    ...placements.filter(({ orphanedAt }) => orphanedAt !== undefined).map(orphanVoice),
+    ...(required ? [dependencyVoice(trial, context.reader.find('works', 'needs', key))] : []),
+  ];
+}
+
+function whyNowhere({ template, binding }: Trial): string {
+  if (!template) return 'the object is deleted from the hub';
+  return binding?.state === 'Dormant'
+    ? 'the lazy policy has not taken effect'
+    : 'no policy or workload wants the object there';
+}
+
+/** What a cluster has instead, where a rollout keeps the present content from it. */
+function lag({ context: { reader }, key, holds }: Trial, cluster: string): string[] {
+  if (holds.get(cluster)?.kind !== 'Rollout') return [];
+  const work = reader.get('works', workKey(cluster, key));
+  if (!work || work.tombstone) return ['but a rollout keeps the object from it'];
+  const staged = reader.get('staged', key);
+  const revision = revisionGiven(staged && reader.get('rollouts', staged.rollout))(cluster);
+  return [
+    `but a rollout keeps it at ${revision > 0 ? `revision ${revision}` : 'what it had'}, not the present content`,
+  ];
+}
+
+/** Every cluster that has joined, in order of name. One that is being unjoined takes part in no choice. */
+export function forEachCluster(reader: Reader, voice: Voice): ClusterReasons[] {
+  return reader
+    .all('members')
+    .sort((a, b) => compareText(a.name, b.name))
+    .map(({ name, leaving }) => ({
+      cluster: name,
+      ...(leaving ? { chosen: false, reasons: ['it is being unjoined'] } : voice(name)),
+    }));
+}
+
+/** One voice is enough to choose a cluster. To be passed over, it must be by all. */
+export function clusterReasons(trial: Trial): ClusterReasons[] {
+  const voices = voicesOf(trial);
+  return forEachCluster(trial.context.reader, (cluster) => {
+    const answers = voices.map((voice) => voice(cluster));
+    const chosen = answers.some((answer) => answer.chosen);
+    const reasons = answers.flatMap((answer) => (answer.chosen === chosen ? answer.reasons : []));
+    return { chosen, reasons: [...(reasons.length > 0 ? reasons : [whyNowhere(trial)]), ...lag(trial, cluster)] };
+  });
+}

@@ -1,0 +1,48 @@
+import { compareText, refOfKey } from '@flotilla/core';
+import type { ExplainedDependency, ObjectKey, TemplateReasons } from '@flotilla/core';
+import { workKey, type Reader } from '@flotilla/store';
+import { referencesOf } from '../dependencies/references.ts';
+import type { Trial } from './trial.ts';
+
+/** What the template names on these clusters. An override may name another object for some. Where nothing is sent, the template speaks. */
+export function explainDependencies(trial: Trial, clusters: readonly string[]): ExplainedDependency[] {
+  const { reader } = trial.context;
+  const found = new Map<ObjectKey, ExplainedDependency>();
+  const entryFor = (key: ObjectKey): ExplainedDependency =>
+    found.get(key) ?? {
+      ...refOfKey(key),
+      onHub: reader.get('objects', key) !== undefined,
+      brought: false,
+      notSentTo: [],
+    };
+  for (const cluster of clusters) {
+    const intent = trial.intents.on(cluster, undefined);
+    if (intent?.action !== 'write') continue;
+    const { manifest, dependencies } = intent.content;
+    for (const key of referencesOf(manifest)) {
+      const entry = entryFor(key);
+      const isBrought = entry.onHub && dependencies !== undefined;
+      const work = reader.get('works', workKey(cluster, key));
+      if (!isBrought && (!work || work.tombstone)) entry.notSentTo.push(cluster);
+      found.set(key, { ...entry, brought: entry.brought || isBrought });
+    }
+  }
+  if (found.size > 0 || !trial.template) return [...found.values()];
+  return referencesOf(trial.template.body).map(entryFor);
+}
+
+/** The workloads that name this object, which the hub need not have. */
+export function workloadsNaming(reader: Reader, key: ObjectKey): TemplateReasons['namedBy'] {
+  const works = reader.find('works', 'needs', key).filter(({ tombstone }) => !tombstone);
+  const bringing = new Set(works.map(({ template }) => template));
+  const naming = reader
+    .find('objects', 'namespace', refOfKey(key).namespace)
+    .flatMap((object) => (referencesOf(object.body).includes(key) ? object.key : []));
+  const wouldBring = (workload: ObjectKey) =>
+    reader
+      .get('bindings', workload)
+      ?.placements.some(({ terms, orphanedAt }) => terms.propagateDeps && orphanedAt === undefined) === true;
+  return [...new Set([...bringing, ...naming])]
+    .sort(compareText)
+    .map((workload) => ({ ...refOfKey(workload), brings: bringing.has(workload) || wouldBring(workload) }));
+}

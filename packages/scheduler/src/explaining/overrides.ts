@@ -1,0 +1,55 @@
+import { describeOverrideRule, diffResources, keyOf, overrideRulesOf, refOf, stringifyJson } from '@flotilla/core';
+import type { Cluster, ExplainedRule, OverridePolicy, OverrideRule, RuleEffect } from '@flotilla/core';
+import type { Overridden } from '../overrides/override.ts';
+import { overridesFor } from '../overrides/select.ts';
+import { affinityMiss } from '../placement/affinity.ts';
+import type { Trial } from './trial.ts';
+
+interface Rule extends OverrideRule {
+  policy: OverridePolicy;
+  index: number;
+}
+
+/** What each rule did on one cluster. The one that failed is the first that targets it and left no step. */
+function effectsOn(cluster: Cluster, rules: readonly Rule[], rendered: Overridden): RuleEffect[] {
+  const clusters = [cluster.metadata.name];
+  // A failure's reason begins by naming the rule, which its place here does already.
+  let failure = rendered.outcome === 'failed' ? rendered.reason.replace(/^.*?: /, '') : undefined;
+  return rules.map(({ policy, index, targetCluster }) => {
+    const step = rendered.steps.find((one) => one.rule === index && one.policy === keyOf(refOf(policy)));
+    if (step) return { clusters, outcome: 'Applied', changes: diffResources(step.before, step.after) };
+    const miss = affinityMiss(targetCluster, cluster);
+    if (miss || !failure) return { clusters, outcome: 'Skipped', reason: miss ?? 'an earlier rule fails there' };
+    const reason = failure;
+    failure = undefined;
+    return { clusters, outcome: 'Failed', reason };
+  });
+}
+
+function merged(effects: readonly RuleEffect[]): RuleEffect[] {
+  const alike = new Map<string, RuleEffect>();
+  for (const effect of effects) {
+    const id = stringifyJson({ ...effect, clusters: [] });
+    alike.set(id, { ...effect, clusters: [...(alike.get(id)?.clusters ?? []), ...effect.clusters] });
+  }
+  return [...alike.values()];
+}
+
+/** Each rule of the override policies that select the template, with what it does on these clusters. */
+export function explainOverrides(trial: Trial, clusters: readonly string[]): ExplainedRule[] {
+  const { context, template, intents, holds } = trial;
+  const policies = template ? overridesFor(context.reader, template.body) : [];
+  const rules = policies.flatMap((policy) =>
+    overrideRulesOf(policy).map((rule, index) => ({ ...rule, policy, index })),
+  );
+  const byCluster = clusters.flatMap((name) => {
+    const [member, rendered] = [context.fleet.get(name), intents.rendered(name)];
+    const lag = holds.get(name)?.kind === 'Rollout' && { waiting: true };
+    return member && rendered ? [effectsOn(member.cluster, rules, rendered).map((one) => ({ ...one, ...lag }))] : [];
+  });
+  return rules.map(({ policy, index }, position) => ({
+    policy: refOf(policy),
+    rule: describeOverrideRule(policy, index),
+    effects: merged(byCluster.flatMap((effects) => effects[position] ?? [])),
+  }));
+}

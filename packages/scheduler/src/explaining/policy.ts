@@ -1,0 +1,76 @@
+import { compareText, describeOverrideRule, isOverridePolicy, isPropagationPolicy } from '@flotilla/core';
+import { isRolloutPolicy, overrideRulesOf, refOfKey, type RolloutPolicy } from '@flotilla/core';
+import type { ClusterReasons, OverridePolicy, PolicyExplanation, PropagationPolicy, Verdict } from '@flotilla/core';
+import type { StoredObject } from '@flotilla/store';
+import { templatesBehind } from '../affected.ts';
+import { isTemplate } from '../claiming/selection.ts';
+import type { Context } from '../context.ts';
+import { affinityMiss } from '../placement/affinity.ts';
+import { choiceByRules } from '../placement/forewarnings.ts';
+import { stageOf } from '../rollouts/survey.ts';
+import { forEachCluster } from './clusters.ts';
+import { nearestMiss } from './near-miss.ts';
+import { trialOf } from './trial.ts';
+import { verdictsOf } from './verdicts.ts';
+
+const overrides: Verdict = { outcome: 'Overrides', reason: 'it selects the object' };
+
+function clustersFitted({ reader, fleet }: Context, key: string, { spec }: PropagationPolicy): ClusterReasons[] {
+  const choice = choiceByRules(fleet, key, spec.placement ?? {});
+  const chosen = new Set(choice.outcome === 'placed' ? choice.targets.map(({ cluster }) => cluster) : []);
+  const { clusters } = choice.reasoning();
+  return forEachCluster(reader, (name) => ({ chosen: chosen.has(name), reasons: [clusters.get(name) ?? ''] }));
+}
+
+function clustersTargeted({ reader, fleet }: Context, policy: OverridePolicy): ClusterReasons[] {
+  return forEachCluster(reader, (name) => {
+    const cluster = fleet.get(name)?.cluster;
+    const rules = overrideRulesOf(policy).map(({ targetCluster }, index) => ({
+      rule: describeOverrideRule(policy, index),
+      miss: cluster && affinityMiss(targetCluster, cluster),
+    }));
+    const targeting = rules.filter(({ miss }) => !miss);
+    return targeting.length > 0
+      ? { chosen: true, reasons: targeting.map(({ rule }) => `${rule} targets it`) }
+      : { chosen: false, reasons: rules.map(({ rule, miss }) => `for ${rule}, ${miss}`) };
+  });
+}
+
+function clustersStaged({ reader, fleet }: Context, policy: RolloutPolicy): ClusterReasons[] {
+  const { stages } = policy.spec;
+  return forEachCluster(reader, (name) => {
+    const cluster = fleet.get(name)?.cluster;
+    const own = cluster && stageOf(policy, cluster);
+    if (own) return { chosen: true, reasons: [`it is in stage ${stages.indexOf(own) + 1}, ${own.name}`] };
+    const misses = stages.map((stage) => `for ${stage.name}, ${cluster && affinityMiss(stage.targetCluster, cluster)}`);
+    return { chosen: false, reasons: ['it is in no stage, so it goes last', ...misses] };
+  });
+}
+
+function clustersOf(context: Context, { key, body }: StoredObject): ClusterReasons[] {
+  if (isPropagationPolicy(body)) return clustersFitted(context, key, body);
+  if (isRolloutPolicy(body)) return clustersStaged(context, body);
+  return isOverridePolicy(body) ? clustersTargeted(context, body) : [];
+}
+
+/** What a policy of any kind has, what it selects but lost, and which clusters it is for. */
+export function explainPolicy(context: Context, policy: StoredObject): PolicyExplanation {
+  const { reader } = context;
+  const keys = [...new Set(templatesBehind(reader, policy.key, policy))].sort(compareText);
+  const templates = keys.flatMap((key) => {
+    const template = refOfKey(key);
+    if (isOverridePolicy(policy.body)) return { template, ...overrides };
+    const trial = trialOf(context, key);
+    const verdict = verdictsOf(trial).get(policy.key);
+    const own = trial.binding?.placements.find((placement) => placement.policy === policy.key);
+    return verdict ? { template, ...verdict, placedOn: own?.targets.map(({ cluster }) => cluster) } : [];
+  });
+  const isIdle = templates.every(({ outcome }) => outcome === 'Orphaned');
+  return {
+    subject: 'policy',
+    ...refOfKey(policy.key),
+    templates,
+    nearestMiss: isIdle ? nearestMiss([policy], reader.all('objects').filter(isTemplate)) : undefined,
+    clusters: clustersOf(context, policy),
+  };
+}

@@ -1,0 +1,79 @@
+import { refOfKey, roomFor, type Step, type TemplateReasons } from '@flotilla/core';
+import { Draft, type Placement } from '@flotilla/store';
+import { decide } from '../decide.ts';
+import { dividesByRoom, strategyOf } from '../dividing/strategy.ts';
+import type { Placed } from '../placement/place.ts';
+import { surveyOf } from '../placement/survey.ts';
+import { workloadOf, type Workload } from '../workloads/workload.ts';
+import type { Trial } from './trial.ts';
+
+/** In a reasoning, the indented lines below a step are its figures, each led by a cluster's name. */
+function stepsOf({ choice }: Placed): Step[] {
+  const steps: Step[] = [];
+  for (const line of choice.reasoning().steps) {
+    const [, cluster, text] = /^ {2}(\S+): (.*)$/.exec(line) ?? [];
+    if (cluster && text) steps.at(-1)?.figures.push({ cluster, text });
+    else steps.push({ text: line.replace(/:$/, ''), figures: [] });
+  }
+  return steps;
+}
+
+function roomStep({ context: { reader, fleet } }: Trial, { terms, targets }: Placement, workload: Workload): Step {
+  const { groups } = surveyOf(terms.placement ?? {}, fleet.members);
+  const names = new Set(groups.flatMap(({ matches }) => matches.map(({ name }) => name)));
+  const figures = [...names].map((cluster) => {
+    const capacity = reader.get('capacities', cluster);
+    const problem = capacity ? capacity.problem : 'it has not reported its nodes yet';
+    const share = targets.find((target) => target.cluster === cluster)?.replicas ?? 0;
+    const room = `has ${share}, and room for ${roomFor(capacity, workload.podSpec)} more`;
+    return { cluster, text: problem ? `${room}, since its capacity is unknown: ${problem}` : room };
+  });
+  return { text: 'shares and free room now', figures };
+}
+
+function rebalanced({ context, key, binding }: Trial, { policy }: Placement): Placed | undefined {
+  const draft = new Draft(context.reader);
+  if (binding) draft.put('bindings', { ...binding, rebalance: true });
+  return decide({ ...context, reader: draft }, key).placed.find(({ placement }) => placement.policy === policy);
+}
+
+/** The room of the day on which replicas were divided is not kept. Dividing afresh shows the rule on today's. */
+function rebalanceSteps(trial: Trial, placement: Placement): Step[] {
+  const afresh = rebalanced(trial, placement);
+  return (afresh ? stepsOf(afresh) : [])
+    .filter(({ figures }) => figures.length > 0)
+    .map((step) => ({ ...step, text: `a rebalance would count each share as free room, and have ${step.text}` }));
+}
+
+/** A later group that serves is tried first, so its own reasoning is silent on those before it. */
+function earlierGroupSteps(trial: Trial, placement: Placement, known: readonly Step[]): Step[] {
+  const { group, terms } = placement;
+  if (group === undefined || group === terms.placement?.clusterAffinities?.[0]?.affinityName) return [];
+  const afresh = rebalanced(trial, placement);
+  if (!afresh) return [];
+  const better = afresh.placement.group;
+  if (better !== group)
+    return [{ text: `group ${better} would do now, but only a rebalance moves it there`, figures: [] }];
+  return stepsOf(afresh).filter(({ text }) => /^group \S+: /.test(text) && !known.some((step) => step.text === text));
+}
+
+const setEarlier: Step = { text: 'the shares were set earlier, by the free room of that time', figures: [] };
+
+function withRoom(trial: Trial, placement: Placement, workload: Workload, steps: Step[]): Step[] {
+  const room = roomStep(trial, placement, workload);
+  if (room.figures.length === 0) return steps;
+  const isSteady =
+    !placement.unplaceable && workload.replicas > 0 && steps.every(({ figures }) => figures.length === 0);
+  return isSteady ? [...steps, setEarlier, room, ...rebalanceSteps(trial, placement)] : [...steps, room];
+}
+
+/** For each policy in force: the groups that it tried, its spread, and the replica arithmetic. */
+export function placementSteps(trial: Trial): TemplateReasons['placements'] {
+  const workload = trial.template && workloadOf(trial.context.reader, trial.template.body);
+  return trial.placed.map((placed) => {
+    const { placement } = placed;
+    const goesByRoom = workload && dividesByRoom(strategyOf(placement.terms.placement ?? {}));
+    const steps = goesByRoom ? withRoom(trial, placement, workload, stepsOf(placed)) : stepsOf(placed);
+    return { policy: refOfKey(placement.policy), steps: [...earlierGroupSteps(trial, placement, steps), ...steps] };
+  });
+}

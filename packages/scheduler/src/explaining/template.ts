@@ -1,0 +1,44 @@
+import { hubKinds, kindKey, refOfKey, type ObjectKey, type TemplateReasons } from '@flotilla/core';
+import type { Context } from '../context.ts';
+import { clusterReasons } from './clusters.ts';
+import { explainDependencies, workloadsNaming } from './dependencies.ts';
+import { nearestMiss } from './near-miss.ts';
+import { explainOverrides } from './overrides.ts';
+import { placementSteps } from './steps.ts';
+import { trialOf } from './trial.ts';
+import { verdictsOf } from './verdicts.ts';
+
+/**
+ * Decides a template as the scheduler does, and tells how it came out so.
+ * @param isAsked Picks the clusters to tell of.
+ */
+export function explainTemplate(
+  context: Context,
+  key: ObjectKey,
+  isAsked: (entry: { cluster: string }) => boolean = () => true,
+): TemplateReasons {
+  const { reader } = context;
+  const trial = trialOf(context, key);
+  const policies = [...verdictsOf(trial)].map(([policy, verdict]) => ({ policy: refOfKey(policy), ...verdict }));
+  const namedBy = workloadsNaming(reader, key);
+  const isWanted = policies.some(({ outcome }) => outcome === 'Claims') || namedBy.some(({ brings }) => brings);
+  const allPolicies = [hubKinds.propagationPolicy, hubKinds.clusterPropagationPolicy].flatMap((kind) =>
+    reader.find('objects', 'kind', kindKey(kind)),
+  );
+  const clusters = clusterReasons(trial).filter(isAsked);
+  const names = clusters.map(({ cluster }) => cluster);
+  return {
+    policies,
+    nearestMiss: trial.template && !isWanted ? nearestMiss(allPolicies, [trial.template]) : undefined,
+    namedBy,
+    clusters,
+    placements: placementSteps(trial).map(({ policy, steps }) => ({
+      policy,
+      steps: steps
+        .filter(({ figures }) => figures.length === 0 || figures.some(isAsked))
+        .map(({ text, figures }) => ({ text, figures: figures.filter(isAsked) })),
+    })),
+    overrides: explainOverrides(trial, names),
+    dependencies: explainDependencies(trial, names),
+  };
+}

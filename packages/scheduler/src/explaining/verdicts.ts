@@ -1,0 +1,106 @@
+import { isApplyPolicy, isPolicy, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
+import { keyOf, refOfKey, sameJson, stringifyJson } from '@flotilla/core';
+import type { ObjectKey, Policy, Resource, Verdict } from '@flotilla/core';
+import type { Binding, Stored } from '@flotilla/store';
+import { applyRulesOf, policiesSelecting, rankedPolicies, whyLost } from '../claiming/claim.ts';
+import { isStoredPolicy, precision, precisions, type StoredPolicy } from '../claiming/selection.ts';
+import { termsOf } from '../claiming/terms.ts';
+import { unfinishedRollout } from '../rollouts/status.ts';
+import type { Trial } from './trial.ts';
+
+type Entry = [policy: ObjectKey, verdict: Verdict];
+
+const means = new Map([
+  [precisions.name, 'by name'],
+  [precisions.labels, 'by its labels'],
+  [precisions.kind, 'by its kind'],
+]);
+
+function howSelected(policy: Policy, template: Resource): string {
+  const priority = isPropagationPolicy(policy) && policy.spec.priority;
+  return `it selects the object ${means.get(precision(policy, template))}${priority ? `, with priority ${priority}` : ''}`;
+}
+
+function lostTo(winner: Stored<'objects'>, loser: Stored<'objects'>, template: Resource): Verdict {
+  const how = isPolicy(loser.body) ? ` (${howSelected(loser.body, template)})` : '';
+  return { outcome: 'Lost', reason: whyLost(loser, winner, template) + how, winner: refOfKey(winner.key) };
+}
+
+function claimReason({ key, body, places }: StoredPolicy, template: Resource, binding: Binding): string {
+  const how = places ? `it places the application ${places}` : howSelected(body, template);
+  if (binding.state === 'Dormant') return `${how}, but it is lazy, and takes effect when the object next changes`;
+  const inEffect = binding.placements.find(({ policy }) => policy === key)?.terms;
+  if (sameJson(inEffect, termsOf(body))) return how;
+  return `${how}; it is lazy, so its newer terms wait until the object next changes, and the earlier ones decide`;
+}
+
+function propagationVerdicts({ context, binding }: Trial, template: Stored<'objects'>): Entry[] {
+  const { reader } = context;
+  const ranked = rankedPolicies(reader, template.body).filter(isStoredPolicy);
+  const selecting = policiesSelecting(reader, template, ranked);
+  const claimant = selecting.find(({ key }) => key === binding?.policy);
+
+  const verdictOn = (policy: StoredPolicy): Verdict => {
+    if (!claimant || !binding || !selecting.includes(policy))
+      return { outcome: 'Lost', reason: `it places only the objects of the application ${policy.places}` };
+    if (policy === claimant) return { outcome: 'Claims', reason: claimReason(policy, template.body, binding) };
+    const own = binding.placements.find((one) => one.policy === policy.key && one.orphanedAt === undefined);
+    if (!own) return lostTo(claimant, policy, template.body);
+    return { outcome: 'Shares', reason: `it adds the clusters of the application ${own.application}` };
+  };
+  const orphans = (binding?.placements ?? [])
+    .filter(({ policy }) => !ranked.some(({ key }) => key === policy))
+    .map(({ policy }): Entry => {
+      const fate = reader.get('objects', policy) ? 'no longer selects the object' : 'is deleted';
+      return [policy, { outcome: 'Orphaned', reason: `the policy ${fate}, and its clusters keep what they have` }];
+    });
+  const inOrder = [...new Set([...(claimant ? [claimant] : []), ...ranked])];
+  return [...inOrder.map((policy): Entry => [policy.key, verdictOn(policy)]), ...orphans];
+}
+
+function applyVerdicts({ context }: Trial, template: Resource): Entry[] {
+  const [winner, ...losers] = rankedPolicies(context.reader, template).filter(({ body }) => isApplyPolicy(body));
+  if (!winner) return [];
+  const rules = Object.entries(applyRulesOf([winner])).map(
+    ([name, value]) => `${name} ${typeof value === 'string' ? value : stringifyJson(value)}`,
+  );
+  return [
+    [winner.key, { outcome: 'Governs', reason: rules.join(', ') || 'it leaves every rule at its default' }],
+    ...losers.map((loser): Entry => [loser.key, lostTo(winner, loser, template)]),
+  ];
+}
+
+function rolloutVerdicts({ context: { reader }, key }: Trial, template: Resource): Entry[] {
+  const [winner, ...losers] = rankedPolicies(reader, template).filter(({ body }) => isRolloutPolicy(body));
+  if (!winner || !isRolloutPolicy(winner.body)) return [];
+  const stages = winner.body.spec.stages.map(({ name }) => name).join(', then ');
+  const unfinished = unfinishedRollout(reader, key);
+  return [
+    [
+      winner.key,
+      { outcome: 'Stages', reason: `changes go to ${stages}${unfinished ? `. ${unfinished.message}` : ''}` },
+    ],
+    ...losers.map((loser): Entry => [loser.key, lostTo(winner, loser, template)]),
+  ];
+}
+
+/** A deleted template stays under the rollout policy that it had, until it has left every cluster. */
+function removalVerdicts({ context: { reader }, key }: Trial): Entry[] {
+  const unfinished = unfinishedRollout(reader, key);
+  if (!unfinished) return [];
+  return [
+    [keyOf(unfinished.policy), { outcome: 'Stages', reason: `its removal goes by stages. ${unfinished.message}` }],
+  ];
+}
+
+/** By policy: the propagation, the apply and then the rollout policies, each with the winner first. */
+export function verdictsOf(trial: Trial): Map<ObjectKey, Verdict> {
+  const { template } = trial;
+  if (!template) return new Map(removalVerdicts(trial));
+  const { body } = template;
+  return new Map([
+    ...propagationVerdicts(trial, template),
+    ...applyVerdicts(trial, body),
+    ...rolloutVerdicts(trial, body),
+  ]);
+}

@@ -1,0 +1,90 @@
+import { taintKeys, tolerates, type PropagationTerms, type Taint } from '@flotilla/core';
+import type { Departure, Work } from '@flotilla/store';
+import type { Alarm, Context } from '../context.ts';
+import type { FleetMember } from '../placement/fleet.ts';
+
+export type Cause = Pick<Departure, 'cause' | 'reason' | 'purge' | 'deadline'>;
+
+/** Karmada's default, for a cluster that is down and for an application that is unhealthy. */
+const defaultTolerationSeconds = 300;
+
+/**
+ * For how many seconds the terms put up with the first of these taints that they name. A policy opts in to failover by
+ * `failover.cluster`, or by a toleration with a time.
+ * @param untolerated The time under `failover.cluster` if no toleration matches.
+ */
+function patience(terms: PropagationTerms, taints: readonly Taint[], untolerated: number): number {
+  const tolerations = terms.placement?.clusterTolerations ?? [];
+  const matching = taints
+    .map((taint) => tolerations.filter((toleration) => tolerates(toleration, taint)))
+    .find((found) => found.length > 0);
+  if (!matching) return terms.failover?.cluster ? untolerated : Infinity;
+  return Math.min(...matching.map(({ tolerationSeconds }) => tolerationSeconds ?? Infinity));
+}
+
+/** A policy that names only one of the two taints of a cluster that is down means both. */
+function patienceWhenDown(terms: PropagationTerms, isUnheard: boolean): number {
+  const { notReady, unreachable } = taintKeys;
+  const keys = isUnheard ? [unreachable, notReady] : [notReady, unreachable];
+  return patience(
+    terms,
+    keys.map((key) => ({ key, effect: 'NoExecute' })),
+    defaultTolerationSeconds,
+  );
+}
+
+/** Whether a workload under these terms ever leaves a cluster for being down. */
+export function failsOverWhenDown(terms: PropagationTerms): boolean {
+  return [true, false].some((isUnheard) => patienceWhenDown(terms, isUnheard) < Infinity);
+}
+
+function isOver(alarm: Alarm, since: number, seconds: number): boolean {
+  return seconds < Infinity && alarm.hasCome(since + seconds * 1000);
+}
+
+/** Why nothing under these terms should be on this cluster now. */
+export function clusterCause(
+  { fleet, awakeSince }: Context,
+  alarm: Alarm,
+  { terms, isDivided }: { terms: PropagationTerms; isDivided: boolean },
+  { cluster, down, isUnheard, since }: FleetMember,
+): Cause | undefined {
+  const taints = cluster.spec?.taints ?? [];
+  const purge = terms.failover?.cluster?.purgeMode ?? 'Gracefully';
+  if (isDivided && taints.some(({ key }) => key === taintKeys.draining)) {
+    return { cause: 'Drained', reason: 'the cluster is drained', purge: 'Gracefully' };
+  }
+  const evicting = taints.find(
+    (taint) =>
+      taint.effect === 'NoExecute' &&
+      isOver(alarm, Date.parse(taint.timeAdded ?? '') || 0, patience(terms, [taint], 0)),
+  );
+  if (evicting) return { cause: 'Tainted', reason: `the cluster has the taint ${evicting.key}:NoExecute`, purge };
+
+  if (!down || fleet.trustedSince === undefined) return undefined;
+  const seenDownSince = Math.max(since, fleet.trustedSince, awakeSince);
+  return isOver(alarm, seenDownSince, patienceWhenDown(terms, isUnheard))
+    ? { cause: 'Down', reason: 'the cluster was down for longer than the policy tolerates', purge }
+    : undefined;
+}
+
+/** Whether this copy has been unhealthy for longer than the terms allow. */
+export function applicationCause(
+  { fleet, now, awakeSince }: Context,
+  alarm: Alarm,
+  terms: PropagationTerms,
+  work: Work,
+): Cause | undefined {
+  const rule = terms.failover?.application;
+  const member = fleet.get(work.cluster);
+  if (!rule || !member || member.down || fleet.trustedSince === undefined) return undefined;
+  if (work.unhealthySince === undefined || work.report?.generation !== work.generation) return undefined;
+  const seconds = rule.decisionConditions.tolerationSeconds ?? defaultTolerationSeconds;
+  if (!isOver(alarm, Math.max(work.unhealthySince, member.since, awakeSince), seconds)) return undefined;
+  return {
+    cause: 'Unhealthy',
+    reason: `it was unhealthy there for ${seconds} s`,
+    purge: rule.purgeMode ?? 'Gracefully',
+    deadline: rule.gracePeriodSeconds ? now + rule.gracePeriodSeconds * 1000 : undefined,
+  };
+}

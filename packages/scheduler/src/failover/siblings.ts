@@ -1,0 +1,36 @@
+import { refOfKey, type ObjectKey } from '@flotilla/core';
+import { workKey, type Reader } from '@flotilla/store';
+import { podSpecOf } from '../workloads/pod-spec.ts';
+import { workloadOf } from '../workloads/workload.ts';
+
+/**
+ * Tells where a policy still has pods, during one round. A Service, a Secret or a volume claim is healthy elsewhere at
+ * once, but the pods that have yet to leave a cluster may need it there.
+ */
+export class Siblings {
+  /** The namespaces that have such pods, by policy and cluster. */
+  readonly #occupied = new Map<string, Set<string>>();
+
+  constructor(private readonly reader: Reader) {}
+
+  /** Whether this template runs no pods itself, and a workload of the policy that could use it is on the cluster. */
+  mayNeed(key: ObjectKey, policy: ObjectKey, cluster: string): boolean {
+    if (this.#runsPods(key)) return false;
+    const namespaces = this.#occupied.get(workKey(cluster, policy)) ?? this.#namespacesOf(policy, cluster);
+    this.#occupied.set(workKey(cluster, policy), namespaces);
+    const { namespace } = refOfKey(key);
+    return namespace === '' ? namespaces.size > 0 : namespaces.has(namespace);
+  }
+
+  #runsPods(key: ObjectKey): boolean {
+    const body = this.reader.get('objects', key)?.body;
+    return body !== undefined && (podSpecOf(body) ?? workloadOf(this.reader, body)) !== undefined;
+  }
+
+  #namespacesOf(policy: ObjectKey, cluster: string): Set<string> {
+    const present = this.reader
+      .find('bindings', 'policy', policy)
+      .filter(({ template }) => this.reader.get('works', workKey(cluster, template)) && this.#runsPods(template));
+    return new Set(present.map(({ template }) => refOfKey(template).namespace));
+  }
+}

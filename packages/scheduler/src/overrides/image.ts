@@ -1,0 +1,30 @@
+import { Fault, type ImageOverrider } from '@flotilla/core';
+
+const tag = String.raw`\w[\w.-]{0,127}`;
+const digest = String.raw`[A-Za-z][\w+.-]*:[\dA-Fa-f]{32,}`;
+const host = String.raw`localhost|[\w-]*\.[\w.-]*(?::\d+)?|(?:[\w-]+|\[[\dA-Fa-f:]+\]):\d+`;
+const reference = new RegExp(String.raw`^(?:(${host})/)?([A-Za-z\d][\w./-]*)(?::(${tag}))?(?:@(${digest}))?$`);
+const tagOrDigest = new RegExp(`^(${tag}|${digest})$`);
+
+interface ImageChange extends Pick<ImageOverrider, 'component' | 'operator'> {
+  /** Where the image is, for a Fault to name. */
+  path: string;
+  text: string;
+}
+
+/**
+ * `add` appends to a component. As in Karmada, Tag stands for the digest if there is no tag, an image with both keeps
+ * only its tag, and an addition that makes no valid tag leaves the image as it is.
+ */
+export function changeImage(image: string, { path, component, operator, text }: ImageChange): string {
+  const [, Registry = '', Repository, ownTag, ownDigest] = reference.exec(image) ?? [];
+  if (!Repository) throw new Fault('Invalid', `cannot read ${path} as an image`);
+  const parts = { Registry, Repository, Tag: ownTag ?? ownDigest ?? '' };
+  const changed = { add: parts[component] + text, replace: text, remove: '' }[operator];
+
+  if (component !== 'Tag' || operator === 'remove' || tagOrDigest.test(changed)) parts[component] = changed;
+  else if (operator === 'replace') throw new Fault('Invalid', 'has a value that is neither a tag nor a digest');
+
+  const name = parts.Registry ? `${parts.Registry}/${parts.Repository}` : parts.Repository;
+  return parts.Tag ? `${name}${parts.Tag.includes(':') ? '@' : ':'}${parts.Tag}` : name;
+}

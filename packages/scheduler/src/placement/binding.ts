@@ -1,0 +1,77 @@
+import { compareText, sameJson, type Hold } from '@flotilla/core';
+import type { Binding, Stored } from '@flotilla/store';
+import { policiesSelecting } from '../claiming/claim.ts';
+import { priorityOf } from '../claiming/prerequisites.ts';
+import { isInEffect } from '../claiming/terms.ts';
+import type { Context } from '../context.ts';
+import { requirementsOf } from '../dependencies/required.ts';
+import { watchesOf } from '../watches.ts';
+import { bind, wantedClusters } from './claimed.ts';
+import type { Placed } from './place.ts';
+import type { Subject } from './subject.ts';
+
+export interface Wanted {
+  /** Absent if neither a policy nor a workload wants the template. */
+  binding: Binding | undefined;
+  placed: Placed[];
+}
+
+/**
+ * Where a template is wanted: by its policies, and by the workloads that need it.
+ * @param ranked The policies of any kind that select it, best first.
+ */
+export function want(
+  context: Context,
+  template: Stored<'objects'>,
+  subject: Subject,
+  ranked: Stored<'objects'>[],
+  previous: Binding | undefined,
+): Wanted {
+  const { reader } = context;
+  const selecting = policiesSelecting(reader, template, ranked);
+  const claimed = bind(context, template, subject, selecting, previous);
+  const own = { works: subject.works, placed: () => (claimed ? wantedClusters(claimed) : []) };
+  const required = requirementsOf(context, template.key, own, previous?.required);
+  if (!claimed && required.length === 0) return { binding: undefined, placed: [] };
+
+  const { state, policy, placements, placed } = claimed ?? { state: 'Scheduled', placements: [], placed: [] };
+  const isLagging = selecting.some((one) => !isInEffect(one, template));
+  const watches = watchesOf(subject, placements, isLagging);
+  const isServed = placed.length > 0 || required.some(({ lapsed }) => !lapsed);
+  const { apiVersion, templateGeneration } =
+    previous && !isServed
+      ? previous
+      : { apiVersion: template.body.apiVersion, templateGeneration: template.generation };
+  const binding = {
+    template: template.key,
+    templateUid: template.uid,
+    uid: previous?.uid ?? context.newId(),
+    generation: previous?.generation ?? 0,
+    createdAt: previous?.createdAt ?? context.now,
+    apiVersion,
+    templateGeneration,
+    state,
+    policy,
+    placements,
+    required: required.length > 0 ? required : undefined,
+    priority: placed[0] && priorityOf(reader, placed[0].placement.terms),
+    watches: watches.length > 0 ? watches : undefined,
+  };
+  return { binding, placed };
+}
+
+/** The binding as it is to be stored, which is `previous` itself if nothing changed. */
+export function withHolds(
+  binding: Binding,
+  held: ReadonlyMap<string, Hold>,
+  previous: Stored<'bindings'> | undefined,
+): Binding {
+  // The other two kinds can be told from the binding and its Works.
+  const holds = [...held]
+    .filter(([, { kind }]) => kind !== 'Orphaned' && kind !== 'Removing')
+    .map(([cluster, { kind, reason }]) => ({ cluster, kind, reason }))
+    .sort((a, b) => compareText(a.cluster, b.cluster));
+  const next = holds.length > 0 ? { ...binding, holds } : binding;
+  if (previous && sameJson({ ...next, version: previous.version }, previous)) return previous;
+  return { ...next, generation: next.generation + 1 };
+}

@@ -1,0 +1,46 @@
+import { describeKey, type ObjectKey, type PlacementRules, type PropagationPolicy } from '@flotilla/core';
+import type { Reader, StoredObject } from '@flotilla/store';
+import { templatesBehind } from '../affected.ts';
+import { claim, policiesSelecting } from '../claiming/claim.ts';
+import { isTemplate } from '../claiming/selection.ts';
+import type { Context } from '../context.ts';
+import { decide } from '../decide.ts';
+import { referencesOf } from '../dependencies/references.ts';
+import { dividesByRoom, strategyOf } from '../dividing/strategy.ts';
+import { choose } from './choose.ts';
+import type { Fleet } from './fleet.ts';
+import type { Choice } from './request.ts';
+
+/** The templates among these objects that no policy selects, and that no workload brings along. */
+export function unwantedAmong(reader: Reader, objects: readonly StoredObject[]): StoredObject[] {
+  const claims = objects.filter(isTemplate).map((template) => ({
+    template,
+    policy: claim(policiesSelecting(reader, template), reader.get('bindings', template.key)),
+  }));
+  const needed = new Set(
+    claims.flatMap(({ template, policy }) => (policy?.body.spec.propagateDeps ? referencesOf(template.body) : [])),
+  );
+  return claims
+    .flatMap(({ template, policy }) => (policy ? [] : template))
+    .filter(({ key }) => !needed.has(key) && reader.find('works', 'needs', key).length === 0);
+}
+
+/** What a policy's rules make of the fleet for a new object, if there is room everywhere. */
+export function choiceByRules(fleet: Fleet, policy: ObjectKey, rules: PlacementRules, replicas?: number): Choice {
+  const nothingKnown = { last: [], barred: new Map<string, string>(), avoided: new Set<string>(), room: () => 2 ** 31 };
+  return choose({ template: policy, rules, candidates: fleet.members, replicas, ...nothingKnown });
+}
+
+/** Why a policy fits no cluster: at all or, where it divides by capacity, for one of its templates. */
+export function whyNoFit(context: Context, key: ObjectKey, policy: PropagationPolicy): string | undefined {
+  const { reader, fleet } = context;
+  const rules = policy.spec.placement ?? {};
+  const choice = choiceByRules(fleet, key, rules, 1);
+  if (choice.outcome === 'unplaceable') return choice.reason;
+  if (!dividesByRoom(strategyOf(rules))) return undefined;
+  for (const template of new Set(templatesBehind(reader, key, reader.get('objects', key)))) {
+    const own = decide(context, template).placed.find(({ placement }) => placement.policy === key);
+    if (own?.placement.unplaceable) return `for ${describeKey(template)}, ${own.placement.unplaceable}`;
+  }
+  return undefined;
+}

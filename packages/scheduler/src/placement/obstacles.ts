@@ -1,0 +1,70 @@
+import { groupKindOf, isKind, kinds, valueAt } from '@flotilla/core';
+import type { Placement, Work } from '@flotilla/store';
+import type { Context } from '../context.ts';
+import { applicationCause, clusterCause, failsOverWhenDown, type Cause } from '../failover/causes.ts';
+import { suspensionOf } from '../release/suspension.ts';
+import { mayTake } from './affinity.ts';
+import { barredByPeers } from './peers.ts';
+import { isDivided, rulesOf, type Subject } from './subject.ts';
+
+export interface Obstacles {
+  /** The clusters that it may not move to, each with the reason. */
+  barred: Map<string, string>;
+  /** Those of its own that it should leave. */
+  leaving: Map<string, Cause>;
+  /** Those that could not take over now, since they are down or suspended. */
+  unfit: string[];
+}
+
+function isJob({ body }: Subject): boolean {
+  return isKind(groupKindOf(body), kinds.job);
+}
+
+/** To move a Job that is complete would be to run it again. */
+function isComplete(subject: Subject, work: Work | undefined): boolean {
+  const isHealthy = work?.report?.observed?.health.status === 'Healthy';
+  return isHealthy && isJob(subject) && valueAt(subject.body, 'spec', 'suspend') !== true;
+}
+
+/** The parts of a divided Job cannot be resized, so it takes no further cluster while it can stay on its own. */
+function isFixed({ fleet }: Context, subject: Subject, last: Placement): boolean {
+  if (!isJob(subject) || !isDivided(subject, last) || last.replicas !== subject.workload?.replicas) return false;
+  return (
+    last.targets.some(({ cluster }) => subject.works.get(cluster)?.everApplied) &&
+    last.targets.every(({ cluster }) => {
+      const member = fleet.get(cluster);
+      return member && mayTake(rulesOf(last), member.cluster);
+    })
+  );
+}
+
+/** What stands in a placement's way, beyond its own rules. */
+export function obstaclesTo(context: Context, subject: Subject, last: Placement, isSameTerms: boolean): Obstacles {
+  const { reader, fleet } = context;
+  const { terms } = last;
+  const barred = barredByPeers(context, subject.key, rulesOf(last), subject.body);
+  const causes = new Map<string, Cause>();
+  for (const member of fleet.troubled) {
+    const cause = clusterCause(context, subject.alarm, { terms, isDivided: isDivided(subject, last) }, member);
+    if (cause) causes.set(member.name, cause);
+    if (cause ?? (member.down && failsOverWhenDown(terms)))
+      barred.set(member.name, cause?.reason ?? 'the cluster is down');
+  }
+  for (const { cluster, cause, reason } of last.departures ?? [])
+    if (cause === 'Unhealthy' && subject.works.has(cluster) && !subject.rebalance) barred.set(cluster, reason);
+
+  const suspensionOn = suspensionOf(reader, subject.applications, [last]);
+  const leaving = new Map<string, Cause>();
+  for (const { cluster } of last.targets) {
+    const work = subject.works.get(cluster);
+    const cause = causes.get(cluster) ?? (work && applicationCause(context, subject.alarm, terms, work));
+    if (cause && !suspensionOn(cluster) && !isComplete(subject, work)) leaving.set(cluster, cause);
+  }
+  if (leaving.size === 0 && isSameTerms && isFixed(context, subject, last))
+    for (const { name } of fleet.members) barred.set(name, 'the Job has started elsewhere');
+  for (const { cluster } of last.targets) barred.delete(cluster);
+
+  const isUnfit = ({ name, down }: { name: string; down: boolean }) =>
+    (down || suspensionOn(name) !== undefined) && !last.targets.some(({ cluster }) => cluster === name);
+  return { barred, leaving, unfit: leaving.size > 0 ? fleet.members.filter(isUnfit).map(({ name }) => name) : [] };
+}

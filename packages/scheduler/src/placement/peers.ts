@@ -1,0 +1,59 @@
+import { compareText, describeKey, stringAt, type ObjectKey, type PlacementRules, type Resource } from '@flotilla/core';
+import type { Binding } from '@flotilla/store';
+import type { Context } from '../context.ts';
+
+type Relation = 'affinity' | 'antiAffinity';
+
+/** The workload groups of a template, each with the term under which its members' bindings are found. */
+export function groupsOf(rules: PlacementRules | null | undefined, template: Resource) {
+  return (['affinity', 'antiAffinity'] satisfies Relation[]).flatMap((relation) => {
+    const key = rules?.workloadAffinity?.[relation]?.groupByLabelKey;
+    const value = key && stringAt(template, 'metadata', 'labels', key);
+    if (value === undefined) return [];
+    const label = `${key}=${value}`;
+    return { relation, label, term: `group ${relation} ${template.metadata.namespace ?? ''} ${label}` };
+  });
+}
+
+export function isGroupTerm(term: string): boolean {
+  return term.startsWith('group ');
+}
+
+/** A peer that wants to move and cannot does not hold its group in place, or none of them could ever go first. */
+function isSettled({ placements }: Binding): boolean {
+  return placements.every(({ unplaceable, stranded }) => unplaceable === undefined && stranded === undefined);
+}
+
+/** All of a binding that bears on its peers. */
+export function groupStanding(binding: Binding) {
+  const groups = binding.watches?.filter(isGroupTerm) ?? [];
+  const clusters =
+    groups.length > 0 ? binding.placements.flatMap(({ targets }) => targets.map(({ cluster }) => cluster)) : [];
+  return { groups, clusters, isSettled: isSettled(binding) };
+}
+
+/** The clusters that a template may not move to on account of its workload groups. */
+export function barredByPeers(
+  { reader, fleet }: Context,
+  key: ObjectKey,
+  rules: PlacementRules,
+  template: Resource,
+): Map<string, string> {
+  const barred = new Map<string, string>();
+  for (const { relation, label, term } of groupsOf(rules, template)) {
+    // In order, so that the peer which a reason names does not depend on which was written last.
+    const peers = reader.find('bindings', 'watches', term).sort((a, b) => compareText(b.template, a.template));
+    for (const peer of peers) {
+      const has = new Set(peer.placements.flatMap(({ targets }) => targets.map(({ cluster }) => cluster)));
+      if (peer.template === key || has.size === 0) continue;
+      const name = describeKey(peer.template);
+      if (relation === 'antiAffinity') {
+        for (const cluster of has) barred.set(cluster, `${name}, of its anti-affinity group ${label}, is there`);
+      } else if (isSettled(peer)) {
+        for (const member of fleet.members.filter((other) => !has.has(other.name)))
+          barred.set(member.name, `${name}, of its affinity group ${label}, is not there`);
+      }
+    }
+  }
+  return barred;
+}

@@ -1,0 +1,116 @@
+import { compareText, roomFor } from '@flotilla/core';
+import type { Departure, Placement, Target } from '@flotilla/store';
+import type { Context } from '../context.ts';
+import { drawLot, hashOf } from '../dividing/lots.ts';
+import { sum, webster } from '../dividing/webster.ts';
+import type { Cause } from '../failover/causes.ts';
+import { departuresAfter, gainers } from '../failover/departures.ts';
+import { evacuate } from '../failover/evacuate.ts';
+import { mayTake } from './affinity.ts';
+import { choose } from './choose.ts';
+import { obstaclesTo } from './obstacles.ts';
+import type { Choice } from './request.ts';
+import { hasLostCount, isDivided, lostCount, rulesOf, type Subject } from './subject.ts';
+
+export interface Placed {
+  placement: Placement;
+  /** How it came about. */
+  choice: Choice;
+}
+
+const uncounted: Choice = {
+  outcome: 'unplaceable',
+  reason: lostCount,
+  reasoning: () => ({ clusters: new Map(), steps: [] }),
+};
+
+function nonEmpty<T>(list: T[]): T[] | undefined {
+  return list.length > 0 ? list : undefined;
+}
+
+/** A rebalance is also the word that a copy which was never to be purged may go. */
+function released(departure: Departure): Departure {
+  return departure.purge === 'Never' ? { ...departure, purge: 'Gracefully' } : departure;
+}
+
+/** A workload that fits nowhere keeps its clusters, but can still be scaled down on them. */
+function kept({ key, workload }: Subject, { targets }: Placement): Target[] {
+  if (!workload || sum(targets, ({ replicas = 0 }) => replicas) <= workload.replicas) return targets;
+  const parties = targets.map(({ cluster: name, replicas = 0 }) => ({
+    name,
+    replicas,
+    lot: drawLot(hashOf(key), hashOf(name)),
+  }));
+  const shares = webster(workload.replicas, parties, ({ replicas }) => replicas);
+  return targets.map(({ cluster }) => ({
+    cluster,
+    replicas: shares.find(({ party }) => party.name === cluster)?.replicas ?? 0,
+  }));
+}
+
+/**
+ * Brings a placement up to date with its terms, the template and the fleet. It keeps its clusters if nothing fits.
+ * @param isSameTerms Whether the targets were chosen under these very terms.
+ */
+export function place(context: Context, subject: Subject, last: Placement, isSameTerms: boolean): Placed {
+  const { reader, fleet, now } = context;
+  const { workload, rebalance } = subject;
+  const rules = rulesOf(last);
+  const { barred, leaving, unfit } = obstaclesTo(context, subject, last, isSameTerms);
+  const avoided = new Set([...((isSameTerms && !rebalance && last.avoided) || []), ...unfit]);
+  // A custom resource that came before its CRD was placed whole, but has run nowhere.
+  const wasUncounted = isSameTerms && last.replicas === undefined && isDivided(subject, last);
+
+  const { choice, obstacle = lostCount } = hasLostCount(subject, last)
+    ? { choice: uncounted }
+    : evacuate(last.targets, [...leaving], (left) =>
+        choose({
+          template: subject.key,
+          rules,
+          candidates: fleet.members,
+          replicas: workload?.replicas,
+          room: (cluster) => roomFor(reader.get('capacities', cluster), workload?.podSpec),
+          last: wasUncounted ? [] : last.targets,
+          lastGroup: last.group,
+          afresh: rebalance,
+          barred: new Map([...barred, ...left.map(([cluster, { reason }]) => [cluster, reason] as const)]),
+          avoided,
+        }),
+      );
+  const { targets, group } = choice.outcome === 'placed' ? choice : { targets: kept(subject, last), group: last.group };
+  const stays = (cluster: string) => targets.some((target) => target.cluster === cluster);
+
+  // A cluster that the terms still allow is dropped by the scheduler's own choice, and not by a change of policy or fleet.
+  const rescheduled = (cluster: string): Cause | undefined => {
+    const member = fleet.get(cluster);
+    const isOwnChoice = rebalance || last.replicas !== workload?.replicas || leaving.size > 0;
+    if (!isSameTerms || !isOwnChoice || !member || !mayTake(rules, member.cluster)) return undefined;
+    const purge = gainers(last.targets, targets).length > 0 ? 'Gracefully' : 'Alongside';
+    return { cause: 'Rescheduled', reason: 'it was placed anew', purge };
+  };
+  const departures = departuresAfter({
+    last: rebalance ? { ...last, departures: last.departures?.map(released) } : last,
+    targets,
+    causeOf: (cluster) => leaving.get(cluster) ?? rescheduled(cluster),
+    hasCopy: (cluster) => subject.works.has(cluster),
+    now,
+  });
+  const stranded = [...leaving]
+    .filter(([cluster]) => stays(cluster))
+    .map(([cluster, { reason }]) => ({ cluster, reason: `${reason}, but ${obstacle}` }));
+  const shunned = [...new Set([...avoided, ...leaving.keys()])].filter((name) => !stays(name) && fleet.get(name));
+
+  const placement = {
+    policy: last.policy,
+    application: last.application,
+    terms: last.terms,
+    targets,
+    group,
+    replicas: choice.outcome === 'placed' ? workload?.replicas : last.replicas,
+    unplaceable: choice.outcome === 'placed' ? undefined : choice.reason,
+    departures: nonEmpty(departures),
+    stranded: nonEmpty(stranded),
+    avoided: nonEmpty(shunned.sort(compareText)),
+  };
+  return { placement, choice };
+}

@@ -1,0 +1,142 @@
+import { sum } from '../dividing/webster.ts';
+import { capacityOf, type Contender } from './contenders.ts';
+import type { Spread } from './spread-rules.ts';
+
+/** Several constraints at once can be as hard as any puzzle, and one policy must not stall the scheduler. */
+const mostDeadEnds = 2_000;
+
+/** The groups of one dimension that the clusters reach. */
+export function groupsReached(clusters: readonly Contender[], dimension: number): Set<string> {
+  const reached = new Set<string>();
+  for (const { groups } of clusters) for (const group of groups[dimension] ?? []) reached.add(group);
+  return reached;
+}
+
+/** The group in which a cluster counts against a maximum. */
+export function homeOf({ groups }: Contender, dimension: number): string {
+  return groups[dimension]?.[0] ?? '';
+}
+
+export function homesOf(clusters: readonly Contender[], dimension: number): Set<string> {
+  return new Set(clusters.map((cluster) => homeOf(cluster, dimension)));
+}
+
+/** The sum of the largest few. */
+function top(amounts: number[], few: number): number {
+  const largest = few < amounts.length ? amounts.sort((a, b) => b - a).slice(0, few) : amounts;
+  return sum(largest, (amount) => amount);
+}
+
+/** All clusters, in the order in which to try them once these are chosen. A repeat is skipped. */
+export type Preference = (chosen: readonly Contender[]) => readonly Contender[];
+
+/** Looks for clusters that meet every spread constraint together, and have the capacity for `replicas`. */
+export class SpreadSearch {
+  #deadEnds = 0;
+
+  constructor(
+    private readonly spread: Spread,
+    private readonly replicas: number,
+    private readonly prefer: Preference,
+  ) {}
+
+  /** Whether the last search met too many dead ends, which leaves open whether there is an answer. */
+  get gaveUp(): boolean {
+    return this.#deadEnds > mostDeadEnds;
+  }
+
+  /** `required` and no more of `pool` than it takes. */
+  complete(required: readonly Contender[], pool: readonly Contender[]): readonly Contender[] | undefined {
+    this.#deadEnds = 0;
+    const { clusters, dimensions } = this.spread;
+    if (required.length > clusters.max) return undefined;
+    if (dimensions.some(({ max }, dimension) => homesOf(required, dimension).size > max)) return undefined;
+    return this.#extend(
+      required,
+      pool.filter((cluster) => !required.includes(cluster)),
+    );
+  }
+
+  #extend(chosen: readonly Contender[], pool: readonly Contender[]): readonly Contender[] | undefined {
+    const helps = this.#firstNeed(chosen);
+    if (!helps) return chosen;
+    let open = this.#withinMaxima(chosen, pool);
+    for (const option of this.prefer(chosen)) {
+      if (!helps(option) || !open.includes(option)) continue;
+      // Most searches succeed on their first path, and need not pay for looking ahead.
+      if (this.gaveUp || (this.#deadEnds > 0 && !this.#isWithinReach(chosen, open))) return undefined;
+      open = open.filter((other) => other !== option);
+      const found = this.#extend([...chosen, option], open);
+      if (found) return found;
+      this.#deadEnds++;
+      open = open.filter((other) => !this.#isNoBetter(other, option));
+    }
+    return undefined;
+  }
+
+  /** Tells the clusters that would help with the first thing that `chosen` lacks, if it lacks anything. */
+  #firstNeed(chosen: readonly Contender[]): ((cluster: Contender) => boolean) | undefined {
+    for (const [dimension, { min }] of this.spread.dimensions.entries()) {
+      const reached = groupsReached(chosen, dimension);
+      if (reached.size < min) return ({ groups }) => (groups[dimension] ?? []).some((group) => !reached.has(group));
+    }
+    if (chosen.length < this.spread.clusters.min) return () => true;
+    return sum(chosen, capacityOf) < this.replicas ? (cluster) => capacityOf(cluster) > 0 : undefined;
+  }
+
+  #withinMaxima(chosen: readonly Contender[], pool: readonly Contender[]): readonly Contender[] {
+    if (chosen.length >= this.spread.clusters.max) return [];
+    return this.spread.dimensions.reduce((left, { max }, dimension) => {
+      const homes = homesOf(chosen, dimension);
+      return homes.size < max ? left : left.filter((cluster) => homes.has(homeOf(cluster, dimension)));
+    }, pool);
+  }
+
+  /** False only if no clusters of `pool` can complete `chosen`. */
+  #isWithinReach(chosen: readonly Contender[], pool: readonly Contender[]): boolean {
+    const { clusters, dimensions } = this.spread;
+    const places = clusters.max - chosen.length;
+    const canGain = (needed: number, amountOf: (cluster: Contender) => number) =>
+      needed <= 0 ||
+      (top(pool.map(amountOf), places) >= needed &&
+        dimensions.every(({ max }, dimension) => mostFromGroups(chosen, pool, dimension, max, amountOf) >= needed));
+    return (
+      canGain(clusters.min - chosen.length, () => 1) &&
+      canGain(this.replicas - sum(chosen, capacityOf), capacityOf) &&
+      dimensions.every(({ min }, dimension) => {
+        const missing = min - groupsReached(chosen, dimension).size;
+        if (missing <= 0) return true;
+        const widest = pool.reduce((most, { groups }) => Math.max(most, groups[dimension]?.length ?? 0), 1);
+        return missing <= places * widest && groupsReached([...chosen, ...pool], dimension).size >= min;
+      })
+    );
+  }
+
+  /** Where one cluster failed, another in the same groups with no more capacity fails too. */
+  #isNoBetter(cluster: Contender, failed: Contender): boolean {
+    return (
+      (this.replicas === 0 || capacityOf(cluster) <= capacityOf(failed)) &&
+      cluster.groups.every((groups, dimension) => groups.join('\n') === failed.groups[dimension]?.join('\n'))
+    );
+  }
+}
+
+/** The most that `pool` can add from the groups of `chosen`, and from as many others as `max` allows. */
+function mostFromGroups(
+  chosen: readonly Contender[],
+  pool: readonly Contender[],
+  dimension: number,
+  max: number,
+  amountOf: (cluster: Contender) => number,
+): number {
+  if (max === Infinity) return Infinity;
+  const homes = homesOf(chosen, dimension);
+  const others = new Map<string, number>();
+  let within = 0;
+  for (const cluster of pool) {
+    const home = homeOf(cluster, dimension);
+    if (homes.has(home)) within += amountOf(cluster);
+    else others.set(home, (others.get(home) ?? 0) + amountOf(cluster));
+  }
+  return within + top([...others.values()], max - homes.size);
+}

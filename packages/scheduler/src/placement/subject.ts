@@ -1,0 +1,38 @@
+import type { ObjectKey, PlacementRules, Resource } from '@flotilla/core';
+import type { Placement, Work } from '@flotilla/store';
+import type { Alarm } from '../context.ts';
+import { strategyOf } from '../dividing/strategy.ts';
+import type { Workload } from '../workloads/workload.ts';
+
+/** A template, as it is to be placed. */
+export interface Subject {
+  key: ObjectKey;
+  body: Resource;
+  workload: Workload | undefined;
+  /** By cluster. */
+  works: ReadonlyMap<string, Work>;
+  alarm: Alarm;
+  applications: readonly string[];
+  rebalance?: boolean;
+}
+
+const noRules: PlacementRules = {};
+
+export function rulesOf({ terms }: Placement): PlacementRules {
+  return terms.placement ?? noRules;
+}
+
+export function divides(placement: Placement): boolean {
+  return strategyOf(rulesOf(placement)) !== 'Duplicated';
+}
+
+export function isDivided({ workload }: Subject, placement: Placement): boolean {
+  return workload !== undefined && divides(placement);
+}
+
+/** What was divided must not be sent whole to each cluster just because its definition is missing. */
+export function hasLostCount({ workload }: Pick<Subject, 'workload'>, placement: Placement): boolean {
+  return !workload && divides(placement) && placement.targets.some(({ replicas }) => replicas !== undefined);
+}
+
+export const lostCount = 'the hub cannot tell how many replicas it has any more; see its CRD and its replica count';

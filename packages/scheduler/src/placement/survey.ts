@@ -1,0 +1,77 @@
+import { compareText, type ClusterAffinity, type PlacementRules, type Taint } from '@flotilla/core';
+import { hashOf } from '../dividing/lots.ts';
+import { hasAffinity } from './affinity.ts';
+import type { Candidate } from './request.ts';
+import { spreadOf, weightsOverruleSpread, type Spread } from './spread-rules.ts';
+import { untoleratedTaint } from './taints.ts';
+
+/** A cluster that an affinity group takes, and what the rules say of it whatever the template. */
+export interface Match extends Candidate {
+  hash: number;
+  /** 0 for the group's own clusters, then 1 and up for its overflow groups. */
+  tier: number;
+  /** The largest of the static weights that name it, or zero. */
+  weight: number;
+  /** One that the policy does not tolerate. */
+  taint: Taint | undefined;
+  /** Its groups in each dimension of the spread. */
+  groups: string[][];
+  /** The name of a dimension of the spread in which it has no group. */
+  lacks: string | undefined;
+}
+
+export interface Group {
+  /** Absent for a plain `clusterAffinity`. */
+  name?: string;
+  affinity: ClusterAffinity | null | undefined;
+  /** In order of name. */
+  matches: Match[];
+}
+
+/** What follows from the rules and the fleet alone. */
+export interface Survey {
+  groups: Group[];
+  /** Absent if there is none, or static weights overrule it. */
+  spread: Spread | undefined;
+}
+
+function takeSurvey(rules: PlacementRules, candidates: readonly Candidate[]): Survey {
+  const spread = spreadOf(rules);
+  const dimensions = spread?.dimensions ?? [];
+  const weights = rules.replicaScheduling?.weightPreference?.staticWeightList ?? [];
+  const matchOf = ({ name, cluster, down }: Candidate, tier: number): Match => {
+    const groups = dimensions.map((dimension) => dimension.groupsOf(cluster));
+    const weight = weights.reduce(
+      (most, entry) => (entry.weight > most && hasAffinity(entry.targetCluster, cluster) ? entry.weight : most),
+      0,
+    );
+    const taint = untoleratedTaint(rules.clusterTolerations ?? [], cluster);
+    const lacks = dimensions.find((_, index) => groups[index]?.length === 0)?.name;
+    return { name, cluster, down, hash: hashOf(name), tier, weight, taint, groups, lacks };
+  };
+  const matchesOf = (tiers: Group['affinity'][]) => {
+    const matches: Match[] = [];
+    for (const candidate of candidates) {
+      const tier = tiers.findIndex((affinity) => hasAffinity(affinity, candidate.cluster));
+      if (tier >= 0) matches.push(matchOf(candidate, tier));
+    }
+    return matches.sort((a, b) => compareText(a.name, b.name));
+  };
+  const groups = rules.clusterAffinities?.length
+    ? rules.clusterAffinities.map((affinity) => ({
+        name: affinity.affinityName,
+        affinity,
+        matches: matchesOf([affinity, ...(affinity.overflowAffinities ?? [])]),
+      }))
+    : [{ affinity: rules.clusterAffinity, matches: matchesOf([rules.clusterAffinity]) }];
+  return { groups, spread: weightsOverruleSpread(rules) ? undefined : spread };
+}
+
+const surveys = new WeakMap<readonly Candidate[], WeakMap<PlacementRules, Survey>>();
+
+export function surveyOf(rules: PlacementRules, candidates: readonly Candidate[]): Survey {
+  const ofFleet = surveys.get(candidates) ?? new WeakMap<PlacementRules, Survey>();
+  const survey = ofFleet.get(rules) ?? takeSurvey(rules, candidates);
+  surveys.set(candidates, ofFleet.set(rules, survey));
+  return survey;
+}

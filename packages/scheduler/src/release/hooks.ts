@@ -1,0 +1,36 @@
+import { createHash } from 'node:crypto';
+import { compareText, groupKindOf, hookEventsOf, isJsonObject, isKind, kinds, mapAt } from '@flotilla/core';
+import { mergePatch, stringifyJson, type ApplyRules, type Json, type Resource } from '@flotilla/core';
+
+const contentAnnotation = 'flotilla.dev/hook-content';
+
+function isHookJob(resource: Resource): boolean {
+  return hookEventsOf(resource).length > 0 && isKind(groupKindOf(resource), kinds.job);
+}
+
+/** The order of keys is no part of the content. */
+function ordered(value: Json | undefined): Json {
+  if (Array.isArray(value)) return value.map(ordered);
+  if (!isJsonObject(value)) return value ?? null;
+  const keys = Object.keys(value).sort(compareText);
+  return Object.fromEntries(keys.map((key) => [key, ordered(value[key])]));
+}
+
+/**
+ * A Helm hook's Job runs once for each content. Agents run a Job once for each pod template, so the pod template is
+ * given a digest of the whole.
+ */
+export function withHookContent(manifest: Resource): Resource {
+  if (!isHookJob(manifest)) return manifest;
+  const digest = createHash('sha256')
+    .update(stringifyJson(ordered(manifest)))
+    .digest('hex')
+    .slice(0, 20);
+  const template = { metadata: { annotations: { [contentAnnotation]: digest } } };
+  return { ...manifest, spec: mergePatch(mapAt(manifest, 'spec'), { template }) };
+}
+
+/** A Job's pod template is immutable, so the next run of a hook takes the place of the last. A policy may say otherwise. */
+export function withHookRules(rules: ApplyRules, template: Resource | undefined): ApplyRules {
+  return template && isHookJob(template) ? { onImmutableChange: 'Recreate', ...rules } : rules;
+}

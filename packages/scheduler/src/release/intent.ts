@@ -1,0 +1,174 @@
+import { conflictAnnotation, isProtected, protection, stringAt } from '@flotilla/core';
+import type { Hold, ObjectKey, Resource } from '@flotilla/core';
+import type { BrakeLevel, Deletion, Departure, Dependencies, Placement, Requirement } from '@flotilla/store';
+import type { Source, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
+import { brakeSettings } from '../brake/brake.ts';
+import type { Context } from '../context.ts';
+import { referencesOf } from '../dependencies/references.ts';
+import type { Workload } from '../workloads/workload.ts';
+import { rendererOf, type Render } from './render.ts';
+
+export interface Content {
+  templateUid: string;
+  manifest: Resource;
+  options: WorkOptions;
+  dependencies?: Dependencies;
+  share?: number;
+}
+
+/** What one cluster should have, if nothing stood in the way. */
+export type Intent =
+  | { action: 'write'; content: Content }
+  | {
+      action: 'remove';
+      tombstone: Tombstone;
+      cause: 'deleted' | 'unjoined' | 'dropped';
+      departure?: Departure;
+      /** Absent if the deletion brake has no say. */
+      brake?: BrakeLevel;
+    }
+  | { action: 'hold'; hold: Hold };
+
+const preservation = 'its policy has preserveResourcesOnDeletion';
+const orphaned: Intent = { action: 'hold', hold: { kind: 'Orphaned', reason: 'the policy that put it there is gone' } };
+
+function tombstoneFor({ orphan, preserved, protected: isKept }: Deletion): Tombstone {
+  if (orphan) return { keep: 'it was deleted with --orphan', unmark: true };
+  return preserved ? { keep: preservation, unmark: true } : { keep: isKept ? protection : undefined };
+}
+
+/** Reads a source for one cluster after another. */
+export class Intents {
+  readonly #wants = new Map<string, { placement: Placement; target: Target }[]>();
+  readonly #required: Map<string, Requirement>;
+  readonly #render: Render | undefined;
+  readonly #needs = new Map<Resource, ObjectKey[]>();
+  /** Shared by the Works. */
+  readonly #options: Record<'careful' | 'overwriting', WorkOptions>;
+
+  constructor(
+    private readonly context: Context,
+    private readonly source: Source,
+    private readonly given: { workload: Workload | undefined; required: readonly Requirement[] },
+  ) {
+    for (const placement of source.placements ?? []) {
+      for (const target of placement.targets)
+        this.#wants.set(target.cluster, [...(this.#wants.get(target.cluster) ?? []), { placement, target }]);
+    }
+    this.#required = new Map(given.required.map((requirement) => [requirement.cluster, requirement]));
+    this.#options = {
+      careful: { overwrite: false, ...source.rules },
+      overwriting: { overwrite: true, ...source.rules },
+    };
+    this.#render = source.template && rendererOf(source.template, given.workload, source.overrides);
+  }
+
+  /** The clusters on which it is wanted. */
+  clusters(): string[] {
+    return [...this.#wants.keys(), ...this.given.required.flatMap(({ cluster, lapsed }) => (lapsed ? [] : cluster))];
+  }
+
+  /** What this cluster gets, with each override's step. Nothing unless it is wanted there. */
+  rendered(cluster: string): ReturnType<Render> | undefined {
+    const most = this.#largest(cluster);
+    const member = this.context.fleet.get(cluster);
+    if (!member || (!most && !this.#isRequired(cluster))) return undefined;
+    return this.#render?.(member.cluster, most?.target.replicas === undefined ? undefined : most.placement.targets);
+  }
+
+  /** Nothing if the cluster has no copy and should have none. */
+  on(cluster: string, work: Work | undefined): Intent | undefined {
+    const { template, deletions } = this.source;
+    const deletion = deletions.find(({ templateUid }) => templateUid === work?.templateUid);
+    const leaving = this.context.reader.get('members', cluster)?.leaving;
+    if (work && leaving) {
+      const keep = template && isProtected(template.body) ? protection : undefined;
+      const purge = deletion ? tombstoneFor(deletion) : { keep };
+      const tombstone = leaving === 'orphan' && !deletion ? { keep: 'the cluster was unjoined', unmark: true } : purge;
+      return { action: 'remove', tombstone, cause: 'unjoined' };
+    }
+    if (deletion && !work?.tombstone) {
+      const counts =
+        deletion.by === 'prune' || (deletion.by === 'name' && brakeSettings(this.context.reader).namedDeletes);
+      return {
+        action: 'remove',
+        tombstone: tombstoneFor(deletion),
+        cause: 'deleted',
+        brake: counts ? 'all' : undefined,
+      };
+    }
+
+    const rendered = this.rendered(cluster);
+    if (rendered?.outcome === 'failed')
+      return { action: 'hold', hold: { kind: 'OverrideFailed', reason: rendered.reason } };
+    if (rendered && template) return { action: 'write', content: this.#content(template, cluster, rendered.manifest) };
+    return work && !work.tombstone ? this.#unwanted(work) : undefined;
+  }
+
+  /** Why a copy is to stay on its member when this source has it removed. */
+  reasonToKeep(departure: Departure | undefined): Tombstone | undefined {
+    const { template, placements = [], deletions } = this.source;
+    if (!template) return deletions.map(tombstoneFor).find(({ keep }) => keep);
+    if (isProtected(template.body)) return { keep: protection };
+    const isPreserved = !departure && placements.some(({ terms }) => terms.preserveResourcesOnDeletion);
+    return isPreserved ? { keep: preservation } : undefined;
+  }
+
+  #active(cluster: string) {
+    return (this.#wants.get(cluster) ?? []).filter(({ placement }) => placement.orphanedAt === undefined);
+  }
+
+  /** Where applications share a workload, the largest share serves them all. */
+  #largest(cluster: string) {
+    return this.#active(cluster).sort((a, b) => (b.target.replicas ?? 2 ** 31) - (a.target.replicas ?? 2 ** 31))[0];
+  }
+
+  #isRequired(cluster: string): boolean {
+    return this.#required.has(cluster) && !this.#required.get(cluster)?.lapsed;
+  }
+
+  #content(template: NonNullable<Source['template']>, cluster: string, manifest: Resource): Content {
+    const terms = this.#active(cluster).map(({ placement }) => placement.terms);
+    const byPolicy = terms.some(({ conflictResolution }) => conflictResolution === 'Overwrite');
+    const own = stringAt(manifest, 'metadata', 'annotations', conflictAnnotation)?.toLowerCase();
+    const inherited = byPolicy || this.#required.get(cluster)?.overwrite === true;
+    const overwrite = template.adopt === true || own === 'overwrite' || (own !== 'abort' && inherited);
+    const needs = terms.some(({ propagateDeps }) => propagateDeps) ? this.#needsOf(manifest) : undefined;
+    return {
+      templateUid: template.uid,
+      manifest,
+      options: this.#options[overwrite ? 'overwriting' : 'careful'],
+      dependencies: needs && {
+        needs,
+        overwrite: byPolicy,
+        preserve: terms.some((one) => one.preserveResourcesOnDeletion),
+      },
+      share: this.#largest(cluster)?.target.replicas,
+    };
+  }
+
+  #needsOf(manifest: Resource): ObjectKey[] {
+    const needs = this.#needs.get(manifest) ?? referencesOf(manifest);
+    this.#needs.set(manifest, needs);
+    return needs;
+  }
+
+  #unwanted({ cluster }: Work): Intent {
+    const { template, placements } = this.source;
+    if (!template || !placements || this.#wants.has(cluster)) return orphaned;
+    const left = placements.find(({ departures }) => departures?.some((one) => one.cluster === cluster));
+    if (left?.orphanedAt !== undefined) return orphaned;
+
+    const departure = left?.departures?.find((one) => one.cluster === cluster);
+    const lapsed = this.#required.get(cluster);
+    const keep = (this.reasonToKeep(departure) ?? lapsed)?.keep;
+    const brake = lapsed ? lapsed.brake : 'all';
+    return {
+      action: 'remove',
+      tombstone: { keep },
+      cause: 'dropped',
+      departure,
+      brake: departure ? 'precious' : brake,
+    };
+  }
+}

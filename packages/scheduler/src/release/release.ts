@@ -1,0 +1,173 @@
+import { sameJson, type Hold, type ObjectKey } from '@flotilla/core';
+import type { Placement, Source, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
+import type { Proposal } from '../brake/brake.ts';
+import type { Alarm, Context } from '../context.ts';
+import { currentReport } from '../dispatch/prerequisites.ts';
+import type { Staging } from '../rollouts/staging.ts';
+import { brakeHold, gate, unjudged, type Situation } from './gate.ts';
+import type { Content, Intent, Intents } from './intent.ts';
+import type { Revisions } from './revisions.ts';
+import { hasContent, saveWork, type WorkContent } from './save-work.ts';
+
+/** A hold, with what the cluster would get without it. */
+export interface Held extends Hold {
+  next?: Pick<Content, 'manifest' | 'options'> | 'removal';
+  /** Of a removal. */
+  tombstone?: Tombstone;
+}
+
+export interface Releasing {
+  source: Source;
+  alarm: Alarm;
+  key: ObjectKey;
+  intents: Intents;
+  staging: Staging | undefined;
+  revisions: Revisions;
+  applications: string[];
+  /** The hub cannot tell yet whether it has replicas to divide. Agents are to look for its kind, and write nothing. */
+  isOfUnknownKind: boolean;
+  suspensionOn: (cluster: string) => string | undefined;
+}
+
+type Change = Situation['change'];
+
+function withNext(hold: Hold, change: Intent): Held {
+  if (change.action === 'remove') return { ...hold, next: 'removal', tombstone: change.tombstone };
+  return change.action === 'write' ? { ...hold, next: change.content } : hold;
+}
+
+/** Takes each cluster's intent for one template through the gate. */
+export class Release {
+  /** By cluster. One that is unchanged is the stored row itself. */
+  readonly works: Map<string, Work>;
+  readonly holds = new Map<string, Held>();
+  readonly proposals: Proposal[] = [];
+
+  constructor(
+    private readonly context: Context,
+    private readonly given: Releasing,
+    stored: ReadonlyMap<string, Work>,
+  ) {
+    this.works = new Map(stored);
+    const { intents, staging } = given;
+    const clusters = [...new Set([...intents.clusters(), ...(staging?.clusters() ?? []), ...stored.keys()])];
+    const steps = clusters.map((cluster) => {
+      const earlier = staging?.earlierOn(cluster, stored.get(cluster));
+      return { cluster, earlier, intent: earlier ? earlier.intent : intents.on(cluster, stored.get(cluster)) };
+    });
+    // Those that give something up come last, so that they are judged against what the others get now.
+    for (const { cluster, earlier, intent } of steps.sort((a, b) => this.#turnOf(a) - this.#turnOf(b))) {
+      const work = this.#follow(cluster, intent, (earlier ?? given).source);
+      const wanted = earlier && intents.on(cluster, work);
+      if (staging && wanted && this.#wouldChange(cluster, wanted, work))
+        this.#awaitStage(cluster, staging.hold(), wanted, work);
+      // The brake's verdict is on one removal, and lapses with it.
+      const hasLapsed = work?.brake && intent?.action !== 'remove' && wanted?.action !== 'remove';
+      if (work) this.works.set(cluster, hasLapsed ? { ...work, brake: undefined } : work);
+    }
+  }
+
+  /** The brake judges a staged removal at once, along with those of the other stages. */
+  #awaitStage(cluster: string, hold: Hold, wanted: Intent, work: Work | undefined): void {
+    const braked = wanted.action === 'hold' ? undefined : brakeHold({ change: wanted, work });
+    if (wanted.action !== 'hold') this.#propose(cluster, wanted, braked);
+    const reason = braked ? `${hold.reason}; besides, ${braked.reason}` : hold.reason;
+    this.holds.set(cluster, withNext({ ...hold, reason }, wanted));
+  }
+
+  #propose(cluster: string, change: Change, hold: Hold | undefined): void {
+    const isNew = hold === unjudged && !this.proposals.some((proposal) => proposal.cluster === cluster);
+    if (isNew && change.action === 'remove' && change.brake)
+      this.proposals.push({ cluster, template: this.given.key, level: change.brake });
+  }
+
+  #turnOf({ cluster, intent }: { cluster: string; intent: Intent | undefined }): number {
+    if (intent?.action !== 'write') return intent?.action === 'remove' ? 2 : 0;
+    return Number((intent.content.share ?? Infinity) < (this.works.get(cluster)?.share ?? 0));
+  }
+
+  #blockedGainer(placements: readonly Placement[]): string | undefined {
+    if (this.holds.size === 0) return undefined;
+    const isBlocked = ({ cluster, replicas = 0 }: Target) => {
+      const [work, kind] = [this.works.get(cluster), this.holds.get(cluster)?.kind];
+      return (kind === 'OverrideFailed' || kind === 'Suspended') && (!work || replicas > (work.share ?? Infinity));
+    };
+    return placements.flatMap(({ targets }) => targets).find(isBlocked)?.cluster;
+  }
+
+  #follow(
+    cluster: string,
+    intent: Intent | undefined,
+    { placements = [], missing }: Partial<Source>,
+  ): Work | undefined {
+    const { context, given } = this;
+    const work = this.works.get(cluster);
+    const suspension = given.suspensionOn(cluster);
+    const passes = (change: Change) => {
+      const hold = gate({
+        cluster,
+        change,
+        work,
+        placements,
+        suspension,
+        missing,
+        alarm: given.alarm,
+        copyOn: (other) => this.#copyOn(other),
+        blockedGainer: () => this.#blockedGainer(placements),
+        isNeededUnder: (policy) => context.siblings.mayNeed(given.key, policy, cluster),
+      });
+      if (hold) this.holds.set(cluster, withNext(hold, change));
+      this.#propose(cluster, change, hold);
+      return !hold;
+    };
+
+    if (intent?.action === 'hold') this.holds.set(cluster, intent.hold);
+    const isBlind = given.isOfUnknownKind && intent?.action === 'write' && !work?.everApplied;
+    const suspended = suspension !== undefined || isBlind ? true : undefined;
+    if (intent?.action === 'write' && this.#wouldChange(cluster, intent, work) && passes(intent))
+      return saveWork(context, work, this.#contentOf(cluster, intent.content, suspended)).work;
+    if (!work) return undefined;
+
+    const options = work.tombstone ? { ...work.options, suspended } : this.#restrained(work.options, suspended);
+    if (intent?.action === 'remove' && !work.tombstone && passes(intent)) {
+      const brake = intent.brake && (work.brake?.verdict === 'confirmed' ? 'precious' : intent.brake);
+      const tombstone = { ...intent.tombstone, at: context.now, applications: given.applications, brake };
+      return { ...work, options, generation: work.generation + 1, brake: undefined, tombstone };
+    }
+    return sameJson(options, work.options) ? work : { ...work, options, generation: work.generation + 1 };
+  }
+
+  /** An order to keep off the member reaches a Work even while nothing else does. */
+  #restrained(options: WorkOptions, suspended: boolean | undefined): WorkOptions {
+    const { strategy } = this.given.source.rules;
+    if (strategy === 'ReadOnly') return { ...options, strategy, suspended };
+    return options.suspended === suspended ? options : { ...options, suspended };
+  }
+
+  #contentOf(cluster: string, content: Content, suspended: boolean | undefined): WorkContent {
+    return {
+      cluster,
+      template: this.given.key,
+      templateUid: content.templateUid,
+      revision: this.given.revisions.idOf(content.manifest),
+      options: this.#restrained(content.options, suspended),
+      dependencies: content.dependencies,
+      share: content.share,
+    };
+  }
+
+  #wouldChange(cluster: string, intent: Intent, work: Work | undefined): boolean {
+    if (intent.action === 'hold') return intent.hold.kind === 'OverrideFailed';
+    const isLive = work !== undefined && !work.tombstone;
+    if (intent.action === 'remove') return isLive;
+    return !isLive || !hasContent(work, this.#contentOf(cluster, intent.content, work.options.suspended));
+  }
+
+  #copyOn(cluster: string): ReturnType<Situation['copyOn']> {
+    const work = this.works.get(cluster);
+    if (!work) return 'none';
+    if (this.context.fleet.get(cluster)?.down !== false) return 'unreachable';
+    const isCurrent = !work.tombstone && (this.holds.get(cluster)?.kind ?? 'Rollout') === 'Rollout';
+    return isCurrent && currentReport(work)?.observed?.health.status === 'Healthy' ? 'healthy' : 'unhealthy';
+  }
+}

@@ -1,0 +1,39 @@
+import { stringifyJson, type ObjectKey, type Resource } from '@flotilla/core';
+import type { Revision, Write } from '@flotilla/store';
+import type { Context } from '../context.ts';
+
+/** One template's revisions, during one decision. Clusters that get the same content share one. */
+export class Revisions {
+  readonly #stored: Revision[];
+  readonly #byManifest = new Map<Resource, Revision>();
+  #byText: Map<string, Revision> | undefined;
+
+  constructor(
+    private readonly context: Context,
+    private readonly template: ObjectKey,
+  ) {
+    this.#stored = context.reader.find('revisions', 'template', template);
+  }
+
+  /** The ID of a stored revision with this content or, if there is none, of a new one. */
+  idOf(manifest: Resource): string {
+    const known = this.#byManifest.get(manifest);
+    if (known) return known.id;
+    this.#byText ??= new Map(this.#stored.map((revision) => [stringifyJson(revision.manifest), revision]));
+    const text = stringifyJson(manifest);
+    const revision = this.#byText.get(text) ?? { id: this.context.newId(), template: this.template, manifest };
+    this.#byText.set(text, revision);
+    this.#byManifest.set(manifest, revision);
+    return revision.id;
+  }
+
+  /** The writes after which just these revisions are stored. */
+  keeping(ids: ReadonlySet<string>): Write[] {
+    const stored = new Set(this.#stored.map(({ id }) => id));
+    const added = [...(this.#byText?.values() ?? [])].filter(({ id }) => ids.has(id) && !stored.has(id));
+    return [
+      ...added.map((put): Write => ({ table: 'revisions', put })),
+      ...[...stored].filter((id) => !ids.has(id)).map((id): Write => ({ table: 'revisions', delete: id })),
+    ];
+  }
+}

@@ -1,0 +1,28 @@
+import { describeKey } from '@flotilla/core';
+import type { Placement, Reader, Suspension } from '@flotilla/store';
+
+function describe({ scope, name }: Suspension): string {
+  if (scope === 'all') return 'the whole hub is suspended; see flotilla resume --all';
+  return `the ${scope} is suspended; see flotilla resume --${scope === 'cluster' ? scope : 'app'} ${name}`;
+}
+
+/** Why nothing of a template may be written to a cluster, by an operator's order or by its policies. */
+export function suspensionOf(
+  reader: Reader,
+  applications: readonly string[],
+  placements: readonly Pick<Placement, 'policy' | 'terms' | 'orphanedAt'>[],
+): (cluster: string) => string | undefined {
+  const orders = reader.all('suspensions');
+  const suspending = placements.filter(({ terms, orphanedAt }) => terms.suspension && orphanedAt === undefined);
+  return (cluster) => {
+    const order = orders.find(
+      ({ scope, name }) => scope === 'all' || (scope === 'cluster' ? name === cluster : applications.includes(name)),
+    );
+    if (order) return describe(order);
+    const placement = suspending.find(
+      ({ terms: { suspension } }) =>
+        suspension?.dispatching || suspension?.dispatchingOnClusters?.clusterNames?.includes(cluster),
+    );
+    return placement && `${describeKey(placement.policy)} suspends dispatching`;
+  };
+}

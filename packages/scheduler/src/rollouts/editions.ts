@@ -1,0 +1,56 @@
+import { keyOf, refOf, sameJson, type ObjectKey } from '@flotilla/core';
+import type { Edition, Reader, Rollout, Source, Staged } from '@flotilla/store';
+
+/** The revision that each cluster is given; 0 stands for what was there before the first. */
+export function revisionGiven(rollout: Rollout | undefined): (cluster: string) => number {
+  const positions = new Map(rollout?.positions.map(({ cluster, revision }) => [cluster, revision]));
+  return (cluster) => positions.get(cluster) ?? rollout?.good ?? 0;
+}
+
+export function editionAt(editions: readonly Edition[], revision: number): Edition | undefined {
+  return editions.findLast((edition) => edition.revision <= revision);
+}
+
+export function newestSource(staged: Staged | undefined): Source | undefined {
+  return (staged?.pending ?? staged?.editions.at(-1))?.source;
+}
+
+/** The oldest revision that anything can go back to. */
+export function oldestRevision(rollout: Rollout | undefined): number {
+  return rollout?.good === undefined ? 0 : (rollout.history[0]?.number ?? 0);
+}
+
+/** What users wrote, as against what follows from the fleet. A suspension takes effect at once, so it is left out. */
+function written({ template, overrides, rules, placements, missing, deletions }: Source) {
+  return {
+    template,
+    overrides,
+    rules,
+    missing,
+    deleted: deletions.map(({ templateUid }) => templateUid),
+    terms: (placements ?? []).map(({ policy, terms, orphanedAt }) => ({
+      ...terms,
+      policy,
+      suspension: undefined,
+      isOrphan: orphanedAt !== undefined,
+    })),
+  };
+}
+
+export function isWrittenAlike(a: Source, b: Source): boolean {
+  return sameJson(written(a), written(b));
+}
+
+/** Whether the latest write behind this source came since this version of the store, and in an atomic apply. */
+export function cameWhole(reader: Reader, key: ObjectKey, source: Source, since: number): boolean {
+  const policies = [
+    ...source.overrides.map((policy) => keyOf(refOf(policy))),
+    ...(source.placements ?? []).map(({ policy }) => policy),
+  ];
+  const rows = [
+    ...[key, ...policies].flatMap((one) => reader.get('objects', one) ?? []),
+    ...reader.find('deletions', 'template', key),
+  ];
+  const [latest] = rows.sort((a, b) => b.version - a.version);
+  return latest !== undefined && latest.version > since && latest.whole === true;
+}

@@ -1,0 +1,133 @@
+import { sameJson, type ObjectKey } from '@flotilla/core';
+import type { Requirement, Source, Staged } from '@flotilla/store';
+import type { Context } from '../context.ts';
+import { withinFleet } from '../placement/claimed.ts';
+import { place } from '../placement/place.ts';
+import { type Subject } from '../placement/subject.ts';
+import { Intents, type Intent } from '../release/intent.ts';
+import { watchesOf } from '../watches.ts';
+import { workloadOf } from '../workloads/workload.ts';
+import { cameWhole, editionAt, isWrittenAlike, oldestRevision } from './editions.ts';
+
+/** A template as it is now. */
+export interface Present extends Omit<Subject, 'body' | 'workload'> {
+  source: Source;
+  intents: Intents;
+  required: readonly Requirement[];
+}
+
+export type Recorded = Omit<Staged, 'holds' | 'watches'>;
+
+/** An earlier source follows the fleet as the present one does: it reaches a cluster that joins, and it fails over. */
+export function replay(context: Context, present: Present, earlier: Source) {
+  const body = earlier.template?.body;
+  const subject = body && { ...present, body, workload: workloadOf(context.reader, body) };
+  const placements = earlier.placements
+    ?.map((placement) => withinFleet(context.fleet, placement))
+    .map((last) => (subject && last.orphanedAt === undefined ? place(context, subject, last, true).placement : last));
+  const source = { ...earlier, placements };
+  return {
+    source,
+    intents: new Intents(context, source, { workload: subject?.workload, required: present.required }),
+    watches: subject ? watchesOf(subject, placements ?? [], true) : [],
+  };
+}
+
+/** With no copies, to have no placement is to be wanted nowhere, which a rollback can go back to. */
+function snapshot({ source, works }: Present): Source {
+  const hasUnplacedCopies =
+    source.template && !source.placements && [...works.values()].some((work) => !work.tombstone);
+  return hasUnplacedCopies ? source : { ...source, placements: source.placements ?? [] };
+}
+
+function pendingOf({ reader, now }: Context, present: Present, since: number) {
+  const source = snapshot(present);
+  return { source, at: now, whole: cameWhole(reader, present.key, source, since) };
+}
+
+/** A template that its clusters have already is good from the start. Otherwise, what they have is remembered. */
+function begun(context: Context, rollout: ObjectKey, present: Present): Recorded {
+  const { reader } = context;
+  const { key, works, intents } = present;
+  const row = { template: key, rollout, seen: reader.version };
+  const isThere = [...intents.clusters(), ...works.keys()].every((cluster) => {
+    const work = works.get(cluster);
+    const intent = intents.on(cluster, work);
+    if (intent?.action !== 'write') return intent?.action !== 'remove' && intent?.hold.kind !== 'OverrideFailed';
+    return sameJson(intent.content.manifest, work && reader.get('revisions', work.revision)?.manifest);
+  });
+  if (isThere) return { ...row, editions: [{ revision: 0, source: snapshot(present) }] };
+
+  const before = [...works.values()]
+    .filter(({ tombstone }) => !tombstone)
+    .map(({ cluster, templateUid, revision, options, dependencies, share }) => ({
+      share,
+      cluster,
+      templateUid,
+      revision,
+      options,
+      dependencies: dependencies && { ...dependencies, former: undefined },
+    }));
+  return {
+    ...row,
+    editions: [],
+    pending: pendingOf(context, present, 0),
+    before: before.length > 0 ? before : undefined,
+  };
+}
+
+/** The part of an intent that a member would notice. */
+function effectOf(intent: Intent | undefined) {
+  if (intent?.action === 'write') return intent.content;
+  return intent?.action === 'hold' ? intent.hold : intent?.tombstone;
+}
+
+function looksPresent(context: Context, present: Present, source: Source): boolean {
+  const { intents, works } = present;
+  const earlier = replay(context, present, source).intents;
+  return [...intents.clusters(), ...earlier.clusters(), ...works.keys()].every((cluster) =>
+    sameJson(effectOf(earlier.on(cluster, works.get(cluster))), effectOf(intents.on(cluster, works.get(cluster)))),
+  );
+}
+
+/**
+ * A template's editions, with the present taken in. A write makes a new edition only if some cluster would notice, so
+ * one that changes nothing restarts nothing. What the fleet does is never a new edition.
+ */
+export function record(context: Context, rollout: ObjectKey, present: Present): Recorded {
+  const { reader } = context;
+  const stored = reader.get('staged', present.key);
+  if (stored?.rollout !== rollout) return begun(context, rollout, present);
+
+  const { template, editions, pending, seen, before } = stored;
+  const row = { template, rollout, editions, pending, seen, before };
+  const source = snapshot(present);
+  const isMerelyAbsent = !source.template && source.deletions.length === 0;
+  if (isMerelyAbsent) return row;
+  if (pending && isWrittenAlike(pending.source, source)) return { ...row, pending: { ...pending, source } };
+
+  const last = editions.at(-1);
+  // One that came and went before any revision had it is no change.
+  if (!source.template && !last && !before) return { ...row, editions: [{ revision: 0, source }], pending: undefined };
+  // Orphans get nothing, so the good edition still tells what they have.
+  const state = reader.get('rollouts', rollout);
+  const isGood = last && !pending && last.revision <= (state?.good ?? 0);
+  const isOrphan = source.placements?.[0]?.orphanedAt !== undefined && present.required.length === 0;
+  if (isGood && isOrphan) return row;
+
+  const isWritten = pending !== undefined || !last || !isWrittenAlike(last.source, source);
+  if (last && !isWritten) return { ...row, editions: editions.with(-1, { ...last, source }) };
+
+  const oldest = editionAt(editions, oldestRevision(state));
+  const kept = editions.filter(({ revision }) => revision >= (oldest?.revision ?? 0));
+  const next = { ...row, editions: kept, before: oldest ? undefined : before, seen: reader.version };
+  if (!last || !looksPresent(context, present, last.source))
+    return { ...next, pending: pendingOf(context, present, seen) };
+  // It is part of the revision that holds now. An undo to an older one may well notice the difference.
+  const revision = Math.max(last.revision, state?.good ?? 0);
+  return {
+    ...next,
+    editions: [...kept.filter((one) => one.revision < revision), { revision, source }],
+    pending: undefined,
+  };
+}

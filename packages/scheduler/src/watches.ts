@@ -1,0 +1,48 @@
+import { groupKindOf, isBuiltInGroup, kindKey, type GroupKind } from '@flotilla/core';
+import type { Placement } from '@flotilla/store';
+import { prerequisitesOf } from './claiming/prerequisites.ts';
+import { strategyOf } from './dividing/strategy.ts';
+import { failsOverWhenDown } from './failover/causes.ts';
+import { groupsOf } from './placement/peers.ts';
+import type { Subject } from './placement/subject.ts';
+
+/** What a binding can watch, besides objects by their keys and its workload groups. */
+export const watched = {
+  /** Any change of a cluster, its readiness included. */
+  fleet: 'fleet',
+  /** The members' free capacity. */
+  room: 'room',
+  /** The reports on its own Works. */
+  health: 'health',
+  /** The removal of any Work, and any change of claim. */
+  siblings: 'siblings',
+  /** The kinds that the members serve. */
+  kinds: 'kinds',
+  definitionOf: (kind: GroupKind) => `definition ${kindKey(kind)}`,
+};
+
+/** All that could alter these placements, apart from the template, its policies and the clusters that those fit. */
+export function watchesOf(
+  { key, body, workload }: Subject,
+  placements: readonly Placement[],
+  isLagging: boolean,
+): string[] {
+  const kind = groupKindOf(body);
+  const watches = placements.flatMap(({ terms, unplaceable, stranded, departures, orphanedAt }) => {
+    const groups = groupsOf(terms.placement, body).map(({ term }) => term);
+    if (orphanedAt !== undefined) return groups;
+    const isStuck = unplaceable !== undefined || stranded !== undefined;
+    const followsHealth = departures !== undefined || Boolean(terms.failover?.application);
+    const mayDivide = strategyOf(terms.placement ?? {}) !== 'Duplicated' && !isBuiltInGroup(kind.group);
+    return [
+      ...groups,
+      ...prerequisitesOf(terms, key).flat(),
+      ...(isStuck || isLagging || followsHealth || failsOverWhenDown(terms) ? [watched.fleet] : []),
+      ...(isStuck ? [watched.room] : []),
+      ...(followsHealth ? [watched.health] : []),
+      ...(departures && !workload ? [watched.siblings] : []),
+      ...(mayDivide ? [watched.kinds, watched.definitionOf(kind)] : []),
+    ];
+  });
+  return [...new Set(watches)];
+}

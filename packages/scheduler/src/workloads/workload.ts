@@ -1,0 +1,98 @@
+import { groupKindOf, isJsonObject, keyOf, refOf, valueAt } from '@flotilla/core';
+import type { Json, JsonObject, Resource, ScaleInfo } from '@flotilla/core';
+import type { Reader, Target } from '@flotilla/store';
+import { drawLot, hashOf } from '../dividing/lots.ts';
+import { webster } from '../dividing/webster.ts';
+import { podSpecOf } from './pod-spec.ts';
+import { scaleOf } from './scales.ts';
+
+/** A template whose replicas can be divided. */
+export interface Workload {
+  replicas: number;
+  podSpec?: JsonObject;
+  /** The manifest for one of the targets. It is unchanged if that target has no share of its own. */
+  withShare: (manifest: Resource, targets: readonly Target[], cluster: string) => Resource;
+}
+
+type Counting = Omit<Workload, 'podSpec'>;
+
+/** Anything else is left as it is written, for the member to refuse. */
+function isCount(value: Json | undefined): value is number {
+  return typeof value === 'number' && Number.isInteger(value) && value >= 0 && value < 2 ** 31;
+}
+
+function setAt(root: Json | undefined, [step, ...rest]: readonly string[], count: number): Json {
+  if (step === undefined) return count;
+  return { ...(isJsonObject(root) && root), [step]: setAt(valueAt(root, step), rest, count) };
+}
+
+function withCount(manifest: Resource, path: readonly string[], count: number): Resource {
+  return { ...manifest, spec: setAt(manifest.spec, path, count) };
+}
+
+function shareOf(targets: readonly Target[], cluster: string): number | undefined {
+  return targets.find((target) => target.cluster === cluster)?.replicas;
+}
+
+function scaled(template: Resource, { path, byDefault }: Omit<ScaleInfo, 'version'>): Counting | undefined {
+  const replicas = valueAt(template.spec, ...path) ?? byDefault;
+  if (!isCount(replicas)) return undefined;
+  // Clusters with equal shares get the very same object, so that all that follows is done once for them.
+  const made = new Map<number, { from: Resource; result: Resource }>();
+  return {
+    replicas,
+    withShare(manifest, targets, cluster) {
+      const share = shareOf(targets, cluster);
+      if (share === undefined) return manifest;
+      const known = made.get(share);
+      const result = known?.from === manifest ? known.result : withCount(manifest, path, share);
+      made.set(share, { from: manifest, result });
+      return result;
+    },
+  };
+}
+
+/** Divides both of a Job's counts in proportion to the shares, or equally if all of those are zero. */
+function jobWithShare(manifest: Resource, targets: readonly Target[], cluster: string): Resource {
+  if (shareOf(targets, cluster) === undefined) return manifest;
+  const seed = hashOf(keyOf(refOf(manifest)));
+  const parties = targets.map(({ cluster: name, replicas = 0 }) => ({
+    name,
+    replicas,
+    lot: drawLot(seed, hashOf(name)),
+  }));
+  const isIdle = parties.every(({ replicas }) => replicas === 0);
+  return ['parallelism', 'completions'].reduce((job, field) => {
+    const total = valueAt(manifest.spec, field);
+    if (!isCount(total)) return job;
+    const shares = webster(total, parties, ({ replicas }) => (isIdle ? 1 : replicas));
+    return withCount(job, [field], shares.find(({ party }) => party.name === cluster)?.replicas ?? 0);
+  }, manifest);
+}
+
+/** A Job runs no more pods than it has completions, so no cluster is given pods with nothing to do. */
+function job({ spec }: Resource): Counting | undefined {
+  const parallelism = valueAt(spec, 'parallelism') ?? 1;
+  const completions = valueAt(spec, 'completions') ?? parallelism;
+  if (!isCount(parallelism) || !isCount(completions)) return undefined;
+  return { replicas: Math.min(parallelism, completions), withShare: jobWithShare };
+}
+
+const replicated = (template: Resource) => scaled(template, { path: ['replicas'], byDefault: 1 });
+
+const builtIn = new Map<string, (template: Resource) => Counting | undefined>([
+  ['apps/Deployment', replicated],
+  ['apps/StatefulSet', replicated],
+  ['apps/ReplicaSet', replicated],
+  ['/ReplicationController', replicated],
+  ['batch/Job', job],
+  ['/Pod', () => ({ replicas: 1, withShare: (manifest) => manifest })],
+]);
+
+/** For a custom resource, the answer also depends on the CRDs in `objects`, and on `discoveries`. */
+export function workloadOf(reader: Reader, template: Resource): Workload | undefined {
+  const { group, kind } = groupKindOf(template);
+  const scale = scaleOf(reader, template);
+  const counting = scale ? scaled(template, scale) : builtIn.get(`${group}/${kind}`)?.(template);
+  return counting && { ...counting, podSpec: podSpecOf(template) };
+}

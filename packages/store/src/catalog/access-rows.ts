@@ -1,0 +1,23 @@
+import type { AuditEntry, Role } from '@flotilla/core';
+
+export interface Token {
+  name: string;
+  /** The SHA-256 of the token, which is 256 random bits and so needs no salt. */
+  hash: string;
+  role: Role;
+  namespaces?: string[];
+  createdAt: number;
+  createdBy: string;
+  expiresAt?: number;
+}
+
+/** Each outcome has a ring of slots, in which a new entry takes the place of the oldest. */
+export interface AuditRecord {
+  slot: number;
+  entry: AuditEntry;
+}
+
+export interface AuditCursor {
+  outcome: AuditEntry['outcome'];
+  next: number;
+}

@@ -1,0 +1,48 @@
+import type { Draft } from './draft.ts';
+import type { Reader } from './reader.ts';
+import { Snapshot } from './snapshot.ts';
+import { isTableName, tables, type Stored, type TableName } from './tables.ts';
+
+/** One row of a whole catalog that is kept outside Redis. */
+export interface ImageRow<T extends TableName = TableName> {
+  table: T;
+  row: Stored<T>;
+}
+
+/**
+ * How far a restore moves the version on. It is past any that a lost store gave out after its last backup, and a leap
+ * this long tells every hub that the catalog was replaced.
+ */
+export const restoreLeap = 1_000_000_000;
+
+/** Who leads is a fact about the running hubs, so it is neither saved nor replaced. */
+const tableNames = Object.keys(tables)
+  .filter(isTableName)
+  .filter((table) => table !== 'leaders');
+
+function keyOfRow<T extends TableName>({ table, row }: ImageRow<T>): string {
+  return tables[table].keyOf(row);
+}
+
+/** Every row at this moment. Rows never change in place, so it stays consistent however long it is kept. */
+export function imageOf(reader: Reader): ImageRow[] {
+  return tableNames.flatMap((table) => reader.all(table).map((row) => ({ table, row })));
+}
+
+export function readerOf(image: readonly ImageRow[], version: number): Reader {
+  const snapshot = Object.assign(new Snapshot(), { version });
+  for (const entry of image) snapshot.set(entry.table, keyOfRow(entry), entry.row);
+  return snapshot;
+}
+
+/**
+ * Makes the draft hold the rows of `saved` and no others. They keep their versions, since decisions compare those.
+ * @param spared Tables that stay as they are.
+ */
+export function replaceAll(draft: Draft, saved: Reader, spared: readonly TableName[]): void {
+  const isReplaced = ({ table }: ImageRow) => !spared.includes(table);
+  draft.version = Math.max(draft.version, saved.version) + restoreLeap;
+  for (const entry of imageOf(draft).filter(isReplaced))
+    if (!saved.get(entry.table, keyOfRow(entry))) draft.delete(entry.table, keyOfRow(entry));
+  for (const { table, row } of imageOf(saved).filter(isReplaced)) draft.reinstate(table, row);
+}

@@ -1,0 +1,47 @@
+import type { Connection } from '../redis/connection.ts';
+import { rowField } from './draft.ts';
+import type { Entry, Head } from './journal.ts';
+import type { Reader } from './reader.ts';
+import { isTableName, tables, type Stored, type TableName } from './tables.ts';
+
+const rememberedCommits = 20_000;
+
+/** The commits that led to a mirror's state, by which a failover that lost the last of them is recognised. */
+export class Lineage {
+  #commits: string[] = [];
+  #serverId: string | undefined;
+
+  add(commits: string[]): void {
+    this.#commits.push(...commits.filter(Boolean));
+    if (this.#commits.length > 2 * rememberedCommits) this.#commits = this.#commits.slice(-rememberedCommits);
+  }
+
+  clear(): void {
+    this.#commits = [];
+  }
+
+  /** Notes that this server has all of them. */
+  confirmedBy({ serverId }: Connection): void {
+    this.#serverId = serverId;
+  }
+
+  /** Whether a newly promoted replica stopped at an earlier commit. A Redis that someone emptied or restored is not one. */
+  wasCutAt({ commit }: Head, { serverId, wasPromoted }: Connection): boolean {
+    return wasPromoted && serverId !== this.#serverId && this.#commits.includes(commit);
+  }
+}
+
+function entryOf<T extends TableName>(table: T, row: Stored<T>): Entry {
+  return { table, key: tables[table].keyOf(row), after: row, version: row.version };
+}
+
+/** What turns the rows of an earlier commit into the reader's. */
+export function lostSince(earlier: readonly Entry[], reader: Reader): Entry[] {
+  const versions = new Map(earlier.map(({ table, key, version }) => [rowField(table, key), version]));
+  const written = Object.keys(tables)
+    .filter(isTableName)
+    .flatMap((table) => reader.all(table).map((row) => entryOf(table, row)))
+    .filter(({ table, key, version }) => versions.get(rowField(table, key)) !== version);
+  const deleted = earlier.filter(({ table, key }) => !reader.get(table, key));
+  return [...written, ...deleted.map(({ table, key }) => ({ table, key, version: reader.version }))];
+}

@@ -1,0 +1,23 @@
+import { script } from '../../redis/script.ts';
+
+type Item = [id: string, fields: ['entry', string, 'texts', string]];
+
+/**
+ * Gives the log after a version. From the first commit that was too large to log its rows, it also gives the present
+ * text ('' if none) of each row touched.
+ *
+ * KEYS: log, rows
+ * ARGV: the version
+ */
+export const readLog = script<[Item[], [field: string, text: string][]]>(`
+local log = redis.call('XRANGE', KEYS[1], '(' .. ARGV[1] .. '-0', '+')
+local rows, seen, merging = {}, {}, false
+for _, item in ipairs(log) do
+  merging = merging or item[2][4] == ''
+  for _, field in ipairs(merging and cjson.decode(item[2][2]).rows or {}) do
+    if not seen[field] then rows[#rows + 1] = { field, redis.call('HGET', KEYS[2], field) or '' } end
+    seen[field] = true
+  end
+end
+return { log, rows }
+`);

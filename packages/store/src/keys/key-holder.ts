@@ -1,0 +1,99 @@
+import { hostname } from 'node:os';
+import { setTimeout } from 'node:timers/promises';
+import { Loop, messageOf } from '@flotilla/core';
+import type { Redis } from 'ioredis';
+import { v4 as uuid } from 'uuid';
+import { idOfKey, keysOf, type Codec } from '../codec.ts';
+import { hubKeys } from '../layout.ts';
+import { replies } from '../redis/connect.ts';
+import { addToKeyFile, readKeyFile } from './key-file.ts';
+
+const lookMs = 1000;
+const lifeMs = 10_000;
+const farewellMs = 500;
+
+/** What a process says of itself, so that a rotation knows whom to wait for. */
+interface Holding {
+  process: string;
+  /** The store's key when it last looked. */
+  keyId: string;
+  /** Why it could not start again with that key. */
+  problem?: string;
+  until: number;
+}
+
+/** Keeps one process, and its key file, up with the store's key. */
+export class KeyHolder {
+  readonly #id = uuid();
+  // A look that fails is repeated, and what needs Redis or the key reports the cause.
+  readonly #loop = new Loop(() => this.#look(), { everyMs: lookMs, onError: () => {} });
+
+  constructor(
+    private readonly redis: Redis,
+    private readonly codec: Codec,
+    readonly file: string | undefined,
+  ) {}
+
+  async start(): Promise<this> {
+    // A Redis that is full refuses the entry, which must not keep the process from starting.
+    await this.#look().catch(() => {});
+    this.#loop.wake(lookMs);
+    return this;
+  }
+
+  async stop(): Promise<void> {
+    void this.#loop.stop();
+    await Promise.race([
+      this.redis.hdel(hubKeys.keyHolders, this.#id).catch(() => {}),
+      setTimeout(farewellMs, undefined, { ref: false }),
+    ]);
+  }
+
+  /** The running processes that do not have this key in their files yet, each with the reason. */
+  async lacking(keyId: string): Promise<string[]> {
+    const { holdings } = await this.#read();
+    return holdings.flatMap((holding) => {
+      const problem = holding.keyId === keyId ? holding.problem : 'It has not seen the new key yet';
+      return problem === undefined ? [] : `${holding.process}: ${problem}`;
+    });
+  }
+
+  async #look(): Promise<void> {
+    const { now, keyId, handover } = await this.#read();
+    this.codec.takeOver(handover);
+    const problem = await this.#keepInFile(keyId).then(() => undefined, messageOf);
+    const holding: Holding = {
+      process: `process ${process.pid} on ${hostname()}`,
+      keyId,
+      problem,
+      until: now + lifeMs,
+    };
+    await this.redis.hset(hubKeys.keyHolders, this.#id, this.codec.plain(holding));
+  }
+
+  /** Drops the entries of processes that have gone. */
+  async #read(): Promise<{ now: number; keyId: string; handover?: string; holdings: Holding[] }> {
+    const read = this.redis.pipeline().time().hmget(hubKeys.head, 'keyId', 'handover').hgetall(hubKeys.keyHolders);
+    const [[seconds], [keyId, handover], entries] =
+      await replies<[[string], (string | null)[], Record<string, string>]>(read);
+    const now = Number(seconds) * 1000;
+    const holdings = [];
+    for (const [id, text] of Object.entries(entries)) {
+      const holding = this.codec.decode<Holding>(text);
+      if (holding.until > now) holdings.push(holding);
+      else await this.redis.hdel(hubKeys.keyHolders, id);
+    }
+    return { now, keyId: keyId ?? '', handover: handover ?? undefined, holdings };
+  }
+
+  /** The key goes from the file to this process, or the other way. A file with another hub's key is left alone. */
+  async #keepInFile(keyId: string): Promise<void> {
+    if (this.file === undefined || keyId === '') return;
+    const ring = await readKeyFile(this.file);
+    if (keysOf(ring).some((key) => idOfKey(key) === keyId)) return this.codec.learn(ring);
+    const known = keysOf(this.codec.ring);
+    const key = known.find((one) => idOfKey(one) === keyId);
+    if (!key || !keysOf(ring).some((one) => known.includes(one))) throw new Error(`${this.file} lacks key ${keyId}`);
+    await addToKeyFile(this.file, key);
+  }
+}

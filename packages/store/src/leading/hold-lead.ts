@@ -1,0 +1,24 @@
+import { script } from '../redis/script.ts';
+
+export type Hold = 'kept' | 'taken' | 'refused';
+
+/**
+ * Renews the leader's lease, or takes it if it is free. A holder is named by a channel to which it listens, so one whose
+ * process has ended is not waited for. That is believed only of a Redis that counts the caller's own listener.
+ *
+ * KEYS: lease
+ * ARGV: the caller's channel, ms to hold it
+ */
+export const holdLead = script<Hold>(`
+local holder = redis.call('GET', KEYS[1])
+if holder == ARGV[1] then
+  redis.call('PEXPIRE', KEYS[1], ARGV[2])
+  return 'kept'
+end
+if holder then
+  local listeners = redis.pcall('PUBSUB', 'NUMSUB', holder, ARGV[1])
+  if listeners[2] ~= 0 or listeners[4] == 0 then return 'refused' end
+end
+redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
+return 'taken'
+`);

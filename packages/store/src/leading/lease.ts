@@ -1,0 +1,30 @@
+import { v4 as uuid } from 'uuid';
+import { hubKeys } from '../layout.ts';
+import { releaseLease } from '../members/scripts/release-lease.ts';
+import type { Connection } from '../redis/connection.ts';
+import type { Nodes } from '../redis/nodes.ts';
+import { holdLead, type Hold } from './hold-lead.ts';
+
+/** Says which hub should lead. It stops nobody: the fence is the `leaders` row, which each of a leader's commits checks. */
+export class LeaderLease {
+  /** The holder must listen here for as long as it lives. */
+  readonly channel = `${hubKeys.lease}:${uuid()}`;
+  #identity: string | undefined;
+
+  constructor(
+    private readonly redis: Connection,
+    private readonly nodes: Nodes,
+  ) {}
+
+  /** Once any server has changed, the lease counts as newly taken, since that may lack the holder's last writes. */
+  async hold(ms: number): Promise<Hold> {
+    const hold = await holdLead(this.redis, [hubKeys.lease], [this.channel, Math.round(ms)]);
+    const last = this.#identity;
+    this.#identity = `${this.redis.serverId} ${this.nodes.identity}`;
+    return hold === 'kept' && this.#identity !== last ? 'taken' : hold;
+  }
+
+  async release(): Promise<void> {
+    await releaseLease(this.redis, [hubKeys.lease], [this.channel]);
+  }
+}

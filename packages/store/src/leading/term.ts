@@ -1,0 +1,25 @@
+import type { Catalog } from '../catalog/catalog.ts';
+import type { Reader } from '../catalog/reader.ts';
+import type { Leader } from '../catalog/rows.ts';
+
+/** The catalog as a leader uses it. */
+export type LedCatalog = Pick<Catalog, 'current' | 'subscribe' | 'transact'>;
+
+export function leaderOf(reader: Reader): Leader | undefined {
+  return reader.get('leaders', 'leader');
+}
+
+/** Transactions are serializable, so none made through this commits once another term has begun. */
+export function duringTerm(catalog: Catalog, term: string): LedCatalog {
+  return {
+    get current() {
+      return catalog.current;
+    },
+    subscribe: (subscriber) => catalog.subscribe(subscriber),
+    transact: (decide, options) =>
+      catalog.transact((draft) => {
+        if (leaderOf(draft)?.term !== term) throw new Error('this hub no longer leads');
+        return decide(draft);
+      }, options),
+  };
+}

@@ -1,0 +1,81 @@
+import { Transform, type TransformCallback } from 'node:stream';
+import { limits } from '@flotilla/core';
+
+const longestHeader = 16;
+const longestName = 32;
+/** An answer of the largest size, sealed. */
+const longestCommand = 2 * limits.applyBytes;
+
+/** Redis lets every user run these, whatever its ACL. Where the default user has no password, they lead to that user. */
+function changesUser(name: string, words: number): boolean {
+  return name === 'auth' || name === 'reset' || (name === 'hello' && words > 2);
+}
+
+/**
+ * Passes on a client's commands to a connection that is signed in already, and fails at the first that would sign in as
+ * someone else. It takes only arrays of bulk strings, so that it and Redis cannot disagree on where a command begins.
+ */
+export class CommandGuard extends Transform {
+  /** Bytes that cannot be judged until more have come. */
+  #held: Buffer = Buffer.alloc(0);
+  #wordsLeft = 0;
+  #bytesLeft = 0;
+  #commandBytes = 0;
+
+  override _transform(chunk: Buffer, _encoding: string, done: TransformCallback): void {
+    const data = this.#held.length > 0 ? Buffer.concat([this.#held, chunk]) : chunk;
+    let at = 0;
+    try {
+      for (let next = this.#step(data, at); next !== undefined; next = this.#step(data, at)) at = next;
+    } catch (error) {
+      return done(error instanceof Error ? error : null);
+    }
+    this.#held = data.subarray(at);
+    done(null, data.subarray(0, at));
+  }
+
+  /** Judges what begins here, and gives where it ends. Nothing if it is not all there yet. */
+  #step(data: Buffer, at: number): number | undefined {
+    if (at === data.length) return undefined;
+    if (this.#bytesLeft > 0) {
+      const taken = Math.min(this.#bytesLeft, data.length - at);
+      this.#bytesLeft -= taken;
+      return at + taken;
+    }
+    return this.#wordsLeft > 0 ? this.#argument(data, at) : this.#command(data, at);
+  }
+
+  #command(data: Buffer, at: number): number | undefined {
+    const words = header(data, at, '*');
+    const name = words && header(data, words.end, '$');
+    if (!words || !name) return undefined;
+    if (words.size === 0 || name.size > longestName) throw new Error('It sent something other than a command');
+    const end = name.end + name.size + 2;
+    if (end > data.length) return undefined;
+    const word = data.toString('latin1', name.end, end - 2).toLowerCase();
+    if (!/^[a-z_]+$/.test(word)) throw new Error('It sent something other than a command');
+    if (changesUser(word, words.size)) throw new Error('It tried to sign in to Redis as another user');
+    this.#wordsLeft = words.size - 1;
+    this.#commandBytes = 0;
+    return end;
+  }
+
+  #argument(data: Buffer, at: number): number | undefined {
+    const argument = header(data, at, '$');
+    if (!argument) return undefined;
+    this.#commandBytes += argument.size + longestHeader;
+    if (this.#commandBytes > longestCommand) throw new Error('It sent a command that is too large');
+    this.#wordsLeft--;
+    this.#bytesLeft = argument.size + 2;
+    return argument.end;
+  }
+}
+
+/** A line such as `*3` or `$12`. Nothing if it is not whole yet. */
+function header(data: Buffer, at: number, mark: '*' | '$'): { size: number; end: number } | undefined {
+  const start = data.toString('latin1', at, at + longestHeader);
+  if (start.length < longestHeader && !start.includes('\n')) return undefined;
+  const [line, found, digits] = /^([*$])(0|[1-9]\d*)\r\n/.exec(start) ?? [];
+  if (!line || found !== mark) throw new Error('It sent something other than a command');
+  return { size: Number(digits), end: at + line.length };
+}

@@ -1,0 +1,171 @@
+import { createHash } from 'node:crypto';
+import {
+  agentPresenceSchema,
+  isJsonObject,
+  isResource,
+  limits,
+  memberAccessSchema,
+  nestsDeeperThan,
+  stringifyJson,
+  type JsonObject,
+} from '@flotilla/core';
+import { z } from 'zod';
+import type { Codec } from '../codec.ts';
+import type { QuestionType } from './messages.ts';
+
+/** What the hub requires of one thing that agents write. A pull agent runs in other hands, so none is taken on trust. */
+export interface Shape {
+  schema: z.ZodType;
+  longest: number;
+}
+
+const small = (schema: z.ZodType): Shape => ({ schema, longest: 2 ** 20 });
+const large = (schema: z.ZodType): Shape => ({ schema, longest: limits.applyBytes });
+
+const text = z.string();
+const texts = z.array(text);
+const map = z.looseObject({});
+const labels = z.record(text, text);
+const count = z.int().min(0);
+/** Any that a Date can hold. */
+const time = z.number().min(0).max(8e15);
+/** Small enough that the hub's sums and products of them stay finite. */
+const amount = z.number().min(-1e18).max(1e18);
+
+const report = z.object({
+  state: z.enum(['Applied', 'Failed', 'Retrying', 'Waiting', 'Removed', 'Left']),
+  reason: text,
+  message: text,
+  workId: text,
+  generation: count,
+  at: time,
+  conflicts: count,
+  repaired: z.boolean().optional(),
+  observed: z
+    .object({
+      uid: text.optional(),
+      health: z.object({
+        status: z.enum(['Healthy', 'Progressing', 'Degraded', 'Unknown']),
+        reason: text,
+        final: z.boolean().optional(),
+      }),
+      status: map.optional(),
+      generation: amount.optional(),
+      replicas: amount.optional(),
+      drift: z.array(z.object({ field: text, changedBy: text.optional() })).optional(),
+    })
+    .optional(),
+});
+
+const heartbeat = z.object({
+  ready: z.boolean(),
+  reason: text,
+  message: text,
+  at: time,
+  agent: text.optional(),
+  kubernetesVersion: text.optional(),
+  kindsHash: text.optional(),
+});
+
+const kind = z.object({
+  group: text,
+  kind: text,
+  plural: text,
+  namespaced: z.boolean(),
+  versions: texts.min(1),
+  shortNames: texts,
+  categories: texts.optional(),
+  scales: z.array(z.object({ version: text, path: texts, byDefault: amount.optional() })).optional(),
+});
+
+/** Clusters that serve the same kinds share one list by its hash, so a false hash would reach the others. */
+const isNamedByHash = ({ hash, kinds }: { hash: string; kinds: unknown }) =>
+  hash === createHash('sha256').update(JSON.stringify(kinds)).digest('hex');
+
+const kinds = z
+  .object({ hash: text, kinds: z.custom((list) => z.array(kind).safeParse(list).success) })
+  .refine(isNamedByHash);
+
+/** These are shared by their hash too. */
+const types = z
+  .object({ hash: text.optional(), types: z.custom<JsonObject>(isJsonObject).optional() })
+  .refine(
+    (answer) => !answer.types || answer.hash === createHash('sha256').update(stringifyJson(answer.types)).digest('hex'),
+  );
+
+const pool = z.object({
+  labels,
+  taints: z.array(z.object({ key: text, value: text.optional(), effect: text })),
+  resources: texts,
+  nodes: z.array(z.object({ name: text, labels: labels.optional(), free: z.array(amount) })),
+});
+
+const capacity = z.object({
+  hash: text,
+  pools: z.array(pool),
+  summary: z
+    .strictObject({
+      nodeSummary: z.object({ totalNum: count, readyNum: count }),
+      resourceSummary: z.object({ allocatable: labels, allocated: labels, allocating: labels }),
+    })
+    .optional(),
+  problem: text.optional(),
+});
+
+const rehearsal = z.object({
+  action: z.enum(['create', 'change', 'adopt', 'replace', 'delete', 'leave', 'none']).optional(),
+  diff: z.array(z.object({ field: text })).optional(),
+  check: z.union([
+    z.object({ result: z.literal('passed') }),
+    z.object({ result: z.enum(['failed', 'not checked']), reason: text, message: text }),
+  ]),
+  note: text.optional(),
+  deletedUid: text.optional(),
+});
+
+export const shapes = {
+  report: { schema: report, longest: 3 * limits.objectBytes },
+  heartbeat: small(heartbeat),
+  presence: small(agentPresenceSchema.extend({ until: time })),
+  kinds: large(kinds),
+  capacity: large(capacity),
+} satisfies Record<string, Shape>;
+
+export const answerShapes: Record<QuestionType, Shape> = {
+  leave: small(z.object({ left: z.array(z.object({ object: text, reason: text })) })),
+  issueToken: small(z.union([z.strictObject({ error: text }), memberAccessSchema.pick({ token: true })])),
+  types: large(types),
+  revokeTokens: small(z.object({ error: text.optional(), isFinal: z.boolean().optional() })),
+  read: large(
+    z.union([
+      z.strictObject({ error: text }),
+      z.strictObject({ objects: z.array(z.custom(isResource)), skipped: texts }),
+    ]),
+  ),
+  list: large(
+    z.union([
+      z.strictObject({ error: text }),
+      z.strictObject({ skipped: text }),
+      z.strictObject({
+        entries: z.array(
+          z.strictObject({ namespace: text, name: text, object: map.optional(), cells: labels.optional() }),
+        ),
+      }),
+    ]),
+  ),
+  dryRun: large(z.object({ rehearsals: z.array(rehearsal).min(1) })),
+};
+
+/** An object's own depth, and the message around it. */
+const deepest = limits.objectDepth + 10;
+
+/** The value as it was written, or nothing if it does not have the shape. */
+export function accept<T extends object>(codec: Codec, { schema, longest }: Shape, written: string): T | undefined {
+  if (written.length > longest) return undefined;
+  try {
+    const value = codec.decode<T & JsonObject>(written);
+    return !nestsDeeperThan(value, deepest) && schema.safeParse(value).success ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,116 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { Fault, messageOf } from '@flotilla/core';
+import type { PullAccess } from '../catalog/rows.ts';
+import { memberKeys, type MemberAddress } from '../layout.ts';
+import type { Connection, Dial } from '../redis/connection.ts';
+import { CommandGuard } from './command-guard.ts';
+
+type PullMember = MemberAddress & { pull: PullAccess };
+
+/** A connection to Redis that is signed in as one cluster's user, and stays so. */
+interface Passage {
+  /** Carries a client's commands and their replies. It ends, and closes both, when either side does. */
+  carry(client: Duplex): Promise<void>;
+  close(): void;
+}
+
+const signInMs = 5000;
+
+/** All that an agent and BullMQ use. None of them lists keys, channels, clients or users. */
+const commands = [
+  ...['@string', '@hash', '@list', '@set', '@sortedset', '@stream', '@transaction'].map((group) => `+${group}`),
+  '-@dangerous',
+  ...['del', 'unlink', 'exists', 'expire', 'pexpire', 'persist', 'pttl', 'rename', 'type'].map((name) => `+${name}`),
+  ...['eval', 'evalsha', 'publish', 'subscribe', 'unsubscribe', 'time', 'info', 'ping', 'select'].map(
+    (name) => `+${name}`,
+  ),
+  ...['setname', 'setinfo'].map((name) => `+client|${name}`),
+];
+
+function rulesFor(member: PullMember): string[] {
+  const keys = memberKeys(member);
+  const { due, records, reports, lease, heartbeat, kinds, capacity, agents } = keys;
+  const writable = [due, records, reports, lease, heartbeat, kinds, capacity, agents, keys.queue];
+  return [
+    'reset',
+    'on',
+    `#${createHash('sha256').update(member.pull.password).digest('hex')}`,
+    `%R~${keys.prefix}:*`,
+    ...[...writable, keys.question('*'), keys.answer('*')].map((pattern) => `~${pattern}`),
+    `&${reports}`,
+    `&${keys.bell}`,
+    ...commands,
+  ];
+}
+
+/** The Redis users of pull clusters. Redis neither saves nor replicates them, so the catalog is what counts. */
+export class PullUsers {
+  readonly #database: number;
+  /** Users belong to a whole server, whose other databases may hold other hubs. */
+  readonly #prefix: string;
+
+  constructor(
+    private readonly redis: Connection,
+    private readonly dial: Dial,
+  ) {
+    this.#database = redis.options.db ?? 0;
+    this.#prefix = `flotilla.${this.#database}.`;
+  }
+
+  /** A name that no earlier membership of the cluster had. */
+  newName(cluster: string): string {
+    return `${this.#prefix}${cluster}.${randomBytes(4).toString('hex')}`;
+  }
+
+  /** Those that Redis has now. */
+  async names(): Promise<string[]> {
+    if (this.redis.isClusterNode) {
+      const advice = 'Join the cluster in push mode, or give the hub one Redis, with or without Sentinel.';
+      throw new Fault('BadRequest', `Pull mode does not run on a Redis Cluster. ${advice}`);
+    }
+    const all = await this.redis.acl('USERS').catch((error: unknown) => {
+      const advice = 'Pull mode needs Redis 7 or later, and the right to run ACL USERS, SETUSER and DELUSER.';
+      throw new Fault('ServiceUnavailable', `Cannot list Redis's users: ${messageOf(error)}. ${advice}`);
+    });
+    return all.filter((name) => name.startsWith(this.#prefix));
+  }
+
+  async grant(member: PullMember): Promise<void> {
+    await this.redis.call('ACL', 'SETUSER', member.pull.user, ...rulesFor(member));
+  }
+
+  /** Redis also closes the user's connections. */
+  async revoke(user: string): Promise<void> {
+    await this.redis.call('ACL', 'DELUSER', user);
+  }
+
+  async open(member: PullMember): Promise<Passage> {
+    await this.grant(member);
+    const socket = await this.dial();
+    const close = () => void socket.destroy();
+    try {
+      await order(socket, `AUTH ${member.pull.user} ${member.pull.password}`);
+      await order(socket, `SELECT ${this.#database}`);
+    } catch (error) {
+      close();
+      throw error;
+    }
+    const carry = async (client: Duplex) => {
+      await Promise.race([pipeline(client, new CommandGuard(), socket), pipeline(socket, client)]).finally(() => {
+        close();
+        client.destroy();
+      });
+    };
+    return { carry, close };
+  }
+}
+
+async function order(socket: Socket, command: string): Promise<void> {
+  socket.write(`${command}\r\n`);
+  const reply = String(await once(socket, 'data', { signal: AbortSignal.timeout(signInMs) })).trim();
+  if (reply !== '+OK') throw new Error(`Redis refused the cluster's user: ${reply}`);
+}

@@ -1,0 +1,102 @@
+import { Socket } from 'node:net';
+import { Fault, messageOf } from '@flotilla/core';
+import { AbstractConnector, Redis, type RedisOptions } from 'ioredis';
+import { gatherWrites } from './gather.ts';
+
+/** Opens a connected socket to Redis. */
+export type Dial = () => Promise<Socket>;
+
+export type Options = Omit<RedisOptions, 'replyMapping'>;
+
+type Info = Partial<Record<'role' | 'run_id' | 'master_replid2' | 'cluster_enabled', string>>;
+
+/** What is known of the other end. */
+interface Peer {
+  info: Info;
+  /** Why the connection is down. */
+  trouble?: unknown;
+}
+
+const tickMs = 250;
+
+function connectorFor(dial: Dial, peer: Peer) {
+  return class extends AbstractConnector {
+    constructor() {
+      super(200);
+    }
+
+    /** It never rejects, since ioredis would then stop trying. */
+    async connect(): Promise<Socket> {
+      this.connecting = true;
+      const socket = await dial().catch((error: Error) => {
+        this.firstError = error;
+        return new Socket().destroy();
+      });
+      this.stream = socket;
+      return this.connecting ? socket : socket.destroy();
+    }
+
+    override check(info: Info): boolean {
+      peer.info = info;
+      if (info.role === 'slave') peer.trouble = 'it is a replica, not the master';
+      return info.role !== 'slave';
+    }
+  };
+}
+
+/** A connection to a master, which knows what server that is and, when it is down, why. */
+export class Connection extends Redis {
+  /** How often it has connected. */
+  connects = 0;
+  readonly #peer: Peer;
+
+  /** @param silenceMs How long Redis may owe an answer before it counts as gone. */
+  constructor(dial: Dial, options: Options, silenceMs: number) {
+    const peer: Peer = { info: {} };
+    super({ ...options, Connector: connectorFor(dial, peer) });
+    this.#peer = peer;
+    this.setMaxListeners(0);
+    this.on('error', (error) => (peer.trouble = error));
+    this.on('ready', () => (peer.trouble = undefined));
+    this.on('connect', () => {
+      this.connects++;
+      gatherWrites(this.stream);
+      this.#dropWhenSilent(this.stream, silenceMs);
+    });
+  }
+
+  /** Changes when Redis restarts or another server takes its place. */
+  get serverId(): string | undefined {
+    return this.#peer.info.run_id;
+  }
+
+  /** This server was a replica once, so it may lack the last writes of the master before it. */
+  get wasPromoted(): boolean {
+    return /[^0]/.test(this.#peer.info.master_replid2 ?? '');
+  }
+
+  get isClusterNode(): boolean {
+    return this.#peer.info.cluster_enabled === '1';
+  }
+
+  get trouble(): string {
+    const { trouble = 'the connection was closed' } = this.#peer;
+    return trouble instanceof AggregateError ? messageOf(trouble.errors[0]) : messageOf(trouble);
+  }
+
+  /** A fault in the settings, which no waiting will mend. */
+  get fault(): Fault | undefined {
+    return this.#peer.trouble instanceof Fault ? this.#peer.trouble : undefined;
+  }
+
+  /** Counts ticks and not time, so that a pause of this process is not held against Redis. */
+  #dropWhenSilent(socket: Socket, silenceMs: number): void {
+    let [bytesRead, ticks] = [0, 0];
+    const timer = setInterval(() => {
+      ticks = this.commandQueue.length > 0 && socket.bytesRead === bytesRead ? ticks + 1 : 0;
+      ({ bytesRead } = socket);
+      if (ticks * tickMs > silenceMs) socket.destroy(new Error(`it has not answered for ${silenceMs / 1000} s`));
+    }, tickMs).unref();
+    socket.once('close', () => clearInterval(timer));
+  }
+}

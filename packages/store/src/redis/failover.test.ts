@@ -1,0 +1,97 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
+import { expect, onTestFinished, test } from 'vitest';
+import { AgentStore } from '../agent-store.ts';
+import { generateKey } from '../codec.ts';
+import { LeaseLost } from '../members/agent-side.ts';
+import { redisForTest } from './redis.fixture.ts';
+
+const put = (id) => (draft) => draft.put('events', { id, template: 't' });
+const idsIn = ({ catalog }) =>
+  catalog.current
+    .all('events')
+    .map(({ id }) => id)
+    .sort();
+const reconnected = ({ catalog }) => expect.poll(() => catalog.refresh().then(() => true)).toBe(true);
+
+/** A master and its replica behind one address. The replica lacks all that is written between `cutOff` and `failOver`. */
+async function replicated() {
+  const [master, replica] = [await redisForTest({ 'repl-diskless-sync-delay': 0 }), await redisForTest()];
+  await replica.redis.replicaof('127.0.0.1', master.port);
+  let { port } = master;
+  const address = createServer((client) => pipeline(client, connect(port, '127.0.0.1'), client, () => {}));
+  await once(address.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void address.close());
+  const options = { ...master.options, redisUrl: `redis://127.0.0.1:${address.address().port}` };
+  return {
+    options,
+    replica,
+    open: () => master.open(options),
+    cutOff: async () => {
+      await master.redis.set('marker', 1);
+      await expect.poll(() => replica.redis.get('marker')).toBe('1');
+      await replica.redis.replicaof('NO', 'ONE');
+    },
+    failOver: async () => {
+      ({ port } = replica);
+      await master.kill();
+    },
+  };
+}
+
+test('a hub writes back what a failover lost, but not what someone erases afterwards', async () => {
+  const { open, cutOff, failOver, replica } = await replicated();
+  const hub = await open();
+  for (const id of ['kept', 'deleted']) await hub.catalog.transact(put(id));
+  await cutOff();
+  await hub.catalog.transact(put('added'));
+  await hub.catalog.transact((draft) => draft.delete('events', 'deleted'));
+  await failOver();
+
+  await reconnected(hub);
+  const next = await open();
+  expect(idsIn(next)).toEqual(['added', 'kept']);
+  expect(next.catalog.current.version).toBe(4);
+  await replica.redis.flushall();
+  await hub.catalog.refresh();
+  expect(idsIn(hub)).toEqual([]);
+});
+
+test('a hub does not overwrite what another has committed on the new master', async () => {
+  const { options, open, cutOff, failOver, replica } = await replicated();
+  const hub = await open();
+  await hub.catalog.transact(put('kept'));
+  await cutOff();
+  for (const id of ['lost', 'lost too']) await hub.catalog.transact(put(id));
+  await (await replica.open({ key: options.key })).catalog.transact(put('newer'));
+  await failOver();
+
+  await reconnected(hub);
+  expect(idsIn(hub)).toEqual(['kept', 'newer']);
+});
+
+test('after a failover, an agent gets no Work until the hub has gone over them', async () => {
+  const { options, open, cutOff, failOver } = await replicated();
+  const member = { name: 'one', id: 'id', dataKey: generateKey() };
+  const hub = await open();
+  const side = hub.member(member);
+  const dispatch = async (generation) => {
+    const known = await side.dispatched();
+    await side.dispatch(known, [['key', { id: 'w', generation, manifest: {} }]]);
+    await side.markSynced(known);
+  };
+  await side.configure({ workers: 1, access: {} });
+  await dispatch(1);
+  const agents = await AgentStore.open(options);
+  onTestFinished(() => agents.close());
+  const serving = await agents.acquire(member, 'agent');
+  await cutOff();
+  await dispatch(2);
+  await failOver();
+
+  await expect.poll(() => serving.load('key').catch((error) => error)).toBeInstanceOf(LeaseLost);
+  expect(await agents.acquire(member, 'agent')).toBeUndefined();
+  await expect.poll(() => dispatch(2).then(() => true)).toBe(true);
+  expect((await (await agents.acquire(member, 'agent')).load('key')).work.generation).toBe(2);
+});

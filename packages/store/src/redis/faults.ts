@@ -1,0 +1,35 @@
+import { Fault } from '@flotilla/core';
+import type { Connection } from './connection.ts';
+
+const cutOff = /^(Stream isn't writeable|Connection is closed|Command aborted|Reached the max retries)/;
+
+/** By the first word of Redis's refusal. */
+const refusals = new Map([
+  ['OOM', 'Redis is full: raise its maxmemory'],
+  ['MISCONF', 'Redis cannot write to its disk, which may be full'],
+  ['NOREPLICAS', 'Redis has too few replicas to take a write'],
+  ['READONLY', 'Redis has become a replica'],
+  ['CLUSTERDOWN', 'The Redis Cluster is down'],
+  ...['MOVED', 'ASK', 'TRYAGAIN'].map((word) => [word, 'Redis is moving keys to another node'] as const),
+]);
+
+export function isRefusal(error: unknown): boolean {
+  return error instanceof Error && error.name === 'ReplyError';
+}
+
+/** What is wrong with Redis, or nothing if the error is not from there. */
+export function redisTrouble(error: unknown, connection?: Connection): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  if (isRefusal(error)) {
+    const cause = refusals.get(error.message.split(' ')[0] ?? '') ?? 'Redis refused the hub';
+    return `${cause} (${error.message.replace(/\.$/, '')})`;
+  }
+  if (!cutOff.test(error.message)) return undefined;
+  return `The hub cannot reach Redis${connection ? ` (${connection.trouble})` : ''}: check that it runs, and that its disk is not full`;
+}
+
+/** The fault to show a user, if the error is from Redis. */
+export function redisFault(error: unknown): Fault | undefined {
+  const trouble = redisTrouble(error);
+  return trouble ? new Fault('ServiceUnavailable', `${trouble}. Try again once Redis is well.`) : undefined;
+}

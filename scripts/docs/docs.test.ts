@@ -1,0 +1,140 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import * as core from '@flotilla/core';
+import { describe, expect, test } from 'vitest';
+import { examplesOf } from '../../packages/cli/src/declarations/declare.ts';
+import { buildProgram, withShortValuesSplit } from '../../packages/cli/src/program.ts';
+import { commandReference, commandsUnder, fullName } from './command-reference.ts';
+import { anchorsIn, blocksIn, flotillaCommandsIn, linksIn, proseOf } from './markdown.ts';
+
+const root = fileURLToPath(new URL('../..', import.meta.url));
+const read = (file) => readFileSync(join(root, file), 'utf8');
+const pages = ['.', 'docs'].flatMap((folder) =>
+  readdirSync(join(root, folder)).flatMap((name) => (name.endsWith('.md') ? join(folder, name) : [])),
+);
+
+/** Parses the arguments and runs nothing. Gives the `command` that would run, or the `error`. */
+function parse(args) {
+  const program = buildProgram();
+  let command;
+  for (const one of [program, ...commandsUnder(program)]) {
+    one.exitOverride().configureOutput({ writeOut() {}, writeErr() {} });
+    if (one.commands.length === 0) one.action(() => void (command = fullName(one)));
+  }
+  try {
+    program.parse(withShortValuesSplit(args), { from: 'user' });
+    return { command };
+  } catch (error) {
+    return error.exitCode === 0 ? {} : { error: `flotilla ${args.join(' ')}: ${error.message}`, code: error.code };
+  }
+}
+
+const policyChecks = [
+  [core.isApplyPolicy, core.applyPolicyProblems],
+  [core.isRolloutPolicy, core.rolloutPolicyProblems],
+  [core.isOverridePolicy, core.overridePolicyProblems],
+  [core.isPropagationPolicy, core.propagationPolicyProblems],
+  [core.isCluster, core.clusterProblems],
+];
+
+function problemsOf(object) {
+  if (!core.isResource(object)) return core.resourceProblems(object);
+  const [, check] = policyChecks.find(([is]) => is(object)) ?? [];
+  if (check) return check(object);
+  const isForeign = core.isHubGroup(core.groupKindOf(object).group);
+  return isForeign ? [{ path: ['kind'], message: "is not one of the hub's" }] : core.dataProblems(object);
+}
+
+/** A part of a policy, put into a whole one in each place where its keys are known. Other tools' files fit nowhere. */
+function policiesAround(part) {
+  const resourceSelectors = [{ apiVersion: 'apps/v1', kind: 'Deployment' }];
+  const { propagationPolicy, overridePolicy, applyPolicy, rolloutPolicy } = core.hubKinds;
+  const { metadata, spec = part } = part;
+  return [
+    [propagationPolicy, { placement: spec }],
+    [propagationPolicy, { placement: {}, ...spec }],
+    [overridePolicy, spec],
+    [applyPolicy, spec],
+    [rolloutPolicy, { stages: [{ name: 'all' }], ...spec }],
+  ]
+    .map(([{ group, versions, kind }, fields]) => ({
+      apiVersion: `${group}/${versions[0]}`,
+      kind,
+      metadata: { name: 'example', namespace: 'shop', ...metadata },
+      spec: { resourceSelectors, ...fields },
+    }))
+    .filter((policy) => {
+      const unknown = problemsOf(policy).filter(
+        ({ path, message }) => message.startsWith('unknown') && path.length <= 3,
+      );
+      return Object.keys(spec).some((key) => !unknown.some(({ path }) => path.at(-1) === key));
+    });
+}
+
+function yamlProblems(text, source) {
+  return core.readManifests(Buffer.from(text), source).flatMap(({ value }) => {
+    if (value.kind === 'AgentConfig' || value.kind === 'Config' || value.kind === 'Kustomization') return [];
+    const readings = (value.apiVersion && value.kind ? [value] : policiesAround(value)).map(problemsOf);
+    const [fewest = []] = readings.toSorted((a, b) => a.length - b.length);
+    return fewest.map((problem) => `${source}: ${core.describeProblem(problem)}`);
+  });
+}
+
+describe('the checks', () => {
+  test('find commands among pipes, quotes and comments', () => {
+    const script = `helm template x | A=1 flotilla apply -f - \\\n --to 'a in (b)' > out 2>&1 # flotilla no\n$ flotilla status; cat flotilla`;
+    expect(flotillaCommandsIn(script)).toEqual([['apply', '-f', '-', '--to', 'a in (b)'], ['status']]);
+  });
+
+  test('catch a wrong flag, and a wrong field in a part of a policy', () => {
+    expect(parse(['apply', '--prun']).error).toContain('--prun');
+    expect(yamlProblems('clusterAffinity: {clusterName: [a]}', 'x')).toEqual([expect.stringContaining('clusterName')]);
+    expect(yamlProblems('spec: {drift: Repair, strategi: Update}', 'x')).toEqual([expect.stringContaining('strategi')]);
+  });
+});
+
+test('docs/commands.md is what `npm run generate:commands` writes', () => {
+  expect(read('docs/commands.md')).toBe(commandReference(buildProgram()));
+});
+
+test.each(commandsUnder(buildProgram()).map((command) => [fullName(command), command]))(
+  '%s has examples of itself that parse, and takes -o json',
+  (name, command) => {
+    const examples = examplesOf(command).flatMap(flotillaCommandsIn);
+    expect(examples).not.toEqual([]);
+    for (const args of examples)
+      expect(parse([...args, '-o', 'json'])).toEqual({ command: expect.stringMatching(`^${name}\\b`) });
+  },
+);
+
+describe.each(pages)('%s', (page) => {
+  const markdown = read(page);
+  const blocks = blocksIn(markdown);
+
+  test('has only commands that parse', () => {
+    const scripts = blocks.flatMap(({ language, text }) =>
+      ['sh', 'bash'].includes(language) ? text : (text.match(/(?<=^\$ | run: ).*/gm) ?? []),
+    );
+    expect(scripts.flatMap(flotillaCommandsIn).flatMap((args) => parse(args).error ?? [])).toEqual([]);
+    // In a sentence, a command may lack its arguments.
+    const mentions = proseOf(markdown).match(/(?<=`)flotilla [a-z][^`]*(?=`)/g) ?? [];
+    const unknown = mentions.flatMap((text) => flotillaCommandsIn(text.replaceAll('\n', ' '))).map(parse);
+    expect(unknown.filter(({ code }) => code?.startsWith('commander.unknown'))).toEqual([]);
+  });
+
+  test('has only manifests and policies that the hub takes', () => {
+    const yaml = blocks.filter(({ language }) => language === 'yaml');
+    expect(yaml.flatMap(({ text, line }) => yamlProblems(text, `the block at line ${line}`))).toEqual([]);
+  });
+
+  test('has only links that lead somewhere', () => {
+    const broken = linksIn(markdown).filter((link) => {
+      if (/^\w+:/.test(link)) return false;
+      const [path, anchor] = link.split('#');
+      const file = path ? join(dirname(page), path) : page;
+      return !existsSync(join(root, file)) || (anchor !== undefined && !anchorsIn(read(file)).includes(anchor));
+    });
+    expect(broken).toEqual([]);
+  });
+});

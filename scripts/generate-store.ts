@@ -1,0 +1,86 @@
+/** Saves a store of this version for later ones to open. See test/fixtures/stores/README.md. */
+import { execFile } from 'node:child_process';
+import { existsSync, rmSync } from 'node:fs';
+import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { hostname, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { parseJson, pollFor, stringAt } from '@flotilla/core';
+import { Child, freePort, startFleet } from '@flotilla/sandbox';
+import { generateKey, HubStore, readKeyFile } from '@flotilla/store';
+import manifest from '../package.json' with { type: 'json' };
+import { dumpRedis } from './saved-store/dump.ts';
+
+const hubName = 'saved';
+const program = fileURLToPath(new URL('../dist/flotilla.js', import.meta.url));
+const stores = fileURLToPath(new URL('../test/fixtures/stores', import.meta.url));
+const directory = await mkdtemp(join(tmpdir(), 'flotilla-store-'));
+process.on('exit', () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
+const dataDir = join(directory, 'hub');
+const kubeconfig = join(dataDir, 'admin.kubeconfig');
+
+async function flotilla(...args: string[]): Promise<string> {
+  return (await promisify(execFile)(process.execPath, [program, '--kubeconfig', kubeconfig, ...args])).stdout;
+}
+
+function startService(title: string, ...flags: string[]): Child {
+  const command: [string, ...string[]] = [process.execPath, program, title, '--data-dir', dataDir, ...flags];
+  return new Child({ title, command, log: join(directory, `${title}.log`), env: { FLOTILLA_REDIS: undefined } });
+}
+
+async function until(text: string, ...args: string[]): Promise<void> {
+  if (!(await pollFor(async () => (await flotilla(...args)).includes(text) || undefined, 60_000, 200)))
+    throw new Error(`flotilla ${args.join(' ')} never said ${text}`);
+}
+
+async function tellStory(): Promise<void> {
+  const status = ['rollout', 'status', 'settings', '-n', 'shop', '--watch=false', '-o', 'json'];
+  await flotilla('apply', '-f', join(stores, 'story/1-start.yaml'), '--app', 'shop');
+  await until('AwaitingApproval', ...status);
+  await flotilla('rollout', 'approve', 'settings', '-n', 'shop');
+  await flotilla('rollout', 'status', 'settings', '-n', 'shop');
+  await flotilla('apply', '-f', join(stores, 'story/2-change.yaml'), '--app', 'shop');
+  await until('AwaitingApproval', ...status);
+  await flotilla('holds', 'settings', '--objects', '0', '--objects-percent', '0', '--named-deletes');
+  await flotilla('delete', 'configmap/retired', '-n', 'shop');
+  await until('retired', 'holds', 'list');
+}
+
+/** No agent may run from here on, so that nothing dials the new addresses. */
+async function disguiseMembers(redisUrl: string, key: string): Promise<void> {
+  const store = await HubStore.open({ redisUrl, key, hubName });
+  await store.catalog.transact((draft) => {
+    for (const member of draft.all('members'))
+      draft.put('members', { ...member, access: { server: `https://${member.name}.invalid`, token: 'made-up' } });
+    for (const status of draft.all('memberStatuses')) draft.put('memberStatuses', { ...status, agent: undefined });
+  });
+  await store.close();
+}
+
+const key = generateKey();
+const keyFile = join(directory, 'hub.key');
+await writeFile(keyFile, `${key}\n`);
+const fleet = await startFleet({ names: ['canary', 'prod'], directory });
+const listen = `127.0.0.1:${await freePort()}`;
+const hub = startService('hub', '--name', hubName, '--key-file', keyFile, '--listen', listen, '--no-agents');
+await hub.becomes(async () => existsSync(kubeconfig));
+const agent = startService('agent');
+for (const cluster of fleet.clusters) await flotilla('join', cluster.name, '--cluster-kubeconfig', cluster.kubeconfig);
+await until('2 of 2', 'status');
+await tellStory();
+await agent.stop();
+
+const redisUrl = stringAt(parseJson(await readFile(join(dataDir, 'hub.json'), 'utf8')), 'redisUrl') ?? '';
+await disguiseMembers(redisUrl, await readKeyFile(keyFile));
+const out = join(stores, manifest.version);
+await rm(out, { recursive: true, force: true });
+await mkdir(out);
+await writeFile(join(out, 'hub.key'), `${key}\n`);
+await writeFile(join(out, 'works.json'), await flotilla('get', 'works', '-A', '-o', 'json'));
+await flotilla('backup', '--out', join(out, 'hub.backup'));
+const lines = (await dumpRedis(redisUrl)).map((command) => `${JSON.stringify(command)}\n`);
+await writeFile(join(out, 'redis.jsonl'), lines.join('').replaceAll(`@${hostname()}`, '@host'));
+await hub.stop();
+await fleet.stop();
+console.log(`Saved ${out}`);
