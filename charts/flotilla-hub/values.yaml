@@ -1,0 +1,73 @@
+# See docs/charts.md.
+
+# Build it from the Dockerfile, and push it to a registry of yours.
+image:
+  repository: flotilla
+  # The chart's appVersion if empty.
+  tag: ''
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The name by which the hub owns objects on members. It cannot change later.
+name: flotilla
+# Where clients and pull agents reach the hub. The Service's name if empty.
+publicUrl: ''
+# More than one needs redis.existingSecret, identity.existingSecret and tls.existingSecret.
+replicas: 1
+
+service:
+  type: ClusterIP
+  port: 7443
+  annotations: {}
+
+# The hub's data folder.
+storage:
+  size: 1Gi
+  className: ''
+
+redis:
+  # A Secret whose key `url` is that of your Redis. If empty, a Redis runs in the hub's pod, with the values below.
+  existingSecret: ''
+  image: redis:8
+  storageSize: 8Gi
+  # Below the memory limit, so that a full Redis refuses writes and is not killed.
+  maxmemory: 512mb
+  resources:
+    requests: { cpu: 100m, memory: 128Mi }
+    limits: { cpu: '1', memory: 1Gi }
+
+identity:
+  # A Secret with the keys `hub.key` and `admin.token`. If empty, the hub makes both in its data folder.
+  existingSecret: ''
+
+tls:
+  # A Secret of type kubernetes.io/tls. If empty, the hub makes its own authority and certificate.
+  existingSecret: ''
+  # That Secret also has `ca.crt`, which clients must be given.
+  privateAuthority: false
+
+resources:
+  requests: { cpu: 250m, memory: 256Mi }
+  limits: { cpu: '2', memory: 1Gi }
+
+logLevel: info
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  fsGroup: 1000
+  seccompProfile: { type: RuntimeDefault }
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
