@@ -1,117 +1,74 @@
-import type { Resource } from '@flotilla/core';
-import type { RequestCounts } from './rig/member.ts';
+import { sleep } from '@flotilla/core';
+import { atMost, median, rounded } from './figures.ts';
+import { requestCounts } from './requests.ts';
 import type { Rig } from './rig/rig.ts';
-import { kindOf, policyFor, workload, workloadKinds } from './workload.ts';
+import { atomic, direct, newNamespace, oneByOne, timeToArrive, type Way } from './ways.ts';
 
 const pairs = 200;
 const rounds = 3;
-const mostTimesDirect = 2;
+const ways = [direct, atomic, oneByOne];
 
-/** One way to get objects onto every member. */
-interface Way {
-  name: string;
-  /** Not timed. */
-  prepare?(rig: Rig, namespace: string): Promise<unknown>;
-  submit(rig: Rig, objects: Resource[], namespace: string): Promise<unknown>;
-}
+/** The requests and the milliseconds of processor time are per object and member. */
+type Sample = Record<'seconds' | 'writes' | 'reads' | 'hubMs' | 'redisMs' | 'membersMs', number>;
 
-/** The requests are per object and member. */
-type Sample = RequestCounts & { seconds: number };
-
-const direct: Way = {
-  name: 'direct',
-  submit: ({ members }, objects) =>
-    Promise.all(members.map((member) => eachAtOnce(8, objects, (object) => member.apply(object)))),
-};
-
-const ways: Way[] = [
-  direct,
-  {
-    name: 'one atomic apply',
-    submit: ({ hub }, objects, namespace) => hub.client.apply(objects, { app: namespace, to: 'all' }),
-  },
-  {
-    name: 'posted one by one',
-    prepare: ({ hub }, namespace) => hub.client.apply([policyFor(namespace)]),
-    submit: ({ hub }, objects) => eachAtOnce(16, objects, (object) => hub.client.create(kindOf(object), object)),
-  },
-];
-
-/** How long new objects take to reach every member, through the hub and without it. */
+/** How long new objects take to reach every member, through the hub and without it, and what the hub holds for them. */
 export async function fanOut(rig: Rig): Promise<string[]> {
   console.log(`\n${pairs} Deployments and ${pairs} ConfigMaps to ${rig.members.length} members`);
-  for (const [index, way] of ways.entries()) await measure(rig, way, `warm-up-${index}`);
+  await sleep(5000);
+  const idle = mebibytes(rig);
+  await measure(rig, oneByOne);
+  const afterOne = mebibytes(rig);
+  for (const way of [direct, atomic]) await measure(rig, way);
 
   const samples: (Sample & { way: Way })[] = [];
   for (let round = 0; round < rounds; round++) {
     // The members fill up as the run goes on, so each way takes its turn at going first.
     const first = round % ways.length;
     for (const way of [...ways.slice(first), ...ways.slice(0, first)])
-      samples.push({ way, ...(await measure(rig, way, `fan-out-${samples.length}`)) });
+      samples.push({ way, ...(await measure(rig, way)) });
   }
 
   const figures = (way: Way, figure: keyof Sample) =>
     samples.filter((sample) => sample.way === way).map((sample) => sample[figure]);
   const timesDirect = (way: Way) => median(figures(way, 'seconds')) / median(figures(direct, 'seconds'));
   const row = (way: Way) => ({
-    'median s': rounded(median(figures(way, 'seconds'))),
     'rounds s': figures(way, 'seconds').map(rounded),
     'times direct': rounded(timesDirect(way)),
-    'writes/object': rounded(Math.max(...figures(way, 'writes'))),
-    'reads/object': rounded(Math.max(...figures(way, 'reads'))),
+    'hub ms/Work': rounded(median(figures(way, 'hubMs'))),
+    'Redis ms/Work': rounded(median(figures(way, 'redisMs'))),
+    'members ms/Work': rounded(median(figures(way, 'membersMs'))),
   });
   console.table(Object.fromEntries(ways.map((way) => [way.name, row(way)])));
-  return ways
-    .filter((way) => timesDirect(way) > mostTimesDirect)
-    .map((way) => `${way.name} took ${rounded(timesDirect(way))} times direct; the target is ${mostTimesDirect}`);
+  const most = (figure: keyof Sample) => Math.max(...samples.map((sample) => sample[figure]));
+  return [
+    ...atMost(1.25, timesDirect(oneByOne), 'times direct', oneByOne.name),
+    ...atMost(1, most('writes'), 'per object', 'writes to a member'),
+    ...atMost(0, most('reads'), 'per object', 'reads from a member'),
+    ...atMost(200, idle, 'MiB', 'hub, agent and Redis, idle'),
+    ...atMost(300, afterOne, 'MiB', 'hub, agent and Redis, after one run'),
+    ...atMost(300, mebibytes(rig), 'MiB', `hub, agent and Redis, after ${2 * (rounds + 1)} runs`),
+  ];
 }
 
-async function measure(rig: Rig, way: Way, namespace: string): Promise<Sample> {
-  const { hub, members } = rig;
-  const objects = workload(namespace, pairs);
-  for (const member of members)
-    await member.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
-  await way.prepare?.(rig, namespace);
-  const before = await requestCounts(rig);
-  const watches = await Promise.all(
-    members.flatMap((member) => workloadKinds.map((kind) => member.watch(kind, namespace, pairs))),
-  );
+function mebibytes({ hub }: Rig): number {
+  return Object.values(hub.usage()).reduce((sum, usage) => sum + usage.mebibytes, 0);
+}
 
-  const start = performance.now();
-  const [end] = await Promise.all([
-    Promise.all(watches.map(({ arrived }) => arrived)).then(() => performance.now()),
-    way.submit(rig, objects, namespace),
-  ]);
-
-  await hub.settled(namespace);
-  const after = await requestCounts(rig);
-  const copies = objects.length * members.length;
+async function measure(rig: Rig, way: Way): Promise<Sample> {
+  const namespace = await newNamespace(rig.members);
+  const [requestsBefore, usedBefore] = [await requestCounts(rig), rig.hub.usage()];
+  const seconds = await timeToArrive(rig, way, namespace, pairs);
+  const used = rig.hub.usage();
+  await rig.hub.settled(namespace);
+  const requests = await requestCounts(rig);
+  const copies = 2 * pairs * rig.members.length;
+  if (requests.writes - requestsBefore.writes < copies) throw new Error('The members have not counted every write');
   return {
-    seconds: (end - start) / 1000,
-    writes: (after.writes - before.writes) / copies,
-    reads: (after.reads - before.reads) / copies,
+    seconds,
+    writes: (requests.writes - requestsBefore.writes) / copies,
+    reads: (requests.reads - requestsBefore.reads) / copies,
+    hubMs: (1000 * (used.hub.cpuSeconds - usedBefore.hub.cpuSeconds)) / copies,
+    redisMs: (1000 * (used.redis.cpuSeconds - usedBefore.redis.cpuSeconds)) / copies,
+    membersMs: (1000 * (requests.cpuSeconds - requestsBefore.cpuSeconds)) / copies,
   };
-}
-
-async function requestCounts({ members }: Rig): Promise<RequestCounts> {
-  const counts = await Promise.all(members.map((member) => member.requestCounts(workloadKinds)));
-  return counts.reduce((a, b) => ({ writes: a.writes + b.writes, reads: a.reads + b.reads }));
-}
-
-async function eachAtOnce<T>(width: number, items: T[], action: (item: T) => Promise<unknown>): Promise<void> {
-  const remaining = items.values();
-  await Promise.all(
-    Array.from({ length: width }, async () => {
-      for (const item of remaining) await action(item);
-    }),
-  );
-}
-
-/** Of an odd number of values. */
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
-}
-
-function rounded(value: number): number {
-  return Number(value.toFixed(2));
 }

@@ -1,20 +1,58 @@
-/** Runs each benchmark on one rig, and exits with 1 if any misses its target. See docs/performance.md. */
+/** Runs the benchmarks that are named, or all, and exits with 1 if any misses its target. See docs/performance.md. */
 import { availableParallelism, cpus, totalmem } from 'node:os';
+import { backlog } from './backlog.ts';
+import { dashboard } from './dashboard.ts';
+import { edit } from './edit.ts';
 import { fanOut } from './fan-out.ts';
-import { startRig, type Rig } from './rig/rig.ts';
+import { edits } from './fleet/edits.ts';
+import { rest } from './fleet/rest.ts';
+import { restart } from './fleet/restart.ts';
+import { frozen } from './frozen.ts';
+import { plan } from './plan.ts';
+import { refusals, startSmallHub } from './refusals.ts';
+import { startRig } from './rig/rig.ts';
+import { scheduling } from './scheduling.ts';
+import { startSimulatedFleet } from './simulated/fleet.ts';
+import { startup } from './startup.ts';
 
-/** Each prints its figures, and gives the targets that it missed. */
-const benchmarks: ((rig: Rig) => Promise<string[]>)[] = [fanOut];
+/** It prints its figures, and gives the targets that it missed. */
+type Benchmark<Rig> = (rig: Rig) => string[] | Promise<string[]>;
+
+const wanted = process.argv.slice(2);
+
+/** Benchmarks that share a rig, which is started only if one of them is wanted. */
+function group<Rig extends { stop?(): Promise<void> }>(start: () => Promise<Rig>, all: Record<string, Benchmark<Rig>>) {
+  const chosen = Object.entries(all).filter(([name]) => wanted.length === 0 || wanted.includes(name));
+  const run = async () => {
+    if (chosen.length === 0) return [];
+    const [rig, misses] = [await start(), new Array<string>()];
+    try {
+      for (const [, benchmark] of chosen) misses.push(...(await benchmark(rig)));
+    } finally {
+      await rig.stop?.();
+    }
+    return misses;
+  };
+  return { names: Object.keys(all), run };
+}
+
+const groups = [
+  group(async () => ({}), { scheduling }),
+  group(startSmallHub, { refusals }),
+  group(startRig, { startup, 'fan-out': fanOut, edit, frozen, backlog, plan }),
+  group(startSimulatedFleet, { 'fleet-rest': rest, dashboard, 'fleet-edits': edits, 'fleet-restart': restart }),
+];
+
+const names = groups.flatMap((one) => one.names);
+const unknown = wanted.find((name) => !names.includes(name));
+if (unknown !== undefined) {
+  console.error(`There is no benchmark named ${unknown}. There are: ${names.join(', ')}.`);
+  process.exit(2);
+}
 
 const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
 console.log(`${availableParallelism()} cores (${cpus()[0]?.model}), ${memory}, Node ${process.version}`);
-
-const rig = await startRig(['member1', 'member2', 'member3']);
 const misses: string[] = [];
-try {
-  for (const benchmark of benchmarks) misses.push(...(await benchmark(rig)));
-} finally {
-  await rig.stop();
-}
-console.log(misses.length === 0 ? 'Every target is met.' : misses.map((miss) => `Missed: ${miss}`).join('\n'));
-process.exitCode = misses.length === 0 ? 0 : 1;
+for (const { run } of groups) misses.push(...(await run()));
+console.log(misses.length === 0 ? '\nEvery target is met.' : misses.map((miss) => `\nMissed: ${miss}`).join(''));
+process.exit(misses.length === 0 ? 0 : 1);

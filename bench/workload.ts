@@ -1,4 +1,12 @@
-import { builtInKinds, groupKindOf, hubKinds, isKind, type KindInfo, type Resource } from '@flotilla/core';
+import {
+  builtInKinds,
+  groupKindOf,
+  hubKinds,
+  isKind,
+  type KindInfo,
+  type JsonObject,
+  type Resource,
+} from '@flotilla/core';
 
 const deployment = { apiVersion: 'apps/v1', kind: 'Deployment' };
 const configMap = { apiVersion: 'v1', kind: 'ConfigMap' };
@@ -9,10 +17,11 @@ export function kindOf(object: Pick<Resource, 'apiVersion' | 'kind'>): KindInfo 
   return kind;
 }
 
-export const workloadKinds = [deployment, configMap].map(kindOf);
+export const configMapKind = kindOf(configMap);
+export const workloadKinds = [kindOf(deployment), configMapKind];
 
 /** `pairs` Deployments, each with a ConfigMap of 1 KiB. */
-export function workload(namespace: string, pairs: number): Resource[] {
+export function workload(namespace: string, pairs: number, replicas = 2): Resource[] {
   return Array.from({ length: pairs }, (_, index) => `app-${index}`).flatMap((name): Resource[] => {
     const metadata = { name, namespace };
     const labels = { app: name };
@@ -24,18 +33,18 @@ export function workload(namespace: string, pairs: number): Resource[] {
     };
     const template = { metadata: { labels }, spec: { containers: [container] } };
     return [
-      { ...deployment, metadata, spec: { replicas: 2, selector: { matchLabels: labels }, template } },
+      { ...deployment, metadata, spec: { replicas, selector: { matchLabels: labels }, template } },
       { ...configMap, metadata, data: { settings: 'x'.repeat(1024) } },
     ];
   });
 }
 
 /** Sends a namespace's workload to every cluster. */
-export function policyFor(namespace: string): Resource {
+export function policyFor(namespace: string, placement?: JsonObject): Resource {
   return {
     apiVersion: 'policy.karmada.io/v1alpha1',
     kind: 'PropagationPolicy',
     metadata: { name: 'everywhere', namespace },
-    spec: { resourceSelectors: [deployment, configMap] },
+    spec: { resourceSelectors: [deployment, configMap], placement },
   };
 }

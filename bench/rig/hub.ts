@@ -1,61 +1,121 @@
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { HubClient } from '@flotilla/client';
+import { HubClient, type ClientOptions, type Fetch } from '@flotilla/client';
 import { pollFor, readManifests, stringAt, type FieldPath } from '@flotilla/core';
 import { Child, freePort, type LocalCluster } from '@flotilla/sandbox';
-import { Agent, fetch } from 'undici';
+import { Agent, request } from 'undici';
+import { childNamed, usageOf, type Usage } from './usage.ts';
 
-const flotilla = fileURLToPath(new URL('../../dist/flotilla.js', import.meta.url));
+export const flotilla = fileURLToPath(new URL('../../dist/flotilla.js', import.meta.url));
 
-export interface Hub {
-  client: HubClient;
-  /** Resolves once the hub knows everything in this namespace to be applied, and so has nothing left to do for it. */
-  settled(namespace: string): Promise<void>;
-  stop(): Promise<void>;
-}
+/** The built command with its default settings: its own Redis, and its own agent. */
+export class Hub {
+  readonly client: HubClient;
 
-/** Runs the built command with its default settings, and joins the clusters as a user would. */
-export async function startHub(directory: string, clusters: LocalCluster[]): Promise<Hub> {
-  const dataDir = join(directory, 'hub');
-  const kubeconfig = join(dataDir, 'admin.kubeconfig');
-  const child = new Child({
-    title: 'The hub',
-    command: [process.execPath, flotilla, 'hub', '--data-dir', dataDir, '--listen', `127.0.0.1:${await freePort()}`],
-    log: join(directory, 'hub.log'),
-    env: { FLOTILLA_REDIS: undefined },
-  });
-  await child.becomes(async () => existsSync(kubeconfig));
-  for (const cluster of clusters) {
-    const args = ['join', cluster.name, '--cluster-kubeconfig', cluster.kubeconfig, '--kubeconfig', kubeconfig];
-    await promisify(execFile)(process.execPath, [flotilla, ...args]);
+  private constructor(
+    private readonly relaunch: () => Promise<Child>,
+    private child: Child,
+    readonly kubeconfig: string,
+    private readonly options: ClientOptions,
+  ) {
+    this.client = new HubClient(options);
   }
 
-  const client = await clientFor(kubeconfig);
-  const isSettled = async (namespace: string) =>
-    (await client.status({ namespace })).templates.every(
-      ({ placement, targets }) => placement === 'Scheduled' && targets.every(({ state }) => state === 'Applied'),
-    );
-  return {
-    client,
-    async settled(namespace) {
-      if (!(await pollFor(async () => (await isSettled(namespace)) || undefined, 60_000, 100)))
-        throw new Error(`The hub did not settle ${namespace}`);
-    },
-    stop: () => child.stop(),
-  };
+  /** Joins the clusters as a user would. */
+  static async start(
+    directory: string,
+    clusters: LocalCluster[],
+    nodeOptions = process.env.HUB_NODE_OPTIONS,
+  ): Promise<Hub> {
+    const [port, kubeconfig] = [await freePort(), join(directory, 'hub', 'admin.kubeconfig')];
+    const relaunch = () => launch(directory, port, nodeOptions);
+    const child = await relaunch();
+    for (const cluster of clusters) {
+      const args = ['join', cluster.name, '--cluster-kubeconfig', cluster.kubeconfig, '--kubeconfig', kubeconfig];
+      await promisify(execFile)(process.execPath, [flotilla, ...args]);
+    }
+    return new Hub(relaunch, child, kubeconfig, await optionsFrom(kubeconfig));
+  }
+
+  /** Resolves once the hub knows everything in this namespace to be applied, and so has nothing left to do for it. */
+  async settled(namespace: string): Promise<void> {
+    const isSettled = async () =>
+      (await this.client.status({ namespace })).templates.every(
+        ({ placement, targets }) => placement === 'Scheduled' && targets.every(({ state }) => state === 'Applied'),
+      );
+    if (!(await pollFor(async () => (await isSettled()) || undefined, 120_000, 200)))
+      throw new Error(`The hub did not settle ${namespace}`);
+  }
+
+  send(method: string, path: string, body?: string, type = 'application/json'): ReturnType<Fetch> {
+    const { fetch, server, token } = this.options;
+    return fetch(server + path, { method, body, headers: { authorization: `Bearer ${token}`, 'content-type': type } });
+  }
+
+  async read(path: string): Promise<string> {
+    const reply = await this.send('GET', path);
+    if (!reply.ok) throw new Error(`GET ${path}: ${await reply.text()}`);
+    return reply.text();
+  }
+
+  usage(): Record<'hub' | 'redis', Usage> {
+    const { pid = 0 } = this.child;
+    return { hub: usageOf(pid), redis: usageOf(childNamed(pid, 'redis-server')) };
+  }
+
+  /** Asks it to end, with its Redis, and waits for that. */
+  async shutDown(): Promise<void> {
+    this.child.signal('SIGTERM');
+    await this.child.succeeds();
+  }
+
+  /** Resolves once it serves again. */
+  async startAgain(): Promise<void> {
+    this.child = await this.relaunch();
+  }
+
+  stop(): Promise<void> {
+    return this.child.stop();
+  }
 }
 
-async function clientFor(kubeconfig: string): Promise<HubClient> {
+async function launch(directory: string, port: number, nodeOptions: string | undefined): Promise<Child> {
+  const log = join(directory, 'hub.log');
+  await rm(log, { force: true });
+  const flags = ['--data-dir', join(directory, 'hub'), '--listen', `127.0.0.1:${port}`];
+  const child = new Child({
+    title: 'The hub',
+    command: [process.execPath, flotilla, 'hub', ...flags],
+    log,
+    env: { FLOTILLA_REDIS: undefined, NODE_OPTIONS: nodeOptions },
+  });
+  await child.becomes(async () => (await readFile(log, 'utf8')).includes('is serving'));
+  return child;
+}
+
+export async function clientFor(kubeconfig: string): Promise<HubClient> {
+  return new HubClient(await optionsFrom(kubeconfig));
+}
+
+/** It sends as the direct apply does, since `fetch` would take processor time from the hub and the members. */
+async function optionsFrom(kubeconfig: string): Promise<ClientOptions> {
   const config = readManifests(await readFile(kubeconfig), kubeconfig)[0]?.value;
   const read = (...path: FieldPath) => stringAt(config, ...path) ?? '';
   const dispatcher = new Agent({ connect: { ca: atob(read('clusters', 0, 'cluster', 'certificate-authority-data')) } });
-  return new HubClient({
-    server: read('clusters', 0, 'cluster', 'server'),
-    token: read('users', 0, 'user', 'token'),
-    fetch: (url, init) => fetch(url, { ...init, dispatcher }),
-  });
+  const fetch: Fetch = async (url, init) => {
+    const { statusCode: status, body } = await request(url, { ...init, dispatcher });
+    return {
+      status,
+      ok: status < 300,
+      text: () => body.text(),
+      get body() {
+        return Readable.toWeb(body);
+      },
+    };
+  };
+  return { server: read('clusters', 0, 'cluster', 'server'), token: read('users', 0, 'user', 'token'), fetch };
 }

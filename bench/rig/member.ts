@@ -1,19 +1,21 @@
-import { createInterface } from 'node:readline';
-import { parseJson, pathOf, stringAt, stringifyJson, type KindInfo, type Resource } from '@flotilla/core';
+import { pathOf, stringifyJson, type JsonObject, type KindInfo, type Resource } from '@flotilla/core';
 import type { LocalCluster } from '@flotilla/sandbox';
 import { Pool, type Dispatcher } from 'undici';
 import { kindOf } from '../workload.ts';
+import { Watch } from './watch.ts';
 
 export interface RequestCounts {
   writes: number;
   reads: number;
+  /** All that the API server has used so far. */
+  cpuSeconds: number;
 }
 
 /** A member's API server, reached without the hub. */
 export class Member {
   readonly #pool: Pool;
 
-  constructor(private readonly cluster: LocalCluster) {
+  constructor(readonly cluster: LocalCluster) {
     this.#pool = new Pool(cluster.server, { connect: { ca: cluster.certificateAuthority } });
   }
 
@@ -22,27 +24,25 @@ export class Member {
     await (await this.#send({ method: 'PATCH', path, body: stringifyJson(object) })).dump();
   }
 
-  /** Resolves once the watch is open. `arrived` then resolves when it has seen this many different objects. */
-  async watch(kind: KindInfo, namespace: string, count: number): Promise<{ arrived: Promise<void> }> {
-    const path = `${pathOf(kind, { namespace })}?watch=true&resourceVersion=0&timeoutSeconds=300`;
-    const body = await this.#send({ method: 'GET', path });
-    const lines = createInterface({ input: body }).on('error', () => {});
-    const follow = async () => {
-      const names = new Set<string | undefined>();
-      for await (const line of lines) {
-        const event = parseJson(line);
-        if (stringAt(event, 'type') === 'ADDED') names.add(stringAt(event, 'object', 'metadata', 'name'));
-        if (names.size === count) return void body.on('error', () => {}).destroy();
-      }
-      throw new Error(`${this.cluster.name} saw only ${names.size} of ${count} ${kind.plural} in ${namespace}`);
-    };
-    return { arrived: follow() };
+  async mergePatch(kind: KindInfo, named: { namespace: string; name: string }, patch: JsonObject): Promise<void> {
+    const request = { method: 'PATCH', path: pathOf(kind, named), body: stringifyJson(patch) };
+    await (await this.#send(request, { 'content-type': 'application/merge-patch+json' })).dump();
+  }
+
+  async read(path: string, accept: string): Promise<string> {
+    return (await this.#send({ method: 'GET', path }, { accept, 'content-type': 'application/json' })).text();
+  }
+
+  /** Resolves once the watch is open. */
+  async watch(kind: KindInfo, namespace: string): Promise<Watch> {
+    const path = `${pathOf(kind, { namespace })}?watch=true&resourceVersion=0&timeoutSeconds=280`;
+    return new Watch(await this.#send({ method: 'GET', path }));
   }
 
   /** The server's own count of the requests for these kinds so far, whatever their result. Watches are left out. */
   async requestCounts(kinds: KindInfo[]): Promise<RequestCounts> {
-    const metrics = await (await this.#send({ method: 'GET', path: '/metrics' })).text();
-    const counts = { writes: 0, reads: 0 };
+    const metrics = await this.read('/metrics', 'text/plain');
+    const counts = { writes: 0, reads: 0, cpuSeconds: Number(/^process_cpu_seconds_total (\S+)/m.exec(metrics)?.[1]) };
     for (const [, labels = '', count] of metrics.matchAll(/^apiserver_request_total\{(.*)\} (\S+)$/gm)) {
       if (!kinds.some(({ plural }) => labels.includes(`,resource="${plural}"`))) continue;
       if (/verb="(POST|PUT|PATCH|APPLY|DELETE)"/.test(labels)) counts.writes += Number(count);
@@ -51,8 +51,12 @@ export class Member {
     return counts;
   }
 
-  async #send(request: Dispatcher.RequestOptions): Promise<Dispatcher.ResponseData['body']> {
-    const headers = { authorization: `Bearer ${this.cluster.token}`, 'content-type': 'application/apply-patch+yaml' };
+  async #send(request: Dispatcher.RequestOptions, given = {}): Promise<Dispatcher.ResponseData['body']> {
+    const headers = {
+      authorization: `Bearer ${this.cluster.token}`,
+      'content-type': 'application/apply-patch+yaml',
+      ...given,
+    };
     const { statusCode, body } = await this.#pool.request({ ...request, headers });
     if (statusCode < 300) return body;
     throw new Error(`${request.method} ${request.path} on ${this.cluster.name}: ${statusCode} ${await body.text()}`);

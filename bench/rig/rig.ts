@@ -3,7 +3,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findPrograms, startFleet } from '@flotilla/sandbox';
-import { startHub, type Hub } from './hub.ts';
+import { Hub } from './hub.ts';
 import { Member } from './member.ts';
 
 export interface Rig {
@@ -12,17 +12,22 @@ export interface Rig {
   stop(): Promise<void>;
 }
 
-/** Real API servers, joined to a `flotilla hub` process with its own Redis. None of it outlives this process. */
-export async function startRig(names: string[]): Promise<Rig> {
+/** A folder that does not outlive this process, once the server programs are there. */
+export async function prepare(): Promise<string> {
   await findPrograms(['redis-server', 'etcd', 'kube-apiserver'], {
     onInstall: (packages) => console.error(`Installing ${packages.join(', ')} from conda-forge...`),
   });
   const directory = await mkdtemp(join(tmpdir(), 'flotilla-bench-'));
   process.on('exit', () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
   process.on('SIGINT', () => process.exit(130));
+  return directory;
+}
 
-  const fleet = await startFleet({ names, directory });
-  const hub = await startHub(directory, fleet.clusters);
+/** Three real API servers, joined to a `flotilla hub` process. */
+export async function startRig(): Promise<Rig> {
+  const directory = await prepare();
+  const fleet = await startFleet({ names: ['member1', 'member2', 'member3'], directory });
+  const hub = await Hub.start(directory, fleet.clusters);
   return {
     hub,
     members: fleet.clusters.map((cluster) => new Member(cluster)),

@@ -1,0 +1,49 @@
+import { refOf, sleep } from '@flotilla/core';
+import { Editor } from './editor.ts';
+import { atMost, median, rounded } from './figures.ts';
+import { requestCounts } from './requests.ts';
+import type { Rig } from './rig/rig.ts';
+import { atomic, newNamespace, timeToArrive, type Way } from './ways.ts';
+
+const [pairs, rounds] = [200, 3];
+
+/** How the time grows with ten times the objects, and how long an edit takes that comes once their Works are made. */
+export async function backlog(rig: Rig): Promise<string[]> {
+  console.log(`\n${2 * pairs} and ${20 * pairs} objects in one apply, and an edit behind the latter`);
+  const editor = await Editor.throughHub(rig);
+  const [few, many, edits]: [number[], number[], number[]] = [[], [], []];
+  const backlogs: number[] = [];
+  const withEdit: Way = {
+    ...atomic,
+    async submit(...given) {
+      const [{ hub }, objects] = given;
+      const before = await requestCounts(rig);
+      await atomic.submit(...given);
+      // The Works of an apply are all made in one commit, so one template tells of them all.
+      const isScheduled = async () =>
+        (await hub.client.status({ objects: objects.slice(0, 1).map(refOf) })).templates[0]?.placement === 'Scheduled';
+      while (!(await isScheduled())) await sleep(20);
+      edits.push(await editor.edit());
+      const written = (await requestCounts(rig)).writes - before.writes;
+      backlogs.push(objects.length * rig.members.length - written);
+    },
+  };
+  const measure = async (way: Way, count: number) => {
+    const namespace = await newNamespace(rig.members);
+    const seconds = await timeToArrive(rig, way, namespace, count);
+    await rig.hub.settled(namespace);
+    return seconds;
+  };
+  for (let round = 0; round < rounds; round++) {
+    few.push(await measure(atomic, pairs));
+    many.push(await measure(withEdit, 10 * pairs));
+  }
+  editor.close();
+  console.log(`  ${[few, many, edits].map((seconds) => seconds.map(rounded).join(', ')).join(' s; ')} s`);
+  console.log(`  Works still waiting after each edit: ${backlogs.join(', ')}`);
+  return [
+    ...(Math.min(...backlogs) < 10_000 ? ['the backlog had shrunk below 10,000 Works'] : []),
+    ...atMost(11, median(many) / median(few), 'times as long', 'ten times the objects'),
+    ...atMost(1, median(edits), 's', `an edit behind ${20 * pairs * rig.members.length} Works`),
+  ];
+}

@@ -1,0 +1,37 @@
+import { parseJson, stringAt } from '@flotilla/core';
+import { atMost, median, secondsFor } from './figures.ts';
+import { pastLimits, type BadRequest } from './past-limits.ts';
+import { Hub } from './rig/hub.ts';
+import { prepare } from './rig/rig.ts';
+
+const rounds = 3;
+const mostSeconds = 2;
+const mostShown = 5;
+
+export async function startSmallHub(): Promise<Hub> {
+  return Hub.start(await prepare(), [], '--max-old-space-size=512');
+}
+
+function secondsToRefuse(hub: Hub, { what, method, path, type, body, refusal }: BadRequest): Promise<number> {
+  const text = body();
+  return secondsFor(async () => {
+    const answer = await (await hub.send(method, path, text, type)).text();
+    if (!refusal.test(stringAt(parseJson(answer), 'message') ?? '')) throw new Error(`The hub took ${what}: ${answer}`);
+  });
+}
+
+/** How long a hub with little heap takes to refuse input that is past a limit. */
+export async function refusals(hub: Hub): Promise<string[]> {
+  console.log(`\nThe slowest of ${pastLimits.length} refusals with 512 MiB of heap, each the median of ${rounds}`);
+  await hub.client.apply([{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: 'shop', name: 'small' } }]);
+  const figures: { title: string; seconds: number }[] = [];
+  for (const request of pastLimits) {
+    const samples: number[] = [];
+    while (samples.length < rounds) samples.push(await secondsToRefuse(hub, request));
+    figures.push({ title: `${request.method} ${request.path}, ${request.what}`, seconds: median(samples) });
+  }
+  return figures
+    .toSorted((a, b) => b.seconds - a.seconds)
+    .slice(0, mostShown)
+    .flatMap(({ title, seconds }) => atMost(mostSeconds, seconds, 's', title));
+}

@@ -1,0 +1,34 @@
+import { EventEmitter, once } from 'node:events';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { parseJson, stringAt } from '@flotilla/core';
+
+/** By name, each with its `data.settings` if it has any. */
+type Seen = ReadonlyMap<string | undefined, string | undefined>;
+
+/** What a member's watch has shown so far. */
+export class Watch {
+  readonly #seen = new Map<string | undefined, string | undefined>();
+  readonly #news = new EventEmitter();
+
+  constructor(private readonly body: Readable) {
+    const lines = createInterface({ input: body }).on('error', () => {});
+    lines.on('close', () => this.#news.emit('news'));
+    lines.on('line', (line) => {
+      const event = parseJson(line);
+      this.#seen.set(stringAt(event, 'object', 'metadata', 'name'), stringAt(event, 'object', 'data', 'settings'));
+      this.#news.emit('news');
+    });
+  }
+
+  async until(holds: (seen: Seen) => boolean): Promise<void> {
+    while (!holds(this.#seen)) {
+      if (!this.body.readable) throw new Error(`A watch ended after ${this.#seen.size} objects`);
+      await once(this.#news, 'news');
+    }
+  }
+
+  close(): void {
+    this.body.on('error', () => {}).destroy();
+  }
+}
