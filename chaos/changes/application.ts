@@ -1,0 +1,66 @@
+import { protectAnnotation, type JsonObject, type Resource } from '@flotilla/core';
+
+export const clusterNames = ['member1', 'member2', 'member3'];
+
+/**
+ * The ConfigMap that every apply changes. So no apply is a no-op, and one that is acknowledged moves the hub's head,
+ * which shuts out any earlier write that is still on its way.
+ */
+export const anchor = 'anchor';
+/** Annotated so that it must never be deleted. */
+export const guarded = 'protected';
+/** Someone else has made one of this name on every member. */
+export const foreign = 'foreign';
+export const objectNames = [anchor, 'a', 'b', 'c', guarded, foreign];
+
+/** All that one application should be. Its name is also its namespace. */
+export interface State {
+  /** The version of each ConfigMap that it has. */
+  versions: Record<string, number>;
+  clusters: string[];
+  /** Sets a field of every ConfigMap on one cluster. */
+  override: { cluster: string; version: number };
+}
+
+export const nothing: State = { versions: {}, clusters: clusterNames, override: { cluster: 'member1', version: 0 } };
+
+/** The text by which a ConfigMap's data is compared and shown. */
+export function contentOf(data: JsonObject): string {
+  return Object.keys(data)
+    .sort()
+    .map((key) => `${key}=${JSON.stringify(data[key])}`)
+    .join(' ');
+}
+
+/** What the cluster should have under this name, if anything. */
+export function wantedOn(cluster: string, name: string, { versions, clusters, override }: State): string | undefined {
+  const version = versions[name];
+  if (version === undefined || !clusters.includes(cluster)) return undefined;
+  return contentOf({ version: `${version}`, override: override.cluster === cluster ? `${override.version}` : 'none' });
+}
+
+export function configMap(namespace: string, name: string, data: JsonObject): Resource {
+  const annotations = name === guarded ? { annotations: { [protectAnnotation]: 'true' } } : {};
+  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace, ...annotations }, data };
+}
+
+export function manifestsOf(namespace: string, strategy: string, { versions, override }: State): Resource[] {
+  const metadata = { name: 'all', namespace };
+  const resourceSelectors = [{ apiVersion: 'v1', kind: 'ConfigMap' }];
+  const rule = {
+    targetCluster: { clusterNames: [override.cluster] },
+    overriders: { plaintext: [{ operator: 'replace', path: '/data/override', value: `${override.version}` }] },
+  };
+  return [
+    ...Object.entries(versions).map(([name, version]) =>
+      configMap(namespace, name, { version: `${version}`, override: 'none' }),
+    ),
+    { apiVersion: 'flotilla.dev/v1alpha1', kind: 'ApplyPolicy', metadata, spec: { resourceSelectors, strategy } },
+    {
+      apiVersion: 'policy.karmada.io/v1alpha1',
+      kind: 'OverridePolicy',
+      metadata,
+      spec: { resourceSelectors, overrideRules: [rule] },
+    },
+  ];
+}

@@ -1,0 +1,75 @@
+import type { Random } from '../random.ts';
+import { anchor, clusterNames, nothing, objectNames, type State } from './application.ts';
+
+export interface Change {
+  kind: keyof typeof edits | 'delete';
+  /** The application after it. */
+  state: State;
+  /** Set if it is a delete by name, and not an apply. */
+  deletes?: string;
+}
+
+interface Situation {
+  now: State;
+  /** The state before the last change. */
+  before: State;
+  /** Higher than any so far. */
+  version: number;
+  random: Random;
+}
+
+const editable = objectNames.filter((name) => name !== anchor);
+
+function withVersion(state: State, names: string[], version: number): State {
+  return { ...state, versions: { ...state.versions, ...Object.fromEntries(names.map((name) => [name, version])) } };
+}
+
+function without(state: State, names: string[]): State {
+  return { ...state, versions: Object.fromEntries(Object.entries(state.versions).filter(([n]) => !names.includes(n))) };
+}
+
+function overridden({ now, version, random }: Situation): State {
+  return { ...now, override: { cluster: random.pick(clusterNames), version } };
+}
+
+/** An update of an object that is not there creates it. */
+const edits = {
+  update: ({ now, version, random }) => withVersion(now, [random.pick(editable)], version),
+  'update of many': (it) => withVersion(overridden(it), it.random.some(editable), it.version),
+  'A-B-A': ({ before }) => before,
+  override: overridden,
+  move: ({ now, random }) => ({ ...now, clusters: random.some(clusterNames) }),
+  prune: ({ now, random }) => without(now, [random.pick(editable), random.pick(editable)]),
+} satisfies Record<string, (situation: Situation) => State>;
+
+const mix: Change['kind'][] = [
+  ...(['update', 'update of many', 'A-B-A'] as const).flatMap((kind) => [kind, kind]),
+  'override',
+  'move',
+  'prune',
+  'delete',
+];
+
+function nextChange(situation: Situation): Change {
+  const { now, version, random } = situation;
+  const drawn = random.pick(mix);
+  const present = editable.filter((name) => name in now.versions);
+  if (drawn === 'delete' && present.length > 0) {
+    const deletes = random.pick(present);
+    return { kind: drawn, state: without(now, [deletes]), deletes };
+  }
+  const kind = drawn === 'delete' ? 'update' : drawn;
+  return { kind, state: withVersion(edits[kind](situation), [anchor], version) };
+}
+
+/** One application's changes, without end. They depend on the seed alone, not on how earlier ones fared. */
+export function* changes(random: Random): Generator<Change, never> {
+  let now = withVersion(nothing, objectNames, 1);
+  let before = now;
+  yield { kind: 'update of many', state: now };
+  for (let version = 2; ; version++) {
+    const change = nextChange({ now, before, version, random });
+    [before, now] = [now, change.state];
+    yield change;
+  }
+}

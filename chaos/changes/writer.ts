@@ -1,0 +1,103 @@
+import type { HubClient } from '@flotilla/client';
+import { Fault, sleep } from '@flotilla/core';
+import { mismatches } from '../checks/ending.ts';
+import type { History, Write } from '../checks/history.ts';
+import type { Violation } from '../checks/order.ts';
+import { Random } from '../random.ts';
+import { foreign, manifestsOf } from './application.ts';
+import { changes, type Change } from './changes.ts';
+
+export interface Access {
+  hubs: HubClient[];
+  /** Resolves once the histories have all that the members have stored so far. */
+  catchUp(): Promise<void>;
+}
+
+const pollMs = 400;
+
+/** The request never left, or the hub gives its word, and is held to it. */
+const certainlyNotStored = /^Cannot reach the hub .*ECONNREFUSED|Nothing was stored/;
+
+/** Any other refusal means that the run itself is wrong, and is thrown. */
+function outcomeOf(error: unknown): Write['outcome'] {
+  if (!(error instanceof Fault)) throw error;
+  if (certainlyNotStored.test(error.message) || error.code === 'Conflict') return 'refused';
+  if (['ServiceUnavailable', 'Timeout', 'InternalError'].includes(error.code)) return 'in doubt';
+  throw error;
+}
+
+/** Changes one application, one write at a time, each through either hub. */
+export class Writer {
+  readonly #changes;
+  readonly #random;
+  /** The last to acknowledge a write. The other may not have heard of that yet. */
+  #informedHub: HubClient | undefined;
+  #lastOutcome: Write['outcome'] | undefined;
+
+  constructor(
+    readonly history: History,
+    private readonly strategy: string,
+    seed: string,
+    private readonly access: Access,
+  ) {
+    this.#changes = changes(new Random(`${seed} changes of ${history.application}`));
+    this.#random = new Random(`${seed} pace of ${history.application}`);
+  }
+
+  /** Writes in bursts, and lets each arrive before the next, so that no later write covers up the loss of one. */
+  async run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      do {
+        await this.write();
+        await sleep(this.#random.between(0, 800));
+      } while (!signal.aborted && this.#random.chance(this.#lastOutcome === 'acknowledged' ? 0.9 : 0.98));
+      while (!signal.aborted && (await this.unsettled()).length > 0) await sleep(pollMs);
+    }
+  }
+
+  async write(): Promise<void> {
+    const change = this.#changes.next().value;
+    const hub = this.#random.pick(this.access.hubs);
+    const write: Write = { type: 'write', kind: change.kind, state: change.state, outcome: 'in doubt' };
+    this.history.add(write);
+    write.outcome = await this.#send(hub, change).then(() => 'acknowledged' as const, outcomeOf);
+    this.#lastOutcome = write.outcome;
+    if (write.outcome === 'acknowledged') this.#informedHub = hub;
+  }
+
+  /** What keeps the hub or the members from being done with the writes so far. If nothing does, the history says so. */
+  async unsettled(): Promise<Violation[]> {
+    const pending = await this.#pendingOnHub();
+    await this.access.catchUp();
+    const reasons = [...mismatches(this.history), ...pending.map((message) => ({ message, story: [] }))];
+    const last = this.history.entries.findLast(({ type }) => type !== 'sighting');
+    if (reasons.length === 0 && last?.type === 'write') this.history.add({ type: 'settled' });
+    return reasons;
+  }
+
+  #send(hub: HubClient, { state, deletes }: Change): Promise<unknown> {
+    const app = this.history.application;
+    // A delete leads to the planned state only from a known one. An apply does from any.
+    if (deletes && this.#lastOutcome === 'acknowledged')
+      return hub.delete({ objects: [{ group: '', kind: 'ConfigMap', namespace: app, name: deletes }] });
+    const to = `name in (${state.clusters.join(',')})`;
+    return hub.apply(manifestsOf(app, this.strategy, state), { app, to, prune: true });
+  }
+
+  async #pendingOnHub(): Promise<string[]> {
+    const status = await this.#informedHub
+      ?.status({ namespace: this.history.application })
+      .catch((error: unknown) => void outcomeOf(error));
+    if (!status) return ['The hub gives no status'];
+    return status.templates.flatMap(({ namespace, name, placement, targets }) => {
+      if (placement === 'Scheduling') return [`The hub is still scheduling ${namespace}/${name}`];
+      const done = ['Left', name === foreign ? 'Failed' : 'Applied'];
+      return targets
+        .filter(({ state }) => !done.includes(state))
+        .map(
+          ({ cluster, state, message = '' }) =>
+            `The hub has ${namespace}/${name} as ${state} on ${cluster}. ${message}`,
+        );
+    });
+  }
+}

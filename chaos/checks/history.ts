@@ -1,0 +1,63 @@
+import { wantedOn, type State } from '../changes/application.ts';
+
+export interface Write {
+  type: 'write';
+  kind: string;
+  state: State;
+  /** One in doubt has no answer yet, or lost it. It happens whole and before the next write, or never. */
+  outcome: 'acknowledged' | 'refused' | 'in doubt';
+}
+
+/** One object on one member. */
+export interface Copy {
+  cluster: string;
+  name: string;
+}
+
+/** A member stored this. With no content, it deleted the object. */
+export interface Sighting extends Copy {
+  type: 'sighting';
+  content: string | undefined;
+}
+
+/** The hub has called the last acknowledged write done, and the members agreed. */
+interface Settled {
+  type: 'settled';
+}
+
+export type Entry = Write | Sighting | Settled;
+
+export function isSightingOf({ cluster, name }: Copy, entry: Entry): entry is Sighting {
+  return entry.type === 'sighting' && entry.cluster === cluster && entry.name === name;
+}
+
+/** All that was asked of one application and seen of it, in order. A write is entered before it is sent. */
+export class History {
+  readonly entries: Entry[] = [];
+  readonly #times: Date[] = [];
+
+  constructor(readonly application: string) {}
+
+  add(entry: Entry): void {
+    this.entries.push(entry);
+    this.#times.push(new Date());
+  }
+
+  /** The last lines of one copy's story, up to and including the entry at `end`. */
+  tell(copy: Copy, end = this.entries.length - 1): string[] {
+    return this.entries
+      .slice(0, end + 1)
+      .flatMap((entry, index) => {
+        const line = describe(copy, entry);
+        return line ? [`${this.#times[index]?.toISOString()}  ${line}`] : [];
+      })
+      .slice(-30);
+  }
+}
+
+function describe(copy: Copy, entry: Entry): string | undefined {
+  if (entry.type === 'settled') return 'settled';
+  if (entry.type === 'write')
+    return `asked   ${wantedOn(copy.cluster, copy.name, entry.state) ?? 'absent'} (${entry.kind}, ${entry.outcome})`;
+  return isSightingOf(copy, entry) ? `stored  ${entry.content ?? 'absent'}` : undefined;
+}

@@ -1,0 +1,11 @@
+import type { Violation } from './order.ts';
+
+/** A member's own count of the writes that it was sent, refused ones too. */
+export type WriteCounts = ReadonlyMap<string, number>;
+
+export function noise(before: WriteCounts, after: WriteCounts): Violation[] {
+  return [...after].flatMap(([cluster, count]) => {
+    const writes = count - (before.get(cluster) ?? 0);
+    return writes === 0 ? [] : [{ message: `${cluster} was sent writes while at rest: ${writes}`, story: [] }];
+  });
+}

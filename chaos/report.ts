@@ -1,0 +1,52 @@
+import type { History } from './checks/history.ts';
+import type { Violation } from './checks/order.ts';
+import type { Fault, Targets } from './faults/inflict.ts';
+
+const mostShown = 8;
+
+function tally(title: string, labels: string[]): string[] {
+  const counts = new Map<string, number>();
+  for (const label of labels.toSorted()) counts.set(label, (counts.get(label) ?? 0) + 1);
+  return [`${title}: ${labels.length}`, ...[...counts].map(([label, count]) => `${`${count}`.padStart(7)}  ${label}`)];
+}
+
+/** How much happened. A run that passes proves no more than this. */
+export function describeRun(faults: Fault[], histories: History[], targets: Targets): string[] {
+  const entries = histories.flatMap((history) => history.entries);
+  const writes = entries.filter((entry) => entry.type === 'write');
+  const acknowledged = writes.filter(({ outcome }) => outcome === 'acknowledged');
+  const stored = entries.filter((entry) => entry.type === 'sighting');
+  const late = (['link to a member', 'link to Redis'] as const).flatMap((role) =>
+    targets[role].flatMap(({ lateDeliveries }) => Array.from({ length: lateDeliveries }, () => role)),
+  );
+  return [
+    ...tally(
+      'Faults',
+      faults.map(({ kind }) => kind),
+    ),
+    ...tally('Requests delivered late', late),
+    ...tally(
+      'Writes to the hubs',
+      writes.map(({ outcome }) => outcome),
+    ),
+    ...tally(
+      'Acknowledged changes',
+      acknowledged.map(({ kind }) => kind),
+    ),
+    ...tally(
+      'Seen on the members',
+      stored.map(({ content }) => (content ? 'writes' : 'deletes')),
+    ),
+    `Times that an application was seen to settle: ${entries.filter(({ type }) => type === 'settled').length}`,
+  ];
+}
+
+export function describeVerdict(violations: Violation[]): string[] {
+  if (violations.length === 0) return ['Every check passed.'];
+  return [
+    ...violations
+      .slice(0, mostShown)
+      .flatMap(({ message, story }) => [`FAILED: ${message}`, ...story.map((line) => `  ${line}`)]),
+    `Violations: ${violations.length}`,
+  ];
+}

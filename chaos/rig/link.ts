@@ -1,0 +1,105 @@
+import { once } from 'node:events';
+import { connect, createServer, type Socket } from 'node:net';
+import { sleep } from '@flotilla/core';
+import { freePort } from '@flotilla/sandbox';
+
+const host = '127.0.0.1';
+
+/** By then a connection is past its handshake, so what it sends is a request. */
+const establishedMs = 200;
+/** For the rest of a request that comes in several packets. */
+const gatherMs = 50;
+/** A server drops a request whose sender hangs up, so a late one is given time to be carried out. */
+const lingerMs = 2000;
+
+interface Connection {
+  client: Socket;
+  server: Socket;
+  openedAt: number;
+}
+
+/** A TCP proxy on loopback. Each fault lasts until the promise that it is given resolves. */
+export class Link {
+  /** How many connections have had their requests delivered after the sender was cut off. */
+  lateDeliveries = 0;
+  readonly #connections = new Set<Connection>();
+  readonly #deliveries: Promise<void>[] = [];
+  #onOpen: ((connection: Connection) => void) | undefined;
+  #divert: ((connection: Connection, chunk: Buffer) => boolean) | undefined;
+
+  private constructor(
+    readonly name: string,
+    readonly port: number,
+  ) {}
+
+  static async open(name: string, serverPort: number): Promise<Link> {
+    const link = new Link(name, await freePort());
+    const listener = createServer({ noDelay: true }, (client) =>
+      link.#relay({ client, server: connect({ host, port: serverPort, noDelay: true }), openedAt: performance.now() }),
+    );
+    await once(listener.listen(link.port, host).unref(), 'listening');
+    return link;
+  }
+
+  /** Ends every connection, and each new one. */
+  cut(until: Promise<void>): Promise<void> {
+    return this.#treatAll(until, ({ client, server }) => [client, server].forEach((socket) => socket.destroy()));
+  }
+
+  /** Passes nothing on in either direction, and then all of it. */
+  async stall(until: Promise<void>): Promise<void> {
+    await this.#treatAll(until, ({ client, server }) => [client, server].forEach((socket) => socket.pause()));
+    for (const { client, server } of this.#connections) [client, server].forEach((socket) => socket.resume());
+  }
+
+  /**
+   * Catches the next request on each connection that is open, cuts its sender off, and delivers it `holdsMs` after the
+   * end. New connections work, so the sender's later requests overtake it. This is what a fence is for.
+   */
+  async delay(until: Promise<void>, holdsMs: number): Promise<void> {
+    const openedBefore = performance.now() - establishedMs;
+    const caught = new Map<Socket, Buffer[]>();
+    this.#divert = (connection, chunk) => {
+      const { client, server, openedAt } = connection;
+      if (openedAt > openedBefore) return false;
+      if (this.#connections.delete(connection)) setTimeout(() => client.destroy(), gatherMs);
+      caught.set(server, [...(caught.get(server) ?? []), chunk]);
+      return true;
+    };
+    await until;
+    this.#divert = undefined;
+    this.#deliveries.push(sleep(holdsMs).then(() => this.#deliver(caught)));
+  }
+
+  /** Resolves once no delayed request is on its way. */
+  async drained(): Promise<void> {
+    await Promise.all(this.#deliveries.splice(0));
+  }
+
+  async #deliver(caught: Map<Socket, Buffer[]>): Promise<void> {
+    for (const [server, chunks] of caught) {
+      if (server.writable) this.lateDeliveries++;
+      server.write(Buffer.concat(chunks));
+    }
+    await sleep(lingerMs);
+    for (const server of caught.keys()) server.destroy();
+  }
+
+  async #treatAll(until: Promise<void>, treat: (connection: Connection) => void): Promise<void> {
+    this.#connections.forEach(treat);
+    this.#onOpen = treat;
+    await until;
+    this.#onOpen = undefined;
+  }
+
+  #relay(connection: Connection): void {
+    const { client, server } = connection;
+    this.#connections.add(connection);
+    client.on('data', (chunk) => this.#divert?.(connection, chunk) || server.write(chunk));
+    server.on('data', (chunk) => this.#connections.has(connection) && client.write(chunk));
+    // A connection that was caught has left the set, and its server's end stays open.
+    client.on('error', () => {}).on('close', () => this.#connections.delete(connection) && server.resume().end());
+    server.on('error', () => {}).on('close', () => this.#connections.delete(connection) && client.resume().end());
+    this.#onOpen?.(connection);
+  }
+}

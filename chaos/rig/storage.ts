@@ -1,0 +1,67 @@
+import { EventEmitter, once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { listAt, mapAt, parseJson, stringAt, type Json, type JsonObject } from '@flotilla/core';
+import { request, type Dispatcher } from 'undici';
+import { contentOf } from '../changes/application.ts';
+import type { Sighting } from '../checks/history.ts';
+
+/** The members must store objects in a form that can be read here. */
+export const storageFlags = ['--storage-media-type=application/json'];
+
+const markerKey = '/chaos-marker';
+
+/**
+ * Sees every ConfigMap that any member stores or deletes, by one watch on their etcd. An API server forgets its
+ * history when it restarts, so a watch through it would have gaps; etcd is spared all faults.
+ */
+export class StorageWatch {
+  readonly #markers = new EventEmitter().setMaxListeners(0);
+  #lastMarker = 0;
+
+  private constructor(
+    private readonly etcdUrl: string,
+    private readonly onSighting: (namespace: string, sighting: Sighting) => void,
+  ) {}
+
+  /** `ended` rejects if the watch ever ends, since nothing can be concluded after that. */
+  static async open(etcdUrl: string, onSighting: StorageWatch['onSighting']) {
+    const watch = new StorageWatch(etcdUrl, onSighting);
+    // '0' follows '/', so this is every key.
+    const body = await watch.#post('watch', { create_request: { key: btoa('/'), range_end: btoa('0') } });
+    return { watch, ended: watch.#follow(body) };
+  }
+
+  /** Resolves once all that was stored before the call has been seen. */
+  async catchUp(): Promise<void> {
+    const marker = `${++this.#lastMarker}`;
+    const seen = once(this.#markers, marker);
+    await (await this.#post('kv/put', { key: btoa(markerKey), value: btoa(marker) })).dump();
+    await seen;
+  }
+
+  async #follow(input: Dispatcher.ResponseData['body']): Promise<never> {
+    for await (const line of createInterface({ input })) {
+      const { result, error } = mapAt(parseJson(line));
+      if (error || mapAt(result).canceled) throw new Error(`The watch on etcd failed: ${line}`);
+      for (const event of listAt(result, 'events')) this.#take(event);
+    }
+    throw new Error('The watch on etcd has ended');
+  }
+
+  #take(event: Json): void {
+    const read = (field: string) => Buffer.from(stringAt(event, 'kv', field) ?? '', 'base64').toString();
+    if (read('key') === markerKey) return void this.#markers.emit(read('value'));
+    const [, cluster, resource, namespace, name] = read('key').split('/');
+    if (resource !== 'configmaps' || !cluster || !namespace || !name) return;
+    const content =
+      stringAt(event, 'type') === 'DELETE' ? undefined : contentOf(mapAt(parseJson(read('value')), 'data'));
+    this.onSighting(namespace, { type: 'sighting', cluster, name, content });
+  }
+
+  async #post(path: string, message: JsonObject): Promise<Dispatcher.ResponseData['body']> {
+    const options = { method: 'POST', body: JSON.stringify(message), bodyTimeout: 0 } as const;
+    const { statusCode, body } = await request(`${this.etcdUrl}/v3/${path}`, options);
+    if (statusCode !== 200) throw new Error(`etcd answered ${path} with ${statusCode}: ${await body.text()}`);
+    return body;
+  }
+}

@@ -1,0 +1,19 @@
+/**
+ * Takes the place of the agent's fence in the bundle for `--without-fence`: updates and deletes lose their
+ * preconditions. Creates keep theirs, or the run would fail on someone else's object before any fault.
+ */
+import { mapAt } from '@flotilla/core';
+import * as real from '../../packages/agent/src/executor/fence.ts';
+import type { Request } from '../../packages/agent/src/member/connection.ts';
+
+export * from '../../packages/agent/src/executor/fence.ts';
+
+function unfenced(request: Request): Request {
+  const { preconditions: _preconditions, metadata, ...rest } = request.body ?? {};
+  const { uid: _uid, resourceVersion: _resourceVersion, ...kept } = mapAt(metadata);
+  return { ...request, body: metadata ? { ...rest, metadata: kept } : rest };
+}
+
+export const fencedPatch: typeof real.fencedPatch = (...args) => unfenced(real.fencedPatch(...args));
+export const fencedReplace: typeof real.fencedReplace = (...args) => unfenced(real.fencedReplace(...args));
+export const fencedDelete: typeof real.fencedDelete = (...args) => unfenced(real.fencedDelete(...args));
