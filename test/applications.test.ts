@@ -214,11 +214,17 @@ describe('output', async () => {
   await hub.deploy([...objects, configMap(app, 'b')], { app, to: 'all' });
 
   test.each([
-    ['get clusters', /^NAME +READY +VERSION.*\nmember1 +True +v1\.\S+ +8 +hub@\S+ +name=member1 +\d+\w\nmember2 /],
-    ['get cm -n APP -l tier -o wide', /^NAME +AGE +LABELS\na +\d+\w +tier=web\n$/],
+    [
+      'get clusters',
+      /^NAME +READY +VERSION.*\nmember1 +True +v1\.\S+ +8 +hub@\S+ +- +0\/0 +name=member1 +- +\d+\w\nmember2 /,
+    ],
+    ['get cm -n APP -l tier -o wide', /^NAME +DATA +AGE +LABELS\na +1 +\d+\w +tier=web\n$/],
     ['get cm,deploy -n APP -o name', /^configmap\/a\nconfigmap\/b\ndeployment.apps\/web\n$/],
-    ['get cm,deploy -n APP', /^NAME +AGE\nconfigmap\/a .*\nconfigmap\/b .*\n\nNAME +AGE\ndeployment.apps\/web /],
-    ['get deploy -A', /^NAMESPACE +NAME +AGE\n(.*\n)*APP +web /],
+    [
+      'get cm,deploy -n APP',
+      /^NAME +DATA +AGE\nconfigmap\/a .*\nconfigmap\/b .*\n\nNAME +READY .*\ndeployment.apps\/web /,
+    ],
+    ['get deploy -A', /^NAMESPACE +NAME +READY .*\n(.*\n)*APP +web /],
     ['get bindings web-deployment -n APP', /\nweb-deployment +Scheduled +True +Progressing +member1, member2 /],
     ['get works', /\nmember2 +Deployment\/APP\/web +Applied +Progressing +[\da-f-]{36} /],
     ['get events -n APP', /Applied +Deployment\/APP\/web +1 +Applied to cluster member1\n/],

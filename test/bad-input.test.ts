@@ -1,6 +1,7 @@
-import { readFileSync, truncateSync } from 'node:fs';
+import { existsSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { formatYaml, limits } from '@flotilla/core';
+import { connect } from 'node:tls';
+import { formatYaml, limits, readManifests } from '@flotilla/core';
 import { findPrograms, freePort } from '@flotilla/sandbox';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import {
@@ -8,7 +9,9 @@ import {
   hubForFile,
   hubForTest,
   members,
+  overridePolicy,
   policy,
+  root,
   scratchFolder,
   secret,
   start,
@@ -75,44 +78,24 @@ test.each([
   [typed('v1', 'configmap'), 'kind: ConfigMap'],
   [typed('apps/v1', 'Deploymnet'), 'check its spelling'],
   [typed('kustomize.config.k8s.io/v1beta1', 'Kustomization'), 'pass its folder with -k'],
-  [typed('policy.karmada.io/v1alpha1', 'OverridePolicy'), 'OverridePolicy is not supported yet'],
-  [typed('flotilla.dev/v1alpha1', 'RolloutPolicy'), 'RolloutPolicy is not supported yet'],
+  [typed('policy.karmada.io/v1alpha1', 'FederatedResourceQuota'), 'FederatedResourceQuota is not supported yet'],
+  [typed('flotilla.dev/v1alpha1', 'RolloutPolicy'), 'RolloutPolicy/a: spec: is required'],
   [typed('cluster.karmada.io/v1alpha1', 'Cluster'), 'flotilla join'],
   [configMap('shop', 'a/b'), 'metadata.name: must not'],
   [configMap('Shop', 'a'), 'metadata.namespace: must be'],
   [withMetadata(configMap('shop', 'a'), { labels: { version: 1 } }), 'metadata.labels.version: must be a string'],
   [withMetadata(configMap('shop', 'a'), { lables: {} }), 'metadata.lables: unknown field'],
+  [
+    withMetadata(configMap('shop', 'a'), { annotations: { 'work.karmada.io/conflict-resolution': 'yes' } }),
+    'must be overwrite or abort',
+  ],
   [policyWith({ resourceSelectors: [] }), 'spec.resourceSelectors: needs at least one'],
   [policyWith({ conflictResolution: 'overwrite' }), 'must be Abort or Overwrite'],
+  [policyWith({ schedulerName: 'another' }), 'spec.schedulerName: is not supported yet'],
+  [typed('policy.karmada.io/v1alpha1', 'OverridePolicy'), 'spec: is required'],
   [policyWith({}, 'another'), "resourceSelectors[0].namespace: must be the policy's own"],
 ])('%j is refused: %s', async (object, message) => {
   expect(await clientRefusal([object])).toContain(message);
-});
-
-const inPlacement = Object.entries({
-  clusterAffinities: [{ affinityName: 'first', clusterNames: ['a'] }],
-  clusterTolerations: [{ key: 'busy', operator: 'Exists' }],
-  replicaScheduling: { replicaSchedulingType: 'Divided' },
-  spreadConstraints: [{ spreadByField: 'cluster', maxGroups: 1 }],
-  workloadAffinity: { affinity: { groupByLabelKey: 'team' } },
-}).map(([field, value]) => ({ field: `placement.${field}`, spec: { placement: { [field]: value } } }));
-const inSpec = Object.entries({
-  activationPreference: 'Lazy',
-  association: true,
-  dependentOverrides: ['images'],
-  failover: { application: { decisionConditions: { tolerationSeconds: 60 } } },
-  preemption: 'Always',
-  preserveResourcesOnDeletion: true,
-  priority: 5,
-  propagateDeps: true,
-  schedulePriority: { priorityClassName: 'high' },
-  schedulerName: 'another',
-  suspension: { dispatching: true },
-}).map(([field, value]) => ({ field, spec: { [field]: value } }));
-
-test.each([...inSpec, ...inPlacement])('a policy with $field is refused by that name', async ({ field, spec }) => {
-  for (const namespace of ['shop', undefined])
-    expect(await clientRefusal([policyWith(spec, namespace)])).toContain(`spec.${field}: is not supported yet`);
 });
 
 test("a refusal quotes no Secret's value", async () => {
@@ -128,6 +111,41 @@ test("a refusal quotes no Secret's value", async () => {
   ];
   expect(messages[0]).toContain('data.password: must be base64');
   expect([...messages, hub.process.stderr].join()).not.toContain('hunter2');
+});
+
+const corpus = join(root, '../shared/corpus/karmada-policies');
+const verdicts = existsSync(corpus) ? JSON.parse(readFileSync(join(corpus, 'verdicts.json'), 'utf8')) : [];
+
+describe.skipIf(verdicts.length === 0)("the corpus gets Karmada's verdicts", () => {
+  const unsupported = /: spec\.(schedulerName|failover\.\w+\.statePreservation): is not supported yet/;
+
+  test.each(verdicts)('$file', async ({ file, accepted, error }) => {
+    const objects = readManifests(readFileSync(join(corpus, file)), file).map(({ value }) => value);
+    const problems = await hub.client.apply(objects, { dryRun: true }).then(
+      () => [],
+      (fault) => (fault.code === 'Invalid' ? fault.message.split('\n').slice(1) : Promise.reject(fault)),
+    );
+    const refusals = problems.filter((problem) => !unsupported.test(problem));
+    if (accepted) expect(refusals).toEqual([]);
+    else expect(refusals.join()).toContain(/(spec|metadata)\.\w+/.exec(error)[0]);
+  });
+});
+
+test('apply warns of the parts of a policy that do nothing, and repeats no value', async () => {
+  const value = '${cluster.name}-hunter2';
+  const rule = {
+    targetCluster: { clusterNames: ['absent'] },
+    overriders: { plaintext: [{ path: '/a', operator: 'add', value }] },
+  };
+  const placement = { replicaScheduling: {}, spreadConstraints: [{ maxGroups: 1 }] };
+  const objects = [overridePolicy('shop', 'o', [good], rule), policyWith({ association: true, placement }, 'shop')];
+  const warnings = (await hub.client.apply(objects, { dryRun: true })).warnings.join('\n');
+  expect(warnings).toContain('OverridePolicy/shop/o selects nothing yet');
+  expect(warnings).toContain('OverridePolicy/shop/o targets no cluster at spec.overrideRules[0]');
+  expect(warnings).toContain('flotilla.dev/variables');
+  expect(warnings).toContain('PropagationPolicy/shop/p sets association');
+  expect(warnings).toContain('spreadConstraints have no effect');
+  expect(warnings).not.toContain('hunter2');
 });
 
 describe('limits', () => {
@@ -157,6 +175,39 @@ describe('limits', () => {
     const file = join(scratchFolder({ 'huge.yaml': '' }), 'huge.yaml');
     truncateSync(file, limits.applyBytes + 1);
     expect(await commandRefusal(['apply', '-f', file])).toMatch(/huge\.yaml: .*64 MiB/);
+  });
+
+  /** Announces a body, and waits for the hub to refuse it unseen. */
+  async function refusedUpload(length) {
+    const { hostname, port } = new URL(hub.api.server);
+    const socket = connect({ host: hostname, port: Number(port), ca: hub.api.certificateAuthority });
+    onTestFinished(() => socket.destroy());
+    let received = '';
+    socket.on('data', (chunk) => (received += chunk)).on('error', (error) => (received += error.message));
+    const ask = (line, ...headers) =>
+      socket.write(
+        [`${line} HTTP/1.1`, 'host: hub', `authorization: Bearer ${hub.api.token}`, ...headers, '\r\n'].join('\r\n'),
+      );
+    const hear = (text) => expect.poll(() => received, { timeout: 20_000 }).toContain(text);
+
+    ask('POST /api/v1/namespaces/shop/configmaps', 'content-type: application/json', `content-length: ${length}`);
+    await hear('limit of 3 MiB');
+    return { socket, ask, hear };
+  }
+
+  test('a client that is still sending a refused body is not cut off', async () => {
+    const body = Buffer.alloc(limits.objectBytes + 1);
+    const { socket, ask, hear } = await refusedUpload(body.length);
+    socket.write(body);
+    ask('GET /healthz');
+    await hear('HTTP/1.1 200');
+  });
+
+  test('a client that never ends a refused body is cut off', async () => {
+    const { socket } = await refusedUpload(2 ** 40);
+    const trickle = setInterval(() => socket.write('x'), 100);
+    onTestFinished(() => clearInterval(trickle));
+    await expect.poll(() => socket.destroyed).toBe(true);
   });
 
   test('patches cannot grow an object past the limit, and nesting cannot exhaust the stack', async () => {

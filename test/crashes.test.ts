@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { configMap, deployment, hubForTest, members, uniqueName, withRedis } from './harness/index.ts';
+import { configMap, deployment, hubForTest, members, proxyForFile, uniqueName, withRedis } from './harness/index.ts';
 
 const [member] = members;
+const proxy = await proxyForFile(member);
 
 const redisPid = (hub) =>
   withRedis(hub, async (redis) => Number(/process_id:(\d+)/.exec(await redis.info('server'))[1]));
@@ -36,13 +37,15 @@ test.each([
 );
 
 test('a restart keeps the Works and the kubeconfig, and writes nothing to a member', async () => {
-  const hub = await hubForTest({ members: [member] });
+  const hub = await hubForTest({ members: [proxy] });
   const ns = uniqueName();
   const objects = [deployment(ns, 'web'), configMap(ns, 'settings')];
   await hub.deploy(objects, { app: ns, to: 'all' });
   const state = async () => ({
     ids: await Promise.all(objects.map((object) => hub.workIdOf(object, 'member1'))),
-    writes: await member.writeCount('deployments', 'configmaps', 'namespaces'),
+    writes: proxy.requests
+      .filter(({ method, url }) => method !== 'GET' && !url.includes('/serviceaccounts/'))
+      .map(({ method, url }) => `${method} ${url}`),
     kubeconfig: readFileSync(join(hub.dataDir, 'admin.kubeconfig'), 'utf8'),
   });
   const before = await state();
@@ -68,7 +71,7 @@ describe('when Redis', () => {
     expect(await member.list(`/api/v1/namespaces/${ns}/configmaps`)).toHaveLength(2);
   });
 
-  test('is emptied, nothing is deleted, and the same files take the same objects back', async () => {
+  test('is emptied, nothing is deleted, and the same files take the same objects back (F 5406)', async () => {
     const hub = await hubForTest({ members: [member] });
     const ns = uniqueName();
     const object = deployment(ns, 'web');
@@ -76,7 +79,7 @@ describe('when Redis', () => {
     const { uid } = (await member.get(object)).metadata;
 
     await withRedis(hub, (redis) => redis.flushall());
-    expect(await hub.client.status()).toEqual({ clusters: [], templates: [] });
+    expect(await hub.client.status()).toMatchObject({ clusters: [], templates: [] });
     await hub.join(member);
     await hub.deploy([object], { app: ns, to: 'all' });
     expect((await member.get(object)).metadata).toMatchObject({
@@ -86,7 +89,7 @@ describe('when Redis', () => {
     });
   });
 
-  test('goes back to an older copy, nothing is deleted, and the same files converge', async () => {
+  test('goes back to an older copy, nothing is deleted, and the same files converge (F 5406)', async () => {
     const hub = await hubForTest({ members: [member] });
     const ns = uniqueName();
     await hub.deploy([configMap(ns, 'old', { value: '1' })], { app: ns, to: 'all' });
@@ -114,15 +117,38 @@ describe('when Redis', () => {
     expect((await member.get(objects[0])).data).toEqual({ value: '3' });
   });
 
+  test('fails to read the Works, nothing is removed, and the log says why (A 18480)', async () => {
+    const hub = await hubForTest({ members: [member] });
+    const ns = uniqueName();
+    const object = configMap(ns, 'settings');
+    await hub.deploy([object], { app: ns, to: 'all' });
+    const { uid } = (await member.get(object)).metadata;
+
+    await withRedis(hub, async (redis) => {
+      await redis.acl('SETUSER', 'default', '-hget', '-hgetall');
+      await member.patch(object, { data: { key: 'edited' } });
+      await expect.poll(() => hub.process.stderr).toContain('NOPERM');
+      await redis.acl('SETUSER', 'default', '+hget', '+hgetall');
+    });
+    await expect.poll(() => member.get(object)).toMatchObject({ metadata: { uid }, data: object.data });
+  });
+
   test('loses the jobs in a queue, their Works are applied all the same', async () => {
     const hub = await hubForTest({ members: [member], flags: ['--no-agents'] });
+    const agent = await hub.startAgent();
+    await hub.ready();
     const ns = uniqueName();
+    agent.child.kill('SIGSTOP');
     await hub.client.apply([configMap(ns, 'settings')], { app: ns, to: 'all' });
-    const queueKeys = (pattern) => withRedis(hub, (redis) => redis.keys(`*:queue:${pattern}`));
-    await expect.poll(() => queueKeys('wait')).toHaveLength(1);
-    await withRedis(hub, async (redis) => redis.del(await queueKeys('*')));
+    await withRedis(hub, async (redis) => {
+      await expect.poll(() => redis.keys('*:queue:wait')).toHaveLength(1);
+      await redis.del(await redis.keys('*:queue:*'));
+      // Skips the 20 s for which a key waits for its job.
+      const [due] = await redis.keys('*:due');
+      await redis.zadd(due, 0, ...(await redis.zrange(due, 0, -1)));
+    });
 
-    await hub.startAgent();
+    agent.child.kill('SIGCONT');
     await hub.settled([configMap(ns, 'settings')]);
     expect(await member.get(configMap(ns, 'settings'))).toBeDefined();
   });

@@ -39,7 +39,7 @@ test('npm start propagates the example, suggests commands that work, and cleans 
   const temporary = scratchFolder();
   const demo = start('npm', ['start'], { detached: true, env: { TMPDIR: temporary } });
   await demo.printed('Ctrl-C', 100_000);
-  expect(demo.stdout).toContain('no pods run');
+  expect(demo.stdout).toMatch(/no pods run.*\n.*health is simulated/);
 
   const [folder] = demoFolders(temporary);
   const objectsOn = async (cluster) => {
@@ -65,6 +65,12 @@ test('npm start propagates the example, suggests commands that work, and cleans 
   // One of them moves the application to staging.
   expect(await objectsOn('member1')).toEqual(example);
   expect(await objectsOn('member2')).toEqual([]);
+
+  const rollout = /rolled back:\n((?: {2}.*\n)+)/.exec(demo.stdout)[1];
+  const setUp = suggested.slice(0, suggested.indexOf('\n', suggested.indexOf('export')) + 1);
+  const rolled = await start('sh', ['-c', setUp + rollout], { env }).ended;
+  expect(rolled.stderr).toMatch(/Revision 2 was rolled back to 1: .* on member1/);
+  expect(rolled.stdout).toMatch(/3 copies applied[^]*RolledBack[^]*Stopped +member3 +1 +Healthy/);
 
   expect((await interrupt(demo, temporary)).stderr).not.toContain('error');
 });

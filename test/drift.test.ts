@@ -86,7 +86,9 @@ describe('Repair', () => {
     await expect.poll(fight, soon).toMatch(/^rival keeps changing .*data\.key back/);
     await sleep(1000);
     expect([writes.length, await valueOf(object)]).toEqual([4, 'theirs']);
-    expect(await outputOf(hub.run(['status', '--drift', '-n', object.metadata.namespace]))).toContain('rival keeps');
+    // The rival fights on, since a pause may end before the command has started.
+    const shown = () => fight().then(() => outputOf(hub.run(['status', '--drift', '-n', object.metadata.namespace])));
+    await expect.poll(shown).toContain('rival keeps');
 
     await hub.deploy([{ ...object, data: { key: 'new' } }], { app: object.metadata.namespace });
     expect(await valueOf(object)).toBe('new');

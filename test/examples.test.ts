@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { simulateDeployments } from '@flotilla/sandbox';
+import { afterAll, expect, test } from 'vitest';
 import { configMap, deployment, hubForFile, members, root, uniqueName } from './harness/index.ts';
 
 const [staging, prod] = members;
@@ -10,6 +11,9 @@ await hub.join(prod, { env: 'prod' });
 await hub.ready();
 
 const ns = uniqueName();
+// A rollout goes on only once its pods are healthy, which is simulated.
+const simulations = [staging, prod].map((member) => simulateDeployments(member, { namespace: ns, everyMs: 200 }));
+afterAll(() => Promise.all(simulations.map((simulation) => simulation.stop())));
 
 /** For each folder: how it is applied, and which clusters then hold which objects. */
 const examples = {
@@ -27,12 +31,23 @@ const examples = {
     objects: [configMap(ns, 'tuning')],
     clusters: [staging],
   },
+  overrides: { flags: ['-n', ns], objects: [deployment(ns, 'tailored')], clusters: [staging, prod], replicas: [1, 3] },
+  dependencies: {
+    flags: ['-n', ns],
+    objects: [deployment(ns, 'configured'), configMap(ns, 'environment')],
+    clusters: [prod],
+  },
+  failover: { flags: ['-n', ns], objects: [deployment(ns, 'resilient')], clusters: [prod] },
+  preemption: { flags: ['-n', ns], objects: [configMap(ns, 'flags')], clusters: [staging] },
   policy: { flags: ['-n', ns], objects: [configMap(ns, 'settings')], clusters: [prod] },
+  rollout: { flags: ['-n', ns], objects: [deployment(ns, 'storefront')], clusters: [staging, prod] },
+  spread: { flags: ['-n', ns], objects: [deployment(ns, 'spread')], clusters: [staging, prod], replicas: [2, 2] },
+  weights: { flags: ['-n', ns], objects: [deployment(ns, 'weighted')], clusters: [staging, prod], replicas: [2, 6] },
 };
 
 test.each(readdirSync(join(root, 'examples')))('examples/%s reaches its clusters, and no others', async (folder) => {
   expect(examples).toHaveProperty([folder]);
-  const { flags, objects, clusters } = examples[folder];
+  const { flags, objects, clusters, replicas } = examples[folder];
 
   const { code, stderr } = await hub.run(['apply', '-f', join('examples', folder), ...flags, '--wait']);
   expect(code, stderr).toBe(0);
@@ -40,5 +55,8 @@ test.each(readdirSync(join(root, 'examples')))('examples/%s reaches its clusters
   for (const member of [staging, prod]) {
     const present = await Promise.all(objects.map(async (object) => (await member.get(object)) !== undefined));
     expect(present, member.name).toEqual(objects.map(() => clusters.includes(member)));
+  }
+  for (const [index, share] of (replicas ?? []).entries()) {
+    expect((await clusters[index].get(objects[0])).spec.replicas).toBe(share);
   }
 });

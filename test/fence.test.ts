@@ -169,3 +169,47 @@ describe('a write that arrives late', () => {
     expect(await valueOn(version(ns))).toBe('second');
   });
 });
+
+test('jobs for two versions and a delete that come late, twice and out of order leave the object gone (O 1404)', async () => {
+  const ns = uniqueName();
+  await hub.deploy([version(ns, 'v0')], { app: ns, to: 'all' });
+  // Simulated: the sender of each write sees it fail, and the proxy keeps it.
+  const late = [];
+  for (const value of ['v1', 'v2']) {
+    const held = proxy.hold('PATCH', `${ns}/configmaps`);
+    await hub.client.apply([version(ns, value)], { app: ns });
+    late.push(await held);
+    late.at(-1).drop();
+    await hub.settled([version(ns)]);
+  }
+  await hub.remove([version(ns)]);
+
+  for (const write of [late[1], late[0], late[1], late[0]]) expect(await write.forward()).toBeGreaterThanOrEqual(400);
+  await withRedis(hub, async (redis) => {
+    const due = (await redis.keys('*:config'))[0].replace(/config$/, 'due');
+    const key = keyOf(refOf(version(ns)));
+    await redis.zadd(due, 0, key);
+    await expect.poll(() => redis.zscore(due, key)).not.toBe('0');
+  });
+  await hub.deploy([configMap(ns, 'later')], { app: ns, to: 'all' });
+  await expect.poll(() => member.get(version(ns))).toBeUndefined();
+});
+
+test('an object that is pruned at once, many times over and with its agent killed midway, ends gone (O 632)', async () => {
+  const ns = uniqueName();
+  const kept = configMap(ns, 'y');
+  const pruned = [0, 1, 2].map((index) => configMap(ns, `x-${index}`));
+  for (let round = 0; round < 30; round++) {
+    const held = round === 15 && proxy.hold('PATCH', `${ns}/configmaps/midway`);
+    await hub.client.apply([held ? configMap(ns, 'midway') : pruned[round % 3], kept], { app: ns, to: 'all' });
+    const inFlight = await held;
+    await hub.client.apply([kept], { app: ns, prune: true });
+    if (!inFlight) continue;
+    await inFlight.forward({ answer: false });
+    await killAndRestartHub();
+  }
+  await hub.settled([...pruned, configMap(ns, 'midway'), kept]);
+  const names = async () =>
+    (await member.list(`/api/v1/namespaces/${ns}/configmaps`)).map(({ metadata }) => metadata.name);
+  await expect.poll(names).toEqual(['y']);
+});

@@ -5,6 +5,7 @@ import {
   hubForFile,
   members,
   pathTo,
+  policy,
   proxyForFile,
   uniqueName,
   widget,
@@ -230,6 +231,76 @@ describe("a template's status", () => {
 
     mend();
     await becomes(object, 'Healthy', 'Healthy');
+  });
+});
+
+describe('a divided workload', () => {
+  const staticWeightList = both.map(({ name }, at) => ({ targetCluster: { clusterNames: [name] }, weight: at + 1 }));
+  const replicaScheduling = {
+    replicaSchedulingType: 'Divided',
+    replicaDivisionPreference: 'Weighted',
+    weightPreference: { staticWeightList },
+  };
+
+  async function divided(make) {
+    const object = make(uniqueName());
+    await hub.deploy([object, policy(object.metadata.namespace, 'p', [object], { placement: { replicaScheduling } })]);
+    return object;
+  }
+
+  const statusOf = async (object) => (await hub.api.get(object)).status;
+  const bindingOf = ({ metadata }) =>
+    hub.api.get(`/apis/work.karmada.io/v1alpha2/namespaces/${metadata.namespace}/resourcebindings/web-deployment`);
+
+  test('is ready when each cluster is at its share; a dead one reads Unknown and leaves the totals (K 2989)', async () => {
+    const object = await divided(web);
+    expect(await bindingOf(object)).toMatchObject({
+      spec: {
+        replicas: 3,
+        clusters: [
+          { name: 'member1', replicas: 1 },
+          { name: 'member2', replicas: 2 },
+        ],
+        placement: { replicaScheduling },
+      },
+      status: { conditions: [{ type: 'Scheduled', status: 'True', reason: 'Success' }, { type: 'FullyApplied' }] },
+    });
+
+    await Promise.all([report(first, object, counts(1)), report(second, object, counts(2, 1))]);
+    await expect.poll(() => statusOf(object)).toMatchObject({ replicas: 3, readyReplicas: 2 });
+    expect(await readyByKubectl(object)).toEqual([false, false]);
+    await report(second, object, counts(2));
+    await becomes(object, 'Healthy', 'Healthy');
+    expect(await readyByKubectl(object)).toEqual([true, true]);
+
+    // Simulated: the proxy drops the probes.
+    const mend = proxy.intercept('GET', '/readyz', ({ drop }) => drop());
+    const diedAt = Date.now();
+    onTestFinished(mend);
+    await becomes(object, 'Healthy', 'Unknown');
+    expect(await statusOf(object)).toMatchObject({ replicas: 1, readyReplicas: 1 });
+    const { totals, aggregatedStatus } = (await bindingOf(object)).status;
+    expect(totals).toMatchObject({ healthy: 1, readyReplicas: 1 });
+    expect(aggregatedStatus[1].health).toBe('Unknown');
+    expect(Math.abs(Date.parse(aggregatedStatus[1].lastSeenTime) - diedAt)).toBeLessThan(10_000);
+
+    mend();
+    await expect.poll(() => statusOf(object)).toMatchObject({ readyReplicas: 3 });
+  });
+
+  test('that is a Job is complete for kubectl wait when every part is', async () => {
+    const pod = { spec: { ...template.spec, restartPolicy: 'Never' } };
+    const job = await divided(named('batch/v1', 'Job', { parallelism: 3, completions: 6, template: pod }));
+    const now = '2025-01-01T00:00:00Z';
+    const conditions = ['SuccessCriteriaMet', 'Complete'].map((type) => condition(type, 'True'));
+    const wait = ['wait', 'job/web', '-n', job.metadata.namespace, '--for=condition=Complete', '--timeout=0'];
+    const isCompleteAfter = async (cluster, succeeded, total) => {
+      await report(cluster, job, { succeeded, conditions, startTime: now, completionTime: now });
+      await expect.poll(() => statusOf(job)).toMatchObject({ succeeded: total });
+      return (await kubectl(hub, wait)).code === 0;
+    };
+    expect(await isCompleteAfter(first, 2, 2)).toBe(false);
+    expect(await isCompleteAfter(second, 4, 6)).toBe(true);
   });
 });
 

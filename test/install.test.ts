@@ -1,8 +1,10 @@
-import { cpSync, existsSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { root, scratchFolder, start } from './harness/index.ts';
+import { blocksIn } from '../scripts/docs/markdown.ts';
+import { Api, configMap, hubForTest, root, scratchFolder, start } from './harness/index.ts';
+import { outputOf } from './harness/programs.ts';
 
 /** Every package comes from npm's cache, which `npm ci` in the checkout fills. */
 const offline = { npm_config_offline: 'true', npm_config_audit: 'false', npm_config_update_notifier: 'false' };
@@ -41,23 +43,52 @@ function emptyProject() {
   });
 }
 
+/** Runs the example of docs/api.md as it is written, but for the port, and checks its types as a user's compiler would. */
+async function tryClient(project) {
+  const { text } = blocksIn(readFileSync(join(root, 'docs/api.md'), 'utf8')).find(({ language }) => language === 'js');
+  const hub = await hubForTest();
+  writeFileSync(join(project, 'app.mjs'), text.replace(':7443', `:${hub.port}`));
+  const env = { HUB_TOKEN: hub.api.token, NODE_EXTRA_CA_CERTS: join(hub.dataDir, 'ca.pem') };
+  expect(await outputOf(start(process.execPath, ['app.mjs'], { cwd: project, env }).ended)).toContain("'settings'");
+  expect((await hub.api.get(configMap('default', 'settings'))).data).toEqual({ mode: 'on' });
+
+  const misuse = '// @ts-expect-error\nawait hub.status({ app: 1 });';
+  writeFileSync(join(project, 'app.ts'), `declare const process: { env: { HUB_TOKEN: string } };\n${text}${misuse}`);
+  const strictly = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2023', '--types', ''];
+  await succeed(project, join(root, 'node_modules/.bin/tsc'), ...strictly, 'app.ts');
+}
+
+/** The page and its script come from the installed package, and the demo's link signs in. */
+async function expectDashboard({ origin, pathname, hash }, kubeconfig) {
+  const certificateAuthority = atob(
+    /certificate-authority-data: "?([^"\s]+)/.exec(readFileSync(kubeconfig, 'utf8'))[1],
+  );
+  const api = new Api({ name: 'the hub', server: origin, certificateAuthority });
+  const [, script] = /<script [^>]*src="([^"]+)"/.exec(await api.must('GET', pathname));
+  expect(await api.must('GET', script)).toContain('Needs attention');
+  const session = await api.must('POST', '/flotilla/v1/dashboard/sign-in', { secret: hash.replace('#link=', '') });
+  expect(session.secret).toMatch(/^fls_/);
+}
+
 test.each([
   ['a tarball', tarball],
   ['a git URL', gitUrl],
-])('installed from %s, the demo works and the client imports', { timeout: 300_000 }, async (_, source) => {
+])('installed from %s, the demo works and so does the client', { timeout: 300_000 }, async (_, source) => {
   const project = emptyProject();
   await succeed(project, 'npm', 'install', await source());
   expect(existsSync(join(project, 'node_modules/typescript'))).toBe(false);
+  expect(existsSync(join(project, 'node_modules/flotilla/schemas/flotilla.dev/applypolicy_v1alpha1.json'))).toBe(true);
 
   const demo = start(join(project, 'node_modules/.bin/flotilla'), ['demo', '--clusters', '1', '-o', 'json'], {
     cwd: project,
     env: { TMPDIR: scratchFolder() },
   });
   await demo.printed('\n}\n');
-  const { templates } = JSON.parse(demo.stdout).status;
+  const { status, dashboard, kubeconfig } = JSON.parse(demo.stdout);
+  const { templates } = status;
+  await expectDashboard(new URL(dashboard), kubeconfig);
   expect(templates).toMatchObject(Array(3).fill({ targets: [{ cluster: 'member1', state: 'Applied' }] }));
   expect((await demo.stop()).code).toBe(0);
 
-  const script = "import { HubClient } from 'flotilla/client'; console.log(typeof HubClient.prototype.apply)";
-  expect(await succeed(project, process.execPath, '--input-type=module', '-e', script)).toBe('function\n');
+  await tryClient(project);
 });

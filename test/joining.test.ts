@@ -1,5 +1,6 @@
 import { chmodSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { Candidate } from '@flotilla/agent';
 import { hubKinds } from '@flotilla/core';
 import { freePort } from '@flotilla/sandbox';
 import { expect, onTestFinished, test } from 'vitest';
@@ -24,12 +25,12 @@ async function accountOn(cluster) {
   const paths = {
     account: '/api/v1/namespaces/kube-system/serviceaccounts',
     binding: '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings',
-    secret: '/api/v1/namespaces/kube-system/secrets',
   };
   const found = [];
   for (const [part, path] of Object.entries(paths))
     if (await cluster.get(`${path}/flotilla-${hub.name}`)) found.push(part);
-  return found;
+  const secrets = await cluster.list(`/api/v1/secrets?labelSelector=flotilla.dev/token-of=${hub.name}`);
+  return secrets.length > 0 ? [...found, 'secret'] : found;
 }
 
 function runJoin(name, kubeconfig, ...flags) {
@@ -70,7 +71,7 @@ test('join says what it granted, records what it was told, and keeps no token in
   const printed = await outputOf(runJoin('eu', member.kubeconfig, ...flags));
   expect(printed).toMatch(new RegExp(`^Joined eu: Kubernetes v1\\.\\S+ at ${member.server}\n`));
   expect(printed).toContain(`ServiceAccount/kube-system/flotilla-${hub.name} the role cluster-admin`);
-  expect(await accountOn(member)).toEqual(['account', 'binding']);
+  expect(await accountOn(member)).toEqual(['account', 'binding', 'secret']);
 
   await deployed();
   const cluster = await hub.api.get(`${clusters}/eu`);
@@ -149,7 +150,7 @@ test("the hub's own kubeconfig is not taken for a cluster's", async () => {
   expect(await errorOf(runJoin('eu', hub.kubeconfig))).toMatch(/is not a Kubernetes cluster.*--cluster-kubeconfig/);
 });
 
-test('a cluster has one name and a name one cluster, and joining again keeps the Works', async () => {
+test('a cluster has one name and a name one cluster, and joining again keeps the Works (K 1351, K 6229)', async () => {
   await outputOf(runJoin('eu', member.kubeconfig, '--label', 'a=1'));
   const object = await deployed();
   const id = await hub.workIdOf(object, 'eu');
@@ -161,6 +162,16 @@ test('a cluster has one name and a name one cluster, and joining again keeps the
   await outputOf(runJoin('eu', member.kubeconfig, '--label', 'b=2'));
   expect((await hub.api.list(clusters)).map(({ metadata }) => metadata.labels)).toEqual([{ a: '1', b: '2' }]);
   expect(await hub.workIdOf(object, 'eu')).toBe(id);
+});
+
+test('a join that was cut short before the hub heard of it can be repeated (K 1351, K 6229)', async () => {
+  const candidate = await Candidate.open(member.kubeconfig, undefined);
+  await candidate.grantAccess(await hub.client.checkJoin({ name: 'eu', clusterUid: candidate.clusterUid }), false);
+  await candidate.close();
+  expect(await accountOn(member)).toEqual(['account', 'binding', 'secret']);
+
+  await outputOf(runJoin('eu', member.kubeconfig));
+  expect(await member.get(await deployed())).toBeDefined();
 });
 
 test('a hub of the same name needs --take-over, which locks the first out and keeps the objects', async () => {
@@ -191,7 +202,7 @@ test.each(['exec', 'tokenFile', 'certificateAuthorityFile', 'kubeconfig'])(
   },
 );
 
-test('unjoin removes the account and leaves the objects, a new join takes them up, and --purge removes them', async () => {
+test('unjoin removes the account and leaves the objects, a new join takes them up, and --purge removes them (K 4326, K 1847)', async () => {
   await outputOf(runJoin('eu', member.kubeconfig));
   const object = await deployed();
   const { uid } = (await member.get(object)).metadata;
@@ -226,7 +237,7 @@ test('a cluster that caps token life joins only if a token controller runs', asy
   expect(await accountOn(capped)).toEqual([]);
 });
 
-test('a cluster that is down is not Ready, its Works read Unknown to watchers too, and its purge ends with what is left', async () => {
+test('a cluster that is down is not Ready, its Works read Unknown to watchers too, and its purge ends with what is left (K 4326, K 1847)', async () => {
   const [frail] = await clustersForTest(['frail']);
   await outputOf(runJoin('frail', frail.kubeconfig));
   const object = await deployed(frail);

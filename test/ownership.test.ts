@@ -37,6 +37,23 @@ test("an object that is not this hub's is left alone, reported, and not deleted 
   expect(await member.get(ours)).toEqual(theirs);
 });
 
+test("a retry only reads an object that is not this hub's, and takes its name once that is free", async () => {
+  const { ns, theirs, ours } = await foreignConfigMap();
+  await hub.client.apply([ours], { app: ns, to: 'all' });
+  await expect.poll(() => hub.statesOf(ours)).toEqual({ member1: 'Failed' });
+
+  const reads = () => member.requestCount(({ verb, resource }) => verb === 'GET' && resource === 'configmaps');
+  const before = { reads: await reads(), writes: await member.writeCount('configmaps') };
+  await hub.client.retry({ app: ns });
+  await expect.poll(reads).toBeGreaterThan(before.reads);
+  expect(await member.writeCount('configmaps')).toBe(before.writes);
+
+  await member.delete(theirs);
+  await hub.client.retry({ app: ns });
+  await hub.settled([ours]);
+  expect((await member.get(ours)).data).toEqual({ key: 'ours' });
+});
+
 test('conflictResolution: Overwrite takes the object over at once, and keeps its UID', async () => {
   const { ns, theirs, ours } = await foreignConfigMap();
   await hub.client.apply([ours, policy(ns, 'p', [ours])]);

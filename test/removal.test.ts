@@ -127,7 +127,7 @@ test('a Work that is being deleted takes no update, and its successor waits and 
   expect(await hub.workIdOf(first, 'member1')).not.toBe(id);
 });
 
-test("with the cluster's controllers running, an application leaves whole, and can come back", async () => {
+test("with the cluster's controllers running, a Job takes its pods along (K 969), and an application leaves whole and can come back", async () => {
   const [cluster] = await clustersForTest(['busy']);
   await cluster.local.startControllers([
     'namespace',

@@ -79,7 +79,7 @@ test.each([
   proxy.intercept('PATCH', `${ns}/deployments`, ({ forward }) => (tries++, forward()));
   const wrong = deployment(ns, 'web', spec);
 
-  await hub.client.apply([wrong], { app: ns, to: 'all' });
+  await hub.client.apply([wrong], { app: ns, to: 'all', fieldValidation: 'Ignore' });
   await expect.poll(() => targetOf(wrong)).toMatchObject({ state: 'Failed', message: expect.stringMatching(reason) });
   // A lasting error is retried after 7 s at the soonest, so a correction that waited for that would be too late.
   await hub.client.apply([deployment(ns, 'web')], { app: ns });

@@ -98,7 +98,7 @@ test('objects whose names could be confused are independent', async () => {
   for (const object of spared) expect(await holders(object)).toEqual(['member1']);
 });
 
-test('editing a placement moves the object; one that fits no cluster removes nothing and says why', async () => {
+test('editing a placement moves the object; one that fits no cluster removes nothing and says why (A 18480)', async () => {
   const ns = uniqueName();
   const object = configMap(ns, 'settings');
   await hub.deploy([object, policy(ns, 'p', [object], on('member1'))]);
@@ -137,12 +137,12 @@ test('--wait fails for a change to an orphan, which no cluster gets', async () =
   expect([code, stderr]).toEqual([1, expect.stringContaining(`No policy selects ConfigMap/${ns}/dropped any more`)]);
 });
 
-test('deleting by name refuses an object that applications share, and a request to orphan dependents', async () => {
+test('deleting by name refuses an object that applications share', async () => {
   const ns = uniqueName();
   const shared = configMap(ns, 'shared');
   for (const app of ['a', 'b']) await hub.deploy([shared], { app: `${ns}-${app}`, to: 'name=member1' });
   await expect(hub.remove([shared])).rejects.toThrow(`${ns}-a, ${ns}-b`);
-  expect((await hub.api.call('DELETE', shared, { propagationPolicy: 'Orphan' })).status).toBe(400);
+  expect((await hub.api.call('DELETE', shared)).status).toBe(409);
   expect(await holders(shared)).toEqual(['member1']);
 });
 

@@ -9,6 +9,7 @@ import { fetch } from 'undici';
 import { expect, vi } from 'vitest';
 import { Api } from './api.ts';
 import { startFlotilla } from './processes.ts';
+import { startRedisCluster } from './redis-servers.ts';
 import { scratchFolder, uniqueName } from './scratch.ts';
 
 /**
@@ -21,8 +22,12 @@ export class TestHub {
   agents = [];
 
   /** @param members Clusters to join, each labelled `name=<its name>`. */
-  static async start({ members = [], flags = [], name = uniqueName('hub') } = {}) {
-    const hub = Object.assign(new TestHub(), { name, flags, port: await freePort() });
+  static async start({ members = [], flags = [], name = uniqueName('hub'), env = {} } = {}) {
+    const hub = Object.assign(new TestHub(), { name, flags, env, port: await freePort() });
+    if (process.env.FLOTILLA_TEST_REDIS === 'cluster' && !flags.includes('--redis')) {
+      hub.redisCluster = await startRedisCluster();
+      hub.flags = [...flags, '--redis', hub.redisCluster.url];
+    }
     await hub.restart();
     await Promise.all(members.map((member) => hub.join(member)));
     if (!flags.includes('--no-agents')) await hub.ready();
@@ -42,7 +47,7 @@ export class TestHub {
       '--log-level',
       'debug',
     ];
-    this.process = startFlotilla(['hub', ...flags, ...this.flags]);
+    this.process = startFlotilla(['hub', ...flags, ...this.flags], { env: this.env });
     await this.process.printed('is serving');
 
     const { clusters, users } = parseYaml(readFileSync(this.kubeconfig, 'utf8'), this.kubeconfig);
@@ -67,6 +72,7 @@ export class TestHub {
     await Promise.all(this.agents.map((agent) => agent.stop()));
     await this.process.stop();
     if (!this.flags.includes('--redis')) await shutDownRedis(this.redisUrl);
+    await this.redisCluster?.stop();
   }
 
   /** What `flotilla join` does, without the cost of a process. */

@@ -6,10 +6,12 @@ import { scratchFolder } from './scratch.ts';
 
 export * from './api.ts';
 export * from './hub.ts';
+export * from './nodes.ts';
 export * from './objects.ts';
 export * from './processes.ts';
 export * from './proxy.ts';
 export * from './redis.ts';
+export * from './scenario.ts';
 export * from './scratch.ts';
 
 /** Real API servers that run no controllers. Tests share them, so each keeps to namespaces and API groups of its own. */
@@ -30,10 +32,18 @@ export async function hubForTest(options) {
   return hub;
 }
 
-/** API servers that one test may stop, freeze or spoil. Each is an Api, and its `local` controls the process. */
-export async function clustersForTest(names, flags = []) {
+async function startClusters(names, flags, onEnd) {
   const fleet = await startFleet({ names, flags, directory: scratchFolder() });
-  onTestFinished(() => fleet.stop());
+  onEnd(() => fleet.stop());
   return fleet.clusters.map((local) => Object.assign(new Api(local), { local }));
 }
-export * from './scenario.ts';
+
+/** API servers that one test may stop, freeze or spoil. Each is an Api, and its `local` controls the process. */
+export function clustersForTest(names, flags = []) {
+  return startClusters(names, flags, onTestFinished);
+}
+
+/** The same for all the tests of a file, such as those that add nodes. Await it at the top. */
+export function clustersForFile(names, flags = []) {
+  return startClusters(names, flags, afterAll);
+}

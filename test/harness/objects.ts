@@ -57,6 +57,12 @@ export function policy(namespace, name, objects, spec = {}) {
   };
 }
 
+/** Likewise an OverridePolicy or a ClusterOverridePolicy, with these rules. */
+export function overridePolicy(namespace, name, objects, ...overrideRules) {
+  const kind = namespace ? 'OverridePolicy' : 'ClusterOverridePolicy';
+  return { ...policy(namespace, name, objects, { overrideRules }), kind };
+}
+
 /** The part of a policy's spec that places on these clusters. */
 export function on(...clusterNames) {
   return { placement: { clusterAffinity: { clusterNames } } };

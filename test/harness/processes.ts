@@ -1,17 +1,22 @@
 import { spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { afterAll, expect, vi } from 'vitest';
+import { expect, vi } from 'vitest';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 
+/** Tests stay on loopback, and reading further authorities would triple the time that Node takes to start. */
+const { NODE_EXTRA_CA_CERTS: _authorities, ...inherited } = process.env;
+
 const started = [];
 
-/** Whatever a failed test left running. */
-afterAll(() => Promise.all(started.map((running) => running.stop())));
+/** Ends whatever a failed test left running. */
+export async function stopLeftovers() {
+  await Promise.all(started.splice(0).map((running) => running.stop()));
+}
 
 /** Starts a program. `stdout` and `stderr` grow as it writes, and `ended` gives them with its exit code. */
 export function start(program, args, { stdin = '', env = {}, ...options } = {}) {
-  const child = spawn(program, args, { cwd: root, env: { ...process.env, ...env }, ...options });
+  const child = spawn(program, args, { cwd: root, env: { ...inherited, ...env }, ...options });
   const running = {
     child,
     stdout: '',

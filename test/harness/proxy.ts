@@ -48,9 +48,16 @@ export async function proxyForFile(member) {
         outgoing.writeHead(code, { 'content-type': 'application/json', ...extraHeaders });
         outgoing.end(JSON.stringify({ kind: 'Status', code, message }));
       },
+      /** Answers with the member's own JSON, as `change` leaves it. */
+      async alter(change) {
+        const document = await member.must(method, url, undefined, { accept: headers.accept });
+        change(document);
+        outgoing.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(document));
+      },
       drop: () => incoming.socket.destroy(),
     };
-    const rule = [...rules].find((candidate) => candidate.method === method && url.includes(candidate.path));
+    const matches = (path) => (typeof path === 'string' ? url.includes(path) : path.test(url));
+    const rule = [...rules].find((candidate) => candidate.method === method && matches(candidate.path));
     await Promise.resolve(rule ? rule.handle(exchange) : exchange.forward()).catch(exchange.drop);
   };
   const server = createServer(
@@ -75,7 +82,7 @@ export async function proxyForFile(member) {
     kubeconfig: join(scratchFolder({ kubeconfig: JSON.stringify(config) }), 'kubeconfig'),
     /** All that it has been sent, oldest first. */
     requests,
-    /** Hands each request whose URL contains `path` to `handle`, until the function that it returns is called. */
+    /** Hands each request whose URL contains or matches `path` to `handle`, until its result is called. */
     intercept(method, path, handle) {
       const rule = { method, path, handle };
       rules.add(rule);

@@ -3,6 +3,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findPrograms, startFleet } from '@flotilla/sandbox';
 
+/** A run of one file needs one worker's clusters. In watch mode, a later run may have more files. */
+function workerCount({ config, vitest }) {
+  return vitest.config.watch ? config.maxWorkers : Math.min(config.maxWorkers, vitest.state.getPaths().length);
+}
+
 /**
  * Starts the API servers that end-to-end tests share, and the folder for all that they write. Each worker has three of
  * its own, since tests count requests by a server's own metrics.
@@ -10,7 +15,7 @@ import { findPrograms, startFleet } from '@flotilla/sandbox';
 export default async function setup(project) {
   await findPrograms(['redis-server', 'etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl']);
   const directory = await mkdtemp(join(tmpdir(), 'flotilla-test-'));
-  const workers = Array.from({ length: project.config.maxWorkers }, (_, index) => index + 1);
+  const workers = Array.from({ length: workerCount(project) }, (_, index) => index + 1);
   const fleet = await startFleet({
     names: workers.flatMap((worker) => [1, 2, 3].map((member) => `w${worker}-member${member}`)),
     directory,

@@ -1,0 +1,55 @@
+import axe from 'axe-core';
+import { afterAll, expect, onTestFinished } from 'vitest';
+import { launchChromium, newPage } from '../../scripts/chromium.ts';
+
+/** Real Chromium, for all the tests of a file. Gives a function that opens a URL in a profile of its own. */
+export async function browserForFile() {
+  const browser = await launchChromium();
+  afterAll(() => browser.close());
+
+  /** The test fails if the page throws, breaks its policy, or asks another server for anything. */
+  return async (url, prepare?) => {
+    const page = await newPage(browser);
+    const faults = [];
+    page.on('pageerror', (error) => faults.push(error.stack));
+    page.on('console', (message) => {
+      if (message.type() === 'error' && !message.text().startsWith('Failed to load resource'))
+        faults.push(message.text());
+    });
+    page.on('request', (request) => request.url().startsWith(`${new URL(url).origin}/`) || faults.push(request.url()));
+    await page.addInitScript(
+      `addEventListener('securitypolicyviolation', (event) => console.error('Policy: ' + event.violatedDirective))`,
+    );
+    onTestFinished(async () => {
+      await page.close();
+      expect(faults).toEqual([]);
+    });
+    await prepare?.(page);
+    await page.goto(url);
+    return page;
+  };
+}
+
+/** Polls the text of whatever matches, as in `await textOf(locator).toContain('…')`. */
+export function textOf(locator) {
+  return expect.poll(async () => (await locator.allTextContents()).join('\n'));
+}
+
+/** No rule of axe is broken, in light or in dark, and nothing sticks out of a phone's screen. */
+export async function expectAccessible(page) {
+  if (!(await page.evaluate('Boolean(window.axe)'))) await page.evaluate(axe.source);
+  const violations = (options) =>
+    page.evaluate(async (given) => {
+      const { violations } = await window.axe.run({ resultTypes: ['violations'], ...given });
+      return violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}: ${node.failureSummary}`));
+    }, options);
+  expect(await violations({})).toEqual([]);
+
+  const size = page.viewportSize();
+  await page.emulateMedia({ colorScheme: 'dark' });
+  expect(await violations({ runOnly: ['color-contrast', 'link-in-text-block'] })).toEqual([]);
+  await page.setViewportSize({ width: 360, height: 740 });
+  await expect.poll(() => page.evaluate('document.documentElement.scrollWidth'), { timeout: 5000 }).toBe(360);
+  await page.emulateMedia({ colorScheme: 'light' });
+  await page.setViewportSize(size);
+}

@@ -1,0 +1,17 @@
+import { basename } from 'node:path';
+import { BaseSequencer } from 'vitest/node';
+
+/** The files that take longest for their size, which is all that vitest has to go by in a fresh checkout. */
+const slowest = ['install', 'joining', 'dashboard', 'crashes', 'demo', 'frozen-member', 'chaos', 'manual', 'fence'];
+
+function rank({ moduleId }) {
+  const index = slowest.indexOf(basename(moduleId, '.test.ts'));
+  return index < 0 ? slowest.length : index;
+}
+
+/** Starts the slow files first, so that the workers end together. */
+export class SlowestFirst extends BaseSequencer {
+  async sort(files) {
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}

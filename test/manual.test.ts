@@ -1,0 +1,75 @@
+import { chmodSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { formatYaml } from '@flotilla/core';
+import { findPrograms, simulateDeployments } from '@flotilla/sandbox';
+import { expect, onTestFinished, test } from 'vitest';
+import { blocksIn } from '../scripts/docs/markdown.ts';
+import { clustersForTest, deployment, hubForTest, namespace, root, scratchFolder, start } from './harness/index.ts';
+import { outputOf } from './harness/programs.ts';
+
+// No kubelet runs on these clusters, so pod health is simulated.
+
+/** In an order that a reader could take: a page, how one of its shell blocks begins, and what that prints. */
+const tour = [
+  ['clusters', 'flotilla join eu-1 --cluster-kubeconfig', /eu-1 is Ready/],
+  ['adopting', 'flotilla import', /Deployment\/shop\/web/],
+  ['applying', 'flotilla apply', /applied on 1 cluster: eu-1/],
+  ['adopting', 'flotilla apply', /applied on 1 cluster/],
+  ['health', 'flotilla apply', /healthy on 1 cluster/],
+  ['runbook', 'flotilla status', /is placed on 1 of 2 clusters/],
+  ['clusters', 'flotilla label', /^env=prod$/m],
+  ['clusters', 'flotilla taint', /untainted/],
+  ['running', 'flotilla scale', /16 workers/],
+  ['plan', 'flotilla get cluster', /No changes/],
+  ['plan', 'flotilla plan', /applied on 2 clusters/],
+  ['incidents', 'flotilla suspend', /shop:1\.4\.1[^]*Resumed the application shop/],
+  ['security', 'flotilla token create', /shop-ci +editor/],
+  ['security', 'flotilla audit', /admin +apply +done/],
+  ['backup', 'flotilla backup', /hub\.backup/],
+  ['backup', 'flotilla export', /fleet\/[^]*eu-1\//],
+];
+
+function blockOf(page, beginning) {
+  const blocks = blocksIn(readFileSync(`${root}docs/${page}.md`, 'utf8'));
+  const block = blocks.find(({ language, text }) => language === 'sh' && text.startsWith(beginning));
+  expect(block, `docs/${page}.md has a block that begins with ${beginning}`).toBeDefined();
+  return block.text;
+}
+
+/** The reader's own kubeconfig, with the names by which the manual calls the cluster. */
+function kubeconfigOf({ kubeconfig }) {
+  const config = JSON.parse(readFileSync(kubeconfig, 'utf8'));
+  const contexts = ['prod-eu', 'eu-1'].map((name) => ({ ...config.contexts[0], name }));
+  return JSON.stringify({ ...config, contexts, 'current-context': 'eu-1' });
+}
+
+test("the manual's everyday commands work as they are written", { timeout: 240_000 }, async () => {
+  const [[first, second], hub, { kubectl }] = await Promise.all([
+    clustersForTest(['eu-1', 'eu-2']),
+    hubForTest(),
+    findPrograms(['kubectl']),
+  ]);
+  const simulation = simulateDeployments(first, { namespace: 'shop', everyMs: 100 });
+  onTestFinished(() => simulation.stop());
+  const web = deployment('shop', 'web');
+  await Promise.all([hub.join(second), first.create(namespace('shop')).then(() => first.create(web))]);
+
+  const home = scratchFolder({
+    '.kube/config': kubeconfigOf(first),
+    'bin/flotilla': `#!/bin/sh\nexec '${process.execPath}' '${root}dist/flotilla.js' "$@"\n`,
+    'shop/web.yaml': formatYaml(web),
+  });
+  chmodSync(`${home}/bin/flotilla`, 0o755);
+  symlinkSync(hub.dataDir, `${home}/.flotilla`);
+  const env = {
+    HOME: home,
+    PATH: [`${home}/bin`, dirname(kubectl), process.env.PATH].join(':'),
+    KUBECONFIG: undefined,
+    FLOTILLA_KUBECONFIG: undefined,
+  };
+
+  for (const [page, beginning, printed] of tour) {
+    const { ended } = start('bash', ['-ec', blockOf(page, beginning)], { env, cwd: home });
+    expect(await outputOf(ended), `docs/${page}.md: ${beginning}`).toMatch(printed);
+  }
+});
