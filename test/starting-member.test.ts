@@ -1,6 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import {
+  applyPolicyFor,
   configMap,
+  deployment,
   hubForFile,
   members,
   namespace,
@@ -124,6 +126,48 @@ test('a kind is not taken to have no schema while a member (simulated) has not l
   finish();
   await hub.settled([object]);
   expect(await member.get(object)).toBeDefined();
+});
+
+test('a Namespace is not taken for empty when a member (simulated) restarts just after it said that it was ready', async () => {
+  const ns = uniqueName();
+  const group = `${ns}.example.com`;
+  await hub.deploy([namespace(ns)], { app: ns, to: 'all' });
+  await member.create(widgetDefinition(group));
+  await expect.poll(() => member.create(widget(group, ns, 'theirs'))).toBeDefined();
+  const held = proxy.hold('GET', /^\/api$/);
+  await hub.client.delete({ app: ns });
+  const discovery = await held;
+
+  const finish = startingWithout(group);
+  await discovery.forward();
+  await askedAgainAndAgain();
+  finish();
+  await hub.settled([namespace(ns)]);
+  expect((await member.get(namespace(ns))).metadata.deletionTimestamp).toBeUndefined();
+});
+
+test.each([
+  ['is not in the index', /^\/openapi\/v3$/, ({ alter }) => alter(({ paths }) => delete paths['apis/apps/v1'])],
+  ['is not found', '/openapi/v3/apis/apps/v1', ({ refuse }) => refuse(404, 'Not found')],
+  ['has moved', '/openapi/v3/apis/apps/v1', ({ refuse }) => refuse(301, 'Moved')],
+])("another writer's list item stays while the schema of a ready member (simulated) %s", async (_, path, handle) => {
+  const ns = uniqueName();
+  const object = deployment(ns, 'web');
+  const containers = async () => (await member.get(object)).spec.template.spec.containers;
+  await hub.deploy([object, applyPolicyFor(ns, [object], { strategy: 'MergePatch' })], { app: ns, to: 'all' });
+  const theirs = [...(await containers()), { name: 'sidecar', image: 'sidecar:1' }];
+  await member.patch(object, { spec: { template: { spec: { containers: theirs } } } });
+  const before = await containers();
+
+  const finish = intercept('GET', path, handle);
+  await hub.restart();
+  await expect
+    .poll(() => targetOf(object))
+    .toMatchObject({ state: 'Retrying', message: expect.stringContaining('no schema for Deployment') });
+  finish();
+  await hub.settled([object]);
+  expect(await containers()).toEqual(before);
+  expect(await failuresOf(object)).toEqual([]);
 });
 
 test('a member (simulated) that is not ready cannot join, and the error says why', async () => {

@@ -55,6 +55,17 @@ test.each([403, 404, 500])(
   },
 );
 
+test.each([
+  ['fails', (response) => response.writeHead(502).end()],
+  ['is cut off', (response) => response.destroy()],
+])('a refused write is not in doubt when the readiness check after it %s (simulated)', async (_, onReadyz) => {
+  const { connection } = await connectTo(refusing(onReadyz));
+
+  await expect(connection.send({ method: 'PATCH', path: '/api' })).rejects.toMatchObject({
+    details: { neverSent: true },
+  });
+});
+
 test('the readiness check after a refusal keeps to the time limit of the request (simulated)', async () => {
   const { connection } = await connectTo(refusing(() => {}));
 

@@ -151,7 +151,10 @@ export class MemberConnection extends Requester {
     try {
       await this.#read(await this.#request({ method: 'GET', path: '/readyz', timeoutMs }, signal));
     } catch (error) {
-      if (!hasStatus(error, 403, 404, 500)) throw error;
+      if (!(error instanceof MemberError)) throw error;
+      // A failed check leaves no doubt about a write that was refused before it.
+      const details = { ...error.details, neverSent: true };
+      if (![403, 404, 500].includes(error.status)) throw new MemberError(error.message, error.status, details);
       const message = `The API server at ${this.#server.origin} is not ready: /readyz answers with HTTP ${error.status}`;
       throw new MemberError(message, 503, { neverSent: true });
     }

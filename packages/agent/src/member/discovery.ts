@@ -34,10 +34,11 @@ const isScale = (subresource: Json) => stringAt(subresource, 'subresource') === 
 export async function discover(connection: MemberConnection, scales = new Scales(connection)): Promise<ServedKinds> {
   const read = (path: string) =>
     connection.send({ method: 'GET', path, accept: `${aggregated},application/json`, urgent: true });
-  // Removals go by what is absent from this list.
+  // Removals go by what is absent from this list, so the member must be ready both before and after it.
   await connection.requireReady();
   // In turn, since a second connection costs more than the wait.
   const documents = [await read('/api'), await read('/apis')];
+  await connection.requireReady();
   if (documents.some(({ kind }) => kind !== 'APIGroupDiscoveryList')) {
     throw new MemberError('The cluster serves no aggregated discovery. Flotilla needs Kubernetes 1.27 or newer.', 406);
   }

@@ -1,39 +1,22 @@
-import {
-  isBuiltInGroup,
-  isJsonObject,
-  joinApiVersion,
-  kinds,
-  listAt,
-  mapAt,
-  pathOf,
-  Schema,
-  sleep,
-  stringAt,
-  type Json,
-  type JsonObject,
-  type KindInfo,
-} from '@flotilla/core';
-import { unlessForbidden, type MemberConnection } from './connection.ts';
+import { joinApiVersion, pathOf, Schema, type KindInfo } from '@flotilla/core';
+import { MemberError, type MemberConnection } from './connection.ts';
+import { readSchema } from './read-schema.ts';
 
 /** A CRD can change without a sign in discovery. */
 const customLifeMs = 30_000;
 const builtInLifeMs = 600_000;
-const mostDocuments = 64;
-const sharedPatienceMs = 1000;
 
-/** By their URL, which holds a hash of the content. Members of one version share them. */
-const documents = new Map<string, Promise<JsonObject>>();
-
-/** Most of a document is prose. */
-function withoutDescriptions(node: Json | undefined): Json | undefined {
-  if (!isJsonObject(node)) return node;
-  const fields = Object.entries(node).filter(([key, value]) => key !== 'description' || typeof value !== 'string');
-  return Object.fromEntries(fields.map(([key, value]) => [key, withoutDescriptions(value)]));
-}
+/** An API server publishes the schemas of its CRDs some seconds after it is ready. */
+const patienceMs = 60_000;
+/** The most that the time between two looks counts for, since the member may have restarted in it. */
+const longestGapMs = 10_000;
 
 /** The schemas of one member's kinds, read from it when first needed. */
 export class Schemas {
   readonly #known = new Map<string, { schema: Promise<Schema>; until: number }>();
+  /** Each stands in while the member publishes none. */
+  readonly #last = new Map<string, Schema>();
+  readonly #missing = new Map<string, { forMs: number; lookedAt: number }>();
 
   constructor(private readonly connection: MemberConnection) {}
 
@@ -41,7 +24,7 @@ export class Schemas {
     const key = pathOf(kind, { version });
     const known = this.#known.get(key);
     if (known && known.until > Date.now()) return known.schema;
-    const schema = this.#readOrEmpty(kind, version);
+    const schema = this.#read(key, kind, version);
     const entry = { schema, until: Date.now() + customLifeMs };
     this.#known.set(key, entry);
     schema.then(
@@ -52,55 +35,36 @@ export class Schemas {
   }
 
   forget(kind: KindInfo): void {
-    for (const version of kind.versions) this.#known.delete(pathOf(kind, { version }));
+    for (const key of kind.versions.map((version) => pathOf(kind, { version }))) {
+      this.#known.delete(key);
+      this.#last.delete(key);
+    }
   }
 
-  /** Without a schema, every list counts as one value. So only a ready member is believed to have none. */
-  async #readOrEmpty(kind: KindInfo, version: string): Promise<Schema> {
-    const schema = await this.#read(kind, version);
-    if (schema) return schema;
+  async #read(key: string, kind: KindInfo, version: string): Promise<Schema> {
+    const schema =
+      (await readSchema(this.connection, kind, version)) ??
+      this.#last.get(key) ??
+      (await this.#doWithout(key, `${kind.kind} in ${joinApiVersion(kind.group, version)}`));
+    this.#last.set(key, schema);
+    this.#missing.delete(key);
+    return schema;
+  }
+
+  /**
+   * Without a schema every list counts as one value, so a write would drop the items that others added. This throws
+   * until a ready member has had none for long enough to be believed.
+   */
+  async #doWithout(key: string, kindName: string): Promise<Schema> {
     await this.connection.requireReady();
-    return (await this.#read(kind, version)) ?? Schema.ofCustom({});
-  }
-
-  /** A CRD is read itself, since the OpenAPI document follows it only after a while. Not every account may. */
-  async #read(kind: KindInfo, version: string): Promise<Schema | undefined> {
-    // Null if it cannot be told whether there is one.
-    const crd = kind.group.includes('.')
-      ? await this.connection
-          .get(pathOf(kinds.crd, { name: `${kind.plural}.${kind.group}` }))
-          .catch((error: unknown) => unlessForbidden(error) ?? null)
-      : undefined;
-    if (crd) {
-      const served = listAt(crd, 'spec', 'versions').find((candidate) => stringAt(candidate, 'name') === version);
-      return Schema.ofCustom(mapAt(withoutDescriptions(served), 'schema', 'openAPIV3Schema'));
-    }
-    const components = await this.#components(`${kind.group ? 'apis' : 'api'}/${joinApiVersion(kind.group, version)}`);
-    const name = Object.keys(components).find((candidate) =>
-      listAt(components, candidate, 'x-kubernetes-group-version-kind').some(
-        (entry) => stringAt(entry, 'kind') === kind.kind && stringAt(entry, 'group') === kind.group,
-      ),
+    const now = Date.now();
+    const missing = this.#missing.get(key);
+    const forMs = missing ? missing.forMs + Math.min(now - missing.lookedAt, longestGapMs) : 0;
+    if (forMs >= patienceMs) return Schema.ofCustom({});
+    this.#missing.set(key, { forMs, lookedAt: now });
+    throw new MemberError(
+      `The cluster publishes no schema for ${kindName}; if none comes in a minute or two, the agent does without`,
+      503,
     );
-    if (!name) return undefined;
-    return crd === null && !isBuiltInGroup(kind.group)
-      ? Schema.ofCustom(mapAt(components, name))
-      : Schema.ofBuiltIn(components, name);
-  }
-
-  async #components(groupVersion: string): Promise<JsonObject> {
-    const url = stringAt(await this.connection.get('/openapi/v3'), 'paths', groupVersion, 'serverRelativeURL');
-    if (!url) return {};
-    // Another member's document is waited for only briefly, since that member may hang.
-    for (let shared; (shared = documents.get(url));) {
-      const components = await Promise.race([shared.catch(() => {}), sleep(sharedPatienceMs)]);
-      if (components) return components;
-      if (documents.get(url) === shared) break;
-    }
-    const read = this.connection
-      .get(url)
-      .then((all) => mapAt(withoutDescriptions(mapAt(all, 'components')), 'schemas'));
-    if (documents.size === mostDocuments) documents.clear();
-    documents.set(url, read);
-    return read;
   }
 }

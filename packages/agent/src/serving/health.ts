@@ -37,6 +37,9 @@ export async function probe(
     }
     // A cluster that could not be identified takes no writes.
     const reachable = !clusterUid || Boolean(last?.reachable);
-    return { ...down, reachable, reason: 'ClusterNotReady', message: 'The API server says that it is not ready' };
+    const message = hasStatus(error, 403, 404)
+      ? `The API server is not ready, or its /readyz is blocked: the answer is HTTP ${error.status}`
+      : 'The API server says that it is not ready';
+    return { ...down, reachable, reason: 'ClusterNotReady', message };
   }
 }

@@ -1,0 +1,78 @@
+import {
+  isBuiltInGroup,
+  isJsonObject,
+  joinApiVersion,
+  kinds,
+  listAt,
+  mapAt,
+  pathOf,
+  Schema,
+  sleep,
+  stringAt,
+  type Json,
+  type JsonObject,
+  type KindInfo,
+} from '@flotilla/core';
+import { hasStatus, unlessForbidden, type Requester } from './connection.ts';
+
+const mostDocuments = 64;
+const sharedPatienceMs = 1000;
+
+/** By their URL, which holds a hash of the content. Members of one version share them. */
+const documents = new Map<string, Promise<JsonObject>>();
+
+/** Most of a document is prose. */
+function withoutDescriptions(node: Json | undefined): Json | undefined {
+  if (!isJsonObject(node)) return node;
+  const fields = Object.entries(node).filter(([key, value]) => key !== 'description' || typeof value !== 'string');
+  return Object.fromEntries(fields.map(([key, value]) => [key, withoutDescriptions(value)]));
+}
+
+/**
+ * A kind's schema, or nothing if the member publishes none just now. A CRD is read itself, since the OpenAPI document
+ * follows it only after a while. Not every account may.
+ */
+export async function readSchema(connection: Requester, kind: KindInfo, version: string): Promise<Schema | undefined> {
+  // Null if it cannot be told whether there is one.
+  const crd = kind.group.includes('.')
+    ? await connection
+        .get(pathOf(kinds.crd, { name: `${kind.plural}.${kind.group}` }))
+        .catch((error: unknown) => unlessForbidden(error) ?? null)
+    : undefined;
+  if (crd) {
+    const served = listAt(crd, 'spec', 'versions').find((candidate) => stringAt(candidate, 'name') === version);
+    return Schema.ofCustom(mapAt(withoutDescriptions(served), 'schema', 'openAPIV3Schema'));
+  }
+  const groupVersion = `${kind.group ? 'apis' : 'api'}/${joinApiVersion(kind.group, version)}`;
+  const components = await readComponents(connection, groupVersion);
+  const name = Object.keys(components).find((candidate) =>
+    listAt(components, candidate, 'x-kubernetes-group-version-kind').some(
+      (entry) => stringAt(entry, 'kind') === kind.kind && stringAt(entry, 'group') === kind.group,
+    ),
+  );
+  if (!name) return undefined;
+  return crd === null && !isBuiltInGroup(kind.group)
+    ? Schema.ofCustom(mapAt(components, name))
+    : Schema.ofBuiltIn(components, name);
+}
+
+async function readComponents(connection: Requester, groupVersion: string): Promise<JsonObject> {
+  const url = stringAt(await connection.get('/openapi/v3'), 'paths', groupVersion, 'serverRelativeURL');
+  if (!url) return {};
+  // Another member's document is waited for only briefly, since that member may hang.
+  for (let shared; (shared = documents.get(url));) {
+    const components = await Promise.race([shared.catch(() => {}), sleep(sharedPatienceMs)]);
+    if (components) return components;
+    if (documents.get(url) === shared) break;
+  }
+  const read = connection
+    .send({ method: 'GET', path: url })
+    .then((all) => mapAt(withoutDescriptions(mapAt(all, 'components')), 'schemas'));
+  if (documents.size === mostDocuments) documents.clear();
+  documents.set(url, read);
+  return read.catch((error: unknown) => {
+    // The index can be behind its documents. A URL with an outdated hash is redirected.
+    if (hasStatus(error, 301, 404)) return {};
+    throw error;
+  });
+}
