@@ -19,8 +19,16 @@ async function homeOf(pattern) {
   }
 }
 
+/** Each node's ID, epoch and slots, as this node knows them. */
+async function viewOf({ client }) {
+  const rows = (await client.cluster('NODES')).trim().split('\n').sort();
+  return rows.map((row) => row.split(' ').toSpliced(1, 5).join(' ')).join('\n');
+}
+
 /** Moves the slot of a key to another node, as `redis-cli --cluster reshard` does. */
 async function move({ node: from, key }, to) {
+  // A node that has not heard of the last move would take its epoch again, and Redis could then lose the slot.
+  await expect.poll(async () => new Set(await Promise.all(cluster.nodes.map(viewOf))).size).toBe(1);
   const slot = await from.client.call('CLUSTER', 'KEYSLOT', key);
   await to.client.call('CLUSTER', 'SETSLOT', slot, 'IMPORTING', from.id);
   await from.client.call('CLUSTER', 'SETSLOT', slot, 'MIGRATING', to.id);
