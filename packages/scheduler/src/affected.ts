@@ -1,7 +1,7 @@
-import { isCluster, isPolicy, isRolloutPolicy, kindDefinedBy, kindKey, hubKinds, sameJson } from '@flotilla/core';
+import { isCluster, isPolicy, isRolloutPolicy, kindDefinedBy, sameJson } from '@flotilla/core';
 import type { Cluster, ObjectKey } from '@flotilla/core';
 import { needsOf, type Binding, type Change, type Reader, type StoredObject, type Work } from '@flotilla/store';
-import { isTemplate, propagationPolicies, templatesSelectedBy } from './claiming/selection.ts';
+import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy } from './claiming/selection.ts';
 import { mayTake } from './placement/affinity.ts';
 import { groupStanding, isGroupTerm } from './placement/peers.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
@@ -127,12 +127,9 @@ function bearsOnAll(change: Change): boolean {
 
 /** Every template, and every rollout by the key of its policy. */
 export function everything(reader: Reader): Set<ObjectKey> {
-  const policies = [hubKinds.rolloutPolicy, hubKinds.clusterRolloutPolicy].flatMap((kind) =>
-    reader.find('objects', 'kind', kindKey(kind)),
-  );
   return new Set([
     ...everyTemplate(reader),
-    ...policies.map(({ key }) => key),
+    ...rolloutPolicies(reader).map(({ key }) => key),
     ...reader.all('rollouts').map(({ policy }) => policy),
   ]);
 }

@@ -1,12 +1,11 @@
 export { affectedBy, everything, everyTemplate, templatesBehind } from './affected.ts';
 export { brakeSettings } from './brake/brake.ts';
 export { policiesSelecting, rankedPolicies } from './claiming/claim.ts';
-export { isTemplate } from './claiming/selection.ts';
+export { isTemplate, propagationPolicies, rolloutPolicies } from './claiming/selection.ts';
 export { contextFor, type Context } from './context.ts';
 export { applicationsOf, decide, type Decision } from './decide.ts';
 export { startDispatch } from './dispatch/dispatch.ts';
 export { currentReport, Prerequisites } from './dispatch/prerequisites.ts';
-export { strategyOf } from './dividing/strategy.ts';
 export { overridesFor } from './overrides/select.ts';
 export { hasAffinity } from './placement/affinity.ts';
 export { explainPolicy } from './explaining/policy.ts';

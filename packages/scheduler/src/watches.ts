@@ -1,7 +1,6 @@
-import { groupKindOf, isBuiltInGroup, kindKey, type GroupKind } from '@flotilla/core';
+import { groupKindOf, isBuiltInGroup, kindKey, strategyOf, type GroupKind } from '@flotilla/core';
 import type { Placement } from '@flotilla/store';
 import { prerequisitesOf } from './claiming/prerequisites.ts';
-import { strategyOf } from './dividing/strategy.ts';
 import { failsOverWhenDown } from './failover/causes.ts';
 import { groupsOf } from './placement/peers.ts';
 import type { Subject } from './placement/subject.ts';

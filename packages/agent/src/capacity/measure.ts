@@ -1,4 +1,4 @@
-import { amountsLeft, compareText, suits, sumOfAmounts, timesThatFit, writeAmounts } from '@flotilla/core';
+import { amountsLeft, compareText, grouped, suits, sumOfAmounts, timesThatFit, writeAmounts } from '@flotilla/core';
 import type { Amounts, Capacity, CapacitySummary, Demand, NodePool } from '@flotilla/core';
 import type { NodeFacts, PodFacts } from './facts.ts';
 
@@ -66,15 +66,4 @@ function summarize(nodes: readonly NodeFacts[], pods: readonly PodFacts[]): Capa
       allocating: writeAmounts(requested(pods.filter(({ nodeName }) => !nodeName))),
     },
   };
-}
-
-function grouped<T, K>(items: readonly T[], keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
-  const groups = new Map<K, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
 }

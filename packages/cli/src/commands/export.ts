@@ -2,7 +2,7 @@ import { readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { count, describeRef, Fault, formatYaml, holdsSecretValues, messageOf, refOf, someOf } from '@flotilla/core';
 import type { ExportRequest, Resource } from '@flotilla/core';
-import { makeFolder } from '@flotilla/hub';
+import { makeFolder } from '@flotilla/hub/files';
 import { connect } from '../connect.ts';
 import { fileNamer } from '../exporting/file-names.ts';
 import type { ClientFlags } from '../flags.ts';

@@ -63,7 +63,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
       `No resources found${requests.some(({ kind }) => kind.namespaced && namespaceFor(kind)) ? ` in namespace ${flags.namespace ?? usual}; -A looks in all` : ''}.`,
     );
 
-  const showsClusters = [...found.keys()].some((kind) => isKind(kind, hubKinds.cluster));
+  const showsClusters = flags.output !== 'name' && [...found.keys()].some((kind) => isKind(kind, hubKinds.cluster));
   const suspensions = (showsClusters && (await client.status({ objects: [] })).suspensions) || [];
   const blocks = [...found]
     .filter(([, objects]) => objects.length > 0)

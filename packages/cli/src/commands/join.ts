@@ -1,23 +1,17 @@
 import { Candidate } from '@flotilla/agent';
 import type { HubClient } from '@flotilla/client';
-import { Fault, pollFor, timestamp, type Labels } from '@flotilla/core';
+import { Fault, pollFor, timestamp } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
+import { cordonLines, registrationOf, type RegistrationFlags } from '../joining/registration.ts';
 import { describeGrant, printRbac, rightsFrom, type RightsFlags } from '../joining/rights.ts';
 import { report } from '../output/print.ts';
 import { joinPull, type ModeFlags } from '../pulling/join.ts';
 
-export interface JoinFlags extends RightsFlags {
+export interface JoinFlags extends RightsFlags, RegistrationFlags {
   clusterKubeconfig: string;
   clusterContext?: string;
-  label?: Labels;
-  annotation?: Labels;
-  provider?: string;
-  region?: string;
-  zone?: string[];
   takeOver?: boolean;
-  cordoned?: boolean;
-  replace?: boolean;
 }
 
 const readyPatienceMs = 3000;
@@ -42,9 +36,7 @@ export async function run(
     ...(flags.replace
       ? [`If ${name} was another cluster before, nothing was removed from that one, not even the hub's account.`]
       : []),
-    ...(flags.cordoned
-      ? [`${name} is cordoned: nothing new is placed there until you run flotilla uncordon ${name}`]
-      : []),
+    ...cordonLines(name, flags),
     joined.ready ? `${name} is Ready.` : `${name} is not Ready yet: ${joined.message}`,
   ]);
 }
@@ -55,9 +47,7 @@ export async function joinCluster(client: HubClient, name: string, flags: JoinFl
   const candidate = await Candidate.open(flags.clusterKubeconfig, flags.clusterContext);
   const { clusterUid, kubernetesVersion } = candidate;
   try {
-    const spec = { provider: flags.provider, region: flags.region, zones: flags.zone };
-    const { label: labels, annotation: annotations, cordoned, replace } = flags;
-    const check = { name, clusterUid, labels, annotations, spec, cordoned, replace };
+    const check = { ...registrationOf(name, flags), clusterUid };
     const { access, expiresAt, ...grant } = await candidate.grantAccess(
       await client.checkJoin(check),
       flags.takeOver ?? false,

@@ -1,4 +1,4 @@
-import { count, describeRef, someOf } from '@flotilla/core';
+import { count, describeRef, grouped, someOf } from '@flotilla/core';
 import type { ClusterReasons, ExplainedDependency, Explanation, NearMiss, PolicyExplanation } from '@flotilla/core';
 import type { RuleEffect, Step, TargetStatus, TemplateExplanation, Verdict } from '@flotilla/core';
 import { diffLines, lines, type Line } from '@flotilla/core/presenting';
@@ -46,15 +46,10 @@ function omitted(amount: number, noun: string): string[] {
 
 /** A table of clusters, in which those with the same cells share a row. */
 function clusterTable(rows: readonly { cluster: string; cells: string[] }[]): Line[] {
-  const alike = new Map<string, { clusters: string[]; cells: string[] }>();
-  for (const { cluster, cells } of rows) {
-    const id = JSON.stringify(cells);
-    if (!alike.get(id)?.clusters.push(cluster)) alike.set(id, { clusters: [cluster], cells });
-  }
-  const shown = [...alike.values()].slice(0, most.rows);
-  const rest = rows.length - shown.flatMap(({ clusters }) => clusters).length;
+  const shown = [...grouped(rows, ({ cells }) => JSON.stringify(cells)).values()].slice(0, most.rows);
+  const rest = rows.length - shown.flat().length;
   return plain([
-    ...table(shown.map(({ clusters, cells }) => [names(clusters), ...cells])),
+    ...table(shown.map((alike) => [names(alike.map(({ cluster }) => cluster)), ...alike[0].cells])),
     ...omitted(rest, 'cluster'),
   ]);
 }

@@ -1,4 +1,4 @@
-import { count, describeRef, someOf, timestamp, type HeldRemovals } from '@flotilla/core';
+import { count, describeRef, grouped, someOf, timestamp, type HeldRemovals } from '@flotilla/core';
 import { table } from './print.ts';
 
 const mostObjects = 50;
@@ -13,13 +13,12 @@ export function holdNotice(hold: HeldRemovals): string {
 
 /** A hold with its objects, and the clusters that each would leave. */
 export function holdLines(hold: HeldRemovals): string[] {
-  const clusters = new Map<string, string[]>();
-  for (const removal of hold.removals) {
-    const object = describeRef(removal);
-    clusters.set(object, [...(clusters.get(object) ?? []), removal.cluster]);
-  }
-  const rows = [...clusters].slice(0, mostObjects).map(([object, names]) => [object, someOf(names, 10)]);
-  const rest = clusters.size - rows.length;
+  const byObject = grouped(hold.removals, describeRef);
+  const rows = [...byObject].slice(0, mostObjects).map(([object, removals]) => {
+    const names = removals.map(({ cluster }) => cluster);
+    return [object, someOf(names, 10)];
+  });
+  const rest = byObject.size - rows.length;
   return [
     `Hold ${hold.id}, since ${timestamp(hold.since)}: ${describeHold(hold)}`,
     ...table([['OBJECT', 'WOULD LEAVE'], ...rows]).map((line) => `  ${line}`),

@@ -2,6 +2,7 @@ import {
   count,
   describeRef,
   describeScope,
+  grouped,
   resumeCommand,
   someOf,
   worstHealth,
@@ -31,9 +32,9 @@ export function describeHealth(template: TemplateStatus, { cluster, health }: Ta
 
 /** One target for each reason, which names all the clusters that have it. */
 function together(targets: readonly TargetStatus[], reasonOf: (target: TargetStatus) => unknown): TargetStatus[] {
-  return [...new Map(targets.map((target) => [reasonOf(target), target]))].map(([reason, target]) => {
-    const clusters = targets.filter((other) => reasonOf(other) === reason).map(({ cluster }) => cluster);
-    return { ...target, cluster: someOf(clusters, 5) };
+  return [...grouped(targets, reasonOf).values()].map((alike) => {
+    const clusters = alike.map(({ cluster }) => cluster);
+    return { ...(alike.at(-1) ?? alike[0]), cluster: someOf(clusters, 5) };
   });
 }
 

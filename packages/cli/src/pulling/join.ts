@@ -2,6 +2,7 @@ import { Fault } from '@flotilla/core';
 import type { JoinFlags } from '../commands/join.ts';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
+import { cordonLines, registrationOf } from '../joining/registration.ts';
 import { report, shellWord } from '../output/print.ts';
 import { writeAgentConfig } from './config-file.ts';
 
@@ -13,7 +14,7 @@ export interface ModeFlags {
 const loopback = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
 export async function joinPull(name: string, flags: ClientFlags & Partial<JoinFlags> & ModeFlags): Promise<void> {
-  const { out, label: labels, annotation: annotations, cordoned, replace, takeOver } = flags;
+  const { out, replace, takeOver } = flags;
   if (out === undefined) throw new Fault('BadRequest', "--mode pull needs --out FILE, for the agent's config.");
   if ((flags.clusterKubeconfig ?? flags.clusterContext) !== undefined) {
     throw new Fault(
@@ -28,10 +29,7 @@ export async function joinPull(name: string, flags: ClientFlags & Partial<JoinFl
     );
   }
   const { client } = await connect(flags);
-  const spec = { provider: flags.provider, region: flags.region, zones: flags.zone };
-  const { hub } = await writeAgentConfig(out, () =>
-    client.joinPull({ name, labels, annotations, spec, cordoned, replace, takeOver }),
-  );
+  const { hub } = await writeAgentConfig(out, () => client.joinPull({ ...registrationOf(name, flags), takeOver }));
   report(flags, { name, mode: 'pull', config: out, hub: hub.url }, () => [
     `Joined ${name} in pull mode. Keep ${out} secret: it opens all that the hub sends to ${name}.`,
     `${name} will be Ready once its agent runs beside it: flotilla agent --config ${shellWord(out)} [--cluster-kubeconfig FILE]`,
@@ -43,6 +41,6 @@ export async function joinPull(name: string, flags: ClientFlags & Partial<JoinFl
     ...(replace
       ? [`Any earlier config for ${name} is revoked. A service account from push mode stays on the cluster.`]
       : []),
-    ...(cordoned ? [`${name} is cordoned: nothing new is placed there until you run flotilla uncordon ${name}`] : []),
+    ...cordonLines(name, flags),
   ]);
 }

@@ -1,3 +1,4 @@
+import { compareText } from '../wording.ts';
 import { sameJson } from './equal.ts';
 import { isJsonObject, valueAt, type Json, type JsonObject } from './value.ts';
 
@@ -36,4 +37,12 @@ export function mergePatchBetween(before: JsonObject, after: JsonObject): JsonOb
     return [[key, isJsonObject(was) && isJsonObject(is) ? mergePatchBetween(was, is) : (is ?? null)]];
   });
   return Object.fromEntries(entries);
+}
+
+/** A copy whose text does not depend on the order in which keys were written. */
+export function withSortedKeys(value: Json | undefined): Json | undefined {
+  if (Array.isArray(value)) return value.map((item) => withSortedKeys(item) ?? null);
+  if (!isJsonObject(value)) return value;
+  const keys = Object.keys(value).sort(compareText);
+  return Object.fromEntries(keys.map((key) => [key, withSortedKeys(value[key])]));
 }

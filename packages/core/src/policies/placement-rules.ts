@@ -1,4 +1,5 @@
 import type { Problem } from '../fault.ts';
+import { dividesByRoom, strategyOf } from './division.ts';
 import type { AffinityGroup, PlacementRules, SpreadConstraint } from './placement.ts';
 import { inEach, problemIf } from './rules.ts';
 
@@ -36,7 +37,7 @@ function overflowProblems(group: AffinityGroup, placement: PlacementRules): Prob
     group.labelSelector || group.fieldSelector || group.clusterNames?.length || group.exclude?.length;
   return [
     ...problemIf(
-      !dividesByCapacity(placement),
+      !dividesByRoom(strategyOf(placement)),
       ['overflowAffinities'],
       'needs replicaScheduling that is Divided, and either Aggregated or by dynamicWeight',
     ),
@@ -49,11 +50,6 @@ function overflowProblems(group: AffinityGroup, placement: PlacementRules): Prob
       nameProblems(overflow, [group, ...earlier]),
     ),
   ];
-}
-
-function dividesByCapacity({ replicaScheduling: scheduling }: PlacementRules): boolean {
-  if (!scheduling || scheduling.replicaSchedulingType === 'Duplicated') return false;
-  return scheduling.replicaDivisionPreference === 'Aggregated' || Boolean(scheduling.weightPreference?.dynamicWeight);
 }
 
 function fieldOf({ spreadByField, spreadByLabel }: SpreadConstraint) {

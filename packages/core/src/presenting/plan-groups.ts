@@ -1,4 +1,5 @@
 import type { Plan, PlannedChange } from '../api/plan.ts';
+import { grouped } from '../grouping.ts';
 import { stringifyJson } from '../json/text.ts';
 import { keyOf } from '../objects/identity.ts';
 
@@ -38,12 +39,6 @@ export function groupsOf({ clusters }: Pick<Plan, 'clusters'>): Map<string, Shar
         shared.remarks.set(remark, [...(shared.remarks.get(remark) ?? []), cluster]);
     }
   }
-  const groups = new Map<string, Shared[]>();
-  for (const shared of [...alike.values()].sort((a, b) => b.clusters.length - a.clusters.length)) {
-    const names = shared.clusters.join(', ');
-    const group = groups.get(names) ?? [];
-    groups.set(names, group);
-    group.push(shared);
-  }
-  return groups;
+  const largestFirst = [...alike.values()].sort((a, b) => b.clusters.length - a.clusters.length);
+  return grouped(largestFirst, (shared) => shared.clusters.join(', '));
 }

@@ -1,4 +1,4 @@
-import { describeRef, type ObjectRef } from '@flotilla/core';
+import { describeRef, grouped, type ObjectRef } from '@flotilla/core';
 import { Fragment, useState, type ReactNode } from 'react';
 import { Link } from '../shell/router.tsx';
 import { urls } from '../shell/urls.ts';
@@ -50,10 +50,5 @@ export function ObjectLink({ object, cluster }: { object: ObjectRef; cluster?: s
 
 /** Items that have the same likeness, together, in the order in which each likeness is first met. */
 export function alike<T>(items: readonly T[], likenessOf: (item: T) => string): { id: string; first: T; all: T[] }[] {
-  const groups = new Map<string, { id: string; first: T; all: T[] }>();
-  for (const item of items) {
-    const id = likenessOf(item);
-    if (!groups.get(id)?.all.push(item)) groups.set(id, { id, first: item, all: [item] });
-  }
-  return [...groups.values()];
+  return [...grouped(items, likenessOf)].map(([id, all]) => ({ id, first: all[0], all }));
 }

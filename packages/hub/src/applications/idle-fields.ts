@@ -5,10 +5,11 @@ import {
   isOverridePolicy,
   isPropagationPolicy,
   kindKey,
+  strategyOf,
 } from '@flotilla/core';
 import { overrideRulesOf, someOf, stringifyJson, variablesAnnotation } from '@flotilla/core';
 import type { OverridePolicy, Policy, PropagationPolicy } from '@flotilla/core';
-import { hasAffinity, strategyOf, weightsOverruleSpread } from '@flotilla/scheduler';
+import { hasAffinity, weightsOverruleSpread } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
 
 const when = (applies: unknown, remark: string) => (applies ? [remark] : []);

@@ -1,4 +1,11 @@
-import { compareText, isJsonObject, lastAppliedAnnotation, limits, mergePatch, nestsDeeperThan } from '@flotilla/core';
+import {
+  isJsonObject,
+  lastAppliedAnnotation,
+  limits,
+  mergePatch,
+  nestsDeeperThan,
+  withSortedKeys,
+} from '@flotilla/core';
 import { omitAt, parseJson, stringAt, stringifyJson, type Json, type JsonObject, type Schema } from '@flotilla/core';
 import { difference, union, type Fields } from '../ownership/field-set.ts';
 import { compare, objectFields } from '../ownership/parts.ts';
@@ -30,13 +37,6 @@ export function appliedByClient(live: JsonObject, schema: Schema): Fields {
   if (!applied) return undefined;
   const { changed, removed } = compare(applied, live, schema);
   return difference(objectFields(applied, schema, true), union([changed, removed]));
-}
-
-function withSortedKeys(value: Json | undefined): Json | undefined {
-  if (Array.isArray(value)) return value.map((item) => withSortedKeys(item) ?? null);
-  if (!isJsonObject(value)) return value;
-  const keys = Object.keys(value).sort(compareText);
-  return Object.fromEntries(keys.map((key) => [key, withSortedKeys(value[key])]));
 }
 
 /** Keeps an existing annotation true, so that a later client-side apply removes the right fields. */

@@ -1,4 +1,4 @@
-import { diffResources, isKind, keyOf, kinds, notChecked, refOfKey } from '@flotilla/core';
+import { diffResources, grouped, isKind, keyOf, kinds, notChecked, refOfKey } from '@flotilla/core';
 import type { ClusterPlan, ObjectOutcome, Plan, PlannedChange, PlanOptions } from '@flotilla/core';
 import { Draft, type HubStore, type Reader, type Rehearsal } from '@flotilla/store';
 import { mayHoldSecrets } from '../access/blind.ts';
@@ -38,7 +38,7 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
   );
 
   const clusters = await Promise.all(
-    [...byCluster(transitions)].map(async ([cluster, own]): Promise<ClusterPlan> => {
+    [...grouped(transitions, (transition) => transition.cluster)].map(async ([cluster, own]): Promise<ClusterPlan> => {
       const open = own.filter((transition) => !hidden.has(transition));
       const rehearsals = await check(store, current, { cluster, transitions: open }, options);
       const unseen = own.filter((transition) => hidden.has(transition));
@@ -81,12 +81,6 @@ function objectsOf({ result, before, after }: Forecast, caller: Caller): Plan['o
 function outcomeOf({ before, after }: { before?: object; after?: object }): ObjectOutcome['outcome'] {
   if (!before) return 'created';
   return after ? 'updated' : 'deleted';
-}
-
-function byCluster(transitions: readonly Transition[]): Map<string, Transition[]> {
-  const groups = new Map<string, Transition[]>(transitions.map(({ cluster }) => [cluster, []]));
-  for (const transition of transitions) groups.get(transition.cluster)?.push(transition);
-  return groups;
 }
 
 async function check(

@@ -7,7 +7,9 @@ import {
   type ObjectKey,
   type PlannedTemplate,
 } from '@flotilla/core';
+import { wantedClusters } from '@flotilla/scheduler';
 import type { Binding } from '@flotilla/store';
+import { sharesOf } from '../views/binding-spec.ts';
 import type { Forecast } from './forecast.ts';
 import type { Transition } from './transitions.ts';
 
@@ -16,18 +18,14 @@ function requiredOn(binding: Binding | undefined): string[] {
 }
 
 /** The clusters on which a template is wanted, each with its share if replicas are divided. */
-function sharesOf(binding: Binding | undefined): Map<string, number | undefined> {
-  const targets = binding?.placements.flatMap((placement) => placement.targets) ?? [];
-  // Where applications share a workload, the largest share counts, and so comes last.
-  const ascending = targets.toSorted((a, b) => (a.replicas ?? 2 ** 31) - (b.replicas ?? 2 ** 31));
-  return new Map([
-    ...requiredOn(binding).map((cluster) => [cluster, undefined] as const),
-    ...ascending.map(({ cluster, replicas }) => [cluster, replicas] as const),
-  ]);
+function wantedShares(binding: Binding | undefined): Map<string, number | undefined> {
+  if (!binding) return new Map();
+  const shares = sharesOf(binding);
+  return new Map(wantedClusters(binding).map((cluster) => [cluster, shares.get(cluster)]));
 }
 
 function movesBetween(earlier: Binding | undefined, later: Binding | undefined): Move[] {
-  const [was, is] = [sharesOf(earlier), sharesOf(later)];
+  const [was, is] = [wantedShares(earlier), wantedShares(later)];
   return [...new Set([...was.keys(), ...is.keys()])].sort(compareText).flatMap((cluster): Move[] => {
     const [before, after] = [was.get(cluster), is.get(cluster)];
     if (was.has(cluster) !== is.has(cluster))

@@ -1,6 +1,6 @@
-import { compareText, count, hubKinds, isCluster, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
-import { keyOf, kindKey, refOfKey, sameJson, someOf, type ObjectRef } from '@flotilla/core';
-import { rankedPolicies, schedule, templatesBehind } from '@flotilla/scheduler';
+import { compareText, count, isCluster, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
+import { keyOf, refOfKey, sameJson, someOf, type ObjectRef } from '@flotilla/core';
+import { rankedPolicies, rolloutPolicies, schedule, templatesBehind } from '@flotilla/scheduler';
 import { Draft, type Change } from '@flotilla/store';
 import { listHolds } from './holds.ts';
 
@@ -35,8 +35,7 @@ export function brakeOutlook(draft: Draft, now: number): { warnings: string[]; h
 
 /** The rollout policies that govern a template on which the draft's changes bear. */
 export function stagingPolicies(draft: Draft): ObjectRef[] {
-  const kinds = [hubKinds.rolloutPolicy, hubKinds.clusterRolloutPolicy];
-  if (kinds.every((kind) => draft.find('objects', 'kind', kindKey(kind)).length === 0)) return [];
+  if (rolloutPolicies(draft).length === 0) return [];
   const templates = draft.changes().flatMap((change) => {
     const object = change.table === 'objects' ? (change.after ?? change.before) : undefined;
     return object && !isRolloutPolicy(object.body) ? templatesBehind(draft, object.key, object) : [];

@@ -1,6 +1,14 @@
-import { describeKey, Fault, hubKinds, isRolloutPolicy, keyOf, kindKey, refOfKey, someOf } from '@flotilla/core';
+import { describeKey, Fault, hubKinds, isRolloutPolicy, keyOf, refOfKey, someOf } from '@flotilla/core';
 import type { ObjectKey, RolloutPolicy, RolloutRequest, RolloutStatus } from '@flotilla/core';
-import { contextFor, decideAll, rolloutStatus, schedule, steer, templatesBehind } from '@flotilla/scheduler';
+import {
+  contextFor,
+  decideAll,
+  rolloutPolicies,
+  rolloutStatus,
+  schedule,
+  steer,
+  templatesBehind,
+} from '@flotilla/scheduler';
 import { Draft, type Reader } from '@flotilla/store';
 import { founder, requireNamespace, requireReach } from '../access/caller.ts';
 import { asKnownTo } from '../access/selecting.ts';
@@ -17,7 +25,7 @@ function find(reader: Reader, { name, namespace = '' }: RolloutRequest): { key: 
     const policy = reader.get('objects', key)?.body;
     if (policy && isRolloutPolicy(policy)) return { key, policy };
   }
-  const known = [rolloutPolicy, clusterRolloutPolicy].flatMap((kind) => reader.find('objects', 'kind', kindKey(kind)));
+  const known = rolloutPolicies(reader);
   const others =
     known.length > 0 ? `The hub has ${someOf(known.map(({ key }) => describeKey(key)))}.` : 'The hub has none.';
   throw new Fault('NotFound', `There is no rollout policy named ${name}${namespace && ` in ${namespace}`}. ${others}`);

@@ -1,13 +1,11 @@
-import { describeKey, hubKinds, isPropagationPolicy, kindKey, someOf } from '@flotilla/core';
-import { contextFor, decide, templatesBehind } from '@flotilla/scheduler';
+import { describeKey, someOf } from '@flotilla/core';
+import { contextFor, decide, propagationPolicies, templatesBehind } from '@flotilla/scheduler';
 import type { Reader, StoredObject } from '@flotilla/store';
 import { suspendedPlaces } from './reasons.ts';
 
 function isAnythingSuspended(reader: Reader): boolean {
   if (reader.all('suspensions').length > 0) return true;
-  return [hubKinds.propagationPolicy, hubKinds.clusterPropagationPolicy]
-    .flatMap((kind) => reader.find('objects', 'kind', kindKey(kind)))
-    .some(({ body }) => isPropagationPolicy(body) && body.spec.suspension);
+  return propagationPolicies(reader).some(({ body }) => body.spec.suspension);
 }
 
 /** The suspensions that keep any of an apply from its clusters. */

@@ -1,4 +1,3 @@
-import type { AuditedObject } from '@flotilla/core';
 import { Draft, type HubStore } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { auditAlone, auditEntry, changedObjects, logEntry, recordEntry, type Origin } from '../access/audit.ts';
@@ -89,7 +88,7 @@ export async function transact<T>(
 }
 
 /** Audits a deed that changes no row, such as handing out a backup. */
-export async function auditDeed(store: HubStore, { origin }: Writer, objects: AuditedObject[] = []): Promise<void> {
+export async function auditDeed(store: HubStore, { origin }: Writer): Promise<void> {
   if (!origin) return;
-  await auditAlone(store.catalog, origin, { outcome: 'done', objects });
+  await auditAlone(store.catalog, origin, { outcome: 'done', objects: [] });
 }

@@ -24,6 +24,12 @@ export function propagationPolicies(reader: Reader): StoredPolicy[] {
     .filter(isStoredPolicy);
 }
 
+export function rolloutPolicies(reader: Reader): StoredObject[] {
+  return [hubKinds.rolloutPolicy, hubKinds.clusterRolloutPolicy].flatMap((kind) =>
+    reader.find('objects', 'kind', kindKey(kind)),
+  );
+}
+
 /** Helm's records are of a template's kind, but stay on the hub. */
 export function isTemplate({ body }: StoredObject): boolean {
   return isTemplateKind(groupKindOf(body)) && !isReleaseRecord(body);

@@ -1,7 +1,6 @@
-import { refOfKey, roomFor, type Step, type TemplateReasons } from '@flotilla/core';
+import { dividesByRoom, refOfKey, roomFor, strategyOf, type Step, type TemplateReasons } from '@flotilla/core';
 import { Draft, type Placement } from '@flotilla/store';
 import { decide } from '../decide.ts';
-import { dividesByRoom, strategyOf } from '../dividing/strategy.ts';
 import type { Placed } from '../placement/place.ts';
 import { surveyOf } from '../placement/survey.ts';
 import { workloadOf, type Workload } from '../workloads/workload.ts';

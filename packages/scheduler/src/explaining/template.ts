@@ -1,4 +1,5 @@
-import { hubKinds, kindKey, refOfKey, type ObjectKey, type TemplateReasons } from '@flotilla/core';
+import { refOfKey, type ObjectKey, type TemplateReasons } from '@flotilla/core';
+import { propagationPolicies } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
 import { clusterReasons } from './clusters.ts';
 import { explainDependencies, workloadsNaming } from './dependencies.ts';
@@ -22,14 +23,11 @@ export function explainTemplate(
   const policies = [...verdictsOf(trial)].map(([policy, verdict]) => ({ policy: refOfKey(policy), ...verdict }));
   const namedBy = workloadsNaming(reader, key);
   const isWanted = policies.some(({ outcome }) => outcome === 'Claims') || namedBy.some(({ brings }) => brings);
-  const allPolicies = [hubKinds.propagationPolicy, hubKinds.clusterPropagationPolicy].flatMap((kind) =>
-    reader.find('objects', 'kind', kindKey(kind)),
-  );
   const clusters = clusterReasons(trial).filter(isAsked);
   const names = clusters.map(({ cluster }) => cluster);
   return {
     policies,
-    nearestMiss: trial.template && !isWanted ? nearestMiss(allPolicies, [trial.template]) : undefined,
+    nearestMiss: trial.template && !isWanted ? nearestMiss(propagationPolicies(reader), [trial.template]) : undefined,
     namedBy,
     clusters,
     placements: placementSteps(trial).map(({ policy, steps }) => ({

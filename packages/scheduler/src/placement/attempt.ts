@@ -1,7 +1,7 @@
+import { dividesByRoom, strategyOf, type DivisionStrategy } from '@flotilla/core';
 import { divideByRoom, divideNothing } from '../dividing/by-room.ts';
 import { divideByWeight } from '../dividing/by-weight.ts';
 import { replicasText, type Division } from '../dividing/division.ts';
-import { dividesByRoom, strategyOf, type Strategy } from '../dividing/strategy.ts';
 import { sum } from '../dividing/webster.ts';
 import { capacityOf, contendersOf, reluctance, type Contender } from './contenders.ts';
 import type { PlacementRequest } from './request.ts';
@@ -27,7 +27,7 @@ export interface Attempt {
 }
 
 interface Task {
-  strategy: Strategy;
+  strategy: DivisionStrategy;
   replicas: number;
   spread: Spread | undefined;
 }
@@ -38,7 +38,7 @@ function reluctanceToUse(cluster: Contender): number {
 }
 
 /** Whether a cluster that is not needed is taken all the same, as far as the spread has a place for it. */
-function joinsAnyway(strategy: Strategy, cluster: Contender): boolean {
+function joinsAnyway(strategy: DivisionStrategy, cluster: Contender): boolean {
   return strategy === 'Duplicated' || (strategy === 'StaticWeight' && !cluster.avoided);
 }
 

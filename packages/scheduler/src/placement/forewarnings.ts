@@ -1,4 +1,11 @@
-import { describeKey, type ObjectKey, type PlacementRules, type PropagationPolicy } from '@flotilla/core';
+import {
+  describeKey,
+  dividesByRoom,
+  strategyOf,
+  type ObjectKey,
+  type PlacementRules,
+  type PropagationPolicy,
+} from '@flotilla/core';
 import type { Reader, StoredObject } from '@flotilla/store';
 import { templatesBehind } from '../affected.ts';
 import { claim, policiesSelecting } from '../claiming/claim.ts';
@@ -6,7 +13,6 @@ import { isTemplate } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
 import { decide } from '../decide.ts';
 import { referencesOf } from '../dependencies/references.ts';
-import { dividesByRoom, strategyOf } from '../dividing/strategy.ts';
 import { choose } from './choose.ts';
 import type { Fleet } from './fleet.ts';
 import type { Choice } from './request.ts';

@@ -1,5 +1,4 @@
-import { formatTaint, count, someOf, taintKeys } from '@flotilla/core';
-import { strategyOf } from '../dividing/strategy.ts';
+import { count, formatTaint, someOf, strategyOf, taintKeys } from '@flotilla/core';
 import { affinityMiss, demandsOf } from './affinity.ts';
 import type { Attempt, Fit } from './attempt.ts';
 import { obstacleTo, reluctance, type Contender } from './contenders.ts';

@@ -1,5 +1,4 @@
-import { count, type Cluster, type PlacementRules, type SpreadConstraint } from '@flotilla/core';
-import { strategyOf } from '../dividing/strategy.ts';
+import { count, strategyOf, type Cluster, type PlacementRules, type SpreadConstraint } from '@flotilla/core';
 import { fieldValues, labelValues } from './affinity.ts';
 
 export interface Bounds {

@@ -1,4 +1,4 @@
-import { count } from '@flotilla/core';
+import { count, grouped } from '@flotilla/core';
 import { replicasText } from '../dividing/division.ts';
 import { byLot, sum } from '../dividing/webster.ts';
 import { capacityOf, type Contender } from './contenders.ts';
@@ -21,13 +21,7 @@ function inOrderOfRegion(pool: readonly Contender[], dimension: number, regions:
     load.together > 0
       ? Math.min(sum(clusters, capacityOf), Math.ceil(load.together / regions))
       : sum(clusters, (cluster) => Number(capacityOf(cluster) >= load.each));
-  const byRegion = new Map<string, Contender[]>();
-  for (const cluster of pool) {
-    const home = homeOf(cluster, dimension);
-    const others = byRegion.get(home);
-    if (others) others.push(cluster);
-    else byRegion.set(home, [cluster]);
-  }
+  const byRegion = grouped(pool, (cluster) => homeOf(cluster, dimension));
   const best = [...byRegion.values()].sort((a, b) => carries(b) - carries(a) || b.length - a.length);
   return new Array<Contender>().concat(...best).sort(byStanding);
 }

@@ -1,7 +1,7 @@
+import { strategyOf } from '@flotilla/core';
 import type { ObjectKey, PlacementRules, Resource } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
 import type { Alarm } from '../context.ts';
-import { strategyOf } from '../dividing/strategy.ts';
 import type { Workload } from '../workloads/workload.ts';
 
 /** A template, as it is to be placed. */

@@ -1,19 +1,11 @@
 import { createHash } from 'node:crypto';
-import { compareText, groupKindOf, hookEventsOf, isJsonObject, isKind, kinds, mapAt } from '@flotilla/core';
-import { mergePatch, stringifyJson, type ApplyRules, type Json, type Resource } from '@flotilla/core';
+import { groupKindOf, hookEventsOf, isKind, kinds, mapAt, withSortedKeys } from '@flotilla/core';
+import { mergePatch, stringifyJson, type ApplyRules, type Resource } from '@flotilla/core';
 
 const contentAnnotation = 'flotilla.dev/hook-content';
 
 function isHookJob(resource: Resource): boolean {
   return hookEventsOf(resource).length > 0 && isKind(groupKindOf(resource), kinds.job);
-}
-
-/** The order of keys is no part of the content. */
-function ordered(value: Json | undefined): Json {
-  if (Array.isArray(value)) return value.map(ordered);
-  if (!isJsonObject(value)) return value ?? null;
-  const keys = Object.keys(value).sort(compareText);
-  return Object.fromEntries(keys.map((key) => [key, ordered(value[key])]));
 }
 
 /**
@@ -23,7 +15,7 @@ function ordered(value: Json | undefined): Json {
 export function withHookContent(manifest: Resource): Resource {
   if (!isHookJob(manifest)) return manifest;
   const digest = createHash('sha256')
-    .update(stringifyJson(ordered(manifest)))
+    .update(stringifyJson(withSortedKeys(manifest)))
     .digest('hex')
     .slice(0, 20);
   const template = { metadata: { annotations: { [contentAnnotation]: digest } } };

@@ -1,9 +1,8 @@
-import { describeKey } from '@flotilla/core';
+import { describeKey, resumeCommand } from '@flotilla/core';
 import type { Placement, Reader, Suspension } from '@flotilla/store';
 
-function describe({ scope, name }: Suspension): string {
-  if (scope === 'all') return 'the whole hub is suspended; see flotilla resume --all';
-  return `the ${scope} is suspended; see flotilla resume --${scope === 'cluster' ? scope : 'app'} ${name}`;
+function describe(order: Suspension): string {
+  return `the ${order.scope === 'all' ? 'whole hub' : order.scope} is suspended; see ${resumeCommand(order)}`;
 }
 
 /** Why nothing of a template may be written to a cluster, by an operator's order or by its policies. */

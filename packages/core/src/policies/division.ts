@@ -1,13 +1,13 @@
-import type { PlacementRules } from '@flotilla/core';
+import type { PlacementRules } from './placement.ts';
 
-export type Strategy = 'Duplicated' | 'StaticWeight' | 'DynamicWeight' | 'Aggregated';
+export type DivisionStrategy = 'Duplicated' | 'StaticWeight' | 'DynamicWeight' | 'Aggregated';
 
-export function strategyOf({ replicaScheduling: scheduling }: PlacementRules): Strategy {
+export function strategyOf({ replicaScheduling: scheduling }: PlacementRules): DivisionStrategy {
   if (!scheduling || scheduling.replicaSchedulingType === 'Duplicated') return 'Duplicated';
   if (scheduling.replicaDivisionPreference === 'Aggregated') return 'Aggregated';
   return scheduling.weightPreference?.dynamicWeight ? 'DynamicWeight' : 'StaticWeight';
 }
 
-export function dividesByRoom(strategy: Strategy): boolean {
+export function dividesByRoom(strategy: DivisionStrategy): boolean {
   return strategy === 'DynamicWeight' || strategy === 'Aggregated';
 }
