@@ -1,10 +1,18 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hubKinds, kinds, refOf, stringifyJson } from '@flotilla/core';
 import { routeAccess } from '@flotilla/hub';
 import { describe, expect, test, vi } from 'vitest';
 import { configMap, hubForFile, members, namespace, overridePolicy, pathTo, policy } from './harness/index.ts';
-import { scratchFolder, secret, uniqueName, widget, widgetDefinition, withMetadata } from './harness/index.ts';
+import {
+  scratchFolder,
+  secret,
+  textsUnder,
+  uniqueName,
+  widget,
+  widgetDefinition,
+  withMetadata,
+} from './harness/index.ts';
 import { errorOf, kubectl, outputOf } from './harness/programs.ts';
 import { holder } from './harness/tokens.ts';
 
@@ -119,9 +127,7 @@ describe('tokens', () => {
   });
 
   test('none is in Redis, the log or the list', async () => {
-    const folder = join(hub.dataDir, 'redis');
-    const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-    const texts = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'latin1'));
+    const texts = textsUnder(join(hub.dataDir, 'redis'));
     const all = [...texts, hub.process.stderr, stringifyJson(await hub.client.tokens())].join();
     expect(all).toContain(`tokens:${viewer.name}`);
     expect(all.includes(viewer.token)).toBe(false);

@@ -6,7 +6,7 @@ import { freePort, simulateDeployments } from '@flotilla/sandbox';
 import { fetch } from 'undici';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { browserForFile, expectAccessible, textOf } from './harness/browser.ts';
-import { configMap, deployment, hubForFile, hubForTest, members, namespace, on } from './harness/index.ts';
+import { byWeights, configMap, deployment, hubForFile, hubForTest, members, namespace, on } from './harness/index.ts';
 import { overridePolicy, pathTo, policy, scratchFolder, secret, uniqueName } from './harness/index.ts';
 import { outputOf } from './harness/programs.ts';
 import { applyPolicyFor } from './harness/scenario.ts';
@@ -171,15 +171,7 @@ describe('signing in', () => {
 test('what is wrong comes first, and the keyboard leads from it to the whole story of a resource', async () => {
   simulate(ns);
   const web = deployment(ns, 'web', { replicas: 4 });
-  const weights = [canary, prod].map(({ name }, at) => ({
-    targetCluster: { clusterNames: [name] },
-    weight: 1 + 2 * at,
-  }));
-  const replicaScheduling = {
-    replicaSchedulingType: 'Divided',
-    replicaDivisionPreference: 'Weighted',
-    weightPreference: { staticWeightList: weights },
-  };
+  const replicaScheduling = byWeights([canary, prod], [1, 3]);
   const breaking = {
     targetCluster: { clusterNames: [prod.name] },
     overriders: {

@@ -1,5 +1,14 @@
 import { expect, test, vi } from 'vitest';
-import { deployment, hubForFile, members, policy, uniqueName, widget, widgetDefinition } from './harness/index.ts';
+import {
+  byWeights,
+  deployment,
+  hubForFile,
+  members,
+  policy,
+  uniqueName,
+  widget,
+  widgetDefinition,
+} from './harness/index.ts';
 
 function scalableDefinition(group) {
   const definition = widgetDefinition(group);
@@ -12,15 +21,7 @@ const hub = await hubForFile({ members });
 
 /** A policy that divides one object among the members by these weights. */
 function weighted(object, ...weights) {
-  const staticWeightList = weights.map((weight, index) => ({
-    targetCluster: { clusterNames: [members[index].name] },
-    weight,
-  }));
-  const replicaScheduling = {
-    replicaSchedulingType: 'Divided',
-    replicaDivisionPreference: 'Weighted',
-    weightPreference: { staticWeightList },
-  };
+  const replicaScheduling = byWeights(members, weights);
   return policy(object.metadata.namespace, 'weighted', [object], { placement: { replicaScheduling } });
 }
 

@@ -1,6 +1,17 @@
 import { refOf } from '@flotilla/core';
 import { expect, test, vi } from 'vitest';
-import { configMap, deployment, hubForFile, members, on, policy, secret, uniqueName } from './harness/index.ts';
+import {
+  byWeights,
+  configMap,
+  deployment,
+  hubForFile,
+  members,
+  on,
+  overridePolicy,
+  policy,
+  secret,
+  uniqueName,
+} from './harness/index.ts';
 
 const hub = await hubForFile({ members });
 const [first, second, third] = members.map(({ name }) => name);
@@ -12,24 +23,13 @@ async function explain(...words) {
 }
 
 function overriding(object, overriders) {
-  return {
-    ...policy(object.metadata.namespace, 'tailor', [object], { overrideRules: [{ overriders }] }),
-    kind: 'OverridePolicy',
-  };
+  return overridePolicy(object.metadata.namespace, 'tailor', [object], { overriders });
 }
 
 test.concurrent('a divided workload: its policies, each cluster, the arithmetic and the overrides', async () => {
   const ns = uniqueName();
   const web = deployment(ns, 'web', { replicas: 7 });
-  const staticWeightList = [first, second].map((name, index) => ({
-    targetCluster: { clusterNames: [name] },
-    weight: 2 - index,
-  }));
-  const replicaScheduling = {
-    replicaSchedulingType: 'Divided',
-    replicaDivisionPreference: 'Weighted',
-    weightPreference: { staticWeightList },
-  };
+  const replicaScheduling = byWeights(members, [2, 1]);
   await hub.deploy([
     web,
     policy(ns, 'web', [web], { placement: { clusterAffinity: { exclude: [third] }, replicaScheduling } }),

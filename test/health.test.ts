@@ -1,5 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import {
+  byWeights,
   configMap,
   deployment,
   hubForFile,
@@ -235,12 +236,7 @@ describe("a template's status", () => {
 });
 
 describe('a divided workload', () => {
-  const staticWeightList = both.map(({ name }, at) => ({ targetCluster: { clusterNames: [name] }, weight: at + 1 }));
-  const replicaScheduling = {
-    replicaSchedulingType: 'Divided',
-    replicaDivisionPreference: 'Weighted',
-    weightPreference: { staticWeightList },
-  };
+  const replicaScheduling = byWeights(both, [1, 2]);
 
   async function divided(make) {
     const object = make(uniqueName());

@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Candidate } from '@flotilla/agent';
 import { hubKinds } from '@flotilla/core';
@@ -11,6 +11,7 @@ import {
   hubForTest,
   members,
   scratchFolder,
+  textsUnder,
   uniqueName,
 } from './harness/index.ts';
 import { errorOf, outputOf } from './harness/programs.ts';
@@ -80,8 +81,7 @@ test('join says what it granted, records what it was told, and keeps no token in
     spec: { provider: 'p', region: 'r', zones: ['z1', 'z2'] },
     status: { conditions: [{ type: 'Ready', status: 'True' }] },
   });
-  const files = readdirSync(hub.dataDir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const written = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'latin1'));
+  const written = textsUnder(hub.dataDir);
   const everything = [...written, printed, hub.process.stderr, JSON.stringify(cluster)].join();
   expect(everything).toContain('members:eu');
   expect(everything).not.toContain(member.token);

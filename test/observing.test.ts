@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { compareText, parseYaml, refOf, stringifyJson } from '@flotilla/core';
 import { request } from 'undici';
@@ -15,6 +15,7 @@ import {
   proxyForFile,
   root,
   secret,
+  textsUnder,
   uniqueName,
   withRedis,
 } from './harness/index.ts';
@@ -128,10 +129,7 @@ test("a planted Secret value is in no Redis file, backup, log, event, metric or 
     const headers = { authorization: `Bearer ${token}` };
     return (await request(url, { dispatcher: viewer.dispatcher, headers })).body.text();
   };
-  const redisFiles = () =>
-    readdirSync(join(hub.dataDir, 'redis'), { recursive: true, withFileTypes: true })
-      .filter((entry) => entry.isFile())
-      .map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'latin1'));
+  const redisFiles = () => textsUnder(join(hub.dataDir, 'redis'));
   await withRedis(hub, async (redis) => {
     await redis.config('SET', 'rdbcompression', 'no');
     await redis.save();

@@ -4,7 +4,7 @@ import { parseYaml } from '@flotilla/core';
 import { freePort } from '@flotilla/sandbox';
 import { shutDownRedis } from '@flotilla/store';
 import { describe, expect, test } from 'vitest';
-import { configMap, hubForFile, members, scratchFolder, uniqueName, withRedis } from './harness/index.ts';
+import { configMap, hubForFile, members, namespace, scratchFolder, uniqueName, withRedis } from './harness/index.ts';
 import { errorOf, outputOf } from './harness/programs.ts';
 import { forwardProxyTo, joinPull, podOn, startAgentWith, startPullAgent } from './harness/pulling.ts';
 
@@ -14,7 +14,6 @@ const hub = await hubForFile({ members: [pushed] });
 const clusterOf = (name) => hub.api.get(`/apis/cluster.karmada.io/v1alpha1/clusters/${name}`);
 const pullUsers = async () =>
   (await withRedis(hub, (redis) => redis.acl('USERS'))).filter((name) => name !== 'default');
-const namespace = (name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
 
 describe('a pull cluster', () => {
   const ns = uniqueName();

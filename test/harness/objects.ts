@@ -68,6 +68,19 @@ export function on(...clusterNames) {
   return { placement: { clusterAffinity: { clusterNames } } };
 }
 
+/** A `replicaScheduling` that gives the first cluster the first weight, and so on. */
+export function byWeights(clusters, weights) {
+  const staticWeightList = weights.map((weight, at) => ({
+    targetCluster: { clusterNames: [clusters[at].name] },
+    weight,
+  }));
+  return {
+    replicaSchedulingType: 'Divided',
+    replicaDivisionPreference: 'Weighted',
+    weightPreference: { staticWeightList },
+  };
+}
+
 export function withMetadata(object, metadata) {
   return { ...object, metadata: { ...object.metadata, ...metadata } };
 }

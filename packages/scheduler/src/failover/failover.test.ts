@@ -1,21 +1,12 @@
 import { taintKeys } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import { deployment, key, on, placing, World } from '../world.fixture.ts';
+import { divided, drain, evict, inTurn, rebalance, web } from './failover.fixture.ts';
 
-const web = deployment({ replicas: 6 });
-const divided = { replicaScheduling: { replicaSchedulingType: 'Divided', replicaDivisionPreference: 'Weighted' } };
-const inTurn = { clusterAffinities: ['a', 'b', 'c'].map((name) => ({ affinityName: name, clusterNames: [name] })) };
 const cluster = (purgeMode?) => ({ failover: { cluster: { purgeMode } } });
-const evict = { key: 'maintenance', effect: 'NoExecute' };
-const drain = [taintKeys.cordoned, taintKeys.draining].map((taint) => ({ key: taint, effect: 'NoSchedule' }));
 
 const running = (placement, spec?) =>
   new World().store(web).store(placing(placement, spec)).report('Healthy', 'a', 'b', 'c');
-
-function rebalance(world) {
-  world.draft.put('bindings', { ...world.draft.get('bindings', key(web)), rebalance: true });
-  return world;
-}
 
 describe('a cluster that is down', () => {
   test('keeps its replicas while failover is off (K 1640)', () => {

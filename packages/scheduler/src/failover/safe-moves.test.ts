@@ -1,20 +1,12 @@
 import { taintKeys } from '@flotilla/core';
 import { expect, test } from 'vitest';
-import { deployment, key, on, placing, policy, World } from '../world.fixture.ts';
+import { deployment, on, placing, policy, World } from '../world.fixture.ts';
+import { divided, drain, evict, inTurn, rebalance, web } from './failover.fixture.ts';
 
-const divided = { replicaScheduling: { replicaSchedulingType: 'Divided', replicaDivisionPreference: 'Weighted' } };
-const inTurn = { clusterAffinities: ['a', 'b', 'c'].map((name) => ({ affinityName: name, clusterNames: [name] })) };
-const evict = { key: 'maintenance', effect: 'NoExecute' };
-const drain = [taintKeys.cordoned, taintKeys.draining].map((taint) => ({ key: taint, effect: 'NoSchedule' }));
 const all = ['a', 'b', 'c'];
-const web = deployment({ replicas: 6 });
 const claim = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace: 'shop' } };
 const mounting = (replicas = 2) =>
   deployment({ replicas, volumes: [{ name: 'd', persistentVolumeClaim: { claimName: 'data' } }] });
-const rebalance = (world, body = web) => {
-  world.draft.put('bindings', { ...world.draft.get('bindings', key(body)), rebalance: true });
-  return world;
-};
 
 test('preserveResourcesOnDeletion covers a dependency that is deleted with its workload', () => {
   const world = new World()

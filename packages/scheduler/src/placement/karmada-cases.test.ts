@@ -1,11 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { workloadOf } from '../workloads/workload.ts';
 import { choose } from './choose.ts';
 import { candidate, requestFor } from './request.fixture.ts';
 
-const file = new URL('../../../../../shared/karmada-cases/cases.json', import.meta.url);
-const { fleet = [], cases = [] } = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {};
+const file = new URL('../../../../test/fixtures/karmada-cases/cases.json', import.meta.url);
+const { fleet, cases } = JSON.parse(readFileSync(file, 'utf8'));
 const candidates = fleet.map(({ name, labels, spec }) => candidate(name, { labels, ...spec }));
 /** Each replica of the cases asks for one CPU. */
 const rooms = Object.fromEntries(fleet.map(({ name, cpu }) => [name, cpu]));
@@ -22,7 +22,7 @@ function isAboutPlacing({ steps: [first, ...later] }) {
 const counts = ({ replicas, parallelism, completions }) => ({ replicas, parallelism, completions });
 const mapValues = (map, change) => Object.fromEntries(Object.entries(map).map(([key, value]) => [key, change(value)]));
 
-test.skipIf(cases.length === 0)('places as Karmada did in each of its recorded cases', () => {
+test('places as Karmada did in each of its recorded cases', () => {
   const placing = cases.filter(isAboutPlacing);
   expect(placing.length).toBeGreaterThan(25);
   for (const { name, steps } of placing) {
