@@ -67,6 +67,8 @@ describe('a pull cluster', () => {
         { name: agent.stdout.split(' ')[0], mode: 'pull', clusters: ['edge'], load: { workers: 8, pending: 0 } },
         { mode: 'push', clusters: ['member1'] },
       ]);
+    // An agent tells of its load only when it checks in.
+    await expect.poll(async () => (await hub.client.agents())[0].load.handled).toBeGreaterThan(0);
     const [text, json] = await Promise.all(
       [[], ['-o', 'json']].map((flags) => outputOf(hub.run(['get', 'agents', ...flags]))),
     );
