@@ -1,4 +1,5 @@
-import { statSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { lstatSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hubKinds, kinds, refOf, stringifyJson } from '@flotilla/core';
 import { routeAccess } from '@flotilla/hub';
@@ -99,6 +100,23 @@ describe('tokens', () => {
 
     await outputOf(hub.run(['token', 'revoke', 'ci']));
     expect((await kubectl({ kubeconfig }, ['get', 'configmaps'])).code).toBe(1);
+  });
+
+  test('the command does not replace what it cannot read', async () => {
+    const out = join(scratchFolder(), 'loop');
+    symlinkSync('loop', out);
+    expect(await errorOf(hub.run(['token', 'create', 'loop', '--role', 'viewer', '--out', out]))).toContain('ELOOP');
+    expect(lstatSync(out).isSymbolicLink()).toBe(true);
+    expect((await hub.client.tokens()).tokens.map(({ name }) => name)).not.toContain('loop');
+  });
+
+  test('the command does not replace what is not a file', async () => {
+    const out = join(scratchFolder(), 'pipe');
+    execFileSync('mkfifo', [out]);
+    expect(await errorOf(hub.run(['token', 'create', 'pipe', '--role', 'viewer', '--out', out]))).toContain(
+      'not a file',
+    );
+    expect(statSync(out).isFIFO()).toBe(true);
   });
 
   test('bad requests are refused by their cause', async () => {

@@ -1,4 +1,4 @@
-import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { Fault, formatKubeconfig, messageOf, tokenPrefix, type Role, type TokenInfo } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
@@ -11,9 +11,20 @@ export interface CreateFlags extends ClientFlags {
   out: string;
 }
 
+/** Empty if there is nothing. What cannot be read may still be worth keeping. */
+async function textAt(file: string): Promise<string> {
+  try {
+    if (!(await stat(file)).isFile()) throw new Error('it is not a file');
+    return await readFile(file, 'utf8');
+  } catch (error) {
+    if (error instanceof Error && 'code' in error && error.code === 'ENOENT') return '';
+    throw new Fault('BadRequest', `Cannot write ${file}: ${messageOf(error)}. No token was made.`);
+  }
+}
+
 /** A token's earlier kubeconfig may be replaced, but for the one in use. Any other file may hold a credential for good. */
 async function requireReplaceable(file: string, tokenInUse: string): Promise<void> {
-  const text = await readFile(file, 'utf8').catch(() => '');
+  const text = await textAt(file);
   const tokens = text.match(/^\s*(- )?user:$\s+token: .*/gm) ?? [];
   const isOurs = tokens.length === 1 && tokens[0].includes(tokenPrefix) && text.match(/^\s*server:/gm)?.length === 1;
   if (text.trim() === '' || (isOurs && !text.includes(tokenInUse))) return;
