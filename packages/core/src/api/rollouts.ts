@@ -1,15 +1,18 @@
 import { z } from 'zod';
+import type { FieldChange } from '../fields/diff.ts';
 import type { ObjectRef } from '../objects/identity.ts';
 
 /**
  * - Superseded: a newer revision came before it was complete.
  * - Failed: it stands still until it is resumed, undone or superseded.
  */
-export type RevisionState = 'Progressing' | 'Complete' | 'Superseded' | 'Failed' | 'RolledBack';
+export type RevisionState = (typeof revisionStates)[number];
+
+const revisionStates = ['Progressing', 'Complete', 'Superseded', 'Failed', 'RolledBack'] as const;
 
 /**
  * - Idle: it has no revision yet. Settling: single writes are being gathered into the next revision.
- * - Paused: by hand. Blocked: by unreachable clusters, a suspension or the deletion brake; it goes on by itself.
+ * - Paused: by hand. Blocked: a stage cannot show that the revision works, for now. It goes on once it can.
  */
 export type RolloutPhase =
   Exclude<RevisionState, 'Superseded'> | 'Idle' | 'Settling' | 'Soaking' | 'AwaitingApproval' | 'Paused' | 'Blocked';
@@ -20,12 +23,14 @@ export interface RolloutSummary {
   revision?: number;
   phase: RolloutPhase;
   message: string;
+  /** No cluster is given a new revision until it is resumed. The phase may be another than Paused. */
+  paused?: boolean;
 }
 
 export interface StageStatus {
   name: string;
-  /** Stopped: the revision was rolled back. */
-  state: 'Done' | 'Active' | 'Waiting' | 'Stopped';
+  /** Stopped: the revision was rolled back. Skipped: it is optional, and has no cluster. */
+  state: 'Done' | 'Active' | 'Waiting' | 'Stopped' | 'Skipped';
   approval?: 'Needed' | 'Given';
   /** Those that have, or are to get, one of the rollout's templates. */
   clusters: {
@@ -37,10 +42,17 @@ export interface StageStatus {
   }[];
 }
 
+/** What a revision does to one object, on the clusters for which that is the same. Secret values are masked. */
+export interface ContentChange extends ObjectRef {
+  action: 'create' | 'change' | 'delete';
+  clusters: string[];
+  diff: FieldChange[];
+}
+
 export interface RevisionRecord {
   number: number;
   state: RevisionState;
-  /** Why it failed or was taken back. */
+  /** Why it failed or was taken back. An `undo` of a failed revision keeps the cause. */
   message?: string;
   /** It was taken back by `undo`, and not for a failure. */
   undone?: boolean;
@@ -50,22 +62,54 @@ export interface RevisionRecord {
   changed: { count: number; some: ObjectRef[] };
 }
 
+/** What one approval lets go. */
+export interface Approval {
+  revision: number;
+  /** Absent for an approval of all stages. */
+  stage?: string;
+  clusters: string[];
+  /** The earlier stages that the revision does not change. They passed on their standing record, and never ran the change. */
+  unchangedStages: string[];
+  /** Against what these clusters run. Absent from a `status` without `diff`. */
+  changes?: ContentChange[];
+}
+
 export interface RolloutStatus extends RolloutSummary {
   /** What a rollback goes back to. */
   lastGood?: number;
+  /** Where `undo` would take the clusters; 0 is what ran before the first revision. Absent if there is nothing to undo. */
+  undoesTo?: number;
+  /** The approval that it waits for. */
+  awaiting?: Approval;
+  /** In the answer to `approve`: what was approved. */
+  approved?: Approval;
   /** It was rolled back, and a cluster that can be reached has yet to take the good revision. */
   restoring?: boolean;
   stages: StageStatus[];
   /** Oldest first. */
-  history: RevisionRecord[];
+  history: (RevisionRecord & {
+    /** With `diff`: against the last good revision of its time, so failed content that it tries again shows. */
+    changes?: ContentChange[];
+  })[];
 }
 
 const named = { name: z.string(), /** Absent or empty for a ClusterRolloutPolicy. */ namespace: z.string().optional() };
 
+/** The latest revision and its state, as they were shown. The hub answers 409 if either has changed. */
+const shown = { revision: z.int().optional(), state: z.enum(revisionStates).optional() };
+
 export const rolloutRequestSchema = z.discriminatedUnion('action', [
-  z.strictObject({ ...named, action: z.enum(['status', 'pause', 'resume']) }),
-  z.strictObject({ ...named, action: z.literal('approve'), allStages: z.boolean().optional() }),
-  z.strictObject({ ...named, action: z.literal('undo'), toRevision: z.int().optional() }),
+  z.strictObject({ ...named, action: z.literal('status'), diff: z.boolean().optional() }),
+  z.strictObject({ ...named, action: z.literal('pause') }),
+  z.strictObject({ ...named, ...shown, action: z.literal('resume') }),
+  z.strictObject({
+    ...named,
+    ...shown,
+    action: z.literal('approve'),
+    stage: z.string().optional(),
+    allStages: z.boolean().optional(),
+  }),
+  z.strictObject({ ...named, ...shown, action: z.literal('undo'), toRevision: z.int().optional() }),
 ]);
 
 export type RolloutRequest = z.infer<typeof rolloutRequestSchema>;

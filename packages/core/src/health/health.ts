@@ -7,6 +7,10 @@ export interface Health {
   reason: string;
   /** It is Degraded, and its controller has stopped trying. */
   final?: boolean;
+  /** It is Healthy without running, because the user asked for that. The reason says what rests, and why. */
+  resting?: boolean;
+  /** It rests, and none of its pods has the present pod template. That is no evidence for a rollout's stage. */
+  oldPodsOnly?: boolean;
 }
 
 export const healthy = (reason: string): Health => ({ status: 'Healthy', reason });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { applicationName } from '../api/apply.ts';
 import type { Problem } from '../fault.ts';
 import { hubKinds } from '../kinds/well-known.ts';
 import { groupKindOf, isKind, type GroupKind } from '../objects/identity.ts';
@@ -26,10 +27,12 @@ const stageSchema = z.strictObject({
   maxConcurrency: portion(1).nullish(),
   maxUnreachable: portion(0).nullish(),
   approval: z.enum(['Automatic', 'Manual']).nullish(),
+  optional: z.boolean().nullish(),
 });
 
 export const rolloutSpecSchema = z.strictObject({
-  resourceSelectors: resourceSelectorsSchema,
+  applications: z.array(applicationName).min(1, 'needs at least one application').nullish(),
+  resourceSelectors: resourceSelectorsSchema.nullish(),
   stages: z.array(stageSchema).min(1, 'needs at least one stage'),
   settleSeconds: seconds.nullish(),
   progressDeadlineSeconds: z.number().positive('must be more than 0').nullish(),

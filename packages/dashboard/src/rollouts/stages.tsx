@@ -19,6 +19,7 @@ const stageTones: Record<StageStatus['state'], Tone> = {
   Active: 'Progressing',
   Waiting: 'Neutral',
   Stopped: 'Neutral',
+  Skipped: 'Neutral',
 };
 
 const rank = ({ state }: Member) => Object.keys(tones).indexOf(state);

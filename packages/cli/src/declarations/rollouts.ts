@@ -1,0 +1,37 @@
+import { Option, type Command } from 'commander';
+import type { Flags } from '../commands/rollout.ts';
+import { options, wholeNumber } from '../flags.ts';
+import { group, lazily } from './declare.ts';
+
+export function declareRollout(program: Command): void {
+  const command = group(
+    program,
+    'rollout',
+    'follow and steer the rollout of a RolloutPolicy',
+    'rollout status web -n shop',
+  );
+  const verb = (name: 'status' | 'history' | 'approve' | 'pause' | 'resume' | 'undo', description: string) =>
+    command(`${name} <name...>`, description, `rollout ${name} web -n shop`)
+      .usage('[options] [rolloutpolicy/|clusterrolloutpolicy/]NAME')
+      .addOption(options.namespace("the policy's namespace"))
+      .action(lazily<[string[], Flags]>(async () => ({ run: (await import('../commands/rollout.ts'))[name] })));
+
+  verb('status', 'show the stages, and follow them to the end: exit 0 if complete, 1 if failed, 3 at an approval')
+    .option('-w, --watch', 'follow it, also with -o json')
+    // These are flags of their own, since an optional value would swallow the name in `--watch web`.
+    .addOption(new Option('--watch=true').implies({ watch: true }).hideHelp())
+    .addOption(new Option('--watch=false', 'look once, and exit with 0').implies({ watch: false }))
+    .addOption(options.timeout('how long to follow it').default(0, 'no limit'));
+  verb('history', 'list the revisions');
+  verb('approve', 'let the stage that waits for an approval go ahead').option(
+    '--all-stages',
+    'skip every approval and soak of this revision; each stage must still be healthy',
+  );
+  verb('pause', 'give no more clusters a new revision');
+  verb('resume', 'go on after a pause, or try a failed revision again');
+  verb('undo', 'take every cluster back to a good revision, at once').option(
+    '--to-revision <n>',
+    'which one (default: the latest before the present)',
+    wholeNumber(0),
+  );
+}
