@@ -13,8 +13,12 @@ export * from './proxy.ts';
 export * from './redis.ts';
 export * from './scenario.ts';
 export * from './scratch.ts';
+export * from './workloads.ts';
 
-/** Real API servers that run no controllers. Tests share them, so each keeps to namespaces and API groups of its own. */
+/**
+ * Real API servers that run no controllers, unless `workloadsForFile` adds them. Tests share them, so each keeps to
+ * namespaces and API groups of its own.
+ */
 export const members = inject('clusters')
   .filter(({ name }) => name.startsWith(`w${process.env.VITEST_POOL_ID}-`))
   .map((cluster) => new Api({ ...cluster, name: cluster.name.split('-')[1] }));

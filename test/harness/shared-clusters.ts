@@ -23,12 +23,13 @@ export default async function setup(project) {
   project.provide('directory', directory);
   project.provide(
     'clusters',
-    fleet.clusters.map(({ name, server, certificateAuthority, token, kubeconfig }) => ({
+    fleet.clusters.map(({ name, server, certificateAuthority, token, kubeconfig, files }) => ({
       name,
       server,
       certificateAuthority,
       token,
       kubeconfig,
+      files,
     })),
   );
   return async () => {

@@ -6,3 +6,4 @@ export { freePort } from './processes/free-port.ts';
 export type { Program } from './programs/catalog.ts';
 export { findOnPath } from './programs/find-on-path.ts';
 export { findPrograms, type FindOptions } from './programs/find-programs.ts';
+export { runWorkloads, type Workloads } from './workloads/run-workloads.ts';

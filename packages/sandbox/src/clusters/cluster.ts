@@ -2,19 +2,12 @@ import { join } from 'node:path';
 import { answers } from '../processes/answers.ts';
 import { Child } from '../processes/child.ts';
 import { freePort, loopback } from '../processes/free-port.ts';
-import { findPrograms } from '../programs/find-programs.ts';
+import { startControllers, type ClusterAccess } from './controllers.ts';
 import { writeCredentials } from './credentials.ts';
-import { apiServerFlags, controllerManagerFlags } from './flags.ts';
+import { apiServerFlags } from './flags.ts';
 
 /** A real API server. It has no nodes, so no pod runs, and no controllers until they are asked for. */
-export interface LocalCluster {
-  readonly name: string;
-  /** The URL of the API server. */
-  readonly server: string;
-  /** In PEM. */
-  readonly certificateAuthority: string;
-  /** An administrator's bearer token. */
-  readonly token: string;
+export interface LocalCluster extends ClusterAccess {
   /** The path of an administrator's kubeconfig, with its credentials inline. */
   readonly kubeconfig: string;
   /** Kills the API server, as a crash would. Its data and its controllers stay. */
@@ -45,33 +38,26 @@ export async function createCluster(name: string, site: Site): Promise<LocalClus
   const port = await freePort();
   const server = `https://${loopback}:${port}`;
   const { certificate, token, files } = await writeCredentials(name, server, site.directory);
+  const access = { name, server, certificateAuthority: certificate, token, files };
   const asAdmin = { ca: certificate, headers: { authorization: `Bearer ${token}` } };
   let apiServer: Child | undefined;
-
-  function run(role: string, command: string[]): Child {
-    const child = new Child({
-      title: `The ${role} of ${name}`,
-      command,
-      log: join(site.directory, `${name}.${role}.log`),
-    });
-    site.children.push(child);
-    return child;
-  }
 
   // The system namespaces are made by a controller that readiness does not wait for, `default` among the last.
   const isReady = async () =>
     (await answers(`${server}/readyz`, asAdmin)) && answers(`${server}/api/v1/namespaces/default`, asAdmin);
 
   return {
-    name,
-    server,
-    certificateAuthority: certificate,
-    token,
+    ...access,
     kubeconfig: files.kubeconfig,
     async start() {
       if (!apiServer?.running) {
         const flags = [...apiServerFlags(name, port, files, site.etcdUrl), ...site.flags];
-        apiServer = run('kube-apiserver', [site.apiServer, ...flags]);
+        apiServer = new Child({
+          title: `The kube-apiserver of ${name}`,
+          command: [site.apiServer, ...flags],
+          log: join(site.directory, `${name}.kube-apiserver.log`),
+        });
+        site.children.push(apiServer);
       }
       await apiServer.becomes(isReady, site.signal);
     },
@@ -79,11 +65,8 @@ export async function createCluster(name: string, site: Site): Promise<LocalClus
     freeze: () => apiServer?.signal('SIGSTOP'),
     thaw: () => apiServer?.signal('SIGCONT'),
     async startControllers(names) {
-      const role = 'kube-controller-manager';
-      const programs = await findPrograms([role], { signal: site.signal });
-      const healthPort = await freePort();
-      const child = run(role, [programs[role], ...controllerManagerFlags(names, healthPort, files)]);
-      await child.becomes(() => answers(`https://${loopback}:${healthPort}/healthz`, { ca: certificate }), site.signal);
+      const child = await startControllers(access, names, site.signal);
+      site.children.push(child);
       return { stop: () => child.stop() };
     },
   };

@@ -28,6 +28,9 @@ export function controllerManagerFlags(controllers: string[], port: number, file
     `--controllers=${controllers.join(',')}`,
     `--kubeconfig=${files.kubeconfig}`,
     '--leader-elect=false',
+    // At the default of 20 requests a second, the garbage collector alone takes seconds to start.
+    '--kube-api-qps=200',
+    '--kube-api-burst=200',
     `--root-ca-file=${files.certificate}`,
     `--service-account-private-key-file=${files.serviceAccountKey}`,
   ];

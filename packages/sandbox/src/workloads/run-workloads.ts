@@ -1,0 +1,25 @@
+import { startControllers, type ClusterAccess } from '../clusters/controllers.ts';
+import { SimulatedKubelet } from './simulated-kubelet.ts';
+
+/** A pod is refused until its namespace has a service account, and only the garbage collector removes an owner's pods. */
+const workloadControllers = ['deployment', 'replicaset', 'statefulset', 'job', 'serviceaccount', 'garbagecollector'];
+
+export interface Workloads {
+  kubelet: SimulatedKubelet;
+  stop(): Promise<void>;
+}
+
+/**
+ * Runs Kubernetes' real controllers for Deployments, ReplicaSets, StatefulSets and Jobs on a cluster, and a
+ * {@link SimulatedKubelet} for their pods. They are the caller's to stop.
+ *
+ * @param also Further controllers, such as `namespace`.
+ */
+export async function runWorkloads(
+  cluster: ClusterAccess,
+  { also = [], signal }: { also?: string[]; signal?: AbortSignal } = {},
+): Promise<Workloads> {
+  const controllers = await startControllers(cluster, [...workloadControllers, ...also], signal);
+  const kubelet = new SimulatedKubelet(cluster);
+  return { kubelet, stop: async () => void (await Promise.all([kubelet.stop(), controllers.stop()])) };
+}
