@@ -1,5 +1,5 @@
-import { compareText, timestamp, type SuspensionStatus } from '@flotilla/core';
-import type { Reader, Suspension } from '@flotilla/store';
+import { clusterKey, compareText, failed, timestamp, type ObjectKey, type SuspensionStatus } from '@flotilla/core';
+import type { Change, Reader, Report, Stored, Suspension } from '@flotilla/store';
 
 export function suspensionStatus({ scope, name, since }: Suspension): SuspensionStatus {
   return { scope, name, since: timestamp(since) };
@@ -9,4 +9,33 @@ export function suspensionStatus({ scope, name, since }: Suspension): Suspension
 export function suspensionsInForce(reader: Reader): SuspensionStatus[] {
   const all = reader.all('suspensions').map(suspensionStatus);
   return all.sort((a, b) => compareText(a.scope, b.scope) || compareText(a.name, b.name));
+}
+
+function covers({ scope, name }: Suspension, cluster: string): boolean {
+  return scope === 'all' || (scope === 'cluster' && name === cluster);
+}
+
+/** The suspensions of a whole cluster: the fleet's, and then its own. */
+export function suspensionsOn(reader: Reader, cluster: string): Stored<'suspensions'>[] {
+  const own = reader.all('suspensions').filter((suspension) => covers(suspension, cluster));
+  return own.sort((a, b) => compareText(a.scope, b.scope));
+}
+
+/** The Clusters whose status changes when this suspension is made or lifted. */
+export function clustersAffectedBy(reader: Reader, { before, after }: Change<'suspensions'>): ObjectKey[] {
+  const suspension = after ?? before;
+  return reader.all('members').flatMap(({ name }) => (suspension && covers(suspension, name) ? clusterKey(name) : []));
+}
+
+/**
+ * An agent does not try a suspended Work, and reports only that it is suspended. If its last try at the same content
+ * had failed, that failure stays the Work's outcome, so the reason is still there for whoever handles the incident.
+ */
+export function keepingFailure(report: Report, last: Report | undefined): Report {
+  // A suspension raises the generation by one, and releases no content.
+  if (report.reason !== 'Suspended' || !last || last.generation < report.generation - 1) return report;
+  if (last.state !== 'Failed' && last.state !== 'Retrying' && last.reason !== 'PrerequisiteMissing') return report;
+  const { state, reason, message, at } = last;
+  const observed = report.observed && { ...report.observed, health: failed(message) };
+  return { ...report, state, reason, message, at, observed };
 }

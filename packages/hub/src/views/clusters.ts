@@ -1,6 +1,24 @@
-import type { Reader, Stored } from '@flotilla/store';
+import { describeScope, resumeCommand } from '@flotilla/core';
+import type { Reader, Stored, Suspension } from '@flotilla/store';
 import { lastSeenTime, shownReadiness } from '../status/readiness.ts';
-import { renderCondition, type Shown } from './view.ts';
+import { suspensionsOn } from '../status/suspensions.ts';
+import { renderCondition, type Condition, type Shown } from './view.ts';
+
+/** The condition Suspended, which a Cluster has only while it is true. */
+function suspendedConditions(suspensions: readonly Suspension[]): Condition[] {
+  const [widest] = suspensions;
+  if (!widest) return [];
+  const causes = suspensions.map((one) => `${describeScope(one)} is suspended (see ${resumeCommand(one)})`);
+  return [
+    {
+      type: 'Suspended',
+      status: 'True',
+      reason: widest.scope === 'all' ? 'FleetSuspended' : 'ClusterSuspended',
+      message: `Nothing is written or removed, because ${causes.join(' and ')}`,
+      since: Math.min(...suspensions.map(({ since }) => since)),
+    },
+  ];
+}
 
 /** A Cluster's status. Its capacity is shown only while it is ready, since it cannot be refreshed otherwise. */
 export function shownCluster(reader: Reader, { body, createdAt }: Stored<'objects'>): Shown | undefined {
@@ -10,10 +28,12 @@ export function shownCluster(reader: Reader, { body, createdAt }: Stored<'object
   const { ready, reason, message, since, kubernetesVersion, agent } = status;
   const capacity = reader.get('capacities', member.name);
   const capacityUnknown = capacity ? capacity.problem : 'Its nodes and pods are still being listed';
-  const rows = [member, reader.get('memberStatuses', member.name), capacity];
+  const suspensions = suspensionsOn(reader, member.name);
+  const readyCondition = { type: 'Ready', status: ready, reason, message, since: since || createdAt };
+  const rows = [member, reader.get('memberStatuses', member.name), capacity, ...suspensions];
   return {
     status: {
-      conditions: [renderCondition({ type: 'Ready', status: ready, reason, message, since: since || createdAt })],
+      conditions: [readyCondition, ...suspendedConditions(suspensions)].map(renderCondition),
       lastSeenTime: lastSeenTime(status),
       kubernetesVersion,
       mode: member.pull ? 'Pull' : 'Push',
