@@ -18,7 +18,7 @@ const [first, second] = members;
 const proxy = await proxyForFile(first);
 const hub = await hubForFile({ members: [proxy, second] });
 
-afterEach(() => hub.client.resume({ all: true }));
+afterEach(() => hub.client.resume({ everything: true }));
 
 const valueOn = async (member, object) => (await member.get(object))?.data.key;
 const targetOf = async (object) => (await hub.statusOf(object)).targets.find(({ cluster }) => cluster === first.name);
@@ -138,7 +138,7 @@ test('a suspended cluster holds back no other, and resume names what stays suspe
   expect(await valueOn(first, object)).toBe('value');
 
   await suspend({ all: true });
-  const { lifted } = JSON.parse(await outputOf(hub.run(['resume', '--all', '-o', 'json'])));
+  const { lifted } = JSON.parse(await outputOf(hub.run(['resume', '--everything', '-o', 'json'])));
   expect(lifted.map(({ scope }) => scope)).toEqual(['all', 'cluster']);
   await expect.poll(() => valueOn(first, object)).toBe('next');
 });

@@ -7,6 +7,7 @@ import type {
   AuditEntry,
   AuditRequest,
   BrakeSettings,
+  Confirmation,
   ConfirmRequest,
   CreatedToken,
   CredentialRotationResult,
@@ -29,12 +30,14 @@ import type {
   LiveRequest,
   Plan,
   PlanOptions,
+  Preview,
   PullJoinRequest,
   RebalanceRequest,
   RebalanceResult,
   Resource,
   RestoreOptions,
   RestoreResult,
+  ResumeRequest,
   ResumeResult,
   RetryRequest,
   RetryResult,
@@ -48,6 +51,7 @@ import type {
   SuspensionRequest,
   TokenInfo,
   TokenRequest,
+  UnjoinPlan,
   UnjoinRequest,
   UnjoinResult,
 } from '@flotilla/core';
@@ -172,8 +176,8 @@ export class HubClient {
     return this.#send('POST', '/flotilla/v1/apply-plan', saved);
   }
 
-  delete({ dryRun, ...request }: DeleteRequest & DryRun): Promise<DeleteResult> {
-    return this.#send('POST', '/flotilla/v1/delete', request, { query: { dryRun: dryRun ? 'All' : undefined } });
+  delete(request: DeleteRequest & DryRun): Promise<DeleteResult & Preview> {
+    return this.#order('/flotilla/v1/delete', request);
   }
 
   status({ signal, ...request }: StatusRequest & { signal?: AbortSignal } = {}): Promise<FleetStatus> {
@@ -191,8 +195,8 @@ export class HubClient {
   }
 
   /** Has the Works that are not getting through tried again now. */
-  retry(request: RetryRequest = {}): Promise<RetryResult> {
-    return this.#send('POST', '/flotilla/v1/retry', request);
+  retry(request: RetryRequest & Confirmation & DryRun = {}): Promise<RetryResult & Preview> {
+    return this.#order('/flotilla/v1/retry', request);
   }
 
   /** Has templates placed and divided afresh, and gives the moves that were decided. */
@@ -201,12 +205,13 @@ export class HubClient {
   }
 
   /** Stops all writes in a scope. Hand edits are safe once nothing is `pending`; ask again to find out. */
-  suspend({ dryRun, ...request }: SuspensionRequest & DryRun): Promise<SuspendResult> {
-    return this.#send('POST', '/flotilla/v1/suspend', request, { query: { dryRun: dryRun ? 'All' : undefined } });
+  suspend(request: SuspensionRequest & DryRun): Promise<SuspendResult> {
+    return this.#order('/flotilla/v1/suspend', request);
   }
 
-  resume({ dryRun, ...request }: SuspensionRequest & DryRun): Promise<ResumeResult> {
-    return this.#send('POST', '/flotilla/v1/resume', request, { query: { dryRun: dryRun ? 'All' : undefined } });
+  /** Lifts a suspension, which undoes hand edits. Send a dry run's `digest` as `shown` to undo only those that it showed. */
+  resume(request: ResumeRequest & DryRun): Promise<ResumeResult> {
+    return this.#order('/flotilla/v1/resume', request);
   }
 
   /** Tells how a rollout stands, after steering it if the request's action is not `status`. */
@@ -219,8 +224,9 @@ export class HubClient {
     return this.#transport.json({ method: 'GET', path: '/flotilla/v1/holds', signal });
   }
 
-  confirmHolds(request: ConfirmRequest): Promise<HoldList> {
-    return this.#send('POST', '/flotilla/v1/holds/confirm', request);
+  /** `shown` is one hold's `digest` or, for several, that of a dry run. */
+  confirmHolds(request: ConfirmRequest & DryRun): Promise<HoldList & Preview> {
+    return this.#order('/flotilla/v1/holds/confirm', request);
   }
 
   /** Changes the settings that are given, and gives them all. */
@@ -262,9 +268,8 @@ export class HubClient {
   }
 
   /** Makes an application of what runs in a member's namespace. */
-  import(cluster: string, { dryRun, ...request }: ImportRequest & DryRun): Promise<ApplyResult> {
-    const query = { dryRun: dryRun ? 'All' : undefined };
-    return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/import`, request, { query });
+  import(cluster: string, request: ImportRequest & DryRun): Promise<ApplyResult> {
+    return this.#order(`/flotilla/v1/clusters/${encodeURIComponent(cluster)}/import`, request);
   }
 
   /** Throws if the hub would refuse this join. */
@@ -303,8 +308,18 @@ export class HubClient {
     return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/scale`, request);
   }
 
+  /** What `unjoin` would remove from the cluster. */
+  planUnjoin(cluster: string, request: Pick<UnjoinRequest, 'purge'> = {}): Promise<UnjoinPlan> {
+    return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/plan-unjoin`, request);
+  }
+
+  /** To remove data-bearing objects it needs `shown` or `confirmed`. Otherwise it throws a Fault of code `Conflict`. */
   unjoin(cluster: string, request: UnjoinRequest = {}): Promise<UnjoinResult> {
     return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/unjoin`, request);
+  }
+
+  #order<T>(path: string, { dryRun, ...request }: DryRun): Promise<T> {
+    return this.#send('POST', path, request, { query: { dryRun: dryRun ? 'All' : undefined } });
   }
 
   #sendLines<T>(path: string, objects: readonly JsonObject[], query: Call['query']): Promise<T> {

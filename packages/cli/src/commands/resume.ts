@@ -1,21 +1,23 @@
 import { count, describeRef, describeScope, Fault, someOf } from '@flotilla/core';
-import type { ObjectRef, ResumeResult, SuspensionRequest } from '@flotilla/core';
+import type { ObjectRef, ResumeRequest, ResumeResult } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { goesAhead } from '../input/ask.ts';
 import { driftTable } from '../output/drift.ts';
 import { complain, report } from '../output/print.ts';
 
-type Flags = ClientFlags & SuspensionRequest & { yes?: boolean; dryRun?: boolean };
+type Flags = ClientFlags & ResumeRequest & { yes?: boolean; dryRun?: boolean };
 
 export async function run(flags: Flags): Promise<void> {
-  const { app, cluster, all, dryRun } = flags;
+  const { app, cluster, all, everything, dryRun } = flags;
   const { client } = await connect(flags);
   const asks = process.stdin.isTTY && !flags.yes && !dryRun;
-  const shown = asks ? effectLines(await client.resume({ app, cluster, all, dryRun: true })).join('\n') : '';
+  const shown = asks
+    ? effectLines(await client.resume({ app, cluster, all, everything, dryRun: true })).join('\n')
+    : '';
   if (shown !== '' && !(await goesAhead(`${shown}\n`))) throw new Fault('BadRequest', 'Nothing was resumed.');
 
-  const result = await client.resume({ app, cluster, all, dryRun });
+  const result = await client.resume({ app, cluster, all, everything, dryRun });
   const effects = effectLines(result);
   report(flags, result, () => [
     ...(effects.join('\n') === shown ? [] : effects),

@@ -19,7 +19,8 @@ export function declareIncidentCommands(command: Declare): void {
   command('resume', 'lift a suspension, and show the hand edits that this undoes', 'resume --app shop --dry-run')
     .option('--app <name>', "this application's")
     .option('--cluster <name>', "this cluster's")
-    .option('--all', 'every suspension')
+    .option('--all', "the fleet's own; those of applications and clusters stay")
+    .option('--everything', 'every suspension')
     .option('--dry-run', 'only show what it would do')
     .option('-y, --yes', 'do not ask')
     .action(lazily(() => import('../commands/resume.ts')));

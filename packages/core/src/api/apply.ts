@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ObjectRef } from '../objects/identity.ts';
 import { dnsLabel } from '../objects/names.ts';
+import { confirmationSchema } from './confirmations.ts';
 
 export const applicationName = dnsLabel();
 
@@ -54,7 +55,7 @@ const refSchema = z.object({ group: z.string(), kind: z.string(), namespace: z.s
 
 export const refsSchema = z.array(refSchema);
 
-export const deleteRequestSchema = z.strictObject({
+export const deleteRequestSchema = confirmationSchema.extend({
   objects: refsSchema.optional(),
   app: applicationName.optional(),
   ignoreNotFound: z.boolean().optional(),

@@ -1,6 +1,9 @@
 import { z } from 'zod';
+import type { ObjectRef } from '../objects/identity.ts';
 import { clusterName, dnsLabel, dnsSubdomain, labelKey, labelValue } from '../objects/names.ts';
 import { clusterSpecSchema } from '../policies/cluster-schema.ts';
+import { confirmationSchema, type Preview } from './confirmations.ts';
+import type { ObjectRemoval } from './removals.ts';
 
 /** How to reach a member. Every field is inline, so it can neither read a file nor run a command on the hub. */
 export const memberAccessSchema = z.strictObject({
@@ -58,12 +61,21 @@ export interface Scale {
   qps: number;
 }
 
-export const unjoinRequestSchema = z.strictObject({
+export const unjoinRequestSchema = confirmationSchema.extend({
   purge: z.boolean().optional(),
+  /** Remove data-bearing objects too, whichever they are. Without this or `shown`, the hub refuses to. */
+  confirmed: z.boolean().optional(),
   timeoutSeconds: z.number().positive().max(3600).optional(),
 });
 
 export type UnjoinRequest = z.infer<typeof unjoinRequestSchema>;
+
+export interface UnjoinPlan extends Preview {
+  /** Data-bearing objects first. The guards on the member may still keep one. */
+  removals: ObjectRemoval[];
+  /** What stays on the cluster, each with a clause that can follow "because". */
+  kept: (ObjectRef & { reason: string })[];
+}
 
 export interface UnjoinResult {
   /** How many objects a purge removed. */

@@ -1,5 +1,9 @@
 import { z } from 'zod';
-import type { ObjectRef } from '../objects/identity.ts';
+import { confirmationSchema, type Preview } from './confirmations.ts';
+import type { ObjectRemoval } from './removals.ts';
+
+export * from './confirmations.ts';
+export * from './removals.ts';
 
 const amount = z.int().min(0, 'must not be negative');
 const percent = z.number().min(0, 'must not be negative').max(100, 'must be at most 100');
@@ -33,20 +37,21 @@ export const defaultBrakeSettings: BrakeSettings = {
 };
 
 /** The removals that one change would have made, and that wait for a confirmation. */
-export interface HeldRemovals {
+export interface HeldRemovals extends Preview {
   id: string;
   since: number;
   /** Each limit that was passed, as a clause. */
   reasons: string[];
-  removals: (ObjectRef & { cluster: string })[];
+  /** Data-bearing objects first. */
+  removals: ObjectRemoval[];
 }
 
 export interface HoldList {
   holds: HeldRemovals[];
 }
 
-export const confirmRequestSchema = z
-  .strictObject({ ids: z.array(z.string()).optional(), all: z.boolean().optional() })
+export const confirmRequestSchema = confirmationSchema
+  .extend({ ids: z.array(z.string()).optional(), all: z.boolean().optional() })
   .refine(({ ids, all }) => Boolean(ids?.length) !== Boolean(all), 'needs either the IDs of holds, or all');
 
 export type ConfirmRequest = z.infer<typeof confirmRequestSchema>;

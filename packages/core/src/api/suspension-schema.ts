@@ -1,16 +1,32 @@
 import { z } from 'zod';
 import { applicationName } from './apply.ts';
+import { confirmationSchema } from './confirmations.ts';
 
-/** What `suspend` and `resume` act on. */
+const scopes = {
+  app: applicationName.optional(),
+  cluster: z.string().optional(),
+  /** The fleet's own suspension. */
+  all: z.literal(true).optional(),
+};
+
+const isOne = (...given: unknown[]) => given.filter((scope) => scope !== undefined).length === 1;
+
+/** What `suspend` acts on. */
 export const suspensionRequestSchema = z
-  .strictObject({
-    app: applicationName.optional(),
-    cluster: z.string().optional(),
-    all: z.literal(true).optional(),
-  })
-  .refine(
-    ({ app, cluster, all }) => [app, cluster, all].filter((scope) => scope !== undefined).length === 1,
-    'it takes exactly one of --app NAME, --cluster NAME and --all',
-  );
+  .strictObject(scopes)
+  .refine(({ app, cluster, all }) => isOne(app, cluster, all), 'it takes exactly one of app, cluster and all');
 
 export type SuspensionRequest = z.infer<typeof suspensionRequestSchema>;
+
+export const resumeRequestSchema = confirmationSchema
+  .extend({
+    ...scopes,
+    /** Every suspension: the fleet's, and those of clusters and applications. */
+    everything: z.literal(true).optional(),
+  })
+  .refine(
+    ({ app, cluster, all, everything }) => isOne(app, cluster, all, everything),
+    'it takes exactly one of app, cluster, all and everything',
+  );
+
+export type ResumeRequest = z.infer<typeof resumeRequestSchema>;

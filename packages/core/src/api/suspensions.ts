@@ -1,4 +1,6 @@
 import type { ObjectRef } from '../objects/identity.ts';
+import type { Preview } from './confirmations.ts';
+import type { ObjectRemoval } from './removals.ts';
 import type { Drift } from './status.ts';
 
 export interface SuspensionScope {
@@ -30,12 +32,12 @@ export interface SuspendResult {
   unreachable: string[];
 }
 
-export interface ResumeResult {
+export interface ResumeResult extends Preview {
   lifted: SuspensionStatus[];
   /** The hand edits that are undone, with a Secret's values masked. */
   undone: (ObjectRef & { cluster: string; drift: Drift[] })[];
-  /** The objects whose removal was waiting. */
-  removed: (ObjectRef & { cluster: string })[];
+  /** The objects whose removal was waiting, data-bearing ones first. */
+  removed: ObjectRemoval[];
   /** What is in the scope and stays suspended, by the reason for that. */
   stillSuspended: { reason: string; objects: (ObjectRef & { cluster: string })[] }[];
   /** The resumed clusters whose hand edits are not known, because they cannot be reached. */

@@ -1,6 +1,7 @@
 import {
   explainRequestSchema,
   brakeSettingsChangeSchema,
+  confirmationSchema,
   confirmRequestSchema,
   Fault,
   importRequestSchema,
@@ -10,7 +11,7 @@ import {
   liveRequestSchema,
   parseAs,
   rebalanceRequestSchema,
-  refOfKey,
+  resumeRequestSchema,
   retryRequestSchema,
   rolloutRequestSchema,
   scaleRequestSchema,
@@ -18,20 +19,20 @@ import {
   suspensionRequestSchema,
   unjoinRequestSchema,
   type HubIdentity,
-  type RetryResult,
 } from '@flotilla/core';
 import { brakeSettings } from '@flotilla/scheduler';
 import { Draft, type HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { requireRole } from '../access/caller.ts';
 import { reportFor } from '../access/reading.ts';
-import { statusFor, templatesFor } from '../access/selecting.ts';
+import { statusFor } from '../access/selecting.ts';
 import { rebalance } from '../applications/rebalance.ts';
-import { retryWorks } from '../applications/retry.ts';
+import { retry } from '../applications/retry.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { importNamespace } from '../members/import.ts';
-import { checkJoin, join, requireMember, scale } from '../members/join.ts';
+import { checkJoin, join, scale } from '../members/join.ts';
 import { listLive } from '../members/live.ts';
+import { planUnjoin } from '../members/unjoin-plan.ts';
 import { unjoin } from '../members/unjoin.ts';
 import { rotateCredential } from '../rotation/credential.ts';
 import { rotateKey } from '../rotation/key.ts';
@@ -97,17 +98,8 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
   );
 
   post('retry', (request) => {
-    const { cluster, ...selection } = parseAs(retryRequestSchema, bodyOf(request), 'The retry');
-    return transact(store, writerOf(request), ({ draft, caller }): RetryResult => {
-      if (cluster !== undefined) requireMember(draft, cluster);
-      const works = retryWorks(
-        draft,
-        templatesFor(draft, caller, selection),
-        ['Failed', 'Retrying', 'Waiting'],
-        cluster,
-      );
-      return { works: works.map((work) => ({ ...refOfKey(work.template), cluster: work.cluster })) };
-    });
+    const order = parseAs(retryRequestSchema.extend(confirmationSchema.shape), bodyOf(request), 'The retry');
+    return transact(store, writerOf(request), (transaction) => retry(transaction, order));
   });
 
   post('rebalance', (request) =>
@@ -143,7 +135,7 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
   });
 
   post('resume', (request) => {
-    const scope = parseAs(suspensionRequestSchema, bodyOf(request), 'The resumption');
+    const scope = parseAs(resumeRequestSchema, bodyOf(request), 'The resumption');
     return transact(store, writerOf(request), (transaction) => resume(transaction, scope));
   });
 
@@ -180,6 +172,10 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
     const wanted = parseAs(scaleRequestSchema, bodyOf(request), 'The scale');
     return transact(store, writerOf(request), (transaction) => scale(transaction, request.params.cluster, wanted));
   });
+
+  post('clusters/:cluster/plan-unjoin', async (request) =>
+    planUnjoin(await current(), request.params.cluster, parseAs(unjoinRequestSchema, bodyOf(request), 'The unjoin')),
+  );
 
   post('clusters/:cluster/unjoin', (request) => {
     const writer = earnestWriterOf(request, 'An unjoin');

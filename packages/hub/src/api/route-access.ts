@@ -89,6 +89,7 @@ export const routeAccess: ReadonlyMap<string, Access> = new Map<string, Access>(
   ['POST /flotilla/v1/rotate-key', admins],
   ['POST /flotilla/v1/clusters/:cluster/rotate', admins],
   ['POST /flotilla/v1/clusters/:cluster/scale', admins],
+  ['POST /flotilla/v1/clusters/:cluster/plan-unjoin', admins],
   ['POST /flotilla/v1/clusters/:cluster/unjoin', admins],
 ]);
 

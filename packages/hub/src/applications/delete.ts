@@ -8,22 +8,22 @@ import {
   type DeleteRequest,
   type DeleteResult,
   type ObjectRef,
+  type Preview,
 } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
 import { reaches, requireReach } from '../access/caller.ts';
 import { requireOwnApplication } from '../access/writing.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { isReadOnly } from '../kinds/writable.ts';
+import { digestOf, requireAsShown } from '../safety/confirmation.ts';
 import { withdraw } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { leaveApplication } from './membership.ts';
 import { updatePlacementPolicy } from './placement-policy.ts';
 
 /** Deletes the named objects, or a whole application, as one change. */
-export function deleteObjects(
-  given: Transaction,
-  { objects, app, ignoreNotFound, orphan }: DeleteRequest,
-): DeleteResult {
+export function deleteObjects(given: Transaction, request: DeleteRequest): DeleteResult & Preview {
+  const { objects, app, ignoreNotFound, orphan } = request;
   const transaction = { ...given, orphan, whole: true };
   const { draft, caller } = transaction;
   if ((objects === undefined) === (app === undefined))
@@ -33,6 +33,7 @@ export function deleteObjects(
 
   if (app !== undefined) {
     const members = draft.find('objects', 'application', app);
+    const digest = confirmedDigest(request, members);
     if (members.length === 0 && !ignoreNotFound) {
       throw new Fault('NotFound', `There is no application named ${app}. See flotilla get applications.`);
     }
@@ -40,9 +41,11 @@ export function deleteObjects(
     if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
     const outcomes = leaveApplication(transaction, members, app, 'application');
     updatePlacementPolicy(transaction, app);
-    return { objects: outcomes };
+    return { objects: outcomes, digest };
   }
 
+  const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(transaction, ref) ?? []))];
+  const digest = confirmedDigest(request, found);
   const missing = (objects ?? []).filter((ref) => !lookUp(transaction, ref));
   if (missing.length > 0 && !ignoreNotFound) {
     throw new Fault(
@@ -50,9 +53,16 @@ export function deleteObjects(
       `The hub has no ${someOf(missing.map(describeRef))}, so nothing was deleted. To delete the rest, add --ignore-not-found.`,
     );
   }
-  const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(transaction, ref) ?? []))];
   deleteByName(transaction, found);
-  return { objects: found.map(({ body }) => ({ ...refOf(body), outcome: 'deleted' })) };
+  return { objects: found.map(({ body }) => ({ ...refOf(body), outcome: 'deleted' })), digest };
+}
+
+/** The digest of deleting these objects. Throws if the request was shown another. */
+function confirmedDigest(request: DeleteRequest, objects: readonly StoredObject[]): string {
+  const facts = objects.map(({ uid, applyId, applications }) => [uid, applyId, ...applications].join(' ')).sort();
+  const digest = digestOf('delete', Boolean(request.orphan), facts);
+  requireAsShown(request, digest, 'deleted');
+  return digest;
 }
 
 export function deleteByName(transaction: Transaction, objects: readonly StoredObject[]): void {

@@ -1,6 +1,12 @@
-import type { ObjectKey, WorkState } from '@flotilla/core';
+import { refOfKey } from '@flotilla/core';
+import type { Confirmation, ObjectKey, Preview, RetryRequest, RetryResult, WorkState } from '@flotilla/core';
 import { currentReport } from '@flotilla/scheduler';
 import type { Draft, Work } from '@flotilla/store';
+import { templatesFor } from '../access/selecting.ts';
+import { requireMember } from '../members/join.ts';
+import { digestOf, requireAsShown } from '../safety/confirmation.ts';
+import { copyIds } from '../safety/removals.ts';
+import type { Transaction } from '../writes/transaction.ts';
 
 /** Has these templates' Works in these states tried again now. A new generation also makes their old reports void. */
 export function retryWorks(
@@ -16,4 +22,16 @@ export function retryWorks(
         (cluster ?? work.cluster) === work.cluster && states.some((state) => state === currentReport(work)?.state),
     )
     .map((work) => draft.put('works', { ...work, generation: work.generation + 1 }));
+}
+
+/** Has the selected Works that are not getting through tried again now. */
+export function retry({ draft, caller }: Transaction, request: RetryRequest & Confirmation): RetryResult & Preview {
+  const { cluster, objects, app, namespace } = request;
+  if (cluster !== undefined) requireMember(draft, cluster);
+  const templates = templatesFor(draft, caller, { objects, app, namespace });
+  const works = retryWorks(draft, templates, ['Failed', 'Retrying', 'Waiting'], cluster);
+  // A Work goes from one of these states to another by itself, so the state is no part of the digest.
+  const digest = digestOf('retry', copyIds(works), copyIds(works.filter(({ tombstone }) => tombstone)));
+  requireAsShown(request, digest, 'retried');
+  return { works: works.map((work) => ({ ...refOfKey(work.template), cluster: work.cluster })), digest };
 }

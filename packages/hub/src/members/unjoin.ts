@@ -3,9 +3,9 @@ import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinR
 import { suspensionKey, workKey, type Change, type HubStore, type Member, type TemplateEvent } from '@flotilla/store';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
-import { requireUnsuspended } from '../suspensions/purging.ts';
 import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
 import { requireMember } from './join.ts';
+import { requireConfirmed } from './unjoin-plan.ts';
 
 const defaultPatienceSeconds = 20;
 const answerMs = 8000;
@@ -15,11 +15,10 @@ export async function unjoin(
   store: HubStore,
   writer: Writer,
   name: string,
-  { purge, timeoutSeconds }: UnjoinRequest,
+  request: UnjoinRequest,
 ): Promise<UnjoinResult> {
-  const member = await transact(store, writer, (transaction) =>
-    startLeaving(transaction, name, purge ? 'purge' : 'orphan'),
-  );
+  const { purge, timeoutSeconds } = request;
+  const member = await transact(store, writer, (transaction) => startLeaving(transaction, name, request));
   // Marks are not worth waiting for a cluster that is down.
   const isWorthWaiting = purge || readiness(store.catalog.current, name).ready === 'True';
   const events = isWorthWaiting ? await awaitEnd(store, name, (timeoutSeconds ?? defaultPatienceSeconds) * 1000) : [];
@@ -61,16 +60,16 @@ export async function unjoin(
   return result;
 }
 
-function startLeaving({ draft, now }: Transaction, name: string, leaving: Member['leaving']): Member {
+function startLeaving({ draft, now }: Transaction, name: string, request: UnjoinRequest): Member {
   const member = requireMember(draft, name);
-  if (leaving === 'purge') requireUnsuspended(draft, name);
+  requireConfirmed(draft, name, request);
   const { clusterUid } = member;
   const written = draft
     .find('works', 'cluster', name)
     .flatMap(({ template, memberUid }) => (memberUid ? [[template, memberUid] as const] : []));
   const earlier = member.leaving ? draft.get('formerMembers', clusterUid)?.uids : undefined;
   draft.put('formerMembers', { clusterUid, leftAt: now, uids: { ...earlier, ...Object.fromEntries(written) } });
-  return draft.put('members', { ...member, leaving });
+  return draft.put('members', { ...member, leaving: request.purge ? 'purge' : 'orphan' });
 }
 
 /** Waits until the member has only suspended Works, or until none has ended for `patienceMs`. Gives the ends' Events. */

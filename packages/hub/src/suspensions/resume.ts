@@ -1,24 +1,30 @@
-import { refOfKey, type ResumeResult, type SuspensionRequest } from '@flotilla/core';
+import { refOfKey, type ResumeRequest, type ResumeResult } from '@flotilla/core';
 import { contextFor, decide, decideAll } from '@flotilla/scheduler';
 import { Draft, suspensionKey, workKey, type Work } from '@flotilla/store';
 import { requireSuspendable } from '../access/writing.ts';
+import { digestOf, requireAsShown } from '../safety/confirmation.ts';
+import { copyIds, removalsOf } from '../safety/removals.ts';
 import { readiness } from '../status/readiness.ts';
 import { suspensionsInForce } from '../status/suspensions.ts';
 import { observationOf } from '../status/work-state.ts';
 import type { Transaction } from '../writes/transaction.ts';
+import { fingerprintOfEdits } from './hand-edits.ts';
 import { suspendedPlaces, type Place } from './reasons.ts';
 import { clustersOf, requireKnown, scopeOf, templatesIn, worksIn } from './scopes.ts';
 
-/** Lifts one suspension or, for `all`, every one. The scheduler's own decisions tell what follows from that. */
-export function resume(transaction: Transaction, request: SuspensionRequest): ResumeResult {
+/** Lifts one suspension or, for `everything`, every one. The scheduler's own decisions tell what follows from that. */
+export function resume(transaction: Transaction, request: ResumeRequest): ResumeResult {
   requireSuspendable(transaction, request);
   const { draft } = transaction;
   const scope = scopeOf(request);
   const lifted = suspensionsInForce(draft).filter(
-    (other) => scope.scope === 'all' || (other.scope === scope.scope && other.name === scope.name),
+    (other) => request.everything || (other.scope === scope.scope && other.name === scope.name),
   );
   if (lifted.length === 0) requireKnown(draft, scope);
-  for (const { scope: kind, name } of lifted) draft.delete('suspensions', suspensionKey(kind, name));
+  const keys = lifted.map((one) => suspensionKey(one.scope, one.name));
+  // One that was lifted and ordered again is another suspension, perhaps for another incident.
+  const orders = keys.map((key) => [key, draft.get('suspensions', key)?.since]);
+  for (const key of keys) draft.delete('suspensions', key);
 
   const context = contextFor(draft);
   const decisions = new Map(templatesIn(draft, scope).map((key) => [key, decide(context, key)]));
@@ -28,21 +34,34 @@ export function resume(transaction: Transaction, request: SuspensionRequest): Re
   const resumed = worksIn(draft, scope)
     .map((work) => ({ work, next: outcome.get('works', workKey(work.cluster, work.template)) ?? work }))
     .filter(({ work, next }) => work.options.suspended && !next.options.suspended);
+  const edited = resumed.flatMap(({ work, next }) => {
+    const drift = observationOf(work, readiness(draft, work.cluster))?.drift;
+    return drift && undoesDrift(work, next) ? { work, next, drift } : [];
+  });
+  const removed = resumed.flatMap(({ work, next }) => (next.tombstone && !next.tombstone.keep ? work : []));
+  const stillSuspended = suspendedPlaces(draft, decisions, request.cluster);
+  const { unreachable } = clustersOf(
+    draft,
+    resumed.map(({ work }) => work),
+  );
+
+  const digest = digestOf('resume', {
+    orders,
+    edited: edited.map(({ work, next }) => [
+      work.id,
+      fingerprintOfEdits(draft, work, outcome.get('revisions', next.revision)?.manifest),
+    ]),
+    removed: [copyIds(removed), removed.map((work) => fingerprintOfEdits(draft, work))],
+    unreachable,
+  });
+  requireAsShown(request, digest, 'resumed');
   return {
     lifted,
-    undone: resumed.flatMap(({ work, next }) => {
-      const drift = observationOf(work, readiness(draft, work.cluster))?.drift;
-      return drift && undoesDrift(work, next) ? { ...shown(work), drift } : [];
-    }),
-    removed: resumed.flatMap(({ next }) => (next.tombstone && !next.tombstone.keep ? shown(next) : [])),
-    stillSuspended: [...suspendedPlaces(draft, decisions, request.cluster)].map(([reason, places]) => ({
-      reason,
-      objects: places.map(shown),
-    })),
-    unreachable: clustersOf(
-      draft,
-      resumed.map(({ work }) => work),
-    ).unreachable,
+    undone: edited.map(({ work, drift }) => ({ ...shown(work), drift })),
+    removed: removalsOf(draft, removed),
+    stillSuspended: [...stillSuspended].map(([reason, places]) => ({ reason, objects: places.map(shown) })),
+    unreachable,
+    digest,
   };
 }
 

@@ -1,0 +1,60 @@
+import { grouped } from '../grouping.ts';
+import { stringAt } from '../json/value.ts';
+import { kinds } from '../kinds/well-known.ts';
+import { isKind, keyOf, refOfKey, type GroupKind, type ObjectRef } from '../objects/identity.ts';
+import type { Resource } from '../objects/resource.ts';
+import { compareText } from '../wording.ts';
+
+/** One object that leaves one cluster. */
+export interface ObjectRemoval extends ObjectRef {
+  cluster: string;
+  /** Its removal takes along what the hub cannot bring back. */
+  dataBearing?: true;
+}
+
+/** Each of these objects leaves each of these clusters. */
+export interface RemovalGroup {
+  dataBearing: boolean;
+  clusters: string[];
+  objects: ObjectRef[];
+}
+
+const dataBearingKinds = [kinds.namespace, kinds.crd, kinds.volumeClaim, kinds.volume];
+
+/**
+ * Whether removing the object takes along what the hub cannot bring back.
+ * @param manifest What the cluster has. It tells whether a StatefulSet takes its claims along.
+ */
+export function isDataBearing(kind: GroupKind, manifest?: Resource): boolean {
+  if (dataBearingKinds.some((one) => isKind(kind, one))) return true;
+  return (
+    isKind(kind, { group: 'apps', kind: 'StatefulSet' }) &&
+    stringAt(manifest, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete'
+  );
+}
+
+/** Data-bearing objects first, then by object and by cluster. */
+export function compareRemovals(a: ObjectRemoval, b: ObjectRemoval): number {
+  return (
+    Number(b.dataBearing ?? false) - Number(a.dataBearing ?? false) ||
+    compareText(keyOf(a), keyOf(b)) ||
+    compareText(a.cluster, b.cluster)
+  );
+}
+
+/** Puts together the objects that leave just the same clusters. Data-bearing ones have groups of their own, which come first. */
+export function groupRemovals(removals: readonly ObjectRemoval[]): RemovalGroup[] {
+  const byObject = grouped([...removals].sort(compareRemovals), (one) => `${one.dataBearing} ${keyOf(one)}`);
+  const objects = [...byObject.values()].map((copies) => ({
+    object: refOfKey(keyOf(copies[0])),
+    dataBearing: copies[0].dataBearing ?? false,
+    clusters: copies.map(({ cluster }) => cluster),
+  }));
+  return [...grouped(objects, ({ dataBearing, clusters }) => `${dataBearing} ${clusters.join()}`).values()].map(
+    (group) => ({
+      dataBearing: group[0].dataBearing,
+      clusters: group[0].clusters,
+      objects: group.map(({ object }) => object),
+    }),
+  );
+}

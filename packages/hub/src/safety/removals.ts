@@ -1,0 +1,17 @@
+import { compareRemovals, isDataBearing, refOfKey, type ObjectRemoval } from '@flotilla/core';
+import type { Reader, Work } from '@flotilla/store';
+
+/** Names a cluster's copy of an object, and its content. The IDs are random, so they tell nothing of that content. */
+export function copyIds(works: readonly Work[]): string[] {
+  return works.map(({ id, revision }) => `${id} ${revision}`).sort();
+}
+
+/** The removal of these Works' objects, as it is shown: data-bearing objects first. */
+export function removalsOf(reader: Reader, works: readonly Work[]): ObjectRemoval[] {
+  const removals = works.map(({ template, cluster, revision }): ObjectRemoval => {
+    const ref = refOfKey(template);
+    const bearsData = isDataBearing(ref, reader.get('revisions', revision)?.manifest);
+    return { ...ref, cluster, ...(bearsData && { dataBearing: true }) };
+  });
+  return removals.sort(compareRemovals);
+}
