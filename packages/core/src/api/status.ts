@@ -74,6 +74,8 @@ export interface TargetStatus {
   leaving?: string;
   /** Why it should leave this cluster, and cannot. */
   stranded?: string;
+  /** It is Waiting for something on the cluster, such as its CRD, and not for its turn or a resume. */
+  blocked?: boolean;
   /** The agent has taken the order to write nothing. */
   suspended?: boolean;
 }

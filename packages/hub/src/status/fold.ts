@@ -1,6 +1,7 @@
 import { sameJson, type ObjectKey } from '@flotilla/core';
 import { workKey, type Draft, type Report } from '@flotilla/store';
 import { recordEvent } from './events.ts';
+import { keepingFailure } from './suspensions.ts';
 
 /** Whether it tells of another outcome, and not only of a change in what is seen of the object. */
 function isNews(report: Report, last: Report | undefined): boolean {
@@ -11,17 +12,18 @@ function isNews(report: Report, last: Report | undefined): boolean {
 }
 
 /** Takes an agent's report into its Work. Folding one in twice, or one about an earlier Work, changes nothing. */
-export function foldReport(draft: Draft, cluster: string, template: ObjectKey, report: Report, now: number): void {
+export function foldReport(draft: Draft, cluster: string, template: ObjectKey, sent: Report, now: number): void {
   const key = workKey(cluster, template);
   const work = draft.get('works', key);
   // One from before a restore would be taken for a tombstone's end.
-  if (work?.id !== report.workId || report.generation < (work.restored?.generation ?? 0)) return;
+  if (work?.id !== sent.workId || sent.generation < (work.restored?.generation ?? 0)) return;
   const last = work.report;
+  const report = keepingFailure(sent, last);
   const isNewOutcome = isNews(report, last);
   if (!isNewOutcome && (report.generation !== last?.generation || sameJson(report.observed, last.observed))) return;
   const isStillApplied =
     report.state === 'Applied' && last?.state === 'Applied' && report.generation === last.generation;
-  if (isNewOutcome && !isStillApplied) recordEvent(draft, work, report, now);
+  if (isNewOutcome && !isStillApplied) recordEvent(draft, work, sent, now);
   if (work.tombstone && (report.state === 'Removed' || report.state === 'Left')) return draft.delete('works', key);
 
   const isCurrent = report.generation === work.generation;

@@ -29,6 +29,7 @@ export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { 
     message: message || undefined,
     health: work.tombstone ? undefined : health,
     drift: observed?.drift,
+    blocked: (state === 'Waiting' && !isRemoving && reason !== 'Suspended') || undefined,
   };
 }
 

@@ -13,6 +13,7 @@ import { wantedClusters } from '@flotilla/scheduler';
 import type { Binding, Change, Reader, Stored, Work } from '@flotilla/store';
 import { managedFieldsOf } from '../ownership/managed-fields.ts';
 import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
+import { clustersAffectedBy } from '../status/suspensions.ts';
 import { hasStatus, templateStatus, type Target } from '../status/template-status.ts';
 import { observationOf, workStatus } from '../status/work-state.ts';
 import { sharesOf, wantedReplicas } from './binding-spec.ts';
@@ -103,6 +104,7 @@ export function objectView(reader: Reader, object: Stored<'objects'>): View & { 
 function statusesAffectedBy(reader: Reader, change: Change): ObjectKey[] {
   if (change.table === 'bindings' || change.table === 'rollouts') return [change.key];
   if (change.table === 'works') return change.after ? [change.after.template] : [];
+  if (change.table === 'suspensions') return clustersAffectedBy(reader, change);
   if (change.table === 'capacities') return [clusterKey(change.key)];
   if (change.table !== 'members' && change.table !== 'memberStatuses') return [];
   return [clusterKey(change.key), ...worksAffectedBy(reader, change).map(({ template }) => template)];

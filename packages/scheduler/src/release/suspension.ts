@@ -2,7 +2,7 @@ import { describeKey, resumeCommand } from '@flotilla/core';
 import type { Placement, Reader, Suspension } from '@flotilla/store';
 
 function describe(order: Suspension): string {
-  return `the ${order.scope === 'all' ? 'whole hub' : order.scope} is suspended; see ${resumeCommand(order)}`;
+  return `the ${order.scope === 'all' ? 'whole fleet' : order.scope} is suspended; see ${resumeCommand(order)}`;
 }
 
 /** Why nothing of a template may be written to a cluster, by an operator's order or by its policies. */
