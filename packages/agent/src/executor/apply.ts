@@ -223,7 +223,7 @@ export class ApplyStep {
   }
 
   #observe(live: JsonObject): Promise<Observation> {
-    return observe(this.step.ref, this.work, live, this.target.schema);
+    return observe(this.step, this.work, live, this.target);
   }
 
   /** For a Work whose content has not gone through: only what differs from the content before it is drift. */

@@ -14,6 +14,7 @@ import {
 import type { Health, JsonObject, ObjectRef, Schema } from '@flotilla/core';
 import type { Observation, ReleasedWork } from '@flotilla/store';
 import { celVerdict } from '../expressions/expressions.ts';
+import type { Step } from './step.ts';
 
 const largestStatus = 16 * 1024;
 const longestReason = 500;
@@ -44,10 +45,10 @@ function bounded(status: JsonObject): JsonObject {
 }
 
 export async function observe(
-  ref: ObjectRef,
+  { ref }: Step,
   work: ReleasedWork,
   live: JsonObject,
-  schema: Schema,
+  { schema }: { schema: Schema },
 ): Promise<Observation> {
   const health = await healthOf(ref, work, live, schema);
   return {

@@ -56,6 +56,8 @@ export interface Drift {
   actual?: Json;
   /** The field manager that set it, where the member knows one. */
   changedBy?: string;
+  /** It agrees with the content that waits for its rollout stage, so it is not repaired. */
+  awaited?: boolean;
 }
 
 export interface TargetStatus {

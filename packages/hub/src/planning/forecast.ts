@@ -15,7 +15,7 @@ export function carryOut(transaction: Transaction, proposal: Proposal): ApplyRes
     applyId: transaction.applyId,
     leftovers: [],
     warnings: [],
-    ...deleteObjects(transaction, proposal.deletion),
+    objects: deleteObjects(transaction, proposal.deletion).objects,
   };
 }
 

@@ -40,6 +40,8 @@ export interface StoredObject {
   plural: string;
   /** The apply that last changed the body. */
   applyId: string;
+  /** The store's version just before that apply. */
+  changedAfter?: number;
   /** That apply was an atomic one, and not one of a series of single writes. */
   whole?: boolean;
   ownership: FieldManager[];
@@ -282,6 +284,13 @@ export interface Work {
   mayBeAdopted?: boolean;
   /** Some generation of it has reached the member. */
   everApplied?: boolean;
+  /** Some generation of it has been reported healthy. */
+  everHealthy?: boolean;
+  /**
+   * The content that waited for its rollout stage while the Work was suspended. Until the Work gets new content, a hand
+   * edit that agrees with this one is not repaired.
+   */
+  awaited?: string;
   /** Since when this generation has been applied and not healthy. */
   unhealthySince?: number;
   /** It came from a backup, and went on from this generation and revision and, for a Job, this health. */
