@@ -55,6 +55,8 @@ export type RuleEffect = {
   clusters: string[];
   /** A rollout keeps the present content from these clusters, so this is what they would get. */
   waiting?: boolean;
+  /** The workload's replicas after this rule, if it changes them. */
+  replicas?: number;
 } & ({ outcome: 'Applied'; changes: FieldChange[] } | { outcome: 'Skipped' | 'Failed'; reason: string });
 
 export interface ExplainedRule {

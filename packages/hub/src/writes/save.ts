@@ -31,7 +31,17 @@ export function saveObject(transaction: Transaction, admitted: Admitted, beside:
   // Server metadata says that the body came from a cluster, unless it is this hub's own, read and sent back.
   const exported = existing && admitted.uid === existing.uid ? existing.exported : admitted.readFromServer;
   const confined = transaction.caller.namespaces ? true : existing?.confined;
-  const written = { body, plural, applyId, whole: transaction.whole, ownership, exported, confined, ...beside };
+  const written = {
+    body,
+    plural,
+    applyId,
+    whole: transaction.whole,
+    ownership,
+    exported,
+    confined,
+    changedAfter: draft.version,
+    ...beside,
+  };
   if (!existing) {
     // While a deletion is held, its copies still run. Under the same UID they need no write to be wanted again.
     const revoked = draft.find('deletions', 'template', key).findLast(({ held }) => held);

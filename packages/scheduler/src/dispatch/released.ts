@@ -6,7 +6,18 @@ import type { Reader, ReleasedWork, Work } from '@flotilla/store';
  */
 export function releasedWork(
   reader: Reader,
-  { id, generation, cluster, template, templateUid, revision, options, tombstone, restored }: Omit<Work, 'createdAt'>,
+  {
+    id,
+    generation,
+    cluster,
+    template,
+    templateUid,
+    revision,
+    options,
+    tombstone,
+    restored,
+    awaited,
+  }: Omit<Work, 'createdAt'>,
   manifest = reader.get('revisions', revision)?.manifest,
 ): ReleasedWork {
   if (!manifest) throw new Error(`Work ${id} refers to revision ${revision}, which is not stored`);
@@ -22,5 +33,6 @@ export function releasedWork(
     tombstone: tombstone && { keep: tombstone.keep, unmark: tombstone.unmark },
     formerUid: isFromBefore ? former.uids[template] : undefined,
     restored: restored?.revision === revision ? { jobHealth: restored.jobHealth } : undefined,
+    awaited: awaited === undefined ? undefined : reader.get('revisions', awaited)?.manifest,
   };
 }

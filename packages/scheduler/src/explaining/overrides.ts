@@ -1,8 +1,10 @@
 import { describeOverrideRule, diffResources, keyOf, overrideRulesOf, refOf, stringifyJson } from '@flotilla/core';
 import type { Cluster, ExplainedRule, OverridePolicy, OverrideRule, RuleEffect } from '@flotilla/core';
+import type { Reader } from '@flotilla/store';
 import type { Overridden } from '../overrides/override.ts';
 import { overridesFor } from '../overrides/select.ts';
 import { affinityMiss } from '../placement/affinity.ts';
+import { workloadOf } from '../workloads/workload.ts';
 import type { Trial } from './trial.ts';
 
 interface Rule extends OverrideRule {
@@ -11,13 +13,17 @@ interface Rule extends OverrideRule {
 }
 
 /** What each rule did on one cluster. The one that failed is the first that targets it and left no step. */
-function effectsOn(cluster: Cluster, rules: readonly Rule[], rendered: Overridden): RuleEffect[] {
+function effectsOn(reader: Reader, cluster: Cluster, rules: readonly Rule[], rendered: Overridden): RuleEffect[] {
   const clusters = [cluster.metadata.name];
   // A failure's reason begins by naming the rule, which its place here does already.
   let failure = rendered.outcome === 'failed' ? rendered.reason.replace(/^.*?: /, '') : undefined;
   return rules.map(({ policy, index, targetCluster }) => {
     const step = rendered.steps.find((one) => one.rule === index && one.policy === keyOf(refOf(policy)));
-    if (step) return { clusters, outcome: 'Applied', changes: diffResources(step.before, step.after) };
+    if (step) {
+      const [before, after] = [step.before, step.after].map((manifest) => workloadOf(reader, manifest)?.replicas);
+      const replicas = before === after ? undefined : after;
+      return { clusters, outcome: 'Applied', changes: diffResources(step.before, step.after), replicas };
+    }
     const miss = affinityMiss(targetCluster, cluster);
     if (miss || !failure) return { clusters, outcome: 'Skipped', reason: miss ?? 'an earlier rule fails there' };
     const reason = failure;
@@ -45,7 +51,9 @@ export function explainOverrides(trial: Trial, clusters: readonly string[]): Exp
   const byCluster = clusters.flatMap((name) => {
     const [member, rendered] = [context.fleet.get(name), intents.rendered(name)];
     const lag = holds.get(name)?.kind === 'Rollout' && { waiting: true };
-    return member && rendered ? [effectsOn(member.cluster, rules, rendered).map((one) => ({ ...one, ...lag }))] : [];
+    return member && rendered
+      ? [effectsOn(context.reader, member.cluster, rules, rendered).map((one) => ({ ...one, ...lag }))]
+      : [];
   });
   return rules.map(({ policy, index }, position) => ({
     policy: refOf(policy),

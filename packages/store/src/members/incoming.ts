@@ -48,11 +48,14 @@ const report = z.object({
         status: z.enum(['Healthy', 'Progressing', 'Degraded', 'Unknown']),
         reason: text,
         final: z.boolean().optional(),
+        resting: z.boolean().optional(),
+        oldPodsOnly: z.boolean().optional(),
       }),
       status: map.optional(),
       generation: amount.optional(),
       replicas: amount.optional(),
-      drift: z.array(z.object({ field: text, changedBy: text.optional() })).optional(),
+      drift: z.array(z.object({ field: text, changedBy: text.optional(), awaited: z.boolean().optional() })).optional(),
+      driftHash: text.optional(),
     })
     .optional(),
 });

@@ -47,6 +47,8 @@ export interface ReleasedWork {
   formerUid?: string;
   /** Its content is a backup's, so the member may be ahead of it, and the record lost. */
   restored?: { jobHealth?: Health };
+  /** The content that waits for its rollout stage. A hand edit that agrees with it is not repaired. */
+  awaited?: Resource;
 }
 
 export function stampOf({ id, generation }: { id: string; generation: number }): string {
@@ -104,6 +106,8 @@ export interface Observation {
   generation?: number;
   replicas?: number;
   drift?: Drift[];
+  /** With `drift`, while suspended: changes with any drifted value, also a masked one. It is shown to nobody. */
+  driftHash?: string;
 }
 
 export interface Report extends Outcome {
