@@ -35,45 +35,59 @@ function demoFolders(temporary) {
   return readdirSync(temporary).filter((name) => name.startsWith('flotilla-'));
 }
 
-test('npm start propagates the example, suggests commands that work, and cleans up on Ctrl-C', async () => {
-  const temporary = scratchFolder();
-  const demo = start('npm', ['start'], { detached: true, env: { TMPDIR: temporary } });
-  await demo.printed('Ctrl-C', 100_000);
-  expect(demo.stdout).toMatch(/no pods run.*\n.*health is simulated/);
+test(
+  'npm start rolls back a bad release, suggests commands that work, and cleans up on Ctrl-C',
+  { timeout: 240_000 },
+  async () => {
+    const temporary = scratchFolder();
+    const demo = start('npm', ['start'], { detached: true, env: { TMPDIR: temporary } });
+    await demo.printed('Ctrl-C', 180_000);
+    expect(demo.stdout).toContain('the kubelet is simulated');
+    expect(demo.stdout).toMatch(/revision 2: RolledBack.*storefront on member1/);
 
-  const [folder] = demoFolders(temporary);
-  const objectsOn = async (cluster) => {
-    const kubeconfig = join(temporary, folder, `${cluster}.kubeconfig`);
-    const query = ['get', 'configmaps,deployments,services', '-n', 'hello', '-o', 'name'];
-    const { code, stdout, stderr } = await start(kubectl, ['--kubeconfig', kubeconfig, ...query], {
-      env: { KUBECACHEDIR: temporary },
-    }).ended;
-    expect(code, stderr).toBe(0);
-    return stdout.split('\n').filter(Boolean);
-  };
-  const example = ['configmap/page', 'deployment.apps/web', 'service/web'];
-  for (const cluster of ['member1', 'member2', 'member3']) expect(await objectsOn(cluster)).toEqual(example);
+    const [folder] = demoFolders(temporary);
+    const clusters = ['member1', 'member2', 'member3'];
+    const read = async (cluster, ...query) => {
+      const kubeconfig = join(temporary, folder, `${cluster}.kubeconfig`);
+      const { code, stdout, stderr } = await start(kubectl, ['--kubeconfig', kubeconfig, 'get', ...query], {
+        env: { KUBECACHEDIR: temporary },
+      }).ended;
+      expect(code, stderr).toBe(0);
+      return stdout.split('\n').filter(Boolean);
+    };
+    const objectsOn = (cluster) => read(cluster, 'configmaps,deployments,services', '-n', 'hello', '-o', 'name');
+    const imagesOn = async (cluster, kind) =>
+      (await read(cluster, kind, '-n', 'shop', '-o', 'jsonpath={range ..containers[*]}{.image}{"\\n"}{end}')).sort();
+    const imagesOf = (kind) => Promise.all(clusters.map((cluster) => imagesOn(cluster, kind)));
+    // A cluster keeps a ReplicaSet for every image that it was ever given.
+    expect(await imagesOf('replicasets')).toEqual([['nginx:1.27', 'nginx:bad'], ['nginx:1.27'], ['nginx:1.27']]);
+    expect(await imagesOf('deployments')).toEqual(clusters.map(() => ['nginx:1.27']));
 
-  const suggested = /another terminal.*\n((?: {2}.*\n)+)/.exec(demo.stdout)[1];
-  const env = {
-    PATH: `${process.env.PATH}:${join(kubectl, '..')}`,
-    KUBECACHEDIR: temporary,
-    npm_config_offline: 'true',
-  };
-  const tried = await start('sh', ['-exc', suggested], { env }).ended;
-  expect(tried.code, tried.stderr).toBe(0);
-  // One of them moves the application to staging.
-  expect(await objectsOn('member1')).toEqual(example);
-  expect(await objectsOn('member2')).toEqual([]);
+    const example = ['configmap/page', 'deployment.apps/web', 'service/web'];
+    for (const cluster of clusters) expect(await objectsOn(cluster)).toEqual(example);
 
-  const rollout = /rolled back:\n((?: {2}.*\n)+)/.exec(demo.stdout)[1];
-  const setUp = suggested.slice(0, suggested.indexOf('\n', suggested.indexOf('export')) + 1);
-  const rolled = await start('sh', ['-c', setUp + rollout], { env }).ended;
-  expect(rolled.stderr).toMatch(/Revision 2 was rolled back to 1: .* on member1/);
-  expect(rolled.stdout).toMatch(/3 copies applied[^]*RolledBack[^]*Stopped +member3 +1 +Healthy/);
+    const suggested = /another terminal.*\n((?: {2}.*\n)+)/.exec(demo.stdout)[1];
+    const env = {
+      PATH: `${process.env.PATH}:${join(kubectl, '..')}`,
+      KUBECACHEDIR: temporary,
+      npm_config_offline: 'true',
+    };
+    const tried = await start('sh', ['-exc', suggested], { env }).ended;
+    expect(tried.code, tried.stderr).toBe(0);
+    // One of them moves the application to staging.
+    expect(await objectsOn('member1')).toEqual(example);
+    expect(await objectsOn('member2')).toEqual([]);
 
-  expect((await interrupt(demo, temporary)).stderr).not.toContain('error');
-});
+    const rollout = /its fix:\n((?: {2}.*\n)+)/.exec(demo.stdout)[1];
+    const setUp = suggested.slice(0, suggested.indexOf('\n', suggested.indexOf('export')) + 1);
+    const rolled = await start('sh', ['-ec', setUp + rollout], { env }).ended;
+    expect(rolled.code, rolled.stderr).toBe(0);
+    expect(rolled.stdout).toMatch(/^2 +RolledBack[^]*revision 3: Complete/m);
+    expect(await imagesOf('deployments')).toEqual(clusters.map(() => ['nginx:1.28']));
+
+    expect((await interrupt(demo, temporary)).stderr).not.toContain('error');
+  },
+);
 
 test('Ctrl-C while the clusters start leaves nothing either', async () => {
   const temporary = scratchFolder();

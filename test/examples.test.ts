@@ -1,8 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { simulateDeployments } from '@flotilla/sandbox';
-import { afterAll, expect, test } from 'vitest';
-import { configMap, deployment, hubForFile, members, root, uniqueName } from './harness/index.ts';
+import { expect, test } from 'vitest';
+import { configMap, deployment, hubForFile, members, root, uniqueName, workloadsForFile } from './harness/index.ts';
 
 const [staging, prod] = members;
 const hub = await hubForFile();
@@ -11,9 +10,8 @@ await hub.join(prod, { env: 'prod' });
 await hub.ready();
 
 const ns = uniqueName();
-// A rollout goes on only once its pods are healthy, which is simulated.
-const simulations = [staging, prod].map((member) => simulateDeployments(member, { namespace: ns, everyMs: 200 }));
-afterAll(() => Promise.all(simulations.map((simulation) => simulation.stop())));
+// A rollout goes on only once its pods are ready. The kubelet that says so is simulated.
+await workloadsForFile([staging, prod]);
 
 /** For each folder: how it is applied, and which clusters then hold which objects. */
 const examples = {

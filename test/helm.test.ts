@@ -1,12 +1,17 @@
-import { Loop } from '@flotilla/core';
-import { findPrograms, simulateDeployments } from '@flotilla/sandbox';
-import { expect, onTestFinished, test } from 'vitest';
+import { findPrograms } from '@flotilla/sandbox';
+import { expect, test } from 'vitest';
 import { hubForFile, members, pathTo, policy, root, scratchFolder, start, uniqueName } from './harness/index.ts';
+import { watchForTest, workloadsForFile } from './harness/index.ts';
 import { outputOf } from './harness/programs.ts';
 
 const both = members.slice(0, 2);
 const [first, second] = both;
-const [hub, programs] = await Promise.all([hubForFile({ members: both }), findPrograms(['helm'])]);
+// Deployments and Jobs have their real controllers. The kubelets, and the status of a DaemonSet, are simulated.
+const [hub, programs, kubelets] = await Promise.all([
+  hubForFile({ members: both }),
+  findPrograms(['helm']),
+  workloadsForFile(both),
+]);
 const chart = `${root}test/fixtures/chart`;
 const home = scratchFolder();
 
@@ -27,32 +32,14 @@ const paths = (ns) => ({
   jobs: `/apis/batch/v1/namespaces/${ns}/jobs`,
 });
 
-/** Simulates a member's Job controller, and gives the names of the Jobs that it has run, in order. */
-function runJobs(member, ns) {
+/** The names of the Jobs that a member is given from now on, in order. */
+function jobsRunOn(member, ns) {
   const runs = [];
-  const conditions = ['SuccessCriteriaMet', 'Complete'].map((type) => ({ type, status: 'True' }));
-  const time = '2025-01-01T00:00:00Z';
-  const pass = async () => {
-    for (const { metadata, status } of await member.list(paths(ns).jobs)) {
-      if (status.succeeded) continue;
-      runs.push(metadata.name);
-      await member.patch(`${paths(ns).jobs}/${metadata.name}/status`, {
-        status: { succeeded: 1, startTime: time, completionTime: time, conditions },
-      });
-    }
-  };
-  const loop = new Loop(pass, { everyMs: 100, onError: () => {} });
-  loop.wake();
-  onTestFinished(() => loop.stop());
+  watchForTest(member, paths(ns).jobs, ({ type, object }) => type === 'ADDED' && runs.push(object.metadata.name));
   return runs;
 }
 
-function runDeployments(member, namespace) {
-  const controller = simulateDeployments(member, { namespace, everyMs: 100 });
-  onTestFinished(() => controller.stop());
-}
-
-/** A namespace in which a policy selects every object of these kinds, and Jobs run. */
+/** A namespace in which a policy selects every object of these kinds. */
 async function namespaceFor(spec = {}) {
   const ns = uniqueName();
   const resourceSelectors = [
@@ -64,7 +51,7 @@ async function namespaceFor(spec = {}) {
     'batch/v1/Job',
   ].map((type) => ({ apiVersion: type.replace(/\/\w+$/, ''), kind: type.split('/').at(-1) }));
   await hub.api.create(policy(ns, 'everything', [], { resourceSelectors, ...spec }));
-  return { ns, at: paths(ns), runs: both.map((member) => runJobs(member, ns)) };
+  return { ns, at: paths(ns), runs: both.map((member) => jobsRunOn(member, ns)) };
 }
 
 const onBoth = (read) => Promise.all(both.map(read));
@@ -73,7 +60,6 @@ const namesIn = (objects) => objects.map(({ metadata }) => metadata.name);
 
 test('helm installs, upgrades, rolls back and uninstalls a chart with hooks, and its records stay on the hub', async () => {
   const { ns, at, runs } = await namespaceFor();
-  for (const member of both) runDeployments(member, ns);
   const delivered = () =>
     onBoth(async (member) => [imageOf(await member.get(at.web)), (await member.get(at.settings)).data.greeting].join());
 
@@ -124,7 +110,7 @@ test.each([
       '--timeout',
       timeout,
     );
-  runDeployments(first, ns);
+  kubelets[second.name].pause(ns);
   expect(await install('1s')).toMatchObject({ code: 1, stderr: expect.stringContaining('deadline exceeded') });
 
   const daemons = {
@@ -138,7 +124,7 @@ test.each([
     await expect.poll(() => member.get(at.collector)).toBeDefined();
     await member.patch(`${at.collector}/status`, { status: { observedGeneration: 1, ...daemons } });
   }
-  runDeployments(second, ns);
+  kubelets[second.name].resume(ns);
   await expect.poll(async () => (await hub.api.get(at.web)).status.readyReplicas).toBe(2);
   await outputOf(install('60s'));
   expect((await second.get(at.service)).spec.clusterIP).toMatch(/^127\./);
@@ -167,8 +153,7 @@ test('an object of a release has a status until it arrives, whatever its kind', 
 test('helm template | flotilla apply skips and lists other hooks, and runs a Job once for each content', async () => {
   const ns = uniqueName();
   const at = paths(ns);
-  const runs = both.map((member) => runJobs(member, ns));
-  for (const member of both) runDeployments(member, ns);
+  const runs = both.map((member) => jobsRunOn(member, ns));
   const render = (values) => outputOf(helm(ns, 'template', 'shop', chart, '--set', values));
   const apply = async (values) => {
     const flags = ['-n', ns, '--app', ns, '--to', 'all', '--prune', '--wait=healthy'];

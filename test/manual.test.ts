@@ -1,13 +1,14 @@
 import { chmodSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { formatYaml } from '@flotilla/core';
-import { findPrograms, simulateDeployments } from '@flotilla/sandbox';
-import { expect, onTestFinished, test } from 'vitest';
+import { findPrograms } from '@flotilla/sandbox';
+import { expect, test } from 'vitest';
 import { blocksIn } from '../scripts/docs/markdown.ts';
 import { clustersForTest, deployment, hubForTest, namespace, root, scratchFolder, start } from './harness/index.ts';
+import { workloadsForTest } from './harness/index.ts';
 import { outputOf } from './harness/programs.ts';
 
-// No kubelet runs on these clusters, so pod health is simulated.
+// The first cluster runs the real workload controllers. Its kubelet is simulated.
 
 /** In an order that a reader could take: a page, how one of its shell blocks begins, and what that prints. */
 const tour = [
@@ -49,8 +50,7 @@ test("the manual's everyday commands work as they are written", { timeout: 240_0
     hubForTest(),
     findPrograms(['kubectl']),
   ]);
-  const simulation = simulateDeployments(first, { namespace: 'shop', everyMs: 100 });
-  onTestFinished(() => simulation.stop());
+  await workloadsForTest([first]);
   const web = deployment('shop', 'web');
   await Promise.all([hub.join(second), first.create(namespace('shop')).then(() => first.create(web))]);
 

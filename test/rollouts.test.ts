@@ -1,13 +1,13 @@
 import { stringifyJson } from '@flotilla/core';
-import { simulateDeployments } from '@flotilla/sandbox';
 import { describe, expect, test, vi } from 'vitest';
 import { configMap, deployment, hubForFile, members, overridePolicy } from './harness/index.ts';
-import { policy, proxyForFile, startFlotilla, uniqueName } from './harness/index.ts';
+import { policy, proxyForFile, startFlotilla, uniqueName, workloadsForFile } from './harness/index.ts';
 import { errorOf, kubectl, outputOf, startOnTerminal } from './harness/programs.ts';
 
-// No controller or kubelet runs on these clusters: every status is simulated, by writing it.
+// These clusters run the real workload controllers. Their kubelets are simulated.
 
 const [canary, prod, late] = members;
+const kubelets = await workloadsForFile(members);
 const proxy = await proxyForFile(prod);
 const hub = await hubForFile({ flags: ['--no-agents'] });
 await Promise.all([hub.join(canary, { env: 'staging' }), hub.join(proxy, { env: 'prod' })]);
@@ -27,13 +27,10 @@ const resourceSelectors = [
 /** A Deployment and its ConfigMap in a namespace of their own, under the RolloutPolicy `web`. */
 class Shop {
   ns = uniqueName();
-  #simulations = new Map();
 
   /** Has `v1` everywhere, as revision 1. */
-  static async open({ onTestFinished }, options?) {
+  static async open(options?) {
     const shop = new Shop();
-    onTestFinished(() => Promise.all(members.map((member) => shop.freeze(member))));
-    shop.thaw(canary, prod);
     await hub.client.apply([shop.web('v1'), shop.settings('v1'), shop.placing, shop.staging()]);
     await shop.reaches('Complete');
     await hub.client.apply([shop.staging(options)]);
@@ -41,7 +38,7 @@ class Shop {
   }
 
   placing = policy(this.ns, 'everywhere', [], { resourceSelectors });
-  web = (tag) => deployment(this.ns, 'web', { image: `app:${tag}` });
+  web = (tag) => deployment(this.ns, 'web', { image: `app:${tag}`, progressDeadlineSeconds: tag === 'bad' ? 1 : 600 });
   settings = (value) => configMap(this.ns, 'settings', { value });
 
   staging({ first = {}, second = {}, ...spec } = {}) {
@@ -58,14 +55,13 @@ class Shop {
     };
   }
 
-  thaw(...clusters) {
-    for (const one of clusters)
-      this.#simulations.set(one, simulateDeployments(one, { namespace: this.ns, everyMs: 150 }));
+  /** The pods that the cluster gets from now on do not start, until `thaw`. */
+  freeze(cluster) {
+    kubelets[cluster.name].pause(this.ns);
   }
 
-  /** Whatever the cluster gets from now on stays unhealthy. */
-  freeze(cluster) {
-    return this.#simulations.get(cluster)?.stop();
+  thaw(cluster) {
+    kubelets[cluster.name].resume(this.ns);
   }
 
   order(action = 'status') {
@@ -102,8 +98,8 @@ class Shop {
 const manual = { second: { approval: 'Manual' } };
 
 describe.concurrent('a rollout', () => {
-  test('stops a bad image at the canary and rolls it back, with no write to a later stage', async (context) => {
-    const shop = await Shop.open(context);
+  test('stops a bad image at the canary and rolls it back, with no write to a later stage', async () => {
+    const shop = await Shop.open();
     const { ns, writesToProd } = shop;
     expect(writesToProd).toBeGreaterThan(0);
     const bad = [shop.web('bad'), shop.settings('v2')];
@@ -135,8 +131,8 @@ describe.concurrent('a rollout', () => {
     expect((await shop.kubectlStatus('--timeout=20s')).code).toBe(0);
   });
 
-  test('waits at an approval with its own exit code, and repairs drift to what was released', async (context) => {
-    const shop = await Shop.open(context, manual);
+  test('waits at an approval with its own exit code, and repairs drift to what was released', async () => {
+    const shop = await Shop.open(manual);
     const applied = await hub.runApply([shop.web('v2')], '--wait');
     expect(applied).toMatchObject({ code: 3, stderr: expect.stringContaining(`rollout approve web -n ${shop.ns}`) });
 
@@ -151,7 +147,7 @@ describe.concurrent('a rollout', () => {
     expect(once).toMatch(/canary +Done +member1 +2 +Healthy\nprod +Waiting, needs approval +member2 +1 +Waiting/);
     expect(byKubectl).not.toContain('successfully');
 
-    await shop.freeze(prod);
+    shop.freeze(prod);
     await outputOf(shop.run('approve'));
     const live = startOnTerminal(hub, ['rollout', 'status', 'web', '-n', shop.ns]);
     await live.printed('Progressing');
@@ -164,8 +160,8 @@ describe.concurrent('a rollout', () => {
     expect(await outputOf(shop.run('history'))).toMatch(/^1 +Complete \(last good\).*\n2 +RolledBack .*by hand$/m);
   });
 
-  test('moves a Deployment, its ConfigMap and an override as one revision, also from kubectl', async (context) => {
-    const shop = await Shop.open(context, { ...manual, settleSeconds: 3 });
+  test('moves a Deployment, its ConfigMap and an override as one revision, also from kubectl', async () => {
+    const shop = await Shop.open({ ...manual, settleSeconds: 3 });
     const version = (value) => {
       const overriders = { labelsOverrider: [{ operator: 'add', value: { value } }] };
       return [shop.web(value), shop.settings(value), overridePolicy(shop.ns, 'mark', [shop.web('')], { overriders })];
@@ -203,13 +199,13 @@ describe.concurrent('a rollout', () => {
     expect(await partsOn(prod)).toEqual(['v3', 'v3', undefined]);
   });
 
-  test('stages a removal, and brings the object back at a deadline', async (context) => {
-    const shop = await Shop.open(context, { progressDeadlineSeconds: 1.5 });
+  test('stages a removal, and brings the object back at a deadline', async () => {
+    const shop = await Shop.open({ progressDeadlineSeconds: 1.5 });
     const { writesToProd } = shop;
     const app = { app: shop.ns };
     await hub.client.apply([shop.web('v1'), shop.settings('v1')], app);
     const { uid } = (await canary.get(shop.settings(''))).metadata;
-    await shop.freeze(canary);
+    shop.freeze(canary);
 
     const pruned = hub.runApply([shop.web('v2')], '--app', shop.ns, '--prune', '--wait');
     expect(await errorOf(pruned)).toContain('not healthy within 1.5 s');
@@ -223,8 +219,8 @@ describe.concurrent('a rollout', () => {
     expect(await prod.get(shop.settings(''))).toBeUndefined();
   });
 
-  test('has a status that is not stored, and warns of a stage that fits no cluster', async (context) => {
-    const shop = await Shop.open(context);
+  test('has a status that is not stored, and warns of a stage that fits no cluster', async () => {
+    const shop = await Shop.open();
     const read = await hub.api.get(shop.staging());
     expect(read.status).toMatchObject({ revision: 1, phase: 'Complete' });
     expect((await hub.api.must('PUT', read, read)).metadata.generation).toBe(read.metadata.generation);
@@ -235,14 +231,14 @@ describe.concurrent('a rollout', () => {
   });
 });
 
-test('a stage that is healthy at v1, with its agent stopped, does not let v2 through', async (context) => {
-  const shop = await Shop.open(context);
+test('a stage that is healthy at v1, with its agent stopped, does not let v2 through', async () => {
+  const shop = await Shop.open();
   const { writesToProd } = shop;
   await canaryAgent.stop();
   expect(await errorOf(hub.runApply([shop.web('v2')], '--wait', '--timeout', '1s'))).toContain('Stage canary');
   expect(await shop.tags()).toBe('v1 v1');
 
-  await shop.freeze(canary);
+  shop.freeze(canary);
   await hub.startAgent('--cluster', canary.name);
   await shop.has('v2 v1');
   await until(async () => expect((await hub.statesOf(shop.web('')))[canary.name]).toBe('Applied'));
@@ -251,13 +247,12 @@ test('a stage that is healthy at v1, with its agent stopped, does not let v2 thr
   await shop.has('v2 v2');
 });
 
-test('a cluster that joins midway gets the last good revision, and kill -9 loses nothing', async (context) => {
-  const shop = await Shop.open(context);
-  await shop.freeze(canary);
+test('a cluster that joins midway gets the last good revision, and kill -9 loses nothing', async () => {
+  const shop = await Shop.open();
+  shop.freeze(canary);
   await hub.client.apply([shop.web('v2')]);
   const follower = startFlotilla(['rollout', 'status', 'web', '-n', shop.ns, '--kubeconfig', hub.kubeconfig]);
   await hub.join(late, { env: 'prod' });
-  shop.thaw(late);
   await shop.has('v2 v1 v1', members);
   await follower.printed('member3 is Waiting at revision 1');
 

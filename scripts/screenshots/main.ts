@@ -1,12 +1,12 @@
 /**
- * Takes docs/dashboard.png from a real hub and five API servers, whose nodes and pod health are simulated. Given a folder,
+ * Takes docs/dashboard.png from a real hub and five API servers, whose nodes and kubelets are simulated. Given a folder,
  * it also fills that with every view, wide and narrow, light and dark. Run from the root.
  */
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { HubClient } from '@flotilla/client';
-import { simulateDeployments, startFleet } from '@flotilla/sandbox';
+import { runWorkloads, startFleet } from '@flotilla/sandbox';
 import type { Browser, Page } from 'playwright-core';
 import { Hub } from '../../bench/rig/hub.ts';
 import { launchChromium, newPage } from '../chromium.ts';
@@ -68,7 +68,8 @@ const directory = await mkdtemp(join(tmpdir(), 'flotilla-screenshots-'));
 const parts = [{ stop: () => rm(directory, { recursive: true }) }];
 try {
   const fleet = await startFleet({ names: clusterNames, directory });
-  parts.push(fleet, ...fleet.clusters.map((cluster) => simulateDeployments(cluster)));
+  parts.push(fleet);
+  for (const cluster of fleet.clusters) parts.push(await runWorkloads(cluster));
   const hub = await Hub.start(directory, fleet.clusters);
   parts.push(hub);
   await stage(hub.client, fleet.clusters);

@@ -13,6 +13,7 @@ export * from './proxy.ts';
 export * from './redis.ts';
 export * from './scenario.ts';
 export * from './scratch.ts';
+export * from './watch.ts';
 export * from './workloads.ts';
 
 /**

@@ -1,25 +1,21 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, relative } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import type { HubClient } from '@flotilla/client';
 import { count } from '@flotilla/core';
 import { startHub } from '@flotilla/hub';
-import { findPrograms, simulateDeployments, startFleet, type LocalCluster } from '@flotilla/sandbox';
+import { findPrograms, runWorkloads, startFleet, type LocalCluster } from '@flotilla/sandbox';
 import { connect } from '../connect.ts';
 import { certificateNote, openInBrowser } from '../dashboard/browser.ts';
 import { dashboardFolder } from '../dashboard/folder.ts';
+import { pathOf, propagateHello, releaseGoodThenBad } from '../demo/examples.ts';
 import type { OutputFlags } from '../flags.ts';
-import { readInput } from '../input/files.ts';
 import { complain, report, shellWord } from '../output/print.ts';
+import { rolloutLines } from '../output/rollouts.ts';
 import { statusLines } from '../output/status.ts';
 import { announceInstall, findRedis } from '../programs.ts';
 import { createLogger, runUntil, stopSignal } from '../service.ts';
-import { waitFor } from '../waiting/wait.ts';
 import { joinCluster } from './join.ts';
-
-/** From the bundle, whose files all lie in dist/. */
-const examples = fileURLToPath(new URL('../examples', import.meta.url));
 
 export async function run(flags: OutputFlags & { clusters: number; open: boolean }): Promise<void> {
   const signal = stopSignal();
@@ -30,11 +26,13 @@ export async function run(flags: OutputFlags & { clusters: number; open: boolean
   };
 
   try {
-    await findPrograms(['redis-server', 'etcd', 'kube-apiserver'], { onInstall: announceInstall, signal });
+    const programs = ['redis-server', 'etcd', 'kube-apiserver', 'kube-controller-manager'] as const;
+    await findPrograms(programs, { onInstall: announceInstall, signal });
     complain(`Starting Redis, a hub and ${count(flags.clusters, 'cluster')}...`);
     const names = Array.from({ length: flags.clusters }, (_, index) => `member${index + 1}`);
     const fleet = await startFleet({ names, directory, signal });
-    parts.push(fleet, ...fleet.clusters.map((cluster) => simulateDeployments(cluster)));
+    parts.push(fleet);
+    for (const cluster of fleet.clusters) parts.push(await runWorkloads(cluster, { also: ['namespace'], signal }));
     const log = createLogger('info', join(directory, 'hub.log'));
     const hub = await startHub({
       dataDir: join(directory, 'hub'),
@@ -48,18 +46,24 @@ export async function run(flags: OutputFlags & { clusters: number; open: boolean
     parts.push(hub);
 
     const { client } = await connect({ kubeconfig: hub.kubeconfig });
-    const status = await propagateExample(client, fleet.clusters);
+    await joinAll(client, fleet.clusters);
+    const status = await propagateHello(client);
+    const rollout = flags.clusters > 1 ? await releaseGoodThenBad(client, signal) : undefined;
     const { url: dashboard } = await client.dashboard.link();
     const isOpened = flags.open && process.stdout.isTTY && (await openInBrowser(dashboard));
     const clusters = fleet.clusters.map(({ name, kubeconfig }) => ({ name, kubeconfig }));
-    report(flags, { url: hub.url, kubeconfig: hub.kubeconfig, dashboard, clusters, status }, () => [
+    report(flags, { url: hub.url, kubeconfig: hub.kubeconfig, dashboard, clusters, status, rollout }, () => [
       '',
       ...statusLines(status),
+      '',
+      ...(rollout
+        ? ['The bad release was stopped at its canary and rolled back:', ...rolloutLines(rollout)]
+        : ['With two clusters or more, the demo also shows a bad release that is stopped at its canary.']),
       '',
       isOpened ? 'The dashboard is opening in your browser.' : `To see it in the dashboard: ${dashboard}`,
       certificateNote,
       '',
-      ...nextSteps(hub.kubeconfig, fleet.clusters),
+      ...nextSteps(hub.kubeconfig, fleet.clusters, rollout !== undefined),
     ]);
   } catch (error) {
     await stop();
@@ -68,7 +72,8 @@ export async function run(flags: OutputFlags & { clusters: number; open: boolean
   await runUntil(signal, { stop });
 }
 
-async function propagateExample(client: HubClient, clusters: LocalCluster[]) {
+/** The first cluster is the canary. */
+async function joinAll(client: HubClient, clusters: LocalCluster[]): Promise<void> {
   await Promise.all(
     clusters.map((cluster, index) =>
       joinCluster(client, cluster.name, {
@@ -77,45 +82,33 @@ async function propagateExample(client: HubClient, clusters: LocalCluster[]) {
       }),
     ),
   );
-  const manifests = await readInput({ filename: [join(examples, 'hello')] });
-  const { objects } = await client.apply(
-    manifests.map(({ value }) => value),
-    { app: 'hello', to: 'all' },
-  );
-  const { status, fault } = await waitFor(client, objects, { wait: 'healthy', timeout: 30_000, maxUnreachable: 0 });
-  if (fault) throw fault;
-  return status;
 }
 
-/** An example's folder, as short as it can be typed. */
-function pathOf(example: string): string {
-  const path = join(examples, example);
-  const nearby = relative('.', path);
-  return shellWord(nearby.startsWith('..') ? path : nearby);
-}
-
-function nextSteps(kubeconfig: string, [first]: LocalCluster[]): string[] {
+function nextSteps(kubeconfig: string, [first]: LocalCluster[], hasRollout: boolean): string[] {
   const flotilla = process.env.npm_command ? 'npx flotilla' : 'flotilla';
+  const afterBadRelease = [
+    'Then look at the bad release, and roll out its fix:',
+    `  ${flotilla} rollout history shop -n shop`,
+    `  ${flotilla} apply -f ${pathOf('rollout/fixed')} -n shop --wait`,
+    `  ${flotilla} rollout status shop -n shop`,
+    '',
+  ];
   return [
-    'These are real Kubernetes API servers without nodes, so the objects are stored but no pods run.',
-    'Pod health is simulated: a Deployment turns healthy, unless the tag of an image is "bad".',
+    'The Kubernetes API servers and their workload controllers are real. They have no nodes, so no container runs:',
+    'the kubelet is simulated. It reports a pod as ready, or as crashing if the tag of its image is "bad".',
     '',
     'Try this in another terminal:',
     // Anywhere else, npx would not find this copy of the command.
     ...(process.env.npm_command ? [`  cd ${shellWord(process.cwd())}`] : []),
     `  export FLOTILLA_KUBECONFIG=${shellWord(kubeconfig)}`,
     `  ${flotilla} get clusters`,
-    `  kubectl --kubeconfig ${shellWord(first?.kubeconfig ?? '')} get deployments -n hello`,
+    `  kubectl --kubeconfig ${shellWord(first?.kubeconfig ?? '')} get pods -A`,
     `  ${flotilla} apply -f ${pathOf('hello')} --app hello --to env=staging --wait`,
     `  ${flotilla} status`,
     `  ${flotilla} get events -A`,
     `  ${flotilla} dashboard --no-open`,
     '',
-    'Then roll out a good version, and a bad one that fails at the canary and is rolled back:',
-    `  ${flotilla} apply -f ${pathOf('rollout')} -n shop --wait`,
-    `  ${flotilla} apply -f ${pathOf('rollout/bad')} -n shop --wait`,
-    `  ${flotilla} rollout status shop -n shop --watch=false`,
-    '',
+    ...(hasRollout ? afterBadRelease : []),
     'Press Ctrl-C to stop it all and clean up.',
   ];
 }

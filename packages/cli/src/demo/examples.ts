@@ -1,0 +1,53 @@
+import { join, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { HubClient } from '@flotilla/client';
+import { Fault, pollFor, type FleetStatus, type RolloutPhase, type RolloutStatus } from '@flotilla/core';
+import { readInput } from '../input/files.ts';
+import { complain, shellWord } from '../output/print.ts';
+import { describeRollout } from '../output/rollouts.ts';
+import { waitFor } from '../waiting/wait.ts';
+
+/** From the bundle, whose files all lie in dist/. */
+const examples = fileURLToPath(new URL('../examples', import.meta.url));
+
+/** The RolloutPolicy of examples/rollout, and where the demo puts it. */
+const shop = { name: 'shop', namespace: 'shop' };
+
+const patienceMs = 120_000;
+
+/** An example's folder, as short as it can be typed. */
+export function pathOf(example: string): string {
+  const path = join(examples, example);
+  const nearby = relative('.', path);
+  return shellWord(nearby.startsWith('..') ? path : nearby);
+}
+
+async function read(example: string) {
+  return (await readInput({ filename: [join(examples, example)] })).map(({ value }) => value);
+}
+
+/** Puts examples/hello on every cluster, and waits until it is healthy. */
+export async function propagateHello(client: HubClient): Promise<FleetStatus> {
+  const { objects } = await client.apply(await read('hello'), { app: 'hello', to: 'all' });
+  const { status, fault } = await waitFor(client, objects, { wait: 'healthy', timeout: patienceMs, maxUnreachable: 0 });
+  if (fault) throw fault;
+  return status;
+}
+
+/** Rolls out a good release and then a bad one. Gives the rollout as it stands once the canary is restored. */
+export async function releaseGoodThenBad(client: HubClient, signal: AbortSignal): Promise<RolloutStatus> {
+  const look = () => client.rollout({ ...shop, action: 'status', signal });
+
+  async function release(example: string, ending: RolloutPhase): Promise<RolloutStatus> {
+    await client.apply(await read(example), { namespace: shop.namespace });
+    const ifEnded = (status: RolloutStatus) => (status.phase === ending && !status.restoring ? status : undefined);
+    const ended = await pollFor(() => look().then(ifEnded), patienceMs, 200);
+    if (ended) return ended;
+    throw new Fault('Timeout', `${pathOf(example)} did not end as ${ending}. ${describeRollout(await look())}.`);
+  }
+
+  complain(`Rolling out ${pathOf('rollout')}: first to the canary, then to production...`);
+  await release('rollout', 'Complete');
+  complain(`Rolling out ${pathOf('rollout/bad')}, whose pods crash...`);
+  return release('rollout/bad', 'RolledBack');
+}
