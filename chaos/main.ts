@@ -7,7 +7,7 @@ import { messageOf } from '@flotilla/core';
 import { flotilla } from '../bench/rig/hub.ts';
 import type { Fault } from './faults/inflict.ts';
 import { readOptions } from './options.ts';
-import { describeRun, describeVerdict } from './report.ts';
+import { describeReleases, describeRun, describeVerdict } from './report.ts';
 import { bundleWithoutFence } from './rig/bundle.ts';
 import { startRig } from './rig/rig.ts';
 import { Trial } from './trial.ts';
@@ -39,6 +39,7 @@ const violations = await trial
 
 const report = [
   ...describeRun(inflicted, trial.histories, rig.targets),
+  ...describeReleases(trial.releaseHistories),
   `Seed ${seed} took ${Math.round(process.uptime())} s.`,
   ...describeVerdict(violations),
 ];

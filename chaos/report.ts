@@ -1,3 +1,4 @@
+import type { ReleaseHistory } from './checks/evidence.ts';
 import type { History } from './checks/history.ts';
 import type { Violation } from './checks/order.ts';
 import type { Fault, Targets } from './faults/inflict.ts';
@@ -38,6 +39,28 @@ export function describeRun(faults: Fault[], histories: History[], targets: Targ
       stored.map(({ content }) => (content ? 'writes' : 'deletes')),
     ),
     `Times that an application was seen to settle: ${entries.filter(({ type }) => type === 'settled').length}`,
+  ];
+}
+
+/** The same for the applications under rollouts. */
+export function describeReleases(histories: ReleaseHistory[]): string[] {
+  const events = histories.flatMap((history) => history.events);
+  const releases = histories.flatMap(({ events: own, stages }) =>
+    own
+      .filter((event) => event.type === 'released')
+      .map(({ flaw }) => (flaw ? `bad at stage ${stages.indexOf(flaw.cluster) + 1}` : 'good')),
+  );
+  const arrivals = histories.flatMap(({ events: own, stages }) =>
+    own.flatMap((event) => (event.type === 'given' ? `at stage ${stages.indexOf(event.cluster) + 1}` : [])),
+  );
+  return [
+    ...tally('Releases', releases),
+    ...tally('Arrivals of a release', arrivals),
+    ...tally(
+      'Claims of success',
+      events.filter((event) => event.type === 'claimed').map(({ claim }) => claim),
+    ),
+    `Rollbacks: ${events.filter(({ type }) => type === 'rolled back').length}`,
   ];
 }
 

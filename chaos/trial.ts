@@ -1,8 +1,10 @@
-import { pollFor, sleep } from '@flotilla/core';
+import { mapAt, pollFor, sleep } from '@flotilla/core';
 import { Member } from '../bench/rig/member.ts';
 import { kindOf } from '../bench/workload.ts';
-import { configMap, foreign } from './changes/application.ts';
+import { clusterNames, configMap, contentOf, foreign } from './changes/application.ts';
+import { Releaser } from './changes/releaser.ts';
 import { Writer } from './changes/writer.ts';
+import { ReleaseHistory, unfounded } from './checks/evidence.ts';
 import { History } from './checks/history.ts';
 import { missteps, type Violation } from './checks/order.ts';
 import { noise, type WriteCounts } from './checks/silence.ts';
@@ -10,7 +12,7 @@ import { aim, inflict, type Fault } from './faults/inflict.ts';
 import { planFaults } from './faults/plan.ts';
 import { Random } from './random.ts';
 import type { Rig } from './rig/rig.ts';
-import { StorageWatch } from './rig/storage.ts';
+import { StorageWatch, type Stored } from './rig/storage.ts';
 
 export interface TrialOptions {
   seed: string;
@@ -23,36 +25,47 @@ export interface TrialOptions {
 /** Each is used by two applications. */
 const strategies = ['ServerSideApply', 'Update', 'MergePatch', 'ThreeWayMerge'];
 
+/** The stages of each application that is rolled out. Every member is the canary of one. */
+const stageOrders = clusterNames.map((_, first) => [...clusterNames.slice(first), ...clusterNames.slice(0, first)]);
+
 /** Longer than any backoff, so a fleet that is still wrong then will stay so. */
 const settleMs = 150_000;
 
 /** Changes under faults, and then the verdict. */
 export class Trial {
   readonly histories: History[];
+  readonly releaseHistories: ReleaseHistory[];
   readonly #members: Map<string, Member>;
   readonly #writers: Writer[];
+  readonly #releasers: Releaser[];
   #storage: StorageWatch | undefined;
 
   constructor(
     private readonly rig: Rig,
     private readonly options: TrialOptions,
   ) {
-    const access = { hubs: rig.hubs, catchUp: async () => this.#storage?.catchUp() };
+    const access = { hubs: rig.hubs, applyCommands: rig.applyCommands, catchUp: async () => this.#storage?.catchUp() };
     this.#members = new Map(rig.fleet.clusters.map((cluster) => [cluster.name, new Member(cluster)]));
     this.#writers = [...strategies, ...strategies].map(
       (strategy, index) =>
         new Writer(new History(`${strategy.toLowerCase()}-${index}`), strategy, options.seed, access),
     );
     this.histories = this.#writers.map(({ history }) => history);
+    this.releaseHistories = stageOrders.map((stages, index) => new ReleaseHistory(`rollout-${index}`, stages));
+    this.#releasers = this.releaseHistories.map((history) => new Releaser(history, options.seed, access, settleMs));
   }
 
   /** Gives the violations of the first step that has any. */
   async run(): Promise<Violation[]> {
-    const { watch, ended } = await StorageWatch.open(this.rig.fleet.etcdUrl, (namespace, sighting) =>
-      this.histories.find(({ application }) => application === namespace)?.add(sighting),
-    );
+    const { watch, ended } = await StorageWatch.open(this.rig.fleet.etcdUrl, (stored) => this.#see(stored));
     this.#storage = watch;
-    const steps = [() => this.#begin(), () => this.#storm(), () => this.#settle(), () => this.#rest()];
+    const steps = [
+      () => this.#begin(),
+      () => this.#storm(),
+      () => this.#settle(),
+      () => this.#releaseGood(),
+      () => this.#rest(),
+    ];
     for (const step of steps) {
       const found = await Promise.race([step(), ended]);
       const violations = [...this.#breaches(), ...found];
@@ -61,12 +74,22 @@ export class Trial {
     return [];
   }
 
+  #see(stored: Stored): void {
+    const { cluster, namespace, name, object } = stored;
+    const content = object && contentOf(mapAt(object, 'data'));
+    this.histories
+      .find(({ application }) => application === namespace)
+      ?.add({ type: 'sighting', cluster, name, content });
+    this.#releasers.find(({ history }) => history.application === namespace)?.see(stored);
+  }
+
   /** What is wrong whenever it is seen. */
   #breaches(): Violation[] {
     const crashed = this.rig.services.filter(({ hasCrashed }) => hasCrashed);
     return [
       ...crashed.map(({ name }) => ({ message: `${name} has ended by itself`, story: [] })),
       ...this.histories.flatMap(missteps),
+      ...this.releaseHistories.flatMap(unfounded),
     ];
   }
 
@@ -80,7 +103,11 @@ export class Trial {
     // The brake would hold these prunes and moves for a person to confirm.
     await this.rig.hubs[0]?.brakeSettings({ objectsPercent: 100, clustersPercent: 100 });
     await Promise.all(this.#writers.map((writer) => writer.write()));
-    return this.#settle();
+    return (await Promise.all([this.#settle(), this.#releaseGood()])).flat();
+  }
+
+  async #releaseGood(): Promise<Violation[]> {
+    return (await Promise.all(this.#releasers.map((releaser) => releaser.releaseGood()))).flat();
   }
 
   /** Ends early at a breach. */
@@ -96,7 +123,7 @@ export class Trial {
     const aimed = plan.map((fault) => aim(fault, this.rig.targets));
     await Promise.all([
       inflict(aimed, { gapMs: Math.max(longestMs / 12, 300), signal, onStart }).finally(() => end.abort()),
-      ...this.#writers.map((writer) => writer.run(signal)),
+      ...[...this.#writers, ...this.#releasers].map((changer) => changer.run(signal)),
     ]);
     const links = [...this.rig.targets['link to Redis'], ...this.rig.targets['link to a member']];
     await Promise.all(links.map((link) => link.drained()));

@@ -10,4 +10,8 @@ test('a short chaos run, with one fault of each kind, breaks no promise', { time
   expect(stdout).toContain('Every check passed.');
   // The first eight come before the faults.
   expect(Number(/Acknowledged changes: (\d+)/.exec(stdout)[1])).toBeGreaterThan(8);
+  // Three applications are rolled out. The faults begin with a bad release of each, between two good ones.
+  expect(stdout).toMatch(/^ +\d+ {2}bad at stage/m);
+  for (const claim of ['Complete', 'last good', 'exit 0 of --wait=healthy'])
+    expect(Number(new RegExp(`(\\d+) {2}${claim}`).exec(stdout)?.[1]), claim).toBeGreaterThanOrEqual(6);
 });

@@ -4,11 +4,14 @@ import { mismatches } from '../checks/ending.ts';
 import type { History, Write } from '../checks/history.ts';
 import type { Violation } from '../checks/order.ts';
 import { Random } from '../random.ts';
+import type { Apply } from '../rig/command.ts';
 import { foreign, manifestsOf } from './application.ts';
 import { changes, type Change } from './changes.ts';
 
 export interface Access {
   hubs: HubClient[];
+  /** One for each hub. */
+  applyCommands: Apply[];
   /** Resolves once the histories have all that the members have stored so far. */
   catchUp(): Promise<void>;
 }

@@ -3,10 +3,11 @@ import { cp, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { HubClient } from '@flotilla/client';
-import { findPrograms, freePort, startFleet, type Fleet, type LocalCluster } from '@flotilla/sandbox';
+import { findPrograms, freePort, runWorkloads, startFleet, type Fleet, type LocalCluster } from '@flotilla/sandbox';
 import { clientFor } from '../../bench/rig/hub.ts';
 import { clusterNames } from '../changes/application.ts';
 import type { Targets } from '../faults/inflict.ts';
+import { applyCommand, type Apply } from './command.ts';
 import { Link } from './link.ts';
 import { Service } from './service.ts';
 import { storageFlags } from './storage.ts';
@@ -14,6 +15,7 @@ import { storageFlags } from './storage.ts';
 export interface Rig {
   fleet: Fleet;
   hubs: HubClient[];
+  applyCommands: Apply[];
   services: Service[];
   targets: Targets;
 }
@@ -89,9 +91,12 @@ async function startControlPlane(site: Site, redisProgram: string) {
   return { redis, first, hubs: [first, second], agents };
 }
 
-/** Three members, two hubs and two agents on one Redis. None of it outlives this process. */
+/**
+ * Three members with real workload controllers and simulated kubelets, and two hubs and two agents on one Redis. None of
+ * it outlives this process.
+ */
 export async function startRig(directory: string, program: string): Promise<Rig> {
-  const programs = await findPrograms(['redis-server', 'etcd', 'kube-apiserver'], {
+  const programs = await findPrograms(['redis-server', 'etcd', 'kube-apiserver', 'kube-controller-manager'], {
     onInstall: (packages) => console.error(`Installing ${packages.join(', ')} from conda-forge...`),
   });
   const site = { directory, program, redisPort: await freePort() };
@@ -99,10 +104,14 @@ export async function startRig(directory: string, program: string): Promise<Rig>
     startFleet({ names: clusterNames, directory, flags: storageFlags }),
     startControlPlane(site, programs['redis-server']),
   ]);
+  await Promise.all(fleet.clusters.map((cluster) => runWorkloads(cluster)));
+  const jobs = join(directory, 'releases');
+  await mkdir(jobs);
   const nodes = [...hubs, ...agents];
   return {
     fleet,
     hubs: await Promise.all(hubs.map((hub) => clientFor(kubeconfigOf(hub)))),
+    applyCommands: hubs.map((hub) => applyCommand(program, kubeconfigOf(hub), jobs)),
     services: [...nodes.map(({ service }) => service), redis],
     targets: {
       hub: hubs.map(({ service }) => service),

@@ -2,16 +2,24 @@ import { EventEmitter, once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { listAt, mapAt, parseJson, stringAt, type Json, type JsonObject } from '@flotilla/core';
 import { request, type Dispatcher } from 'undici';
-import { contentOf } from '../changes/application.ts';
-import type { Sighting } from '../checks/history.ts';
 
 /** The members must store objects in a form that can be read here. */
 export const storageFlags = ['--storage-media-type=application/json'];
 
+/** A member stored this object, or deleted it. */
+export interface Stored {
+  cluster: string;
+  resource: 'configmaps' | 'deployments';
+  namespace: string;
+  name: string;
+  /** Absent for a delete. */
+  object: JsonObject | undefined;
+}
+
 const markerKey = '/chaos-marker';
 
 /**
- * Sees every ConfigMap that any member stores or deletes, by one watch on their etcd. An API server forgets its
+ * Sees every ConfigMap and Deployment that any member stores or deletes, by one watch on their etcd. An API server forgets its
  * history when it restarts, so a watch through it would have gaps; etcd is spared all faults.
  */
 export class StorageWatch {
@@ -20,12 +28,12 @@ export class StorageWatch {
 
   private constructor(
     private readonly etcdUrl: string,
-    private readonly onSighting: (namespace: string, sighting: Sighting) => void,
+    private readonly onStored: (stored: Stored) => void,
   ) {}
 
   /** `ended` rejects if the watch ever ends, since nothing can be concluded after that. */
-  static async open(etcdUrl: string, onSighting: StorageWatch['onSighting']) {
-    const watch = new StorageWatch(etcdUrl, onSighting);
+  static async open(etcdUrl: string, onStored: StorageWatch['onStored']) {
+    const watch = new StorageWatch(etcdUrl, onStored);
     // '0' follows '/', so this is every key.
     const body = await watch.#post('watch', { create_request: { key: btoa('/'), range_end: btoa('0') } });
     return { watch, ended: watch.#follow(body) };
@@ -52,10 +60,9 @@ export class StorageWatch {
     const read = (field: string) => Buffer.from(stringAt(event, 'kv', field) ?? '', 'base64').toString();
     if (read('key') === markerKey) return void this.#markers.emit(read('value'));
     const [, cluster, resource, namespace, name] = read('key').split('/');
-    if (resource !== 'configmaps' || !cluster || !namespace || !name) return;
-    const content =
-      stringAt(event, 'type') === 'DELETE' ? undefined : contentOf(mapAt(parseJson(read('value')), 'data'));
-    this.onSighting(namespace, { type: 'sighting', cluster, name, content });
+    if ((resource !== 'configmaps' && resource !== 'deployments') || !cluster || !namespace || !name) return;
+    const object = stringAt(event, 'type') === 'DELETE' ? undefined : mapAt(parseJson(read('value')));
+    this.onStored({ cluster, resource, namespace, name, object });
   }
 
   async #post(path: string, message: JsonObject): Promise<Dispatcher.ResponseData['body']> {
