@@ -5,6 +5,7 @@ import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy }
 import { mayTake } from './placement/affinity.ts';
 import { groupStanding, isGroupTerm } from './placement/peers.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
+import { applicationsRestagedBy, applicationTemplatesOf, templatesOf } from './rollouts/membership.ts';
 import { watched } from './watches.ts';
 
 /** Every template that exists, or of which anything is left. */
@@ -24,7 +25,9 @@ export function templatesBehind(reader: Reader, key: ObjectKey, object: StoredOb
   const placed = [...reader.find('bindings', 'policy', key), ...reader.find('staged', 'rollout', key)].map(
     ({ template }) => template,
   );
-  return object && isPolicy(object.body) ? [...placed, ...templatesSelectedBy(reader, object.body)] : placed;
+  if (!object || !isPolicy(object.body)) return placed;
+  const whole = isRolloutPolicy(object.body) ? applicationTemplatesOf(reader, object.body) : [];
+  return [...placed, ...templatesSelectedBy(reader, object.body), ...whole];
 }
 
 function watching(reader: Reader, term: string): ObjectKey[] {
@@ -51,10 +54,12 @@ function templatesAround(reader: Reader, cluster: Cluster): ObjectKey[] {
 function behindObject(reader: Reader, object: StoredObject): ObjectKey[] {
   if (isCluster(object.body)) return [...templatesAround(reader, object.body), ...rolloutsUnderWay(reader)];
   const defined = object.body.kind === 'CustomResourceDefinition' && kindDefinedBy(object.body);
+  const staged = reader.get('staged', object.key);
   return [
     ...templatesBehind(reader, object.key, object),
     ...watching(reader, object.key),
     ...(isRolloutPolicy(object.body) ? [object.key] : []),
+    ...(staged ? [staged.rollout] : []),
     ...(defined ? watching(reader, watched.definitionOf(defined)) : []),
   ];
 }
@@ -139,5 +144,7 @@ export function affectedBy(reader: Reader, changes: readonly Change[]): Set<Obje
   if (changes.some(bearsOnAll)) return everything(reader);
   const affected = new Set<ObjectKey>();
   for (const change of changes) for (const key of behind(reader, change)) affected.add(key);
+  for (const application of new Set(changes.flatMap((change) => applicationsRestagedBy(reader, change))))
+    for (const { key } of templatesOf(reader, application)) affected.add(key);
   return affected;
 }

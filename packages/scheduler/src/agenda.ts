@@ -1,5 +1,5 @@
 import { compareText, isKind, isRolloutKind, refOfKey, type ObjectKey } from '@flotilla/core';
-import { workKey, type Reader, type Write } from '@flotilla/store';
+import { needsOf, workKey, type Reader, type Write } from '@flotilla/store';
 import { dependenciesAffectedBy, peersAffectedBy } from './affected.ts';
 import type { Proposal } from './brake/brake.ts';
 import { claim, policiesSelecting } from './claiming/claim.ts';
@@ -24,12 +24,20 @@ export function inOrder(reader: Reader, keys: Iterable<ObjectKey>): ObjectKey[] 
     .map(({ key }) => key);
 }
 
+/** The rollouts that a template is in or leaves and, if it changes rollout, the dependencies that follow it. */
+function afterStaging(reader: Reader, template: ObjectKey, rollout: ObjectKey | undefined): ObjectKey[] {
+  const last = reader.get('staged', template)?.rollout;
+  const followers = last === rollout ? [] : reader.find('works', 'template', template).flatMap(needsOf);
+  return [...[rollout, last].filter((key) => key !== undefined), ...followers];
+}
+
 /** What is to be decided again because of this write, which is not made yet. */
 export function following(reader: Reader, write: Write): ObjectKey[] {
   if (!('put' in write)) {
     if (write.table === 'bindings') return peersAffectedBy(reader, reader.get('bindings', write.delete), undefined);
-    const rollout = write.table === 'staged' ? reader.get('staged', write.delete)?.rollout : undefined;
-    return rollout === undefined ? [] : [rollout];
+    if (write.table === 'rollouts')
+      return reader.find('staged', 'rollout', write.delete).map(({ template }) => template);
+    return write.table === 'staged' ? afterStaging(reader, write.delete, undefined) : [];
   }
   switch (write.table) {
     case 'works': {
@@ -44,7 +52,7 @@ export function following(reader: Reader, write: Write): ObjectKey[] {
       return [...peersAffectedBy(reader, before, write.put), ...(isUnsettled ? [write.put.template] : [])];
     }
     case 'staged':
-      return [write.put.rollout, reader.get('staged', write.put.template)?.rollout ?? write.put.rollout];
+      return afterStaging(reader, write.put.template, write.put.rollout);
     case 'rollouts':
       return [write.put.policy, ...templatesMovedBy(reader, reader.get('rollouts', write.put.policy), write.put)];
     default:

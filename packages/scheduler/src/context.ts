@@ -2,12 +2,14 @@ import { leaderOf, type Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { Siblings } from './failover/siblings.ts';
 import { Fleet } from './placement/fleet.ts';
+import { RolloutMembership } from './rollouts/membership.ts';
 
 /** All that a decision reads: the state, the time, and a source of IDs. */
 export interface Context {
   reader: Reader;
   fleet: Fleet;
   siblings: Siblings;
+  rollouts: RolloutMembership;
   now: number;
   /** The store's version before any of these decisions. */
   startVersion: number;
@@ -21,6 +23,7 @@ export function contextFor(reader: Reader, now = Date.now()): Context {
     reader,
     fleet: new Fleet(reader),
     siblings: new Siblings(reader),
+    rollouts: new RolloutMembership(reader),
     now,
     startVersion: reader.version,
     awakeSince: leaderOf(reader)?.since ?? 0,

@@ -15,7 +15,7 @@ import { Intents } from './release/intent.ts';
 import { Release, type Held } from './release/release.ts';
 import { Revisions } from './release/revisions.ts';
 import { suspensionOf } from './release/suspension.ts';
-import { rolloutOf, Staging } from './rollouts/staging.ts';
+import { clustersOnTrial, lastRolloutOf, Staging } from './rollouts/staging.ts';
 import { isKnownKind } from './workloads/scales.ts';
 import { workloadOf } from './workloads/workload.ts';
 
@@ -54,14 +54,15 @@ export function decide(context: Context, key: ObjectKey): Decision {
 
   const ranked = template ? rankedPolicies(reader, template.body) : [];
   const workload = template && workloadOf(reader, template.body);
-  const subject = { key, workload, works, applications, alarm, rebalance: previous?.rebalance };
+  const onTrial = clustersOnTrial(reader, key);
+  const subject = { key, workload, works, applications, alarm, onTrial, rebalance: previous?.rebalance };
   const { binding, placed } = template
     ? want(context, template, { body: template.body, ...subject }, ranked, previous)
     : { binding: undefined, placed: [] };
 
   const rules = withHookRules(applyRulesOf(ranked), template?.body);
   const deletions = deletionsOf(reader, key, stored);
-  const rollout = rolloutOf(context, key, ranked);
+  const hadRollout = lastRolloutOf(reader, key) !== undefined;
   const placements = binding?.placements ?? [];
   const source = {
     template: template && {
@@ -70,7 +71,10 @@ export function decide(context: Context, key: ObjectKey): Decision {
       exported: template.exported,
       adopt: template.adopt,
     },
-    overrides: template && (binding ?? rollout) ? overridesFor(reader, template.body) : [],
+    overrides:
+      template && (binding ?? (hadRollout || context.rollouts.candidates(key)[0]))
+        ? overridesFor(reader, template.body)
+        : [],
     rules,
     placements: binding?.placements,
     missing: placed.some(({ placement }) => hasLostCount(subject, placement))
@@ -79,13 +83,12 @@ export function decide(context: Context, key: ObjectKey): Decision {
     deletions,
   };
   // The earlier editions of a deleted dependency go on serving the workloads that need it.
-  const isRemembered = !template && rollout !== undefined;
+  const isRemembered = !template && hadRollout;
   const required = isRemembered
     ? requirementsOf(context, key, { works, placed: () => [] }, stored?.required)
     : (binding?.required ?? []);
   const intents = new Intents(context, source, { workload, required });
-  const staging =
-    rollout === undefined ? undefined : new Staging(context, rollout, { ...subject, source, intents, required });
+  const staging = Staging.of(context, { ...subject, source, intents, required });
 
   const revisions = new Revisions(context, key);
   const hindrances = {
@@ -93,8 +96,10 @@ export function decide(context: Context, key: ObjectKey): Decision {
     suspensionOn: suspensionOf(reader, applications, placements),
   };
   const releasing = { key, intents, staging, revisions, applications, source, alarm, ...hindrances };
-  const { works: after, holds, proposals } = new Release(context, releasing, works);
-  const released = [...after.values()];
+  const release = new Release(context, releasing, works);
+  const { holds, proposals } = release;
+  const released = [...release.works.values()];
+  const inUse = released.flatMap(({ revision, awaited }) => (awaited === undefined ? revision : [revision, awaited]));
 
   // While a deletion is held it can be taken back, and the template then finds its placement as it left it.
   const isAwaited = deletions.some((one) => one.templateUid === stored?.templateUid && !isCarriedOut(one, released));
@@ -104,10 +109,10 @@ export function decide(context: Context, key: ObjectKey): Decision {
       stored,
       binding ? withHolds(binding, holds, previous) : isAwaited && !template ? stored : undefined,
     ),
-    ...revisions.keeping(new Set([...released.map(({ revision }) => revision), ...(staging?.keptRevisions ?? [])])),
+    ...revisions.keeping(new Set([...inUse, ...(staging?.keptRevisions ?? [])])),
     ...released.filter((work) => work !== works.get(work.cluster)).map((put): Write => ({ table: 'works', put })),
     ...deletions.flatMap((deletion) => settleDeletion(reader, deletion, released)),
-    ...(staging?.writes(holds) ?? (reader.get('staged', key) ? [{ table: 'staged', delete: key } as const] : [])),
+    ...(staging?.writes(release) ?? (reader.get('staged', key) ? [{ table: 'staged', delete: key } as const] : [])),
   ];
   return { writes, holds, proposals, wakeAt: alarm.at, placed, intents };
 }

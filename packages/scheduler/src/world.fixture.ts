@@ -138,8 +138,9 @@ export class World {
       };
       const dependencies = work.dependencies && { ...work.dependencies, former: undefined };
       const unhealthySince = health === 'Healthy' ? undefined : this.now;
+      const everHealthy = work.everHealthy || health === 'Healthy';
       if (work.tombstone) this.draft.delete('works', `${work.cluster}/${work.template}`);
-      else this.draft.put('works', { ...work, report, dependencies, unhealthySince, everApplied: true });
+      else this.draft.put('works', { ...work, report, dependencies, unhealthySince, everApplied: true, everHealthy });
     }
     this.schedule();
     return this;

@@ -10,6 +10,7 @@ export { Snapshot } from './catalog/snapshot.ts';
 export {
   isTableName,
   needsOf,
+  applicationTerm,
   everythingTerm,
   selectorTerm,
   suspensionKey,

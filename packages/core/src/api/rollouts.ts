@@ -25,6 +25,10 @@ export interface RolloutSummary {
   message: string;
   /** No cluster is given a new revision until it is resumed. The phase may be another than Paused. */
   paused?: boolean;
+  /** The stage that waits for an approval. */
+  awaitedStage?: string;
+  /** The policy is gone. The clusters keep what they have until the content of its failed revision changes. */
+  policyDeleted?: boolean;
 }
 
 export interface StageStatus {
@@ -58,7 +62,9 @@ export interface RevisionRecord {
   undone?: boolean;
   createdAt: number;
   endedAt?: number;
-  /** How many templates it changed, and the first few of them. */
+  /** The last good revision when it was begun. */
+  base?: number;
+  /** How many templates it changed or tried again, and the first few of them. */
   changed: { count: number; some: ObjectRef[] };
 }
 

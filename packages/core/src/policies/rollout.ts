@@ -54,13 +54,14 @@ export function isRolloutPolicy(resource: Resource): resource is RolloutPolicy {
 }
 
 export function rolloutPolicyProblems(policy: RolloutPolicy): Problem[] {
-  return policyProblems(rolloutSpecSchema, policy, ({ stages }) =>
-    inEach('stages', stages, (stage, earlier) =>
+  return policyProblems(rolloutSpecSchema, policy, ({ applications, resourceSelectors, stages }) => [
+    ...problemIf(!applications && !resourceSelectors, [], 'needs applications, resourceSelectors or both'),
+    ...inEach('stages', stages, (stage, earlier) =>
       problemIf(
         earlier.some(({ name }) => name === stage.name),
         ['name'],
         'is that of an earlier stage',
       ),
     ),
-  );
+  ]);
 }

@@ -1,6 +1,6 @@
 import { compareText, count, isCluster, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
 import { keyOf, refOfKey, sameJson, someOf, type ObjectRef } from '@flotilla/core';
-import { rankedPolicies, rolloutPolicies, schedule, templatesBehind } from '@flotilla/scheduler';
+import { contextFor, rolloutPolicies, schedule, templatesBehind } from '@flotilla/scheduler';
 import { Draft, type Change } from '@flotilla/store';
 import { listHolds } from './holds.ts';
 
@@ -40,10 +40,9 @@ export function stagingPolicies(draft: Draft): ObjectRef[] {
     const object = change.table === 'objects' ? (change.after ?? change.before) : undefined;
     return object && !isRolloutPolicy(object.body) ? templatesBehind(draft, object.key, object) : [];
   });
-  const policies = [...new Set(templates)].flatMap((key) => {
-    const body = draft.get('objects', key)?.body;
-    if (!body) return draft.get('staged', key)?.rollout ?? [];
-    return rankedPolicies(draft, body).find((policy) => isRolloutPolicy(policy.body))?.key ?? [];
-  });
+  const { rollouts } = contextFor(draft);
+  const policies = [...new Set(templates)]
+    .flatMap((key) => rollouts.candidates(key)[0]?.policy.key ?? draft.get('staged', key)?.rollout ?? [])
+    .filter((key) => draft.get('objects', key));
   return [...new Set(policies)].sort(compareText).map(refOfKey);
 }

@@ -1,16 +1,19 @@
 import { describeKey, Fault, hubKinds, isRolloutPolicy, keyOf, refOfKey, someOf } from '@flotilla/core';
 import type { ObjectKey, RolloutPolicy, RolloutRequest, RolloutStatus } from '@flotilla/core';
 import {
+  approvalFor,
   contextFor,
   decideAll,
+  isChangedSinceGood,
   rolloutPolicies,
   rolloutStatus,
   schedule,
+  settleFor,
   steer,
   templatesBehind,
 } from '@flotilla/scheduler';
-import { Draft, type Reader } from '@flotilla/store';
-import { founder, requireNamespace, requireReach } from '../access/caller.ts';
+import { Draft, type Reader, type Rollout, type Staged } from '@flotilla/store';
+import { founder, outOfReach, reaches, requireNamespace, requireReach, type Caller } from '../access/caller.ts';
 import { asKnownTo } from '../access/selecting.ts';
 import { retryWorks } from '../applications/retry.ts';
 
@@ -32,6 +35,18 @@ function find(reader: Reader, { name, namespace = '' }: RolloutRequest): { key: 
 }
 
 /**
+ * A policy stages whole applications, which may reach past its namespace. A limited caller steers no change of that.
+ * @param since The last good revision, or the one to go back to.
+ */
+function requireChangesInReach(reader: Reader, caller: Caller, row: Rollout, since: number | undefined): void {
+  const isForeign = (staged: Staged) =>
+    !reaches(caller, refOfKey(staged.template)) &&
+    (staged.pending ?? isChangedSinceGood(staged, { ...row, good: since }));
+  if (reader.find('staged', 'rollout', row.policy).some(isForeign))
+    throw outOfReach(caller, `${describeKey(row.policy)}, which has changes to objects outside,`);
+}
+
+/**
  * Tells how a rollout stands, after carrying out the request's order if it has one. The scheduler's work is done first,
  * so that a change which was stored a moment ago counts.
  */
@@ -48,13 +63,21 @@ export function rollout(given: Draft, request: RolloutRequest, now: number, call
     if (!row) throw new Error(`${describeKey(key)} was decided, but has no rollout`);
     return row;
   };
+  if (request.action === 'status') return rolloutStatus(contextFor(draft, now), policy, current(), request.diff);
 
-  if (request.action !== 'status') {
-    const order = new Draft(draft);
-    order.write(steer(contextFor(draft, now), policy, current(), request));
-    if (request.action === 'resume') retryWorks(order, templates, ['Failed']);
-    draft.absorb(order);
-    schedule(draft, order.changes(), { now });
-  }
-  return rolloutStatus(contextFor(draft, now), policy, current());
+  const order = new Draft(draft);
+  const context = contextFor(order, now);
+  order.write(settleFor(context, current(), request));
+  const before = order.get('rollouts', key) ?? current();
+  const after = steer(context, before, request);
+  requireChangesInReach(order, caller, before, after.good);
+  const approved =
+    request.action === 'approve'
+      ? approvalFor(context, policy, before, request.allStages ? undefined : before.awaitedStage)
+      : undefined;
+  order.put('rollouts', after);
+  if (request.action === 'resume') retryWorks(order, templates, ['Failed']);
+  draft.absorb(order);
+  schedule(draft, order.changes(), { now });
+  return { ...rolloutStatus(contextFor(draft, now), policy, current()), approved };
 }

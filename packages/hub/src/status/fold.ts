@@ -39,6 +39,7 @@ export function foldReport(draft: Draft, cluster: string, template: ObjectKey, s
     // A change of health is no new apply.
     report: isStillApplied ? { ...report, at: last.at, conflicts: last.conflicts } : report,
     everApplied: work.everApplied || report.state === 'Applied',
+    everHealthy: work.everHealthy || health === 'Healthy' || undefined,
     memberUid: work.options.strategy === 'ReadOnly' ? undefined : (report.observed?.uid ?? work.memberUid),
   });
 }

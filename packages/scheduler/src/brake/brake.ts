@@ -1,4 +1,4 @@
-import { count, defaultBrakeSettings, describeKey, isKind, kinds, refOfKey } from '@flotilla/core';
+import { count, defaultBrakeSettings, describeKey, isDataBearing, refOfKey } from '@flotilla/core';
 import type { BrakeSettings, ObjectKey } from '@flotilla/core';
 import { workKey, type BrakeLevel, type Reader, type Stored, type Work, type Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
@@ -12,11 +12,6 @@ export interface Proposal {
 
 export function brakeSettings(reader: Reader): BrakeSettings {
   return reader.get('settings', 'brake')?.brake ?? defaultBrakeSettings;
-}
-
-/** Its removal takes with it what the hub cannot bring back. */
-function isPrecious(template: ObjectKey): boolean {
-  return [kinds.namespace, kinds.crd, kinds.volumeClaim].some((kind) => isKind(refOfKey(template), kind));
 }
 
 function isPast(removed: number, total: number, most: number, percent: number): boolean {
@@ -53,7 +48,9 @@ export function judgeRemovals(context: Context, proposals: readonly Proposal[], 
   const withdrawn = excesses(context, 'template', counted, (some, all) => isPast(some, all, clusters, clustersPercent));
 
   const reasonFor = ({ cluster, template, level }: Proposal) => {
-    if (isPrecious(template)) return `${describeKey(template)} would be removed with all that it holds`;
+    const released = reader.get('revisions', reader.get('works', workKey(cluster, template))?.revision ?? '');
+    if (isDataBearing(refOfKey(template), released?.manifest))
+      return `${describeKey(template)} would be removed with all that it holds`;
     const [ofCluster, ofTemplate] = level === 'all' ? [emptied.get(cluster), withdrawn.get(template)] : [];
     if (ofCluster) return `${cluster} would lose ${ofCluster.removed} of its ${count(ofCluster.total, 'object')}`;
     return (

@@ -18,28 +18,53 @@ const tests: { compare: (a: Rank, b: Rank) => number; loser: string }[] = [
   { compare: (a, b) => compareText(a.name, b.name), loser: 'its name comes later in the alphabet' },
 ];
 
-function rankOf({ body }: StoredObject, template: Resource): Rank {
+/** A policy, and how precisely it selects what it competes for. */
+export interface Match {
+  policy: Stored<'objects'>;
+  precision: number;
+}
+
+function rankOf({ policy: { body }, precision: own }: { policy: StoredObject; precision: number }): Rank {
   return {
     namespaced: Number(body.metadata.namespace !== undefined),
     priority: (isPropagationPolicy(body) && body.spec.priority) || 0,
-    precision: isPolicy(body) ? precision(body, template) : 0,
+    precision: own,
     name: body.metadata.name,
   };
+}
+
+function matchOf<T extends StoredObject>(policy: T, template: Resource): { policy: T; precision: number } {
+  return { policy, precision: isPolicy(policy.body) ? precision(policy.body, template) : 0 };
 }
 
 function decidingTest(a: Rank, b: Rank) {
   return tests.find(({ compare }) => compare(a, b) !== 0);
 }
 
-/** The policies of any kind that select a template, best first. */
-export function rankedPolicies(reader: Reader, template: Resource): Stored<'objects'>[] {
+export function bestFirst(matches: readonly Match[]): Match[] {
+  return matches
+    .map((match) => ({ match, rank: rankOf(match) }))
+    .sort(
+      (a, b) =>
+        decidingTest(a.rank, b.rank)?.compare(a.rank, b.rank) ?? compareText(a.match.policy.key, b.match.policy.key),
+    )
+    .map(({ match }) => match);
+}
+
+export function whyOutranked(loser: Match, winner: Match): string {
+  return decidingTest(rankOf(winner), rankOf(loser))?.loser ?? 'its namespace comes later in the alphabet';
+}
+
+/** The policies of any kind that select a template. */
+export function matchesOf(reader: Reader, template: Resource): Match[] {
   const { named, unnamed } = termsFor(template);
   const indexed = [...named, ...unnamed].flatMap((term) => reader.find('objects', 'selects', term));
-  return [...new Set(indexed)]
-    .map((policy) => ({ policy, rank: rankOf(policy, template) }))
-    .filter(({ rank }) => rank.precision > 0)
-    .sort((a, b) => decidingTest(a.rank, b.rank)?.compare(a.rank, b.rank) ?? 0)
-    .map(({ policy }) => policy);
+  return [...new Set(indexed)].map((policy) => matchOf(policy, template)).filter((match) => match.precision > 0);
+}
+
+/** The policies of any kind that select a template, best first. */
+export function rankedPolicies(reader: Reader, template: Resource): Stored<'objects'>[] {
+  return bestFirst(matchesOf(reader, template)).map(({ policy }) => policy);
 }
 
 /** The propagation policies that select a template, best first. */
@@ -73,7 +98,7 @@ export function claim(selecting: readonly StoredPolicy[], previous: Binding | un
 
 /** Why a policy that selects the template does not have it. */
 export function whyLost(loser: StoredObject, winner: StoredObject, template: Resource): string {
-  const [lost, won] = [rankOf(loser, template), rankOf(winner, template)];
+  const [lost, won] = [rankOf(matchOf(loser, template)), rankOf(matchOf(winner, template))];
   const test = decidingTest(won, lost);
   return test && test.compare(won, lost) < 0
     ? test.loser

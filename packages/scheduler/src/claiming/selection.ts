@@ -3,6 +3,7 @@ import {
   hubKinds,
   isPropagationPolicy,
   isReleaseRecord,
+  isRolloutPolicy,
   isTemplateKind,
   keyOf,
   kindKey,
@@ -65,7 +66,12 @@ export function termsFor(template: Resource): Terms {
   return lastAsked.terms;
 }
 
-export const precisions = { none: 0, kind: 1, labels: 2, name: 3 };
+export const precisions = { none: 0, kind: 1, labels: 2, name: 3, application: 4 };
+
+/** A rollout policy with no selector has just the applications that it names. */
+function selectsEverything(policy: Policy): boolean {
+  return !policy.spec.resourceSelectors?.length && !isRolloutPolicy(policy);
+}
 
 /**
  * How precisely a policy selects a template; 0 if it does not. A selector's API version counts for its group alone,
@@ -73,7 +79,7 @@ export const precisions = { none: 0, kind: 1, labels: 2, name: 3 };
  */
 export function precision(policy: Policy, template: Resource): number {
   if (isReleaseRecord(template)) return precisions.none;
-  if (!policy.spec.resourceSelectors?.length) {
+  if (selectsEverything(policy)) {
     const { namespace } = policy.metadata;
     return namespace === undefined || namespace === template.metadata.namespace ? precisions.kind : precisions.none;
   }
@@ -88,13 +94,13 @@ export function precision(policy: Policy, template: Resource): number {
 
 /** The objects that a policy may select, as narrowly as the indexes tell. */
 function candidatesFor(reader: Reader, policy: Policy): Iterable<StoredObject | undefined> {
-  if (!policy.spec.resourceSelectors?.length) {
+  if (selectsEverything(policy)) {
     const { namespace } = policy.metadata;
     return namespace === undefined ? reader.all('objects') : reader.find('objects', 'namespace', namespace);
   }
   const candidates = new Set<StoredObject | undefined>();
   const wholeKinds = new Set<string>();
-  for (const selector of policy.spec.resourceSelectors) {
+  for (const selector of policy.spec.resourceSelectors ?? []) {
     const kind = groupKindOf(selector);
     const namespace = policy.metadata.namespace ?? selector.namespace;
     if (!namespace) wholeKinds.add(kindKey(kind));

@@ -57,7 +57,8 @@ export function obstaclesTo(context: Context, subject: Subject, last: Placement,
   const leaving = new Map<string, Cause>();
   for (const { cluster } of last.targets) {
     const work = subject.works.get(cluster);
-    const cause = causes.get(cluster) ?? (work && applicationCause(context, subject.alarm, terms, work));
+    const judged = subject.onTrial?.has(cluster) ? undefined : work;
+    const cause = causes.get(cluster) ?? (judged && applicationCause(context, subject.alarm, terms, judged));
     if (cause && !suspensionOn(cluster) && !isComplete(subject, work)) leaving.set(cluster, cause);
   }
   if (leaving.size === 0 && isSameTerms && isFixed(context, subject, last))

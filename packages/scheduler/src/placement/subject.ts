@@ -13,6 +13,8 @@ export interface Subject {
   works: ReadonlyMap<string, Work>;
   alarm: Alarm;
   applications: readonly string[];
+  /** The clusters that are trying a revision of its rollout. If it is unhealthy there, the revision goes, and not the copy. */
+  onTrial?: ReadonlySet<string>;
   rebalance?: boolean;
 }
 

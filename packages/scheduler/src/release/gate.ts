@@ -17,6 +17,8 @@ export interface Situation {
   copyOn: (cluster: string) => 'healthy' | 'unhealthy' | 'unreachable' | 'none';
   /** A cluster that is to get the template, or more of its replicas, and is held. */
   blockedGainer: () => string | undefined;
+  /** Under a rollout: a cluster that is to take over what this change gives up, and has not yet. */
+  awaitedSuccessor: () => string | undefined;
   /** Whether pods that this policy has on the cluster may need the template. */
   isNeededUnder: (policy: ObjectKey) => boolean;
   alarm: Alarm;
@@ -46,12 +48,25 @@ const predecessorIsGone: Rule = ({ change, cluster, placements, copyOn }) => {
   return running && { kind: 'Replacement', reason: `its copy on ${running.cluster} must be gone first` };
 };
 
+function givesUp({ change, work }: Situation): boolean {
+  return change.action === 'write'
+    ? (change.content.share ?? Infinity) < (work?.share ?? 0)
+    : change.cause === 'dropped';
+}
+
 /** What one cluster gives up, another must be able to take. */
-const gainersAreFree: Rule = ({ change, work, blockedGainer }) => {
-  const givesUp =
-    change.action === 'write' ? (change.content.share ?? Infinity) < (work?.share ?? 0) : change.cause === 'dropped';
-  const gainer = givesUp && blockedGainer();
+const gainersAreFree: Rule = (situation) => {
+  const gainer = givesUp(situation) && situation.blockedGainer();
   return gainer ? { kind: 'Replacement', reason: `${gainer}, which is to take over, is held` } : undefined;
+};
+
+/** A move adds before it takes away, whatever the order of the stages. A failover has its purge mode for that. */
+const successorHasIt: Rule = (situation) => {
+  const { change, awaitedSuccessor } = situation;
+  const successor = givesUp(situation) && !(change.action === 'remove' && change.departure) && awaitedSuccessor();
+  return successor
+    ? { kind: 'Replacement', reason: `${successor}, which is to take over, does not run it yet` }
+    : undefined;
 };
 
 const podsHaveLeft: Rule = ({ change, placements, isNeededUnder }) => {
@@ -97,6 +112,7 @@ const rules = [
   podsHaveLeft,
   replacementIsHealthy,
   brakeHold,
+  successorHasIt,
 ];
 
 /** Stands between what is wanted and what is released: no Work gets new content or a tombstone while it holds. */

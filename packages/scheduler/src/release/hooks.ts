@@ -8,6 +8,13 @@ function isHookJob(resource: Resource): boolean {
   return hookEventsOf(resource).length > 0 && isKind(groupKindOf(resource), kinds.job);
 }
 
+/** A hook that runs something, such as a migration, and that Helm would not run on a rollback. */
+export function isKeptFromRollbacks(resource: Resource): boolean {
+  const events = hookEventsOf(resource);
+  const runs = isHookJob(resource) || (events.length > 0 && resource.kind === 'Pod');
+  return runs && !events.some((event) => event.endsWith('-rollback'));
+}
+
 /**
  * A Helm hook's Job runs once for each content. Agents run a Job once for each pod template, so the pod template is
  * given a digest of the whole.

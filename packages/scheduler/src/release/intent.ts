@@ -84,7 +84,9 @@ export class Intents {
     if (work && leaving) {
       const keep = template && isProtected(template.body) ? protection : undefined;
       const purge = deletion ? tombstoneFor(deletion) : { keep };
-      const tombstone = leaving === 'orphan' && !deletion ? { keep: 'the cluster was unjoined', unmark: true } : purge;
+      // An unjoin is no confirmation of what the brake holds.
+      const stays = leaving === 'orphan' && (!deletion || work.brake?.verdict === 'held');
+      const tombstone = stays ? { keep: 'the cluster was unjoined', unmark: true } : purge;
       return { action: 'remove', tombstone, cause: 'unjoined' };
     }
     if (deletion && !work?.tombstone) {

@@ -42,14 +42,18 @@ export class Release {
   readonly works: Map<string, Work>;
   readonly holds = new Map<string, Held>();
   readonly proposals: Proposal[] = [];
+  /** By cluster: what it is given, which under a rollout may be an earlier edition's intent. */
+  readonly given = new Map<string, Intent | undefined>();
+  /** Some cluster keeps what it is to give up until another runs the template. */
+  awaitsSuccessor = false;
 
   constructor(
     private readonly context: Context,
-    private readonly given: Releasing,
+    private readonly releasing: Releasing,
     stored: ReadonlyMap<string, Work>,
   ) {
     this.works = new Map(stored);
-    const { intents, staging } = given;
+    const { intents, staging } = releasing;
     const clusters = [...new Set([...intents.clusters(), ...(staging?.clusters() ?? []), ...stored.keys()])];
     const steps = clusters.map((cluster) => {
       const earlier = staging?.earlierOn(cluster, stored.get(cluster));
@@ -57,19 +61,39 @@ export class Release {
     });
     // Those that give something up come last, so that they are judged against what the others get now.
     for (const { cluster, earlier, intent } of steps.sort((a, b) => this.#turnOf(a) - this.#turnOf(b))) {
-      const work = this.#follow(cluster, intent, (earlier ?? given).source);
+      this.given.set(cluster, intent);
+      const work = this.#follow(cluster, intent, (earlier ?? releasing).source);
       const wanted = earlier && intents.on(cluster, work);
-      if (staging && wanted && this.#wouldChange(cluster, wanted, work))
-        this.#awaitStage(cluster, staging.hold(), wanted, work);
-      // The brake's verdict is on one removal, and lapses with it.
-      const hasLapsed = work?.brake && intent?.action !== 'remove' && wanted?.action !== 'remove';
-      if (work) this.works.set(cluster, hasLapsed ? { ...work, brake: undefined } : work);
+      const isBehind = staging && wanted && this.#wouldChange(cluster, wanted, work);
+      const awaited = isBehind && !staging.isWithdrawn ? wanted : undefined;
+      if (isBehind) this.#awaitStage(cluster, staging, wanted, work);
+      if (!work) continue;
+      // The brake's verdict is on one removal. It lapses with that, or with the revision that wanted it.
+      const hasLapsed = work.brake && intent?.action !== 'remove' && awaited?.action !== 'remove';
+      const kept = this.#withAwaited(work, stored.get(cluster), isBehind ? (awaited ?? 'withdrawn') : undefined);
+      this.works.set(cluster, hasLapsed ? { ...kept, brake: undefined } : kept);
     }
   }
 
+  /**
+   * Tells a suspended Work which content waits for its stage, so that a hand edit which equals that outlasts the resume.
+   * From then on it stays as it is, until the Work gets new content or nothing waits any more.
+   */
+  #withAwaited(work: Work, stored: Work | undefined, next: Intent | 'withdrawn' | undefined): Work {
+    const { revisions } = this.releasing;
+    const isSuspended = work.options.suspended ?? stored?.options.suspended;
+    const waiting = () =>
+      typeof next === 'object' && next.action === 'write' ? revisions.idOf(next.content.manifest) : undefined;
+    const lasts = next !== undefined && work.revision === stored?.revision;
+    const awaited = isSuspended && next !== 'withdrawn' ? waiting() : lasts ? work.awaited : undefined;
+    if (awaited === work.awaited) return work;
+    return { ...work, awaited, generation: (stored?.generation ?? 0) + 1 };
+  }
+
   /** The brake judges a staged removal at once, along with those of the other stages. */
-  #awaitStage(cluster: string, hold: Hold, wanted: Intent, work: Work | undefined): void {
-    const braked = wanted.action === 'hold' ? undefined : brakeHold({ change: wanted, work });
+  #awaitStage(cluster: string, staging: Staging, wanted: Intent, work: Work | undefined): void {
+    const hold = staging.hold();
+    const braked = wanted.action === 'hold' || staging.isWithdrawn ? undefined : brakeHold({ change: wanted, work });
     if (wanted.action !== 'hold') this.#propose(cluster, wanted, braked);
     const reason = braked ? `${hold.reason}; besides, ${braked.reason}` : hold.reason;
     this.holds.set(cluster, withNext({ ...hold, reason }, wanted));
@@ -78,7 +102,7 @@ export class Release {
   #propose(cluster: string, change: Change, hold: Hold | undefined): void {
     const isNew = hold === unjudged && !this.proposals.some((proposal) => proposal.cluster === cluster);
     if (isNew && change.action === 'remove' && change.brake)
-      this.proposals.push({ cluster, template: this.given.key, level: change.brake });
+      this.proposals.push({ cluster, template: this.releasing.key, level: change.brake });
   }
 
   #turnOf({ cluster, intent }: { cluster: string; intent: Intent | undefined }): number {
@@ -95,14 +119,33 @@ export class Release {
     return placements.flatMap(({ targets }) => targets).find(isBlocked)?.cluster;
   }
 
+  /** A copy that works waits until its successors do. One that does not work waits only until they are applied. */
+  #awaitedSuccessor(cluster: string, change: Change, placements: readonly Placement[]): string | undefined {
+    const { staging } = this.releasing;
+    // New content must be tried in the order of the stages, even where it comes with a smaller share.
+    if (!staging || (change.action === 'write' && staging.hasNewContent)) return undefined;
+    const works = (work: Work | undefined) => work && currentReport(work)?.observed?.health.status === 'Healthy';
+    const isAwaited = ({ cluster: other, replicas = 0 }: Target) => {
+      const work = this.works.get(other);
+      if (other === cluster || replicas < (work?.share ?? 0)) return false;
+      if (!work || work.tombstone || replicas > (work.share ?? Infinity)) return true;
+      if (!works(this.works.get(cluster))) return !work.everApplied;
+      return !works(work) && (!work.everHealthy || work.share !== undefined);
+    };
+    const active = placements.filter(({ orphanedAt }) => orphanedAt === undefined);
+    const successor = active.flatMap(({ targets }) => targets).find(isAwaited)?.cluster;
+    this.awaitsSuccessor ||= successor !== undefined;
+    return successor;
+  }
+
   #follow(
     cluster: string,
     intent: Intent | undefined,
     { placements = [], missing }: Partial<Source>,
   ): Work | undefined {
-    const { context, given } = this;
+    const { context, releasing } = this;
     const work = this.works.get(cluster);
-    const suspension = given.suspensionOn(cluster);
+    const suspension = releasing.suspensionOn(cluster);
     const passes = (change: Change) => {
       const hold = gate({
         cluster,
@@ -111,10 +154,11 @@ export class Release {
         placements,
         suspension,
         missing,
-        alarm: given.alarm,
+        alarm: releasing.alarm,
         copyOn: (other) => this.#copyOn(other),
         blockedGainer: () => this.#blockedGainer(placements),
-        isNeededUnder: (policy) => context.siblings.mayNeed(given.key, policy, cluster),
+        awaitedSuccessor: () => this.#awaitedSuccessor(cluster, change, placements),
+        isNeededUnder: (policy) => context.siblings.mayNeed(releasing.key, policy, cluster),
       });
       if (hold) this.holds.set(cluster, withNext(hold, change));
       this.#propose(cluster, change, hold);
@@ -122,7 +166,7 @@ export class Release {
     };
 
     if (intent?.action === 'hold') this.holds.set(cluster, intent.hold);
-    const isBlind = given.isOfUnknownKind && intent?.action === 'write' && !work?.everApplied;
+    const isBlind = releasing.isOfUnknownKind && intent?.action === 'write' && !work?.everApplied;
     const suspended = suspension !== undefined || isBlind ? true : undefined;
     if (intent?.action === 'write' && this.#wouldChange(cluster, intent, work) && passes(intent))
       return saveWork(context, work, this.#contentOf(cluster, intent.content, suspended)).work;
@@ -131,7 +175,7 @@ export class Release {
     const options = work.tombstone ? { ...work.options, suspended } : this.#restrained(work.options, suspended);
     if (intent?.action === 'remove' && !work.tombstone && passes(intent)) {
       const brake = intent.brake && (work.brake?.verdict === 'confirmed' ? 'precious' : intent.brake);
-      const tombstone = { ...intent.tombstone, at: context.now, applications: given.applications, brake };
+      const tombstone = { ...intent.tombstone, at: context.now, applications: releasing.applications, brake };
       return { ...work, options, generation: work.generation + 1, brake: undefined, tombstone };
     }
     return sameJson(options, work.options) ? work : { ...work, options, generation: work.generation + 1 };
@@ -139,7 +183,7 @@ export class Release {
 
   /** An order to keep off the member reaches a Work even while nothing else does. */
   #restrained(options: WorkOptions, suspended: boolean | undefined): WorkOptions {
-    const { strategy } = this.given.source.rules;
+    const { strategy } = this.releasing.source.rules;
     if (strategy === 'ReadOnly') return { ...options, strategy, suspended };
     return options.suspended === suspended ? options : { ...options, suspended };
   }
@@ -147,9 +191,9 @@ export class Release {
   #contentOf(cluster: string, content: Content, suspended: boolean | undefined): WorkContent {
     return {
       cluster,
-      template: this.given.key,
+      template: this.releasing.key,
       templateUid: content.templateUid,
-      revision: this.given.revisions.idOf(content.manifest),
+      revision: this.releasing.revisions.idOf(content.manifest),
       options: this.#restrained(content.options, suspended),
       dependencies: content.dependencies,
       share: content.share,

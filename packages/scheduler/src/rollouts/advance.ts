@@ -1,54 +1,89 @@
 import { count, isRolloutPolicy, sameJson, type ObjectKey, type RolloutPolicy } from '@flotilla/core';
 import type { Reader, Rollout, Staged, Write } from '@flotilla/store';
 import { Alarm, type Context } from '../context.ts';
-import { oldestRevision } from './editions.ts';
-import { begin, completed, cut, emptyRollout, rolledBack, withLatest } from './revisions.ts';
-import { StageRun, withClocks } from './stages.ts';
-import { survey } from './survey.ts';
+import { watched } from '../watches.ts';
+import { surveyTemplate } from './copies.ts';
+import { withClocks } from './deadlines.ts';
+import { isChangedSinceGood, oldestRevision } from './editions.ts';
+import { begin, canGoBack, completed, cut, emptyRollout, rolledBack, withLatest } from './revisions.ts';
+import { StageRun } from './stages.ts';
+import { standingsOf, survey } from './survey.ts';
 
 const defaultSettleSeconds = 3;
+
+/** Single writes that never stop form a revision after this many times `settleSeconds`. */
+const mostSettlings = 5;
 
 export interface Advance {
   writes: Write[];
   wakeAt: number | undefined;
 }
 
-/** The phase of a rollout that is not moving. */
+/** A rollout's next row, and what else is to be written with it. */
+interface Step {
+  rollout: Rollout;
+  writes?: Write[];
+}
+
+function restingPhase({ history, good, paused }: Rollout): Pick<Rollout, 'phase' | 'message'> {
+  const { number, state, message } = history.at(-1) ?? {};
+  if (state === 'Failed') return { phase: state, message: `Revision ${number} failed, and is paused: ${message}` };
+  if (state === 'RolledBack')
+    return { phase: state, message: `Revision ${number} was rolled back to ${good ?? 'what ran before'}: ${message}` };
+  if (paused) return { phase: 'Paused', message: 'It was paused by hand' };
+  if (state === 'Complete') return { phase: state, message: `Revision ${number} is on every cluster` };
+  return { phase: 'Idle', message: 'It has nothing to roll out yet' };
+}
+
+/** A rollout that is not moving. */
 function atRest(rollout: Rollout, context: Context): Rollout {
   const positions = withClocks(rollout.positions, new Set(), context);
-  const still = { ...rollout, positions, progress: { ...rollout.progress, healthySince: undefined } };
-  const { number, state, message } = rollout.history.at(-1) ?? {};
-  if (state === 'Failed')
-    return { ...still, phase: state, message: `Revision ${number} failed, and is paused: ${message}` };
-  if (state === 'RolledBack')
-    return {
-      ...still,
-      phase: state,
-      message: `Revision ${number} was rolled back to ${rollout.good ?? 'what ran before'}: ${message}`,
-    };
-  if (rollout.paused) return { ...still, phase: 'Paused', message: 'It was paused by hand' };
-  if (state === 'Complete') return { ...still, phase: state, message: `Revision ${number} is on every cluster` };
-  return { ...still, phase: 'Idle', message: 'It has nothing to roll out yet' };
+  return {
+    ...rollout,
+    positions,
+    progress: { ...rollout.progress, healthySince: undefined },
+    ...restingPhase(rollout),
+  };
+}
+
+/** The good content gets the whole time that a failover tolerates, and not what the failed content left of it. */
+function restartedTolerations({ reader, now }: Context, before: Rollout, after: Rollout, templates: Staged[]): Write[] {
+  const staying = new Set(after.positions.map(({ cluster }) => cluster));
+  const back = new Set(
+    before.positions.flatMap(({ cluster, changed }) => (changed && !staying.has(cluster) ? cluster : [])),
+  );
+  if (back.size === 0) return [];
+  return templates
+    .flatMap(({ template }) => reader.find('works', 'template', template))
+    .filter(({ cluster, unhealthySince }) => back.has(cluster) && unhealthySince !== undefined)
+    .map((work) => ({ table: 'works', put: { ...work, unhealthySince: now } }));
 }
 
 function move(context: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Rollout, templates: Staged[]): Rollout {
-  const { reader, now } = context;
-  const latest = rollout.history.at(-1);
-  if (!latest && templates.some(({ template }) => reader.find('works', 'template', template).length > 0)) {
-    // What runs when the policy comes is its first good revision.
-    return atRest(completed(begin(rollout, templates, now), now), context);
-  }
-  if (latest?.state !== 'Progressing' || rollout.paused) return atRest(rollout, context);
-
-  const { rollout: next, halt } = new StageRun(context, alarm, policy, rollout, latest.number).run(
-    survey(context, policy, templates),
-  );
-  if (halt.phase === 'Complete') return atRest(completed(next, now), context);
-  if (halt.phase !== 'Failed') return { ...next, ...halt };
-  const goesBack = policy.spec.onFailure !== 'Pause' && rollout.good !== undefined;
-  // Whatever this run gave out is dropped along with the rest: a failure starts nothing.
+  if (rollout.history.at(-1)?.state !== 'Progressing' || rollout.paused) return atRest(rollout, context);
+  const run = new StageRun(context, alarm, policy, rollout, survey(context, policy, rollout, templates, alarm));
+  const { rollout: next, halt } = templates.some(({ pending }) => pending) ? run.watch() : run.run();
+  if (halt?.phase === 'Complete') return atRest(completed(next, context.now), context);
+  if (halt?.phase !== 'Failed') return { ...next, ...halt };
+  const goesBack = policy.spec.onFailure !== 'Pause' && canGoBack(rollout);
   const failed = withLatest(rollout, { state: 'Failed', message: halt.message });
-  return atRest(goesBack ? rolledBack(rollout, halt.message, now) : failed, context);
+  return atRest(goesBack ? rolledBack(context, rollout, halt.message) : failed, context);
+}
+
+/** Cuts a revision once the pending changes have settled. */
+function settle({ now }: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Rollout, templates: Staged[]): Step {
+  const pending = templates.flatMap((staged) => staged.pending ?? []);
+  if (pending.length === 0) return { rollout };
+  const settleMs = (policy.spec.settleSeconds ?? defaultSettleSeconds) * 1000;
+  const lastWrite = pending.reduce((latest, { at }) => Math.max(latest, at), 0);
+  const firstWrite = pending.reduce((first, { at, since = at }) => Math.min(first, since), Infinity);
+  if (pending.some(({ whole }) => whole) || alarm.hasCome(lastWrite + settleMs)) return cut(rollout, templates, now);
+  if (alarm.hasCome(firstWrite + mostSettlings * settleMs)) {
+    const { rollout: next, writes } = cut(rollout, templates, now);
+    return { rollout: { ...next, progress: { ...next.progress, unsettled: true } }, writes };
+  }
+  const message = `Changes to ${count(pending.length, 'object')} become a revision once no more come`;
+  return { rollout: { ...rollout, phase: 'Settling', message } };
 }
 
 /** A deleted template is forgotten once no revision that has it can be gone back to. */
@@ -62,47 +97,80 @@ function forgotten(reader: Reader, rollout: Rollout, templates: readonly Staged[
   });
 }
 
+function step(context: Context, alarm: Alarm, policy: RolloutPolicy, last: Rollout, templates: Staged[]): Step {
+  const { reader, now } = context;
+  const isRunning = ({ template }: Staged) => reader.find('works', 'template', template).length > 0;
+  if (last.history.length === 0 && templates.some(isRunning) && !templates.some(({ pending }) => pending)) {
+    // What runs when the policy comes is its first revision. Like any other, it is good once it is seen to work.
+    return { rollout: { ...begin(last, templates, now), hasBaseline: true } };
+  }
+  // A change that is due supersedes the revision in flight before that is judged, since it may be the fix.
+  const due = settle(context, alarm, policy, last, templates);
+  if (due.writes) return due;
+  const rollout = move(context, alarm, policy, { ...last, awaitedStage: undefined }, templates);
+  const hasEnded = rollout.history.at(-1)?.state === 'Complete';
+  return {
+    rollout: settle(context, alarm, policy, rollout, templates).rollout,
+    writes: [
+      ...(hasEnded ? [] : restartedTolerations(context, last, rollout, templates)),
+      ...forgotten(reader, last, templates),
+    ],
+  };
+}
+
+/**
+ * A rollout whose policy is deleted lives on to keep back a revision that failed, or that is not healthy where it has
+ * got to. It ends when that revision's content changes, or nothing is left of its templates.
+ */
+function withoutPolicy(context: Context, alarm: Alarm, last: Rollout, templates: Staged[]): Rollout | undefined {
+  const withheld = templates.filter((staged) => isChangedSinceGood(staged, last));
+  const isEmpty = !templates.some(({ template }) => context.reader.get('objects', template));
+  if (withheld.length === 0 || withheld.some(({ pending }) => pending) || isEmpty) return undefined;
+  const rollout = { ...last, policyDeleted: true, paused: undefined, awaitedStage: undefined };
+  if (last.history.at(-1)?.state !== 'Progressing') return atRest(rollout, context);
+
+  const standings = standingsOf(templates.map((staged) => surveyTemplate(context, alarm, last, staged)));
+  const unproven = last.positions.find(
+    ({ cluster, changed }) => changed && standings.get(cluster)?.state !== 'Healthy',
+  );
+  const message = `its policy was deleted before it was seen to work on ${unproven?.cluster}`;
+  return unproven && atRest(withLatest(rollout, { state: 'Failed', message }), context);
+}
+
 /** Takes a rollout one step: it cuts a revision, or gives one to more clusters, or ends it. It stores nothing. */
 export function advance(context: Context, key: ObjectKey): Advance {
   const { reader, now } = context;
+  const alarm = new Alarm(now);
   const policy = reader.get('objects', key)?.body;
   const stored = reader.get('rollouts', key);
-  if (!policy || !isRolloutPolicy(policy))
-    return { writes: stored ? [{ table: 'rollouts', delete: key }] : [], wakeAt: undefined };
-
-  const alarm = new Alarm(now);
   const templates = reader.find('staged', 'rollout', key);
-  const last = stored ?? emptyRollout(key);
-  const result = (put: Rollout, writes: Write[]): Advance => ({
-    writes: sameJson(put, stored) ? writes : [...writes, { table: 'rollouts', put }],
+  const { rollout: put, writes = [] }: Partial<Step> =
+    policy && isRolloutPolicy(policy)
+      ? step(context, alarm, policy, { ...(stored ?? emptyRollout(key)), policyDeleted: undefined }, templates)
+      : { rollout: stored && withoutPolicy(context, alarm, stored, templates) };
+  if (sameJson(put, stored)) return { writes, wakeAt: alarm.at };
+  return {
+    writes: [...writes, put ? { table: 'rollouts', put } : { table: 'rollouts', delete: key }],
     wakeAt: alarm.at,
-  });
-
-  const pending = templates.filter((staged) => staged.pending);
-  if (pending.length === 0)
-    return result(move(context, alarm, policy, last, templates), forgotten(reader, last, templates));
-
-  const lastWrite = pending.reduce((latest, staged) => Math.max(latest, staged.pending?.at ?? 0), 0);
-  const settled = lastWrite + (policy.spec.settleSeconds ?? defaultSettleSeconds) * 1000;
-  if (pending.some((staged) => staged.pending?.whole) || alarm.hasCome(settled)) {
-    const { rollout, writes } = cut(last, pending, now);
-    return result(rollout, writes);
-  }
-  const message = `Changes to ${count(pending.length, 'object')} become a revision once no more come`;
-  return result({ ...atRest(last, context), phase: 'Settling', message }, []);
+  };
 }
 
-/** The templates that this change of a rollout gives to other clusters, or holds for another reason. */
+/** The templates that this change of a rollout gives to other clusters, holds for another reason, or lets fail over. */
 export function templatesMovedBy(reader: Reader, before: Rollout | undefined, after: Rollout | undefined): ObjectKey[] {
   const given = (rollout: Rollout | undefined) => [
     rollout?.good,
+    rollout?.paused,
     rollout?.history.at(-1),
     rollout?.positions.map(({ cluster, revision }) => [cluster, revision]),
   ];
   if (!after || sameJson(given(before), given(after))) return [];
   const everywhere = Math.min(before?.good ?? 0, after.good ?? 0);
+  const followsHealth = (template: ObjectKey) => reader.get('bindings', template)?.watches?.includes(watched.health);
   return reader
     .find('staged', 'rollout', after.policy)
-    .filter(({ editions, pending }) => pending ?? (editions.at(-1)?.revision ?? 0) > everywhere)
+    .filter(
+      ({ template, editions, pending }) =>
+        pending ?? ((editions.at(-1)?.revision ?? 0) > everywhere || followsHealth(template)),
+    )
     .map(({ template }) => template);
 }

@@ -15,9 +15,33 @@ export function newestSource(staged: Staged | undefined): Source | undefined {
   return (staged?.pending ?? staged?.editions.at(-1))?.source;
 }
 
-/** The oldest revision that anything can go back to. */
+/** The oldest revision that anything can go back to, or that the history is compared with. */
 export function oldestRevision(rollout: Rollout | undefined): number {
-  return rollout?.good === undefined ? 0 : (rollout.history[0]?.number ?? 0);
+  if (rollout?.good === undefined) return 0;
+  return Math.min(...rollout.history.map(({ number, base = number - 1 }) => base));
+}
+
+/** Whether a revision since the last good one has changed the template. */
+export function isChangedSinceGood({ editions }: Pick<Staged, 'editions'>, rollout: Rollout | undefined): boolean {
+  return (editions.at(-1)?.revision ?? 0) > (rollout?.good ?? 0);
+}
+
+/** Whether the latest revision gives the template content that no good one has run. To place it elsewhere does not. */
+export function hasNewContent({ editions }: Pick<Staged, 'editions'>, rollout: Rollout | undefined): boolean {
+  const latest = editions.at(-1)?.source;
+  const good = rollout?.good === undefined ? undefined : editionAt(editions, rollout.good)?.source;
+  if (!latest?.template || latest === good) return false;
+  const content = ({ template, overrides, rules, placements = [] }: Source) => ({
+    body: template?.body,
+    overrides,
+    rules,
+    isPlaced: placements.some(({ targets }) => targets.length > 0),
+  });
+  return !good || !sameJson(content(latest), content(good));
+}
+
+export function isOrphaned({ placements }: Source): boolean {
+  return placements?.[0]?.orphanedAt !== undefined;
 }
 
 /** What users wrote, as against what follows from the fleet. A suspension takes effect at once, so it is left out. */

@@ -1,5 +1,5 @@
 import { sameJson, type ObjectKey } from '@flotilla/core';
-import type { Requirement, Source, Staged } from '@flotilla/store';
+import type { PendingEdition, Requirement, Source, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { withinFleet } from '../placement/claimed.ts';
 import { place } from '../placement/place.ts';
@@ -7,7 +7,7 @@ import { type Subject } from '../placement/subject.ts';
 import { Intents, type Intent } from '../release/intent.ts';
 import { watchesOf } from '../watches.ts';
 import { workloadOf } from '../workloads/workload.ts';
-import { cameWhole, editionAt, isWrittenAlike, oldestRevision } from './editions.ts';
+import { cameWhole, editionAt, isOrphaned, isWrittenAlike, oldestRevision } from './editions.ts';
 
 /** A template as it is now. */
 export interface Present extends Omit<Subject, 'body' | 'workload'> {
@@ -16,15 +16,19 @@ export interface Present extends Omit<Subject, 'body' | 'workload'> {
   required: readonly Requirement[];
 }
 
-export type Recorded = Omit<Staged, 'holds' | 'watches'>;
+export type Recorded = Omit<Staged, 'holds' | 'losses' | 'watches'>;
 
-/** An earlier source follows the fleet as the present one does: it reaches a cluster that joins, and it fails over. */
-export function replay(context: Context, present: Present, earlier: Source) {
+/**
+ * An earlier source follows the fleet as the present one does: it reaches a cluster that joins, and it fails over.
+ * While the template is orphaned, it stays on the clusters that it had.
+ */
+export function replay(context: Context, present: Omit<Present, 'intents'>, earlier: Source) {
   const body = earlier.template?.body;
   const subject = body && { ...present, body, workload: workloadOf(context.reader, body) };
+  const moves = subject && !isOrphaned(present.source);
   const placements = earlier.placements
     ?.map((placement) => withinFleet(context.fleet, placement))
-    .map((last) => (subject && last.orphanedAt === undefined ? place(context, subject, last, true).placement : last));
+    .map((last) => (moves && last.orphanedAt === undefined ? place(context, subject, last, true).placement : last));
   const source = { ...earlier, placements };
   return {
     source,
@@ -40,12 +44,21 @@ function snapshot({ source, works }: Present): Source {
   return hasUnplacedCopies ? source : { ...source, placements: source.placements ?? [] };
 }
 
-function pendingOf({ reader, now }: Context, present: Present, since: number) {
+function pendingOf({ reader, now }: Context, present: Present, seen: number, last?: PendingEdition): PendingEdition {
   const source = snapshot(present);
-  return { source, at: now, whole: cameWhole(reader, present.key, source, since) };
+  const since = last && (last.since ?? last.at);
+  return { source, at: now, since, whole: cameWhole(reader, present.key, source, seen) };
 }
 
-/** A template that its clusters have already is good from the start. Otherwise, what they have is remembered. */
+/** A policy claims it and no cluster fits. Nothing can show that it works, so it must not pass for good unseen. */
+function awaitsClusters({ source, works, intents }: Present): boolean {
+  return Boolean(source.template && source.placements?.length) && works.size === 0 && intents.clusters().length === 0;
+}
+
+/**
+ * A template that its clusters have already needs no revision, and nor does a new dependency, which goes only where
+ * its workloads do. Of any other, what the clusters have is remembered.
+ */
 function begun(context: Context, rollout: ObjectKey, present: Present): Recorded {
   const { reader } = context;
   const { key, works, intents } = present;
@@ -56,7 +69,9 @@ function begun(context: Context, rollout: ObjectKey, present: Present): Recorded
     if (intent?.action !== 'write') return intent?.action !== 'remove' && intent?.hold.kind !== 'OverrideFailed';
     return sameJson(intent.content.manifest, work && reader.get('revisions', work.revision)?.manifest);
   });
-  if (isThere) return { ...row, editions: [{ revision: 0, source: snapshot(present) }] };
+  const isNewDependency = works.size === 0 && !present.source.placements?.length;
+  if (isNewDependency || (isThere && !awaitsClusters(present)))
+    return { ...row, editions: [{ revision: 0, source: snapshot(present) }] };
 
   const before = [...works.values()]
     .filter(({ tombstone }) => !tombstone)
@@ -84,6 +99,7 @@ function effectOf(intent: Intent | undefined) {
 
 function looksPresent(context: Context, present: Present, source: Source): boolean {
   const { intents, works } = present;
+  if (awaitsClusters(present)) return false;
   const earlier = replay(context, present, source).intents;
   return [...intents.clusters(), ...earlier.clusters(), ...works.keys()].every((cluster) =>
     sameJson(effectOf(earlier.on(cluster, works.get(cluster))), effectOf(intents.on(cluster, works.get(cluster)))),
@@ -109,12 +125,10 @@ export function record(context: Context, rollout: ObjectKey, present: Present): 
   const last = editions.at(-1);
   // One that came and went before any revision had it is no change.
   if (!source.template && !last && !before) return { ...row, editions: [{ revision: 0, source }], pending: undefined };
-  // Orphans get nothing, so the good edition still tells what they have.
-  const state = reader.get('rollouts', rollout);
-  const isGood = last && !pending && last.revision <= (state?.good ?? 0);
-  const isOrphan = source.placements?.[0]?.orphanedAt !== undefined && present.required.length === 0;
-  if (isGood && isOrphan) return row;
+  // Orphans get nothing, so their editions still tell what they have.
+  if (isOrphaned(source) && present.required.length === 0) return row;
 
+  const state = reader.get('rollouts', rollout);
   const isWritten = pending !== undefined || !last || !isWrittenAlike(last.source, source);
   if (last && !isWritten) return { ...row, editions: editions.with(-1, { ...last, source }) };
 
@@ -122,7 +136,7 @@ export function record(context: Context, rollout: ObjectKey, present: Present): 
   const kept = editions.filter(({ revision }) => revision >= (oldest?.revision ?? 0));
   const next = { ...row, editions: kept, before: oldest ? undefined : before, seen: reader.version };
   if (!last || !looksPresent(context, present, last.source))
-    return { ...next, pending: pendingOf(context, present, seen) };
+    return { ...next, pending: pendingOf(context, present, seen, pending) };
   // It is part of the revision that holds now. An undo to an older one may well notice the difference.
   const revision = Math.max(last.revision, state?.good ?? 0);
   return {

@@ -1,5 +1,7 @@
 import { compareText, refOfKey, type ObjectKey, type RevisionRecord } from '@flotilla/core';
 import type { Rollout, Staged, Write } from '@flotilla/store';
+import type { Context } from '../context.ts';
+import { isChangedSinceGood, revisionGiven } from './editions.ts';
 
 /** Besides the last good one. */
 const revisionsKept = 10;
@@ -31,15 +33,26 @@ export function begin(rollout: Rollout, changed: readonly Staged[], now: number)
     number: (latest?.number ?? 0) + 1,
     state: 'Progressing',
     createdAt: now,
+    base: rollout.good ?? 0,
     changed: { count: changed.length, some },
   };
   const kept = history.filter(({ number }) => number > next.number - revisionsKept || number === rollout.good);
-  return { ...rollout, history: [...kept, next], progress: { approved: [] } };
+  return { ...nextAttempt(rollout), history: [...kept, next], progress: { approved: [] } };
 }
 
-/** Makes the pending changes the next revision. */
-export function cut(rollout: Rollout, pending: readonly Staged[], now: number): { rollout: Rollout; writes: Write[] } {
-  const next = begin(rollout, pending, now);
+export function nextAttempt(rollout: Rollout): Rollout {
+  return { ...rollout, attempt: (rollout.attempt ?? 0) + 1 };
+}
+
+/** Makes the pending changes the next revision. It also has what the revisions since the last good one changed. */
+export function cut(
+  rollout: Rollout,
+  templates: readonly Staged[],
+  now: number,
+): { rollout: Rollout; writes: Write[] } {
+  const pending = templates.filter((staged) => staged.pending);
+  const changed = templates.filter((staged) => staged.pending ?? isChangedSinceGood(staged, rollout));
+  const next = begin(rollout, changed, now);
   const revision = next.history.at(-1)?.number ?? 0;
   const writes = pending.map(({ pending: change, ...staged }): Write => {
     const editions = change ? [...staged.editions, { revision, source: change.source }] : staged.editions;
@@ -53,10 +66,29 @@ export function completed(rollout: Rollout, now: number): Rollout {
     ...withLatest(rollout, { state: 'Complete', endedAt: now }),
     good: rollout.history.at(-1)?.number,
     positions: [],
+    takenBackFrom: undefined,
   };
 }
 
+export function canGoBack({ good, hasBaseline }: Rollout): boolean {
+  return good !== undefined || hasBaseline === true;
+}
+
+/** These clusters lose their positions. What they had is remembered, so that going back runs no hook. */
+export function takenBack({ reader }: Context, rollout: Rollout, clusters: readonly string[]): Rollout {
+  if (clusters.length === 0) return rollout;
+  const revisionOn = revisionGiven(rollout);
+  const takenBackFrom = { ...rollout.takenBackFrom };
+  for (const cluster of clusters) {
+    const id = reader.get('members', cluster)?.id;
+    if (id !== undefined) takenBackFrom[id] = Math.max(takenBackFrom[id] ?? 0, revisionOn(cluster));
+  }
+  const gone = new Set(clusters);
+  return { ...rollout, takenBackFrom, positions: rollout.positions.filter(({ cluster }) => !gone.has(cluster)) };
+}
+
 /** Every cluster is given the last good revision again, at once. */
-export function rolledBack(rollout: Rollout, message: string, now: number): Rollout {
-  return { ...withLatest(rollout, { state: 'RolledBack', message, endedAt: now }), positions: [] };
+export function rolledBack(context: Context, rollout: Rollout, message: string): Rollout {
+  const clusters = rollout.positions.map(({ cluster }) => cluster);
+  return withLatest(takenBack(context, rollout, clusters), { state: 'RolledBack', message, endedAt: context.now });
 }

@@ -1,6 +1,6 @@
 import { contextFor } from '../context.ts';
 import { deployment, key, placing, template, World } from '../world.fixture.ts';
-import { steer } from './steer.ts';
+import { settleFor, steer } from './steer.ts';
 
 export const selectors = [
   { apiVersion: 'apps/v1', kind: 'Deployment' },
@@ -58,9 +58,11 @@ export class Rolling extends World {
   }
 
   order(action, rest = {}) {
+    const order = { action, ...rest };
     const { rollout } = this;
-    const { body } = this.draft.get('objects', rollout.policy);
-    this.draft.write(steer(contextFor(this.draft, this.now), body, rollout, { action, ...rest }));
+    this.draft.write(settleFor(contextFor(this.draft, this.now), rollout, order));
+    const settled = this.draft.get('rollouts', rollout.policy);
+    this.draft.put('rollouts', steer(contextFor(this.draft, this.now), settled, order));
     return this;
   }
 }

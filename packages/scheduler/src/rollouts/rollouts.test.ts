@@ -76,7 +76,7 @@ describe('a failure', () => {
   test('in a later stage takes the earlier ones back too, and the good content then needs no stages', () => {
     const world = Rolling.at().store(web('bad')).well('c').report('Degraded', 'a');
     expect(world.images()).toBe('v1 v1 v1');
-    expect(world.store(web('v1')).rollout).toMatchObject({ phase: 'Complete', good: 3 });
+    expect(world.well('a', 'b', 'c').store(web('v1')).rollout).toMatchObject({ phase: 'Complete', good: 3 });
   });
 
   test('is restoring until the agents that can be reached have taken the good revision', () => {
@@ -109,7 +109,8 @@ describe('a failure', () => {
     expect(world.report('Degraded', 'c').clusters(settings(''))).toEqual(['a', 'b', 'c']);
     expect(world.store(web('v3')).well('c').well('a', 'b').clusters(settings(''))).toEqual([]);
     expect(world.order('undo').clusters(settings(''))).toEqual(['a', 'b', 'c']);
-    expect(world.forget(staging()).clusters(settings(''))).toEqual([]);
+    expect(world.forget(staging()).clusters(settings(''))).toEqual(['a', 'b', 'c']);
+    expect(world.store(web('v4')).clusters(settings(''))).toEqual([]);
   });
 
   test('restores a template that came under the policy with the change, and removes none that was adopted', () => {
@@ -212,7 +213,7 @@ test('undo goes back to a good revision, within a bounded history', () => {
       .well('c')
       .well('a', 'b');
   expect(world.rollout.history).toHaveLength(10);
-  expect(world.draft.get('staged', key(web(''))).editions.length).toBeLessThanOrEqual(11);
+  expect(world.draft.get('staged', key(web(''))).editions.length).toBeLessThanOrEqual(12);
   expect(() => world.order('undo', { toRevision: 2 })).toThrow('has no good revision 2');
   expect(world.order('undo').images()).toBe('v13 v13 v13');
   expect(world.order('undo').images()).toBe('v12 v12 v12');

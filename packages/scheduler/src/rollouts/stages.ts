@@ -1,9 +1,9 @@
 import { count, someOf, timestamp, type RolloutPhase, type RolloutPolicy } from '@flotilla/core';
 import type { Position, Progress, Rollout } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
-import type { Standing, SurveyedStage } from './survey.ts';
-
-const defaultDeadlineSeconds = 600;
+import { deadlineSeconds, isLate, withClocks } from './deadlines.ts';
+import { canGoBack, takenBack } from './revisions.ts';
+import type { Standing, Survey, SurveyedStage } from './survey.ts';
 
 /** After a restart, a soak goes on for this long at least, so that the agents can tell what happened meanwhile. */
 const catchUpMs = 10_000;
@@ -12,6 +12,7 @@ const catchUpMs = 10_000;
 export interface Halt {
   phase: Extract<RolloutPhase, 'Progressing' | 'Soaking' | 'AwaitingApproval' | 'Blocked' | 'Failed' | 'Complete'>;
   message: string;
+  awaitedStage?: string;
 }
 
 /** @param round How a share becomes a number of clusters. */
@@ -19,29 +20,25 @@ function portionOf(portion: number | string, { clusters }: SurveyedStage, round:
   return typeof portion === 'number' ? portion : round((parseInt(portion) * clusters.length) / 100);
 }
 
-function names(clusters: readonly Standing[]): string {
-  return someOf(clusters.map(({ cluster }) => cluster));
-}
-
 export function needsApproval({ name, approval, clusters }: SurveyedStage, { approved, hurried }: Progress): boolean {
   return approval === 'Manual' && !hurried && !approved.includes(name) && clusters.some(({ isBehind }) => isBehind);
 }
 
-/** Stops the deadlines of all but these clusters, and starts theirs. */
-export function withClocks(positions: Iterable<Position>, running: ReadonlySet<string>, context: Context): Position[] {
-  const { now, awakeSince } = context;
-  return [...positions].map((position) => {
-    const { cluster, waitedMs, waitingSince } = position;
-    if (running.has(cluster)) return { ...position, waitingSince: waitingSince ?? now };
-    const waited = waitingSince === undefined ? 0 : Math.max(now - Math.max(waitingSince, awakeSince), 0);
-    return { ...position, waitedMs: waitedMs + waited, waitingSince: undefined };
-  });
+function blockedBy({ name, gap }: SurveyedStage): Halt | undefined {
+  if (gap === undefined) return undefined;
+  const advice = 'Later stages get nothing new until it has one, or is marked optional';
+  return { phase: 'Blocked', message: `Stage ${name} ${gap}. ${advice}` };
 }
+
+const isTroubled = ({ state }: Standing) => state !== 'Healthy' && state !== 'Unreachable';
 
 /** Takes one revision through its stages, as far as it can go at this moment. */
 export class StageRun {
   readonly #positions: Map<string, Position>;
+  /** The clusters whose deadlines run. */
   readonly #running = new Set<string>();
+  readonly #everyone: Standing[];
+  readonly #revision: number | undefined;
   #progress: Progress;
 
   constructor(
@@ -49,80 +46,123 @@ export class StageRun {
     private readonly alarm: Alarm,
     private readonly policy: RolloutPolicy,
     private readonly rollout: Rollout,
-    private readonly revision: number,
+    private readonly survey: Survey,
   ) {
     this.#positions = new Map(rollout.positions.map((position) => [position.cluster, position]));
+    this.#everyone = survey.stages.flatMap(({ clusters }) => clusters);
+    this.#revision = rollout.history.at(-1)?.number;
     this.#progress = rollout.progress;
   }
 
-  run(stages: readonly SurveyedStage[]): { rollout: Rollout; halt: Halt } {
-    const halt = this.#advance(stages);
-    const positions = withClocks(this.#positions.values(), this.#running, this.context);
-    return { rollout: { ...this.rollout, positions, progress: this.#progress }, halt };
+  run(): { rollout: Rollout; halt: Halt } {
+    const halt = this.#failure() ?? this.#advance();
+    return { rollout: this.#result(), halt };
   }
 
-  #advance(stages: readonly SurveyedStage[]): Halt {
-    const everyone = stages.flatMap(({ clusters }) => clusters);
-    const complete: Halt = { phase: 'Complete', message: '' };
-    if (this.#positions.size === 0 && !everyone.some(({ isBehind }) => isBehind)) return complete;
-    const failed = everyone.find((one) => this.#has(one) && !one.isBehind && one.state === 'Failed');
-    if (failed) return { phase: 'Failed', message: failed.message ?? '' };
+  /** Gives the revision to no further cluster, and only looks for its failure. */
+  watch(): { rollout: Rollout; halt: Halt | undefined } {
+    const halt = this.#failure();
+    return { rollout: this.#result(), halt };
+  }
 
-    const started = stages.findIndex(({ name }) => name === this.#progress.stage);
+  #result(): Rollout {
+    const goesBack = this.policy.spec.onFailure !== 'Pause' && canGoBack(this.rollout);
+    // A cluster on which a superseded revision fails goes back at once, and does not wait for the next to reach it.
+    const failing = this.#everyone.filter((one) => goesBack && !this.#has(one) && this.#failureOn(one));
+    const positions = withClocks(this.#positions.values(), this.#running, this.context);
+    const clusters = failing.map(({ cluster }) => cluster);
+    return takenBack(this.context, { ...this.rollout, positions, progress: this.#progress }, clusters);
+  }
+
+  #failure(): Halt | undefined {
+    const failures = this.#everyone.map((one) => (this.#has(one) ? this.#failureOn(one) : undefined));
+    const message = this.survey.loss ?? failures.find((failure) => failure !== undefined);
+    return message === undefined ? undefined : { phase: 'Failed', message };
+  }
+
+  /** Runs the deadline of a cluster that is trying a change. Trouble on any other is no fault of a revision. */
+  #failureOn({ cluster, state, message = '' }: Standing): string | undefined {
+    const position = this.#positions.get(cluster);
+    if (!position?.changed) return undefined;
+    if (state !== 'Progressing') return state === 'Failed' ? message : undefined;
+    this.#running.add(cluster);
+    if (!isLate(this.context, this.alarm, this.policy, position)) return undefined;
+    return `not healthy within ${deadlineSeconds(this.policy)} s: ${message}`;
+  }
+
+  #advance(): Halt {
+    const { stages, gap } = this.survey;
+    const passed = new Set(this.#progress.passed);
     for (const [index, stage] of stages.entries()) {
-      if (stage.clusters.length === 0) continue;
-      if (index < started) {
-        // A cluster that joins a stage which has passed has nothing to wait for.
-        if (!needsApproval(stage, this.#progress)) for (const one of stage.clusters) this.#give(one, stage);
-        const relapse = this.#watchPassed(stage);
-        if (relapse) return relapse;
-        continue;
-      }
-      if (needsApproval(stage, this.#progress)) {
-        return { phase: 'AwaitingApproval', message: `Stage ${stage.name} needs an approval` };
-      }
-      if (index > started) this.#progress = { ...this.#progress, stage: stage.name, healthySince: undefined };
-      const halt = this.#work(stage);
+      const { name, clusters } = stage;
+      const hasPassed = passed.has(name);
+      // Later stages have the revision only if the policy's stages were edited meanwhile.
+      const others = hasPassed ? [stage] : stages.slice(index + 1);
+      const halt = this.#relapseIn(others) ?? (clusters.length === 0 && !hasPassed ? blockedBy(stage) : undefined);
       if (halt) return halt;
+      if (clusters.length === 0) continue;
+      if (needsApproval(stage, this.#progress))
+        return { phase: 'AwaitingApproval', message: `Stage ${name} needs an approval`, awaitedStage: name };
+      if (!hasPassed && name !== this.#progress.stage)
+        this.#progress = { ...this.#progress, stage: name, passed: [...passed], healthySince: undefined };
+      const unfinished = hasPassed ? this.#catchUp(stage) : this.#work(stage);
+      if (unfinished) return unfinished;
+      passed.add(name);
     }
-    return complete;
+    if (gap === undefined) return { phase: 'Complete', message: '' };
+    return { phase: 'Blocked', message: `Revision ${this.#revision} has not been seen to work: the fleet ${gap}` };
   }
 
   #has({ cluster }: Standing): boolean {
-    return this.#positions.get(cluster)?.revision === this.revision;
+    return this.#positions.get(cluster)?.revision === this.#revision;
+  }
+
+  #isChanged({ cluster }: Standing): boolean {
+    return this.#positions.get(cluster)?.changed === true;
   }
 
   #give(standing: Standing, { name: stage }: SurveyedStage): void {
-    if (this.#has(standing)) return;
-    const { cluster, isBehind } = standing;
-    const changed = isBehind || this.#positions.get(cluster)?.changed === true;
-    this.#positions.set(cluster, { cluster, revision: this.revision, stage, changed, waitedMs: 0 });
+    if (this.#has(standing) || this.#revision === undefined) return;
+    const { cluster, isBehind, isHeld = false, keepsTrouble } = standing;
+    const changed = isBehind || isHeld || this.#isChanged(standing);
+    // A stream of revisions must not put off the deadline of what is failing.
+    const keepsDeadline = keepsTrouble ?? (this.#progress.unsettled && isTroubled(standing));
+    const { waitedMs = 0, waitingSince } = (keepsDeadline && this.#positions.get(cluster)) || {};
+    this.#positions.set(cluster, { cluster, revision: this.#revision, stage, changed, waitedMs, waitingSince });
+    if (waitingSince !== undefined) this.#running.add(cluster);
   }
 
-  /** Nothing once the stage is healthy and has soaked. */
+  /** A cluster that joins a stage which has passed gets the revision at once, and the rest waits for its health. */
+  #catchUp(stage: SurveyedStage): Halt | undefined {
+    for (const one of stage.clusters) this.#give(one, stage);
+    const behind = stage.clusters.find(({ isBehind, state }) => isBehind && state !== 'Unreachable');
+    return behind && { phase: 'Progressing', message: `${behind.cluster} has joined stage ${stage.name}` };
+  }
+
+  /** Nothing once the stage has shown its part of the revision healthy, and has soaked. */
   #work(stage: SurveyedStage): Halt | undefined {
-    const halt = this.#reach(stage) ?? this.#release(stage);
+    const halt = this.#reach(stage) ?? this.#release(stage) ?? blockedBy(stage);
     const healthySince = halt ? undefined : (this.#progress.healthySince ?? this.context.now);
     this.#progress = { ...this.#progress, healthySince };
     if (healthySince === undefined) return halt;
 
-    const hasChanged = stage.clusters.some(({ cluster }) => this.#positions.get(cluster)?.changed);
     const soakMs = (stage.soakSeconds ?? 0) * 1000;
     const soaked = Math.max(healthySince + soakMs, this.context.awakeSince + Math.min(soakMs, catchUpMs));
-    if (!hasChanged || this.#progress.hurried || this.alarm.hasCome(soaked)) return undefined;
+    const needsSoak = stage.clusters.some((one) => this.#isChanged(one)) && !this.#progress.hurried;
+    if (!needsSoak || this.alarm.hasCome(soaked)) return undefined;
     return { phase: 'Soaking', message: `Stage ${stage.name} is healthy, and soaks until ${timestamp(soaked)}` };
   }
 
   #reach(stage: SurveyedStage): Halt | undefined {
-    const away = stage.clusters.filter(({ state }) => state === 'Unreachable');
+    const away = stage.clusters.filter(({ state }) => state === 'Unreachable').map(({ cluster }) => cluster);
     const most = portionOf(stage.maxUnreachable ?? 0, stage, Math.floor);
-    if (away.length <= most) return undefined;
-    const message = `Stage ${stage.name} is paused: ${names(away)} cannot be reached, and maxUnreachable is ${most}`;
+    if (away.length <= most || !this.#everyone.some((one) => one.isBehind || this.#isChanged(one))) return undefined;
+    const message = `Stage ${stage.name} is paused: ${someOf(away)} cannot be reached, and maxUnreachable is ${most}`;
     return { phase: 'Blocked', message };
   }
 
   #release(stage: SurveyedStage): Halt | undefined {
-    const isBusy = (one: Standing) => one.state !== 'Unreachable' && (one.isBehind || one.state !== 'Healthy');
+    const isBusy = (one: Standing) => isTroubled(one) || (one.isBehind && one.state !== 'Unreachable');
     let free = portionOf(stage.maxConcurrency ?? Infinity, stage, Math.ceil);
     free -= stage.clusters.filter((one) => this.#has(one) && isBusy(one)).length;
     for (const one of stage.clusters.filter((other) => !this.#has(other))) {
@@ -130,47 +170,28 @@ export class StageRun {
     }
 
     const busy = stage.clusters.filter(isBusy);
-    const given = busy.filter((one) => this.#has(one));
-    const timed = given.filter(({ isBehind, state }) => isBehind || state !== 'Blocked');
-    const late = this.#time(timed);
-    if (late) return late;
     if (busy.length === 0) return undefined;
-
+    const given = busy.filter((one) => this.#has(one));
+    const moving = given.find(({ isBehind, state }) => isBehind || state === 'Progressing');
     const done = `${stage.clusters.length - busy.length} of ${count(stage.clusters.length, 'cluster')} done`;
-    const [awaited = given[0]] = timed;
-    const message = `Stage ${stage.name}: ${done}${awaited?.message ? `; ${awaited.message}` : ''}`;
-    return { phase: timed.length > 0 ? 'Progressing' : 'Blocked', message };
+    const why = (moving ?? given[0])?.message;
+    return {
+      phase: moving ? 'Progressing' : 'Blocked',
+      message: `Stage ${stage.name}: ${done}${why ? `; ${why}` : ''}`,
+    };
   }
 
-  /** The revision goes no further while a cluster that has passed with it is unhealthy again. */
-  #watchPassed({ name, clusters }: SurveyedStage): Halt | undefined {
-    const ailing = clusters.filter(
-      (one) => this.#has(one) && this.#positions.get(one.cluster)?.changed && one.state === 'Progressing',
-    );
-    if (!ailing[0]) return undefined;
-    this.#progress = { ...this.#progress, healthySince: undefined };
-    return (
-      this.#time(ailing) ?? {
-        phase: 'Progressing',
-        message: `Stage ${name} is not healthy any more; ${ailing[0].message}`,
-      }
-    );
-  }
-
-  /** Runs these clusters' deadlines, and fails if one has passed. */
-  #time(waiting: readonly Standing[]): Halt | undefined {
-    for (const { cluster } of waiting) this.#running.add(cluster);
-    const late = waiting.find((one) => !one.isBehind && this.#isLate(one));
-    return late && { phase: 'Failed', message: `not healthy within ${this.#deadlineSeconds} s: ${late.message}` };
-  }
-
-  get #deadlineSeconds(): number {
-    return this.policy.spec.progressDeadlineSeconds ?? defaultDeadlineSeconds;
-  }
-
-  #isLate({ cluster }: Standing): boolean {
-    const { now, awakeSince } = this.context;
-    const { waitedMs = 0, waitingSince = now } = this.#positions.get(cluster) ?? {};
-    return this.alarm.hasCome(Math.max(waitingSince, awakeSince) + this.#deadlineSeconds * 1000 - waitedMs);
+  /** The revision goes no further while a cluster of these stages that was changed by it does not show it healthy. */
+  #relapseIn(stages: readonly SurveyedStage[]): Halt | undefined {
+    for (const { name, clusters } of stages) {
+      const ailing = clusters.find((one) => this.#has(one) && this.#isChanged(one) && isTroubled(one));
+      if (!ailing) continue;
+      this.#progress = { ...this.#progress, healthySince: undefined };
+      return {
+        phase: ailing.state === 'Progressing' ? 'Progressing' : 'Blocked',
+        message: `Stage ${name} is not healthy any more; ${ailing.message}`,
+      };
+    }
+    return undefined;
   }
 }

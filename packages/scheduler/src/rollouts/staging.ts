@@ -1,9 +1,11 @@
-import { compareText, describeKey, isRolloutPolicy, sameJson } from '@flotilla/core';
-import type { Hold, ObjectKey } from '@flotilla/core';
-import type { Edition, Rollout, Source, StoredObject, Work, Write } from '@flotilla/store';
+import { compareText, describeKey, sameJson, type Hold, type ObjectKey } from '@flotilla/core';
+import type { Edition, Reader, Rollout, Source, Work, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
+import { isKeptFromRollbacks } from '../release/hooks.ts';
 import type { Intent } from '../release/intent.ts';
-import { editionAt, revisionGiven } from './editions.ts';
+import { watched } from '../watches.ts';
+import { editionAt, hasNewContent, isChangedSinceGood, revisionGiven } from './editions.ts';
+import { lossesOf } from './losses.ts';
 import { record, replay, type Present, type Recorded } from './record.ts';
 
 /** What a cluster is given while the present content has not reached it. */
@@ -14,11 +16,25 @@ export interface Earlier {
 
 const takingBack: Intent = { action: 'remove', tombstone: {}, cause: 'dropped', brake: 'precious' };
 
-/** The rollout policy that governs a template. One that is deleted stays under the policy that it had. */
-export function rolloutOf({ reader }: Context, key: ObjectKey, ranked: readonly StoredObject[]): ObjectKey | undefined {
-  if (reader.get('objects', key)) return ranked.find(({ body }) => isRolloutPolicy(body))?.key;
+/** What a release did with each cluster. */
+interface Released {
+  works: ReadonlyMap<string, Work>;
+  given: ReadonlyMap<string, Intent | undefined>;
+  holds: ReadonlyMap<string, Hold & { next?: object | 'removal' }>;
+  awaitsSuccessor: boolean;
+}
+
+/** The rollout that a template was last decided under, while anything is left of that. */
+export function lastRolloutOf(reader: Reader, key: ObjectKey): ObjectKey | undefined {
   const last = reader.get('staged', key)?.rollout;
-  return last !== undefined && reader.get('objects', last) ? last : undefined;
+  return last !== undefined && (reader.get('objects', last) ?? reader.get('rollouts', last)) ? last : undefined;
+}
+
+/** The clusters that are trying an unfinished revision of the template's rollout. The rollout judges their health. */
+export function clustersOnTrial(reader: Reader, key: ObjectKey): Set<string> | undefined {
+  const rollout = reader.get('rollouts', reader.get('staged', key)?.rollout ?? '');
+  if (rollout?.history.at(-1)?.state !== 'Progressing' || rollout.paused) return undefined;
+  return new Set(rollout.positions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
 }
 
 /** Says which of one template's editions each cluster is given, during one decision. */
@@ -29,19 +45,45 @@ export class Staging {
   /** The editions that some cluster is given, but for the present one. */
   readonly #earlier = new Map<Edition | undefined, ReturnType<typeof replay>>();
 
-  constructor(
+  /**
+   * Nothing if the template goes to its clusters at once. Losing its policy sets no change free: it stays in its last
+   * rollout until the clusters have what it is now.
+   */
+  static of(context: Context, present: Present): Staging | undefined {
+    const { reader } = context;
+    const chosen = context.rollouts.candidates(present.key)[0]?.policy.key;
+    const rollout = chosen ?? lastRolloutOf(reader, present.key);
+    if (rollout === undefined) return undefined;
+    const recorded = record(context, rollout, present);
+    const isPending = recorded.pending !== undefined;
+    // Under a deleted policy, only what its last revision changed is kept back, and other changes go out.
+    const stays = reader.get('objects', rollout) ? isPending || !present.source.template : !isPending;
+    const isStaged = chosen !== undefined || stays || isChangedSinceGood(recorded, reader.get('rollouts', rollout));
+    return isStaged ? new Staging(context, recorded, present) : undefined;
+  }
+
+  private constructor(
     private readonly context: Context,
-    policy: ObjectKey,
+    recorded: Recorded,
     private readonly present: Present,
   ) {
-    this.#rollout = context.reader.get('rollouts', policy);
+    this.#recorded = recorded;
+    this.#rollout = context.reader.get('rollouts', recorded.rollout);
     this.#revisionOn = revisionGiven(this.#rollout);
-    this.#recorded = record(context, policy, present);
-    const { editions, pending } = this.#recorded;
+    const { editions, pending } = recorded;
     const given = [this.#rollout?.good ?? 0, ...(this.#rollout?.positions ?? []).map(({ revision }) => revision)];
     for (const edition of new Set(given.flatMap((revision) => editionAt(editions, revision) ?? []))) {
       if (pending ?? edition !== editions.at(-1)) this.#earlier.set(edition, replay(context, present, edition.source));
     }
+  }
+
+  /** The present content was rolled back, so it waits for no stage. */
+  get isWithdrawn(): boolean {
+    return !this.#recorded.pending && this.#rollout?.history.at(-1)?.state === 'RolledBack';
+  }
+
+  get hasNewContent(): boolean {
+    return hasNewContent(this.#recorded, this.#rollout);
   }
 
   /** The revisions of Works that a rollback may need. */
@@ -60,7 +102,8 @@ export class Staging {
     const edition = editionAt(this.#recorded.editions, this.#revisionOn(cluster));
     const earlier = this.#earlier.get(edition);
     if (!this.context.fleet.get(cluster) || (edition && !earlier)) return undefined;
-    const given = earlier ? earlier.intents.on(cluster, work) : this.#beforeFirst(cluster, work);
+    const wanted = earlier ? earlier.intents.on(cluster, work) : this.#beforeFirst(cluster, work);
+    const given = this.#withoutHookRun(cluster, edition, wanted, work);
     // An edition in which the template is deleted knows nothing of one that was made again later.
     const intent = given?.action === 'hold' && !earlier?.source.template ? takingBack : given;
     return {
@@ -79,20 +122,42 @@ export class Staging {
     return { kind: 'Rollout', reason: `revision ${latest?.number} of ${name} ${fate}` };
   }
 
-  writes(held: ReadonlyMap<string, Hold>): Write[] {
+  writes({ works, given, holds: held, awaitsSuccessor }: Released): Write[] {
+    const holds = [...held]
+      .filter(([, { kind }]) => kind !== 'Removing')
+      .map(([cluster, { kind, reason, next }]) => {
+        const isLeaving = given.get(cluster)?.action === 'remove' && !works.get(cluster)?.tombstone;
+        const removes = next === 'removal' || isLeaving || undefined;
+        return { cluster, kind, reason, removes };
+      })
+      .sort((a, b) => compareText(a.cluster, b.cluster));
+    const watches = [
+      ...[...this.#earlier.values()].flatMap((earlier) => earlier.watches),
+      ...(awaitsSuccessor ? [watched.health, watched.fleet] : []),
+    ];
     const put = {
       ...this.#recorded,
       editions: this.#recorded.editions.map((edition) => ({
         revision: edition.revision,
         source: (this.#earlier.get(edition) ?? edition).source,
       })),
-      holds: [...held]
-        .flatMap(([cluster, { kind, reason }]) => (kind === 'Removing' ? [] : { cluster, kind, reason }))
-        .sort((a, b) => compareText(a.cluster, b.cluster)),
-      watches: [...new Set([...this.#earlier.values()].flatMap(({ watches }) => watches))].sort(compareText),
+      holds,
+      losses: lossesOf(this.context, this.#rollout, this.present, given),
+      watches: [...new Set(watches)].sort(compareText),
     };
     const stored = this.context.reader.get('staged', put.template);
     return sameJson({ ...put, version: stored?.version }, stored) ? [] : [{ table: 'staged', put }];
+  }
+
+  /**
+   * A cluster that goes back to an earlier release does not run that release's hook again. It keeps the Job that it
+   * has, unless that failed: then the Job goes, so that another try of the revision runs it anew.
+   */
+  #withoutHookRun(cluster: string, edition: Edition | undefined, intent: Intent | undefined, work: Work | undefined) {
+    if (intent?.action !== 'write' || !isKeptFromRollbacks(intent.content.manifest)) return intent;
+    const from = this.#rollout?.takenBackFrom?.[this.context.reader.get('members', cluster)?.id ?? ''] ?? 0;
+    if (from <= this.#revisionOn(cluster) || editionAt(this.#recorded.editions, from) === edition) return intent;
+    return work?.report?.observed?.health.final ? takingBack : undefined;
   }
 
   #beforeFirst(cluster: string, work: Work | undefined): Intent | undefined {

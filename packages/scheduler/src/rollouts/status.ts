@@ -1,23 +1,28 @@
 import { refOfKey, type ObjectKey, type RolloutPolicy, type RolloutStatus, type RolloutSummary } from '@flotilla/core';
-import type { StageStatus } from '@flotilla/core';
+import type { Approval, StageStatus } from '@flotilla/core';
 import type { Reader, Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { currentReport } from '../dispatch/prerequisites.ts';
-import { revisionGiven } from './editions.ts';
+import { approvalOf } from './approval.ts';
+import { revisionChanges } from './changes.ts';
+import { isChangedSinceGood, revisionGiven } from './editions.ts';
 import { needsApproval } from './stages.ts';
-import { survey } from './survey.ts';
+import { undoTarget } from './steer.ts';
+import { survey, type SurveyedStage } from './survey.ts';
 
-export function summaryOf({ policy, history, phase, message }: Rollout): RolloutSummary {
-  return { policy: refOfKey(policy), revision: history.at(-1)?.number, phase, message };
+/** The message tells of a pause in every phase. */
+export function summaryOf(rollout: Rollout): RolloutSummary {
+  const { policy, history, phase, paused, awaitedStage, policyDeleted } = rollout;
+  const message = paused && phase !== 'Paused' ? `${rollout.message}. It is also paused by hand` : rollout.message;
+  const revision = history.at(-1)?.number;
+  return { policy: refOfKey(policy), revision, phase, message, paused, awaitedStage, policyDeleted };
 }
 
 /** The rollout that has not yet brought this template's latest change to every cluster, if there is one. */
 export function unfinishedRollout(reader: Reader, template: ObjectKey): RolloutSummary | undefined {
   const staged = reader.get('staged', template);
   const rollout = staged && reader.get('rollouts', staged.rollout);
-  if (!rollout) return undefined;
-  const isDone = !staged.pending && (staged.editions.at(-1)?.revision ?? 0) <= (rollout.good ?? 0);
-  return isDone ? undefined : summaryOf(rollout);
+  return rollout && (staged.pending ?? isChangedSinceGood(staged, rollout)) ? summaryOf(rollout) : undefined;
 }
 
 /** Whether an agent has yet to try one of the template's Works. */
@@ -27,23 +32,39 @@ function isOnItsWay({ reader, fleet }: Context, { template }: Staged): boolean {
     .some((work) => fleet.get(work.cluster)?.down === false && !currentReport(work));
 }
 
-export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: Rollout): RolloutStatus {
-  const { history, progress, good } = rollout;
+function stateOf(
+  { history, progress, phase }: Rollout,
+  stage: SurveyedStage,
+  isReached: boolean,
+): StageStatus['state'] {
+  const latest = history.at(-1)?.state;
+  if (latest === 'RolledBack') return 'Stopped';
+  if (latest === undefined) return 'Waiting';
+  if (stage.clusters.length === 0 && stage.gap === undefined && (isReached || latest === 'Complete')) return 'Skipped';
+  if (latest === 'Complete' || progress.passed?.includes(stage.name)) return 'Done';
+  if (stage.name !== progress.stage) return 'Waiting';
+  return phase === 'AwaitingApproval' ? 'Done' : 'Active';
+}
+
+/** What an approval of this stage, or of all, would let go now, with the diff. */
+export function approvalFor(context: Context, policy: RolloutPolicy, rollout: Rollout, stage?: string): Approval {
+  const templates = context.reader.find('staged', 'rollout', rollout.policy);
+  const { stages } = survey(context, policy, rollout, templates);
+  return approvalOf(context, rollout, { stages, templates }, { stage, diff: true });
+}
+
+/** @param diff Also work out what the awaited approval and each revision change. */
+export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: Rollout, diff = false): RolloutStatus {
+  const { history, progress, good, phase, awaitedStage } = rollout;
   const latest = history.at(-1);
   const revisionOn = revisionGiven(rollout);
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
-  const surveyed = survey(context, policy, templates);
+  const { stages: surveyed } = survey(context, policy, rollout, templates);
   const isUnderWay = latest?.state === 'Progressing' || latest?.state === 'Failed';
-  const active = surveyed.findIndex(({ name }) => name === progress.stage);
-  const stateOf = (index: number): StageStatus['state'] => {
-    if (latest?.state === 'RolledBack') return 'Stopped';
-    if (!isUnderWay) return latest?.state === 'Complete' ? 'Done' : 'Waiting';
-    if (index !== active) return index < active ? 'Done' : 'Waiting';
-    return rollout.phase === 'AwaitingApproval' ? 'Done' : 'Active';
-  };
+  const reached = surveyed.findIndex(({ name }) => name === (awaitedStage ?? progress.stage));
   const stages = surveyed.map((stage, index): StageStatus => ({
     name: stage.name,
-    state: stateOf(index),
+    state: stateOf(rollout, stage, index < reached),
     approval: needsApproval(stage, progress) ? 'Needed' : progress.approved.includes(stage.name) ? 'Given' : undefined,
     clusters: stage.clusters.map(({ cluster, state, message, isBehind }) => ({
       name: cluster,
@@ -51,7 +72,18 @@ export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: 
       ...(isUnderWay && isBehind && state !== 'Unreachable' ? { state: 'Waiting' } : { state, message }),
     })),
   }));
-  const shown = stages.filter(({ clusters }, index) => index < policy.spec.stages.length || clusters.length > 0);
-  const restoring = (rollout.phase === 'RolledBack' && templates.some((one) => isOnItsWay(context, one))) || undefined;
-  return { ...summaryOf(rollout), lastGood: good, restoring, stages: shown, history };
+  return {
+    ...summaryOf(rollout),
+    lastGood: good,
+    undoesTo: undoTarget(context.reader, rollout),
+    awaiting:
+      awaitedStage === undefined
+        ? undefined
+        : approvalOf(context, rollout, { stages: surveyed, templates }, { stage: awaitedStage, diff }),
+    restoring: (phase === 'RolledBack' && templates.some((one) => isOnItsWay(context, one))) || undefined,
+    stages: stages.filter(({ clusters }, index) => index < policy.spec.stages.length || clusters.length > 0),
+    history: diff
+      ? history.map((one) => ({ ...one, changes: revisionChanges(context, rollout, templates, one) }))
+      : history,
+  };
 }

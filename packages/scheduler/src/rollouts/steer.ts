@@ -1,77 +1,121 @@
-import { describeKey, Fault, type RolloutPolicy, type RolloutRequest } from '@flotilla/core';
-import type { Rollout, Write } from '@flotilla/store';
+import { describeKey, Fault, type RolloutRequest } from '@flotilla/core';
+import type { Reader, Rollout, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { cut, rolledBack, withLatest, withRevision } from './revisions.ts';
-import { needsApproval } from './stages.ts';
-import { survey } from './survey.ts';
+import { canGoBack, cut, nextAttempt, rolledBack, takenBack, withLatest, withRevision } from './revisions.ts';
+
+export type Order = Exclude<RolloutRequest, { action: 'status' }>;
+
+const byHand = 'it was undone by hand';
 
 function refusal({ policy, message }: Rollout, what: string): Fault {
   return new Fault('Conflict', `${describeKey(policy)} ${what}. ${message}.`);
 }
 
-function approve(context: Context, policy: RolloutPolicy, rollout: Rollout, allStages: boolean): Rollout {
-  const { progress, history, phase } = rollout;
-  if (allStages && history.at(-1)?.state === 'Progressing')
-    return { ...rollout, progress: { ...progress, hurried: true } };
-  const stages = survey(context, policy, context.reader.find('staged', 'rollout', rollout.policy));
-  const started = stages.findIndex(({ name }) => name === progress.stage);
-  const stage = stages.find((one, index) => index >= started && needsApproval(one, progress));
-  if (!stage || phase !== 'AwaitingApproval') throw refusal(rollout, 'has no stage that waits for an approval');
-  return { ...rollout, progress: { ...progress, approved: [...progress.approved, stage.name] } };
+/** An order covers the revision that was shown, in the state that was shown, and no change that has come since. */
+function requireAsShown(rollout: Rollout, order: Order, isPending: boolean): void {
+  if (order.action === 'pause') return;
+  const latest = rollout.history.at(-1);
+  const { revision, state } = order;
+  if (revision !== undefined && revision !== latest?.number)
+    throw refusal(rollout, `is at revision ${latest?.number ?? 0}, not ${revision}, so nothing was done`);
+  if (revision !== undefined && isPending)
+    throw refusal(rollout, `has changes that came after revision ${revision}, so nothing was done`);
+  if (state !== undefined && state !== latest?.state)
+    throw refusal(rollout, `has a revision that is ${latest?.state} now, not ${state}, so nothing was done`);
 }
 
-/** A revision that failed goes on where it stood, with new deadlines. One that was rolled back starts over. */
+function approve(rollout: Rollout, { stage, allStages }: Order & { action: 'approve' }): Rollout {
+  const { progress, history, phase, awaitedStage } = rollout;
+  const waiting = phase === 'AwaitingApproval' ? awaitedStage : undefined;
+  if (stage !== undefined && stage !== waiting)
+    throw refusal(rollout, `does not wait for an approval of stage ${stage}, so nothing was approved`);
+  if (allStages && history.at(-1)?.state === 'Progressing')
+    return { ...rollout, progress: { ...progress, hurried: true } };
+  if (waiting === undefined) throw refusal(rollout, 'has no stage that waits for an approval');
+  return { ...rollout, progress: { ...progress, approved: [...progress.approved, waiting] } };
+}
+
+/**
+ * Lifts a pause, and does no more. With no pause, a revision that failed goes on where it stood with new deadlines, and
+ * one that was rolled back starts over.
+ */
 function resume(rollout: Rollout): Rollout {
   const state = rollout.history.at(-1)?.state;
-  if (state !== 'Failed' && state !== 'RolledBack') return { ...rollout, paused: undefined };
+  if (rollout.paused ?? (state !== 'Failed' && state !== 'RolledBack')) return { ...rollout, paused: undefined };
+  const again = { state: 'Progressing', message: undefined, undone: undefined, endedAt: undefined } as const;
   return {
-    ...withLatest(rollout, { state: 'Progressing', message: undefined, undone: undefined, endedAt: undefined }),
-    paused: undefined,
+    ...withLatest(nextAttempt(rollout), { ...again, base: rollout.good ?? 0 }),
     positions: rollout.positions.map((position) => ({ ...position, waitedMs: 0 })),
     progress: state === 'Failed' ? rollout.progress : { approved: [] },
   };
 }
 
-/** An unfinished revision goes back to the last good one. Otherwise that one goes back to the good one before it. */
-function undo({ reader, now }: Context, rollout: Rollout, toRevision: number | undefined): Rollout {
-  const latest = rollout.history.at(-1);
-  // Whoever undoes a failure that the hub has taken back already has what they want.
-  if (toRevision === undefined && latest?.state === 'RolledBack' && !latest.undone) return rollout;
-  const isUnfinished = latest?.state === 'Progressing' || latest?.state === 'Failed';
-  const good = rollout.history.filter(
-    ({ state, number }) => state === 'Complete' && (isUnfinished || number !== rollout.good),
-  );
-  const target = toRevision === undefined ? good.at(-1) : good.find(({ number }) => number === toRevision);
-  const message = 'it was undone by hand';
-  const ranBefore = reader.find('staged', 'rollout', rollout.policy).some(({ before }) => before);
-  if (isUnfinished && rollout.good === undefined && toRevision === undefined && ranBefore)
-    return withLatest(rolledBack(rollout, message, now), { undone: true });
-  if (!target) {
-    const others = good.length > 0 ? `; it can go back to ${good.map(({ number }) => number).join(', ')}` : '';
-    throw refusal(
-      rollout,
-      `has no good revision ${toRevision === undefined ? '' : `${toRevision} `}to go back to${others}`,
-    );
-  }
-  const skipped = rollout.history.filter(({ state, number }) => state === 'Complete' && number > target.number);
-  const marked = skipped.reduce(
-    (next, { number }) => withRevision(next, number, { state: 'RolledBack', message }),
-    rollout,
-  );
-  const ended = latest?.state === 'RolledBack' ? marked : rolledBack(marked, message, now);
-  return { ...withLatest(ended, { undone: true }), good: target.number };
+function isUnfinished({ history }: Rollout): boolean {
+  return history.at(-1)?.state === 'Progressing' || history.at(-1)?.state === 'Failed';
 }
 
-/** What an operator's order makes of a rollout. Changes that are still settling count as a revision for it. */
-export function steer(context: Context, policy: RolloutPolicy, stored: Rollout, request: RolloutRequest): Write[] {
-  const pending = context.reader.find('staged', 'rollout', stored.policy).filter((staged) => staged.pending);
-  const takesPending = request.action === 'undo' || (request.action === 'approve' && request.allStages);
-  const { rollout, writes } =
-    takesPending && pending.length > 0 ? cut(stored, pending, context.now) : { rollout: stored, writes: [] };
-  const steered = () => {
-    if (request.action === 'approve') return approve(context, policy, rollout, request.allStages === true);
-    if (request.action === 'undo') return undo(context, rollout, request.toRevision);
-    return request.action === 'pause' ? { ...rollout, paused: true } : resume(rollout);
-  };
-  return [...writes, { table: 'rollouts', put: steered() }];
+/** The good revisions that the clusters can be taken back to, oldest first. */
+function undoTargets(rollout: Rollout): number[] {
+  return rollout.history
+    .filter(({ state, number }) => state === 'Complete' && (isUnfinished(rollout) || number !== rollout.good))
+    .map(({ number }) => number);
+}
+
+/**
+ * Where a plain undo goes: from an unfinished revision to the last good one, and from that to the good one before.
+ * 0 is what ran before the first. A failure that the hub has taken back leaves nothing to undo.
+ */
+export function undoTarget(reader: Reader, rollout: Rollout): number | undefined {
+  const latest = rollout.history.at(-1);
+  if (latest?.state === 'RolledBack' && !latest.undone) return undefined;
+  if (!isUnfinished(rollout) || rollout.good !== undefined) return undoTargets(rollout).at(-1);
+  const ranBefore = reader.find('staged', 'rollout', rollout.policy).some(({ before }) => before);
+  return ranBefore || (canGoBack(rollout) && latest?.number !== 1) ? 0 : undefined;
+}
+
+function undo(context: Context, rollout: Rollout, order: Order & { action: 'undo' }): Rollout {
+  const { toRevision, revision, state } = order;
+  const latest = rollout.history.at(-1);
+  if (toRevision === undefined && latest?.state === 'RolledBack') {
+    // Whoever undoes a failure that the hub has taken back already has what they want.
+    if (!latest.undone) return rollout;
+    if (revision !== undefined && state === undefined)
+      throw refusal(rollout, `has had revision ${revision} undone already, so nothing was done`);
+  }
+  const targets = undoTargets(rollout);
+  const target = toRevision === undefined ? undoTarget(context.reader, rollout) : targets.find((n) => n === toRevision);
+  if (target === undefined) {
+    const others = targets.length > 0 ? `; it can go back to ${targets.join(', ')}` : '';
+    const which = toRevision === undefined ? '' : `${toRevision} `;
+    throw refusal(rollout, `has no good revision ${which}to go back to${others}`);
+  }
+
+  const message = latest?.state === 'Failed' ? `${latest.message}; then ${byHand}` : byHand;
+  const everyone = context.fleet.members.map(({ name }) => name);
+  const marked = targets
+    .concat(rollout.good ?? [])
+    .filter((number) => number > target)
+    .reduce(
+      (next, number) => withRevision(next, number, { state: 'RolledBack', message: byHand }),
+      takenBack(context, rollout, everyone),
+    );
+  const ended = latest?.state === 'RolledBack' ? marked : rolledBack(context, marked, message);
+  return { ...withLatest(ended, { undone: true }), good: target || undefined };
+}
+
+/** An undo, and an approval of all stages, count the changes that are still settling as a revision. */
+export function settleFor({ reader, now }: Context, rollout: Rollout, order: Order): Write[] {
+  const templates = reader.find('staged', 'rollout', rollout.policy);
+  const isPending = templates.some(({ pending }) => pending);
+  requireAsShown(rollout, order, isPending);
+  if (!isPending || !(order.action === 'undo' || (order.action === 'approve' && order.allStages))) return [];
+  const { rollout: put, writes } = cut(rollout, templates, now);
+  return [...writes, { table: 'rollouts', put }];
+}
+
+/** What an operator's order makes of a rollout, once the writes of `settleFor` are made. */
+export function steer(context: Context, rollout: Rollout, order: Order): Rollout {
+  if (order.action === 'approve') return approve(rollout, order);
+  if (order.action === 'undo') return undo(context, rollout, order);
+  return order.action === 'pause' ? { ...rollout, paused: true } : resume(rollout);
 }

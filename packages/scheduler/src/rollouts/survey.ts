@@ -1,19 +1,10 @@
-import {
-  describeKey,
-  keyOf,
-  refOf,
-  type Cluster,
-  type Hold,
-  type RolloutPolicy,
-  type Stage,
-  type StageStatus,
-} from '@flotilla/core';
-import type { Staged, Work } from '@flotilla/store';
-import type { Context } from '../context.ts';
-import { currentReport } from '../dispatch/prerequisites.ts';
+import { describeKey, type Cluster, type RolloutPolicy, type Stage } from '@flotilla/core';
+import type { Rollout, Staged } from '@flotilla/store';
+import { Alarm, type Context } from '../context.ts';
 import { hasAffinity } from '../placement/affinity.ts';
-
-type State = Exclude<StageStatus['clusters'][number]['state'], 'Waiting'>;
+import { surveyTemplate, type SurveyedTemplate } from './copies.ts';
+import { emptyCoverage, gapIn } from './coverage.ts';
+import type { State } from './evidence.ts';
 
 /** How a rollout's templates stand on one cluster, at whichever revision it is given. */
 export interface Standing {
@@ -22,10 +13,24 @@ export interface Standing {
   message?: string;
   /** It is not given the newest content, and that would change something. */
   isBehind: boolean;
+  /** A suspension keeps a change from it, so it does not run what it is given. */
+  isHeld?: boolean;
+  /** A copy is not healthy, and the newest content leaves that copy as it is. */
+  keepsTrouble?: boolean;
 }
 
 export interface SurveyedStage extends Stage {
   clusters: Standing[];
+  /** Why it can show nothing about new content that waits for a later stage. It follows "Stage NAME". */
+  gap?: string;
+}
+
+export interface Survey {
+  stages: SurveyedStage[];
+  /** A copy that was taken away before it was seen to work, while later stages depended on it. */
+  loss?: string;
+  /** Why no stage at all can show that the new content works. */
+  gap?: string;
 }
 
 /** No stage can have this name. Its clusters hold nothing up by being away, since no stage comes after. */
@@ -33,44 +38,19 @@ const rest: Stage = { name: '(rest)', maxUnreachable: '100%' };
 
 const worstLast: State[] = ['Healthy', 'Progressing', 'Blocked', 'Failed', 'Unreachable'];
 
-const stateOfHold: Partial<Record<Hold['kind'], State>> = {
-  OverrideFailed: 'Failed',
-  Suspended: 'Blocked',
-  Brake: 'Blocked',
-  Prerequisite: 'Progressing',
-};
-
-function judge(work: Work | undefined, hold: Hold | undefined): [State, string?] {
-  // A copy that is orphaned or being replaced is not the revision's.
-  if (hold && hold.kind !== 'Rollout') return [stateOfHold[hold.kind] ?? 'Healthy', hold.reason];
-  if (!work) return ['Healthy'];
-  const report = currentReport(work);
-  const health = report?.observed?.health;
-  if (!work.tombstone && report?.state === 'Applied' && health?.status === 'Healthy') return ['Healthy'];
-  if (work.options.suspended) return ['Blocked', 'it is suspended'];
-  if (report?.state === 'Failed') return ['Failed', report.message];
-  if (health?.final) return ['Failed', health.reason];
-  return [
-    'Progressing',
-    health?.reason ?? (report?.message || `it is ${work.tombstone ? 'being removed' : 'on its way'}`),
-  ];
-}
-
-function standings({ reader, fleet }: Context, templates: readonly Staged[]): Map<string, Standing> {
+/** By cluster. */
+export function standingsOf(templates: readonly SurveyedTemplate[]): Map<string, Standing> {
   const byCluster = new Map<string, Standing>();
-  for (const { template, holds: held } of templates) {
-    const works = new Map(reader.find('works', 'template', template).map((work) => [work.cluster, work]));
-    const holds = new Map(held.map((hold) => [hold.cluster, hold]));
-    for (const cluster of new Set([...works.keys(), ...holds.keys()])) {
+  for (const { template, copies } of templates) {
+    for (const { cluster, state, reason, hold } of copies) {
       const standing = byCluster.get(cluster) ?? { cluster, state: 'Healthy', isBehind: false };
-      const [state, why] = fleet.get(cluster)?.down
-        ? ['Unreachable' as const]
-        : judge(works.get(cluster), holds.get(cluster));
       const isWorse = worstLast.indexOf(state) > worstLast.indexOf(standing.state);
       byCluster.set(cluster, {
         ...standing,
-        ...(isWorse && { state, message: why && `${describeKey(template)} on ${cluster}: ${why}` }),
-        isBehind: standing.isBehind || holds.get(cluster)?.kind === 'Rollout',
+        ...(isWorse && { state, message: reason && `${describeKey(template)} on ${cluster}: ${reason}` }),
+        ...(hold === 'Rollout' && { isBehind: true }),
+        ...(hold === 'Suspended' && { isHeld: true }),
+        ...(hold !== 'Rollout' && state === 'Progressing' && { keepsTrouble: true }),
       });
     }
   }
@@ -83,19 +63,64 @@ export function stageOf({ spec }: RolloutPolicy, cluster: Cluster): Stage | unde
 }
 
 /** Every stage, with those of its clusters that have or are to get one of the templates. */
-export function survey(context: Context, policy: RolloutPolicy, templates: readonly Staged[]): SurveyedStage[] {
-  const stages = [...policy.spec.stages, rest].map((stage): SurveyedStage => ({ ...stage, clusters: [] }));
-  const byCluster = standings(context, templates);
-  const { history = [], positions = [] } = context.reader.get('rollouts', keyOf(refOf(policy))) ?? {};
-  const given = new Map(
-    positions.filter(({ revision }) => revision === history.at(-1)?.number).map((one) => [one.cluster, one.stage]),
-  );
+export function survey(
+  context: Context,
+  policy: RolloutPolicy,
+  rollout: Rollout,
+  staged: readonly Staged[],
+  alarm = new Alarm(context.now),
+): Survey {
+  const stages = [...policy.spec.stages, rest].map((stage) => ({
+    ...stage,
+    ...emptyCoverage(),
+    clusters: new Array<Standing>(),
+  }));
   const named = (name: string | undefined) => stages.find((stage) => stage.name === name);
+  const templates = staged.map((one) => surveyTemplate(context, alarm, rollout, one));
+  const standings = standingsOf(templates);
+  const latest = rollout.history.at(-1)?.number;
+  const given = new Map(
+    rollout.positions.filter(({ revision }) => revision === latest).map(({ cluster, stage }) => [cluster, stage]),
+  );
+
+  const stageByCluster = new Map<string, (typeof stages)[number] | undefined>();
   for (const { name, cluster, down } of context.fleet.members) {
+    const stage = named(given.get(name)) ?? named((stageOf(policy, cluster) ?? rest).name);
     // A cluster from which the revision has removed everything still has to soak.
     const emptied: Standing = { cluster: name, state: down ? 'Unreachable' : 'Healthy', isBehind: false };
-    const standing = byCluster.get(name) ?? (given.has(name) && emptied);
-    if (standing) (named(given.get(name)) ?? named((stageOf(policy, cluster) ?? rest).name))?.clusters.push(standing);
+    const standing = standings.get(name) ?? (given.has(name) && emptied);
+    if (standing) stage?.clusters.push(standing);
+    stageByCluster.set(name, stage);
   }
-  return stages;
+
+  let loss: string | undefined;
+  for (const [index, template] of templates.entries()) {
+    for (const { cluster, state, hold } of template.copies.filter(({ isWanted }) => isWanted)) {
+      const stage = stageByCluster.get(cluster);
+      if (state === 'Unreachable') stage?.missing.set(template, `${cluster} cannot be reached`);
+      else stage?.present.add(template);
+      if (hold === 'Rollout' && template.isNew) stage?.awaited.add(template);
+    }
+    for (const [cluster, reason] of template.displaced) stageByCluster.get(cluster)?.missing.set(template, reason);
+    for (const { cluster, stage: name, attempt, reason, trouble } of staged[index]?.losses ?? []) {
+      const stage = attempt === (rollout.attempt ?? 0) ? named(name) : undefined;
+      stage?.missing.set(template, `${cluster} lost it, because ${reason}`);
+      const later = stage ? stages.slice(stages.indexOf(stage) + 1) : [];
+      if (trouble && later.some(({ clusters }) => clusters.some(({ isBehind }) => isBehind)))
+        loss ??= `${cluster} lost ${describeKey(template.template)} before it was seen to work, because ${reason}: ${trouble}`;
+    }
+  }
+
+  const everywhere = { present: new Set(stages.flatMap(({ present }) => [...present])), missing: new Map() };
+  return {
+    stages: stages.map(({ present, missing, awaited: _awaited, ...stage }, index) => {
+      const later = stages.slice(index + 1).flatMap(({ awaited }) => [...awaited]);
+      return { ...stage, gap: stage.optional ? undefined : gapIn({ present, missing }, later) };
+    }),
+    loss,
+    gap: gapIn(
+      everywhere,
+      templates.filter(({ isNew }) => isNew),
+    ),
+  };
 }

@@ -24,8 +24,28 @@ export interface PendingEdition {
   source: Source;
   /** When it last changed. */
   at: number;
+  /** When it first changed, if that was earlier. */
+  since?: number;
   /** It came in an atomic apply, so there is no more to wait for. */
   whole: boolean;
+}
+
+export interface StagedHold extends Hold {
+  cluster: string;
+  /** What waits is the copy's removal. */
+  removes?: boolean;
+}
+
+/** A copy that a change of the fleet took away or replaced while its cluster was trying a revision. */
+export interface Loss {
+  cluster: string;
+  stage: string;
+  /** The rollout's attempt. The loss counts in no other. */
+  attempt: number;
+  /** A clause, such as "the cluster is drained". */
+  reason: string;
+  /** What was wrong with the copy. Absent if it was healthy, or its cluster was down. */
+  trouble?: string;
 }
 
 /** A template under a rollout policy. */
@@ -39,7 +59,8 @@ export interface Staged {
   seen: number;
   /** What its clusters had before its first edition, if that was a change. */
   before?: Pick<Work, 'cluster' | 'templateUid' | 'revision' | 'options' | 'dependencies' | 'share'>[];
-  holds: (Hold & { cluster: string })[];
+  holds: StagedHold[];
+  losses?: Loss[];
   /** As a binding's, for the earlier editions that clusters still get. */
   watches: string[];
 }
@@ -64,9 +85,13 @@ export interface Progress {
   stage?: string;
   /** Since when that stage has been healthy throughout. */
   healthySince?: number;
+  /** The stages that had passed when a later one started. */
+  passed?: string[];
   approved: string[];
   /** It needs no approval and no soak. */
   hurried?: boolean;
+  /** It was cut while single writes still came, so it gives an unhealthy cluster no new deadline. */
+  unsettled?: boolean;
 }
 
 /** The state of one rollout policy. */
@@ -74,11 +99,21 @@ export interface Rollout {
   policy: ObjectKey;
   /** Oldest first. */
   history: RevisionRecord[];
-  /** What every cluster without a position is given. */
+  /** The last revision that was seen to work. Every cluster without a position is given it. */
   good?: number;
+  /** Its templates ran before its first revision, so there is something to go back to without a good one. */
+  hasBaseline?: boolean;
+  /** Counts the revisions, and each new try of one. */
+  attempt?: number;
+  /** By member ID: the newest revision that a cluster had been given when it was taken back. */
+  takenBackFrom?: Record<string, number>;
   positions: Position[];
   progress: Progress;
   paused?: boolean;
   phase: RolloutPhase;
   message: string;
+  /** In the phase AwaitingApproval. */
+  awaitedStage?: string;
+  /** The row outlives its policy, to keep a failed revision from the clusters. */
+  policyDeleted?: boolean;
 }

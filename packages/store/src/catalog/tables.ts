@@ -1,6 +1,7 @@
 import {
   groupKindOf,
   isPolicy,
+  isRolloutPolicy,
   kindKey,
   type GroupKind,
   type ObjectKey,
@@ -77,9 +78,15 @@ export function everythingTerm(namespace: string): string {
   return selectorTerm({ group: '', kind: '' }, namespace, '');
 }
 
+/** Finds the rollout policies that name this application. */
+export function applicationTerm(name: string): string {
+  return `application ${name}`;
+}
+
 function termsOfPolicy(policy: Policy): string[] {
-  const terms = policy.spec.resourceSelectors?.map((selector) => termOfSelector(policy, selector));
-  return terms?.length ? terms : [everythingTerm(policy.metadata.namespace ?? '')];
+  const terms = policy.spec.resourceSelectors?.map((selector) => termOfSelector(policy, selector)) ?? [];
+  if (isRolloutPolicy(policy)) return [...terms, ...(policy.spec.applications ?? []).map(applicationTerm)];
+  return terms.length > 0 ? terms : [everythingTerm(policy.metadata.namespace ?? '')];
 }
 
 /** The templates that the member's copy of this Work may name. */

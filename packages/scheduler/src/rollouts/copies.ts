@@ -1,0 +1,101 @@
+import { taintKeys, type Hold } from '@flotilla/core';
+import type { Rollout, Staged, StagedHold, Work } from '@flotilla/store';
+import type { Alarm, Context } from '../context.ts';
+import { applicationCause } from '../failover/causes.ts';
+import { mayTake } from '../placement/affinity.ts';
+import { podSpecOf } from '../workloads/pod-spec.ts';
+import type { Part } from './coverage.ts';
+import { hasNewContent, isChangedSinceGood } from './editions.ts';
+import { verdictOn, type State, type Verdict } from './evidence.ts';
+
+/** One template on one cluster that has it or is to get it. */
+export interface Copy extends Verdict {
+  cluster: string;
+  /** It is to stay there. */
+  isWanted: boolean;
+  hold?: Hold['kind'];
+}
+
+/** One of a rollout's templates, and how its copies stand. */
+export interface SurveyedTemplate extends Part {
+  /** Some policy or workload wants it, with content that no good revision has run. */
+  isNew: boolean;
+  copies: Copy[];
+  /** By cluster: why one that its policy fits does not have it. */
+  displaced: Map<string, string>;
+}
+
+const stateOfHold: Partial<Record<Hold['kind'], State>> = {
+  OverrideFailed: 'Failed',
+  Suspended: 'Blocked',
+  Brake: 'Blocked',
+  Prerequisite: 'Progressing',
+};
+
+function judge(work: Work | undefined, hold: StagedHold | undefined, isNew: boolean): Verdict {
+  const state = hold && stateOfHold[hold.kind];
+  if (state) return { state, reason: hold.reason };
+  if (hold?.kind === 'Replacement' || hold?.kind === 'Retained') {
+    // A copy that is leaving has nothing to show, and one whose write waits still has the earlier content.
+    if (hold.removes) return { state: 'Healthy' };
+    if (isNew || !work) return { state: 'Blocked', reason: hold.reason };
+  }
+  const verdict: Verdict = work ? verdictOn(work) : { state: 'Healthy' };
+  return hold?.kind === 'Orphaned' && verdict.state === 'Healthy' ? { state: 'Blocked', reason: hold.reason } : verdict;
+}
+
+function displacedOf({ fleet }: Context, { editions }: Staged): Map<string, string> {
+  const displaced = new Map<string, string>();
+  for (const { terms, avoided = [] } of editions.at(-1)?.source.placements ?? []) {
+    for (const name of avoided) displaced.set(name, `it had to leave ${name}; see flotilla rebalance`);
+    for (const { name, cluster } of fleet.troubled) {
+      const isClosed = cluster.spec?.taints?.some(
+        ({ key }) => key === taintKeys.cordoned || key === taintKeys.draining,
+      );
+      if (isClosed && mayTake(terms.placement, cluster)) displaced.set(name, `${name} is cordoned`);
+    }
+  }
+  return displaced;
+}
+
+export function surveyTemplate(
+  context: Context,
+  alarm: Alarm,
+  rollout: Rollout | undefined,
+  staged: Staged,
+): SurveyedTemplate {
+  const { reader, fleet } = context;
+  const { template } = staged;
+  const { template: content, placements = [] } = staged.editions.at(-1)?.source ?? {};
+  const works = new Map(reader.find('works', 'template', template).map((work) => [work.cluster, work]));
+  const holds = new Map(staged.holds.map((hold) => [hold.cluster, hold]));
+  const isNew = hasNewContent(staged, rollout) && (placements.length > 0 || works.size > 0);
+
+  // An orphan counts only where the revision was meant for it.
+  const isMeantFor = (cluster: string) =>
+    isChangedSinceGood(staged, rollout) &&
+    placements.some(({ orphanedAt, targets }) => !orphanedAt && targets.some((one) => one.cluster === cluster));
+  const copyOn = (cluster: string): Copy => {
+    const [work, hold] = [works.get(cluster), holds.get(cluster)];
+    const copy = { cluster, hold: hold?.kind, isWanted: hold ? !hold.removes : !work?.tombstone };
+    if (fleet.get(cluster)?.down) return { ...copy, state: 'Unreachable' };
+    const verdict = judge(work, hold, isNew);
+    // Failover leaves alone a copy that is trying a revision, so its time limit is the revision's too.
+    const failover =
+      work &&
+      verdict.state === 'Progressing' &&
+      placements.map(({ terms }) => applicationCause(context, alarm, terms, work)).find(Boolean);
+    if (!failover) return { ...copy, ...verdict };
+    return { ...copy, state: 'Failed', reason: `${failover.reason}, the limit of its failover: ${verdict.reason}` };
+  };
+  return {
+    template,
+    applications: reader.get('objects', template)?.applications ?? [],
+    runsPods: content !== undefined && podSpecOf(content.body) !== undefined,
+    isNew,
+    copies: [...new Set([...works.keys(), ...holds.keys()])]
+      .filter((cluster) => holds.get(cluster)?.kind !== 'Orphaned' || isMeantFor(cluster))
+      .map(copyOn),
+    displaced: displacedOf(context, staged),
+  };
+}

@@ -1,0 +1,52 @@
+import { sameJson } from '@flotilla/core';
+import type { Loss, Rollout, Staged, Work } from '@flotilla/store';
+import type { Context } from '../context.ts';
+import type { Intent } from '../release/intent.ts';
+import { verdictOn } from './evidence.ts';
+import type { Present } from './record.ts';
+
+/** How the fleet takes the copy away or gives it other content. Nothing if it does neither. */
+function causeOf({ reader }: Context, { required }: Present, work: Work, intent: Intent | undefined) {
+  if (intent?.action === 'write') {
+    const { manifest, share } = intent.content;
+    const isSame = share !== work.share || sameJson(manifest, reader.get('revisions', work.revision)?.manifest);
+    return isSame ? undefined : 'a change of the cluster gave it other content';
+  }
+  // A dependency leaves with its workloads, or when they no longer name it.
+  if (intent?.action !== 'remove' || required.some(({ cluster }) => cluster === work.cluster)) return undefined;
+  if (intent.cause === 'unjoined') return 'the cluster was unjoined';
+  return intent.departure?.reason ?? 'its policy no longer fits the cluster';
+}
+
+/**
+ * A template's losses, with those of this decision. What a revision itself does to a copy is always held for its stage
+ * first, so a change that comes with no hold before it is the fleet's.
+ * @param given What each cluster is given now.
+ */
+export function lossesOf(
+  context: Context,
+  rollout: Rollout | undefined,
+  present: Present,
+  given: ReadonlyMap<string, Intent | undefined>,
+): Staged['losses'] {
+  const { reader } = context;
+  const stored = reader.get('staged', present.key);
+  const latest = rollout?.history.at(-1);
+  if (!rollout || stored?.rollout !== rollout.policy) return undefined;
+  if (latest?.state !== 'Progressing') return stored.losses;
+
+  const attempt = rollout.attempt ?? 0;
+  const known = stored.losses?.filter((loss) => loss.attempt === attempt) ?? [];
+  const holds = new Map(stored.holds.map((hold) => [hold.cluster, hold]));
+  const added = rollout.positions.flatMap(({ cluster, revision, stage, changed }): Loss[] => {
+    const [work, intent, hold] = [present.works.get(cluster), given.get(cluster), holds.get(cluster)];
+    if (revision !== latest.number || !changed || !work || work.tombstone) return [];
+    const wasAnnounced = intent?.action === 'remove' ? hold?.removes : hold;
+    const reason = wasAnnounced ? undefined : causeOf(context, present, work, intent);
+    const isDown = (reader.get('memberStatuses', cluster)?.ready ?? 'True') !== 'True';
+    const trouble = isDown ? undefined : verdictOn(work).reason;
+    return reason === undefined ? [] : [{ cluster, stage, attempt, reason, trouble }];
+  });
+  const others = known.filter(({ cluster }) => !added.some((loss) => loss.cluster === cluster));
+  return added.length > 0 ? [...others, ...added] : stored.losses;
+}

@@ -1,0 +1,99 @@
+import { isRolloutPolicy, refOfKey, sameJson, type ObjectKey, type RolloutPolicy } from '@flotilla/core';
+import { applicationTerm, type Change, type Reader, type StoredObject } from '@flotilla/store';
+import { bestFirst, matchesOf, type Match } from '../claiming/claim.ts';
+import { isTemplate, precisions, rolloutPolicies, templatesSelectedBy } from '../claiming/selection.ts';
+
+function rolloutMatches(reader: Reader, template: StoredObject): Match[] {
+  return matchesOf(reader, template.body).filter(({ policy }) => isRolloutPolicy(policy.body));
+}
+
+export function templatesOf(reader: Reader, application: string): StoredObject[] {
+  return reader.find('objects', 'application', application).filter(isTemplate);
+}
+
+/** The best match of each policy, best first. */
+function distinct(matches: readonly Match[]): Match[] {
+  const best = new Map<ObjectKey, Match>();
+  for (const match of matches)
+    if (match.precision > (best.get(match.policy.key)?.precision ?? -1)) best.set(match.policy.key, match);
+  return bestFirst([...best.values()]);
+}
+
+/**
+ * Says which rollout policy stages a template. The unit is the application: a policy that names one, or selects any of
+ * its templates, stages them all. A dependency that has no policy goes with the workloads that need it.
+ */
+export class RolloutMembership {
+  readonly #byApplication = new Map<string, Match[]>();
+  #hasPolicies: boolean | undefined;
+
+  constructor(private readonly reader: Reader) {}
+
+  /** The policies that could stage the template. The first does. */
+  candidates(key: ObjectKey): Match[] {
+    const { reader } = this;
+    const template = reader.get('objects', key);
+    this.#hasPolicies ??= rolloutPolicies(reader).length > 0;
+    if (!template || !this.#hasPolicies || !isTemplate(template)) return [];
+    // A policy that a namespace-limited token has written holds nothing back outside its namespace.
+    const mayStage = ({ policy }: Match) =>
+      !policy.confined || policy.body.metadata.namespace === refOfKey(key).namespace;
+    const { applications } = template;
+    const own = (
+      applications.length > 0
+        ? applications.flatMap((name) => this.#ofApplication(name))
+        : rolloutMatches(reader, template)
+    ).filter(mayStage);
+    if (own.length > 0) return distinct(own);
+    const users = new Set(reader.find('works', 'needs', key).map((work) => work.template));
+    return distinct(this.#staging(users).filter(mayStage));
+  }
+
+  #ofApplication(name: string): Match[] {
+    const { reader } = this;
+    const known = this.#byApplication.get(name);
+    if (known) return known;
+    const naming = reader
+      .find('objects', 'selects', applicationTerm(name))
+      .map((policy) => ({ policy, precision: precisions.application }));
+    const own = [...naming, ...templatesOf(reader, name).flatMap((template) => rolloutMatches(reader, template))];
+    // The change that prunes the last selected template is still staged whole.
+    const pruned = () =>
+      reader.all('deletions').flatMap(({ template, applications }) => (applications.includes(name) ? template : []));
+    const matches = distinct(own.length > 0 ? own : this.#staging(pruned()));
+    this.#byApplication.set(name, matches);
+    return matches;
+  }
+
+  /** The policies under which these templates are. */
+  #staging(templates: Iterable<ObjectKey>): Match[] {
+    return [...templates].flatMap((key) => {
+      const policy = this.reader.get('objects', this.reader.get('staged', key)?.rollout ?? '');
+      return policy ? { policy, precision: precisions.none } : [];
+    });
+  }
+}
+
+/** The templates of the applications that a policy names or selects a part of. */
+export function applicationTemplatesOf(reader: Reader, policy: RolloutPolicy): ObjectKey[] {
+  const selected = templatesSelectedBy(reader, policy).flatMap((key) => reader.get('objects', key)?.applications ?? []);
+  return [...new Set([...(policy.spec.applications ?? []), ...selected])]
+    .flatMap((name) => templatesOf(reader, name))
+    .map(({ key }) => key);
+}
+
+/** The applications that this change may bring under another rollout policy, or take from one. */
+export function applicationsRestagedBy(reader: Reader, change: Change): string[] {
+  if (change.table === 'deletions') {
+    const ended = change.after ? undefined : change.before;
+    return ended && reader.get('staged', ended.template) ? ended.applications : [];
+  }
+  if (change.table !== 'objects') return [];
+  const selectable = (object?: StoredObject) => object && [object.applications, object.body.metadata.labels ?? {}];
+  if (sameJson(selectable(change.before), selectable(change.after))) return [];
+  return [change.before, change.after].flatMap((object) =>
+    object?.applications.length && isTemplate(object) && rolloutMatches(reader, object).length > 0
+      ? object.applications
+      : [],
+  );
+}
