@@ -20,7 +20,6 @@ export { weightsOverruleSpread } from './placement/spread-rules.ts';
 export type { Held } from './release/release.ts';
 export { suspensionOf } from './release/suspension.ts';
 export { isChangedSinceGood } from './rollouts/editions.ts';
-export { doubtAbout } from './rollouts/evidence.ts';
 export { approvalFor, rolloutStatus, summaryOf, unfinishedRollout } from './rollouts/status.ts';
 export { stageOf } from './rollouts/survey.ts';
 export { settleFor, steer, type Order } from './rollouts/steer.ts';

@@ -2,14 +2,16 @@ import { describeRef, isKind, kindDefinedBy, kinds, memberLabels, merge, sameJso
 import type { Difference, Drift, JsonObject, KindInfo, Labels, Resource, Schema } from '@flotilla/core';
 import { stampOf, type ObjectRecord, type Observation, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
+import { agreeingWithAwaited } from '../drift/awaited.ts';
 import { deleted, describeDrift } from '../drift/describe.ts';
 import { describeFight, judgeRepair } from '../drift/fights.ts';
+import { hashDrift } from '../drift/hash.ts';
 import { pathsOfControlPlane, replicasPath } from '../ignoring/control-plane.ts';
 import { pathsRetainedBy } from '../ignoring/retained.ts';
 import { pathsIgnoredBy } from '../ignoring/rules.ts';
 import { hasStatus } from '../member/connection.ts';
-import { isTerminating, marked } from '../member/ownership.ts';
-import { compare } from '../strategies/compare.ts';
+import { isTerminating, marked, withMarksOf } from '../member/ownership.ts';
+import { compare, type Facts } from '../strategies/compare.ts';
 import { earlierManifests } from '../strategies/earlier.ts';
 import { strategyFor } from '../strategies/strategies.ts';
 import type { Action, Comparison, Strategy } from '../strategies/strategy.ts';
@@ -45,6 +47,8 @@ export class ApplyStep {
   readonly #manifest: Resource;
   /** To be recorded if the repair in hand goes through. */
   #repairs: ObjectRecord['repairs'];
+  /** What the last comparison found: the differences to mend, and the hand edits that are left for a rollout's stage. */
+  #differences: { toMend: Difference[]; awaited: Difference[] } = { toMend: [], awaited: [] };
 
   constructor(
     private readonly step: Step,
@@ -64,7 +68,18 @@ export class ApplyStep {
     const { uid, setbacks } = attempts.record;
     const mayExist = uid !== undefined || setbacks?.notBefore || this.work.restored;
     if (live === undefined && (mayExist || this.#strategy.maintains === 'nothing')) return this.#readAgain(false);
-    return live ? this.#whenPresent(live) : this.#whenAbsent();
+    return live ? this.#withEdits(await this.#whenPresent(live), live) : this.#whenAbsent();
+  }
+
+  /** Adds the hand edits that were left in place and, under a suspension, the hash by which a resume knows the others. */
+  #withEdits(result: StepResult, live: JsonObject): StepResult {
+    if (!('observed' in result) || !result.observed) return result;
+    const { toMend, awaited } = this.#differences;
+    const kept = describeDrift(this.work.manifest, live, awaited).map((edit) => ({ ...edit, awaited: true }));
+    const drift = [...(result.observed.drift ?? []), ...kept];
+    if (drift.length === 0) return result;
+    const driftHash = this.work.options.suspended ? hashDrift(toMend) : undefined;
+    return { ...result, observed: { ...result.observed, drift, driftHash } };
   }
 
   /** The Work as it is has been applied, so whatever differs now is drift. */
@@ -139,9 +154,22 @@ export class ApplyStep {
     };
     const first = compare(this.#strategy, facts);
     const spared = await pathsOfControlPlane(member, ref, live, first.differences);
+    const awaited = this.#awaitedAmong(
+      first.differences.filter(({ path }) => !spared.some((other) => sameJson(path, other))),
+      facts,
+    );
+    const left = [...spared, ...awaited.map(({ path }) => path)];
     const comparison =
-      spared.length === 0 ? first : compare(this.#strategy, { ...facts, ignored: [...facts.ignored, ...spared] });
+      left.length === 0 ? first : compare(this.#strategy, { ...facts, ignored: [...facts.ignored, ...left] });
+    this.#differences = { toMend: comparison.differences, awaited };
     return { ...comparison, autoscaled: spared.includes(replicasPath) };
+  }
+
+  #awaitedAmong(differences: readonly Difference[], facts: Facts): Difference[] {
+    const { awaited } = this.work;
+    if (!awaited || differences.length === 0 || !this.#wasApplied) return [];
+    const manifest = withMarksOf(facts.manifest, awaited);
+    return agreeingWithAwaited(differences, compare(this.#strategy, { ...facts, manifest }).differences);
   }
 
   /** The outcome if this is drift that is not to be repaired now. */

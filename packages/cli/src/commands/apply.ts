@@ -26,10 +26,10 @@ export async function run(flags: Flags): Promise<void> {
   if (forPeople && !flags.wait) say(stagedLines(result).join('\n'));
 
   const awaited = [...result.objects, ...result.leftovers, ...(result.held ?? [])];
-  const waited = flags.wait ? await waitFor(client, awaited, flags, result.storedAt) : undefined;
+  const waited = flags.wait ? await waitFor(client, awaited, flags, result) : undefined;
   if (!forPeople) sayJson({ ...result, status: waited?.status });
   if (!waited) return;
   if (waited.fault) throw waited.fault;
-  requireDelivered(result, waited.status);
+  requireDelivered(result, waited.status, flags.wait === 'healthy');
   if (forPeople) say(waited.summary);
 }

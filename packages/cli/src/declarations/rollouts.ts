@@ -21,15 +21,28 @@ export function declareRollout(program: Command): void {
     // These are flags of their own, since an optional value would swallow the name in `--watch web`.
     .addOption(new Option('--watch=true').implies({ watch: true }).hideHelp())
     .addOption(new Option('--watch=false', 'look once, and exit with 0').implies({ watch: false }))
-    .addOption(options.timeout('how long to follow it').default(0, 'no limit'));
-  verb('history', 'list the revisions');
-  verb('approve', 'let the stage that waits for an approval go ahead').option(
-    '--all-stages',
-    'skip every approval and soak of this revision; each stage must still be healthy',
+    .addOption(options.timeout('how long to follow it').default(0, 'no limit'))
+    .option(
+      '--revision <n>',
+      'the revision to follow (default: the latest); exit 1 if it is superseded',
+      wholeNumber(1),
+    );
+  verb('history', 'list the revisions, with the fields that each changes').option(
+    '--revision <n>',
+    'only this one',
+    wholeNumber(1),
   );
+
+  const order = (name: 'approve' | 'resume' | 'undo', description: string) =>
+    verb(name, description)
+      .option('--revision <n>', 'the latest revision as you saw it; refused if there is a newer one', wholeNumber(1))
+      .option('-y, --yes', 'do not ask');
+  order('approve', 'let the stage that waits for an approval go ahead')
+    .option('--stage <name>', 'the stage that you saw waiting; refused if that one does not wait')
+    .option('--all-stages', 'skip every approval and soak of this revision; each stage must still be healthy');
   verb('pause', 'give no more clusters a new revision');
-  verb('resume', 'go on after a pause, or try a failed revision again');
-  verb('undo', 'take every cluster back to a good revision, at once').option(
+  order('resume', 'lift a pause or, if there is none, try a failed revision again');
+  order('undo', 'take every cluster back to a good revision, at once').option(
     '--to-revision <n>',
     'which one (default: the latest before the present)',
     wholeNumber(0),

@@ -11,10 +11,12 @@ export function describeRollout({ policy, message }: RolloutSummary): string {
 }
 
 /** What a person can do next. */
-export function wayOn({ policy, phase }: RolloutSummary): string {
+export function wayOn({ policy, phase, revision, awaitedStage, paused, policyDeleted }: RolloutSummary): string {
   const command = (verb: string) => rolloutCommand(verb, policy);
-  if (phase === 'AwaitingApproval') return `To approve it: ${command('approve')}`;
-  if (phase === 'Paused') return `To go on: ${command('resume')}`;
+  if (policyDeleted) return 'Its policy is deleted, and the clusters keep what they have until that content changes.';
+  if (phase === 'AwaitingApproval')
+    return `To approve it: ${command('approve')} --revision ${revision} --stage ${awaitedStage}`;
+  if (paused) return `To lift the pause: ${command('resume')}`;
   if (phase === 'Failed' || phase === 'RolledBack') return `Apply a fix, or try it again with: ${command('resume')}`;
   return `To follow it: ${command('status')}`;
 }

@@ -1,7 +1,10 @@
-import { describeRef, Fault, isTemplateKind, keyOf, someOf, type ApplyResult, type FleetStatus } from '@flotilla/core';
+import { describeRef, Fault, isTemplateKind, keyOf, someOf } from '@flotilla/core';
+import type { ApplyResult, FleetStatus, GroupKind } from '@flotilla/core';
+
+const isWorkload = ({ group, kind }: GroupKind) => group === 'apps' || group === 'batch' || kind === 'Pod';
 
 /** Once nothing is left to wait for: refuses to call an apply a success if its objects did not reach the clusters. */
-export function requireDelivered({ objects }: ApplyResult, { templates }: FleetStatus): void {
+export function requireDelivered({ objects }: ApplyResult, { templates }: FleetStatus, untilHealthy = false): void {
   const statuses = new Map(templates.map((template) => [keyOf(template), template]));
   const applied = objects.filter(
     (object) => isTemplateKind(object) && object.outcome !== 'deleted' && object.outcome !== 'released',
@@ -23,6 +26,13 @@ export function requireDelivered({ objects }: ApplyResult, { templates }: FleetS
       `The hub has the objects, but no policy selects any of them, so no cluster got them. ${advice}`,
     );
   }
+  // A ConfigMap or a Namespace may be stored for when something needs it. A workload that goes nowhere is not healthy.
+  const idle = withPlacement('Unclaimed', 'Orphaned').filter((ref) => untilHealthy && isWorkload(ref));
+  if (idle.length > 0)
+    throw new Fault(
+      'Invalid',
+      `No policy selects ${someOf(idle.map(describeRef))}, so it was not seen to work. ${advice}`,
+    );
   const stuck = withPlacement('Orphaned').filter((ref) =>
     statuses.get(keyOf(ref))?.targets.some(({ orphaned }) => orphaned === 'outdated'),
   );

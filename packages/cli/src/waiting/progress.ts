@@ -1,10 +1,10 @@
-import { count, someOf, type FleetStatus, type Hold, type WorkState } from '@flotilla/core';
+import { count, describeRef, doubtAbout, someOf, type FleetStatus, type Hold, type WorkState } from '@flotilla/core';
 import type { Halt } from '../halt.ts';
 import { describeHealth, describePlacement, describeTarget } from '../output/status.ts';
 import { unrestrained, type Restraints } from './restraints.ts';
 
 export interface Progress {
-  verdict: 'waiting' | 'done' | 'failed' | Halt;
+  verdict: 'waiting' | 'done' | 'failed' | 'superseded' | Halt;
   /** One line on how far it is. */
   summary: string;
   failures: string[];
@@ -26,6 +26,7 @@ export function judge(
       ...target,
       text: describeTarget(template, target),
       healthText: describeHealth(template, target),
+      place: `${describeRef(template)} on ${target.cluster}`,
     })),
   );
   // A copy that is being replaced takes its time, and its cluster may never answer again.
@@ -38,15 +39,23 @@ export function judge(
     templates.filter((template) => template.placement === placement).map(describePlacement);
 
   const unreachable = [...new Set(inState('Unknown').map(({ cluster }) => cluster))];
-  const isTolerated = unreachable.length <= maxUnreachable;
+  // Some cluster must have shown the change, however many may be away.
+  const isTolerated = unreachable.length <= maxUnreachable && targets.some(({ state }) => state !== 'Unknown');
   const unhealthy = inState('Applied').filter(({ health }) => untilHealthy && health?.status !== 'Healthy');
   const hopeless = unhealthy.filter(({ health }) => health?.final);
+  // A suspension alone leaves a copy applied, but nothing that is seen of it counts as this content's health.
+  const doubted = inState('Applied').flatMap(({ place, suspended, drift }) => {
+    const doubt = doubtAbout({ suspended: untilHealthy && suspended, drift });
+    return doubt ? `${place}: ${doubt}, so it does not show this content` : [];
+  });
+  const resting = inState('Applied').filter(({ health }) => untilHealthy && health?.resting);
   const failures = [
     ...restraints.failures,
     ...texts('Failed'),
     ...held('OverrideFailed', 'Suspended'),
     ...placed('NoCluster'),
     ...hopeless.map(({ healthText }) => healthText),
+    ...doubted,
   ];
   const underWay = [...placed('Scheduling'), ...texts('Pending')];
   const isMoving = underWay.length + restraints.moving.length > 0;
@@ -63,7 +72,7 @@ export function judge(
   ];
   const skipped = clusters.filter(({ name }) => isTolerated && unreachable.includes(name));
 
-  const applied = inState('Applied');
+  const applied = inState('Applied').filter(({ orphaned }) => !orphaned);
   const reached = [...new Set(applied.map(({ cluster }) => cluster))];
   const ending = failures.length > 0 ? 'failed' : (restraints.halt ?? 'done');
   const isFinal = ending === 'done' ? outstanding.length === 0 : !isMoving;
@@ -71,11 +80,12 @@ export function judge(
     verdict: isFinal ? ending : 'waiting',
     summary: isFinal
       ? `${count(applied.length, 'copy', 'copies')} ${untilHealthy ? 'healthy' : 'applied'} on ${count(reached.length, 'cluster')}${reached.length > 0 ? `: ${someOf(reached, 5)}` : ''}`
-      : `${applied.length - unhealthy.length} ${untilHealthy ? 'healthy' : 'applied'}, ${outstanding.length} to go${failures.length > 0 ? `, ${failures.length} failed` : ''}`,
+      : `${applied.filter((target) => !untilHealthy || target.health?.status === 'Healthy').length} ${untilHealthy ? 'healthy' : 'applied'}, ${outstanding.length} to go${failures.length > 0 ? `, ${failures.length} failed` : ''}`,
     failures,
     outstanding,
     notes: [
       ...restraints.notes,
+      ...resting.map(({ place, health }) => `${place} rests: ${health?.reason}`),
       ...texts('Left'),
       ...placed('Dormant'),
       ...targets.filter(({ orphaned }) => orphaned).map(({ text }) => text),

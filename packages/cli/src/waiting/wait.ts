@@ -1,5 +1,5 @@
 import type { HubClient } from '@flotilla/client';
-import { Fault, type FleetStatus, type ObjectRef } from '@flotilla/core';
+import { Fault, type ApplyResult, type FleetStatus, type ObjectRef } from '@flotilla/core';
 import type { WaitFlags } from '../flags.ts';
 import { Halt } from '../halt.ts';
 import { asText, complain } from '../output/print.ts';
@@ -7,6 +7,7 @@ import { canRedraw } from '../output/terminal.ts';
 import { poll } from './poll.ts';
 import { judge, type Progress } from './progress.ts';
 import { readRestraints } from './restraints.ts';
+import { supersessions } from './superseded.ts';
 
 const quietMs = 15_000;
 const mostLines = 20;
@@ -40,19 +41,27 @@ function listed(heading: string, lines: string[]): string {
   return [heading, ...lines.slice(0, mostLines), ...more].join('\n  ');
 }
 
+/** What the hub answered when it stored a change. */
+type Stored = Pick<ApplyResult, 'objects' | 'storedAt'> & { version?: number };
+
 /**
  * Waits until these objects have reached their clusters, or left them.
- * @param since When the hub stored the change, by its own clock. What the brake held before is not waited for.
+ * @param change What the brake held before it is not waited for, and a later change to its objects ends the wait.
  */
 export function waitFor(
   client: HubClient,
   objects: ObjectRef[],
   { wait, timeout, maxUnreachable }: WaitFlags,
-  since = 0,
+  change?: Stored,
 ): Promise<Waited> {
-  return waitUntil(client, objects, timeout, async (status, signal) =>
-    judge(status, maxUnreachable, wait === 'healthy', await readRestraints(client, status, since, signal)),
-  );
+  const progressOf = async (status: FleetStatus, signal: AbortSignal): Promise<Progress> => {
+    const failures = supersessions(change?.objects ?? [], status);
+    if (failures.length > 0)
+      return { verdict: 'superseded', summary: 'Superseded', failures, outstanding: [], notes: [] };
+    const restraints = await readRestraints(client, status, change?.storedAt ?? 0, signal);
+    return judge(status, maxUnreachable, wait === 'healthy', restraints);
+  };
+  return waitUntil(client, objects, timeout, progressOf, change?.version);
 }
 
 /** Asks for the status of these objects, or of all, until there is a verdict. It rides out a restart of the hub. */
@@ -61,6 +70,7 @@ export async function waitUntil(
   objects: ObjectRef[] | undefined,
   timeout: number,
   progressOf: (status: FleetStatus, signal: AbortSignal) => Progress | Promise<Progress>,
+  since?: number,
 ): Promise<Waited> {
   const display = progressDisplay();
   const { status, progress } = await poll({
@@ -68,7 +78,7 @@ export async function waitUntil(
     pauseMs: 100,
     silence: 'The hub has the change, but does not say how far it is.',
     async look(signal) {
-      const status = await client.status({ objects, signal });
+      const status = await client.status({ objects, since, signal });
       return { status, progress: await progressOf(status, signal) };
     },
     isOver: (seen) => seen.progress.verdict !== 'waiting',
@@ -81,6 +91,8 @@ export async function waitUntil(
 function faultFor({ verdict, failures, outstanding }: Progress): Fault | undefined {
   if (verdict === 'done') return undefined;
   if (verdict instanceof Halt) return verdict;
+  if (verdict === 'superseded')
+    return new Fault('Conflict', listed('This change was superseded by another before it was seen to work:', failures));
   if (verdict === 'failed')
     return new Fault('Invalid', listed('The hub has the change, but it failed here:', failures));
   return new Fault(

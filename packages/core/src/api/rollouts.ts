@@ -107,7 +107,7 @@ const shown = { revision: z.int().optional(), state: z.enum(revisionStates).opti
 export const rolloutRequestSchema = z.discriminatedUnion('action', [
   z.strictObject({ ...named, action: z.literal('status'), diff: z.boolean().optional() }),
   z.strictObject({ ...named, action: z.literal('pause') }),
-  z.strictObject({ ...named, ...shown, action: z.literal('resume') }),
+  z.strictObject({ ...named, ...shown, action: z.literal('resume'), paused: z.boolean().optional() }),
   z.strictObject({
     ...named,
     ...shown,

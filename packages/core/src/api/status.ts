@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Health } from '../health/health.ts';
 import type { Json } from '../json/value.ts';
 import type { ObjectRef } from '../objects/identity.ts';
+import { someOf } from '../wording.ts';
 import { applicationName, refsSchema } from './apply.ts';
 import type { RolloutSummary } from './rollouts.ts';
 import type { SuspensionStatus } from './suspensions.ts';
@@ -11,11 +12,13 @@ export const statusRequestSchema = z.strictObject({
   objects: refsSchema.optional(),
   app: applicationName.optional(),
   namespace: z.string().optional(),
+  /** The `version` that an apply or a delete answered with. The status then says which of `objects` are `superseded`. */
+  since: z.int().optional(),
 });
 
 export type StatusRequest = z.infer<typeof statusRequestSchema>;
 
-export const retryRequestSchema = statusRequestSchema.extend({ cluster: z.string().optional() });
+export const retryRequestSchema = statusRequestSchema.omit({ since: true }).extend({ cluster: z.string().optional() });
 
 export type RetryRequest = z.infer<typeof retryRequestSchema>;
 
@@ -60,6 +63,14 @@ export interface Drift {
   awaited?: boolean;
 }
 
+/** Why a copy's health says nothing of the content that it was given, as a clause. Nothing if it can be believed. */
+export function doubtAbout({ suspended, drift = [] }: Pick<TargetStatus, 'suspended' | 'drift'>): string | undefined {
+  const fields = someOf(drift.map(({ field }) => field).filter(Boolean));
+  const edit = drift.length > 0 && (fields ? `was changed by hand (${fields})` : 'was deleted by hand');
+  const doubts = [suspended && 'is suspended', edit].filter(Boolean);
+  return doubts.length > 0 ? `it ${doubts.join(' and ')}` : undefined;
+}
+
 export interface TargetStatus {
   cluster: string;
   state: WorkState;
@@ -99,6 +110,14 @@ export interface TemplateStatus extends ObjectRef {
   rollout?: RolloutSummary;
 }
 
+/** An object that no longer is what a change made it. */
+export interface Superseded extends ObjectRef {
+  /** Of the objects that were deleted, only policies are listed. A template's placement tells of its deletion. */
+  how: 'written' | 'deleted' | 'overridden';
+  /** The override policy that was written. */
+  by?: ObjectRef;
+}
+
 export interface ClusterStatus {
   name: string;
   ready: 'True' | 'False' | 'Unknown';
@@ -112,4 +131,5 @@ export interface FleetStatus {
   suspensions?: SuspensionStatus[];
   clusters: ClusterStatus[];
   templates: TemplateStatus[];
+  superseded?: Superseded[];
 }

@@ -41,6 +41,11 @@ export function summaryOf(plan: Plan): string {
     changes.some(({ check }) => check.result === 'not checked' && check.reason === 'Offline'),
   );
   const title = isOffline ? 'Plan, made offline' : 'Plan';
-  if (totals.length > 0) return `${title}: ${totals.join(', ')}, on ${count(plan.clusters.length, 'cluster')}.`;
+  const isWithheld =
+    plan.objects.every(({ outcome }) => outcome === 'unchanged') &&
+    plan.clusters.some(({ changes }) => changes.some(({ held }) => held?.kind === 'Rollout'));
+  const remark = isWithheld ? ' The hub has these files already, but the clusters run something else.' : '';
+  if (totals.length > 0)
+    return `${title}: ${totals.join(', ')}, on ${count(plan.clusters.length, 'cluster')}.${remark}`;
   return judgePlan(plan).hasChanges ? 'Plan: the hub would change, and no cluster would.' : 'No changes.';
 }

@@ -1,5 +1,6 @@
+import { keyOf } from '@flotilla/core';
 import type { ApplyOptions, ApplyResult, DeleteRequest, Json, ObjectKey } from '@flotilla/core';
-import { decideAll, schedule, type Round } from '@flotilla/scheduler';
+import { affectedBy, decideAll, templatesBehind, type Round } from '@flotilla/scheduler';
 import { Draft, type Reader } from '@flotilla/store';
 import { requireWithinReach } from '../access/writing.ts';
 import { applyObjects } from '../applications/apply.ts';
@@ -33,6 +34,19 @@ export interface Forecast {
   after: Outlook;
   /** Every template on which it may bear. */
   templates: Set<ObjectKey>;
+  /** Those that it names or has pruned before, and of which a rollout keeps the present content from some cluster. */
+  withheld: Set<ObjectKey>;
+}
+
+function withheldOf(reader: Reader, proposal: Proposal, { objects }: ApplyResult): ObjectKey[] {
+  if (!('values' in proposal)) return [];
+  const { app, prune } = proposal.options;
+  const named = objects.flatMap((ref) => templatesBehind(reader, keyOf(ref), reader.get('objects', keyOf(ref))));
+  const pruned = reader
+    .all('deletions')
+    .flatMap(({ template, applications }) => (prune && applications.some((name) => name === app) ? template : []));
+  const isWithheld = (key: ObjectKey) => reader.get('staged', key)?.holds.some(({ kind }) => kind === 'Rollout');
+  return [...named, ...pruned].filter(isWithheld);
 }
 
 /**
@@ -46,10 +60,11 @@ export function forecast(transaction: Transaction, proposal: Proposal): Forecast
     const result = carryOut({ ...transaction, draft: state, warnings: [] }, proposal);
     const changes = state.changes();
     requireWithinReach(transaction.caller, changes);
-    const { holds, alarms } = schedule(state, changes, { now });
+    const withheld = new Set(withheldOf(state, proposal, result));
+    const { holds, alarms } = decideAll(state, [...affectedBy(state, changes), ...withheld], now);
     const retried = changes.flatMap((change) => (change.table === 'works' && change.after?.template) || []);
     const templates = new Set([...holds.keys(), ...retried]);
-    return { decided: [...alarms.keys(), ...retried], result, after: { state, holds }, templates };
+    return { decided: [...alarms.keys(), ...retried], result, after: { state, holds }, templates, withheld };
   };
 
   const first = tryOver(draft);

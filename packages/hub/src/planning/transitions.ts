@@ -37,7 +37,7 @@ function standingIn({ state, holds }: Outlook, { cluster, template }: Place): St
 }
 
 /** In order of cluster, then of template. Where something is released and more is held, there are two. */
-export function transitionsOf({ before, after, templates }: Forecast): Transition[] {
+export function transitionsOf({ before, after, templates, withheld }: Forecast): Transition[] {
   const transitions = [...templates].flatMap((template) => {
     const works = after.state.find('works', 'template', template);
     const clusters = new Set([...works.map(({ cluster }) => cluster), ...(after.holds.get(template)?.keys() ?? [])]);
@@ -45,7 +45,10 @@ export function transitionsOf({ before, after, templates }: Forecast): Transitio
     return [...clusters].flatMap((cluster) => {
       const place = { cluster, template };
       const [was, is] = [standingIn(before, place), standingIn(after, place)];
-      const held = is.hold && isNewHold(is.hold, was.hold, isEdited) ? heldAt(after.state, place, was, is) : undefined;
+      // The same files again are a change, for a cluster that runs something else.
+      const isWithheld = is.hold?.kind === 'Rollout' && withheld.has(template);
+      const isShown = isWithheld || (is.hold && isNewHold(is.hold, was.hold, isEdited));
+      const held = isShown ? heldAt(after.state, place, was, is) : undefined;
       return [releasedAt(after.state, place, was, is), held].filter((transition) => transition !== undefined);
     });
   });

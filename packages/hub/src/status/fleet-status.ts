@@ -5,6 +5,7 @@ import { templatesBehind, unfinishedRollout, type Context } from '@flotilla/sche
 import { leaderOf, type Reader } from '@flotilla/store';
 import { shownReadiness } from './readiness.ts';
 import type { SettledStatuses } from './settled-statuses.ts';
+import { supersededIn } from './superseded.ts';
 import { suspensionsInForce } from './suspensions.ts';
 import { leftBehind, targetsOf } from './targets.ts';
 import { placementMessage } from './work-state.ts';
@@ -34,6 +35,7 @@ export function fleetStatus(reader: Reader, request: StatusRequest, settled?: Se
     ...(suspensions.length > 0 && { suspensions }),
     clusters,
     templates,
+    superseded: supersededIn(reader, request),
   };
 }
 

@@ -21,6 +21,8 @@ export interface Target {
   share?: number;
   /** Absent unless the template as it is now is applied there, and the cluster can be asked. */
   observed?: Observation;
+  /** It is suspended or was changed by hand, so what is observed may be another content's doing. */
+  isInDoubt?: boolean;
 }
 
 /** The built-in kinds that have a status, outside the groups in which all do. */
@@ -52,9 +54,9 @@ export function hasStatus(template: Resource): boolean {
 }
 
 /** Whether the target has no status that is about the template as it is. */
-function isBehind({ observed }: Target, isWorkload: boolean): boolean {
+function isBehind({ observed, isInDoubt }: Target, isWorkload: boolean): boolean {
   const seen = numberAt(observed?.status, 'observedGeneration') ?? (isWorkload ? 0 : Infinity);
-  return observed === undefined || seen < (observed.generation ?? 0);
+  return observed === undefined || isInDoubt === true || seen < (observed.generation ?? 0);
 }
 
 /** A target with no current status is worse than any that has one: nothing may read as ready on its account. */

@@ -1,5 +1,6 @@
 import {
   clusterKey,
+  doubtAbout,
   isCluster,
   isOfRelease,
   isRolloutPolicy,
@@ -31,11 +32,14 @@ function targetsOf(reader: Reader, binding: Binding, works: ReadonlyMap<string, 
     const work = works.get(cluster);
     const state = readiness(reader, cluster);
     const health = work && isReleased && !holds.has(cluster) ? workStatus(work, state).health : undefined;
+    const observed = health && work && observationOf(work, state);
+    const doubt = observed && doubtAbout({ suspended: work.options.suspended, drift: observed.drift });
+    const target = { cluster, share: shares.get(cluster), observed, isInDoubt: doubt !== undefined };
+    if (doubt && health.status === 'Healthy')
+      return { ...target, health: progressing(`It does not count while ${doubt}`) };
     return {
-      cluster,
-      share: shares.get(cluster),
+      ...target,
       health: health ?? progressing(holds.get(cluster) ?? 'The latest change has not been sent there'),
-      observed: health && work && observationOf(work, state),
     };
   });
 }

@@ -1,5 +1,5 @@
 import { isJsonObject, listAt, timestamp, type JsonObject } from '@flotilla/core';
-import { unfinishedRollout } from '@flotilla/scheduler';
+import { summaryOf, unfinishedRollout } from '@flotilla/scheduler';
 import type { Binding, Reader, Stored } from '@flotilla/store';
 import type { Shown } from './view.ts';
 
@@ -7,8 +7,8 @@ import type { Shown } from './view.ts';
 export function shownRollout(reader: Reader, { key }: Stored<'objects'>): Shown | undefined {
   const rollout = reader.get('rollouts', key);
   if (!rollout) return undefined;
-  const { history, good, phase, message, version } = rollout;
-  return { status: { revision: history.at(-1)?.number, lastGoodRevision: good, phase, message }, version };
+  const { revision, phase, message, paused } = summaryOf(rollout);
+  return { status: { revision, lastGoodRevision: rollout.good, phase, message, paused }, version: rollout.version };
 }
 
 /**

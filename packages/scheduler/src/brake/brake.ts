@@ -1,4 +1,4 @@
-import { count, defaultBrakeSettings, describeKey, isDataBearing, refOfKey } from '@flotilla/core';
+import { count, defaultBrakeSettings, describeKey, grouped, isDataBearing, refOfKey } from '@flotilla/core';
 import type { BrakeSettings, ObjectKey } from '@flotilla/core';
 import { workKey, type BrakeLevel, type Reader, type Stored, type Work, type Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
@@ -26,15 +26,16 @@ function excesses(
   isTooMuch: (removed: number, total: number) => boolean,
 ): Map<string, { removed: number; total: number }> {
   const since = now - brakeSettings(reader).windowSeconds * 1000;
-  const proposed = new Map<string, number>();
-  for (const proposal of proposals) proposed.set(proposal[by], (proposed.get(proposal[by]) ?? 0) + 1);
   const isNew = (work: Stored<'works'>) => work.version > startVersion && work.generation === 1 && !work.brake;
-  const tallies = [...proposed].map(([term, amount]) => {
-    const recent = reader.find('removals', by, term).filter(({ at }) => at > since).length;
+  // A copy that was removed, brought back and is to be removed again counts once.
+  const copies = (places: readonly Pick<Proposal, 'cluster' | 'template'>[]) =>
+    new Set(places.map(({ cluster, template }) => workKey(cluster, template))).size;
+  const tallies = [...grouped(proposals, (proposal) => proposal[by])].map(([term, proposed]) => {
+    const going = [...reader.find('removals', by, term).filter(({ at }) => at > since), ...proposed];
     // What this very change brings is not yet there, and makes no removal any smaller.
     const present = reader.find('works', by, term).filter((work) => !work.tombstone && !isNew(work));
-    const held = present.filter(({ brake }) => brake?.verdict === 'held').length;
-    return [term, { removed: recent + held + amount, total: Math.max(recent + present.length, amount) }] as const;
+    const held = present.filter(({ brake }) => brake?.verdict === 'held');
+    return [term, { removed: copies([...going, ...held]), total: copies([...going, ...present]) }] as const;
   });
   return new Map(tallies.filter(([, { removed, total }]) => isTooMuch(removed, total)));
 }

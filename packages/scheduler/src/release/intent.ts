@@ -91,7 +91,9 @@ export class Intents {
     }
     if (deletion && !work?.tombstone) {
       const counts =
-        deletion.by === 'prune' || (deletion.by === 'name' && brakeSettings(this.context.reader).namedDeletes);
+        work?.brake?.verdict === 'held' ||
+        deletion.by === 'prune' ||
+        (deletion.by === 'name' && brakeSettings(this.context.reader).namedDeletes);
       return {
         action: 'remove',
         tombstone: tombstoneFor(deletion),

@@ -22,6 +22,8 @@ function requireAsShown(rollout: Rollout, order: Order, isPending: boolean): voi
     throw refusal(rollout, `has changes that came after revision ${revision}, so nothing was done`);
   if (state !== undefined && state !== latest?.state)
     throw refusal(rollout, `has a revision that is ${latest?.state} now, not ${state}, so nothing was done`);
+  if (order.action === 'resume' && order.paused !== undefined && order.paused !== (rollout.paused ?? false))
+    throw refusal(rollout, `is ${rollout.paused ? 'paused now' : 'not paused any more'}, so nothing was done`);
 }
 
 function approve(rollout: Rollout, { stage, allStages }: Order & { action: 'approve' }): Rollout {

@@ -1,0 +1,42 @@
+import { describeRef, someOf, type Approval, type ContentChange, type RolloutStatus } from '@flotilla/core';
+import { diffLines, lines, type Line } from '@flotilla/core/presenting';
+
+const actions = {
+  create: { sign: '+', done: 'created' },
+  change: { sign: '~', done: 'changed' },
+  delete: { sign: '-', done: 'deleted' },
+} as const;
+
+function changeLines(changes: readonly ContentChange[] = []): Line[] {
+  return changes.flatMap(({ action, clusters, diff, ...ref }) => [
+    ...lines(actions[action].sign, `${describeRef(ref)} is ${actions[action].done} on ${someOf(clusters, 8)}`),
+    ...diffLines(diff, 4),
+  ]);
+}
+
+export function describeApproval({ revision, stage }: Approval): string {
+  return `revision ${revision} for ${stage === undefined ? 'all stages' : `stage ${stage}`}`;
+}
+
+/** What an approval lets go, against what its clusters run. */
+export function approvalLines(approval: Approval): Line[] {
+  const { clusters, unchangedStages, changes } = approval;
+  const standing = unchangedStages.map(
+    (name) =>
+      `Stage ${name} is unchanged by this revision. It passed on its standing record, and never ran this change.`,
+  );
+  return [
+    ...lines('#', `What ${describeApproval(approval)} changes on ${someOf(clusters, 8) || 'no cluster'}`),
+    ...standing.flatMap((text) => lines('!', text)),
+    ...changeLines(changes),
+    ...lines(' ', ''),
+  ];
+}
+
+/** What each revision changes against the last good one of its time. */
+export function revisionLines(history: RolloutStatus['history']): Line[] {
+  return history.flatMap(({ number, base, changes = [] }) => {
+    const heading = `Revision ${number}, against ${base ? `revision ${base}` : 'what ran before'}`;
+    return changes.length === 0 ? [] : [...lines(' ', ''), ...lines('#', heading), ...changeLines(changes)];
+  });
+}

@@ -1,0 +1,13 @@
+import { describeRef, keyOf, type FleetStatus, type ObjectOutcome } from '@flotilla/core';
+
+/** How later changes have replaced what this one wrote or deleted. What happens on the clusters is then no word on it. */
+export function supersessions(own: readonly ObjectOutcome[], { superseded = [] }: FleetStatus): string[] {
+  const outcomes = new Map(superseded.length > 0 ? own.map((object) => [keyOf(object), object.outcome]) : []);
+  return superseded.flatMap(({ how, by, ...ref }) => {
+    const outcome = outcomes.get(keyOf(ref));
+    if (outcome === undefined || outcome === 'released' || (outcome === 'deleted' && how === 'deleted')) return [];
+    return by
+      ? `${describeRef(ref)}: its override ${describeRef(by)} was written`
+      : `${describeRef(ref)} was ${how} since`;
+  });
+}

@@ -1,0 +1,19 @@
+import { hubKinds, isKind, isRolloutKind, isTemplateKind, keyOf, refOf } from '@flotilla/core';
+import type { ObjectRef, StatusRequest, Superseded } from '@flotilla/core';
+import { overridesFor } from '@flotilla/scheduler';
+import type { Reader } from '@flotilla/store';
+
+/** Those of the request's objects whose content a later change has replaced. Nothing unless the request asks. */
+export function supersededIn(reader: Reader, { objects = [], since }: StatusRequest): Superseded[] | undefined {
+  if (since === undefined) return undefined;
+  const isLater = (ref: ObjectRef) => (reader.get('objects', keyOf(ref))?.changedAfter ?? -1) >= since;
+  return objects.flatMap((ref): Superseded[] => {
+    // Neither has a say in what a cluster is to run.
+    if (isRolloutKind(ref) || isKind(ref, hubKinds.cluster)) return [];
+    const body = reader.get('objects', keyOf(ref))?.body;
+    if (!body) return isTemplateKind(ref) ? [] : [{ ...ref, how: 'deleted' }];
+    if (isLater(ref)) return [{ ...ref, how: 'written' }];
+    const by = isTemplateKind(ref) ? overridesFor(reader, body).map(refOf).find(isLater) : undefined;
+    return by ? [{ ...ref, how: 'overridden', by }] : [];
+  });
+}
