@@ -1,7 +1,7 @@
 import { findPrograms } from '@flotilla/sandbox';
 import { expect, test } from 'vitest';
 import { hubForFile, members, pathTo, policy, root, scratchFolder, start, uniqueName } from './harness/index.ts';
-import { watchForTest, workloadsForFile } from './harness/index.ts';
+import { createdIn, workloadsForFile } from './harness/index.ts';
 import { outputOf } from './harness/programs.ts';
 
 const both = members.slice(0, 2);
@@ -32,11 +32,10 @@ const paths = (ns) => ({
   jobs: `/apis/batch/v1/namespaces/${ns}/jobs`,
 });
 
-/** The names of the Jobs that a member is given from now on, in order. */
-function jobsRunOn(member, ns) {
-  const runs = [];
-  watchForTest(member, paths(ns).jobs, ({ type, object }) => type === 'ADDED' && runs.push(object.metadata.name));
-  return runs;
+/** Gives a function that tells the names of the Jobs that each member has been given, in order. */
+function followJobs(ns) {
+  const created = both.map((member) => createdIn(member, paths(ns).jobs));
+  return () => created.map(namesIn);
 }
 
 /** A namespace in which a policy selects every object of these kinds. */
@@ -51,7 +50,7 @@ async function namespaceFor(spec = {}) {
     'batch/v1/Job',
   ].map((type) => ({ apiVersion: type.replace(/\/\w+$/, ''), kind: type.split('/').at(-1) }));
   await hub.api.create(policy(ns, 'everything', [], { resourceSelectors, ...spec }));
-  return { ns, at: paths(ns), runs: both.map((member) => jobsRunOn(member, ns)) };
+  return { ns, at: paths(ns), runs: followJobs(ns) };
 }
 
 const onBoth = (read) => Promise.all(both.map(read));
@@ -66,14 +65,14 @@ test('helm installs, upgrades, rolls back and uninstalls a chart with hooks, and
   const installed = await helm(ns, 'install', 'shop', chart, '--create-namespace', '--wait');
   expect(installed, installed.stderr).toMatchObject({ code: 0, stderr: expect.not.stringContaining('No policy') });
   expect(await delivered()).toEqual(['shop:1,hello', 'shop:1,hello']);
-  expect(runs).toEqual([['migrate'], ['migrate']]);
+  expect(runs()).toEqual([['migrate'], ['migrate']]);
 
   await outputOf(helm(ns, 'upgrade', 'shop', chart, '--set', 'image=shop:2,greeting=hi', '--wait'));
   expect(await delivered()).toEqual(['shop:2,hi', 'shop:2,hi']);
 
   await outputOf(helm(ns, 'rollback', 'shop', '1', '--wait'));
   expect(await delivered()).toEqual(['shop:1,hello', 'shop:1,hello']);
-  expect(runs[1]).toEqual(['migrate', 'migrate', 'revert']);
+  expect(runs()[1]).toEqual(['migrate', 'migrate', 'revert']);
 
   expect(namesIn(await hub.api.list(`${at.secrets}?labelSelector=owner=helm`))).toHaveLength(3);
   expect(await onBoth(async (member) => namesIn(await member.list(at.secrets)))).toEqual([
@@ -83,7 +82,7 @@ test('helm installs, upgrades, rolls back and uninstalls a chart with hooks, and
   expect(JSON.stringify(await hub.client.status({ namespace: ns }))).not.toContain('sh.helm.release');
 
   await outputOf(helm(ns, 'uninstall', 'shop', '--wait', '--cascade=foreground'));
-  expect(runs).toEqual(both.map(() => ['migrate', 'migrate', 'revert', 'drop-tables']));
+  expect(runs()).toEqual(both.map(() => ['migrate', 'migrate', 'revert', 'drop-tables']));
   await expect.poll(() => second.get(`${at.jobs}/drop-tables`)).toBeUndefined();
   for (const path of [at.web, at.service, at.settings])
     expect(await onBoth((member) => member.get(path))).toEqual([undefined, undefined]);
@@ -153,7 +152,7 @@ test('an object of a release has a status until it arrives, whatever its kind', 
 test('helm template | flotilla apply skips and lists other hooks, and runs a Job once for each content', async () => {
   const ns = uniqueName();
   const at = paths(ns);
-  const runs = both.map((member) => jobsRunOn(member, ns));
+  const runs = followJobs(ns);
   const render = (values) => outputOf(helm(ns, 'template', 'shop', chart, '--set', values));
   const apply = async (values) => {
     const flags = ['-n', ns, '--app', ns, '--to', 'all', '--prune', '--wait=healthy'];
@@ -166,17 +165,17 @@ test('helm template | flotilla apply skips and lists other hooks, and runs a Job
   expect(stderr).toContain(`Pod/${ns}/smoke is skipped: it is a Helm hook for test`);
   expect(stderr).toContain(`Job/${ns}/revert is skipped: it is a Helm hook for pre-rollback`);
   expect(stderr).toContain(`Job/${ns}/drop-tables is skipped: it is a Helm hook for pre-delete`);
-  expect(runs).toEqual([['migrate'], ['migrate']]);
+  expect(runs()).toEqual([['migrate'], ['migrate']]);
 
   // Neither its removal from a member nor a change to the rest of the chart runs it again.
   await first.delete(`${at.jobs}/migrate?propagationPolicy=Background`);
   await apply('image=shop:1,greeting=hi');
-  expect(runs).toEqual([['migrate'], ['migrate']]);
+  expect(runs()).toEqual([['migrate'], ['migrate']]);
 
   await apply('image=shop:2');
-  expect(runs.map(({ length }) => length)).toEqual([2, 2]);
+  expect(runs().map(({ length }) => length)).toEqual([2, 2]);
   await apply('image=shop:2,schema=two');
-  expect(runs).toEqual(both.map(() => ['migrate', 'migrate', 'migrate']));
+  expect(runs()).toEqual(both.map(() => ['migrate', 'migrate', 'migrate']));
 
   await outputOf(hub.run(['delete', '-f', '-', '-n', ns], { stdin: await render('image=shop:2') }));
   await expect.poll(() => onBoth((member) => member.get(at.web))).toEqual([undefined, undefined]);

@@ -1,8 +1,8 @@
 import { stringifyJson } from '@flotilla/core';
-import { describe, expect, test, vi } from 'vitest';
-import { configMap, deployment, hubForFile, members, overridePolicy } from './harness/index.ts';
-import { policy, proxyForFile, startFlotilla, uniqueName, workloadsForFile } from './harness/index.ts';
+import { describe, expect, test } from 'vitest';
+import { hubForFile, members, overridePolicy, proxyForFile, startFlotilla, workloadsForFile } from './harness/index.ts';
 import { errorOf, kubectl, outputOf, startOnTerminal } from './harness/programs.ts';
+import { env, manual, Shop, until } from './harness/shop.ts';
 
 // These clusters run the real workload controllers. Their kubelets are simulated.
 
@@ -17,89 +17,11 @@ const [canaryAgent] = await Promise.all([
 ]);
 await hub.ready();
 
-const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 100 });
-const env = (value) => ({ labelSelector: { matchLabels: { env: value } } });
-const resourceSelectors = [
-  { apiVersion: 'apps/v1', kind: 'Deployment' },
-  { apiVersion: 'v1', kind: 'ConfigMap' },
-];
-
-/** A Deployment and its ConfigMap in a namespace of their own, under the RolloutPolicy `web`. */
-class Shop {
-  ns = uniqueName();
-
-  /** Has `v1` everywhere, as revision 1. */
-  static async open(options?) {
-    const shop = new Shop();
-    await hub.client.apply([shop.web('v1'), shop.settings('v1'), shop.placing, shop.staging()]);
-    await shop.reaches('Complete');
-    await hub.client.apply([shop.staging(options)]);
-    return shop;
-  }
-
-  placing = policy(this.ns, 'everywhere', [], { resourceSelectors });
-  web = (tag) => deployment(this.ns, 'web', { image: `app:${tag}`, progressDeadlineSeconds: tag === 'bad' ? 1 : 600 });
-  settings = (value) => configMap(this.ns, 'settings', { value });
-
-  staging({ first = {}, second = {}, ...spec } = {}) {
-    const stages = [
-      { name: 'canary', targetCluster: env('staging'), ...first },
-      { name: 'prod', targetCluster: env('prod'), ...second },
-    ];
-    const metadata = { name: 'web', namespace: this.ns };
-    return {
-      apiVersion: 'flotilla.dev/v1alpha1',
-      kind: 'RolloutPolicy',
-      metadata,
-      spec: { resourceSelectors, stages, ...spec },
-    };
-  }
-
-  /** The pods that the cluster gets from now on do not start, until `thaw`. */
-  freeze(cluster) {
-    kubelets[cluster.name].pause(this.ns);
-  }
-
-  thaw(cluster) {
-    kubelets[cluster.name].resume(this.ns);
-  }
-
-  order(action = 'status') {
-    return hub.client.rollout({ action, name: 'web', namespace: this.ns });
-  }
-
-  reaches(phase) {
-    return until(async () => expect(await this.order()).toMatchObject({ phase }));
-  }
-
-  run(verb, ...flags) {
-    return hub.run(['rollout', verb, 'web', '-n', this.ns, ...flags]);
-  }
-
-  /** Such as `v2 v1`, for the canary and then production. */
-  async tags(clusters = [canary, prod]) {
-    const objects = await Promise.all(clusters.map((cluster) => cluster.get(this.web(''))));
-    return objects.map((one) => one?.spec.template.spec.containers[0].image.slice(4) ?? '-').join(' ');
-  }
-
-  has(tags, clusters?) {
-    return until(async () => expect(await this.tags(clusters)).toBe(tags));
-  }
-
-  get writesToProd() {
-    return proxy.requests.filter(({ method, url }) => method !== 'GET' && url.includes(`/${this.ns}/`)).length;
-  }
-
-  kubectlStatus(...flags) {
-    return kubectl(hub, ['rollout', 'status', 'deployment/web', '-n', this.ns, ...flags]);
-  }
-}
-
-const manual = { second: { approval: 'Manual' } };
+const fleet = { hub, canary, prod, proxy, kubelets };
 
 describe.concurrent('a rollout', () => {
   test('stops a bad image at the canary and rolls it back, with no write to a later stage', async () => {
-    const shop = await Shop.open();
+    const shop = await Shop.open(fleet);
     const { ns, writesToProd } = shop;
     expect(writesToProd).toBeGreaterThan(0);
     const bad = [shop.web('bad'), shop.settings('v2')];
@@ -132,7 +54,7 @@ describe.concurrent('a rollout', () => {
   });
 
   test('waits at an approval with its own exit code, and repairs drift to what was released', async () => {
-    const shop = await Shop.open(manual);
+    const shop = await Shop.open(fleet, manual);
     const applied = await hub.runApply([shop.web('v2')], '--wait');
     expect(applied).toMatchObject({ code: 3, stderr: expect.stringContaining(`rollout approve web -n ${shop.ns}`) });
 
@@ -161,7 +83,7 @@ describe.concurrent('a rollout', () => {
   });
 
   test('moves a Deployment, its ConfigMap and an override as one revision, also from kubectl', async () => {
-    const shop = await Shop.open({ ...manual, settleSeconds: 3 });
+    const shop = await Shop.open(fleet, { ...manual, settleSeconds: 3 });
     const version = (value) => {
       const overriders = { labelsOverrider: [{ operator: 'add', value: { value } }] };
       return [shop.web(value), shop.settings(value), overridePolicy(shop.ns, 'mark', [shop.web('')], { overriders })];
@@ -200,7 +122,7 @@ describe.concurrent('a rollout', () => {
   });
 
   test('stages a removal, and brings the object back at a deadline', async () => {
-    const shop = await Shop.open({ progressDeadlineSeconds: 1.5 });
+    const shop = await Shop.open(fleet, { progressDeadlineSeconds: 1.5 });
     const { writesToProd } = shop;
     const app = { app: shop.ns };
     await hub.client.apply([shop.web('v1'), shop.settings('v1')], app);
@@ -220,7 +142,7 @@ describe.concurrent('a rollout', () => {
   });
 
   test('has a status that is not stored, and warns of a stage that fits no cluster', async () => {
-    const shop = await Shop.open();
+    const shop = await Shop.open(fleet);
     const read = await hub.api.get(shop.staging());
     expect(read.status).toMatchObject({ revision: 1, phase: 'Complete' });
     expect((await hub.api.must('PUT', read, read)).metadata.generation).toBe(read.metadata.generation);
@@ -232,7 +154,7 @@ describe.concurrent('a rollout', () => {
 });
 
 test('a stage that is healthy at v1, with its agent stopped, does not let v2 through', async () => {
-  const shop = await Shop.open();
+  const shop = await Shop.open(fleet);
   const { writesToProd } = shop;
   await canaryAgent.stop();
   expect(await errorOf(hub.runApply([shop.web('v2')], '--wait', '--timeout', '1s'))).toContain('Stage canary');
@@ -248,7 +170,7 @@ test('a stage that is healthy at v1, with its agent stopped, does not let v2 thr
 });
 
 test('a cluster that joins midway gets the last good revision, and kill -9 loses nothing', async () => {
-  const shop = await Shop.open();
+  const shop = await Shop.open(fleet);
   shop.freeze(canary);
   await hub.client.apply([shop.web('v2')]);
   const follower = startFlotilla(['rollout', 'status', 'web', '-n', shop.ns, '--kubeconfig', hub.kubeconfig]);

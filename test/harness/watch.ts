@@ -2,19 +2,27 @@ import { createInterface } from 'node:readline';
 import { request } from 'undici';
 import { onTestFinished } from 'vitest';
 
-/** Hands over each event of a collection on a member, beginning with what is there, until the test ends. */
-export function watchForTest({ server, token, dispatcher }, path, onEvent) {
+/**
+ * The objects that a collection on a member has or is given, as they were created, in a list that grows until the test
+ * ends. A concurrent test must pass its context.
+ */
+export function createdIn({ server, token, dispatcher }, path, context = { onTestFinished }) {
+  const created = [];
   const ending = new AbortController();
   const follow = async () => {
     const options = { dispatcher, headers: { authorization: `Bearer ${token}` }, signal: ending.signal };
     const { body } = await request(`${server}${path}?watch=true`, options);
-    for await (const line of createInterface({ input: body })) onEvent(JSON.parse(line));
+    for await (const line of createInterface({ input: body })) {
+      const { type, object } = JSON.parse(line);
+      if (type === 'ADDED') created.push(object);
+    }
   };
   const followed = follow().catch((error) => {
     if (!ending.signal.aborted) throw error;
   });
-  onTestFinished(() => {
+  context.onTestFinished(() => {
     ending.abort();
     return followed;
   });
+  return created;
 }
