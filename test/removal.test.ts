@@ -1,3 +1,4 @@
+import { refOf } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import {
   clustersForTest,
@@ -13,6 +14,7 @@ import {
   widgetDefinition,
   withMetadata,
 } from './harness/index.ts';
+import { errorOf } from './harness/programs.ts';
 
 const [member, other] = members;
 const hub = await hubForFile({ members: [member, other] });
@@ -127,6 +129,29 @@ test('a Work that is being deleted takes no update, and its successor waits and 
   expect(await hub.workIdOf(first, 'member1')).not.toBe(id);
 });
 
+test('a removal lasts while a finalizer holds the object, and names that', async () => {
+  const ns = uniqueName();
+  const group = `${ns}.example.com`;
+  const slow = (object) => withMetadata(object, { finalizers: ['example.com/slow'] });
+  const objects = [slow(namespace(ns)), widgetDefinition(group), slow(configMap('default', ns))];
+  await hub.deploy(objects, { app: ns, to: 'name=member1' });
+  const theirs = slow(widget(group, 'default', 'theirs'));
+  await member.create(theirs);
+  await member.delete(theirs);
+
+  await hub.client.delete({ objects: objects.map(refOf) });
+  const messages = () => Promise.all(objects.map(async (object) => (await hub.statusOf(object)).targets[0].message));
+  await expect
+    .poll(messages)
+    .toEqual([
+      'The cluster is deleting it, and waits for example.com/slow',
+      expect.stringContaining('Widget/default/theirs with the finalizer example.com/slow'),
+      'The cluster is deleting it, and waits for example.com/slow',
+    ]);
+  for (const held of [objects[0], theirs, objects[2]]) await member.patch(held, { metadata: { finalizers: null } });
+  await hub.settled(objects);
+});
+
 test("with the cluster's controllers running, a Job takes its pods along (K 969), and an application leaves whole and can come back", async () => {
   const [cluster] = await clustersForTest(['busy']);
   await cluster.local.startControllers([
@@ -163,7 +188,14 @@ test("with the cluster's controllers running, a Job takes its pods along (K 969)
   await expect.poll(pods).toBe(1);
 
   const { uid } = (await cluster.get(namespace('shop'))).metadata;
-  await own.client.delete({ app: 'shop' });
+  // A pod of the Deployment is not the hub's, goes with its owner, and keeps the Namespace terminating.
+  const [running] = await cluster.list('/api/v1/namespaces/shop/pods');
+  const child = `/api/v1/namespaces/shop/pods/${running.metadata.name}`;
+  await cluster.patch(child, { metadata: { finalizers: ['example.com/slow'] } });
+  expect(await errorOf(own.run(['delete', '--app', 'shop', '--yes', '--wait', '--timeout', '6s']))).toMatch(
+    /Timed out[^]*Namespace\/shop on busy: .*waits for Pod\/shop\/web-\S+ with the finalizer example.com\/slow/,
+  );
+  await cluster.patch(child, { metadata: { finalizers: null } });
   await own.settled(objects);
   await own.deploy(objects, { app: 'shop', to: 'all' });
   expect((await cluster.get(namespace('shop'))).metadata.uid).not.toBe(uid);

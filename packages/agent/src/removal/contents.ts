@@ -18,7 +18,7 @@ import { listPages, type Member } from '../member/member.ts';
 import { isTerminating } from '../member/ownership.ts';
 
 /** Enough to show a user what is in the way. */
-const mostNamed = 5;
+export const mostNamed = 5;
 
 /** What a cluster puts into every namespace by itself. */
 const furniture = new Set(['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt']);
@@ -53,12 +53,20 @@ function hasLocalOwners(object: JsonObject, served: ServedKinds): boolean {
   return owners.length > 0 && owners.every(isLocal);
 }
 
-async function* namespaceContents({ connection, discovery }: Member, namespace: string): AsyncGenerator<ObjectRef> {
+interface Content {
+  ref: ObjectRef;
+  /** Its metadata alone. */
+  object: JsonObject;
+  /** It is what the cluster puts into every namespace, or goes with an owner there. */
+  isIncidental?: boolean;
+}
+
+async function* namespaceContents({ connection, discovery }: Member, namespace: string): AsyncGenerator<Content> {
   const served = await discovery.fresh();
   for (const kind of contentKinds(served)) {
     for await (const object of listMetadata(connection, kind, namespace)) {
       const ref = refTo(kind, object);
-      if (!isFurniture(ref) && !isTerminating(object) && !hasLocalOwners(object, served)) yield ref;
+      yield { ref, object, isIncidental: isFurniture(ref) || hasLocalOwners(object, served) };
     }
   }
   if (served.unavailableGroups.length > 0) {
@@ -69,12 +77,17 @@ async function* namespaceContents({ connection, discovery }: Member, namespace: 
   }
 }
 
-async function* definitionContents({ connection }: Member, crd: JsonObject): AsyncGenerator<ObjectRef> {
+async function* definitionContents({ connection }: Member, crd: JsonObject): AsyncGenerator<Content> {
   const kind = kindDefinedBy(crd);
   if (!kind) return;
   if (kind.versions.length === 0)
     throw new MemberError('Cannot tell what the definition holds while it serves no version', 503);
-  for await (const object of listMetadata(connection, kind)) if (!isTerminating(object)) yield refTo(kind, object);
+  for await (const object of listMetadata(connection, kind)) yield { ref: refTo(kind, object), object };
+}
+
+/** Every object in a Namespace, or of a CRD. Throws if it cannot tell. */
+export function everythingIn(member: Member, ref: ObjectRef, live: JsonObject): AsyncGenerator<Content> {
+  return isKind(ref, kinds.namespace) ? namespaceContents(member, ref.name) : definitionContents(member, live);
 }
 
 /** What a Namespace or a CRD stands for among `Containers`. Nothing for an object that holds no others. */
@@ -85,10 +98,10 @@ export function containerOf(ref: ObjectRef, live: JsonObject): string | undefine
 
 /** The first few objects that deleting a Namespace or a CRD would take with it. Throws if it cannot tell. */
 export async function contentsOf(member: Member, ref: ObjectRef, live: JsonObject): Promise<string[]> {
-  const contents = isKind(ref, kinds.namespace)
-    ? namespaceContents(member, ref.name)
-    : definitionContents(member, live);
   const named: string[] = [];
-  for await (const content of contents) if (named.push(describeRef(content)) === mostNamed) break;
+  for await (const content of everythingIn(member, ref, live)) {
+    if (content.isIncidental || isTerminating(content.object)) continue;
+    if (named.push(describeRef(content.ref)) === mostNamed) break;
+  }
   return named;
 }

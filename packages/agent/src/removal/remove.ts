@@ -1,4 +1,4 @@
-import { isKind, kinds, listAt, memberLabels, type JsonObject } from '@flotilla/core';
+import { isKind, kinds, memberLabels, type JsonObject } from '@flotilla/core';
 import type { ObjectRecord, Outcome, ReleasedWork } from '@flotilla/store';
 import { fencedDelete, fenceOf } from '../executor/fence.ts';
 import type { Step, StepResult } from '../executor/step.ts';
@@ -7,6 +7,7 @@ import { hasStatus, type Request } from '../member/connection.ts';
 import { isTerminating, labelOf, ownerOf } from '../member/ownership.ts';
 import { containerOf, contentsOf } from './contents.ts';
 import { cameFromUnconfirmedCreate, reasonToKeep } from './guards.ts';
+import { describeWait } from './terminating.ts';
 import { unmarkImpliedNamespace, unmarking } from './unmark.ts';
 
 const removed: Outcome = { state: 'Removed', reason: 'Removed', message: '' };
@@ -84,13 +85,8 @@ export async function removeLateCreate(step: Step): Promise<StepResult> {
   return live && !cameFromUnconfirmedCreate({ record: attempts.record, live }) ? removed : removeObject(step);
 }
 
-function stillThere({ ref, namespaces }: Step, live: JsonObject): Outcome {
-  // An emptied namespace holds nothing to wait for, and its last step is the cluster's own.
-  if (isKind(ref, kinds.namespace)) {
-    namespaces.forget(ref.name);
-    return removed;
-  }
-  const finalizers = listAt(live, 'metadata', 'finalizers').filter((name) => typeof name === 'string');
-  const message = `The cluster is deleting it${finalizers.length > 0 ? `, and waits for ${finalizers.join(', ')}` : ''}`;
-  return { state: 'Waiting', reason: 'Terminating', message };
+async function stillThere({ member, ref, namespaces }: Step, live: JsonObject): Promise<Outcome> {
+  if (isKind(ref, kinds.namespace)) namespaces.forget(ref.name);
+  const message = await describeWait(member, ref, live);
+  return message === undefined ? removed : { state: 'Waiting', reason: 'Terminating', message };
 }
