@@ -10,6 +10,7 @@ import {
   uniqueName,
   withMetadata,
 } from './harness/index.ts';
+import { kubectl } from './harness/programs.ts';
 
 const [first, second] = members;
 const hub = await hubForFile({ members: [first, second] });
@@ -134,5 +135,40 @@ describe.concurrent('an override', () => {
         expect(await valuesOf(settings), name).toEqual(['value', 'value']);
       }),
     );
+  });
+});
+
+test('an apply that would leave an override behind is refused by name, as is its plan', async () => {
+  const app = uniqueName();
+  const [old, next] = ['5k8f2g7h9m', 'b4t6c9d2hk'].map((hash) => configMap(app, `db-${hash}`, { key: 'staging' }));
+  const forProd = (object) => overridePolicy(app, 'prod', [object], rule('replace', '/data/key', 'prod', second.name));
+  await hub.deploy([old], { app, to: 'all' });
+  const { saved } = await hub.client.plan([next], { app, prune: true, offline: true, save: true });
+  await hub.client.apply([forProd(old)]);
+  await until(() => valuesOf(old), ['staging', 'prod']);
+
+  const named = new RegExp(`OverridePolicy/${app}/prod .* only ConfigMap/${app}/db-5k8f2g7h9m, .*db-b4t6c9d2hk`);
+  const refused = { code: 1, stderr: expect.stringMatching(named) };
+  expect(await hub.runApply([next], '--app', app, '--prune')).toMatchObject(refused);
+  expect(await hub.run(['plan', '-f', '-', '--app', app], { stdin: JSON.stringify(next) })).toMatchObject(refused);
+  await expect(hub.client.applyPlan(saved)).rejects.toThrow(named);
+  expect(await hub.api.get(next)).toBeUndefined();
+
+  await hub.deploy([next, forProd(next)], { app, prune: true });
+  expect(await valuesOf(next)).toEqual(['staging', 'prod']);
+  const allowed = await hub.runApply([old], '--app', app, '--allow-lost-overrides');
+  expect(allowed).toMatchObject({ code: 0, stderr: expect.stringContaining('would go out without the override') });
+  expect((await hub.client.delete({ app })).objects).toHaveLength(3);
+});
+
+test('a single write that leaves an override behind is stored, with a warning', async () => {
+  const ns = uniqueName();
+  const labelSelector = { matchLabels: { role: 'db' } };
+  const byLabel = overridePolicy(ns, 'prod', [configMap(ns)], rule('replace', '/data/key', 'prod', second.name));
+  Object.assign(byLabel.spec.resourceSelectors[0], { labelSelector });
+  await hub.client.apply([withMetadata(configMap(ns, 'db'), { labels: labelSelector.matchLabels }), byLabel]);
+  expect(await kubectl(hub.api, ['label', 'configmap/db', '-n', ns, 'role-'])).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining(`only ConfigMap/${ns}/db, which loses the labels for that`),
   });
 });

@@ -16,7 +16,7 @@ export async function submitInput<Result>(
   flags: Omit<ClientFlags, 'output'> & SubmissionFlags,
   send: (client: HubClient, objects: JsonObject[], options: ApplyOptions) => Promise<Result>,
 ): Promise<{ client: HubClient; result: Result }> {
-  const { app, to, prune, allowEmpty, adopt, filename, kustomize } = flags;
+  const { app, to, prune, allowEmpty, allowLostOverrides, adopt, filename, kustomize } = flags;
   if (!filename && kustomize === undefined)
     throw new Fault('BadRequest', 'Name what to apply, with -f PATH or -k DIR.');
   const manifests = await readInput(flags);
@@ -24,7 +24,16 @@ export async function submitInput<Result>(
 
   const { client, namespace } = await connect(flags);
   const fieldValidation = flags.validate && validations[flags.validate];
-  const options = { namespace: flags.namespace ?? namespace, app, to, prune, allowEmpty, adopt, fieldValidation };
+  const options = {
+    namespace: flags.namespace ?? namespace,
+    app,
+    to,
+    prune,
+    allowEmpty,
+    allowLostOverrides,
+    adopt,
+    fieldValidation,
+  };
   const objects = manifests.map(({ value }) => value);
   const result = await send(client, objects, options).catch((error: unknown) =>
     Promise.reject(withLocations(error, manifests)),

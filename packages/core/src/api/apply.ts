@@ -18,6 +18,8 @@ export const applyOptionsSchema = z.strictObject({
   to: z.string().trim().min(1, 'must be a label selector, or "all"').optional(),
   prune: z.boolean().optional(),
   allowEmpty: z.boolean().optional(),
+  /** Store it although an override loses all that it selected, and their successors go out without it. */
+  allowLostOverrides: z.boolean().optional(),
   /** Take over these objects where they exist already. */
   adopt: z.boolean().optional(),
   /** Strict if absent. */
@@ -45,6 +47,8 @@ export interface ApplyResult {
   warnings: string[];
   /** By the hub's clock, in milliseconds. A hold of the deletion brake that is older is another change's. */
   storedAt?: number;
+  /** The store's version with the change in it. `status` takes it as `since`, to tell whether the change was superseded. */
+  version?: number;
   /** The templates whose removal the brake is seen to hold, whether the apply named them or not. */
   held?: ObjectRef[];
   /** The rollout policies that govern what it changed. */
@@ -67,6 +71,8 @@ export type DeleteRequest = z.infer<typeof deleteRequestSchema>;
 
 export interface DeleteResult {
   objects: ObjectOutcome[];
+  /** The store's version with the change in it. `status` takes it as `since`, to tell whether the change was superseded. */
+  version?: number;
 }
 
 export const importRequestSchema = z.strictObject({

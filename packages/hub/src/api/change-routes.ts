@@ -13,7 +13,7 @@ import { bodyOf, objectLinesOf, queryOf, writerOf } from './request.ts';
 
 type Post = (path: string, answer: (request: FastifyRequest) => Promise<object>, bodyLimit: number) => void;
 
-const flagNames = ['prune', 'allowEmpty', 'adopt', 'offline', 'save'];
+const flagNames = ['prune', 'allowEmpty', 'allowLostOverrides', 'adopt', 'offline', 'save'];
 
 const flags = new Map([
   ['true', true],

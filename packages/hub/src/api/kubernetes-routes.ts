@@ -5,6 +5,7 @@ import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { requireReach, requireRole } from '../access/caller.ts';
 import { withoutMentions, withStatusCensored } from '../access/reading.ts';
+import { lostOverrideWarnings } from '../applications/lost-overrides.ts';
 import { unselectedOfHelm } from '../applications/warnings.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { isReadOnly } from '../kinds/writable.ts';
@@ -85,10 +86,18 @@ function write(transaction: Transaction, route: Route, change: Change, dryRun: b
     const saved = carryOut(transaction, route, change, ref, kind);
     const after = objectView(draft, saved.object).render();
     const object = dryRun ? asDryRun(after, before) : after;
+    // A single write is not refused for this, since the policy's own change may be the next one.
+    const lostOverrides =
+      saved.outcome === 'updated' ? lostOverrideWarnings(draft, { named: new Set([saved.object.key]) }) : [];
     return {
       object: route.subresource ? scaleView(draft, object) : object,
       isNew: saved.outcome === 'created',
-      warnings: [...warnings, ...unselectedOfHelm(transaction, saved.object), ...brakeOutlook(draft, now).warnings],
+      warnings: [
+        ...warnings,
+        ...unselectedOfHelm(transaction, saved.object),
+        ...lostOverrides,
+        ...brakeOutlook(draft, now).warnings,
+      ],
     };
   } catch (error) {
     if (error instanceof Fault) error.subject = { kind: ref.kind, name: ref.name };

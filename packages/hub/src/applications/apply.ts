@@ -23,6 +23,7 @@ import { admit, describeValue } from '../writes/admit.ts';
 import { submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { skippedHooks } from './hooks.ts';
+import { lostOverrideWarnings, requireOverridesKept } from './lost-overrides.ts';
 import { joinApplication, leaveApplication, requireUnclaimed } from './membership.ts';
 import { placementPolicy, updatePlacementPolicy, type Destination } from './placement-policy.ts';
 import { retryWorks } from './retry.ts';
@@ -77,6 +78,8 @@ export function applyObjects(
       stored.push(policy);
     }
   }
+  if (options.allowLostOverrides) warnings.push(...lostOverrideWarnings(draft, { app, named }));
+  else requireOverridesKept(draft, { app, named });
   // Whoever applies the same again has most likely mended the cause, and waits for a fresh answer.
   retryWorks(
     draft,
@@ -95,6 +98,7 @@ export function applyObjects(
       ...suspensionWarnings(draft, stored),
       ...brake.warnings,
     ],
+    version: draft.version,
     storedAt: transaction.now,
     held: brake.held,
     staged: stagingPolicies(draft),

@@ -1,0 +1,115 @@
+import {
+  describeKey,
+  Fault,
+  hubKinds,
+  isOverridePolicy,
+  keyOf,
+  kindKey,
+  refOf,
+  sameJson,
+  someOf,
+} from '@flotilla/core';
+import type { ObjectKey, OverridePolicy, ResourceSelector } from '@flotilla/core';
+import { overridesFor, templatesBehind } from '@flotilla/scheduler';
+import { Draft, type Change, type Reader, type StoredObject } from '@flotilla/store';
+import { Succession, type Submission } from './succession.ts';
+
+type StoredOverride = StoredObject & { body: OverridePolicy };
+
+/** A selector of an override policy whose objects a write takes away, while their successors go out without it. */
+interface LostOverride {
+  policy: ObjectKey;
+  selector: number;
+  selected: ObjectKey[];
+  successors: ObjectKey[];
+}
+
+const picks = ({ name, labelSelector }: ResourceSelector) => Boolean(name || labelSelector);
+
+function overridePolicies(reader: Reader): StoredOverride[] {
+  return [hubKinds.overridePolicy, hubKinds.clusterOverridePolicy]
+    .flatMap((kind): StoredObject[] => reader.find('objects', 'kind', kindKey(kind)))
+    .filter((object): object is StoredOverride => isOverridePolicy(object.body));
+}
+
+function selectedBy(reader: Reader, policy: StoredOverride, selector: ResourceSelector): StoredObject[] {
+  const body = { ...policy.body, spec: { resourceSelectors: [selector] } };
+  return templatesBehind(reader, policy.key, { ...policy, body }).flatMap((key) => reader.get('objects', key) ?? []);
+}
+
+/** Those that select it and that pick their objects by name or by labels, rather than take all of a kind. */
+function pickingOverrides(reader: Reader, { body }: StoredObject): ObjectKey[] {
+  return overridesFor(reader, body)
+    .filter(({ spec }) => spec.resourceSelectors?.some(picks))
+    .map((policy) => keyOf(refOf(policy)));
+}
+
+function without(draft: Draft, changes: readonly Change<'objects'>[]): Reader {
+  const reverted = new Draft(draft);
+  for (const { key, before } of changes) {
+    if (before) reverted.put('objects', before);
+    else reverted.delete('objects', key);
+  }
+  return reverted;
+}
+
+function findLostOverrides(draft: Draft, submission: Submission): LostOverride[] {
+  const policies = overridePolicies(draft);
+  if (policies.length === 0) return [];
+  const changes = draft.changes().filter((change) => change.table === 'objects');
+  const before = without(draft, changes);
+  const succession = new Succession(before, draft, changes, submission);
+  if (!succession.isPossible) return [];
+
+  /** The policy goes on to select the successor, or another one takes over. */
+  const isCovered = (policy: ObjectKey, old: StoredObject, successor: StoredObject) => {
+    const had = pickingOverrides(before, old);
+    return pickingOverrides(draft, successor).some((key) => key === policy || !had.includes(key));
+  };
+  const lostBy = (policy: StoredOverride, selector: ResourceSelector) => {
+    const selected = picks(selector) ? selectedBy(before, policy, selector) : [];
+    const uncovered = new Set<ObjectKey>();
+    for (const old of selected) {
+      const successors = succession.successorsOf(old);
+      const stays = successors.length === 0 && !succession.removes(old);
+      if (stays || successors.some((successor) => isCovered(policy.key, old, successor))) return undefined;
+      for (const { key } of successors) uncovered.add(key);
+    }
+    return uncovered.size > 0 ? { selected: selected.map(({ key }) => key), successors: [...uncovered] } : undefined;
+  };
+
+  return policies.flatMap((policy) => {
+    const earlier = before.get('objects', policy.key)?.body;
+    const had = (earlier && isOverridePolicy(earlier) && earlier.spec.resourceSelectors) || [];
+    return (policy.body.spec.resourceSelectors ?? []).flatMap((selector, index) => {
+      const lost = (earlier === policy.body || had.some((one) => sameJson(one, selector))) && lostBy(policy, selector);
+      return lost ? { policy: policy.key, selector: index, ...lost } : [];
+    });
+  });
+}
+
+function describe({ policy, selector, selected, successors }: LostOverride): string {
+  const [old, next] = [someOf(selected.map(describeKey)), someOf(successors.map(describeKey))];
+  const loss =
+    old === next
+      ? 'which loses the labels for that, and would go out without the override'
+      : `which gives way to ${next}, and that would go out without the override`;
+  return `${describeKey(policy)} selects at spec.resourceSelectors[${selector}] only ${old}, ${loss}`;
+}
+
+/** A sentence for each override that the draft's changes leave behind. */
+export function lostOverrideWarnings(draft: Draft, submission: Submission): string[] {
+  return findLostOverrides(draft, submission).map(describe);
+}
+
+/** Refuses an apply that leaves an override behind, since a cluster would get the values that were meant for another. */
+export function requireOverridesKept(draft: Draft, submission: Submission): void {
+  const lost = lostOverrideWarnings(draft, submission);
+  if (lost.length === 0) return;
+  const advice =
+    'Change or remove that selector in the same apply; one by labels outlasts a new name. If the override is to end, add --allow-lost-overrides.';
+  throw new Fault(
+    'Invalid',
+    `Nothing was stored, because an override would be lost:\n  ${lost.join('\n  ')}\n${advice}`,
+  );
+}

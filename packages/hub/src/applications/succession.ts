@@ -1,0 +1,101 @@
+import { grouped, isKind, keyOf, kindKey, refOf, sameJson, type ObjectKey } from '@flotilla/core';
+import { isTemplate } from '@flotilla/scheduler';
+import type { Change, Reader, StoredObject } from '@flotilla/store';
+import { differInHash, namesIn, resembles, switchedNames } from './successors.ts';
+
+/** What a write says of the objects that it may replace. */
+export interface Submission {
+  app?: string;
+  /** The objects that it names. */
+  named: { has(key: ObjectKey): boolean };
+}
+
+const kindOf = ({ body }: StoredObject) => kindKey(refOf(body));
+
+/** Tells which templates take the place of which in one write. */
+export class Succession {
+  readonly #created: Map<string, StoredObject[]>;
+  readonly #relabelled = new Set<ObjectKey>();
+  readonly #switches: { namespace: string; from: string; to: string }[] = [];
+  #isWholeApplication: boolean | undefined;
+
+  /** @param after The state with the changes. */
+  constructor(
+    private readonly before: Reader,
+    private readonly after: Reader,
+    changes: readonly Change<'objects'>[],
+    private readonly submission: Submission,
+  ) {
+    const created: StoredObject[] = [];
+    for (const { key, before: was, after: is } of changes) {
+      if (!is || !isTemplate(is)) continue;
+      if (!was) created.push(is);
+      if (!was || was.body === is.body) continue;
+      if (!sameJson(was.body.metadata.labels, is.body.metadata.labels)) this.#relabelled.add(key);
+      const namespace = is.body.metadata.namespace ?? '';
+      this.#switches.push(...switchedNames(was.body, is.body).map((names) => ({ namespace, ...names })));
+    }
+    this.#created = grouped(created, kindOf);
+  }
+
+  /** False if nothing can have a successor. */
+  get isPossible(): boolean {
+    return this.#created.size + this.#relabelled.size + this.#switches.length > 0;
+  }
+
+  /** Whether the write deletes this template, or takes it out of its application. */
+  removes(old: StoredObject): boolean {
+    const { app } = this.submission;
+    const now = this.after.get('objects', old.key);
+    return !now || (app !== undefined && old.applications.includes(app) && !now.applications.includes(app));
+  }
+
+  /** What takes the place of this template: itself with other labels, or others of its kind. */
+  successorsOf(old: StoredObject): StoredObject[] {
+    const now = this.after.get('objects', old.key);
+    if (this.submission.named.has(old.key)) return now && this.#relabelled.has(old.key) ? [now] : [];
+    const { app } = this.submission;
+    const { name, namespace } = old.body.metadata;
+    const isOwn = app === undefined || old.applications.includes(app);
+    const created = isOwn ? (this.#created.get(kindOf(old)) ?? []) : [];
+    const beside = created.filter(({ body }) => body.metadata.namespace === namespace);
+
+    const rehashed = beside.filter(({ body }) => differInHash(name, body.metadata.name));
+    if (rehashed.length > 0) return rehashed;
+    const referred = this.#referredInPlaceOf(old);
+    if (referred.length > 0) return referred;
+    if (created.length === 0 || !(this.removes(old) || this.#restatesApplication())) return [];
+    const moved = created.filter(({ body }) => body.metadata.name === name);
+    return moved.length > 0 ? moved : beside.filter(({ body }) => resembles(old.body, body));
+  }
+
+  /** Those that are now referred to where this one was, unless it stays in use. */
+  #referredInPlaceOf(old: StoredObject): StoredObject[] {
+    const ref = refOf(old.body);
+    const referred = this.#switches
+      .filter(({ namespace, from }) => from === ref.name && (ref.namespace === '' || ref.namespace === namespace))
+      .flatMap(({ to }) => this.after.get('objects', keyOf({ ...ref, name: to })) ?? []);
+    if (referred.length === 0 || this.removes(old)) return referred;
+    const isInUse = this.after
+      .find('objects', 'namespace', ref.namespace)
+      .filter((other) => isTemplate(other) && !isKind(refOf(other.body), ref))
+      .some(({ body }) => [...namesIn(body).values()].includes(ref.name));
+    return isInUse ? [] : referred;
+  }
+
+  /**
+   * Whether an apply that does not prune holds the whole application all the same: it names some of what that had,
+   * and brings something like each template that it leaves out. One that only adds a file does not.
+   */
+  #restatesApplication(): boolean {
+    const { app, named } = this.submission;
+    if (app === undefined || this.#isWholeApplication !== undefined) return this.#isWholeApplication ?? false;
+    const had = this.before.find('objects', 'application', app);
+    const hasLookalike = (old: StoredObject) =>
+      this.#created.get(kindOf(old))?.some(({ body }) => resembles(old.body, body)) ?? false;
+    this.#isWholeApplication =
+      had.some(({ key }) => named.has(key)) &&
+      had.filter(isTemplate).every((old) => named.has(old.key) || hasLookalike(old));
+    return this.#isWholeApplication;
+  }
+}
