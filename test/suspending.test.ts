@@ -13,6 +13,7 @@ import {
   uniqueName,
 } from './harness/index.ts';
 import { errorOf, outputOf, startOnTerminal } from './harness/programs.ts';
+import { prompted } from './harness/prompts.ts';
 
 const [first, second] = members;
 const proxy = await proxyForFile(first);
@@ -78,7 +79,11 @@ test('hand edits outlast applies, retries and a restart, until resume shows and 
   expect(preview).toContain(`removes 2 objects: ConfigMap/${app}/pruned on member1`);
   expect((await hub.client.status({ app })).suspensions).toHaveLength(1);
 
-  expect(await outputOf(hub.run(['resume', '--app', app]))).toBe(preview.replace('Would resume', 'Resumed'));
+  const refusal = await errorOf(hub.run(['resume', '--app', app]));
+  expect(refusal).toMatch(/edited +member1 +data\.key +"value" +"by hand again"[^]*Nothing was resumed.*add --yes/);
+  expect((await hub.client.status({ app })).suspensions).toHaveLength(1);
+
+  expect(await outputOf(hub.run(['resume', '--app', app, '--yes']))).toBe(preview.replace('Would resume', 'Resumed'));
   await hub.settled([changed, added, login, erased, pruned, untouched]);
   const values = await Promise.all([edited, added, erased, pruned].map((object) => valueOn(first, object)));
   expect(values).toEqual(['next', 'value', 'value', undefined]);
@@ -114,7 +119,7 @@ test('a Work that had not gone through waits, and health goes on', async () => {
   await expect.poll(() => targetOf(object)).toMatchObject({ state: 'Failed' });
   await suspend({ app });
   mend();
-  expect(await targetOf(object)).toMatchObject({ state: 'Waiting', message: expect.stringContaining('suspended') });
+  expect(await targetOf(object)).toMatchObject({ state: 'Failed', message: 'simulated refusal', suspended: true });
   await editByHand(object);
   expect((await targetOf(object)).drift).toMatchObject([{ wanted: 'value', actual: 'by hand' }]);
 
@@ -171,6 +176,78 @@ test('on a terminal, resume asks before it undoes an edit', async () => {
   expect(await valueOn(first, object)).toBe('by hand');
   await outputOf(startOnTerminal(hub, ['resume', '--app', app], 'y\n').ended);
   await expect.poll(() => valueOn(first, object)).toBe('value');
+});
+
+test("resume --all lifts the fleet's suspension alone", async () => {
+  const { app, object } = await deployed();
+  await suspend({ app });
+  await editByHand(object);
+  await suspend({ all: true });
+  const { code, stdout, stderr } = await hub.run(['resume', '--all']);
+  expect([code, stdout]).toEqual([0, 'Resumed the whole fleet.\n']);
+  expect(stderr).toContain(`still suspended, because the application is suspended; see flotilla resume --app ${app}`);
+  expect((await hub.client.status({ app })).suspensions).toMatchObject([{ scope: 'application', name: app }]);
+  expect(await valueOn(first, object)).toBe('by hand');
+  expect(await errorOf(hub.run(['resume', '--all', '--everything']))).toContain('exactly one of --app NAME');
+});
+
+test('a resume undoes only the hand edits that its preview showed', async () => {
+  const many = Object.fromEntries(Array.from({ length: 21 }, (_, index) => [`key${index + 10}`, 'value']));
+  const {
+    app,
+    objects: [object, other, login, wide],
+  } = await deployed((ns) => [
+    configMap(ns, 'settings'),
+    configMap(ns, 'other'),
+    secret(ns, 'login', { password: 'hunter2' }),
+    configMap(ns, 'wide', many),
+  ]);
+  await suspend({ app });
+  await editByHand(object);
+  await editByHand(login, { stringData: { password: 'swordfish' } });
+  await editByHand(wide, { data: Object.fromEntries(Object.keys(many).map((key) => [key, 'by hand'])) });
+  const digest = async () => (await hub.client.resume({ app, dryRun: true })).digest;
+
+  for (const change of [
+    () => first.patch(other, { data: { key: 'by hand' } }),
+    () => first.patch(object, { data: { key: 'another value' } }),
+    () => first.patch(login, { stringData: { password: 'marlin' } }),
+    () => first.patch(wide, { data: { key30: 'past those that are listed' } }),
+    () => hub.client.apply([configMap(app, 'settings', { key: 'next' })], { app }),
+  ]) {
+    const shown = await digest();
+    await change();
+    await expect.poll(digest).not.toBe(shown);
+    await expect(hub.client.resume({ app, shown })).rejects.toMatchObject({ code: 'Conflict' });
+  }
+  expect(await valueOn(first, other)).toBe('by hand');
+
+  const shown = await digest();
+  await first.patch(login, { metadata: { annotations: { note: 'not a field of ours' } } });
+  await deployed();
+  await outputOf(hub.run(['resume', '--app', app, '--shown', shown]));
+  await expect.poll(() => valueOn(first, other)).toBe('value');
+});
+
+test('a hand edit that is made while the prompt waits is not undone', async () => {
+  const { app, object } = await deployed();
+  await suspend({ app });
+  await editByHand(object);
+  const answer = await prompted(hub, ['resume', '--app', app]);
+  await first.patch(object, { data: { key: 'unseen' } });
+  await expect.poll(async () => (await targetOf(object)).drift).toMatchObject([{ actual: 'unseen' }]);
+  expect(await answer('y')).toMatchObject({ code: 1, stdout: expect.stringContaining('things have changed') });
+  expect((await hub.client.status({ app })).suspensions).toHaveLength(1);
+});
+
+test('a hand edit that has since been applied is not lost, so a script may resume', async () => {
+  const { app, object } = await deployed();
+  await suspend({ app });
+  await editByHand(object);
+  await hub.client.apply([configMap(app, 'settings', { key: 'by hand' })], { app });
+  expect(await outputOf(hub.run(['resume', '--app', app]))).toBe(`Resumed the application ${app}.\n`);
+  await hub.settled([object]);
+  expect(await valueOn(first, object)).toBe('by hand');
 });
 
 test.each([

@@ -1,19 +1,28 @@
 import type { HubClient } from '@flotilla/client';
-import { count, describeRef, Fault, isTemplateKind, someOf, type DeleteRequest, type ObjectRef } from '@flotilla/core';
+import { count, describeRef, isDataBearing, isTemplateKind, someOf } from '@flotilla/core';
+import type { DeleteRequest, DeleteResult, ObjectRef } from '@flotilla/core';
 import type { ClientFlags, WaitFlags } from '../flags.ts';
-import { goesAhead } from '../input/ask.ts';
+import { confirmed, type ConfirmFlags } from '../input/confirm.ts';
 import { readDeletion, type DeletionFlags } from '../input/deletion.ts';
 import { say, sayJson } from '../output/print.ts';
 import { waitFor } from '../waiting/wait.ts';
 
-type Flags = ClientFlags & DeletionFlags & WaitFlags & { yes?: boolean };
+type Flags = ClientFlags & DeletionFlags & WaitFlags & ConfirmFlags;
 
 export async function run(kind: string | undefined, names: string[], flags: Flags): Promise<void> {
   const { client, deletion } = await readDeletion(kind, names, flags);
-  if (deletion.app !== undefined && !flags.yes) await confirm(client, deletion);
+  const { shown } =
+    deletion.app === undefined
+      ? flags
+      : await confirmed(
+          flags,
+          'deleted',
+          () => client.delete({ ...deletion, dryRun: true }),
+          (preview) => ({ lines: effectLines(preview, deletion), needsAnswer: preview.objects.length > 0 }),
+        );
 
   const governed = flags.wait ? await governedBy(client, deletion) : [];
-  const result = await client.delete(deletion);
+  const result = await client.delete({ ...deletion, shown });
   if (flags.output !== 'json')
     say(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
   const waited = flags.wait ? await waitFor(client, [...result.objects, ...governed], flags) : undefined;
@@ -29,19 +38,16 @@ async function governedBy(client: HubClient, request: DeleteRequest): Promise<Ob
   return templates.map(({ group, kind, namespace, name }) => ({ group, kind, namespace, name }));
 }
 
-async function confirm(client: HubClient, request: DeleteRequest): Promise<void> {
-  const { objects } = await client.delete({ ...request, dryRun: true });
+function effectLines({ objects }: DeleteResult, { orphan }: DeleteRequest): string[] {
   const doomed = objects.filter(({ outcome }) => outcome === 'deleted');
-  if (objects.length === 0) return;
   const shared = objects.length - doomed.length;
-  const effect = [
+  const dataBearing = orphan ? [] : objects.filter((object) => isDataBearing(object));
+  const sentences = [
     doomed.length > 0 &&
-      `This deletes ${count(doomed.length, 'object')} from the hub${request.orphan ? ', and leaves them on the clusters' : ' and from every cluster'} (${someOf(doomed.map(describeRef))}).`,
+      `This deletes ${count(doomed.length, 'object')} from the hub${orphan ? ', and leaves them on the clusters' : ' and from every cluster'} (${someOf(doomed.map(describeRef))}).`,
     shared > 0 &&
       `This removes ${count(shared, 'shared object')} from the clusters where no other application wants them.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
-  if (!process.stdin.isTTY) throw new Fault('BadRequest', `${effect} To go ahead, add --yes.`);
-  if (!(await goesAhead(effect))) throw new Fault('BadRequest', 'Nothing was deleted.');
+    dataBearing.length > 0 && `These go with all their data: ${dataBearing.map(describeRef).join(', ')}.`,
+  ].filter(Boolean);
+  return sentences.length > 0 ? [sentences.join(' ')] : [];
 }

@@ -1,8 +1,10 @@
 import { count, Fault, type BrakeSettings } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
+import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { holdLines } from '../output/holds.ts';
 import { report, table } from '../output/print.ts';
+import { removalLines } from '../output/removals.ts';
 
 const nothingHeld = 'The deletion brake holds nothing.';
 
@@ -15,12 +17,35 @@ export async function list(flags: ClientFlags): Promise<void> {
   );
 }
 
-export async function confirm(ids: string[], flags: ClientFlags & { all?: boolean }): Promise<void> {
+export async function confirm(
+  ids: string[],
+  flags: ClientFlags & ConfirmFlags & { all?: boolean; dryRun?: boolean },
+): Promise<void> {
   if (ids.length > 0 === Boolean(flags.all))
     throw new Fault('BadRequest', 'Give either the IDs of holds, or --all. See flotilla holds list.');
   const { client } = await connect(flags);
-  const result = await client.confirmHolds(flags.all ? { all: true } : { ids });
-  const lines = result.holds.map(({ id, removals }) => `Hold ${id} confirmed: ${count(removals.length, 'removal')}`);
+  const request = flags.all ? { all: true } : { ids };
+  const preview = () => client.confirmHolds({ ...request, dryRun: true });
+  if (flags.dryRun) {
+    const result = await preview();
+    return report(flags, result, () =>
+      result.holds.length > 0 ? [...result.holds.flatMap(holdLines), digestLine(result)] : [nothingHeld],
+    );
+  }
+
+  // A hold never grows, so whoever names one has seen all that is in it.
+  const { shown, asked } =
+    flags.all && process.stdin.isTTY
+      ? await confirmed(flags, 'confirmed', preview, ({ holds }) => ({
+          lines: holds.flatMap(holdLines),
+          needsAnswer: false,
+        }))
+      : { shown: flags.shown, asked: undefined };
+  const result = await client.confirmHolds({ ...request, shown });
+  const lines = result.holds.flatMap(({ id, removals }) => [
+    `Hold ${id} confirmed: ${count(removals.length, 'removal')}`,
+    ...(asked ? [] : removalLines(removals, 'LEAVES')),
+  ]);
   report(flags, result, () => (lines.length > 0 ? lines : [nothingHeld]));
 }
 

@@ -2,28 +2,32 @@ import { count, describeRef, describeScope, Fault, someOf } from '@flotilla/core
 import type { ObjectRef, ResumeRequest, ResumeResult } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { goesAhead } from '../input/ask.ts';
+import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { driftTable } from '../output/drift.ts';
 import { complain, report } from '../output/print.ts';
+import { removalLines } from '../output/removals.ts';
 
-type Flags = ClientFlags & ResumeRequest & { yes?: boolean; dryRun?: boolean };
+type Flags = ClientFlags & ResumeRequest & ConfirmFlags & { dryRun?: boolean };
+
+const mostNamed = 10;
 
 export async function run(flags: Flags): Promise<void> {
   const { app, cluster, all, everything, dryRun } = flags;
+  const scope = { app, cluster, all, everything };
+  if (Object.values(scope).filter((given) => given !== undefined).length !== 1)
+    throw new Fault('BadRequest', 'Give exactly one of --app NAME, --cluster NAME, --all and --everything.');
   const { client } = await connect(flags);
-  const asks = process.stdin.isTTY && !flags.yes && !dryRun;
-  const shown = asks
-    ? effectLines(await client.resume({ app, cluster, all, everything, dryRun: true })).join('\n')
-    : '';
-  if (shown !== '' && !(await goesAhead(`${shown}\n`))) throw new Fault('BadRequest', 'Nothing was resumed.');
+  const preview = () => client.resume({ ...scope, dryRun: true });
+  const questionFor = (one: ResumeResult) => ({ lines: effectLines(one), needsAnswer: one.undone.length > 0 });
+  const { shown, asked } = dryRun ? {} : await confirmed(flags, 'resumed', preview, questionFor);
 
-  const result = await client.resume({ app, cluster, all, everything, dryRun });
-  const effects = effectLines(result);
+  const result = await client.resume({ ...scope, dryRun, shown });
   report(flags, result, () => [
-    ...(effects.join('\n') === shown ? [] : effects),
-    ...result.lifted.map((scope) => `${dryRun ? 'Would resume' : 'Resumed'} ${describeScope(scope)}.`),
+    ...(asked ? [] : effectLines(result)),
+    ...result.lifted.map((lifted) => `${dryRun ? 'Would resume' : 'Resumed'} ${describeScope(lifted)}.`),
     ...(result.lifted.length === 0 ? ['There is no such suspension, so nothing was resumed.'] : []),
   ]);
+  if (dryRun && result.lifted.length > 0 && flags.output !== 'json') complain(digestLine(result));
   for (const { reason, objects } of result.stillSuspended)
     complain(`warning: ${someOf(objects.map(describePlace))}: still suspended, because ${reason}`);
 }
@@ -38,8 +42,9 @@ function effectLines({ undone, removed, unreachable }: ResumeResult): string[] {
   return [
     ...(undone.length > 0 ? ['Resuming undoes these hand edits:', ...driftTable(edited)] : []),
     ...(removed.length > 0
-      ? [`Resuming removes ${count(removed.length, 'object')}: ${someOf(removed.map(describePlace), 10)}`]
+      ? [`Resuming removes ${count(removed.length, 'object')}: ${someOf(removed.map(describePlace), mostNamed)}`]
       : []),
+    ...(removed.length > mostNamed || removed.some(({ dataBearing }) => dataBearing) ? removalLines(removed) : []),
     ...unreachable.map((cluster) => `${cluster} cannot be reached. Any hand edits there are undone once it is back.`),
   ];
 }

@@ -1,19 +1,22 @@
-import { count, describeRef } from '@flotilla/core';
+import { count, describeRef, type Confirmation } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
+import { digestLine } from '../input/confirm.ts';
 import { readSelection } from '../input/selection.ts';
 import { report } from '../output/print.ts';
 
 export async function run(
   kind: string | undefined,
   names: string[],
-  flags: ClientFlags & { namespace?: string; app?: string; cluster?: string },
+  flags: ClientFlags & Confirmation & { namespace?: string; app?: string; cluster?: string; dryRun?: boolean },
 ): Promise<void> {
+  const { cluster, dryRun, shown } = flags;
   const connection = await connect(flags);
   const selection = await readSelection(connection, kind, names, flags);
-  const result = await connection.client.retry({ ...selection, cluster: flags.cluster });
+  const result = await connection.client.retry({ ...selection, cluster, dryRun, shown });
   report(flags, result, () => [
     ...result.works.map((work) => `${describeRef(work)} on ${work.cluster}`),
-    `Queued ${count(result.works.length, 'Work')} again`,
+    `${dryRun ? 'Would queue' : 'Queued'} ${count(result.works.length, 'Work')} again`,
+    ...(dryRun ? [digestLine(result)] : []),
   ]);
 }

@@ -1,17 +1,40 @@
-import { count } from '@flotilla/core';
+import { count, describeRef, type UnjoinPlan, type UnjoinResult } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
+import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { report } from '../output/print.ts';
+import { removalLines } from '../output/removals.ts';
 
-export async function run(name: string, flags: ClientFlags & { purge?: boolean; timeout?: number }): Promise<void> {
+type Flags = ClientFlags & ConfirmFlags & { purge?: boolean; plan?: boolean; timeout?: number };
+
+export async function run(name: string, flags: Flags): Promise<void> {
+  const { purge, yes, timeout } = flags;
   const { client } = await connect(flags);
-  const result = await client.unjoin(name, {
-    purge: flags.purge,
-    timeoutSeconds: flags.timeout && flags.timeout / 1000,
-  });
-  const { removed, kept, stillMarked, left } = result;
-  report(flags, { name, ...result }, () => [
-    `Unjoined ${name}. ${flags.purge ? `Removed ${count(removed, 'object')}` : `Left ${count(kept, 'object')} running`} there.`,
+  const preview = () => client.planUnjoin(name, { purge });
+  if (flags.plan) {
+    const plan = await preview();
+    return report(flags, { name, ...plan }, () => [...planLines(name, plan, purge), digestLine(plan)]);
+  }
+
+  const { shown } = await confirmed(flags, 'unjoined or removed', preview, (plan) => ({
+    lines: plan.removals.length > 0 ? planLines(name, plan, purge) : [],
+    needsAnswer: plan.removals.some(({ dataBearing }) => dataBearing),
+  }));
+  const result = await client.unjoin(name, { purge, shown, confirmed: yes, timeoutSeconds: timeout && timeout / 1000 });
+  report(flags, { name, ...result }, () => resultLines(name, result, purge));
+}
+
+function planLines(name: string, { removals, kept }: UnjoinPlan, purge = false): string[] {
+  return [
+    `Unjoining ${name} removes ${count(removals.length, 'object')} from it, and leaves ${kept.length} running.`,
+    ...(removals.length > 0 ? removalLines(removals) : []),
+    ...(purge ? kept.map((object) => `  ${describeRef(object)} stays, because ${object.reason}`) : []),
+  ];
+}
+
+function resultLines(name: string, { removed, kept, stillMarked, left }: UnjoinResult, purge = false): string[] {
+  return [
+    `Unjoined ${name}. ${purge ? `Removed ${count(removed, 'object')}` : `Left ${count(kept, 'object')} running`} there.`,
     ...(stillMarked > 0
       ? [
           `The cluster did not answer or is suspended, so the hub's labels are still on ${count(stillMarked, 'object')}.`,
@@ -19,5 +42,5 @@ export async function run(name: string, flags: ClientFlags & { purge?: boolean; 
       : []),
     ...(left.length > 0 ? ['These could not be removed; delete them with kubectl if they should go:'] : []),
     ...left.map(({ object, reason }) => `  ${object}: ${reason}`),
-  ]);
+  ];
 }

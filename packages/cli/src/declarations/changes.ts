@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
 import { options } from '../flags.ts';
+import { shown } from './confirming.ts';
 import { lazily, type Declare } from './declare.ts';
 
 /** The flags that say what to apply, which `plan` shares. */
@@ -13,6 +14,7 @@ function withSubmission(command: Command): Command {
     .option('--to <selector>', 'place the application on the clusters with these labels, or on "all"')
     .option('--prune', 'delete what has left the application')
     .option('--allow-empty', 'let --prune leave the application empty')
+    .option('--allow-lost-overrides', 'let an object go out without the override that its predecessor had')
     .option('--adopt', 'take over these objects where they exist already')
     .addOption(
       new Option('--validate <mode>', 'refuse an unknown field (the default), warn of it, or ignore it').choices([
@@ -25,7 +27,7 @@ function withSubmission(command: Command): Command {
     );
 }
 
-const onlyForApplying = ['to', 'prune', 'allowEmpty', 'adopt', 'validate'];
+const onlyForApplying = ['to', 'prune', 'allowEmpty', 'allowLostOverrides', 'adopt', 'validate'];
 
 const wait = () =>
   new Option('--wait [state]', 'wait until they are applied, or healthy, on every cluster')
@@ -86,6 +88,7 @@ export function declareChanges(command: Declare): void {
     .addOption(options.namespace('the namespace of the objects'))
     .option('--app <name>', 'delete this whole application')
     .option('-y, --yes', 'do not ask before deleting an application')
+    .addOption(shown())
     .option('--orphan', "leave the objects running on the clusters, without the hub's marks")
     .option('--ignore-not-found', 'pass over what the hub does not have')
     .option('--wait', 'wait until they have left every cluster')

@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import { collect, collectPair, duration, options, rate, wholeNumber } from '../flags.ts';
+import { shown } from './confirming.ts';
 import { lazily, type Declare } from './declare.ts';
 
 const planOnly = () => new Option('--plan', 'change nothing, and show what it would do to every cluster');
@@ -36,6 +37,9 @@ export function declareClusterCommands(command: Declare): void {
 
   command('unjoin <name>', 'forget a member, and remove its service account', 'unjoin eu-1')
     .option('--purge', "first remove this hub's objects from it")
+    .addOption(new Option('--plan', 'change nothing, and show what it would remove').conflicts('shown'))
+    .option('-y, --yes', 'do not ask, and remove data-bearing objects too')
+    .addOption(shown())
     .option('--timeout <duration>', 'how long --purge goes on without progress (default: 20s)', duration)
     .action(lazily(() => import('../commands/unjoin.ts')));
 

@@ -1,4 +1,5 @@
 import { options } from '../flags.ts';
+import { dryRun, shown } from './confirming.ts';
 import { lazily, type Declare } from './declare.ts';
 
 /** The commands for when something has gone wrong. */
@@ -7,6 +8,8 @@ export function declareIncidentCommands(command: Declare): void {
     .addOption(options.namespace('only this namespace'))
     .option('--app <name>', 'only this application')
     .option('--cluster <name>', 'only this cluster')
+    .addOption(dryRun())
+    .addOption(shown())
     .action(lazily(() => import('../commands/retry.ts')));
 
   command('suspend', 'stop all writes, drift repair and failover, so that hand edits are safe', 'suspend --app shop')
@@ -21,7 +24,8 @@ export function declareIncidentCommands(command: Declare): void {
     .option('--cluster <name>', "this cluster's")
     .option('--all', "the fleet's own; those of applications and clusters stay")
     .option('--everything', 'every suspension')
-    .option('--dry-run', 'only show what it would do')
-    .option('-y, --yes', 'do not ask')
+    .addOption(dryRun())
+    .option('-y, --yes', 'do not ask, whichever hand edits it undoes')
+    .addOption(shown())
     .action(lazily(() => import('../commands/resume.ts')));
 }

@@ -1,7 +1,5 @@
-import { count, describeRef, grouped, someOf, timestamp, type HeldRemovals } from '@flotilla/core';
-import { table } from './print.ts';
-
-const mostObjects = 50;
+import { count, someOf, timestamp, type HeldRemovals } from '@flotilla/core';
+import { removalLines } from './removals.ts';
 
 export function describeHold({ removals, reasons }: HeldRemovals): string {
   return `${count(removals.length, 'removal')}, because ${someOf(reasons)}`;
@@ -13,15 +11,5 @@ export function holdNotice(hold: HeldRemovals): string {
 
 /** A hold with its objects, and the clusters that each would leave. */
 export function holdLines(hold: HeldRemovals): string[] {
-  const byObject = grouped(hold.removals, describeRef);
-  const rows = [...byObject].slice(0, mostObjects).map(([object, removals]) => {
-    const names = removals.map(({ cluster }) => cluster);
-    return [object, someOf(names, 10)];
-  });
-  const rest = byObject.size - rows.length;
-  return [
-    `Hold ${hold.id}, since ${timestamp(hold.since)}: ${describeHold(hold)}`,
-    ...table([['OBJECT', 'WOULD LEAVE'], ...rows]).map((line) => `  ${line}`),
-    ...(rest > 0 ? [`  and ${count(rest, 'more object')}; -o json shows all`] : []),
-  ];
+  return [`Hold ${hold.id}, since ${timestamp(hold.since)}: ${describeHold(hold)}`, ...removalLines(hold.removals)];
 }

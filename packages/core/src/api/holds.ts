@@ -2,9 +2,6 @@ import { z } from 'zod';
 import { confirmationSchema, type Preview } from './confirmations.ts';
 import type { ObjectRemoval } from './removals.ts';
 
-export * from './confirmations.ts';
-export * from './removals.ts';
-
 const amount = z.int().min(0, 'must not be negative');
 const percent = z.number().min(0, 'must not be negative').max(100, 'must be at most 100');
 

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { describeRef, Fault, isJsonObject, keyOf, mapAt, omitAt, refOf, stringAt } from '@flotilla/core';
+import { describeRef, Fault, isCluster, isJsonObject, keyOf, mapAt, omitAt, refOf, stringAt } from '@flotilla/core';
 import type { Json, ObjectRef } from '@flotilla/core';
 import type { Reader, Stored } from '@flotilla/store';
 import { KindRegistry } from '../kinds/registry.ts';
@@ -46,12 +46,9 @@ export function requireCurrent(
   if (!object) throw notFound(ref);
   // A status is not the writer's to send, so a change of that alone is no conflict.
   const version = Number(seen.resourceVersion ?? object.version);
-  if (
-    (seen.uid ?? object.uid) === object.uid &&
-    version >= object.version &&
-    version <= objectView(reader, object).version
-  )
-    return object;
+  // A lifted suspension leaves no row behind, so a watch may have shown a Cluster at a version that no row has.
+  const latest = () => (isCluster(object.body) ? reader.version : objectView(reader, object).version);
+  if ((seen.uid ?? object.uid) === object.uid && version >= object.version && version <= latest()) return object;
   throw new Fault(
     'Conflict',
     `${describeRef(ref)} has been modified since it was read. Read it again, and repeat the change.`,

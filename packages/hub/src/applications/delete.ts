@@ -41,7 +41,7 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
     if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
     const outcomes = leaveApplication(transaction, members, app, 'application');
     updatePlacementPolicy(transaction, app);
-    return { objects: outcomes, digest };
+    return { objects: outcomes, version: draft.version, digest };
   }
 
   const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(transaction, ref) ?? []))];
@@ -54,7 +54,7 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
     );
   }
   deleteByName(transaction, found);
-  return { objects: found.map(({ body }) => ({ ...refOf(body), outcome: 'deleted' })), digest };
+  return { objects: found.map(({ body }) => ({ ...refOf(body), outcome: 'deleted' })), version: draft.version, digest };
 }
 
 /** The digest of deleting these objects. Throws if the request was shown another. */

@@ -16,15 +16,15 @@ import type { Reader, StoredObject } from '@flotilla/store';
 import type { Transaction } from '../writes/transaction.ts';
 import { idleFields } from './idle-fields.ts';
 
-/** An empty stage is passed over, so a typo in a canary's label would send changes straight to the next. */
+/** A stage with no cluster, such as by a typo in a canary's label, stops every change unless it is optional. */
 function emptyStages({ fleet }: Context, policy: RolloutPolicy): string[] {
   const taken = new Set(fleet.members.map(({ cluster }) => stageOf(policy, cluster)));
   return policy.spec.stages
-    .filter((stage) => !taken.has(stage))
+    .filter((stage) => !stage.optional && !taken.has(stage))
     .map(({ name, targetCluster }) => {
       const isShadowed = fleet.members.some(({ cluster }) => hasAffinity(targetCluster, cluster));
       const why = isShadowed ? 'fits only clusters of earlier stages' : 'fits no cluster';
-      return `has a stage ${name} that ${why}, so changes skip it; see flotilla get clusters`;
+      return `has a stage ${name} that ${why}, so it keeps changes from the later stages; see flotilla get clusters, or mark it optional`;
     });
 }
 

@@ -4,11 +4,9 @@ import { Draft, suspensionKey, workKey, type Work } from '@flotilla/store';
 import { requireSuspendable } from '../access/writing.ts';
 import { digestOf, requireAsShown } from '../safety/confirmation.ts';
 import { copyIds, removalsOf } from '../safety/removals.ts';
-import { readiness } from '../status/readiness.ts';
 import { suspensionsInForce } from '../status/suspensions.ts';
-import { observationOf } from '../status/work-state.ts';
 import type { Transaction } from '../writes/transaction.ts';
-import { fingerprintOfEdits } from './hand-edits.ts';
+import { editsLostTo, fingerprintOfEdits } from './hand-edits.ts';
 import { suspendedPlaces, type Place } from './reasons.ts';
 import { clustersOf, requireKnown, scopeOf, templatesIn, worksIn } from './scopes.ts';
 
@@ -35,8 +33,9 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
     .map((work) => ({ work, next: outcome.get('works', workKey(work.cluster, work.template)) ?? work }))
     .filter(({ work, next }) => work.options.suspended && !next.options.suspended);
   const edited = resumed.flatMap(({ work, next }) => {
-    const drift = observationOf(work, readiness(draft, work.cluster))?.drift;
-    return drift && undoesDrift(work, next) ? { work, next, drift } : [];
+    const content = outcome.get('revisions', next.revision)?.manifest;
+    const drift = undoesDrift(work, next) ? editsLostTo(draft, work, content) : [];
+    return drift.length > 0 ? { work, content, drift } : [];
   });
   const removed = resumed.flatMap(({ work, next }) => (next.tombstone && !next.tombstone.keep ? work : []));
   const stillSuspended = suspendedPlaces(draft, decisions, request.cluster);
@@ -47,10 +46,7 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
 
   const digest = digestOf('resume', {
     orders,
-    edited: edited.map(({ work, next }) => [
-      work.id,
-      fingerprintOfEdits(draft, work, outcome.get('revisions', next.revision)?.manifest),
-    ]),
+    edited: edited.map(({ work, content }) => [work.id, fingerprintOfEdits(draft, work, content)]),
     removed: [copyIds(removed), removed.map((work) => fingerprintOfEdits(draft, work))],
     unreachable,
   });

@@ -1,0 +1,45 @@
+import { Fault, type Confirmation, type Preview } from '@flotilla/core';
+import { goesAhead } from './ask.ts';
+
+export interface ConfirmFlags extends Confirmation {
+  yes?: boolean;
+}
+
+/** What a preview means for the user. */
+interface Question {
+  /** What would be lost. With no lines, nothing is asked. */
+  lines: string[];
+  /** Without a terminal, refuse instead of going ahead. */
+  needsAnswer: boolean;
+}
+
+/**
+ * Has the user confirm a preview, unless the flags do. Gives the `shown` to send, which ties the request to that
+ * preview, and the text that was put to the user, if any.
+ * @param deed Completes "Nothing was ...", such as `resumed`.
+ */
+export async function confirmed<T extends Preview>(
+  { yes, shown }: ConfirmFlags,
+  deed: string,
+  preview: () => Promise<T>,
+  questionFor: (previewed: T) => Question,
+): Promise<Confirmation & { asked?: string }> {
+  if (yes || shown !== undefined) return { shown };
+  const previewed = await preview();
+  const { digest } = previewed;
+  const { lines, needsAnswer } = questionFor(previewed);
+  const text = lines.join('\n');
+  const lead = lines.length > 1 ? `${text}\n` : text;
+  if (!process.stdin.isTTY && needsAnswer) {
+    const advice = `To go ahead, add --yes, or --shown ${digest} for just this.`;
+    throw new Fault('BadRequest', `${lead}${lines.length > 1 ? '' : ' '}Nothing was ${deed}. ${advice}`);
+  }
+  if (!process.stdin.isTTY || text === '') return { shown: digest };
+  if (!(await goesAhead(lead))) throw new Fault('BadRequest', `Nothing was ${deed}.`);
+  return { shown: digest, asked: text };
+}
+
+/** The last line of a dry run's output. */
+export function digestLine({ digest }: Preview): string {
+  return `To do just this, run it with --shown ${digest}`;
+}

@@ -1,0 +1,23 @@
+import { count, describeRef, groupRemovals, someOf, type ObjectRemoval } from '@flotilla/core';
+import { table } from './print.ts';
+
+const mostOrdinary = 50;
+
+/** Each object with the clusters that it leaves. Data-bearing objects come first, and none of them is left out. */
+export function removalLines(removals: readonly ObjectRemoval[], heading = 'WOULD LEAVE'): string[] {
+  const rows = groupRemovals(removals).flatMap(({ dataBearing, clusters, objects }) =>
+    objects.map((object) => ({
+      dataBearing,
+      cells: [describeRef(object), dataBearing ? clusters.join(', ') : someOf(clusters, 10)],
+    })),
+  );
+  const shown = rows.slice(0, rows.filter(({ dataBearing }) => dataBearing).length + mostOrdinary);
+  const rest = rows.length - shown.length;
+  return [
+    ...table([
+      ['OBJECT', heading, ''],
+      ...shown.map(({ dataBearing, cells }) => [...cells, dataBearing ? 'with all its data' : '']),
+    ]),
+    ...(rest > 0 ? [`and ${count(rest, 'more object')}; -o json shows all`] : []),
+  ].map((line) => `  ${line}`);
+}
