@@ -25,7 +25,7 @@ export async function run(kind: string | undefined, names: string[], flags: Flag
   const result = await client.delete({ ...deletion, shown });
   if (flags.output !== 'json')
     say(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
-  const waited = flags.wait ? await waitFor(client, [...result.objects, ...governed], flags) : undefined;
+  const waited = flags.wait ? await waitFor(client, [...result.objects, ...governed], flags, result) : undefined;
   if (flags.output === 'json') sayJson({ ...result, status: waited?.status });
   if (waited?.fault) throw waited.fault;
 }

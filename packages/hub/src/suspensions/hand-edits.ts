@@ -14,12 +14,12 @@ function lastSeen(reader: Reader, work: Work): Observation | undefined {
 
 /** A copy's hand edits, but for those that agree with `next`, which is to be written there, or with a later stage's content. */
 export function editsLostTo(reader: Reader, work: Work, next: Resource | undefined): Drift[] {
-  const drift = lastSeen(reader, work)?.drift ?? [];
+  const drift = lastSeen(reader, work)?.drift?.filter(({ awaited }) => !awaited) ?? [];
   // The fields that are not reported may be lost even if all of these stay.
   if (drift.length === 0 || drift.length >= mostFields) return drift;
   const changes = diffResources(reader.get('revisions', work.revision)?.manifest, next);
-  const stays = ({ field, actual, awaited }: Drift) =>
-    awaited === true || (actual !== mask && changes.some((one) => one.field === field && sameJson(one.after, actual)));
+  const stays = ({ field, actual }: Drift) =>
+    actual !== mask && changes.some((one) => one.field === field && sameJson(one.after, actual));
   return drift.filter((edit) => !stays(edit));
 }
 
