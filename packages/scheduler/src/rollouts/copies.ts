@@ -5,7 +5,7 @@ import { applicationCause } from '../failover/causes.ts';
 import { mayTake } from '../placement/affinity.ts';
 import { podSpecOf } from '../workloads/pod-spec.ts';
 import type { Part } from './coverage.ts';
-import { hasNewContent, isChangedSinceGood } from './editions.ts';
+import { hasLostPolicy, hasNewContent, isChangedSinceGood } from './editions.ts';
 import { verdictOn, type State, type Verdict } from './evidence.ts';
 
 /** One template on one cluster that has it or is to get it. */
@@ -20,6 +20,8 @@ export interface Copy extends Verdict {
 export interface SurveyedTemplate extends Part {
   /** Some policy or workload wants it, with content that no good revision has run. */
   isNew: boolean;
+  /** The revision changes it, and it has since lost its policy. So it goes nowhere, and cannot be tried. */
+  isOrphaned: boolean;
   copies: Copy[];
   /** By cluster: why one that its policy fits does not have it. */
   displaced: Map<string, string>;
@@ -70,11 +72,10 @@ export function surveyTemplate(
   const works = new Map(reader.find('works', 'template', template).map((work) => [work.cluster, work]));
   const holds = new Map(staged.holds.map((hold) => [hold.cluster, hold]));
   const isNew = hasNewContent(staged, rollout) && (placements.length > 0 || works.size > 0);
+  const { placements: present, required } = reader.get('bindings', template) ?? {};
+  const isOrphaned =
+    content !== undefined && isChangedSinceGood(staged, rollout) && !required && hasLostPolicy(present);
 
-  // An orphan counts only where the revision was meant for it.
-  const isMeantFor = (cluster: string) =>
-    isChangedSinceGood(staged, rollout) &&
-    placements.some(({ orphanedAt, targets }) => !orphanedAt && targets.some((one) => one.cluster === cluster));
   const copyOn = (cluster: string): Copy => {
     const [work, hold] = [works.get(cluster), holds.get(cluster)];
     const copy = { cluster, hold: hold?.kind, isWanted: hold ? !hold.removes : !work?.tombstone };
@@ -93,8 +94,10 @@ export function surveyTemplate(
     applications: reader.get('objects', template)?.applications ?? [],
     runsPods: content !== undefined && podSpecOf(content.body) !== undefined,
     isNew,
+    isOrphaned,
     copies: [...new Set([...works.keys(), ...holds.keys()])]
-      .filter((cluster) => holds.get(cluster)?.kind !== 'Orphaned' || isMeantFor(cluster))
+      // Any other orphan is no part of the revision.
+      .filter((cluster) => holds.get(cluster)?.kind !== 'Orphaned' || isOrphaned)
       .map(copyOn),
     displaced: displacedOf(context, staged),
   };

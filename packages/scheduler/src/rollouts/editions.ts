@@ -40,7 +40,7 @@ export function hasNewContent({ editions }: Pick<Staged, 'editions'>, rollout: R
   return !good || !sameJson(content(latest), content(good));
 }
 
-export function isOrphaned({ placements }: Source): boolean {
+export function hasLostPolicy(placements: Source['placements']): boolean {
   return placements?.[0]?.orphanedAt !== undefined;
 }
 

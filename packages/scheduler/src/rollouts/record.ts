@@ -7,7 +7,7 @@ import { type Subject } from '../placement/subject.ts';
 import { Intents, type Intent } from '../release/intent.ts';
 import { watchesOf } from '../watches.ts';
 import { workloadOf } from '../workloads/workload.ts';
-import { cameWhole, editionAt, isOrphaned, isWrittenAlike, oldestRevision } from './editions.ts';
+import { cameWhole, editionAt, hasLostPolicy, isWrittenAlike, oldestRevision } from './editions.ts';
 
 /** A template as it is now. */
 export interface Present extends Omit<Subject, 'body' | 'workload'> {
@@ -25,7 +25,7 @@ export type Recorded = Omit<Staged, 'holds' | 'losses' | 'watches'>;
 export function replay(context: Context, present: Omit<Present, 'intents'>, earlier: Source) {
   const body = earlier.template?.body;
   const subject = body && { ...present, body, workload: workloadOf(context.reader, body) };
-  const moves = subject && !isOrphaned(present.source);
+  const moves = subject && !hasLostPolicy(present.source.placements);
   const placements = earlier.placements
     ?.map((placement) => withinFleet(context.fleet, placement))
     .map((last) => (moves && last.orphanedAt === undefined ? place(context, subject, last, true).placement : last));
@@ -126,7 +126,7 @@ export function record(context: Context, rollout: ObjectKey, present: Present): 
   // One that came and went before any revision had it is no change.
   if (!source.template && !last && !before) return { ...row, editions: [{ revision: 0, source }], pending: undefined };
   // Orphans get nothing, so their editions still tell what they have.
-  if (isOrphaned(source) && present.required.length === 0) return row;
+  if (hasLostPolicy(source.placements) && present.required.length === 0) return row;
 
   const state = reader.get('rollouts', rollout);
   const isWritten = pending !== undefined || !last || !isWrittenAlike(last.source, source);

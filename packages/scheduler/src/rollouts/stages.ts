@@ -1,4 +1,4 @@
-import { count, someOf, timestamp, type RolloutPhase, type RolloutPolicy } from '@flotilla/core';
+import { count, describeKey, someOf, timestamp, type RolloutPhase, type RolloutPolicy } from '@flotilla/core';
 import type { Position, Progress, Rollout } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
 import { deadlineSeconds, isLate, withClocks } from './deadlines.ts';
@@ -91,7 +91,12 @@ export class StageRun {
   }
 
   #advance(): Halt {
-    const { stages, gap } = this.survey;
+    const { stages, gap, orphan } = this.survey;
+    if (orphan !== undefined) {
+      this.#progress = { ...this.#progress, healthySince: undefined };
+      const message = `No propagation policy selects ${describeKey(orphan)} any more, so it cannot be tried. Select it again, or delete it`;
+      return { phase: 'Blocked', message };
+    }
     const passed = new Set(this.#progress.passed);
     for (const [index, stage] of stages.entries()) {
       const { name, clusters } = stage;

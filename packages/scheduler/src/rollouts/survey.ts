@@ -1,4 +1,4 @@
-import { describeKey, type Cluster, type RolloutPolicy, type Stage } from '@flotilla/core';
+import { describeKey, type Cluster, type ObjectKey, type RolloutPolicy, type Stage } from '@flotilla/core';
 import type { Rollout, Staged } from '@flotilla/store';
 import { Alarm, type Context } from '../context.ts';
 import { hasAffinity } from '../placement/affinity.ts';
@@ -29,6 +29,8 @@ export interface Survey {
   stages: SurveyedStage[];
   /** A copy that was taken away before it was seen to work, while later stages depended on it. */
   loss?: string;
+  /** A template that the revision changes, and that no propagation policy selects any more. */
+  orphan?: ObjectKey;
   /** Why no stage at all can show that the new content works. */
   gap?: string;
 }
@@ -118,6 +120,7 @@ export function survey(
       return { ...stage, gap: stage.optional ? undefined : gapIn({ present, missing }, later) };
     }),
     loss,
+    orphan: templates.find(({ isOrphaned }) => isOrphaned)?.template,
     gap: gapIn(
       everywhere,
       templates.filter(({ isNew }) => isNew),

@@ -1,0 +1,183 @@
+import { Fault, taintKeys } from '@flotilla/core';
+import { expect, test } from 'vitest';
+import { forSeeds } from '../dividing/random.fixture.ts';
+import { key } from '../world.fixture.ts';
+import { clusters, Model, placements, rolloutPolicy, versionOf } from './model.fixture.ts';
+import { settings, web } from './rolling.fixture.ts';
+
+const seeds = Number(process.env.MODEL_SEEDS ?? 30);
+const steps = 60;
+
+const drained = [taintKeys.cordoned, taintKeys.draining].map((taint) => ({ key: taint, effect: 'NoSchedule' }));
+
+/** One random story, with the checks that must hold after each of its steps. */
+class Story {
+  told = [];
+  /** The versions that need no stages: they were last good, or went out while there was no rollout policy. */
+  #free = new Set(['good-0', 'settings-0']);
+  #approved = new Set();
+  #lastGood = 1;
+  #count = 0;
+  #changedSincePolicyWent = false;
+
+  constructor(random) {
+    this.random = random;
+    this.placement = this.pick([placements.duplicated, placements.divided]);
+    this.model = Model.start(this.placement);
+  }
+
+  pick(choices) {
+    return this.random.pick(choices);
+  }
+
+  get hasPolicy() {
+    return this.model.draft.get('objects', key(rolloutPolicy())) !== undefined;
+  }
+
+  apply(kind, whole = true) {
+    const version = `${kind}-${++this.#count}`;
+    this.#changedSincePolicyWent = true;
+    this.model.store(kind === 'settings' ? settings(version) : web(version, { replicas: 10 }), { whole });
+  }
+
+  order(action) {
+    if (!this.hasPolicy) return;
+    const versions = this.model.versionsAt(this.model.rollout.history.at(-1)?.number);
+    try {
+      this.model.order(action);
+      if (action === 'approve') for (const version of versions) this.#approved.add(version);
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+    }
+  }
+
+  /** Each has a weight. Canaries are picked more often than the rest, since that is where evidence comes from. */
+  actions() {
+    const { model } = this;
+    const cluster = this.pick([...clusters, 'c', 'd']);
+    const member = (act) => () => model.has(cluster) && act();
+    const suspension = { scope: 'cluster', name: cluster, since: 0 };
+    return [
+      [3, 'apply good', () => this.apply('good')],
+      [3, 'apply bad', () => this.apply(this.pick(['bad', 'bad', 'fatal']))],
+      [1, 'write one object', () => this.apply(this.pick(['good', 'bad', 'settings']), false)],
+      [1, 'apply settings', () => this.apply('settings')],
+      [6, `serve ${cluster}`, () => model.serve(cluster)],
+      [10, 'serve all', () => model.settle()],
+      [6, 'wait', () => model.pass(this.pick([2, 40, 40, 130, 700]))],
+      [4, 'approve', () => this.order('approve')],
+      [1, 'undo', () => this.order('undo')],
+      [0.5, 'pause', () => this.order('pause')],
+      [2, 'resume the rollout', () => this.order('resume')],
+      [1, 'restart', () => model.restart()],
+      [1, `${cluster} goes down`, member(() => model.setReady('Unknown', cluster))],
+      [1, `drain ${cluster}`, member(() => model.enrol(cluster, { taints: drained }))],
+      [0.5, `relabel ${cluster}`, member(() => model.enrol(cluster, { serves: 'no' }))],
+      [0.5, `unjoin ${cluster}`, member(() => model.unjoin(cluster))],
+      [1, `suspend ${cluster}`, () => model.draft.put('suspensions', suspension)],
+      [
+        1.5,
+        `suspend and mend ${cluster}`,
+        () => {
+          model.draft.put('suspensions', suspension);
+          model.mendByHand(cluster);
+        },
+      ],
+      [3, `join or restore ${cluster}`, () => this.restore(cluster)],
+      [1, 'restore all', () => this.restoreAll()],
+      [0.5, 'place anew', () => model.store(this.pick(Object.values(placements)))],
+      [1, 'delete the propagation policy', () => model.forget(this.placement)],
+      [1.5, 'apply the propagation policy', () => model.store(this.placement)],
+      [0.5, 'mistype the canary', () => model.store(rolloutPolicy({ typo: true }))],
+      [
+        1,
+        'apply the rollout policy',
+        () => model.store(rolloutPolicy({ onFailure: this.pick(['Rollback', 'Pause']) })),
+      ],
+      [0.3, 'delete the rollout policy', () => this.deletePolicy()],
+    ];
+  }
+
+  deletePolicy() {
+    if (!this.hasPolicy) return;
+    const isFailed = ['Failed', 'RolledBack'].includes(this.model.rollout.phase);
+    this.#changedSincePolicyWent = !isFailed;
+    this.model.forget(rolloutPolicy());
+  }
+
+  restore(cluster) {
+    this.model.draft.delete('suspensions', `cluster/${cluster}`);
+    this.model.enrol(cluster).setReady('True', cluster);
+  }
+
+  restoreAll() {
+    for (const cluster of clusters) this.restore(cluster);
+    this.model.schedule();
+    for (const binding of this.model.draft.all('bindings'))
+      this.model.draft.put('bindings', { ...binding, rebalance: true });
+  }
+
+  step() {
+    const actions = this.actions();
+    let lot = (this.random.int(0, 9999) / 10_000) * actions.reduce((sum, [weight]) => sum + weight, 0);
+    const [, name, act] = actions.find(([weight]) => (lot -= weight) < 0);
+    this.told.push(name);
+    act();
+    this.check();
+  }
+
+  check() {
+    const { model } = this;
+    const releases = model.releases();
+    const good = model.rollout?.good;
+    if (good !== this.#lastGood && good !== undefined) {
+      for (const version of model.versionsAt(good)) {
+        expect(model.shown.has(version), `${version} is last good, and never worked`).toBe(true);
+        this.#free.add(version);
+      }
+    }
+    this.#lastGood = good;
+    if (!this.hasPolicy && this.#changedSincePolicyWent)
+      for (const body of [web(''), settings('')]) this.#free.add(versionOf(model.draft.get('objects', key(body)).body));
+
+    for (const { cluster, version, earlier } of releases.filter((one) => !this.#free.has(one.version))) {
+      const untried = earlier.filter((stage) => !model.shown.get(version)?.has(stage));
+      expect(untried, `${cluster} got ${version} before these stages had shown it healthy`).toEqual([]);
+      if (earlier.length === 2) expect(this.#approved.has(version), `${cluster} got ${version} unapproved`).toBe(true);
+    }
+  }
+
+  /** A rollout that held everything back would pass every other check. */
+  endsWell() {
+    const { model } = this;
+    this.told.push('mend everything');
+    model.store(rolloutPolicy()).store(this.placement);
+    this.restoreAll();
+    this.apply('good');
+    const version = `good-${this.#count}`;
+    for (let turn = 0; turn < 12 && (model.rollout.phase !== 'Complete' || turn === 0); turn++) {
+      this.order('resume');
+      this.order('approve');
+      model.settle().pass(40);
+      this.check();
+    }
+    expect(model.rollout.phase, model.rollout.message).toBe('Complete');
+    expect(model.settle().images()).toBe(clusters.map(() => version).join(' '));
+  }
+}
+
+test(
+  'no stage gets a version before the earlier ones have shown it healthy, and the last good one has worked',
+  () =>
+    forSeeds(seeds, (random) => {
+      const story = new Story(random);
+      try {
+        for (let step = 0; step < steps; step++) story.step();
+        story.endsWell();
+      } catch (error) {
+        error.message = `${error.message}\nAfter: ${story.told.join(', ')}`;
+        throw error;
+      }
+    }),
+  seeds * 5000,
+);
