@@ -42,7 +42,7 @@ function listed(heading: string, lines: string[]): string {
 }
 
 /** What the hub answered when it stored a change. */
-type Stored = Pick<ApplyResult, 'objects' | 'storedAt'> & { version?: number };
+type Stored = Pick<ApplyResult, 'objects' | 'storedAt' | 'version'>;
 
 /**
  * Waits until these objects have reached their clusters, or left them.

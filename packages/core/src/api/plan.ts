@@ -92,3 +92,5 @@ export function judgePlan({ objects, clusters }: Plan): PlanVerdict {
       .map(({ cluster }) => cluster),
   };
 }
+
+export { doubtAbout } from '../health/doubt.ts';

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import type { Health } from '../health/health.ts';
 import type { Json } from '../json/value.ts';
 import type { ObjectRef } from '../objects/identity.ts';
-import { someOf } from '../wording.ts';
 import { applicationName, refsSchema } from './apply.ts';
 import type { RolloutSummary } from './rollouts.ts';
 import type { SuspensionStatus } from './suspensions.ts';
@@ -61,14 +60,6 @@ export interface Drift {
   changedBy?: string;
   /** It agrees with the content that waits for its rollout stage, so it is not repaired. */
   awaited?: boolean;
-}
-
-/** Why a copy's health says nothing of the content that it was given, as a clause. Nothing if it can be believed. */
-export function doubtAbout({ suspended, drift = [] }: Pick<TargetStatus, 'suspended' | 'drift'>): string | undefined {
-  const fields = someOf(drift.map(({ field }) => field).filter(Boolean));
-  const edit = drift.length > 0 && (fields ? `was changed by hand (${fields})` : 'was deleted by hand');
-  const doubts = [suspended && 'is suspended', edit].filter(Boolean);
-  return doubts.length > 0 ? `it ${doubts.join(' and ')}` : undefined;
 }
 
 export interface TargetStatus {
