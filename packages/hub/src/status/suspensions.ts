@@ -27,15 +27,26 @@ export function clustersAffectedBy(reader: Reader, { before, after }: Change<'su
   return reader.all('members').flatMap(({ name }) => (suspension && covers(suspension, name) ? clusterKey(name) : []));
 }
 
+const failureLead = '. Its last try had failed: ';
+
+/** Why the try that this report tells of failed, or the last try before its suspension. */
+function failureIn({ state, reason, message }: Report): string | undefined {
+  if (state === 'Failed' || state === 'Retrying' || reason === 'PrerequisiteMissing') return message;
+  const lead = reason === 'Suspended' ? message.indexOf(failureLead) : -1;
+  return lead < 0 ? undefined : message.slice(lead + failureLead.length);
+}
+
 /**
  * An agent does not try a suspended Work, and reports only that it is suspended. If its last try at the same content
- * had failed, that failure stays the Work's outcome, so the reason is still there for whoever handles the incident.
+ * had failed, this adds the reason to the message and the health, for whoever handles the incident.
  */
 export function keepingFailure(report: Report, last: Report | undefined): Report {
   // A suspension raises the generation by one, and releases no content.
-  if (report.reason !== 'Suspended' || !last || last.generation < report.generation - 1) return report;
-  if (last.state !== 'Failed' && last.state !== 'Retrying' && last.reason !== 'PrerequisiteMissing') return report;
-  const { state, reason, message, at } = last;
-  const observed = report.observed && { ...report.observed, health: failed(message) };
-  return { ...report, state, reason, message, at, observed };
+  const failure = last && last.generation >= report.generation - 1 && failureIn(last);
+  if (report.reason !== 'Suspended' || !failure) return report;
+  return {
+    ...report,
+    message: report.message + failureLead + failure,
+    observed: { ...report.observed, health: failed(failure) },
+  };
 }
