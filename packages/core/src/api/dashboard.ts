@@ -34,6 +34,8 @@ export interface FleetRow extends FleetGroup {
   objects: number;
   /** A character for each of the summary's clusters, which `standingAt` reads: the worst of the row's objects there. */
   cells: string;
+  /** The application also has objects outside the caller's namespaces, so the caller may not suspend or resume it. */
+  shared?: boolean;
 }
 
 /** What is wrong with one template, for one reason. */
@@ -43,6 +45,8 @@ export interface Trouble {
   reason: string;
   /** How many clusters it is true of, and the first few. None if the template is placed nowhere. */
   clusters: { count: number; some: string[] };
+  /** A retry would try it again on at least one of them. */
+  retryable?: boolean;
 }
 
 /** The whole fleet in about a byte for each application on each cluster. */

@@ -24,6 +24,7 @@ export function standingOf(target: TargetStatus): { standing: Standing; reason: 
     const reason = fields.length > 0 ? `Changed on the cluster: ${fields.join(', ')}` : 'Deleted on the cluster';
     return { standing: 'Drifted', reason };
   }
+  if (target.blocked) return { standing: 'Held', reason: message };
   if (state === 'Held') return { standing: 'Held', reason: `Held, because ${message}` };
   if (state === 'Left' || orphaned) return { standing: 'Held', reason: message };
   if (stranded) return { standing: 'Held', reason: `It should leave, and stays: ${stranded}` };
@@ -31,6 +32,11 @@ export function standingOf(target: TargetStatus): { standing: Standing; reason: 
   if (state === 'Removing') return { standing: 'Progressing', reason: message || 'It is being removed' };
   if (state !== 'Applied') return { standing: 'Progressing', reason: message || 'It is on its way' };
   return { standing: health?.status === 'Progressing' ? 'Progressing' : 'Healthy', reason: health?.reason ?? '' };
+}
+
+/** Whether `retry` would have the cluster try it again. A suspended copy is not tried, but its kind is looked for. */
+export function isRetryable({ state, blocked = false, suspended }: TargetStatus): boolean {
+  return blocked || (!suspended && (state === 'Failed' || state === 'Retrying'));
 }
 
 /** A row of the fleet's summary has a digit for each standing, so the worse is the lower, and this where it has none. */

@@ -1,4 +1,4 @@
-import { cellOf, compareText, emptyCell, refOfKey, standingOf } from '@flotilla/core';
+import { cellOf, compareText, emptyCell, isRetryable, refOfKey, standingOf } from '@flotilla/core';
 import type { FleetGroup, Hold, ObjectKey, Standing, TargetStatus, Trouble } from '@flotilla/core';
 import { applicationsOf, currentReport, everyTemplate, Prerequisites } from '@flotilla/scheduler';
 import type { Binding, Reader, Work } from '@flotilla/store';
@@ -48,8 +48,8 @@ function holdsOf(reader: Reader, key: ObjectKey): Map<string, Hold> {
 }
 
 /** Waiting for its turn is no trouble, and a suspension, the brake or a cluster that is down is told of once, elsewhere. */
-function isTrouble({ state, hold, suspended }: TargetStatus, standing: Standing): boolean {
-  if (standing === 'Failing' || standing === 'Drifted') return true;
+function isTrouble({ state, hold, suspended, blocked }: TargetStatus, standing: Standing): boolean {
+  if (standing === 'Failing' || standing === 'Drifted' || blocked) return true;
   if (standing === 'Unknown') return state === 'Applied';
   return standing === 'Held' && (hold === 'Prerequisite' || (!hold && !suspended));
 }
@@ -95,9 +95,10 @@ function digest(reader: Reader, key: ObjectKey, columns: Columns, order: Prerequ
     const { standing, reason } = standingOf(target);
     cells[column] = cellOf(standing);
     if (!isTrouble(target, standing)) continue;
-    // Reasons often name their cluster, so one stands for all of its kind.
-    const trouble = troubles.get(standing) ?? { object, standing, reason, clusters: { count: 0, some: [] } };
-    troubles.set(standing, trouble);
+    const id = `${standing} ${reason}`;
+    const trouble = troubles.get(id) ?? { object, standing, reason, clusters: { count: 0, some: [] } };
+    troubles.set(id, trouble);
+    if (isRetryable(target)) trouble.retryable = true;
     if (++trouble.clusters.count <= mostNamed) trouble.clusters.some.push(target.cluster);
   }
   const applications = applicationsOf(reader, key).map((name): FleetGroup => ({ kind: 'application', name }));

@@ -158,3 +158,18 @@ test('a limited caller is told only of its own part of an application', () => {
   expect(rows).toMatchObject([{ name: 'shared', objects: 1 }]);
   expect([standingAt(rows[0].cells, 0), troubles.count, suspensions]).toEqual(['Healthy', 0, []]);
 });
+
+test("an object with many reasons does not crowd another's out of the list", () => {
+  const fleet = new Fleet();
+  const maps = Array.from({ length: 21 }, (_, at) => map('shop', `map-${at}`));
+  fleet.apply([...maps, map('shop', 'drifted')], { app: 'shop', to: 'all' });
+  fleet.report();
+  for (const { metadata } of maps) {
+    for (const cluster of 'abcde')
+      fleet.observe(cluster, metadata.name, { health: { status: 'Degraded', reason: `Pod on ${cluster} crashes` } });
+  }
+  fleet.observe('a', 'drifted', { health: { status: 'Healthy' }, drift: [{ field: 'data.x' }] });
+  expect(fleet.summary().troubles.count).toBe(106);
+  expect(fleet.troubles()).toHaveLength(100);
+  expect(fleet.troubles().at(-1)).toBe('Drifted drifted 1');
+});
