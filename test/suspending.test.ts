@@ -119,7 +119,10 @@ test('a Work that had not gone through waits, and health goes on', async () => {
   await expect.poll(() => targetOf(object)).toMatchObject({ state: 'Failed' });
   await suspend({ app });
   mend();
-  expect(await targetOf(object)).toMatchObject({ state: 'Failed', message: 'simulated refusal', suspended: true });
+  expect(await targetOf(object)).toMatchObject({
+    state: 'Waiting',
+    message: expect.stringMatching(/suspended.*simulated refusal/),
+  });
   await editByHand(object);
   expect((await targetOf(object)).drift).toMatchObject([{ wanted: 'value', actual: 'by hand' }]);
 
