@@ -1,6 +1,8 @@
+import { refOf } from '@flotilla/core';
 import axe from 'axe-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { launchChromium, newPage } from '../../scripts/chromium.ts';
+import { hubForFile } from './index.ts';
 
 /** Real Chromium, for all the tests of a file. Gives a function that opens a URL in a profile of its own. */
 export async function browserForFile() {
@@ -8,8 +10,8 @@ export async function browserForFile() {
   afterAll(() => browser.close());
 
   /** The test fails if the page throws, breaks its policy, or asks another server for anything. */
-  return async (url, prepare?) => {
-    const page = await newPage(browser);
+  return async (url, { prepare = undefined, ...options } = {}) => {
+    const page = await newPage(browser, options);
     const faults = [];
     page.on('pageerror', (error) => faults.push(error.stack));
     page.on('console', (message) => {
@@ -28,6 +30,48 @@ export async function browserForFile() {
     await page.goto(url);
     return page;
   };
+}
+
+/** Chromium for a file that has one hub. `visit` opens a path under /ui/, signed in with a client's token. */
+export async function dashboardForFile(options?) {
+  const [hub, open] = await Promise.all([hubForFile(options), browserForFile()]);
+  const visit = async (path = '', { client = hub.client, ...options } = {}) =>
+    open((await client.dashboard.link()).url.replace('/ui/', `/ui/${path}`), options);
+  return { hub, open, visit };
+}
+
+export const resourcePath = (object, more = {}) =>
+  `resource?${new URLSearchParams({ ...refOf(object), ...more }).toString()}`;
+
+export const button = (scope, name) => scope.getByRole('button', { name, exact: typeof name === 'string' });
+export const region = (page, name) => page.getByRole('region', { name });
+export const cell = (page, name) => page.getByRole('gridcell', { name });
+
+/** Presses a button, and gives the dialog that opens once that shows what is expected. */
+export async function openDialog(page, name, expected) {
+  await button(page, name).first().click();
+  const dialog = page.getByRole('dialog');
+  await textOf(dialog).toMatch(expected);
+  return dialog;
+}
+
+export const confirmButton = (dialog) => dialog.locator('button:not([type=button])');
+
+/** Presses a button, and then its namesake in the dialog that asks. */
+export async function confirm(page, name, expected = /\?/) {
+  const dialog = await openDialog(page, name, expected);
+  await confirmButton(dialog).click();
+  await dialog.waitFor({ state: 'detached' });
+}
+
+/** Gives a list that grows by the body of each request that the page posts to this route of the hub. */
+export function postsTo(page, route) {
+  const bodies = [];
+  page.on(
+    'request',
+    (request) => request.url().endsWith(`/flotilla/v1/${route}`) && bodies.push(request.postDataJSON()),
+  );
+  return bodies;
 }
 
 /** Polls the text of whatever matches, as in `await textOf(locator).toContain('…')`. */

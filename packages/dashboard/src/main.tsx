@@ -1,12 +1,14 @@
 import './no-eval.ts';
 import './styles/index.css';
 import { createRoot } from 'react-dom/client';
+import { ignoreDoubleClicks } from './parts/once.ts';
 import { startSession } from './session/session.ts';
 import { App } from './shell/app.tsx';
 import { SafetyNet } from './shell/safety-net.tsx';
 import { applyTheme } from './shell/theme.tsx';
 
 applyTheme();
+ignoreDoubleClicks();
 startSession();
 const page = document.getElementById('page');
 if (page)

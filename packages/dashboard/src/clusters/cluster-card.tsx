@@ -1,7 +1,8 @@
 import { count, formatTaint, taintKeys, type ClusterFacts, type LoadReport } from '@flotilla/core';
 import { useId } from 'react';
-import { SuspendAction, useIsSuspended } from '../incidents/suspend.tsx';
+import { SuspendAction, useIsSuspended, wholeFleet } from '../incidents/suspend.tsx';
 import { Badge } from '../parts/marks.tsx';
+import { Prose } from '../parts/text.tsx';
 import { Ago } from '../parts/time.tsx';
 import { Link } from '../shell/router.tsx';
 import { urls } from '../shell/urls.ts';
@@ -48,6 +49,7 @@ export function ClusterCard({ cluster, load }: { cluster: ClusterFacts; load?: L
           {hasTaint(cluster, taintKeys.cordoned) && <Badge tone="Held">Cordoned</Badge>}
           {hasTaint(cluster, taintKeys.draining) && <Badge tone="Held">Draining</Badge>}
           {useIsSuspended(scope) && <Badge tone="Held">Suspended</Badge>}
+          {useIsSuspended(wholeFleet) && <Badge tone="Held">Suspended with the fleet</Badge>}
         </div>
         <div className="actions">
           <Link href={urls.fleet({ clusters: name })} aria-label={`Applications on ${name}`}>
@@ -60,7 +62,7 @@ export function ClusterCard({ cluster, load }: { cluster: ClusterFacts; load?: L
       </div>
       {ready !== 'True' && (
         <p className="cause" data-tone="Failing">
-          {message}{' '}
+          <Prose text={message} />{' '}
           {since && (
             <>
               (<Ago time={since} />)

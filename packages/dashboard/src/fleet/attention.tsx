@@ -1,7 +1,9 @@
 import { count, type FleetSummary } from '@flotilla/core';
+import { RetryAction } from '../incidents/retry.tsx';
 import { List } from '../parts/lists.tsx';
 import { Badge } from '../parts/marks.tsx';
 import { Notice, Section } from '../parts/text.tsx';
+import { withLocalTimes } from '../parts/wording.ts';
 import { Link } from '../shell/router.tsx';
 import { concernsOf } from './concerns.ts';
 
@@ -13,15 +15,16 @@ export function Attention({ fleet }: { fleet: FleetSummary }) {
   return (
     <Section title="Needs attention" aside={<span className="quiet">{total}</span>}>
       <List items={concerns} first={5}>
-        {({ standing, label, subject, where, reason, url }) => (
-          <li key={`${label} ${url} ${subject}`} className="concern">
+        {({ standing, label, subject, where, reason, url, retry }) => (
+          <li key={`${label} ${url} ${subject} ${where}`} className="concern">
             <Badge tone={standing}>{label}</Badge>
             <span>
               <Link href={url}>{subject}</Link> <span className="quiet">{where}</span>
             </span>
-            <span className="reason" title={reason}>
-              {reason}
+            <span className="reason" title={withLocalTimes(reason)}>
+              {withLocalTimes(reason)}
             </span>
+            {retry && <RetryAction {...retry} />}
           </li>
         )}
       </List>

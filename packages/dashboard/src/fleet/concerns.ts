@@ -1,6 +1,6 @@
 import { compareStandings, count, describeRef, someOf } from '@flotilla/core';
-import type { ClusterStatus, FleetSummary, RolloutSummary, Standing, Trouble } from '@flotilla/core';
-import { needsPerson, phases } from '../rollouts/phases.ts';
+import type { ClusterStatus, FleetSummary, ObjectRef, RolloutSummary, Standing, Trouble } from '@flotilla/core';
+import { needsPerson, phases, urgentPhase } from '../rollouts/phases.ts';
 import { urls } from '../shell/urls.ts';
 
 /** Something that a person should look at. */
@@ -11,6 +11,8 @@ export interface Concern {
   where?: string;
   reason: string;
   url: string;
+  /** What a Retry button beside it tries again. */
+  retry?: { object: ObjectRef; cluster?: string };
 }
 
 /** More clusters than this that are down make one entry, or they would push all else out of sight. */
@@ -32,15 +34,17 @@ function ofClusters(down: readonly ClusterStatus[]): Concern[] {
   return [{ ...shared, subject: count(down.length, 'cluster'), reason, url: urls.clusters() }];
 }
 
-function ofTrouble({ object, standing, reason, clusters }: Trouble): Concern {
+function ofTrouble({ object, standing, reason, clusters, retryable }: Trouble): Concern {
   const rest = clusters.count - clusters.some.length;
   const where = clusters.count > 0 ? `on ${clusters.some.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}` : undefined;
   const url = urls.resource(object);
-  return { standing, label: where ? standing : 'Not placed', subject: describeRef(object), where, reason, url };
+  const retry = retryable ? { object, cluster: clusters.count === 1 ? clusters.some[0] : undefined } : undefined;
+  return { standing, label: where ? standing : 'Not placed', subject: describeRef(object), where, reason, url, retry };
 }
 
-function ofRollout({ policy, phase, message }: RolloutSummary): Concern {
-  const { tone, label } = phases[phase];
+function ofRollout(rollout: RolloutSummary): Concern {
+  const { policy, message } = rollout;
+  const { tone, label } = phases[urgentPhase(rollout)];
   const standing = tone === 'Failing' ? tone : 'Held';
   return { standing, label, subject: describeRef(policy), reason: message, url: urls.rollouts(policy) };
 }

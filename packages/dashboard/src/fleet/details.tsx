@@ -1,24 +1,30 @@
 import { compareStandings, keyOf, standingOf, type FleetGroup, type TemplateStatus } from '@flotilla/core';
 import { useEffect, useId } from 'react';
-import { useLive } from '../hub/live.ts';
+import { useFleet, useLive } from '../hub/live.ts';
 import { SuspendAction } from '../incidents/suspend.tsx';
 import { alike, ClusterNames, List, ObjectLink, useFirst } from '../parts/lists.tsx';
 import { Loaded } from '../parts/loaded.tsx';
-import { Badge } from '../parts/marks.tsx';
+import { StandingBadge } from '../parts/marks.tsx';
+import { Prose } from '../parts/text.tsx';
 import { Link } from '../shell/router.tsx';
 import { urls } from '../shell/urls.ts';
-import { titleOf } from './arrange.ts';
+import { idOf, titleOf } from './arrange.ts';
 
 /** A template's clusters by how it is doing there, worst first. */
 function findingsOf({ targets }: TemplateStatus, only: string | undefined) {
   const judged = targets
     .filter(({ cluster }) => cluster === (only ?? cluster))
-    .map((target) => ({ cluster: target.cluster, ...standingOf(target) }))
+    .map((target) => ({ ...target, ...standingOf(target) }))
     .sort((a, b) => compareStandings(a.standing, b.standing));
   return alike(judged, ({ standing, reason }) => `${standing} ${reason}`);
 }
 
 type Entry = { template: TemplateStatus; findings: ReturnType<typeof findingsOf> };
+
+/** A template that fits no cluster is failing, though no cluster says so. */
+function worstOf({ template, findings }: Entry) {
+  return template.placement === 'NoCluster' ? 'Failing' : findings[0]?.first.standing;
+}
 
 function Template({ template, findings, cluster }: Entry & { cluster?: string }) {
   const { shown, more } = useFirst(findings, 4);
@@ -31,15 +37,17 @@ function Template({ template, findings, cluster }: Entry & { cluster?: string })
           Not placed {cluster ? 'here' : 'anywhere'}. <Link href={urls.resource(template, cluster)}>See why</Link>
         </p>
       )}
-      {shown.map(({ id, first: { standing, reason }, all }) => (
+      {shown.map(({ id, first: { standing, health, reason }, all }) => (
         <div key={id} className="stack">
           <p>
-            <Badge tone={standing} />{' '}
+            <StandingBadge standing={standing} health={health} />{' '}
             {!cluster && (
               <ClusterNames names={all.map((one) => one.cluster)} urlOf={(name) => urls.resource(template, name)} />
             )}
           </p>
-          <p>{reason}</p>
+          <p>
+            <Prose text={reason} />
+          </p>
         </div>
       ))}
       {more}
@@ -57,7 +65,7 @@ function Templates({ group, cluster }: { group: FleetGroup; cluster?: string }) 
         const entries = templates
           .filter(({ applications }) => isApplication || applications.length === 0)
           .map((template): Entry => ({ template, findings: findingsOf(template, cluster) }))
-          .sort((a, b) => compareStandings(a.findings[0]?.first.standing, b.findings[0]?.first.standing));
+          .sort((a, b) => compareStandings(worstOf(a), worstOf(b)));
         if (entries.length === 0) return <p className="quiet loading">It has no objects.</p>;
         return (
           <List items={entries}>
@@ -69,9 +77,18 @@ function Templates({ group, cluster }: { group: FleetGroup; cluster?: string }) 
   );
 }
 
+/** What the address names and the fleet does not have. An address may be old, or mistyped. */
+function useUnknown(group: FleetGroup, cluster: string | undefined): string | undefined {
+  const { rows = [], clusters = [] } = useFleet().data ?? {};
+  if (!rows.some((row) => idOf(row) === idOf(group)))
+    return group.kind === 'application' ? `There is no application named ${group.name}.` : 'It has no objects.';
+  if (cluster && !clusters.some(({ name }) => name === cluster)) return `There is no cluster named ${cluster}.`;
+  return undefined;
+}
+
 /** The reasons behind one cell, or one row. */
 export function Details({ group, cluster, onClose }: { group: FleetGroup; cluster?: string; onClose: () => void }) {
-  const id = useId();
+  const [id, unknown] = [useId(), useUnknown(group, cluster)];
   useEffect(() => {
     const onKeyDown = ({ key }: KeyboardEvent) => key === 'Escape' && !document.querySelector('dialog') && onClose();
     addEventListener('keydown', onKeyDown);
@@ -84,13 +101,17 @@ export function Details({ group, cluster, onClose }: { group: FleetGroup; cluste
           {titleOf(group)} {cluster && <span className="quiet">on {cluster}</span>}
         </h2>
         <div className="actions">
-          {group.kind === 'application' && (
+          {group.kind === 'application' && !unknown && (
             <SuspendAction scope={{ scope: 'application', name: group.name }} label="Suspend everywhere" />
           )}
           <button onClick={onClose}>Close</button>
         </div>
       </div>
-      <Templates key={titleOf(group)} group={group} cluster={cluster} />
+      {unknown ? (
+        <p className="quiet loading">{unknown}</p>
+      ) : (
+        <Templates key={titleOf(group)} group={group} cluster={cluster} />
+      )}
     </section>
   );
 }

@@ -2,7 +2,7 @@ import { count, standings, type FleetSummary } from '@flotilla/core';
 import { useMemo } from 'react';
 import { NoClusters } from '../clusters/no-clusters.tsx';
 import { useFleet } from '../hub/live.ts';
-import { SuspendAction, useIsSuspended } from '../incidents/suspend.tsx';
+import { SuspendAction, useIsSuspended, wholeFleet } from '../incidents/suspend.tsx';
 import { Filter } from '../parts/filter.tsx';
 import { Loaded } from '../parts/loaded.tsx';
 import { Mark, type Tally } from '../parts/marks.tsx';
@@ -13,8 +13,6 @@ import { arrange, idOf } from './arrange.ts';
 import { Attention } from './attention.tsx';
 import { Details } from './details.tsx';
 import { Grid } from './grid.tsx';
-
-const wholeFleet = { scope: 'all', name: '' } as const;
 
 function Legend({ tally }: { tally: Tally }) {
   return (

@@ -1,6 +1,6 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, type FaultCode } from '@flotilla/core';
-import { MutationCache, QueryCache, QueryClient, useQuery, type UseQueryResult } from '@tanstack/react-query';
+import { QueryCache, QueryClient, useQuery, type UseQueryResult } from '@tanstack/react-query';
 import { createContext, use, useMemo } from 'react';
 import { connect } from './connect.ts';
 
@@ -12,7 +12,7 @@ export function useHub(timeoutMs?: number): HubClient {
   return useMemo(() => connect(secret, timeoutMs), [secret, timeoutMs]);
 }
 
-function hasCode(error: unknown, ...codes: FaultCode[]): boolean {
+export function hasCode(error: unknown, ...codes: FaultCode[]): boolean {
   return error instanceof Fault && codes.includes(error.code);
 }
 
@@ -25,12 +25,8 @@ export function createQueries(onSignedOut: (reason: string) => void): QueryClien
   const onError = (error: Error) => hasCode(error, 'Unauthorized') && onSignedOut(error.message);
   return new QueryClient({
     queryCache: new QueryCache({ onError }),
-    mutationCache: new MutationCache({ onError }),
     // A hub on this machine answers while the browser is offline. A view that is opened again never starts from old data.
-    defaultOptions: {
-      queries: { networkMode: 'always', retry: false, gcTime: 0 },
-      mutations: { networkMode: 'always', gcTime: 0 },
-    },
+    defaultOptions: { queries: { networkMode: 'always', retry: false, gcTime: 0 } },
   });
 }
 

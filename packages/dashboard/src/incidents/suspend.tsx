@@ -1,92 +1,52 @@
-import { count, describeRef, describeScope, someOf } from '@flotilla/core';
-import type { ResumeResult, SuspensionRequest, SuspensionScope } from '@flotilla/core';
-import { useQuery } from '@tanstack/react-query';
+import { describeScope, type SuspensionRequest, type SuspensionScope } from '@flotilla/core';
 import { useFleet, useHub } from '../hub/live.ts';
 import { Action } from '../parts/action.tsx';
-import { DriftDiff } from '../parts/diff.tsx';
-import { List } from '../parts/lists.tsx';
-import { Loaded } from '../parts/loaded.tsx';
+import type { Question } from '../parts/dialog.tsx';
+import { useHasRole } from '../session/user.ts';
+import { resumeQuestion } from './resume-question.tsx';
+
+export const wholeFleet: SuspensionScope = { scope: 'all', name: '' };
 
 export function requestFor({ scope, name }: SuspensionScope): SuspensionRequest {
   return { all: { all: true as const }, cluster: { cluster: name }, application: { app: name } }[scope];
 }
 
-export const roleFor = ({ scope }: SuspensionScope) => (scope === 'application' ? 'editor' : 'admin');
+const roleFor = ({ scope }: SuspensionScope) => (scope === 'application' ? 'editor' : 'admin');
+
+/** Whether the user may suspend and resume the scope. */
+export function useMaySuspend(scope: SuspensionScope): boolean {
+  const rows = useFleet().data?.rows ?? [];
+  const isShared = scope.scope === 'application' && rows.some(({ name, shared }) => shared && name === scope.name);
+  return useHasRole(roleFor(scope)) && !isShared;
+}
 
 export function useIsSuspended({ scope, name }: SuspensionScope): boolean {
   return useFleet().data?.suspensions.some((one) => one.scope === scope && one.name === name) ?? false;
 }
 
-function Losses({ undone, removed, unreachable, stillSuspended }: ResumeResult) {
-  const places = removed.map((place) => `${describeRef(place)} on ${place.cluster}`);
-  return (
-    <>
-      <p>
-        {undone.length > 0
-          ? 'This undoes these hand edits, shown with a plus:'
-          : 'The agents have seen no hand edit that this would undo.'}
-      </p>
-      <List items={undone} first={5}>
-        {(place, at) => (
-          <li key={at} className="stack">
-            <strong>
-              {describeRef(place)} on {place.cluster}
-            </strong>
-            <DriftDiff drift={place.drift} />
-          </li>
-        )}
-      </List>
-      {removed.length > 0 && (
-        <p>
-          It removes {count(removed.length, 'object')}: {someOf(places, 10)}.
-        </p>
-      )}
-      {unreachable.length > 0 && (
-        <p>{someOf(unreachable, 10)} cannot be reached. Any hand edits there are undone once it is back.</p>
-      )}
-      {stillSuspended.map(({ reason, objects }) => (
-        <p key={reason}>
-          {count(objects.length, 'copy', 'copies')} will stay suspended, because {reason}.
-        </p>
-      ))}
-    </>
-  );
-}
-
-function ResumePreview({ scope }: { scope: SuspensionScope }) {
-  const hub = useHub();
-  const preview = useQuery({
-    queryKey: ['preview', requestFor(scope)],
-    queryFn: () => hub.resume({ ...requestFor(scope), dryRun: true }),
-  });
-  return <Loaded query={preview}>{(result) => <Losses {...result} />}</Loaded>;
-}
-
 /** Suspends the scope or, if it is suspended, resumes it. */
 export function SuspendAction({ scope, label = 'Suspend' }: { scope: SuspensionScope; label?: string }) {
   const [hub, what, isSuspended] = [useHub(), describeScope(scope), useIsSuspended(scope)];
+  if (!useMaySuspend(scope)) return null;
   const request = requestFor(scope);
-  const shared = { needs: roleFor(scope), subject: label === 'Suspend' || isSuspended ? what : undefined } as const;
-  return isSuspended ? (
-    <Action
-      {...shared}
-      label="Resume"
-      question={`Resume ${what}?`}
-      run={() => hub.resume(request).then(() => `Resumed ${what}.`)}
-    >
-      <ResumePreview scope={scope} />
-    </Action>
-  ) : (
-    <Action
-      {...shared}
-      label={label}
-      question={`Suspend ${what}?`}
-      run={() => hub.suspend(request).then(() => `Suspended ${what}.`)}
-    >
+  const askToResume = async () =>
+    resumeQuestion(scope, await hub.resume({ ...request, dryRun: true }), (shown) => hub.resume({ ...request, shown }));
+  const askToSuspend = (): Question => ({
+    title: `Suspend ${what}?`,
+    body: (
       <p>
         Nothing is written or removed there until it is resumed. Drift is not repaired, and failovers and rollouts wait.
         What runs keeps running.
       </p>
-    </Action>
+    ),
+    confirm: () => hub.suspend(request).then(() => `Suspended ${what}.`),
+  });
+  return (
+    <Action
+      label={isSuspended ? 'Resume' : label}
+      subject={label === 'Suspend' || isSuspended ? what : undefined}
+      needs={roleFor(scope)}
+      ask={isSuspended ? askToResume : askToSuspend}
+    />
   );
 }

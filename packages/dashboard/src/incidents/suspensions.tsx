@@ -2,10 +2,10 @@ import { describeScope, someOf, type SuspensionStatus } from '@flotilla/core';
 import { useQuery } from '@tanstack/react-query';
 import { useFleet, useHub } from '../hub/live.ts';
 import { useFirst } from '../parts/lists.tsx';
-import { capitalized, Notice } from '../parts/text.tsx';
+import { Notice } from '../parts/text.tsx';
 import { Ago } from '../parts/time.tsx';
-import { useHasRole } from '../session/user.ts';
-import { requestFor, roleFor, SuspendAction } from './suspend.tsx';
+import { capitalized } from '../parts/wording.ts';
+import { requestFor, SuspendAction, useMaySuspend } from './suspend.tsx';
 
 /** The clusters whose agents may still write. Only who may suspend can ask. */
 function usePending(suspension: SuspensionStatus): string[] {
@@ -13,7 +13,7 @@ function usePending(suspension: SuspensionStatus): string[] {
   const { data } = useQuery({
     queryKey: ['acknowledged', suspension],
     queryFn: () => hub.suspend({ ...requestFor(suspension), dryRun: true }),
-    enabled: useHasRole(roleFor(suspension)),
+    enabled: useMaySuspend(suspension),
     refetchInterval: ({ state }) => (state.data?.pending.length ? 1000 : false),
     refetchOnWindowFocus: false,
   });

@@ -1,95 +1,46 @@
-import type { Role } from '@flotilla/core';
-import { useIsFetching, useMutation, useQueryClient } from '@tanstack/react-query';
-import { useId, useLayoutEffect, useRef, useState, type ReactNode, type SubmitEvent } from 'react';
+import { messageOf, type Role } from '@flotilla/core';
+import { useQueryClient } from '@tanstack/react-query';
+import { use } from 'react';
 import { useHasRole, useUser } from '../session/user.ts';
 import { announce } from './announcements.tsx';
-import { Notice } from './text.tsx';
+import { OpenDialogContext, type DialogRequest } from './dialog.tsx';
+import { useOneAtATime } from './once.ts';
 
-interface Props {
-  label: string;
+type Props = Omit<DialogRequest, 'ask'> & {
   /** What it acts on, for a screen reader where the page has many such buttons. */
   subject?: string;
   needs: Role;
-  look?: 'primary' | 'danger';
-  /** Asked first, in a dialog that also shows the children. If it changes meanwhile, the dialog closes. */
-  question?: string;
-  children?: ReactNode;
-  /** Is given the dialog's fields, and may give a sentence to announce. */
-  run: (fields: FormData) => Promise<string | void>;
-}
-
-function useRun(run: Props['run']) {
-  const queries = useQueryClient();
-  return useMutation({
-    mutationFn: run,
-    onSuccess: (outcome) => {
-      if (outcome) announce('Healthy', outcome);
-      void queries.invalidateQueries({ queryKey: ['live'] });
-    },
-  });
-}
-
-function Dialog({ label, look = 'primary', question, children, run, onClose }: Props & { onClose: () => void }) {
-  const [dialog, id] = [useRef<HTMLDialogElement>(null), useId()];
-  const { mutate, error, isPending } = useRun(run);
-  // What the action would undo must be seen before it can be confirmed.
-  const isPreviewing = useIsFetching({ queryKey: ['preview'] }) > 0;
-  useLayoutEffect(() => {
-    const element = dialog.current;
-    element?.showModal();
-    return () => element?.close();
-  }, [dialog]);
-  const submit = (event: SubmitEvent<HTMLFormElement>) => {
-    event.preventDefault();
-    mutate(new FormData(event.currentTarget), { onSuccess: onClose });
-  };
-  return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
-      <form onSubmit={submit}>
-        <h2 id={id}>{question}</h2>
-        {children}
-        {error && <Notice tone="Failing">{error.message}</Notice>}
-        <div className="actions">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button className={look} disabled={isPending || isPreviewing}>
-            {label}
-          </button>
-        </div>
-      </form>
-    </dialog>
+} & (
+    | Pick<DialogRequest, 'ask'>
+    /** For an action that asks nothing. It gives a sentence to announce. */
+    | { run: () => Promise<string> }
   );
-}
 
-/** A button that changes something on the hub, if the user's role may. */
+/** A button that changes something on the hub. It is left out if the user's role may not. */
 export function Action(props: Props) {
-  const { label, subject, needs, look, question, run } = props;
-  const isAllowed = useHasRole(needs);
-  const { mutate, isPending } = useRun(run);
-  const [asked, setAsked] = useState<string>();
-  if (asked !== undefined && asked !== question) setAsked(undefined);
-  const press = () => {
-    if (question) setAsked(question);
-    else if (!isPending) mutate(new FormData(), { onError: ({ message }) => announce('Failing', message) });
-  };
+  const { label, subject, needs, look } = props;
+  const [queries, openDialog] = [useQueryClient(), use(OpenDialogContext)];
+  const [start, isBusy] = useOneAtATime(async (run: () => Promise<string>) => {
+    await run().then(
+      (outcome) => announce('Healthy', outcome),
+      (error: unknown) => announce('Failing', messageOf(error)),
+    );
+    await queries.invalidateQueries({ queryKey: ['live'] });
+  });
+  if (!useHasRole(needs)) return null;
   return (
-    <>
-      <button
-        className={look}
-        aria-label={subject && `${label} ${subject}`}
-        disabled={!isAllowed}
-        title={isAllowed ? undefined : `This needs the role ${needs}`}
-        onClick={press}
-      >
-        {label}
-      </button>
-      {asked !== undefined && <Dialog {...props} onClose={() => setAsked(undefined)} />}
-    </>
+    <button
+      className={look}
+      aria-label={subject && `${label} ${subject}`}
+      aria-disabled={isBusy}
+      onClick={() => ('ask' in props ? openDialog(props) : start(props.run))}
+    >
+      {label}
+    </button>
   );
 }
 
-/** Says why a view's buttons are off. */
+/** Says why a view has no buttons. */
 export function RoleNote({ needs, deed }: { needs: Role; deed: string }) {
   const { role } = useUser();
   if (useHasRole(needs)) return null;

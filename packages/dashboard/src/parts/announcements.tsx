@@ -1,5 +1,6 @@
 import { Shape, type Tone } from './marks.tsx';
 import { Signal, useSignal } from './signal.ts';
+import { Prose } from './text.tsx';
 
 const shownMs = 6000;
 
@@ -19,7 +20,9 @@ export function Announcements() {
       {announcement && (
         <div className="notice" data-tone={announcement.tone}>
           <Shape tone={announcement.tone} />
-          <div className="message">{announcement.text}</div>
+          <div className="message">
+            <Prose text={announcement.text} />
+          </div>
           <button onClick={() => latest.set(undefined)}>Dismiss</button>
         </div>
       )}

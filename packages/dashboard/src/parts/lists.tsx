@@ -1,17 +1,19 @@
 import { describeRef, grouped, type ObjectRef } from '@flotilla/core';
 import { Fragment, useState, type ReactNode } from 'react';
+import { useReaches } from '../session/user.ts';
 import { Link } from '../shell/router.tsx';
 import { urls } from '../shell/urls.ts';
 
 /** The first of a list that may be as long as the fleet is large, and a button for more. */
 export function useFirst<T>(items: readonly T[], first: number): { shown: T[]; more: ReactNode } {
-  const [limit, setLimit] = useState(first);
+  const [added, setAdded] = useState(0);
+  const limit = first + added;
   // The button would take as much room as one last item.
   const shown = items.slice(0, items.length === limit + 1 ? undefined : limit);
   const rest = items.length - shown.length;
   const step = Math.min(rest, Math.max(limit, 50));
   const more = rest > 0 && (
-    <button className="more" onClick={() => setLimit(limit + step)}>
+    <button type="button" className="more" onClick={() => setAdded(added + step)}>
       Show {step.toLocaleString('en')} more{rest > step && ` of ${rest.toLocaleString('en')}`}
     </button>
   );
@@ -44,8 +46,10 @@ export function ClusterNames(props: { names: readonly string[]; urlOf?: (name: s
   );
 }
 
-export function ObjectLink({ object, cluster }: { object: ObjectRef; cluster?: string }) {
-  return <Link href={urls.resource(object, cluster)}>{describeRef(object)}</Link>;
+/** Only the name, where the token may not open the object. */
+export function ObjectLink(props: { object: ObjectRef; cluster?: string; children?: string }) {
+  const { object, cluster, children = describeRef(object) } = props;
+  return useReaches(object) ? <Link href={urls.resource(object, cluster)}>{children}</Link> : <span>{children}</span>;
 }
 
 /** Items that have the same likeness, together, in the order in which each likeness is first met. */

@@ -1,4 +1,4 @@
-import { standings, type Standing } from '@flotilla/core';
+import { standings, type Health, type Standing } from '@flotilla/core';
 import type { ReactNode } from 'react';
 
 /** Each has a colour and a shape, so that neither is needed. */
@@ -42,6 +42,11 @@ export function Badge({ tone, children = tone }: { tone: Tone; children?: ReactN
       {children}
     </span>
   );
+}
+
+/** How a copy is doing. One that is healthy without running, because the user asked for that, reads Resting. */
+export function StandingBadge({ standing, health }: { standing: Standing; health?: Health }) {
+  return <Badge tone={standing}>{standing === 'Healthy' && health?.resting ? 'Resting' : standing}</Badge>;
 }
 
 export function tallyOf(all: readonly Tone[]): Tally {

@@ -1,5 +1,6 @@
 import { useId, type ReactNode } from 'react';
 import { Shape, type Tone } from './marks.tsx';
+import { withLocalTimes } from './wording.ts';
 
 export function Heading({ title, children, actions }: { title: string; children?: ReactNode; actions?: ReactNode }) {
   return (
@@ -55,6 +56,7 @@ export function Empty({ title, command, children }: { title: string; command?: s
   );
 }
 
-export function capitalized(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+/** A message of the hub's, with its times as the reader's clock has them. */
+export function Prose({ text = '' }: { text?: string }) {
+  return withLocalTimes(text);
 }

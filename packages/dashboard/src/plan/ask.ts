@@ -1,6 +1,7 @@
 import type { HubClient } from '@flotilla/client';
 import { describeProblem, Fault, parseJson, readManifests, savedPlanSchema } from '@flotilla/core';
 import type { ApplyOptions, Manifest, Plan, SavedPlan } from '@flotilla/core';
+import { inFormTerms, labelOf } from './fields.ts';
 
 export interface Question extends ApplyOptions {
   /** Manifests, or a saved plan. */
@@ -11,9 +12,9 @@ export interface Question extends ApplyOptions {
 
 export interface Answer extends Plan {
   source: string;
-  /** Of a saved plan. */
-  savedAt?: string;
-  stale?: string[];
+  askedAt: number;
+  /** The saved plan that was opened, and what had changed since it was made. */
+  opened?: { plan: SavedPlan; stale: string[] };
 }
 
 function asSavedPlan(bytes: Uint8Array): SavedPlan | undefined {
@@ -24,19 +25,26 @@ function asSavedPlan(bytes: Uint8Array): SavedPlan | undefined {
   }
 }
 
-/** The hub knows objects by their index, and people by their lines. */
+/** The hub names objects by their index and options by their flags. People know them by lines and by the form's fields. */
 function located(error: unknown, manifests: readonly Manifest[]): unknown {
-  if (!(error instanceof Fault) || error.problems.length === 0) return error;
+  if (!(error instanceof Fault)) return error;
+  if (error.problems.length === 0) return new Fault(error.code, inFormTerms(error.message));
   const lines = error.problems.map((problem) => {
     const manifest = manifests[problem.index ?? -1];
-    return (manifest ? `${manifest.source}:${manifest.lineOf(problem.path)}: ` : '') + describeProblem(problem);
+    if (manifest)
+      return `${manifest.source}:${manifest.lineOf(problem.path)}: ${inFormTerms(describeProblem(problem))}`;
+    const label = labelOf(problem.path[0]);
+    return label ? `${label} ${problem.message}` : describeProblem(problem);
   });
   return new Fault(error.code, lines.join('\n'));
 }
 
 export async function askForPlan(hub: HubClient, { bytes, source, offline, ...options }: Question): Promise<Answer> {
-  const saved = asSavedPlan(bytes);
-  if (saved) return { ...(await hub.planSaved(saved, { offline })), source, savedAt: saved.createdAt };
+  const [saved, askedAt] = [asSavedPlan(bytes), Date.now()];
+  if (saved) {
+    const { stale, ...planned } = await hub.planSaved(saved, { offline });
+    return { ...planned, source, askedAt, opened: { plan: saved, stale } };
+  }
   const manifests = readManifests(bytes, source);
   if (manifests.length === 0)
     throw new Fault('BadRequest', 'There is no object to plan. Paste manifests, or open a file.');
@@ -44,5 +52,5 @@ export async function askForPlan(hub: HubClient, { bytes, source, offline, ...op
   const plan = await hub
     .plan(objects, { ...options, offline })
     .catch((error: unknown) => Promise.reject(located(error, manifests)));
-  return { ...plan, source };
+  return { ...plan, warnings: plan.warnings.map(inFormTerms), source, askedAt };
 }

@@ -1,54 +1,43 @@
-import {
-  describeRef,
-  keyOf,
-  someOf,
-  type Move,
-  type Plan,
-  type PlannedAction,
-  type PlannedTemplate,
-} from '@flotilla/core';
+import { describeRef, keyOf, someOf, type Move, type Plan, type PlannedTemplate } from '@flotilla/core';
 import { groupsOf, type Shared } from '@flotilla/core/presenting';
 import { useMemo } from 'react';
 import { Diff } from '../parts/diff.tsx';
 import { List, useFirst } from '../parts/lists.tsx';
 import { Badge } from '../parts/marks.tsx';
-import { capitalized, Section } from '../parts/text.tsx';
-
-const actions: Record<PlannedAction, { sign: string; label: string }> = {
-  create: { sign: '+', label: 'Create' },
-  change: { sign: '~', label: 'Change' },
-  adopt: { sign: '~', label: 'Adopt' },
-  replace: { sign: '-', label: 'Delete and create' },
-  delete: { sign: '-', label: 'Delete' },
-  leave: { sign: '!', label: 'Leave there' },
-  none: { sign: ' ', label: 'No write' },
-};
+import { Prose, Section } from '../parts/text.tsx';
+import { asSentence } from '../parts/wording.ts';
+import { ActionTag, mostDrasticFirst } from './action-tag.tsx';
 
 function Change({ shared: { change, clusters, remarks } }: { shared: Shared }) {
-  const { sign, label } = actions[change.action];
+  const { shown, more } = useFirst([...remarks], 10);
   return (
     <li className="stack">
       <p>
-        <span className="tag" data-sign={sign}>
-          {label}
-        </span>{' '}
-        <strong>{describeRef(change)}</strong> {change.held && <Badge tone="Held" />}{' '}
+        <ActionTag action={change.action} /> <strong>{describeRef(change)}</strong>{' '}
+        {change.held && <Badge tone="Held" />}{' '}
         {change.check.result === 'failed' && <Badge tone="Failing">Would fail</Badge>}
       </p>
-      {[...remarks].slice(0, 10).map(([remark, where]) => (
-        <p key={remark}>{where.length === clusters.length ? capitalized(remark) : `${someOf(where)}: ${remark}`}</p>
+      {shown.map(([remark, where]) => (
+        <p key={remark}>
+          <Prose text={where.length === clusters.length ? asSentence(remark) : `${someOf(where)}: ${remark}`} />
+        </p>
       ))}
+      {more}
       <Diff changes={change.diff} />
     </li>
   );
 }
 
-const fails = (changes: Shared[]) => changes.some(({ change }) => change.check.result === 'failed');
+const fails = ({ change }: Shared) => change.check.result === 'failed';
+
+function worstFirst(left: Shared, right: Shared): number {
+  return Number(fails(right)) - Number(fails(left)) || mostDrasticFirst(left.change, right.change);
+}
 
 /** Each change once, under the clusters that share it. What would fail comes first. */
 export function ClusterChanges({ clusters }: Pick<Plan, 'clusters'>) {
   const groups = useMemo(
-    () => [...groupsOf({ clusters })].sort(([, a], [, b]) => Number(fails(b)) - Number(fails(a))),
+    () => [...groupsOf({ clusters })].sort(([, a], [, b]) => Number(b.some(fails)) - Number(a.some(fails))),
     [clusters],
   );
   const { shown, more } = useFirst(groups, 10);
@@ -56,7 +45,9 @@ export function ClusterChanges({ clusters }: Pick<Plan, 'clusters'>) {
     <>
       {shown.map(([names, changes]) => (
         <Section key={names} title={`On ${someOf(changes[0]?.clusters ?? [], 6)}`}>
-          <List items={changes}>{(shared, at) => <Change key={at} shared={shared} />}</List>
+          <List items={changes.toSorted(worstFirst)} first={Math.max(20, changes.filter(fails).length)}>
+            {(shared, at) => <Change key={at} shared={shared} />}
+          </List>
         </Section>
       ))}
       {more}

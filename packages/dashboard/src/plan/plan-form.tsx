@@ -1,7 +1,9 @@
-import { useRef, type ChangeEvent, type SubmitEvent } from 'react';
+import { use, useRef, useState, type ChangeEvent, type SubmitEvent } from 'react';
 import { Section } from '../parts/text.tsx';
 import { useUser } from '../session/user.ts';
 import type { Question } from './ask.ts';
+import { fieldLabels } from './fields.ts';
+import { KeptPlanContext } from './kept-plan.tsx';
 
 const example = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  mode: "on"';
 
@@ -12,12 +14,17 @@ function textOf(fields: FormData, name: string): string {
 
 function questionOf(fields: FormData, bytes: Uint8Array, source: string): Question {
   const [app, to, namespace] = ['app', 'to', 'namespace'].map((name) => textOf(fields, name).trim() || undefined);
-  return { bytes, source, app, to, namespace, prune: fields.has('prune') || undefined, offline: fields.has('offline') };
+  const [prune, adopt] = ['prune', 'adopt'].map((name) => fields.has(name) || undefined);
+  return { bytes, source, app, to, namespace, prune, adopt, offline: fields.has('offline') };
 }
 
 /** Nothing that is typed here is kept in the URL or the browser's storage, since it may hold Secrets. */
 export function PlanForm({ isBusy, onAsk }: { isBusy: boolean; onAsk: (question: Question) => void }) {
   const form = useRef<HTMLFormElement>(null);
+  const [kept, { namespaces }] = [use(KeptPlanContext), useUser()];
+  const [earlier] = useState(kept.fields);
+  const text = (name: string, usual = '') => ({ name, defaultValue: earlier ? textOf(earlier, name) : usual });
+  const checkbox = (name: string) => ({ name, type: 'checkbox', defaultChecked: earlier?.has(name) });
   const submit = (event: SubmitEvent<HTMLFormElement>) => {
     event.preventDefault();
     const fields = new FormData(event.currentTarget);
@@ -32,31 +39,41 @@ export function PlanForm({ isBusy, onAsk }: { isBusy: boolean; onAsk: (question:
   };
   return (
     <Section title="The change">
-      <form ref={form} className="plan-form" autoComplete="off" spellCheck={false} onSubmit={submit}>
+      <form
+        ref={form}
+        className="plan-form"
+        autoComplete="off"
+        spellCheck={false}
+        onChange={({ currentTarget }) => kept.keep(currentTarget)}
+        onSubmit={submit}
+      >
         <label className="whole">
           Manifests
-          <textarea name="manifests" rows={14} wrap="off" placeholder={example} />
+          <textarea {...text('manifests')} rows={14} wrap="off" placeholder={example} />
         </label>
         <label>
-          Application
-          <input name="app" placeholder="optional" />
+          {fieldLabels.app}
+          <input {...text('app')} placeholder="optional" />
         </label>
         <label>
-          Namespace
-          <input name="namespace" placeholder="default" defaultValue={useUser().namespaces?.[0]} />
+          {fieldLabels.namespace}
+          <input {...text('namespace', namespaces?.[0])} placeholder="default" />
         </label>
         <label className="whole">
-          To clusters
-          <input name="to" placeholder="all, or env=prod; needs an application" />
+          {fieldLabels.to}
+          <input {...text('to')} placeholder="all, or env=prod; needs an application" />
         </label>
         <label className="check whole">
-          <input name="prune" type="checkbox" /> Prune what has left the application
+          <input {...checkbox('prune')} /> {fieldLabels.prune} what has left the application
         </label>
         <label className="check whole">
-          <input name="offline" type="checkbox" /> Skip the clusters’ dry runs
+          <input {...checkbox('adopt')} /> {fieldLabels.adopt} what the clusters have already
+        </label>
+        <label className="check whole">
+          <input {...checkbox('offline')} /> Skip the clusters’ dry runs
         </label>
         <div className="actions whole">
-          <button className="primary" disabled={isBusy}>
+          <button className="primary" aria-disabled={isBusy}>
             Show the plan
           </button>
           <label className="button">

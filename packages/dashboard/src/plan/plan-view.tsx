@@ -1,8 +1,11 @@
-import { useMutation } from '@tanstack/react-query';
+import { messageOf } from '@flotilla/core';
+import { use } from 'react';
 import { useHub } from '../hub/live.ts';
+import { useSignal } from '../parts/signal.ts';
 import { Empty, Heading, Notice } from '../parts/text.tsx';
 import { useHasRole, useUser } from '../session/user.ts';
 import { askForPlan, type Question } from './ask.ts';
+import { KeptPlanContext } from './kept-plan.tsx';
 import { PlanForm } from './plan-form.tsx';
 import { Result } from './result.tsx';
 
@@ -11,21 +14,28 @@ const patienceMs = 150_000;
 
 function Planner() {
   const hub = useHub(patienceMs);
-  const { mutate, data, error, isPending, isIdle } = useMutation({
-    mutationFn: (question: Question) => askForPlan(hub, question),
-  });
+  const { planning } = use(KeptPlanContext);
+  const current = useSignal(planning);
+  const ask = (question: Question) => {
+    if (planning.value.state === 'planning') return;
+    planning.set({ state: 'planning' });
+    askForPlan(hub, question).then(
+      (answer) => planning.set({ state: 'planned', answer }),
+      (error: unknown) => planning.set({ state: 'failed', message: messageOf(error) }),
+    );
+  };
   return (
     <div className="with-form">
-      <PlanForm isBusy={isPending} onAsk={mutate} />
+      <PlanForm isBusy={current.state === 'planning'} onAsk={ask} />
       <div className="view">
-        {isIdle && (
+        {current.state === 'idle' && (
           <Empty title="No plan yet" command="flotilla plan -f PATH --out plan.json">
             Paste manifests, or save a plan in a terminal and open its file here.
           </Empty>
         )}
-        {isPending && <Notice tone="Progressing">Planning, with a dry run on each cluster…</Notice>}
-        {error && <Notice tone="Failing">{error.message}</Notice>}
-        {data && <Result answer={data} />}
+        {current.state === 'planning' && <Notice tone="Progressing">Planning, with a dry run on each cluster…</Notice>}
+        {current.state === 'failed' && <Notice tone="Failing">{current.message}</Notice>}
+        {current.state === 'planned' && <Result answer={current.answer} />}
       </div>
     </div>
   );

@@ -1,13 +1,15 @@
-import { describeRef, judgePlan, someOf } from '@flotilla/core';
+import { describeRef, judgePlan, keyOf, someOf, type ClusterPlan } from '@flotilla/core';
 import { summaryOf, tallyRows } from '@flotilla/core/presenting';
 import { useMemo } from 'react';
-import { useFirst } from '../parts/lists.tsx';
+import { List, useFirst } from '../parts/lists.tsx';
 import { Table } from '../parts/table.tsx';
-import { capitalized, Command, Notice, Section } from '../parts/text.tsx';
+import { Notice, Section } from '../parts/text.tsx';
 import { Ago } from '../parts/time.tsx';
+import { capitalized } from '../parts/wording.ts';
 import { amendQuery, useAddress } from '../shell/router.tsx';
 import type { Answer } from './ask.ts';
 import { ClusterChanges, HubChanges, Placements } from './changes.tsx';
+import { SavedPlanNotice } from './saved-plan.tsx';
 
 function ClusterChoice({ answer, chosen }: { answer: Answer; chosen?: string }) {
   if (answer.clusters.length < 2) return null;
@@ -25,8 +27,13 @@ function ClusterChoice({ answer, chosen }: { answer: Answer; chosen?: string }) 
   );
 }
 
+const fails = ({ changes }: ClusterPlan) => Number(changes.some(({ check }) => check.result === 'failed'));
+
 function Tallies({ answer }: { answer: Answer }) {
-  const [heading = [], ...rows] = useMemo(() => tallyRows(answer), [answer]);
+  const [heading = [], ...rows] = useMemo(
+    () => tallyRows({ ...answer, clusters: answer.clusters.toSorted((a, b) => fails(b) - fails(a)) }),
+    [answer],
+  );
   const { shown, more } = useFirst(rows, 8);
   if (rows.length === 0) return null;
   return (
@@ -41,23 +48,19 @@ function Tallies({ answer }: { answer: Answer }) {
   );
 }
 
-function Saved({ source, savedAt, stale = [] }: Answer) {
-  if (!savedAt) return null;
-  if (stale.length > 0) {
-    return (
-      <Notice tone="Failing">
-        <strong>This saved plan is stale,</strong> so the hub would refuse it. Below is what its change would do now.
-        Since it was made: {someOf(stale, 10)}.
-      </Notice>
-    );
-  }
+function SkippedHooks({ skipped = [] }: Answer) {
+  if (skipped.length === 0) return null;
   return (
-    <Notice tone="Neutral">
-      <span aria-live="off">
-        It was saved <Ago time={savedAt} />, and still holds.
-      </span>{' '}
-      To carry it out: <Command>{`flotilla apply --plan ${/^[\w.-]+\.\w+$/.test(source) ? source : 'FILE'}`}</Command>
-    </Notice>
+    <Section title="Helm hooks that are skipped">
+      <List items={skipped} first={5}>
+        {(hook) => (
+          <li key={keyOf(hook)}>
+            {describeRef(hook)}{' '}
+            <span className="quiet">is a hook for {hook.events.join(', ')}, and goes to no cluster</span>
+          </li>
+        )}
+      </List>
+    </Section>
   );
 }
 
@@ -69,9 +72,12 @@ export function Result({ answer }: { answer: Answer }) {
   return (
     <>
       <Notice tone={failures > 0 ? 'Failing' : hasChanges ? 'Progressing' : 'Healthy'}>
-        <strong>{summaryOf(answer)}</strong> Nothing has been stored.
+        <strong>{summaryOf(answer)}</strong> Nothing has been stored.{' '}
+        <span className="quiet" aria-live="off">
+          Planned <Ago time={answer.askedAt} />.
+        </span>
       </Notice>
-      <Saved {...answer} />
+      {answer.opened && <SavedPlanNotice {...answer} opened={answer.opened} />}
       {unreachable.length > 0 && <Notice tone="Unknown">{someOf(unreachable, 10)} could not be checked.</Notice>}
       {warnings.map((warning) => (
         <Notice key={warning} tone="Held">
@@ -84,6 +90,7 @@ export function Result({ answer }: { answer: Answer }) {
           Without pruning, these stay in the application: {someOf(answer.leftovers.map(describeRef), 10)}
         </Notice>
       )}
+      <SkippedHooks {...answer} />
       <ClusterChoice answer={answer} chosen={own[0]?.cluster} />
       <ClusterChanges clusters={own.length > 0 ? own : answer.clusters} />
       <Placements templates={answer.templates} />

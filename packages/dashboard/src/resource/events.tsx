@@ -3,7 +3,7 @@ import { useLive } from '../hub/live.ts';
 import { List } from '../parts/lists.tsx';
 import { Loaded } from '../parts/loaded.tsx';
 import { Mark, type Tone } from '../parts/marks.tsx';
-import { Section } from '../parts/text.tsx';
+import { Prose, Section } from '../parts/text.tsx';
 import { Ago } from '../parts/time.tsx';
 
 const tones: Record<ObjectEvent['reason'], Tone> = {
@@ -21,7 +21,7 @@ function EventList({ events }: { events: ObjectEvent[] }) {
         <li key={id} className="event">
           <Mark tone={tones[reason]} label={reason} />
           <span>
-            {message} {count > 1 && <span className="quiet">× {count}</span>}
+            <Prose text={message} /> {count > 1 && <span className="quiet">× {count}</span>}
           </span>
           <span className="quiet">
             <Ago time={lastAt} />

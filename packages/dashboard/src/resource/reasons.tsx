@@ -9,7 +9,8 @@ import type {
   Verdict,
 } from '@flotilla/core';
 import { alike, ClusterNames, List, ObjectLink, useFirst } from '../parts/lists.tsx';
-import { capitalized, Command, Section } from '../parts/text.tsx';
+import { Command, Prose, Section } from '../parts/text.tsx';
+import { asSentence } from '../parts/wording.ts';
 
 export function ClusterReasonList({ title, clusters }: { title: string; clusters: ClusterReasons[] }) {
   if (clusters.length === 0) return null;
@@ -19,7 +20,9 @@ export function ClusterReasonList({ title, clusters }: { title: string; clusters
         {({ id, all }) => (
           <li key={id} className="stack">
             <ClusterNames names={all.map(({ cluster }) => cluster)} />
-            <p className="quiet">{capitalized(id)}</p>
+            <p className="quiet">
+              <Prose text={asSentence(id)} />
+            </p>
           </li>
         )}
       </List>
@@ -50,7 +53,9 @@ export function Verdicts({ verdicts }: { verdicts: (Verdict & { object: ObjectRe
           <p>
             <span className="tag">{outcome}</span> <ObjectLink object={object} />
           </p>
-          <p className="quiet">{winner ? `To ${describeRef(winner)}: ${reason}` : capitalized(reason)}</p>
+          <p className="quiet">
+            <Prose text={winner ? `To ${describeRef(winner)}: ${reason}` : asSentence(reason)} />
+          </p>
         </li>
       )}
     </List>
@@ -122,7 +127,9 @@ export function Dependencies({ dependencies }: Pick<TemplateExplanation, 'depend
   if (dependencies.length === 0) return null;
   return (
     <Section title="Dependencies">
-      <List items={dependencies}>{(one) => <Dependency key={keyOf(one)} dependency={one} />}</List>
+      <List items={dependencies.toSorted((a, b) => b.notSentTo.length - a.notSentTo.length)}>
+        {(one) => <Dependency key={keyOf(one)} dependency={one} />}
+      </List>
     </Section>
   );
 }

@@ -1,7 +1,8 @@
-import { count, describeRef, keyOf } from '@flotilla/core';
+import type { HubClient } from '@flotilla/client';
+import { count, describeRef, isRetryable, keyOf } from '@flotilla/core';
 import type { ObjectRef, PolicyExplanation, TemplateExplanation } from '@flotilla/core';
-import { useHub, useLive } from '../hub/live.ts';
-import { Action } from '../parts/action.tsx';
+import { useLive } from '../hub/live.ts';
+import { RetryAction } from '../incidents/retry.tsx';
 import { Loaded } from '../parts/loaded.tsx';
 import { Empty, Heading, Notice, Section } from '../parts/text.tsx';
 import { Link, useAddress } from '../shell/router.tsx';
@@ -17,7 +18,8 @@ interface Subject {
   cluster?: string;
 }
 
-function Template({ explanation, object, cluster }: Subject & { explanation: TemplateExplanation }) {
+function Template(props: Subject & Record<'explanation' | 'whole', TemplateExplanation>) {
+  const { explanation, whole, object, cluster } = props;
   const { placement, message, clusters } = explanation;
   return (
     <>
@@ -25,8 +27,8 @@ function Template({ explanation, object, cluster }: Subject & { explanation: Tem
         <Notice tone="Held">It is deleted from the hub, but not gone from every cluster.</Notice>
       )}
       {message && <Notice tone={placement === 'NoCluster' ? 'Failing' : 'Held'}>{message}</Notice>}
-      <Way explanation={explanation} />
-      <Targets explanation={explanation} />
+      <Way explanation={whole} />
+      <Targets explanation={explanation} total={whole.targets.reduce((sum, { replicas = 0 }) => sum + replicas, 0)} />
       <div className="columns">
         <div className="view">
           <Policies explanation={explanation} />
@@ -48,16 +50,26 @@ function Template({ explanation, object, cluster }: Subject & { explanation: Tem
 
 function Policy({ explanation: { kind, templates, nearestMiss, clusters } }: { explanation: PolicyExplanation }) {
   const verb = kind.endsWith('OverridePolicy') ? 'target' : 'fit';
+  const verdicts = templates.map((verdict) => ({ ...verdict, object: verdict.template }));
+  const selected = verdicts.filter(({ outcome }) => outcome !== 'Orphaned');
+  const orphans = verdicts.filter(({ outcome }) => outcome === 'Orphaned');
   return (
     <div className="columns">
-      <Section title={`It selects ${templates.length > 0 ? count(templates.length, 'object') : 'nothing'}`}>
-        {nearestMiss && (
-          <div className="lead">
-            <Miss miss={nearestMiss} other={nearestMiss.template} />
-          </div>
+      <div className="view">
+        <Section title={`It selects ${selected.length > 0 ? count(selected.length, 'object') : 'nothing'}`}>
+          {nearestMiss && (
+            <div className="lead">
+              <Miss miss={nearestMiss} other={nearestMiss.template} />
+            </div>
+          )}
+          <Verdicts verdicts={selected} />
+        </Section>
+        {orphans.length > 0 && (
+          <Section title={`It has orphaned ${count(orphans.length, 'object')}`}>
+            <Verdicts verdicts={orphans} />
+          </Section>
         )}
-        <Verdicts verdicts={templates.map((verdict) => ({ ...verdict, object: verdict.template }))} />
-      </Section>
+      </div>
       <div className="view">
         <ClusterReasonList title={`Clusters that it ${verb}s`} clusters={clusters.filter(({ chosen }) => chosen)} />
         <ClusterReasonList
@@ -69,36 +81,34 @@ function Policy({ explanation: { kind, templates, nearestMiss, clusters } }: { e
   );
 }
 
-function Retry({ object, cluster }: Subject) {
-  const hub = useHub();
-  const retry = async () => {
-    const { works } = await hub.retry({ objects: [object], cluster });
-    return `Trying again on ${count(works.length, 'cluster')}.`;
-  };
-  return <Action label="Retry now" needs="editor" run={retry} />;
+/** An answer that is narrowed to one cluster cannot tell that cluster's part of the whole, so the whole is asked for too. */
+async function explain(hub: HubClient, subject: Subject) {
+  const { object, cluster } = subject;
+  const [shown, whole] = await Promise.all([hub.explain(subject), cluster ? hub.explain({ object }) : undefined]);
+  return { shown, whole: whole ?? shown };
 }
 
 function Resource(subject: Subject) {
   const { object, cluster } = subject;
-  const query = useLive(['explain', subject], (hub) => hub.explain(subject), 2000);
+  const query = useLive(['explain', subject], (hub) => explain(hub, subject), 2000);
   const isStuck =
-    query.data?.subject === 'template' &&
-    query.data.targets.some(({ state }) => state === 'Failed' || state === 'Retrying');
+    query.isSuccess && query.data.shown.subject === 'template' && query.data.shown.targets.some(isRetryable);
   return (
     <>
-      <Heading title={describeRef(object)} actions={isStuck && <Retry {...subject} />}>
+      <Heading title={describeRef(object)} actions={isStuck && <RetryAction {...subject} />}>
         {cluster && (
           <>
-            Only what concerns {cluster}. <Link href={urls.resource(object)}>Show all clusters</Link>
+            The details are only those that concern {cluster}.{' '}
+            <Link href={urls.resource(object)}>Show all clusters</Link>
           </>
         )}
       </Heading>
       <Loaded query={query}>
-        {(explanation) =>
-          explanation.subject === 'policy' ? (
-            <Policy explanation={explanation} />
+        {({ shown, whole }) =>
+          shown.subject === 'policy' ? (
+            <Policy explanation={shown} />
           ) : (
-            <Template explanation={explanation} {...subject} />
+            whole.subject === 'template' && <Template explanation={shown} whole={whole} {...subject} />
           )
         }
       </Loaded>

@@ -1,7 +1,8 @@
 import { count, keyOf, standingOf, type ObjectRef, type TemplateExplanation, type Verdict } from '@flotilla/core';
 import type { ReactNode } from 'react';
+import { ObjectLink } from '../parts/lists.tsx';
 import { Bar, describeTally, tallyOf } from '../parts/marks.tsx';
-import { PhaseBadge } from '../rollouts/phase-badge.tsx';
+import { RolloutBadges } from '../rollouts/phase-badge.tsx';
 import { Link } from '../shell/router.tsx';
 import { urls } from '../shell/urls.ts';
 
@@ -17,7 +18,7 @@ function Step({ title, children }: { title: string; children: ReactNode }) {
 function Policies({
   policies,
   none,
-  urlOf = urls.resource,
+  urlOf,
 }: {
   policies: ObjectRef[];
   none: string;
@@ -27,7 +28,8 @@ function Policies({
   if (distinct.size === 0) return <p className="quiet">{none}</p>;
   return [...distinct].map(([key, policy]) => (
     <p key={key}>
-      <Link href={urlOf(policy)}>{policy.name}</Link> <span className="quiet small">{policy.kind}</span>
+      {urlOf ? <Link href={urlOf(policy)}>{policy.name}</Link> : <ObjectLink object={policy}>{policy.name}</ObjectLink>}{' '}
+      <span className="quiet small">{policy.kind}</span>
     </p>
   ));
 }
@@ -61,7 +63,7 @@ export function Way({ explanation }: { explanation: TemplateExplanation }) {
       </Step>
       <Step title="Rollout">
         <Policies policies={that('Stages')} none="All clusters at once" urlOf={urls.rollouts} />
-        {rollout && <PhaseBadge phase={rollout.phase} />}
+        {rollout && <RolloutBadges rollout={rollout} />}
       </Step>
       <Step title="Clusters">
         <p>

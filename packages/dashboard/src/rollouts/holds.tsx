@@ -1,54 +1,52 @@
-import { count, describeRef, isKind, keyOf, kinds, someOf, type HeldRemovals, type ObjectRef } from '@flotilla/core';
+import { count, keyOf, type HeldRemovals } from '@flotilla/core';
 import { useHub, useLive } from '../hub/live.ts';
 import { Action } from '../parts/action.tsx';
-import { alike, ClusterNames, List, ObjectLink } from '../parts/lists.tsx';
+import type { Question } from '../parts/dialog.tsx';
+import { useFirst } from '../parts/lists.tsx';
 import { Loaded } from '../parts/loaded.tsx';
 import { Badge } from '../parts/marks.tsx';
-import { capitalized, Section } from '../parts/text.tsx';
+import { Removals } from '../parts/removals.tsx';
+import { Section } from '../parts/text.tsx';
 import { Ago } from '../parts/time.tsx';
 
-const holdsMore = (object: ObjectRef) =>
-  [kinds.namespace, kinds.crd, kinds.volumeClaim].some((kind) => isKind(object, kind));
+function ConfirmAction({ id }: { id: string }) {
+  const hub = useHub();
+  const ask = async (): Promise<Question> => {
+    const hold = (await hub.holds()).holds.find((one) => one.id === id);
+    if (!hold)
+      return {
+        title: 'Nothing to confirm',
+        body: <p>The hold {id} has ended: it was confirmed, or its change was undone.</p>,
+      };
+    const { removals, digest } = hold;
+    const [objects, clusters] = [new Set(removals.map(keyOf)), new Set(removals.map(({ cluster }) => cluster))];
+    const what = count(removals.length, 'removal');
+    return {
+      title: `Confirm ${what} on ${count(clusters.size, 'cluster')}?`,
+      body: (
+        <>
+          <p>
+            This deletes {count(objects.size, 'object')} from the clusters that are named below. It cannot be undone.
+            {removals.some(({ dataBearing }) => dataBearing) && ' An object that holds data takes that data with it.'}
+          </p>
+          <Removals removals={removals} />
+        </>
+      ),
+      confirm: () => hub.confirmHolds({ ids: [id], shown: digest }).then(() => `Confirmed ${what}.`),
+    };
+  };
+  return <Action label="Confirm removals" subject={id} look="danger" needs="editor" ask={ask} />;
+}
 
 function Hold({ hold: { id, since, reasons, removals } }: { hold: HeldRemovals }) {
-  const hub = useHub();
-  const objects = alike(removals, keyOf);
-  const clusters = [...new Set(removals.map(({ cluster }) => cluster))];
-  const what = count(removals.length, 'removal');
-  const confirm = (
-    <Action
-      label={`Confirm ${what}`}
-      look="danger"
-      needs="editor"
-      question={`Delete ${count(objects.length, 'object')} from ${count(clusters.length, 'cluster')}?`}
-      run={() => hub.confirmHolds({ ids: [id] }).then(() => `Confirmed ${what}.`)}
-    >
-      <p>
-        This deletes{' '}
-        {someOf(
-          objects.map(({ first }) => describeRef(first)),
-          8,
-        )}{' '}
-        from {someOf(clusters, 8)}. It cannot be undone.
-      </p>
-      {removals.some(holdsMore) && <p>A namespace, a definition or a volume claim takes all that it holds with it.</p>}
-    </Action>
-  );
+  const { shown, more } = useFirst(reasons, 3);
   return (
-    <Section title={`Held removals ${id}`} aside={confirm}>
+    <Section title={`Held removals ${id}`} aside={<ConfirmAction id={id} />}>
       <p className="lead">
-        <Badge tone="Held" /> {capitalized(someOf(reasons))}.{' '}
-        <span className="quiet">
-          The brake stopped it <Ago time={since} />. To keep the objects, undo the change that dropped them.
-        </span>
+        <Badge tone="Held" /> The brake stopped it <Ago time={since} />, because {shown.join(', and ')}. {more}{' '}
+        <span className="quiet">To keep the objects, undo the change that dropped them.</span>
       </p>
-      <List items={objects} first={6}>
-        {({ id: key, first, all }) => (
-          <li key={key}>
-            <ObjectLink object={first} /> would leave <ClusterNames names={all.map(({ cluster }) => cluster)} />
-          </li>
-        )}
-      </List>
+      <Removals removals={removals} />
     </Section>
   );
 }

@@ -1,6 +1,16 @@
+import type { RolloutSummary } from '@flotilla/core';
 import { Badge } from '../parts/marks.tsx';
 import { phases } from './phases.ts';
 
 export function PhaseBadge({ phase }: { phase: keyof typeof phases }) {
   return <Badge tone={phases[phase].tone}>{phases[phase].label}</Badge>;
+}
+
+/** A rollout's phase, and its pause, which outlasts any phase. */
+export function RolloutBadges({ rollout: { phase, paused } }: { rollout: Pick<RolloutSummary, 'phase' | 'paused'> }) {
+  return (
+    <span className="badges">
+      <PhaseBadge phase={phase} /> {paused && phase !== 'Paused' && <PhaseBadge phase="Paused" />}
+    </span>
+  );
 }

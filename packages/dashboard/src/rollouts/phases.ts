@@ -15,12 +15,19 @@ export const phases: Record<RolloutPhase | RevisionState, { tone: Tone; label: s
   Superseded: { tone: 'Neutral', label: 'Superseded' },
 };
 
-export function needsPerson({ phase }: RolloutSummary): boolean {
-  return phases[phase].tone === 'Failing' || phases[phase].tone === 'Held';
+const order = Object.keys(phases);
+
+/** Its phase or, if it is paused and that is the more urgent, Paused. */
+export function urgentPhase({ phase, paused }: RolloutSummary): RolloutPhase {
+  return paused && order.indexOf('Paused') < order.indexOf(phase) ? 'Paused' : phase;
+}
+
+export function needsPerson(rollout: RolloutSummary): boolean {
+  const { tone } = phases[urgentPhase(rollout)];
+  return tone === 'Failing' || tone === 'Held';
 }
 
 /** Those that need a person, then those that are under way, then the rest. */
 export function byUrgency(left: RolloutSummary, right: RolloutSummary): number {
-  const order = Object.keys(phases);
-  return order.indexOf(left.phase) - order.indexOf(right.phase);
+  return order.indexOf(urgentPhase(left)) - order.indexOf(urgentPhase(right));
 }

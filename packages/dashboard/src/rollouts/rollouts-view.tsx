@@ -8,7 +8,7 @@ import { Empty, Heading } from '../parts/text.tsx';
 import { amendQuery, Link, useAddress } from '../shell/router.tsx';
 import { objectIn, urls } from '../shell/urls.ts';
 import { Holds } from './holds.tsx';
-import { PhaseBadge } from './phase-badge.tsx';
+import { RolloutBadges } from './phase-badge.tsx';
 import { byUrgency } from './phases.ts';
 import { Rollout } from './rollout.tsx';
 
@@ -31,14 +31,14 @@ function Rollouts({ all }: { all: RolloutSummary[] }) {
     <div className="with-index">
       <nav className="card" aria-label="Rollouts">
         <List items={sorted}>
-          {({ policy, phase }) => (
+          {({ policy, ...rollout }) => (
             <li key={keyOf(policy)}>
               <Link href={urls.rollouts(policy)} aria-current={policy.name === name && policy.namespace === namespace}>
                 <span>
                   {policy.name}{' '}
                   <span className="quiet">{policy.namespace ? `in ${policy.namespace}` : 'cluster-wide'}</span>
                 </span>
-                <PhaseBadge phase={phase} />
+                <RolloutBadges rollout={rollout} />
               </Link>
             </li>
           )}

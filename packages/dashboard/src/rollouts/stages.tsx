@@ -1,6 +1,7 @@
 import { count, type StageStatus } from '@flotilla/core';
 import { alike, ClusterNames, useFirst } from '../parts/lists.tsx';
 import { Badge, Bar, Mark, tallyOf, type Tone } from '../parts/marks.tsx';
+import { Prose } from '../parts/text.tsx';
 
 type Member = StageStatus['clusters'][number];
 
@@ -45,7 +46,7 @@ function Stage({ stage: { name, state, approval, clusters }, revision }: { stage
       <Bar tally={tallyOf(progress)} />
       <p className="quiet">
         {clusters.length === 0
-          ? 'It has no cluster, and is skipped'
+          ? `It has no cluster${state === 'Skipped' ? ', and is optional' : ''}`
           : `${clusters.filter(isDone).length} of ${count(clusters.length, 'cluster')} healthy at revision ${revision ?? 0}`}
         {approval === 'Given' && ' · approved'}
       </p>
@@ -57,7 +58,7 @@ function Stage({ stage: { name, state, approval, clusters }, revision }: { stage
             <p className="quiet">
               {first.state}
               {first.revision !== undefined && ` at revision ${first.revision}`}
-              {first.message && `: ${first.message}`}
+              {first.message && <Prose text={`: ${first.message}`} />}
             </p>
           </div>
         </div>

@@ -1,6 +1,7 @@
 import { messageOf } from '@flotilla/core';
 import { connect } from '../hub/connect.ts';
 import { Signal } from '../parts/signal.ts';
+import { endOnHub, resumeEnding } from './ending.ts';
 
 export type Session = { state: 'signing in' } | { state: 'in'; secret: string } | { state: 'out'; problem?: string };
 
@@ -18,7 +19,11 @@ export function resumeStoredSession(): void {
 
 async function signIn(getLink: () => Promise<string>): Promise<void> {
   try {
-    localStorage.setItem(storageKey, (await connect('none').dashboard.signIn(await getLink())).secret);
+    const { secret } = await connect('none').dashboard.signIn(await getLink());
+    // The browser keeps one session, so Sign out could never end the one that this replaces.
+    const replaced = localStorage.getItem(storageKey);
+    localStorage.setItem(storageKey, secret);
+    if (replaced) await endOnHub(replaced);
     resumeStoredSession();
   } catch (error) {
     session.set({ state: 'out', problem: messageOf(error) });
@@ -30,9 +35,15 @@ export function signInWithToken(token: string): Promise<void> {
   return signIn(async () => (await connect(token).dashboard.link()).secret);
 }
 
-export function endSession(secret: string, problem?: string): void {
+/** Only in the browser. */
+export function forgetSession(secret: string, problem?: string): void {
   if (localStorage.getItem(storageKey) === secret) localStorage.removeItem(storageKey);
   if (session.value.state === 'in' && session.value.secret === secret) session.set({ state: 'out', problem });
+}
+
+export async function signOut(secret: string): Promise<void> {
+  await endOnHub(secret);
+  forgetSession(secret);
 }
 
 /** Tells whether the URL had a link's secret. */
@@ -46,6 +57,7 @@ function followLink(): boolean {
 }
 
 export function startSession(): void {
+  resumeEnding();
   if (!followLink()) resumeStoredSession();
   // A link that is pasted over this page's own address loads nothing.
   addEventListener('hashchange', followLink);

@@ -1,23 +1,33 @@
-import { useActionState } from 'react';
-import { Command, Notice } from '../parts/text.tsx';
+import type { SubmitEvent } from 'react';
+import { useOneAtATime } from '../parts/once.ts';
+import { Command, Notice, Prose } from '../parts/text.tsx';
 import logo from '../shell/logo.svg';
 import { hasStoredSession, resumeStoredSession, signInWithToken } from './session.ts';
+import { UnendedSessions } from './unended-sessions.tsx';
 
 export function SignIn({ problem }: { problem?: string }) {
-  const [, submit, isPending] = useActionState(async (_: void, form: FormData) => {
-    const token = form.get('token');
-    if (typeof token === 'string') await signInWithToken(token.trim());
-  }, undefined);
+  const [signIn, isPending] = useOneAtATime(signInWithToken);
+  const submit = (event: SubmitEvent<HTMLFormElement>) => {
+    event.preventDefault();
+    const token = new FormData(event.currentTarget).get('token');
+    if (typeof token === 'string') signIn(token.trim());
+    event.currentTarget.reset();
+  };
   return (
     <main className="sign-in card">
       <title>Sign in · Flotilla</title>
       <img src={logo} alt="" width="40" height="40" />
       <h1>Sign in to Flotilla</h1>
-      {problem && <Notice tone="Failing">{problem}</Notice>}
+      <UnendedSessions />
+      {problem && (
+        <Notice tone="Failing">
+          <Prose text={problem} />
+        </Notice>
+      )}
       {hasStoredSession() && <button onClick={resumeStoredSession}>Go on with the earlier session</button>}
       <p>Run this where you use the hub. It opens the dashboard with your token’s role.</p>
       <Command>flotilla dashboard</Command>
-      <form action={submit}>
+      <form onSubmit={submit}>
         <label>
           Or paste a token
           <input name="token" type="password" autoComplete="off" required pattern="\s*[!-~]+\s*" />

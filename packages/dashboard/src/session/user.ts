@@ -5,6 +5,11 @@ export const UserContext = createContext<DashboardUser>({ hub: '', name: '', rol
 
 export const useUser = () => use(UserContext);
 
+/** Whether the token may look at, and by its role act on, what is in this namespace. Cluster-scoped objects have none. */
+export function useReaches({ namespace }: { namespace: string }): boolean {
+  return useUser().namespaces?.includes(namespace) ?? true;
+}
+
 /** Only for what to offer. The hub decides. */
 export function useHasRole(least: Role): boolean {
   return roles.indexOf(useUser().role) >= roles.indexOf(least);

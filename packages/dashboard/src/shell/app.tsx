@@ -3,8 +3,9 @@ import { useState } from 'react';
 import { createQueries, SecretContext, useFleet, useHub } from '../hub/live.ts';
 import { useSignal } from '../parts/signal.ts';
 import { Notice } from '../parts/text.tsx';
-import { endSession, session } from '../session/session.ts';
+import { forgetSession, session } from '../session/session.ts';
 import { SignIn } from '../session/sign-in.tsx';
+import { SignOut } from '../session/sign-out.tsx';
 import { UserContext } from '../session/user.ts';
 import { Frame } from './frame.tsx';
 
@@ -13,7 +14,13 @@ function Waiting({ problem }: { problem?: string }) {
     <main>
       <title>Flotilla</title>
       <h1 className="unseen">Flotilla</h1>
-      {problem ? <Notice tone="Failing">{problem} The page keeps trying.</Notice> : <p className="quiet">Loading…</p>}
+      {problem ? (
+        <Notice tone="Failing" action={<SignOut />}>
+          {problem} The page keeps trying.
+        </Notice>
+      ) : (
+        <p className="quiet">Loading…</p>
+      )}
     </main>
   );
 }
@@ -36,7 +43,7 @@ function Identified() {
 }
 
 function SignedIn({ secret }: { secret: string }) {
-  const [queries] = useState(() => createQueries((reason) => endSession(secret, reason)));
+  const [queries] = useState(() => createQueries((reason) => forgetSession(secret, reason)));
   return (
     <SecretContext value={secret}>
       <QueryClientProvider client={queries}>

@@ -3,10 +3,13 @@ import { ClustersView } from '../clusters/clusters-view.tsx';
 import { FleetView } from '../fleet/fleet-view.tsx';
 import { Suspensions } from '../incidents/suspensions.tsx';
 import { Announcements } from '../parts/announcements.tsx';
+import { Dialogs } from '../parts/dialog.tsx';
 import { Empty, Heading } from '../parts/text.tsx';
+import { KeepsPlan } from '../plan/kept-plan.tsx';
 import { PlanView } from '../plan/plan-view.tsx';
 import { ResourceView } from '../resource/resource-view.tsx';
 import { RolloutsView } from '../rollouts/rollouts-view.tsx';
+import { UnendedSessions } from '../session/unended-sessions.tsx';
 import { StaleNotice, useStaleness } from './freshness.tsx';
 import { Link, useAddress } from './router.tsx';
 import { TopBar } from './top-bar.tsx';
@@ -48,6 +51,7 @@ function Surround({ children }: { children: ReactNode }) {
     <>
       <TopBar isStale={staleness !== undefined} />
       <main ref={main} tabIndex={-1}>
+        <UnendedSessions />
         {staleness && <StaleNotice {...staleness} />}
         <div className={staleness ? 'view stale' : 'view'}>{children}</div>
         <Announcements />
@@ -60,8 +64,12 @@ export function Frame() {
   const View = views.get(useAddress().path.replace(/\/$/, '')) ?? NoSuchView;
   return (
     <Surround>
-      <Suspensions />
-      <View />
+      <Dialogs>
+        <Suspensions />
+        <KeepsPlan>
+          <View />
+        </KeepsPlan>
+      </Dialogs>
     </Surround>
   );
 }

@@ -2,6 +2,7 @@ import { useQueryClient } from '@tanstack/react-query';
 import { isOutage } from '../hub/live.ts';
 import { Notice } from '../parts/text.tsx';
 import { duration, useNow } from '../parts/time.tsx';
+import { localTime } from '../parts/wording.ts';
 
 /** Several turns of the slowest question. */
 const staleAfterMs = 8000;
@@ -30,7 +31,7 @@ export function useStaleness(): Staleness | undefined {
 export function StaleNotice({ cause, since, ageMs }: Staleness) {
   return (
     <Notice tone="Failing">
-      <strong>This data is stale.</strong> It is from {new Date(since).toLocaleTimeString()}
+      <strong>This data is stale.</strong> It is from {localTime(new Date(since))}
       {/* A screen reader would read the alert out again every second. */}
       <span aria-hidden>, {duration(ageMs)} ago</span>, and the page keeps trying.{' '}
       {cause ?? 'The hub is not answering.'}

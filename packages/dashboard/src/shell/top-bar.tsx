@@ -1,30 +1,22 @@
 import { someOf, type FleetSummary } from '@flotilla/core';
-import { use } from 'react';
-import { SecretContext, useFleet, useHub } from '../hub/live.ts';
-import { Action } from '../parts/action.tsx';
+import { useFleet } from '../hub/live.ts';
 import { Badge } from '../parts/marks.tsx';
 import { needsPerson } from '../rollouts/phases.ts';
-import { endSession } from '../session/session.ts';
-import { useUser } from '../session/user.ts';
+import { SignOut } from '../session/sign-out.tsx';
+import { useHasRole, useUser } from '../session/user.ts';
 import logo from './logo.svg';
 import { Link, useAddress } from './router.tsx';
 import { ThemeChoice } from './theme.tsx';
 import { urls } from './urls.ts';
 
-function tabsFor(fleet: FleetSummary | undefined) {
+function tabsFor(fleet: FleetSummary | undefined, mayPlan: boolean) {
   const { clusters = [], rollouts = [], heldRemovals = 0 } = fleet ?? {};
   return [
     { label: 'Fleet', href: urls.fleet(), alerts: 0 },
     { label: 'Clusters', href: urls.clusters(), alerts: clusters.filter(({ ready }) => ready !== 'True').length },
     { label: 'Rollouts', href: urls.rollouts(), alerts: rollouts.filter(needsPerson).length + Math.sign(heldRemovals) },
-    { label: 'Plan', href: urls.plan(), alerts: 0 },
+    ...(mayPlan ? [{ label: 'Plan', href: urls.plan(), alerts: 0 }] : []),
   ];
-}
-
-function SignOut() {
-  const [hub, secret] = [useHub(), use(SecretContext)];
-  const signOut = () => hub.dashboard.signOut().finally(() => endSession(secret));
-  return <Action label="Sign out" needs="viewer" run={signOut} />;
 }
 
 export function TopBar({ isStale }: { isStale: boolean }) {
@@ -38,7 +30,7 @@ export function TopBar({ isStale }: { isStale: boolean }) {
         {hub !== 'flotilla' && <span className="quiet">{hub}</span>}
       </span>
       <nav aria-label="Views">
-        {tabsFor(useFleet().data).map(({ label, href, alerts }) => (
+        {tabsFor(useFleet().data, useHasRole('planner')).map(({ label, href, alerts }) => (
           <Link key={href} href={href} aria-current={path === href ? 'page' : undefined}>
             {label}
             {alerts > 0 && (

@@ -1,0 +1,53 @@
+import { count, describeRef, describeScope, someOf } from '@flotilla/core';
+import type { ResumeResult, SuspensionScope } from '@flotilla/core';
+import type { Question } from '../parts/dialog.tsx';
+import { DriftDiff } from '../parts/diff.tsx';
+import { List } from '../parts/lists.tsx';
+import { Removals } from '../parts/removals.tsx';
+
+function Losses({ undone, removed, unreachable, stillSuspended }: ResumeResult) {
+  return (
+    <>
+      {removed.length > 0 && <p>This carries out {count(removed.length, 'removal')} that the suspension kept back:</p>}
+      <Removals removals={removed} />
+      <p>
+        {undone.length > 0
+          ? `This undoes these hand edits of ${count(undone.length, 'copy', 'copies')}, shown with a plus:`
+          : 'The agents have seen no hand edit that this would undo.'}
+      </p>
+      <List items={undone}>
+        {(place, at) => (
+          <li key={at} className="stack">
+            <strong>
+              {describeRef(place)} on {place.cluster}
+            </strong>
+            <DriftDiff drift={place.drift} />
+          </li>
+        )}
+      </List>
+      {unreachable.length > 0 && (
+        <p>{someOf(unreachable, 10)} cannot be reached. Any hand edits there are undone once it is back.</p>
+      )}
+      {stillSuspended.map(({ reason, objects }) => (
+        <p key={reason}>
+          {count(objects.length, 'copy', 'copies')} will stay suspended, because {reason}.
+        </p>
+      ))}
+    </>
+  );
+}
+
+/** @param resume Lifts the suspension, if that would still do what the preview with this digest showed. */
+export function resumeQuestion(
+  scope: SuspensionScope,
+  preview: ResumeResult,
+  resume: (shown: string) => Promise<unknown>,
+): Question {
+  const what = describeScope(scope);
+  if (preview.lifted.length === 0) return { title: 'Nothing to resume', body: <p>Someone has resumed {what}.</p> };
+  return {
+    title: `Resume ${what}?`,
+    body: <Losses {...preview} />,
+    confirm: () => resume(preview.digest).then(() => `Resumed ${what}.`),
+  };
+}

@@ -1,0 +1,26 @@
+import { compareText, count, describeRef, type ObjectRef } from '@flotilla/core';
+import { useHub } from '../hub/live.ts';
+import { Action } from '../parts/action.tsx';
+import type { Question } from '../parts/dialog.tsx';
+import { ClusterNames } from '../parts/lists.tsx';
+
+/** Has an object tried again where it is not getting through: on one cluster, or on all. */
+export function RetryAction({ object, cluster }: { object: ObjectRef; cluster?: string }) {
+  const [hub, name] = [useHub(), describeRef(object)];
+  const request = { objects: [object], cluster };
+  const ask = async (): Promise<Question> => {
+    const { works, digest } = await hub.retry({ ...request, dryRun: true });
+    if (works.length === 0) return { title: 'Nothing to retry', body: <p>No cluster waits to try {name} again.</p> };
+    return {
+      title: `Retry ${name} now?`,
+      body: (
+        <p>
+          It is tried again on <ClusterNames names={works.map((work) => work.cluster).sort(compareText)} />
+        </p>
+      ),
+      confirm: () =>
+        hub.retry({ ...request, shown: digest }).then(() => `Trying again on ${count(works.length, 'cluster')}.`),
+    };
+  };
+  return <Action label="Retry" subject={name} needs="editor" ask={ask} />;
+}

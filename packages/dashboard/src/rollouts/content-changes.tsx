@@ -1,0 +1,22 @@
+import { describeRef, type ContentChange } from '@flotilla/core';
+import { Diff } from '../parts/diff.tsx';
+import { ClusterNames, List } from '../parts/lists.tsx';
+import { ActionTag, mostDrasticFirst } from '../plan/action-tag.tsx';
+
+/** What a revision does to each object, field by field. */
+export function ContentChanges({ changes }: { changes: readonly ContentChange[] }) {
+  if (changes.length === 0) return <p className="quiet">It changes no object there.</p>;
+  return (
+    <List items={changes.toSorted(mostDrasticFirst)} first={50}>
+      {(change, at) => (
+        <li key={at} className="stack">
+          <p>
+            <ActionTag action={change.action} /> <strong>{describeRef(change)}</strong> on{' '}
+            <ClusterNames names={change.clusters} />
+          </p>
+          <Diff changes={change.diff} />
+        </li>
+      )}
+    </List>
+  );
+}

@@ -1,0 +1,88 @@
+import { keyOf, type RolloutStatus } from '@flotilla/core';
+import { useQuery } from '@tanstack/react-query';
+import { useHub } from '../hub/live.ts';
+import { ObjectLink } from '../parts/lists.tsx';
+import { Loaded } from '../parts/loaded.tsx';
+import { Table } from '../parts/table.tsx';
+import { Prose, Section } from '../parts/text.tsx';
+import { Ago } from '../parts/time.tsx';
+import { amendQuery, useAddress } from '../shell/router.tsx';
+import { ContentChanges } from './content-changes.tsx';
+import { PhaseBadge } from './phase-badge.tsx';
+import { nameOf } from './questions.tsx';
+import { GoBack, undoTargets } from './steering.tsx';
+
+/** A revision's content never changes, so its diff is asked for once, and not with each look at the rollout. */
+function RevisionDiff({ rollout, number }: { rollout: RolloutStatus; number: number }) {
+  const hub = useHub();
+  const diff = useQuery({
+    queryKey: ['diff', nameOf(rollout), number],
+    queryFn: () => hub.rollout({ ...nameOf(rollout), action: 'status', diff: true }),
+    select: ({ history }) => history.find((one) => one.number === number)?.changes ?? null,
+    staleTime: Infinity,
+  });
+  return (
+    <Section
+      title={`What revision ${number} changes`}
+      aside={<span className="quiet">against the last good revision of its time</span>}
+    >
+      <Loaded query={diff}>
+        {(changes) =>
+          changes ? <ContentChanges changes={changes} /> : <p className="quiet loading">The hub has no diff of it.</p>
+        }
+      </Loaded>
+    </Section>
+  );
+}
+
+/** The revisions, newest first, above the diff of the one that the address names, or else of the latest. */
+export function History({ rollout, canSteer }: { rollout: RolloutStatus; canSteer: boolean }) {
+  const { history, lastGood } = rollout;
+  const named = Number(useAddress().query.revision);
+  const chosen = history.find(({ number }) => number === named) ?? history.at(-1);
+  const targets = canSteer ? undoTargets(rollout) : [];
+  if (!chosen) return null;
+  const rows = history.toReversed().map(({ number, state, createdAt, changed, message }) => ({
+    key: number,
+    cells: [
+      <>
+        {number} {number === lastGood && <span className="quiet">last good</span>}
+      </>,
+      <PhaseBadge phase={state} />,
+      <Ago time={createdAt} />,
+      <>
+        {changed.some.map((object) => (
+          <p key={keyOf(object)}>
+            <ObjectLink object={object} />
+          </p>
+        ))}
+        {changed.count > changed.some.length && <p>and {changed.count - changed.some.length} more</p>}
+      </>,
+      <div className="stack">
+        {message && (
+          <p className="prose">
+            <Prose text={message} />
+          </p>
+        )}
+        <div className="actions">
+          <button
+            aria-label={`Diff of revision ${number}`}
+            aria-pressed={number === chosen.number}
+            onClick={() => amendQuery({ revision: String(number) })}
+          >
+            Diff
+          </button>
+          {targets.includes(number) && <GoBack rollout={rollout} to={number} />}
+        </div>
+      </div>,
+    ],
+  }));
+  return (
+    <>
+      <Section title="History">
+        <Table label="Revisions" columns={['Revision', 'State', 'Created', 'Changed', 'Note']} rows={rows} />
+      </Section>
+      <RevisionDiff key={chosen.number} rollout={rollout} number={chosen.number} />
+    </>
+  );
+}

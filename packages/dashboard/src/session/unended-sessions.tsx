@@ -1,0 +1,14 @@
+import { useSignal } from '../parts/signal.ts';
+import { Notice } from '../parts/text.tsx';
+import { unended } from './ending.ts';
+
+export function UnendedSessions() {
+  const [problem] = useSignal(unended).values();
+  if (problem === undefined) return null;
+  return (
+    <Notice tone="Failing">
+      <strong>Your earlier session has not ended on the hub.</strong> This tab keeps trying while it is open. Otherwise
+      the session lasts for up to 12 hours, or until its token is revoked. {problem}
+    </Notice>
+  );
+}
