@@ -32,6 +32,7 @@ function parse(args) {
 
 const policyChecks = [
   [core.isApplyPolicy, core.applyPolicyProblems],
+  [core.isHealthRule, core.healthRuleProblems],
   [core.isRolloutPolicy, core.rolloutPolicyProblems],
   [core.isOverridePolicy, core.overridePolicyProblems],
   [core.isPropagationPolicy, core.propagationPolicyProblems],

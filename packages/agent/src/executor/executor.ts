@@ -10,6 +10,7 @@ import {
 } from '@flotilla/core';
 import { stampOf, type AgentSide, type Conclusion, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { ExpressionError } from '../expressions/expressions.ts';
+import type { Inspection, Inspector } from '../health/inspector.ts';
 import { trespass } from '../member/confinement.ts';
 import { isMissingRight, MemberError } from '../member/connection.ts';
 import { readObject, type Member } from '../member/member.ts';
@@ -58,6 +59,7 @@ export class Executor {
     private readonly member: Member,
     private readonly side: Ledger,
     private readonly watches: Lookout,
+    private readonly inspector: Pick<Inspector, 'inspect' | 'forget'>,
   ) {
     this.#namespaces = new Namespaces(member);
   }
@@ -65,21 +67,33 @@ export class Executor {
   /**
    * One try at a key, which must not overlap with another at the same key. Gives what it saved, and the version of the
    * object that it went by. If nothing has changed, it makes no request and saves nothing.
+   * @param isUrgent It does not wait out the pause after a failure, whose cause may be gone.
    */
-  async reconcile(key: ObjectKey): Promise<Partial<Conclusion> & { version?: string }> {
+  async reconcile(key: ObjectKey, isUrgent = false): Promise<Partial<Conclusion> & { version?: string }> {
     // The object first, then the Work. A write that passes the fence then carries a Work no older than the object.
     const sight = this.#look(key);
-    const { work, record, isDue } = await this.side.load(key);
+    const { work, record, isDue, healthRules = [] } = await this.side.load(key);
     const patienceMs = work && record.setbacks?.stamp === stampOf(work) ? record.setbacks.notBefore - Date.now() : 0;
-    if (patienceMs > clockSlackMs) return { againInMs: patienceMs, version: this.watches.versionOf(key) };
+    if (patienceMs > clockSlackMs && !isUrgent) return { againInMs: patienceMs, version: this.watches.versionOf(key) };
 
     const attempts = new Attempts(record, this.member.connection, (noted) => this.side.noteAttempt(key, noted));
-    const ending = await this.#try(key, work, attempts, sight);
+    let inspection: Inspection | undefined;
+    const inspect: Step['inspect'] = async (subject) =>
+      (inspection = await this.inspector.inspect({ ...subject, key, healthRules, memory: record.health }));
+    const ending = await this.#try(key, work, { attempts, inspect }, sight);
     if (!ending.work || ending.work.tombstone) this.watches.forget(key);
     else if (ending.outcome?.observed && !this.watches.covers(key, sight.live)) ending.againInMs = pollMs;
+    if (!inspection) this.inspector.forget(key);
+    else if (inspection.againInMs) ending.againInMs = Math.min(ending.againInMs ?? Infinity, inspection.againInMs);
 
     if (!sameJson(attempts.record.repairs ?? record.repairs, record.repairs)) ending.repaired = true;
-    const conclusion = conclude(ending, { ...attempts.record, setbacks: record.setbacks }, Date.now(), Math.random());
+    const health = inspection ? inspection.memory : record.health;
+    const conclusion = conclude(
+      ending,
+      { ...attempts.record, setbacks: record.setbacks, health },
+      Date.now(),
+      Math.random(),
+    );
     const version = stringAt(sight.live, 'metadata', 'resourceVersion');
     if (!isDue && !attempts.anySent && conclusion.againInMs === undefined && sameJson(conclusion.record ?? {}, record))
       return { version };
@@ -93,7 +107,12 @@ export class Executor {
   }
 
   /** Keeps `sight` up to date as it goes. */
-  async #try(key: ObjectKey, first: ReleasedWork | undefined, attempts: Attempts, sight: Sight): Promise<Ending> {
+  async #try(
+    key: ObjectKey,
+    first: ReleasedWork | undefined,
+    { attempts, inspect }: Pick<Step, 'attempts' | 'inspect'>,
+    sight: Sight,
+  ): Promise<Ending> {
     const saw = (object: JsonObject | null) => {
       sight.live = object;
       this.watches.learn(key, object);
@@ -105,6 +124,7 @@ export class Executor {
       ref: refOfKey(key),
       attempts,
       saw,
+      inspect,
     };
     let work = first;
     let conflicts = 0;

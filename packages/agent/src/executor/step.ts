@@ -1,5 +1,6 @@
 import type { JsonObject, ObjectRef } from '@flotilla/core';
 import type { Outcome } from '@flotilla/store';
+import type { Inspection, Subject } from '../health/inspector.ts';
 import type { Member } from '../member/member.ts';
 import type { Attempts } from './attempts.ts';
 import type { Containers } from './containers.ts';
@@ -18,6 +19,8 @@ export interface Step {
   lastSeen: JsonObject | undefined;
   /** To be told of the object as a write left it. */
   saw(written: JsonObject): void;
+  /** Gives the object's health. */
+  inspect(subject: Omit<Subject, 'key' | 'healthRules' | 'memory'>): Promise<Inspection>;
 }
 
 /** How it ended, or the path to read before deciding again. */

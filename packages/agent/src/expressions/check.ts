@@ -1,6 +1,6 @@
 import { listAt, stringAt, type FieldPath, type Json, type Problem } from '@flotilla/core';
 import { isIdentity } from '../ignoring/identity.ts';
-import { celVerdict, ExpressionError, jqPaths, tooSlow } from './expressions.ts';
+import { celText, celVerdict, ExpressionError, givesNoText, jqPaths, tooSlow } from './expressions.ts';
 
 const specimen = {
   apiVersion: 'v1',
@@ -16,16 +16,17 @@ async function jqProblem(expression: string): Promise<string | undefined> {
   return paths.some(isIdentity) ? "must not cover an object's apiVersion, kind, name or namespace" : undefined;
 }
 
-async function celProblem(expression: string): Promise<string | undefined> {
-  const verdict = await celVerdict(expression, specimen);
-  if (typeof verdict === 'boolean') return undefined;
+async function celProblem(expression: string, field: unknown): Promise<string | undefined> {
+  const verdict = await (field === 'message' ? celText : celVerdict)(expression, specimen);
+  if (typeof verdict !== 'object') return undefined;
+  if (verdict.undecided === givesNoText) return 'must give text, as status.message does';
   if (verdict.undecided.startsWith('unbound function')) return `is not a valid expression: ${verdict.undecided}`;
   return verdict.undecided.startsWith('unresolved attribute')
     ? 'reads an unknown variable; start from status, spec, metadata, data or self'
     : undefined;
 }
 
-/** Tries out the expressions in an ApplyPolicy, or in a patch to one. */
+/** Tries out the expressions in an ApplyPolicy or a HealthRule. */
 export async function expressionProblems(policy: Json): Promise<Problem[]> {
   const ofJq = listAt(policy, 'spec', 'ignoreDifferences').flatMap((rule, ruleIndex) =>
     listAt(rule, 'jqPathExpressions').map((_, index): FieldPath => [
@@ -37,13 +38,15 @@ export async function expressionProblems(policy: Json): Promise<Problem[]> {
     ]),
   );
   const problems: Problem[] = [];
-  for (const path of [...ofJq, ['spec', 'healthyWhen']]) {
+  for (const path of [...ofJq, ...['healthyWhen', 'failedWhen', 'message'].map((field) => ['spec', field])]) {
     const expression = stringAt(policy, ...path);
     if (!expression) continue;
-    const message = await (ofJq.includes(path) ? jqProblem : celProblem)(expression).catch((error: unknown) => {
-      if (error instanceof ExpressionError) return `is not a valid expression: ${error.reason}`;
-      throw error;
-    });
+    const message = await (ofJq.includes(path) ? jqProblem : celProblem)(expression, path.at(-1)).catch(
+      (error: unknown) => {
+        if (error instanceof ExpressionError) return `is not a valid expression: ${error.reason}`;
+        throw error;
+      },
+    );
     if (message) problems.push({ path, message });
     // Each more of these would take another second, in which no other expression runs.
     if (message?.endsWith(tooSlow)) break;

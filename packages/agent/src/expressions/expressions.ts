@@ -21,6 +21,7 @@ export class ExpressionError extends Error {
 }
 
 const limitMs = 1000;
+export const givesNoText = 'it gives no text';
 export const tooSlow = `it took longer than ${limitMs / 1000} s`;
 
 let worker: Promise<Worker> | undefined;
@@ -84,6 +85,16 @@ export async function jqPaths(expression: string, object: JsonObject): Promise<F
 
 /** Whether a CEL expression holds of an object or, if it reads what the object lacks, why that cannot be said. */
 export async function celVerdict(expression: string, object: JsonObject): Promise<boolean | { undecided: string }> {
+  const task = { language: 'CEL', expression, object } as const;
+  const reply = await perform(task, object);
+  if ('undecided' in reply) return reply;
+  if (typeof reply.value !== 'boolean') throw new ExpressionError(task, 'it gives neither true nor false');
+  return reply.value;
+}
+
+/** The text that a CEL expression gives for an object, or why it gives none. */
+export async function celText(expression: string, object: JsonObject): Promise<string | { undecided: string }> {
   const reply = await perform({ language: 'CEL', expression, object }, object);
-  return 'value' in reply ? reply.value === true : reply;
+  if ('undecided' in reply) return reply;
+  return typeof reply.value === 'string' ? reply.value : { undecided: givesNoText };
 }

@@ -41,7 +41,8 @@ export async function readSchema(connection: Requester, kind: KindInfo, version:
     : undefined;
   if (crd) {
     const served = listAt(crd, 'spec', 'versions').find((candidate) => stringAt(candidate, 'name') === version);
-    return Schema.ofCustom(mapAt(withoutDescriptions(served), 'schema', 'openAPIV3Schema'));
+    const root = mapAt(withoutDescriptions(served), 'schema', 'openAPIV3Schema');
+    return Schema.ofCustom(root, isJsonObject(mapAt(served, 'subresources').status));
   }
   const groupVersion = `${kind.group ? 'apis' : 'api'}/${joinApiVersion(kind.group, version)}`;
   const components = await readComponents(connection, groupVersion);

@@ -1,7 +1,8 @@
-import { isUnreachable, keyOf, notChecked, messageOf, refOf, splitApiVersion } from '@flotilla/core';
+import { assessHealth, isUnreachable, keyOf, notChecked, messageOf, refOf, splitApiVersion } from '@flotilla/core';
 import type { AgentSide, Answer, Question, Rehearsal, ReleasedWork } from '@flotilla/store';
 import { Executor, type Ledger, type Lookout } from '../executor/executor.ts';
 import { locate } from '../executor/target.ts';
+import type { Inspector } from '../health/inspector.ts';
 import type { Member } from '../member/member.ts';
 import { DryRun } from './dry-run.ts';
 import { interpret } from './interpret.ts';
@@ -19,6 +20,12 @@ const blind: Lookout = {
   learn: () => {},
 };
 
+/** A plan tells nothing of health, so it reads no pods and runs no rules. */
+const glance: Pick<Inspector, 'inspect' | 'forget'> = {
+  inspect: async ({ kind, live }) => ({ health: assessHealth(kind, live), source: 'BuiltIn' }),
+  forget: () => {},
+};
+
 /** Has the executor carry out a Work that is not released. It goes by the real record, and saves nothing. */
 async function rehearse(member: Member, side: AgentSide, work: ReleasedWork, dryRun: DryRun): Promise<Rehearsal> {
   const ref = refOf(work.manifest);
@@ -28,7 +35,7 @@ async function rehearse(member: Member, side: AgentSide, work: ReleasedWork, dry
     noteAttempt: async () => {},
     conclude: async () => {},
   };
-  const executor = new Executor({ ...member, connection: dryRun }, ledger, blind);
+  const executor = new Executor({ ...member, connection: dryRun }, ledger, blind, glance);
   const { report } = await executor.reconcile(keyOf(ref));
   if (!report) throw new Error('The dry run came to no conclusion');
   if (report.reason === 'Unreachable') return { check: notChecked('Unreachable', report.message) };

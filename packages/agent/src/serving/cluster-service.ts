@@ -1,4 +1,4 @@
-import { count, Loop, messageOf, sameJson, type ClusterLoad, type Pace } from '@flotilla/core';
+import { count, kindJudgedBy, Loop, messageOf, sameJson, type ClusterLoad, type Pace } from '@flotilla/core';
 import { LeaseLost, type AgentSide, type MemberConfig } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { CapacityReporter } from '../capacity/reporter.ts';
@@ -21,6 +21,11 @@ export interface Host {
   id: string;
   pace: Pace;
   crowd: Crowd;
+}
+
+function kindsWithOtherRules({ healthRules: before = [] }: MemberConfig, { healthRules: after = [] }: MemberConfig) {
+  const isIn = (rules: typeof before, rule: object) => rules.some((other) => sameJson(other, rule));
+  return [...before, ...after].filter((rule) => !isIn(before, rule) || !isIn(after, rule)).map(kindJudgedBy);
 }
 
 /** Serves one cluster for as long as the lease lasts. Its workers, heartbeat and caches start and stop together. */
@@ -105,6 +110,7 @@ export class ClusterService {
       this.#loops.heartbeat.wake();
     }
     if (config.workers !== this.config.workers) this.log.info(`Scaled to ${config.workers} workers`);
+    await this.#workers.healthRulesChanged(kindsWithOtherRules(this.config, config));
     this.config = config;
     this.#member.connection.qps = config.qps;
     this.#workers.scale(config.workers);

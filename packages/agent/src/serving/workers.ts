@@ -1,8 +1,20 @@
 import { setTimeout } from 'node:timers/promises';
-import { describeKey, Loop, messageOf, sleep, type ObjectKey, type Pace } from '@flotilla/core';
+import {
+  describeKey,
+  isKind,
+  Loop,
+  messageOf,
+  refOfKey,
+  sleep,
+  type GroupKind,
+  type ObjectKey,
+  type Pace,
+} from '@flotilla/core';
 import { LeaseLost, redisFault, type Consumer, type Job, type Report } from '@flotilla/store';
 import { Executor } from '../executor/executor.ts';
 import { kindNotServed } from '../executor/target.ts';
+import { Inspector } from '../health/inspector.ts';
+import { PodWatches } from '../health/pod-watches.ts';
 import { Watches } from '../watching/watches.ts';
 import { answer, type Respondent } from './answers.ts';
 import { Pool, type Crowd } from './pool.ts';
@@ -23,11 +35,14 @@ const logLevels = {
 export class Workers {
   readonly #executor: Executor;
   readonly #watches: Watches;
+  readonly #pods: PodWatches;
   readonly #pool: Pool;
   readonly #due: Loop;
   /** Keys in hand whose objects have changed meanwhile, most often by the write in hand. */
   readonly #changedInHand = new Set<ObjectKey>();
   readonly #waitingForKinds = new Set<ObjectKey>();
+  /** Keys whose health rule has changed since their last try. */
+  readonly #urgent = new Set<ObjectKey>();
   readonly #answering = new Set<Promise<void>>();
   #consumer: Consumer | undefined;
   #isReachable = false;
@@ -41,7 +56,8 @@ export class Workers {
   ) {
     const { member, side } = cluster;
     this.#watches = new Watches(member.connection, (keys) => this.#objectsChanged(keys));
-    this.#executor = new Executor(member, side, this.#watches);
+    this.#pods = new PodWatches(member.connection, (keys) => this.#pool.add(keys));
+    this.#executor = new Executor(member, side, this.#watches, new Inspector(member, this.#pods));
     this.#pool = new Pool(host.crowd, (key) => this.#reconcile(key));
     this.#due = new Loop(async () => this.#isReachable && this.#pool.add(await side.takeDue()), {
       everyMs: () => host.pace.untilNext(tickMs),
@@ -87,12 +103,21 @@ export class Workers {
     const finished = Promise.allSettled([this.#due.stop(), this.#pool.stop(), answered]);
     await Promise.race([finished, setTimeout(graceMs, undefined, { ref: false })]);
     this.#watches.stop();
+    this.#pods.stop();
     await this.cluster.side.handOver(this.#pool.unfinished).catch(() => {});
   }
 
   kindsChanged(): void {
     this.#pool.add([...this.#waitingForKinds]);
     this.#waitingForKinds.clear();
+  }
+
+  /** Judges the objects of these kinds anew. */
+  async healthRulesChanged(kinds: readonly GroupKind[]): Promise<void> {
+    if (kinds.length === 0) return;
+    const keys = (await this.cluster.side.allKeys()).filter((key) => kinds.some((kind) => isKind(refOfKey(key), kind)));
+    for (const key of keys) this.#urgent.add(key);
+    this.#pool.add(keys);
   }
 
   #objectsChanged(keys: ObjectKey[]): void {
@@ -113,7 +138,7 @@ export class Workers {
   async #reconcile(key: ObjectKey): Promise<boolean> {
     if (!this.#isReachable) return false;
     try {
-      const { report, againInMs, version } = await this.#executor.reconcile(key);
+      const { report, againInMs, version } = await this.#executor.reconcile(key, this.#urgent.delete(key));
       this.#handled++;
       if (againInMs !== undefined) this.#due.wake(againInMs + 5);
       if (report?.reason === kindNotServed) this.#waitingForKinds.add(key);

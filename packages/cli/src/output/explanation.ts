@@ -103,6 +103,16 @@ function healthLines({ targets }: TemplateExplanation): Line[] {
   );
 }
 
+/** Which rule judges the copies, and what rests. */
+function ruleLines({ targets, judgedBy }: TemplateExplanation): Line[] {
+  return clusterTable(
+    judgedBy.map(({ cluster, rule }) => {
+      const health = targets.find((target) => target.cluster === cluster)?.health;
+      return { cluster, cells: [health?.resting ? `${rule}: ${health.reason}` : rule] };
+    }),
+  );
+}
+
 function missLines(subject: string, { selector, differences }: NearMiss): Line[] {
   return [...plain([`The nearest miss is ${subject}, at ${selector}:`]), ...plain(differences, 2)];
 }
@@ -183,6 +193,7 @@ function templateLines(explanation: TemplateExplanation, only: string | undefine
     ...whereLines(explanation),
     ...section('What holds it back', holdLines(explanation)),
     ...section('Not healthy', healthLines(explanation)),
+    ...section('Health is judged by', ruleLines(explanation)),
     ...placements.flatMap(({ policy, steps }) =>
       section(`How ${describeRef(policy)} decides`, steps.flatMap(stepLines)),
     ),

@@ -17,7 +17,7 @@ export type ExplainRequest = z.infer<typeof explainRequestSchema>;
  * What became of a policy's bid for a template.
  * - Claims: it has the template. Shares: it adds clusters for another application.
  * - Orphaned: it once placed the template, and its clusters keep what they have.
- * - Governs: it is the ApplyPolicy in force. Overrides: it is one of the override policies.
+ * - Governs: it is the ApplyPolicy or HealthRule in force. Overrides: it is one of the override policies.
  * - Stages: it is the RolloutPolicy in force.
  */
 export interface Verdict {
@@ -94,6 +94,8 @@ export interface TemplateReasons {
 /** Its `targets` tell what has reached each cluster, and what holds the rest back. */
 export interface TemplateExplanation extends TemplateStatus, TemplateReasons {
   subject: 'template';
+  /** The rule that gave the health of each copy, such as `HealthRule/databases` or `the conventions`. */
+  judgedBy: { cluster: string; rule: string }[];
 }
 
 export interface PolicyExplanation extends ObjectRef {

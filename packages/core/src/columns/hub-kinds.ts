@@ -145,6 +145,11 @@ const apply = policy({
   DRIFT: ({ spec }) => stringAt(spec, 'drift') ?? 'Repair',
 });
 
+const healthRule: Layout = {
+  usual: { ...named, GROUP: field('spec', 'group'), KIND: field('spec', 'kind'), ...created },
+  wide: { 'HEALTHY-WHEN': field('spec', 'healthyWhen'), 'FAILED-WHEN': field('spec', 'failedWhen') },
+};
+
 const work: Columns = {
   CLUSTER: ({ metadata }) => metadata.namespace?.slice(workNamespace('').length),
   OBJECT: (object) => {
@@ -176,6 +181,7 @@ export const hubLayouts: ReadonlyMap<string, Layout> = new Map([
   ['ClusterApplyPolicy', { usual: apply }],
   ['RolloutPolicy', { usual: rollout }],
   ['ClusterRolloutPolicy', { usual: rollout }],
+  ['HealthRule', healthRule],
   ['ResourceBinding', { usual: binding }],
   ['ClusterResourceBinding', { usual: binding }],
   ['Work', { usual: work }],

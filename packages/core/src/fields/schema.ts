@@ -27,6 +27,7 @@ export class Schema {
     private readonly components: JsonObject,
     /** Stored as a Go type, which does not tell an empty list or map from an absent one. */
     readonly isTyped: boolean,
+    private readonly hasStatusSubresource = false,
   ) {
     const reference = stringAt(node, '$ref') ?? stringAt(node, 'allOf', 0, '$ref') ?? '';
     this.#typeName = reference.slice(reference.lastIndexOf('/') + 1);
@@ -38,8 +39,8 @@ export class Schema {
     return new Schema({ $ref: name }, components, true);
   }
 
-  static ofCustom(openAPIV3Schema: JsonObject): Schema {
-    const root = new Schema(openAPIV3Schema, {}, false);
+  static ofCustom(openAPIV3Schema: JsonObject, hasStatusSubresource = false): Schema {
+    const root = new Schema(openAPIV3Schema, {}, false, hasStatusSubresource);
     root.#children.set('metadata', new Schema(metadata, {}, true));
     return root;
   }
@@ -66,6 +67,11 @@ export class Schema {
 
   hasField(name: string): boolean {
     return valueAt(this.#node, 'properties', name) !== undefined;
+  }
+
+  /** Of a kind's root: its authors have provided for a status. */
+  get hasStatus(): boolean {
+    return this.hasStatusSubresource || this.hasField('status');
   }
 
   /** Has named fields, which belong together, unlike the entries of a map. Metadata is a bag of maps. */

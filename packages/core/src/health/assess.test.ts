@@ -10,15 +10,21 @@ const pods = (ready, more) => ({
   ...more,
 });
 const two = { replicas: 2 };
+const paused = { ...two, paused: true };
 const daemons = { desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 2, numberReady: 2 };
 const revisions = { currentRevision: 'a', updateRevision: 'b' };
 const crashing = { phase: 'Running', containerStatuses: [{ state: { waiting: { reason: 'CrashLoopBackOff' } } }] };
 
-/** By kind: a spec, a status, and the verdict, in which `!` stands for final. */
+/** By kind: a spec, a status, and the verdict, in which `!` stands for final, `~` for resting and `~old` for old pods only. */
 const cases = {
   'Deployment.apps': [
     [two, pods(2), 'Healthy: 2 of 2 replicas are ready'],
-    [{ replicas: 0 }, {}, 'Healthy: 0 of 0'],
+    [{ replicas: 0 }, {}, 'Healthy~: It is scaled to zero'],
+    [paused, pods(2), 'Healthy~: The Deployment is paused, with 2 of 2'],
+    [paused, pods(2, { updatedReplicas: undefined }), 'Healthy~old: The Deployment is paused, with 0 of 2'],
+    [paused, {}, 'Healthy~old'],
+    [paused, pods(2, { replicas: 3, updatedReplicas: 1 }), 'Progressing: 2 of 3 replicas are ready'],
+    [paused, is('ReplicaFailure'), 'Degraded: ReplicaFailure'],
     [{}, {}, 'Progressing: 0 of 1 replicas are updated'],
     [two, pods(1), 'Progressing: 1 of 2 replicas are available'],
     [two, pods(2, { replicas: 3 }), 'Progressing: 1 old replica'],
@@ -40,15 +46,22 @@ const cases = {
     [
       { ...two, updateStrategy: { rollingUpdate: { partition: 1 } } },
       pods(2, { ...revisions, updatedReplicas: 1 }),
-      'Healthy',
+      'Healthy~: Its update stops at partition 1, with 1 of 2',
     ],
-    [{ ...two, updateStrategy: { type: 'OnDelete' } }, pods(2, { ...revisions, updatedReplicas: 0 }), 'Healthy'],
+    [
+      { ...two, updateStrategy: { rollingUpdate: { partition: 2 } } },
+      pods(2, { ...revisions, updatedReplicas: undefined }),
+      'Healthy~old',
+    ],
+    [{ ...two, updateStrategy: { type: 'OnDelete' } }, pods(2, revisions), 'Healthy: 2 of 2'],
+    [{ ...two, updateStrategy: { type: 'OnDelete' } }, pods(2, { ...revisions, updatedReplicas: 0 }), 'Healthy~old'],
   ],
   'DaemonSet.apps': [
     [{}, daemons, 'Healthy'],
     [{}, { desiredNumberScheduled: 0 }, 'Healthy'],
     [{}, { ...daemons, updatedNumberScheduled: 1 }, 'Progressing: 1 of 2 replicas are updated'],
-    [{ updateStrategy: { type: 'OnDelete' } }, { ...daemons, updatedNumberScheduled: 1 }, 'Healthy'],
+    [{ updateStrategy: { type: 'OnDelete' } }, { ...daemons, updatedNumberScheduled: 1 }, 'Healthy~: '],
+    [{ updateStrategy: { type: 'OnDelete' } }, { ...daemons, updatedNumberScheduled: undefined }, 'Healthy~old'],
   ],
   'ReplicaSet.apps': [
     [two, pods(2), 'Healthy'],
@@ -57,13 +70,23 @@ const cases = {
   'Job.batch': [
     [{}, { active: 1 }, 'Progressing: The Job has not finished'],
     [{}, is('Complete'), 'Healthy: The Job is complete'],
-    [{ suspend: true }, {}, 'Healthy: The Job is suspended'],
+    [{ suspend: true }, {}, 'Healthy~: The Job is suspended'],
     [{}, is('Failed', 'True', { reason: 'BackoffLimitExceeded' }), 'Degraded!: Failed is True: BackoffLimitExceeded'],
+  ],
+  'CronJob.batch': [
+    [{}, {}, 'Healthy: It exists'],
+    [{ suspend: true }, {}, 'Healthy~: The CronJob is suspended'],
+  ],
+  'PodDisruptionBudget.policy': [
+    [{}, is('DisruptionAllowed', 'False', { reason: 'SyncFailed' }), 'Healthy: It exists'],
+  ],
+  'APIService.apiregistration.k8s.io': [
+    [{}, is('Available', 'False', { reason: 'MissingEndpoints' }), 'Degraded: Available'],
   ],
   'Pod.': [
     [{}, { phase: 'Running', ...is('Ready') }, 'Healthy'],
     [{}, { phase: 'Pending' }, 'Progressing: The pod is Pending'],
-    [{}, crashing, 'Degraded: CrashLoopBackOff'],
+    [{}, crashing, 'Degraded: The pod is Running, and not ready: container is in CrashLoopBackOff'],
     [{}, { phase: 'Failed' }, 'Degraded!'],
   ],
   'Service.': [
@@ -100,12 +123,9 @@ describe.each(Object.entries(cases))('%s', (name, rows) => {
   test.each(rows)('%j with %j is %s', (spec, status, verdict) => {
     const live = { metadata: { generation: 2 }, spec, status: { observedGeneration: 2, ...status } };
     const health = assessHealth({ kind, group: group.join('.') }, live);
-    expect(`${health.status}${health.final ? '!' : ''}: ${health.reason}`.slice(0, verdict.length)).toBe(verdict);
+    const marks = `${health.final ? '!' : ''}${health.resting ? '~' : ''}${health.oldPodsOnly ? 'old' : ''}`;
+    expect(`${health.status}${marks}: ${health.reason}`.slice(0, verdict.length)).toBe(verdict);
   });
-});
-
-test('a custom resource whose schema has conditions waits for one', () => {
-  expect(assessHealth({ kind: 'Widget', group: 'example.com' }, {}, true).status).toBe('Progressing');
 });
 
 test('an object that is being deleted is not Healthy', () => {

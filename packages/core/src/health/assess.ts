@@ -1,40 +1,42 @@
-import { listAt, stringAt, type JsonObject } from '../json/value.ts';
+import { listAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
+import { isBuiltInGroup } from '../kinds/built-in-kinds.ts';
 import type { GroupKind } from '../objects/identity.ts';
 import { otherRules, workloadRules } from './built-in.ts';
-import { conditionOf, failed, healthy, numberAt, progressing, type Health } from './health.ts';
+import { healthByConventions } from './conventions/conventions.ts';
+import { asGeneration, generationOf, healthy, progressing, unseen, type Health } from './health.ts';
 
 export const readinessConditions = ['Ready', 'Available', 'Succeeded', 'Programmed', 'Accepted'];
+
+/** The verdict on an object whose status tells nothing of its health. */
+export const exists = healthy('It exists');
 
 /** Why the object's status says nothing yet of the object as it is, if it does not. */
 export function staleness({ group, kind }: GroupKind, live: JsonObject): Health | undefined {
   if (stringAt(live, 'metadata', 'deletionTimestamp')) return progressing('It is being deleted');
-  const observed =
-    numberAt(live, 'status', 'observedGeneration') ?? (workloadRules.has(`${kind}.${group}`) ? 0 : Infinity);
-  return observed < (numberAt(live, 'metadata', 'generation') ?? 0)
-    ? progressing('Its controller has not seen the latest change')
-    : undefined;
+  const written = valueAt(live, 'status', 'observedGeneration') ?? (workloadRules.has(`${kind}.${group}`) ? 0 : null);
+  // A schema's default of -1 stays for ever on an object that needs no reconciling, so a rule gets to see that.
+  const observed = asGeneration(written) ?? -1;
+  return observed >= 0 && observed < generationOf(live) ? unseen : undefined;
 }
 
-/** @param expectsConditions It is a custom resource whose schema has `status.conditions`, so having none means "not yet". */
-export function assessHealth(kind: GroupKind, live: JsonObject, expectsConditions = false): Health {
+export function hasBuiltInRule({ group, kind }: GroupKind): boolean {
+  return workloadRules.has(`${kind}.${group}`) || otherRules.has(`${kind}.${group}`);
+}
+
+/** Kubernetes' own kinds have conditions that are no verdict, such as a disruption budget's DisruptionAllowed. */
+function readinessOnly(live: JsonObject): JsonObject {
+  const conditions = listAt(live, 'status', 'conditions').filter((condition) =>
+    readinessConditions.includes(stringAt(condition, 'type') ?? ''),
+  );
+  return { metadata: { generation: generationOf(live) }, status: { conditions } };
+}
+
+/** By the kind's built-in rule, or else by the conventions. It is `exists` itself if the status does not tell. */
+export function assessHealth(kind: GroupKind, live: JsonObject): Health {
   const name = `${kind.kind}.${kind.group}`;
   const rule = workloadRules.get(name) ?? otherRules.get(name);
-  return staleness(kind, live) ?? rule?.(live) ?? byConditions(live, expectsConditions);
-}
-
-function byConditions(live: JsonObject, expected: boolean): Health {
-  const alarm = ['Stalled', 'Degraded', 'Reconciling']
-    .map((type) => conditionOf(live, type))
-    .find((condition) => condition?.status === 'True');
-  const deciding = alarm ?? readinessConditions.map((type) => conditionOf(live, type)).find(Boolean);
-  if (!deciding) {
-    return expected && listAt(live, 'status', 'conditions').length === 0
-      ? progressing('Its controller has reported nothing yet')
-      : healthy('It exists');
-  }
-  const { type, status, text, stale } = deciding;
-  if (stale) return progressing(`Its ${type} condition is about an earlier change`);
-  if (type === 'Stalled') return failed(text);
-  if (type === 'Degraded' || status === 'False') return { status: 'Degraded', reason: text };
-  return type === 'Reconciling' || status !== 'True' ? progressing(text) : healthy(text);
+  if (rule || isBuiltInGroup(kind.group))
+    return staleness(kind, live) ?? rule?.(live) ?? healthByConventions(readinessOnly(live)) ?? exists;
+  const isDeleted = stringAt(live, 'metadata', 'deletionTimestamp') !== undefined;
+  return (isDeleted ? staleness(kind, live) : healthByConventions(live)) ?? exists;
 }

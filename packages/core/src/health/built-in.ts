@@ -1,6 +1,7 @@
 import { listAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
 import { count } from '../wording.ts';
-import { conditionOf, failed, healthy, numberAt, progressing, type Health } from './health.ts';
+import { conditionOf, failed, healthy, numberAt, progressing, resting, type Health } from './health.ts';
+import { podTrouble } from './pods.ts';
 
 type Rule = (live: JsonObject) => Health;
 
@@ -15,9 +16,14 @@ function rollout(live: JsonObject, wanted: number, counts: Record<string, string
     if (counted(live, field) < wanted) return progressing(`${counted(live, field)} of ${wanted} replicas are ${word}`);
   }
   const surplus = total === undefined ? 0 : counted(live, total) - wanted;
-  return surplus > 0
-    ? progressing(`${count(surplus, 'old replica')} still running`)
-    : healthy(`${wanted} of ${wanted} replicas are ready`);
+  if (surplus > 0) return progressing(`${count(surplus, 'old replica')} still running`);
+  const isScaledToZero = numberAt(live, 'spec', 'replicas') === 0;
+  return isScaledToZero ? resting('It is scaled to zero') : healthy(`${wanted} of ${wanted} replicas are ready`);
+}
+
+/** For a workload whose pods are all ready, and whose controller was told not to replace them. */
+function heldUpdate(why: string, updated: number, wanted: number): Health {
+  return resting(`${why}, with ${updated} of ${wanted} replicas updated`, updated === 0 && wanted > 0);
 }
 
 function unlessBlocked(live: JsonObject, health: Health): Health {
@@ -25,9 +31,20 @@ function unlessBlocked(live: JsonObject, health: Health): Health {
   return blocked ? { status: 'Degraded', reason: blocked.text } : health;
 }
 
+/** A pause excuses old pods, and none at all if it was created paused. It does not excuse a pod that is not ready. */
+const pausedDeployment: Rule = (live) => {
+  const [wanted, present] = [replicasOf(live), counted(live, 'replicas')];
+  const health = rollout(live, present && Math.max(present, wanted), { readyReplicas: 'ready' });
+  const isAtRest = health.status === 'Healthy' && !holds(live, 'ReplicaFailure');
+  return isAtRest
+    ? heldUpdate('The Deployment is paused', counted(live, 'updatedReplicas'), wanted)
+    : unlessBlocked(live, progressing(health.reason));
+};
+
 const deployment: Rule = (live) => {
   const progress = conditionOf(live, 'Progressing');
   if (progress?.reason === 'ProgressDeadlineExceeded') return failed(progress.text);
+  if (valueAt(live, 'spec', 'paused') === true) return pausedDeployment(live);
   const counts = { updatedReplicas: 'updated', availableReplicas: 'available', readyReplicas: 'ready' };
   const health = rollout(live, replicasOf(live), counts, 'replicas');
   const availability = conditionOf(live, 'Available');
@@ -43,25 +60,31 @@ const replicaSet: Rule = (live) =>
     rollout(live, replicasOf(live), { availableReplicas: 'available', readyReplicas: 'ready' }, 'replicas'),
   );
 
+const isOnDelete = (live: JsonObject) => stringAt(live, 'spec', 'updateStrategy', 'type') === 'OnDelete';
+const awaitsDeletion = 'Its pods are updated only when they are deleted (OnDelete)';
+
 const statefulSet: Rule = (live) => {
-  const health = rollout(live, replicasOf(live), { readyReplicas: 'ready' }, 'replicas');
-  if (health.status !== 'Healthy' || stringAt(live, 'spec', 'updateStrategy', 'type') === 'OnDelete') return health;
-  const partition = numberAt(live, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
+  const wanted = replicasOf(live);
+  const health = rollout(live, wanted, { readyReplicas: 'ready' }, 'replicas');
+  if (health.status !== 'Healthy') return health;
   const isOneRevision = stringAt(live, 'status', 'currentRevision') === stringAt(live, 'status', 'updateRevision');
-  if (partition === 0 && isOneRevision && valueAt(live, 'status', 'updatedReplicas') === undefined) return health;
-  const updated = rollout(live, replicasOf(live) - partition, { updatedReplicas: 'updated' });
-  if (updated.status !== 'Healthy') return updated;
+  const updated = numberAt(live, 'status', 'updatedReplicas') ?? (isOneRevision ? wanted : 0);
+  const partition = numberAt(live, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
+  if (isOnDelete(live)) return updated < wanted ? heldUpdate(awaitsDeletion, updated, wanted) : health;
+  if (updated < wanted - partition) return progressing(`${updated} of ${wanted - partition} replicas are updated`);
+  if (updated < wanted) return heldUpdate(`Its update stops at partition ${partition}`, updated, wanted);
   return partition > 0 || isOneRevision ? health : progressing('The new revision is not the current one yet');
 };
 
 const daemonSet: Rule = (live) => {
-  const updates = stringAt(live, 'spec', 'updateStrategy', 'type') !== 'OnDelete';
+  const [wanted, updated] = [counted(live, 'desiredNumberScheduled'), counted(live, 'updatedNumberScheduled')];
   const counts = {
-    ...(updates && { updatedNumberScheduled: 'updated' }),
+    ...(!isOnDelete(live) && { updatedNumberScheduled: 'updated' }),
     numberAvailable: 'available',
     numberReady: 'ready',
   };
-  return rollout(live, counted(live, 'desiredNumberScheduled'), counts);
+  const health = rollout(live, wanted, counts);
+  return health.status === 'Healthy' && updated < wanted ? heldUpdate(awaitsDeletion, updated, wanted) : health;
 };
 
 /** Nothing while the Job has not ended. */
@@ -70,20 +93,20 @@ export function jobResult(live: JsonObject): Health | undefined {
   return failure ? failed(failure.text) : holds(live, 'Complete') && healthy('The Job is complete');
 }
 
-const job: Rule = (live) => {
-  const isSuspended = valueAt(live, 'spec', 'suspend') === true;
-  return jobResult(live) ?? (isSuspended ? healthy('The Job is suspended') : progressing('The Job has not finished'));
-};
+const isSuspended = (live: JsonObject) => valueAt(live, 'spec', 'suspend') === true;
+
+const job: Rule = (live) =>
+  jobResult(live) ?? (isSuspended(live) ? resting('The Job is suspended') : progressing('The Job has not finished'));
+
+const cronJob: Rule = (live) => (isSuspended(live) ? resting('The CronJob is suspended') : healthy('It exists'));
 
 const pod: Rule = (live) => {
   const phase = stringAt(live, 'status', 'phase') ?? 'Pending';
-  if (phase === 'Failed') return failed('The pod has failed');
+  const trouble = podTrouble(live);
+  const detail = trouble?.isFault ? `: ${trouble.text}` : '';
+  if (phase === 'Failed') return failed(`The pod has failed${detail}`);
   if (phase === 'Succeeded' || holds(live, 'Ready')) return healthy(`The pod is ${phase}`);
-  const waits = listAt(live, 'status', 'containerStatuses').map((container) =>
-    stringAt(container, 'state', 'waiting', 'reason'),
-  );
-  const stuck = waits.find((reason) => /BackOff|^Err|Error$/.test(reason ?? ''));
-  return stuck ? { status: 'Degraded', reason: stuck } : progressing(`The pod is ${phase}, and not ready`);
+  return { status: detail ? 'Degraded' : 'Progressing', reason: `The pod is ${phase}, and not ready${detail}` };
 };
 
 const service: Rule = (live) =>
@@ -113,6 +136,7 @@ export const workloadRules = new Map<string, Rule>([
 
 export const otherRules = new Map<string, Rule>([
   ['Job.batch', job],
+  ['CronJob.batch', cronJob],
   ['Pod.', pod],
   ['Service.', service],
   ['PersistentVolumeClaim.', claim],

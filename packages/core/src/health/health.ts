@@ -16,6 +16,11 @@ export interface Health {
 export const healthy = (reason: string): Health => ({ status: 'Healthy', reason });
 export const progressing = (reason: string): Health => ({ status: 'Progressing', reason });
 export const failed = (reason: string): Health => ({ status: 'Degraded', reason, final: true });
+export const unseen = progressing('Its controller has not seen the latest change');
+
+export function resting(reason: string, oldPodsOnly = false): Health {
+  return { status: 'Healthy', reason, resting: true, ...(oldPodsOnly && { oldPodsOnly }) };
+}
 
 const bestFirst: HealthStatus[] = ['Healthy', 'Progressing', 'Unknown', 'Degraded'];
 
@@ -34,20 +39,46 @@ export function numberAt(root: Json | undefined, ...path: string[]): number | un
   return typeof value === 'number' ? value : undefined;
 }
 
+export function generationOf(live: JsonObject): number {
+  return numberAt(live, 'metadata', 'generation') ?? 0;
+}
+
+/** Some operators write a generation as text, and some write a hash in its place, which tells nothing. */
+export function asGeneration(value: Json | undefined): number | undefined {
+  return typeof value === 'number' || (typeof value === 'string' && /^\d+$/.test(value)) ? Number(value) : undefined;
+}
+
+/** False for nothing, for an empty text, list or map, and for a map of such. */
+export function hasContent(value: Json | undefined): boolean {
+  if (value === undefined || value === null || value === '') return false;
+  return typeof value !== 'object' || Object.values(value).some(hasContent);
+}
+
 export interface ObjectCondition {
   type: string;
+  /** True, False and Unknown are spelled so, however the operator writes them. */
   status: string;
   reason: string;
+  severity?: string;
   /** For people. */
   text: string;
   /** It is about an earlier generation. */
   stale: boolean;
 }
 
+export function readCondition(entry: Json, generation: number): ObjectCondition {
+  const [type = '', reason = '', message, level] = ['type', 'reason', 'message', 'severity'].map((field) =>
+    stringAt(entry, field),
+  );
+  const given = valueAt(entry, 'status') ?? valueAt(entry, 'state');
+  const word = typeof given === 'string' || typeof given === 'boolean' ? String(given) : '';
+  const status = ['True', 'False', 'Unknown'].find((known) => known.toLowerCase() === word.toLowerCase()) ?? word;
+  const stale = (asGeneration(valueAt(entry, 'observedGeneration')) ?? Infinity) < generation;
+  const text = [`${type} is ${status}`, reason, message].filter(Boolean).join(': ');
+  return { type, status, reason, severity: level, stale, text };
+}
+
 export function conditionOf(live: JsonObject, type: string): ObjectCondition | undefined {
   const found = listAt(live, 'status', 'conditions').find((condition) => stringAt(condition, 'type') === type);
-  if (!found) return undefined;
-  const [status = '', reason = '', message] = ['status', 'reason', 'message'].map((field) => stringAt(found, field));
-  const stale = (numberAt(found, 'observedGeneration') ?? Infinity) < (numberAt(live, 'metadata', 'generation') ?? 0);
-  return { type, status, reason, stale, text: [`${type} is ${status}`, reason, message].filter(Boolean).join(': ') };
+  return found ? readCondition(found, generationOf(live)) : undefined;
 }

@@ -24,6 +24,7 @@ export const hubKinds = {
   clusterApplyPolicy: known('flotilla.dev', 'v1alpha1', 'ClusterApplyPolicy', 'clusterapplypolicies', false),
   rolloutPolicy: known('flotilla.dev', 'v1alpha1', 'RolloutPolicy', 'rolloutpolicies', true),
   clusterRolloutPolicy: known('flotilla.dev', 'v1alpha1', 'ClusterRolloutPolicy', 'clusterrolloutpolicies', false),
+  healthRule: known('flotilla.dev', 'v1alpha1', 'HealthRule', 'healthrules', false),
   cluster: known('cluster.karmada.io', 'v1alpha1', 'Cluster', 'clusters', false),
   resourceBinding: known('work.karmada.io', 'v1alpha2', 'ResourceBinding', 'resourcebindings', true, 'rb'),
   clusterResourceBinding: known(

@@ -20,7 +20,7 @@ const jsonPointer = z
     "must not cover an object's apiVersion, kind, name or namespace",
   );
 
-const expression = z.string().min(1, 'must not be empty').max(4096, 'must be at most 4096 characters');
+export const expression = z.string().min(1, 'must not be empty').max(4096, 'must be at most 4096 characters');
 
 const ignoreRuleSchema = z
   .strictObject({
@@ -39,6 +39,7 @@ const rulesSchema = z.strictObject({
   onImmutableChange: z.enum(['Fail', 'Recreate']).nullish(),
   ignoreDifferences: z.array(ignoreRuleSchema).nullish(),
   healthyWhen: expression.nullish(),
+  failedWhen: expression.nullish(),
 });
 
 export const applySpecSchema = rulesSchema.extend({ resourceSelectors: resourceSelectorsSchema });

@@ -19,7 +19,7 @@ export const resourceSelectorsSchema = z.array(resourceSelectorSchema).min(1, 'n
 export type ResourceSelector = z.infer<typeof resourceSelectorSchema>;
 
 /** Checks a policy of any kind against the schema of its spec and, if it has that shape, against the rules between fields. */
-export function policyProblems<Spec extends { resourceSelectors?: ResourceSelector[] | null }>(
+export function policyProblems<Spec extends object & { resourceSelectors?: ResourceSelector[] | null }>(
   schema: z.ZodType<Spec>,
   policy: Resource & { spec: Spec },
   specProblems: (spec: Spec) => Problem[] = () => [],

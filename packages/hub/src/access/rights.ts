@@ -14,7 +14,8 @@ const writeVerbs = ['create', 'delete', ...editVerbs];
 function verbsOn(caller: Caller, kind: KindInfo, namespace: string): string[] {
   if (!reaches(caller, { namespace: kind.namespaced ? namespace : '' })) return isOpenToAll(kind) ? readVerbs : [];
   if (isKind(kind, hubKinds.cluster)) return [...readVerbs, ...(hasRole(caller, 'admin') ? editVerbs : [])];
-  return [...readVerbs, ...(hasRole(caller, 'editor') && !isReadOnly(kind) ? writeVerbs : [])];
+  const writer = isKind(kind, hubKinds.healthRule) ? 'admin' : 'editor';
+  return [...readVerbs, ...(hasRole(caller, writer) && !isReadOnly(kind) ? writeVerbs : [])];
 }
 
 export interface Deed {

@@ -57,6 +57,8 @@ export function requireAllowed(caller: Caller, changes: readonly Change[]): void
       requireRole(caller, 'admin', widerSuspension);
     if (change.table === 'objects' && isKind(refOfKey(change.key), hubKinds.cluster))
       requireRole(caller, 'admin', 'change a cluster', [refOfKey(change.key)]);
+    if (change.table === 'objects' && isKind(refOfKey(change.key), hubKinds.healthRule))
+      requireRole(caller, 'admin', 'change a HealthRule', [refOfKey(change.key)]);
   }
   requireWithinReach(caller, changes);
 }

@@ -1,10 +1,11 @@
-import { describeRef, Fault, isPolicy, isTemplateKind, keyOf } from '@flotilla/core';
+import { describeRef, Fault, isHealthRule, isPolicy, isTemplateKind, keyOf } from '@flotilla/core';
 import { hubKinds, isKind, type ExplainRequest, type Explanation } from '@flotilla/core';
 import { contextFor, describeUnknown, explainPolicy, explainTemplate } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
 import { requireReach, type Caller } from '../access/caller.ts';
 import { asKnownTo } from '../access/selecting.ts';
 import { requireMember } from '../members/join.ts';
+import { explainHealthRule, judgesOf } from './explain-health.ts';
 import { fleetStatus } from './fleet-status.ts';
 
 const { cluster: clusterKind, resourceBinding, clusterResourceBinding, work, event } = hubKinds;
@@ -24,6 +25,7 @@ export function explain(reader: Reader, caller: Caller, { object, cluster }: Exp
   const context = contextFor(known);
 
   const stored = reader.get('objects', key);
+  if (stored && isHealthRule(stored.body)) return explainHealthRule(reader, stored.body);
   if (stored && isPolicy(stored.body)) {
     const explanation = explainPolicy(context, stored);
     return { ...explanation, clusters: explanation.clusters.filter(isAsked) };
@@ -31,5 +33,6 @@ export function explain(reader: Reader, caller: Caller, { object, cluster }: Exp
   const [status] = isTemplateKind(object) ? fleetStatus(reader, { objects: [object] }).templates : [];
   if (!status) throw new Fault('NotFound', describeUnknown(known, key));
   const targets = status.targets.filter(isAsked);
-  return { subject: 'template', ...status, targets, ...explainTemplate(context, key, isAsked) };
+  const reasons = explainTemplate(context, key, isAsked);
+  return { subject: 'template', ...status, targets, ...reasons, judgedBy: judgesOf(reader, key, targets, reasons) };
 }

@@ -6,10 +6,12 @@ import {
   describeRef,
   groupKindOf,
   guessPlural,
+  healthRuleProblems,
   invalid,
   invalidField,
   isApplyPolicy,
   isCluster,
+  isHealthRule,
   isHubGroup,
   isJsonObject,
   isOverridePolicy,
@@ -129,6 +131,7 @@ function withoutEmptyMetadata(value: JsonObject): Json {
 
 function contentProblems(body: Resource): Problem[] {
   if (isApplyPolicy(body)) return applyPolicyProblems(body);
+  if (isHealthRule(body)) return healthRuleProblems(body);
   if (isRolloutPolicy(body)) return rolloutPolicyProblems(body);
   if (isOverridePolicy(body)) return overridePolicyProblems(body);
   if (isPropagationPolicy(body)) return propagationPolicyProblems(body);

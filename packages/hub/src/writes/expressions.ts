@@ -3,7 +3,7 @@ import { hubKinds, invalid, stringAt, type Json } from '@flotilla/core';
 import { describeValue } from './admit.ts';
 
 /**
- * Refuses an ApplyPolicy with a bad jq or CEL expression. It comes before the transaction, which cannot wait for the
+ * Refuses an ApplyPolicy or a HealthRule with a bad jq or CEL expression. It comes before the transaction, which cannot wait for the
  * thread that they run in.
  */
 export async function checkExpressions(values: readonly Json[]): Promise<void> {

@@ -18,6 +18,7 @@ import { updatePlacementPolicy } from '../applications/placement-policy.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { withoutDefaults } from '../views/defaults.ts';
 import { admit, type Admitted } from './admit.ts';
+import { healthRuleWarnings } from './health-rules.ts';
 import { deleteObject, saveObject, type Beside, type Saved } from './save.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -37,6 +38,7 @@ export function submit(transaction: Transaction, admitted: Admitted, beside?: Be
       `No CRD on the hub or on a member defines ${body.kind} in ${body.apiVersion}; ${describeKey(key)} waits for one`,
     );
   }
+  transaction.warnings.push(...healthRuleWarnings(transaction.draft, body));
   const wasReadHere = existing && admitted.readFromServer && admitted.uid === existing.uid;
   const written = wasReadHere ? { ...admitted, body: withoutDefaults(body, existing.body, admitted.patch) } : admitted;
   const saved = saveObject(transaction, written, beside);

@@ -5,6 +5,7 @@ import { founder, requireRole, seesSecrets, type Caller } from '../access/caller
 import { lapseOf } from '../access/tokens.ts';
 import { requireAllowed } from '../access/writing.ts';
 import type { FieldCheck } from '../schemas/field-check.ts';
+import { requireOneHealthRulePerKind } from './health-rules.ts';
 
 /** One user's request to change the store. All its writes carry one apply ID. */
 export interface Transaction {
@@ -66,6 +67,7 @@ function attempt<T>(draft: Draft, writer: Writer, change: (transaction: Transact
   const result = change(transaction);
   const changes = draft.changes();
   requireAllowed(caller, changes);
+  requireOneHealthRulePerKind(draft, changes);
   if (dryRun || !origin || changes.length === 0) return { result };
   const entry = auditEntry(origin, { outcome: 'done', objects: changedObjects(changes) });
   recordEntry(draft, entry);

@@ -19,8 +19,9 @@ test('a parked Work is looked at again on a cluster that is never quiet for a mi
   };
   const store = { catalog: { current, refresh: vi.fn() }, member: () => side, replicated: vi.fn() };
   let blocker = { template: 'blocker' };
-  const prerequisites = () => ({ blocking: () => blocker });
-  const dispatcher = new ClusterDispatcher(store, member, prerequisites, { pass: async () => {} }, console);
+  const rules = [];
+  const shared = { prerequisites: () => ({ blocking: () => blocker }), healthRules: () => rules };
+  const dispatcher = new ClusterDispatcher(store, member, shared, { pass: async () => {} }, console);
 
   await vi.advanceTimersByTimeAsync(1000);
   expect(side.dispatch).not.toHaveBeenCalled();

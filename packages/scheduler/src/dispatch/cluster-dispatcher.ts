@@ -1,4 +1,4 @@
-import { Loop, messageOf, type ObjectKey } from '@flotilla/core';
+import { Loop, messageOf, type NamedHealthRule, type ObjectKey } from '@flotilla/core';
 import { stampOf, workKey, type Dispatched, type HubStore, type Member, type ReleasedWork } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { Checklist } from './checklist.ts';
@@ -8,11 +8,18 @@ import type { Turnstile } from './turnstile.ts';
 
 const resyncMs = 60_000;
 
+/** What is the same for every cluster, and so is worked out once. */
+export interface Shared {
+  prerequisites(): Prerequisites;
+  /** The same list for as long as no rule changes. */
+  healthRules(): NamedHealthRule[];
+}
+
 /** Copies one cluster's settings and Works to that cluster's keys, each Work once its prerequisites have settled. */
 export class ClusterDispatcher {
   /** Unknown at the start, after an error, and when someone else has written. It is then read anew. */
   #dispatched: Dispatched | undefined;
-  #configured: Member | undefined;
+  #configured: { member: Member; healthRules: NamedHealthRule[] } | undefined;
   #synced: Dispatched | undefined;
   readonly #toCheck = new Checklist();
   /** The parked Works, by the one that they wait for. */
@@ -23,7 +30,7 @@ export class ClusterDispatcher {
   constructor(
     private readonly store: HubStore,
     private readonly member: Member,
-    private readonly prerequisites: () => Prerequisites,
+    private readonly shared: Shared,
     turnstile: Turnstile,
     log: Logger,
   ) {
@@ -62,9 +69,10 @@ export class ClusterDispatcher {
     if (member?.id !== this.member.id) return;
     const side = this.store.member(member);
 
-    if (member !== this.#configured || !this.#dispatched) {
-      await side.configure({ hubName, access: member.access, workers: member.workers, qps: member.qps });
-      this.#configured = member;
+    const healthRules = this.shared.healthRules();
+    if (member !== this.#configured?.member || healthRules !== this.#configured.healthRules || !this.#dispatched) {
+      await side.configure({ hubName, access: member.access, workers: member.workers, qps: member.qps, healthRules });
+      this.#configured = { member, healthRules };
     }
     if (!this.#dispatched) {
       // The cluster's keys first, then the catalog: what is written next is no older than what they hold.
@@ -74,6 +82,8 @@ export class ClusterDispatcher {
       for (const { template } of catalog.current.find('works', 'cluster', member.name)) this.#toCheck.add(template);
       this.#dispatched = dispatched;
     }
+    // A rule must be there before the Works that were applied with it.
+    if (healthRules !== this.shared.healthRules()) return this.#loop.wake();
     // A Work can also stop waiting through time or a change of templates alone, so now and then look at them all.
     if (this.#toCheck.isEmpty || performance.now() - this.#unparkedAt >= resyncMs) {
       this.#unparkedAt = performance.now();
@@ -97,7 +107,7 @@ export class ClusterDispatcher {
     const isDue = (key: ObjectKey) => {
       const work = workOf(key);
       if (stamps.get(key) === (work && stampOf(work))) return false;
-      const blocker = work && this.prerequisites().blocking(work)?.template;
+      const blocker = work && this.shared.prerequisites().blocking(work)?.template;
       if (blocker) this.#parked.set(blocker, (this.#parked.get(blocker) ?? new Set<ObjectKey>()).add(key));
       return !blocker;
     };

@@ -1,7 +1,8 @@
-import { Loop, messageOf } from '@flotilla/core';
+import { isHealthRule, Loop, messageOf, type NamedHealthRule } from '@flotilla/core';
 import type { Change, HubStore } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { ClusterDispatcher } from './cluster-dispatcher.ts';
+import { healthRulesIn } from './health-rules.ts';
 import { Prerequisites } from './prerequisites.ts';
 import { Turnstile } from './turnstile.ts';
 
@@ -13,7 +14,11 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
   const dispatchers = new Map<string, ClusterDispatcher>();
   const turnstile = new Turnstile(clustersPerTurn);
   let prerequisites: Prerequisites | undefined;
-  const currentPrerequisites = () => (prerequisites ??= new Prerequisites(catalog.current));
+  let healthRules: NamedHealthRule[] | undefined;
+  const shared = {
+    prerequisites: () => (prerequisites ??= new Prerequisites(catalog.current)),
+    healthRules: () => (healthRules ??= healthRulesIn(catalog.current)),
+  };
 
   const cleanUp = new Loop(() => store.eraseFormerMembers(), {
     everyMs: 60_000,
@@ -24,7 +29,7 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
     void dispatchers.get(name)?.stop();
     dispatchers.delete(name);
     const member = catalog.current.get('members', name);
-    if (member) dispatchers.set(name, new ClusterDispatcher(store, member, currentPrerequisites, turnstile, log));
+    if (member) dispatchers.set(name, new ClusterDispatcher(store, member, shared, turnstile, log));
     cleanUp.wake();
   };
 
@@ -32,6 +37,10 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
     if (change.table === 'works') {
       const work = change.after ?? change.before;
       if (work) dispatchers.get(work.cluster)?.workChanged(work.template);
+    }
+    if (change.table === 'objects' && [change.before, change.after].some((one) => one && isHealthRule(one.body))) {
+      healthRules = undefined;
+      for (const dispatcher of dispatchers.values()) dispatcher.settingsChanged();
     }
     if (change.table === 'members') {
       if (change.before?.id === change.after?.id) dispatchers.get(change.key)?.settingsChanged();
@@ -41,6 +50,7 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
 
   const reset = () => {
     prerequisites = undefined;
+    healthRules = undefined;
     for (const name of new Set([...dispatchers.keys(), ...catalog.current.all('members').map((member) => member.name)]))
       restart(name);
     cleanUp.wake();

@@ -1,4 +1,4 @@
-import type { Capacity, KindInfo, ObjectKey } from '@flotilla/core';
+import type { Capacity, KindInfo, NamedHealthRule, ObjectKey } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import type { Codec } from '../codec.ts';
 import { memberKeys, type MemberAddress } from '../layout.ts';
@@ -36,6 +36,15 @@ export interface Conclusion {
   againInMs?: number;
 }
 
+/** What there is to know of one key. */
+export interface Loaded {
+  work?: ReleasedWork;
+  record: ObjectRecord;
+  isDue: boolean;
+  /** They are no older than the Work, so a rule holds for the objects that were applied with it. */
+  healthRules?: NamedHealthRule[];
+}
+
 export interface AgentConnections {
   commands: Connection;
   bells: Bells;
@@ -55,6 +64,8 @@ export class AgentSide {
   readonly #queue;
   readonly #serverId;
   readonly #connects;
+  #settingsVersion: string | null = null;
+  #healthRules: NamedHealthRule[] | undefined;
   #settings: { digest: string; config: MemberConfig } | undefined;
 
   private constructor(
@@ -103,19 +114,22 @@ export class AgentSide {
     return this.#queue.consume(this.redis.bells, options);
   }
 
-  async load(key: ObjectKey): Promise<{ work?: ReleasedWork; record: ObjectRecord; isDue: boolean }> {
+  async load(key: ObjectKey): Promise<Loaded> {
     const { commands } = this.redis;
-    const { records, works, due } = this.#keys;
-    const [record, work, dueAt] = await Promise.all([
+    const { records, works, due, config } = this.#keys;
+    const [record, work, dueAt, settingsVersion] = await Promise.all([
       commands.hget(records, key),
       commands.hget(works, key),
       commands.zscore(due, key),
+      commands.hget(config, 'version'),
     ]);
     if (this.#hasFailedOver) throw new LeaseLost();
+    if (settingsVersion !== this.#settingsVersion) await this.#readSettings(settingsVersion);
     return {
       record: record ? this.codec.unpack(record) : {},
       work: work ? this.codec.decode(work) : undefined,
       isDue: dueAt !== null,
+      healthRules: this.#healthRules,
     };
   }
 
@@ -194,6 +208,12 @@ export class AgentSide {
     if (text === null) return;
     const answer = await reply(this.codec.decode(text));
     await this.redis.commands.set(this.#keys.answer(id), this.codec.seal(answer), 'PX', answerLifeMs);
+  }
+
+  async #readSettings(version: string | null): Promise<void> {
+    const text = await this.redis.commands.hget(this.#keys.config, 'settings');
+    this.#healthRules = text ? this.codec.decode<MemberConfig>(text).healthRules : undefined;
+    this.#settingsVersion = version;
   }
 
   /** A failover ends the lease, so that serving starts afresh and looks at every key. */

@@ -60,7 +60,9 @@ export class HubSide {
   async configure(config: MemberConfig): Promise<void> {
     const address = formatAddress(this.member);
     const listing = this.home.multi().sadd(hubKeys.members, address);
-    const settings = this.redis.multi().hset(this.#keys.config, { settings: this.#codec.seal(config) });
+    const settings = this.redis
+      .multi()
+      .hset(this.#keys.config, { settings: this.#codec.seal(config), version: uuid() });
     if (config.access) {
       listing.srem(hubKeys.pullMembers, address);
       settings.hset(this.#keys.config, { key: this.hubCodec.seal({ dataKey: this.member.dataKey }) });

@@ -51,6 +51,7 @@ const report = z.object({
         resting: z.boolean().optional(),
         oldPodsOnly: z.boolean().optional(),
       }),
+      healthSource: text.max(300).optional(),
       status: map.optional(),
       generation: amount.optional(),
       replicas: amount.optional(),

@@ -8,6 +8,7 @@ import type {
   LiveEntry,
   LiveRequest,
   MemberAccess,
+  NamedHealthRule,
   Resource,
   Scale,
 } from '@flotilla/core';
@@ -16,6 +17,8 @@ export interface MemberConfig extends Scale {
   hubName: string;
   /** Absent for a pull cluster, whose agent brings its own. */
   access?: MemberAccess;
+  /** They are here and not in the Works, so a change to one makes no revision and no write. */
+  healthRules?: NamedHealthRule[];
 }
 
 /** How a Work is to be applied. */
@@ -55,6 +58,28 @@ export function stampOf({ id, generation }: { id: string; generation: number }):
   return `${id}:${generation}`;
 }
 
+/** What an agent remembers of an object's status, by which it tells an old verdict from a new one. */
+export interface HealthMemory {
+  uid: string;
+  /** Digests of the object's spec, of its status, and of the trouble that the status shows. */
+  spec: string;
+  status: string;
+  trouble?: string;
+  firstSeenAt: number;
+  /** When this spec was first seen. */
+  changedAt: number;
+  /** The status, or the trouble in it, is the same as before that. */
+  hasOldStatus?: boolean;
+  hasOldTrouble?: boolean;
+  /** Its operator had its time, and writes no status for this kind. */
+  needsNoStatus?: boolean;
+  /** What was last said of a faulty pod of this spec. */
+  pod?: string;
+}
+
+/** The rule that gave a verdict. */
+export type HealthSource = 'BuiltIn' | 'Conventions' | 'Shipped' | 'ApplyPolicy' | `HealthRule/${string}`;
+
 /** What an agent remembers of one member object, so that whoever serves the cluster next can go on safely. */
 export interface ObjectRecord {
   /** The object that this hub wrote. */
@@ -72,6 +97,7 @@ export interface ObjectRecord {
   attempted?: Resource[];
   /** How a Job ended. Once it has, it is not created again. */
   jobResult?: Health;
+  health?: HealthMemory;
   /** The latest repairs of each set of fields, by which a fight with another controller is noticed. */
   repairs?: { stamp: string; fields: string; values: string; strikes: number; lastAt: number }[];
   /** A digest of the last report, so that the same is not sent again. */
@@ -100,6 +126,7 @@ export interface Outcome {
 export interface Observation {
   uid?: string;
   health: Health;
+  healthSource?: HealthSource;
   /** The object's own `status`. */
   status?: JsonObject;
   /** Its `metadata.generation` and `spec.replicas`, against which that status is read. */

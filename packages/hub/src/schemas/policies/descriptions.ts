@@ -9,6 +9,7 @@ export const kindDescriptions: Record<string, string> = {
     'Says how objects of any namespace are written to a cluster, and which fields are left to others.',
   RolloutPolicy: 'Sends each change to objects of its own namespace in stages, and takes it back if a stage fails.',
   ClusterRolloutPolicy: 'Sends each change to objects of any namespace in stages, and takes it back if a stage fails.',
+  HealthRule: 'Says when objects of one kind are healthy, on every cluster, in place of the built-in rule. For admins.',
   Cluster: 'A member of the fleet. `flotilla join` creates it, and policies select it by its name, labels and spec.',
   ResourceBinding: 'The clusters on which one namespaced template is wanted, and how it fares on each. Read-only.',
   ClusterResourceBinding:
@@ -137,6 +138,11 @@ export const fieldDescriptions: Record<string, string> = {
   jqPathExpressions: 'Fields by the paths that a jq expression gives.',
   managedFieldsManagers: 'The fields that these field managers own on the cluster.',
   healthyWhen: 'A CEL expression over the live object, in place of the built-in rules of health.',
+  failedWhen:
+    'A CEL expression over the live object. When it holds, the object has failed, which ends a wait or a rollout.',
+  'spec.group': 'The API group of the kind, without a version. Leave it out for the core group.',
+  'spec.kind': 'The kind that it judges. A kind has at most one HealthRule.',
+  'spec.message': 'A CEL expression that gives the text to show as the reason, such as status.message.',
 
   stages:
     'The order in which clusters get a change. A cluster is in the first stage that fits it; those in none go last.',

@@ -1,6 +1,7 @@
 import {
   applySpecSchema,
   clusterSpecSchema,
+  healthRuleSpecSchema,
   overrideSpecSchema,
   propagationSpecSchema,
   rolloutSpecSchema,
@@ -21,6 +22,7 @@ const policySpecs = new Map<KindInfo, z.ZodType>([
   [hubKinds.clusterApplyPolicy, applySpecSchema],
   [hubKinds.rolloutPolicy, rolloutSpecSchema],
   [hubKinds.clusterRolloutPolicy, rolloutSpecSchema],
+  [hubKinds.healthRule, healthRuleSpecSchema],
 ]);
 
 function descriptionAt(path: string[]): string | undefined {

@@ -1,0 +1,34 @@
+import { celEnv, isCelError, parse, plan, type CelInput } from '@bufbuild/cel';
+
+/** `undecided`: the expression reads what the object lacks. Only plain values are given; any other is null. */
+export type CelResult = { value: boolean | string | null } | { undecided: string };
+
+/** CEL tells whole numbers from others, and takes them as bigints. */
+function toCel(value: unknown): CelInput {
+  if (typeof value === 'number') return Number.isInteger(value) ? BigInt(value) : value;
+  if (typeof value === 'string' || typeof value === 'boolean' || typeof value === 'bigint') return value;
+  if (Array.isArray(value)) return value.map(toCel);
+  if (typeof value !== 'object' || value === null) return null;
+  return new Map(Object.entries(value).map(([key, child]) => [key, toCel(child)]));
+}
+
+const mostPrograms = 500;
+
+/** Parsing takes far longer than evaluating. */
+const programs = new Map<string, ReturnType<typeof plan>>();
+
+function programOf(expression: string): ReturnType<typeof plan> {
+  const program = programs.get(expression) ?? plan(celEnv(), parse(expression));
+  if (programs.size === mostPrograms) programs.clear();
+  programs.set(expression, program);
+  return program;
+}
+
+/** Throws on bad syntax. It has no time limit, so the agent calls it only in the worker thread. */
+export function evaluateCel(expression: string, object: object): CelResult {
+  const self = { status: {}, spec: {}, ...object };
+  const variables = Object.entries({ ...self, self }).map(([name, value]) => [name, toCel(value)]);
+  const result = programOf(expression)(Object.fromEntries(variables));
+  if (isCelError(result)) return { undecided: result.message };
+  return { value: typeof result === 'boolean' || typeof result === 'string' ? result : null };
+}

@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto';
+import { listAt, omit, stringAt, stringifyJson, type Health, type Json, type JsonObject } from '@flotilla/core';
+import type { HealthMemory } from '@flotilla/store';
+
+const digest = (value: Json | undefined) =>
+  createHash('sha1')
+    .update(stringifyJson(value ?? null))
+    .digest('base64')
+    .slice(0, 12);
+
+/** These carry the times by which one failure is told from the next with the same words. */
+const failureConditions = ['Progressing', 'Stalled', 'Failed'];
+
+function troubleIn(live: JsonObject, { status, reason }: Health): string | undefined {
+  const conditions = listAt(live, 'status', 'conditions').filter((condition) =>
+    failureConditions.includes(stringAt(condition, 'type') ?? ''),
+  );
+  return status === 'Degraded' ? digest([reason, conditions]) : undefined;
+}
+
+/**
+ * What to remember after seeing the object so. It notes what the status still has from before the spec last changed.
+ * @param health What the status says, whichever generation it is about.
+ */
+export function remember(last: HealthMemory | undefined, live: JsonObject, health: Health, now: number): HealthMemory {
+  const seen = {
+    uid: stringAt(live, 'metadata', 'uid') ?? '',
+    // Not the generation, which a write to the status also raises where the kind has no status subresource.
+    spec: digest(omit(live, ['apiVersion', 'metadata', 'status'])),
+    status: digest(live.status),
+    trouble: troubleIn(live, health),
+  };
+  if (last?.uid !== seen.uid) return { ...seen, firstSeenAt: now, changedAt: now };
+  const isChanged = last.spec !== seen.spec;
+  return {
+    ...(isChanged ? { firstSeenAt: last.firstSeenAt, changedAt: now } : last),
+    ...seen,
+    hasOldStatus: (last.status === seen.status && (isChanged || last.hasOldStatus)) || undefined,
+    hasOldTrouble: (!!seen.trouble && last.trouble === seen.trouble && (isChanged || last.hasOldTrouble)) || undefined,
+  };
+}

@@ -1,0 +1,44 @@
+import { exists, hasContent, isBuiltInGroup, numberAt, progressing } from '@flotilla/core';
+import type { GroupKind, Health, JsonObject } from '@flotilla/core';
+import type { HealthMemory } from '@flotilla/store';
+
+/** How long an operator has to answer a new or changed object, before its silence is taken for its answer. */
+export const graceMs = 15_000;
+
+export interface TimedHealth {
+  health: Health;
+  /** The verdict changes after this long, even if the object does not. */
+  againInMs?: number;
+}
+
+/** No change brings these back once they have failed. */
+const runsOnce = ['Job.batch', 'Pod.'];
+
+/**
+ * Keeps what a status still says from before the latest change from counting for that change. A controller may copy an
+ * old condition into a status with the new `observedGeneration`, and many write no generation at all.
+ */
+export function discountOldStatus(
+  { group, kind }: GroupKind,
+  live: JsonObject,
+  health: Health,
+  { changedAt, hasOldStatus, hasOldTrouble }: HealthMemory,
+  now: number,
+): TimedHealth {
+  const waitFor = (patienceMs: number, reason: string, after: Health): TimedHealth =>
+    now < changedAt + patienceMs
+      ? { health: progressing(reason), againInMs: changedAt + patienceMs - now }
+      : { health: after };
+
+  if (health.status === 'Degraded' && hasOldTrouble && !runsOnce.includes(`${kind}.${group}`)) {
+    // A controller that still finds its deadline missed does not write that again.
+    const deadlineSeconds = health.final ? numberAt(live, 'spec', 'progressDeadlineSeconds') : undefined;
+    const after: Health = hasOldStatus ? { status: 'Degraded', reason: health.reason } : health;
+    const reason = 'Its controller has given no verdict on the latest change yet';
+    return waitFor(deadlineSeconds ? deadlineSeconds * 1000 : graceMs, reason, after);
+  }
+  const restsOnStatus = health.status === 'Healthy' && !health.resting && health !== exists && hasContent(live.status);
+  return restsOnStatus && hasOldStatus && !isBuiltInGroup(group)
+    ? waitFor(graceMs, 'Its status is still the one from before the latest change', health)
+    : { health };
+}

@@ -1,0 +1,154 @@
+import { isDeepStrictEqual } from 'node:util';
+import { listAt, mapAt, matchesLabels, sleep, stringAt } from '@flotilla/core';
+import type { Json, JsonObject, LabelSelector, ObjectKey } from '@flotilla/core';
+import { isMissingRight, type MemberConnection } from '../member/connection.ts';
+import { listPages } from '../member/member.ts';
+import { ListWatch, type Collection } from '../watching/list-watch.ts';
+import { troubledPod, type TroubledPod } from './blame.ts';
+
+const firstListPatienceMs = 2000;
+/** The pods of one workload change together, and one look serves for all. */
+const gatherMs = 300;
+const refusalLifeMs = 60_000;
+
+const uidOf = (pod: Json) => stringAt(pod, 'metadata', 'uid') ?? '';
+
+function podsIn(namespace: string): Collection {
+  const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods`;
+  return { path, query: { fieldSelector: 'status.phase!=Succeeded' } };
+}
+
+async function troubledAmong(pages: AsyncIterable<JsonObject>): Promise<Map<string, TroubledPod>> {
+  const found = new Map<string, TroubledPod>();
+  for await (const page of pages) {
+    for (const pod of listAt(page, 'items')) {
+      const troubled = troubledPod(mapAt(pod));
+      if (troubled) found.set(uidOf(pod), troubled);
+    }
+  }
+  return found;
+}
+
+/** The pods of one namespace that are not ready. */
+class NamespaceWatch {
+  readonly selectors = new Map<ObjectKey, LabelSelector>();
+  /** The latest faulty pod of each key, which may be gone by now. */
+  readonly lastFaults = new Map<ObjectKey, TroubledPod>();
+  readonly started: Promise<unknown>;
+  pods = new Map<string, TroubledPod>();
+  /** When the member refused the watch for a missing right, which ended it. */
+  refusedAt = Infinity;
+  readonly #watch: ListWatch;
+
+  constructor(
+    connection: MemberConnection,
+    namespace: string,
+    private readonly onChange: (key: ObjectKey) => void,
+  ) {
+    let onStarted = () => {};
+    this.started = Promise.race([new Promise<void>((resolve) => (onStarted = resolve)), sleep(firstListPatienceMs)]);
+    this.#watch = new ListWatch(connection, podsIn(namespace), {
+      list: async (pages) => {
+        this.#replace(await troubledAmong(pages));
+        onStarted();
+      },
+      change: (pod, gone) => this.#put(uidOf(pod), gone ? undefined : troubledPod(pod)),
+      fail: (_timesInARow, error) => {
+        onStarted();
+        if (!isMissingRight(error)) return;
+        this.refusedAt = Date.now();
+        this.stop();
+        this.pods.clear();
+      },
+    });
+  }
+
+  stop(): void {
+    this.#watch.stop();
+  }
+
+  #replace(pods: ReadonlyMap<string, TroubledPod>): void {
+    for (const uid of new Set([...this.pods.keys(), ...pods.keys()])) this.#put(uid, pods.get(uid));
+  }
+
+  #put(uid: string, pod: TroubledPod | undefined): void {
+    const before = this.pods.get(uid);
+    if (isDeepStrictEqual(before, pod)) return;
+    if (pod) this.pods.set(uid, pod);
+    else this.pods.delete(uid);
+    for (const [key, selector] of this.selectors) {
+      const selected = [pod, before].find((one) => one && matchesLabels(selector, one.labels));
+      if (selected?.isFault) this.lastFaults.set(key, selected);
+      if (selected) this.onChange(key);
+    }
+  }
+}
+
+/**
+ * Watches a namespace's pods for as long as a workload in it is not healthy. Its workloads share the watch, since a
+ * large change would otherwise take a connection for each.
+ */
+export class PodWatches {
+  readonly #byNamespace = new Map<string, NamespaceWatch>();
+  readonly #changed = new Set<ObjectKey>();
+  #timer: NodeJS.Timeout | undefined;
+  #isStopped = false;
+
+  constructor(
+    private readonly connection: MemberConnection,
+    private readonly onChange: (keys: ObjectKey[]) => void,
+  ) {}
+
+  /** The namespace's troubled pods. From now on, a change to one that the selector picks is told under the key. */
+  async follow(key: ObjectKey, namespace: string, selector: LabelSelector): Promise<TroubledPod[]> {
+    if (this.#isStopped) return [];
+    const known = this.#byNamespace.get(namespace);
+    const watch = known && Date.now() - known.refusedAt < refusalLifeMs ? known : this.#start(namespace, known);
+    watch.selectors.set(key, selector);
+    await watch.started;
+    return [...watch.pods.values()];
+  }
+
+  /** The same by a read, which cannot be behind what a controller has acted on, as a watch can. */
+  async read(namespace: string): Promise<TroubledPod[]> {
+    const pods = await troubledAmong(listPages(this.connection, podsIn(namespace)));
+    return [...pods.values()];
+  }
+
+  /** For a Job, whose controller may delete its pods a moment before it gives its verdict. */
+  lastFault(key: ObjectKey, namespace: string): TroubledPod[] {
+    const pod = this.#byNamespace.get(namespace)?.lastFaults.get(key);
+    return pod ? [pod] : [];
+  }
+
+  forget(key: ObjectKey, namespace: string): void {
+    const watch = this.#byNamespace.get(namespace);
+    watch?.lastFaults.delete(key);
+    if (!watch?.selectors.delete(key) || watch.selectors.size > 0) return;
+    watch.stop();
+    this.#byNamespace.delete(namespace);
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    clearTimeout(this.#timer);
+    for (const watch of this.#byNamespace.values()) watch.stop();
+  }
+
+  #start(namespace: string, refused: NamespaceWatch | undefined): NamespaceWatch {
+    const watch = new NamespaceWatch(this.connection, namespace, (key) => this.#tell(key));
+    for (const [key, selector] of refused?.selectors ?? []) watch.selectors.set(key, selector);
+    this.#byNamespace.set(namespace, watch);
+    return watch;
+  }
+
+  #tell(key: ObjectKey): void {
+    this.#changed.add(key);
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      const keys = [...this.#changed];
+      this.#changed.clear();
+      this.onChange(keys);
+    }, gatherMs);
+  }
+}

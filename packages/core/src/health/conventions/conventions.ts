@@ -1,0 +1,71 @@
+import { listAt, mapAt, stringAt, type JsonObject } from '../../json/value.ts';
+import { generationOf, numberAt, progressing, resting, severity, unseen, type Health } from '../health.ts';
+import { conditionFindings, conditionsIn } from './conditions.ts';
+import { countFindings } from './counts.ts';
+import { fieldFindings } from './fields.ts';
+import { vouches, type Finding } from './finding.ts';
+import { observedGenerationOf } from './generations.ts';
+import { partsOf } from './parts.ts';
+import { requestToRest } from './rest.ts';
+
+/** A run that has succeeded still lists the steps that failed and were tried again. */
+const succeeded = /^(Succeeded|Successful|Completed?)$/i;
+
+function findingsIn(live: JsonObject): Finding[] {
+  const [status, generation] = [mapAt(live, 'status'), generationOf(live)];
+  const hasGoodPhase = vouches(fieldFindings(status, true, false));
+  const lists = Object.keys(status).filter((key) => /^conditions?$/i.test(key));
+  const conditions = lists.flatMap((key) =>
+    conditionFindings(conditionsIn(listAt(status, key), generation), hasGoodPhase),
+  );
+  const isVouchedFor = hasGoodPhase || vouches(conditions);
+  const own = [
+    ...conditions,
+    ...fieldFindings(status, true, isVouchedFor),
+    ...countFindings(status, mapAt(live, 'spec'), isVouchedFor),
+  ];
+  if (succeeded.test(stringAt(status, 'phase') ?? '')) return own;
+
+  const nested = partsOf(status, generation).flatMap(({ label, value }) => {
+    const told = conditionFindings(conditionsIn(listAt(value, 'conditions'), generation), isVouchedFor);
+    const isAwaited = !isVouchedFor && Array.isArray(value.conditions) && value.conditions.length === 0;
+    return [
+      ...(isAwaited && value.controllerName ? [progressing('it has no conditions yet')] : []),
+      ...told.filter((finding) => !isVouchedFor || finding.status === 'Degraded'),
+      ...fieldFindings(value, false, isVouchedFor || vouches(told)),
+      ...(isVouchedFor ? [] : countFindings(value, {}, false)),
+    ].map(({ final: _final, ...finding }) => ({ ...finding, isSummary: false, reason: `${label}: ${finding.reason}` }));
+  });
+  return [...own, ...nested];
+}
+
+function worstOf(findings: readonly Finding[]): Health | undefined {
+  const rank = (finding: Finding) =>
+    severity(finding) * 8 + (finding.final ? 4 : 0) + (finding.isError ? 2 : 0) + (finding.isSummary ? 1 : 0);
+  const [worst] = findings.toSorted((a, b) => rank(b) - rank(a));
+  if (!worst) return undefined;
+  const { isError: _isError, isSummary: _isSummary, isAtRest: _isAtRest, ...health } = worst;
+  return health;
+}
+
+/** A paused controller observes no generation and makes no progress, so only trouble counts against rest. */
+function whileResting(live: JsonObject, request: string, findings: readonly Finding[]): Health {
+  const isStopped = findings.some(({ isAtRest }) => isAtRest);
+  const trouble = findings.filter(({ status, isError }) => status === 'Degraded' && (isError || !isStopped));
+  // A workload with an update strategy counts its updated replicas, and may leave out a zero.
+  const { strategy, updateStrategy } = mapAt(live, 'spec');
+  const updated = numberAt(live, 'status', 'updatedReplicas') ?? ((strategy ?? updateStrategy) ? 0 : undefined);
+  const hasOnlyOldPods = updated === 0 && Boolean(numberAt(live, 'status', 'replicas'));
+  return worstOf(trouble) ?? resting(`It rests, since ${request}`, hasOnlyOldPods);
+}
+
+/** The health of a kind that has no rule, by the ways in which operators write a status. Nothing if the status does not tell. */
+export function healthByConventions(live: JsonObject): Health | undefined {
+  const findings = findingsIn(live);
+  const isStale = (observedGenerationOf(live) ?? Infinity) < generationOf(live);
+  const request = requestToRest(live);
+  if (!request) return isStale ? unseen : worstOf(findings);
+  const health = whileResting(live, request, findings);
+  // Trouble that is about an earlier generation is no verdict on this one.
+  return isStale && health.status === 'Degraded' ? { status: 'Degraded', reason: health.reason } : health;
+}

@@ -1,0 +1,77 @@
+import { stringifyJson } from '../../json/text.ts';
+import { isJsonObject, stringAt, type Json, type JsonObject } from '../../json/value.ts';
+import { healthy, progressing, resting } from '../health.ts';
+import { degraded, type Finding } from './finding.ts';
+import { meaningOf, meaningOfType, namesError, wordsOf } from './words.ts';
+
+/* The patterns are for a field's name in lower-case words: `stageStatus` is `stage status`. */
+const stateField = /\b(phase|state|status|health|result|outcome|stage|compliant|condition)$/;
+const mainStateField = /^(current |overall )?(phase|state|status|health)( status)?$/;
+const errorField =
+  /\b(err|errors?|failures?|failed)( (message|msg|reason|description|details|count))?s?$|^(failed|errored|invalid|unhealthy) \w+s$/;
+const readyField = /^(is )?(ready( to use)?|healthy|available|valid|synced|succeeded|success(ful)?)$/;
+const messageField = /^(last |status )?(message|reason|description)$/;
+
+/** A field that tells what is wanted or allowed, or what once was. */
+export const notAboutNow = /^(desired|target|expected|max|allowed|ignore|prev|previous|old)\b|\b(history|events)$/;
+
+const longestState = 100;
+
+function isSet(value: Json): boolean {
+  if (typeof value === 'string') return !/^(|none|false|0|null|nil|<nil>|ok|n\/a)$/i.test(value);
+  if (typeof value !== 'object' || value === null) return Boolean(value);
+  return Object.values(value).some((part) => part !== undefined && isSet(part));
+}
+
+function ofState(value: string, text: string, isMain: boolean, isVouchedFor: boolean): Finding | undefined {
+  const meaning = meaningOf(value);
+  if (meaning === 'failure') return degraded(text, true);
+  if (meaning === 'success') return { ...healthy(text), isSummary: isMain };
+  if (meaning === undefined || (isVouchedFor && !isMain)) return undefined;
+  if (meaning === 'absence') return degraded(text);
+  if (meaning === 'progress') return progressing(text);
+  // A pause is somebody's choice, however it was asked for. What has stopped may have done so by itself.
+  return {
+    ...(isMain && /stopped|halted/i.test(value) ? progressing : resting)(text),
+    isAtRest: true,
+    isSummary: isMain,
+  };
+}
+
+function ofFlag(name: string, isOn: boolean, text: string, isTop: boolean): Finding | undefined {
+  if (readyField.test(name)) return isOn ? { ...healthy(text), isSummary: isTop } : progressing(text);
+  const meaning = meaningOfType(name);
+  return isOn && (meaning === 'failure' || meaning === 'absence') ? degraded(text, meaning === 'failure') : undefined;
+}
+
+function shown(value: Json): string {
+  const detail = isJsonObject(value) ? stringAt(value, 'message') : stringAt(value);
+  return detail ?? stringifyJson(value);
+}
+
+/**
+ * What the plain fields of a status, or of one part of it, say.
+ * @param isVouchedFor The operator has said that the whole is well. Only a named failure counts against that.
+ */
+export function fieldFindings(part: JsonObject, isTop: boolean, isVouchedFor: boolean): Finding[] {
+  const message = stringAt(part, 'message') || stringAt(part, 'reason');
+  const weighsDetails = isTop || !isVouchedFor;
+  return Object.entries(part).flatMap(([key, value = null]): Finding | Finding[] => {
+    const name = wordsOf(key).join(' ');
+    if (notAboutNow.test(name) || (isVouchedFor && name.startsWith('last '))) return [];
+    if (typeof value === 'boolean' || (typeof value === 'string' && /^(true|false)$/i.test(value))) {
+      return (weighsDetails && ofFlag(name, /true/i.test(String(value)), `${key} is ${value}`, isTop)) || [];
+    }
+    if (errorField.test(name) && isSet(value) && (weighsDetails || namesError(shown(value)))) {
+      // A count of failures may be of tries that were followed by a success.
+      const isCount = !Number.isNaN(Number(shown(value)));
+      return isCount && isVouchedFor ? [] : degraded(`${key}: ${shown(value)}`, true);
+    }
+    if (typeof value !== 'string') return [];
+    if (messageField.test(name))
+      return isTop && !isVouchedFor && namesError(value) ? degraded(`${key}: ${value}`, true) : [];
+    if (!stateField.test(name) || value.length > longestState) return [];
+    const text = [`${key} is ${value}`, message].filter(Boolean).join(': ');
+    return ofState(value, text, isTop && mainStateField.test(name), isVouchedFor) ?? [];
+  });
+}

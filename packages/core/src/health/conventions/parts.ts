@@ -1,0 +1,52 @@
+import { formatPath, isJsonObject, listAt, stringAt, type FieldPath, type JsonObject } from '../../json/value.ts';
+import { conditionsIn } from './conditions.ts';
+import { notAboutNow } from './fields.ts';
+import { wordsOf } from './words.ts';
+
+/** A map within a status, such as one parent of a route. */
+export interface Part {
+  /** Such as `parents[0] (edge)`. */
+  label: string;
+  value: JsonObject;
+}
+
+const deepest = 4;
+const mostParts = 2000;
+
+/** These repeat what the user wrote, or tell of earlier runs. */
+const echoes = /^(conditions|labels|annotations|selector)$|^(last|stored) |\b(spec|config|template)$/;
+
+/** The entry that a controller wrote for a parent that the spec has since dropped, beside its entry for a present one. */
+function isLeftOver(entry: JsonObject, siblings: readonly JsonObject[], generation: number): boolean {
+  const isStale = (one: JsonObject) => conditionsIn(listAt(one, 'conditions'), generation).some(({ stale }) => stale);
+  const controller = stringAt(entry, 'controllerName');
+  return (
+    controller !== undefined &&
+    isStale(entry) &&
+    siblings.some((other) => other.controllerName === controller && !isStale(other))
+  );
+}
+
+function labelOf(path: FieldPath, value: JsonObject): string {
+  const name = [['name'], ['parentRef', 'name'], ['ancestorRef', 'name']]
+    .map((at) => stringAt(value, ...at))
+    .find(Boolean);
+  return name ? `${formatPath(path)} (${name})` : formatPath(path);
+}
+
+/** The maps within a status that tell how things stand now, the outermost first. */
+export function partsOf(status: JsonObject, generation: number): Part[] {
+  const found: { path: FieldPath; value: JsonObject }[] = [{ path: [], value: status }];
+  for (const { path, value: parent } of found) {
+    if (path.length >= deepest || found.length > mostParts) continue;
+    for (const [key, value] of Object.entries(parent)) {
+      const name = typeof value === 'object' ? wordsOf(key).join(' ') : '';
+      if (notAboutNow.test(name) || echoes.test(name)) continue;
+      if (isJsonObject(value)) found.push({ path: [...path, key], value });
+      const entries = Array.isArray(value) ? value.filter(isJsonObject).slice(0, mostParts) : [];
+      for (const [index, entry] of entries.entries())
+        if (!isLeftOver(entry, entries, generation)) found.push({ path: [...path, key, index], value: entry });
+    }
+  }
+  return found.slice(1).map(({ path, value }) => ({ label: labelOf(path, value), value }));
+}

@@ -1,0 +1,43 @@
+import { compareText, describeRef, kindJudgedBy, kindKey, refOf, refOfKey } from '@flotilla/core';
+import type {
+  HealthRule,
+  ObjectKey,
+  PolicyExplanation,
+  TargetStatus,
+  TemplateExplanation,
+  TemplateReasons,
+} from '@flotilla/core';
+import { currentReport } from '@flotilla/scheduler';
+import { workKey, type HealthSource, type Reader } from '@flotilla/store';
+
+function describeSource(source: HealthSource, key: ObjectKey, { policies }: TemplateReasons): string {
+  const { group, kind } = refOfKey(key);
+  const policy = policies.find(({ outcome }) => outcome === 'Governs')?.policy;
+  if (source === 'ApplyPolicy') return policy ? describeRef(policy) : 'its ApplyPolicy';
+  if (source === 'BuiltIn') return `the built-in rule for ${kind}`;
+  if (source === 'Shipped') return `the shipped rule for ${kind}.${group}`;
+  return source === 'Conventions' ? 'the conventions' : source;
+}
+
+/** The rule that gave each cluster's verdict, as its agent reported it. */
+export function judgesOf(
+  reader: Reader,
+  key: ObjectKey,
+  targets: readonly TargetStatus[],
+  reasons: TemplateReasons,
+): TemplateExplanation['judgedBy'] {
+  return targets.flatMap(({ cluster, state }) => {
+    const work = state === 'Unknown' ? undefined : reader.get('works', workKey(cluster, key));
+    const source = work && currentReport(work)?.observed?.healthSource;
+    return source ? { cluster, rule: describeSource(source, key, reasons) } : [];
+  });
+}
+
+/** The templates of the rule's kind. */
+export function explainHealthRule(reader: Reader, rule: HealthRule): PolicyExplanation {
+  const templates = reader
+    .find('objects', 'kind', kindKey(kindJudgedBy(rule.spec)))
+    .sort((a, b) => compareText(a.key, b.key))
+    .map(({ key }) => ({ template: refOfKey(key), outcome: 'Governs' as const, reason: 'it is of that kind' }));
+  return { subject: 'policy', ...refOf(rule), templates, clusters: [] };
+}

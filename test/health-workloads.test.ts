@@ -1,0 +1,155 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { deployment, edited, hubForFile, members, pathTo, proxyForFile, uniqueName } from './harness/index.ts';
+import { errorOf, outputOf } from './harness/programs.ts';
+import { workloadsForFile } from './harness/workloads.ts';
+
+// The workload controllers are real. The kubelet is simulated, and goes by each image's tag.
+
+const [member] = members;
+await workloadsForFile([member]);
+const proxy = await proxyForFile(member);
+const hub = await hubForFile({ members: [proxy] });
+
+const appOf = ({ metadata }) => metadata.namespace;
+const deploy = (object, ...others) => hub.deploy([object, ...others], { app: appOf(object), to: 'all' });
+const applyAndWait = (object) => hub.runApply([object], '--app', appOf(object), '--to', 'all', '--wait=healthy');
+const healthOf = async (object) => (await hub.statusOf(object)).targets[0].health;
+const becomes = (object, health) => expect.poll(() => healthOf(object)).toMatchObject(health);
+const says = (object, pattern) => becomes(object, { reason: expect.stringMatching(pattern) });
+const podsPath = (object) => `/api/v1/namespaces/${appOf(object)}/pods`;
+
+const web = (image, spec = {}) => deployment(uniqueName(), 'web', { image, ...spec });
+const withImage = (object, image) => edited(object, ({ spec }) => (spec.template.spec.containers[0].image = image));
+const statefulSet = (image, spec = {}) => ({ ...web(image, spec), kind: 'StatefulSet' });
+
+function job(image, restartPolicy, spec = {}) {
+  const template = { spec: { restartPolicy, containers: [{ name: 'app', image }] } };
+  return { ...web(image), apiVersion: 'batch/v1', kind: 'Job', spec: { template, backoffLimit: 0, ...spec } };
+}
+
+test.each([
+  ['bad', /container app is in CrashLoopBackOff: exit code 1/],
+  ['missing', /container app cannot pull app:missing .*ImagePullBackOff/],
+  ['unschedulable', /it cannot be scheduled: Unschedulable: .*Insufficient cpu/],
+  ['unready', /it runs, but is not ready/],
+])('a Deployment whose new pod is %s names the pod and why', async (tag, why) => {
+  const good = web('app:1');
+  await deploy(good);
+  await becomes(good, { status: 'Healthy' });
+  await deploy(withImage(good, `app:${tag}`));
+  await says(good, why);
+  const pod = (await member.list(podsPath(good))).find(({ spec }) => spec.containers[0].image === `app:${tag}`);
+  expect((await healthOf(good)).reason).toContain(`; pod ${pod.metadata.name}: `);
+});
+
+test('the reason follows a change of the pod alone, and pods are watched only until it is healthy', async () => {
+  const set = statefulSet('app:bad');
+  let watches = 0;
+  onTestFinished(
+    proxy.intercept('GET', new RegExp(`${podsPath(set)}\\?watch`), async ({ forward }) => {
+      watches++;
+      await forward().finally(() => watches--);
+    }),
+  );
+  await deploy(set);
+  await says(set, /pod web-0: container app is in CrashLoopBackOff/);
+  expect(watches).toBe(1);
+
+  const path = `${podsPath(set)}/web-0/status`;
+  const [container] = (await member.get(path)).status.containerStatuses;
+  const waiting = { reason: 'CreateContainerConfigError', message: 'secret "db" not found' };
+  await member.patch(path, { status: { containerStatuses: [{ ...container, state: { waiting } }] } });
+  await says(set, /pod web-0: container app cannot start: CreateContainerConfigError: secret "db" not found/);
+
+  await member.patch(path, { status: { conditions: [{ type: 'Ready', status: 'True' }] } });
+  await becomes(set, { status: 'Healthy' });
+  await expect.poll(() => watches).toBe(0);
+});
+
+test.each([
+  ['Never', /Failed is True: BackoffLimitExceeded.*; pod web-\w+: container app ended with exit code 1/],
+  ['OnFailure', /Failed is True: BackoffLimitExceeded/],
+])('a Job with the restart policy %s that fails ends the wait with its cause', async (restartPolicy, why) => {
+  expect(await errorOf(applyAndWait(job('app:bad', restartPolicy)))).toMatch(why);
+});
+
+test('a missed deadline names the pod, and is not held against the good image when that is applied again', async () => {
+  const good = web('app:1', { progressDeadlineSeconds: 5 });
+  await deploy(good);
+  await becomes(good, { status: 'Healthy' });
+  expect(await errorOf(applyAndWait(withImage(good, 'app:bad')))).toMatch(
+    /ProgressDeadlineExceeded.*; pod web-.*CrashLoopBackOff/,
+  );
+  expect(await outputOf(applyAndWait(good))).toContain('healthy');
+});
+
+test('the condition that the controller carries into the next generation is not final until its deadline', async () => {
+  const bad = web('app:bad', { progressDeadlineSeconds: 1 });
+  await deploy(bad);
+  await becomes(bad, { final: true });
+  await deploy(edited(bad, ({ spec }) => (spec.progressDeadlineSeconds = 600)));
+  await says(bad, /no verdict on the latest change yet; pod web-/);
+  const { status } = await member.get(bad);
+  expect(status).toMatchObject({ observedGeneration: 2 });
+  expect(status.conditions.map(({ reason }) => reason)).toContain('ProgressDeadlineExceeded');
+  expect((await healthOf(bad)).final).toBeUndefined();
+});
+
+test('without the right to list pods (simulated), a verdict only lacks the pod', async () => {
+  const bad = web('app:bad', { progressDeadlineSeconds: 1 });
+  const refusal = 'pods is forbidden: User "flotilla" cannot list resource "pods"';
+  onTestFinished(proxy.intercept('GET', podsPath(bad), ({ refuse }) => refuse(403, refusal)));
+  await deploy(bad);
+  await becomes(bad, { final: true, reason: expect.stringMatching(/has timed out progressing\.$/) });
+  expect(await hub.statesOf(bad)).toEqual({ member1: 'Applied' });
+});
+
+test.each([
+  ['a paused Deployment', web, { paused: true }, 'The Deployment is paused, with 0 of 1'],
+  ['a StatefulSet that updates on delete', statefulSet, { updateStrategy: { type: 'OnDelete' } }, 'OnDelete'],
+  ['a partitioned StatefulSet', statefulSet, { updateStrategy: { rollingUpdate: { partition: 1 } } }, 'partition 1'],
+])('%s rests, and says that it runs only old pods', async (_, make, spec, why) => {
+  const good = make('app:1');
+  await deploy(good);
+  await becomes(good, { status: 'Healthy' });
+  await deploy(edited(withImage(good, 'app:bad'), (next) => Object.assign(next.spec, spec)));
+  await becomes(good, { status: 'Healthy', resting: true, oldPodsOnly: true, reason: expect.stringContaining(why) });
+});
+
+test('a suspended Job rests', async () => {
+  const suspended = job('app:1', 'Never', { suspend: true });
+  await deploy(suspended);
+  expect(await healthOf(suspended)).toEqual({ status: 'Healthy', resting: true, reason: 'The Job is suspended' });
+});
+
+test('a claim rests only while it waits for its first consumer', async () => {
+  const namespace = uniqueName();
+  const [late, prompt] = ['WaitForFirstConsumer', 'Immediate'].map((volumeBindingMode) => {
+    const name = uniqueName();
+    const spec = {
+      storageClassName: name,
+      accessModes: ['ReadWriteOnce'],
+      resources: { requests: { storage: '1Gi' } },
+    };
+    return {
+      claim: { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name, namespace }, spec },
+      storageClass: {
+        apiVersion: 'storage.k8s.io/v1',
+        kind: 'StorageClass',
+        metadata: { name },
+        provisioner: 'example.com/none',
+        volumeBindingMode,
+      },
+    };
+  });
+  await deploy(late.claim, prompt.claim, prompt.storageClass);
+  expect((await healthOf(late.claim)).status).toBe('Progressing');
+
+  await member.create(late.storageClass);
+  await becomes(late.claim, { status: 'Healthy', resting: true, reason: expect.stringContaining('first consumer') });
+  expect(await healthOf(prompt.claim)).toEqual({ status: 'Progressing', reason: 'The claim is Pending' });
+
+  // Simulated: the scheduler has chosen a node for a pod that mounts it.
+  await member.patch(pathTo(late.claim), { metadata: { annotations: { 'volume.kubernetes.io/selected-node': 'a' } } });
+  await becomes(late.claim, { status: 'Progressing' });
+});
