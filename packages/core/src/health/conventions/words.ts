@@ -15,11 +15,11 @@ const badStates = setOf(`
   stalled stuck blocked orphan orphaned expired revoked unsupported insufficient unschedulable unable cannot terminal
   canceled cancelled mismatch violation violations bad warn warning warnings inconclusive incompatible
   unsuccessful unresolved unresolvable unsatisfiable impaired inaccessible unstable evicted killed pressure problem
-  problems alarm rollback rolledback`);
+  problems alarm rollback rolledback outofsync`);
 
 /** Something is not there, which is a fault only if it should be. */
 const absences = setOf(`
-  unavailable unready unsynced unbound noncompliant outofsync notready incomplete outdated missing offline down
+  unavailable unready unsynced unbound noncompliant notready incomplete outdated missing offline down
   disconnected`);
 
 const progress = setOf(`
