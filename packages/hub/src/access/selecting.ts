@@ -4,6 +4,7 @@ import { templatesBehind } from '@flotilla/scheduler';
 import { Draft, type Reader, type StoredObject } from '@flotilla/store';
 import { fleetStatus, templatesNamedBy } from '../status/fleet-status.ts';
 import type { SettledStatuses } from '../status/settled-statuses.ts';
+import { supersededIn } from '../status/superseded.ts';
 import { reaches, requireNamespace, requireReach, type Caller } from './caller.ts';
 
 /** The templates that a request picks out among those within reach. */
@@ -25,7 +26,7 @@ export function statusFor(
   const own = suspensions?.filter(
     ({ scope, name }) => scope !== 'application' || templatesFor(reader, caller, { app: name }).length > 0,
   );
-  return { ...(own?.length && { suspensions: own }), ...status };
+  return { ...(own?.length && { suspensions: own }), ...status, superseded: supersededIn(reader, request) };
 }
 
 /** Whether it is within reach, or is something cluster-wide that has a say in what is. */

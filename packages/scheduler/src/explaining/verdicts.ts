@@ -2,7 +2,7 @@ import { isApplyPolicy, isPolicy, isPropagationPolicy, isRolloutPolicy } from '@
 import { keyOf, refOfKey, sameJson, stringifyJson } from '@flotilla/core';
 import type { ObjectKey, Policy, Resource, Verdict } from '@flotilla/core';
 import type { Binding, Stored } from '@flotilla/store';
-import { applyRulesOf, policiesSelecting, rankedPolicies, whyLost } from '../claiming/claim.ts';
+import { applyRulesOf, policiesSelecting, rankedPolicies, whyLost, whyOutranked } from '../claiming/claim.ts';
 import { isStoredPolicy, precision, precisions, type StoredPolicy } from '../claiming/selection.ts';
 import { termsOf } from '../claiming/terms.ts';
 import { unfinishedRollout } from '../rollouts/status.ts';
@@ -70,9 +70,10 @@ function applyVerdicts({ context }: Trial, template: Resource): Entry[] {
   ];
 }
 
-function rolloutVerdicts({ context: { reader }, key }: Trial, template: Resource): Entry[] {
-  const [winner, ...losers] = rankedPolicies(reader, template).filter(({ body }) => isRolloutPolicy(body));
-  if (!winner || !isRolloutPolicy(winner.body)) return [];
+function rolloutVerdicts({ context: { reader, rollouts }, key }: Trial): Entry[] {
+  const [best, ...losers] = rollouts.candidates(key);
+  const winner = best?.policy;
+  if (!best || !winner || !isRolloutPolicy(winner.body)) return [];
   const stages = winner.body.spec.stages.map(({ name }) => name).join(', then ');
   const unfinished = unfinishedRollout(reader, key);
   return [
@@ -80,7 +81,10 @@ function rolloutVerdicts({ context: { reader }, key }: Trial, template: Resource
       winner.key,
       { outcome: 'Stages', reason: `changes go to ${stages}${unfinished ? `. ${unfinished.message}` : ''}` },
     ],
-    ...losers.map((loser): Entry => [loser.key, lostTo(winner, loser, template)]),
+    ...losers.map((loser): Entry => [
+      loser.policy.key,
+      { outcome: 'Lost', reason: whyOutranked(loser, best), winner: refOfKey(winner.key) },
+    ]),
   ];
 }
 
@@ -98,9 +102,5 @@ export function verdictsOf(trial: Trial): Map<ObjectKey, Verdict> {
   const { template } = trial;
   if (!template) return new Map(removalVerdicts(trial));
   const { body } = template;
-  return new Map([
-    ...propagationVerdicts(trial, template),
-    ...applyVerdicts(trial, body),
-    ...rolloutVerdicts(trial, body),
-  ]);
+  return new Map([...propagationVerdicts(trial, template), ...applyVerdicts(trial, body), ...rolloutVerdicts(trial)]);
 }
