@@ -27,7 +27,7 @@ const here = 'name=member1';
 const report = (object, status, cluster = member) => cluster.patch(`${pathTo(object)}/status`, { status });
 const healthOf = async (object) => (await hub.statusOf(object)).targets[0].health;
 const becomes = (object, health) => expect.poll(() => healthOf(object)).toMatchObject(health);
-const explained = async (object) => (await hub.client.explain({ object: refOf(object) })).judgedBy[0]?.rule;
+const explained = async (object) => (await hub.client.explain({ object: refOf(object) })).judgedBy[0].rule;
 
 function healthRule(name, spec) {
   return { apiVersion: 'flotilla.dev/v1alpha1', kind: 'HealthRule', metadata: { name }, spec };

@@ -104,7 +104,7 @@ function healthLines({ targets }: TemplateExplanation): Line[] {
 }
 
 /** Which rule judges the copies, and what rests. */
-function ruleLines({ targets, judgedBy }: TemplateExplanation): Line[] {
+function ruleLines({ targets, judgedBy = [] }: TemplateExplanation): Line[] {
   return clusterTable(
     judgedBy.map(({ cluster, rule }) => {
       const health = targets.find((target) => target.cluster === cluster)?.health;

@@ -95,7 +95,7 @@ export interface TemplateReasons {
 export interface TemplateExplanation extends TemplateStatus, TemplateReasons {
   subject: 'template';
   /** The rule that gave the health of each copy, such as `HealthRule/databases` or `the conventions`. */
-  judgedBy: { cluster: string; rule: string }[];
+  judgedBy?: { cluster: string; rule: string }[];
 }
 
 export interface PolicyExplanation extends ObjectRef {

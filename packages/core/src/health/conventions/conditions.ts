@@ -1,4 +1,4 @@
-import { isJsonObject, stringAt, type Json } from '../../json/value.ts';
+import { isJsonObject, listAt, stringAt, type Json, type JsonObject } from '../../json/value.ts';
 import { healthy, progressing, readCondition, type ObjectCondition } from '../health.ts';
 import { degraded, type Finding } from './finding.ts';
 import { meaningOf, meaningOfType, namesError, wordsOf } from './words.ts';
@@ -10,7 +10,7 @@ const summaries = /^(Ready|Available|Healthy|Compliant)$/i;
 const essentials =
   /^(Ready|Available|Programmed|Accepted|Admitted|Valid|ResolvedRefs|Established|Installed|Deployed)$|(Healthy|Synced|Synchronized|Reconciled)$/i;
 
-const endings = /^(Completed?|Finished)$/;
+const endings = /^(Completed?|Finished|Succeeded)$/;
 const givenUp = /^(Stalled|(\w+\.)?Terminal)$/;
 const underWay = /(Progressing|^Reconciling|^RollingOut)$/;
 const switchedOff = /\b(disabled|skipped|not (enabled|required|requested|needed|applicable|configured|used))\b/;
@@ -22,8 +22,14 @@ function inForce(conditions: ObjectCondition[]): ObjectCondition[] {
   return isLog ? conditions.slice(-1) : latest;
 }
 
-export function conditionsIn(list: readonly Json[], generation: number): ObjectCondition[] {
-  const typed = list.filter(isJsonObject).filter((entry) => stringAt(entry, 'type'));
+/** From a list, or from a map by type. Where no entry has a status, the list is a log of states. */
+export function conditionsIn(written: Json | undefined, generation: number): ObjectCondition[] {
+  const entries = isJsonObject(written)
+    ? Object.entries(written).map(([type, entry]) => ({ type, ...(isJsonObject(entry) ? entry : { status: entry }) }))
+    : listAt(written).filter(isJsonObject);
+  const typed: JsonObject[] = entries.filter((entry) => stringAt(entry, 'type'));
+  if (typed.every(({ status, state, phase }) => (status ?? state ?? phase) === undefined))
+    return typed.slice(-1).map((entry) => readCondition({ ...entry, status: 'True' }, generation));
   return inForce(typed.map((entry) => readCondition(entry, generation)));
 }
 
@@ -32,7 +38,7 @@ function unmet({ type, status, reason, severity, text }: ObjectCondition): Findi
   const meaning = meaningOf(reason);
   if (namesError(reason)) return degraded(text, true);
   if (meaning === 'rest') return { ...progressing(text), isAtRest: true };
-  const isOnItsWay = meaning === 'progress' || severity === 'Info' || (!meaning && endings.test(type));
+  const isOnItsWay = meaning === 'progress' || severity === 'Info' || (reason === '' && endings.test(type));
   return status !== 'False' || isOnItsWay ? progressing(text) : degraded(text);
 }
 
@@ -46,7 +52,7 @@ function whenTrue({ type, reason, text }: ObjectCondition, isVouchedFor: boolean
   }
   if (meaning === 'rest') return { ...healthy(text), isAtRest: true };
   if (namesError(reason) && (meaning !== undefined || !isVouchedFor)) return degraded(text, true);
-  if (meaning === 'success') return { ...healthy(text), isSummary: summaries.test(type) };
+  if (meaning === 'success') return { ...healthy(text), isSummary: summaries.test(type) || endings.test(type) };
   // As on a Deployment, Progressing may stay True with a reason that says it is done.
   const isBusy = meaning === 'progress' && meaningOfType(reason) !== 'success';
   return isBusy && (!isVouchedFor || underWay.test(type)) ? progressing(text) : undefined;

@@ -1,4 +1,4 @@
-import { listAt, mapAt, stringAt, type JsonObject } from '../../json/value.ts';
+import { mapAt, stringAt, type JsonObject } from '../../json/value.ts';
 import { generationOf, numberAt, progressing, resting, severity, unseen, type Health } from '../health.ts';
 import { conditionFindings, conditionsIn } from './conditions.ts';
 import { countFindings } from './counts.ts';
@@ -12,12 +12,11 @@ import { requestToRest } from './rest.ts';
 const succeeded = /^(Succeeded|Successful|Completed?)$/i;
 
 function findingsIn(live: JsonObject): Finding[] {
-  const [status, generation] = [mapAt(live, 'status'), generationOf(live)];
+  const status = typeof live.status === 'string' ? { status: live.status } : mapAt(live, 'status');
+  const generation = generationOf(live);
   const hasGoodPhase = vouches(fieldFindings(status, true, false));
-  const lists = Object.keys(status).filter((key) => /^conditions?$/i.test(key));
-  const conditions = lists.flatMap((key) =>
-    conditionFindings(conditionsIn(listAt(status, key), generation), hasGoodPhase),
-  );
+  const lists = Object.keys(status).filter((key) => /conditions?$/i.test(key));
+  const conditions = lists.flatMap((key) => conditionFindings(conditionsIn(status[key], generation), hasGoodPhase));
   const isVouchedFor = hasGoodPhase || vouches(conditions);
   const own = [
     ...conditions,
@@ -27,7 +26,7 @@ function findingsIn(live: JsonObject): Finding[] {
   if (succeeded.test(stringAt(status, 'phase') ?? '')) return own;
 
   const nested = partsOf(status, generation).flatMap(({ label, value }) => {
-    const told = conditionFindings(conditionsIn(listAt(value, 'conditions'), generation), isVouchedFor);
+    const told = conditionFindings(conditionsIn(value.conditions, generation), isVouchedFor);
     const isAwaited = !isVouchedFor && Array.isArray(value.conditions) && value.conditions.length === 0;
     return [
       ...(isAwaited && value.controllerName ? [progressing('it has no conditions yet')] : []),

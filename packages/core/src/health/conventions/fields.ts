@@ -8,8 +8,9 @@ import { meaningOf, meaningOfType, namesError, wordsOf } from './words.ts';
 const stateField = /\b(phase|state|status|health|result|outcome|stage|compliant|condition)$/;
 const mainStateField = /^(current |overall )?(phase|state|status|health)( status)?$/;
 const errorField =
-  /\b(err|errors?|failures?|failed)( (message|msg|reason|description|details|count))?s?$|^(failed|errored|invalid|unhealthy) \w+s$/;
-const readyField = /^(is )?(ready( to use)?|healthy|available|valid|synced|succeeded|success(ful)?)$/;
+  /\b(err|errors?|failures?|failed)( (message|msg|reason|description|details|code|count))?s?$|^(failed|errored|invalid|unhealthy) \w+s$/;
+const readyField =
+  /^(is )?(ready( to use)?|healthy|available|valid|synced|reconciled|deployed|installed|succeeded|success(ful)?)$/;
 const messageField = /^(last |status )?(message|reason|description)$/;
 
 /** A field that tells what is wanted or allowed, or what once was. */

@@ -1,4 +1,4 @@
-import { formatPath, isJsonObject, listAt, stringAt, type FieldPath, type JsonObject } from '../../json/value.ts';
+import { formatPath, isJsonObject, stringAt, type FieldPath, type JsonObject } from '../../json/value.ts';
 import { conditionsIn } from './conditions.ts';
 import { notAboutNow } from './fields.ts';
 import { wordsOf } from './words.ts';
@@ -14,11 +14,11 @@ const deepest = 4;
 const mostParts = 2000;
 
 /** These repeat what the user wrote, or tell of earlier runs. */
-const echoes = /^(conditions|labels|annotations|selector)$|^(last|stored) |\b(spec|config|template)$/;
+const echoes = /^(labels|annotations|selector)$|^(last|stored) (?!operation$)|\b(conditions|spec|config|template)$/;
 
 /** The entry that a controller wrote for a parent that the spec has since dropped, beside its entry for a present one. */
 function isLeftOver(entry: JsonObject, siblings: readonly JsonObject[], generation: number): boolean {
-  const isStale = (one: JsonObject) => conditionsIn(listAt(one, 'conditions'), generation).some(({ stale }) => stale);
+  const isStale = (one: JsonObject) => conditionsIn(one.conditions, generation).some(({ stale }) => stale);
   const controller = stringAt(entry, 'controllerName');
   return (
     controller !== undefined &&
