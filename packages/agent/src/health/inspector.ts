@@ -105,7 +105,10 @@ export class Inspector {
     const namespace = stringAt(live, 'metadata', 'namespace') ?? '';
     const isUnwell = health.status !== 'Healthy' && hasContent(live.status) && !staleness(kind, live);
     const selector = isUnwell ? podSelectorOf(kind, live) : undefined;
-    if (!selector) return void this.pods.forget(key, namespace);
+    if (!selector) {
+      this.forget(key);
+      return undefined;
+    }
 
     let pod = blame(kind, live, selector, await this.pods.follow(key, namespace, selector));
     // A rollout quotes the first final verdict that it sees.
