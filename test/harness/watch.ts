@@ -11,9 +11,11 @@ export function createdIn({ server, token, dispatcher }, path, context = { onTes
   const ending = new AbortController();
   const follow = async () => {
     const options = { dispatcher, headers: { authorization: `Bearer ${token}` }, signal: ending.signal };
-    const { body } = await request(`${server}${path}?watch=true`, options);
+    // With no version, a server whose cache lags refuses the watch.
+    const { body } = await request(`${server}${path}?watch=true&resourceVersion=0`, options);
     for await (const line of createInterface({ input: body })) {
       const { type, object } = JSON.parse(line);
+      if (type === 'ERROR') throw new Error(`The watch on ${path} failed: ${object.message}`);
       if (type === 'ADDED') created.push(object);
     }
   };
