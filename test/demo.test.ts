@@ -43,7 +43,9 @@ test(
     const demo = start('npm', ['start'], { detached: true, env: { TMPDIR: temporary } });
     await demo.printed('Ctrl-C', 180_000);
     expect(demo.stdout).toContain('the kubelet is simulated');
-    expect(demo.stdout).toMatch(/revision 2: RolledBack.*storefront on member1/);
+    expect(demo.stdout).toMatch(
+      /revision 2: RolledBack.*storefront on member1.*storefront-\w+-\w{5}\b.*CrashLoopBackOff/,
+    );
 
     const [folder] = demoFolders(temporary);
     const clusters = ['member1', 'member2', 'member3'];

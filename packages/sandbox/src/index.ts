@@ -1,6 +1,5 @@
 export { startFleet, type Fleet, type FleetOptions } from './clusters/fleet.ts';
 export type { LocalCluster } from './clusters/cluster.ts';
-export { simulateDeployments } from './clusters/simulated-deployments.ts';
 export { Child } from './processes/child.ts';
 export { freePort } from './processes/free-port.ts';
 export type { Program } from './programs/catalog.ts';

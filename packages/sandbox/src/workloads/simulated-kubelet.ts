@@ -48,9 +48,12 @@ export class SimulatedKubelet {
     await Promise.all([this.#watcher.stop(), this.#starter.stop()]);
   }
 
-  /** A watch begins with the pods that exist, so none is missed while it is down. */
+  /**
+   * The watch begins with the pods that exist, so none is missed while it is down. With no version, a server whose
+   * cache lags would refuse it.
+   */
   async #watch(): Promise<void> {
-    const events = await this.#send(`${pendingPods}&watch=true`, this.#stopping.signal);
+    const events = await this.#send(`${pendingPods}&watch=true&resourceVersion=0`, this.#stopping.signal);
     for await (const _ of events) this.#starter.wake(20);
   }
 
