@@ -34,13 +34,17 @@ export async function propagateHello(client: HubClient): Promise<FleetStatus> {
   return status;
 }
 
-/** Rolls out a good release and then a bad one. Gives the rollout as it stands once the canary is restored. */
+function isAtRest({ restoring, stages }: RolloutStatus): boolean {
+  return !restoring && stages.every(({ clusters }) => clusters.every(({ state }) => state === 'Healthy'));
+}
+
+/** Rolls out a good release and then a bad one. Gives the rollout as it stands once the canary is healthy again. */
 export async function releaseGoodThenBad(client: HubClient, signal: AbortSignal): Promise<RolloutStatus> {
   const look = () => client.rollout({ ...shop, action: 'status', signal });
 
   async function release(example: string, ending: RolloutPhase): Promise<RolloutStatus> {
     await client.apply(await read(example), { namespace: shop.namespace });
-    const ifEnded = (status: RolloutStatus) => (status.phase === ending && !status.restoring ? status : undefined);
+    const ifEnded = (status: RolloutStatus) => (status.phase === ending && isAtRest(status) ? status : undefined);
     const ended = await pollFor(() => look().then(ifEnded), patienceMs, 200);
     if (ended) return ended;
     throw new Fault('Timeout', `${pathOf(example)} did not end as ${ending}. ${describeRollout(await look())}.`);
