@@ -2,7 +2,18 @@ import { basename } from 'node:path';
 import { BaseSequencer } from 'vitest/node';
 
 /** The files that take longest for their size, which is all that vitest has to go by in a fresh checkout. */
-const slowest = ['install', 'joining', 'dashboard', 'crashes', 'demo', 'frozen-member', 'chaos', 'manual', 'fence'];
+const slowest = [
+  'install',
+  'joining',
+  'dashboard',
+  'rollout-safety',
+  'crashes',
+  'demo',
+  'frozen-member',
+  'chaos',
+  'manual',
+  'fence',
+];
 
 function rank({ moduleId }) {
   const index = slowest.indexOf(basename(moduleId, '.test.ts'));
