@@ -122,8 +122,8 @@ test('a hold says what leaves which cluster, data first, with names as they are 
 });
 
 describe('a rollout', () => {
-  /** An application of one ConfigMap, at a complete revision 1 of the stages canary and prod, and its page. */
-  async function staged() {
+  /** An application of one ConfigMap under the stages canary and prod, and its page. `staged` completes revision 1 first. */
+  async function unreleased() {
     const space = uniqueName();
     const map = (value) => configMap(space, 'page', { value });
     const staging = (first, second) => ({
@@ -137,27 +137,49 @@ describe('a rollout', () => {
       apiVersion: 'flotilla.dev/v1alpha1',
       kind: 'RolloutPolicy',
     });
-    await hub.deploy([map('v1'), staging()], { app: space, to: 'all' });
     const page = await visit(`rollouts?namespace=${space}&name=pages`, { timezoneId: 'Asia/Tokyo' });
     const rollout = region(page, `RolloutPolicy/${space}/pages`);
-    await textOf(rollout.getByRole('status')).toContain('Complete');
     return {
       page,
       rollout,
       space,
       map,
       order: (request) => hub.client.rollout({ name: 'pages', namespace: space, ...request }),
-      release: (objects, { canary: first, prod: second }) =>
-        hub.client.apply([...objects, staging(first, second)], { app: space }),
+      release: (objects, { canary: first, prod: second } = {}) =>
+        hub.client.apply([...objects, staging(first, second)], { app: space, to: 'all' }),
       valueOn: (cluster) => expect.poll(async () => (await cluster.get(map('')))?.data.value),
     };
   }
+
+  async function staged() {
+    const application = await unreleased();
+    await application.release([application.map('v1')]);
+    await textOf(application.rollout.getByRole('status')).toContain('Complete');
+    return application;
+  }
+
   const manual = { prod: { approval: 'Manual' } };
+
+  test('has no Undo on a first revision, unless something ran before it', async () => {
+    const fresh = await unreleased();
+    await fresh.release([fresh.map('v1')], manual);
+    await textOf(fresh.rollout.getByRole('button')).toBe('Approve\nPause');
+
+    const { page, space, map, release, valueOn } = await unreleased();
+    const requests = postsTo(page, 'rollout');
+    await hub.deploy([map('earlier')], { app: space, to: 'all' });
+    await release([map('v1')], manual);
+    await valueOn(canary).toBe('v1');
+    await confirm(page, 'Undo', /back to what ran before/);
+    await valueOn(canary).toBe('earlier');
+    expect(requests.filter(({ action }) => action === 'undo')).toEqual([
+      { action: 'undo', namespace: space, name: 'pages', revision: 1 },
+    ]);
+  });
 
   test('is approved and undone only at the revision whose diff was read', async () => {
     const { page, rollout, map, release, valueOn } = await staged();
     const requests = postsTo(page, 'rollout');
-    expect(await rollout.getByRole('button').allTextContents()).toEqual(['Pause']);
 
     await release([map('v2')], manual);
     await textOf(rollout).toMatch(

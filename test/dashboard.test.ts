@@ -1,6 +1,6 @@
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { formatYaml, parseYaml, refOf } from '@flotilla/core';
+import { formatYaml, hubKinds, parseYaml, refOf } from '@flotilla/core';
 import { expect, onTestFinished, test } from 'vitest';
 import { button, cell, confirm, dashboardForFile, expectAccessible, postsTo } from './harness/browser.ts';
 import { region, resourcePath, textOf } from './harness/browser.ts';
@@ -68,7 +68,7 @@ test('what is wrong comes first, and the keyboard leads from it to the whole sto
   ];
   await hub.client.apply([web, ...policies], { app: 'web' });
 
-  const failure = /Failing.*(CrashLoopBackOff|progress deadline|timed out progressing)/;
+  const failure = /Failing.*web-.*CrashLoopBackOff/;
   const page = await visit();
   await cell(page, 'web on member2: Failing').waitFor();
   await cell(page, 'web on member1: Healthy').waitFor();
@@ -97,6 +97,8 @@ test('what is wrong comes first, and the keyboard leads from it to the whole sto
   await textOf(region(page, 'It selects 1 object')).toContain(`Deployment/${ns}/web`);
   await page.goBack();
   await region(page, 'On its clusters').waitFor();
+  await hub.client.apply([deployment(ns, 'web', { replicas: 4, paused: true, image: 'nginx:next' })], { app: 'web' });
+  await textOf(region(page, 'On its clusters')).toMatch(/Restingmember1.*paused.*judged by the built-in rule/);
   await hub.remove([web]);
   await textOf(page.getByRole('alert')).toContain(`Deployment/${ns}/web`);
 });
@@ -235,8 +237,14 @@ test('a suspension shows on the cards and in the Clusters, and a refused copy ke
   await textOf(region(page, 'On its clusters')).toContain(`${message}It is suspended`);
   expect(await button(page, /^Retry/).count()).toBe(0);
 
+  const { resourceVersion } = (await hub.client.get(hubKinds.cluster, prod)).metadata;
   await confirm(page, 'Resume the whole fleet', /will stay suspended, because the cluster is suspended/);
   expect(await suspendedAs()).toEqual(['ClusterSuspended', undefined, undefined]);
+  const watch = hub.client.watch(hubKinds.cluster, { resourceVersion, fieldSelector: `metadata.name=${prod.name}` });
+  onTestFinished(() => watch.return());
+  const { object: watched } = (await watch.next()).value;
+  expect(watched.status.conditions.map(({ type }) => type)).toEqual(['Ready']);
+  await expect(hub.client.replace(hubKinds.cluster, watched)).resolves.toBeDefined();
 });
 
 test('a policy does not count its orphans as selected', async () => {

@@ -12,7 +12,7 @@ export function compareStandings(left: Standing | undefined, right: Standing | u
 }
 
 /** The worst that is true of it. A hold does not hide that what the cluster still runs is failing, or out of sight. */
-export function standingOf(target: TargetStatus): { standing: Standing; reason: string } {
+export function standingOf(target: TargetStatus): { standing: Standing; reason: string; resting?: boolean } {
   const { state, message = '', health, drift = [], hold, orphaned, stranded } = target;
   if (state === 'Failed' || state === 'Retrying' || hold === 'OverrideFailed')
     return { standing: 'Failing', reason: message };
@@ -31,7 +31,8 @@ export function standingOf(target: TargetStatus): { standing: Standing; reason: 
   if (target.suspended) return { standing: 'Held', reason: 'It is suspended, so nothing is written' };
   if (state === 'Removing') return { standing: 'Progressing', reason: message || 'It is being removed' };
   if (state !== 'Applied') return { standing: 'Progressing', reason: message || 'It is on its way' };
-  return { standing: health?.status === 'Progressing' ? 'Progressing' : 'Healthy', reason: health?.reason ?? '' };
+  if (health?.status === 'Progressing') return { standing: 'Progressing', reason: health.reason };
+  return { standing: 'Healthy', reason: health?.reason ?? '', resting: health?.resting };
 }
 
 /** Whether `retry` would have the cluster try it again. A suspended copy is not tried, but its kind is looked for. */

@@ -14,7 +14,7 @@ import { idOf, titleOf } from './arrange.ts';
 function findingsOf({ targets }: TemplateStatus, only: string | undefined) {
   const judged = targets
     .filter(({ cluster }) => cluster === (only ?? cluster))
-    .map((target) => ({ ...target, ...standingOf(target) }))
+    .map((target) => ({ cluster: target.cluster, ...standingOf(target) }))
     .sort((a, b) => compareStandings(a.standing, b.standing));
   return alike(judged, ({ standing, reason }) => `${standing} ${reason}`);
 }
@@ -37,10 +37,10 @@ function Template({ template, findings, cluster }: Entry & { cluster?: string })
           Not placed {cluster ? 'here' : 'anywhere'}. <Link href={urls.resource(template, cluster)}>See why</Link>
         </p>
       )}
-      {shown.map(({ id, first: { standing, health, reason }, all }) => (
+      {shown.map(({ id, first: { standing, resting, reason }, all }) => (
         <div key={id} className="stack">
           <p>
-            <StandingBadge standing={standing} health={health} />{' '}
+            <StandingBadge standing={standing} resting={resting} />{' '}
             {!cluster && (
               <ClusterNames names={all.map((one) => one.cluster)} urlOf={(name) => urls.resource(template, name)} />
             )}

@@ -1,4 +1,4 @@
-import { standings, type Health, type Standing } from '@flotilla/core';
+import { standings, type Standing } from '@flotilla/core';
 import type { ReactNode } from 'react';
 
 /** Each has a colour and a shape, so that neither is needed. */
@@ -45,8 +45,8 @@ export function Badge({ tone, children = tone }: { tone: Tone; children?: ReactN
 }
 
 /** How a copy is doing. One that is healthy without running, because the user asked for that, reads Resting. */
-export function StandingBadge({ standing, health }: { standing: Standing; health?: Health }) {
-  return <Badge tone={standing}>{standing === 'Healthy' && health?.resting ? 'Resting' : standing}</Badge>;
+export function StandingBadge({ standing, resting }: { standing: Standing; resting?: boolean }) {
+  return <Badge tone={standing}>{resting ? 'Resting' : standing}</Badge>;
 }
 
 export function tallyOf(all: readonly Tone[]): Tally {

@@ -19,79 +19,87 @@ function overriddenReplicas({ overrides }: TemplateExplanation) {
   );
 }
 
+/** All that is told of each cluster, worst first. */
+function factsOf(explanation: TemplateExplanation) {
+  const { targets, clusters, judgedBy = [] } = explanation;
+  const placements = new Map(clusters.map(({ cluster, reasons }) => [cluster, reasons.join('; ')]));
+  const rules = new Map(judgedBy.map(({ cluster, rule }) => [cluster, rule]));
+  const overrides = overriddenReplicas(explanation);
+  const all = targets.map((target) => {
+    const { cluster, replicas, leaving, drift, suspended, blocked } = target;
+    const verdict = standingOf(target);
+    const facts = {
+      ...verdict,
+      replicas,
+      leaving,
+      drift,
+      overridden: overrides.get(cluster),
+      // A held copy's reason says so already, and a blocked one is marked as suspended until its kind is known.
+      isAlsoSuspended: suspended && !blocked && verdict.standing !== 'Held',
+      placement: placements.get(cluster) ?? '',
+      rule: rules.get(cluster),
+    };
+    return { cluster, facts };
+  });
+  return all.sort((a, b) => compareStandings(a.facts.standing, b.facts.standing));
+}
+
+type Facts = ReturnType<typeof factsOf>[number]['facts'];
+
+function Reasons({ reason, isAlsoSuspended, leaving, drift, placement, rule }: Facts) {
+  return (
+    <div className="stack">
+      <p>
+        <Prose text={reason} />
+      </p>
+      {isAlsoSuspended && <p>It is suspended, so nothing is written</p>}
+      {leaving && (
+        <p>
+          It is leaving, because <Prose text={leaving} />
+        </p>
+      )}
+      {drift && (
+        <>
+          <DriftDiff drift={drift} />
+          <p className="quiet small">− what the hub wants · + what the cluster has</p>
+        </>
+      )}
+      <p className="quiet">
+        <Prose text={asSentence(placement)} />
+      </p>
+      {rule && <p className="quiet">Its health is judged by {rule}</p>}
+    </div>
+  );
+}
+
 /**
  * Where it stands on each cluster, worst first. Clusters of which the same is true share a row.
  * @param total The replicas on all clusters, of which the explanation may cover only one.
  */
 export function Targets({ explanation, total }: { explanation: TemplateExplanation; total: number }) {
-  const { targets, clusters } = explanation;
-  const why = new Map(clusters.map(({ cluster, reasons }) => [cluster, reasons.join('; ')]));
-  const overrides = overriddenReplicas(explanation);
-  const facts = targets
-    .map((target) => ({
-      ...target,
-      ...standingOf(target),
-      why: why.get(target.cluster) ?? '',
-      overridden: overrides.get(target.cluster),
-    }))
-    .sort((a, b) => compareStandings(a.standing, b.standing));
-  const groups = alike(facts, (one) =>
-    stringifyJson([
-      one.standing,
-      one.reason,
-      one.why,
-      one.replicas,
-      one.overridden,
-      one.leaving,
-      one.drift,
-      one.suspended,
-    ]),
-  );
-  if (targets.length === 0) return null;
+  const groups = alike(factsOf(explanation), ({ facts }) => stringifyJson(facts));
+  if (groups.length === 0) return null;
   return (
     <Section title="On its clusters">
       <List items={groups}>
-        {({
-          id,
-          first: { standing, health, reason, why: placed, replicas, overridden, leaving, drift, suspended, blocked },
-          all,
-        }) => (
+        {({ id, first: { facts }, all }) => (
           <li key={id} className="target">
-            <StandingBadge standing={standing} health={health} />
+            <StandingBadge {...facts} />
             <div className="stack">
               <ClusterNames
                 names={all.map(({ cluster }) => cluster)}
                 urlOf={(name) => urls.resource(explanation, name)}
               />
-              {replicas !== undefined && (
+              {facts.replicas !== undefined && (
                 <p className="share">
-                  <progress aria-hidden value={replicas} max={total || 1} />
-                  {replicas} of {count(total, 'replica')}
+                  <progress aria-hidden value={facts.replicas} max={total || 1} />
+                  {facts.replicas} of {count(total, 'replica')}
                   {all.length > 1 && ' each'}
                 </p>
               )}
-              {overridden && <p>Overridden to {overridden}</p>}
+              {facts.overridden && <p>Overridden to {facts.overridden}</p>}
             </div>
-            <div className="stack">
-              <p>
-                <Prose text={reason} />
-              </p>
-              {suspended && !blocked && standing !== 'Held' && <p>It is suspended, so nothing is written</p>}
-              {leaving && (
-                <p>
-                  It is leaving, because <Prose text={leaving} />
-                </p>
-              )}
-              {drift && (
-                <>
-                  <DriftDiff drift={drift} />
-                  <p className="quiet small">− what the hub wants · + what the cluster has</p>
-                </>
-              )}
-              <p className="quiet">
-                <Prose text={asSentence(placed)} />
-              </p>
-            </div>
+            <Reasons {...facts} />
           </li>
         )}
       </List>

@@ -1,6 +1,6 @@
 import { keyOf, type RolloutStatus } from '@flotilla/core';
 import { useQuery } from '@tanstack/react-query';
-import { useHub } from '../hub/live.ts';
+import { isOutage, useHub } from '../hub/live.ts';
 import { ObjectLink } from '../parts/lists.tsx';
 import { Loaded } from '../parts/loaded.tsx';
 import { Table } from '../parts/table.tsx';
@@ -20,6 +20,7 @@ function RevisionDiff({ rollout, number }: { rollout: RolloutStatus; number: num
     queryFn: () => hub.rollout({ ...nameOf(rollout), action: 'status', diff: true }),
     select: ({ history }) => history.find((one) => one.number === number)?.changes ?? null,
     staleTime: Infinity,
+    refetchInterval: ({ state }) => isOutage(state.error) && 2000,
   });
   return (
     <Section
