@@ -5,6 +5,7 @@ import { Draft, type Reader } from '@flotilla/store';
 import { requireWithinReach } from '../access/writing.ts';
 import { applyObjects } from '../applications/apply.ts';
 import { deleteObjects } from '../applications/delete.ts';
+import { requireOneHealthRulePerKind } from '../writes/health-rules.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
 /** A change that can be planned. */
@@ -60,6 +61,7 @@ export function forecast(transaction: Transaction, proposal: Proposal): Forecast
     const result = carryOut({ ...transaction, draft: state, warnings: [] }, proposal);
     const changes = state.changes();
     requireWithinReach(transaction.caller, changes);
+    requireOneHealthRulePerKind(state, changes);
     const withheld = new Set(withheldOf(state, proposal, result));
     const { holds, alarms } = decideAll(state, [...affectedBy(state, changes), ...withheld], now);
     const retried = changes.flatMap((change) => (change.table === 'works' && change.after?.template) || []);
