@@ -122,26 +122,19 @@ test('a suspended Job rests', async () => {
   expect(await healthOf(suspended)).toEqual({ status: 'Healthy', resting: true, reason: 'The Job is suspended' });
 });
 
+function claimOf(namespace, volumeBindingMode) {
+  const name = uniqueName();
+  const spec = { storageClassName: name, accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+  const storageClass = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name } };
+  return {
+    claim: { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name, namespace }, spec },
+    storageClass: { ...storageClass, provisioner: 'example.com/none', volumeBindingMode },
+  };
+}
+
 test('a claim rests only while it waits for its first consumer', async () => {
   const namespace = uniqueName();
-  const [late, prompt] = ['WaitForFirstConsumer', 'Immediate'].map((volumeBindingMode) => {
-    const name = uniqueName();
-    const spec = {
-      storageClassName: name,
-      accessModes: ['ReadWriteOnce'],
-      resources: { requests: { storage: '1Gi' } },
-    };
-    return {
-      claim: { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name, namespace }, spec },
-      storageClass: {
-        apiVersion: 'storage.k8s.io/v1',
-        kind: 'StorageClass',
-        metadata: { name },
-        provisioner: 'example.com/none',
-        volumeBindingMode,
-      },
-    };
-  });
+  const [late, prompt] = ['WaitForFirstConsumer', 'Immediate'].map((mode) => claimOf(namespace, mode));
   await deploy(late.claim, prompt.claim, prompt.storageClass);
   expect((await healthOf(late.claim)).status).toBe('Progressing');
 
@@ -152,4 +145,18 @@ test('a claim rests only while it waits for its first consumer', async () => {
   // Simulated: the scheduler has chosen a node for a pod that mounts it.
   await member.patch(pathTo(late.claim), { metadata: { annotations: { 'volume.kubernetes.io/selected-node': 'a' } } });
   await becomes(late.claim, { status: 'Progressing' });
+});
+
+test("without the right to read its class, a claim goes by the volume controller's Event (both simulated)", async () => {
+  const { claim } = claimOf(uniqueName(), 'WaitForFirstConsumer');
+  const refusal = 'storageclasses is forbidden: User "flotilla" cannot get resource "storageclasses"';
+  onTestFinished(proxy.intercept('GET', '/storageclasses/', ({ refuse }) => refuse(403, refusal)));
+  await deploy(claim);
+  expect((await healthOf(claim)).status).toBe('Progressing');
+
+  const { name, namespace, uid } = (await member.get(claim)).metadata;
+  const event = { apiVersion: 'v1', kind: 'Event', metadata: { name, namespace }, reason: 'WaitForFirstConsumer' };
+  const involvedObject = { kind: claim.kind, name, namespace, uid };
+  await member.must('POST', `/api/v1/namespaces/${namespace}/events`, { ...event, involvedObject });
+  await becomes(claim, { status: 'Healthy', resting: true });
 });

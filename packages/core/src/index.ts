@@ -37,6 +37,7 @@ export * from './grouping.ts';
 export * from './health/assess.ts';
 export { jobResult } from './health/built-in.ts';
 export { requestToRest } from './health/conventions/rest.ts';
+export * from './health/doubt.ts';
 export * from './health/health.ts';
 export * from './health/pods.ts';
 export * from './health/standing.ts';
