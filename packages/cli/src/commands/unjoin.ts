@@ -16,10 +16,12 @@ export async function run(name: string, flags: Flags): Promise<void> {
     return report(flags, { name, ...plan }, () => [...planLines(name, plan, purge), digestLine(plan)]);
   }
 
-  const { shown } = await confirmed(flags, 'unjoined or removed', preview, (plan) => ({
+  const confirmation = await confirmed(flags, 'unjoined or removed', preview, (plan) => ({
     lines: plan.removals.length > 0 ? planLines(name, plan, purge) : [],
     needsAnswer: plan.removals.some(({ dataBearing }) => dataBearing),
   }));
+  // A script was shown nothing, and the hub itself refuses it data-bearing objects.
+  const { shown } = process.stdin.isTTY ? confirmation : flags;
   const result = await client.unjoin(name, { purge, shown, confirmed: yes, timeoutSeconds: timeout && timeout / 1000 });
   report(flags, { name, ...result }, () => resultLines(name, result, purge));
 }

@@ -16,10 +16,9 @@ export function planUnjoin(reader: Reader, name: string, { purge }: UnjoinReques
     .sort((a, b) => compareText(a.template, b.template));
   const outcome = new Draft(reader);
   outcome.put('members', { ...member, leaving: purge ? 'purge' : 'orphan' });
-  decideAll(
-    outcome,
-    works.map(({ template }) => template),
-  );
+  const templates = works.map(({ template }) => template);
+  // A template that cannot be decided must not keep a cluster from leaving. In a purge it counts as removed.
+  decideAll(outcome, templates, Date.now(), () => {});
 
   const reasonToKeep = (work: Work) => {
     const { tombstone, options } = outcome.get('works', workKey(name, work.template)) ?? work;
