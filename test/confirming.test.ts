@@ -1,5 +1,5 @@
 import { refOf } from '@flotilla/core';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { configMap, hubForFile, members, uniqueName, withMetadata } from './harness/index.ts';
 import { errorOf, outputOf } from './harness/programs.ts';
 import { prompted } from './harness/prompts.ts';
@@ -37,9 +37,9 @@ test('a hold says what leaves which cluster, data first, and is confirmed only a
   await hub.deploy([claim(ns)], everywhere);
   await hub.deploy(maps, { app: ns, to: 'name=member1' });
   await hub.client.brakeSettings({ namedDeletes: true });
-  onTestFinished(() => hub.client.brakeSettings({ namedDeletes: false }));
   await hub.client.delete({ objects: [...maps, claim(ns)].map(refOf) });
   await expect.poll(holds).toHaveLength(1);
+  await hub.client.brakeSettings({ namedDeletes: false });
 
   const [stale] = await holds();
   await hub.deploy([maps[27]], { app: ns, to: 'name=member1' });
@@ -133,4 +133,13 @@ test('a purge has a plan, and takes data-bearing objects only once they are conf
   for (const output of await Promise.all(purges.map(outputOf))) expect(output).toContain('Unjoined member');
   for (const member of [second, third])
     expect([await member.get(claim(app)), await isIntact(member, kept)]).toEqual([undefined, true]);
+});
+
+test('an unjoin without a purge does not carry out a removal that the brake holds', async () => {
+  const app = uniqueName();
+  await hub.deploy([claim(app)], { app, to: 'all' });
+  await hub.client.apply([], { app, prune: true, allowEmpty: true });
+  await expect.poll(holds).toHaveLength(1);
+  expect(await outputOf(hub.run(['unjoin', 'member1']))).toContain('Unjoined member1');
+  expect(await isIntact(first, claim(app))).toBe(true);
 });
