@@ -10,7 +10,7 @@ export async function browserForFile() {
   afterAll(() => browser.close());
 
   /** The test fails if the page throws, breaks its policy, or asks another server for anything. */
-  return async (url, { prepare = undefined, ...options } = {}) => {
+  return async (url, { prepare, ...options } = {}) => {
     const page = await newPage(browser, options);
     const faults = [];
     page.on('pageerror', (error) => faults.push(error.stack));
