@@ -255,8 +255,10 @@ test('a cluster that is down is not Ready, its Works read Unknown to watchers to
   expect(await outputOf(hub.run(['status']))).toMatch(/0 of 1 cluster ready\n.*frail.*Cannot reach.*Unknown: frail/s);
   const rerun = (...flags) => hub.runApply([object], '--app', namespace, '--wait', ...flags);
   expect(await errorOf(rerun('--timeout', '100ms'))).toMatch(/Timed out.*settings on frail: Unknown/s);
-  // No other cluster shows the change.
-  expect(await errorOf(rerun('--max-unreachable', '1', '--timeout', '1s'))).toContain('Timed out');
+  expect(await rerun('--max-unreachable', '1')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('Did not wait for frail'),
+  });
 
   await frail.local.start();
   await expect.poll(() => hub.statesOf(object)).toEqual({ frail: 'Applied' });

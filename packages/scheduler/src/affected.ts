@@ -5,7 +5,7 @@ import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy }
 import { mayTake } from './placement/affinity.ts';
 import { groupStanding, isGroupTerm } from './placement/peers.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
-import { applicationsRestagedBy, applicationTemplatesOf, templatesOf } from './rollouts/membership.ts';
+import { applicationsRestagedBy, applicationTemplatesOf, openDeletions, templatesOf } from './rollouts/membership.ts';
 import { watched } from './watches.ts';
 
 /** Every template that exists, or of which anything is left. */
@@ -58,7 +58,7 @@ function behindObject(reader: Reader, object: StoredObject): ObjectKey[] {
   return [
     ...templatesBehind(reader, object.key, object),
     ...watching(reader, object.key),
-    ...(isRolloutPolicy(object.body) ? [object.key] : []),
+    ...(isRolloutPolicy(object.body) ? [object.key, ...openDeletions(reader).map(({ template }) => template)] : []),
     ...(staged ? [staged.rollout] : []),
     ...(defined ? watching(reader, watched.definitionOf(defined)) : []),
   ];
@@ -144,7 +144,9 @@ export function affectedBy(reader: Reader, changes: readonly Change[]): Set<Obje
   if (changes.some(bearsOnAll)) return everything(reader);
   const affected = new Set<ObjectKey>();
   for (const change of changes) for (const key of behind(reader, change)) affected.add(key);
-  for (const application of new Set(changes.flatMap((change) => applicationsRestagedBy(reader, change))))
-    for (const { key } of templatesOf(reader, application)) affected.add(key);
+  const restaged = new Set(changes.flatMap((change) => applicationsRestagedBy(reader, change)));
+  for (const application of restaged) for (const { key } of templatesOf(reader, application)) affected.add(key);
+  for (const { template, applications } of restaged.size > 0 ? openDeletions(reader) : [])
+    if (applications.some((name) => restaged.has(name))) affected.add(template);
   return affected;
 }

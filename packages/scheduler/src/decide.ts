@@ -15,7 +15,8 @@ import { Intents } from './release/intent.ts';
 import { Release, type Held } from './release/release.ts';
 import { Revisions } from './release/revisions.ts';
 import { suspensionOf } from './release/suspension.ts';
-import { clustersOnTrial, lastRolloutOf, Staging } from './rollouts/staging.ts';
+import { clustersOnTrial } from './rollouts/editions.ts';
+import { lastRolloutOf, Staging } from './rollouts/staging.ts';
 import { isKnownKind } from './workloads/scales.ts';
 import { workloadOf } from './workloads/workload.ts';
 
@@ -54,7 +55,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
 
   const ranked = template ? rankedPolicies(reader, template.body) : [];
   const workload = template && workloadOf(reader, template.body);
-  const onTrial = clustersOnTrial(reader, key);
+  const onTrial = clustersOnTrial(reader.get('rollouts', reader.get('staged', key)?.rollout ?? ''));
   const subject = { key, workload, works, applications, alarm, onTrial, rebalance: previous?.rebalance };
   const { binding, placed } = template
     ? want(context, template, { body: template.body, ...subject }, ranked, previous)
@@ -62,7 +63,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
 
   const rules = withHookRules(applyRulesOf(ranked), template?.body);
   const deletions = deletionsOf(reader, key, stored);
-  const hadRollout = lastRolloutOf(reader, key) !== undefined;
+  const hasRollout = (lastRolloutOf(reader, key) ?? context.rollouts.candidates(key)[0]) !== undefined;
   const placements = binding?.placements ?? [];
   const source = {
     template: template && {
@@ -71,10 +72,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
       exported: template.exported,
       adopt: template.adopt,
     },
-    overrides:
-      template && (binding ?? (hadRollout || context.rollouts.candidates(key)[0]))
-        ? overridesFor(reader, template.body)
-        : [],
+    overrides: template && (binding ?? hasRollout) ? overridesFor(reader, template.body) : [],
     rules,
     placements: binding?.placements,
     missing: placed.some(({ placement }) => hasLostCount(subject, placement))
@@ -83,7 +81,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
     deletions,
   };
   // The earlier editions of a deleted dependency go on serving the workloads that need it.
-  const isRemembered = !template && hadRollout;
+  const isRemembered = !template && hasRollout;
   const required = isRemembered
     ? requirementsOf(context, key, { works, placed: () => [] }, stored?.required)
     : (binding?.required ?? []);

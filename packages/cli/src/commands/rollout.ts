@@ -33,17 +33,18 @@ async function open(words: string[], flags: Flags) {
   return (order: Unnamed<RolloutRequest>, signal?: AbortSignal) => client.rollout({ ...named, ...order, signal });
 }
 
-/** How the revision that is followed has ended, if a later one has taken its place. */
+/** How the revision that is followed has ended, if another has taken its place. */
 function endingOf({ history, revision }: RolloutStatus, followed: number | undefined) {
-  if (followed === undefined || followed >= (revision ?? 0)) return undefined;
-  return history.find(({ number }) => number === followed) ?? { state: 'Superseded', message: undefined };
+  if (followed === undefined || followed > (revision ?? 0)) return undefined;
+  const record = history.find(({ number }) => number === followed) ?? { state: 'Superseded', message: undefined };
+  return followed === revision && record.state !== 'Superseded' ? undefined : record;
 }
 
 function faultFor(status: RolloutStatus, followed: number | undefined): Fault | undefined {
   const ending = endingOf(status, followed);
   if (ending) {
     const cause = ending.message === undefined ? '' : ` (${ending.message})`;
-    const text = `${describeRef(status.policy)}: revision ${followed} did not complete${cause}, and is superseded by ${status.revision}.`;
+    const text = `${describeRef(status.policy)}: revision ${followed} did not complete${cause}, and is superseded.`;
     return ending.state === 'Complete' ? undefined : new Fault('Conflict', text);
   }
   const course = courseOf(status);
@@ -120,9 +121,11 @@ export async function approve(words: string[], flags: Flags): Promise<void> {
   const ask = await open(words, flags);
   const { allStages } = flags;
   let { revision, stage } = flags;
+  let clusters: string[] | undefined;
   if (asks(flags)) {
     const seen = await ask({ action: 'status', diff: true });
     revision = seen.revision;
+    clusters = allStages ? undefined : seen.awaiting?.clusters;
     stage ??= allStages ? undefined : seen.awaitedStage;
     if (allStages && seen.phase !== 'Settling' && seen.history.at(-1)?.state === 'Progressing')
       await confirm(revisionLines(seen.history.slice(-1)), `This approves revision ${revision} for all stages.`);
@@ -130,7 +133,7 @@ export async function approve(words: string[], flags: Flags): Promise<void> {
       await confirm(approvalLines(seen.awaiting), `This approves ${describeApproval(seen.awaiting)}.`);
     else throw new Fault('Conflict', `Nothing was approved. ${describeRollout(seen)}.`);
   }
-  const result = await ask({ action: 'approve', allStages, revision, stage });
+  const result = await ask({ action: 'approve', allStages, revision, stage, clusters });
   const { approved } = result;
   if (approved && flags.output !== 'json' && !asks(flags)) sayLines(approvalLines(approved));
   tell(flags, result, `approved${approved ? `: ${describeApproval(approved)}` : ''}`);

@@ -32,3 +32,25 @@ test('it tells what failed, what is outstanding with reasons first, and what it 
     notes: ['Did not wait for c4: down'],
   });
 });
+
+const healthy = { state: 'Applied', health: { status: 'Healthy', reason: 'It waits for a consumer' } };
+const withCopy = (copy) => {
+  const { clusters, templates } = statusOf(['Applied']);
+  return { clusters, templates: [{ ...templates[0], targets: [{ cluster: 'c0', ...copy }] }] };
+};
+
+test.each([
+  [healthy, 'done', 'done'],
+  [{ ...healthy, suspended: true }, 'done', 'failed'],
+  [{ ...healthy, drift: [{ field: 'data.key' }] }, 'failed', 'failed'],
+  [{ state: 'Unknown' }, 'done', 'waiting'],
+])('a single copy %j is %s as applied, and %s as healthy', (copy, ...verdicts) => {
+  expect([false, true].map((untilHealthy) => judge(withCopy(copy), 1, untilHealthy).verdict)).toEqual(verdicts);
+});
+
+test('what rests passes, and is named', () => {
+  expect(judge(withCopy({ ...healthy, health: { ...healthy.health, resting: true } }), 0, true)).toMatchObject({
+    verdict: 'done',
+    notes: ['Secret/shop/a on c0 rests: It waits for a consumer'],
+  });
+});

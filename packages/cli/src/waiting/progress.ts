@@ -39,8 +39,10 @@ export function judge(
     templates.filter((template) => template.placement === placement).map(describePlacement);
 
   const unreachable = [...new Set(inState('Unknown').map(({ cluster }) => cluster))];
-  // Some cluster must have shown the change, however many may be away.
-  const isTolerated = unreachable.length <= maxUnreachable && targets.some(({ state }) => state !== 'Unknown');
+  // However many clusters may be away, some cluster must show the change healthy.
+  const isUnseen =
+    untilHealthy && inState('Applied').length === 0 && templates.some(({ placement }) => placement !== 'Deleted');
+  const isTolerated = unreachable.length <= maxUnreachable && !isUnseen;
   const unhealthy = inState('Applied').filter(({ health }) => untilHealthy && health?.status !== 'Healthy');
   const hopeless = unhealthy.filter(({ health }) => health?.final);
   // A suspension alone leaves a copy applied, but nothing that is seen of it counts as this content's health.

@@ -7,7 +7,7 @@ export function supersessions(own: readonly ObjectOutcome[], { superseded = [] }
     const outcome = outcomes.get(keyOf(ref));
     if (outcome === undefined || outcome === 'released' || (outcome === 'deleted' && how === 'deleted')) return [];
     return by
-      ? `${describeRef(ref)}: its override ${describeRef(by)} was written`
+      ? `${describeRef(ref)} was overridden since by ${describeRef(by)}`
       : `${describeRef(ref)} was ${how} since`;
   });
 }

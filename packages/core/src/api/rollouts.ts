@@ -113,6 +113,8 @@ export const rolloutRequestSchema = z.discriminatedUnion('action', [
     ...shown,
     action: z.literal('approve'),
     stage: z.string().optional(),
+    /** As they were shown. The hub answers 409 if the approval would reach another. */
+    clusters: z.array(z.string()).optional(),
     allStages: z.boolean().optional(),
   }),
   z.strictObject({ ...named, ...shown, action: z.literal('undo'), toRevision: z.int().optional() }),

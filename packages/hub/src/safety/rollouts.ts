@@ -46,6 +46,12 @@ function requireChangesInReach(reader: Reader, caller: Caller, row: Rollout, sin
     throw outOfReach(caller, `${describeKey(row.policy)}, which has changes to objects outside,`);
 }
 
+function requireShownClusters(key: ObjectKey, shown: string[] | undefined, reached: string[] = []): void {
+  const unseen = reached.filter((cluster) => shown && !shown.includes(cluster));
+  if (unseen.length > 0)
+    throw new Fault('Conflict', `${describeKey(key)} would now reach ${someOf(unseen)} too, so nothing was approved.`);
+}
+
 /**
  * Tells how a rollout stands, after carrying out the request's order if it has one. The scheduler's work is done first,
  * so that a change which was stored a moment ago counts.
@@ -75,6 +81,7 @@ export function rollout(given: Draft, request: RolloutRequest, now: number, call
     request.action === 'approve'
       ? approvalFor(context, policy, before, request.allStages ? undefined : before.awaitedStage)
       : undefined;
+  if (request.action === 'approve') requireShownClusters(key, request.clusters, approved?.clusters);
   order.put('rollouts', after);
   if (request.action === 'resume') retryWorks(order, templates, ['Failed']);
   draft.absorb(order);

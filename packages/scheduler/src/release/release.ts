@@ -11,7 +11,7 @@ import { hasContent, saveWork, type WorkContent } from './save-work.ts';
 
 /** A hold, with what the cluster would get without it. */
 export interface Held extends Hold {
-  next?: Pick<Content, 'manifest' | 'options'> | 'removal';
+  next?: Pick<Content, 'manifest' | 'options' | 'dependencies'> | 'removal';
   /** Of a removal. */
   tombstone?: Tombstone;
 }
@@ -64,7 +64,7 @@ export class Release {
       this.given.set(cluster, intent);
       const work = this.#follow(cluster, intent, (earlier ?? releasing).source);
       const wanted = earlier && intents.on(cluster, work);
-      const isBehind = staging && wanted && this.#wouldChange(cluster, wanted, work);
+      const isBehind = staging && wanted && (staging.isInherited(cluster) || this.#wouldChange(cluster, wanted, work));
       const awaited = isBehind && !staging.isWithdrawn ? wanted : undefined;
       if (isBehind) this.#awaitStage(cluster, staging, wanted, work);
       if (!work) continue;

@@ -4,7 +4,7 @@ import { Alarm, type Context } from '../context.ts';
 import { watched } from '../watches.ts';
 import { surveyTemplate } from './copies.ts';
 import { withClocks } from './deadlines.ts';
-import { isChangedSinceGood, oldestRevision } from './editions.ts';
+import { contentOf, isChangedSinceGood, oldestRevision } from './editions.ts';
 import { begin, canGoBack, completed, cut, emptyRollout, rolledBack, withLatest } from './revisions.ts';
 import { StageRun } from './stages.ts';
 import { standingsOf, survey } from './survey.ts';
@@ -32,7 +32,7 @@ function restingPhase({ history, good, paused }: Rollout): Pick<Rollout, 'phase'
     return { phase: state, message: `Revision ${number} was rolled back to ${good ?? 'what ran before'}: ${message}` };
   if (paused) return { phase: 'Paused', message: 'It was paused by hand' };
   if (state === 'Complete') return { phase: state, message: `Revision ${number} is on every cluster` };
-  return { phase: 'Idle', message: 'It has nothing to roll out yet' };
+  return { phase: 'Idle', message: `It has nothing to roll out${state ? '' : ' yet'}` };
 }
 
 /** A rollout that is not moving. */
@@ -59,8 +59,22 @@ function restartedTolerations({ reader, now }: Context, before: Rollout, after: 
     .map((work) => ({ table: 'works', put: { ...work, unhealthySince: now } }));
 }
 
+/** With nothing left of what it changed, a revision would complete unseen. */
+function hasLostTemplates(rollout: Rollout, templates: readonly Staged[]): boolean {
+  const isBaseline = rollout.hasBaseline && rollout.history.length === 1;
+  return isBaseline ? templates.length === 0 : !templates.some((staged) => isChangedSinceGood(staged, rollout));
+}
+
 function move(context: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Rollout, templates: Staged[]): Rollout {
   if (rollout.history.at(-1)?.state !== 'Progressing' || rollout.paused) return atRest(rollout, context);
+  if (hasLostTemplates(rollout, templates)) {
+    const ended = withLatest(rollout, {
+      state: 'Superseded',
+      message: 'another policy took its objects',
+      endedAt: context.now,
+    });
+    return atRest({ ...ended, positions: [] }, context);
+  }
   const run = new StageRun(context, alarm, policy, rollout, survey(context, policy, rollout, templates, alarm));
   const { rollout: next, halt } = templates.some(({ pending }) => pending) ? run.watch() : run.run();
   if (halt?.phase === 'Complete') return atRest(completed(next, context.now), context);
@@ -125,7 +139,9 @@ function step(context: Context, alarm: Alarm, policy: RolloutPolicy, last: Rollo
 function withoutPolicy(context: Context, alarm: Alarm, last: Rollout, templates: Staged[]): Rollout | undefined {
   const withheld = templates.filter((staged) => isChangedSinceGood(staged, last));
   const isEmpty = !templates.some(({ template }) => context.reader.get('objects', template));
-  if (withheld.length === 0 || withheld.some(({ pending }) => pending) || isEmpty) return undefined;
+  const isRewritten = ({ pending, editions }: Staged) =>
+    pending && !editions.slice(-1).some(({ source }) => sameJson(contentOf(source), contentOf(pending.source)));
+  if (withheld.length === 0 || withheld.some(isRewritten) || isEmpty) return undefined;
   const rollout = { ...last, policyDeleted: true, paused: undefined, awaitedStage: undefined };
   if (last.history.at(-1)?.state !== 'Progressing') return atRest(rollout, context);
 

@@ -1,76 +1,125 @@
-import { compareText, diffResources, grouped, refOfKey, stringifyJson } from '@flotilla/core';
-import type { ContentChange, ObjectKey, Resource, RevisionRecord } from '@flotilla/core';
-import { workKey, type Rollout, type Staged } from '@flotilla/store';
+import { compareText, diffResources, grouped, parseJson, refOfKey, stringifyJson } from '@flotilla/core';
+import type { ContentChange, FieldChange, ObjectKey, RevisionRecord } from '@flotilla/core';
+import { workKey, type Rollout, type Source, type Staged, type WorkOptions } from '@flotilla/store';
 import { Alarm, type Context } from '../context.ts';
 import { applicationsOf, decide } from '../decide.ts';
+import type { Content } from '../release/intent.ts';
+import { rendererOf } from '../release/render.ts';
 import { editionAt } from './editions.ts';
 import { replay } from './record.ts';
 
-/** What one cluster has of a template before and after. */
+type Given = Pick<Content, 'manifest' | 'options' | 'dependencies'>;
+
+/** What one cluster has of one template, before and after. */
 interface Pair {
+  template: ObjectKey;
   cluster: string;
-  before: Resource | undefined;
-  after: Resource | undefined;
+  before: Given | undefined;
+  after: (Pick<Given, 'manifest'> & Partial<Given>) | undefined;
 }
 
-function changesOf(template: ObjectKey, pairs: readonly Pair[]): ContentChange[] {
-  const changes = pairs
-    .map(({ cluster, before, after }) => ({
-      cluster,
-      action: before && after ? ('change' as const) : after ? ('create' as const) : ('delete' as const),
-      diff: diffResources(before, after),
-    }))
-    .filter(({ diff }) => diff.length > 0);
-  return [...grouped(changes, ({ diff }) => stringifyJson(diff)).values()].map((alike) => ({
-    ...refOfKey(template),
-    action: alike[0].action,
-    clusters: alike.map(({ cluster }) => cluster).sort(compareText),
-    diff: alike[0].action === 'delete' ? [] : alike[0].diff,
-  }));
+/** The rules by which an object is applied show as the fields of `applyPolicy`. */
+function diffOf({ before, after }: Pair): FieldChange[] {
+  const rules = (options: WorkOptions | undefined) => ({
+    apiVersion: '',
+    kind: '',
+    metadata: { name: '' },
+    applyPolicy: parseJson(stringifyJson({ ...options, suspended: undefined })),
+  });
+  const ruled = before && after?.options ? diffResources(rules(before.options), rules(after.options)) : [];
+  return [...diffResources(before?.manifest, after?.manifest), ...ruled];
 }
 
-function inOrder(templates: readonly Staged[]): Staged[] {
-  return templates.toSorted((a, b) => compareText(a.template, b.template));
+function changesOf(pairs: readonly Pair[]): ContentChange[] {
+  const changes = [...new Map(pairs.map((pair) => [workKey(pair.cluster, pair.template), pair])).values()]
+    .map((pair) => ({ ...pair, diff: diffOf(pair) }))
+    .filter(({ diff }) => diff.length > 0)
+    .sort((a, b) => compareText(a.template, b.template) || compareText(a.cluster, b.cluster));
+  return [...grouped(changes, ({ template, diff }) => template + stringifyJson(diff)).values()].map((alike) => {
+    const [{ template, before, after, diff }] = alike;
+    return {
+      ...refOfKey(template),
+      action: after ? (before ? 'change' : 'create') : 'delete',
+      clusters: alike.map(({ cluster }) => cluster),
+      diff: after ? diff : [],
+    };
+  });
+}
+
+/** With the dependencies that workloads newly bring along. They wait behind no hold, since nothing there needs them yet. */
+function withDependencies(
+  { reader, fleet }: Context,
+  pairs: readonly Pair[],
+  revision: number,
+  has: (pair: Pair, dependency: ObjectKey) => boolean,
+): Pair[] {
+  const brought = pairs.flatMap((pair) =>
+    (pair.after?.dependencies?.needs ?? []).flatMap((template): Pair[] => {
+      const source = editionAt(reader.get('staged', template)?.editions ?? [], revision)?.source;
+      const member = fleet.get(pair.cluster);
+      if (!source?.template || !member || has(pair, template)) return [];
+      const rendered = rendererOf(source.template, undefined, source.overrides)(member.cluster);
+      const manifest = rendered.outcome === 'failed' ? source.template.body : rendered.manifest;
+      return [{ template, cluster: pair.cluster, before: undefined, after: { manifest } }];
+    }),
+  );
+  return [...pairs, ...brought];
 }
 
 /** What waits for these clusters, against what they run. */
 export function awaitedChanges(context: Context, templates: readonly Staged[], clusters: readonly string[]) {
   const { reader } = context;
-  const waiting = templates.filter(({ holds }) => holds.some(({ kind }) => kind === 'Rollout'));
-  return inOrder(waiting).flatMap(({ template }) => {
-    const { holds } = decide(context, template);
-    const pairs = clusters.flatMap((cluster): Pair[] => {
-      const { kind, next, tombstone } = holds.get(cluster) ?? {};
-      const work = reader.get('works', workKey(cluster, template));
-      const before = work && !work.tombstone ? reader.get('revisions', work.revision)?.manifest : undefined;
-      if (kind !== 'Rollout' || !next || tombstone?.keep) return [];
-      return [{ cluster, before, after: next === 'removal' ? undefined : next.manifest }];
+  const running = (cluster: string, template: ObjectKey): Given | undefined => {
+    const work = reader.get('works', workKey(cluster, template));
+    const manifest = work && !work.tombstone ? reader.get('revisions', work.revision)?.manifest : undefined;
+    return work && manifest && { manifest, options: work.options };
+  };
+  const pairs = templates
+    .filter(({ holds }) => holds.some(({ kind }) => kind === 'Rollout'))
+    .flatMap(({ template }) => {
+      const { holds } = decide(context, template);
+      return clusters.flatMap((cluster): Pair[] => {
+        const { kind, next, tombstone } = holds.get(cluster) ?? {};
+        if (kind !== 'Rollout' || !next || tombstone?.keep) return [];
+        return [
+          { template, cluster, before: running(cluster, template), after: next === 'removal' ? undefined : next },
+        ];
+      });
     });
-    return changesOf(template, pairs);
-  });
+  return changesOf(
+    withDependencies(context, pairs, Infinity, ({ cluster }, need) => running(cluster, need) !== undefined),
+  );
 }
 
-/** By cluster: what a revision gives of a template, to the fleet as it is now. */
-function manifestsAt(context: Context, { template: key, editions, before = [] }: Staged, revision: number) {
+/** By cluster: what a source gives of a template, to the fleet as it is now. */
+function givenBy(context: Context, key: ObjectKey, source: Source): Map<string, Given | undefined> {
   const { reader, now } = context;
-  const source = editionAt(editions, revision)?.source;
-  if (!source) return new Map(before.map((had) => [had.cluster, reader.get('revisions', had.revision)?.manifest]));
-  const { intents } = replay(
-    context,
-    {
-      key,
-      source,
-      works: new Map(reader.find('works', 'template', key).map((work) => [work.cluster, work])),
-      applications: applicationsOf(reader, key),
-      required: reader.get('bindings', key)?.required ?? [],
-      alarm: new Alarm(now),
-    },
+  const subject = {
+    key,
     source,
-  );
+    works: new Map(reader.find('works', 'template', key).map((work) => [work.cluster, work])),
+    applications: applicationsOf(reader, key),
+    required: reader.get('bindings', key)?.required ?? [],
+    alarm: new Alarm(now),
+  };
+  const { intents } = replay(context, subject, source);
+  // Where an override fails, the template itself is the nearest thing to show.
+  const unrendered = source.template && { manifest: source.template.body, options: { overwrite: false } };
   return new Map(
     intents.clusters().map((cluster) => {
-      const rendered = intents.rendered(cluster);
-      return [cluster, rendered?.outcome === 'failed' ? source.template?.body : rendered?.manifest];
+      const intent = intents.on(cluster, undefined);
+      return [cluster, intent?.action === 'write' ? intent.content : intent && unrendered];
+    }),
+  );
+}
+
+function givenAt(context: Context, { template, editions, before = [] }: Staged, revision: number) {
+  const source = editionAt(editions, revision)?.source;
+  if (source) return givenBy(context, template, source);
+  return new Map(
+    before.map((had) => {
+      const manifest = context.reader.get('revisions', had.revision)?.manifest;
+      return [had.cluster, manifest && { ...had, manifest }];
     }),
   );
 }
@@ -78,17 +127,25 @@ function manifestsAt(context: Context, { template: key, editions, before = [] }:
 /** What a revision changes against the last good one of its time. */
 export function revisionChanges(
   context: Context,
-  { history }: Rollout,
+  rollout: Rollout,
   templates: readonly Staged[],
-  { number, base = history.findLast((one) => one.number < number && one.state === 'Complete')?.number }: RevisionRecord,
-): ContentChange[] {
-  const changed = templates.filter(({ editions }) => editionAt(editions, number) !== editionAt(editions, base ?? 0));
-  return inOrder(changed).flatMap((staged) => {
-    const [was, is] = [manifestsAt(context, staged, base ?? 0), manifestsAt(context, staged, number)];
-    const clusters = [...new Set([...was.keys(), ...is.keys()])];
-    return changesOf(
-      staged.template,
-      clusters.map((cluster) => ({ cluster, before: was.get(cluster), after: is.get(cluster) })),
-    );
-  });
+  record: RevisionRecord,
+) {
+  const { number } = record;
+  const base =
+    record.base ?? rollout.history.findLast((one) => one.number < number && one.state === 'Complete')?.number ?? 0;
+  const pairs = templates
+    .filter(({ editions }) => editionAt(editions, number) !== editionAt(editions, base))
+    .flatMap((staged) => {
+      const [was, is] = [givenAt(context, staged, base), givenAt(context, staged, number)];
+      return [...new Set([...was.keys(), ...is.keys()])].map((cluster): Pair => ({
+        template: staged.template,
+        cluster,
+        before: was.get(cluster),
+        after: is.get(cluster),
+      }));
+    });
+  return changesOf(
+    withDependencies(context, pairs, number, ({ before }, need) => before?.dependencies?.needs.includes(need) ?? false),
+  );
 }

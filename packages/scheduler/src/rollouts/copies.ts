@@ -1,9 +1,10 @@
 import { taintKeys, type Hold } from '@flotilla/core';
 import type { Rollout, Staged, StagedHold, Work } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
+import { currentReport } from '../dispatch/prerequisites.ts';
 import { applicationCause } from '../failover/causes.ts';
 import { mayTake } from '../placement/affinity.ts';
-import { podSpecOf } from '../workloads/pod-spec.ts';
+import { isIdle, podSpecOf } from '../workloads/pod-spec.ts';
 import type { Part } from './coverage.ts';
 import { hasLostPolicy, hasNewContent, isChangedSinceGood } from './editions.ts';
 import { verdictOn, type State, type Verdict } from './evidence.ts';
@@ -13,6 +14,8 @@ export interface Copy extends Verdict {
   cluster: string;
   /** It is to stay there. */
   isWanted: boolean;
+  /** It runs no pod or, if it waits for its stage, is to run none. */
+  isIdle: boolean;
   hold?: Hold['kind'];
 }
 
@@ -44,6 +47,13 @@ function judge(work: Work | undefined, hold: StagedHold | undefined, isNew: bool
   }
   const verdict: Verdict = work ? verdictOn(work) : { state: 'Healthy' };
   return hold?.kind === 'Orphaned' && verdict.state === 'Healthy' ? { state: 'Blocked', reason: hold.reason } : verdict;
+}
+
+/** An autoscaler may have scaled to zero what its manifest does not. */
+function runsNoPod({ reader }: Context, work: Work | undefined): boolean {
+  const manifest = work && reader.get('revisions', work.revision)?.manifest;
+  const replicas = work && currentReport(work)?.observed?.replicas;
+  return replicas === undefined ? manifest !== undefined && isIdle(manifest) : replicas === 0;
 }
 
 function displacedOf({ fleet }: Context, { editions }: Staged): Map<string, string> {
@@ -78,7 +88,8 @@ export function surveyTemplate(
 
   const copyOn = (cluster: string): Copy => {
     const [work, hold] = [works.get(cluster), holds.get(cluster)];
-    const copy = { cluster, hold: hold?.kind, isWanted: hold ? !hold.removes : !work?.tombstone };
+    const isWanted = hold ? !hold.removes : !work?.tombstone;
+    const copy = { cluster, hold: hold?.kind, isWanted, isIdle: hold ? hold.idle === true : runsNoPod(context, work) };
     if (fleet.get(cluster)?.down) return { ...copy, state: 'Unreachable' };
     const verdict = judge(work, hold, isNew);
     // Failover leaves alone a copy that is trying a revision, so its time limit is the revision's too.

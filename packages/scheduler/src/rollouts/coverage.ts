@@ -7,18 +7,27 @@ export interface Part {
   runsPods: boolean;
 }
 
+/** New content that is to go somewhere. */
+export interface Demand {
+  part: Part;
+  /** It is to run pods there, so it must have been tried beside some. */
+  needsPods: boolean;
+}
+
 /** What the clusters of one stage can try. */
 export interface Coverage {
   /** Those that a cluster which can be reached has, or is to get. */
   present: Set<Part>;
+  /** Those of them that run pods there. */
+  running: Set<Part>;
   /** Those that one of its clusters would have but for an outage, a drain or a failover, each with that reason. */
   missing: Map<Part, string>;
-  /** Those whose new content waits for this stage. */
-  awaited: Set<Part>;
+  /** The new content that waits for this stage. */
+  awaited: Demand[];
 }
 
 export function emptyCoverage(): Coverage {
-  return { present: new Set(), missing: new Map(), awaited: new Set() };
+  return { present: new Set(), running: new Set(), missing: new Map(), awaited: [] };
 }
 
 /** A template in no application goes with all the rollout's others. */
@@ -34,20 +43,24 @@ function isIn({ applications }: Part, names: ReadonlySet<string>): boolean {
 
 /**
  * Why these clusters can show nothing about this new content, if they cannot. They need not have every template, since
- * some are for later stages alone. But they must have its application, with a workload if it is one, and must not
+ * some are for later stages alone. But they must have its application, with running pods if it is to run some, and must not
  * have lost the template or a workload of that application.
  */
-export function gapIn({ present, missing }: Omit<Coverage, 'awaited'>, wanted: readonly Part[]): string | undefined {
-  const [own, concerned] = [new Set(wanted), applicationsOf(wanted)];
+export function gapIn(
+  { present, running, missing }: Omit<Coverage, 'awaited'>,
+  wanted: readonly Demand[],
+): string | undefined {
+  const own = new Set(wanted.map(({ part }) => part));
+  const concerned = applicationsOf([...own]);
   for (const [part, reason] of missing) {
     if (!present.has(part) && (own.has(part) || (part.runsPods && isIn(part, concerned))))
       return `has no cluster that runs ${describeKey(part.template)}: ${reason}`;
   }
-  const withAnything = applicationsOf([...present]);
-  const withWorkloads = applicationsOf([...present].filter(({ runsPods }) => runsPods));
-  const untried = wanted.find((part) => !isIn(part, part.runsPods ? withWorkloads : withAnything));
+  const [withAnything, withPods] = [applicationsOf([...present]), applicationsOf([...running])];
+  const untried = wanted.find(({ part, needsPods }) => !isIn(part, needsPods ? withPods : withAnything))?.part;
   if (!untried) return undefined;
   const [application] = untried.applications;
-  const what = application === undefined || isIn(untried, withAnything) ? describeKey(untried.template) : undefined;
-  return `has no cluster with ${what ?? `the application ${application}`}`;
+  if (application !== undefined && !isIn(untried, withAnything))
+    return `has no cluster with the application ${application}`;
+  return `has no cluster that runs ${describeKey(untried.template)}`;
 }

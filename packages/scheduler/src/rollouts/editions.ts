@@ -1,4 +1,4 @@
-import { keyOf, refOf, sameJson, type ObjectKey } from '@flotilla/core';
+import { keyOf, mapAt, omit, refOf, sameJson, type ObjectKey } from '@flotilla/core';
 import type { Edition, Reader, Rollout, Source, Staged } from '@flotilla/store';
 
 /** The revision that each cluster is given; 0 stands for what was there before the first. */
@@ -26,18 +26,36 @@ export function isChangedSinceGood({ editions }: Pick<Staged, 'editions'>, rollo
   return (editions.at(-1)?.revision ?? 0) > (rollout?.good ?? 0);
 }
 
+/** What a source has a cluster run, wherever it is placed. */
+export function contentOf({ template, overrides, rules }: Source) {
+  return { body: template?.body, overrides, rules };
+}
+
+/** Whether all that is new is that fewer replicas are divided, which may leave a canary with none. */
+function isScaledDown(latest: Source, good: Source): boolean {
+  const [now, before] = [latest, good].map(({ placements }) => placements?.[0]?.replicas);
+  const rest = (source: Source) => {
+    const { body, ...others } = contentOf(source);
+    return { ...others, ...body, spec: omit(mapAt(body, 'spec'), ['replicas']) };
+  };
+  const isDivided = latest.placements?.[0]?.targets.some(({ replicas }) => replicas !== undefined) ?? false;
+  return isDivided && (now ?? Infinity) < (before ?? 0) && sameJson(rest(latest), rest(good));
+}
+
 /** Whether the latest revision gives the template content that no good one has run. To place it elsewhere does not. */
 export function hasNewContent({ editions }: Pick<Staged, 'editions'>, rollout: Rollout | undefined): boolean {
   const latest = editions.at(-1)?.source;
   const good = rollout?.good === undefined ? undefined : editionAt(editions, rollout.good)?.source;
   if (!latest?.template || latest === good) return false;
-  const content = ({ template, overrides, rules, placements = [] }: Source) => ({
-    body: template?.body,
-    overrides,
-    rules,
-    isPlaced: placements.some(({ targets }) => targets.length > 0),
-  });
-  return !good || !sameJson(content(latest), content(good));
+  const isPlaced = ({ placements = [] }: Source) => placements.some(({ targets }) => targets.length > 0);
+  if (!good || (isPlaced(latest) && !isPlaced(good))) return true;
+  return !sameJson(contentOf(latest), contentOf(good)) && !isScaledDown(latest, good);
+}
+
+/** The clusters that are trying an unfinished revision. The rollout judges their health. */
+export function clustersOnTrial(rollout: Rollout | undefined): Set<string> | undefined {
+  if (rollout?.history.at(-1)?.state !== 'Progressing' || rollout.paused) return undefined;
+  return new Set(rollout.positions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
 }
 
 export function hasLostPolicy(placements: Source['placements']): boolean {

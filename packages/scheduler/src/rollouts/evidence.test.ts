@@ -57,6 +57,15 @@ describe('a canary that loses its copy', () => {
     expect([world.rollout.phase, world.images()]).toEqual(['RolledBack', 'v1 v1 pinned']);
   });
 
+  test('to other content while it soaks blocks the stage, until someone accepts that', () => {
+    const world = Rolling.at({ canary: { soakSeconds: 60 } }).store(
+      override('pinned', { labelSelector: { matchLabels: { pin: 'yes' } } }),
+    );
+    world.pass(0).store(web('v2')).well('c').join('c', { env: 'staging', pin: 'yes' }).well('c').pass(3600);
+    expect([world.rollout.phase, world.images()]).toEqual(['Blocked', 'v1 v1 pinned']);
+    expect(world.order('resume').pass(60).images()).toBe('v2 v2 pinned');
+  });
+
   test('while it soaks blocks the stage, although its ConfigMap is still there', () => {
     const world = dividedAt({ canary: { soakSeconds: 60 } })
       .pass(60)
@@ -173,6 +182,26 @@ describe('a stage with no cluster', () => {
   });
 });
 
+test('a canary that is scaled to zero tries nothing, but a workload may be scaled down or to zero everywhere', () => {
+  const plaintext = [{ path: '/spec/replicas', operator: 'replace', value: 0 }];
+  const none = override('', env('staging'));
+  none.spec.overrideRules[0].overriders = { plaintext };
+  const world = Rolling.at().store(none).well('c').store(web('bad')).well('c');
+  expect([world.rollout.phase, world.images()]).toEqual(['Blocked', 'v1 v1 bad']);
+
+  const idle = Rolling.at()
+    .store(web('v2', { replicas: 0 }))
+    .well('c')
+    .well('a', 'b');
+  expect([idle.rollout.phase, idle.images()]).toEqual(['Complete', 'v2 v2 v2']);
+  const fewer = dividedAt()
+    .store(web('v1', { replicas: 1 }))
+    .well('c')
+    .well('a', 'b', 'c')
+    .well('a', 'b', 'c');
+  expect([fewer.rollout.phase, Object.values(fewer.replicas())]).toEqual(['Complete', [1]]);
+});
+
 describe('last good', () => {
   test('is not what merely ran when the policy came, but a failure still goes back to that', () => {
     const world = new Rolling().store(everywhere).store(web('v1')).report('Progressing', 'a', 'b', 'c');
@@ -277,11 +306,13 @@ describe('a rollback', () => {
       .well('a', 'b');
   const failWeb = (world) => observe(world.report('Progressing', 'c'), 'c', { health: { reason: 'bad', final: true } });
   const hooks = (world, name?) =>
-    Object.values(world.released(hook('', name))).map(({ spec }) => spec.template.spec.containers[0].image);
+    world
+      .clusters(hook('', name))
+      .map((cluster) => world.released(hook('', name))[cluster].spec.template.spec.containers[0].image);
 
   test('runs no hook again, but a cluster that joins still installs', () => {
     const world = failWeb(released().store(hook('m2')).store(web('bad')));
-    expect([world.images(), hooks(world).sort()]).toEqual(['v1 v1 v1', ['m1', 'm1', 'm2']]);
+    expect([world.images(), hooks(world)]).toEqual(['v1 v1 v1', ['m1', 'm1', 'm2']]);
     expect(world.join('d').released(hook('')).d.spec.template.spec.containers[0].image).toBe('m1');
     const undone = released().store(hook('m2')).well('c').well('a', 'b').order('undo');
     expect(hooks(undone)).toEqual(['m2', 'm2', 'm2']);
@@ -295,7 +326,7 @@ describe('a rollback', () => {
   test('removes a hook that failed, so that another try runs it', () => {
     const world = released().store(hook('m2')).report('Degraded', 'c').well('c');
     expect(world.clusters(hook(''))).toEqual(['a', 'b']);
-    expect(hooks(world.order('resume')).sort()).toEqual(['m1', 'm1', 'm2']);
+    expect(hooks(world.order('resume'))).toEqual(['m1', 'm1', 'm2']);
   });
 });
 
@@ -307,7 +338,13 @@ describe('a deleted policy', () => {
     const world = fail(Rolling.at().store(web('bad'))).forget(staging());
     expect(world.pass(3600).store(settings('v2')).images()).toBe(images);
     expect(world.released(settings('')).a.data.value).toBe('v2');
-    expect([world.store(web('v3')).images(), world.rollout]).toEqual(['v3 v3 v3', undefined]);
+    expect(
+      world
+        .store(placing(on('a', 'b', 'c', 'd'), { resourceSelectors: selectors }))
+        .join('d')
+        .images(),
+    ).toMatch(/^v1 v1 \w+ (v1|-)$/);
+    expect([world.store(web('v3')).images(), world.rollout]).toEqual(['v3 v3 v3 v3', undefined]);
   });
 
   test('releases what only waited for an approval, and what is deleted with it', () => {

@@ -45,7 +45,8 @@ export function lossesOf(
     const reason = wasAnnounced ? undefined : causeOf(context, present, work, intent);
     const isDown = (reader.get('memberStatuses', cluster)?.ready ?? 'True') !== 'True';
     const trouble = isDown ? undefined : verdictOn(work).reason;
-    return reason === undefined ? [] : [{ cluster, stage, attempt, reason, trouble }];
+    const replaced = intent?.action === 'write' || undefined;
+    return reason === undefined ? [] : [{ cluster, stage, attempt, reason, trouble, replaced }];
   });
   const others = known.filter(({ cluster }) => !added.some((loss) => loss.cluster === cluster));
   return added.length > 0 ? [...others, ...added] : stored.losses;

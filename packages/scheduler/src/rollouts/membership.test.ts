@@ -1,6 +1,8 @@
-import { expect, test } from 'vitest';
-import { key, placing, template } from '../world.fixture.ts';
+import { describe, expect, test } from 'vitest';
+import { contextFor } from '../context.ts';
+import { key, placing, policy, template } from '../world.fixture.ts';
 import { Rolling, selectors, settings, staging, web } from './rolling.fixture.ts';
+import { rolloutStatus } from './status.ts';
 
 const shop = { applications: ['shop'] };
 const denyAll = { ...template('deny-all'), apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy' };
@@ -56,4 +58,73 @@ test('a policy of a namespace-limited token stages nothing outside its namespace
   const foreign = { ...template('x'), metadata: { name: 'x', namespace: 'other' } };
   const world = running().store(foreign, shop).store(staging(shop), { confined: true });
   expect([stagedBy(world, settings('')), stagedBy(world, foreign)]).toEqual([key(staging()), undefined]);
+});
+
+test.each([
+  ['a new policy', () => running()],
+  ['a renamed policy', () => running().store(named('old', workloads)).pass(0).forget(named('old'))],
+])('a prune that comes with %s is staged, and can be undone', (_, start) => {
+  const renamed = web('v2', { name: 'web2' });
+  const world = start().store(staging(workloads)).remove(web(''), { by: 'prune' }).store(renamed, shop);
+  expect([world.clusters(web('')), world.clusters(renamed)]).toEqual([['a', 'b'], ['c']]);
+  expect(world.well('c').order('undo').well('a', 'b', 'c').images()).toBe('v1 v1 v1');
+});
+
+describe.each([
+  ['renamed', (world, spec) => world.forget(staging()).store(named('next', spec))],
+  ['outranked', (world, spec) => world.store(named('next', { ...spec, ...shop }))],
+])('a change in flight whose policy is %s', (_, change) => {
+  const spec = { canary: { soakSeconds: 600 } };
+  const inFlight = (image) => running().store(staging(spec)).pass(0).store(web(image));
+
+  test('soaks anew, and the canary keeps it meanwhile', () => {
+    const world = inFlight('v2').well('c').pass(5);
+    const { generation } = world.work('c', web(''));
+    expect(change(world, spec).pass(599).images()).toBe('v1 v1 v2');
+    expect(world.work('c', web('')).generation).toBe(generation);
+    expect(world.pass(1).images()).toBe('v2 v2 v2');
+    expect(world.rollout?.good ?? 1).toBe(1);
+  });
+
+  test('can still fail, and goes back to what was good', () => {
+    const world = change(inFlight('bad').report('Progressing', 'c'), spec);
+    expect(world.report('Degraded', 'c').images()).toBe('v1 v1 v1');
+  });
+});
+
+test('a template that merely comes under a policy does not try failed content again', () => {
+  const unplaced = { ...template('later'), kind: 'Secret' };
+  const nowhere = policy('nowhere', { selector: { kind: 'Secret' }, clusterNames: ['absent'] });
+  const world = running().store(nowhere).store(unplaced).store(staging()).pass(0);
+  world.store(web('bad')).report('Degraded', 'c').store(unplaced, shop);
+  expect([stagedBy(world, unplaced), world.images()]).toEqual([key(staging()), 'v1 v1 v1']);
+});
+
+describe('a new dependency', () => {
+  const manual = { ...workloads, prod: { approval: 'Manual' } };
+  const uses = (name) => web('v1', { volumes: [{ name: 'v', configMap: { name, optional: true } }] });
+  const using = (name) =>
+    new Rolling()
+      .store(placing({}, { propagateDeps: true }))
+      .store(uses(name))
+      .well('a', 'b', 'c')
+      .store(staging(manual))
+      .pass(0);
+
+  test('that running workloads name already is staged', () => {
+    expect(using('settings').store(settings('v1')).well('c').clusters(settings(''))).toEqual(['c']);
+  });
+
+  test('shows in the approval and in the history', () => {
+    const world = using('other').store(settings('v2')).store(uses('settings')).well('c');
+    const { awaiting, history } = rolloutStatus(
+      contextFor(world.draft, world.now),
+      staging(manual),
+      world.rollout,
+      true,
+    );
+    const created = { name: 'settings', action: 'create', diff: [{ after: settings('v2') }] };
+    expect(awaiting.changes).toMatchObject([{ ...created, clusters: ['a', 'b'] }, { name: 'web' }]);
+    expect(history.at(-1).changes).toMatchObject([{ ...created, clusters: ['a', 'b', 'c'] }, { name: 'web' }]);
+  });
 });

@@ -1,10 +1,26 @@
-import { isRolloutPolicy, refOfKey, sameJson, type ObjectKey, type RolloutPolicy } from '@flotilla/core';
-import { applicationTerm, type Change, type Reader, type StoredObject } from '@flotilla/store';
+import { isRolloutPolicy, refOfKey, sameJson, type ObjectKey, type Resource, type RolloutPolicy } from '@flotilla/core';
+import { applicationTerm, type Change, type Deletion, type Reader, type StoredObject } from '@flotilla/store';
 import { bestFirst, matchesOf, type Match } from '../claiming/claim.ts';
 import { isTemplate, precisions, rolloutPolicies, templatesSelectedBy } from '../claiming/selection.ts';
+import { newestSource } from './editions.ts';
 
-function rolloutMatches(reader: Reader, template: StoredObject): Match[] {
-  return matchesOf(reader, template.body).filter(({ policy }) => isRolloutPolicy(policy.body));
+function rolloutMatches(reader: Reader, body: Resource): Match[] {
+  return matchesOf(reader, body).filter(({ policy }) => isRolloutPolicy(policy.body));
+}
+
+/** The deletions whose templates may still be on a cluster, those that a rollout has brought back included. */
+export function openDeletions(reader: Reader): Deletion[] {
+  const withheld = reader
+    .all('rollouts')
+    .flatMap(({ policy }) => (reader.get('objects', policy) ? [] : reader.find('staged', 'rollout', policy)))
+    .flatMap((staged) => newestSource(staged)?.deletions ?? []);
+  return [...reader.all('deletions'), ...withheld];
+}
+
+/** What some cluster still has of a deleted template. */
+function remainsOf(reader: Reader, key: ObjectKey): Resource | undefined {
+  const work = reader.find('works', 'template', key).find(({ tombstone }) => !tombstone);
+  return work && reader.get('revisions', work.revision)?.manifest;
 }
 
 export function templatesOf(reader: Reader, application: string): StoredObject[] {
@@ -29,24 +45,35 @@ export class RolloutMembership {
 
   constructor(private readonly reader: Reader) {}
 
-  /** The policies that could stage the template. The first does. */
+  /** The policies that could stage the template, or its removal. The first does. */
   candidates(key: ObjectKey): Match[] {
     const { reader } = this;
-    const template = reader.get('objects', key);
     this.#hasPolicies ??= rolloutPolicies(reader).length > 0;
-    if (!template || !this.#hasPolicies || !isTemplate(template)) return [];
+    const subject = this.#hasPolicies ? this.#subjectOf(key) : undefined;
+    if (!subject) return [];
     // A policy that a namespace-limited token has written holds nothing back outside its namespace.
     const mayStage = ({ policy }: Match) =>
       !policy.confined || policy.body.metadata.namespace === refOfKey(key).namespace;
-    const { applications } = template;
+    const { applications, body } = subject;
     const own = (
-      applications.length > 0
-        ? applications.flatMap((name) => this.#ofApplication(name))
-        : rolloutMatches(reader, template)
+      applications.length > 0 ? applications.flatMap((name) => this.#ofApplication(name)) : rolloutMatches(reader, body)
     ).filter(mayStage);
     if (own.length > 0) return distinct(own);
     const users = new Set(reader.find('works', 'needs', key).map((work) => work.template));
     return distinct(this.#staging(users).filter(mayStage));
+  }
+
+  /** A deleted template stays under the policy that it had. It looks for one only if that is gone, or it had none. */
+  #subjectOf(key: ObjectKey): Pick<StoredObject, 'applications' | 'body'> | undefined {
+    const { reader } = this;
+    const template = reader.get('objects', key);
+    if (template) return isTemplate(template) ? template : undefined;
+    const staged = reader.get('staged', key);
+    const body = staged && reader.get('objects', staged.rollout) ? undefined : remainsOf(reader, key);
+    const deletions = [...reader.find('deletions', 'template', key), ...(newestSource(staged)?.deletions ?? [])];
+    return body && deletions.length > 0
+      ? { body, applications: deletions.flatMap((one) => one.applications) }
+      : undefined;
   }
 
   #ofApplication(name: string): Match[] {
@@ -56,13 +83,20 @@ export class RolloutMembership {
     const naming = reader
       .find('objects', 'selects', applicationTerm(name))
       .map((policy) => ({ policy, precision: precisions.application }));
-    const own = [...naming, ...templatesOf(reader, name).flatMap((template) => rolloutMatches(reader, template))];
-    // The change that prunes the last selected template is still staged whole.
-    const pruned = () =>
-      reader.all('deletions').flatMap(({ template, applications }) => (applications.includes(name) ? template : []));
-    const matches = distinct(own.length > 0 ? own : this.#staging(pruned()));
+    const own = [...naming, ...templatesOf(reader, name).flatMap(({ body }) => rolloutMatches(reader, body))];
+    const matches = distinct(own.length > 0 ? own : this.#ofPruned(name));
     this.#byApplication.set(name, matches);
     return matches;
+  }
+
+  /** The change that prunes an application's last selected template is still staged whole. */
+  #ofPruned(name: string): Match[] {
+    const { reader } = this;
+    return reader
+      .all('deletions')
+      .filter(({ applications }) => applications.includes(name))
+      .flatMap(({ template }) => remainsOf(reader, template) ?? [])
+      .flatMap((body) => rolloutMatches(reader, body));
   }
 
   /** The policies under which these templates are. */
@@ -92,7 +126,7 @@ export function applicationsRestagedBy(reader: Reader, change: Change): string[]
   const selectable = (object?: StoredObject) => object && [object.applications, object.body.metadata.labels ?? {}];
   if (sameJson(selectable(change.before), selectable(change.after))) return [];
   return [change.before, change.after].flatMap((object) =>
-    object?.applications.length && isTemplate(object) && rolloutMatches(reader, object).length > 0
+    object?.applications.length && isTemplate(object) && rolloutMatches(reader, object.body).length > 0
       ? object.applications
       : [],
   );

@@ -7,7 +7,15 @@ import { type Subject } from '../placement/subject.ts';
 import { Intents, type Intent } from '../release/intent.ts';
 import { watchesOf } from '../watches.ts';
 import { workloadOf } from '../workloads/workload.ts';
-import { cameWhole, editionAt, hasLostPolicy, isWrittenAlike, oldestRevision } from './editions.ts';
+import {
+  cameWhole,
+  clustersOnTrial,
+  editionAt,
+  hasLostPolicy,
+  isChangedSinceGood,
+  isWrittenAlike,
+  oldestRevision,
+} from './editions.ts';
 
 /** A template as it is now. */
 export interface Present extends Omit<Subject, 'body' | 'workload'> {
@@ -56,21 +64,25 @@ function awaitsClusters({ source, works, intents }: Present): boolean {
 }
 
 /**
- * A template that its clusters have already needs no revision, and nor does a new dependency, which goes only where
- * its workloads do. Of any other, what the clusters have is remembered.
+ * A template that its clusters have already needs no revision. Nor does a dependency that only the clusters which are
+ * trying a revision lack, since it goes where its workloads do. Of any other, what the clusters have is remembered.
  */
 function begun(context: Context, rollout: ObjectKey, present: Present): Recorded {
   const { reader } = context;
-  const { key, works, intents } = present;
+  const { key, source, works, intents } = present;
   const row = { template: key, rollout, seen: reader.version };
+  const state = reader.get('rollouts', rollout);
+  const followers = source.placements?.length ? undefined : clustersOnTrial(state);
   const isThere = [...intents.clusters(), ...works.keys()].every((cluster) => {
     const work = works.get(cluster);
     const intent = intents.on(cluster, work);
     if (intent?.action !== 'write') return intent?.action !== 'remove' && intent?.hold.kind !== 'OverrideFailed';
-    return sameJson(intent.content.manifest, work && reader.get('revisions', work.revision)?.manifest);
+    if (!work) return followers?.has(cluster) ?? false;
+    return sameJson(intent.content.manifest, reader.get('revisions', work.revision)?.manifest);
   });
-  const isNewDependency = works.size === 0 && !present.source.placements?.length;
-  if (isNewDependency || (isThere && !awaitsClusters(present)))
+  // One that nobody has just written must not start a revision, which would try failed content again.
+  const isNew = !state?.history.length || !reader.get('bindings', key);
+  if (isThere && !(isNew && awaitsClusters(present)))
     return { ...row, editions: [{ revision: 0, source: snapshot(present) }] };
 
   const before = [...works.values()]
@@ -88,6 +100,26 @@ function begun(context: Context, rollout: ObjectKey, present: Present): Recorded
     editions: [],
     pending: pendingOf(context, present, 0),
     before: before.length > 0 ? before : undefined,
+  };
+}
+
+/**
+ * A template that comes from another rollout with an unfinished change brings along what was last good there. So the
+ * change is staged anew, and can be taken back.
+ */
+function inherited({ reader, fleet }: Context, rollout: ObjectKey, stored: Staged): Recorded | undefined {
+  const last = reader.get('rollouts', stored.rollout);
+  if (!last || !(stored.pending ?? isChangedSinceGood(stored, last))) return undefined;
+  const good = editionAt(stored.editions, last.good ?? 0);
+  const reached = new Set(last.positions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
+  const wasTakenBack = (cluster: string) => last.takenBackFrom?.[reader.get('members', cluster)?.id ?? ''];
+  return {
+    template: stored.template,
+    rollout,
+    editions: good ? [{ revision: 0, source: good.source }] : [],
+    before: good ? undefined : stored.before,
+    seen: 0,
+    inherited: fleet.members.flatMap(({ name }) => (reached.has(name) || wasTakenBack(name) ? name : [])),
   };
 }
 
@@ -112,11 +144,12 @@ function looksPresent(context: Context, present: Present, source: Source): boole
  */
 export function record(context: Context, rollout: ObjectKey, present: Present): Recorded {
   const { reader } = context;
-  const stored = reader.get('staged', present.key);
-  if (stored?.rollout !== rollout) return begun(context, rollout, present);
+  const known = reader.get('staged', present.key);
+  const stored = known?.rollout === rollout ? known : known && inherited(context, rollout, known);
+  if (!stored) return begun(context, rollout, present);
 
   const { template, editions, pending, seen, before } = stored;
-  const row = { template, rollout, editions, pending, seen, before };
+  const row = { template, rollout, editions, pending, seen, before, inherited: stored.inherited };
   const source = snapshot(present);
   const isMerelyAbsent = !source.template && source.deletions.length === 0;
   if (isMerelyAbsent) return row;

@@ -52,7 +52,10 @@ export function cut(
 ): { rollout: Rollout; writes: Write[] } {
   const pending = templates.filter((staged) => staged.pending);
   const changed = templates.filter((staged) => staged.pending ?? isChangedSinceGood(staged, rollout));
-  const next = begin(rollout, changed, now);
+  // A template that comes from another rollout brings a good edition.
+  const isInherited =
+    rollout.history.length === 0 && pending.some(({ inherited, editions }) => inherited && editions[0]);
+  const next = begin(isInherited ? { ...rollout, hasBaseline: true } : rollout, changed, now);
   const revision = next.history.at(-1)?.number ?? 0;
   const writes = pending.map(({ pending: change, ...staged }): Write => {
     const editions = change ? [...staged.editions, { revision, source: change.source }] : staged.editions;

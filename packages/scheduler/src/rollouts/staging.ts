@@ -1,9 +1,10 @@
-import { compareText, describeKey, sameJson, type Hold, type ObjectKey } from '@flotilla/core';
+import { compareText, describeKey, sameJson, type Hold, type ObjectKey, type Resource } from '@flotilla/core';
 import type { Edition, Reader, Rollout, Source, Work, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { isKeptFromRollbacks } from '../release/hooks.ts';
 import type { Intent } from '../release/intent.ts';
 import { watched } from '../watches.ts';
+import { isIdle } from '../workloads/pod-spec.ts';
 import { editionAt, hasNewContent, isChangedSinceGood, revisionGiven } from './editions.ts';
 import { lossesOf } from './losses.ts';
 import { record, replay, type Present, type Recorded } from './record.ts';
@@ -20,7 +21,7 @@ const takingBack: Intent = { action: 'remove', tombstone: {}, cause: 'dropped', 
 interface Released {
   works: ReadonlyMap<string, Work>;
   given: ReadonlyMap<string, Intent | undefined>;
-  holds: ReadonlyMap<string, Hold & { next?: object | 'removal' }>;
+  holds: ReadonlyMap<string, Hold & { next?: { manifest: Resource } | 'removal' }>;
   awaitsSuccessor: boolean;
 }
 
@@ -30,18 +31,12 @@ export function lastRolloutOf(reader: Reader, key: ObjectKey): ObjectKey | undef
   return last !== undefined && (reader.get('objects', last) ?? reader.get('rollouts', last)) ? last : undefined;
 }
 
-/** The clusters that are trying an unfinished revision of the template's rollout. The rollout judges their health. */
-export function clustersOnTrial(reader: Reader, key: ObjectKey): Set<string> | undefined {
-  const rollout = reader.get('rollouts', reader.get('staged', key)?.rollout ?? '');
-  if (rollout?.history.at(-1)?.state !== 'Progressing' || rollout.paused) return undefined;
-  return new Set(rollout.positions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
-}
-
 /** Says which of one template's editions each cluster is given, during one decision. */
 export class Staging {
   readonly #rollout: Rollout | undefined;
   readonly #revisionOn: (cluster: string) => number;
   readonly #recorded: Recorded;
+  readonly #inherited: string[];
   /** The editions that some cluster is given, but for the present one. */
   readonly #earlier = new Map<Edition | undefined, ReturnType<typeof replay>>();
 
@@ -75,6 +70,16 @@ export class Staging {
     for (const edition of new Set(given.flatMap((revision) => editionAt(editions, revision) ?? []))) {
       if (pending ?? edition !== editions.at(-1)) this.#earlier.set(edition, replay(context, present, edition.source));
     }
+    const awaitsStage = (cluster: string) => {
+      const edition = editionAt(editions, this.#revisionOn(cluster));
+      return edition ? edition.revision === 0 && this.#earlier.has(edition) : true;
+    };
+    this.#inherited = recorded.inherited?.filter(awaitsStage) ?? [];
+  }
+
+  /** Whether the cluster has content from another rollout, which this one has yet to see work. */
+  isInherited(cluster: string): boolean {
+    return this.#inherited.includes(cluster) && !this.isWithdrawn;
   }
 
   /** The present content was rolled back, so it waits for no stage. */
@@ -102,6 +107,7 @@ export class Staging {
     const edition = editionAt(this.#recorded.editions, this.#revisionOn(cluster));
     const earlier = this.#earlier.get(edition);
     if (!this.context.fleet.get(cluster) || (edition && !earlier)) return undefined;
+    if (this.isInherited(cluster)) return { intent: undefined, source: {} };
     const wanted = earlier ? earlier.intents.on(cluster, work) : this.#beforeFirst(cluster, work);
     const given = this.#withoutHookRun(cluster, edition, wanted, work);
     // An edition in which the template is deleted knows nothing of one that was made again later.
@@ -116,7 +122,8 @@ export class Staging {
   hold(): Hold {
     const latest = this.#rollout?.history.at(-1);
     const name = describeKey(this.#recorded.rollout);
-    if (this.#recorded.pending ?? !latest) return { kind: 'Rollout', reason: `${name} is gathering its next revision` };
+    const isGathering = this.#recorded.pending && !this.#rollout?.policyDeleted;
+    if (isGathering || !latest) return { kind: 'Rollout', reason: `${name} is gathering its next revision` };
     const ending = latest?.state === 'RolledBack' ? 'was rolled back' : 'has failed';
     const fate = latest?.message === undefined ? 'has not reached it yet' : `${ending}: ${latest.message}`;
     return { kind: 'Rollout', reason: `revision ${latest?.number} of ${name} ${fate}` };
@@ -128,7 +135,13 @@ export class Staging {
       .map(([cluster, { kind, reason, next }]) => {
         const isLeaving = given.get(cluster)?.action === 'remove' && !works.get(cluster)?.tombstone;
         const removes = next === 'removal' || isLeaving || undefined;
-        return { cluster, kind, reason, removes };
+        return {
+          cluster,
+          kind,
+          reason,
+          removes,
+          idle: (typeof next === 'object' && isIdle(next.manifest)) || undefined,
+        };
       })
       .sort((a, b) => compareText(a.cluster, b.cluster));
     const watches = [
@@ -141,6 +154,7 @@ export class Staging {
         revision: edition.revision,
         source: (this.#earlier.get(edition) ?? edition).source,
       })),
+      inherited: this.#inherited.length > 0 ? this.#inherited : undefined,
       holds,
       losses: lossesOf(this.context, this.#rollout, this.present, given),
       watches: [...new Set(watches)].sort(compareText),
@@ -156,7 +170,8 @@ export class Staging {
   #withoutHookRun(cluster: string, edition: Edition | undefined, intent: Intent | undefined, work: Work | undefined) {
     if (intent?.action !== 'write' || !isKeptFromRollbacks(intent.content.manifest)) return intent;
     const from = this.#rollout?.takenBackFrom?.[this.context.reader.get('members', cluster)?.id ?? ''] ?? 0;
-    if (from <= this.#revisionOn(cluster) || editionAt(this.#recorded.editions, from) === edition) return intent;
+    const goesBack = from > this.#revisionOn(cluster) && editionAt(this.#recorded.editions, from) !== edition;
+    if (!goesBack && !this.#inherited.includes(cluster)) return intent;
     return work?.report?.observed?.health.final ? takingBack : undefined;
   }
 

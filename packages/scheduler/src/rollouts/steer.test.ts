@@ -100,3 +100,15 @@ test('the history has the fields of every object, failed content that is tried a
   ]);
   expect(JSON.stringify(history)).not.toMatch(/hunter|aHVudGVy/);
 });
+
+test('an approval shows a change of the rules by which an object is applied', () => {
+  const options = { prod: { approval: 'Manual' } };
+  const spec = { resourceSelectors: selectors.slice(0, 1), onImmutableChange: 'Recreate' };
+  const world = Rolling.at(options)
+    .store({ ...staging(), kind: 'ApplyPolicy', spec })
+    .pass(3)
+    .well('c');
+  expect(statusOf(world, options).awaiting.changes).toMatchObject([
+    { name: 'web', diff: [{ field: 'applyPolicy.onImmutableChange', after: 'Recreate' }] },
+  ]);
+});

@@ -1,5 +1,5 @@
 import { describeKey, Fault, type RolloutRequest } from '@flotilla/core';
-import type { Reader, Rollout, Write } from '@flotilla/store';
+import type { Reader, Rollout, Staged, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { canGoBack, cut, nextAttempt, rolledBack, takenBack, withLatest, withRevision } from './revisions.ts';
 
@@ -39,11 +39,12 @@ function approve(rollout: Rollout, { stage, allStages }: Order & { action: 'appr
 
 /**
  * Lifts a pause, and does no more. With no pause, a revision that failed goes on where it stood with new deadlines, and
- * one that was rolled back starts over.
+ * one that was rolled back starts over. One that is blocked forgets the copies that it has lost.
  */
 function resume(rollout: Rollout): Rollout {
   const state = rollout.history.at(-1)?.state;
-  if (rollout.paused ?? (state !== 'Failed' && state !== 'RolledBack')) return { ...rollout, paused: undefined };
+  if (rollout.paused) return { ...rollout, paused: undefined };
+  if (state !== 'Failed' && state !== 'RolledBack') return rollout.phase === 'Blocked' ? nextAttempt(rollout) : rollout;
   const again = { state: 'Progressing', message: undefined, undone: undefined, endedAt: undefined } as const;
   return {
     ...withLatest(nextAttempt(rollout), { ...again, base: rollout.good ?? 0 }),
@@ -71,8 +72,10 @@ export function undoTarget(reader: Reader, rollout: Rollout): number | undefined
   const latest = rollout.history.at(-1);
   if (latest?.state === 'RolledBack' && !latest.undone) return undefined;
   if (!isUnfinished(rollout) || rollout.good !== undefined) return undoTargets(rollout).at(-1);
-  const ranBefore = reader.find('staged', 'rollout', rollout.policy).some(({ before }) => before);
-  return ranBefore || (canGoBack(rollout) && latest?.number !== 1) ? 0 : undefined;
+  const ranBefore = ({ before, editions, pending }: Staged) =>
+    before !== undefined || (editions[0]?.revision === 0 && (editions.length > 1 || pending !== undefined));
+  const hasChanged = canGoBack(rollout) && latest?.number !== 1;
+  return hasChanged || reader.find('staged', 'rollout', rollout.policy).some(ranBefore) ? 0 : undefined;
 }
 
 function undo(context: Context, rollout: Rollout, order: Order & { action: 'undo' }): Rollout {

@@ -2,8 +2,8 @@ import { describeKey, type Cluster, type ObjectKey, type RolloutPolicy, type Sta
 import type { Rollout, Staged } from '@flotilla/store';
 import { Alarm, type Context } from '../context.ts';
 import { hasAffinity } from '../placement/affinity.ts';
-import { surveyTemplate, type SurveyedTemplate } from './copies.ts';
-import { emptyCoverage, gapIn } from './coverage.ts';
+import { surveyTemplate, type Copy, type SurveyedTemplate } from './copies.ts';
+import { emptyCoverage, gapIn, type Coverage } from './coverage.ts';
 import type { State } from './evidence.ts';
 
 /** How a rollout's templates stand on one cluster, at whichever revision it is given. */
@@ -64,6 +64,17 @@ export function stageOf({ spec }: RolloutPolicy, cluster: Cluster): Stage | unde
   return spec.stages.find(({ targetCluster }) => hasAffinity(targetCluster, cluster));
 }
 
+function cover(coverage: Coverage | undefined, part: SurveyedTemplate, { cluster, state, hold, isIdle }: Copy): void {
+  const hasPods = part.runsPods && !isIdle;
+  if (hold === 'Rollout' && part.isNew) coverage?.awaited.push({ part, needsPods: hasPods });
+  if (state === 'Unreachable') {
+    coverage?.missing.set(part, `${cluster} cannot be reached`);
+    return;
+  }
+  coverage?.present.add(part);
+  if (hasPods) coverage?.running.add(part);
+}
+
 /** Every stage, with those of its clusters that have or are to get one of the templates. */
 export function survey(
   context: Context,
@@ -96,34 +107,34 @@ export function survey(
   }
 
   let loss: string | undefined;
-  for (const [index, template] of templates.entries()) {
-    for (const { cluster, state, hold } of template.copies.filter(({ isWanted }) => isWanted)) {
-      const stage = stageByCluster.get(cluster);
-      if (state === 'Unreachable') stage?.missing.set(template, `${cluster} cannot be reached`);
-      else stage?.present.add(template);
-      if (hold === 'Rollout' && template.isNew) stage?.awaited.add(template);
-    }
-    for (const [cluster, reason] of template.displaced) stageByCluster.get(cluster)?.missing.set(template, reason);
-    for (const { cluster, stage: name, attempt, reason, trouble } of staged[index]?.losses ?? []) {
-      const stage = attempt === (rollout.attempt ?? 0) ? named(name) : undefined;
-      stage?.missing.set(template, `${cluster} lost it, because ${reason}`);
+  for (const [index, part] of templates.entries()) {
+    const losses = staged[index]?.losses?.filter(({ attempt }) => attempt === (rollout.attempt ?? 0)) ?? [];
+    const isReplaced = (cluster: string) => losses.some((one) => one.cluster === cluster && one.replaced);
+    for (const copy of part.copies.filter(({ cluster, isWanted }) => isWanted && !isReplaced(cluster)))
+      cover(stageByCluster.get(copy.cluster), part, copy);
+    for (const [cluster, reason] of part.displaced) stageByCluster.get(cluster)?.missing.set(part, reason);
+    for (const { cluster, stage: name, reason, trouble, replaced } of losses) {
+      const stage = named(name);
+      const advice = replaced ? '; rollout resume goes on with that' : '';
+      stage?.missing.set(part, `${cluster} lost it, because ${reason}${advice}`);
       const later = stage ? stages.slice(stages.indexOf(stage) + 1) : [];
       if (trouble && later.some(({ clusters }) => clusters.some(({ isBehind }) => isBehind)))
-        loss ??= `${cluster} lost ${describeKey(template.template)} before it was seen to work, because ${reason}: ${trouble}`;
+        loss ??= `${cluster} lost ${describeKey(part.template)} before it was seen to work, because ${reason}: ${trouble}`;
     }
   }
 
-  const everywhere = { present: new Set(stages.flatMap(({ present }) => [...present])), missing: new Map() };
+  const anywhere = (pick: 'present' | 'running') => new Set(stages.flatMap((stage) => [...stage[pick]]));
+  const everywhere = { present: anywhere('present'), running: anywhere('running'), missing: new Map() };
+  const news = templates
+    .filter(({ isNew }) => isNew)
+    .map((part) => ({ part, needsPods: part.runsPods && !part.copies.some(({ isIdle }) => isIdle) }));
   return {
-    stages: stages.map(({ present, missing, awaited: _awaited, ...stage }, index) => {
-      const later = stages.slice(index + 1).flatMap(({ awaited }) => [...awaited]);
-      return { ...stage, gap: stage.optional ? undefined : gapIn({ present, missing }, later) };
+    stages: stages.map(({ present, running, missing, awaited: _awaited, ...stage }, index) => {
+      const later = stages.slice(index + 1).flatMap(({ awaited }) => awaited);
+      return { ...stage, gap: stage.optional ? undefined : gapIn({ present, running, missing }, later) };
     }),
     loss,
     orphan: templates.find(({ isOrphaned }) => isOrphaned)?.template,
-    gap: gapIn(
-      everywhere,
-      templates.filter(({ isNew }) => isNew),
-    ),
+    gap: gapIn(everywhere, news),
   };
 }

@@ -13,3 +13,11 @@ export function podSpecOf(manifest: Resource): JsonObject | undefined {
   const spec = valueAt(manifest, ...(unusualPaths.get(`${group}/${kind}`) ?? ['spec', 'template', 'spec']));
   return isJsonObject(spec) && Array.isArray(spec.containers) ? spec : undefined;
 }
+
+/** Whether a workload is asked to run no pod: it is scaled to zero, or is a suspended Job. */
+export function isIdle(manifest: Resource): boolean {
+  return (
+    valueAt(manifest, 'spec', 'replicas') === 0 ||
+    (manifest.kind === 'Job' && valueAt(manifest, 'spec', 'suspend') === true)
+  );
+}

@@ -34,6 +34,8 @@ export interface StagedHold extends Hold {
   cluster: string;
   /** What waits is the copy's removal. */
   removes?: boolean;
+  /** What waits is a workload that is to run no pod. */
+  idle?: boolean;
 }
 
 /** A copy that a change of the fleet took away or replaced while its cluster was trying a revision. */
@@ -46,6 +48,8 @@ export interface Loss {
   reason: string;
   /** What was wrong with the copy. Absent if it was healthy, or its cluster was down. */
   trouble?: string;
+  /** The cluster still has a copy, but with other content. */
+  replaced?: boolean;
 }
 
 /** A template under a rollout policy. */
@@ -59,6 +63,8 @@ export interface Staged {
   seen: number;
   /** What its clusters had before its first edition, if that was a change. */
   before?: Pick<Work, 'cluster' | 'templateUid' | 'revision' | 'options' | 'dependencies' | 'share'>[];
+  /** The clusters that had an unfinished revision of it under another policy. They keep that until their stage comes. */
+  inherited?: string[];
   holds: StagedHold[];
   losses?: Loss[];
   /** As a binding's, for the earlier editions that clusters still get. */
