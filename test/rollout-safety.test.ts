@@ -1,4 +1,4 @@
-import { Loop } from '@flotilla/core';
+import { Loop, messageOf } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import { byWeights, configMap, createdIn, deployment, hubForFile, members, on, policy } from './harness/index.ts';
 import { proxyForFile, uniqueName, withMetadata, workloadsForFile } from './harness/index.ts';
@@ -249,7 +249,7 @@ describe.concurrent('a rollback', () => {
 describe.concurrent('while a script keeps editing a staged object', () => {
   function keepEditing(shop, { onTestFinished }) {
     const edit = () => hub.api.patch(shop.settings(''), shop.settings(`${Date.now()}`));
-    const script = new Loop(edit, { everyMs: 400, onError: (error) => expect.unreachable(`${error}`) });
+    const script = new Loop(edit, { everyMs: 400, onError: (error) => expect.unreachable(messageOf(error)) });
     script.wake();
     onTestFinished(() => script.stop());
   }
