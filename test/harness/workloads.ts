@@ -13,7 +13,7 @@ const workloadPaths = [
 async function removeWorkloads(cluster) {
   for (const [api, plural] of workloadPaths) {
     const objects = await cluster.list(`${api}/${plural}`);
-    for (const namespace of new Set(objects.map(({ metadata }) => metadata.namespace)))
+    for (const namespace of new Set<string>(objects.map(({ metadata }) => metadata.namespace)))
       await cluster.delete(`${api}/namespaces/${namespace}/${plural}?propagationPolicy=Background`);
   }
 }
@@ -23,13 +23,13 @@ async function runOn(cluster, options) {
   // Controllers serve every namespace. They must not start pods for what earlier files left, nor leave any to later ones.
   await removeWorkloads(cluster);
   const shared = inject('clusters').find(({ server }) => server === cluster.server);
-  const { kubelet, stop } = await runWorkloads(shared, options);
-  return { kubelet, stop: () => stop().then(() => removeWorkloads(cluster)) };
+  const workloads = await runWorkloads(shared, options);
+  return { ...workloads, stop: () => workloads.stop().then(() => removeWorkloads(cluster)) };
 }
 
 async function start(clusters, options, onEnd) {
   const started = await Promise.all(clusters.map((cluster) => runOn(cluster, options)));
-  onEnd(() => Promise.all(started.map(({ stop }) => stop())));
+  onEnd(() => Promise.all(started.map((workloads) => workloads.stop())));
   return Object.fromEntries(clusters.map(({ name }, index) => [name, started[index].kubelet]));
 }
 

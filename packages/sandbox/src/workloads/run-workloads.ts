@@ -21,5 +21,10 @@ export async function runWorkloads(
 ): Promise<Workloads> {
   const controllers = await startControllers(cluster, [...workloadControllers, ...also], signal);
   const kubelet = new SimulatedKubelet(cluster);
-  return { kubelet, stop: async () => void (await Promise.all([kubelet.stop(), controllers.stop()])) };
+  return {
+    kubelet,
+    async stop() {
+      await Promise.all([kubelet.stop(), controllers.stop()]);
+    },
+  };
 }
