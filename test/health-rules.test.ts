@@ -96,6 +96,17 @@ test('an old status is no verdict on a change, until the operator has written ag
   expect(await healthOf(object)).toEqual({ status: 'Progressing', reason: expect.stringContaining('from before') });
 });
 
+test('an object that was paused on the member is not Healthy, unless its template asks for that too', async () => {
+  const { app, object } = await deployedWidget();
+  await report(object, { observedGeneration: 1, conditions: [{ type: 'Ready', status: 'True' }] });
+  await member.patch(pathTo(object), { spec: { suspend: true } });
+  await hub.deploy([{ ...object, spec: { size: 2 } }], { app, to: here });
+  expect(await healthOf(object)).toEqual({ status: 'Progressing', reason: expect.stringContaining('spec.suspend') });
+
+  await hub.deploy([{ ...object, spec: { size: 2, suspend: true } }], { app, to: here });
+  await becomes(object, { status: 'Healthy', resting: true });
+});
+
 test("an ApplyPolicy's failedWhen ends a wait at once", async () => {
   const { app, object } = await deployedWidget();
   await report(object, { code: 9 });

@@ -1,3 +1,4 @@
+import { refOf } from '@flotilla/core';
 import { expect, onTestFinished, test } from 'vitest';
 import { deployment, edited, hubForFile, members, pathTo, proxyForFile, uniqueName } from './harness/index.ts';
 import { errorOf, outputOf } from './harness/programs.ts';
@@ -6,7 +7,7 @@ import { workloadsForFile } from './harness/workloads.ts';
 // The workload controllers are real. The kubelet is simulated, and goes by each image's tag.
 
 const [member] = members;
-await workloadsForFile([member]);
+await workloadsForFile([member], { also: ['disruption', 'horizontalpodautoscaling', 'cronjob', 'resourcequota'] });
 const proxy = await proxyForFile(member);
 const hub = await hubForFile({ members: [proxy] });
 
@@ -42,18 +43,33 @@ test.each([
   expect((await healthOf(good)).reason).toContain(`; pod ${pod.metadata.name}: `);
 });
 
-test('the reason follows a change of the pod alone, and pods are watched only until it is healthy', async () => {
-  const set = statefulSet('app:bad');
+/** Gives a function that tells how many watches on the pods of the object's namespace are open. */
+function countPodWatches(object) {
   let watches = 0;
   onTestFinished(
-    proxy.intercept('GET', new RegExp(`${podsPath(set)}\\?watch`), async ({ forward }) => {
+    proxy.intercept('GET', new RegExp(`${podsPath(object)}\\?watch`), async ({ forward }) => {
       watches++;
       await forward().finally(() => watches--);
     }),
   );
+  return () => watches;
+}
+
+test('pods are no longer watched once a workload that is not healthy is deleted', async () => {
+  const bad = web('app:bad');
+  const watches = countPodWatches(bad);
+  await deploy(bad);
+  await expect.poll(watches).toBe(1);
+  await hub.client.delete({ objects: [refOf(bad)] });
+  await expect.poll(watches).toBe(0);
+});
+
+test('the reason follows a change of the pod alone, and pods are watched only until it is healthy', async () => {
+  const set = statefulSet('app:bad');
+  const watches = countPodWatches(set);
   await deploy(set);
   await says(set, /pod web-0: container app is in CrashLoopBackOff/);
-  expect(watches).toBe(1);
+  expect(watches()).toBe(1);
 
   const path = `${podsPath(set)}/web-0/status`;
   const [container] = (await member.get(path)).status.containerStatuses;
@@ -63,7 +79,7 @@ test('the reason follows a change of the pod alone, and pods are watched only un
 
   await member.patch(path, { status: { conditions: [{ type: 'Ready', status: 'True' }] } });
   await becomes(set, { status: 'Healthy' });
-  await expect.poll(() => watches).toBe(0);
+  await expect.poll(watches).toBe(0);
 });
 
 test.each([
@@ -120,6 +136,38 @@ test('a suspended Job rests', async () => {
   const suspended = job('app:1', 'Never', { suspend: true });
   await deploy(suspended);
   expect(await healthOf(suspended)).toEqual({ status: 'Healthy', resting: true, reason: 'The Job is suspended' });
+});
+
+test('a Job that the member has suspended, as a queue does (simulated), has yet to run', async () => {
+  const queued = job('app:unschedulable', 'Never');
+  await deploy(queued);
+  await member.patch(pathTo(queued), { spec: { suspend: true } });
+  await says(queued, /is suspended/);
+  expect(await healthOf(queued)).toEqual({ status: 'Progressing', reason: expect.stringContaining('does not ask') });
+});
+
+test('what goes with a workload holds up no wait, when it is new or when it changes', async () => {
+  const workload = web('app:1');
+  const [app, { selector }] = [appOf(workload), workload.spec];
+  const make = (apiVersion, kind, spec) => ({ apiVersion, kind, metadata: { name: 'web', namespace: app }, spec });
+  const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+  const jobTemplate = { spec: job('app:1', 'Never').spec };
+
+  for (const n of [1, 2]) {
+    const [port, ports] = [{ number: 80 + n }, [{ port: 80 + n }]];
+    const objects = [
+      workload,
+      make('autoscaling/v2', 'HorizontalPodAutoscaler', { scaleTargetRef, maxReplicas: n }),
+      make('policy/v1', 'PodDisruptionBudget', { selector, minAvailable: n }),
+      make('v1', 'Service', { selector: selector.matchLabels, ports }),
+      make('v1', 'ResourceQuota', { hard: { secrets: `${n}` } }),
+      make('networking.k8s.io/v1', 'Ingress', { defaultBackend: { service: { name: 'web', port } } }),
+      make('networking.k8s.io/v1', 'NetworkPolicy', { podSelector: selector, ingress: [{ ports }] }),
+      make('batch/v1', 'CronJob', { schedule: `0 0 ${n} 6 *`, jobTemplate }),
+    ];
+    await outputOf(hub.runApply(objects, '--app', app, '--to', 'all', '--wait=healthy', '--timeout=20s'));
+    for (const object of objects) expect(await healthOf(object)).toMatchObject({ status: 'Healthy' });
+  }
 });
 
 function claimOf(namespace, volumeBindingMode) {

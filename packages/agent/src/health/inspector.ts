@@ -16,6 +16,7 @@ import { celText, celVerdict } from '../expressions/expressions.ts';
 import type { Member } from '../member/member.ts';
 import { blame, podSelectorOf } from './blame.ts';
 import { judgePendingClaim } from './claims.ts';
+import { discountImposedRest } from './imposed-rest.ts';
 import { judge, type Verdict } from './judge.ts';
 import { remember } from './memory.ts';
 import { discountOldStatus, type TimedHealth } from './patience.ts';
@@ -65,8 +66,10 @@ export class Inspector {
 
     const memory = await this.#remember(subject, health, now);
     if (source === 'Conventions' && health === exists && awaitsStatus(live, schema)) {
-      const timed = await this.#silence.judge(kind, live, memory, now);
-      return { source, ...timed, memory: { ...memory, needsNoStatus: timed.health === exists || undefined } };
+      const silent = await this.#silence.judge(kind, live, memory, now);
+      const needsNoStatus = silent.health === exists || undefined;
+      const timed = needsNoStatus ? discountOldStatus(kind, live, exists, memory, now) : silent;
+      return { source, ...timed, memory: { ...memory, needsNoStatus } };
     }
     const timed = discountOldStatus(kind, live, health, memory, now);
     const pod = await this.#podToBlame(subject, timed.health, memory.pod);
@@ -85,8 +88,9 @@ export class Inspector {
     this.pods.forget(key, refOfKey(key).namespace);
   }
 
-  #judge({ kind, work, healthRules }: Subject, live: JsonObject): Promise<Verdict> {
-    return judge(kind, live, { policy: work.options, ofHub: healthRules, shipped: shippedRules }, cel);
+  async #judge({ kind, work, healthRules }: Subject, live: JsonObject): Promise<Verdict> {
+    const verdict = await judge(kind, live, { policy: work.options, ofHub: healthRules, shipped: shippedRules }, cel);
+    return discountImposedRest(kind, live, work.manifest, verdict);
   }
 
   async #remember(subject: Subject, health: Health, now: number): Promise<HealthMemory> {

@@ -8,6 +8,9 @@ const digest = (value: Json | undefined) =>
     .digest('base64')
     .slice(0, 12);
 
+/** A status in which only times have moved on, as by a heartbeat, is no answer to a change. */
+const withoutTimes = (status: Json = null) => stringifyJson(status).replace(/"\d{4}-\d\d-\d\dT[\d:.+Z-]+"/g, '');
+
 /** These carry the times by which one failure is told from the next with the same words. */
 const failureConditions = ['Progressing', 'Stalled', 'Failed'];
 
@@ -27,7 +30,7 @@ export function remember(last: HealthMemory | undefined, live: JsonObject, healt
     uid: stringAt(live, 'metadata', 'uid') ?? '',
     // Not the generation, which a write to the status also raises where the kind has no status subresource.
     spec: digest(omit(live, ['apiVersion', 'metadata', 'status'])),
-    status: digest(live.status),
+    status: digest(withoutTimes(live.status)),
     trouble: troubleIn(live, health),
   };
   if (last?.uid !== seen.uid) return { ...seen, firstSeenAt: now, changedAt: now };

@@ -1,5 +1,5 @@
 import { assessHealth } from '@flotilla/core';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { remember } from './memory.ts';
 import { discountOldStatus } from './patience.ts';
 
@@ -86,20 +86,32 @@ test('a Job that has failed stays failed through a change', () => {
   ).toEqual(['Degraded!', 'Degraded!']);
 });
 
-test('a good status that names no generation counts for a change once it is rewritten, or has stood a while', () => {
-  const [ready, rewritten] = [{ phase: 'Ready' }, { phase: 'Ready', version: 2 }];
+describe('after a change, a status that names no generation', () => {
+  const afterChange = (before, ...sightings) =>
+    verdicts(widget, [[0, 1, before], [1, 2, before], ...sightings.map(([at, status]) => [at, 2, status])]).slice(1);
+  const ready = { phase: 'Ready' };
+
+  test.each([ready, { phase: 'Enabled' }])('counts once it has stood a while: %j', (status) => {
+    expect(afterChange(status, [16, status])).toEqual(['Progressing for 15 s', 'Healthy']);
+  });
+
+  test('counts sooner if it is rewritten, but not before the operator could have taken it back', () => {
+    const rewritten = { ...ready, image: 'db:2' };
+    expect(afterChange(ready, [2, rewritten], [6, rewritten]).slice(1)).toEqual(['Progressing for 4 s', 'Healthy']);
+  });
+
+  test('is not rewritten by a heartbeat', () => {
+    const checkedAt = (second) => ({ ...ready, lastChecked: `2025-01-01T00:00:0${second}Z` });
+    expect(afterChange(checkedAt(0), [7, checkedAt(7)]).at(-1)).toBe('Progressing for 9 s');
+  });
+});
+
+test('a good status that names the new generation counts at once', () => {
+  const ready = (observedGeneration) => seen(undefined, 'Ready', 'True', { observedGeneration });
   expect(
     verdicts(widget, [
-      [0, 1, ready],
-      [1, 2, ready],
-      [2, 2, rewritten],
+      [0, 1, ready(1)],
+      [1, 2, ready(2)],
     ]),
-  ).toEqual(['Healthy', 'Progressing for 15 s', 'Healthy']);
-  expect(
-    verdicts(widget, [
-      [0, 1, ready],
-      [1, 2, ready],
-      [16, 2, ready],
-    ]).at(-1),
-  ).toBe('Healthy');
+  ).toEqual(['Healthy', 'Healthy']);
 });

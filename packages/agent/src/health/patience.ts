@@ -1,9 +1,12 @@
-import { exists, hasContent, isBuiltInGroup, numberAt, progressing } from '@flotilla/core';
+import { generationOf, hasContent, isBuiltInGroup, numberAt, progressing, stringifyJson } from '@flotilla/core';
 import type { GroupKind, Health, JsonObject } from '@flotilla/core';
 import type { HealthMemory } from '@flotilla/store';
 
 /** How long an operator has to answer a new or changed object, before its silence is taken for its answer. */
 export const graceMs = 15_000;
+
+/** An operator may note a new spec in its status first, and take back its `Ready` only in its next write. */
+const settleMs = 5000;
 
 export interface TimedHealth {
   health: Health;
@@ -37,8 +40,11 @@ export function discountOldStatus(
     const reason = 'Its controller has given no verdict on the latest change yet';
     return waitFor(deadlineSeconds ? deadlineSeconds * 1000 : graceMs, reason, after);
   }
-  const restsOnStatus = health.status === 'Healthy' && !health.resting && health !== exists && hasContent(live.status);
-  return restsOnStatus && hasOldStatus && !isBuiltInGroup(group)
-    ? waitFor(graceMs, 'Its status is still the one from before the latest change', health)
-    : { health };
+  const restsOnStatus = health.status === 'Healthy' && !health.resting && hasContent(live.status);
+  if (!restsOnStatus || isBuiltInGroup(group)) return { health };
+  if (hasOldStatus) return waitFor(graceMs, 'Its status is still the one from before the latest change', health);
+  const namesGeneration = /generation":/i.test(stringifyJson(live.status ?? null));
+  return namesGeneration || generationOf(live) <= 1
+    ? { health }
+    : waitFor(settleMs, 'Its status does not say whether it is about the latest change', health);
 }

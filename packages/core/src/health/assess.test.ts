@@ -41,6 +41,8 @@ const cases = {
   'StatefulSet.apps': [
     [two, pods(2), 'Healthy'],
     [two, pods(1), 'Progressing: 1 of 2 replicas are ready'],
+    [{ ...two, minReadySeconds: 30 }, pods(2, { availableReplicas: 1 }), 'Progressing: 1 of 2 replicas are available'],
+    [{ ...two, minReadySeconds: 30 }, pods(2), 'Healthy'],
     [two, pods(2, { ...revisions, updatedReplicas: 1 }), 'Progressing: 1 of 2 replicas are updated'],
     [two, pods(2, revisions), 'Progressing: The new revision'],
     [
@@ -82,6 +84,8 @@ const cases = {
   ],
   'APIService.apiregistration.k8s.io': [
     [{}, is('Available', 'False', { reason: 'MissingEndpoints' }), 'Degraded: Available'],
+    [{}, {}, 'Progressing: Its availability has not been checked'],
+    [{}, is('Available'), 'Healthy'],
   ],
   'Pod.': [
     [{}, { phase: 'Running', ...is('Ready') }, 'Healthy'],

@@ -65,7 +65,9 @@ const awaitsDeletion = 'Its pods are updated only when they are deleted (OnDelet
 
 const statefulSet: Rule = (live) => {
   const wanted = replicasOf(live);
-  const health = rollout(live, wanted, { readyReplicas: 'ready' }, 'replicas');
+  const hasMinReady = Boolean(numberAt(live, 'spec', 'minReadySeconds'));
+  const counts = { readyReplicas: 'ready', ...(hasMinReady && { availableReplicas: 'available' }) };
+  const health = rollout(live, wanted, counts, 'replicas');
   if (health.status !== 'Healthy') return health;
   const isOneRevision = stringAt(live, 'status', 'currentRevision') === stringAt(live, 'status', 'updateRevision');
   const updated = numberAt(live, 'status', 'updatedReplicas') ?? (isOneRevision ? wanted : 0);
@@ -125,6 +127,11 @@ const definition: Rule = (live) => {
   return holds(live, 'Established') ? healthy('It is established') : progressing('It is not established yet');
 };
 
+const apiService: Rule = (live) => {
+  const { status, text = 'Its availability has not been checked yet' } = conditionOf(live, 'Available') ?? {};
+  return { status: status === 'True' ? 'Healthy' : status === 'False' ? 'Degraded' : 'Progressing', reason: text };
+};
+
 /** By `Kind.group`. */
 export const workloadRules = new Map<string, Rule>([
   ['Deployment.apps', deployment],
@@ -141,4 +148,5 @@ export const otherRules = new Map<string, Rule>([
   ['Service.', service],
   ['PersistentVolumeClaim.', claim],
   ['CustomResourceDefinition.apiextensions.k8s.io', definition],
+  ['APIService.apiregistration.k8s.io', apiService],
 ]);

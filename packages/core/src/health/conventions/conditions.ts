@@ -10,6 +10,9 @@ const summaries = /^(Ready|Available|Healthy|Compliant)$/i;
 const essentials =
   /^(Ready|Available|Programmed|Accepted|Admitted|Valid|ResolvedRefs|Established|Installed|Deployed)$|(Healthy|Synced|Synchronized|Reconciled)$/i;
 
+/** These are False on whatever is idle or has finished. */
+const activities = /(Active|Running)$/;
+
 const endings = /^(Completed?|Finished|Succeeded)$/;
 const givenUp = /^(Stalled|(\w+\.)?Terminal)$/;
 const underWay = /(Progressing|^Reconciling|^RollingOut)$/;
@@ -66,8 +69,7 @@ function whenNotTrue(condition: ObjectCondition, isVouchedFor: boolean): Finding
   if (switchedOff.test(wordsOf(reason).join(' ')) || (isVouchedFor && severity === 'Info')) return undefined;
   if (namesError(reason)) return degraded(text, true);
   if (essentials.test(type)) return isVouchedFor && status !== 'False' ? undefined : unmet(condition);
-  // Active and Running are False on whatever is idle or has finished.
-  const isAwaited = meaning === 'success' && !/(Active|Running)$/.test(type);
+  const isAwaited = (meaning === 'success' && !activities.test(type)) || meaningOf(reason) === 'failure';
   return isAwaited && !isVouchedFor ? unmet(condition) : undefined;
 }
 
@@ -97,6 +99,15 @@ export function conditionFindings(conditions: readonly ObjectCondition[], hasGoo
     conditions.find(({ type, status, stale }) => types.test(type) && status === 'True' && !stale);
   const hasSummary = holds(summaries) !== undefined;
   const isVouchedFor = ({ type }: ObjectCondition) => hasSummary || (hasGoodPhase && !/Ready$|^Complete/.test(type));
+  // What is idle or has finished says so in another condition, or in its phase.
+  const isAllItSays = conditions.length === 1 && !hasGoodPhase;
+  if (
+    isAllItSays &&
+    first?.status === 'False' &&
+    activities.test(first.type) &&
+    !switchedOff.test(wordsOf(first.reason).join(' '))
+  )
+    return [unmet(first)];
   const findings = conditions
     .toSorted((a, b) => Number(summaries.test(b.type)) - Number(summaries.test(a.type)))
     .flatMap((condition) => findingOf(condition, isVouchedFor(condition)) ?? []);

@@ -13,6 +13,9 @@ const readyField =
   /^(is )?(ready( to use)?|healthy|available|valid|synced|reconciled|deployed|installed|succeeded|success(ful)?)$/;
 const messageField = /^(last |status )?(message|reason|description)$/;
 
+/** These tell of trouble whatever the field is called. `error` and `Fail` may be a log level or a policy. */
+const plainTrouble = /^(failed|faulted|degraded|unhealthy)$/i;
+
 /** A field that tells what is wanted or allowed, or what once was. */
 export const notAboutNow = /^(desired|target|expected|max|allowed|ignore|prev|previous|old)\b|\b(history|events)$/;
 
@@ -71,7 +74,8 @@ export function fieldFindings(part: JsonObject, isTop: boolean, isVouchedFor: bo
     if (typeof value !== 'string') return [];
     if (messageField.test(name))
       return isTop && !isVouchedFor && namesError(value) ? degraded(`${key}: ${value}`, true) : [];
-    if (!stateField.test(name) || value.length > longestState) return [];
+    const isState = stateField.test(name) || (isTop && plainTrouble.test(value));
+    if (!isState || value.length > longestState) return [];
     const text = [`${key} is ${value}`, message].filter(Boolean).join(': ');
     return ofState(value, text, isTop && mainStateField.test(name), isVouchedFor) ?? [];
   });

@@ -14,8 +14,8 @@ const badStates = setOf(`
   degraded unhealthy critical red lost unreachable dead conflict conflicts conflicted conflicting
   stalled stuck blocked orphan orphaned expired revoked unsupported insufficient unschedulable unable cannot terminal
   canceled cancelled mismatch violation violations bad warn warning warnings inconclusive incompatible
-  unsuccessful unresolved unresolvable unsatisfiable impaired inaccessible unstable evicted killed pressure problem
-  problems alarm rollback rolledback outofsync`);
+  inadmissible unsuccessful unresolved unresolvable unsatisfiable impaired inaccessible unstable evicted killed
+  pressure problem problems alarm rollback rolledback outofsync`);
 
 /** Something is not there, which is a fault only if it should be. */
 const absences = setOf(`
