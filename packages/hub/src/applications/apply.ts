@@ -5,6 +5,7 @@ import {
   Fault,
   invalid,
   isJsonObject,
+  isOverridePolicy,
   kindDefinedBy,
   kinds,
   refOf,
@@ -19,7 +20,7 @@ import { requireOwnApplication } from '../access/writing.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { brakeOutlook, stagingPolicies } from '../safety/outlook.ts';
 import { suspensionWarnings } from '../suspensions/warnings.ts';
-import { admit, describeValue } from '../writes/admit.ts';
+import { admit, describeValue, type Admitted } from '../writes/admit.ts';
 import { submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { skippedHooks } from './hooks.ts';
@@ -50,6 +51,7 @@ export function applyObjects(
   const skipped = skippedHooks(values, admission);
   checkOptions(options, values.length - skipped.size);
   const named = new Map<ObjectKey, number>();
+  const untried: Admitted[] = [];
   const byIndex = eachOrRefuse(values, values, (value, index) => {
     if (skipped.has(value)) return undefined;
     const admitted = admit(value, admission);
@@ -58,6 +60,7 @@ export function applyObjects(
     if (first !== undefined) throw duplicate(admitted.key, first);
     named.set(admitted.key, index);
     const { compared, written } = blinded(transaction, admitted);
+    if (written !== admitted && isOverridePolicy(admitted.body)) untried.push(admitted);
     return submit(transaction, written, {
       adopt: adopt || undefined,
       ...(app && { applications: joinApplication(draft, compared, app) }),
@@ -78,8 +81,8 @@ export function applyObjects(
       stored.push(policy);
     }
   }
-  if (options.allowLostOverrides) warnings.push(...lostOverrideWarnings(draft, { app, named }));
-  else requireOverridesKept(draft, { app, named });
+  if (options.allowLostOverrides) warnings.push(...lostOverrideWarnings(draft, { app, named, untried }));
+  else requireOverridesKept(draft, { app, named, untried });
   // Whoever applies the same again has most likely mended the cause, and waits for a fresh answer.
   retryWorks(
     draft,

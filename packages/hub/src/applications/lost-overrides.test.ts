@@ -35,11 +35,21 @@ const [old, next] = [map('db-5k8f2g7h9m'), map('db-b4t6c9d2hk')];
 const [db, role, other] = [map('db'), { role: 'db' }, map('flags', undefined, { dark: 'on' })];
 const [plain, pruning, noApp] = [{ app: 'shop' }, { app: 'shop', prune: true }, {}];
 
-function applyBoth(first, second, options) {
+const priorityClass = (name) => ({
+  apiVersion: 'scheduling.k8s.io/v1',
+  kind: 'PriorityClass',
+  metadata: { name },
+  value: 1,
+});
+const forLow = { ...naming(priorityClass('low')), kind: 'ClusterOverridePolicy', metadata: { name: 'prod' } };
+const prioritized = (priorityClassName) =>
+  object('Deployment', 'web', { spec: { template: { spec: { priorityClassName } } } });
+
+function applyBoth(first, second, options, blind = false) {
   const hub = new Simulation();
   let result;
   hub.commit((transaction) => applyObjects(transaction, first, { app: options.app }));
-  hub.commit((transaction) => (result = applyObjects(transaction, second, options)));
+  hub.commit((transaction) => (result = applyObjects({ ...transaction, blind }, second, options)));
   return result;
 }
 
@@ -63,6 +73,12 @@ test.each([
     [old, naming(old), override([byName(old)], 'eu')],
     [next, naming(next)],
     plain,
+  ],
+  [
+    'two renames, of which one has its override follow',
+    [web('a'), web('b', 'api'), naming(web('a')), override([byName(web('b', 'api'))], 'api')],
+    [web('a', 'web2'), web('b', 'api2'), naming(web('a')), override([byName(web('b', 'api2'))], 'api')],
+    pruning,
   ],
 ])('refused: %s', (_, first, second, options) => {
   expect(() => applyBoth(first, second, options)).toThrow(/an override would be lost:\n {2}OverridePolicy\/shop\//);
@@ -91,6 +107,25 @@ test.each([
     plain,
   ],
   ['a label that it does not need', [map('db', role), naming(db)], [db], plain],
+  ['a version is no hash', [db, naming(db)], [map('db-v1beta1')], plain],
+  ['a numbered site is no hash', [map('db-dc001'), naming(map('db-dc001'))], [map('db-dc002')], plain],
+  [
+    'a workload takes another class',
+    [priorityClass('low'), priorityClass('high'), prioritized('low'), forLow],
+    [prioritized('high')],
+    noApp,
+  ],
 ])('stored: %s', (_, first, second, options) => {
   expect(applyBoth(first, second, options).warnings.join()).not.toContain('without the override');
+});
+
+test('a caller who may not see Secrets is judged by the selectors that it gave', () => {
+  const [was, is] = [secret('db-5k8f2g7h9m'), secret('db-b4t6c9d2hk')];
+  const forProd = (one) => {
+    const plaintext = [{ path: '/data/password', operator: 'replace', value: 'cHJvZA==' }];
+    return { ...naming(one), spec: { ...naming(one).spec, overrideRules: [{ overriders: { plaintext } }] } };
+  };
+  const plan = (selected) => applyBoth([was, forProd(was)], [is, forProd(selected)], pruning, true);
+  expect(plan(is).warnings).toContainEqual(expect.stringContaining('the rules given here are not tried'));
+  expect(() => plan(was)).toThrow('an override would be lost');
 });

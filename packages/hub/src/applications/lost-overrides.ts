@@ -24,6 +24,9 @@ interface LostOverride {
   successors: ObjectKey[];
 }
 
+/** With this many successors uncovered, no more are looked for. Each search may compare thousands of objects. */
+const enoughLosses = 100;
+
 const picks = ({ name, labelSelector }: ResourceSelector) => Boolean(name || labelSelector);
 
 function overridePolicies(reader: Reader): StoredOverride[] {
@@ -44,6 +47,7 @@ function pickingOverrides(reader: Reader, { body }: StoredObject): ObjectKey[] {
     .map((policy) => keyOf(refOf(policy)));
 }
 
+/** The state before these changes. */
 function without(draft: Draft, changes: readonly Change<'objects'>[]): Reader {
   const reverted = new Draft(draft);
   for (const { key, before } of changes) {
@@ -53,26 +57,44 @@ function without(draft: Draft, changes: readonly Change<'objects'>[]): Reader {
   return reverted;
 }
 
+/** The draft with the selectors that the writer gave. They tell no secret, so a blind transaction is judged by them too. */
+function asGiven(draft: Draft, { untried = [] }: Submission): Reader {
+  const given = new Draft(draft);
+  for (const { key, body } of untried) {
+    const standIn = draft.get('objects', key);
+    if (standIn) given.put('objects', { ...standIn, body });
+  }
+  return given;
+}
+
 function findLostOverrides(draft: Draft, submission: Submission): LostOverride[] {
-  const policies = overridePolicies(draft);
+  const after = asGiven(draft, submission);
+  const policies = overridePolicies(after);
   if (policies.length === 0) return [];
   const changes = draft.changes().filter((change) => change.table === 'objects');
   const before = without(draft, changes);
-  const succession = new Succession(before, draft, changes, submission);
+  const succession = new Succession(before, after, changes, submission);
   if (!succession.isPossible) return [];
 
-  /** The policy goes on to select the successor, or another one takes over. */
-  const isCovered = (policy: ObjectKey, old: StoredObject, successor: StoredObject) => {
+  const picking = new Map<ObjectKey, ObjectKey[]>();
+  const overridesOf = (successor: StoredObject) => {
+    const keys = picking.get(successor.key) ?? pickingOverrides(after, successor);
+    picking.set(successor.key, keys);
+    return keys;
+  };
+  /** The policy goes on to select a successor, or another one takes over. */
+  const isCovered = (policy: ObjectKey, old: StoredObject, successors: readonly StoredObject[]) => {
     const had = pickingOverrides(before, old);
-    return pickingOverrides(draft, successor).some((key) => key === policy || !had.includes(key));
+    return successors.some((one) => overridesOf(one).some((key) => key === policy || !had.includes(key)));
   };
   const lostBy = (policy: StoredOverride, selector: ResourceSelector) => {
     const selected = picks(selector) ? selectedBy(before, policy, selector) : [];
     const uncovered = new Set<ObjectKey>();
     for (const old of selected) {
+      if (uncovered.size >= enoughLosses && succession.removes(old)) continue;
       const successors = succession.successorsOf(old);
       const stays = successors.length === 0 && !succession.removes(old);
-      if (stays || successors.some((successor) => isCovered(policy.key, old, successor))) return undefined;
+      if (stays || isCovered(policy.key, old, successors)) return undefined;
       for (const { key } of successors) uncovered.add(key);
     }
     return uncovered.size > 0 ? { selected: selected.map(({ key }) => key), successors: [...uncovered] } : undefined;

@@ -1,20 +1,27 @@
 import { grouped, isKind, keyOf, kindKey, refOf, sameJson, type ObjectKey } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
 import type { Change, Reader, StoredObject } from '@flotilla/store';
-import { differInHash, namesIn, resembles, switchedNames } from './successors.ts';
+import type { Admitted } from '../writes/admit.ts';
+import { closestTo, namesIn, resembles, switchedNames, withoutHash } from './successors.ts';
 
 /** What a write says of the objects that it may replace. */
 export interface Submission {
   app?: string;
   /** The objects that it names. */
   named: { has(key: ObjectKey): boolean };
+  /** The override policies, as they were given, for which a blind transaction has written the stored ones. */
+  untried?: readonly Admitted[];
 }
 
 const kindOf = ({ body }: StoredObject) => kindKey(refOf(body));
 
+/** The same for two objects whose names differ in a generator's hash alone. */
+const stemOf = ({ body }: StoredObject) => keyOf({ ...refOf(body), name: withoutHash(body.metadata.name) });
+
 /** Tells which templates take the place of which in one write. */
 export class Succession {
-  readonly #created: Map<string, StoredObject[]>;
+  readonly #createdByKind: Map<string, StoredObject[]>;
+  readonly #createdByStem: Map<string, StoredObject[]>;
   readonly #relabelled = new Set<ObjectKey>();
   readonly #switches: { namespace: string; from: string; to: string }[] = [];
   #isWholeApplication: boolean | undefined;
@@ -35,12 +42,13 @@ export class Succession {
       const namespace = is.body.metadata.namespace ?? '';
       this.#switches.push(...switchedNames(was.body, is.body).map((names) => ({ namespace, ...names })));
     }
-    this.#created = grouped(created, kindOf);
+    this.#createdByKind = grouped(created, kindOf);
+    this.#createdByStem = grouped(created, stemOf);
   }
 
   /** False if nothing can have a successor. */
   get isPossible(): boolean {
-    return this.#created.size + this.#relabelled.size + this.#switches.length > 0;
+    return this.#createdByKind.size + this.#relabelled.size + this.#switches.length > 0;
   }
 
   /** Whether the write deletes this template, or takes it out of its application. */
@@ -57,16 +65,15 @@ export class Succession {
     const { app } = this.submission;
     const { name, namespace } = old.body.metadata;
     const isOwn = app === undefined || old.applications.includes(app);
-    const created = isOwn ? (this.#created.get(kindOf(old)) ?? []) : [];
-    const beside = created.filter(({ body }) => body.metadata.namespace === namespace);
-
-    const rehashed = beside.filter(({ body }) => differInHash(name, body.metadata.name));
-    if (rehashed.length > 0) return rehashed;
+    const rehashed = isOwn && this.#createdByStem.get(stemOf(old));
+    if (rehashed) return rehashed;
     const referred = this.#referredInPlaceOf(old);
     if (referred.length > 0) return referred;
-    if (created.length === 0 || !(this.removes(old) || this.#restatesApplication())) return [];
+    const created = isOwn && this.#createdByKind.get(kindOf(old));
+    if (!created || !(this.removes(old) || this.#restatesApplication())) return [];
     const moved = created.filter(({ body }) => body.metadata.name === name);
-    return moved.length > 0 ? moved : beside.filter(({ body }) => resembles(old.body, body));
+    const beside = created.filter(({ body }) => body.metadata.namespace === namespace);
+    return moved.length > 0 ? moved : closestTo(old.body, beside);
   }
 
   /** Those that are now referred to where this one was, unless it stays in use. */
@@ -76,6 +83,8 @@ export class Succession {
       .filter(({ namespace, from }) => from === ref.name && (ref.namespace === '' || ref.namespace === namespace))
       .flatMap(({ to }) => this.after.get('objects', keyOf({ ...ref, name: to })) ?? []);
     if (referred.length === 0 || this.removes(old)) return referred;
+    // A cluster-scoped object, such as a PriorityClass, is there for every namespace.
+    if (ref.namespace === '') return [];
     const isInUse = this.after
       .find('objects', 'namespace', ref.namespace)
       .filter((other) => isTemplate(other) && !isKind(refOf(other.body), ref))
@@ -92,7 +101,7 @@ export class Succession {
     if (app === undefined || this.#isWholeApplication !== undefined) return this.#isWholeApplication ?? false;
     const had = this.before.find('objects', 'application', app);
     const hasLookalike = (old: StoredObject) =>
-      this.#created.get(kindOf(old))?.some(({ body }) => resembles(old.body, body)) ?? false;
+      this.#createdByKind.get(kindOf(old))?.some(({ body }) => resembles(old.body, body)) ?? false;
     this.#isWholeApplication =
       had.some(({ key }) => named.has(key)) &&
       had.filter(isTemplate).every((old) => named.has(old.key) || hasLookalike(old));

@@ -39,29 +39,54 @@ export function switchedNames(before: Resource, after: Resource): { from: string
     .flatMap(([path, from]) => added.filter(([at]) => fieldOf(at) === fieldOf(path)).map(([, to]) => ({ from, to })));
 }
 
-/** The ten characters that kustomize appends, a hexadecimal hash, or another run in which digits and letters alternate. */
-const hashSuffix = /[-.]([bcdfghkmt2456789]{10}|(?=[a-f]*\d)(?=\d*[a-f])[a-f\d]{5,}|(?=[a-z]*\d+[a-z]+\d)[a-z\d]{5,})$/;
+/** What generators append to a name. */
+const hashes = [
+  /[bcdfghkmt2456789]{10}/, // kustomize's
+  /(?=[a-f]*\d)(?=\d*[a-f])[a-f\d]{6,}/, // Hexadecimal, as a commit's
+  /(?=[a-z]*\d+[a-z]+\d)[b-df-hj-np-tv-z\d]{5,}/, // Digits and consonants by turns. With vowels it is a word, as `v1beta1`.
+];
+const hashSuffix = new RegExp(`[-.](${hashes.map(({ source }) => source).join('|')})$`);
 
-/** Whether two names differ in a generator's hash alone, as `settings-5k8f2g7h9m` and `settings-b4t6c9d2hk` do. */
-export function differInHash(a: string, b: string): boolean {
-  return (
-    a !== b && (hashSuffix.test(a) || hashSuffix.test(b)) && a.replace(hashSuffix, '') === b.replace(hashSuffix, '')
-  );
+/** A name without a generator's hash: `settings` for `settings-5k8f2g7h9m`. */
+export function withoutHash(name: string): string {
+  return name.replace(hashSuffix, '');
 }
 
-/** The keys of its data, and its other fields with their values, apart from its own name. */
+/** One object is compared with thousands when a whole application is renamed. */
+const knownTraits = new WeakMap<Resource, Set<string>>();
+
+/** The keys of its data, or else its other fields with their values, apart from its own name. */
 function traitsOf(object: Resource): Set<string> {
+  const known = knownTraits.get(object);
+  if (known) return known;
   const keys = dataFields.flatMap((field) => Object.keys(mapAt(object, field)));
-  if (keys.length > 0) return new Set(keys);
-  return new Set(
-    specLeaves(object).map(([path, value]) => `${path} ${value === object.metadata.name ? '' : stringifyJson(value)}`),
-  );
+  const describe = ([path, value]: [string, Json]) =>
+    `${path} ${value === object.metadata.name ? '' : stringifyJson(value)}`;
+  const traits = new Set(keys.length > 0 ? keys : specLeaves(object).map(describe));
+  knownTraits.set(object, traits);
+  return traits;
 }
 
-/** Whether one object could be the other under a new name: they share half of what the smaller one has. */
-export function resembles(a: Resource, b: Resource): boolean {
+/** How much of what the smaller object has is in the other too, from 0 to 1. */
+function likeness(a: Resource, b: Resource): number {
   const [ofA, ofB] = [traitsOf(a), traitsOf(b)];
-  const shared = [...ofA].filter((trait) => ofB.has(trait)).length;
   const least = Math.min(ofA.size, ofB.size);
-  return least === 0 ? ofA.size === ofB.size : shared * 2 >= least;
+  if (least === 0) return Number(ofA.size === ofB.size);
+  let shared = 0;
+  for (const trait of ofA) if (ofB.has(trait)) shared++;
+  return shared / least;
+}
+
+const leastLikeness = 0.5;
+
+/** Whether one object could be the other under a new name. */
+export function resembles(a: Resource, b: Resource): boolean {
+  return likeness(a, b) >= leastLikeness;
+}
+
+/** The candidates that resemble the object most. None if none resembles it. */
+export function closestTo<T extends { body: Resource }>(object: Resource, candidates: readonly T[]): T[] {
+  const scores = candidates.map(({ body }) => likeness(object, body));
+  const best = scores.reduce((a, b) => Math.max(a, b), leastLikeness);
+  return candidates.filter((_, index) => scores[index] === best);
 }
