@@ -3,7 +3,7 @@ import { sameJson } from '../json/equal.ts';
 import { pointerSteps } from '../json/patch.ts';
 import { stringifyJson } from '../json/text.ts';
 import { formatPath, isJsonObject, valueAt, type FieldPath, type Json, type JsonObject } from '../json/value.ts';
-import type { Schema } from './schema.ts';
+import { Schema } from './schema.ts';
 
 /** An item of a list, by its key fields (null for one that it lacks) or by its whole value. */
 export type ItemStep = { keys: JsonObject } | { value: Json };
@@ -123,4 +123,16 @@ export function resolvePointer(pointer: string, root: Json): FieldPath | undefin
     path.push(isIndex ? Number(token) : token);
   }
   return valueAt(root, ...path) === undefined ? undefined : path;
+}
+
+/** The value at a path as `formatKeyedPath` writes it. Nothing if only a schema could tell the keys of a list on the way. */
+export function valueAtField(value: Json | undefined, field: string, path: KeyedPath = []): Json | undefined {
+  const here = formatKeyedPath(path);
+  if (here === field) return value;
+  if (!field.startsWith(here)) return undefined;
+  const nameOf = Array.isArray(value) ? itemNamer([value], Schema.unknown, true) : undefined;
+  const children = Array.isArray(value)
+    ? value.map((item, index) => [nameOf?.(item) ?? index, item] as const)
+    : Object.entries(isJsonObject(value) ? value : {});
+  return children.map(([step, child]) => valueAtField(child, field, [...path, step])).find((one) => one !== undefined);
 }

@@ -1,6 +1,6 @@
 import { refOfKey, type ResumeRequest, type ResumeResult } from '@flotilla/core';
 import { contextFor, decide, decideAll } from '@flotilla/scheduler';
-import { Draft, suspensionKey, workKey, type Work } from '@flotilla/store';
+import { Draft, suspensionKey, workKey } from '@flotilla/store';
 import { requireSuspendable } from '../access/writing.ts';
 import { digestOf, requireAsShown } from '../safety/confirmation.ts';
 import { copyIds, removalsOf } from '../safety/removals.ts';
@@ -34,7 +34,7 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
     .filter(({ work, next }) => work.options.suspended && !next.options.suspended);
   const edited = resumed.flatMap(({ work, next }) => {
     const content = outcome.get('revisions', next.revision)?.manifest;
-    const drift = undoesDrift(work, next) ? editsLostTo(draft, work, content) : [];
+    const drift = editsLostTo(draft, work, outcome, next);
     return drift.length > 0 ? { work, content, drift } : [];
   });
   const removed = resumed.flatMap(({ work, next }) => (next.tombstone && !next.tombstone.keep ? work : []));
@@ -59,12 +59,6 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
     unreachable,
     digest,
   };
-}
-
-/** Drift that is only to be reported stays, unless new content is written over it. */
-function undoesDrift(work: Work, next: Work): boolean {
-  if (next.tombstone) return false;
-  return next.options.drift !== 'Report' || next.revision !== work.revision || work.report?.state !== 'Applied';
 }
 
 function shown({ template, cluster }: Place) {
