@@ -1,6 +1,6 @@
 import { refOf } from '@flotilla/core';
 import { expect, test } from 'vitest';
-import { configMap, hubForFile, members, uniqueName, withMetadata } from './harness/index.ts';
+import { configMap, deployment, hubForFile, members, uniqueName, withMetadata } from './harness/index.ts';
 import { errorOf, outputOf } from './harness/programs.ts';
 import { prompted } from './harness/prompts.ts';
 
@@ -96,11 +96,12 @@ test('delete --app deletes only what its prompt showed', async () => {
   const app = uniqueName();
   await hub.client.apply([configMap(app, 'shown')], { app });
   const answer = await prompted(hub, ['delete', '--app', app]);
-  await hub.client.apply([claim(app)], { app });
+  const spec = { persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' } };
+  await hub.client.apply([claim(app), { ...deployment(app, 'db', spec), kind: 'StatefulSet' }], { app });
   expect(await answer('y')).toMatchObject(changed);
 
   const refusal = await errorOf(hub.run(['delete', '--app', app]));
-  expect(refusal).toContain(`These go with all their data: PersistentVolumeClaim/${app}/data.`);
+  expect(refusal).toContain(`These go with all their data: PersistentVolumeClaim/${app}/data, StatefulSet/${app}/db.`);
   await hub.client.apply([configMap(app, 'shown')], { app });
   await outputOf(hub.run(['delete', '--app', app, '--shown', /--shown (\w+)/.exec(refusal)[1]]));
   expect(await hub.api.get(claim(app))).toBeUndefined();

@@ -1,5 +1,5 @@
 import type { HubClient } from '@flotilla/client';
-import { count, describeRef, isDataBearing, isTemplateKind, someOf } from '@flotilla/core';
+import { count, describeRef, isTemplateKind, someOf } from '@flotilla/core';
 import type { DeleteRequest, DeleteResult, ObjectRef } from '@flotilla/core';
 import type { ClientFlags, WaitFlags } from '../flags.ts';
 import { confirmed, type ConfirmFlags } from '../input/confirm.ts';
@@ -38,10 +38,9 @@ async function governedBy(client: HubClient, request: DeleteRequest): Promise<Ob
   return templates.map(({ group, kind, namespace, name }) => ({ group, kind, namespace, name }));
 }
 
-function effectLines({ objects }: DeleteResult, { orphan }: DeleteRequest): string[] {
+function effectLines({ objects, dataBearing = [] }: DeleteResult, { orphan }: DeleteRequest): string[] {
   const doomed = objects.filter(({ outcome }) => outcome === 'deleted');
   const shared = objects.length - doomed.length;
-  const dataBearing = orphan ? [] : objects.filter((object) => isDataBearing(object));
   const sentences = [
     doomed.length > 0 &&
       `This deletes ${count(doomed.length, 'object')} from the hub${orphan ? ', and leaves them on the clusters' : ' and from every cluster'} (${someOf(doomed.map(describeRef))}).`,

@@ -71,6 +71,8 @@ export type DeleteRequest = z.infer<typeof deleteRequestSchema>;
 
 export interface DeleteResult {
   objects: ObjectOutcome[];
+  /** Of an application that is not orphaned: the objects whose removal takes along what the hub cannot bring back. */
+  dataBearing?: ObjectRef[];
   /** The store's version with the change in it. `status` takes it as `since`, to tell whether the change was superseded. */
   version?: number;
 }

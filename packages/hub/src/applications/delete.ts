@@ -2,6 +2,7 @@ import {
   describeKey,
   describeRef,
   Fault,
+  isDataBearing,
   keyOf,
   refOf,
   someOf,
@@ -10,12 +11,13 @@ import {
   type ObjectRef,
   type Preview,
 } from '@flotilla/core';
-import type { StoredObject } from '@flotilla/store';
+import type { Reader, StoredObject } from '@flotilla/store';
 import { reaches, requireReach } from '../access/caller.ts';
 import { requireOwnApplication } from '../access/writing.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { isReadOnly } from '../kinds/writable.ts';
 import { digestOf, requireAsShown } from '../safety/confirmation.ts';
+import { removalsOf } from '../safety/removals.ts';
 import { withdraw } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { leaveApplication } from './membership.ts';
@@ -39,9 +41,10 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
     }
     // It would leave this application's clusters, which is just what --orphan is meant to prevent.
     if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
+    const dataBearing = orphan ? [] : members.filter((one) => bearsData(draft, one)).map(({ body }) => refOf(body));
     const outcomes = leaveApplication(transaction, members, app, 'application');
     updatePlacementPolicy(transaction, app);
-    return { objects: outcomes, version: draft.version, digest };
+    return { objects: outcomes, dataBearing, version: draft.version, digest };
   }
 
   const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(transaction, ref) ?? []))];
@@ -55,6 +58,12 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
   }
   deleteByName(transaction, found);
   return { objects: found.map(({ body }) => ({ ...refOf(body), outcome: 'deleted' })), version: draft.version, digest };
+}
+
+/** As it is written, or as an override has made it for some cluster. */
+function bearsData(reader: Reader, { key, body }: StoredObject): boolean {
+  const copies = removalsOf(reader, reader.find('works', 'template', key));
+  return isDataBearing(refOf(body), body) || copies.some(({ dataBearing }) => dataBearing);
 }
 
 /** The digest of deleting these objects. Throws if the request was shown another. */
