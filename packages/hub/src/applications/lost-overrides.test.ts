@@ -76,8 +76,8 @@ test.each([
   ],
   [
     'two renames, of which one has its override follow',
-    [web('a'), web('b', 'api'), naming(web('a')), override([byName(web('b', 'api'))], 'api')],
-    [web('a', 'web2'), web('b', 'api2'), naming(web('a')), override([byName(web('b', 'api2'))], 'api')],
+    [web('a', 'ui'), web('b', 'api'), naming(web('a', 'ui')), override([byName(web('b', 'api'))], 'api')],
+    [web('a', 'ui2'), web('b', 'api2'), naming(web('a', 'ui')), override([byName(web('b', 'api2'))], 'api')],
     pruning,
   ],
 ])('refused: %s', (_, first, second, options) => {
