@@ -53,7 +53,7 @@ export function approvalQuestion(rollout: RolloutStatus, steer: Steer): Question
         <ContentChanges changes={changes} />
       </>
     ),
-    confirm: () => steer({ ...nameOf(rollout), action: 'approve', revision, stage }, 'Approved'),
+    confirm: () => steer({ ...nameOf(rollout), action: 'approve', revision, stage, clusters }, 'Approved'),
   };
 }
 

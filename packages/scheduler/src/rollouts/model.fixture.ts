@@ -1,7 +1,7 @@
 import { clusterKey } from '@flotilla/core';
 import { everything } from '../affected.ts';
 import { decideAll } from '../round.ts';
-import { key, placing } from '../world.fixture.ts';
+import { key, placing, policy } from '../world.fixture.ts';
 import { Rolling, selectors, settings, staging, web } from './rolling.fixture.ts';
 
 /** In order. A cluster's stage goes by its name, so no edit moves it to another. */
@@ -20,13 +20,24 @@ export const placements = {
   withoutCanary: placing({ clusterAffinity: { ...serving, exclude: stages.canary } }, { resourceSelectors: selectors }),
 };
 
-export function rolloutPolicy({ typo = false, ...spec } = {}) {
-  const inOrder = Object.entries(stages).map(([name, clusterNames]) => ({
-    name,
-    targetCluster: { clusterNames: typo && name === 'canary' ? ['canray'] : clusterNames },
-    ...{ canary: { soakSeconds: 30 }, early: {}, prod: { approval: 'Manual', maxConcurrency: 1 } }[name],
+export function rolloutPolicy({ name = 'web', typo = false, ...spec } = {}) {
+  const inOrder = Object.entries(stages).map(([stage, clusterNames]) => ({
+    name: stage,
+    targetCluster: { clusterNames: typo && stage === 'canary' ? ['canray'] : clusterNames },
+    ...{ canary: { soakSeconds: 30 }, early: {}, prod: { approval: 'Manual', maxConcurrency: 1 } }[stage],
   }));
-  return staging({ stages: inOrder, ...spec });
+  return { ...staging({ stages: inOrder, ...spec }), metadata: { name, namespace: 'shop' } };
+}
+
+/** Changes production alone, so that the earlier stages pass on their standing record. */
+export function prodOverride(value) {
+  const overriders = { labelsOverrider: [{ operator: 'add', value: { value } }] };
+  const overrideRules = [{ targetCluster: { clusterNames: stages.prod }, overriders }];
+  return {
+    ...policy('prod'),
+    kind: 'OverridePolicy',
+    spec: { resourceSelectors: selectors.slice(0, 1), overrideRules },
+  };
 }
 
 /** What tells one version of the Deployment or the ConfigMap from another. */
@@ -42,6 +53,17 @@ export class Model extends Rolling {
   /** By Work ID: what the member runs. */
   #live = new Map();
 
+  policyName = 'web';
+
+  policy(spec?) {
+    return rolloutPolicy({ name: this.policyName, ...spec });
+  }
+
+  get rollout() {
+    this.schedule();
+    return this.draft.get('rollouts', key(this.policy()));
+  }
+
   static start(placement) {
     const model = new Model();
     for (const cluster of clusters) model.enrol(cluster);
@@ -54,6 +76,10 @@ export class Model extends Rolling {
 
   has(cluster) {
     return this.draft.get('members', cluster) !== undefined && !this.draft.get('members', cluster).leaving;
+  }
+
+  isUp(cluster) {
+    return (this.draft.get('memberStatuses', cluster)?.ready ?? 'True') === 'True';
   }
 
   enrol(cluster, { serves = 'yes', taints = [] } = {}) {
@@ -85,7 +111,7 @@ export class Model extends Rolling {
   /** One turn of a cluster's agent. A Deployment needs a second turn to start, and a bad image never does. */
   serve(cluster) {
     this.schedule();
-    if ((this.draft.get('memberStatuses', cluster)?.ready ?? 'True') !== 'True') return;
+    if (!this.isUp(cluster)) return;
     for (const work of this.draft.find('works', 'cluster', cluster)) {
       const { generation, tombstone, options } = work;
       if (tombstone && !options.suspended) {

@@ -2,7 +2,7 @@ import { Fault, taintKeys } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import { forSeeds } from '../dividing/random.fixture.ts';
 import { key } from '../world.fixture.ts';
-import { clusters, Model, placements, rolloutPolicy, versionOf } from './model.fixture.ts';
+import { clusters, Model, placements, prodOverride, versionOf } from './model.fixture.ts';
 import { settings, web } from './rolling.fixture.ts';
 
 const seeds = Number(process.env.MODEL_SEEDS ?? 30);
@@ -31,7 +31,11 @@ class Story {
   }
 
   get hasPolicy() {
-    return this.model.draft.get('objects', key(rolloutPolicy())) !== undefined;
+    return this.model.draft.get('objects', key(this.model.policy())) !== undefined;
+  }
+
+  presentVersions() {
+    return [web(''), settings('')].map((body) => versionOf(this.model.draft.get('objects', key(body)).body));
   }
 
   apply(kind, whole = true) {
@@ -70,7 +74,7 @@ class Story {
       [0.5, 'pause', () => this.order('pause')],
       [2, 'resume the rollout', () => this.order('resume')],
       [1, 'restart', () => model.restart()],
-      [1, `${cluster} goes down`, member(() => model.setReady('Unknown', cluster))],
+      [1, `${cluster} goes down`, member(() => model.isUp(cluster) && model.setReady('Unknown', cluster))],
       [1, `drain ${cluster}`, member(() => model.enrol(cluster, { taints: drained }))],
       [0.5, `relabel ${cluster}`, member(() => model.enrol(cluster, { serves: 'no' }))],
       [0.5, `unjoin ${cluster}`, member(() => model.unjoin(cluster))],
@@ -88,26 +92,39 @@ class Story {
       [0.5, 'place anew', () => model.store(this.pick(Object.values(placements)))],
       [1, 'delete the propagation policy', () => model.forget(this.placement)],
       [1.5, 'apply the propagation policy', () => model.store(this.placement)],
-      [0.5, 'mistype the canary', () => model.store(rolloutPolicy({ typo: true }))],
-      [
-        1,
-        'apply the rollout policy',
-        () => model.store(rolloutPolicy({ onFailure: this.pick(['Rollback', 'Pause']) })),
-      ],
+      [0.5, 'mistype the canary', () => model.store(model.policy({ typo: true }))],
+      [1, 'apply the rollout policy', () => model.store(model.policy({ onFailure: this.pick(['Rollback', 'Pause']) }))],
+      [0.5, 'rename the rollout policy', () => this.renamePolicy()],
+      [1, 'override prod', () => this.overrideProd()],
       [0.3, 'delete the rollout policy', () => this.deletePolicy()],
     ];
   }
 
   deletePolicy() {
     if (!this.hasPolicy) return;
-    const isFailed = ['Failed', 'RolledBack'].includes(this.model.rollout.phase);
-    this.#changedSincePolicyWent = !isFailed;
-    this.model.forget(rolloutPolicy());
+    const { phase, history } = this.model.rollout;
+    const tried = this.model.versionsAt(history.at(-1)?.number);
+    const isFailed = phase === 'Failed' || phase === 'RolledBack';
+    this.#changedSincePolicyWent = !isFailed || this.presentVersions().some((version) => !tried.includes(version));
+    this.model.forget(this.model.policy());
+  }
+
+  renamePolicy() {
+    const { model } = this;
+    model.forget(model.policy());
+    model.policyName = `web-${this.told.length}`;
+    model.store(model.policy());
+    this.#lastGood = undefined;
+  }
+
+  overrideProd() {
+    this.#changedSincePolicyWent = true;
+    this.model.store(prodOverride(`v${this.told.length}`));
   }
 
   restore(cluster) {
     this.model.draft.delete('suspensions', `cluster/${cluster}`);
-    this.model.enrol(cluster).setReady('True', cluster);
+    if (!this.model.enrol(cluster).isUp(cluster)) this.model.setReady('True', cluster);
   }
 
   restoreAll() {
@@ -138,7 +155,7 @@ class Story {
     }
     this.#lastGood = good;
     if (!this.hasPolicy && this.#changedSincePolicyWent)
-      for (const body of [web(''), settings('')]) this.#free.add(versionOf(model.draft.get('objects', key(body)).body));
+      for (const version of this.presentVersions()) this.#free.add(version);
 
     for (const { cluster, version, earlier } of releases.filter((one) => !this.#free.has(one.version))) {
       const untried = earlier.filter((stage) => !model.shown.get(version)?.has(stage));
@@ -151,7 +168,7 @@ class Story {
   endsWell() {
     const { model } = this;
     this.told.push('mend everything');
-    model.store(rolloutPolicy()).store(this.placement);
+    model.store(model.policy()).store(this.placement);
     this.restoreAll();
     this.apply('good');
     const version = `good-${this.#count}`;

@@ -159,7 +159,7 @@ export function record(context: Context, rollout: ObjectKey, present: Present): 
   // One that came and went before any revision had it is no change.
   if (!source.template && !last && !before) return { ...row, editions: [{ revision: 0, source }], pending: undefined };
   // Orphans get nothing, so their editions still tell what they have.
-  if (hasLostPolicy(source.placements) && present.required.length === 0) return row;
+  if ((last ?? pending) && hasLostPolicy(source.placements) && present.required.length === 0) return row;
 
   const state = reader.get('rollouts', rollout);
   const isWritten = pending !== undefined || !last || !isWrittenAlike(last.source, source);
