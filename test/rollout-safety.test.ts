@@ -1,9 +1,10 @@
 import { Loop, messageOf } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import { byWeights, configMap, createdIn, deployment, hubForFile, members, on, policy } from './harness/index.ts';
-import { proxyForFile, uniqueName, withMetadata, workloadsForFile } from './harness/index.ts';
-import { errorOf, outputOf } from './harness/programs.ts';
+import { overridePolicy, proxyForFile, uniqueName, withMetadata, workloadsForFile } from './harness/index.ts';
+import { errorOf, outputOf, startOnTerminal } from './harness/programs.ts';
 import { deployments, env, manual, resourceSelectors, Shop, until } from './harness/shop.ts';
+import { holder } from './harness/tokens.ts';
 
 // These clusters run the real workload controllers. Their kubelets are simulated.
 
@@ -317,6 +318,46 @@ describe.concurrent('a wait for health', () => {
     expect(await errorOf(first)).toMatch(/superseded/i);
   });
 
+  test('for an override fails as superseded when a later override has the last word', async () => {
+    const shop = new Shop(fleet);
+    const pinning = (name, value) =>
+      overridePolicy(shop.ns, name, [shop.web('')], {
+        overriders: { imageOverrider: [{ component: 'Tag', operator: 'replace', value }] },
+      });
+    await outputOf(hub.runApply([shop.web('v1'), shop.placing], '--wait'));
+    const first = hub.runApply([pinning('first', 'bad-slow')], '--wait=healthy');
+    await shop.has('bad-slow bad-slow');
+    await apply([pinning('second', 'v3')]);
+    expect(await errorOf(first)).toMatch(/superseded[^]*OverridePolicy.*second/);
+  });
+
+  test("by rollout status does not take a later revision's success for its own", async () => {
+    const shop = await crashingAtCanary();
+    await outputOf(hub.runApply([shop.web('v3')], '--wait'));
+    expect(await errorOf(shop.run('status', '--revision', '2'))).toContain('superseded');
+    await outputOf(shop.run('status', '--revision', '3'));
+  });
+
+  test("and the template's status take no hand edit for this content's health", async () => {
+    const shop = new Shop(fleet);
+    const metadata = { name: 'report', namespace: shop.ns };
+    const reporting = {
+      ...shop.staging(),
+      kind: 'ApplyPolicy',
+      metadata,
+      spec: { resourceSelectors, drift: 'Report' },
+    };
+    const objects = [shop.web('bad-slow'), shop.placing, reporting];
+    await outputOf(hub.runApply(objects, '--wait'));
+    for (const cluster of [canary, prod]) await editByHand(cluster, shop.web('mended'));
+    await until(async () => {
+      const { templates } = await hub.client.status({ namespace: shop.ns });
+      expect(templates[0].targets.map(({ health }) => health.status)).toEqual(['Healthy', 'Healthy']);
+    });
+    expect(await errorOf(hub.runApply(objects, '--wait=healthy'))).toContain('changed by hand');
+    expect(await outputOf(shop.kubectlStatus('--watch=false'))).not.toContain('successfully');
+  });
+
   test('does not go by the deadline that an earlier image missed', async () => {
     const shop = new Shop(fleet);
     await outputOf(hub.runApply([shop.web('v1'), shop.placing], '--wait=healthy'));
@@ -340,6 +381,26 @@ describe.concurrent('the hub refuses with 409', () => {
     await expectProdSpared(shop);
 
     await outputOf(shop.run('approve', '--revision', '3', '--stage', 'prod'));
+    await shop.has('v3 v3');
+  });
+
+  test('an approval at the prompt, if a newer revision has come while it was read', async () => {
+    const shop = await Shop.open(fleet, manual);
+    const prompt = () => startOnTerminal(hub, ['rollout', 'approve', 'web', '-n', shop.ns], null).printed('[y/N]');
+    await apply([shop.web('v2')]);
+    await shop.reaches('AwaitingApproval');
+    const stale = await prompt();
+    expect(stale.stdout).toMatch(/- .*app:v1[^]*\+ .*app:v2/);
+    await apply([shop.web('v3')]);
+    await shop.reaches('AwaitingApproval', { revision: 3 });
+    stale.child.stdin.end('y\n');
+    expect(await stale.ended).toMatchObject({ code: 1, stdout: expect.stringContaining('is at revision 3') });
+    await expectConflict(shop.order('approve', { revision: 3, stage: 'prod', clusters: [] }));
+    await expectProdSpared(shop);
+
+    const fresh = await prompt();
+    fresh.child.stdin.end('y\n');
+    await outputOf(fresh.ended);
     await shop.has('v3 v3');
   });
 
@@ -382,6 +443,25 @@ describe.concurrent('the hub refuses with 409', () => {
     await outputOf(shop.run('resume', '--revision', '3'));
     await shop.has('v3 v3');
   });
+});
+
+test('a namespace-limited token steers no revision that changes objects outside', async () => {
+  const shop = new Shop(fleet);
+  const [app, outside] = [{ app: shop.ns, to: 'all' }, uniqueName()];
+  const { client } = await holder(hub, 'editor', [shop.ns]);
+  const approve = () => client.rollout({ action: 'approve', name: 'web', namespace: shop.ns });
+  await apply([shop.settings('v1'), configMap(outside, 'settings', { value: 'hidden' }), shop.staging(manual)], app);
+  await shop.reaches('AwaitingApproval');
+  await expect(approve()).rejects.toMatchObject({ code: 'Forbidden' });
+  const seen = await client.rollout({ action: 'status', name: 'web', namespace: shop.ns, diff: true });
+  expect(seen.awaiting.changes.map(({ namespace }) => namespace)).toEqual([shop.ns]);
+  expect(JSON.stringify(seen)).not.toContain('hidden');
+
+  await shop.order('approve');
+  await shop.reaches('Complete');
+  await apply([shop.settings('v2')], app);
+  await shop.reaches('AwaitingApproval');
+  expect((await approve()).approved.changes).toHaveLength(1);
 });
 
 // The tests from here on suspend a cluster or trip the brake, which would hold up any other.

@@ -14,7 +14,10 @@ export async function stopLeftovers() {
   await Promise.all(started.splice(0).map((running) => running.stop()));
 }
 
-/** Starts a program. `stdout` and `stderr` grow as it writes, and `ended` gives them with its exit code. */
+/**
+ * Starts a program. `stdout` and `stderr` grow as it writes, and `ended` gives them with its exit code.
+ * With `stdin: null` its input stays open, for the test to write to.
+ */
 export function start(program, args, { stdin = '', env = {}, ...options } = {}) {
   const child = spawn(program, args, { cwd: root, env: { ...inherited, ...env }, ...options });
   const running = {
@@ -40,7 +43,8 @@ export function start(program, args, { stdin = '', env = {}, ...options } = {}) 
   };
   child.stdout.setEncoding('utf8').on('data', (text) => (running.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text) => (running.stderr += text));
-  child.stdin.on('error', () => {}).end(stdin);
+  child.stdin.on('error', () => {});
+  if (stdin !== null) child.stdin.end(stdin);
   started.push(running);
   return running;
 }

@@ -6,6 +6,7 @@ const slowest = [
   'install',
   'joining',
   'dashboard',
+  'dashboard-actions',
   'rollout-safety',
   'crashes',
   'demo',

@@ -1,4 +1,4 @@
-import { taintKeys, type Hold } from '@flotilla/core';
+import { numberAt, taintKeys, type Hold } from '@flotilla/core';
 import type { Rollout, Staged, StagedHold, Work } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
 import { currentReport } from '../dispatch/prerequisites.ts';
@@ -49,10 +49,11 @@ function judge(work: Work | undefined, hold: StagedHold | undefined, isNew: bool
   return hold?.kind === 'Orphaned' && verdict.state === 'Healthy' ? { state: 'Blocked', reason: hold.reason } : verdict;
 }
 
-/** An autoscaler may have scaled to zero what its manifest does not. */
+/** Whatever the manifest says, an autoscaler may have scaled it to zero, and a DaemonSet may fit no node. */
 function runsNoPod({ reader }: Context, work: Work | undefined): boolean {
   const manifest = work && reader.get('revisions', work.revision)?.manifest;
-  const replicas = work && currentReport(work)?.observed?.replicas;
+  const observed = work && currentReport(work)?.observed;
+  const replicas = observed?.replicas ?? numberAt(observed?.status, 'desiredNumberScheduled');
   return replicas === undefined ? manifest !== undefined && isIdle(manifest) : replicas === 0;
 }
 

@@ -173,6 +173,7 @@ class Story {
     this.apply('good');
     const version = `good-${this.#count}`;
     for (let turn = 0; turn < 12 && (model.rollout.phase !== 'Complete' || turn === 0); turn++) {
+      this.restoreAll();
       this.order('resume');
       this.order('approve');
       model.settle().pass(40);
