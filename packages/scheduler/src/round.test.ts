@@ -78,7 +78,7 @@ test('the order in which templates, policies, overrides and clusters arrive chan
 
 test('whatever failed on the way, a rollout that is let through ends where no rollout would', () => {
   const stages = [
-    { name: 'canary', targetCluster: { clusterNames: ['c'] } },
+    { name: 'canary', targetCluster: { clusterNames: ['c'] }, optional: true },
     { name: 'prod', maxConcurrency: 1 },
   ];
   const rollout = {

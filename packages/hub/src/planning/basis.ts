@@ -39,9 +39,11 @@ export function basisOf(
     const { uid, body, applications } = before.state.get('objects', key) ?? {};
     return { key, digest: digestOf(uid, body, applications) };
   });
-  // Retries are left out, since they follow from status reports.
+  // Retries, and what a rollout withholds with or without the change, are left out: they follow from status reports.
   const effects = new Map<string, Premise>();
-  for (const { template: key, cluster, from, to, held } of transitions.filter(({ isRetry }) => !isRetry)) {
+  for (const { template: key, cluster, from, to, held } of transitions.filter(
+    (one) => !one.isRetry && !one.isWithheld,
+  )) {
     const place = workKey(cluster, key);
     const stages = after.state.get('objects', after.state.get('staged', key)?.rollout ?? '')?.body.spec;
     const digest = digestOf(

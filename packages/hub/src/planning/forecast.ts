@@ -1,6 +1,6 @@
 import { keyOf } from '@flotilla/core';
 import type { ApplyOptions, ApplyResult, DeleteRequest, Json, ObjectKey } from '@flotilla/core';
-import { affectedBy, decideAll, templatesBehind, type Round } from '@flotilla/scheduler';
+import { affectedBy, decideAll, templatesBehind, unfinishedRollout, type Round } from '@flotilla/scheduler';
 import { Draft, type Reader } from '@flotilla/store';
 import { requireWithinReach } from '../access/writing.ts';
 import { applyObjects } from '../applications/apply.ts';
@@ -35,7 +35,7 @@ export interface Forecast {
   after: Outlook;
   /** Every template on which it may bear. */
   templates: Set<ObjectKey>;
-  /** Those that it names or has pruned before, and of which a rollout keeps the present content from some cluster. */
+  /** Those that it names or has pruned before, and whose rollout is unfinished. */
   withheld: Set<ObjectKey>;
 }
 
@@ -46,8 +46,7 @@ function withheldOf(reader: Reader, proposal: Proposal, { objects }: ApplyResult
   const pruned = reader
     .all('deletions')
     .flatMap(({ template, applications }) => (prune && applications.some((name) => name === app) ? template : []));
-  const isWithheld = (key: ObjectKey) => reader.get('staged', key)?.holds.some(({ kind }) => kind === 'Rollout');
-  return [...named, ...pruned].filter(isWithheld);
+  return [...named, ...pruned].filter((key) => unfinishedRollout(reader, key));
 }
 
 /**
@@ -63,7 +62,8 @@ export function forecast(transaction: Transaction, proposal: Proposal): Forecast
     requireWithinReach(transaction.caller, changes);
     requireOneHealthRulePerKind(state, changes);
     const withheld = new Set(withheldOf(state, proposal, result));
-    const { holds, alarms } = decideAll(state, [...affectedBy(state, changes), ...withheld], now);
+    const rollouts = [...withheld].flatMap((key) => state.get('staged', key)?.rollout ?? []);
+    const { holds, alarms } = decideAll(state, [...affectedBy(state, changes), ...withheld, ...rollouts], now);
     const retried = changes.flatMap((change) => (change.table === 'works' && change.after?.template) || []);
     const templates = new Set([...holds.keys(), ...retried]);
     return { decided: [...alarms.keys(), ...retried], result, after: { state, holds }, templates, withheld };

@@ -19,6 +19,8 @@ export interface Transition {
   followsRemoval?: boolean;
   /** It is the same as before, and is tried again because it had failed. */
   isRetry?: boolean;
+  /** A rollout kept it from the cluster before the change, too. */
+  isWithheld?: boolean;
 }
 
 type Place = Pick<Transition, 'cluster' | 'template'>;
@@ -45,10 +47,10 @@ export function transitionsOf({ before, after, templates, withheld }: Forecast):
     return [...clusters].flatMap((cluster) => {
       const place = { cluster, template };
       const [was, is] = [standingIn(before, place), standingIn(after, place)];
+      const isNew = is.hold !== undefined && isNewHold(is.hold, was.hold, isEdited);
       // The same files again are a change, for a cluster that runs something else.
-      const isWithheld = is.hold?.kind === 'Rollout' && withheld.has(template);
-      const isShown = isWithheld || (is.hold && isNewHold(is.hold, was.hold, isEdited));
-      const held = isShown ? heldAt(after.state, place, was, is) : undefined;
+      const isWithheld = !isNew && is.hold?.kind === 'Rollout' && withheld.has(template);
+      const held = isNew || isWithheld ? { ...heldAt(after.state, place, was, is), isWithheld } : undefined;
       return [releasedAt(after.state, place, was, is), held].filter((transition) => transition !== undefined);
     });
   });

@@ -63,14 +63,18 @@ export class RolloutMembership {
     return distinct(this.#staging(users).filter(mayStage));
   }
 
-  /** A deleted template stays under the policy that it had. It looks for one only if that is gone, or it had none. */
+  /**
+   * A deleted template stays under the policy that it had, and looks for another only if that is gone. If it had none,
+   * only a policy that is there when it is deleted stages its removal.
+   */
   #subjectOf(key: ObjectKey): Pick<StoredObject, 'applications' | 'body'> | undefined {
     const { reader } = this;
     const template = reader.get('objects', key);
     if (template) return isTemplate(template) ? template : undefined;
     const staged = reader.get('staged', key);
     const body = staged && reader.get('objects', staged.rollout) ? undefined : remainsOf(reader, key);
-    const deletions = [...reader.find('deletions', 'template', key), ...(newestSource(staged)?.deletions ?? [])];
+    const fresh = reader.find('deletions', 'template', key).filter(({ held }) => staged ?? !held);
+    const deletions = [...fresh, ...(newestSource(staged)?.deletions ?? [])];
     return body && deletions.length > 0
       ? { body, applications: deletions.flatMap((one) => one.applications) }
       : undefined;
