@@ -27,7 +27,10 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
   const transitions = transitionsOf(foreseen);
   const { leftovers, skipped, warnings } = foreseen.result;
   const objects = objectsOf(foreseen, caller);
-  const templates = templatesOf(foreseen, transitions);
+  const templates = templatesOf(
+    foreseen,
+    transitions.filter(({ isWithheld }) => !isWithheld),
+  );
   const saved = options.save
     ? savePlan(store, { proposal, blind, basis: basisOf(foreseen, transitions, current.version) }, objects)
     : undefined;

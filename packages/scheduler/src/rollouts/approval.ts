@@ -2,6 +2,7 @@ import type { Approval } from '@flotilla/core';
 import type { Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { awaitedChanges } from './changes.ts';
+import { unchangedAmong } from './stages.ts';
 import type { SurveyedStage } from './survey.ts';
 
 /** What an approval of this stage, or of all, lets go. */
@@ -13,16 +14,12 @@ export function approvalOf(
 ): Approval {
   const covered = stages.filter(({ name }) => name === (stage ?? name));
   const clusters = covered.flatMap((one) => one.clusters.flatMap(({ cluster, isBehind }) => (isBehind ? cluster : [])));
-  const changed = new Set(positions.flatMap((position) => (position.changed ? position.cluster : [])));
   const reached = stages.findIndex((one) => one.clusters.some(({ cluster }) => clusters.includes(cluster)));
-  const unchanged = stages
-    .slice(0, Math.max(reached, 0))
-    .filter((one) => one.clusters.length > 0 && !one.clusters.some(({ cluster }) => changed.has(cluster)));
   return {
     revision: history.at(-1)?.number ?? 0,
     stage,
     clusters,
-    unchangedStages: unchanged.map(({ name }) => name),
+    unchangedStages: unchangedAmong(stages.slice(0, Math.max(reached, 0)), positions),
     changes: diff ? awaitedChanges(context, templates, clusters) : undefined,
   };
 }

@@ -228,6 +228,7 @@ test('a stage that a revision does not change passes on its standing record, and
     unchangedStages: ['canary'],
     changes: [{ name: 'web', clusters: ['a', 'b'], diff: [{ before: 'v1', after: 'v2' }] }],
   });
+  expect(world.rollout.message).toContain('canary is unchanged');
   expect(world.report('Degraded', 'c').rollout.phase).toBe('Blocked');
 });
 

@@ -24,6 +24,14 @@ export function needsApproval({ name, approval, clusters }: SurveyedStage, { app
   return approval === 'Manual' && !hurried && !approved.includes(name) && clusters.some(({ isBehind }) => isBehind);
 }
 
+/** The names of those of these stages that have clusters, none of which the revision has changed. */
+export function unchangedAmong(stages: readonly SurveyedStage[], positions: readonly Position[]): string[] {
+  const changed = new Set(positions.flatMap((position) => (position.changed ? position.cluster : [])));
+  return stages
+    .filter(({ clusters }) => clusters.length > 0 && !clusters.some(({ cluster }) => changed.has(cluster)))
+    .map(({ name }) => name);
+}
+
 function blockedBy({ name, gap }: SurveyedStage): Halt | undefined {
   if (gap === undefined) return undefined;
   const advice = 'Later stages get nothing new until it has one, or is marked optional';
@@ -106,8 +114,7 @@ export class StageRun {
       const halt = this.#relapseIn(others) ?? (clusters.length === 0 && !hasPassed ? blockedBy(stage) : undefined);
       if (halt) return halt;
       if (clusters.length === 0) continue;
-      if (needsApproval(stage, this.#progress))
-        return { phase: 'AwaitingApproval', message: `Stage ${name} needs an approval`, awaitedStage: name };
+      if (needsApproval(stage, this.#progress)) return this.#awaitApproval(stage, stages.slice(0, index));
       if (!hasPassed && name !== this.#progress.stage)
         this.#progress = { ...this.#progress, stage: name, passed: [...passed], healthySince: undefined };
       const unfinished = hasPassed ? this.#catchUp(stage) : this.#work(stage);
@@ -116,6 +123,12 @@ export class StageRun {
     }
     if (gap === undefined) return { phase: 'Complete', message: '' };
     return { phase: 'Blocked', message: `Revision ${this.#revision} has not been seen to work: the fleet ${gap}` };
+  }
+
+  #awaitApproval({ name }: SurveyedStage, earlier: readonly SurveyedStage[]): Halt {
+    const unchanged = unchangedAmong(earlier, [...this.#positions.values()]);
+    const remark = unchanged.map((one) => `; stage ${one} is unchanged, and passed on its standing record`).join('');
+    return { phase: 'AwaitingApproval', message: `Stage ${name} needs an approval${remark}`, awaitedStage: name };
   }
 
   #has({ cluster }: Standing): boolean {
