@@ -173,13 +173,15 @@ class Story {
     this.apply('good');
     const version = `good-${this.#count}`;
     for (let turn = 0; turn < 12 && (model.rollout.phase !== 'Complete' || turn === 0); turn++) {
-      this.restoreAll();
-      this.order('resume');
       this.order('approve');
+      this.order('resume');
+      this.restoreAll();
       model.settle().pass(40);
       this.check();
     }
     expect(model.rollout.phase, model.rollout.message).toBe('Complete');
+    // A cluster that still ran an earlier, bad version may have been left by a failover meanwhile.
+    this.restoreAll();
     expect(model.settle().images()).toBe(clusters.map(() => version).join(' '));
   }
 }
