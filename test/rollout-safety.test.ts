@@ -445,6 +445,18 @@ describe.concurrent('the hub refuses with 409', () => {
   });
 });
 
+test("one application's failed release is no part of another's under the same policy", async () => {
+  const shop = await Shop.open(fleet);
+  const release = (object, app) => hub.runApply([object], '--app', `${shop.ns}-${app}`, '--wait=healthy');
+  expect(await errorOf(release(shop.web('bad'), 'web'))).toContain('Revision 2 was rolled back');
+  await outputOf(release(shop.settings('v2'), 'settings'));
+  expect([(await prod.get(shop.settings(''))).data.value, await shop.tags()]).toEqual(['v2', 'v1 v1']);
+  expect(await outputOf(shop.run('status'))).toMatch(/revision 3: Complete.*\nIt leaves out .*Deployment/);
+  expect(await errorOf(release(shop.web('bad'), 'web'))).toContain('Revision 2 was rolled back');
+  await outputOf(release(shop.web('v2'), 'web'));
+  expect(shop.tagsSentToProd).toEqual(['v1', 'v2']);
+});
+
 test('a namespace-limited token steers no revision that changes objects outside', async () => {
   const shop = new Shop(fleet);
   const [app, outside] = [{ app: shop.ns, to: 'all' }, uniqueName()];

@@ -51,3 +51,10 @@ test("another workload's pod with the same labels is not blamed", () => {
   ];
   expect(blamed('Deployment', {}, ...others)).toBeUndefined();
 });
+
+test("a StatefulSet's broken old pod is to be deleted, unless its pods are managed in parallel", () => {
+  const old = pod('db-0', ['StatefulSet', 'web'], crashing, { 'controller-revision-hash': '1' });
+  const status = { updateRevision: '2' };
+  expect(blamed('StatefulSet', { status }, old)).toContain('delete that pod');
+  expect(blamed('StatefulSet', { status, spec: { podManagementPolicy: 'Parallel' } }, old)).toBe('old pod db-0');
+});

@@ -99,10 +99,11 @@ export function blame(
         compareText(a.pod.name, b.pod.name),
     );
   const [first] = ranked;
-  return (
-    first && {
-      isFault: first.pod.isFault,
-      text: `${first.isOld ? 'old pod' : 'pod'} ${first.pod.name}: ${first.pod.text}`,
-    }
-  );
+  if (!first) return undefined;
+  const { pod, isOld } = first;
+  // A StatefulSet that goes pod by pod waits for a broken pod to turn ready before it replaces that pod.
+  const isStuck =
+    isOld && pod.isFault && kind === 'StatefulSet' && stringAt(live, 'spec', 'podManagementPolicy') !== 'Parallel';
+  const advice = isStuck ? ' (Kubernetes does not replace it; delete that pod)' : '';
+  return { isFault: pod.isFault, text: `${isOld ? 'old pod' : 'pod'} ${pod.name}${advice}: ${pod.text}` };
 }

@@ -1,4 +1,4 @@
-import { describeRef, Fault, type RolloutRequest, type RolloutStatus } from '@flotilla/core';
+import { describeRef, Fault, someOf, type RolloutRequest, type RolloutStatus } from '@flotilla/core';
 import type { Line } from '@flotilla/core/presenting';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
@@ -149,10 +149,14 @@ export async function resume(words: string[], flags: Flags): Promise<void> {
   const seen = await ask({ action: 'status', diff: asks(flags) });
   const { paused = false } = seen;
   const latest = seen.history.at(-1);
-  const retries = !paused && (latest?.state === 'Failed' || latest?.state === 'RolledBack');
-  if (retries && asks(flags))
+  const hasFailed = latest?.state === 'Failed' || latest?.state === 'RolledBack';
+  const leftOut = latest?.state === 'Complete' ? seen.withdrawn : undefined;
+  const retries = !paused && (hasFailed || leftOut !== undefined);
+  if (retries && asks(flags) && hasFailed)
     await confirm(revisionLines([latest]), `This tries revision ${latest.number} again, after: ${latest.message}.`);
-  const revision = flags.revision ?? (retries && asks(flags) ? latest.number : undefined);
+  if (retries && asks(flags) && leftOut)
+    await confirm([], `This tries again what was rolled back of ${someOf(leftOut.map(describeRef), 10)}.`);
+  const revision = flags.revision ?? (retries && asks(flags) ? seen.revision : undefined);
   const result = await ask({ action: 'resume', revision, paused, state: paused ? undefined : latest?.state });
   tell(flags, result, retries ? `resumed: revision ${result.revision} is tried again` : 'resumed');
 }

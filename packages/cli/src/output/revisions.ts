@@ -28,7 +28,7 @@ export function approvalLines(approval: Approval): Line[] {
   return [
     ...lines('#', `What ${describeApproval(approval)} changes on ${someOf(clusters, 8) || 'no cluster'}`),
     ...standing.flatMap((text) => lines('!', text)),
-    ...changeLines(changes),
+    ...(changes?.length === 0 ? lines(' ', 'They run this content already.') : changeLines(changes)),
     ...lines(' ', ''),
   ];
 }

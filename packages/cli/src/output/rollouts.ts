@@ -21,16 +21,18 @@ export function wayOn({ policy, phase, revision, awaitedStage, paused, policyDel
   return `To follow it: ${command('status')}`;
 }
 
+const idOf = ({ policy, revision }: RolloutSummary) => `${keyOf(policy)} ${revision}`;
+
 /** The unfinished rollouts of a status's templates. */
 export function rolloutsIn({ templates }: FleetStatus): RolloutSummary[] {
   const rollouts = templates.flatMap(({ rollout }) => rollout ?? []);
-  return [...new Map(rollouts.map((rollout) => [keyOf(rollout.policy), rollout])).values()];
+  return [...new Map(rollouts.map((rollout) => [idOf(rollout), rollout])).values()];
 }
 
 export function rolloutNotices(status: FleetStatus): string[] {
   return rolloutsIn(status).flatMap((rollout) => {
     const differing = status.templates
-      .filter((template) => template.rollout && keyOf(template.rollout.policy) === keyOf(rollout.policy))
+      .filter((template) => template.rollout && idOf(template.rollout) === idOf(rollout))
       .filter(({ targets }) => targets.some(({ hold }) => hold === 'Rollout'))
       .map(describeRef);
     const difference = `The template and the members differ for ${someOf(differing)}: the hub keeps what was applied, and the members have the last good revision.`;
@@ -65,7 +67,15 @@ export function rolloutLines(status: RolloutStatus): string[] {
       ...rest,
     ]);
   });
-  return [headline(status), '', ...table([['STAGE', 'PROGRESS', 'CLUSTER', 'REVISION', 'STATE', 'NOTE'], ...rows])];
+  const { withdrawn = [] } = status;
+  const leftOut =
+    withdrawn.length > 0 ? [`It leaves out what was rolled back of ${someOf(withdrawn.map(describeRef))}.`] : [];
+  return [
+    headline(status),
+    ...leftOut,
+    '',
+    ...table([['STAGE', 'PROGRESS', 'CLUSTER', 'REVISION', 'STATE', 'NOTE'], ...rows]),
+  ];
 }
 
 /** The same facts as lines that each stand alone, for a log. */

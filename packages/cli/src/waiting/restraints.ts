@@ -87,7 +87,12 @@ export function judgeRestraints(
 
 /** A status has the phase of the scheduler's last round. One that ends a wait is checked against the latest writes. */
 async function confirmed(client: HubClient, rollout: RolloutSummary, signal: AbortSignal): Promise<Rollout> {
-  if (rollout.policyDeleted ?? (courseOf(rollout) !== 'failed' && courseOf(rollout) !== 'approval')) return rollout;
+  if (
+    rollout.policyDeleted ??
+    rollout.isEarlier ??
+    (courseOf(rollout) !== 'failed' && courseOf(rollout) !== 'approval')
+  )
+    return rollout;
   const { name, namespace } = rollout.policy;
   return client.rollout({ action: 'status', name, namespace, signal }).catch((error: unknown) => {
     if (!(error instanceof Fault && error.code === 'NotFound')) throw error;

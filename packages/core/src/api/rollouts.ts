@@ -29,6 +29,8 @@ export interface RolloutSummary {
   awaitedStage?: string;
   /** The policy is gone. The clusters keep what they have until the content of its failed revision changes. */
   policyDeleted?: boolean;
+  /** In a template's status: this is about an earlier revision, whose content the later ones leave out. */
+  isEarlier?: boolean;
 }
 
 export interface StageStatus {
@@ -85,6 +87,8 @@ export interface RolloutStatus extends RolloutSummary {
   lastGood?: number;
   /** Where `undo` would take the clusters; 0 is what ran before the first revision. Absent if there is nothing to undo. */
   undoesTo?: number;
+  /** The objects whose content was rolled back, and is left out of the latest revision. */
+  withdrawn?: ObjectRef[];
   /** The approval that it waits for. */
   awaiting?: Approval;
   /** In the answer to `approve`: what was approved. */

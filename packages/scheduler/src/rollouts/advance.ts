@@ -3,9 +3,10 @@ import type { Reader, Rollout, Staged, Write } from '@flotilla/store';
 import { Alarm, type Context } from '../context.ts';
 import { watched } from '../watches.ts';
 import { surveyTemplate } from './copies.ts';
+import { cut } from './cut.ts';
 import { withClocks } from './deadlines.ts';
 import { contentOf, isChangedSinceGood, oldestRevision } from './editions.ts';
-import { begin, canGoBack, completed, cut, emptyRollout, rolledBack, withLatest } from './revisions.ts';
+import { begin, canGoBack, completed, emptyRollout, rolledBack, withLatest } from './revisions.ts';
 import { StageRun } from './stages.ts';
 import { standingsOf, survey } from './survey.ts';
 
@@ -85,15 +86,16 @@ function move(context: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Ro
 }
 
 /** Cuts a revision once the pending changes have settled. */
-function settle({ now }: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Rollout, templates: Staged[]): Step {
+function settle(context: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Rollout, templates: Staged[]): Step {
   const pending = templates.flatMap((staged) => staged.pending ?? []);
   if (pending.length === 0) return { rollout };
   const settleMs = (policy.spec.settleSeconds ?? defaultSettleSeconds) * 1000;
   const lastWrite = pending.reduce((latest, { at }) => Math.max(latest, at), 0);
   const firstWrite = pending.reduce((first, { at, since = at }) => Math.min(first, since), Infinity);
-  if (pending.some(({ whole }) => whole) || alarm.hasCome(lastWrite + settleMs)) return cut(rollout, templates, now);
+  if (pending.some(({ whole }) => whole) || alarm.hasCome(lastWrite + settleMs))
+    return cut(context, rollout, templates);
   if (alarm.hasCome(firstWrite + mostSettlings * settleMs)) {
-    const { rollout: next, writes } = cut(rollout, templates, now);
+    const { rollout: next, writes } = cut(context, rollout, templates);
     return { rollout: { ...next, progress: { ...next.progress, unsettled: true } }, writes };
   }
   const message = `Changes to ${count(pending.length, 'object')} become a revision once no more come`;
@@ -102,9 +104,9 @@ function settle({ now }: Context, alarm: Alarm, policy: RolloutPolicy, rollout: 
 
 /** A deleted template is forgotten once no revision that has it can be gone back to. */
 function forgotten(reader: Reader, rollout: Rollout, templates: readonly Staged[]): Write[] {
-  return templates.flatMap(({ template, editions, pending }): Write[] => {
+  return templates.flatMap(({ template, editions, pending, withdrawn }): Write[] => {
     const last = editions.at(-1);
-    const isPast = !pending && last && !last.source.template && last.revision <= oldestRevision(rollout);
+    const isPast = !pending && !withdrawn && last && !last.source.template && last.revision <= oldestRevision(rollout);
     return isPast && reader.find('works', 'template', template).length === 0
       ? [{ table: 'staged', delete: template }]
       : [];
@@ -137,10 +139,12 @@ function step(context: Context, alarm: Alarm, policy: RolloutPolicy, last: Rollo
  * got to. It ends when that revision's content changes, or nothing is left of its templates.
  */
 function withoutPolicy(context: Context, alarm: Alarm, last: Rollout, templates: Staged[]): Rollout | undefined {
-  const withheld = templates.filter((staged) => isChangedSinceGood(staged, last));
+  const withheld = templates.filter((staged) => staged.withdrawn ?? isChangedSinceGood(staged, last));
   const isEmpty = !templates.some(({ template }) => context.reader.get('objects', template));
-  const isRewritten = ({ pending, editions }: Staged) =>
-    pending && !editions.slice(-1).some(({ source }) => sameJson(contentOf(source), contentOf(pending.source)));
+  const isRewritten = ({ pending, editions, withdrawn }: Staged) => {
+    const kept = (withdrawn ?? editions.at(-1))?.source;
+    return pending && !sameJson(kept && contentOf(kept), contentOf(pending.source));
+  };
   if (withheld.length === 0 || withheld.some(isRewritten) || isEmpty) return undefined;
   const rollout = { ...last, policyDeleted: true, paused: undefined, awaitedStage: undefined };
   if (last.history.at(-1)?.state !== 'Progressing') return atRest(rollout, context);

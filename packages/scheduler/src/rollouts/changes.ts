@@ -75,7 +75,7 @@ export function awaitedChanges(context: Context, templates: readonly Staged[], c
     return work && manifest && { manifest, options: work.options };
   };
   const pairs = templates
-    .filter(({ holds }) => holds.some(({ kind }) => kind === 'Rollout'))
+    .filter(({ holds, withdrawn }) => !withdrawn && holds.some(({ kind }) => kind === 'Rollout'))
     .flatMap(({ template }) => {
       const { holds } = decide(context, template);
       return clusters.flatMap((cluster): Pair[] => {

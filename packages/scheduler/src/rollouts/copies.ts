@@ -81,11 +81,18 @@ export function surveyTemplate(
   const { template } = staged;
   const { template: content, placements = [] } = staged.editions.at(-1)?.source ?? {};
   const works = new Map(reader.find('works', 'template', template).map((work) => [work.cluster, work]));
-  const holds = new Map(staged.holds.map((hold) => [hold.cluster, hold]));
+  // What is withdrawn waits for no stage of this revision.
+  const holds = new Map(
+    staged.holds.filter(({ kind }) => kind !== 'Rollout' || !staged.withdrawn).map((hold) => [hold.cluster, hold]),
+  );
   const isNew = hasNewContent(staged, rollout) && (placements.length > 0 || works.size > 0);
   const { placements: present, required } = reader.get('bindings', template) ?? {};
   const isOrphaned =
-    content !== undefined && isChangedSinceGood(staged, rollout) && !required && hasLostPolicy(present);
+    content !== undefined &&
+    !staged.withdrawn &&
+    isChangedSinceGood(staged, rollout) &&
+    !required &&
+    hasLostPolicy(present);
 
   const copyOn = (cluster: string): Copy => {
     const [work, hold] = [works.get(cluster), holds.get(cluster)];

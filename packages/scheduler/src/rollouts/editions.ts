@@ -12,7 +12,7 @@ export function editionAt(editions: readonly Edition[], revision: number): Editi
 }
 
 export function newestSource(staged: Staged | undefined): Source | undefined {
-  return (staged?.pending ?? staged?.editions.at(-1))?.source;
+  return (staged?.pending ?? staged?.withdrawn ?? staged?.editions.at(-1))?.source;
 }
 
 /** The oldest revision that anything can go back to, or that the history is compared with. */

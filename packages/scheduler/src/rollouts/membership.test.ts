@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { contextFor } from '../context.ts';
 import { key, placing, policy, template } from '../world.fixture.ts';
 import { Rolling, selectors, settings, staging, web } from './rolling.fixture.ts';
-import { rolloutStatus } from './status.ts';
+import { rolloutStatus, unfinishedRollout } from './status.ts';
 
 const shop = { applications: ['shop'] };
 const denyAll = { ...template('deny-all'), apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy' };
@@ -127,4 +127,76 @@ describe('a new dependency', () => {
     expect(awaiting.changes).toMatchObject([{ ...created, clusters: ['a', 'b'] }, { name: 'web' }]);
     expect(history.at(-1).changes).toMatchObject([{ ...created, clusters: ['a', 'b', 'c'] }, { name: 'web' }]);
   });
+});
+
+test('a renamed policy keeps the pause of a change in flight', () => {
+  const world = running().store(staging()).pass(0).store(web('v2')).order('pause').well('c');
+  expect(world.forget(staging()).store(named('next')).pass(3600).images()).toBe('v1 v1 v2');
+});
+
+describe('what was rolled back', () => {
+  const failed = () =>
+    running()
+      .store(settings('v1'), { applications: ['other'] })
+      .store(staging())
+      .pass(0)
+      .store(web('bad'))
+      .store(denyAll, shop)
+      .report('Degraded', 'c')
+      .well('c');
+  const withOtherReleased = () => failed().store(settings('v2')).well('c').well('a', 'b');
+
+  test("is left out of another application's revision, and still reads as rolled back", () => {
+    expect(failed().store(settings('v2')).images()).toBe('v1 v1 v1');
+    const world = withOtherReleased();
+    expect([world.rollout.phase, world.images(), world.clusters(denyAll)]).toEqual(['Complete', 'v1 v1 v1', []]);
+    expect(world.released(settings('')).a.data.value).toBe('v2');
+    expect(unfinishedRollout(world.draft, key(web('')))).toMatchObject({ revision: 2, phase: 'RolledBack' });
+    expect(unfinishedRollout(world.draft, key(settings('')))).toBeUndefined();
+    expect(world.forget(staging()).images()).toBe('v1 v1 v1');
+  });
+
+  test.each([
+    ['a fix of its own application', (world) => world.store(web('v3')), 'v1 v1 v3'],
+    ['a resume', (world) => world.order('resume'), 'v1 v1 bad'],
+  ])('goes out again, whole, with %s', (_, retry, images) => {
+    const world = retry(withOtherReleased());
+    expect([world.images(), world.clusters(denyAll)]).toEqual([images, ['c']]);
+  });
+
+  test('is left out of the revision of a hook that Helm writes before the fix', () => {
+    const jobs = { resourceSelectors: [...selectors, { apiVersion: 'batch/v1', kind: 'Job' }] };
+    const annotations = { 'helm.sh/hook': 'pre-upgrade' };
+    const hook = {
+      ...web('m'),
+      apiVersion: 'batch/v1',
+      kind: 'Job',
+      metadata: { name: 'm', namespace: 'shop', annotations },
+    };
+    const world = Rolling.at(jobs, placing({}, jobs)).store(web('bad')).report('Degraded', 'c').well('c');
+    expect(world.store(hook, { whole: false }).pass(3).images()).toBe('v1 v1 v1');
+    expect(world.well('c').clusters(hook)).toEqual(['a', 'b', 'c']);
+    expect(world.well('a', 'b').store(web('v2')).images()).toBe('v1 v1 v2');
+  });
+});
+
+test('an application that comes to share an object makes no revision, and no undo takes the object from it', () => {
+  const to = (application, ...clusterNames) => [
+    policy(application, { clusterNames }, { resourceSelectors: selectors }),
+    { places: application },
+  ];
+  const world = new Rolling()
+    .store(...to('shop', 'c'))
+    .store(web('v1'), shop)
+    .store(settings('v1'), shop)
+    .well('c');
+  world.store(staging(workloads)).pass(0).store(web('v2')).well('c');
+  world.store(...to('other', 'a')).store(settings('v1'), { applications: ['shop', 'other'] });
+  expect([world.clusters(settings('')), world.rollout.history.length]).toEqual([['a', 'c'], 2]);
+  world
+    .store(...to('other', 'a', 'b'))
+    .well('a', 'c')
+    .well('b')
+    .order('undo', { toRevision: 1 });
+  expect([world.clusters(settings('')), world.images()]).toEqual([['a', 'b', 'c'], '- - v1']);
 });

@@ -80,6 +80,11 @@ export class RolloutMembership {
       : undefined;
   }
 
+  /** Whether this policy is the one that stages the application. */
+  stages(policy: ObjectKey, application: string): boolean {
+    return this.#ofApplication(application)[0]?.policy.key === policy;
+  }
+
   #ofApplication(name: string): Match[] {
     const { reader } = this;
     const known = this.#byApplication.get(name);

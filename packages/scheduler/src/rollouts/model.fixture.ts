@@ -64,13 +64,14 @@ export class Model extends Rolling {
     return this.draft.get('rollouts', key(this.policy()));
   }
 
-  static start(placement) {
+  /** @param isSplit The two objects are applications of their own. */
+  static start(placement, isSplit) {
     const model = new Model();
     for (const cluster of clusters) model.enrol(cluster);
     model
       .store(placement)
-      .store(web('good-0', { replicas: 10 }))
-      .store(settings('settings-0'));
+      .store(web('good-0', { replicas: 10 }), { applications: isSplit ? ['web'] : [] })
+      .store(settings('settings-0'), { applications: isSplit ? ['settings'] : [] });
     return model.settle().store(rolloutPolicy()).settle();
   }
 
@@ -161,11 +162,12 @@ export class Model extends Rolling {
       }));
   }
 
-  /** The versions of a revision. */
+  /** The versions that a revision sends out. It sends nothing of an orphan. */
   versionsAt(revision) {
     return [web(''), settings('')].flatMap((body) => {
       const edition = this.draft.get('staged', key(body))?.editions.findLast((one) => one.revision <= revision);
-      return edition?.source.template ? versionOf(edition.source.template.body) : [];
+      const { template, placements = [] } = edition?.source ?? {};
+      return template && placements[0]?.orphanedAt === undefined ? versionOf(template.body) : [];
     });
   }
 }

@@ -23,7 +23,7 @@ class Story {
   constructor(random) {
     this.random = random;
     this.placement = this.pick([placements.duplicated, placements.divided]);
-    this.model = Model.start(this.placement);
+    this.model = Model.start(this.placement, random.chance(0.4));
   }
 
   pick(choices) {
@@ -65,7 +65,7 @@ class Story {
       [3, 'apply good', () => this.apply('good')],
       [3, 'apply bad', () => this.apply(this.pick(['bad', 'bad', 'fatal']))],
       [1, 'write one object', () => this.apply(this.pick(['good', 'bad', 'settings']), false)],
-      [1, 'apply settings', () => this.apply('settings')],
+      [2, 'apply settings', () => this.apply('settings')],
       [6, `serve ${cluster}`, () => model.serve(cluster)],
       [10, 'serve all', () => model.settle()],
       [6, 'wait', () => model.pass(this.pick([2, 40, 40, 130, 700]))],

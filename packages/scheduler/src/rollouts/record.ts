@@ -1,5 +1,5 @@
 import { sameJson, type ObjectKey } from '@flotilla/core';
-import type { PendingEdition, Requirement, Source, Staged } from '@flotilla/store';
+import type { PendingEdition, Placement, Requirement, Source, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { withinFleet } from '../placement/claimed.ts';
 import { place } from '../placement/place.ts';
@@ -22,6 +22,8 @@ export interface Present extends Omit<Subject, 'body' | 'workload'> {
   source: Source;
   intents: Intents;
   required: readonly Requirement[];
+  /** Its placements for the applications that share it, and that its rollout does not stage. */
+  sharers: readonly Placement[];
 }
 
 export type Recorded = Omit<Staged, 'holds' | 'losses' | 'watches'>;
@@ -30,7 +32,7 @@ export type Recorded = Omit<Staged, 'holds' | 'losses' | 'watches'>;
  * An earlier source follows the fleet as the present one does: it reaches a cluster that joins, and it fails over.
  * While the template is orphaned, it stays on the clusters that it had.
  */
-export function replay(context: Context, present: Omit<Present, 'intents'>, earlier: Source) {
+export function replay(context: Context, present: Omit<Present, 'intents' | 'sharers'>, earlier: Source) {
   const body = earlier.template?.body;
   const subject = body && { ...present, body, workload: workloadOf(context.reader, body) };
   const moves = subject && !hasLostPolicy(present.source.placements);
@@ -109,7 +111,7 @@ function begun(context: Context, rollout: ObjectKey, present: Present): Recorded
  */
 function inherited({ reader, fleet }: Context, rollout: ObjectKey, stored: Staged): Recorded | undefined {
   const last = reader.get('rollouts', stored.rollout);
-  if (!last || !(stored.pending ?? isChangedSinceGood(stored, last))) return undefined;
+  if (!last || !(stored.pending ?? stored.withdrawn ?? isChangedSinceGood(stored, last))) return undefined;
   const good = editionAt(stored.editions, last.good ?? 0);
   const reached = new Set(last.positions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
   const wasTakenBack = (cluster: string) => last.takenBackFrom?.[reader.get('members', cluster)?.id ?? ''];
@@ -119,8 +121,16 @@ function inherited({ reader, fleet }: Context, rollout: ObjectKey, stored: Stage
     editions: good ? [{ revision: 0, source: good.source }] : [],
     before: good ? undefined : stored.before,
     seen: 0,
+    inheritsPause: last.paused,
     inherited: fleet.members.flatMap(({ name }) => (reached.has(name) || wasTakenBack(name) ? name : [])),
   };
+}
+
+/** An application that comes to share the template gets whichever content the rollout gives, and makes no revision of it. */
+function withSharers(source: Source, sharers: readonly Placement[]): Source {
+  const { template, placements = [] } = source;
+  const added = sharers.filter(({ application }) => !placements.some((one) => one.application === application));
+  return template && added.length > 0 ? { ...source, placements: [...placements, ...added] } : source;
 }
 
 /** The part of an intent that a member would notice. */
@@ -148,12 +158,33 @@ export function record(context: Context, rollout: ObjectKey, present: Present): 
   const stored = known?.rollout === rollout ? known : known && inherited(context, rollout, known);
   if (!stored) return begun(context, rollout, present);
 
-  const { template, editions, pending, seen, before } = stored;
-  const row = { template, rollout, editions, pending, seen, before, inherited: stored.inherited };
   const source = snapshot(present);
+  const shared = <Kept extends { source: Source }>(kept: Kept) => ({
+    ...kept,
+    source: withSharers(kept.source, present.sharers),
+  });
+  const { template, seen, before, inheritsPause } = stored;
+  const [editions, pending, withdrawn] = [
+    stored.editions.map(shared),
+    stored.pending && shared(stored.pending),
+    stored.withdrawn && shared(stored.withdrawn),
+  ];
+  const row = {
+    template,
+    rollout,
+    editions,
+    pending,
+    withdrawn,
+    seen,
+    before,
+    inherited: stored.inherited,
+    inheritsPause,
+  };
   const isMerelyAbsent = !source.template && source.deletions.length === 0;
   if (isMerelyAbsent) return row;
   if (pending && isWrittenAlike(pending.source, source)) return { ...row, pending: { ...pending, source } };
+  if (withdrawn && isWrittenAlike(withdrawn.source, source))
+    return { ...row, pending: undefined, withdrawn: { ...withdrawn, source } };
 
   const last = editions.at(-1);
   // One that came and went before any revision had it is no change.
@@ -163,7 +194,7 @@ export function record(context: Context, rollout: ObjectKey, present: Present): 
 
   const state = reader.get('rollouts', rollout);
   const isWritten = pending !== undefined || !last || !isWrittenAlike(last.source, source);
-  if (last && !isWritten) return { ...row, editions: editions.with(-1, { ...last, source }) };
+  if (last && !isWritten) return { ...row, editions: editions.with(-1, { ...last, source }), withdrawn: undefined };
 
   const oldest = editionAt(editions, oldestRevision(state));
   const kept = editions.filter(({ revision }) => revision >= (oldest?.revision ?? 0));
@@ -176,5 +207,6 @@ export function record(context: Context, rollout: ObjectKey, present: Present): 
     ...next,
     editions: [...kept.filter((one) => one.revision < revision), { revision, source }],
     pending: undefined,
+    withdrawn: undefined,
   };
 }

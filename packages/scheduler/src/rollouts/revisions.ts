@@ -1,7 +1,7 @@
 import { compareText, refOfKey, type ObjectKey, type RevisionRecord } from '@flotilla/core';
-import type { Rollout, Staged, Write } from '@flotilla/store';
+import type { Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { isChangedSinceGood, revisionGiven } from './editions.ts';
+import { revisionGiven } from './editions.ts';
 
 /** Besides the last good one. */
 const revisionsKept = 10;
@@ -42,26 +42,6 @@ export function begin(rollout: Rollout, changed: readonly Staged[], now: number)
 
 export function nextAttempt(rollout: Rollout): Rollout {
   return { ...rollout, attempt: (rollout.attempt ?? 0) + 1 };
-}
-
-/** Makes the pending changes the next revision. It also has what the revisions since the last good one changed. */
-export function cut(
-  rollout: Rollout,
-  templates: readonly Staged[],
-  now: number,
-): { rollout: Rollout; writes: Write[] } {
-  const pending = templates.filter((staged) => staged.pending);
-  const changed = templates.filter((staged) => staged.pending ?? isChangedSinceGood(staged, rollout));
-  // A template that comes from another rollout brings a good edition.
-  const isInherited =
-    rollout.history.length === 0 && pending.some(({ inherited, editions }) => inherited && editions[0]);
-  const next = begin(isInherited ? { ...rollout, hasBaseline: true } : rollout, changed, now);
-  const revision = next.history.at(-1)?.number ?? 0;
-  const writes = pending.map(({ pending: change, ...staged }): Write => {
-    const editions = change ? [...staged.editions, { revision, source: change.source }] : staged.editions;
-    return { table: 'staged', put: { ...staged, editions } };
-  });
-  return { rollout: next, writes };
 }
 
 export function completed(rollout: Rollout, now: number): Rollout {

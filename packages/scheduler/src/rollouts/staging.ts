@@ -44,16 +44,23 @@ export class Staging {
    * Nothing if the template goes to its clusters at once. Losing its policy sets no change free: it stays in its last
    * rollout until the clusters have what it is now.
    */
-  static of(context: Context, present: Present): Staging | undefined {
+  static of(context: Context, subject: Omit<Present, 'sharers'>): Staging | undefined {
     const { reader } = context;
-    const chosen = context.rollouts.candidates(present.key)[0]?.policy.key;
-    const rollout = chosen ?? lastRolloutOf(reader, present.key);
+    const chosen = context.rollouts.candidates(subject.key)[0]?.policy.key;
+    const rollout = chosen ?? lastRolloutOf(reader, subject.key);
     if (rollout === undefined) return undefined;
+    const isShared = chosen !== undefined && subject.applications.length > 1;
+    const sharers = (subject.source.placements ?? []).filter(
+      ({ application }) => isShared && application !== undefined && !context.rollouts.stages(rollout, application),
+    );
+    const present = { ...subject, sharers };
     const recorded = record(context, rollout, present);
     const isPending = recorded.pending !== undefined;
     // Under a deleted policy, only what its last revision changed is kept back, and other changes go out.
     const stays = reader.get('objects', rollout) ? isPending || !present.source.template : !isPending;
-    const isStaged = chosen !== undefined || stays || isChangedSinceGood(recorded, reader.get('rollouts', rollout));
+    const isUnfinished =
+      recorded.withdrawn !== undefined || isChangedSinceGood(recorded, reader.get('rollouts', rollout));
+    const isStaged = chosen !== undefined || stays || isUnfinished;
     return isStaged ? new Staging(context, recorded, present) : undefined;
   }
 
@@ -65,10 +72,11 @@ export class Staging {
     this.#recorded = recorded;
     this.#rollout = context.reader.get('rollouts', recorded.rollout);
     this.#revisionOn = revisionGiven(this.#rollout);
-    const { editions, pending } = recorded;
+    const { editions, pending, withdrawn } = recorded;
     const given = [this.#rollout?.good ?? 0, ...(this.#rollout?.positions ?? []).map(({ revision }) => revision)];
     for (const edition of new Set(given.flatMap((revision) => editionAt(editions, revision) ?? []))) {
-      if (pending ?? edition !== editions.at(-1)) this.#earlier.set(edition, replay(context, present, edition.source));
+      if (pending ?? withdrawn ?? edition !== editions.at(-1))
+        this.#earlier.set(edition, replay(context, present, edition.source));
     }
     const awaitsStage = (cluster: string) => {
       const edition = editionAt(editions, this.#revisionOn(cluster));
@@ -84,7 +92,8 @@ export class Staging {
 
   /** The present content was rolled back, so it waits for no stage. */
   get isWithdrawn(): boolean {
-    return !this.#recorded.pending && this.#rollout?.history.at(-1)?.state === 'RolledBack';
+    const { pending, withdrawn } = this.#recorded;
+    return !pending && (withdrawn !== undefined || this.#rollout?.history.at(-1)?.state === 'RolledBack');
   }
 
   get hasNewContent(): boolean {
@@ -112,6 +121,8 @@ export class Staging {
     const given = this.#withoutHookRun(cluster, edition, wanted, work);
     // An edition in which the template is deleted knows nothing of one that was made again later.
     const intent = given?.action === 'hold' && !earlier?.source.template ? takingBack : given;
+    const isWantedBySharer = this.present.sharers.some(({ targets }) => targets.some((one) => one.cluster === cluster));
+    if (intent?.action === 'remove' && isWantedBySharer) return { intent: undefined, source: {} };
     return {
       intent: work && intent?.action === 'remove' ? this.#removal(intent, work) : intent,
       source: earlier?.source ?? {},
@@ -124,6 +135,12 @@ export class Staging {
     const name = describeKey(this.#recorded.rollout);
     const isGathering = this.#recorded.pending && !this.#rollout?.policyDeleted;
     if (isGathering || !latest) return { kind: 'Rollout', reason: `${name} is gathering its next revision` };
+    const { withdrawn } = this.#recorded;
+    if (withdrawn)
+      return {
+        kind: 'Rollout',
+        reason: `revision ${withdrawn.revision} of ${name} was rolled back: ${withdrawn.message}`,
+      };
     const ending = latest?.state === 'RolledBack' ? 'was rolled back' : 'has failed';
     const fate = latest?.message === undefined ? 'has not reached it yet' : `${ending}: ${latest.message}`;
     return { kind: 'Rollout', reason: `revision ${latest?.number} of ${name} ${fate}` };
@@ -171,7 +188,7 @@ export class Staging {
     if (intent?.action !== 'write' || !isKeptFromRollbacks(intent.content.manifest)) return intent;
     const from = this.#rollout?.takenBackFrom?.[this.context.reader.get('members', cluster)?.id ?? ''] ?? 0;
     const goesBack = from > this.#revisionOn(cluster) && editionAt(this.#recorded.editions, from) !== edition;
-    if (!goesBack && !this.#inherited.includes(cluster)) return intent;
+    if (!goesBack && !this.#recorded.withdrawn && !this.#inherited.includes(cluster)) return intent;
     return work?.report?.observed?.health.final ? takingBack : undefined;
   }
 

@@ -22,6 +22,15 @@ export function summaryOf(rollout: Rollout): RolloutSummary {
 export function unfinishedRollout(reader: Reader, template: ObjectKey): RolloutSummary | undefined {
   const staged = reader.get('staged', template);
   const rollout = staged && reader.get('rollouts', staged.rollout);
+  if (rollout && staged.withdrawn && !staged.pending) {
+    const { revision, message } = staged.withdrawn;
+    const earlier = {
+      revision,
+      phase: 'RolledBack',
+      message: `Revision ${revision} was rolled back: ${message}`,
+    } as const;
+    return { ...summaryOf(rollout), ...earlier, awaitedStage: undefined, isEarlier: true };
+  }
   return rollout && (staged.pending ?? isChangedSinceGood(staged, rollout)) ? summaryOf(rollout) : undefined;
 }
 
@@ -60,6 +69,7 @@ export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: 
   const revisionOn = revisionGiven(rollout);
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
   const { stages: surveyed } = survey(context, policy, rollout, templates);
+  const withdrawn = templates.flatMap((staged) => (staged.withdrawn ? refOfKey(staged.template) : []));
   const isUnderWay = latest?.state === 'Progressing' || latest?.state === 'Failed';
   const reached = surveyed.findIndex(({ name }) => name === (awaitedStage ?? progress.stage));
   const stages = surveyed.map((stage, index): StageStatus => ({
@@ -75,6 +85,7 @@ export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: 
   return {
     ...summaryOf(rollout),
     lastGood: good,
+    withdrawn: withdrawn.length > 0 ? withdrawn : undefined,
     undoesTo: undoTarget(context.reader, rollout),
     awaiting:
       awaitedStage === undefined

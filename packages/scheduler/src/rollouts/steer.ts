@@ -1,7 +1,8 @@
 import { describeKey, Fault, type RolloutRequest } from '@flotilla/core';
 import type { Reader, Rollout, Staged, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { canGoBack, cut, nextAttempt, rolledBack, takenBack, withLatest, withRevision } from './revisions.ts';
+import { cut } from './cut.ts';
+import { canGoBack, nextAttempt, rolledBack, takenBack, withLatest, withRevision } from './revisions.ts';
 
 export type Order = Exclude<RolloutRequest, { action: 'status' }>;
 
@@ -108,13 +109,19 @@ function undo(context: Context, rollout: Rollout, order: Order & { action: 'undo
   return { ...withLatest(ended, { undone: true }), good: target || undefined };
 }
 
-/** An undo, and an approval of all stages, count the changes that are still settling as a revision. */
-export function settleFor({ reader, now }: Context, rollout: Rollout, order: Order): Write[] {
-  const templates = reader.find('staged', 'rollout', rollout.policy);
+/**
+ * The revision that an order cuts first, if any. An undo, and an approval of all stages, count the changes that are still
+ * settling as one. A resume with nothing else to do makes one of what the latest revision left out.
+ */
+export function settleFor(context: Context, rollout: Rollout, order: Order): Write[] {
+  const templates = context.reader.find('staged', 'rollout', rollout.policy);
   const isPending = templates.some(({ pending }) => pending);
   requireAsShown(rollout, order, isPending);
-  if (!isPending || !(order.action === 'undo' || (order.action === 'approve' && order.allStages))) return [];
-  const { rollout: put, writes } = cut(rollout, templates, now);
+  const settles = isPending && (order.action === 'undo' || (order.action === 'approve' && order.allStages));
+  const retries =
+    order.action === 'resume' && rollout.phase === 'Complete' && templates.some(({ withdrawn }) => withdrawn);
+  if (!settles && !retries) return [];
+  const { rollout: put, writes } = cut(context, rollout, templates, retries);
   return [...writes, { table: 'rollouts', put }];
 }
 

@@ -30,6 +30,14 @@ export interface PendingEdition {
   whole: boolean;
 }
 
+/** A change that was rolled back, and that later revisions leave out since they are not meant to mend it. */
+export interface Withdrawn {
+  source: Source;
+  /** The revision that was rolled back, and why. */
+  revision: number;
+  message: string;
+}
+
 export interface StagedHold extends Hold {
   cluster: string;
   /** What waits is the copy's removal. */
@@ -59,12 +67,15 @@ export interface Staged {
   /** Oldest first. */
   editions: Edition[];
   pending?: PendingEdition;
+  withdrawn?: Withdrawn;
   /** The store's version when the newest source was taken. */
   seen: number;
   /** What its clusters had before its first edition, if that was a change. */
   before?: Pick<Work, 'cluster' | 'templateUid' | 'revision' | 'options' | 'dependencies' | 'share'>[];
   /** The clusters that had an unfinished revision of it under another policy. They keep that until their stage comes. */
   inherited?: string[];
+  /** That policy's rollout was paused. */
+  inheritsPause?: boolean;
   holds: StagedHold[];
   losses?: Loss[];
   /** As a binding's, for the earlier editions that clusters still get. */
