@@ -120,6 +120,13 @@ export class World {
     return written;
   }
 
+  /** A new leader decides everything, and has no alarm of the last one's. */
+  restart() {
+    this.draft.put('leaders', { name: 'leader', hub: 'hub', term: `${this.now}`, since: this.now });
+    this.#alarms = decideAll(this.draft, everything(this.draft), this.now).alarms;
+    return this;
+  }
+
   pass(seconds) {
     this.schedule();
     this.now += seconds * 1000;

@@ -85,7 +85,7 @@ export function surveyTemplate(
   const holds = new Map(
     staged.holds.filter(({ kind }) => kind !== 'Rollout' || !staged.withdrawn).map((hold) => [hold.cluster, hold]),
   );
-  const isNew = hasNewContent(staged, rollout) && (placements.length > 0 || works.size > 0);
+  const isNew = !staged.withdrawn && hasNewContent(staged, rollout) && (placements.length > 0 || works.size > 0);
   const { placements: present, required } = reader.get('bindings', template) ?? {};
   const isOrphaned =
     content !== undefined &&

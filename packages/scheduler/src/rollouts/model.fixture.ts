@@ -1,6 +1,4 @@
 import { clusterKey } from '@flotilla/core';
-import { everything } from '../affected.ts';
-import { decideAll } from '../round.ts';
 import { key, placing, policy } from '../world.fixture.ts';
 import { Rolling, selectors, settings, staging, web } from './rolling.fixture.ts';
 
@@ -95,11 +93,6 @@ export class Model extends Rolling {
     this.draft.delete('members', cluster);
     this.draft.delete('memberStatuses', cluster);
     this.draft.delete('objects', clusterKey(cluster));
-  }
-
-  restart() {
-    this.draft.put('leaders', { name: 'leader', hub: 'hub', term: `${this.now}`, since: this.now });
-    decideAll(this.draft, everything(this.draft), this.now);
   }
 
   /** Someone sets an image that works. The agent undoes that unless the copy is suspended. */

@@ -105,7 +105,10 @@ class Story {
     const { phase, history } = this.model.rollout;
     const tried = this.model.versionsAt(history.at(-1)?.number);
     const isFailed = phase === 'Failed' || phase === 'RolledBack';
-    this.#changedSincePolicyWent = !isFailed || this.presentVersions().some((version) => !tried.includes(version));
+    // A change to an orphan is in no revision. It counts as new content once a policy places it again.
+    const isOrphaned = !this.model.draft.get('objects', key(this.placement));
+    this.#changedSincePolicyWent =
+      !isFailed || isOrphaned || this.presentVersions().some((version) => !tried.includes(version));
     this.model.forget(this.model.policy());
   }
 
