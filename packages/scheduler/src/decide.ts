@@ -63,7 +63,8 @@ export function decide(context: Context, key: ObjectKey): Decision {
 
   const rules = withHookRules(applyRulesOf(ranked), template?.body);
   const deletions = deletionsOf(reader, key, stored);
-  const hasRollout = (lastRolloutOf(reader, key) ?? context.rollouts.candidates(key)[0]) !== undefined;
+  const rolloutPolicy = context.rollouts.candidates(key)[0]?.policy.key;
+  const hasRollout = (rolloutPolicy ?? lastRolloutOf(reader, key)) !== undefined;
   const placements = binding?.placements ?? [];
   const source = {
     template: template && {
@@ -86,7 +87,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
     ? requirementsOf(context, key, { works, placed: () => [] }, stored?.required)
     : (binding?.required ?? []);
   const intents = new Intents(context, source, { workload, required });
-  const staging = Staging.of(context, { ...subject, source, intents, required });
+  const staging = Staging.of(context, { ...subject, source, intents, required }, rolloutPolicy);
 
   const revisions = new Revisions(context, key);
   const hindrances = {

@@ -22,7 +22,7 @@ export { suspensionOf } from './release/suspension.ts';
 export { isChangedSinceGood } from './rollouts/editions.ts';
 export { approvalFor, rolloutStatus, summaryOf, unfinishedRollout } from './rollouts/status.ts';
 export { stageOf } from './rollouts/survey.ts';
-export { settleFor, steer, type Order } from './rollouts/steer.ts';
+export { settleFor, steer } from './rollouts/steer.ts';
 export { decideAll, schedule, type Round } from './round.ts';
 export { startScheduler } from './scheduler.ts';
 export { workloadOf } from './workloads/workload.ts';

@@ -5,8 +5,8 @@ import { watched } from '../watches.ts';
 import { surveyTemplate } from './copies.ts';
 import { cut } from './cut.ts';
 import { withClocks } from './deadlines.ts';
-import { contentOf, isChangedSinceGood, oldestRevision } from './editions.ts';
-import { begin, canGoBack, completed, emptyRollout, rolledBack, withLatest } from './revisions.ts';
+import { changedClusters, hasSameContent, isChangedSinceGood, oldestRevision } from './editions.ts';
+import { begin, completed, emptyRollout, rolledBack, rollsBack, withLatest } from './revisions.ts';
 import { StageRun } from './stages.ts';
 import { standingsOf, survey } from './survey.ts';
 
@@ -49,10 +49,8 @@ function atRest(rollout: Rollout, context: Context): Rollout {
 
 /** The good content gets the whole time that a failover tolerates, and not what the failed content left of it. */
 function restartedTolerations({ reader, now }: Context, before: Rollout, after: Rollout, templates: Staged[]): Write[] {
-  const staying = new Set(after.positions.map(({ cluster }) => cluster));
-  const back = new Set(
-    before.positions.flatMap(({ cluster, changed }) => (changed && !staying.has(cluster) ? cluster : [])),
-  );
+  const back = changedClusters(before.positions);
+  for (const { cluster } of after.positions) back.delete(cluster);
   if (back.size === 0) return [];
   return templates
     .flatMap(({ template }) => reader.find('works', 'template', template))
@@ -80,26 +78,28 @@ function move(context: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Ro
   const { rollout: next, halt } = templates.some(({ pending }) => pending) ? run.watch() : run.run();
   if (halt?.phase === 'Complete') return atRest(completed(next, context.now), context);
   if (halt?.phase !== 'Failed') return { ...next, ...halt };
-  const goesBack = policy.spec.onFailure !== 'Pause' && canGoBack(rollout);
   const failed = withLatest(rollout, { state: 'Failed', message: halt.message });
-  return atRest(goesBack ? rolledBack(context, rollout, halt.message) : failed, context);
+  return atRest(rollsBack(policy, rollout) ? rolledBack(context, rollout, halt.message) : failed, context);
 }
 
-/** Cuts a revision once the pending changes have settled. */
-function settle(context: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Rollout, templates: Staged[]): Step {
+/** Cuts a revision once the pending changes have settled. Nothing before that. */
+function cutIfDue(
+  context: Context,
+  alarm: Alarm,
+  policy: RolloutPolicy,
+  rollout: Rollout,
+  templates: Staged[],
+): Step | undefined {
   const pending = templates.flatMap((staged) => staged.pending ?? []);
-  if (pending.length === 0) return { rollout };
+  if (pending.length === 0) return undefined;
   const settleMs = (policy.spec.settleSeconds ?? defaultSettleSeconds) * 1000;
   const lastWrite = pending.reduce((latest, { at }) => Math.max(latest, at), 0);
   const firstWrite = pending.reduce((first, { at, since = at }) => Math.min(first, since), Infinity);
   if (pending.some(({ whole }) => whole) || alarm.hasCome(lastWrite + settleMs))
     return cut(context, rollout, templates);
-  if (alarm.hasCome(firstWrite + mostSettlings * settleMs)) {
-    const { rollout: next, writes } = cut(context, rollout, templates);
-    return { rollout: { ...next, progress: { ...next.progress, unsettled: true } }, writes };
-  }
-  const message = `Changes to ${count(pending.length, 'object')} become a revision once no more come`;
-  return { rollout: { ...rollout, phase: 'Settling', message } };
+  if (!alarm.hasCome(firstWrite + mostSettlings * settleMs)) return undefined;
+  const { rollout: next, writes } = cut(context, rollout, templates);
+  return { rollout: { ...next, progress: { ...next.progress, unsettled: true } }, writes };
 }
 
 /** A deleted template is forgotten once no revision that has it can be gone back to. */
@@ -116,17 +116,19 @@ function forgotten(reader: Reader, rollout: Rollout, templates: readonly Staged[
 function step(context: Context, alarm: Alarm, policy: RolloutPolicy, last: Rollout, templates: Staged[]): Step {
   const { reader, now } = context;
   const isRunning = ({ template }: Staged) => reader.find('works', 'template', template).length > 0;
-  if (last.history.length === 0 && templates.some(isRunning) && !templates.some(({ pending }) => pending)) {
+  const settling = templates.filter(({ pending }) => pending).length;
+  if (last.history.length === 0 && templates.some(isRunning) && settling === 0) {
     // What runs when the policy comes is its first revision. Like any other, it is good once it is seen to work.
     return { rollout: { ...begin(last, templates, now), hasBaseline: true } };
   }
   // A change that is due supersedes the revision in flight before that is judged, since it may be the fix.
-  const due = settle(context, alarm, policy, last, templates);
-  if (due.writes) return due;
+  const due = cutIfDue(context, alarm, policy, last, templates);
+  if (due) return due;
   const rollout = move(context, alarm, policy, { ...last, awaitedStage: undefined }, templates);
   const hasEnded = rollout.history.at(-1)?.state === 'Complete';
+  const message = `Changes to ${count(settling, 'object')} become a revision once no more come`;
   return {
-    rollout: settle(context, alarm, policy, rollout, templates).rollout,
+    rollout: settling > 0 ? { ...rollout, phase: 'Settling', message } : rollout,
     writes: [
       ...(hasEnded ? [] : restartedTolerations(context, last, rollout, templates)),
       ...forgotten(reader, last, templates),
@@ -143,7 +145,7 @@ function withoutPolicy(context: Context, alarm: Alarm, last: Rollout, templates:
   const isEmpty = !templates.some(({ template }) => context.reader.get('objects', template));
   const isRewritten = ({ pending, editions, withdrawn }: Staged) => {
     const kept = (withdrawn ?? editions.at(-1))?.source;
-    return pending && !sameJson(kept && contentOf(kept), contentOf(pending.source));
+    return pending && !(kept && hasSameContent(kept, pending.source));
   };
   if (withheld.length === 0 || withheld.some(isRewritten) || isEmpty) return undefined;
   const rollout = { ...last, policyDeleted: true, paused: undefined, awaitedStage: undefined };

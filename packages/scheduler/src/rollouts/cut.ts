@@ -1,8 +1,7 @@
-import { sameJson } from '@flotilla/core';
 import type { Reader, Rollout, Source, Staged, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { isKeptFromRollbacks } from '../release/hooks.ts';
-import { contentOf, editionAt, isChangedSinceGood, isWrittenAlike, newestSource } from './editions.ts';
+import { editionAt, hasSameContent, isChangedSinceGood, isWrittenAlike, newestSource } from './editions.ts';
 import { begin } from './revisions.ts';
 
 function applicationsOf(reader: Reader, staged: Staged): string[] {
@@ -16,7 +15,7 @@ function mayMend(staged: Staged, rollout: Rollout): boolean {
   const { source, whole } = staged.pending;
   if (!whole && source.template && isKeptFromRollbacks(source.template.body)) return false;
   const good = editionAt(staged.editions, rollout.good ?? 0);
-  return !good || isChangedSinceGood(staged, rollout) || !sameJson(contentOf(good.source), contentOf(source));
+  return !good || isChangedSinceGood(staged, rollout) || !hasSameContent(good.source, source);
 }
 
 /** Tells which rolled-back templates go out again: those of the applications that the pending changes may mend. */

@@ -1,5 +1,5 @@
 import { keyOf, mapAt, omit, refOf, sameJson, type ObjectKey } from '@flotilla/core';
-import type { Edition, Reader, Rollout, Source, Staged } from '@flotilla/store';
+import type { Edition, Position, Reader, Rollout, Source, Staged } from '@flotilla/store';
 
 /** The revision that each cluster is given; 0 stands for what was there before the first. */
 export function revisionGiven(rollout: Rollout | undefined): (cluster: string) => number {
@@ -27,8 +27,12 @@ export function isChangedSinceGood({ editions }: Pick<Staged, 'editions'>, rollo
 }
 
 /** What a source has a cluster run, wherever it is placed. */
-export function contentOf({ template, overrides, rules }: Source) {
+function contentOf({ template, overrides, rules }: Source) {
   return { body: template?.body, overrides, rules };
+}
+
+export function hasSameContent(a: Source, b: Source): boolean {
+  return sameJson(contentOf(a), contentOf(b));
 }
 
 /** Whether all that is new is that fewer replicas are divided, which may leave a canary with none. */
@@ -49,13 +53,18 @@ export function hasNewContent({ editions }: Pick<Staged, 'editions'>, rollout: R
   if (!latest?.template || latest === good) return false;
   const isPlaced = ({ placements = [] }: Source) => placements.some(({ targets }) => targets.length > 0);
   if (!good || (isPlaced(latest) && !isPlaced(good))) return true;
-  return !sameJson(contentOf(latest), contentOf(good)) && !isScaledDown(latest, good);
+  return !hasSameContent(latest, good) && !isScaledDown(latest, good);
+}
+
+/** The clusters that have been given something which has not proved itself yet. */
+export function changedClusters(positions: readonly Position[]): Set<string> {
+  return new Set(positions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
 }
 
 /** The clusters that are trying an unfinished revision. The rollout judges their health. */
 export function clustersOnTrial(rollout: Rollout | undefined): Set<string> | undefined {
   if (rollout?.history.at(-1)?.state !== 'Progressing' || rollout.paused) return undefined;
-  return new Set(rollout.positions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
+  return changedClusters(rollout.positions);
 }
 
 export function hasLostPolicy(placements: Source['placements']): boolean {

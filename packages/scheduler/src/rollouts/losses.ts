@@ -43,10 +43,11 @@ export function lossesOf(
     if (revision !== latest.number || !changed || !work || work.tombstone) return [];
     const wasAnnounced = intent?.action === 'remove' ? hold?.removes : hold;
     const reason = wasAnnounced ? undefined : causeOf(context, present, work, intent);
+    if (reason === undefined) return [];
     const isDown = (reader.get('memberStatuses', cluster)?.ready ?? 'True') !== 'True';
     const trouble = isDown ? undefined : verdictOn(work).reason;
     const replaced = intent?.action === 'write' || undefined;
-    return reason === undefined ? [] : [{ cluster, stage, attempt, reason, trouble, replaced }];
+    return [{ cluster, stage, attempt, reason, trouble, replaced }];
   });
   const others = known.filter(({ cluster }) => !added.some((loss) => loss.cluster === cluster));
   return added.length > 0 ? [...others, ...added] : stored.losses;

@@ -9,6 +9,7 @@ import { watchesOf } from '../watches.ts';
 import { workloadOf } from '../workloads/workload.ts';
 import {
   cameWhole,
+  changedClusters,
   clustersOnTrial,
   editionAt,
   hasLostPolicy,
@@ -113,7 +114,7 @@ function inherited({ reader, fleet }: Context, rollout: ObjectKey, stored: Stage
   const last = reader.get('rollouts', stored.rollout);
   if (!last || !(stored.pending ?? stored.withdrawn ?? isChangedSinceGood(stored, last))) return undefined;
   const good = editionAt(stored.editions, last.good ?? 0);
-  const reached = new Set(last.positions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
+  const reached = changedClusters(last.positions);
   const wasTakenBack = (cluster: string) => last.takenBackFrom?.[reader.get('members', cluster)?.id ?? ''];
   return {
     template: stored.template,
@@ -164,11 +165,9 @@ export function record(context: Context, rollout: ObjectKey, present: Present): 
     source: withSharers(kept.source, present.sharers),
   });
   const { template, seen, before, inheritsPause } = stored;
-  const [editions, pending, withdrawn] = [
-    stored.editions.map(shared),
-    stored.pending && shared(stored.pending),
-    stored.withdrawn && shared(stored.withdrawn),
-  ];
+  const editions = stored.editions.map(shared);
+  const pending = stored.pending && shared(stored.pending);
+  const withdrawn = stored.withdrawn && shared(stored.withdrawn);
   const row = {
     template,
     rollout,

@@ -1,4 +1,4 @@
-import { compareText, refOfKey, type ObjectKey, type RevisionRecord } from '@flotilla/core';
+import { compareText, refOfKey, type ObjectKey, type RevisionRecord, type RolloutPolicy } from '@flotilla/core';
 import type { Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { revisionGiven } from './editions.ts';
@@ -55,6 +55,11 @@ export function completed(rollout: Rollout, now: number): Rollout {
 
 export function canGoBack({ good, hasBaseline }: Rollout): boolean {
   return good !== undefined || hasBaseline === true;
+}
+
+/** Whether a failure takes the clusters back, and does not leave them as they are. */
+export function rollsBack({ spec }: RolloutPolicy, rollout: Rollout): boolean {
+  return spec.onFailure !== 'Pause' && canGoBack(rollout);
 }
 
 /** These clusters lose their positions. What they had is remembered, so that going back runs no hook. */

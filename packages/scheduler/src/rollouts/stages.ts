@@ -2,7 +2,8 @@ import { count, describeKey, someOf, timestamp, type RolloutPhase, type RolloutP
 import type { Position, Progress, Rollout } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
 import { deadlineSeconds, isLate, withClocks } from './deadlines.ts';
-import { canGoBack, takenBack } from './revisions.ts';
+import { changedClusters } from './editions.ts';
+import { rollsBack, takenBack } from './revisions.ts';
 import type { Standing, Survey, SurveyedStage } from './survey.ts';
 
 /** After a restart, a soak goes on for this long at least, so that the agents can tell what happened meanwhile. */
@@ -26,7 +27,7 @@ export function needsApproval({ name, approval, clusters }: SurveyedStage, { app
 
 /** The names of those of these stages that have clusters, none of which the revision has changed. */
 export function unchangedAmong(stages: readonly SurveyedStage[], positions: readonly Position[]): string[] {
-  const changed = new Set(positions.flatMap((position) => (position.changed ? position.cluster : [])));
+  const changed = changedClusters(positions);
   return stages
     .filter(({ clusters }) => clusters.length > 0 && !clusters.some(({ cluster }) => changed.has(cluster)))
     .map(({ name }) => name);
@@ -74,7 +75,7 @@ export class StageRun {
   }
 
   #result(): Rollout {
-    const goesBack = this.policy.spec.onFailure !== 'Pause' && canGoBack(this.rollout);
+    const goesBack = rollsBack(this.policy, this.rollout);
     // A cluster on which a superseded revision fails goes back at once, and does not wait for the next to reach it.
     const failing = this.#everyone.filter((one) => goesBack && !this.#has(one) && this.#failureOn(one));
     const positions = withClocks(this.#positions.values(), this.#running, this.context);

@@ -43,10 +43,10 @@ export class Staging {
   /**
    * Nothing if the template goes to its clusters at once. Losing its policy sets no change free: it stays in its last
    * rollout until the clusters have what it is now.
+   * @param chosen The best of the policies that could stage it now.
    */
-  static of(context: Context, subject: Omit<Present, 'sharers'>): Staging | undefined {
+  static of(context: Context, subject: Omit<Present, 'sharers'>, chosen: ObjectKey | undefined): Staging | undefined {
     const { reader } = context;
-    const chosen = context.rollouts.candidates(subject.key)[0]?.policy.key;
     const rollout = chosen ?? lastRolloutOf(reader, subject.key);
     if (rollout === undefined) return undefined;
     const isShared = chosen !== undefined && subject.applications.length > 1;

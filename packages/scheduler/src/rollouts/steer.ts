@@ -4,7 +4,7 @@ import type { Context } from '../context.ts';
 import { cut } from './cut.ts';
 import { canGoBack, nextAttempt, rolledBack, takenBack, withLatest, withRevision } from './revisions.ts';
 
-export type Order = Exclude<RolloutRequest, { action: 'status' }>;
+type Order = Exclude<RolloutRequest, { action: 'status' }>;
 
 const byHand = 'it was undone by hand';
 
