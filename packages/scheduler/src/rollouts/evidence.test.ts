@@ -1,6 +1,6 @@
-import { taintKeys } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import { contextFor } from '../context.ts';
+import { drain } from '../failover/failover.fixture.ts';
 import { deployment, key, on, placing, policy } from '../world.fixture.ts';
 import { env, everywhere, Rolling, selectors, settings, staging, web } from './rolling.fixture.ts';
 import { rolloutStatus } from './status.ts';
@@ -11,7 +11,6 @@ const divided = placing({ replicaScheduling }, { resourceSelectors: selectors, f
 const six = (image) => web(image, { replicas: 6 });
 const dividedAt = (options?) =>
   Rolling.at(options, divided).store(six('v1')).well('c').well('a', 'b').well('a', 'b', 'c');
-const drain = [taintKeys.cordoned, taintKeys.draining].map((taint) => ({ key: taint, effect: 'NoSchedule' }));
 const manual = { prod: { approval: 'Manual' } };
 const statusOf = (world, options?) =>
   rolloutStatus(contextFor(world.draft, world.now), staging(options), world.rollout, true);

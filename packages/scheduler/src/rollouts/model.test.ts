@@ -1,14 +1,13 @@
-import { Fault, taintKeys } from '@flotilla/core';
+import { Fault } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import { forSeeds } from '../dividing/random.fixture.ts';
+import { drain } from '../failover/failover.fixture.ts';
 import { key } from '../world.fixture.ts';
 import { clusters, Model, placements, prodOverride, versionOf } from './model.fixture.ts';
 import { settings, web } from './rolling.fixture.ts';
 
 const seeds = Number(process.env.MODEL_SEEDS ?? 30);
 const steps = 60;
-
-const drained = [taintKeys.cordoned, taintKeys.draining].map((taint) => ({ key: taint, effect: 'NoSchedule' }));
 
 /** One random story, with the checks that must hold after each of its steps. */
 class Story {
@@ -75,7 +74,7 @@ class Story {
       [2, 'resume the rollout', () => this.order('resume')],
       [1, 'restart', () => model.restart()],
       [1, `${cluster} goes down`, member(() => model.isUp(cluster) && model.setReady('Unknown', cluster))],
-      [1, `drain ${cluster}`, member(() => model.enrol(cluster, { taints: drained }))],
+      [1, `drain ${cluster}`, member(() => model.enrol(cluster, { taints: drain }))],
       [0.5, `relabel ${cluster}`, member(() => model.enrol(cluster, { serves: 'no' }))],
       [0.5, `unjoin ${cluster}`, member(() => model.unjoin(cluster))],
       [1, `suspend ${cluster}`, () => model.draft.put('suspensions', suspension)],
