@@ -26,8 +26,13 @@ export { formatAddress, parseAddress, storeFormat, type MemberAddress } from './
 export { duringTerm, leaderOf, type LedCatalog } from './leading/term.ts';
 export { LeaseLost, leaseMs, type AgentSide, type Conclusion } from './members/agent-side.ts';
 export type { Dispatched, HubSide } from './members/hub-side.ts';
-export * from './members/messages.ts';
 export type { Consumer, Job } from './members/queue.ts';
+export type * from './messages/heartbeat.ts';
+export type * from './messages/member-config.ts';
+export type * from './messages/object-record.ts';
+export type * from './messages/questions.ts';
+export * from './messages/released-work.ts';
+export type * from './messages/report.ts';
 export type { Passes } from './passes.ts';
 export { openMasterSocket, redisAnswers, shutDownRedis } from './redis/connect.ts';
 export { redisFault } from './redis/faults.ts';

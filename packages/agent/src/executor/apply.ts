@@ -103,7 +103,7 @@ export class ApplyStep {
       const isMissed = this.step.attempts.record.applied ?? this.work.restored;
       return heldBack('created', isMissed && { ...(await missing()), drift: [deleted] });
     }
-    return (await this.#tolerate([deleted], missing)) ?? this.#send(action, this.#manifest);
+    return (await this.#tolerate([deleted], missing)) ?? this.#send(action, { desired: this.#manifest });
   }
 
   async #whenPresent(live: JsonObject): Promise<StepResult> {
@@ -131,7 +131,7 @@ export class ApplyStep {
     }
     return {
       againInMs,
-      ...((await this.#tolerate(drift, () => this.#observe(live))) ?? (await this.#send(action, comparison.desired))),
+      ...((await this.#tolerate(drift, () => this.#observe(live))) ?? (await this.#send(action, comparison))),
     };
   }
 
@@ -191,12 +191,15 @@ export class ApplyStep {
     return undefined;
   }
 
-  async #send(action: Exclude<Action, { type: 'nothing' }>, desired: Resource): Promise<StepResult> {
+  async #send(
+    action: Exclude<Action, { type: 'nothing' }>,
+    { desired, merged }: { desired: Resource; merged?: JsonObject },
+  ): Promise<StepResult> {
     const { step, work } = this;
     const { path, kind, schema } = this.target;
     const { attempts, live } = step;
     try {
-      const written = await write(step, { action, path, work, manifest: this.#manifest });
+      const written = await write(step, { action, path, work, manifest: this.#manifest, merged });
       step.saw(written);
       const { unconfirmedCreates, jobResult, reported, repairs, applied: last } = attempts.record;
       attempts.record = { uid: fenceOf(written).uid, unconfirmedCreates, reported, repairs: this.#repairs ?? repairs };

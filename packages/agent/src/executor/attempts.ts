@@ -14,6 +14,8 @@ const mostAttempted = 5;
  */
 export class Attempts {
   record: ObjectRecord;
+  /** The `Warning` headers of the reply to the last write. */
+  warnings: string[] = [];
   #noted: object | undefined;
 
   constructor(
@@ -50,7 +52,7 @@ export class Attempts {
     if (!sameJson(this.#noted, { manifest, createFor })) await this.note(inDoubt);
     this.#noted = { manifest, createFor };
     try {
-      return await this.connection.send(request);
+      return await this.connection.send({ ...request, onWarnings: (headers) => (this.warnings = headers) });
     } catch (error) {
       if (!(error instanceof MemberError) || leavesDoubt(error)) this.record = inDoubt;
       throw error;

@@ -19,6 +19,8 @@ export interface Write {
   work: ReleasedWork;
   /** The whole of what the write is to bring about. */
   manifest: Resource;
+  /** The live object as the write is to leave it. Absent for a create. */
+  merged?: JsonObject;
 }
 
 /** Sends an action behind the fence, and gives the object as written. */

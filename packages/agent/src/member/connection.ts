@@ -24,6 +24,8 @@ export interface Request {
   timeoutMs?: number;
   /** Not held back by the cluster's rate limit. */
   urgent?: boolean;
+  /** Called with the reply's `Warning` headers, as they came. */
+  onWarnings?: (headers: string[]) => void;
 }
 
 /** A request that the member refused or never answered. */
@@ -211,6 +213,7 @@ export class MemberConnection extends Requester {
         const isSilent = error instanceof errors.HeadersTimeoutError;
         throw this.#unreachable(isSilent ? `no answer in ${timeoutMs / 1000} s` : error);
       });
+    request.onWarnings?.([reply.headers.warning ?? []].flat());
     if (reply.statusCode < 300) return reply;
     if (reply.statusCode === 401) this.#renewal?.refused();
     const refusal = await this.#read(reply);

@@ -1,6 +1,7 @@
 import { someOf, type Hold, type ObjectKey } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
 import type { Alarm } from '../context.ts';
+import { brakeHold } from './brake-hold.ts';
 import type { Intent } from './intent.ts';
 
 /** A change to one template on one cluster, and what bears on it. */
@@ -92,16 +93,6 @@ const replacementIsHealthy: Rule = ({ change, placements, copyOn, alarm }) => {
   const awaited = replacements.length > 0 ? replacements.filter((cluster) => !isHealthy(cluster)) : targets;
   return { kind: 'Replacement', reason: `${departure.reason}, and it is not yet healthy on ${someOf(awaited)}` };
 };
-
-/** The brake judges all the removals of a change together, so this hold lasts only until the round has them all. */
-export const unjudged: Hold = { kind: 'Brake', reason: 'the deletion brake has yet to judge its removal' };
-
-export function brakeHold({ change, work }: Pick<Situation, 'change' | 'work'>): Hold | undefined {
-  if (change.action !== 'remove' || !change.brake || change.tombstone.keep) return undefined;
-  if (!work || work.options.strategy === 'ReadOnly') return undefined;
-  if (work.brake?.verdict !== 'held') return work.brake ? undefined : unjudged;
-  return { kind: 'Brake', reason: `${work.brake.reason}, and that needs a confirmation; see flotilla holds list` };
-}
 
 const rules = [
   earlierCopyIsGone,

@@ -10,7 +10,9 @@ import type {
 } from '@flotilla/core';
 import type { Resource, Scale, SuspensionScope } from '@flotilla/core';
 import type { MemberAddress } from '../layout.ts';
-import type { Heartbeat, Report, Tombstone, WorkOptions } from '../members/messages.ts';
+import type { Heartbeat } from '../messages/heartbeat.ts';
+import type { Tombstone, WorkOptions } from '../messages/released-work.ts';
+import type { Report } from '../messages/report.ts';
 
 /** A set of an object's fields, as `fieldsV1` in Kubernetes' `managedFields`. */
 export interface FieldSet {

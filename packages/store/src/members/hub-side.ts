@@ -6,8 +6,11 @@ import { formatAddress, hubKeys, memberKeys, type MemberAddress } from '../layou
 import { replies } from '../redis/connect.ts';
 import type { Connection } from '../redis/connection.ts';
 import { accept, answerShapes, shapes, type Shape } from './incoming.ts';
-import { stampOf } from './messages.ts';
-import type { Answer, Heartbeat, MemberConfig, Question, QuestionType, ReleasedWork, Report } from './messages.ts';
+import type { Heartbeat } from '../messages/heartbeat.ts';
+import type { MemberConfig } from '../messages/member-config.ts';
+import type { Answer, Question, QuestionType } from '../messages/questions.ts';
+import { stampOf, type ReleasedWork } from '../messages/released-work.ts';
+import type { Report } from '../messages/report.ts';
 import { MemberQueue, requeueAfterMs } from './queue.ts';
 import { Roster } from './roster.ts';
 import { clearReports } from './scripts/clear-reports.ts';

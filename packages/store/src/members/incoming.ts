@@ -11,7 +11,7 @@ import {
 } from '@flotilla/core';
 import { z } from 'zod';
 import type { Codec } from '../codec.ts';
-import type { QuestionType } from './messages.ts';
+import type { QuestionType } from '../messages/questions.ts';
 
 /** What the hub requires of one thing that agents write. A pull agent runs in other hands, so none is taken on trust. */
 export interface Shape {

@@ -1,0 +1,13 @@
+import type { Hold } from '@flotilla/core';
+import type { Work } from '@flotilla/store';
+import type { Intent } from './intent.ts';
+
+/** The brake judges all the removals of a change together, so this hold lasts only until the round has them all. */
+export const unjudged: Hold = { kind: 'Brake', reason: 'the deletion brake has yet to judge its removal' };
+
+export function brakeHold({ change, work }: { change: Intent; work: Work | undefined }): Hold | undefined {
+  if (change.action !== 'remove' || !change.brake || change.tombstone.keep) return undefined;
+  if (!work || work.options.strategy === 'ReadOnly') return undefined;
+  if (work.brake?.verdict !== 'held') return work.brake ? undefined : unjudged;
+  return { kind: 'Brake', reason: `${work.brake.reason}, and that needs a confirmation; see flotilla holds list` };
+}
