@@ -6,6 +6,7 @@ export { imageOf, readerOf, replaceAll, restoreLeap, type ImageRow } from './cat
 export type * from './catalog/reader.ts';
 export type * from './catalog/rollout-rows.ts';
 export type * from './catalog/rows.ts';
+export type { Succession } from './catalog/succession-rows.ts';
 export { Snapshot } from './catalog/snapshot.ts';
 export {
   isTableName,
