@@ -19,7 +19,7 @@ export interface Comparison {
 /** What to send. The executor adds the fence, and is the only one to send it. */
 export type Action =
   | { type: 'nothing' }
-  | { type: 'create'; body: Resource }
+  | { type: 'create'; body: Resource; byPost?: true }
   | { type: 'patch'; format: 'apply' | 'merge'; body: JsonObject }
   | { type: 'replace'; body: JsonObject };
 
