@@ -1,18 +1,11 @@
 import { StringDecoder } from 'node:string_decoder';
 import { setImmediate } from 'node:timers/promises';
-import { createSecureContext } from 'node:tls';
 import { mapAt, messageOf, Pace, parseJson, sleep, stringAt, stringifyJson } from '@flotilla/core';
-import type { Json, JsonObject, MemberAccess } from '@flotilla/core';
-import { Agent, errors, ProxyAgent, type Dispatcher } from 'undici';
+import type { Json, JsonObject } from '@flotilla/core';
+import { errors, type Dispatcher } from 'undici';
+import { dispatcherFor, type Credentials, type Headers } from './dispatcher.ts';
 
-/** A member's stored access or, during a join, the user's own, which may be a certificate or other headers. */
-export interface Credentials extends Omit<MemberAccess, 'token'> {
-  token?: string;
-  headers?: Record<string, string>;
-  clientCertificate?: { cert: string; key: string };
-  /** For a credential that changes: the headers to send now, and word that the member refused them. */
-  renewal?: { headers(): Promise<Record<string, string>>; refused(): void };
-}
+export type { Credentials };
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -80,8 +73,6 @@ export abstract class Requester {
 }
 
 const defaultTimeoutMs = 35_000;
-/** Longer than between two heartbeats, and shorter than load balancers keep an idle connection. */
-const keepAliveTimeout = 30_000;
 const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
 
 /** undici frees a connection one turn after its reply ends. A request that came sooner would pay for a new one. */
@@ -94,7 +85,7 @@ export class MemberConnection extends Requester {
   /** May be replaced at any time. Requests in flight, watches too, end with the one that they began with. */
   token: string | undefined;
   readonly #server: URL;
-  readonly #headers: Record<string, string>;
+  readonly #headers: Headers;
   readonly #renewal: Credentials['renewal'];
   readonly #dispatcher: Dispatcher;
   #nextSlot = 0;
@@ -105,20 +96,12 @@ export class MemberConnection extends Requester {
     readonly pace = new Pace(),
   ) {
     super();
-    const { server, token, headers, proxyUrl, certificateAuthority: ca, clientCertificate } = credentials;
-    const tls = {
-      // One context serves all connections. A user's certificate may be unsound, which its request is to report.
-      ...(clientCertificate ? { ca, ...clientCertificate } : { secureContext: createSecureContext({ ca }) }),
-      servername: credentials.tlsServerName,
-      rejectUnauthorized: !credentials.insecureSkipTlsVerify,
-    };
+    const { server, token, headers } = credentials;
     this.#server = new URL(server);
     this.#renewal = credentials.renewal;
     this.#headers = { 'user-agent': 'flotilla', ...headers };
     this.token = token;
-    this.#dispatcher = proxyUrl
-      ? new ProxyAgent({ uri: proxyUrl, requestTls: tls, keepAliveTimeout })
-      : new Agent({ connect: tls, keepAliveTimeout });
+    this.#dispatcher = dispatcherFor(credentials);
   }
 
   async send(request: Request): Promise<JsonObject> {
