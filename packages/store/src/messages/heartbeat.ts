@@ -1,3 +1,5 @@
+import type { ObjectRef } from '@flotilla/core';
+
 export interface Heartbeat {
   ready: boolean;
   reason: string;
@@ -6,4 +8,6 @@ export interface Heartbeat {
   agent?: string;
   kubernetesVersion?: string;
   kindsHash?: string;
+  /** The objects that bear this hub's marks and have no Work: the first few, and how many there are. Absent if none. */
+  strays?: { objects: ObjectRef[]; count: number };
 }
