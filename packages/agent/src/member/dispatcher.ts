@@ -10,7 +10,7 @@ export interface Credentials extends Omit<MemberAccess, 'token'> {
   headers?: Headers;
   clientCertificate?: { cert: string; key: string };
   /** For a credential that changes: the headers to send now, and word that the member refused them. */
-  renewal?: { headers(): Promise<Record<string, string>>; refused(): void };
+  renewal?: { headers(): Promise<Headers>; refused(): void };
 }
 
 /** Longer than between two heartbeats, and shorter than load balancers keep an idle connection. */

@@ -3,7 +3,7 @@ import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { dnsLabel, Fault, messageOf, parseAs } from '@flotilla/core';
 import { credentialsFrom } from '../joining/kubeconfig.ts';
-import type { Credentials } from '../member/connection.ts';
+import type { Credentials, Headers } from '../member/dispatcher.ts';
 
 /** Where a pull agent finds its cluster: in a kubeconfig if one is given, else in its pod. */
 export interface LocalCluster {
@@ -48,7 +48,7 @@ export async function localCredentials(local: LocalCluster, onError: (error: unk
   let latest = Promise.resolve(headers);
   let [readAt, keepMs] = [performance.now(), rereadMs.usually];
 
-  const reread = async (last: Promise<Record<string, string>>) => {
+  const reread = async (last: Promise<Headers>) => {
     try {
       const now = await read();
       // One cluster's token is never sent to another.
