@@ -28,7 +28,7 @@ const commands = [
   ...['eval', 'evalsha', 'publish', 'subscribe', 'unsubscribe', 'time', 'info', 'ping', 'select'].map(
     (name) => `+${name}`,
   ),
-  ...['setname', 'setinfo'].map((name) => `+client|${name}`),
+  '+client|setname',
 ];
 
 function rulesFor(member: PullMember): string[] {
