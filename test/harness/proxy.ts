@@ -26,6 +26,8 @@ export async function proxyForFile(member) {
     const gone = new AbortController();
     if (method === 'GET') outgoing.on('close', () => gone.abort());
     const exchange = {
+      url,
+      body,
       /** Passes the request on, even if its sender has gone, and gives the member's status. */
       async forward({ answer = true, rewrite } = {}) {
         const options = {
@@ -47,6 +49,10 @@ export async function proxyForFile(member) {
       refuse(code, message, extraHeaders = {}) {
         outgoing.writeHead(code, { 'content-type': 'application/json', ...extraHeaders });
         outgoing.end(JSON.stringify({ kind: 'Status', code, message }));
+      },
+      /** Answers in the member's place, as a proxy with a mind of its own does. */
+      reply(code, text, extraHeaders = {}) {
+        outgoing.writeHead(code, { 'content-type': 'text/html', ...extraHeaders }).end(text);
       },
       /** Answers with the member's own JSON, as `change` leaves it. */
       async alter(change) {

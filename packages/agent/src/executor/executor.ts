@@ -12,8 +12,9 @@ import { stampOf, type AgentSide, type Conclusion, type Outcome, type ReleasedWo
 import { ExpressionError } from '../expressions/expressions.ts';
 import type { Inspection, Inspector } from '../health/inspector.ts';
 import { trespass } from '../member/confinement.ts';
-import { isMissingRight, MemberError } from '../member/connection.ts';
+import { hasStatus, isMissingRight, MemberError } from '../member/connection.ts';
 import { readObject, type Member } from '../member/member.ts';
+import { ownerOf } from '../member/ownership.ts';
 import { left, mayHaveWritten, removeLateCreate, removeOutside, removeObject } from '../removal/remove.ts';
 import type { Watches } from '../watching/watches.ts';
 import { ApplyStep } from './apply.ts';
@@ -22,12 +23,13 @@ import { conflictPause } from './backoff.ts';
 import { conclude, type Ending } from './conclusion.ts';
 import { Containers } from './containers.ts';
 import { classify } from './errors.ts';
+import { fenceOf, marking, markOf } from './fence.ts';
 import { Namespaces } from './namespaces.ts';
 import type { Step, StepResult } from './step.ts';
 import { heldBack } from './suspension.ts';
 import { locate } from './target.ts';
 
-const mostReads = 6;
+const mostReads = 7;
 
 /** How often an object is read while no watch covers it. */
 const pollMs = 3000;
@@ -35,11 +37,10 @@ const pollMs = 3000;
 /** Redis's clock says when a key is due, and this one's may be a little behind. */
 const clockSlackMs = 1000;
 
-const contested: Outcome = {
-  state: 'Retrying',
-  reason: 'Conflict',
-  message: 'Another writer keeps changing the object',
-};
+function contested(obstacle: string | undefined): Outcome {
+  const cause = obstacle ? `, and the cluster refuses the request that would get past it: ${obstacle}` : '';
+  return { state: 'Retrying', reason: 'Conflict', message: `Another writer keeps changing the object${cause}` };
+}
 
 /** What is known of the object during one try. */
 type Sight = Pick<Step, 'live' | 'lastSeen'>;
@@ -137,9 +138,10 @@ export class Executor {
         else if (result?.state !== 'Read') return { work, outcome: result, conflicts, againInMs: result?.againInMs };
         else {
           if (result.conflict) conflicts++;
-          if (reads >= mostReads) return { work, outcome: contested, conflicts };
+          if (reads >= mostReads) return { work, outcome: contested(attempts.obstacle), conflicts };
           if (conflicts > 1) await sleep(conflictPause(conflicts, Math.random()));
-          saw(await readObject(this.member, result.path));
+          const marked = result.conflict && (await this.#markIfContested({ ...shared, ...sight }, result.path));
+          saw(marked || (await readObject(this.member, result.path)));
         }
         ({ work } = await this.side.load(key));
       }
@@ -151,6 +153,17 @@ export class Executor {
       if (!(error instanceof ExpressionError)) throw error;
       return { work, outcome: { state: 'Failed', reason: 'BadExpression', message: error.message }, conflicts };
     }
+  }
+
+  /** Gives a contested object its first mark. The member's answer serves as the read that the next step goes by. */
+  async #markIfContested({ attempts, live, ref }: Step, path: string): Promise<JsonObject | undefined> {
+    const { connection, hubName } = this.member;
+    if (!attempts.isContested || connection.isDryRun) return undefined;
+    if (!live || markOf(live) !== undefined || ownerOf(live, ref) !== hubName) return undefined;
+    return attempts.send(marking(path, fenceOf(live))).catch((error: unknown) => {
+      if (hasStatus(error, 404, 409, 415)) return undefined;
+      throw error;
+    });
   }
 
   /** A Work that is merely absent deletes nothing. */

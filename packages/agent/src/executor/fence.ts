@@ -1,29 +1,88 @@
-import { isBuiltInGroup, mapAt, splitApiVersion, stringAt, type JsonObject } from '@flotilla/core';
+/**
+ * The preconditions by which a member refuses a stale write. There are two forms.
+ *
+ * By version: the write names the object's UID and resource version. It is tried first.
+ *
+ * By mark: for an object whose status is written faster than a round trip, so that its version is always stale. The
+ * mark is the label `flotilla.dev/attempt`. Once an object has one, each write gives it a new random value, so an
+ * unchanged mark proves that this hub has not written since.
+ */
+import { isBuiltInGroup, isKind, kinds, mapAt, memberLabels, mergePatch, splitApiVersion } from '@flotilla/core';
+import { groupKindOf, markedObjectAnnotation, stringAt, valueAt, type JsonObject } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
 import type { Request } from '../member/connection.ts';
-import { fieldManager } from '../member/ownership.ts';
+import { fieldManager, labelOf } from '../member/ownership.ts';
+import { isUnchanged, patchBetween, put } from './json-patch.ts';
 
-/** The object as last seen. A write carries both, and the member refuses it if either is stale. */
+/** The object as last seen. The member refuses a write if that is no longer how it stands. */
 export interface Fence {
   uid: string;
   resourceVersion: string;
+  seen: JsonObject;
+}
+
+/** A write that is fenced by version. */
+export interface FencedRequest extends Request {
+  /** The same write, fenced by mark. Nothing if it has no such form. */
+  byMark?: (isDryRun: boolean) => Request | undefined;
 }
 
 export function fenceOf(live: JsonObject): Fence {
   return {
     uid: stringAt(live, 'metadata', 'uid') ?? '',
     resourceVersion: stringAt(live, 'metadata', 'resourceVersion') ?? '',
+    seen: live,
   };
 }
 
 const query = { fieldManager, fieldValidation: 'Strict' };
+const markPath = ['metadata', 'labels', memberLabels.attempt];
+
+export const markOf = (live: JsonObject) => labelOf(live, memberLabels.attempt);
+
+const collectionOf = (path: string) => path.slice(0, path.lastIndexOf('/'));
+
+function withMetadata(body: JsonObject, metadata: JsonObject): JsonObject {
+  return { ...body, metadata: { ...mapAt(body, 'metadata'), ...metadata } };
+}
+
+/** Gives the object's mark a new value, unless it has none, or the write already changes or removes it. */
+function renewingMark(body: JsonObject, { seen }: Fence): JsonObject {
+  const [mark, sent] = [markOf(seen), valueAt(body, ...markPath)];
+  if (mark === undefined || (sent !== undefined && sent !== mark)) return body;
+  return withMetadata(body, { labels: { ...mapAt(body, 'metadata', 'labels'), [memberLabels.attempt]: uuid() } });
+}
+
+function atVersion(body: JsonObject, fence: Fence): JsonObject {
+  return withMetadata(renewingMark(body, fence), { uid: fence.uid, resourceVersion: fence.resourceVersion });
+}
+
+/** A JSON Patch that fails unless the object is the same one, with the same marks. */
+function patchByMark(path: string, { seen }: Fence, operations: JsonObject[]): Request {
+  const identity = [
+    ['metadata', 'uid'],
+    ['metadata', 'annotations', markedObjectAnnotation],
+    ...Object.values(memberLabels).map((label) => ['metadata', 'labels', label]),
+  ];
+  // A test within a map that is absent would fail.
+  const tested = identity.map((field) => (valueAt(seen, ...field.slice(0, -1)) ? field : field.slice(0, -1)));
+  const tests = tested.map((field) => isUnchanged(seen, field));
+  return { method: 'PATCH', path, query, operations: [...tests, ...operations] };
+}
 
 /** An apply to a built-in kind refuses unknown fields anyway, and asking for that has the member parse it twice. */
 function validationOfApply(body: JsonObject): string {
   return isBuiltInGroup(splitApiVersion(stringAt(body, 'apiVersion') ?? '').group) ? 'Ignore' : 'Strict';
 }
 
-function fenced(body: JsonObject, fence: Partial<Fence>): JsonObject {
-  return { ...body, metadata: { ...mapAt(body, 'metadata'), ...fence } };
+function apply(path: string, body: JsonObject): Request {
+  return {
+    method: 'PATCH',
+    path,
+    body,
+    contentType: 'application/apply-patch+yaml',
+    query: { fieldManager, fieldValidation: validationOfApply(body), force: 'true' },
+  };
 }
 
 /**
@@ -31,26 +90,66 @@ function fenced(body: JsonObject, fence: Partial<Fence>): JsonObject {
  * version 1. It is an apply because fields created by POST would outlast their removal from later applies.
  */
 export function fencedCreate(path: string, body: JsonObject): Request {
-  return fencedPatch(path, 'apply', body, { resourceVersion: '1' });
+  return apply(path, withMetadata(body, { resourceVersion: '1' }));
 }
 
-/** Gets a 409 if the object has changed, gone or been replaced since the fence was taken. */
-export function fencedPatch(path: string, format: 'apply' | 'merge', body: JsonObject, fence: Partial<Fence>): Request {
-  const request = { method: 'PATCH', path, body: fenced(body, fence) } as const;
-  return format === 'apply'
-    ? {
-        ...request,
-        contentType: 'application/apply-patch+yaml',
-        query: { fieldManager, fieldValidation: validationOfApply(body), force: 'true' },
-      }
-    : { ...request, contentType: 'application/merge-patch+json', query };
+/** Creates where the member takes no apply, or gets a 409 if the object exists. */
+export function fencedPost(path: string, body: JsonObject): Request {
+  return { method: 'POST', path: collectionOf(path), query, body };
 }
 
-export function fencedReplace(path: string, body: JsonObject, fence: Fence): Request {
-  return { method: 'PUT', path, query, body: fenced(body, fence) };
+/**
+ * Gets a 409 if the object has changed, gone or been replaced since the fence was taken.
+ * @param merged The object as an apply is to leave it. Without it, an apply has no form by mark.
+ */
+export function fencedPatch(
+  path: string,
+  format: 'apply' | 'merge',
+  body: JsonObject,
+  fence: Fence,
+  merged?: JsonObject,
+): FencedRequest {
+  const fenced = atVersion(body, fence);
+  const becoming = (after: JsonObject) => patchByMark(path, fence, patchBetween(fence.seen, after));
+  if (format === 'apply')
+    return { ...apply(path, fenced), byMark: () => merged && becoming(renewingMark(merged, fence)) };
+  const byMark = () => becoming(mapAt(mergePatch(fence.seen, fenced)));
+  return { method: 'PATCH', path, query, body: fenced, contentType: 'application/merge-patch+json', byMark };
 }
 
-/** Background propagation is spelled out because a Job's default is to orphan its pods. */
-export function fencedDelete(path: string, fence: Fence): Request {
-  return { method: 'DELETE', path, body: { preconditions: { ...fence }, propagationPolicy: 'Background' } };
+export function fencedReplace(path: string, body: JsonObject, fence: Fence): FencedRequest {
+  const fenced = atVersion(body, fence);
+  const byMark = () => patchByMark(path, fence, patchBetween(fence.seen, fenced));
+  return { method: 'PUT', path, query, body: fenced, byMark };
+}
+
+/** Gives an object of this hub's a new mark, which shuts out every write to it that is still on its way. */
+export function marking(path: string, fence: Fence): Request {
+  return patchByMark(path, fence, [put(markPath, uuid())]);
+}
+
+/**
+ * A delete's own preconditions are only the UID and the version. So by mark, it is a delete of the collection that
+ * selects the object by name and mark. The UID keeps it off every other object, even if a proxy drops the selectors.
+ */
+export function fencedDelete(path: string, { uid, resourceVersion, seen }: Fence): FencedRequest {
+  // Background propagation is spelled out because a Job's default is to orphan its pods.
+  const options = (preconditions: JsonObject) => ({ preconditions, propagationPolicy: 'Background' });
+  const byMark = (isDryRun: boolean): Request | undefined => {
+    if (isDryRun) return { method: 'DELETE', path, body: options({ uid }) };
+    const mark = markOf(seen);
+    if (mark === undefined || isDeletedOnlyByName(seen)) return undefined;
+    const selectors = {
+      fieldSelector: `metadata.name=${(stringAt(seen, 'metadata', 'name') ?? '').replaceAll(/[\\,=]/g, '\\$&')}`,
+      labelSelector: `${memberLabels.attempt}=${mark}`,
+    };
+    return { method: 'DELETE', path: collectionOf(path), query: selectors, body: options({ uid }) };
+  };
+  return { method: 'DELETE', path, body: options({ uid, resourceVersion }), byMark };
+}
+
+/** Namespaces cannot be deleted as a collection, and CRDs that are would skip the cleaning up of their resources. */
+function isDeletedOnlyByName(live: JsonObject): boolean {
+  const kind = groupKindOf({ apiVersion: stringAt(live, 'apiVersion') ?? '', kind: stringAt(live, 'kind') ?? '' });
+  return isKind(kind, kinds.namespace) || isKind(kind, kinds.crd);
 }

@@ -10,7 +10,7 @@ import {
 import type { ReleasedWork } from '@flotilla/store';
 import { hasStatus } from '../member/connection.ts';
 import type { Action } from '../strategies/strategy.ts';
-import { fencedCreate, fencedPatch, fencedReplace, fenceOf } from './fence.ts';
+import { fencedCreate, fencedPatch, fencedPost, fencedReplace, fenceOf } from './fence.ts';
 import type { Step } from './step.ts';
 
 export interface Write {
@@ -24,13 +24,14 @@ export interface Write {
 }
 
 /** Sends an action behind the fence, and gives the object as written. */
-export async function write(step: Step, { action, path, work, manifest }: Write): Promise<JsonObject> {
+export async function write(step: Step, { action, path, work, manifest, merged }: Write): Promise<JsonObject> {
   const { member, namespaces, containers, ref, attempts, live } = step;
   try {
     if (action.type === 'create' || !live) {
       if (ref.namespace) await namespaces.ensure(ref.namespace);
+      const create = action.type === 'create' && action.byPost ? fencedPost : fencedCreate;
       return await containers.createIn(ref, () =>
-        attempts.send(fencedCreate(path, action.body), { manifest, createFor: work.id }),
+        attempts.send(create(path, action.body), { manifest, createFor: work.id }),
       );
     }
     if (action.type === 'replace')
@@ -42,7 +43,7 @@ export async function write(step: Step, { action, path, work, manifest }: Write)
         'Sending a merge patch',
       );
     }
-    return await attempts.send(fencedPatch(path, action.format, action.body, fenceOf(live)), { manifest });
+    return await attempts.send(fencedPatch(path, action.format, action.body, fenceOf(live), merged), { manifest });
   } catch (error) {
     if (hasStatus(error, 404)) {
       // The object, its namespace or its kind has gone since it was last seen. The next try finds out which.

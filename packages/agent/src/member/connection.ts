@@ -12,6 +12,8 @@ export interface Request {
   path: string;
   query?: Record<string, string>;
   body?: JsonObject;
+  /** A JSON Patch, in place of a body. */
+  operations?: JsonObject[];
   contentType?: string;
   accept?: string;
   timeoutMs?: number;
@@ -77,6 +79,11 @@ const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
 
 /** undici frees a connection one turn after its reply ends. A request that came sooner would pay for a new one. */
 const connectionFreed = () => setImmediate();
+
+/** A patch's `test` compares strings as they are written, and the member writes these characters as escapes. */
+function asGoWritesIt(json: string): string {
+  return json.replaceAll(/[<>&\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
 
 /** Sends JSON to one member as it is, over pooled keep-alive connections. */
 export class MemberConnection extends Requester {
@@ -168,7 +175,8 @@ export class MemberConnection extends Requester {
       path,
       query,
       body,
-      contentType = 'application/json',
+      operations,
+      contentType = operations ? 'application/json-patch+json' : 'application/json',
       accept = 'application/json',
       timeoutMs = defaultTimeoutMs,
     } = request;
@@ -186,7 +194,7 @@ export class MemberConnection extends Requester {
           accept,
           'content-type': contentType,
         },
-        body: body && stringifyJson(body),
+        body: operations ? asGoWritesIt(stringifyJson(operations)) : body && stringifyJson(body),
         // A timeout also destroys its connection, so one that died silently is not used again.
         headersTimeout: timeoutMs,
         bodyTimeout: timeoutMs,

@@ -1,9 +1,9 @@
 import { isKind, kinds, memberLabels, type JsonObject } from '@flotilla/core';
 import type { ObjectRecord, Outcome, ReleasedWork } from '@flotilla/store';
-import { fencedDelete, fenceOf } from '../executor/fence.ts';
+import { fencedDelete, fenceOf, marking, type FencedRequest } from '../executor/fence.ts';
 import type { Step, StepResult } from '../executor/step.ts';
 import { locate } from '../executor/target.ts';
-import { hasStatus, type Request } from '../member/connection.ts';
+import { hasStatus } from '../member/connection.ts';
 import { isTerminating, labelOf, ownerOf } from '../member/ownership.ts';
 import { containerOf, contentsOf } from './contents.ts';
 import { cameFromUnconfirmedCreate, reasonToKeep } from './guards.ts';
@@ -30,10 +30,10 @@ export async function removeObject(
   step: Step,
   work?: Pick<ReleasedWork, 'id' | 'tombstone' | 'options' | 'restored'>,
 ): Promise<StepResult> {
-  const { keep, unmark } = work?.tombstone ?? {};
-  if (work?.options.strategy === 'ReadOnly' && !unmark) return left('its strategy is ReadOnly');
-  if (keep && !unmark) return left(keep);
   const { member, ref, attempts, live } = step;
+  const { unmark } = work?.tombstone ?? {};
+  const keep = work?.options.strategy === 'ReadOnly' && !unmark ? 'its strategy is ReadOnly' : work?.tombstone?.keep;
+  if (keep && !unmark && !attempts.record.unconfirmedWrite) return left(keep);
   const target = await locate(member.discovery, ref);
   if ('outcome' in target) return target.mayExist ? target.outcome : removed;
   if (live === undefined) return { state: 'Read', path: target.path, conflict: false };
@@ -41,6 +41,7 @@ export async function removeObject(
   if (work?.restored && (labelOf(live, memberLabels.workId) ?? work.id) !== work.id)
     return left('it was created anew after the backup that asks for its removal');
 
+  if (keep && !unmark) return leaveInPlace(step, target.path, live, keep);
   if (keep) {
     if (ownerOf(live, ref) !== member.hubName) return left(keep);
     if (ref.namespace) await unmarkImpliedNamespace(member, ref.namespace);
@@ -48,19 +49,26 @@ export async function removeObject(
   }
 
   const reason = reasonToKeep({ hubName: member.hubName, ref, record: attempts.record, live });
-  if (reason) return left(reason);
+  if (reason) return leaveInPlace(step, target.path, live, reason);
   if (isTerminating(live)) return stillThere(step, live);
   const container = containerOf(ref, live);
   if (container === undefined) return sendDelete(step, target.path, live);
   return step.containers.whileClosed(container, async () => {
     const contents = await contentsOf(member, ref, live);
-    if (contents.length > 0) return left(`it still holds other objects, such as ${contents.join(', ')}`);
+    if (contents.length > 0)
+      return leaveInPlace(step, target.path, live, `it still holds other objects, such as ${contents.join(', ')}`);
     return sendDelete(step, target.path, live);
   });
 }
 
+/** An earlier delete may still be on its way to an object that is now to stay. A new mark shuts it out. */
+async function leaveInPlace(step: Step, path: string, live: JsonObject, because: string): Promise<StepResult> {
+  const isInDoubt = step.attempts.record.unconfirmedWrite && ownerOf(live, step.ref) === step.member.hubName;
+  return isInDoubt ? sendLast(step, marking(path, fenceOf(live)), () => left(because)) : left(because);
+}
+
 function sendDelete(step: Step, path: string, live: JsonObject): Promise<StepResult> {
-  // A member answers with the object if that is still there, held by a finalizer.
+  // Only a Status says that the object has gone. One that a finalizer holds is itself the answer.
   return sendLast(step, fencedDelete(path, fenceOf(live)), ({ kind }) =>
     kind === 'Status' ? removed : { state: 'Read', path, conflict: false },
   );
@@ -68,7 +76,7 @@ function sendDelete(step: Step, path: string, live: JsonObject): Promise<StepRes
 
 async function sendLast(
   { attempts }: Step,
-  request: Request,
+  request: FencedRequest,
   judge: (answer: JsonObject) => StepResult,
 ): Promise<StepResult> {
   try {

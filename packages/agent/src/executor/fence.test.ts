@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest';
+import { fencedDelete, fencedPatch, fencedReplace, fenceOf } from './fence.ts';
+
+const mark = 'flotilla.dev/attempt';
+const objectWith = (labels, type = { apiVersion: 'v1', kind: 'ConfigMap' }) => ({
+  ...type,
+  metadata: { name: 'a,b', uid: 'u', resourceVersion: '7', labels },
+  data: { key: 'old' },
+});
+
+test('every form of update gives a marked object a new mark, and gives none to an object that has none', () => {
+  const marksSent = (live) =>
+    [
+      fencedPatch('/c/a', 'apply', { data: {} }, fenceOf(live)),
+      fencedPatch('/c/a', 'merge', { data: {} }, fenceOf(live)),
+      fencedReplace('/c/a', live, fenceOf(live)),
+    ].map(({ body }) => body.metadata.labels?.[mark]);
+
+  expect(marksSent(objectWith({}))).toEqual([undefined, undefined, undefined]);
+  expect(marksSent(objectWith({ [mark]: 'old' }))).toEqual(Array(3).fill(expect.stringMatching(/^[\da-f-]{36}$/)));
+});
+
+test('a patch by mark tests the identity, the marks and the content, and leaves the status alone', () => {
+  const live = { ...objectWith({ [mark]: 'old' }), status: { beat: 1 } };
+  const { operations } = fencedPatch('/c/a', 'merge', { data: { key: 'new' } }, fenceOf(live)).byMark(false);
+
+  expect(operations).toEqual(
+    expect.arrayContaining([
+      { op: 'test', path: '/metadata/uid', value: 'u' },
+      { op: 'test', path: '/metadata/labels/flotilla.dev~1attempt', value: 'old' },
+      { op: 'test', path: '/data', value: { key: 'old' } },
+      { op: 'add', path: '/data/key', value: 'new' },
+    ]),
+  );
+  expect(operations.filter(({ path }) => /status|resourceVersion/.test(path))).toEqual([]);
+});
+
+test('a delete by mark names the object three times over', () => {
+  expect(fencedDelete('/c/a', fenceOf(objectWith({ [mark]: 'old' }))).byMark(false)).toMatchObject({
+    path: '/c',
+    query: { fieldSelector: 'metadata.name=a\\,b', labelSelector: `${mark}=old` },
+    body: { preconditions: { uid: 'u' } },
+  });
+});
+
+test.each([
+  ['an object with no mark', objectWith({})],
+  ['a Namespace', objectWith({ [mark]: 'old' }, { apiVersion: 'v1', kind: 'Namespace' })],
+  ['a CRD', objectWith({ [mark]: 'old' }, { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' })],
+])('%s is never deleted by mark', (_, live) => {
+  expect(fencedDelete('/c/a', fenceOf(live)).byMark(false)).toBeUndefined();
+});
