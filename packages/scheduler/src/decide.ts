@@ -12,6 +12,7 @@ import { divides, hasLostCount, lostCount } from './placement/subject.ts';
 import { deletionsOf, isCarriedOut, settleDeletion } from './release/deletions.ts';
 import { withHookRules } from './release/hooks.ts';
 import { Intents } from './release/intent.ts';
+import { withMarkedRules } from './release/marks.ts';
 import { Release, type Held } from './release/release.ts';
 import { Revisions } from './release/revisions.ts';
 import { suspensionOf } from './release/suspension.ts';
@@ -61,7 +62,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
     ? want(context, template, { body: template.body, ...subject }, ranked, previous)
     : { binding: undefined, placed: [] };
 
-  const rules = withHookRules(applyRulesOf(ranked), template?.body);
+  const rules = withMarkedRules(withHookRules(applyRulesOf(ranked), template?.body), template?.body);
   const deletions = deletionsOf(reader, key, stored);
   const rolloutPolicy = context.rollouts.candidates(key)[0]?.policy.key;
   const hasRollout = (rolloutPolicy ?? lastRolloutOf(reader, key)) !== undefined;

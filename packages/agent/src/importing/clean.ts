@@ -2,6 +2,7 @@ import {
   covers,
   fieldOwners,
   groupKindOf,
+  isClusterController,
   isKind,
   isResource,
   kinds,
@@ -10,22 +11,36 @@ import {
   omitAt,
   Schema,
   stringAt,
+  unboundClaim,
   withoutOrigin,
   withoutPath,
 } from '@flotilla/core';
 import type { JsonObject, KeyedPath, Resource } from '@flotilla/core';
 
-const isController = (manager: string) => /^(kube-|kubelet$|k3s$|clusterrole-aggregation)/.test(manager);
-
 /** Annotations that a cluster's controllers keep for themselves. */
 const bookkeeping =
   /^((pv|volume|volume\.beta|endpoints|autoscaling\.alpha)\.kubernetes\.io\/|deprecated\.daemonset\.|kubernetes\.io\/service-account\.uid$|batch\.kubernetes\.io\/job-tracking$)/;
+
+/** Helm's claim to the object, by which an upgrade on the member would take it back. */
+const releaseAnnotations = ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'];
+
+/** The keys that OpenShift keeps writing into a user's ConfigMap, by the label or annotation that asks for each. */
+const injectedKeys = {
+  'service.beta.openshift.io/inject-cabundle': 'service-ca.crt',
+  'config.openshift.io/inject-trusted-cabundle': 'ca-bundle.crt',
+};
+
+function injectedInto({ kind, metadata }: Resource): string[] {
+  const marks = { ...metadata.labels, ...metadata.annotations };
+  return Object.entries(injectedKeys).flatMap(([mark, key]) =>
+    kind === 'ConfigMap' && marks[mark] === 'true' ? key : [],
+  );
+}
 
 /** The fields that the cluster fills in unless someone has chosen a value. */
 function allocatedPaths(live: Resource): KeyedPath[] {
   const kind = groupKindOf(live);
   const inSpec = (...fields: string[]) => fields.map((field) => ['spec', field]);
-  if (isKind(kind, kinds.volumeClaim)) return inSpec('volumeName', 'storageClassName');
   if (isKind(kind, kinds.serviceAccount)) return [['secrets']];
   if (kind.group === '' && kind.kind === 'Pod') return inSpec('nodeName');
   if (!isKind(kind, kinds.service)) return [];
@@ -37,17 +52,28 @@ function allocatedPaths(live: Resource): KeyedPath[] {
   return [...inSpec(...addresses, 'ipFamilies', 'ipFamilyPolicy', 'healthCheckNodePort'), ...nodePorts];
 }
 
+/** OpenShift gives each service account a Secret for the cluster's own registry. */
+function withoutRegistrySecret(account: JsonObject, name: string): JsonObject {
+  const own = listAt(account, 'imagePullSecrets').filter(
+    (secret) => !stringAt(secret, 'name')?.startsWith(`${name}-dockercfg-`),
+  );
+  return own.length > 0 ? { ...account, imagePullSecrets: own } : omitAt(account, [], ['imagePullSecrets']);
+}
+
 /** A live object as a template: what people wrote, without what this one cluster made of it. */
 export function asTemplate(live: Resource): Resource {
-  const people = fieldOwners(live).filter(({ manager }) => !isController(manager));
+  const people = fieldOwners(live).filter(({ manager }) => !isClusterController(manager));
   const isChosen = (path: KeyedPath) => people.some((owner) => covers(owner, path));
   const annotations = Object.keys(live.metadata.annotations ?? {}).filter(
     (key) => bookkeeping.test(key) && !isChosen(['metadata', 'annotations', key]),
   );
 
-  let body: JsonObject = omitAt(withoutOrigin(live, false), ['metadata'], ['finalizers', 'generateName']);
-  body = omitAt(body, ['metadata', 'annotations'], annotations);
+  const unbound = isKind(groupKindOf(live), kinds.volumeClaim) ? unboundClaim(live) : live;
+  let body: JsonObject = omitAt(withoutOrigin(unbound, false), ['metadata'], ['finalizers', 'generateName']);
+  body = omitAt(body, ['metadata', 'annotations'], [...annotations, ...releaseAnnotations]);
+  body = omitAt(body, ['data'], injectedInto(live));
   for (const path of allocatedPaths(live)) if (!isChosen(path)) body = mapAt(withoutPath(body, path, Schema.unknown));
+  if (isKind(groupKindOf(live), kinds.serviceAccount)) body = withoutRegistrySecret(body, live.metadata.name);
   if (body.type === 'kubernetes.io/service-account-token') body = omitAt(body, [], ['data']);
   return isResource(body) ? body : live;
 }

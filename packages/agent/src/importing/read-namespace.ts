@@ -1,4 +1,5 @@
 import {
+  argoPhasesOf,
   hookEventsOf,
   isReleaseRecord,
   describeRef,
@@ -20,22 +21,29 @@ import type { Answer } from '@flotilla/store';
 import { hubKeyAnnotation } from '../joining/account.ts';
 import { listPages, type Member } from '../member/member.ts';
 import { isTerminating, ownerOf } from '../member/ownership.ts';
-import { contentKinds, isFurniture } from '../removal/contents.ts';
+import { contentKinds } from '../removal/contents.ts';
+import { isFurniture } from '../removal/furniture.ts';
 import { asTemplate } from './clean.ts';
 
 /** On objects that a controller keeps rewriting, though it names no owner. Repair would undo each renewal. */
-const generatedMarks = ['cert-manager.io/certificate-name', 'control-plane.alpha.kubernetes.io/leader'];
+const generatedMarks = [
+  'cert-manager.io/certificate-name',
+  'control-plane.alpha.kubernetes.io/leader',
+  'service.beta.openshift.io/originating-service-name',
+  'reflector.v1.k8s.emberstack.com/reflected-version',
+  'replicator.v1.mittwald.de/replicated-from-version',
+];
 
 /** Made by a controller from another object, or part of a program's running state. */
 function isGenerated(object: Resource, all: Map<string, Resource>): boolean {
   const ref = refOf(object);
-  if (listAt(object, 'metadata', 'ownerReferences').length > 0 || isFurniture(ref)) return true;
+  if (listAt(object, 'metadata', 'ownerReferences').length > 0 || isFurniture(ref, object)) return true;
   // What a join made is the hub's own access.
   if (object.metadata.annotations?.[hubKeyAnnotation] !== undefined) return true;
   if (generatedMarks.some((key) => object.metadata.annotations?.[key] !== undefined)) return true;
   if (ref.group === 'coordination.k8s.io' || isReleaseRecord(object)) return true;
   // It has had its run, and on the hub it would get another.
-  if (isKind(ref, kinds.job) && hookEventsOf(object).length > 0) return true;
+  if (isKind(ref, kinds.job) && hookEventsOf(object).length + argoPhasesOf(object).length > 0) return true;
   if (ref.group === '' && ref.kind === 'Endpoints')
     return valueAt(all.get(keyOf({ ...ref, kind: 'Service' })), 'spec', 'selector') !== undefined;
   if (!isKind(ref, kinds.volumeClaim)) return false;

@@ -16,16 +16,10 @@ import { MemberError, type Requester } from '../member/connection.ts';
 import type { ServedKinds } from '../member/discovery.ts';
 import { listPages, type Member } from '../member/member.ts';
 import { isTerminating } from '../member/ownership.ts';
+import { isFurniture } from './furniture.ts';
 
 /** Enough to show a user what is in the way. */
 export const mostNamed = 5;
-
-/** What a cluster puts into every namespace by itself. */
-const furniture = new Set(['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt']);
-
-export function isFurniture({ group, kind, name }: ObjectRef): boolean {
-  return group === '' && furniture.has(`${kind}/${name}`);
-}
 
 /** The kinds of which a namespace can hold objects that matter. */
 export function contentKinds(served: ServedKinds): KindInfo[] {
@@ -66,7 +60,7 @@ async function* namespaceContents({ connection, discovery }: Member, namespace: 
   for (const kind of contentKinds(served)) {
     for await (const object of listMetadata(connection, kind, namespace)) {
       const ref = refTo(kind, object);
-      yield { ref, object, isIncidental: isFurniture(ref) || hasLocalOwners(object, served) };
+      yield { ref, object, isIncidental: isFurniture(ref, object) || hasLocalOwners(object, served) };
     }
   }
   if (served.unavailableGroups.length > 0) {

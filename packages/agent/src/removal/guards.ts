@@ -1,4 +1,4 @@
-import { isKind, isProtected, kinds, memberLabels, protection, type JsonObject, type ObjectRef } from '@flotilla/core';
+import { isKind, kinds, memberLabels, protectionOf, type JsonObject, type ObjectRef } from '@flotilla/core';
 import type { ObjectRecord } from '@flotilla/store';
 import { fenceOf } from '../executor/fence.ts';
 import { labelOf, ownerOf } from '../member/ownership.ts';
@@ -28,7 +28,7 @@ const replaced: Guard = (candidate) => {
     : undefined;
 };
 
-const protectedOnMember: Guard = ({ live }) => (isProtected(live) ? protection : undefined);
+const protectedOnMember: Guard = ({ live }) => protectionOf(live);
 
 const systemNamespace: Guard = ({ ref }) =>
   isKind(ref, kinds.namespace) && ['default', 'kube-system', 'kube-public', 'kube-node-lease'].includes(ref.name)

@@ -6,7 +6,10 @@ export function warningsOf(
   app = 'its application',
 ): string[] {
   return [
-    ...skipped.map((hook) => `${describeRef(hook)} is skipped: it is a Helm hook for ${hook.events.join(', ')}.`),
+    ...skipped.map(
+      (hook) =>
+        `${describeRef(hook)} is skipped: it is ${hook.tool ? `an ${hook.tool}` : 'a Helm'} hook for ${hook.events.join(', ')}.`,
+    ),
     ...leftovers.map(
       (ref) => `${describeRef(ref)} is no longer in the files of ${app}. It stays until you add --prune.`,
     ),

@@ -33,8 +33,10 @@ export interface ObjectOutcome extends ObjectRef {
   outcome: 'created' | 'updated' | 'unchanged' | 'deleted' | 'released';
 }
 
-/** A Helm hook that an apply left out. */
+/** A hook that an apply left out. */
 export interface SkippedHook extends ObjectRef {
+  /** Absent for Helm. */
+  tool?: 'Argo CD';
   events: string[];
 }
 

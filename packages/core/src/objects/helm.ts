@@ -19,18 +19,8 @@ export function isOfRelease(object: Json): boolean {
   return annotation(object, 'meta.helm.sh/release-name') !== undefined;
 }
 
-export function isKeptByHelm(object: Json): boolean {
-  return annotation(object, resourcePolicyAnnotation)?.trim().toLowerCase() === 'keep';
-}
-
 /** The events on which Helm would create the object. None if it is no hook. */
 export function hookEventsOf(object: Json): string[] {
   const events = annotation(object, 'helm.sh/hook')?.toLowerCase().split(',') ?? [];
   return events.map((event) => event.trim()).filter(Boolean);
-}
-
-/** A hook for tests, deletes or rollbacks alone. An apply is none of these, and such a hook may well destroy data. */
-export function isSkippedHook(object: Json): boolean {
-  const events = hookEventsOf(object);
-  return events.length > 0 && !events.some((event) => /-(install|upgrade)$/.test(event));
 }

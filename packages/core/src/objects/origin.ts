@@ -25,6 +25,25 @@ const originAnnotations = [
   markedObjectAnnotation,
 ];
 
+/** Field managers of Kubernetes itself, and of platforms that write into users' namespaces. */
+const controllers = new Set([
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kube-scheduler',
+  'kubelet',
+  'k3s',
+  'clusterrole-aggregation-controller',
+  'openshift-controller-manager',
+  'service-ca-operator',
+  'cluster-network-operator',
+  'pilot-discovery',
+  'trust-manager',
+]);
+
+export function isClusterController(manager: string): boolean {
+  return controllers.has(manager) || manager.startsWith('openshift.io/');
+}
+
 const jobUidLabels = ['controller-uid', 'batch.kubernetes.io/controller-uid'];
 
 /**

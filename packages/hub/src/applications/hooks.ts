@@ -1,4 +1,4 @@
-import { groupKindOf, hookEventsOf, isSkippedHook, keyOf, stringAt } from '@flotilla/core';
+import { groupKindOf, hookEventsOf, keyOf, skippedHookOf, stringAt } from '@flotilla/core';
 import type { Json, ObjectRef, SkippedHook } from '@flotilla/core';
 import type { Admission } from '../writes/admit.ts';
 
@@ -13,17 +13,18 @@ function refIn(value: Json, { kinds, namespace }: Admission): ObjectRef {
 }
 
 /**
- * The Helm hooks that an apply leaves out: those of other events than install and upgrade, and those that only stand
- * in for an object of the release until Helm has created it.
+ * The hooks that an apply leaves out: those of other events than install and upgrade, and Helm's that only stand in for
+ * an object of the release until Helm has created it.
  */
 export function skippedHooks(values: readonly Json[], admission: Admission): Map<Json, SkippedHook> {
-  const hooks = new Set(values.filter((value) => hookEventsOf(value).length > 0));
+  const hooks = new Set(values.filter((value) => skippedHookOf(value) ?? hookEventsOf(value).length > 0));
   if (hooks.size === 0) return new Map();
   const keyIn = (value: Json) => keyOf(refIn(value, admission));
   const ordinary = new Set(values.filter((value) => !hooks.has(value)).map(keyIn));
   return new Map(
-    [...hooks]
-      .filter((hook) => isSkippedHook(hook) || ordinary.has(keyIn(hook)))
-      .map((hook) => [hook, { ...refIn(hook, admission), events: hookEventsOf(hook) }]),
+    [...hooks].flatMap((hook) => {
+      const purpose = skippedHookOf(hook) ?? (ordinary.has(keyIn(hook)) && { events: hookEventsOf(hook) });
+      return purpose ? [[hook, { ...refIn(hook, admission), ...purpose }]] : [];
+    }),
   );
 }

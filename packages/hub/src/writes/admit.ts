@@ -33,6 +33,7 @@ import {
   splitApiVersion,
   stringAt,
   stringifyJson,
+  withoutBinding,
   type Json,
   type JsonObject,
   type KindInfo,
@@ -94,9 +95,10 @@ export function admit(value: Json, { kinds, namespace, assume }: Admission): Adm
 
   const kind = kinds.find(groupKindOf(resource));
   const { plural, namespaced } = kind ?? assume ?? { plural: guessPlural(resource.kind), namespaced: true };
-  const { apiVersion, metadata } = resource;
+  const unbound = withoutBinding(resource);
+  const { apiVersion, metadata } = unbound;
   const body: Resource = {
-    ...omit(resource, ['status']),
+    ...omit(unbound, ['status']),
     apiVersion,
     kind: resource.kind,
     metadata: {

@@ -1,9 +1,10 @@
-import { isProtected, omit, sameJson, withTaintTimes } from '@flotilla/core';
+import { isProtected, omit, protectionOf, sameJson, withTaintTimes } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
 import type { Deletion, Draft, Stored, StoredObject } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { recordOwnership } from '../ownership/record.ts';
 import type { Admitted } from './admit.ts';
+import { requireDeletable } from './marks.ts';
 import type { Transaction } from './transaction.ts';
 
 export interface Saved {
@@ -69,6 +70,7 @@ export function deleteObject(
   object: StoredObject,
   by: Deletion['by'] = prunes ? 'prune' : 'name',
 ): void {
+  requireDeletable(object);
   draft.delete('objects', object.key);
   if (!isTemplate(object)) return orphanPlacements(draft, object.key, since);
   const { key, uid, applications, body } = object;
@@ -77,6 +79,7 @@ export function deleteObject(
     templateUid: uid,
     applications,
     protected: isProtected(body),
+    protection: protectionOf(body),
     by,
     orphan,
     whole,

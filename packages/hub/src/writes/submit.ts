@@ -4,6 +4,7 @@ import {
   groupKindOf,
   isCluster,
   isKind,
+  isTemplateKind,
   keyOf,
   kindDefinedBy,
   kindKey,
@@ -19,6 +20,7 @@ import { KindRegistry } from '../kinds/registry.ts';
 import { withoutDefaults } from '../views/defaults.ts';
 import { admit, type Admitted } from './admit.ts';
 import { healthRuleWarnings } from './health-rules.ts';
+import { markWarnings, requireNoTeardownHook } from './marks.ts';
 import { deleteObject, saveObject, type Beside, type Saved } from './save.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -29,6 +31,7 @@ export function submit(transaction: Transaction, admitted: Admitted, beside?: Be
   if (isCluster(body) && !existing) {
     throw new Fault('MethodNotAllowed', `${describeKey(key)} is not a member. Register it with flotilla join.`);
   }
+  if (!existing) requireNoTeardownHook(admitted, transaction.manager);
   transaction.warnings.push(...(transaction.checkFields?.(transaction.draft, body, existing?.body) ?? []));
   // It might turn out to be cluster-scoped.
   if (admitted.kindGuessed && transaction.caller.namespaces)
@@ -39,6 +42,7 @@ export function submit(transaction: Transaction, admitted: Admitted, beside?: Be
     );
   }
   transaction.warnings.push(...healthRuleWarnings(transaction.draft, body));
+  if (isTemplateKind(groupKindOf(body))) transaction.warnings.push(...markWarnings(admitted));
   const wasReadHere = existing && admitted.readFromServer && admitted.uid === existing.uid;
   const written = wasReadHere ? { ...admitted, body: withoutDefaults(body, existing.body, admitted.patch) } : admitted;
   const saved = saveObject(transaction, written, beside);

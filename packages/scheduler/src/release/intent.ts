@@ -1,4 +1,4 @@
-import { conflictAnnotation, isProtected, protection, stringAt } from '@flotilla/core';
+import { conflictAnnotation, protectionOf, stringAt } from '@flotilla/core';
 import type { Hold, ObjectKey, Resource } from '@flotilla/core';
 import type { BrakeLevel, Deletion, Departure, Dependencies, Placement, Requirement } from '@flotilla/store';
 import type { Source, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
@@ -32,7 +32,7 @@ export type Intent =
 const preservation = 'its policy has preserveResourcesOnDeletion';
 const orphaned: Intent = { action: 'hold', hold: { kind: 'Orphaned', reason: 'the policy that put it there is gone' } };
 
-function tombstoneFor({ orphan, preserved, protected: isKept }: Deletion): Tombstone {
+function tombstoneFor({ orphan, preserved, protected: isKept, protection = 'it is protected' }: Deletion): Tombstone {
   if (orphan) return { keep: 'it was deleted with --orphan', unmark: true };
   return preserved ? { keep: preservation, unmark: true } : { keep: isKept ? protection : undefined };
 }
@@ -82,7 +82,7 @@ export class Intents {
     const deletion = deletions.find(({ templateUid }) => templateUid === work?.templateUid);
     const leaving = this.context.reader.get('members', cluster)?.leaving;
     if (work && leaving) {
-      const keep = template && isProtected(template.body) ? protection : undefined;
+      const keep = template && protectionOf(template.body);
       const purge = deletion ? tombstoneFor(deletion) : { keep };
       // An unjoin is no confirmation of what the brake holds.
       const stays = leaving === 'orphan' && (!deletion || work.brake?.verdict === 'held');
@@ -113,7 +113,8 @@ export class Intents {
   reasonToKeep(departure: Departure | undefined): Tombstone | undefined {
     const { template, placements = [], deletions } = this.source;
     if (!template) return deletions.map(tombstoneFor).find(({ keep }) => keep);
-    if (isProtected(template.body)) return { keep: protection };
+    const protection = protectionOf(template.body);
+    if (protection) return { keep: protection };
     const isPreserved = !departure && placements.some(({ terms }) => terms.preserveResourcesOnDeletion);
     return isPreserved ? { keep: preservation } : undefined;
   }

@@ -64,6 +64,8 @@ export interface Deletion {
   templateUid: string;
   applications: string[];
   protected: boolean;
+  /** Names the mark that protects it. */
+  protection?: string;
   /** How it came to be deleted: by its name, with its application, or by leaving that. */
   by: 'name' | 'application' | 'prune';
   whole?: boolean;

@@ -1,0 +1,45 @@
+import { fieldOwners, isClusterController, isProtected, memberLabels, stringAt } from '@flotilla/core';
+import type { JsonObject, ObjectRef } from '@flotilla/core';
+import { labelOf } from '../member/ownership.ts';
+
+/** What Kubernetes puts into every namespace. */
+const fromKubernetes = new Set(['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt']);
+
+/** What Istio and OpenShift do. */
+const fromPlatforms = new Set([
+  'ConfigMap/istio-ca-root-cert',
+  'ConfigMap/istio-ca-crl',
+  'ConfigMap/openshift-service-ca.crt',
+  'RoleBinding/system:deployers',
+  'RoleBinding/system:image-builders',
+  'RoleBinding/system:image-pullers',
+]);
+
+/** Labels and annotations that a controller puts on the copies that it hands out. */
+const copyMarks = [
+  'istio.io/config',
+  'trust.cert-manager.io/bundle',
+  'reflector.v1.k8s.emberstack.com/auto-reflects',
+  'openshift.io/internal-registry-auth-token.service-account',
+  'openshift.io/token-secret.name',
+];
+
+/** Kinds that controllers furnish a namespace with. What they write of other kinds, such as a claim, may hold data. */
+const furnishedKinds = new Set(['ConfigMap', 'Secret', 'ServiceAccount', 'RoleBinding']);
+
+/**
+ * Whether a controller puts the object into namespaces and keeps it up to date, with no owner to show that.
+ * @param object Its metadata is enough.
+ */
+export function isFurniture({ group, kind, name }: ObjectRef, object: JsonObject): boolean {
+  if (!furnishedKinds.has(kind) || (group !== '' && group !== 'rbac.authorization.k8s.io')) return false;
+  if (fromKubernetes.has(`${kind}/${name}`)) return true;
+  if (labelOf(object, memberLabels.hub) !== undefined || isProtected(object)) return false;
+  const has = (key: string) => (labelOf(object, key) ?? stringAt(object, 'metadata', 'annotations', key)) !== undefined;
+  const writers = fieldOwners(object);
+  return (
+    fromPlatforms.has(`${kind}/${name}`) ||
+    copyMarks.some(has) ||
+    (writers.length > 0 && writers.every(({ manager }) => isClusterController(manager)))
+  );
+}

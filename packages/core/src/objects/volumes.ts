@@ -1,0 +1,70 @@
+import { covers, fieldOwners } from '../fields/managers.ts';
+import { omitAt } from '../json/edit.ts';
+import { parseJson } from '../json/text.ts';
+import { listAt, mapAt, stringAt, valueAt, type Json } from '../json/value.ts';
+import { kinds } from '../kinds/well-known.ts';
+import { groupKindOf, isKind } from './identity.ts';
+import { isClusterController, lastAppliedAnnotation } from './origin.ts';
+import type { Resource } from './resource.ts';
+
+const boundByController = 'pv.kubernetes.io/bound-by-controller';
+
+/** What one cluster has noted of a binding. On another, `bind-completed` makes a claim Lost. */
+const bindingNotes = [
+  boundByController,
+  'pv.kubernetes.io/bind-completed',
+  'pv.kubernetes.io/migrated-to',
+  'volume.kubernetes.io/selected-node',
+  'volume.kubernetes.io/storage-provisioner',
+  'volume.kubernetes.io/storage-resizer',
+  'volume.beta.kubernetes.io/storage-provisioner',
+];
+
+const claimFinalizer = 'kubernetes.io/pvc-protection';
+
+function lastApplied(claim: Resource): Json | undefined {
+  try {
+    return parseJson(stringAt(claim, 'metadata', 'annotations', lastAppliedAnnotation) ?? '');
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether a person set this field of the claim's spec. Undefined if the claim does not tell. */
+function isChosen(claim: Resource, field: string): boolean | undefined {
+  const owners = fieldOwners(claim);
+  if (owners.length > 0)
+    return owners.some((owner) => !isClusterController(owner.manager) && covers(owner, ['spec', field]));
+  // `kubectl get -o yaml` leaves out managedFields.
+  const applied = lastApplied(claim);
+  return applied === undefined ? undefined : valueAt(applied, 'spec', field) !== undefined;
+}
+
+/** A claim without the volume, the default class and the notes that its cluster gave it. */
+export function unboundClaim(claim: Resource): Resource {
+  const isProvisioned = /^pvc-[0-9a-f-]{36}$/.test(stringAt(claim, 'spec', 'volumeName') ?? '');
+  const keepsVolume =
+    claim.metadata.annotations?.[boundByController] === undefined && (isChosen(claim, 'volumeName') ?? !isProvisioned);
+  const keepsClass = isChosen(claim, 'storageClassName') ?? true;
+  const allocated = [...(keepsVolume ? [] : ['volumeName']), ...(keepsClass ? [] : ['storageClassName'])];
+  const finalizers = listAt(claim, 'metadata', 'finalizers').filter((name) => name !== claimFinalizer);
+  const body = omitAt(omitAt(claim, ['spec'], allocated), ['metadata', 'annotations'], bindingNotes);
+  const metadata = omitAt(mapAt(body, 'metadata'), [], ['finalizers']);
+  return {
+    ...claim,
+    ...body,
+    metadata: { ...metadata, name: claim.metadata.name, ...(finalizers.length > 0 && { finalizers }) },
+  };
+}
+
+/**
+ * A claim or a volume that was read from a cluster, without what binds it there. Any other object stays as it is.
+ * A volume that names the UID of another cluster's claim counts as released, and its reclaim policy may then delete it.
+ */
+export function withoutBinding(resource: Resource): Resource {
+  const kind = groupKindOf(resource);
+  if (isKind(kind, kinds.volume))
+    return { ...resource, ...omitAt(resource, ['spec', 'claimRef'], ['uid', 'resourceVersion']) };
+  const isBound = bindingNotes.some((key) => resource.metadata.annotations?.[key] !== undefined);
+  return isKind(kind, kinds.volumeClaim) && isBound ? unboundClaim(resource) : resource;
+}
