@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import { isJsonObject, mapAt, numberAt, parseJson, stringAt, stringifyJson } from '@flotilla/core';
+import { builtInKinds, isJsonObject, mapAt, numberAt, parseJson, stringAt, stringifyJson } from '@flotilla/core';
 import type { Json, JsonObject } from '@flotilla/core';
 
 export type Reply = [status: number, body: string];
@@ -37,12 +37,16 @@ export class SimulatedCluster {
 
   get(plural: string, path: string): Reply {
     const object = this.#objects.get(plural)?.get(path);
-    return object ? [200, object.text] : refusal(404, 'not found', path);
+    return object ? [200, object.text] : refusal(404, 'not found', path.split('/').at(-1));
   }
 
-  list(plural: string): Reply {
+  list(plural: string, apiVersion: string): Reply {
+    const kind = builtInKinds.find((known) => known.plural === plural)?.kind;
     const items = [...(this.#objects.get(plural)?.values() ?? [])].map(({ text }) => text);
-    return [200, `{"metadata":{"resourceVersion":"${this.#version}"},"items":[${items.join(',')}]}`];
+    return [
+      200,
+      `{"apiVersion":"${apiVersion}","kind":"${kind}List","metadata":{"resourceVersion":"${this.#version}"},"items":[${items.join(',')}]}`,
+    ];
   }
 
   watch(plural: string, query: URLSearchParams, response: ServerResponse): void {

@@ -8,7 +8,8 @@ import { generate } from 'selfsigned';
 import type { Member } from '../rig/member.ts';
 import { refusal, SimulatedCluster, type Reply } from './cluster.ts';
 
-const objectPath = /^\/(?:api|apis\/[^/]+)\/[^/]+\/(?:namespaces\/[^/]+\/)?(?<plural>[^/]+)(?<name>\/[^/]+)?$/;
+const objectPath =
+  /^\/apis?\/(?<apiVersion>(?<=apis\/)[^/]+\/[^/]+|(?<=api\/)[^/]+)\/(?:namespaces\/[^/]+\/)?(?<plural>[^/]+)(?<name>\/[^/]+)?$/;
 
 /** Any number of simulated members behind one HTTPS port, each under its name as the first step of the path. */
 export class SimulatedMembers {
@@ -55,7 +56,7 @@ export class SimulatedMembers {
   /** Nothing for a watch, which answers by itself. */
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<Reply | void> {
     const [, clusterName = '', path = '', search = ''] = /^\/([^/]+)([^?]*)(.*)$/.exec(request.url ?? '') ?? [];
-    const { plural, name } = objectPath.exec(path)?.groups ?? {};
+    const { apiVersion = '', plural, name } = objectPath.exec(path)?.groups ?? {};
     if (!plural) return [200, await this.#document(path + search, request.headers.accept)];
 
     const cluster = this.#clusters.get(clusterName) ?? new SimulatedCluster();
@@ -63,7 +64,7 @@ export class SimulatedMembers {
     if (request.method === 'GET') {
       const query = new URLSearchParams(search);
       if (query.has('watch')) return cluster.watch(plural, query, response);
-      return name ? cluster.get(plural, path) : cluster.list(plural);
+      return name ? cluster.get(plural, path) : cluster.list(plural, apiVersion);
     }
     this.writes++;
     if (!request.headers['content-type']?.includes('apply'))

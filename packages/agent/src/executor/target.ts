@@ -7,12 +7,12 @@ export type Target = { path: string; kind: KindInfo } | { outcome: Outcome; mayE
 
 export const kindNotServed = 'KindNotServed';
 
-/** @param version Any that the member serves, if absent. */
+/** @param version Absent for a removal, which takes any that the member serves, and ends if there is none. */
 export async function locate(discovery: Discovery, ref: ObjectRef, version?: string): Promise<Target> {
   const fits = (kind?: KindInfo) =>
     kind?.namespaced === (ref.namespace !== '') && (!version || kind.versions.includes(version));
   let served = await discovery.known();
-  if (!fits(served.find(ref))) served = await discovery.fresh();
+  if (!fits(served.find(ref))) served = await (version ? discovery.fresh() : discovery.complete([ref.group]));
   const kind = served.find(ref);
   if (kind && fits(kind)) return { kind, path: pathOf(kind, { ...ref, version }) };
 

@@ -8,7 +8,7 @@ import {
   type Resource,
 } from '@flotilla/core';
 import type { ReleasedWork } from '@flotilla/store';
-import { hasStatus } from '../member/connection.ts';
+import { looksLikeNotFound } from '../member/connection.ts';
 import type { Action } from '../strategies/strategy.ts';
 import { fencedCreate, fencedPatch, fencedPost, fencedReplace, fenceOf } from './fence.ts';
 import type { Step } from './step.ts';
@@ -45,7 +45,7 @@ export async function write(step: Step, { action, path, work, manifest, merged }
     }
     return await attempts.send(fencedPatch(path, action.format, action.body, fenceOf(live), merged), { manifest });
   } catch (error) {
-    if (hasStatus(error, 404)) {
+    if (looksLikeNotFound(error)) {
       // The object, its namespace or its kind has gone since it was last seen. The next try finds out which.
       namespaces.forget(ref.namespace);
       await member.discovery.fresh();

@@ -65,7 +65,7 @@ export async function readNamespace(
   try {
     if (!(await connection.get(pathOf(kinds.namespace, { name: namespace }))))
       return { error: `It has no namespace ${namespace}` };
-    const served = await discovery.fresh();
+    const served = await discovery.complete();
     const all = new Map<string, Resource>();
     for (const kind of contentKinds(served)) {
       for await (const page of listPages(connection, { path: pathOf(kind, { namespace }) })) {

@@ -15,7 +15,10 @@ async function connectTo(serve) {
 /** Grants no right, and leaves `/readyz` to `onReadyz`. */
 const refusing = (onReadyz) => (request, response) => {
   if (request.url === '/readyz') onReadyz(response);
-  else response.writeHead(403).end(JSON.stringify({ message: `User "a" cannot get path "${request.url}"` }));
+  else
+    response
+      .writeHead(403)
+      .end(JSON.stringify({ kind: 'Status', message: `User "a" cannot get path "${request.url}"` }));
 };
 
 test('a member that never answers (simulated) is named with the time that it had, and may have taken the request', async () => {
@@ -30,16 +33,19 @@ test('a member that never answers (simulated) is named with the time that it had
 
 test('requests and watches that follow one another share one connection to a member (simulated)', async () => {
   let connections = 0;
-  const { server, connection } = await connectTo((_, response) => response.end('{"kind":"Status"}\n'));
+  const bookmark = { type: 'BOOKMARK', object: { metadata: { resourceVersion: '1' } } };
+  const { server, connection } = await connectTo(({ url }, response) =>
+    response.end(url === '/readyz' ? 'ok' : `${JSON.stringify(bookmark)}\n`),
+  );
   server.on('connection', () => connections++);
 
-  const request = { method: 'GET', path: '/api' };
+  const request = { method: 'GET', path: '/api/v1/pods' };
   const replies = [];
   for (let round = 0; round < 3; round++) {
     for await (const line of connection.stream(request, new AbortController().signal)) replies.push(line);
-    replies.push(await connection.send(request));
+    await connection.requireReady();
   }
-  expect(replies).toEqual(Array(6).fill({ kind: 'Status' }));
+  expect(replies).toEqual(Array(3).fill(bookmark));
   expect(connections).toBe(1);
 });
 

@@ -1,9 +1,10 @@
 import { StringDecoder } from 'node:string_decoder';
 import { setImmediate } from 'node:timers/promises';
-import { mapAt, messageOf, Pace, parseJson, sleep, stringAt, stringifyJson } from '@flotilla/core';
-import type { Json, JsonObject } from '@flotilla/core';
+import { messageOf, Pace, sleep, stringAt, stringifyJson } from '@flotilla/core';
+import type { JsonObject } from '@flotilla/core';
 import { errors, type Dispatcher } from 'undici';
 import { dispatcherFor, type Credentials, type Headers } from './dispatcher.ts';
+import { answerIn, describeReply, eventIn, refusalIn } from './replies.ts';
 
 export type { Credentials };
 
@@ -29,7 +30,13 @@ export class MemberError extends Error {
     message: string,
     /** 0 if there was no answer. */
     readonly status: number,
-    readonly details: { body?: JsonObject; retryAfterMs?: number; neverSent?: boolean } = {},
+    readonly details: {
+      body?: JsonObject;
+      retryAfterMs?: number;
+      neverSent?: boolean;
+      /** The status of a reply that was not the member's own. The error's is then 502. */
+      foreignStatus?: number;
+    } = {},
   ) {
     super(message);
   }
@@ -37,6 +44,11 @@ export class MemberError extends Error {
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is MemberError {
   return error instanceof MemberError && statuses.includes(error.status);
+}
+
+/** A 404, whoever sent it. It is reason to read the member's kinds again, and no proof that an object has gone. */
+export function looksLikeNotFound(error: unknown): error is MemberError {
+  return error instanceof MemberError && (error.details.foreignStatus ?? error.status) === 404;
 }
 
 /** The member's authorizer refused it, in words that name the verb and the resource. Admission refuses with 403 too. */
@@ -55,7 +67,7 @@ export abstract class Requester {
   /** Its writes are checked by the member, and not carried out. */
   readonly isDryRun: boolean = false;
 
-  /** Gives the body of a 2xx reply, and throws a MemberError for anything else. */
+  /** Gives the body of a 2xx reply that is what was asked for, and throws a MemberError for anything else. */
   abstract send(request: Request): Promise<JsonObject>;
 
   /** The object, or nothing if there is none. */
@@ -113,12 +125,12 @@ export class MemberConnection extends Requester {
 
   async send(request: Request): Promise<JsonObject> {
     if (!request.urgent) await this.#awaitSlot();
-    return this.#read(await this.#open(request));
+    return this.#answer(request, await this.#open(request));
   }
 
-  /** The lines of a watch, until the member ends it. */
-  async *stream(request: Request, signal: AbortSignal, onOpen?: () => void): AsyncGenerator<Json> {
-    const { body } = await this.#open(request, signal);
+  /** The events of a watch, until the member ends it. */
+  async *stream(request: Request, signal: AbortSignal, onOpen?: () => void): AsyncGenerator<JsonObject> {
+    const { statusCode, body } = await this.#open(request, signal);
     onOpen?.();
     try {
       // readline would keep 35 KiB of queues for each of an agent's thousands of watches.
@@ -128,11 +140,16 @@ export class MemberConnection extends Requester {
         const lines = decoder.write(bytes).split('\n');
         lines[0] = rest + lines[0];
         rest = lines.pop() ?? '';
-        yield* lines.map(parseJson);
+        for (const line of lines.filter(Boolean)) {
+          const event = eventIn(request, line);
+          if (!event) throw this.#foreign(request, statusCode, line);
+          yield event;
+        }
       }
+      if (rest.trim() !== '') throw this.#foreign(request, statusCode, rest);
       await connectionFreed();
     } catch (error) {
-      throw this.#unreachable(error);
+      throw error instanceof MemberError ? error : this.#unreachable(error);
     } finally {
       body.on('error', () => {}).destroy();
     }
@@ -141,7 +158,8 @@ export class MemberConnection extends Requester {
   /** An API server answers while it starts, before it has loaded its roles and custom kinds. Throws until it has. */
   async requireReady(timeoutMs?: number, signal?: AbortSignal): Promise<void> {
     try {
-      await this.#read(await this.#request({ method: 'GET', path: '/readyz', timeoutMs }, signal));
+      const request = { method: 'GET', path: '/readyz', timeoutMs } as const;
+      await this.#answer(request, await this.#request(request, signal));
     } catch (error) {
       if (!(error instanceof MemberError)) throw error;
       // A failed check leaves no doubt about a write that was refused before it.
@@ -207,7 +225,9 @@ export class MemberConnection extends Requester {
     request.onWarnings?.([reply.headers.warning ?? []].flat());
     if (reply.statusCode < 300) return reply;
     if (reply.statusCode === 401) this.#renewal?.refused();
-    const refusal = await this.#read(reply);
+    const text = await this.#read(reply);
+    const refusal = refusalIn(request, { status: reply.statusCode, text, hasAuditId: 'audit-id' in reply.headers });
+    if (!refusal) throw this.#foreign(request, reply.statusCode, text);
     const message = stringAt(refusal, 'message') ?? `HTTP ${reply.statusCode}`;
     throw new MemberError(message, reply.statusCode, {
       body: refusal,
@@ -215,12 +235,24 @@ export class MemberConnection extends Requester {
     });
   }
 
-  /** A reply that is not JSON is given as its `message`. */
-  async #read({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<JsonObject> {
+  async #answer(request: Request, reply: Dispatcher.ResponseData): Promise<JsonObject> {
+    const text = await this.#read(reply);
+    const answer = answerIn(request, text);
+    if (!answer) throw this.#foreign(request, reply.statusCode, text);
+    return answer;
+  }
+
+  async #read({ body }: Dispatcher.ResponseData): Promise<string> {
     const text = await body.text().catch((error: unknown) => Promise.reject(this.#unreachable(error)));
     await connectionFreed();
-    const isJson = String(headers['content-type']).includes('json') || text.startsWith('{');
-    return isJson ? mapAt(parseJson(text)) : { message: `HTTP ${statusCode}: ${text.slice(0, 500).trim()}` };
+    return text;
+  }
+
+  /** It counts as a failure of the server: it is retried, and a write may have been carried out all the same. */
+  #foreign({ method, path }: Request, foreignStatus: number, text: string): MemberError {
+    const what = foreignStatus >= 300 && foreignStatus < 400 ? 'a redirect' : describeReply(text);
+    const message = `${this.#server.origin} answered ${method} ${path} with HTTP ${foreignStatus} and ${what}, not as a Kubernetes API server does. Check the proxy or load balancer before it`;
+    return new MemberError(message, 502, { foreignStatus });
   }
 
   #unreachable(error: unknown): MemberError {

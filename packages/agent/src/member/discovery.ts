@@ -2,21 +2,26 @@ import { createHash } from 'node:crypto';
 import { compareText, kindKey, listAt, sleep, stringAt } from '@flotilla/core';
 import type { GroupKind, Json, KindInfo } from '@flotilla/core';
 import { MemberError, type MemberConnection } from './connection.ts';
+import { hiddenAmong, type Shown } from './hidden-kinds.ts';
 import { Scales } from './scales.ts';
 
 /** What a member serves, at one moment. */
 export class ServedKinds {
+  /** The kinds whose objects can be listed and deleted. */
+  readonly all: KindInfo[];
   readonly #byKind: Map<string, KindInfo>;
   readonly hash: string;
 
   constructor(
-    /** The kinds whose objects can be listed and deleted. */
-    readonly all: KindInfo[],
+    all: readonly KindInfo[],
     /** Groups whose API server does not answer, so that their kinds are not known. */
     readonly unavailableGroups: string[],
+    /** Why the list may lack kinds of groups that nobody asked about. */
+    readonly missingRight?: MemberError,
   ) {
+    this.all = [...all].sort((a, b) => compareText(kindKey(a), kindKey(b)));
     this.#byKind = new Map(all.map((kind) => [kindKey(kind), kind]));
-    this.hash = createHash('sha256').update(JSON.stringify(all)).digest('hex');
+    this.hash = createHash('sha256').update(JSON.stringify(this.all)).digest('hex');
   }
 
   find(kind: GroupKind): KindInfo | undefined {
@@ -31,10 +36,14 @@ const aggregated = ['v2', 'v2beta1']
 const strings = (list: Json[]) => list.filter((item) => typeof item === 'string');
 const isScale = (subresource: Json) => stringAt(subresource, 'subresource') === 'scale';
 
-export async function discover(connection: MemberConnection, scales = new Scales(connection)): Promise<ServedKinds> {
+/** What the member's discovery documents say. */
+export async function discover(
+  connection: MemberConnection,
+  scales = new Scales(connection),
+): Promise<Shown & { unavailableGroups: string[] }> {
   const read = (path: string) =>
     connection.send({ method: 'GET', path, accept: `${aggregated},application/json`, urgent: true });
-  // Removals go by what is absent from this list, so the member must be ready both before and after it.
+  // A server that is starting leaves kinds out, so it must be ready both before and after.
   await connection.requireReady();
   // In turn, since a second connection costs more than the wait.
   const documents = [await read('/api'), await read('/apis')];
@@ -46,8 +55,10 @@ export async function discover(connection: MemberConnection, scales = new Scales
   const kinds = new Map<string, KindInfo>();
   const scalable = new Set<KindInfo>();
   const unavailable = new Set<string>();
+  const groups: string[] = [];
   for (const item of documents.flatMap((document) => listAt(document, 'items'))) {
     const group = stringAt(item, 'metadata', 'name') ?? '';
+    groups.push(group);
     for (const version of listAt(item, 'versions')) {
       if (stringAt(version, 'freshness') === 'Stale') unavailable.add(group);
       for (const resource of listAt(version, 'resources')) {
@@ -71,10 +82,7 @@ export async function discover(connection: MemberConnection, scales = new Scales
     }
   }
   await Promise.all([...scalable].map(async (info) => (info.scales = await scales.of(info))));
-  return new ServedKinds(
-    [...kinds.values()].sort((a, b) => compareText(kindKey(a), kindKey(b))),
-    [...unavailable],
-  );
+  return { all: [...kinds.values()], groups, unavailableGroups: [...unavailable] };
 }
 
 const shortestGapMs = 100;
@@ -85,6 +93,8 @@ export class Discovery {
   #known: ServedKinds | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #next: Promise<ServedKinds> | undefined;
+  /** Set if the next read is to be checked for hidden kinds, to the groups that matter most. */
+  #suspects: string[] | undefined;
 
   constructor(
     private readonly connection: MemberConnection,
@@ -107,8 +117,34 @@ export class Discovery {
     }));
   }
 
+  /**
+   * As `fresh`, for a caller that goes by what is absent.
+   * @param groups Those that it needs to be sure of. Without any, it must heed `missingRight`.
+   */
+  complete(groups: readonly string[] = []): Promise<ServedKinds> {
+    this.#suspects = [...(this.#suspects ?? []), ...groups];
+    return this.fresh();
+  }
+
+  /** The first read is checked too, and each that has lost a kind, since the hub places by them. */
+  async #readChecked(): Promise<ServedKinds> {
+    const suspects = this.#suspects;
+    this.#suspects = undefined;
+    const shown = await discover(this.connection, this.#scales);
+    const served = new ServedKinds(shown.all, shown.unavailableGroups);
+    const lost = this.#known?.all.filter((kind) => !served.find(kind)) ?? [];
+    if (this.#known && !suspects && lost.length === 0) return served;
+
+    const hidden = await hiddenAmong(this.connection, shown, [...(suspects ?? []), ...lost.map(({ group }) => group)]);
+    return new ServedKinds(
+      [...shown.all, ...hidden.kinds, ...lost.filter(({ group }) => hidden.groups.includes(group))],
+      [...new Set([...shown.unavailableGroups, ...hidden.groups])],
+      hidden.missingRight,
+    );
+  }
+
   async #read(): Promise<ServedKinds> {
-    const kinds = await discover(this.connection, this.#scales);
+    const kinds = await this.#readChecked();
     const changed = kinds.hash !== this.#known?.hash;
     this.#known = kinds;
     if (changed) this.onChange(kinds);

@@ -1,6 +1,6 @@
-import { stringAt, type JsonObject } from '@flotilla/core';
+import { isJsonObject, listAt, stringAt, type JsonObject } from '@flotilla/core';
 import type { Logger } from 'pino';
-import { hasStatus, type Requester, type Request } from './connection.ts';
+import { looksLikeNotFound, type Requester, type Request } from './connection.ts';
 import type { Discovery } from './discovery.ts';
 import type { Schemas } from './schemas.ts';
 
@@ -15,11 +15,13 @@ export interface Member {
   log: Logger;
 }
 
+type List = Pick<Request, 'path' | 'query' | 'accept' | 'timeoutMs' | 'urgent'>;
+
+/** Asks for a list with the metadata alone of each object. */
+export const asMetadata = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+
 /** A list, a page at a time. */
-export async function* listPages(
-  connection: Requester,
-  list: Pick<Request, 'path' | 'query' | 'accept' | 'timeoutMs'>,
-): AsyncGenerator<JsonObject> {
+export async function* listPages(connection: Requester, list: List): AsyncGenerator<JsonObject> {
   let next = '';
   do {
     const page = await connection.send({
@@ -32,12 +34,16 @@ export async function* listPages(
   } while (next !== '');
 }
 
+export async function* listItems(connection: Requester, list: List): AsyncGenerator<JsonObject> {
+  for await (const page of listPages(connection, list)) yield* listAt(page, 'items').filter(isJsonObject);
+}
+
 /** Null if the member says that there is no such object. A 404 for a version that is no longer served does not say that. */
 export async function readObject({ connection, discovery }: Member, path: string): Promise<JsonObject | null> {
   try {
     return await connection.send({ method: 'GET', path });
   } catch (error) {
-    if (!hasStatus(error, 404)) throw error;
+    if (!looksLikeNotFound(error)) throw error;
     if (stringAt(error.details.body, 'details', 'name')) return null;
     await discovery.fresh();
     throw error;

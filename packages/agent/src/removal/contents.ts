@@ -1,7 +1,6 @@
 import {
   describeRef,
   isEvent,
-  isJsonObject,
   isKind,
   kindDefinedBy,
   kindKey,
@@ -14,7 +13,7 @@ import {
 import type { JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
 import { MemberError, type Requester } from '../member/connection.ts';
 import type { ServedKinds } from '../member/discovery.ts';
-import { listPages, type Member } from '../member/member.ts';
+import { asMetadata, listItems, type Member } from '../member/member.ts';
 import { isTerminating } from '../member/ownership.ts';
 import { isFurniture } from './furniture.ts';
 
@@ -26,10 +25,8 @@ export function contentKinds(served: ServedKinds): KindInfo[] {
   return served.all.filter((kind) => kind.namespaced && !isEvent(kind));
 }
 
-async function* listMetadata(connection: Requester, kind: KindInfo, namespace?: string): AsyncGenerator<JsonObject> {
-  const accept = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
-  for await (const page of listPages(connection, { path: pathOf(kind, { namespace }), accept }))
-    yield* listAt(page, 'items').filter(isJsonObject);
+function listMetadata(connection: Requester, kind: KindInfo, namespace?: string): AsyncGenerator<JsonObject> {
+  return listItems(connection, { path: pathOf(kind, { namespace }), accept: asMetadata });
 }
 
 function refTo(kind: KindInfo, object: JsonObject): ObjectRef {
@@ -56,13 +53,14 @@ interface Content {
 }
 
 async function* namespaceContents({ connection, discovery }: Member, namespace: string): AsyncGenerator<Content> {
-  const served = await discovery.fresh();
+  const served = await discovery.complete();
   for (const kind of contentKinds(served)) {
     for await (const object of listMetadata(connection, kind, namespace)) {
       const ref = refTo(kind, object);
       yield { ref, object, isIncidental: isFurniture(ref, object) || hasLocalOwners(object, served) };
     }
   }
+  if (served.missingRight) throw served.missingRight;
   if (served.unavailableGroups.length > 0) {
     throw new MemberError(
       `Cannot tell what the namespace holds while ${served.unavailableGroups.join(', ')} is unavailable`,

@@ -37,6 +37,8 @@ export async function probe(
     }
     // A cluster that could not be identified takes no writes.
     const reachable = !clusterUid || Boolean(last?.reachable);
+    if (hasStatus(error, 502) && error.details.foreignStatus)
+      return { ...down, reachable, reason: 'ClusterNotReady', message: error.message };
     const message = hasStatus(error, 403, 404)
       ? `The API server is not ready, or its /readyz is blocked: the answer is HTTP ${error.status}`
       : 'The API server says that it is not ready';

@@ -50,8 +50,11 @@ export class ListWatch {
         await this.follower.list(this.#pages());
         for (;;) {
           const startedAt = Date.now();
+          const from = this.#version;
           await this.#watch();
           if (Date.now() - startedAt > 1000) this.#failures = 0;
+          // An empty reply from a proxy would otherwise pass for a watch on which nothing happens.
+          else if (this.#version === from) throw new MemberError('The watch ended at once, with no event', 0);
           else await setTimeout(100, undefined, { signal });
         }
       } catch (error) {

@@ -1,0 +1,76 @@
+/**
+ * An API server that is starting lists only some of its kinds, and behind a load balancer another server may answer
+ * for its readiness. So a kind's absence from discovery is checked against what the cluster has stored, which every
+ * server reads alike.
+ */
+import { kindDefinedBy, kinds, listAt, pathOf, stringAt, valueAt } from '@flotilla/core';
+import type { Json, JsonObject, KindInfo } from '@flotilla/core';
+import { isMissingRight, type MemberError, type Requester } from './connection.ts';
+import { asMetadata, listItems } from './member.ts';
+
+/** What discovery showed. */
+export interface Shown {
+  all: readonly KindInfo[];
+  /** Every group that it named, whatever its kinds. */
+  groups: readonly string[];
+}
+
+export interface Hidden {
+  kinds: KindInfo[];
+  /** Groups that have kinds which cannot be named just now. */
+  groups: string[];
+  /** Set if the account could check only some groups. */
+  missingRight?: MemberError;
+}
+
+const apiServices = '/apis/apiregistration.k8s.io/v1/apiservices';
+
+const isEstablished = (crd: JsonObject) =>
+  listAt(crd, 'status', 'conditions').some(
+    (condition) => stringAt(condition, 'type') === 'Established' && stringAt(condition, 'status') === 'True',
+  );
+
+const shows = ({ all }: Shown, definitionName: string) =>
+  all.some(({ plural, group }) => `${plural}.${group}` === definitionName);
+
+/** The kinds of CRDs, and the groups of aggregated API servers, that discovery left out. It needs the right to list both. */
+async function hiddenByStore(connection: Requester, shown: Shown): Promise<Hidden> {
+  const hidden: Hidden = { kinds: [], groups: [] };
+  for await (const item of listItems(connection, { path: pathOf(kinds.crd), accept: asMetadata, urgent: true })) {
+    const name = stringAt(item, 'metadata', 'name') ?? '';
+    if (shows(shown, name)) continue;
+    const crd = await connection.sendIfPresent({ method: 'GET', path: pathOf(kinds.crd, { name }), urgent: true });
+    const kind = crd && isEstablished(crd) ? kindDefinedBy(crd) : undefined;
+    if (kind && kind.versions.length > 0) hidden.kinds.push(kind);
+  }
+  for await (const item of listItems(connection, { path: apiServices, urgent: true })) {
+    const group = stringAt(item, 'spec', 'group') ?? '';
+    if (valueAt(item, 'spec', 'service') && !shown.groups.includes(group)) hidden.groups.push(group);
+  }
+  return hidden;
+}
+
+const isStored = (resource: Json) => ['list', 'delete'].every((verb) => listAt(resource, 'verbs').includes(verb));
+
+/** Any account may ask for a group by name. A server that has yet to load its kinds answers that with a 503, not a 404. */
+async function hasHiddenKinds(connection: Requester, shown: Shown, group: string): Promise<boolean> {
+  const read = (path: string) => connection.sendIfPresent({ method: 'GET', path, urgent: true });
+  for (const version of listAt(await read(`/apis/${group}`), 'versions')) {
+    const resources = listAt(await read(`/apis/${group}/${stringAt(version, 'version')}`), 'resources');
+    if (resources.filter(isStored).some((one) => !shows(shown, `${stringAt(one, 'name')}.${group}`))) return true;
+  }
+  return false;
+}
+
+/** As `hiddenByStore`. An account that lacks the rights for that checks only the groups that are in question. */
+export async function hiddenAmong(connection: Requester, shown: Shown, suspects: readonly string[]): Promise<Hidden> {
+  try {
+    return await hiddenByStore(connection, shown);
+  } catch (error) {
+    if (!isMissingRight(error)) throw error;
+    const groups: string[] = [];
+    for (const group of new Set(suspects))
+      if (group !== '' && (await hasHiddenKinds(connection, shown, group))) groups.push(group);
+    return { kinds: [], groups, missingRight: error };
+  }
+}

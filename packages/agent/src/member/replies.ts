@@ -1,0 +1,162 @@
+/**
+ * Tells a member's own replies from what a proxy, a sign-in page or a misrouted request sends in their place. Every
+ * reply passes through here, so no caller has to doubt what it is given.
+ */
+import { builtInKinds, isJsonObject, joinApiVersion, listAt, parseJson, stringAt, valueAt } from '@flotilla/core';
+import type { Json, JsonObject } from '@flotilla/core';
+
+/** As much of a request as says what its reply must be. */
+interface Asked {
+  method: string;
+  path: string;
+  body?: JsonObject;
+  accept?: string;
+}
+
+export interface Reply {
+  status: number;
+  text: string;
+  /** It has the `Audit-Id` header, which an API server puts on every reply. Some proxies drop it. */
+  hasAuditId: boolean;
+}
+
+/** What a REST path addresses. */
+interface Address {
+  apiVersion: string;
+  /** Known for a built-in kind. */
+  kind?: string;
+  namespace?: string;
+  name?: string;
+  subresource?: string;
+}
+
+const restPath =
+  /^\/(?:api|apis\/(?<group>[^/]+))\/(?<version>[^/]+)(?:\/namespaces\/(?<namespace>[^/]+))?\/(?<plural>[^/]+)(?:\/(?<name>[^/]+))?(?:\/(?<subresource>[^/]+))?$/;
+
+const kindsByPlural = new Map(builtInKinds.map(({ group, plural, kind }) => [`${plural}.${group}`, kind]));
+
+function addressOf(path: string): Address | undefined {
+  const { group = '', version, namespace, plural, name, subresource } = restPath.exec(path)?.groups ?? {};
+  if (!version) return undefined;
+  return {
+    apiVersion: joinApiVersion(group, version),
+    kind: kindsByPlural.get(`${plural}.${group}`),
+    namespace: namespace && decodeURIComponent(namespace),
+    name: name && decodeURIComponent(name),
+    subresource,
+  };
+}
+
+function jsonIn(text: string): JsonObject | undefined {
+  try {
+    const value = parseJson(text);
+    return isJsonObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether it is `wanted`, or any text if that is not known. */
+const fits = (value: Json | undefined, wanted: string | undefined) =>
+  typeof value === 'string' && value === (wanted ?? value);
+
+function isAt(object: Json | undefined, { namespace, name }: Address): boolean {
+  const isInNamespace = namespace === undefined || stringAt(object, 'metadata', 'namespace') === namespace;
+  return isInNamespace && fits(valueAt(object, 'metadata', 'name'), name);
+}
+
+function isObjectAt(object: Json | undefined, address: Address): boolean {
+  const [apiVersion, kind] = [valueAt(object, 'apiVersion'), valueAt(object, 'kind')];
+  return apiVersion === address.apiVersion && fits(kind, address.kind) && isAt(object, address);
+}
+
+function isListAt(list: JsonObject, address: Address, accept = ''): boolean {
+  const isOtherForm = list.apiVersion === 'meta.k8s.io/v1' && accept.includes(`as=${stringAt(list, 'kind')}`);
+  const isOwnForm = list.apiVersion === address.apiVersion && fits(list.kind, address.kind && `${address.kind}List`);
+  const items = list.kind === 'Table' ? list.rows : list.items;
+  // Go writes some empty lists as null.
+  if (!(isOtherForm || isOwnForm) || !isJsonObject(list.metadata) || !(Array.isArray(items) || items === null))
+    return false;
+  return listAt(list, 'items').every((item) => isAt(item, address));
+}
+
+function isAnswerAbout(address: Address, { method, body, accept }: Asked, answer: JsonObject): boolean {
+  const { name, subresource } = address;
+  // A review or a token request is answered in its own kind, whatever its path.
+  if (method === 'POST') {
+    const sentName = stringAt(body, 'metadata', 'name');
+    const isNamed = sentName === undefined || isAt(answer, { ...address, name: sentName });
+    return isNamed && answer.kind !== 'Status' && fits(answer.kind, stringAt(body, 'kind'));
+  }
+  if (name === undefined) return isListAt(answer, address, accept);
+  if (method === 'DELETE' && answer.kind === 'Status')
+    return answer.status === 'Success' && (stringAt(answer, 'details', 'name') ?? name) === name;
+  if (subresource) return isAt(answer, address);
+  // What was sent is no proof that it was stored: only the member gives a UID to a new object.
+  if (method !== 'GET' && !stringAt(answer, 'metadata', 'uid')) return false;
+  return isObjectAt(answer, { ...address, kind: stringAt(body, 'kind') ?? address.kind });
+}
+
+/** The field that each document outside the REST paths has, the first match counting. */
+const documents: [path: RegExp, isOne: (answer: JsonObject) => boolean][] = [
+  [/^\/version$/, ({ gitVersion }) => typeof gitVersion === 'string'],
+  [/^\/openapi\/v3$/, ({ paths }) => isJsonObject(paths)],
+  [/^\/openapi\/v3\//, ({ openapi }) => typeof openapi === 'string'],
+  // The other two are what a server that is too old answers, which discovery then says.
+  [
+    /^\/apis?$/,
+    (answer) =>
+      answer.kind === 'APIGroupDiscoveryList'
+        ? listAt(answer, 'items').length > 0
+        : answer.kind === 'APIVersions' || answer.kind === 'APIGroupList',
+  ],
+  [/^\/apis\/[^/]+$/, ({ kind }) => kind === 'APIGroup'],
+  [/^\/(api|apis\/[^/]+)\/[^/]+$/, ({ kind }) => kind === 'APIResourceList'],
+];
+
+/** The body of a 2xx reply, if it is what was asked for. */
+export function answerIn(asked: Asked, text: string): JsonObject | undefined {
+  if (asked.path === '/readyz') return text.trim() === 'ok' ? {} : undefined;
+  const [answer, address] = [jsonIn(text), addressOf(asked.path)];
+  if (!answer) return undefined;
+  const isAnswer = address
+    ? isAnswerAbout(address, asked, answer)
+    : documents.find(([path]) => path.test(asked.path))?.[1](answer);
+  return isAnswer ? answer : undefined;
+}
+
+/** One line of a watch, if it is an event about what is watched. */
+export function eventIn({ path }: Asked, line: string): JsonObject | undefined {
+  const [event, address] = [jsonIn(line), addressOf(path)];
+  if (!event || !address) return undefined;
+  const { type, object } = event;
+  if (type === 'ERROR') return stringAt(object, 'kind') === 'Status' ? event : undefined;
+  if (type === 'BOOKMARK') return stringAt(object, 'metadata', 'resourceVersion') ? event : undefined;
+  return (type === 'ADDED' || type === 'MODIFIED' || type === 'DELETED') && isObjectAt(object, address)
+    ? event
+    : undefined;
+}
+
+/** Whoever sent one of these, the request is to be made again, so there is nothing to doubt. */
+const asksForRetry = (status: number) => status >= 500 || [401, 408, 429].includes(status);
+
+/** The Status of a refusal. Nothing if it is not the member's own word, and so says nothing about the object. */
+export function refusalIn({ method, path }: Asked, { status, text, hasAuditId }: Reply): JsonObject | undefined {
+  const [body, address] = [jsonIn(text), addressOf(path)];
+  if (body?.kind === 'Status') {
+    // A gateway that is itself a Kubernetes API says that it does not find the cluster in the same form.
+    const missing = status === 404 && ['GET', 'DELETE'].includes(method) && stringAt(body, 'details', 'name');
+    return missing && missing !== address?.name && missing !== address?.namespace ? undefined : body;
+  }
+  const isAbsentDocument = !address && status === 404 && ['', '404 page not found'].includes(text.trim());
+  const isUnready = path === '/readyz' && status >= 400;
+  if (!(hasAuditId || asksForRetry(status) || isAbsentDocument || isUnready)) return undefined;
+  return { message: stringAt(body, 'message') ?? `HTTP ${status}: ${text.slice(0, 500).trim()}` };
+}
+
+/** What came in place of an answer. It is never quoted, since it may be someone's Secret. */
+export function describeReply(text: string): string {
+  if (text.trim() === '') return 'an empty body';
+  if (text.trimStart().startsWith('<')) return 'an HTML page';
+  return jsonIn(text) ? 'other JSON than was asked for' : 'text that is not JSON';
+}
