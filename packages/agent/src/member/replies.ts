@@ -117,6 +117,7 @@ const documents: [path: RegExp, isOne: (answer: JsonObject) => boolean][] = [
 /** The body of a 2xx reply, if it is what was asked for. */
 export function answerIn(asked: Asked, text: string): JsonObject | undefined {
   if (asked.path === '/readyz') return text.trim() === 'ok' ? {} : undefined;
+  if (asked.path === '/metrics/slis') return text.startsWith('# HELP') ? { text } : undefined;
   const [answer, address] = [jsonIn(text), addressOf(asked.path)];
   if (!answer) return undefined;
   const isAnswer = address
