@@ -36,6 +36,11 @@ function watching(reader: Reader, term: string): ObjectKey[] {
   );
 }
 
+/** The templates whose removal, or move to another cluster, waits for this one. */
+function awaiting(reader: Reader, template: ObjectKey): ObjectKey[] {
+  return reader.find('works', 'awaits', template).map((work) => work.template);
+}
+
 function rolloutsUnderWay(reader: Reader): ObjectKey[] {
   return reader
     .all('rollouts')
@@ -58,6 +63,7 @@ function behindObject(reader: Reader, object: StoredObject): ObjectKey[] {
   return [
     ...templatesBehind(reader, object.key, object),
     ...watching(reader, object.key),
+    ...awaiting(reader, object.key),
     ...(isRolloutPolicy(object.body) ? [object.key, ...openDeletions(reader).map(({ template }) => template)] : []),
     ...(staged ? [staged.rollout] : []),
     ...(defined ? watching(reader, watched.definitionOf(defined)) : []),
@@ -88,9 +94,19 @@ function behindWork(reader: Reader, { before, after }: Change<'works'>): ObjectK
   const lostNeeds = !after || !sameJson(before?.dependencies?.former, after.dependencies?.former);
   return [
     ...(isWatched ? [template] : []),
+    ...awaiting(reader, template),
+    ...(before?.rivals === after?.rivals ? [] : [...(before?.rivals ?? []), ...(after?.rivals ?? [])]),
     ...(after ? [] : watching(reader, watched.siblings)),
     ...(rollout?.history.at(-1)?.state === 'Progressing' ? [rollout.policy] : []),
     ...(lostNeeds ? dependenciesAffectedBy(before, after) : []),
+  ];
+}
+
+function behindBinding(reader: Reader, { key, before, after }: Change<'bindings'>): ObjectKey[] {
+  return [
+    ...(after?.rebalance ? [key] : []),
+    ...(before && before.policy !== after?.policy ? watching(reader, watched.siblings) : []),
+    ...(before?.holds ? awaiting(reader, key) : []),
   ];
 }
 
@@ -104,8 +120,7 @@ function behind(reader: Reader, change: Change): Iterable<ObjectKey> {
     case 'deletions':
       return change.after && !change.after.held ? [change.after.template] : [];
     case 'bindings':
-      if (change.after?.rebalance) return [change.key];
-      return change.before && change.before.policy !== change.after?.policy ? watching(reader, watched.siblings) : [];
+      return behindBinding(reader, change);
     case 'memberStatuses':
       return change.before?.ready === change.after?.ready
         ? []

@@ -7,6 +7,7 @@ import { priorityOf } from './claiming/prerequisites.ts';
 import { propagationPolicies } from './claiming/selection.ts';
 import { dependencyKinds } from './dependencies/references.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
+import type { Removal } from './succession/removal-order.ts';
 import { watched } from './watches.ts';
 
 /** Higher `schedulePriority` first, then by key, so that the order of arrival does not count. */
@@ -65,7 +66,10 @@ export class Agenda {
   readonly templates = new Set<ObjectKey>();
   /** After the workloads, so that none is removed just before a workload comes to need it. */
   readonly dependencies = new Set<ObjectKey>();
+  /** For the brake. */
   readonly removals = new Map<ObjectKey, Proposal[]>();
+  /** Past the brake, and to be ordered after the writes of their change. */
+  readonly unordered = new Map<ObjectKey, Removal[]>();
   readonly rollouts = new Set<ObjectKey>();
 
   add(keys: Iterable<ObjectKey>): void {

@@ -1,5 +1,5 @@
 import type { ObjectKey } from '@flotilla/core';
-import type { Binding, Reader, Work, Write } from '@flotilla/store';
+import type { Binding, Work, Write } from '@flotilla/store';
 import type { Proposal } from './brake/brake.ts';
 import { applyRulesOf, rankedPolicies } from './claiming/claim.ts';
 import { missingPrerequisite } from './claiming/prerequisites.ts';
@@ -18,6 +18,8 @@ import { Revisions } from './release/revisions.ts';
 import { suspensionOf } from './release/suspension.ts';
 import { clustersOnTrial } from './rollouts/editions.ts';
 import { lastRolloutOf, Staging } from './rollouts/staging.ts';
+import { applicationsOf } from './succession/groups.ts';
+import type { Removal } from './succession/removal-order.ts';
 import { isKnownKind } from './workloads/scales.ts';
 import { workloadOf } from './workloads/workload.ts';
 
@@ -28,20 +30,13 @@ export interface Decision {
   holds: Map<string, Held>;
   /** The removals that the deletion brake is to judge. */
   proposals: Proposal[];
+  /** The removals that may have to wait for the writes of their change. */
+  removals: Removal[];
   /** When it would come out otherwise by the clock alone. */
   wakeAt: number | undefined;
   /** How it came about. */
   placed: Placed[];
   intents: Intents;
-}
-
-/** The applications that have a template or, once it is deleted, that had it. */
-export function applicationsOf(reader: Reader, key: ObjectKey): string[] {
-  const template = reader.get('objects', key);
-  if (template) return template.applications;
-  const tombstones = reader.find('works', 'template', key).flatMap(({ tombstone }) => tombstone ?? []);
-  const remains = [...reader.find('deletions', 'template', key), ...tombstones];
-  return [...new Set(remains.flatMap(({ applications }) => applications))];
 }
 
 /** Decides one template's binding and Works. It reads only through the context, and stores nothing. */
@@ -97,7 +92,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
   };
   const releasing = { key, intents, staging, revisions, applications, source, alarm, ...hindrances };
   const release = new Release(context, releasing, works);
-  const { holds, proposals } = release;
+  const { holds, proposals, removals } = release;
   const released = [...release.works.values()];
   const inUse = released.flatMap(({ revision, awaited }) => (awaited === undefined ? revision : [revision, awaited]));
 
@@ -114,7 +109,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
     ...deletions.flatMap((deletion) => settleDeletion(reader, deletion, released)),
     ...(staging?.writes(release) ?? (reader.get('staged', key) ? [{ table: 'staged', delete: key } as const] : [])),
   ];
-  return { writes, holds, proposals, wakeAt: alarm.at, placed, intents };
+  return { writes, holds, proposals, removals, wakeAt: alarm.at, placed, intents };
 }
 
 function bindingWrites(key: ObjectKey, stored: Binding | undefined, next: Binding | undefined): Write[] {

@@ -7,6 +7,7 @@ import { contextFor } from './context.ts';
 import { decide } from './decide.ts';
 import type { Held } from './release/release.ts';
 import { advance } from './rollouts/advance.ts';
+import { orderRemovals } from './succession/removal-order.ts';
 
 export interface Round {
   /** For each template that was decided, the clusters that do not get what is wanted. */
@@ -57,10 +58,12 @@ export function decideAll(
   };
 
   const decideOne = (key: ObjectKey) => {
-    const { writes, holds, proposals, wakeAt } = decide(context, key);
+    const { writes, holds, proposals, removals, wakeAt } = decide(context, key);
     commit(writes);
     if (proposals.length > 0) agenda.removals.set(key, proposals);
     else agenda.removals.delete(key);
+    if (removals.length > 0) agenda.unordered.set(key, removals);
+    else agenda.unordered.delete(key);
     const rollout = writes.length > 0 ? draft.get('staged', key)?.rollout : undefined;
     if (rollout !== undefined) agenda.rollouts.add(rollout);
     round.holds.set(key, holds);
@@ -77,6 +80,12 @@ export function decideAll(
     agenda.add(agenda.removals.keys());
     agenda.removals.clear();
   };
+  const order = () => {
+    const ordered = orderRemovals(draft, [...agenda.unordered.values()].flat());
+    agenda.unordered.clear();
+    commit(ordered.map((put) => ({ table: 'works', put })));
+    agenda.add(ordered.map(({ template }) => template));
+  };
   const advanceOne = (key: ObjectKey) => {
     const { writes, wakeAt } = advance(context, key);
     commit(writes);
@@ -88,6 +97,7 @@ export function decideAll(
     if (agenda.templates.size > 0) decideEach(agenda.templates);
     else if (agenda.dependencies.size > 0) decideEach(agenda.dependencies);
     else if (agenda.removals.size > 0) judge();
+    else if (agenda.unordered.size > 0) order();
     else if (rollout === undefined) return round;
     else if (agenda.rollouts.delete(rollout)) guarded(rollout, () => advanceOne(rollout));
   }

@@ -3,6 +3,7 @@ import { Draft, Snapshot } from '@flotilla/store';
 import { expect } from 'vitest';
 import { affectedBy, everything } from './affected.ts';
 import { decideAll } from './round.ts';
+import { withProof, withRivals } from './succession/reports.ts';
 
 export const key = (body) => keyOf(refOf(body));
 
@@ -143,12 +144,22 @@ export class World {
         state: 'Applied',
         observed: { health: { status: health, reason: 'It is simulated', final: health === 'Degraded' } },
       };
-      const dependencies = work.dependencies && { ...work.dependencies, former: undefined };
       const unhealthySince = health === 'Healthy' ? undefined : this.now;
-      const everHealthy = work.everHealthy || health === 'Healthy';
       if (work.tombstone) this.draft.delete('works', `${work.cluster}/${work.template}`);
-      else this.draft.put('works', { ...work, report, dependencies, unhealthySince, everApplied: true, everHealthy });
+      else this.draft.put('works', withProof(work, { ...work, report, unhealthySince, everApplied: true }));
     }
+    this.schedule();
+    return this;
+  }
+
+  /** One cluster's agent reports on one template alone: applied with this health, or refused with this message. */
+  reportOn(cluster, body, { health, refusal }) {
+    const work = this.work(cluster, body);
+    const outcome = refusal
+      ? { state: 'Failed', message: refusal }
+      : { state: 'Applied', observed: { health: { status: health, reason: 'It is simulated' } } };
+    const { report, rivals } = withRivals(this.draft, work, { generation: work.generation, ...outcome });
+    this.draft.put('works', withProof(work, { ...work, report, rivals, everApplied: work.everApplied || !refusal }));
     this.schedule();
     return this;
   }

@@ -15,6 +15,7 @@ import { compare, type Facts } from '../strategies/compare.ts';
 import { earlierManifests } from '../strategies/earlier.ts';
 import { strategyFor } from '../strategies/strategies.ts';
 import type { Action, Comparison, Strategy } from '../strategies/strategy.ts';
+import { deeperRefusal } from './allocation.ts';
 import { awaitDefinition } from './definitions.ts';
 import { fenceOf } from './fence.ts';
 import { answerImmutableChange, isImmutableChange, type Refusal } from './immutable.ts';
@@ -216,7 +217,7 @@ export class ApplyStep {
       if (hasStatus(error, 409) || (live && hasStatus(error, 404))) return this.#readAgain(true);
       if (live && isImmutableChange(error))
         return this.#recreate({ error, work, kind, manifest: this.#manifest, live });
-      throw error;
+      throw await deeperRefusal(step, { error, path, desired });
     }
   }
 

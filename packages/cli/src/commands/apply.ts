@@ -25,7 +25,7 @@ export async function run(flags: Flags): Promise<void> {
   for (const warning of warningsOf(result, flags.app)) complain(`warning: ${warning}`);
   if (forPeople && !flags.wait) say(stagedLines(result).join('\n'));
 
-  const awaited = [...result.objects, ...result.leftovers, ...(result.held ?? [])];
+  const awaited = [...result.objects, ...result.leftovers, ...(result.held ?? []), ...(result.leaving ?? [])];
   const waited = flags.wait ? await waitFor(client, awaited, flags, result) : undefined;
   if (!forPeople) sayJson({ ...result, status: waited?.status });
   if (!waited) return;

@@ -44,7 +44,9 @@ export function judge(
     untilHealthy && inState('Applied').length === 0 && templates.some(({ placement }) => placement !== 'Deleted');
   const isTolerated = unreachable.length <= maxUnreachable && !isUnseen;
   const unhealthy = inState('Applied').filter(({ health }) => untilHealthy && health?.status !== 'Healthy');
-  const hopeless = unhealthy.filter(({ health }) => health?.final);
+  // What waits for a successor to be healthy would wait in vain for one that has failed.
+  const awaitsHealth = untilHealthy || targets.some(({ hold }) => hold === 'Replacement');
+  const hopeless = inState('Applied').filter(({ health }) => awaitsHealth && health?.final);
   // A suspension alone leaves a copy applied, but nothing that is seen of it counts as this content's health.
   const doubted = inState('Applied').flatMap(({ place, suspended, drift }) => {
     const doubt = doubtAbout({ suspended: untilHealthy && suspended, drift });

@@ -53,6 +53,8 @@ export interface ApplyResult {
   version?: number;
   /** The templates whose removal the brake is seen to hold, whether the apply named them or not. */
   held?: ObjectRef[];
+  /** With `prune`: what the application has pruned before, and still waits for its successors. */
+  leaving?: ObjectRef[];
   /** The rollout policies that govern what it changed. */
   staged?: ObjectRef[];
 }

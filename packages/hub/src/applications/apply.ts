@@ -23,9 +23,10 @@ import { suspensionWarnings } from '../suspensions/warnings.ts';
 import { admit, describeValue, type Admitted } from '../writes/admit.ts';
 import { submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
+import { allowAdoption } from './adoption.ts';
 import { skippedHooks } from './hooks.ts';
 import { lostOverrideWarnings, requireOverridesKept } from './lost-overrides.ts';
-import { joinApplication, leaveApplication, requireUnclaimed } from './membership.ts';
+import { joinApplication, leaveApplication, requireUnclaimed, stillLeaving } from './membership.ts';
 import { placementPolicy, updatePlacementPolicy, type Destination } from './placement-policy.ts';
 import { retryWorks } from './retry.ts';
 import { placementWarnings } from './warnings.ts';
@@ -62,7 +63,7 @@ export function applyObjects(
     const { compared, written } = blinded(transaction, admitted);
     if (written !== admitted && isOverridePolicy(admitted.body)) untried.push(admitted);
     return submit(transaction, written, {
-      adopt: adopt || undefined,
+      ...(!adopt && { adopt: undefined }),
       ...(app && { applications: joinApplication(draft, compared, app) }),
     });
   });
@@ -81,6 +82,7 @@ export function applyObjects(
       stored.push(policy);
     }
   }
+  if (adopt) allowAdoption(draft, named.keys(), transaction.now);
   if (options.allowLostOverrides) warnings.push(...lostOverrideWarnings(draft, { app, named, untried }));
   else requireOverridesKept(draft, { app, named, untried });
   // Whoever applies the same again has most likely mended the cause, and waits for a fresh answer.
@@ -104,6 +106,7 @@ export function applyObjects(
     version: draft.version,
     storedAt: transaction.now,
     held: brake.held,
+    leaving: prune && app !== undefined ? stillLeaving(draft, app) : undefined,
     staged: stagingPolicies(draft),
   };
 }

@@ -5,9 +5,11 @@ import {
   isDataBearing,
   keyOf,
   refOf,
+  refOfKey,
   someOf,
   type DeleteRequest,
   type DeleteResult,
+  type ObjectKey,
   type ObjectRef,
   type Preview,
 } from '@flotilla/core';
@@ -49,7 +51,9 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
 
   const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(transaction, ref) ?? []))];
   const digest = confirmedDigest(request, found);
-  const missing = (objects ?? []).filter((ref) => !lookUp(transaction, ref));
+  const absent = (objects ?? []).filter((ref) => !lookUp(transaction, ref));
+  const hastened = absent.flatMap((ref) => hastenRemoval(transaction, ref) ?? []);
+  const missing = absent.filter((ref) => !hastened.some((one) => keysOf(ref).includes(keyOf(one))));
   if (missing.length > 0 && !ignoreNotFound) {
     throw new Fault(
       'NotFound',
@@ -57,7 +61,22 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
     );
   }
   deleteByName(transaction, found);
-  return { objects: found.map(({ body }) => ({ ...refOf(body), outcome: 'deleted' })), version: draft.version, digest };
+  const deleted = [...found.map(({ body }) => refOf(body)), ...hastened];
+  return { objects: deleted.map((ref) => ({ ...ref, outcome: 'deleted' })), version: draft.version, digest };
+}
+
+/** A pruned object that waits for its successor goes at once when it is deleted by name. Gives the object, if it is one. */
+function hastenRemoval({ draft, orphan }: Transaction, ref: ObjectRef): ObjectRef | undefined {
+  const key = keysOf(ref).find((one) => draft.find('works', 'template', one).some(({ removalOrder }) => removalOrder));
+  if (key === undefined) return undefined;
+  for (const deletion of draft.find('deletions', 'template', key))
+    draft.put('deletions', { ...deletion, by: 'name', byHelm: undefined, held: undefined, whole: true, orphan });
+  return refOfKey(key);
+}
+
+/** A caller need not know a kind's scope: the namespace that it gives for a cluster-scoped object is passed over. */
+function keysOf(ref: ObjectRef): ObjectKey[] {
+  return [keyOf(ref), keyOf({ ...ref, namespace: '' })];
 }
 
 /** As it is written, or as an override has made it for some cluster. */
@@ -88,11 +107,12 @@ function requireUnshared(objects: readonly StoredObject[], advice: string): void
   );
 }
 
-/** A caller need not know a kind's scope: the namespace that it gives for a cluster-scoped object is passed over. */
 function lookUp({ draft, caller }: Transaction, ref: ObjectRef): StoredObject | undefined {
   if (isReadOnly(ref)) throw new Fault('MethodNotAllowed', `${ref.kind} is read-only. Delete its template instead.`);
   const unscoped = { ...ref, namespace: '' };
   if (!reaches(caller, unscoped) && new KindRegistry(draft).find(ref)?.namespaced === false)
     requireReach(caller, unscoped);
-  return draft.get('objects', keyOf(ref)) ?? draft.get('objects', keyOf(unscoped));
+  return keysOf(ref)
+    .map((key) => draft.get('objects', key))
+    .find(Boolean);
 }

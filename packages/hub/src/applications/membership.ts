@@ -1,4 +1,5 @@
-import { compareText, describeKey, invalidField, isCluster, refOf, sameJson, type ObjectOutcome } from '@flotilla/core';
+import { compareText, describeKey, invalidField, isCluster, refOf, refOfKey, sameJson } from '@flotilla/core';
+import type { ObjectOutcome, ObjectRef } from '@flotilla/core';
 import { policiesSelecting } from '@flotilla/scheduler';
 import { workKey, type Draft, type Reader, type StoredObject } from '@flotilla/store';
 import type { Admitted } from '../writes/admit.ts';
@@ -46,6 +47,15 @@ export function leaveApplication(
     if (applications.length > 0 && by === 'application') confirmRemovals(transaction.draft, object, application);
     return { ...refOf(object.body), outcome: applications.length === 0 ? 'deleted' : 'released' };
   });
+}
+
+/** What an application has pruned, and some cluster keeps until its successors work. */
+export function stillLeaving(reader: Reader, application: string): ObjectRef[] | undefined {
+  const waiting = reader
+    .all('deletions')
+    .filter(({ applications }) => applications.includes(application))
+    .filter(({ template }) => reader.find('works', 'template', template).some(({ removalOrder }) => removalOrder));
+  return waiting.length > 0 ? waiting.map(({ template }) => refOfKey(template)) : undefined;
 }
 
 /** Refuses to place a template by `--to` that a policy of the user's own has, or would get. */

@@ -1,6 +1,7 @@
-import { describeKey, diffResources, isKind, kindDefinedBy, kinds, notChecked, refOfKey } from '@flotilla/core';
-import { sameJson, someOf, type Check, type Effect, type FieldChange, type PlannedChange } from '@flotilla/core';
+import { diffResources, notChecked, refOfKey } from '@flotilla/core';
+import { sameJson, someOf, type Effect, type FieldChange, type PlannedChange } from '@flotilla/core';
 import type { Rehearsal } from '@flotilla/store';
+import { Arrivals } from './arrivals.ts';
 import type { Transition } from './transitions.ts';
 
 type Expected = Omit<Effect, 'check'>;
@@ -45,35 +46,6 @@ function effectOf(transition: Transition, rehearsal: Rehearsal | undefined): Eff
     return { action, diff: guess.diff, check, note: 'An earlier change is held too, and is not shown' };
   const isInPlace = action === 'change' || action === 'none';
   return { action, diff, check, note: note ?? (isInPlace ? unchanging(guess.diff, diff) : undefined) };
-}
-
-/** What one cluster's transitions bring that other objects may need. */
-class Arrivals {
-  readonly #definitions;
-  readonly #names = new Map<string, string>();
-
-  constructor(transitions: readonly Transition[]) {
-    const arriving = transitions.filter(({ to }) => to && !to.tombstone);
-    this.#definitions = arriving.flatMap(({ template, from, to }) => {
-      const isNew = isKind(refOfKey(template), kinds.crd) && to && !sameJson(from?.spec, to.manifest.spec);
-      return (isNew && kindDefinedBy(to.manifest)) || [];
-    });
-    for (const { template, from } of arriving) if (!from) this.#names.set(refOfKey(template).name, template);
-  }
-
-  /** A member judges by what it has now, so its word does not count for an object that needs one of these. */
-  excuse({ template }: Transition, check: Check): Check {
-    const ref = refOfKey(template);
-    const failure = check.result === 'failed' ? check : undefined;
-    if (check.result === 'not checked' || ['NotOwned', 'OverrideFailed'].includes(failure?.reason ?? '')) return check;
-    if (this.#definitions.some((kind) => isKind(ref, kind)))
-      return notChecked('Prerequisite', `the CRD of ${ref.kind} comes in this change`);
-    if (failure?.reason !== 'PrerequisiteMissing') return check;
-    // Such as a pod's service account or priority class, which only the member's message names.
-    const missing = failure.message.matchAll(/"([^"]+)" not found|with name (\S+) was found/g);
-    const needed = [...missing].map(([, quoted, bare]) => this.#names.get(quoted ?? bare ?? '')).find(Boolean);
-    return needed ? notChecked('Prerequisite', `${describeKey(needed)} comes in this change`) : check;
-  }
 }
 
 /** What one cluster's transitions come to. A new rule that changes nothing on the member is left out. */

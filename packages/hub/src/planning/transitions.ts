@@ -77,10 +77,15 @@ function heldAt(reader: Reader, place: Place, was: Standing, is: Standing): Tran
     ...place,
     from: queued ?? is.manifest,
     to: awaitedWork(reader, place, is),
-    held: is.hold && { kind: is.hold.kind, reason: is.hold.reason },
+    held: is.hold && !isInItsTurn(is) ? { kind: is.hold.kind, reason: is.hold.reason } : undefined,
     isQueued: queued !== undefined,
     followsRemoval: is.work?.tombstone !== undefined,
   };
+}
+
+/** It only comes after the rest of its change, as every prune and move does. */
+function isInItsTurn({ work, hold }: Standing): boolean {
+  return hold?.kind === 'Replacement' && (work?.removalOrder ?? work?.successors) !== undefined;
 }
 
 /** A hold that was there before is the change's concern only if the change adds to what it keeps back. */

@@ -1,4 +1,5 @@
 import { sameJson, type ObjectKey } from '@flotilla/core';
+import { successorsOf, withProof, withRivals } from '@flotilla/scheduler';
 import { workKey, type Draft, type Report } from '@flotilla/store';
 import { recordEvent } from './events.ts';
 import { keepingFailure } from './suspensions.ts';
@@ -18,28 +19,28 @@ export function foldReport(draft: Draft, cluster: string, template: ObjectKey, s
   // One from before a restore would be taken for a tombstone's end.
   if (work?.id !== sent.workId || sent.generation < (work.restored?.generation ?? 0)) return;
   const last = work.report;
-  const report = keepingFailure(sent, last);
+  const { report: told, rivals } = withRivals(draft, work, sent);
+  const report = keepingFailure(told, last);
   const isNewOutcome = isNews(report, last);
   if (!isNewOutcome && (report.generation !== last?.generation || sameJson(report.observed, last.observed))) return;
   const isStillApplied =
     report.state === 'Applied' && last?.state === 'Applied' && report.generation === last.generation;
-  if (isNewOutcome && !isStillApplied) recordEvent(draft, work, sent, now);
-  if (work.tombstone && (report.state === 'Removed' || report.state === 'Left')) return draft.delete('works', key);
+  if (isNewOutcome && !isStillApplied) recordEvent(draft, work, told, now);
+  if (work.tombstone && (report.state === 'Removed' || report.state === 'Left')) {
+    for (const successor of successorsOf(draft, work)) draft.put('works', successor);
+    return draft.delete('works', key);
+  }
 
-  const isCurrent = report.generation === work.generation;
   const health = report.observed?.health.status ?? 'Unknown';
   const isUnhealthy = health !== 'Healthy' && health !== 'Unknown';
-  draft.put('works', {
+  const reported = {
     ...work,
+    rivals,
     unhealthySince: isUnhealthy ? ((isStillApplied ? work.unhealthySince : undefined) ?? now) : undefined,
-    dependencies:
-      isCurrent && report.state === 'Applied' && work.dependencies?.former
-        ? { ...work.dependencies, former: undefined }
-        : work.dependencies,
     // A change of health is no new apply.
     report: isStillApplied ? { ...report, at: last.at, conflicts: last.conflicts } : report,
     everApplied: work.everApplied || report.state === 'Applied',
-    everHealthy: work.everHealthy || health === 'Healthy' || undefined,
     memberUid: work.options.strategy === 'ReadOnly' ? undefined : (report.observed?.uid ?? work.memberUid),
-  });
+  };
+  draft.put('works', withProof(work, reported));
 }

@@ -66,7 +66,7 @@ export function saveObject(transaction: Transaction, admitted: Admitted, beside:
 
 /** The one way in which an object is deleted. For a template it leaves the scheduler the order to remove it from members. */
 export function deleteObject(
-  { draft, since, orphan, prunes, whole }: Transaction,
+  { draft, since, orphan, prunes, whole, manager }: Transaction,
   object: StoredObject,
   by: Deletion['by'] = prunes ? 'prune' : 'name',
 ): void {
@@ -81,6 +81,7 @@ export function deleteObject(
     protected: isProtected(body),
     protection: protectionOf(body),
     by,
+    byHelm: /^helm\b/i.test(manager) || undefined,
     orphan,
     whole,
   });

@@ -43,7 +43,7 @@ test('a dependency arrives before its workload, and leaves after it', () => {
     return new Prerequisites(world.draft).blocking(work)?.template;
   };
   expect(blocker(user())).toBe(key(settings));
-  world.report('Healthy', 'a').store(bringing('b'));
+  world.report('Healthy', 'a').store(bringing('b')).report('Healthy', 'b');
   expect(blocker(settings)).toBe(key(user()));
   expect(world.clusters(settings)).toEqual(['b']);
 });

@@ -1,24 +1,11 @@
-import {
-  isBuiltInGroup,
-  isKind,
-  keyOf,
-  kindDefinedBy,
-  kindKey,
-  kinds,
-  listAt,
-  refOfKey,
-  stringAt,
-} from '@flotilla/core';
-import type { GroupKind, ObjectKey, ObjectRef, Resource } from '@flotilla/core';
-import { needsOf, workKey, type Reader, type Report, type Work } from '@flotilla/store';
+import { isBuiltInGroup, isKind, keyOf, kindDefinedBy, kindKey, kinds, refOfKey } from '@flotilla/core';
+import type { GroupKind, ObjectKey, ObjectRef } from '@flotilla/core';
+import { needsOf, workKey, type Binding, type Reader, type Report, type Work } from '@flotilla/store';
+import { hasBackends, isBehind, isWebhook, servicesCalledBy } from './backends.ts';
 
 /** The agent's word on the Work as it is now, if it has given one. */
 export function currentReport(work: Work): Report | undefined {
   return work.report?.generation === work.generation ? work.report : undefined;
-}
-
-function isWebhook({ group, kind }: GroupKind): boolean {
-  return group === 'admissionregistration.k8s.io' && kind.endsWith('WebhookConfiguration');
 }
 
 /** What an operator needs in order to run. */
@@ -29,15 +16,13 @@ function mayBeOperator({ group, kind }: GroupKind): boolean {
 /** How long an operator is kept for the finalizers of its resources, which it may not be the one to remove. */
 const finalizerPatienceMs = 60_000;
 
-function backendNamespaces(configuration: Resource | undefined): (string | undefined)[] {
-  return listAt(configuration, 'webhooks').map((webhook) => stringAt(webhook, 'clientConfig', 'service', 'namespace'));
-}
-
 /** A Work that the member has had no fair chance to take yet. */
 function isUnderWay(work: Work): boolean {
   const state = currentReport(work)?.state;
   return state === undefined || state === 'Retrying';
 }
+
+type Blocker = Pick<Work, 'template'>;
 
 /** One cluster's unfinished removals: for each thing that must wait for some of them, the last of those. */
 interface Removals {
@@ -52,16 +37,17 @@ interface Removals {
  */
 export class Prerequisites {
   #definitions: Map<string, ObjectKey> | undefined;
+  #held: Binding[] | undefined;
   readonly #removals = new Map<string, Removals>();
 
   constructor(private readonly reader: Reader) {}
 
-  /** A Work on the same cluster that must settle first, if there is one. */
-  blocking(work: Work, now = Date.now()): Work | undefined {
+  /** A template that must settle on the same cluster first, if there is one. */
+  blocking(work: Work, now = Date.now()): Blocker | undefined {
     const ref = refOfKey(work.template);
     // The order to write nothing waits for nothing.
     if (work.options.suspended) return undefined;
-    if (!work.tombstone) return isWebhook(ref) ? this.#blockingWebhook(work) : this.#blockingNeed(work);
+    if (!work.tombstone) return hasBackends(ref) ? this.#blockingCaller(work) : this.#blockingNeed(work);
     if (isWebhook(ref)) return undefined;
     const { webhook, needing, customOfApplication } = this.#removalsOn(work.cluster);
     const applications =
@@ -114,22 +100,50 @@ export class Prerequisites {
 
   /**
    * A new webhook waits until its whole bundle is applied, since it could lock out the correction of a part that
-   * failed. One that is on the member already waits only for what is on its way: its change may be that correction.
+   * failed. Like a new APIService, it also waits for the Services that it calls and the workloads behind them. One that
+   * is on the member already waits only for what is on its way or held by the hub: its change may be that correction.
    */
-  #blockingWebhook(work: Work): Work | undefined {
-    const own = this.reader.get('objects', work.template);
-    const backends = backendNamespaces(this.reader.get('revisions', work.revision)?.manifest);
-    return this.reader.find('works', 'cluster', work.cluster).findLast((other) => {
+  #blockingCaller(work: Work): Blocker | undefined {
+    const { reader } = this;
+    const { cluster, everApplied } = work;
+    const own = isWebhook(refOfKey(work.template)) ? reader.get('objects', work.template) : undefined;
+    const services = servicesCalledBy(reader.get('revisions', work.revision)?.manifest);
+    const namespaces = services.all.map((service) => refOfKey(service).namespace);
+    const manifestOf = (key: ObjectKey) =>
+      reader.get('revisions', reader.get('works', workKey(cluster, key))?.revision ?? '')?.manifest ??
+      reader.get('objects', key)?.body;
+    const isBackend = (key: ObjectKey) => isBehind(services.vital, key, manifestOf);
+    const isInBundle = (key: ObjectKey) => {
+      const other = reader.get('objects', key);
+      const sharesApplication = other?.applications.some((name) => own?.applications.includes(name));
+      return own !== undefined && (other?.applyId === own.applyId || sharesApplication);
+    };
+
+    const released = reader.find('works', 'cluster', cluster).findLast((other) => {
       const state = currentReport(other)?.state;
       if (other.tombstone || state === 'Applied') return false;
       const otherRef = refOfKey(other.template);
-      if (isWebhook(otherRef)) return false;
+      if (hasBackends(otherRef)) return false;
       // What is parked behind a container is waited for through that container, which this webhook may be refusing.
-      if (work.everApplied && (state || this.#blockingNeed(other))) return false;
-      const template = this.reader.get('objects', other.template);
-      const sameBundle =
-        template?.applyId === own?.applyId || template?.applications.some((name) => own?.applications.includes(name));
-      return sameBundle || (backends.includes(otherRef.namespace) && isUnderWay(other));
+      if (everApplied && (state || this.#blockingNeed(other))) return false;
+      const isNearby = namespaces.includes(otherRef.namespace) && isUnderWay(other);
+      return isNearby || isInBundle(other.template) || (!other.everApplied && isBackend(other.template));
     });
+    return (
+      released ??
+      this.#unreleasedOn(cluster).find(
+        ({ template }) =>
+          isBackend(template) || (!everApplied && isInBundle(template) && !hasBackends(refOfKey(template))),
+      )
+    );
+  }
+
+  /** The templates that the gate keeps from a cluster that has no copy of them. */
+  #unreleasedOn(cluster: string): Blocker[] {
+    this.#held ??= this.reader.all('bindings').filter(({ holds }) => holds);
+    return this.#held.filter(
+      ({ template, holds }) =>
+        holds?.some((hold) => hold.cluster === cluster) && !this.reader.get('works', workKey(cluster, template)),
+    );
   }
 }

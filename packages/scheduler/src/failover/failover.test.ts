@@ -21,7 +21,8 @@ describe('a cluster that is down', () => {
     expect(world.report('Healthy', 'b').pass(3600).clusters()).toEqual(['a', 'b', 'c']);
     expect(world.report('Healthy', 'c').clusters()).toEqual(['b', 'c']);
     expect(world.setReady('True', 'a').report('Healthy', 'a').replicas()).toEqual({ b: 3, c: 3 });
-    expect(rebalance(world).replicas()).toEqual({ a: 2, b: 2, c: 2 });
+    expect(rebalance(world).replicas()).toEqual({ a: 2, b: 3, c: 3 });
+    expect(world.report('Healthy', 'a').replicas()).toEqual({ a: 2, b: 2, c: 2 });
   });
 
   test.each([taintKeys.notReady, taintKeys.unreachable])('is tolerated for the time given for %s', (taint) => {

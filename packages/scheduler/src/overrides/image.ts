@@ -13,8 +13,8 @@ interface ImageChange extends Pick<ImageOverrider, 'component' | 'operator'> {
 }
 
 /**
- * `add` appends to a component. As in Karmada, Tag stands for the digest if there is no tag, an image with both keeps
- * only its tag, and an addition that makes no valid tag leaves the image as it is.
+ * `add` appends to a component. As in Karmada, Tag stands for the digest if there is no tag, and an addition that makes
+ * no valid tag leaves the image as it is. A digest beside a tag goes only when Tag changes, since it would overrule that.
  */
 export function changeImage(image: string, { path, component, operator, text }: ImageChange): string {
   const [, Registry = '', Repository, ownTag, ownDigest] = reference.exec(image) ?? [];
@@ -26,5 +26,6 @@ export function changeImage(image: string, { path, component, operator, text }: 
   else if (operator === 'replace') throw new Fault('Invalid', 'has a value that is neither a tag nor a digest');
 
   const name = parts.Registry ? `${parts.Registry}/${parts.Repository}` : parts.Repository;
+  if (ownTag && ownDigest && parts.Tag === ownTag) return `${name}:${ownTag}@${ownDigest}`;
   return parts.Tag ? `${name}${parts.Tag.includes(':') ? '@' : ':'}${parts.Tag}` : name;
 }

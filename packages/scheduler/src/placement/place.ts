@@ -1,4 +1,4 @@
-import { compareText, roomFor } from '@flotilla/core';
+import { compareText, roomFor, stringAt } from '@flotilla/core';
 import type { Departure, Placement, Target } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { drawLot, hashOf } from '../dividing/lots.ts';
@@ -33,6 +33,15 @@ function released(departure: Departure): Departure {
   return departure.purge === 'Never' ? { ...departure, purge: 'Gracefully' } : departure;
 }
 
+/** Each part of an Indexed Job would count from 0, so low indexes would run twice and high ones never. */
+function unlessIndivisible({ body }: Subject, choice: Choice): Choice {
+  const isIndexed = body.kind === 'Job' && stringAt(body.spec, 'completionMode') === 'Indexed';
+  if (!isIndexed || choice.outcome !== 'placed' || choice.targets.filter(({ replicas }) => replicas).length < 2)
+    return choice;
+  const reason = 'an Indexed Job cannot be divided among clusters; place it on one cluster, or duplicate it';
+  return { outcome: 'unplaceable', reason, reasoning: choice.reasoning };
+}
+
 /** A workload that fits nowhere keeps its clusters, but can still be scaled down on them. */
 function kept({ key, workload }: Subject, { targets }: Placement): Target[] {
   if (!workload || sum(targets, ({ replicas = 0 }) => replicas) <= workload.replicas) return targets;
@@ -61,7 +70,7 @@ export function place(context: Context, subject: Subject, last: Placement, isSam
   // A custom resource that came before its CRD was placed whole, but has run nowhere.
   const wasUncounted = isSameTerms && last.replicas === undefined && isDivided(subject, last);
 
-  const { choice, obstacle = lostCount } = hasLostCount(subject, last)
+  const { choice: proposed, obstacle = lostCount } = hasLostCount(subject, last)
     ? { choice: uncounted }
     : evacuate(last.targets, [...leaving], (left) =>
         choose({
@@ -77,6 +86,7 @@ export function place(context: Context, subject: Subject, last: Placement, isSam
           avoided,
         }),
       );
+  const choice = unlessIndivisible(subject, proposed);
   const { targets, group } = choice.outcome === 'placed' ? choice : { targets: kept(subject, last), group: last.group };
   const stays = (cluster: string) => targets.some((target) => target.cluster === cluster);
 

@@ -18,8 +18,8 @@ export interface Situation {
   copyOn: (cluster: string) => 'healthy' | 'unhealthy' | 'unreachable' | 'none';
   /** A cluster that is to get the template, or more of its replicas, and is held. */
   blockedGainer: () => string | undefined;
-  /** Under a rollout: a cluster that is to take over what this change gives up, and has not yet. */
-  awaitedSuccessor: () => string | undefined;
+  /** It is a removal that comes after the writes of its change. */
+  followsWrites: boolean;
   /** Whether pods that this policy has on the cluster may need the template. */
   isNeededUnder: (policy: ObjectKey) => boolean;
   alarm: Alarm;
@@ -49,7 +49,7 @@ const predecessorIsGone: Rule = ({ change, cluster, placements, copyOn }) => {
   return running && { kind: 'Replacement', reason: `its copy on ${running.cluster} must be gone first` };
 };
 
-function givesUp({ change, work }: Situation): boolean {
+export function givesUp({ change, work }: Pick<Situation, 'change' | 'work'>): boolean {
   return change.action === 'write'
     ? (change.content.share ?? Infinity) < (work?.share ?? 0)
     : change.cause === 'dropped';
@@ -61,13 +61,19 @@ const gainersAreFree: Rule = (situation) => {
   return gainer ? { kind: 'Replacement', reason: `${gainer}, which is to take over, is held` } : undefined;
 };
 
-/** A move adds before it takes away, whatever the order of the stages. A failover has its purge mode for that. */
-const successorHasIt: Rule = (situation) => {
-  const { change, awaitedSuccessor } = situation;
-  const successor = givesUp(situation) && !(change.action === 'remove' && change.departure) && awaitedSuccessor();
+/** A move adds before it takes away. */
+const successorHasIt: Rule = ({ work }) => {
+  const [successor] = work?.successors ?? [];
   return successor
     ? { kind: 'Replacement', reason: `${successor}, which is to take over, does not run it yet` }
     : undefined;
+};
+
+/** The round gives the verdict once it has released all the writes; see `orderRemovals`. */
+const writesComeFirst: Rule = ({ followsWrites, work }) => {
+  const order = work?.removalOrder;
+  if (!followsWrites || order?.verdict === 'passed') return undefined;
+  return { kind: 'Replacement', reason: `it stays until its successor works${order ? `, and ${order.reason}` : ''}` };
 };
 
 const podsHaveLeft: Rule = ({ change, placements, isNeededUnder }) => {
@@ -104,6 +110,7 @@ const rules = [
   replacementIsHealthy,
   brakeHold,
   successorHasIt,
+  writesComeFirst,
 ];
 
 /** Stands between what is wanted and what is released: no Work gets new content or a tombstone while it holds. */

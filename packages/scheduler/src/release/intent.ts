@@ -6,6 +6,7 @@ import { brakeSettings } from '../brake/brake.ts';
 import type { Context } from '../context.ts';
 import { referencesOf } from '../dependencies/references.ts';
 import type { Workload } from '../workloads/workload.ts';
+import { adopts } from './adoption.ts';
 import { rendererOf, type Render } from './render.ts';
 
 export interface Content {
@@ -137,7 +138,8 @@ export class Intents {
     const byPolicy = terms.some(({ conflictResolution }) => conflictResolution === 'Overwrite');
     const own = stringAt(manifest, 'metadata', 'annotations', conflictAnnotation)?.toLowerCase();
     const inherited = byPolicy || this.#required.get(cluster)?.overwrite === true;
-    const overwrite = template.adopt === true || own === 'overwrite' || (own !== 'abort' && inherited);
+    const overwrite =
+      adopts(this.context.reader, template, cluster) || own === 'overwrite' || (own !== 'abort' && inherited);
     const needs = terms.some(({ propagateDeps }) => propagateDeps) ? this.#needsOf(manifest) : undefined;
     return {
       templateUid: template.uid,

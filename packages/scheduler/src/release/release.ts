@@ -4,9 +4,12 @@ import type { Proposal } from '../brake/brake.ts';
 import type { Alarm, Context } from '../context.ts';
 import { currentReport } from '../dispatch/prerequisites.ts';
 import type { Staging } from '../rollouts/staging.ts';
+import { awaitedSuccessors } from '../succession/moves.ts';
+import type { Removal } from '../succession/removal-order.ts';
 import { brakeHold, unjudged } from './brake-hold.ts';
-import { gate, type Situation } from './gate.ts';
+import { gate, givesUp, type Situation } from './gate.ts';
 import type { Content, Intent, Intents } from './intent.ts';
+import { orderedRemoval } from './ordered-removal.ts';
 import type { Revisions } from './revisions.ts';
 import { hasContent, saveWork, type WorkContent } from './save-work.ts';
 
@@ -45,13 +48,12 @@ export class Release {
   readonly proposals: Proposal[] = [];
   /** By cluster: what it is given, which under a rollout may be an earlier edition's intent. */
   readonly given = new Map<string, Intent | undefined>();
-  /** Some cluster keeps what it is to give up until another runs the template. */
-  awaitsSuccessor = false;
+  readonly removals: Removal[] = [];
 
   constructor(
     private readonly context: Context,
     private readonly releasing: Releasing,
-    stored: ReadonlyMap<string, Work>,
+    private readonly stored: ReadonlyMap<string, Work>,
   ) {
     this.works = new Map(stored);
     const { intents, staging } = releasing;
@@ -120,32 +122,33 @@ export class Release {
     return placements.flatMap(({ targets }) => targets).find(isBlocked)?.cluster;
   }
 
-  /** A copy that works waits until its successors do. One that does not work waits only until they are applied. */
-  #awaitedSuccessor(cluster: string, change: Change, placements: readonly Placement[]): string | undefined {
+  /** The Work with the clusters that it waits for in a move. A failover has its purge mode for that. */
+  #withSuccessors(own: Work, intent: Intent | undefined, placements: readonly Placement[]): Work {
     const { staging } = this.releasing;
     // New content must be tried in the order of the stages, even where it comes with a smaller share.
-    if (!staging || (change.action === 'write' && staging.hasNewContent)) return undefined;
-    const works = (work: Work | undefined) => work && currentReport(work)?.observed?.health.status === 'Healthy';
-    const isAwaited = ({ cluster: other, replicas = 0 }: Target) => {
-      const work = this.works.get(other);
-      if (other === cluster || replicas < (work?.share ?? 0)) return false;
-      if (!work || work.tombstone || replicas > (work.share ?? Infinity)) return true;
-      if (!works(this.works.get(cluster))) return !work.everApplied;
-      return !works(work) && (!work.everHealthy || work.share !== undefined);
-    };
-    const active = placements.filter(({ orphanedAt }) => orphanedAt === undefined);
-    const successor = active.flatMap(({ targets }) => targets).find(isAwaited)?.cluster;
-    this.awaitsSuccessor ||= successor !== undefined;
-    return successor;
+    const isExempt = (change: Change) => (change.action === 'write' ? staging?.hasNewContent : change.departure);
+    const isMove =
+      intent &&
+      intent.action !== 'hold' &&
+      !own.tombstone &&
+      givesUp({ change: intent, work: own }) &&
+      !isExempt(intent);
+    const successors = isMove
+      ? awaitedSuccessors({ own, placements, before: this.stored, now: this.works, isStaged: staging !== undefined })
+      : undefined;
+    return sameJson(successors, own.successors) ? own : { ...own, successors };
   }
 
   #follow(
     cluster: string,
     intent: Intent | undefined,
-    { placements = [], missing }: Partial<Source>,
+    { placements = [], missing, deletions = [] }: Partial<Source>,
   ): Work | undefined {
     const { context, releasing } = this;
-    const work = this.works.get(cluster);
+    const last = this.works.get(cluster);
+    const removal = last && intent?.action === 'remove' ? orderedRemoval(intent, last, deletions) : undefined;
+    const ordered = last?.removalOrder && !removal ? { ...last, removalOrder: undefined } : last;
+    const work = ordered && this.#withSuccessors(ordered, intent, placements);
     const suspension = releasing.suspensionOn(cluster);
     const passes = (change: Change) => {
       const hold = gate({
@@ -158,11 +161,12 @@ export class Release {
         alarm: releasing.alarm,
         copyOn: (other) => this.#copyOn(other),
         blockedGainer: () => this.#blockedGainer(placements),
-        awaitedSuccessor: () => this.#awaitedSuccessor(cluster, change, placements),
+        followsWrites: removal !== undefined,
         isNeededUnder: (policy) => context.siblings.mayNeed(releasing.key, policy, cluster),
       });
       if (hold) this.holds.set(cluster, withNext(hold, change));
       this.#propose(cluster, change, hold);
+      if (removal && hold?.kind === 'Replacement') this.removals.push(removal);
       return !hold;
     };
 
@@ -177,7 +181,14 @@ export class Release {
     if (intent?.action === 'remove' && !work.tombstone && passes(intent)) {
       const brake = intent.brake && (work.brake?.verdict === 'confirmed' ? 'precious' : intent.brake);
       const tombstone = { ...intent.tombstone, at: context.now, applications: releasing.applications, brake };
-      return { ...work, options, generation: work.generation + 1, brake: undefined, tombstone };
+      return {
+        ...work,
+        options,
+        generation: work.generation + 1,
+        brake: undefined,
+        removalOrder: undefined,
+        tombstone,
+      };
     }
     return sameJson(options, work.options) ? work : { ...work, options, generation: work.generation + 1 };
   }

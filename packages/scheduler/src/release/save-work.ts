@@ -33,8 +33,9 @@ export function saveWork(context: Context, existing: Work | undefined, content: 
   const dependencies = content.dependencies && { ...content.dependencies, ...(former.length > 0 && { former }) };
   const generation = existing.generation + 1;
   const mayBeAdopted = existing.mayBeAdopted ?? (existing.options.overwrite || undefined);
+  const succession = content.revision !== existing.revision && { changedAt: context.now, rivals: undefined };
   return {
     outcome: 'updated',
-    work: { ...existing, ...content, dependencies, generation, mayBeAdopted, brake: undefined },
+    work: { ...existing, ...content, ...succession, dependencies, generation, mayBeAdopted, brake: undefined },
   };
 }

@@ -2,7 +2,8 @@ import { compareText, diffResources, grouped, parseJson, refOfKey, stringifyJson
 import type { ContentChange, FieldChange, ObjectKey, RevisionRecord } from '@flotilla/core';
 import { workKey, type Rollout, type Source, type Staged, type WorkOptions } from '@flotilla/store';
 import { Alarm, type Context } from '../context.ts';
-import { applicationsOf, decide } from '../decide.ts';
+import { decide } from '../decide.ts';
+import { applicationsOf } from '../succession/groups.ts';
 import type { Content } from '../release/intent.ts';
 import { rendererOf } from '../release/render.ts';
 import { editionAt } from './editions.ts';

@@ -209,7 +209,7 @@ test('a rollback honours preserveResourcesOnDeletion', () => {
 
 test('adopted, then undone: an object taken over earlier is left', () => {
   const world = Rolling.at()
-    .store(template('x'), { adopt: true })
+    .store(template('x'), { adopt: ['a', 'b', 'c'] })
     .well('c')
     .well('a', 'b')
     .store({ ...template('x'), data: { a: '1' } }, { adopt: undefined })

@@ -118,7 +118,7 @@ describe('a failure', () => {
     const world = Rolling.at(narrow)
       .store(staging())
       .store(settings('bad'))
-      .store(template('adopted'), { adopt: true });
+      .store(template('adopted'), { adopt: ['a', 'b', 'c'] });
     world.report('Degraded', 'c');
     expect(world.released(settings('')).c.data.value).toBe('v1');
     expect(world.work('c', template('adopted')).tombstone.keep).toBeDefined();

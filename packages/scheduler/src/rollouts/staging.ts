@@ -3,7 +3,6 @@ import type { Edition, Reader, Rollout, Source, Work, Write } from '@flotilla/st
 import type { Context } from '../context.ts';
 import { isKeptFromRollbacks } from '../release/hooks.ts';
 import type { Intent } from '../release/intent.ts';
-import { watched } from '../watches.ts';
 import { isIdle } from '../workloads/pod-spec.ts';
 import { editionAt, hasNewContent, isChangedSinceGood, revisionGiven } from './editions.ts';
 import { lossesOf } from './losses.ts';
@@ -22,7 +21,6 @@ interface Released {
   works: ReadonlyMap<string, Work>;
   given: ReadonlyMap<string, Intent | undefined>;
   holds: ReadonlyMap<string, Hold & { next?: { manifest: Resource } | 'removal' }>;
-  awaitsSuccessor: boolean;
 }
 
 /** The rollout that a template was last decided under, while anything is left of that. */
@@ -146,7 +144,7 @@ export class Staging {
     return { kind: 'Rollout', reason: `revision ${latest?.number} of ${name} ${fate}` };
   }
 
-  writes({ works, given, holds: held, awaitsSuccessor }: Released): Write[] {
+  writes({ works, given, holds: held }: Released): Write[] {
     const holds = [...held]
       .filter(([, { kind }]) => kind !== 'Removing')
       .map(([cluster, { kind, reason, next }]) => {
@@ -161,10 +159,7 @@ export class Staging {
         };
       })
       .sort((a, b) => compareText(a.cluster, b.cluster));
-    const watches = [
-      ...[...this.#earlier.values()].flatMap((earlier) => earlier.watches),
-      ...(awaitsSuccessor ? [watched.health, watched.fleet] : []),
-    ];
+    const watches = [...this.#earlier.values()].flatMap((earlier) => earlier.watches);
     const put = {
       ...this.#recorded,
       editions: this.#recorded.editions.map((edition) => ({

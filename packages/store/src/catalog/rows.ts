@@ -13,6 +13,7 @@ import type { MemberAddress } from '../layout.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { Tombstone, WorkOptions } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
+import type { Succession } from './succession-rows.ts';
 
 /** A set of an object's fields, as `fieldsV1` in Kubernetes' `managedFields`. */
 export interface FieldSet {
@@ -50,8 +51,8 @@ export interface StoredObject {
   /** The body was read from a cluster, so it holds values that the cluster allocated. */
   exported: boolean;
   applications: string[];
-  /** Its last apply asked to take over the object where it exists already. */
-  adopt?: boolean;
+  /** The memberships on which its last apply asked to take over an existing object. 0.1.0 stored `true`, and named none. */
+  adopt?: string[] | true;
   /** A token with a namespace limit has had a hand in it, so it never leaves its namespace. */
   confined?: boolean;
   /** On the policy that `--to` wrote: the application that it places. */
@@ -68,6 +69,8 @@ export interface Deletion {
   protection?: string;
   /** How it came to be deleted: by its name, with its application, or by leaving that. */
   by: 'name' | 'application' | 'prune';
+  /** Helm deleted it, as an upgrade does with what has left the chart. */
+  byHelm?: boolean;
   whole?: boolean;
   /** The objects are to stay on the members, without the hub's marks. */
   orphan?: boolean;
@@ -249,7 +252,7 @@ export interface Binding {
 /** What a workload's Work brings along under `propagateDeps`. */
 export interface Dependencies {
   needs: ObjectKey[];
-  /** Named by earlier content, which the member runs until this generation is applied. */
+  /** Named by earlier content, which the member may run until this generation works. */
   former?: ObjectKey[];
   /** Its policy's `conflictResolution` and `preserveResourcesOnDeletion`, which they take on. */
   overwrite: boolean;
@@ -264,7 +267,7 @@ export interface Revision {
 }
 
 /** What is released of one template to one cluster. */
-export interface Work {
+export interface Work extends Succession {
   /** The permanent ID. */
   id: string;
   cluster: string;

@@ -12,6 +12,7 @@ import {
 import type { AuditCursor, AuditRecord, Token } from './access-rows.ts';
 import type { Rollout, Staged } from './rollout-rows.ts';
 import type * as row from './rows.ts';
+import { awaitedBy } from './succession-rows.ts';
 
 interface Shapes {
   objects: { row: row.StoredObject; index: 'kind' | 'namespace' | 'kindInNamespace' | 'application' | 'selects' };
@@ -23,7 +24,7 @@ interface Shapes {
   discoveries: { row: row.Discovery; index: never };
   bindings: { row: row.Binding; index: 'policy' | 'watches' };
   revisions: { row: row.Revision; index: 'template' | 'kind' };
-  works: { row: row.Work; index: 'template' | 'cluster' | 'needs' | 'heldUnder' };
+  works: { row: row.Work; index: 'template' | 'cluster' | 'needs' | 'heldUnder' | 'awaits' | 'rivals' };
   removals: { row: row.Removal; index: 'template' | 'cluster' };
   staged: { row: Staged; index: 'rollout' | 'watches' };
   rollouts: { row: Rollout; index: never };
@@ -138,6 +139,8 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
       cluster: byCluster,
       needs: needsOf,
       heldUnder: ({ brake }) => (brake?.verdict === 'held' ? [brake.id] : []),
+      awaits: awaitedBy,
+      rivals: ({ rivals = [] }) => rivals,
     },
     sealed: ({ report }) => report?.observed?.drift !== undefined,
   },

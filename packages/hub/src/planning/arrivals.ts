@@ -1,0 +1,38 @@
+import { describeKey, isKind, kindDefinedBy, kinds, notChecked, refOfKey, sameJson, type Check } from '@flotilla/core';
+import { isInTheWay } from '@flotilla/scheduler';
+import type { Transition } from './transitions.ts';
+
+/** What one cluster's transitions bring that other objects may need, and take out of their way. */
+export class Arrivals {
+  readonly #definitions;
+  readonly #leaving;
+  readonly #names = new Map<string, string>();
+
+  constructor(transitions: readonly Transition[]) {
+    const arriving = transitions.filter(({ to }) => to && !to.tombstone);
+    this.#leaving = transitions.filter(({ to }) => to?.tombstone && to.tombstone.keep === undefined);
+    this.#definitions = arriving.flatMap(({ template, from, to }) => {
+      const isNew = isKind(refOfKey(template), kinds.crd) && to && !sameJson(from?.spec, to.manifest.spec);
+      return (isNew && kindDefinedBy(to.manifest)) || [];
+    });
+    for (const { template, from } of arriving) if (!from) this.#names.set(refOfKey(template).name, template);
+  }
+
+  /** A member judges by what it has now, so its word does not count for an object that needs one of these. */
+  excuse({ template, to }: Transition, check: Check): Check {
+    const ref = refOfKey(template);
+    const failure = check.result === 'failed' ? check : undefined;
+    if (check.result === 'not checked' || ['NotOwned', 'OverrideFailed'].includes(failure?.reason ?? '')) return check;
+    if (this.#definitions.some((kind) => isKind(ref, kind)))
+      return notChecked('Prerequisite', `the CRD of ${ref.kind} comes in this change`);
+    const rival =
+      failure && to && this.#leaving.find(({ from }) => from && isInTheWay(from, to.manifest, failure.message));
+    if (rival)
+      return notChecked('Prerequisite', `${describeKey(rival.template)} is in its way, and goes in this change`);
+    if (failure?.reason !== 'PrerequisiteMissing') return check;
+    // Such as a pod's service account or priority class, which only the member's message names.
+    const missing = failure.message.matchAll(/"([^"]+)" not found|with name (\S+) was found/g);
+    const needed = [...missing].map(([, quoted, bare]) => this.#names.get(quoted ?? bare ?? '')).find(Boolean);
+    return needed ? notChecked('Prerequisite', `${describeKey(needed)} comes in this change`) : check;
+  }
+}

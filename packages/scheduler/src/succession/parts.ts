@@ -1,0 +1,71 @@
+import type { Hold, ObjectKey } from '@flotilla/core';
+import { workKey, type Binding, type Reader, type Work } from '@flotilla/store';
+import { groupsOf, policiesOf } from './groups.ts';
+
+/** Holds that keep content from a cluster. A rollout's does not count, since it holds the removals along with it. */
+const writeHolds: Hold['kind'][] = ['OverrideFailed', 'Prerequisite', 'Suspended'];
+
+function isWantedOn(binding: Binding | undefined, cluster: string): boolean {
+  const { placements = [], required = [] } = binding ?? {};
+  const wanted = [...placements.flatMap(({ targets }) => targets), ...required.filter(({ lapsed }) => !lapsed)];
+  return wanted.some((target) => target.cluster === cluster);
+}
+
+/** What one group has on one cluster. */
+interface Part {
+  /** The copies that are to be removed. */
+  leaving: Work[];
+  /** The others. */
+  staying: Work[];
+  /** The templates whose content is held. */
+  held: ObjectKey[];
+}
+
+/** The groups' parts, each read once. */
+export class Parts {
+  readonly #byCluster = new Map<string, Map<string, Part>>();
+  readonly #withHolds: Binding[];
+
+  /** @param proposed The keys of the Works whose removals are being judged. */
+  constructor(
+    private readonly reader: Reader,
+    private readonly proposed: ReadonlySet<string>,
+  ) {
+    this.#withHolds = reader.all('bindings').filter(({ holds }) => holds);
+  }
+
+  of(group: string, cluster: string): Part {
+    const parts = this.#byCluster.get(cluster) ?? this.#read(cluster);
+    this.#byCluster.set(cluster, parts);
+    return parts.get(group) ?? { leaving: [], staying: [], held: [] };
+  }
+
+  #read(cluster: string): Map<string, Part> {
+    const { reader } = this;
+    const parts = new Map<string, Part>();
+    const partsOf = (groups: string[]) =>
+      groups.map((group) => {
+        const part = parts.get(group) ?? { leaving: [], staying: [], held: [] };
+        parts.set(group, part);
+        return part;
+      });
+    for (const work of reader.find('works', 'cluster', cluster)) {
+      const isLeaving = work.brake ?? work.removalOrder ?? this.proposed.has(workKey(cluster, work.template));
+      if (work.tombstone) {
+        // Its new copy is held until the earlier one has gone.
+        if (reader.get('objects', work.template) && isWantedOn(reader.get('bindings', work.template), cluster))
+          for (const part of partsOf(groupsOf(reader, work))) part.held.push(work.template);
+      } else if (isLeaving) {
+        for (const part of partsOf([...groupsOf(reader, work), ...policiesOf(reader, work)])) part.leaving.push(work);
+      } else if (work.options.strategy !== 'ReadOnly') {
+        for (const part of partsOf(groupsOf(reader, work))) part.staying.push(work);
+      }
+    }
+    for (const binding of this.#withHolds) {
+      const isHeld = binding.holds?.some((hold) => hold.cluster === cluster && writeHolds.includes(hold.kind));
+      if (isHeld && isWantedOn(binding, cluster) && reader.get('objects', binding.template))
+        for (const part of partsOf(groupsOf(reader, binding))) part.held.push(binding.template);
+    }
+    return parts;
+  }
+}

@@ -1,0 +1,45 @@
+import { describeKey, someOf } from '@flotilla/core';
+import type { Reader, Report, Work } from '@flotilla/store';
+import { verdictOn } from '../rollouts/evidence.ts';
+import { isClash, rivalsOf } from './rivals.ts';
+import { isApplied, wasLastHealthy } from './standing.ts';
+
+/**
+ * A refusal that is only the fault of an object on its way out is no failure: the Work waits for that to go. It gets one
+ * more try afterwards, since a quota or a webhook may take a moment to notice.
+ */
+export function withRivals(reader: Reader, work: Work, report: Report): { report: Report; rivals: Work['rivals'] } {
+  if (report.generation !== work.generation) return { report, rivals: work.rivals };
+  const isRefused = report.state === 'Failed';
+  const message = isRefused ? report.message : (report.observed?.health.reason ?? '');
+  const found = rivalsOf(reader, work, message);
+  const rivals = found.length > 0 ? found : undefined;
+  const awaited = isRefused && isClash(message) ? (rivals ?? work.rivals) : undefined;
+  if (!awaited) return { report, rivals };
+  const waiting = `It takes the place of ${someOf(awaited.map(describeKey))}, which has to go first: ${message}`;
+  return { report: { ...report, state: 'Waiting', reason: 'PlaceTaken', message: waiting }, rivals };
+}
+
+/** The Works that this removed one kept out, each with a new generation so that it is tried again at once. */
+export function successorsOf(reader: Reader, { cluster, template }: Work): Work[] {
+  return reader
+    .find('works', 'rivals', template)
+    .filter((work) => work.cluster === cluster && !isApplied(work))
+    .map((work) => ({ ...work, generation: work.generation + 1 }));
+}
+
+/**
+ * What a report proves. The dependencies of earlier content are let go once the new content is healthy or, if the Work
+ * has never been healthy, once it is applied.
+ */
+export function withProof(before: Work, after: Work): Work {
+  const works = verdictOn(after).state === 'Healthy';
+  const everHealthy = before.everHealthy || wasLastHealthy(before) || wasLastHealthy(after) || undefined;
+  const letsGo = after.dependencies?.former && (works || (isApplied(after) && !everHealthy));
+  return {
+    ...after,
+    everHealthy,
+    changedAt: works ? undefined : after.changedAt,
+    dependencies: letsGo && after.dependencies ? { ...after.dependencies, former: undefined } : after.dependencies,
+  };
+}

@@ -1,0 +1,112 @@
+import { groupKindOf, isKind, listAt, numberAt, stringAt, type Json, type ObjectKey } from '@flotilla/core';
+import type { Resource } from '@flotilla/core';
+import type { Reader, Work } from '@flotilla/store';
+import { podSpecOf } from '../workloads/pod-spec.ts';
+import { groupsOf } from './groups.ts';
+
+/** One way in which a member says that an object cannot exist, or cannot run, beside another. */
+interface Clash {
+  /** Found in the member's refusal, or in the reason why a pod cannot be scheduled. */
+  sign: RegExp;
+  isWith(old: Resource, successor: Resource, message: string): boolean;
+}
+
+const isSameKind = (a: Resource, b: Resource) => isKind(groupKindOf(a), groupKindOf(b));
+const isSameNamespace = (a: Resource, b: Resource) => a.metadata.namespace === b.metadata.namespace;
+
+/** Whether both have some value in common. */
+function share<T>(valuesOf: (object: Resource) => (T | undefined)[], a: Resource, b: Resource): boolean {
+  return valuesOf(a).some((value) => value !== undefined && valuesOf(b).includes(value));
+}
+
+/** The node ports and addresses that a Service pins. */
+function pinnedBy({ spec }: Resource): (string | undefined)[] {
+  const ports = [
+    ...listAt(spec, 'ports').map((port) => numberAt(port, 'nodePort')),
+    numberAt(spec, 'healthCheckNodePort'),
+  ];
+  const addresses = [stringAt(spec, 'clusterIP'), ...listAt(spec, 'clusterIPs').map((address) => stringAt(address))];
+  return [...ports.map((port) => port?.toString()), ...addresses];
+}
+
+function hostPortsOf(workload: Resource): (number | undefined)[] {
+  const pod = podSpecOf(workload);
+  const ports = listAt(pod, 'containers').flatMap((container) => listAt(container, 'ports'));
+  const onHost = (port: Json) => numberAt(port, pod?.hostNetwork === true ? 'containerPort' : 'hostPort') || undefined;
+  return ports.map(onHost);
+}
+
+function claimsOf(workload: Resource): (string | undefined)[] {
+  return listAt(podSpecOf(workload), 'volumes').map((volume) => stringAt(volume, 'persistentVolumeClaim', 'claimName'));
+}
+
+/** Names, numbers and addresses, without the punctuation around them. */
+function wordsOf(message: string): string[] {
+  return message.toLowerCase().match(/[a-z\d]([\w./:-]*[a-z\d])?/g) ?? [];
+}
+
+/** As in "is already defined in ingress shop/web" or "PriorityClass low is already marked as default". */
+function names({ kind, metadata: { namespace, name } }: Resource, message: string): boolean {
+  const words = wordsOf(message);
+  return words.some(
+    (word, index) => word === `${namespace}/${name}` || (word === name && words[index - 1] === kind.toLowerCase()),
+  );
+}
+
+const clashes: Clash[] = [
+  {
+    sign: /is already allocated/,
+    isWith: (old, successor, message) =>
+      isSameKind(old, successor) &&
+      share(
+        (service) => pinnedBy(service).filter((value) => value && wordsOf(message).includes(value)),
+        old,
+        successor,
+      ),
+  },
+  {
+    // Only a quota on the number of such objects is sure to have room for the new one once the old one has gone.
+    sign: /exceeded quota: [^,]+, requested: [^\s,]+=1, used: [^\s,]+=([1-9]\d*), limited: [^\s,]+=\1$/,
+    isWith: (old, successor, message) =>
+      isSameKind(old, successor) &&
+      isSameNamespace(old, successor) &&
+      /requested: (count\/|configmaps=|secrets=|services=)/.test(message),
+  },
+  {
+    sign: /\balready\b|\bconflict/i,
+    isWith: (old, successor, message) =>
+      isSameKind(old, successor) && names(old, message) && old.metadata.name !== successor.metadata.name,
+  },
+  { sign: /didn't have free ports/, isWith: (old, successor) => share(hostPortsOf, old, successor) },
+  {
+    sign: /ReadWriteOncePod/,
+    isWith: (old, successor) => isSameNamespace(old, successor) && share(claimsOf, old, successor),
+  },
+];
+
+/** Whether the member's message may say that another object is in the way. */
+export function isClash(message: string): boolean {
+  return clashes.some(({ sign }) => sign.test(message));
+}
+
+/** Whether the member's message about the successor says that this old object is in its way. */
+export function isInTheWay(old: Resource, successor: Resource, message: string): boolean {
+  return clashes.some((clash) => clash.sign.test(message) && clash.isWith(old, successor, message));
+}
+
+/** Its removal is wanted, or under way. */
+function isLeaving({ tombstone, brake }: Work): boolean {
+  return tombstone ? tombstone.keep === undefined : brake !== undefined;
+}
+
+/** The objects that the same change removes, and that are in this Work's way by the member's message. */
+export function rivalsOf(reader: Reader, work: Work, message: string): ObjectKey[] {
+  const successor = isClash(message) && reader.get('revisions', work.revision)?.manifest;
+  if (!successor || work.tombstone) return [];
+  const groups = groupsOf(reader, work);
+  return reader.find('works', 'cluster', work.cluster).flatMap((other) => {
+    const old = isLeaving(other) && other.id !== work.id && reader.get('revisions', other.revision)?.manifest;
+    const isRival = old && isInTheWay(old, successor, message);
+    return isRival && groupsOf(reader, other).some((group) => groups.includes(group)) ? other.template : [];
+  });
+}
