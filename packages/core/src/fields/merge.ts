@@ -2,7 +2,7 @@ import { sameJson } from '../json/equal.ts';
 import { stringifyJson } from '../json/text.ts';
 import { isJsonObject, valueAt, type Json, type JsonObject } from '../json/value.ts';
 import { equivalent, isEmpty } from './equivalent.ts';
-import { itemNamer, type ItemStep, type KeyedPath } from './paths.ts';
+import { declaredNamer, itemNamer, type ItemStep, type KeyedPath } from './paths.ts';
 import type { Schema } from './schema.ts';
 
 /** One field that is not as wanted. Without `wanted` it is to go; without `actual` it is missing. */
@@ -47,6 +47,17 @@ const isSet = (value: Json | undefined): value is Json => value !== undefined &&
 
 /** Two names for one field of a pod. The server fills in either from the other, and prefers the first. */
 const accountFields = ['serviceAccountName', 'serviceAccount'];
+
+/** An item's ID is its name as text. A built-in kind lets a name be repeated, and each repeat gains a `+`. */
+function itemsById(list: Json[], nameOf: (item: Json) => ItemStep): Map<string, Json> {
+  const items = new Map<string, Json>();
+  for (const item of list) {
+    let id = stringifyJson(nameOf(item));
+    while (items.has(id)) id += '+';
+    items.set(id, item);
+  }
+  return items;
+}
 
 class Merger {
   readonly differences: Difference[] = [];
@@ -123,10 +134,13 @@ class Merger {
   /** Nothing if the list has no keys, and so is one value. */
   #list(earlier: Json[], wanted: Json[], actual: Json[], { schema, path }: Place): Json[] | undefined {
     const earlierLists = earlier.filter((version) => Array.isArray(version));
-    const nameOf = itemNamer([wanted, actual, ...earlierLists], schema, this.inferKeys);
+    const nameOf = declaredNamer(schema) ?? itemNamer([wanted, actual, ...earlierLists], schema, this.inferKeys);
     if (!nameOf) return undefined;
-    const byId = (list: Json[]) => new Map(list.map((item) => [stringifyJson(nameOf(item)), item]));
+    const byId = (list: Json[]) => itemsById(list, nameOf);
     const [wantedItems, actualItems, earlierItems] = [byId(wanted), byId(actual), earlierLists.map(byId)];
+    // Of two variables with one name the later counts, so a namesake of an item of ours is not left to others.
+    const isOurName = (item: Json) =>
+      [wantedItems, ...earlierItems].some((items) => items.has(stringifyJson(nameOf(item))));
     const placeOf = (step: ItemStep) => ({ schema: schema.item, path: [...path, step] });
     const before = this.differences.length;
 
@@ -135,10 +149,7 @@ class Merger {
     let leader: string | undefined;
     for (const [id, item] of actualItems) {
       if (wantedItems.has(id)) leader = id;
-      else if (
-        !earlierItems.some((items) => items.has(id)) ||
-        this.#differ(placeOf(nameOf(item)).path, undefined, item) !== undefined
-      ) {
+      else if (!isOurName(item) || this.#differ(placeOf(nameOf(item)).path, undefined, item) !== undefined) {
         followers.set(leader, [...(followers.get(leader) ?? []), item]);
       }
     }

@@ -21,6 +21,12 @@ function stepFor(item: Json, keys: string[] | 'value', schema: Schema): ItemStep
   };
 }
 
+/** How to name a list's items by the keys that its schema declares, though two items may then share a name. */
+export function declaredNamer(schema: Schema): ((item: Json) => ItemStep) | undefined {
+  const keys = schema.listKeys;
+  return keys === undefined || keys === 'atomic' ? undefined : (item) => stepFor(item, keys, schema);
+}
+
 /** How to name the items of these versions of one list. Nothing if only their positions can. */
 export function itemNamer(
   lists: readonly Json[][],
