@@ -28,6 +28,7 @@ export * from './columns/columns.ts';
 export * from './fault.ts';
 export * from './fields/diff.ts';
 export * from './fields/equivalent.ts';
+export * from './fields/learned-schema.ts';
 export * from './fields/managers.ts';
 export * from './fields/merge.ts';
 export * from './fields/paths.ts';

@@ -1,7 +1,18 @@
-import { describeRef, isKind, kindDefinedBy, kinds, memberLabels, merge, sameJson } from '@flotilla/core';
-import type { Difference, Drift, JsonObject, KindInfo, Labels, Resource, Schema } from '@flotilla/core';
+import {
+  describeRef,
+  isKind,
+  kindDefinedBy,
+  kinds,
+  memberLabels,
+  merge,
+  sameJson,
+  Schema,
+  schemaLearnedFrom,
+} from '@flotilla/core';
+import type { Difference, Drift, JsonObject, KindInfo, Labels, Resource } from '@flotilla/core';
 import { stampOf, type ObjectRecord, type Observation, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
+import { leaveFormerRelease, manifestsOfPredecessors, noteFormerRelease } from '../adopting/adoption.ts';
 import { agreeingWithAwaited } from '../drift/awaited.ts';
 import { deleted, describeDrift } from '../drift/describe.ts';
 import { describeFight, judgeRepair } from '../drift/fights.ts';
@@ -17,6 +28,7 @@ import { strategyFor } from '../strategies/strategies.ts';
 import type { Action, Comparison, Strategy } from '../strategies/strategy.ts';
 import { deeperRefusal } from './allocation.ts';
 import { awaitDefinition } from './definitions.ts';
+import { deliver } from './deliver.ts';
 import { fenceOf } from './fence.ts';
 import { answerImmutableChange, isImmutableChange, type Refusal } from './immutable.ts';
 import { healthOfPastJob, noteJobResult } from './jobs.ts';
@@ -24,7 +36,6 @@ import { observe } from './observe.ts';
 import type { Step, StepResult } from './step.ts';
 import { heldBack } from './suspension.ts';
 import { refusalToWrite } from './takeover.ts';
-import { write } from './write.ts';
 
 /** An autoscaler can be removed with no sign on the object that it scaled. */
 const autoscalerRecheckMs = 60_000;
@@ -56,7 +67,7 @@ export class ApplyStep {
     private readonly work: ReleasedWork,
     private readonly target: { path: string; kind: KindInfo; schema: Schema },
   ) {
-    this.#strategy = strategyFor(work.options);
+    this.#strategy = strategyFor(work.options, target.schema !== Schema.missing);
     this.#manifest = this.#marked();
   }
 
@@ -104,7 +115,7 @@ export class ApplyStep {
       const isMissed = this.step.attempts.record.applied ?? this.work.restored;
       return heldBack('created', isMissed && { ...(await missing()), drift: [deleted] });
     }
-    return (await this.#tolerate([deleted], missing)) ?? this.#send(action, { desired: this.#manifest });
+    return (await this.#tolerate([deleted], missing)) ?? this.#send(action);
   }
 
   async #whenPresent(live: JsonObject): Promise<StepResult> {
@@ -139,12 +150,12 @@ export class ApplyStep {
   async #compare(live: JsonObject, manifest: Resource): Promise<Comparison & { autoscaled: boolean }> {
     const { member, ref, attempts } = this.step;
     const { record } = attempts;
-    const { schema } = this.target;
+    const schema = this.#schemaFor(live);
     const facts = {
       manifest,
       // Where the record went with the old store, an object that differs in nothing needs no write.
       last: record.applied?.manifest ?? (this.work.restored && manifest),
-      earlier: earlierManifests(record, live, schema),
+      earlier: [...earlierManifests(record, live, schema), ...(await manifestsOfPredecessors(this.step, live, schema))],
       accepted: record.applied?.accepted ?? [],
       ignored: [
         ...pathsRetainedBy(manifest),
@@ -192,19 +203,20 @@ export class ApplyStep {
     return undefined;
   }
 
-  async #send(
-    action: Exclude<Action, { type: 'nothing' }>,
-    { desired, merged }: { desired: Resource; merged?: JsonObject },
-  ): Promise<StepResult> {
+  /** @param comparison Absent for a create. */
+  async #send(action: Exclude<Action, { type: 'nothing' }>, comparison?: Comparison): Promise<StepResult> {
     const { step, work } = this;
-    const { path, kind, schema } = this.target;
+    const { path, kind } = this.target;
     const { attempts, live } = step;
+    const { desired = this.#manifest, merged } = comparison ?? {};
+    noteFormerRelease(step);
     try {
-      const written = await write(step, { action, path, work, manifest: this.#manifest, merged });
+      const written = await deliver(step, { action, path, work, manifest: this.#manifest, merged }, comparison);
+      const schema = this.#schemaFor(written);
       step.saw(written);
-      const { unconfirmedCreates, jobResult, reported, repairs, applied: last } = attempts.record;
+      const { unconfirmedCreates, jobResult, reported, repairs, formerRelease, applied: last } = attempts.record;
       attempts.record = { uid: fenceOf(written).uid, unconfirmedCreates, reported, repairs: this.#repairs ?? repairs };
-      if (action.type !== 'create') attempts.record = { ...attempts.record, jobResult, applied: last };
+      if (action.type !== 'create') attempts.record = { ...attempts.record, jobResult, formerRelease, applied: last };
       if (isTerminating(written)) return terminating;
       // Whatever still differs is the member's own doing: a default, a rounding, an admission webhook.
       const { inferKeys } = this.#strategy;
@@ -247,6 +259,7 @@ export class ApplyStep {
       uid: attempts.record.uid ?? fenceOf(live).uid,
       applied: { ...content, workId, templateUid, revision },
     };
+    await leaveFormerRelease(this.step);
 
     const defined = isKind(ref, kinds.crd) && !member.connection.isDryRun ? kindDefinedBy(live) : undefined;
     if (defined && justWritten) member.schemas.forget(defined);
@@ -263,6 +276,10 @@ export class ApplyStep {
     const last = this.step.attempts.record.applied?.manifest;
     const drift = last && describeDrift(last, live, (await this.#compare(live, last)).differences);
     return { ...(await this.#observe(live)), drift: drift?.length ? drift : undefined };
+  }
+
+  #schemaFor(object: JsonObject): Schema {
+    return this.target.schema === Schema.missing ? schemaLearnedFrom(object) : this.target.schema;
   }
 
   #marked(labels: Labels = {}): Resource {

@@ -1,32 +1,36 @@
-import { isKind, isProtected, kinds, listAt, pathOf, splitApiVersion, stringAt } from '@flotilla/core';
+import { isKind, isProtected, kinds, pathOf, splitApiVersion, stringAt } from '@flotilla/core';
 import type { JsonObject, KindInfo, Resource } from '@flotilla/core';
 import type { Outcome, ReleasedWork } from '@flotilla/store';
 import { hasStatus, type MemberError } from '../member/connection.ts';
 import { fieldManager } from '../member/ownership.ts';
 import { reasonToKeep } from '../removal/guards.ts';
+import { complaintsIn } from './complaints.ts';
 import { fencedDelete, fenceOf } from './fence.ts';
 import type { Step } from './step.ts';
 
 const immutableWording =
-  /immutable|may not (be )?change|cannot change|can(no|')t be (changed|updated)|updates to .* are forbidden|updates may not/i;
+  /(?<![\w-])immutable(?![\w-])|(may|must) not (be )?change|can(no|')t (change|be (changed|updated|modified))|updates to .* are forbidden|updates may not/i;
+
+/** The names of objects, webhooks and policies, and the values that are quoted, may hold any word. */
+const withoutQuotes = (text: string) => text.replace(/"(?:[^"\\]|\\.)*"|'[\w.-]+'/g, '');
 
 /** They hold data or other objects, which would not come back. */
 const neverRecreated = [kinds.namespace, kinds.crd, kinds.volume, kinds.volumeClaim];
 
-/** A wrong UID gets the same words, and means that the object is another. */
+/** Whether validation or admission says so. A wrong UID gets the same words, and means that the object is another. */
 export function isImmutableChange(error: unknown): error is MemberError {
-  if (!hasStatus(error, 422)) return false;
-  const causes = listAt(error.details.body, 'details', 'causes');
-  return !causes.some((cause) => stringAt(cause, 'field') === 'metadata.uid') && immutableWording.test(error.message);
+  const complaints = complaintsIn(error);
+  return (
+    !complaints.some(({ field }) => field === 'metadata.uid') &&
+    complaints.some(({ text }) => immutableWording.test(withoutQuotes(text)))
+  );
 }
 
 /** The server quotes the whole value, which for a pod template runs to pages. */
-function briefly({ message, details }: MemberError): string {
-  const causes = listAt(details.body, 'details', 'causes').map((cause) => {
-    const text = stringAt(cause, 'message') ?? '';
-    return `${stringAt(cause, 'field') ?? ''}: ${text.length > 300 ? `...${text.slice(-120)}` : text}`;
-  });
-  return causes.join('; ') || message;
+function briefly(error: MemberError): string {
+  return complaintsIn(error)
+    .map(({ field, text }) => (field ? `${field}: ${text.length > 300 ? `...${text.slice(-120)}` : text}` : text))
+    .join('; ');
 }
 
 export interface Refusal {

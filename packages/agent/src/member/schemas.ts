@@ -52,15 +52,15 @@ export class Schemas {
   }
 
   /**
-   * Without a schema every list counts as one value, so a write would drop the items that others added. This throws
-   * until a ready member has had none for long enough to be believed.
+   * Without a schema, values are compared as text and the keys of lists are learned from each object. That is second
+   * best, so this throws until a ready member has had none for long enough to be believed.
    */
   async #doWithout(key: string, kindName: string): Promise<Schema> {
     await this.connection.requireReady();
     const now = Date.now();
     const missing = this.#missing.get(key);
     const forMs = missing ? missing.forMs + Math.min(now - missing.lookedAt, longestGapMs) : 0;
-    if (forMs >= patienceMs) return Schema.ofCustom({});
+    if (forMs >= patienceMs) return Schema.missing;
     this.#missing.set(key, { forMs, lookedAt: now });
     throw new MemberError(
       `The cluster publishes no schema for ${kindName}; if none comes in a minute or two, the agent does without`,

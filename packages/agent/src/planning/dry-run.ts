@@ -41,6 +41,8 @@ export class DryRun extends Requester {
 
   send(request: Request): Promise<JsonObject> {
     const timed = { ...request, timeoutMs: this.timeoutMs };
+    // What is a dry run in a real apply too is only a question.
+    if (request.query?.dryRun) return this.real.send(timed);
     return request.method === 'GET' ? this.#get(timed) : this.#write(timed);
   }
 
@@ -61,7 +63,9 @@ export class DryRun extends Requester {
   }
 
   async #write(request: Request): Promise<JsonObject> {
-    const { method, path, query, body = {} } = request;
+    const { method, query, body = {} } = request;
+    const name = encodeURIComponent(stringAt(body, 'metadata', 'name') ?? '');
+    const path = method === 'POST' ? `${request.path}/${name}` : request.path;
     // The member would find the old object in the way, or the namespace missing.
     const canBeAsked = !this.#isDeleted(path) && !this.createdNamespace(stringAt(body, 'metadata', 'namespace') ?? '');
     const answer = canBeAsked

@@ -1,6 +1,7 @@
 import { diffResources, mapAt, notChecked, refOf, scrubSecretValues, stringAt, withoutOrigin } from '@flotilla/core';
 import type { Check, JsonObject, Resource } from '@flotilla/core';
 import type { Outcome, Rehearsal, ReleasedWork } from '@flotilla/store';
+import { releaseOf } from '../adopting/helm-release.ts';
 import { ownerOf } from '../member/ownership.ts';
 import type { Deed } from './dry-run.ts';
 
@@ -54,10 +55,11 @@ function effectOf({ hubName, work, outcome, deeds }: Trial): Omit<Rehearsal, 'ch
   // The manifest says more than the member's answer, with its defaults and an address that it will not give again.
   if (!before) return { action: 'create', diff: diffResources(undefined, work.manifest) };
   if (!after) return { action: 'replace' };
-  return {
-    action: ownerOf(before, refOf(work.manifest)) === hubName ? 'change' : 'adopt',
-    diff: diffResources(content(before), content(after)),
-  };
+  const diff = diffResources(content(before), content(after));
+  if (ownerOf(before, refOf(work.manifest)) === hubName) return { action: 'change', diff };
+  const release = releaseOf(before);
+  const note = release && `It is taken out of the Helm release ${release.namespace}/${release.name}`;
+  return { action: 'adopt', diff, note };
 }
 
 function whyUntouched({ options: { strategy } }: ReleasedWork, { message, observed }: Outcome): string | undefined {

@@ -13,6 +13,9 @@ const strategies: Record<StrategyName, Strategy> = {
   ReadOnly: { maintains: 'nothing', inferKeys: false, whenAbsent: () => nothing, whenPresent: () => nothing },
 };
 
-export function strategyFor({ strategy }: ApplyRules): Strategy {
-  return strategies[strategy ?? 'ServerSideApply'];
+/** A member that has no schema may take every list as one value, so there it is not left to do the merging. */
+export function strategyFor(rules: ApplyRules, hasSchema = true): Strategy {
+  const strategy = rules.strategy ?? 'ServerSideApply';
+  if (hasSchema) return strategies[strategy];
+  return { ...strategies[strategy === 'ServerSideApply' ? 'MergePatch' : strategy], inferKeys: true };
 }

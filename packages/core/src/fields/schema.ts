@@ -16,6 +16,8 @@ export class Schema {
   static readonly unknown: Schema = new this({}, {}, false);
   /** Of a value that has no parts, whatever its shape. */
   static readonly whole: Schema = new this({ 'x-kubernetes-map-type': 'atomic' }, {}, false);
+  /** Of a kind for which the member publishes none. */
+  static readonly missing: Schema = new this({}, {}, false);
 
   readonly #node: JsonObject;
   readonly #typeName: string;

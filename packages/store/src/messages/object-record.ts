@@ -20,6 +20,14 @@ export interface HealthMemory {
   pod?: string;
 }
 
+/** A Helm release on a member. */
+export interface ReleaseName {
+  name: string;
+  namespace: string;
+  /** That of the Flux HelmRelease that made it. */
+  fluxNamespace?: string;
+}
+
 /** What an agent remembers of one member object, so that whoever serves the cluster next can go on safely. */
 export interface ObjectRecord {
   /** The object that this hub wrote. */
@@ -35,6 +43,8 @@ export interface ObjectRecord {
   };
   /** The manifests of unconfirmed writes, whose fields may be on the member too. */
   attempted?: Resource[];
+  /** The Helm release on the member from which the object was adopted, until that release no longer lists it. */
+  formerRelease?: ReleaseName;
   /** How a Job ended. Once it has, it is not created again. */
   jobResult?: Health;
   health?: HealthMemory;

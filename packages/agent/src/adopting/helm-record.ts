@@ -1,0 +1,84 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { groupKindOf, isKind, isResource, kindDefinedBy, kinds, listAt, mapAt, parseJson } from '@flotilla/core';
+import { limits, readManifests, stringAt, stringifyJson } from '@flotilla/core';
+import type { JsonObject, ObjectRef, Resource } from '@flotilla/core';
+import { MemberError } from '../member/connection.ts';
+
+/** A Secret's data is encoded once more than a ConfigMap's. */
+export type Storage = 'Secret' | 'ConfigMap';
+
+/** The release in one of Helm's records: JSON, in gzip, in base64. Nothing if Helm could not read it either. */
+export function decodeRelease(record: JsonObject, storage: Storage): JsonObject | undefined {
+  const text = stringAt(record, 'data', 'release') ?? '';
+  try {
+    const packed = Buffer.from(storage === 'Secret' ? atob(text) : text, 'base64');
+    return mapAt(parseJson(gunzipSync(packed, { maxOutputLength: limits.applyBytes }).toString()));
+  } catch {
+    return undefined;
+  }
+}
+
+export function encodeRelease(release: JsonObject, storage: Storage): string {
+  const text = gzipSync(stringifyJson(release), { level: 9 }).toString('base64');
+  return storage === 'Secret' ? btoa(text) : text;
+}
+
+/** Each starts with its `---` line, so together they are the manifest again. */
+const documentsOf = (release: JsonObject) => (stringAt(release, 'manifest') ?? '').split(/^(?=---)/m);
+
+/** A document's objects, if it may hold this one or its Namespace or CRD. Most need not be parsed to tell. */
+function objectsIn(document: string, { kind, namespace, name }: ObjectRef): Resource[] {
+  const mentions = (...words: string[]) => words.every((word) => document.includes(word));
+  if (!mentions(kind, name) && !mentions('Namespace', namespace) && !mentions(kinds.crd.kind, kind)) return [];
+  try {
+    return readManifests(Buffer.from(document), 'manifest')
+      .map(({ value }) => value)
+      .filter(isResource);
+  } catch {
+    // The reader's own words could quote a Secret.
+    throw new MemberError('The Helm release that has this object holds a manifest that cannot be read', 400);
+  }
+}
+
+function isObject(object: Resource, release: JsonObject, ref: ObjectRef): boolean {
+  const namespace = object.metadata.namespace || stringAt(release, 'namespace');
+  return (
+    isKind(groupKindOf(object), ref) &&
+    object.metadata.name === ref.name &&
+    (ref.namespace === '' || namespace === ref.namespace)
+  );
+}
+
+/** Deleting an object's Namespace or CRD deletes it too. */
+function holds(object: Resource, ref: ObjectRef): boolean {
+  const kind = groupKindOf(object);
+  if (isKind(kind, kinds.namespace)) return object.metadata.name === ref.namespace;
+  const defined = isKind(kind, kinds.crd) && kindDefinedBy(object);
+  return Boolean(defined && isKind(defined, ref));
+}
+
+/** The object as the release rendered it, if it has it. */
+export function renderedIn(release: JsonObject, ref: ObjectRef): Resource | undefined {
+  return documentsOf(release)
+    .flatMap((document) => objectsIn(document, ref))
+    .find((object) => isObject(object, release, ref));
+}
+
+/**
+ * The release without the object, and without what would take it along. One that is left with no object also loses its
+ * delete hooks, which would tear down an application that still runs. Nothing if there is nothing to take out.
+ */
+export function releaseWithout(release: JsonObject, ref: ObjectRef): JsonObject | undefined {
+  const documents = documentsOf(release).map((document) => {
+    const objects = objectsIn(document, ref);
+    const rest = objects.filter((object) => !isObject(object, release, ref) && !holds(object, ref));
+    return rest.length === objects.length ? document : rest.map((object) => `---\n${stringifyJson(object)}\n`).join('');
+  });
+  const manifest = documents.join('');
+  if (manifest === (release.manifest ?? '')) return undefined;
+  if (/\bkind\b/.test(manifest.replace(/^\s*#.*/gm, ''))) return { ...release, manifest };
+  const hooks = listAt(release, 'hooks').filter(
+    (hook) => !listAt(hook, 'events').some((event) => event === 'pre-delete' || event === 'post-delete'),
+  );
+  return { ...release, manifest, hooks };
+}

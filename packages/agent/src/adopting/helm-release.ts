@@ -1,0 +1,99 @@
+import { isJsonObject, kinds, listAt, pathOf, stringAt } from '@flotilla/core';
+import type { JsonObject, ObjectRef, Resource } from '@flotilla/core';
+import type { ReleaseName } from '@flotilla/store';
+import { fencedPatch, fenceOf } from '../executor/fence.ts';
+import { hasStatus, isMissingRight, MemberError, unlessForbidden } from '../member/connection.ts';
+import { listPages, type Member } from '../member/member.ts';
+import { labelOf } from '../member/ownership.ts';
+import { decodeRelease, encodeRelease, releaseWithout, renderedIn, type Storage } from './helm-record.ts';
+
+/** One revision of a release, as the member stores it. */
+interface Revision {
+  path: string;
+  storage: Storage;
+  record: JsonObject;
+  release: JsonObject;
+}
+
+export const releaseAnnotations = { name: 'meta.helm.sh/release-name', namespace: 'meta.helm.sh/release-namespace' };
+
+/** The Helm release that claims a live object, if one does. */
+export function releaseOf(live: JsonObject): ReleaseName | undefined {
+  const name = stringAt(live, 'metadata', 'annotations', releaseAnnotations.name);
+  const namespace = stringAt(live, 'metadata', 'annotations', releaseAnnotations.namespace);
+  const fluxNamespace = labelOf(live, 'helm.toolkit.fluxcd.io/namespace');
+  return name && namespace ? { name, namespace, fluxNamespace } : undefined;
+}
+
+async function revisionsIn({ connection }: Member, { name, namespace }: ReleaseName, storage: Storage) {
+  const kind = storage === 'Secret' ? kinds.secret : kinds.configMap;
+  // The name comes from an annotation, which may hold anything.
+  if (!/^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i.test(name) || !/^[a-z\d-]+$/.test(namespace)) return [];
+  const list = { path: pathOf(kind, { namespace }), query: { labelSelector: `owner=helm,name=${name}` } };
+  const revisions: Revision[] = [];
+  for await (const page of listPages(connection, list)) {
+    for (const record of listAt(page, 'items').filter(isJsonObject)) {
+      const path = pathOf(kind, { namespace, name: stringAt(record, 'metadata', 'name') });
+      const release = decodeRelease(record, storage);
+      if (release) revisions.push({ path, storage, record, release });
+    }
+  }
+  return revisions;
+}
+
+/** Newest first. Helm keeps them in Secrets unless it is told to use ConfigMaps, and Flux beside its HelmRelease. */
+async function revisionsOf(member: Member, release: ReleaseName): Promise<Revision[]> {
+  const inSecretsOf = (namespace: string) =>
+    revisionsIn(member, { ...release, namespace }, 'Secret').catch(explainMissingRight(release));
+  let revisions = await inSecretsOf(release.namespace);
+  if (revisions.length === 0 && release.fluxNamespace) revisions = await inSecretsOf(release.fluxNamespace);
+  if (revisions.length === 0)
+    revisions = (await revisionsIn(member, release, 'ConfigMap').catch(unlessForbidden)) ?? [];
+  const numberOf = ({ record }: Revision) => Number(labelOf(record, 'version'));
+  return revisions.sort((a, b) => numberOf(b) - numberOf(a));
+}
+
+const explainMissingRight =
+  ({ name, namespace }: ReleaseName) =>
+  (error: unknown): never => {
+    if (!isMissingRight(error)) throw error;
+    const need = `The Helm release ${namespace}/${name} could delete this object, and to take it out of that release the agent must list and patch its Secrets`;
+    throw new MemberError(`${need}: ${error.message}`, error.status, error.details);
+  };
+
+/** What Helm may have put on the object: its deployed revision, and the failed or pending ones since. */
+export async function renderedByHelm(member: Member, release: ReleaseName, ref: ObjectRef): Promise<Resource[]> {
+  const revisions = await revisionsOf(member, release);
+  const deployed = revisions.findIndex(({ record }) => labelOf(record, 'status') === 'deployed');
+  return revisions
+    .slice(0, deployed === -1 ? undefined : deployed + 1)
+    .flatMap((revision) => renderedIn(revision.release, ref) ?? []);
+}
+
+/** The objects of a release are adopted side by side, and would refuse each other's edits of its records. */
+const lastEdits = new WeakMap<Member, Promise<unknown>>();
+
+/**
+ * Takes an object out of every revision of a release. `helm uninstall` deletes whatever the record lists, and heeds no
+ * mark on the live object. The older revisions count because `helm rollback` makes one of them the newest.
+ */
+export function leaveRelease(member: Member, release: ReleaseName, ref: ObjectRef): Promise<void> {
+  const edit = async () => {
+    await Promise.all((await revisionsOf(member, release)).map((revision) => takeOut(member, revision, ref))).catch(
+      explainMissingRight(release),
+    );
+  };
+  const edited = (lastEdits.get(member) ?? Promise.resolve()).then(edit, edit);
+  lastEdits.set(member, edited);
+  return edited;
+}
+
+async function takeOut({ connection }: Member, { path, storage, record, release }: Revision, ref: ObjectRef) {
+  const rest = releaseWithout(release, ref);
+  if (!rest) return;
+  const patch = { data: { release: encodeRelease(rest, storage) } };
+  await connection.sendIfPresent(fencedPatch(path, 'merge', patch, fenceOf(record))).catch((error: unknown) => {
+    if (!hasStatus(error, 409)) throw error;
+    throw new MemberError('Something else is changing the Helm release that had this object', 503);
+  });
+}

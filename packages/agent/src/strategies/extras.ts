@@ -1,0 +1,82 @@
+import { declaredNamer, isJsonObject, itemNamer, sameJson, valueAt } from '@flotilla/core';
+import type { FieldPath, Json, JsonObject, KeyedPath, Schema } from '@flotilla/core';
+import type { Comparison } from './strategy.ts';
+
+/** A field or list item that an object has and its manifest lacks: another writer's, or a default. */
+export interface Extra {
+  /** By positions in the merged object, which is how a member names a field. */
+  at: FieldPath;
+  path: KeyedPath;
+  value: Json;
+}
+
+interface Place {
+  at: FieldPath;
+  path: KeyedPath;
+  schema: Schema;
+  /** Within another's list item only further items count. Without one of its fields it would be something else. */
+  isInTheirItem: boolean;
+}
+
+/** The extras of the merged object, each after those within it. The object's own metadata is never in the way. */
+export function extrasOf({ desired, merged, schema }: Pick<Comparison, 'desired' | 'merged' | 'schema'>): Extra[] {
+  const { metadata: _metadata, status: _status, ...content } = merged;
+  return within(desired, content, { at: [], path: [], schema, isInTheirItem: false });
+}
+
+function within(wanted: Json | undefined, value: Json, place: Place): Extra[] {
+  if (Array.isArray(value)) return amongItems(Array.isArray(wanted) ? wanted : [], value, place);
+  return isJsonObject(value) ? amongFields(wanted, value, place) : [];
+}
+
+function amongFields(wanted: Json | undefined, map: JsonObject, { schema, isInTheirItem, ...outer }: Place): Extra[] {
+  return Object.entries(map).flatMap(([key, value = null]) => {
+    const [at, path] = [
+      [...outer.at, key],
+      [...outer.path, key],
+    ];
+    const ours = valueAt(wanted, key) ?? undefined;
+    const inner = within(ours, value, { at, path, schema: schema.field(key), isInTheirItem });
+    return ours === undefined && !isInTheirItem ? [...inner, { at, path, value }] : inner;
+  });
+}
+
+function amongItems(wanted: Json[], list: Json[], { schema, ...outer }: Place): Extra[] {
+  const nameOf = declaredNamer(schema) ?? itemNamer([wanted, list], schema, true);
+  if (!nameOf && wanted.length > 0) return [];
+  const unpaired = [...wanted];
+  return list.flatMap((value, index) => {
+    const step = nameOf?.(value) ?? index;
+    const twin = unpaired.findIndex((item) => sameJson(nameOf?.(item), step));
+    const [ours] = twin === -1 ? [] : unpaired.splice(twin, 1);
+    const [at, path] = [
+      [...outer.at, index],
+      [...outer.path, step],
+    ];
+    const inner = within(ours, value, { at, path, schema: schema.item, isInTheirItem: ours === undefined });
+    return ours === undefined ? [...inner, { at, path, value }] : inner;
+  });
+}
+
+export function encloses(outer: Extra, inner: Extra): boolean {
+  return outer.at.every((step, depth) => step === inner.at[depth]);
+}
+
+export function withoutExtras(merged: JsonObject, extras: readonly Extra[]): JsonObject {
+  const prune = (value: Json, paths: FieldPath[]): Json => {
+    if (paths.length === 0 || typeof value !== 'object' || value === null) return value;
+    const kept = (step: string | number, child: Json): Json[] => {
+      const below = paths.filter(([first]) => first === step).map((path) => path.slice(1));
+      return below.some((path) => path.length === 0) ? [] : [prune(child, below)];
+    };
+    if (Array.isArray(value)) return value.flatMap((item, index) => kept(index, item));
+    return Object.fromEntries(
+      Object.entries(value).flatMap(([key, child = null]) => kept(key, child).map((rest) => [key, rest])),
+    );
+  };
+  const pruned = prune(
+    merged,
+    extras.map(({ at }) => at),
+  );
+  return isJsonObject(pruned) ? pruned : merged;
+}
