@@ -1,6 +1,5 @@
-import { joinApiVersion, type JsonObject, type KindInfo } from '@flotilla/core';
+import { joinApiVersion, scaleAt, type JsonObject, type KindInfo } from '@flotilla/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { scaleAt } from '../kinds/scalable.ts';
 import { isReadOnly } from '../kinds/writable.ts';
 import { sendJson } from './request.ts';
 import { noSuchPath } from './route.ts';

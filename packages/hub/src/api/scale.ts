@@ -1,9 +1,8 @@
 import { describeRef, Fault, groupKindOf, invalidField, listAt, mapAt, mergePatch, Schema } from '@flotilla/core';
-import { splitApiVersion, stringAt, valueAt } from '@flotilla/core';
+import { scaleAt, splitApiVersion, stringAt, valueAt } from '@flotilla/core';
 import type { Json, ObjectRef, Resource, ScaleInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 import { KindRegistry } from '../kinds/registry.ts';
-import { scaleAt } from '../kinds/scalable.ts';
 import { objectView } from '../views/objects.ts';
 import type { Saved } from '../writes/save.ts';
 import { submit } from '../writes/submit.ts';

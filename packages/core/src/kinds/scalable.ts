@@ -1,4 +1,4 @@
-import type { KindInfo, ScaleInfo } from '@flotilla/core';
+import type { KindInfo, ScaleInfo } from './kind.ts';
 
 const builtIn = new Set(['apps/Deployment', 'apps/ReplicaSet', 'apps/StatefulSet', '/ReplicationController']);
 
