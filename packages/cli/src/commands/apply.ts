@@ -7,6 +7,7 @@ import { complain, say, sayJson } from '../output/print.ts';
 import { stagedLines } from '../output/rollouts.ts';
 import { warningsOf } from '../output/warnings.ts';
 import { requireDelivered } from '../waiting/delivered.ts';
+import { firstReplies } from '../waiting/first-replies.ts';
 import { waitFor } from '../waiting/wait.ts';
 
 type Flags = ClientFlags & SubmissionFlags & WaitFlags & { plan?: string };
@@ -24,6 +25,7 @@ export async function run(flags: Flags): Promise<void> {
   if (forPeople) say(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
   for (const warning of warningsOf(result, flags.app)) complain(`warning: ${warning}`);
   if (forPeople && !flags.wait) say(stagedLines(result).join('\n'));
+  if (!flags.wait) for (const warning of await firstReplies(client, result)) complain(`warning: ${warning}`);
 
   const awaited = [...result.objects, ...result.leftovers, ...(result.held ?? []), ...(result.leaving ?? [])];
   const waited = flags.wait ? await waitFor(client, awaited, flags, result) : undefined;

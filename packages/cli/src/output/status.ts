@@ -1,5 +1,6 @@
 import {
   count,
+  describeNotKept,
   describeRef,
   describeScope,
   grouped,
@@ -41,6 +42,23 @@ function together(targets: readonly TargetStatus[], reasonOf: (target: TargetSta
 function healthNotes(template: TemplateStatus): string[] {
   const troubled = template.targets.filter(({ state, health }) => state === 'Applied' && health?.status !== 'Healthy');
   return together(troubled, ({ health }) => health?.reason).map((target) => describeHealth(template, target));
+}
+
+/** One line for each remark, which names all the clusters that it is true of. */
+function remarks(template: TemplateStatus, remarksOn: (target: TargetStatus) => string[]): string[] {
+  const each = template.targets.flatMap((target) => remarksOn(target).map((message) => ({ ...target, message })));
+  return together(each, ({ message }) => message).map(
+    ({ cluster, message }) => `${describeRef(template)} on ${cluster}: ${message}`,
+  );
+}
+
+/** What the members warned of when they last took the object. */
+export function memberWarnings(template: TemplateStatus): string[] {
+  return remarks(template, ({ warnings = [] }) => warnings);
+}
+
+export function notKeptNotes(template: TemplateStatus): string[] {
+  return remarks(template, ({ notKept }) => (notKept ? [`the cluster ${describeNotKept(notKept)}`] : []));
 }
 
 /** A rollout or the brake may hold a whole fleet for one reason, which is then told once. */
@@ -87,6 +105,8 @@ export function statusLines({ clusters, templates }: FleetStatus): string[] {
     ...(template.targets.some(({ drift }) => drift)
       ? [`${describeRef(template)} has drifted; see flotilla status --drift`]
       : []),
+    ...notKeptNotes(template),
+    ...memberWarnings(template).map((warning) => `warning: ${warning}`),
     ...targetNotes(template),
     ...template.targets.flatMap(({ cluster, stranded }) =>
       stranded ? `${describeRef(template)} stays on ${cluster}: ${stranded}` : [],

@@ -1,6 +1,6 @@
 import { count, describeRef, doubtAbout, someOf, type FleetStatus, type Hold, type WorkState } from '@flotilla/core';
 import type { Halt } from '../halt.ts';
-import { describeHealth, describePlacement, describeTarget } from '../output/status.ts';
+import { describeHealth, describePlacement, describeTarget, memberWarnings } from '../output/status.ts';
 import { unrestrained, type Restraints } from './restraints.ts';
 
 export interface Progress {
@@ -48,8 +48,8 @@ export function judge(
   const awaitsHealth = untilHealthy || targets.some(({ hold }) => hold === 'Replacement');
   const hopeless = inState('Applied').filter(({ health }) => awaitsHealth && health?.final);
   // A suspension alone leaves a copy applied, but nothing that is seen of it counts as this content's health.
-  const doubted = inState('Applied').flatMap(({ place, suspended, drift }) => {
-    const doubt = doubtAbout({ suspended: untilHealthy && suspended, drift });
+  const doubted = inState('Applied').flatMap(({ place, suspended, drift, notKept }) => {
+    const doubt = doubtAbout({ suspended: untilHealthy && suspended, drift, notKept });
     return doubt ? `${place}: ${doubt}, so it does not show this content` : [];
   });
   const resting = inState('Applied').filter(({ health }) => untilHealthy && health?.resting);
@@ -89,6 +89,7 @@ export function judge(
     outstanding,
     notes: [
       ...restraints.notes,
+      ...templates.flatMap(memberWarnings),
       ...resting.map(({ place, health }) => `${place} rests: ${health?.reason}`),
       ...texts('Left'),
       ...placed('Dormant'),

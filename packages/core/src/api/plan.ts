@@ -33,6 +33,8 @@ export interface Effect {
   check: Check;
   /** Why less happens than the template's change suggests. */
   note?: string;
+  /** What the member warned of in its dry run. */
+  warnings?: string[];
 }
 
 export interface PlannedChange extends ObjectRef, Effect {

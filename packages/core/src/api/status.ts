@@ -62,6 +62,13 @@ export interface Drift {
   awaited?: boolean;
 }
 
+/** A field in which the member took a write, and did not store what it said. */
+export interface NotKept {
+  field: string;
+  /** Dropped: the template sets it, and the member lacks it. StillSet: the template dropped it, and the member has it. */
+  how: 'Dropped' | 'StillSet';
+}
+
 export interface TargetStatus {
   cluster: string;
   state: WorkState;
@@ -69,6 +76,9 @@ export interface TargetStatus {
   /** Absent for an object that is no longer wanted there. */
   health?: Health;
   drift?: Drift[];
+  notKept?: NotKept[];
+  /** What the member warned of when the object was last written, as Pod Security does of pods that it will refuse. */
+  warnings?: string[];
   /** No policy wants it there any more, so it stays as it was: like the template, or not. */
   orphaned?: 'current' | 'outdated';
   hold?: Hold['kind'];

@@ -89,6 +89,11 @@ export class Schema {
     return !this.isUnion && !this.hasField('httpGet') && required.every((name) => fields.includes(name));
   }
 
+  /** Of a built-in kind's field: the member's description of it tells of a feature gate. */
+  get isGated(): boolean {
+    return this.isTyped && this.#node['x-gated'] === true;
+  }
+
   get isAtomicMap(): boolean {
     return this.#node['x-kubernetes-map-type'] === 'atomic';
   }

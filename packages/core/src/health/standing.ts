@@ -1,4 +1,5 @@
 import type { TargetStatus } from '../api/status.ts';
+import { describeNotKept } from './doubt.ts';
 
 /** One word for how a template is doing on a cluster, worst first. */
 export const standings = ['Failing', 'Unknown', 'Drifted', 'Held', 'Progressing', 'Healthy'] as const;
@@ -19,6 +20,7 @@ export function standingOf(target: TargetStatus): { standing: Standing; reason: 
   if (health?.status === 'Degraded') return { standing: 'Failing', reason: health.reason };
   if (state === 'Unknown' || health?.status === 'Unknown')
     return { standing: 'Unknown', reason: health?.reason ?? message };
+  if (target.notKept) return { standing: 'Failing', reason: `The cluster ${describeNotKept(target.notKept)}` };
   if (drift.length > 0) {
     const fields = drift.map(({ field }) => field).filter(Boolean);
     const reason = fields.length > 0 ? `Changed on the cluster: ${fields.join(', ')}` : 'Deleted on the cluster';
@@ -36,8 +38,8 @@ export function standingOf(target: TargetStatus): { standing: Standing; reason: 
 }
 
 /** Whether `retry` would have the cluster try it again. A suspended copy is not tried, but its kind is looked for. */
-export function isRetryable({ state, blocked = false, suspended }: TargetStatus): boolean {
-  return blocked || (!suspended && (state === 'Failed' || state === 'Retrying'));
+export function isRetryable({ state, blocked = false, suspended, notKept }: TargetStatus): boolean {
+  return blocked || (!suspended && (state === 'Failed' || state === 'Retrying' || notKept !== undefined));
 }
 
 /** A row of the fleet's summary has a digit for each standing, so the worse is the lower, and this where it has none. */

@@ -11,12 +11,13 @@ export interface Shared {
   remarks: Map<string, string[]>;
 }
 
-function remarksOn({ held, check, note }: PlannedChange): string[] {
+function remarksOn({ held, check, note, warnings = [] }: PlannedChange): string[] {
   const remarks = [
     check.result === 'failed' && check.message,
     held && held.kind !== 'OverrideFailed' && `held, because ${held.reason}`,
     check.result === 'not checked' && check.reason !== 'Offline' && `not checked: ${check.message}`,
     note,
+    ...warnings.map((warning) => `warning: ${warning}`),
   ];
   return remarks.flatMap((remark) => remark || []);
 }

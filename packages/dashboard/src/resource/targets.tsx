@@ -26,13 +26,14 @@ function factsOf(explanation: TemplateExplanation) {
   const rules = new Map(judgedBy.map(({ cluster, rule }) => [cluster, rule]));
   const overrides = overriddenReplicas(explanation);
   const all = targets.map((target) => {
-    const { cluster, replicas, leaving, drift, suspended, blocked } = target;
+    const { cluster, replicas, leaving, drift, warnings, suspended, blocked } = target;
     const verdict = standingOf(target);
     const facts = {
       ...verdict,
       replicas,
       leaving,
       drift,
+      warnings,
       overridden: overrides.get(cluster),
       // A held copy's reason says so already, and a blocked one is marked as suspended until its kind is known.
       isAlsoSuspended: suspended && !blocked && verdict.standing !== 'Held',
@@ -46,7 +47,7 @@ function factsOf(explanation: TemplateExplanation) {
 
 type Facts = ReturnType<typeof factsOf>[number]['facts'];
 
-function Reasons({ reason, isAlsoSuspended, leaving, drift, placement, rule }: Facts) {
+function Reasons({ reason, isAlsoSuspended, leaving, drift, warnings, placement, rule }: Facts) {
   return (
     <div className="stack">
       <p>
@@ -58,6 +59,9 @@ function Reasons({ reason, isAlsoSuspended, leaving, drift, placement, rule }: F
           It is leaving, because <Prose text={leaving} />
         </p>
       )}
+      {warnings?.map((warning) => (
+        <p key={warning}>The cluster warned: {warning}</p>
+      ))}
       {drift && (
         <>
           <DriftDiff drift={drift} />

@@ -1,11 +1,11 @@
 import { refOfKey } from '@flotilla/core';
 import type { Confirmation, ObjectKey, Preview, RetryRequest, RetryResult, WorkState } from '@flotilla/core';
-import { currentReport } from '@flotilla/scheduler';
 import type { Draft, Work } from '@flotilla/store';
 import { templatesFor } from '../access/selecting.ts';
 import { requireMember } from '../members/join.ts';
 import { digestOf, requireAsShown } from '../safety/confirmation.ts';
 import { copyIds } from '../safety/removals.ts';
+import { stateForRetry } from '../status/work-state.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
 /** Has these templates' Works in these states tried again now. A new generation also makes their old reports void. */
@@ -18,8 +18,7 @@ export function retryWorks(
   return [...templates]
     .flatMap((key) => draft.find('works', 'template', key))
     .filter(
-      (work) =>
-        (cluster ?? work.cluster) === work.cluster && states.some((state) => state === currentReport(work)?.state),
+      (work) => (cluster ?? work.cluster) === work.cluster && states.some((state) => state === stateForRetry(work)),
     )
     .map((work) => draft.put('works', { ...work, generation: work.generation + 1 }));
 }

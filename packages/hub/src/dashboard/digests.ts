@@ -68,7 +68,8 @@ function placementTroubles(reader: Reader, key: ObjectKey): Trouble[] {
 function usualStanding(work: Work, isReady: boolean): Standing | undefined {
   if (!isReady) return 'Unknown';
   const report = currentReport(work);
-  const isWell = report?.state === 'Applied' && report.observed?.health.status === 'Healthy' && !report.observed.drift;
+  const { health, drift, notKept } = report?.observed ?? {};
+  const isWell = report?.state === 'Applied' && health?.status === 'Healthy' && !drift && !notKept;
   if (!isWell || work.tombstone) return undefined;
   return work.options.suspended ? 'Held' : 'Healthy';
 }

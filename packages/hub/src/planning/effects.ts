@@ -39,13 +39,13 @@ function effectOf(transition: Transition, rehearsal: Rehearsal | undefined): Eff
   if (held?.kind === 'OverrideFailed')
     return { ...guess, check: { result: 'failed', reason: held.kind, message: held.reason } };
   if (followsRemoval) return { ...guess, check: notChecked('Unsettled', 'the earlier copy is in the way') };
-  const { action, diff = guess.diff, note, check } = rehearsal ?? { check: { result: 'passed' } };
+  const { action, diff = guess.diff, note, check, warnings } = rehearsal ?? { check: { result: 'passed' } };
   if (!action) return { ...guess, check };
   // The member's diff would show the earlier change as well.
   if (isQueued && guess.action === 'change')
-    return { action, diff: guess.diff, check, note: 'An earlier change is held too, and is not shown' };
+    return { action, diff: guess.diff, check, warnings, note: 'An earlier change is held too, and is not shown' };
   const isInPlace = action === 'change' || action === 'none';
-  return { action, diff, check, note: note ?? (isInPlace ? unchanging(guess.diff, diff) : undefined) };
+  return { action, diff, check, warnings, note: note ?? (isInPlace ? unchanging(guess.diff, diff) : undefined) };
 }
 
 /** What one cluster's transitions come to. A new rule that changes nothing on the member is left out. */

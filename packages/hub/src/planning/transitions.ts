@@ -1,7 +1,8 @@
 import { compareText, sameJson, type Hold, type ObjectKey, type Resource } from '@flotilla/core';
-import { currentReport, releasedWork, type Held } from '@flotilla/scheduler';
+import { releasedWork, type Held } from '@flotilla/scheduler';
 import { workKey, type Reader, type ReleasedWork, type Work } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
+import { stateForRetry } from '../status/work-state.ts';
 import type { Forecast, Outlook } from './forecast.ts';
 
 /** What a change means for one template on one cluster, as far as the hub can tell. */
@@ -65,7 +66,7 @@ function releasedAt(reader: Reader, place: Place, was: Standing, { work, hold }:
   const isSameContent = sameJson(content(was.work), content(work));
   const isRetry = isSameContent && sameJson(was.work?.options, work.options);
   if (isSameContent && hold) return undefined;
-  if (isRetry && was.work && currentReport(was.work)?.state !== 'Failed') return undefined;
+  if (isRetry && was.work && stateForRetry(was.work) !== 'Failed') return undefined;
   return { ...place, from: was.manifest, to: work.options.suspended ? undefined : releasedWork(reader, work), isRetry };
 }
 

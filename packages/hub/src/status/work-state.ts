@@ -1,6 +1,6 @@
 import { describeKey, failed, progressing, type TargetStatus } from '@flotilla/core';
 import { currentReport } from '@flotilla/scheduler';
-import type { Binding, MemberStatus, Observation, Work } from '@flotilla/store';
+import type { Binding, MemberStatus, Observation, Report, Work } from '@flotilla/store';
 import { lastSeenTime } from './readiness.ts';
 
 /** What is known of a Work. Nothing is, however it stood last, while its cluster cannot be asked. */
@@ -29,6 +29,8 @@ export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { 
     message: message || undefined,
     health: work.tombstone ? undefined : health,
     drift: observed?.drift,
+    notKept: observed?.notKept,
+    warnings: observed?.warnings,
     blocked: (state === 'Waiting' && !isRemoving && reason !== 'Suspended') || undefined,
   };
 }
@@ -36,6 +38,12 @@ export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { 
 /** What is seen of the Work as it is now. A status for an earlier generation, or from before an outage, does not count. */
 export function observationOf(work: Work, cluster: MemberStatus): Observation | undefined {
   return cluster.ready === 'True' ? currentReport(work)?.observed : undefined;
+}
+
+/** How a Work's last try ended, for a retry. A copy that did not keep a field counts as failed. */
+export function stateForRetry(work: Work): Report['state'] | undefined {
+  const report = currentReport(work);
+  return report?.state === 'Applied' && report.observed?.notKept && !work.options.suspended ? 'Failed' : report?.state;
 }
 
 /** Karmada's three words for health. */

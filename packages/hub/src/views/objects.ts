@@ -33,7 +33,7 @@ function targetsOf(reader: Reader, binding: Binding, works: ReadonlyMap<string, 
     const state = readiness(reader, cluster);
     const health = work && isReleased && !holds.has(cluster) ? workStatus(work, state).health : undefined;
     const observed = health && work && observationOf(work, state);
-    const doubt = observed && doubtAbout({ suspended: work.options.suspended, drift: observed.drift });
+    const doubt = observed && doubtAbout({ ...observed, suspended: work.options.suspended });
     const target = { cluster, share: shares.get(cluster), observed, isInDoubt: doubt !== undefined };
     if (doubt && health.status === 'Healthy')
       return { ...target, health: progressing(`It does not count while ${doubt}`) };

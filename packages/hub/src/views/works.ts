@@ -98,6 +98,8 @@ function workView(reader: Reader, work: Stored<'works'>): View {
         healthReason: status.health?.reason,
         lastSeenTime: lastSeenTime(cluster),
         drift: status.drift?.map((drift) => ({ ...drift })),
+        notKept: status.notKept?.map((field) => ({ ...field })),
+        warnings: status.warnings,
         conflicts: work.report?.conflicts,
       },
     };

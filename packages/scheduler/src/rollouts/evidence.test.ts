@@ -112,6 +112,7 @@ describe('a copy is no evidence', () => {
 
   test.each([
     ['while it is changed by hand', { drift: [{ field: 'spec.replicas' }] }],
+    ['while its cluster drops a field', { notKept: [{ field: 'spec.template.spec.hostUsers', how: 'Dropped' }] }],
     ['while it runs only its old pods', { health: { status: 'Healthy', reason: 'It is paused', oldPodsOnly: true } }],
   ])('%s', (_, facts) => {
     const world = observe(

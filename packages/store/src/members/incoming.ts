@@ -32,6 +32,8 @@ const time = z.number().min(0).max(8e15);
 /** Small enough that the hub's sums and products of them stay finite. */
 const amount = z.number().min(-1e18).max(1e18);
 
+const warnings = z.array(text.max(5000)).max(20);
+
 const report = z.object({
   state: z.enum(['Applied', 'Failed', 'Retrying', 'Waiting', 'Removed', 'Left']),
   reason: text,
@@ -57,6 +59,12 @@ const report = z.object({
       replicas: amount.optional(),
       drift: z.array(z.object({ field: text, changedBy: text.optional(), awaited: z.boolean().optional() })).optional(),
       driftHash: text.optional(),
+      notKept: z
+        .array(z.object({ field: text, how: z.enum(['Dropped', 'StillSet']) }))
+        .min(1)
+        .max(50)
+        .optional(),
+      warnings: warnings.optional(),
     })
     .optional(),
 });
@@ -124,6 +132,7 @@ const rehearsal = z.object({
     z.object({ result: z.enum(['failed', 'not checked']), reason: text, message: text }),
   ]),
   note: text.optional(),
+  warnings: warnings.optional(),
   deletedUid: text.optional(),
 });
 

@@ -1,4 +1,4 @@
-import type { Difference, Health, Resource } from '@flotilla/core';
+import type { Difference, Health, KeyedPath, NotKept, Resource } from '@flotilla/core';
 import type { Outcome } from './report.ts';
 
 /** What an agent remembers of an object's status, by which it tells an old verdict from a new one. */
@@ -28,6 +28,29 @@ export interface ReleaseName {
   fluxNamespace?: string;
 }
 
+/** An item or entry that another writer has put into a value which the API treats as a whole. */
+export interface Addition {
+  /** Of that value. */
+  path: KeyedPath;
+  digest: string;
+  /** A platform added it. Otherwise it is drift. */
+  stays: boolean;
+}
+
+/** Of a member's API servers: their version, and the latest time at which one was seen to have started, in seconds. */
+export interface ApiServers {
+  version: string;
+  startedAt: number;
+}
+
+/** How the member took the last write. */
+export interface Reception {
+  warnings?: string[];
+  notKept?: NotKept[];
+  /** When the dropped fields were last sent: for which generation of the Work, and to which servers. */
+  sent?: { stamp: string; servers: ApiServers };
+}
+
 /** What an agent remembers of one member object, so that whoever serves the cluster next can go on safely. */
 export interface ObjectRecord {
   /** The object that this hub wrote. */
@@ -45,6 +68,8 @@ export interface ObjectRecord {
   attempted?: Resource[];
   /** The Helm release on the member from which the object was adopted, until that release no longer lists it. */
   formerRelease?: ReleaseName;
+  additions?: Addition[];
+  reception?: Reception;
   /** How a Job ended. Once it has, it is not created again. */
   jobResult?: Health;
   health?: HealthMemory;

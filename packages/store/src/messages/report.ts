@@ -1,4 +1,4 @@
-import type { Drift, Health, JsonObject } from '@flotilla/core';
+import type { Drift, Health, JsonObject, NotKept } from '@flotilla/core';
 
 /** The rule that gave a verdict. */
 export type HealthSource = 'BuiltIn' | 'Conventions' | 'Shipped' | 'ApplyPolicy' | `HealthRule/${string}`;
@@ -24,6 +24,9 @@ export interface Observation {
   drift?: Drift[];
   /** With `drift`, while suspended: changes with any drifted value, also a masked one. It is shown to nobody. */
   driftHash?: string;
+  notKept?: NotKept[];
+  /** What the member warned of when the object was last written. */
+  warnings?: string[];
 }
 
 export interface Report extends Outcome {

@@ -1,0 +1,33 @@
+import type { HubClient } from '@flotilla/client';
+import { isTemplateKind, sleep, type ApplyResult, type FleetStatus } from '@flotilla/core';
+import { memberWarnings, notKeptNotes } from '../output/status.ts';
+
+const patienceMs = 1000;
+const pauseMs = 40;
+
+/** A larger apply does not reach its clusters in that time, and asking would only slow the hub down. */
+const mostObjects = 200;
+
+function isUnderWay({ templates }: FleetStatus): boolean {
+  return templates.some(
+    ({ placement, targets }) =>
+      placement === 'Scheduling' ||
+      targets.some(
+        ({ state, blocked, suspended }) => state === 'Pending' || (state === 'Waiting' && !blocked && !suspended),
+      ),
+  );
+}
+
+/** For an apply that does not wait: the warnings of those members that take its objects within a second. */
+export async function firstReplies(client: HubClient, result: ApplyResult): Promise<string[]> {
+  const objects = result.objects.filter((object) => isTemplateKind(object) && object.outcome !== 'deleted');
+  if (objects.length === 0 || objects.length > mostObjects) return [];
+  const signal = AbortSignal.timeout(patienceMs);
+  let status: FleetStatus | undefined;
+  try {
+    while (isUnderWay((status = await client.status({ objects, signal })))) await sleep(pauseMs);
+  } catch {
+    // The change is stored, so neither the end of the second nor a hub that has gone since is a failure.
+  }
+  return status?.templates.flatMap((template) => [...memberWarnings(template), ...notKeptNotes(template)]) ?? [];
+}
