@@ -17,7 +17,6 @@ import { agreeingWithAwaited } from '../drift/awaited.ts';
 import { deleted, describeDrift } from '../drift/describe.ts';
 import { describeFight, judgeRepair } from '../drift/fights.ts';
 import { hashDrift } from '../drift/hash.ts';
-import { pathsOfControlPlane, replicasPath } from '../ignoring/control-plane.ts';
 import { pathsRetainedBy } from '../ignoring/retained.ts';
 import { pathsIgnoredBy } from '../ignoring/rules.ts';
 import { hasStatus } from '../member/connection.ts';
@@ -33,6 +32,8 @@ import { fenceOf } from './fence.ts';
 import { answerImmutableChange, isImmutableChange, type Refusal } from './immutable.ts';
 import { healthOfPastJob, noteJobResult } from './jobs.ts';
 import { observe } from './observe.ts';
+import { compareLeavingOthers, type Shared } from './others-fields.ts';
+import { noteReception, reviewReception, silentRefusal } from './reception.ts';
 import type { Step, StepResult } from './step.ts';
 import { heldBack } from './suspension.ts';
 import { refusalToWrite } from './takeover.ts';
@@ -130,7 +131,8 @@ export class ApplyStep {
       : this.#manifest;
     const comparison = await this.#compare(live, manifest);
     const againInMs = comparison.autoscaled ? autoscalerRecheckMs : undefined;
-    const action = this.#strategy.whenPresent(comparison);
+    const sending = (await reviewReception(this.#subject, comparison.facts)) ?? comparison;
+    const action = this.#strategy.whenPresent(sending);
     if (action.type === 'nothing')
       return { ...(await this.#settle(live, step.attempts.record.applied?.accepted ?? [])), againInMs };
     const drift = describeDrift(work.manifest, live, comparison.differences);
@@ -143,15 +145,15 @@ export class ApplyStep {
     }
     return {
       againInMs,
-      ...((await this.#tolerate(drift, () => this.#observe(live))) ?? (await this.#send(action, comparison))),
+      ...((await this.#tolerate(drift, () => this.#observe(live))) ??
+        (await this.#send(action, sending, comparison.facts.earlier))),
     };
   }
 
-  async #compare(live: JsonObject, manifest: Resource): Promise<Comparison & { autoscaled: boolean }> {
-    const { member, ref, attempts } = this.step;
-    const { record } = attempts;
+  async #compare(live: JsonObject, manifest: Resource): Promise<Comparison & Omit<Shared, 'comparison'>> {
+    const { record } = this.step.attempts;
     const schema = this.#schemaFor(live);
-    const facts = {
+    const own = {
       manifest,
       // Where the record went with the old store, an object that differs in nothing needs no write.
       last: record.applied?.manifest ?? (this.work.restored && manifest),
@@ -164,17 +166,12 @@ export class ApplyStep {
       live,
       schema,
     };
-    const first = compare(this.#strategy, facts);
-    const spared = await pathsOfControlPlane(member, ref, live, first.differences);
-    const awaited = this.#awaitedAmong(
-      first.differences.filter(({ path }) => !spared.some((other) => sameJson(path, other))),
-      facts,
-    );
-    const left = [...spared, ...awaited.map(({ path }) => path)];
-    const comparison =
-      left.length === 0 ? first : compare(this.#strategy, { ...facts, ignored: [...facts.ignored, ...left] });
+    const shared = await compareLeavingOthers(this.step, this.target.kind, this.#strategy, own);
+    const awaited = this.#awaitedAmong(shared.comparison.differences, shared.facts);
+    const facts = { ...shared.facts, ignored: [...shared.facts.ignored, ...awaited.map(({ path }) => path)] };
+    const comparison = awaited.length === 0 ? shared.comparison : compare(this.#strategy, facts);
     this.#differences = { toMend: comparison.differences, awaited };
-    return { ...comparison, autoscaled: spared.includes(replicasPath) };
+    return { ...comparison, facts, autoscaled: shared.autoscaled };
   }
 
   #awaitedAmong(differences: readonly Difference[], facts: Facts): Difference[] {
@@ -204,7 +201,11 @@ export class ApplyStep {
   }
 
   /** @param comparison Absent for a create. */
-  async #send(action: Exclude<Action, { type: 'nothing' }>, comparison?: Comparison): Promise<StepResult> {
+  async #send(
+    action: Exclude<Action, { type: 'nothing' }>,
+    comparison?: Comparison,
+    before: readonly JsonObject[] = [],
+  ): Promise<StepResult> {
     const { step, work } = this;
     const { path, kind } = this.target;
     const { attempts, live } = step;
@@ -214,17 +215,26 @@ export class ApplyStep {
       const written = await deliver(step, { action, path, work, manifest: this.#manifest, merged }, comparison);
       const schema = this.#schemaFor(written);
       step.saw(written);
-      const { unconfirmedCreates, jobResult, reported, repairs, formerRelease, applied: last } = attempts.record;
+      const {
+        unconfirmedCreates,
+        jobResult,
+        reported,
+        repairs,
+        formerRelease,
+        applied: last,
+        reception,
+      } = attempts.record;
+      // A hand edit is gone now. If the same item comes back, it is attributed anew.
+      const additions = attempts.record.additions?.filter(({ stays }) => stays);
       attempts.record = { uid: fenceOf(written).uid, unconfirmedCreates, reported, repairs: this.#repairs ?? repairs };
-      if (action.type !== 'create') attempts.record = { ...attempts.record, jobResult, formerRelease, applied: last };
+      if (action.type !== 'create')
+        attempts.record = { ...attempts.record, jobResult, formerRelease, applied: last, additions, reception };
       if (isTerminating(written)) return terminating;
       // Whatever still differs is the member's own doing: a default, a rounding, an admission webhook.
       const { inferKeys } = this.#strategy;
-      return await this.#settle(
-        written,
-        merge({ earlier: [], desired, live: written, schema, inferKeys, accepted: [] }).differences,
-        true,
-      );
+      const accepted = merge({ earlier: [], desired, live: written, schema, inferKeys, accepted: [] }).differences;
+      await noteReception(this.#subject, { desired, before, live: written, accepted });
+      return await this.#settle(written, accepted, true);
     } catch (error) {
       if (hasStatus(error, 409) || (live && hasStatus(error, 404))) return this.#readAgain(true);
       if (live && isImmutableChange(error))
@@ -247,8 +257,11 @@ export class ApplyStep {
   }
 
   /** Records that the object is as the Work wants it, and looks at its health. */
-  async #settle(live: JsonObject, accepted: Difference[], justWritten = false): Promise<Outcome> {
+  async #settle(live: JsonObject, accepted: Difference[], justWritten = false): Promise<StepResult> {
     const { member, ref, attempts } = this.step;
+    const error = silentRefusal(this.#subject);
+    if (error)
+      return this.#recreate({ error, work: this.work, kind: this.target.kind, manifest: this.#manifest, live });
     const { id: workId, templateUid, revision } = this.work;
     // CreateOnly has put on the member what it was created with, whatever the Work says since.
     const kept = this.#strategy.maintains === 'marks' ? attempts.record.applied : undefined;
@@ -280,6 +293,10 @@ export class ApplyStep {
 
   #schemaFor(object: JsonObject): Schema {
     return this.target.schema === Schema.missing ? schemaLearnedFrom(object) : this.target.schema;
+  }
+
+  get #subject() {
+    return { ...this.target, step: this.step, work: this.work, strategy: this.#strategy };
   }
 
   #marked(labels: Labels = {}): Resource {

@@ -6,6 +6,9 @@ import { isHeldBack } from './suspension.ts';
 
 const longestMessage = 2000;
 
+/** A feature gate can be turned on with no sign on the object that lost a field to it. */
+const droppedRecheckMs = 30_000;
+
 /** How one try at a key ended. */
 export interface Ending {
   work: ReleasedWork | undefined;
@@ -55,7 +58,14 @@ export function conclude(
   const { setbacks } = record;
   const count = setbacks?.stamp === stamp && setbacks.failed === failed ? setbacks.count + 1 : 1;
   const backoff = isHeldBack(outcome) ? undefined : retryDelay(state, count, random);
-  if (backoff === undefined) return { report, record: { ...record, reported, setbacks: undefined }, againInMs };
+  if (backoff === undefined) {
+    const lacksFields = observed?.notKept?.some(({ how }) => how === 'Dropped');
+    return {
+      report,
+      record: { ...record, reported, setbacks: undefined },
+      againInMs: lacksFields ? Math.min(againInMs ?? Infinity, droppedRecheckMs) : againInMs,
+    };
+  }
   const delay = Math.max(backoff, againInMs ?? 0);
   // A change to the object may end a wait. It does not hurry a refusal, or a member that asked for patience.
   const notBefore = failed || reason === 'Throttled' ? now + delay : 0;

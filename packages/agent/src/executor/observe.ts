@@ -22,6 +22,7 @@ export async function observe(
   { kind, schema }: { kind: KindInfo; schema: Schema },
 ): Promise<Observation> {
   const { health, source } = await step.inspect({ work, kind, schema, live, before: step.live });
+  const { warnings, notKept } = (work.options.strategy !== 'ReadOnly' && step.attempts.record.reception) || {};
   return {
     uid: stringAt(live, 'metadata', 'uid'),
     health: { ...health, reason: scrubSecretValues(health.reason, work.manifest).slice(0, longestReason) },
@@ -29,5 +30,7 @@ export async function observe(
     status: isJsonObject(live.status) ? bounded(live.status) : undefined,
     generation: numberAt(live, 'metadata', 'generation'),
     replicas: numberAt(live, 'spec', 'replicas'),
+    notKept,
+    warnings,
   };
 }

@@ -21,11 +21,16 @@ const sharedPatienceMs = 1000;
 /** By their URL, which holds a hash of the content. Members of one version share them. */
 const documents = new Map<string, Promise<JsonObject>>();
 
-/** Most of a document is prose. */
+/** How the API's descriptions say that a field needs a feature gate. */
+const gateWording = /feature[ -]?(gate|flag)|\b(alpha|beta)[ -](field|level|feature)|field is (in )?(alpha|beta)/i;
+
+/** Most of a document is prose. All that is kept of it is whether it tells of a feature gate. */
 function withoutDescriptions(node: Json | undefined): Json | undefined {
   if (!isJsonObject(node)) return node;
   const fields = Object.entries(node).filter(([key, value]) => key !== 'description' || typeof value !== 'string');
-  return Object.fromEntries(fields.map(([key, value]) => [key, withoutDescriptions(value)]));
+  const bare = Object.fromEntries(fields.map(([key, value]) => [key, withoutDescriptions(value)]));
+  const isField = node.type !== undefined || node.allOf !== undefined;
+  return isField && gateWording.test(stringAt(node, 'description') ?? '') ? { ...bare, 'x-gated': true } : bare;
 }
 
 /**

@@ -1,4 +1,13 @@
-import { diffResources, mapAt, notChecked, refOf, scrubSecretValues, stringAt, withoutOrigin } from '@flotilla/core';
+import {
+  describeNotKept,
+  diffResources,
+  mapAt,
+  notChecked,
+  refOf,
+  scrubSecretValues,
+  stringAt,
+  withoutOrigin,
+} from '@flotilla/core';
 import type { Check, JsonObject, Resource } from '@flotilla/core';
 import type { Outcome, Rehearsal, ReleasedWork } from '@flotilla/store';
 import { releaseOf } from '../adopting/helm-release.ts';
@@ -34,10 +43,17 @@ export function interpret(trial: Trial): Rehearsal {
       : { action: 'none', diff: [], check: passed, note: 'It is gone from the cluster already' };
   }
   if (outcome.state !== 'Applied') return { check: checkOf({ ...outcome, message }) };
-  if (!lacksNamespace) return { ...effectOf(trial), check: passed };
+  const { notKept, warnings } = outcome.observed ?? {};
+  // Without a write, the warnings would be those of an earlier one.
+  const effect = { ...effectOf(trial), warnings: deeds.length > 0 ? warnings : undefined };
+  if (notKept) {
+    const loss = `It would be written, but the cluster ${describeNotKept(notKept)}`;
+    return { ...effect, check: { result: 'failed', reason: 'FieldNotKept', message: loss } };
+  }
+  if (!lacksNamespace) return { ...effect, check: passed };
   const namespace = work.manifest.metadata.namespace;
   return {
-    ...effectOf(trial),
+    ...effect,
     check: notChecked('Prerequisite', `the namespace ${namespace} is created in this change`),
   };
 }
@@ -54,7 +70,7 @@ function effectOf({ hubName, work, outcome, deeds }: Trial): Omit<Rehearsal, 'ch
   const { before, after } = first;
   // The manifest says more than the member's answer, with its defaults and an address that it will not give again.
   if (!before) return { action: 'create', diff: diffResources(undefined, work.manifest) };
-  if (!after) return { action: 'replace' };
+  if (!after || deeds.some((deed) => !deed.after)) return { action: 'replace' };
   const diff = diffResources(content(before), content(after));
   if (ownerOf(before, refOf(work.manifest)) === hubName) return { action: 'change', diff };
   const release = releaseOf(before);

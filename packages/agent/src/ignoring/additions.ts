@@ -1,0 +1,172 @@
+import { createHash } from 'node:crypto';
+import {
+  equivalent,
+  isJsonObject,
+  isKind,
+  kinds,
+  sameJson,
+  stringifyJson,
+  valueAt,
+  withSortedKeys,
+} from '@flotilla/core';
+import type { Difference, FieldPath, GroupKind, Json, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
+import type { Addition } from '@flotilla/store';
+import { locateIn, schemaAt } from './locate.ts';
+import { writerOf } from './managers.ts';
+import { grantsPrivileges } from './privileges.ts';
+
+// The API treats a list without keys, a selector and an atomic map as one value with one owner. A platform that adds
+// to one takes all of it over, and so does Flotilla when it writes it back. So each addition is attributed when it is
+// first seen, and that is remembered.
+
+export interface Versions {
+  kind: GroupKind;
+  manifest: Resource;
+  /** The manifest that was last applied, if that is known. */
+  last: Resource | undefined;
+  /** All manifests that may have put fields on the object. */
+  earlier: readonly JsonObject[];
+  live: JsonObject;
+  schema: Schema;
+}
+
+/** A list item or a map entry that no manifest has. For an item, `within` ends in its position on the member. */
+interface Extra {
+  within: FieldPath;
+  value: Json;
+}
+
+/** Whether the member's value has all of ours, with or without more. */
+function contains(actual: Json | undefined, ours: Json | undefined, schema: Schema): boolean {
+  if (ours === undefined || ours === null || equivalent(ours, actual, schema)) return true;
+  if (Array.isArray(ours))
+    return Array.isArray(actual) && ours.every((item) => actual.some((other) => contains(other, item, schema.item)));
+  if (!isJsonObject(ours)) return !ours && actual === undefined;
+  return Object.entries(ours).every(([key, value]) => contains(valueAt(actual, key), value, schema.field(key)));
+}
+
+/** The position in `actual` of one of our items, which the member may have given defaults. */
+function positionOf(item: Json, actual: Json[], schema: Schema): number {
+  const exact = actual.findIndex((other) => equivalent(item, other, schema));
+  return exact === -1 ? actual.findIndex((other) => contains(other, item, schema)) : exact;
+}
+
+function extrasIn(actual: Json | undefined, ours: (Json | undefined)[], schema: Schema, within: FieldPath): Extra[] {
+  if (Array.isArray(actual)) {
+    const items = ours.flatMap((version) => (Array.isArray(version) ? version : []));
+    const taken = new Set(items.map((item) => positionOf(item, actual, schema.item)));
+    return actual.flatMap((value, at) => (taken.has(at) ? [] : { within: [...within, at], value }));
+  }
+  if (isJsonObject(actual)) {
+    const oursAt = (key: string) => ours.map((version) => valueAt(version, key));
+    return Object.keys(actual).flatMap((key) =>
+      extrasIn(actual[key], oursAt(key), schema.field(key), [...within, key]),
+    );
+  }
+  return actual === undefined || ours.some((version) => version !== undefined) ? [] : [{ within, value: actual }];
+}
+
+/** The same wherever in its list an item stands. */
+function digestOf({ within, value }: Extra): string {
+  const keys = within.filter((step) => typeof step === 'string');
+  return createHash('sha1')
+    .update(stringifyJson([keys, withSortedKeys(value) ?? null]))
+    .digest('base64');
+}
+
+/** A copy with the value put at the path. A final position inserts it there. */
+function inserted(root: Json | undefined, [step, ...rest]: FieldPath, value: Json): Json {
+  if (step === undefined) return value;
+  if (typeof step === 'string')
+    return { ...(isJsonObject(root) && root), [step]: inserted(valueAt(root, step), rest, value) };
+  const list = Array.isArray(root) ? root : [];
+  return rest.length === 0 ? list.toSpliced(step, 0, value) : list.with(step, inserted(list[step], rest, value));
+}
+
+/** Platforms are known to extend these, so there an addition stays unless a person is known to have made it. */
+function isExtensionPoint(kind: GroupKind, path: KeyedPath): boolean {
+  if (isKind(kind, kinds.serviceAccount)) return path[0] === 'imagePullSecrets' || path[0] === 'secrets';
+  const isSelector = path.at(-1) === 'namespaceSelector' || path.at(-1) === 'objectSelector';
+  return kind.group === 'admissionregistration.k8s.io' && isSelector;
+}
+
+/** One value that is compared whole, in each version of the object. */
+class WholeValue {
+  readonly #schema;
+
+  constructor(
+    private readonly versions: Versions,
+    readonly path: KeyedPath,
+  ) {
+    this.#schema = schemaAt(versions.schema, path);
+  }
+
+  #in(root: Json | undefined): Json | undefined {
+    const place = locateIn(root, this.path, this.versions.schema);
+    return place && valueAt(root, ...place);
+  }
+
+  get extras(): Extra[] {
+    const { kind, manifest, earlier, live } = this.versions;
+    const actual = this.#in(live);
+    const { listKeys } = this.#schema;
+    const hasParts = typeof this.path.at(-1) === 'string' && typeof actual === 'object';
+    // Part of a dropped struct may not be able to stand alone.
+    const isDropped = this.#in(manifest) === undefined && !Array.isArray(actual) && !isExtensionPoint(kind, this.path);
+    if (!hasParts || isDropped || (listKeys && listKeys !== 'atomic') || grantsPrivileges(kind, this.path)) return [];
+    const ours = [manifest, ...earlier].map((version) => this.#in(version));
+    return extrasIn(actual, ours, this.#schema, []);
+  }
+
+  /** Whether the last to write it was a platform, which took nothing of ours away. */
+  get isExtendedByPlatform(): boolean {
+    const { kind, last, live } = this.versions;
+    const [writer, ours] = [writerOf(live, this.path), this.#in(last)];
+    // Elsewhere, a value that the template sets for the first time replaces what was there.
+    const isTrusted = isExtensionPoint(kind, this.path)
+      ? writer === 'Platform' || writer === 'Unknown'
+      : writer === 'Platform' && ours !== undefined;
+    return isTrusted && contains(this.#in(live), ours, this.#schema);
+  }
+
+  extend(manifest: Resource, extras: readonly Extra[]): Resource {
+    const place = locateIn(manifest, this.path, this.versions.schema);
+    if (!place) return manifest;
+    const extended = extras.reduce<Json>(
+      (root, { within, value }) => inserted(root, [...place, ...within], value),
+      manifest,
+    );
+    const { apiVersion, kind, metadata } = manifest;
+    return isJsonObject(extended) ? { ...extended, apiVersion, kind, metadata } : manifest;
+  }
+}
+
+/**
+ * Puts what a platform added to our values into the manifests, so that it is no difference and outlasts a release.
+ * For example, `imagePullSecrets: [ours]` becomes `[ours, builder-dockercfg-x7k2p]` on OpenShift.
+ * @param known The `additions` that the last call gave.
+ */
+export function withAdditions(
+  versions: Versions,
+  differences: readonly Difference[],
+  known: readonly Addition[] = [],
+): Pick<Versions, 'manifest' | 'last'> & { additions: Addition[] } {
+  let { manifest, last } = versions;
+  const additions: Addition[] = [];
+  const paths = new Map([...known, ...differences].map(({ path }) => [stringifyJson([...path]), path]));
+  for (const path of paths.values()) {
+    const whole = new WholeValue(versions, path);
+    const theirs: Extra[] = [];
+    for (const extra of whole.extras) {
+      const digest = digestOf(extra);
+      const seen = known.find((one) => one.digest === digest && sameJson(one.path, path));
+      const addition = seen ?? { path, digest, stays: whole.isExtendedByPlatform };
+      additions.push(addition);
+      if (addition.stays) theirs.push(extra);
+    }
+    if (theirs.length === 0) continue;
+    manifest = whole.extend(manifest, theirs);
+    last &&= whole.extend(last, theirs);
+  }
+  return { manifest, last, additions };
+}

@@ -1,0 +1,60 @@
+import { groupKindOf, isKind, kinds, listAt, numberAt, pathOf, stringAt } from '@flotilla/core';
+import type { Json, JsonObject, KeyedPath, KindInfo, ObjectRef } from '@flotilla/core';
+import { unlessForbidden } from '../member/connection.ts';
+import type { Member } from '../member/member.ts';
+import { writerOf } from './managers.ts';
+
+export interface Autoscaler {
+  /** It scales to zero and back. A plain HorizontalPodAutoscaler does neither: it is off while its target is at zero. */
+  handlesZero: boolean;
+}
+
+const scaledObject = { group: 'keda.sh', kind: 'ScaledObject' };
+
+/** @param kindByDefault What a reference without a kind means. */
+function targets(autoscaler: Json, ref: ObjectRef, kindByDefault = ''): boolean {
+  const [apiVersion, kind, name] = ['apiVersion', 'kind', 'name'].map((field) =>
+    stringAt(autoscaler, 'spec', 'scaleTargetRef', field),
+  );
+  const target = { apiVersion: apiVersion ?? '', kind: kind || kindByDefault };
+  return name === ref.name && (apiVersion ? isKind(groupKindOf(target), ref) : target.kind === ref.kind);
+}
+
+/** KEDA scales between zero and one itself, and makes a HorizontalPodAutoscaler for the rest. */
+function handlesZero(autoscaler: Json): boolean {
+  return (
+    numberAt(autoscaler, 'spec', 'minReplicas') === 0 ||
+    stringAt(autoscaler, 'metadata', 'labels', 'scaledobject.keda.sh/name') !== undefined ||
+    listAt(autoscaler, 'metadata', 'ownerReferences').some((owner) => stringAt(owner, 'kind') === scaledObject.kind)
+  );
+}
+
+/** Undefined if the account may not list them. */
+function list({ connection }: Member, kind: KindInfo, namespace: string): Promise<Json[] | undefined> {
+  return connection
+    .get(pathOf(kind, { namespace }))
+    .then((answer) => listAt(answer, 'items'))
+    .catch(unlessForbidden);
+}
+
+/** What scales this object on the member. Asked only when its replicas are about to be changed, so it is never stale. */
+export async function autoscalerOf(
+  member: Member,
+  ref: ObjectRef,
+  live: JsonObject,
+  replicasPath: KeyedPath,
+): Promise<Autoscaler | undefined> {
+  if (ref.namespace === '') return undefined;
+  const horizontal = await list(member, kinds.autoscaler, ref.namespace);
+  const own = horizontal?.filter((autoscaler) => targets(autoscaler, ref)) ?? [];
+  if (own.some(handlesZero)) return { handlesZero: true };
+
+  // A ScaledObject that is new or paused has no HorizontalPodAutoscaler.
+  const keda = (await member.discovery.known()).find(scaledObject);
+  const scaledObjects = keda && (await list(member, keda, ref.namespace));
+  if (scaledObjects?.some((one) => targets(one, ref, 'Deployment'))) return { handlesZero: true };
+  if (horizontal) return own.length > 0 ? { handlesZero: false } : undefined;
+
+  // An account that may not list them goes by who set the replicas last.
+  return writerOf(live, replicasPath) === 'Platform' ? { handlesZero: true } : undefined;
+}

@@ -1,0 +1,40 @@
+import { isEmpty, isKind, kinds, mapAt, sameJson, valueAt } from '@flotilla/core';
+import type { Difference, GroupKind, Json, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
+import { locateIn } from './locate.ts';
+import { writerOf } from './managers.ts';
+import { grantsPrivileges } from './privileges.ts';
+
+/** What charts write where an injector is to put a certificate: an encoded newline, or an encoded `\n`. */
+const bundlePlaceholders = new Set<Json | undefined>(['Cg==', 'XG4=']);
+
+/** The annotations by which an object asks cert-manager or OpenShift for a CA bundle. */
+const bundleRequests = /^cert-manager\.io\/inject-|^service\.(alpha|beta)\.openshift\.io\/inject-cabundle$/;
+
+interface Sides {
+  kind: GroupKind;
+  manifest: Resource;
+  /** The manifest that was last applied, if that is known. */
+  last: Resource | undefined;
+  live: JsonObject;
+  schema: Schema;
+}
+
+function isFilledIn({ path, wanted }: Difference, { kind, manifest, last, live, schema }: Sides): boolean {
+  if (kind.kind === 'ClusterRole' && live.aggregationRule && path[0] === 'rules') return true;
+  // Dropping a blank from the template must not take away what was put in its place.
+  const place = wanted === undefined && last && locateIn(last, path, schema);
+  const written = place ? valueAt(last, ...place) : wanted;
+  const isBlank = isEmpty(written) || written === '';
+  if (path.at(-1) === 'caBundle') {
+    const isRequested = Object.keys(mapAt(manifest, 'metadata', 'annotations')).some((key) => bundleRequests.test(key));
+    return isBlank || bundlePlaceholders.has(written) || (isRequested && writerOf(live, path) === 'Platform');
+  }
+  // Whoever bound the claim, it cannot be unbound.
+  if (isKind(kind, kinds.volumeClaim) && sameJson(path, ['spec', 'volumeName'])) return isBlank;
+  return isBlank && writerOf(live, path) === 'Platform' && !grantsPrivileges(kind, path);
+}
+
+/** The fields that the template leaves blank and the member's platform has filled in. */
+export function pathsFilledIn(differences: readonly Difference[], sides: Sides): KeyedPath[] {
+  return differences.filter((difference) => isFilledIn(difference, sides)).map(({ path }) => path);
+}

@@ -1,0 +1,28 @@
+import { covers, fieldOwners, type JsonObject, type KeyedPath } from '@flotilla/core';
+import { fieldManager } from '../member/ownership.ts';
+
+/** Who set a field, as far as the name of its field manager tells. */
+export type Writer = 'Platform' | 'Person' | 'Unknown';
+
+/** Command lines, consoles and scripts. The deployment tools carry a person's edits too, whatever they are called. */
+const people =
+  /^(kubectl|oc$|helm|k9s|curl|mozilla|node-fetch|headlamp|dashboard|openapi-generator|terraform|hashicorp|pulumi|argocd|kustomize|flux|fleet)/i;
+
+/** Distributions that run the whole control plane as one program, and the vendors' own components. */
+const distributions = /^(kube-apiserver|k3s|k0s|rke2|kubelite|microshift|openshift|rancher|gke|eks|aks)\b/i;
+
+/** Kubebuilder calls every operator's program `manager`. */
+const controllers = /controller|operator|reconciler|injector|enforcer|^manager$/i;
+
+export function writerCalled(manager: string): Writer {
+  if (people.test(manager)) return 'Person';
+  return distributions.test(manager) || controllers.test(manager) ? 'Platform' : 'Unknown';
+}
+
+/** Who, other than Flotilla, owns this field. If several do, the least trusted counts. Undefined if nobody does. */
+export function writerOf(live: JsonObject, path: KeyedPath): Writer | undefined {
+  const writers = fieldOwners(live)
+    .filter((owner) => owner.manager !== fieldManager && covers(owner, path))
+    .map(({ manager }) => writerCalled(manager));
+  return (['Person', 'Unknown', 'Platform'] as const).find((writer) => writers.includes(writer));
+}

@@ -1,0 +1,63 @@
+import { fieldOwners, numberAt, owns, scaleAt, splitApiVersion } from '@flotilla/core';
+import type { JsonObject, KindInfo, Resource } from '@flotilla/core';
+import { fieldManager } from '../member/ownership.ts';
+import type { Autoscaler } from './autoscalers.ts';
+
+export const usualReplicasPath = ['spec', 'replicas'];
+
+/** An object's replica count, in each of its versions. */
+export interface Replicas {
+  path: string[];
+  /** Its kind is known to have a scale subresource. */
+  isScalable: boolean;
+  /** Undefined if the template does not say. */
+  wanted: number | undefined;
+  /** The template says something else than when it was last applied. */
+  isChanged: boolean;
+  actual: number | undefined;
+  /** Flotilla owns the field on the member. */
+  isOwned: boolean;
+  /** The member's count is a zero that the template asked for, and that nobody has scaled since. */
+  isOwnZero: boolean;
+}
+
+export function replicasOf(
+  kind: KindInfo,
+  { manifest, last, live }: { manifest: Resource; last: Resource | undefined; live: JsonObject },
+): Replicas {
+  const scale = scaleAt(kind, splitApiVersion(manifest.apiVersion).version);
+  const path = scale ? ['spec', ...scale.path] : usualReplicasPath;
+  const [wanted, before, actual] = [manifest, last, live].map((version) => numberAt(version, ...path));
+  const isOwned =
+    actual !== undefined && fieldOwners(live).some((owner) => owner.manager === fieldManager && owns(owner, path));
+  return {
+    path,
+    isScalable: scale !== undefined,
+    wanted,
+    isChanged: last !== undefined && wanted !== before,
+    actual,
+    isOwned,
+    isOwnZero: isOwned && before === 0 && actual === 0,
+  };
+}
+
+/**
+ * Whether the member's count stays because the template names none. Dropping `replicas` is how a workload is handed to
+ * an autoscaler, which may come later, so it scales nothing. Only the template's own zero goes with it.
+ */
+export function staysUnnamed({ isScalable, wanted, isChanged, isOwned, isOwnZero }: Replicas): boolean {
+  if (wanted !== undefined || isOwnZero) return false;
+  // A count that was left once must be named in every later apply, or the member would reset it.
+  return isChanged ? isScalable : isOwned;
+}
+
+/** Whether the member's count stays although the template says otherwise, because the autoscaler is in charge of it. */
+export function staysAutoscaled(
+  { wanted, isChanged, actual, isOwnZero }: Replicas,
+  { handlesZero }: Autoscaler,
+): boolean {
+  if (actual === undefined) return false;
+  if (actual === 0) return handlesZero && !isOwnZero;
+  // A template that goes to zero turns such an autoscaler off, as `kubectl scale` would.
+  return handlesZero || wanted !== 0 || !isChanged;
+}
