@@ -88,7 +88,7 @@ export function sendDiscovery(
   const kinds = all.filter(({ versions }) => versions.length > 0);
   const isCore = steps[0] === '';
   const isRoot = steps.length === (isCore ? 1 : 0);
-  void reply.header('vary', 'Accept');
+  void reply.header('vary', 'Accept, User-Agent');
   if (!isRoot || !request.headers.accept?.includes(aggregatedType)) return sendJson(reply, plainDocument(kinds, steps));
   const document = aggregatedDocument(kinds.filter(({ group }) => (group === '') === isCore));
   // As bytes, since Fastify rewrites the media type of a string, and some clients compare it as text.

@@ -2,6 +2,7 @@ import { Fault, isKind, kinds as wellKnown } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { requireReadable, shownTo } from '../access/reading.ts';
+import { isHelm, kindsForHelm } from '../kinds/helm-view.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import type { History } from '../views/history.ts';
 import { getView } from '../views/views.ts';
@@ -45,7 +46,10 @@ export function readRoutes(server: FastifyInstance, store: HubStore, history: Hi
     await catalog.refresh();
     const kinds = new KindRegistry(catalog.current);
     const steps = stepsOf(request.url);
-    if (steps.length <= 2) return sendDiscovery(request, reply, kinds.all(), steps);
+    if (steps.length <= 2) {
+      const shown = isHelm(request.headers['user-agent']) ? kindsForHelm(kinds.all(), catalog.current) : kinds.all();
+      return sendDiscovery(request, reply, shown, steps);
+    }
 
     const route = parseRoute(steps);
     const kind = kindAt(kinds, route);

@@ -1,0 +1,44 @@
+import { isBuiltInGroup, isOfRelease, isTemplateKind, kindDefinedBy, kindKey, kinds } from '@flotilla/core';
+import { splitApiVersion, type KindInfo } from '@flotilla/core';
+import type { Reader } from '@flotilla/store';
+
+/** The domains of the groups that come with OpenShift, GKE, EKS and k3s. Charts look for them to tell where they are. */
+const platformDomains = [
+  'openshift.io',
+  'gke.io',
+  'cloud.google.com',
+  'eks.amazonaws.com',
+  'vpcresources.k8s.aws',
+  'k3s.cattle.io',
+];
+
+export function isHelm(userAgent: string | undefined): boolean {
+  return /^helm\b/i.test(userAgent ?? '');
+}
+
+function isBuiltIn(kind: KindInfo): boolean {
+  const isOfPlatform = platformDomains.some((domain) => `.${kind.group}`.endsWith(`.${domain}`));
+  return isTemplateKind(kind) && (isBuiltInGroup(kind.group) || isOfPlatform);
+}
+
+/**
+ * Helm renders a chart once, for what discovery lists, and the result may go to any member. So a kind that is built
+ * into a cluster is listed only in the versions that every member serves.
+ */
+export function kindsForHelm(all: KindInfo[], reader: Reader): KindInfo[] {
+  const members = reader.all('discoveries').map((row) => new Map(row.kinds.map((kind) => [kindKey(kind), kind])));
+  const definitions = reader.find('objects', 'kind', kindKey(kinds.crd));
+  const definedOnHub = new Set(definitions.flatMap(({ body }) => kindDefinedBy(body) ?? []).map(kindKey));
+
+  return all.map((kind) => {
+    const key = kindKey(kind);
+    if (!isBuiltIn(kind) || definedOnHub.has(key)) return kind;
+    const isEverywhere = (version: string) => members.every((served) => served.get(key)?.versions.includes(version));
+    // Helm can neither upgrade nor uninstall a release that has an object of a kind that is not listed.
+    const isInRelease = (version: string) =>
+      reader
+        .find('objects', 'kind', key)
+        .some(({ body }) => isOfRelease(body) && splitApiVersion(body.apiVersion).version === version);
+    return { ...kind, versions: kind.versions.filter((version) => isEverywhere(version) || isInRelease(version)) };
+  });
+}
