@@ -24,7 +24,7 @@ export function agentRoutes(server: FastifyInstance, { store, publicUrl, trust, 
     const joining = parseAs(pullJoinRequestSchema, bodyOf(request), 'The join');
     const writer = writerOf(request);
     // A Redis that will not have users made refuses here, before anything is stored.
-    await store.pullUsers.names();
+    await store.pullUsers.requireRights();
     const user = store.pullUsers.newName(joining.name);
     const member = await transact(store, writer, (transaction) => joinPull(transaction, joining, user));
     if (!writer.dryRun) await store.pullUsers.grant(member);

@@ -72,11 +72,19 @@ export class PullUsers {
       const advice = 'Join the cluster in push mode, or give the hub one Redis, with or without Sentinel.';
       throw new Fault('BadRequest', `Pull mode does not run on a Redis Cluster. ${advice}`);
     }
-    const all = await this.redis.acl('USERS').catch((error: unknown) => {
-      const advice = 'Pull mode needs Redis 7 or later, and the right to run ACL USERS, SETUSER and DELUSER.';
-      throw new Fault('ServiceUnavailable', `Cannot list Redis's users: ${messageOf(error)}. ${advice}`);
-    });
+    const all = await this.redis.acl('USERS').catch(refusing("list Redis's users"));
     return all.filter((name) => name.startsWith(this.#prefix));
+  }
+
+  /** Throws unless Redis lets the hub list, make and delete users. A managed Redis may allow only the first. */
+  async requireRights(): Promise<void> {
+    await this.names();
+    const pull = { user: this.newName('trial'), password: randomBytes(32).toString('hex') };
+    // Deleting comes first, so that no user is made that would have to stay.
+    const revoke = () => this.revoke(pull.user).catch(refusing('delete a Redis user'));
+    await revoke();
+    await this.grant({ name: 'trial', id: pull.user, pull }).catch(refusing('make a Redis user'));
+    await revoke();
   }
 
   async grant(member: PullMember): Promise<void> {
@@ -107,6 +115,13 @@ export class PullUsers {
     };
     return { carry, close };
   }
+}
+
+function refusing(task: string): (error: unknown) => never {
+  return (error) => {
+    const advice = 'Pull mode needs Redis 7 or later, and the right to run ACL USERS, SETUSER and DELUSER.';
+    throw new Fault('ServiceUnavailable', `Cannot ${task}: ${messageOf(error)}. ${advice}`);
+  };
 }
 
 async function order(socket: Socket, command: string): Promise<void> {
