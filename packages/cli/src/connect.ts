@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { HubClient } from '@flotilla/client';
-import { Fault, listAt, mapAt, messageOf, readManifests, stringAt, type HubAddress } from '@flotilla/core';
+import { Fault, isLoopback, listAt, mapAt, messageOf, readManifests, stringAt, type HubAddress } from '@flotilla/core';
 import { defaultDataDir } from './data-dir.ts';
 import type { ClientFlags } from './flags.ts';
 import { httpsFetch } from './https-fetch.ts';
@@ -34,7 +34,7 @@ export async function connect(
   const cluster = entry('cluster', stringAt(context, 'cluster'));
   const server = stringAt(cluster, 'server');
   const token = stringAt(entry('user', stringAt(context, 'user')), 'token');
-  if (!server?.startsWith('https://') || !token) {
+  if (!server?.startsWith('https://') || !URL.canParse(server) || !token) {
     throw new Fault(
       'BadRequest',
       `The current context of ${file} has no https:// server or no token, so it is not a hub's kubeconfig.`,
@@ -51,13 +51,18 @@ export async function connect(
       })
     : authorityData && Buffer.from(authorityData, 'base64').toString();
   const [serverName, insecure] = [stringAt(cluster, 'tls-server-name'), cluster['insecure-skip-tls-verify'] === true];
-  // As with kubectl, what a kubeconfig trusts need not be a root.
-  const fetch = httpsFetch({
-    ca: authority,
-    allowPartialTrustChain: true,
-    servername: serverName,
-    rejectUnauthorized: !insecure,
-  });
+  const proxyUrl = stringAt(cluster, 'proxy-url');
+  const mayUseProxy =
+    proxyUrl || ((process.env.HTTPS_PROXY || process.env.https_proxy) && !isLoopback(new URL(server)));
+  const fetch = mayUseProxy
+    ? (await import('./proxied-fetch.ts')).proxiedFetch({ server, authority, serverName, insecure }, proxyUrl)
+    : // As with kubectl, what a kubeconfig trusts need not be a root.
+      httpsFetch({
+        ca: authority,
+        allowPartialTrustChain: true,
+        servername: serverName,
+        rejectUnauthorized: !insecure,
+      });
   return {
     client: new HubClient({
       server,

@@ -14,14 +14,17 @@ export function httpsFetch(tls: AgentOptions): Fetch {
     sent.on('error', () => {}).end(body);
     const [reply]: IncomingMessage[] = await once(sent, 'response');
     if (!reply) throw new Error('no reply');
-    const status = reply.statusCode ?? 0;
-    return {
-      ok: status >= 200 && status < 300,
-      status,
-      text: () => text(reply),
-      get body() {
-        return Readable.toWeb(reply);
-      },
-    };
+    return replyOf(reply.statusCode ?? 0, reply);
+  };
+}
+
+export function replyOf(status: number, body: Readable): Awaited<ReturnType<Fetch>> {
+  return {
+    ok: status >= 200 && status < 300,
+    status,
+    text: () => text(body),
+    get body() {
+      return Readable.toWeb(body);
+    },
   };
 }

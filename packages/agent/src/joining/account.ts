@@ -7,8 +7,11 @@ import {
   type Resource,
   type Rights,
 } from '@flotilla/core';
+import { hasStatus, type MemberError } from '../member/connection.ts';
 
 export const systemNamespace = 'kube-system';
+/** For the hub's account, or a pull agent's claim, on a cluster whose kube-system refuses writes. */
+export const ownNamespace = 'flotilla-system';
 export const grantedRole = 'cluster-admin';
 export const hubKeyAnnotation = 'flotilla.dev/hub-key';
 
@@ -18,6 +21,8 @@ export const roleBinding: KindInfo = {
   plural: 'rolebindings',
   namespaced: true,
 };
+
+export const lease: KindInfo = { ...roleBinding, group: 'coordination.k8s.io', kind: 'Lease', plural: 'leases' };
 
 export interface Account {
   namespace: string;
@@ -42,8 +47,8 @@ export function accountName(hubName: string): string {
  * A confined account lives in the first of its namespaces. To rotate its token it must write Secrets beside itself,
  * and in kube-system that would get it the token of any account there.
  */
-export function accountOf(hubName: string, { account, namespaces }: Rights): Account {
-  return account ?? { namespace: namespaces?.[0] ?? systemNamespace, name: accountName(hubName) };
+export function accountOf(hubName: string, { account, namespaces, accountNamespace }: Rights): Account {
+  return account ?? { namespace: namespaces?.[0] ?? accountNamespace ?? systemNamespace, name: accountName(hubName) };
 }
 
 /** The account, then its bindings. They bear none of the marks of a propagated object, so no template can own them. */
@@ -74,6 +79,11 @@ export function accountParts(hub: HubIdentity, rights: Rights): (Part & { manife
 /** The account and its bindings, unless they are the user's. */
 export function ownParts(hubName: string, rights: Rights): Part[] {
   return rights.account ? [] : accountParts({ name: hubName, keyId: '' }, rights);
+}
+
+/** The authorizer, a webhook, an admission policy or a quota said no. Each has its own status for that. */
+export function isRefusal(error: unknown): error is MemberError {
+  return hasStatus(error, 400, 403, 422);
 }
 
 export function namespaceManifest(name: string): Resource {

@@ -1,25 +1,20 @@
+import { randomUUID } from 'node:crypto';
 import { Fault, kinds, messageOf, pathOf, stringAt } from '@flotilla/core';
 import type { HubIdentity, MemberAccess, Resource, Rights } from '@flotilla/core';
-import { hasStatus, MemberConnection, MemberError, type Credentials } from '../member/connection.ts';
+import { credentialsFrom } from '../kubeconfig/kubeconfig.ts';
+import { hasStatus, isMissingRight, MemberConnection, MemberError } from '../member/connection.ts';
 import { discover } from '../member/discovery.ts';
 import { fieldManager } from '../member/ownership.ts';
-import {
-  accountName,
-  accountOf,
-  accountParts,
-  grantedRole,
-  namespaceManifest,
-  partOf,
-  systemNamespace,
-} from './account.ts';
-import type { Account, Part } from './account.ts';
+import { accountName, accountOf, accountParts, grantedRole, isRefusal, namespaceManifest } from './account.ts';
+import { ownNamespace, partOf, systemNamespace, type Account, type Part } from './account.ts';
 import { claimsOf } from './claims.ts';
-import { footprintOf, type Trace } from './footprint.ts';
-import { credentialsFrom } from './kubeconfig.ts';
+import { endpointOf, type Endpoint } from './endpoint.ts';
+import { footprintOf, otherHubFault, type Trace } from './footprint.ts';
 import { removeParts } from './leave.ts';
-import { serialOf, Tokens } from './tokens.ts';
+import { certificatesShownBy } from './pinning.ts';
+import { serialOf, Tokens, verify } from './tokens.ts';
 
-/** An account without a namespace is looked for in the first of `namespaces`, then in kube-system. */
+/** An account without a namespace is looked for in the first of `namespaces`, then where the hub would put its own. */
 export interface WantedRights {
   namespaces?: string[];
   account?: { namespace?: string; name: string };
@@ -34,12 +29,16 @@ export interface Grant {
   namespaces?: string[];
   /** Absent for a token that lasts as long as its Secret. */
   expiresAt?: number;
+  /** What an earlier join made, and this one could not remove. */
+  left: { object: string; reason: string }[];
 }
+
+const dryRun = { dryRun: 'All' };
 
 /** A cluster that is about to join, reached with the user's own credentials. */
 export class Candidate {
   private constructor(
-    private readonly credentials: Credentials,
+    private readonly endpoint: Endpoint,
     private readonly connection: MemberConnection,
     readonly clusterUid: string,
     readonly kubernetesVersion: string,
@@ -48,6 +47,7 @@ export class Candidate {
   /** Checks the cluster, and changes nothing on it. */
   static async open(kubeconfig: string, context: string | undefined): Promise<Candidate> {
     const credentials = await credentialsFrom(kubeconfig, context);
+    if (credentials.insecureSkipTlsVerify) credentials.pinnedCertificates = await certificatesShownBy(credentials);
     const connection = new MemberConnection(credentials);
     try {
       const get = (path: string) => connection.send({ method: 'GET', path, timeoutMs: 10_000 });
@@ -55,7 +55,7 @@ export class Candidate {
       const version = await get('/version');
       await discover(connection);
       return new Candidate(
-        credentials,
+        endpointOf(credentials, process.env),
         connection,
         stringAt(system, 'metadata', 'uid') ?? '',
         stringAt(version, 'gitVersion') ?? '',
@@ -74,31 +74,52 @@ export class Candidate {
   async grantAccess(hub: HubIdentity, takeOver: boolean, wanted: WantedRights = {}): Promise<Grant> {
     let added: Part[] = [];
     try {
-      const rights = { namespaces: wanted.namespaces, account: await this.#findAccount(wanted) };
+      const traces = await footprintOf({ connection: this.connection, hubName: hub.name });
+      const rights = await this.#rightsFor(hub, wanted, traces);
       const account = accountOf(hub.name, rights);
       const parts = rights.account ? [] : accountParts(hub, rights);
-      const own = await this.#makeRoom(hub, takeOver, rights, parts);
-      added = parts.filter((part) => !isAmong(own, part));
-      if (!rights.account) await this.#createNamespaces(rights.namespaces ?? []);
-      for (const { path, manifest } of parts) await this.#apply(path, manifest);
+      const { own, foreign } = byOwner(traces, hub, rights, parts);
+      if (foreign[0] && !takeOver)
+        throw otherHubFault(hub.name, foreign[0], 'pass --take-over to lock the other hub out and take its objects');
 
-      const { headers: _headers, clientCertificate: _certificate, ...endpoint } = { ...this.credentials, ...rights };
+      // They bear no marks and are never removed: they may come to hold others' objects.
+      const missing = await this.missingNamespaces(rights.account ? [] : (rights.namespaces ?? [account.namespace]));
+      const namespaces = missing.map((name) => ({
+        path: pathOf(kinds.namespace, { name }),
+        manifest: namespaceManifest(name),
+      }));
+      for (const part of [...namespaces, ...parts])
+        if (!missing.includes(part.manifest.metadata.namespace ?? '')) await this.#apply(part, dryRun);
+
+      for (const { path } of foreign) await this.connection.sendIfPresent({ method: 'DELETE', path });
+      added = parts.filter((part) => !isAmong(own, part));
+      const [serviceAccount, bindings] = [parts.slice(0, 1), parts.slice(1)];
+      for (const part of [...namespaces, ...serviceAccount]) await this.#apply(part);
+
+      const endpoint = { ...this.endpoint, ...rights };
       // One serial is skipped, since a rotation may be taking it just now.
-      const serial = Math.max(-1, ...own.filter(({ isToken }) => isToken).map(({ name }) => serialOf(name))) + 2;
-      const token = await new Tokens(this.connection, hub.name, account).issue(serial, hub.keyId, endpoint);
+      const serial = Math.max(-1, ...own.filter(({ role }) => role === 'token').map(({ name }) => serialOf(name))) + 2;
+      const tokens = new Tokens(this.connection, hub.name, account);
+      const token = await tokens.issue(serial, hub.keyId, endpoint);
+      added.push(tokens.partFor(claimsOf(token).secret ?? ''));
+
+      // A binding may still serve an account in another namespace, so it changes only once the new token works.
+      for (const binding of bindings) await this.#apply(binding);
+      for (const { path } of serviceAccount) await verify({ ...endpoint, token }, path);
       added = [];
 
       // The tokens beside the account are revoked by its agent, once the hub has the new one.
       const isNeeded = (trace: Trace) =>
-        trace.isToken ? trace.namespace === account.namespace : isAmong(parts, trace);
-      await this.#remove(own.filter((trace) => !isNeeded(trace)));
+        trace.role === 'token' ? trace.namespace === account.namespace : isAmong(parts, trace);
+      const unneeded = own.filter((trace) => !isNeeded(trace));
       return {
         access: { ...endpoint, token },
         serviceAccount: partOf(kinds.serviceAccount, account).description,
-        bindings: parts.slice(1).map(({ description }) => description),
+        bindings: bindings.map(({ description }) => description),
         role: rights.account ? undefined : grantedRole,
         namespaces: rights.namespaces,
         expiresAt: claimsOf(token).expiresAt,
+        left: await removeParts(this.connection, unneeded),
       };
     } catch (error) {
       await removeParts(this.connection, added);
@@ -111,14 +132,41 @@ export class Candidate {
     return names.filter((_, at) => !found[at]);
   }
 
+  /** Where an account with rights on the whole cluster can go. Some platforms let nobody write to kube-system. */
+  async namespaceForAccount(hubName: string): Promise<string> {
+    const metadata = { name: `${accountName(hubName)}-${randomUUID()}` };
+    try {
+      for (const info of [kinds.serviceAccount, kinds.secret]) {
+        const path = pathOf(info, { namespace: systemNamespace });
+        const body = { apiVersion: 'v1', kind: info.kind, metadata };
+        await this.connection.send({ method: 'POST', path, query: dryRun, body });
+      }
+      return systemNamespace;
+    } catch (error) {
+      if (isRefusal(error)) return ownNamespace;
+      throw explained(error);
+    }
+  }
+
   close(): Promise<void> {
     return this.connection.close();
+  }
+
+  async #rightsFor(hub: HubIdentity, wanted: WantedRights, traces: Trace[]): Promise<Rights> {
+    const { namespaces } = wanted;
+    const account = await this.#findAccount(wanted);
+    if (account || namespaces) return { namespaces, account };
+    const hasMoved = traces.some(({ role, namespace }) => role === 'account' && namespace === ownNamespace);
+    const home = hasMoved ? ownNamespace : await this.namespaceForAccount(hub.name);
+    return home === systemNamespace ? {} : { accountNamespace: home };
   }
 
   async #findAccount({ account, namespaces }: WantedRights): Promise<Account | undefined> {
     if (!account) return undefined;
     const { name } = account;
-    const places = account.namespace ? [account.namespace] : [...(namespaces?.slice(0, 1) ?? []), systemNamespace];
+    const places = account.namespace
+      ? [account.namespace]
+      : [...(namespaces?.slice(0, 1) ?? []), systemNamespace, ownNamespace];
     for (const namespace of places)
       if (await this.connection.get(pathOf(kinds.serviceAccount, { namespace, name }))) return { namespace, name };
     throw new Fault(
@@ -127,37 +175,21 @@ export class Candidate {
     );
   }
 
-  /** Refuses what another hub of this name has put there, or removes it. Gives what this hub has. */
-  async #makeRoom(hub: HubIdentity, takeOver: boolean, { account }: Rights, parts: Part[]): Promise<Trace[]> {
-    // The user's account may have the very name that the hub would give its own.
-    const isUsers = (trace: Trace) => !trace.isToken && account?.name === accountName(hub.name);
-    const traces = (await footprintOf(this.connection, hub.name)).filter((trace) => !isUsers(trace));
-    const foreign = traces.filter((trace) => (trace.keyId ? trace.keyId !== hub.keyId : isAmong(parts, trace)));
-    if (foreign[0] && !takeOver) {
-      throw new Fault(
-        'Conflict',
-        `Another hub named ${hub.name} has joined this cluster: ${foreign[0].description} was made with another key. ` +
-          'Give this hub its own --name, or pass --take-over to lock the other hub out and take its objects.',
-      );
-    }
-    await this.#remove(foreign);
-    return traces.filter(({ keyId }) => keyId === hub.keyId);
-  }
-
-  /** They bear no marks and are never removed, since the account could not make them again. */
-  async #createNamespaces(names: readonly string[]): Promise<void> {
-    for (const name of await this.missingNamespaces(names))
-      await this.#apply(pathOf(kinds.namespace, { name }), namespaceManifest(name));
-  }
-
-  async #remove(parts: readonly Part[]): Promise<void> {
-    for (const { path } of parts) await this.connection.sendIfPresent({ method: 'DELETE', path });
-  }
-
-  async #apply(path: string, body: Resource): Promise<void> {
-    const query = { fieldManager, force: 'true' };
+  async #apply({ path, manifest: body }: { path: string; manifest: Resource }, options = {}): Promise<void> {
+    const query = { fieldManager, force: 'true', ...options };
     await this.connection.send({ method: 'PATCH', path, query, contentType: 'application/apply-patch+yaml', body });
   }
+}
+
+/** What this hub has put on the cluster, and what another of its name has put there or is in the way. */
+function byOwner(traces: Trace[], hub: HubIdentity, { account }: Rights, parts: Part[]) {
+  // The user's account may have the very name that the hub would give its own.
+  const isUsers = ({ role }: Trace) => role === 'account' && account?.name === accountName(hub.name);
+  const ofHubs = traces.filter((trace) => !isUsers(trace));
+  return {
+    own: ofHubs.filter(({ keyId }) => keyId === hub.keyId),
+    foreign: ofHubs.filter((trace) => (trace.keyId ? trace.keyId !== hub.keyId : isAmong(parts, trace))),
+  };
 }
 
 function isAmong(parts: readonly Part[], { path }: Part): boolean {
@@ -165,12 +197,13 @@ function isAmong(parts: readonly Part[], { path }: Part): boolean {
 }
 
 function explained(error: unknown): unknown {
-  if (hasStatus(error, 401, 403)) {
+  if (hasStatus(error, 401) || isMissingRight(error)) {
     return new Fault(
       'Forbidden',
       `The cluster refused the kubeconfig's user: ${error.message}. Joining needs a user with ${grantedRole}.`,
     );
   }
+  if (isRefusal(error)) return new Fault('Forbidden', `The cluster refused the join: ${messageOf(error)}`);
   if (!(error instanceof MemberError)) return error;
   return new Fault('ServiceUnavailable', `${messageOf(error)}. Check that kubectl works with the same kubeconfig.`);
 }

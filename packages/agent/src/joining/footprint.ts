@@ -1,34 +1,76 @@
-import { kinds, listAt, pathOf, stringAt, type KindInfo } from '@flotilla/core';
-import type { Requester } from '../member/connection.ts';
+import { Fault, kinds, listAt, pathOf, stringAt, type Json, type KindInfo } from '@flotilla/core';
+import { isMissingRight, unlessForbidden, type Requester } from '../member/connection.ts';
 import { listPages } from '../member/member.ts';
-import { accountName, hubKeyAnnotation, partOf, roleBinding, type Part } from './account.ts';
+import { accountName, hubKeyAnnotation, lease, partOf, roleBinding, type Part } from './account.ts';
 import { tokenLabel } from './tokens.ts';
 
 export interface Trace extends Part {
   name: string;
   namespace: string;
-  isToken: boolean;
+  /** The account or a binding of it, the Secret of a token, or a pull agent's claim. */
+  role: 'account' | 'token' | 'claim';
   /** Of the hub that made it, if one did. */
   keyId: string | undefined;
 }
 
-/** All on a cluster that has the names of a join by a hub of this name, in whichever namespaces. */
-export async function footprintOf(connection: Requester, hubName: string): Promise<Trace[]> {
-  const find = async (kind: KindInfo, query: Record<string, string>) => {
-    const traces: Trace[] = [];
-    for await (const page of listPages(connection, { path: pathOf(kind), query })) {
-      for (const item of listAt(page, 'items')) {
-        const [name = '', namespace = ''] = ['name', 'namespace'].map((field) => stringAt(item, 'metadata', field));
-        const keyId = stringAt(item, 'metadata', 'annotations', hubKeyAnnotation);
-        traces.push({ ...partOf(kind, { namespace, name }), name, namespace, isToken: kind === kinds.secret, keyId });
-      }
-    }
-    return traces;
-  };
-  const named = { fieldSelector: `metadata.name=${accountName(hubName)}` };
+interface Search {
+  connection: Requester;
+  hubName: string;
+  /** For a caller that may lack rights: where to look if it may not list a kind across the cluster. */
+  namespaces?: string[];
+}
+
+/** All on a cluster that has the names of a join by a hub of this name, in either mode and in whichever namespaces. */
+export async function footprintOf(search: Search): Promise<Trace[]> {
   const found = await Promise.all([
-    ...[kinds.serviceAccount, kinds.clusterRoleBinding, roleBinding].map((kind) => find(kind, named)),
-    find(kinds.secret, { labelSelector: `${tokenLabel}=${hubName}` }),
+    ...[kinds.serviceAccount, kinds.clusterRoleBinding, roleBinding].map((kind) => find(search, kind, 'account')),
+    find(search, kinds.secret, 'token'),
+    findClaims(search),
   ]);
   return found.flat();
+}
+
+export function findClaims(search: Search): Promise<Trace[]> {
+  return find(search, lease, 'claim');
+}
+
+/** Two hubs of one name would each take the other's objects for their own. */
+export function otherHubFault(hubName: string, { description }: Part, takeOverAdvice: string): Fault {
+  return new Fault(
+    'Conflict',
+    `Another hub named ${hubName} has joined this cluster: ${description} was made with another key. ` +
+      `Give this hub its own --name, or ${takeOverAdvice}.`,
+  );
+}
+
+export function keyIdOf(object: Json | undefined): string | undefined {
+  return stringAt(object, 'metadata', 'annotations', hubKeyAnnotation);
+}
+
+async function find({ connection, hubName, namespaces }: Search, kind: KindInfo, role: Trace['role']) {
+  const name = accountName(hubName);
+  const query: Record<string, string> =
+    role === 'token' ? { labelSelector: `${tokenLabel}=${hubName}` } : { fieldSelector: `metadata.name=${name}` };
+  const list = async (namespace?: string) => {
+    const items: Json[] = [];
+    for await (const page of listPages(connection, { path: pathOf(kind, { namespace }), query }))
+      items.push(...listAt(page, 'items'));
+    return items;
+  };
+  const readIn = (namespace: string) =>
+    role === 'token' ? list(namespace) : connection.get(pathOf(kind, { namespace, name }));
+
+  const items = await list().catch(async (error: unknown) => {
+    if (!namespaces || !isMissingRight(error)) throw error;
+    const places = kind.namespaced ? namespaces : [''];
+    const found = await Promise.all(places.map((namespace) => readIn(namespace).catch(unlessForbidden)));
+    return found.flatMap((some) => some ?? []);
+  });
+  return items.map((item): Trace => {
+    const place = {
+      name: stringAt(item, 'metadata', 'name') ?? '',
+      namespace: stringAt(item, 'metadata', 'namespace') ?? '',
+    };
+    return { ...partOf(kind, place), ...place, role, keyId: keyIdOf(item) };
+  });
 }

@@ -32,8 +32,8 @@ export class Tokens {
     const name = `${accountName(this.hubName)}-token-${serial}-${randomBytes(4).toString('hex')}`;
     try {
       const token = await this.#lasting(name, keyId);
-      // Discovery is open to every account. The hub's own has a new binding, which takes a moment to count.
-      await verify({ ...endpoint, token }, endpoint.account ? '/api' : pathOf(kinds.serviceAccount, this.account));
+      // Discovery is open to every account, with or without a binding.
+      await verify({ ...endpoint, token }, '/api');
       return token;
     } catch (error) {
       await this.#delete(this.partFor(name)).catch(() => {});
@@ -108,7 +108,8 @@ export class Tokens {
   }
 }
 
-async function verify(access: MemberAccess, path: string): Promise<void> {
+/** Waits until the token may read this path. */
+export async function verify(access: MemberAccess, path: string): Promise<void> {
   const connection = new MemberConnection(access);
   let refusal: unknown;
   const works = await pollFor(() => connection.get(path).catch((error: unknown) => void (refusal = error)), 5000);

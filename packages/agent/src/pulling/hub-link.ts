@@ -1,7 +1,9 @@
 import { Socket } from 'node:net';
 import { Fault, fromStatus, messageOf, pullProtocol, type AgentConfig, type Enrolment } from '@flotilla/core';
 import { mapAt, parseJson } from '@flotilla/core';
-import { EnvHttpProxyAgent, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
+import { dispatcherFor } from '../member/dispatcher.ts';
+import { proxyFromVariables } from '../member/proxy.ts';
 
 const timeoutMs = 10_000;
 
@@ -18,18 +20,9 @@ export class HubLink {
       'user-agent': 'flotilla',
       [pullProtocol.clusterHeader]: clusterUid,
     };
-    const tls = { ca: hub.certificateAuthority, servername: hub.tlsServerName, allowPartialTrustChain: true };
-    try {
-      // HTTP_PROXY is for http:// addresses, and undici would fall back to it.
-      this.#dispatcher = new EnvHttpProxyAgent({
-        httpProxy: '',
-        httpsProxy: proxyUrl(),
-        connect: tls,
-        requestTls: tls,
-      });
-    } catch {
-      throw new Fault('BadRequest', 'HTTPS_PROXY must look like http://[user:password@]host:port.');
-    }
+    const { certificateAuthority, tlsServerName } = hub;
+    const proxyUrl = proxyFromVariables(this.#url, process.env);
+    this.#dispatcher = dispatcherFor({ server: hub.url, certificateAuthority, tlsServerName, proxyUrl });
   }
 
   /** Tells the hub which cluster this is. A Fault of code `ServiceUnavailable` may pass; any other is a refusal. */
@@ -73,10 +66,4 @@ export class HubLink {
     if (!/certificate/i.test(cause)) return new Fault('ServiceUnavailable', message);
     return new Fault('Unauthorized', `${message}. Check the hub's --public-url, and the authority in the config.`);
   }
-}
-
-/** As curl and Go read it, where the scheme may be left out. */
-function proxyUrl(): string {
-  const url = process.env.https_proxy || process.env.HTTPS_PROXY || '';
-  return url === '' || url.includes('://') ? url : `http://${url}`;
 }

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { dnsLabel, Fault, messageOf, parseAs } from '@flotilla/core';
-import { credentialsFrom } from '../joining/kubeconfig.ts';
+import { credentialsFrom } from '../kubeconfig/kubeconfig.ts';
 import type { Credentials, Headers } from '../member/dispatcher.ts';
 
 /** Where a pull agent finds its cluster: in a kubeconfig if one is given, else in its pod. */
@@ -67,5 +67,15 @@ export async function localCredentials(local: LocalCluster, onError: (error: unk
     },
     refused: () => void (keepMs = rereadMs.afterRefusal),
   };
-  return { ...endpoint, renewal, namespaces };
+  return { ...endpoint, renewal, namespaces, ignoresProxyVariables: true };
+}
+
+/** That of the agent's pod, if it runs in one on its cluster. */
+export async function podNamespaceOf({
+  clusterKubeconfig,
+  serviceAccountDir,
+}: LocalCluster): Promise<string | undefined> {
+  if (clusterKubeconfig !== undefined) return undefined;
+  const text = await readFile(join(serviceAccountDir ?? usualAccountDir, 'namespace'), 'utf8').catch(() => '');
+  return text.trim() || undefined;
 }

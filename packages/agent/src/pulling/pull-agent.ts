@@ -1,13 +1,12 @@
-import { Fault, kinds, Loop, messageOf, stringAt, type AgentConfig, type Enrolment } from '@flotilla/core';
+import { Fault, Loop, messageOf, type AgentConfig } from '@flotilla/core';
 import { AgentStore, idOfKey } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { serveShare, type Agent } from '../agent.ts';
-import { accountOf, hubKeyAnnotation, ownParts, partOf } from '../joining/account.ts';
-import { removeParts } from '../joining/leave.ts';
-import { hasStatus, MemberConnection } from '../member/connection.ts';
+import { ClusterClaim } from '../joining/cluster-claim.ts';
+import { MemberConnection } from '../member/connection.ts';
 import { readClusterUid, type Reach } from '../serving/reach.ts';
 import { HubLink } from './hub-link.ts';
-import { localCredentials, type LocalCluster } from './local-credentials.ts';
+import { localCredentials, podNamespaceOf, type LocalCluster } from './local-credentials.ts';
 
 export interface PullAgentOptions extends LocalCluster {
   id: string;
@@ -16,6 +15,9 @@ export interface PullAgentOptions extends LocalCluster {
 }
 
 const enrolAgainMs = 2000;
+/** While another hub has the cluster. Each try lists several kinds across it. */
+const claimAgainMs = 30_000;
+const checkClaimMs = 5000;
 
 /**
  * Serves the cluster that it runs beside. It throws if the hub refuses it at the start. It waits for a hub that is out
@@ -29,21 +31,33 @@ export async function startPullAgent({ id, config, log, ...local }: PullAgentOpt
   const clusterUid = await identify(member);
   const reach: Reach = { credentials, clusterUid };
   const hub = new HubLink(config, clusterUid);
-  let session: { addressId: string; agent: Agent } | undefined;
+  const whereabouts = { namespaces: credentials.namespaces, podNamespace: await podNamespaceOf(local) };
+  let session: { addressId: string; agent: Agent; claim: ClusterClaim } | undefined;
+  /** The hub grants a take-over once, and it lasts until it has succeeded. */
+  let mayTakeOver = false;
+
+  const endSession = async () => {
+    const ending = session;
+    session = undefined;
+    await ending?.agent.stop();
+  };
 
   /** Also whenever Redis is out of reach: to learn why, or that the cluster's keys have moved. */
   const enrol = async () => {
     const enrolment = await hub.enrol();
     const { address } = enrolment;
+    mayTakeOver ||= enrolment.takeOver;
     if (enrolment.dataKeyId !== idOfKey(config.dataKey))
       throw new Fault(
         'Forbidden',
         `The dataKey in the config is not ${address.name}'s. Join it again for a new config.`,
       );
     if (address.id === session?.addressId) return;
-    await session?.agent.stop();
-    session = undefined;
-    await keepOffOtherHubs(member, enrolment);
+    await endSession();
+    const claim = new ClusterClaim(member, enrolment.hub, whereabouts);
+    const refusal = await claim.make(mayTakeOver);
+    mayTakeOver = false;
+    if (refusal) log.warn(`Cannot claim the cluster, so another hub of this name would not be refused: ${refusal}`);
     const agent = serveShare(await AgentStore.openThrough(() => hub.tunnel(), address, config.dataKey), {
       id,
       clusters: [address.name],
@@ -54,18 +68,28 @@ export async function startPullAgent({ id, config, log, ...local }: PullAgentOpt
         enrolments.wake(enrolAgainMs);
       },
     });
-    session = { addressId: address.id, agent };
+    session = { addressId: address.id, agent, claim };
   };
   const tryAgain = (error: unknown) => {
     log.warn(messageOf(error));
-    enrolments.wake(enrolAgainMs);
+    enrolments.wake(error instanceof Fault && error.code === 'Conflict' ? claimAgainMs : enrolAgainMs);
   };
   const enrolments: Loop = new Loop(() => enrol().catch(tryAgain), { onError: tryAgain });
+  const checkClaim = async () => {
+    const checked = session;
+    // A cluster that does not answer has taken nothing away, and the heartbeat tells of it.
+    if (!(await checked?.claim.isLost().catch(() => false)) || checked !== session) return;
+    await endSession();
+    enrolments.wake();
+  };
+  const claimChecks = new Loop(checkClaim, { everyMs: checkClaimMs, onError: tryAgain });
+  claimChecks.wake(checkClaimMs);
 
   const stop = async () => {
+    const checks = claimChecks.stop();
     await enrolments.stop();
-    await session?.agent.stop();
-    await Promise.all([hub.close(), member.close()]);
+    await endSession();
+    await Promise.all([hub.close(), member.close(), checks]);
   };
   await enrol().catch(async (error: unknown) => {
     if (!(error instanceof Fault) || error.code === 'ServiceUnavailable') return tryAgain(error);
@@ -83,21 +107,5 @@ async function identify(member: MemberConnection): Promise<string> {
   throw new Fault(
     'ServiceUnavailable',
     `Cannot read the namespace kube-system, which identifies the cluster: ${cause}.`,
-  );
-}
-
-/** Two hubs of one name would each take the other's objects for their own. One that pushes here has left its account. */
-async function keepOffOtherHubs(member: MemberConnection, { hub, takeOver }: Enrolment): Promise<void> {
-  const { path, description } = partOf(kinds.serviceAccount, accountOf(hub.name, {}));
-  const account = await member.get(path).catch((error: unknown) => {
-    if (!hasStatus(error, 403)) throw error;
-  });
-  const keyId = account && stringAt(account, 'metadata', 'annotations', hubKeyAnnotation);
-  if (!keyId || keyId === hub.keyId) return;
-  if (takeOver && (await removeParts(member, ownParts(hub.name, {}))).length === 0) return;
-  throw new Fault(
-    'Conflict',
-    `Another hub named ${hub.name} has joined this cluster: ${description} was made with another key. ` +
-      'Give this hub its own --name, or join with --take-over and let the agent delete that account.',
   );
 }

@@ -9,6 +9,7 @@ import {
   type MemberAccess,
 } from '@flotilla/core';
 import type { Answer } from '@flotilla/store';
+import { releaseCluster } from '../joining/cluster-claim.ts';
 import { removeOwnAccount } from '../joining/leave.ts';
 import { unlessForbidden } from '../member/connection.ts';
 import { listPages, type Member } from '../member/member.ts';
@@ -35,5 +36,6 @@ export async function leave(member: Member, access?: MemberAccess): Promise<Answ
       () => [],
       (error: unknown) => [{ object: "The hub's marks on namespaces", reason: messageOf(error) }],
     );
-  return { left: [...marks, ...(access ? (await removeOwnAccount(member, access)).left : [])] };
+  const { left } = await (access ? removeOwnAccount(member, access) : releaseCluster(member));
+  return { left: [...marks, ...left] };
 }

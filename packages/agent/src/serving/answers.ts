@@ -1,6 +1,7 @@
 import type { MemberAccess } from '@flotilla/core';
 import type { AgentSide, Answer, Question } from '@flotilla/store';
 import { readNamespace } from '../importing/read-namespace.ts';
+import { readCertificates } from '../joining/pinning.ts';
 import { issueToken, revokeTokens } from '../joining/rotate.ts';
 import type { MemberConnection } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
@@ -25,5 +26,6 @@ export function answer({ member, access, side }: Respondent, question: Question)
   if (question.type === 'read') return readNamespace(member, question.namespace);
   if (question.type === 'list') return listLive(member, question);
   if (!access) return Promise.resolve({ error: 'The hub holds no token for a pull cluster' });
+  if (question.type === 'certificates') return readCertificates(access);
   return question.type === 'issueToken' ? issueToken(member, access, question) : revokeTokens(member, access, question);
 }

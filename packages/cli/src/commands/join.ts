@@ -31,14 +31,28 @@ export async function run(
   const joined = await joinCluster(client, name, { ...flags, clusterKubeconfig });
   report(flags, joined, () => [
     `Joined ${name}: Kubernetes ${joined.kubernetesVersion} at ${joined.server}`,
+    ...routeLines(joined),
     describeGrant(joined),
     `The hub keeps that account's token, encrypted${joined.tokenExpires ? `; it lasts until ${joined.tokenExpires}` : ''}. Your own credentials stay with you.`,
     ...(flags.replace
       ? [`If ${name} was another cluster before, nothing was removed from that one, not even the hub's account.`]
       : []),
+    ...joined.left.map(({ object, reason }) => `${object} is no longer needed, and could not be removed: ${reason}`),
     ...cordonLines(name, flags),
     joined.ready ? `${name} is Ready.` : `${name} is not Ready yet: ${joined.message}`,
   ]);
+}
+
+function routeLines({ pinnedCertificates = [], proxy }: { pinnedCertificates?: string[]; proxy?: string }): string[] {
+  return [
+    ...pinnedCertificates.map(
+      (fingerprint) =>
+        `The kubeconfig checks no certificate, so the hub has pinned the one that it saw: SHA-256 ${fingerprint}`,
+    ),
+    ...(proxy
+      ? [`Agents reach it by the proxy ${proxy}, unless their own HTTPS_PROXY or NO_PROXY says otherwise.`]
+      : []),
+  ];
 }
 
 /** The hub is asked first, so that a join that it would refuse leaves nothing on the cluster. */
@@ -61,6 +75,8 @@ export async function joinCluster(client: HubClient, name: string, flags: JoinFl
     return {
       name,
       server: access.server,
+      pinnedCertificates: access.pinnedCertificates,
+      proxy: access.joinedThroughProxy,
       kubernetesVersion,
       ...grant,
       tokenExpires,

@@ -23,28 +23,36 @@ export function rightsFrom({ namespace, serviceAccount }: RightsFlags): WantedRi
   return { namespaces, account };
 }
 
-export function describeGrant({ serviceAccount, bindings, role, namespaces }: Omit<Grant, 'access'>): string {
+export function describeGrant({ serviceAccount, bindings, role, namespaces }: Omit<Grant, 'access' | 'left'>): string {
   const where = namespaces ? `in ${namespaces.join(', ')}, and nothing elsewhere` : 'on the cluster';
   if (role)
     return `${bindings.join(' and ')} ${bindings.length > 1 ? 'give' : 'gives'} ${serviceAccount} the role ${role}: it may read, write and delete anything ${where}.`;
   return `The hub uses ${serviceAccount} with the rights that it has${namespaces ? `, ${where}` : ''}. No binding was made.`;
 }
 
-/** Prints what a join would create. Given the cluster, it leaves out the namespaces that are there. */
+/** Prints what a join would create. Given the cluster, it puts the account where that allows, and leaves out the namespaces that are there. */
 export async function printRbac(
   client: HubClient,
   flags: OutputFlags & RightsFlags & { clusterKubeconfig?: string; clusterContext?: string },
 ): Promise<void> {
   const { namespaces, account } = rightsFrom(flags);
-  const home = account?.namespace ?? namespaces?.[0] ?? 'kube-system';
-  const rights = { namespaces, account: account && { namespace: home, name: account.name } };
-  const parts = accountParts(await client.identity(), rights);
-
-  let missing = [...new Set([home, ...(namespaces ?? [])])].filter((name) => name !== 'kube-system');
-  if (flags.clusterKubeconfig !== undefined) {
-    const candidate = await Candidate.open(flags.clusterKubeconfig, flags.clusterContext);
-    missing = await candidate.missingNamespaces(missing).finally(() => candidate.close());
+  const hub = await client.identity();
+  const { clusterKubeconfig, clusterContext } = flags;
+  const candidate =
+    clusterKubeconfig === undefined ? undefined : await Candidate.open(clusterKubeconfig, clusterContext);
+  let home, missing;
+  try {
+    home = account?.namespace ?? namespaces?.[0] ?? (await candidate?.namespaceForAccount(hub.name)) ?? 'kube-system';
+    const needed = [...new Set([home, ...(namespaces ?? [])])].filter((name) => name !== 'kube-system');
+    missing = (await candidate?.missingNamespaces(needed)) ?? needed;
+  } finally {
+    await candidate?.close();
   }
+  const parts = accountParts(hub, {
+    namespaces,
+    accountNamespace: home,
+    account: account && { namespace: home, name: account.name },
+  });
   const caution = '# Leave this out if the namespace exists: applying it can drop labels that an earlier apply set.\n';
   const items = [...missing.map(namespaceManifest), ...parts.map(({ manifest }) => manifest)];
   report(flags, { apiVersion: 'v1', kind: 'List', items }, () =>

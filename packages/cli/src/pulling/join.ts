@@ -1,4 +1,4 @@
-import { Fault } from '@flotilla/core';
+import { Fault, isLoopback } from '@flotilla/core';
 import type { JoinFlags } from '../commands/join.ts';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
@@ -10,8 +10,6 @@ export interface ModeFlags {
   mode: 'push' | 'pull';
   out?: string;
 }
-
-const loopback = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
 export async function joinPull(name: string, flags: ClientFlags & Partial<JoinFlags> & ModeFlags): Promise<void> {
   const { out, replace, takeOver } = flags;
@@ -33,13 +31,15 @@ export async function joinPull(name: string, flags: ClientFlags & Partial<JoinFl
   report(flags, { name, mode: 'pull', config: out, hub: hub.url }, () => [
     `Joined ${name} in pull mode. Keep ${out} secret: it opens all that the hub sends to ${name}.`,
     `${name} will be Ready once its agent runs beside it: flotilla agent --config ${shellWord(out)} [--cluster-kubeconfig FILE]`,
-    ...(loopback.test(new URL(hub.url).hostname)
+    ...(isLoopback(new URL(hub.url))
       ? [
           `The agent will dial ${hub.url}. To run it on another machine, start the hub with --public-url and join again.`,
         ]
       : []),
     ...(replace
-      ? [`Any earlier config for ${name} is revoked. A service account from push mode stays on the cluster.`]
+      ? [
+          `Any earlier config for ${name} is revoked. A service account from push mode stays on the cluster, and the agent revokes its tokens.`,
+        ]
       : []),
     ...cordonLines(name, flags),
   ]);

@@ -5,6 +5,8 @@ import { clusterSpecSchema } from '../policies/cluster-schema.ts';
 import { confirmationSchema, type Preview } from './confirmations.ts';
 import type { ObjectRemoval } from './removals.ts';
 
+const proxyUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
+
 /** How to reach a member. Every field is inline, so it can neither read a file nor run a command on the hub. */
 export const memberAccessSchema = z.strictObject({
   server: z.url({ protocol: /^https$/, error: 'must be an https:// URL' }),
@@ -12,17 +14,26 @@ export const memberAccessSchema = z.strictObject({
   certificateAuthority: z.string().optional(),
   tlsServerName: z.string().optional(),
   insecureSkipTlsVerify: z.boolean().optional(),
-  proxyUrl: z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' }).optional(),
+  /** In place of an authority: the SHA-256 fingerprints of the only certificates to which the token is sent. */
+  pinnedCertificates: z
+    .array(z.string().regex(/^[0-9A-F]{2}(:[0-9A-F]{2}){31}$/, 'must be a SHA-256 fingerprint, as openssl prints it'))
+    .min(1)
+    .optional(),
+  proxyUrl: proxyUrl.optional(),
+  /** The HTTPS_PROXY of the join. An agent uses it if it has none of its own. */
+  joinedThroughProxy: proxyUrl.optional(),
   token: z.string().regex(/^[!-~]+$/, 'must be a bearer token'),
   /** Writes and watches keep to these. Absent for the whole cluster. */
   namespaces: z.array(dnsLabel()).min(1).optional(),
   /** The token's service account, if that is the user's. The hub neither made it nor removes it. */
   account: z.strictObject({ namespace: dnsLabel(), name: dnsSubdomain }).optional(),
+  /** Where the hub's own account is, if it has rights on the whole cluster and is not in kube-system. */
+  accountNamespace: dnsLabel().optional(),
 });
 
 export type MemberAccess = z.infer<typeof memberAccessSchema>;
 
-export type Rights = Pick<MemberAccess, 'namespaces' | 'account'>;
+export type Rights = Pick<MemberAccess, 'namespaces' | 'account' | 'accountNamespace'>;
 
 /** All of a join that can be checked before anything is created on the member. */
 export const joinCheckSchema = z.strictObject({

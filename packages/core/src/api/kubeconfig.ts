@@ -11,6 +11,10 @@ export interface HubAddress {
   insecure?: boolean;
 }
 
+export function isLoopback({ hostname }: { hostname: string }): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}
+
 /** A kubeconfig for kubectl and for Flotilla, with nothing outside the file. */
 export function formatKubeconfig(
   name: string,

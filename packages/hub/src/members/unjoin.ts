@@ -1,6 +1,14 @@
-import { accountLeftBehind } from '@flotilla/agent';
+import { accountLeftBehind, claimLeftBehind } from '@flotilla/agent';
 import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinResult } from '@flotilla/core';
-import { suspensionKey, workKey, type Change, type HubStore, type Member, type TemplateEvent } from '@flotilla/store';
+import {
+  suspensionKey,
+  workKey,
+  type Change,
+  type HubStore,
+  type Member,
+  type Reader,
+  type TemplateEvent,
+} from '@flotilla/store';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
 import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
@@ -37,6 +45,7 @@ export async function unjoin(
         reason: workStatus(work, readiness(draft, name)).message ?? 'It was not removed in time',
       }));
     const left = events.filter(({ reason }) => reason === 'Left');
+    const leftOfJoin = answer?.left ?? leftWithoutAnswer(draft, store.hubName, member);
 
     for (const { template } of works) draft.delete('works', workKey(name, template));
     saveStatus(draft, name, undefined);
@@ -51,13 +60,19 @@ export async function unjoin(
       left: [
         ...(purge ? left.map(({ template, message }) => ({ object: describeKey(template), reason: message })) : []),
         ...unremoved,
-        ...(answer?.left ??
-          (member.access ? accountLeftBehind(store.hubName, member.access, 'No agent answered') : [])),
+        ...leftOfJoin,
       ],
     };
   });
   if (member.pull) await store.pullUsers.revoke(member.pull.user);
   return result;
+}
+
+function leftWithoutAnswer(reader: Reader, hubName: string, { name, access }: Member): UnjoinResult['left'] {
+  const reason = 'No agent answered';
+  if (access) return accountLeftBehind(hubName, access, reason);
+  // A pull agent that has never served the cluster has made no claim.
+  return readiness(reader, name).kindsHash ? claimLeftBehind(hubName, reason) : [];
 }
 
 function startLeaving({ draft, now }: Transaction, name: string, request: UnjoinRequest): Member {

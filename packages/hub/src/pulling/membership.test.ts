@@ -54,6 +54,15 @@ test('a replacement revokes the old config at once, and only another cluster sta
   expect(fleet.enrol(fleet.join('edge', { replace: true })('b')).id).not.toBe(id);
 });
 
+test('a take-over is granted once, and only to the config that asked for it', () => {
+  const fleet = hub();
+  const old = fleet.join('edge');
+  fleet.enrol(old('a'));
+  const taking = fleet.join('edge', { takeOver: true });
+  const grants = [old, taking, taking].map((on) => fleet.enrol(on('a')).pull.takeOver);
+  expect(grants).toEqual([undefined, true, undefined]);
+});
+
 test('a change of mode needs a replacement, and drops the credentials of the other mode', () => {
   const fleet = hub();
   fleet.push('edge', 'a');

@@ -75,8 +75,11 @@ export function enrol(transaction: Transaction, claim: Claim): PullCluster {
   const signedIn = signIn(draft, claim);
   if (signedIn.pull.unbound) bind(transaction, signedIn, claim.clusterUid);
   const member = admitAgent(draft, claim);
-  if (member.pull.formerPassword && claim.password === member.pull.password)
-    draft.put('members', { ...member, pull: { ...member.pull, formerPassword: undefined } });
+  const { pull } = member;
+  if (claim.password !== pull.password) return { ...member, pull: { ...pull, takeOver: undefined } };
+  // A take-over is granted once. Otherwise a restart would take the cluster back from a hub that has taken it since.
+  if (pull.formerPassword || pull.takeOver)
+    draft.put('members', { ...member, pull: { ...pull, formerPassword: undefined, takeOver: undefined } });
   return member;
 }
 

@@ -4,11 +4,12 @@ import type { HubStore, Member } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { readiness } from '../status/readiness.ts';
 import { revokeOldTokens, rotateCredential } from './credential.ts';
+import { isUnverified, pinCertificates } from './pin.ts';
 
 const everyMs = 10_000;
 const renewAgainMs = 3_600_000;
 
-/** Ends the rotations that were cut short, and renews tokens before they expire. */
+/** Ends the rotations that were cut short, renews tokens before they expire, and pins unverified members. */
 export function startRotationUpkeep(store: HubStore, log: Logger): { stop(): Promise<void> } {
   const busy = new Set<string>();
   const renewalTriedAt = new Map<string, number>();
@@ -23,6 +24,11 @@ export function startRotationUpkeep(store: HubStore, log: Logger): { stop(): Pro
     } else if (hasOldTokens) {
       const problem = await revokeOldTokens(store, member);
       if (problem) log.warn({ cluster: name }, `An old token still works: ${problem}`);
+    }
+    if (isUnverified(access)) {
+      const pinned = await pinCertificates(store, member);
+      const advice = 'Its token has travelled unverified until now, so run flotilla rotate credentials';
+      log.warn({ cluster: name }, `Pinned the certificate with SHA-256 ${pinned.join(' and ')}. ${advice}`);
     }
   };
 

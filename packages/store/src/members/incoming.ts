@@ -149,6 +149,12 @@ export const answerShapes: Record<QuestionType, Shape> = {
   issueToken: small(z.union([z.strictObject({ error: text }), memberAccessSchema.pick({ token: true })])),
   types: large(types),
   revokeTokens: small(z.object({ error: text.optional(), isFinal: z.boolean().optional() })),
+  certificates: small(
+    z.union([
+      z.strictObject({ error: text }),
+      z.strictObject({ fingerprints: memberAccessSchema.shape.pinnedCertificates.unwrap() }),
+    ]),
+  ),
   read: large(
     z.union([
       z.strictObject({ error: text }),

@@ -18,6 +18,8 @@ export interface Questions {
   issueToken: { question: { replaces?: string; keyId: string }; answer: { token: string } | { error: string } };
   /** Revoke the tokens before the one that hangs on the Secret `keep`. A final error is not worth another try. */
   revokeTokens: { question: { keep: string }; answer: { error?: string; isFinal?: boolean } };
+  /** Read the SHA-256 fingerprints of the certificates that the member shows. */
+  certificates: { question: object; answer: { fingerprints: string[] } | { error: string } };
   /** Read what people have put into a namespace, cleaned of that cluster's fields. */
   read: { question: { namespace: string }; answer: { objects: Resource[]; skipped: string[] } | { error: string } };
   /** List one kind as it is now, in these namespaces or in all. */

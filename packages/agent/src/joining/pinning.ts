@@ -1,0 +1,40 @@
+import { Fault, messageOf, type MemberAccess } from '@flotilla/core';
+import type { Answer } from '@flotilla/store';
+import { dispatcherFor, type Credentials } from '../member/dispatcher.ts';
+
+const handshakesInRound = 12;
+const mostRounds = 4;
+
+/**
+ * The fingerprints of the certificates that a server shows. It sends no request. Behind a load balancer each API server
+ * may have its own, so it goes on until a round of handshakes shows no new one.
+ */
+export async function certificatesShownBy(credentials: Credentials): Promise<string[]> {
+  const { origin } = new URL(credentials.server);
+  const seen = new Set<string>();
+  const handshake = async () => {
+    const dispatcher = dispatcherFor(credentials, (fingerprint) => {
+      seen.add(fingerprint);
+      return 'Only the certificate was wanted';
+    });
+    const ending = await dispatcher.request({ origin, path: '/', method: 'GET' }).catch(messageOf);
+    await dispatcher.destroy();
+    return ending;
+  };
+
+  const ending = await handshake();
+  if (seen.size === 0) throw new Fault('ServiceUnavailable', `Cannot reach ${origin}: ${messageOf(ending)}`);
+  for (let round = 0, known = 0; round < mostRounds && seen.size > known; round++) {
+    known = seen.size;
+    await Promise.all(Array.from({ length: handshakesInRound }, handshake));
+  }
+  return [...seen].sort();
+}
+
+/** For the hub, which pins a member that was stored with neither an authority nor a pin. */
+export function readCertificates(access: MemberAccess): Promise<Answer<'certificates'>> {
+  return certificatesShownBy(access).then(
+    (fingerprints) => ({ fingerprints }),
+    (error: unknown) => ({ error: messageOf(error) }),
+  );
+}

@@ -1,0 +1,84 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { isatty } from 'node:tty';
+import { Fault, listAt, mapAt, messageOf, parseJson, stringAt, stringifyJson, valueAt } from '@flotilla/core';
+import type { JsonObject } from '@flotilla/core';
+
+export interface PluginContext {
+  /** The kubeconfig's. */
+  directory: string;
+  /** The context's entry under `clusters`. */
+  cluster: JsonObject;
+  certificateAuthority: string | undefined;
+}
+
+interface PluginCredential {
+  token?: string;
+  cert?: string;
+  key?: string;
+}
+
+const configExtension = 'client.authentication.k8s.io/exec';
+const keptErrorLength = 1000;
+
+/** Runs a kubeconfig's `exec` as kubectl does: the user sees what it writes to standard error, and may answer it. */
+export async function runPlugin(exec: JsonObject, context: PluginContext): Promise<PluginCredential> {
+  const command = stringAt(exec, 'command');
+  if (!command) throw new Error('its exec has no command.');
+  const interactive = isInteractive(exec);
+  const cluster = exec.provideClusterInfo === true ? clusterInfo(context) : undefined;
+  const info = { kind: 'ExecCredential', apiVersion: exec.apiVersion, spec: { interactive, cluster } };
+  const variables = listAt(exec, 'env').map((entry) => [stringAt(entry, 'name'), stringAt(entry, 'value') ?? '']);
+
+  const child = spawn(
+    command.includes('/') ? resolve(context.directory, command) : command,
+    listAt(exec, 'args').map((word) => (typeof word === 'string' ? word : stringifyJson(word))),
+    {
+      env: { ...process.env, ...Object.fromEntries(variables), KUBERNETES_EXEC_INFO: stringifyJson(info) },
+      // A plugin that prompts needs the terminal itself.
+      stdio: interactive ? ['inherit', 'pipe', 'inherit'] : ['ignore', 'pipe', 'pipe'],
+    },
+  );
+  let [output, errors] = ['', ''];
+  child.stdout?.setEncoding('utf8').on('data', (text: string) => (output += text));
+  child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+    process.stderr.write(text);
+    errors = (errors + text).slice(-keptErrorLength);
+  });
+  await once(child, 'close').catch((error: unknown) => {
+    const hint = stringAt(exec, 'installHint');
+    throw hint ? new Fault('NotFound', `${messageOf(error)}\n${hint}`) : error;
+  });
+  if (child.exitCode === 0) return credentialIn(output, command);
+  throw new Error(`${command} ended with ${child.signalCode ?? `code ${child.exitCode}`}. ${errors}`);
+}
+
+function isInteractive(exec: JsonObject): boolean {
+  const mode = stringAt(exec, 'interactiveMode');
+  if (mode !== 'Always' || isatty(0)) return mode !== 'Never' && isatty(0);
+  throw new Fault('BadRequest', 'its exec plugin has interactiveMode: Always, and standard input is no terminal.');
+}
+
+function clusterInfo({ cluster, certificateAuthority }: PluginContext): JsonObject {
+  const copied = ['server', 'tls-server-name', 'insecure-skip-tls-verify', 'proxy-url', 'disable-compression'];
+  const extension = listAt(cluster, 'extensions').find((entry) => stringAt(entry, 'name') === configExtension);
+  return {
+    ...Object.fromEntries(copied.map((field) => [field, cluster[field]])),
+    'certificate-authority-data': certificateAuthority && Buffer.from(certificateAuthority).toString('base64'),
+    config: valueAt(extension, 'extension'),
+  };
+}
+
+/** No error quotes the output, which may hold a token. */
+function credentialIn(output: string, command: string): PluginCredential {
+  let status;
+  try {
+    status = mapAt(parseJson(output), 'status');
+  } catch {
+    throw new Error(`${command} printed something other than an ExecCredential in JSON.`);
+  }
+  const [token, cert, key] = ['token', 'clientCertificateData', 'clientKeyData'].map((name) => stringAt(status, name));
+  if (token || cert) return { token, cert, key };
+  throw new Error(`${command} gave neither a token nor a client certificate.`);
+}
