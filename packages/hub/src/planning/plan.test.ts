@@ -39,7 +39,15 @@ async function planAndApply(hub, proposal) {
   hub.schedule();
 
   const changes = changesOf(plan);
-  const released = changes.filter(({ held, action }) => !held && action !== 'none');
+  const unheld = changes.filter(({ held, action }) => !held && action !== 'none');
+  // What only waits for its successors is planned as what then happens.
+  const nextAt = ({ place, ...ref }) => {
+    const { removalOrder, successors } = hub.state.get('works', place) ?? {};
+    return (removalOrder ?? successors) && hub.holds.get(keyOf(ref)).get(place.split('/')[0]).next;
+  };
+  for (const change of unheld.filter(nextAt))
+    expect(change.action).toMatch(nextAt(change) === 'removal' ? /delete|leave/ : 'change');
+  const released = unheld.filter((change) => !nextAt(change));
   expect(Object.fromEntries(released.map(({ place, action, diff }) => [place, { action, diff }]))).toEqual(
     deedsBetween(before, hub.released(), hub.state),
   );

@@ -1,6 +1,7 @@
 import { isBuiltInGroup, isKind, keyOf, kindDefinedBy, kindKey, kinds, refOfKey } from '@flotilla/core';
 import type { GroupKind, ObjectKey, ObjectRef } from '@flotilla/core';
 import { needsOf, workKey, type Binding, type Reader, type Report, type Work } from '@flotilla/store';
+import { applicationsOf } from '../succession/groups.ts';
 import { hasBackends, isBehind, isWebhook, servicesCalledBy } from './backends.ts';
 
 /** The agent's word on the Work as it is now, if it has given one. */
@@ -13,7 +14,7 @@ function mayBeOperator({ group, kind }: GroupKind): boolean {
   return group === 'apps' || group === 'rbac.authorization.k8s.io' || isKind({ group, kind }, kinds.serviceAccount);
 }
 
-/** How long an operator is kept for the finalizers of its resources, which it may not be the one to remove. */
+/** How long a workload is kept for the finalizers of custom resources whose CRD is not in its application. It may not be their operator. */
 const finalizerPatienceMs = 60_000;
 
 /** A Work that the member has had no fair chance to take yet. */
@@ -29,6 +30,8 @@ interface Removals {
   webhook?: Work;
   needing: Map<ObjectKey, Work>;
   customOfApplication: Map<string, Work>;
+  /** Of those, the ones whose CRD the application has too. */
+  ownOfApplication: Map<string, Work>;
 }
 
 /**
@@ -49,12 +52,12 @@ export class Prerequisites {
     if (work.options.suspended) return undefined;
     if (!work.tombstone) return hasBackends(ref) ? this.#blockingCaller(work) : this.#blockingNeed(work);
     if (isWebhook(ref)) return undefined;
-    const { webhook, needing, customOfApplication } = this.#removalsOn(work.cluster);
-    const applications =
-      mayBeOperator(ref) && now - work.tombstone.at < finalizerPatienceMs ? work.tombstone.applications : [];
-    return (
-      webhook ?? needing.get(work.template) ?? applications.map((name) => customOfApplication.get(name)).find(Boolean)
-    );
+    const { webhook, needing, customOfApplication, ownOfApplication } = this.#removalsOn(work.cluster);
+    const resources =
+      now - work.tombstone.at < finalizerPatienceMs ? [ownOfApplication, customOfApplication] : [ownOfApplication];
+    const applications = mayBeOperator(ref) ? work.tombstone.applications : [];
+    const served = applications.flatMap((name) => resources.flatMap((byApplication) => byApplication.get(name) ?? []));
+    return webhook ?? needing.get(work.template) ?? served[0];
   }
 
   /** A container or a dependency that is on the member already holds a Work up for one try only. */
@@ -66,10 +69,14 @@ export class Prerequisites {
 
   /** The Namespace and the CRD that an object cannot exist without. */
   #containers(ref: ObjectRef): ObjectKey[] {
-    this.#definitions ??= this.#readDefinitions();
     const namespace =
       ref.namespace === '' ? undefined : keyOf({ ...kinds.namespace, namespace: '', name: ref.namespace });
-    return [namespace, this.#definitions.get(kindKey(ref))].filter((key) => key !== undefined);
+    return [namespace, this.#definitionOf(ref)].filter((key) => key !== undefined);
+  }
+
+  #definitionOf(kind: GroupKind): ObjectKey | undefined {
+    this.#definitions ??= this.#readDefinitions();
+    return this.#definitions.get(kindKey(kind));
   }
 
   /** From revisions, since a CRD that is being removed has no template any more. */
@@ -85,14 +92,17 @@ export class Prerequisites {
   #removalsOn(cluster: string): Removals {
     const known = this.#removals.get(cluster);
     if (known) return known;
-    const removals: Removals = { needing: new Map(), customOfApplication: new Map() };
+    const removals: Removals = { needing: new Map(), customOfApplication: new Map(), ownOfApplication: new Map() };
     for (const work of this.reader.find('works', 'cluster', cluster)) {
       if (!work.tombstone || currentReport(work)?.state === 'Failed') continue;
       const ref = refOfKey(work.template);
       if (isWebhook(ref) && isUnderWay(work)) removals.webhook = work;
       for (const key of [...this.#containers(ref), ...needsOf(work)]) removals.needing.set(key, work);
-      if (!isBuiltInGroup(ref.group))
-        for (const name of work.tombstone.applications) removals.customOfApplication.set(name, work);
+      if (isBuiltInGroup(ref.group)) continue;
+      const definition = this.#definitionOf(ref);
+      const definers = definition === undefined ? [] : applicationsOf(this.reader, definition);
+      for (const name of work.tombstone.applications) removals.customOfApplication.set(name, work);
+      for (const name of definers) removals.ownOfApplication.set(name, work);
     }
     this.#removals.set(cluster, removals);
     return removals;
