@@ -3,43 +3,43 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault } from '@flotilla/core';
-import { Child } from '../processes/child.ts';
-import { packageOf, type Program } from './catalog.ts';
-import { findOnPath, isExecutable } from './find-on-path.ts';
+import { isExecutable } from './find-on-path.ts';
 
 const cacheFolder = () => resolve(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'flotilla');
-const packageFolder = (name: Program) => join(cacheFolder(), packageOf[name].replace('=', '-'));
+const packageFolder = (spec: string) => join(cacheFolder(), spec.replace('=', '-'));
 
-/** Where the program is once installed. `ready` is a link that is made last, so a partial install is never used. */
-export function cachedPath(name: Program): string {
-  return join(packageFolder(name), 'ready', 'bin', name);
+/**
+ * Where a package's program is once installed. `ready` is a link that is made last, so a partial install is never used.
+ * @param spec The package, such as `etcd` or `kubernetes-server=1.34`.
+ */
+export function cachedPath(spec: string, program: string): string {
+  return join(packageFolder(spec), 'ready', 'bin', program);
 }
 
-export function findInstaller(): string | undefined {
-  return findOnPath('micromamba') ?? findOnPath('mamba') ?? findOnPath('conda');
-}
-
-/** Installs the program's package into an environment of its own, unless another process gets there first. */
-export async function install(name: Program, installer: string, signal?: AbortSignal): Promise<void> {
+/** Installs a package into the cache, unless it is there or another process gets there first. Gives the program's path. */
+export async function installOnce(
+  spec: string,
+  program: string,
+  /** Creates the folder `prefix`, with the program in its `bin`. */
+  install: (prefix: string, log: string) => Promise<void>,
+  signal?: AbortSignal,
+): Promise<string> {
+  const path = cachedPath(spec, program);
+  if (isExecutable(path)) return path;
   const unlock = await lockCache(signal);
   try {
-    if (isExecutable(cachedPath(name))) return;
-    const folder = packageFolder(name);
+    if (isExecutable(path)) return path;
+    const folder = packageFolder(spec);
     await rm(folder, { recursive: true, force: true });
     await mkdir(folder);
     // An environment records its own path, so it is linked to rather than moved into place.
-    const environment = join(await mkdtemp(join(folder, 'install-')), 'environment');
-    const channel = ['--override-channels', '--channel', 'conda-forge'];
-    const child = new Child({
-      title: `Installing ${packageOf[name]} from conda-forge`,
-      command: [installer, 'create', '--yes', '--quiet', '--prefix', environment, ...channel, packageOf[name]],
-      log: join(folder, 'install.log'),
-    });
-    await child.succeeds(signal);
-    if (!isExecutable(join(environment, 'bin', name))) {
-      throw new Fault('NotFound', `conda-forge's ${packageOf[name]} has no ${name} here. Install ${name} on PATH.`);
+    const prefix = join(await mkdtemp(join(folder, 'install-')), 'environment');
+    await install(prefix, join(folder, 'install.log'));
+    if (!isExecutable(join(prefix, 'bin', program))) {
+      throw new Fault('NotFound', `The package ${spec} has no ${program} here. Install ${program} on PATH.`);
     }
-    await symlink(environment, join(folder, 'ready'));
+    await symlink(prefix, join(folder, 'ready'));
+    return path;
   } finally {
     await unlock();
   }

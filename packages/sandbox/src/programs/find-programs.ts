@@ -1,6 +1,7 @@
 import { Fault } from '@flotilla/core';
-import { cachedPath, findInstaller, install } from './cache.ts';
+import { cachedPath } from './cache.ts';
 import { packageOf, type Program } from './catalog.ts';
+import { findInstaller, installFromConda } from './conda.ts';
 import { findOnPath, isExecutable } from './find-on-path.ts';
 
 export interface FindOptions {
@@ -12,7 +13,7 @@ export interface FindOptions {
 /** The path of each program: from PATH, else from the cache folder, where it is installed on first use. */
 export function findPrograms<N extends Program>(names: readonly N[], options?: FindOptions): Promise<Record<N, string>>;
 export async function findPrograms(names: readonly Program[], options: FindOptions = {}) {
-  const locate = (name: Program) => findOnPath(name) ?? cachedPath(name);
+  const locate = (name: Program) => findOnPath(name) ?? cachedPath(packageOf[name], name);
   const missing = names.filter((name) => !isExecutable(locate(name)));
   if (missing.length > 0) await installAll(missing, options);
   return Object.fromEntries(names.map((name) => [name, locate(name)]));
@@ -28,5 +29,5 @@ async function installAll(missing: Program[], options: FindOptions): Promise<voi
     );
   }
   options.onInstall?.([...new Set(missing.map((name) => packageOf[name]))]);
-  for (const name of missing) await install(name, installer, options.signal);
+  for (const name of missing) await installFromConda(packageOf[name], name, installer, options.signal);
 }

@@ -1,0 +1,24 @@
+import { Child } from '../processes/child.ts';
+import { installOnce } from './cache.ts';
+import { findOnPath } from './find-on-path.ts';
+
+export function findInstaller(): string | undefined {
+  return findOnPath('micromamba') ?? findOnPath('mamba') ?? findOnPath('conda');
+}
+
+/** Installs a package of conda-forge into an environment of its own in the cache, and gives the program's path. */
+export function installFromConda(
+  spec: string,
+  program: string,
+  installer: string,
+  signal?: AbortSignal,
+): Promise<string> {
+  const channel = ['--override-channels', '--channel', 'conda-forge'];
+  const install = (prefix: string, log: string) =>
+    new Child({
+      title: `Installing ${spec} from conda-forge`,
+      command: [installer, 'create', '--yes', '--quiet', '--prefix', prefix, ...channel, spec],
+      log,
+    }).succeeds(signal);
+  return installOnce(spec, program, install, signal);
+}

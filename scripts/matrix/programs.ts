@@ -1,0 +1,70 @@
+import { execFile } from 'node:child_process';
+import { symlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { findInstaller, findOnPath, installFromConda } from '@flotilla/sandbox';
+import type { Combination } from './combinations.ts';
+
+/** A program in the version that a combination asks for. */
+export interface Pin {
+  /** The name by which the tests look for it. */
+  program: string;
+  condaPackage: string;
+  version: string;
+  /** Its name in the package, if that differs. */
+  file?: string;
+  /** The arguments that make it print its version, and the text just before the number. */
+  asks: string[];
+  prints: string;
+}
+
+export function pinsOf({ kubernetes, helm, store, node }: Combination): Pin[] {
+  const server = {
+    condaPackage: 'kubernetes-server',
+    version: kubernetes,
+    asks: ['--version'],
+    prints: 'Kubernetes v',
+  };
+  const storeServer = `${store.name.toLowerCase()}-server`;
+  return [
+    { program: 'kube-apiserver', ...server },
+    { program: 'kube-controller-manager', ...server },
+    {
+      program: 'kubectl',
+      condaPackage: 'kubernetes-client',
+      version: kubernetes,
+      asks: ['version', '--client'],
+      prints: 'Client Version: v',
+    },
+    { program: 'helm', condaPackage: 'kubernetes-helm', version: helm, asks: ['version', '--short'], prints: 'v' },
+    {
+      program: 'redis-server',
+      condaPackage: storeServer,
+      file: storeServer,
+      version: store.version,
+      asks: ['--version'],
+      prints: `${store.name} server v=`,
+    },
+    { program: 'node', condaPackage: 'nodejs', version: node, asks: ['--version'], prints: 'v' },
+  ];
+}
+
+/** Installs the program into the cache, whatever PATH has, and links to it from `folder`. */
+export async function linkPinned(
+  { program, condaPackage, version, file = program }: Pin,
+  folder: string,
+): Promise<void> {
+  const installer = findInstaller();
+  if (!installer) throw new Error('The programs come from conda-forge. Install micromamba, mamba or conda.');
+  await symlink(await installFromConda(`${condaPackage}=${version}`, file, installer), join(folder, program));
+}
+
+/** The full version of the program that PATH leads to. Throws if that is not the pinned one. */
+export async function versionOnPath({ program, version, asks, prints }: Pin): Promise<string> {
+  const path = findOnPath(program);
+  if (!path) throw new Error(`${program} is not on PATH`);
+  const { stdout } = await promisify(execFile)(path, asks);
+  if (!stdout.startsWith(`${prints}${version}.`))
+    throw new Error(`${path} should print "${prints}${version}", and printed "${stdout.trim()}"`);
+  return stdout.slice(prints.length).replace(/[^\d.][^]*/, '');
+}
