@@ -1,4 +1,4 @@
-import { launchChromium, newPage } from '../scripts/chromium.ts';
+import { launchChromium, newPage } from '../scripts/chromium/launch.ts';
 import { atMost, rounded, secondsFor } from './figures.ts';
 import type { SimulatedFleet } from './simulated/fleet.ts';
 

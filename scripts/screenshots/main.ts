@@ -9,7 +9,7 @@ import type { HubClient } from '@flotilla/client';
 import { runWorkloads, startFleet } from '@flotilla/sandbox';
 import type { Browser, Page } from 'playwright-core';
 import { Hub } from '../../bench/rig/hub.ts';
-import { launchChromium, newPage } from '../chromium.ts';
+import { launchChromium, newPage } from '../chromium/launch.ts';
 import { clusterNames, proposal, stage } from './scene.ts';
 
 const resource = (name: string) => `resource?group=apps&kind=Deployment&namespace=shop&name=${name}`;

@@ -1,13 +1,27 @@
 import { refOf } from '@flotilla/core';
 import axe from 'axe-core';
-import { afterAll, expect, onTestFinished } from 'vitest';
-import { launchChromium, newPage } from '../../scripts/chromium.ts';
+import { afterAll, beforeEach, expect, inject, onTestFinished } from 'vitest';
+import { launchChromium, newPage, NoChromium } from '../../scripts/chromium/launch.ts';
 import { hubForFile } from './index.ts';
+import { lacksBrowser, noteNoBrowser } from './no-browser.ts';
 
-/** Real Chromium, for all the tests of a file. Gives a function that opens a URL in a profile of its own. */
+/** Gives nothing where there is no Chromium to be had. Under `.ci/run` that is a failure. */
+async function launchIfPossible() {
+  if (lacksBrowser(inject('directory'))) return undefined;
+  return launchChromium().catch((error) => {
+    if (!(error instanceof NoChromium) || process.env.FLOTILLA_REQUIRE_CHROMIUM) throw error;
+    noteNoBrowser(inject('directory'), error.message);
+  });
+}
+
+/**
+ * Real Chromium, for all the tests of a file, which are skipped without it. Gives a function that opens a URL in a
+ * profile of its own.
+ */
 export async function browserForFile() {
-  const browser = await launchChromium();
-  afterAll(() => browser.close());
+  const browser = await launchIfPossible();
+  beforeEach(({ skip }) => skip(!browser, 'no Chromium'));
+  afterAll(() => browser?.close());
 
   /** The test fails if the page throws, breaks its policy, or asks another server for anything. */
   return async (url, { prepare, ...options } = {}) => {

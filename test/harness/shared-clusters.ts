@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findPrograms, startFleet } from '@flotilla/sandbox';
+import { reportNoBrowser } from './no-browser.ts';
 
 /** A run of one file needs one worker's clusters. In watch mode, a later run may have more files. */
 function workerCount({ config, vitest }) {
@@ -34,6 +35,7 @@ export default async function setup(project) {
   );
   return async () => {
     await fleet.stop();
+    reportNoBrowser(directory);
     await rm(directory, { recursive: true, force: true });
   };
 }

@@ -1,0 +1,16 @@
+/** Carries the reason why the dashboard's tests are skipped from the worker that found it to the end of the run. */
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+const noteIn = (directory) => join(directory, 'no-browser');
+
+export const lacksBrowser = (directory) => existsSync(noteIn(directory));
+
+export const noteNoBrowser = (directory, reason) => writeFileSync(noteIn(directory), reason);
+
+export function reportNoBrowser(directory) {
+  if (!lacksBrowser(directory)) return;
+  console.log(`${readFileSync(noteIn(directory), 'utf8')}
+
+The dashboard's tests were SKIPPED for want of Chromium. Install it, or set FLOTILLA_CHROMIUM to its path.`);
+}
