@@ -4,16 +4,21 @@ import { BaseSequencer } from 'vitest/node';
 /** The files that take longest for their size, which is all that vitest has to go by in a fresh checkout. */
 const slowest = [
   'install',
+  'bundles',
+  'crashes',
   'joining',
   'dashboard',
   'dashboard-actions',
   'rollout-safety',
-  'crashes',
   'demo',
   'frozen-member',
   'chaos',
   'manual',
   'fence',
+  'starting-member',
+  'dashboard-plan',
+  'limits',
+  'examples',
 ];
 
 function rank({ moduleId }) {
