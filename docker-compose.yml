@@ -3,29 +3,55 @@
 name: flotilla
 
 services:
+  # Makes a random password for Redis at the first start, as a line of its configuration, and exits.
+  password:
+    image: redis:8
+    command:
+      - sh
+      - -ec
+      - |
+        cd /password
+        test -s redis.conf && exit
+        text=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')
+        echo "requirepass $${text:?}" > redis.conf
+        sync redis.conf .
+    volumes:
+      - password:/password
+
   redis:
     image: redis:8
-    # It has no password, so its port must stay unpublished.
     command: >-
-      redis-server --bind 0.0.0.0 --port 6379 --protected-mode no --dir /data
+      redis-server /password/redis.conf --bind 0.0.0.0 --port 6379 --dir /data
       --appendonly yes --appendfsync always --save "" --maxmemory-policy noeviction
     volumes:
       - redis:/data
+      - password:/password:ro
     healthcheck:
-      test: [CMD, redis-cli, -h, redis, -p, '6379', -e, ping]
+      test: [CMD, sh, -c, "REDISCLI_AUTH=$$(cut -d' ' -f2 /password/redis.conf) redis-cli -h redis -p 6379 -e ping"]
       interval: 5s
       start_period: 1m
+    depends_on:
+      password: { condition: service_completed_successfully }
     restart: unless-stopped
 
   hub:
     build: .
-    command: hub --data-dir /data --listen 0.0.0.0:7443 --redis redis://redis:6379 --no-agents
+    # The password goes by the environment, which other users' process listings do not show.
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        password=$$(cut -d' ' -f2 /password/redis.conf)
+        FLOTILLA_REDIS=redis://:$$password@redis:6379 exec flotilla "$$@"
+      - flotilla
+    command: hub --data-dir /data --listen 0.0.0.0:7443 --no-agents
     environment:
       FLOTILLA_KUBECONFIG: /data/admin.kubeconfig
     ports:
       - 127.0.0.1:7443:7443
     volumes:
       - hub:/data
+      - password:/password:ro
     # Passes once the hub reaches Redis and has written the files that agents read.
     healthcheck:
       test: [CMD, flotilla, get, clusters]
@@ -45,5 +71,6 @@ services:
     restart: unless-stopped
 
 volumes:
+  password:
   redis:
   hub:
