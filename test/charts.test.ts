@@ -1,17 +1,28 @@
+import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { compareText, readManifests } from '@flotilla/core';
-import { findPrograms } from '@flotilla/sandbox';
-import { expect, test } from 'vitest';
-import { members, pathTo, root, scratchFolder, start, startFlotilla, uniqueName } from './harness/index.ts';
+import { findPrograms, freePort } from '@flotilla/sandbox';
+import { Agent, request } from 'undici';
+import { expect, onTestFinished, test } from 'vitest';
+import { hubForTest, members, pathTo, root, scratchFolder, start, startFlotilla, uniqueName } from './harness/index.ts';
 import { outputOf } from './harness/programs.ts';
+import { joinPull, podOn, startAgentWith } from './harness/pulling.ts';
 
 const { helm } = await findPrograms(['helm']);
 const [cluster] = members;
 
-function render(chart, ns, values) {
+function render(chart, ns, values, ...flags) {
   const home = scratchFolder({ 'values.json': JSON.stringify(values) });
   const args = ['template', 'test', `${root}charts/${chart}`, '-n', ns, '-f', join(home, 'values.json')];
-  return start(helm, args, { env: { HOME: home, KUBECONFIG: cluster.kubeconfig } }).ended;
+  return start(helm, [...args, ...flags], { env: { HOME: home, KUBECONFIG: cluster.kubeconfig } }).ended;
+}
+
+async function objectsOf(chart, ...rest) {
+  return readManifests(Buffer.from(await outputOf(render(chart, ...rest))), chart).map(({ value }) => value);
+}
+
+async function podSpecOf(chart, values = {}, ...flags) {
+  return (await objectsOf(chart, 'default', values, ...flags)).find(({ spec }) => spec?.template).spec.template.spec;
 }
 
 /** Pod Security judges pods, and no controller runs here, so this is the pod that one would make. */
@@ -47,8 +58,7 @@ test.each([
   const ns = uniqueName();
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
   await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: ns, labels } });
-  const rendered = await outputOf(render(chart, ns, { ...values, image }));
-  const objects = readManifests(Buffer.from(rendered), chart).map(({ value }) => value);
+  const objects = await objectsOf(chart, ns, { ...values, image });
   expect(objects.map(({ kind }) => kind).sort(compareText)).toEqual(kinds);
   const creating = (object) =>
     cluster.call('POST', `${pathTo(object, { collection: true })}?fieldValidation=Strict`, object);
@@ -72,4 +82,70 @@ test.each([
 test('several hubs that would not share their data are refused', async () => {
   const { code, stderr } = await render('flotilla-hub', 'default', { replicas: 2 });
   expect([code, stderr]).toEqual([1, expect.stringContaining('Several hubs must share')]);
+});
+
+test.each(['flotilla-hub', 'flotilla-agent'])(
+  '%s names no user on OpenShift, and one that owns its volumes elsewhere',
+  async (chart) => {
+    const openShift = '--api-versions=security.openshift.io/v1';
+    const idsOf = async (...args) => {
+      const text = JSON.stringify(await podSpecOf(chart, ...args));
+      expect(text).toContain('"runAsNonRoot":true');
+      return Object.fromEntries(
+        [...text.matchAll(/"(runAsUser|runAsGroup|fsGroup)":(\d+)/g)].map(([, field, id]) => [field, Number(id)]),
+      );
+    };
+    expect(await idsOf({}, openShift)).toEqual({});
+    expect(await idsOf({ userId: null })).toEqual({});
+    expect(await idsOf({})).toEqual({ runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000 });
+
+    const own = { podSecurityContext: { runAsUser: 1_000_680_000, runAsGroup: 0 } };
+    expect(await idsOf(own, openShift)).toEqual(own.podSecurityContext);
+    expect(await idsOf(own)).toEqual({ ...own.podSecurityContext, fsGroup: 1000 });
+  },
+);
+
+/** What a kubelet would dial in a pod of either family. A machine without IPv6 has only the first. */
+const podAddresses = [
+  '127.0.0.1',
+  ...(Object.values(networkInterfaces())
+    .flat()
+    .some(({ address }) => address === '::1')
+    ? ['[::1]']
+    : []),
+];
+
+/** The container's flag for where to listen, with another port. */
+const listenFlag = ({ args }, port) => args.find((flag) => flag.includes('listen=')).replace(/\d+$/, port);
+
+async function expectProbesToPass(container, port) {
+  const dispatcher = new Agent({ connect: { rejectUnauthorized: false } });
+  onTestFinished(() => dispatcher.destroy());
+  for (const { httpGet } of [container.livenessProbe, container.readinessProbe]) {
+    for (const address of podAddresses) {
+      const url = `${httpGet.scheme ?? 'http'}://${address}:${port}${httpGet.path}`;
+      await expect.poll(async () => (await request(url, { dispatcher })).statusCode, { message: url }).toBe(200);
+    }
+  }
+}
+
+test(`the hub and the agent, listening as their charts say, pass their probes at ${podAddresses.join(' and ')}`, async () => {
+  const [[hubContainer], [agentContainer]] = await Promise.all(
+    ['flotilla-hub', 'flotilla-agent'].map(async (chart) => (await podSpecOf(chart)).containers),
+  );
+  const [hubPort, agentPort] = [await freePort(), await freePort()];
+  const publicUrl = `--public-url=https://${podAddresses.at(-1)}:${hubPort}`;
+  const hub = await hubForTest({ flags: [listenFlag(hubContainer, hubPort), publicUrl] });
+  await expectProbesToPass(hubContainer, hubPort);
+
+  const { file } = await joinPull(hub, 'edge');
+  const { folder, env } = podOn(cluster, cluster.token);
+  const agent = startAgentWith(
+    ['--config', file, '--service-account-dir', folder, listenFlag(agentContainer, agentPort)],
+    env,
+  );
+  hub.agents.push(agent);
+  await agent.printed('is running');
+  await expectProbesToPass(agentContainer, agentPort);
+  await hub.ready();
 });

@@ -33,11 +33,11 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
+# The pod's runAsUser, runAsGroup and fsGroup, unless podSecurityContext gives them.
+# It is not used on OpenShift, which assigns its own. Set it to null to leave them out on any cluster.
+userId: 1000
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 1000
-  runAsGroup: 1000
-  fsGroup: 1000
   seccompProfile: { type: RuntimeDefault }
 securityContext:
   allowPrivilegeEscalation: false

@@ -28,7 +28,8 @@ storage:
 redis:
   # A Secret whose key `url` is that of your Redis. If empty, a Redis runs in the hub's pod, with the values below.
   existingSecret: ''
-  image: redis:8
+  # In full, since CRI-O may refuse a short name.
+  image: docker.io/library/redis:8
   storageSize: 8Gi
   # Below the memory limit, so that a full Redis refuses writes and is not killed.
   maxmemory: 512mb
@@ -56,11 +57,11 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
+# The pod's runAsUser, runAsGroup and fsGroup, unless podSecurityContext gives them.
+# It is not used on OpenShift, which assigns its own. Set it to null to leave them out on any cluster.
+userId: 1000
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 1000
-  runAsGroup: 1000
-  fsGroup: 1000
   seccompProfile: { type: RuntimeDefault }
 securityContext:
   allowPrivilegeEscalation: false

@@ -17,7 +17,7 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
-      securityContext: {{ toJson .Values.podSecurityContext }}
+      securityContext: {{ include "flotilla-agent.podSecurityContext" . }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
@@ -29,7 +29,7 @@ spec:
           args:
             - agent
             - --config=/etc/flotilla/config
-            - --probe-listen=0.0.0.0:8081
+            - --probe-listen=*:8081
             - --log-level={{ .Values.logLevel }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}

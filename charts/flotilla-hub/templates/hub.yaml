@@ -24,7 +24,7 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
-      securityContext: {{ toJson .Values.podSecurityContext }}
+      securityContext: {{ include "flotilla-hub.podSecurityContext" . }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
@@ -63,7 +63,7 @@ spec:
           args:
             - hub
             - --data-dir=/data
-            - --listen=0.0.0.0:7443
+            - --listen=*:7443
             - --name={{ .Values.name }}
             - --public-url={{ .Values.publicUrl | default (printf "https://%s.%s.svc:%v" $name .Release.Namespace .Values.service.port) }}
             - --log-level={{ .Values.logLevel }}

@@ -8,6 +8,7 @@ test.each([
   ['duration', '250ms', 250],
   ['duration', '1.5h', 5_400_000],
   ['address', '[::1]:7443', { host: '::1', port: 7443 }],
+  ['address', '*:7443', { host: '', port: 7443 }],
   ['address', 'localhost:0', { host: 'localhost', port: 0 }],
   ['collectPair', 'a=b=c', { a: 'b=c' }],
   ['collectPair', 'a=', { a: '' }],

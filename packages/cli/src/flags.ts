@@ -61,10 +61,11 @@ export function duration(text: string): number {
   return parts.reduce((total, [, amount, unit = '']) => total + Number(amount) * (unitMs[unit] ?? 0), 0);
 }
 
+/** `*` is every address. It becomes no host, for which Node listens on IPv6 and IPv4, or on IPv4 where that is all. */
 export function address(text: string): { host: string; port: number } {
   const [, host, port] = /^\[?([^/]*?)\]?:(\d{1,5})$/.exec(text) ?? [];
   if (!host || Number(port) > 65_535) throw new InvalidArgumentError('Write it as HOST:PORT, such as 127.0.0.1:7443.');
-  return { host, port: Number(port) };
+  return { host: host === '*' ? '' : host, port: Number(port) };
 }
 
 export function httpsUrl(text: string): URL {
