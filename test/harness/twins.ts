@@ -35,7 +35,9 @@ export async function expectSameAs(real, hub, object) {
   const [wanted, owners] = [ownersOf(theirs), ownersOf(ours)];
   // Go's types always have some maps, such as `strategy`, which therefore nobody adds.
   const all = Object.values(owners).flat();
-  const isValue = (field) => !field.endsWith('/.') && !all.some((other) => other.startsWith(`${field}/`));
+  // Before 1.34, kubectl sends a pod template's creationTimestamp as null, which is no value either.
+  const isValue = (field) =>
+    !/\/(\.|f:creationTimestamp)$/.test(field) && !all.some((other) => other.startsWith(`${field}/`));
   for (const owner of new Set([...Object.keys(wanted), ...Object.keys(owners)])) {
     if (owner.startsWith('Apply')) expect(owners[owner], owner).toEqual(wanted[owner]);
     else
