@@ -79,6 +79,24 @@ test.each([
   for (const flag of flags) expect(await helps[command]).toContain(`  ${flag.split('=')[0]} <`);
 });
 
+test("an agent with a narrower role may still claim its cluster, and see others' claims", async () => {
+  const ns = uniqueName();
+  await cluster.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: ns } });
+  const objects = await objectsOf('flotilla-agent', ns, { clusterRole: 'grants-nothing' });
+  for (const object of objects.filter(({ kind }) => kind !== 'Deployment')) await cluster.create(object);
+  const may = async (verb, resourceAttributes) => {
+    const spec = {
+      user: `system:serviceaccount:${ns}:test-flotilla-agent`,
+      resourceAttributes: { verb, ...resourceAttributes },
+    };
+    return (await cluster.must('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec })).status.allowed;
+  };
+  const leases = { group: 'coordination.k8s.io', resource: 'leases' };
+  await expect.poll(() => may('create', { ...leases, namespace: ns })).toBe(true);
+  await expect.poll(() => may('list', leases)).toBe(true);
+  expect(await may('delete', { ...leases, namespace: 'kube-system' })).toBe(false);
+});
+
 test('several hubs that would not share their data are refused', async () => {
   const { code, stderr } = await render('flotilla-hub', 'default', { replicas: 2 });
   expect([code, stderr]).toEqual([1, expect.stringContaining('Several hubs must share')]);
