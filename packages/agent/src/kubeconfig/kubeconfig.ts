@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { Fault, listAt, mapAt, messageOf, readManifests, stringAt, type Json, type JsonObject } from '@flotilla/core';
+import { Fault, listAt, mapAt, messageOf, readManifests, stringAt, stringifyJson, type Json } from '@flotilla/core';
+import type { Cluster, KubeConfig, User } from '@kubernetes/client-node';
 import type { Credentials } from '../member/dispatcher.ts';
-import { inlineOrFile } from './files.ts';
 import { signIn } from './user.ts';
 
 /**
@@ -13,41 +13,57 @@ export async function credentialsFrom(file: string, contextName: string | undefi
   const bytes = await readFile(file).catch((error: unknown) => {
     throw new Fault('BadRequest', `Cannot read the kubeconfig ${file}: ${messageOf(error)}`);
   });
-  const { cluster, user, userName } = chooseContext(readManifests(bytes, file)[0]?.value, file, contextName);
-  const server = serverOf(cluster, user, file);
+  // The library's own YAML errors would quote the file, credentials included.
+  const document = readManifests(bytes, file)[0]?.value ?? {};
   const directory = dirname(resolve(file));
+  const config = await load(document, file);
+  config.makePathsAbsolute(directory);
+  if (contextName) config.setCurrentContext(contextName);
+
+  const { cluster, user } = currentOf(config, file);
+  const server = serverOf(cluster, user, file);
+  const written = { cluster: entryOf(document, 'cluster', cluster.name), user: entryOf(document, 'user', user.name) };
+  config.loadFromClusterAndUser({ ...cluster, server, proxyUrl: undefined }, user);
   try {
-    const certificateAuthority = await inlineOrFile(cluster, 'certificate-authority', directory);
     return {
       server,
-      certificateAuthority,
-      tlsServerName: stringAt(cluster, 'tls-server-name') || undefined,
-      insecureSkipTlsVerify: cluster['insecure-skip-tls-verify'] === true || undefined,
-      proxyUrl: stringAt(cluster, 'proxy-url') || undefined,
-      ...(await signIn(user, { directory, cluster, certificateAuthority })),
+      tlsServerName: cluster.tlsServerName || undefined,
+      insecureSkipTlsVerify: cluster.skipTLSVerify || undefined,
+      proxyUrl: cluster.proxyUrl || undefined,
+      ...(await signIn(config, user, { directory, ...written })),
     };
   } catch (error) {
     const advice = error instanceof Fault ? '' : '\nCheck that kubectl works with the same kubeconfig.';
     const cause = messageOf(error).trim();
-    throw new Fault('Unauthorized', `Cannot get the credentials of ${userName} in ${file}: ${cause}${advice}`);
+    throw new Fault('Unauthorized', `Cannot get the credentials of ${user.name} in ${file}: ${cause}${advice}`);
   }
 }
 
-function chooseContext(config: Json | undefined, file: string, contextName: string | undefined) {
-  const entry = (type: string, name: string | undefined) => {
-    const found = listAt(config, `${type}s`).find((item) => stringAt(item, 'name') === name);
-    return found === undefined ? undefined : mapAt(found, type);
-  };
-  const name = contextName || stringAt(config, 'current-context');
-  const context = entry('context', name);
-  const userName = stringAt(context, 'user');
-  const cluster = entry('cluster', stringAt(context, 'cluster'));
-  // A context needs no user, where something in front of the server signs its requests.
-  const user = userName ? entry('user', userName) : {};
-  if (cluster && user) return { cluster, user, userName: userName || 'the context' };
+async function load(document: Json, file: string): Promise<KubeConfig> {
+  const library = await import('@kubernetes/client-node');
+  const config = new library.KubeConfig();
+  try {
+    config.loadFromString(stringifyJson(document), { onInvalidEntry: 'filter' });
+  } catch {
+    throw new Fault('BadRequest', `${file} is not a kubeconfig. Check that kubectl works with it.`);
+  }
+  return config;
+}
 
-  const contexts = listAt(config, 'contexts').flatMap((item) => stringAt(item, 'name') ?? []);
-  const what = name ? `no complete context named ${name}` : 'no current context';
+/** An entry as it is written, with the fields that the library leaves out. */
+function entryOf(document: Json, type: 'cluster' | 'user', name: string) {
+  const entry = listAt(document, `${type}s`).find((item) => stringAt(item, 'name') === name);
+  return mapAt(entry, type);
+}
+
+function currentOf(config: KubeConfig, file: string): { cluster: Cluster; user: User } {
+  const cluster = config.getCurrentCluster();
+  // A context needs no user, where something in front of the server signs its requests.
+  const user = config.getContextObject(config.currentContext)?.user ? config.getCurrentUser() : { name: 'the context' };
+  if (cluster && user) return { cluster, user };
+
+  const contexts = config.getContexts().map(({ name }) => name);
+  const what = config.currentContext ? `no complete context named ${config.currentContext}` : 'no current context';
   throw new Fault(
     'BadRequest',
     `${file} has ${what}. Choose one with --cluster-context (it has: ${contexts.join(', ') || 'none'}).`,
@@ -55,13 +71,14 @@ function chooseContext(config: Json | undefined, file: string, contextName: stri
 }
 
 /** kubectl takes `host:port` for HTTPS if the kubeconfig has a certificate, or says to check none. */
-function serverOf(cluster: JsonObject, user: JsonObject, file: string): string {
-  const written = stringAt(cluster, 'server') ?? '';
-  const isTls = Object.entries({ ...cluster, ...user }).some(
-    ([key, value]) => value && /^(certificate-authority|client-certificate|insecure-skip-tls-verify)/.test(key),
-  );
-  const server = isTls && !written.includes('://') ? `https://${written}` : written;
-  if (URL.parse(server)?.protocol === 'https:') return server.replace(/\/$/, '');
+function serverOf(
+  { server, caData, caFile, skipTLSVerify }: Cluster,
+  { certData, certFile }: User,
+  file: string,
+): string {
+  const isTls = [caData, caFile, skipTLSVerify, certData, certFile].some(Boolean);
+  const url = isTls && !server.includes('://') ? `https://${server}` : server;
+  if (URL.parse(url)?.protocol === 'https:') return url;
   throw new Fault(
     'BadRequest',
     `The server in ${file} must be an https:// URL, so that the cluster's token stays secret.`,

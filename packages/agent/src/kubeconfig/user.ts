@@ -1,47 +1,55 @@
+import { readFile } from 'node:fs/promises';
 import type { RequestOptions } from 'node:https';
+import { resolve } from 'node:path';
 import { Fault, listAt, mapAt, stringAt, type Json, type JsonObject } from '@flotilla/core';
+import type { KubeConfig, User } from '@kubernetes/client-node';
 import type { Credentials, Headers } from '../member/dispatcher.ts';
-import { runPlugin, type PluginContext } from './exec-plugin.ts';
-import { fileAt, inlineOrFile } from './files.ts';
+import { runPlugin } from './exec-plugin.ts';
 
-type SignIn = Pick<Credentials, 'headers' | 'clientCertificate'>;
+/** The context's entries as they are written, and the kubeconfig's directory. */
+interface Written {
+  directory: string;
+  cluster: JsonObject;
+  user: JsonObject;
+}
 
-/** What a kubeconfig's `user` presents. As with kubectl, a plugin runs only if the entry has no credential of its own. */
-export async function signIn(user: JsonObject, context: PluginContext): Promise<SignIn> {
-  const impersonation = impersonationHeaders(user);
-  const { directory } = context;
-  const written = {
-    token: (await fileAt(user, 'tokenFile', directory))?.trim() || stringAt(user, 'token'),
-    cert: await inlineOrFile(user, 'client-certificate', directory),
-    key: await inlineOrFile(user, 'client-key', directory),
-  };
-  const username = stringAt(user, 'username');
-  const needsPlugin = user.exec && !written.token && !written.cert && !username;
-  const { token, cert, key } = needsPlugin ? await runPlugin(mapAt(user, 'exec'), context) : written;
+const text = (value: unknown) => (Buffer.isBuffer(value) || typeof value === 'string' ? value.toString() : undefined);
+
+/**
+ * What a kubeconfig's user presents. The library reads the certificates and runs an `auth-provider`. It knows no
+ * `tokenFile` and no impersonated groups, and would hide what an exec plugin asks of the user.
+ */
+export async function signIn(
+  config: KubeConfig,
+  user: User,
+  { directory, cluster, user: written }: Written,
+): Promise<Pick<Credentials, 'certificateAuthority' | 'headers' | 'clientCertificate'>> {
+  const impersonation = impersonationHeaders(written);
+  const tokenFile = stringAt(written, 'tokenFile');
+  const token = (tokenFile && (await readFile(resolve(directory, tokenFile), 'utf8')).trim()) || user.token;
+  const options: RequestOptions = {};
+  config.users = [{ ...user, token, exec: undefined }];
+  await config.applyToHTTPSOptions(options);
+
+  const certificateAuthority = text(options.ca);
+  const bearer = text(Object.entries(options.headers ?? {}).find(([name]) => name === 'Authorization')?.[1]);
+  const own = bearer ?? (options.auth ? `Basic ${Buffer.from(options.auth).toString('base64')}` : undefined);
+  const provider = stringAt(written, 'auth-provider', 'name');
+  if (provider && !own) throw new Error(`its auth-provider ${provider} gave no token.`);
+  // As with kubectl, a plugin runs only if the entry has no credential of its own.
+  const needsPlugin = written.exec && !own && !options.cert;
+  const plugin = needsPlugin
+    ? await runPlugin(mapAt(written, 'exec'), { directory, cluster, certificateAuthority })
+    : {};
+  const { cert = text(options.cert), key = text(options.key) } = plugin;
   if (cert && !key) throw new Fault('BadRequest', 'it has a client certificate, but no key for it.');
 
-  const basic = username && Buffer.from(`${username}:${stringAt(user, 'password') ?? ''}`).toString('base64');
-  const Authorization = token ? `Bearer ${token}` : basic ? `Basic ${basic}` : await fromAuthProvider(user);
+  const Authorization = plugin.token ? `Bearer ${plugin.token}` : own;
   return {
+    certificateAuthority,
     headers: { ...(Authorization && { Authorization }), ...impersonation },
     clientCertificate: cert && key ? { cert, key } : undefined,
   };
-}
-
-/** `auth-provider`, which came before exec plugins. */
-async function fromAuthProvider({ 'auth-provider': authProvider }: JsonObject): Promise<string | undefined> {
-  if (!authProvider) return undefined;
-  const { KubeConfig } = await import('@kubernetes/client-node');
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    { name: 'cluster', server: 'https://', skipTLSVerify: false },
-    { name: 'user', authProvider },
-  );
-  const options: RequestOptions = {};
-  await config.applyToHTTPSOptions(options);
-  const header = Object.entries(options.headers ?? {}).find(([name]) => name === 'Authorization')?.[1];
-  if (typeof header === 'string') return header;
-  throw new Error(`its auth-provider ${stringAt(authProvider, 'name') ?? ''} gave no token.`);
 }
 
 /** Node sends each character of a header as one byte, and the API server reads UTF-8. */
