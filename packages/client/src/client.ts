@@ -8,6 +8,8 @@ import type {
   AuditRequest,
   BrakeSettings,
   Confirmation,
+  ClusterEdit,
+  ClusterEditRequest,
   ConfirmRequest,
   CreatedToken,
   CredentialRotationResult,
@@ -227,6 +229,11 @@ export class HubClient {
   /** `shown` is one hold's `digest` or, for several, that of a dry run. */
   confirmHolds(request: ConfirmRequest & DryRun): Promise<HoldList & Preview> {
     return this.#order('/flotilla/v1/holds/confirm', request);
+  }
+
+  /** Replaces Clusters as one change. With `shown` or `confirmed`, the brake holds only its data-bearing removals. */
+  editClusters(request: ClusterEditRequest & DryRun): Promise<ClusterEdit> {
+    return this.#order('/flotilla/v1/edit-clusters', request);
   }
 
   /** Changes the settings that are given, and gives them all. */

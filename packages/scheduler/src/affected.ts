@@ -1,6 +1,7 @@
 import { isCluster, isPolicy, isRolloutPolicy, kindDefinedBy, sameJson } from '@flotilla/core';
 import type { Cluster, ObjectKey } from '@flotilla/core';
 import { needsOf, type Binding, type Change, type Reader, type StoredObject, type Work } from '@flotilla/store';
+import { isRefused } from './brake/refusals.ts';
 import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy } from './claiming/selection.ts';
 import { mayTake } from './placement/affinity.ts';
 import { groupStanding, isGroupTerm } from './placement/peers.ts';
@@ -90,6 +91,7 @@ function behindWork(reader: Reader, { before, after }: Change<'works'>): ObjectK
   const isWatched =
     !after ||
     after.brake?.verdict === 'confirmed' ||
+    isRefused(after) ||
     [reader.get('bindings', template), staged].some((row) => row?.watches?.includes(watched.health));
   const lostNeeds = !after || !sameJson(before?.dependencies?.former, after.dependencies?.former);
   return [

@@ -1,5 +1,5 @@
 export { affectedBy, everything, everyTemplate, templatesBehind } from './affected.ts';
-export { brakeSettings } from './brake/brake.ts';
+export { brakeSettings, ownReasonToHold } from './brake/brake.ts';
 export { policiesSelecting, rankedPolicies } from './claiming/claim.ts';
 export { isTemplate, propagationPolicies, rolloutPolicies } from './claiming/selection.ts';
 export { contextFor, type Context } from './context.ts';

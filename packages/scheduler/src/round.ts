@@ -3,6 +3,8 @@ import type { Change, Draft, Write } from '@flotilla/store';
 import { affectedBy } from './affected.ts';
 import { Agenda, following, inOrder } from './agenda.ts';
 import { judgeRemovals } from './brake/brake.ts';
+import { noteClusterEdits } from './brake/cluster-edits.ts';
+import { takeBackRefused } from './brake/refusals.ts';
 import { contextFor } from './context.ts';
 import { decide } from './decide.ts';
 import type { Held } from './release/release.ts';
@@ -58,8 +60,11 @@ export function decideAll(
   };
 
   const decideOne = (key: ObjectKey) => {
+    commit(takeBackRefused(context, key, holdId));
+    const binding = draft.get('bindings', key);
     const { writes, holds, proposals, removals, wakeAt } = decide(context, key);
     commit(writes);
+    commit(noteClusterEdits(context, binding, holds));
     if (proposals.length > 0) agenda.removals.set(key, proposals);
     else agenda.removals.delete(key);
     if (removals.length > 0) agenda.unordered.set(key, removals);

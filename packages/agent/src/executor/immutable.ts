@@ -3,6 +3,7 @@ import type { JsonObject, KindInfo, Resource } from '@flotilla/core';
 import type { Outcome, ReleasedWork } from '@flotilla/store';
 import { hasStatus, type MemberError } from '../member/connection.ts';
 import { fieldManager } from '../member/ownership.ts';
+import { refusalToRemove } from '../removal/data.ts';
 import { reasonToKeep } from '../removal/guards.ts';
 import { complaintsIn } from './complaints.ts';
 import { fencedDelete, fenceOf } from './fence.ts';
@@ -57,10 +58,10 @@ export async function answerImmutableChange(
     return failure(`Undo it; a ${ref.kind} is never recreated`);
   if (work.options.onImmutableChange !== 'Recreate')
     return failure('Undo it, or set onImmutableChange: Recreate in an ApplyPolicy');
-  const ownsClaims = stringAt(live, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete';
+  const refusal = await refusalToRemove(member, ref, live);
   const reason =
     (isProtected(manifest) && 'it is protected') ||
-    (ownsClaims && 'its volume claims would be deleted with it') ||
+    refusal?.message ||
     reasonToKeep({ hubName: member.hubName, ref, record: attempts.record, live });
   if (reason) return failure(`It is not recreated, because ${reason}`);
 
@@ -69,8 +70,8 @@ export async function answerImmutableChange(
   const query = { dryRun: 'All', fieldValidation: 'Strict', fieldManager };
   await member.connection
     .send({ method: 'POST', path: pathOf(kind, { version, namespace: ref.namespace }), query, body: manifest })
-    .catch((refusal: unknown) => {
-      if (!hasStatus(refusal, 409)) throw refusal;
+    .catch((answer: unknown) => {
+      if (!hasStatus(answer, 409)) throw answer;
     });
   await attempts.send(fencedDelete(pathOf(kind, { ...ref, version }), fenceOf(live)));
   return 'deleted';

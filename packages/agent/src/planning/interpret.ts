@@ -4,6 +4,7 @@ import {
   mapAt,
   notChecked,
   refOf,
+  refusalReasons,
   scrubSecretValues,
   stringAt,
   withoutOrigin,
@@ -41,6 +42,10 @@ export function interpret(trial: Trial): Rehearsal {
     return deletedUid
       ? { action: 'delete', diff: [], check: passed, deletedUid }
       : { action: 'none', diff: [], check: passed, note: 'It is gone from the cluster already' };
+  }
+  if (outcome.reason === refusalReasons.data || outcome.reason === refusalReasons.mark) {
+    const held = { kind: 'Brake', reason: `${message}, and that needs a confirmation` } as const;
+    return { action: 'delete', diff: [], check: passed, held };
   }
   if (outcome.state !== 'Applied') return { check: checkOf({ ...outcome, message }) };
   const { notKept, warnings } = outcome.observed ?? {};

@@ -25,11 +25,12 @@ export function contentKinds(served: ServedKinds): KindInfo[] {
   return served.all.filter((kind) => kind.namespaced && !isEvent(kind));
 }
 
-function listMetadata(connection: Requester, kind: KindInfo, namespace?: string): AsyncGenerator<JsonObject> {
+export function listMetadata(connection: Requester, kind: KindInfo, namespace?: string): AsyncGenerator<JsonObject> {
   return listItems(connection, { path: pathOf(kind, { namespace }), accept: asMetadata });
+
 }
 
-function refTo(kind: KindInfo, object: JsonObject): ObjectRef {
+export function refTo(kind: KindInfo, object: JsonObject): ObjectRef {
   const namespace = stringAt(object, 'metadata', 'namespace') ?? '';
   return { group: kind.group, kind: kind.kind, namespace, name: stringAt(object, 'metadata', 'name') ?? '' };
 }

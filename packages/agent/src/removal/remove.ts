@@ -6,6 +6,7 @@ import { locate } from '../executor/target.ts';
 import { hasStatus } from '../member/connection.ts';
 import { isTerminating, labelOf, ownerOf } from '../member/ownership.ts';
 import { containerOf, contentsOf } from './contents.ts';
+import { refusalToRemove } from './data.ts';
 import { cameFromUnconfirmedCreate, reasonToKeep } from './guards.ts';
 import { describeWait } from './terminating.ts';
 import { unmarkImpliedNamespace, unmarking } from './unmark.ts';
@@ -51,6 +52,8 @@ export async function removeObject(
   const reason = reasonToKeep({ hubName: member.hubName, ref, record: attempts.record, live });
   if (reason) return leaveInPlace(step, target.path, live, reason);
   if (isTerminating(live)) return stillThere(step, live);
+  const refusal = work?.tombstone?.unconfirmed && (await refusalToRemove(member, ref, live));
+  if (refusal) return refusal;
   const container = containerOf(ref, live);
   if (container === undefined) return sendDelete(step, target.path, live);
   return step.containers.whileClosed(container, async () => {

@@ -7,6 +7,7 @@ import type { MemberConnection } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { readTypes } from '../member/types.ts';
 import { rehearseAll } from '../planning/rehearse.ts';
+import { findDataBearing } from '../removal/data.ts';
 import { leave } from '../removal/leave.ts';
 import { listLive } from './live-objects.ts';
 
@@ -24,6 +25,7 @@ export function answer({ member, access, side }: Respondent, question: Question)
   if (question.type === 'types') return readTypes(member, question);
   if (question.type === 'leave') return leave(member, access);
   if (question.type === 'read') return readNamespace(member, question.namespace);
+  if (question.type === 'dataBearing') return findDataBearing(member, question);
   if (question.type === 'list') return listLive(member, question);
   if (!access) return Promise.resolve({ error: 'The hub holds no token for a pull cluster' });
   if (question.type === 'certificates') return readCertificates(access);

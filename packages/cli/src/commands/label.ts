@@ -22,7 +22,7 @@ export async function run(words: string[], flags: Flags): Promise<void> {
   await editAndReport(
     connection.client,
     subjects,
-    { edit: (object) => relabeled(object, changes, overwrite), changed, unchanged: 'not labeled' },
+    { edit: (object) => relabeled(object, changes, overwrite), mayRemove: true, changed, unchanged: 'not labeled' },
     flags,
   );
 }

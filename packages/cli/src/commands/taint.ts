@@ -18,6 +18,7 @@ export async function run(words: string[], flags: Flags): Promise<void> {
     await readClusters(connection, given.subjects, flags),
     {
       edit: (cluster) => retainted(cluster, changes, flags.overwrite ?? false),
+      mayRemove: true,
       changed: changes.add.length > 0 ? 'tainted' : 'untainted',
       unchanged: 'already tainted',
     },

@@ -59,6 +59,8 @@ export function declareClusterCommands(command: Declare): void {
     .option('--all', 'select all of the kind')
     .option('--overwrite', 'let a label that has a value get another')
     .option('--list', 'only show the labels')
+    .option('-y, --yes', 'do not ask if an application would leave a cluster')
+    .addOption(shown())
     .addOption(planOnly())
     .action(lazily(() => import('../commands/label.ts')));
 
@@ -71,6 +73,8 @@ export function declareClusterCommands(command: Declare): void {
     .addOption(options.selector())
     .option('--all', 'select every cluster')
     .option('--overwrite', 'let a taint get another value')
+    .option('-y, --yes', 'do not ask if an application would leave a cluster')
+    .addOption(shown())
     .addOption(planOnly())
     .action(lazily(() => import('../commands/taint.ts')));
 

@@ -1,8 +1,10 @@
 import type { HubClient } from '@flotilla/client';
-import { Fault, qualifiedName, sameJson, sleep, type Resource } from '@flotilla/core';
+import { Fault, isCluster, qualifiedName, sameJson, sleep, type Resource } from '@flotilla/core';
 import type { OutputFlags } from '../flags.ts';
+import type { ConfirmFlags } from '../input/confirm.ts';
 import { report } from '../output/print.ts';
 import { presentPlan } from '../planning/present.ts';
+import { editWithRemovals } from './clusters.ts';
 import type { Subject } from './subjects.ts';
 
 const mostTries = 50;
@@ -53,7 +55,7 @@ function editLines(results: readonly Edited[], verbs: Verbs): string[] {
   );
 }
 
-export interface EditFlags extends OutputFlags {
+export interface EditFlags extends OutputFlags, ConfirmFlags {
   /** Only show what the edit would do to the fleet. */
   plan?: boolean;
 }
@@ -75,10 +77,14 @@ export async function planEdit(
 export async function editAndReport(
   client: HubClient,
   subjects: readonly Subject[],
-  { edit, ...verbs }: Verbs & { edit: Edit },
+  { edit, mayRemove, ...verbs }: Verbs & { edit: Edit; /** It can take objects off a cluster. */ mayRemove?: boolean },
   flags: EditFlags,
 ): Promise<void> {
   if (flags.plan) return planEdit(client, subjects, edit, flags);
-  const results = await editAll(client, subjects, edit);
+  const clusters = mayRemove ? subjects.filter(({ object }) => isCluster(object)) : [];
+  for (const { object } of subjects) edit(object);
+  const confirmed = clusters.length > 0 ? await editWithRemovals(client, clusters, edit, flags) : undefined;
+  const others = confirmed ? subjects.filter((subject) => !clusters.includes(subject)) : subjects;
+  const results = [...(confirmed ?? []), ...(await editAll(client, others, edit))];
   report(flags, documentOf(results), () => editLines(results, verbs));
 }

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { isJsonObject, type JsonObject } from '../json/value.ts';
+import type { Resource } from '../objects/resource.ts';
 import { confirmationSchema, type Preview } from './confirmations.ts';
 import type { ObjectRemoval } from './removals.ts';
 
@@ -52,3 +54,17 @@ export const confirmRequestSchema = confirmationSchema
   .refine(({ ids, all }) => Boolean(ids?.length) !== Boolean(all), 'needs either the IDs of holds, or all');
 
 export type ConfirmRequest = z.infer<typeof confirmRequestSchema>;
+
+export const clusterEditRequestSchema = confirmationSchema.extend({
+  /** Each as it is to be, with the `resourceVersion` that was read. */
+  clusters: z.array(z.custom<JsonObject>(isJsonObject, 'must be a Cluster')).min(1, 'must have a Cluster'),
+  /** Confirms whatever the edit removes. With neither this nor `shown`, the brake holds the removals. */
+  confirmed: z.boolean().optional(),
+});
+
+export type ClusterEditRequest = z.infer<typeof clusterEditRequestSchema>;
+
+/** An edit of Clusters, and those of its removals that need a confirmation. */
+export interface ClusterEdit extends Pick<HeldRemovals, 'removals' | 'reasons' | 'digest'> {
+  clusters: Resource[];
+}

@@ -1,8 +1,7 @@
 import { grouped } from '../grouping.ts';
-import { stringAt } from '../json/value.ts';
+import { stringAt, type JsonObject } from '../json/value.ts';
 import { kinds } from '../kinds/well-known.ts';
 import { isKind, keyOf, refOfKey, type GroupKind, type ObjectRef } from '../objects/identity.ts';
-import type { Resource } from '../objects/resource.ts';
 import { compareText } from '../wording.ts';
 
 /** One object that leaves one cluster. */
@@ -19,16 +18,19 @@ export interface RemovalGroup {
   objects: ObjectRef[];
 }
 
+/** Why an agent does not carry out a removal that nobody has confirmed: it takes data along, or the object is marked so. */
+export const refusalReasons = { data: 'TakesDataAlong', mark: 'MarkedForConfirmation' } as const;
+
 const dataBearingKinds = [kinds.namespace, kinds.crd, kinds.volumeClaim, kinds.volume];
 
 /**
  * Whether removing the object takes along what the hub cannot bring back.
  * @param manifest What the cluster has. It tells whether a StatefulSet takes its claims along.
  */
-export function isDataBearing(kind: GroupKind, manifest?: Resource): boolean {
+export function isDataBearing(kind: GroupKind, manifest?: JsonObject): boolean {
   if (dataBearingKinds.some((one) => isKind(kind, one))) return true;
   return (
-    isKind(kind, { group: 'apps', kind: 'StatefulSet' }) &&
+    isKind(kind, kinds.statefulSet) &&
     stringAt(manifest, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete'
   );
 }

@@ -49,6 +49,7 @@ export const kinds = {
   volume: known('', 'v1', 'PersistentVolume', 'persistentvolumes', false),
   volumeClaim: known('', 'v1', 'PersistentVolumeClaim', 'persistentvolumeclaims', true),
   autoscaler: known('autoscaling', 'v2', 'HorizontalPodAutoscaler', 'horizontalpodautoscalers', true),
+  statefulSet: known('apps', 'v1', 'StatefulSet', 'statefulsets', true),
   job: known('batch', 'v1', 'Job', 'jobs', true),
   crd: known('apiextensions.k8s.io', 'v1', 'CustomResourceDefinition', 'customresourcedefinitions', false),
   clusterRoleBinding: known('rbac.authorization.k8s.io', 'v1', 'ClusterRoleBinding', 'clusterrolebindings', false),

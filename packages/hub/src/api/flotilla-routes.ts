@@ -1,6 +1,7 @@
 import {
   explainRequestSchema,
   brakeSettingsChangeSchema,
+  clusterEditRequestSchema,
   confirmationSchema,
   confirmRequestSchema,
   Fault,
@@ -40,12 +41,14 @@ import { encodeStatus } from '../status/encode.ts';
 import { explain } from '../status/explain.ts';
 import { SettledStatuses } from '../status/settled-statuses.ts';
 import { confirmHolds, listHolds, setBrake } from '../safety/holds.ts';
+import { holdsWithMemberData, withMemberData } from '../safety/member-data.ts';
 import { rollout } from '../safety/rollouts.ts';
 import { resume } from '../suspensions/resume.ts';
 import { suspend } from '../suspensions/suspend.ts';
 import { transact, type Writer } from '../writes/transaction.ts';
 import { accessRoutes } from './access-routes.ts';
 import { changeRoutes } from './change-routes.ts';
+import { editClusters } from './cluster-edits.ts';
 import { callerOf, nameAction } from './guard.ts';
 import { bodyOf, sendJson, writerOf } from './request.ts';
 
@@ -114,13 +117,19 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
   });
 
   server.get('/flotilla/v1/holds', async (request, reply) =>
-    sendJson(reply, listHolds(await current(), callerOf(request))),
+    sendJson(reply, await holdsWithMemberData(store, listHolds(await current(), callerOf(request)))),
   );
 
-  post('holds/confirm', (request) => {
+  post('holds/confirm', async (request) => {
     const confirmation = parseAs(confirmRequestSchema, bodyOf(request), 'The confirmation');
-    return transact(store, writerOf(request), ({ draft, caller }) => confirmHolds(draft, confirmation, caller));
+    const writer = writerOf(request);
+    const confirmed = await transact(store, writer, ({ draft, caller }) => confirmHolds(draft, confirmation, caller));
+    return writer.dryRun ? holdsWithMemberData(store, confirmed) : confirmed;
   });
+
+  post('edit-clusters', (request) =>
+    editClusters(store, writerOf(request), parseAs(clusterEditRequestSchema, bodyOf(request), 'The edit')),
+  );
 
   post('holds/settings', async (request) => {
     const change = parseAs(brakeSettingsChangeSchema, bodyOf(request), 'The settings');
@@ -173,9 +182,10 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
     return transact(store, writerOf(request), (transaction) => scale(transaction, request.params.cluster, wanted));
   });
 
-  post('clusters/:cluster/plan-unjoin', async (request) =>
-    planUnjoin(await current(), request.params.cluster, parseAs(unjoinRequestSchema, bodyOf(request), 'The unjoin')),
-  );
+  post('clusters/:cluster/plan-unjoin', async (request) => {
+    const order = parseAs(unjoinRequestSchema, bodyOf(request), 'The unjoin');
+    return withMemberData(store, planUnjoin(await current(), request.params.cluster, order));
+  });
 
   post('clusters/:cluster/unjoin', (request) => {
     const writer = earnestWriterOf(request, 'An unjoin');

@@ -80,6 +80,7 @@ export const routeAccess: ReadonlyMap<string, Access> = new Map<string, Access>(
   ['POST /flotilla/v1/export', admins],
   ['POST /flotilla/v1/backup', admins],
   ['POST /flotilla/v1/restore', admins],
+  ['POST /flotilla/v1/edit-clusters', admins],
   ['POST /flotilla/v1/join-check', admins],
   ['POST /flotilla/v1/join', admins],
   ['POST /flotilla/v1/join-pull', admins],

@@ -60,6 +60,6 @@ export function changesOf(
     const isSame = to && !to.tombstone && sameJson(from, to.manifest);
     if (isSame && !held && effect.action === 'none' && effect.check.result === 'passed') return [];
     const check = to && !to.tombstone ? arrivals.excuse(transition, effect.check) : effect.check;
-    return { ...refOfKey(template), ...effect, check, held };
+    return { ...refOfKey(template), ...effect, check, held: held ?? rehearsals.get(transition)?.held };
   });
 }

@@ -1,7 +1,7 @@
 import { compareText, count, isCluster, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
 import { keyOf, refOfKey, sameJson, someOf, type ObjectRef } from '@flotilla/core';
 import { contextFor, rolloutPolicies, schedule, templatesBehind } from '@flotilla/scheduler';
-import { Draft, type Change } from '@flotilla/store';
+import { Draft, type Change, type Reader, type Work } from '@flotilla/store';
 import { listHolds } from './holds.ts';
 
 /** Whether it is one of the usual ways to take an object off a cluster. */
@@ -16,14 +16,26 @@ function mayRemove(change: Change): boolean {
   return change.after.places === undefined || !sameJson(before.spec.placement, after.spec.placement);
 }
 
+/** The state once the draft's changes are scheduled, and the holds that are new in it. */
+function foresee(draft: Draft, changes: readonly Change[], now: number): { outlook: Reader; ids: string[] } {
+  const earlier = new Set(draft.terms('works', 'heldUnder'));
+  const outlook = new Draft(draft);
+  schedule(outlook, changes, { now });
+  return { outlook, ids: outlook.terms('works', 'heldUnder').filter((id) => !earlier.has(id)) };
+}
+
+/** The Works whose removal the brake will hold because of the draft's changes. */
+export function worksNewlyHeld(draft: Draft, now: number): Work[] {
+  const { outlook, ids } = foresee(draft, draft.changes(), now);
+  return ids.flatMap((id) => outlook.find('works', 'heldUnder', id));
+}
+
 /** What the brake will hold of the draft's changes. To know costs a scheduling, so most applies skip it. */
 export function brakeOutlook(draft: Draft, now: number): { warnings: string[]; held: ObjectRef[] } {
   const changes = draft.changes();
   if (!changes.some(mayRemove)) return { warnings: [], held: [] };
-  const earlier = new Set(draft.terms('works', 'heldUnder'));
-  const outlook = new Draft(draft);
-  schedule(outlook, changes, { now });
-  const holds = listHolds(outlook).holds.filter(({ id }) => !earlier.has(id));
+  const { outlook, ids } = foresee(draft, changes, now);
+  const holds = listHolds(outlook).holds.filter(({ id }) => ids.includes(id));
   return {
     warnings: holds.map(
       ({ removals, reasons }) =>

@@ -8,9 +8,10 @@ export function copyIds(works: readonly Work[]): string[] {
 
 /** The removal of these Works' objects, as it is shown: data-bearing objects first. */
 export function removalsOf(reader: Reader, works: readonly Work[]): ObjectRemoval[] {
-  const removals = works.map(({ template, cluster, revision }): ObjectRemoval => {
+  const removals = works.map(({ template, cluster, revision, brake }): ObjectRemoval => {
     const ref = refOfKey(template);
-    const bearsData = isDataBearing(ref, reader.get('revisions', revision)?.manifest);
+    const isKnown = brake?.verdict === 'held' && brake.dataBearing;
+    const bearsData = isKnown || isDataBearing(ref, reader.get('revisions', revision)?.manifest);
     return { ...ref, cluster, ...(bearsData && { dataBearing: true }) };
   });
   return removals.sort(compareRemovals);

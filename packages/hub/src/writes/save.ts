@@ -13,7 +13,7 @@ export interface Saved {
 }
 
 /** What is kept beside a body. Whatever is left out stays as it is. */
-export type Beside = Partial<Pick<StoredObject, 'applications' | 'places' | 'adopt'>>;
+export type Beside = Partial<Pick<StoredObject, 'applications' | 'places' | 'adopt' | 'edited'>>;
 
 /** The one way in which an object is stored. */
 export function saveObject(transaction: Transaction, admitted: Admitted, beside: Beside = {}): Saved {

@@ -19,6 +19,7 @@ import { updatePlacementPolicy } from '../applications/placement-policy.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { withoutDefaults } from '../views/defaults.ts';
 import { admit, type Admitted } from './admit.ts';
+import { clusterAfter } from './cluster-manifests.ts';
 import { healthRuleWarnings } from './health-rules.ts';
 import { markWarnings, requireNoTeardownHook } from './marks.ts';
 import { deleteObject, saveObject, type Beside, type Saved } from './save.ts';
@@ -45,7 +46,10 @@ export function submit(transaction: Transaction, admitted: Admitted, beside?: Be
   if (isTemplateKind(groupKindOf(body))) transaction.warnings.push(...markWarnings(admitted));
   const wasReadHere = existing && admitted.readFromServer && admitted.uid === existing.uid;
   const written = wasReadHere ? { ...admitted, body: withoutDefaults(body, existing.body, admitted.patch) } : admitted;
-  const saved = saveObject(transaction, written, beside);
+  const cluster = existing && isCluster(body) ? clusterAfter(transaction, existing, written) : undefined;
+  const saved = cluster
+    ? saveObject(transaction, { ...written, body: cluster.body }, { ...beside, edited: cluster.edited })
+    : saveObject(transaction, written, beside);
   if (!existing && isKind(groupKindOf(body), kinds.crd)) correctGuessedScopes(transaction, body);
   return saved;
 }

@@ -117,3 +117,18 @@ test("a claim that a workload brings follows that workload's delete, but not its
   expect(having([claim, user], to('a')).store(to('b')).report('Healthy', 'a').clusters(claim)).toEqual(['a', 'b']);
   expect(having([claim, user], to('a')).store(to('a', false)).clusters(claim)).toEqual(['a']);
 });
+
+test('an object that is added and pruned again and again is counted once for each cluster', () => {
+  const world = having([], policy('p', { clusterNames: ['a', 'b'] }));
+  for (let round = 0; round < 3; round++) {
+    world.store(template()).report('Healthy', 'a', 'b').remove(template(), pruned);
+    expect(world.report('Healthy', 'a', 'b').clusters(template())).toEqual([]);
+  }
+});
+
+test("Argo CD's Prune=confirm holds a prune, and not a delete by name", () => {
+  const annotations = { 'argocd.argoproj.io/sync-options': 'Prune=confirm' };
+  const marked = { ...template(), metadata: { ...template().metadata, annotations } };
+  expect(having([marked], onA).remove(marked, pruned).hold('a', marked).reason).toContain('Prune=confirm');
+  expect(having([marked], onA).remove(marked).clusters(marked)).toEqual([]);
+});

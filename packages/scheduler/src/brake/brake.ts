@@ -1,7 +1,16 @@
-import { count, defaultBrakeSettings, describeKey, grouped, isDataBearing, refOfKey } from '@flotilla/core';
+import {
+  confirmMarkOf,
+  count,
+  defaultBrakeSettings,
+  describeKey,
+  grouped,
+  isDataBearing,
+  refOfKey,
+} from '@flotilla/core';
 import type { BrakeSettings, ObjectKey } from '@flotilla/core';
 import { workKey, type BrakeLevel, type Reader, type Stored, type Work, type Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
+import { emptiedApplications } from './cluster-edits.ts';
 
 /** A removal that the gate keeps back until the brake has judged it. */
 export interface Proposal {
@@ -40,6 +49,15 @@ function excesses(
   return new Map(tallies.filter(([, { removed, total }]) => isTooMuch(removed, total)));
 }
 
+/** Why the removal of this Work's object is held whatever else goes: it bears data, or is marked for a confirmation. */
+export function ownReasonToHold(reader: Reader, { template, revision }: Work): string | undefined {
+  const manifest = reader.get('revisions', revision)?.manifest ?? {};
+  if (isDataBearing(refOfKey(template), manifest))
+    return `${describeKey(template)} would be removed with all that it holds`;
+  const mark = confirmMarkOf(manifest);
+  return mark && `${describeKey(template)} has ${mark}`;
+}
+
 /** Judges the removals of one change together. Each Work is marked as passed or as held, which the gate then follows. */
 export function judgeRemovals(context: Context, proposals: readonly Proposal[], holdId: string): Write[] {
   const { reader, now } = context;
@@ -48,24 +66,25 @@ export function judgeRemovals(context: Context, proposals: readonly Proposal[], 
   const emptied = excesses(context, 'cluster', counted, (some, all) => isPast(some, all, objects, objectsPercent));
   const withdrawn = excesses(context, 'template', counted, (some, all) => isPast(some, all, clusters, clustersPercent));
 
-  const reasonFor = ({ cluster, template, level }: Proposal) => {
-    const released = reader.get('revisions', reader.get('works', workKey(cluster, template))?.revision ?? '');
-    if (isDataBearing(refOfKey(template), released?.manifest))
-      return `${describeKey(template)} would be removed with all that it holds`;
-    const [ofCluster, ofTemplate] = level === 'all' ? [emptied.get(cluster), withdrawn.get(template)] : [];
+  const levels = new Map(proposals.map(({ cluster, template, level }) => [workKey(cluster, template), level]));
+  const worksAt = (keys: Iterable<string>) => [...keys].flatMap((key) => reader.get('works', key) ?? []);
+  const takenOff = emptiedApplications(reader, worksAt(levels.keys()));
+
+  const excessOf = ({ cluster, template }: Work) => {
+    const [ofCluster, ofTemplate] = [emptied.get(cluster), withdrawn.get(template)];
     if (ofCluster) return `${cluster} would lose ${ofCluster.removed} of its ${count(ofCluster.total, 'object')}`;
     return (
       ofTemplate && `${describeKey(template)} would leave ${ofTemplate.removed} of its ${ofTemplate.total} clusters`
     );
   };
-  const verdicts = proposals.flatMap((proposal): Write[] => {
-    const { cluster, template, level } = proposal;
-    const work = reader.get('works', workKey(cluster, template));
-    const reason = reasonFor(proposal);
+  const verdicts = worksAt(new Set([...levels.keys(), ...takenOff.keys()])).flatMap((work): Write[] => {
+    const { cluster, template } = work;
+    const key = workKey(cluster, template);
+    const isCounted = levels.get(key) === 'all';
+    const reason = ownReasonToHold(reader, work) ?? (isCounted ? excessOf(work) : undefined) ?? takenOff.get(key);
     const brake: Work['brake'] = reason ? { verdict: 'held', id: holdId, reason, since: now } : { verdict: 'passed' };
-    const counts: Write[] =
-      reason || level !== 'all' ? [] : [{ table: 'removals', put: { cluster, template, at: now } }];
-    return work ? [{ table: 'works', put: { ...work, brake } }, ...counts] : [];
+    const counts: Write[] = reason || !isCounted ? [] : [{ table: 'removals', put: { cluster, template, at: now } }];
+    return [{ table: 'works', put: { ...work, brake } }, ...counts];
   });
   const expired = reader.all('removals').filter(({ at }) => at <= now - windowSeconds * 1000);
   return [

@@ -30,7 +30,7 @@ export function releasedWork(
     revision,
     manifest,
     options,
-    tombstone: tombstone && { keep: tombstone.keep, unmark: tombstone.unmark },
+    tombstone: tombstone && { keep: tombstone.keep, unmark: tombstone.unmark, unconfirmed: tombstone.unconfirmed },
     formerUid: isFromBefore ? former.uids[template] : undefined,
     restored: restored?.revision === revision ? { jobHealth: restored.jobHealth } : undefined,
     awaited: awaited === undefined ? undefined : reader.get('revisions', awaited)?.manifest,

@@ -8,6 +8,18 @@ export const unjudged: Hold = { kind: 'Brake', reason: 'the deletion brake has y
 export function brakeHold({ change, work }: { change: Intent; work: Work | undefined }): Hold | undefined {
   if (change.action !== 'remove' || !change.brake || change.tombstone.keep) return undefined;
   if (!work || work.options.strategy === 'ReadOnly') return undefined;
-  if (work.brake?.verdict !== 'held') return work.brake ? undefined : unjudged;
+  if (!work.brake || work.brake.verdict === 'pending') return unjudged;
+  if (work.brake.verdict !== 'held') return undefined;
   return { kind: 'Brake', reason: `${work.brake.reason}, and that needs a confirmation; see flotilla holds list` };
+}
+
+/** What a tombstone keeps of the brake's say: for the object's dependencies, and for the agent's own look at it. */
+export function brakeMarks(
+  { brake, tombstone }: Extract<Intent, { action: 'remove' }>,
+  work: Work,
+): Pick<NonNullable<Work['tombstone']>, 'brake' | 'unconfirmed'> {
+  if (!brake) return {};
+  return work.brake?.verdict === 'confirmed'
+    ? { brake: 'precious' }
+    : { brake, unconfirmed: !tombstone.keep || undefined };
 }

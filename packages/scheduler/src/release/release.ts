@@ -6,7 +6,7 @@ import { currentReport } from '../dispatch/prerequisites.ts';
 import type { Staging } from '../rollouts/staging.ts';
 import { awaitedSuccessors } from '../succession/moves.ts';
 import type { Removal } from '../succession/removal-order.ts';
-import { brakeHold, unjudged } from './brake-hold.ts';
+import { brakeHold, brakeMarks, unjudged } from './brake-hold.ts';
 import { gate, givesUp, type Situation } from './gate.ts';
 import type { Content, Intent, Intents } from './intent.ts';
 import { orderedRemoval } from './ordered-removal.ts';
@@ -179,8 +179,8 @@ export class Release {
 
     const options = work.tombstone ? { ...work.options, suspended } : this.#restrained(work.options, suspended);
     if (intent?.action === 'remove' && !work.tombstone && passes(intent)) {
-      const brake = intent.brake && (work.brake?.verdict === 'confirmed' ? 'precious' : intent.brake);
-      const tombstone = { ...intent.tombstone, at: context.now, applications: releasing.applications, brake };
+      const marks = brakeMarks(intent, work);
+      const tombstone = { ...intent.tombstone, at: context.now, applications: releasing.applications, ...marks };
       return {
         ...work,
         options,

@@ -57,6 +57,8 @@ export interface StoredObject {
   confined?: boolean;
   /** On the policy that `--to` wrote: the application that it places. */
   places?: string;
+  /** On a Cluster: the labels, annotations and taints that edits have set, and its manifest does not name. */
+  edited?: string[];
 }
 
 /** A user's deletion of a template, until the scheduler has turned it into tombstones. */
@@ -281,8 +283,13 @@ export interface Work extends Succession {
   /** The replicas that it was given, where they are divided. */
   share?: number;
   tombstone?: Tombstone & { at: number; applications: string[]; /** For its dependencies. */ brake?: BrakeLevel };
-  /** The deletion brake's word on the removal that is now wanted. */
-  brake?: { verdict: 'passed' | 'confirmed' } | { verdict: 'held'; id: string; reason: string; since: number };
+  /**
+   * The deletion brake's word on the removal that is now wanted. `pending`: an edit of the Cluster wants it, and the brake
+   * has yet to judge it. `dataBearing`: the member has found it to be.
+   */
+  brake?:
+    | { verdict: 'pending' | 'passed' | 'confirmed' }
+    | { verdict: 'held'; id: string; reason: string; since: number; dataBearing?: true };
   /** The agent's latest word, which may be about an earlier generation. */
   report?: Report;
   /** The UID of the object that it was last seen to have on the member. */

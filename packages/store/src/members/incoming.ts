@@ -134,6 +134,7 @@ const rehearsal = z.object({
   note: text.optional(),
   warnings: warnings.optional(),
   deletedUid: text.optional(),
+  held: z.object({ kind: z.literal('Brake'), reason: text }).optional(),
 });
 
 export const shapes = {
@@ -155,6 +156,7 @@ export const answerShapes: Record<QuestionType, Shape> = {
       z.strictObject({ fingerprints: memberAccessSchema.shape.pinnedCertificates.unwrap() }),
     ]),
   ),
+  dataBearing: large(z.union([z.strictObject({ error: text }), z.strictObject({ uids: texts })])),
   read: large(
     z.union([
       z.strictObject({ error: text }),

@@ -1,4 +1,4 @@
-import type { Effect, JsonObject, LiveEntry, LiveRequest, Resource } from '@flotilla/core';
+import type { Effect, Hold, JsonObject, LiveEntry, LiveRequest, ObjectRef, Resource } from '@flotilla/core';
 import type { ReleasedWork } from './released-work.ts';
 
 /** What a dry run of one Work showed. Whatever it could not tell is absent. */
@@ -6,6 +6,8 @@ export interface Rehearsal extends Partial<Effect> {
   check: Effect['check'];
   /** Of the object, if it would be deleted. */
   deletedUid?: string;
+  /** The member's copy shows that the deletion brake would hold its removal. */
+  held?: Hold;
 }
 
 /** What the hub may ask of an agent, and the answer to each. */
@@ -22,6 +24,11 @@ export interface Questions {
   certificates: { question: object; answer: { fingerprints: string[] } | { error: string } };
   /** Read what people have put into a namespace, cleaned of that cluster's fields. */
   read: { question: { namespace: string }; answer: { objects: Resource[]; skipped: string[] } | { error: string } };
+  /** Say which of these objects would take data along if they were deleted. */
+  dataBearing: {
+    question: { objects: { ref: ObjectRef; uid: string }[] };
+    answer: { uids: string[] } | { error: string };
+  };
   /** List one kind as it is now, in these namespaces or in all. */
   list: {
     question: Pick<LiveRequest, 'group' | 'kind' | 'labelSelector' | 'fieldSelector'> & {

@@ -14,6 +14,8 @@ export interface Tombstone {
   keep?: string;
   /** With `keep`: take the hub's marks off it. */
   unmark?: boolean;
+  /** An indirect removal that nobody has confirmed. The agent refuses it if it would take data along. */
+  unconfirmed?: boolean;
 }
 
 /** A Work as its agent gets it. */

@@ -1,0 +1,119 @@
+import { confirmMarkOf, describeRef, groupKindOf, isBuiltInGroup, isDataBearing, isJsonObject } from '@flotilla/core';
+import { kinds, listAt, messageOf, pathOf, refusalReasons, stringAt } from '@flotilla/core';
+import type { Json, JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
+import type { Answer, Outcome, Question } from '@flotilla/store';
+import { isMissingRight, unlessForbidden, type Requester } from '../member/connection.ts';
+import { listPages, type Member } from '../member/member.ts';
+import { isTerminating } from '../member/ownership.ts';
+import { listMetadata, refTo } from './contents.ts';
+
+/** By an object's UID: what the garbage collector would delete with it and the hub cannot bring back, as a clause. */
+type Losses = Map<string, string>;
+
+interface Found {
+  ref: ObjectRef;
+  object: JsonObject;
+}
+
+const uidOf = (object: Json) => stringAt(object, 'metadata', 'uid') ?? '';
+
+/** Only a StatefulSet's spec tells whether it bears data. */
+async function dataBearingOf(connection: Requester, kind: KindInfo, namespace: string | undefined): Promise<Found[]> {
+  const objects: JsonObject[] = [];
+  if (kind === kinds.statefulSet) {
+    for await (const page of listPages(connection, { path: pathOf(kind, { namespace }) }))
+      objects.push(...listAt(page, 'items').filter(isJsonObject));
+  } else for await (const object of listMetadata(connection, kind, namespace)) objects.push(object);
+  return objects
+    .filter((object) => isDataBearing(kind, object) && !isTerminating(object))
+    .map((object) => ({ ref: refTo(kind, object), object }));
+}
+
+/**
+ * Finds the data-bearing objects of a namespace, and follows their owners upwards. An object that has several owners
+ * counts for each, since one change can remove them all.
+ * @param namespace Empty for the whole cluster, since a cluster-scoped object can own anything.
+ */
+async function readLosses({ connection, discovery }: Member, namespace: string): Promise<Losses> {
+  const listed = [
+    kinds.volumeClaim,
+    kinds.statefulSet,
+    ...(namespace ? [] : [kinds.volume, kinds.namespace, kinds.crd]),
+  ];
+  const found = (
+    await Promise.all(listed.map((kind) => dataBearingOf(connection, kind, namespace || undefined)))
+  ).flat();
+  const served = await discovery.known();
+  const losses: Losses = new Map(found.map(({ object }) => [uidOf(object), 'its volume claims']));
+
+  const climb = async (object: JsonObject, loss: string): Promise<void> => {
+    for (const owner of listAt(object, 'metadata', 'ownerReferences')) {
+      const field = (name: string) => stringAt(owner, name) ?? '';
+      // A claim that a pod owns is scratch space, or is being scaled away.
+      if (losses.has(field('uid')) || (field('kind') === 'Pod' && field('apiVersion') === 'v1')) continue;
+      losses.set(field('uid'), loss);
+      const kind = served.find(groupKindOf({ apiVersion: field('apiVersion'), kind: field('kind') }));
+      if (!kind || (namespace && !kind.namespaced)) continue;
+      const place = {
+        name: field('name'),
+        namespace: kind.namespaced ? stringAt(object, 'metadata', 'namespace') : undefined,
+      };
+      const parent = await connection.get(pathOf(kind, place)).catch(unlessForbidden);
+      if (parent) await climb(parent, loss);
+    }
+  };
+  for (const { ref, object } of found)
+    await climb(
+      object,
+      ref.kind === kinds.statefulSet.kind ? `the volume claims of ${describeRef(ref)}` : describeRef(ref),
+    );
+  return losses;
+}
+
+const readings = new WeakMap<Requester, Map<string, Promise<Losses>>>();
+
+/** Removals that are under way together share one reading. */
+function lossesIn(member: Member, namespace: string): Promise<Losses> {
+  const underWay = readings.get(member.connection) ?? new Map<string, Promise<Losses>>();
+  const reading = underWay.get(namespace) ?? readLosses(member, namespace).finally(() => underWay.delete(namespace));
+  readings.set(member.connection, underWay.set(namespace, reading));
+  return reading;
+}
+
+/** The data that deleting this object would take along, for people. Throws if the member does not answer. */
+export async function dataTakenAlong(member: Member, ref: ObjectRef, uid: string): Promise<string | undefined> {
+  const isCustom = !isBuiltInGroup(ref.group);
+  // A ClusterRole or the like is not worth listing a whole cluster for.
+  if (ref.namespace === '' && !isCustom) return undefined;
+  try {
+    return (await lossesIn(member, ref.namespace)).get(uid);
+  } catch (error) {
+    if (!isMissingRight(error)) throw error;
+    const mayOwnClaims = isCustom || ref.kind === kinds.statefulSet.kind;
+    return mayOwnClaims ? 'any volume claims that it owns, which the hub has no right to look for' : undefined;
+  }
+}
+
+/** The answer to an unconfirmed tombstone, if the member's copy shows that its removal needs a confirmation. */
+export async function refusalToRemove(member: Member, ref: ObjectRef, live: JsonObject): Promise<Outcome | undefined> {
+  const loss = await dataTakenAlong(member, ref, uidOf(live));
+  if (loss)
+    return { state: 'Waiting', reason: refusalReasons.data, message: `${describeRef(ref)} would take along ${loss}` };
+  const mark = confirmMarkOf(live);
+  return mark
+    ? { state: 'Waiting', reason: refusalReasons.mark, message: `${describeRef(ref)} has ${mark}` }
+    : undefined;
+}
+
+/** Which of these objects would take data along. */
+export async function findDataBearing(
+  member: Member,
+  { objects }: Question<'dataBearing'>,
+): Promise<Answer<'dataBearing'>> {
+  try {
+    const losses = await Promise.all(objects.map(({ ref, uid }) => dataTakenAlong(member, ref, uid)));
+    return { uids: objects.flatMap(({ uid }, index) => (losses[index] ? uid : [])) };
+  } catch (error) {
+    return { error: messageOf(error) };
+  }
+}

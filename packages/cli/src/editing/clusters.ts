@@ -1,0 +1,45 @@
+import type { HubClient } from '@flotilla/client';
+import { count, sameJson, someOf, type ClusterEdit } from '@flotilla/core';
+import { confirmed, type ConfirmFlags } from '../input/confirm.ts';
+import { complain } from '../output/print.ts';
+import { removalLines } from '../output/removals.ts';
+import type { Edit, Edited } from './edit.ts';
+import type { Subject } from './subjects.ts';
+
+function editLines({ removals, reasons }: ClusterEdit): string[] {
+  return [`This makes ${count(removals.length, 'removal')}: ${someOf(reasons)}`, ...removalLines(removals)];
+}
+
+/**
+ * Edits Clusters if the brake would hold some of what follows: it shows that, and confirms it along with the edit.
+ * Gives nothing, and changes nothing, if there is nothing to confirm.
+ */
+export async function editWithRemovals(
+  client: HubClient,
+  subjects: readonly Subject[],
+  edit: Edit,
+  flags: ConfirmFlags,
+): Promise<Edited[] | undefined> {
+  const clusters = subjects.map(({ object }) => edit(object));
+  // The preview need not fail for another writer's edit. The write does, and so never goes over one.
+  const unversioned = clusters.map((one) => ({ ...one, metadata: { ...one.metadata, resourceVersion: undefined } }));
+  const preview = await client.editClusters({ clusters: unversioned, dryRun: true });
+  if (preview.removals.length === 0 && flags.shown === undefined) return undefined;
+
+  const question = { lines: editLines(preview), needsAnswer: true };
+  const { shown, asked } = await confirmed(
+    flags,
+    'changed',
+    async () => preview,
+    () => question,
+  );
+  const result = await client.editClusters({ clusters, shown, confirmed: shown === undefined });
+  if (!asked) for (const line of editLines(result)) complain(line);
+  if (result.removals.some(({ dataBearing }) => dataBearing))
+    complain('warning: The deletion brake holds the data-bearing objects. See flotilla holds list.');
+  return subjects.map(({ kind, object }, index) => ({
+    kind,
+    object: result.clusters[index] ?? object,
+    changed: !sameJson(clusters[index], object),
+  }));
+}

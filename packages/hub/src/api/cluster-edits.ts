@@ -1,0 +1,21 @@
+import { hubKinds, type ClusterEdit, type ClusterEditRequest } from '@flotilla/core';
+import type { HubStore } from '@flotilla/store';
+import { confirmClusterEdit } from '../safety/cluster-edits.ts';
+import { withMemberData } from '../safety/member-data.ts';
+import { objectView } from '../views/objects.ts';
+import { transact, type Writer } from '../writes/transaction.ts';
+import { replace } from './writes.ts';
+
+const { group, plural } = hubKinds.cluster;
+const route = { group, version: 'v1alpha1', plural, namespace: undefined, name: undefined };
+
+/** Replaces several Clusters as one change, as a PUT of each would, and confirms the removals that follow. */
+export async function editClusters(store: HubStore, writer: Writer, request: ClusterEditRequest): Promise<ClusterEdit> {
+  const edit = await transact(store, writer, (transaction) => {
+    const { draft, now } = transaction;
+    const saved = request.clusters.map((cluster) => replace(transaction, route, cluster));
+    const clusters = saved.map(({ object }) => objectView(draft, object).render());
+    return { clusters, ...confirmClusterEdit(draft, now, request) };
+  });
+  return withMemberData(store, edit);
+}

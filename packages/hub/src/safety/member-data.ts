@@ -1,0 +1,32 @@
+import { compareRemovals, grouped, keyOf, refOfKey, type HoldList, type ObjectRemoval } from '@flotilla/core';
+import { workKey, type HubStore } from '@flotilla/store';
+import { readiness } from '../status/readiness.ts';
+
+const answerMs = 3000;
+
+/** The removals from one cluster that its agent finds to be data-bearing. None if it does not answer. */
+async function askMember(store: HubStore, cluster: string, removals: ObjectRemoval[]): Promise<ObjectRemoval[]> {
+  const { current } = store.catalog;
+  const member = current.get('members', cluster);
+  const copies = removals.flatMap((removal) => {
+    const uid = current.get('works', workKey(cluster, keyOf(removal)))?.memberUid;
+    return uid === undefined || removal.dataBearing ? [] : { removal, uid };
+  });
+  if (!member || copies.length === 0 || readiness(current, cluster).ready !== 'True') return [];
+  const objects = copies.map(({ removal, uid }) => ({ ref: refOfKey(keyOf(removal)), uid }));
+  const answer = await store.member(member).ask({ type: 'dataBearing', objects }, answerMs);
+  const found = new Set(answer && 'uids' in answer ? answer.uids : []);
+  return copies.flatMap(({ removal, uid }) => (found.has(uid) ? removal : []));
+}
+
+/** Marks the removals that only their member knows to be data-bearing, such as of a custom resource that owns claims. */
+export async function withMemberData<T extends { removals: ObjectRemoval[] }>(store: HubStore, preview: T): Promise<T> {
+  const byCluster = [...grouped(preview.removals, ({ cluster }) => cluster)];
+  const found = new Set((await Promise.all(byCluster.map(([cluster, own]) => askMember(store, cluster, own)))).flat());
+  const removals = preview.removals.map((one): ObjectRemoval => (found.has(one) ? { ...one, dataBearing: true } : one));
+  return { ...preview, removals: removals.sort(compareRemovals) };
+}
+
+export async function holdsWithMemberData<T extends HoldList>(store: HubStore, list: T): Promise<T> {
+  return { ...list, holds: await Promise.all(list.holds.map((hold) => withMemberData(store, hold))) };
+}

@@ -1,0 +1,117 @@
+import { clusterKey, describeKey, isKind, kinds, refOfKey, sameJson, type ObjectKey } from '@flotilla/core';
+import {
+  workKey,
+  type Binding,
+  type Placement,
+  type Reader,
+  type Stored,
+  type Work,
+  type Write,
+} from '@flotilla/store';
+import type { Context } from '../context.ts';
+import { mayTake } from '../placement/affinity.ts';
+import type { Held } from '../release/release.ts';
+
+const has = ({ targets }: Placement, cluster: string) => targets.some((target) => target.cluster === cluster);
+
+/** Whether an edit of this Cluster is why a decision has dropped it from a template's placements. */
+function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>, cluster: string): boolean {
+  const [member, row] = [fleet.get(cluster), reader.get('objects', clusterKey(cluster))];
+  const placements = reader.get('bindings', before.template)?.placements ?? [];
+  if (!member || !row) return false;
+  return before.placements
+    .filter((last) => has(last, cluster) && last.orphanedAt === undefined)
+    .some((last) => {
+      if (!mayTake(last.terms.placement, member.cluster)) return true;
+      const next = placements.find(({ policy }) => policy === last.policy);
+      const departure = next?.departures?.find((one) => one.cluster === cluster);
+      if (departure) return departure.cause === 'Tainted';
+      // A label can also decide by a weight, a spread or an affinity group.
+      return row.version > before.version && next !== undefined && sameJson(next.terms.placement, last.terms.placement);
+    });
+}
+
+/**
+ * Notes on a template's Works that an edit of their Cluster wants them removed. Only the decision that drops a cluster
+ * can tell, and the brake may judge the removal much later, such as after a suspension.
+ * @param before The template's binding before that decision.
+ */
+export function noteClusterEdits(
+  context: Context,
+  before: Stored<'bindings'> | undefined,
+  holds: ReadonlyMap<string, Held>,
+): Write[] {
+  if (!before) return [];
+  return [...holds].flatMap(([cluster, { next, tombstone }]): Write[] => {
+    const work = next === 'removal' && context.reader.get('works', workKey(cluster, before.template));
+    if (!work || work.brake || tombstone?.keep || work.options.strategy === 'ReadOnly') return [];
+    const put: Work = { ...work, brake: { verdict: 'pending' } };
+    return isDroppedByEdit(context, before, cluster) ? [{ table: 'works', put }] : [];
+  });
+}
+
+/** Templates that belong together: an application's, or those in no application that one policy places. */
+type Bundle = { application: string } | { policy: ObjectKey };
+
+function bundlesOf(reader: Reader, key: ObjectKey): Bundle[] {
+  const applications = reader.get('objects', key)?.applications ?? [];
+  const policy = reader.get('bindings', key)?.policy;
+  if (applications.length > 0) return applications.map((application) => ({ application }));
+  return policy === undefined ? [] : [{ policy }];
+}
+
+function bindingsIn(reader: Reader, bundle: Bundle): Binding[] {
+  if ('policy' in bundle) return reader.find('bindings', 'policy', bundle.policy);
+  return reader
+    .find('objects', 'application', bundle.application)
+    .flatMap(({ key }) => reader.get('bindings', key) ?? []);
+}
+
+/** Whether a taint moves some of this to another cluster. Once a move is over, its only trace is the avoided cluster. */
+function failsOver(placements: readonly Placement[], cluster: string): boolean {
+  const departureOf = ({ departures }: Placement) => departures?.find((one) => one.cluster === cluster);
+  const moves = (one: Placement) => departureOf(one)?.to.length ?? one.avoided?.includes(cluster);
+  return placements.some((one) => departureOf(one)?.cause === 'Tainted') && placements.some(moves);
+}
+
+/** The bundle's Works that an edit takes off the cluster, if nothing of it is to stay and none of it fails over. */
+function takenOffWhole(reader: Reader, bundle: Bundle, cluster: string): Work[] {
+  const bindings = bindingsIn(reader, bundle);
+  const workOf = ({ template }: Binding) => reader.get('works', workKey(cluster, template));
+  const isOwn = ({ application }: Placement) =>
+    application === undefined || ('application' in bundle && application === bundle.application);
+  const stays = (binding: Binding) =>
+    ![kinds.namespace, kinds.crd].some((kind) => isKind(refOfKey(binding.template), kind)) &&
+    binding.placements.some((one) => has(one, cluster) && isOwn(one) && one.unplaceable === undefined);
+  if (
+    bindings.some(stays) ||
+    failsOver(
+      bindings.flatMap(({ placements }) => placements),
+      cluster,
+    )
+  )
+    return [];
+  return bindings.flatMap((binding) => workOf(binding) ?? []).filter(({ brake }) => brake?.verdict === 'pending');
+}
+
+/**
+ * By Work key: why the brake holds it, where an edit of a Cluster takes a whole application off that cluster. It names
+ * all of the application's Works there, also those that the gate keeps back for now, so that they make one hold.
+ */
+export function emptiedApplications(reader: Reader, judged: readonly Work[]): Map<string, string> {
+  const reasons = new Map<string, string>();
+  const seen = new Set<string>();
+  for (const { cluster, template } of judged.filter(({ brake }) => brake?.verdict === 'pending')) {
+    for (const bundle of bundlesOf(reader, template)) {
+      const name =
+        'application' in bundle
+          ? `the application ${bundle.application}`
+          : `all that ${describeKey(bundle.policy)} places`;
+      const reason = `an edit of ${cluster} would take ${name} off it`;
+      if (seen.has(reason)) continue;
+      seen.add(reason);
+      for (const work of takenOffWhole(reader, bundle, cluster)) reasons.set(workKey(cluster, work.template), reason);
+    }
+  }
+  return reasons;
+}

@@ -1,0 +1,39 @@
+import { refusalReasons, type ObjectKey } from '@flotilla/core';
+import type { Work, Write } from '@flotilla/store';
+import type { Context } from '../context.ts';
+import { currentReport } from '../dispatch/prerequisites.ts';
+import { deletionsOf } from '../release/deletions.ts';
+
+/** Whether the agent has refused the Work's tombstone, because the member's copy shows that it needs a confirmation. */
+export function isRefused(work: Work): boolean {
+  const reason = work.tombstone?.unconfirmed && currentReport(work)?.reason;
+  return reason === refusalReasons.data || reason === refusalReasons.mark;
+}
+
+/**
+ * Puts a template's refused removals back to where the brake would have held them: the Work is live again, and the
+ * deletion that ordered its removal is open again. Confirming and undoing then work as for any hold.
+ */
+export function takeBackRefused({ reader, now }: Context, key: ObjectKey, holdId: string): Write[] {
+  return reader
+    .find('works', 'template', key)
+    .filter(isRefused)
+    .flatMap((work): Write[] => {
+      const { templateUid, tombstone, report, generation } = work;
+      const dataBearing = report?.reason === refusalReasons.data || undefined;
+      const brake = { verdict: 'held', id: holdId, reason: report?.message ?? '', since: now, dataBearing } as const;
+      const live: Write = { table: 'works', put: { ...work, tombstone: undefined, generation: generation + 1, brake } };
+      const isOrdered = deletionsOf(reader, key, undefined).some((deletion) => deletion.templateUid === templateUid);
+      if (isOrdered || reader.get('objects', key)) return [live];
+      const applications = tombstone?.applications ?? [];
+      const deletion = {
+        template: key,
+        templateUid,
+        applications,
+        protected: false,
+        by: 'prune',
+        whole: true,
+      } as const;
+      return [live, { table: 'deletions', put: deletion }];
+    });
+}
