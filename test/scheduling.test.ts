@@ -160,6 +160,8 @@ test('a cluster that joins, or is relabelled, gets what it should have', async (
     own.api.patch(`/apis/cluster.karmada.io/v1alpha1/clusters/${name}`, { metadata: { labels: { env } } });
   await relabel('member2', 'prod');
   await relabel('member1', 'staging');
+  await expect.poll(() => own.statesOf(object)).toMatchObject({ member1: 'Held' });
+  await own.client.confirmHolds({ all: true });
   await own.settled([object]);
   expect(await holders(object)).toEqual(['member2']);
 });
