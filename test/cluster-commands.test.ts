@@ -41,7 +41,9 @@ describe('label', () => {
     expect(await errorOf(run('label cluster/member2 env=test'))).toContain('--overwrite');
     expect(await outputOf(run('label cluster member2 env- --plan'))).toMatch(/member2[^]*ConfigMap\/.*\/settings/);
     expect((await clusterOf('member2')).metadata.labels.env).toBe('prod');
-    const changed = JSON.parse(await outputOf(run('label clusters -l name=member2 env=test --overwrite --yes -o json')));
+    const changed = JSON.parse(
+      await outputOf(run('label clusters -l name=member2 env=test --overwrite --yes -o json')),
+    );
     expect(changed.metadata.labels).toEqual({ name: 'member2', env: 'test' });
     await expect.poll(() => second.get(object)).toBeUndefined();
     expect(await outputOf(run('label member1 --list'))).toBe('name=member1\nenv=prod\n');

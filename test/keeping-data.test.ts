@@ -12,7 +12,12 @@ const group = `${uniqueName()}.example.com`;
 await hub.deploy([widgetDefinition(group)], { app: 'widgets', to: 'all' });
 
 const storage = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
-const claim = (ns, name) => ({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name, namespace: ns }, spec: storage });
+const claim = (ns, name) => ({
+  apiVersion: 'v1',
+  kind: 'PersistentVolumeClaim',
+  metadata: { name, namespace: ns },
+  spec: storage,
+});
 const statefulSet = (ns, name, whenDeleted = 'Retain') => ({
   ...deployment(ns, name, { persistentVolumeClaimRetentionPolicy: { whenDeleted } }),
   kind: 'StatefulSet',
@@ -20,7 +25,9 @@ const statefulSet = (ns, name, whenDeleted = 'Retain') => ({
 
 async function createOwned(member, object, owner) {
   const { apiVersion, kind, metadata } = await member.get(owner);
-  await member.create(withMetadata(object, { ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }] }));
+  await member.create(
+    withMetadata(object, { ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }] }),
+  );
 }
 
 const run = (line) => hub.run(line.split(' '));
@@ -68,6 +75,8 @@ describe('a prune', () => {
 
     const { removals } = await hub.client.planUnjoin(first.name, { purge: true });
     expect(removals.find(({ name }) => name === 'direct').dataBearing).toBe(true);
+    await expect(hub.client.unjoin(first.name, { purge: true })).rejects.toThrow(`Widget/${app}/direct`);
+    expect((await hub.client.delete({ app, dryRun: true })).dataBearing).toMatchObject([{ name: 'direct' }]);
     await hub.remove([direct]);
     expect(await first.get(direct)).toBeUndefined();
   });
@@ -123,7 +132,9 @@ test("a Cluster's manifest keeps what commands have set", async () => {
   await Promise.all([outputOf(run(`cordon ${name}`)), outputOf(run(`taint ${name} gpu:NoSchedule`))]);
   await label(name, { canary: 'yes' });
   const metadata = { name, labels: { name } };
-  await hub.client.apply([{ apiVersion: 'cluster.karmada.io/v1alpha1', kind: 'Cluster', metadata, spec: { region: 'eu' } }]);
+  await hub.client.apply([
+    { apiVersion: 'cluster.karmada.io/v1alpha1', kind: 'Cluster', metadata, spec: { region: 'eu' } },
+  ]);
   const cluster = await hub.client.get(hubKinds.cluster, second);
   expect(cluster).toMatchObject({ metadata: { labels: { canary: 'yes' } }, spec: { region: 'eu' } });
   expect(taintsOf(cluster).map(formatTaint).sort()).toEqual([`${taintKeys.cordoned}:NoSchedule`, 'gpu:NoSchedule']);

@@ -53,7 +53,9 @@ test('a bound claim from kubectl get binds anew on another cluster', async () =>
   const spec = { ...wanted, resources: { requests: { storage: '1Gi' } } };
   const claim = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace: app }, spec };
   const binding = (member) =>
-    expect.poll(() => member.get(claim)).toMatchObject({ spec: { volumeName: `${app}-${member.name}` }, status: { phase: 'Bound' } });
+    expect
+      .poll(() => member.get(claim))
+      .toMatchObject({ spec: { volumeName: `${app}-${member.name}` }, status: { phase: 'Bound' } });
   for (const member of [first, second]) await member.create(volume(member.name));
   for (const object of [namespace(app), claim]) await first.create(object);
   await binding(first);

@@ -22,7 +22,8 @@ test('a prune leaves what is marked to stay, in the template or on the member, a
   const live = Object.keys(marks).map((name) => configMap(app, `live-${name}`));
   const objects = [...marked, ...live, configMap(app, 'unmarked')];
   await hub.deploy(objects, { app, to: 'all' });
-  for (const [name, metadata] of Object.entries(marks)) await member.patch(configMap(app, `live-${name}`), { metadata });
+  for (const [name, metadata] of Object.entries(marks))
+    await member.patch(configMap(app, `live-${name}`), { metadata });
 
   await hub.client.apply([], { app, prune: true, allowEmpty: true });
   const held = async () => (await hub.client.holds()).holds.flatMap(({ removals }) => removals.map(({ name }) => name));

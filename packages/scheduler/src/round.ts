@@ -64,7 +64,9 @@ export function decideAll(
     const binding = draft.get('bindings', key);
     const { writes, holds, proposals, removals, wakeAt } = decide(context, key);
     commit(writes);
-    commit(noteClusterEdits(context, binding, holds));
+    const notes = noteClusterEdits(context, binding, holds);
+    commit(notes);
+    if (notes.length > 0) agenda.add([key]);
     if (proposals.length > 0) agenda.removals.set(key, proposals);
     else agenda.removals.delete(key);
     if (removals.length > 0) agenda.unordered.set(key, removals);

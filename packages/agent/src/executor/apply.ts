@@ -1,5 +1,6 @@
 import {
   describeRef,
+  handsOffMarkOf,
   isKind,
   kindDefinedBy,
   kinds,
@@ -142,6 +143,12 @@ export class ApplyStep {
         ? { ...(await this.#observe(live)), drift: drift[0] && drift }
         : await this.#observeAsLastApplied(live);
       return { ...heldBack('updated', seen), againInMs };
+    }
+    const mark = handsOffMarkOf(live);
+    if (mark) {
+      const message = `It has ${mark} on the cluster, so it is not updated until that mark is removed`;
+      if (!this.#wasApplied) return { state: 'Waiting', reason: 'HandsOff', message };
+      return applied({ ...(await this.#observe(live)), drift: drift[0] && drift }, message);
     }
     return {
       againInMs,

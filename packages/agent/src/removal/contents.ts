@@ -25,9 +25,8 @@ export function contentKinds(served: ServedKinds): KindInfo[] {
   return served.all.filter((kind) => kind.namespaced && !isEvent(kind));
 }
 
-export function listMetadata(connection: Requester, kind: KindInfo, namespace?: string): AsyncGenerator<JsonObject> {
+function listMetadata(connection: Requester, kind: KindInfo, namespace?: string): AsyncGenerator<JsonObject> {
   return listItems(connection, { path: pathOf(kind, { namespace }), accept: asMetadata });
-
 }
 
 export function refTo(kind: KindInfo, object: JsonObject): ObjectRef {

@@ -1,11 +1,11 @@
-import { confirmMarkOf, describeRef, groupKindOf, isBuiltInGroup, isDataBearing, isJsonObject } from '@flotilla/core';
+import { confirmMarkOf, describeRef, groupKindOf, isBuiltInGroup, isDataBearing } from '@flotilla/core';
 import { kinds, listAt, messageOf, pathOf, refusalReasons, stringAt } from '@flotilla/core';
 import type { Json, JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
 import type { Answer, Outcome, Question } from '@flotilla/store';
 import { isMissingRight, unlessForbidden, type Requester } from '../member/connection.ts';
-import { listPages, type Member } from '../member/member.ts';
+import { asMetadata, listItems, type Member } from '../member/member.ts';
 import { isTerminating } from '../member/ownership.ts';
-import { listMetadata, refTo } from './contents.ts';
+import { refTo } from './contents.ts';
 
 /** By an object's UID: what the garbage collector would delete with it and the hub cannot bring back, as a clause. */
 type Losses = Map<string, string>;
@@ -19,14 +19,11 @@ const uidOf = (object: Json) => stringAt(object, 'metadata', 'uid') ?? '';
 
 /** Only a StatefulSet's spec tells whether it bears data. */
 async function dataBearingOf(connection: Requester, kind: KindInfo, namespace: string | undefined): Promise<Found[]> {
-  const objects: JsonObject[] = [];
-  if (kind === kinds.statefulSet) {
-    for await (const page of listPages(connection, { path: pathOf(kind, { namespace }) }))
-      objects.push(...listAt(page, 'items').filter(isJsonObject));
-  } else for await (const object of listMetadata(connection, kind, namespace)) objects.push(object);
-  return objects
-    .filter((object) => isDataBearing(kind, object) && !isTerminating(object))
-    .map((object) => ({ ref: refTo(kind, object), object }));
+  const accept = kind === kinds.statefulSet ? undefined : asMetadata;
+  const found: Found[] = [];
+  for await (const object of listItems(connection, { path: pathOf(kind, { namespace }), accept }))
+    if (isDataBearing(kind, object) && !isTerminating(object)) found.push({ ref: refTo(kind, object), object });
+  return found;
 }
 
 /**

@@ -67,11 +67,15 @@ function bindingsIn(reader: Reader, bundle: Bundle): Binding[] {
     .flatMap(({ key }) => reader.get('bindings', key) ?? []);
 }
 
-/** Whether a taint moves some of this to another cluster. Once a move is over, its only trace is the avoided cluster. */
-function failsOver(placements: readonly Placement[], cluster: string): boolean {
+/** Whether the bundle leaves the cluster for a taint, as a failover that the brake leaves alone. */
+function failsOver(bundle: Bundle, bindings: readonly Binding[], cluster: string): boolean {
+  const placements = bindings.flatMap((binding) => binding.placements);
   const departureOf = ({ departures }: Placement) => departures?.find((one) => one.cluster === cluster);
-  const moves = (one: Placement) => departureOf(one)?.to.length ?? one.avoided?.includes(cluster);
-  return placements.some((one) => departureOf(one)?.cause === 'Tainted') && placements.some(moves);
+  if (!placements.some((one) => departureOf(one)?.cause === 'Tainted')) return false;
+  // A policy that fails over has asked for just this, and its objects are not known to be a whole application.
+  if ('policy' in bundle) return true;
+  // Once a move is over, its only trace is the avoided cluster.
+  return placements.some((one) => departureOf(one)?.to.length ?? one.avoided?.includes(cluster));
 }
 
 /** The bundle's Works that an edit takes off the cluster, if nothing of it is to stay and none of it fails over. */
@@ -83,14 +87,7 @@ function takenOffWhole(reader: Reader, bundle: Bundle, cluster: string): Work[] 
   const stays = (binding: Binding) =>
     ![kinds.namespace, kinds.crd].some((kind) => isKind(refOfKey(binding.template), kind)) &&
     binding.placements.some((one) => has(one, cluster) && isOwn(one) && one.unplaceable === undefined);
-  if (
-    bindings.some(stays) ||
-    failsOver(
-      bindings.flatMap(({ placements }) => placements),
-      cluster,
-    )
-  )
-    return [];
+  if (bindings.some(stays) || failsOver(bundle, bindings, cluster)) return [];
   return bindings.flatMap((binding) => workOf(binding) ?? []).filter(({ brake }) => brake?.verdict === 'pending');
 }
 
