@@ -6,6 +6,7 @@ import { applyObjects } from '../applications/apply.ts';
 import { deleteObjects } from '../applications/delete.ts';
 import { plan } from '../planning/plan.ts';
 import { applyPlan, openPlan, staleness } from '../planning/saved.ts';
+import { deletionWithMemberData } from '../safety/member-data.ts';
 import { prepareFieldCheck } from '../schemas/field-check.ts';
 import { checkExpressions } from '../writes/expressions.ts';
 import { begin, transact } from '../writes/transaction.ts';
@@ -66,9 +67,11 @@ export function changeRoutes(post: Post, store: HubStore): void {
 
   post(
     'delete',
-    (request) => {
-      const deletion = deletionOf(request);
-      return transact(store, writerOf(request), (transaction) => deleteObjects(transaction, deletion));
+    async (request) => {
+      const [deletion, writer] = [deletionOf(request), writerOf(request)];
+      const result = await transact(store, writer, (transaction) => deleteObjects(transaction, deletion));
+      const isAskedAbout = writer.dryRun && deletion.app !== undefined && !deletion.orphan;
+      return isAskedAbout ? deletionWithMemberData(store, result) : result;
     },
     limits.applyBytes,
   );

@@ -38,8 +38,12 @@ export function planUnjoin(reader: Reader, name: string, { purge }: UnjoinReques
 
 /** Refuses an unjoin that differs from what was shown, or that would take data-bearing objects unconfirmed. */
 export function requireConfirmed(reader: Reader, name: string, request: UnjoinRequest): void {
-  const { removals, digest } = planUnjoin(reader, name, request);
-  requireAsShown(request, digest, 'unjoined or removed');
+  const plan = planUnjoin(reader, name, request);
+  requireAsShown(request, plan.digest, 'unjoined or removed');
+  requireDataConfirmed(name, plan, request);
+}
+
+export function requireDataConfirmed(name: string, { removals }: UnjoinPlan, request: UnjoinRequest): void {
   const dataBearing = removals.filter((removal) => removal.dataBearing).map(describeRef);
   if (dataBearing.length === 0 || request.shown !== undefined || request.confirmed) return;
   throw new Fault(

@@ -9,11 +9,12 @@ import {
   type Reader,
   type TemplateEvent,
 } from '@flotilla/store';
+import { withMemberData } from '../safety/member-data.ts';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
 import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
 import { requireMember } from './join.ts';
-import { requireConfirmed } from './unjoin-plan.ts';
+import { planUnjoin, requireConfirmed, requireDataConfirmed } from './unjoin-plan.ts';
 
 const defaultPatienceSeconds = 20;
 const answerMs = 8000;
@@ -26,6 +27,10 @@ export async function unjoin(
   request: UnjoinRequest,
 ): Promise<UnjoinResult> {
   const { purge, timeoutSeconds } = request;
+  if (purge && request.shown === undefined && !request.confirmed) {
+    await store.catalog.refresh();
+    requireDataConfirmed(name, await withMemberData(store, planUnjoin(store.catalog.current, name, request)), request);
+  }
   const member = await transact(store, writer, (transaction) => startLeaving(transaction, name, request));
   // Marks are not worth waiting for a cluster that is down.
   const isWorthWaiting = purge || readiness(store.catalog.current, name).ready === 'True';

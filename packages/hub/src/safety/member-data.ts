@@ -1,6 +1,15 @@
-import { compareRemovals, grouped, keyOf, refOfKey, type HoldList, type ObjectRemoval } from '@flotilla/core';
+import {
+  compareRemovals,
+  grouped,
+  keyOf,
+  refOfKey,
+  type DeleteResult,
+  type HoldList,
+  type ObjectRemoval,
+} from '@flotilla/core';
 import { workKey, type HubStore } from '@flotilla/store';
 import { readiness } from '../status/readiness.ts';
+import { removalsOf } from './removals.ts';
 
 const answerMs = 3000;
 
@@ -29,4 +38,15 @@ export async function withMemberData<T extends { removals: ObjectRemoval[] }>(st
 
 export async function holdsWithMemberData<T extends HoldList>(store: HubStore, list: T): Promise<T> {
   return { ...list, holds: await Promise.all(list.holds.map((hold) => withMemberData(store, hold))) };
+}
+
+/** The same for the preview of an application's deletion. */
+export async function deletionWithMemberData<T extends DeleteResult>(store: HubStore, preview: T): Promise<T> {
+  const { current } = store.catalog;
+  const works = preview.objects.flatMap((object) =>
+    object.outcome === 'deleted' ? current.find('works', 'template', keyOf(object)) : [],
+  );
+  const { removals } = await withMemberData(store, { removals: removalsOf(current, works) });
+  const bearing = [...(preview.dataBearing ?? []), ...removals.filter(({ dataBearing }) => dataBearing)];
+  return { ...preview, dataBearing: [...new Set(bearing.map(keyOf))].map(refOfKey) };
 }
