@@ -1,4 +1,4 @@
-import { isKind, isProtected, kinds, pathOf, splitApiVersion, stringAt } from '@flotilla/core';
+import { isKind, isProtected, kinds, pathOf, splitApiVersion } from '@flotilla/core';
 import type { JsonObject, KindInfo, Resource } from '@flotilla/core';
 import type { Outcome, ReleasedWork } from '@flotilla/store';
 import { hasStatus, type MemberError } from '../member/connection.ts';
