@@ -1,7 +1,8 @@
+import { existsSync, readlinkSync } from 'node:fs';
 import { mkdtemp, open, readdir, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { readOrCreate } from './files.ts';
 
 async function newFolder() {
@@ -16,6 +17,25 @@ test('hubs that make a key at the same time agree on one, in a folder that only 
   expect(new Set(keys).size).toBe(1);
   expect(await readdir(folder)).toEqual(['key']);
   expect((await stat(folder)).mode & 0o777).toBe(0o700);
+});
+
+test('a new key is synced into its folder, and each new folder into its parent', async () => {
+  const root = await newFolder();
+  const file = join(root, 'new', 'data', 'key');
+  const handle = await open(root);
+  await handle.close();
+  const synced = [];
+  const spy = vi.spyOn(Object.getPrototypeOf(handle), 'sync').mockImplementation(async function () {
+    synced.push([readlinkSync(`/proc/self/fd/${this.fd}`), existsSync(file)]);
+  });
+  onTestFinished(() => spy.mockRestore());
+
+  await readOrCreate(file, () => 'key');
+  expect(synced.filter(([path]) => !path.endsWith('.tmp'))).toEqual([
+    [root, false],
+    [join(root, 'new'), false],
+    [join(root, 'new', 'data'), true],
+  ]);
 });
 
 test('a data folder that cannot be made is a clear error', async () => {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { link, mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { link, mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { Fault, messageOf } from '@flotilla/core';
 
@@ -22,6 +22,12 @@ export async function readIfPresent(file: string): Promise<string | undefined> {
   }
 }
 
+/** Until its folder is synced, a power cut can take back a file's name, though the content was flushed. */
+async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path);
+  await folder.sync().finally(() => folder.close());
+}
+
 /** Node's recursive `mkdir` never returns where a folder exists and takes no new entries, as under /proc. */
 export async function makeFolder(path: string, mode?: number): Promise<void> {
   if (existsSync(path)) return;
@@ -29,15 +35,17 @@ export async function makeFolder(path: string, mode?: number): Promise<void> {
   await mkdir(path, { mode }).catch((error: unknown) => {
     if (!hasCode(error, 'EEXIST')) throw error;
   });
+  await syncFolder(dirname(path));
 }
 
-/** Readable by its owner alone, and after a crash either whole or absent. */
+/** Readable by its owner alone, and on disk once this resolves. After a crash before that, it is whole or as it was. */
 export async function writePrivate(file: string, text: string, putInPlace = rename): Promise<void> {
   const temporary = `${file}.${randomUUID()}.tmp`;
   try {
     await makeFolder(dirname(file), 0o700);
     await writeFile(temporary, text, { mode: 0o600, flush: true });
     await putInPlace(temporary, file);
+    await syncFolder(dirname(file));
   } catch (error) {
     throw unusable(file, error);
   }
