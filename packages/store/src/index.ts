@@ -35,6 +35,6 @@ export type * from './messages/questions.ts';
 export * from './messages/released-work.ts';
 export type * from './messages/report.ts';
 export type { Passes } from './passes.ts';
-export { openMasterSocket, redisAnswers, shutDownRedis } from './redis/connect.ts';
+export { openMasterSocket, redisAnswers, redisIsReady, shutDownRedis } from './redis/connect.ts';
 export { redisFault } from './redis/faults.ts';
 export { describeRedis, withAbsolutePaths } from './redis/url.ts';

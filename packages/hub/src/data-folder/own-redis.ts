@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { Fault, Loop, messageOf, pollFor } from '@flotilla/core';
-import { redisAnswers, shutDownRedis } from '@flotilla/store';
+import { redisAnswers, redisIsReady, shutDownRedis } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { readIfPresent, readOrCreate, writePrivate } from './files.ts';
 
@@ -84,9 +84,10 @@ export class OwnRedis {
     const child = spawn(await this.findProgram(), ['redis.conf'], { cwd: this.folder, stdio: 'ignore' });
     await once(child, 'spawn');
     this.#child = child.once('exit', () => (this.#child = undefined));
+    // Loading takes as long as the data is large, and a Redis that cannot start exits.
     const started = await pollFor(
-      async () => (this.#child ? (await redisAnswers(this.url)) || undefined : false),
-      60_000,
+      async () => (this.#child ? (await redisIsReady(this.url)) || undefined : false),
+      Infinity,
       20,
     );
     if (started) return;

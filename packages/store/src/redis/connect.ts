@@ -20,6 +20,8 @@ const failFast: Options = { enableOfflineQueue: false, autoResendUnfulfilledComm
 
 const persistent: Options = {
   retryStrategy: (attempt) => Math.min(attempt * 100, 500),
+  // Redis's estimate of when it will have loaded its data can be far too long.
+  maxLoadingRetryTime: 100,
   // The master has become a replica, and its name may lead to the new one by now.
   reconnectOnError: ({ message }) => message.startsWith('READONLY'),
 };
@@ -59,9 +61,8 @@ export async function connect(url: string, dial?: Dial): Promise<Connection> {
   // ioredis goes on in database 0 if it cannot select another.
   let refusal: Error | undefined;
   redis.on('error', (error) => (refusal ??= /DB index|SELECT/i.test(error.message) ? error : undefined));
-  // A Redis that accepts the connection and is not ready yet is loading its data, however long that takes.
   do await pollFor(() => redis.status === 'ready' || redis.fault, startupPatienceMs, 5);
-  while (redis.status !== 'ready' && !redis.fault && (await isLoading(url, dial)));
+  while (redis.isLoading);
   if (redis.status === 'ready' && !refusal) return redis;
 
   const fault = new Fault(
@@ -73,8 +74,8 @@ export async function connect(url: string, dial?: Dial): Promise<Connection> {
 }
 
 /** One command on a connection of its own, or `undefined` if that Redis does not take it. */
-async function askOnce(url: string, command: (redis: Connection) => Promise<string>, dial?: Dial) {
-  const redis = open(url, { retryStrategy: null, enableReadyCheck: false }, dial);
+async function askOnce(url: string, command: (redis: Connection) => Promise<string>) {
+  const redis = open(url, { retryStrategy: null, enableReadyCheck: false });
   try {
     return await command(redis);
   } catch {
@@ -84,13 +85,14 @@ async function askOnce(url: string, command: (redis: Connection) => Promise<stri
   }
 }
 
-async function isLoading(url: string, dial?: Dial): Promise<boolean> {
-  return /^loading:1/m.test((await askOnce(url, (redis) => redis.info('persistence'), dial)) ?? '');
-}
-
 /** Whether a Redis answers at this URL and takes its password. */
 export async function redisAnswers(url: string): Promise<boolean> {
   return (await askOnce(url, (redis) => redis.info('server'))) !== undefined;
+}
+
+/** The same, and whether it has loaded its data. */
+export async function redisIsReady(url: string): Promise<boolean> {
+  return (await askOnce(url, (redis) => redis.ping())) !== undefined;
 }
 
 export async function shutDownRedis(url: string): Promise<void> {

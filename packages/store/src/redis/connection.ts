@@ -75,6 +75,11 @@ export class Connection extends Redis {
     return /[^0]/.test(this.#peer.info.master_replid2 ?? '');
   }
 
+  /** The server answers, and has yet to say that it is ready. */
+  get isLoading(): boolean {
+    return this.status === 'connect' && this.stream.bytesRead > 0;
+  }
+
   get isClusterNode(): boolean {
     return this.#peer.info.cluster_enabled === '1';
   }
