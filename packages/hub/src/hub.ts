@@ -84,7 +84,7 @@ export async function startHub(options: HubOptions): Promise<Hub> {
     parts.push(await store.follow((error) => log.debug(`Cannot follow the store: ${messageOf(error)}`)));
     if (store.durabilityWarning) log.warn(store.durabilityWarning);
 
-    const localHost = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
+    const localHost = ['', '0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host;
     const publicHosts = publicUrl ? [publicUrl.hostname.replace(/^\[|\]$/g, '')] : [];
     const hosts = ['localhost', '127.0.0.1', localHost, hostname(), ...publicHosts];
     const source = options.tls

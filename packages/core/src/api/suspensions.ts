@@ -12,6 +12,8 @@ export interface SuspensionScope {
 export interface SuspensionStatus extends SuspensionScope {
   /** RFC 3339. */
   since: string;
+  /** Why the hub ordered it, in whole sentences. Absent if a user did. */
+  reason?: string;
 }
 
 export function describeScope({ scope, name }: SuspensionScope): string {
