@@ -7,7 +7,7 @@ import { report, shellWord, table } from '../output/print.ts';
 export interface CreateFlags extends ClientFlags {
   role: Role;
   namespace?: string[];
-  expires?: number;
+  expires?: number | 'never';
   out: string;
 }
 
@@ -48,7 +48,7 @@ export async function create(name: string, flags: CreateFlags): Promise<void> {
   const { role, namespace: namespaces, expires, out } = flags;
   const { client, hub } = await connect(flags);
   await requireReplaceable(out, hub.token);
-  const expiresInSeconds = expires === undefined ? undefined : expires / 1000;
+  const expiresInSeconds = typeof expires === 'number' ? expires / 1000 : expires;
   const { token, ...info } = await client.createToken({ name, role, namespaces, expiresInSeconds });
   try {
     await writeKubeconfig(out, formatKubeconfig(hub.name, hub, { name, token, namespace: namespaces?.[0] }));

@@ -7,6 +7,8 @@ function period(text: string): number {
   return duration(text.replace(/^(\d+)d/, (_all, days: string) => `${Number(days) * 24}h`));
 }
 
+const lifetime = (text: string) => (text === 'never' ? text : period(text));
+
 /** The commands for who may do what, and who did. */
 export function declareAccess(program: Command): void {
   const command = group(program, 'token', 'give people and CI jobs access to the hub', 'token list');
@@ -15,7 +17,7 @@ export function declareAccess(program: Command): void {
   command(
     'create <name>',
     'make a token, and write a kubeconfig that has it',
-    'token create shop-ci --role editor --namespace shop --expires 90d --out ci.kubeconfig',
+    'token create shop-ci --role editor --namespace shop --expires 30d --out ci.kubeconfig',
   )
     .addOption(
       new Option('--role <role>', 'what it may do')
@@ -23,7 +25,7 @@ export function declareAccess(program: Command): void {
         .makeOptionMandatory(),
     )
     .addOption(options.namespace('limit it to this namespace; may be repeated').argParser(collect))
-    .option('--expires <duration>', 'how long it lasts, such as 12h or 90d (default: until it is revoked)', period)
+    .option('--expires <duration>', 'how long it lasts, such as 12h or 30d, or never (default: 90d)', lifetime)
     .requiredOption('--out <file>', 'where to write the kubeconfig')
     .action(lazily(async () => ({ run: (await token()).create })));
 

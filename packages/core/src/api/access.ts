@@ -16,14 +16,16 @@ const tokenName = z
 
 const century = 100 * 365 * 86_400;
 
+const seconds = z.number().positive('must be more than 0').max(century, 'must be at most 100 years');
+
 export const tokenRequestSchema = z
   .strictObject({
     name: tokenName,
     role: z.enum(roles),
     /** Every namespace, and what is in none, if absent. */
     namespaces: z.array(dnsLabel()).min(1, 'must name a namespace, or be left out').optional(),
-    /** It never expires if absent. */
-    expiresInSeconds: z.number().positive('must be more than 0').max(century, 'must be at most 100 years').optional(),
+    /** 90 days if absent. */
+    expiresInSeconds: z.union([seconds, z.literal('never')], 'must be a number of seconds, or "never"').optional(),
   })
   .refine(({ role, namespaces }) => role !== 'admin' || !namespaces, 'an admin has no namespace limit; make an editor');
 

@@ -5,6 +5,8 @@ import type { Reader, Token } from '@flotilla/store';
 import type { Transaction } from '../writes/transaction.ts';
 import { founder, type Caller } from './caller.ts';
 
+const defaultLifeSeconds = 90 * 86_400;
+
 export const hashOf = (token: string) => createHash('sha256').update(token).digest('hex');
 
 export const newToken = () => tokenPrefix + randomBytes(32).toString('base64url');
@@ -44,7 +46,7 @@ export function lapseOf(reader: Reader, { hash }: Caller, now: number): Fault | 
 }
 
 export function createToken({ draft, caller, now }: Transaction, request: TokenRequest, token: string): CreatedToken {
-  const { name, role, namespaces, expiresInSeconds } = request;
+  const { name, role, namespaces, expiresInSeconds = defaultLifeSeconds } = request;
   if (name === founder.name)
     throw new Fault('AlreadyExists', `${name} is the name of the token in the hub's data folder. Choose another.`);
   const existing = draft.get('tokens', name);
@@ -57,7 +59,7 @@ export function createToken({ draft, caller, now }: Transaction, request: TokenR
     namespaces: namespaces && [...new Set(namespaces)].sort(compareText),
     createdAt: now,
     createdBy: caller.name,
-    expiresAt: expiresInSeconds && now + Math.ceil(expiresInSeconds * 1000),
+    expiresAt: expiresInSeconds === 'never' ? undefined : now + Math.ceil(expiresInSeconds * 1000),
   });
   return { ...infoOf(stored, now), token };
 }
