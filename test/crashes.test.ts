@@ -89,7 +89,7 @@ describe('when Redis', () => {
     });
   });
 
-  test('goes back to an older copy, nothing is deleted, and the same files converge (F 5406)', async () => {
+  test('goes back to an older copy, nothing is deleted, and the same files converge once the fleet is resumed (F 5406)', async () => {
     const hub = await hubForTest({ members: [member] });
     const ns = uniqueName();
     await hub.deploy([configMap(ns, 'old', { value: '1' })], { app: ns, to: 'all' });
@@ -112,7 +112,9 @@ describe('when Redis', () => {
       redis.multi([['flushall'], ...copy.filter(([, , dump]) => dump).map((entry) => ['restore', ...entry])]).exec(),
     );
     expect(await hub.api.get(objects[1])).toBeUndefined();
-    await hub.deploy([configMap(ns, 'old', { value: '3' }), objects[1]], { app: ns });
+    await hub.client.apply([configMap(ns, 'old', { value: '3' }), objects[1]], { app: ns });
+    expect((await hub.client.resume({ all: true })).lifted).toHaveLength(1);
+    await hub.settled(objects);
     expect(await uids()).toEqual(before);
     expect((await member.get(objects[0])).data).toEqual({ value: '3' });
   });

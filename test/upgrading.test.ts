@@ -10,7 +10,18 @@ const settings = configMap('shop', 'settings');
 
 async function redisWith(commands) {
   const [programs, port] = await Promise.all([findPrograms(['redis-server']), freePort()]);
-  const flags = ['--bind', '127.0.0.1', '--port', `${port}`, '--save', '', '--dir', scratchFolder()];
+  const flags = [
+    '--bind',
+    '127.0.0.1',
+    '--port',
+    `${port}`,
+    '--dir',
+    scratchFolder(),
+    '--appendonly',
+    'yes',
+    '--appendfsync',
+    'always',
+  ];
   const server = await start(programs['redis-server'], flags).printed('Ready to accept');
   onTestFinished(() => server.stop());
   const redisUrl = `redis://127.0.0.1:${port}`;
@@ -52,6 +63,8 @@ test.each(readdirSync(stores).filter((name) => /^\d/.test(name)))(
     const keyFile = join(scratchFolder({ key: read('hub.key') }), 'key');
     const hub = await hubForTest({ name: 'saved', flags: ['--no-agents', '--redis', redisUrl, '--key-file', keyFile] });
     expect(generations(await expectStory(hub, saved))).toEqual(generations(saved));
+    await hub.restart();
+    expect((await hub.client.status()).suspensions ?? []).toEqual([]);
 
     await hub.client.confirmHolds({ all: true });
     await hub.client.restore(read('hub.backup'), { replace: true });

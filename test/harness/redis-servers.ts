@@ -13,7 +13,7 @@ export function loopbackCertificate() {
 }
 
 /**
- * A redis-server process on loopback, with its `port`, and a `client` that is logged in. It ends with the file.
+ * A redis-server process on loopback, with its `port`, its `folder`, and a `client` that is logged in. It ends with the file.
  * Once it has ended, `again` starts another on the same port and files.
  * @param options.tls Its `cert` and `key`, and their `authority`. It then takes TLS alone.
  */
@@ -38,6 +38,7 @@ export async function startRedisServer(settings = [], { password, tls, sentinel 
     void server.ended.then(() => client.disconnect());
     return Object.assign(server, {
       port,
+      folder: cwd,
       client: client.on('error', () => {}),
       authorityFile: join(cwd, 'authority'),
       again,

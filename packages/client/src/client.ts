@@ -53,6 +53,7 @@ import type {
   SuspensionRequest,
   TokenInfo,
   TokenRequest,
+  UnconfirmedCredentials,
   UnjoinPlan,
   UnjoinRequest,
   UnjoinResult,
@@ -267,6 +268,11 @@ export class HubClient {
 
   revokeToken(name: string): Promise<TokenInfo> {
     return this.#send('POST', '/flotilla/v1/token/revoke', { name });
+  }
+
+  /** Lets the tokens and pull agents work that came back with older data. A dry run lists them. */
+  confirmCredentials(request: Confirmation & DryRun = {}): Promise<UnconfirmedCredentials> {
+    return this.#order('/flotilla/v1/token/confirm', request);
   }
 
   /** Who changed what, and who was refused, oldest first. */

@@ -6,9 +6,11 @@ import { dnsLabel, Fault, messageOf, parseAs } from '@flotilla/core';
 import { describeRedis, HubStore, withAbsolutePaths } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { serveApi } from './api/server.ts';
+import { recoverStore } from './backups/recovery.ts';
 import { CertificateKeeper, type ServingCertificate } from './data-folder/certificate-keeper.ts';
 import { ownCertificate } from './data-folder/certificates.ts';
 import { DataFolder, type Settings } from './data-folder/data-folder.ts';
+import { lastCommitIn } from './data-folder/last-commit.ts';
 import { OwnRedis } from './data-folder/own-redis.ts';
 import { userCertificate, type CertificateFiles } from './data-folder/user-certificate.ts';
 import { startLeading } from './leading/leadership.ts';
@@ -25,8 +27,10 @@ export interface HubOptions {
   publicUrl?: URL;
   /** A Redis to use, or how to find the program with which to run one. */
   redis: { url: string } | { findProgram: () => Promise<string> };
-  /** How many of Redis's replicas must have a write before it is acknowledged. */
+  /** How many of Redis's replicas must have a write before it is acknowledged. If absent, one, whenever it has any. */
   redisReplicas?: number;
+  /** Run on a Redis that could lose acknowledged writes. */
+  redisAcceptLoss?: boolean;
   keyFile?: string;
   /** A certificate to serve in place of the hub's own. */
   tls?: CertificateFiles;
@@ -74,7 +78,16 @@ export async function startHub(options: HubOptions): Promise<Hub> {
     const name = parseAs(dnsLabel(54), options.name ?? last?.name ?? 'flotilla', "The hub's name");
     const keyFile = options.keyFile === undefined ? last?.keyFile : resolve(options.keyFile);
     const storeOptions = { ...(await folder.hubKey(keyFile)), redisUrl: await redisUrlFor(folder, last) };
-    const store = await HubStore.open({ ...storeOptions, hubName: name, replicas: options.redisReplicas });
+    const store = await HubStore.open({
+      ...storeOptions,
+      hubName: name,
+      replicas: options.redisReplicas,
+      acceptsLoss: options.redisAcceptLoss,
+      lastCommit: lastCommitIn(folder.lastCommitFile, log),
+      recover: (draft, mirror) => recoverStore(draft, mirror, Date.now()),
+      onRecovered: (versions) =>
+        log.error(versions, 'Redis has gone back in time, so the fleet is paused. See flotilla status'),
+    });
     parts.push({
       stop: async () => {
         isRedisShared = await store.isShared();

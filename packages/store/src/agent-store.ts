@@ -3,9 +3,10 @@ import { checkHead } from './catalog/journal.ts';
 import { Codec } from './codec.ts';
 import type { StoreOptions } from './hub-store.ts';
 import { KeyHolder } from './keys/key-holder.ts';
-import { hubKeys, memberKeys, parseAddress, type MemberAddress } from './layout.ts';
+import { formatAddress, hubKeys, memberKeys, parseAddress, type MemberAddress } from './layout.ts';
 import { AgentSide } from './members/agent-side.ts';
 import { Bells } from './members/bells.ts';
+import { ClusterWitness } from './members/cluster-witness.ts';
 import { Roster } from './members/roster.ts';
 import { connect } from './redis/connect.ts';
 import type { Connection, Dial } from './redis/connection.ts';
@@ -25,6 +26,8 @@ const tunnelUrl = 'redis://the-hub';
 /** All of Redis that an agent uses. */
 export class AgentStore {
   readonly #bells: Bells;
+  /** By address. */
+  readonly #witnesses = new Map<string, ClusterWitness>();
 
   private constructor(
     private readonly nodes: Nodes,
@@ -97,7 +100,9 @@ export class AgentStore {
     const { prefix } = memberKeys(address);
     const commands = this.nodes.of(prefix);
     const hasMoved = () => this.nodes.of(prefix) !== commands;
-    return codec && AgentSide.acquire({ commands, bells: this.#bells, hasMoved }, codec, address, agentId);
+    const witness = this.#witnesses.get(formatAddress(address)) ?? new ClusterWitness();
+    this.#witnesses.set(formatAddress(address), witness);
+    return codec && AgentSide.acquire({ commands, bells: this.#bells, witness, hasMoved }, codec, address, agentId);
   }
 
   close(): void {

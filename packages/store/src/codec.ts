@@ -4,6 +4,7 @@ import {
   createHmac,
   createSecretKey,
   randomBytes,
+  timingSafeEqual,
   type KeyObject,
 } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
@@ -37,6 +38,10 @@ export const keysOf = (ring: KeyRing): string[] => ring.split(' ');
 
 export function idOfKey(key: string): string {
   return createHmac('sha256', Buffer.from(key, 'base64')).update('flotilla key id').digest('hex').slice(0, 16);
+}
+
+function signatureOf(text: string, key: KeyObject): string {
+  return createHmac('sha256', key).update(`flotilla signature ${text}`).digest('hex').slice(0, 14);
 }
 
 /** Turns values into the text that Redis holds: JSON, or `<key ID>:<ciphertext>` where it must be secret. */
@@ -128,6 +133,18 @@ export class Codec {
     } catch {
       return 'damaged';
     }
+  }
+
+  /** A signature that is short enough for a label. */
+  sign(text: string): string {
+    return signatureOf(text, this.requireKey(this.#keyId));
+  }
+
+  /** Whether any key of the ring made this signature. */
+  hasSigned(text: string, signature: string): boolean {
+    const given = Buffer.from(signature);
+    const made = [...this.#keys.values()].map((key) => Buffer.from(signatureOf(text, key)));
+    return made.some((one) => one.length === given.length && timingSafeEqual(one, given));
   }
 
   requireKey(keyId: string): KeyObject {

@@ -1,12 +1,14 @@
-import { Loop, type AgentPresence } from '@flotilla/core';
-import { Catalog } from './catalog/catalog.ts';
+import { Fault, type AgentPresence } from '@flotilla/core';
+import { Catalog, type Recovery, type Subscriber } from './catalog/catalog.ts';
+import { parseMark, type History } from './catalog/history.ts';
 import { Journal } from './catalog/journal.ts';
 import type { Member } from './catalog/rows.ts';
+import { Witness } from './catalog/witness.ts';
 import { Codec, type KeyRing } from './codec.ts';
+import { Follower } from './follower.ts';
 import { KeyHolder } from './keys/key-holder.ts';
 import { KeyRotation } from './keys/key-rotation.ts';
-import { addressOfChannel, formatAddress, hubKeys, memberKeys, parseAddress, reportChannels } from './layout.ts';
-import type { MemberAddress } from './layout.ts';
+import { addressOfChannel, formatAddress, hubKeys, memberKeys, parseAddress, type MemberAddress } from './layout.ts';
 import { LeaderLease } from './leading/lease.ts';
 import { HubSide } from './members/hub-side.ts';
 import { PullUsers } from './members/pull-users.ts';
@@ -14,8 +16,10 @@ import { Roster } from './members/roster.ts';
 import { Passes } from './passes.ts';
 import { connect, openMasterSocket } from './redis/connect.ts';
 import type { Connection } from './redis/connection.ts';
-import { Durability, inspect } from './redis/durability.ts';
+import { Durability } from './redis/durability.ts';
 import { connectNodes, type Nodes } from './redis/nodes.ts';
+import type { DurabilityOptions } from './redis/safeguards.ts';
+import { SecuredCommits, type MarkKeeper } from './secured-commits.ts';
 
 export interface StoreOptions {
   redisUrl: string;
@@ -25,44 +29,68 @@ export interface StoreOptions {
   keyFile?: string;
 }
 
-interface HubStoreOptions extends StoreOptions {
+interface HubStoreOptions extends StoreOptions, DurabilityOptions {
   hubName: string;
-  /** How many of Redis's replicas must have a write before it counts as safe. */
-  replicas?: number;
+  /** Where the latest safe commit is remembered between runs. */
+  lastCommit?: MarkKeeper;
+  /** Without it, a store that has gone back in time is refused. */
+  recover?: Recovery;
+  /** Called once this hub has committed a recovery, which may be while it opens. */
+  onRecovered?: Subscriber['recovered'];
 }
 
-const followMs = 1000;
+const refuse: Recovery = () => {
+  throw new Fault('Conflict', 'The data in Redis has gone back in time. Start a hub, which pauses the fleet.');
+};
 
 /** All of Redis that a hub uses. */
 export class HubStore {
   readonly catalog: Catalog;
   readonly lease: LeaderLease;
-  readonly #journal: Journal;
   readonly keys: KeyRotation;
   readonly pullUsers: PullUsers;
   readonly passes: Passes;
   readonly #keyHolder: KeyHolder;
   readonly #members = new Map<string, HubSide>();
+  readonly #secured: SecuredCommits;
+  readonly #follower: Follower;
+  /** Why acknowledged writes are less safe than they could be, if they are. */
+  durabilityWarning: string | undefined;
 
   private constructor(
     readonly hubName: string,
     private readonly codec: Codec,
     private readonly redis: Record<'journal' | 'commands' | 'disk' | 'announcements', Connection>,
     private readonly nodes: Nodes,
-    private readonly durability: Durability,
-    keyFile: string | undefined,
-    redisUrl: string,
+    private readonly witness: Witness,
+    durability: Durability,
+    { keyFile, redisUrl, lastCommit, recover = refuse, onRecovered }: HubStoreOptions,
   ) {
     this.pullUsers = new PullUsers(redis.commands, () => openMasterSocket(redisUrl));
-    this.passes = new Passes(redis.commands, codec);
     this.#keyHolder = new KeyHolder(redis.commands, codec, keyFile);
     this.keys = new KeyRotation(redis.commands, nodes, codec, this.#keyHolder, this);
-    this.#journal = new Journal(redis.journal, codec, hubName);
-    this.catalog = new Catalog(this.#journal);
+    const journal = new Journal(redis.journal, codec, hubName);
+    this.catalog = new Catalog(journal, witness, (draft, mirror) =>
+      recover(draft, this.#follower.isAlone ? mirror : undefined),
+    );
+    this.catalog.subscribe({ recovered: onRecovered });
+    this.#secured = new SecuredCommits(this.catalog, durability, witness, lastCommit);
+    this.passes = new Passes(redis.commands, codec, this.catalog);
     this.lease = new LeaderLease(redis.commands, nodes);
+    const [journalId, leaseChannel] = [journal.id, this.lease.channel];
+    this.#follower = new Follower({
+      redis,
+      catalog: this.catalog,
+      witness,
+      secured: this.#secured,
+      codec,
+      journalId,
+      leaseChannel,
+    });
   }
 
-  static async open({ redisUrl, key, keyFile, hubName, replicas = 0 }: HubStoreOptions): Promise<HubStore> {
+  static async open(options: HubStoreOptions): Promise<HubStore> {
+    const { redisUrl, key, hubName, lastCommit } = options;
     const opened: Connection[] = [];
     let nodes: Nodes | undefined;
     const open = async () => {
@@ -73,16 +101,13 @@ export class HubStore {
     try {
       const redis = { journal: await open(), commands: await open(), disk: await open(), announcements: await open() };
       nodes = await connectNodes(redisUrl, redis.commands);
-      await Promise.all(nodes.all.map(inspect));
-      const store = new HubStore(
-        hubName,
-        new Codec(key),
-        redis,
-        nodes,
-        await Durability.inspect(redis.disk, hubKeys.diskMarker, replicas),
-        keyFile,
-        redisUrl,
-      );
+      const durability = new Durability(redis.disk, options);
+      await durability.tryHiddenDisk();
+      const servers = [durability, ...nodes.all.map((node) => new Durability(node, options))];
+      const warnings = await Promise.all(servers.map((server) => server.requireSafe()));
+      const witness = new Witness(parseMark((await lastCommit?.read()) ?? ''));
+      const store = new HubStore(hubName, new Codec(key), redis, nodes, witness, durability, options);
+      store.durabilityWarning = warnings.find(Boolean);
       await store.catalog.refresh();
       await store.#keyHolder.start();
       return store;
@@ -107,40 +132,29 @@ export class HubStore {
     return this.codec.unseal<T>(text);
   }
 
-  get durabilityWarning(): string | undefined {
-    return this.durability.warning;
+  /** Resolves once every commit so far is safe: on a replica of Redis, on its disk, or on both. */
+  async onDisk(): Promise<void> {
+    await this.#secured.all();
   }
 
-  /** Resolves once every commit so far is on Redis's disk, and on as many replicas as were asked for. */
-  onDisk(): Promise<void> {
-    return this.durability.secure(this.redis.journal.serverId);
-  }
-
-  /** The same if replicas were asked for, so that no member gets what a failover could take back. Otherwise at once. */
-  async replicated(): Promise<void> {
-    if (this.durability.replicas > 0) await this.onDisk();
+  /** The same for the commits up to a version, at no cost if that is known already. Gives a history that has them. */
+  secured(version: number): Promise<History> {
+    return this.#secured.upTo(version);
   }
 
   /** Keeps the catalog up with other hubs' commits, and opens this hub's ears to announcements. */
-  async follow(onError: (error: unknown) => void): Promise<{ stop(): Promise<unknown> }> {
-    const { announcements, journal } = this.redis;
-    const refresh = new Loop(() => this.catalog.refresh(), { everyMs: followMs, onError });
-    // A connection that only listens would never find out that the other end has gone.
-    const ping = new Loop(() => announcements.ping(), { everyMs: followMs, onError: () => {} });
-    announcements.on('message', (_channel: string, author: string) => author !== this.#journal.id && refresh.wake());
-    journal.on('ready', () => refresh.wake());
-    await Promise.all([
-      announcements.subscribe(hubKeys.log, this.lease.channel),
-      announcements.psubscribe(reportChannels),
-    ]);
-    for (const loop of [refresh, ping]) loop.wake();
-    return { stop: () => Promise.all([refresh.stop(), ping.stop()]) };
+  follow(onError: (error: unknown) => void): Promise<{ stop(): Promise<unknown> }> {
+    return this.#follower.start(onError);
+  }
+
+  /** Tells when a cluster's keys may have lost a dispatch, and should be read anew. */
+  onDoubt(member: MemberAddress, listener: () => void): () => void {
+    return this.#follower.onDoubt(member, listener);
   }
 
   /** Whether another hub follows this Redis too. */
   async isShared(): Promise<boolean> {
-    const [, hubs] = await this.redis.commands.pubsub('NUMSUB', hubKeys.log).catch(() => []);
-    return Number(hubs) > 1;
+    return (await this.#follower.countHubs()) > 1;
   }
 
   member(member: Member): HubSide {
@@ -149,7 +163,7 @@ export class HubStore {
     const known = this.#members.get(address);
     if (known?.redis === node) return known;
     void known?.close().catch(() => {});
-    const side = new HubSide(node, this.redis.commands, this.codec, member);
+    const side = new HubSide(node, this.redis.commands, this.codec, this.witness, member);
     this.#members.set(address, side);
     return side;
   }

@@ -1,6 +1,6 @@
 export { AgentStore } from './agent-store.ts';
 export type * from './catalog/access-rows.ts';
-export type { Catalog, Subscriber } from './catalog/catalog.ts';
+export type { Catalog, Recovery, Subscriber } from './catalog/catalog.ts';
 export { Draft } from './catalog/draft.ts';
 export { imageOf, readerOf, replaceAll, restoreLeap, type ImageRow } from './catalog/image.ts';
 export type * from './catalog/reader.ts';
@@ -38,3 +38,4 @@ export type { Passes } from './passes.ts';
 export { openMasterSocket, redisAnswers, redisIsReady, shutDownRedis } from './redis/connect.ts';
 export { redisFault } from './redis/faults.ts';
 export { describeRedis, withAbsolutePaths } from './redis/url.ts';
+export type { MarkKeeper } from './secured-commits.ts';

@@ -5,7 +5,7 @@ const hubPrefix = 'flotilla:{hub}';
 
 /** The keys that all clusters share, under one hash tag. */
 export const hubKeys = {
-  /** Hash: the store's format, key ID and hub name, and the latest commit. */
+  /** Hash: the store's format, key ID and hub name, the latest commit, and the history that led to it. */
   head: `${hubPrefix}:head`,
   /** Hash: every row of the catalog, as `<table>:<key>`. */
   rows: `${hubPrefix}:rows`,
@@ -48,7 +48,7 @@ export function memberKeys(address: MemberAddress) {
   const prefix = `flotilla:{${formatAddress(address)}}`;
   return {
     prefix,
-    /** Hash: the cluster's data key, wrapped by the hub's, and its settings. */
+    /** Hash: the cluster's data key, wrapped by the hub's, its settings, and which commits its Works are up to. */
     config: `${prefix}:config`,
     /** Hash, by object key: the released Works. Only the hub writes it. */
     works: `${prefix}:works`,
@@ -60,7 +60,7 @@ export function memberKeys(address: MemberAddress) {
     due: `${prefix}:due`,
     /** Hash, by object key: the agent's record of what it sent. */
     records: `${prefix}:records`,
-    /** Hash, by object key: the latest report that the hub has not folded in. Also the channel that announces one. */
+    /** Hash, by object key: the latest report that the hub has not folded in. Also the channel that announces one, and an agent's appeal. */
     reports: `${prefix}:reports`,
     /** Hash: a pull cluster's own agents. */
     agents: `${prefix}:agents`,
@@ -77,6 +77,9 @@ export function memberKeys(address: MemberAddress) {
     answer: (id: string) => `${prefix}:answer:${id}`,
   };
 }
+
+/** Begins an agent's message that it waits for a hub to go over the cluster's keys. A signed mark that they lack may follow. */
+export const appealPrefix = 'appeal ';
 
 export const reportChannels = 'flotilla:{*}:reports';
 

@@ -1,3 +1,4 @@
+import type { Catalog } from './catalog/catalog.ts';
 import type { Codec } from './codec.ts';
 import { hubKeys } from './layout.ts';
 import { replies } from './redis/connect.ts';
@@ -7,6 +8,8 @@ import type { Connection } from './redis/connection.ts';
 interface Sealed {
   id: string;
   holder: string;
+  /** Of the store's history. Older data may bring back a pass that was ended, so none outlasts its era. */
+  era?: number;
 }
 
 /** Short-lived stand-ins for a holder, which all hubs share. Redis expires them, and no backup has them. */
@@ -14,10 +17,12 @@ export class Passes {
   constructor(
     private readonly redis: Connection,
     private readonly codec: Codec,
+    private readonly catalog: Catalog,
   ) {}
 
   async issue(id: string, holder: string, lifeMs: number): Promise<void> {
-    await this.redis.set(hubKeys.pass(id), this.codec.seal({ id, holder } satisfies Sealed), 'PX', lifeMs);
+    const sealed = this.codec.seal({ id, holder, era: await this.#era() } satisfies Sealed);
+    await this.redis.set(hubKeys.pass(id), sealed, 'PX', lifeMs);
   }
 
   async holderOf(id: string): Promise<string | undefined> {
@@ -31,8 +36,14 @@ export class Passes {
     return this.#open(id, text);
   }
 
-  #open(id: string, text: string | null): string | undefined {
+  async #open(id: string, text: string | null): Promise<string | undefined> {
     const opened = this.codec.unseal<Sealed>(text ?? '');
-    return typeof opened === 'object' && opened.id === id ? opened.holder : undefined;
+    if (typeof opened !== 'object' || opened.id !== id) return undefined;
+    return (opened.era ?? 0) === (await this.#era()) ? opened.holder : undefined;
+  }
+
+  async #era(): Promise<number> {
+    await this.catalog.refresh();
+    return this.catalog.history.era;
   }
 }

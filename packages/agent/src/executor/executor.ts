@@ -11,6 +11,7 @@ import {
 import { stampOf, type AgentSide, type Conclusion, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { ExpressionError } from '../expressions/expressions.ts';
 import type { Inspection, Inspector } from '../health/inspector.ts';
+import { commitOn } from '../member/commit-label.ts';
 import { trespass } from '../member/confinement.ts';
 import { hasStatus, isMissingRight, MemberError } from '../member/connection.ts';
 import { readObject, type Member } from '../member/member.ts';
@@ -73,7 +74,7 @@ export class Executor {
   async reconcile(key: ObjectKey, isUrgent = false): Promise<Partial<Conclusion> & { version?: string }> {
     // The object first, then the Work. A write that passes the fence then carries a Work no older than the object.
     const sight = this.#look(key);
-    const { work, record, isDue, healthRules = [] } = await this.side.load(key);
+    const { work, record, isDue, healthRules = [] } = await this.side.load(key, commitOn(sight.live));
     const patienceMs = work && record.setbacks?.stamp === stampOf(work) ? record.setbacks.notBefore - Date.now() : 0;
     if (patienceMs > clockSlackMs && !isUrgent) return { againInMs: patienceMs, version: this.watches.versionOf(key) };
 
@@ -143,7 +144,7 @@ export class Executor {
           const marked = result.conflict && (await this.#markIfContested({ ...shared, ...sight }, result.path));
           saw(marked || (await readObject(this.member, result.path)));
         }
-        ({ work } = await this.side.load(key));
+        ({ work } = await this.side.load(key, commitOn(sight.live)));
       }
     } catch (error) {
       if (work?.tombstone && isMissingRight(error) && !mayHaveWritten(attempts.record))

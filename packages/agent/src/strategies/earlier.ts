@@ -1,4 +1,4 @@
-import { fieldOwners, type JsonObject, type Schema } from '@flotilla/core';
+import { fieldOwners, memberLabels, omitAt, type JsonObject, type Schema } from '@flotilla/core';
 import type { ObjectRecord } from '@flotilla/store';
 import { ownedPart } from '../member/owned-part.ts';
 import { fieldManager } from '../member/ownership.ts';
@@ -6,7 +6,7 @@ import { fieldManager } from '../member/ownership.ts';
 /** Where the record is lost, the member still knows which fields Flotilla wrote. */
 function writtenByFlotilla(live: JsonObject, schema: Schema): JsonObject {
   const ours = fieldOwners(live).filter(({ manager }) => manager === fieldManager);
-  return ownedPart(live, ours, schema);
+  return omitAt(ownedPart(live, ours, schema), ['metadata', 'labels'], [memberLabels.commit]);
 }
 
 /** The manifests that may have put fields on the object. A field of theirs that the Work lacks is to go. */

@@ -12,6 +12,7 @@ interface Flags extends OutputFlags, LogFlags {
   listen: { host: string; port: number };
   redis?: string;
   redisReplicas?: number;
+  redisAcceptLoss?: boolean;
   name?: string;
   keyFile?: string;
   publicUrl?: URL;
@@ -42,6 +43,7 @@ export async function run(flags: Flags): Promise<void> {
     dashboardFolder,
     redis,
     redisReplicas: flags.redisReplicas,
+    redisAcceptLoss: flags.redisAcceptLoss,
     log: createLogger(flags.logLevel),
   });
   report(flags, { url: hub.url, kubeconfig: hub.kubeconfig }, () => [

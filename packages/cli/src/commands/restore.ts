@@ -5,6 +5,7 @@ import type { ClientFlags } from '../flags.ts';
 import { goesAhead } from '../input/ask.ts';
 import { readBackupFile } from '../input/backup-file.ts';
 import { describeBackup, forgottenLines } from '../output/backups.ts';
+import { describeCredentials } from '../output/credentials.ts';
 import { complain, report } from '../output/print.ts';
 
 type Flags = ClientFlags & { yes?: boolean; dryRun?: boolean; timeout: number };
@@ -22,14 +23,17 @@ export async function run(file: string, flags: Flags): Promise<void> {
   const result = await client.restore(text, { replace, dryRun });
   const { pending = [], unreachable = [] } = dryRun ? {} : await comparison(client, Date.now() + timeout);
 
-  const { backup } = result;
+  const { backup, unconfirmed } = result;
   report(flags, { ...result, pending, unreachable }, () => [
     `${dryRun ? 'Would restore' : 'Restored'} ${describeBackup(backup)}, as of ${backup.createdAt}.`,
     ...forgottenLines(result),
     ...(dryRun ? [] : ['Dispatch is paused. See what would change with flotilla status, then: flotilla resume --all']),
   ]);
-  if (result.tokens > 0)
-    complain('warning: Tokens are as in the backup, even any that were revoked since. Check flotilla token list.');
+  const refused = describeCredentials(unconfirmed.tokens, unconfirmed.clusters);
+  if (refused) {
+    const verb = dryRun ? 'would refuse' : 'refuses';
+    complain(`warning: The hub ${verb} ${refused} from the backup until you review them: flotilla token confirm`);
+  }
   const silent = [...pending, ...unreachable];
   if (silent.length > 0)
     complain(`warning: ${someOf(silent, 10)} could not be compared with the backup yet. The pause holds there too.`);

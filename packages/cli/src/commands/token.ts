@@ -1,8 +1,11 @@
 import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
-import { Fault, formatKubeconfig, messageOf, tokenPrefix, type Role, type TokenInfo } from '@flotilla/core';
+import { Fault, formatKubeconfig, messageOf, tokenPrefix } from '@flotilla/core';
+import type { Role, TokenInfo, UnconfirmedCredentials } from '@flotilla/core';
 import { connect } from '../connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { report, shellWord, table } from '../output/print.ts';
+import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
+import { describeCredentials } from '../output/credentials.ts';
+import { complain, report, shellWord, table } from '../output/print.ts';
 
 export interface CreateFlags extends ClientFlags {
   role: Role;
@@ -62,21 +65,51 @@ export async function create(name: string, flags: CreateFlags): Promise<void> {
   ]);
 }
 
-export async function list(flags: ClientFlags): Promise<void> {
-  const result = await (await connect(flags)).client.tokens();
-  const rows = result.tokens.map((token) => [
+function tokenTable(tokens: readonly TokenInfo[]): string[] {
+  const rows = tokens.map((token) => [
     token.name,
     token.role,
     reachOf(token),
-    `${token.expiresAt ?? 'never'}${token.expired ? ' (expired)' : ''}`,
+    `${token.expiresAt ?? 'never'}${token.expired ? ' (expired)' : token.unconfirmed ? ' (unconfirmed)' : ''}`,
     token.createdAt,
     token.createdBy,
   ]);
+  return table([['NAME', 'ROLE', 'NAMESPACES', 'EXPIRES', 'CREATED', 'BY'], ...rows]);
+}
+
+export async function list(flags: ClientFlags): Promise<void> {
+  const result = await (await connect(flags)).client.tokens();
   report(flags, result, () =>
-    rows.length > 0
-      ? table([['NAME', 'ROLE', 'NAMESPACES', 'EXPIRES', 'CREATED', 'BY'], ...rows])
-      : ["There is no token but the one in the hub's data folder."],
+    result.tokens.length > 0 ? tokenTable(result.tokens) : ["There is no token but the one in the hub's data folder."],
   );
+}
+
+function credentialLines({ tokens, clusters }: UnconfirmedCredentials): string[] {
+  return [
+    ...(tokens.length > 0 ? tokenTable(tokens) : []),
+    ...clusters.map((cluster) => `The agents of the pull cluster ${cluster}`),
+  ];
+}
+
+function questionFor(waiting: UnconfirmedCredentials) {
+  const listed = credentialLines(waiting);
+  const lead =
+    'These came back with older data. First revoke or unjoin any that should be gone; the rest will work again:';
+  return { lines: listed.length > 0 ? [lead, ...listed] : [], needsAnswer: listed.length > 0 };
+}
+
+export async function confirm(flags: ClientFlags & ConfirmFlags & { dryRun?: boolean }): Promise<void> {
+  const { dryRun } = flags;
+  const { client } = await connect(flags);
+  const preview = () => client.confirmCredentials({ dryRun: true });
+  const { shown, asked } = dryRun ? {} : await confirmed(flags, 'confirmed', preview, questionFor);
+  const result = await client.confirmCredentials({ dryRun, shown });
+  const listed = credentialLines(result);
+  const summary = `${dryRun ? 'Would confirm' : 'Confirmed'} ${describeCredentials(result.tokens.length, result.clusters.length)}.`;
+  report(flags, result, () =>
+    listed.length > 0 ? [...(asked ? [] : listed), summary] : ['No token or pull agent waits to be confirmed.'],
+  );
+  if (dryRun && listed.length > 0 && flags.output !== 'json') complain(digestLine(result));
 }
 
 export async function revoke(name: string, flags: ClientFlags): Promise<void> {

@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
 import { collect, duration, options, wholeNumber } from '../flags.ts';
+import { dryRun, shown } from './confirming.ts';
 import { declaringOn, group, lazily } from './declare.ts';
 
 /** A duration that may begin with days, as in `90d` or `1d12h`. */
@@ -36,6 +37,12 @@ export function declareAccess(program: Command): void {
   command('revoke <name>', 'end a token now, with its open watches', 'token revoke shop-ci').action(
     lazily(async () => ({ run: (await token()).revoke })),
   );
+
+  command('confirm', 'let the tokens and pull agents work that came back with older data', 'token confirm --dry-run')
+    .addOption(dryRun())
+    .option('-y, --yes', 'do not ask')
+    .addOption(shown())
+    .action(lazily(async () => ({ run: (await token()).confirm })));
 
   declaringOn(program)('audit', 'show who changed what, and who was refused', 'audit --token shop-ci --since 24h')
     .option('--token <name>', 'only what this token did')

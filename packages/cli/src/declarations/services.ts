@@ -20,7 +20,15 @@ export function declareServices(command: Declare): void {
     .addOption(
       new Option('--redis <url>', 'a Redis to use (default: run one in the data folder)').env('FLOTILLA_REDIS'),
     )
-    .option('--redis-replicas <n>', 'acknowledge a write only once this many replicas of Redis have it', wholeNumber(0))
+    .option(
+      '--redis-replicas <n>',
+      'acknowledge a write only once this many replicas of Redis have it (default: 1 while it has any)',
+      wholeNumber(0),
+    )
+    .option(
+      '--redis-accept-loss',
+      'run on a Redis with no replica and no disk to wait for, which can lose acknowledged writes',
+    )
     .option('--name <name>', 'the name by which it owns objects on members (default: flotilla)')
     .option('--key-file <file>', 'the secret that encrypts its data (default: one made in the data folder)')
     .option('--public-url <url>', 'where clients reach it, if not where it listens', httpsUrl)

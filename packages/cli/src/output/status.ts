@@ -76,7 +76,8 @@ export function describePlacement(template: TemplateStatus): string {
 
 export function suspensionLines({ suspensions = [] }: FleetStatus): string[] {
   return suspensions.map(
-    (scope) => `Suspended since ${scope.since}: ${describeScope(scope)}. To lift it: ${resumeCommand(scope)}`,
+    (scope) =>
+      `Suspended since ${scope.since}: ${describeScope(scope)}. ${scope.reason ? `${scope.reason} ` : ''}To lift it: ${resumeCommand(scope)}`,
   );
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ObjectRef } from '../objects/identity.ts';
 import { dnsLabel } from '../objects/names.ts';
+import type { Preview } from './confirmations.ts';
 
 /** Each may do all that the ones before it may. */
 export const roles = ['viewer', 'planner', 'editor', 'admin'] as const;
@@ -42,6 +43,15 @@ export interface TokenInfo {
   createdBy: string;
   expiresAt?: string;
   expired: boolean;
+  /** It came back with older data, and is refused until an admin confirms it. */
+  unconfirmed?: boolean;
+}
+
+/** The credentials that came back with a backup, or with a store that went back in time. */
+export interface UnconfirmedCredentials extends Preview {
+  tokens: TokenInfo[];
+  /** The pull clusters whose agents are refused. */
+  clusters: string[];
 }
 
 export interface CreatedToken extends TokenInfo {

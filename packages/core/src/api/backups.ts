@@ -32,6 +32,8 @@ export interface RestoreResult {
   replaced?: { objects: number; clusters: number };
   /** How many tokens came back. None do on a hub that has tokens or an audit log of its own. */
   tokens: number;
+  /** How many tokens, and how many pull clusters' agents, are refused until an admin confirms them. */
+  unconfirmed: { tokens: number; clusters: number };
   /** What the hub had and the backup lacks. It stays on the members, unmanaged. */
   forgotten: { objects: ObjectRef[]; clusters: string[] };
 }

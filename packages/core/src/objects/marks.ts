@@ -4,6 +4,7 @@ export const memberLabels = {
   workId: 'flotilla.dev/work-id',
   templateUid: 'flotilla.dev/template-uid',
   attempt: 'flotilla.dev/attempt',
+  commit: 'flotilla.dev/commit',
 } as const;
 
 /** Names the object that the labels were written for, so that a copy under another name is not taken for it. */

@@ -25,6 +25,7 @@ function Suspension({ suspension }: { suspension: SuspensionStatus }) {
   return (
     <Notice tone="Held" action={<SuspendAction scope={suspension} />}>
       <strong>{capitalized(describeScope(suspension))} is suspended.</strong>{' '}
+      {suspension.reason && `${suspension.reason} `}
       {pending.length > 0
         ? `The agents of ${someOf(pending)} have yet to acknowledge it, and may still undo a hand edit.`
         : 'Nothing is written or removed there.'}{' '}

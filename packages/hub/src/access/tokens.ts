@@ -18,7 +18,8 @@ export function unknownToken(): Fault {
   );
 }
 
-function infoOf({ name, role, namespaces, createdAt, createdBy, expiresAt }: Token, now: number): TokenInfo {
+export function infoOf(token: Token, now: number): TokenInfo {
+  const { name, role, namespaces, createdAt, createdBy, expiresAt, unconfirmed } = token;
   return {
     name,
     role,
@@ -27,6 +28,7 @@ function infoOf({ name, role, namespaces, createdAt, createdBy, expiresAt }: Tok
     createdBy,
     expiresAt: expiresAt === undefined ? undefined : timestamp(expiresAt),
     expired: now >= (expiresAt ?? Infinity),
+    unconfirmed,
   };
 }
 
@@ -36,6 +38,14 @@ export function holderOf(reader: Reader, hash: string, now: number): Caller | Fa
   if (!token) return unknownToken();
   const { name, role, namespaces, expired, expiresAt } = infoOf(token, now);
   if (expired) return new Fault('Unauthorized', `The token ${name} expired at ${expiresAt}. Ask an admin for another.`);
+  if (token.unconfirmed) {
+    const advice =
+      "An admin lets it work again with flotilla token confirm, by the admin.kubeconfig in the hub's data folder.";
+    return new Fault(
+      'Unauthorized',
+      `The token ${name} came back with older data, and may have been revoked since. ${advice}`,
+    );
+  }
   return { name, role, namespaces, hash };
 }
 

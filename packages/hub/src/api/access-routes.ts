@@ -1,8 +1,15 @@
-import { auditRequestSchema, parseAs, revokeRequestSchema, tokenRequestSchema } from '@flotilla/core';
+import {
+  auditRequestSchema,
+  confirmationSchema,
+  parseAs,
+  revokeRequestSchema,
+  tokenRequestSchema,
+} from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance } from 'fastify';
 import { readAudit } from '../access/audit.ts';
 import { createToken, listTokens, newToken, revokeToken } from '../access/tokens.ts';
+import { confirmCredentials } from '../access/unconfirmed.ts';
 import { transact } from '../writes/transaction.ts';
 import { bodyOf, sendJson, writerOf } from './request.ts';
 
@@ -23,6 +30,11 @@ export function accessRoutes(server: FastifyInstance, store: HubStore): void {
   server.post('/flotilla/v1/token/revoke', async (request, reply) => {
     const { name } = parseAs(revokeRequestSchema, bodyOf(request), 'The revocation');
     return sendJson(reply, await transact(store, writerOf(request), (change) => revokeToken(change, name)));
+  });
+
+  server.post('/flotilla/v1/token/confirm', async (request, reply) => {
+    const shown = parseAs(confirmationSchema, bodyOf(request), 'The confirmation');
+    return sendJson(reply, await transact(store, writerOf(request), (change) => confirmCredentials(change, shown)));
   });
 
   server.post('/flotilla/v1/audit', async (request, reply) => {

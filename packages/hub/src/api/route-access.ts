@@ -75,6 +75,7 @@ export const routeAccess: ReadonlyMap<string, Access> = new Map<string, Access>(
   ['GET /flotilla/v1/tokens', admins],
   ['POST /flotilla/v1/token/create', admins],
   ['POST /flotilla/v1/token/revoke', admins],
+  ['POST /flotilla/v1/token/confirm', admins],
   ['POST /flotilla/v1/audit', admins],
 
   ['POST /flotilla/v1/export', admins],

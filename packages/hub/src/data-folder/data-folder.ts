@@ -62,6 +62,10 @@ export class DataFolder {
     return this.#file('ca.pem');
   }
 
+  get lastCommitFile(): string {
+    return this.#file('last-commit');
+  }
+
   saveKubeconfig(name: string, address: HubAddress, token: string): Promise<void> {
     return writePrivate(this.kubeconfig, formatKubeconfig(name, address, { name: 'admin', token }));
   }

@@ -71,7 +71,8 @@ export function startLeading(store: HubStore, hub: string, log: Logger, metrics:
       log.info('The store was emptied, restored or far ahead, and has been read anew');
       loop.wake();
     },
-    repaired: (rows) => log.warn({ rows }, 'A failover of Redis lost changes, which this hub has written back'),
+    repaired: (rows) =>
+      log.warn({ rows }, 'A failover of Redis lost changes, or a crash did, and this hub has written them back'),
   });
   loop.wake();
 

@@ -30,7 +30,8 @@ export function joinPull(transaction: Transaction, request: PullJoinRequest, new
   if (known && !known.pull && !replace)
     throw new Fault('AlreadyExists', `${name} has joined in push mode. To change it to pull mode, add --replace.`);
 
-  const last = replace ? undefined : known?.pull;
+  // A password that came back with older data may have been revoked, so it does not last as the former one.
+  const last = replace || known?.pull?.unconfirmed ? undefined : known?.pull;
   const pull = {
     user: last?.user ?? newUser,
     password: randomBytes(32).toString('base64url'),
@@ -50,7 +51,13 @@ const digest = (text: string) => createHash('sha256').update(text).digest();
 export function signIn(reader: Reader, { user, password }: Claim): PullCluster {
   const member = pullClusters(reader).find(({ pull }) => pull.user === user);
   const passwords = [member?.pull.password, member?.pull.formerPassword];
-  if (member && passwords.some((known) => known && timingSafeEqual(digest(known), digest(password)))) return member;
+  if (member && passwords.some((known) => known && timingSafeEqual(digest(known), digest(password)))) {
+    if (!member.pull.unconfirmed) return member;
+    throw new Fault(
+      'Unauthorized',
+      `${member.name} came back with older data, so its agents are refused until an admin runs flotilla token confirm.`,
+    );
+  }
   throw new Fault(
     'Unauthorized',
     "The hub does not know this agent's config: its cluster was unjoined, or has been given a newer one.",

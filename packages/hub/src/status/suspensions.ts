@@ -1,8 +1,8 @@
 import { clusterKey, compareText, failed, timestamp, type ObjectKey, type SuspensionStatus } from '@flotilla/core';
 import type { Change, Reader, Report, Stored, Suspension } from '@flotilla/store';
 
-export function suspensionStatus({ scope, name, since }: Suspension): SuspensionStatus {
-  return { scope, name, since: timestamp(since) };
+export function suspensionStatus({ scope, name, since, reason }: Suspension): SuspensionStatus {
+  return { scope, name, since: timestamp(since), reason };
 }
 
 /** The widest first. */

@@ -1,35 +1,69 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ClusterDispatcher } from './cluster-dispatcher.ts';
 
-test('a parked Work is looked at again on a cluster that is never quiet for a minute', async () => {
+/** A dispatcher on a simulated store, in which one cluster has these Works. */
+function dispatching(templates, blocking = () => undefined) {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const member = { name: 'm', id: '1' };
-  const work = { id: 'w', generation: 1, cluster: 'm', template: 'parked', revision: 'r', options: {} };
-  const rows = { members: () => member, works: (key) => (key.includes('parked') ? work : undefined) };
-  const current = {
-    get: (table, key) => (table === 'revisions' ? { manifest: {} } : rows[table]?.(key)),
-    find: () => [work],
+  const state = { member: { name: 'm', id: '1', access: { token: 'old' } } };
+  const works = templates.map((template) => ({
+    id: template,
+    generation: 1,
+    cluster: 'm',
+    template,
+    revision: 'r',
+    options: {},
+  }));
+  const rows = {
+    members: () => state.member,
+    works: (key) => works.find(({ template }) => key === `m/${template}`),
+    revisions: () => ({ manifest: {} }),
   };
   const side = {
-    configure: vi.fn(),
-    markSynced: vi.fn(),
+    configure: vi.fn(async () => true),
     dispatched: async () => ({ id: '', stamps: new Map() }),
     dispatch: vi.fn(async () => true),
   };
-  const store = { catalog: { current, refresh: vi.fn() }, member: () => side, replicated: vi.fn() };
-  let blocker = { template: 'blocker' };
+  const current = { get: (table, key) => rows[table]?.(key), find: () => works };
+  const catalog = { current, history: { era: 1 }, refresh: vi.fn() };
+  const store = { catalog, member: () => side, secured: async () => catalog.history, onDoubt: () => () => {} };
   const rules = [];
-  const shared = { prerequisites: () => ({ blocking: () => blocker }), healthRules: () => rules };
-  const dispatcher = new ClusterDispatcher(store, member, shared, { pass: async () => {} }, console);
+  const shared = { prerequisites: () => ({ blocking }), healthRules: () => rules };
+  const dispatcher = new ClusterDispatcher(store, state.member, shared, { pass: async () => {} }, { warn: () => {} });
+  onTestFinished(() => dispatcher.stop());
+  return { dispatcher, side, catalog, state };
+}
+
+test('a parked Work is looked at again on a cluster that is never quiet for a minute', async () => {
+  let blocker = { template: 'blocker' };
+  const { dispatcher, side } = dispatching(['parked'], () => blocker);
+  const sent = () => side.dispatch.mock.calls.flatMap(([, batch]) => batch.map(([key]) => key));
 
   await vi.advanceTimersByTimeAsync(1000);
-  expect(side.dispatch).not.toHaveBeenCalled();
+  expect(sent()).toEqual([]);
   blocker = undefined;
   for (let times = 0; times < 4; times++) {
     dispatcher.workChanged('other');
     await vi.advanceTimersByTimeAsync(30_000);
   }
-  await dispatcher.stop();
-  expect(side.dispatch).toHaveBeenCalledOnce();
+  expect(sent()).toEqual(['parked']);
+});
+
+test('a hub that was cut off reads the catalog before it writes settings again', async () => {
+  const { side, catalog, state } = dispatching([]);
+  side.configure.mockRejectedValueOnce(new Error('Connection is closed'));
+  await vi.advanceTimersByTimeAsync(100);
+  catalog.refresh.mockImplementation(() => (state.member = { ...state.member, access: { token: 'new' } }));
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(side.configure.mock.calls.map(([{ access }]) => access.token)).toEqual(['old', 'new']);
+});
+
+test('agents are told that the Works are up to date only with the last batch, also after a restore', async () => {
+  const templates = Array.from({ length: 150 }, (_, at) => `t${at}`);
+  const { dispatcher, side, catalog } = dispatching(templates);
+  await vi.advanceTimersByTimeAsync(100);
+  catalog.history = { era: 2 };
+  for (const template of templates) dispatcher.workChanged(template);
+  await vi.advanceTimersByTimeAsync(100);
+  expect(side.dispatch.mock.calls.map(([, , upTo]) => upTo?.era)).toEqual([undefined, 1, undefined, 2]);
 });

@@ -1,5 +1,13 @@
 import { Loop, messageOf, type NamedHealthRule, type ObjectKey } from '@flotilla/core';
-import { stampOf, workKey, type Dispatched, type HubStore, type Member, type ReleasedWork } from '@flotilla/store';
+import {
+  stampOf,
+  workKey,
+  type Dispatched,
+  type HubSide,
+  type HubStore,
+  type Member,
+  type ReleasedWork,
+} from '@flotilla/store';
 import type { Logger } from 'pino';
 import { Checklist } from './checklist.ts';
 import type { Prerequisites } from './prerequisites.ts';
@@ -20,7 +28,11 @@ export class ClusterDispatcher {
   /** Unknown at the start, after an error, and when someone else has written. It is then read anew. */
   #dispatched: Dispatched | undefined;
   #configured: { member: Member; healthRules: NamedHealthRule[] } | undefined;
-  #synced: Dispatched | undefined;
+  /** The store's era, once every Work has been checked against `#dispatched` in that era. */
+  #syncedEra: number | undefined;
+  #isInDoubt = false;
+  #isStopped = false;
+  readonly #unsubscribe: () => void;
   readonly #toCheck = new Checklist();
   /** The parked Works, by the one that they wait for. */
   readonly #parked = new Map<ObjectKey, Set<ObjectKey>>();
@@ -41,6 +53,11 @@ export class ClusterDispatcher {
         log.warn({ cluster: member.name }, `Cannot dispatch: ${messageOf(error)}`);
       },
     });
+    this.#unsubscribe = store.onDoubt(member, () => {
+      // A check that is under way is refused by the fence if the keys have lost a dispatch.
+      this.#isInDoubt ||= this.#syncedEra !== undefined;
+      this.#loop.wake();
+    });
     this.#loop.wake();
   }
 
@@ -55,6 +72,8 @@ export class ClusterDispatcher {
   }
 
   stop(): Promise<void> {
+    this.#isStopped = true;
+    this.#unsubscribe();
     return this.#loop.stop();
   }
 
@@ -63,46 +82,78 @@ export class ClusterDispatcher {
     this.#parked.delete(blocker);
   }
 
-  async #run(): Promise<void> {
-    const { catalog, hubName } = this.store;
-    const member = catalog.current.get('members', this.member.name);
-    if (member?.id !== this.member.id) return;
-    const side = this.store.member(member);
+  /** Nothing once the cluster has left. */
+  #currentMember() {
+    const member = this.store.catalog.current.get('members', this.member.name);
+    return member?.id === this.member.id ? member : undefined;
+  }
 
-    const healthRules = this.shared.healthRules();
-    if (member !== this.#configured?.member || healthRules !== this.#configured.healthRules || !this.#dispatched) {
-      await side.configure({ hubName, access: member.access, workers: member.workers, qps: member.qps, healthRules });
-      this.#configured = { member, healthRules };
-    }
-    if (!this.#dispatched) {
-      // The cluster's keys first, then the catalog: what is written next is no older than what they hold.
-      const dispatched = await side.dispatched();
-      await catalog.refresh();
-      for (const key of dispatched.stamps.keys()) this.#toCheck.add(key);
-      for (const { template } of catalog.current.find('works', 'cluster', member.name)) this.#toCheck.add(template);
-      this.#dispatched = dispatched;
-    }
+  async #run(): Promise<void> {
+    const { catalog } = this.store;
+    const member = this.#currentMember();
+    if (!member) return;
+    const side = this.store.member(member);
+    if (this.#isInDoubt) this.#dispatched = undefined;
+    const dispatched = (this.#dispatched ??= await this.#readAnew(side));
+
+    if (!(await this.#configure(side, dispatched))) return this.#startOver();
+    // A dispatcher that was stopped hears of no changes, so it cannot tell when the Works are up to date.
+    if (this.#isStopped) return;
     // A rule must be there before the Works that were applied with it.
-    if (healthRules !== this.shared.healthRules()) return this.#loop.wake();
+    if (this.#configured?.healthRules !== this.shared.healthRules()) return this.#loop.wake();
     // A Work can also stop waiting through time or a change of templates alone, so now and then look at them all.
     if (this.#toCheck.isEmpty || performance.now() - this.#unparkedAt >= resyncMs) {
       this.#unparkedAt = performance.now();
       for (const blocker of this.#parked.keys()) this.#unpark(blocker);
     }
 
-    const dispatched = this.#dispatched;
     const batch = this.#nextBatch(dispatched);
-    const isLastBatch = this.#toCheck.isEmpty;
-    if (batch.length > 0) await this.store.replicated();
-    if (batch.length > 0 && !(await side.dispatch(dispatched, batch))) this.#dispatched = undefined;
-    else if (isLastBatch && this.#synced !== dispatched) await side.markSynced((this.#synced = dispatched));
-    if (!this.#toCheck.isEmpty || !this.#dispatched) this.#loop.wake();
+    const wasSynced = this.#syncedEra === catalog.history.era;
+    const isSynced = wasSynced || this.#toCheck.isEmpty;
+    if (batch.length > 0 || isSynced !== wasSynced) {
+      // No member gets what a crash or a failover could take back.
+      const versions = batch.map(([key]) => catalog.current.get('works', workKey(member.name, key))?.version ?? 0);
+      const history = await this.store.secured(wasSynced ? Math.max(...versions) : catalog.current.version);
+      if (!(await side.dispatch(dispatched, batch, isSynced ? history : undefined))) return this.#startOver();
+      if (isSynced) this.#syncedEra = history.era;
+    }
+    if (!this.#toCheck.isEmpty) this.#loop.wake();
+  }
+
+  #startOver(): void {
+    this.#dispatched = undefined;
+    this.#loop.wake();
+  }
+
+  /** The cluster's keys first, then the catalog: what is written next is no older than what they hold. */
+  async #readAnew(side: HubSide): Promise<Dispatched> {
+    const { catalog } = this.store;
+    this.#isInDoubt = false;
+    this.#configured = undefined;
+    this.#syncedEra = undefined;
+    const dispatched = await side.dispatched();
+    await catalog.refresh();
+    for (const key of dispatched.stamps.keys()) this.#toCheck.add(key);
+    for (const { template } of catalog.current.find('works', 'cluster', this.member.name)) this.#toCheck.add(template);
+    return dispatched;
+  }
+
+  /** Writes the settings if they have changed. False if another hub has dispatched meanwhile, or the cluster has left. */
+  async #configure(side: HubSide, dispatched: Dispatched): Promise<boolean> {
+    const [member, healthRules] = [this.#currentMember(), this.shared.healthRules()];
+    if (!member) return false;
+    if (member === this.#configured?.member && healthRules === this.#configured.healthRules) return true;
+    const { access, workers, qps } = member;
+    const config = { hubName: this.store.hubName, access, workers, qps, healthRules };
+    if (!(await side.configure(config, dispatched))) return false;
+    this.#configured = { member, healthRules };
+    return true;
   }
 
   /** Parks those that must wait. */
   #nextBatch({ stamps }: Dispatched): [ObjectKey, ReleasedWork | undefined][] {
     const { current } = this.store.catalog;
-    if (current.get('members', this.member.name)?.id !== this.member.id) return [];
+    if (!this.#currentMember()) return [];
     const workOf = (key: ObjectKey) => current.get('works', workKey(this.member.name, key));
     const isDue = (key: ObjectKey) => {
       const work = workOf(key);

@@ -9,6 +9,8 @@ export interface Token {
   createdAt: number;
   createdBy: string;
   expiresAt?: number;
+  /** It came from a backup or an older store, and is refused until an admin confirms it. */
+  unconfirmed?: boolean;
 }
 
 /** Each outcome has a ring of slots, in which a new entry takes the place of the oldest. */

@@ -2,19 +2,31 @@ import { Fault, messageOf, sleep } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import { isRefusal, redisTrouble } from '../redis/faults.ts';
 import { Draft } from './draft.ts';
+import { lacks, latestCommit, newEra, withCommit, type CommitMark, type History } from './history.ts';
+import { restoreLeap } from './image.ts';
 import { emptyHead, type Head, type Journal, type Step } from './journal.ts';
 import { Lineage, lostSince } from './lineage.ts';
 import type { Change, Reader } from './reader.ts';
 import { Snapshot } from './snapshot.ts';
+import type { Witness } from './witness.ts';
 
 export interface Subscriber {
   /** Called with each commit's changes, as soon as `current` shows them. */
-  changed(changes: readonly Change[]): void;
+  changed?(changes: readonly Change[]): void;
   /** Called when the whole state was read anew, and may have gone back in time. */
-  reset(): void;
-  /** Called when rows that a failover of Redis had lost were written back. `current` is as it was. */
+  reset?(): void;
+  /** Called after `reset`, on the hub that found the store to have gone back in time and committed the recovery. */
+  recovered?: (versions: { found: number; known: number }) => void;
+  /** Called when rows that a crash or a failover of Redis had lost were written back. `current` is as it was. */
   repaired?(rows: number): void;
 }
+
+/**
+ * Makes a store that has gone back in time safe to go on from. Like a transaction, it may run more than once.
+ * @param draft On the store as it is now.
+ * @param mirror This hub's state, if that has all that the store has and all that it is known to have lost.
+ */
+export type Recovery = (draft: Draft, mirror: Reader | undefined) => void;
 
 interface Waiter {
   resolve(): void;
@@ -30,6 +42,14 @@ interface Transaction {
 /** The shortest turn that a hub claims, and how often another looks whether it has ended. */
 const turnMs = { least: 1000, poll: 5 };
 
+const newWriter = () => uuid().slice(0, 8);
+
+function snapshotOf({ head, entries }: Step): Snapshot {
+  const snapshot = Object.assign(new Snapshot(), { version: head.version });
+  for (const { table, key, after } of entries) snapshot.set(table, key, after);
+  return snapshot;
+}
+
 /**
  * The hub's objects, bindings and Works: stored in Redis, and mirrored here so that a decision reads without waiting.
  * Transactions are serializable. Those that arrive during one commit share the next.
@@ -37,17 +57,28 @@ const turnMs = { least: 1000, poll: 5 };
 export class Catalog {
   #snapshot = new Snapshot();
   #head = emptyHead;
+  /** This mirror's name in the history. A mirror that is read anew takes another, since its last commits may be gone. */
+  #writer = newWriter();
   #transactions: Transaction[] = [];
   #readers: Waiter[] = [];
   #busy = false;
   readonly #lineage = new Lineage();
   readonly #subscribers = new Set<Subscriber>();
 
-  constructor(private readonly journal: Journal) {}
+  constructor(
+    private readonly journal: Journal,
+    private readonly witness: Witness,
+    private readonly recover: Recovery,
+  ) {}
 
   /** The state as this process last saw it. It moves on whenever the caller awaits. */
   get current(): Reader {
     return this.#snapshot;
+  }
+
+  /** Which commits `current` has. */
+  get history(): History {
+    return this.#head.history;
   }
 
   subscribe(subscriber: Subscriber): () => void {
@@ -111,7 +142,7 @@ export class Catalog {
         const draft = new Draft(this.#snapshot);
         const answers = transactions.map((transaction) => transaction.run(draft));
         const changes = draft.changes();
-        const step = { head: { commit: uuid(), version: draft.version }, entries: changes };
+        const step = { head: this.#headAfter(this.#head, draft.version), entries: changes };
         sent = changes.length > 0;
         if (!sent || (await this.journal.commit(this.#head, step))) {
           if (sent) this.#advance(step, changes);
@@ -132,33 +163,81 @@ export class Catalog {
   /** Catches up, answers the readers, and tells whether a commit may follow at once. */
   async #synchronize(): Promise<'free' | 'taken' | 'moved'> {
     const { length } = this.#readers;
+    // Taken before the head is read, so that none can be of a later commit.
+    const { marks } = this.witness;
+    const lostBy = (head: Head) => (head === emptyHead ? [] : marks.filter((mark) => lacks(head.history, mark)));
     const { head, mustYield } = await this.journal.watchHead();
-    const hasMoved = head.commit !== this.#head.commit;
-    if (!hasMoved) this.#lineage.confirmedBy(this.journal.redis);
-    else if (this.#lineage.wasCutAt(head, this.journal.redis)) await this.#writeBack(head);
-    else await this.#catchUp();
+    const { redis } = this.journal;
+    const lost = lostBy(head);
+    const isInStep = head.commit === this.#head.commit && lost.length === 0;
+    const isBehind = head.commit !== this.#head.commit && this.#lineage.includes(head);
+
+    let isCurrent = true;
+    if (isInStep) this.#lineage.confirmedBy(redis);
+    else if (isBehind && (lost.length === 0 || this.#lineage.mayHaveFailedOver(redis)))
+      isCurrent = await this.#writeBack(head);
+    else if (lost.length > 0) isCurrent = await this.#commitRecovery(head, lost);
+    else isCurrent = await this.#catchUp((found) => lostBy(found).length === 0);
+    if (!isCurrent) return 'moved';
+
+    this.witness.settle(this.history);
     for (const reader of this.#readers.splice(0, length)) reader.resolve();
-    if (hasMoved) return 'moved';
+    if (!isInStep) return 'moved';
     return mustYield ? 'taken' : 'free';
   }
 
-  /** Brings a new master up to this mirror's own head, so that the history goes on as if nothing had been lost. */
-  async #writeBack(stale: Head): Promise<void> {
-    const entries = lostSince((await this.journal.readAll()).entries, this.#snapshot);
-    if (!(await this.journal.commit(stale, { head: this.#head, entries }))) return;
-    for (const subscriber of this.#subscribers) subscriber.repaired?.(entries.length);
+  /** A first commit begins an era, and so does one that replaces the catalog. */
+  #headAfter(parent: Head, version: number): Head {
+    const isFresh = parent === emptyHead || version - parent.version >= restoreLeap;
+    const known = [parent.history, this.history, ...this.witness.marks];
+    const history = isFresh ? newEra(Date.now(), known) : parent.history;
+    return { commit: uuid(), version, history: withCommit(history, this.#writer, version) };
   }
 
-  async #catchUp(): Promise<void> {
+  /** Brings Redis up to this mirror's own head, so that the history goes on as if nothing had been lost. */
+  async #writeBack(stale: Head): Promise<boolean> {
+    const entries = lostSince((await this.journal.readAll()).entries, this.#snapshot);
+    if (!(await this.journal.commit(stale, { head: this.#head, entries }))) return false;
+    for (const subscriber of this.#subscribers) subscriber.repaired?.(entries.length);
+    return true;
+  }
+
+  /** Nobody reads a store that has gone back until its recovery is committed. False if another commit came first. */
+  async #commitRecovery(stale: Head, lost: readonly CommitMark[]): Promise<boolean> {
+    const found = snapshotOf(await this.journal.readAll());
+    const known = Math.max(this.#head.version, ...lost.map(({ version }) => version));
+    const hasAll = [latestCommit(stale.history), ...lost].every((mark) => !mark || !lacks(this.history, mark));
+    const draft = new Draft(found);
+    draft.version = Math.max(draft.version, known) + restoreLeap;
+    this.recover(draft, hasAll ? this.#snapshot : undefined);
+
+    const head = this.#headAfter(stale, draft.version);
+    const step = { head: { ...head, history: { ...head.history, followsLoss: true } }, entries: draft.changes() };
+    if (!(await this.journal.commit(stale, step))) return false;
+    for (const { table, key, after } of step.entries) found.set(table, key, after);
+    this.#reset(found, step.head);
+    for (const subscriber of this.#subscribers) subscriber.recovered?.({ found: stale.version, known });
+    return true;
+  }
+
+  /** False if the store has gone back since its head was read. */
+  async #catchUp(isSound: (head: Head) => boolean): Promise<boolean> {
     const steps = this.#head === emptyHead ? undefined : await this.journal.readSince(this.#head);
-    if (steps) return steps.forEach((step) => this.#advance(step, this.#toChanges(step)));
+    for (const step of steps ?? []) this.#advance(step, this.#toChanges(step));
+    if (steps) return true;
 
     const all = await this.journal.readAll();
-    this.#snapshot = new Snapshot();
-    for (const { table, key, after } of all.entries) this.#snapshot.set(table, key, after);
+    if (!isSound(all.head)) return false;
+    this.#reset(snapshotOf(all), all.head);
+    return true;
+  }
+
+  #reset(snapshot: Snapshot, head: Head): void {
+    this.#snapshot = snapshot;
+    this.#writer = newWriter();
     this.#lineage.clear();
-    this.#advance(all, []);
-    for (const subscriber of this.#subscribers) subscriber.reset();
+    this.#advance({ head, entries: [] }, []);
+    for (const subscriber of this.#subscribers) subscriber.reset?.();
   }
 
   #toChanges({ entries }: Step): Change[] {
@@ -173,7 +252,7 @@ export class Catalog {
     this.#head = head;
     this.#snapshot.version = head.version;
     this.#lineage.add([...through, head.commit]);
-    if (changes.length > 0) for (const subscriber of this.#subscribers) subscriber.changed(changes);
+    if (changes.length > 0) for (const subscriber of this.#subscribers) subscriber.changed?.(changes);
   }
 
   #toFault(error: unknown, sent: boolean): Fault {

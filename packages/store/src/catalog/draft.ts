@@ -53,6 +53,13 @@ export class Draft implements Reader {
     this.#record(table, tables[table].keyOf(row), row, ++this.version);
   }
 
+  /** Makes a table hold that reader's rows and no others. They keep their versions. */
+  copyTable<T extends TableName>(table: T, from: Reader): void {
+    const keyOf = (row: Row<T>) => tables[table].keyOf(row);
+    for (const key of this.all(table).map(keyOf)) if (!from.get(table, key)) this.delete(table, key);
+    for (const row of from.all(table)) this.reinstate(table, row);
+  }
+
   delete(table: TableName, key: string): void {
     if (this.get(table, key)) this.#record(table, key, undefined, ++this.version);
   }

@@ -40,9 +40,6 @@ export function readerOf(image: readonly ImageRow[], version: number): Reader {
  * @param spared Tables that stay as they are.
  */
 export function replaceAll(draft: Draft, saved: Reader, spared: readonly TableName[]): void {
-  const isReplaced = ({ table }: ImageRow) => !spared.includes(table);
   draft.version = Math.max(draft.version, saved.version) + restoreLeap;
-  for (const entry of imageOf(draft).filter(isReplaced))
-    if (!saved.get(entry.table, keyOfRow(entry))) draft.delete(entry.table, keyOfRow(entry));
-  for (const { table, row } of imageOf(saved).filter(isReplaced)) draft.reinstate(table, row);
+  for (const table of tableNames) if (!spared.includes(table)) draft.copyTable(table, saved);
 }

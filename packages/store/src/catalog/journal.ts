@@ -6,6 +6,7 @@ import { releaseLease } from '../members/scripts/release-lease.ts';
 import { chunks, execute, replies } from '../redis/connect.ts';
 import type { Connection } from '../redis/connection.ts';
 import { rowField } from './draft.ts';
+import { noHistory, parseHistory, type History } from './history.ts';
 import { claimTurn } from './scripts/claim-turn.ts';
 import { readLog } from './scripts/read-log.ts';
 import { isTableName, tables, type Stored, type TableName } from './tables.ts';
@@ -14,9 +15,10 @@ import { isTableName, tables, type Stored, type TableName } from './tables.ts';
 export interface Head {
   commit: string;
   version: number;
+  history: History;
 }
 
-export const emptyHead: Head = { commit: '', version: 0 };
+export const emptyHead: Head = { commit: '', version: 0, history: noHistory };
 
 /** A row as Redis has it, or its absence. */
 export interface Entry {
@@ -35,13 +37,15 @@ export interface Step {
   through?: string[];
 }
 
-interface LoggedCommit extends Head {
+interface LoggedCommit extends Omit<Head, 'history'> {
+  /** Release 0.1.0 logs none, and leaves the head's as it is. */
+  history?: History;
   parent: string;
   rows: string[];
   versions: number[];
 }
 
-type HeadFields = Partial<Record<'format' | 'keyId' | 'handover' | 'hub' | 'commit' | 'version', string>>;
+type HeadFields = Partial<Record<'format' | 'keyId' | 'handover' | 'hub' | 'commit' | 'version' | 'history', string>>;
 
 const loggedCommits = 200;
 
@@ -108,9 +112,10 @@ export class Journal {
     const logged: LoggedCommit = { ...head, parent: parent.commit, rows, versions: entries.map((one) => one.version) };
     const isSmall = texts.reduce((sum, text) => sum + text.length, 0) <= loggedTextLength;
     const fields = ['entry', JSON.stringify(logged), 'texts', isSmall ? JSON.stringify(texts) : ''];
+    const identity = { format: storeFormat, keyId: this.codec.keyId, hub: this.hubName };
     transaction
       .xadd(hubKeys.log, 'MAXLEN', loggedCommits, `${head.version}-0`, ...fields)
-      .hset(hubKeys.head, { format: storeFormat, keyId: this.codec.keyId, hub: this.hubName, ...head })
+      .hset(hubKeys.head, { ...identity, ...head, history: JSON.stringify(head.history) })
       .publish(hubKeys.log, this.id);
     return (await execute(transaction)) !== undefined;
   }
@@ -137,8 +142,9 @@ export class Journal {
 
     const steps: Step[] = [];
     const merged = new Map<string, number | undefined>();
-    for (const [index, { commit, version, rows, versions, texts }] of commits.entries()) {
-      const head = { commit, version };
+    let head = known;
+    for (const [index, { commit, version, history = head.history, rows, versions, texts }] of commits.entries()) {
+      head = { commit, version, history };
       if (texts && merged.size === 0) {
         const bodies = JSON.parse(texts) as string[];
         steps.push({
@@ -163,7 +169,8 @@ export class Journal {
         `This Redis belongs to the hub named ${fields.hub}, which owns its objects by that name. Pass --name ${fields.hub}.`,
       );
     }
-    return fields.commit ? { commit: fields.commit, version: Number(fields.version) } : emptyHead;
+    const { commit, version, history } = fields;
+    return commit ? { commit, version: Number(version), history: parseHistory(history) } : emptyHead;
   }
 
   #encode<T extends TableName>(table: T, row: Stored<T>): string {

@@ -9,7 +9,7 @@ const rememberedCommits = 20_000;
 /** The commits that led to a mirror's state, by which a failover that lost the last of them is recognised. */
 export class Lineage {
   #commits: string[] = [];
-  #serverId: string | undefined;
+  #confirmed: Partial<Pick<Connection, 'serverId' | 'connects'>> = {};
 
   add(commits: string[]): void {
     this.#commits.push(...commits.filter(Boolean));
@@ -21,13 +21,18 @@ export class Lineage {
   }
 
   /** Notes that this server has all of them. */
-  confirmedBy({ serverId }: Connection): void {
-    this.#serverId = serverId;
+  confirmedBy({ serverId, connects }: Connection): void {
+    this.#confirmed = { serverId, connects };
   }
 
-  /** Whether a newly promoted replica stopped at an earlier commit. A Redis that someone emptied or restored is not one. */
-  wasCutAt({ commit }: Head, { serverId, wasPromoted }: Connection): boolean {
-    return wasPromoted && serverId !== this.#serverId && this.#commits.includes(commit);
+  includes({ commit }: Head): boolean {
+    return this.#commits.includes(commit);
+  }
+
+  /** Whether a replica may have taken over since then. A Redis that someone gave older data is not one. */
+  mayHaveFailedOver({ serverId, connects, wasPromoted }: Connection): boolean {
+    if (connects === this.#confirmed.connects || wasPromoted === false) return false;
+    return !wasPromoted || serverId === undefined || serverId !== this.#confirmed.serverId;
   }
 }
 

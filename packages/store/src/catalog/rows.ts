@@ -90,6 +90,8 @@ export interface PullAccess {
   formerPassword?: string;
   /** The next agent to enrol says which cluster the name stands for. */
   unbound?: boolean;
+  /** It came from a backup or an older store, and is refused until an admin confirms it. */
+  unconfirmed?: boolean;
   takeOver?: boolean;
 }
 
@@ -146,6 +148,8 @@ export interface Target {
 /** An operator's order to write nothing, to the whole fleet, one cluster or one application. */
 export interface Suspension extends SuspensionScope {
   since: number;
+  /** Why the hub ordered it, if no user did. */
+  reason?: string;
 }
 
 /** A cluster that a workload leaves by no change of its policy. Kept for as long as the Work there is. */

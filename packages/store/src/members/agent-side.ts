@@ -1,9 +1,11 @@
 import type { Capacity, KindInfo, NamedHealthRule, ObjectKey } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
+import { parseHistory } from '../catalog/history.ts';
 import type { Codec } from '../codec.ts';
-import { memberKeys, type MemberAddress } from '../layout.ts';
+import { appealPrefix, memberKeys, type MemberAddress } from '../layout.ts';
 import type { Connection } from '../redis/connection.ts';
 import type { Bells } from './bells.ts';
+import type { ClusterWitness } from './cluster-witness.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { ObjectRecord } from '../messages/object-record.ts';
@@ -27,7 +29,7 @@ const duePerBatch = 1000;
 export class LeaseLost extends Error {
   constructor() {
     super(
-      'The lease on this cluster has ended: another agent has taken over, the cluster has left, or Redis has failed over',
+      'The lease on this cluster has ended: another agent has taken over, the cluster has left, or Redis has restarted, failed over or gone back in time',
     );
   }
 }
@@ -52,14 +54,22 @@ export interface Loaded {
 export interface AgentConnections {
   commands: Connection;
   bells: Bells;
+  witness: ClusterWitness;
   /** The cluster's keys are on another node by now. */
   hasMoved(): boolean;
 }
 
-/** A promoted replica may hold older Works than the member has, until the hub has gone over them. */
-async function awaitsHub(redis: Connection, configKey: string): Promise<boolean> {
-  const synced = await redis.hget(configKey, 'synced');
-  return redis.wasPromoted && synced !== (redis.serverId ?? '');
+/**
+ * A Redis that has restarted or failed over may hold older Works than the member has, and one that lacks a known commit
+ * does. No agent serves the cluster until a hub has gone over them, so this asks for one.
+ */
+async function awaitsHub({ commands, witness }: AgentConnections, codec: Codec, address: MemberAddress) {
+  const { config, reports } = memberKeys(address);
+  const [synced, history, commit] = await commands.hmget(config, 'synced', 'history', 'commit');
+  const lost = witness.lostBy({ history: parseHistory(history), commit }, codec);
+  if (!lost && synced === (commands.serverId ?? '')) return false;
+  await commands.publish(reports, appealPrefix + (lost ?? ''));
+  return true;
 }
 
 /** An agent's end of one cluster's keys, for as long as it holds the cluster's lease. */
@@ -69,6 +79,10 @@ export class AgentSide {
   readonly #serverId;
   readonly #connects;
   #settingsVersion: string | null = null;
+  /** The cluster's keys were found to have gone back in time, which ends the lease. */
+  #wentBack = false;
+  /** The store's era, if that began with a return to older data. Records then say whether they are of this era. */
+  #eraAfterLoss: number | undefined;
   #healthRules: NamedHealthRule[] | undefined;
   #settings: { digest: string; config: MemberConfig } | undefined;
 
@@ -84,7 +98,7 @@ export class AgentSide {
     this.#queue = new MemberQueue(redis.commands, this.#keys);
   }
 
-  /** Nothing if another agent holds the lease. An agent that restarts under its old ID takes its lease back at once. */
+  /** Nothing if another agent holds the lease, or a hub must come first. An agent that restarts under its old ID takes its lease back at once. */
   static async acquire(
     redis: AgentConnections,
     codec: Codec,
@@ -92,7 +106,7 @@ export class AgentSide {
     agentId: string,
   ): Promise<AgentSide | undefined> {
     const { config, lease } = memberKeys(address);
-    if (await awaitsHub(redis.commands, config)) return undefined;
+    if (await awaitsHub(redis, codec, address)) return undefined;
     const holder = `${agentId} ${uuid()}`;
     const held = await takeLease(redis.commands, [lease], [holder, leaseMs, `${agentId} `, config]);
     return held ? new AgentSide(redis, codec, holder, address) : undefined;
@@ -105,7 +119,7 @@ export class AgentSide {
     const args = [this.holder, leaseMs, config, this.#settings?.digest ?? ''];
     const [digest, text] = (await renewLease(this.redis.commands, [lease], args)) ?? [];
     if (digest && text) this.#settings = { digest, config: this.codec.decode(text) };
-    if (!digest || !this.#settings || this.#hasFailedOver) throw new LeaseLost();
+    if (!digest || !this.#settings || this.#isOutOfDate) throw new LeaseLost();
     return this.#settings.config;
   }
 
@@ -118,20 +132,24 @@ export class AgentSide {
     return this.#queue.consume(this.redis.bells, options);
   }
 
-  async load(key: ObjectKey): Promise<Loaded> {
-    const { commands } = this.redis;
+  /** @param commitOnObject The label by which the member's object, read before this call, tells the commit that wrote it. */
+  async load(key: ObjectKey, commitOnObject?: string): Promise<Loaded> {
+    const { commands, witness } = this.redis;
     const { records, works, due, config } = this.#keys;
-    const [record, work, dueAt, settingsVersion] = await Promise.all([
+    const [record, work, dueAt, [settingsVersion = null, historyText, commit]] = await Promise.all([
       commands.hget(records, key),
       commands.hget(works, key),
       commands.zscore(due, key),
-      commands.hget(config, 'version'),
+      commands.hmget(config, 'version', 'history', 'commit'),
     ]);
-    if (this.#hasFailedOver) throw new LeaseLost();
+    const history = parseHistory(historyText);
+    this.#eraAfterLoss = history.followsLoss ? history.era : undefined;
+    this.#wentBack ||= witness.lostBy({ history, commit }, this.codec, commitOnObject) !== undefined;
+    if (this.#isOutOfDate) throw new LeaseLost();
     if (settingsVersion !== this.#settingsVersion) await this.#readSettings(settingsVersion);
     return {
-      record: record ? this.codec.unpack(record) : {},
-      work: work ? this.codec.decode(work) : undefined,
+      record: record ? this.#decode(record) : {},
+      work: work ? { ...this.codec.decode<ReleasedWork>(work), commit: commit || undefined } : undefined,
       isDue: dueAt !== null,
       healthRules: this.#healthRules,
     };
@@ -220,10 +238,9 @@ export class AgentSide {
     this.#settingsVersion = version;
   }
 
-  /** A failover ends the lease, so that serving starts afresh and looks at every key. */
-  get #hasFailedOver(): boolean {
-    const { wasPromoted, serverId } = this.redis.commands;
-    return wasPromoted && serverId !== this.#serverId;
+  /** Another server ends the lease too, so that serving starts afresh and looks at every key. */
+  get #isOutOfDate(): boolean {
+    return this.#wentBack || this.redis.commands.serverId !== this.#serverId;
   }
 
   get #reconnects(): number {
@@ -232,6 +249,13 @@ export class AgentSide {
 
   /** Sealed if it holds a manifest, or a value from one. */
   #encode(record: ObjectRecord): string {
-    return (record.applied ?? record.attempted ?? record.repairs) ? this.codec.pack(record) : this.codec.plain(record);
+    const stored = { ...record, era: this.#eraAfterLoss };
+    return (record.applied ?? record.attempted ?? record.repairs) ? this.codec.pack(stored) : this.codec.plain(stored);
+  }
+
+  /** A record from before a loss may have missed writes. Without `applied`, the member's own account of them is used. */
+  #decode(text: string): ObjectRecord {
+    const { era, ...record } = this.codec.unpack<ObjectRecord & { era?: number }>(text);
+    return this.#eraAfterLoss === undefined || era === this.#eraAfterLoss ? record : { ...record, applied: undefined };
   }
 }

@@ -1,6 +1,8 @@
 import { messageOf, pollFor, type AgentPresence, type KindInfo, type ObjectKey } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
+import { latestCommit, parseMark, type History } from '../catalog/history.ts';
 import type { MemberCapacity } from '../catalog/rows.ts';
+import type { Witness } from '../catalog/witness.ts';
 import { Codec } from '../codec.ts';
 import { formatAddress, hubKeys, memberKeys, type MemberAddress } from '../layout.ts';
 import { replies } from '../redis/connect.ts';
@@ -14,7 +16,9 @@ import type { Report } from '../messages/report.ts';
 import { MemberQueue, requeueAfterMs } from './queue.ts';
 import { Roster } from './roster.ts';
 import { clearReports } from './scripts/clear-reports.ts';
+import { configure } from './scripts/configure.ts';
 import { dispatch } from './scripts/dispatch.ts';
+import { signMark } from './signed-marks.ts';
 
 /** What a cluster's keys hold: the latest dispatch, and the stamp of each released Work. */
 export interface Dispatched {
@@ -52,6 +56,7 @@ export class HubSide {
     readonly redis: Connection,
     private readonly home: Connection,
     private readonly hubCodec: Codec,
+    private readonly witness: Witness,
     private readonly member: MemberAddress & { dataKey: string },
   ) {
     this.#keys = memberKeys(member);
@@ -59,42 +64,44 @@ export class HubSide {
     this.#codec = new Codec(member.dataKey);
   }
 
-  /** Makes the cluster known to agents, or gives them new settings. */
-  async configure(config: MemberConfig): Promise<void> {
+  /**
+   * Makes the cluster known to agents, or gives them new settings, and brings `known` up to date. Gives false, having
+   * changed no setting, if `known` was stale.
+   * @param known If absent, the cluster must have no keys yet.
+   */
+  async configure(config: MemberConfig, known: Pick<Dispatched, 'id'> = { id: '' }): Promise<boolean> {
     const address = formatAddress(this.member);
-    const listing = this.home.multi().sadd(hubKeys.members, address);
-    const settings = this.redis
-      .multi()
-      .hset(this.#keys.config, { settings: this.#codec.seal(config), version: uuid() });
-    if (config.access) {
-      listing.srem(hubKeys.pullMembers, address);
-      settings.hset(this.#keys.config, { key: this.hubCodec.seal({ dataKey: this.member.dataKey }) });
-    } else {
-      listing.sadd(hubKeys.pullMembers, address);
-      settings.hdel(this.#keys.config, 'key');
-    }
-    await replies(listing);
-    await replies(settings);
+    // Listed first, so that its keys are erased when it leaves, whatever step here is the last.
+    await this.home.sadd(hubKeys.members, address);
+    const id = uuid();
+    const key = config.access ? this.hubCodec.seal({ dataKey: this.member.dataKey }) : '';
+    const args = [known.id, id, this.redis.serverId ?? '', this.#codec.seal(config), key];
+    if (!(await configure(this.redis, [this.#keys.config, this.#keys.dispatch], args))) return false;
+    known.id = id;
+    await this.home[config.access ? 'srem' : 'sadd'](hubKeys.pullMembers, address);
+    return true;
   }
 
+  /** The catalog's next refresh also notices if it is older than these keys, as one node of a Redis Cluster can be. */
   async dispatched(): Promise<Dispatched> {
-    const read = this.redis.multi().get(this.#keys.dispatch).hgetall(this.#keys.stamps);
-    const [id, stamps] = await replies<[string | null, Record<string, string>]>(read);
+    const { dispatch: latest, stamps: stampsKey, config } = this.#keys;
+    const read = this.redis.multi().get(latest).hgetall(stampsKey).hget(config, 'commit');
+    const [id, stamps, commit] = await replies<[string | null, Record<string, string>, string | null]>(read);
+    const mark = parseMark(commit ?? '');
+    if (mark) this.witness.report(mark);
     return { id: id ?? '', stamps: new Map(Object.entries(stamps)), serverId: this.redis.serverId };
-  }
-
-  /** Says that the Works on that server have been brought up to the catalog's. After a failover, agents wait for this. */
-  async markSynced({ serverId = '' }: Dispatched): Promise<void> {
-    await this.redis.hset(this.#keys.config, 'synced', serverId);
   }
 
   /**
    * Writes these Works, drops those given as `undefined`, queues their keys, and brings `known` up to date.
    * Gives false, having done nothing, if `known` was stale.
+   * @param upTo The history that all the cluster's Works have been checked against on this server. After a restart or a
+   * failover of Redis, agents wait for that.
    */
   async dispatch(
     known: Dispatched,
     works: readonly (readonly [ObjectKey, ReleasedWork | undefined])[],
+    upTo?: History,
   ): Promise<boolean> {
     const { config, dispatch: latest, works: hash, stamps, due, lease } = this.#keys;
     const id = uuid();
@@ -102,7 +109,10 @@ export class HubSide {
       work ? [key, stampOf(work), this.#codec.seal(work)] : [key, '', ''],
     );
     const keys = [config, latest, hash, stamps, due, lease];
-    const outcome = await dispatch(this.redis, keys, [known.id, id, requeueAfterMs, ...entries]);
+    const mark = upTo && latestCommit(upTo);
+    const commit = mark ? signMark(mark, this.hubCodec, this.#codec) : '';
+    const standing = [upTo ? JSON.stringify(upTo) : '', commit, known.serverId ?? ''];
+    const outcome = await dispatch(this.redis, keys, [known.id, id, requeueAfterMs, ...standing, ...entries]);
     if (outcome === 0) return false;
 
     known.id = id;
@@ -111,7 +121,7 @@ export class HubSide {
       else known.stamps.delete(key);
     }
     // An agent starts by looking at every key, so no jobs pile up for a cluster that has none.
-    if (outcome === 2) await this.#queue.addKeys(works.map(([key]) => key));
+    if (outcome === 2 && works.length > 0) await this.#queue.addKeys(works.map(([key]) => key));
     return true;
   }
 

@@ -83,6 +83,14 @@ test('a hub that has not seen the latest dispatch cannot write an older Work', a
   expect((await agent.load('key')).work.generation).toBe(2);
 });
 
+test('a hub that has not seen the latest settings cannot write older ones', async () => {
+  const { hub, agent } = await bothSides();
+  const [cutOff, running] = [await hub.dispatched(), await hub.dispatched()];
+  expect(await hub.configure({ access: { token: 'new' } }, running)).toBe(true);
+  expect(await hub.configure({ access: { token: 'revoked' } }, cutOff)).toBe(false);
+  expect((await agent.renew()).access.token).toBe('new');
+});
+
 test('a key stays due if its Work changed while the agent worked on it', async () => {
   const { hub, agent, redis } = await bothSides();
   await hub.dispatch(await hub.dispatched(), [['key', work(2)]]);

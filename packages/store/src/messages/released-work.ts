@@ -33,6 +33,8 @@ export interface ReleasedWork {
   restored?: { jobHealth?: Health };
   /** The content that waits for its rollout stage. A hand edit that agrees with it is not repaired. */
   awaited?: Resource;
+  /** The store's latest commit, signed, as the agent read it beside this Work. It goes on the object as a label. */
+  commit?: string;
 }
 
 export function stampOf({ id, generation }: { id: string; generation: number }): string {

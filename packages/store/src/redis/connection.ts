@@ -8,7 +8,9 @@ export type Dial = () => Promise<Socket>;
 
 export type Options = Omit<RedisOptions, 'replyMapping'>;
 
-type Info = Partial<Record<'role' | 'run_id' | 'master_replid2' | 'cluster_enabled', string>>;
+type Info = Partial<
+  Record<'role' | 'run_id' | 'master_replid2' | 'total_net_repl_input_bytes' | 'cluster_enabled', string>
+>;
 
 /** What is known of the other end. */
 interface Peer {
@@ -70,9 +72,11 @@ export class Connection extends Redis {
     return this.#peer.info.run_id;
   }
 
-  /** This server was a replica once, so it may lack the last writes of the master before it. */
-  get wasPromoted(): boolean {
-    return /[^0]/.test(this.#peer.info.master_replid2 ?? '');
+  /** Whether this server was a replica once. Nothing if it does not say, as behind some proxies. */
+  get wasPromoted(): boolean | undefined {
+    const { master_replid2: formerId, total_net_repl_input_bytes: received } = this.#peer.info;
+    // A master that starts from a snapshot file has a former ID too, but has received nothing.
+    return formerId === undefined ? undefined : /[^0]/.test(formerId) && received !== '0';
   }
 
   /** The server answers, and has yet to say that it is ready. */

@@ -1,99 +1,118 @@
 import { Fault, messageOf } from '@flotilla/core';
+import { hubKeys } from '../layout.ts';
 import { replies } from './connect.ts';
 import type { Connection } from './connection.ts';
-import { redisTrouble } from './faults.ts';
-
-/** How one server treats its disk. */
-interface Persistence {
-  serverId: string | undefined;
-  /** Why an acknowledged change might not be on disk, if it might not. */
-  warning?: string;
-  /** It syncs after it answers, and can be waited for. */
-  syncsLater?: boolean;
-}
+import { isRefusal, redisTrouble } from './faults.ts';
+import { replicasToAwait, riskOf, safeguardsOf, type DurabilityOptions, type Safeguards } from './safeguards.ts';
 
 /** Both are below the silence after which a connection is dropped. */
 const waitMs = { disk: 4000, replicas: 3000 };
 
-/** Refuses a Redis that evicts keys. */
-export async function inspect(redis: Connection): Promise<Persistence> {
-  const info = await redis.info();
-  const { serverId } = redis;
-  const setting = (name: string) => new RegExp(`^${name}:(.*?)\r?$`, 'm').exec(info)?.[1];
+const settingsRead = ['appendonly', 'appendfsync', 'no-appendfsync-on-rewrite', 'maxmemory-policy'];
 
-  const eviction = setting('maxmemory_policy') ?? 'noeviction';
-  if (eviction !== 'noeviction') {
-    throw new Fault('BadRequest', `This Redis may evict keys (maxmemory-policy ${eviction}). Set it to noeviction.`);
-  }
-  if (setting('aof_enabled') !== '1')
-    return { serverId, warning: 'Redis keeps no append-only file, so a crash loses changes. Set appendonly yes.' };
-
-  // Managed services refuse CONFIG.
-  const [, fsync] = await redis.config('GET', 'appendfsync').catch(() => []);
-  if (fsync === 'always') return { serverId };
-  const canWait = await redis.call('WAITAOF', 0, 0, 1).then(Boolean, () => false);
-  if (canWait && fsync !== 'no') return { serverId, syncsLater: true };
-  const verb = fsync ? 'answers' : 'may answer';
-  return { serverId, warning: `Redis ${verb} before its disk has a change. Set appendfsync always.` };
+/** Nothing if Redis refuses the command. */
+function unlessRefused<T>(reply: Promise<T>): Promise<T | undefined> {
+  return reply.catch((error: unknown) => {
+    if (!isRefusal(error)) throw error;
+    return undefined;
+  });
 }
 
-/** Waits until what Redis has accepted is on its disk and on enough replicas. */
+export function mayYetLose(cause: string): Fault {
+  return new Fault(
+    'ServiceUnavailable',
+    `Redis took the change, but may yet lose it. ${cause.replace(/\.$/, '')}. Try again.`,
+  );
+}
+
+/** Waits until what one server has accepted is on a replica, where it has one, and on its disk, where that can be known. */
 export class Durability {
   #last: Promise<unknown> = Promise.resolve();
-  #next: Promise<string | undefined> | undefined;
+  #next: Promise<string | null> | undefined;
+  /** What the server allows, as learned once on each connection. */
+  #abilities = { connects: 0, showsConfig: false, confirmsSync: false };
 
-  private constructor(
+  /** @param redis If `secure` is to be called, a connection for this alone, since waiting blocks it. */
+  constructor(
     private readonly redis: Connection,
-    private readonly markerKey: string,
-    readonly replicas: number,
-    private persistence: Persistence,
+    private readonly options: DurabilityOptions,
   ) {}
 
+  /** Refuses a server that could lose an acknowledged write, unless that is accepted. Gives a warning, if one is due. */
+  async requireSafe(): Promise<string | undefined> {
+    const safeguards = await this.#inspect();
+    const { disk } = safeguards;
+    const risk = riskOf(safeguards, this.options);
+    if (!risk) return typeof disk === 'string' ? undefined : `Only replicas keep a write safe. ${disk.problem}.`;
+    if (this.options.acceptsLoss) return `Acknowledged writes can be lost. ${risk}.`;
+    const choice = 'To run on it all the same, pass --redis-accept-loss.';
+    throw new Fault('BadRequest', `This Redis could lose acknowledged writes. ${risk}. ${choice}`);
+  }
+
+  /** A server that hides `appendfsync` may have it at `no`, and then never confirms. Only a try tells. */
+  async tryHiddenDisk(): Promise<void> {
+    const { disk } = await this.#inspect();
+    if (disk !== 'confirms' || this.#abilities.showsConfig) return;
+    this.#abilities.confirmsSync = (await unlessRefused(this.#isOnDisk())) ?? true;
+  }
+
   /**
-   * Refuses a Redis that evicts keys.
-   * @param redis A connection for this alone, since waiting blocks it.
+   * Covers all that the server has accepted so far, and gives the history that its catalog had then. Those who call
+   * during one wait share the next.
    */
-  static async inspect(redis: Connection, markerKey: string, replicas: number): Promise<Durability> {
-    return new Durability(redis, markerKey, replicas, await inspect(redis));
-  }
-
-  get warning(): string | undefined {
-    return this.persistence.warning;
-  }
-
-  /** Covers all that this server has accepted so far. Those who call during one wait share the next. */
-  async secure(serverId: string | undefined): Promise<void> {
+  async secure(): Promise<string | null> {
     const startNext = () => {
       this.#next = undefined;
       return (this.#last = this.#wait());
     };
     try {
-      const confirmedBy = await (this.#next ??= this.#last.then(startNext, startNext));
-      if (confirmedBy !== serverId) throw new Error('Redis was restarted or replaced meanwhile');
+      return await (this.#next ??= this.#last.then(startNext, startNext));
     } catch (error) {
-      const cause = (redisTrouble(error, this.redis) ?? messageOf(error)).replace(/\.$/, '');
-      throw new Fault('ServiceUnavailable', `Redis took the change, but may yet lose it. ${cause}. Try again.`);
+      throw mayYetLose(redisTrouble(error, this.redis) ?? messageOf(error));
     }
   }
 
-  /** Gives the server that confirmed. */
-  async #wait(): Promise<string | undefined> {
-    if (this.redis.serverId !== this.persistence.serverId) this.persistence = await inspect(this.redis);
-    const { serverId, syncsLater } = this.persistence;
-    if (syncsLater && (await this.#afterMarker('WAITAOF', 1, 0, waitMs.disk)) < 1)
+  /** Replicas come and go, and settings change, so each wait asks anew. */
+  async #wait(): Promise<string | null> {
+    const { options } = this;
+    const [history, safeguards] = await Promise.all([this.redis.hget(hubKeys.head, 'history'), this.#inspect()]);
+    const risk = riskOf(safeguards, options);
+    if (risk && !options.acceptsLoss) throw new Error(risk);
+    if (safeguards.disk === 'confirms' && !(await this.#isOnDisk()))
       throw new Error(`Its disk did not confirm it within ${waitMs.disk / 1000} s`);
-    const copies = this.replicas && (await this.#afterMarker('WAIT', this.replicas, waitMs.replicas));
-    if (copies < this.replicas) {
-      throw new Error(
-        `Within ${waitMs.replicas / 1000} s it reached ${copies} of the ${this.replicas} replicas that --redis-replicas asks for`,
-      );
+
+    const wanted = replicasToAwait(safeguards, options);
+    const copies = wanted && (await this.#afterMarker('WAIT', wanted, waitMs.replicas));
+    if (copies >= wanted) return history;
+    // The last replica may have left during the wait.
+    if (replicasToAwait(await this.#inspect(), options) === 0) return this.#wait();
+    const shortfall = options.replicas
+      ? `${copies} of the ${wanted} replicas that --redis-replicas asks for`
+      : 'none of its replicas';
+    throw new Error(`Within ${waitMs.replicas / 1000} s it reached ${shortfall}`);
+  }
+
+  async #inspect(): Promise<Safeguards> {
+    const { redis } = this;
+    const { connects } = redis;
+    const readConfig = () => unlessRefused(redis.config('GET', ...settingsRead));
+    if (this.#abilities.connects !== connects) {
+      const [config, synced] = await Promise.all([readConfig(), unlessRefused(redis.call('WAITAOF', 0, 0, 1))]);
+      this.#abilities = { connects, showsConfig: Boolean(config?.length), confirmsSync: synced !== undefined };
     }
-    return serverId;
+    const { showsConfig, confirmsSync } = this.#abilities;
+    const [info, pairs = []] = await Promise.all([redis.info(), showsConfig ? readConfig() : undefined]);
+    const config = new Map(pairs.flatMap((name, at) => (at % 2 === 0 ? [[name, pairs[at + 1] ?? ''] as const] : [])));
+    return safeguardsOf({ info, config, confirmsSync });
+  }
+
+  async #isOnDisk(): Promise<boolean> {
+    return (await this.#afterMarker('WAITAOF', 1, 0, waitMs.disk)) > 0;
   }
 
   /** A wait covers the writes of its own connection, and with them all that went before. Gives its count. */
   async #afterMarker(command: 'WAIT' | 'WAITAOF', ...args: number[]): Promise<number> {
-    const wait = this.redis.pipeline().set(this.markerKey, 1).call(command, args);
+    const wait = this.redis.pipeline().set(hubKeys.diskMarker, 1).call(command, args);
     const [, answer] = await replies<[string, number | [number, number]]>(wait);
     return typeof answer === 'number' ? answer : answer[0];
   }

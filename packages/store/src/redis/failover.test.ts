@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import { pipeline } from 'node:stream';
+import { PassThrough, pipeline } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { generateKey } from '../codec.ts';
@@ -15,12 +15,23 @@ const idsIn = ({ catalog }) =>
     .sort();
 const reconnected = ({ catalog }) => expect.poll(() => catalog.refresh().then(() => true)).toBe(true);
 
+/** Simulates a proxy whose INFO names neither the server nor its replication IDs. The reply keeps its length. */
+async function* hidingIds(replies) {
+  for await (const reply of replies)
+    yield Buffer.from(
+      reply.toString('latin1').replaceAll(/^(master_replid|run_id)/gm, (name) => name.toUpperCase()),
+      'latin1',
+    );
+}
+
 /** A master and its replica behind one address. The replica lacks all that is written between `cutOff` and `failOver`. */
-async function replicated() {
+async function replicated(proxy = 'plain') {
   const [master, replica] = [await redisForTest({ 'repl-diskless-sync-delay': 0 }), await redisForTest()];
   await replica.redis.replicaof('127.0.0.1', master.port);
   let { port } = master;
-  const address = createServer((client) => pipeline(client, connect(port, '127.0.0.1'), client, () => {}));
+  const address = createServer((client) =>
+    pipeline(client, connect(port, '127.0.0.1'), proxy === 'plain' ? new PassThrough() : hidingIds, client, () => {}),
+  );
   await once(address.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void address.close());
   const options = { ...master.options, redisUrl: `redis://127.0.0.1:${address.address().port}` };
@@ -32,6 +43,7 @@ async function replicated() {
       await master.redis.set('marker', 1);
       await expect.poll(() => replica.redis.get('marker')).toBe('1');
       await replica.redis.replicaof('NO', 'ONE');
+      await expect.poll(() => master.redis.info('replication')).toContain('connected_slaves:0');
     },
     failOver: async () => {
       ({ port } = replica);
@@ -40,23 +52,29 @@ async function replicated() {
   };
 }
 
-test('a hub writes back what a failover lost, but not what someone erases afterwards', async () => {
-  const { open, cutOff, failOver, replica } = await replicated();
-  const hub = await open();
-  for (const id of ['kept', 'deleted']) await hub.catalog.transact(put(id));
-  await cutOff();
-  await hub.catalog.transact(put('added'));
-  await hub.catalog.transact((draft) => draft.delete('events', 'deleted'));
-  await failOver();
+const proxies = ['plain', 'hiding the IDs'];
 
-  await reconnected(hub);
-  const next = await open();
-  expect(idsIn(next)).toEqual(['added', 'kept']);
-  expect(next.catalog.current.version).toBe(4);
-  await replica.redis.flushall();
-  await hub.catalog.refresh();
-  expect(idsIn(hub)).toEqual([]);
-});
+test.each(proxies)(
+  'a hub writes back what a failover lost, but not what someone erases afterwards (%s)',
+  async (proxy) => {
+    const { open, cutOff, failOver, replica } = await replicated(proxy);
+    const hub = await open();
+    for (const id of ['kept', 'deleted']) await hub.catalog.transact(put(id));
+    await cutOff();
+    await hub.catalog.transact(put('added'));
+    await hub.catalog.transact((draft) => draft.delete('events', 'deleted'));
+    await hub.onDisk();
+    await failOver();
+
+    await reconnected(hub);
+    const next = await open();
+    expect(idsIn(next)).toEqual(['added', 'kept']);
+    expect(next.catalog.current.version).toBe(4);
+    await replica.redis.flushall();
+    await hub.catalog.refresh();
+    expect(idsIn(hub)).toEqual([]);
+  },
+);
 
 test('a hub does not overwrite what another has committed on the new master', async () => {
   const { options, open, cutOff, failOver, replica } = await replicated();
@@ -71,15 +89,15 @@ test('a hub does not overwrite what another has committed on the new master', as
   expect(idsIn(hub)).toEqual(['kept', 'newer']);
 });
 
-test('after a failover, an agent gets no Work until the hub has gone over them', async () => {
-  const { options, open, cutOff, failOver } = await replicated();
+test.each(proxies)('after a failover, an agent gets no Work until the hub has gone over them (%s)', async (proxy) => {
+  const { options, open, cutOff, failOver } = await replicated(proxy);
   const member = { name: 'one', id: 'id', dataKey: generateKey() };
   const hub = await open();
   const side = hub.member(member);
   const dispatch = async (generation) => {
+    await hub.catalog.transact(put(`generation ${generation}`));
     const known = await side.dispatched();
-    await side.dispatch(known, [['key', { id: 'w', generation, manifest: {} }]]);
-    await side.markSynced(known);
+    await side.dispatch(known, [['key', { id: 'w', generation, manifest: {} }]], hub.catalog.history);
   };
   await side.configure({ workers: 1, access: {} });
   await dispatch(1);
@@ -88,6 +106,7 @@ test('after a failover, an agent gets no Work until the hub has gone over them',
   const serving = await agents.acquire(member, 'agent');
   await cutOff();
   await dispatch(2);
+  await serving.load('key');
   await failOver();
 
   await expect.poll(() => serving.load('key').catch((error) => error)).toBeInstanceOf(LeaseLost);

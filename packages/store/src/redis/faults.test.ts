@@ -19,8 +19,9 @@ test('a Redis at its maxmemory refuses writes by name, still serves a new hub, a
   await expect(write(store, 'third')).resolves.toBeDefined();
 });
 
-test('a Redis that cannot write its file acknowledges nothing, and goes on once it can', async () => {
-  const { open, child } = await redisForTest({ appendfsync: 'everysec' });
+test('a Redis that cannot write its file acknowledges nothing, and goes on once it can', async ({ skip }) => {
+  const { open, child, redis } = await redisForTest({ appendfsync: 'everysec' });
+  skip((await redis.command('INFO', 'WAITAOF'))[0] === null, 'The hub refuses such a Redis without WAITAOF');
   const store = await open();
   const limitFiles = (size) => execFileSync('prlimit', [`--pid=${child.pid}`, `--fsize=${size}:`]);
   const writeToDisk = (id) => write(store, id).then(() => store.onDisk().then(() => 'acknowledged'));

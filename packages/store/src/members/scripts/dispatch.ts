@@ -5,12 +5,14 @@ import { luaNow, script } from '../../redis/script.ts';
  * latest dispatch: so a hub that was paused cannot put an old Work over a new one. Gives 2 if an agent holds the lease.
  *
  * KEYS: config, dispatch, works, stamps, due, lease
- * ARGV: the latest dispatch's ID, this one's, ms until a lost job is queued again, then key, stamp and Work (or '', '')
+ * ARGV: the latest dispatch's ID, this one's, ms until a lost job is queued again; the history that the Works are
+ *       then up to (or ''), its latest commit and the server's ID; then key, stamp and Work (or '', '')
  */
 export const dispatch = script<0 | 1 | 2>(`${luaNow}
 if redis.call('EXISTS', KEYS[1]) == 0 or (redis.call('GET', KEYS[2]) or '') ~= ARGV[1] then return 0 end
 redis.call('SET', KEYS[2], ARGV[2])
-for i = 4, #ARGV, 3 do
+if ARGV[4] ~= '' then redis.call('HSET', KEYS[1], 'history', ARGV[4], 'commit', ARGV[5], 'synced', ARGV[6]) end
+for i = 7, #ARGV, 3 do
   if ARGV[i + 1] == '' then
     redis.call('HDEL', KEYS[3], ARGV[i])
     redis.call('HDEL', KEYS[4], ARGV[i])

@@ -1,0 +1,19 @@
+import { mapAt, memberLabels, type JsonObject } from '@flotilla/core';
+import { labelOf } from './ownership.ts';
+
+/**
+ * Adds the label that names the store's latest commit. It makes the member a witness: a store that lacks this commit has
+ * gone back in time. The label rides on writes that are made anyway. It is in no manifest, so it is never a difference.
+ */
+export function withCommit(body: JsonObject, commit: string | undefined): JsonObject {
+  if (commit === undefined) return body;
+  const metadata = mapAt(body, 'metadata');
+  return {
+    ...body,
+    metadata: { ...metadata, labels: { ...mapAt(metadata, 'labels'), [memberLabels.commit]: commit } },
+  };
+}
+
+export function commitOn(live: JsonObject | null | undefined): string | undefined {
+  return live ? labelOf(live, memberLabels.commit) : undefined;
+}

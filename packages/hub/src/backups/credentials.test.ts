@@ -1,0 +1,85 @@
+import { Draft, imageOf, readerOf } from '@flotilla/store';
+import { expect, test } from 'vitest';
+import { createToken, hashOf, holderOf, revokeToken } from '../access/tokens.ts';
+import { confirmCredentials } from '../access/unconfirmed.ts';
+import { Simulation } from '../planning/simulation.fixture.ts';
+import { enrol, joinPull, signIn } from '../pulling/membership.ts';
+import { recoverStore } from './recovery.ts';
+import { restore } from './restore.ts';
+
+const copyOf = ({ state }) => readerOf(imageOf(state), state.version);
+const previewOn = ({ state }) => confirmCredentials({ draft: new Draft(state), now: Date.now() }, {});
+const claimOf = ({ name, pull }) => ({ ...pull, clusterUid: name });
+
+/** A hub with the tokens `kept` and `revoked`, and the pull clusters `edge` and `unjoined`. */
+function hubWithCredentials() {
+  const world = new Simulation();
+  const claims = {};
+  world.commit((transaction) => {
+    for (const name of ['kept', 'revoked']) createToken(transaction, { name, role: 'admin' }, name);
+    for (const name of ['edge', 'unjoined'])
+      enrol(transaction, (claims[name] = claimOf(joinPull(transaction, { name, labels: {} }, name))));
+  });
+  const signsIn = (state, name) => {
+    try {
+      return Boolean(signIn(state, claims[name]));
+    } catch {
+      return false;
+    }
+  };
+  const workingIn = ({ state }) => [
+    ...['kept', 'revoked'].filter((name) => !(holderOf(state, hashOf(name), Date.now()) instanceof Error)),
+    ...Object.keys(claims).filter((name) => signsIn(state, name)),
+  ];
+  return { world, workingIn };
+}
+
+function revoke(transaction) {
+  revokeToken(transaction, 'revoked');
+  transaction.draft.delete('members', 'unjoined');
+}
+
+function restored(world, catalog) {
+  const cover = { createdAt: new Date().toISOString() };
+  world.commit((transaction) => restore(transaction, { cover, catalog }, { replace: true }));
+  return world;
+}
+
+test.each([
+  ['a restore on an empty hub', (world) => restored(new Simulation(), copyOf(world))],
+  ['a store went back', (world) => (world.commit(({ draft }) => recoverStore(draft, undefined, Date.now())), world)],
+])('after %s, credentials work only once the list that was shown is confirmed', (_, goBack) => {
+  const { world: before, workingIn } = hubWithCredentials();
+  const world = goBack(before);
+  expect(workingIn(world)).toEqual([]);
+  const confirm = ({ digest }) => world.commit((transaction) => confirmCredentials(transaction, { shown: digest }));
+
+  const shown = previewOn(world);
+  expect(shown).toMatchObject({ tokens: [{ name: 'kept' }, { name: 'revoked' }], clusters: ['edge', 'unjoined'] });
+  world.commit(revoke);
+  expect(() => confirm(shown)).toThrow('Nothing was confirmed');
+  confirm(previewOn(world));
+  expect(workingIn(world)).toEqual(['kept', 'edge']);
+});
+
+test("a hub that remembers its revocations keeps them, and doubts only an unjoined cluster's agents", () => {
+  const { world, workingIn } = hubWithCredentials();
+  const older = copyOf(world);
+  world.commit(revoke);
+  world.commit(({ draft }) => draft.put('auditCursors', { outcome: 'done', next: 1 }));
+  const mirror = copyOf(world);
+
+  const rewound = restored(new Simulation(), older);
+  rewound.commit(({ draft }) => recoverStore(draft, mirror, Date.now()));
+  for (const hub of [rewound, restored(world, older)]) {
+    expect(workingIn(hub)).toEqual(['kept', 'edge']);
+    expect(previewOn(hub)).toMatchObject({ tokens: [], clusters: ['unjoined'] });
+  }
+});
+
+test('joining a restored pull cluster again does not let its old config in', () => {
+  const { world: before, workingIn } = hubWithCredentials();
+  const world = restored(new Simulation(), copyOf(before));
+  world.commit((transaction) => joinPull(transaction, { name: 'edge', labels: {} }, 'another'));
+  expect(workingIn(world)).toEqual([]);
+});

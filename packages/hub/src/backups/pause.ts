@@ -1,0 +1,48 @@
+import { isKind, kinds, refOfKey, type Health } from '@flotilla/core';
+import { currentReport } from '@flotilla/scheduler';
+import type { Draft, Rollout, Work } from '@flotilla/store';
+
+interface Pause {
+  now: number;
+  /** When the catalog's content was current. */
+  asOf: number;
+  reason?: string;
+}
+
+/**
+ * Suspends the whole fleet over a catalog that members and agents may be ahead of. Nothing that it says of them counts
+ * until they have said it again. The draft's version must be past any that was given out before.
+ */
+export function pauseFleet(draft: Draft, { now, asOf, reason }: Pause): void {
+  for (const status of draft.all('memberStatuses')) draft.put('memberStatuses', { ...status, since: now });
+  draft.put('suspensions', { scope: 'all', name: '', since: now, reason });
+  // A generation never outruns the store's version, so no stamp, record or report has had this one.
+  const generation = draft.version;
+  for (const work of draft.all('works')) draft.put('works', paused(work, generation));
+  for (const rollout of draft.all('rollouts')) draft.put('rollouts', withClocksStopped(rollout, asOf));
+}
+
+function paused(work: Work, generation: number): Work {
+  return {
+    ...work,
+    generation,
+    options: { ...work.options, suspended: true },
+    restored: { generation, revision: work.revision, jobHealth: jobHealthOf(work) },
+  };
+}
+
+function jobHealthOf(work: Work): Health | undefined {
+  if (!isKind(refOfKey(work.template), kinds.job)) return undefined;
+  const earlier = work.restored?.revision === work.revision ? work.restored.jobHealth : undefined;
+  const report = currentReport(work);
+  return report?.state === 'Applied' ? report.observed?.health : earlier;
+}
+
+/** The time since the catalog was current counts neither against a deadline nor as a soak. */
+function withClocksStopped(rollout: Rollout, savedAt: number): Rollout {
+  const positions = rollout.positions.map(({ waitingSince = savedAt, ...position }) => ({
+    ...position,
+    waitedMs: position.waitedMs + Math.max(savedAt - waitingSince, 0),
+  }));
+  return { ...rollout, positions, progress: { ...rollout.progress, healthySince: undefined } };
+}

@@ -1,0 +1,28 @@
+import { constants, writeFile } from 'node:fs/promises';
+import { messageOf } from '@flotilla/core';
+import type { MarkKeeper } from '@flotilla/store';
+import type { Logger } from 'pino';
+import { readIfPresent } from './files.ts';
+
+/** Longer than any mark, so that each write covers the last. */
+const width = 40;
+
+/**
+ * The file by which a hub that starts can tell that Redis has gone back in time. It is written in place, which a full disk
+ * allows, and is not synced, which would slow every write. After a power cut it may be behind, and that raises no alarm.
+ */
+export function lastCommitIn(file: string, log: Pick<Logger, 'warn'>): MarkKeeper {
+  let isFailing = false;
+  return {
+    read: async () => (await readIfPresent(file))?.trim(),
+    write: async (mark) => {
+      try {
+        await writeFile(file, `${mark.padEnd(width)}\n`, { flag: constants.O_WRONLY | constants.O_CREAT, mode: 0o600 });
+        isFailing = false;
+      } catch (error) {
+        if (!isFailing) log.warn(`Cannot note the latest commit in ${file}: ${messageOf(error)}`);
+        isFailing = true;
+      }
+    },
+  };
+}

@@ -1,0 +1,64 @@
+/** Names one commit in a way that a store can be asked about for as long as it lives. */
+export interface CommitMark {
+  era: number;
+  writer: string;
+  version: number;
+}
+
+/**
+ * Which commits a store has, in a few hundred bytes. One writer's commits follow each other, so its last one stands for
+ * all of them. That holds even if the store went back and has since passed the same version by other commits.
+ */
+export interface History {
+  /** When the store began, or was last restored, in milliseconds. What came before was given up on purpose. */
+  era: number;
+  /** The latest writers of the era, each with the version of its last commit. The newest is last. */
+  writers: [writer: string, version: number][];
+  /** The last version of the writers that no longer fit in the list. */
+  floor: number;
+  /** The era began because the store had gone back in time, so what agents recorded before it may be out of date. */
+  followsLoss?: boolean;
+}
+
+const listedWriters = 16;
+
+/** Of an empty store, and of one that only release 0.1.0 has written. */
+export const noHistory: History = { era: 0, writers: [], floor: 0 };
+
+export function parseHistory(text: string | null | undefined): History {
+  return text ? (JSON.parse(text) as History) : noHistory;
+}
+
+/** An empty history that is later than these eras, whatever the clock says. */
+export function newEra(now: number, earlier: readonly { era: number }[]): History {
+  return { ...noHistory, era: Math.max(now, ...earlier.map(({ era }) => era + 1)) };
+}
+
+export function withCommit(history: History, writer: string, version: number): History {
+  const { writers, floor } = history;
+  const all: History['writers'] = [...writers.filter(([other]) => other !== writer), [writer, version]];
+  return { ...history, writers: all.slice(-listedWriters), floor: all.at(-listedWriters - 1)?.[1] ?? floor };
+}
+
+export function latestCommit({ era, writers }: History): CommitMark | undefined {
+  const last = writers.at(-1);
+  return last && { era, writer: last[0], version: last[1] };
+}
+
+/** Whether a store with this history has gone back to before the commit. One of a later era has not. */
+export function lacks({ era, writers, floor }: History, mark: CommitMark): boolean {
+  if (era !== mark.era) return era < mark.era;
+  return mark.version > (writers.find(([writer]) => writer === mark.writer)?.[1] ?? floor);
+}
+
+/** Fit for a label's value. */
+export function formatMark({ era, writer, version }: CommitMark): string {
+  return [era.toString(36), writer, version.toString(36)].join('.');
+}
+
+/** Reads the mark at the start of a text that may be anyone's. */
+export function parseMark(text: string): CommitMark | undefined {
+  const [, era, writer, version] = /^([0-9a-z]{1,10})\.([0-9a-f]{8})\.([0-9a-z]{1,10})(?:\.|$)/.exec(text) ?? [];
+  if (!era || !writer || !version) return undefined;
+  return { era: Number.parseInt(era, 36), writer, version: Number.parseInt(version, 36) };
+}

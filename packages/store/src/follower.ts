@@ -1,0 +1,97 @@
+import { EventEmitter } from 'node:events';
+import { Loop } from '@flotilla/core';
+import type { Catalog } from './catalog/catalog.ts';
+import type { Witness } from './catalog/witness.ts';
+import type { Codec } from './codec.ts';
+import { addressOfChannel, appealPrefix, formatAddress, hubKeys, reportChannels } from './layout.ts';
+import type { MemberAddress } from './layout.ts';
+import { markSignedByHub } from './members/signed-marks.ts';
+import type { Connection } from './redis/connection.ts';
+import type { SecuredCommits } from './secured-commits.ts';
+
+const followMs = 1000;
+
+interface Parts {
+  redis: Record<'journal' | 'commands' | 'announcements', Connection>;
+  catalog: Catalog;
+  witness: Witness;
+  secured: SecuredCommits;
+  codec: Codec;
+  /** Signs the announcements of this hub's own commits. */
+  journalId: string;
+  leaseChannel: string;
+}
+
+/** Keeps a hub up with other hubs' commits, and hears its agents' appeals. */
+export class Follower {
+  /** Emits the address of a cluster whose keys may not be what was dispatched. */
+  readonly #doubts = new EventEmitter();
+  #isAlone = false;
+
+  constructor(private readonly parts: Parts) {}
+
+  /** No other hub followed Redis when this one last asked, so none can have committed what it has not heard of. */
+  get isAlone(): boolean {
+    return this.#isAlone;
+  }
+
+  async start(onError: (error: unknown) => void): Promise<{ stop(): Promise<unknown> }> {
+    const { redis, catalog, journalId, leaseChannel } = this.parts;
+    const { announcements } = redis;
+    const refresh = new Loop(() => catalog.refresh(), { everyMs: followMs, onError });
+    // A connection that only listens would never find out that the other end has gone.
+    const probe = () => Promise.all([announcements.ping(), this.#checkAlone()]);
+    const ping = new Loop(probe, { everyMs: followMs, onError: () => {} });
+    const attest = new Loop(() => this.#attest(), { onError });
+
+    announcements.on('message', (_channel: string, author: string) => {
+      if (author === journalId) return;
+      this.#isAlone = false;
+      refresh.wake();
+      attest.wake(followMs);
+    });
+    announcements.on('pmessage', (_pattern: string, channel: string, message: string) => {
+      if (!message.startsWith(appealPrefix)) return;
+      this.#hearAppeal(addressOfChannel(channel), message.slice(appealPrefix.length));
+      refresh.wake();
+    });
+    const doubtAll = () => this.#doubts.eventNames().forEach((address) => this.#doubts.emit(address));
+    const unsubscribe = catalog.subscribe({ repaired: doubtAll });
+    redis.journal.on('ready', () => refresh.wake()).on('ready', doubtAll);
+
+    await Promise.all([announcements.subscribe(hubKeys.log, leaseChannel), announcements.psubscribe(reportChannels)]);
+    const loops = [refresh, ping, attest];
+    for (const loop of loops) loop.wake();
+    return { stop: () => Promise.all(loops.map((loop) => loop.stop())).finally(unsubscribe) };
+  }
+
+  onDoubt(member: MemberAddress, listener: () => void): () => void {
+    this.#doubts.on(formatAddress(member), listener);
+    return () => this.#doubts.off(formatAddress(member), listener);
+  }
+
+  /** The hubs that follow this Redis, or 0 if it does not tell. */
+  async countHubs(): Promise<number> {
+    const [, hubs = 0] = await this.parts.redis.commands.pubsub('NUMSUB', hubKeys.log).catch(() => []);
+    return Number(hubs);
+  }
+
+  #hearAppeal(member: MemberAddress, signedMark: string): void {
+    const lost = markSignedByHub(signedMark, this.parts.codec);
+    if (lost) this.parts.witness.report(lost);
+    this.#doubts.emit(formatAddress(member));
+  }
+
+  /** Makes this hub a witness of others' commits. A store with no cluster may be an empty one that stands in by mistake. */
+  async #attest(): Promise<void> {
+    const { current } = this.parts.catalog;
+    if (current.all('members').length > 0) await this.parts.secured.upTo(current.version);
+  }
+
+  /** Another hub may only be slower to reconnect, so a count of one holds once the store has been found sound. */
+  async #checkAlone(): Promise<void> {
+    const hubs = await this.countHubs();
+    if (hubs === 1 && !this.#isAlone) await this.parts.catalog.refresh();
+    if (hubs > 0) this.#isAlone = hubs === 1;
+  }
+}

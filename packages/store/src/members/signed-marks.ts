@@ -1,0 +1,29 @@
+import { formatMark, parseMark, type CommitMark } from '../catalog/history.ts';
+import type { Codec } from '../codec.ts';
+
+/**
+ * A commit's mark as agents and members get it: `<mark>.<hub's signature>.<cluster's signature>`. An agent checks the
+ * second, so that no user of a member can stop it by editing a label. The hub checks the first, so that no agent can pause
+ * the fleet with a mark that it made up.
+ */
+export function signMark(mark: CommitMark, hub: Codec, cluster: Codec): string {
+  const text = formatMark(mark);
+  const byHub = `${text}.${hub.sign(text)}`;
+  return `${byHub}.${cluster.sign(byHub)}`;
+}
+
+const unsigned = (text: string) => text.slice(0, text.lastIndexOf('.'));
+
+function isSignedBy(codec: Codec, text: string): boolean {
+  return codec.hasSigned(unsigned(text), text.slice(text.lastIndexOf('.') + 1));
+}
+
+export function isSignedForCluster(signed: string, cluster: Codec): boolean {
+  return isSignedBy(cluster, signed);
+}
+
+/** Nothing unless a hub with this key has signed it. */
+export function markSignedByHub(signed: string, hub: Codec): CommitMark | undefined {
+  const mark = parseMark(signed);
+  return mark && isSignedBy(hub, unsigned(signed)) ? mark : undefined;
+}

@@ -1,0 +1,50 @@
+import type { Catalog } from './catalog/catalog.ts';
+import { formatMark, lacks, latestCommit, parseHistory, type History } from './catalog/history.ts';
+import type { Witness } from './catalog/witness.ts';
+import { mayYetLose, type Durability } from './redis/durability.ts';
+
+/** A place outside Redis for one short text, which outlasts the hub's process. */
+export interface MarkKeeper {
+  read(): Promise<string | undefined>;
+  /** It must not fail: the commit is safe whether or not it is remembered. */
+  write(mark: string): Promise<void>;
+}
+
+/** Waits for commits to be safe from a crash or a failover, and makes this hub a witness of those that are. */
+export class SecuredCommits {
+  #secured: { history: History; version: number } | undefined;
+  #kept: Promise<void> | undefined;
+
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly durability: Durability,
+    private readonly witness: Witness,
+    private readonly keeper?: MarkKeeper,
+  ) {
+    catalog.subscribe({ reset: () => (this.#secured = undefined) });
+  }
+
+  /** Secures all that the catalog has at this call, and gives its history. */
+  async all(): Promise<History> {
+    const { history } = this.catalog;
+    const { version } = this.catalog.current;
+    const stored = parseHistory(await this.durability.secure());
+    const mark = latestCommit(history);
+    if (mark && (stored.era !== mark.era || lacks(stored, mark))) throw mayYetLose('Its data was replaced meanwhile');
+    this.#secured = { history, version };
+    if (mark && this.witness.saw(mark)) {
+      const keep = () => this.keeper?.write(formatMark(mark));
+      this.#kept = Promise.resolve(this.#kept).then(keep);
+    }
+    await this.#kept;
+    return history;
+  }
+
+  /** A secured history that has this version of the catalog, and nothing later than this call. It waits only if need be. */
+  async upTo(version: number): Promise<History> {
+    const known = this.#secured;
+    return known && known.version >= version && known.history.era === this.catalog.history.era
+      ? known.history
+      : this.all();
+  }
+}
