@@ -57,11 +57,19 @@ function kept({ key, workload }: Subject, { targets }: Placement): Target[] {
   }));
 }
 
+/** Dropping `replicas` hands a workload to its autoscalers. The default of 1 would take it off all clusters but one. */
+function withLastTotal(subject: Subject, last: Placement): Subject {
+  const { workload } = subject;
+  if (!workload?.isDefault || !last.replicas || !isDivided(subject, last)) return subject;
+  return { ...subject, workload: { ...workload, replicas: last.replicas } };
+}
+
 /**
  * Brings a placement up to date with its terms, the template and the fleet. It keeps its clusters if nothing fits.
  * @param isSameTerms Whether the targets were chosen under these very terms.
  */
-export function place(context: Context, subject: Subject, last: Placement, isSameTerms: boolean): Placed {
+export function place(context: Context, given: Subject, last: Placement, isSameTerms: boolean): Placed {
+  const subject = withLastTotal(given, last);
   const { reader, fleet, now } = context;
   const { workload, rebalance } = subject;
   const rules = rulesOf(last);

@@ -9,6 +9,8 @@ import { scaleOf } from './scales.ts';
 /** A template whose replicas can be divided. */
 export interface Workload {
   replicas: number;
+  /** The template names no count, so `replicas` is its kind's default. */
+  isDefault?: boolean;
   podSpec?: JsonObject;
   /** The manifest for one of the targets. It is unchanged if that target has no share of its own. */
   withShare: (manifest: Resource, targets: readonly Target[], cluster: string) => Resource;
@@ -35,12 +37,14 @@ function shareOf(targets: readonly Target[], cluster: string): number | undefine
 }
 
 function scaled(template: Resource, { path, byDefault }: Omit<ScaleInfo, 'version'>): Counting | undefined {
-  const replicas = valueAt(template.spec, ...path) ?? byDefault;
+  const named = valueAt(template.spec, ...path) ?? undefined;
+  const replicas = named ?? byDefault;
   if (!isCount(replicas)) return undefined;
   // Clusters with equal shares get the very same object, so that all that follows is done once for them.
   const made = new Map<number, { from: Resource; result: Resource }>();
   return {
     replicas,
+    isDefault: named === undefined,
     withShare(manifest, targets, cluster) {
       const share = shareOf(targets, cluster);
       if (share === undefined) return manifest;
