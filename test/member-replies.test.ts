@@ -160,7 +160,7 @@ describe.concurrent('a member', () => {
     expect((await targetOf(db)).notKept).toBeUndefined();
   });
 
-  test('that drops a field is no longer blamed once the template drops it, or a policy ignores it', async () => {
+  test('that drops a field is blamed only while the template has it, and no policy ignores it', async () => {
     const ns = uniqueName();
     const [fixed, ignored] = ['fixed', 'ignored'].map((name) => withPod(deployment(ns, name), { hostUsers: false }));
     const ignoreDifferences = [{ jsonPointers: ['/spec/template/spec/hostUsers'] }];
@@ -169,6 +169,8 @@ describe.concurrent('a member', () => {
     expect((await targetOf(fixed)).notKept).toHaveLength(1);
     await deploy(ns, deployment(ns, 'fixed'));
     expect((await targetOf(fixed)).notKept).toBeUndefined();
+    await deploy(ns, fixed);
+    expect((await targetOf(fixed)).notKept).toHaveLength(1);
   });
 });
 

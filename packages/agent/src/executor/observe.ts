@@ -5,6 +5,7 @@ import type { Step } from './step.ts';
 
 const largestStatus = 16 * 1024;
 const longestReason = 500;
+const mostFields = 20;
 
 /** Of a large status, only the conditions and the plain values. */
 function bounded(status: JsonObject): JsonObject {
@@ -30,7 +31,7 @@ export async function observe(
     status: isJsonObject(live.status) ? bounded(live.status) : undefined,
     generation: numberAt(live, 'metadata', 'generation'),
     replicas: numberAt(live, 'spec', 'replicas'),
-    notKept,
+    notKept: notKept?.slice(0, mostFields),
     warnings,
   };
 }

@@ -1,4 +1,4 @@
-import { merge, sameJson, someOf } from '@flotilla/core';
+import { isKind, kinds, merge, sameJson, someOf } from '@flotilla/core';
 import type { Difference, JsonObject, KindInfo, NotKept, Resource, Schema } from '@flotilla/core';
 import { stampOf, type Reception, type ReleasedWork } from '@flotilla/store';
 import { pathsIgnoredBy, withLiveValues } from '../ignoring/rules.ts';
@@ -12,7 +12,11 @@ import { compare, type Facts } from '../strategies/compare.ts';
 import type { Comparison, Strategy } from '../strategies/strategy.ts';
 import type { Step } from './step.ts';
 
-const mostFields = 20;
+/** These could take a field only by running again. */
+const runsOnce = [kinds.job, { group: '', kind: 'Pod' }];
+
+const fieldsOf = (dropped: readonly Dropped[]) => dropped.map(({ field }) => field);
+const asDropped = (field: string): NotKept => ({ field, how: 'Dropped' });
 
 /** One Work on one member. */
 interface Subject {
@@ -33,13 +37,15 @@ interface Written {
   accepted: readonly Difference[];
 }
 
-function remember({ attempts }: Step, { warnings, notKept, sent }: Reception): void {
+/** Nearly every write is taken as it is, and then nothing is stored. */
+function remember({ attempts }: Step, { warnings, notKept, excused, sent }: Reception): void {
   const reception = {
     warnings: warnings?.length ? warnings : undefined,
     notKept: notKept?.length ? notKept : undefined,
-    sent: notKept?.some(({ how }) => how === 'Dropped') ? sent : undefined,
+    excused: excused?.length ? excused : undefined,
+    sent,
   };
-  attempts.record = { ...attempts.record, reception: (reception.warnings ?? reception.notKept) && reception };
+  attempts.record = { ...attempts.record, reception: Object.values(reception).some(Boolean) ? reception : undefined };
 }
 
 function stillSet({ step, kind }: Subject, versions: Omit<Written, 'accepted'>): NotKept[] {
@@ -71,49 +77,47 @@ export async function noteReception(subject: Subject, written: Written): Promise
   // A cluster's owner may have admission remove a field, and under CreateOnly the manifest is only a seed.
   const isSeed = strategy.maintains !== 'manifest';
   const isMutated = dropped.some(({ isGated }) => !isGated) && (await mayBeMutated(step.member, kind, written.live));
-  const excused = dropped.filter(({ isGated }) => isSeed || (isMutated && !isGated));
-  const lost = dropped.filter((one) => !excused.includes(one)).slice(0, mostFields);
+  const excused = fieldsOf(dropped.filter(({ isGated }) => isSeed || (isMutated && !isGated)));
+  const lost = fieldsOf(dropped).filter((field) => !excused.includes(field));
 
   const versions = [written.desired, step.live, written.live].map((one) => ({ ...written.desired, data: one?.data }));
-  const removed = someOf(excused.map(({ field }) => field));
+  const warnings = readWarnings(step.attempts.warnings, versions);
+  if (excused.length > 0)
+    warnings.push(
+      `The cluster did not keep ${someOf(excused)}${isSeed ? '' : ', most likely because of its admission'}`,
+    );
   const known = step.attempts.record.reception?.sent?.servers;
   remember(step, {
-    warnings: [
-      ...readWarnings(step.attempts.warnings, versions),
-      ...(removed
-        ? [`The cluster did not keep ${removed}${isSeed ? '' : ', most likely because of its admission'}`]
-        : []),
-    ],
-    notKept: [
-      ...lost.map(({ field }) => ({ field, how: 'Dropped' as const })),
-      ...(isSeed ? [] : stillSet(subject, written)),
-    ],
-    sent: lost.length > 0 ? { stamp: stampOf(work), servers: await apiServersOf(step.member, known) } : undefined,
+    warnings,
+    notKept: [...lost.map(asDropped), ...(isSeed ? [] : stillSet(subject, written))],
+    excused,
+    sent: dropped[0] && { stamp: stampOf(work), servers: await apiServersOf(step.member, known) },
   });
 }
 
 /**
- * Forgets the fields that were not kept, where the template or the object has changed so that they no longer matter.
- * Gives the comparison that sends the dropped ones again, if that can help: the Work has a new generation, as after a
- * retry, or an API server has restarted.
+ * Brings the fields that were not kept up to date with the template and the object. Gives the comparison that sends the
+ * dropped ones again, if that can help: the Work has a new generation, as after a retry, or an API server has restarted.
  */
 export async function reviewReception(subject: Subject, facts: Facts): Promise<Comparison | undefined> {
   const { step, work, strategy, kind, schema } = subject;
-  const { reception, jobResult } = step.attempts.record;
-  if (!reception?.notKept) return undefined;
+  const { reception = {} } = step.attempts.record;
+  const hidden = fieldsOf(droppedAmong(facts.accepted, kind, schema)).filter(
+    (field) => !reception.excused?.includes(field),
+  );
+  if (hidden.length === 0 && !reception.notKept) return undefined;
+
   const accepted = facts.accepted.filter((difference) => droppedAmong([difference], kind, schema).length === 0);
   const comparison = compare(strategy, { ...facts, accepted });
-  const missing = new Set(droppedAmong(comparison.differences, kind, schema).map(({ field }) => field));
-  const dropped = reception.notKept.filter(({ field }) => missing.has(field));
-  const versions = { desired: comparison.desired, before: [], live: facts.live };
-  remember(step, {
-    ...reception,
-    notKept: [...dropped, ...(strategy.maintains === 'manifest' ? stillSet(subject, versions) : [])],
-  });
-
-  // A Job that has ended could take the field only by running again.
-  if (dropped.length === 0 || work.options.suspended || jobResult) return undefined;
+  const missing = fieldsOf(droppedAmong(comparison.differences, kind, schema));
+  // Without `sent`, nobody has asked yet whether admission removed them.
   const { sent } = reception;
+  const lost = hidden.filter((field) => missing.includes(field));
+  const versions = { desired: comparison.desired, before: [], live: facts.live };
+  const kept = strategy.maintains === 'manifest' ? stillSet(subject, versions) : [];
+  remember(step, { ...reception, notKept: [...(sent ? lost.map(asDropped) : []), ...kept] });
+
+  if (lost.length === 0 || work.options.suspended || runsOnce.some((one) => isKind(kind, one))) return undefined;
   const canHelp =
     sent?.stamp !== stampOf(work) || !sameJson(sent.servers, await apiServersOf(step.member, sent.servers));
   return canHelp ? comparison : undefined;

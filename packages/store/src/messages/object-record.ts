@@ -47,6 +47,8 @@ export interface ApiServers {
 export interface Reception {
   warnings?: string[];
   notKept?: NotKept[];
+  /** Dropped fields that are only warned of, as when admission may have removed them. */
+  excused?: string[];
   /** When the dropped fields were last sent: for which generation of the Work, and to which servers. */
   sent?: { stamp: string; servers: ApiServers };
 }
