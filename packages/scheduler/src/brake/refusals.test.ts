@@ -22,7 +22,7 @@ function refused(world) {
 
 const changes = [
   ['a prune', (world) => world.remove(owner, { by: 'prune' }), (world) => world.store(owner)],
-  ['a change of policy', (world) => world.store(on('b')), (world) => world.store(on('a'))],
+  ['a change of policy', (world) => world.store(on('b')).report('Healthy', 'b'), (world) => world.store(on('a'))],
 ];
 
 test.each(changes)('%s that the member refuses is held, and a confirmation is final', (_, change) => {
