@@ -76,6 +76,14 @@ class Story {
       [1, `${cluster} goes down`, member(() => model.isUp(cluster) && model.setReady('Unknown', cluster))],
       [1, `drain ${cluster}`, member(() => model.enrol(cluster, { taints: drain }))],
       [0.5, `relabel ${cluster}`, member(() => model.enrol(cluster, { serves: 'no' }))],
+      [
+        1,
+        `confirm the removals from ${cluster}`,
+        () => {
+          for (const work of model.draft.find('works', 'cluster', cluster))
+            if (work.brake?.verdict === 'held') model.draft.put('works', { ...work, brake: { verdict: 'confirmed' } });
+        },
+      ],
       [0.5, `unjoin ${cluster}`, member(() => model.unjoin(cluster))],
       [1, `suspend ${cluster}`, () => model.draft.put('suspensions', suspension)],
       [
