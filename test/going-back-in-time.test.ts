@@ -1,10 +1,18 @@
 import { cpSync, readdirSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
-import { configMap, hubForFile, members, scratchFolder, startFlotilla, uniqueName } from './harness/index.ts';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import {
+  configMap,
+  hubForFile,
+  hubForTest,
+  members,
+  scratchFolder,
+  startFlotilla,
+  uniqueName,
+} from './harness/index.ts';
 import { errorOf, outputOf } from './harness/programs.ts';
 import { joinPull, startPullAgent } from './harness/pulling.ts';
-import { startRedisServer } from './harness/redis-servers.ts';
+import { startRedisCluster, startRedisServer } from './harness/redis-servers.ts';
 import { holder } from './harness/tokens.ts';
 
 const [member, edge] = members;
@@ -44,6 +52,11 @@ async function crashRedis(meanwhile = () => {}) {
   redis = await redis.again();
 }
 
+/** Skips the 8 s for which older data keeps the place of an agent that has stopped since. */
+async function forgetAgents() {
+  await redis.client.del('flotilla:{hub}:agents', ...(await redis.client.keys(`*{${member.name}.*:lease`)));
+}
+
 /** An agent that has compared the paused Work with its object has made any write that it would make. */
 async function comparedOn(...clusters) {
   const waiting = Object.fromEntries(clusters.map((name) => [name, 'Waiting']));
@@ -68,6 +81,7 @@ test('an old snapshot that agents reach first reverts nothing, and its credentia
   await hub.process.stop();
   await agent.stop();
   await crashRedis(goBack);
+  await forgetAgents();
   const listener = redis.client.duplicate();
   await listener.psubscribe('*:reports');
   const appealed = new Promise((resolve) => listener.once('pmessage', (_pattern, _channel, text) => resolve(text)));
@@ -127,6 +141,7 @@ test('where the data folder goes back too and every process is new, the member t
   await expect.poll(valuesOnMembers).toEqual(['5', '4']);
   await Promise.all([hub.process.stop(), agent.stop()]);
   await crashRedis(() => snapshots.forEach((goBack) => goBack()));
+  await forgetAgents();
   await hub.restart();
   expect(await suspensions()).toEqual([]);
 
@@ -144,4 +159,24 @@ test('a hub refuses a Redis that keeps nothing, and names the flag that takes th
   expect(await errorOf(start().ended)).toMatch(/appendonly yes.*--redis-accept-loss/);
   const daring = await start('--redis-accept-loss').printed('is serving');
   expect((await daring.stop()).stderr).toContain('Acknowledged writes can be lost');
+});
+
+test('on a Redis Cluster, older data is noticed too, and every node must keep its writes', async () => {
+  const cluster = await startRedisCluster();
+  onTestFinished(() => cluster.stop());
+  const own = await hubForTest({ members: [member], flags: ['--redis', cluster.url] });
+  const object = (value) => configMap(ns, 'on-a-cluster', { value });
+  await own.deploy([object('1')], { app: ns, to: 'all' });
+  const snapshots = cluster.nodes.map(({ folder }) => snapshotOf(join(folder, 'appendonlydir')));
+  await own.deploy([object('2')], { app: ns });
+  await cluster.crash(() => snapshots.forEach((goBack) => goBack()));
+
+  await expect.poll(() => own.statesOf(object(''))).toEqual({ [member.name]: 'Waiting' });
+  expect((await own.client.status()).suspensions).toMatchObject(pause);
+  expect((await member.get(object(''))).data).toEqual({ value: '2' });
+
+  // The last node has none of the hub's own keys.
+  await cluster.nodes[2].client.config('SET', 'appendonly', 'no');
+  const flags = ['--data-dir', own.dataDir, '--listen', '127.0.0.1:0', '--redis', cluster.url];
+  expect(await errorOf(startFlotilla(['hub', ...flags]).ended)).toContain('could lose acknowledged writes');
 });

@@ -75,8 +75,9 @@ export async function startRedisCluster() {
     nodes,
     url: `redis+cluster://${nodes.map(({ port }) => `127.0.0.1:${port}`).join(',')}`,
     /** Kills every node, and starts each again on its files. */
-    async crash() {
+    async crash(meanwhile = () => {}) {
       await Promise.all(nodes.map((node) => node.stop('SIGKILL')));
+      meanwhile();
       await Promise.all(nodes.map(async (node) => Object.assign(node, await node.again())));
       await formed();
     },
