@@ -2,7 +2,10 @@ import { expect, onTestFinished, test } from 'vitest';
 import { connect } from './connect.ts';
 import { redisForTest } from './redis.fixture.ts';
 
-test('a Redis that loads for longer than a start is waited for, also if it ends sooner than it said', async () => {
+test.each([
+  ['ends sooner than it said', 250],
+  ['takes longer than a start may otherwise', 650],
+])('a Redis is waited for if its loading %s', async (_, keys) => {
   const { redis, options } = await redisForTest({
     appendonly: 'no',
     'enable-debug-command': 'local',
@@ -11,7 +14,7 @@ test('a Redis that loads for longer than a start is waited for, also if it ends 
     rdbcompression: 'no',
   });
   // The small keys load slowly. The large one comes last, so Redis expects to take minutes.
-  await redis.call('DEBUG', 'POPULATE', 700, 'key', 500);
+  await redis.call('DEBUG', 'POPULATE', keys, 'key', 500);
   await redis.multi().select(1).set('large', 'x'.repeat(20_000_000)).exec();
   const observer = await connect(options.redisUrl);
   onTestFinished(() => observer.disconnect());
@@ -21,5 +24,5 @@ test('a Redis that loads for longer than a start is waited for, also if it ends 
 
   const late = await connect(options.redisUrl);
   onTestFinished(() => late.disconnect());
-  expect(await late.dbsize()).toBe(700);
+  expect(await late.dbsize()).toBe(keys);
 });
