@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { createToken, hashOf, holderOf, revokeToken } from '../access/tokens.ts';
 import { confirmCredentials } from '../access/unconfirmed.ts';
 import { Simulation } from '../planning/simulation.fixture.ts';
-import { enrol, joinPull, signIn } from '../pulling/membership.ts';
+import { enrol, joinPull, pullClusters, signIn } from '../pulling/membership.ts';
 import { recoverStore } from './recovery.ts';
 import { restore } from './restore.ts';
 
@@ -51,7 +51,7 @@ test.each([
 ])('after %s, credentials work only once the list that was shown is confirmed', (_, goBack) => {
   const { world: before, workingIn } = hubWithCredentials();
   const world = goBack(before);
-  expect(workingIn(world)).toEqual([]);
+  expect([workingIn(world), pullClusters(world.state)]).toEqual([[], []]);
   const confirm = ({ digest }) => world.commit((transaction) => confirmCredentials(transaction, { shown: digest }));
 
   const shown = previewOn(world);

@@ -15,8 +15,13 @@ export interface Claim {
   clusterUid: string;
 }
 
-export function pullClusters(reader: Reader): PullCluster[] {
+function allPullClusters(reader: Reader): PullCluster[] {
   return reader.all('members').flatMap(({ pull, ...member }) => (pull ? { ...member, pull } : []));
+}
+
+/** Those that may have a Redis user. A password that an admin has yet to confirm must not open Redis either. */
+export function pullClusters(reader: Reader): PullCluster[] {
+  return allPullClusters(reader).filter(({ pull }) => !pull.unconfirmed);
 }
 
 /**
@@ -49,7 +54,7 @@ export function joinPull(transaction: Transaction, request: PullJoinRequest, new
 const digest = (text: string) => createHash('sha256').update(text).digest();
 
 export function signIn(reader: Reader, { user, password }: Claim): PullCluster {
-  const member = pullClusters(reader).find(({ pull }) => pull.user === user);
+  const member = allPullClusters(reader).find(({ pull }) => pull.user === user);
   const passwords = [member?.pull.password, member?.pull.formerPassword];
   if (member && passwords.some((known) => known && timingSafeEqual(digest(known), digest(password)))) {
     if (!member.pull.unconfirmed) return member;
