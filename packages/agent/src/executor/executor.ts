@@ -96,6 +96,8 @@ export class Executor {
       Date.now(),
       Math.random(),
     );
+    // That the object was left on purpose is remembered past its Work, or it would be taken for a stray.
+    if (!ending.work && record.finished?.outcome.state === 'Left') conclusion.record ??= { finished: record.finished };
     const version = stringAt(sight.live, 'metadata', 'resourceVersion');
     if (!isDue && !attempts.anySent && conclusion.againInMs === undefined && sameJson(conclusion.record ?? {}, record))
       return { version };

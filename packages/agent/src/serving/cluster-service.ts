@@ -1,5 +1,5 @@
 import { count, kindJudgedBy, Loop, messageOf, sameJson, type ClusterLoad, type Pace } from '@flotilla/core';
-import { LeaseLost, type AgentSide, type MemberConfig } from '@flotilla/store';
+import { LeaseLost, type AgentSide, type Heartbeat, type MemberConfig } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { CapacityReporter } from '../capacity/reporter.ts';
 import { MemberConnection } from '../member/connection.ts';
@@ -35,6 +35,7 @@ export class ClusterService {
   readonly #capacity: CapacityReporter;
   readonly #loops: Record<'lease' | 'heartbeat', Loop>;
   #health: Health | undefined;
+  #strays: Heartbeat['strays'];
   #kinds: { hash?: string; readAt: number } = { readAt: -Infinity };
   #stopping: Promise<void> | undefined;
 
@@ -125,10 +126,13 @@ export class ClusterService {
     if (this.stopping) return;
 
     const { reachable, ...status } = health;
-    const isNews = !sameJson(health, last) || kindsHash !== this.#kinds.hash;
-    const heartbeat = { ...status, kindsHash, agent: this.host.id, at: Date.now() };
+    if (health.ready && !last?.ready) this.#workers.strays.memberIsReady();
+    const strays = this.#workers.strays.summary;
+    const isNews = !sameJson(health, last) || kindsHash !== this.#kinds.hash || !sameJson(strays, this.#strays);
+    const heartbeat = { ...status, kindsHash, strays, agent: this.host.id, at: Date.now() };
     await this.side.beat(heartbeat, this.host.pace.stretch(heartbeatMs), isNews);
     this.#kinds.hash = kindsHash;
+    this.#strays = strays;
     if (health.reason !== last?.reason) this.log[health.ready ? 'info' : 'warn'](health.message);
     this.#health = health;
     await this.#workers.setReachable(reachable);

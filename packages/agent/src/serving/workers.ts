@@ -18,6 +18,7 @@ import { PodWatches } from '../health/pod-watches.ts';
 import { Watches } from '../watching/watches.ts';
 import { answer, type Respondent } from './answers.ts';
 import { Pool, type Crowd } from './pool.ts';
+import { Strays } from './strays.ts';
 
 const tickMs = 1000;
 const graceMs = 5000;
@@ -33,6 +34,7 @@ const logLevels = {
 
 /** Works off one cluster's queue, and looks at each key again when its object changes or its retry is due. */
 export class Workers {
+  readonly strays: Strays;
   readonly #executor: Executor;
   readonly #watches: Watches;
   readonly #pods: PodWatches;
@@ -55,7 +57,14 @@ export class Workers {
     private readonly onError: (error: unknown) => void,
   ) {
     const { member, side } = cluster;
-    this.#watches = new Watches(member.connection, (keys) => this.#objectsChanged(keys));
+    this.#watches = new Watches(
+      member.connection,
+      (keys) => this.#objectsChanged(keys),
+      () => this.strays.wake(),
+    );
+    this.strays = new Strays(cluster, this.#watches, host.pace, (error) =>
+      member.log.debug(`Strays: ${messageOf(error)}`),
+    );
     this.#pods = new PodWatches(member.connection, (keys) => this.#pool.add(keys));
     this.#executor = new Executor(member, side, this.#watches, new Inspector(member, this.#pods));
     this.#pool = new Pool(host.crowd, (key) => this.#reconcile(key));
@@ -99,6 +108,8 @@ export class Workers {
   /** Gives the work in hand a few seconds to finish. Without Redis, or with a frozen member, it never would. */
   async stop(): Promise<void> {
     this.#isStopped = true;
+    // It only reads, and ends when the connection is closed.
+    void this.strays.stop();
     const answered = this.#consumer?.stop().then(() => Promise.all(this.#answering));
     const finished = Promise.allSettled([this.#due.stop(), this.#pool.stop(), answered]);
     await Promise.race([finished, setTimeout(graceMs, undefined, { ref: false })]);

@@ -65,6 +65,10 @@ export class Informer {
     return entry && { object: mapAt(parseJson(decoder.decode(entry.bytes))), gone: entry.gone };
   }
 
+  keys(): Iterable<ObjectKey> {
+    return this.#entries.keys();
+  }
+
   versionOf(key: ObjectKey): string | undefined {
     const entry = this.#entries.get(key);
     return entry?.gone ? undefined : entry?.version;

@@ -1,4 +1,4 @@
-import { pathOf, sleep, stringAt, type JsonObject, type ObjectKey } from '@flotilla/core';
+import { isKind, pathOf, sleep, stringAt, type GroupKind, type JsonObject, type ObjectKey } from '@flotilla/core';
 import type { MemberConnection, MemberError } from '../member/connection.ts';
 import { Informer, type Scope, type Sighting } from './informer.ts';
 
@@ -20,6 +20,8 @@ export class Watches {
   constructor(
     private readonly connection: MemberConnection,
     private readonly onChange: (keys: ObjectKey[]) => void,
+    /** An object that is not followed has changed. */
+    private readonly onOtherChange: () => void,
   ) {}
 
   /** Watches this object from now on. Tells whether that is new, in which case what was seen of it before is void. */
@@ -72,6 +74,21 @@ export class Watches {
     return this.#byKey.get(key)?.informer.refusal;
   }
 
+  /** The objects that the watches hold and that are not followed, each with the function that gives it. */
+  unfollowed(): Map<ObjectKey, () => JsonObject | undefined> {
+    const others = new Map<ObjectKey, () => JsonObject | undefined>();
+    for (const { informer } of this.#byScope.values()) {
+      for (const key of informer.keys())
+        if (!this.#byKey.has(key) && informer.versionOf(key)) others.set(key, () => informer.get(key)?.object);
+    }
+    return others;
+  }
+
+  /** Whether one watch holds the hub's objects of this kind in every namespace. */
+  watchesAllOf(kind: GroupKind): boolean {
+    return [...this.#byScope.values()].some(({ scope }) => isKind(scope.kind, kind) && !scope.namespace);
+  }
+
   stop(): void {
     for (const key of this.#byKey.keys()) this.forget(key);
   }
@@ -86,6 +103,7 @@ export class Watches {
     const informer = new Informer(this.connection, scope, (key) => {
       const changed = key === undefined ? [...keys] : keys.has(key) ? [key] : [];
       if (changed.length > 0) this.onChange(changed);
+      else this.onOtherChange();
       return changed.length > 0;
     });
     const watch = { id, scope, informer, keys, ready: Promise.race([informer.started, sleep(firstListPatienceMs)]) };

@@ -7,6 +7,7 @@ import { holdNotice } from '../output/holds.ts';
 import { report } from '../output/print.ts';
 import { rolloutNotices } from '../output/rollouts.ts';
 import { statusLines, suspensionLines } from '../output/status.ts';
+import { strayLines } from '../output/strays.ts';
 
 export async function run(
   kind: string | undefined,
@@ -26,5 +27,6 @@ export async function run(
     ...holds.map(holdNotice),
     ...rolloutNotices(status),
     ...(flags.drift ? driftLines : statusLines)(shown),
+    ...strayLines(shown),
   ]);
 }

@@ -125,6 +125,14 @@ export interface ClusterStatus {
   message: string;
 }
 
+/** Objects on one cluster that bear the hub's marks, and that no Work accounts for. */
+export interface ClusterStrays {
+  cluster: string;
+  objects: ObjectRef[];
+  /** How many others it has, in any namespace. */
+  more: number;
+}
+
 export interface FleetStatus {
   /** The hub that schedules, or did last. */
   leader?: { hub: string; since: string };
@@ -133,4 +141,6 @@ export interface FleetStatus {
   clusters: ClusterStatus[];
   templates: TemplateStatus[];
   superseded?: Superseded[];
+  /** Absent if there are none, or if the request names objects or an application. */
+  strays?: ClusterStrays[];
 }

@@ -5,6 +5,7 @@ import { templatesBehind, unfinishedRollout, type Context } from '@flotilla/sche
 import { leaderOf, type Reader } from '@flotilla/store';
 import { shownReadiness } from './readiness.ts';
 import type { SettledStatuses } from './settled-statuses.ts';
+import { straysIn } from './strays.ts';
 import { supersededIn } from './superseded.ts';
 import { suspensionsInForce } from './suspensions.ts';
 import { leftBehind, targetsOf } from './targets.ts';
@@ -36,6 +37,7 @@ export function fleetStatus(reader: Reader, request: StatusRequest, settled?: Se
     clusters,
     templates,
     superseded: supersededIn(reader, request),
+    strays: straysIn(reader, request),
   };
 }
 

@@ -56,6 +56,7 @@ export function nextStatus(
         agent: heartbeat.agent,
         kubernetesVersion: heartbeat.kubernetesVersion ?? last.kubernetesVersion,
         kindsHash: heartbeat.kindsHash ?? last.kindsHash,
+        strays: heartbeat.strays,
       }
     : { ...unheard, agent: undefined };
   const next = { ...last, ...heard };

@@ -77,6 +77,12 @@ const heartbeat = z.object({
   agent: text.optional(),
   kubernetesVersion: text.optional(),
   kindsHash: text.optional(),
+  strays: z
+    .object({
+      objects: z.array(z.strictObject({ group: text, kind: text, namespace: text, name: text })).max(100),
+      count,
+    })
+    .optional(),
 });
 
 const kind = z.object({

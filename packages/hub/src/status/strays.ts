@@ -1,0 +1,18 @@
+import { compareText, keyOf, type ClusterStrays, type StatusRequest } from '@flotilla/core';
+import { workKey, type Reader } from '@flotilla/store';
+
+/** What the agents of ready clusters have found. A stray has no template or application, so a request for those gets none. */
+export function straysIn(
+  reader: Reader,
+  { objects: named, app, namespace }: StatusRequest,
+): ClusterStrays[] | undefined {
+  if (named || app !== undefined) return undefined;
+  const all = reader.all('memberStatuses').flatMap(({ name: cluster, ready, strays }) => {
+    if (!strays || ready !== 'True') return [];
+    const objects = strays.objects
+      .filter((ref) => (namespace ?? ref.namespace) === ref.namespace)
+      .filter((ref) => !reader.get('works', workKey(cluster, keyOf(ref))));
+    return objects.length > 0 ? { cluster, objects, more: Math.max(strays.count - strays.objects.length, 0) } : [];
+  });
+  return all.length > 0 ? all.sort((a, b) => compareText(a.cluster, b.cluster)) : undefined;
+}
