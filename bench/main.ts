@@ -1,6 +1,7 @@
 /** Runs the benchmarks that are named, or all, and exits with 1 if any misses its target. See docs/performance.md. */
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { backlog } from './backlog.ts';
+import { clients } from './clients.ts';
 import { dashboard } from './dashboard.ts';
 import { edit } from './edit.ts';
 import { fanOut } from './fan-out.ts';
@@ -37,7 +38,7 @@ function group<Rig extends { stop?(): Promise<void> }>(start: () => Promise<Rig>
 }
 
 const groups = [
-  group(async () => ({}), { scheduling }),
+  group(async () => ({}), { scheduling, clients }),
   group(startSmallHub, { refusals }),
   group(startRig, { startup, 'fan-out': fanOut, edit, frozen, backlog, plan }),
   group(startSimulatedFleet, { 'fleet-rest': rest, dashboard, 'fleet-edits': edits, 'fleet-restart': restart }),

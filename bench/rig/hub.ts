@@ -8,6 +8,7 @@ import { HubClient, type ClientOptions, type Fetch } from '@flotilla/client';
 import { pollFor, readManifests, stringAt, type FieldPath } from '@flotilla/core';
 import { Child, freePort, type LocalCluster } from '@flotilla/sandbox';
 import { Agent, request } from 'undici';
+import type { Door } from '../greedy-clients.ts';
 import { childNamed, usageOf, type Usage } from './usage.ts';
 
 export const flotilla = fileURLToPath(new URL('../../dist/flotilla.js', import.meta.url));
@@ -62,6 +63,10 @@ export class Hub {
     return reply.text();
   }
 
+  door(): Promise<Door> {
+    return doorFrom(this.kubeconfig);
+  }
+
   usage(): Record<'hub' | 'redis', Usage> {
     const { pid = 0 } = this.child;
     return { hub: usageOf(pid), redis: usageOf(childNamed(pid, 'redis-server')) };
@@ -101,11 +106,20 @@ export async function clientFor(kubeconfig: string): Promise<HubClient> {
   return new HubClient(await optionsFrom(kubeconfig));
 }
 
-/** It sends as the direct apply does, since `fetch` would take processor time from the hub and the members. */
-async function optionsFrom(kubeconfig: string): Promise<ClientOptions> {
+async function doorFrom(kubeconfig: string): Promise<Door> {
   const config = readManifests(await readFile(kubeconfig), kubeconfig)[0]?.value;
   const read = (...path: FieldPath) => stringAt(config, ...path) ?? '';
-  const dispatcher = new Agent({ connect: { ca: atob(read('clusters', 0, 'cluster', 'certificate-authority-data')) } });
+  return {
+    server: read('clusters', 0, 'cluster', 'server'),
+    token: read('users', 0, 'user', 'token'),
+    certificateAuthority: atob(read('clusters', 0, 'cluster', 'certificate-authority-data')),
+  };
+}
+
+/** It sends as the direct apply does, since `fetch` would take processor time from the hub and the members. */
+async function optionsFrom(kubeconfig: string): Promise<ClientOptions> {
+  const { server, token, certificateAuthority: ca } = await doorFrom(kubeconfig);
+  const dispatcher = new Agent({ connect: { ca } });
   const fetch: Fetch = async (url, init) => {
     const { statusCode: status, body } = await request(url, { ...init, dispatcher });
     return {
@@ -117,5 +131,5 @@ async function optionsFrom(kubeconfig: string): Promise<ClientOptions> {
       },
     };
   };
-  return { server: read('clusters', 0, 'cluster', 'server'), token: read('users', 0, 'user', 'token'), fetch };
+  return { server, token, fetch };
 }

@@ -3,6 +3,9 @@ import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { requireReadable, shownTo } from '../access/reading.ts';
 import { isHelm, kindsForHelm } from '../kinds/helm-view.ts';
+import { refuseForNow } from '../clients/limits.ts';
+import type { Outbox } from '../clients/outbox.ts';
+import { sizeOf } from '../clients/pieces.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import type { History } from '../views/history.ts';
 import { getView } from '../views/views.ts';
@@ -27,12 +30,18 @@ function noNamespace(name: string): Fault {
 }
 
 /** Get, list and watch of every kind, under the paths and conventions of Kubernetes. */
-export function readRoutes(server: FastifyInstance, store: HubStore, history: History): void {
+export function readRoutes(server: FastifyInstance, store: HubStore, history: History, outbox: Outbox): void {
   const { catalog } = store;
 
   const watch = async (reply: FastifyReply, reading: Reading) => {
     const ending = new AbortController();
-    const lines = watchLines({ ...reading, catalog, history, signal: ending.signal });
+    const lines = watchLines({
+      ...reading,
+      catalog,
+      history,
+      signal: ending.signal,
+      hold: (bytes) => outbox.hold(reply.raw, bytes),
+    });
     const seconds = Math.min(wholeNumber(reading.query, 'timeoutSeconds') || Infinity, longestWatchSeconds);
     const timer = setTimeout(() => ending.abort(), seconds * 1000);
     reply.hijack();
@@ -60,7 +69,11 @@ export function readRoutes(server: FastifyInstance, store: HubStore, history: Hi
     const form = representationFor(request.headers.accept, { catalog, kind, route, query });
     const reading = { kind, route, caller, query, form };
     if (isSet(query, 'watch')) return watch(reply, reading);
-    if (route.name === undefined) return sendJson(reply, listPage(catalog.current, reading));
+    if (route.name === undefined) {
+      const page = listPage(catalog.current, reading);
+      // Asked before the page becomes text, since that takes the most memory.
+      return outbox.makeRoom(() => sizeOf(page)) ? sendJson(reply, page) : refuseForNow(reply);
+    }
     const ref = { group: kind.group, kind: kind.kind, namespace: route.namespace ?? '', name: route.name };
     const view = getView(catalog.current, ref);
     const object = view && shownTo(caller, view);

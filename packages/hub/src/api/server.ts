@@ -2,6 +2,7 @@ import { Fault, httpStatusOf, limits, messageOf, toStatus } from '@flotilla/core
 import { redisFault, type HubStore } from '@flotilla/store';
 import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
+import { connectionTimeouts, limitClients, longestRequestMs } from '../clients/limits.ts';
 import type { CertificateKeeper } from '../data-folder/certificate-keeper.ts';
 import { pageRoutes } from '../dashboard/page.ts';
 import { dashboardRoutes } from '../dashboard/routes.ts';
@@ -69,7 +70,8 @@ export async function serveApi({
   };
 
   const server = Fastify({
-    https: { cert: certificate.current.cert, key: certificate.current.key },
+    https: { cert: certificate.current.cert, key: certificate.current.key, ...connectionTimeouts },
+    requestTimeout: longestRequestMs,
     bodyLimit: limits.objectBytes,
     forceCloseConnections: true,
     frameworkErrors: sendError,
@@ -80,13 +82,14 @@ export async function serveApi({
   server.setErrorHandler(sendError);
   server.setNotFoundHandler(() => Promise.reject(noSuchPath()));
 
+  const outbox = limitClients(server, () => store.catalog.current.all('members').length);
   guardRoutes(server, { store, adminToken, log });
 
   server.get('/healthz', () => 'ok');
   server.get('/readyz', () => store.catalog.refresh().then(() => 'ok'));
   const history = new History(store.catalog);
   server.addHook('onClose', async () => history.close());
-  readRoutes(server, store, history);
+  readRoutes(server, store, history, outbox);
   reviewRoutes(server, store.catalog);
   kubernetesRoutes(server, store);
   schemaRoutes(server, store);

@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import type { Writable } from 'node:stream';
-import { Fault, stringifyJson, toStatus, type JsonObject } from '@flotilla/core';
+import { Fault, toStatus, type JsonObject } from '@flotilla/core';
 import type { Catalog } from '@flotilla/store';
+import type { Hold } from '../clients/outbox.ts';
+import { lineInPieces } from '../clients/pieces.ts';
 import type { History } from '../views/history.ts';
 import type { ViewChange } from '../views/view.ts';
 import { listViews } from '../views/views.ts';
@@ -13,28 +15,33 @@ export interface Watch extends Reading {
   catalog: Catalog;
   history: History;
   signal: AbortSignal;
+  /** Counts memory against this client. */
+  hold(bytes: number): Hold;
 }
 
 /** Well within the time for which History keeps a change, so that a watcher who is cut off can go on from the last. */
 const bookmarkEveryMs = 20_000;
 
-const line = (type: string, object: JsonObject) => `${stringifyJson({ type, object })}\n`;
+/** About what a watch holds for each object that it has yet to send at its start. */
+const bytesPerView = 300;
+
+const line = (type: string, object: JsonObject) => lineInPieces({ type, object });
 
 /** An object that enters or leaves the selection is added or deleted, as far as the watcher can tell. */
-function toLine({ version, before, after }: ViewChange, filter: Filter, form: Representation): string | undefined {
+function toLine({ version, before, after }: ViewChange, filter: Filter, form: Representation): Iterable<string> {
   const [was, is] = [filter(before), filter(after)];
   const object = is ?? was;
-  if (!object) return undefined;
+  if (!object) return [];
   const type = is ? (was ? 'MODIFIED' : 'ADDED') : 'DELETED';
   return line(type, form.one({ ...object, metadata: { ...object.metadata, resourceVersion: String(version) } }));
 }
 
-function expired(version: number): string {
+function expired(version: number): Iterable<string> {
   const message = `Resource version ${version} is too old, or of another store. List again.`;
   return line('ERROR', toStatus(new Fault('Expired', message)));
 }
 
-/** The lines of a watch, made only as fast as the client reads them. A bad query throws here, before the first. */
+/** The lines of a watch, in pieces that are made only as fast as the client reads them. A bad query throws here, before the first. */
 export function watchLines(watch: Watch): AsyncGenerator<string> {
   const { catalog, history, kind, route, query, form, signal } = watch;
   const filter = filterFor(catalog.current, watch);
@@ -49,26 +56,26 @@ export function watchLines(watch: Watch): AsyncGenerator<string> {
     line('BOOKMARK', form.empty({ resourceVersion: String(version), annotations }));
 
   return (async function* () {
+    const hold = watch.hold(initial.length * bytesPerView);
     for (const view of initial.splice(0).sort((a, b) => a.version - b.version)) {
       const object = filter(view);
-      if (object) yield line('ADDED', form.one(object));
+      if (object) yield* line('ADDED', form.one(object));
+      hold.progressed();
     }
-    if (marksInitialEnd) yield bookmark({ 'k8s.io/initial-events-end': 'true' });
+    hold.release();
+    if (marksInitialEnd) yield* bookmark({ 'k8s.io/initial-events-end': 'true' });
 
     let bookmarkAt = Date.now() + bookmarkEveryMs;
     for (let isLast = false; !isLast;) {
       isLast = signal.aborted;
       const changes = history.epoch === epoch ? history.since(kind, version) : undefined;
-      if (!changes) return yield expired(version);
+      if (!changes) return yield* expired(version);
       const upTo = Math.max(version, history.latest);
-      for (const change of changes) {
-        const text = toLine(change, filter, form);
-        if (text) yield text;
-      }
+      for (const change of changes) yield* toLine(change, filter, form);
       version = upTo;
       if (takesBookmarks && (isLast || Date.now() >= bookmarkAt)) {
         bookmarkAt = Date.now() + bookmarkEveryMs;
-        yield bookmark();
+        yield* bookmark();
       } else if (changes.length === 0) {
         await history.next(kind, signal, takesBookmarks ? bookmarkAt - Date.now() : undefined);
       }

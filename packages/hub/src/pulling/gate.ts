@@ -9,6 +9,8 @@ interface Tunnel {
   claim: Claim;
   memberId: string;
   client: Duplex;
+  /** Sweeps in a row that found it with replies waiting, none of which it has read. */
+  unreadSweeps: number;
 }
 
 /** An agent needs three. */
@@ -16,6 +18,7 @@ const tunnelsPerCluster = 64;
 const sweepMs = 5000;
 /** Agents use each of their tunnels every few seconds. */
 const idleMs = 60_000;
+const mostUnreadSweeps = 6;
 
 export function claimOf({ headers }: Pick<IncomingMessage, 'headers'>): Claim {
   const encoded = /^Basic +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
@@ -27,6 +30,7 @@ export function claimOf({ headers }: Pick<IncomingMessage, 'headers'>): Claim {
 export class PullGate {
   readonly #tunnels = new Set<Tunnel>();
   readonly #users: Loop;
+  readonly #sweep = setInterval(() => this.#dropUnread(), sweepMs).unref();
   readonly #unsubscribe: () => void;
 
   constructor(
@@ -51,7 +55,8 @@ export class PullGate {
     client.on('error', () => {});
     request.socket.setTimeout(idleMs, () => client.destroy());
     const claim = claimOf(request);
-    const tunnel = { claim, memberId: '', client };
+    const tunnel = { claim, memberId: '', client, unreadSweeps: 0 };
+    client.on('drain', () => (tunnel.unreadSweeps = 0));
     try {
       if (request.url !== pullProtocol.tunnelPath || request.headers.upgrade !== pullProtocol.upgrade)
         throw new Fault(
@@ -82,8 +87,15 @@ export class PullGate {
 
   async stop(): Promise<void> {
     this.#unsubscribe();
+    clearInterval(this.#sweep);
     for (const { client } of this.#tunnels) client.destroy();
     await this.#users.stop();
+  }
+
+  /** An agent that goes on sending is never idle, and Redis would keep every reply that it does not read. */
+  #dropUnread(): void {
+    for (const tunnel of this.#tunnels)
+      if (tunnel.client.writableNeedDrain && ++tunnel.unreadSweeps > mostUnreadSweeps) tunnel.client.destroy();
   }
 
   #admits({ claim, memberId }: Tunnel): boolean {

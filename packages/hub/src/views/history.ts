@@ -1,11 +1,15 @@
 import { EventEmitter, once } from 'node:events';
 import { kindKey, type GroupKind } from '@flotilla/core';
-import { restoreLeap, type Catalog } from '@flotilla/store';
+import { restoreLeap, type Catalog, type Change } from '@flotilla/store';
+import { sizeOf } from '../clients/pieces.ts';
 import type { ViewChange } from './view.ts';
 import { viewChanges } from './views.ts';
 
 const keepMs = 60_000;
 const mostPerKind = 50_000;
+
+/** Of the replaced manifests that the changes keep alive. */
+const mostBytes = 64 * 2 ** 20;
 
 interface KindHistory {
   /** Changes up to this version are forgotten. */
@@ -20,6 +24,8 @@ export class History {
   #start: number;
   #latest: number;
   readonly #kinds = new Map<string, KindHistory>();
+  /** The commits that replaced or deleted manifests, oldest first, with the size of those. */
+  #weights: { version: number; bytes: number; at: number }[] = [];
   readonly #news = new EventEmitter().setMaxListeners(0);
   readonly close: () => void;
 
@@ -30,7 +36,10 @@ export class History {
         const isRestore = catalog.current.version - this.#latest >= restoreLeap;
         this.#latest = catalog.current.version;
         if (isRestore) this.#reset();
-        else this.#record(viewChanges(catalog.current, commit));
+        else {
+          this.#shed(commit);
+          this.#record(viewChanges(catalog.current, commit));
+        }
       },
       reset: () => this.#reset(),
     });
@@ -65,6 +74,7 @@ export class History {
     this.epoch++;
     this.#start = this.#latest = this.catalog.current.version;
     this.#kinds.clear();
+    this.#weights = [];
     for (const kind of this.#news.eventNames()) if (kind !== 'error') this.#news.emit(kind);
   }
 
@@ -83,9 +93,25 @@ export class History {
     for (const kind of touched) this.#news.emit(kind);
   }
 
-  #trim(): void {
+  /** Makes room for a commit's changes, so that a fast writer of large objects cannot fill the memory within a minute. */
+  #shed(commit: readonly Change[]): void {
+    const replaced = commit.filter(({ table, before }) => before && (table === 'objects' || table === 'revisions'));
+    if (replaced.length === 0) return;
+    const bytes = replaced.reduce((sum, { before }) => sum + sizeOf(before), 0);
+    let total = this.#weights.reduce((sum, weight) => sum + weight.bytes, bytes);
+    let upTo = 0;
+    for (let oldest; total > mostBytes && (oldest = this.#weights.shift()); total -= oldest.bytes)
+      upTo = oldest.version;
+    this.#weights.push({ version: this.#latest, bytes, at: Date.now() });
+    if (upTo > 0) this.#trim(upTo);
+  }
+
+  /** @param upTo Changes up to this version go too, however recent. */
+  #trim(upTo = 0): void {
+    const isOld = ({ at, version }: { at: number; version: number }) => at < Date.now() - keepMs || version <= upTo;
+    this.#weights = this.#weights.filter((weight) => !isOld(weight));
     for (const history of this.#kinds.values()) {
-      const old = history.entries.findLastIndex(({ at }) => at < Date.now() - keepMs) + 1;
+      const old = history.entries.findLastIndex(isOld) + 1;
       const dropped = history.entries.splice(0, Math.max(old, history.entries.length - mostPerKind));
       history.floor = dropped.at(-1)?.version ?? history.floor;
     }
