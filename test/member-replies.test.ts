@@ -41,15 +41,18 @@ const service = (ns, spec) => ({
 async function admit(ns, resources, respond, onTestFinished) {
   const extensions = [{ name: 'subjectAltName', altNames: [{ type: 7, ip: '127.0.0.1' }] }];
   const pems = await generate([{ name: 'commonName', value: ns }], { keyType: 'ec', algorithm: 'sha256', extensions });
-  const server = createServer({ cert: pems.cert, key: pems.private }, async (incoming, outgoing) => {
+  let isAsked = false;
+  const answer = async (incoming, outgoing) => {
+    isAsked = true;
     const { request, ...review } = await json(incoming);
     const { patch = [], warnings } = respond(request.object);
     const response = { uid: request.uid, allowed: true, warnings, patchType: 'JSONPatch' };
     outgoing.setHeader('content-type', 'application/json');
     outgoing.end(JSON.stringify({ ...review, response: { ...response, patch: btoa(JSON.stringify(patch)) } }));
-  });
+  };
+  const server = createServer({ cert: pems.cert, key: pems.private }, (...exchange) => void answer(...exchange));
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   await member.create(namespace(ns));
   const webhook = {
     name: `${ns}.example.com`,
@@ -66,10 +69,9 @@ async function admit(ns, resources, respond, onTestFinished) {
     metadata: { name: ns },
     webhooks: [webhook],
   });
-  const isAsked = once(server, 'request').then(() => true);
   const probe = () =>
     member.call('POST', `/api/v1/namespaces/${ns}/configmaps?dryRun=All`, { metadata: { name: 'a' } });
-  await vi.waitUntil(async () => (await probe()) && Promise.race([isAsked, false]), { timeout: 30_000 });
+  await vi.waitUntil(async () => (await probe()) && isAsked, { timeout: 30_000 });
 }
 
 describe.concurrent('a member', () => {

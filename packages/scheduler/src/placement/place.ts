@@ -39,7 +39,7 @@ function unlessIndivisible({ body }: Subject, choice: Choice): Choice {
   if (!isIndexed || choice.outcome !== 'placed' || choice.targets.filter(({ replicas }) => replicas).length < 2)
     return choice;
   const reason = 'an Indexed Job cannot be divided among clusters; place it on one cluster, or duplicate it';
-  return { outcome: 'unplaceable', reason, reasoning: choice.reasoning };
+  return { outcome: 'unplaceable', reason, reasoning: () => choice.reasoning() };
 }
 
 /** A workload that fits nowhere keeps its clusters, but can still be scaled down on them. */
