@@ -17,7 +17,7 @@ export class ServedKinds {
     /** Groups whose API server does not answer, so that their kinds are not known. */
     readonly unavailableGroups: string[],
     /** Why the list may lack kinds of groups that nobody asked about. */
-    readonly missingRight?: MemberError,
+    readonly whyUnchecked?: MemberError,
   ) {
     this.all = [...all].sort((a, b) => compareText(kindKey(a), kindKey(b)));
     this.#byKind = new Map(all.map((kind) => [kindKey(kind), kind]));
@@ -119,7 +119,7 @@ export class Discovery {
 
   /**
    * As `fresh`, for a caller that goes by what is absent.
-   * @param groups Those that it needs to be sure of. Without any, it must heed `missingRight`.
+   * @param groups Those that it needs to be sure of. Without any, it must heed `whyUnchecked`.
    */
   complete(groups: readonly string[] = []): Promise<ServedKinds> {
     this.#suspects = [...(this.#suspects ?? []), ...groups];
@@ -139,7 +139,7 @@ export class Discovery {
     return new ServedKinds(
       [...shown.all, ...hidden.kinds, ...lost.filter(({ group }) => hidden.groups.includes(group))],
       [...new Set([...shown.unavailableGroups, ...hidden.groups])],
-      hidden.missingRight,
+      hidden.whyUnchecked,
     );
   }
 

@@ -5,7 +5,7 @@
  */
 import { kindDefinedBy, kinds, listAt, pathOf, stringAt, valueAt } from '@flotilla/core';
 import type { Json, JsonObject, KindInfo } from '@flotilla/core';
-import { isMissingRight, type MemberError, type Requester } from './connection.ts';
+import { hasStatus, type MemberError, type Requester } from './connection.ts';
 import { asMetadata, listItems } from './member.ts';
 
 /** What discovery showed. */
@@ -20,7 +20,7 @@ export interface Hidden {
   /** Groups that have kinds which cannot be named just now. */
   groups: string[];
   /** Set if the account could check only some groups. */
-  missingRight?: MemberError;
+  whyUnchecked?: MemberError;
 }
 
 const apiServices = '/apis/apiregistration.k8s.io/v1/apiservices';
@@ -62,15 +62,16 @@ async function hasHiddenKinds(connection: Requester, shown: Shown, group: string
   return false;
 }
 
-/** As `hiddenByStore`. An account that lacks the rights for that checks only the groups that are in question. */
+/** As `hiddenByStore`. An account that is refused those lists checks only the groups that are in question. */
 export async function hiddenAmong(connection: Requester, shown: Shown, suspects: readonly string[]): Promise<Hidden> {
   try {
     return await hiddenByStore(connection, shown);
   } catch (error) {
-    if (!isMissingRight(error)) throw error;
+    // A proxy that bars these lists must not bar discovery with them.
+    if (!(hasStatus(error, 403, 404) || (hasStatus(error, 502) && error.details.foreignStatus))) throw error;
     const groups: string[] = [];
     for (const group of new Set(suspects))
       if (group !== '' && (await hasHiddenKinds(connection, shown, group))) groups.push(group);
-    return { kinds: [], groups, missingRight: error };
+    return { kinds: [], groups, whyUnchecked: error };
   }
 }

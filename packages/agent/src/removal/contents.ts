@@ -60,7 +60,7 @@ async function* namespaceContents({ connection, discovery }: Member, namespace: 
       yield { ref, object, isIncidental: isFurniture(ref, object) || hasLocalOwners(object, served) };
     }
   }
-  if (served.missingRight) throw served.missingRight;
+  if (served.whyUnchecked) throw served.whyUnchecked;
   if (served.unavailableGroups.length > 0) {
     throw new MemberError(
       `Cannot tell what the namespace holds while ${served.unavailableGroups.join(', ')} is unavailable`,
