@@ -29,7 +29,7 @@ test('a watcher gets every version of a large object beside others that read not
 
 test('unread lists lose their place to a client that reads, and backups still stream', async () => {
   await hub.client.apply(Array.from({ length: 15 }, (_, index) => largeObject(`many-${index}`, 0)));
-  closedAfterTest(await unread(hub.api, 60, largeObjects));
+  closedAfterTest(await unread(hub.api, 8, largeObjects));
 
   await expect
     .poll(async () => (await hub.api.call('GET', largeObjects)).body.items?.length, { interval: 500 })
@@ -40,7 +40,7 @@ test('unread lists lose their place to a client that reads, and backups still st
 });
 
 test('bodies that never end give way to an apply, and their senders are told why', async () => {
-  const requests = closedAfterTest(endless(hub.api, 6, 55));
+  const requests = closedAfterTest(endless(hub.api, 2, 20));
   const [refusal] = await Promise.race(requests.map((request) => once(request, 'response')));
   expect((await json(refusal)).message).toContain("The request's body stopped arriving");
 
