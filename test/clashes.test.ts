@@ -139,6 +139,15 @@ describe.concurrent("another writer's field that cannot stand beside ours goes, 
     expect(await member.get(invalid)).toEqual(before);
   });
 
+  test('their data does not go to make room for ours', async () => {
+    const s = scenario({});
+    const large = 'x'.repeat(600_000);
+    await s.deploy(configMap(s.ns, 'full'));
+    await member.patch(configMap(s.ns, 'full'), { data: { theirs: large } });
+    expect(await s.failure(configMap(s.ns, 'full', { ours: large }))).toContain('Too long');
+    expect(Object.keys((await member.get(configMap(s.ns, 'full'))).data)).toEqual(['key', 'theirs']);
+  });
+
   test('a sidecar that admission refuses whatever the manifest says stays', async ({ skip }) => {
     const s = scenario({});
     const object = guarded(web(s.ns, {}));

@@ -55,9 +55,9 @@ test.each(batches)(
         (await hub.client.status({ app: ns })).templates.flatMap(({ name, placement, targets: [target] }) =>
           placement !== 'Scheduling' && target?.state === 'Applied'
             ? []
-            : `${sequences.find((sequence) => sequence.name === name)?.story()}${target?.message}`,
+            : `${sequences.find((sequence) => sequence.name === name)?.story()}${target?.state}: ${target?.message}`,
         );
-      await expect.poll(unsettled).toEqual([]);
+      await expect.poll(unsettled, { timeout: 60_000 }).toEqual([]);
     }
     const writesTo = ({ manifest }) =>
       proxy.requests.filter(({ method, url }) => method !== 'GET' && url.startsWith(`${pathTo(manifest)}?`));

@@ -51,6 +51,7 @@ const containerEdits = [
   item('env', 'B', ...values),
   item('env', 'C', { value: 'one' }, [{ value: 'one' }, { value: 'two' }], [values[3], values[0]]),
   field('env', [], null),
+  field('envFrom', [], [{ configMapRef: { name: 'c' } }], [{ secretRef: { name: 's' } }]),
   field('args', ['--a'], ['--a', '--b'], []),
   field('livenessProbe', ...handlers, { grpc: { port: 81 }, periodSeconds: 5 }),
   field('lifecycle.preStop', handlers[0], handlers[2]),
@@ -90,6 +91,15 @@ const podEdits = [
   volume,
   volume,
   item('containers', 'helper', { image: 'helper:1' }, { image: 'helper:2', args: ['-v'] }),
+  item('initContainers', 'setup', { image: 'setup:1' }, { image: 'setup:1', restartPolicy: 'Always' }),
+  item('imagePullSecrets', 'registry', {}, [{}, {}]),
+  field('affinity', {}, null, {
+    nodeAffinity: {
+      preferredDuringSchedulingIgnoredDuringExecution: [
+        { weight: 1, preference: { matchExpressions: [{ key: 'a', operator: 'Exists' }] } },
+      ],
+    },
+  }),
   field('nodeSelector', {}, { disk: 'ssd' }, { zone: 'a' }),
   field('tolerations', [], [{ key: 'spot', operator: 'Exists' }]),
   field('serviceAccountName', 'one', 'two'),
@@ -125,7 +135,7 @@ function workload(kind, strategyEdit) {
       ...metadataEdits,
       strategyEdit,
       field('spec.minReadySeconds', 0, 5),
-      field('spec.template.metadata.annotations', {}, { a: '1' }, { b: '2' }),
+      field('spec.template.metadata.annotations', {}, null, { a: '1' }, { b: '2' }),
     ],
     additions: podAdditions.map((spec) => ({ template: { spec } })),
   };

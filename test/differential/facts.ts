@@ -4,6 +4,8 @@ import { lastAppliedAnnotation } from '@flotilla/core';
 const byName = ({ name }) => name;
 const itemKeys = {
   containers: byName,
+  initContainers: byName,
+  imagePullSecrets: byName,
   env: byName,
   volumes: byName,
   routes: byName,
@@ -24,7 +26,9 @@ function flatten(value, path, key) {
   if (Array.isArray(value) && itemKeys[key]) {
     const names = value.map(itemKeys[key]);
     const repeats = (index) => names.slice(0, index).filter((name) => name === names[index]).length;
-    return value.flatMap((item, index) => flatten(item, `${path}[${names[index]}${'+'.repeat(repeats(index))}]`, ''));
+    return value.flatMap((item, index) =>
+      flatten(item, `${path}[${String(names[index])}${'+'.repeat(repeats(index))}]`, ''),
+    );
   }
   if (typeof value !== 'object') return [`${path}=${JSON.stringify(value)}`];
   if (Object.keys(value).length === 0) return key === 'emptyDir' ? [`${path}={}`] : [];

@@ -6,10 +6,18 @@ import { allocated, factsOf, pathOfFact, variablesOf } from './facts.ts';
 
 const without = (facts, ...others) => facts.filter((fact) => !others.some((other) => other.includes(fact)));
 
+/** These additions of another manager's stand beside every manifest. */
+const isHarmless = (fact) => /\[(proxy|THEIRS|theirs)\]|settings\.theirs|runAsGroup/.test(fact);
+
+/** kubectl leaves these hand edits: a repeat that could outweigh our item, and an entry in a map that is one value. */
+const isRepairedOnPurpose = (fact) => /\+\]|\.(nodeSelector|selector)=/.test(fact);
+
 /** One object's history on two clusters: Flotilla writes it on the member, and kubectl on the control. */
 export class Sequence {
   /** The facts that hand edits and other managers have brought, on fields that no manifest has set since. */
   #theirs = [];
+  /** All that its manifests have ever set. */
+  #stated = [];
   #history = [];
   #rounds = 0;
 
@@ -38,6 +46,8 @@ export class Sequence {
     const isFirst = this.#rounds++ === 0;
     const meddles = !isFirst && this.random.chance(0.5);
     if (meddles) await this.#meddle();
+    if (this.random.chance(0.1))
+      this.#history.push(`now ${(this.rules.strategy = this.random.pick(writingStrategies))}`);
     if (meddles && this.rules.drift === 'Repair') return;
     this.#edit(this.random.pick([1, 2, 4]));
   }
@@ -73,7 +83,7 @@ export class Sequence {
     // The control gets the very result, since the two may have ordered others' items differently.
     await this.#copyToControl(body);
     const after = factsOf(body);
-    this.#theirs.push(...without(after, before));
+    this.#theirs = [...this.#theirs.filter((fact) => after.includes(fact)), ...without(after, before)];
     this.#history.push(`${addition ? 'another manager' : 'a hand edit'} adds ${without(after, before).join(' ')}`);
     this.#history.push(`  and removes ${without(before, after).join(' ')}`);
   }
@@ -92,7 +102,7 @@ export class Sequence {
   }
 
   /**
-   * Flotilla's copy has all that the manifest sets, even where kubectl fails. Where kubectl succeeds, it has nothing
+   * Flotilla's copy has all that the manifest sets and nothing that it dropped, even where kubectl fails. Where kubectl succeeds, it has nothing
    * that kubectl removed and lacks nothing that kubectl kept, except that it may keep more of what others added.
    * @returns Whether kubectl succeeded.
    */
@@ -104,6 +114,7 @@ export class Sequence {
     // The server stores no empty string or zero.
     const wanted = stated.filter((fact) => fresh.includes(fact));
     const unset = without(stated, fresh).map(pathOfFact);
+    this.#stated.push(...stated);
     const statedPaths = stated.map(pathOfFact);
     this.#theirs = this.#theirs.filter((fact) => !statedPaths.includes(pathOfFact(fact)));
 
@@ -120,20 +131,24 @@ export class Sequence {
     const controlled = await control.get(manifest);
     const succeeded = isTakenByKubectl && shortfallOf(controlled).length === 0;
     const byKubectl = succeeded ? factsOf(controlled) : [];
-    const keptForOthers = byKubectl.filter((fact) => this.#theirs.includes(fact));
+    const keptForOthers = this.#theirs.filter(
+      (fact) => (byKubectl.includes(fact) && !isRepairedOnPurpose(fact)) || isHarmless(fact),
+    );
 
     let live;
     const faults = async () => {
       live = await member.get(manifest);
       const facts = factsOf(live);
-      const stale = succeeded ? without(facts, byKubectl, fresh, this.#theirs) : [];
+      const stale = without(facts, byKubectl, fresh, this.#theirs).filter(
+        (fact) => succeeded || this.#stated.includes(fact),
+      );
       return [
         ...shortfallOf(live),
         ...stale.map((fact) => `still has ${fact}`),
         ...without(keptForOthers, facts).map((fact) => `has lost another's ${fact}`),
       ];
     };
-    await expect.poll(faults, { message: this.story(), timeout: 15_000 }).toEqual([]);
+    await expect.poll(faults, { message: this.story() }).toEqual([]);
     this.#theirs = this.#theirs.filter((fact) => factsOf(live).includes(fact));
     if (!succeeded || factsOf(live).sort().join() !== byKubectl.sort().join()) await this.#copyToControl(live);
     return succeeded;

@@ -32,7 +32,8 @@ export async function findClashes(
   const { merged, live } = comparison;
   const askWithout = (extras: Extra[]) => ask(withoutExtras(merged, extras));
   const extras = extrasOf(comparison);
-  if (extras.length === 0) return undefined;
+  // A full ConfigMap or Secret is no reason to delete another writer's data.
+  if (extras.length === 0 || refusal.some(({ text }) => text.startsWith('Too long'))) return undefined;
   // What is still said with every extra gone is the manifest's own fault.
   const alone = await askWithout(extras);
   if (refusal.some((complaint) => countOf(complaint, alone) > 0)) return undefined;
