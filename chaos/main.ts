@@ -39,6 +39,7 @@ const violations = await trial
 
 const report = [
   ...describeRun(inflicted, trial.histories, rig.targets),
+  `Writes of a busy status: ${trial.statusWrites}`,
   ...describeReleases(trial.releaseHistories),
   `Seed ${seed} took ${Math.round(process.uptime())} s.`,
   ...describeVerdict(violations),

@@ -1,7 +1,9 @@
-import { mapAt, pollFor, sleep } from '@flotilla/core';
+import { mapAt, pollFor, sleep, stringAt } from '@flotilla/core';
 import { Member } from '../bench/rig/member.ts';
 import { kindOf } from '../bench/workload.ts';
-import { clusterNames, configMap, contentOf, foreign } from './changes/application.ts';
+import { clusterNames, contentOf, distantCluster, foreign, objectOf } from './changes/application.ts';
+import { keepStatusBusy } from './changes/busy-statuses.ts';
+import { gaugeDefinition, gaugeKind } from './changes/gauge.ts';
 import { Releaser } from './changes/releaser.ts';
 import { Writer } from './changes/writer.ts';
 import { ReleaseHistory, unfounded } from './checks/evidence.ts';
@@ -35,6 +37,9 @@ const settleMs = 150_000;
 export class Trial {
   readonly histories: History[];
   readonly releaseHistories: ReleaseHistory[];
+  /** How many writes the members have stored that changed only a Gauge's status. */
+  statusWrites = 0;
+  readonly #gaugeReadings = new Map<string, string | undefined>();
   readonly #members: Map<string, Member>;
   readonly #writers: Writer[];
   readonly #releasers: Releaser[];
@@ -66,21 +71,40 @@ export class Trial {
       () => this.#releaseGood(),
       () => this.#rest(),
     ];
-    for (const step of steps) {
-      const found = await Promise.race([step(), ended]);
-      const violations = [...this.#breaches(), ...found];
-      if (violations.length > 0) return violations;
+    const over = new AbortController();
+    const distant = this.#members.get(distantCluster);
+    // One application of each strategy, from before the first write until after the silence.
+    for (const { application } of this.histories.slice(0, strategies.length))
+      if (distant) void keepStatusBusy(distant, application, over.signal);
+    try {
+      for (const step of steps) {
+        const found = await Promise.race([step(), ended]);
+        const violations = [...this.#breaches(), ...found];
+        if (violations.length > 0) return violations;
+      }
+      return [];
+    } finally {
+      over.abort();
     }
-    return [];
   }
 
   #see(stored: Stored): void {
     const { cluster, namespace, name, object } = stored;
+    if (this.#isStatusWrite(stored)) return void this.statusWrites++;
     const content = object && contentOf(mapAt(object, 'data'));
     this.histories
       .find(({ application }) => application === namespace)
       ?.add({ type: 'sighting', cluster, name, content });
     this.#releasers.find(({ history }) => history.application === namespace)?.see(stored);
+  }
+
+  /** An API server stores a Gauge's status apart from all else, so a write that changes it changes nothing else. */
+  #isStatusWrite({ cluster, resource, namespace, object }: Stored): boolean {
+    if (resource !== 'gauges') return false;
+    const key = `${cluster}/${namespace}`;
+    const [before, now] = [this.#gaugeReadings.get(key), stringAt(object, 'status', 'reading')];
+    this.#gaugeReadings.set(key, now);
+    return now !== undefined && now !== before;
   }
 
   /** What is wrong whenever it is seen. */
@@ -96,9 +120,10 @@ export class Trial {
   async #begin(): Promise<Violation[]> {
     const plant = async (member: Member, name: string) => {
       await member.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
-      await member.apply(configMap(name, foreign, { owner: 'someone else' }));
+      await member.apply(objectOf(name, foreign, { owner: 'someone else' }));
     };
     const members = [...this.#members.values()];
+    await Promise.all(members.map((member) => member.apply(gaugeDefinition)));
     await Promise.all(members.flatMap((member) => this.histories.map(({ application }) => plant(member, application))));
     // The brake would hold these prunes and moves for a person to confirm.
     await this.rig.hubs[0]?.brakeSettings({ objectsPercent: 100, clustersPercent: 100 });
@@ -147,7 +172,7 @@ export class Trial {
   }
 
   async #writeCounts(): Promise<WriteCounts> {
-    const kinds = ['ConfigMap', 'Namespace'].map((kind) => kindOf({ apiVersion: 'v1', kind }));
+    const kinds = [gaugeKind, ...['ConfigMap', 'Namespace'].map((kind) => kindOf({ apiVersion: 'v1', kind }))];
     const count = async ([name, member]: [string, Member]) =>
       [name, (await member.requestCounts(kinds)).writes] as const;
     return new Map(await Promise.all([...this.#members].map(count)));

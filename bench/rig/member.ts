@@ -24,8 +24,13 @@ export class Member {
     await (await this.#send({ method: 'PATCH', path, body: stringifyJson(object) })).dump();
   }
 
-  async mergePatch(kind: KindInfo, named: { namespace: string; name: string }, patch: JsonObject): Promise<void> {
-    const request = { method: 'PATCH', path: pathOf(kind, named), body: stringifyJson(patch) };
+  async mergePatch(
+    kind: KindInfo,
+    named: { namespace: string; name: string },
+    patch: JsonObject,
+    subresource = '',
+  ): Promise<void> {
+    const request = { method: 'PATCH', path: pathOf(kind, named) + subresource, body: stringifyJson(patch) };
     await (await this.#send(request, { 'content-type': 'application/merge-patch+json' })).dump();
   }
 
@@ -39,12 +44,13 @@ export class Member {
     return new Watch(await this.#send({ method: 'GET', path }));
   }
 
-  /** The server's own count of the requests for these kinds so far, whatever their result. Watches are left out. */
+  /** The server's own count of the requests for these kinds so far, whatever their result. Watches and statuses are left out. */
   async requestCounts(kinds: KindInfo[]): Promise<RequestCounts> {
     const metrics = await this.read('/metrics', 'text/plain');
     const counts = { writes: 0, reads: 0, cpuSeconds: Number(/^process_cpu_seconds_total (\S+)/m.exec(metrics)?.[1]) };
     for (const [, labels = '', count] of metrics.matchAll(/^apiserver_request_total\{(.*)\} (\S+)$/gm)) {
       if (!kinds.some(({ plural }) => labels.includes(`,resource="${plural}"`))) continue;
+      if (labels.includes(',subresource="status"')) continue;
       if (/verb="(POST|PUT|PATCH|APPLY|DELETE)"/.test(labels)) counts.writes += Number(count);
       if (/verb="(GET|LIST)"/.test(labels)) counts.reads += Number(count);
     }

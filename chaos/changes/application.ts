@@ -1,6 +1,11 @@
 import { protectAnnotation, type JsonObject, type Resource } from '@flotilla/core';
+import { gaugeType } from './gauge.ts';
 
 export const clusterNames = ['member1', 'member2', 'member3'];
+/** It is 100 ms from the agents, and has statuses that are written faster than that. */
+export const distantCluster = 'member2';
+/** It has agents of its own, which reach Redis through a hub. */
+export const pullCluster = 'member3';
 
 /**
  * The ConfigMap that every apply changes. So no apply is a no-op, and one that is acknowledged moves the hub's head,
@@ -11,20 +16,22 @@ export const anchor = 'anchor';
 export const guarded = 'protected';
 /** Someone else has made one of this name on every member. */
 export const foreign = 'foreign';
-export const objectNames = [anchor, 'a', 'b', 'c', guarded, foreign];
+/** A Gauge. All the others are ConfigMaps. */
+export const busy = 'busy';
+export const objectNames = [anchor, 'a', 'b', busy, guarded, foreign];
 
 /** All that one application should be. Its name is also its namespace. */
 export interface State {
-  /** The version of each ConfigMap that it has. */
+  /** The version of each object that it has. */
   versions: Record<string, number>;
   clusters: string[];
-  /** Sets a field of every ConfigMap on one cluster. */
+  /** Sets a field of every object on one cluster. */
   override: { cluster: string; version: number };
 }
 
 export const nothing: State = { versions: {}, clusters: clusterNames, override: { cluster: 'member1', version: 0 } };
 
-/** The text by which a ConfigMap's data is compared and shown. */
+/** The text by which an object's data is compared and shown. */
 export function contentOf(data: JsonObject): string {
   return Object.keys(data)
     .sort()
@@ -39,21 +46,25 @@ export function wantedOn(cluster: string, name: string, { versions, clusters, ov
   return contentOf({ version: `${version}`, override: override.cluster === cluster ? `${override.version}` : 'none' });
 }
 
-export function configMap(namespace: string, name: string, data: JsonObject): Resource {
+const configMapType = { apiVersion: 'v1', kind: 'ConfigMap' };
+
+export const typeOf = (name: string) => (name === busy ? gaugeType : configMapType);
+
+export function objectOf(namespace: string, name: string, data: JsonObject): Resource {
   const annotations = name === guarded ? { annotations: { [protectAnnotation]: 'true' } } : {};
-  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace, ...annotations }, data };
+  return { ...typeOf(name), metadata: { name, namespace, ...annotations }, data };
 }
 
 export function manifestsOf(namespace: string, strategy: string, { versions, override }: State): Resource[] {
   const metadata = { name: 'all', namespace };
-  const resourceSelectors = [{ apiVersion: 'v1', kind: 'ConfigMap' }];
+  const resourceSelectors = [configMapType, gaugeType];
   const rule = {
     targetCluster: { clusterNames: [override.cluster] },
     overriders: { plaintext: [{ operator: 'replace', path: '/data/override', value: `${override.version}` }] },
   };
   return [
     ...Object.entries(versions).map(([name, version]) =>
-      configMap(namespace, name, { version: `${version}`, override: 'none' }),
+      objectOf(namespace, name, { version: `${version}`, override: 'none' }),
     ),
     { apiVersion: 'flotilla.dev/v1alpha1', kind: 'ApplyPolicy', metadata, spec: { resourceSelectors, strategy } },
     {

@@ -1,11 +1,11 @@
 import type { HubClient } from '@flotilla/client';
-import { Fault, sleep } from '@flotilla/core';
+import { Fault, groupKindOf, sleep } from '@flotilla/core';
 import { mismatches } from '../checks/ending.ts';
 import type { History, Write } from '../checks/history.ts';
 import type { Violation } from '../checks/order.ts';
 import { Random } from '../random.ts';
 import type { Apply } from '../rig/command.ts';
-import { foreign, manifestsOf } from './application.ts';
+import { foreign, manifestsOf, typeOf } from './application.ts';
 import { changes, type Change } from './changes.ts';
 
 export interface Access {
@@ -82,7 +82,7 @@ export class Writer {
     const app = this.history.application;
     // A delete leads to the planned state only from a known one. An apply does from any.
     if (deletes && this.#lastOutcome === 'acknowledged')
-      return hub.delete({ objects: [{ group: '', kind: 'ConfigMap', namespace: app, name: deletes }] });
+      return hub.delete({ objects: [{ ...groupKindOf(typeOf(deletes)), namespace: app, name: deletes }] });
     const to = `name in (${state.clusters.join(',')})`;
     return hub.apply(manifestsOf(app, this.strategy, state), { app, to, prune: true });
   }
@@ -92,6 +92,9 @@ export class Writer {
       ?.status({ namespace: this.history.application })
       .catch((error: unknown) => void outcomeOf(error));
     if (!status) return ['The hub gives no status'];
+    // No fault loses what Redis has acknowledged, so the hub has no cause to pause anything.
+    if (status.suspensions?.length)
+      throw new Error(`The hub has suspended delivery: ${JSON.stringify(status.suspensions)}`);
     return status.templates.flatMap(({ namespace, name, placement, targets }) => {
       if (placement === 'Scheduling') return [`The hub is still scheduling ${namespace}/${name}`];
       const done = ['Left', name === foreign ? 'Failed' : 'Applied'];

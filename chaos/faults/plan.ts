@@ -1,6 +1,6 @@
 import type { Random } from '../random.ts';
 
-export type ProcessRole = 'agent' | 'hub' | 'Redis' | 'API server';
+export type ProcessRole = 'agent' | 'pull agent' | 'hub' | 'Redis' | 'API server';
 export type LinkRole = 'link to Redis' | 'link to a member';
 
 type Kind = { action: 'kill' | 'freeze'; role: ProcessRole } | { action: 'cut' | 'stall' | 'delay'; role: LinkRole };
@@ -18,6 +18,7 @@ const weights: [Kind, number][] = [
   [{ action: 'kill', role: 'API server' }, 1],
   [{ action: 'kill', role: 'agent' }, 2],
   [{ action: 'kill', role: 'hub' }, 2],
+  [{ action: 'kill', role: 'pull agent' }, 1],
   [{ action: 'delay', role: 'link to a member' }, 24],
   [{ action: 'freeze', role: 'agent' }, 5],
   [{ action: 'kill', role: 'Redis' }, 1],
@@ -29,6 +30,7 @@ const weights: [Kind, number][] = [
   [{ action: 'stall', role: 'link to a member' }, 5],
   [{ action: 'cut', role: 'link to Redis' }, 2],
   [{ action: 'freeze', role: 'Redis' }, 1],
+  [{ action: 'freeze', role: 'pull agent' }, 3],
 ];
 
 const mix = weights.flatMap(([kind, weight]) => Array.from({ length: weight }, () => kind));

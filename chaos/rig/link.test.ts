@@ -59,3 +59,14 @@ test('a stall holds what is sent, and loses none of it', async () => {
   await end();
   expect(String(await answer)).toBe('held');
 });
+
+test('a distant link adds its round trip, and delivers all that was sent before a close, in order', async () => {
+  const { link, received, first, echo } = await linked();
+  link.roundTripMs = 100;
+  const sentAt = performance.now();
+  await echo(first, '.');
+  expect(performance.now() - sentAt).toBeGreaterThan(95);
+  for (const digit of '123') first.write(digit);
+  first.end();
+  await expect.poll(() => received.join('')).toBe('hello.123');
+});

@@ -22,6 +22,8 @@ interface Connection {
 export class Link {
   /** How many connections have had their requests delivered after the sender was cut off. */
   lateDeliveries = 0;
+  /** Added to every exchange, half in each direction. Lowering it could reorder what is in flight. */
+  roundTripMs = 0;
   readonly #connections = new Set<Connection>();
   readonly #deliveries: Promise<void>[] = [];
   #onOpen: ((connection: Connection) => void) | undefined;
@@ -57,7 +59,7 @@ export class Link {
    * end. New connections work, so the sender's later requests overtake it. This is what a fence is for.
    */
   async delay(until: Promise<void>, holdsMs: number): Promise<void> {
-    const openedBefore = performance.now() - establishedMs;
+    const openedBefore = performance.now() - establishedMs - this.roundTripMs;
     const caught = new Map<Socket, Buffer[]>();
     this.#divert = (connection, chunk) => {
       const { client, server, openedAt } = connection;
@@ -92,14 +94,24 @@ export class Link {
     this.#onOpen = undefined;
   }
 
+  /** Timers of one length fire in the order in which they were set, so bytes keep theirs. */
+  #travel(arrive: () => unknown): void {
+    if (this.roundTripMs === 0) arrive();
+    else setTimeout(arrive, this.roundTripMs / 2);
+  }
+
   #relay(connection: Connection): void {
     const { client, server } = connection;
     this.#connections.add(connection);
-    client.on('data', (chunk) => this.#divert?.(connection, chunk) || server.write(chunk));
-    server.on('data', (chunk) => this.#connections.has(connection) && client.write(chunk));
+    client.on('data', (chunk) => this.#divert?.(connection, chunk) || this.#travel(() => server.write(chunk)));
+    server.on('data', (chunk) => this.#connections.has(connection) && this.#travel(() => client.write(chunk)));
     // A connection that was caught has left the set, and its server's end stays open.
-    client.on('error', () => {}).on('close', () => this.#connections.delete(connection) && server.resume().end());
-    server.on('error', () => {}).on('close', () => this.#connections.delete(connection) && client.resume().end());
+    client
+      .on('error', () => {})
+      .on('close', () => this.#connections.delete(connection) && this.#travel(() => server.resume().end()));
+    server
+      .on('error', () => {})
+      .on('close', () => this.#connections.delete(connection) && this.#travel(() => client.resume().end()));
     this.#onOpen?.(connection);
   }
 }

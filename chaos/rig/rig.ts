@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import type { HubClient } from '@flotilla/client';
 import { findPrograms, freePort, runWorkloads, startFleet, type Fleet, type LocalCluster } from '@flotilla/sandbox';
 import { clientFor } from '../../bench/rig/hub.ts';
-import { clusterNames } from '../changes/application.ts';
+import { clusterNames, distantCluster, pullCluster } from '../changes/application.ts';
 import type { Targets } from '../faults/inflict.ts';
 import { applyCommand, type Apply } from './command.ts';
 import { Link } from './link.ts';
@@ -32,6 +32,8 @@ interface Node {
   service: Service;
   link: Link;
   folder: string;
+  /** Where a hub listens. */
+  port: number;
 }
 
 const redisUrlOf = ({ port }: Link) => `redis://127.0.0.1:${port}`;
@@ -57,11 +59,11 @@ async function startNode(site: Site, role: 'hub' | 'agent', number: number, firs
     await copyReplacing(join(first.folder, 'hub.json'), join(folder, 'hub.json'), first.link.port, link.port);
   }
   const command = [process.execPath, site.program, role, '--data-dir', folder, '--log-level', 'debug'];
-  if (role === 'hub')
-    command.push('--no-agents', '--redis', redisUrlOf(link), '--listen', `127.0.0.1:${await freePort()}`);
+  const port = await freePort();
+  if (role === 'hub') command.push('--no-agents', '--redis', redisUrlOf(link), '--listen', `127.0.0.1:${port}`);
   const service = new Service(name, command, role === 'hub' ? 'The hub is serving' : 'is running', site.directory);
   await service.start();
-  return { service, link, folder };
+  return { service, link, folder, port };
 }
 
 async function copyReplacing(from: string, to: string, port: number, newPort: number): Promise<void> {
@@ -69,15 +71,43 @@ async function copyReplacing(from: string, to: string, port: number, newPort: nu
   await writeFile(to, text.replaceAll(`127.0.0.1:${port}`, `127.0.0.1:${newPort}`), { mode: 0o600 });
 }
 
-/** Joins the member under the address of a link, so that all the agents' requests pass through that. */
-async function joinThroughLink(site: Site, hub: Node, { name, server, kubeconfig }: LocalCluster): Promise<Link> {
+/** A link to the member, and a kubeconfig that leads through it. */
+async function linkTo({ name, server, kubeconfig }: LocalCluster) {
   const port = Number(new URL(server).port);
   const link = await Link.open(`agents to ${name}`, port);
   const linked = `${kubeconfig}.linked`;
   await copyReplacing(kubeconfig, linked, port, link.port);
-  const flags = ['--cluster-kubeconfig', linked, '--label', `name=${name}`, '--kubeconfig', kubeconfigOf(hub)];
-  await promisify(execFile)(process.execPath, [site.program, 'join', name, ...flags]);
-  return link;
+  return { link, linked };
+}
+
+function runJoin({ program }: Site, hub: Node, name: string, ...flags: string[]) {
+  const common = ['--label', `name=${name}`, '--kubeconfig', kubeconfigOf(hub)];
+  return promisify(execFile)(process.execPath, [program, 'join', name, ...common, ...flags]);
+}
+
+/** Starts an agent for the pull cluster. Its link to the hub is its way to Redis. */
+async function startPullAgent(site: Site, hub: Node, first: Node, config: string, kubeconfig: string) {
+  const name = `pull-agent-of-${hub.service.name}`;
+  const link = await Link.open(`${name} to Redis`, hub.port);
+  const own = join(site.directory, `${name}.yaml`);
+  await copyReplacing(config, own, first.port, link.port);
+  const flags = ['--config', own, '--cluster-kubeconfig', kubeconfig, '--log-level', 'debug'];
+  const service = new Service(name, [process.execPath, site.program, 'agent', ...flags], 'is running', site.directory);
+  await service.start();
+  return { service, link };
+}
+
+/** Joins the member so that all the agents' requests pass through a link. In pull mode it gets an agent for each hub. */
+async function joinMember(site: Site, first: Node, hubs: Node[], cluster: LocalCluster) {
+  const { link, linked } = await linkTo(cluster);
+  if (cluster.name !== pullCluster) {
+    await runJoin(site, first, cluster.name, '--cluster-kubeconfig', linked);
+    if (cluster.name === distantCluster) link.roundTripMs = 100;
+    return { link, agents: [] };
+  }
+  const config = join(site.directory, `${cluster.name}.agent.yaml`);
+  await runJoin(site, first, cluster.name, '--mode', 'pull', '--out', config);
+  return { link, agents: await Promise.all(hubs.map((hub) => startPullAgent(site, hub, first, config, linked))) };
 }
 
 async function startControlPlane(site: Site, redisProgram: string) {
@@ -92,8 +122,8 @@ async function startControlPlane(site: Site, redisProgram: string) {
 }
 
 /**
- * Three members with real workload controllers and simulated kubelets, and two hubs and two agents on one Redis. None of
- * it outlives this process.
+ * Three members with real workload controllers and simulated kubelets, two hubs and two agents on one Redis, and two
+ * pull agents. None of it outlives this process.
  */
 export async function startRig(directory: string, program: string): Promise<Rig> {
   const programs = await findPrograms(['redis-server', 'etcd', 'kube-apiserver', 'kube-controller-manager'], {
@@ -104,10 +134,14 @@ export async function startRig(directory: string, program: string): Promise<Rig>
     startFleet({ names: clusterNames, directory, flags: storageFlags }),
     startControlPlane(site, programs['redis-server']),
   ]);
-  await Promise.all(fleet.clusters.map((cluster) => runWorkloads(cluster)));
+  const [joined] = await Promise.all([
+    Promise.all(fleet.clusters.map((cluster) => joinMember(site, first, hubs, cluster))),
+    Promise.all(fleet.clusters.map((cluster) => runWorkloads(cluster))),
+  ]);
+  const pullAgents = joined.flatMap((member) => member.agents);
   const jobs = join(directory, 'releases');
   await mkdir(jobs);
-  const nodes = [...hubs, ...agents];
+  const nodes = [...hubs, ...agents, ...pullAgents];
   return {
     fleet,
     hubs: await Promise.all(hubs.map((hub) => clientFor(kubeconfigOf(hub)))),
@@ -116,10 +150,11 @@ export async function startRig(directory: string, program: string): Promise<Rig>
     targets: {
       hub: hubs.map(({ service }) => service),
       agent: agents.map(({ service }) => service),
+      'pull agent': pullAgents.map(({ service }) => service),
       Redis: [redis],
       'API server': fleet.clusters,
       'link to Redis': nodes.map(({ link }) => link),
-      'link to a member': await Promise.all(fleet.clusters.map((cluster) => joinThroughLink(site, first, cluster))),
+      'link to a member': joined.map(({ link }) => link),
     },
   };
 }

@@ -6,10 +6,12 @@ import { request, type Dispatcher } from 'undici';
 /** The members must store objects in a form that can be read here. */
 export const storageFlags = ['--storage-media-type=application/json'];
 
+const watched = ['configmaps', 'gauges', 'deployments'] as const;
+
 /** A member stored this object, or deleted it. */
 export interface Stored {
   cluster: string;
-  resource: 'configmaps' | 'deployments';
+  resource: (typeof watched)[number];
   namespace: string;
   name: string;
   /** Absent for a delete. */
@@ -19,8 +21,8 @@ export interface Stored {
 const markerKey = '/chaos-marker';
 
 /**
- * Sees every ConfigMap and Deployment that any member stores or deletes, by one watch on their etcd. An API server forgets its
- * history when it restarts, so a watch through it would have gaps; etcd is spared all faults.
+ * Sees every ConfigMap, Gauge and Deployment that any member stores or deletes, by one watch on their etcd. An API server
+ * forgets its history when it restarts, so a watch through it would have gaps; etcd is spared all faults.
  */
 export class StorageWatch {
   readonly #markers = new EventEmitter().setMaxListeners(0);
@@ -59,8 +61,11 @@ export class StorageWatch {
   #take(event: Json): void {
     const read = (field: string) => Buffer.from(stringAt(event, 'kv', field) ?? '', 'base64').toString();
     if (read('key') === markerKey) return void this.#markers.emit(read('value'));
-    const [, cluster, resource, namespace, name] = read('key').split('/');
-    if ((resource !== 'configmaps' && resource !== 'deployments') || !cluster || !namespace || !name) return;
+    // A custom resource's key also has its group, after the cluster.
+    const [, cluster, ...steps] = read('key').split('/');
+    const [plural, namespace, name] = steps.slice(-3);
+    const resource = watched.find((known) => known === plural);
+    if (!resource || !cluster || !namespace || !name) return;
     const object = stringAt(event, 'type') === 'DELETE' ? undefined : mapAt(parseJson(read('value')));
     this.onStored({ cluster, resource, namespace, name, object });
   }

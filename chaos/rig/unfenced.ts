@@ -11,9 +11,14 @@ export * from '../../packages/agent/src/executor/fence.ts';
 function unfenced(request: Request): Request {
   const { preconditions: _preconditions, metadata, ...rest } = request.body ?? {};
   const { uid: _uid, resourceVersion: _resourceVersion, ...kept } = mapAt(metadata);
-  return { ...request, body: metadata ? { ...rest, metadata: kept } : rest };
+  const { method, path, query, contentType } = request;
+  return { method, path, query, contentType, body: metadata ? { ...rest, metadata: kept } : rest };
 }
 
 export const fencedPatch: typeof real.fencedPatch = (...args) => unfenced(real.fencedPatch(...args));
-export const fencedReplace: typeof real.fencedReplace = (...args) => unfenced(real.fencedReplace(...args));
+/** A custom resource takes no PUT without a version, so it gets the same body as a merge patch. */
+export const fencedReplace: typeof real.fencedReplace = (path, body, fence) =>
+  unfenced(
+    path.startsWith('/api/') ? real.fencedReplace(path, body, fence) : real.fencedPatch(path, 'merge', body, fence),
+  );
 export const fencedDelete: typeof real.fencedDelete = (...args) => unfenced(real.fencedDelete(...args));
