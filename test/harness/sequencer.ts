@@ -19,6 +19,9 @@ const slowest = [
   'dashboard-plan',
   'limits',
   'examples',
+  // Among the unit tests.
+  'model',
+  'round',
 ];
 
 function rank({ moduleId }) {
