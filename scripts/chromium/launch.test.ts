@@ -12,7 +12,7 @@ afterEach(() => void vi.unstubAllEnvs());
 async function machineWith(scripts) {
   const home = scratchFolder();
   for (const [name, text] of Object.entries(scripts))
-    writeFileSync(join(home, name), `#!/bin/sh\n${text}`, { mode: 0o755 });
+    writeFileSync(join(home, name), `#!/bin/sh\n${String(text)}`, { mode: 0o755 });
   const downloads = createServer((_, response) => response.writeHead(403).end('no downloads here'));
   await once(downloads.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void downloads.close());
