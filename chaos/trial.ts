@@ -1,7 +1,15 @@
 import { mapAt, pollFor, sleep, stringAt } from '@flotilla/core';
 import { Member } from '../bench/rig/member.ts';
 import { kindOf } from '../bench/workload.ts';
-import { clusterNames, contentOf, distantCluster, foreign, objectOf } from './changes/application.ts';
+import {
+  clashingNames,
+  clusterNames,
+  contentOf,
+  distantCluster,
+  foreign,
+  objectOf,
+  usualNames,
+} from './changes/application.ts';
 import { keepStatusBusy } from './changes/busy-statuses.ts';
 import { gaugeDefinition, gaugeKind } from './changes/gauge.ts';
 import { Releaser } from './changes/releaser.ts';
@@ -24,8 +32,12 @@ export interface TrialOptions {
   onFault: (fault: Fault) => void;
 }
 
-/** Each is used by two applications. */
 const strategies = ['ServerSideApply', 'Update', 'MergePatch', 'ThreeWayMerge'];
+
+const applications = [
+  ...[...strategies, ...strategies].map((strategy) => ({ strategy, names: usualNames })),
+  ...['ServerSideApply', 'Update'].map((strategy) => ({ strategy, names: clashingNames })),
+];
 
 /** The stages of each application that is rolled out. Every member is the canary of one. */
 const stageOrders = clusterNames.map((_, first) => [...clusterNames.slice(first), ...clusterNames.slice(0, first)]);
@@ -51,9 +63,9 @@ export class Trial {
   ) {
     const access = { hubs: rig.hubs, applyCommands: rig.applyCommands, catchUp: async () => this.#storage?.catchUp() };
     this.#members = new Map(rig.fleet.clusters.map((cluster) => [cluster.name, new Member(cluster)]));
-    this.#writers = [...strategies, ...strategies].map(
-      (strategy, index) =>
-        new Writer(new History(`${strategy.toLowerCase()}-${index}`), strategy, options.seed, access),
+    this.#writers = applications.map(
+      ({ strategy, names }, index) =>
+        new Writer(new History(`${strategy.toLowerCase()}-${index}`), strategy, names, options.seed, access),
     );
     this.histories = this.#writers.map(({ history }) => history);
     this.releaseHistories = stageOrders.map((stages, index) => new ReleaseHistory(`rollout-${index}`, stages));

@@ -8,8 +8,8 @@ test('a short chaos run, with one fault of each kind, breaks no promise', { time
   expect(code, stdout + stderr).toBe(0);
   expect(stdout).toContain('Faults: 16\n');
   expect(stdout).toContain('Every check passed.');
-  // The first eight come before the faults.
-  expect(Number(/Acknowledged changes: (\d+)/.exec(stdout)[1])).toBeGreaterThan(8);
+  // The first ten come before the faults.
+  expect(Number(/Acknowledged changes: (\d+)/.exec(stdout)[1])).toBeGreaterThan(10);
   expect(Number(/Writes of a busy status: (\d+)/.exec(stdout)[1])).toBeGreaterThan(100);
   // Three applications are rolled out. The faults begin with a bad release of each, between two good ones.
   expect(stdout).toMatch(/^ +\d+ {2}bad at stage/m);

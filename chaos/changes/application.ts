@@ -18,7 +18,10 @@ export const guarded = 'protected';
 export const foreign = 'foreign';
 /** A Gauge. All the others are ConfigMaps. */
 export const busy = 'busy';
-export const objectNames = [anchor, 'a', 'b', busy, guarded, foreign];
+export const usualNames = [anchor, 'a', 'b', busy, guarded];
+/** The foreign name is never applied, so the removals of an application with more in it would rightly wait for ever. */
+export const clashingNames = [anchor, foreign];
+export const objectNames = [...usualNames, foreign];
 
 /** All that one application should be. Its name is also its namespace. */
 export interface State {

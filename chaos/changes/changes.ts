@@ -1,5 +1,5 @@
 import type { Random } from '../random.ts';
-import { anchor, clusterNames, nothing, objectNames, type State } from './application.ts';
+import { anchor, clusterNames, nothing, usualNames, type State } from './application.ts';
 
 export interface Change {
   kind: keyof typeof edits | 'delete';
@@ -15,10 +15,10 @@ interface Situation {
   before: State;
   /** Higher than any so far. */
   version: number;
+  /** The application's objects but the anchor. */
+  editable: string[];
   random: Random;
 }
-
-const editable = objectNames.filter((name) => name !== anchor);
 
 function withVersion(state: State, names: string[], version: number): State {
   return { ...state, versions: { ...state.versions, ...Object.fromEntries(names.map((name) => [name, version])) } };
@@ -34,12 +34,12 @@ function overridden({ now, version, random }: Situation): State {
 
 /** An update of an object that is not there creates it. */
 const edits = {
-  update: ({ now, version, random }) => withVersion(now, [random.pick(editable)], version),
-  'update of many': (it) => withVersion(overridden(it), it.random.some(editable), it.version),
+  update: ({ now, version, editable, random }) => withVersion(now, [random.pick(editable)], version),
+  'update of many': (it) => withVersion(overridden(it), it.random.some(it.editable), it.version),
   'A-B-A': ({ before }) => before,
   override: overridden,
   move: ({ now, random }) => ({ ...now, clusters: random.some(clusterNames) }),
-  prune: ({ now, random }) => without(now, [random.pick(editable), random.pick(editable)]),
+  prune: ({ now, editable, random }) => without(now, [random.pick(editable), random.pick(editable)]),
 } satisfies Record<string, (situation: Situation) => State>;
 
 const mix: Change['kind'][] = [
@@ -51,7 +51,7 @@ const mix: Change['kind'][] = [
 ];
 
 function nextChange(situation: Situation): Change {
-  const { now, version, random } = situation;
+  const { now, version, editable, random } = situation;
   const drawn = random.pick(mix);
   const present = editable.filter((name) => name in now.versions);
   if (drawn === 'delete' && present.length > 0) {
@@ -63,12 +63,13 @@ function nextChange(situation: Situation): Change {
 }
 
 /** One application's changes, without end. They depend on the seed alone, not on how earlier ones fared. */
-export function* changes(random: Random): Generator<Change, never> {
-  let now = withVersion(nothing, objectNames, 1);
+export function* changes(random: Random, names = usualNames): Generator<Change, never> {
+  const editable = names.filter((name) => name !== anchor);
+  let now = withVersion(nothing, names, 1);
   let before = now;
   yield { kind: 'update of many', state: now };
   for (let version = 2; ; version++) {
-    const change = nextChange({ now, before, version, random });
+    const change = nextChange({ now, before, version, editable, random });
     [before, now] = [now, change.state];
     yield change;
   }

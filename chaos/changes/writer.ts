@@ -40,10 +40,11 @@ export class Writer {
   constructor(
     readonly history: History,
     private readonly strategy: string,
+    names: string[],
     seed: string,
     private readonly access: Access,
   ) {
-    this.#changes = changes(new Random(`${seed} changes of ${history.application}`));
+    this.#changes = changes(new Random(`${seed} changes of ${history.application}`), names);
     this.#random = new Random(`${seed} pace of ${history.application}`);
   }
 
