@@ -60,31 +60,65 @@ test('a Service takes over the node port of the one that it replaces, unless it 
   expect((await member.get(pinned('new'))).spec.ports[0].nodePort).toBe(nodePort);
 });
 
-test('what a Helm upgrade drops stays while its successor is refused', async () => {
+test('an orphaned application keeps the pruned copies that were waiting', async () => {
   const ns = uniqueName();
+  const old = configMap(ns, 'old');
+  await hub.deploy([old], { app: ns, to: 'name=member1' });
+  expect(await release(ns, [configMap(ns, 'new', { 'no spaces': 'allowed' })], '--wait')).toMatchObject({ code: 1 });
+  await hub.client.delete({ app: ns, orphan: true });
+  await expect.poll(async () => (await member.get(old))?.metadata.labels ?? {}).toEqual({});
+  expect(await present([old])).toEqual([true]);
+});
+
+/** Runs Helm against the hub, on a chart of these objects. Its release goes to the clusters that are named. */
+async function helmFor(ns, clusterNames) {
+  const resourceSelectors = ['ConfigMap', 'Service'].map((kind) => ({ apiVersion: 'v1', kind }));
+  await hub.client.apply([
+    {
+      apiVersion: 'policy.karmada.io/v1alpha1',
+      kind: 'PropagationPolicy',
+      metadata: { name: 'all', namespace: ns },
+      spec: { resourceSelectors, placement: { clusterAffinity: { clusterNames } } },
+    },
+  ]);
+  const programs = await findPrograms(['helm']);
   const chart = (object) =>
     scratchFolder({
       'Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
       'templates/object.yaml': JSON.stringify(object),
     });
-  const programs = await findPrograms(['helm']);
-  const helm = (...args) =>
-    start(programs.helm, ['--kubeconfig', hub.kubeconfig, '-n', ns, ...args], { env: { HOME: scratchFolder() } }).ended;
-  const [old, next] = [configMap(ns, 'old'), configMap(ns, 'new', { 'no spaces': 'allowed' })];
-  const everything = {
-    apiVersion: 'policy.karmada.io/v1alpha1',
-    kind: 'PropagationPolicy',
-    metadata: { name: 'all', namespace: ns },
+  return (command, ...objects) => {
+    const args = ['--kubeconfig', hub.kubeconfig, '-n', ns, command, 'shop', ...objects.map(chart)];
+    return start(programs.helm, args, { env: { HOME: scratchFolder() } }).ended;
   };
-  await hub.client.apply([{ ...everything, spec: { resourceSelectors: [{ apiVersion: 'v1', kind: 'ConfigMap' }] } }]);
-  expect(await helm('install', 'shop', chart(old))).toMatchObject({ code: 0 });
+}
+
+test('what a Helm upgrade drops stays while its successor is refused', async () => {
+  const ns = uniqueName();
+  const helm = await helmFor(ns, ['member1', 'member2']);
+  const [old, next] = [configMap(ns, 'old'), configMap(ns, 'new', { 'no spaces': 'allowed' })];
+  expect(await helm('install', old)).toMatchObject({ code: 0 });
   await hub.settled([old]);
-  expect(await helm('upgrade', 'shop', chart(next))).toMatchObject({ code: 0 });
+  expect(await helm('upgrade', next)).toMatchObject({ code: 0 });
   await expect.poll(() => hub.statesOf(next)).toEqual({ member1: 'Failed', member2: 'Failed' });
   expect(await hub.statesOf(old)).toEqual({ member1: 'Held', member2: 'Held' });
 
-  expect(await helm('uninstall', 'shop')).toMatchObject({ code: 0 });
+  expect(await helm('uninstall')).toMatchObject({ code: 0 });
   await expect.poll(() => present([old])).toEqual([false]);
+});
+
+test('a Helm upgrade can rename a Service that has a pinned node port', async () => {
+  const ns = uniqueName();
+  const helm = await helmFor(ns, ['member1']);
+  // Kubernetes allocates the lowest ports of the range last.
+  const [old, next] = ['old', 'new'].map((name) =>
+    service(ns, name, { type: 'NodePort', ports: [{ port: 80, nodePort: 30017 }] }),
+  );
+  expect(await helm('install', old)).toMatchObject({ code: 0 });
+  await hub.settled([old]);
+  expect(await helm('upgrade', next)).toMatchObject({ code: 0 });
+  await expect.poll(() => present([old, next])).toEqual([false, true]);
+  expect(await helm('uninstall')).toMatchObject({ code: 0 });
 });
 
 test('a webhook waits for the workload behind its Service, while a failed override holds that', async () => {

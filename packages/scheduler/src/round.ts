@@ -10,6 +10,7 @@ import { decide } from './decide.ts';
 import type { Held } from './release/release.ts';
 import { advance } from './rollouts/advance.ts';
 import { orderRemovals } from './succession/removal-order.ts';
+import { withLateRivals } from './succession/reports.ts';
 
 export interface Round {
   /** For each template that was decided, the clusters that do not get what is wanted. */
@@ -88,8 +89,12 @@ export function decideAll(
     agenda.removals.clear();
   };
   const order = () => {
-    const ordered = orderRemovals(draft, [...agenda.unordered.values()].flat());
+    const removals = [...agenda.unordered.values()].flat();
     agenda.unordered.clear();
+    const keptOut = withLateRivals(draft, new Set(removals.map(({ cluster }) => cluster)));
+    commit(keptOut.map((put) => ({ table: 'works', put })));
+    agenda.add(keptOut.flatMap(({ rivals = [] }) => rivals));
+    const ordered = orderRemovals(draft, removals);
     commit(ordered.map((put) => ({ table: 'works', put })));
     agenda.add(ordered.map(({ template }) => template));
   };

@@ -74,7 +74,12 @@ export class World {
     const last = this.draft.get('objects', key(body));
     const revoked = this.draft.find('deletions', 'template', key(body)).find(({ held }) => held);
     if (revoked) this.draft.delete('deletions', revoked.templateUid);
-    const fresh = { key: key(body), uid: revoked?.templateUid ?? crypto.randomUUID(), applications: [] };
+    const fresh = {
+      key: key(body),
+      uid: revoked?.templateUid ?? crypto.randomUUID(),
+      applications: [],
+      createdAt: this.now,
+    };
     const written = { body, generation: (last?.generation ?? 0) + 1, applyId: crypto.randomUUID(), whole: true };
     this.draft.put('objects', { ...fresh, ...last, ...written, ...beside });
     return this;

@@ -44,6 +44,9 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
     // It would leave this application's clusters, which is just what --orphan is meant to prevent.
     if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
     const dataBearing = orphan ? [] : members.filter((one) => bearsData(draft, one)).map(({ body }) => refOf(body));
+    // A pruned copy that still waits may be all that works there.
+    for (const deletion of orphan ? draft.all('deletions') : [])
+      if (deletion.applications.includes(app)) draft.put('deletions', { ...deletion, held: undefined, orphan });
     const outcomes = leaveApplication(transaction, members, app, 'application');
     updatePlacementPolicy(transaction, app);
     return { objects: outcomes, dataBearing, version: draft.version, digest };

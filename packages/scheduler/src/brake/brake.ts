@@ -82,7 +82,8 @@ export function judgeRemovals(context: Context, proposals: readonly Proposal[], 
     const key = workKey(cluster, template);
     const isCounted = levels.get(key) === 'all';
     const reason = ownReasonToHold(reader, work) ?? (isCounted ? excessOf(work) : undefined) ?? takenOff.get(key);
-    const brake: Work['brake'] = reason ? { verdict: 'held', id: holdId, reason, since: now } : { verdict: 'passed' };
+    const held = { verdict: 'held', id: holdId, since: now, byEdit: takenOff.has(key) || undefined } as const;
+    const brake: Work['brake'] = reason ? { ...held, reason } : { verdict: 'passed' };
     const counts: Write[] = reason || !isCounted ? [] : [{ table: 'removals', put: { cluster, template, at: now } }];
     return [{ table: 'works', put: { ...work, brake } }, ...counts];
   });

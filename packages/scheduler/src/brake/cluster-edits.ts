@@ -11,6 +11,7 @@ import {
 import type { Context } from '../context.ts';
 import { mayTake } from '../placement/affinity.ts';
 import type { Held } from '../release/release.ts';
+import { applicationsOf } from '../succession/groups.ts';
 
 const has = ({ targets }: Placement, cluster: string) => targets.some((target) => target.cluster === cluster);
 
@@ -27,7 +28,8 @@ function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>,
       const departure = next?.departures?.find((one) => one.cluster === cluster);
       if (departure) return departure.cause === 'Tainted';
       // A label can also decide by a weight, a spread or an affinity group.
-      return row.version > before.version && next !== undefined && sameJson(next.terms.placement, last.terms.placement);
+      const isDropped = next !== undefined && !has(next, cluster);
+      return isDropped && row.version > before.version && sameJson(next.terms.placement, last.terms.placement);
     });
 }
 
@@ -54,7 +56,7 @@ export function noteClusterEdits(
 type Bundle = { application: string } | { policy: ObjectKey };
 
 function bundlesOf(reader: Reader, key: ObjectKey): Bundle[] {
-  const applications = reader.get('objects', key)?.applications ?? [];
+  const applications = applicationsOf(reader, key);
   const policy = reader.get('bindings', key)?.policy;
   if (applications.length > 0) return applications.map((application) => ({ application }));
   return policy === undefined ? [] : [{ policy }];
@@ -62,9 +64,11 @@ function bundlesOf(reader: Reader, key: ObjectKey): Bundle[] {
 
 function bindingsIn(reader: Reader, bundle: Bundle): Binding[] {
   if ('policy' in bundle) return reader.find('bindings', 'policy', bundle.policy);
-  return reader
-    .find('objects', 'application', bundle.application)
-    .flatMap(({ key }) => reader.get('bindings', key) ?? []);
+  // After a rollback, what the files no longer have may be just what runs.
+  const deleted = reader.all('deletions').filter(({ applications }) => applications.includes(bundle.application));
+  const present = reader.find('objects', 'application', bundle.application);
+  const keys = new Set([...present.map(({ key }) => key), ...deleted.map(({ template }) => template)]);
+  return [...keys].flatMap((key) => reader.get('bindings', key) ?? []);
 }
 
 /** Whether the bundle leaves the cluster for a taint, as a failover that the brake leaves alone. */
@@ -85,6 +89,7 @@ function takenOffWhole(reader: Reader, bundle: Bundle, cluster: string): Work[] 
   const isOwn = ({ application }: Placement) =>
     application === undefined || ('application' in bundle && application === bundle.application);
   const stays = (binding: Binding) =>
+    reader.get('objects', binding.template) !== undefined &&
     ![kinds.namespace, kinds.crd].some((kind) => isKind(refOfKey(binding.template), kind)) &&
     binding.placements.some((one) => has(one, cluster) && isOwn(one) && one.unplaceable === undefined);
   if (bindings.some(stays) || failsOver(bundle, bindings, cluster)) return [];

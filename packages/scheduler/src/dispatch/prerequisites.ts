@@ -139,17 +139,18 @@ export class Prerequisites {
       const isNearby = namespaces.includes(otherRef.namespace) && isUnderWay(other);
       return isNearby || isInBundle(other.template) || (!other.everApplied && isBackend(other.template));
     });
-    return (
-      released ??
-      this.#unreleasedOn(cluster).find(
-        ({ template }) =>
-          isBackend(template) || (!everApplied && isInBundle(template) && !hasBackends(refOfKey(template))),
-      )
-    );
+    // What its own rollout keeps back belongs to another revision than this Work, perhaps one that was rolled back.
+    const rollout = reader.get('staged', work.template)?.rollout;
+    const isOfOtherRevision = ({ template, holds }: Binding) =>
+      holds?.some((hold) => hold.cluster === cluster && hold.kind === 'Rollout') &&
+      reader.get('staged', template)?.rollout === rollout;
+    const isNeeded = ({ template }: Binding) =>
+      isBackend(template) || (!everApplied && isInBundle(template) && !hasBackends(refOfKey(template)));
+    return released ?? this.#unreleasedOn(cluster).find((binding) => !isOfOtherRevision(binding) && isNeeded(binding));
   }
 
   /** The templates that the gate keeps from a cluster that has no copy of them. */
-  #unreleasedOn(cluster: string): Blocker[] {
+  #unreleasedOn(cluster: string): Binding[] {
     this.#held ??= this.reader.all('bindings').filter(({ holds }) => holds);
     return this.#held.filter(
       ({ template, holds }) =>

@@ -23,6 +23,11 @@ export function deletionsOf(reader: Reader, key: ObjectKey, binding: Binding | u
   });
 }
 
+/** Its template has left the user's files or chart, and was not deleted by name. */
+export function isPrune({ by, byHelm }: Deletion): boolean {
+  return by === 'prune' || byHelm === true;
+}
+
 export function isCarriedOut({ templateUid }: Deletion, works: readonly Work[]): boolean {
   return works.every((work) => work.tombstone ?? work.templateUid !== templateUid);
 }

@@ -7,6 +7,7 @@ import type { Context } from '../context.ts';
 import { referencesOf } from '../dependencies/references.ts';
 import type { Workload } from '../workloads/workload.ts';
 import { adopts } from './adoption.ts';
+import { isPrune } from './deletions.ts';
 import { rendererOf, type Render } from './render.ts';
 
 export interface Content {
@@ -85,8 +86,9 @@ export class Intents {
     if (work && leaving) {
       const keep = template && protectionOf(template.body);
       const purge = deletion ? tombstoneFor(deletion) : { keep };
-      // An unjoin is no confirmation of what the brake holds.
-      const stays = leaving === 'orphan' && (!deletion || work.brake?.verdict === 'held');
+      // An unjoin is no confirmation of what the brake holds, and brings no successor that a prune may be waiting for.
+      const isWaiting = !work.tombstone && deletion !== undefined && isPrune(deletion);
+      const stays = leaving === 'orphan' && (!deletion || isWaiting || work.brake?.verdict === 'held');
       const tombstone = stays ? { keep: 'the cluster was unjoined', unmark: true } : purge;
       return { action: 'remove', tombstone, cause: 'unjoined' };
     }

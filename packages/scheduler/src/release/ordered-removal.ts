@@ -1,5 +1,6 @@
 import type { Deletion, Work } from '@flotilla/store';
 import type { Removal } from '../succession/removal-order.ts';
+import { isPrune } from './deletions.ts';
 import type { Intent } from './intent.ts';
 
 /**
@@ -13,7 +14,7 @@ export function orderedRemoval(
 ): Removal | undefined {
   if (work.tombstone ?? tombstone.keep ?? work.options.strategy === 'ReadOnly') return undefined;
   const deletion = deletions.find(({ templateUid }) => templateUid === work.templateUid);
-  const isPruned = cause === 'deleted' && (deletion?.by === 'prune' || deletion?.byHelm === true);
+  const isPruned = cause === 'deleted' && deletion !== undefined && isPrune(deletion);
   // The brake has no say over a dependency whose workloads have let go of it, and that has waited for them already.
   const isDropped = cause === 'dropped' && !departure && brake !== undefined;
   return isPruned || isDropped ? { cluster: work.cluster, template: work.template, isPruned } : undefined;

@@ -1,6 +1,7 @@
 import { sameJson } from '@flotilla/core';
 import { needsOf, type Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
+import { wasLastHealthy } from '../succession/standing.ts';
 
 export type WorkContent = Pick<
   Work,
@@ -33,7 +34,12 @@ export function saveWork(context: Context, existing: Work | undefined, content: 
   const dependencies = content.dependencies && { ...content.dependencies, ...(former.length > 0 && { former }) };
   const generation = existing.generation + 1;
   const mayBeAdopted = existing.mayBeAdopted ?? (existing.options.overwrite || undefined);
-  const succession = content.revision !== existing.revision && { changedAt: context.now, rivals: undefined };
+  const replacedAt = (wasLastHealthy(existing) ? undefined : existing.replacedAt) ?? context.now;
+  const succession = content.revision !== existing.revision && {
+    changedAt: context.now,
+    replacedAt,
+    rivals: undefined,
+  };
   return {
     outcome: 'updated',
     work: { ...existing, ...content, ...succession, dependencies, generation, mayBeAdopted, brake: undefined },

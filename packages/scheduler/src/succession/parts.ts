@@ -1,5 +1,5 @@
-import type { Hold, ObjectKey } from '@flotilla/core';
-import { workKey, type Binding, type Reader, type Work } from '@flotilla/store';
+import { grouped, type Hold, type ObjectKey } from '@flotilla/core';
+import { workKey, type Binding, type Reader, type StoredObject, type Work } from '@flotilla/store';
 import { groupsOf, policiesOf } from './groups.ts';
 
 /** Holds that keep content from a cluster. A rollout's does not count, since it holds the removals along with it. */
@@ -24,6 +24,7 @@ interface Part {
 /** The groups' parts, each read once. */
 export class Parts {
   readonly #byCluster = new Map<string, Map<string, Part>>();
+  readonly #byKind = new Map<string, Map<string, { object: StoredObject }[]>>();
   readonly #withHolds: Binding[];
 
   /** @param proposed The keys of the Works whose removals are being judged. */
@@ -38,6 +39,20 @@ export class Parts {
     const parts = this.#byCluster.get(cluster) ?? this.#read(cluster);
     this.#byCluster.set(cluster, parts);
     return parts.get(group) ?? { leaving: [], staying: [], held: [] };
+  }
+
+  /** A group's templates of one kind, wherever they go. */
+  templatesOf(group: string, kind: string): StoredObject[] {
+    const byGroup = this.#byKind.get(kind) ?? this.#readKind(kind);
+    this.#byKind.set(kind, byGroup);
+    return byGroup.get(group)?.map(({ object }) => object) ?? [];
+  }
+
+  #readKind(kind: string) {
+    const members = this.reader
+      .find('objects', 'kind', kind)
+      .flatMap((object) => groupsOf(this.reader, { template: object.key }).map((group) => ({ group, object })));
+    return grouped(members, ({ group }) => group);
   }
 
   #read(cluster: string): Map<string, Part> {

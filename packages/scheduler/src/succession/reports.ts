@@ -1,5 +1,6 @@
 import { describeKey, someOf } from '@flotilla/core';
 import type { Reader, Report, Work } from '@flotilla/store';
+import { currentReport } from '../dispatch/prerequisites.ts';
 import { verdictOn } from '../rollouts/evidence.ts';
 import { isClash, rivalsOf } from './rivals.ts';
 import { isApplied, wasLastHealthy } from './standing.ts';
@@ -18,6 +19,17 @@ export function withRivals(reader: Reader, work: Work, report: Report): { report
   if (!awaited) return { report, rivals };
   const waiting = `It takes the place of ${someOf(awaited.map(describeKey))}, which has to go first: ${message}`;
   return { report: { ...report, state: 'Waiting', reason: 'PlaceTaken', message: waiting }, rivals };
+}
+
+/** The Works on these clusters that were kept out before their rivals' removal was wanted. Helm and kubectl delete last. */
+export function withLateRivals(reader: Reader, clusters: Iterable<string>): Work[] {
+  return [...clusters]
+    .flatMap((cluster) => reader.find('works', 'cluster', cluster))
+    .flatMap((work) => {
+      const report = work.rivals ? undefined : currentReport(work);
+      const found = report && withRivals(reader, work, report);
+      return found?.rivals ? { ...work, ...found } : [];
+    });
 }
 
 /** The Works that this removed one kept out, each with a new generation so that it is tried again at once. */
@@ -39,7 +51,7 @@ export function withProof(before: Work, after: Work): Work {
   return {
     ...after,
     everHealthy,
-    changedAt: works ? undefined : after.changedAt,
+    ...(works && { changedAt: undefined, replacedAt: undefined }),
     dependencies: letsGo && after.dependencies ? { ...after.dependencies, former: undefined } : after.dependencies,
   };
 }

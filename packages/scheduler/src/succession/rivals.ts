@@ -73,9 +73,20 @@ const clashes: Clash[] = [
       /requested: (count\/|configmaps=|secrets=|services=)/.test(message),
   },
   {
+    sign: /exceeded quota: /,
+    isWith: (old, successor, message) =>
+      old.kind === 'ResourceQuota' &&
+      isSameNamespace(old, successor) &&
+      message.includes(`exceeded quota: ${old.metadata.name},`),
+  },
+  {
     sign: /\balready\b|\bconflict/i,
     isWith: (old, successor, message) =>
       isSameKind(old, successor) && names(old, message) && old.metadata.name !== successor.metadata.name,
+  },
+  {
+    sign: /load balancer has no address/,
+    isWith: (old, successor) => share(({ spec }) => [stringAt(spec, 'loadBalancerIP') || undefined], old, successor),
   },
   { sign: /didn't have free ports/, isWith: (old, successor) => share(hostPortsOf, old, successor) },
   {
@@ -95,8 +106,8 @@ export function isInTheWay(old: Resource, successor: Resource, message: string):
 }
 
 /** Its removal is wanted, or under way. */
-function isLeaving({ tombstone, brake }: Work): boolean {
-  return tombstone ? tombstone.keep === undefined : brake !== undefined;
+function isLeaving({ tombstone, brake, removalOrder }: Work): boolean {
+  return tombstone ? tombstone.keep === undefined : (brake ?? removalOrder) !== undefined;
 }
 
 /** The objects that the same change removes, and that are in this Work's way by the member's message. */

@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { divided } from '../failover/failover.fixture.ts';
-import { deployment, key, on, placing, template, World } from '../world.fixture.ts';
+import { Prerequisites } from '../dispatch/prerequisites.ts';
+import { Rolling, staging } from '../rollouts/rolling.fixture.ts';
+import { deployment, key, on, placing, policy, template, World } from '../world.fixture.ts';
 import { isInTheWay } from './rivals.ts';
 
 const service = (name, spec = {}) => ({
@@ -11,14 +13,17 @@ const service = (name, spec = {}) => ({
 });
 const web = (name, more = {}) => deployment({ name, ...more });
 const statefulSet = (name) => ({ ...web(name), kind: 'StatefulSet' });
-const resourceSelectors = [template(), web(''), service(''), statefulSet('')].map(({ apiVersion, kind }) => ({
-  apiVersion,
-  kind,
-}));
+const quota = (name) => ({ ...template(name), kind: 'ResourceQuota' });
+const resourceSelectors = [template(), web(''), service(''), statefulSet(''), quota('')].map(
+  ({ apiVersion, kind }) => ({
+    apiVersion,
+    kind,
+  }),
+);
 const placed = (placement) => placing(placement, { resourceSelectors });
 const [healthy, starting, refused] = [{ health: 'Healthy' }, { health: 'Progressing' }, { refusal: 'It is invalid' }];
 
-class Shop extends World {
+class Shop extends Rolling {
   static running(objects, clusters = ['a']) {
     return new Shop()
       .store(placed(on(...clusters)))
@@ -138,6 +143,105 @@ describe('a prune', () => {
     world.reportOn('a', web('web-2'), starting);
     expect(world.objectsOn('a')).toEqual(['Deployment/web-1', 'Deployment/web-2', 'Service/new']);
   });
+
+  test.each([
+    ['Helm', { byHelm: true }],
+    ['kubectl', { by: 'prune' }],
+  ])('by %s takes an object that is in the way of a write that was refused earlier', (_, order) => {
+    const [old, next] = ['old', 'new'].map((name) => service(name, { ports: [{ port: 80, nodePort: 30080 }] }));
+    const world = Shop.running([old]).release([old, next]);
+    world.reportOn('a', next, { refusal: 'nodePort: Invalid value: 30080: provided port is already allocated' });
+    expect(world.remove(old, order).objectsOn('a')).toEqual(['Service/new']);
+    expect(world.work('a', next).rivals).toEqual([key(old)]);
+  });
+
+  test('of what a bad release brought does not wait for the workload that it may be breaking', () => {
+    const good = [web('web')];
+    const world = Shop.running(good).release([web('web', { image: 'app:2' }), template('poison')]);
+    world.reportOn('a', template('poison'), healthy).reportOn('a', good[0], starting).release(good);
+    expect(world.objectsOn('a')).toContain('ConfigMap/poison');
+    expect(world.reportOn('a', good[0], starting).objectsOn('a')).toEqual(['Deployment/web']);
+  });
+
+  test('of a restriction waits for its own successor, and for no write that it may be refusing', () => {
+    const world = Shop.running([quota('small'), web('web-1')]).release([quota('large'), web('web-2')]);
+    expect(world.reportOn('a', web('web-2'), refused).objectsOn('a')).toContain('ResourceQuota/small');
+    world.reportOn('a', quota('large'), healthy);
+    expect(world.objectsOn('a')).toEqual(['Deployment/web-1', 'Deployment/web-2', 'ResourceQuota/large']);
+  });
+
+  test('waits for a successor that no policy places yet, or that goes to another cluster', () => {
+    const named = (name, cluster) =>
+      policy(name, { selector: { apiVersion: 'apps/v1', kind: 'Deployment', name }, clusterNames: [cluster] });
+    const world = new Shop().store(policy('settings')).store(named('web-1', 'a')).release(first).report('Healthy', 'a');
+    world.release([first[0], second[1]]);
+    expect(world.hold('a', first[1])?.reason).toContain('Deployment/shop/web-2 is on no cluster');
+    world.store(named('web-2', 'b')).reportOn('b', second[1], starting);
+    expect(world.hold('a', first[1]).reason).toContain('Deployment/shop/web-2 on b is not healthy');
+    expect(world.reportOn('b', second[1], healthy).objectsOn('a')).toEqual(['ConfigMap/settings-1']);
+  });
+
+  test('that waits is not carried out by an unjoin', () => {
+    const world = Shop.running(first).release(second).reportOn('a', second[1], refused);
+    world.draft.put('members', { ...world.draft.get('members', 'a'), leaving: 'orphan' });
+    expect(world.work('a', first[1]).tombstone.keep).toContain('unjoined');
+  });
+});
+
+describe('a mistyped label takes nothing off the cluster', () => {
+  const version = (n) => [service('web'), template(`settings-${n}`), web(`web-${n}`)];
+  const prod = () =>
+    new Shop()
+      .store(placed({ clusterAffinity: { labelSelector: { matchExpressions: [{ key: 'env', operator: 'Exists' }] } } }))
+      .release(version(1))
+      .well('a', 'b', 'c');
+  const old = ['ConfigMap/settings-1', 'Deployment/web-1', 'Service/web'];
+  const mistype = (world) => world.pass(1).join('a', { evn: 'prod' }).objectsOn('a');
+
+  test('while a prune waits there', () => {
+    const world = prod().release(version(2)).well('b', 'c').reportOn('a', web('web-2'), refused);
+    expect(mistype(world)).toEqual(expect.arrayContaining(old));
+    expect(world.join('a', { env: 'prod' }).well('a').objectsOn('a')).not.toContain('Deployment/web-1');
+  });
+
+  test.each(['awaits an approval', 'was rolled back'])('while a revision that renames its objects %s', (state) => {
+    const world = prod().store(staging({ resourceSelectors, prod: { approval: 'Manual' } }));
+    world.pass(0).release(version(2)).pass(60);
+    if (state === 'was rolled back') world.reportOn('c', web('web-2'), refused);
+    world.well('c').well('c');
+    expect(world.rollout.history.at(-1).state).toBe(state === 'was rolled back' ? 'RolledBack' : 'Progressing');
+    expect(mistype(world)).toEqual(old);
+    expect(world.join('a', { env: 'prod' }).objectsOn('a')).toEqual(old);
+    expect(world.draft.terms('works', 'heldUnder')).toEqual([]);
+
+    mistype(world);
+    for (const work of world.draft.find('works', 'cluster', 'a'))
+      if (work.brake?.verdict === 'held') world.draft.put('works', { ...work, brake: { verdict: 'confirmed' } });
+    if (state !== 'was rolled back') world.order('approve').well('b').well('b');
+    expect(world.objectsOn('a')).toEqual([]);
+  });
+});
+
+test("a webhook's rollback does not wait for the backend that was rolled back", () => {
+  const hook = (timeoutSeconds) => ({
+    apiVersion: 'admissionregistration.k8s.io/v1',
+    kind: 'ValidatingWebhookConfiguration',
+    metadata: { name: 'guard' },
+    webhooks: [{ name: 'guard', timeoutSeconds, clientConfig: { service: { namespace: 'shop', name: 'guard' } } }],
+  });
+  const pods = { template: { metadata: { labels: { app: 'guard' } }, spec: {} } };
+  const version = (n) => [
+    hook(n),
+    service('guard', { selector: { app: 'guard' } }),
+    { ...web(`web-${n}`), spec: pods },
+  ];
+  const everything = [...resourceSelectors, { apiVersion: hook(1).apiVersion, kind: hook(1).kind }];
+  const world = new Shop().store(policy('all', { clusterWide: true }, { resourceSelectors: everything }));
+  world.release(version(1)).well('a', 'b', 'c').store(staging()).pass(0).release(version(2)).pass(60);
+  world.reportOn('c', web('web-2'), refused).well('c');
+  expect(world.rollout.history.at(-1).state).toBe('RolledBack');
+  expect(world.work('c', hook(1)).generation).toBe(3);
+  expect(new Prerequisites(world.draft).blocking(world.work('c', hook(1)))).toBeUndefined();
 });
 
 describe('a move', () => {
@@ -210,8 +314,9 @@ test('an old object is in the way only if the message points at it', () => {
     metadata: { name, namespace: 'shop' },
   });
   const onHost = (name, hostPort) => web(name, { containers: [{ name: 'app', ports: [{ hostPort }] }] });
+  const unaddressed = 'The load balancer has no address yet';
   const taken = 'Invalid value: 30080: provided port is already allocated';
-  const quota = (resource, used) =>
+  const full = (resource, used) =>
     `exceeded quota: q, requested: ${resource}=1, used: ${resource}=${used}, limited: ${resource}=2`;
   const cases = [
     [true, pinned('old', 30080), pinned('new', 30080), taken],
@@ -224,10 +329,14 @@ test('an old object is in the way only if the message points at it', () => {
     [true, ingress('web'), ingress('www'), 'host "a" and path "/" is already defined in ingress shop/web'],
     [false, ingress('web'), ingress('www'), 'host "a" and path "/" is already defined in ingress shop/web-admin'],
     [false, web('web'), web('www'), 'containers[1].name: "web" is already used'],
-    [true, web('web'), web('www'), quota('count/deployments.apps', 2)],
-    [false, web('web'), web('www'), quota('count/deployments.apps', 3)],
-    [false, template('web'), web('www'), quota('count/deployments.apps', 2)],
-    [false, service('old'), service('new'), quota('services.loadbalancers', 2)],
+    [true, web('web'), web('www'), full('count/deployments.apps', 2)],
+    [false, web('web'), web('www'), full('count/deployments.apps', 3)],
+    [false, template('web'), web('www'), full('count/deployments.apps', 2)],
+    [false, service('old'), service('new'), full('services.loadbalancers', 2)],
+    [true, ...['old', 'new'].map((name) => service(name, { loadBalancerIP: '192.0.2.1' })), unaddressed],
+    [false, service('old'), service('new'), unaddressed],
+    [true, quota('q'), web('www'), full('services.loadbalancers', 2)],
+    [false, quota('other'), web('www'), full('services.loadbalancers', 2)],
     [true, onHost('old', 80), onHost('new', 80), "1 node(s) didn't have free ports for the requested pod ports"],
     [false, onHost('old', 81), onHost('new', 80), "1 node(s) didn't have free ports for the requested pod ports"],
   ];

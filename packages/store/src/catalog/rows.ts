@@ -71,7 +71,7 @@ export interface Deletion {
   protection?: string;
   /** How it came to be deleted: by its name, with its application, or by leaving that. */
   by: 'name' | 'application' | 'prune';
-  /** Helm deleted it, as an upgrade does with what has left the chart. */
+  /** Helm deleted it, as an upgrade does with what has left the chart. A hook does not count, since Helm makes it anew. */
   byHelm?: boolean;
   whole?: boolean;
   /** The objects are to stay on the members, without the hub's marks. */
@@ -289,11 +289,11 @@ export interface Work extends Succession {
   tombstone?: Tombstone & { at: number; applications: string[]; /** For its dependencies. */ brake?: BrakeLevel };
   /**
    * The deletion brake's word on the removal that is now wanted. `pending`: an edit of the Cluster wants it, and the brake
-   * has yet to judge it. `dataBearing`: the member has found it to be.
+   * has yet to judge it. `dataBearing`: the member has found it to be. `byEdit`: its whole application would leave.
    */
   brake?:
     | { verdict: 'pending' | 'passed' | 'confirmed' }
-    | { verdict: 'held'; id: string; reason: string; since: number; dataBearing?: true };
+    | { verdict: 'held'; id: string; reason: string; since: number; dataBearing?: true; byEdit?: true };
   /** The agent's latest word, which may be about an earlier generation. */
   report?: Report;
   /** The UID of the object that it was last seen to have on the member. */

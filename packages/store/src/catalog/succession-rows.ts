@@ -4,6 +4,8 @@ import type { ObjectKey } from '@flotilla/core';
 export interface Succession {
   /** When it last got new content. Cleared once that content is reported healthy. */
   changedAt?: number;
+  /** When the content that last worked was replaced. Cleared along with `changedAt`. */
+  replacedAt?: number;
   /** The clusters that take over the copy or the replicas that this one gives up, and do not run them yet. */
   successors?: string[];
   /** Whether its removal has to wait for the writes of the same change. `on` names the templates that decide that. */
