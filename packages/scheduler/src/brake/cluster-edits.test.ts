@@ -49,6 +49,10 @@ test('a part of an application, or a change of policy, is not held', () => {
   expect(mistyped(shop(policy('p', prod), gpu)).objectsOn('b')).toEqual(['ConfigMap/flags']);
   const relabelled = shop(policy('p', prod)).join('b', { env: 'prod', owner: 'us' });
   expect(relabelled.store(policy('p', { clusterNames: ['a'] })).objectsOn('b')).toEqual([]);
+  const nowhere = shop(policy('p', prod))
+    .store(policy('p', { clusterNames: ['typo'] }))
+    .pass(1);
+  expect(nowhere.store(policy('p', { clusterNames: ['a'] })).objectsOn('b')).toEqual([]);
 });
 
 const evicting = { key: 'repair', effect: 'NoExecute' };

@@ -23,13 +23,14 @@ function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>,
   return before.placements
     .filter((last) => has(last, cluster) && last.orphanedAt === undefined)
     .some((last) => {
-      if (!mayTake(last.terms.placement, member.cluster)) return true;
       const next = placements.find(({ policy }) => policy === last.policy);
+      const isSameTerms = sameJson(next?.terms.placement, last.terms.placement);
+      // A placement that fitted nowhere has kept its clusters, and gives them up because its policy is mended.
+      if (!mayTake(last.terms.placement, member.cluster)) return last.unplaceable === undefined || isSameTerms;
       const departure = next?.departures?.find((one) => one.cluster === cluster);
       if (departure) return departure.cause === 'Tainted';
       // A label can also decide by a weight, a spread or an affinity group.
-      const isDropped = next !== undefined && !has(next, cluster);
-      return isDropped && row.version > before.version && sameJson(next.terms.placement, last.terms.placement);
+      return next !== undefined && !has(next, cluster) && isSameTerms && row.version > before.version;
     });
 }
 

@@ -34,7 +34,7 @@ function waitsAmong(
   reader: Reader,
   writes: readonly Work[],
   leaving: readonly Work[],
-  place = (_: Work) => '',
+  place: (work: Work) => string = () => '',
 ): Wait[] {
   const newKinds = new Set(writes.filter(({ changedAt }) => changedAt === undefined).map(kindOf));
   const working = grouped(leaving.filter(wasLastHealthy), kindOf);
