@@ -33,10 +33,20 @@ test.each(['+config', '-config'])(
   },
 );
 
-test('a Redis that hides that it never syncs is refused', async () => {
+test('a Redis that hides that it never syncs is refused, and if that is accepted is never waited for', async () => {
   const { open, redis } = await redisForTest({ appendfsync: 'no' });
   await redis.acl('SETUSER', 'default', '-config');
-  await expect(open()).rejects.toThrow('Allow CONFIG GET');
+  const [store] = await Promise.all([open({ acceptsLoss: true }), expect(open()).rejects.toThrow('Allow CONFIG GET')]);
+  await redis.client('KILL', 'TYPE', 'normal');
+  await expect.poll(() => store.onDisk(), { timeout: 3900 }).toBeUndefined();
+});
+
+test('a Redis that refuses INFO is judged by its settings, and is refused by name if it hides those too', async () => {
+  const { open, redis } = await redisForTest();
+  await redis.acl('SETUSER', 'default', '-info');
+  await expect((await open()).onDisk()).resolves.toBeUndefined();
+  await redis.acl('SETUSER', 'default', '-config');
+  await expect(open()).rejects.toThrow(/maxmemory-policy.*--redis-accept-loss/);
 });
 
 test('a write waits for a replica while there is one, then for the disk, and with neither is not acknowledged', async () => {

@@ -31,6 +31,8 @@ export class Durability {
   #next: Promise<string | null> | undefined;
   /** What the server allows, as learned once on each connection. */
   #abilities = { connects: 0, showsConfig: false, confirmsSync: false };
+  /** It takes `WAITAOF`, and failed the trial at the start. */
+  #neverSyncs = false;
 
   /** @param redis If `secure` is to be called, a connection for this alone, since waiting blocks it. */
   constructor(
@@ -53,7 +55,7 @@ export class Durability {
   async tryHiddenDisk(): Promise<void> {
     const { disk } = await this.#inspect();
     if (disk !== 'confirms' || this.#abilities.showsConfig) return;
-    this.#abilities.confirmsSync = (await unlessRefused(this.#isOnDisk())) ?? true;
+    this.#neverSyncs = (await unlessRefused(this.#isOnDisk())) === false;
   }
 
   /**
@@ -101,9 +103,17 @@ export class Durability {
       this.#abilities = { connects, showsConfig: Boolean(config?.length), confirmsSync: synced !== undefined };
     }
     const { showsConfig, confirmsSync } = this.#abilities;
-    const [info, pairs = []] = await Promise.all([redis.info(), showsConfig ? readConfig() : undefined]);
+    const [info = '', pairs = []] = await Promise.all([
+      unlessRefused(redis.info()),
+      showsConfig ? readConfig() : undefined,
+    ]);
+    if (/^role:slave/m.test(info)) {
+      // A connection that only reads gets no READONLY, which is what sends the others to the new master.
+      redis.disconnect(true);
+      throw new Error('It has become a replica');
+    }
     const config = new Map(pairs.flatMap((name, at) => (at % 2 === 0 ? [[name, pairs[at + 1] ?? ''] as const] : [])));
-    return safeguardsOf({ info, config, confirmsSync });
+    return safeguardsOf({ info, config, confirmsSync: confirmsSync && !this.#neverSyncs });
   }
 
   async #isOnDisk(): Promise<boolean> {

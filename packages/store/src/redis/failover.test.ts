@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { PassThrough, pipeline } from 'node:stream';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { generateKey } from '../codec.ts';
 import { LeaseLost } from '../members/agent-side.ts';
@@ -26,7 +26,7 @@ async function* hidingIds(replies) {
 
 /** A master and its replica behind one address. The replica lacks all that is written between `cutOff` and `failOver`. */
 async function replicated(proxy = 'plain') {
-  const [master, replica] = [await redisForTest({ 'repl-diskless-sync-delay': 0 }), await redisForTest()];
+  const [master, replica] = await Promise.all([1, 2].map(() => redisForTest({ 'repl-diskless-sync-delay': 0 })));
   await replica.redis.replicaof('127.0.0.1', master.port);
   let { port } = master;
   const address = createServer((client) =>
@@ -37,6 +37,7 @@ async function replicated(proxy = 'plain') {
   const options = { ...master.options, redisUrl: `redis://127.0.0.1:${address.address().port}` };
   return {
     options,
+    master,
     replica,
     open: () => master.open(options),
     cutOff: async () => {
@@ -48,6 +49,11 @@ async function replicated(proxy = 'plain') {
     failOver: async () => {
       ({ port } = replica);
       await master.kill();
+    },
+    /** As a managed service does it: the two swap roles, and connections to the former master stay open. */
+    switchOver: async () => {
+      ({ port } = replica);
+      await master.redis.replicaof('127.0.0.1', port);
     },
   };
 }
@@ -75,6 +81,24 @@ test.each(proxies)(
     expect(idsIn(hub)).toEqual([]);
   },
 );
+
+test('a former master that stays connected does not vouch for a write', async () => {
+  const { open, cutOff, switchOver, master, replica } = await replicated();
+  const hub = await open();
+  await cutOff();
+  await switchOver();
+  await expect.poll(() => replica.redis.info('replication')).toContain('state=online');
+  await expect.poll(() => hub.catalog.transact(put('new')).then(() => hub.onDisk())).toBeUndefined();
+
+  master.child.kill('SIGSTOP');
+  const acknowledged = vi.fn();
+  const waiting = hub.onDisk().then(acknowledged);
+  waiting.catch(() => {});
+  await expect.poll(() => replica.redis.info('clients'), { timeout: 2500 }).toContain('blocked_clients:1');
+  expect(acknowledged).not.toHaveBeenCalled();
+  master.child.kill('SIGCONT');
+  await waiting;
+});
 
 test('a hub does not overwrite what another has committed on the new master', async () => {
   const { options, open, cutOff, failOver, replica } = await replicated();
