@@ -67,7 +67,9 @@ async function awaitsHub({ commands, witness }: AgentConnections, codec: Codec, 
   const { config, reports } = memberKeys(address);
   const [synced, history, commit] = await commands.hmget(config, 'synced', 'history', 'commit');
   const lost = witness.lostBy({ history: parseHistory(history), commit }, codec);
-  if (!lost && synced === (commands.serverId ?? '')) return false;
+  // A proxy or an ACL may hide the server's ID from the hub or from this agent. The history alone tells then.
+  const isChecked = synced === '' || synced === (commands.serverId ?? synced);
+  if (!lost && isChecked) return false;
   await commands.publish(reports, appealPrefix + (lost ?? ''));
   return true;
 }

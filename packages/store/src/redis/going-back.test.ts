@@ -25,8 +25,8 @@ async function rewindable() {
     const commands = await Promise.all((await redis.keys(pattern)).map(dump));
     return async () => redis.multi([['del', ...(await redis.keys(pattern))], ...commands]).exec();
   };
-  const openAgents = async () => {
-    const agents = await AgentStore.open(options);
+  const openAgents = async (login = '') => {
+    const agents = await AgentStore.open({ ...options, redisUrl: options.redisUrl.replace('//', `//${login}`) });
     onTestFinished(() => agents.close());
     return agents;
   };
@@ -176,6 +176,13 @@ test("a catalog that goes back alone is told by a cluster's keys, before any Wor
   await hub.member(member).dispatched();
   await hub.catalog.refresh();
   expect(recover).toHaveBeenCalledOnce();
+});
+
+test("an agent whose Redis user may not ask for the server's ID serves all the same", async () => {
+  const { open, openAgents, redis } = await rewindable();
+  await dispatch(await open(), 1);
+  await redis.acl('SETUSER', 'agent', 'on', '>secret', 'allkeys', 'allchannels', '+@all', '-@dangerous');
+  expect(await (await openAgents('agent:secret@')).acquire(member, 'agent')).toBeDefined();
 });
 
 test('a pass that was ended does not come back with older data', async () => {
