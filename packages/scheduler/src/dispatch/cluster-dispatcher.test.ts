@@ -49,6 +49,22 @@ test('a parked Work is looked at again on a cluster that is never quiet for a mi
   expect(sent()).toEqual(['parked']);
 });
 
+test('an older copy of a parked Work is suspended before agents are told that the Works are up to date', async () => {
+  let blocker = { template: 'blocker' };
+  const { dispatcher, side } = dispatching(['parked', 'new'], () => blocker);
+  side.dispatched = async () => ({ id: '', stamps: new Map([['parked', 'parked:older']]) });
+  await vi.advanceTimersByTimeAsync(100);
+  expect(side.dispatch.mock.calls).toMatchObject([
+    [{}, [['parked', { generation: 0, options: { suspended: true } }]], { era: 1 }],
+  ]);
+
+  blocker = undefined;
+  dispatcher.workChanged('blocker');
+  await vi.advanceTimersByTimeAsync(100);
+  expect(new Map(side.dispatch.mock.lastCall[1]).get('parked')).toMatchObject({ generation: 1, options: {} });
+  expect(side.dispatch.mock.lastCall[1].filter(([, work]) => work.options.suspended)).toEqual([]);
+});
+
 test('a hub that was cut off reads the catalog before it writes settings again', async () => {
   const { side, catalog, state } = dispatching([]);
   side.configure.mockRejectedValueOnce(new Error('Connection is closed'));

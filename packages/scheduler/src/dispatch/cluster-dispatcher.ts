@@ -11,7 +11,7 @@ import {
 import type { Logger } from 'pino';
 import { Checklist } from './checklist.ts';
 import type { Prerequisites } from './prerequisites.ts';
-import { releasedWork } from './released.ts';
+import { placeholderFor, releasedWork } from './released.ts';
 import type { Turnstile } from './turnstile.ts';
 
 const resyncMs = 60_000;
@@ -107,8 +107,8 @@ export class ClusterDispatcher {
       for (const blocker of this.#parked.keys()) this.#unpark(blocker);
     }
 
-    const batch = this.#nextBatch(dispatched);
     const wasSynced = this.#syncedEra === catalog.history.era;
+    const batch = this.#nextBatch(dispatched, wasSynced);
     const isSynced = wasSynced || this.#toCheck.isEmpty;
     if (batch.length > 0 || isSynced !== wasSynced) {
       // No member gets what a crash or a failover could take back.
@@ -150,21 +150,29 @@ export class ClusterDispatcher {
     return true;
   }
 
-  /** Parks those that must wait. */
-  #nextBatch({ stamps }: Dispatched): [ObjectKey, ReleasedWork | undefined][] {
+  /**
+   * Parks those that must wait.
+   * @param wasSynced If not, the keys may have lost a dispatch. Their copy of a parked Work could then be older than the
+   * member's object, so a placeholder takes its place.
+   */
+  #nextBatch({ stamps }: Dispatched, wasSynced: boolean): [ObjectKey, ReleasedWork | undefined][] {
     const { current } = this.store.catalog;
     if (!this.#currentMember()) return [];
     const workOf = (key: ObjectKey) => current.get('works', workKey(this.member.name, key));
+    const parkedNow = new Set<ObjectKey>();
     const isDue = (key: ObjectKey) => {
       const work = workOf(key);
       if (stamps.get(key) === (work && stampOf(work))) return false;
       const blocker = work && this.shared.prerequisites().blocking(work)?.template;
-      if (blocker) this.#parked.set(blocker, (this.#parked.get(blocker) ?? new Set<ObjectKey>()).add(key));
-      return !blocker;
+      if (!blocker) return true;
+      this.#parked.set(blocker, (this.#parked.get(blocker) ?? new Set<ObjectKey>()).add(key));
+      parkedNow.add(key);
+      return !wasSynced && stamps.has(key);
     };
     return this.#toCheck.takeBatch(isDue).map((key) => {
       const work = workOf(key);
-      return [key, work && releasedWork(current, work)];
+      const released = work && releasedWork(current, work);
+      return [key, released && parkedNow.has(key) ? placeholderFor(released) : released];
     });
   }
 }

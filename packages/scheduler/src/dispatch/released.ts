@@ -36,3 +36,8 @@ export function releasedWork(
     awaited: awaited === undefined ? undefined : reader.get('revisions', awaited)?.manifest,
   };
 }
+
+/** Has the agent keep its record of the object and write nothing. No Work has generation 0, so its reports are ignored. */
+export function placeholderFor(work: ReleasedWork): ReleasedWork {
+  return { ...work, generation: 0, options: { ...work.options, suspended: true } };
+}
