@@ -14,6 +14,7 @@ import {
 } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectKey, Pace } from '@flotilla/core';
 import type { AgentSide, Heartbeat } from '@flotilla/store';
+import { commitOn } from '../member/commit-label.ts';
 import { isMissingRight, MemberError } from '../member/connection.ts';
 import { asMetadata, listItems, type Member } from '../member/member.ts';
 import { isTerminating, labelOf, ownerOf } from '../member/ownership.ts';
@@ -92,7 +93,8 @@ export class Strays {
     const isStray = async (key: ObjectKey, look: () => JsonObject | undefined) => {
       const object = hadWork.has(key) ? undefined : look();
       if (!object || !needsWork(object, key, member.hubName)) return false;
-      const { work, record } = await side.load(key);
+      // Its label may show that its Work went with commits that the store has lost.
+      const { work, record } = await side.load(key, commitOn(object));
       return !work && record.finished?.outcome.state !== 'Left';
     };
     const sighted: ObjectKey[] = [];
