@@ -102,6 +102,17 @@ describe('tokens', () => {
     expect((await kubectl({ kubeconfig }, ['get', 'configmaps'])).code).toBe(1);
   });
 
+  test('one lasts 90 days, unless it is made with --expires never', async () => {
+    const create = async (name, ...flags) => {
+      const out = join(scratchFolder(), name);
+      const args = ['token', 'create', name, '--role', 'viewer', '--out', out, '-o', 'json', ...flags];
+      return JSON.parse(await outputOf(hub.run(args)));
+    };
+    const [usual] = await Promise.all([create('usual'), create('lasting', '--expires', 'never')]);
+    expect(Date.parse(usual.expiresAt) - Date.parse(usual.createdAt)).toBe(90 * 86_400_000);
+    expect(await outputOf(hub.run(['token', 'list']))).toMatch(/^lasting +viewer +\(all\) +never /m);
+  });
+
   test('the command does not replace what it cannot read', async () => {
     const out = join(scratchFolder(), 'loop');
     symlinkSync('loop', out);
