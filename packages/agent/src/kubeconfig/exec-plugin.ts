@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { Socket } from 'node:net';
 import { resolve } from 'node:path';
+import { text as readText } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { Fault, listAt, mapAt, messageOf, parseJson, stringAt, stringifyJson, valueAt } from '@flotilla/core';
 import type { JsonObject } from '@flotilla/core';
@@ -40,13 +42,15 @@ export async function runPlugin(exec: JsonObject, context: PluginContext): Promi
       stdio: interactive ? ['inherit', 'pipe', 'inherit'] : ['ignore', 'pipe', 'pipe'],
     },
   );
-  let [output, errors] = ['', ''];
-  child.stdout?.setEncoding('utf8').on('data', (text: string) => (output += text));
+  let errors = '';
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     process.stderr.write(text);
     errors = (errors + text).slice(-keptErrorLength);
   });
-  await once(child, 'close').catch((error: unknown) => {
+  // What the plugin starts, such as a browser, may hold standard error open long after the plugin has ended.
+  if (child.stderr instanceof Socket) child.stderr.unref();
+  const ended = Promise.all([child.stdout ? readText(child.stdout) : '', once(child, 'exit')]);
+  const [output] = await ended.catch((error: unknown) => {
     const hint = stringAt(exec, 'installHint');
     throw hint ? new Fault('NotFound', `${messageOf(error)}\n${hint}`) : error;
   });

@@ -40,6 +40,13 @@ test('a plugin is told of its cluster if it asks, and may give a certificate', a
   expect(await specWith(false)).toEqual({ interactive: false });
 });
 
+test('a plugin that leaves a program running, such as a browser, is not waited for beyond its own end', async () => {
+  const marker = join(folder, 'running');
+  await writeFile(marker, '');
+  const browser = `while [ -e ${marker} ]; do sleep 0.1; done >/dev/null &`;
+  expect((await read(plugin(`${browser} ${giving({ token: 't' })}`))).headers).toEqual({ Authorization: 'Bearer t' });
+});
+
 const idToken = ['{}', '{"exp":99999999999}', 'signed']
   .map((part) => Buffer.from(part).toString('base64url'))
   .join('.');
