@@ -80,7 +80,9 @@ export async function startPullAgent({ id, config, log, ...local }: PullAgentOpt
     // A cluster that does not answer has taken nothing away, and the heartbeat tells of it.
     if (!(await checked?.claim.isLost().catch(() => false)) || checked !== session) return;
     await endSession();
-    enrolments.wake();
+    // An unjoin, or a join in push mode, deletes the Lease just before the hub lets go of this agent. A claim made in
+    // between would be left behind, and would revoke the new push token.
+    enrolments.wake(enrolAgainMs);
   };
   const claimChecks = new Loop(checkClaim, { everyMs: checkClaimMs, onError: tryAgain });
   claimChecks.wake(checkClaimMs);
