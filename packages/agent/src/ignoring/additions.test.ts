@@ -25,7 +25,7 @@ test.each(['k3s', 'manager', 'zone-operator', 'openshift.io/image-registry-pull-
   (manager) => expect(extended({ manager, wanted, actual }).spec).toEqual(actual),
 );
 
-test.each(['kubectl-edit', 'helm', 'argocd-controller', 'kustomize-controller', 'my-script', 'flotilla'])(
+test.each(['kubectl-edit', 'helm', 'argocd-controller', 'kustomize-controller', 'rancher', 'my-script', 'flotilla'])(
   'what %s adds does not',
   (manager) => expect(extended({ manager, wanted, actual }).spec).toEqual(wanted),
 );

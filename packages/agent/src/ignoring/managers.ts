@@ -6,10 +6,10 @@ export type Writer = 'Platform' | 'Person' | 'Unknown';
 
 /** Command lines, consoles and scripts. The deployment tools carry a person's edits too, whatever they are called. */
 const people =
-  /^(kubectl|oc$|helm|k9s|curl|mozilla|node-fetch|headlamp|dashboard|openapi-generator|terraform|hashicorp|pulumi|argocd|kustomize|flux|fleet)/i;
+  /^(kubectl|oc$|helm|k9s|curl|mozilla|node-fetch|headlamp|dashboard|rancher|googlecloudconsole|openapi-generator|terraform|hashicorp|pulumi|argocd|kustomize|flux|fleet)/i;
 
 /** Distributions that run the whole control plane as one program, and the vendors' own components. */
-const distributions = /^(kube-apiserver|k3s|k0s|rke2|kubelite|microshift|openshift|rancher|gke|eks|aks|keda)\b/i;
+const distributions = /^(kube-apiserver|k3s|k0s|rke2|kubelite|microshift|openshift|gke|eks|aks|keda)\b/i;
 
 /** Kubebuilder calls every operator's program `manager`. */
 const controllers = /controller|operator|reconciler|injector|enforcer|^manager$/i;
