@@ -44,11 +44,27 @@ beforeAll(async () => {
     metadata.name = 'scaledobjects.keda.sh';
     spec.names = { kind: 'ScaledObject', plural: 'scaledobjects' };
   });
+  // The agent looks for new kinds when it meets one that it does not know. It is not told of KEDA.
+  await scenario().deploy(widget(group, uniqueName(), 'first'));
   await member.create(keda);
   await vi.waitUntil(() => member.get('/apis/keda.sh/v1/scaledobjects'), { timeout: 30_000 });
-  // The agent looks for new kinds when it meets one that it does not know.
-  await scenario().deploy(widget(group, uniqueName(), 'first'));
   return () => member.delete(keda);
+});
+
+test.each([
+  ['a ScaledObject, just after KEDA was installed', 'ScaledObject', 'web', '/scale'],
+  ["the autoscaler that has KEDA's name", 'HorizontalPodAutoscaler', 'keda-hpa-web', '/scale'],
+  ['any autoscaler, if a controller wrote it', 'HorizontalPodAutoscaler', 'web', ''],
+])('a zero stays beside %s', async (_, kind, name, subresource) => {
+  const s = scenario();
+  const web = deployment(s.ns, 'web', { replicas: 3 });
+  await s.deploy(web);
+  await member.create(
+    kind === 'ScaledObject'
+      ? make('keda.sh/v1', kind, s.ns, name, { spec: { scaleTargetRef: { name: 'web' } } })
+      : edited(autoscalerFor(web), ({ metadata }) => (metadata.name = name)),
+  );
+  await s.expectQuiet(() => patchAs('idle-controller', web, { spec: { replicas: 0 } }, subresource));
 });
 
 describe.concurrent('replicas', () => {
@@ -67,6 +83,14 @@ describe.concurrent('replicas', () => {
       expect(await specOf(web())).toMatchObject({ replicas: 6, template: { spec: { containers: [{ image }] } } });
     }
     await s.expectQuiet(() => scaleAs('kube-controller-manager', web(), 8));
+  });
+
+  test("become the template's once a release has pruned the autoscaler", async ({ expect }) => {
+    const ns = uniqueName();
+    const web = (replicas) => deployment(ns, 'web', { replicas });
+    await hub.deploy([web(6), autoscalerFor(web())], { app: ns, to: 'all' });
+    await hub.deploy([web(2)], { app: ns, to: 'all', prune: true });
+    await expect.poll(() => replicasOf(web()), { timeout: 20_000 }).toBe(2);
   });
 
   test('of a custom resource are found by its scale subresource', async () => {

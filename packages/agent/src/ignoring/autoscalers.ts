@@ -1,5 +1,5 @@
 import { groupKindOf, isKind, kinds, listAt, numberAt, pathOf, stringAt } from '@flotilla/core';
-import type { Json, JsonObject, KeyedPath, KindInfo, ObjectRef } from '@flotilla/core';
+import type { GroupKind, Json, JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
 import { unlessForbidden } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { writerOf } from './managers.ts';
@@ -10,6 +10,10 @@ export interface Autoscaler {
 }
 
 const scaledObject = { group: 'keda.sh', kind: 'ScaledObject' };
+
+export function isAutoscalerKind(kind: GroupKind): boolean {
+  return isKind(kind, kinds.autoscaler) || isKind(kind, scaledObject);
+}
 
 /** @param kindByDefault What a reference without a kind means. */
 function targets(autoscaler: Json, ref: ObjectRef, kindByDefault = ''): boolean {
@@ -24,6 +28,7 @@ function targets(autoscaler: Json, ref: ObjectRef, kindByDefault = ''): boolean 
 function handlesZero(autoscaler: Json): boolean {
   return (
     numberAt(autoscaler, 'spec', 'minReplicas') === 0 ||
+    stringAt(autoscaler, 'metadata', 'name')?.startsWith('keda-hpa-') ||
     stringAt(autoscaler, 'metadata', 'labels', 'scaledobject.keda.sh/name') !== undefined ||
     listAt(autoscaler, 'metadata', 'ownerReferences').some((owner) => stringAt(owner, 'kind') === scaledObject.kind)
   );
@@ -42,19 +47,25 @@ export async function autoscalerOf(
   member: Member,
   ref: ObjectRef,
   live: JsonObject,
-  replicasPath: KeyedPath,
+  replicasPath: string[],
 ): Promise<Autoscaler | undefined> {
   if (ref.namespace === '') return undefined;
   const horizontal = await list(member, kinds.autoscaler, ref.namespace);
   const own = horizontal?.filter((autoscaler) => targets(autoscaler, ref)) ?? [];
-  if (own.some(handlesZero)) return { handlesZero: true };
+  const isAtZero = numberAt(live, ...replicasPath) === 0;
+  const isSetByPlatform = writerOf(live, replicasPath) === 'Platform';
+  // A plain one never scales to zero, so the controller that did is in charge of that.
+  if (own.some((one) => handlesZero(one) || (isAtZero && isSetByPlatform))) return { handlesZero: true };
 
-  // A ScaledObject that is new or paused has no HorizontalPodAutoscaler.
-  const keda = (await member.discovery.known()).find(scaledObject);
+  // A ScaledObject that is new or paused has no HorizontalPodAutoscaler, and KEDA itself may be new.
+  const { discovery } = member;
+  const keda =
+    (await discovery.known()).find(scaledObject) ??
+    (isAtZero ? (await discovery.fresh()).find(scaledObject) : undefined);
   const scaledObjects = keda && (await list(member, keda, ref.namespace));
   if (scaledObjects?.some((one) => targets(one, ref, 'Deployment'))) return { handlesZero: true };
   if (horizontal) return own.length > 0 ? { handlesZero: false } : undefined;
 
   // An account that may not list them goes by who set the replicas last.
-  return writerOf(live, replicasPath) === 'Platform' ? { handlesZero: true } : undefined;
+  return isSetByPlatform ? { handlesZero: true } : undefined;
 }

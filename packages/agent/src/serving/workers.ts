@@ -8,6 +8,7 @@ import {
   sleep,
   type GroupKind,
   type ObjectKey,
+  type ObjectRef,
   type Pace,
 } from '@flotilla/core';
 import { LeaseLost, redisFault, type Consumer, type Job, type Report } from '@flotilla/store';
@@ -15,6 +16,7 @@ import { Executor } from '../executor/executor.ts';
 import { kindNotServed } from '../executor/target.ts';
 import { Inspector } from '../health/inspector.ts';
 import { PodWatches } from '../health/pod-watches.ts';
+import { isAutoscalerKind } from '../ignoring/autoscalers.ts';
 import { Watches } from '../watching/watches.ts';
 import { answer, type Respondent } from './answers.ts';
 import { Pool, type Crowd } from './pool.ts';
@@ -131,6 +133,12 @@ export class Workers {
     this.#pool.add(keys);
   }
 
+  /** A release's removals follow its writes, so the replicas that it set were left to the autoscaler until now. */
+  async #autoscalerRemoved(namespace: string): Promise<void> {
+    const mayHaveBeenScaled = (ref: ObjectRef) => ref.namespace === namespace && !isAutoscalerKind(ref);
+    this.#pool.add((await this.cluster.side.allKeys()).filter((key) => mayHaveBeenScaled(refOfKey(key))));
+  }
+
   #objectsChanged(keys: ObjectKey[]): void {
     for (const key of keys) if (this.#pool.holds(key)) this.#changedInHand.add(key);
     this.#pool.add(keys.filter((key) => !this.#pool.holds(key)));
@@ -155,6 +163,8 @@ export class Workers {
       if (report?.reason === kindNotServed) this.#waitingForKinds.add(key);
       else this.#waitingForKinds.delete(key);
       if (report) this.#logReport(key, report);
+      if (report?.state === 'Removed' && isAutoscalerKind(refOfKey(key)))
+        await this.#autoscalerRemoved(refOfKey(key).namespace);
       return this.#changedInHand.delete(key) && (version === undefined || version !== this.#watches.versionOf(key));
     } catch (error) {
       this.onError(error);
