@@ -64,6 +64,8 @@ test('a server with no scheme is HTTPS if the kubeconfig has a certificate', asy
   const bare = { server: '127.0.0.1:6443' };
   expect((await read({}, { ...bare, 'certificate-authority-data': btoa('pem') })).server).toBe(server);
   await expect(read({}, bare)).rejects.toThrow('must be an https:// URL');
+  const hostless = { server: 'https://', 'certificate-authority-data': btoa('pem') };
+  await expect(read({}, hostless)).rejects.toThrow('must be an https:// URL');
 });
 
 test.each([

@@ -77,7 +77,8 @@ function serverOf(
   file: string,
 ): string {
   const isTls = [caData, caFile, skipTLSVerify, certData, certFile].some(Boolean);
-  const url = isTls && !server.includes('://') ? `https://${server}` : server;
+  // The library has cut a last slash, even from `https://`.
+  const url = isTls && !/^\w+:\//.test(server) ? `https://${server}` : server;
   if (URL.parse(url)?.protocol === 'https:') return url;
   throw new Fault(
     'BadRequest',
