@@ -156,8 +156,11 @@ test('a hub refuses a Redis that keeps nothing, and names the flag that takes th
   await expect(hub.client.apply([settings('6')], { app: ns })).rejects.toThrow('may yet lose it');
   const flags = ['--data-dir', scratchFolder(), '--redis', `redis://127.0.0.1:${redis.port}/1`, '--no-agents'];
   const start = (...more) => startFlotilla(['hub', '--listen', '127.0.0.1:0', ...flags, ...more]);
-  expect(await errorOf(start().ended)).toMatch(/appendonly yes.*--redis-accept-loss/);
-  const daring = await start('--redis-accept-loss').printed('is serving');
+  const [refusal, daring] = await Promise.all([
+    errorOf(start().ended),
+    start('--redis-accept-loss').printed('is serving'),
+  ]);
+  expect(refusal).toMatch(/appendonly yes.*--redis-accept-loss/);
   expect((await daring.stop()).stderr).toContain('Acknowledged writes can be lost');
 });
 

@@ -25,7 +25,8 @@ test('a new key is synced into its folder, and each new folder into its parent',
   const handle = await open(root);
   await handle.close();
   const synced = [];
-  const spy = vi.spyOn(Object.getPrototypeOf(handle), 'sync').mockImplementation(function () {
+  const prototype = Object.getPrototypeOf(handle) as typeof handle;
+  const spy = vi.spyOn(prototype, 'sync').mockImplementation(async function () {
     synced.push([readlinkSync(`/proc/self/fd/${this.fd}`), existsSync(file)]);
   });
   onTestFinished(() => spy.mockRestore());

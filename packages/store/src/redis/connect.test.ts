@@ -2,10 +2,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { connect } from './connect.ts';
 import { redisForTest } from './redis.fixture.ts';
 
-test.each([
-  ['ends sooner than it said', 250],
-  ['takes longer than a start may otherwise', 650],
-])('a Redis is waited for if its loading %s', async (_, keys) => {
+test('a Redis is waited for if it loads for longer than a start may take, or ends sooner than it said', async () => {
+  const keys = 650;
   const { redis, options } = await redisForTest({
     appendonly: 'no',
     'enable-debug-command': 'local',
@@ -22,7 +20,13 @@ test.each([
   const secondsLeft = async () => Number(/loading_eta_seconds:(\d+)/.exec(await observer.info('persistence'))?.[1]);
   await expect.poll(secondsLeft).toBeGreaterThan(10);
 
-  const late = await connect(options.redisUrl);
-  onTestFinished(() => late.disconnect());
-  expect(await late.dbsize()).toBe(keys);
+  const sizeOnceConnected = async () => {
+    const client = await connect(options.redisUrl);
+    return client.dbsize().finally(() => client.disconnect());
+  };
+  const early = sizeOnceConnected();
+  const loaded = async () => Number(/db0:keys=(\d+)/.exec(await observer.info('keyspace'))?.[1]);
+  await expect.poll(loaded).toBeGreaterThan(keys - 200);
+  expect(await secondsLeft()).toBeGreaterThan(10);
+  expect(await Promise.all([early, sizeOnceConnected()])).toEqual([keys, keys]);
 });
