@@ -3,10 +3,10 @@ import type { ObjectRecord } from '@flotilla/store';
 import { ownedPart } from '../member/owned-part.ts';
 import { fieldManager } from '../member/ownership.ts';
 
-/** Where the record is lost, the member still knows which fields Flotilla wrote. */
+/** Where the record is lost, the member still knows which fields Flotilla wrote. Two labels are in no manifest, and stay. */
 function writtenByFlotilla(live: JsonObject, schema: Schema): JsonObject {
   const ours = fieldOwners(live).filter(({ manager }) => manager === fieldManager);
-  return omitAt(ownedPart(live, ours, schema), ['metadata', 'labels'], [memberLabels.commit]);
+  return omitAt(ownedPart(live, ours, schema), ['metadata', 'labels'], [memberLabels.commit, memberLabels.attempt]);
 }
 
 /** The manifests that may have put fields on the object. A field of theirs that the Work lacks is to go. */
