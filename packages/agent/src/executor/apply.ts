@@ -266,6 +266,7 @@ export class ApplyStep {
   /** Records that the object is as the Work wants it, and looks at its health. */
   async #settle(live: JsonObject, accepted: Difference[], justWritten = false): Promise<StepResult> {
     const { member, ref, attempts } = this.step;
+    await leaveFormerRelease(this.step);
     const error = silentRefusal(this.#subject);
     if (error)
       return this.#recreate({ error, work: this.work, kind: this.target.kind, manifest: this.#manifest, live });
@@ -279,7 +280,6 @@ export class ApplyStep {
       uid: attempts.record.uid ?? fenceOf(live).uid,
       applied: { ...content, workId, templateUid, revision },
     };
-    await leaveFormerRelease(this.step);
 
     const defined = isKind(ref, kinds.crd) && !member.connection.isDryRun ? kindDefinedBy(live) : undefined;
     if (defined && justWritten) member.schemas.forget(defined);
