@@ -182,6 +182,16 @@ describe.concurrent('what server-side apply refuses and kubectl takes', () => {
     await s.expectQuiet();
   });
 
+  test('a null in a custom resource', async () => {
+    const s = scenario({});
+    for (const size of [1, 2]) {
+      const object = widget(group, s.ns, 'w', { size, settings: null, routes: [{ name: 'a', host: null }] });
+      await s.deploy(object);
+      expect((await member.get(object)).spec).toEqual({ size, routes: [{ name: 'a' }] });
+    }
+    await s.expectQuiet();
+  });
+
   test('is planned as a create, and never created over an object that came meanwhile', async () => {
     const s = scenario({});
     const object = web(s.ns, { env: env('A1', 'A2') });

@@ -31,6 +31,7 @@ export * from './fields/equivalent.ts';
 export * from './fields/learned-schema.ts';
 export * from './fields/managers.ts';
 export * from './fields/merge.ts';
+export * from './fields/nulls.ts';
 export * from './fields/paths.ts';
 export * from './fields/quantity.ts';
 export * from './fields/schema.ts';

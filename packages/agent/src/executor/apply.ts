@@ -9,6 +9,7 @@ import {
   sameJson,
   Schema,
   schemaLearnedFrom,
+  withoutForbiddenNulls,
 } from '@flotilla/core';
 import type { Difference, Drift, JsonObject, KindInfo, Labels, Resource } from '@flotilla/core';
 import { stampOf, type ObjectRecord, type Observation, type Outcome, type ReleasedWork } from '@flotilla/store';
@@ -107,7 +108,7 @@ export class ApplyStep {
   }
 
   async #whenAbsent(): Promise<StepResult> {
-    const action = this.#strategy.whenAbsent(this.#manifest);
+    const action = this.#strategy.whenAbsent(withoutForbiddenNulls(this.#manifest, this.target.schema));
     if (action.type === 'nothing')
       return applied({ health: { status: 'Unknown', reason: 'It does not exist on the cluster' } });
     const past = healthOfPastJob(this.step, this.work);

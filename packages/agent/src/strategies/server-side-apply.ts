@@ -2,6 +2,7 @@ import {
   fieldOwners,
   mapAt,
   owns,
+  withoutForbiddenNulls,
   withoutPath,
   type FieldOwner,
   type JsonObject,
@@ -40,5 +41,8 @@ export const serverSideApply: Strategy = {
 };
 
 function without({ desired, schema }: Comparison, paths: KeyedPath[]): JsonObject {
-  return paths.reduce<JsonObject>((body, path) => mapAt(withoutPath(body, path, schema)), desired);
+  return paths.reduce<JsonObject>(
+    (body, path) => mapAt(withoutPath(body, path, schema)),
+    withoutForbiddenNulls(desired, schema),
+  );
 }

@@ -94,6 +94,10 @@ export class Schema {
     return this.isTyped && this.#node['x-gated'] === true;
   }
 
+  get isNullable(): boolean {
+    return this.#node.nullable === true;
+  }
+
   get isAtomicMap(): boolean {
     return this.#node['x-kubernetes-map-type'] === 'atomic';
   }
