@@ -192,6 +192,14 @@ describe.concurrent('what server-side apply refuses and kubectl takes', () => {
     await s.expectQuiet();
   });
 
+  test("a custom resource's map and list that are emptied", async () => {
+    const s = scenario({});
+    await s.deploy(widget(group, s.ns, 'w', { autoscale: { most: 5 }, routes: [{ name: 'a' }] }));
+    const emptied = widget(group, s.ns, 'w', { autoscale: {}, routes: [] });
+    await s.deploy(emptied);
+    expect((await member.get(emptied)).spec).toEqual(emptied.spec);
+  });
+
   test('is planned as a create, and never created over an object that came meanwhile', async () => {
     const s = scenario({});
     const object = web(s.ns, { env: env('A1', 'A2') });

@@ -37,10 +37,10 @@ export async function findClashes(
   // What is still said with every extra gone is the manifest's own fault.
   const alone = await askWithout(extras);
   if (refusal.some((complaint) => countOf(complaint, alone) > 0)) return undefined;
-  // What is said of the object as it stands, as by a new admission policy, is no clash with the manifest.
-  if ((await ask(live)).length > 0) return undefined;
-
   let complaints = await askWithout([]);
+  // What is said of the object as it stands, as by a new admission policy, is no clash with the manifest.
+  if (complaints.length > 0 && (await ask(live)).length > 0) return undefined;
+
   let removed: Extra[] = [];
   const untried = new Set(extras);
   for (let tries = 0; complaints.length > 0; tries++) {

@@ -1,13 +1,16 @@
 import {
   fieldOwners,
+  isEmpty,
   mapAt,
   owns,
+  valueAt,
   withoutForbiddenNulls,
   withoutPath,
   type FieldOwner,
   type JsonObject,
   type KeyedPath,
 } from '@flotilla/core';
+import { locateIn } from '../ignoring/locate.ts';
 import { fieldManager } from '../member/ownership.ts';
 import { mergePatch } from './merge-patch.ts';
 import { create, nothing, type Comparison, type Strategy } from './strategy.ts';
@@ -30,6 +33,10 @@ export const serverSideApply: Strategy = {
     if (differences.some(({ path, wanted }) => wanted === undefined && !isOursAlone(path)))
       return mergePatch.whenPresent(comparison);
 
+    // In a custom resource, an apply that takes the last entry from a map or list leaves null in place of the empty one.
+    if (!comparison.schema.isTyped && differences.some(({ path }) => isInEmptied(comparison, path)))
+      return mergePatch.whenPresent(comparison);
+
     // Sending the rest again would undo what admission made of it, which in a Job is an immutable change.
     if (wasAltered && differences.every(({ path }) => path[0] === 'metadata'))
       return mergePatch.whenPresent(comparison);
@@ -39,6 +46,11 @@ export const serverSideApply: Strategy = {
     return { type: 'patch', format: 'apply', body: without(comparison, comparison.ignored.filter(isTheirs)) };
   },
 };
+
+function isInEmptied({ desired, schema }: Comparison, path: KeyedPath): boolean {
+  const parent = locateIn(desired, path.slice(0, -1), schema);
+  return parent !== undefined && isEmpty(valueAt(desired, ...parent));
+}
 
 function without({ desired, schema }: Comparison, paths: KeyedPath[]): JsonObject {
   return paths.reduce<JsonObject>(
