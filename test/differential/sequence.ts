@@ -9,8 +9,11 @@ const without = (facts, ...others) => facts.filter((fact) => !others.some((other
 /** These additions of another manager's stand beside every manifest. */
 const isHarmless = (fact) => /\[(proxy|THEIRS|theirs)\]|settings\.theirs|runAsGroup/.test(fact);
 
-/** kubectl leaves these hand edits: a repeat that could outweigh our item, and an entry in a map that is one value. */
-const isRepairedOnPurpose = (fact) => /\+\]|\.(nodeSelector|selector)=/.test(fact);
+/**
+ * kubectl leaves these hand edits: a repeat that could outweigh our item, an entry in a map that is one value, and the
+ * settings of an update strategy that is no longer in use.
+ */
+const isRepairedOnPurpose = (fact) => /\+\]|\.(nodeSelector|selector)=|updateStrategy\.rollingUpdate/.test(fact);
 
 /** One object's history on two clusters: Flotilla writes it on the member, and kubectl on the control. */
 export class Sequence {
