@@ -102,7 +102,10 @@ export class Trial {
 
   #see(stored: Stored): void {
     const { cluster, namespace, name, object } = stored;
-    if (this.#isStatusWrite(stored)) return void this.statusWrites++;
+    if (this.#isStatusWrite(stored)) {
+      this.statusWrites++;
+      return;
+    }
     const content = object && contentOf(mapAt(object, 'data'));
     this.histories
       .find(({ application }) => application === namespace)

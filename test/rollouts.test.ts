@@ -121,7 +121,7 @@ describe.concurrent('a rollout', () => {
     expect(await partsOn(prod)).toEqual(['v3', 'v3', undefined]);
   });
 
-  test('stages a removal, and brings the object back at a deadline', async () => {
+  test('stages a removal, and keeps the object when the release misses its deadline', async () => {
     const shop = await Shop.open(fleet, { progressDeadlineSeconds: 1.5 });
     const { writesToProd } = shop;
     const app = { app: shop.ns };
@@ -131,7 +131,7 @@ describe.concurrent('a rollout', () => {
 
     const pruned = hub.runApply([shop.web('v2')], '--app', shop.ns, '--prune', '--wait');
     expect(await errorOf(pruned)).toContain('not healthy within 1.5 s');
-    expect((await canary.get(shop.settings(''))).metadata.uid).not.toBe(uid);
+    expect((await canary.get(shop.settings(''))).metadata.uid).toBe(uid);
     expect([await shop.tags(), shop.writesToProd]).toEqual(['v1 v1', writesToProd]);
 
     await hub.client.apply([shop.staging({ second: { soakSeconds: 1 } }), shop.web('v1'), shop.settings('v1')]);

@@ -1,12 +1,13 @@
-import { mapAt, memberLabels, type JsonObject } from '@flotilla/core';
+import { isBuiltInGroup, mapAt, memberLabels, splitApiVersion, stringAt, type JsonObject } from '@flotilla/core';
 import { labelOf } from './ownership.ts';
 
 /**
  * Adds the label that names the store's latest commit. It makes the member a witness: a store that lacks this commit has
  * gone back in time. The label rides on writes that are made anyway. It is in no manifest, so it is never a difference.
+ * A custom resource gets none, since its operator may copy labels to pods, which would then restart at every apply.
  */
 export function withCommit(body: JsonObject, commit: string | undefined): JsonObject {
-  if (commit === undefined) return body;
+  if (commit === undefined || !isBuiltInGroup(splitApiVersion(stringAt(body, 'apiVersion') ?? '').group)) return body;
   const metadata = mapAt(body, 'metadata');
   return {
     ...body,

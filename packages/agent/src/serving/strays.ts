@@ -108,7 +108,7 @@ export class Strays {
       const key = kindKey(kind);
       const [known = [], seen = []] = [this.#found.get(key), sightings.get(key)];
       const isInDoubt = this.watches.watchesAllOf(kind)
-        ? !sameJson(known.toSorted(), seen.toSorted())
+        ? !sameJson(known.toSorted(compareText), seen.toSorted(compareText))
         : isSweep || known.length + seen.length > 0;
       if (isInDoubt) this.#unread.add(key);
     }
