@@ -10,6 +10,7 @@ import { limitClients } from './limits.ts';
 const MiB = 2 ** 20;
 /** More than the kernel buffers for a socket. */
 const large = Buffer.alloc(24 * MiB, 'x');
+const medium = large.subarray(0, MiB);
 const never = 600_000;
 
 async function serve(bytes, usual, underPressure) {
@@ -20,6 +21,7 @@ async function serve(bytes, usual, underPressure) {
   server.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
   server.post('/count', ({ body }) => String(body.length));
   server.route({ method: ['GET', 'POST'], url: '/large', handler: (_request, reply) => reply.send(large) });
+  server.route({ method: ['GET', 'POST'], url: '/medium', handler: (_request, reply) => reply.send(medium) });
   server.get('/stream', (_request, reply) => reply.send(Readable.from([large, large])));
   server.get('/hang', () => new Promise(() => {}));
   const origin = await server.listen({ host: '127.0.0.1', port: 0 });
@@ -81,6 +83,15 @@ test('past the budget a large GET is asked to come again, and any other reply di
   expect((await buffer(await ask('POST', '/large', 'x'))).equals(large)).toBe(true);
   expect(sockets[0].destroyed).toBe(true);
   expect((await buffer(await ask('GET', '/large'))).equals(large)).toBe(true);
+});
+
+test('a reply that is larger than the budget neither keeps smaller ones out nor is cut off by them', async () => {
+  const { ask } = await serve(8 * MiB, never, never);
+  const slow = await ask('POST', '/large', 'x');
+
+  expect(await buffer(await ask('GET', '/medium'))).toHaveLength(MiB);
+  expect(await buffer(await ask('POST', '/medium', 'x'))).toHaveLength(MiB);
+  expect((await buffer(slow)).equals(large)).toBe(true);
 });
 
 test('a connection that sends many requests at once is closed', async () => {

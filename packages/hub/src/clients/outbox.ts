@@ -14,7 +14,7 @@ interface Entry {
   idleMs: number;
 }
 
-/** Keeps the large replies that clients have yet to read within a budget. One reply may be larger than that, if it is alone. */
+/** Keeps the large replies that clients have yet to read within a budget. One reply may be larger than that. */
 export class Outbox {
   readonly #entries = new Set<Entry>();
   #bytes = 0;
@@ -26,14 +26,15 @@ export class Outbox {
    * @param measure Gives its size. It is called only if other replies are waiting.
    */
   makeRoom(measure: () => number): boolean {
-    const bytes = this.#entries.size > 0 ? measure() : 0;
+    const bytes = this.#entries.size > 0 ? this.#weigh(measure()) : 0;
     if (bytes <= smallBytes) return true;
     this.#dropUntilItFits(bytes, this.budget.patienceMs.underPressure);
     return this.#fits(bytes);
   }
 
   /** Takes the room, if need be from the clients that have gone longest without reading. */
-  hold(reply: ServerResponse, bytes: number): Hold {
+  hold(reply: ServerResponse, size: number): Hold {
+    const bytes = this.#weigh(size);
     const entry = { reply, bytes, idleMs: 0 };
     if (bytes > smallBytes) {
       this.#dropUntilItFits(bytes, 0);
@@ -49,8 +50,13 @@ export class Outbox {
     for (const entry of this.#entries) if ((entry.idleMs += periodMs) > this.budget.patienceMs.usual) this.#drop(entry);
   }
 
+  /** No reply counts for the whole budget, or the next one, however small, would cut off its reader. */
+  #weigh(bytes: number): number {
+    return Math.min(bytes, this.budget.bytes * 0.75);
+  }
+
   #fits(bytes: number): boolean {
-    return this.#entries.size === 0 || this.#bytes + bytes <= this.budget.bytes;
+    return this.#bytes + bytes <= this.budget.bytes;
   }
 
   #dropUntilItFits(bytes: number, patienceMs: number): void {
