@@ -14,10 +14,11 @@ const refusalsOfContested = 2;
 
 const stale = () => new MemberError('The object has changed since it was read', 409);
 
-/** A member refuses an invalid object with a 422 too, and then names it. */
+/** A member refuses an invalid object with a 422 too, and then names it. So may a webhook. */
 function isFailedTest(error: unknown): boolean {
   return (
     hasStatus(error, 422) &&
+    !error.message.includes('denied the request') &&
     !stringAt(error.details.body, 'details', 'name') &&
     listAt(error.details.body, 'details', 'causes').length === 0
   );

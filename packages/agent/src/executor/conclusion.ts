@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { scrubSecretValues, stringifyJson } from '@flotilla/core';
+import { scrubSecretValues, stringifyJson, type JsonObject } from '@flotilla/core';
 import { stampOf, type Conclusion, type ObjectRecord, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { retryDelay } from './backoff.ts';
 import { isHeldBack } from './suspension.ts';
@@ -14,6 +14,8 @@ export interface Ending {
   work: ReleasedWork | undefined;
   /** Nothing if there was nothing to do. */
   outcome: Outcome | undefined;
+  /** The object as it was last seen. */
+  live?: JsonObject | null;
   conflicts: number;
   repaired?: boolean;
   /** For a setback the soonest, and otherwise the latest, that the key is to be tried again. */
@@ -22,7 +24,7 @@ export interface Ending {
 
 /** What to remember, what to report, and when to come back. */
 export function conclude(
-  { work, outcome, conflicts, repaired, againInMs }: Ending,
+  { work, outcome, live, conflicts, repaired, againInMs }: Ending,
   record: ObjectRecord,
   now: number,
   random: number,
@@ -32,7 +34,7 @@ export function conclude(
   const told = work && {
     state,
     reason,
-    message: scrubSecretValues(outcome.message, work.manifest).slice(0, longestMessage),
+    message: scrubSecretValues(outcome.message, work.manifest, live).slice(0, longestMessage),
     observed,
     workId: work.id,
     generation: work.generation,

@@ -91,7 +91,7 @@ export class Executor {
     if (!sameJson(attempts.record.repairs ?? record.repairs, record.repairs)) ending.repaired = true;
     const health = inspection ? inspection.memory : record.health;
     const conclusion = conclude(
-      ending,
+      { ...ending, live: sight.live },
       { ...attempts.record, setbacks: record.setbacks, health },
       Date.now(),
       Math.random(),

@@ -9,6 +9,7 @@ const object = (metadata = {}, type = {}) => ({
   ...type,
   metadata: { namespace: 'shop', name: 'a:b', uid: 'u', ...metadata },
 });
+const tags = '/apis/image.example.com/v1/namespaces/shop/tags';
 const list = (rest = {}) => ({ apiVersion: 'v1', kind: 'ConfigMapList', metadata: {}, items: [object()], ...rest });
 const status = (rest) => ({ kind: 'Status', ...rest });
 const asked = (request, rest = {}) => ({ method: request.split(' ')[0], path: request.split(' ')[1], ...rest });
@@ -29,6 +30,7 @@ const genuine = [
   [asked(`DELETE ${path}`), status({ status: 'Success', details: { name: 'a:b' } })],
   [asked(`POST ${collection}`, { body: object() }), object()],
   [asked(`GET ${collection}`), list()],
+  [asked(`GET ${tags}`), { apiVersion: 'image.example.com/v1', kind: 'TagList', metadata: {} }],
   [
     asked(`GET ${collection}`, { accept: 'application/json;as=PartialObjectMetadataList' }),
     list({ apiVersion: 'meta.k8s.io/v1', kind: 'PartialObjectMetadataList', items: null }),
@@ -76,6 +78,8 @@ test.each([
   [true, '/apis/example.com', 404, '404 page not found\n'],
   [false, path, 404, '404 page not found'],
   [false, path, 404, status({ details: { name: 'the-cluster' } })],
+  [true, `${tags}/web%3Av1`, 404, status({ details: { name: 'web', group: 'image.example.com' } })],
+  [false, `${tags}/web%3Av1`, 404, status({ details: { name: 'the-cluster', group: 'gateway.example.com' } })],
   [false, path, 404, { message: 'no route' }],
   [false, '/apis/example.com', 404, '<html>'],
   ...[302, 400, 403, 409, 413, 422].map((code) => [false, path, code, '<html>']),

@@ -2,7 +2,16 @@
  * Tells a member's own replies from what a proxy, a sign-in page or a misrouted request sends in their place. Every
  * reply passes through here, so no caller has to doubt what it is given.
  */
-import { builtInKinds, isJsonObject, joinApiVersion, listAt, parseJson, stringAt, valueAt } from '@flotilla/core';
+import {
+  builtInKinds,
+  isJsonObject,
+  joinApiVersion,
+  listAt,
+  mapAt,
+  parseJson,
+  stringAt,
+  valueAt,
+} from '@flotilla/core';
 import type { Json, JsonObject } from '@flotilla/core';
 
 /** As much of a request as says what its reply must be. */
@@ -22,6 +31,7 @@ export interface Reply {
 
 /** What a REST path addresses. */
 interface Address {
+  group: string;
   apiVersion: string;
   /** Known for a built-in kind. */
   kind?: string;
@@ -39,6 +49,7 @@ function addressOf(path: string): Address | undefined {
   const { group = '', version, namespace, plural, name, subresource } = restPath.exec(path)?.groups ?? {};
   if (!version) return undefined;
   return {
+    group,
     apiVersion: joinApiVersion(group, version),
     kind: kindsByPlural.get(`${plural}.${group}`),
     namespace: namespace && decodeURIComponent(namespace),
@@ -74,9 +85,10 @@ function isListAt(list: JsonObject, address: Address, accept = ''): boolean {
   const isOtherForm = list.apiVersion === 'meta.k8s.io/v1' && accept.includes(`as=${stringAt(list, 'kind')}`);
   const isOwnForm = list.apiVersion === address.apiVersion && fits(list.kind, address.kind && `${address.kind}List`);
   const items = list.kind === 'Table' ? list.rows : list.items;
-  // Go writes some empty lists as null.
-  if (!(isOtherForm || isOwnForm) || !isJsonObject(list.metadata) || !(Array.isArray(items) || items === null))
-    return false;
+  // Go writes some empty lists as null, and an aggregated API server may leave the field out.
+  const mayOmitItems = address.kind === undefined && stringAt(list, 'kind')?.endsWith('List');
+  const hasItems = Array.isArray(items) || items === null || (items === undefined && mayOmitItems);
+  if (!(isOtherForm || isOwnForm) || !isJsonObject(list.metadata) || !hasItems) return false;
   return listAt(list, 'items').every((item) => isAt(item, address));
 }
 
@@ -141,13 +153,32 @@ export function eventIn({ path }: Asked, line: string): JsonObject | undefined {
 /** Whoever sent one of these, the request is to be made again, so there is nothing to doubt. */
 const asksForRetry = (status: number) => status >= 500 || [401, 408, 429].includes(status);
 
+/**
+ * Whether a 404 is about something else than the request was. A gateway that is itself a Kubernetes API says in this
+ * form that it does not find the cluster. An aggregated API server may name the object's parent, in its own group.
+ */
+function missesAnother(status: JsonObject, address: Address | undefined): boolean {
+  const [name, group] = [stringAt(status, 'details', 'name'), stringAt(status, 'details', 'group')];
+  if (!name || (group && group === address?.group && address.kind === undefined)) return false;
+  return name !== address?.name && name !== address?.namespace;
+}
+
+/** The refusal of a patch quotes the whole patched object ahead of the cause: pages of it, and a Secret's values. */
+const withoutPatchedObject = (text: string) => text.replace(/Invalid value: "\{\\".*\}(\\n)?": /s, '');
+
+function shortened(status: JsonObject): JsonObject {
+  const causes = listAt(status, 'details', 'causes');
+  if (!causes.some((cause) => stringAt(cause, 'field') === 'patch')) return status;
+  const shorten = (part: Json) => ({ ...mapAt(part), message: withoutPatchedObject(stringAt(part, 'message') ?? '') });
+  return { ...shorten(status), details: { ...mapAt(status, 'details'), causes: causes.map(shorten) } };
+}
+
 /** The Status of a refusal. Nothing if it is not the member's own word, and so says nothing about the object. */
 export function refusalIn({ method, path }: Asked, { status, text, hasAuditId }: Reply): JsonObject | undefined {
   const [body, address] = [jsonIn(text), addressOf(path)];
   if (body?.kind === 'Status') {
-    // A gateway that is itself a Kubernetes API says that it does not find the cluster in the same form.
-    const missing = status === 404 && ['GET', 'DELETE'].includes(method) && stringAt(body, 'details', 'name');
-    return missing && missing !== address?.name && missing !== address?.namespace ? undefined : body;
+    const isForeign = status === 404 && ['GET', 'DELETE'].includes(method) && missesAnother(body, address);
+    return isForeign ? undefined : shortened(body);
   }
   const isAbsentDocument = !address && status === 404 && ['', '404 page not found'].includes(text.trim());
   const isUnready = path === '/readyz' && status >= 400;

@@ -17,7 +17,9 @@ function textsIn(header: string): string[] {
  * @param versions Of the object. If it is a Secret, the values of each are masked.
  */
 export function readWarnings(headers: readonly string[], versions: readonly Resource[]): string[] {
-  const texts = headers.flatMap(textsIn).map((text) => versions.reduce(scrubSecretValues, text));
+  const texts = headers
+    .flatMap(textsIn)
+    .map((text) => versions.reduce((rest, one) => scrubSecretValues(rest, one), text));
   const distinct = [...new Set(texts)].filter(Boolean);
   const shown = distinct
     .slice(0, mostWarnings)

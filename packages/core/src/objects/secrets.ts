@@ -40,10 +40,14 @@ function decodeSecretValue(encoded: string): string {
   return new TextDecoder().decode(bytes);
 }
 
-/** Takes a Secret's values out of what a server said about it: encoded, decoded, quoted, or line by line. */
-export function scrubSecretValues(message: string, manifest: Resource): string {
-  if (!isSecret(manifest)) return message;
-  const forms = Object.values(mapAt(manifest, 'data'))
+/**
+ * Takes a Secret's values out of what a server said about it: encoded, decoded, quoted, or line by line.
+ * @param live The Secret as the server has it, whose values it may quote too.
+ */
+export function scrubSecretValues(message: string, manifest: Resource, live?: JsonObject | null): string {
+  if (!isSecret(manifest) || message === '') return message;
+  const forms = [manifest, live]
+    .flatMap((version) => Object.values(mapAt(version, 'data')))
     .filter((value) => typeof value === 'string')
     .flatMap((encoded) => {
       const decoded = decodeSecretValue(encoded);
