@@ -158,6 +158,19 @@ describe.concurrent("another writer's field that cannot stand beside ours goes, 
     expect(await s.failure(guarded(web(s.ns, { image: 'next' })))).toContain('no sidecars');
     expect(await member.get(object)).toEqual(before);
   });
+
+  test("an autoscaler's replicas do not go to get a change past admission", async ({ skip }) => {
+    const s = scenario({});
+    const object = guarded(web(s.ns, {}));
+    await s.deploy(object);
+    await member.patch(`${pathTo(object)}/scale`, { spec: { replicas: 6 } });
+    const next = edited(object, ({ spec }) => (spec.strategy = { type: 'Recreate' }));
+    const expression = "object.spec.strategy.type != 'Recreate' || object.spec.replicas == 1";
+    const probe = { ...object, spec: { strategy: { type: 'Recreate', rollingUpdate: null } } };
+    skip(!(await admitOnly(s.ns, { expression, message: 'only for one replica' }, probe)));
+    expect(await s.failure(next)).toContain('only for one replica');
+    expect((await member.get(object)).spec.replicas).toBe(6);
+  });
 });
 
 describe.concurrent('what server-side apply refuses and kubectl takes', () => {

@@ -1,5 +1,5 @@
 import { covers, fieldOwners, isJsonObject, type JsonObject } from '@flotilla/core';
-import { encloses, extrasOf, withoutExtras, type Extra } from '../strategies/extras.ts';
+import { encloses, withoutExtras, type Extra } from '../strategies/extras.ts';
 import type { Comparison } from '../strategies/strategy.ts';
 import type { Complaint } from './complaints.ts';
 
@@ -25,13 +25,12 @@ const lostAny = (before: Complaint[], after: Complaint[]) =>
  * Gives nothing if the refusal has another cause, and an empty list if the merged object is taken as it is.
  */
 export async function findClashes(
-  comparison: Pick<Comparison, 'desired' | 'merged' | 'live' | 'schema'>,
+  { merged, live }: Pick<Comparison, 'merged' | 'live'>,
+  extras: Extra[],
   refusal: Complaint[],
   ask: Ask,
 ): Promise<Extra[] | undefined> {
-  const { merged, live } = comparison;
-  const askWithout = (extras: Extra[]) => ask(withoutExtras(merged, extras));
-  const extras = extrasOf(comparison);
+  const askWithout = (some: Extra[]) => ask(withoutExtras(merged, some));
   // A full ConfigMap or Secret is no reason to delete another writer's data.
   if (extras.length === 0 || refusal.some(({ text }) => text.startsWith('Too long'))) return undefined;
   // What is still said with every extra gone is the manifest's own fault.

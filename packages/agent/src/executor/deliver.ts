@@ -1,7 +1,8 @@
-import { describeRef, formatKeyedPath, mergePatchBetween, messageOf, type JsonObject } from '@flotilla/core';
+import { describeRef, formatKeyedPath, mergePatchBetween, messageOf, scaleAt, splitApiVersion } from '@flotilla/core';
+import type { JsonObject } from '@flotilla/core';
 import { hasStatus, isMissingRight, MemberError } from '../member/connection.ts';
 import { fieldManager } from '../member/ownership.ts';
-import { withoutExtras } from '../strategies/extras.ts';
+import { extrasOf, withoutExtras, type Extra } from '../strategies/extras.ts';
 import { mergePatch } from '../strategies/merge-patch.ts';
 import type { Comparison } from '../strategies/strategy.ts';
 import { update } from '../strategies/update.ts';
@@ -35,8 +36,9 @@ export async function deliver(step: Step, first: Write, comparison?: Comparison)
     }
 
     const complaints = isImmutableChange(error) ? [] : complaintsIn(error);
-    const clashes =
-      complaints.length > 0 && (await findClashes(comparison, complaints, asker(step, first, comparison)));
+    if (complaints.length === 0) throw error;
+    const removable = await removableExtras(step, first, comparison);
+    const clashes = await findClashes(comparison, removable, complaints, asker(step, first, comparison));
     if (!clashes) throw error;
     const merged = withoutExtras(comparison.merged, clashes);
     const next = (action.type === 'replace' ? update : mergePatch).whenPresent({ ...comparison, merged });
@@ -53,6 +55,15 @@ export async function deliver(step: Step, first: Write, comparison?: Comparison)
   }
 }
 
+/** A workload is never scaled down to get a change past admission, and a seed's copy keeps all that it has. */
+async function removableExtras({ member, ref }: Step, { work }: Write, comparison: Comparison): Promise<Extra[]> {
+  if (work.options.strategy === 'CreateOnly') return [];
+  const kind = (await member.discovery.known()).find(ref);
+  const scale = kind && scaleAt(kind, splitApiVersion(work.manifest.apiVersion).version);
+  const replicas = scale ? ['spec', ...scale.path] : [];
+  return extrasOf(comparison).filter(({ at }) => !at.every((field, depth) => field === replicas[depth]));
+}
+
 /** A dry run needs no fence, and so is not refused because a status has changed. */
 function asker({ member }: Step, { path }: Write, { live }: Comparison): Ask {
   return (object) =>
@@ -61,7 +72,7 @@ function asker({ member }: Step, { path }: Write, { live }: Comparison): Ask {
         method: 'PATCH',
         path,
         contentType: 'application/merge-patch+json',
-        query: { dryRun: 'All', fieldManager },
+        query: { dryRun: 'All', fieldManager, fieldValidation: 'Strict' },
         body: mergePatchBetween(live, object),
       })
       .then(
