@@ -14,27 +14,22 @@ import {
 import type { Difference, Drift, JsonObject, KindInfo, Labels, Resource } from '@flotilla/core';
 import { stampOf, type ObjectRecord, type Observation, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
-import { leaveFormerRelease, manifestsOfPredecessors, noteFormerRelease } from '../adopting/adoption.ts';
-import { agreeingWithAwaited } from '../drift/awaited.ts';
+import { leaveFormerRelease, noteFormerRelease } from '../adopting/adoption.ts';
 import { deleted, describeDrift } from '../drift/describe.ts';
 import { describeFight, judgeRepair } from '../drift/fights.ts';
 import { hashDrift } from '../drift/hash.ts';
-import { pathsRetainedBy } from '../ignoring/retained.ts';
-import { pathsIgnoredBy } from '../ignoring/rules.ts';
 import { hasStatus } from '../member/connection.ts';
-import { isTerminating, marked, withMarksOf } from '../member/ownership.ts';
-import { compare, type Facts } from '../strategies/compare.ts';
-import { earlierManifests } from '../strategies/earlier.ts';
+import { isTerminating, marked } from '../member/ownership.ts';
 import { strategyFor } from '../strategies/strategies.ts';
 import type { Action, Comparison, Strategy } from '../strategies/strategy.ts';
 import { deeperRefusal } from './allocation.ts';
+import { compareWithLive, type LiveComparison } from './comparison.ts';
 import { awaitDefinition } from './definitions.ts';
 import { deliver } from './deliver.ts';
 import { fenceOf } from './fence.ts';
 import { answerImmutableChange, isImmutableChange, type Refusal } from './immutable.ts';
 import { healthOfPastJob, noteJobResult } from './jobs.ts';
 import { observe } from './observe.ts';
-import { compareLeavingOthers, type Shared } from './others-fields.ts';
 import { noteReception, reviewReception, silentRefusal } from './reception.ts';
 import type { Step, StepResult } from './step.ts';
 import { heldBack } from './suspension.ts';
@@ -55,6 +50,15 @@ const applied = (observed: Observation, message = ''): Outcome => ({
   message,
   observed,
 });
+
+/** What is still true of an object once a write has gone through. A create starts a new object. */
+function keptAfterWrite(record: ObjectRecord, isCreate: boolean): ObjectRecord {
+  const { unconfirmedCreates, reported, repairs, jobResult, formerRelease, applied: last, reception } = record;
+  const ofWork = { unconfirmedCreates, reported, repairs };
+  // A hand edit is gone now. If the same item comes back, it is attributed anew.
+  const additions = record.additions?.filter(({ stays }) => stays);
+  return isCreate ? ofWork : { ...ofWork, jobResult, formerRelease, applied: last, additions, reception };
+}
 
 /** One step towards making a member's object what its Work wants, with at most one write to it. */
 export class ApplyStep {
@@ -158,35 +162,11 @@ export class ApplyStep {
     };
   }
 
-  async #compare(live: JsonObject, manifest: Resource): Promise<Comparison & Omit<Shared, 'comparison'>> {
-    const { record } = this.step.attempts;
-    const schema = this.#schemaFor(live);
-    const own = {
-      manifest,
-      // Where the record went with the old store, an object that differs in nothing needs no write.
-      last: record.applied?.manifest ?? (this.work.restored && manifest),
-      earlier: [...earlierManifests(record, live, schema), ...(await manifestsOfPredecessors(this.step, live, schema))],
-      accepted: record.applied?.accepted ?? [],
-      ignored: [
-        ...pathsRetainedBy(manifest),
-        ...(await pathsIgnoredBy(this.work.options, { desired: manifest, live, schema })),
-      ],
-      live,
-      schema,
-    };
-    const shared = await compareLeavingOthers(this.step, this.target.kind, this.#strategy, own);
-    const awaited = this.#awaitedAmong(shared.comparison.differences, shared.facts);
-    const facts = { ...shared.facts, ignored: [...shared.facts.ignored, ...awaited.map(({ path }) => path)] };
-    const comparison = awaited.length === 0 ? shared.comparison : compare(this.#strategy, facts);
-    this.#differences = { toMend: comparison.differences, awaited };
-    return { ...comparison, facts, autoscaled: shared.autoscaled };
-  }
-
-  #awaitedAmong(differences: readonly Difference[], facts: Facts): Difference[] {
-    const { awaited } = this.work;
-    if (!awaited || differences.length === 0 || !this.#wasApplied) return [];
-    const manifest = withMarksOf(facts.manifest, awaited);
-    return agreeingWithAwaited(differences, compare(this.#strategy, { ...facts, manifest }).differences);
+  async #compare(live: JsonObject, manifest: Resource): Promise<LiveComparison> {
+    const subject = { ...this.#subject, schema: this.#schemaFor(live), wasApplied: this.#wasApplied };
+    const comparison = await compareWithLive(subject, live, manifest);
+    this.#differences = { toMend: comparison.differences, awaited: comparison.awaited };
+    return comparison;
   }
 
   /** The outcome if this is drift that is not to be repaired now. */
@@ -223,20 +203,8 @@ export class ApplyStep {
       const written = await deliver(step, { action, path, work, manifest: this.#manifest, merged }, comparison);
       const schema = this.#schemaFor(written);
       step.saw(written);
-      const {
-        unconfirmedCreates,
-        jobResult,
-        reported,
-        repairs,
-        formerRelease,
-        applied: last,
-        reception,
-      } = attempts.record;
-      // A hand edit is gone now. If the same item comes back, it is attributed anew.
-      const additions = attempts.record.additions?.filter(({ stays }) => stays);
-      attempts.record = { uid: fenceOf(written).uid, unconfirmedCreates, reported, repairs: this.#repairs ?? repairs };
-      if (action.type !== 'create')
-        attempts.record = { ...attempts.record, jobResult, formerRelease, applied: last, additions, reception };
+      const kept = keptAfterWrite(attempts.record, action.type === 'create');
+      attempts.record = { ...kept, uid: fenceOf(written).uid, repairs: this.#repairs ?? kept.repairs };
       if (isTerminating(written)) return terminating;
       // Whatever still differs is the member's own doing: a default, a rounding, an admission webhook.
       const { inferKeys } = this.#strategy;
