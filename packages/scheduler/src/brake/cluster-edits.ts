@@ -25,8 +25,9 @@ function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>,
     .some((last) => {
       const next = placements.find(({ policy }) => policy === last.policy);
       const isSameTerms = sameJson(next?.terms.placement, last.terms.placement);
-      // A placement that fitted nowhere has kept its clusters, and gives them up because its policy is mended.
-      if (!mayTake(last.terms.placement, member.cluster)) return last.unplaceable === undefined || isSameTerms;
+      // A placement that fitted nowhere has kept its clusters. The later of the policy and the Cluster is the cause.
+      const isAfterPolicy = isSameTerms && row.version > (reader.get('objects', last.policy)?.version ?? 0);
+      if (!mayTake(last.terms.placement, member.cluster)) return last.unplaceable === undefined || isAfterPolicy;
       const departure = next?.departures?.find((one) => one.cluster === cluster);
       if (departure) return departure.cause === 'Tainted';
       // A label can also decide by a weight, a spread or an affinity group.

@@ -180,6 +180,6 @@ describe('workload groups', () => {
     const world = withGroup(together({ ...one, ...on('a', 'b') }));
     expect(world.clusters()).toHaveLength(1);
     expect(world.store(together({ ...one, ...on('c') })).objectsOn('c')).toHaveLength(4);
-    expect(world.report('Healthy', 'c').clusters()).toEqual(['c']);
+    expect(world.clusters()).toEqual(['c']);
   });
 });
