@@ -1,6 +1,6 @@
 import { keyOf, refOf, Schema } from '@flotilla/core';
 import { pino } from 'pino';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Executor } from '../packages/agent/src/executor/executor.ts';
 import { MemberConnection } from '../packages/agent/src/member/connection.ts';
 import { Discovery } from '../packages/agent/src/member/discovery.ts';
@@ -9,8 +9,7 @@ import { deployment, edited, members, uniqueName, writingStrategies } from './ha
 const [member] = members;
 
 /** An agent waits a minute for a schema, so this is its executor alone, on a real member whose schemas it is not given. */
-function executorWithoutSchemas(strategy) {
-  const connection = new MemberConnection(member);
+function executorWithoutSchemas(strategy, connection) {
   onTestFinished(() => connection.close());
   const state = { work: undefined, record: {}, isDue: true };
   const executor = new Executor(
@@ -48,7 +47,8 @@ function executorWithoutSchemas(strategy) {
 test.each(writingStrategies)(
   "%s keeps others' list items where the member publishes no schema (simulated)",
   async (strategy) => {
-    const apply = executorWithoutSchemas(strategy);
+    const connection = new MemberConnection(member);
+    const apply = executorWithoutSchemas(strategy, connection);
     const ns = uniqueName();
     const version = (port, variable) =>
       edited(deployment(ns, 'web'), ({ spec }) =>
@@ -70,8 +70,8 @@ test.each(writingStrategies)(
     expect(logs.name).toBe('logs');
     expect(app.env.map(({ name }) => name).sort()).toEqual(['NEW', 'THEIRS']);
     expect(app.ports.map(({ containerPort }) => containerPort).sort((a, b) => a - b)).toEqual([81, 9100]);
-    const writes = await member.writeCount('deployments');
+    const send = vi.spyOn(connection, 'send');
     await apply(version(81, 'NEW'));
-    expect(await member.writeCount('deployments')).toBe(writes);
+    expect(new Set(send.mock.calls.map(([{ method }]) => method))).toEqual(new Set(['GET']));
   },
 );

@@ -313,7 +313,9 @@ describe.concurrent('the command', () => {
     const cluster = await client.get(hubKinds.cluster, second);
     const labelled = edited(cluster, ({ metadata }) => (metadata.labels[ns] = 'out'));
     const plan = await client.plan([labelled], { save: true });
-    expect(plan.clusters).toMatchObject([{ cluster: second.name, changes: [{ name: 'settings', action: 'delete' }] }]);
+    expect(plan.clusters).toMatchObject([
+      { cluster: second.name, changes: [{ name: 'settings', action: 'delete', held: { kind: 'Brake' } }] },
+    ]);
 
     const file = join(scratchFolder(), 'plan');
     const deletion = await hub.run(['plan', '--delete', 'configmap/settings', '-n', ns, '--out', file]);
@@ -321,6 +323,12 @@ describe.concurrent('the command', () => {
       `# On ${second.name}, ${third.name}\n- ConfigMap/${ns}/settings would be deleted`,
     );
     await client.applyPlan(plan.saved);
+    const hold = await vi.waitUntil(
+      async () =>
+        (await client.holds()).holds.find(({ removals }) => removals.some(({ namespace }) => namespace === ns)),
+      { timeout: 30_000 },
+    );
+    expect(await hub.run(['holds', 'confirm', hold.id])).toMatchObject({ code: 0 });
     await vi.waitFor(async () => expect(await second.get(settings)).toBeUndefined(), { timeout: 30_000 });
     const { code, stderr } = await hub.run(['apply', '--plan', file]);
     expect([code, stderr]).toEqual([1, expect.stringContaining(`Cluster/${second.name} has changed`)]);

@@ -3,12 +3,13 @@ import {
   isJsonObject,
   isKind,
   kinds,
+  sameJson,
   stringifyJson,
   type JsonObject,
   type Resource,
 } from '@flotilla/core';
 import type { ReleasedWork } from '@flotilla/store';
-import { withCommit } from '../member/commit-label.ts';
+import { commitOn, withCommit } from '../member/commit-label.ts';
 import { looksLikeNotFound } from '../member/connection.ts';
 import type { Action } from '../strategies/strategy.ts';
 import { fencedCreate, fencedPatch, fencedPost, fencedReplace, fenceOf } from './fence.ts';
@@ -24,17 +25,21 @@ export interface Write {
   merged?: JsonObject;
 }
 
-/** A merge patch is to hold only what has changed, so it leaves the label of an earlier commit. */
-function labelled(wanted: Write): Write {
+/**
+ * A merge patch is to hold only what has changed, and a write that only claims fields is to change nothing. So both
+ * leave the label of an earlier commit.
+ */
+function labelled(wanted: Write, live: Step['live']): Write {
   const { action, merged, work } = wanted;
   if (action.type === 'patch' && action.format === 'merge') return wanted;
-  const label = <T extends { body: JsonObject }>(one: T): T => ({ ...one, body: withCommit(one.body, work.commit) });
-  return { ...wanted, action: label(action), merged: merged && withCommit(merged, work.commit) };
+  const commit = live && sameJson(merged, live) ? commitOn(live) : work.commit;
+  const label = <T extends { body: JsonObject }>(one: T): T => ({ ...one, body: withCommit(one.body, commit) });
+  return { ...wanted, action: label(action), merged: merged && withCommit(merged, commit) };
 }
 
 /** Sends an action behind the fence, and gives the object as written. */
 export async function write(step: Step, wanted: Write): Promise<JsonObject> {
-  const { action, path, work, manifest, merged } = labelled(wanted);
+  const { action, path, work, manifest, merged } = labelled(wanted, step.live);
   const { member, namespaces, containers, ref, attempts, live } = step;
   try {
     if (action.type === 'create' || !live) {

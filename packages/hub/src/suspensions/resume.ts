@@ -28,7 +28,7 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
   const decisions = new Map(templatesIn(draft, scope).map((key) => [key, decide(context, key)]));
   // Only a whole round passes a removal through the deletion brake.
   const outcome = new Draft(draft);
-  decideAll(outcome, decisions.keys());
+  const { holds } = decideAll(outcome, decisions.keys());
   const resumed = worksIn(draft, scope)
     .map((work) => ({ work, next: outcome.get('works', workKey(work.cluster, work.template)) ?? work }))
     .filter(({ work, next }) => work.options.suspended && !next.options.suspended);
@@ -37,7 +37,12 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
     const drift = editsLostTo(draft, work, outcome, next);
     return drift.length > 0 ? { work, content, drift } : [];
   });
-  const removed = resumed.flatMap(({ work, next }) => (next.tombstone && !next.tombstone.keep ? work : []));
+  const removed = resumed.flatMap(({ work, next }) => {
+    // One that waits only for its successors goes with no further question.
+    const hold = holds.get(work.template)?.get(work.cluster);
+    const tombstone = next.tombstone ?? (hold?.kind === 'Replacement' ? hold.tombstone : undefined);
+    return tombstone && !tombstone.keep ? work : [];
+  });
   const stillSuspended = suspendedPlaces(draft, decisions, request.cluster);
   const { unreachable } = clustersOf(
     draft,
