@@ -1,6 +1,6 @@
 import { compareText } from '@flotilla/core';
 import type { Placement, Target, Work } from '@flotilla/store';
-import { isApplied, isProven, wasLastHealthy } from './standing.ts';
+import { isApplied, isProven, mayBeWorking } from './standing.ts';
 
 /** One cluster gives up its copy of a template, or some of its replicas. */
 export interface Move {
@@ -28,7 +28,7 @@ export function awaitedSuccessors({ own, placements, before, now, isStaged }: Mo
     .filter(({ cluster }) => cluster !== own.cluster);
   const hasTakenOver = (target: Target) => {
     const work = now.get(target.cluster);
-    return work !== undefined && !lacks(target, work) && (wasLastHealthy(own) ? isProven(work) : isApplied(work));
+    return work !== undefined && !lacks(target, work) && (mayBeWorking(own) ? isProven(work) : isApplied(work));
   };
   // A move may be made in two steps: first add the new cluster, then take away the old one.
   const countsNewcomers = isStaged || !targets.some(hasTakenOver);

@@ -2,7 +2,7 @@ import { kindKey, refOfKey, sameJson, type ObjectKey } from '@flotilla/core';
 import { workKey, type Reader, type Work } from '@flotilla/store';
 import { bundlesOf, groupsOf, policiesOf } from './groups.ts';
 import { Parts } from './parts.ts';
-import { wasLastHealthy } from './standing.ts';
+import { mayBeWorking } from './standing.ts';
 import { kindOf, moveWaits, writeWaits, type Wait } from './waits.ts';
 
 /** A removal that has passed the rest of the gate. */
@@ -33,7 +33,7 @@ function holdsUp(wait: Wait, old: Work, { isPruned, isDeleted, isInTheWay }: Sta
   if (until === 'moved') return !isInTheWay;
   if (isRestriction(old) && kindKey(refOfKey(on[0])) !== kindOf(old)) return false;
   if (until === 'applied') return !(isInTheWay && hasRivals);
-  return !isInTheWay && wasLastHealthy(old) && old.createdAt < replacedAt;
+  return !isInTheWay && mayBeWorking(old) && old.createdAt < replacedAt;
 }
 
 /**

@@ -7,6 +7,12 @@ export function wasLastHealthy({ report }: Work): boolean {
   return report?.observed?.health.status === 'Healthy';
 }
 
+/** As `wasLastHealthy`, but a report that tells nothing of health, as after a lost connection, does not count against it. */
+export function mayBeWorking(work: Work): boolean {
+  const status = work.report?.observed?.health.status ?? 'Unknown';
+  return status === 'Unknown' ? work.everHealthy === true : status === 'Healthy';
+}
+
 export function isApplied(work: Work): boolean {
   return currentReport(work)?.state === 'Applied';
 }

@@ -68,6 +68,11 @@ describe('a prune', () => {
     expect(world.objectsOn('a')).toEqual(renamed);
   });
 
+  test('still takes the old workload for working after a report that says nothing of its health', () => {
+    const world = Shop.running([first[1]]).release([second[1]]).reportOn('a', first[1], refused);
+    expect(world.reportOn('a', second[1], starting).objectsOn('a')).toContain('Deployment/web-1');
+  });
+
   test('keeps what the old pods of an updated workload may read, through further bad releases', () => {
     const version = (n) => [template(`settings-${n}`), web('web', { image: `app:${n}` })];
     const world = Shop.running(version(1));

@@ -3,7 +3,7 @@ import type { Reader, Work } from '@flotilla/store';
 import { podSpecOf } from '../workloads/pod-spec.ts';
 import type { Copy } from './groups.ts';
 import type { Parts } from './parts.ts';
-import { isApplied, isProven, wasLastHealthy } from './standing.ts';
+import { isApplied, isProven, mayBeWorking } from './standing.ts';
 
 /** One thing that a group's removals on one cluster wait for. */
 export interface Wait {
@@ -37,8 +37,8 @@ function waitsAmong(
   place: (work: Work) => string = () => '',
 ): Wait[] {
   const newKinds = new Set(writes.filter(({ changedAt }) => changedAt === undefined).map(kindOf));
-  const working = grouped(leaving.filter(wasLastHealthy), kindOf);
-  const retiredKind = leaving.find((old) => wasLastHealthy(old) && !newKinds.has(kindOf(old)) && serves(reader, old));
+  const working = grouped(leaving.filter(mayBeWorking), kindOf);
+  const retiredKind = leaving.find((old) => mayBeWorking(old) && !newKinds.has(kindOf(old)) && serves(reader, old));
 
   return writes.flatMap((work): Wait | [] => {
     if (isProven(work)) return [];
@@ -66,7 +66,7 @@ function waitsElsewhere(reader: Reader, parts: Parts, group: string, cluster: st
     const since = earliest(renamed);
     const newer = parts.templatesOf(group, kind).filter(({ createdAt }) => createdAt > since);
     if (newer.some(({ key }) => here.has(key))) return [];
-    const working = renamed.find((old) => wasLastHealthy(old) && serves(reader, old));
+    const working = renamed.find((old) => mayBeWorking(old) && serves(reader, old));
     return newer.flatMap(({ key }): Wait[] => {
       const live = reader.find('works', 'template', key).filter(({ tombstone }) => !tombstone);
       const others = live.filter((work) => work.cluster !== cluster && work.options.strategy !== 'ReadOnly');

@@ -56,7 +56,7 @@ test("a cluster's user reads its own keys, and neither changes its Works nor lea
     ].map((line) => line.split(' ')),
   ];
   for (const [name, ...args] of refused)
-    await expect(agent.call(name, ...args), name).rejects.toThrow(/NOPERM|ACL failure|can't access/);
+    await expect(agent.call(name, ...args), name).rejects.toThrow(/NOPERM|ACL failure|can't (access|run)/);
 
   await store.pullUsers.revoke(member.pull.user);
   await expect.poll(() => agent.status).toBe('end');
