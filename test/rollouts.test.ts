@@ -164,6 +164,7 @@ test('a stage that is healthy at v1, with its agent stopped, does not let v2 thr
   await hub.startAgent('--cluster', canary.name);
   await shop.has('v2 v1');
   await until(async () => expect((await hub.statesOf(shop.web('')))[canary.name]).toBe('Applied'));
+  expect(shop.tagsSentToProd).toEqual(['v1']);
   expect([(await shop.order()).phase, shop.writesToProd]).toEqual(['Progressing', writesToProd]);
   shop.thaw(canary);
   await shop.has('v2 v2');
