@@ -1,7 +1,8 @@
 import { startFleet } from '@flotilla/sandbox';
-import { afterAll, inject, onTestFinished } from 'vitest';
+import { afterAll, onTestFinished } from 'vitest';
 import { Api } from './api.ts';
 import { TestHub } from './hub.ts';
+import { ownClusters } from './own-clusters.ts';
 import { scratchFolder } from './scratch.ts';
 
 export * from './api.ts';
@@ -20,9 +21,7 @@ export * from './workloads.ts';
  * Real API servers that run no controllers, unless `workloadsForFile` adds them. Tests share them, so each keeps to
  * namespaces and API groups of its own.
  */
-export const members = inject('clusters')
-  .filter(({ name }) => name.startsWith(`w${process.env.VITEST_POOL_ID}-`))
-  .map((cluster) => new Api({ ...cluster, name: cluster.name.split('-')[1] }));
+export const members = ownClusters().map((cluster) => new Api({ ...cluster, name: cluster.name.split('-')[1] }));
 
 /** A hub for all the tests of a file. Await it at the top. */
 export async function hubForFile(options) {
