@@ -1,4 +1,4 @@
-import { isJsonObject, kinds, listAt, pathOf, stringAt } from '@flotilla/core';
+import { isJsonObject, kinds, listAt, pathOf, releaseAnnotations, stringAt } from '@flotilla/core';
 import type { JsonObject, ObjectRef, Resource } from '@flotilla/core';
 import type { ReleaseName } from '@flotilla/store';
 import { fencedPatch, fenceOf } from '../executor/fence.ts';
@@ -14,8 +14,6 @@ interface Revision {
   record: JsonObject;
   release: JsonObject;
 }
-
-export const releaseAnnotations = { name: 'meta.helm.sh/release-name', namespace: 'meta.helm.sh/release-namespace' };
 
 /** The Helm release that claims a live object, if one does. */
 export function releaseOf(live: JsonObject): ReleaseName | undefined {

@@ -1,7 +1,6 @@
 import { fieldOwners, isJsonObject, isProtected, lastAppliedAnnotation, mapAt, omit } from '@flotilla/core';
-import { parseJson, stringAt, type FieldOwner, type JsonObject, type Schema } from '@flotilla/core';
+import { parseJson, releaseAnnotations, stringAt, type FieldOwner, type JsonObject, type Schema } from '@flotilla/core';
 import { ownedPart } from '../member/owned-part.ts';
-import { releaseAnnotations } from './helm-release.ts';
 
 /** The field managers of tools that apply whole manifests. What they applied is replaced by the adopting manifest. */
 const serverSideAppliers = ['kubectl', 'argocd-controller', 'kustomize-controller'];

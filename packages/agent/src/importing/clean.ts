@@ -11,6 +11,7 @@ import {
   omitAt,
   Schema,
   stringAt,
+  releaseAnnotations,
   unboundClaim,
   withoutOrigin,
   withoutPath,
@@ -20,9 +21,6 @@ import type { JsonObject, KeyedPath, Resource } from '@flotilla/core';
 /** Annotations that a cluster's controllers keep for themselves. */
 const bookkeeping =
   /^((pv|volume|volume\.beta|endpoints|autoscaling\.alpha)\.kubernetes\.io\/|deprecated\.daemonset\.|kubernetes\.io\/service-account\.uid$|batch\.kubernetes\.io\/job-tracking$)/;
-
-/** Helm's claim to the object, by which an upgrade on the member would take it back. */
-const releaseAnnotations = ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'];
 
 /** The keys that OpenShift keeps writing into a user's ConfigMap, by the label or annotation that asks for each. */
 const injectedKeys = {
@@ -70,7 +68,8 @@ export function asTemplate(live: Resource): Resource {
 
   const unbound = isKind(groupKindOf(live), kinds.volumeClaim) ? unboundClaim(live) : live;
   let body: JsonObject = omitAt(withoutOrigin(unbound, false), ['metadata'], ['finalizers', 'generateName']);
-  body = omitAt(body, ['metadata', 'annotations'], [...annotations, ...releaseAnnotations]);
+  // By its annotations, a Helm upgrade on the member would take the object back.
+  body = omitAt(body, ['metadata', 'annotations'], [...annotations, ...Object.values(releaseAnnotations)]);
   body = omitAt(body, ['data'], injectedInto(live));
   for (const path of allocatedPaths(live)) if (!isChosen(path)) body = mapAt(withoutPath(body, path, Schema.unknown));
   if (isKind(groupKindOf(live), kinds.serviceAccount)) body = withoutRegistrySecret(body, live.metadata.name);

@@ -3,6 +3,9 @@ import type { Resource } from './resource.ts';
 
 export const resourcePolicyAnnotation = 'helm.sh/resource-policy';
 
+/** By these, Helm marks an object as part of a release. */
+export const releaseAnnotations = { name: 'meta.helm.sh/release-name', namespace: 'meta.helm.sh/release-namespace' };
+
 /** What a read shows as the `clusterIP` of a Service of a Helm release, since Helm 3 waits until there is one. */
 export const clusterIpStandIn = 'per-cluster';
 
@@ -16,7 +19,7 @@ export function isReleaseRecord({ apiVersion, kind, metadata, type }: Resource):
 
 /** Whether Helm itself wrote it, as part of a release. The output of `helm template` has no such mark. */
 export function isOfRelease(object: Json): boolean {
-  return annotation(object, 'meta.helm.sh/release-name') !== undefined;
+  return annotation(object, releaseAnnotations.name) !== undefined;
 }
 
 /** The events on which Helm would create the object. None if it is no hook. */

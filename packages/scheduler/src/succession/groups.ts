@@ -1,4 +1,4 @@
-import { isKind, kinds, refOfKey, stringAt, type Json, type ObjectKey } from '@flotilla/core';
+import { isKind, kinds, refOfKey, releaseAnnotations, stringAt, type Json, type ObjectKey } from '@flotilla/core';
 import type { Reader, Work } from '@flotilla/store';
 
 /** The applications that have a template or, once it is deleted, that had it. */
@@ -11,8 +11,8 @@ export function applicationsOf(reader: Reader, key: ObjectKey): string[] {
 }
 
 function helmReleaseOf(manifest: Json | undefined): string | undefined {
-  const [namespace, name] = ['namespace', 'name'].map((part) =>
-    stringAt(manifest, 'metadata', 'annotations', `meta.helm.sh/release-${part}`),
+  const [namespace, name] = [releaseAnnotations.namespace, releaseAnnotations.name].map((annotation) =>
+    stringAt(manifest, 'metadata', 'annotations', annotation),
   );
   return name && `${namespace}/${name}`;
 }

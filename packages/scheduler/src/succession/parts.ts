@@ -1,14 +1,13 @@
 import { grouped, type Hold, type ObjectKey } from '@flotilla/core';
 import { workKey, type Binding, type Reader, type StoredObject, type Work } from '@flotilla/store';
+import { wantedClusters } from '../placement/claimed.ts';
 import { groupsOf, policiesOf } from './groups.ts';
 
 /** Holds that keep content from a cluster. A rollout's does not count, since it holds the removals along with it. */
 const writeHolds: Hold['kind'][] = ['OverrideFailed', 'Prerequisite', 'Suspended'];
 
 function isWantedOn(binding: Binding | undefined, cluster: string): boolean {
-  const { placements = [], required = [] } = binding ?? {};
-  const wanted = [...placements.flatMap(({ targets }) => targets), ...required.filter(({ lapsed }) => !lapsed)];
-  return wanted.some((target) => target.cluster === cluster);
+  return binding !== undefined && wantedClusters(binding).includes(cluster);
 }
 
 /** What one group has on one cluster. */
