@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
+import { findCycles } from './imports/cycles.ts';
 import { findViolations } from './imports/violations.ts';
 
 /** A repository with one source file, given as `workspace/file`. */
@@ -66,4 +67,30 @@ test.each([
   ['client/a.fixture.ts', "import 'node:https'"],
 ])('%s may have: %s', (path, source) => {
   expect([...findViolations(repositoryWith(path, source))]).toEqual([]);
+});
+
+test('two folders that import each other are refused, with an import for each way', () => {
+  const root = repositoryWith('hub/index.ts', "import './a/one.ts'");
+  for (const [folder, source] of [
+    ['a', "import '../b/one.ts'"],
+    ['b', "import type { A } from '../a/one.ts'"],
+  ]) {
+    mkdirSync(join(root, 'packages/hub/src', folder));
+    writeFileSync(join(root, 'packages/hub/src', folder, 'one.ts'), source);
+  }
+  expect([...findViolations(root)]).toEqual([
+    'packages/hub/src: folders must be layers, but a/one.ts imports b/one.ts, and b/one.ts imports a/one.ts',
+  ]);
+});
+
+test.each([
+  ['three folders in a ring', ['a/1 b/1', 'b/2 c/1', 'c/2 a/2'], 1],
+  ['a ring through a file beside the folders', ['a/1 top', 'top a/2'], 1],
+  ['two subfolders', ['a/x/1 a/y/1', 'a/y/2 a/x/2'], 1],
+  ['a subfolder of each of two folders', ['a/x/1 b/y/1', 'b/z/1 a/1'], 1],
+  ['layers', ['top a/1', 'a/1 b/1', 'a/2 c/1', 'b/1 c/1', 'c/1 bottom'], 0],
+  ['files of one folder', ['a/1 a/2', 'a/2 a/1'], 0],
+])('cycles among %s', (_name, imports, count) => {
+  const pairs = imports.map((pair) => pair.split(' ')).map(([from, to]) => ({ from, to }));
+  expect(findCycles(pairs)).toHaveLength(count);
 });

@@ -8,7 +8,8 @@ const mayImport: Record<string, string[]> = {
   store: ['core'],
   scheduler: ['core', 'store'],
   agent: ['core', 'store'],
-  hub: ['core', 'store', 'scheduler', 'agent'],
+  apiserver: ['core'],
+  hub: ['core', 'store', 'scheduler', 'agent', 'apiserver'],
   dashboard: ['core', 'client'],
   sandbox: ['core'],
   cli: ['core', 'client', 'store', 'scheduler', 'agent', 'hub', 'dashboard', 'sandbox'],
@@ -28,6 +29,8 @@ const selfContained = 'dashboard';
 
 const forTests = ['vitest', '@flotilla/sandbox'];
 
+export const isTestFile = (file: string) => /\.(test|fixture)\.tsx?$/.test(file);
+
 export interface Importer {
   workspace: string;
   /** The file's path inside its workspace. */
@@ -41,7 +44,7 @@ export interface Importer {
 /** Why this file may not import this specifier, or undefined if it may. */
 export function objectionTo(specifier: string, importer: Importer): string | undefined {
   const { workspace, file, dependencies, rootDependencies } = importer;
-  const isTest = /\.(test|fixture)\.tsx?$/.test(file);
+  const isTest = isTestFile(file);
 
   if (/^[./]/.test(specifier)) {
     const leaves = specifier.startsWith('/') || posix.join(posix.dirname(file), specifier).split('/')[0] === '..';

@@ -1,18 +1,20 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { z } from 'zod';
+import { findCycles, type FileImport } from './cycles.ts';
 import { findImports } from './find-imports.ts';
-import { objectionTo } from './rules.ts';
+import { isTestFile, objectionTo } from './rules.ts';
 
 const Manifest = z.object({ dependencies: z.record(z.string(), z.string()).default({}) });
 
-/** One line for each forbidden import under the repository's `packages/<name>/src`. */
+/** One message for each forbidden import, and each cycle of folders, under the repository's `packages/<name>/src`. */
 export function* findViolations(root: string): Generator<string> {
   const rootDependencies = dependenciesOf(root);
   for (const workspace of readdirSync(join(root, 'packages'))) {
     const folder = join(root, 'packages', workspace);
     if (!existsSync(join(folder, 'src'))) continue;
     const dependencies = dependenciesOf(folder);
+    const ownImports: FileImport[] = [];
     for (const file of sourceFiles(folder)) {
       const path = join('packages', workspace, file);
       for (const { line, specifier } of findImports(path, readFileSync(join(root, path), 'utf8'))) {
@@ -22,7 +24,13 @@ export function* findViolations(root: string): Generator<string> {
         }
         const objection = objectionTo(specifier, { workspace, file, dependencies, rootDependencies });
         if (objection) yield `${path}:${line}: '${specifier}': ${objection}`;
+        else if (specifier.startsWith('.') && !isTestFile(file))
+          ownImports.push({ from: relative('src', file), to: relative('src', join(dirname(file), specifier)) });
       }
+    }
+    for (const cycle of findCycles(ownImports)) {
+      const steps = cycle.map(({ from, to }) => `${from} imports ${to}`);
+      yield `packages/${workspace}/src: folders must be layers, but ${steps.join(', and ')}`;
     }
   }
 }
