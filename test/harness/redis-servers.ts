@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { findPrograms, freePort } from '@flotilla/sandbox';
 import { Redis } from 'ioredis';
 import { expect, vi } from 'vitest';
-import { ownCertificate } from '../../packages/hub/src/data-folder/certificates.ts';
+import { ownCertificate } from '../../packages/hub/src/running/data-folder/certificates.ts';
 import { start } from './processes.ts';
 import { scratchFolder } from './scratch.ts';
 

@@ -1,3 +1,3 @@
-export { DataFolder } from './data-folder/data-folder.ts';
-export { startHub, type Hub, type HubOptions } from './hub.ts';
-export { routeAccess } from './api/route-access.ts';
+export { DataFolder } from './running/data-folder/data-folder.ts';
+export { startHub, type Hub, type HubOptions } from './running/hub.ts';
+export { routeAccess } from './access/route-access.ts';

@@ -1,7 +1,7 @@
 import { keyOf } from '@flotilla/core';
 import { Draft, Snapshot } from '@flotilla/store';
 import { expect, test } from 'vitest';
-import { accessTo } from '../api/route-access.ts';
+import { accessTo } from './route-access.ts';
 import { auditEntry, auditSlots, readAudit, recordEntry } from './audit.ts';
 import { reportFor } from './reading.ts';
 import { requireAllowed } from './writing.ts';

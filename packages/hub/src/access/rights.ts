@@ -1,5 +1,5 @@
 import { compareText, hubKinds, isKind, type KindInfo } from '@flotilla/core';
-import { accessTo, routeAccess } from '../api/route-access.ts';
+import { accessTo, routeAccess } from './route-access.ts';
 import { isReadOnly } from '../kinds/writable.ts';
 import { hasRole, reaches, type Caller } from './caller.ts';
 import { isOpenToAll } from './reading.ts';

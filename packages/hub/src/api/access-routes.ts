@@ -9,7 +9,7 @@ import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance } from 'fastify';
 import { readAudit } from '../access/audit.ts';
 import { createToken, listTokens, newToken, revokeToken } from '../access/tokens.ts';
-import { confirmCredentials } from '../access/unconfirmed.ts';
+import { confirmCredentials } from '../backups/unconfirmed.ts';
 import { transact } from '../writes/transaction.ts';
 import { bodyOf, sendJson, writerOf } from './request.ts';
 

@@ -2,8 +2,8 @@ import { Fault, parseAs, pullJoinRequestSchema, pullProtocol, type AgentConfig, 
 import { idOfKey, type HubStore } from '@flotilla/store';
 import type { FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
-import { claimOf, PullGate } from '../pulling/gate.ts';
-import { enrol, joinPull, signIn } from '../pulling/membership.ts';
+import { claimOf, PullGate } from '../clusters/pull/gate.ts';
+import { enrol, joinPull, signIn } from '../clusters/pull/membership.ts';
 import { listAgents } from '../status/agents.ts';
 import { transact } from '../writes/transaction.ts';
 import { bodyOf, sendJson, writerOf } from './request.ts';

@@ -6,7 +6,7 @@ import { applyObjects } from '../applications/apply.ts';
 import { deleteObjects } from '../applications/delete.ts';
 import { plan } from '../planning/plan.ts';
 import { applyPlan, openPlan, staleness } from '../planning/saved.ts';
-import { deletionWithMemberData } from '../safety/member-data.ts';
+import { deletionWithMemberData } from '../brake/member-data.ts';
 import { prepareFieldCheck } from '../schemas/field-check.ts';
 import { checkExpressions } from '../writes/expressions.ts';
 import { begin, transact } from '../writes/transaction.ts';

@@ -1,7 +1,7 @@
 import { hubKinds, type ClusterEdit, type ClusterEditRequest } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
-import { confirmClusterEdit } from '../safety/cluster-edits.ts';
-import { withMemberData } from '../safety/member-data.ts';
+import { confirmClusterEdit } from '../brake/cluster-edits.ts';
+import { withMemberData } from '../brake/member-data.ts';
 import { objectView } from '../views/objects.ts';
 import { transact, type Writer } from '../writes/transaction.ts';
 import { replace } from './writes.ts';

@@ -7,8 +7,8 @@ import type { Logger } from 'pino';
 import { auditAlone, type Origin } from '../access/audit.ts';
 import { founder, outOfReach, Refusal, requireRole, type Caller } from '../access/caller.ts';
 import { hashOf, holderOf, lapseOf, unknownToken } from '../access/tokens.ts';
-import { isSession, requireSessionRoute, tokenHashOf } from '../dashboard/sessions.ts';
-import { accessTo, routeAccess } from './route-access.ts';
+import { isSession, requireSessionRoute, tokenHashOf } from '../access/sessions.ts';
+import { accessTo, routeAccess } from '../access/route-access.ts';
 
 const origins = new WeakMap<FastifyRequest, Origin>();
 

@@ -9,7 +9,7 @@ import { lostOverrideWarnings } from '../applications/lost-overrides.ts';
 import { unselectedOfHelm } from '../applications/warnings.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { isReadOnly } from '../kinds/writable.ts';
-import { brakeOutlook } from '../safety/outlook.ts';
+import { brakeOutlook } from '../brake/outlook.ts';
 import { objectView } from '../views/objects.ts';
 import { checkExpressions } from '../writes/expressions.ts';
 import type { Saved } from '../writes/save.ts';

@@ -4,8 +4,8 @@ import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance } from 'fastify';
 import { backupLines, openBackup } from '../backups/file.ts';
 import { restore } from '../backups/restore.ts';
-import { exportObjects } from '../exporting/export.ts';
-import type { Metrics } from '../metrics/metrics.ts';
+import { exportObjects } from '../inspecting/export.ts';
+import type { Metrics } from '../monitoring/metrics/metrics.ts';
 import { auditDeed, transact } from '../writes/transaction.ts';
 import { bodyOf, bytesOf, isSet, queryOf, sendJson, writerOf } from './request.ts';
 

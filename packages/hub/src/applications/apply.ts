@@ -14,12 +14,12 @@ import {
 import type { ApplyOptions, ApplyResult, Json, ObjectKey, ObjectOutcome, Problem } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
 import type { StoredObject } from '@flotilla/store';
-import { blinded } from '../access/blind.ts';
+import { blinded } from '../writes/redaction.ts';
 import { Refusal, requireReach } from '../access/caller.ts';
 import { requireOwnApplication } from '../access/writing.ts';
 import { KindRegistry } from '../kinds/registry.ts';
-import { brakeOutlook, stagingPolicies } from '../safety/outlook.ts';
-import { suspensionWarnings } from '../suspensions/warnings.ts';
+import { brakeOutlook, stagingPolicies } from '../brake/outlook.ts';
+import { suspensionWarnings } from './suspension-warnings.ts';
 import { admit, describeValue, type Admitted } from '../writes/admit.ts';
 import { submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
@@ -27,8 +27,8 @@ import { allowAdoption } from './adoption.ts';
 import { skippedHooks } from './hooks.ts';
 import { lostOverrideWarnings, requireOverridesKept } from './lost-overrides.ts';
 import { joinApplication, leaveApplication, requireUnclaimed, stillLeaving } from './membership.ts';
-import { placementPolicy, updatePlacementPolicy, type Destination } from './placement-policy.ts';
-import { retryWorks } from './retry.ts';
+import { placementPolicy, updatePlacementPolicy, type Destination } from '../writes/placement-policy.ts';
+import { retryWorks } from '../operations/retry.ts';
 import { placementWarnings } from './warnings.ts';
 
 const mostProblems = 50;

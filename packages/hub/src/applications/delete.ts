@@ -18,12 +18,12 @@ import { reaches, requireReach } from '../access/caller.ts';
 import { requireOwnApplication } from '../access/writing.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { isReadOnly } from '../kinds/writable.ts';
-import { digestOf, requireAsShown } from '../safety/confirmation.ts';
-import { removalsOf } from '../safety/removals.ts';
+import { digestOf, requireAsShown } from '../writes/confirmation.ts';
+import { removalsOf } from '../brake/removals.ts';
 import { withdraw } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { leaveApplication } from './membership.ts';
-import { updatePlacementPolicy } from './placement-policy.ts';
+import { updatePlacementPolicy } from '../writes/placement-policy.ts';
 
 /** Deletes the named objects, or a whole application, as one change. */
 export function deleteObjects(given: Transaction, request: DeleteRequest): DeleteResult & Preview {

@@ -1,9 +1,9 @@
 import { Draft, imageOf, readerOf } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { createToken, hashOf, holderOf, revokeToken } from '../access/tokens.ts';
-import { confirmCredentials } from '../access/unconfirmed.ts';
+import { confirmCredentials } from './unconfirmed.ts';
 import { Simulation } from '../planning/simulation.fixture.ts';
-import { enrol, joinPull, pullClusters, signIn } from '../pulling/membership.ts';
+import { enrol, joinPull, pullClusters, signIn } from '../clusters/pull/membership.ts';
 import { recoverStore } from './recovery.ts';
 import { restore } from './restore.ts';
 

@@ -1,7 +1,7 @@
 import { timestamp } from '@flotilla/core';
 import type { Draft, Reader } from '@flotilla/store';
 import { recordEntry } from '../access/audit.ts';
-import { countUnconfirmed } from '../access/unconfirmed.ts';
+import { countUnconfirmed } from './unconfirmed.ts';
 import { accessTables, connectionsOf, doubtTokens, reconnectMembers } from './credentials.ts';
 import { pauseFleet } from './pause.ts';
 

@@ -8,7 +8,7 @@ import {
   type RestoreResult,
 } from '@flotilla/core';
 import { replaceAll, type Reader } from '@flotilla/store';
-import { countUnconfirmed } from '../access/unconfirmed.ts';
+import { countUnconfirmed } from './unconfirmed.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { accessTables, connectionsOf, doubtTokens, reconnectMembers } from './credentials.ts';
 import { countsOf, type Backup } from './file.ts';

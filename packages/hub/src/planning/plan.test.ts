@@ -1,6 +1,6 @@
 import { diffResources, Fault, keyOf, refOf, sameJson } from '@flotilla/core';
 import { expect, test } from 'vitest';
-import { setBrake } from '../safety/holds.ts';
+import { setBrake } from '../brake/holds.ts';
 import { carryOut } from './forecast.ts';
 import { pickerFor, randomLabels, randomProposal } from './proposals.fixture.ts';
 import { applyPlan, openPlan } from './saved.ts';

@@ -1,7 +1,7 @@
 import { diffResources, grouped, isKind, keyOf, kinds, notChecked, refOfKey } from '@flotilla/core';
 import type { ClusterPlan, ObjectOutcome, Plan, PlannedChange, PlanOptions } from '@flotilla/core';
 import { Draft, type HubStore, type Reader, type Rehearsal } from '@flotilla/store';
-import { mayHoldSecrets } from '../access/blind.ts';
+import { mayHoldSecrets } from '../writes/redaction.ts';
 import type { Caller } from '../access/caller.ts';
 import { foreignPlacement } from '../access/writing.ts';
 import { readiness } from '../status/readiness.ts';

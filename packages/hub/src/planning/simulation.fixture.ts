@@ -1,8 +1,8 @@
 import { parseJson, stringifyJson } from '@flotilla/core';
 import { decideAll, everything } from '@flotilla/scheduler';
 import { Draft, Snapshot } from '@flotilla/store';
-import { join } from '../members/join.ts';
-import { foldReport } from '../status/fold.ts';
+import { join } from '../clusters/join.ts';
+import { foldReport } from '../running/leading/fold.ts';
 import { begin } from '../writes/transaction.ts';
 import { plan } from './plan.ts';
 

@@ -15,7 +15,7 @@ import {
 import type { Resource } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
 import { outOfReach } from '../access/caller.ts';
-import { updatePlacementPolicy } from '../applications/placement-policy.ts';
+import { updatePlacementPolicy } from './placement-policy.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { withoutDefaults } from '../views/defaults.ts';
 import { admit, type Admitted } from './admit.ts';

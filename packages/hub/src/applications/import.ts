@@ -1,0 +1,56 @@
+import { describeRef, Fault, isTemplateKind, keyOf, refOf, type ApplyResult, type ImportRequest } from '@flotilla/core';
+import type { HubStore } from '@flotilla/store';
+import { requireNamespace } from '../access/caller.ts';
+import { requireOwnApplication } from '../access/writing.ts';
+import { applyObjects } from './apply.ts';
+import { readiness } from '../status/readiness.ts';
+import { transact, type Writer } from '../writes/transaction.ts';
+import { requireMember } from '../clusters/join.ts';
+
+const answerMs = 60_000;
+
+/** Makes an application of what runs in a member's namespace, placed on that member alone, and adopts it there. */
+export async function importNamespace(
+  store: HubStore,
+  writer: Writer,
+  cluster: string,
+  request: ImportRequest,
+): Promise<ApplyResult> {
+  const { namespace, app = namespace } = request;
+  if (writer.origin) requireNamespace(writer.origin.caller, namespace);
+  await store.catalog.refresh();
+  const member = requireMember(store.catalog.current, cluster);
+  const { ready, message } = readiness(store.catalog.current, cluster);
+  const answer =
+    ready === 'True' ? await store.member(member).ask({ type: 'read', namespace }, answerMs) : { error: message };
+  if (!answer || 'error' in answer)
+    throw new Fault('ServiceUnavailable', `Cannot import from ${cluster}: ${answer?.error ?? 'No agent answered'}.`);
+
+  return transact(store, writer, (transaction) => {
+    const { draft, caller, warnings } = transaction;
+    requireOwnApplication(draft, caller, app);
+    // Its placement could reach other clusters, where these objects would overwrite their namesakes.
+    if (draft.find('objects', 'application', app).length > 0) {
+      throw new Fault('AlreadyExists', `There is an application named ${app} already. Choose another name with --app.`);
+    }
+    const skipped = [...answer.skipped];
+    const objects = answer.objects.filter((object) => {
+      const ref = refOf(object);
+      // An agent's word does not reach beyond the namespace that it was asked for.
+      if (ref.namespace !== namespace) return false;
+      const isTaken = draft.get('objects', keyOf(ref)) !== undefined;
+      if (isTaken) skipped.push(`${describeRef(ref)}, since the hub has a template of that name`);
+      return !isTaken && isTemplateKind(ref);
+    });
+    if (objects.length === 0) {
+      throw new Fault(
+        'NotFound',
+        [`Found nothing to import in ${namespace} on ${cluster}.`, ...skipped.map((what) => `Skipped ${what}`)].join(
+          '\n',
+        ),
+      );
+    }
+    warnings.push(...skipped.map((what) => `Skipped ${what}`));
+    return applyObjects(transaction, objects, { app, adopt: true }, { cluster });
+  });
+}

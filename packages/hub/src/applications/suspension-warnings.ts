@@ -1,0 +1,22 @@
+import { describeKey, someOf } from '@flotilla/core';
+import { contextFor, decide, propagationPolicies, templatesBehind } from '@flotilla/scheduler';
+import type { Reader, StoredObject } from '@flotilla/store';
+import { suspendedPlaces } from '../status/suspended-places.ts';
+
+function isAnythingSuspended(reader: Reader): boolean {
+  if (reader.all('suspensions').length > 0) return true;
+  return propagationPolicies(reader).some(({ body }) => body.spec.suspension);
+}
+
+/** The suspensions that keep any of an apply from its clusters. */
+export function suspensionWarnings(reader: Reader, objects: readonly StoredObject[]): string[] {
+  if (!isAnythingSuspended(reader)) return [];
+  const context = contextFor(reader);
+  const templates = new Set(objects.flatMap((object) => templatesBehind(reader, object.key, object)));
+  const decisions = new Map([...templates].map((key) => [key, decide(context, key)]));
+  return [...suspendedPlaces(reader, decisions)].map(([reason, places]) => {
+    const names = someOf([...new Set(places.map(({ template }) => describeKey(template)))]);
+    const clusters = someOf([...new Set(places.map(({ cluster }) => cluster))]);
+    return `${names}: stored, but suspended on ${clusters}, because ${reason}`;
+  });
+}

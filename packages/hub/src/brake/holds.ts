@@ -1,0 +1,61 @@
+import { compareText, Fault, refOfKey } from '@flotilla/core';
+import type { BrakeSettings, ConfirmRequest, HeldRemovals, HoldList, Preview } from '@flotilla/core';
+import { brakeSettings } from '@flotilla/scheduler';
+import type { Draft, Reader, Work } from '@flotilla/store';
+import { founder, reaches, type Caller } from '../access/caller.ts';
+import { digestOf, requireAsShown } from '../writes/confirmation.ts';
+import { copyIds, removalsOf } from './removals.ts';
+
+function worksHeldUnder(reader: Reader, id: string, caller: Caller): Work[] {
+  return reader
+    .find('works', 'heldUnder', id)
+    .filter(({ template }) => reaches(caller, refOfKey(template)))
+    .sort((a, b) => compareText(a.template, b.template) || compareText(a.cluster, b.cluster));
+}
+
+function digestOfHeld(ids: readonly string[], works: readonly Work[]): string {
+  return digestOf('holds', [...ids].sort(), copyIds(works));
+}
+
+function heldUnder(reader: Reader, id: string, caller: Caller): HeldRemovals {
+  const works = worksHeldUnder(reader, id, caller);
+  const verdicts = works.flatMap(({ brake }) => (brake?.verdict === 'held' ? brake : []));
+  return {
+    id,
+    since: verdicts[0]?.since ?? 0,
+    reasons: [...new Set(verdicts.map(({ reason }) => reason))],
+    removals: removalsOf(reader, works),
+    digest: digestOfHeld([id], works),
+  };
+}
+
+/** Oldest first, with the removals that are within the caller's reach. */
+export function listHolds(reader: Reader, caller = founder): HoldList {
+  const holds = reader
+    .terms('works', 'heldUnder')
+    .map((id) => heldUnder(reader, id, caller))
+    .filter(({ removals }) => removals.length > 0);
+  return { holds: holds.sort((a, b) => a.since - b.since) };
+}
+
+/** Lets held removals go ahead, and gives them. The digest of one hold alone is the one that `listHolds` gives it. */
+export function confirmHolds(draft: Draft, request: ConfirmRequest, caller = founder): HoldList & Preview {
+  const holds = listHolds(draft, caller).holds.filter(({ id }) => request.all || request.ids?.includes(id));
+  const ids = holds.map(({ id }) => id);
+  const works = ids.flatMap((id) => worksHeldUnder(draft, id, caller));
+  const digest = digestOfHeld(ids, works);
+  requireAsShown(request, digest, 'confirmed');
+  const unknown = request.ids?.find((id) => !ids.includes(id));
+  if (unknown !== undefined) {
+    throw new Fault('NotFound', `There is no hold ${unknown}, so nothing was confirmed. See flotilla holds list.`);
+  }
+  for (const work of works) draft.put('works', { ...work, brake: { verdict: 'confirmed' } });
+  return { holds, digest };
+}
+
+/** Changes the settings that are given, and gives them all. What is held already stays held. */
+export function setBrake(draft: Draft, change: Partial<BrakeSettings>): BrakeSettings {
+  const brake = { ...brakeSettings(draft), ...change };
+  if (Object.keys(change).length > 0) draft.put('settings', { name: 'brake', brake });
+  return brake;
+}

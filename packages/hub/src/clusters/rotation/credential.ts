@@ -1,0 +1,63 @@
+import { claimsOf, serialOf } from '@flotilla/agent';
+import { Fault, timestamp, type CredentialRotationResult } from '@flotilla/core';
+import type { HubStore, Member } from '@flotilla/store';
+import { readiness } from '../../status/readiness.ts';
+import { transact, type Writer } from '../../writes/transaction.ts';
+import { requireMember } from '../join.ts';
+
+const answerMs = 25_000;
+
+/**
+ * Has a member's agent get a new token, stores that, and only then has the agent revoke the old. Whatever step is the
+ * last, the stored token works.
+ */
+export async function rotateCredential(
+  store: HubStore,
+  writer: Writer,
+  name: string,
+): Promise<CredentialRotationResult> {
+  await store.catalog.refresh();
+  const member = requireMember(store.catalog.current, name);
+  const { access } = member;
+  if (!access) return { cluster: name, skipped: 'It is in pull mode, so the hub holds no credential for it' };
+  const failure = (cause: string) =>
+    new Fault('ServiceUnavailable', `The token of ${name} was not rotated, and stays as it was: ${cause}`);
+  const { ready, message } = readiness(store.catalog.current, name);
+  if (ready !== 'True') throw failure(`the cluster is not Ready. ${message}`);
+
+  const replaces = claimsOf(access.token).secret;
+  const answer = await store.member(member).ask({ type: 'issueToken', replaces, keyId: store.keyId }, answerMs);
+  if (!answer || 'error' in answer) throw failure(answer?.error ?? 'no agent answered');
+
+  const { token } = answer;
+  const rotated = await transact(store, writer, ({ draft }) => {
+    const now = requireMember(draft, name);
+    if (now.access?.token !== access.token || now.leaving)
+      throw new Fault('Conflict', `Someone else has rotated, joined or unjoined ${name} meanwhile.`);
+    return draft.put('members', { ...now, access: { ...now.access, token }, hasOldTokens: true });
+  });
+  const unbound = 'It hangs on no Secret that join made. To revoke it, unjoin the cluster and join it again';
+  const problem = await revokeOldTokens(store, rotated);
+  const { expiresAt } = claimsOf(token);
+  return {
+    cluster: name,
+    tokenExpires: expiresAt === undefined ? undefined : timestamp(expiresAt),
+    notRevoked: serialOf(replaces) > 0 ? problem : unbound,
+  };
+}
+
+/** Gives the reason if they were not revoked. The member's row keeps its mark for as long as another try may help. */
+export async function revokeOldTokens(store: HubStore, member: Member): Promise<string | undefined> {
+  const keep = claimsOf(member.access?.token ?? '').secret;
+  // The row that names the new token must outlive a crash of Redis before the old one is given up.
+  await store.onDisk();
+  const answer = keep === undefined ? {} : await store.member(member).ask({ type: 'revokeTokens', keep }, answerMs);
+  if (!answer || (answer.error && !answer.isFinal))
+    return `${answer?.error ?? 'No agent answered'}. The hub keeps trying`;
+  await store.catalog.transact((draft) => {
+    const now = draft.get('members', member.name);
+    if (now?.hasOldTokens && now.access?.token === member.access?.token)
+      draft.put('members', { ...now, hasOldTokens: undefined });
+  });
+  return answer.error;
+}

@@ -1,0 +1,110 @@
+import { accountLeftBehind, claimLeftBehind } from '@flotilla/agent';
+import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinResult } from '@flotilla/core';
+import {
+  suspensionKey,
+  workKey,
+  type Change,
+  type HubStore,
+  type Member,
+  type Reader,
+  type TemplateEvent,
+} from '@flotilla/store';
+import { withMemberData } from '../brake/member-data.ts';
+import { readiness, saveStatus } from '../status/readiness.ts';
+import { workStatus } from '../status/work-state.ts';
+import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
+import { requireMember } from './join.ts';
+import { planUnjoin, requireConfirmed, requireDataConfirmed } from './unjoin-plan.ts';
+
+const defaultPatienceSeconds = 20;
+const answerMs = 8000;
+
+/** Forgets a member. It ends in bounded time whatever the member does, and tells what is left there. */
+export async function unjoin(
+  store: HubStore,
+  writer: Writer,
+  name: string,
+  request: UnjoinRequest,
+): Promise<UnjoinResult> {
+  const { purge, timeoutSeconds } = request;
+  if (purge && request.shown === undefined && !request.confirmed) {
+    await store.catalog.refresh();
+    requireDataConfirmed(name, await withMemberData(store, planUnjoin(store.catalog.current, name, request)), request);
+  }
+  const member = await transact(store, writer, (transaction) => startLeaving(transaction, name, request));
+  // Marks are not worth waiting for a cluster that is down.
+  const isWorthWaiting = purge || readiness(store.catalog.current, name).ready === 'True';
+  const events = isWorthWaiting ? await awaitEnd(store, name, (timeoutSeconds ?? defaultPatienceSeconds) * 1000) : [];
+  // No agent of a cluster that is not identified yet has ever reached its keys.
+  const answer = member.clusterUid ? await store.member(member).ask({ type: 'leave' }, answerMs) : undefined;
+
+  const result = await transact(store, writer, ({ draft }) => {
+    if (draft.get('members', name)?.id !== member.id)
+      throw new Fault('Conflict', `Someone else has unjoined ${name} meanwhile.`);
+    const works = draft.find('works', 'cluster', name);
+    const staying = works.filter(({ tombstone }) => tombstone?.unmark ?? !purge);
+    const unremoved = works
+      .filter(({ tombstone }) => !(tombstone?.unmark ?? !purge))
+      .map((work) => ({
+        object: describeKey(work.template),
+        reason: workStatus(work, readiness(draft, name)).message ?? 'It was not removed in time',
+      }));
+    const left = events.filter(({ reason }) => reason === 'Left');
+    const leftOfJoin = answer?.left ?? leftWithoutAnswer(draft, store.hubName, member);
+
+    for (const { template } of works) draft.delete('works', workKey(name, template));
+    saveStatus(draft, name, undefined);
+    draft.delete('suspensions', suspensionKey('cluster', name));
+    draft.delete('capacities', name);
+    draft.delete('members', name);
+    draft.delete('objects', clusterKey(name));
+    return {
+      removed: events.length - left.length,
+      kept: purge ? 0 : left.length + staying.length,
+      stillMarked: staying.length,
+      left: [
+        ...(purge ? left.map(({ template, message }) => ({ object: describeKey(template), reason: message })) : []),
+        ...unremoved,
+        ...leftOfJoin,
+      ],
+    };
+  });
+  if (member.pull) await store.pullUsers.revoke(member.pull.user);
+  return result;
+}
+
+function leftWithoutAnswer(reader: Reader, hubName: string, { name, access }: Member): UnjoinResult['left'] {
+  const reason = 'No agent answered';
+  if (access) return accountLeftBehind(hubName, access, reason);
+  // A pull agent that has never served the cluster has made no claim.
+  return readiness(reader, name).kindsHash ? claimLeftBehind(hubName, reason) : [];
+}
+
+function startLeaving({ draft, now }: Transaction, name: string, request: UnjoinRequest): Member {
+  const member = requireMember(draft, name);
+  requireConfirmed(draft, name, request);
+  const { clusterUid } = member;
+  const written = draft
+    .find('works', 'cluster', name)
+    .flatMap(({ template, memberUid }) => (memberUid ? [[template, memberUid] as const] : []));
+  const earlier = member.leaving ? draft.get('formerMembers', clusterUid)?.uids : undefined;
+  draft.put('formerMembers', { clusterUid, leftAt: now, uids: { ...earlier, ...Object.fromEntries(written) } });
+  return draft.put('members', { ...member, leaving: request.purge ? 'purge' : 'orphan' });
+}
+
+/** Waits until the member has only suspended Works, or until none has ended for `patienceMs`. Gives the ends' Events. */
+async function awaitEnd({ catalog }: HubStore, name: string, patienceMs: number): Promise<TemplateEvent[]> {
+  const events: TemplateEvent[] = [];
+  let deadline = Date.now() + patienceMs;
+  const note = (change: Change) => {
+    const event = change.table === 'events' && change.after?.cluster === name ? change.after : undefined;
+    if (event?.reason !== 'Removed' && event?.reason !== 'Left') return;
+    events.push(event);
+    deadline = Date.now() + patienceMs;
+  };
+  const unsubscribe = catalog.subscribe({ changed: (changes) => changes.forEach(note), reset: () => {} });
+  const canEnd = () => catalog.current.find('works', 'cluster', name).some(({ options }) => !options.suspended);
+  while (canEnd() && Date.now() < deadline) await sleep(50);
+  unsubscribe();
+  return events;
+}

@@ -1,0 +1,38 @@
+import { describeRef, Fault, isHealthRule, isPolicy, isTemplateKind, keyOf } from '@flotilla/core';
+import { hubKinds, isKind, type ExplainRequest, type Explanation } from '@flotilla/core';
+import { contextFor, describeUnknown, explainPolicy, explainTemplate } from '@flotilla/scheduler';
+import type { Reader } from '@flotilla/store';
+import { requireReach, type Caller } from '../access/caller.ts';
+import { asKnownTo } from '../access/selecting.ts';
+import { requireMember } from '../clusters/join.ts';
+import { explainHealthRule, judgesOf } from './explain-health.ts';
+import { fleetStatus } from '../status/fleet-status.ts';
+
+const { cluster: clusterKind, resourceBinding, clusterResourceBinding, work, event } = hubKinds;
+const unexplained = [clusterKind, resourceBinding, clusterResourceBinding, work, event];
+
+/** The scheduler's reasons for a template, beside where it stands; or what a policy does. */
+export function explain(reader: Reader, caller: Caller, { object, cluster }: ExplainRequest): Explanation {
+  requireReach(caller, object);
+  if (unexplained.some((kind) => isKind(object, kind))) {
+    const advice = 'Name a resource or a policy, as in deployment/web; --cluster NAME narrows the answer to a cluster.';
+    throw new Fault('BadRequest', `${describeRef(object)} is not something that the hub places. ${advice}`);
+  }
+  if (cluster !== undefined) requireMember(reader, cluster);
+  const isAsked = (entry: { cluster: string }) => cluster === undefined || entry.cluster === cluster;
+  const key = keyOf(object);
+  const known = asKnownTo(reader, caller);
+  const context = contextFor(known);
+
+  const stored = reader.get('objects', key);
+  if (stored && isHealthRule(stored.body)) return explainHealthRule(reader, stored.body);
+  if (stored && isPolicy(stored.body)) {
+    const explanation = explainPolicy(context, stored);
+    return { ...explanation, clusters: explanation.clusters.filter(isAsked) };
+  }
+  const [status] = isTemplateKind(object) ? fleetStatus(reader, { objects: [object] }).templates : [];
+  if (!status) throw new Fault('NotFound', describeUnknown(known, key));
+  const targets = status.targets.filter(isAsked);
+  const reasons = explainTemplate(context, key, isAsked);
+  return { subject: 'template', ...status, targets, ...reasons, judgedBy: judgesOf(reader, key, targets, reasons) };
+}

@@ -1,0 +1,39 @@
+import { compareText, holdsSecretValues, isCluster, isKind, keyOf, kinds, refOf, timestamp } from '@flotilla/core';
+import type { ExportRequest, ExportResult, Resource } from '@flotilla/core';
+import type { Reader, StoredObject } from '@flotilla/store';
+import { requireMember } from '../clusters/join.ts';
+
+/** What is left out is left out whole: a masked value would be applied as it reads. */
+export function exportObjects(reader: Reader, { cluster, includeSecrets }: ExportRequest): ExportResult {
+  const all = cluster === undefined ? writtenObjects(reader) : finalObjects(reader, cluster);
+  all.sort((a, b) => compareText(keyOf(refOf(a)), keyOf(refOf(b))));
+  const withheld = new Set(includeSecrets ? [] : all.filter(holdsSecretValues));
+  return { objects: all.filter((object) => !withheld.has(object)), withheld: [...withheld].map(refOf) };
+}
+
+function writtenObjects(reader: Reader): Resource[] {
+  return reader.all('objects').flatMap((object) => (isCluster(object.body) ? [] : asWritten(object)));
+}
+
+/** A Service that was read from a cluster must look it, or another hub would send its allocated address to members. */
+function asWritten({ body, exported, createdAt }: StoredObject): Resource {
+  if (!exported || !isKind(refOf(body), kinds.service)) return body;
+  return { ...body, metadata: { ...body.metadata, creationTimestamp: timestamp(createdAt) } };
+}
+
+/** What is released to the cluster for its agent to write, with the namespaces that the agent would make for that. */
+function finalObjects(reader: Reader, cluster: string): Resource[] {
+  requireMember(reader, cluster);
+  const manifests = reader
+    .find('works', 'cluster', cluster)
+    .filter(({ tombstone, options }) => !tombstone && options.strategy !== 'ReadOnly')
+    .flatMap(({ revision }) => reader.get('revisions', revision)?.manifest ?? []);
+
+  const implied = new Set(manifests.flatMap(({ metadata }) => metadata.namespace ?? []));
+  for (const manifest of manifests)
+    if (isKind(refOf(manifest), kinds.namespace)) implied.delete(manifest.metadata.name);
+  const namespaces = [...implied]
+    .filter((name) => name !== 'default' && !name.startsWith('kube-'))
+    .map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }));
+  return [...namespaces, ...manifests];
+}

@@ -1,0 +1,31 @@
+import { clusterKey, compareText, stringAt, taintsOf, type ClusterFacts } from '@flotilla/core';
+import type { Member, Reader } from '@flotilla/store';
+import { shownReadiness } from '../../status/readiness.ts';
+
+function factsOf(reader: Reader, { name, pull, workers, qps }: Member): ClusterFacts {
+  const body = reader.get('objects', clusterKey(name))?.body;
+  const { ready, message, since, agent, kubernetesVersion } = shownReadiness(reader, name);
+  const capacity = ready === 'True' ? reader.get('capacities', name) : undefined;
+  return {
+    name,
+    ready,
+    message,
+    since: since || undefined,
+    mode: pull ? 'pull' : 'push',
+    agent,
+    kubernetesVersion,
+    provider: stringAt(body, 'spec', 'provider'),
+    region: stringAt(body, 'spec', 'region'),
+    labels: body?.metadata.labels ?? {},
+    taints: taintsOf(body),
+    workers,
+    qps,
+    capacity: capacity?.summary,
+    capacityUnknown: capacity?.problem,
+  };
+}
+
+export function clusterFacts(reader: Reader): ClusterFacts[] {
+  const facts = reader.all('members').map((member) => factsOf(reader, member));
+  return facts.sort((a, b) => compareText(a.name, b.name));
+}

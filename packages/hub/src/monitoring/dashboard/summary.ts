@@ -1,0 +1,82 @@
+import { compareStandings, compareText, emptyCell, keyOf, refOfKey } from '@flotilla/core';
+import type { FleetRow, FleetSummary, RolloutSummary, Trouble } from '@flotilla/core';
+import { summaryOf } from '@flotilla/scheduler';
+import type { Reader } from '@flotilla/store';
+import { reaches, type Caller } from '../../access/caller.ts';
+import { concerns, statusFor } from '../../access/selecting.ts';
+import { listHolds } from '../../brake/holds.ts';
+import type { Digest, Digests } from './digests.ts';
+
+const mostTroubles = 100;
+
+/** For each cluster, the worse of two cells. */
+function worseOf(left: string, right: string): string {
+  if (left === right) return left;
+  return Array.from(left, (cell, index) => (cell < right.charAt(index) ? cell : right.charAt(index))).join('');
+}
+
+function rowsOf(digests: readonly Digest[]): FleetRow[] {
+  const rows = new Map<string, FleetRow>();
+  for (const { groups, cells } of digests) {
+    for (const group of groups) {
+      const id = `${group.kind}/${group.name}`;
+      const row = rows.get(id) ?? { ...group, objects: 0, cells };
+      rows.set(id, { ...row, objects: row.objects + 1, cells: worseOf(row.cells, cells) });
+    }
+  }
+  return [...rows].sort(([a], [b]) => compareText(a, b)).map(([, row]) => row);
+}
+
+function worstFirst(a: Trouble, b: Trouble): number {
+  return (
+    compareStandings(a.standing, b.standing) ||
+    b.clusters.count - a.clusters.count ||
+    compareText(keyOf(a.object), keyOf(b.object))
+  );
+}
+
+/**
+ * Every object's first reason is taken before any object's second. An object may have another reason on each cluster,
+ * as when the reason names a pod, and must not crowd out all others.
+ */
+function worstTroubles(digests: readonly Digest[]): FleetSummary['troubles'] {
+  const all = digests
+    .flatMap(({ troubles }) => troubles.toSorted(worstFirst).map((trouble, turn) => ({ trouble, turn })))
+    .sort((a, b) => a.turn - b.turn || worstFirst(a.trouble, b.trouble));
+  const some = all.slice(0, mostTroubles).map(({ trouble }) => trouble);
+  return { count: all.length, some: some.sort(worstFirst) };
+}
+
+/** Marks the applications that have a template or a policy out of the caller's reach. */
+function markShared(reader: Reader, caller: Caller, digests: readonly Digest[], rows: FleetRow[]): FleetRow[] {
+  if (!caller.namespaces) return rows;
+  const isForeign = ({ key }: { key: string }) => !reaches(caller, refOfKey(key));
+  const foreignGroups = digests.filter(isForeign).flatMap(({ groups }) => groups);
+  const foreign = new Set(foreignGroups.flatMap(({ kind, name }) => (kind === 'application' ? name : [])));
+  const isShared = ({ kind, name }: FleetRow) =>
+    kind === 'application' && (foreign.has(name) || reader.find('objects', 'application', name).some(isForeign));
+  return rows.map((row) => (isShared(row) ? { ...row, shared: true } : row));
+}
+
+function rolloutsOf(reader: Reader, caller: Caller): RolloutSummary[] {
+  const known = reader.all('rollouts').filter(({ policy }) => {
+    const object = reader.get('objects', policy);
+    return object && concerns(reader, caller, object);
+  });
+  return known.sort((a, b) => compareText(a.policy, b.policy)).map(summaryOf);
+}
+
+export function fleetSummary(reader: Reader, caller: Caller, digests: Digests): FleetSummary {
+  const isPresent = ({ key, cells }: Digest) => reader.get('objects', key) ?? cells.replaceAll(emptyCell, '');
+  const present = digests.of(reader).filter(isPresent);
+  const own = present.filter(({ key }) => reaches(caller, refOfKey(key)));
+  const { clusters, suspensions = [] } = statusFor(reader, caller, { objects: [] });
+  return {
+    clusters: clusters.map((cluster) => (cluster.ready === 'True' ? { ...cluster, message: '' } : cluster)),
+    rows: markShared(reader, caller, present, rowsOf(own)),
+    troubles: worstTroubles(own),
+    rollouts: rolloutsOf(reader, caller),
+    heldRemovals: listHolds(reader, caller).holds.reduce((total, { removals }) => total + removals.length, 0),
+    suspensions,
+  };
+}

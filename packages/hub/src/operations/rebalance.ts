@@ -1,0 +1,52 @@
+import { describeKey, describeRef, Fault, keyOf, pollFor, refOfKey, shareChanges } from '@flotilla/core';
+import type { RebalanceRequest, RebalanceResult } from '@flotilla/core';
+import type { Binding, HubStore } from '@flotilla/store';
+import { templatesFor } from '../access/selecting.ts';
+import { requireOwnApplication } from '../access/writing.ts';
+import { placementMessage } from '../status/work-state.ts';
+import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
+import { requireApplication } from '../applications/known.ts';
+
+const patienceMs = 20_000;
+
+/** Has the scheduler place these templates as if for the first time, and tells what it decided. */
+export async function rebalance(store: HubStore, writer: Writer, request: RebalanceRequest): Promise<RebalanceResult> {
+  if (writer.dryRun) throw new Fault('BadRequest', 'A rebalance has no dry run.');
+  const asked = await transact(store, writer, (transaction) => markBindings(transaction, request));
+  const latest = ({ template }: Binding) => store.catalog.current.get('bindings', template);
+  if (!(await pollFor(() => asked.every((binding) => !latest(binding)?.rebalance) || undefined, patienceMs)))
+    throw new Fault('Timeout', 'The hub has the request, but has not decided it yet. See flotilla status.');
+
+  const targetsOf = (binding?: Binding) => binding?.placements.flatMap(({ targets }) => targets) ?? [];
+  return {
+    rebalanced: asked.length,
+    moves: asked
+      .map((before) => ({
+        ...refOfKey(before.template),
+        changes: shareChanges(targetsOf(before), targetsOf(latest(before))),
+      }))
+      .filter(({ changes }) => changes.length > 0),
+    warnings: asked.flatMap((before) => latest(before) ?? []).flatMap(warningsOf),
+  };
+}
+
+function markBindings({ draft, caller }: Transaction, request: RebalanceRequest): Binding[] {
+  requireOwnApplication(draft, caller, request.app);
+  const templates = templatesFor(draft, caller, request);
+  if (request.app !== undefined) requireApplication(draft, request.app);
+  const unknown = request.objects?.find((ref) => !draft.get('objects', keyOf(ref)));
+  if (unknown) throw new Fault('NotFound', `${describeRef(unknown)} not found`);
+  const bindings = templates
+    .flatMap((key) => draft.get('bindings', key) ?? [])
+    .filter(({ placements }) => placements.length > 0);
+  if (bindings.length === 0 && !request.all)
+    throw new Fault('NotFound', 'No policy has placed any of that, so there is nothing to rebalance.');
+  return bindings.map((binding) => draft.put('bindings', { ...binding, rebalance: true }));
+}
+
+/** Why the decision was not made afresh, or does not reach the clusters yet. */
+function warningsOf(binding: Binding): string[] {
+  const suspension = binding.holds?.find(({ kind }) => kind === 'Suspended');
+  const warning = placementMessage(binding) ?? (suspension && `the move waits, because ${suspension.reason}`);
+  return warning ? [`${describeKey(binding.template)}: ${warning}`] : [];
+}

@@ -1,0 +1,90 @@
+import { describeKey, Fault, hubKinds, isRolloutPolicy, keyOf, refOfKey, someOf } from '@flotilla/core';
+import type { ObjectKey, RolloutPolicy, RolloutRequest, RolloutStatus } from '@flotilla/core';
+import {
+  approvalFor,
+  contextFor,
+  decideAll,
+  isChangedSinceGood,
+  rolloutPolicies,
+  rolloutStatus,
+  schedule,
+  settleFor,
+  steer,
+  templatesBehind,
+} from '@flotilla/scheduler';
+import { Draft, type Reader, type Rollout, type Staged } from '@flotilla/store';
+import { founder, outOfReach, reaches, requireNamespace, requireReach, type Caller } from '../access/caller.ts';
+import { asKnownTo } from '../access/selecting.ts';
+import { retryWorks } from './retry.ts';
+
+const { rolloutPolicy, clusterRolloutPolicy } = hubKinds;
+
+/** The policy of this name in the namespace, else the cluster-wide one. */
+function find(reader: Reader, { name, namespace = '' }: RolloutRequest): { key: ObjectKey; policy: RolloutPolicy } {
+  for (const key of [
+    keyOf({ ...rolloutPolicy, namespace, name }),
+    keyOf({ ...clusterRolloutPolicy, namespace: '', name }),
+  ]) {
+    const policy = reader.get('objects', key)?.body;
+    if (policy && isRolloutPolicy(policy)) return { key, policy };
+  }
+  const known = rolloutPolicies(reader);
+  const others =
+    known.length > 0 ? `The hub has ${someOf(known.map(({ key }) => describeKey(key)))}.` : 'The hub has none.';
+  throw new Fault('NotFound', `There is no rollout policy named ${name}${namespace && ` in ${namespace}`}. ${others}`);
+}
+
+/**
+ * A policy stages whole applications, which may reach past its namespace. A limited caller steers no change of that.
+ * @param since The last good revision, or the one to go back to.
+ */
+function requireChangesInReach(reader: Reader, caller: Caller, row: Rollout, since: number | undefined): void {
+  const isForeign = (staged: Staged) =>
+    !reaches(caller, refOfKey(staged.template)) &&
+    (staged.pending ?? isChangedSinceGood(staged, { ...row, good: since }));
+  if (reader.find('staged', 'rollout', row.policy).some(isForeign))
+    throw outOfReach(caller, `${describeKey(row.policy)}, which has changes to objects outside,`);
+}
+
+function requireShownClusters(key: ObjectKey, shown: string[] | undefined, reached: string[] = []): void {
+  const unseen = reached.filter((cluster) => shown && !shown.includes(cluster));
+  if (unseen.length > 0)
+    throw new Fault('Conflict', `${describeKey(key)} would now reach ${someOf(unseen)} too, so nothing was approved.`);
+}
+
+/**
+ * Tells how a rollout stands, after carrying out the request's order if it has one. The scheduler's work is done first,
+ * so that a change which was stored a moment ago counts.
+ */
+export function rollout(given: Draft, request: RolloutRequest, now: number, caller = founder): RolloutStatus {
+  requireNamespace(caller, request.namespace || undefined);
+  const draft = request.action === 'status' ? new Draft(given) : given;
+  const { key, policy } = find(asKnownTo(draft, caller), request);
+  // A cluster-wide rollout can be followed by all whose objects it has.
+  if (request.action !== 'status') requireReach(caller, refOfKey(key));
+  const templates = templatesBehind(draft, key, draft.get('objects', key));
+  decideAll(draft, [key, ...templates], now);
+  const current = () => {
+    const row = draft.get('rollouts', key);
+    if (!row) throw new Error(`${describeKey(key)} was decided, but has no rollout`);
+    return row;
+  };
+  if (request.action === 'status') return rolloutStatus(contextFor(draft, now), policy, current(), request.diff);
+
+  const order = new Draft(draft);
+  const context = contextFor(order, now);
+  order.write(settleFor(context, current(), request));
+  const before = order.get('rollouts', key) ?? current();
+  const after = steer(context, before, request);
+  requireChangesInReach(order, caller, before, after.good);
+  const approved =
+    request.action === 'approve'
+      ? approvalFor(context, policy, before, request.allStages ? undefined : before.awaitedStage)
+      : undefined;
+  if (request.action === 'approve') requireShownClusters(key, request.clusters, approved?.clusters);
+  order.put('rollouts', after);
+  if (request.action === 'resume') retryWorks(order, templates, ['Failed']);
+  draft.absorb(order);
+  schedule(draft, order.changes(), { now });
+  return { ...rolloutStatus(contextFor(draft, now), policy, current()), approved };
+}

@@ -1,0 +1,71 @@
+import { refOfKey, type ResumeRequest, type ResumeResult } from '@flotilla/core';
+import { contextFor, decide, decideAll } from '@flotilla/scheduler';
+import { Draft, suspensionKey, workKey } from '@flotilla/store';
+import { requireSuspendable } from '../../access/writing.ts';
+import { digestOf, requireAsShown } from '../../writes/confirmation.ts';
+import { copyIds, removalsOf } from '../../brake/removals.ts';
+import { suspensionsInForce } from '../../status/suspensions.ts';
+import type { Transaction } from '../../writes/transaction.ts';
+import { editsLostTo, fingerprintOfEdits } from './hand-edits.ts';
+import { suspendedPlaces, type Place } from '../../status/suspended-places.ts';
+import { clustersOf, requireKnown, scopeOf, templatesIn, worksIn } from './scopes.ts';
+
+/** Lifts one suspension or, for `everything`, every one. The scheduler's own decisions tell what follows from that. */
+export function resume(transaction: Transaction, request: ResumeRequest): ResumeResult {
+  requireSuspendable(transaction, request);
+  const { draft } = transaction;
+  const scope = scopeOf(request);
+  const lifted = suspensionsInForce(draft).filter(
+    (other) => request.everything || (other.scope === scope.scope && other.name === scope.name),
+  );
+  if (lifted.length === 0) requireKnown(draft, scope);
+  const keys = lifted.map((one) => suspensionKey(one.scope, one.name));
+  // One that was lifted and ordered again is another suspension, perhaps for another incident.
+  const orders = keys.map((key) => [key, draft.get('suspensions', key)?.since]);
+  for (const key of keys) draft.delete('suspensions', key);
+
+  const context = contextFor(draft);
+  const decisions = new Map(templatesIn(draft, scope).map((key) => [key, decide(context, key)]));
+  // Only a whole round passes a removal through the deletion brake.
+  const outcome = new Draft(draft);
+  const { holds } = decideAll(outcome, decisions.keys());
+  const resumed = worksIn(draft, scope)
+    .map((work) => ({ work, next: outcome.get('works', workKey(work.cluster, work.template)) ?? work }))
+    .filter(({ work, next }) => work.options.suspended && !next.options.suspended);
+  const edited = resumed.flatMap(({ work, next }) => {
+    const content = outcome.get('revisions', next.revision)?.manifest;
+    const drift = editsLostTo(draft, work, outcome, next);
+    return drift.length > 0 ? { work, content, drift } : [];
+  });
+  const removed = resumed.flatMap(({ work, next }) => {
+    // One that waits only for its successors goes with no further question.
+    const hold = holds.get(work.template)?.get(work.cluster);
+    const tombstone = next.tombstone ?? (hold?.kind === 'Replacement' ? hold.tombstone : undefined);
+    return tombstone && !tombstone.keep ? work : [];
+  });
+  const stillSuspended = suspendedPlaces(draft, decisions, request.cluster);
+  const { unreachable } = clustersOf(
+    draft,
+    resumed.map(({ work }) => work),
+  );
+
+  const digest = digestOf('resume', {
+    orders,
+    edited: edited.map(({ work, content }) => [work.id, fingerprintOfEdits(draft, work, content)]),
+    removed: [copyIds(removed), removed.map((work) => fingerprintOfEdits(draft, work))],
+    unreachable,
+  });
+  requireAsShown(request, digest, 'resumed');
+  return {
+    lifted,
+    undone: edited.map(({ work, drift }) => ({ ...shown(work), drift })),
+    removed: removalsOf(draft, removed),
+    stillSuspended: [...stillSuspended].map(([reason, places]) => ({ reason, objects: places.map(shown) })),
+    unreachable,
+    digest,
+  };
+}
+
+function shown({ template, cluster }: Place) {
+  return { ...refOfKey(template), cluster };
+}

@@ -1,0 +1,89 @@
+import { Loop, messageOf, Pace } from '@flotilla/core';
+import type { HubStore, LedCatalog, Member } from '@flotilla/store';
+import type { Logger } from 'pino';
+import type { Metrics } from '../../monitoring/metrics/metrics.ts';
+import { expireEvents } from '../../status/events.ts';
+import { foldReport } from './fold.ts';
+import { nextStatus, readiness, saveStatus } from '../../status/readiness.ts';
+
+const sweepMs = 2000;
+const expiryMs = 60_000;
+
+/** Reports are left to gather, so that they share a commit: briefly, or longer while they pour in. */
+const gatherMs = { quiet: 10, busy: 200 };
+const busyReports = 4;
+
+/** Folds agents' reports, heartbeats and capacities into the catalog. */
+export function startCollector(
+  store: HubStore,
+  catalog: LedCatalog,
+  log: Logger,
+  metrics: Metrics,
+): { stop(): Promise<void> } {
+  let lastBusyAt = 0;
+  /** Kept out of the catalog while a cluster is ready, so that a heartbeat writes nothing. */
+  const lastSeen = new Map<string, number>();
+  const withNews = new Set<string>();
+
+  const collect = async (member: Member) => {
+    const side = store.member(member);
+    // An agent publishes the capacity before its first Ready, so it is asked for after the heartbeat.
+    const [batch, heartbeat, capacity] = await Promise.all([
+      side.reports(),
+      side.heartbeat(),
+      side.capacityOtherThan(catalog.current.get('capacities', member.name)?.hash),
+    ]);
+    if (heartbeat?.ready) lastSeen.set(member.name, heartbeat.at);
+    if (batch.reports.length >= busyReports) lastBusyAt = Date.now();
+    if (batch.more) announce(member.name);
+    const isUnknown = heartbeat?.kindsHash !== undefined && !catalog.current.get('discoveries', heartbeat.kindsHash);
+    const served = isUnknown ? await side.kinds() : undefined;
+    const news = served ?? capacity ?? nextStatus(readiness(catalog.current, member.name), heartbeat, 0);
+    if (batch.reports.length === 0 && !news) return;
+
+    await catalog.transact((draft) => {
+      if (draft.get('members', member.name)?.id !== member.id) return;
+      const now = Date.now();
+      for (const { key, report } of batch.reports) foldReport(draft, member.name, key, report, now);
+      if (capacity) draft.put('capacities', capacity);
+      const last = readiness(draft, member.name);
+      const status = nextStatus(last, heartbeat, now, lastSeen.get(member.name));
+      if (status ?? served) saveStatus(draft, member.name, status ?? last, served);
+    });
+    await batch.clear();
+    for (const { key, report } of batch.reports) metrics.count(member.name, key, report);
+  };
+
+  const onError = (error: unknown) => log.warn(`Cannot collect status: ${messageOf(error)}`);
+  const collectNews = async () => {
+    const members = [...withNews].flatMap((name) => catalog.current.get('members', name) ?? []);
+    withNews.clear();
+    await Promise.all(members.map((member) => collect(member).catch(onError)));
+  };
+  const collector = new Loop(collectNews, { onError });
+  const announce = (cluster: string) => {
+    withNews.add(cluster);
+    collector.wake(Date.now() - lastBusyAt < gatherMs.busy ? gatherMs.busy : gatherMs.quiet);
+  };
+
+  // A missing heartbeat is announced by nobody.
+  const pace = new Pace();
+  const sweep = async () => {
+    const members = catalog.current.all('members');
+    pace.clusters = members.length;
+    for (const { name } of members) announce(name);
+  };
+  const loops = [
+    collector,
+    new Loop(sweep, { everyMs: () => pace.stretch(sweepMs), onError }),
+    new Loop(() => catalog.transact((draft) => expireEvents(draft, Date.now())), { everyMs: expiryMs, onError }),
+  ];
+  const stopListening = store.onAnnouncement(({ name }) => announce(name));
+  for (const loop of loops) loop.wake();
+  return {
+    stop: async () => {
+      stopListening();
+      await Promise.all(loops.map((loop) => loop.stop()));
+    },
+  };
+}

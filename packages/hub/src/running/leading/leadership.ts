@@ -1,0 +1,87 @@
+import { Loop, messageOf } from '@flotilla/core';
+import { startDispatch, startScheduler } from '@flotilla/scheduler';
+import { duringTerm, leaderOf, redisFault, type HubStore } from '@flotilla/store';
+import type { Logger } from 'pino';
+import { v4 as uuid } from 'uuid';
+import type { Metrics } from '../../monitoring/metrics/metrics.ts';
+import { startRotationUpkeep } from '../../clusters/rotation/upkeep.ts';
+import { startCollector } from './collector.ts';
+import { LeaseLength } from './lease-length.ts';
+
+interface Part {
+  stop(): Promise<void>;
+}
+
+const renewMs = 500;
+
+/** Schedules, dispatches and collects whenever this hub holds the lease. Each term starts by going over everything. */
+export function startLeading(store: HubStore, hub: string, log: Logger, metrics: Metrics): Part {
+  const { catalog, lease } = store;
+  const length = new LeaseLength();
+  let term: { id: string; parts: Part[] } | undefined;
+  let announced: string | undefined;
+
+  const hold = () => {
+    const { user, system } = process.cpuUsage();
+    return lease.hold(length.next(performance.now(), (user + system) / 1000));
+  };
+
+  const endTerm = async () => {
+    const parts = term?.parts ?? [];
+    term = undefined;
+    await Promise.all(parts.map((part) => part.stop()));
+  };
+
+  const beginTerm = async () => {
+    const id = uuid();
+    await catalog.transact((draft) => draft.put('leaders', { name: 'leader', hub, term: id, since: Date.now() }));
+    // This hub may have been frozen since it took the lease. The true holder then begins another term.
+    if ((await hold()) === 'refused') return;
+    const led = duringTerm(catalog, id);
+    term = {
+      id,
+      parts: [
+        startScheduler(led, log),
+        startDispatch(store, log),
+        startCollector(store, led, log, metrics),
+        startRotationUpkeep(store, log),
+      ],
+    };
+  };
+
+  const renew = async () => {
+    const outcome = await hold();
+    if (outcome === 'kept' && term && term.id === leaderOf(catalog.current)?.term) return;
+    await endTerm();
+    if (outcome !== 'refused') await beginTerm();
+
+    const leader = leaderOf(catalog.current);
+    if (!leader || leader.term === announced) return;
+    announced = leader.term;
+    log.info({ leader: leader.hub }, term ? 'This hub leads' : 'Another hub leads');
+  };
+
+  const loop = new Loop(renew, {
+    everyMs: renewMs,
+    onError: (error) => log.warn(`Cannot take or renew the lead: ${messageOf(redisFault(error) ?? error)}`),
+  });
+  const unsubscribe = catalog.subscribe({
+    changed: (changes) => changes.some(({ table }) => table === 'leaders') && loop.wake(),
+    reset: () => {
+      log.info('The store was emptied, restored or far ahead, and has been read anew');
+      loop.wake();
+    },
+    repaired: (rows) =>
+      log.warn({ rows }, 'A failover of Redis lost changes, or a crash did, and this hub has written them back'),
+  });
+  loop.wake();
+
+  return {
+    stop: async () => {
+      unsubscribe();
+      await loop.stop();
+      await endTerm();
+      await lease.release().catch((error: unknown) => log.debug(`The lease is left to expire: ${messageOf(error)}`));
+    },
+  };
+}

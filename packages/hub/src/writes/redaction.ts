@@ -1,0 +1,61 @@
+import {
+  concealed,
+  isJsonObject,
+  isOverridePolicy,
+  isResource,
+  isSecret,
+  mask,
+  mayWriteSecretValues,
+} from '@flotilla/core';
+import { describeKey, omit, valueAt, type Json, type ObjectKey } from '@flotilla/core';
+import { overridesFor } from '@flotilla/scheduler';
+import type { Reader } from '@flotilla/store';
+import type { Admitted } from './admit.ts';
+import type { Transaction } from './transaction.ts';
+
+/*
+ * A plan says whether something changes, and so would confirm a guess at a Secret. For a caller who may not see
+ * Secrets, the values that it proposes are therefore never compared: the stored ones stand in for them, and a mark
+ * makes the object count as changed. All that follows is then the same for a right guess and a wrong one.
+ */
+
+const mark = { 'flotilla.dev/values': 'not compared' };
+
+/** Stands in for a value that has no stored one. It is valid base64. */
+const placeholder = 'Kioq';
+
+function filledFrom(stored: Json | undefined, masked: Json): Json {
+  if (masked === mask) return stored ?? placeholder;
+  if (!isJsonObject(masked)) return masked;
+  return Object.fromEntries(
+    Object.entries(masked).map(([key, child]) => [key, child && filledFrom(valueAt(stored, key), child)]),
+  );
+}
+
+/** What is tried in place of the body. Nothing if the body can tell no secret. */
+function standIn(reader: Reader, { key, body }: Admitted): Json | undefined {
+  const stored = reader.get('objects', key)?.body;
+  if (isOverridePolicy(body)) {
+    if (![body, stored].some((version) => version && mayWriteSecretValues(version))) return undefined;
+    return stored ?? { ...body, spec: omit(body.spec, ['overrideRules', 'overriders']) };
+  }
+  // A deleted Secret may live on in what is released, or in a rollout.
+  const isKnown = stored ?? reader.get('staged', key) ?? reader.find('revisions', 'template', key)[0];
+  return isSecret(body) && isKnown ? filledFrom(stored, concealed([body])[0] ?? {}) : undefined;
+}
+
+/** The object to check against others, and the one to store. They are what was admitted, unless the transaction is blind. */
+export function blinded({ blind, draft, warnings }: Transaction, admitted: Admitted) {
+  const body = blind ? standIn(draft, admitted) : undefined;
+  if (body === undefined || !isResource(body)) return { compared: admitted, written: admitted };
+  const what = isSecret(body) ? 'its values are not compared' : 'the rules given here are not tried';
+  warnings.push(`${describeKey(admitted.key)} counts as changed, and ${what}, since this token may not see Secrets`);
+  const metadata = { ...body.metadata, annotations: { ...body.metadata.annotations, ...mark } };
+  return { compared: { ...admitted, body }, written: { ...admitted, body: { ...body, metadata } } };
+}
+
+/** Whether a cluster's copy may hold a Secret's value: an override that is meant for Secrets can select other kinds too. */
+export function mayHoldSecrets(reader: Reader, template: ObjectKey): boolean {
+  const body = reader.get('objects', template)?.body;
+  return !body || isSecret(body) || overridesFor(reader, body).some(mayWriteSecretValues);
+}
