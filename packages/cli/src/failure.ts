@@ -1,6 +1,6 @@
 import { messageOf } from '@flotilla/core';
 import { exitCodes } from './exit-codes.ts';
-import { isHalt } from './halt.ts';
+import { isHalt } from './action-required.ts';
 import { complain } from './output/print.ts';
 
 /** Says why a command ended early, and sets the exit code. */

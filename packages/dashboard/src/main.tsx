@@ -1,10 +1,10 @@
 import './no-eval.ts';
 import './styles/index.css';
 import { createRoot } from 'react-dom/client';
-import { ignoreDoubleClicks } from './parts/once.ts';
+import { ignoreDoubleClicks } from './components/double-click.ts';
 import { startSession } from './session/session.ts';
 import { App } from './shell/app.tsx';
-import { SafetyNet } from './shell/safety-net.tsx';
+import { SafetyNet } from './shell/error-boundary.tsx';
 import { applyTheme } from './shell/theme.tsx';
 
 applyTheme();

@@ -3,7 +3,7 @@ export type { LocalCluster } from './clusters/cluster.ts';
 export { Child } from './processes/child.ts';
 export { freePort } from './processes/free-port.ts';
 export { installOnce } from './programs/cache.ts';
-export type { Program } from './programs/catalog.ts';
+export type { Program } from './programs/packages.ts';
 export { findInstaller, installFromConda } from './programs/conda.ts';
 export { findOnPath } from './programs/find-on-path.ts';
 export { findPrograms, type FindOptions } from './programs/find-programs.ts';

@@ -5,9 +5,9 @@ import { Fault } from '@flotilla/core';
 import { describeRedis } from '@flotilla/store';
 import type { LogFlags, OutputFlags } from '../flags.ts';
 import { report } from '../output/print.ts';
-import { serveProbes } from '../probes.ts';
-import { readAgentConfig } from '../pulling/config-file.ts';
-import { createLogger, runUntil, stopSignal } from '../service.ts';
+import { serveProbes } from '../services/probes.ts';
+import { readAgentConfig } from '../files/agent-config.ts';
+import { createLogger, runUntil, stopSignal } from '../services/lifecycle.ts';
 
 interface Flags extends OutputFlags, LogFlags, LocalCluster {
   dataDir: string;

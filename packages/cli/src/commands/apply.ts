@@ -1,20 +1,20 @@
 import { describeRef, type ApplyResult } from '@flotilla/core';
 import type { HubClient } from '@flotilla/client';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags, WaitFlags } from '../flags.ts';
 import { submitInput, type SubmissionFlags } from '../input/submission.ts';
 import { complain, say, sayJson } from '../output/print.ts';
 import { stagedLines } from '../output/rollouts.ts';
 import { warningsOf } from '../output/warnings.ts';
 import { requireDelivered } from '../waiting/delivered.ts';
-import { firstReplies } from '../waiting/first-replies.ts';
+import { firstReplies } from '../waiting/early-warnings.ts';
 import { waitFor } from '../waiting/wait.ts';
 
 type Flags = ClientFlags & SubmissionFlags & WaitFlags & { plan?: string };
 
 async function submit(flags: Flags): Promise<{ client: HubClient; result: ApplyResult }> {
   if (flags.plan === undefined) return submitInput(flags, (client, objects, options) => client.apply(objects, options));
-  const saved = await (await import('../input/plan-file.ts')).readPlanFile(flags.plan);
+  const saved = await (await import('../files/plan.ts')).readPlanFile(flags.plan);
   const { client } = await connect(flags);
   return { client, result: await client.applyPlan(saved) };
 }

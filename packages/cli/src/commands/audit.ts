@@ -1,5 +1,5 @@
 import { describeRef, type AuditEntry, type AuditRequest } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { report, table } from '../output/print.ts';
 

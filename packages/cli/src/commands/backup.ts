@@ -1,6 +1,6 @@
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { coverOf, writeBackupFile } from '../input/backup-file.ts';
+import { coverOf, writeBackupFile } from '../files/backup.ts';
 import { describeBackup } from '../output/backups.ts';
 import { report } from '../output/print.ts';
 

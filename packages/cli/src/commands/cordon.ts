@@ -1,7 +1,7 @@
 import { cordoned } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import { editAndReport, type EditFlags } from '../editing/edit.ts';
-import { readClusters, type SubjectFlags } from '../editing/subjects.ts';
+import { readClusters, type SubjectFlags } from '../editing/select.ts';
 import type { ClientFlags } from '../flags.ts';
 
 const change = { edit: cordoned, changed: 'cordoned', unchanged: 'already cordoned' };

@@ -1,4 +1,4 @@
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import { certificateNote, openInBrowser } from '../dashboard/browser.ts';
 import type { ClientFlags } from '../flags.ts';
 import { complain, report } from '../output/print.ts';

@@ -5,7 +5,7 @@ import type { HubClient } from '@flotilla/client';
 import { count } from '@flotilla/core';
 import { startHub } from '@flotilla/hub';
 import { findPrograms, runWorkloads, startFleet, type LocalCluster } from '@flotilla/sandbox';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import { certificateNote, openInBrowser } from '../dashboard/browser.ts';
 import { dashboardFolder } from '../dashboard/folder.ts';
 import { pathOf, propagateHello, releaseGoodThenBad } from '../demo/examples.ts';
@@ -13,8 +13,8 @@ import type { OutputFlags } from '../flags.ts';
 import { complain, report, shellWord } from '../output/print.ts';
 import { rolloutLines } from '../output/rollouts.ts';
 import { statusLines } from '../output/status.ts';
-import { announceInstall, findRedis } from '../programs.ts';
-import { createLogger, runUntil, stopSignal } from '../service.ts';
+import { announceInstall, findRedis } from '../services/find-redis.ts';
+import { createLogger, runUntil, stopSignal } from '../services/lifecycle.ts';
 import { joinCluster } from './join.ts';
 
 export async function run(flags: OutputFlags & { clusters: number; open: boolean }): Promise<void> {

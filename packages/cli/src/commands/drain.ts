@@ -1,8 +1,8 @@
 import { cordoned, count, describeRef, draining, someOf } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import { describeStranded, drainBetween, judgeDecision, judgeMoves, type Drain } from '../draining/drain.ts';
 import { editAll, planEdit, type EditFlags } from '../editing/edit.ts';
-import { readClusters, type SubjectFlags } from '../editing/subjects.ts';
+import { readClusters, type SubjectFlags } from '../editing/select.ts';
 import type { ClientFlags } from '../flags.ts';
 import { describeChanges } from '../output/moves.ts';
 import { say, sayJson } from '../output/print.ts';

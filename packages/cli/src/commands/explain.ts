@@ -1,5 +1,5 @@
 import { Fault } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { parseRefs } from '../input/names.ts';
 import { sayLines } from '../output/diff.ts';

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { count, describeRef, Fault, formatYaml, holdsSecretValues, messageOf, refOf, someOf } from '@flotilla/core';
 import type { ExportRequest, Resource } from '@flotilla/core';
 import { makeFolder } from '@flotilla/hub/files';
-import { connect } from '../connect.ts';
-import { fileNamer } from '../exporting/file-names.ts';
+import { connect } from '../connection/connect.ts';
+import { fileNamer } from '../files/export-names.ts';
 import type { ClientFlags } from '../flags.ts';
 import { complain, report } from '../output/print.ts';
 

@@ -10,7 +10,7 @@ import {
   type KindInfo,
   type Resource,
 } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import { resolveRequests, withAllSpeltOut } from '../input/names.ts';
 import { printAgents } from '../output/agents.ts';
 import { applicationLines, summarizeApplications } from '../output/applications.ts';

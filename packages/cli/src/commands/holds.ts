@@ -1,5 +1,5 @@
 import { count, Fault, type BrakeSettings } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { holdLines } from '../output/holds.ts';

@@ -4,8 +4,8 @@ import { dashboardFolder } from '../dashboard/folder.ts';
 import { defaultDataDir } from '../data-dir.ts';
 import type { LogFlags, OutputFlags } from '../flags.ts';
 import { report, shellWord } from '../output/print.ts';
-import { findRedis } from '../programs.ts';
-import { createLogger, runUntil, stopSignal } from '../service.ts';
+import { findRedis } from '../services/find-redis.ts';
+import { createLogger, runUntil, stopSignal } from '../services/lifecycle.ts';
 
 interface Flags extends OutputFlags, LogFlags {
   dataDir: string;

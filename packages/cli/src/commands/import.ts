@@ -1,5 +1,5 @@
 import { describeRef, Fault } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags, WaitFlags } from '../flags.ts';
 import { complain, report } from '../output/print.ts';
 import { waitFor } from '../waiting/wait.ts';

@@ -1,12 +1,12 @@
 import { Candidate } from '@flotilla/agent';
 import type { HubClient } from '@flotilla/client';
 import { Fault, pollFor, timestamp } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { cordonLines, registrationOf, type RegistrationFlags } from '../joining/registration.ts';
 import { describeGrant, printRbac, rightsFrom, type RightsFlags } from '../joining/rights.ts';
 import { report } from '../output/print.ts';
-import { joinPull, type ModeFlags } from '../pulling/join.ts';
+import { joinPull, type ModeFlags } from '../joining/pull.ts';
 
 export interface JoinFlags extends RightsFlags, RegistrationFlags {
   clusterKubeconfig: string;

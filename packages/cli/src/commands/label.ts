@@ -1,8 +1,8 @@
 import { Fault, qualifiedName } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import { documentOf, editAndReport, type EditFlags } from '../editing/edit.ts';
 import { parseLabelChanges, relabeled } from '../editing/labels.ts';
-import { readObjects, splitChanges, type Subject, type SubjectFlags } from '../editing/subjects.ts';
+import { readObjects, splitChanges, type Subject, type SubjectFlags } from '../editing/select.ts';
 import type { ClientFlags } from '../flags.ts';
 import { report } from '../output/print.ts';
 

@@ -1,5 +1,5 @@
 import { count, describeRef, type RebalanceRequest } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { readSelection } from '../input/selection.ts';
 import { describeChanges } from '../output/moves.ts';

@@ -1,9 +1,9 @@
 import type { HubClient } from '@flotilla/client';
 import { count, Fault, sleep, someOf, type SuspendResult } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { goesAhead } from '../input/ask.ts';
-import { readBackupFile } from '../input/backup-file.ts';
+import { goesAhead } from '../input/prompt.ts';
+import { readBackupFile } from '../files/backup.ts';
 import { describeBackup, forgottenLines } from '../output/backups.ts';
 import { describeCredentials } from '../output/credentials.ts';
 import { complain, report } from '../output/print.ts';

@@ -1,6 +1,6 @@
 import { count, describeRef, describeScope, Fault, someOf } from '@flotilla/core';
 import type { ObjectRef, ResumeRequest, ResumeResult } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { driftTable } from '../output/drift.ts';

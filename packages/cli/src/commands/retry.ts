@@ -1,5 +1,5 @@
 import { count, describeRef, type Confirmation } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { digestLine } from '../input/confirm.ts';
 import { readSelection } from '../input/selection.ts';

@@ -1,9 +1,9 @@
 import { describeRef, Fault, someOf, type RolloutRequest, type RolloutStatus } from '@flotilla/core';
 import type { Line } from '@flotilla/core/presenting';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { Halt } from '../halt.ts';
-import { goesAhead } from '../input/ask.ts';
+import { Halt } from '../action-required.ts';
+import { goesAhead } from '../input/prompt.ts';
 import { parseRolloutName } from '../input/rollout-name.ts';
 import { formatLine, sayLines } from '../output/diff.ts';
 import { liveDisplay } from '../output/live.ts';
@@ -11,7 +11,7 @@ import { complain, report } from '../output/print.ts';
 import { approvalLines, describeApproval, revisionLines } from '../output/revisions.ts';
 import { describeRollout, historyLines, rolloutFacts, rolloutLines, wayOn } from '../output/rollouts.ts';
 import { poll } from '../waiting/poll.ts';
-import { courseOf, withWayOn } from '../waiting/restraints.ts';
+import { courseOf, withWayOn } from '../waiting/blockers.ts';
 
 /** Of all the verbs. Each is given only those that it declares. */
 export interface Flags extends ClientFlags {

@@ -1,6 +1,6 @@
 import type { HubClient } from '@flotilla/client';
 import { count, Fault, hubKinds, messageOf, type CredentialRotationResult } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { report } from '../output/print.ts';
 

@@ -1,5 +1,5 @@
 import { count, Fault, type ScaleRequest } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { report } from '../output/print.ts';
 

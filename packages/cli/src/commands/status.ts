@@ -1,5 +1,5 @@
 import { describeRef, Fault, someOf } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { readSelection } from '../input/selection.ts';
 import { driftLines, onlyDrifted } from '../output/drift.ts';

@@ -1,5 +1,5 @@
 import { describeScope, Fault, resumeCommand, sleep, someOf, type SuspensionRequest } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { complain, report } from '../output/print.ts';
 

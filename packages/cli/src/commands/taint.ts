@@ -1,7 +1,7 @@
 import { Fault } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import { editAndReport, type EditFlags } from '../editing/edit.ts';
-import { readClusters, splitChanges, type SubjectFlags } from '../editing/subjects.ts';
+import { readClusters, splitChanges, type SubjectFlags } from '../editing/select.ts';
 import { parseTaintChanges, retainted } from '../editing/taints.ts';
 import type { ClientFlags } from '../flags.ts';
 

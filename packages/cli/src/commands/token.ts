@@ -1,7 +1,7 @@
 import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { Fault, formatKubeconfig, messageOf, tokenPrefix } from '@flotilla/core';
 import type { Role, TokenInfo, UnconfirmedCredentials } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { describeCredentials } from '../output/credentials.ts';

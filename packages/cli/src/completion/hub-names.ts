@@ -1,5 +1,5 @@
 import { hubKinds, type KindInfo } from '@flotilla/core';
-import { connect, type Connection } from '../connect.ts';
+import { connect, type Connection } from '../connection/connect.ts';
 import { resolveKind } from '../input/names.ts';
 import { isOption, type Position } from './position.ts';
 

@@ -2,7 +2,7 @@ import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { HubClient } from '@flotilla/client';
 import { Fault, pollFor, type FleetStatus, type RolloutPhase, type RolloutStatus } from '@flotilla/core';
-import { readInput } from '../input/files.ts';
+import { readInput } from '../input/manifests.ts';
 import { complain, shellWord } from '../output/print.ts';
 import { describeRollout } from '../output/rollouts.ts';
 import { waitFor } from '../waiting/wait.ts';

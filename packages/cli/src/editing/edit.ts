@@ -4,8 +4,8 @@ import type { OutputFlags } from '../flags.ts';
 import type { ConfirmFlags } from '../input/confirm.ts';
 import { report } from '../output/print.ts';
 import { presentPlan } from '../planning/present.ts';
-import { editWithRemovals } from './clusters.ts';
-import type { Subject } from './subjects.ts';
+import { editWithRemovals } from './removals.ts';
+import type { Subject } from './select.ts';
 
 const mostTries = 50;
 const longestPauseMs = 100;

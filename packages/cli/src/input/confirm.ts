@@ -1,5 +1,5 @@
 import { Fault, type Confirmation, type Preview } from '@flotilla/core';
-import { goesAhead } from './ask.ts';
+import { goesAhead } from './prompt.ts';
 
 export interface ConfirmFlags extends Confirmation {
   yes?: boolean;

@@ -8,9 +8,9 @@ import {
   type Manifest,
   type ObjectRef,
 } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags, InputFlags } from '../flags.ts';
-import { nothingIn, readInput } from './files.ts';
+import { nothingIn, readInput } from './manifests.ts';
 import { parseRefs } from './names.ts';
 import { locateProblem } from './problems.ts';
 

@@ -1,5 +1,5 @@
 import type { StatusRequest } from '@flotilla/core';
-import type { Connection } from '../connect.ts';
+import type { Connection } from '../connection/connect.ts';
 import { parseRefs } from './names.ts';
 
 /** The templates that `[KIND [NAME...]]`, `--app` and `-n` pick out. With names, `-n` says where those are. */

@@ -1,8 +1,8 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, type ApplyOptions, type JsonObject } from '@flotilla/core';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags, InputFlags } from '../flags.ts';
-import { nothingIn, readInput } from './files.ts';
+import { nothingIn, readInput } from './manifests.ts';
 import { withLocations } from './problems.ts';
 
 /** By kubectl's words for them. */

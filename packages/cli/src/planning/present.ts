@@ -40,7 +40,7 @@ export async function presentPlan({ saved, ...plan }: Plan, flags: PresentFlags)
 
   if (failure) throw new Fault('Invalid', flags.out === undefined ? failure : `${failure} The plan was not saved.`);
   if (saved && flags.out !== undefined) {
-    await (await import('../input/plan-file.ts')).writePlanFile(flags.out, saved);
+    await (await import('../files/plan.ts')).writePlanFile(flags.out, saved);
     complain(`Saved. To carry it out: flotilla apply --plan ${shellWord(flags.out)}`);
   }
   if (flags.detailedExitcode && verdict.hasChanges) process.exitCode = exitCodes.changes.code;

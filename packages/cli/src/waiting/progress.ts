@@ -1,7 +1,7 @@
 import { count, describeRef, doubtAbout, someOf, type FleetStatus, type Hold, type WorkState } from '@flotilla/core';
-import type { Halt } from '../halt.ts';
+import type { Halt } from '../action-required.ts';
 import { describeHealth, describePlacement, describeTarget, memberWarnings } from '../output/status.ts';
-import { unrestrained, type Restraints } from './restraints.ts';
+import { unrestrained, type Restraints } from './blockers.ts';
 
 export interface Progress {
   verdict: 'waiting' | 'done' | 'failed' | 'superseded' | Halt;

@@ -1,12 +1,12 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, type ApplyResult, type FleetStatus, type ObjectRef } from '@flotilla/core';
 import type { WaitFlags } from '../flags.ts';
-import { Halt } from '../halt.ts';
+import { Halt } from '../action-required.ts';
 import { asText, complain } from '../output/print.ts';
 import { canRedraw } from '../output/terminal.ts';
 import { poll } from './poll.ts';
 import { judge, type Progress } from './progress.ts';
-import { readRestraints } from './restraints.ts';
+import { readRestraints } from './blockers.ts';
 import { supersessions } from './superseded.ts';
 
 const quietMs = 15_000;

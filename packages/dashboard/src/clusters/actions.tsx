@@ -1,7 +1,7 @@
 import { cordoned, count, hubKinds, taintKeys, uncordoned, type ClusterFacts } from '@flotilla/core';
 import { useHub } from '../hub/live.ts';
-import { Action } from '../parts/action.tsx';
-import type { Question } from '../parts/dialog.tsx';
+import { Action } from '../components/action.tsx';
+import type { Question } from '../components/dialog.tsx';
 
 export const hasTaint = ({ taints }: ClusterFacts, key: string) => taints.some((taint) => taint.key === key);
 

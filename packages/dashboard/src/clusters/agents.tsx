@@ -1,10 +1,10 @@
 import type { AgentStatus } from '@flotilla/core';
 import { useLive } from '../hub/live.ts';
-import { ClusterNames, useFirst } from '../parts/lists.tsx';
-import { Loaded } from '../parts/loaded.tsx';
-import { Table } from '../parts/table.tsx';
-import { Command, Section } from '../parts/text.tsx';
-import { Ago } from '../parts/time.tsx';
+import { ClusterNames, useFirst } from '../components/lists.tsx';
+import { Loaded } from '../components/loaded.tsx';
+import { Table } from '../components/table.tsx';
+import { Command, Section } from '../components/text.tsx';
+import { Ago } from '../components/time.tsx';
 
 function AgentTable({ agents }: { agents: AgentStatus[] }) {
   const { shown, more } = useFirst(agents, 10);

@@ -1,11 +1,11 @@
 import { count, formatTaint, taintKeys, type ClusterFacts, type LoadReport } from '@flotilla/core';
 import { useId } from 'react';
 import { SuspendAction, useIsSuspended, wholeFleet } from '../incidents/suspend.tsx';
-import { Badge } from '../parts/marks.tsx';
-import { Prose } from '../parts/text.tsx';
-import { Ago } from '../parts/time.tsx';
-import { Link } from '../shell/router.tsx';
-import { urls } from '../shell/urls.ts';
+import { Badge } from '../components/marks.tsx';
+import { Prose } from '../components/text.tsx';
+import { Ago } from '../components/time.tsx';
+import { Link } from '../routing/router.tsx';
+import { urls } from '../routing/urls.ts';
 import { CordonAction, hasTaint, ScaleAction } from './actions.tsx';
 import { Capacity } from './capacity.tsx';
 import { LoadCharts } from './charts.tsx';

@@ -1,4 +1,4 @@
-import { Empty } from '../parts/text.tsx';
+import { Empty } from '../components/text.tsx';
 
 export function NoClusters() {
   return (

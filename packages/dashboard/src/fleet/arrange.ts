@@ -6,7 +6,7 @@ import {
   type FleetSummary,
   type Standing,
 } from '@flotilla/core';
-import type { Tally } from '../parts/marks.tsx';
+import type { Tally } from '../components/marks.tsx';
 
 export interface Row extends FleetRow {
   id: string;

@@ -1,11 +1,11 @@
 import { count, type FleetSummary } from '@flotilla/core';
 import { RetryAction } from '../incidents/retry.tsx';
-import { List } from '../parts/lists.tsx';
-import { Badge } from '../parts/marks.tsx';
-import { Notice, Section } from '../parts/text.tsx';
-import { withLocalTimes } from '../parts/wording.ts';
-import { Link } from '../shell/router.tsx';
-import { concernsOf } from './concerns.ts';
+import { List } from '../components/lists.tsx';
+import { Badge } from '../components/marks.tsx';
+import { Notice, Section } from '../components/text.tsx';
+import { withLocalTimes } from '../components/wording.ts';
+import { Link } from '../routing/router.tsx';
+import { concernsOf } from './attention-items.ts';
 
 export function Attention({ fleet }: { fleet: FleetSummary }) {
   const concerns = concernsOf(fleet);

@@ -2,12 +2,12 @@ import { compareStandings, keyOf, standingOf, type FleetGroup, type TemplateStat
 import { useEffect, useId } from 'react';
 import { useFleet, useLive } from '../hub/live.ts';
 import { SuspendAction } from '../incidents/suspend.tsx';
-import { alike, ClusterNames, List, ObjectLink, useFirst } from '../parts/lists.tsx';
-import { Loaded } from '../parts/loaded.tsx';
-import { StandingBadge } from '../parts/marks.tsx';
-import { Prose } from '../parts/text.tsx';
-import { Link } from '../shell/router.tsx';
-import { urls } from '../shell/urls.ts';
+import { alike, ClusterNames, List, ObjectLink, useFirst } from '../components/lists.tsx';
+import { Loaded } from '../components/loaded.tsx';
+import { StandingBadge } from '../components/marks.tsx';
+import { Prose } from '../components/text.tsx';
+import { Link } from '../routing/router.tsx';
+import { urls } from '../routing/urls.ts';
 import { idOf, titleOf } from './arrange.ts';
 
 /** A template's clusters by how it is doing there, worst first. */

@@ -1,8 +1,8 @@
 import { count, standingAt } from '@flotilla/core';
 import { useRef, useState, type KeyboardEvent } from 'react';
-import { Bar, describeTally, Mark, Shape } from '../parts/marks.tsx';
-import { Link } from '../shell/router.tsx';
-import { urls } from '../shell/urls.ts';
+import { Bar, describeTally, Mark, Shape } from '../components/marks.tsx';
+import { Link } from '../routing/router.tsx';
+import { urls } from '../routing/urls.ts';
 import { titleOf, type Arrangement, type Column, type Row } from './arrange.ts';
 import { inView, layoutFor, moved, revealing, type Layout } from './layout.ts';
 import { useViewport } from './viewport.ts';

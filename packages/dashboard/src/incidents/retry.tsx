@@ -1,8 +1,8 @@
 import { compareText, count, describeRef, type ObjectRef } from '@flotilla/core';
 import { useHub } from '../hub/live.ts';
-import { Action } from '../parts/action.tsx';
-import type { Question } from '../parts/dialog.tsx';
-import { ClusterNames } from '../parts/lists.tsx';
+import { Action } from '../components/action.tsx';
+import type { Question } from '../components/dialog.tsx';
+import { ClusterNames } from '../components/lists.tsx';
 
 /** Has an object tried again where it is not getting through: on one cluster, or on all. */
 export function RetryAction({ object, cluster }: { object: ObjectRef; cluster?: string }) {

@@ -1,9 +1,9 @@
 import { describeScope, type SuspensionRequest, type SuspensionScope } from '@flotilla/core';
 import { useFleet, useHub } from '../hub/live.ts';
-import { Action } from '../parts/action.tsx';
-import type { Question } from '../parts/dialog.tsx';
-import { useHasRole } from '../session/user.ts';
-import { resumeQuestion } from './resume-question.tsx';
+import { Action } from '../components/action.tsx';
+import type { Question } from '../components/dialog.tsx';
+import { useHasRole } from '../hub/user.ts';
+import { resumeQuestion } from './resume-dialog.tsx';
 
 export const wholeFleet: SuspensionScope = { scope: 'all', name: '' };
 

@@ -1,10 +1,10 @@
 import { describeScope, someOf, type SuspensionStatus } from '@flotilla/core';
 import { useQuery } from '@tanstack/react-query';
 import { useFleet, useHub } from '../hub/live.ts';
-import { useFirst } from '../parts/lists.tsx';
-import { Notice } from '../parts/text.tsx';
-import { Ago } from '../parts/time.tsx';
-import { capitalized } from '../parts/wording.ts';
+import { useFirst } from '../components/lists.tsx';
+import { Notice } from '../components/text.tsx';
+import { Ago } from '../components/time.tsx';
+import { capitalized } from '../components/wording.ts';
 import { requestFor, SuspendAction, useMaySuspend } from './suspend.tsx';
 
 /** The clusters whose agents may still write. Only who may suspend can ask. */

@@ -1,12 +1,12 @@
 import { describeRef, keyOf, someOf, type Move, type Plan, type PlannedTemplate } from '@flotilla/core';
 import { groupsOf, type Shared } from '@flotilla/core/presenting';
 import { useMemo } from 'react';
-import { Diff } from '../parts/diff.tsx';
-import { List, useFirst } from '../parts/lists.tsx';
-import { Badge } from '../parts/marks.tsx';
-import { Prose, Section } from '../parts/text.tsx';
-import { asSentence } from '../parts/wording.ts';
-import { ActionTag, mostDrasticFirst } from './action-tag.tsx';
+import { Diff } from '../components/diff.tsx';
+import { List, useFirst } from '../components/lists.tsx';
+import { Badge } from '../components/marks.tsx';
+import { Prose, Section } from '../components/text.tsx';
+import { asSentence } from '../components/wording.ts';
+import { ActionTag, mostDrasticFirst } from '../components/action-tag.tsx';
 
 function Change({ shared: { change, clusters, remarks } }: { shared: Shared }) {
   const { shown, more } = useFirst([...remarks], 10);

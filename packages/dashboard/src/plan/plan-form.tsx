@@ -1,9 +1,9 @@
 import { use, useRef, useState, type ChangeEvent, type SubmitEvent } from 'react';
-import { Section } from '../parts/text.tsx';
-import { useUser } from '../session/user.ts';
-import type { Question } from './ask.ts';
+import { Section } from '../components/text.tsx';
+import { useUser } from '../hub/user.ts';
+import type { Question } from './request.ts';
 import { fieldLabels } from './fields.ts';
-import { KeptPlanContext } from './kept-plan.tsx';
+import { KeptPlanContext } from './plan-state.tsx';
 
 const example = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  mode: "on"';
 

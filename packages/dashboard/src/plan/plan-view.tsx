@@ -1,11 +1,11 @@
 import { messageOf } from '@flotilla/core';
 import { use } from 'react';
 import { useHub } from '../hub/live.ts';
-import { useSignal } from '../parts/signal.ts';
-import { Empty, Heading, Notice } from '../parts/text.tsx';
-import { useHasRole, useUser } from '../session/user.ts';
-import { askForPlan, type Question } from './ask.ts';
-import { KeptPlanContext } from './kept-plan.tsx';
+import { useSignal } from '../signal.ts';
+import { Empty, Heading, Notice } from '../components/text.tsx';
+import { useHasRole, useUser } from '../hub/user.ts';
+import { askForPlan, type Question } from './request.ts';
+import { KeptPlanContext } from './plan-state.tsx';
 import { PlanForm } from './plan-form.tsx';
 import { Result } from './result.tsx';
 

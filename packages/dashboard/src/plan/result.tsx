@@ -1,13 +1,13 @@
 import { describeRef, judgePlan, keyOf, someOf, type ClusterPlan } from '@flotilla/core';
 import { summaryOf, tallyRows } from '@flotilla/core/presenting';
 import { useMemo } from 'react';
-import { List, useFirst } from '../parts/lists.tsx';
-import { Table } from '../parts/table.tsx';
-import { Notice, Section } from '../parts/text.tsx';
-import { Ago } from '../parts/time.tsx';
-import { capitalized } from '../parts/wording.ts';
-import { amendQuery, useAddress } from '../shell/router.tsx';
-import type { Answer } from './ask.ts';
+import { List, useFirst } from '../components/lists.tsx';
+import { Table } from '../components/table.tsx';
+import { Notice, Section } from '../components/text.tsx';
+import { Ago } from '../components/time.tsx';
+import { capitalized } from '../components/wording.ts';
+import { amendQuery, useAddress } from '../routing/router.tsx';
+import type { Answer } from './request.ts';
 import { ClusterChanges, HubChanges, Placements } from './changes.tsx';
 import { SavedPlanNotice } from './saved-plan.tsx';
 

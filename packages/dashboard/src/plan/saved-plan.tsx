@@ -1,9 +1,9 @@
 import { someOf } from '@flotilla/core';
 import { useQuery } from '@tanstack/react-query';
 import { hasCode, useHub } from '../hub/live.ts';
-import { Command, Notice } from '../parts/text.tsx';
-import { Ago } from '../parts/time.tsx';
-import type { Answer } from './ask.ts';
+import { Command, Notice } from '../components/text.tsx';
+import { Ago } from '../components/time.tsx';
+import type { Answer } from './request.ts';
 
 const everyMs = 3000;
 

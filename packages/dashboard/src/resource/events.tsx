@@ -1,10 +1,10 @@
 import type { ObjectEvent, ObjectRef } from '@flotilla/core';
 import { useLive } from '../hub/live.ts';
-import { List } from '../parts/lists.tsx';
-import { Loaded } from '../parts/loaded.tsx';
-import { Mark, type Tone } from '../parts/marks.tsx';
-import { Prose, Section } from '../parts/text.tsx';
-import { Ago } from '../parts/time.tsx';
+import { List } from '../components/lists.tsx';
+import { Loaded } from '../components/loaded.tsx';
+import { Mark, type Tone } from '../components/marks.tsx';
+import { Prose, Section } from '../components/text.tsx';
+import { Ago } from '../components/time.tsx';
 
 const tones: Record<ObjectEvent['reason'], Tone> = {
   Applied: 'Healthy',

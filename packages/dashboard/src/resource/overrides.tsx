@@ -1,8 +1,8 @@
 import type { ExplainedRule, RuleEffect } from '@flotilla/core';
-import { Diff } from '../parts/diff.tsx';
-import { ClusterNames, List, ObjectLink, useFirst } from '../parts/lists.tsx';
-import { Badge } from '../parts/marks.tsx';
-import { Section } from '../parts/text.tsx';
+import { Diff } from '../components/diff.tsx';
+import { ClusterNames, List, ObjectLink, useFirst } from '../components/lists.tsx';
+import { Badge } from '../components/marks.tsx';
+import { Section } from '../components/text.tsx';
 
 const outcomes: RuleEffect['outcome'][] = ['Failed', 'Applied', 'Skipped'];
 

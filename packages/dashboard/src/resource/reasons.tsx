@@ -8,9 +8,9 @@ import type {
   TemplateExplanation,
   Verdict,
 } from '@flotilla/core';
-import { alike, ClusterNames, List, ObjectLink, useFirst } from '../parts/lists.tsx';
-import { Command, Prose, Section } from '../parts/text.tsx';
-import { asSentence } from '../parts/wording.ts';
+import { alike, ClusterNames, List, ObjectLink, useFirst } from '../components/lists.tsx';
+import { Command, Prose, Section } from '../components/text.tsx';
+import { asSentence } from '../components/wording.ts';
 
 export function ClusterReasonList({ title, clusters }: { title: string; clusters: ClusterReasons[] }) {
   if (clusters.length === 0) return null;

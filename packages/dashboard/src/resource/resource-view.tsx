@@ -3,15 +3,15 @@ import { count, describeRef, isRetryable, keyOf } from '@flotilla/core';
 import type { ObjectRef, PolicyExplanation, TemplateExplanation } from '@flotilla/core';
 import { useLive } from '../hub/live.ts';
 import { RetryAction } from '../incidents/retry.tsx';
-import { Loaded } from '../parts/loaded.tsx';
-import { Empty, Heading, Notice, Section } from '../parts/text.tsx';
-import { Link, useAddress } from '../shell/router.tsx';
-import { objectIn, urls } from '../shell/urls.ts';
+import { Loaded } from '../components/loaded.tsx';
+import { Empty, Heading, Notice, Section } from '../components/text.tsx';
+import { Link, useAddress } from '../routing/router.tsx';
+import { objectIn, urls } from '../routing/urls.ts';
 import { Events } from './events.tsx';
 import { Overrides } from './overrides.tsx';
 import { ClusterReasonList, Decisions, Dependencies, Miss, Policies, Verdicts } from './reasons.tsx';
 import { Targets } from './targets.tsx';
-import { Way } from './way.tsx';
+import { Way } from './pipeline.tsx';
 
 interface Subject {
   object: ObjectRef;

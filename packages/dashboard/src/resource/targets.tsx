@@ -1,10 +1,10 @@
 import { compareStandings, count, standingOf, stringifyJson, type TemplateExplanation } from '@flotilla/core';
-import { DriftDiff } from '../parts/diff.tsx';
-import { alike, ClusterNames, List } from '../parts/lists.tsx';
-import { StandingBadge } from '../parts/marks.tsx';
-import { Prose, Section } from '../parts/text.tsx';
-import { asSentence } from '../parts/wording.ts';
-import { urls } from '../shell/urls.ts';
+import { DriftDiff } from '../components/diff.tsx';
+import { alike, ClusterNames, List } from '../components/lists.tsx';
+import { StandingBadge } from '../components/marks.tsx';
+import { Prose, Section } from '../components/text.tsx';
+import { asSentence } from '../components/wording.ts';
+import { urls } from '../routing/urls.ts';
 
 /** By cluster, the replicas after the last override that changes them. */
 function overriddenReplicas({ overrides }: TemplateExplanation) {

@@ -1,16 +1,16 @@
 import { keyOf, type RolloutStatus } from '@flotilla/core';
 import { useQuery } from '@tanstack/react-query';
 import { isOutage, useHub } from '../hub/live.ts';
-import { ObjectLink } from '../parts/lists.tsx';
-import { Loaded } from '../parts/loaded.tsx';
-import { Table } from '../parts/table.tsx';
-import { Prose, Section } from '../parts/text.tsx';
-import { Ago } from '../parts/time.tsx';
-import { amendQuery, useAddress } from '../shell/router.tsx';
+import { ObjectLink } from '../components/lists.tsx';
+import { Loaded } from '../components/loaded.tsx';
+import { Table } from '../components/table.tsx';
+import { Prose, Section } from '../components/text.tsx';
+import { Ago } from '../components/time.tsx';
+import { amendQuery, useAddress } from '../routing/router.tsx';
 import { ContentChanges } from './content-changes.tsx';
 import { PhaseBadge } from './phase-badge.tsx';
-import { nameOf } from './questions.tsx';
-import { GoBack, undoTargets } from './steering.tsx';
+import { nameOf } from './dialogs.tsx';
+import { GoBack, undoTargets } from './actions.tsx';
 
 /** A revision's content never changes, so its diff is asked for once, and not with each look at the rollout. */
 function RevisionDiff({ rollout, number }: { rollout: RolloutStatus; number: number }) {

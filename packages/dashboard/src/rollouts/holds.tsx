@@ -1,13 +1,13 @@
 import { count, keyOf, type HeldRemovals } from '@flotilla/core';
 import { useHub, useLive } from '../hub/live.ts';
-import { Action } from '../parts/action.tsx';
-import type { Question } from '../parts/dialog.tsx';
-import { useFirst } from '../parts/lists.tsx';
-import { Loaded } from '../parts/loaded.tsx';
-import { Badge } from '../parts/marks.tsx';
-import { Removals } from '../parts/removals.tsx';
-import { Section } from '../parts/text.tsx';
-import { Ago } from '../parts/time.tsx';
+import { Action } from '../components/action.tsx';
+import type { Question } from '../components/dialog.tsx';
+import { useFirst } from '../components/lists.tsx';
+import { Loaded } from '../components/loaded.tsx';
+import { Badge } from '../components/marks.tsx';
+import { Removals } from '../components/removals.tsx';
+import { Section } from '../components/text.tsx';
+import { Ago } from '../components/time.tsx';
 
 function ConfirmAction({ id }: { id: string }) {
   const hub = useHub();

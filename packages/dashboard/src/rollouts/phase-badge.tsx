@@ -1,5 +1,5 @@
 import type { RolloutSummary } from '@flotilla/core';
-import { Badge } from '../parts/marks.tsx';
+import { Badge } from '../components/marks.tsx';
 import { phases } from './phases.ts';
 
 export function PhaseBadge({ phase }: { phase: keyof typeof phases }) {

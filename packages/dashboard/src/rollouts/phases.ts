@@ -1,5 +1,5 @@
 import type { RevisionState, RolloutPhase, RolloutSummary } from '@flotilla/core';
-import type { Tone } from '../parts/marks.tsx';
+import type { Tone } from '../components/marks.tsx';
 
 export const phases: Record<RolloutPhase | RevisionState, { tone: Tone; label: string }> = {
   Failed: { tone: 'Failing', label: 'Failed' },

@@ -1,12 +1,12 @@
 import { describeRef, type ObjectRef, type RolloutStatus } from '@flotilla/core';
 import { useLive } from '../hub/live.ts';
-import { Loaded } from '../parts/loaded.tsx';
-import { Prose, Section } from '../parts/text.tsx';
-import { useReaches } from '../session/user.ts';
+import { Loaded } from '../components/loaded.tsx';
+import { Prose, Section } from '../components/text.tsx';
+import { useReaches } from '../hub/user.ts';
 import { History } from './history.tsx';
 import { RolloutBadges } from './phase-badge.tsx';
 import { Stages } from './stages.tsx';
-import { Steering } from './steering.tsx';
+import { Steering } from './actions.tsx';
 
 function Status({ rollout }: { rollout: RolloutStatus }) {
   const canSteer = useReaches(rollout.policy);

@@ -1,12 +1,12 @@
 import { count, keyOf, type FleetSummary, type RolloutSummary } from '@flotilla/core';
 import { useEffect } from 'react';
 import { useFleet } from '../hub/live.ts';
-import { RoleNote } from '../parts/action.tsx';
-import { List } from '../parts/lists.tsx';
-import { Loaded } from '../parts/loaded.tsx';
-import { Empty, Heading } from '../parts/text.tsx';
-import { amendQuery, Link, useAddress } from '../shell/router.tsx';
-import { objectIn, urls } from '../shell/urls.ts';
+import { RoleNote } from '../components/action.tsx';
+import { List } from '../components/lists.tsx';
+import { Loaded } from '../components/loaded.tsx';
+import { Empty, Heading } from '../components/text.tsx';
+import { amendQuery, Link, useAddress } from '../routing/router.tsx';
+import { objectIn, urls } from '../routing/urls.ts';
 import { Holds } from './holds.tsx';
 import { RolloutBadges } from './phase-badge.tsx';
 import { byUrgency } from './phases.ts';

@@ -1,7 +1,7 @@
 import { count, type StageStatus } from '@flotilla/core';
-import { alike, ClusterNames, useFirst } from '../parts/lists.tsx';
-import { Badge, Bar, Mark, tallyOf, type Tone } from '../parts/marks.tsx';
-import { Prose } from '../parts/text.tsx';
+import { alike, ClusterNames, useFirst } from '../components/lists.tsx';
+import { Badge, Bar, Mark, tallyOf, type Tone } from '../components/marks.tsx';
+import { Prose } from '../components/text.tsx';
 
 type Member = StageStatus['clusters'][number];
 

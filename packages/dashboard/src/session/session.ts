@@ -1,7 +1,7 @@
 import { messageOf } from '@flotilla/core';
 import { connect } from '../hub/connect.ts';
-import { Signal } from '../parts/signal.ts';
-import { endOnHub, resumeEnding } from './ending.ts';
+import { Signal } from '../signal.ts';
+import { endOnHub, resumeEnding } from './pending-sign-outs.ts';
 
 export type Session = { state: 'signing in' } | { state: 'in'; secret: string } | { state: 'out'; problem?: string };
 

@@ -1,9 +1,9 @@
 import type { SubmitEvent } from 'react';
-import { useOneAtATime } from '../parts/once.ts';
-import { Command, Notice, Prose } from '../parts/text.tsx';
-import logo from '../shell/logo.svg';
+import { useOneAtATime } from '../components/double-click.ts';
+import { Command, Notice, Prose } from '../components/text.tsx';
+import logo from '../logo.svg';
 import { hasStoredSession, resumeStoredSession, signInWithToken } from './session.ts';
-import { UnendedSessions } from './unended-sessions.tsx';
+import { UnendedSessions } from './pending-sign-out-notice.tsx';
 
 export function SignIn({ problem }: { problem?: string }) {
   const [signIn, isPending] = useOneAtATime(signInWithToken);

@@ -1,6 +1,6 @@
 import { use } from 'react';
 import { SecretContext } from '../hub/live.ts';
-import { useOneAtATime } from '../parts/once.ts';
+import { useOneAtATime } from '../components/double-click.ts';
 import { signOut } from './session.ts';
 
 export function SignOut() {

@@ -1,13 +1,13 @@
 import { QueryClientProvider, useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { createQueries, SecretContext, useFleet, useHub } from '../hub/live.ts';
-import { useSignal } from '../parts/signal.ts';
-import { Notice } from '../parts/text.tsx';
+import { useSignal } from '../signal.ts';
+import { Notice } from '../components/text.tsx';
 import { forgetSession, session } from '../session/session.ts';
 import { SignIn } from '../session/sign-in.tsx';
 import { SignOut } from '../session/sign-out.tsx';
-import { UserContext } from '../session/user.ts';
-import { Frame } from './frame.tsx';
+import { UserContext } from '../hub/user.ts';
+import { Frame } from './page.tsx';
 
 function Waiting({ problem }: { problem?: string }) {
   return (

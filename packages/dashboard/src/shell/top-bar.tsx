@@ -1,13 +1,13 @@
 import { someOf, type FleetSummary } from '@flotilla/core';
 import { useFleet } from '../hub/live.ts';
-import { Badge } from '../parts/marks.tsx';
+import { Badge } from '../components/marks.tsx';
 import { needsPerson } from '../rollouts/phases.ts';
 import { SignOut } from '../session/sign-out.tsx';
-import { useHasRole, useUser } from '../session/user.ts';
-import logo from './logo.svg';
-import { Link, useAddress } from './router.tsx';
+import { useHasRole, useUser } from '../hub/user.ts';
+import logo from '../logo.svg';
+import { Link, useAddress } from '../routing/router.tsx';
 import { ThemeChoice } from './theme.tsx';
-import { urls } from './urls.ts';
+import { urls } from '../routing/urls.ts';
 
 function tabsFor(fleet: FleetSummary | undefined, mayPlan: boolean) {
   const { clusters = [], rollouts = [], heldRemovals = 0 } = fleet ?? {};

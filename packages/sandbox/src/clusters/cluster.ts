@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { answers } from '../processes/answers.ts';
+import { answers } from '../processes/responds-ok.ts';
 import { Child } from '../processes/child.ts';
 import { freePort, loopback } from '../processes/free-port.ts';
 import { startControllers, type ClusterAccess } from './controllers.ts';

@@ -1,4 +1,4 @@
-import { answers } from '../processes/answers.ts';
+import { answers } from '../processes/responds-ok.ts';
 import { Child } from '../processes/child.ts';
 import { freePort, loopback } from '../processes/free-port.ts';
 import { findPrograms } from '../programs/find-programs.ts';

@@ -1,6 +1,6 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { answers } from '../processes/answers.ts';
+import { answers } from '../processes/responds-ok.ts';
 import { Child } from '../processes/child.ts';
 import { freePort, loopback } from '../processes/free-port.ts';
 

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { answers } from '../processes/answers.ts';
+import { answers } from '../processes/responds-ok.ts';
 import { processesUsing, scratchFolder } from '../processes/scratch.fixture.ts';
 import { findPrograms } from '../programs/find-programs.ts';
 import type { LocalCluster } from './cluster.ts';

@@ -1,6 +1,6 @@
 import { Fault } from '@flotilla/core';
 import { cachedPath } from './cache.ts';
-import { packageOf, type Program } from './catalog.ts';
+import { packageOf, type Program } from './packages.ts';
 import { findInstaller, installFromConda } from './conda.ts';
 import { findOnPath, isExecutable } from './find-on-path.ts';
 

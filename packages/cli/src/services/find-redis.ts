@@ -1,5 +1,5 @@
 import { findPrograms } from '@flotilla/sandbox';
-import { complain } from './output/print.ts';
+import { complain } from '../output/print.ts';
 
 export function announceInstall(packages: string[]): void {
   complain(`Installing ${packages.join(', ')} from conda-forge. This is needed once.`);

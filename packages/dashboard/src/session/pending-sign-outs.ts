@@ -1,7 +1,7 @@
 import { messageOf, sleep } from '@flotilla/core';
 import { connect } from '../hub/connect.ts';
 import { hasCode } from '../hub/live.ts';
-import { Signal } from '../parts/signal.ts';
+import { Signal } from '../signal.ts';
 
 /** In the tab's own storage, so that a reload goes on trying, and closing the tab leaves no secret behind. */
 const storagePrefix = 'flotilla.ending.';

@@ -1,6 +1,6 @@
 import { messageOf } from '@flotilla/core';
 import { Component, type ReactNode } from 'react';
-import { Notice } from '../parts/text.tsx';
+import { Notice } from '../components/text.tsx';
 
 /** Without it a fault in drawing, as after an upgrade of the hub under an open tab, would leave a blank page. */
 export class SafetyNet extends Component<{ children: ReactNode }, { fault?: string }> {

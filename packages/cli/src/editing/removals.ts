@@ -4,7 +4,7 @@ import { confirmed, type ConfirmFlags } from '../input/confirm.ts';
 import { complain } from '../output/print.ts';
 import { removalLines } from '../output/removals.ts';
 import type { Edit, Edited } from './edit.ts';
-import type { Subject } from './subjects.ts';
+import type { Subject } from './select.ts';
 
 function editLines({ removals, reasons }: ClusterEdit): string[] {
   return [`This makes ${count(removals.length, 'removal')}: ${someOf(reasons)}`, ...removalLines(removals)];

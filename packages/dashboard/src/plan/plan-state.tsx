@@ -1,6 +1,6 @@
 import { createContext, useState, type ReactNode } from 'react';
-import { Signal } from '../parts/signal.ts';
-import type { Answer } from './ask.ts';
+import { Signal } from '../signal.ts';
+import type { Answer } from './request.ts';
 
 export type Planning =
   { state: 'idle' | 'planning' } | { state: 'failed'; message: string } | { state: 'planned'; answer: Answer };

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { writeBackupFile } from './backup-file.ts';
+import { writeBackupFile } from './backup.ts';
 
 const cover = { kind: 'FlotillaBackup', format: 1, id: 'a', hub: 'prod', createdAt: '2026-01-01T00:00:00Z' };
 const backup = (more?) => `${JSON.stringify({ ...cover, objects: 2, works: 2, clusters: 1, ...more })}\nsealed\n`;

@@ -2,18 +2,18 @@ import { useEffect, useRef, type ComponentType, type ReactNode } from 'react';
 import { ClustersView } from '../clusters/clusters-view.tsx';
 import { FleetView } from '../fleet/fleet-view.tsx';
 import { Suspensions } from '../incidents/suspensions.tsx';
-import { Announcements } from '../parts/announcements.tsx';
-import { Dialogs } from '../parts/dialog.tsx';
-import { Empty, Heading } from '../parts/text.tsx';
-import { KeepsPlan } from '../plan/kept-plan.tsx';
+import { Announcements } from '../components/announcements.tsx';
+import { Dialogs } from '../components/dialog.tsx';
+import { Empty, Heading } from '../components/text.tsx';
+import { KeepsPlan } from '../plan/plan-state.tsx';
 import { PlanView } from '../plan/plan-view.tsx';
 import { ResourceView } from '../resource/resource-view.tsx';
 import { RolloutsView } from '../rollouts/rollouts-view.tsx';
-import { UnendedSessions } from '../session/unended-sessions.tsx';
-import { StaleNotice, useStaleness } from './freshness.tsx';
-import { Link, useAddress } from './router.tsx';
+import { UnendedSessions } from '../session/pending-sign-out-notice.tsx';
+import { StaleNotice, useStaleness } from './staleness.tsx';
+import { Link, useAddress } from '../routing/router.tsx';
 import { TopBar } from './top-bar.tsx';
-import { urls } from './urls.ts';
+import { urls } from '../routing/urls.ts';
 
 const views = new Map<string, ComponentType>([
   ['/ui', FleetView],

@@ -1,5 +1,5 @@
 import { useMemo, type ComponentProps, type MouseEvent } from 'react';
-import { Signal, useSignal } from '../parts/signal.ts';
+import { Signal, useSignal } from '../signal.ts';
 import { urlOf, type Query } from './urls.ts';
 
 const here = () => location.pathname + location.search;

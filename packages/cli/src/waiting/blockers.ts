@@ -1,7 +1,7 @@
 import type { HubClient } from '@flotilla/client';
 import { describeRef, Fault, keyOf } from '@flotilla/core';
 import type { FleetStatus, HeldRemovals, RolloutPhase, RolloutStatus, RolloutSummary } from '@flotilla/core';
-import { Halt } from '../halt.ts';
+import { Halt } from '../action-required.ts';
 import { describeHold, holdNotice } from '../output/holds.ts';
 import { describeRollout, rolloutsIn, wayOn } from '../output/rollouts.ts';
 

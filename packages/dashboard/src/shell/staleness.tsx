@@ -1,8 +1,8 @@
 import { useQueryClient } from '@tanstack/react-query';
 import { isOutage } from '../hub/live.ts';
-import { Notice } from '../parts/text.tsx';
-import { duration, useNow } from '../parts/time.tsx';
-import { localTime } from '../parts/wording.ts';
+import { Notice } from '../components/text.tsx';
+import { duration, useNow } from '../components/time.tsx';
+import { localTime } from '../components/wording.ts';
 
 /** Several turns of the slowest question. */
 const staleAfterMs = 8000;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fileNamer } from './file-names.ts';
+import { fileNamer } from './export-names.ts';
 
 const role = (name, group = 'rbac.authorization.k8s.io') => ({ group, kind: 'Role', namespace: 'shop', name });
 

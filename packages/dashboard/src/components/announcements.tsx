@@ -1,5 +1,5 @@
 import { Shape, type Tone } from './marks.tsx';
-import { Signal, useSignal } from './signal.ts';
+import { Signal, useSignal } from '../signal.ts';
 import { Prose } from './text.tsx';
 
 const shownMs = 6000;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseClusterNames, splitChanges } from './subjects.ts';
+import { parseClusterNames, splitChanges } from './select.ts';
 
 test('names go before changes', () => {
   expect(splitChanges(['cluster', 'eu-1', 'a=1', 'b-'])).toEqual({

@@ -1,10 +1,10 @@
 import { Fault, isLoopback } from '@flotilla/core';
 import type { JoinFlags } from '../commands/join.ts';
-import { connect } from '../connect.ts';
+import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { cordonLines, registrationOf } from '../joining/registration.ts';
+import { cordonLines, registrationOf } from './registration.ts';
 import { report, shellWord } from '../output/print.ts';
-import { writeAgentConfig } from './config-file.ts';
+import { writeAgentConfig } from '../files/agent-config.ts';
 
 export interface ModeFlags {
   mode: 'push' | 'pull';

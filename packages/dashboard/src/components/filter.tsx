@@ -1,4 +1,4 @@
-import { amendQuery, useAddress } from '../shell/router.tsx';
+import { amendQuery, useAddress } from '../routing/router.tsx';
 
 /** A field whose text is kept in the URL, under this name. */
 export function Filter({ name, label }: { name: string; label: string }) {

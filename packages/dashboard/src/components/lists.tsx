@@ -1,8 +1,8 @@
 import { describeRef, grouped, type ObjectRef } from '@flotilla/core';
 import { Fragment, useState, type ReactNode } from 'react';
-import { useReaches } from '../session/user.ts';
-import { Link } from '../shell/router.tsx';
-import { urls } from '../shell/urls.ts';
+import { useReaches } from '../hub/user.ts';
+import { Link } from '../routing/router.tsx';
+import { urls } from '../routing/urls.ts';
 
 /** The first of a list that may be as long as the fleet is large, and a button for more. */
 export function useFirst<T>(items: readonly T[], first: number): { shown: T[]; more: ReactNode } {

@@ -1,9 +1,9 @@
 import { count, describeRef, describeScope, someOf } from '@flotilla/core';
 import type { ResumeResult, SuspensionScope } from '@flotilla/core';
-import type { Question } from '../parts/dialog.tsx';
-import { DriftDiff } from '../parts/diff.tsx';
-import { List } from '../parts/lists.tsx';
-import { Removals } from '../parts/removals.tsx';
+import type { Question } from '../components/dialog.tsx';
+import { DriftDiff } from '../components/diff.tsx';
+import { List } from '../components/lists.tsx';
+import { Removals } from '../components/removals.tsx';
 
 function Losses({ undone, removed, unreachable, stillSuspended }: ResumeResult) {
   return (

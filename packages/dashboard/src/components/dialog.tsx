@@ -3,9 +3,9 @@ import { useQuery, useQueryClient } from '@tanstack/react-query';
 import { createContext, useEffect, useId, useLayoutEffect, useRef, useState } from 'react';
 import type { ReactNode, SubmitEvent } from 'react';
 import { hasCode } from '../hub/live.ts';
-import { useAddress } from '../shell/router.tsx';
+import { useAddress } from '../routing/router.tsx';
 import { announce } from './announcements.tsx';
-import { useOneAtATime } from './once.ts';
+import { useOneAtATime } from './double-click.ts';
 import { Notice, Prose } from './text.tsx';
 
 /** What a dialog shows, and the order that confirms just that. Both are made at one moment, from the same data. */

@@ -1,10 +1,10 @@
 import { count, keyOf, standingOf, type ObjectRef, type TemplateExplanation, type Verdict } from '@flotilla/core';
 import type { ReactNode } from 'react';
-import { ObjectLink } from '../parts/lists.tsx';
-import { Bar, describeTally, tallyOf } from '../parts/marks.tsx';
+import { ObjectLink } from '../components/lists.tsx';
+import { Bar, describeTally, tallyOf } from '../components/marks.tsx';
 import { RolloutBadges } from '../rollouts/phase-badge.tsx';
-import { Link } from '../shell/router.tsx';
-import { urls } from '../shell/urls.ts';
+import { Link } from '../routing/router.tsx';
+import { urls } from '../routing/urls.ts';
 
 function Step({ title, children }: { title: string; children: ReactNode }) {
   return (

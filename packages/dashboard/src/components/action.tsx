@@ -1,10 +1,10 @@
 import { messageOf, type Role } from '@flotilla/core';
 import { useQueryClient } from '@tanstack/react-query';
 import { use } from 'react';
-import { useHasRole, useUser } from '../session/user.ts';
+import { useHasRole, useUser } from '../hub/user.ts';
 import { announce } from './announcements.tsx';
 import { OpenDialogContext, type DialogRequest } from './dialog.tsx';
-import { useOneAtATime } from './once.ts';
+import { useOneAtATime } from './double-click.ts';
 
 type Props = Omit<DialogRequest, 'ask'> & {
   /** What it acts on, for a screen reader where the page has many such buttons. */

@@ -1,6 +1,6 @@
-import { useSignal } from '../parts/signal.ts';
-import { Notice } from '../parts/text.tsx';
-import { unended } from './ending.ts';
+import { useSignal } from '../signal.ts';
+import { Notice } from '../components/text.tsx';
+import { unended } from './pending-sign-outs.ts';
 
 export function UnendedSessions() {
   const [problem] = useSignal(unended).values();

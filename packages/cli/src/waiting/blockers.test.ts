@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { judge } from './progress.ts';
-import { judgeRestraints } from './restraints.ts';
+import { judgeRestraints } from './blockers.ts';
 
 const web = { group: 'apps', kind: 'Deployment', namespace: 'shop', name: 'web' };
 const policy = { group: 'flotilla.dev', kind: 'RolloutPolicy', namespace: 'shop', name: 'web' };

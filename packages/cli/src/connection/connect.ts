@@ -2,8 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { HubClient } from '@flotilla/client';
 import { Fault, isLoopback, listAt, mapAt, messageOf, readManifests, stringAt, type HubAddress } from '@flotilla/core';
-import { defaultDataDir } from './data-dir.ts';
-import type { ClientFlags } from './flags.ts';
+import { defaultDataDir } from '../data-dir.ts';
+import type { ClientFlags } from '../flags.ts';
 import { httpsFetch } from './https-fetch.ts';
 
 export interface Connection {

@@ -1,7 +1,7 @@
 import { compareStandings, count, describeRef, someOf } from '@flotilla/core';
 import type { ClusterStatus, FleetSummary, ObjectRef, RolloutSummary, Standing, Trouble } from '@flotilla/core';
 import { needsPerson, phases, urgentPhase } from '../rollouts/phases.ts';
-import { urls } from '../shell/urls.ts';
+import { urls } from '../routing/urls.ts';
 
 /** Something that a person should look at. */
 export interface Concern {

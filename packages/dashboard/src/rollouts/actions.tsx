@@ -1,9 +1,9 @@
 import type { RolloutStatus } from '@flotilla/core';
 import { useHub } from '../hub/live.ts';
-import { Action } from '../parts/action.tsx';
-import type { Question } from '../parts/dialog.tsx';
-import { approvalQuestion, canTryAgain, nameOf, resumeOrder, tryAgainQuestion, undoQuestion } from './questions.tsx';
-import type { Steer } from './questions.tsx';
+import { Action } from '../components/action.tsx';
+import type { Question } from '../components/dialog.tsx';
+import { approvalQuestion, canTryAgain, nameOf, resumeOrder, tryAgainQuestion, undoQuestion } from './dialogs.tsx';
+import type { Steer } from './dialogs.tsx';
 
 function useSteering(rollout: RolloutStatus) {
   const hub = useHub();

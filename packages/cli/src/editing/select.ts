@@ -1,5 +1,5 @@
 import { Fault, hubKinds, type KindInfo, type Resource } from '@flotilla/core';
-import type { Connection } from '../connect.ts';
+import type { Connection } from '../connection/connect.ts';
 import { parseRequests, type Request } from '../input/names.ts';
 
 /** An object that a command is to edit, as it was read. */

@@ -1,7 +1,7 @@
 import { count, someOf, type RolloutRequest, type RolloutStatus } from '@flotilla/core';
-import type { Question } from '../parts/dialog.tsx';
-import { ClusterNames } from '../parts/lists.tsx';
-import { Notice, Prose } from '../parts/text.tsx';
+import type { Question } from '../components/dialog.tsx';
+import { ClusterNames } from '../components/lists.tsx';
+import { Notice, Prose } from '../components/text.tsx';
 import { ContentChanges } from './content-changes.tsx';
 import { RolloutBadges } from './phase-badge.tsx';
 
