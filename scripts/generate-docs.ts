@@ -1,6 +1,8 @@
-/** Writes docs/commands.md from the command's declarations. A test fails while the two differ. */
-import { writeFile } from 'node:fs/promises';
-import { buildProgram } from '../packages/cli/src/program.ts';
-import { commandReference } from './docs/command-reference.ts';
+/** Writes the manual's generated sections from the source. A test fails while the two differ. */
+import { readFile, writeFile } from 'node:fs/promises';
+import { generatedSections, withSections } from './docs/generated.ts';
 
-await writeFile(new URL('../docs/commands.md', import.meta.url), commandReference(buildProgram()));
+for (const [page, sections] of Object.entries(generatedSections)) {
+  const file = new URL(`../${page}`, import.meta.url);
+  await writeFile(file, withSections(await readFile(file, 'utf8'), sections));
+}

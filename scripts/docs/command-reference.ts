@@ -1,6 +1,7 @@
 import type { Command, Option } from 'commander';
 import { examplesOf } from '../../packages/cli/src/declarations/declare.ts';
 import { exitCodes } from '../../packages/cli/src/exit-codes.ts';
+import { sentence, table } from './markdown.ts';
 
 /** Every command that the help shows, each before the ones that it holds. */
 export function commandsUnder(parent: Command): Command[] {
@@ -16,13 +17,6 @@ export function fullName(command: Command): string {
   return command.parent?.parent ? `${fullName(command.parent)} ${command.name()}` : command.name();
 }
 
-const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
-const cell = (text: string) => text.replaceAll('|', '\\|');
-
-function table(headings: string[], rows: string[][]): string {
-  return [headings, headings.map(() => '---'), ...rows].map((row) => `| ${row.map(cell).join(' | ')} |`).join('\n');
-}
-
 function flagRow(command: Command, option: Option): string[] {
   const meaning = command.createHelp().optionDescription(option);
   return [`\`${option.flags}\``, sentence(option.mandatory ? `required: ${meaning}` : meaning)];
@@ -32,7 +26,7 @@ function section(command: Command): string[] {
   const isGroup = command.commands.length > 0;
   const flags = command.options.filter(({ hidden, argChoices }) => !hidden && String(argChoices) !== 'json');
   return [
-    `${command.parent?.parent ? '###' : '##'} ${fullName(command)}`,
+    `${command.parent?.parent ? '####' : '###'} ${fullName(command)}`,
     `${sentence(command.description())}.`,
     ...(isGroup ? [] : [`Usage: \`${command.createHelp().commandUsage(command)}\``]),
     ...(flags.length > 0
@@ -47,27 +41,27 @@ function section(command: Command): string[] {
   ];
 }
 
-/** The text of docs/commands.md. */
-export function commandReference(program: Command): string {
+/** Links to the commands, grouped as in the help. */
+export function commandIndex(program: Command): string {
   const groups = new Map<string, string[]>();
   for (const command of commandsUnder(program).filter(({ parent }) => parent === program)) {
     const heading = command.helpGroup().replace(/:$/, '');
     groups.set(heading, [...(groups.get(heading) ?? []), `[${command.name()}](#${command.name()})`]);
   }
-  const blocks = [
-    '# Command reference',
-    '<!-- Written by `npm run generate:commands` from packages/cli/src/declarations. Edit those. -->',
-    'Every command takes `-o json`, `--kubeconfig FILE` and `--help`. [The command line](command-line.md) covers what they share.',
-    table(
-      ['For', 'Commands'],
-      [...groups].map(([heading, links]) => [heading, links.join(', ')]),
-    ),
-    '## Exit codes',
-    table(
-      ['Code', 'When'],
-      Object.values(exitCodes).map(({ code, meaning }) => [String(code), sentence(meaning)]),
-    ),
-    ...commandsUnder(program).flatMap(section),
-  ];
-  return `${blocks.join('\n\n')}\n`;
+  return table(
+    ['For', 'Commands'],
+    [...groups].map(([heading, links]) => [heading, links.join(', ')]),
+  );
+}
+
+export function exitCodeTable(): string {
+  return table(
+    ['Code', 'When'],
+    Object.values(exitCodes).map(({ code, meaning }) => [String(code), sentence(meaning)]),
+  );
+}
+
+/** A section for each command, with its flags and examples. */
+export function commandReference(program: Command): string {
+  return commandsUnder(program).flatMap(section).join('\n\n');
 }

@@ -5,14 +5,16 @@ import * as core from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import { examplesOf } from '../../packages/cli/src/declarations/declare.ts';
 import { buildProgram, withShortValuesSplit } from '../../packages/cli/src/program.ts';
-import { commandReference, commandsUnder, fullName } from './command-reference.ts';
+import { commandsUnder, fullName } from './command-reference.ts';
+import { generatedSections, withSections } from './generated.ts';
 import { anchorsIn, blocksIn, flotillaCommandsIn, linksIn, proseOf } from './markdown.ts';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const read = (file) => readFileSync(join(root, file), 'utf8');
-const pages = ['.', 'docs'].flatMap((folder) =>
-  readdirSync(join(root, folder)).flatMap((name) => (name.endsWith('.md') ? join(folder, name) : [])),
-);
+const pages = [
+  ...readdirSync(root),
+  ...readdirSync(join(root, 'docs'), { recursive: true }).map((path) => join('docs', path)),
+].filter((path) => path.endsWith('.md'));
 
 /** Parses the arguments and runs nothing. Gives the `command` that would run, or the `error`. */
 function parse(args) {
@@ -93,10 +95,16 @@ describe('the checks', () => {
     expect(yamlProblems('clusterAffinity: {clusterName: [a]}', 'x')).toEqual([expect.stringContaining('clusterName')]);
     expect(yamlProblems('spec: {drift: Repair, strategi: Update}', 'x')).toEqual([expect.stringContaining('strategi')]);
   });
+
+  test('write a generated section anew, and miss one that a page has lost', () => {
+    const page = (text) => `Before\n<!-- generated: a -->\n\n${text}\n\n<!-- end generated -->\nAfter`;
+    expect(withSections(page('old'), { a: () => 'new' })).toBe(page('new'));
+    expect(() => withSections(page('old'), { a: () => '', b: () => '' })).toThrow('needs [a, b]');
+  });
 });
 
-test('docs/commands.md is what `npm run generate:commands` writes', () => {
-  expect(read('docs/commands.md')).toBe(commandReference(buildProgram()));
+test.each(Object.entries(generatedSections))('%s is what `npm run generate:docs` writes', (page, sections) => {
+  expect(read(page)).toBe(withSections(read(page), sections));
 });
 
 test.each(commandsUnder(buildProgram()).map((command) => [fullName(command), command]))(

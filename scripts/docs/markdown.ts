@@ -39,6 +39,13 @@ export function anchorsIn(markdown: string): string[] {
   });
 }
 
+export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export function table(headings: string[], rows: string[][]): string {
+  const line = (cells: string[]) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+  return [headings, headings.map(() => '---'), ...rows].map(line).join('\n');
+}
+
 const shellToken = /#.*|\d?[<>]+&?|[|&;()\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s|&;()<>])+/g;
 
 /** The arguments of each `flotilla` command in a shell script. Nothing is expanded, and redirections are left out. */

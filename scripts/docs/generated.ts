@@ -1,0 +1,30 @@
+import { buildProgram } from '../../packages/cli/src/program.ts';
+import { commandIndex, commandReference, exitCodeTable } from './command-reference.ts';
+
+/** What writes each section of a page, by the name in the section's opening comment. */
+export type Sections = Record<string, () => string>;
+
+/** By the page's path. */
+export const generatedSections: Record<string, Sections> = {
+  'docs/reference/commands.md': {
+    index: () => commandIndex(buildProgram()),
+    'exit-codes': exitCodeTable,
+    commands: () => commandReference(buildProgram()),
+  },
+};
+
+const section = /^(<!-- generated: (\S+) .*-->)$[^]*?^(<!-- end generated -->)$/gm;
+
+/**
+ * The page with new text between each `<!-- generated: NAME -->` and the next `<!-- end generated -->`.
+ * Throws unless the page has exactly these sections.
+ */
+export function withSections(markdown: string, sections: Sections): string {
+  const found = [...markdown.matchAll(section)].map(([, , name]) => name);
+  const expected = Object.keys(sections);
+  if (found.toSorted().join() !== expected.toSorted().join())
+    throw new Error(`The page has the generated sections [${found.join(', ')}], and needs [${expected.join(', ')}].`);
+  return markdown.replaceAll(section, (_, opening: string, name: string, closing: string) =>
+    [opening, sections[name]?.(), closing].join('\n\n'),
+  );
+}
