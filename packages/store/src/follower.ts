@@ -1,13 +1,13 @@
 import { EventEmitter } from 'node:events';
 import { Loop } from '@flotilla/core';
 import type { Catalog } from './catalog/catalog.ts';
-import type { Witness } from './catalog/witness.ts';
+import type { Witness } from './catalog/known-commits.ts';
 import type { Codec } from './codec.ts';
 import { addressOfChannel, appealPrefix, formatAddress, hubKeys, reportChannels } from './layout.ts';
 import type { MemberAddress } from './layout.ts';
-import { markSignedByHub } from './members/signed-marks.ts';
+import { markSignedByHub } from './members/signed-commits.ts';
 import type { Connection } from './redis/connection.ts';
-import type { SecuredCommits } from './secured-commits.ts';
+import type { SecuredCommits } from './catalog/durable-commits.ts';
 
 const followMs = 1000;
 

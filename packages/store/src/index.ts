@@ -7,7 +7,7 @@ export type * from './catalog/reader.ts';
 export type * from './catalog/rollout-rows.ts';
 export type * from './catalog/rows.ts';
 export type { Succession } from './catalog/succession-rows.ts';
-export { Snapshot } from './catalog/snapshot.ts';
+export { Snapshot } from './catalog/memory-tables.ts';
 export {
   isTableName,
   needsOf,
@@ -22,7 +22,7 @@ export {
 } from './catalog/tables.ts';
 export { Codec, generateKey, idOfKey } from './codec.ts';
 export { HubStore, type StoreOptions } from './hub-store.ts';
-export { readKeyFile } from './keys/key-file.ts';
+export { readKeyFile } from './encryption-keys/key-file.ts';
 export { formatAddress, parseAddress, storeFormat, type MemberAddress } from './layout.ts';
 export { duringTerm, leaderOf, type LedCatalog } from './leading/term.ts';
 export { LeaseLost, leaseMs, type AgentSide, type Conclusion } from './members/agent-side.ts';
@@ -34,8 +34,8 @@ export type * from './messages/object-record.ts';
 export type * from './messages/questions.ts';
 export * from './messages/released-work.ts';
 export type * from './messages/report.ts';
-export type { Passes } from './passes.ts';
+export type { Passes } from './session-store.ts';
 export { openMasterSocket, redisAnswers, redisIsReady, shutDownRedis } from './redis/connect.ts';
 export { redisFault } from './redis/faults.ts';
 export { describeRedis, withAbsolutePaths } from './redis/url.ts';
-export type { MarkKeeper } from './secured-commits.ts';
+export type { MarkKeeper } from './catalog/durable-commits.ts';

@@ -5,10 +5,10 @@ import { Draft } from './draft.ts';
 import { lacks, latestCommit, newEra, withCommit, type CommitMark, type History } from './history.ts';
 import { restoreLeap } from './image.ts';
 import { emptyHead, type Head, type Journal, type Step } from './journal.ts';
-import { Lineage, lostSince } from './lineage.ts';
+import { Lineage, lostSince } from './recent-commits.ts';
 import type { Change, Reader } from './reader.ts';
-import { Snapshot } from './snapshot.ts';
-import type { Witness } from './witness.ts';
+import { Snapshot } from './memory-tables.ts';
+import type { Witness } from './known-commits.ts';
 
 export interface Subscriber {
   /** Called with each commit's changes, as soon as `current` shows them. */

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Draft } from './draft.ts';
-import { Snapshot } from './snapshot.ts';
+import { Snapshot } from './memory-tables.ts';
 
 function draftOver(...rows) {
   const base = new Snapshot();

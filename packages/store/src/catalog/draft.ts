@@ -1,6 +1,6 @@
 import { sameJson } from '@flotilla/core';
 import type { Change, Reader, Write } from './reader.ts';
-import { Snapshot } from './snapshot.ts';
+import { Snapshot } from './memory-tables.ts';
 import { tables, type IndexName, type Row, type Stored, type TableName } from './tables.ts';
 
 export function rowField(table: TableName, key: string): string {

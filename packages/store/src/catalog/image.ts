@@ -1,6 +1,6 @@
 import type { Draft } from './draft.ts';
 import type { Reader } from './reader.ts';
-import { Snapshot } from './snapshot.ts';
+import { Snapshot } from './memory-tables.ts';
 import { isTableName, tables, type Stored, type TableName } from './tables.ts';
 
 /** One row of a whole catalog that is kept outside Redis. */

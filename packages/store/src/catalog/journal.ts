@@ -2,7 +2,7 @@ import { Fault } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import type { Codec } from '../codec.ts';
 import { hubKeys, storeFormat } from '../layout.ts';
-import { releaseLease } from '../members/scripts/release-lease.ts';
+import { releaseLease } from '../redis/release-lease.ts';
 import { chunks, execute, replies } from '../redis/connect.ts';
 import type { Connection } from '../redis/connection.ts';
 import { rowField } from './draft.ts';

@@ -1,9 +1,9 @@
 import { v4 as uuid } from 'uuid';
 import { hubKeys } from '../layout.ts';
-import { releaseLease } from '../members/scripts/release-lease.ts';
+import { releaseLease } from '../redis/release-lease.ts';
 import type { Connection } from '../redis/connection.ts';
 import type { Nodes } from '../redis/nodes.ts';
-import { holdLead, type Hold } from './hold-lead.ts';
+import { holdLead, type Hold } from './acquire-or-renew.ts';
 
 /** Says which hub should lead. It stops nobody: the fence is the `leaders` row, which each of a leader's commits checks. */
 export class LeaderLease {

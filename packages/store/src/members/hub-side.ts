@@ -2,23 +2,23 @@ import { messageOf, pollFor, type AgentPresence, type KindInfo, type ObjectKey }
 import { v4 as uuid } from 'uuid';
 import { latestCommit, parseMark, type History } from '../catalog/history.ts';
 import type { MemberCapacity } from '../catalog/rows.ts';
-import type { Witness } from '../catalog/witness.ts';
+import type { Witness } from '../catalog/known-commits.ts';
 import { Codec } from '../codec.ts';
 import { formatAddress, hubKeys, memberKeys, type MemberAddress } from '../layout.ts';
 import { replies } from '../redis/connect.ts';
 import type { Connection } from '../redis/connection.ts';
-import { accept, answerShapes, shapes, type Shape } from './incoming.ts';
+import { accept, answerShapes, shapes, type Shape } from './agent-input.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { Answer, Question, QuestionType } from '../messages/questions.ts';
 import { stampOf, type ReleasedWork } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
 import { MemberQueue, requeueAfterMs } from './queue.ts';
-import { Roster } from './roster.ts';
+import { Roster } from './agent-registry.ts';
 import { clearReports } from './scripts/clear-reports.ts';
 import { configure } from './scripts/configure.ts';
 import { dispatch } from './scripts/dispatch.ts';
-import { signMark } from './signed-marks.ts';
+import { signMark } from './signed-commits.ts';
 
 /** What a cluster's keys hold: the latest dispatch, and the stamp of each released Work. */
 export interface Dispatched {

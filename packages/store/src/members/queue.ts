@@ -2,7 +2,7 @@ import { Loop, type ObjectKey, type Pace } from '@flotilla/core';
 import { createRedisBackend, Queue, Worker, type JobsOptions } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { chunks } from '../redis/connect.ts';
-import type { Bells } from './bells.ts';
+import type { Bells } from './job-notifications.ts';
 
 /** A job names what to look at, and carries nothing else. */
 export type Job = { keys: ObjectKey[] } | { question: string };

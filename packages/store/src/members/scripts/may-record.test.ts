@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { redisForTest } from '../../redis/redis.fixture.ts';
-import { conclude } from './conclude.ts';
-import { noteAttempt } from './note-attempt.ts';
+import { conclude } from './save-result.ts';
+import { noteAttempt } from './record-attempt.ts';
 
 test("a record that was sent on a broken connection replaces no later one, and the next holder's count starts anew", async () => {
   const { redis } = await redisForTest();

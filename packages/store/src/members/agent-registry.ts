@@ -3,7 +3,7 @@ import type { Redis } from 'ioredis';
 import type { Codec } from '../codec.ts';
 import { replies } from '../redis/connect.ts';
 import { leaseMs } from './agent-side.ts';
-import { accept, shapes } from './incoming.ts';
+import { accept, shapes } from './agent-input.ts';
 
 /** The agents that share out a set of clusters: all the push clusters, or one pull cluster. */
 export class Roster {

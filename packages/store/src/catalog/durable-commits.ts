@@ -1,7 +1,7 @@
-import type { Catalog } from './catalog/catalog.ts';
-import { formatMark, lacks, latestCommit, parseHistory, type History } from './catalog/history.ts';
-import type { Witness } from './catalog/witness.ts';
-import { mayYetLose, type Durability } from './redis/durability.ts';
+import type { Catalog } from './catalog.ts';
+import { formatMark, lacks, latestCommit, parseHistory, type History } from './history.ts';
+import type { Witness } from './known-commits.ts';
+import { mayYetLose, type Durability } from '../redis/durability.ts';
 
 /** A place outside Redis for one short text, which outlasts the hub's process. */
 export interface MarkKeeper {

@@ -1,6 +1,6 @@
 import { lacks, parseMark, type History } from '../catalog/history.ts';
 import type { Codec } from '../codec.ts';
-import { isSignedForCluster } from './signed-marks.ts';
+import { isSignedForCluster } from './signed-commits.ts';
 
 /** The fields of a cluster's `config` by which a hub says which commits the cluster's Works are up to. */
 export interface Standing {

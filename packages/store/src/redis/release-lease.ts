@@ -1,4 +1,4 @@
-import { script } from '../../redis/script.ts';
+import { script } from './script.ts';
 
 /**
  * KEYS: lease
