@@ -1,6 +1,6 @@
 import { keyOf, refOf, type JsonObject, type Resource } from '@flotilla/core';
 import { schedule } from '@flotilla/scheduler';
-import { Draft, Snapshot } from '@flotilla/store';
+import { Draft, MemoryTables } from '@flotilla/store';
 import { atMost, median } from './figures.ts';
 import { workload } from './workload.ts';
 
@@ -49,7 +49,7 @@ function submit(draft: Draft, index: number): void {
 }
 
 /** Stores a change, and prints what it costs to schedule it. */
-function measure(state: Snapshot, name: string, change: (draft: Draft) => void) {
+function measure(state: MemoryTables, name: string, change: (draft: Draft) => void) {
   const commit = (draft: Draft) => {
     const changes = draft.changes();
     for (const { table, key, after } of changes) state.set(table, key, after);
@@ -78,8 +78,10 @@ export function scheduling(): string[] {
   console.log(
     `Scheduling ${policies * templatesPerPolicy} templates, ${policies} policies, ${clusters} simulated clusters`,
   );
-  let state = new Snapshot();
-  const placings = Array.from({ length: rounds }, () => measure((state = new Snapshot()), 'all at once', submitAll));
+  let state = new MemoryTables();
+  const placings = Array.from({ length: rounds }, () =>
+    measure((state = new MemoryTables()), 'all at once', submitAll),
+  );
 
   // The first also builds the indexes that only an edit reads.
   for (const name of ['the first edit', 'a later edit']) {

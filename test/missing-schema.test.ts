@@ -22,8 +22,8 @@ function executorWithoutSchemas(strategy, connection) {
     },
     {
       load: async () => state,
-      noteAttempt: async () => {},
-      conclude: async (_key, _work, { record }) => (state.record = record),
+      recordAttempt: async () => {},
+      saveResult: async (_key, _work, { record }) => (state.record = record),
     },
     new Proxy({}, { get: () => () => undefined }),
     { inspect: async () => ({ health: { status: 'Healthy', reason: '' } }), forget: () => {} },

@@ -1,5 +1,5 @@
 import { describeKey, isOverridePolicy, isRolloutPolicy, Loop, messageOf, type ObjectKey } from '@flotilla/core';
-import type { Change, LedCatalog } from '@flotilla/store';
+import type { Change, LeaderCatalog } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { affectedBy, everything } from './affected.ts';
 import { decideAll } from './round.ts';
@@ -25,7 +25,7 @@ function liftsRestraint(change: Change): boolean {
  * Keeps bindings and Works in line with templates, policies and clusters. Each round decides all that is affected and
  * commits it as one, so an apply is scheduled as a whole. It starts with every template, so a crash loses nothing.
  */
-export function startScheduler(catalog: LedCatalog, log: Logger): { stop(): Promise<void> } {
+export function startScheduler(catalog: LeaderCatalog, log: Logger): { stop(): Promise<void> } {
   const news: (ReadonlySet<ObjectKey> | 'everything')[] = ['everything'];
   const alarms = new Map<ObjectKey, number>();
   let notBefore = 0;

@@ -1,5 +1,5 @@
 import { clusterKey, isProtected, keyOf, refOf, refOfKey } from '@flotilla/core';
-import { Draft, Snapshot } from '@flotilla/store';
+import { Draft, MemoryTables } from '@flotilla/store';
 import { expect } from 'vitest';
 import { affectedBy, everything } from './affected.ts';
 import { decideAll } from './round.ts';
@@ -43,7 +43,7 @@ export const on = (...clusterNames) => ({ clusterAffinity: { clusterNames } });
 export class World {
   now = Date.now();
   holds = new Map();
-  #committed = new Snapshot();
+  #committed = new MemoryTables();
   #alarms = new Map();
   /** Holds what was written since the last round. */
   draft = new Draft(this.#committed);

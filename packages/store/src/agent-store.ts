@@ -5,16 +5,16 @@ import type { StoreOptions } from './hub-store.ts';
 import { KeyHolder } from './encryption-keys/key-holder.ts';
 import { formatAddress, hubKeys, memberKeys, parseAddress, type MemberAddress } from './layout.ts';
 import { AgentSide } from './members/agent-side.ts';
-import { Bells } from './members/job-notifications.ts';
-import { ClusterWitness } from './members/last-seen-commit.ts';
-import { Roster } from './members/agent-registry.ts';
+import { JobNotifications } from './members/job-notifications.ts';
+import { LastSeenCommit } from './members/last-seen-commit.ts';
+import { AgentRegistry } from './members/agent-registry.ts';
 import { connect } from './redis/connect.ts';
 import type { Connection, Dial } from './redis/connection.ts';
 import { connectNodes, oneNode, type Nodes } from './redis/nodes.ts';
 
 /** The clusters that an agent may serve, and the agents that it shares them with. */
 interface Scope {
-  roster: Roster;
+  roster: AgentRegistry;
   members(): Promise<MemberAddress[]>;
   /** Nothing if the cluster is not to be served from here now. */
   codecOf(member: MemberAddress): Promise<Codec | undefined>;
@@ -25,9 +25,9 @@ const tunnelUrl = 'redis://the-hub';
 
 /** All of Redis that an agent uses. */
 export class AgentStore {
-  readonly #bells: Bells;
+  readonly #bells: JobNotifications;
   /** By address. */
-  readonly #witnesses = new Map<string, ClusterWitness>();
+  readonly #witnesses = new Map<string, LastSeenCommit>();
 
   private constructor(
     private readonly nodes: Nodes,
@@ -35,7 +35,7 @@ export class AgentStore {
     private readonly scope: Scope,
     private readonly keyHolder?: KeyHolder,
   ) {
-    this.#bells = new Bells(connections.bells);
+    this.#bells = new JobNotifications(connections.bells);
   }
 
   /** For the push clusters, with the hub's key. */
@@ -52,7 +52,7 @@ export class AgentStore {
       return wrappedKey === null ? undefined : new Codec(codec.decode<{ dataKey: string }>(wrappedKey).dataKey);
     };
     const scope = {
-      roster: new Roster(commands, codec, hubKeys.agents),
+      roster: new AgentRegistry(commands, codec, hubKeys.agents),
       members: async () => (await commands.sdiff(hubKeys.members, hubKeys.pullMembers)).map(parseAddress),
       codecOf,
     };
@@ -72,7 +72,7 @@ export class AgentStore {
     const codec = new Codec(dataKey);
     const commands = await connect(tunnelUrl, dial);
     const scope = {
-      roster: new Roster(commands, codec, memberKeys(member).agents),
+      roster: new AgentRegistry(commands, codec, memberKeys(member).agents),
       members: () => Promise.resolve([member]),
       codecOf: () => Promise.resolve(codec),
     };
@@ -100,7 +100,7 @@ export class AgentStore {
     const { prefix } = memberKeys(address);
     const commands = this.nodes.of(prefix);
     const hasMoved = () => this.nodes.of(prefix) !== commands;
-    const witness = this.#witnesses.get(formatAddress(address)) ?? new ClusterWitness();
+    const witness = this.#witnesses.get(formatAddress(address)) ?? new LastSeenCommit();
     this.#witnesses.set(formatAddress(address), witness);
     return codec && AgentSide.acquire({ commands, bells: this.#bells, witness, hasMoved }, codec, address, agentId);
   }

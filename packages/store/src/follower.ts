@@ -1,21 +1,21 @@
 import { EventEmitter } from 'node:events';
 import { Loop } from '@flotilla/core';
 import type { Catalog } from './catalog/catalog.ts';
-import type { Witness } from './catalog/known-commits.ts';
+import type { KnownCommits } from './catalog/known-commits.ts';
 import type { Codec } from './codec.ts';
-import { addressOfChannel, appealPrefix, formatAddress, hubKeys, reportChannels } from './layout.ts';
+import { addressOfChannel, resyncRequestPrefix, formatAddress, hubKeys, reportChannels } from './layout.ts';
 import type { MemberAddress } from './layout.ts';
-import { markSignedByHub } from './members/signed-commits.ts';
+import { commitSignedByHub } from './members/signed-commits.ts';
 import type { Connection } from './redis/connection.ts';
-import type { SecuredCommits } from './catalog/durable-commits.ts';
+import type { DurableCommits } from './catalog/durable-commits.ts';
 
 const followMs = 1000;
 
 interface Parts {
   redis: Record<'journal' | 'commands' | 'announcements', Connection>;
   catalog: Catalog;
-  witness: Witness;
-  secured: SecuredCommits;
+  witness: KnownCommits;
+  secured: DurableCommits;
   codec: Codec;
   /** Signs the announcements of this hub's own commits. */
   journalId: string;
@@ -51,8 +51,8 @@ export class Follower {
       attest.wake(followMs);
     });
     announcements.on('pmessage', (_pattern: string, channel: string, message: string) => {
-      if (!message.startsWith(appealPrefix)) return;
-      this.#hearAppeal(addressOfChannel(channel), message.slice(appealPrefix.length));
+      if (!message.startsWith(resyncRequestPrefix)) return;
+      this.#hearAppeal(addressOfChannel(channel), message.slice(resyncRequestPrefix.length));
       refresh.wake();
     });
     const doubtAll = () => this.#doubts.eventNames().forEach((address) => this.#doubts.emit(address));
@@ -65,7 +65,7 @@ export class Follower {
     return { stop: () => Promise.all(loops.map((loop) => loop.stop())).finally(unsubscribe) };
   }
 
-  onDoubt(member: MemberAddress, listener: () => void): () => void {
+  onResyncNeeded(member: MemberAddress, listener: () => void): () => void {
     this.#doubts.on(formatAddress(member), listener);
     return () => this.#doubts.off(formatAddress(member), listener);
   }
@@ -77,7 +77,7 @@ export class Follower {
   }
 
   #hearAppeal(member: MemberAddress, signedMark: string): void {
-    const lost = markSignedByHub(signedMark, this.parts.codec);
+    const lost = commitSignedByHub(signedMark, this.parts.codec);
     if (lost) this.parts.witness.report(lost);
     this.#doubts.emit(formatAddress(member));
   }

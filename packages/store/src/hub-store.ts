@@ -1,9 +1,9 @@
 import { Fault, type AgentPresence } from '@flotilla/core';
 import { Catalog, type Recovery, type Subscriber } from './catalog/catalog.ts';
-import { parseMark, type History } from './catalog/history.ts';
+import { parseCommitRef, type History } from './catalog/history.ts';
 import { Journal } from './catalog/journal.ts';
 import type { Member } from './catalog/rows.ts';
-import { Witness } from './catalog/known-commits.ts';
+import { KnownCommits } from './catalog/known-commits.ts';
 import { Codec, type KeyRing } from './codec.ts';
 import { Follower } from './follower.ts';
 import { KeyHolder } from './encryption-keys/key-holder.ts';
@@ -12,14 +12,14 @@ import { addressOfChannel, formatAddress, hubKeys, memberKeys, parseAddress, typ
 import { LeaderLease } from './leading/lease.ts';
 import { HubSide } from './members/hub-side.ts';
 import { PullUsers } from './pull/pull-users.ts';
-import { Roster } from './members/agent-registry.ts';
-import { Passes } from './session-store.ts';
+import { AgentRegistry } from './members/agent-registry.ts';
+import { SessionStore } from './session-store.ts';
 import { connect, openMasterSocket } from './redis/connect.ts';
 import type { Connection } from './redis/connection.ts';
 import { Durability } from './redis/durability.ts';
 import { connectNodes, type Nodes } from './redis/nodes.ts';
 import type { DurabilityOptions } from './redis/safeguards.ts';
-import { SecuredCommits, type MarkKeeper } from './catalog/durable-commits.ts';
+import { DurableCommits, type LastCommitFile } from './catalog/durable-commits.ts';
 
 export interface StoreOptions {
   redisUrl: string;
@@ -32,7 +32,7 @@ export interface StoreOptions {
 interface HubStoreOptions extends StoreOptions, DurabilityOptions {
   hubName: string;
   /** Where the latest safe commit is remembered between runs. */
-  lastCommit?: MarkKeeper;
+  lastCommit?: LastCommitFile;
   /** Without it, a store that has gone back in time is refused. */
   recover?: Recovery;
   /** Called once this hub has committed a recovery, which may be while it opens. */
@@ -49,10 +49,10 @@ export class HubStore {
   readonly lease: LeaderLease;
   readonly keys: KeyRotation;
   readonly pullUsers: PullUsers;
-  readonly passes: Passes;
+  readonly sessions: SessionStore;
   readonly #keyHolder: KeyHolder;
   readonly #members = new Map<string, HubSide>();
-  readonly #secured: SecuredCommits;
+  readonly #secured: DurableCommits;
   readonly #follower: Follower;
   /** Why acknowledged writes are less safe than they could be, if they are. */
   durabilityWarning: string | undefined;
@@ -62,7 +62,7 @@ export class HubStore {
     private readonly codec: Codec,
     private readonly redis: Record<'journal' | 'commands' | 'disk' | 'announcements', Connection>,
     private readonly nodes: Nodes,
-    private readonly witness: Witness,
+    private readonly witness: KnownCommits,
     durability: Durability,
     { keyFile, redisUrl, lastCommit, recover = refuse, onRecovered }: HubStoreOptions,
   ) {
@@ -74,8 +74,8 @@ export class HubStore {
       recover(draft, this.#follower.isAlone ? mirror : undefined),
     );
     this.catalog.subscribe({ recovered: onRecovered });
-    this.#secured = new SecuredCommits(this.catalog, durability, witness, lastCommit);
-    this.passes = new Passes(redis.commands, codec, this.catalog);
+    this.#secured = new DurableCommits(this.catalog, durability, witness, lastCommit);
+    this.sessions = new SessionStore(redis.commands, codec, this.catalog);
     this.lease = new LeaderLease(redis.commands, nodes);
     const [journalId, leaseChannel] = [journal.id, this.lease.channel];
     this.#follower = new Follower({
@@ -105,7 +105,7 @@ export class HubStore {
       await durability.tryHiddenDisk();
       const servers = [durability, ...nodes.all.map((node) => new Durability(node, options))];
       const warnings = await Promise.all(servers.map((server) => server.requireSafe()));
-      const witness = new Witness(parseMark((await lastCommit?.read()) ?? ''));
+      const witness = new KnownCommits(parseCommitRef((await lastCommit?.read()) ?? ''));
       const store = new HubStore(hubName, new Codec(key), redis, nodes, witness, durability, options);
       store.durabilityWarning = warnings.find(Boolean);
       await store.catalog.refresh();
@@ -133,12 +133,12 @@ export class HubStore {
   }
 
   /** Resolves once every commit so far is safe: on a replica of Redis, on its disk, or on both. */
-  async onDisk(): Promise<void> {
+  async waitUntilDurable(): Promise<void> {
     await this.#secured.all();
   }
 
   /** The same for the commits up to a version, at no cost if that is known already. Gives a history that has them. */
-  secured(version: number): Promise<History> {
+  durableHistory(version: number): Promise<History> {
     return this.#secured.upTo(version);
   }
 
@@ -148,8 +148,8 @@ export class HubStore {
   }
 
   /** Tells when a cluster's keys may have lost a dispatch, and should be read anew. */
-  onDoubt(member: MemberAddress, listener: () => void): () => void {
-    return this.#follower.onDoubt(member, listener);
+  onResyncNeeded(member: MemberAddress, listener: () => void): () => void {
+    return this.#follower.onResyncNeeded(member, listener);
   }
 
   /** Whether another hub follows this Redis too. */
@@ -169,7 +169,7 @@ export class HubStore {
   }
 
   pushAgents(): Promise<AgentPresence[]> {
-    return new Roster(this.redis.commands, this.codec, hubKeys.agents).present();
+    return new AgentRegistry(this.redis.commands, this.codec, hubKeys.agents).present();
   }
 
   /** Tells when a cluster has news. An announcement can be lost, so look now and then without one. */

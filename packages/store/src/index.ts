@@ -7,7 +7,7 @@ export type * from './catalog/reader.ts';
 export type * from './catalog/rollout-rows.ts';
 export type * from './catalog/rows.ts';
 export type { Succession } from './catalog/succession-rows.ts';
-export { Snapshot } from './catalog/memory-tables.ts';
+export { MemoryTables } from './catalog/memory-tables.ts';
 export {
   isTableName,
   needsOf,
@@ -24,8 +24,8 @@ export { Codec, generateKey, idOfKey } from './codec.ts';
 export { HubStore, type StoreOptions } from './hub-store.ts';
 export { readKeyFile } from './encryption-keys/key-file.ts';
 export { formatAddress, parseAddress, storeFormat, type MemberAddress } from './layout.ts';
-export { duringTerm, leaderOf, type LedCatalog } from './leading/term.ts';
-export { LeaseLost, leaseMs, type AgentSide, type Conclusion } from './members/agent-side.ts';
+export { duringTerm, leaderOf, type LeaderCatalog } from './leading/term.ts';
+export { LeaseLost, leaseMs, type AgentSide, type ReconcileResult } from './members/agent-side.ts';
 export type { Dispatched, HubSide } from './members/hub-side.ts';
 export type { Consumer, Job } from './members/queue.ts';
 export type * from './messages/heartbeat.ts';
@@ -34,8 +34,8 @@ export type * from './messages/object-record.ts';
 export type * from './messages/questions.ts';
 export * from './messages/released-work.ts';
 export type * from './messages/report.ts';
-export type { Passes } from './session-store.ts';
+export type { SessionStore } from './session-store.ts';
 export { openMasterSocket, redisAnswers, redisIsReady, shutDownRedis } from './redis/connect.ts';
 export { redisFault } from './redis/faults.ts';
 export { describeRedis, withAbsolutePaths } from './redis/url.ts';
-export type { MarkKeeper } from './catalog/durable-commits.ts';
+export type { LastCommitFile } from './catalog/durable-commits.ts';

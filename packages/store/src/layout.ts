@@ -79,7 +79,7 @@ export function memberKeys(address: MemberAddress) {
 }
 
 /** Begins an agent's message that it waits for a hub to go over the cluster's keys. A signed mark that they lack may follow. */
-export const appealPrefix = 'appeal ';
+export const resyncRequestPrefix = 'appeal ';
 
 export const reportChannels = 'flotilla:{*}:reports';
 

@@ -13,7 +13,7 @@ interface Sealed {
 }
 
 /** Short-lived stand-ins for a holder, which all hubs share. Redis expires them, and no backup has them. */
-export class Passes {
+export class SessionStore {
   constructor(
     private readonly redis: Connection,
     private readonly codec: Codec,

@@ -8,7 +8,7 @@ function delaysAfter(...states) {
   return states.map((state) => {
     const conclusion = conclude({ work, outcome: { state, reason: '', message: '' }, conflicts: 0 }, record, 0, 0.5);
     record = conclusion.record;
-    return conclusion.againInMs;
+    return conclusion.requeueAfterMs;
   });
 }
 

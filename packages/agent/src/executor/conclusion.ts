@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { scrubSecretValues, stringifyJson, type JsonObject } from '@flotilla/core';
-import { stampOf, type Conclusion, type ObjectRecord, type Outcome, type ReleasedWork } from '@flotilla/store';
+import { stampOf, type ReconcileResult, type ObjectRecord, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { retryDelay } from './backoff.ts';
 import { isHeldBack } from './suspension.ts';
 
@@ -28,7 +28,7 @@ export function conclude(
   record: ObjectRecord,
   now: number,
   random: number,
-): Conclusion {
+): ReconcileResult {
   if (!outcome) return { record: undefined };
   const { state, reason, observed } = outcome;
   const told = work && {
@@ -47,7 +47,7 @@ export function conclude(
     return {
       report,
       record: { unconfirmedCreates, removed: true, finished },
-      againInMs: Math.min(1000 + (now - unconfirmedCreates.lastAt) / 20, 60_000),
+      requeueAfterMs: Math.min(1000 + (now - unconfirmedCreates.lastAt) / 20, 60_000),
     };
   }
   if (state === 'Removed' || state === 'Left') return { report, record: finished && { finished } };
@@ -65,11 +65,15 @@ export function conclude(
     return {
       report,
       record: { ...record, reported, setbacks: undefined },
-      againInMs: lacksFields ? Math.min(againInMs ?? Infinity, droppedRecheckMs) : againInMs,
+      requeueAfterMs: lacksFields ? Math.min(againInMs ?? Infinity, droppedRecheckMs) : againInMs,
     };
   }
   const delay = Math.max(backoff, againInMs ?? 0);
   // A change to the object may end a wait. It does not hurry a refusal, or a member that asked for patience.
   const notBefore = failed || reason === 'Throttled' ? now + delay : 0;
-  return { report, record: { ...record, reported, setbacks: { stamp, failed, count, notBefore } }, againInMs: delay };
+  return {
+    report,
+    record: { ...record, reported, setbacks: { stamp, failed, count, notBefore } },
+    requeueAfterMs: delay,
+  };
 }

@@ -8,7 +8,7 @@ import {
   type JsonObject,
   type ObjectKey,
 } from '@flotilla/core';
-import { stampOf, type AgentSide, type Conclusion, type Outcome, type ReleasedWork } from '@flotilla/store';
+import { stampOf, type AgentSide, type ReconcileResult, type Outcome, type ReleasedWork } from '@flotilla/store';
 import { ExpressionError } from '../expressions/expressions.ts';
 import type { Inspection, Inspector } from '../health/inspector.ts';
 import { commitOn } from '../member/commit-label.ts';
@@ -47,7 +47,7 @@ function contested(obstacle: string | undefined): Outcome {
 type Sight = Pick<Step, 'live' | 'lastSeen'>;
 
 /** Where the executor finds Works and records, and leaves what it has to remember and report. */
-export type Ledger = Pick<AgentSide, 'load' | 'noteAttempt' | 'conclude'>;
+export type Ledger = Pick<AgentSide, 'load' | 'recordAttempt' | 'saveResult'>;
 
 /** What spares the executor from reading objects. */
 export type Lookout = Pick<Watches, 'look' | 'versionOf' | 'follow' | 'forget' | 'learn' | 'covers' | 'refusal'>;
@@ -71,14 +71,15 @@ export class Executor {
    * object that it went by. If nothing has changed, it makes no request and saves nothing.
    * @param isUrgent It does not wait out the pause after a failure, whose cause may be gone.
    */
-  async reconcile(key: ObjectKey, isUrgent = false): Promise<Partial<Conclusion> & { version?: string }> {
+  async reconcile(key: ObjectKey, isUrgent = false): Promise<Partial<ReconcileResult> & { version?: string }> {
     // The object first, then the Work. A write that passes the fence then carries a Work no older than the object.
     const sight = this.#look(key);
     const { work, record, isDue, healthRules = [] } = await this.side.load(key, commitOn(sight.live));
     const patienceMs = work && record.setbacks?.stamp === stampOf(work) ? record.setbacks.notBefore - Date.now() : 0;
-    if (patienceMs > clockSlackMs && !isUrgent) return { againInMs: patienceMs, version: this.watches.versionOf(key) };
+    if (patienceMs > clockSlackMs && !isUrgent)
+      return { requeueAfterMs: patienceMs, version: this.watches.versionOf(key) };
 
-    const attempts = new Attempts(record, this.member.connection, (noted) => this.side.noteAttempt(key, noted));
+    const attempts = new Attempts(record, this.member.connection, (noted) => this.side.recordAttempt(key, noted));
     let inspection: Inspection | undefined;
     const inspect: Step['inspect'] = async (subject) =>
       (inspection = await this.inspector.inspect({ ...subject, key, healthRules, memory: record.health }));
@@ -99,9 +100,14 @@ export class Executor {
     // That the object was left on purpose is remembered past its Work, or it would be taken for a stray.
     if (!ending.work && record.finished?.outcome.state === 'Left') conclusion.record ??= { finished: record.finished };
     const version = stringAt(sight.live, 'metadata', 'resourceVersion');
-    if (!isDue && !attempts.anySent && conclusion.againInMs === undefined && sameJson(conclusion.record ?? {}, record))
+    if (
+      !isDue &&
+      !attempts.anySent &&
+      conclusion.requeueAfterMs === undefined &&
+      sameJson(conclusion.record ?? {}, record)
+    )
       return { version };
-    await this.side.conclude(key, ending.work, conclusion);
+    await this.side.saveResult(key, ending.work, conclusion);
     return { ...conclusion, version };
   }
 

@@ -32,8 +32,8 @@ async function rehearse(member: Member, side: AgentSide, work: ReleasedWork, dry
   const { record } = await side.load(keyOf(ref));
   const ledger: Ledger = {
     load: async () => ({ work, record: { ...record, setbacks: undefined }, isDue: true }),
-    noteAttempt: async () => {},
-    conclude: async () => {},
+    recordAttempt: async () => {},
+    saveResult: async () => {},
   };
   const executor = new Executor({ ...member, connection: dryRun }, ledger, blind, glance);
   const { report } = await executor.reconcile(keyOf(ref));

@@ -130,7 +130,7 @@ export class ClusterService {
     const strays = this.#workers.strays.summary;
     const isNews = !sameJson(health, last) || kindsHash !== this.#kinds.hash || !sameJson(strays, this.#strays);
     const heartbeat = { ...status, kindsHash, strays, agent: this.host.id, at: Date.now() };
-    await this.side.beat(heartbeat, this.host.pace.stretch(heartbeatMs), isNews);
+    await this.side.sendHeartbeat(heartbeat, this.host.pace.stretch(heartbeatMs), isNews);
     this.#kinds.hash = kindsHash;
     this.#strays = strays;
     if (health.reason !== last?.reason) this.log[health.ready ? 'info' : 'warn'](health.message);

@@ -117,7 +117,7 @@ export class Workers {
     await Promise.race([finished, setTimeout(graceMs, undefined, { ref: false })]);
     this.#watches.stop();
     this.#pods.stop();
-    await this.cluster.side.handOver(this.#pool.unfinished).catch(() => {});
+    await this.cluster.side.requeueForNextAgent(this.#pool.unfinished).catch(() => {});
   }
 
   kindsChanged(): void {
@@ -157,9 +157,9 @@ export class Workers {
   async #reconcile(key: ObjectKey): Promise<boolean> {
     if (!this.#isReachable) return false;
     try {
-      const { report, againInMs, version } = await this.#executor.reconcile(key, this.#urgent.delete(key));
+      const { report, requeueAfterMs, version } = await this.#executor.reconcile(key, this.#urgent.delete(key));
       this.#handled++;
-      if (againInMs !== undefined) this.#due.wake(againInMs + 5);
+      if (requeueAfterMs !== undefined) this.#due.wake(requeueAfterMs + 5);
       if (report?.reason === kindNotServed) this.#waitingForKinds.add(key);
       else this.#waitingForKinds.delete(key);
       if (report) this.#logReport(key, report);
@@ -169,7 +169,7 @@ export class Workers {
     } catch (error) {
       this.onError(error);
       // The new holder must look at whatever this one may just have written.
-      if (error instanceof LeaseLost) await this.cluster.side.handOver([key]).catch(() => {});
+      if (error instanceof LeaseLost) await this.cluster.side.requeueForNextAgent([key]).catch(() => {});
       else await this.#retryLater(key, error);
       return false;
     }

@@ -1,5 +1,5 @@
 import { keyOf } from '@flotilla/core';
-import { Draft, Snapshot } from '@flotilla/store';
+import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { accessTo } from './route-access.ts';
 import { auditEntry, auditSlots, readAudit, recordEntry } from './audit.ts';
@@ -44,7 +44,7 @@ test("a report loses others' objects, and keeps what users wrote", () => {
 });
 
 test('the audit log is bounded, and refusals push no change out', () => {
-  const draft = new Draft(new Snapshot());
+  const draft = new Draft(new MemoryTables());
   const record = (outcome, action, objects = []) =>
     recordEntry(draft, auditEntry({ caller: team, action }, { outcome, objects }));
   record('done', 'apply', Array(60).fill(ref('shop')));

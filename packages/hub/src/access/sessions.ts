@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { Fault, timestamp, type Pass } from '@flotilla/core';
-import type { Passes } from '@flotilla/store';
+import type { SessionStore } from '@flotilla/store';
 import { Refusal } from './caller.ts';
 import { hashOf } from './tokens.ts';
 
@@ -22,23 +22,23 @@ const sessionRoutes = [
 /** Read and replaced to cordon it. */
 const clusterPath = /^\/apis\/cluster\.karmada\.io\/v1alpha1\/clusters\/[a-z0-9-]+$/;
 
-async function issue(passes: Passes, { prefix, lifeMs }: typeof link, tokenHash: string): Promise<Pass> {
+async function issue(passes: SessionStore, { prefix, lifeMs }: typeof link, tokenHash: string): Promise<Pass> {
   const secret = prefix + randomBytes(32).toString('base64url');
   await passes.issue(hashOf(secret), tokenHash, lifeMs);
   return { secret, expiresAt: timestamp(Date.now() + lifeMs) };
 }
 
-export function createLink(passes: Passes, token: string): Promise<Pass> {
+export function createLink(passes: SessionStore, token: string): Promise<Pass> {
   return issue(passes, link, hashOf(token));
 }
 
-export async function signIn(passes: Passes, secret: string): Promise<Pass> {
+export async function signIn(passes: SessionStore, secret: string): Promise<Pass> {
   const tokenHash = secret.startsWith(link.prefix) ? await passes.redeem(hashOf(secret)) : undefined;
   if (tokenHash) return issue(passes, session, tokenHash);
   throw new Fault('Unauthorized', 'This link has been used, or has expired. Run flotilla dashboard for another.');
 }
 
-export async function signOut(passes: Passes, secret: string): Promise<void> {
+export async function signOut(passes: SessionStore, secret: string): Promise<void> {
   await passes.redeem(hashOf(secret));
 }
 
@@ -47,7 +47,7 @@ export function isSession(secret: string): boolean {
 }
 
 /** Of the token that a session stands for. */
-export async function tokenHashOf(passes: Passes, secret: string): Promise<string | Fault> {
+export async function tokenHashOf(passes: SessionStore, secret: string): Promise<string | Fault> {
   const tokenHash = await passes.holderOf(hashOf(secret));
   return tokenHash ?? new Fault('Unauthorized', 'This session has ended. Run flotilla dashboard to sign in again.');
 }

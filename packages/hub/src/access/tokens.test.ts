@@ -1,11 +1,12 @@
 import { parseAs, tokenRequestSchema } from '@flotilla/core';
-import { Draft, Snapshot } from '@flotilla/store';
+import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { createToken } from './tokens.ts';
 
 function expiryOf(expiresInSeconds) {
   const request = parseAs(tokenRequestSchema, { name: 'ci', role: 'viewer', expiresInSeconds }, 'The token');
-  return createToken({ draft: new Draft(new Snapshot()), caller: { name: 'admin' }, now: 0 }, request, 'x').expiresAt;
+  return createToken({ draft: new Draft(new MemoryTables()), caller: { name: 'admin' }, now: 0 }, request, 'x')
+    .expiresAt;
 }
 
 test('a token lasts 90 days, unless it is given another life or none', () => {

@@ -28,7 +28,7 @@ function eventsOf(reader: Reader, object: ObjectRef): ObjectEvent[] {
 }
 
 /** Signing in, and the summaries that the page reads. For all else it uses the routes of the command. */
-export function dashboardRoutes(server: FastifyInstance, { catalog, passes, hubName }: HubStore): void {
+export function dashboardRoutes(server: FastifyInstance, { catalog, sessions: passes, hubName }: HubStore): void {
   const digests = new Digests();
   const load = new LoadHistory(catalog.current, Date.now());
   const unsubscribe = catalog.subscribe({

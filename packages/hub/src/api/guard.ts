@@ -63,10 +63,10 @@ function streamCutter(catalog: Catalog) {
 export function guardRoutes(
   server: FastifyInstance,
   {
-    store: { catalog, passes },
+    store: { catalog, sessions: passes },
     adminToken,
     log,
-  }: { store: Pick<HubStore, 'catalog' | 'passes'>; adminToken: string; log: Logger },
+  }: { store: Pick<HubStore, 'catalog' | 'sessions'>; adminToken: string; log: Logger },
 ): void {
   const adminHash = Buffer.from(hashOf(adminToken));
   // Audit lines are written whatever the log's level.

@@ -1,5 +1,5 @@
 import { builtInKinds, keyOf, refOf } from '@flotilla/core';
-import { Draft, Snapshot } from '@flotilla/store';
+import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { kindsForHelm } from './helm-view.ts';
 import { KindRegistry } from './registry.ts';
@@ -14,7 +14,7 @@ const named = (apiVersion, kind, rest, annotations) => ({
 });
 
 function seenByHelm(members, objects = []) {
-  const draft = new Draft(new Snapshot());
+  const draft = new Draft(new MemoryTables());
   members.forEach((kinds, at) => draft.put('discoveries', { hash: `${at}`, kinds }));
   for (const body of objects) draft.put('objects', { key: keyOf(refOf(body)), body, plural: 'routes' });
   return kindsForHelm(new KindRegistry(draft).all(), draft).flatMap(({ kind, versions }) =>

@@ -1,4 +1,4 @@
-import { Draft, Snapshot } from '@flotilla/store';
+import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { KindRegistry } from '../kinds/registry.ts';
 import { admit } from '../writes/admit.ts';
@@ -8,7 +8,7 @@ import { managedFieldsOf } from './managed-fields.ts';
 
 /** The object after these writes, and the warnings of the last, which is an atomic apply. */
 function after(...writes) {
-  const draft = new Draft(new Snapshot());
+  const draft = new Draft(new MemoryTables());
   const results = writes.map(([manager, fields]) => {
     const transaction = { ...begin(draft, { manager }), whole: true };
     const body = { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'a' }, ...fields };

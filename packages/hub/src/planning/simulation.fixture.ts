@@ -1,6 +1,6 @@
 import { parseJson, stringifyJson } from '@flotilla/core';
 import { decideAll, everything } from '@flotilla/scheduler';
-import { Draft, Snapshot } from '@flotilla/store';
+import { Draft, MemoryTables } from '@flotilla/store';
 import { join } from '../clusters/join.ts';
 import { foldReport } from '../running/leading/fold.ts';
 import { begin } from '../writes/transaction.ts';
@@ -10,7 +10,7 @@ const writer = { manager: 'test' };
 
 /** The hub's own writes and scheduler on a state in memory. The store, its cipher and the agents are simulated. */
 export class Simulation {
-  state = new Snapshot();
+  state = new MemoryTables();
   hubName = 'simulated';
   subscribers = [];
   catalog = { current: this.state, refresh: async () => {}, subscribe: (one) => this.subscribers.push(one) };

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { Snapshot } from '@flotilla/store';
+import { MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { prepareFieldCheck } from './field-check.ts';
 
@@ -8,7 +8,7 @@ const widget = (spec) => ({ ...service(spec), apiVersion: 'example.com/v1', kind
 
 /** A store whose members are simulated. One without `fields` never answers. */
 function storeWith(...members) {
-  const state = new Snapshot();
+  const state = new MemoryTables();
   const kinds = [
     { group: '', kind: 'Service', versions: ['v1'] },
     { group: 'example.com', kind: 'Widget', versions: ['v1'] },

@@ -85,7 +85,7 @@ export async function transact<T>(
     attempt(dryRun ? new Draft(draft) : draft, writer, change),
   );
   if (origin && entry) logEntry(origin, entry);
-  if (!dryRun) await store.onDisk();
+  if (!dryRun) await store.waitUntilDurable();
   return result;
 }
 

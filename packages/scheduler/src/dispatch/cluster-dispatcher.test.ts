@@ -21,12 +21,17 @@ function dispatching(templates, blocking = () => undefined) {
   };
   const side = {
     configure: vi.fn(async () => true),
-    dispatched: async () => ({ id: '', stamps: new Map() }),
+    dispatched: async () => ({ id: '', generations: new Map() }),
     dispatch: vi.fn(async () => true),
   };
   const current = { get: (table, key) => rows[table]?.(key), find: () => works };
   const catalog = { current, history: { era: 1 }, refresh: vi.fn() };
-  const store = { catalog, member: () => side, secured: async () => catalog.history, onDoubt: () => () => {} };
+  const store = {
+    catalog,
+    member: () => side,
+    durableHistory: async () => catalog.history,
+    onResyncNeeded: () => () => {},
+  };
   const rules = [];
   const shared = { prerequisites: () => ({ blocking }), healthRules: () => rules };
   const dispatcher = new ClusterDispatcher(store, state.member, shared, { pass: async () => {} }, { warn: () => {} });
@@ -52,7 +57,7 @@ test('a parked Work is looked at again on a cluster that is never quiet for a mi
 test('an older copy of a parked Work is suspended before agents are told that the Works are up to date', async () => {
   let blocker = { template: 'blocker' };
   const { dispatcher, side } = dispatching(['parked', 'new'], () => blocker);
-  side.dispatched = async () => ({ id: '', stamps: new Map([['parked', 'parked:older']]) });
+  side.dispatched = async () => ({ id: '', generations: new Map([['parked', 'parked:older']]) });
   await vi.advanceTimersByTimeAsync(100);
   expect(side.dispatch.mock.calls).toMatchObject([
     [{}, [['parked', { generation: 0, options: { suspended: true } }]], { era: 1 }],

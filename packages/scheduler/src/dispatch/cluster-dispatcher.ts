@@ -53,7 +53,7 @@ export class ClusterDispatcher {
         log.warn({ cluster: member.name }, `Cannot dispatch: ${messageOf(error)}`);
       },
     });
-    this.#unsubscribe = store.onDoubt(member, () => {
+    this.#unsubscribe = store.onResyncNeeded(member, () => {
       // A check that is under way is refused by the fence if the keys have lost a dispatch.
       this.#isInDoubt ||= this.#syncedEra !== undefined;
       this.#loop.wake();
@@ -113,7 +113,7 @@ export class ClusterDispatcher {
     if (batch.length > 0 || isSynced !== wasSynced) {
       // No member gets what a crash or a failover could take back.
       const versions = batch.map(([key]) => catalog.current.get('works', workKey(member.name, key))?.version ?? 0);
-      const history = await this.store.secured(wasSynced ? Math.max(...versions) : catalog.current.version);
+      const history = await this.store.durableHistory(wasSynced ? Math.max(...versions) : catalog.current.version);
       if (!(await side.dispatch(dispatched, batch, isSynced ? history : undefined))) return this.#startOver();
       if (isSynced) this.#syncedEra = history.era;
     }
@@ -133,7 +133,7 @@ export class ClusterDispatcher {
     this.#syncedEra = undefined;
     const dispatched = await side.dispatched();
     await catalog.refresh();
-    for (const key of dispatched.stamps.keys()) this.#toCheck.add(key);
+    for (const key of dispatched.generations.keys()) this.#toCheck.add(key);
     for (const { template } of catalog.current.find('works', 'cluster', this.member.name)) this.#toCheck.add(template);
     return dispatched;
   }
@@ -155,19 +155,19 @@ export class ClusterDispatcher {
    * @param wasSynced If not, the keys may have lost a dispatch. Their copy of a parked Work could then be older than the
    * member's object, so a placeholder takes its place.
    */
-  #nextBatch({ stamps }: Dispatched, wasSynced: boolean): [ObjectKey, ReleasedWork | undefined][] {
+  #nextBatch({ generations }: Dispatched, wasSynced: boolean): [ObjectKey, ReleasedWork | undefined][] {
     const { current } = this.store.catalog;
     if (!this.#currentMember()) return [];
     const workOf = (key: ObjectKey) => current.get('works', workKey(this.member.name, key));
     const parkedNow = new Set<ObjectKey>();
     const isDue = (key: ObjectKey) => {
       const work = workOf(key);
-      if (stamps.get(key) === (work && stampOf(work))) return false;
+      if (generations.get(key) === (work && stampOf(work))) return false;
       const blocker = work && this.shared.prerequisites().blocking(work)?.template;
       if (!blocker) return true;
       this.#parked.set(blocker, (this.#parked.get(blocker) ?? new Set<ObjectKey>()).add(key));
       parkedNow.add(key);
-      return !wasSynced && stamps.has(key);
+      return !wasSynced && generations.has(key);
     };
     return this.#toCheck.takeBatch(isDue).map((key) => {
       const work = workOf(key);

@@ -2,13 +2,13 @@ import { Fault, messageOf, sleep } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import { isRefusal, redisTrouble } from '../redis/faults.ts';
 import { Draft } from './draft.ts';
-import { lacks, latestCommit, newEra, withCommit, type CommitMark, type History } from './history.ts';
+import { lacks, latestCommit, newEra, withCommit, type CommitRef, type History } from './history.ts';
 import { restoreLeap } from './image.ts';
 import { emptyHead, type Head, type Journal, type Step } from './journal.ts';
-import { Lineage, lostSince } from './recent-commits.ts';
+import { RecentCommits, lostSince } from './recent-commits.ts';
 import type { Change, Reader } from './reader.ts';
-import { Snapshot } from './memory-tables.ts';
-import type { Witness } from './known-commits.ts';
+import { MemoryTables } from './memory-tables.ts';
+import type { KnownCommits } from './known-commits.ts';
 
 export interface Subscriber {
   /** Called with each commit's changes, as soon as `current` shows them. */
@@ -44,8 +44,8 @@ const turnMs = { least: 1000, poll: 5 };
 
 const newWriter = () => uuid().slice(0, 8);
 
-function snapshotOf({ head, entries }: Step): Snapshot {
-  const snapshot = Object.assign(new Snapshot(), { version: head.version });
+function snapshotOf({ head, entries }: Step): MemoryTables {
+  const snapshot = Object.assign(new MemoryTables(), { version: head.version });
   for (const { table, key, after } of entries) snapshot.set(table, key, after);
   return snapshot;
 }
@@ -55,19 +55,19 @@ function snapshotOf({ head, entries }: Step): Snapshot {
  * Transactions are serializable. Those that arrive during one commit share the next.
  */
 export class Catalog {
-  #snapshot = new Snapshot();
+  #snapshot = new MemoryTables();
   #head = emptyHead;
   /** This mirror's name in the history. A mirror that is read anew takes another, since its last commits may be gone. */
   #writer = newWriter();
   #transactions: Transaction[] = [];
   #readers: Waiter[] = [];
   #busy = false;
-  readonly #lineage = new Lineage();
+  readonly #lineage = new RecentCommits();
   readonly #subscribers = new Set<Subscriber>();
 
   constructor(
     private readonly journal: Journal,
-    private readonly witness: Witness,
+    private readonly witness: KnownCommits,
     private readonly recover: Recovery,
   ) {}
 
@@ -203,7 +203,7 @@ export class Catalog {
   }
 
   /** Nobody reads a store that has gone back until its recovery is committed. False if another commit came first. */
-  async #commitRecovery(stale: Head, lost: readonly CommitMark[]): Promise<boolean> {
+  async #commitRecovery(stale: Head, lost: readonly CommitRef[]): Promise<boolean> {
     const found = snapshotOf(await this.journal.readAll());
     const known = Math.max(this.#head.version, ...lost.map(({ version }) => version));
     const hasAll = [latestCommit(stale.history), ...lost].every((mark) => !mark || !lacks(this.history, mark));
@@ -232,7 +232,7 @@ export class Catalog {
     return true;
   }
 
-  #reset(snapshot: Snapshot, head: Head): void {
+  #reset(snapshot: MemoryTables, head: Head): void {
     this.#snapshot = snapshot;
     this.#writer = newWriter();
     this.#lineage.clear();

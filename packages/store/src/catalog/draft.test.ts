@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { Draft } from './draft.ts';
-import { Snapshot } from './memory-tables.ts';
+import { MemoryTables } from './memory-tables.ts';
 
 function draftOver(...rows) {
-  const base = new Snapshot();
+  const base = new MemoryTables();
   for (const row of rows) base.set('events', row.id, { ...row, version: ++base.version });
   return { base, draft: new Draft(base) };
 }

@@ -1,6 +1,6 @@
 import { sameJson } from '@flotilla/core';
 import type { Change, Reader, Write } from './reader.ts';
-import { Snapshot } from './memory-tables.ts';
+import { MemoryTables } from './memory-tables.ts';
 import { tables, type IndexName, type Row, type Stored, type TableName } from './tables.ts';
 
 export function rowField(table: TableName, key: string): string {
@@ -10,7 +10,7 @@ export function rowField(table: TableName, key: string): string {
 /** An overlay on a reader. Reads see its own writes first and fall through; the reader below is never changed. */
 export class Draft implements Reader {
   version: number;
-  readonly #written = new Snapshot();
+  readonly #written = new MemoryTables();
   /** By table, then by key. */
   readonly #changes = new Map<TableName, Map<string, Change>>();
 

@@ -1,25 +1,25 @@
 import type { Catalog } from './catalog.ts';
-import { formatMark, lacks, latestCommit, parseHistory, type History } from './history.ts';
-import type { Witness } from './known-commits.ts';
+import { formatCommitRef, lacks, latestCommit, parseHistory, type History } from './history.ts';
+import type { KnownCommits } from './known-commits.ts';
 import { mayYetLose, type Durability } from '../redis/durability.ts';
 
 /** A place outside Redis for one short text, which outlasts the hub's process. */
-export interface MarkKeeper {
+export interface LastCommitFile {
   read(): Promise<string | undefined>;
   /** It must not fail: the commit is safe whether or not it is remembered. */
   write(mark: string): Promise<void>;
 }
 
 /** Waits for commits to be safe from a crash or a failover, and makes this hub a witness of those that are. */
-export class SecuredCommits {
+export class DurableCommits {
   #secured: { history: History; version: number } | undefined;
   #kept: Promise<void> | undefined;
 
   constructor(
     private readonly catalog: Catalog,
     private readonly durability: Durability,
-    private readonly witness: Witness,
-    private readonly keeper?: MarkKeeper,
+    private readonly witness: KnownCommits,
+    private readonly keeper?: LastCommitFile,
   ) {
     catalog.subscribe({ reset: () => (this.#secured = undefined) });
   }
@@ -33,7 +33,7 @@ export class SecuredCommits {
     if (mark && (stored.era !== mark.era || lacks(stored, mark))) throw mayYetLose('Its data was replaced meanwhile');
     this.#secured = { history, version };
     if (mark && this.witness.saw(mark)) {
-      const keep = () => this.keeper?.write(formatMark(mark));
+      const keep = () => this.keeper?.write(formatCommitRef(mark));
       this.#kept = Promise.resolve(this.#kept).then(keep);
     }
     await this.#kept;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { formatMark, lacks, latestCommit, newEra, noHistory, parseMark, withCommit } from './history.ts';
+import { formatCommitRef, lacks, latestCommit, newEra, noHistory, parseCommitRef, withCommit } from './history.ts';
 
 const after = (history, ...commits) => commits.reduce((sum, commit) => withCommit(sum, ...commit), history);
 const snapshot = after(newEra(1000, []), ['a', 5], ['b', 7]);
@@ -35,6 +35,7 @@ test('the store of release 0.1.0 goes on without an alarm, and a return to it is
 
 test('a mark survives as text, and other text is no mark', () => {
   const mark = { era: Date.now(), writer: '0123abcd', version: 5e9 };
-  expect(parseMark(`${formatMark(mark)}.signature`)).toEqual(mark);
-  for (const text of ['', '\0\0\0', 'a.b.c', `${'z'.repeat(11)}.0123abcd.1`]) expect(parseMark(text)).toBeUndefined();
+  expect(parseCommitRef(`${formatCommitRef(mark)}.signature`)).toEqual(mark);
+  for (const text of ['', '\0\0\0', 'a.b.c', `${'z'.repeat(11)}.0123abcd.1`])
+    expect(parseCommitRef(text)).toBeUndefined();
 });

@@ -1,5 +1,5 @@
 /** Names one commit in a way that a store can be asked about for as long as it lives. */
-export interface CommitMark {
+export interface CommitRef {
   era: number;
   writer: string;
   version: number;
@@ -40,24 +40,24 @@ export function withCommit(history: History, writer: string, version: number): H
   return { ...history, writers: all.slice(-listedWriters), floor: all.at(-listedWriters - 1)?.[1] ?? floor };
 }
 
-export function latestCommit({ era, writers }: History): CommitMark | undefined {
+export function latestCommit({ era, writers }: History): CommitRef | undefined {
   const last = writers.at(-1);
   return last && { era, writer: last[0], version: last[1] };
 }
 
 /** Whether a store with this history has gone back to before the commit. One of a later era has not. */
-export function lacks({ era, writers, floor }: History, mark: CommitMark): boolean {
+export function lacks({ era, writers, floor }: History, mark: CommitRef): boolean {
   if (era !== mark.era) return era < mark.era;
   return mark.version > (writers.find(([writer]) => writer === mark.writer)?.[1] ?? floor);
 }
 
 /** Fit for a label's value. */
-export function formatMark({ era, writer, version }: CommitMark): string {
+export function formatCommitRef({ era, writer, version }: CommitRef): string {
   return [era.toString(36), writer, version.toString(36)].join('.');
 }
 
 /** Reads the mark at the start of a text that may be anyone's. */
-export function parseMark(text: string): CommitMark | undefined {
+export function parseCommitRef(text: string): CommitRef | undefined {
   const [, era, writer, version] = /^([0-9a-z]{1,10})\.([0-9a-f]{8})\.([0-9a-z]{1,10})(?:\.|$)/.exec(text) ?? [];
   if (!era || !writer || !version) return undefined;
   return { era: Number.parseInt(era, 36), writer, version: Number.parseInt(version, 36) };

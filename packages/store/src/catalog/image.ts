@@ -1,6 +1,6 @@
 import type { Draft } from './draft.ts';
 import type { Reader } from './reader.ts';
-import { Snapshot } from './memory-tables.ts';
+import { MemoryTables } from './memory-tables.ts';
 import { isTableName, tables, type Stored, type TableName } from './tables.ts';
 
 /** One row of a whole catalog that is kept outside Redis. */
@@ -30,7 +30,7 @@ export function imageOf(reader: Reader): ImageRow[] {
 }
 
 export function readerOf(image: readonly ImageRow[], version: number): Reader {
-  const snapshot = Object.assign(new Snapshot(), { version });
+  const snapshot = Object.assign(new MemoryTables(), { version });
   for (const entry of image) snapshot.set(entry.table, keyOfRow(entry), entry.row);
   return snapshot;
 }

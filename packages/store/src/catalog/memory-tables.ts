@@ -39,7 +39,7 @@ class Table<T extends TableName> {
 }
 
 /** Rows in memory, with their indexes. */
-export class Snapshot implements Reader {
+export class MemoryTables implements Reader {
   version = 0;
   readonly #tables: { [T in TableName]?: Table<T> } = {};
 

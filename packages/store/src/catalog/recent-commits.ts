@@ -7,7 +7,7 @@ import { isTableName, tables, type Stored, type TableName } from './tables.ts';
 const rememberedCommits = 20_000;
 
 /** The commits that led to a mirror's state, by which a failover that lost the last of them is recognised. */
-export class Lineage {
+export class RecentCommits {
   #commits: string[] = [];
   #confirmed: Partial<Pick<Connection, 'serverId' | 'connects'>> = {};
 

@@ -22,7 +22,7 @@ export class KeyRotation {
     private readonly nodes: Nodes,
     private readonly codec: Codec,
     private readonly holder: KeyHolder,
-    private readonly store: { catalog: Catalog; onDisk(): Promise<void> },
+    private readonly store: { catalog: Catalog; waitUntilDurable(): Promise<void> },
   ) {}
 
   async isUnderWay(): Promise<boolean> {
@@ -36,7 +36,7 @@ export class KeyRotation {
     const key = await this.#nextKey();
     this.codec.learn(key);
     await switchKey(this.redis, [hubKeys.head], [this.codec.keyId, idOfKey(key), this.codec.handOver(key)]);
-    await this.store.onDisk();
+    await this.store.waitUntilDurable();
   }
 
   /** Ends the rotation, unless a running process lacks the key. Any hub may do so, and several at once. */
@@ -51,7 +51,7 @@ export class KeyRotation {
     // The log has copies of recent rows. A hub that still needed it reads everything anew.
     await this.redis.del(hubKeys.log);
     await endHandover(this.redis, [hubKeys.head], [keyId]);
-    await this.store.onDisk();
+    await this.store.waitUntilDurable();
     // The append-only file still has the handover and the old rows. A managed Redis may refuse the command.
     await Promise.allSettled(this.nodes.all.map((node) => node.bgrewriteaof()));
     return result;

@@ -1,6 +1,6 @@
 import { script } from '../redis/script.ts';
 
-export type Hold = 'kept' | 'taken' | 'refused';
+export type LeaseOutcome = 'kept' | 'taken' | 'refused';
 
 /**
  * Renews the leader's lease, or takes it if it is free. A holder is named by a channel to which it listens, so one whose
@@ -9,7 +9,7 @@ export type Hold = 'kept' | 'taken' | 'refused';
  * KEYS: lease
  * ARGV: the caller's channel, ms to hold it
  */
-export const holdLead = script<Hold>(`
+export const acquireOrRenew = script<LeaseOutcome>(`
 local holder = redis.call('GET', KEYS[1])
 if holder == ARGV[1] then
   redis.call('PEXPIRE', KEYS[1], ARGV[2])

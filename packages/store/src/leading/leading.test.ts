@@ -37,10 +37,13 @@ test('a decision that was made before another term began is not committed', asyn
 test('the lease is waited for while its holder is connected, and no longer', async () => {
   const [first, second] = await twoHubs();
   await Promise.all([first, second].map(follow));
-  expect([await first.lease.hold(60_000), await first.lease.hold(60_000)]).toEqual(['taken', 'kept']);
-  expect(await second.lease.hold(60_000)).toBe('refused');
+  expect([await first.lease.acquireOrRenew(60_000), await first.lease.acquireOrRenew(60_000)]).toEqual([
+    'taken',
+    'kept',
+  ]);
+  expect(await second.lease.acquireOrRenew(60_000)).toBe('refused');
   await first.close();
-  await expect.poll(() => second.lease.hold(60_000)).toBe('taken');
+  await expect.poll(() => second.lease.acquireOrRenew(60_000)).toBe('taken');
 });
 
 test('a hub that commits without pause does not starve a slow transaction of another', async () => {

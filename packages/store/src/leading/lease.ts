@@ -3,7 +3,7 @@ import { hubKeys } from '../layout.ts';
 import { releaseLease } from '../redis/release-lease.ts';
 import type { Connection } from '../redis/connection.ts';
 import type { Nodes } from '../redis/nodes.ts';
-import { holdLead, type Hold } from './acquire-or-renew.ts';
+import { acquireOrRenew, type LeaseOutcome } from './acquire-or-renew.ts';
 
 /** Says which hub should lead. It stops nobody: the fence is the `leaders` row, which each of a leader's commits checks. */
 export class LeaderLease {
@@ -17,8 +17,8 @@ export class LeaderLease {
   ) {}
 
   /** Once any server has changed, the lease counts as newly taken, since that may lack the holder's last writes. */
-  async hold(ms: number): Promise<Hold> {
-    const hold = await holdLead(this.redis, [hubKeys.lease], [this.channel, Math.round(ms)]);
+  async acquireOrRenew(ms: number): Promise<LeaseOutcome> {
+    const hold = await acquireOrRenew(this.redis, [hubKeys.lease], [this.channel, Math.round(ms)]);
     const last = this.#identity;
     this.#identity = `${this.redis.serverId} ${this.nodes.identity}`;
     return hold === 'kept' && this.#identity !== last ? 'taken' : hold;

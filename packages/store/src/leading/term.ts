@@ -3,14 +3,14 @@ import type { Reader } from '../catalog/reader.ts';
 import type { Leader } from '../catalog/rows.ts';
 
 /** The catalog as a leader uses it. */
-export type LedCatalog = Pick<Catalog, 'current' | 'subscribe' | 'transact'>;
+export type LeaderCatalog = Pick<Catalog, 'current' | 'subscribe' | 'transact'>;
 
 export function leaderOf(reader: Reader): Leader | undefined {
   return reader.get('leaders', 'leader');
 }
 
 /** Transactions are serializable, so none made through this commits once another term has begun. */
-export function duringTerm(catalog: Catalog, term: string): LedCatalog {
+export function duringTerm(catalog: Catalog, term: string): LeaderCatalog {
   return {
     get current() {
       return catalog.current;

@@ -187,7 +187,11 @@ export const answerShapes: Record<QuestionType, Shape> = {
 const deepest = limits.objectDepth + 10;
 
 /** The value as it was written, or nothing if it does not have the shape. */
-export function accept<T extends object>(codec: Codec, { schema, longest }: Shape, written: string): T | undefined {
+export function parseUntrusted<T extends object>(
+  codec: Codec,
+  { schema, longest }: Shape,
+  written: string,
+): T | undefined {
   if (written.length > longest) return undefined;
   try {
     const value = codec.decode<T & JsonObject>(written);

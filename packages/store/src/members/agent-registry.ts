@@ -3,10 +3,10 @@ import type { Redis } from 'ioredis';
 import type { Codec } from '../codec.ts';
 import { replies } from '../redis/connect.ts';
 import { leaseMs } from './agent-side.ts';
-import { accept, shapes } from './agent-input.ts';
+import { parseUntrusted, shapes } from './agent-input.ts';
 
 /** The agents that share out a set of clusters: all the push clusters, or one pull cluster. */
-export class Roster {
+export class AgentRegistry {
   constructor(
     private readonly redis: Redis,
     private readonly codec: Codec,
@@ -34,7 +34,7 @@ export class Roster {
     const [[seconds], entries] = await replies<[[string], Record<string, string>]>(read);
     const now = Number(seconds) * 1000;
     const present = Object.values(entries)
-      .flatMap((text) => accept<AgentPresence & { until: number }>(this.codec, shapes.presence, text) ?? [])
+      .flatMap((text) => parseUntrusted<AgentPresence & { until: number }>(this.codec, shapes.presence, text) ?? [])
       .filter(({ until }) => until > now);
     return { now, present, gone: Object.keys(entries).filter((key) => !present.some(({ id }) => id === key)) };
   }

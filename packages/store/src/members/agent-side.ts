@@ -2,19 +2,19 @@ import type { Capacity, KindInfo, NamedHealthRule, ObjectKey } from '@flotilla/c
 import { v4 as uuid } from 'uuid';
 import { parseHistory } from '../catalog/history.ts';
 import type { Codec } from '../codec.ts';
-import { appealPrefix, memberKeys, type MemberAddress } from '../layout.ts';
+import { resyncRequestPrefix, memberKeys, type MemberAddress } from '../layout.ts';
 import type { Connection } from '../redis/connection.ts';
-import type { Bells } from './job-notifications.ts';
-import type { ClusterWitness } from './last-seen-commit.ts';
+import type { JobNotifications } from './job-notifications.ts';
+import type { LastSeenCommit } from './last-seen-commit.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { ObjectRecord } from '../messages/object-record.ts';
 import type { Answer, Question } from '../messages/questions.ts';
 import { stampOf, type ReleasedWork } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
-import { MemberQueue, requeueAfterMs, type Consumer, type ConsumerOptions } from './queue.ts';
-import { conclude } from './scripts/save-result.ts';
-import { noteAttempt } from './scripts/record-attempt.ts';
+import { MemberQueue, lostJobTimeoutMs, type Consumer, type ConsumerOptions } from './queue.ts';
+import { saveResult } from './scripts/save-result.ts';
+import { recordAttempt } from './scripts/record-attempt.ts';
 import { putCapacity } from './scripts/put-capacity.ts';
 import { releaseLease } from '../redis/release-lease.ts';
 import { renewLease } from './scripts/renew-lease.ts';
@@ -34,12 +34,12 @@ export class LeaseLost extends Error {
   }
 }
 
-export interface Conclusion {
+export interface ReconcileResult {
   /** Nothing forgets the object. */
   record: ObjectRecord | undefined;
   report?: Report;
   /** Nothing settles the key. */
-  againInMs?: number;
+  requeueAfterMs?: number;
 }
 
 /** What there is to know of one key. */
@@ -53,8 +53,8 @@ export interface Loaded {
 
 export interface AgentConnections {
   commands: Connection;
-  bells: Bells;
-  witness: ClusterWitness;
+  bells: JobNotifications;
+  witness: LastSeenCommit;
   /** The cluster's keys are on another node by now. */
   hasMoved(): boolean;
 }
@@ -70,7 +70,7 @@ async function awaitsHub({ commands, witness }: AgentConnections, codec: Codec, 
   // A proxy or an ACL may hide the server's ID from the hub or from this agent. The history alone tells then.
   const isChecked = synced === '' || synced === (commands.serverId ?? synced);
   if (!lost && isChecked) return false;
-  await commands.publish(reports, appealPrefix + (lost ?? ''));
+  await commands.publish(reports, resyncRequestPrefix + (lost ?? ''));
   return true;
 }
 
@@ -157,16 +157,16 @@ export class AgentSide {
     };
   }
 
-  async noteAttempt(key: ObjectKey, record: ObjectRecord): Promise<void> {
+  async recordAttempt(key: ObjectKey, record: ObjectRecord): Promise<void> {
     const keys = [this.#keys.lease, this.#keys.records];
-    if (!(await noteAttempt(this.redis.commands, keys, [this.holder, key, this.#encode(record), this.#reconnects])))
+    if (!(await recordAttempt(this.redis.commands, keys, [this.holder, key, this.#encode(record), this.#reconnects])))
       throw new LeaseLost();
   }
 
-  async conclude(
+  async saveResult(
     key: ObjectKey,
     work: ReleasedWork | undefined,
-    { record, report, againInMs }: Conclusion,
+    { record, report, requeueAfterMs: againInMs }: ReconcileResult,
   ): Promise<void> {
     const { lease, records, reports, stamps, due } = this.#keys;
     const texts = [
@@ -182,18 +182,18 @@ export class AgentSide {
       stamps,
       this.#reconnects,
     ];
-    if (!(await conclude(this.redis.commands, [lease, records, reports, due], args))) throw new LeaseLost();
+    if (!(await saveResult(this.redis.commands, [lease, records, reports, due], args))) throw new LeaseLost();
   }
 
   /** Queues these for the agent that has taken over. One that has yet to will look at every key anyway. */
-  async handOver(keys: readonly ObjectKey[]): Promise<void> {
+  async requeueForNextAgent(keys: readonly ObjectKey[]): Promise<void> {
     const holder = keys.length > 0 && (await this.redis.commands.get(this.#keys.lease));
     if (holder && holder !== this.holder) await this.#queue.addKeys(keys);
   }
 
   /** The keys whose retry has come, or whose job seems lost. */
   async takeDue(): Promise<ObjectKey[]> {
-    const keys = await takeDue(this.redis.commands, [this.#keys.due], [requeueAfterMs, duePerBatch]);
+    const keys = await takeDue(this.redis.commands, [this.#keys.due], [lostJobTimeoutMs, duePerBatch]);
     return keys.length < duePerBatch ? keys : [...keys, ...(await this.takeDue())];
   }
 
@@ -205,7 +205,7 @@ export class AgentSide {
   }
 
   /** @param periodMs When the next is to follow. */
-  async beat(heartbeat: Heartbeat, periodMs: number, announce: boolean): Promise<void> {
+  async sendHeartbeat(heartbeat: Heartbeat, periodMs: number, announce: boolean): Promise<void> {
     const lifeMs = periodMs + heartbeatSlackMs;
     await this.redis.commands.set(this.#keys.heartbeat, this.codec.plain(heartbeat), 'PX', lifeMs);
     if (announce) await this.redis.commands.publish(this.#keys.reports, '');

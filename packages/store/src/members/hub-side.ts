@@ -1,29 +1,29 @@
 import { messageOf, pollFor, type AgentPresence, type KindInfo, type ObjectKey } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
-import { latestCommit, parseMark, type History } from '../catalog/history.ts';
+import { latestCommit, parseCommitRef, type History } from '../catalog/history.ts';
 import type { MemberCapacity } from '../catalog/rows.ts';
-import type { Witness } from '../catalog/known-commits.ts';
+import type { KnownCommits } from '../catalog/known-commits.ts';
 import { Codec } from '../codec.ts';
 import { formatAddress, hubKeys, memberKeys, type MemberAddress } from '../layout.ts';
 import { replies } from '../redis/connect.ts';
 import type { Connection } from '../redis/connection.ts';
-import { accept, answerShapes, shapes, type Shape } from './agent-input.ts';
+import { parseUntrusted, answerShapes, shapes, type Shape } from './agent-input.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { Answer, Question, QuestionType } from '../messages/questions.ts';
 import { stampOf, type ReleasedWork } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
-import { MemberQueue, requeueAfterMs } from './queue.ts';
-import { Roster } from './agent-registry.ts';
+import { MemberQueue, lostJobTimeoutMs } from './queue.ts';
+import { AgentRegistry } from './agent-registry.ts';
 import { clearReports } from './scripts/clear-reports.ts';
 import { configure } from './scripts/configure.ts';
 import { dispatch } from './scripts/dispatch.ts';
-import { signMark } from './signed-commits.ts';
+import { signCommit } from './signed-commits.ts';
 
 /** What a cluster's keys hold: the latest dispatch, and the stamp of each released Work. */
 export interface Dispatched {
   id: string;
-  stamps: Map<ObjectKey, string>;
+  generations: Map<ObjectKey, string>;
   /** The Redis server that they were read from. */
   serverId?: string;
 }
@@ -56,7 +56,7 @@ export class HubSide {
     readonly redis: Connection,
     private readonly home: Connection,
     private readonly hubCodec: Codec,
-    private readonly witness: Witness,
+    private readonly witness: KnownCommits,
     private readonly member: MemberAddress & { dataKey: string },
   ) {
     this.#keys = memberKeys(member);
@@ -87,9 +87,9 @@ export class HubSide {
     const { dispatch: latest, stamps: stampsKey, config } = this.#keys;
     const read = this.redis.multi().get(latest).hgetall(stampsKey).hget(config, 'commit');
     const [id, stamps, commit] = await replies<[string | null, Record<string, string>, string | null]>(read);
-    const mark = parseMark(commit ?? '');
+    const mark = parseCommitRef(commit ?? '');
     if (mark) this.witness.report(mark);
-    return { id: id ?? '', stamps: new Map(Object.entries(stamps)), serverId: this.redis.serverId };
+    return { id: id ?? '', generations: new Map(Object.entries(stamps)), serverId: this.redis.serverId };
   }
 
   /**
@@ -110,15 +110,15 @@ export class HubSide {
     );
     const keys = [config, latest, hash, stamps, due, lease];
     const mark = upTo && latestCommit(upTo);
-    const commit = mark ? signMark(mark, this.hubCodec, this.#codec) : '';
+    const commit = mark ? signCommit(mark, this.hubCodec, this.#codec) : '';
     const standing = [upTo ? JSON.stringify(upTo) : '', commit, known.serverId ?? ''];
-    const outcome = await dispatch(this.redis, keys, [known.id, id, requeueAfterMs, ...standing, ...entries]);
+    const outcome = await dispatch(this.redis, keys, [known.id, id, lostJobTimeoutMs, ...standing, ...entries]);
     if (outcome === 0) return false;
 
     known.id = id;
     for (const [key, work] of works) {
-      if (work) known.stamps.set(key, stampOf(work));
-      else known.stamps.delete(key);
+      if (work) known.generations.set(key, stampOf(work));
+      else known.generations.delete(key);
     }
     // An agent starts by looking at every key, so no jobs pile up for a cluster that has none.
     if (outcome === 2 && works.length > 0) await this.#queue.addKeys(works.map(([key]) => key));
@@ -132,7 +132,7 @@ export class HubSide {
     const more = cursor !== '0' || this.#reportCursor !== '0';
     this.#reportCursor = cursor;
     const reports = pairs.flatMap((key, at) => {
-      const report = at % 2 === 0 && accept<Report>(this.#codec, shapes.report, pairs[at + 1] ?? '');
+      const report = at % 2 === 0 && parseUntrusted<Report>(this.#codec, shapes.report, pairs[at + 1] ?? '');
       return report ? { key, report } : [];
     });
     const clear = async () => {
@@ -147,7 +147,7 @@ export class HubSide {
   async heartbeat(): Promise<Heartbeat | undefined> {
     const text = await this.#text(this.#keys.heartbeat);
     if (text === undefined) return undefined;
-    return accept<Heartbeat>(this.#codec, shapes.heartbeat, text) ?? { ...unreadable, at: Date.now() };
+    return parseUntrusted<Heartbeat>(this.#codec, shapes.heartbeat, text) ?? { ...unreadable, at: Date.now() };
   }
 
   async kinds(): Promise<{ hash: string; kinds: KindInfo[] } | undefined> {
@@ -160,14 +160,14 @@ export class HubSide {
     const hash = await field('hash');
     if (!hash || hash === knownHash) return undefined;
     const { name } = this.member;
-    const capacity = accept<MemberCapacity>(this.#codec, shapes.capacity, (await field('content')) ?? '');
+    const capacity = parseUntrusted<MemberCapacity>(this.#codec, shapes.capacity, (await field('content')) ?? '');
     if (!capacity) return { name, hash, pools: [], problem: 'The hub cannot read what its agent reports' };
     return { name, hash: capacity.hash, pools: capacity.pools, summary: capacity.summary, problem: capacity.problem };
   }
 
   /** A pull cluster's own agents. */
   async agents(): Promise<AgentPresence[]> {
-    const read = (key: string) => new Roster(this.redis, this.#codec, key).present();
+    const read = (key: string) => new AgentRegistry(this.redis, this.#codec, key).present();
     return (await this.#unlessSpoilt(this.#keys.agents, read)) ?? [];
   }
 
@@ -190,7 +190,7 @@ export class HubSide {
 
   async #read<T extends object>(key: string, shape: Shape): Promise<T | undefined> {
     const text = await this.#text(key);
-    return text === undefined ? undefined : accept<T>(this.#codec, shape, text);
+    return text === undefined ? undefined : parseUntrusted<T>(this.#codec, shape, text);
   }
 
   async #text(key: string): Promise<string | undefined> {

@@ -1,7 +1,7 @@
 import type { Connection } from '../redis/connection.ts';
 
 /** Tells an agent which of its clusters have jobs, over one connection for them all. */
-export class Bells {
+export class JobNotifications {
   readonly #listeners = new Map<string, () => void>();
 
   /** @param redis A connection for this alone. */

@@ -1,16 +1,16 @@
-import { lacks, parseMark, type History } from '../catalog/history.ts';
+import { lacks, parseCommitRef, type History } from '../catalog/history.ts';
 import type { Codec } from '../codec.ts';
 import { isSignedForCluster } from './signed-commits.ts';
 
 /** The fields of a cluster's `config` by which a hub says which commits the cluster's Works are up to. */
-export interface Standing {
+export interface DispatchedCommits {
   history: History;
   /** The latest commit of that history, signed. */
   commit: string | null | undefined;
 }
 
 /** An agent's memory of how far one cluster has got. It outlasts leases and connections. */
-export class ClusterWitness {
+export class LastSeenCommit {
   /** The signed mark of the latest commit that the cluster's keys, or one of its objects, have shown. */
   #latest: string | undefined;
 
@@ -18,9 +18,9 @@ export class ClusterWitness {
    * The signed mark of a commit that has reached the cluster, and that its keys have lost since. Nothing if they are sound.
    * @param onObject The mark on an object of the member, which was read before `standing`.
    */
-  lostBy(standing: Standing, codec: Codec, onObject?: string): string | undefined {
+  lostBy(standing: DispatchedCommits, codec: Codec, onObject?: string): string | undefined {
     const isLost = (signed: string | undefined): signed is string => {
-      const mark = signed && parseMark(signed);
+      const mark = signed && parseCommitRef(signed);
       return mark ? lacks(standing.history, mark) : false;
     };
     if (isLost(this.#latest)) return this.#latest;

@@ -69,9 +69,9 @@ test('a job is taken when it is added, also after the bells were cut off, and le
 
 test('an agent that was replaced hands its keys to the next', async () => {
   const { agent, agents } = await bothSides();
-  await agent.handOver(['not yet']);
+  await agent.requeueForNextAgent(['not yet']);
   const jobs = jobsTakenBy(await agents.acquire(member, 'first'));
-  await agent.handOver(['a']);
+  await agent.requeueForNextAgent(['a']);
   await expect.poll(() => jobs).toEqual([{ keys: ['a'] }]);
 });
 
@@ -96,17 +96,17 @@ test('a key stays due if its Work changed while the agent worked on it', async (
   await hub.dispatch(await hub.dispatched(), [['key', work(2)]]);
   const isDue = async () => (await redis.zscore(memberKeys(member).due, 'key')) !== null;
 
-  await agent.conclude('key', work(1), { record: {} });
+  await agent.saveResult('key', work(1), { record: {} });
   expect(await isDue()).toBe(true);
-  await agent.conclude('key', work(2), { record: {} });
+  await agent.saveResult('key', work(2), { record: {} });
   expect(await isDue()).toBe(false);
 });
 
 test('a report that comes while the last is being folded is not cleared with it', async () => {
   const { hub, agent } = await bothSides();
-  await agent.conclude('key', undefined, { record: {}, report: report(1) });
+  await agent.saveResult('key', undefined, { record: {}, report: report(1) });
   const batch = await hub.reports();
-  await agent.conclude('key', undefined, { record: {}, report: report(2) });
+  await agent.saveResult('key', undefined, { record: {}, report: report(2) });
   await batch.clear();
   expect((await hub.reports()).reports).toEqual([{ key: 'key', report: report(2) }]);
 });
@@ -117,8 +117,8 @@ test('one agent holds a lease at a time, and one that lost it can save nothing',
   expect(await agents.acquire(member, 'first')).toBeDefined();
 
   await expect(agent.renew()).rejects.toThrow(LeaseLost);
-  await expect(agent.noteAttempt('key', {})).rejects.toThrow(LeaseLost);
-  await expect(agent.conclude('key', undefined, { record: {} })).rejects.toThrow(LeaseLost);
+  await expect(agent.recordAttempt('key', {})).rejects.toThrow(LeaseLost);
+  await expect(agent.saveResult('key', undefined, { record: {} })).rejects.toThrow(LeaseLost);
 });
 
 test('a lease that has run out can be renewed, until another agent takes it', async () => {

@@ -2,13 +2,13 @@ import { Loop, type ObjectKey, type Pace } from '@flotilla/core';
 import { createRedisBackend, Queue, Worker, type JobsOptions } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { chunks } from '../redis/connect.ts';
-import type { Bells } from './job-notifications.ts';
+import type { JobNotifications } from './job-notifications.ts';
 
 /** A job names what to look at, and carries nothing else. */
 export type Job = { keys: ObjectKey[] } | { question: string };
 
 /** How long a key may go unsettled before it is looked at again, in case its job was lost. */
-export const requeueAfterMs = 20_000;
+export const lostJobTimeoutMs = 20_000;
 
 /** How often a queue is looked at without its bell, whose ring can be lost. */
 const pollMs = 5000;
@@ -53,7 +53,7 @@ export class MemberQueue {
   }
 
   /** Takes jobs when the bell rings. A Worker that waited by itself would hold a connection for each cluster. */
-  consume(bells: Bells, options: ConsumerOptions): Consumer {
+  consume(bells: JobNotifications, options: ConsumerOptions): Consumer {
     const settings = { ...this.#options, autorun: false, stalledInterval: 600_000, maxStalledCount: 1000 };
     const worker = new Worker<Job>(queueName, null, settings, (name, given) => createRedisBackend(name, given));
     worker.on('error', (error) => options.onError(error));

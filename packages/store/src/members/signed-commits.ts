@@ -1,4 +1,4 @@
-import { formatMark, parseMark, type CommitMark } from '../catalog/history.ts';
+import { formatCommitRef, parseCommitRef, type CommitRef } from '../catalog/history.ts';
 import type { Codec } from '../codec.ts';
 
 /**
@@ -6,8 +6,8 @@ import type { Codec } from '../codec.ts';
  * second, so that no user of a member can stop it by editing a label. The hub checks the first, so that no agent can pause
  * the fleet with a mark that it made up.
  */
-export function signMark(mark: CommitMark, hub: Codec, cluster: Codec): string {
-  const text = formatMark(mark);
+export function signCommit(mark: CommitRef, hub: Codec, cluster: Codec): string {
+  const text = formatCommitRef(mark);
   const byHub = `${text}.${hub.sign(text)}`;
   return `${byHub}.${cluster.sign(byHub)}`;
 }
@@ -23,7 +23,7 @@ export function isSignedForCluster(signed: string, cluster: Codec): boolean {
 }
 
 /** Nothing unless a hub with this key has signed it. */
-export function markSignedByHub(signed: string, hub: Codec): CommitMark | undefined {
-  const mark = parseMark(signed);
+export function commitSignedByHub(signed: string, hub: Codec): CommitRef | undefined {
+  const mark = parseCommitRef(signed);
   return mark && isSignedBy(hub, unsigned(signed)) ? mark : undefined;
 }

@@ -12,7 +12,7 @@ import { CommandGuard } from './command-guard.ts';
 type PullMember = MemberAddress & { pull: PullAccess };
 
 /** A connection to Redis that is signed in as one cluster's user, and stays so. */
-interface Passage {
+interface Tunnel {
   /** Carries a client's commands and their replies. It ends, and closes both, when either side does. */
   carry(client: Duplex): Promise<void>;
   close(): void;
@@ -96,7 +96,7 @@ export class PullUsers {
     await this.redis.call('ACL', 'DELUSER', user);
   }
 
-  async open(member: PullMember): Promise<Passage> {
+  async open(member: PullMember): Promise<Tunnel> {
     await this.grant(member);
     const socket = await this.dial();
     const close = () => void socket.destroy();

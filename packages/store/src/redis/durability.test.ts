@@ -14,7 +14,7 @@ test.each([
   await expect(open()).rejects.toThrow(new RegExp(`${advice.source}.*--redis-accept-loss`));
   const store = await open({ acceptsLoss: true });
   expect(store.durabilityWarning).toMatch(advice);
-  await expect(store.onDisk()).resolves.toBeUndefined();
+  await expect(store.waitUntilDurable()).resolves.toBeUndefined();
 });
 
 test.each(['+config', '-config'])(
@@ -28,7 +28,7 @@ test.each(['+config', '-config'])(
     const store = await open();
     expect(store.durabilityWarning).toBeUndefined();
     await redis.set('earlier', 1);
-    await Promise.all([store.onDisk(), store.onDisk()]);
+    await Promise.all([store.waitUntilDurable(), store.waitUntilDurable()]);
     expect(await redis.call('WAITAOF', 0, 0, 1)).toEqual([1, 0]);
   },
 );
@@ -38,13 +38,13 @@ test('a Redis that hides that it never syncs is refused, and if that is accepted
   await redis.acl('SETUSER', 'default', '-config');
   const [store] = await Promise.all([open({ acceptsLoss: true }), expect(open()).rejects.toThrow('Allow CONFIG GET')]);
   await redis.client('KILL', 'TYPE', 'normal');
-  await expect.poll(() => store.onDisk(), { timeout: 3900 }).toBeUndefined();
+  await expect.poll(() => store.waitUntilDurable(), { timeout: 3900 }).toBeUndefined();
 });
 
 test('a Redis that refuses INFO is judged by its settings, and is refused by name if it hides those too', async () => {
   const { open, redis } = await redisForTest();
   await redis.acl('SETUSER', 'default', '-info');
-  await expect((await open()).onDisk()).resolves.toBeUndefined();
+  await expect((await open()).waitUntilDurable()).resolves.toBeUndefined();
   await redis.acl('SETUSER', 'default', '-config');
   await expect(open()).rejects.toThrow(/maxmemory-policy.*--redis-accept-loss/);
 });
@@ -52,19 +52,19 @@ test('a Redis that refuses INFO is judged by its settings, and is refused by nam
 test('a write waits for a replica while there is one, then for the disk, and with neither is not acknowledged', async () => {
   const [master, replica] = await Promise.all([redisForTest({ 'repl-diskless-sync-delay': 0 }), redisForTest()]);
   const store = await master.open();
-  await store.onDisk();
+  await store.waitUntilDurable();
   await replica.redis.replicaof('127.0.0.1', master.port);
   await expect.poll(() => master.redis.info('replication')).toContain('state=online');
   await master.redis.config('SET', 'appendonly', 'no');
   await master.redis.set('earlier', 1);
-  await store.onDisk();
+  await store.waitUntilDurable();
   expect(await replica.redis.get('earlier')).toBe('1');
   expect((await master.open()).durabilityWarning).toMatch('Only replicas');
 
   replica.child.kill('SIGSTOP');
-  await expect(store.onDisk()).rejects.toThrow('reached none of its replicas');
+  await expect(store.waitUntilDurable()).rejects.toThrow('reached none of its replicas');
   await replica.kill();
-  await expect(store.onDisk()).rejects.toThrow(/may yet lose it.*appendonly yes/);
+  await expect(store.waitUntilDurable()).rejects.toThrow(/may yet lose it.*appendonly yes/);
   await master.redis.config('SET', 'appendonly', 'yes');
-  await expect(store.onDisk()).resolves.toBeUndefined();
+  await expect(store.waitUntilDurable()).resolves.toBeUndefined();
 });

@@ -69,7 +69,7 @@ test.each(proxies)(
     await cutOff();
     await hub.catalog.transact(put('added'));
     await hub.catalog.transact((draft) => draft.delete('events', 'deleted'));
-    await hub.onDisk();
+    await hub.waitUntilDurable();
     await failOver();
 
     await reconnected(hub);
@@ -88,11 +88,11 @@ test('a former master that stays connected does not vouch for a write', async ()
   await cutOff();
   await switchOver();
   await expect.poll(() => replica.redis.info('replication')).toContain('state=online');
-  await expect.poll(() => hub.catalog.transact(put('new')).then(() => hub.onDisk())).toBeUndefined();
+  await expect.poll(() => hub.catalog.transact(put('new')).then(() => hub.waitUntilDurable())).toBeUndefined();
 
   master.child.kill('SIGSTOP');
   const acknowledged = vi.fn();
-  const waiting = hub.onDisk().then(acknowledged);
+  const waiting = hub.waitUntilDurable().then(acknowledged);
   waiting.catch(() => {});
   await expect.poll(() => replica.redis.info('clients'), { timeout: 2500 }).toContain('blocked_clients:1');
   expect(acknowledged).not.toHaveBeenCalled();

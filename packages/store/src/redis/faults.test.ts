@@ -24,7 +24,7 @@ test('a Redis that cannot write its file acknowledges nothing, and goes on once 
   skip((await redis.command('INFO', 'WAITAOF'))[0] === null, 'The hub refuses such a Redis without WAITAOF');
   const store = await open();
   const limitFiles = (size) => execFileSync('prlimit', [`--pid=${child.pid}`, `--fsize=${size}:`]);
-  const writeToDisk = (id) => write(store, id).then(() => store.onDisk().then(() => 'acknowledged'));
+  const writeToDisk = (id) => write(store, id).then(() => store.waitUntilDurable().then(() => 'acknowledged'));
 
   limitFiles(1);
   await expect(writeToDisk('doubtful')).rejects.toThrow(/disk/);
@@ -38,10 +38,10 @@ test('a write waits for a replica if asked to, and says so when none answers', a
   const replica = await redisForTest();
   const store = await master.open({ replicas: 1 });
   await write(store, 'first');
-  await expect(store.onDisk()).rejects.toThrow(/may yet lose it.*0 of the 1 replicas/);
+  await expect(store.waitUntilDurable()).rejects.toThrow(/may yet lose it.*0 of the 1 replicas/);
 
   await replica.redis.replicaof('127.0.0.1', master.port);
-  await expect.poll(() => store.onDisk().then(() => 'safe')).toBe('safe');
+  await expect.poll(() => store.waitUntilDurable().then(() => 'safe')).toBe('safe');
   expect(await replica.redis.hkeys('flotilla:{hub}:rows')).toEqual(['events:first']);
 });
 

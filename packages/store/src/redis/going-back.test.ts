@@ -1,14 +1,14 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { generateKey } from '../codec.ts';
-import { appealPrefix, memberKeys } from '../layout.ts';
+import { resyncRequestPrefix, memberKeys } from '../layout.ts';
 import { LeaseLost } from '../members/agent-side.ts';
 import { redisForTest } from './redis.fixture.ts';
 
 const member = { name: 'one', id: 'id', dataKey: generateKey() };
 const idsIn = (reader) => reader.all('events').map(({ id }) => id);
 const commit = (store, id) => store.catalog.transact((draft) => draft.put('events', { id, template: 't' }));
-const acknowledge = (store, id) => commit(store, id).then(() => store.onDisk());
+const acknowledge = (store, id) => commit(store, id).then(() => store.waitUntilDurable());
 
 function fileInMemory() {
   let text;
@@ -44,7 +44,7 @@ async function dispatch(store, generation) {
   const side = store.member(member);
   const known = await side.dispatched();
   await side.configure({ workers: 1, access: {} }, known);
-  const history = await store.secured(store.catalog.current.version);
+  const history = await store.durableHistory(store.catalog.current.version);
   await side.dispatch(known, [['key', { id: 'w', generation, manifest: {} }]], history);
 }
 
@@ -111,7 +111,7 @@ test('a crash that takes only what was never acknowledged raises no alarm', asyn
   await commit(hub, 'not synced');
   await crash();
 
-  await expect(hub.onDisk()).rejects.toThrow('may yet lose it');
+  await expect(hub.waitUntilDurable()).rejects.toThrow('may yet lose it');
   expect(idsIn((await open({ lastCommit })).catalog.current)).toEqual(['kept']);
   await acknowledge(hub, 'next');
   expect(idsIn((await open({ lastCommit })).catalog.current).sort()).toEqual(['kept', 'next', 'not synced']);
@@ -189,12 +189,12 @@ test('a pass that was ended does not come back with older data', async () => {
   const { open, snapshot } = await rewindable();
   const hub = await open();
   await acknowledge(hub, 'kept');
-  await hub.passes.issue('session', 'admin', 60_000);
+  await hub.sessions.issue('session', 'admin', 60_000);
   const goBack = await snapshot();
-  expect(await hub.passes.redeem('session')).toBe('admin');
+  expect(await hub.sessions.redeem('session')).toBe('admin');
   await acknowledge(hub, 'lost');
   await goBack();
-  expect(await hub.passes.holderOf('session')).toBeUndefined();
+  expect(await hub.sessions.holderOf('session')).toBeUndefined();
 });
 
 test('a mark that no hub signed stops no agent and pauses nothing', async () => {
@@ -205,8 +205,8 @@ test('a mark that no hub signed stops no agent and pauses nothing', async () => 
   const edited = (await serving.load('key')).work.commit.split('.').with(2, 'zzz').join('.');
   expect((await serving.load('key', edited)).work.generation).toBe(1);
 
-  const heard = new Promise((resolve) => hub.onDoubt(member, resolve));
-  await redis.publish(memberKeys(member).reports, appealPrefix + edited);
+  const heard = new Promise((resolve) => hub.onResyncNeeded(member, resolve));
+  await redis.publish(memberKeys(member).reports, resyncRequestPrefix + edited);
   await heard;
   await hub.catalog.refresh();
   expect(recover).not.toHaveBeenCalled();

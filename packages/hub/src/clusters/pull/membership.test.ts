@@ -1,11 +1,11 @@
-import { Draft, Snapshot } from '@flotilla/store';
+import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { join } from '../join.ts';
 import { begin } from '../../writes/transaction.ts';
 import { admitAgent, enrol, joinPull } from './membership.ts';
 
 function hub() {
-  const transaction = begin(new Draft(new Snapshot()), { manager: 'test' });
+  const transaction = begin(new Draft(new MemoryTables()), { manager: 'test' });
   let users = 0;
   return {
     /** Gives what an agent with that config presents on a cluster. */

@@ -50,7 +50,7 @@ export async function rotateCredential(
 export async function revokeOldTokens(store: HubStore, member: Member): Promise<string | undefined> {
   const keep = claimsOf(member.access?.token ?? '').secret;
   // The row that names the new token must outlive a crash of Redis before the old one is given up.
-  await store.onDisk();
+  await store.waitUntilDurable();
   const answer = keep === undefined ? {} : await store.member(member).ask({ type: 'revokeTokens', keep }, answerMs);
   if (!answer || (answer.error && !answer.isFinal))
     return `${answer?.error ?? 'No agent answered'}. The hub keeps trying`;

@@ -1,4 +1,4 @@
-import { Snapshot } from '@flotilla/store';
+import { MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { LoadHistory } from './load.ts';
 
@@ -14,7 +14,7 @@ const answered = change(work(1), work(1, 1));
 const seriesAt = (history, seconds) => history.report(['a'], seconds * 1000).series[0];
 
 test('a burst within one step shows, and a backlog stays through quiet steps', () => {
-  const history = new LoadHistory(new Snapshot(), 0);
+  const history = new LoadHistory(new MemoryTables(), 0);
   history.follow([released, released, released], 5100);
   history.follow([answered], 5200);
   history.follow([answered, answered], 20_000);
@@ -27,7 +27,7 @@ test('a burst within one step shows, and a backlog stays through quiet steps', (
 });
 
 test('it starts from the Works that wait already, and a change of health is no answer', () => {
-  const state = new Snapshot();
+  const state = new MemoryTables();
   state.set('works', 'a/t', work(2, 1));
   state.set('works', 'a/u', work(1, 1));
   const history = new LoadHistory(state, 0);
@@ -36,7 +36,7 @@ test('it starts from the Works that wait already, and a change of health is no a
 });
 
 test('it keeps five minutes, and forgets a cluster that has left', () => {
-  const history = new LoadHistory(new Snapshot(), 0);
+  const history = new LoadHistory(new MemoryTables(), 0);
   history.follow([released, released, answered], 0);
   expect(seriesAt(history, 3600)).toMatchObject({ depth: Array(60).fill(1), answered: Array(60).fill(0) });
   history.follow([{ table: 'members', key: 'a', before: {} }, change(work(1), undefined)], 3600_000);
@@ -44,5 +44,5 @@ test('it keeps five minutes, and forgets a cluster that has left', () => {
 });
 
 test('a clock that is set back breaks nothing', () => {
-  expect(seriesAt(new LoadHistory(new Snapshot(), 60_000), 0).depth).toEqual([]);
+  expect(seriesAt(new LoadHistory(new MemoryTables(), 60_000), 0).depth).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { constants, writeFile } from 'node:fs/promises';
 import { messageOf } from '@flotilla/core';
-import type { MarkKeeper } from '@flotilla/store';
+import type { LastCommitFile } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { readIfPresent } from './files.ts';
 
@@ -11,7 +11,7 @@ const width = 40;
  * The file by which a hub that starts can tell that Redis has gone back in time. It is written in place, which a full disk
  * allows, and is not synced, which would slow every write. After a power cut it may be behind, and that raises no alarm.
  */
-export function lastCommitIn(file: string, log: Pick<Logger, 'warn'>): MarkKeeper {
+export function lastCommitIn(file: string, log: Pick<Logger, 'warn'>): LastCommitFile {
   let isFailing = false;
   return {
     read: async () => (await readIfPresent(file))?.trim(),

@@ -1,5 +1,5 @@
 import { Loop, messageOf, Pace } from '@flotilla/core';
-import type { HubStore, LedCatalog, Member } from '@flotilla/store';
+import type { HubStore, LeaderCatalog, Member } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
 import { expireEvents } from '../../status/events.ts';
@@ -16,7 +16,7 @@ const busyReports = 4;
 /** Folds agents' reports, heartbeats and capacities into the catalog. */
 export function startCollector(
   store: HubStore,
-  catalog: LedCatalog,
+  catalog: LeaderCatalog,
   log: Logger,
   metrics: Metrics,
 ): { stop(): Promise<void> } {

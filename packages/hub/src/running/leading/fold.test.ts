@@ -1,4 +1,4 @@
-import { Draft, Snapshot, workKey } from '@flotilla/store';
+import { Draft, MemoryTables, workKey } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { eventLifeMs, expireEvents } from '../../status/events.ts';
 import { foldReport } from './fold.ts';
@@ -7,7 +7,7 @@ const template = '["","ConfigMap","shop","a"]';
 
 /** A Work after these reports, of which the nth is folded at time n. */
 function folded(reports, fields = {}) {
-  const draft = new Draft(new Snapshot());
+  const draft = new Draft(new MemoryTables());
   draft.put('works', { id: 'id', cluster: 'eu', template, templateUid: 'uid', generation: 2, options: {}, ...fields });
   for (const [now, report] of reports.entries())
     foldReport(draft, 'eu', template, { workId: 'id', generation: 2, at: 0, message: 'why', ...report }, now);

@@ -23,7 +23,7 @@ export function startLeading(store: HubStore, hub: string, log: Logger, metrics:
 
   const hold = () => {
     const { user, system } = process.cpuUsage();
-    return lease.hold(length.next(performance.now(), (user + system) / 1000));
+    return lease.acquireOrRenew(length.next(performance.now(), (user + system) / 1000));
   };
 
   const endTerm = async () => {

@@ -1,14 +1,18 @@
 import { expect, test } from 'vitest';
 import { redisForTest } from '../../redis/redis.fixture.ts';
-import { conclude } from './save-result.ts';
-import { noteAttempt } from './record-attempt.ts';
+import { saveResult } from './save-result.ts';
+import { recordAttempt } from './record-attempt.ts';
 
 test("a record that was sent on a broken connection replaces no later one, and the next holder's count starts anew", async () => {
   const { redis } = await redisForTest();
   const note = (holder, record, reconnects) =>
-    noteAttempt(redis, ['lease', 'records'], [holder, 'key', record, reconnects]);
+    recordAttempt(redis, ['lease', 'records'], [holder, 'key', record, reconnects]);
   const end = (holder, record, reconnects) =>
-    conclude(redis, ['lease', 'records', 'reports', 'due'], [holder, 'key', '', record, '', '', 'stamps', reconnects]);
+    saveResult(
+      redis,
+      ['lease', 'records', 'reports', 'due'],
+      [holder, 'key', '', record, '', '', 'stamps', reconnects],
+    );
 
   await redis.set('lease', 'a 1');
   expect([await note('a 1', 'first', 0), await end('a 1', 'new', 1)]).toEqual([1, 1]);

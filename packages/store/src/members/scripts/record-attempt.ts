@@ -7,7 +7,7 @@ import { luaMayRecord } from './may-record.ts';
  * KEYS: lease, records
  * ARGV: the holder, the key, the record, the holder's reconnects
  */
-export const noteAttempt = script<0 | 1>(`${luaMayRecord}
+export const recordAttempt = script<0 | 1>(`${luaMayRecord}
 redis.call('HSET', KEYS[2], ARGV[2], ARGV[3])
 return 1
 `);

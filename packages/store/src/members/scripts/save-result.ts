@@ -10,7 +10,7 @@ import { luaMayRecord } from './may-record.ts';
  *       the name of `stamps`. A pull agent may only read that key, and Redis refuses such a one among KEYS.
  *       Last come the holder's reconnects.
  */
-export const conclude = script<0 | 1>(`${luaNow}${luaMayRecord}
+export const saveResult = script<0 | 1>(`${luaNow}${luaMayRecord}
 local key = ARGV[2]
 if ARGV[4] == '' then redis.call('HDEL', KEYS[2], key) else redis.call('HSET', KEYS[2], key, ARGV[4]) end
 if ARGV[5] ~= '' then
