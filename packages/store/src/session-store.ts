@@ -1,7 +1,7 @@
 import type { Catalog } from './catalog/catalog.ts';
 import type { Codec } from './codec.ts';
 import { hubKeys } from './layout.ts';
-import { replies } from './redis/connect.ts';
+import { replies } from './redis/pipelines.ts';
 import type { Connection } from './redis/connection.ts';
 
 /** It names its own ID, so that one pass cannot be copied over another. */

@@ -3,7 +3,7 @@ import { v4 as uuid } from 'uuid';
 import type { Codec } from '../codec.ts';
 import { hubKeys, storeFormat } from '../layout.ts';
 import { releaseLease } from '../redis/release-lease.ts';
-import { chunks, execute, replies } from '../redis/connect.ts';
+import { chunks, execute, replies } from '../redis/pipelines.ts';
 import type { Connection } from '../redis/connection.ts';
 import { rowField } from './draft.ts';
 import { noHistory, parseHistory, type History } from './history.ts';

@@ -5,7 +5,7 @@ import type { Redis } from 'ioredis';
 import { v4 as uuid } from 'uuid';
 import { idOfKey, keysOf, type Codec } from '../codec.ts';
 import { hubKeys } from '../layout.ts';
-import { replies } from '../redis/connect.ts';
+import { replies } from '../redis/pipelines.ts';
 import { addToKeyFile, readKeyFile } from './key-file.ts';
 
 const lookMs = 1000;

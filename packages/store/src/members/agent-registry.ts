@@ -1,7 +1,7 @@
 import type { AgentPresence } from '@flotilla/core';
 import type { Redis } from 'ioredis';
 import type { Codec } from '../codec.ts';
-import { replies } from '../redis/connect.ts';
+import { replies } from '../redis/pipelines.ts';
 import { leaseMs } from './agent-side.ts';
 import { parseUntrusted, shapes } from './agent-input.ts';
 

@@ -5,7 +5,7 @@ import type { MemberCapacity } from '../catalog/rows.ts';
 import type { KnownCommits } from '../catalog/known-commits.ts';
 import { Codec } from '../codec.ts';
 import { formatAddress, hubKeys, memberKeys, type MemberAddress } from '../layout.ts';
-import { replies } from '../redis/connect.ts';
+import { replies } from '../redis/pipelines.ts';
 import type { Connection } from '../redis/connection.ts';
 import { parseUntrusted, answerShapes, shapes, type Shape } from './agent-input.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';

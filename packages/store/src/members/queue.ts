@@ -1,7 +1,7 @@
 import { Loop, type ObjectKey, type Pace } from '@flotilla/core';
 import { createRedisBackend, Queue, Worker, type JobsOptions } from 'bullmq';
 import type { Redis } from 'ioredis';
-import { chunks } from '../redis/connect.ts';
+import { chunks } from '../redis/pipelines.ts';
 import type { JobNotifications } from './job-notifications.ts';
 
 /** A job names what to look at, and carries nothing else. */

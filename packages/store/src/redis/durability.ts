@@ -1,6 +1,6 @@
 import { Fault, messageOf } from '@flotilla/core';
 import { hubKeys } from '../layout.ts';
-import { replies } from './connect.ts';
+import { replies } from './pipelines.ts';
 import type { Connection } from './connection.ts';
 import { isRefusal, redisTrouble } from './faults.ts';
 import { replicasToAwait, riskOf, safeguardsOf, type DurabilityOptions, type Safeguards } from './safeguards.ts';
