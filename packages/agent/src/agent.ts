@@ -1,4 +1,4 @@
-import { Loop, messageOf, Pace, type AgentPresence } from '@flotilla/core';
+import { Loop, messageOf, PollSchedule, type AgentPresence } from '@flotilla/core';
 import {
   AgentStore,
   formatAddress,
@@ -48,7 +48,7 @@ export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOp
 export function serveShare(store: AgentStore, duty: Duty): Agent {
   const { id, clusters, log } = duty;
   const startedAt = Date.now();
-  const host = { id, pace: new Pace(), crowd: { inHand: 0 } };
+  const host = { id, pace: new PollSchedule(), crowd: { inHand: 0 } };
   let isConnected = false;
   const services = new Map<string, ClusterService>();
   const windingDown = new Map<string, Promise<unknown>>();

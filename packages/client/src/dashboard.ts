@@ -1,12 +1,12 @@
 import { stringifyJson } from '@flotilla/core';
 import type {
-  ClusterFacts,
+  ClusterDetails,
   DashboardUser,
   FleetSummary,
   LoadReport,
   ObjectEvent,
   ObjectRef,
-  Pass,
+  DashboardSecret,
 } from '@flotilla/core';
 import type { Transport } from './transport.ts';
 
@@ -15,13 +15,13 @@ export class DashboardClient {
   constructor(private readonly transport: Transport) {}
 
   /** A link that signs a browser in with this client's token. Its secret follows the `#`, which no server is sent. */
-  async link(): Promise<Pass & { url: string }> {
-    const pass = await this.#post<Pass>('link');
+  async link(): Promise<DashboardSecret & { url: string }> {
+    const pass = await this.#post<DashboardSecret>('link');
     return { ...pass, url: `${this.transport.server}/ui/#link=${pass.secret}` };
   }
 
   /** Uses up a link's secret, and gives a session's. It needs no token. */
-  signIn(secret: string): Promise<Pass> {
+  signIn(secret: string): Promise<DashboardSecret> {
     return this.#post('sign-in', { secret });
   }
 
@@ -37,8 +37,8 @@ export class DashboardClient {
     return this.#get('fleet');
   }
 
-  async clusters(): Promise<ClusterFacts[]> {
-    return (await this.#get<{ items: ClusterFacts[] }>('clusters')).items;
+  async clusters(): Promise<ClusterDetails[]> {
+    return (await this.#get<{ items: ClusterDetails[] }>('clusters')).items;
   }
 
   load(clusters: readonly string[]): Promise<LoadReport> {

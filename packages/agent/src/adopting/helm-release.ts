@@ -1,4 +1,4 @@
-import { isJsonObject, kinds, listAt, pathOf, releaseAnnotations, stringAt } from '@flotilla/core';
+import { isJsonObject, kinds, listAt, pathOf, helmReleaseAnnotations, stringAt } from '@flotilla/core';
 import type { JsonObject, ObjectRef, Resource } from '@flotilla/core';
 import type { ReleaseName } from '@flotilla/store';
 import { fencedPatch, fenceOf } from '../executor/fence.ts';
@@ -17,8 +17,8 @@ interface Revision {
 
 /** The Helm release that claims a live object, if one does. */
 export function releaseOf(live: JsonObject): ReleaseName | undefined {
-  const name = stringAt(live, 'metadata', 'annotations', releaseAnnotations.name);
-  const namespace = stringAt(live, 'metadata', 'annotations', releaseAnnotations.namespace);
+  const name = stringAt(live, 'metadata', 'annotations', helmReleaseAnnotations.name);
+  const namespace = stringAt(live, 'metadata', 'annotations', helmReleaseAnnotations.namespace);
   const fluxNamespace = labelOf(live, 'helm.toolkit.fluxcd.io/namespace');
   return name && namespace ? { name, namespace, fluxNamespace } : undefined;
 }

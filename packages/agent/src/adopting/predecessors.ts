@@ -1,5 +1,12 @@
 import { fieldOwners, isJsonObject, isProtected, lastAppliedAnnotation, mapAt, omit } from '@flotilla/core';
-import { parseJson, releaseAnnotations, stringAt, type FieldOwner, type JsonObject, type Schema } from '@flotilla/core';
+import {
+  parseJson,
+  helmReleaseAnnotations,
+  stringAt,
+  type FieldOwner,
+  type JsonObject,
+  type Schema,
+} from '@flotilla/core';
 import { ownedPart } from '../member/owned-part.ts';
 
 /** The field managers of tools that apply whole manifests. What they applied is replaced by the adopting manifest. */
@@ -11,7 +18,7 @@ const claims = {
   labels: ['kustomize', 'helm'].flatMap((tool) =>
     ['name', 'namespace'].map((field) => `${tool}.toolkit.fluxcd.io/${field}`),
   ),
-  annotations: [...Object.values(releaseAnnotations), 'argocd.argoproj.io/tracking-id'],
+  annotations: [...Object.values(helmReleaseAnnotations), 'argocd.argoproj.io/tracking-id'],
 };
 
 /** What kubectl applied last, and with it the annotation itself: it would go stale, and may hold a Secret's values. */

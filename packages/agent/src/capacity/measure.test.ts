@@ -1,4 +1,4 @@
-import { roomFor } from '@flotilla/core';
+import { maxAvailableReplicas } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import { nodeFacts, podFacts } from './facts.ts';
 import { measure } from './measure.ts';
@@ -18,11 +18,11 @@ const taint = (key, effect = 'NoSchedule') => ({ key, value: 'yes', effect });
 
 test('room is counted node by node, less what the pods there request', () => {
   const nodes = [node('a', '3'), node('b', '3'), node('c', '1500m')];
-  expect(roomFor(capacityOf(nodes), spec('2'))).toBe(2);
-  expect(roomFor(capacityOf(nodes, [{ spec: spec('1001m', { nodeName: 'a' }) }]), spec('2'))).toBe(1);
-  expect(roomFor(capacityOf(nodes, [{ spec: spec('9', { nodeName: 'a' }) }]), spec('1'))).toBe(4);
-  expect(roomFor(capacityOf(nodes, [{ spec: spec('9', { nodeName: 'a' }) }]), undefined)).toBe(329);
-  expect(roomFor(undefined, spec('1'))).toBe(0);
+  expect(maxAvailableReplicas(capacityOf(nodes), spec('2'))).toBe(2);
+  expect(maxAvailableReplicas(capacityOf(nodes, [{ spec: spec('1001m', { nodeName: 'a' }) }]), spec('2'))).toBe(1);
+  expect(maxAvailableReplicas(capacityOf(nodes, [{ spec: spec('9', { nodeName: 'a' }) }]), spec('1'))).toBe(4);
+  expect(maxAvailableReplicas(capacityOf(nodes, [{ spec: spec('9', { nodeName: 'a' }) }]), undefined)).toBe(329);
+  expect(maxAvailableReplicas(undefined, spec('1'))).toBe(0);
 });
 
 const sidecar = { restartPolicy: 'Always' };
@@ -43,7 +43,7 @@ test.each([
   ['by a limit on the whole', { containers: [{}], resources: { limits: { cpu: 6 } } }, 2],
   ['less than a limit on the whole', spec(1, { resources: { limits: { cpu: 6 } } }), 12],
 ])('a pod that requests %s', (_, pod, room) => {
-  expect(roomFor(capacityOf([node('a', '12', { more: { 'example.com/gpu': '5' } })]), pod)).toBe(room);
+  expect(maxAvailableReplicas(capacityOf([node('a', '12', { more: { 'example.com/gpu': '5' } })]), pod)).toBe(room);
 });
 
 // Each node has another power of two, so that the sum tells which were counted.
@@ -76,14 +76,14 @@ test.each([
   [terms({ matchFields: [{ key: 'metadata.name', operator: 'In', values: ['plain'] }] }), 1],
   [terms({}), 0],
 ])('a pod with %j', (choice, room) => {
-  expect(roomFor(mixed, spec('1', choice))).toBe(room);
+  expect(maxAvailableReplicas(mixed, spec('1', choice))).toBe(room);
 });
 
 test('pods without a node take room first, unless they fit nowhere', () => {
   const refused = { spec: spec('1'), status: { conditions: [{ type: 'PodScheduled', status: 'False' }] } };
   const pods = [{ spec: spec('3') }, { spec: spec('3') }, { spec: spec('5') }, refused];
   const capacity = capacityOf([node('a', '4'), node('b', '4'), node('c', '4', { ready: 'False' })], pods);
-  expect(roomFor(capacity, spec('1'))).toBe(2);
+  expect(maxAvailableReplicas(capacity, spec('1'))).toBe(2);
   expect(capacity.summary).toEqual({
     nodeSummary: { totalNum: 3, readyNum: 2 },
     resourceSummary: {

@@ -1,5 +1,13 @@
-import { amountsLeft, compareText, grouped, suits, sumOfAmounts, timesThatFit, writeAmounts } from '@flotilla/core';
-import type { Amounts, Capacity, CapacitySummary, Demand, NodePool } from '@flotilla/core';
+import {
+  amountsLeft,
+  compareText,
+  grouped,
+  nodeMatches,
+  sumOfAmounts,
+  timesThatFit,
+  writeAmounts,
+} from '@flotilla/core';
+import type { Amounts, Capacity, CapacitySummary, PodRequirements, NodePool } from '@flotilla/core';
 import type { NodeFacts, PodFacts } from './facts.ts';
 
 type OpenNode = NodeFacts & { free: Amounts };
@@ -21,12 +29,12 @@ export function measure(nodes: readonly NodeFacts[], pods: readonly PodFacts[]):
 const requested = (pods: readonly PodFacts[]) => sumOfAmounts(pods.map(({ requests }) => requests));
 
 /** Pods that wait for a node come before any new one, so they take the first room that suits them, if there is any. */
-function reserve(nodes: readonly OpenNode[], demand: Demand, pods: number): void {
+function reserve(nodes: readonly OpenNode[], demand: PodRequirements, pods: number): void {
   let left = pods;
   for (const node of nodes) {
     if (left === 0) return;
     const room = timesThatFit(demand.requests, (resource) => node.free.get(resource));
-    if (room === 0 || !suits({ ...node, label: (key) => node.labels.get(key) }, demand)) continue;
+    if (room === 0 || !nodeMatches({ ...node, label: (key) => node.labels.get(key) }, demand)) continue;
     const taken = Math.min(left, room);
     node.free = amountsLeft(node.free, demand.requests, taken);
     left -= taken;

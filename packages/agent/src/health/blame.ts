@@ -5,14 +5,14 @@ import {
   listAt,
   mapAt,
   matchesLabels,
-  podTrouble,
+  notReadyCauseOf,
   stringAt,
   valueAt,
 } from '@flotilla/core';
-import type { GroupKind, Json, JsonObject, Labels, LabelSelector, PodTrouble } from '@flotilla/core';
+import type { GroupKind, Json, JsonObject, Labels, LabelSelector, NotReadyCause } from '@flotilla/core';
 
 /** The little that is kept of a pod that is not ready. */
-export interface TroubledPod extends PodTrouble {
+export interface TroubledPod extends NotReadyCause {
   name: string;
   labels: Labels;
   createdAt: string;
@@ -30,7 +30,7 @@ const imagesOf = (podSpec: Json | undefined) =>
 
 /** Nothing for a pod that is well. */
 export function troubledPod(pod: JsonObject): TroubledPod | undefined {
-  const trouble = podTrouble(pod);
+  const trouble = notReadyCauseOf(pod);
   if (!trouble) return undefined;
   const owner = listAt(pod, 'metadata', 'ownerReferences').find((one) => valueAt(one, 'controller') === true);
   const labels = Object.entries(mapAt(pod, 'metadata', 'labels')).map(([key, value]) => [key, stringAt(value) ?? '']);
@@ -79,7 +79,7 @@ export function blame(
   live: JsonObject,
   selector: LabelSelector,
   pods: readonly TroubledPod[],
-): PodTrouble | undefined {
+): NotReadyCause | undefined {
   const name = stringAt(live, 'metadata', 'name') ?? '';
   const images = imagesOf(valueAt(live, 'spec', 'template', 'spec'));
   const isJob = kind === 'Job';

@@ -1,5 +1,5 @@
 import {
-  exists,
+  presumedHealthy,
   generationOf,
   hasContent,
   isKind,
@@ -8,7 +8,7 @@ import {
   refOfKey,
   staleness,
   stringAt,
-  unseen,
+  notYetObserved,
 } from '@flotilla/core';
 import type { Health, JsonObject, KindInfo, NamedHealthRule, ObjectKey, Schema } from '@flotilla/core';
 import type { HealthMemory, ReleasedWork } from '@flotilla/store';
@@ -65,10 +65,10 @@ export class Inspector {
     if (generationOf(live) === 0) return { health, source };
 
     const memory = await this.#remember(subject, health, now);
-    if (source === 'Conventions' && health === exists && awaitsStatus(live, schema)) {
+    if (source === 'Conventions' && health === presumedHealthy && awaitsStatus(live, schema)) {
       const silent = await this.#silence.judge(kind, live, memory, now);
-      const needsNoStatus = silent.health === exists || undefined;
-      const timed = needsNoStatus ? discountOldStatus(kind, live, exists, memory, now) : silent;
+      const needsNoStatus = silent.health === presumedHealthy || undefined;
+      const timed = needsNoStatus ? discountOldStatus(kind, live, presumedHealthy, memory, now) : silent;
       return { source, ...timed, memory: { ...memory, needsNoStatus } };
     }
     const timed = discountOldStatus(kind, live, health, memory, now);
@@ -101,7 +101,7 @@ export class Inspector {
     };
     const wasChanged = before && generationOf(before) < generationOf(live);
     const last = wasChanged ? remember(subject.memory, before, await atFaceValue(before), now) : subject.memory;
-    return remember(last, live, health === unseen ? await atFaceValue(live) : health, now);
+    return remember(last, live, health === notYetObserved ? await atFaceValue(live) : health, now);
   }
 
   /** @param last What was last said of a faulty pod. */

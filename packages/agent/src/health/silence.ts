@@ -1,6 +1,6 @@
 import {
   assessHealth,
-  exists,
+  presumedHealthy,
   hasContent,
   listAt,
   mapAt,
@@ -43,7 +43,8 @@ export class Silence {
     const leftMs = isOld ? 0 : memory.firstSeenAt + graceMs - now;
     if (leftMs > 0) return { health: progressing(unreported), againInMs: leftMs };
     const hasBeenSeen = hasContent(omit(mapAt(live, 'status'), ['conditions']));
-    if (memory.needsNoStatus || hasBeenSeen || !(await this.#isReported(kind, live, now))) return { health: exists };
+    if (memory.needsNoStatus || hasBeenSeen || !(await this.#isReported(kind, live, now)))
+      return { health: presumedHealthy };
     return { health: progressing(`${unreported}, though it has for other objects of this kind`) };
   }
 
@@ -55,7 +56,9 @@ export class Silence {
       .send({ method: 'GET', path, query: { limit: sampleSize } })
       .catch(unlessForbidden)
       .then((page) =>
-        listAt(page, 'items').some((other) => assessHealth(kind, { status: mapAt(other, 'status') }) !== exists),
+        listAt(page, 'items').some(
+          (other) => assessHealth(kind, { status: mapAt(other, 'status') }) !== presumedHealthy,
+        ),
       );
     this.#answers.set(path, { isReported, until: now + answerLifeMs });
     return isReported;

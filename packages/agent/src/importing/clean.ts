@@ -11,7 +11,7 @@ import {
   omitAt,
   Schema,
   stringAt,
-  releaseAnnotations,
+  helmReleaseAnnotations,
   unboundClaim,
   withoutOrigin,
   withoutPath,
@@ -69,7 +69,7 @@ export function asTemplate(live: Resource): Resource {
   const unbound = isKind(groupKindOf(live), kinds.volumeClaim) ? unboundClaim(live) : live;
   let body: JsonObject = omitAt(withoutOrigin(unbound, false), ['metadata'], ['finalizers', 'generateName']);
   // By its annotations, a Helm upgrade on the member would take the object back.
-  body = omitAt(body, ['metadata', 'annotations'], [...annotations, ...Object.values(releaseAnnotations)]);
+  body = omitAt(body, ['metadata', 'annotations'], [...annotations, ...Object.values(helmReleaseAnnotations)]);
   body = omitAt(body, ['data'], injectedInto(live));
   for (const path of allocatedPaths(live)) if (!isChosen(path)) body = mapAt(withoutPath(body, path, Schema.unknown));
   if (isKind(groupKindOf(live), kinds.serviceAccount)) body = withoutRegistrySecret(body, live.metadata.name);

@@ -1,7 +1,7 @@
 import {
   argoPhasesOf,
   hookEventsOf,
-  isReleaseRecord,
+  isHelmReleaseRecord,
   describeRef,
   isKind,
   isResource,
@@ -41,7 +41,7 @@ function isGenerated(object: Resource, all: Map<string, Resource>): boolean {
   // What a join made is the hub's own access.
   if (object.metadata.annotations?.[hubKeyAnnotation] !== undefined) return true;
   if (generatedMarks.some((key) => object.metadata.annotations?.[key] !== undefined)) return true;
-  if (ref.group === 'coordination.k8s.io' || isReleaseRecord(object)) return true;
+  if (ref.group === 'coordination.k8s.io' || isHelmReleaseRecord(object)) return true;
   // It has had its run, and on the hub it would get another.
   if (isKind(ref, kinds.job) && hookEventsOf(object).length + argoPhasesOf(object).length > 0) return true;
   if (ref.group === '' && ref.kind === 'Endpoints')

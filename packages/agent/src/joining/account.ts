@@ -5,7 +5,7 @@ import {
   type HubIdentity,
   type KindInfo,
   type Resource,
-  type Rights,
+  type MemberRights,
 } from '@flotilla/core';
 import { hasStatus, type MemberError } from '../member/connection.ts';
 
@@ -47,12 +47,12 @@ export function accountName(hubName: string): string {
  * A confined account lives in the first of its namespaces. To rotate its token it must write Secrets beside itself,
  * and in kube-system that would get it the token of any account there.
  */
-export function accountOf(hubName: string, { account, namespaces, accountNamespace }: Rights): Account {
+export function accountOf(hubName: string, { account, namespaces, accountNamespace }: MemberRights): Account {
   return account ?? { namespace: namespaces?.[0] ?? accountNamespace ?? systemNamespace, name: accountName(hubName) };
 }
 
 /** The account, then its bindings. They bear none of the marks of a propagated object, so no template can own them. */
-export function accountParts(hub: HubIdentity, rights: Rights): (Part & { manifest: Resource })[] {
+export function accountParts(hub: HubIdentity, rights: MemberRights): (Part & { manifest: Resource })[] {
   const account = accountOf(hub.name, rights);
   const annotations = { [hubKeyAnnotation]: hub.keyId };
   const name = rights.account ? `${accountName(hub.name)}:${account.name}` : account.name;
@@ -77,7 +77,7 @@ export function accountParts(hub: HubIdentity, rights: Rights): (Part & { manife
 }
 
 /** The account and its bindings, unless they are the user's. */
-export function ownParts(hubName: string, rights: Rights): Part[] {
+export function ownParts(hubName: string, rights: MemberRights): Part[] {
   return rights.account ? [] : accountParts({ name: hubName, keyId: '' }, rights);
 }
 

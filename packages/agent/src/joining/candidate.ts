@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Fault, kinds, messageOf, pathOf, stringAt } from '@flotilla/core';
-import type { HubIdentity, MemberAccess, Resource, Rights } from '@flotilla/core';
+import type { HubIdentity, MemberAccess, Resource, MemberRights } from '@flotilla/core';
 import { credentialsFrom } from '../kubeconfig/kubeconfig.ts';
 import { hasStatus, isMissingRight, MemberConnection, MemberError } from '../member/connection.ts';
 import { discover } from '../member/discovery.ts';
@@ -152,7 +152,7 @@ export class Candidate {
     return this.connection.close();
   }
 
-  async #rightsFor(hub: HubIdentity, wanted: WantedRights, traces: Trace[]): Promise<Rights> {
+  async #rightsFor(hub: HubIdentity, wanted: WantedRights, traces: Trace[]): Promise<MemberRights> {
     const { namespaces } = wanted;
     const account = await this.#findAccount(wanted);
     if (account || namespaces) return { namespaces, account };
@@ -182,7 +182,7 @@ export class Candidate {
 }
 
 /** What this hub has put on the cluster, and what another of its name has put there or is in the way. */
-function byOwner(traces: Trace[], hub: HubIdentity, { account }: Rights, parts: Part[]) {
+function byOwner(traces: Trace[], hub: HubIdentity, { account }: MemberRights, parts: Part[]) {
   // The user's account may have the very name that the hub would give its own.
   const isUsers = ({ role }: Trace) => role === 'account' && account?.name === accountName(hub.name);
   const ofHubs = traces.filter((trace) => !isUsers(trace));

@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { setImmediate } from 'node:timers/promises';
-import { messageOf, Pace, sleep, stringAt, stringifyJson } from '@flotilla/core';
+import { messageOf, PollSchedule, sleep, stringAt, stringifyJson } from '@flotilla/core';
 import type { JsonObject } from '@flotilla/core';
 import { errors, type Dispatcher } from 'undici';
 import { dispatcherFor, type Credentials, type Headers } from './dispatcher.ts';
@@ -112,7 +112,7 @@ export class MemberConnection extends Requester {
   /** @param pace That of the agent, by which it makes its routine requests. */
   constructor(
     credentials: Credentials,
-    readonly pace = new Pace(),
+    readonly pace = new PollSchedule(),
   ) {
     super();
     const { server, token, headers } = credentials;

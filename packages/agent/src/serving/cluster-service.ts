@@ -1,4 +1,4 @@
-import { count, kindJudgedBy, Loop, messageOf, sameJson, type ClusterLoad, type Pace } from '@flotilla/core';
+import { count, kindJudgedBy, Loop, messageOf, sameJson, type ClusterLoad, type PollSchedule } from '@flotilla/core';
 import { LeaseLost, type AgentSide, type Heartbeat, type MemberConfig } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { CapacityReporter } from '../capacity/reporter.ts';
@@ -19,7 +19,7 @@ const rediscoverMs = 60_000;
 /** What all the clusters of one agent share. */
 export interface Host {
   id: string;
-  pace: Pace;
+  pace: PollSchedule;
   crowd: Crowd;
 }
 
@@ -130,7 +130,7 @@ export class ClusterService {
     const strays = this.#workers.strays.summary;
     const isNews = !sameJson(health, last) || kindsHash !== this.#kinds.hash || !sameJson(strays, this.#strays);
     const heartbeat = { ...status, kindsHash, strays, agent: this.host.id, at: Date.now() };
-    await this.side.sendHeartbeat(heartbeat, this.host.pace.stretch(heartbeatMs), isNews);
+    await this.side.sendHeartbeat(heartbeat, this.host.pace.periodFor(heartbeatMs), isNews);
     this.#kinds.hash = kindsHash;
     this.#strays = strays;
     if (health.reason !== last?.reason) this.log[health.ready ? 'info' : 'warn'](health.message);
@@ -142,7 +142,7 @@ export class ClusterService {
   /** Gives the hash of what is published. */
   async #publishKinds(): Promise<string | undefined> {
     const { discovery } = this.#member;
-    const isStale = performance.now() - this.#kinds.readAt > this.host.pace.stretch(rediscoverMs);
+    const isStale = performance.now() - this.#kinds.readAt > this.host.pace.periodFor(rediscoverMs);
     if (isStale) this.#kinds.readAt = performance.now();
     const served = await (isStale ? discovery.fresh() : discovery.known()).catch((error: unknown) =>
       this.#onError(error),

@@ -1,5 +1,5 @@
 import {
-  concealed,
+  redactVersions,
   joinApiVersion,
   listAt,
   mapAt,
@@ -29,7 +29,7 @@ function objectsIn(page: JsonObject, { group, kind, versions }: KindInfo): LiveE
     const type = { apiVersion: joinApiVersion(group, versions[0] ?? ''), kind };
     const metadata = { ...omit(mapAt(item, 'metadata'), ['managedFields']), name: names.name };
     const object: Resource = { ...type, ...omit(mapAt(item), Object.keys(type)), metadata };
-    return { ...names, object: Object.assign({}, object, concealed([object])[0]) };
+    return { ...names, object: Object.assign({}, object, redactVersions([object])[0]) };
   });
 }
 

@@ -12,7 +12,7 @@ import {
   refOfKey,
   stringAt,
 } from '@flotilla/core';
-import type { JsonObject, KindInfo, ObjectKey, Pace } from '@flotilla/core';
+import type { JsonObject, KindInfo, ObjectKey, PollSchedule } from '@flotilla/core';
 import type { AgentSide, Heartbeat } from '@flotilla/store';
 import { commitOn } from '../member/commit-label.ts';
 import { isMissingRight, MemberError } from '../member/connection.ts';
@@ -54,10 +54,10 @@ export class Strays {
   constructor(
     private readonly cluster: { member: Member; side: Pick<AgentSide, 'allKeys' | 'load'> },
     private readonly watches: Pick<Watches, 'unfollowed' | 'watchesAllOf'>,
-    private readonly pace: Pace,
+    private readonly pace: PollSchedule,
     onError: (error: unknown) => void,
   ) {
-    this.#loop = new Loop(() => this.#look().catch(onError), { everyMs: () => pace.stretch(recheckMs), onError });
+    this.#loop = new Loop(() => this.#look().catch(onError), { everyMs: () => pace.periodFor(recheckMs), onError });
   }
 
   get summary(): Heartbeat['strays'] {
@@ -67,14 +67,14 @@ export class Strays {
 
   /** A member that is back from an outage may have been restored, so every kind is looked at. */
   memberIsReady(): void {
-    const afterMs = this.#sweepAt === undefined ? this.pace.stretch(sweepMs.first) * (0.5 + Math.random() / 2) : 0;
+    const afterMs = this.#sweepAt === undefined ? this.pace.periodFor(sweepMs.first) * (0.5 + Math.random() / 2) : 0;
     this.#sweepAt = performance.now() + afterMs;
     this.#loop.wake(afterMs);
   }
 
   /** A watch has seen an object that no Work follows. */
   wake(): void {
-    this.#loop.wake(this.pace.stretch(1000));
+    this.#loop.wake(this.pace.periodFor(1000));
   }
 
   stop(): Promise<void> {
@@ -84,7 +84,7 @@ export class Strays {
   async #look(): Promise<void> {
     const { member, side } = this.cluster;
     const isSweep = performance.now() >= (this.#sweepAt ?? Infinity);
-    if (isSweep) this.#sweepAt = performance.now() + this.pace.stretch(sweepMs.usual);
+    if (isSweep) this.#sweepAt = performance.now() + this.pace.periodFor(sweepMs.usual);
     const unfollowed = this.watches.unfollowed();
     if (!isSweep && unfollowed.size + this.#found.size + this.#unread.size === 0) return;
 

@@ -9,7 +9,7 @@ import {
   type GroupKind,
   type ObjectKey,
   type ObjectRef,
-  type Pace,
+  type PollSchedule,
 } from '@flotilla/core';
 import { LeaseLost, redisFault, type Consumer, type Job, type Report } from '@flotilla/store';
 import { Executor } from '../executor/executor.ts';
@@ -55,7 +55,7 @@ export class Workers {
 
   constructor(
     private readonly cluster: Respondent,
-    private readonly host: { crowd: Crowd; pace: Pace },
+    private readonly host: { crowd: Crowd; pace: PollSchedule },
     private readonly onError: (error: unknown) => void,
   ) {
     const { member, side } = cluster;

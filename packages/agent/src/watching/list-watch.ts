@@ -74,7 +74,7 @@ export class ListWatch {
   }
 
   async #watch(): Promise<void> {
-    const lengthMs = this.connection.pace.stretch(watchMs);
+    const lengthMs = this.connection.pace.periodFor(watchMs);
     const query = {
       watch: 'true',
       allowWatchBookmarks: 'true',

@@ -1,6 +1,6 @@
 import { readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { count, describeRef, Fault, formatYaml, holdsSecretValues, messageOf, refOf, someOf } from '@flotilla/core';
+import { count, describeRef, Fault, formatYaml, containsSecretValues, messageOf, refOf, someOf } from '@flotilla/core';
 import type { ExportRequest, Resource } from '@flotilla/core';
 import { makeFolder } from '@flotilla/hub/files';
 import { connect } from '../connection/connect.ts';
@@ -31,7 +31,7 @@ async function writeFolder(folder: string, objects: readonly Resource[]): Promis
   const files: string[] = [];
   for (const object of objects) {
     const file = join(folder, nameOf(refOf(object)));
-    await writeFile(file, formatYaml(object), { flag: 'wx', mode: holdsSecretValues(object) ? 0o600 : 0o666 });
+    await writeFile(file, formatYaml(object), { flag: 'wx', mode: containsSecretValues(object) ? 0o600 : 0o666 });
     files.push(file);
   }
   return files;

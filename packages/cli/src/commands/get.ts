@@ -72,7 +72,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
       const columns = columnsFor(kind, {
         allNamespaces: namespaceFor(kind) === undefined,
         wide: flags.output === 'wide',
-        amongOthers: found.size > 1,
+        withKind: found.size > 1,
         suspensions,
       });
       return table([

@@ -1,11 +1,11 @@
 import { count, describeRef, keyOf, shareChanges } from '@flotilla/core';
-import type { FleetStatus, Relocation, ObjectRef, TargetStatus, TemplateStatus } from '@flotilla/core';
+import type { FleetStatus, TemplateMove, ObjectRef, TargetStatus, TemplateStatus } from '@flotilla/core';
 import { describePlacement, describeTarget } from '../output/status.ts';
 import type { Progress } from '../waiting/progress.ts';
 
 /** What a drain does to the objects on its cluster. */
 export interface Drain {
-  moving: Relocation[];
+  moving: TemplateMove[];
   /** Not divided, so not a drain's to move. */
   staying: ObjectRef[];
   stranded: (ObjectRef & { reason: string })[];

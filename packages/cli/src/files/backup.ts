@@ -1,21 +1,21 @@
 import { createReadStream } from 'node:fs';
 import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { text as textOf } from 'node:stream/consumers';
-import { backupCoverSchema, Fault, limits, messageOf, parseJson, readText } from '@flotilla/core';
-import type { BackupCover } from '@flotilla/core';
+import { backupHeaderSchema, Fault, limits, messageOf, parseJson, readText } from '@flotilla/core';
+import type { BackupHeader } from '@flotilla/core';
 
 const longestCover = 4096;
 
-export function coverOf(text: string): BackupCover {
-  return backupCoverSchema.parse(parseJson(text.slice(0, text.indexOf('\n'))));
+export function coverOf(text: string): BackupHeader {
+  return backupHeaderSchema.parse(parseJson(text.slice(0, text.indexOf('\n'))));
 }
 
 const coverIn = async (path: string) => coverOf(await textOf(createReadStream(path, { end: longestCover })));
 
-const isEmpty = ({ objects, clusters }: BackupCover) => objects + clusters === 0;
+const isEmpty = ({ objects, clusters }: BackupHeader) => objects + clusters === 0;
 
 /** Why what is at the path must stay. A scheduled backup of a hub that has just lost its Redis must not replace the last good one. */
-async function reasonToKeep(path: string, next: BackupCover): Promise<string | undefined> {
+async function reasonToKeep(path: string, next: BackupHeader): Promise<string | undefined> {
   const stats = await stat(path).catch(() => undefined);
   if (!stats || (stats.isFile() && stats.size === 0)) return undefined;
   const earlier = stats.isFile() && (await coverIn(path).catch(() => undefined));

@@ -5,7 +5,7 @@ import {
   isSkippedHook,
   stringAt,
   type DeleteRequest,
-  type Manifest,
+  type ParsedManifest,
   type ObjectRef,
 } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
@@ -41,7 +41,7 @@ export async function readDeletion(
   return { client, deletion: { objects, app, ignoreNotFound, orphan } };
 }
 
-function refIn(manifest: Manifest, namespace: string): ObjectRef {
+function refIn(manifest: ParsedManifest, namespace: string): ObjectRef {
   const required = (...path: string[]) => {
     const value = stringAt(manifest.value, ...path);
     if (value) return value;

@@ -12,7 +12,7 @@ import {
   messageOf,
   readManifests,
   stringifyJson,
-  type Manifest,
+  type ParsedManifest,
 } from '@flotilla/core';
 import type { InputFlags } from '../flags.ts';
 
@@ -80,7 +80,7 @@ export async function readInput({
   filename = [],
   recursive = false,
   kustomize: directory,
-}: InputFlags): Promise<Manifest[]> {
+}: InputFlags): Promise<ParsedManifest[]> {
   const sources: Source[] = [];
   const seen = new Set<string>();
   const paths = filename.flatMap(splitAtCommas);
@@ -95,7 +95,7 @@ export async function readInput({
   if (directory !== undefined)
     sources.push({ name: `${directory} (as kustomize built it)`, read: () => kustomize(directory) });
 
-  const manifests: Manifest[] = [];
+  const manifests: ParsedManifest[] = [];
   let bytes = 0;
   for (const source of sources) {
     const content = await source.read();

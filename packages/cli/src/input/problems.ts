@@ -1,13 +1,13 @@
-import { describeProblem, Fault, stringAt, type Manifest, type Problem } from '@flotilla/core';
+import { describeProblem, Fault, stringAt, type ParsedManifest, type Problem } from '@flotilla/core';
 
-export function locateProblem(manifest: Manifest, problem: Problem): string {
-  const { value, source } = manifest;
+export function locateProblem(manifest: ParsedManifest, problem: Problem): string {
+  const { value, file: source } = manifest;
   const object = [stringAt(value, 'kind'), stringAt(value, 'metadata', 'name')].filter(Boolean).join('/');
   return `${source}:${manifest.lineOf(problem.path)}: ${object ? `${object}: ` : ''}${describeProblem(problem)}`;
 }
 
 /** Turns the hub's refusal of an apply, which knows objects by index, into one that names files and lines, or flags. */
-export function withLocations(error: unknown, manifests: readonly Manifest[]): unknown {
+export function withLocations(error: unknown, manifests: readonly ParsedManifest[]): unknown {
   if (!(error instanceof Fault)) return error;
   const lines = error.problems.flatMap((problem) => {
     const manifest = manifests[problem.index ?? -1];

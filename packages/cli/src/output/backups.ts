@@ -1,6 +1,6 @@
-import { count, describeRef, someOf, type BackupCover, type RestoreResult } from '@flotilla/core';
+import { count, describeRef, someOf, type BackupHeader, type RestoreResult } from '@flotilla/core';
 
-export function describeBackup({ objects, works, clusters }: BackupCover): string {
+export function describeBackup({ objects, works, clusters }: BackupHeader): string {
   return `${count(objects, 'object')}, ${count(works, 'Work')} and ${count(clusters, 'cluster')}`;
 }
 

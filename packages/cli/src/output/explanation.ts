@@ -1,13 +1,13 @@
 import { count, describeRef, grouped, someOf } from '@flotilla/core';
 import type { ClusterReasons, ExplainedDependency, Explanation, NearMiss, PolicyExplanation } from '@flotilla/core';
-import type { RuleEffect, Step, TargetStatus, TemplateExplanation, Verdict } from '@flotilla/core';
+import type { RuleEffect, PlacementStep, TargetStatus, TemplateExplanation, PolicyVerdict } from '@flotilla/core';
 import { diffLines, lines, type Line } from '@flotilla/core/presenting';
 import { table } from './print.ts';
 
 /** How many entries of one list are shown. */
 const most = { rows: 12, diffs: 5, names: 4 };
 
-const verbs: Record<Verdict['outcome'], string> = {
+const verbs: Record<PolicyVerdict['outcome'], string> = {
   Claims: 'claims it',
   Shares: 'shares it',
   Orphaned: 'orphaned it',
@@ -17,7 +17,7 @@ const verbs: Record<Verdict['outcome'], string> = {
   Lost: 'lost',
 };
 
-const headings: Record<Verdict['outcome'], string> = {
+const headings: Record<PolicyVerdict['outcome'], string> = {
   Claims: 'Claims',
   Shares: 'Shares with another application',
   Orphaned: 'Left orphaned',
@@ -139,7 +139,7 @@ function claimLines(explanation: TemplateExplanation): Line[] {
   return [...whyUnclaimed(explanation), ...plain(verdicts)];
 }
 
-function stepLines({ text, figures }: Step): Line[] {
+function stepLines({ text, figures }: PlacementStep): Line[] {
   const rows = table(figures.slice(0, most.rows).map((figure) => [figure.cluster, figure.text]));
   const heading = figures.length > 0 ? `${text}:` : text;
   return [...plain([heading]), ...plain([...rows, ...omitted(figures.length - most.rows, 'cluster')], 2)];

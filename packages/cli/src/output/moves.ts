@@ -1,7 +1,7 @@
-import type { Relocation } from '@flotilla/core';
+import type { TemplateMove } from '@flotilla/core';
 
 /** `eu-1 2 -> 4, eu-2 2 -> 0` */
-export function describeChanges({ changes }: Relocation): string {
+export function describeChanges({ changes }: TemplateMove): string {
   return changes
     .map(({ cluster, from, to }) => {
       if (from !== 'all' && to !== 'all') return `${cluster} ${from} -> ${to}`;

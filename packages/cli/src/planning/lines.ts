@@ -1,6 +1,6 @@
 import { describeRef, isTemplateKind, keyOf } from '@flotilla/core';
 import type { Move, Plan, PlannedAction, PlannedChange, PlannedTemplate } from '@flotilla/core';
-import { diffLines, groupsOf, lines, type Line, type Shared } from '@flotilla/core/presenting';
+import { diffLines, groupSharedChanges, lines, type Line, type SharedChange } from '@flotilla/core/presenting';
 
 const indent = 4;
 
@@ -21,7 +21,9 @@ export function planLines(plan: Plan): Line[] {
   return [
     ...section('On the hub', hubLines(plan)),
     ...section('Placement', plan.templates.flatMap(templateLines)),
-    ...[...groupsOf(plan)].flatMap(([clusters, shared]) => section(`On ${clusters}`, shared.flatMap(changeLines))),
+    ...[...groupSharedChanges(plan)].flatMap(([clusters, shared]) =>
+      section(`On ${clusters}`, shared.flatMap(changeLines)),
+    ),
   ];
 }
 
@@ -67,7 +69,7 @@ function templateLines({ draggedBy, policy, moves, ...ref }: PlannedTemplate): L
   ];
 }
 
-function changeLines({ change, clusters, remarks }: Shared): Line[] {
+function changeLines({ change, clusters, remarks }: SharedChange): Line[] {
   const said = [...remarks].map(([remark, where]) =>
     where.length === clusters.length ? remark : `${where.join(', ')}: ${remark}`,
   );

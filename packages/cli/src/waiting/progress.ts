@@ -1,4 +1,12 @@
-import { count, describeRef, doubtAbout, someOf, type FleetStatus, type Hold, type WorkState } from '@flotilla/core';
+import {
+  count,
+  describeRef,
+  whyHealthIsUnreliable,
+  someOf,
+  type FleetStatus,
+  type Hold,
+  type WorkState,
+} from '@flotilla/core';
 import type { Halt } from '../action-required.ts';
 import { describeHealth, describePlacement, describeTarget, memberWarnings } from '../output/status.ts';
 import { unrestrained, type Restraints } from './blockers.ts';
@@ -49,7 +57,7 @@ export function judge(
   const hopeless = inState('Applied').filter(({ health }) => awaitsHealth && health?.final);
   // A suspension alone leaves a copy applied, but nothing that is seen of it counts as this content's health.
   const doubted = inState('Applied').flatMap(({ place, suspended, drift, notKept }) => {
-    const doubt = doubtAbout({ suspended: untilHealthy && suspended, drift, notKept });
+    const doubt = whyHealthIsUnreliable({ suspended: untilHealthy && suspended, drift, notKept });
     return doubt ? `${place}: ${doubt}, so it does not show this content` : [];
   });
   const resting = inState('Applied').filter(({ health }) => untilHealthy && health?.resting);

@@ -3,7 +3,7 @@ import type { ObjectRef } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
 
 /** The first line of a backup, which anyone can read. The sealed lines after it each repeat it. */
-export const backupCoverSchema = z.object({
+export const backupHeaderSchema = z.object({
   kind: z.literal('FlotillaBackup'),
   /** The store's format when it was made. */
   format: z.int(),
@@ -16,7 +16,7 @@ export const backupCoverSchema = z.object({
   clusters: z.int(),
 });
 
-export type BackupCover = z.infer<typeof backupCoverSchema>;
+export type BackupHeader = z.infer<typeof backupHeaderSchema>;
 
 /** How every backup begins, in every format. */
 export const backupSignature = '{"kind":"FlotillaBackup"';
@@ -27,7 +27,7 @@ export interface RestoreOptions {
 }
 
 export interface RestoreResult {
-  backup: BackupCover;
+  backup: BackupHeader;
   /** What the hub had. Absent if that was nothing. */
   replaced?: { objects: number; clusters: number };
   /** How many tokens came back. None do on a hub that has tokens or an audit log of its own. */

@@ -33,7 +33,7 @@ export const memberAccessSchema = z.strictObject({
 
 export type MemberAccess = z.infer<typeof memberAccessSchema>;
 
-export type Rights = Pick<MemberAccess, 'namespaces' | 'account' | 'accountNamespace'>;
+export type MemberRights = Pick<MemberAccess, 'namespaces' | 'account' | 'accountNamespace'>;
 
 /** All of a join that can be checked before anything is created on the member. */
 export const joinCheckSchema = z.strictObject({

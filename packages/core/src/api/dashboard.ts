@@ -1,5 +1,5 @@
 import type { CapacitySummary } from '../capacity/capacity.ts';
-import type { Standing } from '../health/standing.ts';
+import type { DisplayState } from '../health/standing.ts';
 import type { ObjectRef } from '../objects/identity.ts';
 import type { Labels } from '../objects/resource.ts';
 import type { Taint } from '../policies/cluster.ts';
@@ -10,7 +10,7 @@ import type { ClusterStatus } from './status.ts';
 import type { SuspensionStatus } from './suspensions.ts';
 
 /** The secret of a sign-in link, or of a session. */
-export interface Pass {
+export interface DashboardSecret {
   secret: string;
   /** RFC 3339. */
   expiresAt: string;
@@ -32,7 +32,7 @@ export interface FleetGroup {
 
 export interface FleetRow extends FleetGroup {
   objects: number;
-  /** A character for each of the summary's clusters, which `standingAt` reads: the worst of the row's objects there. */
+  /** A character for each of the summary's clusters, which `displayStateAt` reads: the worst of the row's objects there. */
   cells: string;
   /** The application also has objects outside the caller's namespaces, so the caller may not suspend or resume it. */
   shared?: boolean;
@@ -41,7 +41,7 @@ export interface FleetRow extends FleetGroup {
 /** What is wrong with one template, for one reason. */
 export interface Trouble {
   object: ObjectRef;
-  standing: Standing;
+  standing: DisplayState;
   reason: string;
   /** How many clusters it is true of, and the first few. None if the template is placed nowhere. */
   clusters: { count: number; some: string[] };
@@ -61,7 +61,7 @@ export interface FleetSummary {
   suspensions: SuspensionStatus[];
 }
 
-export interface ClusterFacts extends ClusterStatus, Scale {
+export interface ClusterDetails extends ClusterStatus, Scale {
   /** When `ready` took this value, in milliseconds. */
   since?: number;
   mode: 'push' | 'pull';

@@ -20,7 +20,7 @@ export type ExplainRequest = z.infer<typeof explainRequestSchema>;
  * - Governs: it is the ApplyPolicy or HealthRule in force. Overrides: it is one of the override policies.
  * - Stages: it is the RolloutPolicy in force.
  */
-export interface Verdict {
+export interface PolicyVerdict {
   outcome: 'Claims' | 'Shares' | 'Orphaned' | 'Governs' | 'Stages' | 'Overrides' | 'Lost';
   reason: string;
   /** The policy that it lost to. */
@@ -44,7 +44,7 @@ export interface ClusterReasons {
 }
 
 /** One step on the way to a policy's clusters and their shares. */
-export interface Step {
+export interface PlacementStep {
   text: string;
   /** Its arithmetic, for each cluster that took part. */
   figures: { cluster: string; text: string }[];
@@ -79,13 +79,13 @@ export interface ExplainedDependency extends ObjectRef {
 /** How the scheduler decides a template. */
 export interface TemplateReasons {
   /** The propagation, the apply and then the rollout policies, each with the winner first. */
-  policies: (Verdict & { policy: ObjectRef })[];
+  policies: (PolicyVerdict & { policy: ObjectRef })[];
   /** Where no policy claims it and no workload brings it. Absent if the hub has no propagation policy. */
   nearestMiss?: NearMiss;
   /** The workloads that name it, and whether each brings it along. */
   namedBy: (ObjectRef & { brings: boolean })[];
   clusters: ClusterReasons[];
-  placements: { policy: ObjectRef; steps: Step[] }[];
+  placements: { policy: ObjectRef; steps: PlacementStep[] }[];
   /** In the order in which they apply. */
   overrides: ExplainedRule[];
   dependencies: ExplainedDependency[];
@@ -101,7 +101,7 @@ export interface TemplateExplanation extends TemplateStatus, TemplateReasons {
 export interface PolicyExplanation extends ObjectRef {
   subject: 'policy';
   /** `placedOn` is absent where the policy has no placement of the template. */
-  templates: (Verdict & { template: ObjectRef; placedOn?: string[] })[];
+  templates: (PolicyVerdict & { template: ObjectRef; placedOn?: string[] })[];
   /** Where it selects nothing. */
   nearestMiss?: NearMiss;
   /** Those that it fits or targets, whatever the template. An ApplyPolicy has no say in clusters. */

@@ -6,14 +6,14 @@ import { statusRequestSchema } from './status.ts';
 /** How many of a template's replicas a cluster has, or `all` where they are not divided. */
 export type Share = number | 'all';
 
-export interface Relocation extends ObjectRef {
+export interface TemplateMove extends ObjectRef {
   changes: { cluster: string; from: Share; to: Share }[];
 }
 
 type Holders = readonly { cluster: string; replicas?: number }[];
 
 /** The clusters whose shares differ, in order of name. */
-export function shareChanges(before: Holders, after: Holders): Relocation['changes'] {
+export function shareChanges(before: Holders, after: Holders): TemplateMove['changes'] {
   const sharesOf = (holders: Holders) =>
     new Map<string, Share>(holders.map(({ cluster, replicas }) => [cluster, replicas ?? 'all']));
   const [had, has] = [sharesOf(before), sharesOf(after)];
@@ -35,6 +35,6 @@ export type RebalanceRequest = z.infer<typeof rebalanceRequestSchema>;
 export interface RebalanceResult {
   /** How many templates were placed afresh. */
   rebalanced: number;
-  moves: Relocation[];
+  moves: TemplateMove[];
   warnings: string[];
 }

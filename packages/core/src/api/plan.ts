@@ -95,4 +95,4 @@ export function judgePlan({ objects, clusters }: Plan): PlanVerdict {
   };
 }
 
-export { doubtAbout } from '../health/doubt.ts';
+export { whyHealthIsUnreliable } from '../health/doubt.ts';

@@ -1,7 +1,7 @@
 import { stringAt, type JsonObject } from '../json/value.ts';
 import type { Labels } from '../objects/resource.ts';
 import { timesThatFit } from './amounts.ts';
-import { demandOf, suits, type Demand } from './demand.ts';
+import { podRequirementsOf, nodeMatches, type PodRequirements } from './demand.ts';
 
 /** One that keeps pods away: NoSchedule or NoExecute. */
 export interface NodeTaint {
@@ -41,25 +41,25 @@ export interface Capacity {
 }
 
 const anyPod: JsonObject = {};
-const demands = new WeakMap<JsonObject, Demand>();
+const demands = new WeakMap<JsonObject, PodRequirements>();
 const rooms = new WeakMap<NodePool[], Map<string, number>>();
 
 /**
  * How many more such pods fit, node by node; without a pod spec, how many pod slots are free. Unknown capacity has no
  * room. Answers are remembered, so neither argument may be changed afterwards.
  */
-export function roomFor(capacity: Capacity | undefined, podSpec: JsonObject | undefined = anyPod): number {
+export function maxAvailableReplicas(capacity: Capacity | undefined, podSpec: JsonObject | undefined = anyPod): number {
   if (!capacity) return 0;
   const { pools } = capacity;
-  const demand = remembered(demands, podSpec, () => demandOf(podSpec));
+  const demand = remembered(demands, podSpec, () => podRequirementsOf(podSpec));
   const known = remembered(rooms, pools, () => new Map<string, number>());
   return remembered(known, demand.id, () => pools.reduce((room, pool) => room + roomIn(pool, demand), 0));
 }
 
-function roomIn({ labels: shared, taints, resources, nodes }: NodePool, demand: Demand): number {
+function roomIn({ labels: shared, taints, resources, nodes }: NodePool, demand: PodRequirements): number {
   return nodes.reduce((room, { name, labels, free }) => {
     const label = (key: string) => stringAt(labels, key) ?? stringAt(shared, key);
-    if (!suits({ name, taints, label }, demand)) return room;
+    if (!nodeMatches({ name, taints, label }, demand)) return room;
     return room + timesThatFit(demand.requests, (resource) => free[resources.indexOf(resource)]);
   }, 0);
 }

@@ -6,7 +6,7 @@ import type { NodeTaint } from './capacity.ts';
 import { requestsOf } from './requests.ts';
 
 /** All of a pod that decides where it fits. */
-export interface Demand {
+export interface PodRequirements {
   /** The same for pods that ask the same. */
   id: string;
   requests: Amounts;
@@ -31,7 +31,7 @@ function readToleration(toleration: Json): AnyToleration {
   return { key, operator, value, effect };
 }
 
-export function demandOf(podSpec: JsonObject): Demand {
+export function podRequirementsOf(podSpec: JsonObject): PodRequirements {
   const required = valueAt(podSpec, 'affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution');
   const requests = requestsOf(podSpec);
   const choice = {
@@ -44,7 +44,10 @@ export function demandOf(podSpec: JsonObject): Demand {
 }
 
 /** Whether the pod may run on this node, given room. */
-export function suits(node: NodeTraits, { nodeName, nodeSelector, terms, tolerations }: Demand): boolean {
+export function nodeMatches(
+  node: NodeTraits,
+  { nodeName, nodeSelector, terms, tolerations }: PodRequirements,
+): boolean {
   // A pod that names its node goes past kube-scheduler, which alone heeds NoSchedule.
   const taints = nodeName ? node.taints.filter(({ effect }) => effect === 'NoExecute') : node.taints;
   return (

@@ -10,7 +10,7 @@ import { clusterLayout, hubLayouts } from './hub-kinds.ts';
 export interface Listing {
   allNamespaces: boolean;
   wide: boolean;
-  amongOthers: boolean;
+  withKind: boolean;
   suspensions: readonly SuspensionStatus[];
 }
 
@@ -26,12 +26,15 @@ export function layoutOf(kind: GroupKind, suspensions: readonly SuspensionStatus
   return own ?? { usual: { ...named, ...created } };
 }
 
-export function columnsFor(kind: KindInfo, { allNamespaces, wide, amongOthers, suspensions }: Listing): Columns {
+export function columnsFor(
+  kind: KindInfo,
+  { allNamespaces, wide, withKind, suspensions }: Listing,
+): Columns {
   const layout = layoutOf(kind, suspensions);
   const namespace: Columns =
     allNamespaces && kind.namespaced && 'NAME' in layout.usual
       ? { NAMESPACE: ({ metadata }) => metadata.namespace }
       : {};
   const columns: Columns = { ...namespace, ...layout.usual, ...(wide && { ...layout.wide, ...named, LABELS: labels }) };
-  return amongOthers && 'NAME' in columns ? { ...columns, NAME: (object) => qualifiedName(kind, object) } : columns;
+  return withKind && 'NAME' in columns ? { ...columns, NAME: (object) => qualifiedName(kind, object) } : columns;
 }

@@ -1,7 +1,7 @@
 import { sameJson } from '../json/equal.ts';
 import { stringifyJson } from '../json/text.ts';
 import { isJsonObject, valueAt, type Json } from '../json/value.ts';
-import { concealed } from '../objects/concealed.ts';
+import { redactVersions } from '../objects/concealed.ts';
 import type { Resource } from '../objects/resource.ts';
 import { formatKeyedPath, itemNamer, type KeyedPath } from './paths.ts';
 import { Schema } from './schema.ts';
@@ -22,7 +22,7 @@ interface Side {
 
 /** What differs between two versions of an object, with Secret values masked. */
 export function diffResources(before: Resource | undefined, after: Resource | undefined): FieldChange[] {
-  const [was, is] = concealed([before, after]);
+  const [was, is] = redactVersions([before, after]);
   return diff({ value: before, shown: was }, { value: after, shown: is }, []);
 }
 

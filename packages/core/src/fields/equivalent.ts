@@ -3,7 +3,7 @@ import { stringifyJson } from '../json/text.ts';
 import { isJsonObject, listAt, mapAt, stringAt, valueAt, type Json } from '../json/value.ts';
 import { compareText } from '../wording.ts';
 import { parseQuantity } from './quantity.ts';
-import type { Meaning, Schema } from './schema.ts';
+import type { ValueFormat, Schema } from './schema.ts';
 
 export function isEmpty(value: Json | undefined): boolean {
   return typeof value === 'object' && value !== null && Object.keys(value).length === 0;
@@ -21,7 +21,7 @@ function requirements(selector: Json): string {
 }
 
 /** For each meaning, the one form that all spellings of a value share. Nothing if the value is malformed. */
-const canonical: Record<Meaning, (value: Json) => unknown> = {
+const canonical: Record<ValueFormat, (value: Json) => unknown> = {
   quantity: (value) => (typeof value === 'object' ? undefined : parseQuantity(String(value))),
   // Date.parse stops at milliseconds, so further digits are compared as text.
   time: (value) =>
@@ -47,7 +47,7 @@ export function equivalent(left: Json | undefined, right: Json | undefined, sche
   if (left === undefined || left === null) return right === undefined || right === null || meansAbsent(right, schema);
   if (right === undefined || right === null) return meansAbsent(left, schema);
 
-  const form = schema.meaning && canonical[schema.meaning];
+  const form = schema.valueFormat && canonical[schema.valueFormat];
   if (form && form(left) !== undefined) return form(left) === form(right);
   if (Array.isArray(left) && Array.isArray(right)) {
     if (left.length !== right.length) return false;

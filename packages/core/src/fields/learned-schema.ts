@@ -1,5 +1,5 @@
 import { isJsonObject, mapAt, valueAt, type JsonObject } from '../json/value.ts';
-import { fieldOwners, readStep } from './managers.ts';
+import { fieldOwners, parseFieldsV1Key } from './managers.ts';
 import { Schema } from './schema.ts';
 
 /** The one key of a built-in list that manifests leave to its default. */
@@ -13,7 +13,9 @@ export function schemaLearnedFrom(live: JsonObject): Schema {
 /** The OpenAPI for one place, from what each manager owns there. */
 function describe(owned: JsonObject[]): JsonObject {
   const children = owned.flatMap((node) =>
-    Object.keys(node).flatMap((name) => (name === '.' ? [] : { step: readStep(name), node: mapAt(node, name) })),
+    Object.keys(node).flatMap((name) =>
+      name === '.' ? [] : { step: parseFieldsV1Key(name), node: mapAt(node, name) },
+    ),
   );
   const items = children.flatMap(({ step, node }) =>
     typeof step === 'object' && 'keys' in step ? { keys: step.keys, node } : [],

@@ -23,7 +23,7 @@ export function fieldOwners(live: JsonObject): FieldOwner[] {
 }
 
 /** One key of `fieldsV1`. */
-export function readStep(name: string): KeyedPath[number] {
+export function parseFieldsV1Key(name: string): KeyedPath[number] {
   const text = name.slice(2);
   if (name.startsWith('f:')) return text;
   const value = parseJson(text);
@@ -35,7 +35,7 @@ function follow(fields: JsonObject, step: KeyedPath[number]): JsonObject | undef
   const name =
     typeof step === 'string'
       ? `f:${step}`
-      : Object.keys(fields).find((key) => key !== '.' && sameJson(readStep(key), step));
+      : Object.keys(fields).find((key) => key !== '.' && sameJson(parseFieldsV1Key(key), step));
   const node = name === undefined ? undefined : valueAt(fields, name);
   return isJsonObject(node) ? node : undefined;
 }
@@ -58,7 +58,9 @@ export function covers({ fields }: FieldOwner, path: KeyedPath): boolean {
 export function ownedPaths({ fields }: FieldOwner): KeyedPath[] {
   const leaves = (node: JsonObject, path: KeyedPath): KeyedPath[] => {
     const names = Object.keys(node).filter((name) => name !== '.');
-    return names.length === 0 ? [path] : names.flatMap((name) => leaves(mapAt(node, name), [...path, readStep(name)]));
+    return names.length === 0
+      ? [path]
+      : names.flatMap((name) => leaves(mapAt(node, name), [...path, parseFieldsV1Key(name)]));
   };
   return leaves(fields, []).filter((path) => path.length > 0);
 }

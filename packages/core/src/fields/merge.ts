@@ -102,7 +102,7 @@ class Merger {
 
   #value(earlier: Json[], wanted: Json, actual: Json | undefined, place: Place): Json | undefined {
     const { schema, path } = place;
-    if (isJsonObject(wanted) && isJsonObject(actual) && !schema.isAtomicMap && !schema.meaning)
+    if (isJsonObject(wanted) && isJsonObject(actual) && !schema.isAtomicMap && !schema.valueFormat)
       return this.map(earlier, wanted, actual, place);
     const list =
       Array.isArray(wanted) && Array.isArray(actual) ? this.#list(earlier, wanted, actual, place) : undefined;
@@ -125,10 +125,10 @@ class Merger {
   /** What others have set in a dropped struct. Nothing if that cannot stand alone. */
   #theirPart(earlier: Json[], actual: JsonObject, place: Place): JsonObject | undefined {
     const { schema, path } = place;
-    if (schema.meaning) return undefined;
+    if (schema.valueFormat) return undefined;
     const rest = this.map(earlier, {}, actual, place);
     const kept = Object.keys(rest).filter((key) => this.isTheirs([...path, key]));
-    return kept.length > 0 && schema.canStandWith(kept) ? rest : undefined;
+    return kept.length > 0 && schema.isValidWith(kept) ? rest : undefined;
   }
 
   /** Nothing if the list has no keys, and so is one value. */

@@ -2,7 +2,7 @@ import { omit } from '../json/edit.ts';
 import { isJsonObject, listAt, mapAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 
 /** Values that can be written in several ways. */
-export type Meaning = 'quantity' | 'time' | 'selector';
+export type ValueFormat = 'quantity' | 'time' | 'selector';
 
 const strings = { type: 'object', additionalProperties: { type: 'string' } };
 
@@ -15,7 +15,7 @@ const metadata = {
 export class Schema {
   static readonly unknown: Schema = new this({}, {}, false);
   /** Of a value that has no parts, whatever its shape. */
-  static readonly whole: Schema = new this({ 'x-kubernetes-map-type': 'atomic' }, {}, false);
+  static readonly atomic: Schema = new this({ 'x-kubernetes-map-type': 'atomic' }, {}, false);
   /** Of a kind for which the member publishes none. */
   static readonly missing: Schema = new this({}, {}, false);
 
@@ -84,7 +84,7 @@ export class Schema {
   }
 
   /** Whether a struct with only these fields makes sense. A probe needs a handler, though its schema cannot say so. */
-  canStandWith(fields: readonly string[]): boolean {
+  isValidWith(fields: readonly string[]): boolean {
     const required = listAt(this.#node, 'required').filter((name) => typeof name === 'string');
     return !this.isUnion && !this.hasField('httpGet') && required.every((name) => fields.includes(name));
   }
@@ -133,7 +133,7 @@ export class Schema {
     return this.#node.default;
   }
 
-  get meaning(): Meaning | undefined {
+  get valueFormat(): ValueFormat | undefined {
     const isQuantityPattern =
       this.#node['x-kubernetes-int-or-string'] === true && stringAt(this.#node, 'pattern')?.includes('KMGTPE');
     if (this.#typeName.endsWith('.resource.Quantity') || isQuantityPattern) return 'quantity';

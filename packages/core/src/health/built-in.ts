@@ -1,7 +1,7 @@
 import { listAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
 import { count } from '../wording.ts';
 import { conditionOf, failed, healthy, numberAt, progressing, resting, type Health } from './health.ts';
-import { podTrouble } from './pods.ts';
+import { notReadyCauseOf } from './pods.ts';
 
 type Rule = (live: JsonObject) => Health;
 
@@ -104,7 +104,7 @@ const cronJob: Rule = (live) => (isSuspended(live) ? resting('The CronJob is sus
 
 const pod: Rule = (live) => {
   const phase = stringAt(live, 'status', 'phase') ?? 'Pending';
-  const trouble = podTrouble(live);
+  const trouble = notReadyCauseOf(live);
   const detail = trouble?.isFault ? `: ${trouble.text}` : '';
   if (phase === 'Failed') return failed(`The pod has failed${detail}`);
   if (phase === 'Succeeded' || holds(live, 'Ready')) return healthy(`The pod is ${phase}`);

@@ -17,7 +17,7 @@ export function describeNotKept(notKept: readonly NotKept[]): string {
 }
 
 /** Why a copy's health says nothing of the content that it was given, as a clause. Nothing if it can be believed. */
-export function doubtAbout({
+export function whyHealthIsUnreliable({
   suspended,
   drift = [],
   notKept,

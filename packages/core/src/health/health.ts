@@ -16,7 +16,7 @@ export interface Health {
 export const healthy = (reason: string): Health => ({ status: 'Healthy', reason });
 export const progressing = (reason: string): Health => ({ status: 'Progressing', reason });
 export const failed = (reason: string): Health => ({ status: 'Degraded', reason, final: true });
-export const unseen = progressing('Its controller has not seen the latest change');
+export const notYetObserved = progressing('Its controller has not seen the latest change');
 
 export function resting(reason: string, oldPodsOnly = false): Health {
   return { status: 'Healthy', reason, resting: true, ...(oldPodsOnly && { oldPodsOnly }) };

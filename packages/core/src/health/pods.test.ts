@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { podTrouble } from './pods.ts';
+import { notReadyCauseOf } from './pods.ts';
 
 const textOf = (container, list = 'containerStatuses') =>
-  podTrouble({ status: { phase: 'Running', [list]: [{ name: 'app', image: 'app:2', ...container }] } }).text;
+  notReadyCauseOf({ status: { phase: 'Running', [list]: [{ name: 'app', image: 'app:2', ...container }] } }).text;
 const waiting = (reason, message?) => ({ state: { waiting: { reason, message } } });
 const exit = { terminated: { exitCode: 137, reason: 'OOMKilled', message: 'the last lines of its log' } };
 
@@ -39,7 +39,7 @@ test('one restart after a long run is no crash loop', () => {
 });
 
 test('a pod that is ready, done or on its way out is no trouble', () => {
-  expect(podTrouble({ status: { conditions: [{ type: 'Ready', status: 'True' }] } })).toBeUndefined();
-  expect(podTrouble({ status: { phase: 'Succeeded' } })).toBeUndefined();
-  expect(podTrouble({ metadata: { deletionTimestamp: '2025-01-01T00:00:00Z' } })).toBeUndefined();
+  expect(notReadyCauseOf({ status: { conditions: [{ type: 'Ready', status: 'True' }] } })).toBeUndefined();
+  expect(notReadyCauseOf({ status: { phase: 'Succeeded' } })).toBeUndefined();
+  expect(notReadyCauseOf({ metadata: { deletionTimestamp: '2025-01-01T00:00:00Z' } })).toBeUndefined();
 });

@@ -5,14 +5,14 @@ import { conditionOf, numberAt } from './health.ts';
  * Why a pod is not ready. The text has no restart count and no back-off time, and is the same at each turn of a crash
  * loop or of a failing pull, so that it changes only when there is news.
  */
-export interface PodTrouble {
+export interface NotReadyCause {
   /** A clause in which "it" is the pod. */
   text: string;
   /** False for what every pod goes through as it starts. */
   isFault: boolean;
 }
 
-const fault = (...parts: (string | undefined)[]): PodTrouble => ({
+const fault = (...parts: (string | undefined)[]): NotReadyCause => ({
   text: parts.filter(Boolean).join(': '),
   isFault: true,
 });
@@ -41,7 +41,7 @@ function isCrashLooping(container: Json, lastExit: Json | undefined): boolean {
   return Boolean(lastExit && numberAt(container, 'restartCount')) && !ranLong;
 }
 
-function containerFault(container: Json): PodTrouble | undefined {
+function containerFault(container: Json): NotReadyCause | undefined {
   const subject = `container ${stringAt(container, 'name') ?? ''}`.trim();
   const [waiting, ended] = [mapAt(container, 'state', 'waiting'), valueAt(container, 'state', 'terminated')];
   const reason = stringAt(waiting, 'reason') ?? '';
@@ -59,7 +59,7 @@ function containerFault(container: Json): PodTrouble | undefined {
 }
 
 /** Nothing if the pod is ready, has succeeded, or is being deleted. */
-export function podTrouble(pod: JsonObject): PodTrouble | undefined {
+export function notReadyCauseOf(pod: JsonObject): NotReadyCause | undefined {
   const phase = stringAt(pod, 'status', 'phase') ?? 'Pending';
   const isReady = conditionOf(pod, 'Ready')?.status === 'True';
   if (isReady || phase === 'Succeeded' || stringAt(pod, 'metadata', 'deletionTimestamp')) return undefined;

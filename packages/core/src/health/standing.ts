@@ -2,39 +2,40 @@ import type { TargetStatus } from '../api/status.ts';
 import { describeNotKept } from './doubt.ts';
 
 /** One word for how a template is doing on a cluster, worst first. */
-export const standings = ['Failing', 'Unknown', 'Drifted', 'Held', 'Progressing', 'Healthy'] as const;
+export const displayStates = ['Failing', 'Unknown', 'Drifted', 'Held', 'Progressing', 'Healthy'] as const;
 
-export type Standing = (typeof standings)[number];
+export type DisplayState = (typeof displayStates)[number];
 
 /** For sorting, worst first. */
-export function compareStandings(left: Standing | undefined, right: Standing | undefined): number {
-  const rank = (standing: Standing | undefined) => (standing ? standings.indexOf(standing) : standings.length);
+export function compareDisplayStates(left: DisplayState | undefined, right: DisplayState | undefined): number {
+  const rank = (standing: DisplayState | undefined) =>
+    standing ? displayStates.indexOf(standing) : displayStates.length;
   return rank(left) - rank(right);
 }
 
 /** The worst that is true of it. A hold does not hide that what the cluster still runs is failing, or out of sight. */
-export function standingOf(target: TargetStatus): { standing: Standing; reason: string; resting?: boolean } {
+export function displayStateOf(target: TargetStatus): { state: DisplayState; reason: string; resting?: boolean } {
   const { state, message = '', health, drift = [], hold, orphaned, stranded } = target;
   if (state === 'Failed' || state === 'Retrying' || hold === 'OverrideFailed')
-    return { standing: 'Failing', reason: message };
-  if (health?.status === 'Degraded') return { standing: 'Failing', reason: health.reason };
+    return { state: 'Failing', reason: message };
+  if (health?.status === 'Degraded') return { state: 'Failing', reason: health.reason };
   if (state === 'Unknown' || health?.status === 'Unknown')
-    return { standing: 'Unknown', reason: health?.reason ?? message };
-  if (target.notKept) return { standing: 'Failing', reason: `The cluster ${describeNotKept(target.notKept)}` };
+    return { state: 'Unknown', reason: health?.reason ?? message };
+  if (target.notKept) return { state: 'Failing', reason: `The cluster ${describeNotKept(target.notKept)}` };
   if (drift.length > 0) {
     const fields = drift.map(({ field }) => field).filter(Boolean);
     const reason = fields.length > 0 ? `Changed on the cluster: ${fields.join(', ')}` : 'Deleted on the cluster';
-    return { standing: 'Drifted', reason };
+    return { state: 'Drifted', reason };
   }
-  if (target.blocked) return { standing: 'Held', reason: message };
-  if (state === 'Held') return { standing: 'Held', reason: `Held, because ${message}` };
-  if (state === 'Left' || orphaned) return { standing: 'Held', reason: message };
-  if (stranded) return { standing: 'Held', reason: `It should leave, and stays: ${stranded}` };
-  if (target.suspended) return { standing: 'Held', reason: 'It is suspended, so nothing is written' };
-  if (state === 'Removing') return { standing: 'Progressing', reason: message || 'It is being removed' };
-  if (state !== 'Applied') return { standing: 'Progressing', reason: message || 'It is on its way' };
-  if (health?.status === 'Progressing') return { standing: 'Progressing', reason: health.reason };
-  return { standing: 'Healthy', reason: health?.reason ?? '', resting: health?.resting };
+  if (target.blocked) return { state: 'Held', reason: message };
+  if (state === 'Held') return { state: 'Held', reason: `Held, because ${message}` };
+  if (state === 'Left' || orphaned) return { state: 'Held', reason: message };
+  if (stranded) return { state: 'Held', reason: `It should leave, and stays: ${stranded}` };
+  if (target.suspended) return { state: 'Held', reason: 'It is suspended, so nothing is written' };
+  if (state === 'Removing') return { state: 'Progressing', reason: message || 'It is being removed' };
+  if (state !== 'Applied') return { state: 'Progressing', reason: message || 'It is on its way' };
+  if (health?.status === 'Progressing') return { state: 'Progressing', reason: health.reason };
+  return { state: 'Healthy', reason: health?.reason ?? '', resting: health?.resting };
 }
 
 /** Whether `retry` would have the cluster try it again. A suspended copy is not tried, but its kind is looked for. */
@@ -45,10 +46,10 @@ export function isRetryable({ state, blocked = false, suspended, notKept }: Targ
 /** A row of the fleet's summary has a digit for each standing, so the worse is the lower, and this where it has none. */
 export const emptyCell = '_';
 
-export function cellOf(standing: Standing): string {
-  return String(standings.indexOf(standing));
+export function cellOf(standing: DisplayState): string {
+  return String(displayStates.indexOf(standing));
 }
 
-export function standingAt(cells: string, index: number): Standing | undefined {
-  return standings[cells.charCodeAt(index) - '0'.charCodeAt(0)];
+export function displayStateAt(cells: string, index: number): DisplayState | undefined {
+  return displayStates[cells.charCodeAt(index) - '0'.charCodeAt(0)];
 }

@@ -1,2 +1,2 @@
 export { formatYaml } from './format.ts';
-export { parseYaml, readManifests, readText, type Manifest } from './read.ts';
+export { parseYaml, readManifests, readText, type ParsedManifest } from './read.ts';

@@ -7,9 +7,9 @@ import { resolveDocuments } from './resolve.ts';
 import { mostNodes } from './syntax.ts';
 import { expand, expandFields, lineAt, textAt, type Tree } from './tree.ts';
 
-export interface Manifest {
+export interface ParsedManifest {
   value: JsonObject;
-  source: string;
+  file: string;
   /** The 1-based line of that field, or of the nearest enclosing one that exists; the object's first line for `[]`. */
   lineOf(path: FieldPath): number;
 }
@@ -20,7 +20,7 @@ const inMiB = (bytes: number) => `${bytes / 2 ** 20} MiB`;
  * Reads the objects in a YAML or JSON file as kubectl does, with lists flattened. It does not check that they have an
  * apiVersion, a kind or a name. Faults start with `source:line:`, and no alias is expanded until every limit is met.
  */
-export function readManifests(bytes: Uint8Array, source: string): Manifest[] {
+export function readManifests(bytes: Uint8Array, source: string): ParsedManifest[] {
   return inFile(source, () => {
     if (bytes.length > limits.applyBytes) throw pastApplyLimit(1, inMiB(limits.applyBytes));
     const objects: ObjectTree[] = [];
@@ -34,7 +34,7 @@ export function readManifests(bytes: Uint8Array, source: string): Manifest[] {
     }
     return objects.map((object) => ({
       value: expandFields(object.content),
-      source,
+      file: source,
       lineOf: (path) => lineAt(object, path),
     }));
   });

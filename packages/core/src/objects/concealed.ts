@@ -62,7 +62,7 @@ function ruleFor(versions: readonly Resource[]): Rule | undefined {
 }
 
 /** The versions of one object as they may be shown. If any is a Secret or may override one, all are masked. */
-export function concealed(versions: readonly (Resource | undefined)[]): (Json | undefined)[] {
+export function redactVersions(versions: readonly (Resource | undefined)[]): (Json | undefined)[] {
   const present = versions.filter((version) => version !== undefined);
   const rule = ruleFor(present);
   return versions.map((version) => (version && rule ? masked(version, rule, []) : version));

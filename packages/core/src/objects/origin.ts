@@ -1,7 +1,7 @@
 import { omit, omitAt } from '../json/edit.ts';
 import { mapAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
 import { kinds } from '../kinds/well-known.ts';
-import { clusterIpStandIn } from './helm.ts';
+import { clusterIpPlaceholder } from './helm.ts';
 import { groupKindOf, isKind } from './identity.ts';
 import { markedObjectAnnotation, memberLabels } from './marks.ts';
 import { serverMetadata, type Resource } from './resource.ts';
@@ -58,7 +58,7 @@ export function withoutOrigin(resource: Resource, exported: boolean): Resource {
   body = omitAt(body, ['metadata', 'annotations'], originAnnotations);
 
   const address = stringAt(body, 'spec', 'clusterIP');
-  if (isKind(kind, kinds.service) && (exported ? address !== 'None' : address === clusterIpStandIn)) {
+  if (isKind(kind, kinds.service) && (exported ? address !== 'None' : address === clusterIpPlaceholder)) {
     body = omitAt(body, ['spec'], ['clusterIP', 'clusterIPs']);
   }
   if (isKind(kind, kinds.job) && valueAt(body, 'spec', 'manualSelector') !== true) {

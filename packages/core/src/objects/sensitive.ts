@@ -1,13 +1,13 @@
 import { sameJson } from '../json/equal.ts';
 import { parseJson } from '../json/text.ts';
 import { valueAt } from '../json/value.ts';
-import { concealed } from './concealed.ts';
+import { redactVersions } from './concealed.ts';
 import { lastAppliedAnnotation } from './origin.ts';
 import { isResource, type Resource } from './resource.ts';
 import { isSecret } from './secrets.ts';
 
 function hasMaskedSpec(resource: Resource): boolean {
-  return !sameJson(valueAt(concealed([resource])[0], 'spec'), resource.spec);
+  return !sameJson(valueAt(redactVersions([resource])[0], 'spec'), resource.spec);
 }
 
 /** kubectl's copy of the object may be of an earlier version, with other values. */
@@ -21,6 +21,6 @@ function lastApplied({ metadata }: Resource): Resource[] {
 }
 
 /** A Secret, or an override policy with a value that may be meant for one. */
-export function holdsSecretValues(resource: Resource): boolean {
+export function containsSecretValues(resource: Resource): boolean {
   return isSecret(resource) || [resource, ...lastApplied(resource)].some(hasMaskedSpec);
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { lastAppliedAnnotation } from './origin.ts';
-import { withoutBinding } from './volumes.ts';
+import { withoutVolumeBinding } from './volumes.ts';
 
 const provisioned = 'pvc-0b9d1c3e-7a51-4f0e-9c55-2f6f4f7c1a10';
 const completed = { 'pv.kubernetes.io/bind-completed': 'yes' };
@@ -10,12 +10,12 @@ const claim = (volumeName, annotations, metadata = {}) => ({
   metadata: { name: 'data', annotations, ...metadata },
   spec: { volumeName, storageClassName: 'gp3', accessModes: ['ReadWriteOnce'] },
 });
-const fieldsOf = (object) => Object.keys(withoutBinding(object).spec);
+const fieldsOf = (object) => Object.keys(withoutVolumeBinding(object).spec);
 
 test('a bound claim loses what its cluster gave it, and keeps the rest', () => {
   const annotations = { ...completed, 'pv.kubernetes.io/bound-by-controller': 'yes', note: 'ours' };
   const finalizers = ['kubernetes.io/pvc-protection', 'example.com/backup'];
-  const { metadata, spec } = withoutBinding(claim('disk-7', annotations, { finalizers }));
+  const { metadata, spec } = withoutVolumeBinding(claim('disk-7', annotations, { finalizers }));
   expect(metadata).toEqual({ name: 'data', annotations: { note: 'ours' }, finalizers: ['example.com/backup'] });
   expect(spec).toEqual({ storageClassName: 'gp3', accessModes: ['ReadWriteOnce'] });
 });
@@ -31,12 +31,12 @@ test('a volume or a class that someone chose stays', () => {
 
 test('a claim that was never bound stays as it is written', () => {
   const written = claim(provisioned, { 'volume.beta.kubernetes.io/storage-class': 'slow' });
-  expect(withoutBinding(written)).toBe(written);
+  expect(withoutVolumeBinding(written)).toBe(written);
 });
 
 test('a volume stays reserved for the name of its claim, and not for its UID', () => {
   const claimRef = { namespace: 'shop', name: 'data' };
   const spec = { claimRef: { ...claimRef, uid: 'elsewhere', resourceVersion: '7' } };
   const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: 'disk' }, spec };
-  expect(withoutBinding(volume).spec).toEqual({ claimRef });
+  expect(withoutVolumeBinding(volume).spec).toEqual({ claimRef });
 });

@@ -61,7 +61,7 @@ export function unboundClaim(claim: Resource): Resource {
  * A claim or a volume that was read from a cluster, without what binds it there. Any other object stays as it is.
  * A volume that names the UID of another cluster's claim counts as released, and its reclaim policy may then delete it.
  */
-export function withoutBinding(resource: Resource): Resource {
+export function withoutVolumeBinding(resource: Resource): Resource {
   const kind = groupKindOf(resource);
   if (isKind(kind, kinds.volume))
     return { ...resource, ...omitAt(resource, ['spec', 'claimRef'], ['uid', 'resourceVersion']) };

@@ -8,6 +8,6 @@ export function strategyOf({ replicaScheduling: scheduling }: PlacementRules): D
   return scheduling.weightPreference?.dynamicWeight ? 'DynamicWeight' : 'StaticWeight';
 }
 
-export function dividesByRoom(strategy: DivisionStrategy): boolean {
+export function dividesByCapacity(strategy: DivisionStrategy): boolean {
   return strategy === 'DynamicWeight' || strategy === 'Aggregated';
 }

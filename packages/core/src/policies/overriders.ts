@@ -42,7 +42,7 @@ export const overridersSchema = z.strictObject({
 export type Overriders = z.infer<typeof overridersSchema>;
 export type ImageOverrider = z.infer<typeof imageSchema>;
 /** Changes a container's command or its args. */
-export type WordsOverrider = z.infer<typeof wordsSchema>;
+export type CommandArgsOverrider = z.infer<typeof wordsSchema>;
 /** Changes labels or annotations. */
 export type MetadataOverrider = z.infer<typeof metadataSchema>;
 export type FieldOverrider = z.infer<typeof fieldSchema>;

@@ -1,5 +1,5 @@
 import type { Problem } from '../fault.ts';
-import { dividesByRoom, strategyOf } from './division.ts';
+import { dividesByCapacity, strategyOf } from './division.ts';
 import type { AffinityGroup, PlacementRules, SpreadConstraint } from './placement.ts';
 import { inEach, problemIf } from './rules.ts';
 
@@ -37,7 +37,7 @@ function overflowProblems(group: AffinityGroup, placement: PlacementRules): Prob
     group.labelSelector || group.fieldSelector || group.clusterNames?.length || group.exclude?.length;
   return [
     ...problemIf(
-      !dividesByRoom(strategyOf(placement)),
+      !dividesByCapacity(strategyOf(placement)),
       ['overflowAffinities'],
       'needs replicaScheduling that is Divided, and either Aggregated or by dynamicWeight',
     ),

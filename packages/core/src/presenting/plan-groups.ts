@@ -4,7 +4,7 @@ import { stringifyJson } from '../json/text.ts';
 import { keyOf } from '../objects/identity.ts';
 
 /** A change that is the same on several clusters. */
-export interface Shared {
+export interface SharedChange {
   change: PlannedChange;
   clusters: string[];
   /** What there is to say of it, each with the clusters of which it is true. */
@@ -28,12 +28,12 @@ function likenessOf(change: PlannedChange): string {
 }
 
 /** Each change once, under the names of all the clusters that share it. The largest groups come first. */
-export function groupsOf({ clusters }: Pick<Plan, 'clusters'>): Map<string, Shared[]> {
-  const alike = new Map<string, Shared>();
+export function groupSharedChanges({ clusters }: Pick<Plan, 'clusters'>): Map<string, SharedChange[]> {
+  const alike = new Map<string, SharedChange>();
   for (const { cluster, changes } of clusters) {
     for (const change of changes) {
       const likeness = likenessOf(change);
-      const shared: Shared = alike.get(likeness) ?? { change, clusters: [], remarks: new Map() };
+      const shared: SharedChange = alike.get(likeness) ?? { change, clusters: [], remarks: new Map() };
       alike.set(likeness, shared);
       shared.clusters.push(cluster);
       for (const remark of remarksOn(change))

@@ -1,11 +1,11 @@
-import { cordoned, count, hubKinds, taintKeys, uncordoned, type ClusterFacts } from '@flotilla/core';
+import { cordoned, count, hubKinds, taintKeys, uncordoned, type ClusterDetails } from '@flotilla/core';
 import { useHub } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
 import type { Question } from '../components/dialog.tsx';
 
-export const hasTaint = ({ taints }: ClusterFacts, key: string) => taints.some((taint) => taint.key === key);
+export const hasTaint = ({ taints }: ClusterDetails, key: string) => taints.some((taint) => taint.key === key);
 
-export function ScaleAction({ cluster }: { cluster: ClusterFacts }) {
+export function ScaleAction({ cluster }: { cluster: ClusterDetails }) {
   const [hub, { name }] = [useHub(), cluster];
   const ask = (): Question => ({
     title: `Scale the workers of ${name}`,
@@ -36,7 +36,7 @@ export function ScaleAction({ cluster }: { cluster: ClusterFacts }) {
 }
 
 /** Cordons the cluster or, if it is cordoned, uncordons it. */
-export function CordonAction({ cluster }: { cluster: ClusterFacts }) {
+export function CordonAction({ cluster }: { cluster: ClusterDetails }) {
   const [hub, { name }] = [useHub(), cluster];
   const [label, edit, effect] = hasTaint(cluster, taintKeys.cordoned)
     ? ['Uncordon', uncordoned, 'Policies may place objects there again, and a drain ends.']

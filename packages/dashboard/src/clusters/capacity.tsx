@@ -1,4 +1,4 @@
-import { readAmounts, type ClusterFacts } from '@flotilla/core';
+import { readAmounts, type ClusterDetails } from '@flotilla/core';
 
 const resources = [
   { key: 'cpu', title: 'CPU', unit: '', size: 1000 },
@@ -7,7 +7,7 @@ const resources = [
 ];
 
 /** What pods request, of what the nodes have. */
-export function Capacity({ cluster: { capacity, capacityUnknown } }: { cluster: ClusterFacts }) {
+export function Capacity({ cluster: { capacity, capacityUnknown } }: { cluster: ClusterDetails }) {
   if (!capacity) return <p className="quiet">Capacity is not known{capacityUnknown && `: ${capacityUnknown}`}</p>;
   const { nodeSummary: nodes, resourceSummary } = capacity;
   if (nodes.totalNum === 0) return <p className="quiet">It has no nodes</p>;

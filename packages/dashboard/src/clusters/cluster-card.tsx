@@ -1,4 +1,4 @@
-import { count, formatTaint, taintKeys, type ClusterFacts, type LoadReport } from '@flotilla/core';
+import { count, formatTaint, taintKeys, type ClusterDetails, type LoadReport } from '@flotilla/core';
 import { useId } from 'react';
 import { SuspendAction, useIsSuspended, wholeFleet } from '../incidents/suspend.tsx';
 import { Badge } from '../components/marks.tsx';
@@ -10,9 +10,9 @@ import { CordonAction, hasTaint, ScaleAction } from './actions.tsx';
 import { Capacity } from './capacity.tsx';
 import { LoadCharts } from './charts.tsx';
 
-export const labelsOf = ({ labels }: ClusterFacts) => Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+export const labelsOf = ({ labels }: ClusterDetails) => Object.entries(labels).map(([key, value]) => `${key}=${value}`);
 
-function Identity({ cluster }: { cluster: ClusterFacts }) {
+function Identity({ cluster }: { cluster: ClusterDetails }) {
   const { kubernetesVersion, provider, region, mode, agent, workers, qps, taints } = cluster;
   const about = [kubernetesVersion, provider, region, `${mode} mode`];
   const serving = [count(workers, 'worker'), qps > 0 && `up to ${qps} requests/s`, agent ?? 'no agent'];
@@ -34,7 +34,7 @@ function Identity({ cluster }: { cluster: ClusterFacts }) {
   );
 }
 
-export function ClusterCard({ cluster, load }: { cluster: ClusterFacts; load?: LoadReport }) {
+export function ClusterCard({ cluster, load }: { cluster: ClusterDetails; load?: LoadReport }) {
   const { name, ready, message, since } = cluster;
   const [id, scope] = [useId(), { scope: 'cluster', name } as const];
   const series = load?.series.find((one) => one.cluster === name);

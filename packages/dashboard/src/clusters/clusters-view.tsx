@@ -1,4 +1,4 @@
-import { count, formatTaint, type ClusterFacts } from '@flotilla/core';
+import { count, formatTaint, type ClusterDetails } from '@flotilla/core';
 import { byName } from '../fleet/arrange.ts';
 import { useLive } from '../hub/live.ts';
 import { RoleNote } from '../components/action.tsx';
@@ -13,7 +13,7 @@ import { Agents } from './agents.tsx';
 import { ClusterCard, labelsOf } from './cluster-card.tsx';
 import { NoClusters } from './no-clusters.tsx';
 
-function isAsked(cluster: ClusterFacts, { name, filter = '' }: Query): boolean {
+function isAsked(cluster: ClusterDetails, { name, filter = '' }: Query): boolean {
   if (name) return cluster.name === name;
   const text = [
     cluster.name,
@@ -25,11 +25,11 @@ function isAsked(cluster: ClusterFacts, { name, filter = '' }: Query): boolean {
   return filter.split(/\s+/).every((word) => text.join(' ').toLowerCase().includes(word.toLowerCase()));
 }
 
-function notReadyFirst(left: ClusterFacts, right: ClusterFacts): number {
+function notReadyFirst(left: ClusterDetails, right: ClusterDetails): number {
   return Number(left.ready === 'True') - Number(right.ready === 'True') || byName(left.name, right.name);
 }
 
-function Clusters({ all }: { all: ClusterFacts[] }) {
+function Clusters({ all }: { all: ClusterDetails[] }) {
   const { query } = useAddress();
   const { shown, more } = useFirst(all.filter((cluster) => isAsked(cluster, query)).sort(notReadyFirst), 20);
   // The load is that of everyone's objects, so the hub keeps it from a token that is limited to namespaces.

@@ -1,8 +1,8 @@
-import { standings, type Standing } from '@flotilla/core';
+import { displayStates, type DisplayState } from '@flotilla/core';
 import type { ReactNode } from 'react';
 
 /** Each has a colour and a shape, so that neither is needed. */
-export type Tone = Standing | 'Neutral';
+export type Tone = DisplayState | 'Neutral';
 
 export type Tally = Partial<Record<Tone, number>>;
 
@@ -16,7 +16,7 @@ const shapes: Record<Tone, string> = {
   Neutral: 'M5 8h6',
 };
 
-const tones: Tone[] = [...standings, 'Neutral'];
+const tones: Tone[] = [...displayStates, 'Neutral'];
 
 export function Shape({ tone }: { tone: Tone }) {
   return (
@@ -45,7 +45,7 @@ export function Badge({ tone, children = tone }: { tone: Tone; children?: ReactN
 }
 
 /** How a copy is doing. One that is healthy without running, because the user asked for that, reads Resting. */
-export function StandingBadge({ standing, resting }: { standing: Standing; resting?: boolean }) {
+export function StandingBadge({ standing, resting }: { standing: DisplayState; resting?: boolean }) {
   return <Badge tone={standing}>{resting ? 'Resting' : standing}</Badge>;
 }
 
@@ -57,7 +57,7 @@ export function tallyOf(all: readonly Tone[]): Tally {
 
 /** `2 failing, 98 healthy` */
 export function describeTally(tally: Tally): string {
-  const parts = standings.flatMap((one) =>
+  const parts = displayStates.flatMap((one) =>
     tally[one] ? `${tally[one].toLocaleString('en')} ${one.toLowerCase()}` : [],
   );
   return parts.join(', ');

@@ -1,8 +1,8 @@
-import { cellOf, emptyCell, standings } from '@flotilla/core';
+import { cellOf, emptyCell, displayStates } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import { arrange } from './arrange.ts';
 
-const cellsOf = (words) => words.split(' ').map((word) => (standings.includes(word) ? cellOf(word) : emptyCell));
+const cellsOf = (words) => words.split(' ').map((word) => (displayStates.includes(word) ? cellOf(word) : emptyCell));
 const row = (name, words) => ({ kind: 'application', name, objects: 1, cells: cellsOf(words).join('') });
 const names = (items) => items.map(({ name }) => name);
 

@@ -1,10 +1,10 @@
 import {
-  standingAt,
-  standings,
+  displayStateAt,
+  displayStates,
   type FleetGroup,
   type FleetRow,
   type FleetSummary,
-  type Standing,
+  type DisplayState,
 } from '@flotilla/core';
 import type { Tally } from '../components/marks.tsx';
 
@@ -28,8 +28,8 @@ export interface Arrangement {
 }
 
 /** These move a cluster to the left. Others come and go with every rollout, and would keep the columns jumping. */
-const wrong: readonly Standing[] = ['Failing', 'Unknown', 'Drifted'];
-const unsettled = standings.filter((standing) => standing !== 'Healthy');
+const wrong: readonly DisplayState[] = ['Failing', 'Unknown', 'Drifted'];
+const unsettled = displayStates.filter((standing) => standing !== 'Healthy');
 
 export const byName = new Intl.Collator('en', { numeric: true }).compare;
 
@@ -40,12 +40,12 @@ export function titleOf({ kind, name }: FleetGroup): string {
 }
 
 /** By which standings there are, and not by how many, so that the order holds still while counts change. */
-function worstFirst(order: readonly Standing[], left: Tally, right: Tally): number {
+function worstFirst(order: readonly DisplayState[], left: Tally, right: Tally): number {
   const telling = order.find((standing) => !left[standing] !== !right[standing]);
   return telling ? (left[telling] ? -1 : 1) : 0;
 }
 
-function add(tally: Tally, standing: Standing): void {
+function add(tally: Tally, standing: DisplayState): void {
   tally[standing] = (tally[standing] ?? 0) + 1;
 }
 
@@ -65,7 +65,7 @@ export function arrange(
   const tally: Tally = {};
   for (const row of rows) {
     for (const column of columns) {
-      const standing = standingAt(row.cells, column.index);
+      const standing = displayStateAt(row.cells, column.index);
       if (!standing) continue;
       add(row.tally, standing);
       add(column.tally, standing);

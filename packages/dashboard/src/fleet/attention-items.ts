@@ -1,11 +1,11 @@
-import { compareStandings, count, describeRef, someOf } from '@flotilla/core';
-import type { ClusterStatus, FleetSummary, ObjectRef, RolloutSummary, Standing, Trouble } from '@flotilla/core';
+import { compareDisplayStates, count, describeRef, someOf } from '@flotilla/core';
+import type { ClusterStatus, FleetSummary, ObjectRef, RolloutSummary, DisplayState, Trouble } from '@flotilla/core';
 import { needsPerson, phases, urgentPhase } from '../rollouts/phases.ts';
 import { urls } from '../routing/urls.ts';
 
 /** Something that a person should look at. */
 export interface Concern {
-  standing: Standing;
+  standing: DisplayState;
   label: string;
   subject: string;
   where?: string;
@@ -62,5 +62,5 @@ export function concernsOf({ clusters, troubles, rollouts, heldRemovals }: Fleet
     ...rollouts.filter(needsPerson).map(ofRollout),
     ...ofHolds(heldRemovals),
     ...troubles.some.map(ofTrouble),
-  ].sort((a, b) => compareStandings(a.standing, b.standing));
+  ].sort((a, b) => compareDisplayStates(a.standing, b.standing));
 }

@@ -1,4 +1,4 @@
-import { compareStandings, keyOf, standingOf, type FleetGroup, type TemplateStatus } from '@flotilla/core';
+import { compareDisplayStates, keyOf, displayStateOf, type FleetGroup, type TemplateStatus } from '@flotilla/core';
 import { useEffect, useId } from 'react';
 import { useFleet, useLive } from '../hub/live.ts';
 import { SuspendAction } from '../incidents/suspend.tsx';
@@ -14,16 +14,16 @@ import { idOf, titleOf } from './arrange.ts';
 function findingsOf({ targets }: TemplateStatus, only: string | undefined) {
   const judged = targets
     .filter(({ cluster }) => cluster === (only ?? cluster))
-    .map((target) => ({ cluster: target.cluster, ...standingOf(target) }))
-    .sort((a, b) => compareStandings(a.standing, b.standing));
-  return alike(judged, ({ standing, reason }) => `${standing} ${reason}`);
+    .map((target) => ({ cluster: target.cluster, ...displayStateOf(target) }))
+    .sort((a, b) => compareDisplayStates(a.state, b.state));
+  return alike(judged, ({ state: standing, reason }) => `${standing} ${reason}`);
 }
 
 type Entry = { template: TemplateStatus; findings: ReturnType<typeof findingsOf> };
 
 /** A template that fits no cluster is failing, though no cluster says so. */
 function worstOf({ template, findings }: Entry) {
-  return template.placement === 'NoCluster' ? 'Failing' : findings[0]?.first.standing;
+  return template.placement === 'NoCluster' ? 'Failing' : findings[0]?.first.state;
 }
 
 function Template({ template, findings, cluster }: Entry & { cluster?: string }) {
@@ -37,7 +37,7 @@ function Template({ template, findings, cluster }: Entry & { cluster?: string })
           Not placed {cluster ? 'here' : 'anywhere'}. <Link href={urls.resource(template, cluster)}>See why</Link>
         </p>
       )}
-      {shown.map(({ id, first: { standing, resting, reason }, all }) => (
+      {shown.map(({ id, first: { state: standing, resting, reason }, all }) => (
         <div key={id} className="stack">
           <p>
             <StandingBadge standing={standing} resting={resting} />{' '}
@@ -65,7 +65,7 @@ function Templates({ group, cluster }: { group: FleetGroup; cluster?: string }) 
         const entries = templates
           .filter(({ applications }) => isApplication || applications.length === 0)
           .map((template): Entry => ({ template, findings: findingsOf(template, cluster) }))
-          .sort((a, b) => compareStandings(worstOf(a), worstOf(b)));
+          .sort((a, b) => compareDisplayStates(worstOf(a), worstOf(b)));
         if (entries.length === 0) return <p className="quiet loading">It has no objects.</p>;
         return (
           <List items={entries}>

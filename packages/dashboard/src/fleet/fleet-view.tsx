@@ -1,4 +1,4 @@
-import { count, standings, type FleetSummary } from '@flotilla/core';
+import { count, displayStates, type FleetSummary } from '@flotilla/core';
 import { useMemo } from 'react';
 import { NoClusters } from '../clusters/no-clusters.tsx';
 import { useFleet } from '../hub/live.ts';
@@ -17,7 +17,7 @@ import { Grid } from './grid.tsx';
 function Legend({ tally }: { tally: Tally }) {
   return (
     <ul className="legend" aria-label="Cells of the grid">
-      {standings.map((standing) => (
+      {displayStates.map((standing) => (
         <li key={standing} className={tally[standing] ? undefined : 'quiet'}>
           <span aria-hidden>
             <Mark tone={standing} />

@@ -1,4 +1,4 @@
-import { count, standingAt } from '@flotilla/core';
+import { count, displayStateAt } from '@flotilla/core';
 import { useRef, useState, type KeyboardEvent } from 'react';
 import { Bar, describeTally, Mark, Shape } from '../components/marks.tsx';
 import { Link } from '../routing/router.tsx';
@@ -61,7 +61,7 @@ function GridRow({ row, at, columns, firstColumn, layout, cursor, selected, onSe
         )}
       </div>
       {columns.map(({ name, index }, offset) => {
-        const standing = standingAt(row.cells, index);
+        const standing = displayStateAt(row.cells, index);
         const label = `${title} on ${name}: ${standing ?? 'not placed'}`;
         return (
           <div

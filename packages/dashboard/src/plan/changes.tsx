@@ -1,5 +1,5 @@
 import { describeRef, keyOf, someOf, type Move, type Plan, type PlannedTemplate } from '@flotilla/core';
-import { groupsOf, type Shared } from '@flotilla/core/presenting';
+import { groupSharedChanges, type SharedChange } from '@flotilla/core/presenting';
 import { useMemo } from 'react';
 import { Diff } from '../components/diff.tsx';
 import { List, useFirst } from '../components/lists.tsx';
@@ -8,7 +8,7 @@ import { Prose, Section } from '../components/text.tsx';
 import { asSentence } from '../components/wording.ts';
 import { ActionTag, mostDrasticFirst } from '../components/action-tag.tsx';
 
-function Change({ shared: { change, clusters, remarks } }: { shared: Shared }) {
+function Change({ shared: { change, clusters, remarks } }: { shared: SharedChange }) {
   const { shown, more } = useFirst([...remarks], 10);
   return (
     <li className="stack">
@@ -28,16 +28,16 @@ function Change({ shared: { change, clusters, remarks } }: { shared: Shared }) {
   );
 }
 
-const fails = ({ change }: Shared) => change.check.result === 'failed';
+const fails = ({ change }: SharedChange) => change.check.result === 'failed';
 
-function worstFirst(left: Shared, right: Shared): number {
+function worstFirst(left: SharedChange, right: SharedChange): number {
   return Number(fails(right)) - Number(fails(left)) || mostDrasticFirst(left.change, right.change);
 }
 
 /** Each change once, under the clusters that share it. What would fail comes first. */
 export function ClusterChanges({ clusters }: Pick<Plan, 'clusters'>) {
   const groups = useMemo(
-    () => [...groupsOf({ clusters })].sort(([, a], [, b]) => Number(b.some(fails)) - Number(a.some(fails))),
+    () => [...groupSharedChanges({ clusters })].sort(([, a], [, b]) => Number(b.some(fails)) - Number(a.some(fails))),
     [clusters],
   );
   const { shown, more } = useFirst(groups, 10);

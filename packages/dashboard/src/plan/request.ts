@@ -1,6 +1,6 @@
 import type { HubClient } from '@flotilla/client';
 import { describeProblem, Fault, parseJson, readManifests, savedPlanSchema } from '@flotilla/core';
-import type { ApplyOptions, Manifest, Plan, SavedPlan } from '@flotilla/core';
+import type { ApplyOptions, ParsedManifest, Plan, SavedPlan } from '@flotilla/core';
 import { inFormTerms, labelOf } from './fields.ts';
 
 export interface Question extends ApplyOptions {
@@ -26,13 +26,12 @@ function asSavedPlan(bytes: Uint8Array): SavedPlan | undefined {
 }
 
 /** The hub names objects by their index and options by their flags. People know them by lines and by the form's fields. */
-function located(error: unknown, manifests: readonly Manifest[]): unknown {
+function located(error: unknown, manifests: readonly ParsedManifest[]): unknown {
   if (!(error instanceof Fault)) return error;
   if (error.problems.length === 0) return new Fault(error.code, inFormTerms(error.message));
   const lines = error.problems.map((problem) => {
     const manifest = manifests[problem.index ?? -1];
-    if (manifest)
-      return `${manifest.source}:${manifest.lineOf(problem.path)}: ${inFormTerms(describeProblem(problem))}`;
+    if (manifest) return `${manifest.file}:${manifest.lineOf(problem.path)}: ${inFormTerms(describeProblem(problem))}`;
     const label = labelOf(problem.path[0]);
     return label ? `${label} ${problem.message}` : describeProblem(problem);
   });

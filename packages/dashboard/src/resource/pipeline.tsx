@@ -1,4 +1,11 @@
-import { count, keyOf, standingOf, type ObjectRef, type TemplateExplanation, type Verdict } from '@flotilla/core';
+import {
+  count,
+  keyOf,
+  displayStateOf,
+  type ObjectRef,
+  type TemplateExplanation,
+  type PolicyVerdict,
+} from '@flotilla/core';
 import type { ReactNode } from 'react';
 import { ObjectLink } from '../components/lists.tsx';
 import { Bar, describeTally, tallyOf } from '../components/marks.tsx';
@@ -37,9 +44,9 @@ function Policies({
 /** A template's way to its clusters, at a glance. The sections below it tell each step in full. */
 export function Way({ explanation }: { explanation: TemplateExplanation }) {
   const { kind, applications, policies, overrides, rollout, targets, clusters, namedBy } = explanation;
-  const that = (...outcomes: Verdict['outcome'][]) =>
+  const that = (...outcomes: PolicyVerdict['outcome'][]) =>
     policies.filter(({ outcome }) => outcomes.includes(outcome)).map(({ policy }) => policy);
-  const tally = tallyOf(targets.map((target) => standingOf(target).standing));
+  const tally = tallyOf(targets.map((target) => displayStateOf(target).state));
   const isBrought = namedBy.some(({ brings }) => brings);
   return (
     <ol className="way" aria-label="Its way to the clusters">

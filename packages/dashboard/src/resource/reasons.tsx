@@ -4,9 +4,9 @@ import type {
   ExplainedDependency,
   NearMiss,
   ObjectRef,
-  Step,
+  PlacementStep,
   TemplateExplanation,
-  Verdict,
+  PolicyVerdict,
 } from '@flotilla/core';
 import { alike, ClusterNames, List, ObjectLink, useFirst } from '../components/lists.tsx';
 import { Command, Prose, Section } from '../components/text.tsx';
@@ -45,7 +45,7 @@ export function Miss({ miss: { selector, differences }, other }: { miss: NearMis
   );
 }
 
-export function Verdicts({ verdicts }: { verdicts: (Verdict & { object: ObjectRef })[] }) {
+export function Verdicts({ verdicts }: { verdicts: (PolicyVerdict & { object: ObjectRef })[] }) {
   return (
     <List items={verdicts}>
       {({ object, outcome, reason, winner }) => (
@@ -86,7 +86,7 @@ export function Policies({ explanation }: { explanation: TemplateExplanation }) 
   );
 }
 
-function DecisionStep({ step: { text, figures } }: { step: Step }) {
+function DecisionStep({ step: { text, figures } }: { step: PlacementStep }) {
   const { shown, more } = useFirst(figures, 6);
   return (
     <li className="stack">

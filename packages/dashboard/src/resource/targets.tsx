@@ -1,4 +1,4 @@
-import { compareStandings, count, standingOf, stringifyJson, type TemplateExplanation } from '@flotilla/core';
+import { compareDisplayStates, count, displayStateOf, stringifyJson, type TemplateExplanation } from '@flotilla/core';
 import { DriftDiff } from '../components/diff.tsx';
 import { alike, ClusterNames, List } from '../components/lists.tsx';
 import { StandingBadge } from '../components/marks.tsx';
@@ -27,7 +27,7 @@ function factsOf(explanation: TemplateExplanation) {
   const overrides = overriddenReplicas(explanation);
   const all = targets.map((target) => {
     const { cluster, replicas, leaving, drift, warnings, suspended, blocked } = target;
-    const verdict = standingOf(target);
+    const verdict = displayStateOf(target);
     const facts = {
       ...verdict,
       replicas,
@@ -36,13 +36,13 @@ function factsOf(explanation: TemplateExplanation) {
       warnings,
       overridden: overrides.get(cluster),
       // A held copy's reason says so already, and a blocked one is marked as suspended until its kind is known.
-      isAlsoSuspended: suspended && !blocked && verdict.standing !== 'Held',
+      isAlsoSuspended: suspended && !blocked && verdict.state !== 'Held',
       placement: placements.get(cluster) ?? '',
       rule: rules.get(cluster),
     };
     return { cluster, facts };
   });
-  return all.sort((a, b) => compareStandings(a.facts.standing, b.facts.standing));
+  return all.sort((a, b) => compareDisplayStates(a.facts.state, b.facts.state));
 }
 
 type Facts = ReturnType<typeof factsOf>[number]['facts'];

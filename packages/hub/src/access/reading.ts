@@ -1,4 +1,13 @@
-import { concealed, hubKinds, isJsonObject, isKind, isResource, isTemplateKind, listAt, mapAt } from '@flotilla/core';
+import {
+  redactVersions,
+  hubKinds,
+  isJsonObject,
+  isKind,
+  isResource,
+  isTemplateKind,
+  listAt,
+  mapAt,
+} from '@flotilla/core';
 import { parseJson, stringAt, stringifyJson, type GroupKind, type Json, type Resource } from '@flotilla/core';
 import type { View } from '../views/view.ts';
 import { outOfReach, reaches, requireNamespace, requireReach, seesSecrets, type Caller } from './caller.ts';
@@ -20,11 +29,11 @@ export function requireReadable(
 }
 
 function masked(object: Json): Json {
-  return (isResource(object) ? concealed([object])[0] : undefined) ?? {};
+  return (isResource(object) ? redactVersions([object])[0] : undefined) ?? {};
 }
 
 function withoutSecrets(kind: GroupKind, object: Resource): Resource {
-  if (!isKind(kind, hubKinds.work)) return Object.assign({}, object, concealed([object])[0]);
+  if (!isKind(kind, hubKinds.work)) return Object.assign({}, object, redactVersions([object])[0]);
   const manifests = listAt(object, 'spec', 'workload', 'manifests').map(masked);
   return { ...object, spec: { ...mapAt(object, 'spec'), workload: { manifests } } };
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { Fault, timestamp, type Pass } from '@flotilla/core';
+import { Fault, timestamp, type DashboardSecret } from '@flotilla/core';
 import type { SessionStore } from '@flotilla/store';
 import { Refusal } from './caller.ts';
 import { hashOf } from './tokens.ts';
@@ -22,17 +22,21 @@ const sessionRoutes = [
 /** Read and replaced to cordon it. */
 const clusterPath = /^\/apis\/cluster\.karmada\.io\/v1alpha1\/clusters\/[a-z0-9-]+$/;
 
-async function issue(passes: SessionStore, { prefix, lifeMs }: typeof link, tokenHash: string): Promise<Pass> {
+async function issue(
+  passes: SessionStore,
+  { prefix, lifeMs }: typeof link,
+  tokenHash: string,
+): Promise<DashboardSecret> {
   const secret = prefix + randomBytes(32).toString('base64url');
   await passes.issue(hashOf(secret), tokenHash, lifeMs);
   return { secret, expiresAt: timestamp(Date.now() + lifeMs) };
 }
 
-export function createLink(passes: SessionStore, token: string): Promise<Pass> {
+export function createLink(passes: SessionStore, token: string): Promise<DashboardSecret> {
   return issue(passes, link, hashOf(token));
 }
 
-export async function signIn(passes: SessionStore, secret: string): Promise<Pass> {
+export async function signIn(passes: SessionStore, secret: string): Promise<DashboardSecret> {
   const tokenHash = secret.startsWith(link.prefix) ? await passes.redeem(hashOf(secret)) : undefined;
   if (tokenHash) return issue(passes, session, tokenHash);
   throw new Fault('Unauthorized', 'This link has been used, or has expired. Run flotilla dashboard for another.');

@@ -1,7 +1,7 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
-import { backupCoverSchema, backupSignature, Fault, parseJson, sameJson, stringifyJson } from '@flotilla/core';
-import type { BackupCover } from '@flotilla/core';
+import { backupHeaderSchema, backupSignature, Fault, parseJson, sameJson, stringifyJson } from '@flotilla/core';
+import type { BackupHeader } from '@flotilla/core';
 import { imageOf, isTableName, readerOf, storeFormat } from '@flotilla/store';
 import type { HubStore, ImageRow, Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
@@ -11,7 +11,7 @@ type Keeper = Pick<HubStore, 'hubName' | 'seal' | 'unseal'>;
 
 /** One sealed line. It says where it belongs, so none can be dropped, moved, or taken from another backup unnoticed. */
 interface Part {
-  cover: BackupCover;
+  cover: BackupHeader;
   version: number;
   index: number;
   isLast: boolean;
@@ -20,7 +20,7 @@ interface Part {
 }
 
 export interface Backup {
-  cover: BackupCover;
+  cover: BackupHeader;
   catalog: Reader;
 }
 
@@ -38,7 +38,7 @@ export function countsOf(reader: Reader): { objects: number; clusters: number } 
 /** The lines of a backup of the catalog as it is at this call. Each is made when it is asked for. */
 export function backupLines(hub: Keeper, reader: Reader, now: number): AsyncGenerator<string> {
   const [image, { version }] = [imageOf(reader), reader];
-  const cover: BackupCover = {
+  const cover: BackupHeader = {
     kind: 'FlotillaBackup',
     format: storeFormat,
     id: uuid(),
@@ -79,14 +79,14 @@ function jsonOrNothing(text: string): unknown {
   }
 }
 
-function readCover(line: Buffer | undefined): BackupCover {
+function readCover(line: Buffer | undefined): BackupHeader {
   const text = line?.toString('utf8', 0, longestCover) ?? '';
   if (!text.startsWith(backupSignature)) throw refusal('This is not a backup', 'Give a file from flotilla backup.');
   // A later format may have another cover, so its number is read first.
-  const format = backupCoverSchema.pick({ format: true }).safeParse(jsonOrNothing(text)).data?.format ?? 0;
+  const format = backupHeaderSchema.pick({ format: true }).safeParse(jsonOrNothing(text)).data?.format ?? 0;
   if (format > storeFormat)
     throw refusal(`The backup has format ${format}, and this Flotilla reads up to ${storeFormat}`, 'Upgrade it.');
-  const { data: cover } = backupCoverSchema.safeParse(jsonOrNothing(text));
+  const { data: cover } = backupHeaderSchema.safeParse(jsonOrNothing(text));
   if (!cover) throw damaged();
   return cover;
 }

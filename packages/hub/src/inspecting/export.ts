@@ -1,4 +1,4 @@
-import { compareText, holdsSecretValues, isCluster, isKind, keyOf, kinds, refOf, timestamp } from '@flotilla/core';
+import { compareText, containsSecretValues, isCluster, isKind, keyOf, kinds, refOf, timestamp } from '@flotilla/core';
 import type { ExportRequest, ExportResult, Resource } from '@flotilla/core';
 import type { Reader, StoredObject } from '@flotilla/store';
 import { requireMember } from '../clusters/join.ts';
@@ -7,7 +7,7 @@ import { requireMember } from '../clusters/join.ts';
 export function exportObjects(reader: Reader, { cluster, includeSecrets }: ExportRequest): ExportResult {
   const all = cluster === undefined ? writtenObjects(reader) : finalObjects(reader, cluster);
   all.sort((a, b) => compareText(keyOf(refOf(a)), keyOf(refOf(b))));
-  const withheld = new Set(includeSecrets ? [] : all.filter(holdsSecretValues));
+  const withheld = new Set(includeSecrets ? [] : all.filter(containsSecretValues));
   return { objects: all.filter((object) => !withheld.has(object)), withheld: [...withheld].map(refOf) };
 }
 

@@ -1,4 +1,4 @@
-import { isBuiltInGroup, isOfRelease, isTemplateKind, kindDefinedBy, kindKey, kinds } from '@flotilla/core';
+import { isBuiltInGroup, isHelmManaged, isTemplateKind, kindDefinedBy, kindKey, kinds } from '@flotilla/core';
 import { splitApiVersion, type KindInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 
@@ -38,7 +38,7 @@ export function kindsForHelm(all: KindInfo[], reader: Reader): KindInfo[] {
     const isInRelease = (version: string) =>
       reader
         .find('objects', 'kind', key)
-        .some(({ body }) => isOfRelease(body) && splitApiVersion(body.apiVersion).version === version);
+        .some(({ body }) => isHelmManaged(body) && splitApiVersion(body.apiVersion).version === version);
     return { ...kind, versions: kind.versions.filter((version) => isEverywhere(version) || isInRelease(version)) };
   });
 }

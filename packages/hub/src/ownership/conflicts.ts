@@ -1,4 +1,4 @@
-import { count, Fault, formatKeyedPath, readStep, type Problem } from '@flotilla/core';
+import { count, Fault, formatKeyedPath, parseFieldsV1Key, type Problem } from '@flotilla/core';
 import { intersection, outermostPaths, type Fields } from './field-set.ts';
 import type { Manager } from './managers.ts';
 
@@ -6,7 +6,7 @@ const mostNamed = 100;
 
 /** Such as `spec.containers[name=app].image`. */
 export function describeFields(fields: Fields): string[] {
-  return outermostPaths(fields, mostNamed).map((path) => formatKeyedPath(path.map(readStep)));
+  return outermostPaths(fields, mostNamed).map((path) => formatKeyedPath(path.map(parseFieldsV1Key)));
 }
 
 /** Refuses to change fields that these managers own. The message has the form that clients know from Kubernetes. */

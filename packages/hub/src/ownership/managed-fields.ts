@@ -1,4 +1,4 @@
-import { compareText, listAt, readStep, sameJson, stringAt, timestamp, valueAt } from '@flotilla/core';
+import { compareText, listAt, parseFieldsV1Key, sameJson, stringAt, timestamp, valueAt } from '@flotilla/core';
 import type { Json, JsonObject } from '@flotilla/core';
 import type { Reader, StoredObject } from '@flotilla/store';
 import { isFieldSet, stepsIn, type Fields } from './field-set.ts';
@@ -25,7 +25,7 @@ export function managedFieldsOf(reader: Reader, object: StoredObject): JsonObjec
 
 function isReadable(fields: Fields): boolean {
   try {
-    return stepsIn(fields).every((step) => readStep(step) !== undefined && isReadable(fields?.[step]));
+    return stepsIn(fields).every((step) => parseFieldsV1Key(step) !== undefined && isReadable(fields?.[step]));
   } catch {
     return false;
   }

@@ -42,7 +42,7 @@ function partsOf(value: Json | undefined, schema: Schema): Map<string, Part> | u
     // Items that share a key, as two variables of one name may, count as one value.
     if (twin) parts.set(step, { value: [twin.value, item], schema: Schema.unknown, isDeclared: false });
     else
-      parts.set(step, { value: item, schema: step.startsWith('v:') ? Schema.whole : schema.item, isDeclared: false });
+      parts.set(step, { value: item, schema: step.startsWith('v:') ? Schema.atomic : schema.item, isDeclared: false });
   }
   return parts;
 }

@@ -4,7 +4,7 @@ import {
   isEmpty,
   isJsonObject,
   mapAt,
-  readStep,
+  parseFieldsV1Key,
   sameJson,
   valueAt,
 } from '@flotilla/core';
@@ -74,7 +74,7 @@ function mergeList(live: Json[], wanted: Json[], stepOf: (item: Json) => string,
     const step = stepOf(item);
     const refuse = (cause: string) => invalidField('The applied object', [], `${formatKeyedPath(path)}: ${cause}`);
     if (step === 'k:{}') throw refuse(`each item needs ${[schema.listKeys].flat().join(' and ')}`);
-    if (wantedItems.has(step)) throw refuse(`${formatKeyedPath([readStep(step)])} is there twice; remove one`);
+    if (wantedItems.has(step)) throw refuse(`${formatKeyedPath([parseFieldsV1Key(step)])} is there twice; remove one`);
     wantedItems.set(step, item);
   }
   const queue = live.map((item) => ({ step: stepOf(item), item })).reverse();
@@ -91,7 +91,7 @@ function mergeList(live: Json[], wanted: Json[], stepOf: (item: Json) => string,
   for (const [step, item] of wantedItems) {
     takeOthers();
     if (step === shared.at(-1)) shared.pop();
-    merged.push(mergeValue(liveItems.get(step), item, schema.item, [...path, readStep(step)]) ?? item);
+    merged.push(mergeValue(liveItems.get(step), item, schema.item, [...path, parseFieldsV1Key(step)]) ?? item);
   }
   takeOthers();
   return merged;

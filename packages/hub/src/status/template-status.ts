@@ -2,7 +2,7 @@ import {
   groupKindOf,
   isBuiltInGroup,
   isJsonObject,
-  isOfRelease,
+  isHelmManaged,
   listAt,
   numberAt,
   readinessConditions,
@@ -127,7 +127,7 @@ export function templateStatus(
 
   const verdict = verdictOn(targets.find(({ health }) => health.final) ?? worst, since);
   // Only so does `helm --wait` learn that, say, a ConfigMap has yet to arrive.
-  if (!hasStatus(template)) return isOfRelease(template) && verdict ? { conditions: [verdict] } : undefined;
+  if (!hasStatus(template)) return isHelmManaged(template) && verdict ? { conditions: [verdict] } : undefined;
 
   const conditions = [...sharedConditions(worst, targets, generation), ...(verdict ? [verdict] : [])];
   return {

@@ -1,4 +1,13 @@
-import { clusterIpStandIn, isKind, isOfRelease, kindKey, listAt, mapAt, numberAt, progressing } from '@flotilla/core';
+import {
+  clusterIpPlaceholder,
+  isKind,
+  isHelmManaged,
+  kindKey,
+  listAt,
+  mapAt,
+  numberAt,
+  progressing,
+} from '@flotilla/core';
 import { stringAt, valueAt, type GroupKind, type Health, type Json, type Resource } from '@flotilla/core';
 import { policiesSelecting } from '@flotilla/scheduler';
 import type { Binding, Reader, Stored, StoredObject } from '@flotilla/store';
@@ -10,19 +19,19 @@ import type { Default, View } from './view.ts';
 
 /** Why an object that a policy selects is on no cluster yet. With no status at all, Helm 4 would take it for ready. */
 export function awaitedPlacement(reader: Reader, template: StoredObject, binding?: Binding): Health | undefined {
-  if (!isOfRelease(template.body)) return undefined;
+  if (!isHelmManaged(template.body)) return undefined;
   if (binding) return binding.state === 'NoCluster' ? progressing(placementMessage(binding) ?? '') : undefined;
   return policiesSelecting(reader, template).length > 0 ? progressing('It is being scheduled') : undefined;
 }
 
 /** The fields of `spec` that Helm 3 waits for, or crashes without. */
 export function helmDefaults(body: Resource): Default[] {
-  if (!isOfRelease(body)) return [];
+  if (!isHelmManaged(body)) return [];
   const { apiVersion, kind, spec } = body;
   const top = (field: string, value: Json) => ({ parent: ['spec'], field, value });
   switch (`${apiVersion}/${kind}`) {
     case 'v1/Service':
-      return stringAt(spec, 'type') === 'ExternalName' ? [] : [top('clusterIP', clusterIpStandIn)];
+      return stringAt(spec, 'type') === 'ExternalName' ? [] : [top('clusterIP', clusterIpPlaceholder)];
     case 'apps/v1/DaemonSet':
       if (stringAt(spec, 'updateStrategy', 'type') === 'OnDelete') return [];
       return [{ parent: ['spec', 'updateStrategy', 'rollingUpdate'], field: 'maxUnavailable', value: 1 }];
@@ -77,7 +86,7 @@ export function replicaSetStandIns(
   viewOf: (object: Stored<'objects'>) => View,
 ): View[] {
   if (!isKind(kind, replicaSets)) return [];
-  const released = reader.find('objects', 'kind', kindKey(deployments)).filter(({ body }) => isOfRelease(body));
+  const released = reader.find('objects', 'kind', kindKey(deployments)).filter(({ body }) => isHelmManaged(body));
   return released.map(viewOf).map((view) => {
     const name = `${view.name}-all-clusters`;
     return { ...view, kind, name, render: () => replicaSetOf(view.render(), name) };

@@ -1,8 +1,8 @@
 import {
   clusterKey,
-  doubtAbout,
+  whyHealthIsUnreliable,
   isCluster,
-  isOfRelease,
+  isHelmManaged,
   isRolloutPolicy,
   kindKey,
   progressing,
@@ -33,7 +33,7 @@ function targetsOf(reader: Reader, binding: Binding, works: ReadonlyMap<string, 
     const state = readiness(reader, cluster);
     const health = work && isReleased && !holds.has(cluster) ? workStatus(work, state).health : undefined;
     const observed = health && work && observationOf(work, state);
-    const doubt = observed && doubtAbout({ ...observed, suspended: work.options.suspended });
+    const doubt = observed && whyHealthIsUnreliable({ ...observed, suspended: work.options.suspended });
     const target = { cluster, share: shares.get(cluster), observed, isInDoubt: doubt !== undefined };
     if (doubt && health.status === 'Healthy')
       return { ...target, health: progressing(`It does not count while ${doubt}`) };
@@ -63,7 +63,7 @@ function finishedLast(targets: readonly Target[]): Target[] {
 
 function ofTemplate(reader: Reader, template: Stored<'objects'>): Shown | undefined {
   const { key, uid, body, generation, createdAt } = template;
-  if (!hasStatus(body) && !isOfRelease(body)) return undefined;
+  if (!hasStatus(body) && !isHelmManaged(body)) return undefined;
   const stored = reader.get('bindings', key);
   const binding = stored?.templateUid === uid ? stored : undefined;
   const awaited = awaitedPlacement(reader, template, binding);
@@ -73,7 +73,7 @@ function ofTemplate(reader: Reader, template: Stored<'objects'>): Shown | undefi
   const works = new Map(reader.find('works', 'template', key).map((work) => [work.cluster, work]));
   const isReleased = binding.templateGeneration === generation;
   const targets = [...undivided(reader, binding), ...finishedLast(targetsOf(reader, binding, works, isReleased))];
-  if (targets.length === 0 && !isOfRelease(body)) return undefined;
+  if (targets.length === 0 && !isHelmManaged(body)) return undefined;
   const status = templateStatus(body, generation, targets.length > 0 ? targets : unplaced, binding.createdAt);
   return {
     status: status && isReleased ? withRollout(reader, template, binding, status) : status,

@@ -33,7 +33,7 @@ import {
   splitApiVersion,
   stringAt,
   stringifyJson,
-  withoutBinding,
+  withoutVolumeBinding,
   type Json,
   type JsonObject,
   type KindInfo,
@@ -95,7 +95,7 @@ export function admit(value: Json, { kinds, namespace, assume }: Admission): Adm
 
   const kind = kinds.find(groupKindOf(resource));
   const { plural, namespaced } = kind ?? assume ?? { plural: guessPlural(resource.kind), namespaced: true };
-  const unbound = withoutBinding(resource);
+  const unbound = withoutVolumeBinding(resource);
   const { apiVersion, metadata } = unbound;
   const body: Resource = {
     ...omit(unbound, ['status']),

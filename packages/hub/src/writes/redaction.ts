@@ -1,5 +1,5 @@
 import {
-  concealed,
+  redactVersions,
   isJsonObject,
   isOverridePolicy,
   isResource,
@@ -41,7 +41,7 @@ function standIn(reader: Reader, { key, body }: Admitted): Json | undefined {
   }
   // A deleted Secret may live on in what is released, or in a rollout.
   const isKnown = stored ?? reader.get('staged', key) ?? reader.find('revisions', 'template', key)[0];
-  return isSecret(body) && isKnown ? filledFrom(stored, concealed([body])[0] ?? {}) : undefined;
+  return isSecret(body) && isKnown ? filledFrom(stored, redactVersions([body])[0] ?? {}) : undefined;
 }
 
 /** The object to check against others, and the one to store. They are what was admitted, unless the transaction is blind. */

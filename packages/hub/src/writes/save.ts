@@ -1,4 +1,4 @@
-import { isOfRelease, isProtected, omit, protectionOf, sameJson, withTaintTimes } from '@flotilla/core';
+import { isHelmManaged, isProtected, omit, protectionOf, sameJson, withTaintTimes } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
 import type { Deletion, Draft, Stored, StoredObject } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
@@ -81,7 +81,7 @@ export function deleteObject(
     protected: isProtected(body),
     protection: protectionOf(body),
     by,
-    byHelm: (/^helm\b/i.test(manager) && isOfRelease(body)) || undefined,
+    byHelm: (/^helm\b/i.test(manager) && isHelmManaged(body)) || undefined,
     orphan,
     whole,
   });

@@ -2,7 +2,7 @@ import {
   groupKindOf,
   hubKinds,
   isPropagationPolicy,
-  isReleaseRecord,
+  isHelmReleaseRecord,
   isRolloutPolicy,
   isTemplateKind,
   keyOf,
@@ -33,7 +33,7 @@ export function rolloutPolicies(reader: Reader): StoredObject[] {
 
 /** Helm's records are of a template's kind, but stay on the hub. */
 export function isTemplate({ body }: StoredObject): boolean {
-  return isTemplateKind(groupKindOf(body)) && !isReleaseRecord(body);
+  return isTemplateKind(groupKindOf(body)) && !isHelmReleaseRecord(body);
 }
 
 /** An application's policy has a selector for each object, so selectors are looked up, not searched. */
@@ -78,7 +78,7 @@ function selectsEverything(policy: Policy): boolean {
  * and, as in Karmada, a selector with a name pays no heed to its label selector.
  */
 export function precision(policy: Policy, template: Resource): number {
-  if (isReleaseRecord(template)) return precisions.none;
+  if (isHelmReleaseRecord(template)) return precisions.none;
   if (selectsEverything(policy)) {
     const { namespace } = policy.metadata;
     return namespace === undefined || namespace === template.metadata.namespace ? precisions.kind : precisions.none;

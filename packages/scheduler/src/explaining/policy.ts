@@ -1,6 +1,12 @@
 import { compareText, describeOverrideRule, isOverridePolicy, isPropagationPolicy } from '@flotilla/core';
 import { isRolloutPolicy, overrideRulesOf, refOfKey, type RolloutPolicy } from '@flotilla/core';
-import type { ClusterReasons, OverridePolicy, PolicyExplanation, PropagationPolicy, Verdict } from '@flotilla/core';
+import type {
+  ClusterReasons,
+  OverridePolicy,
+  PolicyExplanation,
+  PropagationPolicy,
+  PolicyVerdict,
+} from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
 import { templatesBehind } from '../affected.ts';
 import { isTemplate } from '../claiming/selection.ts';
@@ -13,7 +19,7 @@ import { nearestMiss } from './near-miss.ts';
 import { trialOf } from './trial.ts';
 import { verdictsOf } from './verdicts.ts';
 
-const overrides: Verdict = { outcome: 'Overrides', reason: 'it selects the object' };
+const overrides: PolicyVerdict = { outcome: 'Overrides', reason: 'it selects the object' };
 
 function clustersFitted({ reader, fleet }: Context, key: string, { spec }: PropagationPolicy): ClusterReasons[] {
   const choice = choiceByRules(fleet, key, spec.placement ?? {});

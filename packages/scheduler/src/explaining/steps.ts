@@ -1,4 +1,11 @@
-import { dividesByRoom, refOfKey, roomFor, strategyOf, type Step, type TemplateReasons } from '@flotilla/core';
+import {
+  dividesByCapacity,
+  refOfKey,
+  maxAvailableReplicas,
+  strategyOf,
+  type PlacementStep,
+  type TemplateReasons,
+} from '@flotilla/core';
 import { Draft, type Placement } from '@flotilla/store';
 import { decide } from '../decide.ts';
 import type { Placed } from '../placement/place.ts';
@@ -7,8 +14,8 @@ import { workloadOf, type Workload } from '../workloads/workload.ts';
 import type { Trial } from './trial.ts';
 
 /** In a reasoning, the indented lines below a step are its figures, each led by a cluster's name. */
-function stepsOf({ choice }: Placed): Step[] {
-  const steps: Step[] = [];
+function stepsOf({ choice }: Placed): PlacementStep[] {
+  const steps: PlacementStep[] = [];
   for (const line of choice.reasoning().steps) {
     const [, cluster, text] = /^ {2}(\S+): (.*)$/.exec(line) ?? [];
     if (cluster && text) steps.at(-1)?.figures.push({ cluster, text });
@@ -17,14 +24,18 @@ function stepsOf({ choice }: Placed): Step[] {
   return steps;
 }
 
-function roomStep({ context: { reader, fleet } }: Trial, { terms, targets }: Placement, workload: Workload): Step {
+function roomStep(
+  { context: { reader, fleet } }: Trial,
+  { terms, targets }: Placement,
+  workload: Workload,
+): PlacementStep {
   const { groups } = surveyOf(terms.placement ?? {}, fleet.members);
   const names = new Set(groups.flatMap(({ matches }) => matches.map(({ name }) => name)));
   const figures = [...names].map((cluster) => {
     const capacity = reader.get('capacities', cluster);
     const problem = capacity ? capacity.problem : 'it has not reported its nodes yet';
     const share = targets.find((target) => target.cluster === cluster)?.replicas ?? 0;
-    const room = `has ${share}, and room for ${roomFor(capacity, workload.podSpec)} more`;
+    const room = `has ${share}, and room for ${maxAvailableReplicas(capacity, workload.podSpec)} more`;
     return { cluster, text: problem ? `${room}, since its capacity is unknown: ${problem}` : room };
   });
   return { text: 'shares and free room now', figures };
@@ -37,7 +48,7 @@ function rebalanced({ context, key, binding }: Trial, { policy }: Placement): Pl
 }
 
 /** The room of the day on which replicas were divided is not kept. Dividing afresh shows the rule on today's. */
-function rebalanceSteps(trial: Trial, placement: Placement): Step[] {
+function rebalanceSteps(trial: Trial, placement: Placement): PlacementStep[] {
   const afresh = rebalanced(trial, placement);
   return (afresh ? stepsOf(afresh) : [])
     .filter(({ figures }) => figures.length > 0)
@@ -45,7 +56,7 @@ function rebalanceSteps(trial: Trial, placement: Placement): Step[] {
 }
 
 /** A later group that serves is tried first, so its own reasoning is silent on those before it. */
-function earlierGroupSteps(trial: Trial, placement: Placement, known: readonly Step[]): Step[] {
+function earlierGroupSteps(trial: Trial, placement: Placement, known: readonly PlacementStep[]): PlacementStep[] {
   const { group, terms } = placement;
   if (group === undefined || group === terms.placement?.clusterAffinities?.[0]?.affinityName) return [];
   const afresh = rebalanced(trial, placement);
@@ -56,9 +67,9 @@ function earlierGroupSteps(trial: Trial, placement: Placement, known: readonly S
   return stepsOf(afresh).filter(({ text }) => /^group \S+: /.test(text) && !known.some((step) => step.text === text));
 }
 
-const setEarlier: Step = { text: 'the shares were set earlier, by the free room of that time', figures: [] };
+const setEarlier: PlacementStep = { text: 'the shares were set earlier, by the free room of that time', figures: [] };
 
-function withRoom(trial: Trial, placement: Placement, workload: Workload, steps: Step[]): Step[] {
+function withRoom(trial: Trial, placement: Placement, workload: Workload, steps: PlacementStep[]): PlacementStep[] {
   const room = roomStep(trial, placement, workload);
   if (room.figures.length === 0) return steps;
   const isSteady =
@@ -71,7 +82,7 @@ export function placementSteps(trial: Trial): TemplateReasons['placements'] {
   const workload = trial.template && workloadOf(trial.context.reader, trial.template.body);
   return trial.placed.map((placed) => {
     const { placement } = placed;
-    const goesByRoom = workload && dividesByRoom(strategyOf(placement.terms.placement ?? {}));
+    const goesByRoom = workload && dividesByCapacity(strategyOf(placement.terms.placement ?? {}));
     const steps = goesByRoom ? withRoom(trial, placement, workload, stepsOf(placed)) : stepsOf(placed);
     return { policy: refOfKey(placement.policy), steps: [...earlierGroupSteps(trial, placement, steps), ...steps] };
   });

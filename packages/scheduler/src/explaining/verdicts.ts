@@ -1,6 +1,6 @@
 import { isApplyPolicy, isPolicy, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
 import { keyOf, refOfKey, sameJson, stringifyJson } from '@flotilla/core';
-import type { ObjectKey, Policy, Resource, Verdict } from '@flotilla/core';
+import type { ObjectKey, Policy, Resource, PolicyVerdict } from '@flotilla/core';
 import type { Binding, Stored } from '@flotilla/store';
 import { applyRulesOf, policiesSelecting, rankedPolicies, whyLost, whyOutranked } from '../claiming/claim.ts';
 import { isStoredPolicy, precision, precisions, type StoredPolicy } from '../claiming/selection.ts';
@@ -8,7 +8,7 @@ import { termsOf } from '../claiming/terms.ts';
 import { unfinishedRollout } from '../rollouts/status.ts';
 import type { Trial } from './trial.ts';
 
-type Entry = [policy: ObjectKey, verdict: Verdict];
+type Entry = [policy: ObjectKey, verdict: PolicyVerdict];
 
 const means = new Map([
   [precisions.name, 'by name'],
@@ -21,7 +21,7 @@ function howSelected(policy: Policy, template: Resource): string {
   return `it selects the object ${means.get(precision(policy, template))}${priority ? `, with priority ${priority}` : ''}`;
 }
 
-function lostTo(winner: Stored<'objects'>, loser: Stored<'objects'>, template: Resource): Verdict {
+function lostTo(winner: Stored<'objects'>, loser: Stored<'objects'>, template: Resource): PolicyVerdict {
   const how = isPolicy(loser.body) ? ` (${howSelected(loser.body, template)})` : '';
   return { outcome: 'Lost', reason: whyLost(loser, winner, template) + how, winner: refOfKey(winner.key) };
 }
@@ -40,7 +40,7 @@ function propagationVerdicts({ context, binding }: Trial, template: Stored<'obje
   const selecting = policiesSelecting(reader, template, ranked);
   const claimant = selecting.find(({ key }) => key === binding?.policy);
 
-  const verdictOn = (policy: StoredPolicy): Verdict => {
+  const verdictOn = (policy: StoredPolicy): PolicyVerdict => {
     if (!claimant || !binding || !selecting.includes(policy))
       return { outcome: 'Lost', reason: `it places only the objects of the application ${policy.places}` };
     if (policy === claimant) return { outcome: 'Claims', reason: claimReason(policy, template.body, binding) };
@@ -98,7 +98,7 @@ function removalVerdicts({ context: { reader }, key }: Trial): Entry[] {
 }
 
 /** By policy: the propagation, the apply and then the rollout policies, each with the winner first. */
-export function verdictsOf(trial: Trial): Map<ObjectKey, Verdict> {
+export function verdictsOf(trial: Trial): Map<ObjectKey, PolicyVerdict> {
   const { template } = trial;
   if (!template) return new Map(removalVerdicts(trial));
   const { body } = template;

@@ -1,5 +1,5 @@
 import { applyPatch, listAt, pointerSteps, stringAt } from '@flotilla/core';
-import type { ImageOverrider, Json, WordsOverrider } from '@flotilla/core';
+import type { ImageOverrider, Json, CommandArgsOverrider } from '@flotilla/core';
 import { changeText } from './change-text.ts';
 import { changeImage } from './image.ts';
 import type { Variables } from './variables.ts';
@@ -29,7 +29,7 @@ export function overrideImages(manifest: Json, overrider: ImageOverrider, variab
 export function overrideWords(
   manifest: Json,
   field: 'command' | 'args',
-  { containerName, operator, value }: WordsOverrider,
+  { containerName, operator, value }: CommandArgsOverrider,
   variables: Variables,
 ): Json {
   return containersOf(manifest)

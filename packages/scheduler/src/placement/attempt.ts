@@ -1,4 +1,4 @@
-import { dividesByRoom, strategyOf, type DivisionStrategy } from '@flotilla/core';
+import { dividesByCapacity, strategyOf, type DivisionStrategy } from '@flotilla/core';
 import { divideByRoom, divideNothing } from '../dividing/by-room.ts';
 import { divideByWeight } from '../dividing/by-weight.ts';
 import { replicasText, type Division } from '../dividing/division.ts';
@@ -53,7 +53,7 @@ function fitAt(level: number, task: Task, contenders: Contender[]): Fit | string
   const { strategy, replicas, spread } = task;
   const pool = contenders.filter((cluster) => reluctanceToUse(cluster) <= level);
   if (pool.length === 0) return undefined;
-  const together = dividesByRoom(strategy) ? replicas : 0;
+  const together = dividesByCapacity(strategy) ? replicas : 0;
   const capacity = sum(pool, capacityOf);
   if (capacity < together) return `the eligible clusters have room for ${capacity} of ${replicasText(replicas)}`;
 
@@ -91,6 +91,6 @@ export function attempt(request: PlacementRequest, group: Group, spread: Spread 
   const { replicas, rules } = request;
   const strategy = replicas === undefined ? 'Duplicated' : strategyOf(rules);
   const ranksByRoom = spread !== undefined && replicas !== undefined && strategy === 'Duplicated';
-  const contenders = contendersOf(group.matches, request, dividesByRoom(strategy) || ranksByRoom);
+  const contenders = contendersOf(group.matches, request, dividesByCapacity(strategy) || ranksByRoom);
   return { group, contenders, fit: bestFit({ strategy, replicas: replicas ?? 0, spread }, contenders) };
 }

@@ -1,6 +1,6 @@
 import {
   describeKey,
-  dividesByRoom,
+  dividesByCapacity,
   strategyOf,
   type ObjectKey,
   type PlacementRules,
@@ -43,7 +43,7 @@ export function whyNoFit(context: Context, key: ObjectKey, policy: PropagationPo
   const rules = policy.spec.placement ?? {};
   const choice = choiceByRules(fleet, key, rules, 1);
   if (choice.outcome === 'unplaceable') return choice.reason;
-  if (!dividesByRoom(strategyOf(rules))) return undefined;
+  if (!dividesByCapacity(strategyOf(rules))) return undefined;
   for (const template of new Set(templatesBehind(reader, key, reader.get('objects', key)))) {
     const own = decide(context, template).placed.find(({ placement }) => placement.policy === key);
     if (own?.placement.unplaceable) return `for ${describeKey(template)}, ${own.placement.unplaceable}`;

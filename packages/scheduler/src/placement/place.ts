@@ -1,4 +1,4 @@
-import { compareText, roomFor, stringAt } from '@flotilla/core';
+import { compareText, maxAvailableReplicas, stringAt } from '@flotilla/core';
 import type { Departure, Placement, Target } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { drawLot, hashOf } from '../dividing/lots.ts';
@@ -86,7 +86,7 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
           rules,
           candidates: fleet.members,
           replicas: workload?.replicas,
-          room: (cluster) => roomFor(reader.get('capacities', cluster), workload?.podSpec),
+          room: (cluster) => maxAvailableReplicas(reader.get('capacities', cluster), workload?.podSpec),
           last: wasUncounted ? [] : last.targets,
           lastGroup: last.group,
           afresh: rebalance,

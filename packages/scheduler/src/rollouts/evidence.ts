@@ -1,4 +1,4 @@
-import { doubtAbout, type StageStatus } from '@flotilla/core';
+import { whyHealthIsUnreliable, type StageStatus } from '@flotilla/core';
 import type { Work } from '@flotilla/store';
 import { currentReport } from '../dispatch/prerequisites.ts';
 
@@ -14,7 +14,7 @@ export interface Verdict {
 /** Healthy only on a report that this very generation is applied, is untouched, and works. */
 export function verdictOn(work: Work): Verdict {
   const report = currentReport(work);
-  const doubt = doubtAbout({ ...report?.observed, suspended: work.options.suspended });
+  const doubt = whyHealthIsUnreliable({ ...report?.observed, suspended: work.options.suspended });
   if (doubt) return { state: 'Blocked', reason: doubt };
   const health = report?.observed?.health;
   if (report?.state === 'Failed') return { state: 'Failed', reason: report.message };

@@ -1,4 +1,4 @@
-import { isKind, kinds, refOfKey, releaseAnnotations, stringAt, type Json, type ObjectKey } from '@flotilla/core';
+import { isKind, kinds, refOfKey, helmReleaseAnnotations, stringAt, type Json, type ObjectKey } from '@flotilla/core';
 import type { Reader, Work } from '@flotilla/store';
 
 /** The applications that have a template or, once it is deleted, that had it. */
@@ -11,7 +11,7 @@ export function applicationsOf(reader: Reader, key: ObjectKey): string[] {
 }
 
 function helmReleaseOf(manifest: Json | undefined): string | undefined {
-  const [namespace, name] = [releaseAnnotations.namespace, releaseAnnotations.name].map((annotation) =>
+  const [namespace, name] = [helmReleaseAnnotations.namespace, helmReleaseAnnotations.name].map((annotation) =>
     stringAt(manifest, 'metadata', 'annotations', annotation),
   );
   return name && `${namespace}/${name}`;

@@ -1,4 +1,4 @@
-import { Pace } from '@flotilla/core';
+import { PollSchedule } from '@flotilla/core';
 import { expect, onTestFinished, test } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { generateKey } from '../codec.ts';
@@ -30,7 +30,7 @@ async function bothSides() {
 
 function jobsTakenBy(agent) {
   const jobs = [];
-  const consumer = agent.consume({ pace: new Pace(), take: (job) => jobs.push(job), onError: () => {} });
+  const consumer = agent.consume({ pace: new PollSchedule(), take: (job) => jobs.push(job), onError: () => {} });
   onTestFinished(() => consumer.stop());
   return jobs;
 }

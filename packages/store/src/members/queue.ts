@@ -1,4 +1,4 @@
-import { Loop, type ObjectKey, type Pace } from '@flotilla/core';
+import { Loop, type ObjectKey, type PollSchedule } from '@flotilla/core';
 import { createRedisBackend, Queue, Worker, type JobsOptions } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { chunks } from '../redis/pipelines.ts';
@@ -21,7 +21,7 @@ export interface Consumer {
 }
 
 export interface ConsumerOptions {
-  pace: Pace;
+  pace: PollSchedule;
   /** The job ends here. Until a key is settled, `due` answers for it, and whoever asks a question has a deadline. */
   take(job: Job): void;
   onError(error: unknown): void;

@@ -1,5 +1,5 @@
 import { mapAt, stringAt, type JsonObject } from '../../json/value.ts';
-import { generationOf, numberAt, progressing, resting, severity, unseen, type Health } from '../health.ts';
+import { generationOf, numberAt, progressing, resting, severity, notYetObserved, type Health } from '../health.ts';
 import { conditionFindings, conditionsIn } from './conditions.ts';
 import { countFindings } from './counts.ts';
 import { fieldFindings } from './fields.ts';
@@ -63,7 +63,7 @@ export function healthByConventions(live: JsonObject): Health | undefined {
   const findings = findingsIn(live);
   const isStale = (observedGenerationOf(live) ?? Infinity) < generationOf(live);
   const request = requestToRest(live);
-  if (!request) return isStale ? unseen : worstOf(findings);
+  if (!request) return isStale ? notYetObserved : worstOf(findings);
   const health = whileResting(live, request, findings);
   // Trouble that is about an earlier generation is no verdict on this one.
   return isStale && health.status === 'Degraded' ? { status: 'Degraded', reason: health.reason } : health;

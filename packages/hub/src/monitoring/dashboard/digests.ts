@@ -1,5 +1,5 @@
-import { cellOf, compareText, emptyCell, isRetryable, refOfKey, standingOf } from '@flotilla/core';
-import type { FleetGroup, Hold, ObjectKey, Standing, TargetStatus, Trouble } from '@flotilla/core';
+import { cellOf, compareText, emptyCell, isRetryable, refOfKey, displayStateOf } from '@flotilla/core';
+import type { FleetGroup, Hold, ObjectKey, DisplayState, TargetStatus, Trouble } from '@flotilla/core';
 import { applicationsOf, currentReport, everyTemplate, Prerequisites } from '@flotilla/scheduler';
 import type { Binding, Reader, Work } from '@flotilla/store';
 import { readiness } from '../../status/readiness.ts';
@@ -48,7 +48,7 @@ function holdsOf(reader: Reader, key: ObjectKey): Map<string, Hold> {
 }
 
 /** Waiting for its turn is no trouble, and a suspension, the brake or a cluster that is down is told of once, elsewhere. */
-function isTrouble({ state, hold, suspended, blocked }: TargetStatus, standing: Standing): boolean {
+function isTrouble({ state, hold, suspended, blocked }: TargetStatus, standing: DisplayState): boolean {
   if (standing === 'Failing' || standing === 'Drifted' || blocked) return true;
   if (standing === 'Unknown') return state === 'Applied';
   return standing === 'Held' && (hold === 'Prerequisite' || (!hold && !suspended));
@@ -64,8 +64,8 @@ function placementTroubles(reader: Reader, key: ObjectKey): Trouble[] {
     : [];
 }
 
-/** What `standingOf` makes of nearly every Work that has no hold, at a small part of the cost. Nothing for the others. */
-function usualStanding(work: Work, isReady: boolean): Standing | undefined {
+/** What `displayStateOf` makes of nearly every Work that has no hold, at a small part of the cost. Nothing for the others. */
+function usualStanding(work: Work, isReady: boolean): DisplayState | undefined {
   if (!isReady) return 'Unknown';
   const report = currentReport(work);
   const { health, drift, notKept } = report?.observed ?? {};
@@ -93,7 +93,7 @@ function digest(reader: Reader, key: ObjectKey, columns: Columns, order: Prerequ
   for (const target of targetsOf(reader, order, key, holds, unusual)) {
     const column = columns.get(target.cluster)?.index;
     if (column === undefined || cells[column] !== emptyCell) continue;
-    const { standing, reason } = standingOf(target);
+    const { state: standing, reason } = displayStateOf(target);
     cells[column] = cellOf(standing);
     if (!isTrouble(target, standing)) continue;
     const id = `${standing} ${reason}`;

@@ -1,4 +1,4 @@
-import { compareStandings, standingAt, standingOf } from '@flotilla/core';
+import { compareDisplayStates, displayStateAt, displayStateOf } from '@flotilla/core';
 import { workKey } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { founder } from '../../access/caller.ts';
@@ -61,9 +61,9 @@ class Fleet extends Simulation {
       const worstOn = ({ name: cluster }) =>
         own
           .flatMap(({ targets }) => targets.filter((target) => target.cluster === cluster))
-          .map((target) => standingOf(target).standing)
-          .sort(compareStandings)[0];
-      const shown = clusters.map((_, at) => standingAt(cells, at));
+          .map((target) => displayStateOf(target).state)
+          .sort(compareDisplayStates)[0];
+      const shown = clusters.map((_, at) => displayStateAt(cells, at));
       expect(shown).toEqual(clusters.map(worstOn));
       return [name, shown.map((standing) => (standing === 'Healthy' ? '+' : (standing?.[0] ?? '.'))).join('')];
     });
@@ -156,7 +156,7 @@ test('a limited caller is told only of its own part of an application', () => {
   fleet.change((transaction) => suspend(transaction, { app: 'theirs' }));
   const { rows, troubles, suspensions } = fleet.summary({ name: 'team', role: 'viewer', namespaces: ['ours'] });
   expect(rows).toMatchObject([{ name: 'shared', objects: 1 }]);
-  expect([standingAt(rows[0].cells, 0), troubles.count, suspensions]).toEqual(['Healthy', 0, []]);
+  expect([displayStateAt(rows[0].cells, 0), troubles.count, suspensions]).toEqual(['Healthy', 0, []]);
 });
 
 test("an object with many reasons does not crowd another's out of the list", () => {

@@ -1,4 +1,4 @@
-import { compareStandings, compareText, emptyCell, keyOf, refOfKey } from '@flotilla/core';
+import { compareDisplayStates, compareText, emptyCell, keyOf, refOfKey } from '@flotilla/core';
 import type { FleetRow, FleetSummary, RolloutSummary, Trouble } from '@flotilla/core';
 import { summaryOf } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
@@ -29,7 +29,7 @@ function rowsOf(digests: readonly Digest[]): FleetRow[] {
 
 function worstFirst(a: Trouble, b: Trouble): number {
   return (
-    compareStandings(a.standing, b.standing) ||
+    compareDisplayStates(a.standing, b.standing) ||
     b.clusters.count - a.clusters.count ||
     compareText(keyOf(a.object), keyOf(b.object))
   );

@@ -1,4 +1,4 @@
-import { Loop, messageOf, Pace } from '@flotilla/core';
+import { Loop, messageOf, PollSchedule } from '@flotilla/core';
 import type { HubStore, LeaderCatalog, Member } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
@@ -67,7 +67,7 @@ export function startCollector(
   };
 
   // A missing heartbeat is announced by nobody.
-  const pace = new Pace();
+  const pace = new PollSchedule();
   const sweep = async () => {
     const members = catalog.current.all('members');
     pace.clusters = members.length;
@@ -75,7 +75,7 @@ export function startCollector(
   };
   const loops = [
     collector,
-    new Loop(sweep, { everyMs: () => pace.stretch(sweepMs), onError }),
+    new Loop(sweep, { everyMs: () => pace.periodFor(sweepMs), onError }),
     new Loop(() => catalog.transact((draft) => expireEvents(draft, Date.now())), { everyMs: expiryMs, onError }),
   ];
   const stopListening = store.onAnnouncement(({ name }) => announce(name));
