@@ -1,5 +1,5 @@
 import type { CapacitySummary } from '../capacity/capacity.ts';
-import type { DisplayState } from '../health/standing.ts';
+import type { DisplayState } from './display-state.ts';
 import type { ObjectRef } from '../objects/identity.ts';
 import type { Labels } from '../objects/resource.ts';
 import type { Taint } from '../policies/cluster.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { FieldChange } from '../fields/diff.ts';
+import type { FieldChange } from '../diff/diff.ts';
 import type { ObjectRef } from '../objects/identity.ts';
 import { refsSchema } from './apply.ts';
 import type { TemplateStatus } from './status.ts';

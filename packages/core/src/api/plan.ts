@@ -1,4 +1,4 @@
-import type { FieldChange } from '../fields/diff.ts';
+import type { FieldChange } from '../diff/diff.ts';
 import type { ObjectRef } from '../objects/identity.ts';
 import type { ObjectOutcome, SkippedHook } from './apply.ts';
 import type { SavedPlan } from './plan-schemas.ts';
@@ -95,4 +95,4 @@ export function judgePlan({ objects, clusters }: Plan): PlanVerdict {
   };
 }
 
-export { whyHealthIsUnreliable } from '../health/doubt.ts';
+export { whyHealthIsUnreliable } from './health-evidence.ts';

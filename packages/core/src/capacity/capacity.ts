@@ -1,7 +1,7 @@
 import { stringAt, type JsonObject } from '../json/value.ts';
 import type { Labels } from '../objects/resource.ts';
 import { timesThatFit } from './amounts.ts';
-import { podRequirementsOf, nodeMatches, type PodRequirements } from './demand.ts';
+import { podRequirementsOf, nodeMatches, type PodRequirements } from './pod-requirements.ts';
 
 /** One that keeps pods away: NoSchedule or NoExecute. */
 export interface NodeTaint {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Problem } from '../fault.ts';
 import type { Json, JsonObject } from '../json/value.ts';
-import { problemsWith } from '../validation.ts';
+import { problemsWith } from '../validation/schemas.ts';
 import { apiVersion, dnsLabel, kindName, labelKey, labelValue, objectName } from './names.ts';
 
 export type Labels = Record<string, string>;

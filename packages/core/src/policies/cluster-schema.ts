@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Problem } from '../fault.ts';
 import { labelKey, labelValue } from '../objects/names.ts';
 import type { Resource } from '../objects/resource.ts';
-import { problemsWith } from '../validation.ts';
+import { problemsWith } from '../validation/schemas.ts';
 
 export const taintEffects = ['NoSchedule', 'NoExecute'] as const;
 

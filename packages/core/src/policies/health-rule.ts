@@ -5,7 +5,7 @@ import { groupKindOf, isKind, type GroupKind } from '../objects/identity.ts';
 import { dnsSubdomain, kindName } from '../objects/names.ts';
 import type { Resource } from '../objects/resource.ts';
 import { expression } from './apply.ts';
-import { problemIf } from './rules.ts';
+import { problemIf } from '../validation/rules.ts';
 import { policyProblems } from './selection.ts';
 
 export const healthRuleSpecSchema = z.strictObject({

@@ -3,9 +3,9 @@ import type { Problem } from '../fault.ts';
 import { hubKinds } from '../kinds/well-known.ts';
 import { groupKindOf, isKind } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
-import { overriderProblems, variableProblems } from './overrider-rules.ts';
+import { overriderProblems, variableProblems } from './overrider-validation.ts';
 import { overridersSchema } from './overriders.ts';
-import { inEach, problemIf, within } from './rules.ts';
+import { inEach, problemIf, within } from '../validation/rules.ts';
 import { clusterAffinitySchema, policyProblems, resourceSelectorSchema } from './selection.ts';
 import { usesVariables, variablesAnnotation } from './variables.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { describeProblem } from '../validation.ts';
+import { describeProblem } from '../validation/schemas.ts';
 import { overridePolicyProblems } from './override.ts';
 import { propagationPolicyProblems } from './propagation.ts';
 

@@ -3,9 +3,9 @@ import type { Problem } from '../fault.ts';
 import { hubKinds } from '../kinds/well-known.ts';
 import { groupKindOf, isKind } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
-import { placementProblems } from './placement-rules.ts';
+import { placementProblems } from './placement-validation.ts';
 import { placementSchema } from './placement.ts';
-import { inEach, problemIf, within } from './rules.ts';
+import { inEach, problemIf, within } from '../validation/rules.ts';
 import { policyProblems, resourceSelectorsSchema } from './selection.ts';
 import { unsupported } from './unsupported.ts';
 

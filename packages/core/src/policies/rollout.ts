@@ -5,7 +5,7 @@ import { hubKinds } from '../kinds/well-known.ts';
 import { groupKindOf, isKind, type GroupKind } from '../objects/identity.ts';
 import { dnsLabel } from '../objects/names.ts';
 import type { Resource } from '../objects/resource.ts';
-import { inEach, problemIf } from './rules.ts';
+import { inEach, problemIf } from '../validation/rules.ts';
 import { clusterAffinitySchema, policyProblems, resourceSelectorsSchema } from './selection.ts';
 
 /** A number of clusters, or a share of a stage's. */

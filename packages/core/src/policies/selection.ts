@@ -3,8 +3,8 @@ import type { Problem } from '../fault.ts';
 import { apiVersion, dnsLabel, dnsSubdomain, kindName } from '../objects/names.ts';
 import type { Resource } from '../objects/resource.ts';
 import { labelSelectorSchema } from '../selectors/labels.ts';
-import { problemsWith } from '../validation.ts';
-import { inEach, problemIf, within } from './rules.ts';
+import { problemsWith } from '../validation/schemas.ts';
+import { inEach, problemIf, within } from '../validation/rules.ts';
 
 export const resourceSelectorSchema = z.strictObject({
   apiVersion,

@@ -1,5 +1,5 @@
 import { structuredPatch } from 'diff';
-import type { FieldChange } from '../fields/diff.ts';
+import type { FieldChange } from '../diff/diff.ts';
 import type { Json } from '../json/value.ts';
 import { formatYaml } from '../manifests/format.ts';
 

@@ -6,7 +6,7 @@ import { fieldFindings } from './fields.ts';
 import { vouches, type Finding } from './finding.ts';
 import { observedGenerationOf } from './generations.ts';
 import { partsOf } from './parts.ts';
-import { requestToRest } from './rest.ts';
+import { requestToRest } from './resting.ts';
 
 /** A run that has succeeded still lists the steps that failed and were tried again. */
 const succeeded = /^(Succeeded|Successful|Completed?)$/i;

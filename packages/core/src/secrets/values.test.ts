@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { scrubSecretValues, withStringDataEncoded } from './secrets.ts';
+import { scrubSecretValues, withStringDataEncoded } from './values.ts';
 
 test.each([
   ['hunter2', 'bad "hunter2" or aHVudGVyMg==', 'bad "***" or ***'],

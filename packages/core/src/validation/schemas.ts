@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { Fault, type Problem } from './fault.ts';
-import { formatPath, type FieldPath } from './json/value.ts';
-import { limits } from './limits.ts';
+import { Fault, type Problem } from '../fault.ts';
+import { formatPath, type FieldPath } from '../json/value.ts';
+import { limits } from '../limits.ts';
 
 const mostProblems = 100;
 

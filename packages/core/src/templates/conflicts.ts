@@ -1,6 +1,6 @@
 import type { Problem } from '../fault.ts';
 import type { Resource } from '../objects/resource.ts';
-import { problemIf } from './rules.ts';
+import { problemIf } from '../validation/rules.ts';
 
 /** On a template, it overrules the `conflictResolution` of its policy. */
 export const conflictAnnotation = 'work.karmada.io/conflict-resolution';

@@ -3,9 +3,9 @@ import { omitAt } from '../json/edit.ts';
 import { parseJson } from '../json/text.ts';
 import { listAt, mapAt, stringAt, valueAt, type Json } from '../json/value.ts';
 import { kinds } from '../kinds/well-known.ts';
-import { groupKindOf, isKind } from './identity.ts';
+import { groupKindOf, isKind } from '../objects/identity.ts';
 import { isClusterController, lastAppliedAnnotation } from './origin.ts';
-import type { Resource } from './resource.ts';
+import type { Resource } from '../objects/resource.ts';
 
 const boundByController = 'pv.kubernetes.io/bound-by-controller';
 

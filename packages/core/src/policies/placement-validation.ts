@@ -1,7 +1,7 @@
 import type { Problem } from '../fault.ts';
 import { dividesByCapacity, strategyOf } from './division.ts';
 import type { AffinityGroup, PlacementRules, SpreadConstraint } from './placement.ts';
-import { inEach, problemIf } from './rules.ts';
+import { inEach, problemIf } from '../validation/rules.ts';
 
 /** The fields of a placement that contradict each other. */
 export function placementProblems(placement: PlacementRules): Problem[] {

@@ -1,9 +1,9 @@
 import type { Problem } from '../fault.ts';
 import type { Json } from '../json/value.ts';
 import { labelKey, labelValue } from '../objects/names.ts';
-import { problemsWith } from '../validation.ts';
+import { problemsWith } from '../validation/schemas.ts';
 import type { FieldOverrider, MetadataOverrider, Overriders } from './overriders.ts';
-import { inEach, problemIf, within } from './rules.ts';
+import { inEach, problemIf, within } from '../validation/rules.ts';
 import { hasUnknownVariable, replaceVariables } from './variables.ts';
 
 const annotationBytes = 256 * 1024;

@@ -1,10 +1,10 @@
 import { sameJson } from '../json/equal.ts';
 import { parseJson } from '../json/text.ts';
 import { valueAt } from '../json/value.ts';
-import { redactVersions } from './concealed.ts';
-import { lastAppliedAnnotation } from './origin.ts';
-import { isResource, type Resource } from './resource.ts';
-import { isSecret } from './secrets.ts';
+import { redactVersions } from './redact.ts';
+import { lastAppliedAnnotation } from '../templates/origin.ts';
+import { isResource, type Resource } from '../objects/resource.ts';
+import { isSecret } from './values.ts';
 
 function hasMaskedSpec(resource: Resource): boolean {
   return !sameJson(valueAt(redactVersions([resource])[0], 'spec'), resource.spec);

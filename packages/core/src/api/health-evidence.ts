@@ -1,4 +1,4 @@
-import type { NotKept, TargetStatus } from '../api/status.ts';
+import type { NotKept, TargetStatus } from './status.ts';
 import { someOf } from '../wording.ts';
 
 /** What follows "the cluster", such as `drops spec.hostUsers, as it does a field whose feature gate is off`. */

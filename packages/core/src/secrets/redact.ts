@@ -1,8 +1,8 @@
 import { isJsonObject, listAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 import { isOverridePolicy, overrideRulesOf } from '../policies/override.ts';
-import { lastAppliedAnnotation } from './origin.ts';
-import type { Resource } from './resource.ts';
-import { isSecret, mask } from './secrets.ts';
+import { lastAppliedAnnotation } from '../templates/origin.ts';
+import type { Resource } from '../objects/resource.ts';
+import { isSecret, mask } from './values.ts';
 
 /** Tells whether the value at a path is to be masked, given the map that holds it. */
 type Rule = (path: readonly string[], holder: JsonObject) => boolean;

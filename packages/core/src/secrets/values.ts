@@ -2,8 +2,8 @@ import { toBase64 } from '@exodus/bytes/base64.js';
 import { omit } from '../json/edit.ts';
 import { mapAt, type JsonObject } from '../json/value.ts';
 import { kinds } from '../kinds/well-known.ts';
-import { groupKindOf, isKind } from './identity.ts';
-import type { Resource } from './resource.ts';
+import { groupKindOf, isKind } from '../objects/identity.ts';
+import type { Resource } from '../objects/resource.ts';
 
 export const mask = '***';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseJson, stringifyJson } from '../json/text.ts';
-import { lastAppliedAnnotation } from '../objects/origin.ts';
+import { lastAppliedAnnotation } from '../templates/origin.ts';
 import { diffResources } from './diff.ts';
 
 const object = (kind, rest, metadata = {}) => ({

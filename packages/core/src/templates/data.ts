@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { Problem } from '../fault.ts';
 import { kinds } from '../kinds/well-known.ts';
-import { problemsWith } from '../validation.ts';
-import { groupKindOf, isKind } from './identity.ts';
-import type { Resource } from './resource.ts';
+import { problemsWith } from '../validation/schemas.ts';
+import { groupKindOf, isKind } from '../objects/identity.ts';
+import type { Resource } from '../objects/resource.ts';
 
 function isBase64(value: string): boolean {
   const joined = value.replace(/[\r\n]/g, '');

@@ -1,10 +1,10 @@
 import { sameJson } from '../json/equal.ts';
 import { stringifyJson } from '../json/text.ts';
 import { isJsonObject, valueAt, type Json } from '../json/value.ts';
-import { redactVersions } from '../objects/concealed.ts';
+import { redactVersions } from '../secrets/redact.ts';
 import type { Resource } from '../objects/resource.ts';
-import { formatKeyedPath, itemNamer, type KeyedPath } from './paths.ts';
-import { Schema } from './schema.ts';
+import { formatKeyedPath, itemNamer, type KeyedPath } from '../fields/paths.ts';
+import { Schema } from '../fields/schema.ts';
 
 /** One field added (no `before`), changed, or removed (no `after`). A masked value is `***` on both sides. */
 export interface FieldChange {

@@ -1,10 +1,10 @@
 import { omit, omitAt } from '../json/edit.ts';
 import { mapAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
 import { kinds } from '../kinds/well-known.ts';
-import { clusterIpPlaceholder } from './helm.ts';
-import { groupKindOf, isKind } from './identity.ts';
-import { markedObjectAnnotation, memberLabels } from './marks.ts';
-import { serverMetadata, type Resource } from './resource.ts';
+import { clusterIpPlaceholder } from '../objects/helm.ts';
+import { groupKindOf, isKind } from '../objects/identity.ts';
+import { markedObjectAnnotation, memberLabels } from '../objects/marks.ts';
+import { serverMetadata, type Resource } from '../objects/resource.ts';
 
 export const lastAppliedAnnotation = 'kubectl.kubernetes.io/last-applied-configuration';
 

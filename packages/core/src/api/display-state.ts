@@ -1,5 +1,5 @@
-import type { TargetStatus } from '../api/status.ts';
-import { describeNotKept } from './doubt.ts';
+import type { TargetStatus } from './status.ts';
+import { describeNotKept } from './health-evidence.ts';
 
 /** One word for how a template is doing on a cluster, worst first. */
 export const displayStates = ['Failing', 'Unknown', 'Drifted', 'Held', 'Progressing', 'Healthy'] as const;
