@@ -88,7 +88,7 @@ export function Targets({ explanation, total }: { explanation: TemplateExplanati
       <List items={groups}>
         {({ id, first: { facts }, all }) => (
           <li key={id} className="target">
-            <StandingBadge {...facts} />
+            <StandingBadge standing={facts.state} resting={facts.resting} />
             <div className="stack">
               <ClusterNames
                 names={all.map(({ cluster }) => cluster)}
