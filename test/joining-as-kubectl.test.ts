@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Candidate } from '@flotilla/agent';
+import { JoiningCluster } from '@flotilla/agent';
 import { hubKinds } from '@flotilla/core';
 import { afterEach, expect, test } from 'vitest';
 import { credentialsFrom } from '../packages/agent/src/kubeconfig/kubeconfig.ts';
@@ -77,7 +77,7 @@ test('without verification the certificate is pinned, another gets no byte, and 
 
 test('a member that was stored unverified is pinned to what it shows next', async () => {
   const front = await tlsFront(member, chain);
-  const candidate = await Candidate.open(reach(unchecked(front)).kubeconfig, undefined);
+  const candidate = await JoiningCluster.open(reach(unchecked(front)).kubeconfig, undefined);
   const check = { name: 'eu', clusterUid: candidate.clusterUid };
   const { access } = await candidate.grantAccess(await hub.client.checkJoin(check), false);
   await candidate.close();

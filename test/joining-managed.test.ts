@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { Candidate } from '@flotilla/agent';
+import { JoiningCluster } from '@flotilla/agent';
 import { hubKinds } from '@flotilla/core';
 import { findPrograms } from '@flotilla/sandbox';
 import { expect, onTestFinished, test } from 'vitest';
@@ -100,7 +100,7 @@ test('a pull agent keeps other hubs of its name off the cluster, until one takes
   expect(await footprint()).toEqual({ ...nothing, leases: ['flotilla-system'] });
   const refusal = new RegExp(`Another hub named ${name} .* Lease/flotilla-system/${account} was made with another key`);
   expect(await refusalOf(namesake)).toMatch(refusal);
-  const candidate = await Candidate.open(member.kubeconfig, undefined);
+  const candidate = await JoiningCluster.open(member.kubeconfig, undefined);
   await expect(candidate.grantAccess(await namesake.client.identity(), false)).rejects.toThrow(refusal);
   await candidate.close();
 

@@ -1,6 +1,6 @@
 import { chmodSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { Candidate } from '@flotilla/agent';
+import { JoiningCluster } from '@flotilla/agent';
 import { hubKinds } from '@flotilla/core';
 import { freePort } from '@flotilla/sandbox';
 import { expect, onTestFinished, test } from 'vitest';
@@ -165,7 +165,7 @@ test('a cluster has one name and a name one cluster, and joining again keeps the
 });
 
 test('a join that was cut short before the hub heard of it can be repeated (K 1351, K 6229)', async () => {
-  const candidate = await Candidate.open(member.kubeconfig, undefined);
+  const candidate = await JoiningCluster.open(member.kubeconfig, undefined);
   await candidate.grantAccess(await hub.client.checkJoin({ name: 'eu', clusterUid: candidate.clusterUid }), false);
   await candidate.close();
   expect(await accountOn(member)).toEqual(['account', 'binding', 'secret']);

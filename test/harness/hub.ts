@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Candidate } from '@flotilla/agent';
+import { JoiningCluster } from '@flotilla/agent';
 import { HubClient } from '@flotilla/client';
 import { parseYaml, permanentIdLabel, refOf, stringifyJson } from '@flotilla/core';
 import { freePort } from '@flotilla/sandbox';
@@ -77,7 +77,7 @@ export class TestHub {
 
   /** What `flotilla join` does, without the cost of a process. */
   async join({ name, kubeconfig }, labels = {}) {
-    const candidate = await Candidate.open(kubeconfig, undefined);
+    const candidate = await JoiningCluster.open(kubeconfig, undefined);
     const check = { name, clusterUid: candidate.clusterUid, labels: { name, ...labels } };
     const { access } = await candidate.grantAccess(await this.client.checkJoin(check), false);
     await this.client.join({ ...check, access });

@@ -1,11 +1,11 @@
 export { startAgent, type Agent, type AgentOptions } from './agent.ts';
 export type { LocalCluster } from './pulling/local-credentials.ts';
 export { startPullAgent } from './pulling/pull-agent.ts';
-export { accountParts, namespaceManifest } from './joining/account.ts';
-export { Candidate, type Grant, type WantedRights } from './joining/candidate.ts';
-export { claimLeftBehind } from './joining/cluster-claim.ts';
+export { accountObjects, namespaceManifest } from './joining/account.ts';
+export { JoiningCluster, type Grant, type WantedRights } from './joining/candidate.ts';
+export { leaseLeftBehind } from './joining/cluster-claim.ts';
 export { dispatcherFor } from './member/dispatcher.ts';
-export { claimsOf, isDueForRenewal } from './joining/claims.ts';
+export { tokenClaimsOf, isDueForRenewal } from './joining/claims.ts';
 export { serialOf } from './joining/tokens.ts';
 export { accountLeftBehind } from './joining/leave.ts';
 export { expressionProblems } from './expressions/check.ts';

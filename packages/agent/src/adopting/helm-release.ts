@@ -1,6 +1,6 @@
 import { isJsonObject, kinds, listAt, pathOf, helmReleaseAnnotations, stringAt } from '@flotilla/core';
 import type { JsonObject, ObjectRef, Resource } from '@flotilla/core';
-import type { ReleaseName } from '@flotilla/store';
+import type { HelmReleaseRef } from '@flotilla/store';
 import { fencedPatch, fenceOf } from '../executor/fence.ts';
 import { hasStatus, isMissingRight, MemberError, unlessForbidden } from '../member/connection.ts';
 import { listPages, type Member } from '../member/member.ts';
@@ -16,14 +16,14 @@ interface Revision {
 }
 
 /** The Helm release that claims a live object, if one does. */
-export function releaseOf(live: JsonObject): ReleaseName | undefined {
+export function releaseOf(live: JsonObject): HelmReleaseRef | undefined {
   const name = stringAt(live, 'metadata', 'annotations', helmReleaseAnnotations.name);
   const namespace = stringAt(live, 'metadata', 'annotations', helmReleaseAnnotations.namespace);
   const fluxNamespace = labelOf(live, 'helm.toolkit.fluxcd.io/namespace');
   return name && namespace ? { name, namespace, fluxNamespace } : undefined;
 }
 
-async function revisionsIn({ connection }: Member, { name, namespace }: ReleaseName, storage: Storage) {
+async function revisionsIn({ connection }: Member, { name, namespace }: HelmReleaseRef, storage: Storage) {
   const kind = storage === 'Secret' ? kinds.secret : kinds.configMap;
   // The name comes from an annotation, which may hold anything.
   if (!/^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i.test(name) || !/^[a-z\d-]+$/.test(namespace)) return [];
@@ -40,7 +40,7 @@ async function revisionsIn({ connection }: Member, { name, namespace }: ReleaseN
 }
 
 /** Newest first. Helm keeps them in Secrets unless it is told to use ConfigMaps, and Flux beside its HelmRelease. */
-async function revisionsOf(member: Member, release: ReleaseName): Promise<Revision[]> {
+async function revisionsOf(member: Member, release: HelmReleaseRef): Promise<Revision[]> {
   const inSecretsOf = (namespace: string) =>
     revisionsIn(member, { ...release, namespace }, 'Secret').catch(explainMissingRight(release));
   let revisions = await inSecretsOf(release.namespace);
@@ -52,7 +52,7 @@ async function revisionsOf(member: Member, release: ReleaseName): Promise<Revisi
 }
 
 const explainMissingRight =
-  ({ name, namespace }: ReleaseName) =>
+  ({ name, namespace }: HelmReleaseRef) =>
   (error: unknown): never => {
     if (!isMissingRight(error)) throw error;
     const need = `The Helm release ${namespace}/${name} could delete this object, and to take it out of that release the agent must list and patch its Secrets`;
@@ -60,7 +60,7 @@ const explainMissingRight =
   };
 
 /** What Helm may have put on the object: its deployed revision, and the failed or pending ones since. */
-export async function renderedByHelm(member: Member, release: ReleaseName, ref: ObjectRef): Promise<Resource[]> {
+export async function renderedByHelm(member: Member, release: HelmReleaseRef, ref: ObjectRef): Promise<Resource[]> {
   const revisions = await revisionsOf(member, release);
   const deployed = revisions.findIndex(({ record }) => labelOf(record, 'status') === 'deployed');
   return revisions
@@ -75,7 +75,7 @@ const lastEdits = new WeakMap<Member, Promise<unknown>>();
  * Takes an object out of every revision of a release. `helm uninstall` deletes whatever the record lists, and heeds no
  * mark on the live object. The older revisions count because `helm rollback` makes one of them the newest.
  */
-export function leaveRelease(member: Member, release: ReleaseName, ref: ObjectRef): Promise<void> {
+export function leaveRelease(member: Member, release: HelmReleaseRef, ref: ObjectRef): Promise<void> {
   const edit = async () => {
     await Promise.all((await revisionsOf(member, release)).map((revision) => takeOut(member, revision, ref))).catch(
       explainMissingRight(release),

@@ -7,15 +7,15 @@ type Repairs = NonNullable<ObjectRecord['repairs']>;
  * The same values coming back are a controller's sign, even a slow one's. Ever new values may be a person, who gets
  * more patience. A repair that lasts for `peaceMs` has ended the matter.
  */
-const sameValues = { strikes: 3, peaceMs: 120_000 };
-const newValues = { strikes: 1, peaceMs: 10_000 };
+const sameValues = { penalty: 3, peaceMs: 120_000 };
+const newValues = { penalty: 1, peaceMs: 10_000 };
 const allowedStrikes = 12;
 const longestPauseMs = 300_000;
 const mostFights = 4;
 
-function pauseAfter(strikes: number): number {
-  if (strikes < allowedStrikes) return 0;
-  return Math.min(5000 * 2 ** Math.floor((strikes - allowedStrikes) / sameValues.strikes), longestPauseMs);
+function pauseAfter(penalty: number): number {
+  if (penalty < allowedStrikes) return 0;
+  return Math.min(5000 * 2 ** Math.floor((penalty - allowedStrikes) / sameValues.penalty), longestPauseMs);
 }
 
 /**
@@ -25,20 +25,20 @@ function pauseAfter(strikes: number): number {
  */
 export function judgeRepair(
   earlier: Repairs = [],
-  stamp: string,
+  workGeneration: string,
   drift: readonly Drift[],
   now: number,
 ): { repairs: Repairs } | { holdMs: number } {
   const fields = stringifyJson(drift.map(({ field }) => field));
   const values = stringifyJson(drift.map(({ actual }) => actual ?? null));
-  const last = earlier.find((fight) => fight.stamp === stamp && fight.fields === fields);
-  const holdMs = last ? last.lastAt + pauseAfter(last.strikes) - now : -Infinity;
+  const last = earlier.find((fight) => fight.workGeneration === workGeneration && fight.fields === fields);
+  const holdMs = last ? last.lastAt + pauseAfter(last.penalty) - now : -Infinity;
   if (holdMs > 0) return { holdMs };
 
-  const rule = last && (last.values === values || last.strikes >= allowedStrikes) ? sameValues : newValues;
-  const strikes = last && -holdMs < rule.peaceMs ? last.strikes + rule.strikes : sameValues.strikes;
-  const others = earlier.filter((fight) => fight !== last && fight.stamp === stamp);
-  return { repairs: [{ stamp, fields, values, strikes, lastAt: now }, ...others].slice(0, mostFights) };
+  const rule = last && (last.values === values || last.penalty >= allowedStrikes) ? sameValues : newValues;
+  const penalty = last && -holdMs < rule.peaceMs ? last.penalty + rule.penalty : sameValues.penalty;
+  const others = earlier.filter((fight) => fight !== last && fight.workGeneration === workGeneration);
+  return { repairs: [{ workGeneration, fields, values, penalty, lastAt: now }, ...others].slice(0, mostFights) };
 }
 
 export function describeFight({ field, changedBy = 'Something' }: Drift): string {

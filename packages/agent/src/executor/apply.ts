@@ -12,7 +12,13 @@ import {
   withoutForbiddenNulls,
 } from '@flotilla/core';
 import type { Difference, Drift, JsonObject, KindInfo, Labels, Resource } from '@flotilla/core';
-import { stampOf, type ObjectRecord, type Observation, type Outcome, type ReleasedWork } from '@flotilla/store';
+import {
+  workGenerationOf,
+  type ObjectRecord,
+  type Observation,
+  type Outcome,
+  type ReleasedWork,
+} from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { leaveFormerRelease, noteFormerRelease } from '../adopting/adoption.ts';
 import { deleted, describeDrift } from '../drift/describe.ts';
@@ -53,11 +59,11 @@ const applied = (observed: Observation, message = ''): Outcome => ({
 
 /** What is still true of an object once a write has gone through. A create starts a new object. */
 function keptAfterWrite(record: ObjectRecord, isCreate: boolean): ObjectRecord {
-  const { unconfirmedCreates, reported, repairs, jobResult, formerRelease, applied: last, reception } = record;
+  const { unconfirmedCreates, reported, repairs, jobResult, formerRelease, applied: last, feedback } = record;
   const ofWork = { unconfirmedCreates, reported, repairs };
   // A hand edit is gone now. If the same item comes back, it is attributed anew.
   const additions = record.additions?.filter(({ stays }) => stays);
-  return isCreate ? ofWork : { ...ofWork, jobResult, formerRelease, applied: last, additions, reception };
+  return isCreate ? ofWork : { ...ofWork, jobResult, formerRelease, applied: last, additions, feedback };
 }
 
 /** One step towards making a member's object what its Work wants, with at most one write to it. */
@@ -84,8 +90,8 @@ export class ApplyStep {
     if (seen) noteJobResult(this.step, seen);
     // An object that was never written is created unseen. The fence tells if it is there after all.
     // Not after a refusal, or each retry would aim a write at someone else's object.
-    const { uid, setbacks } = attempts.record;
-    const mayExist = uid !== undefined || setbacks?.notBefore || this.work.restored;
+    const { uid, failures } = attempts.record;
+    const mayExist = uid !== undefined || failures?.notBefore || this.work.restored;
     if (live === undefined && (mayExist || this.#strategy.maintains === 'nothing')) return this.#readAgain(false);
     return live ? this.#withEdits(await this.#whenPresent(live), live) : this.#whenAbsent();
   }
@@ -176,7 +182,7 @@ export class ApplyStep {
     if (this.work.options.suspended) return applied({ ...(await look()), drift: first && drift });
     if (!first || !this.#wasApplied) return undefined;
     if (this.work.options.drift === 'Report') return applied({ ...(await look()), drift });
-    const verdict = judgeRepair(attempts.record.repairs, stampOf(this.work), drift, Date.now());
+    const verdict = judgeRepair(attempts.record.repairs, workGenerationOf(this.work), drift, Date.now());
     if ('holdMs' in verdict)
       return { ...applied({ ...(await look()), drift }, describeFight(first)), againInMs: verdict.holdMs };
     this.#repairs = verdict.repairs;

@@ -12,9 +12,9 @@ function jittered(first: number, longest: number, tries: number, random: number)
 }
 
 /** When to try a Work again after its nth setback in a row. Nothing if the state is final. */
-export function retryDelay(state: Outcome['state'], setbacks: number, random: number): number | undefined {
+export function retryDelay(state: Outcome['state'], failures: number, random: number): number | undefined {
   const schedule = schedules[state];
-  return schedule && jittered(...schedule, setbacks, random);
+  return schedule && jittered(...schedule, failures, random);
 }
 
 /** The pause before reading again, from the second conflict on. The first is usually an old status write. */

@@ -1,6 +1,12 @@
 import { createHash } from 'node:crypto';
 import { scrubSecretValues, stringifyJson, type JsonObject } from '@flotilla/core';
-import { stampOf, type ReconcileResult, type ObjectRecord, type Outcome, type ReleasedWork } from '@flotilla/store';
+import {
+  workGenerationOf,
+  type ReconcileResult,
+  type ObjectRecord,
+  type Outcome,
+  type ReleasedWork,
+} from '@flotilla/store';
 import { retryDelay } from './backoff.ts';
 import { isHeldBack } from './suspension.ts';
 
@@ -41,7 +47,10 @@ export function conclude(
   };
   const report = told && { ...told, at: now, conflicts, repaired };
 
-  const finished = told && { stamp: stampOf(work), outcome: { state, reason, message: told.message } };
+  const finished = told && {
+    workGeneration: workGenerationOf(work),
+    outcome: { state, reason, message: told.message },
+  };
   if (state === 'Removed' && record.unconfirmedCreates) {
     const { unconfirmedCreates } = record;
     return {
@@ -55,16 +64,16 @@ export function conclude(
   const reported = createHash('sha1')
     .update(stringifyJson(told ?? null))
     .digest('base64');
-  const stamp = work ? stampOf(work) : '';
+  const workGeneration = work ? workGenerationOf(work) : '';
   const failed = state === 'Failed';
-  const { setbacks } = record;
-  const count = setbacks?.stamp === stamp && setbacks.failed === failed ? setbacks.count + 1 : 1;
+  const { failures } = record;
+  const count = failures?.workGeneration === workGeneration && failures.failed === failed ? failures.count + 1 : 1;
   const backoff = isHeldBack(outcome) ? undefined : retryDelay(state, count, random);
   if (backoff === undefined) {
     const lacksFields = observed?.notKept?.some(({ how }) => how === 'Dropped');
     return {
       report,
-      record: { ...record, reported, setbacks: undefined },
+      record: { ...record, reported, failures: undefined },
       requeueAfterMs: lacksFields ? Math.min(againInMs ?? Infinity, droppedRecheckMs) : againInMs,
     };
   }
@@ -73,7 +82,7 @@ export function conclude(
   const notBefore = failed || reason === 'Throttled' ? now + delay : 0;
   return {
     report,
-    record: { ...record, reported, setbacks: { stamp, failed, count, notBefore } },
+    record: { ...record, reported, failures: { workGeneration, failed, count, notBefore } },
     requeueAfterMs: delay,
   };
 }

@@ -8,7 +8,13 @@ import {
   type JsonObject,
   type ObjectKey,
 } from '@flotilla/core';
-import { stampOf, type AgentSide, type ReconcileResult, type Outcome, type ReleasedWork } from '@flotilla/store';
+import {
+  workGenerationOf,
+  type AgentSide,
+  type ReconcileResult,
+  type Outcome,
+  type ReleasedWork,
+} from '@flotilla/store';
 import { ExpressionError } from '../expressions/expressions.ts';
 import type { Inspection, Inspector } from '../health/inspector.ts';
 import { commitOn } from '../member/commit-label.ts';
@@ -75,7 +81,8 @@ export class Executor {
     // The object first, then the Work. A write that passes the fence then carries a Work no older than the object.
     const sight = this.#look(key);
     const { work, record, isDue, healthRules = [] } = await this.side.load(key, commitOn(sight.live));
-    const patienceMs = work && record.setbacks?.stamp === stampOf(work) ? record.setbacks.notBefore - Date.now() : 0;
+    const patienceMs =
+      work && record.failures?.workGeneration === workGenerationOf(work) ? record.failures.notBefore - Date.now() : 0;
     if (patienceMs > clockSlackMs && !isUrgent)
       return { requeueAfterMs: patienceMs, version: this.watches.versionOf(key) };
 
@@ -93,7 +100,7 @@ export class Executor {
     const health = inspection ? inspection.memory : record.health;
     const conclusion = conclude(
       { ...ending, live: sight.live },
-      { ...attempts.record, setbacks: record.setbacks, health },
+      { ...attempts.record, failures: record.failures, health },
       Date.now(),
       Math.random(),
     );
@@ -185,7 +192,7 @@ export class Executor {
     if (outside) return work?.tombstone ? removeOutside(step, outside) : work && outside;
     if (!work) return step.attempts.record.removed ? removeLateCreate(step) : undefined;
     const { finished } = step.attempts.record;
-    if (finished?.stamp === stampOf(work)) return finished.outcome;
+    if (finished?.workGeneration === workGenerationOf(work)) return finished.outcome;
     if (work.tombstone) return work.options.suspended ? heldBack('removed') : removeObject(step, work);
 
     const { discovery, schemas, hubName } = this.member;

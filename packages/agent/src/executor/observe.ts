@@ -23,7 +23,7 @@ export async function observe(
   { kind, schema }: { kind: KindInfo; schema: Schema },
 ): Promise<Observation> {
   const { health, source } = await step.inspect({ work, kind, schema, live, before: step.live });
-  const { warnings, notKept } = (work.options.strategy !== 'ReadOnly' && step.attempts.record.reception) || {};
+  const { warnings, notKept } = (work.options.strategy !== 'ReadOnly' && step.attempts.record.feedback) || {};
   return {
     uid: stringAt(live, 'metadata', 'uid'),
     health: { ...health, reason: scrubSecretValues(health.reason, work.manifest).slice(0, longestReason) },

@@ -1,6 +1,6 @@
 import { isKind, kinds, merge, sameJson, someOf } from '@flotilla/core';
 import type { Difference, JsonObject, KindInfo, NotKept, Resource, Schema } from '@flotilla/core';
-import { stampOf, type Reception, type ReleasedWork } from '@flotilla/store';
+import { workGenerationOf, type WriteFeedback, type ReleasedWork } from '@flotilla/store';
 import { pathsIgnoredBy, withLiveValues } from '../ignoring/rules.ts';
 import { MemberError } from '../member/connection.ts';
 import { mayBeMutated } from '../reception/admission.ts';
@@ -38,18 +38,18 @@ interface Written {
 }
 
 /** Nearly every write is taken as it is, and then nothing is stored. */
-function remember({ attempts }: Step, { warnings, notKept, excused, sent }: Reception): void {
-  const reception = {
+function remember({ attempts }: Step, { warnings, notKept, warnedOnly, sent }: WriteFeedback): void {
+  const feedback = {
     warnings: warnings?.length ? warnings : undefined,
     notKept: notKept?.length ? notKept : undefined,
-    excused: excused?.length ? excused : undefined,
+    warnedOnly: warnedOnly?.length ? warnedOnly : undefined,
     sent,
   };
-  attempts.record = { ...attempts.record, reception: Object.values(reception).some(Boolean) ? reception : undefined };
+  attempts.record = { ...attempts.record, feedback: Object.values(feedback).some(Boolean) ? feedback : undefined };
 }
 
 function stillSet({ step, kind }: Subject, versions: Omit<Written, 'accepted'>): NotKept[] {
-  const known = step.attempts.record.reception?.notKept?.map(({ field }) => field) ?? [];
+  const known = step.attempts.record.feedback?.notKept?.map(({ field }) => field) ?? [];
   return carriedOver(kind, versions, known).map((field) => ({ field, how: 'StillSet' }));
 }
 
@@ -77,21 +77,21 @@ export async function noteReception(subject: Subject, written: Written): Promise
   // A cluster's owner may have admission remove a field, and under CreateOnly the manifest is only a seed.
   const isSeed = strategy.maintains !== 'manifest';
   const isMutated = dropped.some(({ isGated }) => !isGated) && (await mayBeMutated(step.member, kind, written.live));
-  const excused = fieldsOf(dropped.filter(({ isGated }) => isSeed || (isMutated && !isGated)));
-  const lost = fieldsOf(dropped).filter((field) => !excused.includes(field));
+  const warnedOnly = fieldsOf(dropped.filter(({ isGated }) => isSeed || (isMutated && !isGated)));
+  const lost = fieldsOf(dropped).filter((field) => !warnedOnly.includes(field));
 
   const versions = [written.desired, step.live, written.live].map((one) => ({ ...written.desired, data: one?.data }));
   const warnings = readWarnings(step.attempts.warnings, versions);
-  if (excused.length > 0)
+  if (warnedOnly.length > 0)
     warnings.push(
-      `The cluster did not keep ${someOf(excused)}${isSeed ? '' : ', most likely because of its admission'}`,
+      `The cluster did not keep ${someOf(warnedOnly)}${isSeed ? '' : ', most likely because of its admission'}`,
     );
-  const known = step.attempts.record.reception?.sent?.servers;
+  const known = step.attempts.record.feedback?.sent?.servers;
   remember(step, {
     warnings,
     notKept: [...lost.map(asDropped), ...(isSeed ? [] : stillSet(subject, written))],
-    excused,
-    sent: dropped[0] && { stamp: stampOf(work), servers: await apiServersOf(step.member, known) },
+    warnedOnly,
+    sent: dropped[0] && { workGeneration: workGenerationOf(work), servers: await apiServersOf(step.member, known) },
   });
 }
 
@@ -101,32 +101,33 @@ export async function noteReception(subject: Subject, written: Written): Promise
  */
 export async function reviewReception(subject: Subject, facts: Facts): Promise<Comparison | undefined> {
   const { step, work, strategy, kind, schema } = subject;
-  const { reception = {} } = step.attempts.record;
+  const { feedback = {} } = step.attempts.record;
   const hidden = fieldsOf(droppedAmong(facts.accepted, kind, schema)).filter(
-    (field) => !reception.excused?.includes(field),
+    (field) => !feedback.warnedOnly?.includes(field),
   );
-  if (hidden.length === 0 && !reception.notKept) return undefined;
+  if (hidden.length === 0 && !feedback.notKept) return undefined;
 
   const accepted = facts.accepted.filter((difference) => droppedAmong([difference], kind, schema).length === 0);
   const comparison = compare(strategy, { ...facts, accepted });
   const missing = fieldsOf(droppedAmong(comparison.differences, kind, schema));
   // Without `sent`, nobody has asked yet whether admission removed them.
-  const { sent } = reception;
+  const { sent } = feedback;
   const lost = hidden.filter((field) => missing.includes(field));
   const versions = { desired: comparison.desired, before: [], live: facts.live };
   const kept = strategy.maintains === 'manifest' ? stillSet(subject, versions) : [];
-  remember(step, { ...reception, notKept: [...(sent ? lost.map(asDropped) : []), ...kept] });
+  remember(step, { ...feedback, notKept: [...(sent ? lost.map(asDropped) : []), ...kept] });
 
   if (lost.length === 0 || work.options.suspended || runsOnce.some((one) => isKind(kind, one))) return undefined;
   const canHelp =
-    sent?.stamp !== stampOf(work) || !sameJson(sent.servers, await apiServersOf(step.member, sent.servers));
+    sent?.workGeneration !== workGenerationOf(work) ||
+    !sameJson(sent.servers, await apiServersOf(step.member, sent.servers));
   return canHelp ? comparison : undefined;
 }
 
 /** A Service stays headless without a word from the member. Under Recreate, that counts as an immutable change. */
 export function silentRefusal({ step, work }: Subject): MemberError | undefined {
   const { onImmutableChange, suspended } = work.options;
-  const { notKept = [] } = step.attempts.record.reception ?? {};
+  const { notKept = [] } = step.attempts.record.feedback ?? {};
   const stuck = notKept.find(({ field, how }) => how === 'StillSet' && field === 'spec.clusterIP');
   if (!stuck || onImmutableChange !== 'Recreate' || suspended) return undefined;
   const causes = [{ field: stuck.field, message: 'may not change once set' }];

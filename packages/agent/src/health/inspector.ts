@@ -11,7 +11,7 @@ import {
   notYetObserved,
 } from '@flotilla/core';
 import type { Health, JsonObject, KindInfo, NamedHealthRule, ObjectKey, Schema } from '@flotilla/core';
-import type { HealthMemory, ReleasedWork } from '@flotilla/store';
+import type { StatusHistory, ReleasedWork } from '@flotilla/store';
 import { celText, celVerdict } from '../expressions/expressions.ts';
 import type { Member } from '../member/member.ts';
 import { blame, podSelectorOf } from './blame.ts';
@@ -38,11 +38,11 @@ export interface Subject {
   /** The object as it was before the write that left it as `live`. */
   before?: JsonObject | null;
   healthRules: readonly NamedHealthRule[];
-  memory: HealthMemory | undefined;
+  memory: StatusHistory | undefined;
 }
 
 export interface Inspection extends Verdict, TimedHealth {
-  memory?: HealthMemory;
+  memory?: StatusHistory;
 }
 
 /** Gives the health of one member's objects: the verdict of the rules, seen in the light of time, pods and storage. */
@@ -93,7 +93,7 @@ export class Inspector {
     return discountImposedRest(kind, live, work.manifest, verdict);
   }
 
-  async #remember(subject: Subject, health: Health, now: number): Promise<HealthMemory> {
+  async #remember(subject: Subject, health: Health, now: number): Promise<StatusHistory> {
     const { live, before } = subject;
     const atFaceValue = async (object: JsonObject) => {
       const timeless = { ...object, metadata: { ...mapAt(object, 'metadata'), generation: 0 } };

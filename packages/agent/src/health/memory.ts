@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { listAt, omit, stringAt, stringifyJson, type Health, type Json, type JsonObject } from '@flotilla/core';
-import type { HealthMemory } from '@flotilla/store';
+import type { StatusHistory } from '@flotilla/store';
 
 const digest = (value: Json | undefined) =>
   createHash('sha1')
@@ -25,7 +25,12 @@ function troubleIn(live: JsonObject, { status, reason }: Health): string | undef
  * What to remember after seeing the object so. It notes what the status still has from before the spec last changed.
  * @param health What the status says, whichever generation it is about.
  */
-export function remember(last: HealthMemory | undefined, live: JsonObject, health: Health, now: number): HealthMemory {
+export function remember(
+  last: StatusHistory | undefined,
+  live: JsonObject,
+  health: Health,
+  now: number,
+): StatusHistory {
   const seen = {
     uid: stringAt(live, 'metadata', 'uid') ?? '',
     // Not the generation, which a write to the status also raises where the kind has no status subresource.

@@ -1,6 +1,6 @@
 import { generationOf, hasContent, isBuiltInGroup, numberAt, progressing, stringifyJson } from '@flotilla/core';
 import type { GroupKind, Health, JsonObject } from '@flotilla/core';
-import type { HealthMemory } from '@flotilla/store';
+import type { StatusHistory } from '@flotilla/store';
 
 /** How long an operator has to answer a new or changed object, before its silence is taken for its answer. */
 export const graceMs = 15_000;
@@ -25,7 +25,7 @@ export function discountOldStatus(
   { group, kind }: GroupKind,
   live: JsonObject,
   health: Health,
-  { changedAt, hasOldStatus, hasOldTrouble }: HealthMemory,
+  { changedAt, hasOldStatus, hasOldTrouble }: StatusHistory,
   now: number,
 ): TimedHealth {
   const waitFor = (patienceMs: number, reason: string, after: Health): TimedHealth =>

@@ -11,7 +11,7 @@ import {
   valueAt,
 } from '@flotilla/core';
 import type { JsonObject, KindInfo, Schema } from '@flotilla/core';
-import type { HealthMemory } from '@flotilla/store';
+import type { StatusHistory } from '@flotilla/store';
 import { unlessForbidden } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { graceMs, type TimedHealth } from './patience.ts';
@@ -38,7 +38,7 @@ export class Silence {
   constructor(private readonly member: Member) {}
 
   /** `exists` once the grace is over, unless other objects of the kind show that a status is to come. */
-  async judge(kind: KindInfo, live: JsonObject, memory: HealthMemory, now: number): Promise<TimedHealth> {
+  async judge(kind: KindInfo, live: JsonObject, memory: StatusHistory, now: number): Promise<TimedHealth> {
     const isOld = now - Date.parse(stringAt(live, 'metadata', 'creationTimestamp') ?? '') > longAgoMs;
     const leftMs = isOld ? 0 : memory.firstSeenAt + graceMs - now;
     if (leftMs > 0) return { health: progressing(unreported), againInMs: leftMs };

@@ -52,7 +52,7 @@ export function accountOf(hubName: string, { account, namespaces, accountNamespa
 }
 
 /** The account, then its bindings. They bear none of the marks of a propagated object, so no template can own them. */
-export function accountParts(hub: HubIdentity, rights: MemberRights): (Part & { manifest: Resource })[] {
+export function accountObjects(hub: HubIdentity, rights: MemberRights): (Part & { manifest: Resource })[] {
   const account = accountOf(hub.name, rights);
   const annotations = { [hubKeyAnnotation]: hub.keyId };
   const name = rights.account ? `${accountName(hub.name)}:${account.name}` : account.name;
@@ -78,7 +78,7 @@ export function accountParts(hub: HubIdentity, rights: MemberRights): (Part & { 
 
 /** The account and its bindings, unless they are the user's. */
 export function ownParts(hubName: string, rights: MemberRights): Part[] {
-  return rights.account ? [] : accountParts({ name: hubName, keyId: '' }, rights);
+  return rights.account ? [] : accountObjects({ name: hubName, keyId: '' }, rights);
 }
 
 /** The authorizer, a webhook, an admission policy or a quota said no. Each has its own status for that. */

@@ -5,9 +5,9 @@ import { credentialsFrom } from '../kubeconfig/kubeconfig.ts';
 import { hasStatus, isMissingRight, MemberConnection, MemberError } from '../member/connection.ts';
 import { discover } from '../member/discovery.ts';
 import { fieldManager } from '../member/ownership.ts';
-import { accountName, accountOf, accountParts, grantedRole, isRefusal, namespaceManifest } from './account.ts';
+import { accountName, accountOf, accountObjects, grantedRole, isRefusal, namespaceManifest } from './account.ts';
 import { ownNamespace, partOf, systemNamespace, type Account, type Part } from './account.ts';
-import { claimsOf } from './claims.ts';
+import { tokenClaimsOf } from './claims.ts';
 import { endpointOf, type Endpoint } from './endpoint.ts';
 import { footprintOf, otherHubFault, type Trace } from './footprint.ts';
 import { removeParts } from './leave.ts';
@@ -36,7 +36,7 @@ export interface Grant {
 const dryRun = { dryRun: 'All' };
 
 /** A cluster that is about to join, reached with the user's own credentials. */
-export class Candidate {
+export class JoiningCluster {
   private constructor(
     private readonly endpoint: Endpoint,
     private readonly connection: MemberConnection,
@@ -45,7 +45,7 @@ export class Candidate {
   ) {}
 
   /** Checks the cluster, and changes nothing on it. */
-  static async open(kubeconfig: string, context: string | undefined): Promise<Candidate> {
+  static async open(kubeconfig: string, context: string | undefined): Promise<JoiningCluster> {
     const credentials = await credentialsFrom(kubeconfig, context);
     if (credentials.insecureSkipTlsVerify) credentials.pinnedCertificates = await certificatesShownBy(credentials);
     const connection = new MemberConnection(credentials);
@@ -54,7 +54,7 @@ export class Candidate {
       const system = await get(pathOf(kinds.namespace, { name: systemNamespace }));
       const version = await get('/version');
       await discover(connection);
-      return new Candidate(
+      return new JoiningCluster(
         endpointOf(credentials, process.env),
         connection,
         stringAt(system, 'metadata', 'uid') ?? '',
@@ -77,7 +77,7 @@ export class Candidate {
       const traces = await footprintOf({ connection: this.connection, hubName: hub.name });
       const rights = await this.#rightsFor(hub, wanted, traces);
       const account = accountOf(hub.name, rights);
-      const parts = rights.account ? [] : accountParts(hub, rights);
+      const parts = rights.account ? [] : accountObjects(hub, rights);
       const { own, foreign } = byOwner(traces, hub, rights, parts);
       if (foreign[0] && !takeOver)
         throw otherHubFault(hub.name, foreign[0], 'pass --take-over to lock the other hub out and take its objects');
@@ -101,7 +101,7 @@ export class Candidate {
       const serial = Math.max(-1, ...own.filter(({ role }) => role === 'token').map(({ name }) => serialOf(name))) + 2;
       const tokens = new Tokens(this.connection, hub.name, account);
       const token = await tokens.issue(serial, hub.keyId, endpoint);
-      added.push(tokens.partFor(claimsOf(token).secret ?? ''));
+      added.push(tokens.partFor(tokenClaimsOf(token).secret ?? ''));
 
       // A binding may still serve an account in another namespace, so it changes only once the new token works.
       for (const binding of bindings) await this.#apply(binding);
@@ -118,7 +118,7 @@ export class Candidate {
         bindings: bindings.map(({ description }) => description),
         role: rights.account ? undefined : grantedRole,
         namespaces: rights.namespaces,
-        expiresAt: claimsOf(token).expiresAt,
+        expiresAt: tokenClaimsOf(token).expiresAt,
         left: await removeParts(this.connection, unneeded),
       };
     } catch (error) {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { claimsOf, isDueForRenewal } from './claims.ts';
+import { tokenClaimsOf, isDueForRenewal } from './claims.ts';
 
 const tokenWith = (claims) => `header.${Buffer.from(JSON.stringify(claims)).toString('base64url')}.signature`;
 
@@ -10,6 +10,6 @@ test('a token is renewed once two thirds of its life are over', () => {
 
 test('a token that does not expire, or says nothing of itself, is never renewed', () => {
   const lasting = tokenWith({ 'kubernetes.io/serviceaccount/secret.name': 'one' });
-  expect(claimsOf(lasting)).toEqual({ secret: 'one' });
+  expect(tokenClaimsOf(lasting)).toEqual({ secret: 'one' });
   for (const token of [lasting, 'opaque', 'not.json.either']) expect(isDueForRenewal(token, Infinity)).toBe(false);
 });

@@ -17,7 +17,7 @@ function payloadOf(token: string): Json {
   }
 }
 
-export function claimsOf(token: string): Claims {
+export function tokenClaimsOf(token: string): Claims {
   const payload = payloadOf(token);
   const [issuedAt, expiresAt] = [numberAt(payload, 'iat'), numberAt(payload, 'exp')];
   return {
@@ -31,6 +31,6 @@ export function claimsOf(token: string): Claims {
 
 /** Two thirds of its life are over. */
 export function isDueForRenewal(token: string, now: number): boolean {
-  const { issuedAt, expiresAt } = claimsOf(token);
+  const { issuedAt, expiresAt } = tokenClaimsOf(token);
   return issuedAt !== undefined && expiresAt !== undefined && expiresAt - now < (expiresAt - issuedAt) / 3;
 }

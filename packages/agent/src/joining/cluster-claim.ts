@@ -118,10 +118,10 @@ export async function releaseCluster({ connection, hubName, namespaces }: Member
     const ofHubs = claims.filter(({ keyId }) => keyId !== undefined);
     return { left: await removeParts(connection, ofHubs) };
   } catch (error) {
-    return { left: claimLeftBehind(hubName, messageOf(error)) };
+    return { left: leaseLeftBehind(hubName, messageOf(error)) };
   }
 }
 
-export function claimLeftBehind(hubName: string, reason: string): Answer<'leave'>['left'] {
+export function leaseLeftBehind(hubName: string, reason: string): Answer<'leave'>['left'] {
   return [{ object: `The agent's Lease ${accountName(hubName)}`, reason }];
 }

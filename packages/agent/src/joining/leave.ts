@@ -3,7 +3,7 @@ import type { Answer } from '@flotilla/store';
 import { MemberConnection, type Requester } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { accountOf, ownParts, partOf, type Part } from './account.ts';
-import { claimsOf } from './claims.ts';
+import { tokenClaimsOf } from './claims.ts';
 import { Tokens } from './tokens.ts';
 
 type Left = Answer<'leave'>['left'];
@@ -44,7 +44,7 @@ export async function removeOwnAccount(
 }
 
 export function accountLeftBehind(hubName: string, access: MemberAccess, reason: string): Left {
-  const { secret } = claimsOf(access.token);
+  const { secret } = tokenClaimsOf(access.token);
   const secrets = secret ? [partOf(kinds.secret, { ...accountOf(hubName, access), name: secret })] : [];
   return [...ownParts(hubName, access), ...secrets].map(({ description }) => ({ object: description, reason }));
 }

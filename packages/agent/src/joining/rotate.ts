@@ -2,7 +2,7 @@ import { messageOf, pollFor, type MemberAccess } from '@flotilla/core';
 import type { Answer, Question } from '@flotilla/store';
 import { isMissingRight, type MemberConnection } from '../member/connection.ts';
 import { accountOf } from './account.ts';
-import { claimsOf } from './claims.ts';
+import { tokenClaimsOf } from './claims.ts';
 import { serialOf, Tokens } from './tokens.ts';
 
 const switchPatienceMs = 10_000;
@@ -32,7 +32,7 @@ export async function revokeTokens(
   access: MemberAccess,
   { keep }: Question<'revokeTokens'>,
 ): Promise<Answer<'revokeTokens'>> {
-  const hasSwitched = () => claimsOf(connection.token ?? '').secret === keep || undefined;
+  const hasSwitched = () => tokenClaimsOf(connection.token ?? '').secret === keep || undefined;
   if (!(await pollFor(hasSwitched, switchPatienceMs))) return { error: 'The agent does not use the new token yet' };
   try {
     await new Tokens(connection, hubName, accountOf(hubName, access)).revokeBefore(keep);

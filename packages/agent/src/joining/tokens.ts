@@ -3,7 +3,7 @@ import { Fault, kinds, listAt, messageOf, pathOf, pollFor, stringAt } from '@flo
 import type { JsonObject, MemberAccess } from '@flotilla/core';
 import { MemberConnection, type Requester } from '../member/connection.ts';
 import { accountName, hubKeyAnnotation, partOf, type Account, type Part } from './account.ts';
-import { claimsOf } from './claims.ts';
+import { tokenClaimsOf } from './claims.ts';
 
 const day = 24 * 3600;
 const wantedLifeSeconds = 3650 * day;
@@ -72,7 +72,7 @@ export class Tokens {
     await this.#createSecret(name, 'Opaque', { [hubKeyAnnotation]: keyId });
     const boundObjectRef = { apiVersion: 'v1', kind: 'Secret', name };
     const requested = await this.#request({ expirationSeconds: wantedLifeSeconds, boundObjectRef });
-    if ((claimsOf(requested).expiresAt ?? Infinity) - Date.now() >= shortestLifeSeconds * 1000) return requested;
+    if ((tokenClaimsOf(requested).expiresAt ?? Infinity) - Date.now() >= shortestLifeSeconds * 1000) return requested;
 
     await this.#delete({ path });
     const annotations = { [hubKeyAnnotation]: keyId, 'kubernetes.io/service-account.name': this.account.name };

@@ -10,7 +10,7 @@ import {
   withoutOrigin,
 } from '@flotilla/core';
 import type { Check, JsonObject, Resource } from '@flotilla/core';
-import type { Outcome, Rehearsal, ReleasedWork } from '@flotilla/store';
+import type { Outcome, DryRunResult, ReleasedWork } from '@flotilla/store';
 import { releaseOf } from '../adopting/helm-release.ts';
 import { ownerOf } from '../member/ownership.ts';
 import type { Deed } from './dry-run.ts';
@@ -31,7 +31,7 @@ export interface Trial {
 const passed: Check = { result: 'passed' };
 
 /** Says what the real thing would do. */
-export function interpret(trial: Trial): Rehearsal {
+export function interpret(trial: Trial): DryRunResult {
   const { work, outcome, deeds, seen, lacksNamespace } = trial;
   // The report is free of the Work's Secret values, but a member may quote those that it has, too.
   const message = seen.reduce((text, live) => scrubSecretValues(text, content(live)), outcome.message);
@@ -69,7 +69,7 @@ function checkOf({ reason, message }: Outcome): Check {
   return { result: 'failed', reason, message };
 }
 
-function effectOf({ hubName, work, outcome, deeds }: Trial): Omit<Rehearsal, 'check'> {
+function effectOf({ hubName, work, outcome, deeds }: Trial): Omit<DryRunResult, 'check'> {
   const [first] = deeds;
   if (!first) return { action: 'none', diff: [], note: whyUntouched(work, outcome) };
   const { before, after } = first;

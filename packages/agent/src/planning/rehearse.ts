@@ -1,5 +1,5 @@
 import { assessHealth, isUnreachable, keyOf, notChecked, messageOf, refOf, splitApiVersion } from '@flotilla/core';
-import type { AgentSide, Answer, Question, Rehearsal, ReleasedWork } from '@flotilla/store';
+import type { AgentSide, Answer, Question, DryRunResult, ReleasedWork } from '@flotilla/store';
 import { Executor, type Ledger, type Lookout } from '../executor/executor.ts';
 import { locate } from '../executor/target.ts';
 import type { Inspector } from '../health/inspector.ts';
@@ -27,11 +27,11 @@ const glance: Pick<Inspector, 'inspect' | 'forget'> = {
 };
 
 /** Has the executor carry out a Work that is not released. It goes by the real record, and saves nothing. */
-async function rehearse(member: Member, side: AgentSide, work: ReleasedWork, dryRun: DryRun): Promise<Rehearsal> {
+async function rehearse(member: Member, side: AgentSide, work: ReleasedWork, dryRun: DryRun): Promise<DryRunResult> {
   const ref = refOf(work.manifest);
   const { record } = await side.load(keyOf(ref));
   const ledger: Ledger = {
-    load: async () => ({ work, record: { ...record, setbacks: undefined }, isDue: true }),
+    load: async () => ({ work, record: { ...record, failures: undefined }, isDue: true }),
     recordAttempt: async () => {},
     saveResult: async () => {},
   };
@@ -62,7 +62,7 @@ export async function rehearseAll(
   const deleted = new Set(deletedUids);
   const deadline = performance.now() + beginWithinMs;
   const remaining = works.entries();
-  const rehearsals: Rehearsal[] = [];
+  const results: DryRunResult[] = [];
   let isDown = false;
   const takeTurns = async () => {
     for (const [index, work] of remaining) {
@@ -70,11 +70,11 @@ export async function rehearseAll(
       const rehearsal = await rehearse(quiet, side, work, dryRun).catch((error: unknown) => ({
         check: notChecked('Unreachable', messageOf(error)),
       }));
-      rehearsals[index] = rehearsal;
+      results[index] = rehearsal;
       isDown ||= isUnreachable(rehearsal.check);
       if (isDown || performance.now() > deadline) return;
     }
   };
   await Promise.all(Array.from({ length: width }, takeTurns));
-  return { rehearsals };
+  return { results };
 }

@@ -1,4 +1,4 @@
-import { Candidate } from '@flotilla/agent';
+import { JoiningCluster } from '@flotilla/agent';
 import type { HubClient } from '@flotilla/client';
 import { Fault, pollFor, timestamp } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
@@ -58,7 +58,7 @@ function routeLines({ pinnedCertificates = [], proxy }: { pinnedCertificates?: s
 /** The hub is asked first, so that a join that it would refuse leaves nothing on the cluster. */
 export async function joinCluster(client: HubClient, name: string, flags: JoinFlags) {
   const rights = rightsFrom(flags);
-  const candidate = await Candidate.open(flags.clusterKubeconfig, flags.clusterContext);
+  const candidate = await JoiningCluster.open(flags.clusterKubeconfig, flags.clusterContext);
   const { clusterUid, kubernetesVersion } = candidate;
   try {
     const check = { ...registrationOf(name, flags), clusterUid };

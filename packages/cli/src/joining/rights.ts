@@ -1,4 +1,4 @@
-import { accountParts, Candidate, namespaceManifest, type Grant, type WantedRights } from '@flotilla/agent';
+import { accountObjects, JoiningCluster, namespaceManifest, type Grant, type WantedRights } from '@flotilla/agent';
 import type { HubClient } from '@flotilla/client';
 import { dnsLabel, dnsSubdomain, formatYaml, parseAs } from '@flotilla/core';
 import type { OutputFlags } from '../flags.ts';
@@ -39,7 +39,7 @@ export async function printRbac(
   const hub = await client.identity();
   const { clusterKubeconfig, clusterContext } = flags;
   const candidate =
-    clusterKubeconfig === undefined ? undefined : await Candidate.open(clusterKubeconfig, clusterContext);
+    clusterKubeconfig === undefined ? undefined : await JoiningCluster.open(clusterKubeconfig, clusterContext);
   let home, missing;
   try {
     home = account?.namespace ?? namespaces?.[0] ?? (await candidate?.namespaceForAccount(hub.name)) ?? 'kube-system';
@@ -48,7 +48,7 @@ export async function printRbac(
   } finally {
     await candidate?.close();
   }
-  const parts = accountParts(hub, {
+  const parts = accountObjects(hub, {
     namespaces,
     accountNamespace: home,
     account: account && { namespace: home, name: account.name },

@@ -1,4 +1,4 @@
-import { accountLeftBehind, claimLeftBehind } from '@flotilla/agent';
+import { accountLeftBehind, leaseLeftBehind } from '@flotilla/agent';
 import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinResult } from '@flotilla/core';
 import {
   suspensionKey,
@@ -77,7 +77,7 @@ function leftWithoutAnswer(reader: Reader, hubName: string, { name, access }: Me
   const reason = 'No agent answered';
   if (access) return accountLeftBehind(hubName, access, reason);
   // A pull agent that has never served the cluster has made no claim.
-  return readiness(reader, name).kindsHash ? claimLeftBehind(hubName, reason) : [];
+  return readiness(reader, name).kindsHash ? leaseLeftBehind(hubName, reason) : [];
 }
 
 function startLeaving({ draft, now }: Transaction, name: string, request: UnjoinRequest): Member {

@@ -14,7 +14,7 @@ function slowAgent(answers = Infinity) {
   const ask = async ({ works: [{ id }], deletedUids }) =>
     asked.push([id, deletedUids]) > answers
       ? undefined
-      : { rehearsals: [{ check: { result: 'passed' }, deletedUid: id }] };
+      : { results: [{ check: { result: 'passed' }, deletedUid: id }] };
   return { asked, ask };
 }
 

@@ -1,5 +1,5 @@
 import { isKind, isUnreachable, kinds, notChecked, refOfKey, stringifyJson } from '@flotilla/core';
-import type { HubSide, Rehearsal, ReleasedWork } from '@flotilla/store';
+import type { HubSide, DryRunResult, ReleasedWork } from '@flotilla/store';
 import type { Transition } from './transitions.ts';
 
 const batchLimits = { works: 200, bytes: 4 * 2 ** 20 };
@@ -16,7 +16,10 @@ function isAskable(transition: Transition): transition is Askable {
 }
 
 /** The same word on every transition that there is something to ask about. */
-export function unasked(transitions: readonly Transition[], check: Rehearsal['check']): Map<Transition, Rehearsal> {
+export function unasked(
+  transitions: readonly Transition[],
+  check: DryRunResult['check'],
+): Map<Transition, DryRunResult> {
   return new Map(transitions.filter(isAskable).map((transition) => [transition, { check }]));
 }
 
@@ -37,9 +40,9 @@ export async function dryRunOn(
   agent: Pick<HubSide, 'ask'>,
   transitions: readonly Transition[],
   deadline: number,
-): Promise<Map<Transition, Rehearsal>> {
-  const done = new Map<Transition, Rehearsal>();
-  const giveUp = (check: Rehearsal['check']) => new Map([...unasked(transitions, check), ...done]);
+): Promise<Map<Transition, DryRunResult>> {
+  const done = new Map<Transition, DryRunResult>();
+  const giveUp = (check: DryRunResult['check']) => new Map([...unasked(transitions, check), ...done]);
   const deletedBy = (counts: (transition: Transition) => boolean) =>
     [...done].flatMap(([transition, { deletedUid }]) => (deletedUid && counts(transition) ? deletedUid : []));
 
@@ -58,11 +61,11 @@ export async function dryRunOn(
       const question = { type: 'dryRun', works, deletedUids, beginWithinMs, requestTimeoutMs } as const;
       const answer = patienceMs > 0 ? await agent.ask<'dryRun'>(question, patienceMs) : undefined;
       if (!answer) return giveUp(notChecked('Unreachable', 'the cluster did not answer in time'));
-      for (const rehearsal of answer.rehearsals) {
+      for (const rehearsal of answer.results) {
         const transition = waiting.shift();
         if (transition) done.set(transition, rehearsal);
       }
-      const silence = answer.rehearsals.find(({ check }) => isUnreachable(check));
+      const silence = answer.results.find(({ check }) => isUnreachable(check));
       if (silence) return giveUp(silence.check);
     }
   }

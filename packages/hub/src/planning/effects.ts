@@ -1,6 +1,6 @@
 import { diffResources, notChecked, refOfKey } from '@flotilla/core';
 import { sameJson, someOf, type Effect, type FieldChange, type PlannedChange } from '@flotilla/core';
-import type { Rehearsal } from '@flotilla/store';
+import type { DryRunResult } from '@flotilla/store';
 import { Arrivals } from './arrivals.ts';
 import type { Transition } from './transitions.ts';
 
@@ -33,7 +33,7 @@ function unchanging(wanted: readonly FieldChange[], real: readonly FieldChange[]
 }
 
 /** The member's word goes before the hub's, where it has given one. */
-function effectOf(transition: Transition, rehearsal: Rehearsal | undefined): Effect {
+function effectOf(transition: Transition, rehearsal: DryRunResult | undefined): Effect {
   const { held, isQueued, followsRemoval } = transition;
   const guess = expected(transition);
   if (held?.kind === 'OverrideFailed')
@@ -51,7 +51,7 @@ function effectOf(transition: Transition, rehearsal: Rehearsal | undefined): Eff
 /** What one cluster's transitions come to. A new rule that changes nothing on the member is left out. */
 export function changesOf(
   transitions: readonly Transition[],
-  rehearsals: ReadonlyMap<Transition, Rehearsal>,
+  rehearsals: ReadonlyMap<Transition, DryRunResult>,
 ): PlannedChange[] {
   const arrivals = new Arrivals(transitions);
   return transitions.flatMap((transition) => {

@@ -1,6 +1,6 @@
 import { diffResources, grouped, isKind, keyOf, kinds, notChecked, refOfKey } from '@flotilla/core';
 import type { ClusterPlan, ObjectOutcome, Plan, PlannedChange, PlanOptions } from '@flotilla/core';
-import { Draft, type HubStore, type Reader, type Rehearsal } from '@flotilla/store';
+import { Draft, type HubStore, type Reader, type DryRunResult } from '@flotilla/store';
 import { mayHoldSecrets } from '../writes/redaction.ts';
 import type { Caller } from '../access/caller.ts';
 import { foreignPlacement } from '../access/writing.ts';
@@ -91,7 +91,7 @@ async function check(
   reader: Reader,
   { cluster, transitions }: { cluster: string; transitions: readonly Transition[] },
   { offline, timeoutSeconds = usualTimeoutSeconds }: PlanOptions,
-): Promise<Map<Transition, Rehearsal>> {
+): Promise<Map<Transition, DryRunResult>> {
   if (offline) return unasked(transitions, notChecked('Offline', 'the plan was made offline'));
   const member = reader.get('members', cluster);
   const { ready, message } = readiness(reader, cluster);

@@ -1,6 +1,6 @@
 import { Loop, messageOf, type NamedHealthRule, type ObjectKey } from '@flotilla/core';
 import {
-  stampOf,
+  workGenerationOf,
   workKey,
   type Dispatched,
   type HubSide,
@@ -162,7 +162,7 @@ export class ClusterDispatcher {
     const parkedNow = new Set<ObjectKey>();
     const isDue = (key: ObjectKey) => {
       const work = workOf(key);
-      if (generations.get(key) === (work && stampOf(work))) return false;
+      if (generations.get(key) === (work && workGenerationOf(work))) return false;
       const blocker = work && this.shared.prerequisites().blocking(work)?.template;
       if (!blocker) return true;
       this.#parked.set(blocker, (this.#parked.get(blocker) ?? new Set<ObjectKey>()).add(key));

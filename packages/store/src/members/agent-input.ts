@@ -180,7 +180,7 @@ export const answerShapes: Record<QuestionType, Shape> = {
       }),
     ]),
   ),
-  dryRun: large(z.object({ rehearsals: z.array(rehearsal).min(1) })),
+  dryRun: large(z.object({ results: z.array(rehearsal).min(1) })),
 };
 
 /** An object's own depth, and the message around it. */

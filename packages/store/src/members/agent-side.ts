@@ -10,7 +10,7 @@ import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { ObjectRecord } from '../messages/object-record.ts';
 import type { Answer, Question } from '../messages/questions.ts';
-import { stampOf, type ReleasedWork } from '../messages/released-work.ts';
+import { workGenerationOf, type ReleasedWork } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
 import { MemberQueue, lostJobTimeoutMs, type Consumer, type ConsumerOptions } from './queue.ts';
 import { saveResult } from './scripts/save-result.ts';
@@ -176,7 +176,7 @@ export class AgentSide {
     const args = [
       this.holder,
       key,
-      work ? stampOf(work) : '',
+      work ? workGenerationOf(work) : '',
       ...texts,
       againInMs === undefined ? '' : Math.round(againInMs),
       stamps,

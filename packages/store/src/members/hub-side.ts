@@ -11,7 +11,7 @@ import { parseUntrusted, answerShapes, shapes, type Shape } from './agent-input.
 import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { Answer, Question, QuestionType } from '../messages/questions.ts';
-import { stampOf, type ReleasedWork } from '../messages/released-work.ts';
+import { workGenerationOf, type ReleasedWork } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
 import { MemberQueue, lostJobTimeoutMs } from './queue.ts';
 import { AgentRegistry } from './agent-registry.ts';
@@ -106,7 +106,7 @@ export class HubSide {
     const { config, dispatch: latest, works: hash, stamps, due, lease } = this.#keys;
     const id = uuid();
     const entries = works.flatMap(([key, work]) =>
-      work ? [key, stampOf(work), this.#codec.seal(work)] : [key, '', ''],
+      work ? [key, workGenerationOf(work), this.#codec.seal(work)] : [key, '', ''],
     );
     const keys = [config, latest, hash, stamps, due, lease];
     const mark = upTo && latestCommit(upTo);
@@ -117,7 +117,7 @@ export class HubSide {
 
     known.id = id;
     for (const [key, work] of works) {
-      if (work) known.generations.set(key, stampOf(work));
+      if (work) known.generations.set(key, workGenerationOf(work));
       else known.generations.delete(key);
     }
     // An agent starts by looking at every key, so no jobs pile up for a cluster that has none.

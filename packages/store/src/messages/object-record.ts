@@ -2,7 +2,7 @@ import type { Difference, Health, KeyedPath, NotKept, Resource } from '@flotilla
 import type { Outcome } from './report.ts';
 
 /** What an agent remembers of an object's status, by which it tells an old verdict from a new one. */
-export interface HealthMemory {
+export interface StatusHistory {
   uid: string;
   /** Digests of the object's spec, of its status, and of the trouble that the status shows. */
   spec: string;
@@ -21,7 +21,7 @@ export interface HealthMemory {
 }
 
 /** A Helm release on a member. */
-export interface ReleaseName {
+export interface HelmReleaseRef {
   name: string;
   namespace: string;
   /** That of the Flux HelmRelease that made it. */
@@ -44,13 +44,13 @@ export interface ApiServers {
 }
 
 /** How the member took the last write. */
-export interface Reception {
+export interface WriteFeedback {
   warnings?: string[];
   notKept?: NotKept[];
   /** Dropped fields that are only warned of, as when admission may have removed them. */
-  excused?: string[];
+  warnedOnly?: string[];
   /** When the dropped fields were last sent: for which generation of the Work, and to which servers. */
-  sent?: { stamp: string; servers: ApiServers };
+  sent?: { workGeneration: string; servers: ApiServers };
 }
 
 /** What an agent remembers of one member object, so that whoever serves the cluster next can go on safely. */
@@ -69,14 +69,14 @@ export interface ObjectRecord {
   /** The manifests of unconfirmed writes, whose fields may be on the member too. */
   attempted?: Resource[];
   /** The Helm release on the member from which the object was adopted, until that release no longer lists it. */
-  formerRelease?: ReleaseName;
+  formerRelease?: HelmReleaseRef;
   additions?: Addition[];
-  reception?: Reception;
+  feedback?: WriteFeedback;
   /** How a Job ended. Once it has, it is not created again. */
   jobResult?: Health;
-  health?: HealthMemory;
+  health?: StatusHistory;
   /** The latest repairs of each set of fields, by which a fight with another controller is noticed. */
-  repairs?: { stamp: string; fields: string; values: string; strikes: number; lastAt: number }[];
+  repairs?: { workGeneration: string; fields: string; values: string; penalty: number; lastAt: number }[];
   /** A digest of the last report, so that the same is not sent again. */
   reported?: string;
   /** A write was sent and its result never seen. It may still arrive. */
@@ -86,7 +86,7 @@ export interface ObjectRecord {
   /** The Work's tombstone was carried out. Kept for as long as such a create may bring the object back. */
   removed?: boolean;
   /** How this tombstone was carried out. A job that repeats does not do it again, knowing less than the first. */
-  finished?: { stamp: string; outcome: Outcome };
+  finished?: { workGeneration: string; outcome: Outcome };
   /** Tries in a row that did not settle this generation of this Work. Those that failed count apart. */
-  setbacks?: { stamp: string; failed: boolean; count: number; notBefore: number };
+  failures?: { workGeneration: string; failed: boolean; count: number; notBefore: number };
 }

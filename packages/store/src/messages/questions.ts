@@ -2,7 +2,7 @@ import type { Effect, Hold, JsonObject, LiveEntry, LiveRequest, ObjectRef, Resou
 import type { ReleasedWork } from './released-work.ts';
 
 /** What a dry run of one Work showed. Whatever it could not tell is absent. */
-export interface Rehearsal extends Partial<Effect> {
+export interface DryRunResult extends Partial<Effect> {
   check: Effect['check'];
   /** Of the object, if it would be deleted. */
   deletedUid?: string;
@@ -42,7 +42,7 @@ export interface Questions {
   dryRun: {
     /** `deletedUids` are the objects that the same change deletes first. */
     question: { works: ReleasedWork[]; deletedUids: string[]; beginWithinMs: number; requestTimeoutMs: number };
-    answer: { rehearsals: Rehearsal[] };
+    answer: { results: DryRunResult[] };
   };
 }
 

@@ -37,6 +37,6 @@ export interface ReleasedWork {
   commit?: string;
 }
 
-export function stampOf({ id, generation }: { id: string; generation: number }): string {
+export function workGenerationOf({ id, generation }: { id: string; generation: number }): string {
   return `${id}:${generation}`;
 }

@@ -1,4 +1,4 @@
-import { claimsOf, serialOf } from '@flotilla/agent';
+import { tokenClaimsOf, serialOf } from '@flotilla/agent';
 import { Fault, timestamp, type CredentialRotationResult } from '@flotilla/core';
 import type { HubStore, Member } from '@flotilla/store';
 import { readiness } from '../../status/readiness.ts';
@@ -25,7 +25,7 @@ export async function rotateCredential(
   const { ready, message } = readiness(store.catalog.current, name);
   if (ready !== 'True') throw failure(`the cluster is not Ready. ${message}`);
 
-  const replaces = claimsOf(access.token).secret;
+  const replaces = tokenClaimsOf(access.token).secret;
   const answer = await store.member(member).ask({ type: 'issueToken', replaces, keyId: store.keyId }, answerMs);
   if (!answer || 'error' in answer) throw failure(answer?.error ?? 'no agent answered');
 
@@ -38,7 +38,7 @@ export async function rotateCredential(
   });
   const unbound = 'It hangs on no Secret that join made. To revoke it, unjoin the cluster and join it again';
   const problem = await revokeOldTokens(store, rotated);
-  const { expiresAt } = claimsOf(token);
+  const { expiresAt } = tokenClaimsOf(token);
   return {
     cluster: name,
     tokenExpires: expiresAt === undefined ? undefined : timestamp(expiresAt),
@@ -48,7 +48,7 @@ export async function rotateCredential(
 
 /** Gives the reason if they were not revoked. The member's row keeps its mark for as long as another try may help. */
 export async function revokeOldTokens(store: HubStore, member: Member): Promise<string | undefined> {
-  const keep = claimsOf(member.access?.token ?? '').secret;
+  const keep = tokenClaimsOf(member.access?.token ?? '').secret;
   // The row that names the new token must outlive a crash of Redis before the old one is given up.
   await store.waitUntilDurable();
   const answer = keep === undefined ? {} : await store.member(member).ask({ type: 'revokeTokens', keep }, answerMs);
