@@ -3,10 +3,10 @@
  * preconditions. Creates keep theirs, or the run would fail on someone else's object before any fault.
  */
 import { mapAt } from '@flotilla/core';
-import * as real from '../../packages/agent/src/executor/fence.ts';
+import * as real from '../../packages/agent/src/fencing/fence.ts';
 import type { Request } from '../../packages/agent/src/member/connection.ts';
 
-export * from '../../packages/agent/src/executor/fence.ts';
+export * from '../../packages/agent/src/fencing/fence.ts';
 
 function unfenced(request: Request): Request {
   const { preconditions: _preconditions, metadata, ...rest } = request.body ?? {};

@@ -10,7 +10,7 @@ import {
 import type { Logger } from 'pino';
 import { assign } from './serving/assignment.ts';
 import { ClusterService } from './serving/cluster-service.ts';
-import type { Reach } from './serving/reach.ts';
+import type { Reach } from './member/cluster-uid.ts';
 
 interface Identity extends Pick<AgentPresence, 'id' | 'clusters'> {
   log: Logger;

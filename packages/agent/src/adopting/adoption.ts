@@ -1,9 +1,9 @@
 import type { JsonObject, Schema } from '@flotilla/core';
-import { fenceOf } from '../executor/fence.ts';
-import type { Step } from '../executor/step.ts';
+import { fenceOf } from '../fencing/fence.ts';
+import type { Step } from '../writing/step.ts';
 import { ownerOf } from '../member/ownership.ts';
 import { leaveRelease, releaseOf, renderedByHelm } from './helm-release.ts';
-import { appliedByKubectl, appliedByOtherTools } from './predecessors.ts';
+import { appliedByKubectl, appliedByOtherTools } from './previous-tools.ts';
 
 /** The object is neither marked as this hub's, nor one that it wrote and whose marks were lost. */
 function isBeingAdopted({ member, ref, attempts }: Step, live: JsonObject): boolean {

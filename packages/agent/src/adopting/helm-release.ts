@@ -1,7 +1,7 @@
 import { isJsonObject, kinds, listAt, pathOf, helmReleaseAnnotations, stringAt } from '@flotilla/core';
 import type { JsonObject, ObjectRef, Resource } from '@flotilla/core';
 import type { HelmReleaseRef } from '@flotilla/store';
-import { fencedPatch, fenceOf } from '../executor/fence.ts';
+import { fencedPatch, fenceOf } from '../fencing/fence.ts';
 import { hasStatus, isMissingRight, MemberError, unlessForbidden } from '../member/connection.ts';
 import { listPages, type Member } from '../member/member.ts';
 import { labelOf } from '../member/ownership.ts';

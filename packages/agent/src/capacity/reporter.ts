@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto';
 import { Loop, pollFor, type Capacity } from '@flotilla/core';
 import type { AgentSide } from '@flotilla/store';
 import type { MemberConnection } from '../member/connection.ts';
-import { probe } from '../serving/health.ts';
+import { probe } from '../member/probe.ts';
 import { ListWatch } from '../watching/list-watch.ts';
 import { nodeFacts, podFacts } from './facts.ts';
 import { measure } from './measure.ts';
-import { Roster } from './roster.ts';
+import { Roster } from './fact-cache.ts';
 
 const allNodes = { path: '/api/v1/nodes', query: {} };
 const unfinishedPods = {

@@ -18,23 +18,23 @@ import {
 import { ExpressionError } from '../expressions/expressions.ts';
 import type { Inspection, Inspector } from '../health/inspector.ts';
 import { commitOn } from '../member/commit-label.ts';
-import { trespass } from '../member/confinement.ts';
+import { trespass } from '../member/namespace-scope.ts';
 import { hasStatus, isMissingRight, MemberError } from '../member/connection.ts';
 import { readObject, type Member } from '../member/member.ts';
 import { ownerOf } from '../member/ownership.ts';
 import { left, mayHaveWritten, removeLateCreate, removeOutside, removeObject } from '../removal/remove.ts';
 import type { Watches } from '../watching/watches.ts';
-import { ApplyStep } from './apply.ts';
-import { Attempts } from './attempts.ts';
-import { conflictPause } from './backoff.ts';
-import { conclude, type Ending } from './conclusion.ts';
-import { Containers } from './containers.ts';
-import { classify } from './errors.ts';
-import { fenceOf, marking, markOf } from './fence.ts';
-import { Namespaces } from './namespaces.ts';
-import type { Step, StepResult } from './step.ts';
-import { heldBack } from './suspension.ts';
-import { locate } from './target.ts';
+import { ApplyStep } from '../applying/apply.ts';
+import { Attempts } from '../writing/attempts.ts';
+import { conflictPause } from '../reporting/backoff.ts';
+import { conclude, type Ending } from '../reporting/result.ts';
+import { Containers } from '../writing/deletion-locks.ts';
+import { classify } from '../writing/errors.ts';
+import { fenceOf, marking, markOf } from '../fencing/fence.ts';
+import { Namespaces } from '../writing/namespaces.ts';
+import type { Step, StepResult } from '../writing/step.ts';
+import { heldBack } from '../reporting/suspension.ts';
+import { locate } from '../member/target.ts';
 
 const mostReads = 7;
 

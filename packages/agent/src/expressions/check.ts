@@ -1,5 +1,5 @@
 import { listAt, stringAt, type FieldPath, type Json, type Problem } from '@flotilla/core';
-import { isIdentity } from '../ignoring/identity.ts';
+import { isIdentity } from '../fields/ignorable.ts';
 import { celText, celVerdict, ExpressionError, givesNoText, jqPaths, tooSlow } from './expressions.ts';
 
 const specimen = {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { messageOf, stringAt, stringifyJson, type FieldPath, type JsonObject } from '@flotilla/core';
 import { z } from 'zod';
-import { Overruns } from './overruns.ts';
+import { Overruns } from './recent-timeouts.ts';
 
 export type Task =
   { language: 'jq'; expression: string; json: string } | { language: 'CEL'; expression: string; object: object };

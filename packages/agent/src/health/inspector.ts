@@ -14,15 +14,15 @@ import type { Health, JsonObject, KindInfo, NamedHealthRule, ObjectKey, Schema }
 import type { StatusHistory, ReleasedWork } from '@flotilla/store';
 import { celText, celVerdict } from '../expressions/expressions.ts';
 import type { Member } from '../member/member.ts';
-import { blame, podSelectorOf } from './blame.ts';
-import { judgePendingClaim } from './claims.ts';
-import { discountImposedRest } from './imposed-rest.ts';
+import { blame, podSelectorOf } from './unready-pods.ts';
+import { judgePendingClaim } from './volume-claims.ts';
+import { discountImposedRest } from './paused-on-member.ts';
 import { judge, type Verdict } from './judge.ts';
-import { remember } from './memory.ts';
-import { discountOldStatus, type TimedHealth } from './patience.ts';
+import { remember } from './status-history.ts';
+import { discountOldStatus, type TimedHealth } from './stale-status.ts';
 import type { PodWatches } from './pod-watches.ts';
 import { shippedRules } from './shipped-rules.ts';
-import { awaitsStatus, Silence } from './silence.ts';
+import { awaitsStatus, Silence } from './missing-status.ts';
 
 const cel = { verdict: celVerdict, text: celText };
 

@@ -4,7 +4,7 @@ import type { Json, JsonObject, LabelSelector, ObjectKey } from '@flotilla/core'
 import { isMissingRight, type MemberConnection } from '../member/connection.ts';
 import { listPages } from '../member/member.ts';
 import { ListWatch, type Collection } from '../watching/list-watch.ts';
-import { troubledPod, type TroubledPod } from './blame.ts';
+import { troubledPod, type TroubledPod } from './unready-pods.ts';
 
 const firstListPatienceMs = 2000;
 /** The pods of one workload change together, and one look serves for all. */

@@ -11,7 +11,7 @@ import {
 } from '@flotilla/core';
 import type { Difference, FieldPath, GroupKind, Json, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
 import type { Addition } from '@flotilla/store';
-import { locateIn, schemaAt } from './locate.ts';
+import { locateIn, schemaAt } from '../fields/locate.ts';
 import { writerOf } from './managers.ts';
 import { grantsPrivileges } from './privileges.ts';
 

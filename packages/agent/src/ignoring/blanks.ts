@@ -1,6 +1,6 @@
 import { isEmpty, isKind, kinds, mapAt, sameJson, valueAt } from '@flotilla/core';
 import type { Difference, GroupKind, Json, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
-import { locateIn } from './locate.ts';
+import { locateIn } from '../fields/locate.ts';
 import { writerOf } from './managers.ts';
 import { grantsPrivileges } from './privileges.ts';
 

@@ -1,7 +1,7 @@
 import { copyPath, fieldOwners, isJsonObject, mapAt, ownedPaths, resolvePointer, toKeyedPath } from '@flotilla/core';
 import type { ApplyRules, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
 import { jqPaths } from '../expressions/expressions.ts';
-import { isIgnorable } from './identity.ts';
+import { isIgnorable } from '../fields/ignorable.ts';
 
 export interface Sides {
   desired: Resource;

@@ -22,7 +22,7 @@ import { hubKeyAnnotation } from '../joining/account.ts';
 import { listPages, type Member } from '../member/member.ts';
 import { isTerminating, ownerOf } from '../member/ownership.ts';
 import { contentKinds } from '../removal/contents.ts';
-import { isFurniture } from '../removal/furniture.ts';
+import { isFurniture } from '../removal/namespace-defaults.ts';
 import { asTemplate } from './clean.ts';
 
 /** On objects that a controller keeps rewriting, though it names no owner. Repair would undo each renewal. */

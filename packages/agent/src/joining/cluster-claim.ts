@@ -4,7 +4,7 @@ import { hasStatus, type Requester } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { accountName, hubKeyAnnotation, lease, namespaceManifest, ownNamespace, partOf } from './account.ts';
 import { isRefusal, systemNamespace, type Part } from './account.ts';
-import { findClaims, footprintOf, keyIdOf, otherHubFault, type Trace } from './footprint.ts';
+import { findClaims, footprintOf, keyIdOf, otherHubFault, type Trace } from './find-objects.ts';
 import { removeParts } from './leave.ts';
 
 /** Where a pull agent runs. */

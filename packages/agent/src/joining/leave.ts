@@ -3,7 +3,7 @@ import type { Answer } from '@flotilla/store';
 import { MemberConnection, type Requester } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { accountOf, ownParts, partOf, type Part } from './account.ts';
-import { tokenClaimsOf } from './claims.ts';
+import { tokenClaimsOf } from './token-claims.ts';
 import { Tokens } from './tokens.ts';
 
 type Left = Answer<'leave'>['left'];

@@ -2,7 +2,7 @@ import { messageOf, pollFor, type MemberAccess } from '@flotilla/core';
 import type { Answer, Question } from '@flotilla/store';
 import { isMissingRight, type MemberConnection } from '../member/connection.ts';
 import { accountOf } from './account.ts';
-import { tokenClaimsOf } from './claims.ts';
+import { tokenClaimsOf } from './token-claims.ts';
 import { serialOf, Tokens } from './tokens.ts';
 
 const switchPatienceMs = 10_000;

@@ -3,7 +3,7 @@ import { Fault, kinds, listAt, messageOf, pathOf, pollFor, stringAt } from '@flo
 import type { JsonObject, MemberAccess } from '@flotilla/core';
 import { MemberConnection, type Requester } from '../member/connection.ts';
 import { accountName, hubKeyAnnotation, partOf, type Account, type Part } from './account.ts';
-import { tokenClaimsOf } from './claims.ts';
+import { tokenClaimsOf } from './token-claims.ts';
 
 const day = 24 * 3600;
 const wantedLifeSeconds = 3650 * day;

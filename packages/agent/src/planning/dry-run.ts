@@ -1,83 +1,80 @@
-import { kinds, listAt, pathOf, stringAt, type Json, type JsonObject } from '@flotilla/core';
-import { MemberError, Requester, type Request } from '../member/connection.ts';
+import { assessHealth, isUnreachable, keyOf, notChecked, messageOf, refOf, splitApiVersion } from '@flotilla/core';
+import type { AgentSide, Answer, Question, DryRunResult, ReleasedWork } from '@flotilla/store';
+import { Executor, type Ledger, type Lookout } from '../executor/executor.ts';
+import { locate } from '../member/target.ts';
+import type { Inspector } from '../health/inspector.ts';
+import type { Member } from '../member/member.ts';
+import { DryRun } from './dry-run-connection.ts';
+import { interpret } from './interpret.ts';
 
-/** A write that the member would have taken. */
-export interface Deed {
-  /** Absent if there was no object. */
-  before: JsonObject | undefined;
-  /** Absent if it was deleted. */
-  after: JsonObject | undefined;
+const width = 8;
+
+/** A rehearsal starts no watch and teaches none, so it reads what it needs. */
+const blind: Lookout = {
+  look: () => undefined,
+  versionOf: () => undefined,
+  follow: async () => false,
+  covers: () => false,
+  refusal: () => undefined,
+  forget: () => {},
+  learn: () => {},
+};
+
+/** A plan tells nothing of health, so it reads no pods and runs no rules. */
+const glance: Pick<Inspector, 'inspect' | 'forget'> = {
+  inspect: async ({ kind, live }) => ({ health: assessHealth(kind, live), source: 'BuiltIn' }),
+  forget: () => {},
+};
+
+/** Has the executor carry out a Work that is not released. It goes by the real record, and saves nothing. */
+async function rehearse(member: Member, side: AgentSide, work: ReleasedWork, dryRun: DryRun): Promise<DryRunResult> {
+  const ref = refOf(work.manifest);
+  const { record } = await side.load(keyOf(ref));
+  const ledger: Ledger = {
+    load: async () => ({ work, record: { ...record, failures: undefined }, isDue: true }),
+    recordAttempt: async () => {},
+    saveResult: async () => {},
+  };
+  const executor = new Executor({ ...member, connection: dryRun }, ledger, blind, glance);
+  const { report } = await executor.reconcile(keyOf(ref));
+  if (!report) throw new Error('The dry run came to no conclusion');
+  if (report.reason === 'Unreachable') return { check: notChecked('Unreachable', report.message) };
+
+  const version = work.tombstone ? undefined : splitApiVersion(work.manifest.apiVersion).version;
+  const target = await locate(member.discovery, ref, version);
+  return interpret({
+    hubName: member.hubName,
+    work,
+    outcome: report,
+    deeds: ('path' in target && dryRun.deeds.get(target.path)) || [],
+    seen: dryRun.seen,
+    lacksNamespace: dryRun.createdNamespace(ref.namespace),
+  });
 }
 
-const uidOf = (object: Json | undefined) => stringAt(object, 'metadata', 'uid') ?? '';
-
-/**
- * Sends every write as a dry run. The member forgets each at once, so this remembers them, and the requests that follow
- * are answered as if they had been carried out.
- */
-export class DryRun extends Requester {
-  override readonly isDryRun = true;
-  /** By the object's path. */
-  readonly deeds = new Map<string, Deed[]>();
-  readonly #read = new Map<string, JsonObject>();
-
-  constructor(
-    private readonly real: Requester,
-    private readonly timeoutMs: number,
-    /** Of objects that count as deleted from the start. */
-    private readonly deletedUids: ReadonlySet<string>,
-  ) {
-    super();
-  }
-
-  /** The objects that have been read. */
-  get seen(): JsonObject[] {
-    return [...this.#read.values()];
-  }
-
-  createdNamespace(name: string): boolean {
-    return this.deeds.get(pathOf(kinds.namespace, { name }))?.some(({ before }) => !before) ?? false;
-  }
-
-  send(request: Request): Promise<JsonObject> {
-    const timed = { ...request, timeoutMs: this.timeoutMs };
-    // What is a dry run in a real apply too is only a question.
-    if (request.query?.dryRun) return this.real.send(timed);
-    return request.method === 'GET' ? this.#get(timed) : this.#write(timed);
-  }
-
-  #isDeleted(path: string): boolean {
-    return this.deeds.get(path)?.some(({ after }) => !after) ?? false;
-  }
-
-  async #get(request: Request): Promise<JsonObject> {
-    const { path } = request;
-    if (this.#isDeleted(path)) throw new MemberError('It is deleted', 404, { body: { details: { name: path } } });
-    const answer = await this.real.send(request);
-    const isList = Array.isArray(answer.items) && uidOf(answer) === '';
-    if (isList) {
-      return { ...answer, items: listAt(answer, 'items').filter((item) => !this.deletedUids.has(uidOf(item))) };
+/** Rehearses the Works in order, several at a time, until the time is up or the member stops answering. */
+export async function rehearseAll(
+  member: Member,
+  side: AgentSide,
+  { works, deletedUids, beginWithinMs, requestTimeoutMs }: Question<'dryRun'>,
+): Promise<Answer<'dryRun'>> {
+  const quiet = { ...member, log: member.log.child({}, { level: 'silent' }) };
+  const deleted = new Set(deletedUids);
+  const deadline = performance.now() + beginWithinMs;
+  const remaining = works.entries();
+  const results: DryRunResult[] = [];
+  let isDown = false;
+  const takeTurns = async () => {
+    for (const [index, work] of remaining) {
+      const dryRun = new DryRun(member.connection, requestTimeoutMs, deleted);
+      const rehearsal = await rehearse(quiet, side, work, dryRun).catch((error: unknown) => ({
+        check: notChecked('Unreachable', messageOf(error)),
+      }));
+      results[index] = rehearsal;
+      isDown ||= isUnreachable(rehearsal.check);
+      if (isDown || performance.now() > deadline) return;
     }
-    this.#read.set(path, answer);
-    return answer;
-  }
-
-  async #write(request: Request): Promise<JsonObject> {
-    const { method, query, body = {} } = request;
-    const name = encodeURIComponent(stringAt(body, 'metadata', 'name') ?? '');
-    const path = method === 'POST' ? `${request.path}/${name}` : request.path;
-    // The member would find the old object in the way, or the namespace missing.
-    const canBeAsked = !this.#isDeleted(path) && !this.createdNamespace(stringAt(body, 'metadata', 'namespace') ?? '');
-    const answer = canBeAsked
-      ? await this.real.send({
-          ...request,
-          query: { ...query, dryRun: 'All' },
-          // A delete that has a body takes its options from there alone, and would pass over the query's.
-          body: method === 'DELETE' ? { ...body, dryRun: ['All'] } : body,
-        })
-      : body;
-    const deed = { before: this.#read.get(path), after: method === 'DELETE' ? undefined : answer };
-    this.deeds.set(path, [...(this.deeds.get(path) ?? []), deed]);
-    return answer;
-  }
+  };
+  await Promise.all(Array.from({ length: width }, takeTurns));
+  return { results };
 }

@@ -13,7 +13,7 @@ import type { Check, JsonObject, Resource } from '@flotilla/core';
 import type { Outcome, DryRunResult, ReleasedWork } from '@flotilla/store';
 import { releaseOf } from '../adopting/helm-release.ts';
 import { ownerOf } from '../member/ownership.ts';
-import type { Deed } from './dry-run.ts';
+import type { Deed } from './dry-run-connection.ts';
 
 /** What came of carrying out one Work as a dry run. */
 export interface Trial {

@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import { serveShare, type Agent } from '../agent.ts';
 import { ClusterClaim } from '../joining/cluster-claim.ts';
 import { MemberConnection } from '../member/connection.ts';
-import { readClusterUid, type Reach } from '../serving/reach.ts';
+import { readClusterUid, type Reach } from '../member/cluster-uid.ts';
 import { HubLink } from './hub-link.ts';
 import { localCredentials, podNamespaceOf, type LocalCluster } from './local-credentials.ts';
 

@@ -15,7 +15,7 @@ import { MemberError, type Requester } from '../member/connection.ts';
 import type { ServedKinds } from '../member/discovery.ts';
 import { asMetadata, listItems, type Member } from '../member/member.ts';
 import { isTerminating } from '../member/ownership.ts';
-import { isFurniture } from './furniture.ts';
+import { isFurniture } from './namespace-defaults.ts';
 
 /** Enough to show a user what is in the way. */
 export const mostNamed = 5;

@@ -1,6 +1,6 @@
 import { isKind, kinds, memberLabels, protectionOf, type JsonObject, type ObjectRef } from '@flotilla/core';
 import type { ObjectRecord } from '@flotilla/store';
-import { fenceOf } from '../executor/fence.ts';
+import { fenceOf } from '../fencing/fence.ts';
 import { labelOf, ownerOf } from '../member/ownership.ts';
 
 export interface Candidate {

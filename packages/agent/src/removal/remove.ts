@@ -1,8 +1,8 @@
 import { isKind, kinds, memberLabels, type JsonObject } from '@flotilla/core';
 import type { ObjectRecord, Outcome, ReleasedWork } from '@flotilla/store';
-import { fencedDelete, fenceOf, marking, type FencedRequest } from '../executor/fence.ts';
-import type { Step, StepResult } from '../executor/step.ts';
-import { locate } from '../executor/target.ts';
+import { fencedDelete, fenceOf, marking, type FencedRequest } from '../fencing/fence.ts';
+import type { Step, StepResult } from '../writing/step.ts';
+import { locate } from '../member/target.ts';
 import { hasStatus } from '../member/connection.ts';
 import { isTerminating, labelOf, ownerOf } from '../member/ownership.ts';
 import { containerOf, contentsOf } from './contents.ts';

@@ -1,5 +1,5 @@
 import { kinds, listAt, markedObjectAnnotation, memberLabels, pathOf, stringAt, type JsonObject } from '@flotilla/core';
-import { fencedPatch, fenceOf } from '../executor/fence.ts';
+import { fencedPatch, fenceOf } from '../fencing/fence.ts';
 import { hasStatus, unlessForbidden, type Request } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { fieldManager, labelOf } from '../member/ownership.ts';

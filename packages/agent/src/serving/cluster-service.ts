@@ -6,10 +6,10 @@ import { MemberConnection } from '../member/connection.ts';
 import { Discovery } from '../member/discovery.ts';
 import type { Member } from '../member/member.ts';
 import { Schemas } from '../member/schemas.ts';
-import type { Reach } from './reach.ts';
-import { probe, type Health } from './health.ts';
-import type { Crowd } from './pool.ts';
-import { Workers } from './workers.ts';
+import type { Reach } from '../member/cluster-uid.ts';
+import { probe, type Health } from '../member/probe.ts';
+import type { Crowd } from '../queue/worker-pool.ts';
+import { Workers } from '../queue/workers.ts';
 
 /** However large the fleet, the lease is renewed several times in its life. */
 const renewMs = { usual: 1000, longest: 2500 };

@@ -10,7 +10,7 @@ import {
   type JsonObject,
   type KeyedPath,
 } from '@flotilla/core';
-import { locateIn } from '../ignoring/locate.ts';
+import { locateIn } from '../fields/locate.ts';
 import { fieldManager } from '../member/ownership.ts';
 import { mergePatch } from './merge-patch.ts';
 import { create, nothing, type Comparison, type Strategy } from './strategy.ts';

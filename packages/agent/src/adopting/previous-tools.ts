@@ -1,0 +1,64 @@
+import { fieldOwners, isJsonObject, isProtected, lastAppliedAnnotation, mapAt, omit } from '@flotilla/core';
+import {
+  parseJson,
+  helmReleaseAnnotations,
+  stringAt,
+  type FieldOwner,
+  type JsonObject,
+  type Schema,
+} from '@flotilla/core';
+import { ownedPart } from '../fields/owned-part.ts';
+
+/** The field managers of tools that apply whole manifests. What they applied is replaced by the adopting manifest. */
+const serverSideAppliers = ['kubectl', 'argocd-controller', 'kustomize-controller'];
+const helmManagers = ['helm', 'helm-controller'];
+
+/** By these a tool finds the objects that it may update and prune. */
+const claims = {
+  labels: ['kustomize', 'helm'].flatMap((tool) =>
+    ['name', 'namespace'].map((field) => `${tool}.toolkit.fluxcd.io/${field}`),
+  ),
+  annotations: [...Object.values(helmReleaseAnnotations), 'argocd.argoproj.io/tracking-id'],
+};
+
+/** What kubectl applied last, and with it the annotation itself: it would go stale, and may hold a Secret's values. */
+export function appliedByKubectl(live: JsonObject): JsonObject[] {
+  const text = stringAt(live, 'metadata', 'annotations', lastAppliedAnnotation);
+  if (text === undefined) return [];
+  const annotation = { metadata: { annotations: { [lastAppliedAnnotation]: text } } };
+  try {
+    const applied = parseJson(text);
+    return isJsonObject(applied) ? [annotation, droppable(applied)] : [annotation];
+  } catch {
+    return [annotation];
+  }
+}
+
+/**
+ * What Helm, Argo CD, Flux or a server-side kubectl put on an object that is being adopted, their claims included.
+ * @param rendered The object in its Helm release. `managedFields` stands in for it, though Helm 3 owns defaults there too.
+ */
+export function appliedByOtherTools(live: JsonObject, schema: Schema, rendered: readonly JsonObject[]): JsonObject[] {
+  const isPredecessor = ({ manager, operation }: FieldOwner) =>
+    helmManagers.includes(manager)
+      ? rendered.length === 0
+      : operation === 'Apply' && serverSideAppliers.includes(manager);
+  const owned = ownedPart(live, fieldOwners(live).filter(isPredecessor), schema);
+  const helmLabel = rendered.length > 0 ? ['app.kubernetes.io/managed-by'] : [];
+  const present = (keys: string[]) => Object.fromEntries(keys.map((key) => [key, '']));
+  const metadata = { labels: present([...claims.labels, ...helmLabel]), annotations: present(claims.annotations) };
+  return [{ metadata }, ...[...rendered, owned].map(droppable)];
+}
+
+/** Of another tool's manifest, the fields that go if ours lacks them. A mark that protects the object is not one. */
+function droppable(applied: JsonObject): JsonObject {
+  const withoutProtection = (part: string) =>
+    Object.fromEntries(
+      Object.entries(mapAt(applied, 'metadata', part)).filter(
+        ([key, value]) => !isProtected({ metadata: { [part]: { [key]: value } } }),
+      ),
+    );
+  const metadata = { labels: withoutProtection('labels'), annotations: withoutProtection('annotations') };
+  const data = applied.stringData ? { data: { ...mapAt(applied, 'data'), ...mapAt(applied, 'stringData') } } : {};
+  return { ...omit(applied, ['status']), metadata, ...data };
+}

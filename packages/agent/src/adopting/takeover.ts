@@ -1,0 +1,27 @@
+import { fieldOwners, type JsonObject } from '@flotilla/core';
+import type { Outcome, ReleasedWork } from '@flotilla/store';
+import { ownerOf } from '../member/ownership.ts';
+import { fenceOf } from '../fencing/fence.ts';
+import type { Step } from '../writing/step.ts';
+
+/** Why this hub must not write to an object that is there, if it must not. */
+export function refusalToWrite(
+  { member, ref, attempts }: Step,
+  work: ReleasedWork,
+  live: JsonObject,
+): Outcome | undefined {
+  const owner = ownerOf(live, ref);
+  // A replace by hand, or an unjoin, drops the marks and leaves the very object that this hub wrote.
+  const isOurs =
+    owner === undefined ? [attempts.record.uid, work.formerUid].includes(fenceOf(live).uid) : owner === member.hubName;
+  if (isOurs || work.options.overwrite) return undefined;
+
+  const managers = new Set(fieldOwners(live).map(({ manager }) => manager));
+  const writers = managers.size > 0 ? ` (written by ${[...managers].join(', ')})` : '';
+  const whose = owner === undefined ? `is not this hub's${writers}` : `belongs to the hub ${owner}`;
+  return {
+    state: 'Failed',
+    reason: 'NotOwned',
+    message: `It already exists on the cluster and ${whose}, so it was left alone. To take it over, apply with --adopt, or set conflictResolution: Overwrite in its policy`,
+  };
+}

@@ -1,0 +1,296 @@
+import {
+  describeRef,
+  handsOffMarkOf,
+  isKind,
+  kindDefinedBy,
+  kinds,
+  memberLabels,
+  merge,
+  sameJson,
+  Schema,
+  schemaLearnedFrom,
+  withoutForbiddenNulls,
+} from '@flotilla/core';
+import type { Difference, Drift, JsonObject, KindInfo, Labels, Resource } from '@flotilla/core';
+import {
+  workGenerationOf,
+  type ObjectRecord,
+  type Observation,
+  type Outcome,
+  type ReleasedWork,
+} from '@flotilla/store';
+import { v4 as uuid } from 'uuid';
+import { leaveFormerRelease, noteFormerRelease } from '../adopting/adoption.ts';
+import { deleted, describeDrift } from '../drift/describe.ts';
+import { describeFight, judgeRepair } from '../drift/fights.ts';
+import { hashDrift } from '../drift/hash.ts';
+import { hasStatus } from '../member/connection.ts';
+import { isTerminating, marked } from '../member/ownership.ts';
+import { strategyFor } from '../strategies/strategies.ts';
+import type { Action, Comparison, Strategy } from '../strategies/strategy.ts';
+import { deeperRefusal } from '../writing/service-allocation.ts';
+import { compareWithLive, type LiveComparison } from './comparison.ts';
+import { awaitDefinition } from './crds.ts';
+import { deliver } from '../writing/fallbacks.ts';
+import { fenceOf } from '../fencing/fence.ts';
+import { answerImmutableChange, isImmutableChange, type Refusal } from './recreate.ts';
+import { healthOfPastJob, noteJobResult } from './finished-jobs.ts';
+import { observe } from '../reporting/observe.ts';
+import { noteReception, reviewReception, silentRefusal } from '../write-feedback/feedback.ts';
+import type { Step, StepResult } from '../writing/step.ts';
+import { heldBack } from '../reporting/suspension.ts';
+import { refusalToWrite } from '../adopting/takeover.ts';
+
+/** An autoscaler can be removed with no sign on the object that it scaled. */
+const autoscalerRecheckMs = 60_000;
+
+const terminating: Outcome = {
+  state: 'Waiting',
+  reason: 'Terminating',
+  message: 'The object is being deleted on the cluster; it is created again once it has gone',
+};
+
+const applied = (observed: Observation, message = ''): Outcome => ({
+  state: 'Applied',
+  reason: 'Applied',
+  message,
+  observed,
+});
+
+/** What is still true of an object once a write has gone through. A create starts a new object. */
+function keptAfterWrite(record: ObjectRecord, isCreate: boolean): ObjectRecord {
+  const { unconfirmedCreates, reported, repairs, jobResult, formerRelease, applied: last, feedback } = record;
+  const ofWork = { unconfirmedCreates, reported, repairs };
+  // A hand edit is gone now. If the same item comes back, it is attributed anew.
+  const additions = record.additions?.filter(({ stays }) => stays);
+  return isCreate ? ofWork : { ...ofWork, jobResult, formerRelease, applied: last, additions, feedback };
+}
+
+/** One step towards making a member's object what its Work wants, with at most one write to it. */
+export class ApplyStep {
+  readonly #strategy: Strategy;
+  readonly #manifest: Resource;
+  /** To be recorded if the repair in hand goes through. */
+  #repairs: ObjectRecord['repairs'];
+  /** What the last comparison found: the differences to mend, and the hand edits that are left for a rollout's stage. */
+  #differences: { toMend: Difference[]; awaited: Difference[] } = { toMend: [], awaited: [] };
+
+  constructor(
+    private readonly step: Step,
+    private readonly work: ReleasedWork,
+    private readonly target: { path: string; kind: KindInfo; schema: Schema },
+  ) {
+    this.#strategy = strategyFor(work.options, target.schema !== Schema.missing);
+    this.#manifest = this.#marked();
+  }
+
+  async run(): Promise<StepResult> {
+    const { live, lastSeen, attempts } = this.step;
+    const seen = live ?? lastSeen;
+    if (seen) noteJobResult(this.step, seen);
+    // An object that was never written is created unseen. The fence tells if it is there after all.
+    // Not after a refusal, or each retry would aim a write at someone else's object.
+    const { uid, failures } = attempts.record;
+    const mayExist = uid !== undefined || failures?.notBefore || this.work.restored;
+    if (live === undefined && (mayExist || this.#strategy.maintains === 'nothing')) return this.#readAgain(false);
+    return live ? this.#withEdits(await this.#whenPresent(live), live) : this.#whenAbsent();
+  }
+
+  /** Adds the hand edits that were left in place and, under a suspension, the hash by which a resume knows the others. */
+  #withEdits(result: StepResult, live: JsonObject): StepResult {
+    if (!('observed' in result) || !result.observed) return result;
+    const { toMend, awaited } = this.#differences;
+    const kept = describeDrift(this.work.manifest, live, awaited).map((edit) => ({ ...edit, awaited: true }));
+    const drift = [...(result.observed.drift ?? []), ...kept];
+    if (drift.length === 0) return result;
+    const driftHash = this.work.options.suspended ? hashDrift(toMend) : undefined;
+    return { ...result, observed: { ...result.observed, drift, driftHash } };
+  }
+
+  /** The Work as it is has been applied, so whatever differs now is drift. */
+  get #wasApplied(): boolean {
+    const { applied: last, unconfirmedWrite } = this.step.attempts.record;
+    const { id, templateUid, revision } = this.work;
+    if (unconfirmedWrite || last?.workId !== id || last.templateUid !== templateUid || last.revision !== revision)
+      return false;
+    // CreateOnly counts a revision as applied without sending it.
+    return this.#strategy.maintains === 'marks' || sameJson(last.manifest, this.#manifest);
+  }
+
+  async #whenAbsent(): Promise<StepResult> {
+    const action = this.#strategy.whenAbsent(withoutForbiddenNulls(this.#manifest, this.target.schema));
+    if (action.type === 'nothing')
+      return applied({ health: { status: 'Unknown', reason: 'It does not exist on the cluster' } });
+    const past = healthOfPastJob(this.step, this.work);
+    if (past) return applied({ health: past });
+    const missing = async () => ({ health: { status: 'Degraded', reason: 'It was deleted on the cluster' } as const });
+    if (this.work.options.suspended && !this.#wasApplied) {
+      const isMissed = this.step.attempts.record.applied ?? this.work.restored;
+      return heldBack('created', isMissed && { ...(await missing()), drift: [deleted] });
+    }
+    return (await this.#tolerate([deleted], missing)) ?? this.#send(action);
+  }
+
+  async #whenPresent(live: JsonObject): Promise<StepResult> {
+    const { step, work } = this;
+    if (this.#strategy.maintains === 'nothing') return applied(await this.#observe(live));
+    const obstacle = isTerminating(live) ? terminating : refusalToWrite(step, work, live);
+    if (obstacle) return obstacle;
+
+    // A write that changes nothing leaves the version as it is, and with it the way open for the write in doubt.
+    const manifest = step.attempts.record.unconfirmedWrite
+      ? this.#marked({ [memberLabels.attempt]: uuid() })
+      : this.#manifest;
+    const comparison = await this.#compare(live, manifest);
+    const againInMs = comparison.autoscaled ? autoscalerRecheckMs : undefined;
+    const sending = (await reviewReception(this.#subject, comparison.facts)) ?? comparison;
+    const action = this.#strategy.whenPresent(sending);
+    if (action.type === 'nothing')
+      return { ...(await this.#settle(live, step.attempts.record.applied?.accepted ?? [])), againInMs };
+    const drift = describeDrift(work.manifest, live, comparison.differences);
+    if (work.options.suspended && !this.#wasApplied) {
+      // After a restore, what the hub itself wrote since the backup is about to be undone too.
+      const seen = work.restored
+        ? { ...(await this.#observe(live)), drift: drift[0] && drift }
+        : await this.#observeAsLastApplied(live);
+      return { ...heldBack('updated', seen), againInMs };
+    }
+    const mark = handsOffMarkOf(live);
+    if (mark) {
+      const message = `It has ${mark} on the cluster, so it is not updated until that mark is removed`;
+      if (!this.#wasApplied) return { state: 'Waiting', reason: 'HandsOff', message };
+      return applied({ ...(await this.#observe(live)), drift: drift[0] && drift }, message);
+    }
+    return {
+      againInMs,
+      ...((await this.#tolerate(drift, () => this.#observe(live))) ??
+        (await this.#send(action, sending, comparison.facts.earlier))),
+    };
+  }
+
+  async #compare(live: JsonObject, manifest: Resource): Promise<LiveComparison> {
+    const subject = { ...this.#subject, schema: this.#schemaFor(live), wasApplied: this.#wasApplied };
+    const comparison = await compareWithLive(subject, live, manifest);
+    this.#differences = { toMend: comparison.differences, awaited: comparison.awaited };
+    return comparison;
+  }
+
+  /** The outcome if this is drift that is not to be repaired now. */
+  async #tolerate(drift: Drift[], look: () => Promise<Observation>): Promise<StepResult | undefined> {
+    const { attempts } = this.step;
+    const [first] = drift;
+    if (this.work.options.suspended) return applied({ ...(await look()), drift: first && drift });
+    if (!first || !this.#wasApplied) return undefined;
+    if (this.work.options.drift === 'Report') return applied({ ...(await look()), drift });
+    const verdict = judgeRepair(attempts.record.repairs, workGenerationOf(this.work), drift, Date.now());
+    if ('holdMs' in verdict)
+      return { ...applied({ ...(await look()), drift }, describeFight(first)), againInMs: verdict.holdMs };
+    this.#repairs = verdict.repairs;
+    const { field, changedBy } = first;
+    this.step.member.log.info(
+      { object: describeRef(this.step.ref), workId: this.work.id, field, changedBy },
+      'Repairing drift',
+    );
+    return undefined;
+  }
+
+  /** @param comparison Absent for a create. */
+  async #send(
+    action: Exclude<Action, { type: 'nothing' }>,
+    comparison?: Comparison,
+    before: readonly JsonObject[] = [],
+  ): Promise<StepResult> {
+    const { step, work } = this;
+    const { path, kind } = this.target;
+    const { attempts, live } = step;
+    const { desired = this.#manifest, merged } = comparison ?? {};
+    noteFormerRelease(step);
+    try {
+      const written = await deliver(step, { action, path, work, manifest: this.#manifest, merged }, comparison);
+      const schema = this.#schemaFor(written);
+      step.saw(written);
+      const kept = keptAfterWrite(attempts.record, action.type === 'create');
+      attempts.record = { ...kept, uid: fenceOf(written).uid, repairs: this.#repairs ?? kept.repairs };
+      if (isTerminating(written)) return terminating;
+      // Whatever still differs is the member's own doing: a default, a rounding, an admission webhook.
+      const { inferKeys } = this.#strategy;
+      const accepted = merge({ earlier: [], desired, live: written, schema, inferKeys, accepted: [] }).differences;
+      await noteReception(this.#subject, { desired, before, live: written, accepted });
+      return await this.#settle(written, accepted, true);
+    } catch (error) {
+      if (hasStatus(error, 409) || (live && hasStatus(error, 404))) return this.#readAgain(true);
+      if (live && isImmutableChange(error))
+        return this.#recreate({ error, work, kind, manifest: this.#manifest, live });
+      throw await deeperRefusal(step, { error, path, desired });
+    }
+  }
+
+  async #recreate(refusal: Refusal): Promise<StepResult> {
+    const { attempts } = this.step;
+    try {
+      const answer = await answerImmutableChange(this.step, refusal);
+      if (answer !== 'deleted') return answer;
+      attempts.record = { ...attempts.record, applied: undefined, jobResult: undefined };
+      return this.#readAgain(false);
+    } catch (error) {
+      if (hasStatus(error, 404, 409)) return this.#readAgain(true);
+      throw error;
+    }
+  }
+
+  /** Records that the object is as the Work wants it, and looks at its health. */
+  async #settle(live: JsonObject, accepted: Difference[], justWritten = false): Promise<StepResult> {
+    const { member, ref, attempts } = this.step;
+    await leaveFormerRelease(this.step);
+    const error = silentRefusal(this.#subject);
+    if (error)
+      return this.#recreate({ error, work: this.work, kind: this.target.kind, manifest: this.#manifest, live });
+    const { id: workId, templateUid, revision } = this.work;
+    // CreateOnly has put on the member what it was created with, whatever the Work says since.
+    const kept = this.#strategy.maintains === 'marks' ? attempts.record.applied : undefined;
+    const content = kept ?? { manifest: this.#manifest, accepted };
+    attempts.record = {
+      ...attempts.record,
+      // A lookalike that someone has put in its place becomes this hub's only by a write.
+      uid: attempts.record.uid ?? fenceOf(live).uid,
+      applied: { ...content, workId, templateUid, revision },
+    };
+
+    const defined = isKind(ref, kinds.crd) && !member.connection.isDryRun ? kindDefinedBy(live) : undefined;
+    if (defined && justWritten) member.schemas.forget(defined);
+    const trouble = defined && (await awaitDefinition(member, defined, this.target.path));
+    return trouble ?? applied(await this.#observe(live));
+  }
+
+  #observe(live: JsonObject): Promise<Observation> {
+    return observe(this.step, this.work, live, this.target);
+  }
+
+  /** For a Work whose content has not gone through: only what differs from the content before it is drift. */
+  async #observeAsLastApplied(live: JsonObject): Promise<Observation> {
+    const last = this.step.attempts.record.applied?.manifest;
+    const drift = last && describeDrift(last, live, (await this.#compare(live, last)).differences);
+    return { ...(await this.#observe(live)), drift: drift?.length ? drift : undefined };
+  }
+
+  #schemaFor(object: JsonObject): Schema {
+    return this.target.schema === Schema.missing ? schemaLearnedFrom(object) : this.target.schema;
+  }
+
+  get #subject() {
+    return { ...this.target, step: this.step, work: this.work, strategy: this.#strategy };
+  }
+
+  #marked(labels: Labels = {}): Resource {
+    const { id, templateUid, manifest } = this.work;
+    return marked(manifest, this.step.member.hubName, {
+      [memberLabels.workId]: id,
+      [memberLabels.templateUid]: templateUid,
+      ...labels,
+    });
+  }
+
+  #readAgain(conflict: boolean): StepResult {
+    return { state: 'Read', path: this.target.path, conflict };
+  }
+}

@@ -1,0 +1,66 @@
+import {
+  assessHealth,
+  presumedHealthy,
+  hasContent,
+  listAt,
+  mapAt,
+  omit,
+  pathOf,
+  progressing,
+  stringAt,
+  valueAt,
+} from '@flotilla/core';
+import type { JsonObject, KindInfo, Schema } from '@flotilla/core';
+import type { StatusHistory } from '@flotilla/store';
+import { unlessForbidden } from '../member/connection.ts';
+import type { Member } from '../member/member.ts';
+import { graceMs, type TimedHealth } from './stale-status.ts';
+
+/** An object this old has had its grace, even if no agent remembers that. It leaves room for clocks that differ. */
+const longAgoMs = 600_000;
+const answerLifeMs = 5000;
+const sampleSize = '100';
+
+const unreported = 'Its controller has reported nothing yet';
+
+/** Whether a custom resource, whose status tells nothing of its health, is of a kind whose status should. */
+export function awaitsStatus(live: JsonObject, schema: Schema): boolean {
+  if (schema.isTyped) return false;
+  const hasConditions = schema.field('status').hasField('conditions') || valueAt(live, 'status', 'conditions');
+  if (hasConditions) return listAt(live, 'status', 'conditions').length === 0;
+  return schema.hasStatus && !hasContent(live.status);
+}
+
+/** Tells an operator that is slow from one that never writes a status. */
+export class Silence {
+  readonly #answers = new Map<string, { isReported: Promise<boolean>; until: number }>();
+
+  constructor(private readonly member: Member) {}
+
+  /** `exists` once the grace is over, unless other objects of the kind show that a status is to come. */
+  async judge(kind: KindInfo, live: JsonObject, memory: StatusHistory, now: number): Promise<TimedHealth> {
+    const isOld = now - Date.parse(stringAt(live, 'metadata', 'creationTimestamp') ?? '') > longAgoMs;
+    const leftMs = isOld ? 0 : memory.firstSeenAt + graceMs - now;
+    if (leftMs > 0) return { health: progressing(unreported), againInMs: leftMs };
+    const hasBeenSeen = hasContent(omit(mapAt(live, 'status'), ['conditions']));
+    if (memory.needsNoStatus || hasBeenSeen || !(await this.#isReported(kind, live, now)))
+      return { health: presumedHealthy };
+    return { health: progressing(`${unreported}, though it has for other objects of this kind`) };
+  }
+
+  #isReported(kind: KindInfo, live: JsonObject, now: number): Promise<boolean> {
+    const path = pathOf(kind, { namespace: this.member.namespaces && stringAt(live, 'metadata', 'namespace') });
+    const known = this.#answers.get(path);
+    if (known && known.until > now) return known.isReported;
+    const isReported = this.member.connection
+      .send({ method: 'GET', path, query: { limit: sampleSize } })
+      .catch(unlessForbidden)
+      .then((page) =>
+        listAt(page, 'items').some(
+          (other) => assessHealth(kind, { status: mapAt(other, 'status') }) !== presumedHealthy,
+        ),
+      );
+    this.#answers.set(path, { isReported, until: now + answerLifeMs });
+    return isReported;
+  }
+}

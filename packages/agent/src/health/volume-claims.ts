@@ -1,0 +1,48 @@
+import { listAt, resting, stringAt, type Health, type JsonObject } from '@flotilla/core';
+import { isMissingRight, unlessForbidden, type Requester } from '../member/connection.ts';
+import type { TimedHealth } from './stale-status.ts';
+
+const lateBinding = 'WaitForFirstConsumer';
+const recheckMs = { soonest: 2000, latest: 60_000 };
+
+/** The volume controller says so in an Event, which an account that may not read StorageClasses can often see. */
+async function isToldToWait(connection: Requester, claim: JsonObject): Promise<true | undefined> {
+  const [namespace = '', uid = ''] = ['namespace', 'uid'].map((field) => stringAt(claim, 'metadata', field));
+  const query = { fieldSelector: `involvedObject.uid=${uid},reason=${lateBinding}`, limit: '1' };
+  const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/events`;
+  const events = await connection.send({ method: 'GET', path, query }).catch(unlessForbidden);
+  return listAt(events, 'items').length > 0 || undefined;
+}
+
+/** Nothing if it cannot be told yet. */
+async function bindsLate(connection: Requester, claim: JsonObject, className: string): Promise<boolean | undefined> {
+  try {
+    const storageClass = await connection.get(
+      `/apis/storage.k8s.io/v1/storageclasses/${encodeURIComponent(className)}`,
+    );
+    return storageClass && stringAt(storageClass, 'volumeBindingMode') === lateBinding;
+  } catch (error) {
+    if (isMissingRight(error)) return isToldToWait(connection, claim);
+    throw error;
+  }
+}
+
+/** A pending claim rests if its StorageClass binds it only for a pod, and no pod has asked for it yet. */
+export async function judgePendingClaim(
+  connection: Requester,
+  claim: JsonObject,
+  pending: Health,
+  now: number,
+): Promise<TimedHealth> {
+  const className = stringAt(claim, 'spec', 'storageClassName');
+  const hasConsumer = stringAt(claim, 'metadata', 'annotations', 'volume.kubernetes.io/selected-node');
+  const isGoing = stringAt(claim, 'metadata', 'deletionTimestamp');
+  if (!className || hasConsumer || isGoing || stringAt(claim, 'spec', 'volumeName')) return { health: pending };
+  const isLate = await bindsLate(connection, claim, className);
+  if (isLate)
+    return { health: resting(`The claim waits for its first consumer, as the StorageClass ${className} has it`) };
+  if (isLate === false) return { health: pending };
+  // The class may come later, with no change to the claim.
+  const ageMs = now - Date.parse(stringAt(claim, 'metadata', 'creationTimestamp') ?? '') || 0;
+  return { health: pending, againInMs: Math.min(Math.max(ageMs / 4, recheckMs.soonest), recheckMs.latest) };
+}

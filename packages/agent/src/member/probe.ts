@@ -1,0 +1,47 @@
+import { messageOf, stringAt } from '@flotilla/core';
+import type { Heartbeat } from '@flotilla/store';
+import { hasStatus, type MemberConnection } from './connection.ts';
+import { readClusterUid } from './cluster-uid.ts';
+
+export type Health = Pick<Heartbeat, 'ready' | 'reason' | 'message' | 'kubernetesVersion'> & {
+  /** The member takes this agent's requests, though it may not call itself ready. */
+  reachable: boolean;
+};
+
+const timeoutMs = 5000;
+
+/** @param clusterUid That of the cluster that a pull agent enrolled. Its credentials may come to lead to another. */
+export async function probe(
+  connection: MemberConnection,
+  last: Health | undefined,
+  clusterUid?: string,
+): Promise<Health> {
+  const get = (path: string) => connection.send({ method: 'GET', path, timeoutMs, urgent: true });
+  try {
+    if (clusterUid && !last?.reachable && (await readClusterUid(connection)) !== clusterUid) {
+      const message = 'The agent now reaches another cluster; if it was rebuilt, join it again with --replace';
+      return { ready: false, reachable: false, reason: 'WrongCluster', message };
+    }
+    await get('/readyz');
+    const kubernetesVersion = last?.ready ? last.kubernetesVersion : stringAt(await get('/version'), 'gitVersion');
+    return { ready: true, reachable: true, reason: 'ClusterReady', message: 'The cluster is ready', kubernetesVersion };
+  } catch (error) {
+    const down = { ready: false, kubernetesVersion: last?.kubernetesVersion };
+    if (hasStatus(error, 0))
+      return { ...down, reachable: false, reason: 'ClusterNotReachable', message: messageOf(error) };
+    if (hasStatus(error, 401)) {
+      const message = clusterUid
+        ? "The cluster refuses its agent's credentials"
+        : 'The cluster refuses the service account; run flotilla join for it again';
+      return { ...down, reachable: false, reason: 'Unauthorized', message };
+    }
+    // A cluster that could not be identified takes no writes.
+    const reachable = !clusterUid || Boolean(last?.reachable);
+    if (hasStatus(error, 502) && error.details.foreignStatus)
+      return { ...down, reachable, reason: 'ClusterNotReady', message: error.message };
+    const message = hasStatus(error, 403, 404)
+      ? `The API server is not ready, or its /readyz is blocked: the answer is HTTP ${error.status}`
+      : 'The API server says that it is not ready';
+    return { ...down, reachable, reason: 'ClusterNotReady', message };
+  }
+}

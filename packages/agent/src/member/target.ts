@@ -1,0 +1,34 @@
+import { joinApiVersion, pathOf, type KindInfo, type ObjectRef } from '@flotilla/core';
+import type { Outcome } from '@flotilla/store';
+import type { Discovery } from './discovery.ts';
+
+/** Where an object lives on a member, or why it cannot. */
+export type Target = { path: string; kind: KindInfo } | { outcome: Outcome; mayExist: boolean };
+
+export const kindNotServed = 'KindNotServed';
+
+/** @param version Absent for a removal, which takes any that the member serves, and ends if there is none. */
+export async function locate(discovery: Discovery, ref: ObjectRef, version?: string): Promise<Target> {
+  const fits = (kind?: KindInfo) =>
+    kind?.namespaced === (ref.namespace !== '') && (!version || kind.versions.includes(version));
+  let served = await discovery.known();
+  if (!fits(served.find(ref))) served = await (version ? discovery.fresh() : discovery.complete([ref.group]));
+  const kind = served.find(ref);
+  if (kind && fits(kind)) return { kind, path: pathOf(kind, { ...ref, version }) };
+
+  if (served.unavailableGroups.includes(ref.group)) {
+    const message = `The API group ${ref.group} is unavailable on the cluster; check its APIService`;
+    return { mayExist: true, outcome: { state: 'Retrying', reason: 'GroupUnavailable', message } };
+  }
+  if (!kind) {
+    const message = `The cluster does not serve ${ref.kind} in ${joinApiVersion(ref.group, version ?? '')}; propagate or install its CustomResourceDefinition`;
+    return { mayExist: false, outcome: { state: 'Waiting', reason: kindNotServed, message } };
+  }
+  if (kind.namespaced !== (ref.namespace !== '')) {
+    const scope = kind.namespaced ? 'namespaced' : 'cluster-scoped';
+    const message = `${ref.kind} is ${scope} on the cluster, unlike this template; delete the template and apply it again`;
+    return { mayExist: false, outcome: { state: 'Failed', reason: 'WrongScope', message } };
+  }
+  const message = `The cluster serves ${ref.kind} as ${kind.versions.join(', ')}, not as ${version}`;
+  return { mayExist: true, outcome: { state: 'Failed', reason: kindNotServed, message } };
+}

@@ -1,0 +1,83 @@
+import { kinds, listAt, pathOf, stringAt, type Json, type JsonObject } from '@flotilla/core';
+import { MemberError, Requester, type Request } from '../member/connection.ts';
+
+/** A write that the member would have taken. */
+export interface Deed {
+  /** Absent if there was no object. */
+  before: JsonObject | undefined;
+  /** Absent if it was deleted. */
+  after: JsonObject | undefined;
+}
+
+const uidOf = (object: Json | undefined) => stringAt(object, 'metadata', 'uid') ?? '';
+
+/**
+ * Sends every write as a dry run. The member forgets each at once, so this remembers them, and the requests that follow
+ * are answered as if they had been carried out.
+ */
+export class DryRun extends Requester {
+  override readonly isDryRun = true;
+  /** By the object's path. */
+  readonly deeds = new Map<string, Deed[]>();
+  readonly #read = new Map<string, JsonObject>();
+
+  constructor(
+    private readonly real: Requester,
+    private readonly timeoutMs: number,
+    /** Of objects that count as deleted from the start. */
+    private readonly deletedUids: ReadonlySet<string>,
+  ) {
+    super();
+  }
+
+  /** The objects that have been read. */
+  get seen(): JsonObject[] {
+    return [...this.#read.values()];
+  }
+
+  createdNamespace(name: string): boolean {
+    return this.deeds.get(pathOf(kinds.namespace, { name }))?.some(({ before }) => !before) ?? false;
+  }
+
+  send(request: Request): Promise<JsonObject> {
+    const timed = { ...request, timeoutMs: this.timeoutMs };
+    // What is a dry run in a real apply too is only a question.
+    if (request.query?.dryRun) return this.real.send(timed);
+    return request.method === 'GET' ? this.#get(timed) : this.#write(timed);
+  }
+
+  #isDeleted(path: string): boolean {
+    return this.deeds.get(path)?.some(({ after }) => !after) ?? false;
+  }
+
+  async #get(request: Request): Promise<JsonObject> {
+    const { path } = request;
+    if (this.#isDeleted(path)) throw new MemberError('It is deleted', 404, { body: { details: { name: path } } });
+    const answer = await this.real.send(request);
+    const isList = Array.isArray(answer.items) && uidOf(answer) === '';
+    if (isList) {
+      return { ...answer, items: listAt(answer, 'items').filter((item) => !this.deletedUids.has(uidOf(item))) };
+    }
+    this.#read.set(path, answer);
+    return answer;
+  }
+
+  async #write(request: Request): Promise<JsonObject> {
+    const { method, query, body = {} } = request;
+    const name = encodeURIComponent(stringAt(body, 'metadata', 'name') ?? '');
+    const path = method === 'POST' ? `${request.path}/${name}` : request.path;
+    // The member would find the old object in the way, or the namespace missing.
+    const canBeAsked = !this.#isDeleted(path) && !this.createdNamespace(stringAt(body, 'metadata', 'namespace') ?? '');
+    const answer = canBeAsked
+      ? await this.real.send({
+          ...request,
+          query: { ...query, dryRun: 'All' },
+          // A delete that has a body takes its options from there alone, and would pass over the query's.
+          body: method === 'DELETE' ? { ...body, dryRun: ['All'] } : body,
+        })
+      : body;
+    const deed = { before: this.#read.get(path), after: method === 'DELETE' ? undefined : answer };
+    this.deeds.set(path, [...(this.deeds.get(path) ?? []), deed]);
+    return answer;
+  }
+}

@@ -1,0 +1,33 @@
+import type { MemberAccess } from '@flotilla/core';
+import type { AgentSide, Answer, Question } from '@flotilla/store';
+import { readNamespace } from '../importing/read-namespace.ts';
+import { readCertificates } from '../joining/pinning.ts';
+import { issueToken, revokeTokens } from '../joining/rotate.ts';
+import type { MemberConnection } from '../member/connection.ts';
+import type { Member } from '../member/member.ts';
+import { readTypes } from './openapi-types.ts';
+import { rehearseAll } from '../planning/dry-run.ts';
+import { findDataBearing } from '../removal/data.ts';
+import { leave } from './leave.ts';
+import { listLive } from './live-objects.ts';
+
+/** What a question may draw on. */
+export interface Respondent {
+  member: Member & { connection: MemberConnection };
+  /** The account that a join made. A pull cluster has none. */
+  access?: MemberAccess;
+  side: AgentSide;
+}
+
+/** Answers what the hub asks of a member. */
+export function answer({ member, access, side }: Respondent, question: Question): Promise<Answer> {
+  if (question.type === 'dryRun') return rehearseAll(member, side, question);
+  if (question.type === 'types') return readTypes(member, question);
+  if (question.type === 'leave') return leave(member, access);
+  if (question.type === 'read') return readNamespace(member, question.namespace);
+  if (question.type === 'dataBearing') return findDataBearing(member, question);
+  if (question.type === 'list') return listLive(member, question);
+  if (!access) return Promise.resolve({ error: 'The hub holds no token for a pull cluster' });
+  if (question.type === 'certificates') return readCertificates(access);
+  return question.type === 'issueToken' ? issueToken(member, access, question) : revokeTokens(member, access, question);
+}

@@ -1,0 +1,41 @@
+import {
+  isJsonObject,
+  kinds,
+  listAt,
+  memberLabels,
+  messageOf,
+  pathOf,
+  stringAt,
+  type MemberAccess,
+} from '@flotilla/core';
+import type { Answer } from '@flotilla/store';
+import { releaseCluster } from '../joining/cluster-claim.ts';
+import { removeOwnAccount } from '../joining/leave.ts';
+import { unlessForbidden } from '../member/connection.ts';
+import { listPages, type Member } from '../member/member.ts';
+import { unmarking } from '../removal/unmark.ts';
+
+/** The namespaces that the agent made have no Works, so no tombstone takes their marks away. */
+async function unmarkNamespaces({ connection, hubName, namespaces }: Member): Promise<void> {
+  if (namespaces) return;
+  const query = { labelSelector: `${memberLabels.hub}=${hubName},!${memberLabels.workId}` };
+  for await (const page of listPages(connection, { path: pathOf(kinds.namespace), query })) {
+    for (const namespace of listAt(page, 'items').filter(isJsonObject)) {
+      await connection.send(
+        unmarking(pathOf(kinds.namespace, { name: stringAt(namespace, 'metadata', 'name') }), namespace),
+      );
+    }
+  }
+}
+
+/** Removes the last that this hub has on the member. */
+export async function leave(member: Member, access?: MemberAccess): Promise<Answer<'leave'>> {
+  const marks = await unmarkNamespaces(member)
+    .catch(unlessForbidden)
+    .then(
+      () => [],
+      (error: unknown) => [{ object: "The hub's marks on namespaces", reason: messageOf(error) }],
+    );
+  const { left } = await (access ? removeOwnAccount(member, access) : releaseCluster(member));
+  return { left: [...marks, ...left] };
+}

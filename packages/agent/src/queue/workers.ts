@@ -1,0 +1,191 @@
+import { setTimeout } from 'node:timers/promises';
+import {
+  describeKey,
+  isKind,
+  Loop,
+  messageOf,
+  refOfKey,
+  sleep,
+  type GroupKind,
+  type ObjectKey,
+  type ObjectRef,
+  type PollSchedule,
+} from '@flotilla/core';
+import { LeaseLost, redisFault, type Consumer, type Job, type Report } from '@flotilla/store';
+import { Executor } from '../executor/executor.ts';
+import { kindNotServed } from '../member/target.ts';
+import { Inspector } from '../health/inspector.ts';
+import { PodWatches } from '../health/pod-watches.ts';
+import { isAutoscalerKind } from '../ignoring/autoscalers.ts';
+import { Watches } from '../watching/watches.ts';
+import { answer, type Respondent } from '../questions/answers.ts';
+import { Pool, type Crowd } from './worker-pool.ts';
+import { Strays } from '../watching/strays.ts';
+
+const tickMs = 1000;
+const graceMs = 5000;
+
+const logLevels = {
+  Applied: 'debug',
+  Removed: 'debug',
+  Waiting: 'debug',
+  Left: 'info',
+  Retrying: 'warn',
+  Failed: 'warn',
+} as const;
+
+/** Works off one cluster's queue, and looks at each key again when its object changes or its retry is due. */
+export class Workers {
+  readonly strays: Strays;
+  readonly #executor: Executor;
+  readonly #watches: Watches;
+  readonly #pods: PodWatches;
+  readonly #pool: Pool;
+  readonly #due: Loop;
+  /** Keys in hand whose objects have changed meanwhile, most often by the write in hand. */
+  readonly #changedInHand = new Set<ObjectKey>();
+  readonly #waitingForKinds = new Set<ObjectKey>();
+  /** Keys whose health rule has changed since their last try. */
+  readonly #urgent = new Set<ObjectKey>();
+  readonly #answering = new Set<Promise<void>>();
+  #consumer: Consumer | undefined;
+  #isReachable = false;
+  #isStopped = false;
+  #handled = 0;
+
+  constructor(
+    private readonly cluster: Respondent,
+    private readonly host: { crowd: Crowd; pace: PollSchedule },
+    private readonly onError: (error: unknown) => void,
+  ) {
+    const { member, side } = cluster;
+    this.#watches = new Watches(
+      member.connection,
+      (keys) => this.#objectsChanged(keys),
+      () => this.strays.wake(),
+    );
+    this.strays = new Strays(cluster, this.#watches, host.pace, (error) =>
+      member.log.debug(`Strays: ${messageOf(error)}`),
+    );
+    this.#pods = new PodWatches(member.connection, (keys) => this.#pool.add(keys));
+    this.#executor = new Executor(member, side, this.#watches, new Inspector(member, this.#pods));
+    this.#pool = new Pool(host.crowd, (key) => this.#reconcile(key));
+    this.#due = new Loop(async () => this.#isReachable && this.#pool.add(await side.takeDue()), {
+      everyMs: () => host.pace.untilNext(tickMs),
+      onError,
+    });
+    this.#due.wake();
+  }
+
+  get load(): { active: number; handled: number } {
+    return { active: this.#pool.active, handled: this.#handled };
+  }
+
+  /** Keys are passed over while the member is out of reach, and all are looked at when it is back. */
+  async setReachable(isReachable: boolean): Promise<void> {
+    const isBack = isReachable && !this.#isReachable;
+    this.#isReachable = isReachable;
+    if (!isBack) return;
+    const keys = await this.cluster.side.allKeys().catch((error: unknown) => {
+      this.#isReachable = false;
+      throw error;
+    });
+    this.#pool.add(keys);
+  }
+
+  /** Does nothing if they run already. */
+  start(workers: number): void {
+    this.#consumer ??= this.cluster.side.consume({
+      pace: this.host.pace,
+      take: (job) => this.#take(job),
+      onError: (error) => this.cluster.member.log.debug(`Queue: ${messageOf(error)}`),
+    });
+    this.scale(workers);
+  }
+
+  scale(workers: number): void {
+    if (this.#consumer && !this.#isStopped) this.#pool.resize(workers);
+  }
+
+  /** Gives the work in hand a few seconds to finish. Without Redis, or with a frozen member, it never would. */
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    // It only reads, and ends when the connection is closed.
+    void this.strays.stop();
+    const answered = this.#consumer?.stop().then(() => Promise.all(this.#answering));
+    const finished = Promise.allSettled([this.#due.stop(), this.#pool.stop(), answered]);
+    await Promise.race([finished, setTimeout(graceMs, undefined, { ref: false })]);
+    this.#watches.stop();
+    this.#pods.stop();
+    await this.cluster.side.requeueForNextAgent(this.#pool.unfinished).catch(() => {});
+  }
+
+  kindsChanged(): void {
+    this.#pool.add([...this.#waitingForKinds]);
+    this.#waitingForKinds.clear();
+  }
+
+  /** Judges the objects of these kinds anew. */
+  async healthRulesChanged(kinds: readonly GroupKind[]): Promise<void> {
+    if (kinds.length === 0) return;
+    const keys = (await this.cluster.side.allKeys()).filter((key) => kinds.some((kind) => isKind(refOfKey(key), kind)));
+    for (const key of keys) this.#urgent.add(key);
+    this.#pool.add(keys);
+  }
+
+  /** A release's removals follow its writes, so the replicas that it set were left to the autoscaler until now. */
+  async #autoscalerRemoved(namespace: string): Promise<void> {
+    const mayHaveBeenScaled = (ref: ObjectRef) => ref.namespace === namespace && !isAutoscalerKind(ref);
+    this.#pool.add((await this.cluster.side.allKeys()).filter((key) => mayHaveBeenScaled(refOfKey(key))));
+  }
+
+  #objectsChanged(keys: ObjectKey[]): void {
+    for (const key of keys) if (this.#pool.holds(key)) this.#changedInHand.add(key);
+    this.#pool.add(keys.filter((key) => !this.#pool.holds(key)));
+  }
+
+  #take(job: Job): void {
+    if ('keys' in job) return this.#pool.add(job.keys, true);
+    const answering = this.cluster.side
+      .answer(job.question, (question) => answer(this.cluster, question))
+      .catch(this.onError)
+      .finally(() => this.#answering.delete(answering));
+    this.#answering.add(answering);
+  }
+
+  /** Gives whether the key needs another look at once. */
+  async #reconcile(key: ObjectKey): Promise<boolean> {
+    if (!this.#isReachable) return false;
+    try {
+      const { report, requeueAfterMs, version } = await this.#executor.reconcile(key, this.#urgent.delete(key));
+      this.#handled++;
+      if (requeueAfterMs !== undefined) this.#due.wake(requeueAfterMs + 5);
+      if (report?.reason === kindNotServed) this.#waitingForKinds.add(key);
+      else this.#waitingForKinds.delete(key);
+      if (report) this.#logReport(key, report);
+      if (report?.state === 'Removed' && isAutoscalerKind(refOfKey(key)))
+        await this.#autoscalerRemoved(refOfKey(key).namespace);
+      return this.#changedInHand.delete(key) && (version === undefined || version !== this.#watches.versionOf(key));
+    } catch (error) {
+      this.onError(error);
+      // The new holder must look at whatever this one may just have written.
+      if (error instanceof LeaseLost) await this.cluster.side.requeueForNextAgent([key]).catch(() => {});
+      else await this.#retryLater(key, error);
+      return false;
+    }
+  }
+
+  /** Trouble with Redis would fail the next key too, so then this worker waits as well. */
+  async #retryLater(key: ObjectKey, error: unknown): Promise<void> {
+    const later = sleep(tickMs).then(() => this.#pool.add([key]));
+    if (redisFault(error)) await later;
+  }
+
+  #logReport(key: ObjectKey, { state, message, workId, conflicts }: Report): void {
+    const { log } = this.cluster.member;
+    if (conflicts === 0 && !log.isLevelEnabled(logLevels[state])) return;
+    const fields = { object: describeKey(key), workId, conflicts };
+    if (conflicts > 0) log.info(fields, 'Met a conflict, and read the object again');
+    log[logLevels[state]](fields, message ? `${state}: ${message}` : state);
+  }
+}

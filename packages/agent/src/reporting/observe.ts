@@ -1,0 +1,37 @@
+import { isJsonObject, listAt, numberAt, scrubSecretValues, stringAt, stringifyJson } from '@flotilla/core';
+import type { JsonObject, KindInfo, Schema } from '@flotilla/core';
+import type { Observation, ReleasedWork } from '@flotilla/store';
+import type { Step } from '../writing/step.ts';
+
+const largestStatus = 16 * 1024;
+const longestReason = 500;
+const mostFields = 20;
+
+/** Of a large status, only the conditions and the plain values. */
+function bounded(status: JsonObject): JsonObject {
+  if (stringifyJson(status).length <= largestStatus) return status;
+  const plain = Object.entries(status).filter(
+    ([, value]) => typeof value !== 'object' && String(value).length < longestReason,
+  );
+  return { ...Object.fromEntries(plain), conditions: listAt(status, 'conditions').slice(0, 20) };
+}
+
+export async function observe(
+  step: Step,
+  work: ReleasedWork,
+  live: JsonObject,
+  { kind, schema }: { kind: KindInfo; schema: Schema },
+): Promise<Observation> {
+  const { health, source } = await step.inspect({ work, kind, schema, live, before: step.live });
+  const { warnings, notKept } = (work.options.strategy !== 'ReadOnly' && step.attempts.record.feedback) || {};
+  return {
+    uid: stringAt(live, 'metadata', 'uid'),
+    health: { ...health, reason: scrubSecretValues(health.reason, work.manifest).slice(0, longestReason) },
+    healthSource: source,
+    status: isJsonObject(live.status) ? bounded(live.status) : undefined,
+    generation: numberAt(live, 'metadata', 'generation'),
+    replicas: numberAt(live, 'spec', 'replicas'),
+    notKept: notKept?.slice(0, mostFields),
+    warnings,
+  };
+}

@@ -1,0 +1,140 @@
+import {
+  compareText,
+  grouped,
+  sameJson,
+  isEvent,
+  keyOf,
+  kindKey,
+  Loop,
+  memberLabels,
+  pathOf,
+  protectionOf,
+  refOfKey,
+  stringAt,
+} from '@flotilla/core';
+import type { JsonObject, KindInfo, ObjectKey, PollSchedule } from '@flotilla/core';
+import type { AgentSide, Heartbeat } from '@flotilla/store';
+import { commitOn } from '../member/commit-label.ts';
+import { isMissingRight, MemberError } from '../member/connection.ts';
+import { asMetadata, listItems, type Member } from '../member/member.ts';
+import { isTerminating, labelOf, ownerOf } from '../member/ownership.ts';
+import type { Watches } from './watches.ts';
+
+const mostNamed = 50;
+
+/** How often the watches and the known strays are looked at again. */
+const recheckMs = 30_000;
+
+/** Listing every kind costs a member the most, so it waits until a new agent has done its more pressing work. */
+const sweepMs = { first: 20_000, usual: 30 * 60_000 };
+
+/**
+ * Whether its metadata says that a Work of this hub's wrote it, and that it would go with that Work. That is not so for
+ * a copy of the labels, as on Endpoints, for a namespace that the agent made, or for a protected object.
+ */
+export function needsWork(object: JsonObject, key: ObjectKey, hubName: string): boolean {
+  const isWritten = ownerOf(object, refOfKey(key)) === hubName && labelOf(object, memberLabels.workId) !== undefined;
+  return isWritten && !isTerminating(object) && !protectionOf(object);
+}
+
+const kindOf = (key: ObjectKey) => kindKey(refOfKey(key));
+
+/**
+ * Finds the strays of one member: objects that this hub wrote and that no Work accounts for, such as pruned ones that
+ * came back with a restored etcd. It only reads. A watch may point to a stray, and a list of its kind decides.
+ */
+export class Strays {
+  /** By the key of their kind. */
+  readonly #found = new Map<string, ObjectKey[]>();
+  /** Kinds that are to be listed, until that has worked. */
+  readonly #unread = new Set<string>();
+  readonly #loop: Loop;
+  #sweepAt: number | undefined;
+
+  constructor(
+    private readonly cluster: { member: Member; side: Pick<AgentSide, 'allKeys' | 'load'> },
+    private readonly watches: Pick<Watches, 'unfollowed' | 'watchesAllOf'>,
+    private readonly pace: PollSchedule,
+    onError: (error: unknown) => void,
+  ) {
+    this.#loop = new Loop(() => this.#look().catch(onError), { everyMs: () => pace.periodFor(recheckMs), onError });
+  }
+
+  get summary(): Heartbeat['strays'] {
+    const keys = [...this.#found.values()].flat().sort(compareText);
+    return keys.length > 0 ? { objects: keys.slice(0, mostNamed).map(refOfKey), count: keys.length } : undefined;
+  }
+
+  /** A member that is back from an outage may have been restored, so every kind is looked at. */
+  memberIsReady(): void {
+    const afterMs = this.#sweepAt === undefined ? this.pace.periodFor(sweepMs.first) * (0.5 + Math.random() / 2) : 0;
+    this.#sweepAt = performance.now() + afterMs;
+    this.#loop.wake(afterMs);
+  }
+
+  /** A watch has seen an object that no Work follows. */
+  wake(): void {
+    this.#loop.wake(this.pace.periodFor(1000));
+  }
+
+  stop(): Promise<void> {
+    return this.#loop.stop();
+  }
+
+  async #look(): Promise<void> {
+    const { member, side } = this.cluster;
+    const isSweep = performance.now() >= (this.#sweepAt ?? Infinity);
+    if (isSweep) this.#sweepAt = performance.now() + this.pace.periodFor(sweepMs.usual);
+    const unfollowed = this.watches.unfollowed();
+    if (!isSweep && unfollowed.size + this.#found.size + this.#unread.size === 0) return;
+
+    // Read before the lists, and again after them, so that an object whose Work comes or goes meanwhile is no stray.
+    const hadWork = new Set(await side.allKeys());
+    const isStray = async (key: ObjectKey, look: () => JsonObject | undefined) => {
+      const object = hadWork.has(key) ? undefined : look();
+      if (!object || !needsWork(object, key, member.hubName)) return false;
+      // Its label may show that its Work went with commits that the store has lost.
+      const { work, record } = await side.load(key, commitOn(object));
+      return !work && record.finished?.outcome.state !== 'Left';
+    };
+    const sighted: ObjectKey[] = [];
+    for (const [key, look] of unfollowed) if (await isStray(key, look)) sighted.push(key);
+    const sightings = grouped(sighted, kindOf);
+
+    const served = await member.discovery.known();
+    for (const key of this.#found.keys())
+      if (!served.all.some((kind) => kindKey(kind) === key)) this.#found.delete(key);
+    for (const kind of served.all.filter((one) => !isEvent(one))) {
+      const key = kindKey(kind);
+      const [known = [], seen = []] = [this.#found.get(key), sightings.get(key)];
+      const isInDoubt = this.watches.watchesAllOf(kind)
+        ? !sameJson(known.toSorted(compareText), seen.toSorted(compareText))
+        : isSweep || known.length + seen.length > 0;
+      if (isInDoubt) this.#unread.add(key);
+    }
+    for (const kind of served.all) if (this.#unread.has(kindKey(kind))) await this.#list(kind, isStray);
+  }
+
+  async #list(kind: KindInfo, isStray: (key: ObjectKey, look: () => JsonObject) => Promise<boolean>): Promise<void> {
+    const { connection, hubName, namespaces } = this.cluster.member;
+    const query = { labelSelector: `${memberLabels.hub}=${hubName},${memberLabels.workId}` };
+    const strays: ObjectKey[] = [];
+    try {
+      for (const within of namespaces?.filter(() => kind.namespaced) ?? [undefined]) {
+        const list = { path: pathOf(kind, { namespace: within }), query, accept: asMetadata };
+        for await (const object of listItems(connection, list)) {
+          const [namespace = '', name = ''] = ['namespace', 'name'].map((part) => stringAt(object, 'metadata', part));
+          const key = keyOf({ ...kind, namespace, name });
+          if (await isStray(key, () => object)) strays.push(key);
+        }
+      }
+    } catch (error) {
+      if (!(error instanceof MemberError) || error.status === 0) throw error;
+      // The hub cannot have written a kind that it may not list.
+      if (!isMissingRight(error)) return;
+    }
+    this.#unread.delete(kindKey(kind));
+    if (strays.length > 0) this.#found.set(kindKey(kind), strays);
+    else this.#found.delete(kindKey(kind));
+  }
+}

@@ -1,0 +1,87 @@
+import { describeRef, formatKeyedPath, mergePatchBetween, messageOf, scaleAt, splitApiVersion } from '@flotilla/core';
+import type { JsonObject } from '@flotilla/core';
+import { hasStatus, isMissingRight, MemberError } from '../member/connection.ts';
+import { fieldManager } from '../member/ownership.ts';
+import { extrasOf, withoutExtras, type Extra } from '../strategies/extras.ts';
+import { mergePatch } from '../strategies/merge-patch.ts';
+import type { Comparison } from '../strategies/strategy.ts';
+import { update } from '../strategies/update.ts';
+import { findClashes, type Ask } from './incompatible-fields.ts';
+import { complaintsIn } from './rejections.ts';
+import { refusesApply } from './errors.ts';
+import { isImmutableChange } from '../applying/recreate.ts';
+import type { Step } from './step.ts';
+import { write, type Write } from './write.ts';
+
+/**
+ * Sends a write, and gives the object as written. If the member refuses server-side apply as such, or what others have
+ * put beside the manifest's fields, it sends a write that the member takes. At most one of them is carried out.
+ * @param comparison Absent for a create.
+ */
+export async function deliver(step: Step, first: Write, comparison?: Comparison): Promise<JsonObject> {
+  const { action } = first;
+  try {
+    return await write(step, first);
+  } catch (error) {
+    if (action.type === 'create' && refusesApply(error)) {
+      // A POST is validated before its name is found to be taken, and could be refused for the object's own node port.
+      if (step.live === undefined && (await step.member.connection.get(first.path)))
+        throw new MemberError('It exists already', 409);
+      return write(step, { ...first, action: { ...action, byPost: true } });
+    }
+    if (!comparison) throw error;
+    if (action.type === 'patch' && action.format === 'apply' && refusesApply(error)) {
+      const next = mergePatch.whenPresent(comparison);
+      return next.type === 'nothing' ? comparison.live : deliver(step, { ...first, action: next }, comparison);
+    }
+
+    const complaints = isImmutableChange(error) ? [] : complaintsIn(error);
+    if (complaints.length === 0) throw error;
+    const removable = await removableExtras(step, first, comparison);
+    const clashes = await findClashes(comparison, removable, complaints, asker(step, first, comparison));
+    if (!clashes) throw error;
+    const merged = withoutExtras(comparison.merged, clashes);
+    const next = (action.type === 'replace' ? update : mergePatch).whenPresent({ ...comparison, merged });
+    if (next.type === 'nothing') throw error;
+    step.member.log.info(
+      {
+        object: describeRef(step.ref),
+        workId: first.work.id,
+        fields: clashes.map(({ path }) => formatKeyedPath(path)),
+      },
+      'Removing fields that cannot stand beside the manifest',
+    );
+    return write(step, { ...first, action: next, merged });
+  }
+}
+
+/** A workload is never scaled down to get a change past admission, and a seed's copy keeps all that it has. */
+async function removableExtras({ member, ref }: Step, { work }: Write, comparison: Comparison): Promise<Extra[]> {
+  if (work.options.strategy === 'CreateOnly') return [];
+  const kind = (await member.discovery.known()).find(ref);
+  const scale = kind && scaleAt(kind, splitApiVersion(work.manifest.apiVersion).version);
+  const replicas = scale ? ['spec', ...scale.path] : [];
+  return extrasOf(comparison).filter(({ at }) => !at.every((field, depth) => field === replicas[depth]));
+}
+
+/** A dry run needs no fence, and so is not refused because a status has changed. */
+function asker({ member }: Step, { path }: Write, { live }: Comparison): Ask {
+  return (object) =>
+    member.connection
+      .send({
+        method: 'PATCH',
+        path,
+        contentType: 'application/merge-patch+json',
+        query: { dryRun: 'All', fieldManager, fieldValidation: 'Strict' },
+        body: mergePatchBetween(live, object),
+      })
+      .then(
+        () => [],
+        (error: unknown) => {
+          const complaints = complaintsIn(error);
+          if (complaints.length > 0) return complaints;
+          if (!hasStatus(error, 400, 403) || isMissingRight(error)) throw error;
+          return [{ field: '', text: messageOf(error) }];
+        },
+      );
+}

@@ -1,0 +1,80 @@
+import {
+  describeRef,
+  isJsonObject,
+  isKind,
+  kinds,
+  sameJson,
+  stringifyJson,
+  type JsonObject,
+  type Resource,
+} from '@flotilla/core';
+import type { ReleasedWork } from '@flotilla/store';
+import { commitOn, withCommit } from '../member/commit-label.ts';
+import { looksLikeNotFound } from '../member/connection.ts';
+import type { Action } from '../strategies/strategy.ts';
+import { fencedCreate, fencedPatch, fencedPost, fencedReplace, fenceOf } from '../fencing/fence.ts';
+import type { Step } from './step.ts';
+
+export interface Write {
+  action: Exclude<Action, { type: 'nothing' }>;
+  path: string;
+  work: ReleasedWork;
+  /** The whole of what the write is to bring about. */
+  manifest: Resource;
+  /** The live object as the write is to leave it. Absent for a create. */
+  merged?: JsonObject;
+}
+
+/**
+ * A merge patch is to hold only what has changed, and a write that only claims fields is to change nothing. So both
+ * leave the label of an earlier commit.
+ */
+function labelled(wanted: Write, live: Step['live']): Write {
+  const { action, merged, work } = wanted;
+  if (action.type === 'patch' && action.format === 'merge') return wanted;
+  const commit = live && sameJson(merged, live) ? commitOn(live) : work.commit;
+  const label = <T extends { body: JsonObject }>(one: T): T => ({ ...one, body: withCommit(one.body, commit) });
+  return { ...wanted, action: label(action), merged: merged && withCommit(merged, commit) };
+}
+
+/** Sends an action behind the fence, and gives the object as written. */
+export async function write(step: Step, wanted: Write): Promise<JsonObject> {
+  const { action, path, work, manifest, merged } = labelled(wanted, step.live);
+  const { member, namespaces, containers, ref, attempts, live } = step;
+  try {
+    if (action.type === 'create' || !live) {
+      if (ref.namespace) await namespaces.ensure(ref.namespace);
+      const create = action.type === 'create' && action.byPost ? fencedPost : fencedCreate;
+      return await containers.createIn(ref, () =>
+        attempts.send(create(path, action.body), { manifest, createFor: work.id }),
+      );
+    }
+    if (action.type === 'replace')
+      return await attempts.send(fencedReplace(path, action.body, fenceOf(live)), { manifest });
+    if (action.format === 'merge') {
+      const patch = isKind(ref, kinds.secret) ? masked(action.body) : action.body;
+      member.log.debug(
+        { object: describeRef(ref), workId: work.id, patch: stringifyJson(patch) },
+        'Sending a merge patch',
+      );
+    }
+    return await attempts.send(fencedPatch(path, action.format, action.body, fenceOf(live), merged), { manifest });
+  } catch (error) {
+    if (looksLikeNotFound(error)) {
+      // The object, its namespace or its kind has gone since it was last seen. The next try finds out which.
+      namespaces.forget(ref.namespace);
+      await member.discovery.fresh();
+    }
+    throw error;
+  }
+}
+
+/** Shows which keys a patch sets and removes, and none of its values. */
+function masked(patch: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(patch).map(([key, value]) => [
+      key,
+      isJsonObject(value) ? masked(value) : value === null ? null : '***',
+    ]),
+  );
+}
