@@ -54,7 +54,7 @@ async function crashRedis(meanwhile = () => {}) {
 
 /** Skips the 8 s for which older data keeps the place of an agent that has stopped since. */
 async function forgetAgents() {
-  await redis.client.del('flotilla:{hub}:agents', ...(await redis.client.keys(`*{${member.name}.*:lease`)));
+  await redis.client.del('flotilla:{hub}:push-agents', ...(await redis.client.keys(`*{${member.name}.*:lease`)));
 }
 
 /** An agent that has compared the paused Work with its object has made any write that it would make. */

@@ -48,7 +48,7 @@ export class AgentStore {
     });
     const codecOf = async (member: MemberAddress) => {
       const { config } = memberKeys(member);
-      const wrappedKey = await nodes.of(config).hget(config, 'key');
+      const wrappedKey = await nodes.of(config).hget(config, 'dataKey');
       return wrappedKey === null ? undefined : new Codec(codec.decode<{ dataKey: string }>(wrappedKey).dataKey);
     };
     const scope = {

@@ -108,9 +108,10 @@ export class Codec {
     return this.#seal(deflateSync(stringifyJson(value), compression));
   }
 
-  /** Reads what `pack` or `plain` gave. It may grow without bound, so this is only for a writer's own data. */
-  unpack<T extends object>(text: string): T {
-    return this.decode(text.startsWith('{') ? text : inflateSync(this.#open(text), compression).toString());
+  /** Reads what `pack` or `plain` gave. Give a limit in bytes for text that another writer packed. */
+  unpack<T extends object>(text: string, maxOutputLength?: number): T {
+    if (text.startsWith('{')) return this.decode(text);
+    return this.decode(inflateSync(this.#open(text), { ...compression, maxOutputLength }).toString());
   }
 
   /** The same content under the key that seals. Nothing if it is so already, or is not sealed. */

@@ -34,6 +34,7 @@ export type * from './messages/object-record.ts';
 export type * from './messages/questions.ts';
 export * from './messages/released-work.ts';
 export type * from './messages/report.ts';
+export { migrateRows, type RawRow } from './migration/rows.ts';
 export type { SessionStore } from './session-store.ts';
 export { openMasterSocket, redisAnswers, redisIsReady, shutDownRedis } from './redis/connect.ts';
 export { redisFault } from './redis/faults.ts';

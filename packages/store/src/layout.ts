@@ -1,5 +1,5 @@
 /** Raised whenever a release could not read what a later one writes. */
-export const storeFormat = 1;
+export const storeFormat = 2;
 
 const hubPrefix = 'flotilla:{hub}';
 
@@ -20,7 +20,7 @@ export const hubKeys = {
   /** Set: those of the members that only their own agents serve. */
   pullMembers: `${hubPrefix}:pull-members`,
   /** Hash: the push agents that run, each with the time when it counts as gone. */
-  agents: `${hubPrefix}:agents`,
+  agents: `${hubPrefix}:push-agents`,
   /** Hash: the processes that hold the hub's key, each with the key that its file is known to have. */
   keyHolders: `${hubPrefix}:key-holders`,
   /** String, with an expiry: what a dashboard link or session stands for. */
@@ -48,7 +48,7 @@ export function memberKeys(address: MemberAddress) {
   const prefix = `flotilla:{${formatAddress(address)}}`;
   return {
     prefix,
-    /** Hash: the cluster's data key, wrapped by the hub's, its settings, and which commits its Works are up to. */
+    /** Hash: the format of these keys, the cluster's data key, wrapped by the hub's, its settings, and which commits its Works are up to. */
     config: `${prefix}:config`,
     /** Hash, by object key: the released Works. Only the hub writes it. */
     works: `${prefix}:works`,

@@ -1,6 +1,7 @@
 import { Socket } from 'node:net';
 import { Fault, fromStatus, messageOf, pullProtocol, type AgentConfig, type Enrolment } from '@flotilla/core';
 import { mapAt, parseJson } from '@flotilla/core';
+import { storeFormat } from '@flotilla/store';
 import type { Dispatcher } from 'undici';
 import { dispatcherFor } from '../member/dispatcher.ts';
 import { proxyFromVariables } from '../member/proxy.ts';
@@ -19,6 +20,7 @@ export class HubLink {
       authorization: `Basic ${btoa(`${redis.user}:${redis.password}`)}`,
       'user-agent': 'flotilla',
       [pullProtocol.clusterHeader]: clusterUid,
+      [pullProtocol.formatHeader]: String(storeFormat),
     };
     const { certificateAuthority, tlsServerName } = hub;
     const proxyUrl = proxyFromVariables(this.#url, process.env);
@@ -36,6 +38,8 @@ export class HubLink {
     } catch (error) {
       throw this.#unreachable(error);
     }
+    if (answer.address && answer.storeFormat !== storeFormat)
+      throw new Fault('ServiceUnavailable', `Waiting for the hub to be upgraded to store format ${storeFormat}.`);
     if (status === 200 && answer.address) return answer as unknown as Enrolment;
     if (status < 500 && answer.kind === 'Status') throw fromStatus(answer);
     throw this.#unreachable(answer.message ?? `HTTP ${status}`);

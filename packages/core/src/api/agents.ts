@@ -64,11 +64,14 @@ export const pullProtocol = {
   upgrade: 'flotilla-redis',
   /** Holds the UID of the kube-system namespace of the cluster that the agent is on. */
   clusterHeader: 'flotilla-cluster-uid',
+  /** Holds the store format that the agent reads. */
+  formatHeader: 'flotilla-store-format',
 } as const;
 
 /** The hub's answer to an agent that is on the right cluster. */
 export interface Enrolment {
   address: { name: string; id: string };
+  storeFormat: number;
   hub: HubIdentity;
   dataKeyId: string;
   takeOver: boolean;

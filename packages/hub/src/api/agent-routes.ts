@@ -1,8 +1,8 @@
 import { Fault, parseAs, pullJoinRequestSchema, pullProtocol, type AgentConfig, type Enrolment } from '@flotilla/core';
-import { idOfKey, type HubStore } from '@flotilla/store';
+import { idOfKey, storeFormat, type HubStore } from '@flotilla/store';
 import type { FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
-import { claimOf, PullGate } from '../clusters/pull/gate.ts';
+import { claimOf, PullGate, requireSameFormat } from '../clusters/pull/gate.ts';
 import { enrol, joinPull, signIn } from '../clusters/pull/membership.ts';
 import { listAgents } from '../status/agents.ts';
 import { transact } from '../writes/transaction.ts';
@@ -43,14 +43,16 @@ export function agentRoutes(server: FastifyInstance, { store, publicUrl, trust, 
     const claim = claimOf(request);
     await store.catalog.refresh();
     const cluster = signIn(store.catalog.current, claim).name;
-    const { name, id, dataKey, pull } = await transact(store, { manager: 'agent' }, (transaction) =>
-      enrol(transaction, claim),
-    ).catch((error: unknown) => {
+    const { name, id, dataKey, pull } = await transact(store, { manager: 'agent' }, (transaction) => {
+      requireSameFormat(request);
+      return enrol(transaction, claim);
+    }).catch((error: unknown) => {
       if (error instanceof Fault) log.warn({ cluster, address: request.ip }, `Refused an agent: ${error.message}`);
       throw error;
     });
     const enrolment: Enrolment = {
       address: { name, id },
+      storeFormat,
       hub: { name: store.hubName, keyId: store.keyId },
       dataKeyId: idOfKey(dataKey),
       takeOver: pull.takeOver ?? false,

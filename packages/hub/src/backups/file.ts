@@ -2,8 +2,8 @@ import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { backupHeaderSchema, backupSignature, Fault, parseJson, sameJson, stringifyJson } from '@flotilla/core';
 import type { BackupHeader } from '@flotilla/core';
-import { imageOf, isTableName, readerOf, storeFormat } from '@flotilla/store';
-import type { HubStore, ImageRow, Reader } from '@flotilla/store';
+import { imageOf, isTableName, migrateRows, readerOf, storeFormat } from '@flotilla/store';
+import type { HubStore, ImageRow, RawRow, Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { linesOf } from '../input/lines.ts';
 
@@ -92,16 +92,16 @@ function readCover(line: Buffer | undefined): BackupHeader {
 }
 
 /** Only a hub with the key can have written them, so their shape is taken on trust. */
-async function rowsOf({ rows }: Part): Promise<ImageRow[]> {
+async function rowsOf({ rows }: Part): Promise<(ImageRow & RawRow)[]> {
   const lines = [...linesOf(await promisify(gunzip)(Buffer.from(rows, 'base64')))];
-  return lines.map((line) => parseJson(line.toString()) as unknown as ImageRow);
+  return lines.map((line) => parseJson(line.toString()) as unknown as ImageRow & RawRow);
 }
 
 /** Reads and checks a whole backup. */
 export async function openBackup(hub: Keeper, file: Buffer): Promise<Backup> {
   const lines = linesOf(file);
   const cover = readCover(lines.next().value);
-  const parts: ImageRow[][] = [];
+  const parts: (ImageRow & RawRow)[][] = [];
   let last: Part | undefined;
   for (const line of lines) {
     const part = line.length > longestPart ? 'damaged' : hub.unseal<Part>(line.toString().trimEnd());
@@ -123,6 +123,7 @@ export async function openBackup(hub: Keeper, file: Buffer): Promise<Backup> {
     );
   }
   const image = parts.flat();
+  if (cover.format < storeFormat) migrateRows(image);
   const unknown = image.map(({ table }): string => table).find((table) => !isTableName(table));
   if (unknown !== undefined) throw refusal(`The backup holds ${unknown}, which this Flotilla lacks`, 'Upgrade it.');
   return { cover, catalog: readerOf(image, last.version) };

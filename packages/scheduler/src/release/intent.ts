@@ -6,7 +6,6 @@ import { brakeSettings } from '../brake/brake.ts';
 import type { Context } from '../context.ts';
 import { referencesOf } from '../dependencies/references.ts';
 import type { Workload } from '../workloads/workload.ts';
-import { adopts } from './adoption.ts';
 import { isPrune } from './deletions.ts';
 import { rendererOf, type Render } from './render.ts';
 
@@ -140,8 +139,8 @@ export class Intents {
     const byPolicy = terms.some(({ conflictResolution }) => conflictResolution === 'Overwrite');
     const own = stringAt(manifest, 'metadata', 'annotations', conflictAnnotation)?.toLowerCase();
     const inherited = byPolicy || this.#required.get(cluster)?.overwrite === true;
-    const overwrite =
-      adopts(this.context.reader, template, cluster) || own === 'overwrite' || (own !== 'abort' && inherited);
+    const isAdopting = template.adopt?.includes(this.context.reader.get('members', cluster)?.id ?? '') === true;
+    const overwrite = isAdopting || own === 'overwrite' || (own !== 'abort' && inherited);
     const needs = terms.some(({ propagateDeps }) => propagateDeps) ? this.#needsOf(manifest) : undefined;
     return {
       templateUid: template.uid,

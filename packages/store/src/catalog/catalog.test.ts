@@ -87,7 +87,7 @@ test('a store of another key, another name or a newer format is refused, and lef
 
   await expect(open({ key: generateKey() })).rejects.toThrow(/encrypted with key/);
   await expect(open({ hubName: 'other' })).rejects.toThrow(/--name flotilla/);
-  await redis.hset(hubKeys.head, 'format', 2);
-  await expect(open()).rejects.toThrow(/format 2/);
+  await redis.hset(hubKeys.head, 'format', 3);
+  await expect(open()).rejects.toThrow(/format 3/);
   expect(await redis.hgetall(hubKeys.rows)).toEqual(rows);
 });

@@ -22,7 +22,7 @@ export interface History {
 
 const listedWriters = 16;
 
-/** Of an empty store, and of one that only release 0.1.0 has written. */
+/** The history of a store that has recorded no commit. */
 export const noHistory: History = { era: 0, writers: [], floor: 0 };
 
 export function parseHistory(text: string | null | undefined): History {

@@ -2,6 +2,7 @@ import { Fault } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import type { Codec } from '../codec.ts';
 import { hubKeys, storeFormat } from '../layout.ts';
+import { migrateCatalog } from '../migration/catalog.ts';
 import { releaseLease } from '../redis/release-lease.ts';
 import { chunks, execute, replies } from '../redis/pipelines.ts';
 import type { Connection } from '../redis/connection.ts';
@@ -37,9 +38,7 @@ export interface Step {
   through?: string[];
 }
 
-interface LoggedCommit extends Omit<Head, 'history'> {
-  /** Release 0.1.0 logs none, and leaves the head's as it is. */
-  history?: History;
+interface LoggedCommit extends Head {
   parent: string;
   rows: string[];
   versions: number[];
@@ -52,8 +51,12 @@ const loggedCommits = 200;
 /** A commit up to this size is logged with its rows, so that other hubs' watches see each step. */
 const loggedTextLength = 32 * 1024;
 
-/** Refuses a store that this release or this key must not touch. */
-export function checkHead({ format, keyId, handover }: HeadFields, codec: Codec): void {
+/** Refuses a store whose format is newer than this release's or older than `oldestFormat`, or whose key the codec lacks. */
+export function checkHead({ format, keyId, handover }: HeadFields, codec: Codec, oldestFormat = storeFormat): void {
+  if (Number(format ?? storeFormat) < oldestFormat) {
+    const advice = 'Start a hub of this version first, which migrates it';
+    throw new Fault('ServiceUnavailable', `The data in Redis has format ${format}, not ${storeFormat}. ${advice}.`);
+  }
   if (Number(format ?? storeFormat) > storeFormat) {
     throw new Fault(
       'BadRequest',
@@ -79,12 +82,14 @@ export class Journal {
     private readonly hubName: string,
   ) {}
 
-  /** `mustYield` says that another hub has claimed the next commit. */
+  /** Migrates a store of an older format first. `mustYield` says that another hub has claimed the next commit. */
   async watchHead(): Promise<{ head: Head; mustYield: boolean }> {
     const watch = this.redis.pipeline().unwatch().watch(hubKeys.head).hgetall(hubKeys.head).get(hubKeys.turn);
     const [, , fields, turn] = await replies<[string, string, HeadFields, string | null]>(watch);
     this.#hasTurn = turn === this.id;
-    return { head: this.#toHead(fields), mustYield: turn !== null && !this.#hasTurn };
+    const head = this.#toHead(fields, 1);
+    if (Number(fields.format) < storeFormat) return migrateCatalog(this.redis, this.codec).then(() => this.watchHead());
+    return { head, mustYield: turn !== null && !this.#hasTurn };
   }
 
   /** Asks the other hubs to hold their commits for this long, or until `endTurn`. Safety does not rest on it. */
@@ -142,9 +147,8 @@ export class Journal {
 
     const steps: Step[] = [];
     const merged = new Map<string, number | undefined>();
-    let head = known;
-    for (const [index, { commit, version, history = head.history, rows, versions, texts }] of commits.entries()) {
-      head = { commit, version, history };
+    for (const [index, { commit, version, history, rows, versions, texts }] of commits.entries()) {
+      const head = { commit, version, history };
       if (texts && merged.size === 0) {
         const bodies = JSON.parse(texts) as string[];
         steps.push({
@@ -161,8 +165,8 @@ export class Journal {
     return steps;
   }
 
-  #toHead(fields: HeadFields): Head {
-    checkHead(fields, this.codec);
+  #toHead(fields: HeadFields, oldestFormat?: number): Head {
+    checkHead(fields, this.codec, oldestFormat);
     if (fields.hub && fields.hub !== this.hubName) {
       throw new Fault(
         'BadRequest',

@@ -51,8 +51,8 @@ export interface StoredObject {
   /** The body was read from a cluster, so it holds values that the cluster allocated. */
   exported: boolean;
   applications: string[];
-  /** The memberships on which its last apply asked to take over an existing object. 0.1.0 stored `true`, and named none. */
-  adopt?: string[] | true;
+  /** The memberships on which its last apply asked to take over an existing object. */
+  adopt?: string[];
   /** A token with a namespace limit has had a hand in it, so it never leaves its namespace. */
   confined?: boolean;
   /** On the policy that `--to` wrote: the application that it places. */

@@ -33,7 +33,7 @@ async function storeWithKeyFile() {
   await store.member(member).configure({ hubName: 'flotilla', access, workers: 1, qps: 0 });
 
   const keyIdsInUse = async () => {
-    const texts = [...(await redis.hvals(hubKeys.rows)), await redis.hget(memberKeys(member).config, 'key')];
+    const texts = [...(await redis.hvals(hubKeys.rows)), await redis.hget(memberKeys(member).config, 'dataKey')];
     return [...new Set(texts.map((text) => text.slice(0, 16)))];
   };
   return { redis, store, file, copy, openWith, keyIdsInUse };

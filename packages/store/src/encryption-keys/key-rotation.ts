@@ -92,7 +92,7 @@ export class KeyRotation {
     for (const address of await this.redis.smembers(hubKeys.members)) {
       const { config } = memberKeys(parseAddress(address));
       const node = this.nodes.of(config);
-      await swapFields(node, [config], this.#swap('key', await node.hget(config, 'key')));
+      await swapFields(node, [config], this.#swap('dataKey', await node.hget(config, 'dataKey')));
     }
   }
 

@@ -2,7 +2,7 @@ import type { Capacity, KindInfo, NamedHealthRule, ObjectKey } from '@flotilla/c
 import { v4 as uuid } from 'uuid';
 import { parseHistory } from '../catalog/history.ts';
 import type { Codec } from '../codec.ts';
-import { resyncRequestPrefix, memberKeys, type MemberAddress } from '../layout.ts';
+import { resyncRequestPrefix, memberKeys, storeFormat, type MemberAddress } from '../layout.ts';
 import type { Connection } from '../redis/connection.ts';
 import type { JobNotifications } from './job-notifications.ts';
 import type { LastSeenCommit } from './last-seen-commit.ts';
@@ -61,15 +61,15 @@ export interface AgentConnections {
 
 /**
  * A Redis that has restarted or failed over may hold older Works than the member has, and one that lacks a known commit
- * does. No agent serves the cluster until a hub has gone over them, so this asks for one.
+ * does. No agent serves the cluster until a hub has gone over them, or migrated keys of an older format, so this asks for one.
  */
 async function awaitsHub({ commands, witness }: AgentConnections, codec: Codec, address: MemberAddress) {
   const { config, reports } = memberKeys(address);
-  const [synced, history, commit] = await commands.hmget(config, 'synced', 'history', 'commit');
+  const [format, synced, history, commit] = await commands.hmget(config, 'format', 'synced', 'history', 'commit');
   const lost = witness.lostBy({ history: parseHistory(history), commit }, codec);
   // A proxy or an ACL may hide the server's ID from the hub or from this agent. The history alone tells then.
   const isChecked = synced === '' || synced === (commands.serverId ?? synced);
-  if (!lost && isChecked) return false;
+  if (!lost && isChecked && Number(format) === storeFormat) return false;
   await commands.publish(reports, resyncRequestPrefix + (lost ?? ''));
   return true;
 }
@@ -235,7 +235,7 @@ export class AgentSide {
   }
 
   async #readSettings(version: string | null): Promise<void> {
-    const text = await this.redis.commands.hget(this.#keys.config, 'settings');
+    const text = await this.redis.commands.hget(this.#keys.config, 'agentSettings');
     this.#healthRules = text ? this.codec.decode<MemberConfig>(text).healthRules : undefined;
     this.#settingsVersion = version;
   }

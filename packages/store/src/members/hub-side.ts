@@ -5,6 +5,7 @@ import type { MemberCapacity } from '../catalog/rows.ts';
 import type { KnownCommits } from '../catalog/known-commits.ts';
 import { Codec } from '../codec.ts';
 import { formatAddress, hubKeys, memberKeys, type MemberAddress } from '../layout.ts';
+import { migrateMemberKeys } from '../migration/member-keys.ts';
 import { replies } from '../redis/pipelines.ts';
 import type { Connection } from '../redis/connection.ts';
 import { parseUntrusted, answerShapes, shapes, type Shape } from './agent-input.ts';
@@ -85,9 +86,11 @@ export class HubSide {
   /** The catalog's next refresh also notices if it is older than these keys, as one node of a Redis Cluster can be. */
   async dispatched(): Promise<Dispatched> {
     const { dispatch: latest, stamps: stampsKey, config } = this.#keys;
-    const read = this.redis.multi().get(latest).hgetall(stampsKey).hget(config, 'commit');
-    const [id, stamps, commit] = await replies<[string | null, Record<string, string>, string | null]>(read);
-    const mark = parseCommitRef(commit ?? '');
+    const read = this.redis.multi().get(latest).hgetall(stampsKey).hgetall(config);
+    const [id, stamps, fields] = await replies<[string | null, Record<string, string>, Record<string, string>]>(read);
+    if (!fields.format && Object.keys(fields).length > 0)
+      return migrateMemberKeys(this.redis, this.#codec, this.#keys).then(() => this.dispatched());
+    const mark = parseCommitRef(fields.commit ?? '');
     if (mark) this.witness.report(mark);
     return { id: id ?? '', generations: new Map(Object.entries(stamps)), serverId: this.redis.serverId };
   }

@@ -1,7 +1,7 @@
 import { STATUS_CODES, type IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { Fault, httpStatusOf, Loop, messageOf, pullProtocol, stringifyJson, toStatus } from '@flotilla/core';
-import type { HubStore } from '@flotilla/store';
+import { storeFormat, type HubStore } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { admitAgent, pullClusters, type Claim } from './membership.ts';
 
@@ -24,6 +24,14 @@ export function claimOf({ headers }: Pick<IncomingMessage, 'headers'>): Claim {
   const encoded = /^Basic +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
   const [user = '', password = ''] = Buffer.from(encoded, 'base64').toString().split(':');
   return { user, password, clusterUid: String(headers[pullProtocol.clusterHeader] ?? '') };
+}
+
+/** Refuses an agent that would misread its cluster's keys. Agents of format 1 send no header. */
+export function requireSameFormat({ headers }: Pick<IncomingMessage, 'headers'>): void {
+  const format = Number(headers[pullProtocol.formatHeader] ?? 1);
+  const mismatch = `This agent reads store format ${format}, and the hub has format ${storeFormat}`;
+  if (format < storeFormat) throw new Fault('Forbidden', `${mismatch}. Upgrade the agent.`);
+  if (format !== storeFormat) throw new Fault('ServiceUnavailable', `${mismatch}. Upgrade the hub.`);
 }
 
 /** Lets pull agents through to Redis for as long as the catalog admits them, and keeps Redis's users in step with it. */
@@ -65,6 +73,7 @@ export class PullGate {
         );
       await this.store.catalog.refresh();
       const member = admitAgent(this.store.catalog.current, claim);
+      requireSameFormat(request);
       if ([...this.#tunnels].filter(({ memberId }) => memberId === member.id).length >= tunnelsPerCluster)
         throw new Fault('ServiceUnavailable', `${member.name} has ${tunnelsPerCluster} tunnels open already.`);
       tunnel.memberId = member.id;

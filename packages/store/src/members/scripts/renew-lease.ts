@@ -9,7 +9,7 @@ import { leaseGraceMs } from './take-lease.ts';
  * ARGV: the holder, ms to hold it, the name of `config`, and the digest that the caller has
  */
 export const renewLease = script<[digest: string, settings?: string] | null>(`
-local settings = redis.call('HGET', ARGV[3], 'settings')
+local settings = redis.call('HGET', ARGV[3], 'agentSettings')
 if not settings or redis.call('GET', KEYS[1]) ~= ARGV[1] then return end
 redis.call('PEXPIRE', KEYS[1], ARGV[2] + ${leaseGraceMs})
 local digest = redis.sha1hex(settings)

@@ -1,0 +1,25 @@
+import type { JsonObject } from '@flotilla/core';
+import type { Redis } from 'ioredis';
+import { v4 as uuid } from 'uuid';
+import type { Codec } from '../codec.ts';
+import { hubKeys, storeFormat } from '../layout.ts';
+import { chunks, execute } from '../redis/pipelines.ts';
+import { migrateRows } from './rows.ts';
+
+/**
+ * Rewrites the catalog in one MULTI, so a hub that is killed leaves it whole in either format. The head keeps its version
+ * and history, so no one takes the store for one that went back in time.
+ * @param redis Must be watching the head. If another hub commits or migrates first, this call changes nothing.
+ */
+export async function migrateCatalog(redis: Redis, codec: Codec): Promise<void> {
+  const rows = Object.entries(await redis.hgetall(hubKeys.rows)).map(([field, text]) => {
+    const colon = field.indexOf(':');
+    const [table, key] = [field.slice(0, colon), field.slice(colon + 1)];
+    return { table, key, row: codec.decode<JsonObject>(text), isSealed: !text.startsWith('{') };
+  });
+  migrateRows(rows);
+  const transaction = redis.multi().unlink(hubKeys.rows, hubKeys.log);
+  const fields = rows.map(({ table, key, row, isSealed }) => [`${table}:${key}`, codec.encode(row, isSealed)]);
+  for (const chunk of chunks(fields)) transaction.hset(hubKeys.rows, ...chunk.flat());
+  await execute(transaction.hset(hubKeys.head, { format: storeFormat, commit: uuid() }));
+}
