@@ -46,6 +46,7 @@ export * from './api/display-state.ts';
 export * from './json/edit.ts';
 export * from './json/equal.ts';
 export * from './json/patch.ts';
+export * from './json/records.ts';
 export * from './json/text.ts';
 export * from './json/value.ts';
 export * from './kinds/built-in-kinds.ts';

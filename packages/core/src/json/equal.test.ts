@@ -1,3 +1,4 @@
+import equal from 'fast-deep-equal';
 import { expect, test } from 'vitest';
 import { mergePatch } from './edit.ts';
 import { sameJson } from './equal.ts';
@@ -9,6 +10,16 @@ test.each(['toString', 'valueOf', 'constructor', '__proto__'])('%s is a key like
   expect(sameJson(withValue(1), withValue(2))).toBe(false);
   expect(sameJson(withValue(1), {})).toBe(false);
   expect(stringifyJson(mergePatch({}, withValue(1)))).toBe(`{"${key}":{"a":1}}`);
+});
+
+test('manifests need sameJson: fast-deep-equal throws on some valid keys, and misjudges another', () => {
+  const configMap = () => ({ kind: 'ConfigMap', data: { valueOf: 'x' } });
+  expect(() => equal(configMap(), configMap())).toThrow(TypeError);
+  expect(sameJson(configMap(), configMap())).toBe(true);
+
+  const custom = () => ({ kind: 'Factory', spec: { constructor: { args: [] } } });
+  expect(equal(custom(), custom())).toBe(false);
+  expect(sameJson(custom(), custom())).toBe(true);
 });
 
 test('key order and undefined keys do not count; list order and the last digit of a 64-bit integer do', () => {

@@ -3,8 +3,9 @@ import { isJsonObject, type JsonObject } from './value.ts';
 const own = (map: JsonObject, key: string) => (Object.hasOwn(map, key) ? map[key] : undefined);
 
 /**
- * Whether two values would be the same JSON. Key order and keys set to `undefined` do not count, and a key such as
- * `valueOf` is the user's like any other. Parts that the two share are not looked into.
+ * Whether two manifests, or parts of them, would be the same JSON. Key order and keys set to undefined do not count.
+ * fast-deep-equal fails on a user's key such as `valueOf`, and `sameRecord` avoids that by copying, which a merge or a
+ * diff would repeat at every level of a manifest. This copies nothing, and stops at the first difference.
  */
 export function sameJson(left: unknown, right: unknown): boolean {
   if (left === right) return true;
