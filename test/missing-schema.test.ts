@@ -35,7 +35,7 @@ function executorWithoutSchemas(strategy, connection) {
       id: 'work',
       generation: ++generation,
       templateUid: 'template',
-      revision: `${generation}`,
+      manifestId: `${generation}`,
       manifest,
       options,
     };

@@ -15,7 +15,7 @@ export function everyTemplate(reader: Reader): Set<ObjectKey> {
     ...reader.all('objects').flatMap((object) => (isTemplate(object) ? object.key : [])),
     ...reader.all('bindings').map(({ template }) => template),
     ...reader.terms('deletions', 'template'),
-    ...reader.terms('revisions', 'template'),
+    ...reader.terms('manifests', 'template'),
     ...reader.all('staged').map(({ template }) => template),
   ]);
 }
@@ -27,8 +27,8 @@ export function templatesBehind(reader: Reader, key: ObjectKey, object: StoredOb
     ({ template }) => template,
   );
   if (!object || !isPolicy(object.body)) return placed;
-  const whole = isRolloutPolicy(object.body) ? applicationTemplatesOf(reader, object.body) : [];
-  return [...placed, ...templatesSelectedBy(reader, object.body), ...whole];
+  const atomic = isRolloutPolicy(object.body) ? applicationTemplatesOf(reader, object.body) : [];
+  return [...placed, ...templatesSelectedBy(reader, object.body), ...atomic];
 }
 
 function watching(reader: Reader, term: string): ObjectKey[] {
@@ -97,7 +97,7 @@ function behindWork(reader: Reader, { before, after }: Change<'works'>): ObjectK
   return [
     ...(isWatched ? [template] : []),
     ...awaiting(reader, template),
-    ...(before?.rivals === after?.rivals ? [] : [...(before?.rivals ?? []), ...(after?.rivals ?? [])]),
+    ...(before?.blockedBy === after?.blockedBy ? [] : [...(before?.blockedBy ?? []), ...(after?.blockedBy ?? [])]),
     ...(after ? [] : watching(reader, watched.siblings)),
     ...(rollout?.history.at(-1)?.state === 'Progressing' ? [rollout.policy] : []),
     ...(lostNeeds ? dependenciesAffectedBy(before, after) : []),
@@ -108,7 +108,7 @@ function behindBinding(reader: Reader, { key, before, after }: Change<'bindings'
   return [
     ...(after?.rebalance ? [key] : []),
     ...(before && before.policy !== after?.policy ? watching(reader, watched.siblings) : []),
-    ...(before?.holds ? awaiting(reader, key) : []),
+    ...(before?.waitReasons ? awaiting(reader, key) : []),
   ];
 }
 
@@ -120,7 +120,7 @@ function behind(reader: Reader, change: Change): Iterable<ObjectKey> {
     case 'works':
       return behindWork(reader, change);
     case 'deletions':
-      return change.after && !change.after.held ? [change.after.template] : [];
+      return change.after && !change.after.deferred ? [change.after.template] : [];
     case 'bindings':
       return behindBinding(reader, change);
     case 'memberStatuses':

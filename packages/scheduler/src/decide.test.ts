@@ -119,20 +119,20 @@ describe('absence removes nothing', () => {
 test('Works share a revision, which is kept just as long as one refers to it', () => {
   const world = new World().store(template()).store(policy('p'));
   world.schedule();
-  expect(world.draft.all('revisions')).toHaveLength(1);
+  expect(world.draft.all('manifests')).toHaveLength(1);
   world
     .store({ ...template(), data: { new: 'content' } })
     .store(policy('p', { exclude: ['c'] }))
     .schedule();
-  expect(world.draft.all('revisions')).toHaveLength(2);
+  expect(world.draft.all('manifests')).toHaveLength(2);
   world.draft.delete('works', `c/${key(template())}`);
   world.schedule();
-  expect(world.draft.all('revisions')).toMatchObject([{ manifest: { data: { new: 'content' } } }]);
+  expect(world.draft.all('manifests')).toMatchObject([{ manifest: { data: { new: 'content' } } }]);
 });
 
 test('saving a Work ends as created, updated or unchanged, and only the first gives an ID', () => {
   const context = contextFor(new World().draft);
-  const content = { cluster: 'a', template: 't', templateUid: 'u', revision: '1', options: { overwrite: false } };
+  const content = { cluster: 'a', template: 't', templateUid: 'u', manifestId: '1', options: { overwrite: false } };
   const created = saveWork(context, undefined, content);
   expect(created).toMatchObject({
     outcome: 'created',
@@ -142,7 +142,7 @@ test('saving a Work ends as created, updated or unchanged, and only the first gi
     outcome: 'unchanged',
     work: created.work,
   });
-  expect(saveWork(context, created.work, { ...content, revision: '2' })).toMatchObject({
+  expect(saveWork(context, created.work, { ...content, manifestId: '2' })).toMatchObject({
     outcome: 'updated',
     work: { id: created.work.id, generation: 2 },
   });

@@ -62,7 +62,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const rolloutPolicy = context.rollouts.candidates(key)[0]?.policy.key;
   const hasRollout = (rolloutPolicy ?? lastRolloutOf(reader, key)) !== undefined;
   const placements = binding?.placements ?? [];
-  const source = {
+  const desired = {
     template: template && {
       uid: template.uid,
       body: template.body,
@@ -82,19 +82,21 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const required = isRemembered
     ? requirementsOf(context, key, { works, placed: () => [] }, stored?.required)
     : (binding?.required ?? []);
-  const intents = new Intents(context, source, { workload, required });
-  const staging = Staging.of(context, { ...subject, source, intents, required }, rolloutPolicy);
+  const intents = new Intents(context, desired, { workload, required });
+  const staging = Staging.of(context, { ...subject, desired, intents, required }, rolloutPolicy);
 
   const revisions = new Revisions(context, key);
   const hindrances = {
     isOfUnknownKind: template !== undefined && placements.some(divides) && !isKnownKind(reader, template.body),
     suspensionOn: suspensionOf(reader, applications, placements),
   };
-  const releasing = { key, intents, staging, revisions, applications, source, alarm, ...hindrances };
+  const releasing = { key, intents, staging, revisions, applications, desired, alarm, ...hindrances };
   const release = new Release(context, releasing, works);
   const { holds, proposals, removals } = release;
   const released = [...release.works.values()];
-  const inUse = released.flatMap(({ revision, awaited }) => (awaited === undefined ? revision : [revision, awaited]));
+  const inUse = released.flatMap(({ manifestId, awaitedManifestId }) =>
+    awaitedManifestId === undefined ? manifestId : [manifestId, awaitedManifestId],
+  );
 
   // While a deletion is held it can be taken back, and the template then finds its placement as it left it.
   const isAwaited = deletions.some((one) => one.templateUid === stored?.templateUid && !isCarriedOut(one, released));

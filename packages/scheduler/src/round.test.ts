@@ -98,7 +98,7 @@ test('whatever failed on the way, a rollout that is let through ends where no ro
         randomOverride(random, name),
       ]);
       const isDeleted = made.includes(body) && plain.draft.get('objects', key(body)) && random.int(1, 4) === 1;
-      const how = { whole: random.pick([true, false]), by: 'prune' };
+      const how = { atomic: random.pick([true, false]), by: 'prune' };
       for (const world of [staged, plain])
         (isDeleted ? world.remove(body, how) : world.store(body, how)).pass(step % 5);
       if (step === 12) for (const world of [staged, plain]) world.join('d', { env: 'prod' });

@@ -93,7 +93,7 @@ export function decideAll(
     agenda.unordered.clear();
     const keptOut = withLateRivals(draft, new Set(removals.map(({ cluster }) => cluster)));
     commit(keptOut.map((put) => ({ table: 'works', put })));
-    agenda.add(keptOut.flatMap(({ rivals = [] }) => rivals));
+    agenda.add(keptOut.flatMap(({ blockedBy = [] }) => blockedBy));
     const ordered = orderRemovals(draft, removals);
     commit(ordered.map((put) => ({ table: 'works', put })));
     agenda.add(ordered.map(({ template }) => template));

@@ -72,7 +72,7 @@ export class World {
 
   store(body, beside = {}) {
     const last = this.draft.get('objects', key(body));
-    const revoked = this.draft.find('deletions', 'template', key(body)).find(({ held }) => held);
+    const revoked = this.draft.find('deletions', 'template', key(body)).find(({ deferred }) => deferred);
     if (revoked) this.draft.delete('deletions', revoked.templateUid);
     const fresh = {
       key: key(body),
@@ -80,7 +80,7 @@ export class World {
       applications: [],
       createdAt: this.now,
     };
-    const written = { body, generation: (last?.generation ?? 0) + 1, applyId: crypto.randomUUID(), whole: true };
+    const written = { body, generation: (last?.generation ?? 0) + 1, applyId: crypto.randomUUID(), atomic: true };
     this.draft.put('objects', { ...fresh, ...last, ...written, ...beside });
     return this;
   }
@@ -99,7 +99,7 @@ export class World {
       applications,
       protected: isProtected(body),
       by: 'name',
-      whole: true,
+      atomic: true,
       ...order,
     });
     return this.forget(body);
@@ -163,8 +163,8 @@ export class World {
     const outcome = refusal
       ? { state: 'Failed', message: refusal }
       : { state: 'Applied', observed: { health: { status: health, reason: 'It is simulated' } } };
-    const { report, rivals } = withRivals(this.draft, work, { generation: work.generation, ...outcome });
-    this.draft.put('works', withProof(work, { ...work, report, rivals, everApplied: work.everApplied || !refusal }));
+    const { report, blockedBy } = withRivals(this.draft, work, { generation: work.generation, ...outcome });
+    this.draft.put('works', withProof(work, { ...work, report, blockedBy, everApplied: work.everApplied || !refusal }));
     this.schedule();
     return this;
   }
@@ -181,7 +181,7 @@ export class World {
     return Object.fromEntries(
       works
         .filter(({ tombstone }) => !tombstone)
-        .map(({ cluster, revision }) => [cluster, this.draft.get('revisions', revision).manifest]),
+        .map(({ cluster, manifestId }) => [cluster, this.draft.get('manifests', manifestId).manifest]),
     );
   }
 

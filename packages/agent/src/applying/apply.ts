@@ -110,8 +110,8 @@ export class ApplyStep {
   /** The Work as it is has been applied, so whatever differs now is drift. */
   get #wasApplied(): boolean {
     const { applied: last, unconfirmedWrite } = this.step.attempts.record;
-    const { id, templateUid, revision } = this.work;
-    if (unconfirmedWrite || last?.workId !== id || last.templateUid !== templateUid || last.revision !== revision)
+    const { id, templateUid, manifestId } = this.work;
+    if (unconfirmedWrite || last?.workId !== id || last.templateUid !== templateUid || last.manifestId !== manifestId)
       return false;
     // CreateOnly counts a revision as applied without sending it.
     return this.#strategy.maintains === 'marks' || sameJson(last.manifest, this.#manifest);
@@ -245,7 +245,7 @@ export class ApplyStep {
     const error = silentRefusal(this.#subject);
     if (error)
       return this.#recreate({ error, work: this.work, kind: this.target.kind, manifest: this.#manifest, live });
-    const { id: workId, templateUid, revision } = this.work;
+    const { id: workId, templateUid, manifestId } = this.work;
     // CreateOnly has put on the member what it was created with, whatever the Work says since.
     const kept = this.#strategy.maintains === 'marks' ? attempts.record.applied : undefined;
     const content = kept ?? { manifest: this.#manifest, accepted };
@@ -253,7 +253,7 @@ export class ApplyStep {
       ...attempts.record,
       // A lookalike that someone has put in its place becomes this hub's only by a write.
       uid: attempts.record.uid ?? fenceOf(live).uid,
-      applied: { ...content, workId, templateUid, revision },
+      applied: { ...content, workId, templateUid, manifestId },
     };
 
     const defined = isKind(ref, kinds.crd) && !member.connection.isDryRun ? kindDefinedBy(live) : undefined;

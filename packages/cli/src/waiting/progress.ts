@@ -4,7 +4,7 @@ import {
   whyHealthIsUnreliable,
   someOf,
   type FleetStatus,
-  type Hold,
+  type WaitReason,
   type WorkState,
 } from '@flotilla/core';
 import type { Halt } from '../action-required.ts';
@@ -39,7 +39,7 @@ export function judge(
   );
   // A copy that is being replaced takes its time, and its cluster may never answer again.
   const targets = copies.filter(({ leaving }) => leaving === undefined);
-  const held = (...kinds: Hold['kind'][]) =>
+  const held = (...kinds: WaitReason['kind'][]) =>
     targets.filter(({ hold }) => kinds.some((kind) => kind === hold)).map(({ text }) => text);
   const inState = (...states: WorkState[]) => targets.filter(({ state }) => states.includes(state));
   const texts = (...states: WorkState[]) => inState(...states).map(({ text }) => text);

@@ -36,7 +36,7 @@ export type WorkState =
   'Pending' | 'Waiting' | 'Retrying' | 'Applied' | 'Failed' | 'Held' | 'Removing' | 'Left' | 'Unknown';
 
 /** Why a cluster does not get what is wanted. */
-export interface Hold {
+export interface WaitReason {
   kind:
     | 'Suspended'
     | 'Prerequisite'
@@ -81,7 +81,7 @@ export interface TargetStatus {
   warnings?: string[];
   /** No policy wants it there any more, so it stays as it was: like the template, or not. */
   orphaned?: 'current' | 'outdated';
-  hold?: Hold['kind'];
+  hold?: WaitReason['kind'];
   /** Its share, where replicas are divided. */
   replicas?: number;
   /** Why it is on its way from this cluster to others. */

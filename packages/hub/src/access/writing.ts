@@ -18,7 +18,7 @@ const editorsTables = new Set<TableName>([
   'objects',
   'deletions',
   'bindings',
-  'revisions',
+  'manifests',
   'works',
   'removals',
   'staged',

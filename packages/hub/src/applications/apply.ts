@@ -40,7 +40,7 @@ export function applyObjects(
   options: ApplyOptions,
   to: Destination | undefined = options.to,
 ): ApplyResult {
-  const transaction = { ...given, whole: true };
+  const transaction = { ...given, atomic: true };
   const { draft, applyId, caller, warnings } = transaction;
   const { app, prune, adopt } = options;
   requireOwnApplication(draft, caller, app);

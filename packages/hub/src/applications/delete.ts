@@ -28,7 +28,7 @@ import { updatePlacementPolicy } from '../writes/placement-policy.ts';
 /** Deletes the named objects, or a whole application, as one change. */
 export function deleteObjects(given: Transaction, request: DeleteRequest): DeleteResult & Preview {
   const { objects, app, ignoreNotFound, orphan } = request;
-  const transaction = { ...given, orphan, whole: true };
+  const transaction = { ...given, orphan, atomic: true };
   const { draft, caller } = transaction;
   if ((objects === undefined) === (app === undefined))
     throw new Fault('BadRequest', 'Name either objects or an application to delete.');
@@ -46,7 +46,7 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
     const dataBearing = orphan ? [] : members.filter((one) => bearsData(draft, one)).map(({ body }) => refOf(body));
     // A pruned copy that still waits may be all that works there.
     for (const deletion of orphan ? draft.all('deletions') : [])
-      if (deletion.applications.includes(app)) draft.put('deletions', { ...deletion, held: undefined, orphan });
+      if (deletion.applications.includes(app)) draft.put('deletions', { ...deletion, deferred: undefined, orphan });
     const outcomes = leaveApplication(transaction, members, app, 'application');
     updatePlacementPolicy(transaction, app);
     return { objects: outcomes, dataBearing, version: draft.version, digest };
@@ -73,7 +73,7 @@ function hastenRemoval({ draft, orphan }: Transaction, ref: ObjectRef): ObjectRe
   const key = keysOf(ref).find((one) => draft.find('works', 'template', one).some(({ removalOrder }) => removalOrder));
   if (key === undefined) return undefined;
   for (const deletion of draft.find('deletions', 'template', key))
-    draft.put('deletions', { ...deletion, by: 'name', byHelm: undefined, held: undefined, whole: true, orphan });
+    draft.put('deletions', { ...deletion, by: 'name', byHelm: undefined, deferred: undefined, atomic: true, orphan });
   return refOfKey(key);
 }
 

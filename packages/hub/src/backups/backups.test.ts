@@ -116,9 +116,11 @@ test("a hub keeps a member's newer credential and its own tokens, and an empty o
 
 test("a rollout's deadline does not run while the backup is on the shelf", async () => {
   const world = new Simulation();
-  const positions = [{ cluster: 'eu-1', waitedMs: 5, waitingSince: 1000 }];
-  world.commit(({ draft }) => draft.put('rollouts', { policy: 'p', positions, progress: { healthySince: 1000 } }));
+  const clusterRevisions = [{ cluster: 'eu-1', waitedMs: 5, waitingSince: 1000 }];
+  world.commit(({ draft }) =>
+    draft.put('rollouts', { policy: 'p', clusterRevisions, progress: { healthySince: 1000 } }),
+  );
   restoreTo(world, await backupOf(world, 3000));
-  const { positions: after, progress } = world.state.get('rollouts', 'p');
+  const { clusterRevisions: after, progress } = world.state.get('rollouts', 'p');
   expect([after, progress]).toEqual([[{ cluster: 'eu-1', waitedMs: 2005 }], {}]);
 });

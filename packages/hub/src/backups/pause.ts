@@ -27,22 +27,22 @@ function paused(work: Work, generation: number): Work {
     ...work,
     generation,
     options: { ...work.options, suspended: true },
-    restored: { generation, revision: work.revision, jobHealth: jobHealthOf(work) },
+    restored: { generation, manifestId: work.manifestId, jobHealth: jobHealthOf(work) },
   };
 }
 
 function jobHealthOf(work: Work): Health | undefined {
   if (!isKind(refOfKey(work.template), kinds.job)) return undefined;
-  const earlier = work.restored?.revision === work.revision ? work.restored.jobHealth : undefined;
+  const earlier = work.restored?.manifestId === work.manifestId ? work.restored.jobHealth : undefined;
   const report = currentReport(work);
   return report?.state === 'Applied' ? report.observed?.health : earlier;
 }
 
 /** The time since the catalog was current counts neither against a deadline nor as a soak. */
 function withClocksStopped(rollout: Rollout, savedAt: number): Rollout {
-  const positions = rollout.positions.map(({ waitingSince = savedAt, ...position }) => ({
+  const clusterRevisions = rollout.clusterRevisions.map(({ waitingSince = savedAt, ...position }) => ({
     ...position,
     waitedMs: position.waitedMs + Math.max(savedAt - waitingSince, 0),
   }));
-  return { ...rollout, positions, progress: { ...rollout.progress, healthySince: undefined } };
+  return { ...rollout, clusterRevisions, progress: { ...rollout.progress, healthySince: undefined } };
 }

@@ -3,15 +3,15 @@ import type { Reader, Work } from '@flotilla/store';
 
 /** Names a cluster's copy of an object, and its content. The IDs are random, so they tell nothing of that content. */
 export function copyIds(works: readonly Work[]): string[] {
-  return works.map(({ id, revision }) => `${id} ${revision}`).sort();
+  return works.map(({ id, manifestId }) => `${id} ${manifestId}`).sort();
 }
 
 /** The removal of these Works' objects, as it is shown: data-bearing objects first. */
 export function removalsOf(reader: Reader, works: readonly Work[]): ObjectRemoval[] {
-  const removals = works.map(({ template, cluster, revision, brake }): ObjectRemoval => {
+  const removals = works.map(({ template, cluster, manifestId, brake }): ObjectRemoval => {
     const ref = refOfKey(template);
     const isKnown = brake?.verdict === 'held' && brake.dataBearing;
-    const bearsData = isKnown || isDataBearing(ref, reader.get('revisions', revision)?.manifest);
+    const bearsData = isKnown || isDataBearing(ref, reader.get('manifests', manifestId)?.manifest);
     return { ...ref, cluster, ...(bearsData && { dataBearing: true }) };
   });
   return removals.sort(compareRemovals);

@@ -27,7 +27,7 @@ function finalObjects(reader: Reader, cluster: string): Resource[] {
   const manifests = reader
     .find('works', 'cluster', cluster)
     .filter(({ tombstone, options }) => !tombstone && options.strategy !== 'ReadOnly')
-    .flatMap(({ revision }) => reader.get('revisions', revision)?.manifest ?? []);
+    .flatMap(({ manifestId }) => reader.get('manifests', manifestId)?.manifest ?? []);
 
   const implied = new Set(manifests.flatMap(({ metadata }) => metadata.namespace ?? []));
   for (const manifest of manifests)

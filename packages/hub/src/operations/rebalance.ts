@@ -46,7 +46,7 @@ function markBindings({ draft, caller }: Transaction, request: RebalanceRequest)
 
 /** Why the decision was not made afresh, or does not reach the clusters yet. */
 function warningsOf(binding: Binding): string[] {
-  const suspension = binding.holds?.find(({ kind }) => kind === 'Suspended');
+  const suspension = binding.waitReasons?.find(({ kind }) => kind === 'Suspended');
   const warning = placementMessage(binding) ?? (suspension && `the move waits, because ${suspension.reason}`);
   return warning ? [`${describeKey(binding.template)}: ${warning}`] : [];
 }

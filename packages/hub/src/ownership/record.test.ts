@@ -10,7 +10,7 @@ import { managedFieldsOf } from './managed-fields.ts';
 function after(...writes) {
   const draft = new Draft(new MemoryTables());
   const results = writes.map(([manager, fields]) => {
-    const transaction = { ...begin(draft, { manager }), whole: true };
+    const transaction = { ...begin(draft, { manager }), atomic: true };
     const body = { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'a' }, ...fields };
     const { object } = saveObject(transaction, admit(body, { kinds: new KindRegistry(draft), namespace: 'a' }));
     return { draft, object, warnings: transaction.warnings };

@@ -48,7 +48,7 @@ export function recordOwnership(
   const { changed, removed } = compare(existing.body, body, schema);
   const touched = union([changed, removed]);
   if (!touched) return toOwnership(managers, body, schema);
-  if (transaction.whole) warnOfLostEdits(transaction, existing.key, managers, touched);
+  if (transaction.atomic) warnOfLostEdits(transaction, existing.key, managers, touched);
   const had = managers.find((entry) => isSameManager(entry, writer))?.fields;
   return toOwnership(handOver(managers, writer, union([difference(had, removed), changed]), touched), body, schema);
 }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { describeKey, isTemplateKind, keyOf, refOf, stringifyJson, type Hold } from '@flotilla/core';
+import { describeKey, isTemplateKind, keyOf, refOf, stringifyJson, type WaitReason } from '@flotilla/core';
 import { workKey, type Reader } from '@flotilla/store';
 import type { Forecast } from './forecast.ts';
 import type { Transition } from './transitions.ts';
@@ -25,7 +25,7 @@ function digestOf(...values: unknown[]): string {
 }
 
 /** A hold that only waits for a member's report may end at any time, and the same follows. */
-function lasting(hold: Hold | undefined): string | undefined {
+function lasting(hold: WaitReason | undefined): string | undefined {
   return hold && ['Replacement', 'Removing', 'Rollout'].includes(hold.kind) ? undefined : hold?.kind;
 }
 

@@ -57,9 +57,9 @@ export class Simulation {
   released() {
     const works = this.state.all('works').filter(({ tombstone }) => !tombstone);
     return new Map(
-      works.map(({ cluster, template, revision }) => [
+      works.map(({ cluster, template, manifestId }) => [
         `${cluster}/${template}`,
-        this.state.get('revisions', revision).manifest,
+        this.state.get('manifests', manifestId).manifest,
       ]),
     );
   }

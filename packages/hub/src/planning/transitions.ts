@@ -1,4 +1,4 @@
-import { compareText, sameJson, type Hold, type ObjectKey, type Resource } from '@flotilla/core';
+import { compareText, sameJson, type WaitReason, type ObjectKey, type Resource } from '@flotilla/core';
 import { releasedWork, type Held } from '@flotilla/scheduler';
 import { workKey, type Reader, type ReleasedWork, type Work } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
@@ -13,7 +13,7 @@ export interface Transition {
   from: Resource | undefined;
   /** What its agent gets, now or when the hold ends. Nothing if there is nothing to carry out. */
   to: ReleasedWork | undefined;
-  held?: Hold;
+  held?: WaitReason;
   /** An earlier change waits behind the hold too. */
   isQueued?: boolean;
   /** The copy that the cluster has now goes first. */
@@ -35,7 +35,7 @@ interface Standing {
 
 function standingIn({ state, holds }: Outlook, { cluster, template }: Place): Standing {
   const work = state.get('works', workKey(cluster, template));
-  const manifest = work && !work.tombstone ? state.get('revisions', work.revision)?.manifest : undefined;
+  const manifest = work && !work.tombstone ? state.get('manifests', work.manifestId)?.manifest : undefined;
   return { work, manifest, hold: holds.get(template)?.get(cluster) };
 }
 
@@ -62,7 +62,7 @@ function releasedAt(reader: Reader, place: Place, was: Standing, { work, hold }:
   if (!work || work.generation === was.work?.generation) return undefined;
   // One round can place a dependency and take it back, so that the cluster never gets it.
   if (work.tombstone && !was.work) return undefined;
-  const content = (one?: Work) => [one?.templateUid, one?.revision, one?.tombstone];
+  const content = (one?: Work) => [one?.templateUid, one?.manifestId, one?.tombstone];
   const isSameContent = sameJson(content(was.work), content(work));
   const isRetry = isSameContent && sameJson(was.work?.options, work.options);
   if (isSameContent && hold) return undefined;
@@ -107,5 +107,5 @@ function awaitedWork(state: Reader, { cluster, template }: Place, { work, hold }
   if (typeof hold?.next !== 'object') return undefined;
   const { manifest, options } = hold.next;
   const identity = { id: work?.id ?? uuid(), templateUid: state.get('objects', template)?.uid ?? '' };
-  return releasedWork(state, { ...identity, cluster, template, generation, revision: uuid(), options }, manifest);
+  return releasedWork(state, { ...identity, cluster, template, generation, manifestId: uuid(), options }, manifest);
 }

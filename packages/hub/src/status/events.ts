@@ -25,7 +25,7 @@ export function recordEvent(draft: Draft, work: Work, report: Report, now: numbe
   const same = events.find((event) => event.templateUid === templateUid && event.message === told.message);
   if (same) return void draft.put('events', { ...same, applications, count: same.count + 1, lastAt: now });
 
-  const apiVersion = draft.get('revisions', work.revision)?.manifest.apiVersion ?? '';
+  const apiVersion = draft.get('manifests', work.manifestId)?.manifest.apiVersion ?? '';
   draft.put('events', {
     id: uuid(),
     template,

@@ -10,7 +10,7 @@ function shownIn(change: Change): ObjectKey[] | undefined {
     case 'staged':
       return [change.key];
     case 'works':
-    case 'revisions':
+    case 'manifests':
     case 'events':
     case 'deletions':
     case 'removals':

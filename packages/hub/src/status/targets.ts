@@ -1,5 +1,5 @@
 import { compareText, describeKey, sameJson, withoutOrigin, withStringDataEncoded } from '@flotilla/core';
-import type { Hold, ObjectKey, TargetStatus } from '@flotilla/core';
+import type { WaitReason, ObjectKey, TargetStatus } from '@flotilla/core';
 import { currentReport, type Prerequisites } from '@flotilla/scheduler';
 import type { Binding, Reader, TemplateEvent, Work } from '@flotilla/store';
 import { readiness } from './readiness.ts';
@@ -12,19 +12,19 @@ export function leftBehind(reader: Reader, key: ObjectKey): TemplateEvent[] {
   return [...latest.values()].filter(({ reason, cluster }) => reason === 'Left' && reader.get('members', cluster));
 }
 
-function asOrphan(reader: Reader, { template: key, revision }: Work): Partial<TargetStatus> {
+function asOrphan(reader: Reader, { template: key, manifestId }: Work): Partial<TargetStatus> {
   const template = reader.get('objects', key);
   const isCurrent =
     !template ||
     sameJson(
       withStringDataEncoded(withoutOrigin(template.body, template.exported)),
-      reader.get('revisions', revision)?.manifest,
+      reader.get('manifests', manifestId)?.manifest,
     );
   const message = `Orphaned: the policy that put it there is gone${isCurrent ? '' : ', so it has an earlier version'}`;
   return { message, orphaned: isCurrent ? 'current' : 'outdated' };
 }
 
-function ofWork(reader: Reader, prerequisites: Prerequisites, work: Work, hold: Hold | undefined): TargetStatus {
+function ofWork(reader: Reader, prerequisites: Prerequisites, work: Work, hold: WaitReason | undefined): TargetStatus {
   const { reason: _reason, ...plain } = workStatus(work, readiness(reader, work.cluster));
   const status = { ...plain, suspended: (work.options.suspended && currentReport(work) && true) || undefined };
   const { state, message } = status;
@@ -41,7 +41,7 @@ function ofWork(reader: Reader, prerequisites: Prerequisites, work: Work, hold: 
   return blocker ? { ...status, state: 'Waiting', message: `It goes after ${describeKey(blocker.template)}` } : status;
 }
 
-function asHeld(cluster: string, { kind, reason }: Hold): TargetStatus {
+function asHeld(cluster: string, { kind, reason }: WaitReason): TargetStatus {
   return { cluster, state: 'Held', hold: kind, message: reason };
 }
 
@@ -59,7 +59,7 @@ export function targetsOf(
   reader: Reader,
   prerequisites: Prerequisites,
   key: ObjectKey,
-  holds: ReadonlyMap<string, Hold>,
+  holds: ReadonlyMap<string, WaitReason>,
   works: readonly Work[] = reader.find('works', 'template', key),
 ): TargetStatus[] {
   const targets = new Map<string, TargetStatus>();

@@ -21,7 +21,7 @@ const scheduledReasons: Record<Binding['state'], string> = {
 };
 
 /** One for each cluster that has a Work, or is kept from getting one. */
-function entriesOf({ holds = [] }: Binding, copies: readonly Copy[]): Entry[] {
+function entriesOf({ waitReasons: holds = [] }: Binding, copies: readonly Copy[]): Entry[] {
   const entries = new Map<string, Entry>();
   for (const { work, cluster } of copies) {
     const status = observationOf(work, cluster)?.status;

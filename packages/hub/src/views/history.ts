@@ -95,7 +95,7 @@ export class History {
 
   /** Makes room for a commit's changes, so that a fast writer of large objects cannot fill the memory within a minute. */
   #shed(commit: readonly Change[]): void {
-    const replaced = commit.filter(({ table, before }) => before && (table === 'objects' || table === 'revisions'));
+    const replaced = commit.filter(({ table, before }) => before && (table === 'objects' || table === 'manifests'));
     if (replaced.length === 0) return;
     const bytes = replaced.reduce((sum, { before }) => sum + sizeOf(before), 0);
     let total = this.#weights.reduce((sum, weight) => sum + weight.bytes, bytes);

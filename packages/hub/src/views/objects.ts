@@ -26,7 +26,7 @@ import { serverFields, type Shown, type View, type ViewSource } from './view.ts'
 
 /** @param works By cluster. */
 function targetsOf(reader: Reader, binding: Binding, works: ReadonlyMap<string, Work>, isReleased: boolean): Target[] {
-  const holds = new Map(binding.holds?.map(({ cluster, reason }) => [cluster, `It is held because ${reason}`]));
+  const holds = new Map(binding.waitReasons?.map(({ cluster, reason }) => [cluster, `It is held because ${reason}`]));
   const shares = sharesOf(binding);
   return wantedClusters(binding).map((cluster) => {
     const work = works.get(cluster);

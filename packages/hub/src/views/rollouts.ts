@@ -21,7 +21,7 @@ export function withRollout(
   binding: Binding,
   status: JsonObject,
 ): JsonObject {
-  const hold = binding.holds?.find(({ kind }) => kind === 'Rollout');
+  const hold = binding.waitReasons?.find(({ kind }) => kind === 'Rollout');
   if (!hold) return status;
   const phase = unfinishedRollout(reader, key)?.phase;
   if (phase !== 'Failed' && phase !== 'RolledBack') return { ...status, observedGeneration: generation - 1 };

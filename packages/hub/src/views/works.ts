@@ -6,7 +6,7 @@ import {
   timestamp,
   withSecretValuesMasked,
   workNamespace,
-  type Hold,
+  type WaitReason,
   type ObjectRef,
 } from '@flotilla/core';
 import type { Binding, Change, Reader, Stored, Work } from '@flotilla/store';
@@ -30,12 +30,15 @@ export function readableName({ name }: ObjectRef, id: string): string {
   ].join('-');
 }
 
-function holdOn(binding: Binding | undefined, { cluster }: Work): Hold | undefined {
-  return binding?.holds?.find((hold) => hold.cluster === cluster);
+function holdOn(binding: Binding | undefined, { cluster }: Work): WaitReason | undefined {
+  return binding?.waitReasons?.find((hold) => hold.cluster === cluster);
 }
 
 /** Why a Work's content is not what is wanted, or is not written. Nothing if it is both. */
-function notDispatching({ options }: Work, hold: Hold | undefined): { reason: string; message: string } | undefined {
+function notDispatching(
+  { options }: Work,
+  hold: WaitReason | undefined,
+): { reason: string; message: string } | undefined {
   if (hold && hold.kind !== 'Suspended') return { reason: hold.kind, message: `It is held because ${hold.reason}` };
   if (!hold && !options.suspended) return undefined;
   return { reason: 'SuspendDispatching', message: `Nothing is written because ${hold?.reason ?? 'it is suspended'}` };
@@ -43,7 +46,7 @@ function notDispatching({ options }: Work, hold: Hold | undefined): { reason: st
 
 /** The Works that this change to a binding holds or releases. Those that the commit writes have changes of their own. */
 function worksHeldBy(reader: Reader, change: Change, commit: readonly Change[]): Stored<'works'>[] {
-  if (change.table !== 'bindings' || sameJson(change.before?.holds, change.after?.holds)) return [];
+  if (change.table !== 'bindings' || sameJson(change.before?.waitReasons, change.after?.waitReasons)) return [];
   const firstVersion = commit[0]?.version ?? change.version;
   return reader
     .find('works', 'template', change.key)
@@ -55,7 +58,7 @@ function worksHeldBy(reader: Reader, change: Change, commit: readonly Change[]):
 function workView(reader: Reader, work: Stored<'works'>): View {
   const ref = refOfKey(work.template);
   const [namespace, name] = [workNamespace(work.cluster), readableName(ref, work.id)];
-  const manifest = reader.get('revisions', work.revision)?.manifest;
+  const manifest = reader.get('manifests', work.manifestId)?.manifest;
   const cluster = readiness(reader, work.cluster);
   const binding = reader.get('bindings', work.template);
   const hold = holdOn(binding, work);

@@ -10,13 +10,13 @@ const cluster = (labels, ...keys) =>
 const read = { uid: 'uid', readFromServer: true, resourceVersion: '5' };
 const write = (stored, writer, admitted) => clusterAfter(writer, { ...stored, uid: 'uid', version: 5 }, admitted);
 const edit = (stored, body) => write(stored, { manager: 'flotilla' }, { ...read, body });
-const apply = (stored, body, more = {}) => write(stored, { manager: 'flotilla', whole: true }, { body, ...more });
+const apply = (stored, body, more = {}) => write(stored, { manager: 'flotilla', atomic: true }, { body, ...more });
 const keysOf = ({ body }) => taintsOf(body).map(({ key }) => key);
 const closed = [taintKeys.cordoned, taintKeys.draining];
 
 test.each([
-  ['flotilla apply', { manager: 'flotilla', whole: true }, {}],
-  ['an apply of what was just read', { manager: 'flotilla', whole: true }, read],
+  ['flotilla apply', { manager: 'flotilla', atomic: true }, {}],
+  ['an apply of what was just read', { manager: 'flotilla', atomic: true }, read],
   ['kubectl apply', { manager: 'kubectl-client-side-apply' }, read],
   ['a server-side apply', { manager: 'kubectl' }, { ...read, claim: { after: [] } }],
   ['kubectl replace', { manager: 'kubectl-replace' }, { uid: 'uid', readFromServer: false }],

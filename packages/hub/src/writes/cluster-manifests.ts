@@ -64,14 +64,14 @@ const patchingAppliers = /^(kubectl-client-side-apply|helm|argocd)/;
 
 /** The Cluster to store for this write. */
 export function clusterAfter(
-  { whole, manager }: Pick<Transaction, 'whole' | 'manager'>,
+  { atomic, manager }: Pick<Transaction, 'atomic' | 'manager'>,
   existing: Stored<'objects'>,
   { body, uid, resourceVersion, readFromServer, claim }: Admitted,
 ): Written {
   const wasRead = readFromServer && uid === existing.uid;
   // Whoever has just read the Cluster, and applies it without a label, means that label to go.
-  if (whole && wasRead && Number(resourceVersion) >= existing.version)
+  if (atomic && wasRead && Number(resourceVersion) >= existing.version)
     return afterEdit(existing, withCordon(existing.body, body));
-  const isManifest = whole || !wasRead || (claim && 'after' in claim) || patchingAppliers.test(manager);
+  const isManifest = atomic || !wasRead || (claim && 'after' in claim) || patchingAppliers.test(manager);
   return isManifest ? afterManifest(existing, body) : afterEdit(existing, body);
 }

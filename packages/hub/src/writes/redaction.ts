@@ -40,7 +40,7 @@ function standIn(reader: Reader, { key, body }: Admitted): Json | undefined {
     return stored ?? { ...body, spec: omit(body.spec, ['overrideRules', 'overriders']) };
   }
   // A deleted Secret may live on in what is released, or in a rollout.
-  const isKnown = stored ?? reader.get('staged', key) ?? reader.find('revisions', 'template', key)[0];
+  const isKnown = stored ?? reader.get('staged', key) ?? reader.find('manifests', 'template', key)[0];
   return isSecret(body) && isKnown ? filledFrom(stored, redactVersions([body])[0] ?? {}) : undefined;
 }
 

@@ -31,21 +31,21 @@ export function saveObject(transaction: Transaction, admitted: Admitted, beside:
   const ownership = recordOwnership(transaction, existing, body, claim);
   // Server metadata says that the body came from a cluster, unless it is this hub's own, read and sent back.
   const exported = existing && admitted.uid === existing.uid ? existing.exported : admitted.readFromServer;
-  const confined = transaction.caller.namespaces ? true : existing?.confined;
+  const namespaceScoped = transaction.caller.namespaces ? true : existing?.namespaceScoped;
   const written = {
     body,
     plural,
     applyId,
-    whole: transaction.whole,
+    atomic: transaction.atomic,
     ownership,
     exported,
-    confined,
+    namespaceScoped,
     changedAfter: draft.version,
     ...beside,
   };
   if (!existing) {
     // While a deletion is held, its copies still run. Under the same UID they need no write to be wanted again.
-    const revoked = draft.find('deletions', 'template', key).findLast(({ held }) => held);
+    const revoked = draft.find('deletions', 'template', key).findLast(({ deferred }) => deferred);
     if (revoked) draft.delete('deletions', revoked.templateUid);
     const uid = revoked?.templateUid ?? uuid();
     return {
@@ -66,7 +66,7 @@ export function saveObject(transaction: Transaction, admitted: Admitted, beside:
 
 /** The one way in which an object is deleted. For a template it leaves the scheduler the order to remove it from members. */
 export function deleteObject(
-  { draft, since, orphan, prunes, whole, manager }: Transaction,
+  { draft, since, orphan, prunes, atomic, manager }: Transaction,
   object: StoredObject,
   by: Deletion['by'] = prunes ? 'prune' : 'name',
 ): void {
@@ -83,7 +83,7 @@ export function deleteObject(
     by,
     byHelm: (/^helm\b/i.test(manager) && isHelmManaged(body)) || undefined,
     orphan,
-    whole,
+    atomic,
   });
 }
 

@@ -74,8 +74,8 @@ function correctGuessedScopes(transaction: Transaction, crd: Resource): void {
   const { draft } = transaction;
   const kind = kindDefinedBy(crd);
   if (!kind || stringAt(crd, 'spec', 'scope') !== 'Cluster') return;
-  const misplaced = draft.find('objects', 'kind', kindKey(kind)).filter(({ body, key, confined }) => {
-    if (confined) return false;
+  const misplaced = draft.find('objects', 'kind', kindKey(kind)).filter(({ body, key, namespaceScoped }) => {
+    if (namespaceScoped) return false;
     const reachedAMember = draft.find('works', 'template', key).some(({ report }) => report?.state === 'Applied');
     return (
       body.metadata.namespace && !reachedAMember && !draft.get('objects', keyOf({ ...refOf(body), namespace: '' }))

@@ -28,7 +28,7 @@ export interface Transaction {
   /** It deletes what has left the writer's files, so the deletion brake counts it. */
   prunes?: boolean;
   /** It is an atomic apply or delete, and not one of a series of single writes. */
-  whole?: boolean;
+  atomic?: boolean;
 }
 
 export interface Writer {

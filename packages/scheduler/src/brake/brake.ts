@@ -50,8 +50,8 @@ function excesses(
 }
 
 /** Why the removal of this Work's object is held whatever else goes: it bears data, or is marked for a confirmation. */
-export function ownReasonToHold(reader: Reader, { template, revision }: Work): string | undefined {
-  const manifest = reader.get('revisions', revision)?.manifest ?? {};
+export function ownReasonToHold(reader: Reader, { template, manifestId }: Work): string | undefined {
+  const manifest = reader.get('manifests', manifestId)?.manifest ?? {};
   if (isDataBearing(refOfKey(template), manifest))
     return `${describeKey(template)} would be removed with all that it holds`;
   const mark = confirmMarkOf(manifest);

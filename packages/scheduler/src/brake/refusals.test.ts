@@ -37,12 +37,12 @@ test.each(changes)('%s that the member refuses is held, and a confirmation is fi
 
 test.each(changes)('%s that the member refuses can be undone, with the same Work and content', (_, change, undo) => {
   const world = placed();
-  const { id, templateUid, revision } = world.work('a', owner);
+  const { id, templateUid, manifestId } = world.work('a', owner);
   refused(change(world)).schedule();
   expect(undo(world).work('a', owner)).toMatchObject({
     id,
     templateUid,
-    revision,
+    manifestId,
     brake: undefined,
     tombstone: undefined,
   });

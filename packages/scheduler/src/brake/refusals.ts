@@ -32,7 +32,7 @@ export function takeBackRefused({ reader, now }: Context, key: ObjectKey, holdId
         applications,
         protected: false,
         by: 'prune',
-        whole: true,
+        atomic: true,
       } as const;
       return [live, { table: 'deletions', put: deletion }];
     });

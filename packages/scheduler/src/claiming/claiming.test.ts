@@ -149,13 +149,13 @@ describe('suspension', () => {
 
   test('by an operator holds a deletion too, which writing the template again takes back', () => {
     const world = running();
-    const { id, revision, templateUid } = world.work('a', deployment());
+    const { id, manifestId, templateUid } = world.work('a', deployment());
     world.draft.put('suspensions', { scope: 'all', name: '', since: 0 });
     expect(world.remove(deployment()).clusters()).toEqual(['a', 'b']);
     world.store(deployment()).draft.delete('suspensions', 'all/');
     expect(world.work('a', deployment())).toMatchObject({
       id,
-      revision,
+      manifestId,
       templateUid,
       options: { suspended: undefined },
     });

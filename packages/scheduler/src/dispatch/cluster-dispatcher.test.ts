@@ -11,13 +11,13 @@ function dispatching(templates, blocking = () => undefined) {
     generation: 1,
     cluster: 'm',
     template,
-    revision: 'r',
+    manifestId: 'r',
     options: {},
   }));
   const rows = {
     members: () => state.member,
     works: (key) => works.find(({ template }) => key === `m/${template}`),
-    revisions: () => ({ manifest: {} }),
+    manifests: () => ({ manifest: {} }),
   };
   const side = {
     configure: vi.fn(async () => true),

@@ -40,7 +40,7 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
     }
     // A webhook may be parked behind a template that is held, and so has no Work.
     if (change.table === 'bindings')
-      for (const { cluster } of change.before?.holds ?? []) dispatchers.get(cluster)?.workChanged(change.key);
+      for (const { cluster } of change.before?.waitReasons ?? []) dispatchers.get(cluster)?.workChanged(change.key);
     if (change.table === 'objects' && [change.before, change.after].some((one) => one && isHealthRule(one.body))) {
       healthRules = undefined;
       for (const dispatcher of dispatchers.values()) dispatcher.settingsChanged();

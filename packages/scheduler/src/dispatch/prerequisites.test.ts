@@ -32,7 +32,7 @@ function blockers(works, now = 0) {
     versions: [{ name: 'v1', served: true }],
   };
   const manifest = { apiVersion: 'apiextensions.k8s.io/v1', kind: refs.definition.kind, metadata: {}, spec };
-  if (works.definition) world.put('revisions', { id: '1', template: keyOf(refs.definition), manifest });
+  if (works.definition) world.put('manifests', { id: '1', template: keyOf(refs.definition), manifest });
   const stored = Object.entries(works).map(([name, fields]) =>
     world.put('works', { name, cluster: 'a', template: keyOf(refs[name]), generation: 2, options: {}, ...fields }),
   );

@@ -82,7 +82,7 @@ export class Prerequisites {
   /** From revisions, since a CRD that is being removed has no template any more. */
   #readDefinitions(): Map<string, ObjectKey> {
     const definitions = new Map<string, ObjectKey>();
-    for (const { template, manifest } of this.reader.find('revisions', 'kind', kindKey(kinds.crd))) {
+    for (const { template, manifest } of this.reader.find('manifests', 'kind', kindKey(kinds.crd))) {
       const kind = kindDefinedBy(manifest);
       if (kind) definitions.set(kindKey(kind), template);
     }
@@ -117,10 +117,10 @@ export class Prerequisites {
     const { reader } = this;
     const { cluster, everApplied } = work;
     const own = isWebhook(refOfKey(work.template)) ? reader.get('objects', work.template) : undefined;
-    const services = servicesCalledBy(reader.get('revisions', work.revision)?.manifest);
+    const services = servicesCalledBy(reader.get('manifests', work.manifestId)?.manifest);
     const namespaces = services.all.map((service) => refOfKey(service).namespace);
     const manifestOf = (key: ObjectKey) =>
-      reader.get('revisions', reader.get('works', workKey(cluster, key))?.revision ?? '')?.manifest ??
+      reader.get('manifests', reader.get('works', workKey(cluster, key))?.manifestId ?? '')?.manifest ??
       reader.get('objects', key)?.body;
     const isBackend = (key: ObjectKey) => isBehind(services.vital, key, manifestOf);
     const isInBundle = (key: ObjectKey) => {
@@ -141,7 +141,7 @@ export class Prerequisites {
     });
     // What its own rollout keeps back belongs to another revision than this Work, perhaps one that was rolled back.
     const rollout = reader.get('staged', work.template)?.rollout;
-    const isOfOtherRevision = ({ template, holds }: Binding) =>
+    const isOfOtherRevision = ({ template, waitReasons: holds }: Binding) =>
       holds?.some((hold) => hold.cluster === cluster && hold.kind === 'Rollout') &&
       reader.get('staged', template)?.rollout === rollout;
     const isNeeded = ({ template }: Binding) =>
@@ -151,9 +151,9 @@ export class Prerequisites {
 
   /** The templates that the gate keeps from a cluster that has no copy of them. */
   #unreleasedOn(cluster: string): Binding[] {
-    this.#held ??= this.reader.all('bindings').filter(({ holds }) => holds);
+    this.#held ??= this.reader.all('bindings').filter(({ waitReasons: holds }) => holds);
     return this.#held.filter(
-      ({ template, holds }) =>
+      ({ template, waitReasons: holds }) =>
         holds?.some((hold) => hold.cluster === cluster) && !this.reader.get('works', workKey(cluster, template)),
     );
   }

@@ -12,28 +12,28 @@ export function releasedWork(
     cluster,
     template,
     templateUid,
-    revision,
+    manifestId,
     options,
     tombstone,
     restored,
-    awaited,
+    awaitedManifestId: awaited,
   }: Omit<Work, 'createdAt'>,
-  manifest = reader.get('revisions', revision)?.manifest,
+  manifest = reader.get('manifests', manifestId)?.manifest,
 ): ReleasedWork {
-  if (!manifest) throw new Error(`Work ${id} refers to revision ${revision}, which is not stored`);
+  if (!manifest) throw new Error(`Work ${id} refers to revision ${manifestId}, which is not stored`);
   const former = reader.get('formerMembers', reader.get('members', cluster)?.clusterUid ?? '');
   const isFromBefore = former && (reader.get('objects', template)?.createdAt ?? Infinity) <= former.leftAt;
   return {
     id,
     generation,
     templateUid,
-    revision,
+    manifestId,
     manifest,
     options,
     tombstone: tombstone && { keep: tombstone.keep, unmark: tombstone.unmark, unconfirmed: tombstone.unconfirmed },
     formerUid: isFromBefore ? former.uids[template] : undefined,
-    restored: restored?.revision === revision ? { jobHealth: restored.jobHealth } : undefined,
-    awaited: awaited === undefined ? undefined : reader.get('revisions', awaited)?.manifest,
+    restored: restored?.manifestId === manifestId ? { jobHealth: restored.jobHealth } : undefined,
+    awaited: awaited === undefined ? undefined : reader.get('manifests', awaited)?.manifest,
   };
 }
 

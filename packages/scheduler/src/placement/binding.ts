@@ -1,4 +1,4 @@
-import { compareText, sameJson, type Hold } from '@flotilla/core';
+import { compareText, sameJson, type WaitReason } from '@flotilla/core';
 import type { Binding, Stored } from '@flotilla/store';
 import { policiesSelecting } from '../claiming/claim.ts';
 import { priorityOf } from '../claiming/prerequisites.ts';
@@ -63,15 +63,15 @@ export function want(
 /** The binding as it is to be stored, which is `previous` itself if nothing changed. */
 export function withHolds(
   binding: Binding,
-  held: ReadonlyMap<string, Hold>,
+  held: ReadonlyMap<string, WaitReason>,
   previous: Stored<'bindings'> | undefined,
 ): Binding {
   // The other two kinds can be told from the binding and its Works.
-  const holds = [...held]
+  const waitReasons = [...held]
     .filter(([, { kind }]) => kind !== 'Orphaned' && kind !== 'Removing')
     .map(([cluster, { kind, reason }]) => ({ cluster, kind, reason }))
     .sort((a, b) => compareText(a.cluster, b.cluster));
-  const next = holds.length > 0 ? { ...binding, holds } : binding;
+  const next = waitReasons.length > 0 ? { ...binding, waitReasons } : binding;
   if (previous && sameJson({ ...next, version: previous.version }, previous)) return previous;
   return { ...next, generation: next.generation + 1 };
 }

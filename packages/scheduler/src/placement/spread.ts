@@ -39,8 +39,8 @@ function preferenceFor({ sparing, dimensions }: Spread, ranked: readonly Contend
 /** Keeps all the clusters that have the template or, failing that, as many as it can, those with most replicas first. */
 function completeSteadily(search: SpreadSearch, pool: readonly Contender[]): readonly Contender[] | undefined {
   const present = pool.filter((cluster) => cluster.present).sort((a, b) => b.held - a.held);
-  const whole = search.complete(present, pool);
-  if (whole || present.length === 0) return whole;
+  const atomic = search.complete(present, pool);
+  if (atomic || present.length === 0) return atomic;
   let best = search.complete([], pool);
   if (!best) return undefined;
   const kept: Contender[] = [];

@@ -1,11 +1,11 @@
-import type { Hold } from '@flotilla/core';
+import type { WaitReason } from '@flotilla/core';
 import type { Work } from '@flotilla/store';
 import type { Intent } from './intent.ts';
 
 /** The brake judges all the removals of a change together, so this hold lasts only until the round has them all. */
-export const unjudged: Hold = { kind: 'Brake', reason: 'the deletion brake has yet to judge its removal' };
+export const unjudged: WaitReason = { kind: 'Brake', reason: 'the deletion brake has yet to judge its removal' };
 
-export function brakeHold({ change, work }: { change: Intent; work: Work | undefined }): Hold | undefined {
+export function brakeHold({ change, work }: { change: Intent; work: Work | undefined }): WaitReason | undefined {
   if (change.action !== 'remove' || !change.brake || change.tombstone.keep) return undefined;
   if (!work || work.options.strategy === 'ReadOnly') return undefined;
   if (!work.brake || work.brake.verdict === 'pending') return unjudged;
@@ -20,6 +20,6 @@ export function brakeMarks(
 ): Pick<NonNullable<Work['tombstone']>, 'brake' | 'unconfirmed'> {
   if (!brake) return {};
   return work.brake?.verdict === 'confirmed'
-    ? { brake: 'precious' }
+    ? { brake: 'critical' }
     : { brake, unconfirmed: !tombstone.keep || undefined };
 }

@@ -15,7 +15,7 @@ export function deletionsOf(reader: Reader, key: ObjectKey, binding: Binding | u
   // A rollout can bring back the copies of a deleted template, and then they are still to go.
   if (stored.length === 0 && !reader.get('objects', key))
     return newestSource(reader.get('staged', key))?.deletions ?? [];
-  return stored.map(({ version: _version, held: _held, ...deletion }) => {
+  return stored.map(({ version: _version, deferred: _held, ...deletion }) => {
     const { placements = [], required = [] } = binding?.templateUid === deletion.templateUid ? binding : {};
     const isPreserved =
       placements.some((placement) => preserves(reader, placement)) || required.some(({ preserve }) => preserve);
@@ -37,6 +37,6 @@ export function settleDeletion(reader: Reader, deletion: Deletion, works: readon
   const { templateUid } = deletion;
   const stored = reader.get('deletions', templateUid);
   if (isCarriedOut(deletion, works)) return stored ? [{ table: 'deletions', delete: templateUid }] : [];
-  const put = { ...deletion, held: true };
+  const put = { ...deletion, deferred: true };
   return sameJson({ ...put, version: stored?.version }, stored) ? [] : [{ table: 'deletions', put }];
 }

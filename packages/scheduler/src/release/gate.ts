@@ -1,4 +1,4 @@
-import { someOf, type Hold, type ObjectKey } from '@flotilla/core';
+import { someOf, type WaitReason, type ObjectKey } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
 import type { Alarm } from '../context.ts';
 import { brakeHold } from './brake-hold.ts';
@@ -25,7 +25,7 @@ export interface Situation {
   alarm: Alarm;
 }
 
-type Rule = (situation: Situation) => Hold | undefined;
+type Rule = (situation: Situation) => WaitReason | undefined;
 
 const earlierCopyIsGone: Rule = ({ work }) =>
   work?.tombstone && { kind: 'Removing', reason: 'the earlier copy is still being removed' };
@@ -114,7 +114,7 @@ const rules = [
 ];
 
 /** Stands between what is wanted and what is released: no Work gets new content or a tombstone while it holds. */
-export function gate(situation: Situation): Hold | undefined {
+export function gate(situation: Situation): WaitReason | undefined {
   for (const rule of rules) {
     const hold = rule(situation);
     if (hold) return hold;

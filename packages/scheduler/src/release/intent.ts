@@ -1,7 +1,7 @@
 import { conflictAnnotation, protectionOf, stringAt } from '@flotilla/core';
-import type { Hold, ObjectKey, Resource } from '@flotilla/core';
+import type { WaitReason, ObjectKey, Resource } from '@flotilla/core';
 import type { BrakeLevel, Deletion, Departure, Dependencies, Placement, Requirement } from '@flotilla/store';
-import type { Source, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
+import type { DesiredState, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
 import { brakeSettings } from '../brake/brake.ts';
 import type { Context } from '../context.ts';
 import { referencesOf } from '../dependencies/references.ts';
@@ -28,7 +28,7 @@ export type Intent =
       /** Absent if the deletion brake has no say. */
       brake?: BrakeLevel;
     }
-  | { action: 'hold'; hold: Hold };
+  | { action: 'hold'; hold: WaitReason };
 
 const preservation = 'its policy has preserveResourcesOnDeletion';
 const orphaned: Intent = { action: 'hold', hold: { kind: 'Orphaned', reason: 'the policy that put it there is gone' } };
@@ -49,19 +49,19 @@ export class Intents {
 
   constructor(
     private readonly context: Context,
-    private readonly source: Source,
+    private readonly desired: DesiredState,
     private readonly given: { workload: Workload | undefined; required: readonly Requirement[] },
   ) {
-    for (const placement of source.placements ?? []) {
+    for (const placement of desired.placements ?? []) {
       for (const target of placement.targets)
         this.#wants.set(target.cluster, [...(this.#wants.get(target.cluster) ?? []), { placement, target }]);
     }
     this.#required = new Map(given.required.map((requirement) => [requirement.cluster, requirement]));
     this.#options = {
-      careful: { overwrite: false, ...source.rules },
-      overwriting: { overwrite: true, ...source.rules },
+      careful: { overwrite: false, ...desired.rules },
+      overwriting: { overwrite: true, ...desired.rules },
     };
-    this.#render = source.template && rendererOf(source.template, given.workload, source.overrides);
+    this.#render = desired.template && rendererOf(desired.template, given.workload, desired.overrides);
   }
 
   /** The clusters on which it is wanted. */
@@ -79,7 +79,7 @@ export class Intents {
 
   /** Nothing if the cluster has no copy and should have none. */
   on(cluster: string, work: Work | undefined): Intent | undefined {
-    const { template, deletions } = this.source;
+    const { template, deletions } = this.desired;
     const deletion = deletions.find(({ templateUid }) => templateUid === work?.templateUid);
     const leaving = this.context.reader.get('members', cluster)?.leaving;
     if (work && leaving) {
@@ -113,7 +113,7 @@ export class Intents {
 
   /** Why a copy is to stay on its member when this source has it removed. */
   reasonToKeep(departure: Departure | undefined): Tombstone | undefined {
-    const { template, placements = [], deletions } = this.source;
+    const { template, placements = [], deletions } = this.desired;
     if (!template) return deletions.map(tombstoneFor).find(({ keep }) => keep);
     const protection = protectionOf(template.body);
     if (protection) return { keep: protection };
@@ -134,7 +134,7 @@ export class Intents {
     return this.#required.has(cluster) && !this.#required.get(cluster)?.lapsed;
   }
 
-  #content(template: NonNullable<Source['template']>, cluster: string, manifest: Resource): Content {
+  #content(template: NonNullable<DesiredState['template']>, cluster: string, manifest: Resource): Content {
     const terms = this.#active(cluster).map(({ placement }) => placement.terms);
     const byPolicy = terms.some(({ conflictResolution }) => conflictResolution === 'Overwrite');
     const own = stringAt(manifest, 'metadata', 'annotations', conflictAnnotation)?.toLowerCase();
@@ -162,7 +162,7 @@ export class Intents {
   }
 
   #unwanted({ cluster }: Work): Intent {
-    const { template, placements } = this.source;
+    const { template, placements } = this.desired;
     if (!template || !placements || this.#wants.has(cluster)) return orphaned;
     const left = placements.find(({ departures }) => departures?.some((one) => one.cluster === cluster));
     if (left?.orphanedAt !== undefined) return orphaned;
@@ -176,7 +176,7 @@ export class Intents {
       tombstone: { keep },
       cause: 'dropped',
       departure,
-      brake: departure ? 'precious' : brake,
+      brake: departure ? 'critical' : brake,
     };
   }
 }

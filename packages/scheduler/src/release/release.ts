@@ -1,5 +1,5 @@
-import { sameJson, type Hold, type ObjectKey } from '@flotilla/core';
-import type { Placement, Source, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
+import { sameJson, type WaitReason, type ObjectKey } from '@flotilla/core';
+import type { Placement, DesiredState, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
 import type { Proposal } from '../brake/brake.ts';
 import type { Alarm, Context } from '../context.ts';
 import { currentReport } from '../dispatch/prerequisites.ts';
@@ -14,14 +14,14 @@ import type { Revisions } from './revisions.ts';
 import { hasContent, saveWork, type WorkContent } from './save-work.ts';
 
 /** A hold, with what the cluster would get without it. */
-export interface Held extends Hold {
+export interface Held extends WaitReason {
   next?: Pick<Content, 'manifest' | 'options' | 'dependencies'> | 'removal';
   /** Of a removal. */
   tombstone?: Tombstone;
 }
 
 export interface Releasing {
-  source: Source;
+  desired: DesiredState;
   alarm: Alarm;
   key: ObjectKey;
   intents: Intents;
@@ -35,7 +35,7 @@ export interface Releasing {
 
 type Change = Situation['change'];
 
-function withNext(hold: Hold, change: Intent): Held {
+function withNext(hold: WaitReason, change: Intent): Held {
   if (change.action === 'remove') return { ...hold, next: 'removal', tombstone: change.tombstone };
   return change.action === 'write' ? { ...hold, next: change.content } : hold;
 }
@@ -65,7 +65,7 @@ export class Release {
     // Those that give something up come last, so that they are judged against what the others get now.
     for (const { cluster, earlier, intent } of steps.sort((a, b) => this.#turnOf(a) - this.#turnOf(b))) {
       this.given.set(cluster, intent);
-      const work = this.#follow(cluster, intent, (earlier ?? releasing).source);
+      const work = this.#follow(cluster, intent, (earlier ?? releasing).desired);
       const wanted = earlier && intents.on(cluster, work);
       const isBehind = staging && wanted && (staging.isInherited(cluster) || this.#wouldChange(cluster, wanted, work));
       const awaited = isBehind && !staging.isWithdrawn ? wanted : undefined;
@@ -87,10 +87,10 @@ export class Release {
     const isSuspended = work.options.suspended ?? stored?.options.suspended;
     const waiting = () =>
       typeof next === 'object' && next.action === 'write' ? revisions.idOf(next.content.manifest) : undefined;
-    const lasts = next !== undefined && work.revision === stored?.revision;
-    const awaited = isSuspended && next !== 'withdrawn' ? waiting() : lasts ? work.awaited : undefined;
-    if (awaited === work.awaited) return work;
-    return { ...work, awaited, generation: (stored?.generation ?? 0) + 1 };
+    const lasts = next !== undefined && work.manifestId === stored?.manifestId;
+    const awaited = isSuspended && next !== 'withdrawn' ? waiting() : lasts ? work.awaitedManifestId : undefined;
+    if (awaited === work.awaitedManifestId) return work;
+    return { ...work, awaitedManifestId: awaited, generation: (stored?.generation ?? 0) + 1 };
   }
 
   /** The brake judges a staged removal at once, along with those of the other stages. */
@@ -102,7 +102,7 @@ export class Release {
     this.holds.set(cluster, withNext({ ...hold, reason }, wanted));
   }
 
-  #propose(cluster: string, change: Change, hold: Hold | undefined): void {
+  #propose(cluster: string, change: Change, hold: WaitReason | undefined): void {
     const isNew = hold === unjudged && !this.proposals.some((proposal) => proposal.cluster === cluster);
     if (isNew && change.action === 'remove' && change.brake)
       this.proposals.push({ cluster, template: this.releasing.key, level: change.brake });
@@ -142,7 +142,7 @@ export class Release {
   #follow(
     cluster: string,
     intent: Intent | undefined,
-    { placements = [], missing, deletions = [] }: Partial<Source>,
+    { placements = [], missing, deletions = [] }: Partial<DesiredState>,
   ): Work | undefined {
     const { context, releasing } = this;
     const last = this.works.get(cluster);
@@ -195,7 +195,7 @@ export class Release {
 
   /** An order to keep off the member reaches a Work even while nothing else does. */
   #restrained(options: WorkOptions, suspended: boolean | undefined): WorkOptions {
-    const { strategy } = this.releasing.source.rules;
+    const { strategy } = this.releasing.desired.rules;
     if (strategy === 'ReadOnly') return { ...options, strategy, suspended };
     return options.suspended === suspended ? options : { ...options, suspended };
   }
@@ -205,7 +205,7 @@ export class Release {
       cluster,
       template: this.releasing.key,
       templateUid: content.templateUid,
-      revision: this.releasing.revisions.idOf(content.manifest),
+      manifestId: this.releasing.revisions.idOf(content.manifest),
       options: this.#restrained(content.options, suspended),
       dependencies: content.dependencies,
       share: content.share,

@@ -1,18 +1,18 @@
 import { stringifyJson, type ObjectKey, type Resource } from '@flotilla/core';
-import type { Revision, Write } from '@flotilla/store';
+import type { RenderedManifest, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 
 /** One template's revisions, during one decision. Clusters that get the same content share one. */
 export class Revisions {
-  readonly #stored: Revision[];
-  readonly #byManifest = new Map<Resource, Revision>();
-  #byText: Map<string, Revision> | undefined;
+  readonly #stored: RenderedManifest[];
+  readonly #byManifest = new Map<Resource, RenderedManifest>();
+  #byText: Map<string, RenderedManifest> | undefined;
 
   constructor(
     private readonly context: Context,
     private readonly template: ObjectKey,
   ) {
-    this.#stored = context.reader.find('revisions', 'template', template);
+    this.#stored = context.reader.find('manifests', 'template', template);
   }
 
   /** The ID of a stored revision with this content or, if there is none, of a new one. */
@@ -32,8 +32,8 @@ export class Revisions {
     const stored = new Set(this.#stored.map(({ id }) => id));
     const added = [...(this.#byText?.values() ?? [])].filter(({ id }) => ids.has(id) && !stored.has(id));
     return [
-      ...added.map((put): Write => ({ table: 'revisions', put })),
-      ...[...stored].filter((id) => !ids.has(id)).map((id): Write => ({ table: 'revisions', delete: id })),
+      ...added.map((put): Write => ({ table: 'manifests', put })),
+      ...[...stored].filter((id) => !ids.has(id)).map((id): Write => ({ table: 'manifests', delete: id })),
     ];
   }
 }

@@ -5,7 +5,7 @@ import { wasLastHealthy } from '../succession/standing.ts';
 
 export type WorkContent = Pick<
   Work,
-  'cluster' | 'template' | 'templateUid' | 'revision' | 'options' | 'dependencies' | 'share'
+  'cluster' | 'template' | 'templateUid' | 'manifestId' | 'options' | 'dependencies' | 'share'
 >;
 
 export interface SavedWork {
@@ -13,10 +13,13 @@ export interface SavedWork {
   work: Work;
 }
 
-export function hasContent(work: Work, { templateUid, revision, options, dependencies, share }: WorkContent): boolean {
+export function hasContent(
+  work: Work,
+  { templateUid, manifestId, options, dependencies, share }: WorkContent,
+): boolean {
   return (
     work.templateUid === templateUid &&
-    work.revision === revision &&
+    work.manifestId === manifestId &&
     work.share === share &&
     sameJson(work.options, options) &&
     sameJson(work.dependencies && { ...work.dependencies, former: undefined }, dependencies)
@@ -35,10 +38,10 @@ export function saveWork(context: Context, existing: Work | undefined, content: 
   const generation = existing.generation + 1;
   const mayBeAdopted = existing.mayBeAdopted ?? (existing.options.overwrite || undefined);
   const replacedAt = (wasLastHealthy(existing) ? undefined : existing.replacedAt) ?? context.now;
-  const succession = content.revision !== existing.revision && {
+  const succession = content.manifestId !== existing.manifestId && {
     changedAt: context.now,
     replacedAt,
-    rivals: undefined,
+    blockedBy: undefined,
   };
   return {
     outcome: 'updated',

@@ -38,10 +38,10 @@ function restingPhase({ history, good, paused }: Rollout): Pick<Rollout, 'phase'
 
 /** A rollout that is not moving. */
 function atRest(rollout: Rollout, context: Context): Rollout {
-  const positions = withClocks(rollout.positions, new Set(), context);
+  const clusterRevisions = withClocks(rollout.clusterRevisions, new Set(), context);
   return {
     ...rollout,
-    positions,
+    clusterRevisions,
     progress: { ...rollout.progress, healthySince: undefined },
     ...restingPhase(rollout),
   };
@@ -49,8 +49,8 @@ function atRest(rollout: Rollout, context: Context): Rollout {
 
 /** The good content gets the whole time that a failover tolerates, and not what the failed content left of it. */
 function restartedTolerations({ reader, now }: Context, before: Rollout, after: Rollout, templates: Staged[]): Write[] {
-  const back = changedClusters(before.positions);
-  for (const { cluster } of after.positions) back.delete(cluster);
+  const back = changedClusters(before.clusterRevisions);
+  for (const { cluster } of after.clusterRevisions) back.delete(cluster);
   if (back.size === 0) return [];
   return templates
     .flatMap(({ template }) => reader.find('works', 'template', template))
@@ -72,7 +72,7 @@ function move(context: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Ro
       message: 'another policy took its objects',
       endedAt: context.now,
     });
-    return atRest({ ...ended, positions: [] }, context);
+    return atRest({ ...ended, clusterRevisions: [] }, context);
   }
   const run = new StageRun(context, alarm, policy, rollout, survey(context, policy, rollout, templates, alarm));
   const { rollout: next, halt } = templates.some(({ pending }) => pending) ? run.watch() : run.run();
@@ -95,7 +95,7 @@ function cutIfDue(
   const settleMs = (policy.spec.settleSeconds ?? defaultSettleSeconds) * 1000;
   const lastWrite = pending.reduce((latest, { at }) => Math.max(latest, at), 0);
   const firstWrite = pending.reduce((first, { at, since = at }) => Math.min(first, since), Infinity);
-  if (pending.some(({ whole }) => whole) || alarm.hasCome(lastWrite + settleMs))
+  if (pending.some(({ atomic }) => atomic) || alarm.hasCome(lastWrite + settleMs))
     return cut(context, rollout, templates);
   if (!alarm.hasCome(firstWrite + mostSettlings * settleMs)) return undefined;
   const { rollout: next, writes } = cut(context, rollout, templates);
@@ -104,9 +104,9 @@ function cutIfDue(
 
 /** A deleted template is forgotten once no revision that has it can be gone back to. */
 function forgotten(reader: Reader, rollout: Rollout, templates: readonly Staged[]): Write[] {
-  return templates.flatMap(({ template, editions, pending, withdrawn }): Write[] => {
-    const last = editions.at(-1);
-    const isPast = !pending && !withdrawn && last && !last.source.template && last.revision <= oldestRevision(rollout);
+  return templates.flatMap(({ template, snapshots, pending, withdrawn }): Write[] => {
+    const last = snapshots.at(-1);
+    const isPast = !pending && !withdrawn && last && !last.desired.template && last.revision <= oldestRevision(rollout);
     return isPast && reader.find('works', 'template', template).length === 0
       ? [{ table: 'staged', delete: template }]
       : [];
@@ -143,16 +143,16 @@ function step(context: Context, alarm: Alarm, policy: RolloutPolicy, last: Rollo
 function withoutPolicy(context: Context, alarm: Alarm, last: Rollout, templates: Staged[]): Rollout | undefined {
   const withheld = templates.filter((staged) => staged.withdrawn ?? isChangedSinceGood(staged, last));
   const isEmpty = !templates.some(({ template }) => context.reader.get('objects', template));
-  const isRewritten = ({ pending, editions, withdrawn }: Staged) => {
-    const kept = (withdrawn ?? editions.at(-1))?.source;
-    return pending && !(kept && hasSameContent(kept, pending.source));
+  const isRewritten = ({ pending, snapshots, withdrawn }: Staged) => {
+    const kept = (withdrawn ?? snapshots.at(-1))?.desired;
+    return pending && !(kept && hasSameContent(kept, pending.desired));
   };
   if (withheld.length === 0 || withheld.some(isRewritten) || isEmpty) return undefined;
   const rollout = { ...last, policyDeleted: true, paused: undefined, awaitedStage: undefined };
   if (last.history.at(-1)?.state !== 'Progressing') return atRest(rollout, context);
 
   const standings = standingsOf(templates.map((staged) => surveyTemplate(context, alarm, last, staged)));
-  const unproven = last.positions.find(
+  const unproven = last.clusterRevisions.find(
     ({ cluster, changed }) => changed && standings.get(cluster)?.state !== 'Healthy',
   );
   const message = `its policy was deleted before it was seen to work on ${unproven?.cluster}`;
@@ -183,7 +183,7 @@ export function templatesMovedBy(reader: Reader, before: Rollout | undefined, af
     rollout?.good,
     rollout?.paused,
     rollout?.history.at(-1),
-    rollout?.positions.map(({ cluster, revision }) => [cluster, revision]),
+    rollout?.clusterRevisions.map(({ cluster, revision }) => [cluster, revision]),
   ];
   if (!after || sameJson(given(before), given(after))) return [];
   const everywhere = Math.min(before?.good ?? 0, after.good ?? 0);
@@ -191,8 +191,8 @@ export function templatesMovedBy(reader: Reader, before: Rollout | undefined, af
   return reader
     .find('staged', 'rollout', after.policy)
     .filter(
-      ({ template, editions, pending }) =>
-        pending ?? ((editions.at(-1)?.revision ?? 0) > everywhere || followsHealth(template)),
+      ({ template, snapshots, pending }) =>
+        pending ?? ((snapshots.at(-1)?.revision ?? 0) > everywhere || followsHealth(template)),
     )
     .map(({ template }) => template);
 }

@@ -8,7 +8,7 @@ import type { SurveyedStage } from './survey.ts';
 /** What an approval of this stage, or of all, lets go. */
 export function approvalOf(
   context: Context,
-  { history, positions }: Rollout,
+  { history, clusterRevisions }: Rollout,
   { stages, templates }: { stages: readonly SurveyedStage[]; templates: readonly Staged[] },
   { stage, diff }: { stage: string | undefined; diff: boolean },
 ): Approval {
@@ -19,7 +19,7 @@ export function approvalOf(
     revision: history.at(-1)?.number ?? 0,
     stage,
     clusters,
-    unchangedStages: unchangedAmong(stages.slice(0, Math.max(reached, 0)), positions),
+    unchangedStages: unchangedAmong(stages.slice(0, Math.max(reached, 0)), clusterRevisions),
     changes: diff ? awaitedChanges(context, templates, clusters) : undefined,
   };
 }

@@ -1,6 +1,6 @@
 import { compareText, diffResources, grouped, parseJson, refOfKey, stringifyJson } from '@flotilla/core';
 import type { ContentChange, FieldChange, ObjectKey, RevisionRecord } from '@flotilla/core';
-import { workKey, type Rollout, type Source, type Staged, type WorkOptions } from '@flotilla/store';
+import { workKey, type Rollout, type DesiredState, type Staged, type WorkOptions } from '@flotilla/store';
 import { Alarm, type Context } from '../context.ts';
 import { decide } from '../decide.ts';
 import { applicationsOf } from '../succession/groups.ts';
@@ -56,11 +56,11 @@ function withDependencies(
 ): Pair[] {
   const brought = pairs.flatMap((pair) =>
     (pair.after?.dependencies?.needs ?? []).flatMap((template): Pair[] => {
-      const source = editionAt(reader.get('staged', template)?.editions ?? [], revision)?.source;
+      const desired = editionAt(reader.get('staged', template)?.snapshots ?? [], revision)?.desired;
       const member = fleet.get(pair.cluster);
-      if (!source?.template || !member || has(pair, template)) return [];
-      const rendered = rendererOf(source.template, undefined, source.overrides)(member.cluster);
-      const manifest = rendered.outcome === 'failed' ? source.template.body : rendered.manifest;
+      if (!desired?.template || !member || has(pair, template)) return [];
+      const rendered = rendererOf(desired.template, undefined, desired.overrides)(member.cluster);
+      const manifest = rendered.outcome === 'failed' ? desired.template.body : rendered.manifest;
       return [{ template, cluster: pair.cluster, before: undefined, after: { manifest } }];
     }),
   );
@@ -72,11 +72,11 @@ export function awaitedChanges(context: Context, templates: readonly Staged[], c
   const { reader } = context;
   const running = (cluster: string, template: ObjectKey): Given | undefined => {
     const work = reader.get('works', workKey(cluster, template));
-    const manifest = work && !work.tombstone ? reader.get('revisions', work.revision)?.manifest : undefined;
+    const manifest = work && !work.tombstone ? reader.get('manifests', work.manifestId)?.manifest : undefined;
     return work && manifest && { manifest, options: work.options };
   };
   const pairs = templates
-    .filter(({ holds, withdrawn }) => !withdrawn && holds.some(({ kind }) => kind === 'Rollout'))
+    .filter(({ waitReasons, withdrawn }) => !withdrawn && waitReasons.some(({ kind }) => kind === 'Rollout'))
     .flatMap(({ template }) => {
       const { holds } = decide(context, template);
       return clusters.flatMap((cluster): Pair[] => {
@@ -93,19 +93,19 @@ export function awaitedChanges(context: Context, templates: readonly Staged[], c
 }
 
 /** By cluster: what a source gives of a template, to the fleet as it is now. */
-function givenBy(context: Context, key: ObjectKey, source: Source): Map<string, Given | undefined> {
+function givenBy(context: Context, key: ObjectKey, desired: DesiredState): Map<string, Given | undefined> {
   const { reader, now } = context;
   const subject = {
     key,
-    source,
+    desired,
     works: new Map(reader.find('works', 'template', key).map((work) => [work.cluster, work])),
     applications: applicationsOf(reader, key),
     required: reader.get('bindings', key)?.required ?? [],
     alarm: new Alarm(now),
   };
-  const { intents } = replay(context, subject, source);
+  const { intents } = replay(context, subject, desired);
   // Where an override fails, the template itself is the nearest thing to show.
-  const unrendered = source.template && { manifest: source.template.body, options: { overwrite: false } };
+  const unrendered = desired.template && { manifest: desired.template.body, options: { overwrite: false } };
   return new Map(
     intents.clusters().map((cluster) => {
       const intent = intents.on(cluster, undefined);
@@ -114,12 +114,12 @@ function givenBy(context: Context, key: ObjectKey, source: Source): Map<string, 
   );
 }
 
-function givenAt(context: Context, { template, editions, before = [] }: Staged, revision: number) {
-  const source = editionAt(editions, revision)?.source;
-  if (source) return givenBy(context, template, source);
+function givenAt(context: Context, { template, snapshots, before = [] }: Staged, revision: number) {
+  const desired = editionAt(snapshots, revision)?.desired;
+  if (desired) return givenBy(context, template, desired);
   return new Map(
     before.map((had) => {
-      const manifest = context.reader.get('revisions', had.revision)?.manifest;
+      const manifest = context.reader.get('manifests', had.manifestId)?.manifest;
       return [had.cluster, manifest && { ...had, manifest }];
     }),
   );
@@ -136,7 +136,7 @@ export function revisionChanges(
   const base =
     record.base ?? rollout.history.findLast((one) => one.number < number && one.state === 'Complete')?.number ?? 0;
   const pairs = templates
-    .filter(({ editions }) => editionAt(editions, number) !== editionAt(editions, base))
+    .filter(({ snapshots }) => editionAt(snapshots, number) !== editionAt(snapshots, base))
     .flatMap((staged) => {
       const [was, is] = [givenAt(context, staged, base), givenAt(context, staged, number)];
       return [...new Set([...was.keys(), ...is.keys()])].map((cluster): Pair => ({

@@ -1,5 +1,5 @@
-import { numberAt, taintKeys, type Hold } from '@flotilla/core';
-import type { Rollout, Staged, StagedHold, Work } from '@flotilla/store';
+import { numberAt, taintKeys, type WaitReason } from '@flotilla/core';
+import type { Rollout, Staged, StagedWaitReason, Work } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
 import { currentReport } from '../dispatch/prerequisites.ts';
 import { applicationCause } from '../failover/causes.ts';
@@ -16,7 +16,7 @@ export interface Copy extends Verdict {
   isWanted: boolean;
   /** It runs no pod or, if it waits for its stage, is to run none. */
   isIdle: boolean;
-  hold?: Hold['kind'];
+  hold?: WaitReason['kind'];
 }
 
 /** One of a rollout's templates, and how its copies stand. */
@@ -30,14 +30,14 @@ export interface SurveyedTemplate extends Part {
   displaced: Map<string, string>;
 }
 
-const stateOfHold: Partial<Record<Hold['kind'], State>> = {
+const stateOfHold: Partial<Record<WaitReason['kind'], State>> = {
   OverrideFailed: 'Failed',
   Suspended: 'Blocked',
   Brake: 'Blocked',
   Prerequisite: 'Progressing',
 };
 
-function judge(work: Work | undefined, hold: StagedHold | undefined, isNew: boolean): Verdict {
+function judge(work: Work | undefined, hold: StagedWaitReason | undefined, isNew: boolean): Verdict {
   const state = hold && stateOfHold[hold.kind];
   if (state) return { state, reason: hold.reason };
   if (hold?.kind === 'Replacement' || hold?.kind === 'Retained') {
@@ -51,15 +51,15 @@ function judge(work: Work | undefined, hold: StagedHold | undefined, isNew: bool
 
 /** Whatever the manifest says, an autoscaler may have scaled it to zero, and a DaemonSet may fit no node. */
 function runsNoPod({ reader }: Context, work: Work | undefined): boolean {
-  const manifest = work && reader.get('revisions', work.revision)?.manifest;
+  const manifest = work && reader.get('manifests', work.manifestId)?.manifest;
   const observed = work && currentReport(work)?.observed;
   const replicas = observed?.replicas ?? numberAt(observed?.status, 'desiredNumberScheduled');
   return replicas === undefined ? manifest !== undefined && isIdle(manifest) : replicas === 0;
 }
 
-function displacedOf({ fleet }: Context, { editions }: Staged): Map<string, string> {
+function displacedOf({ fleet }: Context, { snapshots }: Staged): Map<string, string> {
   const displaced = new Map<string, string>();
-  for (const { terms, avoided = [] } of editions.at(-1)?.source.placements ?? []) {
+  for (const { terms, avoided = [] } of snapshots.at(-1)?.desired.placements ?? []) {
     for (const name of avoided) displaced.set(name, `it had to leave ${name}; see flotilla rebalance`);
     for (const { name, cluster } of fleet.troubled) {
       const isClosed = cluster.spec?.taints?.some(
@@ -79,11 +79,13 @@ export function surveyTemplate(
 ): SurveyedTemplate {
   const { reader, fleet } = context;
   const { template } = staged;
-  const { template: content, placements = [] } = staged.editions.at(-1)?.source ?? {};
+  const { template: content, placements = [] } = staged.snapshots.at(-1)?.desired ?? {};
   const works = new Map(reader.find('works', 'template', template).map((work) => [work.cluster, work]));
   // What is withdrawn waits for no stage of this revision.
   const holds = new Map(
-    staged.holds.filter(({ kind }) => kind !== 'Rollout' || !staged.withdrawn).map((hold) => [hold.cluster, hold]),
+    staged.waitReasons
+      .filter(({ kind }) => kind !== 'Rollout' || !staged.withdrawn)
+      .map((hold) => [hold.cluster, hold]),
   );
   const isNew = !staged.withdrawn && hasNewContent(staged, rollout) && (placements.length > 0 || works.size > 0);
   const { placements: present, required } = reader.get('bindings', template) ?? {};

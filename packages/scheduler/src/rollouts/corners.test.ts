@@ -161,7 +161,7 @@ test('an earlier stage that turns unhealthy stops later ones', () => {
 
 test('an object that comes and goes while settling restarts nothing', () => {
   const world = Rolling.at().store(web('bad')).report('Degraded', 'c').well('c');
-  world.store(template('tmp'), { whole: false }).pass(1).remove(template('tmp'), { whole: false }).pass(10);
+  world.store(template('tmp'), { atomic: false }).pass(1).remove(template('tmp'), { atomic: false }).pass(10);
   expect(world.images()).toBe('v1 v1 v1');
 });
 

@@ -1,4 +1,4 @@
-import type { Reader, Rollout, Source, Staged, Write } from '@flotilla/store';
+import type { Reader, Rollout, DesiredState, Staged, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { isKeptFromRollbacks } from '../release/hooks.ts';
 import { editionAt, hasSameContent, isChangedSinceGood, isWrittenAlike, newestSource } from './editions.ts';
@@ -12,10 +12,10 @@ function applicationsOf(reader: Reader, staged: Staged): string[] {
 /** Whether a pending change may be the fix for a failure. Helm writes a hook alone, before the release that it is for. */
 function mayMend(staged: Staged, rollout: Rollout): boolean {
   if (!staged.pending) return false;
-  const { source, whole } = staged.pending;
-  if (!whole && source.template && isKeptFromRollbacks(source.template.body)) return false;
-  const good = editionAt(staged.editions, rollout.good ?? 0);
-  return !good || isChangedSinceGood(staged, rollout) || !hasSameContent(good.source, source);
+  const { desired, atomic } = staged.pending;
+  if (!atomic && desired.template && isKeptFromRollbacks(desired.template.body)) return false;
+  const good = editionAt(staged.snapshots, rollout.good ?? 0);
+  return !good || isChangedSinceGood(staged, rollout) || !hasSameContent(good.desired, desired);
 }
 
 /** Tells which rolled-back templates go out again: those of the applications that the pending changes may mend. */
@@ -30,13 +30,13 @@ function mendedBy(reader: Reader, rollout: Rollout, templates: readonly Staged[]
   };
 }
 
-const absent: Source = { overrides: [], rules: {}, placements: [], deletions: [] };
+const absent: DesiredState = { overrides: [], rules: {}, placements: [], deletions: [] };
 
 /** What a revision gives of a template whose rolled-back change it leaves out. Nothing if it cannot leave that out. */
-function lastGoodSource({ editions, before }: Staged, { good }: Rollout): Source | undefined {
-  const last = editions.at(-1)?.source;
-  const source = editionAt(editions, good ?? 0)?.source ?? (before ? undefined : absent);
-  return source && last && !isWrittenAlike(source, last) ? source : undefined;
+function lastGoodSource({ snapshots, before }: Staged, { good }: Rollout): DesiredState | undefined {
+  const last = snapshots.at(-1)?.desired;
+  const desired = editionAt(snapshots, good ?? 0)?.desired ?? (before ? undefined : absent);
+  return desired && last && !isWrittenAlike(desired, last) ? desired : undefined;
 }
 
 /**
@@ -53,28 +53,28 @@ export function cut(
   const latest = rollout.history.at(-1);
   const revision = (latest?.number ?? 0) + 1;
   const isMended = mendedBy(reader, rollout, templates);
-  const withEdition = (staged: Staged, source: Source): Staged => ({
+  const withEdition = (staged: Staged, desired: DesiredState): Staged => ({
     ...staged,
-    editions: [...staged.editions, { revision, source }],
+    snapshots: [...staged.snapshots, { revision, desired }],
     pending: undefined,
     withdrawn: undefined,
     inheritsPause: undefined,
   });
   const inRevision = (staged: Staged): Staged => {
     const { pending, withdrawn } = staged;
-    if (pending) return withEdition(staged, pending.source);
-    if (retriesAll || isMended(staged)) return withdrawn ? withEdition(staged, withdrawn.source) : staged;
-    const failed = staged.editions.at(-1)?.source;
+    if (pending) return withEdition(staged, pending.desired);
+    if (retriesAll || isMended(staged)) return withdrawn ? withEdition(staged, withdrawn.desired) : staged;
+    const failed = staged.snapshots.at(-1)?.desired;
     const good = latest?.state === 'RolledBack' ? lastGoodSource(staged, rollout) : undefined;
     if (!latest || !failed || !good) return staged;
-    const cause = { source: failed, revision: latest.number, message: latest.message ?? '' };
+    const cause = { desired: failed, revision: latest.number, message: latest.message ?? '' };
     return { ...withEdition(staged, good), withdrawn: withdrawn ?? cause };
   };
 
   const next = templates.map(inRevision);
   // A template that comes from another rollout brings a good edition, and any pause.
   const hasInherited =
-    !latest && templates.some(({ pending, inherited, editions }) => pending && inherited && editions[0]);
+    !latest && templates.some(({ pending, inherited, snapshots }) => pending && inherited && snapshots[0]);
   const start = {
     ...rollout,
     ...(hasInherited && { hasBaseline: true }),

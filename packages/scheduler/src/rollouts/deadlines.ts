@@ -1,5 +1,5 @@
 import type { RolloutPolicy } from '@flotilla/core';
-import type { Position } from '@flotilla/store';
+import type { ClusterRevision } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
 
 const defaultDeadlineSeconds = 600;
@@ -9,9 +9,13 @@ export function deadlineSeconds({ spec }: RolloutPolicy): number {
 }
 
 /** Stops the deadlines of all but these clusters, and starts theirs. */
-export function withClocks(positions: Iterable<Position>, running: ReadonlySet<string>, context: Context): Position[] {
+export function withClocks(
+  clusterRevisions: Iterable<ClusterRevision>,
+  running: ReadonlySet<string>,
+  context: Context,
+): ClusterRevision[] {
   const { now, awakeSince } = context;
-  return [...positions].map((position) => {
+  return [...clusterRevisions].map((position) => {
     const { cluster, waitedMs, waitingSince } = position;
     if (running.has(cluster)) return { ...position, waitingSince: waitingSince ?? now };
     const waited = waitingSince === undefined ? 0 : Math.max(now - Math.max(waitingSince, awakeSince), 0);
@@ -19,7 +23,7 @@ export function withClocks(positions: Iterable<Position>, running: ReadonlySet<s
   });
 }
 
-export function isLate(context: Context, alarm: Alarm, policy: RolloutPolicy, position: Position): boolean {
+export function isLate(context: Context, alarm: Alarm, policy: RolloutPolicy, position: ClusterRevision): boolean {
   const { waitedMs, waitingSince = context.now } = position;
   return alarm.hasCome(Math.max(waitingSince, context.awakeSince) + deadlineSeconds(policy) * 1000 - waitedMs);
 }

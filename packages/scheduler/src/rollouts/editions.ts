@@ -1,18 +1,18 @@
 import { keyOf, mapAt, omit, refOf, sameJson, type ObjectKey } from '@flotilla/core';
-import type { Edition, Position, Reader, Rollout, Source, Staged } from '@flotilla/store';
+import type { StateSnapshot, ClusterRevision, Reader, Rollout, DesiredState, Staged } from '@flotilla/store';
 
 /** The revision that each cluster is given; 0 stands for what was there before the first. */
 export function revisionGiven(rollout: Rollout | undefined): (cluster: string) => number {
-  const positions = new Map(rollout?.positions.map(({ cluster, revision }) => [cluster, revision]));
-  return (cluster) => positions.get(cluster) ?? rollout?.good ?? 0;
+  const clusterRevisions = new Map(rollout?.clusterRevisions.map(({ cluster, revision }) => [cluster, revision]));
+  return (cluster) => clusterRevisions.get(cluster) ?? rollout?.good ?? 0;
 }
 
-export function editionAt(editions: readonly Edition[], revision: number): Edition | undefined {
-  return editions.findLast((edition) => edition.revision <= revision);
+export function editionAt(snapshots: readonly StateSnapshot[], revision: number): StateSnapshot | undefined {
+  return snapshots.findLast((snapshot) => snapshot.revision <= revision);
 }
 
-export function newestSource(staged: Staged | undefined): Source | undefined {
-  return (staged?.pending ?? staged?.withdrawn ?? staged?.editions.at(-1))?.source;
+export function newestSource(staged: Staged | undefined): DesiredState | undefined {
+  return (staged?.pending ?? staged?.withdrawn ?? staged?.snapshots.at(-1))?.desired;
 }
 
 /** The oldest revision that anything can go back to, or that the history is compared with. */
@@ -22,24 +22,24 @@ export function oldestRevision(rollout: Rollout | undefined): number {
 }
 
 /** Whether a revision since the last good one has changed the template. */
-export function isChangedSinceGood({ editions }: Pick<Staged, 'editions'>, rollout: Rollout | undefined): boolean {
-  return (editions.at(-1)?.revision ?? 0) > (rollout?.good ?? 0);
+export function isChangedSinceGood({ snapshots }: Pick<Staged, 'snapshots'>, rollout: Rollout | undefined): boolean {
+  return (snapshots.at(-1)?.revision ?? 0) > (rollout?.good ?? 0);
 }
 
 /** What a source has a cluster run, wherever it is placed. */
-function contentOf({ template, overrides, rules }: Source) {
+function contentOf({ template, overrides, rules }: DesiredState) {
   return { body: template?.body, overrides, rules };
 }
 
-export function hasSameContent(a: Source, b: Source): boolean {
+export function hasSameContent(a: DesiredState, b: DesiredState): boolean {
   return sameJson(contentOf(a), contentOf(b));
 }
 
 /** Whether all that is new is that fewer replicas are divided, which may leave a canary with none. */
-function isScaledDown(latest: Source, good: Source): boolean {
+function isScaledDown(latest: DesiredState, good: DesiredState): boolean {
   const [now, before] = [latest, good].map(({ placements }) => placements?.[0]?.replicas);
-  const rest = (source: Source) => {
-    const { body, ...others } = contentOf(source);
+  const rest = (desired: DesiredState) => {
+    const { body, ...others } = contentOf(desired);
     return { ...others, ...body, spec: omit(mapAt(body, 'spec'), ['replicas']) };
   };
   const isDivided = latest.placements?.[0]?.targets.some(({ replicas }) => replicas !== undefined) ?? false;
@@ -47,32 +47,32 @@ function isScaledDown(latest: Source, good: Source): boolean {
 }
 
 /** Whether the latest revision gives the template content that no good one has run. To place it elsewhere does not. */
-export function hasNewContent({ editions }: Pick<Staged, 'editions'>, rollout: Rollout | undefined): boolean {
-  const latest = editions.at(-1)?.source;
-  const good = rollout?.good === undefined ? undefined : editionAt(editions, rollout.good)?.source;
+export function hasNewContent({ snapshots }: Pick<Staged, 'snapshots'>, rollout: Rollout | undefined): boolean {
+  const latest = snapshots.at(-1)?.desired;
+  const good = rollout?.good === undefined ? undefined : editionAt(snapshots, rollout.good)?.desired;
   if (!latest?.template || latest === good) return false;
-  const isPlaced = ({ placements = [] }: Source) => placements.some(({ targets }) => targets.length > 0);
+  const isPlaced = ({ placements = [] }: DesiredState) => placements.some(({ targets }) => targets.length > 0);
   if (!good || (isPlaced(latest) && !isPlaced(good))) return true;
   return !hasSameContent(latest, good) && !isScaledDown(latest, good);
 }
 
 /** The clusters that have been given something which has not proved itself yet. */
-export function changedClusters(positions: readonly Position[]): Set<string> {
-  return new Set(positions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
+export function changedClusters(clusterRevisions: readonly ClusterRevision[]): Set<string> {
+  return new Set(clusterRevisions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
 }
 
 /** The clusters that are trying an unfinished revision. The rollout judges their health. */
 export function clustersOnTrial(rollout: Rollout | undefined): Set<string> | undefined {
   if (rollout?.history.at(-1)?.state !== 'Progressing' || rollout.paused) return undefined;
-  return changedClusters(rollout.positions);
+  return changedClusters(rollout.clusterRevisions);
 }
 
-export function hasLostPolicy(placements: Source['placements']): boolean {
+export function hasLostPolicy(placements: DesiredState['placements']): boolean {
   return placements?.[0]?.orphanedAt !== undefined;
 }
 
 /** What users wrote, as against what follows from the fleet. A suspension takes effect at once, so it is left out. */
-function written({ template, overrides, rules, placements, missing, deletions }: Source) {
+function written({ template, overrides, rules, placements, missing, deletions }: DesiredState) {
   return {
     template,
     overrides,
@@ -88,20 +88,20 @@ function written({ template, overrides, rules, placements, missing, deletions }:
   };
 }
 
-export function isWrittenAlike(a: Source, b: Source): boolean {
+export function isWrittenAlike(a: DesiredState, b: DesiredState): boolean {
   return sameJson(written(a), written(b));
 }
 
 /** Whether the latest write behind this source came since this version of the store, and in an atomic apply. */
-export function cameWhole(reader: Reader, key: ObjectKey, source: Source, since: number): boolean {
+export function cameWhole(reader: Reader, key: ObjectKey, desired: DesiredState, since: number): boolean {
   const policies = [
-    ...source.overrides.map((policy) => keyOf(refOf(policy))),
-    ...(source.placements ?? []).map(({ policy }) => policy),
+    ...desired.overrides.map((policy) => keyOf(refOf(policy))),
+    ...(desired.placements ?? []).map(({ policy }) => policy),
   ];
   const rows = [
     ...[key, ...policies].flatMap((one) => reader.get('objects', one) ?? []),
     ...reader.find('deletions', 'template', key),
   ];
   const [latest] = rows.sort((a, b) => b.version - a.version);
-  return latest !== undefined && latest.version > since && latest.whole === true;
+  return latest !== undefined && latest.version > since && latest.atomic === true;
 }

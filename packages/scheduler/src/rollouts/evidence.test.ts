@@ -245,14 +245,17 @@ describe('single writes that never stop', () => {
   };
 
   test('form a revision all the same', () => {
-    const world = edit(Rolling.at(), 16, (one, time) => one.store(settings(`${time}`), { whole: false }));
+    const world = edit(Rolling.at(), 16, (one, time) => one.store(settings(`${time}`), { atomic: false }));
     expect(world.rollout.history).toHaveLength(2);
   });
 
   test.each([
-    ['another object', (world, time) => world.store(settings(`${time}`), { whole: false })],
+    ['another object', (world, time) => world.store(settings(`${time}`), { atomic: false })],
     ['another object, applied whole', (world, time) => world.store(settings(`${time}`))],
-    ['the failing object', (world, time) => world.store(web('bad', { labels: { time: `${time}` } }), { whole: false })],
+    [
+      'the failing object',
+      (world, time) => world.store(web('bad', { labels: { time: `${time}` } }), { atomic: false }),
+    ],
   ])('to %s put off no rollback', (_, write) => {
     const world = Rolling.at({ progressDeadlineSeconds: 40 }).store(web('bad')).report('Progressing', 'c');
     expect(edit(world, 38, write).images()).toBe('v1 v1 bad');
@@ -356,7 +359,7 @@ describe('a deleted policy', () => {
 });
 
 test('a suspended copy is told which content waits for its stage, until it gets new content', () => {
-  const awaited = (world) => world.draft.get('revisions', world.work('a', web('')).awaited ?? '')?.manifest;
+  const awaited = (world) => world.draft.get('manifests', world.work('a', web('')).awaitedManifestId ?? '')?.manifest;
   const world = Rolling.at();
   world.draft.put('suspensions', { scope: 'all', name: '', since: 0 });
   expect(awaited(world.store(web('fix')))).toEqual(web('fix'));
@@ -365,5 +368,5 @@ test('a suspended copy is told which content waits for its stage, until it gets 
   expect(awaited(world.store(web('v4')))).toEqual(web('v3'));
   expect([awaited(world.well('c')), world.images()]).toEqual([undefined, 'v4 v4 v4']);
   expect(awaited(world.store(web('v5')))).toBeUndefined();
-  expect(world.draft.find('revisions', 'template', key(web('')))).toHaveLength(2);
+  expect(world.draft.find('manifests', 'template', key(web('')))).toHaveLength(2);
 });

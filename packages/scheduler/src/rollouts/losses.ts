@@ -1,5 +1,5 @@
 import { sameJson } from '@flotilla/core';
-import type { Loss, Rollout, Staged, Work } from '@flotilla/store';
+import type { LostCopy, Rollout, Staged, Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import type { Intent } from '../release/intent.ts';
 import { verdictOn } from './evidence.ts';
@@ -9,7 +9,7 @@ import type { Present } from './record.ts';
 function causeOf({ reader }: Context, { required }: Present, work: Work, intent: Intent | undefined) {
   if (intent?.action === 'write') {
     const { manifest, share } = intent.content;
-    const isSame = share !== work.share || sameJson(manifest, reader.get('revisions', work.revision)?.manifest);
+    const isSame = share !== work.share || sameJson(manifest, reader.get('manifests', work.manifestId)?.manifest);
     return isSame ? undefined : 'a change of the cluster gave it other content';
   }
   // A dependency leaves with its workloads, or when they no longer name it.
@@ -28,17 +28,17 @@ export function lossesOf(
   rollout: Rollout | undefined,
   present: Present,
   given: ReadonlyMap<string, Intent | undefined>,
-): Staged['losses'] {
+): Staged['lostCopies'] {
   const { reader } = context;
   const stored = reader.get('staged', present.key);
   const latest = rollout?.history.at(-1);
   if (!rollout || stored?.rollout !== rollout.policy) return undefined;
-  if (latest?.state !== 'Progressing') return stored.losses;
+  if (latest?.state !== 'Progressing') return stored.lostCopies;
 
   const attempt = rollout.attempt ?? 0;
-  const known = stored.losses?.filter((loss) => loss.attempt === attempt) ?? [];
-  const holds = new Map(stored.holds.map((hold) => [hold.cluster, hold]));
-  const added = rollout.positions.flatMap(({ cluster, revision, stage, changed }): Loss[] => {
+  const known = stored.lostCopies?.filter((loss) => loss.attempt === attempt) ?? [];
+  const holds = new Map(stored.waitReasons.map((hold) => [hold.cluster, hold]));
+  const added = rollout.clusterRevisions.flatMap(({ cluster, revision, stage, changed }): LostCopy[] => {
     const [work, intent, hold] = [present.works.get(cluster), given.get(cluster), holds.get(cluster)];
     if (revision !== latest.number || !changed || !work || work.tombstone) return [];
     const wasAnnounced = intent?.action === 'remove' ? hold?.removes : hold;
@@ -50,5 +50,5 @@ export function lossesOf(
     return [{ cluster, stage, attempt, reason, trouble, replaced }];
   });
   const others = known.filter(({ cluster }) => !added.some((loss) => loss.cluster === cluster));
-  return added.length > 0 ? [...others, ...added] : stored.losses;
+  return added.length > 0 ? [...others, ...added] : stored.lostCopies;
 }

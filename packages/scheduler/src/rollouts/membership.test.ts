@@ -56,7 +56,7 @@ test('a change that takes an object out of the policy is still staged', () => {
 
 test('a policy of a namespace-limited token stages nothing outside its namespace', () => {
   const foreign = { ...template('x'), metadata: { name: 'x', namespace: 'other' } };
-  const world = running().store(foreign, shop).store(staging(shop), { confined: true });
+  const world = running().store(foreign, shop).store(staging(shop), { namespaceScoped: true });
   expect([stagedBy(world, settings('')), stagedBy(world, foreign)]).toEqual([key(staging()), undefined]);
 });
 
@@ -174,7 +174,7 @@ describe('what was rolled back', () => {
       metadata: { name: 'm', namespace: 'shop', annotations },
     };
     const world = Rolling.at(jobs, placing({}, jobs)).store(web('bad')).report('Degraded', 'c').well('c');
-    expect(world.store(hook, { whole: false }).pass(3).images()).toBe('v1 v1 v1');
+    expect(world.store(hook, { atomic: false }).pass(3).images()).toBe('v1 v1 v1');
     expect(world.well('c').clusters(hook)).toEqual(['a', 'b', 'c']);
     expect(world.well('a', 'b').store(web('v2')).images()).toBe('v1 v1 v2');
   });

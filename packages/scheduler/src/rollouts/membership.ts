@@ -20,7 +20,7 @@ export function openDeletions(reader: Reader): Deletion[] {
 /** What some cluster still has of a deleted template. */
 function remainsOf(reader: Reader, key: ObjectKey): Resource | undefined {
   const work = reader.find('works', 'template', key).find(({ tombstone }) => !tombstone);
-  return work && reader.get('revisions', work.revision)?.manifest;
+  return work && reader.get('manifests', work.manifestId)?.manifest;
 }
 
 export function templatesOf(reader: Reader, application: string): StoredObject[] {
@@ -53,7 +53,7 @@ export class RolloutMembership {
     if (!subject) return [];
     // A policy that a namespace-limited token has written holds nothing back outside its namespace.
     const mayStage = ({ policy }: Match) =>
-      !policy.confined || policy.body.metadata.namespace === refOfKey(key).namespace;
+      !policy.namespaceScoped || policy.body.metadata.namespace === refOfKey(key).namespace;
     const { applications, body } = subject;
     const own = (
       applications.length > 0 ? applications.flatMap((name) => this.#ofApplication(name)) : rolloutMatches(reader, body)
@@ -73,7 +73,7 @@ export class RolloutMembership {
     if (template) return isTemplate(template) ? template : undefined;
     const staged = reader.get('staged', key);
     const body = staged && reader.get('objects', staged.rollout) ? undefined : remainsOf(reader, key);
-    const fresh = reader.find('deletions', 'template', key).filter(({ held }) => staged ?? !held);
+    const fresh = reader.find('deletions', 'template', key).filter(({ deferred }) => staged ?? !deferred);
     const deletions = [...fresh, ...(newestSource(staged)?.deletions ?? [])];
     return body && deletions.length > 0
       ? { body, applications: deletions.flatMap((one) => one.applications) }

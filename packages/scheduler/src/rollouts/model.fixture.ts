@@ -112,7 +112,7 @@ export class Model extends Rolling {
         this.draft.delete('works', `${cluster}/${work.template}`);
         continue;
       }
-      const wanted = versionOf(this.draft.get('revisions', work.revision).manifest);
+      const wanted = versionOf(this.draft.get('manifests', work.manifestId).manifest);
       const last = this.#live.get(work.id);
       const isWritten = !options.suspended && last?.version !== wanted;
       const live = isWritten ? { version: wanted, isStarted: work.template !== key(web('')) } : last;
@@ -148,9 +148,9 @@ export class Model extends Rolling {
     return this.draft
       .all('works')
       .filter(({ tombstone }) => !tombstone)
-      .map(({ cluster, revision }) => ({
+      .map(({ cluster, manifestId }) => ({
         cluster,
-        version: versionOf(this.draft.get('revisions', revision).manifest),
+        version: versionOf(this.draft.get('manifests', manifestId).manifest),
         earlier: Object.keys(stages).slice(0, Object.keys(stages).indexOf(stageOf(cluster))),
       }));
   }
@@ -158,8 +158,8 @@ export class Model extends Rolling {
   /** The versions that a revision sends out. It sends nothing of an orphan. */
   versionsAt(revision) {
     return [web(''), settings('')].flatMap((body) => {
-      const edition = this.draft.get('staged', key(body))?.editions.findLast((one) => one.revision <= revision);
-      const { template, placements = [] } = edition?.source ?? {};
+      const snapshot = this.draft.get('staged', key(body))?.snapshots.findLast((one) => one.revision <= revision);
+      const { template, placements = [] } = snapshot?.desired ?? {};
       return template && placements[0]?.orphanedAt === undefined ? versionOf(template.body) : [];
     });
   }

@@ -37,10 +37,10 @@ class Story {
     return [web(''), settings('')].map((body) => versionOf(this.model.draft.get('objects', key(body)).body));
   }
 
-  apply(kind, whole = true) {
+  apply(kind, atomic = true) {
     const version = `${kind}-${++this.#count}`;
     this.#changedSincePolicyWent = true;
-    this.model.store(kind === 'settings' ? settings(version) : web(version, { replicas: 10 }), { whole });
+    this.model.store(kind === 'settings' ? settings(version) : web(version, { replicas: 10 }), { atomic });
   }
 
   order(action) {

@@ -8,7 +8,7 @@ const revisionsKept = 10;
 const templatesNamed = 5;
 
 export function emptyRollout(policy: ObjectKey): Rollout {
-  return { policy, history: [], positions: [], progress: { approved: [] }, phase: 'Idle', message: '' };
+  return { policy, history: [], clusterRevisions: [], progress: { approved: [] }, phase: 'Idle', message: '' };
 }
 
 export function withRevision(rollout: Rollout, number: number | undefined, change: Partial<RevisionRecord>): Rollout {
@@ -48,8 +48,8 @@ export function completed(rollout: Rollout, now: number): Rollout {
   return {
     ...withLatest(rollout, { state: 'Complete', endedAt: now }),
     good: rollout.history.at(-1)?.number,
-    positions: [],
-    takenBackFrom: undefined,
+    clusterRevisions: [],
+    rolledBackFrom: undefined,
   };
 }
 
@@ -66,17 +66,21 @@ export function rollsBack({ spec }: RolloutPolicy, rollout: Rollout): boolean {
 export function takenBack({ reader }: Context, rollout: Rollout, clusters: readonly string[]): Rollout {
   if (clusters.length === 0) return rollout;
   const revisionOn = revisionGiven(rollout);
-  const takenBackFrom = { ...rollout.takenBackFrom };
+  const rolledBackFrom = { ...rollout.rolledBackFrom };
   for (const cluster of clusters) {
     const id = reader.get('members', cluster)?.id;
-    if (id !== undefined) takenBackFrom[id] = Math.max(takenBackFrom[id] ?? 0, revisionOn(cluster));
+    if (id !== undefined) rolledBackFrom[id] = Math.max(rolledBackFrom[id] ?? 0, revisionOn(cluster));
   }
   const gone = new Set(clusters);
-  return { ...rollout, takenBackFrom, positions: rollout.positions.filter(({ cluster }) => !gone.has(cluster)) };
+  return {
+    ...rollout,
+    rolledBackFrom,
+    clusterRevisions: rollout.clusterRevisions.filter(({ cluster }) => !gone.has(cluster)),
+  };
 }
 
 /** Every cluster is given the last good revision again, at once. */
 export function rolledBack(context: Context, rollout: Rollout, message: string): Rollout {
-  const clusters = rollout.positions.map(({ cluster }) => cluster);
+  const clusters = rollout.clusterRevisions.map(({ cluster }) => cluster);
   return withLatest(takenBack(context, rollout, clusters), { state: 'RolledBack', message, endedAt: context.now });
 }

@@ -36,7 +36,7 @@ test('a policy that comes with a change leaves later stages as they are', () => 
 });
 
 test('single writes form one revision once they have settled', () => {
-  const single = { whole: false };
+  const single = { atomic: false };
   const world = Rolling.at().store(web('v2'), single).pass(2).store(settings('v2'), single).pass(2);
   expect(world.images()).toBe('v1 v1 v1');
   expect(world.pass(1).images()).toBe('v1 v1 v2');
@@ -139,7 +139,7 @@ test('maxConcurrency and a manual approval are honoured, and clusters in no stag
 
 test('approving all stages skips approvals and soaks, for one revision, but not health', () => {
   const world = Rolling.at({ canary: { soakSeconds: 60 }, prod: { approval: 'Manual' } }).store(web('v2'), {
-    whole: false,
+    atomic: false,
   });
   expect(world.order('approve', { allStages: true }).images()).toBe('v1 v1 v2');
   expect(world.well('c').images()).toBe('v2 v2 v2');
@@ -213,7 +213,7 @@ test('undo goes back to a good revision, within a bounded history', () => {
       .well('c')
       .well('a', 'b');
   expect(world.rollout.history).toHaveLength(10);
-  expect(world.draft.get('staged', key(web(''))).editions.length).toBeLessThanOrEqual(12);
+  expect(world.draft.get('staged', key(web(''))).snapshots.length).toBeLessThanOrEqual(12);
   expect(() => world.order('undo', { toRevision: 2 })).toThrow('has no good revision 2');
   expect(world.order('undo').images()).toBe('v13 v13 v13');
   expect(world.order('undo').images()).toBe('v12 v12 v12');

@@ -1,5 +1,5 @@
 import { count, describeKey, someOf, timestamp, type RolloutPhase, type RolloutPolicy } from '@flotilla/core';
-import type { Position, Progress, Rollout } from '@flotilla/store';
+import type { ClusterRevision, Progress, Rollout } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
 import { deadlineSeconds, isLate, withClocks } from './deadlines.ts';
 import { changedClusters } from './editions.ts';
@@ -21,13 +21,16 @@ function portionOf(portion: number | string, { clusters }: SurveyedStage, round:
   return typeof portion === 'number' ? portion : round((parseInt(portion) * clusters.length) / 100);
 }
 
-export function needsApproval({ name, approval, clusters }: SurveyedStage, { approved, hurried }: Progress): boolean {
-  return approval === 'Manual' && !hurried && !approved.includes(name) && clusters.some(({ isBehind }) => isBehind);
+export function needsApproval({ name, approval, clusters }: SurveyedStage, { approved, expedited }: Progress): boolean {
+  return approval === 'Manual' && !expedited && !approved.includes(name) && clusters.some(({ isBehind }) => isBehind);
 }
 
 /** The names of those of these stages that have clusters, none of which the revision has changed. */
-export function unchangedAmong(stages: readonly SurveyedStage[], positions: readonly Position[]): string[] {
-  const changed = changedClusters(positions);
+export function unchangedAmong(
+  stages: readonly SurveyedStage[],
+  clusterRevisions: readonly ClusterRevision[],
+): string[] {
+  const changed = changedClusters(clusterRevisions);
   return stages
     .filter(({ clusters }) => clusters.length > 0 && !clusters.some(({ cluster }) => changed.has(cluster)))
     .map(({ name }) => name);
@@ -43,7 +46,7 @@ const isTroubled = ({ state }: Standing) => state !== 'Healthy' && state !== 'Un
 
 /** Takes one revision through its stages, as far as it can go at this moment. */
 export class StageRun {
-  readonly #positions: Map<string, Position>;
+  readonly #clusterRevisions: Map<string, ClusterRevision>;
   /** The clusters whose deadlines run. */
   readonly #running = new Set<string>();
   readonly #everyone: Standing[];
@@ -57,7 +60,7 @@ export class StageRun {
     private readonly rollout: Rollout,
     private readonly survey: Survey,
   ) {
-    this.#positions = new Map(rollout.positions.map((position) => [position.cluster, position]));
+    this.#clusterRevisions = new Map(rollout.clusterRevisions.map((position) => [position.cluster, position]));
     this.#everyone = survey.stages.flatMap(({ clusters }) => clusters);
     this.#revision = rollout.history.at(-1)?.number;
     this.#progress = rollout.progress;
@@ -78,9 +81,9 @@ export class StageRun {
     const goesBack = rollsBack(this.policy, this.rollout);
     // A cluster on which a superseded revision fails goes back at once, and does not wait for the next to reach it.
     const failing = this.#everyone.filter((one) => goesBack && !this.#has(one) && this.#failureOn(one));
-    const positions = withClocks(this.#positions.values(), this.#running, this.context);
+    const clusterRevisions = withClocks(this.#clusterRevisions.values(), this.#running, this.context);
     const clusters = failing.map(({ cluster }) => cluster);
-    return takenBack(this.context, { ...this.rollout, positions, progress: this.#progress }, clusters);
+    return takenBack(this.context, { ...this.rollout, clusterRevisions, progress: this.#progress }, clusters);
   }
 
   #failure(): Halt | undefined {
@@ -91,7 +94,7 @@ export class StageRun {
 
   /** Runs the deadline of a cluster that is trying a change. Trouble on any other is no fault of a revision. */
   #failureOn({ cluster, state, message = '' }: Standing): string | undefined {
-    const position = this.#positions.get(cluster);
+    const position = this.#clusterRevisions.get(cluster);
     if (!position?.changed) return undefined;
     if (state !== 'Progressing') return state === 'Failed' ? message : undefined;
     this.#running.add(cluster);
@@ -127,17 +130,17 @@ export class StageRun {
   }
 
   #awaitApproval({ name }: SurveyedStage, earlier: readonly SurveyedStage[]): Halt {
-    const unchanged = unchangedAmong(earlier, [...this.#positions.values()]);
+    const unchanged = unchangedAmong(earlier, [...this.#clusterRevisions.values()]);
     const remark = unchanged.map((one) => `; stage ${one} is unchanged, and passed on its standing record`).join('');
     return { phase: 'AwaitingApproval', message: `Stage ${name} needs an approval${remark}`, awaitedStage: name };
   }
 
   #has({ cluster }: Standing): boolean {
-    return this.#positions.get(cluster)?.revision === this.#revision;
+    return this.#clusterRevisions.get(cluster)?.revision === this.#revision;
   }
 
   #isChanged({ cluster }: Standing): boolean {
-    return this.#positions.get(cluster)?.changed === true;
+    return this.#clusterRevisions.get(cluster)?.changed === true;
   }
 
   #give(standing: Standing, { name: stage }: SurveyedStage): void {
@@ -146,8 +149,8 @@ export class StageRun {
     const changed = isBehind || isHeld || this.#isChanged(standing);
     // A stream of revisions must not put off the deadline of what is failing.
     const keepsDeadline = keepsTrouble ?? (this.#progress.unsettled && isTroubled(standing));
-    const { waitedMs = 0, waitingSince } = (keepsDeadline && this.#positions.get(cluster)) || {};
-    this.#positions.set(cluster, { cluster, revision: this.#revision, stage, changed, waitedMs, waitingSince });
+    const { waitedMs = 0, waitingSince } = (keepsDeadline && this.#clusterRevisions.get(cluster)) || {};
+    this.#clusterRevisions.set(cluster, { cluster, revision: this.#revision, stage, changed, waitedMs, waitingSince });
     if (waitingSince !== undefined) this.#running.add(cluster);
   }
 
@@ -167,7 +170,7 @@ export class StageRun {
 
     const soakMs = (stage.soakSeconds ?? 0) * 1000;
     const soaked = Math.max(healthySince + soakMs, this.context.awakeSince + Math.min(soakMs, catchUpMs));
-    const needsSoak = stage.clusters.some((one) => this.#isChanged(one)) && !this.#progress.hurried;
+    const needsSoak = stage.clusters.some((one) => this.#isChanged(one)) && !this.#progress.expedited;
     if (!needsSoak || this.alarm.hasCome(soaked)) return undefined;
     return { phase: 'Soaking', message: `Stage ${stage.name} is healthy, and soaks until ${timestamp(soaked)}` };
   }

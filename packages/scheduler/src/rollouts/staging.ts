@@ -1,5 +1,5 @@
-import { compareText, describeKey, sameJson, type Hold, type ObjectKey, type Resource } from '@flotilla/core';
-import type { Edition, Reader, Rollout, Source, Work, Write } from '@flotilla/store';
+import { compareText, describeKey, sameJson, type WaitReason, type ObjectKey, type Resource } from '@flotilla/core';
+import type { StateSnapshot, Reader, Rollout, DesiredState, Work, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { isKeptFromRollbacks } from '../release/hooks.ts';
 import type { Intent } from '../release/intent.ts';
@@ -11,16 +11,16 @@ import { record, replay, type Present, type Recorded } from './record.ts';
 /** What a cluster is given while the present content has not reached it. */
 export interface Earlier {
   intent: Intent | undefined;
-  source: Partial<Source>;
+  desired: Partial<DesiredState>;
 }
 
-const takingBack: Intent = { action: 'remove', tombstone: {}, cause: 'dropped', brake: 'precious' };
+const takingBack: Intent = { action: 'remove', tombstone: {}, cause: 'dropped', brake: 'critical' };
 
 /** What a release did with each cluster. */
 interface Released {
   works: ReadonlyMap<string, Work>;
   given: ReadonlyMap<string, Intent | undefined>;
-  holds: ReadonlyMap<string, Hold & { next?: { manifest: Resource } | 'removal' }>;
+  holds: ReadonlyMap<string, WaitReason & { next?: { manifest: Resource } | 'removal' }>;
 }
 
 /** The rollout that a template was last decided under, while anything is left of that. */
@@ -36,7 +36,7 @@ export class Staging {
   readonly #recorded: Recorded;
   readonly #inherited: string[];
   /** The editions that some cluster is given, but for the present one. */
-  readonly #earlier = new Map<Edition | undefined, ReturnType<typeof replay>>();
+  readonly #earlier = new Map<StateSnapshot | undefined, ReturnType<typeof replay>>();
 
   /**
    * Nothing if the template goes to its clusters at once. Losing its policy sets no change free: it stays in its last
@@ -48,14 +48,14 @@ export class Staging {
     const rollout = chosen ?? lastRolloutOf(reader, subject.key);
     if (rollout === undefined) return undefined;
     const isShared = chosen !== undefined && subject.applications.length > 1;
-    const sharers = (subject.source.placements ?? []).filter(
+    const sharers = (subject.desired.placements ?? []).filter(
       ({ application }) => isShared && application !== undefined && !context.rollouts.stages(rollout, application),
     );
     const present = { ...subject, sharers };
     const recorded = record(context, rollout, present);
     const isPending = recorded.pending !== undefined;
     // Under a deleted policy, only what its last revision changed is kept back, and other changes go out.
-    const stays = reader.get('objects', rollout) ? isPending || !present.source.template : !isPending;
+    const stays = reader.get('objects', rollout) ? isPending || !present.desired.template : !isPending;
     const isUnfinished =
       recorded.withdrawn !== undefined || isChangedSinceGood(recorded, reader.get('rollouts', rollout));
     const isStaged = chosen !== undefined || stays || isUnfinished;
@@ -70,15 +70,18 @@ export class Staging {
     this.#recorded = recorded;
     this.#rollout = context.reader.get('rollouts', recorded.rollout);
     this.#revisionOn = revisionGiven(this.#rollout);
-    const { editions, pending, withdrawn } = recorded;
-    const given = [this.#rollout?.good ?? 0, ...(this.#rollout?.positions ?? []).map(({ revision }) => revision)];
-    for (const edition of new Set(given.flatMap((revision) => editionAt(editions, revision) ?? []))) {
-      if (pending ?? withdrawn ?? edition !== editions.at(-1))
-        this.#earlier.set(edition, replay(context, present, edition.source));
+    const { snapshots, pending, withdrawn } = recorded;
+    const given = [
+      this.#rollout?.good ?? 0,
+      ...(this.#rollout?.clusterRevisions ?? []).map(({ revision }) => revision),
+    ];
+    for (const snapshot of new Set(given.flatMap((revision) => editionAt(snapshots, revision) ?? []))) {
+      if (pending ?? withdrawn ?? snapshot !== snapshots.at(-1))
+        this.#earlier.set(snapshot, replay(context, present, snapshot.desired));
     }
     const awaitsStage = (cluster: string) => {
-      const edition = editionAt(editions, this.#revisionOn(cluster));
-      return edition ? edition.revision === 0 && this.#earlier.has(edition) : true;
+      const snapshot = editionAt(snapshots, this.#revisionOn(cluster));
+      return snapshot ? snapshot.revision === 0 && this.#earlier.has(snapshot) : true;
     };
     this.#inherited = recorded.inherited?.filter(awaitsStage) ?? [];
   }
@@ -100,7 +103,7 @@ export class Staging {
 
   /** The revisions of Works that a rollback may need. */
   get keptRevisions(): string[] {
-    return this.#recorded.before?.map(({ revision }) => revision) ?? [];
+    return this.#recorded.before?.map(({ manifestId }) => manifestId) ?? [];
   }
 
   /** The clusters that an earlier edition may want. */
@@ -111,24 +114,24 @@ export class Staging {
 
   /** Nothing if the cluster is given the present content. An unjoin does not wait for its stage. */
   earlierOn(cluster: string, work: Work | undefined): Earlier | undefined {
-    const edition = editionAt(this.#recorded.editions, this.#revisionOn(cluster));
-    const earlier = this.#earlier.get(edition);
-    if (!this.context.fleet.get(cluster) || (edition && !earlier)) return undefined;
-    if (this.isInherited(cluster)) return { intent: undefined, source: {} };
+    const snapshot = editionAt(this.#recorded.snapshots, this.#revisionOn(cluster));
+    const earlier = this.#earlier.get(snapshot);
+    if (!this.context.fleet.get(cluster) || (snapshot && !earlier)) return undefined;
+    if (this.isInherited(cluster)) return { intent: undefined, desired: {} };
     const wanted = earlier ? earlier.intents.on(cluster, work) : this.#beforeFirst(cluster, work);
-    const given = this.#withoutHookRun(cluster, edition, wanted, work);
+    const given = this.#withoutHookRun(cluster, snapshot, wanted, work);
     // An edition in which the template is deleted knows nothing of one that was made again later.
-    const intent = given?.action === 'hold' && !earlier?.source.template ? takingBack : given;
+    const intent = given?.action === 'hold' && !earlier?.desired.template ? takingBack : given;
     const isWantedBySharer = this.present.sharers.some(({ targets }) => targets.some((one) => one.cluster === cluster));
-    if (intent?.action === 'remove' && isWantedBySharer) return { intent: undefined, source: {} };
+    if (intent?.action === 'remove' && isWantedBySharer) return { intent: undefined, desired: {} };
     return {
       intent: work && intent?.action === 'remove' ? this.#removal(intent, work) : intent,
-      source: earlier?.source ?? {},
+      desired: earlier?.desired ?? {},
     };
   }
 
   /** Why a cluster does not get the present content. */
-  hold(): Hold {
+  hold(): WaitReason {
     const latest = this.#rollout?.history.at(-1);
     const name = describeKey(this.#recorded.rollout);
     const isGathering = this.#recorded.pending && !this.#rollout?.policyDeleted;
@@ -145,7 +148,7 @@ export class Staging {
   }
 
   writes({ works, given, holds: held }: Released): Write[] {
-    const holds = [...held]
+    const waitReasons = [...held]
       .filter(([, { kind }]) => kind !== 'Removing')
       .map(([cluster, { kind, reason, next }]) => {
         const isLeaving = given.get(cluster)?.action === 'remove' && !works.get(cluster)?.tombstone;
@@ -162,13 +165,13 @@ export class Staging {
     const watches = [...this.#earlier.values()].flatMap((earlier) => earlier.watches);
     const put = {
       ...this.#recorded,
-      editions: this.#recorded.editions.map((edition) => ({
-        revision: edition.revision,
-        source: (this.#earlier.get(edition) ?? edition).source,
+      snapshots: this.#recorded.snapshots.map((snapshot) => ({
+        revision: snapshot.revision,
+        desired: (this.#earlier.get(snapshot) ?? snapshot).desired,
       })),
       inherited: this.#inherited.length > 0 ? this.#inherited : undefined,
-      holds,
-      losses: lossesOf(this.context, this.#rollout, this.present, given),
+      waitReasons,
+      lostCopies: lossesOf(this.context, this.#rollout, this.present, given),
       watches: [...new Set(watches)].sort(compareText),
     };
     const stored = this.context.reader.get('staged', put.template);
@@ -179,10 +182,15 @@ export class Staging {
    * A cluster that goes back to an earlier release does not run that release's hook again. It keeps the Job that it
    * has, unless that failed: then the Job goes, so that another try of the revision runs it anew.
    */
-  #withoutHookRun(cluster: string, edition: Edition | undefined, intent: Intent | undefined, work: Work | undefined) {
+  #withoutHookRun(
+    cluster: string,
+    snapshot: StateSnapshot | undefined,
+    intent: Intent | undefined,
+    work: Work | undefined,
+  ) {
     if (intent?.action !== 'write' || !isKeptFromRollbacks(intent.content.manifest)) return intent;
-    const from = this.#rollout?.takenBackFrom?.[this.context.reader.get('members', cluster)?.id ?? ''] ?? 0;
-    const goesBack = from > this.#revisionOn(cluster) && editionAt(this.#recorded.editions, from) !== edition;
+    const from = this.#rollout?.rolledBackFrom?.[this.context.reader.get('members', cluster)?.id ?? ''] ?? 0;
+    const goesBack = from > this.#revisionOn(cluster) && editionAt(this.#recorded.snapshots, from) !== snapshot;
     if (!goesBack && !this.#recorded.withdrawn && !this.#inherited.includes(cluster)) return intent;
     return work?.report?.observed?.health.final ? takingBack : undefined;
   }
@@ -190,7 +198,7 @@ export class Staging {
   #beforeFirst(cluster: string, work: Work | undefined): Intent | undefined {
     const { before } = this.#recorded;
     const had = before?.find((one) => one.cluster === cluster);
-    const manifest = had && this.context.reader.get('revisions', had.revision)?.manifest;
+    const manifest = had && this.context.reader.get('manifests', had.manifestId)?.manifest;
     if (had && manifest) {
       const { templateUid, options, dependencies, share } = had;
       return { action: 'write', content: { templateUid, manifest, options, dependencies, share } };
@@ -202,15 +210,15 @@ export class Staging {
 
   /** An order to keep a copy does not wait for its stage. And a rollback leaves what a revision may have taken over. */
   #removal(intent: Extract<Intent, { action: 'remove' }>, { cluster, options, mayBeAdopted }: Work): Intent {
-    const { source, intents } = this.present;
+    const { desired, intents } = this.present;
     const tombstone = intents.reasonToKeep(intent.departure);
     if (tombstone) return { ...intent, tombstone };
     const isTakenBack =
-      intent.cause === 'dropped' && !intent.departure && source.template && intents.clusters().includes(cluster);
+      intent.cause === 'dropped' && !intent.departure && desired.template && intents.clusters().includes(cluster);
     if (!isTakenBack) return intent;
     const keep =
       intent.tombstone.keep ??
       ((mayBeAdopted ?? options.overwrite) ? 'the revision may have taken it over' : undefined);
-    return { ...intent, tombstone: { keep }, brake: 'precious' };
+    return { ...intent, tombstone: { keep }, brake: 'critical' };
   }
 }

@@ -19,7 +19,7 @@ test('an approval covers the revision and the stage that were shown, and no othe
   expect(() => world.order('approve', { revision: 2, allStages: true })).toThrow(conflict);
   expect(world.order('approve', { revision: 3, stage: 'a' }).well('a').images()).toBe('v3 v1 v3');
   expect(() => world.order('approve', { revision: 3, stage: 'a' })).toThrow(conflict);
-  world.store(web('v4'), { whole: false });
+  world.store(web('v4'), { atomic: false });
   expect(() => world.order('approve', { revision: 3, allStages: true })).toThrow(conflict);
   expect(world.images()).toBe('v3 v1 v3');
 });

@@ -33,7 +33,7 @@ function approve(rollout: Rollout, { stage, allStages }: Order & { action: 'appr
   if (stage !== undefined && stage !== waiting)
     throw refusal(rollout, `does not wait for an approval of stage ${stage}, so nothing was approved`);
   if (allStages && history.at(-1)?.state === 'Progressing')
-    return { ...rollout, progress: { ...progress, hurried: true } };
+    return { ...rollout, progress: { ...progress, expedited: true } };
   if (waiting === undefined) throw refusal(rollout, 'has no stage that waits for an approval');
   return { ...rollout, progress: { ...progress, approved: [...progress.approved, waiting] } };
 }
@@ -49,7 +49,7 @@ function resume(rollout: Rollout): Rollout {
   const again = { state: 'Progressing', message: undefined, undone: undefined, endedAt: undefined } as const;
   return {
     ...withLatest(nextAttempt(rollout), { ...again, base: rollout.good ?? 0 }),
-    positions: rollout.positions.map((position) => ({ ...position, waitedMs: 0 })),
+    clusterRevisions: rollout.clusterRevisions.map((position) => ({ ...position, waitedMs: 0 })),
     progress: state === 'Failed' ? rollout.progress : { approved: [] },
   };
 }
@@ -73,8 +73,8 @@ export function undoTarget(reader: Reader, rollout: Rollout): number | undefined
   const latest = rollout.history.at(-1);
   if (latest?.state === 'RolledBack' && !latest.undone) return undefined;
   if (!isUnfinished(rollout) || rollout.good !== undefined) return undoTargets(rollout).at(-1);
-  const ranBefore = ({ before, editions, pending }: Staged) =>
-    before !== undefined || (editions[0]?.revision === 0 && (editions.length > 1 || pending !== undefined));
+  const ranBefore = ({ before, snapshots, pending }: Staged) =>
+    before !== undefined || (snapshots[0]?.revision === 0 && (snapshots.length > 1 || pending !== undefined));
   const hasChanged = canGoBack(rollout) && latest?.number !== 1;
   return hasChanged || reader.find('staged', 'rollout', rollout.policy).some(ranBefore) ? 0 : undefined;
 }

@@ -93,7 +93,9 @@ export function survey(
   const standings = standingsOf(templates);
   const latest = rollout.history.at(-1)?.number;
   const given = new Map(
-    rollout.positions.filter(({ revision }) => revision === latest).map(({ cluster, stage }) => [cluster, stage]),
+    rollout.clusterRevisions
+      .filter(({ revision }) => revision === latest)
+      .map(({ cluster, stage }) => [cluster, stage]),
   );
 
   const stageByCluster = new Map<string, (typeof stages)[number] | undefined>();
@@ -108,12 +110,12 @@ export function survey(
 
   let loss: string | undefined;
   for (const [index, part] of templates.entries()) {
-    const losses = staged[index]?.losses?.filter(({ attempt }) => attempt === (rollout.attempt ?? 0)) ?? [];
-    const isReplaced = (cluster: string) => losses.some((one) => one.cluster === cluster && one.replaced);
+    const lostCopies = staged[index]?.lostCopies?.filter(({ attempt }) => attempt === (rollout.attempt ?? 0)) ?? [];
+    const isReplaced = (cluster: string) => lostCopies.some((one) => one.cluster === cluster && one.replaced);
     for (const copy of part.copies.filter(({ cluster, isWanted }) => isWanted && !isReplaced(cluster)))
       cover(stageByCluster.get(copy.cluster), part, copy);
     for (const [cluster, reason] of part.displaced) stageByCluster.get(cluster)?.missing.set(part, reason);
-    for (const { cluster, stage: name, reason, trouble, replaced } of losses) {
+    for (const { cluster, stage: name, reason, trouble, replaced } of lostCopies) {
       const stage = named(name);
       const advice = replaced ? '; rollout resume goes on with that' : '';
       stage?.missing.set(part, `${cluster} lost it, because ${reason}${advice}`);

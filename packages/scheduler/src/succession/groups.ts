@@ -18,13 +18,13 @@ function helmReleaseOf(manifest: Json | undefined): string | undefined {
 }
 
 /** A template on one cluster. It has no revision until it is released there. */
-export type Copy = Pick<Work, 'template'> & Partial<Pick<Work, 'revision'>>;
+export type Copy = Pick<Work, 'template'> & Partial<Pick<Work, 'manifestId'>>;
 
 /** Names what a template is shipped with: its applications, or else its Helm release. None for one that stands alone. */
-export function bundlesOf(reader: Reader, { template, revision = '' }: Copy): string[] {
+export function bundlesOf(reader: Reader, { template, manifestId = '' }: Copy): string[] {
   const applications = applicationsOf(reader, template);
   if (applications.length > 0) return applications.map((name) => `application ${name}`);
-  const release = helmReleaseOf(reader.get('objects', template)?.body ?? reader.get('revisions', revision)?.manifest);
+  const release = helmReleaseOf(reader.get('objects', template)?.body ?? reader.get('manifests', manifestId)?.manifest);
   return release ? [`release ${release}`] : [];
 }
 

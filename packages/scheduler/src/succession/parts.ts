@@ -1,10 +1,10 @@
-import { grouped, type Hold, type ObjectKey } from '@flotilla/core';
+import { grouped, type WaitReason, type ObjectKey } from '@flotilla/core';
 import { workKey, type Binding, type Reader, type StoredObject, type Work } from '@flotilla/store';
 import { wantedClusters } from '../placement/claimed.ts';
 import { groupsOf, policiesOf } from './groups.ts';
 
 /** Holds that keep content from a cluster. A rollout's does not count, since it holds the removals along with it. */
-const writeHolds: Hold['kind'][] = ['OverrideFailed', 'Prerequisite', 'Suspended'];
+const writeHolds: WaitReason['kind'][] = ['OverrideFailed', 'Prerequisite', 'Suspended'];
 
 function isWantedOn(binding: Binding | undefined, cluster: string): boolean {
   return binding !== undefined && wantedClusters(binding).includes(cluster);
@@ -31,7 +31,7 @@ export class Parts {
     private readonly reader: Reader,
     private readonly proposed: ReadonlySet<string>,
   ) {
-    this.#withHolds = reader.all('bindings').filter(({ holds }) => holds);
+    this.#withHolds = reader.all('bindings').filter(({ waitReasons: holds }) => holds);
   }
 
   of(group: string, cluster: string): Part {
@@ -76,7 +76,7 @@ export class Parts {
       }
     }
     for (const binding of this.#withHolds) {
-      const isHeld = binding.holds?.some((hold) => hold.cluster === cluster && writeHolds.includes(hold.kind));
+      const isHeld = binding.waitReasons?.some((hold) => hold.cluster === cluster && writeHolds.includes(hold.kind));
       if (isHeld && isWantedOn(binding, cluster) && reader.get('objects', binding.template))
         for (const part of partsOf(groupsOf(reader, binding))) part.held.push(binding.template);
     }

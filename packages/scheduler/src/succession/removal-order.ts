@@ -60,7 +60,7 @@ export function orderRemovals(reader: Reader, removals: readonly Removal[]): Wor
         once(`move ${cluster} ${group}`, () => moveWaits(parts, group, cluster)),
       ),
     ];
-    const isInTheWay = reader.find('works', 'rivals', template).some((other) => other.cluster === cluster);
+    const isInTheWay = reader.find('works', 'blockedBy', template).some((other) => other.cluster === cluster);
     const standing = { isPruned, isDeleted: !reader.get('objects', template), isInTheWay };
     const applies = (wait: Wait) => holdsUp(wait, work, standing);
     const first = (matches: (wait: Wait) => boolean) => lists.map((list) => list.findLast(matches)).find(Boolean);

@@ -9,16 +9,20 @@ import { isApplied, wasLastHealthy } from './standing.ts';
  * A refusal that is only the fault of an object on its way out is no failure: the Work waits for that to go. It gets one
  * more try afterwards, since a quota or a webhook may take a moment to notice.
  */
-export function withRivals(reader: Reader, work: Work, report: Report): { report: Report; rivals: Work['rivals'] } {
-  if (report.generation !== work.generation) return { report, rivals: work.rivals };
+export function withRivals(
+  reader: Reader,
+  work: Work,
+  report: Report,
+): { report: Report; blockedBy: Work['blockedBy'] } {
+  if (report.generation !== work.generation) return { report, blockedBy: work.blockedBy };
   const isRefused = report.state === 'Failed';
   const message = isRefused ? report.message : (report.observed?.health.reason ?? '');
   const found = rivalsOf(reader, work, message);
-  const rivals = found.length > 0 ? found : undefined;
-  const awaited = isRefused && isClash(message) ? (rivals ?? work.rivals) : undefined;
-  if (!awaited) return { report, rivals };
+  const blockedBy = found.length > 0 ? found : undefined;
+  const awaited = isRefused && isClash(message) ? (blockedBy ?? work.blockedBy) : undefined;
+  if (!awaited) return { report, blockedBy };
   const waiting = `It takes the place of ${someOf(awaited.map(describeKey))}, which has to go first: ${message}`;
-  return { report: { ...report, state: 'Waiting', reason: 'PlaceTaken', message: waiting }, rivals };
+  return { report: { ...report, state: 'Waiting', reason: 'PlaceTaken', message: waiting }, blockedBy };
 }
 
 /** The Works on these clusters that were kept out before their rivals' removal was wanted. Helm and kubectl delete last. */
@@ -26,16 +30,16 @@ export function withLateRivals(reader: Reader, clusters: Iterable<string>): Work
   return [...clusters]
     .flatMap((cluster) => reader.find('works', 'cluster', cluster))
     .flatMap((work) => {
-      const report = work.rivals ? undefined : currentReport(work);
+      const report = work.blockedBy ? undefined : currentReport(work);
       const found = report && withRivals(reader, work, report);
-      return found?.rivals ? { ...work, ...found } : [];
+      return found?.blockedBy ? { ...work, ...found } : [];
     });
 }
 
 /** The Works that this removed one kept out, each with a new generation so that it is tried again at once. */
 export function successorsOf(reader: Reader, { cluster, template }: Work): Work[] {
   return reader
-    .find('works', 'rivals', template)
+    .find('works', 'blockedBy', template)
     .filter((work) => work.cluster === cluster && !isApplied(work))
     .map((work) => ({ ...work, generation: work.generation + 1 }));
 }

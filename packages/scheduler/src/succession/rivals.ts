@@ -112,11 +112,11 @@ function isLeaving({ tombstone, brake, removalOrder }: Work): boolean {
 
 /** The objects that the same change removes, and that are in this Work's way by the member's message. */
 export function rivalsOf(reader: Reader, work: Work, message: string): ObjectKey[] {
-  const successor = isClash(message) && reader.get('revisions', work.revision)?.manifest;
+  const successor = isClash(message) && reader.get('manifests', work.manifestId)?.manifest;
   if (!successor || work.tombstone) return [];
   const groups = groupsOf(reader, work);
   return reader.find('works', 'cluster', work.cluster).flatMap((other) => {
-    const old = isLeaving(other) && other.id !== work.id && reader.get('revisions', other.revision)?.manifest;
+    const old = isLeaving(other) && other.id !== work.id && reader.get('manifests', other.manifestId)?.manifest;
     const isRival = old && isInTheWay(old, successor, message);
     return isRival && groupsOf(reader, other).some((group) => groups.includes(group)) ? other.template : [];
   });

@@ -157,7 +157,7 @@ describe('a prune', () => {
     const world = Shop.running([old]).release([old, next]);
     world.reportOn('a', next, { refusal: 'nodePort: Invalid value: 30080: provided port is already allocated' });
     expect(world.remove(old, order).objectsOn('a')).toEqual(['Service/new']);
-    expect(world.work('a', next).rivals).toEqual([key(old)]);
+    expect(world.work('a', next).blockedBy).toEqual([key(old)]);
   });
 
   test('of what a bad release brought does not wait for the workload that it may be breaking', () => {

@@ -23,7 +23,7 @@ export const kindOf = ({ template }: Copy) => kindKey(refOfKey(template));
 /** Whether it serves something itself, so that an object of another kind can do its job: a StatefulSet a Deployment's. */
 function serves(reader: Reader, work: Work): boolean {
   const { group, kind } = refOfKey(work.template);
-  const manifest = reader.get('revisions', work.revision)?.manifest;
+  const manifest = reader.get('manifests', work.manifestId)?.manifest;
   return !isBuiltInGroup(group) || kind === 'Ingress' || (manifest !== undefined && podSpecOf(manifest) !== undefined);
 }
 
@@ -42,10 +42,10 @@ function waitsAmong(
 
   return writes.flatMap((work): Wait | [] => {
     if (isProven(work)) return [];
-    const { template, rivals, everHealthy, replacedAt } = work;
+    const { template, blockedBy, everHealthy, replacedAt } = work;
     const name = describeKey(template) + place(work);
     if (!isApplied(work))
-      return { until: 'applied', reason: `${name} is not applied yet`, on: [template], hasRivals: !!rivals };
+      return { until: 'applied', reason: `${name} is not applied yet`, on: [template], hasRivals: !!blockedBy };
     // What worked before this write is its own earlier content, or a leaving object whose job it may take.
     const wait = { until: 'healthy', reason: `${name} is not healthy yet` } as const;
     if (everHealthy) return { ...wait, on: [template], replacedAt };

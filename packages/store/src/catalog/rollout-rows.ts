@@ -1,8 +1,8 @@
-import type { ApplyRules, Hold, ObjectKey, OverridePolicy, RevisionRecord, RolloutPhase } from '@flotilla/core';
+import type { ApplyRules, WaitReason, ObjectKey, OverridePolicy, RevisionRecord, RolloutPhase } from '@flotilla/core';
 import type { Deletion, Placement, StoredObject, Work } from './rows.ts';
 
 /** All that says what a template's clusters should have. */
-export interface Source {
+export interface DesiredState {
   template?: Pick<StoredObject, 'uid' | 'body' | 'exported' | 'adopt'>;
   overrides: OverridePolicy[];
   rules: ApplyRules;
@@ -14,31 +14,31 @@ export interface Source {
 }
 
 /** A template as it stands from one revision of a rollout on. */
-export interface Edition {
+export interface StateSnapshot {
   revision: number;
-  source: Source;
+  desired: DesiredState;
 }
 
 /** A change that is in no revision yet. */
-export interface PendingEdition {
-  source: Source;
+export interface PendingSnapshot {
+  desired: DesiredState;
   /** When it last changed. */
   at: number;
   /** When it first changed, if that was earlier. */
   since?: number;
   /** It came in an atomic apply, so there is no more to wait for. */
-  whole: boolean;
+  atomic: boolean;
 }
 
 /** A change that was rolled back, and that later revisions leave out since they are not meant to mend it. */
-export interface Withdrawn {
-  source: Source;
+export interface WithdrawnChange {
+  desired: DesiredState;
   /** The revision that was rolled back, and why. */
   revision: number;
   message: string;
 }
 
-export interface StagedHold extends Hold {
+export interface StagedWaitReason extends WaitReason {
   cluster: string;
   /** What waits is the copy's removal. */
   removes?: boolean;
@@ -47,7 +47,7 @@ export interface StagedHold extends Hold {
 }
 
 /** A copy that a change of the fleet took away or replaced while its cluster was trying a revision. */
-export interface Loss {
+export interface LostCopy {
   cluster: string;
   stage: string;
   /** The rollout's attempt. The loss counts in no other. */
@@ -65,25 +65,25 @@ export interface Staged {
   template: ObjectKey;
   rollout: ObjectKey;
   /** Oldest first. */
-  editions: Edition[];
-  pending?: PendingEdition;
-  withdrawn?: Withdrawn;
+  snapshots: StateSnapshot[];
+  pending?: PendingSnapshot;
+  withdrawn?: WithdrawnChange;
   /** The store's version when the newest source was taken. */
-  seen: number;
+  observedVersion: number;
   /** What its clusters had before its first edition, if that was a change. */
-  before?: Pick<Work, 'cluster' | 'templateUid' | 'revision' | 'options' | 'dependencies' | 'share'>[];
+  before?: Pick<Work, 'cluster' | 'templateUid' | 'manifestId' | 'options' | 'dependencies' | 'share'>[];
   /** The clusters that had an unfinished revision of it under another policy. They keep that until their stage comes. */
   inherited?: string[];
   /** That policy's rollout was paused. */
   inheritsPause?: boolean;
-  holds: StagedHold[];
-  losses?: Loss[];
+  waitReasons: StagedWaitReason[];
+  lostCopies?: LostCopy[];
   /** As a binding's, for the earlier editions that clusters still get. */
   watches: string[];
 }
 
 /** A cluster that is given another revision than the last good one. */
-export interface Position {
+export interface ClusterRevision {
   cluster: string;
   revision: number;
   /** The stage in which it was given that. It stays in it, whatever becomes of its labels. */
@@ -106,7 +106,7 @@ export interface Progress {
   passed?: string[];
   approved: string[];
   /** It needs no approval and no soak. */
-  hurried?: boolean;
+  expedited?: boolean;
   /** It was cut while single writes still came, so it gives an unhealthy cluster no new deadline. */
   unsettled?: boolean;
 }
@@ -123,8 +123,8 @@ export interface Rollout {
   /** Counts the revisions, and each new try of one. */
   attempt?: number;
   /** By member ID: the newest revision that a cluster had been given when it was taken back. */
-  takenBackFrom?: Record<string, number>;
-  positions: Position[];
+  rolledBackFrom?: Record<string, number>;
+  clusterRevisions: ClusterRevision[];
   progress: Progress;
   paused?: boolean;
   phase: RolloutPhase;

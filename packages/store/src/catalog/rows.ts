@@ -2,7 +2,7 @@ import type {
   BrakeSettings,
   Capacity,
   Health,
-  Hold,
+  WaitReason,
   KindInfo,
   MemberAccess,
   ObjectKey,
@@ -46,7 +46,7 @@ export interface StoredObject {
   /** The store's version just before that apply. */
   changedAfter?: number;
   /** That apply was an atomic one, and not one of a series of single writes. */
-  whole?: boolean;
+  atomic?: boolean;
   ownership: FieldManager[];
   /** The body was read from a cluster, so it holds values that the cluster allocated. */
   exported: boolean;
@@ -54,7 +54,7 @@ export interface StoredObject {
   /** The memberships on which its last apply asked to take over an existing object. */
   adopt?: string[];
   /** A token with a namespace limit has had a hand in it, so it never leaves its namespace. */
-  confined?: boolean;
+  namespaceScoped?: boolean;
   /** On the policy that `--to` wrote: the application that it places. */
   places?: string;
   /** On a Cluster: the labels, annotations and taints that edits have set, and its manifest does not name. */
@@ -73,13 +73,13 @@ export interface Deletion {
   by: 'name' | 'application' | 'prune';
   /** Helm deleted it, as an upgrade does with what has left the chart. A hook does not count, since Helm makes it anew. */
   byHelm?: boolean;
-  whole?: boolean;
+  atomic?: boolean;
   /** The objects are to stay on the members, without the hub's marks. */
   orphan?: boolean;
   /** The same, because its policy had `preserveResourcesOnDeletion`. */
   preserved?: boolean;
   /** The scheduler has seen it, and keeps some copy for now. Writing the template again takes the deletion back. */
-  held?: boolean;
+  deferred?: boolean;
 }
 
 /** How a pull cluster's agents sign in, to the hub and to Redis. */
@@ -193,7 +193,7 @@ export interface Placement {
 }
 
 /** What the deletion brake looks for in a removal: any excess, or just a Namespace, a CRD or a volume claim. */
-export type BrakeLevel = 'all' | 'precious';
+export type BrakeLevel = 'all' | 'critical';
 
 /** A removal that passed the brake, and counts for a while. */
 export interface Removal {
@@ -246,7 +246,7 @@ export interface Binding {
   placements: Placement[];
   required?: Requirement[];
   /** The clusters that do not get what is wanted, for now. */
-  holds?: (Hold & { cluster: string })[];
+  waitReasons?: (WaitReason & { cluster: string })[];
   /** The value of the policy's `schedulePriority`. */
   priority?: number;
   /** What it is to be decided again for, besides its own template and policies. */
@@ -266,7 +266,7 @@ export interface Dependencies {
 }
 
 /** Content that Works release. It never changes, and is kept while a Work refers to it. */
-export interface Revision {
+export interface RenderedManifest {
   id: string;
   template: ObjectKey;
   manifest: Resource;
@@ -281,7 +281,7 @@ export interface Work extends Succession {
   templateUid: string;
   generation: number;
   createdAt: number;
-  revision: string;
+  manifestId: string;
   options: WorkOptions;
   dependencies?: Dependencies;
   /** The replicas that it was given, where they are divided. */
@@ -308,11 +308,11 @@ export interface Work extends Succession {
    * The content that waited for its rollout stage while the Work was suspended. Until the Work gets new content, a hand
    * edit that agrees with this one is not repaired.
    */
-  awaited?: string;
+  awaitedManifestId?: string;
   /** Since when this generation has been applied and not healthy. */
   unhealthySince?: number;
   /** It came from a backup, and went on from this generation and revision and, for a Job, this health. */
-  restored?: { generation: number; revision: string; jobHealth?: Health };
+  restored?: { generation: number; manifestId: string; jobHealth?: Health };
 }
 
 export interface TemplateEvent {

@@ -11,7 +11,7 @@ export interface Succession {
   /** Whether its removal has to wait for the writes of the same change. `on` names the templates that decide that. */
   removalOrder?: { verdict: 'passed' } | { verdict: 'waiting'; reason: string; on: ObjectKey[] };
   /** Objects that are on their way out, and that this one cannot exist beside. */
-  rivals?: ObjectKey[];
+  blockedBy?: ObjectKey[];
 }
 
 /** The templates whose changes may end a Work's wait. */

@@ -23,8 +23,8 @@ interface Shapes {
   capacities: { row: row.MemberCapacity; index: never };
   discoveries: { row: row.Discovery; index: never };
   bindings: { row: row.Binding; index: 'policy' | 'watches' };
-  revisions: { row: row.Revision; index: 'template' | 'kind' };
-  works: { row: row.Work; index: 'template' | 'cluster' | 'needs' | 'heldUnder' | 'awaits' | 'rivals' };
+  manifests: { row: row.RenderedManifest; index: 'template' | 'kind' };
+  works: { row: row.Work; index: 'template' | 'cluster' | 'needs' | 'heldUnder' | 'awaits' | 'blockedBy' };
   removals: { row: row.Removal; index: 'template' | 'cluster' };
   staged: { row: Staged; index: 'rollout' | 'watches' };
   rollouts: { row: Rollout; index: never };
@@ -127,7 +127,7 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
       watches: ({ watches = [] }) => watches,
     },
   },
-  revisions: {
+  manifests: {
     keyOf: ({ id }) => id,
     indexes: { template: byTemplate, kind: ({ manifest }) => [kindKey(groupKindOf(manifest))] },
     sealed: always,
@@ -140,7 +140,7 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
       needs: needsOf,
       heldUnder: ({ brake }) => (brake?.verdict === 'held' ? [brake.id] : []),
       awaits: awaitedBy,
-      rivals: ({ rivals = [] }) => rivals,
+      blockedBy: ({ blockedBy = [] }) => blockedBy,
     },
     sealed: ({ report }) => report?.observed?.drift !== undefined,
   },

@@ -60,7 +60,7 @@ export interface ObjectRecord {
   applied?: {
     workId: string;
     templateUid: string;
-    revision: string;
+    manifestId: string;
     /** With the hub's marks. A field that it has and the next manifest lacks was dropped. */
     manifest: Resource;
     /** What the member made of it otherwise, by defaults and admission. That is not drift. */

@@ -1,4 +1,4 @@
-import type { Effect, Hold, JsonObject, LiveEntry, LiveRequest, ObjectRef, Resource } from '@flotilla/core';
+import type { Effect, WaitReason, JsonObject, LiveEntry, LiveRequest, ObjectRef, Resource } from '@flotilla/core';
 import type { ReleasedWork } from './released-work.ts';
 
 /** What a dry run of one Work showed. Whatever it could not tell is absent. */
@@ -7,7 +7,7 @@ export interface DryRunResult extends Partial<Effect> {
   /** Of the object, if it would be deleted. */
   deletedUid?: string;
   /** The member's copy shows that the deletion brake would hold its removal. */
-  held?: Hold;
+  held?: WaitReason;
 }
 
 /** What the hub may ask of an agent, and the answer to each. */

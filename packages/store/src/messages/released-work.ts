@@ -23,7 +23,7 @@ export interface ReleasedWork {
   id: string;
   generation: number;
   templateUid: string;
-  revision: string;
+  manifestId: string;
   manifest: Resource;
   options: WorkOptions;
   tombstone?: Tombstone;

@@ -1,5 +1,5 @@
 import { cellOf, compareText, emptyCell, isRetryable, refOfKey, displayStateOf } from '@flotilla/core';
-import type { FleetGroup, Hold, ObjectKey, DisplayState, TargetStatus, Trouble } from '@flotilla/core';
+import type { FleetGroup, WaitReason, ObjectKey, DisplayState, TargetStatus, Trouble } from '@flotilla/core';
 import { applicationsOf, currentReport, everyTemplate, Prerequisites } from '@flotilla/scheduler';
 import type { Binding, Reader, Work } from '@flotilla/store';
 import { readiness } from '../../status/readiness.ts';
@@ -37,13 +37,14 @@ function orphanedOn({ placements, required = [] }: Binding): string[] {
 }
 
 /** As the scheduler last stored them. `status` decides anew, which is too slow for a whole fleet every second. */
-function holdsOf(reader: Reader, key: ObjectKey): Map<string, Hold> {
+function holdsOf(reader: Reader, key: ObjectKey): Map<string, WaitReason> {
   const binding = reader.get('bindings', key);
-  const holds = new Map<string, Hold>();
+  const holds = new Map<string, WaitReason>();
   for (const cluster of binding ? orphanedOn(binding) : []) holds.set(cluster, { kind: 'Orphaned', reason: '' });
   for (const { cluster, brake } of reader.find('works', 'template', key))
     if (brake?.verdict === 'held') holds.set(cluster, { kind: 'Brake', reason: brake.reason });
-  for (const hold of binding?.holds ?? reader.get('staged', key)?.holds ?? []) holds.set(hold.cluster, hold);
+  for (const hold of binding?.waitReasons ?? reader.get('staged', key)?.waitReasons ?? [])
+    holds.set(hold.cluster, hold);
   return holds;
 }
 

@@ -22,16 +22,20 @@ function agrees({ field, actual }: Drift, applied: Resource | undefined, content
  * @param after The state once it is resumed, in which the Work is `next`.
  */
 export function editsLostTo(before: Reader, work: Work, after: Reader, next: Work): Drift[] {
-  const isRewritten = next.revision !== work.revision || work.report?.state !== 'Applied';
+  const isRewritten = next.manifestId !== work.manifestId || work.report?.state !== 'Applied';
   if (next.tombstone || (next.options.drift === 'Report' && !isRewritten)) return [];
   // The agent's own verdict is the more exact, but it may be on other content than waits now.
-  const isJudged = !isRewritten && currentReport(work) !== undefined && next.awaited === work.awaited;
+  const isJudged =
+    !isRewritten && currentReport(work) !== undefined && next.awaitedManifestId === work.awaitedManifestId;
   const drift = work.report?.observed?.drift?.filter(({ awaited }) => !(awaited && isJudged)) ?? [];
   // The fields that are not reported may be lost even if all of these stay.
   if (drift.length >= mostFields) return drift;
   // An edit stays if it agrees with what is written now or, if nothing is, with what waits for its rollout stage.
-  const content = after.get('revisions', isRewritten || isJudged ? next.revision : (next.awaited ?? next.revision));
-  const applied = before.get('revisions', work.revision);
+  const content = after.get(
+    'manifests',
+    isRewritten || isJudged ? next.manifestId : (next.awaitedManifestId ?? next.manifestId),
+  );
+  const applied = before.get('manifests', work.manifestId);
   return drift.filter((edit) => !agrees(edit, applied?.manifest, content?.manifest));
 }
 

@@ -33,7 +33,7 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
     .map((work) => ({ work, next: outcome.get('works', workKey(work.cluster, work.template)) ?? work }))
     .filter(({ work, next }) => work.options.suspended && !next.options.suspended);
   const edited = resumed.flatMap(({ work, next }) => {
-    const content = outcome.get('revisions', next.revision)?.manifest;
+    const content = outcome.get('manifests', next.manifestId)?.manifest;
     const drift = editsLostTo(draft, work, outcome, next);
     return drift.length > 0 ? { work, content, drift } : [];
   });

@@ -19,7 +19,7 @@ export function foldReport(draft: Draft, cluster: string, template: ObjectKey, s
   // One from before a restore would be taken for a tombstone's end.
   if (work?.id !== sent.workId || sent.generation < (work.restored?.generation ?? 0)) return;
   const last = work.report;
-  const { report: told, rivals } = withRivals(draft, work, sent);
+  const { report: told, blockedBy } = withRivals(draft, work, sent);
   const report = keepingFailure(told, last);
   const isNewOutcome = isNews(report, last);
   if (!isNewOutcome && (report.generation !== last?.generation || sameJson(report.observed, last.observed))) return;
@@ -35,7 +35,7 @@ export function foldReport(draft: Draft, cluster: string, template: ObjectKey, s
   const isUnhealthy = health !== 'Healthy' && health !== 'Unknown';
   const reported = {
     ...work,
-    rivals,
+    blockedBy,
     unhealthySince: isUnhealthy ? ((isStillApplied ? work.unhealthySince : undefined) ?? now) : undefined,
     // A change of health is no new apply.
     report: isStillApplied ? { ...report, at: last.at, conflicts: last.conflicts } : report,
