@@ -1,4 +1,4 @@
-import type { FieldPath } from './json/value.ts';
+import type { FieldPath } from './field-path.ts';
 
 /** Kubernetes' reasons for a failed request, with the HTTP status of each. */
 export const httpStatusOf = {

@@ -1,9 +1,7 @@
 import { z } from 'zod';
 import type { ObjectRef } from '../objects/identity.ts';
-import { dnsLabel } from '../objects/names.ts';
+import { applicationName, dnsLabel } from '../objects/names.ts';
 import { confirmationSchema } from './confirmations.ts';
-
-export const applicationName = dnsLabel();
 
 /** What becomes of a field that its kind does not have. A value of the wrong type is always refused. */
 export const fieldValidations = ['Strict', 'Warn', 'Ignore'] as const;

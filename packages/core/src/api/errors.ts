@@ -1,5 +1,6 @@
 import { Fault, httpStatusOf, type FaultCode, type Problem } from '../fault.ts';
-import { formatPath, listAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
+import { formatPath } from '../field-path.ts';
+import { listAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 
 /** A fault as a Kubernetes `Status`. Each cause also has its path as a list and, in an apply, its object's index. */
 export function toStatus({ code, message, problems, subject }: Fault): JsonObject {

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import type { Health } from '../health/health.ts';
 import type { Json } from '../json/value.ts';
 import type { ObjectRef } from '../objects/identity.ts';
-import { applicationName, refsSchema } from './apply.ts';
+import { applicationName } from '../objects/names.ts';
+import { refsSchema } from './apply.ts';
 import type { RolloutSummary } from './rollouts.ts';
 import type { SuspensionStatus } from './suspensions.ts';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { applicationName } from './apply.ts';
+import { applicationName } from '../objects/names.ts';
 import { confirmationSchema } from './confirmations.ts';
 
 const scopes = {

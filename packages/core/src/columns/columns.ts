@@ -26,10 +26,7 @@ export function layoutOf(kind: GroupKind, suspensions: readonly SuspensionStatus
   return own ?? { usual: { ...named, ...created } };
 }
 
-export function columnsFor(
-  kind: KindInfo,
-  { allNamespaces, wide, withKind, suspensions }: Listing,
-): Columns {
+export function columnsFor(kind: KindInfo, { allNamespaces, wide, withKind, suspensions }: Listing): Columns {
   const layout = layoutOf(kind, suspensions);
   const namespace: Columns =
     allNamespaces && kind.namespaced && 'NAME' in layout.usual

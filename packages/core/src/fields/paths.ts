@@ -2,7 +2,8 @@ import { omit } from '../json/edit.ts';
 import { sameJson } from '../json/equal.ts';
 import { pointerSteps } from '../json/patch.ts';
 import { stringifyJson } from '../json/text.ts';
-import { formatPath, isJsonObject, valueAt, type FieldPath, type Json, type JsonObject } from '../json/value.ts';
+import { formatPath, type FieldPath } from '../field-path.ts';
+import { isJsonObject, valueAt, type Json, type JsonObject } from '../json/value.ts';
 import { Schema } from './schema.ts';
 
 /** An item of a list, by its key fields (null for one that it lacks) or by its whole value. */

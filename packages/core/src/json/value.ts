@@ -1,12 +1,11 @@
+import type { FieldPath } from '../field-path.ts';
+
 /** A JSON value. An integer that a double cannot hold exactly is a bigint; every other number is a number. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 
 export interface JsonObject {
   [key: string]: Json | undefined;
 }
-
-/** Where a value lies within another: map keys and list positions, outermost first. */
-export type FieldPath = readonly (string | number)[];
 
 export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -36,14 +35,4 @@ export function listAt(root: Json | undefined, ...path: FieldPath): Json[] {
 export function mapAt(root: Json | undefined, ...path: FieldPath): JsonObject {
   const value = valueAt(root, ...path);
   return isJsonObject(value) ? value : {};
-}
-
-/** Writes a path as Kubernetes does: `spec.containers[0].name`, `metadata.labels[app.kubernetes.io/name]`. */
-export function formatPath(path: FieldPath): string {
-  return path
-    .map((step, index) => {
-      if (typeof step === 'number' || !/^[\w$-]+$/.test(step)) return `[${step}]`;
-      return index === 0 ? step : `.${step}`;
-    })
-    .join('');
 }

@@ -1,4 +1,5 @@
-import type { FieldPath, Json, JsonObject } from '../json/value.ts';
+import type { FieldPath } from '../field-path.ts';
+import type { Json, JsonObject } from '../json/value.ts';
 import { limits } from '../limits.ts';
 import { decodeText } from './decode.ts';
 import { flattenLists, type ObjectTree } from './lists.ts';

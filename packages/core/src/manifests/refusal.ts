@@ -1,5 +1,5 @@
 import { Fault } from '../fault.ts';
-import { formatPath, type FieldPath } from '../json/value.ts';
+import { formatPath, type FieldPath } from '../field-path.ts';
 
 /** Why a file cannot be read. It may name keys, but never a value: the file may hold a Secret. */
 export class Refusal extends Error {

@@ -1,5 +1,6 @@
 import { stringifyJson } from '../json/text.ts';
-import type { FieldPath, Json, JsonObject } from '../json/value.ts';
+import type { FieldPath } from '../field-path.ts';
+import type { Json, JsonObject } from '../json/value.ts';
 import type { Scalar } from './scalars.ts';
 
 /** A JSON value with its lines. Aliases share their content, so its size is known before it is expanded. */

@@ -18,6 +18,8 @@ export const dnsSubdomain = text(253, subdomain, 'must be at most 253 lower-case
 /** Short enough that `karmada-es-<name>` is a namespace name. */
 export const clusterName = dnsLabel(52);
 
+export const applicationName = dnsLabel();
+
 export const labelKey = text(
   317,
   `(${subdomain}/)?${word}`,

@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { applicationName } from '../api/apply.ts';
 import type { Problem } from '../fault.ts';
 import { hubKinds } from '../kinds/well-known.ts';
 import { groupKindOf, isKind, type GroupKind } from '../objects/identity.ts';
-import { dnsLabel } from '../objects/names.ts';
+import { applicationName, dnsLabel } from '../objects/names.ts';
 import type { Resource } from '../objects/resource.ts';
 import { inEach, problemIf } from '../validation/rules.ts';
 import { clusterAffinitySchema, policyProblems, resourceSelectorsSchema } from './selection.ts';

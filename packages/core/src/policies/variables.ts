@@ -1,4 +1,5 @@
-import { stringAt, type FieldPath } from '../json/value.ts';
+import type { FieldPath } from '../field-path.ts';
+import { stringAt } from '../json/value.ts';
 import { labelKey } from '../objects/names.ts';
 import type { Resource } from '../objects/resource.ts';
 import type { Cluster } from './cluster.ts';

@@ -1,5 +1,5 @@
 import type { Problem } from '../fault.ts';
-import type { FieldPath } from '../json/value.ts';
+import type { FieldPath } from '../field-path.ts';
 
 /** One rule that a schema cannot state: the problem, if the rule is broken. */
 export function problemIf(broken: unknown, path: FieldPath, message: string): Problem[] {

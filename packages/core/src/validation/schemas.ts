@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { Fault, type Problem } from '../fault.ts';
-import { formatPath, type FieldPath } from '../json/value.ts';
+import { formatPath, type FieldPath } from '../field-path.ts';
 import { limits } from '../limits.ts';
 
 const mostProblems = 100;

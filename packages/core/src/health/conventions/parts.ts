@@ -1,4 +1,5 @@
-import { formatPath, isJsonObject, stringAt, type FieldPath, type JsonObject } from '../../json/value.ts';
+import { formatPath, type FieldPath } from '../../field-path.ts';
+import { isJsonObject, stringAt, type JsonObject } from '../../json/value.ts';
 import { conditionsIn } from './conditions.ts';
 import { notAboutNow } from './fields.ts';
 import { wordsOf } from './words.ts';
