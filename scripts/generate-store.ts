@@ -64,7 +64,7 @@ await writeFile(keyFile, `${key}\n`);
 const fleet = await startFleet({ names: ['canary', 'prod'], directory });
 const listen = `127.0.0.1:${await freePort()}`;
 const hub = startService('hub', '--name', hubName, '--key-file', keyFile, '--listen', listen, '--no-agents');
-await hub.becomes(async () => existsSync(kubeconfig));
+await hub.waitUntilReady(async () => existsSync(kubeconfig));
 const agent = startService('agent');
 for (const cluster of fleet.clusters) await flotilla('join', cluster.name, '--cluster-kubeconfig', cluster.kubeconfig);
 await until('2 of 2', 'status');

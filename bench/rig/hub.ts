@@ -75,7 +75,7 @@ export class Hub {
   /** Asks it to end, with its Redis, and waits for that. */
   async shutDown(): Promise<void> {
     this.child.signal('SIGTERM');
-    await this.child.succeeds();
+    await this.child.waitForSuccess();
   }
 
   /** Resolves once it serves again. */
@@ -98,7 +98,7 @@ async function launch(directory: string, port: number, nodeOptions: string | und
     log,
     env: { FLOTILLA_REDIS: undefined, NODE_OPTIONS: nodeOptions },
   });
-  await child.becomes(async () => (await readFile(log, 'utf8')).includes('is serving'));
+  await child.waitUntilReady(async () => (await readFile(log, 'utf8')).includes('is serving'));
   return child;
 }
 

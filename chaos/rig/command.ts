@@ -13,7 +13,7 @@ export function applyCommand(program: string, kubeconfig: string, directory: str
     await writeFile(file, manifests.map((manifest) => stringifyJson(manifest)).join('\n---\n'));
     const command = [process.execPath, program, 'apply', '-f', file, '--kubeconfig', kubeconfig, ...flags];
     const child = new Child({ title: 'flotilla apply', command, log: join(directory, `${name}.log`) });
-    return child.succeeds().then(
+    return child.waitForSuccess().then(
       () => ({}),
       (error: unknown) => ({ failure: messageOf(error) }),
     );

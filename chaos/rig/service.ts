@@ -58,7 +58,7 @@ export class Service implements Process {
   async #startOnce(): Promise<void> {
     const from = statSync(this.#log, { throwIfNoEntry: false })?.size ?? 0;
     const child = new Child({ title: this.name, command: this.command, log: this.#log });
-    await child.becomes(async () => readFileSync(this.#log).includes(this.readyText, from));
+    await child.waitUntilReady(async () => readFileSync(this.#log).includes(this.readyText, from));
     this.#child = child;
   }
 }

@@ -31,7 +31,8 @@ FONTCONFIG_FILE="$root/fonts.conf" exec "$root/usr/lib/chromium/chromium-headles
 
 /** Unpacks Debian's headless Chromium under `prefix`, with the libraries that this system lacks. It installs nothing. */
 export async function unpackFromDebian(prefix: string, log: string): Promise<void> {
-  const run = (...command: string[]) => new Child({ title: command.slice(0, 2).join(' '), command, log }).succeeds();
+  const run = (...command: string[]) =>
+    new Child({ title: command.slice(0, 2).join(' '), command, log }).waitForSuccess();
   const apt = join(prefix, 'apt');
   const [archives, config] = [join(apt, 'archives'), join(apt, 'apt.conf')];
   for (const folder of [join(apt, 'lists/partial'), join(archives, 'partial'), join(prefix, 'bin')])

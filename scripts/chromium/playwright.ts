@@ -12,7 +12,7 @@ export async function downloadFromPlaywright(prefix: string, log: string): Promi
     command: [process.execPath, cli, 'install', '--only-shell', 'chromium'],
     env: { PLAYWRIGHT_BROWSERS_PATH: prefix },
     log,
-  }).succeeds();
+  }).waitForSuccess();
   const files = await readdir(prefix, { recursive: true });
   const program = files.find((file) => basename(file) === 'chrome-headless-shell');
   if (!program) throw new Error("Playwright's download has no chrome-headless-shell");

@@ -2,7 +2,7 @@ import { Fault } from '@flotilla/core';
 import { exitCodes } from './exit-codes.ts';
 
 /** Ends a command at a point where nothing has failed, but a person must decide. */
-export class Halt extends Fault {
+export class ActionRequired extends Fault {
   readonly exitCode: number;
 
   constructor(awaited: 'approval' | 'brake', message: string) {
@@ -12,6 +12,6 @@ export class Halt extends Fault {
 }
 
 /** Not by `instanceof`, since the bundle has the class twice: in its main script, and in what that loads later. */
-export function isHalt(error: unknown): error is Halt {
+export function isActionRequired(error: unknown): error is ActionRequired {
   return error instanceof Error && error.name === 'Fault' && 'exitCode' in error;
 }

@@ -4,7 +4,7 @@ import { createRoot } from 'react-dom/client';
 import { ignoreDoubleClicks } from './components/double-click.ts';
 import { startSession } from './session/session.ts';
 import { App } from './shell/app.tsx';
-import { SafetyNet } from './shell/error-boundary.tsx';
+import { ErrorBoundary } from './shell/error-boundary.tsx';
 import { applyTheme } from './shell/theme.tsx';
 
 applyTheme();
@@ -13,7 +13,7 @@ startSession();
 const page = document.getElementById('page');
 if (page)
   createRoot(page).render(
-    <SafetyNet>
+    <ErrorBoundary>
       <App />
-    </SafetyNet>,
+    </ErrorBoundary>,
   );

@@ -4,7 +4,7 @@ import { startAgent, startPullAgent, type Agent, type LocalCluster } from '@flot
 import { Fault } from '@flotilla/core';
 import { describeRedis } from '@flotilla/store';
 import type { LogFlags, OutputFlags } from '../flags.ts';
-import { report } from '../output/print.ts';
+import { printResult } from '../output/print.ts';
 import { serveProbes } from '../services/probes.ts';
 import { readAgentConfig } from '../files/agent-config.ts';
 import { createLogger, runUntil, stopSignal } from '../services/lifecycle.ts';
@@ -35,7 +35,7 @@ async function push(id: string, flags: Flags): Promise<Agent> {
   const store = await new DataFolder(flags.dataDir).storeOptions();
   const agent = await startAgent({ ...store, id, clusters: flags.cluster ?? [], log: createLogger(flags.logLevel) });
   const redis = describeRedis(store.redisUrl);
-  report(flags, { id, redis }, () => [`${id} is running, on ${redis}`]);
+  printResult(flags, { id, redis }, () => [`${id} is running, on ${redis}`]);
   return agent;
 }
 
@@ -45,6 +45,8 @@ async function pull(id: string, file: string, flags: Flags): Promise<Agent> {
   const other = flags.cluster?.find((name) => name !== cluster);
   if (other) throw new Fault('BadRequest', `${file} is for ${cluster}, and cannot serve ${other}.`);
   const agent = await startPullAgent({ ...flags, id, config, log: createLogger(flags.logLevel) });
-  report(flags, { id, cluster, hub: hub.url }, () => [`${id} is running, for ${cluster} of the hub at ${hub.url}`]);
+  printResult(flags, { id, cluster, hub: hub.url }, () => [
+    `${id} is running, for ${cluster} of the hub at ${hub.url}`,
+  ]);
   return agent;
 }

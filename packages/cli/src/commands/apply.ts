@@ -3,11 +3,11 @@ import type { HubClient } from '@flotilla/client';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags, WaitFlags } from '../flags.ts';
 import { submitInput, type SubmissionFlags } from '../input/submission.ts';
-import { complain, say, sayJson } from '../output/print.ts';
+import { printStderr, print, printJson } from '../output/print.ts';
 import { stagedLines } from '../output/rollouts.ts';
 import { warningsOf } from '../output/warnings.ts';
 import { requireDelivered } from '../waiting/delivered.ts';
-import { firstReplies } from '../waiting/early-warnings.ts';
+import { earlyWarnings } from '../waiting/early-warnings.ts';
 import { waitFor } from '../waiting/wait.ts';
 
 type Flags = ClientFlags & SubmissionFlags & WaitFlags & { plan?: string };
@@ -22,16 +22,16 @@ async function submit(flags: Flags): Promise<{ client: HubClient; result: ApplyR
 export async function run(flags: Flags): Promise<void> {
   const { client, result } = await submit(flags);
   const forPeople = flags.output !== 'json';
-  if (forPeople) say(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
-  for (const warning of warningsOf(result, flags.app)) complain(`warning: ${warning}`);
-  if (forPeople && !flags.wait) say(stagedLines(result).join('\n'));
-  if (!flags.wait) for (const warning of await firstReplies(client, result)) complain(`warning: ${warning}`);
+  if (forPeople) print(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
+  for (const warning of warningsOf(result, flags.app)) printStderr(`warning: ${warning}`);
+  if (forPeople && !flags.wait) print(stagedLines(result).join('\n'));
+  if (!flags.wait) for (const warning of await earlyWarnings(client, result)) printStderr(`warning: ${warning}`);
 
   const awaited = [...result.objects, ...result.leftovers, ...(result.held ?? []), ...(result.leaving ?? [])];
   const waited = flags.wait ? await waitFor(client, awaited, flags, result) : undefined;
-  if (!forPeople) sayJson({ ...result, status: waited?.status });
+  if (!forPeople) printJson({ ...result, status: waited?.status });
   if (!waited) return;
   if (waited.fault) throw waited.fault;
   requireDelivered(result, waited.status, flags.wait === 'healthy');
-  if (forPeople) say(waited.summary);
+  if (forPeople) print(waited.summary);
 }

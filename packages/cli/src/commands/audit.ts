@@ -1,14 +1,14 @@
 import { describeRef, type AuditEntry, type AuditRequest } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { report, table } from '../output/print.ts';
+import { printResult, table } from '../output/print.ts';
 
 type Flags = ClientFlags & Omit<AuditRequest, 'sinceSeconds'> & { since?: number };
 
-const mostShown = 3;
+const maxShown = 3;
 
 function detailOf({ reason, objects, omitted = 0 }: AuditEntry): string {
-  const shown = objects.slice(0, mostShown).map((one) => [describeRef(one), one.change].filter(Boolean).join(' '));
+  const shown = objects.slice(0, maxShown).map((one) => [describeRef(one), one.change].filter(Boolean).join(' '));
   const more = objects.length - shown.length + omitted;
   return reason ?? [...shown, ...(more > 0 ? [`and ${more} more`] : [])].join(', ');
 }
@@ -19,7 +19,7 @@ export async function run(flags: Flags): Promise<void> {
   const { client } = await connect(flags);
   const result = await client.audit({ token, action, namespace, object, outcome, sinceSeconds, limit });
   const rows = result.entries.map((entry) => [entry.time, entry.token, entry.action, entry.outcome, detailOf(entry)]);
-  report(flags, result, () =>
+  printResult(flags, result, () =>
     rows.length > 0 ? table([['TIME', 'TOKEN', 'ACTION', 'OUTCOME', 'WHAT'], ...rows]) : ['No entry matches.'],
   );
 }

@@ -1,15 +1,15 @@
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { coverOf, writeBackupFile } from '../files/backup.ts';
+import { headerOf, writeBackupFile } from '../files/backup.ts';
 import { describeBackup } from '../output/backups.ts';
-import { report } from '../output/print.ts';
+import { printResult } from '../output/print.ts';
 
 export async function run(flags: ClientFlags & { out: string }): Promise<void> {
   const { client } = await connect(flags);
   const text = await client.backup();
-  const backup = coverOf(text);
+  const backup = headerOf(text);
   await writeBackupFile(flags.out, text);
-  report(flags, { file: flags.out, backup }, () => [
+  printResult(flags, { file: flags.out, backup }, () => [
     `Saved ${describeBackup(backup)} to ${flags.out}.`,
     "Only the hub's key opens it. Keep a copy of that key, apart from the backup.",
   ]);

@@ -2,15 +2,15 @@ import type { Command } from 'commander';
 import { candidatesFor } from '../completion/candidates.ts';
 import { scripts } from '../completion/scripts.ts';
 import type { OutputFlags } from '../flags.ts';
-import { report, say } from '../output/print.ts';
+import { printResult, print } from '../output/print.ts';
 
 export async function run(shell: keyof typeof scripts, flags: OutputFlags): Promise<void> {
-  report(flags, { shell, script: scripts[shell] }, () => [scripts[shell].trimEnd()]);
+  printResult(flags, { shell, script: scripts[shell] }, () => [scripts[shell].trimEnd()]);
 }
 
 /** What the scripts call at each press of Tab. */
 export async function complete(program: Command, line: string[]): Promise<void> {
   const found = await candidatesFor(program, line);
-  if (found === 'files') return say(':files');
-  say(found.map(({ word, description }) => (description ? `${word}\t${description}` : word)).join('\n'));
+  if (found === 'files') return print(':files');
+  print(found.map(({ word, description }) => (description ? `${word}\t${description}` : word)).join('\n'));
 }

@@ -1,14 +1,14 @@
 import { connect } from '../connection/connect.ts';
 import { certificateNote, openInBrowser } from '../dashboard/browser.ts';
 import type { ClientFlags } from '../flags.ts';
-import { complain, report } from '../output/print.ts';
+import { printStderr, printResult } from '../output/print.ts';
 
 export async function run(flags: ClientFlags & { open: boolean }): Promise<void> {
   const { client } = await connect(flags);
   const { url, expiresAt } = await client.dashboard.link();
   const opened = flags.open && (await openInBrowser(url));
-  report(flags, { url, expiresAt, opened }, () => [url]);
+  printResult(flags, { url, expiresAt, opened }, () => [url]);
   if (flags.output === 'json') return;
-  complain(`${opened ? 'Opening this link' : 'Open this link'} in your browser. It works once, until ${expiresAt}.`);
-  complain(certificateNote);
+  printStderr(`${opened ? 'Opening this link' : 'Open this link'} in your browser. It works once, until ${expiresAt}.`);
+  printStderr(certificateNote);
 }

@@ -2,9 +2,9 @@ import type { HubClient } from '@flotilla/client';
 import { count, describeRef, isTemplateKind, someOf } from '@flotilla/core';
 import type { DeleteRequest, DeleteResult, ObjectRef } from '@flotilla/core';
 import type { ClientFlags, WaitFlags } from '../flags.ts';
-import { confirmed, type ConfirmFlags } from '../input/confirm.ts';
+import { confirmPreview, type ConfirmFlags } from '../input/confirm.ts';
 import { readDeletion, type DeletionFlags } from '../input/deletion.ts';
-import { say, sayJson } from '../output/print.ts';
+import { print, printJson } from '../output/print.ts';
 import { waitFor } from '../waiting/wait.ts';
 
 type Flags = ClientFlags & DeletionFlags & WaitFlags & ConfirmFlags;
@@ -14,24 +14,24 @@ export async function run(kind: string | undefined, names: string[], flags: Flag
   const { shown } =
     deletion.app === undefined
       ? flags
-      : await confirmed(
+      : await confirmPreview(
           flags,
           'deleted',
           () => client.delete({ ...deletion, dryRun: true }),
           (preview) => ({ lines: effectLines(preview, deletion), needsAnswer: preview.objects.length > 0 }),
         );
 
-  const governed = flags.wait ? await governedBy(client, deletion) : [];
+  const selected = flags.wait ? await templatesSelectedBy(client, deletion) : [];
   const result = await client.delete({ ...deletion, shown });
   if (flags.output !== 'json')
-    say(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
-  const waited = flags.wait ? await waitFor(client, [...result.objects, ...governed], flags, result) : undefined;
-  if (flags.output === 'json') sayJson({ ...result, status: waited?.status });
+    print(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
+  const waited = flags.wait ? await waitFor(client, [...result.objects, ...selected], flags, result) : undefined;
+  if (flags.output === 'json') printJson({ ...result, status: waited?.status });
   if (waited?.fault) throw waited.fault;
 }
 
 /** The templates of the policies that are to go. Once an override is deleted, the hub cannot say what it selected. */
-async function governedBy(client: HubClient, request: DeleteRequest): Promise<ObjectRef[]> {
+async function templatesSelectedBy(client: HubClient, request: DeleteRequest): Promise<ObjectRef[]> {
   if (request.objects?.every(isTemplateKind)) return [];
   const { objects } = await client.delete({ ...request, dryRun: true });
   const { templates } = await client.status({ objects: objects.filter((object) => !isTemplateKind(object)) });
@@ -39,11 +39,11 @@ async function governedBy(client: HubClient, request: DeleteRequest): Promise<Ob
 }
 
 function effectLines({ objects, dataBearing = [] }: DeleteResult, { orphan }: DeleteRequest): string[] {
-  const doomed = objects.filter(({ outcome }) => outcome === 'deleted');
-  const shared = objects.length - doomed.length;
+  const deleted = objects.filter(({ outcome }) => outcome === 'deleted');
+  const shared = objects.length - deleted.length;
   const sentences = [
-    doomed.length > 0 &&
-      `This deletes ${count(doomed.length, 'object')} from the hub${orphan ? ', and leaves them on the clusters' : ' and from every cluster'} (${someOf(doomed.map(describeRef))}).`,
+    deleted.length > 0 &&
+      `This deletes ${count(deleted.length, 'object')} from the hub${orphan ? ', and leaves them on the clusters' : ' and from every cluster'} (${someOf(deleted.map(describeRef))}).`,
     shared > 0 &&
       `This removes ${count(shared, 'shared object')} from the clusters where no other application wants them.`,
     dataBearing.length > 0 && `These go with all their data: ${dataBearing.map(describeRef).join(', ')}.`,

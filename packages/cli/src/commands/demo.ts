@@ -10,7 +10,7 @@ import { certificateNote, openInBrowser } from '../dashboard/browser.ts';
 import { dashboardFolder } from '../dashboard/folder.ts';
 import { pathOf, propagateHello, releaseGoodThenBad } from '../demo/examples.ts';
 import type { OutputFlags } from '../flags.ts';
-import { complain, report, shellWord } from '../output/print.ts';
+import { printStderr, printResult, shellQuote } from '../output/print.ts';
 import { rolloutLines } from '../output/rollouts.ts';
 import { statusLines } from '../output/status.ts';
 import { announceInstall, findRedis } from '../services/find-redis.ts';
@@ -20,19 +20,19 @@ import { joinCluster } from './join.ts';
 export async function run(flags: OutputFlags & { clusters: number; open: boolean }): Promise<void> {
   const signal = stopSignal();
   const directory = await mkdtemp(join(tmpdir(), 'flotilla-demo-'));
-  const parts = [{ stop: () => rm(directory, { recursive: true, force: true }) }];
+  const started = [{ stop: () => rm(directory, { recursive: true, force: true }) }];
   const stop = async () => {
-    for (const part of parts.splice(0).reverse()) await part.stop();
+    for (const part of started.splice(0).reverse()) await part.stop();
   };
 
   try {
     const programs = ['redis-server', 'etcd', 'kube-apiserver', 'kube-controller-manager'] as const;
     await findPrograms(programs, { onInstall: announceInstall, signal });
-    complain(`Starting Redis, a hub and ${count(flags.clusters, 'cluster')}...`);
+    printStderr(`Starting Redis, a hub and ${count(flags.clusters, 'cluster')}...`);
     const names = Array.from({ length: flags.clusters }, (_, index) => `member${index + 1}`);
     const fleet = await startFleet({ names, directory, signal });
-    parts.push(fleet);
-    for (const cluster of fleet.clusters) parts.push(await runWorkloads(cluster, { also: ['namespace'], signal }));
+    started.push(fleet);
+    for (const cluster of fleet.clusters) started.push(await runWorkloads(cluster, { also: ['namespace'], signal }));
     const log = createLogger('info', join(directory, 'hub.log'));
     const hub = await startHub({
       dataDir: join(directory, 'hub'),
@@ -43,7 +43,7 @@ export async function run(flags: OutputFlags & { clusters: number; open: boolean
       dashboardFolder,
       log,
     });
-    parts.push(hub);
+    started.push(hub);
 
     const { client } = await connect({ kubeconfig: hub.kubeconfig });
     await joinAll(client, fleet.clusters);
@@ -52,7 +52,7 @@ export async function run(flags: OutputFlags & { clusters: number; open: boolean
     const { url: dashboard } = await client.dashboard.link();
     const isOpened = flags.open && process.stdout.isTTY && (await openInBrowser(dashboard));
     const clusters = fleet.clusters.map(({ name, kubeconfig }) => ({ name, kubeconfig }));
-    report(flags, { url: hub.url, kubeconfig: hub.kubeconfig, dashboard, clusters, status, rollout }, () => [
+    printResult(flags, { url: hub.url, kubeconfig: hub.kubeconfig, dashboard, clusters, status, rollout }, () => [
       '',
       ...statusLines(status),
       '',
@@ -99,10 +99,10 @@ function nextSteps(kubeconfig: string, [first]: LocalCluster[], hasRollout: bool
     '',
     'Try this in another terminal:',
     // Anywhere else, npx would not find this copy of the command.
-    ...(process.env.npm_command ? [`  cd ${shellWord(process.cwd())}`] : []),
-    `  export FLOTILLA_KUBECONFIG=${shellWord(kubeconfig)}`,
+    ...(process.env.npm_command ? [`  cd ${shellQuote(process.cwd())}`] : []),
+    `  export FLOTILLA_KUBECONFIG=${shellQuote(kubeconfig)}`,
     `  ${flotilla} get clusters`,
-    `  kubectl --kubeconfig ${shellWord(first?.kubeconfig ?? '')} get pods -A`,
+    `  kubectl --kubeconfig ${shellQuote(first?.kubeconfig ?? '')} get pods -A`,
     `  ${flotilla} apply -f ${pathOf('hello')} --app hello --to env=staging --wait`,
     `  ${flotilla} status`,
     `  ${flotilla} get events -A`,

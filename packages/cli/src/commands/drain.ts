@@ -1,38 +1,38 @@
 import { cordoned, count, describeRef, draining, someOf } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
-import { describeStranded, drainBetween, judgeDecision, judgeMoves, type Drain } from '../draining/drain.ts';
+import { describeStranded, drainBetween, schedulingProgress, moveProgress, type Drain } from '../draining/drain.ts';
 import { editAll, planEdit, type EditFlags } from '../editing/edit.ts';
-import { readClusters, type SubjectFlags } from '../editing/select.ts';
+import { readClusters, type SelectorFlags } from '../editing/select.ts';
 import type { ClientFlags } from '../flags.ts';
 import { describeChanges } from '../output/moves.ts';
-import { say, sayJson } from '../output/print.ts';
+import { print, printJson } from '../output/print.ts';
 import { waitUntil } from '../waiting/wait.ts';
 
 export async function run(
   words: string[],
-  flags: ClientFlags & SubjectFlags & EditFlags & { wait: boolean; timeout: number },
+  flags: ClientFlags & SelectorFlags & EditFlags & { wait: boolean; timeout: number },
 ): Promise<void> {
   const connection = await connect(flags);
   const { client } = connection;
-  const subjects = await readClusters(connection, words, flags);
-  if (flags.plan) return planEdit(client, subjects, draining, flags);
-  const clusters = subjects.map(({ object }) => object.metadata.name);
+  const selected = await readClusters(connection, words, flags);
+  if (flags.plan) return planEdit(client, selected, draining, flags);
+  const clusters = selected.map(({ object }) => object.metadata.name);
   const forPeople = flags.output !== 'json';
 
   const before = await client.status();
   // All are closed first, or replicas could move to one that is drained next.
-  await editAll(client, clusters.length > 1 ? await editAll(client, subjects, cordoned) : subjects, draining);
-  const decided = await waitUntil(client, undefined, flags.timeout, (status) => judgeDecision(clusters, status));
+  await editAll(client, clusters.length > 1 ? await editAll(client, selected, cordoned) : selected, draining);
+  const decided = await waitUntil(client, undefined, flags.timeout, (status) => schedulingProgress(clusters, status));
   if (decided.fault) throw decided.fault;
   const drains = clusters.map((name) => ({ name, ...drainBetween(name, before, decided.status) }));
-  if (forPeople) say(drains.flatMap((drain) => drainLines(drain.name, drain)).join('\n'));
+  if (forPeople) print(drains.flatMap((drain) => drainLines(drain.name, drain)).join('\n'));
 
   const awaited = drains.flatMap(({ moving, stranded }) => [...(flags.wait ? moving : []), ...stranded]);
-  const { fault } = await waitUntil(client, awaited, flags.timeout, (status) => judgeMoves(clusters, status));
+  const { fault } = await waitUntil(client, awaited, flags.timeout, (status) => moveProgress(clusters, status));
   const items = drains.map((drain) => ({ ...drain, drained: !fault && (flags.wait || drain.moving.length === 0) }));
-  if (!forPeople) sayJson(items.length === 1 && flags.selector === undefined ? items[0] : { items });
+  if (!forPeople) printJson(items.length === 1 && flags.selector === undefined ? items[0] : { items });
   if (fault) throw fault;
-  if (forPeople) say(items.flatMap(({ name, drained }) => (drained ? `${name} drained` : [])).join('\n'));
+  if (forPeople) print(items.flatMap(({ name, drained }) => (drained ? `${name} drained` : [])).join('\n'));
 }
 
 function drainLines(cluster: string, { moving, staying, stranded }: Drain): string[] {

@@ -2,9 +2,9 @@ import { Fault } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { parseRefs } from '../input/names.ts';
-import { sayLines } from '../output/diff.ts';
+import { printDiff } from '../output/diff.ts';
 import { explanationLines } from '../output/explanation.ts';
-import { sayJson } from '../output/print.ts';
+import { printJson } from '../output/print.ts';
 
 export async function run(
   kind: string,
@@ -16,6 +16,6 @@ export async function run(
   const [object, ...others] = parseRefs(await client.kinds(), words, flags.namespace ?? namespace);
   if (!object || others.length > 0) throw new Fault('BadRequest', 'Name one object, as in deployment/web.');
   const explanation = await client.explain({ object, cluster: flags.cluster });
-  if (flags.output === 'json') sayJson(explanation);
-  else sayLines(explanationLines(explanation, flags.cluster));
+  if (flags.output === 'json') printJson(explanation);
+  else printDiff(explanationLines(explanation, flags.cluster));
 }

@@ -6,7 +6,7 @@ import { makeFolder } from '@flotilla/hub/files';
 import { connect } from '../connection/connect.ts';
 import { fileNamer } from '../files/export-names.ts';
 import type { ClientFlags } from '../flags.ts';
-import { complain, report } from '../output/print.ts';
+import { printStderr, printResult } from '../output/print.ts';
 
 export async function run(flags: ClientFlags & ExportRequest & { out: string }): Promise<void> {
   const { cluster, includeSecrets, out } = flags;
@@ -17,9 +17,9 @@ export async function run(flags: ClientFlags & ExportRequest & { out: string }):
   });
   if (withheld.length > 0) {
     const names = someOf(withheld.map(describeRef), 10);
-    complain(`warning: Left out for their Secret values: ${names}. To write those too, add --include-secrets.`);
+    printStderr(`warning: Left out for their Secret values: ${names}. To write those too, add --include-secrets.`);
   }
-  report(flags, { files, withheld }, () => [`Exported ${count(files.length, 'object')} to ${out}.`]);
+  printResult(flags, { files, withheld }, () => [`Exported ${count(files.length, 'object')} to ${out}.`]);
 }
 
 /** Beside older files, an export would bring back what has been deleted since. */

@@ -1,19 +1,19 @@
 import type { HubClient } from '@flotilla/client';
 import { count, Fault, formatYaml, type LiveList } from '@flotilla/core';
-import type { Request } from '../input/names.ts';
+import type { ResourceArg } from '../input/names.ts';
 import { liveName, liveTable, reasonLines } from '../output/members.ts';
-import { complain, say, sayJson } from '../output/print.ts';
+import { printStderr, print, printJson } from '../output/print.ts';
 import type { Flags } from './get.ts';
 
-type Found = Request & LiveList;
+type Found = ResourceArg & LiveList;
 
-const forms = { json: 'objects', yaml: 'objects', name: 'table', wide: 'wide' } as const;
+const formats = { json: 'objects', yaml: 'objects', name: 'table', wide: 'wide' } as const;
 
-function print(found: readonly Found[], whole: LiveList, { output, allNamespaces = false }: Flags): void {
-  if (output === 'json') return sayJson(whole);
+function printFound(found: readonly Found[], combined: LiveList, { output, allNamespaces = false }: Flags): void {
+  if (output === 'json') return printJson(combined);
   if (output === 'yaml') {
-    const items = whole.items.map((item) => ({ ...item }));
-    return void process.stdout.write(formatYaml({ ...whole, items }));
+    const items = combined.items.map((item) => ({ ...item }));
+    return void process.stdout.write(formatYaml({ ...combined, items }));
   }
   const kinds = [...new Set(found.map(({ kind }) => kind))];
   const blocks = kinds.flatMap((kind) => {
@@ -23,47 +23,47 @@ function print(found: readonly Found[], whole: LiveList, { output, allNamespaces
     const nameOf = kinds.length > 1 ? liveName.bind(null, kind) : undefined;
     return liveTable(items, allNamespaces && kind.namespaced, nameOf).join('\n');
   });
-  say(blocks.join(output === 'name' ? '\n' : '\n\n'));
+  print(blocks.join(output === 'name' ? '\n' : '\n\n'));
 }
 
 /** `get --members`. It prints what it has before it fails for a cluster that did not answer. */
 export async function getFromMembers(
   client: HubClient,
-  requests: readonly Request[],
-  usualNamespace: string,
+  requests: readonly ResourceArg[],
+  defaultNamespace: string,
   flags: Flags,
 ): Promise<void> {
-  const ask = async ({ kind, name }: Request): Promise<Found> => ({
+  const list = async ({ kind, name }: ResourceArg): Promise<Found> => ({
     kind,
     name,
     ...(await client.live({
       group: kind.group,
       kind: kind.kind,
-      namespace: flags.allNamespaces || !kind.namespaced ? undefined : (flags.namespace ?? usualNamespace),
+      namespace: flags.allNamespaces || !kind.namespaced ? undefined : (flags.namespace ?? defaultNamespace),
       labelSelector: flags.selector,
       fieldSelector: name ? `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}` : flags.fieldSelector,
       clusters: flags.cluster,
-      as: flags.output ? forms[flags.output] : 'table',
+      as: flags.output ? formats[flags.output] : 'table',
       timeoutSeconds: flags.timeout / 1000,
     })),
   });
-  const found = await Promise.all(requests.map(ask));
-  const whole: LiveList = {
+  const found = await Promise.all(requests.map(list));
+  const combined: LiveList = {
     items: found.flatMap(({ items }) => items),
     unanswered: found.flatMap(({ unanswered }) => unanswered),
     skipped: found.flatMap(({ skipped }) => skipped),
   };
-  print(found, whole, flags);
+  printFound(found, combined, flags);
 
-  for (const line of reasonLines(whole.skipped)) complain(`warning: Skipped ${line}`);
-  const silent = new Set(whole.unanswered.map(({ cluster }) => cluster)).size;
-  const silence = [`${count(silent, 'cluster')} did not answer:`, ...reasonLines(whole.unanswered)].join('\n  ');
-  if (silent > flags.maxUnreachable) throw new Fault('ServiceUnavailable', silence);
-  if (silent > 0) complain(`warning: ${silence}`);
+  for (const line of reasonLines(combined.skipped)) printStderr(`warning: Skipped ${line}`);
+  const unanswered = new Set(combined.unanswered.map(({ cluster }) => cluster)).size;
+  const details = [`${count(unanswered, 'cluster')} did not answer:`, ...reasonLines(combined.unanswered)].join('\n  ');
+  if (unanswered > flags.maxUnreachable) throw new Fault('ServiceUnavailable', details);
+  if (unanswered > 0) printStderr(`warning: ${details}`);
   const missing = found.find(({ name, items }) => name && items.length === 0);
   if (missing) throw new Fault('NotFound', `${missing.kind.kind}/${missing.name} not found on the members`);
-  if (whole.items.length > 0 || flags.output === 'json' || flags.output === 'yaml') return;
+  if (combined.items.length > 0 || flags.output === 'json' || flags.output === 'yaml') return;
   const isNarrowed = !flags.allNamespaces && requests.some(({ kind }) => kind.namespaced);
-  const where = isNarrowed ? ` in namespace ${flags.namespace ?? usualNamespace}; -A looks in all` : '';
-  complain(`No resources found on the members${where}.`);
+  const where = isNarrowed ? ` in namespace ${flags.namespace ?? defaultNamespace}; -A looks in all` : '';
+  printStderr(`No resources found on the members${where}.`);
 }

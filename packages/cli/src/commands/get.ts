@@ -11,10 +11,10 @@ import {
   type Resource,
 } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
-import { resolveRequests, withAllSpeltOut } from '../input/names.ts';
+import { resolveResourceArgs, expandAll } from '../input/names.ts';
 import { printAgents } from '../output/agents.ts';
 import { applicationLines, summarizeApplications } from '../output/applications.ts';
-import { complain, say, sayJson, table } from '../output/print.ts';
+import { printStderr, print, printJson, table } from '../output/print.ts';
 
 export interface Flags {
   kubeconfig?: string;
@@ -34,7 +34,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
   if (!flags.members && /^agents?$/i.test(word)) return printAgents(await client.agents(), names, flags.output);
   if (!flags.members && /^(apps?|applications?)$/i.test(word)) return getApplications(client, names, flags);
 
-  const requests = await resolveRequests(client, [withAllSpeltOut(word), ...names]);
+  const requests = await resolveResourceArgs(client, [expandAll(word), ...names]);
   if ((flags.selector ?? flags.fieldSelector) !== undefined && requests.some(({ name }) => name))
     throw new Fault('BadRequest', 'Select either by name or with -l and --field-selector, not both.');
   if (flags.members) return (await import('./get-members.ts')).getFromMembers(client, requests, usual, flags);
@@ -56,10 +56,10 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
   const items = [...found.values()].flat().map((item) => omitAt(item, ['metadata'], ['managedFields']));
   const [only] = requests.length === 1 && requests[0]?.name && items.length === 1 ? items : [];
   const document = only ?? { apiVersion: 'v1', kind: 'List', metadata: {}, items };
-  if (flags.output === 'json') return sayJson(document);
+  if (flags.output === 'json') return printJson(document);
   if (flags.output === 'yaml') return void process.stdout.write(formatYaml(document));
   if (items.length === 0)
-    return complain(
+    return printStderr(
       `No resources found${requests.some(({ kind }) => kind.namespaced && namespaceFor(kind)) ? ` in namespace ${flags.namespace ?? usual}; -A looks in all` : ''}.`,
     );
 
@@ -80,7 +80,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
         ...objects.map((object) => Object.values(columns).map((cell) => cell(object) || '-')),
       ]);
     });
-  say(blocks.map((lines) => lines.join('\n')).join(flags.output === 'name' ? '\n' : '\n\n'));
+  print(blocks.map((lines) => lines.join('\n')).join(flags.output === 'name' ? '\n' : '\n\n'));
 }
 
 async function getApplications(client: HubClient, names: string[], { output }: Flags): Promise<void> {
@@ -89,8 +89,8 @@ async function getApplications(client: HubClient, names: string[], { output }: F
   );
   const missing = names.find((name) => !items.some((item) => item.name === name));
   if (missing) throw new Fault('NotFound', `There is no application named ${missing}.`);
-  if (output === 'json') sayJson({ items });
+  if (output === 'json') printJson({ items });
   else if (output === 'yaml') process.stdout.write(formatYaml({ items: items.map((item) => ({ ...item })) }));
-  else if (items.length === 0) complain('No applications found.');
-  else say((output === 'name' ? items.map(({ name }) => name) : applicationLines(items)).join('\n'));
+  else if (items.length === 0) printStderr('No applications found.');
+  else print((output === 'name' ? items.map(({ name }) => name) : applicationLines(items)).join('\n'));
 }

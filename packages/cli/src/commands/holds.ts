@@ -1,9 +1,9 @@
 import { count, Fault, type BrakeSettings } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
+import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { holdLines } from '../output/holds.ts';
-import { report, table } from '../output/print.ts';
+import { printResult, table } from '../output/print.ts';
 import { removalLines } from '../output/removals.ts';
 
 const nothingHeld = 'The deletion brake holds nothing.';
@@ -12,7 +12,7 @@ export async function list(flags: ClientFlags): Promise<void> {
   const { client } = await connect(flags);
   const result = await client.holds();
   const advice = 'To go ahead: flotilla holds confirm ID, or --all. To keep the objects, undo the change.';
-  report(flags, result, () =>
+  printResult(flags, result, () =>
     result.holds.length > 0 ? [...result.holds.flatMap((hold) => [...holdLines(hold), '']), advice] : [nothingHeld],
   );
 }
@@ -28,7 +28,7 @@ export async function confirm(
   const preview = () => client.confirmHolds({ ...request, dryRun: true });
   if (flags.dryRun) {
     const result = await preview();
-    return report(flags, result, () =>
+    return printResult(flags, result, () =>
       result.holds.length > 0 ? [...result.holds.flatMap(holdLines), digestLine(result)] : [nothingHeld],
     );
   }
@@ -36,7 +36,7 @@ export async function confirm(
   // A hold never grows, so whoever names one has seen all that is in it.
   const { shown, asked } =
     flags.all && process.stdin.isTTY
-      ? await confirmed(flags, 'confirmed', preview, ({ holds }) => ({
+      ? await confirmPreview(flags, 'confirmed', preview, ({ holds }) => ({
           lines: holds.flatMap(holdLines),
           needsAnswer: false,
         }))
@@ -46,7 +46,7 @@ export async function confirm(
     `Hold ${id} confirmed: ${count(removals.length, 'removal')}`,
     ...(asked ? [] : removalLines(removals, 'LEAVES')),
   ]);
-  report(flags, result, () => (lines.length > 0 ? lines : [nothingHeld]));
+  printResult(flags, result, () => (lines.length > 0 ? lines : [nothingHeld]));
 }
 
 type SettingFlags = Partial<Omit<BrakeSettings, 'windowSeconds'>> & { window?: number };
@@ -63,7 +63,7 @@ export async function settings(flags: ClientFlags & SettingFlags): Promise<void>
     windowSeconds,
     namedDeletes,
   });
-  report(flags, now, () =>
+  printResult(flags, now, () =>
     table([
       ['SETTING', 'VALUE', 'MEANING'],
       ['--objects', `${now.objects}`, 'hold when a cluster would lose more objects than this'],

@@ -3,7 +3,7 @@ import { startHub } from '@flotilla/hub';
 import { dashboardFolder } from '../dashboard/folder.ts';
 import { defaultDataDir } from '../data-dir.ts';
 import type { LogFlags, OutputFlags } from '../flags.ts';
-import { report, shellWord } from '../output/print.ts';
+import { printResult, shellQuote } from '../output/print.ts';
 import { findRedis } from '../services/find-redis.ts';
 import { createLogger, runUntil, stopSignal } from '../services/lifecycle.ts';
 
@@ -46,11 +46,11 @@ export async function run(flags: Flags): Promise<void> {
     redisAcceptLoss: flags.redisAcceptLoss,
     log: createLogger(flags.logLevel),
   });
-  report(flags, { url: hub.url, kubeconfig: hub.kubeconfig }, () => [
+  printResult(flags, { url: hub.url, kubeconfig: hub.kubeconfig }, () => [
     `The hub is serving at ${hub.url}`,
     dataDir === defaultDataDir
       ? `Its kubeconfig is ${hub.kubeconfig}`
-      : `To use it: export FLOTILLA_KUBECONFIG=${shellWord(hub.kubeconfig)}`,
+      : `To use it: export FLOTILLA_KUBECONFIG=${shellQuote(hub.kubeconfig)}`,
   ]);
   await runUntil(signal, hub);
 }

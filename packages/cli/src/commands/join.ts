@@ -5,7 +5,7 @@ import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { cordonLines, registrationOf, type RegistrationFlags } from '../joining/registration.ts';
 import { describeGrant, printRbac, rightsFrom, type RightsFlags } from '../joining/rights.ts';
-import { report } from '../output/print.ts';
+import { printResult } from '../output/print.ts';
 import { joinPull, type ModeFlags } from '../joining/pull.ts';
 
 export interface JoinFlags extends RightsFlags, RegistrationFlags {
@@ -14,7 +14,7 @@ export interface JoinFlags extends RightsFlags, RegistrationFlags {
   takeOver?: boolean;
 }
 
-const readyPatienceMs = 3000;
+const readyTimeoutMs = 3000;
 
 export async function run(
   name: string | undefined,
@@ -29,7 +29,7 @@ export async function run(
     throw new Fault('BadRequest', 'Give --cluster-kubeconfig FILE, or --mode pull and --out FILE.');
   const { client } = await connect(flags);
   const joined = await joinCluster(client, name, { ...flags, clusterKubeconfig });
-  report(flags, joined, () => [
+  printResult(flags, joined, () => [
     `Joined ${name}: Kubernetes ${joined.kubernetesVersion} at ${joined.server}`,
     ...routeLines(joined),
     describeGrant(joined),
@@ -70,7 +70,7 @@ export async function joinCluster(client: HubClient, name: string, flags: JoinFl
     await client.join({ ...check, access });
 
     const state = async () => (await client.status({ objects: [] })).clusters.find((cluster) => cluster.name === name);
-    const ready = await pollFor(async () => (await state())?.ready === 'True' || undefined, readyPatienceMs);
+    const ready = await pollFor(async () => (await state())?.ready === 'True' || undefined, readyTimeoutMs);
     const tokenExpires = expiresAt === undefined ? undefined : timestamp(expiresAt);
     return {
       name,

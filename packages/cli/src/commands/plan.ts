@@ -10,10 +10,10 @@ type Flags = Omit<ClientFlags, 'output'> &
   PresentFlags & { delete?: boolean; offline?: boolean; timeout: number };
 
 export async function run(kind: string | undefined, names: string[], flags: Flags): Promise<void> {
-  await presentPlan(await ask(kind, names, flags), flags);
+  await presentPlan(await requestPlan(kind, names, flags), flags);
 }
 
-async function ask(kind: string | undefined, names: string[], flags: Flags): Promise<Plan> {
+async function requestPlan(kind: string | undefined, names: string[], flags: Flags): Promise<Plan> {
   const { offline, out, timeout } = flags;
   const options: PlanOptions = { offline, save: out !== undefined, timeoutSeconds: timeout / 1000 };
   if (flags.delete) {

@@ -3,7 +3,7 @@ import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { readSelection } from '../input/selection.ts';
 import { describeChanges } from '../output/moves.ts';
-import { complain, report } from '../output/print.ts';
+import { printStderr, printResult } from '../output/print.ts';
 
 export async function run(
   kind: string | undefined,
@@ -14,9 +14,9 @@ export async function run(
   const selection = await readSelection(connection, kind, names, flags);
   const result = await connection.client.rebalance({ ...selection, all: flags.all });
   const { rebalanced, moves, warnings } = result;
-  report(flags, result, () => [
+  printResult(flags, result, () => [
     ...moves.map((move) => `${describeRef(move)}: ${describeChanges(move)}`),
     `Rebalanced ${count(rebalanced, 'object')}; ${moves.length === 0 ? 'nothing moves' : `${moves.length} will move`}`,
   ]);
-  for (const warning of warnings) complain(`warning: ${warning}`);
+  for (const warning of warnings) printStderr(`warning: ${warning}`);
 }

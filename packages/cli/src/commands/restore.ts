@@ -2,18 +2,18 @@ import type { HubClient } from '@flotilla/client';
 import { count, Fault, sleep, someOf, type SuspendResult } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { goesAhead } from '../input/prompt.ts';
+import { askToProceed } from '../input/prompt.ts';
 import { readBackupFile } from '../files/backup.ts';
 import { describeBackup, forgottenLines } from '../output/backups.ts';
 import { describeCredentials } from '../output/credentials.ts';
-import { complain, report } from '../output/print.ts';
+import { printStderr, printResult } from '../output/print.ts';
 
 type Flags = ClientFlags & { yes?: boolean; dryRun?: boolean; timeout: number };
 
-const pauseMs = 150;
+const pollIntervalMs = 150;
 
 /** A hub that was empty has its clusters as not ready until agents have taken them up. */
-const takeUpMs = 10_000;
+const agentStartMs = 10_000;
 
 export async function run(file: string, flags: Flags): Promise<void> {
   const { yes, dryRun, timeout } = flags;
@@ -21,10 +21,10 @@ export async function run(file: string, flags: Flags): Promise<void> {
   const { client } = await connect(flags);
   const replace = yes || dryRun || (await confirmsReplacing(client, text));
   const result = await client.restore(text, { replace, dryRun });
-  const { pending = [], unreachable = [] } = dryRun ? {} : await comparison(client, Date.now() + timeout);
+  const { pending = [], unreachable = [] } = dryRun ? {} : await waitForComparison(client, Date.now() + timeout);
 
   const { backup, unconfirmed } = result;
-  report(flags, { ...result, pending, unreachable }, () => [
+  printResult(flags, { ...result, pending, unreachable }, () => [
     `${dryRun ? 'Would restore' : 'Restored'} ${describeBackup(backup)}, as of ${backup.createdAt}.`,
     ...forgottenLines(result),
     ...(dryRun ? [] : ['Dispatch is paused. See what would change with flotilla status, then: flotilla resume --all']),
@@ -32,33 +32,35 @@ export async function run(file: string, flags: Flags): Promise<void> {
   const refused = describeCredentials(unconfirmed.tokens, unconfirmed.clusters);
   if (refused) {
     const verb = dryRun ? 'would refuse' : 'refuses';
-    complain(`warning: The hub ${verb} ${refused} from the backup until you review them: flotilla token confirm`);
+    printStderr(`warning: The hub ${verb} ${refused} from the backup until you review them: flotilla token confirm`);
   }
-  const silent = [...pending, ...unreachable];
-  if (silent.length > 0)
-    complain(`warning: ${someOf(silent, 10)} could not be compared with the backup yet. The pause holds there too.`);
+  const uncompared = [...pending, ...unreachable];
+  if (uncompared.length > 0)
+    printStderr(
+      `warning: ${someOf(uncompared, 10)} could not be compared with the backup yet. The pause holds there too.`,
+    );
 }
 
 /** False for a hub with nothing to replace, so that what it gains meanwhile is not replaced unasked. */
 async function confirmsReplacing(client: HubClient, text: string): Promise<boolean> {
-  const outlook = await client.restore(text, { replace: true, dryRun: true });
-  const { replaced, backup } = outlook;
+  const preview = await client.restore(text, { replace: true, dryRun: true });
+  const { replaced, backup } = preview;
   if (!replaced) return false;
   const had = `${count(replaced.objects, 'object')} and ${count(replaced.clusters, 'cluster')}`;
-  const effect = [`This replaces the hub's ${had} with the backup of ${backup.createdAt}.`, ...forgottenLines(outlook)];
+  const effect = [`This replaces the hub's ${had} with the backup of ${backup.createdAt}.`, ...forgottenLines(preview)];
   if (!process.stdin.isTTY) throw new Fault('BadRequest', `${effect.join(' ')} To go ahead, add --yes.`);
-  if (!(await goesAhead(effect.join('\n')))) throw new Fault('BadRequest', 'Nothing was restored.');
+  if (!(await askToProceed(effect.join('\n')))) throw new Fault('BadRequest', 'Nothing was restored.');
   return true;
 }
 
 /** An agent that has answered for a restored Work has compared it, and has made its last write from before. */
-async function comparison(client: HubClient, deadline: number): Promise<Partial<SuspendResult>> {
-  const takenUpAt = Date.now() + takeUpMs;
+async function waitForComparison(client: HubClient, deadline: number): Promise<Partial<SuspendResult>> {
+  const agentsStartedAt = Date.now() + agentStartMs;
   for (;;) {
     const result = await client.suspend({ all: true, dryRun: true });
     if (!result.already) return {};
-    const awaited = Date.now() < takenUpAt ? [...result.pending, ...result.unreachable] : result.pending;
+    const awaited = Date.now() < agentsStartedAt ? [...result.pending, ...result.unreachable] : result.pending;
     if (awaited.length === 0 || Date.now() > deadline) return result;
-    await sleep(pauseMs);
+    await sleep(pollIntervalMs);
   }
 }

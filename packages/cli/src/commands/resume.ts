@@ -2,14 +2,14 @@ import { count, describeRef, describeScope, Fault, someOf } from '@flotilla/core
 import type { ObjectRef, ResumeRequest, ResumeResult } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
+import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { driftTable } from '../output/drift.ts';
-import { complain, report } from '../output/print.ts';
+import { printStderr, printResult } from '../output/print.ts';
 import { removalLines } from '../output/removals.ts';
 
 type Flags = ClientFlags & ResumeRequest & ConfirmFlags & { dryRun?: boolean };
 
-const mostNamed = 10;
+const maxNamed = 10;
 
 export async function run(flags: Flags): Promise<void> {
   const { app, cluster, all, everything, dryRun } = flags;
@@ -18,33 +18,33 @@ export async function run(flags: Flags): Promise<void> {
     throw new Fault('BadRequest', 'Give exactly one of --app NAME, --cluster NAME, --all and --everything.');
   const { client } = await connect(flags);
   const preview = () => client.resume({ ...scope, dryRun: true });
-  const questionFor = (one: ResumeResult) => ({ lines: effectLines(one), needsAnswer: one.undone.length > 0 });
-  const { shown, asked } = dryRun ? {} : await confirmed(flags, 'resumed', preview, questionFor);
+  const promptFor = (one: ResumeResult) => ({ lines: effectLines(one), needsAnswer: one.undone.length > 0 });
+  const { shown, asked } = dryRun ? {} : await confirmPreview(flags, 'resumed', preview, promptFor);
 
   const result = await client.resume({ ...scope, dryRun, shown });
-  report(flags, result, () => [
+  printResult(flags, result, () => [
     ...(asked ? [] : effectLines(result)),
     ...result.lifted.map((lifted) => `${dryRun ? 'Would resume' : 'Resumed'} ${describeScope(lifted)}.`),
     ...(result.lifted.length === 0 ? ['There is no such suspension, so nothing was resumed.'] : []),
   ]);
-  if (dryRun && result.lifted.length > 0 && flags.output !== 'json') complain(digestLine(result));
+  if (dryRun && result.lifted.length > 0 && flags.output !== 'json') printStderr(digestLine(result));
   for (const { reason, objects } of result.stillSuspended)
-    complain(`warning: ${someOf(objects.map(describePlace))}: still suspended, because ${reason}`);
+    printStderr(`warning: ${someOf(objects.map(describeCopy))}: still suspended, because ${reason}`);
 }
 
-function describePlace(place: ObjectRef & { cluster: string }): string {
-  return `${describeRef(place)} on ${place.cluster}`;
+function describeCopy(copy: ObjectRef & { cluster: string }): string {
+  return `${describeRef(copy)} on ${copy.cluster}`;
 }
 
 /** What may be lost by resuming. */
 function effectLines({ undone, removed, unreachable }: ResumeResult): string[] {
-  const edited = undone.map((place) => ({ ...place, object: describeRef(place) }));
+  const edited = undone.map((copy) => ({ ...copy, object: describeRef(copy) }));
   return [
     ...(undone.length > 0 ? ['Resuming undoes these hand edits:', ...driftTable(edited)] : []),
     ...(removed.length > 0
-      ? [`Resuming removes ${count(removed.length, 'object')}: ${someOf(removed.map(describePlace), mostNamed)}`]
+      ? [`Resuming removes ${count(removed.length, 'object')}: ${someOf(removed.map(describeCopy), maxNamed)}`]
       : []),
-    ...(removed.length > mostNamed || removed.some(({ dataBearing }) => dataBearing) ? removalLines(removed) : []),
+    ...(removed.length > maxNamed || removed.some(({ dataBearing }) => dataBearing) ? removalLines(removed) : []),
     ...unreachable.map((cluster) => `${cluster} cannot be reached. Any hand edits there are undone once it is back.`),
   ];
 }

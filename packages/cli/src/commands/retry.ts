@@ -3,7 +3,7 @@ import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { digestLine } from '../input/confirm.ts';
 import { readSelection } from '../input/selection.ts';
-import { report } from '../output/print.ts';
+import { printResult } from '../output/print.ts';
 
 export async function run(
   kind: string | undefined,
@@ -14,7 +14,7 @@ export async function run(
   const connection = await connect(flags);
   const selection = await readSelection(connection, kind, names, flags);
   const result = await connection.client.retry({ ...selection, cluster, dryRun, shown });
-  report(flags, result, () => [
+  printResult(flags, result, () => [
     ...result.works.map((work) => `${describeRef(work)} on ${work.cluster}`),
     `${dryRun ? 'Would queue' : 'Queued'} ${count(result.works.length, 'Work')} again`,
     ...(dryRun ? [digestLine(result)] : []),

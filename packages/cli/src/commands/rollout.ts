@@ -2,16 +2,16 @@ import { describeRef, Fault, someOf, type RolloutRequest, type RolloutStatus } f
 import type { Line } from '@flotilla/core/presenting';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { Halt } from '../action-required.ts';
-import { goesAhead } from '../input/prompt.ts';
+import { ActionRequired } from '../action-required.ts';
+import { askToProceed } from '../input/prompt.ts';
 import { parseRolloutName } from '../input/rollout-name.ts';
-import { formatLine, sayLines } from '../output/diff.ts';
+import { formatLine, printDiff } from '../output/diff.ts';
 import { liveDisplay } from '../output/live.ts';
-import { complain, report } from '../output/print.ts';
+import { printStderr, printResult } from '../output/print.ts';
 import { approvalLines, describeApproval, revisionLines } from '../output/revisions.ts';
-import { describeRollout, historyLines, rolloutFacts, rolloutLines, wayOn } from '../output/rollouts.ts';
+import { describeRollout, historyLines, rolloutLogLines, rolloutLines, nextStep } from '../output/rollouts.ts';
 import { poll } from '../waiting/poll.ts';
-import { courseOf, withWayOn } from '../waiting/blockers.ts';
+import { waitStateOf, describeWithNextStep } from '../waiting/blockers.ts';
 
 /** Of all the verbs. Each is given only those that it declares. */
 export interface Flags extends ClientFlags {
@@ -27,45 +27,45 @@ export interface Flags extends ClientFlags {
 
 type Unnamed<Request> = Request extends unknown ? Omit<Request, 'name' | 'namespace'> : never;
 
-async function open(words: string[], flags: Flags) {
+async function connectToRollout(words: string[], flags: Flags) {
   const { client, namespace } = await connect(flags);
   const named = parseRolloutName(words, flags.namespace ?? namespace);
-  return (order: Unnamed<RolloutRequest>, signal?: AbortSignal) => client.rollout({ ...named, ...order, signal });
+  return (request: Unnamed<RolloutRequest>, signal?: AbortSignal) => client.rollout({ ...named, ...request, signal });
 }
 
 /** How the revision that is followed has ended, if another has taken its place. */
-function endingOf({ history, revision }: RolloutStatus, followed: number | undefined) {
+function outcomeIfReplaced({ history, revision }: RolloutStatus, followed: number | undefined) {
   if (followed === undefined || followed > (revision ?? 0)) return undefined;
   const record = history.find(({ number }) => number === followed) ?? { state: 'Superseded', message: undefined };
   return followed === revision && record.state !== 'Superseded' ? undefined : record;
 }
 
 function faultFor(status: RolloutStatus, followed: number | undefined): Fault | undefined {
-  const ending = endingOf(status, followed);
-  if (ending) {
-    const cause = ending.message === undefined ? '' : ` (${ending.message})`;
+  const outcome = outcomeIfReplaced(status, followed);
+  if (outcome) {
+    const cause = outcome.message === undefined ? '' : ` (${outcome.message})`;
     const text = `${describeRef(status.policy)}: revision ${followed} did not complete${cause}, and is superseded.`;
-    return ending.state === 'Complete' ? undefined : new Fault('Conflict', text);
+    return outcome.state === 'Complete' ? undefined : new Fault('Conflict', text);
   }
-  const course = courseOf(status);
-  if (course === 'done') return undefined;
-  if (course === 'approval') return new Halt('approval', withWayOn(status));
-  if (course === 'failed') return new Fault('Invalid', withWayOn(status));
+  const state = waitStateOf(status);
+  if (state === 'done') return undefined;
+  if (state === 'approval') return new ActionRequired('approval', describeWithNextStep(status));
+  if (state === 'failed') return new Fault('Invalid', describeWithNextStep(status));
   return new Fault('Timeout', `Timed out. ${describeRollout(status)}.`);
 }
 
 /** Where it waits for an approval, it also shows what that would let go. */
 export async function status(words: string[], flags: Flags): Promise<void> {
-  const ask = await open(words, flags);
+  const send = await connectToRollout(words, flags);
   const forPeople = flags.output !== 'json';
   const show = async (seen: RolloutStatus) => {
-    const awaiting = seen.awaiting && (await ask({ action: 'status', diff: true })).awaiting;
+    const awaiting = seen.awaiting && (await send({ action: 'status', diff: true })).awaiting;
     const isSame = awaiting?.revision === seen.revision && awaiting?.stage === seen.awaitedStage;
-    report(flags, isSame ? { ...seen, awaiting } : seen, () => rolloutLines(seen));
-    if (forPeople && awaiting && isSame) sayLines([{ sign: ' ', text: '' }, ...approvalLines(awaiting)]);
+    printResult(flags, isSame ? { ...seen, awaiting } : seen, () => rolloutLines(seen));
+    if (forPeople && awaiting && isSame) printDiff([{ sign: ' ', text: '' }, ...approvalLines(awaiting)]);
   };
   // A hub that is away from the start is more likely a wrong address than a restart, so this look is not repeated.
-  const first = await ask({ action: 'status' });
+  const first = await send({ action: 'status' });
   if ((flags.revision ?? 0) > (first.revision ?? 0))
     throw new Fault('NotFound', `${describeRef(first.policy)} has no revision ${flags.revision}.`);
   if (!(flags.watch ?? forPeople)) return show(first);
@@ -73,13 +73,14 @@ export async function status(words: string[], flags: Flags): Promise<void> {
   // It follows one revision, so that a later one's success cannot pass for that one's.
   const followed = flags.revision ?? (first.phase === 'Settling' ? (first.revision ?? 0) + 1 : first.revision);
   const isOver = (seen: RolloutStatus) =>
-    endingOf(seen, followed) !== undefined || (courseOf(seen) !== 'moving' && courseOf(seen) !== 'stalled');
-  const display = forPeople ? liveDisplay(rolloutLines, rolloutFacts) : undefined;
+    outcomeIfReplaced(seen, followed) !== undefined ||
+    (waitStateOf(seen) !== 'moving' && waitStateOf(seen) !== 'stalled');
+  const display = forPeople ? liveDisplay(rolloutLines, rolloutLogLines) : undefined;
   const last = await poll({
     timeout: flags.timeout || Infinity,
-    pauseMs: 400,
-    silence: 'The hub does not say how far the rollout is.',
-    look: async (signal) => (isOver(first) ? first : ask({ action: 'status' }, signal)),
+    minIntervalMs: 400,
+    unreachableMessage: 'The hub does not say how far the rollout is.',
+    read: async (signal) => (isOver(first) ? first : send({ action: 'status' }, signal)),
     isOver,
     show: (seen) => display?.show(seen),
   });
@@ -90,40 +91,45 @@ export async function status(words: string[], flags: Flags): Promise<void> {
 }
 
 export async function history(words: string[], flags: Flags): Promise<void> {
-  const ask = await open(words, flags);
-  const result = await ask({ action: 'status', diff: true });
+  const send = await connectToRollout(words, flags);
+  const result = await send({ action: 'status', diff: true });
   const { policy, lastGood } = result;
   const revisions = result.history.filter(({ number }) => number === (flags.revision ?? number));
   if (flags.revision !== undefined && revisions.length === 0)
     throw new Fault('NotFound', `${describeRef(policy)} has no revision ${flags.revision} in its history.`);
-  report(flags, { policy, lastGood, history: revisions }, () => historyLines({ ...result, history: revisions }));
-  if (flags.output !== 'json') sayLines(revisionLines(revisions));
+  printResult(flags, { policy, lastGood, history: revisions }, () => historyLines({ ...result, history: revisions }));
+  if (flags.output !== 'json') printDiff(revisionLines(revisions));
 }
 
 /** On a terminal, an order that names no revision is shown first. It then names what was shown. */
-function asks({ revision, yes }: Flags): boolean {
+function isInteractive({ revision, yes }: Flags): boolean {
   return process.stdin.isTTY && revision === undefined && !yes;
 }
 
 async function confirm(shown: readonly Line[], question: string): Promise<void> {
-  if (shown.length > 0) complain(shown.map(formatLine).join('\n'));
-  if (!(await goesAhead(question))) throw new Fault('BadRequest', 'Nothing was done.');
+  if (shown.length > 0) printStderr(shown.map(formatLine).join('\n'));
+  if (!(await askToProceed(question))) throw new Fault('BadRequest', 'Nothing was done.');
 }
 
-function tell(flags: Flags, result: RolloutStatus, deed: string, withAdvice = courseOf(result) !== 'done'): void {
-  report(flags, result, () => [
-    `${describeRef(result.policy)} ${deed}. ${result.message}`,
-    ...(withAdvice ? [wayOn(result)] : []),
+function printOutcome(
+  flags: Flags,
+  result: RolloutStatus,
+  pastTense: string,
+  withAdvice = waitStateOf(result) !== 'done',
+): void {
+  printResult(flags, result, () => [
+    `${describeRef(result.policy)} ${pastTense}. ${result.message}`,
+    ...(withAdvice ? [nextStep(result)] : []),
   ]);
 }
 
 export async function approve(words: string[], flags: Flags): Promise<void> {
-  const ask = await open(words, flags);
+  const send = await connectToRollout(words, flags);
   const { allStages } = flags;
   let { revision, stage } = flags;
   let clusters: string[] | undefined;
-  if (asks(flags)) {
-    const seen = await ask({ action: 'status', diff: true });
+  if (isInteractive(flags)) {
+    const seen = await send({ action: 'status', diff: true });
     revision = seen.revision;
     clusters = allStages ? undefined : seen.awaiting?.clusters;
     stage ??= allStages ? undefined : seen.awaitedStage;
@@ -133,32 +139,32 @@ export async function approve(words: string[], flags: Flags): Promise<void> {
       await confirm(approvalLines(seen.awaiting), `This approves ${describeApproval(seen.awaiting)}.`);
     else throw new Fault('Conflict', `Nothing was approved. ${describeRollout(seen)}.`);
   }
-  const result = await ask({ action: 'approve', allStages, revision, stage, clusters });
+  const result = await send({ action: 'approve', allStages, revision, stage, clusters });
   const { approved } = result;
-  if (approved && flags.output !== 'json' && !asks(flags)) sayLines(approvalLines(approved));
-  tell(flags, result, `approved${approved ? `: ${describeApproval(approved)}` : ''}`);
+  if (approved && flags.output !== 'json' && !isInteractive(flags)) printDiff(approvalLines(approved));
+  printOutcome(flags, result, `approved${approved ? `: ${describeApproval(approved)}` : ''}`);
 }
 
 export async function pause(words: string[], flags: Flags): Promise<void> {
-  const ask = await open(words, flags);
-  tell(flags, await ask({ action: 'pause' }), 'paused');
+  const send = await connectToRollout(words, flags);
+  printOutcome(flags, await send({ action: 'pause' }), 'paused');
 }
 
 export async function resume(words: string[], flags: Flags): Promise<void> {
-  const ask = await open(words, flags);
-  const seen = await ask({ action: 'status', diff: asks(flags) });
+  const send = await connectToRollout(words, flags);
+  const seen = await send({ action: 'status', diff: isInteractive(flags) });
   const { paused = false } = seen;
   const latest = seen.history.at(-1);
   const hasFailed = latest?.state === 'Failed' || latest?.state === 'RolledBack';
   const leftOut = latest?.state === 'Complete' ? seen.withdrawn : undefined;
   const retries = !paused && (hasFailed || leftOut !== undefined);
-  if (retries && asks(flags) && hasFailed)
+  if (retries && isInteractive(flags) && hasFailed)
     await confirm(revisionLines([latest]), `This tries revision ${latest.number} again, after: ${latest.message}.`);
-  if (retries && asks(flags) && leftOut)
+  if (retries && isInteractive(flags) && leftOut)
     await confirm([], `This tries again what was rolled back of ${someOf(leftOut.map(describeRef), 10)}.`);
-  const revision = flags.revision ?? (retries && asks(flags) ? seen.revision : undefined);
-  const result = await ask({ action: 'resume', revision, paused, state: paused ? undefined : latest?.state });
-  tell(flags, result, retries ? `resumed: revision ${result.revision} is tried again` : 'resumed');
+  const revision = flags.revision ?? (retries && isInteractive(flags) ? seen.revision : undefined);
+  const result = await send({ action: 'resume', revision, paused, state: paused ? undefined : latest?.state });
+  printOutcome(flags, result, retries ? `resumed: revision ${result.revision} is tried again` : 'resumed');
 }
 
 /** Shows where an undo goes, and gives the fields that hold it to that. */
@@ -175,11 +181,11 @@ async function confirmUndo(seen: RolloutStatus, toRevision: number | undefined) 
 
 /** As with kubectl, revision 0 stands for the one before. */
 export async function undo(words: string[], flags: Flags): Promise<void> {
-  const ask = await open(words, flags);
+  const send = await connectToRollout(words, flags);
   const toRevision = flags.toRevision || undefined;
-  const shown = asks(flags)
-    ? await confirmUndo(await ask({ action: 'status' }), toRevision)
+  const shown = isInteractive(flags)
+    ? await confirmUndo(await send({ action: 'status' }), toRevision)
     : { revision: flags.revision, toRevision };
-  const result = await ask({ action: 'undo', ...shown });
-  tell(flags, result, 'undone', result.paused === true);
+  const result = await send({ action: 'undo', ...shown });
+  printOutcome(flags, result, 'undone', result.paused === true);
 }

@@ -2,7 +2,7 @@ import type { HubClient } from '@flotilla/client';
 import { count, Fault, hubKinds, messageOf, type CredentialRotationResult } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { report } from '../output/print.ts';
+import { printResult } from '../output/print.ts';
 
 type Attempt = CredentialRotationResult & { error?: string };
 
@@ -10,7 +10,7 @@ export async function key(flags: ClientFlags): Promise<void> {
   const { client } = await connect(flags);
   const result = await client.rotateKey();
   const { keyId, keyFile = 'its key file', waitingFor } = result;
-  report(flags, result, () => [
+  printResult(flags, result, () => [
     `The hub now encrypts with key ${keyId}, which is in ${keyFile}. Save a copy of that file.`,
     ...(waitingFor.length === 0 ? ['Everything is under the new key, and the old one opens the store no more.'] : []),
   ]);
@@ -25,7 +25,7 @@ export async function credentials(names: string[], flags: ClientFlags & { all?: 
   const { client } = await connect(flags);
   const clusters = flags.all ? (await client.list(hubKinds.cluster)).items.map(({ metadata }) => metadata.name) : names;
   const attempts = await Promise.all([...new Set(clusters)].map((cluster) => attempt(client, cluster)));
-  report(flags, { clusters: attempts }, () =>
+  printResult(flags, { clusters: attempts }, () =>
     attempts.length === 0 ? ['No cluster has joined.'] : attempts.flatMap(describe),
   );
 

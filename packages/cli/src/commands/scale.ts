@@ -1,14 +1,14 @@
 import { count, Fault, type ScaleRequest } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { report } from '../output/print.ts';
+import { printResult } from '../output/print.ts';
 
 export async function run(cluster: string, flags: ClientFlags & ScaleRequest): Promise<void> {
   if (flags.workers === undefined && flags.qps === undefined)
     throw new Fault('BadRequest', 'Give --workers N, --qps N, or both.');
   const { client } = await connect(flags);
   const { workers, qps } = await client.scale(cluster, { workers: flags.workers, qps: flags.qps });
-  report(flags, { name: cluster, workers, qps }, () => [
+  printResult(flags, { name: cluster, workers, qps }, () => [
     `${cluster} now has ${count(workers, 'worker')}${qps > 0 ? `, at up to ${count(qps, 'request')} a second` : ''}`,
   ]);
 }

@@ -4,7 +4,7 @@ import type { ClientFlags } from '../flags.ts';
 import { readSelection } from '../input/selection.ts';
 import { driftLines, onlyDrifted } from '../output/drift.ts';
 import { holdNotice } from '../output/holds.ts';
-import { report } from '../output/print.ts';
+import { printResult } from '../output/print.ts';
 import { rolloutNotices } from '../output/rollouts.ts';
 import { statusLines, suspensionLines } from '../output/status.ts';
 import { strayLines } from '../output/strays.ts';
@@ -22,7 +22,7 @@ export async function run(
   if (sought && status.templates.length === 0)
     throw new Fault('NotFound', `The hub has no objects for ${sought}. See flotilla status.`);
   const shown = flags.drift ? onlyDrifted(status) : status;
-  report(flags, { ...shown, ...(holds.length > 0 && { holds }) }, () => [
+  printResult(flags, { ...shown, ...(holds.length > 0 && { holds }) }, () => [
     ...suspensionLines(shown),
     ...holds.map(holdNotice),
     ...rolloutNotices(status),

@@ -1,9 +1,9 @@
 import { describeScope, Fault, resumeCommand, sleep, someOf, type SuspensionRequest } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { complain, report } from '../output/print.ts';
+import { printStderr, printResult } from '../output/print.ts';
 
-const pauseMs = 150;
+const pollIntervalMs = 150;
 
 export async function run(flags: ClientFlags & SuspensionRequest & { timeout: number }): Promise<void> {
   const { app, cluster, all, timeout } = flags;
@@ -13,15 +13,15 @@ export async function run(flags: ClientFlags & SuspensionRequest & { timeout: nu
   const { suspension, already } = result;
   const scope = describeScope(suspension);
   while (result.pending.length > 0 && Date.now() < deadline) {
-    await sleep(pauseMs);
+    await sleep(pollIntervalMs);
     result = await client.suspend({ app, cluster, all, dryRun: true });
     if (!result.already) throw new Fault('Conflict', `Someone has resumed ${scope} meanwhile.`);
   }
 
   const { pending, unreachable } = result;
   if (unreachable.length > 0)
-    complain(`warning: Did not wait for ${someOf(unreachable, 10)}, which cannot be reached. It holds there too.`);
-  report(flags, { ...result, already }, () => [
+    printStderr(`warning: Did not wait for ${someOf(unreachable, 10)}, which cannot be reached. It holds there too.`);
+  printResult(flags, { ...result, already }, () => [
     already ? `Already suspended since ${suspension.since}: ${scope}.` : `Suspended ${scope}.`,
     ...(pending.length > 0 ? [] : [`Nothing is written or removed there until: ${resumeCommand(suspension)}`]),
   ]);

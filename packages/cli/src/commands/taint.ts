@@ -1,11 +1,11 @@
 import { Fault } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
-import { editAndReport, type EditFlags } from '../editing/edit.ts';
-import { readClusters, splitChanges, type SubjectFlags } from '../editing/select.ts';
+import { editAndPrint, type EditFlags } from '../editing/edit.ts';
+import { readClusters, splitChanges, type SelectorFlags } from '../editing/select.ts';
 import { parseTaintChanges, retainted } from '../editing/taints.ts';
 import type { ClientFlags } from '../flags.ts';
 
-type Flags = ClientFlags & SubjectFlags & EditFlags & { overwrite?: boolean };
+type Flags = ClientFlags & SelectorFlags & EditFlags & { overwrite?: boolean };
 
 export async function run(words: string[], flags: Flags): Promise<void> {
   const given = splitChanges(words, /[=:]|-$/);
@@ -13,9 +13,9 @@ export async function run(words: string[], flags: Flags): Promise<void> {
     throw new Fault('BadRequest', 'Give a taint as KEY=VALUE:EFFECT, or remove one with KEY:EFFECT- or KEY-.');
   const changes = parseTaintChanges(given.changes);
   const connection = await connect(flags);
-  await editAndReport(
+  await editAndPrint(
     connection.client,
-    await readClusters(connection, given.subjects, flags),
+    await readClusters(connection, given.names, flags),
     {
       edit: (cluster) => retainted(cluster, changes, flags.overwrite ?? false),
       mayRemove: true,

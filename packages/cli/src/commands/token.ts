@@ -3,9 +3,9 @@ import { Fault, formatKubeconfig, messageOf, tokenPrefix } from '@flotilla/core'
 import type { Role, TokenInfo, UnconfirmedCredentials } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
+import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { describeCredentials } from '../output/credentials.ts';
-import { complain, report, shellWord, table } from '../output/print.ts';
+import { printStderr, printResult, shellQuote, table } from '../output/print.ts';
 
 export interface CreateFlags extends ClientFlags {
   role: Role;
@@ -45,7 +45,7 @@ async function writeKubeconfig(file: string, text: string): Promise<void> {
   }
 }
 
-const reachOf = ({ namespaces }: TokenInfo) => namespaces?.join(',') ?? '(all)';
+const namespacesOf = ({ namespaces }: TokenInfo) => namespaces?.join(',') ?? '(all)';
 
 export async function create(name: string, flags: CreateFlags): Promise<void> {
   const { role, namespace: namespaces, expires, out } = flags;
@@ -59,9 +59,9 @@ export async function create(name: string, flags: CreateFlags): Promise<void> {
     await client.revokeToken(name);
     throw new Fault('BadRequest', `Cannot write ${out}: ${messageOf(error)}. The token was revoked again.`);
   }
-  report(flags, { ...info, kubeconfig: out }, () => [
+  printResult(flags, { ...info, kubeconfig: out }, () => [
     `token/${name} created: ${role} in ${info.namespaces?.join(', ') ?? 'every namespace'}, ${info.expiresAt ? `until ${info.expiresAt}` : 'with no expiry'}`,
-    `To use it: export FLOTILLA_KUBECONFIG=${shellWord(out)}`,
+    `To use it: export FLOTILLA_KUBECONFIG=${shellQuote(out)}`,
   ]);
 }
 
@@ -69,7 +69,7 @@ function tokenTable(tokens: readonly TokenInfo[]): string[] {
   const rows = tokens.map((token) => [
     token.name,
     token.role,
-    reachOf(token),
+    namespacesOf(token),
     `${token.expiresAt ?? 'never'}${token.expired ? ' (expired)' : token.unconfirmed ? ' (unconfirmed)' : ''}`,
     token.createdAt,
     token.createdBy,
@@ -79,7 +79,7 @@ function tokenTable(tokens: readonly TokenInfo[]): string[] {
 
 export async function list(flags: ClientFlags): Promise<void> {
   const result = await (await connect(flags)).client.tokens();
-  report(flags, result, () =>
+  printResult(flags, result, () =>
     result.tokens.length > 0 ? tokenTable(result.tokens) : ["There is no token but the one in the hub's data folder."],
   );
 }
@@ -91,7 +91,7 @@ function credentialLines({ tokens, clusters }: UnconfirmedCredentials): string[]
   ];
 }
 
-function questionFor(waiting: UnconfirmedCredentials) {
+function promptFor(waiting: UnconfirmedCredentials) {
   const listed = credentialLines(waiting);
   const lead =
     'These came back with older data. First revoke or unjoin any that should be gone; the rest will work again:';
@@ -102,17 +102,17 @@ export async function confirm(flags: ClientFlags & ConfirmFlags & { dryRun?: boo
   const { dryRun } = flags;
   const { client } = await connect(flags);
   const preview = () => client.confirmCredentials({ dryRun: true });
-  const { shown, asked } = dryRun ? {} : await confirmed(flags, 'confirmed', preview, questionFor);
+  const { shown, asked } = dryRun ? {} : await confirmPreview(flags, 'confirmed', preview, promptFor);
   const result = await client.confirmCredentials({ dryRun, shown });
   const listed = credentialLines(result);
   const summary = `${dryRun ? 'Would confirm' : 'Confirmed'} ${describeCredentials(result.tokens.length, result.clusters.length)}.`;
-  report(flags, result, () =>
+  printResult(flags, result, () =>
     listed.length > 0 ? [...(asked ? [] : listed), summary] : ['No token or pull agent waits to be confirmed.'],
   );
-  if (dryRun && listed.length > 0 && flags.output !== 'json') complain(digestLine(result));
+  if (dryRun && listed.length > 0 && flags.output !== 'json') printStderr(digestLine(result));
 }
 
 export async function revoke(name: string, flags: ClientFlags): Promise<void> {
   const revoked = await (await connect(flags)).client.revokeToken(name);
-  report(flags, revoked, () => [`token/${name} revoked`]);
+  printResult(flags, revoked, () => [`token/${name} revoked`]);
 }

@@ -1,8 +1,8 @@
 import { count, describeRef, type UnjoinPlan, type UnjoinResult } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { confirmed, digestLine, type ConfirmFlags } from '../input/confirm.ts';
-import { report } from '../output/print.ts';
+import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
+import { printResult } from '../output/print.ts';
 import { removalLines } from '../output/removals.ts';
 
 type Flags = ClientFlags & ConfirmFlags & { purge?: boolean; plan?: boolean; timeout?: number };
@@ -13,17 +13,17 @@ export async function run(name: string, flags: Flags): Promise<void> {
   const preview = () => client.planUnjoin(name, { purge });
   if (flags.plan) {
     const plan = await preview();
-    return report(flags, { name, ...plan }, () => [...planLines(name, plan, purge), digestLine(plan)]);
+    return printResult(flags, { name, ...plan }, () => [...planLines(name, plan, purge), digestLine(plan)]);
   }
 
-  const confirmation = await confirmed(flags, 'unjoined or removed', preview, (plan) => ({
+  const confirmation = await confirmPreview(flags, 'unjoined or removed', preview, (plan) => ({
     lines: plan.removals.length > 0 ? planLines(name, plan, purge) : [],
     needsAnswer: plan.removals.some(({ dataBearing }) => dataBearing),
   }));
   // A script was shown nothing, and the hub itself refuses it data-bearing objects.
   const { shown } = process.stdin.isTTY ? confirmation : flags;
   const result = await client.unjoin(name, { purge, shown, confirmed: yes, timeoutSeconds: timeout && timeout / 1000 });
-  report(flags, { name, ...result }, () => resultLines(name, result, purge));
+  printResult(flags, { name, ...result }, () => resultLines(name, result, purge));
 }
 
 function planLines(name: string, { removals, kept }: UnjoinPlan, purge = false): string[] {

@@ -28,5 +28,5 @@ export async function candidatesFor(program: Command, line: readonly string[]): 
   if (takesPath(at)) return 'files';
   return (await valuesAt(at))
     .filter(({ word }) => word.startsWith(at.typed) && !/\p{Cc}/u.test(word))
-    .map((candidate) => ({ ...candidate, word: at.lead + candidate.word }));
+    .map((candidate) => ({ ...candidate, word: at.prefix + candidate.word }));
 }

@@ -3,26 +3,26 @@ import { connect, type Connection } from '../connection/connect.ts';
 import { resolveKind } from '../input/names.ts';
 import { isOption, type Position } from './position.ts';
 
-type Source = (hub: Connection, at: Position) => Promise<string[]>;
+type NameLister = (hub: Connection, at: Position) => Promise<string[]>;
 
 /** A key press must not hang on a hub that is away. */
-const patienceMs = 2000;
+const timeoutMs = 2000;
 
 async function namesOf({ client, namespace }: Connection, kind: KindInfo, { values }: Position): Promise<string[]> {
   const { items } = await client.list(kind, { namespace: values.get('namespace') ?? namespace });
   return items.map(({ metadata }) => metadata.name);
 }
 
-const clusters: Source = (hub, at) => namesOf(hub, hubKinds.cluster, at);
+const clusters: NameLister = (hub, at) => namesOf(hub, hubKinds.cluster, at);
 
-const applications: Source = async ({ client }) =>
+const applications: NameLister = async ({ client }) =>
   (await client.status()).templates.flatMap((template) => template.applications);
 
-const namespaces: Source = async ({ client }) =>
+const namespaces: NameLister = async ({ client }) =>
   (await client.status()).templates.flatMap(({ namespace }) => namespace || []);
 
 /** For `KIND NAME...` and `KIND/NAME...`. */
-const objects: Source = async (hub, at) => {
+const objects: NameLister = async (hub, at) => {
   const kinds = await hub.client.kinds();
   const [first] = at.words;
   const [word = '', name] = at.typed.split('/');
@@ -31,10 +31,10 @@ const objects: Source = async (hub, at) => {
   return [...kinds.map(({ plural }) => plural), ...(at.command.name() === 'get' ? ['agents', 'applications'] : [])];
 };
 
-const ofFlags: Record<string, Source> = { cluster: clusters, app: applications, namespace: namespaces };
+const byFlag: Record<string, NameLister> = { cluster: clusters, app: applications, namespace: namespaces };
 
-function sourceAt({ command, slot }: Position): Source | undefined {
-  if (isOption(slot)) return ofFlags[slot.name()];
+function listerAt({ command, slot }: Position): NameLister | undefined {
+  if (isOption(slot)) return byFlag[slot.name()];
   const first = command.registeredArguments[0]?.name() ?? '';
   if (first === 'kind' || command.name() === 'label') return objects;
   if (first.startsWith('cluster') || ['unjoin', 'taint'].includes(command.name())) return clusters;
@@ -43,9 +43,9 @@ function sourceAt({ command, slot }: Position): Source | undefined {
 
 /** The names on the hub that fit here. A failure gives none, since a message would garble the prompt. */
 export async function namesAt(at: Position): Promise<string[]> {
-  const source = sourceAt(at);
-  if (!source) return [];
-  return connect({ kubeconfig: at.values.get('kubeconfig') }, AbortSignal.timeout(patienceMs))
-    .then(async (hub) => [...new Set(await source(hub, at))].sort())
+  const lister = listerAt(at);
+  if (!lister) return [];
+  return connect({ kubeconfig: at.values.get('kubeconfig') }, AbortSignal.timeout(timeoutMs))
+    .then(async (hub) => [...new Set(await lister(hub, at))].sort())
     .catch(() => []);
 }

@@ -10,7 +10,7 @@ export interface Position {
   /** What the word at the cursor is a value of. Absent where a command or a flag belongs. */
   slot?: Option | Argument;
   /** `--flag=`, if the word begins so. */
-  lead: string;
+  prefix: string;
   /** The rest of the word. */
   typed: string;
 }
@@ -32,7 +32,7 @@ function splitFlag(command: Command, word: string): { option?: Option; value?: s
 
 /** @param line The words after `flotilla`, up to the cursor. The last may be empty. */
 export function positionIn(program: Command, line: readonly string[]): Position {
-  const at: Position = { command: program, words: [], values: new Map(), lead: '', typed: line.at(-1) ?? '' };
+  const at: Position = { command: program, words: [], values: new Map(), prefix: '', typed: line.at(-1) ?? '' };
   let open: Option | undefined;
   for (const word of line.slice(0, -1)) {
     const isFlag = /^-./.test(word);
@@ -54,6 +54,8 @@ export function positionIn(program: Command, line: readonly string[]): Position 
     const declared = at.command.registeredArguments;
     return { ...at, slot: open ?? declared[at.words.length] ?? declared.find(({ variadic }) => variadic) };
   }
-  const lead = at.typed.slice(0, at.typed.indexOf('=') + 1);
-  return lead ? { ...at, slot: splitFlag(at.command, lead).option, lead, typed: at.typed.slice(lead.length) } : at;
+  const prefix = at.typed.slice(0, at.typed.indexOf('=') + 1);
+  return prefix
+    ? { ...at, slot: splitFlag(at.command, prefix).option, prefix, typed: at.typed.slice(prefix.length) }
+    : at;
 }

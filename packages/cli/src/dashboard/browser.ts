@@ -5,7 +5,7 @@ export const certificateNote =
   "A browser that does not know the hub's certificate authority warns of it first; see docs/dashboard.md.";
 
 /** How long an opener has to fail. One that is the browser itself runs on. */
-const patienceMs = 1000;
+const failureWindowMs = 1000;
 
 function opener(): string | undefined {
   const { BROWSER, DISPLAY, WAYLAND_DISPLAY } = process.env;
@@ -20,7 +20,7 @@ export async function openInBrowser(url: string): Promise<boolean> {
   if (!program) return false;
   // Detached, so that the Ctrl-C which ends the demo does not end the browser.
   const child = spawn(program, [url], { stdio: 'ignore', detached: true });
-  const signal = AbortSignal.timeout(patienceMs);
+  const signal = AbortSignal.timeout(failureWindowMs);
   const isOpened = await once(child, 'exit', { signal }).then(
     ([code]) => code === 0,
     () => signal.aborted,

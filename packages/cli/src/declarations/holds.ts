@@ -9,7 +9,7 @@ function percent(text: string): number {
   return share;
 }
 
-function truth(text: string): boolean {
+function boolean(text: string): boolean {
   if (text !== 'true' && text !== 'false') throw new InvalidArgumentError('Give true or false.');
   return text === 'true';
 }
@@ -35,6 +35,6 @@ export function declareHolds(program: Command): void {
     .option('--clusters <n>', 'hold when an object would leave more clusters than this', wholeNumber(0))
     .option('--clusters-percent <n>', 'and over this share of those that have it', percent)
     .option('--window <duration>', 'for how long a removal counts', duration)
-    .option('--named-deletes [true|false]', 'count deletes by name too, for a hub that a GitOps tool feeds', truth)
+    .option('--named-deletes [true|false]', 'count deletes by name too, for a hub that a GitOps tool feeds', boolean)
     .action(lazily(async () => ({ run: (await holds()).settings })));
 }

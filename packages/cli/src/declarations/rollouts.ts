@@ -33,16 +33,16 @@ export function declareRollout(program: Command): void {
     wholeNumber(1),
   );
 
-  const order = (name: 'approve' | 'resume' | 'undo', description: string) =>
+  const guardedVerb = (name: 'approve' | 'resume' | 'undo', description: string) =>
     verb(name, description)
       .option('--revision <n>', 'the latest revision as you saw it; refused if there is a newer one', wholeNumber(1))
       .option('-y, --yes', 'do not ask');
-  order('approve', 'let the stage that waits for an approval go ahead')
+  guardedVerb('approve', 'let the stage that waits for an approval go ahead')
     .option('--stage <name>', 'the stage that you saw waiting; refused if that one does not wait')
     .option('--all-stages', 'skip every approval and soak of this revision; each stage must still be healthy');
   verb('pause', 'give no more clusters a new revision');
-  order('resume', 'lift a pause or, if there is none, try a failed revision again');
-  order('undo', 'take every cluster back to a good revision, at once').option(
+  guardedVerb('resume', 'lift a pause or, if there is none, try a failed revision again');
+  guardedVerb('undo', 'take every cluster back to a good revision, at once').option(
     '--to-revision <n>',
     'which one (default: the latest before the present)',
     wholeNumber(0),

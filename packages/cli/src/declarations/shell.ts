@@ -18,7 +18,7 @@ export function declareShellCommands(program: Command): void {
 
   command('version', "print the command's version", 'version').action(async (flags: OutputFlags) => {
     const version = program.version() ?? '';
-    (await import('../output/print.ts')).report(flags, { version }, () => [version]);
+    (await import('../output/print.ts')).printResult(flags, { version }, () => [version]);
   });
 
   program

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import type { HubClient } from '@flotilla/client';
 import { Fault, pollFor, type FleetStatus, type RolloutPhase, type RolloutStatus } from '@flotilla/core';
 import { readInput } from '../input/manifests.ts';
-import { complain, shellWord } from '../output/print.ts';
+import { printStderr, shellQuote } from '../output/print.ts';
 import { describeRollout } from '../output/rollouts.ts';
 import { waitFor } from '../waiting/wait.ts';
 
@@ -13,13 +13,13 @@ const examples = fileURLToPath(new URL('../examples', import.meta.url));
 /** The RolloutPolicy of examples/rollout, and where the demo puts it. */
 const shop = { name: 'shop', namespace: 'shop' };
 
-const patienceMs = 120_000;
+const timeoutMs = 120_000;
 
 /** An example's folder, as short as it can be typed. */
 export function pathOf(example: string): string {
   const path = join(examples, example);
   const nearby = relative('.', path);
-  return shellWord(nearby.startsWith('..') ? path : nearby);
+  return shellQuote(nearby.startsWith('..') ? path : nearby);
 }
 
 async function read(example: string) {
@@ -29,29 +29,32 @@ async function read(example: string) {
 /** Puts examples/hello on every cluster, and waits until it is healthy. */
 export async function propagateHello(client: HubClient): Promise<FleetStatus> {
   const { objects } = await client.apply(await read('hello'), { app: 'hello', to: 'all' });
-  const { status, fault } = await waitFor(client, objects, { wait: 'healthy', timeout: patienceMs, maxUnreachable: 0 });
+  const { status, fault } = await waitFor(client, objects, { wait: 'healthy', timeout: timeoutMs, maxUnreachable: 0 });
   if (fault) throw fault;
   return status;
 }
 
-function isAtRest({ restoring, stages }: RolloutStatus): boolean {
+function isSettled({ restoring, stages }: RolloutStatus): boolean {
   return !restoring && stages.every(({ clusters }) => clusters.every(({ state }) => state === 'Healthy'));
 }
 
 /** Rolls out a good release and then a bad one. Gives the rollout as it stands once the canary is healthy again. */
 export async function releaseGoodThenBad(client: HubClient, signal: AbortSignal): Promise<RolloutStatus> {
-  const look = () => client.rollout({ ...shop, action: 'status', signal });
+  const getStatus = () => client.rollout({ ...shop, action: 'status', signal });
 
-  async function release(example: string, ending: RolloutPhase): Promise<RolloutStatus> {
+  async function release(example: string, finalPhase: RolloutPhase): Promise<RolloutStatus> {
     await client.apply(await read(example), { namespace: shop.namespace });
-    const ifEnded = (status: RolloutStatus) => (status.phase === ending && isAtRest(status) ? status : undefined);
-    const ended = await pollFor(() => look().then(ifEnded), patienceMs, 200);
+    const ifEnded = (status: RolloutStatus) => (status.phase === finalPhase && isSettled(status) ? status : undefined);
+    const ended = await pollFor(() => getStatus().then(ifEnded), timeoutMs, 200);
     if (ended) return ended;
-    throw new Fault('Timeout', `${pathOf(example)} did not end as ${ending}. ${describeRollout(await look())}.`);
+    throw new Fault(
+      'Timeout',
+      `${pathOf(example)} did not end as ${finalPhase}. ${describeRollout(await getStatus())}.`,
+    );
   }
 
-  complain(`Rolling out ${pathOf('rollout')}: first to the canary, then to production...`);
+  printStderr(`Rolling out ${pathOf('rollout')}: first to the canary, then to production...`);
   await release('rollout', 'Complete');
-  complain(`Rolling out ${pathOf('rollout/bad')}, whose pods crash...`);
+  printStderr(`Rolling out ${pathOf('rollout/bad')}, whose pods crash...`);
   return release('rollout/bad', 'RolledBack');
 }

@@ -27,7 +27,7 @@ function refOf({ template: { group, kind, namespace, name } }: Copy): ObjectRef 
 }
 
 /** Why replicas that should leave do not. */
-function obstacleTo({ template, target }: Copy): string | undefined {
+function strandedReason({ template, target }: Copy): string | undefined {
   if (target.replicas === undefined || template.placement === 'Scheduling') return undefined;
   if (target.stranded) return target.stranded;
   if (template.placement !== 'Scheduled') return template.message ?? `it is ${template.placement}`;
@@ -36,7 +36,7 @@ function obstacleTo({ template, target }: Copy): string | undefined {
 
 function strandedAmong(copies: readonly Copy[]): Drain['stranded'] {
   return copies.flatMap((copy) => {
-    const reason = obstacleTo(copy);
+    const reason = strandedReason(copy);
     return reason ? { ...refOf(copy), reason } : [];
   });
 }
@@ -70,16 +70,16 @@ function progressOf(outstanding: string[], failures: string[] = [], notes: strin
   return { verdict, summary: `${count(outstanding.length, 'object')} to go`, outstanding, failures, notes };
 }
 
-function undecided(copies: readonly Copy[]): string[] {
+function unscheduled(copies: readonly Copy[]): string[] {
   return copies.flatMap(({ template }) => (template.placement === 'Scheduling' ? describePlacement(template) : []));
 }
 
-export function judgeDecision(clusters: readonly string[], status: FleetStatus): Progress {
-  return progressOf(undecided(copiesOn(clusters, status)));
+export function schedulingProgress(clusters: readonly string[], status: FleetStatus): Progress {
+  return progressOf(unscheduled(copiesOn(clusters, status)));
 }
 
 /** A cluster that is down cannot be waited for: its old copies go when it is back. */
-export function judgeMoves(clusters: readonly string[], status: FleetStatus): Progress {
+export function moveProgress(clusters: readonly string[], status: FleetStatus): Progress {
   const copies = copiesOn(clusters, status);
   const refusals = ({ template }: Copy) =>
     template.targets.filter(({ state }) => state === 'Failed').map((target) => describeTarget(template, target));
@@ -88,7 +88,7 @@ export function judgeMoves(clusters: readonly string[], status: FleetStatus): Pr
   const leftOver = copies.filter(({ target }) => target.state === 'Left' || target.state === 'Unknown');
   const describe = ({ template, target }: Copy) => describeTarget(template, target);
   return progressOf(
-    [...underWay.map(describe), ...undecided(copies)],
+    [...underWay.map(describe), ...unscheduled(copies)],
     [...strandedAmong(copies).map(describeStranded), ...leaving.flatMap(refusals)],
     leftOver.map((copy) => `An old copy is still there: ${describe(copy)}`),
   );

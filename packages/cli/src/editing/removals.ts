@@ -1,10 +1,10 @@
 import type { HubClient } from '@flotilla/client';
 import { count, sameJson, someOf, type ClusterEdit } from '@flotilla/core';
-import { confirmed, type ConfirmFlags } from '../input/confirm.ts';
-import { complain } from '../output/print.ts';
+import { confirmPreview, type ConfirmFlags } from '../input/confirm.ts';
+import { printStderr } from '../output/print.ts';
 import { removalLines } from '../output/removals.ts';
 import type { Edit, Edited } from './edit.ts';
-import type { Subject } from './select.ts';
+import type { Selected } from './select.ts';
 
 function editLines({ removals, reasons }: ClusterEdit): string[] {
   return [`This makes ${count(removals.length, 'removal')}: ${someOf(reasons)}`, ...removalLines(removals)];
@@ -16,28 +16,28 @@ function editLines({ removals, reasons }: ClusterEdit): string[] {
  */
 export async function editWithRemovals(
   client: HubClient,
-  subjects: readonly Subject[],
+  selected: readonly Selected[],
   edit: Edit,
   flags: ConfirmFlags,
 ): Promise<Edited[] | undefined> {
-  const clusters = subjects.map(({ object }) => edit(object));
+  const clusters = selected.map(({ object }) => edit(object));
   // The preview need not fail for another writer's edit. The write does, and so never goes over one.
   const unversioned = clusters.map((one) => ({ ...one, metadata: { ...one.metadata, resourceVersion: undefined } }));
   const preview = await client.editClusters({ clusters: unversioned, dryRun: true });
   if (preview.removals.length === 0 && flags.shown === undefined) return undefined;
 
   const question = { lines: editLines(preview), needsAnswer: true };
-  const { shown, asked } = await confirmed(
+  const { shown, asked } = await confirmPreview(
     flags,
     'changed',
     async () => preview,
     () => question,
   );
   const result = await client.editClusters({ clusters, shown, confirmed: shown === undefined });
-  if (!asked) for (const line of editLines(result)) complain(line);
+  if (!asked) for (const line of editLines(result)) printStderr(line);
   if (result.removals.some(({ dataBearing }) => dataBearing))
-    complain('warning: The deletion brake holds the data-bearing objects. See flotilla holds list.');
-  return subjects.map(({ kind, object }, index) => ({
+    printStderr('warning: The deletion brake holds the data-bearing objects. See flotilla holds list.');
+  return selected.map(({ kind, object }, index) => ({
     kind,
     object: result.clusters[index] ?? object,
     changed: !sameJson(clusters[index], object),

@@ -3,7 +3,7 @@ import { parseClusterNames, splitChanges } from './select.ts';
 
 test('names go before changes', () => {
   expect(splitChanges(['cluster', 'eu-1', 'a=1', 'b-'])).toEqual({
-    subjects: ['cluster', 'eu-1'],
+    names: ['cluster', 'eu-1'],
     changes: ['a=1', 'b-'],
   });
   expect(() => splitChanges(['cluster', 'a=1', 'eu-1'])).toThrow('eu-1 is not a change');

@@ -9,7 +9,7 @@ export interface TaintChanges {
   remove: TaintName[];
 }
 
-const names = ({ key, effect }: TaintName, taint: Taint) => taint.key === key && (!effect || taint.effect === effect);
+const matches = ({ key, effect }: TaintName, taint: Taint) => taint.key === key && (!effect || taint.effect === effect);
 
 function parseTaint(text: string): TaintName & Pick<Taint, 'value'> {
   const [, key, value, written] = /^([^=:]*)(?:=([^:]*))?(?::(.*))?$/s.exec(text) ?? [];
@@ -31,7 +31,7 @@ export function parseTaintChanges(words: readonly string[]): TaintChanges {
     const { effect, ...rest } = parseTaint(word);
     if (!effect) throw new Fault('BadRequest', `The taint ${word} needs an effect, as in ${word}:NoSchedule.`);
     const taint = { ...rest, effect };
-    if ([...add, ...remove].some((other) => names(other, taint)))
+    if ([...add, ...remove].some((other) => matches(other, taint)))
       throw new Fault('BadRequest', `The taint ${taint.key}:${effect} is changed twice. Give it once.`);
     add.push(taint);
   }
@@ -41,20 +41,20 @@ export function parseTaintChanges(words: readonly string[]): TaintChanges {
 export function retainted(cluster: Resource, { add, remove }: TaintChanges, overwrite: boolean): Resource {
   const { name } = cluster.metadata;
   const before = taintsOf(cluster);
-  const missing = remove.find((named) => !before.some((taint) => names(named, taint)));
+  const missing = remove.find((named) => !before.some((taint) => matches(named, taint)));
   if (missing) {
     const taint = [missing.key, missing.effect].filter(Boolean).join(':');
     throw new Fault('NotFound', `Cluster/${name}: taint "${taint}" not found.`);
   }
   // One that is there already stays as it is, with its time.
   const fresh = add.filter((taint) => !before.some((old) => formatTaint(old) === formatTaint(taint)));
-  const replaced = before.find((old) => fresh.some((taint) => names(taint, old)));
+  const replaced = before.find((old) => fresh.some((taint) => matches(taint, old)));
   if (replaced && !overwrite) {
     throw new Fault(
       'AlreadyExists',
       `Cluster/${name} already has the taint ${formatTaint(replaced)}. To replace it, add --overwrite.`,
     );
   }
-  const staying = before.filter((old) => ![...remove, ...fresh].some((named) => names(named, old)));
+  const staying = before.filter((old) => ![...remove, ...fresh].some((named) => matches(named, old)));
   return withTaints(cluster, [...staying, ...fresh]);
 }

@@ -4,13 +4,13 @@ import { text as textOf } from 'node:stream/consumers';
 import { backupHeaderSchema, Fault, limits, messageOf, parseJson, readText } from '@flotilla/core';
 import type { BackupHeader } from '@flotilla/core';
 
-const longestCover = 4096;
+const maxHeaderBytes = 4096;
 
-export function coverOf(text: string): BackupHeader {
+export function headerOf(text: string): BackupHeader {
   return backupHeaderSchema.parse(parseJson(text.slice(0, text.indexOf('\n'))));
 }
 
-const coverIn = async (path: string) => coverOf(await textOf(createReadStream(path, { end: longestCover })));
+const readHeader = async (path: string) => headerOf(await textOf(createReadStream(path, { end: maxHeaderBytes })));
 
 const isEmpty = ({ objects, clusters }: BackupHeader) => objects + clusters === 0;
 
@@ -18,7 +18,7 @@ const isEmpty = ({ objects, clusters }: BackupHeader) => objects + clusters === 
 async function reasonToKeep(path: string, next: BackupHeader): Promise<string | undefined> {
   const stats = await stat(path).catch(() => undefined);
   if (!stats || (stats.isFile() && stats.size === 0)) return undefined;
-  const earlier = stats.isFile() && (await coverIn(path).catch(() => undefined));
+  const earlier = stats.isFile() && (await readHeader(path).catch(() => undefined));
   if (!earlier) return 'it exists and is not a backup';
   if (earlier.hub !== next.hub) return `it is a backup of another hub, ${earlier.hub}`;
   return isEmpty(next) && !isEmpty(earlier) ? 'the hub is empty, and the backup in that file is not' : undefined;
@@ -28,7 +28,7 @@ async function reasonToKeep(path: string, next: BackupHeader): Promise<string | 
 export async function writeBackupFile(path: string, text: string): Promise<void> {
   const partial = `${path}.${crypto.randomUUID().slice(0, 8)}.partial`;
   try {
-    const reason = await reasonToKeep(path, coverOf(text));
+    const reason = await reasonToKeep(path, headerOf(text));
     if (reason) throw new Error(`${reason}. Name another file.`);
     await writeFile(partial, text, { flag: 'wx', mode: 0o600, flush: true });
     await rename(partial, path);

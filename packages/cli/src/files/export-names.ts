@@ -1,9 +1,9 @@
 import { isKind, kinds, type ObjectRef } from '@flotilla/core';
 
-const longestStem = 200;
+const maxStemLength = 200;
 
 /** kubectl applies a folder in order of name: first what others cannot exist without, and last what could refuse them. */
-function turnOf(ref: ObjectRef): number {
+function applyOrderOf(ref: ObjectRef): number {
   if (isKind(ref, kinds.namespace) || isKind(ref, kinds.crd)) return 0;
   return ref.group === 'admissionregistration.k8s.io' ? 2 : 1;
 }
@@ -16,7 +16,7 @@ export function fileNamer(): (ref: ObjectRef) => string {
       .filter(Boolean)
       .map((part) => part.toLowerCase().replace(/[^a-z0-9.-]/g, '-'))
       .join('_');
-    const name = `${turnOf(ref)}_${stem.slice(0, longestStem)}`;
+    const name = `${applyOrderOf(ref)}_${stem.slice(0, maxStemLength)}`;
     const use = (uses.get(name) ?? 0) + 1;
     uses.set(name, use);
     // No stem has a plus sign.

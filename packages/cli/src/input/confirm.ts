@@ -1,12 +1,12 @@
 import { Fault, type Confirmation, type Preview } from '@flotilla/core';
-import { goesAhead } from './prompt.ts';
+import { askToProceed } from './prompt.ts';
 
 export interface ConfirmFlags extends Confirmation {
   yes?: boolean;
 }
 
 /** What a preview means for the user. */
-interface Question {
+interface Prompt {
   /** What would be lost. With no lines, nothing is asked. */
   lines: string[];
   /** Without a terminal, refuse instead of going ahead. */
@@ -16,26 +16,26 @@ interface Question {
 /**
  * Has the user confirm a preview, unless the flags do. Gives the `shown` to send, which ties the request to that
  * preview, and the text that was put to the user, if any.
- * @param deed Completes "Nothing was ...", such as `resumed`.
+ * @param pastTense Completes "Nothing was ...", such as `resumed`.
  */
-export async function confirmed<T extends Preview>(
+export async function confirmPreview<T extends Preview>(
   { yes, shown }: ConfirmFlags,
-  deed: string,
+  pastTense: string,
   preview: () => Promise<T>,
-  questionFor: (previewed: T) => Question,
+  promptFor: (previewed: T) => Prompt,
 ): Promise<Confirmation & { asked?: string }> {
   if (yes || shown !== undefined) return { shown };
   const previewed = await preview();
   const { digest } = previewed;
-  const { lines, needsAnswer } = questionFor(previewed);
+  const { lines, needsAnswer } = promptFor(previewed);
   const text = lines.join('\n');
   const lead = lines.length > 1 ? `${text}\n` : text;
   if (!process.stdin.isTTY && needsAnswer) {
     const advice = `To go ahead, add --yes, or --shown ${digest} for just this.`;
-    throw new Fault('BadRequest', `${lead}${lines.length > 1 ? '' : ' '}Nothing was ${deed}. ${advice}`);
+    throw new Fault('BadRequest', `${lead}${lines.length > 1 ? '' : ' '}Nothing was ${pastTense}. ${advice}`);
   }
   if (!process.stdin.isTTY || text === '') return { shown: digest };
-  if (!(await goesAhead(lead))) throw new Fault('BadRequest', `Nothing was ${deed}.`);
+  if (!(await askToProceed(lead))) throw new Fault('BadRequest', `Nothing was ${pastTense}.`);
   return { shown: digest, asked: text };
 }
 

@@ -10,7 +10,7 @@ import {
 } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags, InputFlags } from '../flags.ts';
-import { nothingIn, readInput } from './manifests.ts';
+import { noObjectsFound, readInput } from './manifests.ts';
 import { parseRefs } from './names.ts';
 import { locateProblem } from './problems.ts';
 
@@ -37,7 +37,7 @@ export async function readDeletion(
     const applied = (await readInput(flags)).filter(({ value }) => !isSkippedHook(value));
     objects = applied.map((manifest) => refIn(manifest, namespace));
   }
-  if (objects?.length === 0) throw nothingIn(flags);
+  if (objects?.length === 0) throw noObjectsFound(flags);
   return { client, deletion: { objects, app, ignoreNotFound, orphan } };
 }
 

@@ -16,14 +16,14 @@ import {
 } from '@flotilla/core';
 import type { InputFlags } from '../flags.ts';
 
-interface Source {
+interface InputFile {
   name: string;
   read(): Promise<Uint8Array>;
 }
 
 const limitText = `${count(limits.applyObjects, 'object')} and ${limits.applyBytes / 2 ** 20} MiB`;
 
-function tooMuch(source: string): Fault {
+function tooLarge(source: string): Fault {
   return new Fault(
     'RequestEntityTooLarge',
     `${source}: one apply takes at most ${limitText}, and this is more. Split it.`,
@@ -41,22 +41,22 @@ function splitAtCommas(path: string): string[] {
 }
 
 /** A file is taken whatever its name. Of a folder, only the YAML and JSON files are. */
-async function sourcesAt(path: string, recursive: boolean): Promise<Source[]> {
+async function filesAt(path: string, recursive: boolean): Promise<InputFile[]> {
   if (path === '-') return [{ name: 'standard input', read: () => buffer(process.stdin) }];
   if (/^https?:\/\//.test(path))
     throw new Fault('BadRequest', `-f takes no URL. Pipe it in: curl -L ${path} | flotilla apply -f -`);
   const stats = await stat(path).catch((error: unknown) => {
     throw new Fault('NotFound', `Cannot read ${path}: ${messageOf(error)}`);
   });
-  if (stats.size > limits.applyBytes) throw tooMuch(path);
+  if (stats.size > limits.applyBytes) throw tooLarge(path);
   if (!stats.isDirectory()) return [{ name: path, read: () => readFile(path) }];
 
-  const sources: Source[] = [];
+  const files: InputFile[] = [];
   for (const entry of (await readdir(path, { withFileTypes: true })).sort((a, b) => compareText(a.name, b.name))) {
     if (entry.isDirectory() ? recursive : isManifestName(entry.name))
-      sources.push(...(await sourcesAt(join(path, entry.name), recursive)));
+      files.push(...(await filesAt(join(path, entry.name), recursive)));
   }
-  return sources;
+  return files;
 }
 
 async function kustomize(directory: string): Promise<Uint8Array> {
@@ -81,34 +81,34 @@ export async function readInput({
   recursive = false,
   kustomize: directory,
 }: InputFlags): Promise<ParsedManifest[]> {
-  const sources: Source[] = [];
+  const files: InputFile[] = [];
   const seen = new Set<string>();
   const paths = filename.flatMap(splitAtCommas);
   for (const path of paths) {
-    const found = await sourcesAt(path, recursive);
+    const found = await filesAt(path, recursive);
     // With --prune, a folder that was read as empty by mistake would delete what is in it.
-    if (found.length === 0 && paths.length > 1) throw nothingIn({ filename: [path], recursive });
+    if (found.length === 0 && paths.length > 1) throw noObjectsFound({ filename: [path], recursive });
     // A file may be named twice, once through its folder.
-    sources.push(...found.filter(({ name }) => !seen.has(resolve(name))));
+    files.push(...found.filter(({ name }) => !seen.has(resolve(name))));
     for (const { name } of found) seen.add(resolve(name));
   }
   if (directory !== undefined)
-    sources.push({ name: `${directory} (as kustomize built it)`, read: () => kustomize(directory) });
+    files.push({ name: `${directory} (as kustomize built it)`, read: () => kustomize(directory) });
 
   const manifests: ParsedManifest[] = [];
   let bytes = 0;
-  for (const source of sources) {
+  for (const source of files) {
     const content = await source.read();
-    if (content.length > limits.applyBytes) throw tooMuch(source.name);
+    if (content.length > limits.applyBytes) throw tooLarge(source.name);
     for (const manifest of readManifests(content, source.name)) {
       bytes += Buffer.byteLength(stringifyJson(manifest.value)) + 1;
-      if (manifests.push(manifest) > limits.applyObjects || bytes > limits.applyBytes) throw tooMuch(source.name);
+      if (manifests.push(manifest) > limits.applyObjects || bytes > limits.applyBytes) throw tooLarge(source.name);
     }
   }
   return manifests;
 }
 
-export function nothingIn({ filename = [], kustomize: directory, recursive }: InputFlags): Fault {
+export function noObjectsFound({ filename = [], kustomize: directory, recursive }: InputFlags): Fault {
   const places = [...filename.map((path) => (path === '-' ? 'standard input' : path)), directory].filter(Boolean);
   const hasFolder = filename.some((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
   const advice = hasFolder && !recursive ? ' To read the folders within a folder, add -R.' : '';

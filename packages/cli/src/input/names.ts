@@ -35,21 +35,21 @@ export function resolveKind(kinds: readonly KindInfo[], word: string): KindInfo 
 }
 
 /** Replaces `all` in a list of kinds with the built-in kinds that kubectl means by it. */
-export function withAllSpeltOut(word: string): string {
+export function expandAll(word: string): string {
   const all = builtInKinds
     .filter((kind) => isTemplateKind(kind) && kind.categories?.includes('all'))
     .map(({ plural, group }) => (group ? `${plural}.${group}` : plural));
   return [...new Set(word.split(',').flatMap((one) => (one === 'all' ? all : one)))].join(',');
 }
 
-export interface Request {
+export interface ResourceArg {
   kind: KindInfo;
   /** All of the kind if absent. */
   name?: string;
 }
 
 /** Reads `KIND[,KIND] [NAME...]` or `KIND/NAME...`, as kubectl does. */
-export function parseRequests(kinds: readonly KindInfo[], [first = '', ...rest]: readonly string[]): Request[] {
+export function parseResourceArgs(kinds: readonly KindInfo[], [first = '', ...rest]: readonly string[]): ResourceArg[] {
   const words = [first, ...rest];
   if (!words.some((word) => word.includes('/'))) {
     return first.split(',').flatMap((word) => {
@@ -66,16 +66,16 @@ export function parseRequests(kinds: readonly KindInfo[], [first = '', ...rest]:
 }
 
 /** As `parseRequests`. The hub is asked for its kinds only if the preferred ones, which would win anyway, will not do. */
-export async function resolveRequests(client: HubClient, words: readonly string[]): Promise<Request[]> {
+export async function resolveResourceArgs(client: HubClient, words: readonly string[]): Promise<ResourceArg[]> {
   try {
-    return parseRequests(preferred, words);
+    return parseResourceArgs(preferred, words);
   } catch {
-    return parseRequests(await client.kinds(), words);
+    return parseResourceArgs(await client.kinds(), words);
   }
 }
 
 export function parseRefs(kinds: readonly KindInfo[], words: readonly string[], namespace: string): ObjectRef[] {
-  return parseRequests(kinds, words).map(({ kind: { group, kind, plural, namespaced }, name }) => {
+  return parseResourceArgs(kinds, words).map(({ kind: { group, kind, plural, namespaced }, name }) => {
     if (!name) throw new Fault('BadRequest', `Name the ${plural}, as in ${kind.toLowerCase()}/NAME.`);
     return { group, kind, namespace: namespaced ? namespace : '', name };
   });

@@ -1,12 +1,12 @@
 import { createInterface } from 'node:readline';
-import { asText } from '../output/print.ts';
+import { sanitize } from '../output/print.ts';
 
 /** Asks on the terminal. Anything but a yes is a no. */
-export async function goesAhead(effect: string): Promise<boolean> {
+export async function askToProceed(effect: string): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   // Ctrl-C and Ctrl-D close the terminal without an answer.
   const answer = await new Promise<string>((resolve) => {
-    terminal.once('close', () => resolve('')).question(`${asText(effect)} Go ahead? [y/N] `, resolve);
+    terminal.once('close', () => resolve('')).question(`${sanitize(effect)} Go ahead? [y/N] `, resolve);
   });
   terminal.close();
   return /^y(es)?$/i.test(answer.trim());

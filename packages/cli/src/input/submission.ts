@@ -2,7 +2,7 @@ import type { HubClient } from '@flotilla/client';
 import { Fault, type ApplyOptions, type JsonObject } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags, InputFlags } from '../flags.ts';
-import { nothingIn, readInput } from './manifests.ts';
+import { noObjectsFound, readInput } from './manifests.ts';
 import { withLocations } from './problems.ts';
 
 /** By kubectl's words for them. */
@@ -20,7 +20,7 @@ export async function submitInput<Result>(
   if (!filename && kustomize === undefined)
     throw new Fault('BadRequest', 'Name what to apply, with -f PATH or -k DIR.');
   const manifests = await readInput(flags);
-  if (manifests.length === 0 && !prune) throw nothingIn(flags);
+  if (manifests.length === 0 && !prune) throw noObjectsFound(flags);
 
   const { client, namespace } = await connect(flags);
   const fieldValidation = flags.validate && validations[flags.validate];

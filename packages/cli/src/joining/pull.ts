@@ -3,7 +3,7 @@ import type { JoinFlags } from '../commands/join.ts';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { cordonLines, registrationOf } from './registration.ts';
-import { report, shellWord } from '../output/print.ts';
+import { printResult, shellQuote } from '../output/print.ts';
 import { writeAgentConfig } from '../files/agent-config.ts';
 
 export interface ModeFlags {
@@ -28,9 +28,9 @@ export async function joinPull(name: string, flags: ClientFlags & Partial<JoinFl
   }
   const { client } = await connect(flags);
   const { hub } = await writeAgentConfig(out, () => client.joinPull({ ...registrationOf(name, flags), takeOver }));
-  report(flags, { name, mode: 'pull', config: out, hub: hub.url }, () => [
+  printResult(flags, { name, mode: 'pull', config: out, hub: hub.url }, () => [
     `Joined ${name} in pull mode. Keep ${out} secret: it opens all that the hub sends to ${name}.`,
-    `${name} will be Ready once its agent runs beside it: flotilla agent --config ${shellWord(out)} [--cluster-kubeconfig FILE]`,
+    `${name} will be Ready once its agent runs beside it: flotilla agent --config ${shellQuote(out)} [--cluster-kubeconfig FILE]`,
     ...(isLoopback(new URL(hub.url))
       ? [
           `The agent will dial ${hub.url}. To run it on another machine, start the hub with --public-url and join again.`,

@@ -2,7 +2,7 @@ import { accountObjects, JoiningCluster, namespaceManifest, type Grant, type Wan
 import type { HubClient } from '@flotilla/client';
 import { dnsLabel, dnsSubdomain, formatYaml, parseAs } from '@flotilla/core';
 import type { OutputFlags } from '../flags.ts';
-import { report } from '../output/print.ts';
+import { printResult } from '../output/print.ts';
 
 export interface RightsFlags {
   namespace?: string[];
@@ -40,22 +40,23 @@ export async function printRbac(
   const { clusterKubeconfig, clusterContext } = flags;
   const candidate =
     clusterKubeconfig === undefined ? undefined : await JoiningCluster.open(clusterKubeconfig, clusterContext);
-  let home, missing;
+  let accountNamespace, missing;
   try {
-    home = account?.namespace ?? namespaces?.[0] ?? (await candidate?.namespaceForAccount(hub.name)) ?? 'kube-system';
-    const needed = [...new Set([home, ...(namespaces ?? [])])].filter((name) => name !== 'kube-system');
+    accountNamespace =
+      account?.namespace ?? namespaces?.[0] ?? (await candidate?.namespaceForAccount(hub.name)) ?? 'kube-system';
+    const needed = [...new Set([accountNamespace, ...(namespaces ?? [])])].filter((name) => name !== 'kube-system');
     missing = (await candidate?.missingNamespaces(needed)) ?? needed;
   } finally {
     await candidate?.close();
   }
   const parts = accountObjects(hub, {
     namespaces,
-    accountNamespace: home,
-    account: account && { namespace: home, name: account.name },
+    accountNamespace,
+    account: account && { namespace: accountNamespace, name: account.name },
   });
   const caution = '# Leave this out if the namespace exists: applying it can drop labels that an earlier apply set.\n';
   const items = [...missing.map(namespaceManifest), ...parts.map(({ manifest }) => manifest)];
-  report(flags, { apiVersion: 'v1', kind: 'List', items }, () =>
+  printResult(flags, { apiVersion: 'v1', kind: 'List', items }, () =>
     items.map((item) => `---\n${item.kind === 'Namespace' ? caution : ''}${formatYaml(item).trimEnd()}`),
   );
 }

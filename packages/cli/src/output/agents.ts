@@ -1,5 +1,5 @@
 import { age, Fault, formatYaml, type AgentStatus } from '@flotilla/core';
-import { complain, say, sayJson, table } from './print.ts';
+import { printStderr, print, printJson, table } from './print.ts';
 
 function agentLines(agents: AgentStatus[]): string[] {
   return table([
@@ -21,8 +21,8 @@ export function printAgents(all: AgentStatus[], names: string[], output: string 
   const items = all.filter(({ name }) => names.length === 0 || names.includes(name));
   const missing = names.find((name) => !items.some((item) => item.name === name));
   if (missing) throw new Fault('NotFound', `No agent named ${missing} is running.`);
-  if (output === 'json') sayJson({ items });
+  if (output === 'json') printJson({ items });
   else if (output === 'yaml') process.stdout.write(formatYaml({ items: items.map((item) => ({ ...item })) }));
-  else if (items.length === 0) complain('No agents are running.');
-  else say((output === 'name' ? items.map(({ name }) => name) : agentLines(items)).join('\n'));
+  else if (items.length === 0) printStderr('No agents are running.');
+  else print((output === 'name' ? items.map(({ name }) => name) : agentLines(items)).join('\n'));
 }

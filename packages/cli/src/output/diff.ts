@@ -1,17 +1,17 @@
 import { styleText } from 'node:util';
 import type { Line } from '@flotilla/core/presenting';
-import { asText } from './print.ts';
-import { takesColour } from './terminal.ts';
+import { sanitize } from './print.ts';
+import { supportsColour } from './terminal.ts';
 
 const colours = { '+': 'green', '-': 'red', '~': 'yellow', '!': 'magenta', '#': 'bold', ' ': 'none' } as const;
 
 export function formatLine({ sign, text }: Line): string {
-  return text === '' && sign === ' ' ? '' : `${sign} ${asText(text)}`;
+  return text === '' && sign === ' ' ? '' : `${sign} ${sanitize(text)}`;
 }
 
 /** Coloured on a terminal, unless NO_COLOR is set. */
-export function sayLines(all: readonly Line[]): void {
-  const isColoured = takesColour(process.stdout);
+export function printDiff(all: readonly Line[]): void {
+  const isColoured = supportsColour(process.stdout);
   const paint = (line: Line) => {
     const colour = colours[line.sign];
     return isColoured && colour !== 'none'

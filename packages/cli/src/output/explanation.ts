@@ -5,7 +5,7 @@ import { diffLines, lines, type Line } from '@flotilla/core/presenting';
 import { table } from './print.ts';
 
 /** How many entries of one list are shown. */
-const most = { rows: 12, diffs: 5, names: 4 };
+const limits = { rows: 12, diffs: 5, names: 4 };
 
 const verbs: Record<PolicyVerdict['outcome'], string> = {
   Claims: 'claims it',
@@ -36,7 +36,7 @@ function section(heading: string, body: Line[]): Line[] {
 }
 
 function names(clusters: readonly string[]): string {
-  return someOf(clusters, most.names);
+  return someOf(clusters, limits.names);
 }
 
 function omitted(amount: number, noun: string): string[] {
@@ -46,7 +46,7 @@ function omitted(amount: number, noun: string): string[] {
 
 /** A table of clusters, in which those with the same cells share a row. */
 function clusterTable(rows: readonly { cluster: string; cells: string[] }[]): Line[] {
-  const shown = [...grouped(rows, ({ cells }) => JSON.stringify(cells)).values()].slice(0, most.rows);
+  const shown = [...grouped(rows, ({ cells }) => JSON.stringify(cells)).values()].slice(0, limits.rows);
   const rest = rows.length - shown.flat().length;
   return plain([
     ...table(shown.map((alike) => [names(alike.map(({ cluster }) => cluster)), ...alike[0].cells])),
@@ -69,7 +69,7 @@ function stateOf({ state, health }: TargetStatus): string {
   return state === 'Applied' && health ? `${state}, ${health.status}` : state;
 }
 
-function whereLines({ placement, clusters, targets }: TemplateExplanation): Line[] {
+function placementLines({ placement, clusters, targets }: TemplateExplanation): Line[] {
   const others = clusters.filter(({ chosen }) => !chosen);
   const hasCopy = ({ cluster }: ClusterReasons) => targets.some((target) => target.cluster === cluster);
   return [
@@ -85,7 +85,7 @@ function whereLines({ placement, clusters, targets }: TemplateExplanation): Line
   ];
 }
 
-function holdLines({ targets }: TemplateExplanation): Line[] {
+function waitReasonLines({ targets }: TemplateExplanation): Line[] {
   return clusterTable(
     targets.flatMap(({ cluster, state, hold, message, orphaned }) =>
       message && (state !== 'Applied' || orphaned === 'outdated') ? { cluster, cells: [hold ?? state, message] } : [],
@@ -104,7 +104,7 @@ function healthLines({ targets }: TemplateExplanation): Line[] {
 }
 
 /** Which rule judges the copies, and what rests. */
-function ruleLines({ targets, judgedBy = [] }: TemplateExplanation): Line[] {
+function healthRuleLines({ targets, judgedBy = [] }: TemplateExplanation): Line[] {
   return clusterTable(
     judgedBy.map(({ cluster, rule }) => {
       const health = targets.find((target) => target.cluster === cluster)?.health;
@@ -140,9 +140,9 @@ function claimLines(explanation: TemplateExplanation): Line[] {
 }
 
 function stepLines({ text, figures }: PlacementStep): Line[] {
-  const rows = table(figures.slice(0, most.rows).map((figure) => [figure.cluster, figure.text]));
+  const rows = table(figures.slice(0, limits.rows).map((figure) => [figure.cluster, figure.text]));
   const heading = figures.length > 0 ? `${text}:` : text;
-  return [...plain([heading]), ...plain([...rows, ...omitted(figures.length - most.rows, 'cluster')], 2)];
+  return [...plain([heading]), ...plain([...rows, ...omitted(figures.length - limits.rows, 'cluster')], 2)];
 }
 
 function effectLines(effect: RuleEffect): Line[] {
@@ -159,8 +159,8 @@ function overrideLines({ overrides }: TemplateExplanation, only: string | undefi
     ...plain(effects.length === 0 ? [`no effect, since nothing is sent to ${only ?? 'any cluster'}`] : [], 3),
     ...(['Failed', 'Applied', 'Skipped'] as const).flatMap((outcome) => {
       const own = effects.filter((effect) => effect.outcome === outcome);
-      const rest = own.slice(most.diffs).flatMap(({ clusters }) => clusters);
-      return [...own.slice(0, most.diffs).flatMap(effectLines), ...plain(omitted(rest.length, 'cluster'), 3)];
+      const rest = own.slice(limits.diffs).flatMap(({ clusters }) => clusters);
+      return [...own.slice(0, limits.diffs).flatMap(effectLines), ...plain(omitted(rest.length, 'cluster'), 3)];
     }),
   ]);
 }
@@ -190,10 +190,10 @@ function templateLines(explanation: TemplateExplanation, only: string | undefine
     ...lines('#', headline(explanation, only)),
     ...(notice && placement !== 'Unclaimed' ? lines('!', notice) : []),
     ...section('Policies', claimLines(explanation)),
-    ...whereLines(explanation),
-    ...section('What holds it back', holdLines(explanation)),
+    ...placementLines(explanation),
+    ...section('What holds it back', waitReasonLines(explanation)),
     ...section('Not healthy', healthLines(explanation)),
-    ...section('Health is judged by', ruleLines(explanation)),
+    ...section('Health is judged by', healthRuleLines(explanation)),
     ...placements.flatMap(({ policy, steps }) =>
       section(`How ${describeRef(policy)} decides`, steps.flatMap(stepLines)),
     ),
@@ -209,7 +209,7 @@ function verdictLines(verdicts: PolicyExplanation['templates']): Line[] {
     ...(isPlaced ? [`on ${names(placedOn ?? []) || 'no cluster'}`] : []),
     winner ? `to ${describeRef(winner)}: ${reason}` : reason,
   ]);
-  return plain([...table(rows.slice(0, most.rows)), ...omitted(rows.length - most.rows, 'object')]);
+  return plain([...table(rows.slice(0, limits.rows)), ...omitted(rows.length - limits.rows, 'object')]);
 }
 
 function policyLines(explanation: PolicyExplanation): Line[] {

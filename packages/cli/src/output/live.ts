@@ -1,4 +1,4 @@
-import { asText, say } from './print.ts';
+import { sanitize, print } from './print.ts';
 import { canRedraw } from './terminal.ts';
 
 export interface LiveDisplay<State> {
@@ -11,12 +11,12 @@ export interface LiveDisplay<State> {
 function redrawn<State>(blockOf: (state: State) => string[]): LiveDisplay<State> {
   const { stdout } = process;
   let height = 0;
-  const erasure = () => (height > 0 ? `\x1b[${height}F\x1b[J` : '');
+  const erase = () => (height > 0 ? `\x1b[${height}F\x1b[J` : '');
   const draw = (lines: string[]) => {
-    stdout.write(erasure() + lines.map((line) => `${line}\n`).join(''));
+    stdout.write(erase() + lines.map((line) => `${line}\n`).join(''));
     height = lines.length;
   };
-  const fitted = (line: string) => asText(line.replace(/\s/g, ' ')).slice(0, (stdout.columns || 80) - 1);
+  const fitted = (line: string) => sanitize(line.replace(/\s/g, ' ')).slice(0, (stdout.columns || 80) - 1);
   return {
     show: (state) =>
       draw(
@@ -28,13 +28,13 @@ function redrawn<State>(blockOf: (state: State) => string[]): LiveDisplay<State>
   };
 }
 
-function logged<State>(factsOf: (state: State) => string[]): LiveDisplay<State> {
+function logged<State>(logLinesOf: (state: State) => string[]): LiveDisplay<State> {
   let last = new Set<string>();
   return {
     show(state) {
-      const facts = factsOf(state);
-      say(facts.filter((fact) => !last.has(fact)).join('\n'));
-      last = new Set(facts);
+      const lines = logLinesOf(state);
+      print(lines.filter((line) => !last.has(line)).join('\n'));
+      last = new Set(lines);
     },
     clear() {},
   };
@@ -43,7 +43,7 @@ function logged<State>(factsOf: (state: State) => string[]): LiveDisplay<State> 
 /** On a terminal, a block that is rewritten. Elsewhere, a line for each fact that has changed. */
 export function liveDisplay<State>(
   blockOf: (state: State) => string[],
-  factsOf: (state: State) => string[],
+  logLinesOf: (state: State) => string[],
 ): LiveDisplay<State> {
-  return canRedraw(process.stdout) ? redrawn(blockOf) : logged(factsOf);
+  return canRedraw(process.stdout) ? redrawn(blockOf) : logged(logLinesOf);
 }

@@ -2,27 +2,27 @@ import { stringifyJson } from '@flotilla/core';
 import type { OutputFlags } from '../flags.ts';
 
 /** Names and messages come from users and from clusters. They must not steer the terminal. */
-export function asText(text: string): string {
+export function sanitize(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
 }
 
-export function say(text: string): void {
-  if (text !== '') process.stdout.write(`${asText(text)}\n`);
+export function print(text: string): void {
+  if (text !== '') process.stdout.write(`${sanitize(text)}\n`);
 }
 
 /** For what is not the command's result. */
-export function complain(text: string): void {
-  process.stderr.write(`${asText(text)}\n`);
+export function printStderr(text: string): void {
+  process.stderr.write(`${sanitize(text)}\n`);
 }
 
-export function sayJson(value: unknown): void {
+export function printJson(value: unknown): void {
   process.stdout.write(`${stringifyJson(value, 2)}\n`);
 }
 
 /** A command's result, for programs or for people. */
-export function report({ output }: OutputFlags, result: object, lines: () => string[]): void {
-  if (output === 'json') sayJson(result);
-  else say(lines().join('\n'));
+export function printResult({ output }: OutputFlags, result: object, lines: () => string[]): void {
+  if (output === 'json') printJson(result);
+  else print(lines().join('\n'));
 }
 
 export function table(rows: readonly (readonly string[])[]): string[] {
@@ -39,6 +39,6 @@ export function table(rows: readonly (readonly string[])[]): string[] {
 }
 
 /** Quoted if need be, for a command that the user will paste. */
-export function shellWord(text: string): string {
+export function shellQuote(text: string): string {
   return /^[\w./:=@-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }

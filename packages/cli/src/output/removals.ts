@@ -1,7 +1,7 @@
 import { count, describeRef, groupRemovals, someOf, type ObjectRemoval } from '@flotilla/core';
 import { table } from './print.ts';
 
-const mostOrdinary = 50;
+const maxWithoutData = 50;
 
 /** Each object with the clusters that it leaves. Data-bearing objects come first, and none of them is left out. */
 export function removalLines(removals: readonly ObjectRemoval[], heading = 'WOULD LEAVE'): string[] {
@@ -11,7 +11,7 @@ export function removalLines(removals: readonly ObjectRemoval[], heading = 'WOUL
       cells: [describeRef(object), dataBearing ? clusters.join(', ') : someOf(clusters, 10)],
     })),
   );
-  const shown = rows.slice(0, rows.filter(({ dataBearing }) => dataBearing).length + mostOrdinary);
+  const shown = rows.slice(0, rows.filter(({ dataBearing }) => dataBearing).length + maxWithoutData);
   const rest = rows.length - shown.length;
   return [
     ...table([

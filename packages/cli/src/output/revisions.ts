@@ -21,13 +21,13 @@ export function describeApproval({ revision, stage }: Approval): string {
 /** What an approval lets go, against what its clusters run. */
 export function approvalLines(approval: Approval): Line[] {
   const { clusters, unchangedStages, changes } = approval;
-  const standing = unchangedStages.map(
+  const unchanged = unchangedStages.map(
     (name) =>
       `Stage ${name} is unchanged by this revision. It passed on its standing record, and never ran this change.`,
   );
   return [
     ...lines('#', `What ${describeApproval(approval)} changes on ${someOf(clusters, 8) || 'no cluster'}`),
-    ...standing.flatMap((text) => lines('!', text)),
+    ...unchanged.flatMap((text) => lines('!', text)),
     ...(changes?.length === 0 ? lines(' ', 'They run this content already.') : changeLines(changes)),
     ...lines(' ', ''),
   ];

@@ -11,7 +11,7 @@ export function describeRollout({ policy, message }: RolloutSummary): string {
 }
 
 /** What a person can do next. */
-export function wayOn({ policy, phase, revision, awaitedStage, paused, policyDeleted }: RolloutSummary): string {
+export function nextStep({ policy, phase, revision, awaitedStage, paused, policyDeleted }: RolloutSummary): string {
   const command = (verb: string) => rolloutCommand(verb, policy);
   if (policyDeleted) return 'Its policy is deleted, and the clusters keep what they have until that content changes.';
   if (phase === 'AwaitingApproval')
@@ -39,7 +39,7 @@ export function rolloutNotices(status: FleetStatus): string[] {
     return [
       `Unfinished rollout of ${describeRollout(rollout)}.`,
       ...(rollout.phase === 'RolledBack' && differing.length > 0 ? [`  ${difference}`] : []),
-      `  ${wayOn(rollout)}`,
+      `  ${nextStep(rollout)}`,
     ];
   });
 }
@@ -79,7 +79,7 @@ export function rolloutLines(status: RolloutStatus): string[] {
 }
 
 /** The same facts as lines that each stand alone, for a log. */
-export function rolloutFacts(status: RolloutStatus): string[] {
+export function rolloutLogLines(status: RolloutStatus): string[] {
   const clusters = status.stages.flatMap((stage) =>
     stage.clusters.map(
       ({ name, revision, state }) =>

@@ -14,7 +14,7 @@ import {
 import { table } from './print.ts';
 
 /** `Applied: a, b; Failed: c` */
-function whereabouts({ targets }: TemplateStatus): string {
+function clustersByState({ targets }: TemplateStatus): string {
   const states = [...new Set(targets.map(({ state }) => state))];
   const on = (state: string) =>
     targets
@@ -32,7 +32,7 @@ export function describeHealth(template: TemplateStatus, { cluster, health }: Ta
 }
 
 /** One target for each reason, which names all the clusters that have it. */
-function together(targets: readonly TargetStatus[], reasonOf: (target: TargetStatus) => unknown): TargetStatus[] {
+function mergeByReason(targets: readonly TargetStatus[], reasonOf: (target: TargetStatus) => unknown): TargetStatus[] {
   return [...grouped(targets, reasonOf).values()].map((alike) => {
     const clusters = alike.map(({ cluster }) => cluster);
     return { ...(alike.at(-1) ?? alike[0]), cluster: someOf(clusters, 5) };
@@ -40,32 +40,32 @@ function together(targets: readonly TargetStatus[], reasonOf: (target: TargetSta
 }
 
 function healthNotes(template: TemplateStatus): string[] {
-  const troubled = template.targets.filter(({ state, health }) => state === 'Applied' && health?.status !== 'Healthy');
-  return together(troubled, ({ health }) => health?.reason).map((target) => describeHealth(template, target));
+  const unhealthy = template.targets.filter(({ state, health }) => state === 'Applied' && health?.status !== 'Healthy');
+  return mergeByReason(unhealthy, ({ health }) => health?.reason).map((target) => describeHealth(template, target));
 }
 
 /** One line for each remark, which names all the clusters that it is true of. */
-function remarks(template: TemplateStatus, remarksOn: (target: TargetStatus) => string[]): string[] {
-  const each = template.targets.flatMap((target) => remarksOn(target).map((message) => ({ ...target, message })));
-  return together(each, ({ message }) => message).map(
+function mergedNotes(template: TemplateStatus, notesOf: (target: TargetStatus) => string[]): string[] {
+  const each = template.targets.flatMap((target) => notesOf(target).map((message) => ({ ...target, message })));
+  return mergeByReason(each, ({ message }) => message).map(
     ({ cluster, message }) => `${describeRef(template)} on ${cluster}: ${message}`,
   );
 }
 
 /** What the members warned of when they last took the object. */
 export function memberWarnings(template: TemplateStatus): string[] {
-  return remarks(template, ({ warnings = [] }) => warnings);
+  return mergedNotes(template, ({ warnings = [] }) => warnings);
 }
 
 export function notKeptNotes(template: TemplateStatus): string[] {
-  return remarks(template, ({ notKept }) => (notKept ? [`the cluster ${describeNotKept(notKept)}`] : []));
+  return mergedNotes(template, ({ notKept }) => (notKept ? [`the cluster ${describeNotKept(notKept)}`] : []));
 }
 
 /** A rollout or the brake may hold a whole fleet for one reason, which is then told once. */
 function targetNotes(template: TemplateStatus): string[] {
   const noted = template.targets.filter(({ state, message }) => message && state !== 'Unknown');
   const held = noted.filter(({ hold }) => hold === 'Rollout' || hold === 'Brake');
-  return [...noted.filter((target) => !held.includes(target)), ...together(held, ({ message }) => message)].map(
+  return [...noted.filter((target) => !held.includes(target)), ...mergeByReason(held, ({ message }) => message)].map(
     (target) => describeTarget(template, target),
   );
 }
@@ -97,7 +97,7 @@ export function statusLines({ clusters, templates }: FleetStatus): string[] {
     describeRef(template),
     template.applications.join(',') || '-',
     template.placement,
-    whereabouts(template),
+    clustersByState(template),
     worstHealth(template.targets) ?? '-',
   ]);
   const notes = templates.flatMap((template) => [

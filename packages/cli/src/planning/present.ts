@@ -1,8 +1,8 @@
 import { count, Fault, judgePlan, someOf, type Plan, type PlanVerdict } from '@flotilla/core';
 import { summaryOf, tallyRows } from '@flotilla/core/presenting';
 import { exitCodes } from '../exit-codes.ts';
-import { sayLines } from '../output/diff.ts';
-import { complain, say, sayJson, shellWord, table } from '../output/print.ts';
+import { printDiff } from '../output/diff.ts';
+import { printStderr, print, printJson, shellQuote, table } from '../output/print.ts';
 import { warningsOf } from '../output/warnings.ts';
 import { planLines } from './lines.ts';
 import { planMarkdown } from './markdown.ts';
@@ -29,19 +29,19 @@ export async function presentPlan({ saved, ...plan }: Plan, flags: PresentFlags)
   const verdict = judgePlan(plan);
   const failure = whyItFails(verdict, flags.maxUnreachable);
   const warnings = warningsOf(plan, flags.app);
-  if (flags.output === 'json') sayJson({ ...verdict, ...plan });
-  else if (flags.output === 'markdown') say(planMarkdown(plan, warnings));
+  if (flags.output === 'json') printJson({ ...verdict, ...plan });
+  else if (flags.output === 'markdown') print(planMarkdown(plan, warnings));
   else {
-    sayLines(planLines(plan));
+    printDiff(planLines(plan));
     const rows = tallyRows(plan);
-    say([...table(rows), ...(rows.length > 0 ? [''] : []), summaryOf(plan)].join('\n'));
+    print([...table(rows), ...(rows.length > 0 ? [''] : []), summaryOf(plan)].join('\n'));
   }
-  for (const warning of warnings) complain(`warning: ${warning}`);
+  for (const warning of warnings) printStderr(`warning: ${warning}`);
 
   if (failure) throw new Fault('Invalid', flags.out === undefined ? failure : `${failure} The plan was not saved.`);
   if (saved && flags.out !== undefined) {
     await (await import('../files/plan.ts')).writePlanFile(flags.out, saved);
-    complain(`Saved. To carry it out: flotilla apply --plan ${shellWord(flags.out)}`);
+    printStderr(`Saved. To carry it out: flotilla apply --plan ${shellQuote(flags.out)}`);
   }
   if (flags.detailedExitcode && verdict.hasChanges) process.exitCode = exitCodes.changes.code;
 }

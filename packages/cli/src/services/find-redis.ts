@@ -1,8 +1,8 @@
 import { findPrograms } from '@flotilla/sandbox';
-import { complain } from '../output/print.ts';
+import { printStderr } from '../output/print.ts';
 
 export function announceInstall(packages: string[]): void {
-  complain(`Installing ${packages.join(', ')} from conda-forge. This is needed once.`);
+  printStderr(`Installing ${packages.join(', ')} from conda-forge. This is needed once.`);
 }
 
 export async function findRedis(): Promise<string> {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { judge } from './progress.ts';
-import { judgeRestraints } from './blockers.ts';
+import { evaluateProgress } from './progress.ts';
+import { findBlockers } from './blockers.ts';
 
 const web = { group: 'apps', kind: 'Deployment', namespace: 'shop', name: 'web' };
 const policy = { group: 'flotilla.dev', kind: 'RolloutPolicy', namespace: 'shop', name: 'web' };
@@ -15,7 +15,7 @@ function verdictOn(states, { phases = [], restoring = false, placement = 'Schedu
   const status = { clusters: [], templates: [{ ...web, placement, targets }] };
   const rollouts = phases.map((phase) => ({ policy, phase, restoring, message: 'why' }));
   const holds = heldAt.map((since) => ({ id: 'id', since, reasons: ['why'], removals: [{ ...web, cluster: 'c0' }] }));
-  const { verdict } = judge(status, 0, false, judgeRestraints(status, rollouts, holds, storedAt));
+  const { verdict } = evaluateProgress(status, 0, false, findBlockers(status, rollouts, holds, storedAt));
   return verdict.exitCode ?? verdict;
 }
 

@@ -1,27 +1,27 @@
 import type { HubClient } from '@flotilla/client';
 import { describeRef, Fault, keyOf } from '@flotilla/core';
 import type { FleetStatus, HeldRemovals, RolloutPhase, RolloutStatus, RolloutSummary } from '@flotilla/core';
-import { Halt } from '../action-required.ts';
+import { ActionRequired } from '../action-required.ts';
 import { describeHold, holdNotice } from '../output/holds.ts';
-import { describeRollout, rolloutsIn, wayOn } from '../output/rollouts.ts';
+import { describeRollout, rolloutsIn, nextStep } from '../output/rollouts.ts';
 
 /** What rollouts and the deletion brake make of a change. */
-export interface Restraints {
+export interface Blockers {
   /** The rollouts that go on by themselves. Until they end, what a cluster reports may be of an earlier revision. */
   moving: string[];
   /** Those that wait for something else. */
   stalled: string[];
   failures: string[];
-  halt?: Halt;
+  actionRequired?: ActionRequired;
   notes: string[];
 }
 
-export const unrestrained: Restraints = { moving: [], stalled: [], failures: [], notes: [] };
+export const noBlockers: Blockers = { moving: [], stalled: [], failures: [], notes: [] };
 
 type Rollout = RolloutSummary & Pick<RolloutStatus, 'restoring'>;
-type Course = 'moving' | 'stalled' | 'failed' | 'approval' | 'done';
+type WaitState = 'moving' | 'stalled' | 'failed' | 'approval' | 'done';
 
-const courses: Record<RolloutPhase, Course> = {
+const waitStates: Record<RolloutPhase, WaitState> = {
   Idle: 'done',
   Complete: 'done',
   Settling: 'moving',
@@ -35,15 +35,15 @@ const courses: Record<RolloutPhase, Course> = {
 };
 
 /** A rollback is over once the clusters have the good revision again. */
-export function courseOf({ phase, restoring }: Rollout): Course {
-  return restoring ? 'moving' : courses[phase];
+export function waitStateOf({ phase, restoring }: Rollout): WaitState {
+  return restoring ? 'moving' : waitStates[phase];
 }
 
-export function withWayOn(rollout: RolloutSummary): string {
-  return `${describeRollout(rollout)}. ${wayOn(rollout)}`;
+export function describeWithNextStep(rollout: RolloutSummary): string {
+  return `${describeRollout(rollout)}. ${nextStep(rollout)}`;
 }
 
-function brakeHalt(holds: readonly HeldRemovals[]): Halt {
+function confirmationRequired(holds: readonly HeldRemovals[]): ActionRequired {
   const ids = holds.map(({ id }) => id).join(' ');
   const lines = [
     'The hub has the change, but the deletion brake holds some of it:',
@@ -51,46 +51,46 @@ function brakeHalt(holds: readonly HeldRemovals[]): Halt {
     `To go ahead: flotilla holds confirm ${ids}`,
     'To keep the objects, undo the change by applying what was there before.',
   ];
-  return new Halt('brake', lines.join('\n'));
+  return new ActionRequired('brake', lines.join('\n'));
 }
 
 /**
  * @param rollouts The unfinished ones of the status's templates.
  * @param since An older hold is another change's, unless it keeps a deleted template on a cluster.
  */
-export function judgeRestraints(
+export function findBlockers(
   { templates }: FleetStatus,
   rollouts: readonly Rollout[],
   holds: readonly HeldRemovals[],
   since: number,
-): Restraints {
-  const on = (...wanted: Course[]) => rollouts.filter((rollout) => wanted.includes(courseOf(rollout)));
+): Blockers {
+  const on = (...wanted: WaitState[]) => rollouts.filter((rollout) => wanted.includes(waitStateOf(rollout)));
   const braked = templates.filter(({ targets }) => targets.some(({ hold }) => hold === 'Brake'));
   const placements = new Map(braked.map((template) => [keyOf(template), template.placement]));
   const placementsIn = ({ removals }: HeldRemovals) => removals.flatMap((one) => placements.get(keyOf(one)) ?? []);
-  const bearing = holds.filter((hold) => placementsIn(hold).length > 0);
-  const own = bearing.filter((hold) => hold.since >= since || placementsIn(hold).includes('Deleted'));
+  const relevant = holds.filter((hold) => placementsIn(hold).length > 0);
+  const own = relevant.filter((hold) => hold.since >= since || placementsIn(hold).includes('Deleted'));
   // The status and the holds are two looks, and a confirmation can come between them.
-  const listed = new Set(bearing.flatMap(({ removals }) => removals.map(keyOf)));
+  const listed = new Set(relevant.flatMap(({ removals }) => removals.map(keyOf)));
   const released = braked.filter((template) => !listed.has(keyOf(template)));
 
-  const approvals = on('approval').map(withWayOn);
-  const approval = approvals.length > 0 ? new Halt('approval', approvals.join('\n')) : undefined;
+  const approvals = on('approval').map(describeWithNextStep);
+  const approval = approvals.length > 0 ? new ActionRequired('approval', approvals.join('\n')) : undefined;
   return {
     moving: [...on('moving', 'done').map(describeRollout), ...released.map(describeRef)],
     stalled: on('stalled').map(describeRollout),
-    failures: on('failed').map(withWayOn),
-    halt: own.length > 0 ? brakeHalt(own) : approval,
-    notes: bearing.filter((hold) => !own.includes(hold)).map(holdNotice),
+    failures: on('failed').map(describeWithNextStep),
+    actionRequired: own.length > 0 ? confirmationRequired(own) : approval,
+    notes: relevant.filter((hold) => !own.includes(hold)).map(holdNotice),
   };
 }
 
 /** A status has the phase of the scheduler's last round. One that ends a wait is checked against the latest writes. */
-async function confirmed(client: HubClient, rollout: RolloutSummary, signal: AbortSignal): Promise<Rollout> {
+async function refreshIfFinal(client: HubClient, rollout: RolloutSummary, signal: AbortSignal): Promise<Rollout> {
   if (
     rollout.policyDeleted ??
     rollout.isEarlier ??
-    (courseOf(rollout) !== 'failed' && courseOf(rollout) !== 'approval')
+    (waitStateOf(rollout) !== 'failed' && waitStateOf(rollout) !== 'approval')
   )
     return rollout;
   const { name, namespace } = rollout.policy;
@@ -100,14 +100,14 @@ async function confirmed(client: HubClient, rollout: RolloutSummary, signal: Abo
   });
 }
 
-export async function readRestraints(
+export async function fetchBlockers(
   client: HubClient,
   status: FleetStatus,
   since: number,
   signal: AbortSignal,
-): Promise<Restraints> {
-  const rollouts = await Promise.all(rolloutsIn(status).map((rollout) => confirmed(client, rollout, signal)));
+): Promise<Blockers> {
+  const rollouts = await Promise.all(rolloutsIn(status).map((rollout) => refreshIfFinal(client, rollout, signal)));
   const isBraked = status.templates.some(({ targets }) => targets.some(({ hold }) => hold === 'Brake'));
   const { holds } = isBraked ? await client.holds({ signal }) : { holds: [] };
-  return judgeRestraints(status, rollouts, holds, since);
+  return findBlockers(status, rollouts, holds, since);
 }

@@ -2,11 +2,11 @@ import type { HubClient } from '@flotilla/client';
 import { isTemplateKind, sleep, type ApplyResult, type FleetStatus } from '@flotilla/core';
 import { memberWarnings, notKeptNotes } from '../output/status.ts';
 
-const patienceMs = 1000;
-const pauseMs = 40;
+const timeoutMs = 1000;
+const pollIntervalMs = 40;
 
 /** A larger apply does not reach its clusters in that time, and asking would only slow the hub down. */
-const mostObjects = 200;
+const maxObjects = 200;
 
 function isUnderWay({ templates }: FleetStatus): boolean {
   return templates.some(
@@ -19,13 +19,13 @@ function isUnderWay({ templates }: FleetStatus): boolean {
 }
 
 /** For an apply that does not wait: the warnings of those members that take its objects within a second. */
-export async function firstReplies(client: HubClient, result: ApplyResult): Promise<string[]> {
+export async function earlyWarnings(client: HubClient, result: ApplyResult): Promise<string[]> {
   const objects = result.objects.filter((object) => isTemplateKind(object) && object.outcome !== 'deleted');
-  if (objects.length === 0 || objects.length > mostObjects) return [];
-  const signal = AbortSignal.timeout(patienceMs);
+  if (objects.length === 0 || objects.length > maxObjects) return [];
+  const signal = AbortSignal.timeout(timeoutMs);
   let status: FleetStatus | undefined;
   try {
-    while (isUnderWay((status = await client.status({ objects, signal })))) await sleep(pauseMs);
+    while (isUnderWay((status = await client.status({ objects, signal })))) await sleep(pollIntervalMs);
   } catch {
     // The change is stored, so neither the end of the second nor a hub that has gone since is a failure.
   }

@@ -2,27 +2,34 @@ import { Fault, sleep } from '@flotilla/core';
 
 /** How long after the deadline the hub may still give its last answer. */
 const graceMs = 5000;
-const longestTimerMs = 2 ** 31 - 1;
-const longestPauseMs = 2000;
+const maxTimerMs = 2 ** 31 - 1;
+const maxIntervalMs = 2000;
 
-export interface Polling<Seen> {
+export interface PollOptions<Seen> {
   timeout: number;
   /** The shortest time between two looks. */
-  pauseMs: number;
+  minIntervalMs: number;
   /** What to say if the hub is away when the time is up. */
-  silence: string;
-  look: (signal: AbortSignal) => Promise<Seen>;
+  unreachableMessage: string;
+  read: (signal: AbortSignal) => Promise<Seen>;
   isOver: (seen: Seen) => boolean;
   /** Is given each look but the last. */
   show: (seen: Seen) => void;
 }
 
 /** Looks until it is over or the time is up, and gives the last look. It rides out a restart of the hub. */
-export async function poll<Seen>({ timeout, pauseMs, silence, look, isOver, show }: Polling<Seen>): Promise<Seen> {
+export async function poll<Seen>({
+  timeout,
+  minIntervalMs: pauseMs,
+  unreachableMessage: silence,
+  read: look,
+  isOver,
+  show,
+}: PollOptions<Seen>): Promise<Seen> {
   const deadline = Date.now() + timeout;
   for (;;) {
     const askedAt = Date.now();
-    const signal = AbortSignal.timeout(Math.min(Math.ceil(Math.max(deadline - askedAt, 0)) + graceMs, longestTimerMs));
+    const signal = AbortSignal.timeout(Math.min(Math.ceil(Math.max(deadline - askedAt, 0)) + graceMs, maxTimerMs));
     const seen = await look(signal).catch((error: unknown) => {
       if (!(error instanceof Fault && error.code === 'ServiceUnavailable')) throw error;
       if (Date.now() < deadline) return undefined;
@@ -33,6 +40,6 @@ export async function poll<Seen>({ timeout, pauseMs, silence, look, isOver, show
       show(seen);
     }
     // A large answer is asked for less often, to leave the hub its time for the work.
-    await sleep(Math.min(Math.max(pauseMs, 5 * (Date.now() - askedAt)), longestPauseMs));
+    await sleep(Math.min(Math.max(pauseMs, 5 * (Date.now() - askedAt)), maxIntervalMs));
   }
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judge } from './progress.ts';
+import { evaluateProgress } from './progress.ts';
 
 /** One template, with each state on a cluster of its own. */
 function statusOf(states, placement = 'Scheduled') {
@@ -21,11 +21,11 @@ test.each([
   [['Applied', 'Unknown'], 'Scheduled', 1, 'done'],
   [['Unknown', 'Unknown'], 'Scheduled', 1, 'waiting'],
 ])('%j, %s, with %i allowed down, is %s', (states, placement, maxUnreachable, verdict) => {
-  expect(judge(statusOf(states, placement), maxUnreachable).verdict).toBe(verdict);
+  expect(evaluateProgress(statusOf(states, placement), maxUnreachable).verdict).toBe(verdict);
 });
 
 test('it tells what failed, what is outstanding with reasons first, and what it passed over', () => {
-  expect(judge(statusOf(['Applied', 'Pending', 'Retrying', 'Failed', 'Unknown']), 1)).toMatchObject({
+  expect(evaluateProgress(statusOf(['Applied', 'Pending', 'Retrying', 'Failed', 'Unknown']), 1)).toMatchObject({
     summary: '1 applied, 2 to go, 1 failed',
     failures: ['Secret/shop/a on c3: Failed: why'],
     outstanding: ['Secret/shop/a on c2: Retrying: why', 'Secret/shop/a on c1: Pending: why'],
@@ -45,11 +45,15 @@ test.each([
   [{ ...healthy, drift: [{ field: 'data.key' }] }, 'failed', 'failed'],
   [{ state: 'Unknown' }, 'done', 'waiting'],
 ])('a single copy %j is %s as applied, and %s as healthy', (copy, ...verdicts) => {
-  expect([false, true].map((untilHealthy) => judge(withCopy(copy), 1, untilHealthy).verdict)).toEqual(verdicts);
+  expect([false, true].map((untilHealthy) => evaluateProgress(withCopy(copy), 1, untilHealthy).verdict)).toEqual(
+    verdicts,
+  );
 });
 
 test('what rests passes, and is named', () => {
-  expect(judge(withCopy({ ...healthy, health: { ...healthy.health, resting: true } }), 0, true)).toMatchObject({
+  expect(
+    evaluateProgress(withCopy({ ...healthy, health: { ...healthy.health, resting: true } }), 0, true),
+  ).toMatchObject({
     verdict: 'done',
     notes: ['Secret/shop/a on c0 rests: It waits for a consumer'],
   });

@@ -7,12 +7,12 @@ import {
   type WaitReason,
   type WorkState,
 } from '@flotilla/core';
-import type { Halt } from '../action-required.ts';
+import type { ActionRequired } from '../action-required.ts';
 import { describeHealth, describePlacement, describeTarget, memberWarnings } from '../output/status.ts';
-import { unrestrained, type Restraints } from './blockers.ts';
+import { noBlockers, type Blockers } from './blockers.ts';
 
 export interface Progress {
-  verdict: 'waiting' | 'done' | 'failed' | 'superseded' | Halt;
+  verdict: 'waiting' | 'done' | 'failed' | 'superseded' | ActionRequired;
   /** One line on how far it is. */
   summary: string;
   failures: string[];
@@ -23,11 +23,11 @@ export interface Progress {
 }
 
 /** Judges one status. A failure is final only once the rest has had its turn, so that all failures are told together. */
-export function judge(
+export function evaluateProgress(
   { clusters, templates }: FleetStatus,
   maxUnreachable: number,
   untilHealthy = false,
-  restraints: Restraints = unrestrained,
+  blockers: Blockers = noBlockers,
 ): Progress {
   const copies = templates.flatMap((template) =>
     template.targets.map((target) => ({
@@ -39,7 +39,7 @@ export function judge(
   );
   // A copy that is being replaced takes its time, and its cluster may never answer again.
   const targets = copies.filter(({ leaving }) => leaving === undefined);
-  const held = (...kinds: WaitReason['kind'][]) =>
+  const waitingFor = (...kinds: WaitReason['kind'][]) =>
     targets.filter(({ hold }) => kinds.some((kind) => kind === hold)).map(({ text }) => text);
   const inState = (...states: WorkState[]) => targets.filter(({ state }) => states.includes(state));
   const texts = (...states: WorkState[]) => inState(...states).map(({ text }) => text);
@@ -54,49 +54,49 @@ export function judge(
   const unhealthy = inState('Applied').filter(({ health }) => untilHealthy && health?.status !== 'Healthy');
   // What waits for a successor to be healthy would wait in vain for one that has failed.
   const awaitsHealth = untilHealthy || targets.some(({ hold }) => hold === 'Replacement');
-  const hopeless = inState('Applied').filter(({ health }) => awaitsHealth && health?.final);
+  const failedForGood = inState('Applied').filter(({ health }) => awaitsHealth && health?.final);
   // A suspension alone leaves a copy applied, but nothing that is seen of it counts as this content's health.
-  const doubted = inState('Applied').flatMap(({ place, suspended, drift, notKept }) => {
-    const doubt = whyHealthIsUnreliable({ suspended: untilHealthy && suspended, drift, notKept });
-    return doubt ? `${place}: ${doubt}, so it does not show this content` : [];
+  const unproven = inState('Applied').flatMap(({ place, suspended, drift, notKept }) => {
+    const reason = whyHealthIsUnreliable({ suspended: untilHealthy && suspended, drift, notKept });
+    return reason ? `${place}: ${reason}, so it does not show this content` : [];
   });
   const resting = inState('Applied').filter(({ health }) => untilHealthy && health?.resting);
   const failures = [
-    ...restraints.failures,
+    ...blockers.failures,
     ...texts('Failed'),
-    ...held('OverrideFailed', 'Suspended'),
+    ...waitingFor('OverrideFailed', 'Suspended'),
     ...placed('NoCluster'),
-    ...hopeless.map(({ healthText }) => healthText),
-    ...doubted,
+    ...failedForGood.map(({ healthText }) => healthText),
+    ...unproven,
   ];
   const underWay = [...placed('Scheduling'), ...texts('Pending')];
-  const isMoving = underWay.length + restraints.moving.length > 0;
+  const isMoving = underWay.length + blockers.moving.length > 0;
   const outstanding = [
-    ...restraints.moving,
-    ...restraints.stalled,
+    ...blockers.moving,
+    ...blockers.stalled,
     ...texts('Retrying', 'Waiting'),
-    ...held('Prerequisite', 'Replacement'),
+    ...waitingFor('Prerequisite', 'Replacement'),
     ...(isTolerated ? [] : texts('Unknown')),
     ...unhealthy.filter(({ health }) => !health?.final).map(({ healthText }) => healthText),
     ...texts('Removing'),
-    ...held('Rollout'),
+    ...waitingFor('Rollout'),
     ...underWay,
   ];
   const skipped = clusters.filter(({ name }) => isTolerated && unreachable.includes(name));
 
   const applied = inState('Applied').filter(({ orphaned }) => !orphaned);
   const reached = [...new Set(applied.map(({ cluster }) => cluster))];
-  const ending = failures.length > 0 ? 'failed' : (restraints.halt ?? 'done');
-  const isFinal = ending === 'done' ? outstanding.length === 0 : !isMoving;
+  const outcome = failures.length > 0 ? 'failed' : (blockers.actionRequired ?? 'done');
+  const isFinal = outcome === 'done' ? outstanding.length === 0 : !isMoving;
   return {
-    verdict: isFinal ? ending : 'waiting',
+    verdict: isFinal ? outcome : 'waiting',
     summary: isFinal
       ? `${count(applied.length, 'copy', 'copies')} ${untilHealthy ? 'healthy' : 'applied'} on ${count(reached.length, 'cluster')}${reached.length > 0 ? `: ${someOf(reached, 5)}` : ''}`
       : `${applied.filter((target) => !untilHealthy || target.health?.status === 'Healthy').length} ${untilHealthy ? 'healthy' : 'applied'}, ${outstanding.length} to go${failures.length > 0 ? `, ${failures.length} failed` : ''}`,
     failures,
     outstanding,
     notes: [
-      ...restraints.notes,
+      ...blockers.notes,
       ...templates.flatMap(memberWarnings),
       ...resting.map(({ place, health }) => `${place} rests: ${health?.reason}`),
       ...texts('Left'),

@@ -1,18 +1,18 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, type ApplyResult, type FleetStatus, type ObjectRef } from '@flotilla/core';
 import type { WaitFlags } from '../flags.ts';
-import { Halt } from '../action-required.ts';
-import { asText, complain } from '../output/print.ts';
+import { ActionRequired } from '../action-required.ts';
+import { sanitize, printStderr } from '../output/print.ts';
 import { canRedraw } from '../output/terminal.ts';
 import { poll } from './poll.ts';
-import { judge, type Progress } from './progress.ts';
-import { readRestraints } from './blockers.ts';
+import { evaluateProgress, type Progress } from './progress.ts';
+import { fetchBlockers } from './blockers.ts';
 import { supersessions } from './superseded.ts';
 
-const quietMs = 15_000;
-const mostLines = 20;
+const logIntervalMs = 15_000;
+const maxLines = 20;
 
-export interface Waited {
+export interface WaitResult {
   status: FleetStatus;
   summary: string;
   /** Why it did not end well, to be thrown once the results are printed. */
@@ -25,11 +25,11 @@ function progressDisplay() {
   let lastAt = Date.now();
   return {
     show({ summary, outstanding }: Progress) {
-      const line = asText(`${summary}. ${outstanding[0] ?? ''}`).replace(/\s+/g, ' ');
+      const line = sanitize(`${summary}. ${outstanding[0] ?? ''}`).replace(/\s+/g, ' ');
       if (canRedraw(stderr)) stderr.write(`\r\x1b[K${line.slice(0, (stderr.columns || 80) - 1)}`);
-      else if (Date.now() - lastAt > quietMs) {
+      else if (Date.now() - lastAt > logIntervalMs) {
         lastAt = Date.now();
-        complain(line);
+        printStderr(line);
       }
     },
     clear: () => canRedraw(stderr) && stderr.write('\r\x1b[K'),
@@ -37,8 +37,8 @@ function progressDisplay() {
 }
 
 function listed(heading: string, lines: string[]): string {
-  const more = lines.length > mostLines ? [`and ${lines.length - mostLines} more; see flotilla status`] : [];
-  return [heading, ...lines.slice(0, mostLines), ...more].join('\n  ');
+  const more = lines.length > maxLines ? [`and ${lines.length - maxLines} more; see flotilla status`] : [];
+  return [heading, ...lines.slice(0, maxLines), ...more].join('\n  ');
 }
 
 /** What the hub answered when it stored a change. */
@@ -53,13 +53,13 @@ export function waitFor(
   objects: ObjectRef[],
   { wait, timeout, maxUnreachable }: WaitFlags,
   change?: Stored,
-): Promise<Waited> {
+): Promise<WaitResult> {
   const progressOf = async (status: FleetStatus, signal: AbortSignal): Promise<Progress> => {
     const failures = supersessions(change?.objects ?? [], status);
     if (failures.length > 0)
       return { verdict: 'superseded', summary: 'Superseded', failures, outstanding: [], notes: [] };
-    const restraints = await readRestraints(client, status, change?.storedAt ?? 0, signal);
-    return judge(status, maxUnreachable, wait === 'healthy', restraints);
+    const blockers = await fetchBlockers(client, status, change?.storedAt ?? 0, signal);
+    return evaluateProgress(status, maxUnreachable, wait === 'healthy', blockers);
   };
   return waitUntil(client, objects, timeout, progressOf, change?.version);
 }
@@ -71,26 +71,26 @@ export async function waitUntil(
   timeout: number,
   progressOf: (status: FleetStatus, signal: AbortSignal) => Progress | Promise<Progress>,
   since?: number,
-): Promise<Waited> {
+): Promise<WaitResult> {
   const display = progressDisplay();
   const { status, progress } = await poll({
     timeout,
-    pauseMs: 100,
-    silence: 'The hub has the change, but does not say how far it is.',
-    async look(signal) {
+    minIntervalMs: 100,
+    unreachableMessage: 'The hub has the change, but does not say how far it is.',
+    async read(signal) {
       const status = await client.status({ objects, since, signal });
       return { status, progress: await progressOf(status, signal) };
     },
     isOver: (seen) => seen.progress.verdict !== 'waiting',
     show: (seen) => display.show(seen.progress),
   }).finally(display.clear);
-  for (const note of progress.notes) complain(`warning: ${note}`);
+  for (const note of progress.notes) printStderr(`warning: ${note}`);
   return { status, summary: progress.summary, fault: faultFor(progress) };
 }
 
 function faultFor({ verdict, failures, outstanding }: Progress): Fault | undefined {
   if (verdict === 'done') return undefined;
-  if (verdict instanceof Halt) return verdict;
+  if (verdict instanceof ActionRequired) return verdict;
   if (verdict === 'superseded')
     return new Fault('Conflict', listed('This change was superseded by another before it was seen to work:', failures));
   if (verdict === 'failed')

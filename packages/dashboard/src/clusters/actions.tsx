@@ -1,13 +1,13 @@
 import { cordoned, count, hubKinds, taintKeys, uncordoned, type ClusterDetails } from '@flotilla/core';
 import { useHub } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
-import type { Question } from '../components/dialog.tsx';
+import type { DialogContent } from '../components/dialog.tsx';
 
 export const hasTaint = ({ taints }: ClusterDetails, key: string) => taints.some((taint) => taint.key === key);
 
 export function ScaleAction({ cluster }: { cluster: ClusterDetails }) {
   const [hub, { name }] = [useHub(), cluster];
-  const ask = (): Question => ({
+  const ask = (): DialogContent => ({
     title: `Scale the workers of ${name}`,
     body: (
       <>
@@ -41,7 +41,7 @@ export function CordonAction({ cluster }: { cluster: ClusterDetails }) {
   const [label, edit, effect] = hasTaint(cluster, taintKeys.cordoned)
     ? ['Uncordon', uncordoned, 'Policies may place objects there again, and a drain ends.']
     : ['Cordon', cordoned, 'Nothing new is placed there. What it has stays, and is kept up to date.'];
-  const ask = async (): Promise<Question> => {
+  const ask = async (): Promise<DialogContent> => {
     // The write names the version that is read here, so it cannot undo what another person does while the dialog is open.
     const shown = await hub.get(hubKinds.cluster, { name });
     return {

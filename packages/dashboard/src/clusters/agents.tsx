@@ -1,13 +1,13 @@
 import type { AgentStatus } from '@flotilla/core';
 import { useLive } from '../hub/live.ts';
-import { ClusterNames, useFirst } from '../components/lists.tsx';
+import { ClusterNames, useShowMore } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Table } from '../components/table.tsx';
 import { Command, Section } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
 
 function AgentTable({ agents }: { agents: AgentStatus[] }) {
-  const { shown, more } = useFirst(agents, 10);
+  const { shown, more } = useShowMore(agents, 10);
   if (agents.length === 0) {
     return (
       <p className="loading">
@@ -34,10 +34,10 @@ function AgentTable({ agents }: { agents: AgentStatus[] }) {
 /** All of them, or those that serve one cluster. */
 export function Agents({ cluster }: { cluster?: string }) {
   const agents = useLive(['agents'], (hub) => hub.agents(), 4000);
-  const isAsked = ({ clusters }: AgentStatus) => cluster === undefined || clusters.includes(cluster);
+  const isSelected = ({ clusters }: AgentStatus) => cluster === undefined || clusters.includes(cluster);
   return (
     <Section title="Agents">
-      <Loaded query={agents}>{(all) => <AgentTable agents={all.filter(isAsked)} />}</Loaded>
+      <Loaded query={agents}>{(all) => <AgentTable agents={all.filter(isSelected)} />}</Loaded>
     </Section>
   );
 }

@@ -8,27 +8,27 @@ const resources = [
 
 /** What pods request, of what the nodes have. */
 export function Capacity({ cluster: { capacity, capacityUnknown } }: { cluster: ClusterDetails }) {
-  if (!capacity) return <p className="quiet">Capacity is not known{capacityUnknown && `: ${capacityUnknown}`}</p>;
+  if (!capacity) return <p className="muted">Capacity is not known{capacityUnknown && `: ${capacityUnknown}`}</p>;
   const { nodeSummary: nodes, resourceSummary } = capacity;
-  if (nodes.totalNum === 0) return <p className="quiet">It has no nodes</p>;
-  const [had, taken] = [readAmounts(resourceSummary.allocatable), readAmounts(resourceSummary.allocated)];
+  if (nodes.totalNum === 0) return <p className="muted">It has no nodes</p>;
+  const [allocatable, allocated] = [readAmounts(resourceSummary.allocatable), readAmounts(resourceSummary.allocated)];
   return (
     <div className="capacity">
-      <span className="quiet">Nodes</span>
+      <span className="muted">Nodes</span>
       <span />
       <span>
         {nodes.readyNum} of {nodes.totalNum} ready
       </span>
       {resources.map(({ key, title, unit, size }) => {
-        const [used, total] = [taken.get(key) ?? 0, had.get(key) ?? 0];
+        const [used, total] = [allocated.get(key) ?? 0, allocatable.get(key) ?? 0];
         const shown = (amount: number) => (amount / size).toLocaleString('en', { maximumFractionDigits: 1 });
         return (
           <div key={key}>
-            <span className="quiet">{title}</span>
+            <span className="muted">{title}</span>
             <progress aria-label={`${title} requested`} value={used} max={total || 1} />
             <span>
               {shown(used)} of {shown(total)}
-              {unit} <span className="quiet">taken</span>
+              {unit} <span className="muted">taken</span>
             </span>
           </div>
         );

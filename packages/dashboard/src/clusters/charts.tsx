@@ -23,7 +23,7 @@ function Chart({ title, figure, values, unit, report: { steps, stepSeconds } }: 
   return (
     <div className="chart">
       <div className="figures">
-        <span className="quiet">{title}</span> <strong>{figure}</strong>
+        <span className="muted">{title}</span> <strong>{figure}</strong>
       </div>
       <svg
         viewBox={`0 0 ${steps} ${height}`}
@@ -33,7 +33,7 @@ function Chart({ title, figure, values, unit, report: { steps, stepSeconds } }: 
       >
         <path d={bars.join('')} />
       </svg>
-      <div className="figures quiet small" aria-hidden>
+      <div className="figures muted small" aria-hidden>
         <span>last {span}</span>
         <span>
           peak {rounded(peak)}

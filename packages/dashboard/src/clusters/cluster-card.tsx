@@ -2,7 +2,7 @@ import { count, formatTaint, taintKeys, type ClusterDetails, type LoadReport } f
 import { useId } from 'react';
 import { SuspendAction, useIsSuspended, wholeFleet } from '../incidents/suspend.tsx';
 import { Badge } from '../components/marks.tsx';
-import { Prose } from '../components/text.tsx';
+import { Message } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
 import { Link } from '../routing/router.tsx';
 import { urls } from '../routing/urls.ts';
@@ -18,8 +18,8 @@ function Identity({ cluster }: { cluster: ClusterDetails }) {
   const serving = [count(workers, 'worker'), qps > 0 && `up to ${qps} requests/s`, agent ?? 'no agent'];
   return (
     <div className="stack">
-      <p className="quiet">{about.filter(Boolean).join(' · ')}</p>
-      <p className="quiet">{serving.filter(Boolean).join(' · ')}</p>
+      <p className="muted">{about.filter(Boolean).join(' · ')}</p>
+      <p className="muted">{serving.filter(Boolean).join(' · ')}</p>
       <ul className="chips" aria-label="Labels and taints">
         {labelsOf(cluster).map((label) => (
           <li key={label}>{label}</li>
@@ -62,7 +62,7 @@ export function ClusterCard({ cluster, load }: { cluster: ClusterDetails; load?:
       </div>
       {ready !== 'True' && (
         <p className="cause" data-tone="Failing">
-          <Prose text={message} />{' '}
+          <Message text={message} />{' '}
           {since && (
             <>
               (<Ago time={since} />)

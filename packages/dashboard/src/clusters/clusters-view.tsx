@@ -3,17 +3,17 @@ import { byName } from '../fleet/arrange.ts';
 import { useLive } from '../hub/live.ts';
 import { RoleNote } from '../components/action.tsx';
 import { Filter } from '../components/filter.tsx';
-import { useFirst } from '../components/lists.tsx';
+import { useShowMore } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Empty, Heading } from '../components/text.tsx';
 import { useUser } from '../hub/user.ts';
-import { Link, useAddress } from '../routing/router.tsx';
+import { Link, useLocation } from '../routing/router.tsx';
 import { urls, type Query } from '../routing/urls.ts';
 import { Agents } from './agents.tsx';
 import { ClusterCard, labelsOf } from './cluster-card.tsx';
 import { NoClusters } from './no-clusters.tsx';
 
-function isAsked(cluster: ClusterDetails, { name, filter = '' }: Query): boolean {
+function matchesQuery(cluster: ClusterDetails, { name, filter = '' }: Query): boolean {
   if (name) return cluster.name === name;
   const text = [
     cluster.name,
@@ -30,8 +30,8 @@ function notReadyFirst(left: ClusterDetails, right: ClusterDetails): number {
 }
 
 function Clusters({ all }: { all: ClusterDetails[] }) {
-  const { query } = useAddress();
-  const { shown, more } = useFirst(all.filter((cluster) => isAsked(cluster, query)).sort(notReadyFirst), 20);
+  const { query } = useLocation();
+  const { shown, more } = useShowMore(all.filter((cluster) => matchesQuery(cluster, query)).sort(notReadyFirst), 20);
   // The load is that of everyone's objects, so the hub keeps it from a token that is limited to namespaces.
   const seesLoad = !useUser().namespaces;
   const names = shown.map(({ name }) => name).sort();
@@ -40,7 +40,7 @@ function Clusters({ all }: { all: ClusterDetails[] }) {
   if (shown.length === 0) return <Empty title="No cluster matches" command="flotilla get clusters" />;
   return (
     <>
-      <RoleNote needs="admin" deed="scale, cordon or suspend a cluster" />
+      <RoleNote needs="admin" verb="scale, cordon or suspend a cluster" />
       {shown.map((cluster) => (
         <ClusterCard key={cluster.name} cluster={cluster} load={load.data ?? undefined} />
       ))}
@@ -51,7 +51,7 @@ function Clusters({ all }: { all: ClusterDetails[] }) {
 }
 
 export function ClustersView() {
-  const { name } = useAddress().query;
+  const { name } = useLocation().query;
   const clusters = useLive(['clusters'], (hub) => hub.dashboard.clusters(), 2000);
   const total = clusters.data?.length ?? 0;
   const ready = clusters.data?.filter((cluster) => cluster.ready === 'True').length.toLocaleString('en');

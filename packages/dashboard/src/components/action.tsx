@@ -18,7 +18,7 @@ type Props = Omit<DialogRequest, 'ask'> & {
 
 /** A button that changes something on the hub. It is left out if the user's role may not. */
 export function Action(props: Props) {
-  const { label, subject, needs, look } = props;
+  const { label, subject, needs, variant: look } = props;
   const [queries, openDialog] = [useQueryClient(), use(OpenDialogContext)];
   const [start, isBusy] = useOneAtATime(async (run: () => Promise<string>) => {
     await run().then(
@@ -41,11 +41,11 @@ export function Action(props: Props) {
 }
 
 /** Says why a view has no buttons. */
-export function RoleNote({ needs, deed }: { needs: Role; deed: string }) {
+export function RoleNote({ needs, verb: deed }: { needs: Role; verb: string }) {
   const { role } = useUser();
   if (useHasRole(needs)) return null;
   return (
-    <p className="quiet">
+    <p className="muted">
       Your token has the role {role}. You need the role {needs} to {deed}.
     </p>
   );

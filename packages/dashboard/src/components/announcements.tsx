@@ -1,6 +1,6 @@
 import { Shape, type Tone } from './marks.tsx';
 import { Signal, useSignal } from '../signal.ts';
-import { Prose } from './text.tsx';
+import { Message } from './text.tsx';
 
 const shownMs = 6000;
 
@@ -21,7 +21,7 @@ export function Announcements() {
         <div className="notice" data-tone={announcement.tone}>
           <Shape tone={announcement.tone} />
           <div className="message">
-            <Prose text={announcement.text} />
+            <Message text={announcement.text} />
           </div>
           <button onClick={() => latest.set(undefined)}>Dismiss</button>
         </div>

@@ -3,13 +3,13 @@ import { useQuery, useQueryClient } from '@tanstack/react-query';
 import { createContext, useEffect, useId, useLayoutEffect, useRef, useState } from 'react';
 import type { ReactNode, SubmitEvent } from 'react';
 import { hasCode } from '../hub/live.ts';
-import { useAddress } from '../routing/router.tsx';
+import { useLocation } from '../routing/router.tsx';
 import { announce } from './announcements.tsx';
 import { useOneAtATime } from './double-click.ts';
-import { Notice, Prose } from './text.tsx';
+import { Notice, Message } from './text.tsx';
 
 /** What a dialog shows, and the order that confirms just that. Both are made at one moment, from the same data. */
-export interface Question {
+export interface DialogContent {
   title: string;
   body: ReactNode;
   /** Is given the dialog's fields, and gives a sentence to announce. Absent if there is nothing to confirm. */
@@ -19,9 +19,9 @@ export interface Question {
 export interface DialogRequest {
   /** Of the button that confirms. */
   label: string;
-  look?: 'primary' | 'danger';
+  variant?: 'primary' | 'danger';
   /** Called when the dialog opens, and again only when the user asks for that. */
-  ask: () => Question | Promise<Question>;
+  ask: () => DialogContent | Promise<DialogContent>;
 }
 
 export const OpenDialogContext = createContext<(request: DialogRequest) => void>(() => {});
@@ -32,24 +32,24 @@ interface FormProps extends DialogRequest {
   onClose: () => void;
 }
 
-function QuestionForm({ label, look = 'primary', ask, titleId, onAskAgain, onClose }: FormProps) {
+function DialogForm({ label, variant: look = 'primary', ask, titleId, onAskAgain, onClose }: FormProps) {
   const queries = useQueryClient();
   const form = useRef<HTMLFormElement>(null);
-  const { data: question, error: askError } = useQuery({
-    queryKey: ['question', useId()],
+  const { data: content, error: askError } = useQuery({
+    queryKey: ['content', useId()],
     queryFn: async () => ask(),
     staleTime: 'static',
     refetchOnWindowFocus: false,
     structuralSharing: false,
   });
   // Never on the button that confirms, which a key that is still held down would press.
-  useEffect(() => (form.current?.querySelector('input') ?? form.current?.querySelector('h2'))?.focus(), [question]);
+  useEffect(() => (form.current?.querySelector('input') ?? form.current?.querySelector('h2'))?.focus(), [content]);
 
   const [refusal, setRefusal] = useState<unknown>();
   const [send, isSending] = useOneAtATime(async (fields: FormData) => {
-    if (!question?.confirm) return;
+    if (!content?.confirm) return;
     try {
-      announce('Healthy', await question.confirm(fields));
+      announce('Healthy', await content.confirm(fields));
       if (form.current) onClose();
     } catch (error) {
       if (form.current) setRefusal(error);
@@ -66,33 +66,33 @@ function QuestionForm({ label, look = 'primary', ask, titleId, onAskAgain, onClo
   return (
     <form ref={form} onSubmit={submit}>
       <h2 id={titleId} tabIndex={-1}>
-        {question?.title ?? label}
+        {content?.title ?? label}
       </h2>
-      <div className="question" tabIndex={0} role="group" aria-labelledby={titleId}>
-        {question?.body}
-        {!question && !askError && <p className="quiet">Finding out what this would do…</p>}
+      <div className="dialog-body" tabIndex={0} role="group" aria-labelledby={titleId}>
+        {content?.body}
+        {!content && !askError && <p className="muted">Finding out what this would do…</p>}
       </div>
       {askError && (
         <Notice tone="Failing">
-          <strong>The page cannot tell what this would do.</strong> <Prose text={askError.message} />
+          <strong>The page cannot tell what this would do.</strong> <Message text={askError.message} />
         </Notice>
       )}
       {refusal !== undefined && (
         <Notice tone="Failing">
           {isOutdated && <strong>What you were shown is out of date. </strong>}
-          <Prose text={messageOf(refusal)} />
+          <Message text={messageOf(refusal)} />
         </Notice>
       )}
       <div className="actions">
         <button type="button" onClick={onClose}>
-          {question && !question.confirm ? 'Close' : 'Cancel'}
+          {content && !content.confirm ? 'Close' : 'Cancel'}
         </button>
         {(askError !== null || isOutdated) && (
           <button type="button" autoFocus onClick={onAskAgain}>
             {isOutdated ? 'Show how it stands now' : 'Ask again'}
           </button>
         )}
-        {question?.confirm && !isOutdated && (
+        {content?.confirm && !isOutdated && (
           <button className={look} aria-disabled={isSending}>
             {label}
           </button>
@@ -104,7 +104,7 @@ function QuestionForm({ label, look = 'primary', ask, titleId, onAskAgain, onClo
 
 function Dialog({ request, onClose }: { request: DialogRequest; onClose: () => void }) {
   const [dialog, titleId] = [useRef<HTMLDialogElement>(null), useId()];
-  const [turn, setTurn] = useState(0);
+  const [attempt, setAttempt] = useState(0);
   useLayoutEffect(() => {
     const [element, opener] = [dialog.current, document.activeElement];
     element?.showModal();
@@ -115,7 +115,13 @@ function Dialog({ request, onClose }: { request: DialogRequest; onClose: () => v
   }, [dialog]);
   return (
     <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
-      <QuestionForm key={turn} {...request} titleId={titleId} onAskAgain={() => setTurn(turn + 1)} onClose={onClose} />
+      <DialogForm
+        key={attempt}
+        {...request}
+        titleId={titleId}
+        onAskAgain={() => setAttempt(attempt + 1)}
+        onClose={onClose}
+      />
     </dialog>
   );
 }
@@ -124,9 +130,9 @@ function Dialog({ request, onClose }: { request: DialogRequest; onClose: () => v
  * Holds the one open dialog apart from the live view that opened it. So the dialog neither changes nor vanishes while
  * it is read, whatever happens to that view. It closes when the address changes.
  */
-export function Dialogs({ children }: { children: ReactNode }) {
+export function DialogProvider({ children }: { children: ReactNode }) {
   const [request, setRequest] = useState<DialogRequest>();
-  const address = useAddress();
+  const address = useLocation();
   useEffect(() => () => setRequest(undefined), [address]);
   return (
     <OpenDialogContext value={setRequest}>

@@ -1,10 +1,10 @@
 import type { Drift, FieldChange } from '@flotilla/core';
 import { diffLines, lines, type Line } from '@flotilla/core/presenting';
 import { useMemo } from 'react';
-import { useFirst } from './lists.tsx';
+import { useShowMore } from './lists.tsx';
 
 function Lines({ all }: { all: readonly Line[] }) {
-  const { shown, more } = useFirst(all, 40);
+  const { shown, more } = useShowMore(all, 40);
   if (all.length === 0) return null;
   return (
     <div className="diff">

@@ -1,4 +1,4 @@
-import { amendQuery, useAddress } from '../routing/router.tsx';
+import { updateQuery, useLocation } from '../routing/router.tsx';
 
 /** A field whose text is kept in the URL, under this name. */
 export function Filter({ name, label }: { name: string; label: string }) {
@@ -8,8 +8,8 @@ export function Filter({ name, label }: { name: string; label: string }) {
       aria-label={label}
       placeholder={label}
       spellCheck={false}
-      value={useAddress().query[name] ?? ''}
-      onChange={({ target }) => amendQuery({ [name]: target.value })}
+      value={useLocation().query[name] ?? ''}
+      onChange={({ target }) => updateQuery({ [name]: target.value })}
     />
   );
 }

@@ -1,11 +1,11 @@
 import { describeRef, grouped, type ObjectRef } from '@flotilla/core';
 import { Fragment, useState, type ReactNode } from 'react';
-import { useReaches } from '../hub/user.ts';
+import { useCanAccess } from '../hub/user.ts';
 import { Link } from '../routing/router.tsx';
 import { urls } from '../routing/urls.ts';
 
 /** The first of a list that may be as long as the fleet is large, and a button for more. */
-export function useFirst<T>(items: readonly T[], first: number): { shown: T[]; more: ReactNode } {
+export function useShowMore<T>(items: readonly T[], first: number): { shown: T[]; more: ReactNode } {
   const [added, setAdded] = useState(0);
   const limit = first + added;
   // The button would take as much room as one last item.
@@ -21,7 +21,7 @@ export function useFirst<T>(items: readonly T[], first: number): { shown: T[]; m
 }
 
 export function List<T>(props: { items: readonly T[]; first?: number; children: (item: T, at: number) => ReactNode }) {
-  const { shown, more } = useFirst(props.items, props.first ?? 20);
+  const { shown, more } = useShowMore(props.items, props.first ?? 20);
   return (
     <>
       <ul className="rows">{shown.map(props.children)}</ul>
@@ -31,7 +31,7 @@ export function List<T>(props: { items: readonly T[]; first?: number; children: 
 }
 
 export function ClusterNames(props: { names: readonly string[]; urlOf?: (name: string) => string }) {
-  const { shown, more } = useFirst(props.names, 4);
+  const { shown, more } = useShowMore(props.names, 4);
   const { urlOf = urls.clusters } = props;
   return (
     <span className="names">
@@ -49,10 +49,10 @@ export function ClusterNames(props: { names: readonly string[]; urlOf?: (name: s
 /** Only the name, where the token may not open the object. */
 export function ObjectLink(props: { object: ObjectRef; cluster?: string; children?: string }) {
   const { object, cluster, children = describeRef(object) } = props;
-  return useReaches(object) ? <Link href={urls.resource(object, cluster)}>{children}</Link> : <span>{children}</span>;
+  return useCanAccess(object) ? <Link href={urls.resource(object, cluster)}>{children}</Link> : <span>{children}</span>;
 }
 
 /** Items that have the same likeness, together, in the order in which each likeness is first met. */
-export function alike<T>(items: readonly T[], likenessOf: (item: T) => string): { id: string; first: T; all: T[] }[] {
-  return [...grouped(items, likenessOf)].map(([id, all]) => ({ id, first: all[0], all }));
+export function groupAlike<T>(items: readonly T[], idOf: (item: T) => string): { id: string; first: T; all: T[] }[] {
+  return [...grouped(items, idOf)].map(([id, all]) => ({ id, first: all[0], all }));
 }

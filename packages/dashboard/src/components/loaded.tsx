@@ -10,5 +10,5 @@ export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; child
   const [lastError, setLastError] = useState(error);
   if (error !== lastError && (error || isSuccess)) setLastError(error);
   if (data !== undefined && (!error || isOutage(error))) return children(data);
-  return lastError ? <Notice tone="Failing">{lastError.message}</Notice> : <p className="quiet loading">Loading…</p>;
+  return lastError ? <Notice tone="Failing">{lastError.message}</Notice> : <p className="muted loading">Loading…</p>;
 }

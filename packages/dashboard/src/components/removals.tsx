@@ -1,9 +1,9 @@
 import { count, describeRef, groupRemovals, keyOf, type ObjectRemoval, type RemovalGroup } from '@flotilla/core';
-import { ClusterNames, List, useFirst } from './lists.tsx';
+import { ClusterNames, List, useShowMore } from './lists.tsx';
 import { Badge } from './marks.tsx';
 
 function Group({ group: { dataBearing, objects, clusters } }: { group: RemovalGroup }) {
-  const { shown, more } = useFirst(objects, dataBearing ? Infinity : 5);
+  const { shown, more } = useShowMore(objects, dataBearing ? Infinity : 5);
   return (
     <li className="stack">
       <p>

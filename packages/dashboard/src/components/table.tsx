@@ -7,14 +7,14 @@ export interface TableRow {
 }
 
 /** More columns than this do not fit a narrow window. There, each row becomes a block with a line for each cell. */
-const mostAbreast = 3;
+const maxNarrowColumns = 3;
 
 export function Table(props: { label: string; columns: readonly string[]; rows: TableRow[]; more?: ReactNode }) {
   const { label, columns, rows, more } = props;
   return (
     <>
       <div
-        className={columns.length > mostAbreast ? 'table stacks' : 'table'}
+        className={columns.length > maxNarrowColumns ? 'table stacks' : 'table'}
         role="group"
         aria-label={label}
         tabIndex={0}

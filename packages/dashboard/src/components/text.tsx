@@ -8,7 +8,7 @@ export function Heading({ title, children, actions }: { title: string; children?
       <title>{`${title} · Flotilla`}</title>
       <div>
         <h1>{title}</h1>
-        {children && <p className="quiet">{children}</p>}
+        {children && <p className="muted">{children}</p>}
       </div>
       {actions && <div className="actions">{actions}</div>}
     </div>
@@ -50,13 +50,13 @@ export function Empty({ title, command, children }: { title: string; command?: s
   return (
     <div className="empty card">
       <h2>{title}</h2>
-      {children && <p className="quiet">{children}</p>}
+      {children && <p className="muted">{children}</p>}
       {command && <Command>{command}</Command>}
     </div>
   );
 }
 
 /** A message of the hub's, with its times as the reader's clock has them. */
-export function Prose({ text = '' }: { text?: string }) {
+export function Message({ text = '' }: { text?: string }) {
   return withLocalTimes(text);
 }

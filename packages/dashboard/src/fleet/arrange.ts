@@ -41,8 +41,8 @@ export function titleOf({ kind, name }: FleetGroup): string {
 
 /** By which standings there are, and not by how many, so that the order holds still while counts change. */
 function worstFirst(order: readonly DisplayState[], left: Tally, right: Tally): number {
-  const telling = order.find((standing) => !left[standing] !== !right[standing]);
-  return telling ? (left[telling] ? -1 : 1) : 0;
+  const deciding = order.find((standing) => !left[standing] !== !right[standing]);
+  return deciding ? (left[deciding] ? -1 : 1) : 0;
 }
 
 function add(tally: Tally, standing: DisplayState): void {
@@ -72,8 +72,8 @@ export function arrange(
       add(tally, standing);
     }
   }
-  const outlook = (column: Column): Tally => (column.isReady ? column.tally : { Unknown: 1 });
-  columns.sort((a, b) => worstFirst(wrong, outlook(a), outlook(b)) || byName(a.name, b.name));
+  const sortTally = (column: Column): Tally => (column.isReady ? column.tally : { Unknown: 1 });
+  columns.sort((a, b) => worstFirst(wrong, sortTally(a), sortTally(b)) || byName(a.name, b.name));
   rows.sort((a, b) => worstFirst(unsettled, a.tally, b.tally) || byName(a.id, b.id));
   return { rows, columns, tally };
 }

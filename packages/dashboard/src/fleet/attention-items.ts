@@ -1,10 +1,10 @@
 import { compareDisplayStates, count, describeRef, someOf } from '@flotilla/core';
 import type { ClusterStatus, FleetSummary, ObjectRef, RolloutSummary, DisplayState, Trouble } from '@flotilla/core';
-import { needsPerson, phases, urgentPhase } from '../rollouts/phases.ts';
+import { needsAttention, phases, urgentPhase } from '../rollouts/phases.ts';
 import { urls } from '../routing/urls.ts';
 
 /** Something that a person should look at. */
-export interface Concern {
+export interface AttentionItem {
   standing: DisplayState;
   label: string;
   subject: string;
@@ -16,11 +16,11 @@ export interface Concern {
 }
 
 /** More clusters than this that are down make one entry, or they would push all else out of sight. */
-const mostClusters = 2;
+const maxSeparateClusters = 2;
 
-function ofClusters(down: readonly ClusterStatus[]): Concern[] {
+function ofClusters(down: readonly ClusterStatus[]): AttentionItem[] {
   const shared = { standing: 'Failing', label: 'Not ready' } as const;
-  if (down.length <= mostClusters)
+  if (down.length <= maxSeparateClusters)
     return down.map(({ name, message }) => ({
       ...shared,
       subject: `Cluster ${name}`,
@@ -34,7 +34,7 @@ function ofClusters(down: readonly ClusterStatus[]): Concern[] {
   return [{ ...shared, subject: count(down.length, 'cluster'), reason, url: urls.clusters() }];
 }
 
-function ofTrouble({ object, standing, reason, clusters, retryable }: Trouble): Concern {
+function ofTrouble({ object, standing, reason, clusters, retryable }: Trouble): AttentionItem {
   const rest = clusters.count - clusters.some.length;
   const where = clusters.count > 0 ? `on ${clusters.some.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}` : undefined;
   const url = urls.resource(object);
@@ -42,24 +42,24 @@ function ofTrouble({ object, standing, reason, clusters, retryable }: Trouble): 
   return { standing, label: where ? standing : 'Not placed', subject: describeRef(object), where, reason, url, retry };
 }
 
-function ofRollout(rollout: RolloutSummary): Concern {
+function ofRollout(rollout: RolloutSummary): AttentionItem {
   const { policy, message } = rollout;
   const { tone, label } = phases[urgentPhase(rollout)];
   const standing = tone === 'Failing' ? tone : 'Held';
   return { standing, label, subject: describeRef(policy), reason: message, url: urls.rollouts(policy) };
 }
 
-function ofHolds(removals: number): Concern[] {
+function ofHolds(removals: number): AttentionItem[] {
   if (removals === 0) return [];
   const reason = 'The deletion brake waits for a confirmation';
   return [{ standing: 'Held', label: 'Held', subject: count(removals, 'removal'), reason, url: urls.rollouts() }];
 }
 
 /** Worst first. */
-export function concernsOf({ clusters, troubles, rollouts, heldRemovals }: FleetSummary): Concern[] {
+export function attentionItems({ clusters, troubles, rollouts, heldRemovals }: FleetSummary): AttentionItem[] {
   return [
     ...ofClusters(clusters.filter(({ ready }) => ready !== 'True')),
-    ...rollouts.filter(needsPerson).map(ofRollout),
+    ...rollouts.filter(needsAttention).map(ofRollout),
     ...ofHolds(heldRemovals),
     ...troubles.some.map(ofTrouble),
   ].sort((a, b) => compareDisplayStates(a.standing, b.standing));

@@ -5,21 +5,21 @@ import { Badge } from '../components/marks.tsx';
 import { Notice, Section } from '../components/text.tsx';
 import { withLocalTimes } from '../components/wording.ts';
 import { Link } from '../routing/router.tsx';
-import { concernsOf } from './attention-items.ts';
+import { attentionItems } from './attention-items.ts';
 
 export function Attention({ fleet }: { fleet: FleetSummary }) {
-  const concerns = concernsOf(fleet);
+  const items = attentionItems(fleet);
   const unlisted = fleet.troubles.count - fleet.troubles.some.length;
-  if (concerns.length === 0) return <Notice tone="Healthy">Nothing needs attention.</Notice>;
-  const total = count(concerns.length + unlisted, 'item') + (unlisted > 0 ? `; flotilla status lists them all` : '');
+  if (items.length === 0) return <Notice tone="Healthy">Nothing needs attention.</Notice>;
+  const total = count(items.length + unlisted, 'item') + (unlisted > 0 ? `; flotilla status lists them all` : '');
   return (
-    <Section title="Needs attention" aside={<span className="quiet">{total}</span>}>
-      <List items={concerns} first={5}>
+    <Section title="Needs attention" aside={<span className="muted">{total}</span>}>
+      <List items={items} first={5}>
         {({ standing, label, subject, where, reason, url, retry }) => (
-          <li key={`${label} ${url} ${subject} ${where}`} className="concern">
+          <li key={`${label} ${url} ${subject} ${where}`} className="attention-item">
             <Badge tone={standing}>{label}</Badge>
             <span>
-              <Link href={url}>{subject}</Link> <span className="quiet">{where}</span>
+              <Link href={url}>{subject}</Link> <span className="muted">{where}</span>
             </span>
             <span className="reason" title={withLocalTimes(reason)}>
               {withLocalTimes(reason)}

@@ -2,38 +2,38 @@ import { compareDisplayStates, keyOf, displayStateOf, type FleetGroup, type Temp
 import { useEffect, useId } from 'react';
 import { useFleet, useLive } from '../hub/live.ts';
 import { SuspendAction } from '../incidents/suspend.tsx';
-import { alike, ClusterNames, List, ObjectLink, useFirst } from '../components/lists.tsx';
+import { groupAlike, ClusterNames, List, ObjectLink, useShowMore } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { StandingBadge } from '../components/marks.tsx';
-import { Prose } from '../components/text.tsx';
+import { Message } from '../components/text.tsx';
 import { Link } from '../routing/router.tsx';
 import { urls } from '../routing/urls.ts';
 import { idOf, titleOf } from './arrange.ts';
 
 /** A template's clusters by how it is doing there, worst first. */
-function findingsOf({ targets }: TemplateStatus, only: string | undefined) {
+function statesOf({ targets }: TemplateStatus, only: string | undefined) {
   const judged = targets
     .filter(({ cluster }) => cluster === (only ?? cluster))
     .map((target) => ({ cluster: target.cluster, ...displayStateOf(target) }))
     .sort((a, b) => compareDisplayStates(a.state, b.state));
-  return alike(judged, ({ state: standing, reason }) => `${standing} ${reason}`);
+  return groupAlike(judged, ({ state: standing, reason }) => `${standing} ${reason}`);
 }
 
-type Entry = { template: TemplateStatus; findings: ReturnType<typeof findingsOf> };
+type Entry = { template: TemplateStatus; states: ReturnType<typeof statesOf> };
 
 /** A template that fits no cluster is failing, though no cluster says so. */
-function worstOf({ template, findings }: Entry) {
-  return template.placement === 'NoCluster' ? 'Failing' : findings[0]?.first.state;
+function worstOf({ template, states }: Entry) {
+  return template.placement === 'NoCluster' ? 'Failing' : states[0]?.first.state;
 }
 
-function Template({ template, findings, cluster }: Entry & { cluster?: string }) {
-  const { shown, more } = useFirst(findings, 4);
+function Template({ template, states, cluster }: Entry & { cluster?: string }) {
+  const { shown, more } = useShowMore(states, 4);
   return (
     <li className="stack">
       <ObjectLink object={template} cluster={cluster} />
       {template.message && <p>{template.message}</p>}
-      {findings.length === 0 && (
-        <p className="quiet">
+      {states.length === 0 && (
+        <p className="muted">
           Not placed {cluster ? 'here' : 'anywhere'}. <Link href={urls.resource(template, cluster)}>See why</Link>
         </p>
       )}
@@ -46,7 +46,7 @@ function Template({ template, findings, cluster }: Entry & { cluster?: string })
             )}
           </p>
           <p>
-            <Prose text={reason} />
+            <Message text={reason} />
           </p>
         </div>
       ))}
@@ -64,9 +64,9 @@ function Templates({ group, cluster }: { group: FleetGroup; cluster?: string }) 
       {({ templates }) => {
         const entries = templates
           .filter(({ applications }) => isApplication || applications.length === 0)
-          .map((template): Entry => ({ template, findings: findingsOf(template, cluster) }))
+          .map((template): Entry => ({ template, states: statesOf(template, cluster) }))
           .sort((a, b) => compareDisplayStates(worstOf(a), worstOf(b)));
-        if (entries.length === 0) return <p className="quiet loading">It has no objects.</p>;
+        if (entries.length === 0) return <p className="muted loading">It has no objects.</p>;
         return (
           <List items={entries}>
             {(entry) => <Template key={keyOf(entry.template)} {...entry} cluster={cluster} />}
@@ -78,7 +78,7 @@ function Templates({ group, cluster }: { group: FleetGroup; cluster?: string }) 
 }
 
 /** What the address names and the fleet does not have. An address may be old, or mistyped. */
-function useUnknown(group: FleetGroup, cluster: string | undefined): string | undefined {
+function useNotFound(group: FleetGroup, cluster: string | undefined): string | undefined {
   const { rows = [], clusters = [] } = useFleet().data ?? {};
   if (!rows.some((row) => idOf(row) === idOf(group)))
     return group.kind === 'application' ? `There is no application named ${group.name}.` : 'It has no objects.';
@@ -88,7 +88,7 @@ function useUnknown(group: FleetGroup, cluster: string | undefined): string | un
 
 /** The reasons behind one cell, or one row. */
 export function Details({ group, cluster, onClose }: { group: FleetGroup; cluster?: string; onClose: () => void }) {
-  const [id, unknown] = [useId(), useUnknown(group, cluster)];
+  const [id, notFound] = [useId(), useNotFound(group, cluster)];
   useEffect(() => {
     const onKeyDown = ({ key }: KeyboardEvent) => key === 'Escape' && !document.querySelector('dialog') && onClose();
     addEventListener('keydown', onKeyDown);
@@ -98,17 +98,17 @@ export function Details({ group, cluster, onClose }: { group: FleetGroup; cluste
     <section className="details card" aria-labelledby={id}>
       <div className="card-head">
         <h2 id={id} aria-live="polite">
-          {titleOf(group)} {cluster && <span className="quiet">on {cluster}</span>}
+          {titleOf(group)} {cluster && <span className="muted">on {cluster}</span>}
         </h2>
         <div className="actions">
-          {group.kind === 'application' && !unknown && (
+          {group.kind === 'application' && !notFound && (
             <SuspendAction scope={{ scope: 'application', name: group.name }} label="Suspend everywhere" />
           )}
           <button onClick={onClose}>Close</button>
         </div>
       </div>
-      {unknown ? (
-        <p className="quiet loading">{unknown}</p>
+      {notFound ? (
+        <p className="muted loading">{notFound}</p>
       ) : (
         <Templates key={titleOf(group)} group={group} cluster={cluster} />
       )}

@@ -7,7 +7,7 @@ import { Filter } from '../components/filter.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Mark, type Tally } from '../components/marks.tsx';
 import { Empty, Heading, Section } from '../components/text.tsx';
-import { amendQuery, navigate, useAddress } from '../routing/router.tsx';
+import { updateQuery, navigate, useLocation } from '../routing/router.tsx';
 import { groupIn, groupQuery, urls } from '../routing/urls.ts';
 import { arrange, idOf } from './arrange.ts';
 import { Attention } from './attention.tsx';
@@ -18,7 +18,7 @@ function Legend({ tally }: { tally: Tally }) {
   return (
     <ul className="legend" aria-label="Cells of the grid">
       {displayStates.map((standing) => (
-        <li key={standing} className={tally[standing] ? undefined : 'quiet'}>
+        <li key={standing} className={tally[standing] ? undefined : 'muted'}>
           <span aria-hidden>
             <Mark tone={standing} />
           </span>
@@ -30,12 +30,12 @@ function Legend({ tally }: { tally: Tally }) {
 }
 
 function closeDetails(): void {
-  amendQuery({ ...groupQuery(undefined), cluster: undefined });
+  updateQuery({ ...groupQuery(undefined), cluster: undefined });
   document.querySelector<HTMLElement>('[role=grid]')?.focus({ preventScroll: true });
 }
 
 function Matrix({ fleet: { rows, clusters } }: { fleet: FleetSummary }) {
-  const { query } = useAddress();
+  const { query } = useLocation();
   const { apps, clusters: clusterFilter, cluster } = query;
   const arranged = useMemo(
     () => arrange({ rows, clusters }, { rows: apps, columns: clusterFilter }),
@@ -59,7 +59,7 @@ function Matrix({ fleet: { rows, clusters } }: { fleet: FleetSummary }) {
             onSelect={(row, name) => navigate(urls.fleet({ ...query, ...groupQuery(row), cluster: name }))}
           />
         ) : (
-          <p className="quiet loading">Nothing matches the filters.</p>
+          <p className="muted loading">Nothing matches the filters.</p>
         )}
       </Section>
       {group && <Details group={group} cluster={cluster} onClose={closeDetails} />}

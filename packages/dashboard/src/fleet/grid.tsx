@@ -4,11 +4,11 @@ import { Bar, describeTally, Mark, Shape } from '../components/marks.tsx';
 import { Link } from '../routing/router.tsx';
 import { urls } from '../routing/urls.ts';
 import { titleOf, type Arrangement, type Column, type Row } from './arrange.ts';
-import { inView, layoutFor, moved, revealing, type Layout } from './layout.ts';
+import { visibleRange, layoutFor, moveCursor, offsetToReveal, type Layout } from './layout.ts';
 import { useViewport } from './viewport.ts';
 
 /** By name, so that it stays on its cell when the order changes. Without a cluster it is on the row's name. */
-export interface Spot {
+export interface CellId {
   row?: string;
   cluster?: string;
 }
@@ -32,8 +32,8 @@ interface RowProps {
   columns: Column[];
   firstColumn: number;
   layout: Layout;
-  cursor: Spot;
-  selected: Spot;
+  cursor: CellId;
+  selected: CellId;
   onSelect: (row: Row, cluster?: string) => void;
 }
 
@@ -57,7 +57,7 @@ function GridRow({ row, at, columns, firstColumn, layout, cursor, selected, onSe
         {layout.density === 'tight' ? (
           <Bar tally={row.tally} />
         ) : (
-          <span className="quiet">{count(row.objects, 'object')}</span>
+          <span className="muted">{count(row.objects, 'object')}</span>
         )}
       </div>
       {columns.map(({ name, index }, offset) => {
@@ -88,43 +88,43 @@ export function Grid({ rows, columns, selected, onSelect }: Arrangement & Pick<R
   const { left, top, width, height } = useViewport(scroller);
   const layout = layoutFor(width, columns.length);
   const { nameWidth, headHeight, cellWidth, rowHeight } = layout;
-  const [firstRow, endRow] = inView(top, height - headHeight, rowHeight);
-  const [firstColumn, endColumn] = inView(left, width - nameWidth, cellWidth);
+  const [firstRow, endRow] = visibleRange(top, height - headHeight, rowHeight);
+  const [firstColumn, endColumn] = visibleRange(left, width - nameWidth, cellWidth);
   const shownColumns = columns.slice(firstColumn, endColumn);
 
-  const [spot, setSpot] = useState(selected);
+  const [focused, setFocused] = useState(selected);
   const row = Math.max(
     0,
-    rows.findIndex(({ id }) => id === spot.row),
+    rows.findIndex(({ id }) => id === focused.row),
   );
-  const column = columns.findIndex(({ name }) => name === spot.cluster);
+  const column = columns.findIndex(({ name }) => name === focused.cluster);
   const cursor = { row: rows[row]?.id, cluster: columns[column]?.name };
   const isCursorDrawn =
     row >= firstRow && row < endRow && (column < 0 || (column >= firstColumn && column < endColumn));
 
   const select: RowProps['onSelect'] = (chosen, cluster) => {
-    setSpot({ row: chosen.id, cluster });
+    setFocused({ row: chosen.id, cluster });
     onSelect(chosen, cluster);
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.target !== event.currentTarget || event.altKey || event.metaKey) return;
     const isChoice = event.key === 'Enter' || event.key === ' ';
-    const next = moved({ row, column }, (event.ctrlKey ? 'Control+' : '') + event.key, {
+    const next = moveCursor({ row, column }, (event.ctrlKey ? 'Control+' : '') + event.key, {
       row: rows.length - 1,
       column: columns.length - 1,
     });
     if (next || isChoice) event.preventDefault();
     if (isChoice && rows[row]) select(rows[row], cursor.cluster);
     if (!next) return;
-    setSpot({ row: rows[next.row]?.id, cluster: columns[next.column]?.name });
+    setFocused({ row: rows[next.row]?.id, cluster: columns[next.column]?.name });
     event.currentTarget.scrollIntoView({ block: 'nearest' });
     event.currentTarget.scrollTo(
-      revealing(left, width - nameWidth, cellWidth, Math.max(0, next.column)),
-      revealing(top, height - headHeight, rowHeight, next.row),
+      offsetToReveal(left, width - nameWidth, cellWidth, Math.max(0, next.column)),
+      offsetToReveal(top, height - headHeight, rowHeight, next.row),
     );
   };
 
-  const measures: Record<string, string> = {
+  const cssVariables: Record<string, string> = {
     '--name-width': `${nameWidth}px`,
     '--head-height': `${headHeight}px`,
     '--cell-width': `${cellWidth}px`,
@@ -136,7 +136,7 @@ export function Grid({ rows, columns, selected, onSelect }: Arrangement & Pick<R
     <div
       ref={scroller}
       className={`grid ${layout.density}`}
-      style={measures}
+      style={cssVariables}
       role="grid"
       aria-label="Applications on clusters. Move with the arrow keys, and press Enter for the reason."
       aria-rowcount={rows.length + 1}

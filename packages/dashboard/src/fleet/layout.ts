@@ -13,21 +13,31 @@ const endGap = 12;
 
 export function layoutFor(width: number, columns: number): Layout {
   const nameWidth = width < 640 ? 128 : 240;
-  const room = Math.floor((width - nameWidth - endGap) / columns);
-  if (room < 72) return { density: 'tight', nameWidth, headHeight: 112, cellWidth: Math.max(28, room), rowHeight: 28 };
-  return { density: room < 124 ? 'plain' : 'worded', nameWidth, headHeight: 36, cellWidth: room, rowHeight: 40 };
+  const available = Math.floor((width - nameWidth - endGap) / columns);
+  if (available < 72)
+    return { density: 'tight', nameWidth, headHeight: 112, cellWidth: Math.max(28, available), rowHeight: 28 };
+  return {
+    density: available < 124 ? 'plain' : 'worded',
+    nameWidth,
+    headHeight: 36,
+    cellWidth: available,
+    rowHeight: 40,
+  };
 }
 
 /** So many past each edge are drawn too, so that scrolling shows no gap. */
-const margin = 3;
+const overscan = 3;
 
 /** The first of a run of equal items that is in view, and the one after the last. */
-export function inView(offset: number, extent: number, size: number): [number, number] {
-  return [Math.max(0, Math.floor(offset / size) - margin), Math.ceil((offset + Math.max(0, extent)) / size) + margin];
+export function visibleRange(offset: number, extent: number, size: number): [number, number] {
+  return [
+    Math.max(0, Math.floor(offset / size) - overscan),
+    Math.ceil((offset + Math.max(0, extent)) / size) + overscan,
+  ];
 }
 
 /** The nearest scroll offset at which an item is wholly in view. */
-export function revealing(offset: number, extent: number, size: number, index: number): number {
+export function offsetToReveal(offset: number, extent: number, size: number, index: number): number {
   return Math.min(index * size, Math.max(offset, (index + 1) * size - extent));
 }
 
@@ -40,7 +50,7 @@ export interface Position {
 const page = 10;
 
 /** Where a key takes the cursor. Nothing for a key that is not the grid's. */
-export function moved({ row, column }: Position, key: string, last: Position): Position | undefined {
+export function moveCursor({ row, column }: Position, key: string, last: Position): Position | undefined {
   const targets: Record<string, Position> = {
     ArrowUp: { row: row - 1, column },
     ArrowDown: { row: row + 1, column },

@@ -34,11 +34,11 @@ export function createQueries(onSignedOut: (reason: string) => void): QueryClien
  * The hub's answer, asked for again and again while the page is in view. A refusal ends that: the hub audits each one,
  * so a tab that was left open would push all others out of its log.
  */
-export function useLive<T>(key: unknown[], ask: (hub: HubClient) => Promise<T>, everyMs = 1500): UseQueryResult<T> {
+export function useLive<T>(key: unknown[], query: (hub: HubClient) => Promise<T>, everyMs = 1500): UseQueryResult<T> {
   const hub = useHub();
   return useQuery({
     queryKey: ['live', ...key],
-    queryFn: () => ask(hub),
+    queryFn: () => query(hub),
     refetchInterval: ({ state }) => !hasCode(state.error, 'Forbidden') && everyMs,
   });
 }

@@ -6,7 +6,7 @@ export const UserContext = createContext<DashboardUser>({ hub: '', name: '', rol
 export const useUser = () => use(UserContext);
 
 /** Whether the token may look at, and by its role act on, what is in this namespace. Cluster-scoped objects have none. */
-export function useReaches({ namespace }: { namespace: string }): boolean {
+export function useCanAccess({ namespace }: { namespace: string }): boolean {
   return useUser().namespaces?.includes(namespace) ?? true;
 }
 

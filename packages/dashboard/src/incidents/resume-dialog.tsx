@@ -1,6 +1,6 @@
 import { count, describeRef, describeScope, someOf } from '@flotilla/core';
 import type { ResumeResult, SuspensionScope } from '@flotilla/core';
-import type { Question } from '../components/dialog.tsx';
+import type { DialogContent } from '../components/dialog.tsx';
 import { DriftDiff } from '../components/diff.tsx';
 import { List } from '../components/lists.tsx';
 import { Removals } from '../components/removals.tsx';
@@ -16,12 +16,12 @@ function Losses({ undone, removed, unreachable, stillSuspended }: ResumeResult) 
           : 'The agents have seen no hand edit that this would undo.'}
       </p>
       <List items={undone}>
-        {(place, at) => (
+        {(copy, at) => (
           <li key={at} className="stack">
             <strong>
-              {describeRef(place)} on {place.cluster}
+              {describeRef(copy)} on {copy.cluster}
             </strong>
-            <DriftDiff drift={place.drift} />
+            <DriftDiff drift={copy.drift} />
           </li>
         )}
       </List>
@@ -38,11 +38,11 @@ function Losses({ undone, removed, unreachable, stillSuspended }: ResumeResult) 
 }
 
 /** @param resume Lifts the suspension, if that would still do what the preview with this digest showed. */
-export function resumeQuestion(
+export function resumeDialog(
   scope: SuspensionScope,
   preview: ResumeResult,
   resume: (shown: string) => Promise<unknown>,
-): Question {
+): DialogContent {
   const what = describeScope(scope);
   if (preview.lifted.length === 0) return { title: 'Nothing to resume', body: <p>Someone has resumed {what}.</p> };
   return {

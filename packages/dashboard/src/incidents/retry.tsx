@@ -1,14 +1,14 @@
 import { compareText, count, describeRef, type ObjectRef } from '@flotilla/core';
 import { useHub } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
-import type { Question } from '../components/dialog.tsx';
+import type { DialogContent } from '../components/dialog.tsx';
 import { ClusterNames } from '../components/lists.tsx';
 
 /** Has an object tried again where it is not getting through: on one cluster, or on all. */
 export function RetryAction({ object, cluster }: { object: ObjectRef; cluster?: string }) {
   const [hub, name] = [useHub(), describeRef(object)];
   const request = { objects: [object], cluster };
-  const ask = async (): Promise<Question> => {
+  const ask = async (): Promise<DialogContent> => {
     const { works, digest } = await hub.retry({ ...request, dryRun: true });
     if (works.length === 0) return { title: 'Nothing to retry', body: <p>No cluster waits to try {name} again.</p> };
     return {

@@ -1,9 +1,9 @@
 import { describeScope, type SuspensionRequest, type SuspensionScope } from '@flotilla/core';
 import { useFleet, useHub } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
-import type { Question } from '../components/dialog.tsx';
+import type { DialogContent } from '../components/dialog.tsx';
 import { useHasRole } from '../hub/user.ts';
-import { resumeQuestion } from './resume-dialog.tsx';
+import { resumeDialog } from './resume-dialog.tsx';
 
 export const wholeFleet: SuspensionScope = { scope: 'all', name: '' };
 
@@ -30,8 +30,8 @@ export function SuspendAction({ scope, label = 'Suspend' }: { scope: SuspensionS
   if (!useMaySuspend(scope)) return null;
   const request = requestFor(scope);
   const askToResume = async () =>
-    resumeQuestion(scope, await hub.resume({ ...request, dryRun: true }), (shown) => hub.resume({ ...request, shown }));
-  const askToSuspend = (): Question => ({
+    resumeDialog(scope, await hub.resume({ ...request, dryRun: true }), (shown) => hub.resume({ ...request, shown }));
+  const askToSuspend = (): DialogContent => ({
     title: `Suspend ${what}?`,
     body: (
       <p>

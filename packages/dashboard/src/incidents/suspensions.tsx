@@ -1,7 +1,7 @@
 import { describeScope, someOf, type SuspensionStatus } from '@flotilla/core';
 import { useQuery } from '@tanstack/react-query';
 import { useFleet, useHub } from '../hub/live.ts';
-import { useFirst } from '../components/lists.tsx';
+import { useShowMore } from '../components/lists.tsx';
 import { Notice } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
 import { capitalized } from '../components/wording.ts';
@@ -38,7 +38,7 @@ function Suspension({ suspension }: { suspension: SuspensionStatus }) {
 
 /** Above every view, since a suspension that is forgotten stops every later change. */
 export function Suspensions() {
-  const { shown, more } = useFirst(useFleet().data?.suspensions ?? [], 3);
+  const { shown, more } = useShowMore(useFleet().data?.suspensions ?? [], 3);
   return (
     <>
       {shown.map((suspension) => (

@@ -2,14 +2,14 @@ import { describeRef, keyOf, someOf, type Move, type Plan, type PlannedTemplate 
 import { groupSharedChanges, type SharedChange } from '@flotilla/core/presenting';
 import { useMemo } from 'react';
 import { Diff } from '../components/diff.tsx';
-import { List, useFirst } from '../components/lists.tsx';
+import { List, useShowMore } from '../components/lists.tsx';
 import { Badge } from '../components/marks.tsx';
-import { Prose, Section } from '../components/text.tsx';
+import { Message, Section } from '../components/text.tsx';
 import { asSentence } from '../components/wording.ts';
 import { ActionTag, mostDrasticFirst } from '../components/action-tag.tsx';
 
 function Change({ shared: { change, clusters, remarks } }: { shared: SharedChange }) {
-  const { shown, more } = useFirst([...remarks], 10);
+  const { shown, more } = useShowMore([...remarks], 10);
   return (
     <li className="stack">
       <p>
@@ -19,7 +19,7 @@ function Change({ shared: { change, clusters, remarks } }: { shared: SharedChang
       </p>
       {shown.map(([remark, where]) => (
         <p key={remark}>
-          <Prose text={where.length === clusters.length ? asSentence(remark) : `${someOf(where)}: ${remark}`} />
+          <Message text={where.length === clusters.length ? asSentence(remark) : `${someOf(where)}: ${remark}`} />
         </p>
       ))}
       {more}
@@ -40,7 +40,7 @@ export function ClusterChanges({ clusters }: Pick<Plan, 'clusters'>) {
     () => [...groupSharedChanges({ clusters })].sort(([, a], [, b]) => Number(b.some(fails)) - Number(a.some(fails))),
     [clusters],
   );
-  const { shown, more } = useFirst(groups, 10);
+  const { shown, more } = useShowMore(groups, 10);
   return (
     <>
       {shown.map(([names, changes]) => (
@@ -65,7 +65,7 @@ export function HubChanges({ objects }: Pick<Plan, 'objects'>) {
           <li key={keyOf(object)}>
             <details>
               <summary>
-                {describeRef(object)} <span className="quiet">would be {object.outcome}</span>
+                {describeRef(object)} <span className="muted">would be {object.outcome}</span>
               </summary>
               <Diff changes={object.diff} />
             </details>
@@ -100,7 +100,7 @@ export function Placements({ templates }: { templates: PlannedTemplate[] }) {
             {draggedBy && <p>It is dragged along: {draggedBy}</p>}
             {policy?.before && policy.after && <p>It is no longer under {describeRef(policy.before)}</p>}
             {describeMoves(moves).map((text) => (
-              <p key={text} className="quiet">
+              <p key={text} className="muted">
                 {text}
               </p>
             ))}

@@ -1,9 +1,9 @@
 import { use, useRef, useState, type ChangeEvent, type SubmitEvent } from 'react';
 import { Section } from '../components/text.tsx';
 import { useUser } from '../hub/user.ts';
-import type { Question } from './request.ts';
+import type { PlanInput } from './request.ts';
 import { fieldLabels } from './fields.ts';
-import { KeptPlanContext } from './plan-state.tsx';
+import { PlanStateContext } from './plan-state.tsx';
 
 const example = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  mode: "on"';
 
@@ -12,28 +12,28 @@ function textOf(fields: FormData, name: string): string {
   return typeof value === 'string' ? value : '';
 }
 
-function questionOf(fields: FormData, bytes: Uint8Array, source: string): Question {
+function inputOf(fields: FormData, bytes: Uint8Array, source: string): PlanInput {
   const [app, to, namespace] = ['app', 'to', 'namespace'].map((name) => textOf(fields, name).trim() || undefined);
   const [prune, adopt] = ['prune', 'adopt'].map((name) => fields.has(name) || undefined);
   return { bytes, source, app, to, namespace, prune, adopt, offline: fields.has('offline') };
 }
 
 /** Nothing that is typed here is kept in the URL or the browser's storage, since it may hold Secrets. */
-export function PlanForm({ isBusy, onAsk }: { isBusy: boolean; onAsk: (question: Question) => void }) {
+export function PlanForm({ isBusy, onPlan }: { isBusy: boolean; onPlan: (input: PlanInput) => void }) {
   const form = useRef<HTMLFormElement>(null);
-  const [kept, { namespaces }] = [use(KeptPlanContext), useUser()];
+  const [kept, { namespaces }] = [use(PlanStateContext), useUser()];
   const [earlier] = useState(kept.fields);
   const text = (name: string, usual = '') => ({ name, defaultValue: earlier ? textOf(earlier, name) : usual });
   const checkbox = (name: string) => ({ name, type: 'checkbox', defaultChecked: earlier?.has(name) });
   const submit = (event: SubmitEvent<HTMLFormElement>) => {
     event.preventDefault();
     const fields = new FormData(event.currentTarget);
-    onAsk(questionOf(fields, new TextEncoder().encode(textOf(fields, 'manifests')), 'manifests'));
+    onPlan(inputOf(fields, new TextEncoder().encode(textOf(fields, 'manifests')), 'manifests'));
   };
   const open = async ({ target }: ChangeEvent<HTMLInputElement>) => {
     const file = target.files?.[0];
     if (!file || !form.current) return;
-    onAsk(questionOf(new FormData(form.current), new Uint8Array(await file.arrayBuffer()), file.name));
+    onPlan(inputOf(new FormData(form.current), new Uint8Array(await file.arrayBuffer()), file.name));
     // So that the same file can be chosen again once it has changed.
     target.value = '';
   };
@@ -78,7 +78,7 @@ export function PlanForm({ isBusy, onAsk }: { isBusy: boolean; onAsk: (question:
           </button>
           <label className="button">
             Open a saved plan or manifests
-            <input type="file" className="unseen" onChange={(event) => void open(event)} />
+            <input type="file" className="sr-only" onChange={(event) => void open(event)} />
           </label>
         </div>
       </form>

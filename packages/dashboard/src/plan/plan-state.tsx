@@ -1,12 +1,12 @@
 import { createContext, useState, type ReactNode } from 'react';
 import { Signal } from '../signal.ts';
-import type { Answer } from './request.ts';
+import type { PlanResult } from './request.ts';
 
 export type Planning =
-  { state: 'idle' | 'planning' } | { state: 'failed'; message: string } | { state: 'planned'; answer: Answer };
+  { state: 'idle' | 'planning' } | { state: 'failed'; message: string } | { state: 'planned'; result: PlanResult };
 
 /** What the Plan view has been given and told. It may hold Secrets, so it is only ever in memory. */
-class KeptPlan {
+class PlanState {
   fields: FormData | undefined;
   readonly planning = new Signal<Planning>({ state: 'idle' });
 
@@ -15,10 +15,10 @@ class KeptPlan {
   }
 }
 
-export const KeptPlanContext = createContext(new KeptPlan());
+export const PlanStateContext = createContext(new PlanState());
 
 /** Keeps the plan while other views are open, until the session ends. */
-export function KeepsPlan({ children }: { children: ReactNode }) {
-  const [kept] = useState(() => new KeptPlan());
-  return <KeptPlanContext value={kept}>{children}</KeptPlanContext>;
+export function PlanStateProvider({ children }: { children: ReactNode }) {
+  const [kept] = useState(() => new PlanState());
+  return <PlanStateContext value={kept}>{children}</PlanStateContext>;
 }

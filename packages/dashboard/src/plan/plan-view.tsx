@@ -4,29 +4,29 @@ import { useHub } from '../hub/live.ts';
 import { useSignal } from '../signal.ts';
 import { Empty, Heading, Notice } from '../components/text.tsx';
 import { useHasRole, useUser } from '../hub/user.ts';
-import { askForPlan, type Question } from './request.ts';
-import { KeptPlanContext } from './plan-state.tsx';
+import { requestPlan, type PlanInput } from './request.ts';
+import { PlanStateContext } from './plan-state.tsx';
 import { PlanForm } from './plan-form.tsx';
 import { Result } from './result.tsx';
 
 /** The hub gives the members two minutes for their dry runs. */
-const patienceMs = 150_000;
+const timeoutMs = 150_000;
 
 function Planner() {
-  const hub = useHub(patienceMs);
-  const { planning } = use(KeptPlanContext);
+  const hub = useHub(timeoutMs);
+  const { planning } = use(PlanStateContext);
   const current = useSignal(planning);
-  const ask = (question: Question) => {
+  const ask = (input: PlanInput) => {
     if (planning.value.state === 'planning') return;
     planning.set({ state: 'planning' });
-    askForPlan(hub, question).then(
-      (answer) => planning.set({ state: 'planned', answer }),
+    requestPlan(hub, input).then(
+      (result) => planning.set({ state: 'planned', result }),
       (error: unknown) => planning.set({ state: 'failed', message: messageOf(error) }),
     );
   };
   return (
     <div className="with-form">
-      <PlanForm isBusy={current.state === 'planning'} onAsk={ask} />
+      <PlanForm isBusy={current.state === 'planning'} onPlan={ask} />
       <div className="view">
         {current.state === 'idle' && (
           <Empty title="No plan yet" command="flotilla plan -f PATH --out plan.json">
@@ -35,7 +35,7 @@ function Planner() {
         )}
         {current.state === 'planning' && <Notice tone="Progressing">Planning, with a dry run on each cluster…</Notice>}
         {current.state === 'failed' && <Notice tone="Failing">{current.message}</Notice>}
-        {current.state === 'planned' && <Result answer={current.answer} />}
+        {current.state === 'planned' && <Result result={current.result} />}
       </div>
     </div>
   );

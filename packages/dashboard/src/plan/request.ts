@@ -3,16 +3,16 @@ import { describeProblem, Fault, parseJson, readManifests, savedPlanSchema } fro
 import type { ApplyOptions, ParsedManifest, Plan, SavedPlan } from '@flotilla/core';
 import { inFormTerms, labelOf } from './fields.ts';
 
-export interface Question extends ApplyOptions {
+export interface PlanInput extends ApplyOptions {
   /** Manifests, or a saved plan. */
   bytes: Uint8Array;
   source: string;
   offline: boolean;
 }
 
-export interface Answer extends Plan {
+export interface PlanResult extends Plan {
   source: string;
-  askedAt: number;
+  plannedAt: number;
   /** The saved plan that was opened, and what had changed since it was made. */
   opened?: { plan: SavedPlan; stale: string[] };
 }
@@ -26,7 +26,7 @@ function asSavedPlan(bytes: Uint8Array): SavedPlan | undefined {
 }
 
 /** The hub names objects by their index and options by their flags. People know them by lines and by the form's fields. */
-function located(error: unknown, manifests: readonly ParsedManifest[]): unknown {
+function withLocations(error: unknown, manifests: readonly ParsedManifest[]): unknown {
   if (!(error instanceof Fault)) return error;
   if (error.problems.length === 0) return new Fault(error.code, inFormTerms(error.message));
   const lines = error.problems.map((problem) => {
@@ -38,11 +38,14 @@ function located(error: unknown, manifests: readonly ParsedManifest[]): unknown 
   return new Fault(error.code, lines.join('\n'));
 }
 
-export async function askForPlan(hub: HubClient, { bytes, source, offline, ...options }: Question): Promise<Answer> {
-  const [saved, askedAt] = [asSavedPlan(bytes), Date.now()];
+export async function requestPlan(
+  hub: HubClient,
+  { bytes, source, offline, ...options }: PlanInput,
+): Promise<PlanResult> {
+  const [saved, plannedAt] = [asSavedPlan(bytes), Date.now()];
   if (saved) {
     const { stale, ...planned } = await hub.planSaved(saved, { offline });
-    return { ...planned, source, askedAt, opened: { plan: saved, stale } };
+    return { ...planned, source, plannedAt, opened: { plan: saved, stale } };
   }
   const manifests = readManifests(bytes, source);
   if (manifests.length === 0)
@@ -50,6 +53,6 @@ export async function askForPlan(hub: HubClient, { bytes, source, offline, ...op
   const objects = manifests.map(({ value }) => value);
   const plan = await hub
     .plan(objects, { ...options, offline })
-    .catch((error: unknown) => Promise.reject(located(error, manifests)));
-  return { ...plan, warnings: plan.warnings.map(inFormTerms), source, askedAt };
+    .catch((error: unknown) => Promise.reject(withLocations(error, manifests)));
+  return { ...plan, warnings: plan.warnings.map(inFormTerms), source, plannedAt };
 }

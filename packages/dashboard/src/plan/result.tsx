@@ -1,26 +1,26 @@
 import { describeRef, judgePlan, keyOf, someOf, type ClusterPlan } from '@flotilla/core';
 import { summaryOf, tallyRows } from '@flotilla/core/presenting';
 import { useMemo } from 'react';
-import { List, useFirst } from '../components/lists.tsx';
+import { List, useShowMore } from '../components/lists.tsx';
 import { Table } from '../components/table.tsx';
 import { Notice, Section } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
 import { capitalized } from '../components/wording.ts';
-import { amendQuery, useAddress } from '../routing/router.tsx';
-import type { Answer } from './request.ts';
+import { updateQuery, useLocation } from '../routing/router.tsx';
+import type { PlanResult } from './request.ts';
 import { ClusterChanges, HubChanges, Placements } from './changes.tsx';
 import { SavedPlanNotice } from './saved-plan.tsx';
 
-function ClusterChoice({ answer, chosen }: { answer: Answer; chosen?: string }) {
-  if (answer.clusters.length < 2) return null;
+function ClusterChoice({ result, chosen }: { result: PlanResult; chosen?: string }) {
+  if (result.clusters.length < 2) return null;
   return (
     <select
       aria-label="Show the diff for"
       value={chosen ?? ''}
-      onChange={({ target }) => amendQuery({ cluster: target.value })}
+      onChange={({ target }) => updateQuery({ cluster: target.value })}
     >
       <option value="">Diffs for all clusters</option>
-      {answer.clusters.map(({ cluster }) => (
+      {result.clusters.map(({ cluster }) => (
         <option key={cluster}>{cluster}</option>
       ))}
     </select>
@@ -29,12 +29,12 @@ function ClusterChoice({ answer, chosen }: { answer: Answer; chosen?: string }) 
 
 const fails = ({ changes }: ClusterPlan) => Number(changes.some(({ check }) => check.result === 'failed'));
 
-function Tallies({ answer }: { answer: Answer }) {
+function Tallies({ result }: { result: PlanResult }) {
   const [heading = [], ...rows] = useMemo(
-    () => tallyRows({ ...answer, clusters: answer.clusters.toSorted((a, b) => fails(b) - fails(a)) }),
-    [answer],
+    () => tallyRows({ ...result, clusters: result.clusters.toSorted((a, b) => fails(b) - fails(a)) }),
+    [result],
   );
-  const { shown, more } = useFirst(rows, 8);
+  const { shown, more } = useShowMore(rows, 8);
   if (rows.length === 0) return null;
   return (
     <Section title="Counts for each cluster">
@@ -48,7 +48,7 @@ function Tallies({ answer }: { answer: Answer }) {
   );
 }
 
-function SkippedHooks({ skipped = [] }: Answer) {
+function SkippedHooks({ skipped = [] }: PlanResult) {
   if (skipped.length === 0) return null;
   return (
     <Section title="Helm hooks that are skipped">
@@ -56,7 +56,7 @@ function SkippedHooks({ skipped = [] }: Answer) {
         {(hook) => (
           <li key={keyOf(hook)}>
             {describeRef(hook)}{' '}
-            <span className="quiet">is a hook for {hook.events.join(', ')}, and goes to no cluster</span>
+            <span className="muted">is a hook for {hook.events.join(', ')}, and goes to no cluster</span>
           </li>
         )}
       </List>
@@ -64,20 +64,20 @@ function SkippedHooks({ skipped = [] }: Answer) {
   );
 }
 
-export function Result({ answer }: { answer: Answer }) {
-  const { cluster } = useAddress().query;
-  const own = useMemo(() => answer.clusters.filter((one) => one.cluster === cluster), [answer, cluster]);
-  const { failures, unreachable, hasChanges } = judgePlan(answer);
-  const { shown: warnings, more } = useFirst(answer.warnings, 5);
+export function Result({ result }: { result: PlanResult }) {
+  const { cluster } = useLocation().query;
+  const own = useMemo(() => result.clusters.filter((one) => one.cluster === cluster), [result, cluster]);
+  const { failures, unreachable, hasChanges } = judgePlan(result);
+  const { shown: warnings, more } = useShowMore(result.warnings, 5);
   return (
     <>
       <Notice tone={failures > 0 ? 'Failing' : hasChanges ? 'Progressing' : 'Healthy'}>
-        <strong>{summaryOf(answer)}</strong> Nothing has been stored.{' '}
-        <span className="quiet" aria-live="off">
-          Planned <Ago time={answer.askedAt} />.
+        <strong>{summaryOf(result)}</strong> Nothing has been stored.{' '}
+        <span className="muted" aria-live="off">
+          Planned <Ago time={result.plannedAt} />.
         </span>
       </Notice>
-      {answer.opened && <SavedPlanNotice {...answer} opened={answer.opened} />}
+      {result.opened && <SavedPlanNotice {...result} opened={result.opened} />}
       {unreachable.length > 0 && <Notice tone="Unknown">{someOf(unreachable, 10)} could not be checked.</Notice>}
       {warnings.map((warning) => (
         <Notice key={warning} tone="Held">
@@ -85,17 +85,17 @@ export function Result({ answer }: { answer: Answer }) {
         </Notice>
       ))}
       {more}
-      {answer.leftovers.length > 0 && (
+      {result.leftovers.length > 0 && (
         <Notice tone="Held">
-          Without pruning, these stay in the application: {someOf(answer.leftovers.map(describeRef), 10)}
+          Without pruning, these stay in the application: {someOf(result.leftovers.map(describeRef), 10)}
         </Notice>
       )}
-      <SkippedHooks {...answer} />
-      <ClusterChoice answer={answer} chosen={own[0]?.cluster} />
-      <ClusterChanges clusters={own.length > 0 ? own : answer.clusters} />
-      <Placements templates={answer.templates} />
-      <Tallies answer={answer} />
-      <HubChanges objects={answer.objects} />
+      <SkippedHooks {...result} />
+      <ClusterChoice result={result} chosen={own[0]?.cluster} />
+      <ClusterChanges clusters={own.length > 0 ? own : result.clusters} />
+      <Placements templates={result.templates} />
+      <Tallies result={result} />
+      <HubChanges objects={result.objects} />
     </>
   );
 }

@@ -3,30 +3,30 @@ import { useQuery } from '@tanstack/react-query';
 import { hasCode, useHub } from '../hub/live.ts';
 import { Command, Notice } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
-import type { Answer } from './request.ts';
+import type { PlanResult } from './request.ts';
 
 const everyMs = 3000;
 
 /** A large plan is checked less often, so that one open tab takes at most a tenth of the hub's time. */
-const restFactor = 10;
+const intervalFactor = 10;
 
-type Props = Pick<Answer, 'source' | 'askedAt'> & Required<Pick<Answer, 'opened'>>;
+type Props = Pick<PlanResult, 'source' | 'plannedAt'> & Required<Pick<PlanResult, 'opened'>>;
 
 /** Whether the hub would still carry the plan out. That is asked again and again, without the clusters' dry runs. */
-export function SavedPlanNotice({ source, askedAt, opened }: Props) {
+export function SavedPlanNotice({ source, plannedAt, opened }: Props) {
   const hub = useHub();
   const { data, dataUpdatedAt, error } = useQuery({
-    queryKey: ['saved plan', askedAt],
+    queryKey: ['saved plan', plannedAt],
     async queryFn() {
       const start = performance.now();
       const { stale } = await hub.planSaved(opened.plan, { offline: true });
       return { stale, tookMs: performance.now() - start };
     },
     initialData: { stale: opened.stale, tookMs: 0 },
-    initialDataUpdatedAt: askedAt,
+    initialDataUpdatedAt: plannedAt,
     staleTime: everyMs,
     refetchInterval: ({ state }) =>
-      !hasCode(state.error, 'Forbidden') && Math.max(everyMs, restFactor * (state.data?.tookMs ?? 0)),
+      !hasCode(state.error, 'Forbidden') && Math.max(everyMs, intervalFactor * (state.data?.tookMs ?? 0)),
   });
   if (data.stale.length > 0) {
     return (

@@ -3,7 +3,7 @@ import { useLive } from '../hub/live.ts';
 import { List } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Mark, type Tone } from '../components/marks.tsx';
-import { Prose, Section } from '../components/text.tsx';
+import { Message, Section } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
 
 const tones: Record<ObjectEvent['reason'], Tone> = {
@@ -14,16 +14,16 @@ const tones: Record<ObjectEvent['reason'], Tone> = {
 };
 
 function EventList({ events }: { events: ObjectEvent[] }) {
-  if (events.length === 0) return <p className="quiet loading">None in the last hour.</p>;
+  if (events.length === 0) return <p className="muted loading">None in the last hour.</p>;
   return (
     <List items={events} first={8}>
       {({ id, reason, message, count, lastAt }) => (
         <li key={id} className="event">
           <Mark tone={tones[reason]} label={reason} />
           <span>
-            <Prose text={message} /> {count > 1 && <span className="quiet">× {count}</span>}
+            <Message text={message} /> {count > 1 && <span className="muted">× {count}</span>}
           </span>
-          <span className="quiet">
+          <span className="muted">
             <Ago time={lastAt} />
           </span>
         </li>

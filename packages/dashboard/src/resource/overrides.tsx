@@ -1,6 +1,6 @@
 import type { ExplainedRule, RuleEffect } from '@flotilla/core';
 import { Diff } from '../components/diff.tsx';
-import { ClusterNames, List, ObjectLink, useFirst } from '../components/lists.tsx';
+import { ClusterNames, List, ObjectLink, useShowMore } from '../components/lists.tsx';
 import { Badge } from '../components/marks.tsx';
 import { Section } from '../components/text.tsx';
 
@@ -27,22 +27,22 @@ function Effect({ effect }: { effect: RuleEffect }) {
   return (
     <p>
       {effect.outcome === 'Failed' ? <Badge tone="Failing">Fails</Badge> : 'Not'} on {where}
-      <span className="quiet">({effect.reason})</span>
+      <span className="muted">({effect.reason})</span>
     </p>
   );
 }
 
 function Rule({ rule: { policy, rule, effects } }: { rule: ExplainedRule }) {
-  const { shown, more } = useFirst(
+  const { shown, more } = useShowMore(
     effects.toSorted((a, b) => outcomes.indexOf(a.outcome) - outcomes.indexOf(b.outcome)),
     4,
   );
   return (
     <li className="stack">
       <p>
-        <ObjectLink object={policy} /> <code className="quiet">{rule}</code>
+        <ObjectLink object={policy} /> <code className="muted">{rule}</code>
       </p>
-      {effects.length === 0 && <p className="quiet">It has no effect, since nothing is sent</p>}
+      {effects.length === 0 && <p className="muted">It has no effect, since nothing is sent</p>}
       {shown.map((effect) => (
         <Effect key={effect.clusters[0]} effect={effect} />
       ))}

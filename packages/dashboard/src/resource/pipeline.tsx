@@ -32,36 +32,36 @@ function Policies({
   urlOf?: (policy: ObjectRef) => string;
 }) {
   const distinct = new Map(policies.map((policy) => [keyOf(policy), policy]));
-  if (distinct.size === 0) return <p className="quiet">{none}</p>;
+  if (distinct.size === 0) return <p className="muted">{none}</p>;
   return [...distinct].map(([key, policy]) => (
     <p key={key}>
       {urlOf ? <Link href={urlOf(policy)}>{policy.name}</Link> : <ObjectLink object={policy}>{policy.name}</ObjectLink>}{' '}
-      <span className="quiet small">{policy.kind}</span>
+      <span className="muted small">{policy.kind}</span>
     </p>
   ));
 }
 
 /** A template's way to its clusters, at a glance. The sections below it tell each step in full. */
-export function Way({ explanation }: { explanation: TemplateExplanation }) {
+export function Pipeline({ explanation }: { explanation: TemplateExplanation }) {
   const { kind, applications, policies, overrides, rollout, targets, clusters, namedBy } = explanation;
-  const that = (...outcomes: PolicyVerdict['outcome'][]) =>
+  const withOutcome = (...outcomes: PolicyVerdict['outcome'][]) =>
     policies.filter(({ outcome }) => outcomes.includes(outcome)).map(({ policy }) => policy);
   const tally = tallyOf(targets.map((target) => displayStateOf(target).state));
   const isBrought = namedBy.some(({ brings }) => brings);
   return (
-    <ol className="way" aria-label="Its way to the clusters">
+    <ol className="pipeline" aria-label="Its way to the clusters">
       <Step title="Template">
         <p>{kind}</p>
-        {applications.length === 0 && <p className="quiet">In no application</p>}
+        {applications.length === 0 && <p className="muted">In no application</p>}
         {applications.map((app) => (
           <p key={app}>
-            <Link href={urls.fleet({ app })}>{app}</Link> <span className="quiet small">application</span>
+            <Link href={urls.fleet({ app })}>{app}</Link> <span className="muted small">application</span>
           </p>
         ))}
       </Step>
       <Step title="Policy">
         <Policies
-          policies={that('Claims', 'Shares', 'Governs')}
+          policies={withOutcome('Claims', 'Shares', 'Governs')}
           none={isBrought ? 'A workload brings it' : 'None selects it'}
         />
       </Step>
@@ -69,7 +69,7 @@ export function Way({ explanation }: { explanation: TemplateExplanation }) {
         <Policies policies={overrides.map(({ policy }) => policy)} none="None" />
       </Step>
       <Step title="Rollout">
-        <Policies policies={that('Stages')} none="All clusters at once" urlOf={urls.rollouts} />
+        <Policies policies={withOutcome('Stages')} none="All clusters at once" urlOf={urls.rollouts} />
         {rollout && <RolloutBadges rollout={rollout} />}
       </Step>
       <Step title="Clusters">
@@ -77,7 +77,7 @@ export function Way({ explanation }: { explanation: TemplateExplanation }) {
           Placed on {clusters.filter(({ chosen }) => chosen).length} of {count(clusters.length, 'cluster')}
         </p>
         {targets.length > 0 && <Bar tally={tally} />}
-        <p className="quiet">{describeTally(tally)}</p>
+        <p className="muted">{describeTally(tally)}</p>
       </Step>
     </ol>
   );

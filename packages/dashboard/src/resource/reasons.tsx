@@ -8,20 +8,20 @@ import type {
   TemplateExplanation,
   PolicyVerdict,
 } from '@flotilla/core';
-import { alike, ClusterNames, List, ObjectLink, useFirst } from '../components/lists.tsx';
-import { Command, Prose, Section } from '../components/text.tsx';
+import { groupAlike, ClusterNames, List, ObjectLink, useShowMore } from '../components/lists.tsx';
+import { Command, Message, Section } from '../components/text.tsx';
 import { asSentence } from '../components/wording.ts';
 
 export function ClusterReasonList({ title, clusters }: { title: string; clusters: ClusterReasons[] }) {
   if (clusters.length === 0) return null;
   return (
     <Section title={title}>
-      <List items={alike(clusters, ({ reasons }) => reasons.join('; '))} first={8}>
+      <List items={groupAlike(clusters, ({ reasons }) => reasons.join('; '))} first={8}>
         {({ id, all }) => (
           <li key={id} className="stack">
             <ClusterNames names={all.map(({ cluster }) => cluster)} />
-            <p className="quiet">
-              <Prose text={asSentence(id)} />
+            <p className="muted">
+              <Message text={asSentence(id)} />
             </p>
           </li>
         )}
@@ -30,14 +30,14 @@ export function ClusterReasonList({ title, clusters }: { title: string; clusters
   );
 }
 
-export function Miss({ miss: { selector, differences }, other }: { miss: NearMiss; other: ObjectRef }) {
+export function NearestMiss({ miss: { selector, differences }, other }: { miss: NearMiss; other: ObjectRef }) {
   return (
     <div className="stack">
       <p>
         The nearest miss is <ObjectLink object={other} />, at <code>{selector}</code>:
       </p>
       {differences.map((difference) => (
-        <p key={difference} className="quiet">
+        <p key={difference} className="muted">
           {difference}
         </p>
       ))}
@@ -53,8 +53,8 @@ export function Verdicts({ verdicts }: { verdicts: (PolicyVerdict & { object: Ob
           <p>
             <span className="tag">{outcome}</span> <ObjectLink object={object} />
           </p>
-          <p className="quiet">
-            <Prose text={winner ? `To ${describeRef(winner)}: ${reason}` : asSentence(reason)} />
+          <p className="muted">
+            <Message text={winner ? `To ${describeRef(winner)}: ${reason}` : asSentence(reason)} />
           </p>
         </li>
       )}
@@ -63,13 +63,13 @@ export function Verdicts({ verdicts }: { verdicts: (PolicyVerdict & { object: Ob
 }
 
 function Unclaimed({ explanation: { nearestMiss, namedBy } }: { explanation: TemplateExplanation }) {
-  const bringers = namedBy.filter(({ brings }) => brings).map(describeRef);
-  if (bringers.length > 0) return <p className="lead">It goes along with {someOf(bringers)}, by propagateDeps.</p>;
+  const workloads = namedBy.filter(({ brings }) => brings).map(describeRef);
+  if (workloads.length > 0) return <p className="lead">It goes along with {someOf(workloads)}, by propagateDeps.</p>;
   return (
     <div className="lead stack">
       <p>No policy selects it. Add one, or apply it as an application:</p>
       <Command>flotilla apply -f PATH --app NAME --to SELECTOR</Command>
-      {nearestMiss && <Miss miss={nearestMiss} other={nearestMiss.policy} />}
+      {nearestMiss && <NearestMiss miss={nearestMiss} other={nearestMiss.policy} />}
     </div>
   );
 }
@@ -87,12 +87,12 @@ export function Policies({ explanation }: { explanation: TemplateExplanation }) 
 }
 
 function DecisionStep({ step: { text, figures } }: { step: PlacementStep }) {
-  const { shown, more } = useFirst(figures, 6);
+  const { shown, more } = useShowMore(figures, 6);
   return (
     <li className="stack">
       <p>{text}</p>
       {shown.map((figure) => (
-        <p key={figure.cluster} className="quiet">
+        <p key={figure.cluster} className="muted">
           <strong>{figure.cluster}</strong> {figure.text}
         </p>
       ))}
@@ -118,7 +118,7 @@ function Dependency({ dependency }: { dependency: ExplainedDependency }) {
   return (
     <li className="stack">
       {onHub ? <ObjectLink object={dependency} /> : describeRef(dependency)}
-      <p className="quiet">{onHub ? note : 'The hub does not have it, so each cluster needs its own'}</p>
+      <p className="muted">{onHub ? note : 'The hub does not have it, so each cluster needs its own'}</p>
     </li>
   );
 }

@@ -5,13 +5,13 @@ import { useLive } from '../hub/live.ts';
 import { RetryAction } from '../incidents/retry.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Empty, Heading, Notice, Section } from '../components/text.tsx';
-import { Link, useAddress } from '../routing/router.tsx';
+import { Link, useLocation } from '../routing/router.tsx';
 import { objectIn, urls } from '../routing/urls.ts';
 import { Events } from './events.tsx';
 import { Overrides } from './overrides.tsx';
-import { ClusterReasonList, Decisions, Dependencies, Miss, Policies, Verdicts } from './reasons.tsx';
+import { ClusterReasonList, Decisions, Dependencies, NearestMiss, Policies, Verdicts } from './reasons.tsx';
 import { Targets } from './targets.tsx';
-import { Way } from './pipeline.tsx';
+import { Pipeline } from './pipeline.tsx';
 
 interface Subject {
   object: ObjectRef;
@@ -27,7 +27,7 @@ function Template(props: Subject & Record<'explanation' | 'whole', TemplateExpla
         <Notice tone="Held">It is deleted from the hub, but not gone from every cluster.</Notice>
       )}
       {message && <Notice tone={placement === 'NoCluster' ? 'Failing' : 'Held'}>{message}</Notice>}
-      <Way explanation={whole} />
+      <Pipeline explanation={whole} />
       <Targets explanation={explanation} total={whole.targets.reduce((sum, { replicas = 0 }) => sum + replicas, 0)} />
       <div className="columns">
         <div className="view">
@@ -59,7 +59,7 @@ function Policy({ explanation: { kind, templates, nearestMiss, clusters } }: { e
         <Section title={`It selects ${selected.length > 0 ? count(selected.length, 'object') : 'nothing'}`}>
           {nearestMiss && (
             <div className="lead">
-              <Miss miss={nearestMiss} other={nearestMiss.template} />
+              <NearestMiss miss={nearestMiss} other={nearestMiss.template} />
             </div>
           )}
           <Verdicts verdicts={selected} />
@@ -117,7 +117,7 @@ function Resource(subject: Subject) {
 }
 
 export function ResourceView() {
-  const { query } = useAddress();
+  const { query } = useLocation();
   const object = objectIn(query);
   if (object.kind && object.name)
     return <Resource key={keyOf(object) + query.cluster} object={object} cluster={query.cluster} />;

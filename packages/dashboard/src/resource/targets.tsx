@@ -1,8 +1,8 @@
 import { compareDisplayStates, count, displayStateOf, stringifyJson, type TemplateExplanation } from '@flotilla/core';
 import { DriftDiff } from '../components/diff.tsx';
-import { alike, ClusterNames, List } from '../components/lists.tsx';
+import { groupAlike, ClusterNames, List } from '../components/lists.tsx';
 import { StandingBadge } from '../components/marks.tsx';
-import { Prose, Section } from '../components/text.tsx';
+import { Message, Section } from '../components/text.tsx';
 import { asSentence } from '../components/wording.ts';
 import { urls } from '../routing/urls.ts';
 
@@ -51,12 +51,12 @@ function Reasons({ reason, isAlsoSuspended, leaving, drift, warnings, placement,
   return (
     <div className="stack">
       <p>
-        <Prose text={reason} />
+        <Message text={reason} />
       </p>
       {isAlsoSuspended && <p>It is suspended, so nothing is written</p>}
       {leaving && (
         <p>
-          It is leaving, because <Prose text={leaving} />
+          It is leaving, because <Message text={leaving} />
         </p>
       )}
       {warnings?.map((warning) => (
@@ -65,13 +65,13 @@ function Reasons({ reason, isAlsoSuspended, leaving, drift, warnings, placement,
       {drift && (
         <>
           <DriftDiff drift={drift} />
-          <p className="quiet small">− what the hub wants · + what the cluster has</p>
+          <p className="muted small">− what the hub wants · + what the cluster has</p>
         </>
       )}
-      <p className="quiet">
-        <Prose text={asSentence(placement)} />
+      <p className="muted">
+        <Message text={asSentence(placement)} />
       </p>
-      {rule && <p className="quiet">Its health is judged by {rule}</p>}
+      {rule && <p className="muted">Its health is judged by {rule}</p>}
     </div>
   );
 }
@@ -81,7 +81,7 @@ function Reasons({ reason, isAlsoSuspended, leaving, drift, warnings, placement,
  * @param total The replicas on all clusters, of which the explanation may cover only one.
  */
 export function Targets({ explanation, total }: { explanation: TemplateExplanation; total: number }) {
-  const groups = alike(factsOf(explanation), ({ facts }) => stringifyJson(facts));
+  const groups = groupAlike(factsOf(explanation), ({ facts }) => stringifyJson(facts));
   if (groups.length === 0) return null;
   return (
     <Section title="On its clusters">

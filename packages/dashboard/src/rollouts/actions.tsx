@@ -1,17 +1,18 @@
 import type { RolloutStatus } from '@flotilla/core';
 import { useHub } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
-import type { Question } from '../components/dialog.tsx';
-import { approvalQuestion, canTryAgain, nameOf, resumeOrder, tryAgainQuestion, undoQuestion } from './dialogs.tsx';
-import type { Steer } from './dialogs.tsx';
+import type { DialogContent } from '../components/dialog.tsx';
+import { approvalDialog, canTryAgain, nameOf, resumeRequest, tryAgainDialog, undoDialog } from './dialogs.tsx';
+import type { SendRequest } from './dialogs.tsx';
 
-function useSteering(rollout: RolloutStatus) {
+function useRolloutRequests(rollout: RolloutStatus) {
   const hub = useHub();
-  const steer: Steer = async (order, done) => `${done}. ${(await hub.rollout(order)).message}`;
+  const send: SendRequest = async (request, done) => `${done}. ${(await hub.rollout(request)).message}`;
   /** Each time that a dialog asks, it reads the rollout afresh. */
-  const asking = (questionOf: (status: RolloutStatus, send: Steer) => Question, options?: { diff: true }) => async () =>
-    questionOf(await hub.rollout({ ...nameOf(rollout), action: 'status', ...options }), steer);
-  return { steer, asking };
+  const dialogFor =
+    (dialogOf: (status: RolloutStatus, send: SendRequest) => DialogContent, options?: { diff: true }) => async () =>
+      dialogOf(await hub.rollout({ ...nameOf(rollout), action: 'status', ...options }), send);
+  return { send, dialogFor };
 }
 
 /** The revisions that the hub can go back to, oldest first. */
@@ -22,26 +23,26 @@ export function undoTargets({ history, lastGood }: RolloutStatus): number[] {
 }
 
 export function GoBack({ rollout, to }: { rollout: RolloutStatus; to: number }) {
-  const ask = useSteering(rollout).asking((status, steer) => undoQuestion(status, steer, to));
-  return <Action label={`Go back to ${to}`} look="danger" needs="editor" ask={ask} />;
+  const ask = useRolloutRequests(rollout).dialogFor((status, send) => undoDialog(status, send, to));
+  return <Action label={`Go back to ${to}`} variant="danger" needs="editor" ask={ask} />;
 }
 
-export function Steering({ rollout }: { rollout: RolloutStatus }) {
-  const { steer, asking } = useSteering(rollout);
-  const pause = () => steer({ ...nameOf(rollout), action: 'pause' }, 'Paused');
-  const resume = () => steer(resumeOrder(rollout), 'Resumed');
+export function RolloutActions({ rollout }: { rollout: RolloutStatus }) {
+  const { send, dialogFor } = useRolloutRequests(rollout);
+  const pause = () => send({ ...nameOf(rollout), action: 'pause' }, 'Paused');
+  const resume = () => send(resumeRequest(rollout), 'Resumed');
   return (
     <div className="actions">
       {rollout.awaiting && (
-        <Action label="Approve" look="primary" needs="editor" ask={asking(approvalQuestion, { diff: true })} />
+        <Action label="Approve" variant="primary" needs="editor" ask={dialogFor(approvalDialog, { diff: true })} />
       )}
       {canTryAgain(rollout) ? (
-        <Action label="Try again" needs="editor" ask={asking(tryAgainQuestion, { diff: true })} />
+        <Action label="Try again" needs="editor" ask={dialogFor(tryAgainDialog, { diff: true })} />
       ) : (
         <Action label={rollout.paused ? 'Resume' : 'Pause'} needs="editor" run={rollout.paused ? resume : pause} />
       )}
       {rollout.undoesTo !== undefined && (
-        <Action label="Undo" look="danger" needs="editor" ask={asking(undoQuestion)} />
+        <Action label="Undo" variant="danger" needs="editor" ask={dialogFor(undoDialog)} />
       )}
     </div>
   );

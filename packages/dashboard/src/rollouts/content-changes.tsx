@@ -5,7 +5,7 @@ import { ActionTag, mostDrasticFirst } from '../components/action-tag.tsx';
 
 /** What a revision does to each object, field by field. */
 export function ContentChanges({ changes }: { changes: readonly ContentChange[] }) {
-  if (changes.length === 0) return <p className="quiet">It changes no object there.</p>;
+  if (changes.length === 0) return <p className="muted">It changes no object there.</p>;
   return (
     <List items={changes.toSorted(mostDrasticFirst)} first={50}>
       {(change, at) => (

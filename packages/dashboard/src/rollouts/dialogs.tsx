@@ -1,19 +1,19 @@
 import { count, someOf, type RolloutRequest, type RolloutStatus } from '@flotilla/core';
-import type { Question } from '../components/dialog.tsx';
+import type { DialogContent } from '../components/dialog.tsx';
 import { ClusterNames } from '../components/lists.tsx';
-import { Notice, Prose } from '../components/text.tsx';
+import { Notice, Message } from '../components/text.tsx';
 import { ContentChanges } from './content-changes.tsx';
 import { RolloutBadges } from './phase-badge.tsx';
 
 /* Each question is made from one status, and its order names the revision of that status. */
 
 /** Sends an order, and gives a sentence that begins with `done`. */
-export type Steer = (order: RolloutRequest, done: string) => Promise<string>;
+export type SendRequest = (request: RolloutRequest, done: string) => Promise<string>;
 
 export const nameOf = ({ policy: { name, namespace } }: RolloutStatus) => ({ name, namespace });
 
 /** Lifts the pause or, if there is none, tries a failed revision again. The hub refuses it if any of this has changed. */
-export function resumeOrder(rollout: RolloutStatus): RolloutRequest {
+export function resumeRequest(rollout: RolloutStatus): RolloutRequest {
   const { revision, history, paused = false } = rollout;
   return { ...nameOf(rollout), action: 'resume', revision, state: history.at(-1)?.state, paused };
 }
@@ -23,17 +23,17 @@ export function canTryAgain({ history, paused }: RolloutStatus): boolean {
   return !paused && (state === 'Failed' || state === 'RolledBack');
 }
 
-function nothingTo(deed: string, rollout: RolloutStatus): Question {
+function nothingTo(verb: string, rollout: RolloutStatus): DialogContent {
   const body = (
     <p>
-      <RolloutBadges rollout={rollout} /> <Prose text={rollout.message} />
+      <RolloutBadges rollout={rollout} /> <Message text={rollout.message} />
     </p>
   );
-  return { title: `Nothing to ${deed}`, body };
+  return { title: `Nothing to ${verb}`, body };
 }
 
 /** @param rollout With its diff. */
-export function approvalQuestion(rollout: RolloutStatus, steer: Steer): Question {
+export function approvalDialog(rollout: RolloutStatus, send: SendRequest): DialogContent {
   if (!rollout.awaiting?.changes) return nothingTo('approve', rollout);
   const { revision, stage, clusters, unchangedStages, changes } = rollout.awaiting;
   return {
@@ -53,12 +53,12 @@ export function approvalQuestion(rollout: RolloutStatus, steer: Steer): Question
         <ContentChanges changes={changes} />
       </>
     ),
-    confirm: () => steer({ ...nameOf(rollout), action: 'approve', revision, stage, clusters }, 'Approved'),
+    confirm: () => send({ ...nameOf(rollout), action: 'approve', revision, stage, clusters }, 'Approved'),
   };
 }
 
 /** @param rollout With its diff. */
-export function tryAgainQuestion(rollout: RolloutStatus, steer: Steer): Question {
+export function tryAgainDialog(rollout: RolloutStatus, send: SendRequest): DialogContent {
   const latest = rollout.history.at(-1);
   if (!latest || !canTryAgain(rollout)) return nothingTo('try again', rollout);
   return {
@@ -69,19 +69,19 @@ export function tryAgainQuestion(rollout: RolloutStatus, steer: Steer): Question
           The same content {latest.state === 'Failed' ? 'goes on where it stood' : 'starts over'}, with new deadlines.
         </p>
         {latest.message && (
-          <p className="quiet">
-            Last time: <Prose text={latest.message} />
+          <p className="muted">
+            Last time: <Message text={latest.message} />
           </p>
         )}
         {latest.changes && <ContentChanges changes={latest.changes} />}
       </>
     ),
-    confirm: () => steer(resumeOrder(rollout), 'Resumed'),
+    confirm: () => send(resumeRequest(rollout), 'Resumed'),
   };
 }
 
 /** @param to A revision, or 0 for what ran before the first. */
-export function undoQuestion(rollout: RolloutStatus, steer: Steer, to = rollout.undoesTo): Question {
+export function undoDialog(rollout: RolloutStatus, send: SendRequest, to = rollout.undoesTo): DialogContent {
   if (to === undefined) return nothingTo('undo', rollout);
   const { revision } = rollout;
   return {
@@ -92,6 +92,6 @@ export function undoQuestion(rollout: RolloutStatus, steer: Steer, to = rollout.
         removed. The hub keeps the templates as they were applied.
       </p>
     ),
-    confirm: () => steer({ ...nameOf(rollout), action: 'undo', revision, toRevision: to || undefined }, 'Undone'),
+    confirm: () => send({ ...nameOf(rollout), action: 'undo', revision, toRevision: to || undefined }, 'Undone'),
   };
 }

@@ -4,9 +4,9 @@ import { isOutage, useHub } from '../hub/live.ts';
 import { ObjectLink } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Table } from '../components/table.tsx';
-import { Prose, Section } from '../components/text.tsx';
+import { Message, Section } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
-import { amendQuery, useAddress } from '../routing/router.tsx';
+import { updateQuery, useLocation } from '../routing/router.tsx';
 import { ContentChanges } from './content-changes.tsx';
 import { PhaseBadge } from './phase-badge.tsx';
 import { nameOf } from './dialogs.tsx';
@@ -25,11 +25,11 @@ function RevisionDiff({ rollout, number }: { rollout: RolloutStatus; number: num
   return (
     <Section
       title={`What revision ${number} changes`}
-      aside={<span className="quiet">against the last good revision of its time</span>}
+      aside={<span className="muted">against the last good revision of its time</span>}
     >
       <Loaded query={diff}>
         {(changes) =>
-          changes ? <ContentChanges changes={changes} /> : <p className="quiet loading">The hub has no diff of it.</p>
+          changes ? <ContentChanges changes={changes} /> : <p className="muted loading">The hub has no diff of it.</p>
         }
       </Loaded>
     </Section>
@@ -37,17 +37,17 @@ function RevisionDiff({ rollout, number }: { rollout: RolloutStatus; number: num
 }
 
 /** The revisions, newest first, above the diff of the one that the address names, or else of the latest. */
-export function History({ rollout, canSteer }: { rollout: RolloutStatus; canSteer: boolean }) {
+export function History({ rollout, canAct }: { rollout: RolloutStatus; canAct: boolean }) {
   const { history, lastGood } = rollout;
-  const named = Number(useAddress().query.revision);
+  const named = Number(useLocation().query.revision);
   const chosen = history.find(({ number }) => number === named) ?? history.at(-1);
-  const targets = canSteer ? undoTargets(rollout) : [];
+  const targets = canAct ? undoTargets(rollout) : [];
   if (!chosen) return null;
   const rows = history.toReversed().map(({ number, state, createdAt, changed, message }) => ({
     key: number,
     cells: [
       <>
-        {number} {number === lastGood && <span className="quiet">last good</span>}
+        {number} {number === lastGood && <span className="muted">last good</span>}
       </>,
       <PhaseBadge phase={state} />,
       <Ago time={createdAt} />,
@@ -62,14 +62,14 @@ export function History({ rollout, canSteer }: { rollout: RolloutStatus; canStee
       <div className="stack">
         {message && (
           <p className="prose">
-            <Prose text={message} />
+            <Message text={message} />
           </p>
         )}
         <div className="actions">
           <button
             aria-label={`Diff of revision ${number}`}
             aria-pressed={number === chosen.number}
-            onClick={() => amendQuery({ revision: String(number) })}
+            onClick={() => updateQuery({ revision: String(number) })}
           >
             Diff
           </button>

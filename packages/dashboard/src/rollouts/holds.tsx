@@ -1,8 +1,8 @@
 import { count, keyOf, type HeldRemovals } from '@flotilla/core';
 import { useHub, useLive } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
-import type { Question } from '../components/dialog.tsx';
-import { useFirst } from '../components/lists.tsx';
+import type { DialogContent } from '../components/dialog.tsx';
+import { useShowMore } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Badge } from '../components/marks.tsx';
 import { Removals } from '../components/removals.tsx';
@@ -11,7 +11,7 @@ import { Ago } from '../components/time.tsx';
 
 function ConfirmAction({ id }: { id: string }) {
   const hub = useHub();
-  const ask = async (): Promise<Question> => {
+  const ask = async (): Promise<DialogContent> => {
     const hold = (await hub.holds()).holds.find((one) => one.id === id);
     if (!hold)
       return {
@@ -35,16 +35,16 @@ function ConfirmAction({ id }: { id: string }) {
       confirm: () => hub.confirmHolds({ ids: [id], shown: digest }).then(() => `Confirmed ${what}.`),
     };
   };
-  return <Action label="Confirm removals" subject={id} look="danger" needs="editor" ask={ask} />;
+  return <Action label="Confirm removals" subject={id} variant="danger" needs="editor" ask={ask} />;
 }
 
 function Hold({ hold: { id, since, reasons, removals } }: { hold: HeldRemovals }) {
-  const { shown, more } = useFirst(reasons, 3);
+  const { shown, more } = useShowMore(reasons, 3);
   return (
     <Section title={`Held removals ${id}`} aside={<ConfirmAction id={id} />}>
       <p className="lead">
         <Badge tone="Held" /> The brake stopped it <Ago time={since} />, because {shown.join(', and ')}. {more}{' '}
-        <span className="quiet">To keep the objects, undo the change that dropped them.</span>
+        <span className="muted">To keep the objects, undo the change that dropped them.</span>
       </p>
       <Removals removals={removals} />
     </Section>

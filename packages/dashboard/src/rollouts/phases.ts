@@ -22,7 +22,7 @@ export function urgentPhase({ phase, paused }: RolloutSummary): RolloutPhase {
   return paused && order.indexOf('Paused') < order.indexOf(phase) ? 'Paused' : phase;
 }
 
-export function needsPerson(rollout: RolloutSummary): boolean {
+export function needsAttention(rollout: RolloutSummary): boolean {
   const { tone } = phases[urgentPhase(rollout)];
   return tone === 'Failing' || tone === 'Held';
 }

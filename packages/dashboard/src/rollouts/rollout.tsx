@@ -1,24 +1,24 @@
 import { describeRef, type ObjectRef, type RolloutStatus } from '@flotilla/core';
 import { useLive } from '../hub/live.ts';
 import { Loaded } from '../components/loaded.tsx';
-import { Prose, Section } from '../components/text.tsx';
-import { useReaches } from '../hub/user.ts';
+import { Message, Section } from '../components/text.tsx';
+import { useCanAccess } from '../hub/user.ts';
 import { History } from './history.tsx';
 import { RolloutBadges } from './phase-badge.tsx';
 import { Stages } from './stages.tsx';
-import { Steering } from './actions.tsx';
+import { RolloutActions } from './actions.tsx';
 
 function Status({ rollout }: { rollout: RolloutStatus }) {
-  const canSteer = useReaches(rollout.policy);
+  const canAct = useCanAccess(rollout.policy);
   return (
     <>
-      <Section title={describeRef(rollout.policy)} aside={canSteer && <Steering rollout={rollout} />}>
+      <Section title={describeRef(rollout.policy)} aside={canAct && <RolloutActions rollout={rollout} />}>
         <p className="lead" role="status">
-          <RolloutBadges rollout={rollout} /> <Prose text={rollout.message} />
+          <RolloutBadges rollout={rollout} /> <Message text={rollout.message} />
         </p>
         <Stages stages={rollout.stages} revision={rollout.revision} />
       </Section>
-      <History rollout={rollout} canSteer={canSteer} />
+      <History rollout={rollout} canAct={canAct} />
     </>
   );
 }

@@ -5,7 +5,7 @@ import { RoleNote } from '../components/action.tsx';
 import { List } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Empty, Heading } from '../components/text.tsx';
-import { amendQuery, Link, useAddress } from '../routing/router.tsx';
+import { updateQuery, Link, useLocation } from '../routing/router.tsx';
 import { objectIn, urls } from '../routing/urls.ts';
 import { Holds } from './holds.tsx';
 import { RolloutBadges } from './phase-badge.tsx';
@@ -13,12 +13,12 @@ import { byUrgency } from './phases.ts';
 import { Rollout } from './rollout.tsx';
 
 function Rollouts({ all }: { all: RolloutSummary[] }) {
-  const { name, namespace } = objectIn(useAddress().query);
+  const { name, namespace } = objectIn(useLocation().query);
   const sorted = all.toSorted(byUrgency);
   const first = sorted[0]?.policy;
   // The choice goes into the URL, or another rollout could take this one's place under the pointer.
   useEffect(() => {
-    if (!name && first) amendQuery({ namespace: first.namespace, name: first.name });
+    if (!name && first) updateQuery({ namespace: first.namespace, name: first.name });
   }, [name, first]);
   if (all.length === 0) {
     return (
@@ -36,7 +36,7 @@ function Rollouts({ all }: { all: RolloutSummary[] }) {
               <Link href={urls.rollouts(policy)} aria-current={policy.name === name && policy.namespace === namespace}>
                 <span>
                   {policy.name}{' '}
-                  <span className="quiet">{policy.namespace ? `in ${policy.namespace}` : 'cluster-wide'}</span>
+                  <span className="muted">{policy.namespace ? `in ${policy.namespace}` : 'cluster-wide'}</span>
                 </span>
                 <RolloutBadges rollout={rollout} />
               </Link>
@@ -58,7 +58,7 @@ export function RolloutsView() {
   return (
     <>
       <Heading title="Rollouts">{fleet.data && describeRollouts(fleet.data)}</Heading>
-      <RoleNote needs="editor" deed="steer a rollout or confirm removals" />
+      <RoleNote needs="editor" verb="steer a rollout or confirm removals" />
       {Boolean(fleet.data?.heldRemovals) && <Holds />}
       <Loaded query={fleet}>{({ rollouts }) => <Rollouts all={rollouts} />}</Loaded>
     </>

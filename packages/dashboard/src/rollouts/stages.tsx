@@ -1,7 +1,7 @@
 import { count, type StageStatus } from '@flotilla/core';
-import { alike, ClusterNames, useFirst } from '../components/lists.tsx';
+import { groupAlike, ClusterNames, useShowMore } from '../components/lists.tsx';
 import { Badge, Bar, Mark, tallyOf, type Tone } from '../components/marks.tsx';
-import { Prose } from '../components/text.tsx';
+import { Message } from '../components/text.tsx';
 
 type Member = StageStatus['clusters'][number];
 
@@ -29,8 +29,8 @@ function Stage({ stage: { name, state, approval, clusters }, revision }: { stage
   const isDone = (cluster: Member) => cluster.state === 'Healthy' && cluster.revision === revision;
   const progress = clusters.map((one) => (one.state === 'Healthy' && !isDone(one) ? 'Neutral' : tones[one.state]));
   const worstFirst = clusters.toSorted((a, b) => rank(a) - rank(b));
-  const { shown, more } = useFirst(
-    alike(worstFirst, (one) => `${one.state} ${one.revision} ${one.message}`),
+  const { shown, more } = useShowMore(
+    groupAlike(worstFirst, (one) => `${one.state} ${one.revision} ${one.message}`),
     6,
   );
   return (
@@ -44,7 +44,7 @@ function Stage({ stage: { name, state, approval, clusters }, revision }: { stage
         )}
       </div>
       <Bar tally={tallyOf(progress)} />
-      <p className="quiet">
+      <p className="muted">
         {clusters.length === 0
           ? `It has no cluster${state === 'Skipped' ? ', and is optional' : ''}`
           : `${clusters.filter(isDone).length} of ${count(clusters.length, 'cluster')} healthy at revision ${revision ?? 0}`}
@@ -55,10 +55,10 @@ function Stage({ stage: { name, state, approval, clusters }, revision }: { stage
           <Mark tone={tones[first.state]} label={first.state} />
           <div>
             <ClusterNames names={all.map((one) => one.name)} />
-            <p className="quiet">
+            <p className="muted">
               {first.state}
               {first.revision !== undefined && ` at revision ${first.revision}`}
-              {first.message && <Prose text={`: ${first.message}`} />}
+              {first.message && <Message text={`: ${first.message}`} />}
             </p>
           </div>
         </div>

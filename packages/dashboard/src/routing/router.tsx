@@ -12,13 +12,13 @@ export function navigate(url: string): void {
 }
 
 /** Changes part of the query, with no step in the browser's history. */
-export function amendQuery(change: Query): void {
+export function updateQuery(change: Query): void {
   const query = Object.fromEntries(new URLSearchParams(location.search));
   history.replaceState(null, '', urlOf(location.pathname, { ...query, ...change }));
   address.set(here());
 }
 
-export function useAddress(): { path: string; query: Query } {
+export function useLocation(): { path: string; query: Query } {
   const url = useSignal(address);
   return useMemo(() => {
     const { pathname, searchParams } = new URL(url, location.origin);

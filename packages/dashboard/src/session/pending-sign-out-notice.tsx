@@ -1,9 +1,9 @@
 import { useSignal } from '../signal.ts';
 import { Notice } from '../components/text.tsx';
-import { unended } from './pending-sign-outs.ts';
+import { pendingSignOuts } from './pending-sign-outs.ts';
 
-export function UnendedSessions() {
-  const [problem] = useSignal(unended).values();
+export function PendingSignOutNotice() {
+  const [problem] = useSignal(pendingSignOuts).values();
   if (problem === undefined) return null;
   return (
     <Notice tone="Failing">

@@ -1,7 +1,7 @@
 import { messageOf } from '@flotilla/core';
 import { connect } from '../hub/connect.ts';
 import { Signal } from '../signal.ts';
-import { endOnHub, resumeEnding } from './pending-sign-outs.ts';
+import { signOutOnHub, resumeSignOuts } from './pending-sign-outs.ts';
 
 export type Session = { state: 'signing in' } | { state: 'in'; secret: string } | { state: 'out'; problem?: string };
 
@@ -23,7 +23,7 @@ async function signIn(getLink: () => Promise<string>): Promise<void> {
     // The browser keeps one session, so Sign out could never end the one that this replaces.
     const replaced = localStorage.getItem(storageKey);
     localStorage.setItem(storageKey, secret);
-    if (replaced) await endOnHub(replaced);
+    if (replaced) await signOutOnHub(replaced);
     resumeStoredSession();
   } catch (error) {
     session.set({ state: 'out', problem: messageOf(error) });
@@ -42,7 +42,7 @@ export function forgetSession(secret: string, problem?: string): void {
 }
 
 export async function signOut(secret: string): Promise<void> {
-  await endOnHub(secret);
+  await signOutOnHub(secret);
   forgetSession(secret);
 }
 
@@ -57,7 +57,7 @@ function followLink(): boolean {
 }
 
 export function startSession(): void {
-  resumeEnding();
+  resumeSignOuts();
   if (!followLink()) resumeStoredSession();
   // A link that is pasted over this page's own address loads nothing.
   addEventListener('hashchange', followLink);

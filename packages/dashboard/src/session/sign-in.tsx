@@ -1,9 +1,9 @@
 import type { SubmitEvent } from 'react';
 import { useOneAtATime } from '../components/double-click.ts';
-import { Command, Notice, Prose } from '../components/text.tsx';
+import { Command, Notice, Message } from '../components/text.tsx';
 import logo from '../logo.svg';
 import { hasStoredSession, resumeStoredSession, signInWithToken } from './session.ts';
-import { UnendedSessions } from './pending-sign-out-notice.tsx';
+import { PendingSignOutNotice } from './pending-sign-out-notice.tsx';
 
 export function SignIn({ problem }: { problem?: string }) {
   const [signIn, isPending] = useOneAtATime(signInWithToken);
@@ -18,10 +18,10 @@ export function SignIn({ problem }: { problem?: string }) {
       <title>Sign in · Flotilla</title>
       <img src={logo} alt="" width="40" height="40" />
       <h1>Sign in to Flotilla</h1>
-      <UnendedSessions />
+      <PendingSignOutNotice />
       {problem && (
         <Notice tone="Failing">
-          <Prose text={problem} />
+          <Message text={problem} />
         </Notice>
       )}
       {hasStoredSession() && <button onClick={resumeStoredSession}>Go on with the earlier session</button>}
@@ -36,7 +36,7 @@ export function SignIn({ problem }: { problem?: string }) {
           Sign in
         </button>
       </form>
-      <p className="quiet">The token is traded for a session of 12 hours, and is not kept in the browser.</p>
+      <p className="muted">The token is traded for a session of 12 hours, and is not kept in the browser.</p>
     </main>
   );
 }

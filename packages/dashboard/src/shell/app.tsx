@@ -7,25 +7,25 @@ import { forgetSession, session } from '../session/session.ts';
 import { SignIn } from '../session/sign-in.tsx';
 import { SignOut } from '../session/sign-out.tsx';
 import { UserContext } from '../hub/user.ts';
-import { Frame } from './page.tsx';
+import { Page } from './page.tsx';
 
 function Waiting({ problem }: { problem?: string }) {
   return (
     <main>
       <title>Flotilla</title>
-      <h1 className="unseen">Flotilla</h1>
+      <h1 className="sr-only">Flotilla</h1>
       {problem ? (
         <Notice tone="Failing" action={<SignOut />}>
           {problem} The page keeps trying.
         </Notice>
       ) : (
-        <p className="quiet">Loading…</p>
+        <p className="muted">Loading…</p>
       )}
     </main>
   );
 }
 
-function Identified() {
+function WithUser() {
   const hub = useHub();
   // Asked for now, so that it does not wait for the user.
   useFleet();
@@ -37,7 +37,7 @@ function Identified() {
   if (!user) return <Waiting problem={error?.message} />;
   return (
     <UserContext value={user}>
-      <Frame />
+      <Page />
     </UserContext>
   );
 }
@@ -47,7 +47,7 @@ function SignedIn({ secret }: { secret: string }) {
   return (
     <SecretContext value={secret}>
       <QueryClientProvider client={queries}>
-        <Identified />
+        <WithUser />
       </QueryClientProvider>
     </SecretContext>
   );

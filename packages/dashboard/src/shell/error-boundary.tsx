@@ -3,7 +3,7 @@ import { Component, type ReactNode } from 'react';
 import { Notice } from '../components/text.tsx';
 
 /** Without it a fault in drawing, as after an upgrade of the hub under an open tab, would leave a blank page. */
-export class SafetyNet extends Component<{ children: ReactNode }, { fault?: string }> {
+export class ErrorBoundary extends Component<{ children: ReactNode }, { fault?: string }> {
   override state: { fault?: string } = {};
 
   static getDerivedStateFromError(error: unknown) {

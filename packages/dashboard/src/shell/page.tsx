@@ -3,15 +3,15 @@ import { ClustersView } from '../clusters/clusters-view.tsx';
 import { FleetView } from '../fleet/fleet-view.tsx';
 import { Suspensions } from '../incidents/suspensions.tsx';
 import { Announcements } from '../components/announcements.tsx';
-import { Dialogs } from '../components/dialog.tsx';
+import { DialogProvider } from '../components/dialog.tsx';
 import { Empty, Heading } from '../components/text.tsx';
-import { KeepsPlan } from '../plan/plan-state.tsx';
+import { PlanStateProvider } from '../plan/plan-state.tsx';
 import { PlanView } from '../plan/plan-view.tsx';
 import { ResourceView } from '../resource/resource-view.tsx';
 import { RolloutsView } from '../rollouts/rollouts-view.tsx';
-import { UnendedSessions } from '../session/pending-sign-out-notice.tsx';
+import { PendingSignOutNotice } from '../session/pending-sign-out-notice.tsx';
 import { StaleNotice, useStaleness } from './staleness.tsx';
-import { Link, useAddress } from '../routing/router.tsx';
+import { Link, useLocation } from '../routing/router.tsx';
 import { TopBar } from './top-bar.tsx';
 import { urls } from '../routing/urls.ts';
 
@@ -35,8 +35,8 @@ function NoSuchView() {
 }
 
 /** It renders every second, and its children do not. */
-function Surround({ children }: { children: ReactNode }) {
-  const { path } = useAddress();
+function PageLayout({ children }: { children: ReactNode }) {
+  const { path } = useLocation();
   const staleness = useStaleness();
   const main = useRef<HTMLElement>(null);
   const shownPath = useRef(path);
@@ -51,7 +51,7 @@ function Surround({ children }: { children: ReactNode }) {
     <>
       <TopBar isStale={staleness !== undefined} />
       <main ref={main} tabIndex={-1}>
-        <UnendedSessions />
+        <PendingSignOutNotice />
         {staleness && <StaleNotice {...staleness} />}
         <div className={staleness ? 'view stale' : 'view'}>{children}</div>
         <Announcements />
@@ -60,16 +60,16 @@ function Surround({ children }: { children: ReactNode }) {
   );
 }
 
-export function Frame() {
-  const View = views.get(useAddress().path.replace(/\/$/, '')) ?? NoSuchView;
+export function Page() {
+  const View = views.get(useLocation().path.replace(/\/$/, '')) ?? NoSuchView;
   return (
-    <Surround>
-      <Dialogs>
+    <PageLayout>
+      <DialogProvider>
         <Suspensions />
-        <KeepsPlan>
+        <PlanStateProvider>
           <View />
-        </KeepsPlan>
-      </Dialogs>
-    </Surround>
+        </PlanStateProvider>
+      </DialogProvider>
+    </PageLayout>
   );
 }

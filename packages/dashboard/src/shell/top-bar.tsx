@@ -1,11 +1,11 @@
 import { someOf, type FleetSummary } from '@flotilla/core';
 import { useFleet } from '../hub/live.ts';
 import { Badge } from '../components/marks.tsx';
-import { needsPerson } from '../rollouts/phases.ts';
+import { needsAttention } from '../rollouts/phases.ts';
 import { SignOut } from '../session/sign-out.tsx';
 import { useHasRole, useUser } from '../hub/user.ts';
 import logo from '../logo.svg';
-import { Link, useAddress } from '../routing/router.tsx';
+import { Link, useLocation } from '../routing/router.tsx';
 import { ThemeChoice } from './theme.tsx';
 import { urls } from '../routing/urls.ts';
 
@@ -14,20 +14,24 @@ function tabsFor(fleet: FleetSummary | undefined, mayPlan: boolean) {
   return [
     { label: 'Fleet', href: urls.fleet(), alerts: 0 },
     { label: 'Clusters', href: urls.clusters(), alerts: clusters.filter(({ ready }) => ready !== 'True').length },
-    { label: 'Rollouts', href: urls.rollouts(), alerts: rollouts.filter(needsPerson).length + Math.sign(heldRemovals) },
+    {
+      label: 'Rollouts',
+      href: urls.rollouts(),
+      alerts: rollouts.filter(needsAttention).length + Math.sign(heldRemovals),
+    },
     ...(mayPlan ? [{ label: 'Plan', href: urls.plan(), alerts: 0 }] : []),
   ];
 }
 
 export function TopBar({ isStale }: { isStale: boolean }) {
   const { hub, name, role, namespaces } = useUser();
-  const { path } = useAddress();
+  const { path } = useLocation();
   return (
     <header className="top-bar">
       <span className="brand">
         <img src={logo} alt="" width="24" height="24" />
         Flotilla
-        {hub !== 'flotilla' && <span className="quiet">{hub}</span>}
+        {hub !== 'flotilla' && <span className="muted">{hub}</span>}
       </span>
       <nav aria-label="Views">
         {tabsFor(useFleet().data, useHasRole('planner')).map(({ label, href, alerts }) => (
@@ -36,7 +40,7 @@ export function TopBar({ isStale }: { isStale: boolean }) {
             {alerts > 0 && (
               <span className="count">
                 {alerts}
-                <span className="unseen"> to look at</span>
+                <span className="sr-only"> to look at</span>
               </span>
             )}
           </Link>
@@ -46,7 +50,7 @@ export function TopBar({ isStale }: { isStale: boolean }) {
       <div className="account">
         <span className="user">
           {name !== role && <strong>{name} </strong>}
-          <span className="quiet">
+          <span className="muted">
             {role}
             {namespaces && ` in ${someOf(namespaces, 2)}`}
           </span>

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { answers } from '../processes/responds-ok.ts';
+import { respondsOk } from '../processes/responds-ok.ts';
 import { Child } from '../processes/child.ts';
 import { freePort, loopback } from '../processes/free-port.ts';
 import { startControllers, type ClusterAccess } from './controllers.ts';
@@ -22,7 +22,7 @@ export interface LocalCluster extends ClusterAccess {
 }
 
 /** What the clusters of one fleet share. */
-export interface Site {
+export interface FleetContext {
   directory: string;
   apiServer: string;
   etcdUrl: string;
@@ -34,39 +34,39 @@ export interface Site {
 }
 
 /** Prepares a cluster without starting it. */
-export async function createCluster(name: string, site: Site): Promise<LocalCluster> {
+export async function createCluster(name: string, fleet: FleetContext): Promise<LocalCluster> {
   const port = await freePort();
   const server = `https://${loopback}:${port}`;
-  const { certificate, token, files } = await writeCredentials(name, server, site.directory);
+  const { certificate, token, files } = await writeCredentials(name, server, fleet.directory);
   const access = { name, server, certificateAuthority: certificate, token, files };
   const asAdmin = { ca: certificate, headers: { authorization: `Bearer ${token}` } };
   let apiServer: Child | undefined;
 
   // The system namespaces are made by a controller that readiness does not wait for, `default` among the last.
   const isReady = async () =>
-    (await answers(`${server}/readyz`, asAdmin)) && answers(`${server}/api/v1/namespaces/default`, asAdmin);
+    (await respondsOk(`${server}/readyz`, asAdmin)) && respondsOk(`${server}/api/v1/namespaces/default`, asAdmin);
 
   return {
     ...access,
     kubeconfig: files.kubeconfig,
     async start() {
       if (!apiServer?.running) {
-        const flags = [...apiServerFlags(name, port, files, site.etcdUrl), ...site.flags];
+        const flags = [...apiServerFlags(name, port, files, fleet.etcdUrl), ...fleet.flags];
         apiServer = new Child({
           title: `The kube-apiserver of ${name}`,
-          command: [site.apiServer, ...flags],
-          log: join(site.directory, `${name}.kube-apiserver.log`),
+          command: [fleet.apiServer, ...flags],
+          log: join(fleet.directory, `${name}.kube-apiserver.log`),
         });
-        site.children.push(apiServer);
+        fleet.children.push(apiServer);
       }
-      await apiServer.becomes(isReady, site.signal);
+      await apiServer.waitUntilReady(isReady, fleet.signal);
     },
     stop: async () => apiServer?.stop(),
     freeze: () => apiServer?.signal('SIGSTOP'),
     thaw: () => apiServer?.signal('SIGCONT'),
     async startControllers(names) {
-      const child = await startControllers(access, names, site.signal);
-      site.children.push(child);
+      const child = await startControllers(access, names, fleet.signal);
+      fleet.children.push(child);
       return { stop: () => child.stop() };
     },
   };

@@ -1,4 +1,4 @@
-import { answers } from '../processes/responds-ok.ts';
+import { respondsOk } from '../processes/responds-ok.ts';
 import { Child } from '../processes/child.ts';
 import { freePort, loopback } from '../processes/free-port.ts';
 import { findPrograms } from '../programs/find-programs.ts';
@@ -31,6 +31,9 @@ export async function startControllers(
     command: [programs[role], ...controllerManagerFlags(controllers, port, files)],
     log: files.kubeconfig.replace(/kubeconfig$/, `${role}.log`),
   });
-  await child.becomes(() => answers(`https://${loopback}:${port}/healthz`, { ca: certificateAuthority }), signal);
+  await child.waitUntilReady(
+    () => respondsOk(`https://${loopback}:${port}/healthz`, { ca: certificateAuthority }),
+    signal,
+  );
   return child;
 }

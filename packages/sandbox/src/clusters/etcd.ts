@@ -1,6 +1,6 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { answers } from '../processes/responds-ok.ts';
+import { respondsOk } from '../processes/responds-ok.ts';
 import { Child } from '../processes/child.ts';
 import { freePort, loopback } from '../processes/free-port.ts';
 
@@ -32,7 +32,7 @@ export async function startEtcd(program: string, directory: string, signal?: Abo
     // As a variable, since an etcd that lacks the flag would refuse to start.
     env: { ETCD_UNSAFE_NO_FSYNC: 'true' },
   });
-  await child.becomes(() => answers(`${url}/health`), signal);
+  await child.waitUntilReady(() => respondsOk(`${url}/health`), signal);
   return {
     url,
     async stop() {

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { answers } from '../processes/responds-ok.ts';
+import { respondsOk } from '../processes/responds-ok.ts';
 import { processesUsing, scratchFolder } from '../processes/scratch.fixture.ts';
 import { findPrograms } from '../programs/find-programs.ts';
 import type { LocalCluster } from './cluster.ts';
@@ -18,7 +18,7 @@ async function kubectl({ kubeconfig }: LocalCluster, command: string): Promise<s
 
 function serves(cluster: LocalCluster, path: string, token = cluster.token): Promise<boolean> {
   const headers = { authorization: `Bearer ${token}` };
-  return answers(cluster.server + path, { ca: cluster.certificateAuthority, headers });
+  return respondsOk(cluster.server + path, { ca: cluster.certificateAuthority, headers });
 }
 
 test('clusters are separate, can hang, crash and run controllers, and leave nothing running', async () => {

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { Fault } from '@flotilla/core';
 import { findPrograms, type FindOptions } from '../programs/find-programs.ts';
-import { createCluster, type LocalCluster, type Site } from './cluster.ts';
+import { createCluster, type LocalCluster, type FleetContext } from './cluster.ts';
 import { startEtcd } from './etcd.ts';
 
 export interface FleetOptions extends FindOptions {
@@ -33,26 +33,26 @@ export async function startFleet(options: FleetOptions): Promise<Fleet> {
   await mkdir(directory, { recursive: true, mode: 0o700 });
 
   const etcd = await startEtcd(programs.etcd, directory, signal);
-  const ending = new AbortController();
-  const site: Site = {
+  const stopping = new AbortController();
+  const context: FleetContext = {
     directory,
     apiServer: programs['kube-apiserver'],
     etcdUrl: etcd.url,
     flags,
-    signal: ending.signal,
+    signal: stopping.signal,
     children: [],
   };
-  const abort = () => ending.abort();
+  const abort = () => stopping.abort();
   async function stop(): Promise<void> {
     abort();
-    await Promise.all(site.children.map((child) => child.stop()));
+    await Promise.all(context.children.map((child) => child.stop()));
     await etcd.stop();
   }
 
   if (signal?.aborted) abort();
   signal?.addEventListener('abort', abort);
   try {
-    const clusters = await Promise.all(names.map((name) => createCluster(name, site)));
+    const clusters = await Promise.all(names.map((name) => createCluster(name, context)));
     await Promise.all(clusters.map((cluster) => cluster.start()));
     return { clusters, etcdUrl: etcd.url, stop };
   } catch (error) {

@@ -8,7 +8,7 @@ import { processesUsing, scratchFolder } from './scratch.fixture.ts';
 test('a program that ends before it is ready fails with the end of its log', async () => {
   const command = ['sh', '-c', 'seq 100; echo no such flag >&2; exit 2'];
   const child = new Child({ title: 'The server', command, log: join(scratchFolder(), 'log') });
-  await expect(child.becomes(async () => false)).rejects.toThrow(
+  await expect(child.waitUntilReady(async () => false)).rejects.toThrow(
     /^The server failed \(exit 2\)\. Its log ends:\n {2}87\n[^]*no such flag$/,
   );
 });

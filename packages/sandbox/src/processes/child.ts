@@ -17,7 +17,7 @@ export interface ChildOptions {
  * Becomes the program, and leaves a watcher on the pipe from this process. The pipe closes when this process ends in
  * any way, even by SIGKILL, and the watcher then kills its own process group, which holds just it and the program.
  */
-const tether = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -s KILL 0) & exec "$@" 3<&-';
+const dieWithParent = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -s KILL 0) & exec "$@" 3<&-';
 
 const startSeconds = 120;
 const logLinesShown = 15;
@@ -27,12 +27,12 @@ export class Child {
   readonly #options: ChildOptions;
   readonly #process: ChildProcess;
   readonly #ended: Promise<void>;
-  #ending: string | undefined;
+  #exitReason: string | undefined;
 
   constructor(options: ChildOptions) {
     this.#options = options;
     const log = openSync(options.log, 'a');
-    this.#process = spawn('/bin/sh', ['-c', tether, 'sh', ...options.command], {
+    this.#process = spawn('/bin/sh', ['-c', dieWithParent, 'sh', ...options.command], {
       detached: true,
       stdio: ['pipe', log, log],
       env: { ...process.env, ...options.env },
@@ -41,7 +41,7 @@ export class Child {
     this.#ended = new Promise<string>((resolve) => {
       this.#process.on('error', (error) => resolve(`could not run: ${error.message}`));
       this.#process.on('exit', (code, signal) => resolve(signal ? `was ended by ${signal}` : `failed (exit ${code})`));
-    }).then((ending) => void (this.#ending = ending));
+    }).then((reason) => void (this.#exitReason = reason));
   }
 
   get pid(): number | undefined {
@@ -49,7 +49,7 @@ export class Child {
   }
 
   get running(): boolean {
-    return this.#ending === undefined;
+    return this.#exitReason === undefined;
   }
 
   signal(signal: NodeJS.Signals): void {
@@ -63,21 +63,21 @@ export class Child {
   }
 
   /** Waits until `isReady` holds. Otherwise stops the program and throws a Fault. */
-  async becomes(isReady: () => Promise<boolean>, signal?: AbortSignal): Promise<void> {
+  async waitUntilReady(isReady: () => Promise<boolean>, signal?: AbortSignal): Promise<void> {
     const deadline = performance.now() + startSeconds * 1000;
     for (;;) {
       if (signal?.aborted) return this.#fail('ServiceUnavailable', 'was interrupted');
       if (await isReady()) return;
-      if (this.#ending) return this.#fail('ServiceUnavailable', this.#ending);
+      if (this.#exitReason) return this.#fail('ServiceUnavailable', this.#exitReason);
       if (performance.now() > deadline) return this.#fail('Timeout', `was not ready after ${startSeconds} s`);
       await sleep(100);
     }
   }
 
   /** Waits until the program exits with code 0. Otherwise stops it and throws a Fault. */
-  async succeeds(signal?: AbortSignal): Promise<void> {
+  async waitForSuccess(signal?: AbortSignal): Promise<void> {
     while (this.running && !signal?.aborted) await sleep(100);
-    if (this.#process.exitCode !== 0) await this.#fail('ServiceUnavailable', this.#ending ?? 'was interrupted');
+    if (this.#process.exitCode !== 0) await this.#fail('ServiceUnavailable', this.#exitReason ?? 'was interrupted');
   }
 
   async #fail(code: FaultCode, what: string): Promise<never> {

@@ -2,7 +2,7 @@ import http from 'node:http';
 import https from 'node:https';
 
 /** Whether a GET of this URL is answered with 200 within a second or two. */
-export function answers(url: string, options: https.RequestOptions = {}): Promise<boolean> {
+export function respondsOk(url: string, options: https.RequestOptions = {}): Promise<boolean> {
   const { get } = url.startsWith('https:') ? https : http;
   return new Promise((resolve) => {
     get(url, { ...options, agent: false, signal: AbortSignal.timeout(2000) }, (response) => {

@@ -19,6 +19,6 @@ export function installFromConda(
       title: `Installing ${spec} from conda-forge`,
       command: [installer, 'create', '--yes', '--quiet', '--prefix', prefix, ...channel, spec],
       log,
-    }).succeeds(signal);
+    }).waitForSuccess(signal);
   return installOnce(spec, program, install, signal);
 }

@@ -69,9 +69,9 @@ export class SimulatedKubelet {
 
   /** Throws if it is worth trying again, which it is not for a pod that has gone. */
   async #call(path: string, patch?: Json): Promise<Json> {
-    const answer = await this.#send(path, AbortSignal.timeout(requestTimeoutMs), patch);
-    const body = await text(answer);
-    if (answer.statusCode !== 200 && answer.statusCode !== 404) throw new Error(body);
+    const response = await this.#send(path, AbortSignal.timeout(requestTimeoutMs), patch);
+    const body = await text(response);
+    if (response.statusCode !== 200 && response.statusCode !== 404) throw new Error(body);
     return parseJson(body);
   }
 

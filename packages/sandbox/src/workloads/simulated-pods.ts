@@ -1,14 +1,14 @@
 import { listAt, stringAt, type Json, type JsonObject } from '@flotilla/core';
 
 /** The tags that make a pod go wrong. A suffix after a hyphen is allowed: `app:bad` and `app:bad-2` both crash. */
-const troublePattern = /:(bad|missing|unready|unschedulable)(-[\w.-]*)?$/;
+const failureTag = /:(bad|missing|unready|unschedulable)(-[\w.-]*)?$/;
 
-const troubleOf = (container: Json) => troublePattern.exec(stringAt(container, 'image') ?? '')?.[1];
+const failureOf = (container: Json) => failureTag.exec(stringAt(container, 'image') ?? '')?.[1];
 
 /** As many as a Job's default `backoffLimit`, so that a Job which restarts in place fails. */
 const restartsOfCrashLoop = 6;
 
-const noRoom = '0/3 nodes are available: 3 Insufficient cpu. (simulated)';
+const unschedulableMessage = '0/3 nodes are available: 3 Insufficient cpu. (simulated)';
 
 /** One container's entry in `containerStatuses`, and the phase of a pod that has just this container. */
 function simulateContainer(container: Json, pod: Json, time: string): { phase: string; status: JsonObject } {
@@ -23,7 +23,7 @@ function simulateContainer(container: Json, pod: Json, time: string): { phase: s
   });
   const running = { running: { startedAt: time } };
 
-  switch (troubleOf(container)) {
+  switch (failureOf(container)) {
     case 'missing': {
       const message = `Back-off pulling image "${image}" (simulated)`;
       return inPhase('Pending', { waiting: { reason: 'ImagePullBackOff', message } });
@@ -46,15 +46,15 @@ function simulateContainer(container: Json, pod: Json, time: string): { phase: s
 /** The status that a pod would come to if it ran, going by the tags of its images. Init containers are ignored. */
 export function simulatePod(pod: Json, now: Date): JsonObject {
   const time = now.toISOString().replace(/\.\d+/, '');
-  const condition = (type: string, holds: boolean, why: JsonObject = {}) => ({
+  const condition = (type: string, isTrue: boolean, why: JsonObject = {}) => ({
     type,
-    status: holds ? 'True' : 'False',
+    status: isTrue ? 'True' : 'False',
     lastTransitionTime: time,
-    ...(holds ? {} : why),
+    ...(isTrue ? {} : why),
   });
   const containers = listAt(pod, 'spec', 'containers');
-  if (containers.some((container) => troubleOf(container) === 'unschedulable')) {
-    const conditions = [condition('PodScheduled', false, { reason: 'Unschedulable', message: noRoom })];
+  if (containers.some((container) => failureOf(container) === 'unschedulable')) {
+    const conditions = [condition('PodScheduled', false, { reason: 'Unschedulable', message: unschedulableMessage })];
     return { phase: 'Pending', conditions };
   }
 
