@@ -10,17 +10,17 @@ import {
 import type { Logger } from 'pino';
 import { assign } from './serving/assignment.ts';
 import { ClusterService } from './serving/cluster-service.ts';
-import type { Reach } from './member/cluster-uid.ts';
+import type { ConnectionSettings } from './member/cluster-uid.ts';
 
-interface Identity extends Pick<AgentPresence, 'id' | 'clusters'> {
+interface AgentIdentity extends Pick<AgentPresence, 'id' | 'clusters'> {
   log: Logger;
 }
 
-export type AgentOptions = StoreOptions & Identity;
+export type AgentOptions = StoreOptions & AgentIdentity;
 
-interface Duty extends Identity {
+interface ServeOptions extends AgentIdentity {
   /** Nothing if a cluster with these settings is not this agent's to serve. */
-  reach(config: MemberConfig): Reach | undefined;
+  settingsFor(config: MemberConfig): ConnectionSettings | undefined;
   onError(error: unknown): void;
 }
 
@@ -31,45 +31,45 @@ export interface Agent {
 }
 
 const checkInMs = { usual: 500, longest: 2500 };
-const takenAtOnce = 25;
+const startedAtOnce = 25;
 
 /** An agent for the push clusters, which it reaches by the credentials that the hub keeps. */
 export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOptions): Promise<Agent> {
-  return serveShare(await AgentStore.open(storeOptions), {
+  return serveAssignedClusters(await AgentStore.open(storeOptions), {
     id,
     clusters,
     log,
-    reach: ({ access }) => access && { credentials: access },
+    settingsFor: ({ access }) => access && { credentials: access },
     onError: (error) => log.warn(`Cannot reach Redis: ${messageOf(error)}`),
   });
 }
 
 /** Serves this agent's share of the store's clusters, and takes over from agents that are gone. */
-export function serveShare(store: AgentStore, duty: Duty): Agent {
-  const { id, clusters, log } = duty;
+export function serveAssignedClusters(store: AgentStore, options: ServeOptions): Agent {
+  const { id, clusters, log } = options;
   const startedAt = Date.now();
-  const host = { id, pace: new PollSchedule(), crowd: { inHand: 0 } };
+  const shared = { id, pace: new PollSchedule(), inFlight: { count: 0 } };
   let isConnected = false;
   const services = new Map<string, ClusterService>();
-  const windingDown = new Map<string, Promise<unknown>>();
+  const stoppingServices = new Map<string, Promise<unknown>>();
 
   const serve = async (member: MemberAddress) => {
     const side = await store.acquire(member, id);
     if (!side) return;
     const config = await side.renew();
-    const reach = duty.reach(config);
-    if (!reach) return side.release();
+    const settings = options.settingsFor(config);
+    if (!settings) return side.release();
     const clusterLog = log.child({ cluster: member.name });
-    services.set(formatAddress(member), new ClusterService(side, config, reach, host, clusterLog));
+    services.set(formatAddress(member), new ClusterService(side, config, settings, shared, clusterLog));
     clusterLog.info('Serving the cluster');
   };
 
   /** A few at a time, since a thousand handshakes at once would all time out. */
-  const takeUp = async (members: MemberAddress[]) => {
-    const enough = services.size + takenAtOnce;
+  const startServing = async (members: MemberAddress[]) => {
+    const enough = services.size + startedAtOnce;
     while (members.length > 0 && services.size < enough) {
       const tries = members
-        .splice(0, takenAtOnce)
+        .splice(0, startedAtOnce)
         .map((member) =>
           serve(member).catch((error: unknown) =>
             log.warn({ cluster: member.name }, `Cannot serve: ${messageOf(error)}`),
@@ -80,11 +80,11 @@ export function serveShare(store: AgentStore, duty: Duty): Agent {
     if (members.length > 0) loop.wake(100);
   };
 
-  const leave = (address: string, service: ClusterService) => {
+  const stopServing = (address: string, service: ClusterService) => {
     services.delete(address);
-    windingDown.set(
+    stoppingServices.set(
       address,
-      service.stop().finally(() => windingDown.delete(address)),
+      service.stop().finally(() => stoppingServices.delete(address)),
     );
   };
 
@@ -97,20 +97,21 @@ export function serveShare(store: AgentStore, duty: Duty): Agent {
       members.map(({ name }) => name),
       agents,
     );
-    const mine = new Map(
+    const assigned = new Map(
       members.filter(({ name }) => assignment.get(name) === id).map((member) => [formatAddress(member), member]),
     );
-    for (const [address, service] of services) if (service.stopping || !mine.has(address)) leave(address, service);
-    host.pace.clusters = mine.size;
-    const unserved = [...mine].filter(([address]) => !services.has(address) && !windingDown.has(address));
-    await takeUp(unserved.map(([, member]) => member));
+    for (const [address, service] of services)
+      if (service.stopping || !assigned.has(address)) stopServing(address, service);
+    shared.pace.clusters = assigned.size;
+    const unserved = [...assigned].filter(([address]) => !services.has(address) && !stoppingServices.has(address));
+    await startServing(unserved.map(([, member]) => member));
   };
 
   const loop = new Loop(checkIn, {
-    everyMs: () => host.pace.untilNext(checkInMs.usual, checkInMs.longest),
+    everyMs: () => shared.pace.untilNext(checkInMs.usual, checkInMs.longest),
     onError: (error) => {
       isConnected = false;
-      duty.onError(error);
+      options.onError(error);
     },
   });
   loop.wake();
@@ -119,8 +120,8 @@ export function serveShare(store: AgentStore, duty: Duty): Agent {
     isConnected: () => isConnected,
     stop: async () => {
       await loop.stop();
-      for (const [address, service] of services) leave(address, service);
-      await Promise.all(windingDown.values());
+      for (const [address, service] of services) stopServing(address, service);
+      await Promise.all(stoppingServices.values());
       await store.checkOut(id).catch((error: unknown) => log.debug(`Cannot check out: ${messageOf(error)}`));
       store.close();
     },

@@ -50,7 +50,7 @@ function isObject(object: Resource, release: JsonObject, ref: ObjectRef): boolea
 }
 
 /** Deleting an object's Namespace or CRD deletes it too. */
-function holds(object: Resource, ref: ObjectRef): boolean {
+function isContainerOf(object: Resource, ref: ObjectRef): boolean {
   const kind = groupKindOf(object);
   if (isKind(kind, kinds.namespace)) return object.metadata.name === ref.namespace;
   const defined = isKind(kind, kinds.crd) && kindDefinedBy(object);
@@ -71,7 +71,7 @@ export function renderedIn(release: JsonObject, ref: ObjectRef): Resource | unde
 export function releaseWithout(release: JsonObject, ref: ObjectRef): JsonObject | undefined {
   const documents = documentsOf(release).map((document) => {
     const objects = objectsIn(document, ref);
-    const rest = objects.filter((object) => !isObject(object, release, ref) && !holds(object, ref));
+    const rest = objects.filter((object) => !isObject(object, release, ref) && !isContainerOf(object, ref));
     return rest.length === objects.length ? document : rest.map((object) => `---\n${stringifyJson(object)}\n`).join('');
   });
   const manifest = documents.join('');

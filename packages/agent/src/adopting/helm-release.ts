@@ -8,7 +8,7 @@ import { labelOf } from '../member/ownership.ts';
 import { decodeRelease, encodeRelease, releaseWithout, renderedIn, type Storage } from './helm-record.ts';
 
 /** One revision of a release, as the member stores it. */
-interface Revision {
+interface HelmRevision {
   path: string;
   storage: Storage;
   record: JsonObject;
@@ -28,7 +28,7 @@ async function revisionsIn({ connection }: Member, { name, namespace }: HelmRele
   // The name comes from an annotation, which may hold anything.
   if (!/^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i.test(name) || !/^[a-z\d-]+$/.test(namespace)) return [];
   const list = { path: pathOf(kind, { namespace }), query: { labelSelector: `owner=helm,name=${name}` } };
-  const revisions: Revision[] = [];
+  const revisions: HelmRevision[] = [];
   for await (const page of listPages(connection, list)) {
     for (const record of listAt(page, 'items').filter(isJsonObject)) {
       const path = pathOf(kind, { namespace, name: stringAt(record, 'metadata', 'name') });
@@ -40,14 +40,14 @@ async function revisionsIn({ connection }: Member, { name, namespace }: HelmRele
 }
 
 /** Newest first. Helm keeps them in Secrets unless it is told to use ConfigMaps, and Flux beside its HelmRelease. */
-async function revisionsOf(member: Member, release: HelmReleaseRef): Promise<Revision[]> {
+async function revisionsOf(member: Member, release: HelmReleaseRef): Promise<HelmRevision[]> {
   const inSecretsOf = (namespace: string) =>
     revisionsIn(member, { ...release, namespace }, 'Secret').catch(explainMissingRight(release));
   let revisions = await inSecretsOf(release.namespace);
   if (revisions.length === 0 && release.fluxNamespace) revisions = await inSecretsOf(release.fluxNamespace);
   if (revisions.length === 0)
     revisions = (await revisionsIn(member, release, 'ConfigMap').catch(unlessForbidden)) ?? [];
-  const numberOf = ({ record }: Revision) => Number(labelOf(record, 'version'));
+  const numberOf = ({ record }: HelmRevision) => Number(labelOf(record, 'version'));
   return revisions.sort((a, b) => numberOf(b) - numberOf(a));
 }
 
@@ -75,18 +75,22 @@ const lastEdits = new WeakMap<Member, Promise<unknown>>();
  * Takes an object out of every revision of a release. `helm uninstall` deletes whatever the record lists, and heeds no
  * mark on the live object. The older revisions count because `helm rollback` makes one of them the newest.
  */
-export function leaveRelease(member: Member, release: HelmReleaseRef, ref: ObjectRef): Promise<void> {
+export function removeFromRelease(member: Member, release: HelmReleaseRef, ref: ObjectRef): Promise<void> {
   const edit = async () => {
-    await Promise.all((await revisionsOf(member, release)).map((revision) => takeOut(member, revision, ref))).catch(
-      explainMissingRight(release),
-    );
+    await Promise.all(
+      (await revisionsOf(member, release)).map((revision) => removeFromRevision(member, revision, ref)),
+    ).catch(explainMissingRight(release));
   };
   const edited = (lastEdits.get(member) ?? Promise.resolve()).then(edit, edit);
   lastEdits.set(member, edited);
   return edited;
 }
 
-async function takeOut({ connection }: Member, { path, storage, record, release }: Revision, ref: ObjectRef) {
+async function removeFromRevision(
+  { connection }: Member,
+  { path, storage, record, release }: HelmRevision,
+  ref: ObjectRef,
+) {
   const rest = releaseWithout(release, ref);
   if (!rest) return;
   const patch = { data: { release: encodeRelease(rest, storage) } };

@@ -14,7 +14,7 @@ const serverSideAppliers = ['kubectl', 'argocd-controller', 'kustomize-controlle
 const helmManagers = ['helm', 'helm-controller'];
 
 /** By these a tool finds the objects that it may update and prune. */
-const claims = {
+const trackingMarks = {
   labels: ['kustomize', 'helm'].flatMap((tool) =>
     ['name', 'namespace'].map((field) => `${tool}.toolkit.fluxcd.io/${field}`),
   ),
@@ -39,14 +39,17 @@ export function appliedByKubectl(live: JsonObject): JsonObject[] {
  * @param rendered The object in its Helm release. `managedFields` stands in for it, though Helm 3 owns defaults there too.
  */
 export function appliedByOtherTools(live: JsonObject, schema: Schema, rendered: readonly JsonObject[]): JsonObject[] {
-  const isPredecessor = ({ manager, operation }: FieldOwner) =>
+  const isPreviousTool = ({ manager, operation }: FieldOwner) =>
     helmManagers.includes(manager)
       ? rendered.length === 0
       : operation === 'Apply' && serverSideAppliers.includes(manager);
-  const owned = ownedPart(live, fieldOwners(live).filter(isPredecessor), schema);
+  const owned = ownedPart(live, fieldOwners(live).filter(isPreviousTool), schema);
   const helmLabel = rendered.length > 0 ? ['app.kubernetes.io/managed-by'] : [];
   const present = (keys: string[]) => Object.fromEntries(keys.map((key) => [key, '']));
-  const metadata = { labels: present([...claims.labels, ...helmLabel]), annotations: present(claims.annotations) };
+  const metadata = {
+    labels: present([...trackingMarks.labels, ...helmLabel]),
+    annotations: present(trackingMarks.annotations),
+  };
   return [{ metadata }, ...[...rendered, owned].map(droppable)];
 }
 

@@ -20,25 +20,25 @@ import {
   type ReleasedWork,
 } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
-import { leaveFormerRelease, noteFormerRelease } from '../adopting/adoption.ts';
+import { removeFromFormerRelease, recordFormerRelease } from '../adopting/adoption.ts';
 import { deleted, describeDrift } from '../drift/describe.ts';
-import { describeFight, judgeRepair } from '../drift/fights.ts';
+import { describeFight, decideRepair } from '../drift/fights.ts';
 import { hashDrift } from '../drift/hash.ts';
 import { hasStatus } from '../member/connection.ts';
 import { isTerminating, marked } from '../member/ownership.ts';
 import { strategyFor } from '../strategies/strategies.ts';
 import type { Action, Comparison, Strategy } from '../strategies/strategy.ts';
-import { deeperRefusal } from '../writing/service-allocation.ts';
+import { refusalBeyondAllocation } from '../writing/service-allocation.ts';
 import { compareWithLive, type LiveComparison } from './comparison.ts';
-import { awaitDefinition } from './crds.ts';
-import { deliver } from '../writing/fallbacks.ts';
+import { waitUntilServed } from './crds.ts';
+import { writeWithFallback } from '../writing/fallbacks.ts';
 import { fenceOf } from '../fencing/fence.ts';
-import { answerImmutableChange, isImmutableChange, type Refusal } from './recreate.ts';
-import { healthOfPastJob, noteJobResult } from './finished-jobs.ts';
+import { recreateIfAllowed, isImmutableChange, type RefusedChange } from './recreate.ts';
+import { healthOfPastJob, recordJobResult } from './finished-jobs.ts';
 import { observe } from '../reporting/observe.ts';
-import { noteReception, reviewReception, silentRefusal } from '../write-feedback/feedback.ts';
+import { recordFeedback, reviewFeedback, silentRefusal } from '../write-feedback/feedback.ts';
 import type { Step, StepResult } from '../writing/step.ts';
-import { heldBack } from '../reporting/suspension.ts';
+import { suspendedOutcome } from '../reporting/suspension.ts';
 import { refusalToWrite } from '../adopting/takeover.ts';
 
 /** An autoscaler can be removed with no sign on the object that it scaled. */
@@ -73,7 +73,7 @@ export class ApplyStep {
   /** To be recorded if the repair in hand goes through. */
   #repairs: ObjectRecord['repairs'];
   /** What the last comparison found: the differences to mend, and the hand edits that are left for a rollout's stage. */
-  #differences: { toMend: Difference[]; awaited: Difference[] } = { toMend: [], awaited: [] };
+  #differences: { toRepair: Difference[]; awaited: Difference[] } = { toRepair: [], awaited: [] };
 
   constructor(
     private readonly step: Step,
@@ -87,23 +87,23 @@ export class ApplyStep {
   async run(): Promise<StepResult> {
     const { live, lastSeen, attempts } = this.step;
     const seen = live ?? lastSeen;
-    if (seen) noteJobResult(this.step, seen);
+    if (seen) recordJobResult(this.step, seen);
     // An object that was never written is created unseen. The fence tells if it is there after all.
     // Not after a refusal, or each retry would aim a write at someone else's object.
     const { uid, failures } = attempts.record;
     const mayExist = uid !== undefined || failures?.notBefore || this.work.restored;
     if (live === undefined && (mayExist || this.#strategy.maintains === 'nothing')) return this.#readAgain(false);
-    return live ? this.#withEdits(await this.#whenPresent(live), live) : this.#whenAbsent();
+    return live ? this.#withKeptEdits(await this.#whenPresent(live), live) : this.#whenAbsent();
   }
 
   /** Adds the hand edits that were left in place and, under a suspension, the hash by which a resume knows the others. */
-  #withEdits(result: StepResult, live: JsonObject): StepResult {
+  #withKeptEdits(result: StepResult, live: JsonObject): StepResult {
     if (!('observed' in result) || !result.observed) return result;
-    const { toMend, awaited } = this.#differences;
+    const { toRepair, awaited } = this.#differences;
     const kept = describeDrift(this.work.manifest, live, awaited).map((edit) => ({ ...edit, awaited: true }));
     const drift = [...(result.observed.drift ?? []), ...kept];
     if (drift.length === 0) return result;
-    const driftHash = this.work.options.suspended ? hashDrift(toMend) : undefined;
+    const driftHash = this.work.options.suspended ? hashDrift(toRepair) : undefined;
     return { ...result, observed: { ...result.observed, drift, driftHash } };
   }
 
@@ -126,9 +126,9 @@ export class ApplyStep {
     const missing = async () => ({ health: { status: 'Degraded', reason: 'It was deleted on the cluster' } as const });
     if (this.work.options.suspended && !this.#wasApplied) {
       const isMissed = this.step.attempts.record.applied ?? this.work.restored;
-      return heldBack('created', isMissed && { ...(await missing()), drift: [deleted] });
+      return suspendedOutcome('created', isMissed && { ...(await missing()), drift: [deleted] });
     }
-    return (await this.#tolerate([deleted], missing)) ?? this.#send(action);
+    return (await this.#skipRepair([deleted], missing)) ?? this.#send(action);
   }
 
   async #whenPresent(live: JsonObject): Promise<StepResult> {
@@ -142,49 +142,49 @@ export class ApplyStep {
       ? this.#marked({ [memberLabels.attempt]: uuid() })
       : this.#manifest;
     const comparison = await this.#compare(live, manifest);
-    const againInMs = comparison.autoscaled ? autoscalerRecheckMs : undefined;
-    const sending = (await reviewReception(this.#subject, comparison.facts)) ?? comparison;
+    const requeueAfterMs = comparison.autoscaled ? autoscalerRecheckMs : undefined;
+    const sending = (await reviewFeedback(this.#context, comparison.input)) ?? comparison;
     const action = this.#strategy.whenPresent(sending);
     if (action.type === 'nothing')
-      return { ...(await this.#settle(live, step.attempts.record.applied?.accepted ?? [])), againInMs };
+      return { ...(await this.#recordApplied(live, step.attempts.record.applied?.accepted ?? [])), requeueAfterMs };
     const drift = describeDrift(work.manifest, live, comparison.differences);
     if (work.options.suspended && !this.#wasApplied) {
       // After a restore, what the hub itself wrote since the backup is about to be undone too.
       const seen = work.restored
         ? { ...(await this.#observe(live)), drift: drift[0] && drift }
         : await this.#observeAsLastApplied(live);
-      return { ...heldBack('updated', seen), againInMs };
+      return { ...suspendedOutcome('updated', seen), requeueAfterMs };
     }
-    const mark = handsOffMarkOf(live);
-    if (mark) {
-      const message = `It has ${mark} on the cluster, so it is not updated until that mark is removed`;
+    const handsOffMark = handsOffMarkOf(live);
+    if (handsOffMark) {
+      const message = `It has ${handsOffMark} on the cluster, so it is not updated until that mark is removed`;
       if (!this.#wasApplied) return { state: 'Waiting', reason: 'HandsOff', message };
       return applied({ ...(await this.#observe(live)), drift: drift[0] && drift }, message);
     }
     return {
-      againInMs,
-      ...((await this.#tolerate(drift, () => this.#observe(live))) ??
-        (await this.#send(action, sending, comparison.facts.earlier))),
+      requeueAfterMs,
+      ...((await this.#skipRepair(drift, () => this.#observe(live))) ??
+        (await this.#send(action, sending, comparison.input.earlier))),
     };
   }
 
   async #compare(live: JsonObject, manifest: Resource): Promise<LiveComparison> {
-    const subject = { ...this.#subject, schema: this.#schemaFor(live), wasApplied: this.#wasApplied };
-    const comparison = await compareWithLive(subject, live, manifest);
-    this.#differences = { toMend: comparison.differences, awaited: comparison.awaited };
+    const context = { ...this.#context, schema: this.#schemaFor(live), wasApplied: this.#wasApplied };
+    const comparison = await compareWithLive(context, live, manifest);
+    this.#differences = { toRepair: comparison.differences, awaited: comparison.awaited };
     return comparison;
   }
 
   /** The outcome if this is drift that is not to be repaired now. */
-  async #tolerate(drift: Drift[], look: () => Promise<Observation>): Promise<StepResult | undefined> {
+  async #skipRepair(drift: Drift[], look: () => Promise<Observation>): Promise<StepResult | undefined> {
     const { attempts } = this.step;
     const [first] = drift;
     if (this.work.options.suspended) return applied({ ...(await look()), drift: first && drift });
     if (!first || !this.#wasApplied) return undefined;
     if (this.work.options.drift === 'Report') return applied({ ...(await look()), drift });
-    const verdict = judgeRepair(attempts.record.repairs, workGenerationOf(this.work), drift, Date.now());
-    if ('holdMs' in verdict)
-      return { ...applied({ ...(await look()), drift }, describeFight(first)), againInMs: verdict.holdMs };
+    const verdict = decideRepair(attempts.record.repairs, workGenerationOf(this.work), drift, Date.now());
+    if ('pauseMs' in verdict)
+      return { ...applied({ ...(await look()), drift }, describeFight(first)), requeueAfterMs: verdict.pauseMs };
     this.#repairs = verdict.repairs;
     const { field, changedBy } = first;
     this.step.member.log.info(
@@ -204,31 +204,35 @@ export class ApplyStep {
     const { path, kind } = this.target;
     const { attempts, live } = step;
     const { desired = this.#manifest, merged } = comparison ?? {};
-    noteFormerRelease(step);
+    recordFormerRelease(step);
     try {
-      const written = await deliver(step, { action, path, work, manifest: this.#manifest, merged }, comparison);
+      const written = await writeWithFallback(
+        step,
+        { action, path, work, manifest: this.#manifest, merged },
+        comparison,
+      );
       const schema = this.#schemaFor(written);
-      step.saw(written);
+      step.updateCache(written);
       const kept = keptAfterWrite(attempts.record, action.type === 'create');
       attempts.record = { ...kept, uid: fenceOf(written).uid, repairs: this.#repairs ?? kept.repairs };
       if (isTerminating(written)) return terminating;
       // Whatever still differs is the member's own doing: a default, a rounding, an admission webhook.
       const { inferKeys } = this.#strategy;
       const accepted = merge({ earlier: [], desired, live: written, schema, inferKeys, accepted: [] }).differences;
-      await noteReception(this.#subject, { desired, before, live: written, accepted });
-      return await this.#settle(written, accepted, true);
+      await recordFeedback(this.#context, { desired, before, live: written, accepted });
+      return await this.#recordApplied(written, accepted, true);
     } catch (error) {
       if (hasStatus(error, 409) || (live && hasStatus(error, 404))) return this.#readAgain(true);
       if (live && isImmutableChange(error))
         return this.#recreate({ error, work, kind, manifest: this.#manifest, live });
-      throw await deeperRefusal(step, { error, path, desired });
+      throw await refusalBeyondAllocation(step, { error, path, desired });
     }
   }
 
-  async #recreate(refusal: Refusal): Promise<StepResult> {
+  async #recreate(refusal: RefusedChange): Promise<StepResult> {
     const { attempts } = this.step;
     try {
-      const answer = await answerImmutableChange(this.step, refusal);
+      const answer = await recreateIfAllowed(this.step, refusal);
       if (answer !== 'deleted') return answer;
       attempts.record = { ...attempts.record, applied: undefined, jobResult: undefined };
       return this.#readAgain(false);
@@ -239,10 +243,10 @@ export class ApplyStep {
   }
 
   /** Records that the object is as the Work wants it, and looks at its health. */
-  async #settle(live: JsonObject, accepted: Difference[], justWritten = false): Promise<StepResult> {
+  async #recordApplied(live: JsonObject, accepted: Difference[], justWritten = false): Promise<StepResult> {
     const { member, ref, attempts } = this.step;
-    await leaveFormerRelease(this.step);
-    const error = silentRefusal(this.#subject);
+    await removeFromFormerRelease(this.step);
+    const error = silentRefusal(this.#context);
     if (error)
       return this.#recreate({ error, work: this.work, kind: this.target.kind, manifest: this.#manifest, live });
     const { id: workId, templateUid, manifestId } = this.work;
@@ -258,8 +262,8 @@ export class ApplyStep {
 
     const defined = isKind(ref, kinds.crd) && !member.connection.isDryRun ? kindDefinedBy(live) : undefined;
     if (defined && justWritten) member.schemas.forget(defined);
-    const trouble = defined && (await awaitDefinition(member, defined, this.target.path));
-    return trouble ?? applied(await this.#observe(live));
+    const notServed = defined && (await waitUntilServed(member, defined, this.target.path));
+    return notServed ?? applied(await this.#observe(live));
   }
 
   #observe(live: JsonObject): Promise<Observation> {
@@ -277,7 +281,7 @@ export class ApplyStep {
     return this.target.schema === Schema.missing ? schemaLearnedFrom(object) : this.target.schema;
   }
 
-  get #subject() {
+  get #context() {
     return { ...this.target, step: this.step, work: this.work, strategy: this.#strategy };
   }
 

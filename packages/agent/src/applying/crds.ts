@@ -3,10 +3,10 @@ import type { Outcome } from '@flotilla/store';
 import type { ServedKinds } from '../member/discovery.ts';
 import type { Member } from '../member/member.ts';
 
-const patienceMs = 5000;
+const establishTimeoutMs = 5000;
 
 /** A CRD counts as applied once its kind is served, so that its resources find it. Gives what is wrong, if anything. */
-export async function awaitDefinition(
+export async function waitUntilServed(
   { connection, discovery }: Member,
   defined: KindInfo,
   path: string,
@@ -17,7 +17,7 @@ export async function awaitDefinition(
   };
   if (serves(await discovery.known())) return undefined;
   const isServed = async () => serves(await discovery.fresh()) || undefined;
-  if (await pollFor(isServed, patienceMs, 0)) return undefined;
+  if (await pollFor(isServed, establishTimeoutMs, 0)) return undefined;
 
   const refusal = listAt(await connection.get(path), 'status', 'conditions').find(
     (condition) => stringAt(condition, 'type') === 'NamesAccepted' && stringAt(condition, 'status') === 'False',

@@ -2,13 +2,13 @@ import { isKind, jobResult, kinds, sameJson, valueAt, type Health, type JsonObje
 import type { ReleasedWork } from '@flotilla/store';
 import type { Step } from '../writing/step.ts';
 
-const unwatched: Health = {
+const goneUnobserved: Health = {
   status: 'Unknown',
   reason: 'The Job went away while no agent watched, so it is not run again',
 };
 
 /** Remembers that a Job has ended, since the cluster may remove it at any moment. */
-export function noteJobResult({ ref, attempts }: Step, seen: JsonObject): void {
+export function recordJobResult({ ref, attempts }: Step, seen: JsonObject): void {
   const result =
     isKind(ref, kinds.job) && valueAt(seen, 'metadata', 'uid') === attempts.record.uid ? jobResult(seen) : undefined;
   if (result) attempts.record = { ...attempts.record, jobResult: result };
@@ -19,7 +19,7 @@ function healthInBackup({ restored, manifest }: ReleasedWork): Health | undefine
   const health = restored?.jobHealth;
   if (!health || valueAt(manifest, 'spec', 'suspend') === true) return undefined;
   if (health.status === 'Healthy' || health.final) return health;
-  return valueAt(manifest, 'spec', 'ttlSecondsAfterFinished') === undefined ? undefined : unwatched;
+  return valueAt(manifest, 'spec', 'ttlSecondsAfterFinished') === undefined ? undefined : goneUnobserved;
 }
 
 /** The health of a Job that has run and is gone. Nothing if it is to be created: it never ended, or has a new pod template. */
@@ -34,5 +34,5 @@ export function healthOfPastJob({ ref, attempts, lastSeen }: Step, work: Release
   if (result) return { ...result, reason: `${result.reason}; the cluster has removed it` };
   // It may have ended and expired while no agent was watching.
   const mayHaveExpired = !lastSeen && valueAt(applied.manifest, 'spec', 'ttlSecondsAfterFinished') !== undefined;
-  return mayHaveExpired ? unwatched : undefined;
+  return mayHaveExpired ? goneUnobserved : undefined;
 }

@@ -5,7 +5,7 @@ import { hasStatus, type MemberError } from '../member/connection.ts';
 import { fieldManager } from '../member/ownership.ts';
 import { refusalToRemove } from '../removal/data.ts';
 import { reasonToKeep } from '../removal/guards.ts';
-import { complaintsIn } from '../writing/rejections.ts';
+import { rejectionCausesOf } from '../writing/rejections.ts';
 import { fencedDelete, fenceOf } from '../fencing/fence.ts';
 import type { Step } from '../writing/step.ts';
 
@@ -20,21 +20,21 @@ const neverRecreated = [kinds.namespace, kinds.crd, kinds.volume, kinds.volumeCl
 
 /** Whether validation or admission says so. A wrong UID gets the same words, and means that the object is another. */
 export function isImmutableChange(error: unknown): error is MemberError {
-  const complaints = complaintsIn(error);
+  const causes = rejectionCausesOf(error);
   return (
-    !complaints.some(({ field }) => field === 'metadata.uid') &&
-    complaints.some(({ text }) => immutableWording.test(withoutQuotes(text)))
+    !causes.some(({ field }) => field === 'metadata.uid') &&
+    causes.some(({ text }) => immutableWording.test(withoutQuotes(text)))
   );
 }
 
 /** The server quotes the whole value, which for a pod template runs to pages. */
-function briefly(error: MemberError): string {
-  return complaintsIn(error)
+function summarize(error: MemberError): string {
+  return rejectionCausesOf(error)
     .map(({ field, text }) => (field ? `${field}: ${text.length > 300 ? `...${text.slice(-120)}` : text}` : text))
     .join('; ');
 }
 
-export interface Refusal {
+export interface RefusedChange {
   error: MemberError;
   work: ReleasedWork;
   kind: KindInfo;
@@ -44,15 +44,15 @@ export interface Refusal {
 }
 
 /** Deletes the object if the policy asks for that, it is safe, and its successor would be taken. Else says why not. */
-export async function answerImmutableChange(
+export async function recreateIfAllowed(
   step: Step,
-  { error, work, kind, manifest, live }: Refusal,
+  { error, work, kind, manifest, live }: RefusedChange,
 ): Promise<Outcome | 'deleted'> {
   const { member, ref, attempts } = step;
   const failure = (advice: string): Outcome => ({
     state: 'Failed',
     reason: 'Immutable',
-    message: `The change touches an immutable field (${briefly(error)}). ${advice}`,
+    message: `The change touches an immutable field (${summarize(error)}). ${advice}`,
   });
   if (neverRecreated.some((candidate) => isKind(ref, candidate)))
     return failure(`Undo it; a ${ref.kind} is never recreated`);

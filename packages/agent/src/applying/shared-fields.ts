@@ -2,41 +2,41 @@ import { sameJson, type KindInfo } from '@flotilla/core';
 import { withAdditions } from '../ignoring/additions.ts';
 import { autoscalerOf } from '../ignoring/autoscalers.ts';
 import { pathsFilledIn } from '../ignoring/blanks.ts';
-import { replicasOf, staysAutoscaled, staysUnnamed } from '../ignoring/replicas.ts';
-import { compare, type Facts } from '../strategies/compare.ts';
+import { replicasOf, keepsAutoscaledReplicas, keepsUnsetReplicas } from '../ignoring/replicas.ts';
+import { compare, type ComparisonInput } from '../strategies/compare.ts';
 import type { Comparison, Strategy } from '../strategies/strategy.ts';
 import type { Step } from '../writing/step.ts';
 
-export interface Shared {
+export interface SharedComparison {
   /** With a platform's additions in the manifests, and the fields of others among the ignored ones. */
-  facts: Facts;
+  input: ComparisonInput;
   comparison: Comparison;
   /** The replicas differ from the template's, and are left to an autoscaler. */
   autoscaled: boolean;
 }
 
 /** Compares, and leaves alone what is an autoscaler's or the platform's with no policy saying so. */
-export async function compareLeavingOthers(
+export async function compareSharedFields(
   { member, ref, attempts }: Step,
   kind: KindInfo,
   strategy: Strategy,
-  own: Facts,
-): Promise<Shared> {
+  own: ComparisonInput,
+): Promise<SharedComparison> {
   const plain = compare(strategy, own);
   const { additions, ...extended } = withAdditions({ ...own, kind }, plain.differences, attempts.record.additions);
   attempts.record = { ...attempts.record, additions: additions.length > 0 ? additions : undefined };
 
   const replicas = replicasOf(kind, own);
-  const isUnnamed = staysUnnamed(replicas);
-  const wouldScale = !isUnnamed && plain.differences.some(({ path }) => sameJson(path, replicas.path));
+  const isUnset = keepsUnsetReplicas(replicas);
+  const wouldScale = !isUnset && plain.differences.some(({ path }) => sameJson(path, replicas.path));
   const autoscaler = wouldScale ? await autoscalerOf(member, ref, own.live, replicas.path) : undefined;
-  const autoscaled = autoscaler !== undefined && staysAutoscaled(replicas, autoscaler);
+  const autoscaled = autoscaler !== undefined && keepsAutoscaledReplicas(replicas, autoscaler);
 
   const left = [
     ...pathsFilledIn(plain.differences, { ...own, kind }),
-    ...(isUnnamed || autoscaled ? [replicas.path] : []),
+    ...(isUnset || autoscaled ? [replicas.path] : []),
   ];
-  if (left.length === 0 && extended.manifest === own.manifest) return { facts: own, comparison: plain, autoscaled };
-  const facts = { ...own, ...extended, ignored: [...own.ignored, ...left] };
-  return { facts, comparison: compare(strategy, facts), autoscaled };
+  if (left.length === 0 && extended.manifest === own.manifest) return { input: own, comparison: plain, autoscaled };
+  const input = { ...own, ...extended, ignored: [...own.ignored, ...left] };
+  return { input, comparison: compare(strategy, input), autoscaled };
 }

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { listAt, messageOf, stringAt, type Json, type JsonObject } from '@flotilla/core';
-import type { Follower } from '../watching/list-watch.ts';
+import type { ListWatchHandler } from '../watching/list-watch.ts';
 
 const idOf = (object: Json) => stringAt(object, 'metadata', 'uid') ?? '';
 
 /** A few facts about each object of a collection that is too large to keep. */
-export class Roster<Facts> implements Follower {
+export class FactCache<Facts> implements ListWatchHandler {
   /** Why the collection cannot be listed. One failure does not count, since the next try most often mends it. */
   problem: string | undefined;
   #facts: Map<string, Facts> | undefined;

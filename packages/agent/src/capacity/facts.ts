@@ -15,7 +15,7 @@ export interface PodFacts {
   requests: Amounts;
   nodeName?: string;
   /** On a pod that kube-scheduler is yet to find a node for. */
-  seeking?: PodRequirements;
+  pendingRequirements?: PodRequirements;
 }
 
 const unschedulable = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
@@ -53,6 +53,6 @@ export function podFacts(pod: Json): PodFacts {
   const nodeName = stringAt(spec, 'nodeName');
   // The condition is False on a pod that is gated, or that kube-scheduler has found no node for.
   if (nodeName || conditionOf(pod, 'PodScheduled') === 'False') return { requests: requestsOf(spec), nodeName };
-  const seeking = podRequirementsOf(spec);
-  return { requests: seeking.requests, seeking };
+  const pendingRequirements = podRequirementsOf(spec);
+  return { requests: pendingRequirements.requests, pendingRequirements };
 }

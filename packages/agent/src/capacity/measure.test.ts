@@ -42,8 +42,8 @@ test.each([
   ['as a whole', spec(1, asking({ cpu: 4 })), 3],
   ['by a limit on the whole', { containers: [{}], resources: { limits: { cpu: 6 } } }, 2],
   ['less than a limit on the whole', spec(1, { resources: { limits: { cpu: 6 } } }), 12],
-])('a pod that requests %s', (_, pod, room) => {
-  expect(maxAvailableReplicas(capacityOf([node('a', '12', { more: { 'example.com/gpu': '5' } })]), pod)).toBe(room);
+])('a pod that requests %s', (_, pod, fitting) => {
+  expect(maxAvailableReplicas(capacityOf([node('a', '12', { more: { 'example.com/gpu': '5' } })]), pod)).toBe(fitting);
 });
 
 // Each node has another power of two, so that the sum tells which were counted.
@@ -75,8 +75,8 @@ test.each([
   [terms(where('constructor', 'Exists')), 0],
   [terms({ matchFields: [{ key: 'metadata.name', operator: 'In', values: ['plain'] }] }), 1],
   [terms({}), 0],
-])('a pod with %j', (choice, room) => {
-  expect(maxAvailableReplicas(mixed, spec('1', choice))).toBe(room);
+])('a pod with %j', (choice, fitting) => {
+  expect(maxAvailableReplicas(mixed, spec('1', choice))).toBe(fitting);
 });
 
 test('pods without a node take room first, unless they fit nowhere', () => {

@@ -10,44 +10,46 @@ import {
 import type { Amounts, Capacity, CapacitySummary, PodRequirements, NodePool } from '@flotilla/core';
 import type { NodeFacts, PodFacts } from './facts.ts';
 
-type OpenNode = NodeFacts & { free: Amounts };
+type UsableNode = NodeFacts & { free: Amounts };
 
 /** The same nodes and pods give the same result, in whatever order they come. */
 export function measure(nodes: readonly NodeFacts[], pods: readonly PodFacts[]): Capacity {
   const podsOn = grouped(pods, ({ nodeName }) => nodeName);
-  const open = nodes
+  const usable = nodes
     .filter(({ isReady }) => isReady !== false)
     .map((node) => ({ ...node, free: amountsLeft(node.allocatable, requested(podsOn.get(node.name) ?? [])) }))
     .sort((a, b) => compareText(a.name, b.name));
 
-  const seeking = pods.flatMap((pod) => pod.seeking ?? []).sort((a, b) => compareText(a.id, b.id));
-  for (const alike of grouped(seeking, ({ id }) => id).values()) reserve(open, alike[0], alike.length);
+  const pendingRequirements = pods
+    .flatMap((pod) => pod.pendingRequirements ?? [])
+    .sort((a, b) => compareText(a.id, b.id));
+  for (const alike of grouped(pendingRequirements, ({ id }) => id).values()) reserve(usable, alike[0], alike.length);
 
-  return { pools: pooled(open.filter(({ free }) => free.has('pods'))), summary: summarize(nodes, pods) };
+  return { pools: pooled(usable.filter(({ free }) => free.has('pods'))), summary: summarize(nodes, pods) };
 }
 
 const requested = (pods: readonly PodFacts[]) => sumOfAmounts(pods.map(({ requests }) => requests));
 
 /** Pods that wait for a node come before any new one, so they take the first room that suits them, if there is any. */
-function reserve(nodes: readonly OpenNode[], demand: PodRequirements, pods: number): void {
+function reserve(nodes: readonly UsableNode[], requirements: PodRequirements, pods: number): void {
   let left = pods;
   for (const node of nodes) {
     if (left === 0) return;
-    const room = timesThatFit(demand.requests, (resource) => node.free.get(resource));
-    if (room === 0 || !nodeMatches({ ...node, label: (key) => node.labels.get(key) }, demand)) continue;
-    const taken = Math.min(left, room);
-    node.free = amountsLeft(node.free, demand.requests, taken);
+    const fitting = timesThatFit(requirements.requests, (resource) => node.free.get(resource));
+    if (fitting === 0 || !nodeMatches({ ...node, label: (key) => node.labels.get(key) }, requirements)) continue;
+    const taken = Math.min(left, fitting);
+    node.free = amountsLeft(node.free, requirements.requests, taken);
     left -= taken;
   }
 }
 
-function pooled(nodes: readonly OpenNode[]): NodePool[] {
-  const bearers = grouped(
+function pooled(nodes: readonly UsableNode[]): NodePool[] {
+  const nodesByLabel = grouped(
     nodes.flatMap(({ labels }) => [...labels]),
     (label) => label.join('='),
   );
-  const labelsOf = ({ labels }: OpenNode, areShared: boolean) =>
-    Object.fromEntries([...labels].filter((label) => (bearers.get(label.join('='))?.length !== 1) === areShared));
+  const labelsOf = ({ labels }: UsableNode, areShared: boolean) =>
+    Object.fromEntries([...labels].filter((label) => (nodesByLabel.get(label.join('='))?.length !== 1) === areShared));
 
   const pools = grouped(nodes, (node) => JSON.stringify([labelsOf(node, true), node.taints]));
   return [...pools.values()].map((alike) => {

@@ -6,7 +6,7 @@ import { probe } from '../member/probe.ts';
 import { ListWatch } from '../watching/list-watch.ts';
 import { nodeFacts, podFacts } from './facts.ts';
 import { measure } from './measure.ts';
-import { Roster } from './fact-cache.ts';
+import { FactCache } from './fact-cache.ts';
 
 const allNodes = { path: '/api/v1/nodes', query: {} };
 const unfinishedPods = {
@@ -14,16 +14,18 @@ const unfinishedPods = {
   query: { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' },
 };
 
-const gatherMs = 50;
-const firstReportPatienceMs = 10_000;
+const debounceMs = 50;
+const firstReportTimeoutMs = 10_000;
 
 /** Pods come and go all the time. They cause a report at most this often, which is less often where the report is long. */
 const podPauseMs = (nodes: number) => Math.min(1000 + 20 * nodes, 10_000);
 
 /** Follows a member's nodes and pods, and tells the hub whenever its room is not what the hub was last told. */
 export class CapacityReporter {
-  readonly #nodes = new Roster(nodeFacts, () => this.#loop.wake(gatherMs));
-  readonly #pods = new Roster(podFacts, () => this.#loop.wake(Math.max(gatherMs, this.#podsDueAt - performance.now())));
+  readonly #nodes = new FactCache(nodeFacts, () => this.#loop.wake(debounceMs));
+  readonly #pods = new FactCache(podFacts, () =>
+    this.#loop.wake(Math.max(debounceMs, this.#podsDueAt - performance.now())),
+  );
   readonly #loop: Loop;
   readonly #watches: ListWatch[];
   #podsDueAt = 0;
@@ -34,18 +36,18 @@ export class CapacityReporter {
     private readonly side: AgentSide,
     onError: (error: unknown) => void,
     /** To some namespaces, so that neither nodes nor all pods may be watched. */
-    private readonly isConfined = false,
+    private readonly isNamespaceScoped = false,
   ) {
     this.#loop = new Loop(() => this.#report(), { everyMs: 60_000, onError });
-    if (isConfined) this.#loop.wake();
-    this.#watches = isConfined
+    if (isNamespaceScoped) this.#loop.wake();
+    this.#watches = isNamespaceScoped
       ? []
       : [new ListWatch(connection, allNodes, this.#nodes), new ListWatch(connection, unfinishedPods, this.#pods)];
   }
 
   /** Resolves once the hub has a report, from this agent or an earlier one, or that has taken too long. */
   async firstReport(): Promise<void> {
-    await pollFor(async () => this.#isStopped || (await this.side.capacityHash()), firstReportPatienceMs, 20);
+    await pollFor(async () => this.#isStopped || (await this.side.capacityHash()), firstReportTimeoutMs, 20);
   }
 
   stop(): Promise<void> {
@@ -63,7 +65,8 @@ export class CapacityReporter {
 
   /** Nothing while the lists are on their way, or the member is down: the last report serves best for its return. */
   async #read(): Promise<Capacity | undefined> {
-    if (this.isConfined) return { pools: [], problem: 'It was joined with --namespace, so its nodes are not watched' };
+    if (this.isNamespaceScoped)
+      return { pools: [], problem: 'It was joined with --namespace, so its nodes are not watched' };
     const failure = this.#nodes.problem ?? this.#pods.problem;
     if (failure !== undefined) {
       const problem = `Its ${this.#nodes.problem === undefined ? 'pods' : 'nodes'} cannot be listed: ${failure}`;

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { judgeRepair } from './fights.ts';
+import { decideRepair } from './fights.ts';
 
 /** Which of these drifts, `everyMs` apart, are repaired at once. */
 function repaired(drifts, everyMs) {
   let repairs;
   return drifts.map((drift, index) => {
-    const verdict = judgeRepair(repairs, 'work:1', drift, index * everyMs);
+    const verdict = decideRepair(repairs, 'work:1', drift, index * everyMs);
     repairs = verdict.repairs ?? repairs;
     return 'repairs' in verdict;
   });

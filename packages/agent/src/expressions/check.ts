@@ -2,7 +2,7 @@ import { listAt, stringAt, type FieldPath, type Json, type Problem } from '@flot
 import { isIdentity } from '../fields/ignorable.ts';
 import { celText, celVerdict, ExpressionError, givesNoText, jqPaths, tooSlow } from './expressions.ts';
 
-const specimen = {
+const sampleObject = {
   apiVersion: 'v1',
   kind: 'Specimen',
   metadata: { name: 'a', namespace: 'a' },
@@ -12,12 +12,12 @@ const specimen = {
 };
 
 async function jqProblem(expression: string): Promise<string | undefined> {
-  const paths = await jqPaths(expression, specimen);
+  const paths = await jqPaths(expression, sampleObject);
   return paths.some(isIdentity) ? "must not cover an object's apiVersion, kind, name or namespace" : undefined;
 }
 
 async function celProblem(expression: string, field: unknown): Promise<string | undefined> {
-  const verdict = await (field === 'message' ? celText : celVerdict)(expression, specimen);
+  const verdict = await (field === 'message' ? celText : celVerdict)(expression, sampleObject);
   if (typeof verdict !== 'object') return undefined;
   if (verdict.undecided === givesNoText) return 'must give text, as status.message does';
   if (verdict.undecided.startsWith('unbound function')) return `is not a valid expression: ${verdict.undecided}`;

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { messageOf, stringAt, stringifyJson, type FieldPath, type JsonObject } from '@flotilla/core';
 import { z } from 'zod';
-import { Overruns } from './recent-timeouts.ts';
+import { RecentTimeouts } from './recent-timeouts.ts';
 
 export type Task =
   { language: 'jq'; expression: string; json: string } | { language: 'CEL'; expression: string; object: object };
@@ -26,7 +26,7 @@ export const tooSlow = `it took longer than ${limitMs / 1000} s`;
 
 let worker: Promise<Worker> | undefined;
 let lastTask: Promise<unknown> = Promise.resolve();
-const overruns = new Overruns();
+const timeouts = new RecentTimeouts();
 
 async function startWorker(): Promise<Worker> {
   // The bundle puts worker.ts beside its chunks under this name.
@@ -39,8 +39,8 @@ async function startWorker(): Promise<Worker> {
   return started;
 }
 
-async function runAlone(task: Task, subject: string): Promise<Reply> {
-  if (overruns.bars(task.expression, subject, Date.now())) return { error: tooSlow };
+async function runInWorker(task: Task, objectId: string): Promise<Reply> {
+  if (timeouts.isBlocked(task.expression, objectId, Date.now())) return { error: tooSlow };
   const signal = new AbortController();
   let timer;
   try {
@@ -52,11 +52,11 @@ async function runAlone(task: Task, subject: string): Promise<Reply> {
     return reply ?? { error: 'it gave no answer' };
   } catch (error) {
     void worker?.then(
-      (spent) => spent.terminate(),
+      (old) => old.terminate(),
       () => {},
     );
     worker = undefined;
-    overruns.note(task.expression, subject, Date.now());
+    timeouts.record(task.expression, objectId, Date.now());
     return { error: signal.signal.aborted ? tooSlow : messageOf(error) };
   } finally {
     clearTimeout(timer);
@@ -65,8 +65,8 @@ async function runAlone(task: Task, subject: string): Promise<Reply> {
 
 async function perform(task: Task, object: JsonObject): Promise<Exclude<Reply, { error: string }>> {
   const names = ['namespace', 'name'].map((field) => stringAt(object, 'metadata', field));
-  const subject = JSON.stringify([stringAt(object, 'kind'), ...names]);
-  const turn = lastTask.then(() => runAlone(task, subject));
+  const objectId = JSON.stringify([stringAt(object, 'kind'), ...names]);
+  const turn = lastTask.then(() => runInWorker(task, objectId));
   lastTask = turn;
   const reply = await turn;
   if ('error' in reply) throw new ExpressionError(task, reply.error);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { fencedDelete, fencedPatch, fencedReplace, fenceOf } from './fence.ts';
 
-const mark = 'flotilla.dev/attempt';
+const label = 'flotilla.dev/attempt';
 const objectWith = (labels, type = { apiVersion: 'v1', kind: 'ConfigMap' }) => ({
   ...type,
   metadata: { name: 'a,b', uid: 'u', resourceVersion: '7', labels },
@@ -14,15 +14,15 @@ test('every form of update gives a marked object a new mark, and gives none to a
       fencedPatch('/c/a', 'apply', { data: {} }, fenceOf(live)),
       fencedPatch('/c/a', 'merge', { data: {} }, fenceOf(live)),
       fencedReplace('/c/a', live, fenceOf(live)),
-    ].map(({ body }) => body.metadata.labels?.[mark]);
+    ].map(({ body }) => body.metadata.labels?.[label]);
 
   expect(marksSent(objectWith({}))).toEqual([undefined, undefined, undefined]);
-  expect(marksSent(objectWith({ [mark]: 'old' }))).toEqual(Array(3).fill(expect.stringMatching(/^[\da-f-]{36}$/)));
+  expect(marksSent(objectWith({ [label]: 'old' }))).toEqual(Array(3).fill(expect.stringMatching(/^[\da-f-]{36}$/)));
 });
 
 test('a patch by mark tests the identity, the marks and the content, and leaves the status alone', () => {
-  const live = { ...objectWith({ [mark]: 'old' }), status: { beat: 1 } };
-  const { operations } = fencedPatch('/c/a', 'merge', { data: { key: 'new' } }, fenceOf(live)).byMark(false);
+  const live = { ...objectWith({ [label]: 'old' }), status: { beat: 1 } };
+  const { operations } = fencedPatch('/c/a', 'merge', { data: { key: 'new' } }, fenceOf(live)).byLabel(false);
 
   expect(operations).toEqual(
     expect.arrayContaining([
@@ -36,17 +36,20 @@ test('a patch by mark tests the identity, the marks and the content, and leaves 
 });
 
 test('a delete by mark names the object three times over', () => {
-  expect(fencedDelete('/c/a', fenceOf(objectWith({ [mark]: 'old' }))).byMark(false)).toMatchObject({
+  expect(fencedDelete('/c/a', fenceOf(objectWith({ [label]: 'old' }))).byLabel(false)).toMatchObject({
     path: '/c',
-    query: { fieldSelector: 'metadata.name=a\\,b', labelSelector: `${mark}=old` },
+    query: { fieldSelector: 'metadata.name=a\\,b', labelSelector: `${label}=old` },
     body: { preconditions: { uid: 'u' } },
   });
 });
 
 test.each([
   ['an object with no mark', objectWith({})],
-  ['a Namespace', objectWith({ [mark]: 'old' }, { apiVersion: 'v1', kind: 'Namespace' })],
-  ['a CRD', objectWith({ [mark]: 'old' }, { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' })],
+  ['a Namespace', objectWith({ [label]: 'old' }, { apiVersion: 'v1', kind: 'Namespace' })],
+  [
+    'a CRD',
+    objectWith({ [label]: 'old' }, { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' }),
+  ],
 ])('%s is never deleted by mark', (_, live) => {
-  expect(fencedDelete('/c/a', fenceOf(live)).byMark(false)).toBeUndefined();
+  expect(fencedDelete('/c/a', fenceOf(live)).byLabel(false)).toBeUndefined();
 });

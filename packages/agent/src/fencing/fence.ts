@@ -24,7 +24,7 @@ export interface Fence {
 /** A write that is fenced by version. */
 export interface FencedRequest extends Request {
   /** The same write, fenced by mark. Nothing if it has no such form. */
-  byMark?: (isDryRun: boolean) => Request | undefined;
+  byLabel?: (isDryRun: boolean) => Request | undefined;
 }
 
 export function fenceOf(live: JsonObject): Fence {
@@ -36,9 +36,9 @@ export function fenceOf(live: JsonObject): Fence {
 }
 
 const query = { fieldManager, fieldValidation: 'Strict' };
-const markPath = ['metadata', 'labels', memberLabels.attempt];
+const attemptLabelPath = ['metadata', 'labels', memberLabels.attempt];
 
-export const markOf = (live: JsonObject) => labelOf(live, memberLabels.attempt);
+export const attemptLabelOf = (live: JsonObject) => labelOf(live, memberLabels.attempt);
 
 const collectionOf = (path: string) => path.slice(0, path.lastIndexOf('/'));
 
@@ -47,18 +47,18 @@ function withMetadata(body: JsonObject, metadata: JsonObject): JsonObject {
 }
 
 /** Gives the object's mark a new value, unless it has none, or the write already changes or removes it. */
-function renewingMark(body: JsonObject, { seen }: Fence): JsonObject {
-  const [mark, sent] = [markOf(seen), valueAt(body, ...markPath)];
-  if (mark === undefined || (sent !== undefined && sent !== mark)) return body;
+function withNewAttemptLabel(body: JsonObject, { seen }: Fence): JsonObject {
+  const [label, sent] = [attemptLabelOf(seen), valueAt(body, ...attemptLabelPath)];
+  if (label === undefined || (sent !== undefined && sent !== label)) return body;
   return withMetadata(body, { labels: { ...mapAt(body, 'metadata', 'labels'), [memberLabels.attempt]: uuid() } });
 }
 
 function atVersion(body: JsonObject, fence: Fence): JsonObject {
-  return withMetadata(renewingMark(body, fence), { uid: fence.uid, resourceVersion: fence.resourceVersion });
+  return withMetadata(withNewAttemptLabel(body, fence), { uid: fence.uid, resourceVersion: fence.resourceVersion });
 }
 
 /** A JSON Patch that fails unless the object is the same one, with the same marks. */
-function patchByMark(path: string, { seen }: Fence, operations: JsonObject[]): Request {
+function patchByLabel(path: string, { seen }: Fence, operations: JsonObject[]): Request {
   const identity = [
     ['metadata', 'uid'],
     ['metadata', 'annotations', markedObjectAnnotation],
@@ -110,22 +110,22 @@ export function fencedPatch(
   merged?: JsonObject,
 ): FencedRequest {
   const fenced = atVersion(body, fence);
-  const becoming = (after: JsonObject) => patchByMark(path, fence, patchBetween(fence.seen, after));
+  const becoming = (after: JsonObject) => patchByLabel(path, fence, patchBetween(fence.seen, after));
   if (format === 'apply')
-    return { ...apply(path, fenced), byMark: () => merged && becoming(renewingMark(merged, fence)) };
-  const byMark = () => becoming(mapAt(mergePatch(fence.seen, fenced)));
-  return { method: 'PATCH', path, query, body: fenced, contentType: 'application/merge-patch+json', byMark };
+    return { ...apply(path, fenced), byLabel: () => merged && becoming(withNewAttemptLabel(merged, fence)) };
+  const byLabel = () => becoming(mapAt(mergePatch(fence.seen, fenced)));
+  return { method: 'PATCH', path, query, body: fenced, contentType: 'application/merge-patch+json', byLabel };
 }
 
 export function fencedReplace(path: string, body: JsonObject, fence: Fence): FencedRequest {
   const fenced = atVersion(body, fence);
-  const byMark = () => patchByMark(path, fence, patchBetween(fence.seen, fenced));
-  return { method: 'PUT', path, query, body: fenced, byMark };
+  const byLabel = () => patchByLabel(path, fence, patchBetween(fence.seen, fenced));
+  return { method: 'PUT', path, query, body: fenced, byLabel };
 }
 
 /** Gives an object of this hub's a new mark, which shuts out every write to it that is still on its way. */
-export function marking(path: string, fence: Fence): Request {
-  return patchByMark(path, fence, [put(markPath, uuid())]);
+export function renewAttemptLabel(path: string, fence: Fence): Request {
+  return patchByLabel(path, fence, [put(attemptLabelPath, uuid())]);
 }
 
 /**
@@ -135,17 +135,17 @@ export function marking(path: string, fence: Fence): Request {
 export function fencedDelete(path: string, { uid, resourceVersion, seen }: Fence): FencedRequest {
   // Background propagation is spelled out because a Job's default is to orphan its pods.
   const options = (preconditions: JsonObject) => ({ preconditions, propagationPolicy: 'Background' });
-  const byMark = (isDryRun: boolean): Request | undefined => {
+  const byLabel = (isDryRun: boolean): Request | undefined => {
     if (isDryRun) return { method: 'DELETE', path, body: options({ uid }) };
-    const mark = markOf(seen);
-    if (mark === undefined || isDeletedOnlyByName(seen)) return undefined;
+    const label = attemptLabelOf(seen);
+    if (label === undefined || isDeletedOnlyByName(seen)) return undefined;
     const selectors = {
       fieldSelector: `metadata.name=${(stringAt(seen, 'metadata', 'name') ?? '').replaceAll(/[\\,=]/g, '\\$&')}`,
-      labelSelector: `${memberLabels.attempt}=${mark}`,
+      labelSelector: `${memberLabels.attempt}=${label}`,
     };
     return { method: 'DELETE', path: collectionOf(path), query: selectors, body: options({ uid }) };
   };
-  return { method: 'DELETE', path, body: options({ uid, resourceVersion }), byMark };
+  return { method: 'DELETE', path, body: options({ uid, resourceVersion }), byLabel };
 }
 
 /** Namespaces cannot be deleted as a collection, and CRDs that are would skip the cleaning up of their resources. */

@@ -14,22 +14,22 @@ import type { Health, JsonObject, KindInfo, NamedHealthRule, ObjectKey, Schema }
 import type { StatusHistory, ReleasedWork } from '@flotilla/store';
 import { celText, celVerdict } from '../expressions/expressions.ts';
 import type { Member } from '../member/member.ts';
-import { blame, podSelectorOf } from './unready-pods.ts';
+import { explainByPod, podSelectorOf } from './unready-pods.ts';
 import { judgePendingClaim } from './volume-claims.ts';
-import { discountImposedRest } from './paused-on-member.ts';
+import { discountPauseOnMember } from './paused-on-member.ts';
 import { judge, type Verdict } from './judge.ts';
-import { remember } from './status-history.ts';
-import { discountOldStatus, type TimedHealth } from './stale-status.ts';
+import { updateHistory } from './status-history.ts';
+import { discountStaleStatus, type TimedHealth } from './stale-status.ts';
 import type { PodWatches } from './pod-watches.ts';
 import { shippedRules } from './shipped-rules.ts';
-import { awaitsStatus, Silence } from './missing-status.ts';
+import { awaitsStatus, MissingStatus } from './missing-status.ts';
 
 const cel = { verdict: celVerdict, text: celText };
 
 /** So that a long message of the controller's leaves room for the pod. */
-const longestLead = 200;
+const longestControllerMessage = 200;
 
-export interface Subject {
+export interface InspectionRequest {
   key: ObjectKey;
   work: ReleasedWork;
   kind: KindInfo;
@@ -38,48 +38,48 @@ export interface Subject {
   /** The object as it was before the write that left it as `live`. */
   before?: JsonObject | null;
   healthRules: readonly NamedHealthRule[];
-  memory: StatusHistory | undefined;
+  history: StatusHistory | undefined;
 }
 
 export interface Inspection extends Verdict, TimedHealth {
-  memory?: StatusHistory;
+  history?: StatusHistory;
 }
 
 /** Gives the health of one member's objects: the verdict of the rules, seen in the light of time, pods and storage. */
 export class Inspector {
-  readonly #silence: Silence;
+  readonly #missingStatus: MissingStatus;
 
   constructor(
     private readonly member: Member,
     private readonly pods: PodWatches,
   ) {
-    this.#silence = new Silence(member);
+    this.#missingStatus = new MissingStatus(member);
   }
 
-  async inspect(subject: Subject): Promise<Inspection> {
-    const { kind, schema, live } = subject;
+  async inspect(request: InspectionRequest): Promise<Inspection> {
+    const { kind, schema, live } = request;
     const now = Date.now();
-    const { health, source } = await this.#judge(subject, live);
+    const { health, source } = await this.#judge(request, live);
     if (isKind(kind, kinds.volumeClaim) && source === 'BuiltIn' && health.status === 'Progressing')
       return { source, ...(await judgePendingClaim(this.member.connection, live, health, now)) };
     if (generationOf(live) === 0) return { health, source };
 
-    const memory = await this.#remember(subject, health, now);
+    const history = await this.#updateHistory(request, health, now);
     if (source === 'Conventions' && health === presumedHealthy && awaitsStatus(live, schema)) {
-      const silent = await this.#silence.judge(kind, live, memory, now);
-      const needsNoStatus = silent.health === presumedHealthy || undefined;
-      const timed = needsNoStatus ? discountOldStatus(kind, live, presumedHealthy, memory, now) : silent;
-      return { source, ...timed, memory: { ...memory, needsNoStatus } };
+      const missing = await this.#missingStatus.judge(kind, live, history, now);
+      const needsNoStatus = missing.health === presumedHealthy || undefined;
+      const timed = needsNoStatus ? discountStaleStatus(kind, live, presumedHealthy, history, now) : missing;
+      return { source, ...timed, history: { ...history, needsNoStatus } };
     }
-    const timed = discountOldStatus(kind, live, health, memory, now);
-    const pod = await this.#podToBlame(subject, timed.health, memory.pod);
-    const reason = pod && `${timed.health.reason.slice(0, longestLead).replace(/\.$/, '')}; ${pod.text}`;
+    const timed = discountStaleStatus(kind, live, health, history, now);
+    const pod = await this.#explainByPod(request, timed.health, history.pod);
+    const reason = pod && `${timed.health.reason.slice(0, longestControllerMessage).replace(/\.$/, '')}; ${pod.text}`;
     return {
       ...timed,
       health: reason ? { ...timed.health, reason } : timed.health,
       source,
       // A Job's verdict outlasts its pods.
-      memory: { ...memory, pod: pod?.isFault ? pod.text : isKind(kind, kinds.job) ? memory.pod : undefined },
+      history: { ...history, pod: pod?.isFault ? pod.text : isKind(kind, kinds.job) ? history.pod : undefined },
     };
   }
 
@@ -88,39 +88,41 @@ export class Inspector {
     this.pods.forget(key, refOfKey(key).namespace);
   }
 
-  async #judge({ kind, work, healthRules }: Subject, live: JsonObject): Promise<Verdict> {
+  async #judge({ kind, work, healthRules }: InspectionRequest, live: JsonObject): Promise<Verdict> {
     const verdict = await judge(kind, live, { policy: work.options, ofHub: healthRules, shipped: shippedRules }, cel);
-    return discountImposedRest(kind, live, work.manifest, verdict);
+    return discountPauseOnMember(kind, live, work.manifest, verdict);
   }
 
-  async #remember(subject: Subject, health: Health, now: number): Promise<StatusHistory> {
-    const { live, before } = subject;
-    const atFaceValue = async (object: JsonObject) => {
-      const timeless = { ...object, metadata: { ...mapAt(object, 'metadata'), generation: 0 } };
-      return (await this.#judge(subject, timeless)).health;
+  async #updateHistory(request: InspectionRequest, health: Health, now: number): Promise<StatusHistory> {
+    const { live, before } = request;
+    const ignoringGeneration = async (object: JsonObject) => {
+      const withoutGeneration = { ...object, metadata: { ...mapAt(object, 'metadata'), generation: 0 } };
+      return (await this.#judge(request, withoutGeneration)).health;
     };
     const wasChanged = before && generationOf(before) < generationOf(live);
-    const last = wasChanged ? remember(subject.memory, before, await atFaceValue(before), now) : subject.memory;
-    return remember(last, live, health === notYetObserved ? await atFaceValue(live) : health, now);
+    const last = wasChanged
+      ? updateHistory(request.history, before, await ignoringGeneration(before), now)
+      : request.history;
+    return updateHistory(last, live, health === notYetObserved ? await ignoringGeneration(live) : health, now);
   }
 
   /** @param last What was last said of a faulty pod. */
-  async #podToBlame({ key, kind, live }: Subject, health: Health, last: string | undefined) {
+  async #explainByPod({ key, kind, live }: InspectionRequest, health: Health, last: string | undefined) {
     const namespace = stringAt(live, 'metadata', 'namespace') ?? '';
-    const isUnwell = health.status !== 'Healthy' && hasContent(live.status) && !staleness(kind, live);
-    const selector = isUnwell ? podSelectorOf(kind, live) : undefined;
+    const isUnhealthy = health.status !== 'Healthy' && hasContent(live.status) && !staleness(kind, live);
+    const selector = isUnhealthy ? podSelectorOf(kind, live) : undefined;
     if (!selector) {
       this.forget(key);
       return undefined;
     }
 
-    let pod = blame(kind, live, selector, await this.pods.follow(key, namespace, selector));
+    let pod = explainByPod(kind, live, selector, await this.pods.follow(key, namespace, selector));
     // A rollout quotes the first final verdict that it sees.
     if (health.final && !pod?.isFault) {
       const isJob = isKind(kind, kinds.job);
       if (last && isJob) return { text: last, isFault: true };
       const present = await this.pods.read(namespace).catch(() => []);
-      pod = blame(kind, live, selector, [...present, ...(isJob ? this.pods.lastFault(key, namespace) : [])]);
+      pod = explainByPod(kind, live, selector, [...present, ...(isJob ? this.pods.lastFault(key, namespace) : [])]);
     }
     // Between two tries at a pull, an older kubelet leaves out the cause.
     return pod && last?.startsWith(`${pod.text}: `) ? { ...pod, text: last } : pod;

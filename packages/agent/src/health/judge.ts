@@ -33,23 +33,23 @@ class Judge {
 
   async by({ policy, ofHub, shipped }: Rules): Promise<Verdict> {
     const { kind, live } = this;
-    const usual: Verdict = {
+    const byDefault: Verdict = {
       health: assessHealth(kind, live),
       source: hasBuiltInRule(kind) ? 'BuiltIn' : 'Conventions',
     };
     const own = ruleForKind(ofHub, kind);
     const ours = requestToRest(live) ? undefined : ruleForKind(shipped, kind);
     const stale = staleness(kind, live);
-    if (stale) return own?.healthyWhen || policy.healthyWhen ? { ...usual, health: stale } : usual;
+    if (stale) return own?.healthyWhen || policy.healthyWhen ? { ...byDefault, health: stale } : byDefault;
 
-    const ofKind = (own && (await this.#byHealthRule(own, usual))) ?? (await this.#byShippedRule(ours, usual));
-    const ofPolicy = await this.#evaluate(policy, usual.health);
-    const keepsTrouble = ofPolicy?.status === 'Progressing' && ofKind.health.status === 'Degraded';
-    return ofPolicy && !keepsTrouble ? { health: ofPolicy, source: 'ApplyPolicy' } : ofKind;
+    const ofKind = (own && (await this.#byHealthRule(own, byDefault))) ?? (await this.#byShippedRule(ours, byDefault));
+    const ofPolicy = await this.#evaluate(policy, byDefault.health);
+    const staysDegraded = ofPolicy?.status === 'Progressing' && ofKind.health.status === 'Degraded';
+    return ofPolicy && !staysDegraded ? { health: ofPolicy, source: 'ApplyPolicy' } : ofKind;
   }
 
-  async #byHealthRule(rule: NamedHealthRule, usual: Verdict): Promise<Verdict | undefined> {
-    const health = await this.#evaluate(rule, usual.health);
+  async #byHealthRule(rule: NamedHealthRule, byDefault: Verdict): Promise<Verdict | undefined> {
+    const health = await this.#evaluate(rule, byDefault.health);
     if (!health) return undefined;
     return {
       health: { ...health, reason: (await this.#message(rule)) ?? health.reason },
@@ -58,27 +58,27 @@ class Judge {
   }
 
   /** The rule decides whether it is healthy. The conventions, where they agree, tell why, and whether it is Degraded. */
-  async #byShippedRule(rule: HealthRuleSpec | undefined, usual: Verdict): Promise<Verdict> {
+  async #byShippedRule(rule: HealthRuleSpec | undefined, byDefault: Verdict): Promise<Verdict> {
     const health = rule && (await this.#evaluate(rule));
-    if (!health) return usual;
+    if (!health) return byDefault;
     const isHealthy = health.status === 'Healthy';
-    if (isHealthy !== (usual.health.status === 'Healthy')) {
+    if (isHealthy !== (byDefault.health.status === 'Healthy')) {
       const reason =
         (await this.#message(rule)) ?? `Its operator ${isHealthy ? 'reports' : 'does not report'} it ready`;
       return { health: { ...health, reason }, source: 'Shipped' };
     }
-    return { health: health.final ? failed(usual.health.reason) : usual.health, source: 'Shipped' };
+    return { health: health.final ? failed(byDefault.health.reason) : byDefault.health, source: 'Shipped' };
   }
 
   /**
    * Nothing if the expressions leave it open: there is no `healthyWhen`, and `failedWhen` does not hold.
    * @param usual If this rests, so does a Healthy verdict, since no expression makes old pods new.
    */
-  async #evaluate({ healthyWhen, failedWhen }: Expressions, usual?: Health): Promise<Health | undefined> {
+  async #evaluate({ healthyWhen, failedWhen }: Expressions, byDefault?: Health): Promise<Health | undefined> {
     if (failedWhen && (await this.cel.verdict(failedWhen, this.live)) === true) return failed(`${failedWhen} holds`);
     if (!healthyWhen) return undefined;
     const verdict = await this.cel.verdict(healthyWhen, this.live);
-    if (verdict === true) return usual?.resting ? usual : healthy(`${healthyWhen} holds`);
+    if (verdict === true) return byDefault?.resting ? byDefault : healthy(`${healthyWhen} holds`);
     if (verdict === false) return progressing(`${healthyWhen} does not hold`);
     // CEL's words may quote a value that only the member has, which no scrubbing would know.
     const detail = isKind(this.kind, kinds.secret) ? '' : ` (${verdict.undecided})`;

@@ -18,7 +18,7 @@ import { graceMs, type TimedHealth } from './stale-status.ts';
 
 /** An object this old has had its grace, even if no agent remembers that. It leaves room for clocks that differ. */
 const longAgoMs = 600_000;
-const answerLifeMs = 5000;
+const sampleTtlMs = 5000;
 const sampleSize = '100';
 
 const unreported = 'Its controller has reported nothing yet';
@@ -32,25 +32,25 @@ export function awaitsStatus(live: JsonObject, schema: Schema): boolean {
 }
 
 /** Tells an operator that is slow from one that never writes a status. */
-export class Silence {
-  readonly #answers = new Map<string, { isReported: Promise<boolean>; until: number }>();
+export class MissingStatus {
+  readonly #samples = new Map<string, { isReported: Promise<boolean>; until: number }>();
 
   constructor(private readonly member: Member) {}
 
   /** `exists` once the grace is over, unless other objects of the kind show that a status is to come. */
-  async judge(kind: KindInfo, live: JsonObject, memory: StatusHistory, now: number): Promise<TimedHealth> {
+  async judge(kind: KindInfo, live: JsonObject, history: StatusHistory, now: number): Promise<TimedHealth> {
     const isOld = now - Date.parse(stringAt(live, 'metadata', 'creationTimestamp') ?? '') > longAgoMs;
-    const leftMs = isOld ? 0 : memory.firstSeenAt + graceMs - now;
-    if (leftMs > 0) return { health: progressing(unreported), againInMs: leftMs };
+    const leftMs = isOld ? 0 : history.firstSeenAt + graceMs - now;
+    if (leftMs > 0) return { health: progressing(unreported), requeueAfterMs: leftMs };
     const hasBeenSeen = hasContent(omit(mapAt(live, 'status'), ['conditions']));
-    if (memory.needsNoStatus || hasBeenSeen || !(await this.#isReported(kind, live, now)))
+    if (history.needsNoStatus || hasBeenSeen || !(await this.#isReported(kind, live, now)))
       return { health: presumedHealthy };
     return { health: progressing(`${unreported}, though it has for other objects of this kind`) };
   }
 
   #isReported(kind: KindInfo, live: JsonObject, now: number): Promise<boolean> {
     const path = pathOf(kind, { namespace: this.member.namespaces && stringAt(live, 'metadata', 'namespace') });
-    const known = this.#answers.get(path);
+    const known = this.#samples.get(path);
     if (known && known.until > now) return known.isReported;
     const isReported = this.member.connection
       .send({ method: 'GET', path, query: { limit: sampleSize } })
@@ -60,7 +60,7 @@ export class Silence {
           (other) => assessHealth(kind, { status: mapAt(other, 'status') }) !== presumedHealthy,
         ),
       );
-    this.#answers.set(path, { isReported, until: now + answerLifeMs });
+    this.#samples.set(path, { isReported, until: now + sampleTtlMs });
     return isReported;
   }
 }

@@ -6,7 +6,7 @@ import type { Verdict } from './judge.ts';
  * A Job that a queue holds back has not run, and an operator that was paused on the member has not seen the template.
  * Neither is drift, since the template does not set the field. Other workloads show by their pods what they run.
  */
-export function discountImposedRest(
+export function discountPauseOnMember(
   kind: GroupKind,
   live: JsonObject,
   manifest: JsonObject,
@@ -14,9 +14,9 @@ export function discountImposedRest(
 ): Verdict {
   const { health, source } = verdict;
   const isByUsualRule = source === 'BuiltIn' || source === 'Conventions';
-  const hidesItsWork = isKind(kind, kinds.job) || !isBuiltInGroup(kind.group);
-  const isImposed = health.resting && requestToRest(live) && !requestToRest(manifest);
-  return isImposed && isByUsualRule && hidesItsWork
+  const hasNoPodsToShow = isKind(kind, kinds.job) || !isBuiltInGroup(kind.group);
+  const isPausedOnMember = health.resting && requestToRest(live) && !requestToRest(manifest);
+  return isPausedOnMember && isByUsualRule && hasNoPodsToShow
     ? { source, health: progressing(`${health.reason}, which its template does not ask for`) }
     : verdict;
 }

@@ -4,12 +4,12 @@ import type { Json, JsonObject, LabelSelector, ObjectKey } from '@flotilla/core'
 import { isMissingRight, type MemberConnection } from '../member/connection.ts';
 import { listPages } from '../member/member.ts';
 import { ListWatch, type Collection } from '../watching/list-watch.ts';
-import { troubledPod, type TroubledPod } from './unready-pods.ts';
+import { unreadyPod, type UnreadyPod } from './unready-pods.ts';
 
-const firstListPatienceMs = 2000;
+const firstListTimeoutMs = 2000;
 /** The pods of one workload change together, and one look serves for all. */
-const gatherMs = 300;
-const refusalLifeMs = 60_000;
+const debounceMs = 300;
+const retryRefusedMs = 60_000;
 
 const uidOf = (pod: Json) => stringAt(pod, 'metadata', 'uid') ?? '';
 
@@ -18,12 +18,12 @@ function podsIn(namespace: string): Collection {
   return { path, query: { fieldSelector: 'status.phase!=Succeeded' } };
 }
 
-async function troubledAmong(pages: AsyncIterable<JsonObject>): Promise<Map<string, TroubledPod>> {
-  const found = new Map<string, TroubledPod>();
+async function unreadyAmong(pages: AsyncIterable<JsonObject>): Promise<Map<string, UnreadyPod>> {
+  const found = new Map<string, UnreadyPod>();
   for await (const page of pages) {
     for (const pod of listAt(page, 'items')) {
-      const troubled = troubledPod(mapAt(pod));
-      if (troubled) found.set(uidOf(pod), troubled);
+      const unready = unreadyPod(mapAt(pod));
+      if (unready) found.set(uidOf(pod), unready);
     }
   }
   return found;
@@ -33,9 +33,9 @@ async function troubledAmong(pages: AsyncIterable<JsonObject>): Promise<Map<stri
 class NamespaceWatch {
   readonly selectors = new Map<ObjectKey, LabelSelector>();
   /** The latest faulty pod of each key, which may be gone by now. */
-  readonly lastFaults = new Map<ObjectKey, TroubledPod>();
+  readonly lastFaults = new Map<ObjectKey, UnreadyPod>();
   readonly started: Promise<unknown>;
-  pods = new Map<string, TroubledPod>();
+  pods = new Map<string, UnreadyPod>();
   /** When the member refused the watch for a missing right, which ended it. */
   refusedAt = Infinity;
   readonly #watch: ListWatch;
@@ -46,13 +46,13 @@ class NamespaceWatch {
     private readonly onChange: (key: ObjectKey) => void,
   ) {
     let onStarted = () => {};
-    this.started = Promise.race([new Promise<void>((resolve) => (onStarted = resolve)), sleep(firstListPatienceMs)]);
+    this.started = Promise.race([new Promise<void>((resolve) => (onStarted = resolve)), sleep(firstListTimeoutMs)]);
     this.#watch = new ListWatch(connection, podsIn(namespace), {
       list: async (pages) => {
-        this.#replace(await troubledAmong(pages));
+        this.#replace(await unreadyAmong(pages));
         onStarted();
       },
-      change: (pod, gone) => this.#put(uidOf(pod), gone ? undefined : troubledPod(pod)),
+      change: (pod, gone) => this.#put(uidOf(pod), gone ? undefined : unreadyPod(pod)),
       fail: (_timesInARow, error) => {
         onStarted();
         if (!isMissingRight(error)) return;
@@ -67,11 +67,11 @@ class NamespaceWatch {
     this.#watch.stop();
   }
 
-  #replace(pods: ReadonlyMap<string, TroubledPod>): void {
+  #replace(pods: ReadonlyMap<string, UnreadyPod>): void {
     for (const uid of new Set([...this.pods.keys(), ...pods.keys()])) this.#put(uid, pods.get(uid));
   }
 
-  #put(uid: string, pod: TroubledPod | undefined): void {
+  #put(uid: string, pod: UnreadyPod | undefined): void {
     const before = this.pods.get(uid);
     if (isDeepStrictEqual(before, pod)) return;
     if (pod) this.pods.set(uid, pod);
@@ -100,23 +100,23 @@ export class PodWatches {
   ) {}
 
   /** The namespace's troubled pods. From now on, a change to one that the selector picks is told under the key. */
-  async follow(key: ObjectKey, namespace: string, selector: LabelSelector): Promise<TroubledPod[]> {
+  async follow(key: ObjectKey, namespace: string, selector: LabelSelector): Promise<UnreadyPod[]> {
     if (this.#isStopped) return [];
     const known = this.#byNamespace.get(namespace);
-    const watch = known && Date.now() - known.refusedAt < refusalLifeMs ? known : this.#start(namespace, known);
+    const watch = known && Date.now() - known.refusedAt < retryRefusedMs ? known : this.#start(namespace, known);
     watch.selectors.set(key, selector);
     await watch.started;
     return [...watch.pods.values()];
   }
 
   /** The same by a read, which cannot be behind what a controller has acted on, as a watch can. */
-  async read(namespace: string): Promise<TroubledPod[]> {
-    const pods = await troubledAmong(listPages(this.connection, podsIn(namespace)));
+  async read(namespace: string): Promise<UnreadyPod[]> {
+    const pods = await unreadyAmong(listPages(this.connection, podsIn(namespace)));
     return [...pods.values()];
   }
 
   /** For a Job, whose controller may delete its pods a moment before it gives its verdict. */
-  lastFault(key: ObjectKey, namespace: string): TroubledPod[] {
+  lastFault(key: ObjectKey, namespace: string): UnreadyPod[] {
     const pod = this.#byNamespace.get(namespace)?.lastFaults.get(key);
     return pod ? [pod] : [];
   }
@@ -136,19 +136,19 @@ export class PodWatches {
   }
 
   #start(namespace: string, refused: NamespaceWatch | undefined): NamespaceWatch {
-    const watch = new NamespaceWatch(this.connection, namespace, (key) => this.#tell(key));
+    const watch = new NamespaceWatch(this.connection, namespace, (key) => this.#notify(key));
     for (const [key, selector] of refused?.selectors ?? []) watch.selectors.set(key, selector);
     this.#byNamespace.set(namespace, watch);
     return watch;
   }
 
-  #tell(key: ObjectKey): void {
+  #notify(key: ObjectKey): void {
     this.#changed.add(key);
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
       const keys = [...this.#changed];
       this.#changed.clear();
       this.onChange(keys);
-    }, gatherMs);
+    }, debounceMs);
   }
 }

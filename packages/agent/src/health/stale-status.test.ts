@@ -1,17 +1,23 @@
 import { assessHealth } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
-import { remember } from './status-history.ts';
-import { discountOldStatus } from './stale-status.ts';
+import { updateHistory } from './status-history.ts';
+import { discountStaleStatus } from './stale-status.ts';
 
 /** Shows an object in turn as `[second, version of its spec, status]`, and gives each verdict. `!` stands for final. */
 function verdicts(kind, sightings, spec = {}) {
-  let memory;
+  let history;
   return sightings.map(([second, version, status]) => {
     const live = { metadata: { uid: 'u', generation: version }, spec: { ...spec, version }, status };
-    const atFaceValue = assessHealth(kind, { ...live, metadata: {} });
-    memory = remember(memory, live, atFaceValue, second * 1000);
-    const { health, againInMs } = discountOldStatus(kind, live, assessHealth(kind, live), memory, second * 1000);
-    return `${health.status}${health.final ? '!' : ''}${againInMs ? ` for ${againInMs / 1000} s` : ''}`;
+    const ignoringGeneration = assessHealth(kind, { ...live, metadata: {} });
+    history = updateHistory(history, live, ignoringGeneration, second * 1000);
+    const { health, requeueAfterMs } = discountStaleStatus(
+      kind,
+      live,
+      assessHealth(kind, live),
+      history,
+      second * 1000,
+    );
+    return `${health.status}${health.final ? '!' : ''}${requeueAfterMs ? ` for ${requeueAfterMs / 1000} s` : ''}`;
   });
 }
 

@@ -11,7 +11,7 @@ const settleMs = 5000;
 export interface TimedHealth {
   health: Health;
   /** The verdict changes after this long, even if the object does not. */
-  againInMs?: number;
+  requeueAfterMs?: number;
 }
 
 /** No change brings these back once they have failed. */
@@ -21,16 +21,16 @@ const runsOnce = ['Job.batch', 'Pod.'];
  * Keeps what a status still says from before the latest change from counting for that change. A controller may copy an
  * old condition into a status with the new `observedGeneration`, and many write no generation at all.
  */
-export function discountOldStatus(
+export function discountStaleStatus(
   { group, kind }: GroupKind,
   live: JsonObject,
   health: Health,
   { changedAt, hasOldStatus, hasOldTrouble }: StatusHistory,
   now: number,
 ): TimedHealth {
-  const waitFor = (patienceMs: number, reason: string, after: Health): TimedHealth =>
-    now < changedAt + patienceMs
-      ? { health: progressing(reason), againInMs: changedAt + patienceMs - now }
+  const waitFor = (timeoutMs: number, reason: string, after: Health): TimedHealth =>
+    now < changedAt + timeoutMs
+      ? { health: progressing(reason), requeueAfterMs: changedAt + timeoutMs - now }
       : { health: after };
 
   if (health.status === 'Degraded' && hasOldTrouble && !runsOnce.includes(`${kind}.${group}`)) {
@@ -40,8 +40,8 @@ export function discountOldStatus(
     const reason = 'Its controller has given no verdict on the latest change yet';
     return waitFor(deadlineSeconds ? deadlineSeconds * 1000 : graceMs, reason, after);
   }
-  const restsOnStatus = health.status === 'Healthy' && !health.resting && hasContent(live.status);
-  if (!restsOnStatus || isBuiltInGroup(group)) return { health };
+  const reliesOnStatus = health.status === 'Healthy' && !health.resting && hasContent(live.status);
+  if (!reliesOnStatus || isBuiltInGroup(group)) return { health };
   if (hasOldStatus) return waitFor(graceMs, 'Its status is still the one from before the latest change', health);
   const namesGeneration = /generation":/i.test(stringifyJson(live.status ?? null));
   return namesGeneration || generationOf(live) <= 1

@@ -25,7 +25,7 @@ function troubleIn(live: JsonObject, { status, reason }: Health): string | undef
  * What to remember after seeing the object so. It notes what the status still has from before the spec last changed.
  * @param health What the status says, whichever generation it is about.
  */
-export function remember(
+export function updateHistory(
   last: StatusHistory | undefined,
   live: JsonObject,
   health: Health,

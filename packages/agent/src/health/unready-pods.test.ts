@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
-import { blame, troubledPod } from './unready-pods.ts';
+import { explainByPod, unreadyPod } from './unready-pods.ts';
 
 const crashing = { containerStatuses: [{ name: 'app', state: { waiting: { reason: 'CrashLoopBackOff' } } }] };
 const pod = (name, [kind, owner], status = crashing, labels = {}) =>
-  troubledPod({
+  unreadyPod({
     metadata: { name, labels: { app: 'web', ...labels }, ownerReferences: [{ kind, name: owner, controller: true }] },
     status,
   });
 const blamed = (kind, workload, ...pods) =>
-  blame(
+  explainByPod(
     { group: 'apps', kind },
     { ...workload, metadata: { name: 'web', ...workload.metadata } },
     { matchLabels: { app: 'web' } },

@@ -12,7 +12,7 @@ import {
 import type { GroupKind, Json, JsonObject, Labels, LabelSelector, NotReadyCause } from '@flotilla/core';
 
 /** The little that is kept of a pod that is not ready. */
-export interface TroubledPod extends NotReadyCause {
+export interface UnreadyPod extends NotReadyCause {
   name: string;
   labels: Labels;
   createdAt: string;
@@ -29,7 +29,7 @@ const imagesOf = (podSpec: Json | undefined) =>
     .join(' ');
 
 /** Nothing for a pod that is well. */
-export function troubledPod(pod: JsonObject): TroubledPod | undefined {
+export function unreadyPod(pod: JsonObject): UnreadyPod | undefined {
   const trouble = notReadyCauseOf(pod);
   if (!trouble) return undefined;
   const owner = listAt(pod, 'metadata', 'ownerReferences').find((one) => valueAt(one, 'controller') === true);
@@ -53,7 +53,7 @@ export function podSelectorOf({ group, kind }: GroupKind, live: JsonObject): Lab
 }
 
 /** Selectors may overlap. A Deployment's ReplicaSets have its name, cut short if it is very long, and then a hash. */
-function isOwnedBy({ owner }: TroubledPod, kind: string, name: string): boolean {
+function isOwnedBy({ owner }: UnreadyPod, kind: string, name: string): boolean {
   if (!owner) return true;
   return kind === 'Deployment'
     ? owner.kind === 'ReplicaSet' && owner.name.replace(/-[^-]*$/, '').slice(0, 200) === name.slice(0, 200)
@@ -61,7 +61,7 @@ function isOwnedBy({ owner }: TroubledPod, kind: string, name: string): boolean 
 }
 
 /** Whether the pod is of the workload's present template, by what its controller marks it with. Nothing if that is unknown. */
-function isOfPresentTemplate({ owner, labels }: TroubledPod, kind: string, live: JsonObject): boolean | undefined {
+function isOfPresentTemplate({ owner, labels }: UnreadyPod, kind: string, live: JsonObject): boolean | undefined {
   const same = (mark: string | undefined, wanted: string | undefined) => (mark && wanted ? mark === wanted : undefined);
   if (kind === 'StatefulSet')
     return same(labels['controller-revision-hash'], stringAt(live, 'status', 'updateRevision'));
@@ -74,11 +74,11 @@ function isOfPresentTemplate({ owner, labels }: TroubledPod, kind: string, live:
 }
 
 /** The pod that best tells why a workload is not healthy. The same pods always give the same one. */
-export function blame(
+export function explainByPod(
   { kind }: GroupKind,
   live: JsonObject,
   selector: LabelSelector,
-  pods: readonly TroubledPod[],
+  pods: readonly UnreadyPod[],
 ): NotReadyCause | undefined {
   const name = stringAt(live, 'metadata', 'name') ?? '';
   const images = imagesOf(valueAt(live, 'spec', 'template', 'spec'));

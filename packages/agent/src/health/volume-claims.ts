@@ -6,7 +6,7 @@ const lateBinding = 'WaitForFirstConsumer';
 const recheckMs = { soonest: 2000, latest: 60_000 };
 
 /** The volume controller says so in an Event, which an account that may not read StorageClasses can often see. */
-async function isToldToWait(connection: Requester, claim: JsonObject): Promise<true | undefined> {
+async function hasWaitEvent(connection: Requester, claim: JsonObject): Promise<true | undefined> {
   const [namespace = '', uid = ''] = ['namespace', 'uid'].map((field) => stringAt(claim, 'metadata', field));
   const query = { fieldSelector: `involvedObject.uid=${uid},reason=${lateBinding}`, limit: '1' };
   const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/events`;
@@ -22,7 +22,7 @@ async function bindsLate(connection: Requester, claim: JsonObject, className: st
     );
     return storageClass && stringAt(storageClass, 'volumeBindingMode') === lateBinding;
   } catch (error) {
-    if (isMissingRight(error)) return isToldToWait(connection, claim);
+    if (isMissingRight(error)) return hasWaitEvent(connection, claim);
     throw error;
   }
 }
@@ -36,13 +36,13 @@ export async function judgePendingClaim(
 ): Promise<TimedHealth> {
   const className = stringAt(claim, 'spec', 'storageClassName');
   const hasConsumer = stringAt(claim, 'metadata', 'annotations', 'volume.kubernetes.io/selected-node');
-  const isGoing = stringAt(claim, 'metadata', 'deletionTimestamp');
-  if (!className || hasConsumer || isGoing || stringAt(claim, 'spec', 'volumeName')) return { health: pending };
+  const isDeleted = stringAt(claim, 'metadata', 'deletionTimestamp');
+  if (!className || hasConsumer || isDeleted || stringAt(claim, 'spec', 'volumeName')) return { health: pending };
   const isLate = await bindsLate(connection, claim, className);
   if (isLate)
     return { health: resting(`The claim waits for its first consumer, as the StorageClass ${className} has it`) };
   if (isLate === false) return { health: pending };
   // The class may come later, with no change to the claim.
   const ageMs = now - Date.parse(stringAt(claim, 'metadata', 'creationTimestamp') ?? '') || 0;
-  return { health: pending, againInMs: Math.min(Math.max(ageMs / 4, recheckMs.soonest), recheckMs.latest) };
+  return { health: pending, requeueAfterMs: Math.min(Math.max(ageMs / 4, recheckMs.soonest), recheckMs.latest) };
 }

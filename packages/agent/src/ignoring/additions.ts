@@ -12,7 +12,7 @@ import {
 import type { Difference, FieldPath, GroupKind, Json, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
 import type { Addition } from '@flotilla/store';
 import { locateIn, schemaAt } from '../fields/locate.ts';
-import { writerOf } from './managers.ts';
+import { otherManagerTypeOf } from './managers.ts';
 import { grantsPrivileges } from './privileges.ts';
 
 // The API treats a list without keys, a selector and an atomic map as one value with one owner. A platform that adds
@@ -91,7 +91,7 @@ function isExtensionPoint(kind: GroupKind, path: KeyedPath): boolean {
 }
 
 /** One value that is compared whole, in each version of the object. */
-class WholeValue {
+class AtomicValue {
   readonly #schema;
 
   constructor(
@@ -121,7 +121,7 @@ class WholeValue {
   /** Whether the last to write it was a platform, which took nothing of ours away. */
   get isExtendedByPlatform(): boolean {
     const { kind, last, live } = this.versions;
-    const [writer, ours] = [writerOf(live, this.path), this.#in(last)];
+    const [writer, ours] = [otherManagerTypeOf(live, this.path), this.#in(last)];
     // Elsewhere, a value that the template sets for the first time replaces what was there.
     const isTrusted = isExtensionPoint(kind, this.path)
       ? writer === 'Platform' || writer === 'Unknown'
@@ -155,18 +155,18 @@ export function withAdditions(
   const additions: Addition[] = [];
   const paths = new Map([...known, ...differences].map(({ path }) => [stringifyJson([...path]), path]));
   for (const path of paths.values()) {
-    const whole = new WholeValue(versions, path);
+    const atomic = new AtomicValue(versions, path);
     const theirs: Extra[] = [];
-    for (const extra of whole.extras) {
+    for (const extra of atomic.extras) {
       const digest = digestOf(extra);
       const seen = known.find((one) => one.digest === digest && sameJson(one.path, path));
-      const addition = seen ?? { path, digest, stays: whole.isExtendedByPlatform };
+      const addition = seen ?? { path, digest, stays: atomic.isExtendedByPlatform };
       additions.push(addition);
       if (addition.stays) theirs.push(extra);
     }
     if (theirs.length === 0) continue;
-    manifest = whole.extend(manifest, theirs);
-    last &&= whole.extend(last, theirs);
+    manifest = atomic.extend(manifest, theirs);
+    last &&= atomic.extend(last, theirs);
   }
   return { manifest, last, additions };
 }

@@ -2,7 +2,7 @@ import { groupKindOf, isKind, kinds, listAt, numberAt, pathOf, stringAt } from '
 import type { GroupKind, Json, JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
 import { unlessForbidden } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
-import { writerOf } from './managers.ts';
+import { otherManagerTypeOf } from './managers.ts';
 
 export interface Autoscaler {
   /** It scales to zero and back. A plain HorizontalPodAutoscaler does neither: it is off while its target is at zero. */
@@ -53,7 +53,7 @@ export async function autoscalerOf(
   const horizontal = await list(member, kinds.autoscaler, ref.namespace);
   const own = horizontal?.filter((autoscaler) => targets(autoscaler, ref)) ?? [];
   const isAtZero = numberAt(live, ...replicasPath) === 0;
-  const isSetByPlatform = writerOf(live, replicasPath) === 'Platform';
+  const isSetByPlatform = otherManagerTypeOf(live, replicasPath) === 'Platform';
   // A plain one never scales to zero, so the controller that did is in charge of that.
   if (own.some((one) => handlesZero(one) || (isAtZero && isSetByPlatform))) return { handlesZero: true };
 

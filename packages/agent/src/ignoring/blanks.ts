@@ -1,7 +1,7 @@
 import { isEmpty, isKind, kinds, mapAt, sameJson, valueAt } from '@flotilla/core';
 import type { Difference, GroupKind, Json, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
 import { locateIn } from '../fields/locate.ts';
-import { writerOf } from './managers.ts';
+import { otherManagerTypeOf } from './managers.ts';
 import { grantsPrivileges } from './privileges.ts';
 
 /** What charts write where an injector is to put a certificate: an encoded newline, or an encoded `\n`. */
@@ -27,11 +27,11 @@ function isFilledIn({ path, wanted }: Difference, { kind, manifest, last, live, 
   const isBlank = isEmpty(written) || written === '';
   if (path.at(-1) === 'caBundle') {
     const isRequested = Object.keys(mapAt(manifest, 'metadata', 'annotations')).some((key) => bundleRequests.test(key));
-    return isBlank || bundlePlaceholders.has(written) || (isRequested && writerOf(live, path) === 'Platform');
+    return isBlank || bundlePlaceholders.has(written) || (isRequested && otherManagerTypeOf(live, path) === 'Platform');
   }
   // Whoever bound the claim, it cannot be unbound.
   if (isKind(kind, kinds.volumeClaim) && sameJson(path, ['spec', 'volumeName'])) return isBlank;
-  return isBlank && writerOf(live, path) === 'Platform' && !grantsPrivileges(kind, path);
+  return isBlank && otherManagerTypeOf(live, path) === 'Platform' && !grantsPrivileges(kind, path);
 }
 
 /** The fields that the template leaves blank and the member's platform has filled in. */

@@ -2,7 +2,7 @@ import { covers, fieldOwners, type JsonObject, type KeyedPath } from '@flotilla/
 import { fieldManager } from '../member/ownership.ts';
 
 /** Who set a field, as far as the name of its field manager tells. */
-export type Writer = 'Platform' | 'Person' | 'Unknown';
+export type ManagerType = 'Platform' | 'Person' | 'Unknown';
 
 /** Command lines, consoles and scripts. The deployment tools carry a person's edits too, whatever they are called. */
 const people =
@@ -14,15 +14,15 @@ const distributions = /^(kube-apiserver|k3s|k0s|rke2|kubelite|microshift|openshi
 /** Kubebuilder calls every operator's program `manager`. */
 const controllers = /controller|operator|reconciler|injector|enforcer|^manager$/i;
 
-export function writerCalled(manager: string): Writer {
+export function managerTypeOf(manager: string): ManagerType {
   if (people.test(manager)) return 'Person';
   return distributions.test(manager) || controllers.test(manager) ? 'Platform' : 'Unknown';
 }
 
 /** Who, other than Flotilla, owns this field. If several do, the least trusted counts. Undefined if nobody does. */
-export function writerOf(live: JsonObject, path: KeyedPath): Writer | undefined {
+export function otherManagerTypeOf(live: JsonObject, path: KeyedPath): ManagerType | undefined {
   const writers = fieldOwners(live)
     .filter((owner) => owner.manager !== fieldManager && covers(owner, path))
-    .map(({ manager }) => writerCalled(manager));
+    .map(({ manager }) => managerTypeOf(manager));
   return (['Person', 'Unknown', 'Platform'] as const).find((writer) => writers.includes(writer));
 }

@@ -45,14 +45,14 @@ export function replicasOf(
  * Whether the member's count stays because the template names none. Dropping `replicas` is how a workload is handed to
  * an autoscaler, which may come later, so it scales nothing. Only the template's own zero goes with it.
  */
-export function staysUnnamed({ isScalable, wanted, isChanged, isOwned, isOwnZero }: Replicas): boolean {
+export function keepsUnsetReplicas({ isScalable, wanted, isChanged, isOwned, isOwnZero }: Replicas): boolean {
   if (wanted !== undefined || isOwnZero) return false;
   // A count that was left once must be named in every later apply, or the member would reset it.
   return isChanged ? isScalable : isOwned;
 }
 
 /** Whether the member's count stays although the template says otherwise, because the autoscaler is in charge of it. */
-export function staysAutoscaled(
+export function keepsAutoscaledReplicas(
   { wanted, isChanged, actual, isOwnZero }: Replicas,
   { handlesZero }: Autoscaler,
 ): boolean {

@@ -22,7 +22,7 @@ import { hubKeyAnnotation } from '../joining/account.ts';
 import { listPages, type Member } from '../member/member.ts';
 import { isTerminating, ownerOf } from '../member/ownership.ts';
 import { contentKinds } from '../removal/contents.ts';
-import { isFurniture } from '../removal/namespace-defaults.ts';
+import { isNamespaceDefault } from '../removal/namespace-defaults.ts';
 import { asTemplate } from './clean.ts';
 
 /** On objects that a controller keeps rewriting, though it names no owner. Repair would undo each renewal. */
@@ -37,7 +37,7 @@ const generatedMarks = [
 /** Made by a controller from another object, or part of a program's running state. */
 function isGenerated(object: Resource, all: Map<string, Resource>): boolean {
   const ref = refOf(object);
-  if (listAt(object, 'metadata', 'ownerReferences').length > 0 || isFurniture(ref, object)) return true;
+  if (listAt(object, 'metadata', 'ownerReferences').length > 0 || isNamespaceDefault(ref, object)) return true;
   // What a join made is the hub's own access.
   if (object.metadata.annotations?.[hubKeyAnnotation] !== undefined) return true;
   if (generatedMarks.some((key) => object.metadata.annotations?.[key] !== undefined)) return true;

@@ -30,12 +30,12 @@ export interface Account {
 }
 
 /** An object that a join puts on a member. */
-export interface Part {
+export interface JoinObject {
   path: string;
   description: string;
 }
 
-export function partOf(kind: KindInfo, { namespace, name }: Account): Part {
+export function joinObjectOf(kind: KindInfo, { namespace, name }: Account): JoinObject {
   return { path: pathOf(kind, { namespace, name }), description: describeRef({ ...kind, namespace, name }) };
 }
 
@@ -52,12 +52,12 @@ export function accountOf(hubName: string, { account, namespaces, accountNamespa
 }
 
 /** The account, then its bindings. They bear none of the marks of a propagated object, so no template can own them. */
-export function accountObjects(hub: HubIdentity, rights: MemberRights): (Part & { manifest: Resource })[] {
+export function accountObjects(hub: HubIdentity, rights: MemberRights): (JoinObject & { manifest: Resource })[] {
   const account = accountOf(hub.name, rights);
   const annotations = { [hubKeyAnnotation]: hub.keyId };
   const name = rights.account ? `${accountName(hub.name)}:${account.name}` : account.name;
   const binding = (kind: KindInfo, namespace?: string) => ({
-    ...partOf(kind, { namespace: namespace ?? '', name }),
+    ...joinObjectOf(kind, { namespace: namespace ?? '', name }),
     manifest: {
       apiVersion: `${kind.group}/v1`,
       kind: kind.kind,
@@ -69,7 +69,7 @@ export function accountObjects(hub: HubIdentity, rights: MemberRights): (Part & 
   const metadata = { ...account, annotations };
   return [
     {
-      ...partOf(kinds.serviceAccount, account),
+      ...joinObjectOf(kinds.serviceAccount, account),
       manifest: { apiVersion: 'v1', kind: 'ServiceAccount', metadata, automountServiceAccountToken: false },
     },
     ...(rights.namespaces?.map((namespace) => binding(roleBinding, namespace)) ?? [binding(kinds.clusterRoleBinding)]),
@@ -77,7 +77,7 @@ export function accountObjects(hub: HubIdentity, rights: MemberRights): (Part & 
 }
 
 /** The account and its bindings, unless they are the user's. */
-export function ownParts(hubName: string, rights: MemberRights): Part[] {
+export function ownAccountObjects(hubName: string, rights: MemberRights): JoinObject[] {
   return rights.account ? [] : accountObjects({ name: hubName, keyId: '' }, rights);
 }
 

@@ -2,13 +2,13 @@ import { kinds, messageOf, pathOf, type HubIdentity } from '@flotilla/core';
 import type { Answer } from '@flotilla/store';
 import { hasStatus, type Requester } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
-import { accountName, hubKeyAnnotation, lease, namespaceManifest, ownNamespace, partOf } from './account.ts';
-import { isRefusal, systemNamespace, type Part } from './account.ts';
-import { findClaims, footprintOf, keyIdOf, otherHubFault, type Trace } from './find-objects.ts';
-import { removeParts } from './leave.ts';
+import { accountName, hubKeyAnnotation, lease, namespaceManifest, ownNamespace, joinObjectOf } from './account.ts';
+import { isRefusal, systemNamespace, type JoinObject } from './account.ts';
+import { findClaims, findJoinObjects, keyIdOf, otherHubFault, type FoundObject } from './find-objects.ts';
+import { deleteObjects } from './leave.ts';
 
 /** Where a pull agent runs. */
-export interface Whereabouts {
+export interface AgentLocation {
   /** Those to which it is confined. */
   namespaces?: string[];
   podNamespace?: string;
@@ -19,39 +19,39 @@ export interface Whereabouts {
  * makes one in each of its namespaces, and any other makes one in all.
  */
 export class ClusterClaim {
-  #held: Part[] = [];
+  #held: JoinObject[] = [];
   readonly #places: string[];
 
   constructor(
     private readonly connection: Requester,
     private readonly hub: HubIdentity,
-    private readonly where: Whereabouts,
+    private readonly location: AgentLocation,
   ) {
-    const { namespaces, podNamespace } = where;
+    const { namespaces, podNamespace } = location;
     this.#places = namespaces ?? [...new Set([podNamespace ?? systemNamespace, systemNamespace, ownNamespace])];
   }
 
   /** Throws if another hub of this name has the cluster. Gives the cluster's refusal if it takes no Lease anywhere. */
   async make(takeOver: boolean): Promise<string | undefined> {
-    const traces = await this.#look();
-    const own = traces.filter(({ keyId }) => keyId === this.hub.keyId);
+    const existing = await this.#findExisting();
+    const own = existing.filter(({ keyId }) => keyId === this.hub.keyId);
     const claims = own.filter(({ role }) => role === 'claim');
     const open = this.#places.filter((place) => !claims.some(({ namespace }) => namespace === place));
-    const isComplete = this.where.namespaces ? open.length === 0 : claims.length > 0;
-    if (takeOver) await removeParts(this.connection, this.#foreign(traces));
-    if (takeOver || !isComplete) this.#refuseRivals(takeOver ? await this.#look() : traces);
+    const isComplete = this.location.namespaces ? open.length === 0 : claims.length > 0;
+    if (takeOver) await deleteObjects(this.connection, this.#foreign(existing));
+    if (takeOver || !isComplete) this.#refuseOtherHubs(takeOver ? await this.#findExisting() : existing);
 
     const { made, refusal } = await this.#create(isComplete ? [] : open);
     try {
       // Of two hubs that claim at once, at least one sees the other now.
-      if (!isComplete) this.#refuseRivals(await this.#look());
+      if (!isComplete) this.#refuseOtherHubs(await this.#findExisting());
     } catch (error) {
-      await removeParts(this.connection, made);
+      await deleteObjects(this.connection, made);
       throw error;
     }
     this.#held = [...claims, ...made];
     // These are from push mode, and the hub no longer holds them.
-    await removeParts(
+    await deleteObjects(
       this.connection,
       own.filter(({ role }) => role === 'token'),
     );
@@ -64,27 +64,27 @@ export class ClusterClaim {
     return first !== undefined && keyIdOf(await this.connection.get(first.path)) !== this.hub.keyId;
   }
 
-  #look(): Promise<Trace[]> {
+  #findExisting(): Promise<FoundObject[]> {
     const namespaces = [...new Set([...this.#places, systemNamespace, ownNamespace])];
-    return footprintOf({ connection: this.connection, hubName: this.hub.name, namespaces });
+    return findJoinObjects({ connection: this.connection, hubName: this.hub.name, namespaces });
   }
 
-  #foreign(traces: Trace[]): Trace[] {
-    return traces.filter(({ keyId }) => keyId !== undefined && keyId !== this.hub.keyId);
+  #foreign(existing: FoundObject[]): FoundObject[] {
+    return existing.filter(({ keyId }) => keyId !== undefined && keyId !== this.hub.keyId);
   }
 
-  #refuseRivals(traces: Trace[]): void {
-    const [rival] = this.#foreign(traces);
-    if (rival) throw otherHubFault(this.hub.name, rival, 'join with --take-over and let the agent delete that');
+  #refuseOtherHubs(existing: FoundObject[]): void {
+    const [other] = this.#foreign(existing);
+    if (other) throw otherHubFault(this.hub.name, other, 'join with --take-over and let the agent delete that');
   }
 
-  async #create(places: string[]): Promise<{ made: Part[]; refusal?: string }> {
-    const made: Part[] = [];
+  async #create(places: string[]): Promise<{ made: JoinObject[]; refusal?: string }> {
+    const made: JoinObject[] = [];
     let refusal;
     for (const namespace of places) {
       try {
         made.push(await this.#createIn(namespace));
-        if (!this.where.namespaces) break;
+        if (!this.location.namespaces) break;
       } catch (error) {
         if (!isRefusal(error) && !hasStatus(error, 404, 409)) throw error;
         refusal ??= messageOf(error);
@@ -93,10 +93,10 @@ export class ClusterClaim {
     return { made, refusal };
   }
 
-  async #createIn(namespace: string): Promise<Part> {
+  async #createIn(namespace: string): Promise<JoinObject> {
     const { connection, hub } = this;
     const name = accountName(hub.name);
-    const part = partOf(lease, { namespace, name });
+    const object = joinObjectOf(lease, { namespace, name });
     if (namespace === ownNamespace && !(await connection.get(pathOf(kinds.namespace, { name: namespace }))))
       await connection.send({ method: 'POST', path: pathOf(kinds.namespace), body: namespaceManifest(namespace) });
     const metadata = { name, annotations: { [hubKeyAnnotation]: hub.keyId } };
@@ -105,9 +105,9 @@ export class ClusterClaim {
       .send({ method: 'POST', path: pathOf(lease, { namespace }), body })
       .catch(async (error: unknown) => {
         // Another agent with the same config may have been first.
-        if (!hasStatus(error, 409) || keyIdOf(await connection.get(part.path)) !== hub.keyId) throw error;
+        if (!hasStatus(error, 409) || keyIdOf(await connection.get(object.path)) !== hub.keyId) throw error;
       });
-    return part;
+    return object;
   }
 }
 
@@ -116,7 +116,7 @@ export async function releaseCluster({ connection, hubName, namespaces }: Member
   try {
     const claims = await findClaims({ connection, hubName, namespaces: namespaces ?? [systemNamespace, ownNamespace] });
     const ofHubs = claims.filter(({ keyId }) => keyId !== undefined);
-    return { left: await removeParts(connection, ofHubs) };
+    return { left: await deleteObjects(connection, ofHubs) };
   } catch (error) {
     return { left: leaseLeftBehind(hubName, messageOf(error)) };
   }

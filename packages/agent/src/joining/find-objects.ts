@@ -1,10 +1,10 @@
 import { Fault, kinds, listAt, pathOf, stringAt, type Json, type KindInfo } from '@flotilla/core';
 import { isMissingRight, unlessForbidden, type Requester } from '../member/connection.ts';
 import { listPages } from '../member/member.ts';
-import { accountName, hubKeyAnnotation, lease, partOf, roleBinding, type Part } from './account.ts';
+import { accountName, hubKeyAnnotation, lease, joinObjectOf, roleBinding, type JoinObject } from './account.ts';
 import { tokenLabel } from './tokens.ts';
 
-export interface Trace extends Part {
+export interface FoundObject extends JoinObject {
   name: string;
   namespace: string;
   /** The account or a binding of it, the Secret of a token, or a pull agent's claim. */
@@ -21,7 +21,7 @@ interface Search {
 }
 
 /** All on a cluster that has the names of a join by a hub of this name, in either mode and in whichever namespaces. */
-export async function footprintOf(search: Search): Promise<Trace[]> {
+export async function findJoinObjects(search: Search): Promise<FoundObject[]> {
   const found = await Promise.all([
     ...[kinds.serviceAccount, kinds.clusterRoleBinding, roleBinding].map((kind) => find(search, kind, 'account')),
     find(search, kinds.secret, 'token'),
@@ -30,12 +30,12 @@ export async function footprintOf(search: Search): Promise<Trace[]> {
   return found.flat();
 }
 
-export function findClaims(search: Search): Promise<Trace[]> {
+export function findClaims(search: Search): Promise<FoundObject[]> {
   return find(search, lease, 'claim');
 }
 
 /** Two hubs of one name would each take the other's objects for their own. */
-export function otherHubFault(hubName: string, { description }: Part, takeOverAdvice: string): Fault {
+export function otherHubFault(hubName: string, { description }: JoinObject, takeOverAdvice: string): Fault {
   return new Fault(
     'Conflict',
     `Another hub named ${hubName} has joined this cluster: ${description} was made with another key. ` +
@@ -47,7 +47,7 @@ export function keyIdOf(object: Json | undefined): string | undefined {
   return stringAt(object, 'metadata', 'annotations', hubKeyAnnotation);
 }
 
-async function find({ connection, hubName, namespaces }: Search, kind: KindInfo, role: Trace['role']) {
+async function find({ connection, hubName, namespaces }: Search, kind: KindInfo, role: FoundObject['role']) {
   const name = accountName(hubName);
   const query: Record<string, string> =
     role === 'token' ? { labelSelector: `${tokenLabel}=${hubName}` } : { fieldSelector: `metadata.name=${name}` };
@@ -66,11 +66,11 @@ async function find({ connection, hubName, namespaces }: Search, kind: KindInfo,
     const found = await Promise.all(places.map((namespace) => readIn(namespace).catch(unlessForbidden)));
     return found.flatMap((some) => some ?? []);
   });
-  return items.map((item): Trace => {
+  return items.map((item): FoundObject => {
     const place = {
       name: stringAt(item, 'metadata', 'name') ?? '',
       namespace: stringAt(item, 'metadata', 'namespace') ?? '',
     };
-    return { ...partOf(kind, place), ...place, role, keyId: keyIdOf(item) };
+    return { ...joinObjectOf(kind, place), ...place, role, keyId: keyIdOf(item) };
   });
 }

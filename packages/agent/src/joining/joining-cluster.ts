@@ -6,11 +6,11 @@ import { hasStatus, isMissingRight, MemberConnection, MemberError } from '../mem
 import { discover } from '../member/discovery.ts';
 import { fieldManager } from '../member/ownership.ts';
 import { accountName, accountOf, accountObjects, grantedRole, isRefusal, namespaceManifest } from './account.ts';
-import { ownNamespace, partOf, systemNamespace, type Account, type Part } from './account.ts';
+import { ownNamespace, joinObjectOf, systemNamespace, type Account, type JoinObject } from './account.ts';
 import { tokenClaimsOf } from './token-claims.ts';
 import { endpointOf, type Endpoint } from './endpoint.ts';
-import { footprintOf, otherHubFault, type Trace } from './find-objects.ts';
-import { removeParts } from './leave.ts';
+import { findJoinObjects, otherHubFault, type FoundObject } from './find-objects.ts';
+import { deleteObjects } from './leave.ts';
 import { certificatesShownBy } from './pinning.ts';
 import { serialOf, Tokens, verify } from './tokens.ts';
 
@@ -72,13 +72,13 @@ export class JoiningCluster {
 
   /** Creates the hub's service account, or finds it again or finds the user's, and gives its credential. */
   async grantAccess(hub: HubIdentity, takeOver: boolean, wanted: WantedRights = {}): Promise<Grant> {
-    let added: Part[] = [];
+    let added: JoinObject[] = [];
     try {
-      const traces = await footprintOf({ connection: this.connection, hubName: hub.name });
-      const rights = await this.#rightsFor(hub, wanted, traces);
+      const existing = await findJoinObjects({ connection: this.connection, hubName: hub.name });
+      const rights = await this.#rightsFor(hub, wanted, existing);
       const account = accountOf(hub.name, rights);
-      const parts = rights.account ? [] : accountObjects(hub, rights);
-      const { own, foreign } = byOwner(traces, hub, rights, parts);
+      const objects = rights.account ? [] : accountObjects(hub, rights);
+      const { own, foreign } = byOwner(existing, hub, rights, objects);
       if (foreign[0] && !takeOver)
         throw otherHubFault(hub.name, foreign[0], 'pass --take-over to lock the other hub out and take its objects');
 
@@ -88,20 +88,20 @@ export class JoiningCluster {
         path: pathOf(kinds.namespace, { name }),
         manifest: namespaceManifest(name),
       }));
-      for (const part of [...namespaces, ...parts])
-        if (!missing.includes(part.manifest.metadata.namespace ?? '')) await this.#apply(part, dryRun);
+      for (const object of [...namespaces, ...objects])
+        if (!missing.includes(object.manifest.metadata.namespace ?? '')) await this.#apply(object, dryRun);
 
       for (const { path } of foreign) await this.connection.sendIfPresent({ method: 'DELETE', path });
-      added = parts.filter((part) => !isAmong(own, part));
-      const [serviceAccount, bindings] = [parts.slice(0, 1), parts.slice(1)];
-      for (const part of [...namespaces, ...serviceAccount]) await this.#apply(part);
+      added = objects.filter((object) => !isAmong(own, object));
+      const [serviceAccount, bindings] = [objects.slice(0, 1), objects.slice(1)];
+      for (const object of [...namespaces, ...serviceAccount]) await this.#apply(object);
 
       const endpoint = { ...this.endpoint, ...rights };
       // One serial is skipped, since a rotation may be taking it just now.
       const serial = Math.max(-1, ...own.filter(({ role }) => role === 'token').map(({ name }) => serialOf(name))) + 2;
       const tokens = new Tokens(this.connection, hub.name, account);
       const token = await tokens.issue(serial, hub.keyId, endpoint);
-      added.push(tokens.partFor(tokenClaimsOf(token).secret ?? ''));
+      added.push(tokens.secretObject(tokenClaimsOf(token).secret ?? ''));
 
       // A binding may still serve an account in another namespace, so it changes only once the new token works.
       for (const binding of bindings) await this.#apply(binding);
@@ -109,20 +109,20 @@ export class JoiningCluster {
       added = [];
 
       // The tokens beside the account are revoked by its agent, once the hub has the new one.
-      const isNeeded = (trace: Trace) =>
-        trace.role === 'token' ? trace.namespace === account.namespace : isAmong(parts, trace);
-      const unneeded = own.filter((trace) => !isNeeded(trace));
+      const isNeeded = (one: FoundObject) =>
+        one.role === 'token' ? one.namespace === account.namespace : isAmong(objects, one);
+      const unneeded = own.filter((one) => !isNeeded(one));
       return {
         access: { ...endpoint, token },
-        serviceAccount: partOf(kinds.serviceAccount, account).description,
+        serviceAccount: joinObjectOf(kinds.serviceAccount, account).description,
         bindings: bindings.map(({ description }) => description),
         role: rights.account ? undefined : grantedRole,
         namespaces: rights.namespaces,
         expiresAt: tokenClaimsOf(token).expiresAt,
-        left: await removeParts(this.connection, unneeded),
+        left: await deleteObjects(this.connection, unneeded),
       };
     } catch (error) {
-      await removeParts(this.connection, added);
+      await deleteObjects(this.connection, added);
       throw explained(error);
     }
   }
@@ -152,11 +152,11 @@ export class JoiningCluster {
     return this.connection.close();
   }
 
-  async #rightsFor(hub: HubIdentity, wanted: WantedRights, traces: Trace[]): Promise<MemberRights> {
+  async #rightsFor(hub: HubIdentity, wanted: WantedRights, existing: FoundObject[]): Promise<MemberRights> {
     const { namespaces } = wanted;
     const account = await this.#findAccount(wanted);
     if (account || namespaces) return { namespaces, account };
-    const hasMoved = traces.some(({ role, namespace }) => role === 'account' && namespace === ownNamespace);
+    const hasMoved = existing.some(({ role, namespace }) => role === 'account' && namespace === ownNamespace);
     const home = hasMoved ? ownNamespace : await this.namespaceForAccount(hub.name);
     return home === systemNamespace ? {} : { accountNamespace: home };
   }
@@ -182,18 +182,18 @@ export class JoiningCluster {
 }
 
 /** What this hub has put on the cluster, and what another of its name has put there or is in the way. */
-function byOwner(traces: Trace[], hub: HubIdentity, { account }: MemberRights, parts: Part[]) {
+function byOwner(existing: FoundObject[], hub: HubIdentity, { account }: MemberRights, objects: JoinObject[]) {
   // The user's account may have the very name that the hub would give its own.
-  const isUsers = ({ role }: Trace) => role === 'account' && account?.name === accountName(hub.name);
-  const ofHubs = traces.filter((trace) => !isUsers(trace));
+  const isUsers = ({ role }: FoundObject) => role === 'account' && account?.name === accountName(hub.name);
+  const ofHubs = existing.filter((one) => !isUsers(one));
   return {
     own: ofHubs.filter(({ keyId }) => keyId === hub.keyId),
-    foreign: ofHubs.filter((trace) => (trace.keyId ? trace.keyId !== hub.keyId : isAmong(parts, trace))),
+    foreign: ofHubs.filter((one) => (one.keyId ? one.keyId !== hub.keyId : isAmong(objects, one))),
   };
 }
 
-function isAmong(parts: readonly Part[], { path }: Part): boolean {
-  return parts.some((part) => part.path === path);
+function isAmong(objects: readonly JoinObject[], { path }: JoinObject): boolean {
+  return objects.some((object) => object.path === path);
 }
 
 function explained(error: unknown): unknown {

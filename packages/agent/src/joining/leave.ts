@@ -2,16 +2,16 @@ import { kinds, messageOf, type MemberAccess } from '@flotilla/core';
 import type { Answer } from '@flotilla/store';
 import { MemberConnection, type Requester } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
-import { accountOf, ownParts, partOf, type Part } from './account.ts';
+import { accountOf, ownAccountObjects, joinObjectOf, type JoinObject } from './account.ts';
 import { tokenClaimsOf } from './token-claims.ts';
 import { Tokens } from './tokens.ts';
 
 type Left = Answer<'leave'>['left'];
 
 /** Deletes them in order, and tells what could not be deleted. */
-export async function removeParts(connection: Requester, parts: readonly Part[]): Promise<Left> {
+export async function deleteObjects(connection: Requester, objects: readonly JoinObject[]): Promise<Left> {
   const left = [];
-  for (const { path, description } of parts) {
+  for (const { path, description } of objects) {
     try {
       await connection.sendIfPresent({ method: 'DELETE', path, timeoutMs: 3000 });
     } catch (error) {
@@ -32,10 +32,10 @@ export async function removeOwnAccount(
   const tokens = new Tokens(connection, hubName, accountOf(hubName, access));
   let last;
   try {
-    const secrets = (await tokens.secrets()).map((name) => tokens.partFor(name));
-    if (access.account) return { left: await removeParts(connection, secrets) };
-    last = new MemberConnection({ ...access, token: await tokens.brief() });
-    return { left: await removeParts(last, [...secrets, ...ownParts(hubName, access)]) };
+    const secrets = (await tokens.secrets()).map((name) => tokens.secretObject(name));
+    if (access.account) return { left: await deleteObjects(connection, secrets) };
+    last = new MemberConnection({ ...access, token: await tokens.shortLived() });
+    return { left: await deleteObjects(last, [...secrets, ...ownAccountObjects(hubName, access)]) };
   } catch (error) {
     return { left: accountLeftBehind(hubName, access, messageOf(error)) };
   } finally {
@@ -45,6 +45,9 @@ export async function removeOwnAccount(
 
 export function accountLeftBehind(hubName: string, access: MemberAccess, reason: string): Left {
   const { secret } = tokenClaimsOf(access.token);
-  const secrets = secret ? [partOf(kinds.secret, { ...accountOf(hubName, access), name: secret })] : [];
-  return [...ownParts(hubName, access), ...secrets].map(({ description }) => ({ object: description, reason }));
+  const secrets = secret ? [joinObjectOf(kinds.secret, { ...accountOf(hubName, access), name: secret })] : [];
+  return [...ownAccountObjects(hubName, access), ...secrets].map(({ description }) => ({
+    object: description,
+    reason,
+  }));
 }

@@ -17,13 +17,13 @@ export async function certificatesShownBy(credentials: Credentials): Promise<str
       seen.add(fingerprint);
       return 'Only the certificate was wanted';
     });
-    const ending = await dispatcher.request({ origin, path: '/', method: 'GET' }).catch(messageOf);
+    const result = await dispatcher.request({ origin, path: '/', method: 'GET' }).catch(messageOf);
     await dispatcher.destroy();
-    return ending;
+    return result;
   };
 
-  const ending = await handshake();
-  if (seen.size === 0) throw new Fault('ServiceUnavailable', `Cannot reach ${origin}: ${messageOf(ending)}`);
+  const result = await handshake();
+  if (seen.size === 0) throw new Fault('ServiceUnavailable', `Cannot reach ${origin}: ${messageOf(result)}`);
   for (let round = 0, known = 0; round < mostRounds && seen.size > known; round++) {
     known = seen.size;
     await Promise.all(Array.from({ length: handshakesInRound }, handshake));

@@ -5,7 +5,7 @@ import { accountOf } from './account.ts';
 import { tokenClaimsOf } from './token-claims.ts';
 import { serialOf, Tokens } from './tokens.ts';
 
-const switchPatienceMs = 10_000;
+const switchTimeoutMs = 10_000;
 
 interface Caller {
   hubName: string;
@@ -33,7 +33,7 @@ export async function revokeTokens(
   { keep }: Question<'revokeTokens'>,
 ): Promise<Answer<'revokeTokens'>> {
   const hasSwitched = () => tokenClaimsOf(connection.token ?? '').secret === keep || undefined;
-  if (!(await pollFor(hasSwitched, switchPatienceMs))) return { error: 'The agent does not use the new token yet' };
+  if (!(await pollFor(hasSwitched, switchTimeoutMs))) return { error: 'The agent does not use the new token yet' };
   try {
     await new Tokens(connection, hubName, accountOf(hubName, access)).revokeBefore(keep);
     return {};

@@ -1,7 +1,7 @@
 import { numberAt, parseJson, stringAt, type Json } from '@flotilla/core';
 
 /** What a service account's token says of itself. Nothing here is verified. */
-export interface Claims {
+export interface TokenClaims {
   /** The Secret without which the member refuses it. */
   secret?: string;
   issuedAt?: number;
@@ -17,7 +17,7 @@ function payloadOf(token: string): Json {
   }
 }
 
-export function tokenClaimsOf(token: string): Claims {
+export function tokenClaimsOf(token: string): TokenClaims {
   const payload = payloadOf(token);
   const [issuedAt, expiresAt] = [numberAt(payload, 'iat'), numberAt(payload, 'exp')];
   return {

@@ -2,13 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { Fault, kinds, listAt, messageOf, pathOf, pollFor, stringAt } from '@flotilla/core';
 import type { JsonObject, MemberAccess } from '@flotilla/core';
 import { MemberConnection, type Requester } from '../member/connection.ts';
-import { accountName, hubKeyAnnotation, partOf, type Account, type Part } from './account.ts';
+import { accountName, hubKeyAnnotation, joinObjectOf, type Account, type JoinObject } from './account.ts';
 import { tokenClaimsOf } from './token-claims.ts';
 
 const day = 24 * 3600;
 const wantedLifeSeconds = 3650 * day;
 const shortestLifeSeconds = 35 * day;
-const controllerPatienceMs = 10_000;
+const controllerTimeoutMs = 10_000;
 const timeoutMs = 10_000;
 
 /** On the Secrets of a hub's tokens, with the hub's name. */
@@ -31,18 +31,18 @@ export class Tokens {
   async issue(serial: number, keyId: string, endpoint: Omit<MemberAccess, 'token'>): Promise<string> {
     const name = `${accountName(this.hubName)}-token-${serial}-${randomBytes(4).toString('hex')}`;
     try {
-      const token = await this.#lasting(name, keyId);
+      const token = await this.#longLived(name, keyId);
       // Discovery is open to every account, with or without a binding.
       await verify({ ...endpoint, token }, '/api');
       return token;
     } catch (error) {
-      await this.#delete(this.partFor(name)).catch(() => {});
+      await this.#delete(this.secretObject(name)).catch(() => {});
       throw error;
     }
   }
 
   /** A token of ten minutes that hangs on no Secret. */
-  brief(): Promise<string> {
+  shortLived(): Promise<string> {
     return this.#request({ expirationSeconds: 600 });
   }
 
@@ -59,16 +59,16 @@ export class Tokens {
   /** Revokes the tokens that can never be the hub's again. One with a higher serial may be about to become so. */
   async revokeBefore(secret: string): Promise<void> {
     for (const name of await this.secrets())
-      if (name !== secret && serialOf(name) <= serialOf(secret)) await this.#delete(this.partFor(name));
+      if (name !== secret && serialOf(name) <= serialOf(secret)) await this.#delete(this.secretObject(name));
   }
 
-  partFor(secret: string): Part {
-    return partOf(kinds.secret, { namespace: this.account.namespace, name: secret });
+  secretObject(secret: string): JoinObject {
+    return joinObjectOf(kinds.secret, { namespace: this.account.namespace, name: secret });
   }
 
   /** A requested token needs no controller. Where the cluster cuts its life short, the token controller gives one. */
-  async #lasting(name: string, keyId: string): Promise<string> {
-    const { path } = this.partFor(name);
+  async #longLived(name: string, keyId: string): Promise<string> {
+    const { path } = this.secretObject(name);
     await this.#createSecret(name, 'Opaque', { [hubKeyAnnotation]: keyId });
     const boundObjectRef = { apiVersion: 'v1', kind: 'Secret', name };
     const requested = await this.#request({ expirationSeconds: wantedLifeSeconds, boundObjectRef });
@@ -78,7 +78,7 @@ export class Tokens {
     const annotations = { [hubKeyAnnotation]: keyId, 'kubernetes.io/service-account.name': this.account.name };
     await this.#createSecret(name, 'kubernetes.io/service-account-token', annotations);
     const filledIn = async () => stringAt(await this.connection.get(path), 'data', 'token');
-    const encoded = await pollFor(filledIn, controllerPatienceMs, 200);
+    const encoded = await pollFor(filledIn, controllerTimeoutMs, 200);
     if (encoded) return Buffer.from(encoded, 'base64').toString();
     throw new Fault(
       'BadRequest',
@@ -103,7 +103,7 @@ export class Tokens {
     return this.connection.send({ method: 'POST', path, body, timeoutMs, urgent: true });
   }
 
-  #delete({ path }: Pick<Part, 'path'>): Promise<unknown> {
+  #delete({ path }: Pick<JoinObject, 'path'>): Promise<unknown> {
     return this.connection.sendIfPresent({ method: 'DELETE', path, timeoutMs, urgent: true });
   }
 }

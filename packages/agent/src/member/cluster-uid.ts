@@ -2,7 +2,7 @@ import { kinds, pathOf, stringAt } from '@flotilla/core';
 import type { Credentials, Requester } from './connection.ts';
 
 /** How an agent gets to a member. */
-export interface Reach {
+export interface ConnectionSettings {
   credentials: Credentials;
   /** For a pull agent: the cluster that it enrolled, and so the only one that it may write to. */
   clusterUid?: string;

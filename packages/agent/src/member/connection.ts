@@ -93,7 +93,7 @@ const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
 const connectionFreed = () => setImmediate();
 
 /** A patch's `test` compares strings as they are written, and the member writes these characters as escapes. */
-function asGoWritesIt(json: string): string {
+function withGoEscapes(json: string): string {
   return json.replaceAll(/[<>&\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
@@ -212,7 +212,7 @@ export class MemberConnection extends Requester {
           accept,
           'content-type': contentType,
         },
-        body: operations ? asGoWritesIt(stringifyJson(operations)) : body && stringifyJson(body),
+        body: operations ? withGoEscapes(stringifyJson(operations)) : body && stringifyJson(body),
         // A timeout also destroys its connection, so one that died silently is not used again.
         headersTimeout: timeoutMs,
         bodyTimeout: timeoutMs,

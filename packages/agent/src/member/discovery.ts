@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { compareText, kindKey, listAt, sleep, stringAt } from '@flotilla/core';
 import type { GroupKind, Json, KindInfo } from '@flotilla/core';
 import { MemberError, type MemberConnection } from './connection.ts';
-import { hiddenAmong, type Shown } from './hidden-kinds.ts';
+import { hiddenAmong, type Discovered } from './hidden-kinds.ts';
 import { Scales } from './scales.ts';
 
 /** What a member serves, at one moment. */
@@ -40,7 +40,7 @@ const isScale = (subresource: Json) => stringAt(subresource, 'subresource') === 
 export async function discover(
   connection: MemberConnection,
   scales = new Scales(connection),
-): Promise<Shown & { unavailableGroups: string[] }> {
+): Promise<Discovered & { unavailableGroups: string[] }> {
   const read = (path: string) =>
     connection.send({ method: 'GET', path, accept: `${aggregated},application/json`, urgent: true });
   // A server that is starting leaves kinds out, so it must be ready both before and after.
@@ -94,7 +94,7 @@ export class Discovery {
   #last: Promise<unknown> = Promise.resolve();
   #next: Promise<ServedKinds> | undefined;
   /** Set if the next read is to be checked for hidden kinds, to the groups that matter most. */
-  #suspects: string[] | undefined;
+  #groupsToCheck: string[] | undefined;
 
   constructor(
     private readonly connection: MemberConnection,
@@ -122,23 +122,26 @@ export class Discovery {
    * @param groups Those that it needs to be sure of. Without any, it must heed `whyUnchecked`.
    */
   complete(groups: readonly string[] = []): Promise<ServedKinds> {
-    this.#suspects = [...(this.#suspects ?? []), ...groups];
+    this.#groupsToCheck = [...(this.#groupsToCheck ?? []), ...groups];
     return this.fresh();
   }
 
   /** The first read is checked too, and each that has lost a kind, since the hub places by them. */
   async #readChecked(): Promise<ServedKinds> {
-    const suspects = this.#suspects;
-    this.#suspects = undefined;
-    const shown = await discover(this.connection, this.#scales);
-    const served = new ServedKinds(shown.all, shown.unavailableGroups);
+    const groupsToCheck = this.#groupsToCheck;
+    this.#groupsToCheck = undefined;
+    const discovered = await discover(this.connection, this.#scales);
+    const served = new ServedKinds(discovered.all, discovered.unavailableGroups);
     const lost = this.#known?.all.filter((kind) => !served.find(kind)) ?? [];
-    if (this.#known && !suspects && lost.length === 0) return served;
+    if (this.#known && !groupsToCheck && lost.length === 0) return served;
 
-    const hidden = await hiddenAmong(this.connection, shown, [...(suspects ?? []), ...lost.map(({ group }) => group)]);
+    const hidden = await hiddenAmong(this.connection, discovered, [
+      ...(groupsToCheck ?? []),
+      ...lost.map(({ group }) => group),
+    ]);
     return new ServedKinds(
-      [...shown.all, ...hidden.kinds, ...lost.filter(({ group }) => hidden.groups.includes(group))],
-      [...new Set([...shown.unavailableGroups, ...hidden.groups])],
+      [...discovered.all, ...hidden.kinds, ...lost.filter(({ group }) => hidden.groups.includes(group))],
+      [...new Set([...discovered.unavailableGroups, ...hidden.groups])],
       hidden.whyUnchecked,
     );
   }

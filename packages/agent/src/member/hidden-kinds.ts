@@ -9,7 +9,7 @@ import { hasStatus, type MemberError, type Requester } from './connection.ts';
 import { asMetadata, listItems } from './member.ts';
 
 /** What discovery showed. */
-export interface Shown {
+export interface Discovered {
   all: readonly KindInfo[];
   /** Every group that it named, whatever its kinds. */
   groups: readonly string[];
@@ -30,22 +30,22 @@ const isEstablished = (crd: JsonObject) =>
     (condition) => stringAt(condition, 'type') === 'Established' && stringAt(condition, 'status') === 'True',
   );
 
-const shows = ({ all }: Shown, definitionName: string) =>
+const isDiscovered = ({ all }: Discovered, definitionName: string) =>
   all.some(({ plural, group }) => `${plural}.${group}` === definitionName);
 
 /** The kinds of CRDs, and the groups of aggregated API servers, that discovery left out. It needs the right to list both. */
-async function hiddenByStore(connection: Requester, shown: Shown): Promise<Hidden> {
+async function hiddenByDefinitions(connection: Requester, discovered: Discovered): Promise<Hidden> {
   const hidden: Hidden = { kinds: [], groups: [] };
   for await (const item of listItems(connection, { path: pathOf(kinds.crd), accept: asMetadata, urgent: true })) {
     const name = stringAt(item, 'metadata', 'name') ?? '';
-    if (shows(shown, name)) continue;
+    if (isDiscovered(discovered, name)) continue;
     const crd = await connection.sendIfPresent({ method: 'GET', path: pathOf(kinds.crd, { name }), urgent: true });
     const kind = crd && isEstablished(crd) ? kindDefinedBy(crd) : undefined;
     if (kind && kind.versions.length > 0) hidden.kinds.push(kind);
   }
   for await (const item of listItems(connection, { path: apiServices, urgent: true })) {
     const group = stringAt(item, 'spec', 'group') ?? '';
-    if (valueAt(item, 'spec', 'service') && !shown.groups.includes(group)) hidden.groups.push(group);
+    if (valueAt(item, 'spec', 'service') && !discovered.groups.includes(group)) hidden.groups.push(group);
   }
   return hidden;
 }
@@ -53,25 +53,30 @@ async function hiddenByStore(connection: Requester, shown: Shown): Promise<Hidde
 const isStored = (resource: Json) => ['list', 'delete'].every((verb) => listAt(resource, 'verbs').includes(verb));
 
 /** Any account may ask for a group by name. A server that has yet to load its kinds answers that with a 503, not a 404. */
-async function hasHiddenKinds(connection: Requester, shown: Shown, group: string): Promise<boolean> {
+async function hasHiddenKinds(connection: Requester, discovered: Discovered, group: string): Promise<boolean> {
   const read = (path: string) => connection.sendIfPresent({ method: 'GET', path, urgent: true });
   for (const version of listAt(await read(`/apis/${group}`), 'versions')) {
     const resources = listAt(await read(`/apis/${group}/${stringAt(version, 'version')}`), 'resources');
-    if (resources.filter(isStored).some((one) => !shows(shown, `${stringAt(one, 'name')}.${group}`))) return true;
+    if (resources.filter(isStored).some((one) => !isDiscovered(discovered, `${stringAt(one, 'name')}.${group}`)))
+      return true;
   }
   return false;
 }
 
 /** As `hiddenByStore`. An account that is refused those lists checks only the groups that are in question. */
-export async function hiddenAmong(connection: Requester, shown: Shown, suspects: readonly string[]): Promise<Hidden> {
+export async function hiddenAmong(
+  connection: Requester,
+  discovered: Discovered,
+  groupsToCheck: readonly string[],
+): Promise<Hidden> {
   try {
-    return await hiddenByStore(connection, shown);
+    return await hiddenByDefinitions(connection, discovered);
   } catch (error) {
     // A proxy that bars these lists must not bar discovery with them.
     if (!(hasStatus(error, 403, 404) || (hasStatus(error, 502) && error.details.foreignStatus))) throw error;
     const groups: string[] = [];
-    for (const group of new Set(suspects))
-      if (group !== '' && (await hasHiddenKinds(connection, shown, group))) groups.push(group);
+    for (const group of new Set(groupsToCheck))
+      if (group !== '' && (await hasHiddenKinds(connection, discovered, group))) groups.push(group);
     return { kinds: [], groups, whyUnchecked: error };
   }
 }

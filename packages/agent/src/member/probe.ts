@@ -3,7 +3,7 @@ import type { Heartbeat } from '@flotilla/store';
 import { hasStatus, type MemberConnection } from './connection.ts';
 import { readClusterUid } from './cluster-uid.ts';
 
-export type Health = Pick<Heartbeat, 'ready' | 'reason' | 'message' | 'kubernetesVersion'> & {
+export type ProbeResult = Pick<Heartbeat, 'ready' | 'reason' | 'message' | 'kubernetesVersion'> & {
   /** The member takes this agent's requests, though it may not call itself ready. */
   reachable: boolean;
 };
@@ -13,9 +13,9 @@ const timeoutMs = 5000;
 /** @param clusterUid That of the cluster that a pull agent enrolled. Its credentials may come to lead to another. */
 export async function probe(
   connection: MemberConnection,
-  last: Health | undefined,
+  last: ProbeResult | undefined,
   clusterUid?: string,
-): Promise<Health> {
+): Promise<ProbeResult> {
   const get = (path: string) => connection.send({ method: 'GET', path, timeoutMs, urgent: true });
   try {
     if (clusterUid && !last?.reachable && (await readClusterUid(connection)) !== clusterUid) {

@@ -16,7 +16,7 @@ import {
 import { hasStatus, unlessForbidden, type Requester } from './connection.ts';
 
 const mostDocuments = 64;
-const sharedPatienceMs = 1000;
+const sharedReadTimeoutMs = 1000;
 
 /** By their URL, which holds a hash of the content. Members of one version share them. */
 const documents = new Map<string, Promise<JsonObject>>();
@@ -67,7 +67,7 @@ async function readComponents(connection: Requester, groupVersion: string): Prom
   if (!url) return {};
   // Another member's document is waited for only briefly, since that member may hang.
   for (let shared; (shared = documents.get(url));) {
-    const components = await Promise.race([shared.catch(() => {}), sleep(sharedPatienceMs)]);
+    const components = await Promise.race([shared.catch(() => {}), sleep(sharedReadTimeoutMs)]);
     if (components) return components;
     if (documents.get(url) === shared) break;
   }

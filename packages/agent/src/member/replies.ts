@@ -15,7 +15,7 @@ import {
 import type { Json, JsonObject } from '@flotilla/core';
 
 /** As much of a request as says what its reply must be. */
-interface Asked {
+interface RequestSummary {
   method: string;
   path: string;
   body?: JsonObject;
@@ -92,7 +92,7 @@ function isListAt(list: JsonObject, address: Address, accept = ''): boolean {
   return listAt(list, 'items').every((item) => isAt(item, address));
 }
 
-function isAnswerAbout(address: Address, { method, body, accept }: Asked, answer: JsonObject): boolean {
+function isAnswerAbout(address: Address, { method, body, accept }: RequestSummary, answer: JsonObject): boolean {
   const { name, subresource } = address;
   // A review or a token request is answered in its own kind, whatever its path.
   if (method === 'POST') {
@@ -127,19 +127,19 @@ const documents: [path: RegExp, isOne: (answer: JsonObject) => boolean][] = [
 ];
 
 /** The body of a 2xx reply, if it is what was asked for. */
-export function answerIn(asked: Asked, text: string): JsonObject | undefined {
-  if (asked.path === '/readyz') return text.trim() === 'ok' ? {} : undefined;
-  if (asked.path === '/metrics/slis') return text.startsWith('# HELP') ? { text } : undefined;
-  const [answer, address] = [jsonIn(text), addressOf(asked.path)];
+export function answerIn(request: RequestSummary, text: string): JsonObject | undefined {
+  if (request.path === '/readyz') return text.trim() === 'ok' ? {} : undefined;
+  if (request.path === '/metrics/slis') return text.startsWith('# HELP') ? { text } : undefined;
+  const [answer, address] = [jsonIn(text), addressOf(request.path)];
   if (!answer) return undefined;
   const isAnswer = address
-    ? isAnswerAbout(address, asked, answer)
-    : documents.find(([path]) => path.test(asked.path))?.[1](answer);
+    ? isAnswerAbout(address, request, answer)
+    : documents.find(([path]) => path.test(request.path))?.[1](answer);
   return isAnswer ? answer : undefined;
 }
 
 /** One line of a watch, if it is an event about what is watched. */
-export function eventIn({ path }: Asked, line: string): JsonObject | undefined {
+export function eventIn({ path }: RequestSummary, line: string): JsonObject | undefined {
   const [event, address] = [jsonIn(line), addressOf(path)];
   if (!event || !address) return undefined;
   const { type, object } = event;
@@ -157,7 +157,7 @@ const asksForRetry = (status: number) => status >= 500 || [401, 408, 429].includ
  * Whether a 404 is about something else than the request was. A gateway that is itself a Kubernetes API says in this
  * form that it does not find the cluster. An aggregated API server may name the object's parent, in its own group.
  */
-function missesAnother(status: JsonObject, address: Address | undefined): boolean {
+function isNotFoundForOther(status: JsonObject, address: Address | undefined): boolean {
   const [name, group] = [stringAt(status, 'details', 'name'), stringAt(status, 'details', 'group')];
   if (!name || (group && group === address?.group && address.kind === undefined)) return false;
   return name !== address?.name && name !== address?.namespace;
@@ -174,10 +174,13 @@ function shortened(status: JsonObject): JsonObject {
 }
 
 /** The Status of a refusal. Nothing if it is not the member's own word, and so says nothing about the object. */
-export function refusalIn({ method, path }: Asked, { status, text, hasAuditId }: Reply): JsonObject | undefined {
+export function refusalIn(
+  { method, path }: RequestSummary,
+  { status, text, hasAuditId }: Reply,
+): JsonObject | undefined {
   const [body, address] = [jsonIn(text), addressOf(path)];
   if (body?.kind === 'Status') {
-    const isForeign = status === 404 && ['GET', 'DELETE'].includes(method) && missesAnother(body, address);
+    const isForeign = status === 404 && ['GET', 'DELETE'].includes(method) && isNotFoundForOther(body, address);
     return isForeign ? undefined : shortened(body);
   }
   const isAbsentDocument = !address && status === 404 && ['', '404 page not found'].includes(text.trim());

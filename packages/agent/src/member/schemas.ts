@@ -3,11 +3,11 @@ import { MemberError, type MemberConnection } from './connection.ts';
 import { readSchema } from './read-schema.ts';
 
 /** A CRD can change without a sign in discovery. */
-const customLifeMs = 30_000;
-const builtInLifeMs = 600_000;
+const customTtlMs = 30_000;
+const builtInTtlMs = 600_000;
 
 /** An API server publishes the schemas of its CRDs some seconds after it is ready. */
-const patienceMs = 60_000;
+const missingSchemaTimeoutMs = 60_000;
 /** The most that the time between two looks counts for, since the member may have restarted in it. */
 const longestGapMs = 10_000;
 
@@ -25,10 +25,10 @@ export class Schemas {
     const known = this.#known.get(key);
     if (known && known.until > Date.now()) return known.schema;
     const schema = this.#read(key, kind, version);
-    const entry = { schema, until: Date.now() + customLifeMs };
+    const entry = { schema, until: Date.now() + customTtlMs };
     this.#known.set(key, entry);
     schema.then(
-      ({ isTyped }) => isTyped && (entry.until += builtInLifeMs),
+      ({ isTyped }) => isTyped && (entry.until += builtInTtlMs),
       () => this.#known.delete(key),
     );
     return schema;
@@ -60,7 +60,7 @@ export class Schemas {
     const now = Date.now();
     const missing = this.#missing.get(key);
     const forMs = missing ? missing.forMs + Math.min(now - missing.lookedAt, longestGapMs) : 0;
-    if (forMs >= patienceMs) return Schema.missing;
+    if (forMs >= missingSchemaTimeoutMs) return Schema.missing;
     this.#missing.set(key, { forMs, lookedAt: now });
     throw new MemberError(
       `The cluster publishes no schema for ${kindName}; if none comes in a minute or two, the agent does without`,

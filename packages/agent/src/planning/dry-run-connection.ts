@@ -2,7 +2,7 @@ import { kinds, listAt, pathOf, stringAt, type Json, type JsonObject } from '@fl
 import { MemberError, Requester, type Request } from '../member/connection.ts';
 
 /** A write that the member would have taken. */
-export interface Deed {
+export interface DryRunWrite {
   /** Absent if there was no object. */
   before: JsonObject | undefined;
   /** Absent if it was deleted. */
@@ -15,10 +15,10 @@ const uidOf = (object: Json | undefined) => stringAt(object, 'metadata', 'uid') 
  * Sends every write as a dry run. The member forgets each at once, so this remembers them, and the requests that follow
  * are answered as if they had been carried out.
  */
-export class DryRun extends Requester {
+export class DryRunConnection extends Requester {
   override readonly isDryRun = true;
   /** By the object's path. */
-  readonly deeds = new Map<string, Deed[]>();
+  readonly writes = new Map<string, DryRunWrite[]>();
   readonly #read = new Map<string, JsonObject>();
 
   constructor(
@@ -36,7 +36,7 @@ export class DryRun extends Requester {
   }
 
   createdNamespace(name: string): boolean {
-    return this.deeds.get(pathOf(kinds.namespace, { name }))?.some(({ before }) => !before) ?? false;
+    return this.writes.get(pathOf(kinds.namespace, { name }))?.some(({ before }) => !before) ?? false;
   }
 
   send(request: Request): Promise<JsonObject> {
@@ -47,7 +47,7 @@ export class DryRun extends Requester {
   }
 
   #isDeleted(path: string): boolean {
-    return this.deeds.get(path)?.some(({ after }) => !after) ?? false;
+    return this.writes.get(path)?.some(({ after }) => !after) ?? false;
   }
 
   async #get(request: Request): Promise<JsonObject> {
@@ -76,8 +76,8 @@ export class DryRun extends Requester {
           body: method === 'DELETE' ? { ...body, dryRun: ['All'] } : body,
         })
       : body;
-    const deed = { before: this.#read.get(path), after: method === 'DELETE' ? undefined : answer };
-    this.deeds.set(path, [...(this.deeds.get(path) ?? []), deed]);
+    const write = { before: this.#read.get(path), after: method === 'DELETE' ? undefined : answer };
+    this.writes.set(path, [...(this.writes.get(path) ?? []), write]);
     return answer;
   }
 }

@@ -13,15 +13,15 @@ import type { Check, JsonObject, Resource } from '@flotilla/core';
 import type { Outcome, DryRunResult, ReleasedWork } from '@flotilla/store';
 import { releaseOf } from '../adopting/helm-release.ts';
 import { ownerOf } from '../member/ownership.ts';
-import type { Deed } from './dry-run-connection.ts';
+import type { DryRunWrite } from './dry-run-connection.ts';
 
 /** What came of carrying out one Work as a dry run. */
-export interface Trial {
+export interface DryRunTrace {
   hubName: string;
   work: ReleasedWork;
   outcome: Outcome;
   /** The writes to the Work's object, in order. */
-  deeds: readonly Deed[];
+  writes: readonly DryRunWrite[];
   /** What was read on the way. */
   seen: readonly JsonObject[];
   /** Its namespace would be created first. */
@@ -31,14 +31,14 @@ export interface Trial {
 const passed: Check = { result: 'passed' };
 
 /** Says what the real thing would do. */
-export function interpret(trial: Trial): DryRunResult {
-  const { work, outcome, deeds, seen, lacksNamespace } = trial;
+export function interpret(trace: DryRunTrace): DryRunResult {
+  const { work, outcome, writes, seen, lacksNamespace } = trace;
   // The report is free of the Work's Secret values, but a member may quote those that it has, too.
   const message = seen.reduce((text, live) => scrubSecretValues(text, content(live)), outcome.message);
   if (outcome.state === 'Left')
     return { action: 'leave', diff: [], check: passed, note: `It stays, because ${message}` };
   if (outcome.state === 'Removed') {
-    const deletedUid = stringAt(deeds[0]?.before, 'metadata', 'uid');
+    const deletedUid = stringAt(writes[0]?.before, 'metadata', 'uid');
     return deletedUid
       ? { action: 'delete', diff: [], check: passed, deletedUid }
       : { action: 'none', diff: [], check: passed, note: 'It is gone from the cluster already' };
@@ -50,7 +50,7 @@ export function interpret(trial: Trial): DryRunResult {
   if (outcome.state !== 'Applied') return { check: checkOf({ ...outcome, message }) };
   const { notKept, warnings } = outcome.observed ?? {};
   // Without a write, the warnings would be those of an earlier one.
-  const effect = { ...effectOf(trial), warnings: deeds.length > 0 ? warnings : undefined };
+  const effect = { ...effectOf(trace), warnings: writes.length > 0 ? warnings : undefined };
   if (notKept) {
     const loss = `It would be written, but the cluster ${describeNotKept(notKept)}`;
     return { ...effect, check: { result: 'failed', reason: 'FieldNotKept', message: loss } };
@@ -69,13 +69,13 @@ function checkOf({ reason, message }: Outcome): Check {
   return { result: 'failed', reason, message };
 }
 
-function effectOf({ hubName, work, outcome, deeds }: Trial): Omit<DryRunResult, 'check'> {
-  const [first] = deeds;
+function effectOf({ hubName, work, outcome, writes }: DryRunTrace): Omit<DryRunResult, 'check'> {
+  const [first] = writes;
   if (!first) return { action: 'none', diff: [], note: whyUntouched(work, outcome) };
   const { before, after } = first;
   // The manifest says more than the member's answer, with its defaults and an address that it will not give again.
   if (!before) return { action: 'create', diff: diffResources(undefined, work.manifest) };
-  if (!after || deeds.some((deed) => !deed.after)) return { action: 'replace' };
+  if (!after || writes.some((write) => !write.after)) return { action: 'replace' };
   const diff = diffResources(content(before), content(after));
   if (ownerOf(before, refOf(work.manifest)) === hubName) return { action: 'change', diff };
   const release = releaseOf(before);

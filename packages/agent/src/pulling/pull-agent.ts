@@ -1,10 +1,10 @@
 import { Fault, Loop, messageOf, type AgentConfig } from '@flotilla/core';
 import { AgentStore, idOfKey } from '@flotilla/store';
 import type { Logger } from 'pino';
-import { serveShare, type Agent } from '../agent.ts';
+import { serveAssignedClusters, type Agent } from '../agent.ts';
 import { ClusterClaim } from '../joining/cluster-claim.ts';
 import { MemberConnection } from '../member/connection.ts';
-import { readClusterUid, type Reach } from '../member/cluster-uid.ts';
+import { readClusterUid, type ConnectionSettings } from '../member/cluster-uid.ts';
 import { HubLink } from './hub-link.ts';
 import { localCredentials, podNamespaceOf, type LocalCluster } from './local-credentials.ts';
 
@@ -29,9 +29,9 @@ export async function startPullAgent({ id, config, log, ...local }: PullAgentOpt
   );
   const member = new MemberConnection(credentials);
   const clusterUid = await identify(member);
-  const reach: Reach = { credentials, clusterUid };
+  const settings: ConnectionSettings = { credentials, clusterUid };
   const hub = new HubLink(config, clusterUid);
-  const whereabouts = { namespaces: credentials.namespaces, podNamespace: await podNamespaceOf(local) };
+  const location = { namespaces: credentials.namespaces, podNamespace: await podNamespaceOf(local) };
   let session: { addressId: string; agent: Agent; claim: ClusterClaim } | undefined;
   /** The hub grants a take-over once, and it lasts until it has succeeded. */
   let mayTakeOver = false;
@@ -54,15 +54,15 @@ export async function startPullAgent({ id, config, log, ...local }: PullAgentOpt
       );
     if (address.id === session?.addressId) return;
     await endSession();
-    const claim = new ClusterClaim(member, enrolment.hub, whereabouts);
+    const claim = new ClusterClaim(member, enrolment.hub, location);
     const refusal = await claim.make(mayTakeOver);
     mayTakeOver = false;
     if (refusal) log.warn(`Cannot claim the cluster, so another hub of this name would not be refused: ${refusal}`);
-    const agent = serveShare(await AgentStore.openThrough(() => hub.tunnel(), address, config.dataKey), {
+    const agent = serveAssignedClusters(await AgentStore.openThrough(() => hub.tunnel(), address, config.dataKey), {
       id,
       clusters: [address.name],
       log,
-      reach: ({ access }) => (access ? undefined : reach),
+      settingsFor: ({ access }) => (access ? undefined : settings),
       onError: (error) => {
         log.debug(`Cannot reach Redis: ${messageOf(error)}`);
         enrolments.wake(enrolAgainMs);

@@ -6,13 +6,13 @@ import { issueToken, revokeTokens } from '../joining/rotate.ts';
 import type { MemberConnection } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { readTypes } from './openapi-types.ts';
-import { rehearseAll } from '../planning/dry-run.ts';
+import { dryRunWorks } from '../planning/dry-run.ts';
 import { findDataBearing } from '../removal/data.ts';
 import { leave } from './leave.ts';
 import { listLive } from './live-objects.ts';
 
 /** What a question may draw on. */
-export interface Respondent {
+export interface QuestionContext {
   member: Member & { connection: MemberConnection };
   /** The account that a join made. A pull cluster has none. */
   access?: MemberAccess;
@@ -20,8 +20,8 @@ export interface Respondent {
 }
 
 /** Answers what the hub asks of a member. */
-export function answer({ member, access, side }: Respondent, question: Question): Promise<Answer> {
-  if (question.type === 'dryRun') return rehearseAll(member, side, question);
+export function answer({ member, access, side }: QuestionContext, question: Question): Promise<Answer> {
+  if (question.type === 'dryRun') return dryRunWorks(member, side, question);
   if (question.type === 'types') return readTypes(member, question);
   if (question.type === 'leave') return leave(member, access);
   if (question.type === 'read') return readNamespace(member, question.namespace);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Backlog } from './work-queue.ts';
+import { WorkQueue } from './work-queue.ts';
 
 function drained(backlog) {
   const keys = [];
@@ -8,7 +8,7 @@ function drained(backlog) {
 }
 
 test('a key waits at most once, and one batch goes in its order', () => {
-  const backlog = new Backlog();
+  const backlog = new WorkQueue();
   backlog.promote(['a', 'b', 'a', 'c']);
   backlog.add(['b']);
   expect(drained(backlog)).toEqual(['a', 'b', 'c']);
@@ -17,7 +17,7 @@ test('a key waits at most once, and one batch goes in its order', () => {
 });
 
 test.each(['new', 'key-5000'])('an edit of %s is among the next two, amid 10,000 keys', (edited) => {
-  const backlog = new Backlog();
+  const backlog = new WorkQueue();
   for (let batch = 0; batch < 100; batch++) {
     if (batch === 90) backlog.promote([edited]);
     backlog.promote(Array.from({ length: 100 }, (_, index) => `key-${batch * 100 + index}`));
@@ -28,7 +28,7 @@ test.each(['new', 'key-5000'])('an edit of %s is among the next two, amid 10,000
 });
 
 test('edits that never stop do not starve older keys', () => {
-  const backlog = new Backlog();
+  const backlog = new WorkQueue();
   backlog.promote(['a', 'b', 'c']);
   const taken = Array.from({ length: 6 }, (_, index) => {
     backlog.promote([`edit-${index}`]);
@@ -38,7 +38,7 @@ test('edits that never stop do not starve older keys', () => {
 });
 
 test('keys that are edited again and again keep their first place too', () => {
-  const backlog = new Backlog();
+  const backlog = new WorkQueue();
   const taken = Array.from({ length: 8 }, () => {
     backlog.promote(['a', 'b', 'c', 'd']);
     return backlog.take();
@@ -47,7 +47,7 @@ test('keys that are edited again and again keep their first place too', () => {
 });
 
 test('changes on the member do not bury an edit', () => {
-  const backlog = new Backlog();
+  const backlog = new WorkQueue();
   backlog.promote(Array.from({ length: 100 }, (_, index) => `key-${index}`));
   backlog.promote(['edit']);
   for (const key of ['status-0', 'status-1']) backlog.add([key]);

@@ -1,10 +1,10 @@
 import { sleep } from '@flotilla/core';
 import { expect, test } from 'vitest';
-import { Pool } from './worker-pool.ts';
+import { WorkerPool } from './worker-pool.ts';
 
-function poolOf(size, crowd = { inHand: 0 }) {
+function poolOf(size, inFlight = { count: 0 }) {
   const [started, endings] = [[], []];
-  const pool = new Pool(crowd, (key) => new Promise((end) => started.push(key) && endings.push(end)));
+  const pool = new WorkerPool(inFlight, (key) => new Promise((end) => started.push(key) && endings.push(end)));
   pool.resize(size);
   const endOne = async (again = false) => {
     endings.shift()(again);
@@ -24,14 +24,14 @@ test('a key that is added while it is in hand runs once more, after that run', a
 });
 
 test('a crowded agent leaves each cluster one worker, and no fewer', async () => {
-  const crowd = { inHand: 10_000 };
-  const { pool, started, endOne } = poolOf(2, crowd);
+  const inFlight = { count: 10_000 };
+  const { pool, started, endOne } = poolOf(2, inFlight);
   pool.add(['a', 'b', 'c', 'd']);
   await sleep(0);
   expect(started).toEqual(['a']);
-  crowd.inHand = 1;
+  inFlight.count = 1;
   await endOne();
-  expect([started, crowd.inHand]).toEqual([['a', 'b', 'c'], 2]);
+  expect([started, inFlight.count]).toEqual([['a', 'b', 'c'], 2]);
 });
 
 test('a stopped pool starts nothing, and tells what is left', async () => {

@@ -18,8 +18,8 @@ import { Inspector } from '../health/inspector.ts';
 import { PodWatches } from '../health/pod-watches.ts';
 import { isAutoscalerKind } from '../ignoring/autoscalers.ts';
 import { Watches } from '../watching/watches.ts';
-import { answer, type Respondent } from '../questions/answers.ts';
-import { Pool, type Crowd } from './worker-pool.ts';
+import { answer, type QuestionContext } from '../questions/answers.ts';
+import { WorkerPool, type InFlightCount } from './worker-pool.ts';
 import { Strays } from '../watching/strays.ts';
 
 const tickMs = 1000;
@@ -40,10 +40,10 @@ export class Workers {
   readonly #executor: Executor;
   readonly #watches: Watches;
   readonly #pods: PodWatches;
-  readonly #pool: Pool;
-  readonly #due: Loop;
+  readonly #pool: WorkerPool;
+  readonly #dueLoop: Loop;
   /** Keys in hand whose objects have changed meanwhile, most often by the write in hand. */
-  readonly #changedInHand = new Set<ObjectKey>();
+  readonly #changedWhileRunning = new Set<ObjectKey>();
   readonly #waitingForKinds = new Set<ObjectKey>();
   /** Keys whose health rule has changed since their last try. */
   readonly #urgent = new Set<ObjectKey>();
@@ -54,8 +54,8 @@ export class Workers {
   #handled = 0;
 
   constructor(
-    private readonly cluster: Respondent,
-    private readonly host: { crowd: Crowd; pace: PollSchedule },
+    private readonly cluster: QuestionContext,
+    private readonly shared: { inFlight: InFlightCount; pace: PollSchedule },
     private readonly onError: (error: unknown) => void,
   ) {
     const { member, side } = cluster;
@@ -64,17 +64,17 @@ export class Workers {
       (keys) => this.#objectsChanged(keys),
       () => this.strays.wake(),
     );
-    this.strays = new Strays(cluster, this.#watches, host.pace, (error) =>
+    this.strays = new Strays(cluster, this.#watches, shared.pace, (error) =>
       member.log.debug(`Strays: ${messageOf(error)}`),
     );
     this.#pods = new PodWatches(member.connection, (keys) => this.#pool.add(keys));
     this.#executor = new Executor(member, side, this.#watches, new Inspector(member, this.#pods));
-    this.#pool = new Pool(host.crowd, (key) => this.#reconcile(key));
-    this.#due = new Loop(async () => this.#isReachable && this.#pool.add(await side.takeDue()), {
-      everyMs: () => host.pace.untilNext(tickMs),
+    this.#pool = new WorkerPool(shared.inFlight, (key) => this.#reconcile(key));
+    this.#dueLoop = new Loop(async () => this.#isReachable && this.#pool.add(await side.takeDue()), {
+      everyMs: () => shared.pace.untilNext(tickMs),
       onError,
     });
-    this.#due.wake();
+    this.#dueLoop.wake();
   }
 
   get load(): { active: number; handled: number } {
@@ -96,7 +96,7 @@ export class Workers {
   /** Does nothing if they run already. */
   start(workers: number): void {
     this.#consumer ??= this.cluster.side.consume({
-      pace: this.host.pace,
+      pace: this.shared.pace,
       take: (job) => this.#take(job),
       onError: (error) => this.cluster.member.log.debug(`Queue: ${messageOf(error)}`),
     });
@@ -113,7 +113,7 @@ export class Workers {
     // It only reads, and ends when the connection is closed.
     void this.strays.stop();
     const answered = this.#consumer?.stop().then(() => Promise.all(this.#answering));
-    const finished = Promise.allSettled([this.#due.stop(), this.#pool.stop(), answered]);
+    const finished = Promise.allSettled([this.#dueLoop.stop(), this.#pool.stop(), answered]);
     await Promise.race([finished, setTimeout(graceMs, undefined, { ref: false })]);
     this.#watches.stop();
     this.#pods.stop();
@@ -140,8 +140,8 @@ export class Workers {
   }
 
   #objectsChanged(keys: ObjectKey[]): void {
-    for (const key of keys) if (this.#pool.holds(key)) this.#changedInHand.add(key);
-    this.#pool.add(keys.filter((key) => !this.#pool.holds(key)));
+    for (const key of keys) if (this.#pool.isRunning(key)) this.#changedWhileRunning.add(key);
+    this.#pool.add(keys.filter((key) => !this.#pool.isRunning(key)));
   }
 
   #take(job: Job): void {
@@ -159,13 +159,15 @@ export class Workers {
     try {
       const { report, requeueAfterMs, version } = await this.#executor.reconcile(key, this.#urgent.delete(key));
       this.#handled++;
-      if (requeueAfterMs !== undefined) this.#due.wake(requeueAfterMs + 5);
+      if (requeueAfterMs !== undefined) this.#dueLoop.wake(requeueAfterMs + 5);
       if (report?.reason === kindNotServed) this.#waitingForKinds.add(key);
       else this.#waitingForKinds.delete(key);
       if (report) this.#logReport(key, report);
       if (report?.state === 'Removed' && isAutoscalerKind(refOfKey(key)))
         await this.#autoscalerRemoved(refOfKey(key).namespace);
-      return this.#changedInHand.delete(key) && (version === undefined || version !== this.#watches.versionOf(key));
+      return (
+        this.#changedWhileRunning.delete(key) && (version === undefined || version !== this.#watches.versionOf(key))
+      );
     } catch (error) {
       this.onError(error);
       // The new holder must look at whatever this one may just have written.

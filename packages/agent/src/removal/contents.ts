@@ -15,7 +15,7 @@ import { MemberError, type Requester } from '../member/connection.ts';
 import type { ServedKinds } from '../member/discovery.ts';
 import { asMetadata, listItems, type Member } from '../member/member.ts';
 import { isTerminating } from '../member/ownership.ts';
-import { isFurniture } from './namespace-defaults.ts';
+import { isNamespaceDefault } from './namespace-defaults.ts';
 
 /** Enough to show a user what is in the way. */
 export const mostNamed = 5;
@@ -57,7 +57,7 @@ async function* namespaceContents({ connection, discovery }: Member, namespace: 
   for (const kind of contentKinds(served)) {
     for await (const object of listMetadata(connection, kind, namespace)) {
       const ref = refTo(kind, object);
-      yield { ref, object, isIncidental: isFurniture(ref, object) || hasLocalOwners(object, served) };
+      yield { ref, object, isIncidental: isNamespaceDefault(ref, object) || hasLocalOwners(object, served) };
     }
   }
   if (served.whyUnchecked) throw served.whyUnchecked;
@@ -69,7 +69,7 @@ async function* namespaceContents({ connection, discovery }: Member, namespace: 
   }
 }
 
-async function* definitionContents({ connection }: Member, crd: JsonObject): AsyncGenerator<Content> {
+async function* crdContents({ connection }: Member, crd: JsonObject): AsyncGenerator<Content> {
   const kind = kindDefinedBy(crd);
   if (!kind) return;
   if (kind.versions.length === 0)
@@ -79,11 +79,11 @@ async function* definitionContents({ connection }: Member, crd: JsonObject): Asy
 
 /** Every object in a Namespace, or of a CRD. Throws if it cannot tell. */
 export function everythingIn(member: Member, ref: ObjectRef, live: JsonObject): AsyncGenerator<Content> {
-  return isKind(ref, kinds.namespace) ? namespaceContents(member, ref.name) : definitionContents(member, live);
+  return isKind(ref, kinds.namespace) ? namespaceContents(member, ref.name) : crdContents(member, live);
 }
 
 /** What a Namespace or a CRD stands for among `Containers`. Nothing for an object that holds no others. */
-export function containerOf(ref: ObjectRef, live: JsonObject): string | undefined {
+export function deletionLockOf(ref: ObjectRef, live: JsonObject): string | undefined {
   const defined = isKind(ref, kinds.crd) ? kindDefinedBy(live) : undefined;
   return isKind(ref, kinds.namespace) ? ref.name : defined && kindKey(defined);
 }

@@ -8,7 +8,7 @@ import { isTerminating } from '../member/ownership.ts';
 import { refTo } from './contents.ts';
 
 /** By an object's UID: what the garbage collector would delete with it and the hub cannot bring back, as a clause. */
-type Losses = Map<string, string>;
+type DataByOwner = Map<string, string>;
 
 interface Found {
   ref: ObjectRef;
@@ -31,7 +31,7 @@ async function dataBearingOf(connection: Requester, kind: KindInfo, namespace: s
  * counts for each, since one change can remove them all.
  * @param namespace Empty for the whole cluster, since a cluster-scoped object can own anything.
  */
-async function readLosses({ connection, discovery }: Member, namespace: string): Promise<Losses> {
+async function readDataByOwner({ connection, discovery }: Member, namespace: string): Promise<DataByOwner> {
   const listed = [
     kinds.volumeClaim,
     kinds.statefulSet,
@@ -41,14 +41,14 @@ async function readLosses({ connection, discovery }: Member, namespace: string):
     await Promise.all(listed.map((kind) => dataBearingOf(connection, kind, namespace || undefined)))
   ).flat();
   const served = await discovery.known();
-  const losses: Losses = new Map(found.map(({ object }) => [uidOf(object), 'its volume claims']));
+  const data: DataByOwner = new Map(found.map(({ object }) => [uidOf(object), 'its volume claims']));
 
-  const climb = async (object: JsonObject, loss: string): Promise<void> => {
+  const visitOwners = async (object: JsonObject, description: string): Promise<void> => {
     for (const owner of listAt(object, 'metadata', 'ownerReferences')) {
       const field = (name: string) => stringAt(owner, name) ?? '';
       // A claim that a pod owns is scratch space, or is being scaled away.
-      if (losses.has(field('uid')) || (field('kind') === 'Pod' && field('apiVersion') === 'v1')) continue;
-      losses.set(field('uid'), loss);
+      if (data.has(field('uid')) || (field('kind') === 'Pod' && field('apiVersion') === 'v1')) continue;
+      data.set(field('uid'), description);
       const kind = served.find(groupKindOf({ apiVersion: field('apiVersion'), kind: field('kind') }));
       if (!kind || (namespace && !kind.namespaced)) continue;
       const place = {
@@ -56,34 +56,34 @@ async function readLosses({ connection, discovery }: Member, namespace: string):
         namespace: kind.namespaced ? stringAt(object, 'metadata', 'namespace') : undefined,
       };
       const parent = await connection.get(pathOf(kind, place)).catch(unlessForbidden);
-      if (parent) await climb(parent, loss);
+      if (parent) await visitOwners(parent, description);
     }
   };
   for (const { ref, object } of found)
-    await climb(
+    await visitOwners(
       object,
       ref.kind === kinds.statefulSet.kind ? `the volume claims of ${describeRef(ref)}` : describeRef(ref),
     );
-  return losses;
+  return data;
 }
 
-const readings = new WeakMap<Requester, Map<string, Promise<Losses>>>();
+const pendingReads = new WeakMap<Requester, Map<string, Promise<DataByOwner>>>();
 
 /** Removals that are under way together share one reading. */
-function lossesIn(member: Member, namespace: string): Promise<Losses> {
-  const underWay = readings.get(member.connection) ?? new Map<string, Promise<Losses>>();
-  const reading = underWay.get(namespace) ?? readLosses(member, namespace).finally(() => underWay.delete(namespace));
-  readings.set(member.connection, underWay.set(namespace, reading));
+function dataByOwnerIn(member: Member, namespace: string): Promise<DataByOwner> {
+  const pending = pendingReads.get(member.connection) ?? new Map<string, Promise<DataByOwner>>();
+  const reading = pending.get(namespace) ?? readDataByOwner(member, namespace).finally(() => pending.delete(namespace));
+  pendingReads.set(member.connection, pending.set(namespace, reading));
   return reading;
 }
 
 /** The data that deleting this object would take along, for people. Throws if the member does not answer. */
-export async function dataTakenAlong(member: Member, ref: ObjectRef, uid: string): Promise<string | undefined> {
+export async function dataDeletedWith(member: Member, ref: ObjectRef, uid: string): Promise<string | undefined> {
   const isCustom = !isBuiltInGroup(ref.group);
   // A ClusterRole or the like is not worth listing a whole cluster for.
   if (ref.namespace === '' && !isCustom) return undefined;
   try {
-    return (await lossesIn(member, ref.namespace)).get(uid);
+    return (await dataByOwnerIn(member, ref.namespace)).get(uid);
   } catch (error) {
     if (!isMissingRight(error)) throw error;
     const mayOwnClaims = isCustom || ref.kind === kinds.statefulSet.kind;
@@ -93,9 +93,13 @@ export async function dataTakenAlong(member: Member, ref: ObjectRef, uid: string
 
 /** The answer to an unconfirmed tombstone, if the member's copy shows that its removal needs a confirmation. */
 export async function refusalToRemove(member: Member, ref: ObjectRef, live: JsonObject): Promise<Outcome | undefined> {
-  const loss = await dataTakenAlong(member, ref, uidOf(live));
-  if (loss)
-    return { state: 'Waiting', reason: refusalReasons.data, message: `${describeRef(ref)} would take along ${loss}` };
+  const description = await dataDeletedWith(member, ref, uidOf(live));
+  if (description)
+    return {
+      state: 'Waiting',
+      reason: refusalReasons.data,
+      message: `${describeRef(ref)} would take along ${description}`,
+    };
   const mark = confirmMarkOf(live);
   return mark
     ? { state: 'Waiting', reason: refusalReasons.mark, message: `${describeRef(ref)} has ${mark}` }
@@ -108,8 +112,8 @@ export async function findDataBearing(
   { objects }: Question<'dataBearing'>,
 ): Promise<Answer<'dataBearing'>> {
   try {
-    const losses = await Promise.all(objects.map(({ ref, uid }) => dataTakenAlong(member, ref, uid)));
-    return { uids: objects.flatMap(({ uid }, index) => (losses[index] ? uid : [])) };
+    const data = await Promise.all(objects.map(({ ref, uid }) => dataDeletedWith(member, ref, uid)));
+    return { uids: objects.flatMap(({ uid }, index) => (data[index] ? uid : [])) };
   } catch (error) {
     return { error: messageOf(error) };
   }

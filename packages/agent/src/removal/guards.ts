@@ -3,7 +3,7 @@ import type { ObjectRecord } from '@flotilla/store';
 import { fenceOf } from '../fencing/fence.ts';
 import { labelOf, ownerOf } from '../member/ownership.ts';
 
-export interface Candidate {
+export interface GuardInput {
   hubName: string;
   ref: ObjectRef;
   record: ObjectRecord;
@@ -11,19 +11,19 @@ export interface Candidate {
 }
 
 /** Gives the reason why an object must stay, if there is one. */
-type Guard = (candidate: Candidate) => string | undefined;
+type Guard = (input: GuardInput) => string | undefined;
 
-export function cameFromUnconfirmedCreate({ record, live }: Pick<Candidate, 'record' | 'live'>): boolean {
+export function cameFromUnconfirmedCreate({ record, live }: Pick<GuardInput, 'record' | 'live'>): boolean {
   return record.unconfirmedCreates?.workIds.includes(labelOf(live, memberLabels.workId) ?? '') ?? false;
 }
 
 const notOurs: Guard = ({ hubName, ref, live }) =>
   ownerOf(live, ref) === hubName ? undefined : "it is not this hub's";
 
-const replaced: Guard = (candidate) => {
-  const { uid } = candidate.record;
-  const isAnother = uid !== undefined && uid !== fenceOf(candidate.live).uid;
-  return isAnother && !cameFromUnconfirmedCreate(candidate)
+const replaced: Guard = (input) => {
+  const { uid } = input.record;
+  const isAnother = uid !== undefined && uid !== fenceOf(input.live).uid;
+  return isAnother && !cameFromUnconfirmedCreate(input)
     ? 'someone has replaced the object that this hub wrote'
     : undefined;
 };
@@ -35,6 +35,6 @@ const systemNamespace: Guard = ({ ref }) =>
     ? "it is one of the cluster's own namespaces"
     : undefined;
 
-export function reasonToKeep(candidate: Candidate): string | undefined {
-  return [notOurs, replaced, protectedOnMember, systemNamespace].map((guard) => guard(candidate)).find(Boolean);
+export function reasonToKeep(input: GuardInput): string | undefined {
+  return [notOurs, replaced, protectedOnMember, systemNamespace].map((guard) => guard(input)).find(Boolean);
 }

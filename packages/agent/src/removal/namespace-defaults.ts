@@ -25,14 +25,14 @@ const copyMarks = [
 ];
 
 /** Kinds that controllers furnish a namespace with. What they write of other kinds, such as a claim, may hold data. */
-const furnishedKinds = new Set(['ConfigMap', 'Secret', 'ServiceAccount', 'RoleBinding']);
+const defaultKinds = new Set(['ConfigMap', 'Secret', 'ServiceAccount', 'RoleBinding']);
 
 /**
  * Whether a controller puts the object into namespaces and keeps it up to date, with no owner to show that.
  * @param object Its metadata is enough.
  */
-export function isFurniture({ group, kind, name }: ObjectRef, object: JsonObject): boolean {
-  if (!furnishedKinds.has(kind) || (group !== '' && group !== 'rbac.authorization.k8s.io')) return false;
+export function isNamespaceDefault({ group, kind, name }: ObjectRef, object: JsonObject): boolean {
+  if (!defaultKinds.has(kind) || (group !== '' && group !== 'rbac.authorization.k8s.io')) return false;
   if (fromKubernetes.has(`${kind}/${name}`)) return true;
   if (labelOf(object, memberLabels.hub) !== undefined || isProtected(object)) return false;
   const has = (key: string) => (labelOf(object, key) ?? stringAt(object, 'metadata', 'annotations', key)) !== undefined;

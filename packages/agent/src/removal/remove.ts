@@ -1,11 +1,11 @@
 import { isKind, kinds, memberLabels, type JsonObject } from '@flotilla/core';
 import type { ObjectRecord, Outcome, ReleasedWork } from '@flotilla/store';
-import { fencedDelete, fenceOf, marking, type FencedRequest } from '../fencing/fence.ts';
+import { fencedDelete, fenceOf, renewAttemptLabel, type FencedRequest } from '../fencing/fence.ts';
 import type { Step, StepResult } from '../writing/step.ts';
 import { locate } from '../member/target.ts';
 import { hasStatus } from '../member/connection.ts';
 import { isTerminating, labelOf, ownerOf } from '../member/ownership.ts';
-import { containerOf, contentsOf } from './contents.ts';
+import { deletionLockOf, contentsOf } from './contents.ts';
 import { refusalToRemove } from './data.ts';
 import { cameFromUnconfirmedCreate, reasonToKeep } from './guards.ts';
 import { describeWait } from './terminating.ts';
@@ -46,7 +46,7 @@ export async function removeObject(
   if (keep) {
     if (ownerOf(live, ref) !== member.hubName) return left(keep);
     if (ref.namespace) await unmarkImpliedNamespace(member, ref.namespace);
-    return sendLast(step, unmarking(target.path, live), () => left(keep));
+    return sendFinal(step, unmarking(target.path, live), () => left(keep));
   }
 
   const reason = reasonToKeep({ hubName: member.hubName, ref, record: attempts.record, live });
@@ -54,9 +54,9 @@ export async function removeObject(
   if (isTerminating(live)) return stillThere(step, live);
   const refusal = work?.tombstone?.unconfirmed && (await refusalToRemove(member, ref, live));
   if (refusal) return refusal;
-  const container = containerOf(ref, live);
-  if (container === undefined) return sendDelete(step, target.path, live);
-  return step.containers.whileClosed(container, async () => {
+  const lock = deletionLockOf(ref, live);
+  if (lock === undefined) return sendDelete(step, target.path, live);
+  return step.locks.whileLocked(lock, async () => {
     const contents = await contentsOf(member, ref, live);
     if (contents.length > 0)
       return leaveInPlace(step, target.path, live, `it still holds other objects, such as ${contents.join(', ')}`);
@@ -66,24 +66,26 @@ export async function removeObject(
 
 /** An earlier delete may still be on its way to an object that is now to stay. A new mark shuts it out. */
 async function leaveInPlace(step: Step, path: string, live: JsonObject, because: string): Promise<StepResult> {
-  const isInDoubt = step.attempts.record.unconfirmedWrite && ownerOf(live, step.ref) === step.member.hubName;
-  return isInDoubt ? sendLast(step, marking(path, fenceOf(live)), () => left(because)) : left(because);
+  const hasUnconfirmedWrite = step.attempts.record.unconfirmedWrite && ownerOf(live, step.ref) === step.member.hubName;
+  return hasUnconfirmedWrite
+    ? sendFinal(step, renewAttemptLabel(path, fenceOf(live)), () => left(because))
+    : left(because);
 }
 
 function sendDelete(step: Step, path: string, live: JsonObject): Promise<StepResult> {
   // Only a Status says that the object has gone. One that a finalizer holds is itself the answer.
-  return sendLast(step, fencedDelete(path, fenceOf(live)), ({ kind }) =>
+  return sendFinal(step, fencedDelete(path, fenceOf(live)), ({ kind }) =>
     kind === 'Status' ? removed : { state: 'Read', path, conflict: false },
   );
 }
 
-async function sendLast(
+async function sendFinal(
   { attempts }: Step,
   request: FencedRequest,
-  judge: (answer: JsonObject) => StepResult,
+  toResult: (answer: JsonObject) => StepResult,
 ): Promise<StepResult> {
   try {
-    return judge(await attempts.send(request));
+    return toResult(await attempts.send(request));
   } catch (error) {
     if (hasStatus(error, 404, 409)) return { state: 'Read', path: request.path, conflict: error.status === 409 };
     throw error;

@@ -13,35 +13,35 @@ function finalizersOf(object: JsonObject, part: 'metadata' | 'spec' = 'metadata'
 }
 
 /** The first few objects in a Namespace or of a CRD that cannot go at once, and the first few that can. */
-async function remainsOf(member: Member, ref: ObjectRef, live: JsonObject) {
-  const remains: Record<'lingering' | 'others', string[]> = { lingering: [], others: [] };
+async function remainingIn(member: Member, ref: ObjectRef, live: JsonObject) {
+  const remaining: Record<'blocking' | 'others', string[]> = { blocking: [], others: [] };
   for await (const content of everythingIn(member, ref, live)) {
     const finalizers = finalizersOf(content.object);
     const name = describeRef(content.ref);
-    if (finalizers.length > 0) remains.lingering.push(`${name} with the finalizer ${finalizers.join(' and ')}`);
-    else if (isTerminating(content.object)) remains.lingering.push(name);
-    else if (remains.others.length < mostNamed) remains.others.push(name);
-    if (remains.lingering.length === mostNamed) break;
+    if (finalizers.length > 0) remaining.blocking.push(`${name} with the finalizer ${finalizers.join(' and ')}`);
+    else if (isTerminating(content.object)) remaining.blocking.push(name);
+    else if (remaining.others.length < mostNamed) remaining.others.push(name);
+    if (remaining.blocking.length === mostNamed) break;
   }
-  return remains;
+  return remaining;
 }
 
-async function holdersOfNamespace(member: Member, ref: ObjectRef, live: JsonObject): Promise<string[]> {
+async function blockersOfNamespace(member: Member, ref: ObjectRef, live: JsonObject): Promise<string[]> {
   const own = [...finalizersOf(live), ...finalizersOf(live, 'spec').filter((name) => name !== 'kubernetes')];
-  const { lingering, others } = await remainsOf(member, ref, live);
-  if (own.length + lingering.length > 0) return [...own, ...lingering];
+  const { blocking, others } = await remainingIn(member, ref, live);
+  if (own.length + blocking.length > 0) return [...own, ...blocking];
   const conditions = listAt(live, 'status', 'conditions');
-  const troubles = conditions.filter((condition) => stringAt(condition, 'status') === 'True');
-  if (troubles.length > 0)
-    return troubles.map((one) => `the end of ${stringAt(one, 'type')} (${stringAt(one, 'message')})`);
+  const failing = conditions.filter((condition) => stringAt(condition, 'status') === 'True');
+  if (failing.length > 0)
+    return failing.map((one) => `the end of ${stringAt(one, 'type')} (${stringAt(one, 'message')})`);
   // A cluster with no namespace controller, such as a bare API server, never takes the last step.
   const age = Date.now() - Date.parse(stringAt(live, 'metadata', 'deletionTimestamp') ?? '');
   return conditions.length > 0 || age < controllerStartMs ? others : [];
 }
 
-async function holdersOfDefinition(member: Member, ref: ObjectRef, live: JsonObject): Promise<string[]> {
+async function blockersOfCrd(member: Member, ref: ObjectRef, live: JsonObject): Promise<string[]> {
   try {
-    return (await remainsOf(member, ref, live)).lingering;
+    return (await remainingIn(member, ref, live)).blocking;
   } catch (error) {
     // The cluster stops serving the kind just before its definition goes.
     if (hasStatus(error, 404)) return [];
@@ -52,9 +52,9 @@ async function holdersOfDefinition(member: Member, ref: ObjectRef, live: JsonObj
 /** What a terminating object waits for, for people. Nothing for a Namespace that nothing holds: it counts as removed. */
 export async function describeWait(member: Member, ref: ObjectRef, live: JsonObject): Promise<string | undefined> {
   const isNamespace = isKind(ref, kinds.namespace);
-  const holders = isNamespace
-    ? await holdersOfNamespace(member, ref, live)
-    : [...finalizersOf(live), ...(isKind(ref, kinds.crd) ? await holdersOfDefinition(member, ref, live) : [])];
-  if (holders.length > 0) return `The cluster is deleting it, and waits for ${someOf(holders, 2 * mostNamed)}`;
+  const blockers = isNamespace
+    ? await blockersOfNamespace(member, ref, live)
+    : [...finalizersOf(live), ...(isKind(ref, kinds.crd) ? await blockersOfCrd(member, ref, live) : [])];
+  if (blockers.length > 0) return `The cluster is deleting it, and waits for ${someOf(blockers, 2 * mostNamed)}`;
   return isNamespace ? undefined : 'The cluster is deleting it';
 }

@@ -8,7 +8,7 @@ const longestReason = 500;
 const mostFields = 20;
 
 /** Of a large status, only the conditions and the plain values. */
-function bounded(status: JsonObject): JsonObject {
+function truncatedStatus(status: JsonObject): JsonObject {
   if (stringifyJson(status).length <= largestStatus) return status;
   const plain = Object.entries(status).filter(
     ([, value]) => typeof value !== 'object' && String(value).length < longestReason,
@@ -28,7 +28,7 @@ export async function observe(
     uid: stringAt(live, 'metadata', 'uid'),
     health: { ...health, reason: scrubSecretValues(health.reason, work.manifest).slice(0, longestReason) },
     healthSource: source,
-    status: isJsonObject(live.status) ? bounded(live.status) : undefined,
+    status: isJsonObject(live.status) ? truncatedStatus(live.status) : undefined,
     generation: numberAt(live, 'metadata', 'generation'),
     replicas: numberAt(live, 'spec', 'replicas'),
     notKept: notKept?.slice(0, mostFields),

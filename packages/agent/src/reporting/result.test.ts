@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
-import { conclude } from './result.ts';
+import { resultOf } from './result.ts';
 
 /** The delay after each of these tries in a row, without jitter. */
 function delaysAfter(...states) {
   const work = { id: 'w', generation: 1, manifest: { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' } } };
   let record = {};
   return states.map((state) => {
-    const conclusion = conclude({ work, outcome: { state, reason: '', message: '' }, conflicts: 0 }, record, 0, 0.5);
-    record = conclusion.record;
-    return conclusion.requeueAfterMs;
+    const result = resultOf({ work, outcome: { state, reason: '', message: '' }, conflicts: 0 }, record, 0, 0.5);
+    record = result.record;
+    return result.requeueAfterMs;
   });
 }
 

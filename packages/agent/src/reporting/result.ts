@@ -8,7 +8,7 @@ import {
   type ReleasedWork,
 } from '@flotilla/store';
 import { retryDelay } from './backoff.ts';
-import { isHeldBack } from './suspension.ts';
+import { isSuspendedOutcome } from './suspension.ts';
 
 const longestMessage = 2000;
 
@@ -16,7 +16,7 @@ const longestMessage = 2000;
 const droppedRecheckMs = 30_000;
 
 /** How one try at a key ended. */
-export interface Ending {
+export interface ReconcileEnd {
   work: ReleasedWork | undefined;
   /** Nothing if there was nothing to do. */
   outcome: Outcome | undefined;
@@ -25,19 +25,19 @@ export interface Ending {
   conflicts: number;
   repaired?: boolean;
   /** For a setback the soonest, and otherwise the latest, that the key is to be tried again. */
-  againInMs?: number;
+  requeueAfterMs?: number;
 }
 
 /** What to remember, what to report, and when to come back. */
-export function conclude(
-  { work, outcome, live, conflicts, repaired, againInMs }: Ending,
+export function resultOf(
+  { work, outcome, live, conflicts, repaired, requeueAfterMs }: ReconcileEnd,
   record: ObjectRecord,
   now: number,
   random: number,
 ): ReconcileResult {
   if (!outcome) return { record: undefined };
   const { state, reason, observed } = outcome;
-  const told = work && {
+  const content = work && {
     state,
     reason,
     message: scrubSecretValues(outcome.message, work.manifest, live).slice(0, longestMessage),
@@ -45,11 +45,11 @@ export function conclude(
     workId: work.id,
     generation: work.generation,
   };
-  const report = told && { ...told, at: now, conflicts, repaired };
+  const report = content && { ...content, at: now, conflicts, repaired };
 
-  const finished = told && {
+  const finished = content && {
     workGeneration: workGenerationOf(work),
-    outcome: { state, reason, message: told.message },
+    outcome: { state, reason, message: content.message },
   };
   if (state === 'Removed' && record.unconfirmedCreates) {
     const { unconfirmedCreates } = record;
@@ -62,22 +62,22 @@ export function conclude(
   if (state === 'Removed' || state === 'Left') return { report, record: finished && { finished } };
 
   const reported = createHash('sha1')
-    .update(stringifyJson(told ?? null))
+    .update(stringifyJson(content ?? null))
     .digest('base64');
   const workGeneration = work ? workGenerationOf(work) : '';
   const failed = state === 'Failed';
   const { failures } = record;
   const count = failures?.workGeneration === workGeneration && failures.failed === failed ? failures.count + 1 : 1;
-  const backoff = isHeldBack(outcome) ? undefined : retryDelay(state, count, random);
+  const backoff = isSuspendedOutcome(outcome) ? undefined : retryDelay(state, count, random);
   if (backoff === undefined) {
     const lacksFields = observed?.notKept?.some(({ how }) => how === 'Dropped');
     return {
       report,
       record: { ...record, reported, failures: undefined },
-      requeueAfterMs: lacksFields ? Math.min(againInMs ?? Infinity, droppedRecheckMs) : againInMs,
+      requeueAfterMs: lacksFields ? Math.min(requeueAfterMs ?? Infinity, droppedRecheckMs) : requeueAfterMs,
     };
   }
-  const delay = Math.max(backoff, againInMs ?? 0);
+  const delay = Math.max(backoff, requeueAfterMs ?? 0);
   // A change to the object may end a wait. It does not hurry a refusal, or a member that asked for patience.
   const notBefore = failed || reason === 'Throttled' ? now + delay : 0;
   return {

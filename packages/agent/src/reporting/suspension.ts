@@ -3,11 +3,11 @@ import type { Observation, Outcome } from '@flotilla/store';
 const reason = 'Suspended';
 
 /** The outcome of a Work that has something to write or to remove, and may not. */
-export function heldBack(deed: 'created' | 'updated' | 'removed', observed?: Observation): Outcome {
-  return { state: 'Waiting', reason, message: `It is suspended, so it is not ${deed} yet`, observed };
+export function suspendedOutcome(verb: 'created' | 'updated' | 'removed', observed?: Observation): Outcome {
+  return { state: 'Waiting', reason, message: `It is suspended, so it is not ${verb} yet`, observed };
 }
 
 /** Only a new generation of the Work ends this wait, so trying again is of no use. */
-export function isHeldBack(outcome: Outcome): boolean {
+export function isSuspendedOutcome(outcome: Outcome): boolean {
   return outcome.reason === reason;
 }

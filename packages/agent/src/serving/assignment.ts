@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { compareText, type AgentPresence } from '@flotilla/core';
 
-function affinity(agent: string, cluster: string): string {
+function tieBreaker(agent: string, cluster: string): string {
   return createHash('sha1').update(`${agent} ${cluster}`).digest('hex');
 }
 
@@ -21,7 +21,7 @@ export function assign(clusters: readonly string[], agents: readonly AgentPresen
     .sort((a, b) => a.eligible.length - b.eligible.length || compareText(a.cluster, b.cluster));
   for (const { cluster, eligible } of fewestChoicesFirst) {
     const [chosen] = eligible.sort(
-      (a, b) => loadOf(a) - loadOf(b) || compareText(affinity(a, cluster), affinity(b, cluster)),
+      (a, b) => loadOf(a) - loadOf(b) || compareText(tieBreaker(a, cluster), tieBreaker(b, cluster)),
     );
     if (chosen === undefined) continue;
     assignment.set(cluster, chosen);

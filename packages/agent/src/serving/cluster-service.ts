@@ -6,9 +6,9 @@ import { MemberConnection } from '../member/connection.ts';
 import { Discovery } from '../member/discovery.ts';
 import type { Member } from '../member/member.ts';
 import { Schemas } from '../member/schemas.ts';
-import type { Reach } from '../member/cluster-uid.ts';
-import { probe, type Health } from '../member/probe.ts';
-import type { Crowd } from '../queue/worker-pool.ts';
+import type { ConnectionSettings } from '../member/cluster-uid.ts';
+import { probe, type ProbeResult } from '../member/probe.ts';
+import type { InFlightCount } from '../queue/worker-pool.ts';
 import { Workers } from '../queue/workers.ts';
 
 /** However large the fleet, the lease is renewed several times in its life. */
@@ -17,13 +17,13 @@ const heartbeatMs = 3000;
 const rediscoverMs = 60_000;
 
 /** What all the clusters of one agent share. */
-export interface Host {
+export interface SharedByClusters {
   id: string;
   pace: PollSchedule;
-  crowd: Crowd;
+  inFlight: InFlightCount;
 }
 
-function kindsWithOtherRules({ healthRules: before = [] }: MemberConfig, { healthRules: after = [] }: MemberConfig) {
+function kindsWithChangedRules({ healthRules: before = [] }: MemberConfig, { healthRules: after = [] }: MemberConfig) {
   const isIn = (rules: typeof before, rule: object) => rules.some((other) => sameJson(other, rule));
   return [...before, ...after].filter((rule) => !isIn(before, rule) || !isIn(after, rule)).map(kindJudgedBy);
 }
@@ -34,7 +34,7 @@ export class ClusterService {
   readonly #workers: Workers;
   readonly #capacity: CapacityReporter;
   readonly #loops: Record<'lease' | 'heartbeat', Loop>;
-  #health: Health | undefined;
+  #health: ProbeResult | undefined;
   #strays: Heartbeat['strays'];
   #kinds: { hash?: string; readAt: number } = { readAt: -Infinity };
   #stopping: Promise<void> | undefined;
@@ -42,13 +42,13 @@ export class ClusterService {
   constructor(
     private readonly side: AgentSide,
     private config: MemberConfig,
-    private readonly reach: Reach,
-    private readonly host: Host,
+    private readonly settings: ConnectionSettings,
+    private readonly shared: SharedByClusters,
     private readonly log: Logger,
   ) {
-    const connection = new MemberConnection(reach.credentials, host.pace);
+    const connection = new MemberConnection(settings.credentials, shared.pace);
     connection.qps = config.qps;
-    const { namespaces } = reach.credentials;
+    const { namespaces } = settings.credentials;
     const discovery = new Discovery(connection, () => this.#kindsChanged());
     this.#member = {
       hubName: config.hubName,
@@ -59,14 +59,14 @@ export class ClusterService {
       namespaces,
     };
     const onError = (error: unknown) => this.#onError(error);
-    this.#workers = new Workers({ member: this.#member, access: config.access, side }, host, onError);
+    this.#workers = new Workers({ member: this.#member, access: config.access, side }, shared, onError);
     this.#capacity = new CapacityReporter(connection, side, onError, namespaces !== undefined);
     this.#loops = {
       lease: new Loop(() => this.#renew(), {
-        everyMs: () => host.pace.untilNext(renewMs.usual, renewMs.longest),
+        everyMs: () => shared.pace.untilNext(renewMs.usual, renewMs.longest),
         onError,
       }),
-      heartbeat: new Loop(() => this.#beat(), { everyMs: () => host.pace.untilNext(heartbeatMs), onError }),
+      heartbeat: new Loop(() => this.#sendHeartbeat(), { everyMs: () => shared.pace.untilNext(heartbeatMs), onError }),
     };
     for (const loop of Object.values(this.#loops)) loop.wake();
   }
@@ -81,10 +81,10 @@ export class ClusterService {
 
   /** Gives the jobs in hand a few seconds to finish, then lets go of the lease. */
   stop(): Promise<void> {
-    return (this.#stopping ??= this.#windDown());
+    return (this.#stopping ??= this.#shutDown());
   }
 
-  async #windDown(): Promise<void> {
+  async #shutDown(): Promise<void> {
     this.log.info(`Letting go of the cluster, with ${count(this.load.active, 'job')} in hand`);
     const loops = Promise.all([this.#capacity, ...Object.values(this.#loops)].map((loop) => loop.stop()));
     await this.#workers.stop();
@@ -111,15 +111,15 @@ export class ClusterService {
       this.#loops.heartbeat.wake();
     }
     if (config.workers !== this.config.workers) this.log.info(`Scaled to ${config.workers} workers`);
-    await this.#workers.healthRulesChanged(kindsWithOtherRules(this.config, config));
+    await this.#workers.healthRulesChanged(kindsWithChangedRules(this.config, config));
     this.config = config;
     this.#member.connection.qps = config.qps;
     this.#workers.scale(config.workers);
   }
 
-  async #beat(): Promise<void> {
+  async #sendHeartbeat(): Promise<void> {
     const last = this.#health;
-    const health = await probe(this.#member.connection, last, this.reach.clusterUid);
+    const health = await probe(this.#member.connection, last, this.settings.clusterUid);
     const kindsHash = health.ready ? await this.#publishKinds() : this.#kinds.hash;
     // Replicas are divided as soon as a cluster is ready, so its room must be known by then.
     if (health.ready && !last?.ready) await this.#capacity.firstReport();
@@ -128,9 +128,9 @@ export class ClusterService {
     const { reachable, ...status } = health;
     if (health.ready && !last?.ready) this.#workers.strays.memberIsReady();
     const strays = this.#workers.strays.summary;
-    const isNews = !sameJson(health, last) || kindsHash !== this.#kinds.hash || !sameJson(strays, this.#strays);
-    const heartbeat = { ...status, kindsHash, strays, agent: this.host.id, at: Date.now() };
-    await this.side.sendHeartbeat(heartbeat, this.host.pace.periodFor(heartbeatMs), isNews);
+    const hasChanged = !sameJson(health, last) || kindsHash !== this.#kinds.hash || !sameJson(strays, this.#strays);
+    const heartbeat = { ...status, kindsHash, strays, agent: this.shared.id, at: Date.now() };
+    await this.side.sendHeartbeat(heartbeat, this.shared.pace.periodFor(heartbeatMs), hasChanged);
     this.#kinds.hash = kindsHash;
     this.#strays = strays;
     if (health.reason !== last?.reason) this.log[health.ready ? 'info' : 'warn'](health.message);
@@ -142,7 +142,7 @@ export class ClusterService {
   /** Gives the hash of what is published. */
   async #publishKinds(): Promise<string | undefined> {
     const { discovery } = this.#member;
-    const isStale = performance.now() - this.#kinds.readAt > this.host.pace.periodFor(rediscoverMs);
+    const isStale = performance.now() - this.#kinds.readAt > this.shared.pace.periodFor(rediscoverMs);
     if (isStale) this.#kinds.readAt = performance.now();
     const served = await (isStale ? discovery.fresh() : discovery.known()).catch((error: unknown) =>
       this.#onError(error),

@@ -4,7 +4,7 @@ import { withLiveValues } from '../ignoring/rules.ts';
 import { fieldManager, withMarksOf } from '../member/ownership.ts';
 import type { Comparison, Strategy } from './strategy.ts';
 
-export interface Facts {
+export interface ComparisonInput {
   /** With this hub's marks. */
   manifest: Resource;
   /** What was last applied, if that is known. */
@@ -17,22 +17,23 @@ export interface Facts {
 }
 
 /** Sets a Work beside its live object, in the same way for every strategy. */
-export function compare({ maintains, inferKeys }: Strategy, facts: Facts): Comparison {
-  const { manifest, last, accepted, live, schema, ignored } = facts;
+export function compare({ maintains, inferKeys }: Strategy, input: ComparisonInput): Comparison {
+  const { manifest, last, accepted, live, schema, ignored } = input;
   const bare = { apiVersion: manifest.apiVersion, kind: manifest.kind, metadata: { name: manifest.metadata.name } };
-  const sparing = (desired: Resource) =>
+  const withIgnoredFields = (desired: Resource) =>
     ignored.length === 0 ? desired : withMarksOf(desired, withLiveValues({ desired, live, schema }, ignored));
 
-  const desired = { manifest: sparing, marks: () => withMarksOf(manifest, bare), nothing: () => bare }[maintains](
-    manifest,
-  );
-  const earlier = maintains === 'manifest' ? facts.earlier : [];
+  const desired = { manifest: withIgnoredFields, marks: () => withMarksOf(manifest, bare), nothing: () => bare }[
+    maintains
+  ](manifest);
+  const earlier = maintains === 'manifest' ? input.earlier : [];
   const isTheirs = (path: KeyedPath) =>
     fieldOwners(live).some((owner) => owner.manager !== fieldManager && owns(owner, path));
   const { object: merged, differences } = merge({ earlier, desired, live, schema, inferKeys, accepted, isTheirs });
   const againstLast = () =>
     last
-      ? merge({ earlier: [], desired, live: sparing(last), schema, inferKeys, accepted: [] }).differences.length > 0
+      ? merge({ earlier: [], desired, live: withIgnoredFields(last), schema, inferKeys, accepted: [] }).differences
+          .length > 0
       : true;
   return {
     desired,

@@ -70,8 +70,8 @@ function leaves(value, path = '') {
 }
 
 function decide(strategy, schema, last, manifest, live) {
-  const facts = { manifest, last, earlier: [last], accepted: [], ignored: [], live, schema };
-  return strategy.whenPresent(compare(strategy, facts));
+  const input = { manifest, last, earlier: [last], accepted: [], ignored: [], live, schema };
+  return strategy.whenPresent(compare(strategy, input));
 }
 
 /** With no record of field owners, a server-side apply is sent only when nothing is dropped, and so only adds. */

@@ -10,7 +10,7 @@ export interface Scope {
   labelSelector?: string;
 }
 
-interface Entry {
+interface StoredEntry {
   /** As JSON, which takes a fraction of the memory, and outside the heap, which is let grow by a share of its size. */
   bytes: Uint8Array;
   version: string;
@@ -18,7 +18,7 @@ interface Entry {
   gone: boolean;
 }
 
-export interface Sighting {
+export interface CacheEntry {
   object: JsonObject;
   gone: boolean;
 }
@@ -36,7 +36,7 @@ export class Informer {
   refusal: MemberError | undefined;
   /** Resolves once the first list has been read and the watch is open, or either has failed. */
   readonly started: Promise<void>;
-  readonly #entries = new Map<ObjectKey, Entry>();
+  readonly #entries = new Map<ObjectKey, StoredEntry>();
   readonly #watch: ListWatch;
   #onStarted = () => {};
 
@@ -52,7 +52,7 @@ export class Informer {
       list: (pages) => this.#list(pages),
       change: (object, gone) => this.#change(object, gone),
       fail: (timesInARow, error) => this.#fail(timesInARow, error),
-      watching: () => this.#settle(undefined),
+      watching: () => this.#setRefusal(undefined),
     });
   }
 
@@ -60,7 +60,7 @@ export class Informer {
     this.#watch.stop();
   }
 
-  get(key: ObjectKey): Sighting | undefined {
+  get(key: ObjectKey): CacheEntry | undefined {
     const entry = this.#entries.get(key);
     return entry && { object: mapAt(parseJson(decoder.decode(entry.bytes))), gone: entry.gone };
   }
@@ -75,7 +75,7 @@ export class Informer {
   }
 
   /** Takes in the member's answer to a request, which may be ahead of the watch. */
-  learn(key: ObjectKey, object: JsonObject): void {
+  update(key: ObjectKey, object: JsonObject): void {
     if (isNewer(versionOf(object), this.#entries.get(key)?.version)) this.#put(key, object, false);
   }
 
@@ -98,8 +98,8 @@ export class Informer {
         const [before, now] = [unseen.get(key), this.#entries.get(key)];
         unseen.delete(key);
         // The list is believed even if it is older, as after a restore, unless this agent has written meanwhile.
-        if (before === now && (now?.gone || now?.version !== versionOf(object))) this.#tell(key, object, false);
-        else if (isNewer(versionOf(object), now?.version)) this.#tell(key, object, false);
+        if (before === now && (now?.gone || now?.version !== versionOf(object))) this.#putAndNotify(key, object, false);
+        else if (isNewer(versionOf(object), now?.version)) this.#putAndNotify(key, object, false);
       }
     }
     for (const [key, entry] of unseen) {
@@ -115,24 +115,25 @@ export class Informer {
     const key = this.#keyOf(object);
     const known = this.#entries.get(key)?.version;
     // The write that takes the label away has the same version as the DELETED that it causes.
-    if (isNewer(versionOf(object), known) || (gone && versionOf(object) === known)) this.#tell(key, object, gone);
+    if (isNewer(versionOf(object), known) || (gone && versionOf(object) === known))
+      this.#putAndNotify(key, object, gone);
   }
 
-  #settle(refusal: MemberError | undefined): void {
-    const isNews = refusal?.message !== this.refusal?.message;
+  #setRefusal(refusal: MemberError | undefined): void {
+    const hasChanged = refusal?.message !== this.refusal?.message;
     this.refusal = refusal;
     this.#onStarted();
-    if (isNews) this.onChange();
+    if (hasChanged) this.onChange();
   }
 
   #fail(timesInARow: number, error: unknown): void {
     this.isCurrent = false;
-    this.#settle(isMissingRight(error) ? error : this.refusal);
+    this.#setRefusal(isMissingRight(error) ? error : this.refusal);
     // One failure is mended by the list that follows. After two, the objects are read one by one until it works.
     if (timesInARow === 2) this.onChange();
   }
 
-  #tell(key: ObjectKey, object: JsonObject, gone: boolean): void {
+  #putAndNotify(key: ObjectKey, object: JsonObject, gone: boolean): void {
     this.#put(key, object, gone);
     if (!this.onChange(key)) this.release(key);
   }

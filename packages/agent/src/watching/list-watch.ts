@@ -9,7 +9,7 @@ export interface Collection {
 }
 
 /** Keeps what it needs of a collection. */
-export interface Follower {
+export interface ListWatchHandler {
   /** Takes in all that there is, in place of what it knew. It must read every page. */
   list(pages: AsyncIterable<JsonObject>): Promise<void>;
   /** @param gone This is its last state: it was deleted, or is no longer selected. */
@@ -34,7 +34,7 @@ export class ListWatch {
   constructor(
     private readonly connection: MemberConnection,
     private readonly collection: Collection,
-    private readonly follower: Follower,
+    private readonly handler: ListWatchHandler,
   ) {
     void this.#run();
   }
@@ -47,7 +47,7 @@ export class ListWatch {
     const { signal } = this.#stop;
     while (!signal.aborted) {
       try {
-        await this.follower.list(this.#pages());
+        await this.handler.list(this.#pages());
         for (;;) {
           const startedAt = Date.now();
           const from = this.#version;
@@ -59,7 +59,7 @@ export class ListWatch {
         }
       } catch (error) {
         const failures = ++this.#failures;
-        this.follower.fail?.(failures, error);
+        this.handler.fail?.(failures, error);
         const pauseMs = failures === 1 && hasStatus(error, 0, 410) ? 0 : Math.min(50 * 2 ** failures, 3000);
         await setTimeout(pauseMs, undefined, { signal }).catch(() => {});
       }
@@ -83,13 +83,13 @@ export class ListWatch {
       ...this.collection.query,
     };
     const request = { method: 'GET', path: this.collection.path, query, timeoutMs: lengthMs + 5000 } as const;
-    for await (const event of this.connection.stream(request, this.#stop.signal, () => this.follower.watching?.())) {
+    for await (const event of this.connection.stream(request, this.#stop.signal, () => this.handler.watching?.())) {
       const object = mapAt(event, 'object');
       const type = stringAt(event, 'type');
       if (type === 'ERROR') throw new MemberError(stringAt(object, 'message') ?? '', numberAt(object, 'code') ?? 500);
       this.#failures = 0;
       this.#version = versionOf(object);
-      if (type !== 'BOOKMARK') this.follower.change(object, type === 'DELETED');
+      if (type !== 'BOOKMARK') this.handler.change(object, type === 'DELETED');
     }
   }
 }

@@ -47,7 +47,7 @@ export class Strays {
   /** By the key of their kind. */
   readonly #found = new Map<string, ObjectKey[]>();
   /** Kinds that are to be listed, until that has worked. */
-  readonly #unread = new Set<string>();
+  readonly #toList = new Set<string>();
   readonly #loop: Loop;
   #sweepAt: number | undefined;
 
@@ -57,7 +57,7 @@ export class Strays {
     private readonly pace: PollSchedule,
     onError: (error: unknown) => void,
   ) {
-    this.#loop = new Loop(() => this.#look().catch(onError), { everyMs: () => pace.periodFor(recheckMs), onError });
+    this.#loop = new Loop(() => this.#scan().catch(onError), { everyMs: () => pace.periodFor(recheckMs), onError });
   }
 
   get summary(): Heartbeat['strays'] {
@@ -81,41 +81,41 @@ export class Strays {
     return this.#loop.stop();
   }
 
-  async #look(): Promise<void> {
+  async #scan(): Promise<void> {
     const { member, side } = this.cluster;
     const isSweep = performance.now() >= (this.#sweepAt ?? Infinity);
     if (isSweep) this.#sweepAt = performance.now() + this.pace.periodFor(sweepMs.usual);
     const unfollowed = this.watches.unfollowed();
-    if (!isSweep && unfollowed.size + this.#found.size + this.#unread.size === 0) return;
+    if (!isSweep && unfollowed.size + this.#found.size + this.#toList.size === 0) return;
 
     // Read before the lists, and again after them, so that an object whose Work comes or goes meanwhile is no stray.
     const hadWork = new Set(await side.allKeys());
-    const isStray = async (key: ObjectKey, look: () => JsonObject | undefined) => {
-      const object = hadWork.has(key) ? undefined : look();
+    const isStray = async (key: ObjectKey, get: () => JsonObject | undefined) => {
+      const object = hadWork.has(key) ? undefined : get();
       if (!object || !needsWork(object, key, member.hubName)) return false;
       // Its label may show that its Work went with commits that the store has lost.
       const { work, record } = await side.load(key, commitOn(object));
       return !work && record.finished?.outcome.state !== 'Left';
     };
-    const sighted: ObjectKey[] = [];
-    for (const [key, look] of unfollowed) if (await isStray(key, look)) sighted.push(key);
-    const sightings = grouped(sighted, kindOf);
+    const suspected: ObjectKey[] = [];
+    for (const [key, get] of unfollowed) if (await isStray(key, get)) suspected.push(key);
+    const suspectedByKind = grouped(suspected, kindOf);
 
     const served = await member.discovery.known();
     for (const key of this.#found.keys())
       if (!served.all.some((kind) => kindKey(kind) === key)) this.#found.delete(key);
     for (const kind of served.all.filter((one) => !isEvent(one))) {
       const key = kindKey(kind);
-      const [known = [], seen = []] = [this.#found.get(key), sightings.get(key)];
-      const isInDoubt = this.watches.watchesAllOf(kind)
+      const [known = [], seen = []] = [this.#found.get(key), suspectedByKind.get(key)];
+      const needsList = this.watches.watchesAllOf(kind)
         ? !sameJson(known.toSorted(compareText), seen.toSorted(compareText))
         : isSweep || known.length + seen.length > 0;
-      if (isInDoubt) this.#unread.add(key);
+      if (needsList) this.#toList.add(key);
     }
-    for (const kind of served.all) if (this.#unread.has(kindKey(kind))) await this.#list(kind, isStray);
+    for (const kind of served.all) if (this.#toList.has(kindKey(kind))) await this.#list(kind, isStray);
   }
 
-  async #list(kind: KindInfo, isStray: (key: ObjectKey, look: () => JsonObject) => Promise<boolean>): Promise<void> {
+  async #list(kind: KindInfo, isStray: (key: ObjectKey, get: () => JsonObject) => Promise<boolean>): Promise<void> {
     const { connection, hubName, namespaces } = this.cluster.member;
     const query = { labelSelector: `${memberLabels.hub}=${hubName},${memberLabels.workId}` };
     const strays: ObjectKey[] = [];
@@ -133,7 +133,7 @@ export class Strays {
       // The hub cannot have written a kind that it may not list.
       if (!isMissingRight(error)) return;
     }
-    this.#unread.delete(kindKey(kind));
+    this.#toList.delete(kindKey(kind));
     if (strays.length > 0) this.#found.set(kindKey(kind), strays);
     else this.#found.delete(kindKey(kind));
   }

@@ -1,8 +1,8 @@
 import { isKind, pathOf, sleep, stringAt, type GroupKind, type JsonObject, type ObjectKey } from '@flotilla/core';
 import type { MemberConnection, MemberError } from '../member/connection.ts';
-import { Informer, type Scope, type Sighting } from './informer.ts';
+import { Informer, type Scope, type CacheEntry } from './informer.ts';
 
-const firstListPatienceMs = 3000;
+const firstListTimeoutMs = 3000;
 
 interface Watch {
   id: string;
@@ -48,7 +48,7 @@ export class Watches {
   }
 
   /** Nothing if the object is not known to the watch, which does not mean that there is none. */
-  look(key: ObjectKey): Sighting | undefined {
+  get(key: ObjectKey): CacheEntry | undefined {
     return this.#current(key)?.get(key);
   }
 
@@ -57,9 +57,9 @@ export class Watches {
   }
 
   /** Takes in what a request showed: the object, or that there is none. */
-  learn(key: ObjectKey, live: JsonObject | null): void {
+  update(key: ObjectKey, live: JsonObject | null): void {
     const watch = this.#byKey.get(key);
-    if (live && watch && isInScope(watch.scope, live)) watch.informer.learn(key, live);
+    if (live && watch && isInScope(watch.scope, live)) watch.informer.update(key, live);
     else watch?.informer.discard(key);
   }
 
@@ -106,7 +106,7 @@ export class Watches {
       else this.onOtherChange();
       return changed.length > 0;
     });
-    const watch = { id, scope, informer, keys, ready: Promise.race([informer.started, sleep(firstListPatienceMs)]) };
+    const watch = { id, scope, informer, keys, ready: Promise.race([informer.started, sleep(firstListTimeoutMs)]) };
     this.#byScope.set(id, watch);
     return watch;
   }

@@ -11,7 +11,7 @@ export interface Dropped {
 }
 
 /** By kind, the fields that an API server clears because they mean nothing there, such as a ClusterIP's node port. */
-const meaningless: Record<string, RegExp> = {
+const clearedByServer: Record<string, RegExp> = {
   '/Service':
     /^spec\.(sessionAffinityConfig|(ex|in)ternalTrafficPolicy|ipFamil|clusterIP|healthCheckNodePort|allocateLoadBalancerNodePorts|loadBalancerClass|ports\[.*\]\.nodePort)/,
   '/ServiceAccount': /^secrets\[.*\]\./,
@@ -65,5 +65,5 @@ export function droppedAmong(
   return differences
     .filter(({ path }) => isIgnorable(path))
     .flatMap(({ path, wanted, actual }) => lacking(wanted, actual, path, schemaAt(schema, path)))
-    .filter(({ field }) => !meaningless[`${group}/${kind}`]?.test(field) && !conversionAnnotation.test(field));
+    .filter(({ field }) => !clearedByServer[`${group}/${kind}`]?.test(field) && !conversionAnnotation.test(field));
 }

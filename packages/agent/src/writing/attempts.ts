@@ -1,16 +1,16 @@
 import { listAt, sameJson, stringAt, type JsonObject, type Resource } from '@flotilla/core';
 import type { ObjectRecord } from '@flotilla/store';
 import { hasStatus, isMissingRight, MemberError, type Requester } from '../member/connection.ts';
-import { leavesDoubt } from './errors.ts';
+import { mayStillBeApplied } from './errors.ts';
 import type { FencedRequest } from '../fencing/fence.ts';
 
 /** How long a create whose result was never seen is expected to be able to arrive. */
-const createDoubtMs = 24 * 3600_000;
+const lateCreateWindowMs = 24 * 3600_000;
 
 const mostAttempted = 5;
 
 /** One refusal is usually a status write that the watch had yet to show. */
-const refusalsOfContested = 2;
+const conflictsWhenContended = 2;
 
 const stale = () => new MemberError('The object has changed since it was read', 409);
 
@@ -33,26 +33,26 @@ export class Attempts {
   /** The `Warning` headers of the reply to the last write. */
   warnings: string[] = [];
   /** Why the member takes no write that is fenced by mark, if it has refused one. */
-  obstacle: string | undefined;
-  #refusals = 0;
-  #noted: object | undefined;
+  labelFenceRefusal: string | undefined;
+  #conflicts = 0;
+  #recorded: object | undefined;
 
   constructor(
     record: ObjectRecord,
     private readonly connection: Requester,
-    private readonly note: (record: ObjectRecord) => Promise<void>,
+    private readonly saveRecord: (record: ObjectRecord) => Promise<void>,
   ) {
-    const expired = Date.now() - (record.unconfirmedCreates?.lastAt ?? Infinity) > createDoubtMs;
+    const expired = Date.now() - (record.unconfirmedCreates?.lastAt ?? Infinity) > lateCreateWindowMs;
     this.record = expired ? { ...record, unconfirmedCreates: undefined, removed: undefined } : record;
   }
 
   get anySent(): boolean {
-    return this.#noted !== undefined;
+    return this.#recorded !== undefined;
   }
 
   /** The object's version keeps moving, so writes are now fenced by mark. */
-  get isContested(): boolean {
-    return this.#refusals >= refusalsOfContested && this.obstacle === undefined;
+  get isContended(): boolean {
+    return this.#conflicts >= conflictsWhenContended && this.labelFenceRefusal === undefined;
   }
 
   /**
@@ -65,38 +65,40 @@ export class Attempts {
     { manifest, createFor }: { manifest?: Resource; createFor?: string } = {},
   ): Promise<JsonObject> {
     const { attempted = [] } = this.record;
-    const inDoubt: ObjectRecord = { ...this.record, unconfirmedWrite: true };
+    const unconfirmed: ObjectRecord = { ...this.record, unconfirmedWrite: true };
     // A create needs none: with no record of what was applied, the member's own account of that is used.
     if (manifest && !createFor)
-      inDoubt.attempted = [...attempted.filter((other) => !sameJson(other, manifest)), manifest].slice(-mostAttempted);
+      unconfirmed.attempted = [...attempted.filter((other) => !sameJson(other, manifest)), manifest].slice(
+        -mostAttempted,
+      );
     if (createFor) {
       const workIds = [...new Set([...(this.record.unconfirmedCreates?.workIds ?? []), createFor])];
-      inDoubt.unconfirmedCreates = { lastAt: Date.now(), workIds };
+      unconfirmed.unconfirmedCreates = { lastAt: Date.now(), workIds };
     }
     // After a conflict the earlier note still stands, and a rival writer gets less time to get in again.
-    if (!sameJson(this.#noted, { manifest, createFor })) await this.note(inDoubt);
-    this.#noted = { manifest, createFor };
+    if (!sameJson(this.#recorded, { manifest, createFor })) await this.saveRecord(unconfirmed);
+    this.#recorded = { manifest, createFor };
     try {
       return await this.#sendInBestForm(request);
     } catch (error) {
-      if (!(error instanceof MemberError) || leavesDoubt(error)) this.record = inDoubt;
+      if (!(error instanceof MemberError) || mayStillBeApplied(error)) this.record = unconfirmed;
       throw error;
     }
   }
 
-  async #sendInBestForm({ byMark, ...byVersion }: FencedRequest): Promise<JsonObject> {
-    const request = (this.isContested && byMark?.(this.connection.isDryRun)) || byVersion;
-    const isByMark = request !== byVersion || request.operations !== undefined;
+  async #sendInBestForm({ byLabel, ...byVersion }: FencedRequest): Promise<JsonObject> {
+    const request = (this.isContended && byLabel?.(this.connection.isDryRun)) || byVersion;
+    const isByLabel = request !== byVersion || request.operations !== undefined;
     try {
       const answer = await this.connection.send({ ...request, onWarnings: (headers) => (this.warnings = headers) });
       if (request.query?.labelSelector && listAt(answer, 'items').length === 0) throw stale();
       return answer;
     } catch (error) {
-      if (byMark && hasStatus(error, 409)) this.#refusals++;
-      if (isByMark && isFailedTest(error)) throw stale();
+      if (byLabel && hasStatus(error, 409)) this.#conflicts++;
+      if (isByLabel && isFailedTest(error)) throw stale();
       // The account may not delete collections, the patch is too large, or an aggregated server lacks the verb.
       if (request === byVersion || !(isMissingRight(error) || hasStatus(error, 405, 413, 415))) throw error;
-      this.obstacle = error.message;
+      this.labelFenceRefusal = error.message;
       throw stale();
     }
   }

@@ -6,8 +6,8 @@ import { extrasOf, withoutExtras, type Extra } from '../strategies/extras.ts';
 import { mergePatch } from '../strategies/merge-patch.ts';
 import type { Comparison } from '../strategies/strategy.ts';
 import { update } from '../strategies/update.ts';
-import { findClashes, type Ask } from './incompatible-fields.ts';
-import { complaintsIn } from './rejections.ts';
+import { findIncompatibleFields, type DryRunCheck } from './incompatible-fields.ts';
+import { rejectionCausesOf } from './rejections.ts';
 import { refusesApply } from './errors.ts';
 import { isImmutableChange } from '../applying/recreate.ts';
 import type { Step } from './step.ts';
@@ -18,7 +18,7 @@ import { write, type Write } from './write.ts';
  * put beside the manifest's fields, it sends a write that the member takes. At most one of them is carried out.
  * @param comparison Absent for a create.
  */
-export async function deliver(step: Step, first: Write, comparison?: Comparison): Promise<JsonObject> {
+export async function writeWithFallback(step: Step, first: Write, comparison?: Comparison): Promise<JsonObject> {
   const { action } = first;
   try {
     return await write(step, first);
@@ -32,22 +32,29 @@ export async function deliver(step: Step, first: Write, comparison?: Comparison)
     if (!comparison) throw error;
     if (action.type === 'patch' && action.format === 'apply' && refusesApply(error)) {
       const next = mergePatch.whenPresent(comparison);
-      return next.type === 'nothing' ? comparison.live : deliver(step, { ...first, action: next }, comparison);
+      return next.type === 'nothing'
+        ? comparison.live
+        : writeWithFallback(step, { ...first, action: next }, comparison);
     }
 
-    const complaints = isImmutableChange(error) ? [] : complaintsIn(error);
-    if (complaints.length === 0) throw error;
+    const causes = isImmutableChange(error) ? [] : rejectionCausesOf(error);
+    if (causes.length === 0) throw error;
     const removable = await removableExtras(step, first, comparison);
-    const clashes = await findClashes(comparison, removable, complaints, asker(step, first, comparison));
-    if (!clashes) throw error;
-    const merged = withoutExtras(comparison.merged, clashes);
+    const incompatible = await findIncompatibleFields(
+      comparison,
+      removable,
+      causes,
+      dryRunCheckFor(step, first, comparison),
+    );
+    if (!incompatible) throw error;
+    const merged = withoutExtras(comparison.merged, incompatible);
     const next = (action.type === 'replace' ? update : mergePatch).whenPresent({ ...comparison, merged });
     if (next.type === 'nothing') throw error;
     step.member.log.info(
       {
         object: describeRef(step.ref),
         workId: first.work.id,
-        fields: clashes.map(({ path }) => formatKeyedPath(path)),
+        fields: incompatible.map(({ path }) => formatKeyedPath(path)),
       },
       'Removing fields that cannot stand beside the manifest',
     );
@@ -65,7 +72,7 @@ async function removableExtras({ member, ref }: Step, { work }: Write, compariso
 }
 
 /** A dry run needs no fence, and so is not refused because a status has changed. */
-function asker({ member }: Step, { path }: Write, { live }: Comparison): Ask {
+function dryRunCheckFor({ member }: Step, { path }: Write, { live }: Comparison): DryRunCheck {
   return (object) =>
     member.connection
       .send({
@@ -78,8 +85,8 @@ function asker({ member }: Step, { path }: Write, { live }: Comparison): Ask {
       .then(
         () => [],
         (error: unknown) => {
-          const complaints = complaintsIn(error);
-          if (complaints.length > 0) return complaints;
+          const causes = rejectionCausesOf(error);
+          if (causes.length > 0) return causes;
           if (!hasStatus(error, 400, 403) || isMissingRight(error)) throw error;
           return [{ field: '', text: messageOf(error) }];
         },

@@ -1,74 +1,74 @@
 import { covers, fieldOwners, isJsonObject, type JsonObject } from '@flotilla/core';
 import { encloses, withoutExtras, type Extra } from '../strategies/extras.ts';
 import type { Comparison } from '../strategies/strategy.ts';
-import type { Complaint } from './rejections.ts';
+import type { RejectionCause } from './rejections.ts';
 
 /** Asks the member, by a dry run, what it would hold against the object in this state. Nothing if it would take it. */
-export type Ask = (object: JsonObject) => Promise<Complaint[]>;
+export type DryRunCheck = (object: JsonObject) => Promise<RejectionCause[]>;
 
 /** Bounds the dry runs for one refusal. */
-const mostSuspects = 40;
+const mostCandidates = 40;
 
 /** A complaint is the same one after an item has moved up its list. A long text quotes a value that may have changed. */
-const gistOf = ({ field, text }: Complaint) =>
+const identityOf = ({ field, text }: RejectionCause) =>
   `${field.replace(/\[\d+\]/g, '[]')} ${text.replace(/^Invalid value: (&?[\w.]*[{[].*[}\]]): /s, '')}`;
 
-const countOf = (complaint: Complaint, among: Complaint[]) =>
-  among.filter((other) => gistOf(other) === gistOf(complaint)).length;
+const countOf = (cause: RejectionCause, among: RejectionCause[]) =>
+  among.filter((other) => identityOf(other) === identityOf(cause)).length;
 
-const lostAny = (before: Complaint[], after: Complaint[]) =>
-  before.some((complaint) => countOf(complaint, after) < countOf(complaint, before));
+const lostAny = (before: RejectionCause[], after: RejectionCause[]) =>
+  before.some((cause) => countOf(cause, after) < countOf(cause, before));
 
 /**
  * Finds the extras that cannot stand beside the manifest, such as a `value` where it sets `valueFrom`. No schema lists
  * all such rules, so this asks the member. Each extra that it gives is one with which the member refuses the write.
  * Gives nothing if the refusal has another cause, and an empty list if the merged object is taken as it is.
  */
-export async function findClashes(
+export async function findIncompatibleFields(
   { merged, live }: Pick<Comparison, 'merged' | 'live'>,
   extras: Extra[],
-  refusal: Complaint[],
-  ask: Ask,
+  refusal: RejectionCause[],
+  dryRun: DryRunCheck,
 ): Promise<Extra[] | undefined> {
-  const askWithout = (some: Extra[]) => ask(withoutExtras(merged, some));
+  const dryRunWithout = (some: Extra[]) => dryRun(withoutExtras(merged, some));
   // A full ConfigMap or Secret is no reason to delete another writer's data.
   if (extras.length === 0 || refusal.some(({ text }) => text.startsWith('Too long'))) return undefined;
   // What is still said with every extra gone is the manifest's own fault.
-  const alone = await askWithout(extras);
-  if (refusal.some((complaint) => countOf(complaint, alone) > 0)) return undefined;
-  let complaints = await askWithout([]);
+  const alone = await dryRunWithout(extras);
+  if (refusal.some((cause) => countOf(cause, alone) > 0)) return undefined;
+  let causes = await dryRunWithout([]);
   // What is said of the object as it stands, as by a new admission policy, is no clash with the manifest.
-  if (complaints.length > 0 && (await ask(live)).length > 0) return undefined;
+  if (causes.length > 0 && (await dryRun(live)).length > 0) return undefined;
 
   let removed: Extra[] = [];
   const untried = new Set(extras);
-  for (let tries = 0; complaints.length > 0; tries++) {
-    const suspect = likeliest([...untried], complaints, live);
-    if (!suspect || tries === mostSuspects) return undefined;
-    untried.delete(suspect);
-    const next = await askWithout([...removed, suspect]);
+  for (let tries = 0; causes.length > 0; tries++) {
+    const candidate = likeliest([...untried], causes, live);
+    if (!candidate || tries === mostCandidates) return undefined;
+    untried.delete(candidate);
+    const next = await dryRunWithout([...removed, candidate]);
     // One complaint may take several removals. One that only brings a new complaint is taken back.
-    if (lostAny(next, complaints) && !lostAny(complaints, next)) continue;
-    removed = [...removed, suspect];
-    complaints = next;
+    if (lostAny(next, causes) && !lostAny(causes, next)) continue;
+    removed = [...removed, candidate];
+    causes = next;
   }
 
   // The last removal was needed. Each of the others is put back if the member allows.
   for (const extra of removed.slice(0, -1).reverse()) {
     const others = removed.filter((other) => other !== extra);
-    if (others.some((other) => encloses(other, extra)) || (await askWithout(others)).length === 0) removed = others;
+    if (others.some((other) => encloses(other, extra)) || (await dryRunWithout(others)).length === 0) removed = others;
   }
   return removed;
 }
 
 /** The extra that is nearest to a field complained of. Of equals, one that is named, and then one that a writer owns. */
-function likeliest(extras: Extra[], complaints: Complaint[], live: JsonObject): Extra | undefined {
+function likeliest(extras: Extra[], causes: RejectionCause[], live: JsonObject): Extra | undefined {
   const owners = fieldOwners(live);
   const scoreOf = ({ at, path, value }: Extra) => {
-    const scores = complaints.map(({ field, text }) => {
+    const scores = causes.map(({ field, text }) => {
       const steps = field.split(/[.[\]]+/);
-      const parting = at.findIndex((step, depth) => String(step) !== steps[depth]);
-      const shared = parting === -1 ? at.length : parting;
+      const firstDifference = at.findIndex((step, depth) => String(step) !== steps[depth]);
+      const shared = firstDifference === -1 ? at.length : firstDifference;
       const words = new Set(`${field} ${text}`.split(/[^\w-]+/));
       const names = [...at.slice(shared), isJsonObject(value) ? value.name : undefined];
       const isNamed = names.some((name) => typeof name === 'string' && words.has(name));

@@ -2,7 +2,7 @@ import { listAt, stringAt } from '@flotilla/core';
 import { MemberError } from '../member/connection.ts';
 
 /** One thing that a member holds against an object's content. */
-export interface Complaint {
+export interface RejectionCause {
   /** Such as `spec.ports[1].name`. Empty if the member names none. */
   field: string;
   text: string;
@@ -11,7 +11,7 @@ export interface Complaint {
 const deniedByAdmission = /admission webhook ".*" denied the request|ValidatingAdmissionPolicy '.*' denied request/;
 
 /** What validation or admission said of the content. None for any other error, such as a missing right or a quota. */
-export function complaintsIn(error: unknown): Complaint[] {
+export function rejectionCausesOf(error: unknown): RejectionCause[] {
   if (!(error instanceof MemberError)) return [];
   const { status, message, details } = error;
   // A webhook chooses its own status.

@@ -14,7 +14,7 @@ function withoutAllocations(service: Resource): Resource {
  * Service that has them, so this finds out by a dry run whether the new one would be refused even then.
  * @returns That refusal if there is one, and otherwise the first.
  */
-export async function deeperRefusal(
+export async function refusalBeyondAllocation(
   { member, ref, live }: Step,
   { error, path, desired }: { error: unknown; path: string; desired: Resource },
 ): Promise<unknown> {

@@ -1,16 +1,16 @@
 import type { JsonObject, ObjectRef } from '@flotilla/core';
 import type { Outcome } from '@flotilla/store';
-import type { Inspection, Subject } from '../health/inspector.ts';
+import type { Inspection, InspectionRequest } from '../health/inspector.ts';
 import type { Member } from '../member/member.ts';
 import type { Attempts } from './attempts.ts';
-import type { Containers } from './deletion-locks.ts';
+import type { DeletionLocks } from './deletion-locks.ts';
 import type { Namespaces } from './namespaces.ts';
 
 /** What one step on one object works with. */
 export interface Step {
   member: Member;
   namespaces: Namespaces;
-  containers: Containers;
+  locks: DeletionLocks;
   ref: ObjectRef;
   attempts: Attempts;
   /** The object as seen before the Work was read. Absent if it has not been seen; null if there is none. */
@@ -18,13 +18,13 @@ export interface Step {
   /** Its last state, if the watch saw it go. */
   lastSeen: JsonObject | undefined;
   /** To be told of the object as a write left it. */
-  saw(written: JsonObject): void;
+  updateCache(written: JsonObject): void;
   /** Gives the object's health. */
-  inspect(subject: Omit<Subject, 'key' | 'healthRules' | 'memory'>): Promise<Inspection>;
+  inspect(request: Omit<InspectionRequest, 'key' | 'healthRules' | 'history'>): Promise<Inspection>;
 }
 
 /** How it ended, or the path to read before deciding again. */
 export type StepResult = (Outcome | { state: 'Read'; path: string; conflict: boolean }) & {
   /** Look again after this long, even if nothing is seen to change. */
-  againInMs?: number;
+  requeueAfterMs?: number;
 };

@@ -29,7 +29,7 @@ export interface Write {
  * A merge patch is to hold only what has changed, and a write that only claims fields is to change nothing. So both
  * leave the label of an earlier commit.
  */
-function labelled(wanted: Write, live: Step['live']): Write {
+function withCommitLabel(wanted: Write, live: Step['live']): Write {
   const { action, merged, work } = wanted;
   if (action.type === 'patch' && action.format === 'merge') return wanted;
   const commit = live && sameJson(merged, live) ? commitOn(live) : work.commit;
@@ -39,13 +39,13 @@ function labelled(wanted: Write, live: Step['live']): Write {
 
 /** Sends an action behind the fence, and gives the object as written. */
 export async function write(step: Step, wanted: Write): Promise<JsonObject> {
-  const { action, path, work, manifest, merged } = labelled(wanted, step.live);
-  const { member, namespaces, containers, ref, attempts, live } = step;
+  const { action, path, work, manifest, merged } = withCommitLabel(wanted, step.live);
+  const { member, namespaces, locks, ref, attempts, live } = step;
   try {
     if (action.type === 'create' || !live) {
       if (ref.namespace) await namespaces.ensure(ref.namespace);
       const create = action.type === 'create' && action.byPost ? fencedPost : fencedCreate;
-      return await containers.createIn(ref, () =>
+      return await locks.guardCreate(ref, () =>
         attempts.send(create(path, action.body), { manifest, createFor: work.id }),
       );
     }
