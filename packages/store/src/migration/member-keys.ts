@@ -6,8 +6,9 @@ import { storeFormat, type memberKeys } from '../layout.ts';
 import { script } from '../redis/script.ts';
 import { renameFields, type Renames } from './fields.ts';
 
-const workFields: Renames = {};
+const workFields: Renames = { revision: 'manifestId' };
 const recordFields: Renames = {
+  'applied.revision': 'manifestId',
   'setbacks.stamp': 'workGeneration',
   setbacks: 'failures',
   'finished.stamp': 'workGeneration',

@@ -7,14 +7,38 @@ export interface RawRow {
   row: JsonObject;
 }
 
-const renamedTables: Record<string, string> = {};
+const renamedTables: Record<string, string> = { revisions: 'manifests' };
 
 /** By the table's name in format 1. */
-const renamedFields: Record<string, Renames> = {};
+const renamedFields: Record<string, Renames> = {
+  objects: { confined: 'namespaceScoped', whole: 'atomic' },
+  deletions: { whole: 'atomic', held: 'deferred' },
+  bindings: { holds: 'waitReasons' },
+  works: {
+    revision: 'manifestId',
+    awaited: 'awaitedManifestId',
+    'restored.revision': 'manifestId',
+    rivals: 'blockedBy',
+  },
+  staged: {
+    'pending.whole': 'atomic',
+    'before.revision': 'manifestId',
+    editions: 'snapshots',
+    holds: 'waitReasons',
+    seen: 'observedVersion',
+    losses: 'lostCopies',
+  },
+  rollouts: { positions: 'clusterRevisions', takenBackFrom: 'rolledBackFrom', 'progress.hurried': 'expedited' },
+};
 
 /** Turns all rows of a format 1 catalog, live or from a backup, into format 2. They change in place and keep their versions. */
 export function migrateRows(rows: readonly RawRow[]): void {
   listAdoptingMembers(rows);
+  for (const snapshot of rowsOf(rows, 'staged').flatMap(snapshotsOf))
+    renameFields(snapshot, { 'source.deletions.whole': 'atomic', source: 'desired' });
+  for (const { row } of rows)
+    for (const removal of [...objectsAt(row, ['required']), ...objectsAt(row, ['tombstone'])])
+      if (removal.brake === 'precious') removal.brake = 'critical';
   for (const entry of rows) {
     renameFields(entry.row, renamedFields[entry.table]);
     entry.table = renamedTables[entry.table] ?? entry.table;
@@ -23,6 +47,10 @@ export function migrateRows(rows: readonly RawRow[]): void {
 
 function rowsOf(rows: readonly RawRow[], table: string): JsonObject[] {
   return rows.filter((entry) => entry.table === table).map(({ row }) => row);
+}
+
+function snapshotsOf({ editions, pending, withdrawn }: JsonObject): JsonObject[] {
+  return [editions, pending, withdrawn].flatMap((value) => objectsAt(value, []));
 }
 
 /** Format 1 has `adopt: true`. It becomes the IDs of the members on which the template's Work may already overwrite. */
@@ -38,6 +66,5 @@ function listAdoptingMembers(rows: readonly RawRow[]): void {
   };
   for (const object of rowsOf(rows, 'objects')) list(object, object.key);
   for (const staged of rowsOf(rows, 'staged'))
-    for (const field of ['editions', 'pending', 'withdrawn'])
-      for (const template of objectsAt(staged, [field, 'source', 'template'])) list(template, staged.template);
+    for (const template of objectsAt(snapshotsOf(staged), ['source', 'template'])) list(template, staged.template);
 }

@@ -1,0 +1,113 @@
+import { readFileSync } from 'node:fs';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { AgentStore } from '../agent-store.ts';
+import { Codec } from '../codec.ts';
+import { hubKeys, memberKeys } from '../layout.ts';
+import { redisForTest } from '../redis/redis.fixture.ts';
+import { migrateMemberKeys } from './member-keys.ts';
+import { migrateRows } from './rows.ts';
+
+const read = (name) => readFileSync(new URL(`../../../../test/fixtures/stores/0.1.0/${name}`, import.meta.url), 'utf8');
+const [key, hubName] = [read('hub.key').trim(), 'saved'];
+const settings = '["","ConfigMap","shop","settings"]';
+
+/** A real Redis with the data that release 0.1.0 left. */
+async function oldStore() {
+  const { redis, options, open } = await redisForTest();
+  const commands = read('redis.jsonl').trim().split('\n');
+  await Promise.all(commands.map((line) => redis.call(...JSON.parse(line))));
+  const openAgent = async () => {
+    const agents = await AgentStore.open({ ...options, key });
+    onTestFinished(() => agents.close());
+    return agents;
+  };
+  return { redis, openAgent, open: (overrides = {}) => open({ key, hubName, ...overrides }) };
+}
+
+/** Does what a dispatcher does first, and gives the cluster to an agent. */
+async function serve(hub, agents, member) {
+  const side = hub.member(member);
+  const known = await side.dispatched();
+  await side.configure({ hubName, access: member.access }, known);
+  await side.dispatch(known, [], hub.catalog.history);
+  return agents.acquire(member, 'agent');
+}
+
+test('hubs that start at once migrate the catalog once, and it stays sealed', async () => {
+  const { redis, open } = await oldStore();
+  const sealedRows = async () => (await redis.hvals(hubKeys.rows)).filter((text) => !text.startsWith('{')).length;
+  const sealed = await sealedRows();
+
+  const [first, ...others] = (await Promise.all([open(), open(), open()])).map(({ catalog }) => catalog.current);
+  for (const other of others) expect(new Set(other.all('objects'))).toEqual(new Set(first.all('objects')));
+  expect(first.all('works').map(({ manifestId }) => first.get('manifests', manifestId)?.template)).toEqual(
+    first.all('works').map(({ template }) => template),
+  );
+  expect(await redis.hmget(hubKeys.head, 'format', 'version')).toEqual(['2', '109']);
+  expect(await sealedRows()).toBe(sealed);
+});
+
+test('a hub of another name and a push agent leave a store of format 1 as it is', async () => {
+  const { redis, open, openAgent } = await oldStore();
+  const rows = await redis.hgetall(hubKeys.rows);
+  await expect(open({ hubName: 'other' })).rejects.toThrow('--name saved');
+  await expect(openAgent()).rejects.toThrow(/format 1.*Start a hub/);
+  expect(await redis.hgetall(hubKeys.rows)).toEqual(rows);
+});
+
+test('a commit that the data folder remembers is still in the store after the migration', async () => {
+  const { redis, open } = await oldStore();
+  await redis.hset(hubKeys.head, 'history', JSON.stringify({ era: 5, writers: [['0123abcd', 109]], floor: 0 }));
+  const remembering = (version) => ({ lastCommit: { read: async () => `5.0123abcd.${version.toString(36)}` } });
+  await expect(open(remembering(109))).resolves.toBeDefined();
+  await expect(open(remembering(110))).rejects.toThrow('gone back in time');
+});
+
+test("a cluster's keys are closed to all agents if the hub dies midway, and keep their retries once another finishes", async () => {
+  const { redis, open, openAgent } = await oldStore();
+  const hub = await open();
+  const member = hub.catalog.current.get('members', 'canary');
+  const [keys, codec] = [memberKeys(member), new Codec(member.dataKey)];
+  const retry = { failed: true, count: 3, notBefore: 4e12 };
+  const record = codec.unpack(await redis.hget(keys.records, settings));
+  await redis.hset(
+    keys.records,
+    settings,
+    codec.pack({ ...record, setbacks: { stamp: 'w:2', ...retry } }),
+    '',
+    '1 old',
+  );
+  await redis.multi().zadd(keys.due, 4e12, settings).set(keys.lease, 'old').exec();
+  const dispatchId = await redis.get(keys.dispatch);
+
+  vi.spyOn(redis, 'hgetall').mockRejectedValueOnce(new Error('killed'));
+  await expect(migrateMemberKeys(redis, codec, keys)).rejects.toThrow('killed');
+  const agents = await openAgent();
+  expect(await agents.acquire(member, 'agent')).toBeUndefined();
+  // These are what an agent and a hub of format 1 need.
+  expect([await redis.get(keys.lease), await redis.hget(keys.config, 'settings')]).toEqual([null, null]);
+  expect(await redis.get(keys.dispatch)).not.toBe(dispatchId);
+  const wrappedKey = await redis.hget(keys.config, 'key');
+  expect(() => new Codec(key).decode(wrappedKey)).toThrow(/store format 2.*upgrade this agent/);
+
+  await Promise.all([migrateMemberKeys(redis, codec, keys), hub.member(member).dispatched()]);
+  const loaded = await (await serve(hub, agents, member)).load(settings);
+  const { id, manifestId } = hub.catalog.current.get('works', `canary/${settings}`);
+  expect(loaded.work).toMatchObject({ id, manifestId });
+  expect(loaded.record).toMatchObject({ applied: { manifestId }, failures: { workGeneration: 'w:2', ...retry } });
+  expect([await redis.zscore(keys.due, settings), await redis.hget(keys.records, '')]).toEqual([`${4e12}`, '1 old']);
+});
+
+test('adopt: true comes to name the members that may already overwrite, in a rollout too', () => {
+  const work = (cluster, overwrite) => ({ table: 'works', row: { cluster, template: 'x', options: { overwrite } } });
+  const rows = [
+    { table: 'objects', row: { key: 'x', adopt: true, applications: [] } },
+    { table: 'staged', row: { template: 'x', editions: [{ revision: 1, source: { template: { adopt: true } } }] } },
+    ...['a', 'b'].map((name) => ({ table: 'members', row: { name, id: `id-${name}` } })),
+    work('a', true),
+    work('b', false),
+  ];
+  migrateRows(rows);
+  expect(rows[0].row.adopt).toEqual(['id-a']);
+  expect(rows[1].row.snapshots).toEqual([{ revision: 1, desired: { template: { adopt: ['id-a'] } } }]);
+});
