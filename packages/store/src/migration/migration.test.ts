@@ -1,20 +1,22 @@
 import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { Codec } from '../codec.ts';
+import { readKeyFile } from '../encryption-keys/key-file.ts';
 import { hubKeys, memberKeys } from '../layout.ts';
 import { redisForTest } from '../redis/redis.fixture.ts';
 import { migrateMemberKeys } from './member-keys.ts';
 import { migrateRows } from './rows.ts';
 
-const read = (name) => readFileSync(new URL(`../../../../test/fixtures/stores/0.1.0/${name}`, import.meta.url), 'utf8');
-const [key, hubName] = [read('hub.key').trim(), 'saved'];
+const saved = (name) => fileURLToPath(new URL(`../../../../test/fixtures/stores/0.1.0/${name}`, import.meta.url));
+const [key, hubName] = [await readKeyFile(saved('hub.key')), 'saved'];
 const settings = '["","ConfigMap","shop","settings"]';
 
 /** A real Redis with the data that release 0.1.0 left. */
 async function oldStore() {
   const { redis, options, open } = await redisForTest();
-  const commands = read('redis.jsonl').trim().split('\n');
+  const commands = readFileSync(saved('redis.jsonl'), 'utf8').trim().split('\n');
   await Promise.all(commands.map((line) => redis.call(...JSON.parse(line))));
   const openAgent = async () => {
     const agents = await AgentStore.open({ ...options, key });
