@@ -111,7 +111,8 @@ export class Codec {
   /** Reads what `pack` or `plain` gave. Give a limit in bytes for text that another writer packed. */
   unpack<T extends object>(text: string, maxOutputLength?: number): T {
     if (text.startsWith('{')) return this.decode(text);
-    return this.decode(inflateSync(this.#open(text), { ...compression, maxOutputLength }).toString());
+    // A `windowBits` of 0 takes the window size from the text's own header.
+    return this.decode(inflateSync(this.#open(text), { ...compression, windowBits: 0, maxOutputLength }).toString());
   }
 
   /** The same content under the key that seals. Nothing if it is so already, or is not sealed. */
