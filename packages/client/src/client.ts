@@ -180,7 +180,7 @@ export class HubClient {
   }
 
   delete(request: DeleteRequest & DryRun): Promise<DeleteResult & Preview> {
-    return this.#order('/flotilla/v1/delete', request);
+    return this.#postWithDryRun('/flotilla/v1/delete', request);
   }
 
   status({ signal, ...request }: StatusRequest & { signal?: AbortSignal } = {}): Promise<FleetStatus> {
@@ -199,7 +199,7 @@ export class HubClient {
 
   /** Has the Works that are not getting through tried again now. */
   retry(request: RetryRequest & Confirmation & DryRun = {}): Promise<RetryResult & Preview> {
-    return this.#order('/flotilla/v1/retry', request);
+    return this.#postWithDryRun('/flotilla/v1/retry', request);
   }
 
   /** Has templates placed and divided afresh, and gives the moves that were decided. */
@@ -209,12 +209,12 @@ export class HubClient {
 
   /** Stops all writes in a scope. Hand edits are safe once nothing is `pending`; ask again to find out. */
   suspend(request: SuspensionRequest & DryRun): Promise<SuspendResult> {
-    return this.#order('/flotilla/v1/suspend', request);
+    return this.#postWithDryRun('/flotilla/v1/suspend', request);
   }
 
   /** Lifts a suspension, which undoes hand edits. Send a dry run's `digest` as `shown` to undo only those that it showed. */
   resume(request: ResumeRequest & DryRun): Promise<ResumeResult> {
-    return this.#order('/flotilla/v1/resume', request);
+    return this.#postWithDryRun('/flotilla/v1/resume', request);
   }
 
   /** Tells how a rollout stands, after steering it if the request's action is not `status`. */
@@ -229,12 +229,12 @@ export class HubClient {
 
   /** `shown` is one hold's `digest` or, for several, that of a dry run. */
   confirmHolds(request: ConfirmRequest & DryRun): Promise<HoldList & Preview> {
-    return this.#order('/flotilla/v1/holds/confirm', request);
+    return this.#postWithDryRun('/flotilla/v1/holds/confirm', request);
   }
 
   /** Replaces Clusters as one change. With `shown` or `confirmed`, the brake holds only its data-bearing removals. */
   editClusters(request: ClusterEditRequest & DryRun): Promise<ClusterEdit> {
-    return this.#order('/flotilla/v1/edit-clusters', request);
+    return this.#postWithDryRun('/flotilla/v1/edit-clusters', request);
   }
 
   /** Changes the settings that are given, and gives them all. */
@@ -272,7 +272,7 @@ export class HubClient {
 
   /** Lets the tokens and pull agents work that came back with older data. A dry run lists them. */
   confirmCredentials(request: Confirmation & DryRun = {}): Promise<UnconfirmedCredentials> {
-    return this.#order('/flotilla/v1/token/confirm', request);
+    return this.#postWithDryRun('/flotilla/v1/token/confirm', request);
   }
 
   /** Who changed what, and who was refused, oldest first. */
@@ -282,7 +282,7 @@ export class HubClient {
 
   /** Makes an application of what runs in a member's namespace. */
   import(cluster: string, request: ImportRequest & DryRun): Promise<ApplyResult> {
-    return this.#order(`/flotilla/v1/clusters/${encodeURIComponent(cluster)}/import`, request);
+    return this.#postWithDryRun(`/flotilla/v1/clusters/${encodeURIComponent(cluster)}/import`, request);
   }
 
   /** Throws if the hub would refuse this join. */
@@ -331,7 +331,7 @@ export class HubClient {
     return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/unjoin`, request);
   }
 
-  #order<T>(path: string, { dryRun, ...request }: DryRun): Promise<T> {
+  #postWithDryRun<T>(path: string, { dryRun, ...request }: DryRun): Promise<T> {
     return this.#send('POST', path, request, { query: { dryRun: dryRun ? 'All' : undefined } });
   }
 

@@ -82,7 +82,7 @@ export class Transport {
     );
     if (reply.ok) return reply;
     const status = await this.#bodyOf(reply);
-    throw stringAt(status, 'kind') === 'Status' ? fromStatus(status) : this.#stranger(reply);
+    throw stringAt(status, 'kind') === 'Status' ? fromStatus(status) : this.#notAHub(reply);
   }
 
   async #bodyOf(reply: Reply): Promise<Json> {
@@ -90,12 +90,12 @@ export class Transport {
     try {
       return parseJson(text);
     } catch {
-      throw this.#stranger(reply);
+      throw this.#notAHub(reply);
     }
   }
 
   /** A cluster, say, or a proxy whose hub is down. */
-  #stranger({ status }: Reply): Fault {
+  #notAHub({ status }: Reply): Fault {
     return new Fault(
       'ServiceUnavailable',
       `${this.options.server} answered with HTTP ${status}, and not as a Flotilla hub does. Check that a hub runs there.`,

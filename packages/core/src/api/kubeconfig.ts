@@ -19,7 +19,7 @@ export function isLoopback({ hostname }: { hostname: string }): boolean {
 export function formatKubeconfig(
   name: string,
   { server, authority, serverName, insecure }: HubAddress,
-  holder: { name: string; token: string; namespace?: string },
+  credential: { name: string; token: string; namespace?: string },
 ): string {
   const cluster = {
     server,
@@ -27,8 +27,8 @@ export function formatKubeconfig(
     ...(serverName && { 'tls-server-name': serverName }),
     ...(insecure && { 'insecure-skip-tls-verify': true }),
   };
-  const { token, namespace } = holder;
-  const user = `${name}-${holder.name}`;
+  const { token, namespace } = credential;
+  const user = `${name}-${credential.name}`;
   return formatYaml({
     apiVersion: 'v1',
     kind: 'Config',

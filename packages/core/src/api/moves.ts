@@ -10,12 +10,12 @@ export interface TemplateMove extends ObjectRef {
   changes: { cluster: string; from: Share; to: Share }[];
 }
 
-type Holders = readonly { cluster: string; replicas?: number }[];
+type Shares = readonly { cluster: string; replicas?: number }[];
 
 /** The clusters whose shares differ, in order of name. */
-export function shareChanges(before: Holders, after: Holders): TemplateMove['changes'] {
-  const sharesOf = (holders: Holders) =>
-    new Map<string, Share>(holders.map(({ cluster, replicas }) => [cluster, replicas ?? 'all']));
+export function shareChanges(before: Shares, after: Shares): TemplateMove['changes'] {
+  const sharesOf = (shares: Shares) =>
+    new Map<string, Share>(shares.map(({ cluster, replicas }) => [cluster, replicas ?? 'all']));
   const [had, has] = [sharesOf(before), sharesOf(after)];
   return [...new Set([...had.keys(), ...has.keys()])]
     .sort(compareText)

@@ -41,8 +41,8 @@ export interface Capacity {
 }
 
 const anyPod: JsonObject = {};
-const demands = new WeakMap<JsonObject, PodRequirements>();
-const rooms = new WeakMap<NodePool[], Map<string, number>>();
+const requirementsByPodSpec = new WeakMap<JsonObject, PodRequirements>();
+const replicasByPools = new WeakMap<NodePool[], Map<string, number>>();
 
 /**
  * How many more such pods fit, node by node; without a pod spec, how many pod slots are free. Unknown capacity has no
@@ -51,27 +51,25 @@ const rooms = new WeakMap<NodePool[], Map<string, number>>();
 export function maxAvailableReplicas(capacity: Capacity | undefined, podSpec: JsonObject | undefined = anyPod): number {
   if (!capacity) return 0;
   const { pools } = capacity;
-  const demand = remembered(demands, podSpec, () => podRequirementsOf(podSpec));
-  const known = remembered(rooms, pools, () => new Map<string, number>());
-  return remembered(known, demand.id, () => pools.reduce((room, pool) => room + roomIn(pool, demand), 0));
+  const requirements = memoized(requirementsByPodSpec, podSpec, () => podRequirementsOf(podSpec));
+  const known = memoized(replicasByPools, pools, () => new Map<string, number>());
+  return memoized(known, requirements.id, () =>
+    pools.reduce((sum, pool) => sum + replicasInPool(pool, requirements), 0),
+  );
 }
 
-function roomIn({ labels: shared, taints, resources, nodes }: NodePool, demand: PodRequirements): number {
-  return nodes.reduce((room, { name, labels, free }) => {
+function replicasInPool({ labels: shared, taints, resources, nodes }: NodePool, requirements: PodRequirements): number {
+  return nodes.reduce((sum, { name, labels, free }) => {
     const label = (key: string) => stringAt(labels, key) ?? stringAt(shared, key);
-    if (!nodeMatches({ name, taints, label }, demand)) return room;
-    return room + timesThatFit(demand.requests, (resource) => free[resources.indexOf(resource)]);
+    if (!nodeMatches({ name, taints, label }, requirements)) return sum;
+    return sum + timesThatFit(requirements.requests, (resource) => free[resources.indexOf(resource)]);
   }, 0);
 }
 
-function remembered<K, V>(
-  memory: { get(key: K): V | undefined; set(key: K, value: V): void },
-  key: K,
-  make: () => V,
-): V {
-  const known = memory.get(key);
+function memoized<K, V>(cache: { get(key: K): V | undefined; set(key: K, value: V): void }, key: K, make: () => V): V {
+  const known = cache.get(key);
   if (known !== undefined) return known;
   const made = make();
-  memory.set(key, made);
+  cache.set(key, made);
   return made;
 }

@@ -34,13 +34,13 @@ function readToleration(toleration: Json): AnyToleration {
 export function podRequirementsOf(podSpec: JsonObject): PodRequirements {
   const required = valueAt(podSpec, 'affinity', 'nodeAffinity', 'requiredDuringSchedulingIgnoredDuringExecution');
   const requests = requestsOf(podSpec);
-  const choice = {
+  const constraints = {
     nodeName: stringAt(podSpec, 'nodeName') || undefined,
     nodeSelector: mapAt(podSpec, 'nodeSelector'),
     terms: required ? listAt(required, 'nodeSelectorTerms') : undefined,
     tolerations: listAt(podSpec, 'tolerations').map(readToleration),
   };
-  return { id: stringifyJson([[...requests], choice]), requests, ...choice };
+  return { id: stringifyJson([[...requests], constraints]), requests, ...constraints };
 }
 
 /** Whether the pod may run on this node, given room. */
@@ -60,11 +60,11 @@ export function nodeMatches(
 
 /** An empty term selects no node. */
 function meetsTerm(node: NodeTraits, term: Json): boolean {
-  const verdicts = [
+  const results = [
     ...listAt(term, 'matchExpressions').map((each) => meets(node.label(stringAt(each, 'key') ?? ''), each)),
     ...listAt(term, 'matchFields').map((each) => stringAt(each, 'key') === 'metadata.name' && meets(node.name, each)),
   ];
-  return verdicts.length > 0 && verdicts.every(Boolean);
+  return results.length > 0 && results.every(Boolean);
 }
 
 const integerOf = (text: Json | undefined) =>

@@ -48,11 +48,11 @@ const ports = each(['spec', 'ports'], (port) => {
 });
 
 function jobState(job: Resource): string {
-  const holds = (type: string) =>
+  const isTrue = (type: string) =>
     listAt(job, 'status', 'conditions').some(
       (condition) => stringAt(condition, 'type') === type && stringAt(condition, 'status') === 'True',
     );
-  return ['Failed', 'Complete', 'Suspended'].find(holds) ?? (valueAt(job, 'status', 'active') ? 'Running' : 'Pending');
+  return ['Failed', 'Complete', 'Suspended'].find(isTrue) ?? (valueAt(job, 'status', 'active') ? 'Running' : 'Pending');
 }
 
 const phase = field('status', 'phase');

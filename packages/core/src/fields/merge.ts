@@ -91,11 +91,11 @@ class Merger {
       accountFields.every((key) => schema.isTyped && schema.hasField(key)) &&
       accountFields.some((key) => merged.get(key) !== live[key]);
     for (const [key, actual] of merged) {
-      const isInTheWay =
+      const conflicts =
         (isAnotherChoice && isJsonObject(actual)) ||
         (isAnotherType && key === 'rollingUpdate') ||
         (isAnotherAccount && accountFields.includes(key));
-      if (isInTheWay && !isSet(valueAt(desired, key))) put(key, this.#differ([...path, key], undefined, actual));
+      if (conflicts && !isSet(valueAt(desired, key))) put(key, this.#differ([...path, key], undefined, actual));
     }
     return Object.fromEntries(merged);
   }
@@ -145,24 +145,24 @@ class Merger {
     const before = this.differences.length;
 
     // Each item of someone else's stays behind the item of ours that it follows now.
-    const followers = new Map<string | undefined, Json[]>();
-    let leader: string | undefined;
+    const othersAfter = new Map<string | undefined, Json[]>();
+    let anchor: string | undefined;
     for (const [id, item] of actualItems) {
-      if (wantedItems.has(id)) leader = id;
+      if (wantedItems.has(id)) anchor = id;
       else if (!isOurName(item) || this.#differ(placeOf(nameOf(item)).path, undefined, item) !== undefined) {
-        followers.set(leader, [...(followers.get(leader) ?? []), item]);
+        othersAfter.set(anchor, [...(othersAfter.get(anchor) ?? []), item]);
       }
     }
     const merged = [...wantedItems].flatMap(([id, item]) => {
       const applied = earlierItems.map((items) => items.get(id)).filter(isSet);
       const value = this.#value(applied, item, actualItems.get(id), placeOf(nameOf(item)));
-      return [...(value === undefined ? [] : [value]), ...(followers.get(id) ?? [])];
+      return [...(value === undefined ? [] : [value]), ...(othersAfter.get(id) ?? [])];
     });
 
     const wantedOrder = [...wantedItems.keys()].filter((id) => actualItems.has(id));
     const actualOrder = [...actualItems.keys()].filter((id) => wantedItems.has(id));
     if (schema.listKeys !== 'value' && !sameJson(wantedOrder, actualOrder)) this.#differ(path, wanted, actual);
-    return this.differences.length === before ? actual : [...(followers.get(undefined) ?? []), ...merged];
+    return this.differences.length === before ? actual : [...(othersAfter.get(undefined) ?? []), ...merged];
   }
 
   /** Gives the value that the field is to have. */

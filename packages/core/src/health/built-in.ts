@@ -7,7 +7,7 @@ type Rule = (live: JsonObject) => Health;
 
 const counted = (live: JsonObject, field: string) => numberAt(live, 'status', field) ?? 0;
 const replicasOf = (live: JsonObject) => numberAt(live, 'spec', 'replicas') ?? 1;
-const holds = (live: JsonObject, type: string) =>
+const trueCondition = (live: JsonObject, type: string) =>
   conditionOf(live, type)?.status === 'True' ? conditionOf(live, type) : undefined;
 
 /** Healthy once each of these counts has reached what is wanted, and no surplus is left. */
@@ -22,12 +22,12 @@ function rollout(live: JsonObject, wanted: number, counts: Record<string, string
 }
 
 /** For a workload whose pods are all ready, and whose controller was told not to replace them. */
-function heldUpdate(why: string, updated: number, wanted: number): Health {
+function stoppedUpdate(why: string, updated: number, wanted: number): Health {
   return resting(`${why}, with ${updated} of ${wanted} replicas updated`, updated === 0 && wanted > 0);
 }
 
-function unlessBlocked(live: JsonObject, health: Health): Health {
-  const blocked = health.status === 'Healthy' ? undefined : holds(live, 'ReplicaFailure');
+function unlessReplicaFailure(live: JsonObject, health: Health): Health {
+  const blocked = health.status === 'Healthy' ? undefined : trueCondition(live, 'ReplicaFailure');
   return blocked ? { status: 'Degraded', reason: blocked.text } : health;
 }
 
@@ -35,10 +35,10 @@ function unlessBlocked(live: JsonObject, health: Health): Health {
 const pausedDeployment: Rule = (live) => {
   const [wanted, present] = [replicasOf(live), counted(live, 'replicas')];
   const health = rollout(live, present && Math.max(present, wanted), { readyReplicas: 'ready' });
-  const isAtRest = health.status === 'Healthy' && !holds(live, 'ReplicaFailure');
+  const isAtRest = health.status === 'Healthy' && !trueCondition(live, 'ReplicaFailure');
   return isAtRest
-    ? heldUpdate('The Deployment is paused', counted(live, 'updatedReplicas'), wanted)
-    : unlessBlocked(live, progressing(health.reason));
+    ? stoppedUpdate('The Deployment is paused', counted(live, 'updatedReplicas'), wanted)
+    : unlessReplicaFailure(live, progressing(health.reason));
 };
 
 const deployment: Rule = (live) => {
@@ -48,14 +48,14 @@ const deployment: Rule = (live) => {
   const counts = { updatedReplicas: 'updated', availableReplicas: 'available', readyReplicas: 'ready' };
   const health = rollout(live, replicasOf(live), counts, 'replicas');
   const availability = conditionOf(live, 'Available');
-  return unlessBlocked(
+  return unlessReplicaFailure(
     live,
     health.status === 'Healthy' && availability?.status === 'False' ? progressing(availability.text) : health,
   );
 };
 
 const replicaSet: Rule = (live) =>
-  unlessBlocked(
+  unlessReplicaFailure(
     live,
     rollout(live, replicasOf(live), { availableReplicas: 'available', readyReplicas: 'ready' }, 'replicas'),
   );
@@ -72,9 +72,9 @@ const statefulSet: Rule = (live) => {
   const isOneRevision = stringAt(live, 'status', 'currentRevision') === stringAt(live, 'status', 'updateRevision');
   const updated = numberAt(live, 'status', 'updatedReplicas') ?? (isOneRevision ? wanted : 0);
   const partition = numberAt(live, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
-  if (isOnDelete(live)) return updated < wanted ? heldUpdate(awaitsDeletion, updated, wanted) : health;
+  if (isOnDelete(live)) return updated < wanted ? stoppedUpdate(awaitsDeletion, updated, wanted) : health;
   if (updated < wanted - partition) return progressing(`${updated} of ${wanted - partition} replicas are updated`);
-  if (updated < wanted) return heldUpdate(`Its update stops at partition ${partition}`, updated, wanted);
+  if (updated < wanted) return stoppedUpdate(`Its update stops at partition ${partition}`, updated, wanted);
   return partition > 0 || isOneRevision ? health : progressing('The new revision is not the current one yet');
 };
 
@@ -86,13 +86,13 @@ const daemonSet: Rule = (live) => {
     numberReady: 'ready',
   };
   const health = rollout(live, wanted, counts);
-  return health.status === 'Healthy' && updated < wanted ? heldUpdate(awaitsDeletion, updated, wanted) : health;
+  return health.status === 'Healthy' && updated < wanted ? stoppedUpdate(awaitsDeletion, updated, wanted) : health;
 };
 
 /** Nothing while the Job has not ended. */
 export function jobResult(live: JsonObject): Health | undefined {
-  const failure = holds(live, 'Failed');
-  return failure ? failed(failure.text) : holds(live, 'Complete') && healthy('The Job is complete');
+  const failure = trueCondition(live, 'Failed');
+  return failure ? failed(failure.text) : trueCondition(live, 'Complete') && healthy('The Job is complete');
 }
 
 const isSuspended = (live: JsonObject) => valueAt(live, 'spec', 'suspend') === true;
@@ -104,10 +104,10 @@ const cronJob: Rule = (live) => (isSuspended(live) ? resting('The CronJob is sus
 
 const pod: Rule = (live) => {
   const phase = stringAt(live, 'status', 'phase') ?? 'Pending';
-  const trouble = notReadyCauseOf(live);
-  const detail = trouble?.isFault ? `: ${trouble.text}` : '';
+  const cause = notReadyCauseOf(live);
+  const detail = cause?.isFault ? `: ${cause.text}` : '';
   if (phase === 'Failed') return failed(`The pod has failed${detail}`);
-  if (phase === 'Succeeded' || holds(live, 'Ready')) return healthy(`The pod is ${phase}`);
+  if (phase === 'Succeeded' || trueCondition(live, 'Ready')) return healthy(`The pod is ${phase}`);
   return { status: detail ? 'Degraded' : 'Progressing', reason: `The pod is ${phase}, and not ready${detail}` };
 };
 
@@ -124,7 +124,7 @@ const claim: Rule = (live) => {
 const definition: Rule = (live) => {
   const names = conditionOf(live, 'NamesAccepted');
   if (names?.status === 'False') return failed(names.text);
-  return holds(live, 'Established') ? healthy('It is established') : progressing('It is not established yet');
+  return trueCondition(live, 'Established') ? healthy('It is established') : progressing('It is not established yet');
 };
 
 const apiService: Rule = (live) => {

@@ -38,7 +38,7 @@ test('one restart after a long run is no crash loop', () => {
   );
 });
 
-test('a pod that is ready, done or on its way out is no trouble', () => {
+test('a pod that is ready, done or being deleted has no cause to report', () => {
   expect(notReadyCauseOf({ status: { conditions: [{ type: 'Ready', status: 'True' }] } })).toBeUndefined();
   expect(notReadyCauseOf({ status: { phase: 'Succeeded' } })).toBeUndefined();
   expect(notReadyCauseOf({ metadata: { deletionTimestamp: '2025-01-01T00:00:00Z' } })).toBeUndefined();

@@ -4,7 +4,7 @@ import { isJsonObject, type Json, type JsonObject } from './value.ts';
 /** Parses JSON of any depth. An integer past `Number.MAX_SAFE_INTEGER` becomes a bigint. */
 export function parseJson(text: string): Json {
   const value = parseRounding(text);
-  if (!holdsUnsafeNumber(value)) return value;
+  if (!containsUnsafeNumber(value)) return value;
   return restoreIntegers(value, parseRounding(quoteLongIntegers(text)));
 }
 
@@ -52,7 +52,7 @@ function parseRounding(text: string): Json {
   }
 }
 
-function holdsUnsafeNumber(root: Json): boolean {
+function containsUnsafeNumber(root: Json): boolean {
   const pending: (Json | undefined)[] = [root];
   while (pending.length > 0) {
     const value = pending.pop();

@@ -3,9 +3,9 @@ import type { Json, JsonObject } from '../json/value.ts';
 import { limits } from '../limits.ts';
 import { decodeText } from './decode.ts';
 import { flattenLists, type ObjectTree } from './lists.ts';
-import { inFile, Refusal } from './refusal.ts';
+import { inFile, ManifestError } from './errors.ts';
 import { resolveDocuments } from './resolve.ts';
-import { mostNodes } from './syntax.ts';
+import { nodeLimits } from './syntax.ts';
 import { expand, expandFields, lineAt, textAt, type Tree } from './tree.ts';
 
 export interface ParsedManifest {
@@ -21,12 +21,12 @@ const inMiB = (bytes: number) => `${bytes / 2 ** 20} MiB`;
  * Reads the objects in a YAML or JSON file as kubectl does, with lists flattened. It does not check that they have an
  * apiVersion, a kind or a name. Faults start with `source:line:`, and no alias is expanded until every limit is met.
  */
-export function readManifests(bytes: Uint8Array, source: string): ParsedManifest[] {
-  return inFile(source, () => {
+export function readManifests(bytes: Uint8Array, file: string): ParsedManifest[] {
+  return inFile(file, () => {
     if (bytes.length > limits.applyBytes) throw pastApplyLimit(1, inMiB(limits.applyBytes));
     const objects: ObjectTree[] = [];
     let totalBytes = 0;
-    for (const object of flattenLists(resolveDocuments(decodeText(bytes), mostNodes.inFile))) {
+    for (const object of flattenLists(resolveDocuments(decodeText(bytes), nodeLimits.inFile))) {
       checkObjectLimits(object);
       objects.push(object);
       totalBytes += object.bytes;
@@ -35,23 +35,23 @@ export function readManifests(bytes: Uint8Array, source: string): ParsedManifest
     }
     return objects.map((object) => ({
       value: expandFields(object.content),
-      file: source,
+      file,
       lineOf: (path) => lineAt(object, path),
     }));
   });
 }
 
 /** The text of a file, in any encoding that a manifest may have. */
-export function readText(bytes: Uint8Array, source: string): string {
-  return inFile(source, () => decodeText(bytes));
+export function readText(bytes: Uint8Array, file: string): string {
+  return inFile(file, () => decodeText(bytes));
 }
 
 /** Reads one document of any shape, within the limits of one object. An empty text is null. */
-export function parseYaml(text: string, source: string): Json {
-  return inFile(source, () => {
-    const [document, second] = resolveDocuments(text, mostNodes.inObject);
+export function parseYaml(text: string, file: string): Json {
+  return inFile(file, () => {
+    const [document, second] = resolveDocuments(text, nodeLimits.inObject);
     if (!document) return null;
-    if (second) throw new Refusal(second.line, 'a second document starts here; keep only one in this file');
+    if (second) throw new ManifestError(second.line, 'a second document starts here; keep only one in this file');
     checkObjectLimits(document);
     return expand(document);
   });
@@ -59,16 +59,22 @@ export function parseYaml(text: string, source: string): Json {
 
 function checkObjectLimits(object: Tree): void {
   if (object.depth > limits.objectDepth) {
-    throw new Refusal(object.line, `${nameOf(object)} is nested more than ${limits.objectDepth} deep; flatten it`);
+    throw new ManifestError(
+      object.line,
+      `${nameOf(object)} is nested more than ${limits.objectDepth} deep; flatten it`,
+    );
   }
   if (object.bytes > limits.objectBytes) {
     const size = `larger than ${inMiB(limits.objectBytes)} as JSON, with any aliases expanded`;
-    throw new Refusal(object.line, `${nameOf(object)} is ${size}; make it smaller or split it`);
+    throw new ManifestError(object.line, `${nameOf(object)} is ${size}; make it smaller or split it`);
   }
 }
 
-function pastApplyLimit(line: number, limit: string): Refusal {
-  return new Refusal(line, `this file holds more than the ${limit} that one apply takes; apply it in several parts`);
+function pastApplyLimit(line: number, limit: string): ManifestError {
+  return new ManifestError(
+    line,
+    `this file holds more than the ${limit} that one apply takes; apply it in several parts`,
+  );
 }
 
 function nameOf(object: Tree): string {

@@ -1,13 +1,13 @@
 import { splitDocuments } from './documents.ts';
-import { Refusal } from './refusal.ts';
+import { ManifestError } from './errors.ts';
 import { readPlainScalar, spellKey, type Scalar } from './scalars.ts';
 import { parseSyntax, type Pair, type Syntax } from './syntax.ts';
 import { isMergeTag, isStandardTag, readTaggedScalar } from './tags.ts';
 import { treeOf, type Fields, type Tree } from './tree.ts';
 
 /** Keys are copied by merges and measured at each use before any size is known, so that work has limits of its own. */
-const maxBorrowedKeys = 2_000_000;
-const maxBorrowedKeyCharacters = 50 * maxBorrowedKeys;
+const maxCopiedKeys = 2_000_000;
+const maxCopiedKeyCharacters = 50 * maxCopiedKeys;
 
 const tagAdvice = 'the tag is unknown or does not fit the value; remove it, or quote text that starts with !';
 
@@ -26,8 +26,8 @@ export function* resolveDocuments(file: string, maxNodes: number): Generator<Tre
 class Resolver {
   private readonly path: (string | number)[] = [];
   private readonly anchors = new WeakMap<Syntax, Tree>();
-  private borrowedKeys = 0;
-  private borrowedKeyCharacters = 0;
+  private copiedKeys = 0;
+  private copiedKeyCharacters = 0;
 
   resolve(node: Syntax): Tree {
     if (!node.anchored) return treeOf(this.contentOf(node), node.line);
@@ -74,7 +74,7 @@ class Resolver {
       const earlier = linesOfKeys.get(key);
       if (earlier !== undefined) {
         const reason = `this key is already on line ${earlier}; remove one, or put --- between two objects`;
-        throw new Refusal(keyNode.line, reason, [...this.path, key]);
+        throw new ManifestError(keyNode.line, reason, [...this.path, key]);
       }
       linesOfKeys.set(key, keyNode.line);
       fields.set(key, { ...this.resolveChild(key, valueNode), line: keyNode.line });
@@ -88,7 +88,7 @@ class Resolver {
     }
     const { content } = this.resolve(node);
     if (typeof content === 'object') this.refuse(node.line, 'a key is empty or reads as null; quote it');
-    if (node.anchored) this.borrow(node.content.text, node.line);
+    if (node.anchored) this.countCopiedKey(node.content.text, node.line);
     return spellKey(content, node.content.text);
   }
 
@@ -96,23 +96,23 @@ class Resolver {
   private merge(fields: Fields, sources: Tree, line: number): void {
     for (const { content } of Array.isArray(sources.content) ? sources.content.toReversed() : [sources]) {
       if (!(content instanceof Map)) this.refuse(line, '<< merges only mappings; give it one, or a list of them');
-      this.borrow('<<', line);
+      this.countCopiedKey('<<', line);
       for (const [key, child] of content) {
-        this.borrow(key, line);
+        this.countCopiedKey(key, line);
         fields.set(key, child);
       }
     }
   }
 
-  private borrow(key: string, line: number): void {
-    this.borrowedKeyCharacters += key.length;
-    if (++this.borrowedKeys > maxBorrowedKeys || this.borrowedKeyCharacters > maxBorrowedKeyCharacters) {
+  private countCopiedKey(key: string, line: number): void {
+    this.copiedKeyCharacters += key.length;
+    if (++this.copiedKeys > maxCopiedKeys || this.copiedKeyCharacters > maxCopiedKeyCharacters) {
       this.refuse(line, 'merges and aliases copy too many keys in this file; use fewer, or split the file');
     }
   }
 
   private refuse(line: number, reason: string): never {
-    throw new Refusal(line, reason, this.path);
+    throw new ManifestError(line, reason, this.path);
   }
 }
 

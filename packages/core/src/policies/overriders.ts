@@ -11,7 +11,7 @@ const imageSchema = z.strictObject({
   predicate: z.strictObject({ path: z.string() }).nullish(),
 });
 
-const wordsSchema = z.strictObject({
+const commandArgsSchema = z.strictObject({
   containerName: z.string(),
   operator: z.enum(['add', 'remove']),
   value: z.array(z.string()).nullish(),
@@ -31,8 +31,8 @@ const plaintextSchema = z.strictObject({ path: z.string(), operator, value });
 
 export const overridersSchema = z.strictObject({
   imageOverrider: z.array(imageSchema).nullish(),
-  commandOverrider: z.array(wordsSchema).nullish(),
-  argsOverrider: z.array(wordsSchema).nullish(),
+  commandOverrider: z.array(commandArgsSchema).nullish(),
+  argsOverrider: z.array(commandArgsSchema).nullish(),
   labelsOverrider: z.array(metadataSchema).nullish(),
   annotationsOverrider: z.array(metadataSchema).nullish(),
   fieldOverrider: z.array(fieldSchema).nullish(),
@@ -42,7 +42,7 @@ export const overridersSchema = z.strictObject({
 export type Overriders = z.infer<typeof overridersSchema>;
 export type ImageOverrider = z.infer<typeof imageSchema>;
 /** Changes a container's command or its args. */
-export type CommandArgsOverrider = z.infer<typeof wordsSchema>;
+export type CommandArgsOverrider = z.infer<typeof commandArgsSchema>;
 /** Changes labels or annotations. */
 export type MetadataOverrider = z.infer<typeof metadataSchema>;
 export type FieldOverrider = z.infer<typeof fieldSchema>;

@@ -8,12 +8,12 @@ import { inEach, problemIf } from '../validation/rules.ts';
 import { clusterAffinitySchema, policyProblems, resourceSelectorsSchema } from './selection.ts';
 
 /** A number of clusters, or a share of a stage's. */
-function portion(least: number) {
-  const isPortion = (value: unknown) =>
+function intOrPercent(least: number) {
+  const isValid = (value: unknown) =>
     typeof value === 'string'
       ? /^\d{1,3}%$/.test(value) && parseInt(value) >= least && parseInt(value) <= 100
       : Number.isInteger(value) && Number(value) >= least;
-  return z.custom<number | string>(isPortion, `must be a whole number from ${least}, or ${least}% to 100%`);
+  return z.custom<number | string>(isValid, `must be a whole number from ${least}, or ${least}% to 100%`);
 }
 
 const seconds = z.number().min(0, 'must not be negative');
@@ -23,8 +23,8 @@ const stageSchema = z.strictObject({
   /** Without it, the stage takes every cluster that no earlier one has. */
   targetCluster: clusterAffinitySchema.nullish(),
   soakSeconds: seconds.nullish(),
-  maxConcurrency: portion(1).nullish(),
-  maxUnreachable: portion(0).nullish(),
+  maxConcurrency: intOrPercent(1).nullish(),
+  maxUnreachable: intOrPercent(0).nullish(),
   approval: z.enum(['Automatic', 'Manual']).nullish(),
   optional: z.boolean().nullish(),
 });

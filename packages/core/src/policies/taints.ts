@@ -28,18 +28,18 @@ export function withTaints(cluster: Resource, taints: Taint[]): Resource {
   return { ...cluster, spec: { ...omit(mapAt(cluster, 'spec'), ['taints']), ...(taints.length > 0 && { taints }) } };
 }
 
-function closedBy(cluster: Resource, key: string): Resource {
+function withNoSchedule(cluster: Resource, key: string): Resource {
   const taints = taintsOf(cluster);
-  const isClosed = taints.some((taint) => taint.key === key && taint.effect === 'NoSchedule');
-  return isClosed ? cluster : withTaints(cluster, [...taints, { key, effect: 'NoSchedule' }]);
+  const hasTaint = taints.some((taint) => taint.key === key && taint.effect === 'NoSchedule');
+  return hasTaint ? cluster : withTaints(cluster, [...taints, { key, effect: 'NoSchedule' }]);
 }
 
 export function cordoned(cluster: Resource): Resource {
-  return closedBy(cluster, taintKeys.cordoned);
+  return withNoSchedule(cluster, taintKeys.cordoned);
 }
 
 export function draining(cluster: Resource): Resource {
-  return closedBy(cordoned(cluster), taintKeys.draining);
+  return withNoSchedule(cordoned(cluster), taintKeys.draining);
 }
 
 /** Neither cordoned nor draining. */
@@ -51,10 +51,10 @@ export function uncordoned(cluster: Resource): Resource {
 /** Gives each NoExecute taint the time since which the cluster has had it. Any other kind of object stays as it is. */
 export function withTaintTimes(object: Resource, before: Resource | undefined, now: number): Resource {
   const since = new Map(taintsOf(before).map((taint) => [formatTaint(taint), taint.timeAdded]));
-  const stamped = taintsOf(object).map((taint) =>
+  const taints = taintsOf(object).map((taint) =>
     taint.effect === 'NoExecute' && !taint.timeAdded
       ? { ...taint, timeAdded: since.get(formatTaint(taint)) ?? timestamp(now) }
       : taint,
   );
-  return withTaints(object, stamped);
+  return withTaints(object, taints);
 }

@@ -19,7 +19,7 @@ export function replaceVariables(text: string, valueOf: (name: string) => string
 }
 
 /** Where in a Cluster a variable's value lies. Nothing if there is no such variable. */
-function sourceOf(name: string): FieldPath | undefined {
+function pathOfVariable(name: string): FieldPath | undefined {
   if (name === 'cluster.name') return ['metadata', 'name'];
   const [, field] = /^cluster\.(region|provider)$/.exec(name) ?? [];
   if (field) return ['spec', field];
@@ -28,12 +28,12 @@ function sourceOf(name: string): FieldPath | undefined {
 }
 
 export function hasUnknownVariable(text: string): boolean {
-  return [...text.matchAll(reference)].some(([found, name = '']) => found !== escape && !sourceOf(name));
+  return [...text.matchAll(reference)].some(([found, name = '']) => found !== escape && !pathOfVariable(name));
 }
 
 /** A label or an annotation may be empty. An empty region or provider is none. */
 export function variableValue(name: string, cluster: Cluster): string | undefined {
-  const source = sourceOf(name);
-  const value = source && stringAt(cluster, ...source);
-  return value === '' && source?.[0] === 'spec' ? undefined : value;
+  const path = pathOfVariable(name);
+  const value = path && stringAt(cluster, ...path);
+  return value === '' && path?.[0] === 'spec' ? undefined : value;
 }

@@ -22,24 +22,24 @@ function remarksOn({ held, check, note, warnings = [] }: PlannedChange): string[
   return remarks.flatMap((remark) => remark || []);
 }
 
-function likenessOf(change: PlannedChange): string {
+function groupKeyOf(change: PlannedChange): string {
   const { action, diff, held, check } = change;
   return stringifyJson([keyOf(change), action, diff, held?.kind, check.result === 'failed' && check.reason]);
 }
 
 /** Each change once, under the names of all the clusters that share it. The largest groups come first. */
 export function groupSharedChanges({ clusters }: Pick<Plan, 'clusters'>): Map<string, SharedChange[]> {
-  const alike = new Map<string, SharedChange>();
+  const byKey = new Map<string, SharedChange>();
   for (const { cluster, changes } of clusters) {
     for (const change of changes) {
-      const likeness = likenessOf(change);
-      const shared: SharedChange = alike.get(likeness) ?? { change, clusters: [], remarks: new Map() };
-      alike.set(likeness, shared);
+      const groupKey = groupKeyOf(change);
+      const shared: SharedChange = byKey.get(groupKey) ?? { change, clusters: [], remarks: new Map() };
+      byKey.set(groupKey, shared);
       shared.clusters.push(cluster);
       for (const remark of remarksOn(change))
         shared.remarks.set(remark, [...(shared.remarks.get(remark) ?? []), cluster]);
     }
   }
-  const largestFirst = [...alike.values()].sort((a, b) => b.clusters.length - a.clusters.length);
+  const largestFirst = [...byKey.values()].sort((a, b) => b.clusters.length - a.clusters.length);
   return grouped(largestFirst, (shared) => shared.clusters.join(', '));
 }

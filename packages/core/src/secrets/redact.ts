@@ -5,24 +5,24 @@ import type { Resource } from '../objects/resource.ts';
 import { isSecret, mask } from './values.ts';
 
 /** Tells whether the value at a path is to be masked, given the map that holds it. */
-type Rule = (path: readonly string[], holder: JsonObject) => boolean;
+type Rule = (path: readonly string[], parent: JsonObject) => boolean;
 
 /** Tools copy a Secret into its annotations, so of those only Flotilla's own are shown. */
-const inSecret: Rule = ([field = '', key, name], holder) => {
+const inSecret: Rule = ([field = '', key, name], parent) => {
   if (field === 'metadata') return key === 'annotations' && name !== undefined && !name.startsWith('flotilla.dev/');
   if (['apiVersion', 'kind', 'type', 'immutable'].includes(field)) return false;
-  return key !== undefined || !isJsonObject(valueAt(holder, field));
+  return key !== undefined || !isJsonObject(valueAt(parent, field));
 };
 
 const inLastApplied: Rule = (path) => path[0] === 'metadata' && path[2] === lastAppliedAnnotation;
 
-const inOverridePolicy: Rule = (path, holder) => {
-  if (path[0] === 'metadata') return inLastApplied(path, holder);
+const inOverridePolicy: Rule = (path, parent) => {
+  if (path[0] === 'metadata') return inLastApplied(path, parent);
   if (path.at(-1) !== 'value') return false;
   if (path.includes('fieldOverrider') || path.includes('annotationsOverrider')) return true;
   // A Secret has no spec.
-  if (path.includes('imageOverrider')) return !/^\/spec(\/|$)/.test(stringAt(holder, 'predicate', 'path') ?? '/spec');
-  return path.includes('plaintext') && !/^\/(spec|metadata\/labels)(\/|$)/.test(stringAt(holder, 'path') ?? '');
+  if (path.includes('imageOverrider')) return !/^\/spec(\/|$)/.test(stringAt(parent, 'predicate', 'path') ?? '/spec');
+  return path.includes('plaintext') && !/^\/(spec|metadata\/labels)(\/|$)/.test(stringAt(parent, 'path') ?? '');
 };
 
 function mayOverrideSecrets(resource: Resource): boolean {

@@ -10,7 +10,7 @@ import type { Resource } from '../objects/resource.ts';
 const boundByController = 'pv.kubernetes.io/bound-by-controller';
 
 /** What one cluster has noted of a binding. On another, `bind-completed` makes a claim Lost. */
-const bindingNotes = [
+const bindingAnnotations = [
   boundByController,
   'pv.kubernetes.io/bind-completed',
   'pv.kubernetes.io/migrated-to',
@@ -48,7 +48,7 @@ export function unboundClaim(claim: Resource): Resource {
   const keepsClass = isChosen(claim, 'storageClassName') ?? true;
   const allocated = [...(keepsVolume ? [] : ['volumeName']), ...(keepsClass ? [] : ['storageClassName'])];
   const finalizers = listAt(claim, 'metadata', 'finalizers').filter((name) => name !== claimFinalizer);
-  const body = omitAt(omitAt(claim, ['spec'], allocated), ['metadata', 'annotations'], bindingNotes);
+  const body = omitAt(omitAt(claim, ['spec'], allocated), ['metadata', 'annotations'], bindingAnnotations);
   const metadata = omitAt(mapAt(body, 'metadata'), [], ['finalizers']);
   return {
     ...claim,
@@ -65,6 +65,6 @@ export function withoutVolumeBinding(resource: Resource): Resource {
   const kind = groupKindOf(resource);
   if (isKind(kind, kinds.volume))
     return { ...resource, ...omitAt(resource, ['spec', 'claimRef'], ['uid', 'resourceVersion']) };
-  const isBound = bindingNotes.some((key) => resource.metadata.annotations?.[key] !== undefined);
+  const isBound = bindingAnnotations.some((key) => resource.metadata.annotations?.[key] !== undefined);
   return isKind(kind, kinds.volumeClaim) && isBound ? unboundClaim(resource) : resource;
 }

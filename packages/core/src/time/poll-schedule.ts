@@ -1,17 +1,17 @@
 /** Up to this many clusters, routine looks come at their usual periods. */
-const clustersAtFullPace = 200;
+const clustersAtBasePeriod = 200;
 
 /** Stretches the periods of routine looks as one process gets more clusters, so that a fleet at rest costs little. */
 export class PollSchedule {
   clusters = 0;
 
-  periodFor(usualMs: number): number {
-    return usualMs * Math.max(Math.ceil(this.clusters / clustersAtFullPace), 1);
+  periodFor(baseMs: number): number {
+    return baseMs * Math.max(Math.ceil(this.clusters / clustersAtBasePeriod), 1);
   }
 
   /** The time until the next look. It is the same moment for every cluster, so that their commands share a write. */
-  untilNext(usualMs: number, longestMs = Infinity): number {
-    const period = Math.min(this.periodFor(usualMs), longestMs);
+  untilNext(baseMs: number, longestMs = Infinity): number {
+    const period = Math.min(this.periodFor(baseMs), longestMs);
     return period - (performance.now() % period);
   }
 }

@@ -3,7 +3,7 @@ import { Fault, type Problem } from '../fault.ts';
 import { formatPath, type FieldPath } from '../field-path.ts';
 import { limits } from '../limits.ts';
 
-const mostProblems = 100;
+const maxProblems = 100;
 
 const typeNames: Record<string, string> = {
   string: 'a string',
@@ -27,10 +27,10 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 function toProblems(error: z.ZodError | undefined): Problem[] {
-  return (error?.issues ?? []).slice(0, mostProblems).flatMap((issue): Problem[] => {
+  return (error?.issues ?? []).slice(0, maxProblems).flatMap((issue): Problem[] => {
     const path = issue.path.filter((step) => typeof step !== 'symbol');
     if (issue.code !== 'unrecognized_keys') return [{ path, message: issue.message }];
-    return issue.keys.slice(0, mostProblems).map((key) => ({
+    return issue.keys.slice(0, maxProblems).map((key) => ({
       path: [...path, key],
       message: 'unknown field; check its spelling and indentation',
     }));

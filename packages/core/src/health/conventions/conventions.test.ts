@@ -121,7 +121,7 @@ describe('a custom resource that was asked to rest', () => {
     });
   });
 
-  test('still shows its trouble', () => {
+  test('still shows its failures', () => {
     expect(healthOf(conditions('Ready=False/InstallFailed'), { suspend: true }).status).toBe('Degraded');
   });
 

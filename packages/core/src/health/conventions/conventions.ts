@@ -3,7 +3,7 @@ import { generationOf, numberAt, progressing, resting, severity, notYetObserved,
 import { conditionFindings, conditionsIn } from './conditions.ts';
 import { countFindings } from './counts.ts';
 import { fieldFindings } from './fields.ts';
-import { vouches, type Finding } from './finding.ts';
+import { hasHealthySummary, type Finding } from './finding.ts';
 import { observedGenerationOf } from './generations.ts';
 import { partsOf } from './parts.ts';
 import { requestToRest } from './resting.ts';
@@ -14,25 +14,25 @@ const succeeded = /^(Succeeded|Successful|Completed?)$/i;
 function findingsIn(live: JsonObject): Finding[] {
   const status = typeof live.status === 'string' ? { status: live.status } : mapAt(live, 'status');
   const generation = generationOf(live);
-  const hasGoodPhase = vouches(fieldFindings(status, true, false));
+  const hasGoodPhase = hasHealthySummary(fieldFindings(status, true, false));
   const lists = Object.keys(status).filter((key) => /conditions?$/i.test(key));
   const conditions = lists.flatMap((key) => conditionFindings(conditionsIn(status[key], generation), hasGoodPhase));
-  const isVouchedFor = hasGoodPhase || vouches(conditions);
+  const claimsHealthy = hasGoodPhase || hasHealthySummary(conditions);
   const own = [
     ...conditions,
-    ...fieldFindings(status, true, isVouchedFor),
-    ...countFindings(status, mapAt(live, 'spec'), isVouchedFor),
+    ...fieldFindings(status, true, claimsHealthy),
+    ...countFindings(status, mapAt(live, 'spec'), claimsHealthy),
   ];
   if (succeeded.test(stringAt(status, 'phase') ?? '')) return own;
 
   const nested = partsOf(status, generation).flatMap(({ label, value }) => {
-    const told = conditionFindings(conditionsIn(value.conditions, generation), isVouchedFor);
-    const isAwaited = !isVouchedFor && Array.isArray(value.conditions) && value.conditions.length === 0;
+    const ofConditions = conditionFindings(conditionsIn(value.conditions, generation), claimsHealthy);
+    const isExpected = !claimsHealthy && Array.isArray(value.conditions) && value.conditions.length === 0;
     return [
-      ...(isAwaited && value.controllerName ? [progressing('it has no conditions yet')] : []),
-      ...told.filter((finding) => !isVouchedFor || finding.status === 'Degraded'),
-      ...fieldFindings(value, false, isVouchedFor || vouches(told)),
-      ...(isVouchedFor ? [] : countFindings(value, {}, false)),
+      ...(isExpected && value.controllerName ? [progressing('it has no conditions yet')] : []),
+      ...ofConditions.filter((finding) => !claimsHealthy || finding.status === 'Degraded'),
+      ...fieldFindings(value, false, claimsHealthy || hasHealthySummary(ofConditions)),
+      ...(claimsHealthy ? [] : countFindings(value, {}, false)),
     ].map(({ final: _final, ...finding }) => ({ ...finding, isSummary: false, reason: `${label}: ${finding.reason}` }));
   });
   return [...own, ...nested];
@@ -50,12 +50,12 @@ function worstOf(findings: readonly Finding[]): Health | undefined {
 /** A paused controller observes no generation and makes no progress, so only trouble counts against rest. */
 function whileResting(live: JsonObject, request: string, findings: readonly Finding[]): Health {
   const isStopped = findings.some(({ isAtRest }) => isAtRest);
-  const trouble = findings.filter(({ status, isError }) => status === 'Degraded' && (isError || !isStopped));
+  const failures = findings.filter(({ status, isError }) => status === 'Degraded' && (isError || !isStopped));
   // A workload with an update strategy counts its updated replicas, and may leave out a zero.
   const { strategy, updateStrategy } = mapAt(live, 'spec');
   const updated = numberAt(live, 'status', 'updatedReplicas') ?? ((strategy ?? updateStrategy) ? 0 : undefined);
   const hasOnlyOldPods = updated === 0 && Boolean(numberAt(live, 'status', 'replicas'));
-  return worstOf(trouble) ?? resting(`It rests, since ${request}`, hasOnlyOldPods);
+  return worstOf(failures) ?? resting(`It rests, since ${request}`, hasOnlyOldPods);
 }
 
 /** The health of a kind that has no rule, by the ways in which operators write a status. Nothing if the status does not tell. */

@@ -18,17 +18,17 @@ function compared(have: number | undefined, wanted: number | undefined, what: st
  * What the counts in a status, or in one part of it, say.
  * @param spec Only for the top of a status.
  */
-export function countFindings(part: JsonObject, spec: JsonObject, isVouchedFor: boolean): Finding[] {
+export function countFindings(part: JsonObject, spec: JsonObject, claimsHealthy: boolean): Finding[] {
   const keepsOldPods = /"partition":"?[1-9]|"OnDelete"/.test(stringifyJson(spec.updateStrategy ?? spec.strategy ?? {}));
   const byNoun = nouns.flatMap((noun) => {
     const plain = noun.toLowerCase();
     // An operator that scales by itself is right about the number, once it says that all is well.
-    const asked = isVouchedFor ? undefined : numberAt(spec, plain);
+    const asked = claimsHealthy ? undefined : numberAt(spec, plain);
     const expected = firstNumber(part, `desired${noun}`, `expected${noun}`);
     const wanted = expected ?? asked ?? numberAt(part, plain);
     const updated = numberAt(part, `updated${noun}`);
     // A count of zero is often left out.
-    const none = (updated ?? numberAt(part, `expected${noun}`)) === undefined || isVouchedFor ? undefined : 0;
+    const none = (updated ?? numberAt(part, `expected${noun}`)) === undefined || claimsHealthy ? undefined : 0;
     const ready = firstNumber(part, `ready${noun}`, `available${noun}`, `${plain}Ready`, `healthy${noun}`) ?? none;
     const toUpdate = numberAt(part, `expectedUpdated${noun}`) ?? (keepsOldPods ? undefined : wanted);
     return [

@@ -14,12 +14,12 @@ const readyField =
 const messageField = /^(last |status )?(message|reason|description)$/;
 
 /** These tell of trouble whatever the field is called. `error` and `Fail` may be a log level or a policy. */
-const plainTrouble = /^(failed|faulted|degraded|unhealthy)$/i;
+const failureValue = /^(failed|faulted|degraded|unhealthy)$/i;
 
 /** A field that tells what is wanted or allowed, or what once was. */
-export const notAboutNow = /^(desired|target|expected|max|allowed|ignore|prev|previous|old)\b|\b(history|events)$/;
+export const nonCurrentField = /^(desired|target|expected|max|allowed|ignore|prev|previous|old)\b|\b(history|events)$/;
 
-const longestState = 100;
+const maxStateLength = 100;
 
 function isSet(value: Json): boolean {
   if (typeof value === 'string') return !/^(|none|false|0|null|nil|<nil>|ok|n\/a)$/i.test(value);
@@ -27,11 +27,11 @@ function isSet(value: Json): boolean {
   return Object.values(value).some((part) => part !== undefined && isSet(part));
 }
 
-function ofState(value: string, text: string, isMain: boolean, isVouchedFor: boolean): Finding | undefined {
+function ofState(value: string, text: string, isMain: boolean, claimsHealthy: boolean): Finding | undefined {
   const meaning = meaningOf(value);
   if (meaning === 'failure') return degraded(text, true);
   if (meaning === 'success') return { ...healthy(text), isSummary: isMain };
-  if (meaning === undefined || (isVouchedFor && !isMain)) return undefined;
+  if (meaning === undefined || (claimsHealthy && !isMain)) return undefined;
   if (meaning === 'absence') return degraded(text);
   if (meaning === 'progress') return progressing(text);
   // A pause is somebody's choice, however it was asked for. What has stopped may have done so by itself.
@@ -57,26 +57,26 @@ function shown(value: Json): string {
  * What the plain fields of a status, or of one part of it, say.
  * @param isVouchedFor The operator has said that the whole is well. Only a named failure counts against that.
  */
-export function fieldFindings(part: JsonObject, isTop: boolean, isVouchedFor: boolean): Finding[] {
+export function fieldFindings(part: JsonObject, isTop: boolean, claimsHealthy: boolean): Finding[] {
   const message = stringAt(part, 'message') || stringAt(part, 'reason');
-  const weighsDetails = isTop || !isVouchedFor;
+  const weighsDetails = isTop || !claimsHealthy;
   return Object.entries(part).flatMap(([key, value = null]): Finding | Finding[] => {
     const name = wordsOf(key).join(' ');
-    if (notAboutNow.test(name) || (isVouchedFor && name.startsWith('last '))) return [];
+    if (nonCurrentField.test(name) || (claimsHealthy && name.startsWith('last '))) return [];
     if (typeof value === 'boolean' || (typeof value === 'string' && /^(true|false)$/i.test(value))) {
       return (weighsDetails && ofFlag(name, /true/i.test(String(value)), `${key} is ${value}`, isTop)) || [];
     }
     if (errorField.test(name) && isSet(value) && (weighsDetails || namesError(shown(value)))) {
       // A count of failures may be of tries that were followed by a success.
       const isCount = !Number.isNaN(Number(shown(value)));
-      return isCount && isVouchedFor ? [] : degraded(`${key}: ${shown(value)}`, true);
+      return isCount && claimsHealthy ? [] : degraded(`${key}: ${shown(value)}`, true);
     }
     if (typeof value !== 'string') return [];
     if (messageField.test(name))
-      return isTop && !isVouchedFor && namesError(value) ? degraded(`${key}: ${value}`, true) : [];
-    const isState = stateField.test(name) || (isTop && plainTrouble.test(value));
-    if (!isState || value.length > longestState) return [];
+      return isTop && !claimsHealthy && namesError(value) ? degraded(`${key}: ${value}`, true) : [];
+    const isState = stateField.test(name) || (isTop && failureValue.test(value));
+    if (!isState || value.length > maxStateLength) return [];
     const text = [`${key} is ${value}`, message].filter(Boolean).join(': ');
-    return ofState(value, text, isTop && mainStateField.test(name), isVouchedFor) ?? [];
+    return ofState(value, text, isTop && mainStateField.test(name), claimsHealthy) ?? [];
   });
 }

@@ -12,5 +12,5 @@ export interface Finding extends Health {
 
 export const degraded = (reason: string, isError = false): Finding => ({ status: 'Degraded', reason, isError });
 
-export const vouches = (findings: readonly Finding[]): boolean =>
+export const hasHealthySummary = (findings: readonly Finding[]): boolean =>
   findings.some(({ status, isSummary }) => isSummary && status === 'Healthy');

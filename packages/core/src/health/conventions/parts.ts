@@ -1,7 +1,7 @@
 import { formatPath, type FieldPath } from '../../field-path.ts';
 import { isJsonObject, stringAt, type JsonObject } from '../../json/value.ts';
 import { conditionsIn } from './conditions.ts';
-import { notAboutNow } from './fields.ts';
+import { nonCurrentField } from './fields.ts';
 import { wordsOf } from './words.ts';
 
 /** A map within a status, such as one parent of a route. */
@@ -11,14 +11,15 @@ export interface Part {
   value: JsonObject;
 }
 
-const deepest = 4;
-const mostParts = 2000;
+const maxDepth = 4;
+const maxParts = 2000;
 
 /** These repeat what the user wrote, or tell of earlier runs. */
-const echoes = /^(labels|annotations|selector)$|^(last|stored) (?!operation$)|\b(conditions|spec|config|template)$/;
+const ignoredFields =
+  /^(labels|annotations|selector)$|^(last|stored) (?!operation$)|\b(conditions|spec|config|template)$/;
 
 /** The entry that a controller wrote for a parent that the spec has since dropped, beside its entry for a present one. */
-function isLeftOver(entry: JsonObject, siblings: readonly JsonObject[], generation: number): boolean {
+function isStaleParentEntry(entry: JsonObject, siblings: readonly JsonObject[], generation: number): boolean {
   const isStale = (one: JsonObject) => conditionsIn(one.conditions, generation).some(({ stale }) => stale);
   const controller = stringAt(entry, 'controllerName');
   return (
@@ -39,14 +40,14 @@ function labelOf(path: FieldPath, value: JsonObject): string {
 export function partsOf(status: JsonObject, generation: number): Part[] {
   const found: { path: FieldPath; value: JsonObject }[] = [{ path: [], value: status }];
   for (const { path, value: parent } of found) {
-    if (path.length >= deepest || found.length > mostParts) continue;
+    if (path.length >= maxDepth || found.length > maxParts) continue;
     for (const [key, value] of Object.entries(parent)) {
       const name = typeof value === 'object' ? wordsOf(key).join(' ') : '';
-      if (notAboutNow.test(name) || echoes.test(name)) continue;
+      if (nonCurrentField.test(name) || ignoredFields.test(name)) continue;
       if (isJsonObject(value)) found.push({ path: [...path, key], value });
-      const entries = Array.isArray(value) ? value.filter(isJsonObject).slice(0, mostParts) : [];
+      const entries = Array.isArray(value) ? value.filter(isJsonObject).slice(0, maxParts) : [];
       for (const [index, entry] of entries.entries())
-        if (!isLeftOver(entry, entries, generation)) found.push({ path: [...path, key, index], value: entry });
+        if (!isStaleParentEntry(entry, entries, generation)) found.push({ path: [...path, key, index], value: entry });
     }
   }
   return found.slice(1).map(({ path, value }) => ({ label: labelOf(path, value), value }));

@@ -11,11 +11,11 @@ const switches = [
 ];
 const wantedState = /^(desired(Phase|State)|state|runStrategy)$/;
 const restAnnotation = /\/(paused|paused-replicas|pause-reconciliation|hibernation|stop)$/;
-const deepest = 4;
+const maxDepth = 4;
 
 function wantedRest(part: JsonObject, path: string[]): string[] {
   return Object.entries(part).flatMap(([key, value]) => {
-    if (isJsonObject(value)) return path.length < deepest ? wantedRest(value, [...path, key]) : [];
+    if (isJsonObject(value)) return path.length < maxDepth ? wantedRest(value, [...path, key]) : [];
     const isRest = typeof value === 'string' && wantedState.test(key) && meaningOf(value) === 'rest';
     return isRest ? `${[...path, key].join('.')} is ${value}` : [];
   });

@@ -2,7 +2,7 @@ import { Fault } from '../fault.ts';
 import { formatPath, type FieldPath } from '../field-path.ts';
 
 /** Why a file cannot be read. It may name keys, but never a value: the file may hold a Secret. */
-export class Refusal extends Error {
+export class ManifestError extends Error {
   constructor(
     readonly line: number,
     reason: string,
@@ -13,10 +13,10 @@ export class Refusal extends Error {
 }
 
 /** Runs `read`, and turns its refusal into a `FILE:LINE: reason` fault. */
-export function inFile<T>(source: string, read: () => T): T {
+export function inFile<T>(file: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw error instanceof Refusal ? new Fault('BadRequest', `${source}:${error.line}: ${error.message}`) : error;
+    throw error instanceof ManifestError ? new Fault('BadRequest', `${file}:${error.line}: ${error.message}`) : error;
   }
 }
