@@ -108,7 +108,7 @@ export class HubClient {
     return this.#transport.json({ method: 'GET', path: pathTo(kind, named) });
   }
 
-  /** Every page. A watch can go on from `resourceVersion`. */
+  /** Reads every page. Pass the returned `resourceVersion` to `watch` to continue from there. */
   async list(
     kind: KindInfo,
     { namespace, ...selectors }: Selection = {},
@@ -129,7 +129,7 @@ export class HubClient {
     }
   }
 
-  /** Without a `resourceVersion` it starts with what exists. A Fault of code `Expired` means: list again. */
+  /** Without a `resourceVersion`, starts with the existing objects. On a Fault of code `Expired`, list again. */
   async *watch(
     kind: KindInfo,
     options: Selection & { resourceVersion?: string; signal?: AbortSignal } = {},
@@ -187,7 +187,7 @@ export class HubClient {
     return this.#send('POST', '/flotilla/v1/status', request, { signal });
   }
 
-  /** Why a template is on each cluster or is not; or what a policy selects, and which clusters it fits. */
+  /** Why a template is or is not on each cluster. For a policy: what it selects, and which clusters it fits. */
   explain(request: ExplainRequest): Promise<Explanation> {
     return this.#send('POST', '/flotilla/v1/explain', request);
   }
@@ -197,27 +197,27 @@ export class HubClient {
     return this.#send('POST', '/flotilla/v1/live', request);
   }
 
-  /** Has the Works that are not getting through tried again now. */
+  /** Retries failed and blocked Works now. */
   retry(request: RetryRequest & Confirmation & DryRun = {}): Promise<RetryResult & Preview> {
     return this.#postWithDryRun('/flotilla/v1/retry', request);
   }
 
-  /** Has templates placed and divided afresh, and gives the moves that were decided. */
+  /** Places templates and divides their replicas from scratch, and returns the resulting moves. */
   rebalance(request: RebalanceRequest): Promise<RebalanceResult> {
     return this.#send('POST', '/flotilla/v1/rebalance', request);
   }
 
-  /** Stops all writes in a scope. Hand edits are safe once nothing is `pending`; ask again to find out. */
+  /** Stops all writes in a scope. Hand edits are safe once `pending` is empty; repeat the call to check. */
   suspend(request: SuspensionRequest & DryRun): Promise<SuspendResult> {
     return this.#postWithDryRun('/flotilla/v1/suspend', request);
   }
 
-  /** Lifts a suspension, which undoes hand edits. Send a dry run's `digest` as `shown` to undo only those that it showed. */
+  /** Lifts a suspension, which undoes hand edits. Send a dry run's `digest` as `shown` to undo only the listed edits. */
   resume(request: ResumeRequest & DryRun): Promise<ResumeResult> {
     return this.#postWithDryRun('/flotilla/v1/resume', request);
   }
 
-  /** Tells how a rollout stands, after steering it if the request's action is not `status`. */
+  /** Performs the request's action on a rollout, and returns the rollout's status. */
   rollout({ signal, ...request }: RolloutRequest & { signal?: AbortSignal }): Promise<RolloutStatus> {
     return this.#send('POST', '/flotilla/v1/rollout', request, { signal });
   }
@@ -227,7 +227,7 @@ export class HubClient {
     return this.#transport.json({ method: 'GET', path: '/flotilla/v1/holds', signal });
   }
 
-  /** `shown` is one hold's `digest` or, for several, that of a dry run. */
+  /** Confirms held removals. `shown` is the hold's `digest` or, for several holds, a dry run's. */
   confirmHolds(request: ConfirmRequest & DryRun): Promise<HoldList & Preview> {
     return this.#postWithDryRun('/flotilla/v1/holds/confirm', request);
   }
@@ -237,7 +237,7 @@ export class HubClient {
     return this.#postWithDryRun('/flotilla/v1/edit-clusters', request);
   }
 
-  /** Changes the settings that are given, and gives them all. */
+  /** Changes the given settings, and returns all settings. */
   brakeSettings(change: Partial<BrakeSettings> = {}): Promise<BrakeSettings> {
     return this.#send('POST', '/flotilla/v1/holds/settings', change);
   }
@@ -251,13 +251,13 @@ export class HubClient {
     return this.#transport.text({ method: 'POST', path: '/flotilla/v1/backup' });
   }
 
-  /** Replaces the hub's data, and suspends the whole fleet. A Fault of code `Conflict` asks for `replace`. */
+  /** Replaces the hub's data, and suspends the whole fleet. A Fault of code `Conflict` means that `replace` is needed. */
   restore(backup: string, { dryRun, ...options }: RestoreOptions & DryRun = {}): Promise<RestoreResult> {
     const call = { method: 'POST', path: '/flotilla/v1/restore', body: backup, contentType: 'text/plain' };
     return this.#transport.json({ ...call, query: { ...options, dryRun: dryRun ? 'All' : undefined } });
   }
 
-  /** The reply is the only place where the token is ever given. */
+  /** The token's secret appears in this reply only. */
   createToken(request: TokenRequest): Promise<CreatedToken> {
     return this.#send('POST', '/flotilla/v1/token/create', request);
   }
@@ -270,7 +270,7 @@ export class HubClient {
     return this.#send('POST', '/flotilla/v1/token/revoke', { name });
   }
 
-  /** Lets the tokens and pull agents work that came back with older data. A dry run lists them. */
+  /** Re-enables the tokens and pull agents that were restored with older data. A dry run lists them. */
   confirmCredentials(request: Confirmation & DryRun = {}): Promise<UnconfirmedCredentials> {
     return this.#postWithDryRun('/flotilla/v1/token/confirm', request);
   }
@@ -294,7 +294,7 @@ export class HubClient {
     await this.#send('POST', '/flotilla/v1/join', request);
   }
 
-  /** Registers a pull cluster, and gives its agent's config, which holds secrets. */
+  /** Registers a pull cluster, and returns its agent's config, which contains secrets. */
   joinPull(request: PullJoinRequest): Promise<AgentConfig> {
     return this.#send('POST', '/flotilla/v1/join-pull', request);
   }
@@ -312,7 +312,7 @@ export class HubClient {
     return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/rotate`, {});
   }
 
-  /** Encrypts the store with a new key, or goes on with a rotation that has not ended. */
+  /** Encrypts the store with a new key, or continues an unfinished rotation. */
   rotateKey(): Promise<KeyRotationResult> {
     return this.#send('POST', '/flotilla/v1/rotate-key', {});
   }
@@ -326,7 +326,7 @@ export class HubClient {
     return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/plan-unjoin`, request);
   }
 
-  /** To remove data-bearing objects it needs `shown` or `confirmed`. Otherwise it throws a Fault of code `Conflict`. */
+  /** Removing data-bearing objects needs `shown` or `confirmed`. Without either, throws a Fault of code `Conflict`. */
   unjoin(cluster: string, request: UnjoinRequest = {}): Promise<UnjoinResult> {
     return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/unjoin`, request);
   }

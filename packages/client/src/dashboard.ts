@@ -14,13 +14,13 @@ import type { Transport } from './transport.ts';
 export class DashboardClient {
   constructor(private readonly transport: Transport) {}
 
-  /** A link that signs a browser in with this client's token. Its secret follows the `#`, which no server is sent. */
+  /** A link that signs a browser in with this client's token. The secret is in the URL's fragment, which no server sees. */
   async link(): Promise<DashboardSecret & { url: string }> {
     const pass = await this.#post<DashboardSecret>('link');
     return { ...pass, url: `${this.transport.server}/ui/#link=${pass.secret}` };
   }
 
-  /** Uses up a link's secret, and gives a session's. It needs no token. */
+  /** Exchanges a link's one-time secret for a session's secret. Needs no token. */
   signIn(secret: string): Promise<DashboardSecret> {
     return this.#post('sign-in', { secret });
   }

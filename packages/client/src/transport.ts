@@ -30,7 +30,7 @@ export interface Call {
   signal?: AbortSignal;
 }
 
-/** Sends requests to a hub, whose word for the type of a reply is taken. Every failure is a Fault. */
+/** Sends requests to a hub. Replies are not checked against their types. Every failure is a Fault. */
 export class Transport {
   constructor(private readonly options: ClientOptions) {}
 
@@ -47,7 +47,7 @@ export class Transport {
     return (await this.#send(call)).text().catch((error: unknown) => this.#unreachable(error));
   }
 
-  /** A reply of one JSON value to a line, as it arrives. It ends quietly when the call is aborted. */
+  /** Streams a reply that has one JSON value on each line. Ends without an error when the call is aborted. */
   async *lines<T>(call: Call): AsyncGenerator<T> {
     const reply = await this.#send(call).catch((error: unknown) =>
       call.signal?.aborted ? undefined : Promise.reject(error),
@@ -94,7 +94,7 @@ export class Transport {
     }
   }
 
-  /** A cluster, say, or a proxy whose hub is down. */
+  /** Something else answered, such as a cluster, or a proxy whose hub is down. */
   #notAHub({ status }: Reply): Fault {
     return new Fault(
       'ServiceUnavailable',

@@ -26,14 +26,14 @@ export interface Problem {
   index?: number;
   path: FieldPath;
   message: string;
-  /** For a Kubernetes client, where the cause is not an invalid value at `path`. */
+  /** What to tell a Kubernetes client, if the cause is not an invalid value at `path`. */
   cause?: { reason: string; field: string };
 }
 
 /** A failure whose message is fit to show a user as it is: it names the cause and what to do next. */
 export class Fault extends Error {
   override readonly name = 'Fault';
-  /** The object of the request. kubectl names it, and prints no message, for a fault that has problems. */
+  /** The object of the request. For a fault that has problems, kubectl prints this name and omits the message. */
   subject?: { kind: string; name: string };
 
   constructor(

@@ -1,4 +1,4 @@
-/** The items by their keys, in the order in which each key is first met. Node 20 has no `Map.groupBy`. */
+/** Groups items by key, in order of each key's first appearance. Node 20 has no `Map.groupBy`. */
 export function grouped<T, K>(items: readonly T[], keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
   const groups = new Map<K, [T, ...T[]]>();
   for (const item of items) {

@@ -5,7 +5,7 @@ export const limits = {
   objectDepth: 200,
   applyObjects: 20_000,
   applyBytes: 64 * MiB,
-  /** In all the lists of a request or a policy. Each item may be wrong, and each problem takes memory. */
+  /** The total of all lists in a request or a policy. Each item may cause a problem, and each problem takes memory. */
   checkedItems: 50_000,
   /** Just under the longest string that Node can hold. */
   backupBytes: 500 * MiB,

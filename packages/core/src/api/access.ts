@@ -3,7 +3,7 @@ import type { ObjectRef } from '../objects/identity.ts';
 import { dnsLabel } from '../objects/names.ts';
 import type { Preview } from './confirmations.ts';
 
-/** Each may do all that the ones before it may. */
+/** Each role includes the rights of the roles before it. */
 export const roles = ['viewer', 'planner', 'editor', 'admin'] as const;
 
 export type Role = (typeof roles)[number];
@@ -23,7 +23,7 @@ export const tokenRequestSchema = z
   .strictObject({
     name: tokenName,
     role: z.enum(roles),
-    /** Every namespace, and what is in none, if absent. */
+    /** If absent, the token covers every namespace and the cluster-scoped objects. */
     namespaces: z.array(dnsLabel()).min(1, 'must name a namespace, or be left out').optional(),
     /** 90 days if absent. */
     expiresInSeconds: z.union([seconds, z.literal('never')], 'must be a number of seconds, or "never"').optional(),
@@ -43,11 +43,11 @@ export interface TokenInfo {
   createdBy: string;
   expiresAt?: string;
   expired: boolean;
-  /** It came back with older data, and is refused until an admin confirms it. */
+  /** The token was restored with older data, and is refused until an admin confirms it. */
   unconfirmed?: boolean;
 }
 
-/** The credentials that came back with a backup, or with a store that went back in time. */
+/** The credentials that came back with a backup, or with a store that reverted to older data. */
 export interface UnconfirmedCredentials extends Preview {
   tokens: TokenInfo[];
   /** The pull clusters whose agents are refused. */
@@ -55,31 +55,31 @@ export interface UnconfirmedCredentials extends Preview {
 }
 
 export interface CreatedToken extends TokenInfo {
-  /** Given this once. The hub keeps only its hash. */
+  /** Returned only once. The hub keeps only its hash. */
   token: string;
 }
 
 export const auditRequestSchema = z.strictObject({
   token: z.string().optional(),
-  /** A part of the action. */
+  /** A substring of the action. */
   action: z.string().optional(),
   namespace: z.string().optional(),
   /** `KIND/NAME`, or a name. */
   object: z.string().optional(),
   outcome: z.enum(['done', 'refused']).optional(),
   sinceSeconds: z.number().min(0).optional(),
-  /** How many of the latest. */
+  /** Return only this many of the latest entries. */
   limit: z.int().min(1).optional(),
 });
 
 export type AuditRequest = z.infer<typeof auditRequestSchema>;
 
-/** An object, or else a token, a suspension or a setting. */
+/** What a request acted on: an object, a token, a suspension or a setting. */
 export interface AuditedObject extends ObjectRef {
   change?: 'created' | 'updated' | 'deleted';
 }
 
-/** One request that changed something, or that its token was not allowed. It holds names, and no content. */
+/** One request that changed something or was forbidden. An entry has names, but never an object's content. */
 export interface AuditEntry {
   /** RFC 3339. */
   time: string;
@@ -87,10 +87,10 @@ export interface AuditEntry {
   /** Such as `apply`, `rollout approve` or `patch`. */
   action: string;
   outcome: 'done' | 'refused';
-  /** Why it was refused. */
+  /** Why the request was refused. */
   reason?: string;
   objects: AuditedObject[];
-  /** How many more objects there were. */
+  /** How many objects were left out of `objects`. */
   omitted?: number;
   /** Where the request came from. */
   address?: string;

@@ -4,14 +4,14 @@ import { joinCheckSchema, type HubIdentity } from './clusters.ts';
 
 const amount = z.number().min(0);
 
-/** What an agent says of itself when it checks in. */
+/** What an agent process reports about itself at each check-in. */
 export const agentPresenceSchema = z.object({
   id: z.string().max(300),
-  /** The clusters that it may serve. Any, if empty. */
+  /** The clusters that the agent may serve. Empty means any. */
   clusters: z.array(z.string()),
   startedAt: amount.max(8e15),
   memoryBytes: amount,
-  /** By cluster that it serves: the applies that may run at once, those that do, and the jobs done so far. */
+  /** For each cluster served: how many applies may run at once, how many are running, and how many jobs are done. */
   serving: z.array(z.object({ name: z.string(), workers: amount, active: amount, handled: amount })),
 });
 
@@ -22,11 +22,11 @@ export interface AgentStatus {
   name: string;
   mode: 'push' | 'pull';
   startedAt: string;
-  /** The only clusters that it may serve. Absent if it may serve any push cluster. */
+  /** The only clusters that the agent may serve. Absent if it may serve any push cluster. */
   limitedTo?: string[];
-  /** Those that it serves now. */
+  /** The clusters that the agent serves now. */
   clusters: string[];
-  /** Over those clusters. `pending` counts the Works that have not settled. */
+  /** Totals for `clusters`. `pending` counts the Works that have not settled. */
   load: { workers: number; active: number; pending: number; handled: number; memoryBytes: number };
 }
 
@@ -39,7 +39,7 @@ export type PullJoinRequest = z.infer<typeof pullJoinRequestSchema>;
 
 const word = z.string().regex(/^[\w.-]+$/, 'must be as flotilla join wrote it');
 
-/** All that a pull agent is given. It opens one cluster's data, and nothing else. */
+/** A pull agent's whole configuration. Its credentials give access to one cluster's data only. */
 export const agentConfigSchema = z.strictObject({
   apiVersion: z.literal('flotilla.dev/v1alpha1'),
   kind: z.literal('AgentConfig'),
@@ -62,7 +62,7 @@ export const pullProtocol = {
   enrolPath: '/flotilla/v1/pull/enrol',
   tunnelPath: '/flotilla/v1/pull/tunnel',
   upgrade: 'flotilla-redis',
-  /** Holds the UID of the kube-system namespace of the cluster that the agent is on. */
+  /** Carries the UID of the kube-system namespace of the agent's cluster. */
   clusterHeader: 'flotilla-cluster-uid',
   /** Holds the store format that the agent reads. */
   formatHeader: 'flotilla-store-format',

@@ -3,7 +3,7 @@ import type { ObjectRef } from '../objects/identity.ts';
 import { applicationName, dnsLabel } from '../objects/names.ts';
 import { confirmationSchema } from './confirmations.ts';
 
-/** What becomes of a field that its kind does not have. A value of the wrong type is always refused. */
+/** How to treat an unknown field. A value of the wrong type is always refused. */
 export const fieldValidations = ['Strict', 'Warn', 'Ignore'] as const;
 
 export type FieldValidation = (typeof fieldValidations)[number];
@@ -16,7 +16,7 @@ export const applyOptionsSchema = z.strictObject({
   to: z.string().trim().min(1, 'must be a label selector, or "all"').optional(),
   prune: z.boolean().optional(),
   allowEmpty: z.boolean().optional(),
-  /** Store it although an override loses all that it selected, and their successors go out without it. */
+  /** Apply even if an override loses all objects that it selected, and their successors go out without it. */
   allowLostOverrides: z.boolean().optional(),
   /** Take over these objects where they exist already. */
   adopt: z.boolean().optional(),
@@ -27,7 +27,7 @@ export const applyOptionsSchema = z.strictObject({
 export type ApplyOptions = z.infer<typeof applyOptionsSchema>;
 
 export interface ObjectOutcome extends ObjectRef {
-  /** `released`: it left an application, and stays because another one has it too. */
+  /** `released`: the object left one application, and stays because it is also in another. */
   outcome: 'created' | 'updated' | 'unchanged' | 'deleted' | 'released';
 }
 
@@ -45,15 +45,15 @@ export interface ApplyResult {
   leftovers: ObjectRef[];
   skipped?: SkippedHook[];
   warnings: string[];
-  /** By the hub's clock, in milliseconds. A hold of the deletion brake that is older is another change's. */
+  /** By the hub's clock, in milliseconds. An older hold of the deletion brake belongs to another change. */
   storedAt?: number;
   /** The store's version with the change in it. `status` takes it as `since`, to tell whether the change was superseded. */
   version?: number;
-  /** The templates whose removal the brake is seen to hold, whether the apply named them or not. */
+  /** The templates whose removal the brake is known to hold, whether or not the apply named them. */
   held?: ObjectRef[];
-  /** With `prune`: what the application has pruned before, and still waits for its successors. */
+  /** With `prune`: objects that the application pruned earlier, and that still wait for their successors. */
   leaving?: ObjectRef[];
-  /** The rollout policies that govern what it changed. */
+  /** The rollout policies that govern the changed objects. */
   staged?: ObjectRef[];
 }
 
@@ -73,7 +73,7 @@ export type DeleteRequest = z.infer<typeof deleteRequestSchema>;
 
 export interface DeleteResult {
   objects: ObjectOutcome[];
-  /** Of an application that is not orphaned: the objects whose removal takes along what the hub cannot bring back. */
+  /** When an application is deleted without `orphan`: the objects whose removal destroys data. */
   dataBearing?: ObjectRef[];
   /** The store's version with the change in it. `status` takes it as `since`, to tell whether the change was superseded. */
   version?: number;

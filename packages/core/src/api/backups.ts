@@ -2,10 +2,10 @@ import { z } from 'zod';
 import type { ObjectRef } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
 
-/** The first line of a backup, which anyone can read. The sealed lines after it each repeat it. */
+/** The unencrypted first line of a backup. Each encrypted line after it repeats the header. */
 export const backupHeaderSchema = z.object({
   kind: z.literal('FlotillaBackup'),
-  /** The store's format when it was made. */
+  /** The store's format when the backup was made. */
   format: z.int(),
   id: z.string(),
   hub: z.string(),
@@ -28,9 +28,9 @@ export interface RestoreOptions {
 
 export interface RestoreResult {
   backup: BackupHeader;
-  /** What the hub had. Absent if that was nothing. */
+  /** What the hub had before the restore. Absent if the hub was empty. */
   replaced?: { objects: number; clusters: number };
-  /** How many tokens came back. None do on a hub that has tokens or an audit log of its own. */
+  /** How many tokens were restored. Always 0 on a hub that has tokens or an audit log of its own. */
   tokens: number;
   /** How many tokens, and how many pull clusters' agents, are refused until an admin confirms them. */
   unconfirmed: { tokens: number; clusters: number };
@@ -39,7 +39,7 @@ export interface RestoreResult {
 }
 
 export const exportRequestSchema = z.strictObject({
-  /** Asks for this cluster's final objects, and not for templates and policies. */
+  /** Export the manifests rendered for this cluster, instead of templates and policies. */
   cluster: z.string().optional(),
   includeSecrets: z.boolean().optional(),
 });

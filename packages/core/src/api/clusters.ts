@@ -23,11 +23,11 @@ export const memberAccessSchema = z.strictObject({
   /** The HTTPS_PROXY of the join. An agent uses it if it has none of its own. */
   joinedThroughProxy: proxyUrl.optional(),
   token: z.string().regex(/^[!-~]+$/, 'must be a bearer token'),
-  /** Writes and watches keep to these. Absent for the whole cluster. */
+  /** Writes and watches are limited to these namespaces. Absent for the whole cluster. */
   namespaces: z.array(dnsLabel()).min(1).optional(),
-  /** The token's service account, if that is the user's. The hub neither made it nor removes it. */
+  /** The token's service account, if the user supplied it. The hub neither creates nor removes such an account. */
   account: z.strictObject({ namespace: dnsLabel(), name: dnsSubdomain }).optional(),
-  /** Where the hub's own account is, if it has rights on the whole cluster and is not in kube-system. */
+  /** The namespace of the hub's own account, if the account has cluster-wide rights and is not in kube-system. */
   accountNamespace: dnsLabel().optional(),
 });
 
@@ -35,7 +35,7 @@ export type MemberAccess = z.infer<typeof memberAccessSchema>;
 
 export type MemberRights = Pick<MemberAccess, 'namespaces' | 'account' | 'accountNamespace'>;
 
-/** All of a join that can be checked before anything is created on the member. */
+/** The part of a join that can be checked before anything is created on the member. */
 export const joinCheckSchema = z.strictObject({
   name: clusterName,
   /** The UID of the member's kube-system namespace, which tells one cluster from another. */
@@ -44,7 +44,7 @@ export const joinCheckSchema = z.strictObject({
   annotations: z.record(labelKey, z.string()).optional(),
   spec: clusterSpecSchema.optional(),
   cordoned: z.boolean().optional(),
-  /** The name is a member's already, and is to stand for this cluster from now on. */
+  /** Reassign an existing member's name to this cluster. */
   replace: z.boolean().optional(),
 });
 
@@ -55,7 +55,7 @@ export type JoinRequest = z.infer<typeof joinRequestSchema>;
 
 export interface HubIdentity {
   name: string;
-  /** Tells two hubs of one name apart. It reveals nothing of the key. */
+  /** Distinguishes two hubs with the same name. It reveals nothing about the key. */
   keyId: string;
 }
 
@@ -93,8 +93,8 @@ export interface UnjoinResult {
   removed: number;
   /** How many objects stay on the cluster because no purge was asked for. */
   kept: number;
-  /** How many of those still bear the hub's marks, because the cluster did not answer. */
+  /** How many of the kept objects still have the hub's marks, because the cluster did not answer. */
   stillMarked: number;
-  /** What should have gone and is still there. */
+  /** The objects that should have been removed, and were not. */
   left: { object: string; reason: string }[];
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 /** The answer to a dry run. */
 export interface Preview {
-  /** Stands for what this answer shows. Send it back as `shown` to confirm that, and nothing else. */
+  /** Identifies what this answer shows. Send it back as `shown` to confirm exactly that. */
   digest: string;
 }
 

@@ -18,13 +18,13 @@ export interface DashboardSecret {
 
 export interface DashboardUser {
   hub: string;
-  /** The token's. */
+  /** The token's name. */
   name: string;
   role: Role;
   namespaces?: readonly string[];
 }
 
-/** An application or, for the templates that are in none, their namespace, which is empty if they are cluster-scoped. */
+/** An application or, for templates in no application, their namespace (empty for cluster-scoped templates). */
 export interface FleetGroup {
   kind: 'application' | 'namespace';
   name: string;
@@ -32,7 +32,7 @@ export interface FleetGroup {
 
 export interface FleetRow extends FleetGroup {
   objects: number;
-  /** A character for each of the summary's clusters, which `displayStateAt` reads: the worst of the row's objects there. */
+  /** One character for each cluster of the summary: the worst state of the row's objects there. See `displayStateAt`. */
   cells: string;
   /** The application also has objects outside the caller's namespaces, so the caller may not suspend or resume it. */
   shared?: boolean;
@@ -43,18 +43,18 @@ export interface Trouble {
   object: ObjectRef;
   standing: DisplayState;
   reason: string;
-  /** How many clusters it is true of, and the first few. None if the template is placed nowhere. */
+  /** How many clusters are affected, and the first few. The count is 0 if the template is placed nowhere. */
   clusters: { count: number; some: string[] };
-  /** A retry would try it again on at least one of them. */
+  /** `retry` would try the template again on at least one of these clusters. */
   retryable?: boolean;
 }
 
 /** The whole fleet in about a byte for each application on each cluster. */
 export interface FleetSummary {
-  /** In order of name. A ready one has no message. */
+  /** Sorted by name. A ready cluster has no message. */
   clusters: ClusterStatus[];
   rows: FleetRow[];
-  /** The worst, and how many there are in all. What follows from a cluster's being down is not among them. */
+  /** The total, and the worst few. Troubles that only follow from a cluster being down are left out. */
   troubles: { count: number; some: Trouble[] };
   rollouts: RolloutSummary[];
   heldRemovals: number;
@@ -71,7 +71,7 @@ export interface ClusterDetails extends ClusterStatus, Scale {
   region?: string;
   labels: Labels;
   taints: Taint[];
-  /** Absent while it is not known, and then `capacityUnknown` may say why. */
+  /** Absent while the capacity is unknown. `capacityUnknown` may then say why. */
   capacity?: CapacitySummary;
   capacityUnknown?: string;
 }
@@ -83,13 +83,13 @@ export interface LoadSeries {
   depth: number[];
   /** How many Works the agent answered. */
   answered: number[];
-  /** How many wait now. */
+  /** How many Works wait now. */
   queued: number;
 }
 
 export interface LoadReport {
   stepSeconds: number;
-  /** How many a full series has. */
+  /** How many steps a full series has. */
   steps: number;
   series: LoadSeries[];
 }

@@ -13,7 +13,7 @@ export function compareDisplayStates(left: DisplayState | undefined, right: Disp
   return rank(left) - rank(right);
 }
 
-/** The worst that is true of it. A hold does not hide that what the cluster still runs is failing, or out of sight. */
+/** The worst state that applies. A wait reason does not hide that what the cluster still runs is failing or unknown. */
 export function displayStateOf(target: TargetStatus): { state: DisplayState; reason: string; resting?: boolean } {
   const { state, message = '', health, drift = [], hold, orphaned, stranded } = target;
   if (state === 'Failed' || state === 'Retrying' || hold === 'OverrideFailed')
@@ -38,12 +38,12 @@ export function displayStateOf(target: TargetStatus): { state: DisplayState; rea
   return { state: 'Healthy', reason: health?.reason ?? '', resting: health?.resting };
 }
 
-/** Whether `retry` would have the cluster try it again. A suspended copy is not tried, but its kind is looked for. */
+/** Whether `retry` applies to this copy. A suspended copy is not written again, but its missing kind is looked up. */
 export function isRetryable({ state, blocked = false, suspended, notKept }: TargetStatus): boolean {
   return blocked || (!suspended && (state === 'Failed' || state === 'Retrying' || notKept !== undefined));
 }
 
-/** A row of the fleet's summary has a digit for each standing, so the worse is the lower, and this where it has none. */
+/** In a row of the fleet summary, a cluster is a digit (the index in `displayStates`), or this if the row has nothing there. */
 export const emptyCell = '_';
 
 export function cellOf(standing: DisplayState): string {

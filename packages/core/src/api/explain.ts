@@ -14,16 +14,16 @@ export const explainRequestSchema = z.strictObject({
 export type ExplainRequest = z.infer<typeof explainRequestSchema>;
 
 /**
- * What became of a policy's bid for a template.
- * - Claims: it has the template. Shares: it adds clusters for another application.
- * - Orphaned: it once placed the template, and its clusters keep what they have.
- * - Governs: it is the ApplyPolicy or HealthRule in force. Overrides: it is one of the override policies.
- * - Stages: it is the RolloutPolicy in force.
+ * How a policy that selects a template affects it.
+ * - Claims: the policy owns the template. Shares: the policy adds clusters for another application.
+ * - Orphaned: the policy placed the template earlier, and its clusters keep what they have.
+ * - Governs: the ApplyPolicy or HealthRule in effect. Stages: the RolloutPolicy in effect.
+ * - Overrides: one of the template's override policies.
  */
 export interface PolicyVerdict {
   outcome: 'Claims' | 'Shares' | 'Orphaned' | 'Governs' | 'Stages' | 'Overrides' | 'Lost';
   reason: string;
-  /** The policy that it lost to. */
+  /** With `Lost`: the policy that won. */
   winner?: ObjectRef;
 }
 
@@ -46,7 +46,7 @@ export interface ClusterReasons {
 /** One step on the way to a policy's clusters and their shares. */
 export interface PlacementStep {
   text: string;
-  /** Its arithmetic, for each cluster that took part. */
+  /** The step's arithmetic, for each cluster that took part. */
   figures: { cluster: string; text: string }[];
 }
 
@@ -70,9 +70,9 @@ export interface ExplainedRule {
 /** An object that a workload's pod template names. */
 export interface ExplainedDependency extends ObjectRef {
   onHub: boolean;
-  /** `propagateDeps` sends it along. */
+  /** `propagateDeps` sends the object along with the workload. */
   brought: boolean;
-  /** The workload's clusters to which the hub does not send it. */
+  /** The workload's clusters to which the hub does not send the object. */
   notSentTo: string[];
 }
 
@@ -80,9 +80,9 @@ export interface ExplainedDependency extends ObjectRef {
 export interface TemplateReasons {
   /** The propagation, the apply and then the rollout policies, each with the winner first. */
   policies: (PolicyVerdict & { policy: ObjectRef })[];
-  /** Where no policy claims it and no workload brings it. Absent if the hub has no propagation policy. */
+  /** Set if no policy claims the template and no workload brings it, unless the hub has no propagation policy. */
   nearestMiss?: NearMiss;
-  /** The workloads that name it, and whether each brings it along. */
+  /** The workloads that reference the template, and whether each brings it along. */
   namedBy: (ObjectRef & { brings: boolean })[];
   clusters: ClusterReasons[];
   placements: { policy: ObjectRef; steps: PlacementStep[] }[];
@@ -91,7 +91,7 @@ export interface TemplateReasons {
   dependencies: ExplainedDependency[];
 }
 
-/** Its `targets` tell what has reached each cluster, and what holds the rest back. */
+/** `targets` tells what has reached each cluster, and what the rest waits for. */
 export interface TemplateExplanation extends TemplateStatus, TemplateReasons {
   subject: 'template';
   /** The rule that gave the health of each copy, such as `HealthRule/databases` or `the conventions`. */
@@ -102,9 +102,9 @@ export interface PolicyExplanation extends ObjectRef {
   subject: 'policy';
   /** `placedOn` is absent where the policy has no placement of the template. */
   templates: (PolicyVerdict & { template: ObjectRef; placedOn?: string[] })[];
-  /** Where it selects nothing. */
+  /** Set if the policy selects no template. */
   nearestMiss?: NearMiss;
-  /** Those that it fits or targets, whatever the template. An ApplyPolicy has no say in clusters. */
+  /** The clusters that the policy fits or targets, for any template. An ApplyPolicy does not choose clusters. */
   clusters: ClusterReasons[];
 }
 

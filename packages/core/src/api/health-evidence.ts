@@ -1,7 +1,7 @@
 import type { NotKept, TargetStatus } from './status.ts';
 import { someOf } from '../wording.ts';
 
-/** What follows "the cluster", such as `drops spec.hostUsers, as it does a field whose feature gate is off`. */
+/** A clause to follow "the cluster", such as `drops spec.hostUsers, as it does a field whose feature gate is off`. */
 export function describeNotKept(notKept: readonly NotKept[]): string {
   const fields = (way: NotKept['how']) =>
     someOf(
@@ -16,7 +16,7 @@ export function describeNotKept(notKept: readonly NotKept[]): string {
   return clauses.filter(Boolean).join(', and ');
 }
 
-/** Why a copy's health says nothing of the content that it was given, as a clause. Nothing if it can be believed. */
+/** Why a copy's health is no evidence about the content that it was given, as a clause. Undefined if it is reliable. */
 export function whyHealthIsUnreliable({
   suspended,
   drift = [],

@@ -8,15 +8,15 @@ const amount = z.int().min(0, 'must not be negative');
 const percent = z.number().min(0, 'must not be negative').max(100, 'must be at most 100');
 
 const brakeSettingsSchema = z.strictObject({
-  /** It holds removals of more than this many objects from one cluster... */
+  /** The brake holds removals of more than this many objects from one cluster... */
   objects: amount,
   /** ...if that is also over this share of what the cluster has from the hub. */
   objectsPercent: percent,
-  /** It holds the removal of one object from more than this many clusters... */
+  /** The brake holds the removal of one object from more than this many clusters... */
   clusters: amount,
-  /** ...if that is also over this share of those that have it. */
+  /** ...if that is also over this share of the clusters that have the object. */
   clustersPercent: percent,
-  /** For how long a removal counts. */
+  /** How long a removal counts toward these limits. */
   windowSeconds: amount,
   /** Deletes by name count too. */
   namedDeletes: z.boolean(),
@@ -39,7 +39,7 @@ export const defaultBrakeSettings: BrakeSettings = {
 export interface HeldRemovals extends Preview {
   id: string;
   since: number;
-  /** Each limit that was passed, as a clause. */
+  /** Each limit that was exceeded, as a clause. */
   reasons: string[];
   /** Data-bearing objects first. */
   removals: ObjectRemoval[];
@@ -56,7 +56,7 @@ export const confirmRequestSchema = confirmationSchema
 export type ConfirmRequest = z.infer<typeof confirmRequestSchema>;
 
 export const clusterEditRequestSchema = confirmationSchema.extend({
-  /** Each as it is to be, with the `resourceVersion` that was read. */
+  /** Each Cluster as edited, with the `resourceVersion` that was read. */
   clusters: z.array(z.custom<JsonObject>(isJsonObject, 'must be a Cluster')).min(1, 'must have a Cluster'),
   /** Confirms whatever the edit removes. With neither this nor `shown`, the brake holds the removals. */
   confirmed: z.boolean().optional(),

@@ -1,10 +1,10 @@
 import { toBase64 } from '@exodus/bytes/base64.js';
 import { formatYaml } from '../manifests/index.ts';
 
-/** How a client finds a hub, and knows it. */
+/** How a client reaches a hub and verifies its certificate. */
 export interface HubAddress {
   server: string;
-  /** As PEM. Absent if the public authorities will do. */
+  /** PEM. Absent if the public authorities are enough. */
   authority?: string;
   /** The name to check in the certificate, if not the server's. */
   serverName?: string;
@@ -15,7 +15,7 @@ export function isLoopback({ hostname }: { hostname: string }): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 }
 
-/** A kubeconfig for kubectl and for Flotilla, with nothing outside the file. */
+/** A self-contained kubeconfig for kubectl and Flotilla. */
 export function formatKubeconfig(
   name: string,
   { server, authority, serverName, insecure }: HubAddress,

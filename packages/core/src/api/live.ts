@@ -7,7 +7,7 @@ const selector = z.string().max(4096).optional();
 export const liveRequestSchema = z.strictObject({
   group: z.string().max(253),
   kind: kindName,
-  /** All that the caller may read, if absent. A cluster-scoped kind takes no notice of it. */
+  /** If absent, every namespace that the caller may read. Ignored for a cluster-scoped kind. */
   namespace: dnsLabel().optional(),
   labelSelector: selector,
   fieldSelector: selector,
@@ -20,9 +20,9 @@ export const liveRequestSchema = z.strictObject({
 
 export type LiveRequest = z.infer<typeof liveRequestSchema>;
 
-/** One object on a member. It has `object` or `cells`, as was asked. */
+/** One object on a member. The request's `as` decides whether `object` or `cells` is set. */
 export interface LiveEntry {
-  /** Empty if it is cluster-scoped. */
+  /** Empty for a cluster-scoped object. */
   namespace: string;
   name: string;
   object?: Resource;
@@ -32,8 +32,8 @@ export interface LiveEntry {
 
 export interface LiveList {
   items: (LiveEntry & { cluster: string })[];
-  /** These may have such objects, and did not say. */
+  /** Clusters that did not answer, and so may have more objects. */
   unanswered: { cluster: string; reason: string }[];
-  /** These lack the kind, or keep the hub out of that namespace. */
+  /** Clusters that lack the kind, or deny the hub access to the namespace. */
   skipped: { cluster: string; reason: string }[];
 }

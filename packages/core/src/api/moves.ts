@@ -33,7 +33,7 @@ export const rebalanceRequestSchema = statusRequestSchema
 export type RebalanceRequest = z.infer<typeof rebalanceRequestSchema>;
 
 export interface RebalanceResult {
-  /** How many templates were placed afresh. */
+  /** How many templates were placed from scratch. */
   rebalanced: number;
   moves: TemplateMove[];
   warnings: string[];

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 
 export const planOptionsSchema = z.strictObject({
-  /** Do not have the members check it. */
+  /** Skip the dry runs on the members. */
   offline: z.boolean().optional(),
-  /** Also give it in the form that `apply-plan` takes. */
+  /** Also return the plan in the form that `apply-plan` takes. */
   save: z.boolean().optional(),
   /** How long the members have for their checks. */
   timeoutSeconds: z.coerce.number().positive().optional(),
@@ -16,9 +16,9 @@ export const savedPlanSchema = z.strictObject({
   kind: z.literal('Plan'),
   hub: z.string(),
   createdAt: z.string(),
-  /** For people: what it stores. */
+  /** What the plan would store, for people to read. */
   summary: z.array(z.string()),
-  /** The change and what it rests on, encrypted with the hub's key. */
+  /** The change and the state that it assumes, encrypted with the hub's key. */
   sealed: z.string(),
 });
 

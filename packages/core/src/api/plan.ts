@@ -3,7 +3,7 @@ import type { ObjectRef } from '../objects/identity.ts';
 import type { ObjectOutcome, SkippedHook } from './apply.ts';
 import type { SavedPlan } from './plan-schemas.ts';
 
-/** `leave`: the hub lets go of it, and it stays. `none`: nothing is written. */
+/** `leave`: the hub stops managing the object, which stays on the member. `none`: nothing is written. */
 export type PlannedAction = 'create' | 'change' | 'adopt' | 'replace' | 'delete' | 'leave' | 'none';
 
 /** What a member's dry run said. */
@@ -13,8 +13,8 @@ export type Check =
   | { result: 'not checked'; reason: UncheckedReason; message: string };
 
 /**
- * `Prerequisite`: it needs something that comes in the same change. `Unsettled`: others are busy with the object.
- * `Concealed`: the answer could tell a planner of a Secret's value.
+ * `Prerequisite`: the object needs another that comes in the same change. `Unsettled`: other writers keep changing it.
+ * `Concealed`: the answer could reveal a Secret's value to a planner.
  */
 export type UncheckedReason = 'Offline' | 'Unreachable' | 'Prerequisite' | 'Unsettled' | 'Concealed';
 
@@ -38,7 +38,7 @@ export interface Effect {
 }
 
 export interface PlannedChange extends ObjectRef, Effect {
-  /** It waits for this. The action is what follows then. */
+  /** The wait reason, if any. `action` is what happens once the wait is over. */
   held?: { kind: string; reason: string };
 }
 
@@ -55,11 +55,11 @@ export interface Move {
   after?: number;
 }
 
-/** A template whose placement changes, or that is dragged along. */
+/** A template whose placement changes, or that the change affects indirectly. */
 export interface PlannedTemplate extends ObjectRef {
-  /** Why the change reaches it, if the change does not name it. */
+  /** Why the change affects the template, if the change does not name it. */
   draggedBy?: string;
-  /** The policy that claims it, if that changes. */
+  /** The policy that claims the template, if that changes. */
   policy?: { before?: ObjectRef; after?: ObjectRef };
   moves: Move[];
 }
@@ -70,7 +70,7 @@ export interface Plan {
   leftovers: ObjectRef[];
   skipped?: SkippedHook[];
   templates: PlannedTemplate[];
-  /** Those on which anything happens or is held. */
+  /** Only the clusters on which something happens or waits. */
   clusters: ClusterPlan[];
   warnings: string[];
   saved?: SavedPlan;

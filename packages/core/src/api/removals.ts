@@ -7,7 +7,7 @@ import { compareText } from '../wording.ts';
 /** One object that leaves one cluster. */
 export interface ObjectRemoval extends ObjectRef {
   cluster: string;
-  /** Its removal takes along what the hub cannot bring back. */
+  /** The removal destroys data that the hub cannot restore. */
   dataBearing?: true;
 }
 
@@ -18,14 +18,14 @@ export interface RemovalGroup {
   objects: ObjectRef[];
 }
 
-/** Why an agent does not carry out a removal that nobody has confirmed: it takes data along, or the object is marked so. */
+/** Why an agent refuses an unconfirmed removal: it would destroy data, or the object is marked as needing confirmation. */
 export const refusalReasons = { data: 'TakesDataAlong', mark: 'MarkedForConfirmation' } as const;
 
 const dataBearingKinds = [kinds.namespace, kinds.crd, kinds.volumeClaim, kinds.volume];
 
 /**
- * Whether removing the object takes along what the hub cannot bring back.
- * @param manifest What the cluster has. It tells whether a StatefulSet takes its claims along.
+ * Whether removing the object destroys data that the hub cannot restore.
+ * @param manifest What the cluster has. It tells whether deleting a StatefulSet deletes its claims.
  */
 export function isDataBearing(kind: GroupKind, manifest?: JsonObject): boolean {
   if (dataBearingKinds.some((one) => isKind(kind, one))) return true;
@@ -44,7 +44,7 @@ export function compareRemovals(a: ObjectRemoval, b: ObjectRemoval): number {
   );
 }
 
-/** Puts together the objects that leave just the same clusters. Data-bearing ones have groups of their own, which come first. */
+/** Groups the objects that leave exactly the same clusters. Data-bearing objects form separate groups, listed first. */
 export function groupRemovals(removals: readonly ObjectRemoval[]): RemovalGroup[] {
   const byObject = grouped([...removals].sort(compareRemovals), (one) => `${one.dataBearing} ${keyOf(one)}`);
   const objects = [...byObject.values()].map((copies) => ({

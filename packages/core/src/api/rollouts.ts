@@ -3,52 +3,52 @@ import type { FieldChange } from '../diff/diff.ts';
 import type { ObjectRef } from '../objects/identity.ts';
 
 /**
- * - Superseded: a newer revision came before it was complete.
- * - Failed: it stands still until it is resumed, undone or superseded.
+ * - Superseded: a newer revision came before this one was complete.
+ * - Failed: the revision makes no progress until it is resumed, undone or superseded.
  */
 export type RevisionState = (typeof revisionStates)[number];
 
 const revisionStates = ['Progressing', 'Complete', 'Superseded', 'Failed', 'RolledBack'] as const;
 
 /**
- * - Idle: it has no revision yet. Settling: single writes are being gathered into the next revision.
- * - Paused: by hand. Blocked: a stage cannot show that the revision works, for now. It goes on once it can.
+ * - Idle: the rollout has no revision yet. Settling: single writes are being gathered into the next revision.
+ * - Paused: by a user. Blocked: a stage cannot yet show that the revision works. The rollout continues once it can.
  */
 export type RolloutPhase =
   Exclude<RevisionState, 'Superseded'> | 'Idle' | 'Settling' | 'Soaking' | 'AwaitingApproval' | 'Paused' | 'Blocked';
 
 export interface RolloutSummary {
   policy: ObjectRef;
-  /** The latest. */
+  /** The latest revision. */
   revision?: number;
   phase: RolloutPhase;
   message: string;
-  /** No cluster is given a new revision until it is resumed. The phase may be another than Paused. */
+  /** No cluster gets a new revision until the rollout is resumed. `phase` need not be Paused. */
   paused?: boolean;
   /** The stage that waits for an approval. */
   awaitedStage?: string;
   /** The policy is gone. The clusters keep what they have until the content of its failed revision changes. */
   policyDeleted?: boolean;
-  /** In a template's status: this is about an earlier revision, whose content the later ones leave out. */
+  /** In a template's status: this summary is of an earlier revision, whose content the later revisions leave out. */
   isEarlier?: boolean;
 }
 
 export interface StageStatus {
   name: string;
-  /** Stopped: the revision was rolled back. Skipped: it is optional, and has no cluster. */
+  /** Stopped: the revision was rolled back. Skipped: the stage is optional, and has no cluster. */
   state: 'Done' | 'Active' | 'Waiting' | 'Stopped' | 'Skipped';
   approval?: 'Needed' | 'Given';
-  /** Those that have, or are to get, one of the rollout's templates. */
+  /** The stage's clusters that have, or will get, one of the rollout's templates. */
   clusters: {
     name: string;
-    /** What it is given. Absent before the first. */
+    /** The revision that the cluster is given. Absent before its first. */
     revision?: number;
     state: 'Healthy' | 'Progressing' | 'Failed' | 'Blocked' | 'Unreachable' | 'Waiting';
     message?: string;
   }[];
 }
 
-/** What a revision does to one object, on the clusters for which that is the same. Secret values are masked. */
+/** What a revision does to one object, on the clusters where the effect is the same. Secret values are masked. */
 export interface ContentChange extends ObjectRef {
   action: 'create' | 'change' | 'delete';
   clusters: string[];
@@ -58,47 +58,47 @@ export interface ContentChange extends ObjectRef {
 export interface RevisionRecord {
   number: number;
   state: RevisionState;
-  /** Why it failed or was taken back. An `undo` of a failed revision keeps the cause. */
+  /** Why the revision failed or was rolled back. An `undo` of a failed revision keeps the cause. */
   message?: string;
-  /** It was taken back by `undo`, and not for a failure. */
+  /** The revision was rolled back by `undo`, and not because of a failure. */
   undone?: boolean;
   createdAt: number;
   endedAt?: number;
-  /** The last good revision when it was begun. */
+  /** The last good revision at the time when this one was created. */
   base?: number;
-  /** How many templates it changed or tried again, and the first few of them. */
+  /** How many templates the revision changed or retried, and the first few of them. */
   changed: { count: number; some: ObjectRef[] };
 }
 
-/** What one approval lets go. */
+/** What one approval releases. */
 export interface Approval {
   revision: number;
   /** Absent for an approval of all stages. */
   stage?: string;
   clusters: string[];
-  /** The earlier stages that the revision does not change. They passed on their standing record, and never ran the change. */
+  /** The earlier stages that the revision does not change. They passed on their existing health, and never ran the change. */
   unchangedStages: string[];
-  /** Against what these clusters run. Absent from a `status` without `diff`. */
+  /** The diff against what these clusters run. Absent from a `status` without `diff`. */
   changes?: ContentChange[];
 }
 
 export interface RolloutStatus extends RolloutSummary {
-  /** What a rollback goes back to. */
+  /** The revision that a rollback returns to. */
   lastGood?: number;
   /** Where `undo` would take the clusters; 0 is what ran before the first revision. Absent if there is nothing to undo. */
   undoesTo?: number;
   /** The objects whose content was rolled back, and is left out of the latest revision. */
   withdrawn?: ObjectRef[];
-  /** The approval that it waits for. */
+  /** The approval that the rollout waits for. */
   awaiting?: Approval;
   /** In the answer to `approve`: what was approved. */
   approved?: Approval;
-  /** It was rolled back, and a cluster that can be reached has yet to take the good revision. */
+  /** The rollout was rolled back, and a reachable cluster has yet to take the good revision. */
   restoring?: boolean;
   stages: StageStatus[];
   /** Oldest first. */
   history: (RevisionRecord & {
-    /** With `diff`: against the last good revision of its time, so failed content that it tries again shows. */
+    /** With `diff`: against the last good revision of its time, so that retried failed content shows too. */
     changes?: ContentChange[];
   })[];
 }
@@ -117,7 +117,7 @@ export const rolloutRequestSchema = z.discriminatedUnion('action', [
     ...shown,
     action: z.literal('approve'),
     stage: z.string().optional(),
-    /** As they were shown. The hub answers 409 if the approval would reach another. */
+    /** The clusters that were shown. The hub answers 409 if the approval would reach any other. */
     clusters: z.array(z.string()).optional(),
     allStages: z.boolean().optional(),
   }),

@@ -1,9 +1,9 @@
 export interface KeyRotationResult {
-  /** Of the key that seals from now on. */
+  /** The ID of the key that encrypts from now on. */
   keyId: string;
-  /** Where the hub that answered keeps it. */
+  /** Where the answering hub keeps the key. */
   keyFile?: string;
-  /** The processes that lack it, each with the reason. The rotation has ended if there is none. */
+  /** The processes that lack the key, each with the reason. Empty once the rotation has ended. */
   waitingFor: string[];
 }
 

@@ -27,11 +27,11 @@ export interface RetryResult {
 }
 
 /**
- * - Pending: on its way. Waiting: for something that it needs. Retrying: after an error that should pass.
+ * - Pending: not yet applied. Waiting: for a prerequisite. Retrying: after a transient error.
  * - Failed: refused by the member, or blocked by an object that is not this hub's.
  * - Left: no longer wanted there, but not safe to delete.
- * - Unknown: the cluster cannot be reached, so nothing is known.
- * - Held: the hub keeps a change or a removal back; the cluster keeps what it has.
+ * - Unknown: the cluster cannot be reached.
+ * - Held: a change or a removal has a wait reason; the cluster keeps what it has.
  */
 export type WorkState =
   'Pending' | 'Waiting' | 'Retrying' | 'Applied' | 'Failed' | 'Held' | 'Removing' | 'Left' | 'Unknown';
@@ -57,16 +57,16 @@ export interface Drift {
   field: string;
   wanted?: Json;
   actual?: Json;
-  /** The field manager that set it, where the member knows one. */
+  /** The field manager that set the field, if the member knows one. */
   changedBy?: string;
-  /** It agrees with the content that waits for its rollout stage, so it is not repaired. */
+  /** The new value matches the content that waits for its rollout stage, so it is not repaired. */
   awaited?: boolean;
 }
 
-/** A field in which the member took a write, and did not store what it said. */
+/** A field that the member did not store as written, although it accepted the write. */
 export interface NotKept {
   field: string;
-  /** Dropped: the template sets it, and the member lacks it. StillSet: the template dropped it, and the member has it. */
+  /** Dropped: the template sets the field, and the member lacks it. StillSet: the template dropped it, and the member has it. */
   how: 'Dropped' | 'StillSet';
 }
 
@@ -78,27 +78,27 @@ export interface TargetStatus {
   health?: Health;
   drift?: Drift[];
   notKept?: NotKept[];
-  /** What the member warned of when the object was last written, as Pod Security does of pods that it will refuse. */
+  /** The member's warnings at the last write, such as Pod Security's about pods that it will refuse. */
   warnings?: string[];
-  /** No policy wants it there any more, so it stays as it was: like the template, or not. */
+  /** No policy wants the object there any more, so it stays as it was. Tells whether it still matches the template. */
   orphaned?: 'current' | 'outdated';
   hold?: WaitReason['kind'];
-  /** Its share, where replicas are divided. */
+  /** The cluster's share, if replicas are divided. */
   replicas?: number;
-  /** Why it is on its way from this cluster to others. */
+  /** Why the object is moving from this cluster to others. */
   leaving?: string;
-  /** Why it should leave this cluster, and cannot. */
+  /** Why the object should leave this cluster, and cannot. */
   stranded?: string;
-  /** It is Waiting for something on the cluster, such as its CRD, and not for its turn or a resume. */
+  /** The Work is Waiting for something on the cluster, such as its CRD, and not for its turn or a resume. */
   blocked?: boolean;
-  /** The agent has taken the order to write nothing. */
+  /** The agent has acknowledged the suspension, and writes nothing. */
   suspended?: boolean;
 }
 
 /**
- * - Scheduling: the latest change is not decided yet. Unclaimed: no policy selects it.
- * - NoCluster: its policy fits no cluster, so it stays where it was. Orphaned: it lost its policy, and stays as it was.
- * - Dormant: a lazy policy has claimed it, and takes effect at the template's next change.
+ * - Scheduling: the latest change is not decided yet. Unclaimed: no policy selects the template.
+ * - NoCluster: its policy fits no cluster. Orphaned: it lost its policy. In both cases its copies stay as they are.
+ * - Dormant: a lazy policy has claimed the template, and takes effect at the template's next change.
  */
 export type PlacementState =
   'Scheduling' | 'Scheduled' | 'Unclaimed' | 'NoCluster' | 'Orphaned' | 'Dormant' | 'Deleted';
@@ -108,13 +108,13 @@ export interface TemplateStatus extends ObjectRef {
   placement: PlacementState;
   message?: string;
   targets: TargetStatus[];
-  /** The rollout that has yet to bring its latest change to every cluster. */
+  /** The rollout that has yet to bring the template's latest change to every cluster. */
   rollout?: RolloutSummary;
 }
 
-/** An object that no longer is what a change made it. */
+/** An object that has changed again since the change that the request's `since` names. */
 export interface Superseded extends ObjectRef {
-  /** Of the objects that were deleted, only policies are listed. A template's placement tells of its deletion. */
+  /** `deleted` is only listed for policies. A template's deletion shows in its placement. */
   how: 'written' | 'deleted' | 'overridden';
   /** The override policy that was written. */
   by?: ObjectRef;
@@ -130,14 +130,14 @@ export interface ClusterStatus {
 export interface ClusterStrays {
   cluster: string;
   objects: ObjectRef[];
-  /** How many others it has, in any namespace. */
+  /** How many more strays the cluster has, in any namespace. */
   more: number;
 }
 
 export interface FleetStatus {
-  /** The hub that schedules, or did last. */
+  /** The current leader, or else the last one. */
   leader?: { hub: string; since: string };
-  /** All that are in force, whatever was asked for. Absent if there are none. */
+  /** Every active suspension, whatever the request selects. Absent if there are none. */
   suspensions?: SuspensionStatus[];
   clusters: ClusterStatus[];
   templates: TemplateStatus[];

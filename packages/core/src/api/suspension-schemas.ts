@@ -11,7 +11,6 @@ const scopes = {
 
 const isOne = (...given: unknown[]) => given.filter((scope) => scope !== undefined).length === 1;
 
-/** What `suspend` acts on. */
 export const suspensionRequestSchema = z
   .strictObject(scopes)
   .refine(({ app, cluster, all }) => isOne(app, cluster, all), 'it takes exactly one of app, cluster and all');

@@ -12,7 +12,7 @@ export interface SuspensionScope {
 export interface SuspensionStatus extends SuspensionScope {
   /** RFC 3339. */
   since: string;
-  /** Why the hub ordered it, in whole sentences. Absent if a user did. */
+  /** Why the hub itself suspended the scope, in whole sentences. Absent if a user did. */
   reason?: string;
 }
 
@@ -26,11 +26,11 @@ export function resumeCommand({ scope, name }: SuspensionScope): string {
 
 export interface SuspendResult {
   suspension: SuspensionStatus;
-  /** It was suspended before this request. */
+  /** The scope was suspended before this request. */
   already: boolean;
   /** The ready clusters whose agents may still write. Ask again until there are none. */
   pending: string[];
-  /** The clusters that cannot acknowledge now. Their agents learn of it before they write again. */
+  /** The clusters that cannot acknowledge now. Their agents learn of the suspension before they write again. */
   unreachable: string[];
 }
 
@@ -40,7 +40,7 @@ export interface ResumeResult extends Preview {
   undone: (ObjectRef & { cluster: string; drift: Drift[] })[];
   /** The objects whose removal was waiting, data-bearing ones first. */
   removed: ObjectRemoval[];
-  /** What is in the scope and stays suspended, by the reason for that. */
+  /** The objects in the scope that stay suspended, grouped by reason. */
   stillSuspended: { reason: string; objects: (ObjectRef & { cluster: string })[] }[];
   /** The resumed clusters whose hand edits are not known, because they cannot be reached. */
   unreachable: string[];

@@ -2,12 +2,12 @@ import { parseQuantity } from '../fields/quantity.ts';
 import type { JsonObject } from '../json/value.ts';
 import { compareText } from '../wording.ts';
 
-/** By the name of a resource, in the units in which kube-scheduler counts: thousandths of a CPU, and whole ones of all else. */
+/** Resource amounts by name, in kube-scheduler's units: thousandths for CPU, and whole units for all others. */
 export type Amounts = ReadonlyMap<string, number>;
 
 const billionthsPerUnit = (resource: string) => (resource === 'cpu' ? 1_000_000n : 1_000_000_000n);
 
-/** Reads a Kubernetes ResourceList. What is no quantity is left out, for the member to refuse by name. */
+/** Reads a Kubernetes ResourceList. An invalid quantity is skipped, and left for the member to refuse by name. */
 export function readAmounts(list: JsonObject): Amounts {
   return new Map(
     Object.entries(list).flatMap(([resource, quantity]) => {
@@ -47,13 +47,13 @@ export function peakOfAmounts(all: readonly Amounts[]): Amounts {
   return combine(all, Math.max);
 }
 
-/** What is left once `taken` is taken, so many times over. A resource of which nothing is left is not named. */
+/** `had` minus `times` × `taken`. Resources that are used up are omitted. */
 export function amountsLeft(had: Amounts, taken: Amounts, times = 1): Amounts {
   const left = [...had].map(([resource, amount]) => [resource, amount - times * (taken.get(resource) ?? 0)] as const);
   return new Map(left.filter(([, amount]) => amount > 0));
 }
 
-/** How many times `requests` can be taken. */
+/** How many times `requests` fits into the free amounts. */
 export function timesThatFit(requests: Amounts, freeOf: (resource: string) => number | undefined): number {
   let times = Infinity;
   for (const [resource, amount] of requests)

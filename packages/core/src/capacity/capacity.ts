@@ -3,23 +3,23 @@ import type { Labels } from '../objects/resource.ts';
 import { timesThatFit } from './amounts.ts';
 import { podRequirementsOf, nodeMatches, type PodRequirements } from './pod-requirements.ts';
 
-/** One that keeps pods away: NoSchedule or NoExecute. */
+/** A taint that keeps pods away: NoSchedule or NoExecute. */
 export interface NodeTaint {
   key: string;
   value?: string;
   effect: string;
 }
 
-/** Nodes that are alike. What they share is kept once, since a cluster may have thousands. */
+/** Nodes with the same labels, taints and resource names. These are stored once, since a cluster may have thousands of nodes. */
 export interface NodePool {
   labels: Labels;
   taints: NodeTaint[];
   resources: string[];
   nodes: {
     name: string;
-    /** Those that no other node has, such as its host name. */
+    /** The labels that no other node has, such as the host name. */
     labels?: Labels;
-    /** Of each of the pool's `resources`, in the units of `Amounts`. */
+    /** The free amount of each of the pool's `resources`, in the units of `Amounts`. */
     free: number[];
   }[];
 }
@@ -27,11 +27,11 @@ export interface NodePool {
 /** A cluster's totals, as its Cluster object shows them. */
 export type CapacitySummary = {
   nodeSummary: { totalNum: number; readyNum: number };
-  /** `allocated` is what the pods on nodes request, and `allocating` what those request that wait for one. */
+  /** `allocated` is what scheduled pods request, and `allocating` is what pods that wait for a node request. */
   resourceSummary: Record<'allocatable' | 'allocated' | 'allocating', Record<string, string>>;
 };
 
-/** The room that a cluster has for more pods. */
+/** A cluster's free capacity for more pods. */
 export interface Capacity {
   /** The nodes that could take a pod. */
   pools: NodePool[];
@@ -45,8 +45,8 @@ const requirementsByPodSpec = new WeakMap<JsonObject, PodRequirements>();
 const replicasByPools = new WeakMap<NodePool[], Map<string, number>>();
 
 /**
- * How many more such pods fit, node by node; without a pod spec, how many pod slots are free. Unknown capacity has no
- * room. Answers are remembered, so neither argument may be changed afterwards.
+ * How many more such pods fit, counted node by node. Without a pod spec, counts free pod slots. Unknown capacity gives 0.
+ * Results are cached by identity, so neither argument may be mutated afterwards.
  */
 export function maxAvailableReplicas(capacity: Capacity | undefined, podSpec: JsonObject | undefined = anyPod): number {
   if (!capacity) return 0;

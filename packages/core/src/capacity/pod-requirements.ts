@@ -5,19 +5,19 @@ import type { Amounts } from './amounts.ts';
 import type { NodeTaint } from './capacity.ts';
 import { requestsOf } from './requests.ts';
 
-/** All of a pod that decides where it fits. */
+/** The parts of a pod spec that decide which nodes it fits. */
 export interface PodRequirements {
-  /** The same for pods that ask the same. */
+  /** Equal for pods with equal requirements. */
   id: string;
   requests: Amounts;
   nodeName?: string;
   nodeSelector: JsonObject;
-  /** Of the required node affinity. One of them must hold. */
+  /** The terms of the required node affinity. At least one must match. */
   terms?: Json[];
   tolerations: AnyToleration[];
 }
 
-/** What a pod can tell of a node when it chooses. */
+/** The parts of a node that a pod's requirements are matched against. */
 export interface NodeTraits {
   name: string;
   taints: readonly NodeTaint[];
@@ -43,12 +43,12 @@ export function podRequirementsOf(podSpec: JsonObject): PodRequirements {
   return { id: stringifyJson([[...requests], constraints]), requests, ...constraints };
 }
 
-/** Whether the pod may run on this node, given room. */
+/** Whether the pod may run on this node, ignoring free resources. */
 export function nodeMatches(
   node: NodeTraits,
   { nodeName, nodeSelector, terms, tolerations }: PodRequirements,
 ): boolean {
-  // A pod that names its node goes past kube-scheduler, which alone heeds NoSchedule.
+  // A pod that names its node bypasses kube-scheduler, and only kube-scheduler enforces NoSchedule.
   const taints = nodeName ? node.taints.filter(({ effect }) => effect === 'NoExecute') : node.taints;
   return (
     (nodeName ?? node.name) === node.name &&

@@ -5,7 +5,7 @@ const onePod: Amounts = new Map([['pods', 1]]);
 
 const declared = (owner: Json, kind: 'requests' | 'limits') => readAmounts(mapAt(owner, 'resources', kind));
 
-/** A limit stands for a request that is not given. */
+/** A missing request defaults to the limit. */
 function requestsOfContainer(container: Json): Amounts {
   return new Map([...declared(container, 'limits'), ...declared(container, 'requests')]);
 }
@@ -23,7 +23,7 @@ function requestsOfContainers(podSpec: JsonObject): Amounts {
   return peakOfAmounts([...whileStarting, whileRunning]);
 }
 
-/** What a pod takes of its node, its slot included. A request of the pod as a whole replaces those of its containers. */
+/** What a pod takes from its node, including one pod slot. A pod-level request replaces those of the containers. */
 export function requestsOf(podSpec: JsonObject): Amounts {
   const own = new Map([
     ...declared(podSpec, 'limits'),

@@ -11,7 +11,7 @@ const counted = (name: string) => (object: Resource) => String(numberAt(object, 
 const replicas: Cell = ({ spec }) => String(numberAt(spec, 'replicas') ?? 1);
 const ready: Cell = (object) => `${counted('readyReplicas')(object)}/${replicas(object)}`;
 
-/** One text for each item of a list. */
+/** A cell that joins one text for each item of a list. */
 const each = (path: string[], text: (item: Json) => string | undefined) => (object: Resource) =>
   listAt(object, ...path)
     .flatMap((item) => text(item) ?? [])

@@ -14,7 +14,7 @@ export interface FieldChange {
   after?: Json;
 }
 
-/** One place in one version: what is compared there, and what may be shown of it. */
+/** One field of one version: its real value, and the redacted value that may be shown. */
 interface Side {
   value?: Json;
   shown?: Json;
@@ -49,7 +49,7 @@ interface Pair {
   to: number | undefined;
 }
 
-/** Nothing if the items have no keys, or have changed places, which keys would hide. */
+/** Undefined if the items have no keys, or were reordered, which pairing by key would hide. */
 function pairByKey(was: Json[], is: Json[]): Pair[] | undefined {
   const nameOf = itemNamer([was, is], Schema.unknown, true);
   if (!nameOf) return undefined;

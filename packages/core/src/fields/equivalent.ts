@@ -20,7 +20,7 @@ function requirements(selector: Json): string {
     .join();
 }
 
-/** For each meaning, the one form that all spellings of a value share. Nothing if the value is malformed. */
+/** For each format, the canonical form that all spellings of a value share. Undefined if the value is malformed. */
 const canonical: Record<ValueFormat, (value: Json) => unknown> = {
   quantity: (value) => (typeof value === 'object' ? undefined : parseQuantity(String(value))),
   // Date.parse stops at milliseconds, so further digits are compared as text.

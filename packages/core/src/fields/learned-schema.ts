@@ -2,15 +2,15 @@ import { isJsonObject, mapAt, valueAt, type JsonObject } from '../json/value.ts'
 import { fieldOwners, parseFieldsV1Key } from './managers.ts';
 import { Schema } from './schema.ts';
 
-/** The one key of a built-in list that manifests leave to its default. */
+/** Defaults of list keys. `protocol` is the only key of a built-in list that manifests commonly omit. */
 const keyDefaults: JsonObject = { protocol: 'TCP' };
 
-/** A stand-in for a schema that is not published: the keys of the lists, as an object's `managedFields` shows them. */
+/** For a kind with no published schema: a schema with only the list keys that the object's `managedFields` reveals. */
 export function schemaLearnedFrom(live: JsonObject): Schema {
   return Schema.ofCustom(describe(fieldOwners(live).map(({ fields }) => fields)));
 }
 
-/** The OpenAPI for one place, from what each manager owns there. */
+/** The OpenAPI schema of one field, inferred from what each manager owns under it. */
 function describe(owned: JsonObject[]): JsonObject {
   const children = owned.flatMap((node) =>
     Object.keys(node).flatMap((name) =>
@@ -31,7 +31,7 @@ function describe(owned: JsonObject[]): JsonObject {
 
 function describeKeyedList(items: { keys: JsonObject; node: JsonObject }[]): JsonObject {
   const names = [...new Set(items.flatMap(({ keys }) => Object.keys(keys)))];
-  // An item's applier owns the keys that it set. One that it does not own has its default.
+  // An item's applier owns the key fields that it set, so a key field that it does not own has its default value.
   const defaultOf = (name: string) =>
     valueAt(items.find(({ node }) => node['.'] && !node[`f:${name}`])?.keys, name) ?? valueAt(keyDefaults, name);
   const keyFields = Object.fromEntries(names.map((name) => [name, { default: defaultOf(name) }]));

@@ -22,7 +22,7 @@ export function fieldOwners(live: JsonObject): FieldOwner[] {
     }));
 }
 
-/** One key of `fieldsV1`. */
+/** Turns a key such as `f:spec` or `k:{"name":"app"}` into a path step. */
 export function parseFieldsV1Key(name: string): KeyedPath[number] {
   const text = name.slice(2);
   if (name.startsWith('f:')) return text;
@@ -40,12 +40,12 @@ function follow(fields: JsonObject, step: KeyedPath[number]): JsonObject | undef
   return isJsonObject(node) ? node : undefined;
 }
 
-/** Whether it owns this very field, or something within it. */
+/** Whether the manager owns this field, or a field within it. */
 export function owns({ fields }: FieldOwner, path: KeyedPath): boolean {
   return path.reduce<JsonObject | undefined>((node, step) => node && follow(node, step), fields) !== undefined;
 }
 
-/** Also if the field is part of a value that it owns as a whole. */
+/** Like `owns`, but also true if the field is inside a value that the manager owns as a whole. */
 export function covers({ fields }: FieldOwner, path: KeyedPath): boolean {
   const isLeaf = (node: JsonObject) => node !== fields && Object.keys(node).length === 0;
   return (
@@ -54,7 +54,7 @@ export function covers({ fields }: FieldOwner, path: KeyedPath): boolean {
   );
 }
 
-/** The innermost fields that it owns. */
+/** The innermost fields that the manager owns. */
 export function ownedPaths({ fields }: FieldOwner): KeyedPath[] {
   const leaves = (node: JsonObject, path: KeyedPath): KeyedPath[] => {
     const names = Object.keys(node).filter((name) => name !== '.');

@@ -5,7 +5,7 @@ import { equivalent, isEmpty } from './equivalent.ts';
 import { declaredNamer, itemNamer, type ItemStep, type KeyedPath } from './paths.ts';
 import type { Schema } from './schema.ts';
 
-/** One field that is not as wanted. Without `wanted` it is to go; without `actual` it is missing. */
+/** One field that is not as wanted. Without `wanted`, the field is to be removed; without `actual`, it is missing. */
 export interface Difference {
   path: KeyedPath;
   wanted?: Json;
@@ -13,26 +13,26 @@ export interface Difference {
 }
 
 export interface MergeInput {
-  /** What was applied before: one version, or several if it is not known which arrived. */
+  /** What was applied before: one version, or several if it is unknown which of them reached the member. */
   earlier: readonly JsonObject[];
   desired: JsonObject;
   live: JsonObject;
   schema: Schema;
-  /** Merge lists by a key that their schema does not name. */
+  /** Also merge a list by a common key such as `name` if its schema declares none. */
   inferKeys: boolean;
-  /** Differences that the server makes of these very values, so that no write would end them. */
+  /** Differences that the server itself makes to these values. No write would remove them, so they are ignored. */
   accepted: readonly Difference[];
-  /** Whether another writer set this field, or something within it. If not, what was never applied is a default. */
+  /** Whether another writer set this field, or one within it. Otherwise a field that was never applied is a server default. */
   isTheirs?: (path: KeyedPath) => boolean;
 }
 
 export interface Merged {
-  /** The live object with the wanted fields, less the dropped ones, and with all that others added. */
+  /** The live object with the wanted fields set, the dropped fields removed, and other writers' fields kept. */
   object: JsonObject;
   differences: Difference[];
 }
 
-/** A three-way merge, and with it the one definition of "differs". */
+/** A three-way merge. Its `differences` are the only definition of when a live object differs from its manifest. */
 export function merge({ earlier, desired, live, schema, inferKeys, accepted, isTheirs }: MergeInput): Merged {
   const merger = new Merger(inferKeys, accepted, isTheirs);
   return { object: merger.map([...earlier], desired, live, { schema, path: [] }), differences: merger.differences };
@@ -48,7 +48,7 @@ const isSet = (value: Json | undefined): value is Json => value !== undefined &&
 /** Two names for one field of a pod. The server fills in either from the other, and prefers the first. */
 const accountFields = ['serviceAccountName', 'serviceAccount'];
 
-/** An item's ID is its name as text. A built-in kind lets a name be repeated, and each repeat gains a `+`. */
+/** An item's ID is its key as text. Built-in kinds allow duplicate keys, so each duplicate gains a `+`. */
 function itemsById(list: Json[], nameOf: (item: Json) => ItemStep): Map<string, Json> {
   const items = new Map<string, Json>();
   for (const item of list) {
@@ -82,7 +82,7 @@ class Merger {
     }
     if (this.differences.length === before) return live;
 
-    // What the server filled in for one choice, such as `rollingUpdate`, can forbid the next.
+    // A default that the server filled in for one choice, such as `rollingUpdate`, can make the next choice invalid.
     const isAnotherType = isSet(desired.type) && desired.type !== live.type;
     const isAnotherChoice =
       schema.isUnion && (isAnotherType || Object.keys(desired).some((key) => !isSet(valueAt(live, key))));
@@ -109,7 +109,7 @@ class Merger {
     return list ?? (equivalent(wanted, actual, schema) ? actual : this.#differ(path, wanted, actual));
   }
 
-  /** Of a map or a keyed list only the entries that were applied go. A struct takes its defaults with it. */
+  /** Removes a dropped field. A map or keyed list loses only the applied entries. A struct also loses its defaults. */
   #drop(earlier: Json[], actual: Json, place: Place): Json | undefined {
     const { schema, path } = place;
     const before = this.differences.length;
@@ -122,7 +122,7 @@ class Merger {
     return this.#differ(path, undefined, actual);
   }
 
-  /** What others have set in a dropped struct. Nothing if that cannot stand alone. */
+  /** What other writers have set in a dropped struct. Undefined if that alone would not be a valid struct. */
   #theirPart(earlier: Json[], actual: JsonObject, place: Place): JsonObject | undefined {
     const { schema, path } = place;
     if (schema.valueFormat) return undefined;
@@ -131,20 +131,20 @@ class Merger {
     return kept.length > 0 && schema.isValidWith(kept) ? rest : undefined;
   }
 
-  /** Nothing if the list has no keys, and so is one value. */
+  /** Merges a list item by item. Undefined if the list has no keys, and so is atomic. */
   #list(earlier: Json[], wanted: Json[], actual: Json[], { schema, path }: Place): Json[] | undefined {
     const earlierLists = earlier.filter((version) => Array.isArray(version));
     const nameOf = declaredNamer(schema) ?? itemNamer([wanted, actual, ...earlierLists], schema, this.inferKeys);
     if (!nameOf) return undefined;
     const byId = (list: Json[]) => itemsById(list, nameOf);
     const [wantedItems, actualItems, earlierItems] = [byId(wanted), byId(actual), earlierLists.map(byId)];
-    // Of two variables with one name the later counts, so a namesake of an item of ours is not left to others.
+    // Of two environment variables with one name the later wins, so another writer's duplicate of our item is removed.
     const isOurName = (item: Json) =>
       [wantedItems, ...earlierItems].some((items) => items.has(stringifyJson(nameOf(item))));
     const placeOf = (step: ItemStep) => ({ schema: schema.item, path: [...path, step] });
     const before = this.differences.length;
 
-    // Each item of someone else's stays behind the item of ours that it follows now.
+    // Each item of another writer stays after the item of ours that it follows now.
     const othersAfter = new Map<string | undefined, Json[]>();
     let anchor: string | undefined;
     for (const [id, item] of actualItems) {
@@ -165,7 +165,7 @@ class Merger {
     return this.differences.length === before ? actual : [...(othersAfter.get(undefined) ?? []), ...merged];
   }
 
-  /** Gives the value that the field is to have. */
+  /** Records a difference unless it is accepted, and returns the value that the field should have. */
   #differ(path: KeyedPath, wanted: Json | undefined, actual: Json | undefined): Json | undefined {
     const difference = { path, wanted, actual };
     if (this.accepted.some((known) => sameJson(known, difference))) return actual;

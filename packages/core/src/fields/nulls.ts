@@ -1,7 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from '../json/value.ts';
 import { Schema } from './schema.ts';
 
-/** Without the nulls that a CRD's schema does not allow. Other writes prune them, but a server-side apply is refused. */
+/** Removes the nulls that a CRD's schema forbids. Other writes prune them, but a server-side apply would be refused. */
 export function withoutForbiddenNulls<T extends JsonObject>(object: T, schema: Schema): T;
 export function withoutForbiddenNulls(value: Json, schema: Schema): Json;
 export function withoutForbiddenNulls(value: Json, schema: Schema): Json {

@@ -12,7 +12,7 @@ export type ItemStep = { keys: JsonObject } | { value: Json };
 /** A path that finds the same field in two versions of an object, however their lists are ordered. */
 export type KeyedPath = readonly (string | number | ItemStep)[];
 
-/** Where a custom resource's schema names no key, one of these serves if it tells the items apart. */
+/** If a custom resource's schema declares no list key, the first of these that tells the items apart is used. */
 const usualKeys = ['name', 'containerPort', 'mountPath'];
 
 function stepFor(item: Json, keys: string[] | 'value', schema: Schema): ItemStep {
@@ -22,13 +22,13 @@ function stepFor(item: Json, keys: string[] | 'value', schema: Schema): ItemStep
   };
 }
 
-/** How to name a list's items by the keys that its schema declares, though two items may then share a name. */
+/** Names a list's items by the keys that its schema declares. Two items may get the same name. */
 export function declaredNamer(schema: Schema): ((item: Json) => ItemStep) | undefined {
   const keys = schema.listKeys;
   return keys === undefined || keys === 'atomic' ? undefined : (item) => stepFor(item, keys, schema);
 }
 
-/** How to name the items of these versions of one list. Nothing if only their positions can. */
+/** Names the items of these versions of one list uniquely. Undefined if only their positions tell them apart. */
 export function itemNamer(
   lists: readonly Json[][],
   schema: Schema,
@@ -67,8 +67,8 @@ function indexIn(list: Json[], step: number | ItemStep, schema: Schema): number 
 }
 
 /**
- * A copy of `target` that has at `path` what `source` has there, or lacks it as `source` does.
- * @param makeItems Whether a list item on the way may be made. If not, and either lacks one, `target` stays as it is.
+ * A copy of `target` with the value that `source` has at `path`. If `source` lacks the field, the copy does too.
+ * @param makeItems Whether to create missing list items on the path. If false, a missing item leaves `target` unchanged.
  */
 export function copyPath(
   target: Json | undefined,
@@ -122,7 +122,7 @@ export function formatKeyedPath(path: KeyedPath): string {
   );
 }
 
-/** Where a JSON pointer (RFC 6901) leads in this value. Nothing if it leads nowhere. */
+/** The path that a JSON pointer (RFC 6901) names in this value. Undefined if there is no value there. */
 export function resolvePointer(pointer: string, root: Json): FieldPath | undefined {
   const path: (string | number)[] = [];
   for (const token of pointerSteps(pointer)) {
@@ -132,7 +132,7 @@ export function resolvePointer(pointer: string, root: Json): FieldPath | undefin
   return valueAt(root, ...path) === undefined ? undefined : path;
 }
 
-/** The value at a path as `formatKeyedPath` writes it. Nothing if only a schema could tell the keys of a list on the way. */
+/** The value at a path written by `formatKeyedPath`. Undefined if a list on the path has keys that only a schema knows. */
 export function valueAtField(value: Json | undefined, field: string, path: KeyedPath = []): Json | undefined {
   const here = formatKeyedPath(path);
   if (here === field) return value;

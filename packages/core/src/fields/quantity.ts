@@ -1,6 +1,6 @@
 const decimalExponents: Record<string, number> = { n: -9, u: -6, m: -3, '': 0, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 
-/** A Kubernetes quantity such as `1.5Gi` in billionths, exactly, and rounded up as an API server does. Nothing if it is none. */
+/** A quantity such as `1.5Gi` in exact billionths, rounded up as an API server does. Undefined if the text is invalid. */
 export function parseQuantity(text: string): bigint | undefined {
   const parts = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|[eE]([+-]?\d{1,2})|([numkMGTPE]?))$/.exec(
     text.trim(),

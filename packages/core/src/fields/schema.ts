@@ -1,7 +1,7 @@
 import { omit } from '../json/edit.ts';
 import { isJsonObject, listAt, mapAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 
-/** Values that can be written in several ways. */
+/** The kinds of value that have several equivalent spellings. */
 export type ValueFormat = 'quantity' | 'time' | 'selector';
 
 const strings = { type: 'object', additionalProperties: { type: 'string' } };
@@ -11,12 +11,12 @@ const metadata = {
   properties: { labels: strings, annotations: strings, finalizers: { type: 'array', 'x-kubernetes-list-type': 'set' } },
 };
 
-/** One place in a kind's OpenAPI schema. Where the schema says nothing, neither does this. */
+/** One node of a kind's OpenAPI schema. A field that the schema does not describe is `Schema.unknown`. */
 export class Schema {
   static readonly unknown: Schema = new this({}, {}, false);
-  /** Of a value that has no parts, whatever its shape. */
+  /** For a value that is replaced as a whole, whatever its shape. */
   static readonly atomic: Schema = new this({ 'x-kubernetes-map-type': 'atomic' }, {}, false);
-  /** Of a kind for which the member publishes none. */
+  /** For a kind whose schema the member does not publish. */
   static readonly missing: Schema = new this({}, {}, false);
 
   readonly #node: JsonObject;
@@ -27,7 +27,7 @@ export class Schema {
   private constructor(
     node: JsonObject,
     private readonly components: JsonObject,
-    /** Stored as a Go type, which does not tell an empty list or map from an absent one. */
+    /** The API server stores the value as a Go type, which does not tell an empty list or map from an absent one. */
     readonly isTyped: boolean,
     private readonly hasStatusSubresource = false,
   ) {
@@ -51,7 +51,7 @@ export class Schema {
     const known = this.#children.get(name);
     if (known) return known;
     const node = valueAt(this.#node, 'properties', name);
-    // A map's entries are given a default too, but a key with an empty value is not an absent key.
+    // OpenAPI gives a map's values a default too. Drop it, since a key with an empty value is not an absent key.
     if (!isJsonObject(node))
       return (this.#values ??= this.#below(omit(mapAt(this.#node, 'additionalProperties'), ['default'])));
     const child = this.#below(node);
@@ -71,25 +71,25 @@ export class Schema {
     return valueAt(this.#node, 'properties', name) !== undefined;
   }
 
-  /** Of a kind's root: its authors have provided for a status. */
+  /** For a kind's root: whether the kind declares a status. */
   get hasStatus(): boolean {
     return this.hasStatusSubresource || this.hasField('status');
   }
 
-  /** Has named fields, which belong together, unlike the entries of a map. Metadata is a bag of maps. */
+  /** Has named fields that belong together, unlike the entries of a map. Metadata counts as a map. */
   get isStruct(): boolean {
     return (
       this.#node.properties !== undefined && !this.#typeName.endsWith('.ObjectMeta') && !this.hasField('annotations')
     );
   }
 
-  /** Whether a struct with only these fields makes sense. A probe needs a handler, though its schema cannot say so. */
+  /** Whether the struct is valid with only these fields. A probe needs a handler, though its schema cannot say so. */
   isValidWith(fields: readonly string[]): boolean {
     const required = listAt(this.#node, 'required').filter((name) => typeof name === 'string');
     return !this.isUnion && !this.hasField('httpGet') && required.every((name) => fields.includes(name));
   }
 
-  /** Of a built-in kind's field: the member's description of it tells of a feature gate. */
+  /** For a built-in kind's field: whether the member's description of it mentions a feature gate. */
   get isGated(): boolean {
     return this.isTyped && this.#node['x-gated'] === true;
   }
@@ -102,12 +102,12 @@ export class Schema {
     return this.#node['x-kubernetes-map-type'] === 'atomic';
   }
 
-  /** Its fields exclude each other, so when it changes, those that are not wanted must go. */
+  /** The struct's fields exclude each other, so when it changes, the unwanted fields must be removed. */
   get isUnion(): boolean {
     return stringAt(this.#node, 'x-kubernetes-patch-strategy')?.includes('retainKeys') ?? false;
   }
 
-  /** What tells this list's items apart: these fields, their whole values, or nothing. Undefined if it is not said. */
+  /** What identifies this list's items: key fields, the whole value, or nothing (atomic). Undefined if not declared. */
   get listKeys(): string[] | 'value' | 'atomic' | undefined {
     const type = stringAt(this.#node, 'x-kubernetes-list-type');
     const mergeKey = stringAt(this.#node, 'x-kubernetes-patch-merge-key');
@@ -118,7 +118,7 @@ export class Schema {
     return type === 'atomic' || this.isTyped ? 'atomic' : undefined;
   }
 
-  /** What a strategic merge patch does here, where that is not to merge a map and replace a list. */
+  /** The declared strategy of a strategic merge patch. Without one, a map is merged and a list is replaced. */
   get patchStrategy(): 'merge' | 'replace' | undefined {
     const strategies = stringAt(this.#node, 'x-kubernetes-patch-strategy')?.split(/[,|]/);
     return strategies?.find((strategy) => strategy === 'merge' || strategy === 'replace');

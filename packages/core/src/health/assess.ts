@@ -7,14 +7,14 @@ import { asGeneration, generationOf, healthy, progressing, notYetObserved, type 
 
 export const readinessConditions = ['Ready', 'Available', 'Succeeded', 'Programmed', 'Accepted'];
 
-/** The verdict on an object whose status tells nothing of its health. */
+/** The health of an object whose status says nothing about health. */
 export const presumedHealthy = healthy('It exists');
 
-/** Why the object's status says nothing yet of the object as it is, if it does not. */
+/** Progressing if the object is being deleted or its status is about an earlier generation. Otherwise undefined. */
 export function staleness({ group, kind }: GroupKind, live: JsonObject): Health | undefined {
   if (stringAt(live, 'metadata', 'deletionTimestamp')) return progressing('It is being deleted');
   const written = valueAt(live, 'status', 'observedGeneration') ?? (workloadRules.has(`${kind}.${group}`) ? 0 : null);
-  // A schema's default of -1 stays for ever on an object that needs no reconciling, so a rule gets to see that.
+  // Some schemas default it to -1, which stays on an object that needs no reconciling. Leave that case to the rule.
   const observed = asGeneration(written) ?? -1;
   return observed >= 0 && observed < generationOf(live) ? notYetObserved : undefined;
 }
@@ -23,7 +23,7 @@ export function hasBuiltInRule({ group, kind }: GroupKind): boolean {
   return workloadRules.has(`${kind}.${group}`) || otherRules.has(`${kind}.${group}`);
 }
 
-/** Kubernetes' own kinds have conditions that are no verdict, such as a disruption budget's DisruptionAllowed. */
+/** Drops the conditions of a built-in kind that are not about health, such as a disruption budget's DisruptionAllowed. */
 function readinessOnly(live: JsonObject): JsonObject {
   const conditions = listAt(live, 'status', 'conditions').filter((condition) =>
     readinessConditions.includes(stringAt(condition, 'type') ?? ''),
@@ -31,7 +31,7 @@ function readinessOnly(live: JsonObject): JsonObject {
   return { metadata: { generation: generationOf(live) }, status: { conditions } };
 }
 
-/** By the kind's built-in rule, or else by the conventions. It is `exists` itself if the status does not tell. */
+/** Uses the kind's built-in rule, or else the conventions. Returns the constant `presumedHealthy` if the status does not tell. */
 export function assessHealth(kind: GroupKind, live: JsonObject): Health {
   const name = `${kind.kind}.${kind.group}`;
   const rule = workloadRules.get(name) ?? otherRules.get(name);

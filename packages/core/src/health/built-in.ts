@@ -10,7 +10,7 @@ const replicasOf = (live: JsonObject) => numberAt(live, 'spec', 'replicas') ?? 1
 const trueCondition = (live: JsonObject, type: string) =>
   conditionOf(live, type)?.status === 'True' ? conditionOf(live, type) : undefined;
 
-/** Healthy once each of these counts has reached what is wanted, and no surplus is left. */
+/** Healthy once each of `counts` has reached `wanted`, and the status field `total` shows no surplus replicas. */
 function rollout(live: JsonObject, wanted: number, counts: Record<string, string>, total?: string): Health {
   for (const [field, word] of Object.entries(counts)) {
     if (counted(live, field) < wanted) return progressing(`${counted(live, field)} of ${wanted} replicas are ${word}`);
@@ -31,7 +31,7 @@ function unlessReplicaFailure(live: JsonObject, health: Health): Health {
   return blocked ? { status: 'Degraded', reason: blocked.text } : health;
 }
 
-/** A pause excuses old pods, and none at all if it was created paused. It does not excuse a pod that is not ready. */
+/** A paused Deployment may have old pods, or no pods if it was created paused. The pods that it has must be ready. */
 const pausedDeployment: Rule = (live) => {
   const [wanted, present] = [replicasOf(live), counted(live, 'replicas')];
   const health = rollout(live, present && Math.max(present, wanted), { readyReplicas: 'ready' });
@@ -89,7 +89,7 @@ const daemonSet: Rule = (live) => {
   return health.status === 'Healthy' && updated < wanted ? stoppedUpdate(awaitsDeletion, updated, wanted) : health;
 };
 
-/** Nothing while the Job has not ended. */
+/** Undefined while the Job has not ended. */
 export function jobResult(live: JsonObject): Health | undefined {
   const failure = trueCondition(live, 'Failed');
   return failure ? failed(failure.text) : trueCondition(live, 'Complete') && healthy('The Job is complete');

@@ -5,11 +5,11 @@ export type HealthStatus = 'Healthy' | 'Progressing' | 'Degraded' | 'Unknown';
 export interface Health {
   status: HealthStatus;
   reason: string;
-  /** It is Degraded, and its controller has stopped trying. */
+  /** The object is Degraded, and its controller has stopped trying. */
   final?: boolean;
-  /** It is Healthy without running, because the user asked for that. The reason says what rests, and why. */
+  /** The object is Healthy without running, because the user paused or stopped it. `reason` says how. */
   resting?: boolean;
-  /** It rests, and none of its pods has the present pod template. That is no evidence for a rollout's stage. */
+  /** The object is resting, and no pod has the current pod template. A rollout's stage cannot count it as evidence. */
   oldPodsOnly?: boolean;
 }
 
@@ -29,7 +29,7 @@ export function severity({ status }: Health): number {
   return bestFirst.indexOf(status);
 }
 
-/** The status of the worst of these. Nothing if none has a health. */
+/** The worst status among these targets. Undefined if none has a health. */
 export function worstHealth(targets: readonly { health?: Health }[]): HealthStatus | undefined {
   return bestFirst.findLast((status) => targets.some(({ health }) => health?.status === status));
 }
@@ -48,7 +48,7 @@ export function asGeneration(value: Json | undefined): number | undefined {
   return typeof value === 'number' || (typeof value === 'string' && /^\d+$/.test(value)) ? Number(value) : undefined;
 }
 
-/** False for nothing, for an empty text, list or map, and for a map of such. */
+/** False for undefined, null, an empty string, and a list or map that contains only such values. */
 export function hasContent(value: Json | undefined): boolean {
   if (value === undefined || value === null || value === '') return false;
   return typeof value !== 'object' || Object.values(value).some(hasContent);
@@ -56,13 +56,13 @@ export function hasContent(value: Json | undefined): boolean {
 
 export interface ObjectCondition {
   type: string;
-  /** True, False and Unknown are spelled so, however the operator writes them. */
+  /** True, False and Unknown are normalized to this spelling. Any other word is kept as written. */
   status: string;
   reason: string;
   severity?: string;
-  /** For people. */
+  /** The type, status, reason and message, for people to read. */
   text: string;
-  /** It is about an earlier generation. */
+  /** The condition is about an earlier generation. */
   stale: boolean;
 }
 

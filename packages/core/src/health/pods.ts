@@ -2,8 +2,8 @@ import { listAt, mapAt, stringAt, valueAt, type Json, type JsonObject } from '..
 import { conditionOf, numberAt } from './health.ts';
 
 /**
- * Why a pod is not ready. The text has no restart count and no back-off time, and is the same at each turn of a crash
- * loop or of a failing pull, so that it changes only when there is news.
+ * Why a pod is not ready. The text has no restart count or back-off time, so it stays the same through a crash loop or a
+ * failing pull, and causes no new reports.
  */
 export interface NotReadyCause {
   /** A clause in which "it" is the pod. */
@@ -26,7 +26,7 @@ function runtimeMessage(state: Json | undefined): string | undefined {
   return /environment variable|setenv/i.test(message ?? '') ? undefined : message;
 }
 
-/** A container's own last words may be its log, so only the runtime's are given. */
+/** A container's own termination message may be its log, so only the runtime's message is shown. */
 function describeExit(ended: Json): string {
   const reason = stringAt(ended, 'reason');
   const neverRan = reason === 'StartError' || reason === 'ContainerCannotRun';
@@ -58,7 +58,7 @@ function containerFault(container: Json): NotReadyCause | undefined {
   return ended && numberAt(ended, 'exitCode') ? fault(`${subject} ended with ${describeExit(ended)}`) : undefined;
 }
 
-/** Nothing if the pod is ready, has succeeded, or is being deleted. */
+/** Undefined if the pod is ready, has succeeded, or is being deleted. */
 export function notReadyCauseOf(pod: JsonObject): NotReadyCause | undefined {
   const phase = stringAt(pod, 'status', 'phase') ?? 'Pending';
   const isReady = conditionOf(pod, 'Ready')?.status === 'True';

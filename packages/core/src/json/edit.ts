@@ -17,7 +17,7 @@ export function omit<V>(map: Record<string, V>, keys: readonly string[]): Record
   return Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key)));
 }
 
-/** A copy without these keys of the map at `path`. A map that this leaves empty goes too. */
+/** A copy without these keys in the map at `path`. A map that becomes empty is removed too. */
 export function omitAt(root: JsonObject, path: readonly string[], keys: readonly string[]): JsonObject {
   const [step, ...rest] = path;
   if (step === undefined) return keys.some((key) => Object.hasOwn(root, key)) ? omit(root, keys) : root;
@@ -28,7 +28,7 @@ export function omitAt(root: JsonObject, path: readonly string[], keys: readonly
   return Object.keys(pruned).length === 0 ? omit(root, [step]) : { ...root, [step]: pruned };
 }
 
-/** The smallest JSON merge patch that makes `after` of `before`. */
+/** The smallest JSON merge patch that turns `before` into `after`. */
 export function mergePatchBetween(before: JsonObject, after: JsonObject): JsonObject {
   const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
   const entries = [...keys].flatMap((key): [string, Json][] => {

@@ -21,8 +21,8 @@ export function escapePointerStep(step: string): string {
 }
 
 /**
- * A patched copy, which shares what is unchanged. As in Karmada, a negative position counts from a list's end. A Fault
- * names the path and no value. The libraries for this copy through JSON text, refuse some keys, and quote the document.
+ * A patched copy that shares the unchanged parts. As in Karmada, a negative index counts from a list's end. A Fault names
+ * the path, never a value. JSON Patch libraries copy through JSON text, refuse some keys, and quote the document in errors.
  */
 export function applyPatch(root: Json, { operator, path, value = null }: PatchOperation): Json {
   if (path === '' && operator !== 'remove') return value;

@@ -72,7 +72,7 @@ function quoteLongIntegers(text: string): string {
   });
 }
 
-/** Mends `rounded` in place from `quoted`, the same value with each long integer as a string of its digits. */
+/** Repairs `rounded` in place from `quoted`, which is the same value with each long integer as a string of digits. */
 function restoreIntegers(rounded: Json, quoted: Json): Json {
   const pending: [Collection, Collection][] = [];
   const restore = (value: Json, twin: Json): Json => {

@@ -11,7 +11,7 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Reads own keys only, so a map's "constructor" is the user's or nothing. */
+/** Reads own keys only, so "constructor" gives the user's value or undefined. */
 export function valueAt(root: Json | undefined, ...path: FieldPath): Json | undefined {
   let value = root;
   for (const step of path) {

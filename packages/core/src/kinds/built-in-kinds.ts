@@ -6,7 +6,7 @@ export const builtInKinds: readonly KindInfo[] = table;
 
 const builtInGroups = new Set([...builtInKinds.map(({ group }) => group), 'extensions']);
 
-/** No CRD can add a kind or a version to these. */
+/** No CRD can add a kind or a version to a built-in group. */
 export function isBuiltInGroup(group: string): boolean {
   return builtInGroups.has(group);
 }

@@ -16,13 +16,13 @@ export interface KindInfo extends GroupKind {
 /** Where one version of a kind keeps its number of replicas. */
 export interface ScaleInfo {
   version: string;
-  /** The keys that lead to it from `spec`. */
+  /** The path of the replica count below `spec`. */
   path: string[];
-  /** What the schema gives an object that does not say. */
+  /** The schema's default for the replica count. */
   byDefault?: number;
 }
 
-/** From an entry of a CustomResourceDefinition's `spec.versions`. */
+/** Reads one entry of a CustomResourceDefinition's `spec.versions`. */
 function scaleOfVersion(entry: Json): ScaleInfo | undefined {
   const version = stringAt(entry, 'name');
   const jsonPath = stringAt(entry, 'subresources', 'scale', 'specReplicasPath');
@@ -33,7 +33,7 @@ function scaleOfVersion(entry: Json): ScaleInfo | undefined {
   return { version, path, ...(typeof byDefault === 'number' && { byDefault }) };
 }
 
-/** The kind that a CustomResourceDefinition defines, unless it lacks what names one. */
+/** The kind that a CustomResourceDefinition defines. Undefined if its group, kind or plural is missing. */
 export function kindDefinedBy(crd: JsonObject): KindInfo | undefined {
   const group = stringAt(crd, 'spec', 'group');
   const kind = stringAt(crd, 'spec', 'names', 'kind');
@@ -55,7 +55,7 @@ export function kindDefinedBy(crd: JsonObject): KindInfo | undefined {
   };
 }
 
-/** For a custom resource that comes before its definition. */
+/** For a custom resource whose definition the hub has not seen yet. */
 export function guessPlural(kind: string): string {
   const name = kind.toLowerCase();
   if (/[^aeiou]y$/.test(name)) return `${name.slice(0, -1)}ies`;

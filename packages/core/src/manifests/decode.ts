@@ -9,8 +9,8 @@ export function decodeText(bytes: Uint8Array): string {
   const text = legacyHookDecode(bytes);
   if (!text.includes(replacementCharacter)) return text;
 
-  // U+FFFD stands for damage, unless the file itself spells it: EF BF BD in UTF-8, FFFD in UTF-16.
-  // Changing BD and FD turns those into another character, and leaves every invalid byte invalid.
+  // U+FFFD marks an invalid byte, unless the file really contains it: EF BF BD in UTF-8, FFFD in UTF-16.
+  // Changing BD and FD turns a real one into another character, and leaves every invalid byte invalid.
   const unspelled = bytes.map((byte) => (byte === 0xbd || byte === 0xfd ? byte - 1 : byte));
   const damage = legacyHookDecode(unspelled).indexOf(replacementCharacter);
   if (damage === -1) return text;

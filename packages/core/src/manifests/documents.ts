@@ -1,4 +1,4 @@
-/** A stretch of a file that is parsed on its own. */
+/** A section of a file that is parsed on its own. */
 export interface Document {
   text: string;
   firstLine: number;

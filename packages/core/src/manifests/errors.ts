@@ -1,7 +1,7 @@
 import { Fault } from '../fault.ts';
 import { formatPath, type FieldPath } from '../field-path.ts';
 
-/** Why a file cannot be read. It may name keys, but never a value: the file may hold a Secret. */
+/** Why a file cannot be read. The message may name keys, but never a value, since the file may contain a Secret. */
 export class ManifestError extends Error {
   constructor(
     readonly line: number,
@@ -12,7 +12,7 @@ export class ManifestError extends Error {
   }
 }
 
-/** Runs `read`, and turns its refusal into a `FILE:LINE: reason` fault. */
+/** Runs `read`, and turns a ManifestError into a `FILE:LINE: reason` fault. */
 export function inFile<T>(file: string, read: () => T): T {
   try {
     return read();

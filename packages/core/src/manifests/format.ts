@@ -2,10 +2,10 @@ import { dump, Schema, Type, type DumpOptions } from 'js-yaml';
 import type { Json } from '../json/value.ts';
 import { readPlainScalar } from './scalars.ts';
 
-/** Text to kubectl, but a merge, an end of document or a date in some place or to some other reader. */
+/** Strings that kubectl reads as text here, but that elsewhere mean a merge, the end of a document or a date. */
 const risky = /^(<<$|\.\.\.|\d{4}-\d\d?-\d\d?($|[Tt ]))/;
 
-/** js-yaml quotes each string that a type resolves, and prints unquoted each value that it claims. */
+/** js-yaml quotes each string for which `resolve` is true, and prints unquoted each value for which `predicate` is. */
 const schema = new Schema({
   implicit: [
     new Type('scalar', {
@@ -26,7 +26,7 @@ export function formatYaml(value: Json, layout: Pick<DumpOptions, 'sortKeys' | '
     lineWidth: -1,
     noRefs: true,
     quotingType: '"',
-    // A block of text with no parent has no indentation to be measured against.
+    // A top-level block string has no parent indentation to be measured against, so quote it.
     forceQuotes: typeof value === 'string',
   });
 }

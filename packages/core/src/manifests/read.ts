@@ -11,7 +11,7 @@ import { expand, expandFields, lineAt, textAt, type Tree } from './tree.ts';
 export interface ParsedManifest {
   value: JsonObject;
   file: string;
-  /** The 1-based line of that field, or of the nearest enclosing one that exists; the object's first line for `[]`. */
+  /** The 1-based line of the field, or of its nearest existing ancestor. For `[]`, the object's first line. */
   lineOf(path: FieldPath): number;
 }
 
@@ -19,7 +19,7 @@ const inMiB = (bytes: number) => `${bytes / 2 ** 20} MiB`;
 
 /**
  * Reads the objects in a YAML or JSON file as kubectl does, with lists flattened. It does not check that they have an
- * apiVersion, a kind or a name. Faults start with `source:line:`, and no alias is expanded until every limit is met.
+ * apiVersion, a kind or a name. Faults start with `file:line:`, and no alias is expanded until every limit is checked.
  */
 export function readManifests(bytes: Uint8Array, file: string): ParsedManifest[] {
   return inFile(file, () => {

@@ -5,7 +5,7 @@ import { parseSyntax, type Pair, type Syntax } from './syntax.ts';
 import { isMergeTag, isStandardTag, readTaggedScalar } from './tags.ts';
 import { treeOf, type Fields, type Tree } from './tree.ts';
 
-/** Keys are copied by merges and measured at each use before any size is known, so that work has limits of its own. */
+/** Merges copy keys, and each use of an aliased key is measured, before any size is known. So that work has its own limits. */
 const maxCopiedKeys = 2_000_000;
 const maxCopiedKeyCharacters = 50 * maxCopiedKeys;
 

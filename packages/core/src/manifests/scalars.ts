@@ -12,7 +12,7 @@ const keywords = new Map<string, Scalar>([
   ...spellings('.nan .NaN .NAN', NaN),
 ]);
 
-/** What kubectl makes of a scalar with no quotes and no tag: YAML 1.1 without its dates and base-60 numbers. */
+/** How kubectl reads a scalar with no quotes and no tag: YAML 1.1 without its dates and base-60 numbers. */
 export function readPlainScalar(text: string): Scalar {
   const keyword = keywords.get(text);
   if (keyword !== undefined) return keyword;

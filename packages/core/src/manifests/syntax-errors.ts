@@ -5,7 +5,7 @@ import { ManifestError } from './errors.ts';
 
 const tabAdvice = 'a tab is used for indentation; indent with spaces';
 
-/** Some of js-yaml's reasons quote the file, so they only select one of these. */
+/** Some of js-yaml's reasons quote the file, so a reason is never shown. It only selects one of these texts. */
 const adviceByReason: [RegExp, string][] = [
   [/^tab char/, tabAdvice],
   [/^null byte/, 'the file holds a zero byte, so it is binary or UTF-16 with no byte-order mark; save it as UTF-8'],
@@ -26,7 +26,7 @@ const adviceByReason: [RegExp, string][] = [
   [/^end of the stream/, 'this does not continue the lines above; check its indentation, or put --- before it'],
 ];
 
-/** js-yaml notices these late: on the next line or, if they open the document, further down. */
+/** js-yaml reports these mistakes late: on the next line or, if they open the document, further down. */
 const adviceByLine: [RegExp, string][] = [
   [/^ *\t\s*\S/, tabAdvice],
   [/^```/, 'this is a Markdown code fence; remove it'],

@@ -23,7 +23,7 @@ type Content =
   | { kind: 'mapping'; pairs: Pair[] }
   | { kind: 'cycle' };
 
-/** A YAML node as it was written: no scalar has a type yet, and an alias is the very node that it names. */
+/** A YAML node as written. Scalars have no type yet, and an alias is the same object as its anchor. */
 export class Syntax {
   tag: string | undefined;
   anchored = false;
@@ -34,7 +34,7 @@ export class Syntax {
     private readonly numberKey: (key: Syntax) => number,
   ) {}
 
-  /** js-yaml files a value under `String(key)`. A number of its own for each key keeps repeats, order and lines. */
+  /** js-yaml stores a value under `String(key)`. Giving each key a unique number preserves duplicates, order and lines. */
   toString(): string {
     return String(this.numberKey(this));
   }
@@ -56,7 +56,7 @@ const schema = new Schema(
   (['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('', { kind, multi: true })),
 );
 
-/** Well past an object's limit, which is refused later by name, and well short of the stack's. */
+/** Well above an object's depth limit, which is checked later with a better message, and well below the stack's limit. */
 const maxDepth = 3 * limits.objectDepth;
 
 /** Bounds memory. Real manifests spend more than ten bytes on a node, so they meet the size limit first. */

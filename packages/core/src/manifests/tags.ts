@@ -28,7 +28,7 @@ export function readTaggedScalar(tag: string, text: string): Scalar | undefined 
   }
 }
 
-/** A standard tag changes nothing on a mapping or a sequence. Any other is meant for some tool that has not run. */
+/** A standard tag has no effect on a mapping or a sequence. Any other tag is meant for a tool that has not run. */
 export function isStandardTag(tag: string): boolean {
   return tag === '!' || tag.startsWith(standardPrefix);
 }

@@ -3,7 +3,7 @@ import type { FieldPath } from '../field-path.ts';
 import type { Json, JsonObject } from '../json/value.ts';
 import type { Scalar } from './scalars.ts';
 
-/** A JSON value with its lines. Aliases share their content, so its size is known before it is expanded. */
+/** A JSON value with line numbers. Aliases share their content, so the size is known before they are expanded. */
 export interface Tree {
   /** For a field, the line of its key. */
   line: number;
@@ -37,7 +37,7 @@ export function textAt(root: Tree, ...path: FieldPath): string | undefined {
   return typeof content === 'string' ? content : undefined;
 }
 
-/** The line of the field at `path`, or of the nearest one around it that exists. */
+/** The line of the field at `path`, or of its nearest existing ancestor. */
 export function lineAt(root: Tree, path: FieldPath): number {
   let tree = root;
   for (const step of path) {

@@ -3,15 +3,15 @@ import { hookEventsOf } from './helm.ts';
 
 export const argoHookAnnotation = 'argocd.argoproj.io/hook';
 
-/** The phases in which Argo CD would create the object, or `Skip`. None if it is no hook. */
+/** The phases in which Argo CD would create the object, or `Skip`. Empty if the object is not a hook. */
 export function argoPhasesOf(object: Json): string[] {
   const phases = stringAt(object, 'metadata', 'annotations', argoHookAnnotation)?.split(',') ?? [];
   return phases.map((phase) => phase.trim()).filter(Boolean);
 }
 
 /**
- * What a hook is for, if that is only tests, deletes, failures or rollbacks. An apply is none of these, and such a hook
- * may well destroy data.
+ * The events of a hook that an apply skips: one that runs only on tests, deletes, failures or rollbacks, and so may destroy
+ * data. Undefined for any other object.
  */
 export function skippedHookOf(object: Json): { events: string[]; tool?: 'Argo CD' } | undefined {
   const events = hookEventsOf(object);

@@ -5,13 +5,13 @@ export interface GroupKind {
   kind: string;
 }
 
-/** What makes an object the one it is. The namespace of a cluster-scoped object is empty. */
+/** An object's identity. The namespace of a cluster-scoped object is empty. */
 export interface ObjectRef extends GroupKind {
   namespace: string;
   name: string;
 }
 
-/** A ref as a map key. It is a JSON array, so two refs never share one. */
+/** A ref as a map key. It is a JSON array, so different refs never get the same key. */
 export type ObjectKey = string;
 
 export function splitApiVersion(apiVersion: string): { group: string; version: string } {

@@ -7,7 +7,7 @@ export const memberLabels = {
   commit: 'flotilla.dev/commit',
 } as const;
 
-/** Names the object that the labels were written for, so that a copy under another name is not taken for it. */
+/** Names the object that the labels were written for, so that a copy under another name is not mistaken for the hub's. */
 export const markedObjectAnnotation = 'flotilla.dev/object';
 
 export const protectAnnotation = 'flotilla.dev/protect';

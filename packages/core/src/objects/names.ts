@@ -32,7 +32,7 @@ export const apiVersion = text(317, `(${subdomain}/)?${label}`, 'must look like 
 
 export const kindName = text(63, '[A-Za-z][-A-Za-z0-9]*', 'must be the name of a kind, such as Deployment');
 
-/** What every kind allows. A member applies the stricter rule of each kind. */
+/** The rule for names that all kinds share. A member applies each kind's stricter rule. */
 export const objectName = z
   .string()
   .min(1, 'is required')

@@ -51,12 +51,12 @@ export function resourceProblems(value: Json): Problem[] {
   return problemsWith(resourceSchema, value);
 }
 
-/** Checks the value and keeps it as it is. A schema's output would reorder keys and lose one named `__proto__`. */
+/** Checks the value without copying it. A schema's output would reorder keys, and lose a key named `__proto__`. */
 export function isResource(value: unknown): value is Resource {
   return resourceSchema.safeParse(value).success;
 }
 
-/** Metadata that a server assigns, and no writer. */
+/** Metadata that only a server assigns. */
 export const serverMetadata = [
   'uid',
   'resourceVersion',

@@ -3,14 +3,14 @@ import { resourcePolicyAnnotation } from './helm.ts';
 import { protectAnnotation } from './marks.ts';
 
 /**
- * - `keep`: never delete it from a member.
- * - `confirm`: the deletion brake holds its indirect removal.
- * - `createOnly`: create it, and never update it.
- * - `handsOff`: never write or delete it.
+ * - `keep`: never delete the object from a member.
+ * - `confirm`: the deletion brake holds the object's indirect removal.
+ * - `createOnly`: create the object, and never update it.
+ * - `handsOff`: never write or delete the object.
  */
 type Effect = 'keep' | 'confirm' | 'createOnly' | 'handsOff';
 
-/** A label or an annotation. With no `value`, any will do. */
+/** A label or an annotation. Without `value`, any value matches. */
 interface SafetyMark {
   key: string;
   value?: string;

@@ -44,7 +44,7 @@ const rulesSchema = z.strictObject({
 
 export const applySpecSchema = rulesSchema.extend({ resourceSelectors: resourceSelectorsSchema });
 
-/** How objects are applied. What is absent is ServerSideApply, Repair and Fail. */
+/** How objects are applied. The defaults are ServerSideApply, Repair and Fail. */
 export type ApplyRules = z.infer<typeof rulesSchema>;
 
 /** An ApplyPolicy or a ClusterApplyPolicy. */

@@ -10,7 +10,7 @@ export const taintSchema = z.strictObject({
   key: labelKey,
   value: labelValue.nullish(),
   effect: z.enum(taintEffects),
-  /** The hub sets it on a NoExecute taint, since a toleration's time runs from it. */
+  /** The hub sets this on a NoExecute taint, since `tolerationSeconds` counts from then. */
   timeAdded: z.iso.datetime({ offset: true }).nullish(),
 });
 

@@ -7,11 +7,11 @@ import type { clusterSpecSchema, taintSchema } from './cluster-schema.ts';
 export type Taint = z.infer<typeof taintSchema>;
 
 export const taintKeys = {
-  /** What `cordon` sets, here as in Karmada. */
+  /** Set by `cordon`. Karmada uses the same key. */
   cordoned: 'cluster.karmada.io/unschedulable',
-  /** What `drain` sets besides. Divided replicas leave a cluster that has it. */
+  /** Set by `drain`, along with `cordoned`. Divided replicas leave a cluster that has this taint. */
   draining: 'flotilla.dev/draining',
-  /** Never stored. A toleration for either says how long a cluster may be down before a failover. */
+  /** These two are never stored. A toleration for either sets how long a cluster may be down before a failover. */
   notReady: 'cluster.karmada.io/not-ready',
   unreachable: 'cluster.karmada.io/unreachable',
 } as const;

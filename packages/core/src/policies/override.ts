@@ -12,7 +12,7 @@ import { usesVariables, variablesAnnotation } from './variables.ts';
 const ruleSchema = z.strictObject({ targetCluster: clusterAffinitySchema.nullish(), overriders: overridersSchema });
 
 export const overrideSpecSchema = z.strictObject({
-  /** Without any, the policy selects everything in its reach. */
+  /** Without selectors, the policy selects every template in its scope. */
   resourceSelectors: z.array(resourceSelectorSchema).nullish(),
   overrideRules: z.array(ruleSchema).nullish(),
   /** With `overriders`, the deprecated way to write a single rule. */

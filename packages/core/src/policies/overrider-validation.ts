@@ -8,7 +8,7 @@ import { hasUnknownVariable, replaceVariables } from './variables.ts';
 
 const annotationBytes = 256 * 1024;
 
-/** No message here repeats a value, since an overrider may hold a Secret's. */
+/** No message here repeats a value, since an overrider may contain a Secret's values. */
 export function overriderProblems(overriders: Overriders, withVariables: boolean): Problem[] {
   return [
     ...inEach('imageOverrider', overriders.imageOverrider, ({ predicate }) =>

@@ -17,7 +17,7 @@ const commandArgsSchema = z.strictObject({
   value: z.array(z.string()).nullish(),
 });
 
-/** A record alone would let this one key pass unchecked. */
+/** `z.record` alone would let the key `__proto__` pass unchecked. */
 const texts = z
   .custom((map) => !isJsonObject(map) || !Object.hasOwn(map, '__proto__'), 'must not have the key __proto__')
   .pipe(z.record(z.string(), z.string()));

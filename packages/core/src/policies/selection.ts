@@ -18,7 +18,7 @@ export const resourceSelectorsSchema = z.array(resourceSelectorSchema).min(1, 'n
 
 export type ResourceSelector = z.infer<typeof resourceSelectorSchema>;
 
-/** Checks a policy of any kind against the schema of its spec and, if it has that shape, against the rules between fields. */
+/** Checks a policy's spec against its schema and, if that passes, against the rules that relate several fields. */
 export function policyProblems<Spec extends object & { resourceSelectors?: ResourceSelector[] | null }>(
   schema: z.ZodType<Spec>,
   policy: Resource & { spec: Spec },

@@ -9,7 +9,7 @@ export function formatTaint({ key, value, effect }: Taint): string {
   return `${key}${value ? `=${value}` : ''}:${effect}`;
 }
 
-/** Of a cluster's taints or of a node's. */
+/** A toleration of a cluster's taints or of a node's. */
 export type AnyToleration = Partial<Record<'key' | 'operator' | 'value' | 'effect', string | null>>;
 
 /** Kubernetes' rule: an empty key or effect matches any, and so does the operator Exists for the value. */
@@ -48,7 +48,7 @@ export function uncordoned(cluster: Resource): Resource {
   return withTaints(cluster, staying);
 }
 
-/** Gives each NoExecute taint the time since which the cluster has had it. Any other kind of object stays as it is. */
+/** Sets `timeAdded` on a Cluster's NoExecute taints, keeping the times in `before`. Other kinds are returned unchanged. */
 export function withTaintTimes(object: Resource, before: Resource | undefined, now: number): Resource {
   const since = new Map(taintsOf(before).map((taint) => [formatTaint(taint), taint.timeAdded]));
   const taints = taintsOf(object).map((taint) =>

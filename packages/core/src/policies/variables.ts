@@ -13,12 +13,12 @@ export function usesVariables(policy: Resource): boolean {
 const reference = /\$\$\{|\$\{(?:([^{}]*)\})?/g;
 const escape = '$${';
 
-/** Replaces each `${name}` and each `$${` in one pass, so what is put in is never read again. An unclosed one has no name. */
+/** Replaces each `${name}` and `$${` in one pass, so inserted text is never expanded. An unclosed `${` has an empty name. */
 export function replaceVariables(text: string, valueOf: (name: string) => string): string {
   return text.replace(reference, (found, name = '') => (found === escape ? '${' : valueOf(name)));
 }
 
-/** Where in a Cluster a variable's value lies. Nothing if there is no such variable. */
+/** The path of a variable's value in a Cluster. Undefined if there is no such variable. */
 function pathOfVariable(name: string): FieldPath | undefined {
   if (name === 'cluster.name') return ['metadata', 'name'];
   const [, field] = /^cluster\.(region|provider)$/.exec(name) ?? [];
@@ -31,7 +31,7 @@ export function hasUnknownVariable(text: string): boolean {
   return [...text.matchAll(reference)].some(([found, name = '']) => found !== escape && !pathOfVariable(name));
 }
 
-/** A label or an annotation may be empty. An empty region or provider is none. */
+/** Undefined if the cluster has no value. An empty label or annotation is a value; an empty region or provider is not. */
 export function variableValue(name: string, cluster: Cluster): string | undefined {
   const path = pathOfVariable(name);
   const value = path && stringAt(cluster, ...path);

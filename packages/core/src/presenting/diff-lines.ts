@@ -3,21 +3,21 @@ import type { FieldChange } from '../diff/diff.ts';
 import type { Json } from '../json/value.ts';
 import { formatYaml } from '../manifests/format.ts';
 
-/** One line of a diff. Its text has no line break, so nobody's value can pass for a line of its own. */
+/** One line of a diff. The text has no line break, so a user's value cannot pose as a line of its own. */
 export interface Line {
   /** Added, removed, changed, worth a look, a heading, or context. */
   sign: '+' | '-' | '~' | '!' | '#' | ' ';
   text: string;
 }
 
-/** Past this many edits, a text is shown whole, since finding the fewest takes too long. */
+/** Past this many edits, a text is shown whole, since finding the shortest diff takes too long. */
 const maxEditLength = 2000;
 
 export function lines(sign: Line['sign'], text: string, indent = 0): Line[] {
   return text.split('\n').map((line) => ({ sign, text: ' '.repeat(indent) + line }));
 }
 
-/** The fields' changes, as YAML. Of a text with several lines, only what is near a change. */
+/** The fields' changes as YAML. A multi-line string shows only the lines near a change. */
 export function diffLines(changes: readonly FieldChange[], indent = 0): Line[] {
   return changes.flatMap((change) => {
     const { field, before, after } = change;

@@ -1,4 +1,4 @@
-/** What the command and the dashboard both show. It is apart from the rest, so that only what shows a diff loads it. */
+/** Output that the command and the dashboard share. A separate entry point, so that only code that shows a diff loads it. */
 export * from './diff-lines.ts';
 export * from './plan-groups.ts';
 export * from './plan-summary.ts';

@@ -7,7 +7,7 @@ import { keyOf } from '../objects/identity.ts';
 export interface SharedChange {
   change: PlannedChange;
   clusters: string[];
-  /** What there is to say of it, each with the clusters of which it is true. */
+  /** Each remark on the change, with the clusters to which it applies. */
   remarks: Map<string, string[]>;
 }
 

@@ -20,7 +20,7 @@ function lastApplied({ metadata }: Resource): Resource[] {
   }
 }
 
-/** A Secret, or an override policy with a value that may be meant for one. */
+/** True for a Secret, and for an override policy with a value that may be meant for a Secret. */
 export function containsSecretValues(resource: Resource): boolean {
   return isSecret(resource) || [resource, ...lastApplied(resource)].some(hasMaskedSpec);
 }

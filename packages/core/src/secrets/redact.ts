@@ -4,10 +4,10 @@ import { lastAppliedAnnotation } from '../templates/origin.ts';
 import type { Resource } from '../objects/resource.ts';
 import { isSecret, mask } from './values.ts';
 
-/** Tells whether the value at a path is to be masked, given the map that holds it. */
+/** Whether to mask the value at a path, given the map that contains it. */
 type Rule = (path: readonly string[], parent: JsonObject) => boolean;
 
-/** Tools copy a Secret into its annotations, so of those only Flotilla's own are shown. */
+/** Tools copy a Secret's values into its annotations, so only Flotilla's own annotations are shown. */
 const inSecret: Rule = ([field = '', key, name], parent) => {
   if (field === 'metadata') return key === 'annotations' && name !== undefined && !name.startsWith('flotilla.dev/');
   if (['apiVersion', 'kind', 'type', 'immutable'].includes(field)) return false;
@@ -31,7 +31,7 @@ function mayOverrideSecrets(resource: Resource): boolean {
   return selectors.length === 0 || selectors.some((selector) => stringAt(selector, 'kind') === 'Secret');
 }
 
-/** Whether it is an override policy that may select a Secret, and has a rule that reaches where a Secret's values are. */
+/** Whether the resource is an override policy that may select a Secret, with a rule that writes outside spec and metadata. */
 export function mayWriteSecretValues(resource: Resource): boolean {
   if (!isOverridePolicy(resource) || !mayOverrideSecrets(resource)) return false;
   return overrideRulesOf(resource)
@@ -57,11 +57,11 @@ function masked(value: Json, rule: Rule, path: readonly string[]): Json {
 function ruleFor(versions: readonly Resource[]): Rule | undefined {
   if (versions.some(isSecret)) return inSecret;
   if (versions.some(mayOverrideSecrets)) return inOverridePolicy;
-  // kubectl's copy may be of an earlier version, which did select Secrets.
+  // kubectl's last-applied annotation may have an earlier version of the policy, which did select Secrets.
   return versions.some(({ kind }) => kind.endsWith('OverridePolicy')) ? inLastApplied : undefined;
 }
 
-/** The versions of one object as they may be shown. If any is a Secret or may override one, all are masked. */
+/** Masks Secret values in these versions of one object. If any version is a Secret or may override one, all are masked. */
 export function redactVersions(versions: readonly (Resource | undefined)[]): (Json | undefined)[] {
   const present = versions.filter((version) => version !== undefined);
   const rule = ruleFor(present);

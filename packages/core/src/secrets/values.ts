@@ -41,8 +41,8 @@ function decodeSecretValue(encoded: string): string {
 }
 
 /**
- * Takes a Secret's values out of what a server said about it: encoded, decoded, quoted, or line by line.
- * @param live The Secret as the server has it, whose values it may quote too.
+ * Removes a Secret's values from a server's message, whether encoded, decoded, quoted or split into lines.
+ * @param live The Secret as the server has it, since the server may quote those values too.
  */
 export function scrubSecretValues(message: string, manifest: Resource, live?: JsonObject | null): string {
   if (!isSecret(manifest) || message === '') return message;
@@ -60,7 +60,7 @@ export function scrubSecretValues(message: string, manifest: Resource, live?: Js
     })
     .filter((form) => form !== '')
     .sort((left, right) => right.length - left.length);
-  // A very short value is masked only where it stands alone, or it would eat the letters of the message.
+  // A very short value is masked only as a whole word, or it would also match letters in the message's other words.
   const scrub = (text: string, form: string) =>
     form.length > 3
       ? text.replaceAll(form, mask)

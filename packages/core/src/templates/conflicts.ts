@@ -2,7 +2,7 @@ import type { Problem } from '../fault.ts';
 import type { Resource } from '../objects/resource.ts';
 import { problemIf } from '../validation/rules.ts';
 
-/** On a template, it overrules the `conflictResolution` of its policy. */
+/** On a template, this annotation overrules the policy's `conflictResolution`. */
 export const conflictAnnotation = 'work.karmada.io/conflict-resolution';
 
 export function conflictAnnotationProblems({ metadata }: Resource): Problem[] {

@@ -47,8 +47,8 @@ export function isClusterController(manager: string): boolean {
 const jobUidLabels = ['controller-uid', 'batch.kubernetes.io/controller-uid'];
 
 /**
- * The resource without the fields that belong to where it came from.
- * @param exported Whether it was read from a cluster. Only then is a Service's address known to be allocated, not chosen.
+ * Strips the fields that the resource's original cluster or deployment tool added.
+ * @param exported Whether the resource was read from a cluster. Only then is a Service's address known to be allocated.
  */
 export function withoutOrigin(resource: Resource, exported: boolean): Resource {
   const kind = groupKindOf(resource);

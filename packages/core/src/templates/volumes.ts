@@ -9,7 +9,7 @@ import type { Resource } from '../objects/resource.ts';
 
 const boundByController = 'pv.kubernetes.io/bound-by-controller';
 
-/** What one cluster has noted of a binding. On another, `bind-completed` makes a claim Lost. */
+/** What a cluster records when it binds a claim. On another cluster, `bind-completed` would make the claim Lost. */
 const bindingAnnotations = [
   boundByController,
   'pv.kubernetes.io/bind-completed',
@@ -40,7 +40,7 @@ function isChosen(claim: Resource, field: string): boolean | undefined {
   return applied === undefined ? undefined : valueAt(applied, 'spec', field) !== undefined;
 }
 
-/** A claim without the volume, the default class and the notes that its cluster gave it. */
+/** A claim without the volume, the default class and the annotations that its cluster gave it. */
 export function unboundClaim(claim: Resource): Resource {
   const isProvisioned = /^pvc-[0-9a-f-]{36}$/.test(stringAt(claim, 'spec', 'volumeName') ?? '');
   const keepsVolume =
@@ -58,7 +58,7 @@ export function unboundClaim(claim: Resource): Resource {
 }
 
 /**
- * A claim or a volume that was read from a cluster, without what binds it there. Any other object stays as it is.
+ * Strips what binds an exported claim or volume to its cluster. Any other object is returned unchanged.
  * A volume that names the UID of another cluster's claim counts as released, and its reclaim policy may then delete it.
  */
 export function withoutVolumeBinding(resource: Resource): Resource {

@@ -7,7 +7,7 @@ export function sleep(milliseconds: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
-/** The first value other than `undefined` that `check` gives within the time. */
+/** Repeats `check` until it returns a value other than undefined. Returns undefined on timeout. */
 export async function pollFor<T>(
   check: () => T | undefined | Promise<T | undefined>,
   timeoutMs: number,

@@ -7,8 +7,8 @@ export interface LoopOptions {
 const retryMs = 500;
 
 /**
- * Runs a task, never twice at once: when woken, again if it was woken while running, and again after a failure.
- * The task must work from current state, since many wake-ups make one run.
+ * Runs a task when woken, and never twice at once. A wake-up during a run, or a failure, causes another run.
+ * The task must work from current state, since many wake-ups may be merged into one run.
  */
 export class Loop {
   #running: Promise<void> | undefined;
@@ -29,7 +29,7 @@ export class Loop {
     if (!this.#running) this.#arm();
   }
 
-  /** Resolves once the run in hand has ended. */
+  /** Resolves once the current run has ended. */
   async stop(): Promise<void> {
     this.#stopped = true;
     clearTimeout(this.#timer);

@@ -1,7 +1,7 @@
-/** Up to this many clusters, routine looks come at their usual periods. */
+/** Up to this many clusters, polls run at their base periods. */
 const clustersAtBasePeriod = 200;
 
-/** Stretches the periods of routine looks as one process gets more clusters, so that a fleet at rest costs little. */
+/** Lengthens polling periods as one process gets more clusters, so that a fleet at rest costs little. */
 export class PollSchedule {
   clusters = 0;
 
@@ -9,7 +9,7 @@ export class PollSchedule {
     return baseMs * Math.max(Math.ceil(this.clusters / clustersAtBasePeriod), 1);
   }
 
-  /** The time until the next look. It is the same moment for every cluster, so that their commands share a write. */
+  /** The time until the next poll. All clusters poll at the same moment, so that their Redis commands share one socket write. */
   untilNext(baseMs: number, longestMs = Infinity): number {
     const period = Math.min(this.periodFor(baseMs), longestMs);
     return period - (performance.now() % period);

@@ -1,12 +1,12 @@
 import type { Problem } from '../fault.ts';
 import type { FieldPath } from '../field-path.ts';
 
-/** One rule that a schema cannot state: the problem, if the rule is broken. */
+/** For a rule that a schema cannot state: one problem if `broken` is truthy, and otherwise none. */
 export function problemIf(broken: unknown, path: FieldPath, message: string): Problem[] {
   return broken ? [{ path, message }] : [];
 }
 
-/** Problems with a part of an object, as problems with the object. */
+/** Prefixes each problem's path with `path`. */
 export function within(path: FieldPath, problems: readonly Problem[]): Problem[] {
   return problems.map((problem) => ({ ...problem, path: [...path, ...problem.path] }));
 }

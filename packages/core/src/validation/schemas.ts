@@ -54,7 +54,7 @@ export function invalidField(subject: string, path: FieldPath, message: string):
   return invalid(subject, [{ path, message }]);
 }
 
-/** Refuses a value whose lists are too long for a schema to go through. */
+/** Refuses a value with more list items than a schema can check in bounded memory. */
 export function requireCheckable(value: unknown, subject: string): void {
   let items = 0;
   for (const pending = [value]; pending.length > 0;) {

@@ -3,14 +3,14 @@ import { healthy, progressing, readCondition, type ObjectCondition } from '../he
 import { degraded, type Finding } from './finding.ts';
 import { meaningOf, meaningOfType, namesError, wordsOf } from './words.ts';
 
-/** When one of these is True, the operator has weighed its other conditions already. */
+/** Types that sum up the others. When one is True, the operator has already weighed its other conditions. */
 const summaryTypes = /^(Ready|Available|Healthy|Compliant)$/i;
 
-/** An object does not work while one of these is False, whatever its summary says. */
+/** An object does not work while a condition of one of these types is False, whatever its summary says. */
 const requiredTypes =
   /^(Ready|Available|Programmed|Accepted|Admitted|Valid|ResolvedRefs|Established|Installed|Deployed)$|(Healthy|Synced|Synchronized|Reconciled)$/i;
 
-/** These are False on whatever is idle or has finished. */
+/** These types are False on an object that is idle or has finished. */
 const activityTypes = /(Active|Running)$/;
 
 const completionTypes = /^(Completed?|Finished|Succeeded)$/;
@@ -18,14 +18,14 @@ const terminalTypes = /^(Stalled|(\w+\.)?Terminal)$/;
 const inProgressTypes = /(Progressing|^Reconciling|^RollingOut)$/;
 const switchedOff = /\b(disabled|skipped|not (enabled|required|requested|needed|applicable|configured|used))\b/;
 
-/** Some operators append to their conditions as to a log, in which only the last entry still holds. */
+/** Some operators append to their conditions as to a log, in which only the last entry is current. */
 function currentConditions(conditions: ObjectCondition[]): ObjectCondition[] {
   const latest = [...new Map(conditions.map((condition) => [condition.type, condition])).values()];
   const isLog = latest.length < conditions.length && conditions.every(({ status }) => status === 'True');
   return isLog ? conditions.slice(-1) : latest;
 }
 
-/** From a list, or from a map by type. Where no entry has a status, the list is a log of states. */
+/** Reads conditions from a list, or from a map by type. If no entry has a status, the list is a log of states. */
 export function conditionsIn(written: Json | undefined, generation: number): ObjectCondition[] {
   const entries = isJsonObject(written)
     ? Object.entries(written).map(([type, entry]) => ({ type, ...(isJsonObject(entry) ? entry : { status: entry }) }))
@@ -36,7 +36,7 @@ export function conditionsIn(written: Json | undefined, generation: number): Obj
   return currentConditions(typed.map((entry) => readCondition(entry, generation)));
 }
 
-/** A condition that ought to be True and is not. Its reason tells a wait from a fault. */
+/** Judges a condition that should be True and is not. Its reason tells a wait from a failure. */
 function unmet({ type, status, reason, severity, text }: ObjectCondition): Finding {
   const meaning = meaningOf(reason);
   if (namesError(reason)) return degraded(text, true);
@@ -82,15 +82,15 @@ function findingOf(condition: ObjectCondition, claimsHealthy: boolean): Finding 
   }
   if (status === 'True') return whenTrue(condition, claimsHealthy);
   if (status === 'False' || status === 'Unknown') return whenNotTrue(condition, claimsHealthy);
-  // A word of the operator's own, as in `Available: Degraded`.
+  // The status is the operator's own word, as in `Available: Degraded`.
   const meaning = meaningOf(status);
   if (meaning === 'failure' || meaning === 'absence') return degraded(text, meaning === 'failure');
   return meaning === 'progress' ? progressing(text) : undefined;
 }
 
 /**
- * What one list of conditions says.
- * @param hasGoodPhase Beside the list, a phase says that all is well. That excuses less than a summary among them does.
+ * The findings in one list of conditions.
+ * @param hasGoodPhase A phase beside the list reports health. A phase overrules fewer conditions than a True summary does.
  */
 export function conditionFindings(conditions: readonly ObjectCondition[], hasGoodPhase = false): Finding[] {
   const [first] = conditions;
@@ -100,7 +100,7 @@ export function conditionFindings(conditions: readonly ObjectCondition[], hasGoo
     conditions.find(({ type, status, stale }) => types.test(type) && status === 'True' && !stale);
   const hasSummary = trueCondition(summaryTypes) !== undefined;
   const claimsHealthy = ({ type }: ObjectCondition) => hasSummary || (hasGoodPhase && !/Ready$|^Complete/.test(type));
-  // What is idle or has finished says so in another condition, or in its phase.
+  // An idle or finished object says so in another condition or in its phase, so a lone False activity is a problem.
   const isOnlyCondition = conditions.length === 1 && !hasGoodPhase;
   if (
     isOnlyCondition &&
@@ -113,7 +113,7 @@ export function conditionFindings(conditions: readonly ObjectCondition[], hasGoo
     .toSorted((a, b) => Number(summaryTypes.test(b.type)) - Number(summaryTypes.test(a.type)))
     .flatMap((condition) => findingOf(condition, claimsHealthy(condition)) ?? []);
 
-  // While its controller says that it is at work, what is merely missing is on its way, and nothing is given up.
+  // While the controller reports that it is busy, a mere absence counts as progress, and no failure is final.
   const busy = trueCondition(/^(Reconciling|Issuing)$/);
   if (!busy) return findings;
   return findings.map(({ final: _final, ...finding }) =>

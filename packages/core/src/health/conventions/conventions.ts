@@ -47,7 +47,7 @@ function worstOf(findings: readonly Finding[]): Health | undefined {
   return health;
 }
 
-/** A paused controller observes no generation and makes no progress, so only trouble counts against rest. */
+/** A paused controller observes no generation and makes no progress, so only failures count against a resting object. */
 function whileResting(live: JsonObject, request: string, findings: readonly Finding[]): Health {
   const isStopped = findings.some(({ isAtRest }) => isAtRest);
   const failures = findings.filter(({ status, isError }) => status === 'Degraded' && (isError || !isStopped));
@@ -58,13 +58,13 @@ function whileResting(live: JsonObject, request: string, findings: readonly Find
   return worstOf(failures) ?? resting(`It rests, since ${request}`, hasOnlyOldPods);
 }
 
-/** The health of a kind that has no rule, by the ways in which operators write a status. Nothing if the status does not tell. */
+/** The health of a kind with no rule, by common conventions for writing a status. Undefined if the status does not tell. */
 export function healthByConventions(live: JsonObject): Health | undefined {
   const findings = findingsIn(live);
   const isStale = (observedGenerationOf(live) ?? Infinity) < generationOf(live);
   const request = requestToRest(live);
   if (!request) return isStale ? notYetObserved : worstOf(findings);
   const health = whileResting(live, request, findings);
-  // Trouble that is about an earlier generation is no verdict on this one.
+  // A failure of an earlier generation is not final for this generation.
   return isStale && health.status === 'Degraded' ? { status: 'Degraded', reason: health.reason } : health;
 }

@@ -15,14 +15,14 @@ function compared(have: number | undefined, wanted: number | undefined, what: st
 }
 
 /**
- * What the counts in a status, or in one part of it, say.
- * @param spec Only for the top of a status.
+ * The findings in the counts of a status, or of one part of it.
+ * @param spec The object's spec for the top level of a status, and empty for a nested part.
  */
 export function countFindings(part: JsonObject, spec: JsonObject, claimsHealthy: boolean): Finding[] {
   const keepsOldPods = /"partition":"?[1-9]|"OnDelete"/.test(stringifyJson(spec.updateStrategy ?? spec.strategy ?? {}));
   const byNoun = nouns.flatMap((noun) => {
     const plain = noun.toLowerCase();
-    // An operator that scales by itself is right about the number, once it says that all is well.
+    // An operator may scale by itself, so once it reports health its own count overrules the spec's.
     const asked = claimsHealthy ? undefined : numberAt(spec, plain);
     const expected = firstNumber(part, `desired${noun}`, `expected${noun}`);
     const wanted = expected ?? asked ?? numberAt(part, plain);

@@ -13,10 +13,10 @@ const readyField =
   /^(is )?(ready( to use)?|healthy|available|valid|synced|reconciled|deployed|installed|succeeded|success(ful)?)$/;
 const messageField = /^(last |status )?(message|reason|description)$/;
 
-/** These tell of trouble whatever the field is called. `error` and `Fail` may be a log level or a policy. */
+/** These values mean failure in any field. `error` and `Fail` are left out, as they may be a log level or a policy. */
 const failureValue = /^(failed|faulted|degraded|unhealthy)$/i;
 
-/** A field that tells what is wanted or allowed, or what once was. */
+/** A field about what is wanted, allowed or past, and not about the present. */
 export const nonCurrentField = /^(desired|target|expected|max|allowed|ignore|prev|previous|old)\b|\b(history|events)$/;
 
 const maxStateLength = 100;
@@ -34,7 +34,7 @@ function ofState(value: string, text: string, isMain: boolean, claimsHealthy: bo
   if (meaning === undefined || (claimsHealthy && !isMain)) return undefined;
   if (meaning === 'absence') return degraded(text);
   if (meaning === 'progress') return progressing(text);
-  // A pause is somebody's choice, however it was asked for. What has stopped may have done so by itself.
+  // A pause is always deliberate, but a stopped object may have stopped by itself.
   return {
     ...(isMain && /stopped|halted/i.test(value) ? progressing : resting)(text),
     isAtRest: true,
@@ -54,8 +54,8 @@ function shown(value: Json): string {
 }
 
 /**
- * What the plain fields of a status, or of one part of it, say.
- * @param isVouchedFor The operator has said that the whole is well. Only a named failure counts against that.
+ * The findings in the plain fields of a status, or of one part of it.
+ * @param claimsHealthy The operator reports the whole object as healthy. Only an explicit failure overrules that.
  */
 export function fieldFindings(part: JsonObject, isTop: boolean, claimsHealthy: boolean): Finding[] {
   const message = stringAt(part, 'message') || stringAt(part, 'reason');
@@ -67,7 +67,7 @@ export function fieldFindings(part: JsonObject, isTop: boolean, claimsHealthy: b
       return (weighsDetails && ofFlag(name, /true/i.test(String(value)), `${key} is ${value}`, isTop)) || [];
     }
     if (errorField.test(name) && isSet(value) && (weighsDetails || namesError(shown(value)))) {
-      // A count of failures may be of tries that were followed by a success.
+      // A count of failures may include attempts that a success has followed.
       const isCount = !Number.isNaN(Number(shown(value)));
       return isCount && claimsHealthy ? [] : degraded(`${key}: ${shown(value)}`, true);
     }

@@ -2,11 +2,11 @@ import type { Health } from '../health.ts';
 
 /** What one part of a status says of the object. */
 export interface Finding extends Health {
-  /** It is Degraded by name, such as `Failed`, and not merely for lack of something. */
+  /** The status names a failure, such as `Failed`, as opposed to a mere absence. */
   isError?: boolean;
-  /** It speaks for the whole object, as a `Ready` condition or a phase does. */
+  /** The finding is about the whole object, as a `Ready` condition or a phase is. */
   isSummary?: boolean;
-  /** It says that the object is paused or stopped. */
+  /** The object is paused or stopped. */
   isAtRest?: boolean;
 }
 

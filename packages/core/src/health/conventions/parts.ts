@@ -14,11 +14,11 @@ export interface Part {
 const maxDepth = 4;
 const maxParts = 2000;
 
-/** These repeat what the user wrote, or tell of earlier runs. */
+/** Fields that repeat what the user wrote, or describe earlier runs. */
 const ignoredFields =
   /^(labels|annotations|selector)$|^(last|stored) (?!operation$)|\b(conditions|spec|config|template)$/;
 
-/** The entry that a controller wrote for a parent that the spec has since dropped, beside its entry for a present one. */
+/** Whether a controller wrote the entry for a parent that the spec has since dropped, and also has a current entry. */
 function isStaleParentEntry(entry: JsonObject, siblings: readonly JsonObject[], generation: number): boolean {
   const isStale = (one: JsonObject) => conditionsIn(one.conditions, generation).some(({ stale }) => stale);
   const controller = stringAt(entry, 'controllerName');
@@ -36,7 +36,7 @@ function labelOf(path: FieldPath, value: JsonObject): string {
   return name ? `${formatPath(path)} (${name})` : formatPath(path);
 }
 
-/** The maps within a status that tell how things stand now, the outermost first. */
+/** The nested maps of a status that describe the present, outermost first. */
 export function partsOf(status: JsonObject, generation: number): Part[] {
   const found: { path: FieldPath; value: JsonObject }[] = [{ path: [], value: status }];
   for (const { path, value: parent } of found) {

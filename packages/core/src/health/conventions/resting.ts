@@ -21,7 +21,7 @@ function wantedRest(part: JsonObject, path: string[]): string[] {
   });
 }
 
-/** How the user has asked a custom resource to rest, such as `spec.suspend is true`. */
+/** How the user has paused or stopped a custom resource, such as `spec.suspend is true`. Undefined if they have not. */
 export function requestToRest(live: JsonObject): string | undefined {
   const on = switches.find((path) => valueAt(live, 'spec', ...path) === true);
   if (on) return `spec.${on.join('.')} is true`;

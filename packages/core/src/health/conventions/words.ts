@@ -3,13 +3,13 @@ export type Meaning = 'failure' | 'progress' | 'absence' | 'rest' | 'success';
 
 const setOf = (words: string) => new Set(words.trim().split(/\s+/));
 
-/** Something has gone wrong, wherever these stand. */
+/** Words that mean an error wherever they appear. */
 const errors = setOf(`
   fail failed failing fails failure failures err error errors errored erroneous exception invalid fatal panic
   abort aborted crash crashed crashing crashloop backoff timeout timedout exceeded broken unrecoverable
   rejected denied refused forbidden unauthorized misconfigured misconfiguration faulted faulty corrupt corrupted`);
 
-/** Bad as a state. As the reason for a condition they may only say why a feature is off. */
+/** Words that are bad as a state. In a condition's reason they may only explain why a feature is off. */
 const badStates = setOf(`
   degraded unhealthy critical red lost unreachable dead conflict conflicts conflicted conflicting
   stalled stuck blocked orphan orphaned expired revoked unsupported insufficient unschedulable unable cannot terminal
@@ -17,7 +17,7 @@ const badStates = setOf(`
   inadmissible unsuccessful unresolved unresolvable unsatisfiable impaired inaccessible unstable evicted killed
   pressure problem problems alarm rollback rolledback outofsync`);
 
-/** Something is not there, which is a fault only if it should be. */
+/** Words for something missing, which is a failure only if it is expected. */
 const absences = setOf(`
   unavailable unready unsynced unbound noncompliant notready incomplete outdated missing offline down
   disconnected`);
@@ -56,7 +56,7 @@ export function wordsOf(text: string): string[] {
     .filter(Boolean);
 }
 
-/** The words that no `no` or `not` comes before. */
+/** The words that are not negated by one of the two words before them. */
 function affirmed(words: readonly string[]): string[] {
   return words.filter((_, at) => !words.slice(Math.max(0, at - 2), at).some((word) => negations.has(word)));
 }
@@ -66,7 +66,7 @@ export function namesError(text: string): boolean {
   return affirmed(wordsOf(text)).some((word) => errors.has(word));
 }
 
-/** The worst that the text says, or nothing if it has no known word. */
+/** The worst meaning of the text's words. Undefined if no word is known. */
 export function meaningOf(text: string): Meaning | undefined {
   const words = wordsOf(text);
   const said = affirmed(words);
