@@ -1,63 +1,5 @@
-import { fromStatus, pathOf, stringifyJson } from '@flotilla/core';
-import type {
-  AgentConfig,
-  AgentStatus,
-  ApplyOptions,
-  ApplyResult,
-  AuditEntry,
-  AuditRequest,
-  BrakeSettings,
-  Confirmation,
-  ClusterEdit,
-  ClusterEditRequest,
-  ConfirmRequest,
-  CreatedToken,
-  CredentialRotationResult,
-  DeleteRequest,
-  DeleteResult,
-  ExplainRequest,
-  Explanation,
-  ExportRequest,
-  ExportResult,
-  FleetStatus,
-  HoldList,
-  HubIdentity,
-  ImportRequest,
-  JoinCheck,
-  JoinRequest,
-  JsonObject,
-  KeyRotationResult,
-  KindInfo,
-  LiveList,
-  LiveRequest,
-  Plan,
-  PlanOptions,
-  Preview,
-  PullJoinRequest,
-  RebalanceRequest,
-  RebalanceResult,
-  Resource,
-  RestoreOptions,
-  RestoreResult,
-  ResumeRequest,
-  ResumeResult,
-  RetryRequest,
-  RetryResult,
-  SavedPlan,
-  RolloutRequest,
-  RolloutStatus,
-  Scale,
-  ScaleRequest,
-  StatusRequest,
-  SuspendResult,
-  SuspensionRequest,
-  TokenInfo,
-  TokenRequest,
-  UnconfirmedCredentials,
-  UnjoinPlan,
-  UnjoinRequest,
-  UnjoinResult,
-} from '@flotilla/core';
+import { fromStatus, pathOf, stringifyJson, type JsonObject, type KindInfo, type Resource } from '@flotilla/core';
+import type * as api from '@flotilla/core';
 import { DashboardClient } from './dashboard.ts';
 import { Transport, type Call, type ClientOptions } from './transport.ts';
 
@@ -88,6 +30,10 @@ const pageSize = 500;
 
 function pathTo(kind: KindInfo, { namespace, name }: Partial<Named>): string {
   return pathOf(kind, { namespace: namespace || 'default', name });
+}
+
+function clusterRoute(cluster: string, action: string): string {
+  return `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/${action}`;
 }
 
 /** The hub's API. A method that fails throws a Fault. */
@@ -155,94 +101,100 @@ export class HubClient {
   }
 
   /** Stores all of the objects or none. The Fault for a refusal lists each problem with its object's index. */
-  apply(objects: readonly JsonObject[], { dryRun, ...options }: ApplyOptions & DryRun = {}): Promise<ApplyResult> {
+  apply(
+    objects: readonly JsonObject[],
+    { dryRun, ...options }: api.ApplyOptions & DryRun = {},
+  ): Promise<api.ApplyResult> {
     return this.#sendLines('/flotilla/v1/apply', objects, { ...options, dryRun: dryRun ? 'All' : undefined });
   }
 
   /** What `apply` would do. Nothing is stored, and members get dry runs only. */
-  plan(objects: readonly JsonObject[], options: ApplyOptions & PlanOptions = {}): Promise<Plan> {
+  plan(objects: readonly JsonObject[], options: api.ApplyOptions & api.PlanOptions = {}): Promise<api.Plan> {
     return this.#sendLines('/flotilla/v1/plan', objects, options);
   }
 
   /** What `delete` would do. */
-  planDelete(request: DeleteRequest, options: PlanOptions = {}): Promise<Plan> {
+  planDelete(request: api.DeleteRequest, options: api.PlanOptions = {}): Promise<api.Plan> {
     return this.#send('POST', '/flotilla/v1/plan-delete', request, { query: options });
   }
 
   /** What a saved plan would do now. `stale` says what has changed since it was made, if anything has. */
-  planSaved(saved: SavedPlan, options: Omit<PlanOptions, 'save'> = {}): Promise<Plan & { stale: string[] }> {
+  planSaved(
+    saved: api.SavedPlan,
+    options: Omit<api.PlanOptions, 'save'> = {},
+  ): Promise<api.Plan & { stale: string[] }> {
     return this.#send('POST', '/flotilla/v1/plan-saved', saved, { query: options });
   }
 
   /** Carries out a plan that was made with `save`. A Fault of code `Conflict` says what has changed since. */
-  applyPlan(saved: SavedPlan): Promise<ApplyResult> {
+  applyPlan(saved: api.SavedPlan): Promise<api.ApplyResult> {
     return this.#send('POST', '/flotilla/v1/apply-plan', saved);
   }
 
-  delete(request: DeleteRequest & DryRun): Promise<DeleteResult & Preview> {
+  delete(request: api.DeleteRequest & DryRun): Promise<api.DeleteResult & api.Preview> {
     return this.#postWithDryRun('/flotilla/v1/delete', request);
   }
 
-  status({ signal, ...request }: StatusRequest & { signal?: AbortSignal } = {}): Promise<FleetStatus> {
+  status({ signal, ...request }: api.StatusRequest & { signal?: AbortSignal } = {}): Promise<api.FleetStatus> {
     return this.#send('POST', '/flotilla/v1/status', request, { signal });
   }
 
   /** Why a template is or is not on each cluster. For a policy: what it selects, and which clusters it fits. */
-  explain(request: ExplainRequest): Promise<Explanation> {
+  explain(request: api.ExplainRequest): Promise<api.Explanation> {
     return this.#send('POST', '/flotilla/v1/explain', request);
   }
 
   /** The objects of one kind as they are on the members now, whoever made them. Secrets' values are masked. */
-  live(request: LiveRequest): Promise<LiveList> {
+  live(request: api.LiveRequest): Promise<api.LiveList> {
     return this.#send('POST', '/flotilla/v1/live', request);
   }
 
   /** Retries failed and blocked Works now. */
-  retry(request: RetryRequest & Confirmation & DryRun = {}): Promise<RetryResult & Preview> {
+  retry(request: api.RetryRequest & api.Confirmation & DryRun = {}): Promise<api.RetryResult & api.Preview> {
     return this.#postWithDryRun('/flotilla/v1/retry', request);
   }
 
   /** Places templates and divides their replicas from scratch, and returns the resulting moves. */
-  rebalance(request: RebalanceRequest): Promise<RebalanceResult> {
+  rebalance(request: api.RebalanceRequest): Promise<api.RebalanceResult> {
     return this.#send('POST', '/flotilla/v1/rebalance', request);
   }
 
   /** Stops all writes in a scope. Hand edits are safe once `pending` is empty; repeat the call to check. */
-  suspend(request: SuspensionRequest & DryRun): Promise<SuspendResult> {
+  suspend(request: api.SuspensionRequest & DryRun): Promise<api.SuspendResult> {
     return this.#postWithDryRun('/flotilla/v1/suspend', request);
   }
 
   /** Lifts a suspension, which undoes hand edits. Send a dry run's `digest` as `shown` to undo only the listed edits. */
-  resume(request: ResumeRequest & DryRun): Promise<ResumeResult> {
+  resume(request: api.ResumeRequest & DryRun): Promise<api.ResumeResult> {
     return this.#postWithDryRun('/flotilla/v1/resume', request);
   }
 
   /** Performs the request's action on a rollout, and returns the rollout's status. */
-  rollout({ signal, ...request }: RolloutRequest & { signal?: AbortSignal }): Promise<RolloutStatus> {
+  rollout({ signal, ...request }: api.RolloutRequest & { signal?: AbortSignal }): Promise<api.RolloutStatus> {
     return this.#send('POST', '/flotilla/v1/rollout', request, { signal });
   }
 
   /** The removals that the deletion brake holds. */
-  holds({ signal }: { signal?: AbortSignal } = {}): Promise<HoldList> {
+  holds({ signal }: { signal?: AbortSignal } = {}): Promise<api.HoldList> {
     return this.#transport.json({ method: 'GET', path: '/flotilla/v1/holds', signal });
   }
 
   /** Confirms held removals. `shown` is the hold's `digest` or, for several holds, a dry run's. */
-  confirmHolds(request: ConfirmRequest & DryRun): Promise<HoldList & Preview> {
+  confirmHolds(request: api.ConfirmRequest & DryRun): Promise<api.HoldList & api.Preview> {
     return this.#postWithDryRun('/flotilla/v1/holds/confirm', request);
   }
 
   /** Replaces Clusters as one change. With `shown` or `confirmed`, the brake holds only its data-bearing removals. */
-  editClusters(request: ClusterEditRequest & DryRun): Promise<ClusterEdit> {
+  editClusters(request: api.ClusterEditRequest & DryRun): Promise<api.ClusterEdit> {
     return this.#postWithDryRun('/flotilla/v1/edit-clusters', request);
   }
 
   /** Changes the given settings, and returns all settings. */
-  brakeSettings(change: Partial<BrakeSettings> = {}): Promise<BrakeSettings> {
+  brakeSettings(change: Partial<api.BrakeSettings> = {}): Promise<api.BrakeSettings> {
     return this.#send('POST', '/flotilla/v1/holds/settings', change);
   }
 
-  export(request: ExportRequest = {}): Promise<ExportResult> {
+  export(request: api.ExportRequest = {}): Promise<api.ExportResult> {
     return this.#send('POST', '/flotilla/v1/export', request);
   }
 
@@ -252,83 +204,84 @@ export class HubClient {
   }
 
   /** Replaces the hub's data, and suspends the whole fleet. A Fault of code `Conflict` means that `replace` is needed. */
-  restore(backup: string, { dryRun, ...options }: RestoreOptions & DryRun = {}): Promise<RestoreResult> {
+  restore(backup: string, { dryRun, ...options }: api.RestoreOptions & DryRun = {}): Promise<api.RestoreResult> {
     const call = { method: 'POST', path: '/flotilla/v1/restore', body: backup, contentType: 'text/plain' };
     return this.#transport.json({ ...call, query: { ...options, dryRun: dryRun ? 'All' : undefined } });
   }
 
   /** The token's secret appears in this reply only. */
-  createToken(request: TokenRequest): Promise<CreatedToken> {
+  createToken(request: api.TokenRequest): Promise<api.CreatedToken> {
     return this.#send('POST', '/flotilla/v1/token/create', request);
   }
 
-  tokens(): Promise<{ tokens: TokenInfo[] }> {
+  tokens(): Promise<{ tokens: api.TokenInfo[] }> {
     return this.#transport.json({ method: 'GET', path: '/flotilla/v1/tokens' });
   }
 
-  revokeToken(name: string): Promise<TokenInfo> {
+  revokeToken(name: string): Promise<api.TokenInfo> {
     return this.#send('POST', '/flotilla/v1/token/revoke', { name });
   }
 
   /** Re-enables the tokens and pull agents that were restored with older data. A dry run lists them. */
-  confirmCredentials(request: Confirmation & DryRun = {}): Promise<UnconfirmedCredentials> {
+  confirmCredentials(request: api.Confirmation & DryRun = {}): Promise<api.UnconfirmedCredentials> {
     return this.#postWithDryRun('/flotilla/v1/token/confirm', request);
   }
 
   /** Who changed what, and who was refused, oldest first. */
-  audit(request: AuditRequest = {}): Promise<{ entries: AuditEntry[] }> {
+  audit(request: api.AuditRequest = {}): Promise<{ entries: api.AuditEntry[] }> {
     return this.#send('POST', '/flotilla/v1/audit', request);
   }
 
   /** Makes an application of what runs in a member's namespace. */
-  import(cluster: string, request: ImportRequest & DryRun): Promise<ApplyResult> {
-    return this.#postWithDryRun(`/flotilla/v1/clusters/${encodeURIComponent(cluster)}/import`, request);
+  import(cluster: string, request: api.ImportRequest & DryRun): Promise<api.ApplyResult> {
+    return this.#postWithDryRun(clusterRoute(cluster, 'import'), request);
   }
 
   /** Throws if the hub would refuse this join. */
-  checkJoin(check: JoinCheck): Promise<HubIdentity> {
+  checkJoin(check: api.JoinCheck): Promise<api.HubIdentity> {
     return this.#send('POST', '/flotilla/v1/join-check', check);
   }
 
-  async join(request: JoinRequest): Promise<void> {
+  async join(request: api.JoinRequest): Promise<void> {
     await this.#send('POST', '/flotilla/v1/join', request);
   }
 
   /** Registers a pull cluster, and returns its agent's config, which contains secrets. */
-  joinPull(request: PullJoinRequest): Promise<AgentConfig> {
+  joinPull(request: api.PullJoinRequest): Promise<api.AgentConfig> {
     return this.#send('POST', '/flotilla/v1/join-pull', request);
   }
 
-  async agents(): Promise<AgentStatus[]> {
-    return (await this.#transport.json<{ items: AgentStatus[] }>({ method: 'GET', path: '/flotilla/v1/agents' })).items;
+  async agents(): Promise<api.AgentStatus[]> {
+    return (await this.#transport.json<{ items: api.AgentStatus[] }>({ method: 'GET', path: '/flotilla/v1/agents' }))
+      .items;
   }
 
-  identity(): Promise<HubIdentity> {
+  identity(): Promise<api.HubIdentity> {
     return this.#transport.json({ method: 'GET', path: '/flotilla/v1/identity' });
   }
 
   /** Gives a member a new token, and revokes the old. */
-  rotateCredential(cluster: string): Promise<CredentialRotationResult> {
-    return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/rotate`, {});
+  rotateCredential(cluster: string): Promise<api.CredentialRotationResult> {
+    return this.#send('POST', clusterRoute(cluster, 'rotate'), {});
   }
 
   /** Encrypts the store with a new key, or continues an unfinished rotation. */
-  rotateKey(): Promise<KeyRotationResult> {
+  rotateKey(): Promise<api.KeyRotationResult> {
     return this.#send('POST', '/flotilla/v1/rotate-key', {});
   }
 
-  scale(cluster: string, request: ScaleRequest): Promise<Scale> {
-    return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/scale`, request);
+  scale(cluster: string, request: api.ScaleRequest): Promise<api.Scale> {
+    return this.#send('POST', clusterRoute(cluster, 'scale'), request);
   }
 
   /** What `unjoin` would remove from the cluster. */
-  planUnjoin(cluster: string, request: Pick<UnjoinRequest, 'purge'> = {}): Promise<UnjoinPlan> {
-    return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/plan-unjoin`, request);
+  planUnjoin(cluster: string, request: Pick<api.UnjoinRequest, 'purge'> = {}): Promise<api.UnjoinPlan> {
+    return this.#send('POST', clusterRoute(cluster, 'plan-unjoin'), request);
   }
 
   /** Removing data-bearing objects needs `shown` or `confirmed`. Without either, throws a Fault of code `Conflict`. */
-  unjoin(cluster: string, request: UnjoinRequest = {}): Promise<UnjoinResult> {
-    return this.#send('POST', `/flotilla/v1/clusters/${encodeURIComponent(cluster)}/unjoin`, request);
+  unjoin(cluster: string, request: api.UnjoinRequest = {}): Promise<api.UnjoinResult> {
+    return this.#send('POST', clusterRoute(cluster, 'unjoin'), request);
   }
 
   #postWithDryRun<T>(path: string, { dryRun, ...request }: DryRun): Promise<T> {

@@ -57,7 +57,7 @@ export interface ApplyResult {
   staged?: ObjectRef[];
 }
 
-const refSchema = z.object({ group: z.string(), kind: z.string(), namespace: z.string(), name: z.string() });
+export const refSchema = z.object({ group: z.string(), kind: z.string(), namespace: z.string(), name: z.string() });
 
 export const refsSchema = z.array(refSchema);
 

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { FieldChange } from '../diff/diff.ts';
 import type { ObjectRef } from '../objects/identity.ts';
-import { refsSchema } from './apply.ts';
+import { refSchema } from './apply.ts';
 import type { TemplateStatus } from './status.ts';
 
 export const explainRequestSchema = z.strictObject({
   /** A template or a policy. */
-  object: refsSchema.element,
+  object: refSchema,
   /** Leaves out what concerns only other clusters. */
   cluster: z.string().optional(),
 });

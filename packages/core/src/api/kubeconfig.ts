@@ -1,5 +1,5 @@
 import { toBase64 } from '@exodus/bytes/base64.js';
-import { formatYaml } from '../manifests/index.ts';
+import { formatYaml } from '../manifests/format.ts';
 
 /** How a client reaches a hub and verifies its certificate. */
 export interface HubAddress {

@@ -94,5 +94,3 @@ export function judgePlan({ objects, clusters }: Plan): PlanVerdict {
       .map(({ cluster }) => cluster),
   };
 }
-
-export { whyHealthIsUnreliable } from './health-evidence.ts';

@@ -52,11 +52,9 @@ export function groupRemovals(removals: readonly ObjectRemoval[]): RemovalGroup[
     dataBearing: copies[0].dataBearing ?? false,
     clusters: copies.map(({ cluster }) => cluster),
   }));
-  return [...grouped(objects, ({ dataBearing, clusters }) => `${dataBearing} ${clusters.join()}`).values()].map(
-    (group) => ({
-      dataBearing: group[0].dataBearing,
-      clusters: group[0].clusters,
-      objects: group.map(({ object }) => object),
-    }),
-  );
+  const groups = grouped(objects, ({ dataBearing, clusters }) => `${dataBearing} ${clusters.join()}`);
+  return [...groups.values()].map((group) => {
+    const [{ dataBearing, clusters }] = group;
+    return { dataBearing, clusters, objects: group.map(({ object }) => object) };
+  });
 }

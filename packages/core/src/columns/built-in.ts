@@ -1,4 +1,4 @@
-import { numberAt } from '../health/health.ts';
+import { numberAt, trueCondition } from '../health/health.ts';
 import { listAt, mapAt, stringAt, valueAt, type Json } from '../json/value.ts';
 import type { Resource } from '../objects/resource.ts';
 import { created, field, named, pairs, type Cell, type Columns, type Layout } from './cells.ts';
@@ -48,11 +48,8 @@ const ports = each(['spec', 'ports'], (port) => {
 });
 
 function jobState(job: Resource): string {
-  const isTrue = (type: string) =>
-    listAt(job, 'status', 'conditions').some(
-      (condition) => stringAt(condition, 'type') === type && stringAt(condition, 'status') === 'True',
-    );
-  return ['Failed', 'Complete', 'Suspended'].find(isTrue) ?? (valueAt(job, 'status', 'active') ? 'Running' : 'Pending');
+  const reached = ['Failed', 'Complete', 'Suspended'].find((type) => trueCondition(job, type));
+  return reached ?? (valueAt(job, 'status', 'active') ? 'Running' : 'Pending');
 }
 
 const phase = field('status', 'phase');

@@ -14,13 +14,7 @@ export interface Layout {
 
 export function age(timestamp: string | undefined, now = Date.now()): string {
   const seconds = Math.max(0, (now - Date.parse(timestamp ?? '')) / 1000);
-  const [size, unit] = (
-    [
-      [86_400, 'd'],
-      [3600, 'h'],
-      [60, 'm'],
-    ] as const
-  ).find(([length]) => seconds >= 2 * length) ?? [1, 's'];
+  const [unit, size] = Object.entries({ d: 86_400, h: 3600, m: 60 }).find(([, one]) => seconds >= 2 * one) ?? ['s', 1];
   return `${Math.floor(seconds / size)}${unit}`;
 }
 

@@ -48,10 +48,9 @@ export function owns({ fields }: FieldOwner, path: KeyedPath): boolean {
 /** Like `owns`, but also true if the field is inside a value that the manager owns as a whole. */
 export function covers({ fields }: FieldOwner, path: KeyedPath): boolean {
   const isLeaf = (node: JsonObject) => node !== fields && Object.keys(node).length === 0;
-  return (
-    path.reduce<JsonObject | undefined>((node, step) => (node && !isLeaf(node) ? follow(node, step) : node), fields) !==
-    undefined
-  );
+  const descend = (node: JsonObject | undefined, step: KeyedPath[number]) =>
+    node && !isLeaf(node) ? follow(node, step) : node;
+  return path.reduce(descend, fields) !== undefined;
 }
 
 /** The innermost fields that the manager owns. */

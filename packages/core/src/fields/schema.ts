@@ -138,11 +138,8 @@ export class Schema {
       this.#node['x-kubernetes-int-or-string'] === true && stringAt(this.#node, 'pattern')?.includes('KMGTPE');
     if (this.#typeName.endsWith('.resource.Quantity') || isQuantityPattern) return 'quantity';
     if (this.#node.format === 'date-time') return 'time';
-    return this.hasField('matchLabels') &&
-      this.hasField('matchExpressions') &&
-      Object.keys(mapAt(this.#node, 'properties')).length === 2
-      ? 'selector'
-      : undefined;
+    const hasSelectorFields = this.hasField('matchLabels') && this.hasField('matchExpressions');
+    return hasSelectorFields && Object.keys(mapAt(this.#node, 'properties')).length === 2 ? 'selector' : undefined;
   }
 
   #below(node: JsonObject): Schema {

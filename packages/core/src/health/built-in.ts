@@ -1,14 +1,12 @@
 import { listAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
 import { count } from '../wording.ts';
-import { conditionOf, failed, healthy, numberAt, progressing, resting, type Health } from './health.ts';
+import { conditionOf, failed, healthy, numberAt, progressing, resting, trueCondition, type Health } from './health.ts';
 import { notReadyCauseOf } from './pods.ts';
 
 type Rule = (live: JsonObject) => Health;
 
 const counted = (live: JsonObject, field: string) => numberAt(live, 'status', field) ?? 0;
 const replicasOf = (live: JsonObject) => numberAt(live, 'spec', 'replicas') ?? 1;
-const trueCondition = (live: JsonObject, type: string) =>
-  conditionOf(live, type)?.status === 'True' ? conditionOf(live, type) : undefined;
 
 /** Healthy once each of `counts` has reached `wanted`, and the status field `total` shows no surplus replicas. */
 function rollout(live: JsonObject, wanted: number, counts: Record<string, string>, total?: string): Health {

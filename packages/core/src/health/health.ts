@@ -82,3 +82,8 @@ export function conditionOf(live: JsonObject, type: string): ObjectCondition | u
   const found = listAt(live, 'status', 'conditions').find((condition) => stringAt(condition, 'type') === type);
   return found ? readCondition(found, generationOf(live)) : undefined;
 }
+
+export function trueCondition(live: JsonObject, type: string): ObjectCondition | undefined {
+  const condition = conditionOf(live, type);
+  return condition?.status === 'True' ? condition : undefined;
+}

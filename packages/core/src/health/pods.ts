@@ -1,5 +1,5 @@
 import { listAt, mapAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
-import { conditionOf, numberAt } from './health.ts';
+import { numberAt, trueCondition } from './health.ts';
 
 /**
  * Why a pod is not ready. The text has no restart count or back-off time, so it stays the same through a crash loop or a
@@ -61,7 +61,7 @@ function containerFault(container: Json): NotReadyCause | undefined {
 /** Undefined if the pod is ready, has succeeded, or is being deleted. */
 export function notReadyCauseOf(pod: JsonObject): NotReadyCause | undefined {
   const phase = stringAt(pod, 'status', 'phase') ?? 'Pending';
-  const isReady = conditionOf(pod, 'Ready')?.status === 'True';
+  const isReady = trueCondition(pod, 'Ready');
   if (isReady || phase === 'Succeeded' || stringAt(pod, 'metadata', 'deletionTimestamp')) return undefined;
 
   const scheduled = listAt(pod, 'status', 'conditions').find((one) => stringAt(one, 'type') === 'PodScheduled');

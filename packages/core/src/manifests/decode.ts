@@ -1,6 +1,6 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { countLineBreaks } from './documents.ts';
-import { ManifestError } from './errors.ts';
+import { ReadError } from './errors.ts';
 
 const replacementCharacter = '\uFFFD';
 
@@ -14,8 +14,5 @@ export function decodeText(bytes: Uint8Array): string {
   const unspelled = bytes.map((byte) => (byte === 0xbd || byte === 0xfd ? byte - 1 : byte));
   const damage = legacyHookDecode(unspelled).indexOf(replacementCharacter);
   if (damage === -1) return text;
-  throw new ManifestError(
-    1 + countLineBreaks(text.slice(0, damage)),
-    'this is not valid UTF-8; save the file as UTF-8',
-  );
+  throw new ReadError(1 + countLineBreaks(text.slice(0, damage)), 'this is not valid UTF-8; save the file as UTF-8');
 }

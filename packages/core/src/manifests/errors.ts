@@ -2,7 +2,7 @@ import { Fault } from '../fault.ts';
 import { formatPath, type FieldPath } from '../field-path.ts';
 
 /** Why a file cannot be read. The message may name keys, but never a value, since the file may contain a Secret. */
-export class ManifestError extends Error {
+export class ReadError extends Error {
   constructor(
     readonly line: number,
     reason: string,
@@ -12,11 +12,11 @@ export class ManifestError extends Error {
   }
 }
 
-/** Runs `read`, and turns a ManifestError into a `FILE:LINE: reason` fault. */
+/** Runs `read`, and turns a ReadError into a `FILE:LINE: reason` fault. */
 export function inFile<T>(file: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw error instanceof ManifestError ? new Fault('BadRequest', `${file}:${error.line}: ${error.message}`) : error;
+    throw error instanceof ReadError ? new Fault('BadRequest', `${file}:${error.line}: ${error.message}`) : error;
   }
 }

@@ -1,5 +1,5 @@
 import { limits } from '../limits.ts';
-import { ManifestError } from './errors.ts';
+import { ReadError } from './errors.ts';
 import { childOf, textAt, treeOf, type Fields, type Tree } from './tree.ts';
 
 export interface ObjectTree extends Tree {
@@ -20,10 +20,7 @@ export function* flattenLists(documents: Iterable<Tree>): Generator<ObjectTree> 
       }
       // Aliases can multiply lists that hold no object at all, which no other limit would stop.
       if (++lists > limits.applyObjects || pending.length > limits.applyObjects) {
-        throw new ManifestError(
-          object.line,
-          'the lists in this file hold too many entries; apply them in several parts',
-        );
+        throw new ReadError(object.line, 'the lists in this file hold too many entries; apply them in several parts');
       }
       for (const tree of items.toReversed()) pending.push({ tree, list: object });
     }
@@ -39,7 +36,7 @@ function itemsOf(object: ObjectTree): Tree[] | undefined {
   // Go programs write an empty list with `items: null`. Unlike a resource, a list has no name.
   if (items?.content === null && textAt(object, 'metadata', 'name') === undefined) return [];
   if (kind !== 'List') return undefined;
-  throw new ManifestError((items ?? object).line, 'a List needs its objects here, each after a dash', ['items']);
+  throw new ReadError((items ?? object).line, 'a List needs its objects here, each after a dash', ['items']);
 }
 
 /** An API server leaves `apiVersion` and `kind` out of the items of a typed list, such as a ConfigMapList. */
@@ -59,5 +56,5 @@ function asObject(tree: Tree, role: string): ObjectTree {
   const advice = Array.isArray(content)
     ? 'put --- between objects, or put them under the items of a List'
     : 'write an object with apiVersion, kind and metadata, or remove it';
-  throw new ManifestError(line, `this ${role} is not a mapping; ${advice}`);
+  throw new ReadError(line, `this ${role} is not a mapping; ${advice}`);
 }

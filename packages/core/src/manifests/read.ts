@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../json/value.ts';
 import { limits } from '../limits.ts';
 import { decodeText } from './decode.ts';
 import { flattenLists, type ObjectTree } from './lists.ts';
-import { inFile, ManifestError } from './errors.ts';
+import { inFile, ReadError } from './errors.ts';
 import { resolveDocuments } from './resolve.ts';
 import { nodeLimits } from './syntax.ts';
 import { expand, expandFields, lineAt, textAt, type Tree } from './tree.ts';
@@ -51,7 +51,7 @@ export function parseYaml(text: string, file: string): Json {
   return inFile(file, () => {
     const [document, second] = resolveDocuments(text, nodeLimits.inObject);
     if (!document) return null;
-    if (second) throw new ManifestError(second.line, 'a second document starts here; keep only one in this file');
+    if (second) throw new ReadError(second.line, 'a second document starts here; keep only one in this file');
     checkObjectLimits(document);
     return expand(document);
   });
@@ -59,22 +59,16 @@ export function parseYaml(text: string, file: string): Json {
 
 function checkObjectLimits(object: Tree): void {
   if (object.depth > limits.objectDepth) {
-    throw new ManifestError(
-      object.line,
-      `${nameOf(object)} is nested more than ${limits.objectDepth} deep; flatten it`,
-    );
+    throw new ReadError(object.line, `${nameOf(object)} is nested more than ${limits.objectDepth} deep; flatten it`);
   }
   if (object.bytes > limits.objectBytes) {
     const size = `larger than ${inMiB(limits.objectBytes)} as JSON, with any aliases expanded`;
-    throw new ManifestError(object.line, `${nameOf(object)} is ${size}; make it smaller or split it`);
+    throw new ReadError(object.line, `${nameOf(object)} is ${size}; make it smaller or split it`);
   }
 }
 
-function pastApplyLimit(line: number, limit: string): ManifestError {
-  return new ManifestError(
-    line,
-    `this file holds more than the ${limit} that one apply takes; apply it in several parts`,
-  );
+function pastApplyLimit(line: number, limit: string): ReadError {
+  return new ReadError(line, `this file holds more than the ${limit} that one apply takes; apply it in several parts`);
 }
 
 function nameOf(object: Tree): string {

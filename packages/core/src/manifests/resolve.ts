@@ -1,5 +1,5 @@
 import { splitDocuments } from './documents.ts';
-import { ManifestError } from './errors.ts';
+import { ReadError } from './errors.ts';
 import { readPlainScalar, spellKey, type Scalar } from './scalars.ts';
 import { parseSyntax, type Pair, type Syntax } from './syntax.ts';
 import { isMergeTag, isStandardTag, readTaggedScalar } from './tags.ts';
@@ -74,7 +74,7 @@ class Resolver {
       const earlier = linesOfKeys.get(key);
       if (earlier !== undefined) {
         const reason = `this key is already on line ${earlier}; remove one, or put --- between two objects`;
-        throw new ManifestError(keyNode.line, reason, [...this.path, key]);
+        throw new ReadError(keyNode.line, reason, [...this.path, key]);
       }
       linesOfKeys.set(key, keyNode.line);
       fields.set(key, { ...this.resolveChild(key, valueNode), line: keyNode.line });
@@ -112,7 +112,7 @@ class Resolver {
   }
 
   private refuse(line: number, reason: string): never {
-    throw new ManifestError(line, reason, this.path);
+    throw new ReadError(line, reason, this.path);
   }
 }
 

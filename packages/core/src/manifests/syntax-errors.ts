@@ -1,7 +1,7 @@
 import type { YAMLException } from 'js-yaml';
 import { limits } from '../limits.ts';
 import { countLineBreaks, type Document } from './documents.ts';
-import { ManifestError } from './errors.ts';
+import { ReadError } from './errors.ts';
 
 const tabAdvice = 'a tab is used for indentation; indent with spaces';
 
@@ -35,14 +35,10 @@ const adviceByLine: [RegExp, string][] = [
 ];
 
 /** `openLine` is where the innermost unfinished node starts. */
-export function explainSyntaxError(
-  { reason, mark }: YAMLException,
-  document: Document,
-  openLine: number,
-): ManifestError {
+export function explainSyntaxError({ reason, mark }: YAMLException, document: Document, openLine: number): ReadError {
   const advice =
     adviceFor(reason, adviceByReason) ?? 'this is not valid YAML or JSON; check the indentation and quotes';
-  if (reason.startsWith('unexpected end')) return new ManifestError(openLine, advice);
+  if (reason.startsWith('unexpected end')) return new ReadError(openLine, advice);
 
   const lines = document.text.split('\n', mark.line + 1);
   const suspects = /^(bad indentation|can not read|end of the stream)/.test(reason)
@@ -50,10 +46,10 @@ export function explainSyntaxError(
     : [];
   for (const index of suspects) {
     const cause = adviceFor(lines[index] ?? '', adviceByLine);
-    if (cause) return new ManifestError(document.firstLine + index, cause);
+    if (cause) return new ReadError(document.firstLine + index, cause);
   }
   // js-yaml reports a zero byte before it has counted any lines.
-  return new ManifestError(document.firstLine + countLineBreaks(mark.buffer.slice(0, mark.position)), advice);
+  return new ReadError(document.firstLine + countLineBreaks(mark.buffer.slice(0, mark.position)), advice);
 }
 
 function adviceFor(text: string, table: [RegExp, string][]): string | undefined {

@@ -1,7 +1,7 @@
 import { loadAll, Schema, Type, YAMLException, type EventType, type State } from 'js-yaml';
 import { limits } from '../limits.ts';
 import type { Document } from './documents.ts';
-import { ManifestError } from './errors.ts';
+import { ReadError } from './errors.ts';
 import { explainSyntaxError } from './syntax-errors.ts';
 
 declare module 'js-yaml' {
@@ -76,7 +76,7 @@ export function parseSyntax(document: Document, maxNodes: number): Syntax[] {
   function toSyntax(value: unknown, plain = false): Syntax {
     if (value instanceof Syntax) return value;
     if (++nodes > maxNodes)
-      throw new ManifestError(open.line, 'this document holds too many values; split it into several');
+      throw new ReadError(open.line, 'this document holds too many values; split it into several');
     return new Syntax(open.line, contentOf(value, plain), numberKey);
   }
 
@@ -114,7 +114,7 @@ export function parseSyntax(document: Document, maxNodes: number): Syntax[] {
     return loadAll(document.text, null, { schema, maxDepth, listener }).map((root) => toSyntax(root));
   } catch (error) {
     // js-yaml's pattern for tags runs out of stack on one that is megabytes long.
-    if (error instanceof RangeError) throw new ManifestError(open.line, 'this is too long to read; shorten it');
+    if (error instanceof RangeError) throw new ReadError(open.line, 'this is too long to read; shorten it');
     throw error instanceof YAMLException ? explainSyntaxError(error, document, open.line) : error;
   }
 }

@@ -49,6 +49,12 @@ export function isKind(candidate: GroupKind, { group, kind }: GroupKind): boolea
   return candidate.kind === kind && candidate.group === group;
 }
 
+/** A type guard for resources that the hub has admitted, whose kind therefore tells their shape. */
+export function guardFor<T extends Resource>(...kinds: GroupKind[]) {
+  return (resource: Resource): resource is T =>
+    kinds.some(({ group, kind }) => resource.kind === kind && groupKindOf(resource).group === group);
+}
+
 /** `Deployment/shop/web`, or `ClusterRole/viewer`. For people; it is not a key. */
 export function describeRef({ kind, namespace, name }: ObjectRef): string {
   return namespace === '' ? `${kind}/${name}` : `${kind}/${namespace}/${name}`;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Problem } from '../fault.ts';
 import { hubKinds } from '../kinds/well-known.ts';
-import { groupKindOf, isKind } from '../objects/identity.ts';
+import { guardFor } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
 import { policyProblems, resourceSelectorsSchema } from './selection.ts';
 
@@ -50,11 +50,7 @@ export type ApplyRules = z.infer<typeof rulesSchema>;
 /** An ApplyPolicy or a ClusterApplyPolicy. */
 export type ApplyPolicy = Resource & { spec: z.infer<typeof applySpecSchema> };
 
-/** For a resource that the hub has admitted, whose kind therefore tells its shape. */
-export function isApplyPolicy(resource: Resource): resource is ApplyPolicy {
-  const kind = groupKindOf(resource);
-  return isKind(kind, hubKinds.applyPolicy) || isKind(kind, hubKinds.clusterApplyPolicy);
-}
+export const isApplyPolicy = guardFor<ApplyPolicy>(hubKinds.applyPolicy, hubKinds.clusterApplyPolicy);
 
 export function applyPolicyProblems(policy: ApplyPolicy): Problem[] {
   return policyProblems(applySpecSchema, policy);

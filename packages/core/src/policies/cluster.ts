@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { hubKinds } from '../kinds/well-known.ts';
-import { groupKindOf, isKind, keyOf, type ObjectKey } from '../objects/identity.ts';
+import { guardFor, keyOf, type ObjectKey } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
 import type { clusterSpecSchema, taintSchema } from './cluster-schema.ts';
 
@@ -18,10 +18,7 @@ export const taintKeys = {
 
 export type Cluster = Resource & { spec?: z.infer<typeof clusterSpecSchema> | null };
 
-/** For a resource that the hub has admitted, whose kind therefore tells its shape. */
-export function isCluster(resource: Resource): resource is Cluster {
-  return isKind(groupKindOf(resource), hubKinds.cluster);
-}
+export const isCluster = guardFor<Cluster>(hubKinds.cluster);
 
 export function clusterKey(name: string): ObjectKey {
   return keyOf({ ...hubKinds.cluster, namespace: '', name });

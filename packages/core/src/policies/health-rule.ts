@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Problem } from '../fault.ts';
 import { hubKinds, kinds } from '../kinds/well-known.ts';
-import { groupKindOf, isKind, type GroupKind } from '../objects/identity.ts';
+import { guardFor, isKind, type GroupKind } from '../objects/identity.ts';
 import { dnsSubdomain, kindName } from '../objects/names.ts';
 import type { Resource } from '../objects/resource.ts';
 import { expression } from './apply.ts';
@@ -31,10 +31,7 @@ export interface NamedHealthRule extends HealthRuleSpec {
   name: string;
 }
 
-/** For a resource that the hub has admitted, whose kind therefore tells its shape. */
-export function isHealthRule(resource: Resource): resource is HealthRule {
-  return isKind(groupKindOf(resource), hubKinds.healthRule);
-}
+export const isHealthRule = guardFor<HealthRule>(hubKinds.healthRule);
 
 export function kindJudgedBy({ group, kind }: HealthRuleSpec): GroupKind {
   return { group: group ?? '', kind };

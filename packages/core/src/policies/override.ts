@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Problem } from '../fault.ts';
 import { hubKinds } from '../kinds/well-known.ts';
-import { groupKindOf, isKind } from '../objects/identity.ts';
+import { guardFor } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
 import { overriderProblems, variableProblems } from './overrider-validation.ts';
 import { overridersSchema } from './overriders.ts';
@@ -25,11 +25,7 @@ export type OverrideRule = z.infer<typeof ruleSchema>;
 /** An OverridePolicy or a ClusterOverridePolicy. */
 export type OverridePolicy = Resource & { spec: z.infer<typeof overrideSpecSchema> };
 
-/** For a resource that the hub has admitted, whose kind therefore tells its shape. */
-export function isOverridePolicy(resource: Resource): resource is OverridePolicy {
-  const kind = groupKindOf(resource);
-  return isKind(kind, hubKinds.overridePolicy) || isKind(kind, hubKinds.clusterOverridePolicy);
-}
+export const isOverridePolicy = guardFor<OverridePolicy>(hubKinds.overridePolicy, hubKinds.clusterOverridePolicy);
 
 export function overrideRulesOf({ spec }: OverridePolicy): OverrideRule[] {
   if (spec.overrideRules?.length) return spec.overrideRules;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Problem } from '../fault.ts';
 import { hubKinds } from '../kinds/well-known.ts';
-import { groupKindOf, isKind } from '../objects/identity.ts';
+import { guardFor } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
 import { placementProblems } from './placement-validation.ts';
 import { placementSchema } from './placement.ts';
@@ -59,11 +59,10 @@ export type PropagationTerms = Omit<
 /** A PropagationPolicy or a ClusterPropagationPolicy. */
 export type PropagationPolicy = Resource & { spec: z.infer<typeof propagationSpecSchema> };
 
-/** For a resource that the hub has admitted, whose kind therefore tells its shape. */
-export function isPropagationPolicy(resource: Resource): resource is PropagationPolicy {
-  const kind = groupKindOf(resource);
-  return isKind(kind, hubKinds.propagationPolicy) || isKind(kind, hubKinds.clusterPropagationPolicy);
-}
+export const isPropagationPolicy = guardFor<PropagationPolicy>(
+  hubKinds.propagationPolicy,
+  hubKinds.clusterPropagationPolicy,
+);
 
 export function propagationPolicyProblems(policy: PropagationPolicy): Problem[] {
   return policyProblems(propagationSpecSchema, policy, specProblems);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Problem } from '../fault.ts';
 import { hubKinds } from '../kinds/well-known.ts';
-import { groupKindOf, isKind, type GroupKind } from '../objects/identity.ts';
+import { guardFor, isKind, type GroupKind } from '../objects/identity.ts';
 import { applicationName, dnsLabel } from '../objects/names.ts';
 import type { Resource } from '../objects/resource.ts';
 import { inEach, problemIf } from '../validation/rules.ts';
@@ -47,10 +47,7 @@ export function isRolloutKind(kind: GroupKind): boolean {
   return isKind(kind, hubKinds.rolloutPolicy) || isKind(kind, hubKinds.clusterRolloutPolicy);
 }
 
-/** For a resource that the hub has admitted, whose kind therefore tells its shape. */
-export function isRolloutPolicy(resource: Resource): resource is RolloutPolicy {
-  return isRolloutKind(groupKindOf(resource));
-}
+export const isRolloutPolicy = guardFor<RolloutPolicy>(hubKinds.rolloutPolicy, hubKinds.clusterRolloutPolicy);
 
 export function rolloutPolicyProblems(policy: RolloutPolicy): Problem[] {
   return policyProblems(rolloutSpecSchema, policy, ({ applications, resourceSelectors, stages }) => [

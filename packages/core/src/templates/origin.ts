@@ -1,5 +1,6 @@
 import { omit, omitAt } from '../json/edit.ts';
-import { mapAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
+import { parseJson } from '../json/text.ts';
+import { mapAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 import { kinds } from '../kinds/well-known.ts';
 import { clusterIpPlaceholder } from '../objects/helm.ts';
 import { groupKindOf, isKind } from '../objects/identity.ts';
@@ -7,6 +8,16 @@ import { markedObjectAnnotation, memberLabels } from '../objects/marks.ts';
 import { serverMetadata, type Resource } from '../objects/resource.ts';
 
 export const lastAppliedAnnotation = 'kubectl.kubernetes.io/last-applied-configuration';
+
+/** kubectl's copy of what it last applied. Undefined if the annotation is absent or is not JSON. */
+export function lastAppliedIn(object: JsonObject): Json | undefined {
+  const text = stringAt(object, 'metadata', 'annotations', lastAppliedAnnotation);
+  try {
+    return text === undefined ? undefined : parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
 
 const originLabels = [
   'argocd.argoproj.io/instance',

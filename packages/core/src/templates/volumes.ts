@@ -1,10 +1,9 @@
 import { covers, fieldOwners } from '../fields/managers.ts';
 import { omitAt } from '../json/edit.ts';
-import { parseJson } from '../json/text.ts';
-import { listAt, mapAt, stringAt, valueAt, type Json } from '../json/value.ts';
+import { listAt, mapAt, stringAt, valueAt } from '../json/value.ts';
 import { kinds } from '../kinds/well-known.ts';
 import { groupKindOf, isKind } from '../objects/identity.ts';
-import { isClusterController, lastAppliedAnnotation } from './origin.ts';
+import { isClusterController, lastAppliedIn } from './origin.ts';
 import type { Resource } from '../objects/resource.ts';
 
 const boundByController = 'pv.kubernetes.io/bound-by-controller';
@@ -22,21 +21,13 @@ const bindingAnnotations = [
 
 const claimFinalizer = 'kubernetes.io/pvc-protection';
 
-function lastApplied(claim: Resource): Json | undefined {
-  try {
-    return parseJson(stringAt(claim, 'metadata', 'annotations', lastAppliedAnnotation) ?? '');
-  } catch {
-    return undefined;
-  }
-}
-
 /** Whether a person set this field of the claim's spec. Undefined if the claim does not tell. */
 function isChosen(claim: Resource, field: string): boolean | undefined {
   const owners = fieldOwners(claim);
   if (owners.length > 0)
     return owners.some((owner) => !isClusterController(owner.manager) && covers(owner, ['spec', field]));
   // `kubectl get -o yaml` leaves out managedFields.
-  const applied = lastApplied(claim);
+  const applied = lastAppliedIn(claim);
   return applied === undefined ? undefined : valueAt(applied, 'spec', field) !== undefined;
 }
 
