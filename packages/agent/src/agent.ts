@@ -9,8 +9,7 @@ import {
 } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { assign } from './serving/assignment.ts';
-import { ClusterService } from './serving/cluster-service.ts';
-import type { ConnectionSettings } from './member/cluster-uid.ts';
+import { ClusterService, type ConnectionSettings } from './serving/cluster-service.ts';
 
 interface AgentIdentity extends Pick<AgentPresence, 'id' | 'clusters'> {
   log: Logger;

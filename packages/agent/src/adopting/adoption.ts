@@ -1,13 +1,13 @@
 import type { JsonObject, Schema } from '@flotilla/core';
-import { fenceOf } from '../fencing/fence.ts';
-import type { Step } from '../writing/step.ts';
+import { uidOf } from '../member/metadata.ts';
 import { ownerOf } from '../member/ownership.ts';
+import type { Step } from '../writing/step.ts';
 import { removeFromRelease, releaseOf, renderedByHelm } from './helm-release.ts';
 import { appliedByKubectl, appliedByOtherTools } from './previous-tools.ts';
 
 /** The object is neither marked as this hub's, nor one that it wrote and whose marks were lost. */
 function isBeingAdopted({ member, ref, attempts }: Step, live: JsonObject): boolean {
-  return ownerOf(live, ref) !== member.hubName && attempts.record.uid !== fenceOf(live).uid;
+  return ownerOf(live, ref) !== member.hubName && attempts.record.uid !== uidOf(live);
 }
 
 /** The manifests that other tools applied to an object that is being adopted, or that kubectl applied to one with no record. */

@@ -1,10 +1,10 @@
-import { isJsonObject, kinds, listAt, pathOf, helmReleaseAnnotations, stringAt } from '@flotilla/core';
+import { kinds, pathOf, helmReleaseAnnotations } from '@flotilla/core';
 import type { JsonObject, ObjectRef, Resource } from '@flotilla/core';
 import type { HelmReleaseRef } from '@flotilla/store';
 import { fencedPatch, fenceOf } from '../fencing/fence.ts';
 import { hasStatus, isMissingRight, MemberError, unlessForbidden } from '../member/connection.ts';
-import { listPages, type Member } from '../member/member.ts';
-import { labelOf } from '../member/ownership.ts';
+import { listItems, type Member } from '../member/member.ts';
+import { annotationOf, labelOf, nameOf } from '../member/metadata.ts';
 import { decodeRelease, encodeRelease, releaseWithout, renderedIn, type Storage } from './helm-record.ts';
 
 /** One revision of a release, as the member stores it. */
@@ -17,8 +17,8 @@ interface HelmRevision {
 
 /** The Helm release that claims a live object, if one does. */
 export function releaseOf(live: JsonObject): HelmReleaseRef | undefined {
-  const name = stringAt(live, 'metadata', 'annotations', helmReleaseAnnotations.name);
-  const namespace = stringAt(live, 'metadata', 'annotations', helmReleaseAnnotations.namespace);
+  const name = annotationOf(live, helmReleaseAnnotations.name);
+  const namespace = annotationOf(live, helmReleaseAnnotations.namespace);
   const fluxNamespace = labelOf(live, 'helm.toolkit.fluxcd.io/namespace');
   return name && namespace ? { name, namespace, fluxNamespace } : undefined;
 }
@@ -29,12 +29,10 @@ async function revisionsIn({ connection }: Member, { name, namespace }: HelmRele
   if (!/^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i.test(name) || !/^[a-z\d-]+$/.test(namespace)) return [];
   const list = { path: pathOf(kind, { namespace }), query: { labelSelector: `owner=helm,name=${name}` } };
   const revisions: HelmRevision[] = [];
-  for await (const page of listPages(connection, list)) {
-    for (const record of listAt(page, 'items').filter(isJsonObject)) {
-      const path = pathOf(kind, { namespace, name: stringAt(record, 'metadata', 'name') });
-      const release = decodeRelease(record, storage);
-      if (release) revisions.push({ path, storage, record, release });
-    }
+  for await (const record of listItems(connection, list)) {
+    const path = pathOf(kind, { namespace, name: nameOf(record) });
+    const release = decodeRelease(record, storage);
+    if (release) revisions.push({ path, storage, record, release });
   }
   return revisions;
 }

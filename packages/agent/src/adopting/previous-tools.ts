@@ -1,13 +1,8 @@
-import { fieldOwners, isJsonObject, isProtected, lastAppliedAnnotation, mapAt, omit } from '@flotilla/core';
-import {
-  parseJson,
-  helmReleaseAnnotations,
-  stringAt,
-  type FieldOwner,
-  type JsonObject,
-  type Schema,
-} from '@flotilla/core';
+import { fieldOwners, isProtected, lastAppliedAnnotation, mapAt, omit } from '@flotilla/core';
+import { helmReleaseAnnotations, type FieldOwner, type JsonObject, type Schema } from '@flotilla/core';
 import { ownedPart } from '../fields/owned-part.ts';
+import { annotationOf } from '../member/metadata.ts';
+import { jsonIn } from '../member/replies.ts';
 
 /** The field managers of tools that apply whole manifests. What they applied is replaced by the adopting manifest. */
 const serverSideAppliers = ['kubectl', 'argocd-controller', 'kustomize-controller'];
@@ -23,15 +18,11 @@ const trackingMarks = {
 
 /** What kubectl applied last, and with it the annotation itself: it would go stale, and may hold a Secret's values. */
 export function appliedByKubectl(live: JsonObject): JsonObject[] {
-  const text = stringAt(live, 'metadata', 'annotations', lastAppliedAnnotation);
+  const text = annotationOf(live, lastAppliedAnnotation);
   if (text === undefined) return [];
   const annotation = { metadata: { annotations: { [lastAppliedAnnotation]: text } } };
-  try {
-    const applied = parseJson(text);
-    return isJsonObject(applied) ? [annotation, droppable(applied)] : [annotation];
-  } catch {
-    return [annotation];
-  }
+  const applied = jsonIn(text);
+  return applied ? [annotation, droppable(applied)] : [annotation];
 }
 
 /**

@@ -1,7 +1,7 @@
 import { fieldOwners, type JsonObject } from '@flotilla/core';
 import type { Outcome, ReleasedWork } from '@flotilla/store';
+import { uidOf } from '../member/metadata.ts';
 import { ownerOf } from '../member/ownership.ts';
-import { fenceOf } from '../fencing/fence.ts';
 import type { Step } from '../writing/step.ts';
 
 /** Why this hub must not write to an object that is there, if it must not. */
@@ -13,7 +13,7 @@ export function refusalToWrite(
   const owner = ownerOf(live, ref);
   // A replace by hand, or an unjoin, drops the marks and leaves the very object that this hub wrote.
   const isOurs =
-    owner === undefined ? [attempts.record.uid, work.formerUid].includes(fenceOf(live).uid) : owner === member.hubName;
+    owner === undefined ? [attempts.record.uid, work.formerUid].includes(uidOf(live)) : owner === member.hubName;
   if (isOurs || work.options.overwrite) return undefined;
 
   const managers = new Set(fieldOwners(live).map(({ manager }) => manager));

@@ -21,25 +21,26 @@ import {
 } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { removeFromFormerRelease, recordFormerRelease } from '../adopting/adoption.ts';
+import { refusalToWrite } from '../adopting/takeover.ts';
 import { deleted, describeDrift } from '../drift/describe.ts';
 import { describeFight, decideRepair } from '../drift/fights.ts';
 import { hashDrift } from '../drift/hash.ts';
-import { hasStatus } from '../member/connection.ts';
-import { isTerminating, marked } from '../member/ownership.ts';
+import { hasStatus, type MemberError } from '../member/connection.ts';
+import { isTerminating, uidOf } from '../member/metadata.ts';
+import { marked } from '../member/ownership.ts';
+import { observe } from '../reporting/observe.ts';
+import { suspendedOutcome } from '../reporting/suspension.ts';
 import { strategyFor } from '../strategies/strategies.ts';
 import type { Action, Comparison, Strategy } from '../strategies/strategy.ts';
+import { recordFeedback, reviewFeedback, silentRefusal } from '../write-feedback/feedback.ts';
+import { writeWithFallback } from '../writing/fallbacks.ts';
+import { isImmutableChange } from '../writing/rejections.ts';
 import { refusalBeyondAllocation } from '../writing/service-allocation.ts';
+import type { ApplyContext, Step, StepResult } from '../writing/step.ts';
 import { compareWithLive, type LiveComparison } from './comparison.ts';
 import { waitUntilServed } from './crds.ts';
-import { writeWithFallback } from '../writing/fallbacks.ts';
-import { fenceOf } from '../fencing/fence.ts';
-import { recreateIfAllowed, isImmutableChange, type RefusedChange } from './recreate.ts';
 import { healthOfPastJob, recordJobResult } from './finished-jobs.ts';
-import { observe } from '../reporting/observe.ts';
-import { recordFeedback, reviewFeedback, silentRefusal } from '../write-feedback/feedback.ts';
-import type { Step, StepResult } from '../writing/step.ts';
-import { suspendedOutcome } from '../reporting/suspension.ts';
-import { refusalToWrite } from '../adopting/takeover.ts';
+import { recreateIfAllowed } from './recreate.ts';
 
 /** An autoscaler can be removed with no sign on the object that it scaled. */
 const autoscalerRecheckMs = 60_000;
@@ -169,8 +170,8 @@ export class ApplyStep {
   }
 
   async #compare(live: JsonObject, manifest: Resource): Promise<LiveComparison> {
-    const context = { ...this.#context, schema: this.#schemaFor(live), wasApplied: this.#wasApplied };
-    const comparison = await compareWithLive(context, live, manifest);
+    const context = { ...this.#context, schema: this.#schemaFor(live) };
+    const comparison = await compareWithLive(context, live, manifest, this.#wasApplied);
     this.#differences = { toRepair: comparison.differences, awaited: comparison.awaited };
     return comparison;
   }
@@ -201,7 +202,7 @@ export class ApplyStep {
     before: readonly JsonObject[] = [],
   ): Promise<StepResult> {
     const { step, work } = this;
-    const { path, kind } = this.target;
+    const { path } = this.target;
     const { attempts, live } = step;
     const { desired = this.#manifest, merged } = comparison ?? {};
     recordFormerRelease(step);
@@ -214,7 +215,7 @@ export class ApplyStep {
       const schema = this.#schemaFor(written);
       step.updateCache(written);
       const kept = keptAfterWrite(attempts.record, action.type === 'create');
-      attempts.record = { ...kept, uid: fenceOf(written).uid, repairs: this.#repairs ?? kept.repairs };
+      attempts.record = { ...kept, uid: uidOf(written), repairs: this.#repairs ?? kept.repairs };
       if (isTerminating(written)) return terminating;
       // Whatever still differs is the member's own doing: a default, a rounding, an admission webhook.
       const { inferKeys } = this.#strategy;
@@ -223,22 +224,21 @@ export class ApplyStep {
       return await this.#recordApplied(written, accepted, true);
     } catch (error) {
       if (hasStatus(error, 409) || (live && hasStatus(error, 404))) return this.#readAgain(true);
-      if (live && isImmutableChange(error))
-        return this.#recreate({ error, work, kind, manifest: this.#manifest, live });
+      if (live && isImmutableChange(error)) return this.#recreate(error, live);
       throw await refusalBeyondAllocation(step, { error, path, desired });
     }
   }
 
-  async #recreate(refusal: RefusedChange): Promise<StepResult> {
+  async #recreate(error: MemberError, live: JsonObject): Promise<StepResult> {
     const { attempts } = this.step;
     try {
-      const answer = await recreateIfAllowed(this.step, refusal);
+      const answer = await recreateIfAllowed(this.#context, { error, manifest: this.#manifest, live });
       if (answer !== 'deleted') return answer;
       attempts.record = { ...attempts.record, applied: undefined, jobResult: undefined };
       return this.#readAgain(false);
-    } catch (error) {
-      if (hasStatus(error, 404, 409)) return this.#readAgain(true);
-      throw error;
+    } catch (failure) {
+      if (hasStatus(failure, 404, 409)) return this.#readAgain(true);
+      throw failure;
     }
   }
 
@@ -247,8 +247,7 @@ export class ApplyStep {
     const { member, ref, attempts } = this.step;
     await removeFromFormerRelease(this.step);
     const error = silentRefusal(this.#context);
-    if (error)
-      return this.#recreate({ error, work: this.work, kind: this.target.kind, manifest: this.#manifest, live });
+    if (error) return this.#recreate(error, live);
     const { id: workId, templateUid, manifestId } = this.work;
     // CreateOnly has put on the member what it was created with, whatever the Work says since.
     const kept = this.#strategy.maintains === 'marks' ? attempts.record.applied : undefined;
@@ -256,7 +255,7 @@ export class ApplyStep {
     attempts.record = {
       ...attempts.record,
       // A lookalike that someone has put in its place becomes this hub's only by a write.
-      uid: attempts.record.uid ?? fenceOf(live).uid,
+      uid: attempts.record.uid ?? uidOf(live),
       applied: { ...content, workId, templateUid, manifestId },
     };
 
@@ -281,8 +280,9 @@ export class ApplyStep {
     return this.target.schema === Schema.missing ? schemaLearnedFrom(object) : this.target.schema;
   }
 
-  get #context() {
-    return { ...this.target, step: this.step, work: this.work, strategy: this.#strategy };
+  get #context(): ApplyContext {
+    const { step, work } = this;
+    return { ...this.target, step, work, strategy: this.#strategy };
   }
 
   #marked(labels: Labels = {}): Resource {

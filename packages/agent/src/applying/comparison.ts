@@ -1,37 +1,22 @@
-import type { Difference, JsonObject, KindInfo, Resource, Schema } from '@flotilla/core';
-import type { ReleasedWork } from '@flotilla/store';
+import type { Difference, JsonObject, Resource } from '@flotilla/core';
 import { manifestsOfPreviousTools } from '../adopting/adoption.ts';
 import { agreeingWithAwaited } from '../drift/awaited.ts';
-import { pathsRetainedBy } from '../ignoring/retained.ts';
+import { pathsRetainedBy } from '../ignoring/replicas.ts';
 import { pathsIgnoredBy } from '../ignoring/rules.ts';
 import { withMarksOf } from '../member/ownership.ts';
-import { compare, type ComparisonInput } from '../strategies/compare.ts';
+import { compare } from '../strategies/compare.ts';
 import { earlierManifests } from '../strategies/earlier-manifests.ts';
-import type { Comparison, Strategy } from '../strategies/strategy.ts';
+import type { Comparison } from '../strategies/strategy.ts';
+import type { ApplyContext } from '../writing/step.ts';
 import { compareSharedFields, type SharedComparison } from './shared-fields.ts';
-import type { Step } from '../writing/step.ts';
-
-interface ApplyContext {
-  step: Step;
-  work: ReleasedWork;
-  kind: KindInfo;
-  schema: Schema;
-  strategy: Strategy;
-  /** The Work as it is has been applied, so whatever differs now is drift. */
-  wasApplied: boolean;
-}
 
 export interface LiveComparison extends Comparison, Omit<SharedComparison, 'comparison'> {
   /** The hand edits that agree with the content which waits for its rollout stage. They are not repaired. */
   awaited: Difference[];
 }
 
-function awaitedAmong(
-  { work, strategy, wasApplied }: ApplyContext,
-  differences: readonly Difference[],
-  input: ComparisonInput,
-) {
-  if (!work.awaited || differences.length === 0 || !wasApplied) return [];
+function awaitedAmong({ work, strategy }: ApplyContext, { comparison: { differences }, input }: SharedComparison) {
+  if (!work.awaited || differences.length === 0) return [];
   const manifest = withMarksOf(input.manifest, work.awaited);
   return agreeingWithAwaited(differences, compare(strategy, { ...input, manifest }).differences);
 }
@@ -41,8 +26,9 @@ export async function compareWithLive(
   context: ApplyContext,
   live: JsonObject,
   manifest: Resource,
+  wasApplied: boolean,
 ): Promise<LiveComparison> {
-  const { step, work, kind, schema, strategy } = context;
+  const { step, work, schema, strategy } = context;
   const { record } = step.attempts;
   const own = {
     manifest,
@@ -57,8 +43,8 @@ export async function compareWithLive(
     live,
     schema,
   };
-  const shared = await compareSharedFields(step, kind, strategy, own);
-  const awaited = awaitedAmong(context, shared.comparison.differences, shared.input);
+  const shared = await compareSharedFields(context, own);
+  const awaited = wasApplied ? awaitedAmong(context, shared) : [];
   const input = { ...shared.input, ignored: [...shared.input.ignored, ...awaited.map(({ path }) => path)] };
   const comparison = awaited.length === 0 ? shared.comparison : compare(strategy, input);
   return { ...comparison, input, awaited, autoscaled: shared.autoscaled };

@@ -1,7 +1,8 @@
-import { listAt, pollFor, stringAt, type KindInfo } from '@flotilla/core';
+import { pollFor, stringAt, type KindInfo } from '@flotilla/core';
 import type { Outcome } from '@flotilla/store';
 import type { ServedKinds } from '../member/discovery.ts';
 import type { Member } from '../member/member.ts';
+import { findCondition } from '../member/metadata.ts';
 
 const establishTimeoutMs = 5000;
 
@@ -19,10 +20,8 @@ export async function waitUntilServed(
   const isServed = async () => serves(await discovery.fresh()) || undefined;
   if (await pollFor(isServed, establishTimeoutMs, 0)) return undefined;
 
-  const refusal = listAt(await connection.get(path), 'status', 'conditions').find(
-    (condition) => stringAt(condition, 'type') === 'NamesAccepted' && stringAt(condition, 'status') === 'False',
-  );
-  return refusal
-    ? { state: 'Failed', reason: 'NamesNotAccepted', message: stringAt(refusal, 'message') ?? 'Its names are taken' }
+  const names = findCondition(await connection.get(path), 'NamesAccepted');
+  return names.status === 'False'
+    ? { state: 'Failed', reason: 'NamesNotAccepted', message: stringAt(names, 'message') ?? 'Its names are taken' }
     : { state: 'Retrying', reason: 'NotEstablished', message: 'The cluster does not serve the new kind yet' };
 }

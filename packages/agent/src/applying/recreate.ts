@@ -1,31 +1,16 @@
 import { isKind, isProtected, kinds, pathOf, splitApiVersion } from '@flotilla/core';
-import type { JsonObject, KindInfo, Resource } from '@flotilla/core';
-import type { Outcome, ReleasedWork } from '@flotilla/store';
-import { hasStatus, type MemberError } from '../member/connection.ts';
+import type { JsonObject, Resource } from '@flotilla/core';
+import type { Outcome } from '@flotilla/store';
+import { fencedDelete, fenceOf } from '../fencing/fence.ts';
+import { unlessStatus, type MemberError } from '../member/connection.ts';
 import { fieldManager } from '../member/ownership.ts';
 import { refusalToRemove } from '../removal/data.ts';
 import { reasonToKeep } from '../removal/guards.ts';
 import { rejectionCausesOf } from '../writing/rejections.ts';
-import { fencedDelete, fenceOf } from '../fencing/fence.ts';
-import type { Step } from '../writing/step.ts';
-
-const immutableWording =
-  /(?<![\w-])immutable(?![\w-])|(may|must) not (be )?change|can(no|')t (change|be (changed|updated|modified))|updates to .* are forbidden|updates may not/i;
-
-/** The names of objects, webhooks and policies, and the values that are quoted, may hold any word. */
-const withoutQuotes = (text: string) => text.replace(/"(?:[^"\\]|\\.)*"|'[\w.-]+'/g, '');
+import type { ApplyContext } from '../writing/step.ts';
 
 /** They hold data or other objects, which would not come back. */
 const neverRecreated = [kinds.namespace, kinds.crd, kinds.volume, kinds.volumeClaim];
-
-/** Whether validation or admission says so. A wrong UID gets the same words, and means that the object is another. */
-export function isImmutableChange(error: unknown): error is MemberError {
-  const causes = rejectionCausesOf(error);
-  return (
-    !causes.some(({ field }) => field === 'metadata.uid') &&
-    causes.some(({ text }) => immutableWording.test(withoutQuotes(text)))
-  );
-}
 
 /** The server quotes the whole value, which for a pod template runs to pages. */
 function summarize(error: MemberError): string {
@@ -34,19 +19,10 @@ function summarize(error: MemberError): string {
     .join('; ');
 }
 
-export interface RefusedChange {
-  error: MemberError;
-  work: ReleasedWork;
-  kind: KindInfo;
-  /** What would be created. */
-  manifest: Resource;
-  live: JsonObject;
-}
-
 /** Deletes the object if the policy asks for that, it is safe, and its successor would be taken. Else says why not. */
 export async function recreateIfAllowed(
-  step: Step,
-  { error, work, kind, manifest, live }: RefusedChange,
+  { step, work, kind }: ApplyContext,
+  { error, manifest, live }: { error: MemberError; manifest: Resource; live: JsonObject },
 ): Promise<Outcome | 'deleted'> {
   const { member, ref, attempts } = step;
   const failure = (advice: string): Outcome => ({
@@ -70,9 +46,7 @@ export async function recreateIfAllowed(
   const query = { dryRun: 'All', fieldValidation: 'Strict', fieldManager };
   await member.connection
     .send({ method: 'POST', path: pathOf(kind, { version, namespace: ref.namespace }), query, body: manifest })
-    .catch((answer: unknown) => {
-      if (!hasStatus(answer, 409)) throw answer;
-    });
+    .catch(unlessStatus(409));
   await attempts.send(fencedDelete(pathOf(kind, { ...ref, version }), fenceOf(live)));
   return 'deleted';
 }

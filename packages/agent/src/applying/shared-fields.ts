@@ -1,11 +1,11 @@
-import { sameJson, type KindInfo } from '@flotilla/core';
+import { sameJson } from '@flotilla/core';
 import { withAdditions } from '../ignoring/additions.ts';
 import { autoscalerOf } from '../ignoring/autoscalers.ts';
 import { pathsFilledIn } from '../ignoring/blanks.ts';
 import { replicasOf, keepsAutoscaledReplicas, keepsUnsetReplicas } from '../ignoring/replicas.ts';
 import { compare, type ComparisonInput } from '../strategies/compare.ts';
-import type { Comparison, Strategy } from '../strategies/strategy.ts';
-import type { Step } from '../writing/step.ts';
+import type { Comparison } from '../strategies/strategy.ts';
+import type { ApplyContext } from '../writing/step.ts';
 
 export interface SharedComparison {
   /** With a platform's additions in the manifests, and the fields of others among the ignored ones. */
@@ -16,12 +16,9 @@ export interface SharedComparison {
 }
 
 /** Compares, and leaves alone what is an autoscaler's or the platform's with no policy saying so. */
-export async function compareSharedFields(
-  { member, ref, attempts }: Step,
-  kind: KindInfo,
-  strategy: Strategy,
-  own: ComparisonInput,
-): Promise<SharedComparison> {
+export async function compareSharedFields(context: ApplyContext, own: ComparisonInput): Promise<SharedComparison> {
+  const { kind, strategy } = context;
+  const { member, ref, attempts } = context.step;
   const plain = compare(strategy, own);
   const { additions, ...extended } = withAdditions({ ...own, kind }, plain.differences, attempts.record.additions);
   attempts.record = { ...attempts.record, additions: additions.length > 0 ? additions : undefined };

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { listAt, messageOf, stringAt, type Json, type JsonObject } from '@flotilla/core';
+import { listAt, messageOf, type Json, type JsonObject } from '@flotilla/core';
+import { uidOf } from '../member/metadata.ts';
 import type { ListWatchHandler } from '../watching/list-watch.ts';
-
-const idOf = (object: Json) => stringAt(object, 'metadata', 'uid') ?? '';
 
 /** A few facts about each object of a collection that is too large to keep. */
 export class FactCache<Facts> implements ListWatchHandler {
@@ -25,7 +24,7 @@ export class FactCache<Facts> implements ListWatchHandler {
     const facts = new Map<string, Facts>();
     try {
       for await (const page of pages)
-        for (const item of listAt(page, 'items')) facts.set(idOf(item), this.factsOf(item));
+        for (const item of listAt(page, 'items')) facts.set(uidOf(item), this.factsOf(item));
       this.#facts = facts;
       this.#failedLists = 0;
       this.problem = undefined;
@@ -38,7 +37,7 @@ export class FactCache<Facts> implements ListWatchHandler {
   }
 
   change(object: JsonObject, gone: boolean): void {
-    const id = idOf(object);
+    const id = uidOf(object);
     const facts = gone ? undefined : this.factsOf(object);
     if (isDeepStrictEqual(facts, this.#facts?.get(id))) return;
     if (facts) this.#facts?.set(id, facts);

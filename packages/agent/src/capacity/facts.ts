@@ -1,5 +1,6 @@
 import { podRequirementsOf, listAt, mapAt, readAmounts, requestsOf, stringAt, valueAt } from '@flotilla/core';
 import type { Amounts, PodRequirements, Json, NodeTaint } from '@flotilla/core';
+import { findCondition, labelsOf, nameOf } from '../member/metadata.ts';
 
 export interface NodeFacts {
   name: string;
@@ -23,13 +24,8 @@ const unschedulable = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSche
 /** These only trail the Ready condition, and on a cluster without controllers nothing takes them off. */
 const readinessTaints = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'];
 
-function conditionOf(object: Json, type: string): string | undefined {
-  const condition = listAt(object, 'status', 'conditions').find((each) => stringAt(each, 'type') === type);
-  return stringAt(condition, 'status');
-}
-
 export function nodeFacts(node: Json): NodeFacts {
-  const ready = conditionOf(node, 'Ready');
+  const ready = findCondition(node, 'Ready').status;
   const taints = listAt(node, 'spec', 'taints')
     .map((taint) => ({
       key: stringAt(taint, 'key') ?? '',
@@ -38,10 +34,8 @@ export function nodeFacts(node: Json): NodeFacts {
     }))
     .filter(({ key, effect }) => effect !== 'PreferNoSchedule' && !(ready === 'True' && readinessTaints.includes(key)));
   return {
-    name: stringAt(node, 'metadata', 'name') ?? '',
-    labels: new Map(
-      Object.entries(mapAt(node, 'metadata', 'labels')).map(([key, value]) => [key, stringAt(value) ?? '']),
-    ),
+    name: nameOf(node),
+    labels: new Map(Object.entries(labelsOf(node))),
     taints: valueAt(node, 'spec', 'unschedulable') === true ? [...taints, unschedulable] : taints,
     isReady: ready === undefined ? undefined : ready === 'True',
     allocatable: readAmounts(mapAt(node, 'status', 'allocatable')),
@@ -52,7 +46,8 @@ export function podFacts(pod: Json): PodFacts {
   const spec = mapAt(pod, 'spec');
   const nodeName = stringAt(spec, 'nodeName');
   // The condition is False on a pod that is gated, or that kube-scheduler has found no node for.
-  if (nodeName || conditionOf(pod, 'PodScheduled') === 'False') return { requests: requestsOf(spec), nodeName };
+  if (nodeName || findCondition(pod, 'PodScheduled').status === 'False')
+    return { requests: requestsOf(spec), nodeName };
   const pendingRequirements = podRequirementsOf(spec);
   return { requests: pendingRequirements.requests, pendingRequirements };
 }

@@ -1,12 +1,12 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { Loop, pollFor, type Capacity } from '@flotilla/core';
 import type { AgentSide } from '@flotilla/store';
 import type { MemberConnection } from '../member/connection.ts';
 import { probe } from '../member/probe.ts';
 import { ListWatch } from '../watching/list-watch.ts';
+import { FactCache } from './fact-cache.ts';
 import { nodeFacts, podFacts } from './facts.ts';
 import { measure } from './measure.ts';
-import { FactCache } from './fact-cache.ts';
 
 const allNodes = { path: '/api/v1/nodes', query: {} };
 const unfinishedPods = {
@@ -59,8 +59,8 @@ export class CapacityReporter {
   async #report(): Promise<void> {
     const capacity = await this.#read();
     if (!capacity || this.#isStopped) return;
-    const hash = createHash('sha1').update(JSON.stringify(capacity)).digest('hex');
-    if (hash !== (await this.side.capacityHash())) await this.side.publishCapacity(hash, capacity);
+    const digest = hash('sha1', JSON.stringify(capacity));
+    if (digest !== (await this.side.capacityHash())) await this.side.publishCapacity(digest, capacity);
   }
 
   /** Nothing while the lists are on their way, or the member is down: the last report serves best for its return. */

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { stringifyJson, type Difference } from '@flotilla/core';
 
 /**
@@ -7,5 +7,5 @@ import { stringifyJson, type Difference } from '@flotilla/core';
  */
 export function hashDrift(differences: readonly Difference[]): string {
   const values = differences.map(({ path, actual }) => ({ path, actual }));
-  return createHash('sha256').update(stringifyJson(values)).digest('base64');
+  return hash('sha256', stringifyJson(values), 'base64');
 }

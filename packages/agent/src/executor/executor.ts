@@ -15,26 +15,26 @@ import {
   type Outcome,
   type ReleasedWork,
 } from '@flotilla/store';
+import { ApplyStep } from '../applying/apply.ts';
 import { ExpressionError } from '../expressions/expressions.ts';
+import { fenceOf, renewAttemptLabel, attemptLabelOf } from '../fencing/fence.ts';
 import type { Inspection, Inspector } from '../health/inspector.ts';
 import { commitOn } from '../member/commit-label.ts';
-import { outsideNamespaces } from '../member/namespace-scope.ts';
-import { hasStatus, isMissingRight, MemberError } from '../member/connection.ts';
+import { isMissingRight, MemberError, unlessStatus } from '../member/connection.ts';
 import { readObject, type Member } from '../member/member.ts';
+import { outsideNamespaces } from '../member/namespace-scope.ts';
 import { ownerOf } from '../member/ownership.ts';
+import { locate } from '../member/target.ts';
 import { left, mayHaveWritten, removeLateCreate, removeOutside, removeObject } from '../removal/remove.ts';
-import type { Watches } from '../watching/watches.ts';
-import { ApplyStep } from '../applying/apply.ts';
-import { Attempts } from '../writing/attempts.ts';
 import { conflictPause } from '../reporting/backoff.ts';
 import { resultOf, type ReconcileEnd } from '../reporting/result.ts';
+import { suspendedOutcome } from '../reporting/suspension.ts';
+import type { Watches } from '../watching/watches.ts';
+import { Attempts } from '../writing/attempts.ts';
 import { DeletionLocks } from '../writing/deletion-locks.ts';
 import { classify } from '../writing/errors.ts';
-import { fenceOf, renewAttemptLabel, attemptLabelOf } from '../fencing/fence.ts';
 import { Namespaces } from '../writing/namespaces.ts';
 import type { Step, StepResult } from '../writing/step.ts';
-import { suspendedOutcome } from '../reporting/suspension.ts';
-import { locate } from '../member/target.ts';
 
 const mostReads = 7;
 
@@ -175,10 +175,7 @@ export class Executor {
     const { connection, hubName } = this.member;
     if (!attempts.isContended || connection.isDryRun) return undefined;
     if (!live || attemptLabelOf(live) !== undefined || ownerOf(live, ref) !== hubName) return undefined;
-    return attempts.send(renewAttemptLabel(path, fenceOf(live))).catch((error: unknown) => {
-      if (hasStatus(error, 404, 409, 415)) return undefined;
-      throw error;
-    });
+    return attempts.send(renewAttemptLabel(path, fenceOf(live))).catch(unlessStatus(404, 409, 415));
   }
 
   /** A Work that is merely absent deletes nothing. */

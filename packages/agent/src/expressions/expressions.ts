@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import { messageOf, stringAt, stringifyJson, type FieldPath, type JsonObject } from '@flotilla/core';
+import { messageOf, stringifyJson, type FieldPath, type JsonObject } from '@flotilla/core';
 import { z } from 'zod';
+import { nameOf, namespaceOf } from '../member/metadata.ts';
 import { RecentTimeouts } from './recent-timeouts.ts';
 
 export type Task =
@@ -64,8 +65,7 @@ async function runInWorker(task: Task, objectId: string): Promise<Reply> {
 }
 
 async function perform(task: Task, object: JsonObject): Promise<Exclude<Reply, { error: string }>> {
-  const names = ['namespace', 'name'].map((field) => stringAt(object, 'metadata', field));
-  const objectId = JSON.stringify([stringAt(object, 'kind'), ...names]);
+  const objectId = JSON.stringify([object.kind, namespaceOf(object), nameOf(object)]);
   const turn = lastTask.then(() => runInWorker(task, objectId));
   lastTask = turn;
   const reply = await turn;

@@ -11,7 +11,8 @@ import { isBuiltInGroup, isKind, kinds, mapAt, memberLabels, mergePatch, splitAp
 import { groupKindOf, markedObjectAnnotation, stringAt, valueAt, type JsonObject } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import type { Request } from '../member/connection.ts';
-import { fieldManager, labelOf } from '../member/ownership.ts';
+import { labelOf, nameOf, uidOf, versionOf, withMetadata } from '../member/metadata.ts';
+import { fieldManager } from '../member/ownership.ts';
 import { isUnchanged, patchBetween, put } from './json-patch.ts';
 
 /** The object as last seen. The member refuses a write if that is no longer how it stands. */
@@ -28,11 +29,7 @@ export interface FencedRequest extends Request {
 }
 
 export function fenceOf(live: JsonObject): Fence {
-  return {
-    uid: stringAt(live, 'metadata', 'uid') ?? '',
-    resourceVersion: stringAt(live, 'metadata', 'resourceVersion') ?? '',
-    seen: live,
-  };
+  return { uid: uidOf(live), resourceVersion: versionOf(live), seen: live };
 }
 
 const query = { fieldManager, fieldValidation: 'Strict' };
@@ -41,10 +38,6 @@ const attemptLabelPath = ['metadata', 'labels', memberLabels.attempt];
 export const attemptLabelOf = (live: JsonObject) => labelOf(live, memberLabels.attempt);
 
 const collectionOf = (path: string) => path.slice(0, path.lastIndexOf('/'));
-
-function withMetadata(body: JsonObject, metadata: JsonObject): JsonObject {
-  return { ...body, metadata: { ...mapAt(body, 'metadata'), ...metadata } };
-}
 
 /** Gives the object's mark a new value, unless it has none, or the write already changes or removes it. */
 function withNewAttemptLabel(body: JsonObject, { seen }: Fence): JsonObject {
@@ -140,7 +133,7 @@ export function fencedDelete(path: string, { uid, resourceVersion, seen }: Fence
     const label = attemptLabelOf(seen);
     if (label === undefined || isDeletedOnlyByName(seen)) return undefined;
     const selectors = {
-      fieldSelector: `metadata.name=${(stringAt(seen, 'metadata', 'name') ?? '').replaceAll(/[\\,=]/g, '\\$&')}`,
+      fieldSelector: `metadata.name=${nameOf(seen).replaceAll(/[\\,=]/g, '\\$&')}`,
       labelSelector: `${memberLabels.attempt}=${label}`,
     };
     return { method: 'DELETE', path: collectionOf(path), query: selectors, body: options({ uid }) };

@@ -7,22 +7,22 @@ import {
   mapAt,
   refOfKey,
   staleness,
-  stringAt,
   notYetObserved,
 } from '@flotilla/core';
 import type { Health, JsonObject, KindInfo, NamedHealthRule, ObjectKey, Schema } from '@flotilla/core';
 import type { StatusHistory, ReleasedWork } from '@flotilla/store';
 import { celText, celVerdict } from '../expressions/expressions.ts';
 import type { Member } from '../member/member.ts';
-import { explainByPod, podSelectorOf } from './unready-pods.ts';
-import { judgePendingClaim } from './volume-claims.ts';
-import { discountPauseOnMember } from './paused-on-member.ts';
+import { namespaceOf } from '../member/metadata.ts';
 import { judge, type Verdict } from './judge.ts';
-import { updateHistory } from './status-history.ts';
-import { discountStaleStatus, type TimedHealth } from './stale-status.ts';
+import { awaitsStatus, MissingStatus } from './missing-status.ts';
+import { discountPauseOnMember } from './paused-on-member.ts';
 import type { PodWatches } from './pod-watches.ts';
 import { shippedRules } from './shipped-rules.ts';
-import { awaitsStatus, MissingStatus } from './missing-status.ts';
+import { discountStaleStatus, type TimedHealth } from './stale-status.ts';
+import { updateHistory } from './status-history.ts';
+import { explainByPod, podSelectorOf } from './unready-pods.ts';
+import { judgePendingClaim } from './volume-claims.ts';
 
 const cel = { verdict: celVerdict, text: celText };
 
@@ -108,7 +108,7 @@ export class Inspector {
 
   /** @param last What was last said of a faulty pod. */
   async #explainByPod({ key, kind, live }: InspectionRequest, health: Health, last: string | undefined) {
-    const namespace = stringAt(live, 'metadata', 'namespace') ?? '';
+    const namespace = namespaceOf(live);
     const isUnhealthy = health.status !== 'Healthy' && hasContent(live.status) && !staleness(kind, live);
     const selector = isUnhealthy ? podSelectorOf(kind, live) : undefined;
     if (!selector) {

@@ -21,7 +21,7 @@ export interface Rules {
   shipped: readonly HealthRuleSpec[];
 }
 
-type Expressions = Omit<HealthRuleSpec, 'group' | 'kind'>;
+export type Expressions = Omit<HealthRuleSpec, 'group' | 'kind'>;
 
 /** Judges one object as it is, with no memory of how it was. */
 class Judge {

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { listAt, mapAt, matchesLabels, sleep, stringAt } from '@flotilla/core';
-import type { Json, JsonObject, LabelSelector, ObjectKey } from '@flotilla/core';
+import { listAt, mapAt, matchesLabels, sleep } from '@flotilla/core';
+import type { JsonObject, LabelSelector, ObjectKey } from '@flotilla/core';
 import { isMissingRight, type MemberConnection } from '../member/connection.ts';
 import { listPages } from '../member/member.ts';
+import { uidOf } from '../member/metadata.ts';
 import { ListWatch, type Collection } from '../watching/list-watch.ts';
 import { unreadyPod, type UnreadyPod } from './unready-pods.ts';
 
@@ -10,8 +11,6 @@ const firstListTimeoutMs = 2000;
 /** The pods of one workload change together, and one look serves for all. */
 const debounceMs = 300;
 const retryRefusedMs = 60_000;
-
-const uidOf = (pod: Json) => stringAt(pod, 'metadata', 'uid') ?? '';
 
 function podsIn(namespace: string): Collection {
   const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods`;

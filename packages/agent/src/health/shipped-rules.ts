@@ -1,11 +1,10 @@
 import type { HealthRuleSpec } from '@flotilla/core';
+import type { Expressions } from './judge.ts';
 
 /*
  * Rules for the popular kinds that the conventions do not read well enough. Each follows its operator's API types.
  * `failedWhen` ends a wait and a rollout, so it is only for what the operator will not try again.
  */
-
-type Expressions = Omit<HealthRuleSpec, 'group' | 'kind'>;
 
 const each = (group: string, kinds: string[], expressions: Expressions): HealthRuleSpec[] =>
   kinds.map((kind) => ({ group, kind, ...expressions }));

@@ -1,7 +1,7 @@
 import { assessHealth } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
-import { updateHistory } from './status-history.ts';
 import { discountStaleStatus } from './stale-status.ts';
+import { updateHistory } from './status-history.ts';
 
 /** Shows an object in turn as `[second, version of its spec, status]`, and gives each verdict. `!` stands for final. */
 function verdicts(kind, sightings, spec = {}) {

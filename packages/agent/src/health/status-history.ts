@@ -1,12 +1,9 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { listAt, omit, stringAt, stringifyJson, type Health, type Json, type JsonObject } from '@flotilla/core';
 import type { StatusHistory } from '@flotilla/store';
+import { uidOf } from '../member/metadata.ts';
 
-const digest = (value: Json | undefined) =>
-  createHash('sha1')
-    .update(stringifyJson(value ?? null))
-    .digest('base64')
-    .slice(0, 12);
+const digest = (value: Json | undefined) => hash('sha1', stringifyJson(value ?? null), 'base64').slice(0, 12);
 
 /** A status in which only times have moved on, as by a heartbeat, is no answer to a change. */
 const withoutTimes = (status: Json = null) => stringifyJson(status).replace(/"\d{4}-\d\d-\d\dT[\d:.+Z-]+"/g, '');
@@ -32,7 +29,7 @@ export function updateHistory(
   now: number,
 ): StatusHistory {
   const seen = {
-    uid: stringAt(live, 'metadata', 'uid') ?? '',
+    uid: uidOf(live),
     // Not the generation, which a write to the status also raises where the kind has no status subresource.
     spec: digest(omit(live, ['apiVersion', 'metadata', 'status'])),
     status: digest(withoutTimes(live.status)),

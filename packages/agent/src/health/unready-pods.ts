@@ -3,13 +3,13 @@ import {
   conditionOf,
   labelSelectorSchema,
   listAt,
-  mapAt,
   matchesLabels,
   notReadyCauseOf,
   stringAt,
   valueAt,
 } from '@flotilla/core';
 import type { GroupKind, Json, JsonObject, Labels, LabelSelector, NotReadyCause } from '@flotilla/core';
+import { annotationOf, labelsOf, nameOf } from '../member/metadata.ts';
 
 /** The little that is kept of a pod that is not ready. */
 export interface UnreadyPod extends NotReadyCause {
@@ -33,11 +33,11 @@ export function unreadyPod(pod: JsonObject): UnreadyPod | undefined {
   const trouble = notReadyCauseOf(pod);
   if (!trouble) return undefined;
   const owner = listAt(pod, 'metadata', 'ownerReferences').find((one) => valueAt(one, 'controller') === true);
-  const labels = Object.entries(mapAt(pod, 'metadata', 'labels')).map(([key, value]) => [key, stringAt(value) ?? '']);
+
   return {
     ...trouble,
-    name: stringAt(pod, 'metadata', 'name') ?? '',
-    labels: Object.fromEntries(labels),
+    name: nameOf(pod),
+    labels: labelsOf(pod),
     createdAt: stringAt(pod, 'metadata', 'creationTimestamp') ?? '',
     hasEnded: stringAt(pod, 'status', 'phase') === 'Failed',
     images: imagesOf(pod.spec),
@@ -66,7 +66,7 @@ function isOfPresentTemplate({ owner, labels }: UnreadyPod, kind: string, live: 
   if (kind === 'StatefulSet')
     return same(labels['controller-revision-hash'], stringAt(live, 'status', 'updateRevision'));
   if (kind === 'DaemonSet') {
-    const generation = stringAt(live, 'metadata', 'annotations', 'deprecated.daemonset.template.generation');
+    const generation = annotationOf(live, 'deprecated.daemonset.template.generation');
     return same(labels['pod-template-generation'], generation);
   }
   // A Deployment names its new ReplicaSet nowhere else.
@@ -80,7 +80,7 @@ export function explainByPod(
   selector: LabelSelector,
   pods: readonly UnreadyPod[],
 ): NotReadyCause | undefined {
-  const name = stringAt(live, 'metadata', 'name') ?? '';
+  const name = nameOf(live);
   const images = imagesOf(valueAt(live, 'spec', 'template', 'spec'));
   const isJob = kind === 'Job';
   const ranked = pods

@@ -1,5 +1,6 @@
 import { listAt, resting, stringAt, type Health, type JsonObject } from '@flotilla/core';
 import { isMissingRight, unlessForbidden, type Requester } from '../member/connection.ts';
+import { annotationOf, isTerminating, namespaceOf, uidOf } from '../member/metadata.ts';
 import type { TimedHealth } from './stale-status.ts';
 
 const lateBinding = 'WaitForFirstConsumer';
@@ -7,9 +8,8 @@ const recheckMs = { soonest: 2000, latest: 60_000 };
 
 /** The volume controller says so in an Event, which an account that may not read StorageClasses can often see. */
 async function hasWaitEvent(connection: Requester, claim: JsonObject): Promise<true | undefined> {
-  const [namespace = '', uid = ''] = ['namespace', 'uid'].map((field) => stringAt(claim, 'metadata', field));
-  const query = { fieldSelector: `involvedObject.uid=${uid},reason=${lateBinding}`, limit: '1' };
-  const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/events`;
+  const query = { fieldSelector: `involvedObject.uid=${uidOf(claim)},reason=${lateBinding}`, limit: '1' };
+  const path = `/api/v1/namespaces/${encodeURIComponent(namespaceOf(claim))}/events`;
   const events = await connection.send({ method: 'GET', path, query }).catch(unlessForbidden);
   return listAt(events, 'items').length > 0 || undefined;
 }
@@ -35,9 +35,10 @@ export async function judgePendingClaim(
   now: number,
 ): Promise<TimedHealth> {
   const className = stringAt(claim, 'spec', 'storageClassName');
-  const hasConsumer = stringAt(claim, 'metadata', 'annotations', 'volume.kubernetes.io/selected-node');
-  const isDeleted = stringAt(claim, 'metadata', 'deletionTimestamp');
-  if (!className || hasConsumer || isDeleted || stringAt(claim, 'spec', 'volumeName')) return { health: pending };
+  const hasConsumer = annotationOf(claim, 'volume.kubernetes.io/selected-node');
+
+  if (!className || hasConsumer || isTerminating(claim) || stringAt(claim, 'spec', 'volumeName'))
+    return { health: pending };
   const isLate = await bindsLate(connection, claim, className);
   if (isLate)
     return { health: resting(`The claim waits for its first consumer, as the StorageClass ${className} has it`) };

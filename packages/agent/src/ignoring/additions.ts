@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import {
   equivalent,
   isJsonObject,
@@ -69,9 +69,7 @@ function extrasIn(actual: Json | undefined, ours: (Json | undefined)[], schema: 
 /** The same wherever in its list an item stands. */
 function digestOf({ within, value }: Extra): string {
   const keys = within.filter((step) => typeof step === 'string');
-  return createHash('sha1')
-    .update(stringifyJson([keys, withSortedKeys(value) ?? null]))
-    .digest('base64');
+  return hash('sha1', stringifyJson([keys, withSortedKeys(value) ?? null]), 'base64');
 }
 
 /** A copy with the value put at the path. A final position inserts it there. */

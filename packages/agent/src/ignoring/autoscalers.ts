@@ -2,6 +2,7 @@ import { groupKindOf, isKind, kinds, listAt, numberAt, pathOf, stringAt } from '
 import type { GroupKind, Json, JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
 import { unlessForbidden } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
+import { labelOf } from '../member/metadata.ts';
 import { otherManagerTypeOf } from './managers.ts';
 
 export interface Autoscaler {
@@ -29,7 +30,7 @@ function handlesZero(autoscaler: Json): boolean {
   return (
     numberAt(autoscaler, 'spec', 'minReplicas') === 0 ||
     stringAt(autoscaler, 'metadata', 'name')?.startsWith('keda-hpa-') ||
-    stringAt(autoscaler, 'metadata', 'labels', 'scaledobject.keda.sh/name') !== undefined ||
+    labelOf(autoscaler, 'scaledobject.keda.sh/name') !== undefined ||
     listAt(autoscaler, 'metadata', 'ownerReferences').some((owner) => stringAt(owner, 'kind') === scaledObject.kind)
   );
 }

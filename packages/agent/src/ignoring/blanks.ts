@@ -1,6 +1,7 @@
 import { isEmpty, isKind, kinds, mapAt, sameJson, valueAt } from '@flotilla/core';
-import type { Difference, GroupKind, Json, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
+import type { Difference, Json, KeyedPath } from '@flotilla/core';
 import { locateIn } from '../fields/locate.ts';
+import type { Versions } from './additions.ts';
 import { otherManagerTypeOf } from './managers.ts';
 import { grantsPrivileges } from './privileges.ts';
 
@@ -10,16 +11,7 @@ const bundlePlaceholders = new Set<Json | undefined>(['Cg==', 'XG4=']);
 /** The annotations by which an object asks cert-manager or OpenShift for a CA bundle. */
 const bundleRequests = /^cert-manager\.io\/inject-|^service\.(alpha|beta)\.openshift\.io\/inject-cabundle$/;
 
-interface Sides {
-  kind: GroupKind;
-  manifest: Resource;
-  /** The manifest that was last applied, if that is known. */
-  last: Resource | undefined;
-  live: JsonObject;
-  schema: Schema;
-}
-
-function isFilledIn({ path, wanted }: Difference, { kind, manifest, last, live, schema }: Sides): boolean {
+function isFilledIn({ path, wanted }: Difference, { kind, manifest, last, live, schema }: Versions): boolean {
   if (kind.kind === 'ClusterRole' && live.aggregationRule && path[0] === 'rules') return true;
   // Dropping a blank from the template must not take away what was put in its place.
   const place = wanted === undefined && last && locateIn(last, path, schema);
@@ -35,6 +27,6 @@ function isFilledIn({ path, wanted }: Difference, { kind, manifest, last, live, 
 }
 
 /** The fields that the template leaves blank and the member's platform has filled in. */
-export function pathsFilledIn(differences: readonly Difference[], sides: Sides): KeyedPath[] {
-  return differences.filter((difference) => isFilledIn(difference, sides)).map(({ path }) => path);
+export function pathsFilledIn(differences: readonly Difference[], versions: Versions): KeyedPath[] {
+  return differences.filter((difference) => isFilledIn(difference, versions)).map(({ path }) => path);
 }

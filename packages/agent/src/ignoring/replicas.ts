@@ -1,9 +1,10 @@
 import { fieldOwners, numberAt, owns, scaleAt, splitApiVersion } from '@flotilla/core';
-import type { JsonObject, KindInfo, Resource } from '@flotilla/core';
+import type { KeyedPath, KindInfo, Resource } from '@flotilla/core';
 import { fieldManager } from '../member/ownership.ts';
+import type { Versions } from './additions.ts';
 import type { Autoscaler } from './autoscalers.ts';
 
-export const usualReplicasPath = ['spec', 'replicas'];
+const usualReplicasPath = ['spec', 'replicas'];
 
 /** An object's replica count, in each of its versions. */
 export interface Replicas {
@@ -23,7 +24,7 @@ export interface Replicas {
 
 export function replicasOf(
   kind: KindInfo,
-  { manifest, last, live }: { manifest: Resource; last: Resource | undefined; live: JsonObject },
+  { manifest, last, live }: Pick<Versions, 'manifest' | 'last' | 'live'>,
 ): Replicas {
   const scale = scaleAt(kind, splitApiVersion(manifest.apiVersion).version);
   const path = scale ? ['spec', ...scale.path] : usualReplicasPath;
@@ -60,4 +61,11 @@ export function keepsAutoscaledReplicas(
   if (actual === 0) return handlesZero && !isOwnZero;
   // A template that goes to zero turns such an autoscaler off, as `kubectl scale` would.
   return handlesZero || wanted !== 0 || !isChanged;
+}
+
+const retainReplicas = 'resourcetemplate.karmada.io/retain-replicas';
+
+/** The fields that a template itself leaves to the member, once it has been created there. */
+export function pathsRetainedBy({ metadata: { labels, annotations } }: Resource): KeyedPath[] {
+  return (labels?.[retainReplicas] ?? annotations?.[retainReplicas]) === 'true' ? [usualReplicasPath] : [];
 }

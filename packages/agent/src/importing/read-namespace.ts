@@ -9,18 +9,16 @@ import {
   keyOf,
   kinds,
   listAt,
-  mapAt,
-  messageOf,
   pathOf,
   refOf,
-  stringAt,
   valueAt,
 } from '@flotilla/core';
 import type { Resource } from '@flotilla/core';
 import type { Answer } from '@flotilla/store';
 import { hubKeyAnnotation } from '../joining/account.ts';
-import { listPages, type Member } from '../member/member.ts';
-import { isTerminating, ownerOf } from '../member/ownership.ts';
+import { listItems, type Member } from '../member/member.ts';
+import { isTerminating, nameOf } from '../member/metadata.ts';
+import { ownerOf } from '../member/ownership.ts';
 import { contentKinds } from '../removal/contents.ts';
 import { isNamespaceDefault } from '../removal/namespace-defaults.ts';
 import { asTemplate } from './clean.ts';
@@ -49,9 +47,7 @@ function isGenerated(object: Resource, all: Map<string, Resource>): boolean {
   if (!isKind(ref, kinds.volumeClaim)) return false;
   const stem = ref.name.replace(/-\d+$/, '');
   return [...all.values()].some((set) =>
-    listAt(set, 'spec', 'volumeClaimTemplates').some(
-      (claim) => `${stringAt(claim, 'metadata', 'name') ?? ''}-${set.metadata.name}` === stem,
-    ),
+    listAt(set, 'spec', 'volumeClaimTemplates').some((claim) => `${nameOf(claim)}-${set.metadata.name}` === stem),
   );
 }
 
@@ -62,32 +58,22 @@ export async function readNamespace(
 ): Promise<Answer<'read'>> {
   if (namespaces?.includes(namespace) === false)
     return { error: `It was joined with --namespace ${namespaces.join(', ')} only` };
-  try {
-    if (!(await connection.get(pathOf(kinds.namespace, { name: namespace }))))
-      return { error: `It has no namespace ${namespace}` };
-    const served = await discovery.complete();
-    const all = new Map<string, Resource>();
-    for (const kind of contentKinds(served)) {
-      for await (const page of listPages(connection, { path: pathOf(kind, { namespace }) })) {
-        for (const item of listAt(page, 'items')) {
-          const object = {
-            apiVersion: joinApiVersion(kind.group, kind.versions[0] ?? ''),
-            kind: kind.kind,
-            ...mapAt(item),
-          };
-          if (isResource(object)) all.set(keyOf(refOf(object)), object);
-        }
-      }
+  if (!(await connection.get(pathOf(kinds.namespace, { name: namespace }))))
+    return { error: `It has no namespace ${namespace}` };
+  const served = await discovery.complete();
+  const all = new Map<string, Resource>();
+  for (const kind of contentKinds(served)) {
+    for await (const item of listItems(connection, { path: pathOf(kind, { namespace }) })) {
+      const object = { apiVersion: joinApiVersion(kind.group, kind.versions[0] ?? ''), kind: kind.kind, ...item };
+      if (isResource(object)) all.set(keyOf(refOf(object)), object);
     }
-
-    const skipped = served.unavailableGroups.map((group) => `the API group ${group}, which is unavailable`);
-    const objects = [...all.values()].filter((object) => {
-      const owner = ownerOf(object, refOf(object));
-      if (owner !== undefined) skipped.push(`${describeRef(refOf(object))}, which belongs to the hub ${owner}`);
-      return owner === undefined && !isTerminating(object) && !isGenerated(object, all);
-    });
-    return { objects: objects.map(asTemplate), skipped };
-  } catch (error) {
-    return { error: messageOf(error) };
   }
+
+  const skipped = served.unavailableGroups.map((group) => `the API group ${group}, which is unavailable`);
+  const objects = [...all.values()].filter((object) => {
+    const owner = ownerOf(object, refOf(object));
+    if (owner !== undefined) skipped.push(`${describeRef(refOf(object))}, which belongs to the hub ${owner}`);
+    return owner === undefined && !isTerminating(object) && !isGenerated(object, all);
+  });
+  return { objects: objects.map(asTemplate), skipped };
 }

@@ -1,6 +1,7 @@
-import { Fault, kinds, listAt, pathOf, stringAt, type Json, type KindInfo } from '@flotilla/core';
+import { Fault, kinds, pathOf, type Json, type KindInfo } from '@flotilla/core';
 import { isMissingRight, unlessForbidden, type Requester } from '../member/connection.ts';
-import { listPages } from '../member/member.ts';
+import { listItems } from '../member/member.ts';
+import { annotationOf, nameOf, namespaceOf } from '../member/metadata.ts';
 import { accountName, hubKeyAnnotation, lease, joinObjectOf, roleBinding, type JoinObject } from './account.ts';
 import { tokenLabel } from './tokens.ts';
 
@@ -44,7 +45,7 @@ export function otherHubFault(hubName: string, { description }: JoinObject, take
 }
 
 export function keyIdOf(object: Json | undefined): string | undefined {
-  return stringAt(object, 'metadata', 'annotations', hubKeyAnnotation);
+  return annotationOf(object, hubKeyAnnotation);
 }
 
 async function find({ connection, hubName, namespaces }: Search, kind: KindInfo, role: FoundObject['role']) {
@@ -53,8 +54,7 @@ async function find({ connection, hubName, namespaces }: Search, kind: KindInfo,
     role === 'token' ? { labelSelector: `${tokenLabel}=${hubName}` } : { fieldSelector: `metadata.name=${name}` };
   const list = async (namespace?: string) => {
     const items: Json[] = [];
-    for await (const page of listPages(connection, { path: pathOf(kind, { namespace }), query }))
-      items.push(...listAt(page, 'items'));
+    for await (const item of listItems(connection, { path: pathOf(kind, { namespace }), query })) items.push(item);
     return items;
   };
   const readIn = (namespace: string) =>
@@ -67,10 +67,7 @@ async function find({ connection, hubName, namespaces }: Search, kind: KindInfo,
     return found.flatMap((some) => some ?? []);
   });
   return items.map((item): FoundObject => {
-    const place = {
-      name: stringAt(item, 'metadata', 'name') ?? '',
-      namespace: stringAt(item, 'metadata', 'namespace') ?? '',
-    };
+    const place = { name: nameOf(item), namespace: namespaceOf(item) };
     return { ...joinObjectOf(kind, place), ...place, role, keyId: keyIdOf(item) };
   });
 }

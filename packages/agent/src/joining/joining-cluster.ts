@@ -4,14 +4,15 @@ import type { HubIdentity, MemberAccess, Resource, MemberRights } from '@flotill
 import { credentialsFrom } from '../kubeconfig/kubeconfig.ts';
 import { hasStatus, isMissingRight, MemberConnection, MemberError } from '../member/connection.ts';
 import { discover } from '../member/discovery.ts';
+import { uidOf } from '../member/metadata.ts';
 import { fieldManager } from '../member/ownership.ts';
 import { accountName, accountOf, accountObjects, grantedRole, isRefusal, namespaceManifest } from './account.ts';
 import { ownNamespace, joinObjectOf, systemNamespace, type Account, type JoinObject } from './account.ts';
-import { tokenClaimsOf } from './token-claims.ts';
 import { endpointOf, type Endpoint } from './endpoint.ts';
 import { findJoinObjects, otherHubFault, type FoundObject } from './find-objects.ts';
 import { deleteObjects } from './leave.ts';
 import { certificatesShownBy } from './pinning.ts';
+import { tokenClaimsOf } from './token-claims.ts';
 import { serialOf, Tokens, verify } from './tokens.ts';
 
 /** An account without a namespace is looked for in the first of `namespaces`, then where the hub would put its own. */
@@ -57,7 +58,7 @@ export class JoiningCluster {
       return new JoiningCluster(
         endpointOf(credentials, process.env),
         connection,
-        stringAt(system, 'metadata', 'uid') ?? '',
+        uidOf(system),
         stringAt(version, 'gitVersion') ?? '',
       );
     } catch (error) {

@@ -1,5 +1,4 @@
-import { Fault, messageOf, type MemberAccess } from '@flotilla/core';
-import type { Answer } from '@flotilla/store';
+import { Fault, messageOf } from '@flotilla/core';
 import { dispatcherFor, type Credentials } from '../member/dispatcher.ts';
 
 const handshakesInRound = 12;
@@ -29,12 +28,4 @@ export async function certificatesShownBy(credentials: Credentials): Promise<str
     await Promise.all(Array.from({ length: handshakesInRound }, handshake));
   }
   return [...seen].sort();
-}
-
-/** For the hub, which pins a member that was stored with neither an authority nor a pin. */
-export function readCertificates(access: MemberAccess): Promise<Answer<'certificates'>> {
-  return certificatesShownBy(access).then(
-    (fingerprints) => ({ fingerprints }),
-    (error: unknown) => ({ error: messageOf(error) }),
-  );
 }

@@ -1,34 +1,26 @@
 import { messageOf, pollFor, type MemberAccess } from '@flotilla/core';
 import type { Answer, Question } from '@flotilla/store';
-import { isMissingRight, type MemberConnection } from '../member/connection.ts';
+import { isMissingRight } from '../member/connection.ts';
+import type { ConnectedMember } from '../member/member.ts';
 import { accountOf } from './account.ts';
 import { tokenClaimsOf } from './token-claims.ts';
 import { serialOf, Tokens } from './tokens.ts';
 
 const switchTimeoutMs = 10_000;
 
-interface Caller {
-  hubName: string;
-  connection: MemberConnection;
-}
-
 /** The first step of a rotation. The old token stays in use until the hub has stored the new one. */
 export async function issueToken(
-  { hubName, connection }: Caller,
+  { hubName, connection }: ConnectedMember,
   access: MemberAccess,
   { replaces, keyId }: Question<'issueToken'>,
 ): Promise<Answer<'issueToken'>> {
   const tokens = new Tokens(connection, hubName, accountOf(hubName, access));
-  try {
-    return { token: await tokens.issue(serialOf(replaces) + 1, keyId, access) };
-  } catch (error) {
-    return { error: messageOf(error) };
-  }
+  return { token: await tokens.issue(serialOf(replaces) + 1, keyId, access) };
 }
 
 /** The last step. Nothing is revoked before this agent itself uses the token that the hub has stored. */
 export async function revokeTokens(
-  { hubName, connection }: Caller,
+  { hubName, connection }: ConnectedMember,
   access: MemberAccess,
   { keep }: Question<'revokeTokens'>,
 ): Promise<Answer<'revokeTokens'>> {

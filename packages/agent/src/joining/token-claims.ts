@@ -1,4 +1,5 @@
-import { numberAt, parseJson, stringAt, type Json } from '@flotilla/core';
+import { numberAt, stringAt } from '@flotilla/core';
+import { jsonIn } from '../member/replies.ts';
 
 /** What a service account's token says of itself. Nothing here is verified. */
 export interface TokenClaims {
@@ -8,17 +9,8 @@ export interface TokenClaims {
   expiresAt?: number;
 }
 
-function payloadOf(token: string): Json {
-  const [, payload] = token.split('.');
-  try {
-    return payload ? parseJson(Buffer.from(payload, 'base64url').toString()) : {};
-  } catch {
-    return {};
-  }
-}
-
 export function tokenClaimsOf(token: string): TokenClaims {
-  const payload = payloadOf(token);
+  const payload = jsonIn(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
   const [issuedAt, expiresAt] = [numberAt(payload, 'iat'), numberAt(payload, 'exp')];
   return {
     secret:

@@ -1,5 +1,5 @@
 import { isBuiltInGroup, mapAt, memberLabels, splitApiVersion, stringAt, type JsonObject } from '@flotilla/core';
-import { labelOf } from './ownership.ts';
+import { labelOf, withMetadata } from './metadata.ts';
 
 /**
  * Adds the label that names the store's latest commit. It makes the member a witness: a store that lacks this commit has
@@ -8,11 +8,7 @@ import { labelOf } from './ownership.ts';
  */
 export function withCommit(body: JsonObject, commit: string | undefined): JsonObject {
   if (commit === undefined || !isBuiltInGroup(splitApiVersion(stringAt(body, 'apiVersion') ?? '').group)) return body;
-  const metadata = mapAt(body, 'metadata');
-  return {
-    ...body,
-    metadata: { ...metadata, labels: { ...mapAt(metadata, 'labels'), [memberLabels.commit]: commit } },
-  };
+  return withMetadata(body, { labels: { ...mapAt(body, 'metadata', 'labels'), [memberLabels.commit]: commit } });
 }
 
 export function commitOn(live: JsonObject | null | undefined): string | undefined {

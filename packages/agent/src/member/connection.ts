@@ -6,8 +6,6 @@ import { errors, type Dispatcher } from 'undici';
 import { dispatcherFor, type Credentials, type Headers } from './dispatcher.ts';
 import { answerIn, describeReply, eventIn, refusalIn } from './replies.ts';
 
-export type { Credentials };
-
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: string;
@@ -62,6 +60,13 @@ export function unlessForbidden(error: unknown): undefined {
   throw error;
 }
 
+/** A handler for `catch` that turns these statuses into undefined, and throws any other error. */
+export function unlessStatus(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasStatus(error, ...statuses)) throw error;
+  };
+}
+
 /** Where requests for one member go. */
 export abstract class Requester {
   /** Its writes are checked by the member, and not carried out. */
@@ -76,13 +81,8 @@ export abstract class Requester {
   }
 
   /** As `send`, but a 404 gives nothing. */
-  async sendIfPresent(request: Request): Promise<JsonObject | undefined> {
-    try {
-      return await this.send(request);
-    } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      throw error;
-    }
+  sendIfPresent(request: Request): Promise<JsonObject | undefined> {
+    return this.send(request).catch(unlessStatus(404));
   }
 }
 

@@ -1,8 +1,9 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { compareText, kindKey, listAt, sleep, stringAt } from '@flotilla/core';
 import type { GroupKind, Json, KindInfo } from '@flotilla/core';
 import { MemberError, type MemberConnection } from './connection.ts';
 import { hiddenAmong, type Discovered } from './hidden-kinds.ts';
+import { nameOf } from './metadata.ts';
 import { Scales } from './scales.ts';
 
 /** What a member serves, at one moment. */
@@ -21,7 +22,7 @@ export class ServedKinds {
   ) {
     this.all = [...all].sort((a, b) => compareText(kindKey(a), kindKey(b)));
     this.#byKind = new Map(all.map((kind) => [kindKey(kind), kind]));
-    this.hash = createHash('sha256').update(JSON.stringify(this.all)).digest('hex');
+    this.hash = hash('sha256', JSON.stringify(this.all));
   }
 
   find(kind: GroupKind): KindInfo | undefined {
@@ -57,7 +58,7 @@ export async function discover(
   const unavailable = new Set<string>();
   const groups: string[] = [];
   for (const item of documents.flatMap((document) => listAt(document, 'items'))) {
-    const group = stringAt(item, 'metadata', 'name') ?? '';
+    const group = nameOf(item);
     groups.push(group);
     for (const version of listAt(item, 'versions')) {
       if (stringAt(version, 'freshness') === 'Stale') unavailable.add(group);

@@ -7,6 +7,7 @@ import { kindDefinedBy, kinds, listAt, pathOf, stringAt, valueAt } from '@flotil
 import type { Json, JsonObject, KindInfo } from '@flotilla/core';
 import { hasStatus, type MemberError, type Requester } from './connection.ts';
 import { asMetadata, listItems } from './member.ts';
+import { findCondition, nameOf } from './metadata.ts';
 
 /** What discovery showed. */
 export interface Discovered {
@@ -25,10 +26,7 @@ export interface Hidden {
 
 const apiServices = '/apis/apiregistration.k8s.io/v1/apiservices';
 
-const isEstablished = (crd: JsonObject) =>
-  listAt(crd, 'status', 'conditions').some(
-    (condition) => stringAt(condition, 'type') === 'Established' && stringAt(condition, 'status') === 'True',
-  );
+const isEstablished = (crd: JsonObject) => findCondition(crd, 'Established').status === 'True';
 
 const isDiscovered = ({ all }: Discovered, definitionName: string) =>
   all.some(({ plural, group }) => `${plural}.${group}` === definitionName);
@@ -37,7 +35,7 @@ const isDiscovered = ({ all }: Discovered, definitionName: string) =>
 async function hiddenByDefinitions(connection: Requester, discovered: Discovered): Promise<Hidden> {
   const hidden: Hidden = { kinds: [], groups: [] };
   for await (const item of listItems(connection, { path: pathOf(kinds.crd), accept: asMetadata, urgent: true })) {
-    const name = stringAt(item, 'metadata', 'name') ?? '';
+    const name = nameOf(item);
     if (isDiscovered(discovered, name)) continue;
     const crd = await connection.sendIfPresent({ method: 'GET', path: pathOf(kinds.crd, { name }), urgent: true });
     const kind = crd && isEstablished(crd) ? kindDefinedBy(crd) : undefined;

@@ -1,6 +1,6 @@
 import { isJsonObject, listAt, stringAt, type JsonObject } from '@flotilla/core';
 import type { Logger } from 'pino';
-import { looksLikeNotFound, type Requester, type Request } from './connection.ts';
+import { looksLikeNotFound, type Requester, type Request, type MemberConnection } from './connection.ts';
 import type { Discovery } from './discovery.ts';
 import type { Schemas } from './schemas.ts';
 
@@ -14,6 +14,9 @@ export interface Member {
   schemas: Schemas;
   log: Logger;
 }
+
+/** A member whose requests are sent as they are, and not as dry runs. */
+export type ConnectedMember = Member & { connection: MemberConnection };
 
 type List = Pick<Request, 'path' | 'query' | 'accept' | 'timeoutMs' | 'urgent'>;
 

@@ -1,48 +1,30 @@
-import { keyOf, markedObjectAnnotation, memberLabels, omit, refOf, stringAt } from '@flotilla/core';
+import { keyOf, markedObjectAnnotation, memberLabels, omit, refOf } from '@flotilla/core';
 import type { JsonObject, Labels, ObjectRef, Resource } from '@flotilla/core';
+import { annotationOf, labelOf } from './metadata.ts';
 
 export const fieldManager = 'flotilla';
 
 const markLabels: string[] = Object.values(memberLabels);
 
+function withMarks(manifest: Resource, labels: Labels, ref: ObjectRef): Resource {
+  const annotations = { ...manifest.metadata.annotations, [markedObjectAnnotation]: keyOf(ref) };
+  return { ...manifest, metadata: { ...manifest.metadata, labels, annotations } };
+}
+
 /** The manifest with the marks that make its object this hub's. */
 export function marked(manifest: Resource, hubName: string, labels: Labels = {}): Resource {
-  const { metadata } = manifest;
-  return {
-    ...manifest,
-    metadata: {
-      ...metadata,
-      labels: { ...metadata.labels, [memberLabels.hub]: hubName, ...labels },
-      annotations: { ...metadata.annotations, [markedObjectAnnotation]: keyOf(refOf(manifest)) },
-    },
-  };
+  return withMarks(manifest, { ...manifest.metadata.labels, [memberLabels.hub]: hubName, ...labels }, refOf(manifest));
 }
 
 /** The second manifest, with the marks of the first in place of any that it has. */
 export function withMarksOf(source: Resource, manifest: Resource): Resource {
-  const { labels = {} } = source.metadata;
-  const marks = Object.entries(labels).filter(([label]) => markLabels.includes(label));
-  const { metadata } = manifest;
-  return {
-    ...manifest,
-    metadata: {
-      ...metadata,
-      labels: { ...omit(metadata.labels ?? {}, markLabels), ...Object.fromEntries(marks) },
-      annotations: { ...metadata.annotations, [markedObjectAnnotation]: keyOf(refOf(source)) },
-    },
-  };
-}
-
-export function labelOf(object: JsonObject, label: string): string | undefined {
-  return stringAt(object, 'metadata', 'labels', label);
+  const marks = Object.entries(source.metadata.labels ?? {}).filter(([label]) => markLabels.includes(label));
+  const labels = { ...omit(manifest.metadata.labels ?? {}, markLabels), ...Object.fromEntries(marks) };
+  return withMarks(manifest, labels, refOf(source));
 }
 
 /** The hub that owns a live object. Controllers and people copy labels, so marks count only where they were written. */
 export function ownerOf(live: JsonObject, ref: ObjectRef): string | undefined {
-  const writtenFor = stringAt(live, 'metadata', 'annotations', markedObjectAnnotation);
+  const writtenFor = annotationOf(live, markedObjectAnnotation);
   return writtenFor === keyOf(ref) ? labelOf(live, memberLabels.hub) : undefined;
-}
-
-export function isTerminating(live: JsonObject): boolean {
-  return stringAt(live, 'metadata', 'deletionTimestamp') !== undefined;
 }

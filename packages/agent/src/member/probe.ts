@@ -1,7 +1,6 @@
-import { messageOf, stringAt } from '@flotilla/core';
+import { kinds, messageOf, pathOf, stringAt } from '@flotilla/core';
 import type { Heartbeat } from '@flotilla/store';
-import { hasStatus, type MemberConnection } from './connection.ts';
-import { readClusterUid } from './cluster-uid.ts';
+import { hasStatus, type MemberConnection, type Requester } from './connection.ts';
 
 export type ProbeResult = Pick<Heartbeat, 'ready' | 'reason' | 'message' | 'kubernetesVersion'> & {
   /** The member takes this agent's requests, though it may not call itself ready. */
@@ -44,4 +43,10 @@ export async function probe(
       : 'The API server says that it is not ready';
     return { ...down, reachable, reason: 'ClusterNotReady', message };
   }
+}
+
+/** The UID of kube-system, which tells one cluster from another. */
+export async function readClusterUid(connection: Requester): Promise<string | undefined> {
+  const path = pathOf(kinds.namespace, { name: 'kube-system' });
+  return stringAt(await connection.send({ method: 'GET', path, timeoutMs, urgent: true }), 'metadata', 'uid');
 }

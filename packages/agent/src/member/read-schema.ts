@@ -13,7 +13,7 @@ import {
   type JsonObject,
   type KindInfo,
 } from '@flotilla/core';
-import { hasStatus, unlessForbidden, type Requester } from './connection.ts';
+import { unlessForbidden, unlessStatus, type Requester } from './connection.ts';
 
 const mostDocuments = 64;
 const sharedReadTimeoutMs = 1000;
@@ -76,9 +76,6 @@ async function readComponents(connection: Requester, groupVersion: string): Prom
     .then((all) => mapAt(withoutDescriptions(mapAt(all, 'components')), 'schemas'));
   if (documents.size === mostDocuments) documents.clear();
   documents.set(url, read);
-  return read.catch((error: unknown) => {
-    // The index can be behind its documents. A URL with an outdated hash is redirected.
-    if (hasStatus(error, 301, 404)) return {};
-    throw error;
-  });
+  // The index can be behind its documents. A URL with an outdated hash is redirected.
+  return (await read.catch(unlessStatus(301, 404))) ?? {};
 }

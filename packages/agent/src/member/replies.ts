@@ -58,7 +58,8 @@ function addressOf(path: string): Address | undefined {
   };
 }
 
-function jsonIn(text: string): JsonObject | undefined {
+/** Undefined unless the text is a JSON object. */
+export function jsonIn(text: string): JsonObject | undefined {
   try {
     const value = parseJson(text);
     return isJsonObject(value) ? value : undefined;

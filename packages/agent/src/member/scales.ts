@@ -1,5 +1,5 @@
 import { builtInKinds, isKind, kindDefinedBy, kinds, pathOf, type KindInfo } from '@flotilla/core';
-import { hasStatus, type MemberConnection } from './connection.ts';
+import { unlessStatus, type MemberConnection } from './connection.ts';
 
 /** Discovery may be read many times a second, and a CRD can be large. */
 const freshForMs = 30_000;
@@ -22,13 +22,9 @@ export class Scales {
   }
 
   async #read(name: string): Promise<KindInfo['scales']> {
-    try {
-      const crd = await this.connection.send({ method: 'GET', path: pathOf(kinds.crd, { name }), urgent: true });
-      return kindDefinedBy(crd)?.scales;
-    } catch (error) {
-      // The kinds of an aggregated API server have no CRD, and a narrowed account may not read any.
-      if (hasStatus(error, 403, 404)) return undefined;
-      throw error;
-    }
+    const request = { method: 'GET', path: pathOf(kinds.crd, { name }), urgent: true } as const;
+    // The kinds of an aggregated API server have no CRD, and a narrowed account may not read any.
+    const crd = await this.connection.send(request).catch(unlessStatus(403, 404));
+    return crd && kindDefinedBy(crd)?.scales;
   }
 }

@@ -1,5 +1,6 @@
-import { kinds, listAt, pathOf, stringAt, type Json, type JsonObject } from '@flotilla/core';
+import { kinds, listAt, pathOf, type JsonObject } from '@flotilla/core';
 import { MemberError, Requester, type Request } from '../member/connection.ts';
+import { nameOf, namespaceOf, uidOf } from '../member/metadata.ts';
 
 /** A write that the member would have taken. */
 export interface DryRunWrite {
@@ -8,8 +9,6 @@ export interface DryRunWrite {
   /** Absent if it was deleted. */
   after: JsonObject | undefined;
 }
-
-const uidOf = (object: Json | undefined) => stringAt(object, 'metadata', 'uid') ?? '';
 
 /**
  * Sends every write as a dry run. The member forgets each at once, so this remembers them, and the requests that follow
@@ -64,10 +63,10 @@ export class DryRunConnection extends Requester {
 
   async #write(request: Request): Promise<JsonObject> {
     const { method, query, body = {} } = request;
-    const name = encodeURIComponent(stringAt(body, 'metadata', 'name') ?? '');
+    const name = encodeURIComponent(nameOf(body));
     const path = method === 'POST' ? `${request.path}/${name}` : request.path;
     // The member would find the old object in the way, or the namespace missing.
-    const canBeAsked = !this.#isDeleted(path) && !this.createdNamespace(stringAt(body, 'metadata', 'namespace') ?? '');
+    const canBeAsked = !this.#isDeleted(path) && !this.createdNamespace(namespaceOf(body));
     const answer = canBeAsked
       ? await this.real.send({
           ...request,

@@ -1,9 +1,9 @@
 import { assessHealth, isUnreachable, keyOf, notChecked, messageOf, refOf, splitApiVersion } from '@flotilla/core';
 import type { AgentSide, Answer, Question, DryRunResult, ReleasedWork } from '@flotilla/store';
 import { Executor, type ExecutorStore, type WatchCache } from '../executor/executor.ts';
-import { locate } from '../member/target.ts';
 import type { Inspector } from '../health/inspector.ts';
 import type { Member } from '../member/member.ts';
+import { locate } from '../member/target.ts';
 import { DryRunConnection } from './dry-run-connection.ts';
 import { interpret } from './interpret.ts';
 

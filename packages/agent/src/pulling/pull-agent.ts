@@ -4,7 +4,8 @@ import type { Logger } from 'pino';
 import { serveAssignedClusters, type Agent } from '../agent.ts';
 import { ClusterClaim } from '../joining/cluster-claim.ts';
 import { MemberConnection } from '../member/connection.ts';
-import { readClusterUid, type ConnectionSettings } from '../member/cluster-uid.ts';
+import { readClusterUid } from '../member/probe.ts';
+import type { ConnectionSettings } from '../serving/cluster-service.ts';
 import { HubLink } from './hub-link.ts';
 import { localCredentials, podNamespaceOf, type LocalCluster } from './local-credentials.ts';
 

@@ -1,33 +1,38 @@
-import type { MemberAccess } from '@flotilla/core';
+import { messageOf, type MemberAccess } from '@flotilla/core';
 import type { AgentSide, Answer, Question } from '@flotilla/store';
 import { readNamespace } from '../importing/read-namespace.ts';
-import { readCertificates } from '../joining/pinning.ts';
+import { certificatesShownBy } from '../joining/pinning.ts';
 import { issueToken, revokeTokens } from '../joining/rotate.ts';
-import type { MemberConnection } from '../member/connection.ts';
-import type { Member } from '../member/member.ts';
-import { readTypes } from './openapi-types.ts';
+import type { ConnectedMember } from '../member/member.ts';
 import { dryRunWorks } from '../planning/dry-run.ts';
 import { findDataBearing } from '../removal/data.ts';
 import { leave } from './leave.ts';
 import { listLive } from './live-objects.ts';
+import { readTypes } from './openapi-types.ts';
 
 /** What a question may draw on. */
 export interface QuestionContext {
-  member: Member & { connection: MemberConnection };
+  member: ConnectedMember;
   /** The account that a join made. A pull cluster has none. */
   access?: MemberAccess;
   side: AgentSide;
 }
+
+const asAnswer = (error: unknown) => ({ error: messageOf(error) });
 
 /** Answers what the hub asks of a member. */
 export function answer({ member, access, side }: QuestionContext, question: Question): Promise<Answer> {
   if (question.type === 'dryRun') return dryRunWorks(member, side, question);
   if (question.type === 'types') return readTypes(member, question);
   if (question.type === 'leave') return leave(member, access);
-  if (question.type === 'read') return readNamespace(member, question.namespace);
-  if (question.type === 'dataBearing') return findDataBearing(member, question);
-  if (question.type === 'list') return listLive(member, question);
+  if (question.type === 'read') return readNamespace(member, question.namespace).catch(asAnswer);
+  if (question.type === 'dataBearing') return findDataBearing(member, question).catch(asAnswer);
+  if (question.type === 'list') return listLive(member, question).catch(asAnswer);
   if (!access) return Promise.resolve({ error: 'The hub holds no token for a pull cluster' });
-  if (question.type === 'certificates') return readCertificates(access);
-  return question.type === 'issueToken' ? issueToken(member, access, question) : revokeTokens(member, access, question);
+  if (question.type === 'certificates')
+    return certificatesShownBy(access)
+      .then((fingerprints) => ({ fingerprints }))
+      .catch(asAnswer);
+  if (question.type === 'issueToken') return issueToken(member, access, question).catch(asAnswer);
+  return revokeTokens(member, access, question);
 }

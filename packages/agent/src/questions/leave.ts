@@ -1,31 +1,18 @@
-import {
-  isJsonObject,
-  kinds,
-  listAt,
-  memberLabels,
-  messageOf,
-  pathOf,
-  stringAt,
-  type MemberAccess,
-} from '@flotilla/core';
+import { kinds, memberLabels, messageOf, pathOf, type MemberAccess } from '@flotilla/core';
 import type { Answer } from '@flotilla/store';
 import { releaseCluster } from '../joining/cluster-claim.ts';
 import { removeOwnAccount } from '../joining/leave.ts';
 import { unlessForbidden } from '../member/connection.ts';
-import { listPages, type Member } from '../member/member.ts';
+import { listItems, type Member } from '../member/member.ts';
+import { nameOf } from '../member/metadata.ts';
 import { unmarking } from '../removal/unmark.ts';
 
 /** The namespaces that the agent made have no Works, so no tombstone takes their marks away. */
 async function unmarkNamespaces({ connection, hubName, namespaces }: Member): Promise<void> {
   if (namespaces) return;
   const query = { labelSelector: `${memberLabels.hub}=${hubName},!${memberLabels.workId}` };
-  for await (const page of listPages(connection, { path: pathOf(kinds.namespace), query })) {
-    for (const namespace of listAt(page, 'items').filter(isJsonObject)) {
-      await connection.send(
-        unmarking(pathOf(kinds.namespace, { name: stringAt(namespace, 'metadata', 'name') }), namespace),
-      );
-    }
-  }
+  for await (const namespace of listItems(connection, { path: pathOf(kinds.namespace), query }))
+    await connection.send(unmarking(pathOf(kinds.namespace, { name: nameOf(namespace) }), namespace));
 }
 
 /** Removes the last that this hub has on the member. */

@@ -3,7 +3,6 @@ import {
   joinApiVersion,
   listAt,
   mapAt,
-  messageOf,
   numberAt,
   omit,
   pathOf,
@@ -13,14 +12,12 @@ import {
 import type { Json, JsonObject, KindInfo, LiveEntry, Resource } from '@flotilla/core';
 import type { Answer, Question } from '@flotilla/store';
 import { listPages, type Member } from '../member/member.ts';
+import { nameOf, namespaceOf } from '../member/metadata.ts';
 
 const mostMiB = 16;
 const asTable = 'application/json;as=Table;v=v1;g=meta.k8s.io';
 
-function namesOf(object: Json) {
-  const [namespace = '', name = ''] = ['namespace', 'name'].map((part) => stringAt(object, 'metadata', part));
-  return { namespace, name };
-}
+const namesOf = (object: Json) => ({ namespace: namespaceOf(object), name: nameOf(object) });
 
 /** A Secret's values never leave the member this way, whoever asks. */
 function objectsIn(page: JsonObject, { group, kind, versions }: KindInfo): LiveEntry[] {
@@ -50,7 +47,8 @@ function placesToLook(kind: KindInfo, wanted?: string[], allowed?: string[]): (s
   return wanted?.filter((namespace) => allowed?.includes(namespace) ?? true) ?? allowed ?? [undefined];
 }
 
-async function list(
+/** The objects of one kind as they are on the member now, whoever made them. */
+export async function listLive(
   { connection, discovery, namespaces }: Member,
   question: Question<'list'>,
 ): Promise<Answer<'list'>> {
@@ -79,9 +77,4 @@ async function list(
     }
   }
   return { entries };
-}
-
-/** The objects of one kind as they are on the member now, whoever made them. */
-export function listLive(member: Member, question: Question<'list'>): Promise<Answer<'list'>> {
-  return list(member, question).catch((error: unknown) => ({ error: messageOf(error) }));
 }

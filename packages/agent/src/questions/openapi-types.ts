@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { mapAt, stringifyJson } from '@flotilla/core';
 import type { Answer, Question } from '@flotilla/store';
 import type { Member } from '../member/member.ts';
@@ -11,6 +11,6 @@ export async function readTypes({ connection }: Member, question: Question<'type
   const document = await connection.sendIfPresent({ method: 'GET', path, urgent: true });
   if (!document) return {};
   const types = mapAt(document, 'components', 'schemas');
-  const hash = createHash('sha256').update(stringifyJson(types)).digest('hex');
-  return knownHashes.includes(hash) ? { hash } : { hash, types };
+  const digest = hash('sha256', stringifyJson(types));
+  return knownHashes.includes(digest) ? { hash: digest } : { hash: digest, types };
 }

@@ -13,14 +13,14 @@ import {
 } from '@flotilla/core';
 import { LeaseLost, redisFault, type Consumer, type Job, type Report } from '@flotilla/store';
 import { Executor } from '../executor/executor.ts';
-import { kindNotServed } from '../member/target.ts';
 import { Inspector } from '../health/inspector.ts';
 import { PodWatches } from '../health/pod-watches.ts';
 import { isAutoscalerKind } from '../ignoring/autoscalers.ts';
-import { Watches } from '../watching/watches.ts';
+import { kindNotServed } from '../member/target.ts';
 import { answer, type QuestionContext } from '../questions/answers.ts';
-import { WorkerPool, type InFlightCount } from './worker-pool.ts';
 import { Strays } from '../watching/strays.ts';
+import { Watches } from '../watching/watches.ts';
+import { WorkerPool, type InFlightCount } from './worker-pool.ts';
 
 const tickMs = 1000;
 const graceMs = 5000;

@@ -14,7 +14,7 @@ import type { JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
 import { MemberError, type Requester } from '../member/connection.ts';
 import type { ServedKinds } from '../member/discovery.ts';
 import { asMetadata, listItems, type Member } from '../member/member.ts';
-import { isTerminating } from '../member/ownership.ts';
+import { isTerminating, refTo } from '../member/metadata.ts';
 import { isNamespaceDefault } from './namespace-defaults.ts';
 
 /** Enough to show a user what is in the way. */
@@ -27,11 +27,6 @@ export function contentKinds(served: ServedKinds): KindInfo[] {
 
 function listMetadata(connection: Requester, kind: KindInfo, namespace?: string): AsyncGenerator<JsonObject> {
   return listItems(connection, { path: pathOf(kind, { namespace }), accept: asMetadata });
-}
-
-export function refTo(kind: KindInfo, object: JsonObject): ObjectRef {
-  const namespace = stringAt(object, 'metadata', 'namespace') ?? '';
-  return { group: kind.group, kind: kind.kind, namespace, name: stringAt(object, 'metadata', 'name') ?? '' };
 }
 
 /** Its owners lie in the same namespace, so either they are found in their own right, or it is on its way out. */

@@ -1,11 +1,10 @@
 import { confirmMarkOf, describeRef, groupKindOf, isBuiltInGroup, isDataBearing } from '@flotilla/core';
-import { kinds, listAt, messageOf, pathOf, refusalReasons, stringAt } from '@flotilla/core';
-import type { Json, JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
+import { kinds, listAt, pathOf, refusalReasons, stringAt } from '@flotilla/core';
+import type { JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
 import type { Answer, Outcome, Question } from '@flotilla/store';
 import { isMissingRight, unlessForbidden, type Requester } from '../member/connection.ts';
 import { asMetadata, listItems, type Member } from '../member/member.ts';
-import { isTerminating } from '../member/ownership.ts';
-import { refTo } from './contents.ts';
+import { isTerminating, refTo, uidOf } from '../member/metadata.ts';
 
 /** By an object's UID: what the garbage collector would delete with it and the hub cannot bring back, as a clause. */
 type DataByOwner = Map<string, string>;
@@ -14,8 +13,6 @@ interface Found {
   ref: ObjectRef;
   object: JsonObject;
 }
-
-const uidOf = (object: Json) => stringAt(object, 'metadata', 'uid') ?? '';
 
 /** Only a StatefulSet's spec tells whether it bears data. */
 async function dataBearingOf(connection: Requester, kind: KindInfo, namespace: string | undefined): Promise<Found[]> {
@@ -111,10 +108,6 @@ export async function findDataBearing(
   member: Member,
   { objects }: Question<'dataBearing'>,
 ): Promise<Answer<'dataBearing'>> {
-  try {
-    const data = await Promise.all(objects.map(({ ref, uid }) => dataDeletedWith(member, ref, uid)));
-    return { uids: objects.flatMap(({ uid }, index) => (data[index] ? uid : [])) };
-  } catch (error) {
-    return { error: messageOf(error) };
-  }
+  const data = await Promise.all(objects.map(({ ref, uid }) => dataDeletedWith(member, ref, uid)));
+  return { uids: objects.flatMap(({ uid }, index) => (data[index] ? uid : [])) };
 }

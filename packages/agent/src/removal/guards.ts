@@ -1,7 +1,7 @@
 import { isKind, kinds, memberLabels, protectionOf, type JsonObject, type ObjectRef } from '@flotilla/core';
 import type { ObjectRecord } from '@flotilla/store';
-import { fenceOf } from '../fencing/fence.ts';
-import { labelOf, ownerOf } from '../member/ownership.ts';
+import { labelOf, uidOf } from '../member/metadata.ts';
+import { ownerOf } from '../member/ownership.ts';
 
 export interface GuardInput {
   hubName: string;
@@ -22,7 +22,7 @@ const notOurs: Guard = ({ hubName, ref, live }) =>
 
 const replaced: Guard = (input) => {
   const { uid } = input.record;
-  const isAnother = uid !== undefined && uid !== fenceOf(input.live).uid;
+  const isAnother = uid !== undefined && uid !== uidOf(input.live);
   return isAnother && !cameFromUnconfirmedCreate(input)
     ? 'someone has replaced the object that this hub wrote'
     : undefined;

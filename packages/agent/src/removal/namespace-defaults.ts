@@ -1,6 +1,6 @@
-import { fieldOwners, isClusterController, isProtected, memberLabels, stringAt } from '@flotilla/core';
+import { fieldOwners, isClusterController, isProtected, memberLabels } from '@flotilla/core';
 import type { JsonObject, ObjectRef } from '@flotilla/core';
-import { labelOf } from '../member/ownership.ts';
+import { annotationOf, labelOf } from '../member/metadata.ts';
 
 /** What Kubernetes puts into every namespace. */
 const fromKubernetes = new Set(['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt']);
@@ -35,7 +35,7 @@ export function isNamespaceDefault({ group, kind, name }: ObjectRef, object: Jso
   if (!defaultKinds.has(kind) || (group !== '' && group !== 'rbac.authorization.k8s.io')) return false;
   if (fromKubernetes.has(`${kind}/${name}`)) return true;
   if (labelOf(object, memberLabels.hub) !== undefined || isProtected(object)) return false;
-  const has = (key: string) => (labelOf(object, key) ?? stringAt(object, 'metadata', 'annotations', key)) !== undefined;
+  const has = (key: string) => (labelOf(object, key) ?? annotationOf(object, key)) !== undefined;
   const writers = fieldOwners(object);
   return (
     fromPlatforms.has(`${kind}/${name}`) ||

@@ -1,10 +1,11 @@
 import { isKind, kinds, memberLabels, type JsonObject } from '@flotilla/core';
 import type { ObjectRecord, Outcome, ReleasedWork } from '@flotilla/store';
 import { fencedDelete, fenceOf, renewAttemptLabel, type FencedRequest } from '../fencing/fence.ts';
-import type { Step, StepResult } from '../writing/step.ts';
-import { locate } from '../member/target.ts';
 import { hasStatus } from '../member/connection.ts';
-import { isTerminating, labelOf, ownerOf } from '../member/ownership.ts';
+import { isTerminating, labelOf } from '../member/metadata.ts';
+import { ownerOf } from '../member/ownership.ts';
+import { locate } from '../member/target.ts';
+import type { Step, StepResult } from '../writing/step.ts';
 import { deletionLockOf, contentsOf } from './contents.ts';
 import { refusalToRemove } from './data.ts';
 import { cameFromUnconfirmedCreate, reasonToKeep } from './guards.ts';

@@ -1,8 +1,8 @@
 import { describeRef, isKind, kinds, listAt, someOf, stringAt } from '@flotilla/core';
 import type { JsonObject, ObjectRef } from '@flotilla/core';
-import { hasStatus } from '../member/connection.ts';
+import { unlessStatus } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
-import { isTerminating } from '../member/ownership.ts';
+import { isTerminating } from '../member/metadata.ts';
 import { everythingIn, mostNamed } from './contents.ts';
 
 /** A cluster's namespace controller waits 5 s before it begins to empty a namespace. */
@@ -40,13 +40,8 @@ async function blockersOfNamespace(member: Member, ref: ObjectRef, live: JsonObj
 }
 
 async function blockersOfCrd(member: Member, ref: ObjectRef, live: JsonObject): Promise<string[]> {
-  try {
-    return (await remainingIn(member, ref, live)).blocking;
-  } catch (error) {
-    // The cluster stops serving the kind just before its definition goes.
-    if (hasStatus(error, 404)) return [];
-    throw error;
-  }
+  // The cluster stops serving the kind just before its definition goes.
+  return (await remainingIn(member, ref, live).catch(unlessStatus(404)))?.blocking ?? [];
 }
 
 /** What a terminating object waits for, for people. Nothing for a Namespace that nothing holds: it counts as removed. */

@@ -1,8 +1,9 @@
 import { kinds, listAt, markedObjectAnnotation, memberLabels, pathOf, stringAt, type JsonObject } from '@flotilla/core';
 import { fencedPatch, fenceOf } from '../fencing/fence.ts';
-import { hasStatus, unlessForbidden, type Request } from '../member/connection.ts';
+import { unlessForbidden, unlessStatus, type Request } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
-import { fieldManager, labelOf } from '../member/ownership.ts';
+import { labelOf } from '../member/metadata.ts';
+import { fieldManager } from '../member/ownership.ts';
 
 /** Takes away the hub's marks and its claim to any field, and changes nothing else. */
 export function unmarking(path: string, live: JsonObject): Request {
@@ -23,8 +24,6 @@ export async function unmarkImpliedNamespace({ connection, hubName }: Member, na
   const path = pathOf(kinds.namespace, { name });
   const live = await connection.get(path).catch(unlessForbidden);
   if (!live || labelOf(live, memberLabels.hub) !== hubName || labelOf(live, memberLabels.workId)) return;
-  await connection.send(unmarking(path, live)).catch((error: unknown) => {
-    // The removal of another object in it came first.
-    if (!hasStatus(error, 404, 409)) unlessForbidden(error);
-  });
+  // A 404 or 409 means that the removal of another object in the namespace came first.
+  await connection.send(unmarking(path, live)).catch(unlessStatus(404, 409)).catch(unlessForbidden);
 }

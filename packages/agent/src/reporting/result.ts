@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { scrubSecretValues, stringifyJson, type JsonObject } from '@flotilla/core';
 import {
   workGenerationOf,
@@ -61,9 +61,7 @@ export function resultOf(
   }
   if (state === 'Removed' || state === 'Left') return { report, record: finished && { finished } };
 
-  const reported = createHash('sha1')
-    .update(stringifyJson(content ?? null))
-    .digest('base64');
+  const reported = hash('sha1', stringifyJson(content ?? null), 'base64');
   const workGeneration = work ? workGenerationOf(work) : '';
   const failed = state === 'Failed';
   const { failures } = record;

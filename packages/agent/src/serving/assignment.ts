@@ -1,9 +1,7 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { compareText, type AgentPresence } from '@flotilla/core';
 
-function tieBreaker(agent: string, cluster: string): string {
-  return createHash('sha1').update(`${agent} ${cluster}`).digest('hex');
-}
+const tieBreaker = (agent: string, cluster: string) => hash('sha1', `${agent} ${cluster}`);
 
 /**
  * Which agent should serve each cluster: the least loaded of those that may, with ties broken by a hash. Every agent

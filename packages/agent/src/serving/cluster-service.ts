@@ -4,10 +4,10 @@ import type { Logger } from 'pino';
 import { CapacityReporter } from '../capacity/reporter.ts';
 import { MemberConnection } from '../member/connection.ts';
 import { Discovery } from '../member/discovery.ts';
-import type { Member } from '../member/member.ts';
-import { Schemas } from '../member/schemas.ts';
-import type { ConnectionSettings } from '../member/cluster-uid.ts';
+import type { Credentials } from '../member/dispatcher.ts';
+import type { ConnectedMember } from '../member/member.ts';
 import { probe, type ProbeResult } from '../member/probe.ts';
+import { Schemas } from '../member/schemas.ts';
 import type { InFlightCount } from '../queue/worker-pool.ts';
 import { Workers } from '../queue/workers.ts';
 
@@ -15,6 +15,13 @@ import { Workers } from '../queue/workers.ts';
 const renewMs = { usual: 1000, longest: 2500 };
 const heartbeatMs = 3000;
 const rediscoverMs = 60_000;
+
+/** How an agent gets to a member. */
+export interface ConnectionSettings {
+  credentials: Credentials;
+  /** For a pull agent: the cluster that it enrolled, and so the only one that it may write to. */
+  clusterUid?: string;
+}
 
 /** What all the clusters of one agent share. */
 export interface SharedByClusters {
@@ -30,7 +37,7 @@ function kindsWithChangedRules({ healthRules: before = [] }: MemberConfig, { hea
 
 /** Serves one cluster for as long as the lease lasts. Its workers, heartbeat and caches start and stop together. */
 export class ClusterService {
-  readonly #member: Member & { connection: MemberConnection };
+  readonly #member: ConnectedMember;
   readonly #workers: Workers;
   readonly #capacity: CapacityReporter;
   readonly #loops: Record<'lease' | 'heartbeat', Loop>;

@@ -1,7 +1,8 @@
-import { joinApiVersion, keyOf, listAt, mapAt, parseJson, pathOf, stringAt, stringifyJson } from '@flotilla/core';
+import { joinApiVersion, keyOf, listAt, mapAt, parseJson, pathOf, stringifyJson } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectKey } from '@flotilla/core';
 import { isMissingRight, type MemberConnection, type MemberError } from '../member/connection.ts';
-import { ListWatch, versionOf } from './list-watch.ts';
+import { refTo, versionOf } from '../member/metadata.ts';
+import { ListWatch } from './list-watch.ts';
 
 export interface Scope {
   kind: KindInfo;
@@ -143,10 +144,6 @@ export class Informer {
   }
 
   #keyOf(object: JsonObject): ObjectKey {
-    const [namespace = '', name = ''] = [
-      stringAt(object, 'metadata', 'namespace'),
-      stringAt(object, 'metadata', 'name'),
-    ];
-    return keyOf({ ...this.scope.kind, namespace, name });
+    return keyOf(refTo(this.scope.kind, object));
   }
 }

@@ -1,7 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
-import { mapAt, numberAt, stringAt, type Json, type JsonObject } from '@flotilla/core';
+import { mapAt, numberAt, stringAt, type JsonObject } from '@flotilla/core';
 import { hasStatus, MemberError, type MemberConnection } from '../member/connection.ts';
 import { listPages } from '../member/member.ts';
+import { versionOf } from '../member/metadata.ts';
 
 export interface Collection {
   path: string;
@@ -22,8 +23,6 @@ export interface ListWatchHandler {
 
 /** Short, so that a connection that died silently is soon noticed. */
 const watchMs = 30_000;
-
-export const versionOf = (object: Json | undefined) => stringAt(object, 'metadata', 'resourceVersion') ?? '';
 
 /** Lists a collection on a member, watches from there, and starts over whenever it must. */
 export class ListWatch {

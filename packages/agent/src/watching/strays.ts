@@ -10,14 +10,14 @@ import {
   pathOf,
   protectionOf,
   refOfKey,
-  stringAt,
 } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectKey, PollSchedule } from '@flotilla/core';
 import type { AgentSide, Heartbeat } from '@flotilla/store';
 import { commitOn } from '../member/commit-label.ts';
 import { isMissingRight, MemberError } from '../member/connection.ts';
 import { asMetadata, listItems, type Member } from '../member/member.ts';
-import { isTerminating, labelOf, ownerOf } from '../member/ownership.ts';
+import { isTerminating, labelOf, refTo } from '../member/metadata.ts';
+import { ownerOf } from '../member/ownership.ts';
 import type { Watches } from './watches.ts';
 
 const mostNamed = 50;
@@ -123,8 +123,7 @@ export class Strays {
       for (const within of namespaces?.filter(() => kind.namespaced) ?? [undefined]) {
         const list = { path: pathOf(kind, { namespace: within }), query, accept: asMetadata };
         for await (const object of listItems(connection, list)) {
-          const [namespace = '', name = ''] = ['namespace', 'name'].map((part) => stringAt(object, 'metadata', part));
-          const key = keyOf({ ...kind, namespace, name });
+          const key = keyOf(refTo(kind, object));
           if (await isStray(key, () => object)) strays.push(key);
         }
       }

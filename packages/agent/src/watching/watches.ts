@@ -1,5 +1,6 @@
-import { isKind, pathOf, sleep, stringAt, type GroupKind, type JsonObject, type ObjectKey } from '@flotilla/core';
+import { isKind, pathOf, sleep, type GroupKind, type JsonObject, type ObjectKey } from '@flotilla/core';
 import type { MemberConnection, MemberError } from '../member/connection.ts';
+import { labelOf } from '../member/metadata.ts';
 import { Informer, type Scope, type CacheEntry } from './informer.ts';
 
 const firstListTimeoutMs = 3000;
@@ -114,5 +115,5 @@ export class Watches {
 
 function isInScope({ labelSelector }: Scope, live: JsonObject): boolean {
   const [label, value] = labelSelector?.split('=') ?? [];
-  return label === undefined || stringAt(live, 'metadata', 'labels', label) === value;
+  return label === undefined || labelOf(live, label) === value;
 }

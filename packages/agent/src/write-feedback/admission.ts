@@ -1,7 +1,8 @@
 import { kinds, labelSelectorSchema, listAt, mapAt, matchesLabels, pathOf, stringAt, valueAt } from '@flotilla/core';
-import type { Json, JsonObject, KindInfo, Labels } from '@flotilla/core';
+import type { Json, JsonObject, KindInfo } from '@flotilla/core';
 import { isMissingRight } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
+import { labelsOf } from '../member/metadata.ts';
 
 const group = 'admissionregistration.k8s.io';
 
@@ -10,11 +11,6 @@ const mutators = [
   { kind: 'MutatingWebhookConfiguration', hooksOf: (object: Json) => listAt(object, 'webhooks') },
   { kind: 'MutatingAdmissionPolicy', hooksOf: (object: Json) => [mapAt(object, 'spec', 'matchConstraints')] },
 ];
-
-function labelsOf(object: Json | undefined): Labels {
-  const keys = Object.keys(mapAt(object, 'metadata', 'labels'));
-  return Object.fromEntries(keys.map((key) => [key, stringAt(object, 'metadata', 'labels', key) ?? '']));
-}
 
 function selects(selector: Json | undefined, object: Json | undefined): boolean {
   return object === undefined || matchesLabels(labelSelectorSchema.safeParse(selector).data, labelsOf(object));

@@ -1,31 +1,22 @@
 import { isKind, kinds, merge, sameJson, someOf } from '@flotilla/core';
-import type { Difference, JsonObject, KindInfo, NotKept, Resource, Schema } from '@flotilla/core';
-import { workGenerationOf, type WriteFeedback, type ReleasedWork } from '@flotilla/store';
+import type { Difference, JsonObject, NotKept, Resource } from '@flotilla/core';
+import { workGenerationOf, type WriteFeedback } from '@flotilla/store';
 import { pathsIgnoredBy, withLiveValues } from '../ignoring/rules.ts';
 import { MemberError } from '../member/connection.ts';
+import { compare, type ComparisonInput } from '../strategies/compare.ts';
+import type { Comparison } from '../strategies/strategy.ts';
+import type { ApplyContext, Step } from '../writing/step.ts';
 import { mayBeMutated } from './admission.ts';
+import { apiServersOf } from './api-servers.ts';
 import { carriedOver } from './carried-over.ts';
 import { droppedAmong, type Dropped } from './dropped.ts';
-import { apiServersOf } from './api-servers.ts';
 import { readWarnings } from './warnings.ts';
-import { compare, type ComparisonInput } from '../strategies/compare.ts';
-import type { Comparison, Strategy } from '../strategies/strategy.ts';
-import type { Step } from '../writing/step.ts';
 
 /** These could take a field only by running again. */
 const runsOnce = [kinds.job, { group: '', kind: 'Pod' }];
 
 const fieldsOf = (dropped: readonly Dropped[]) => dropped.map(({ field }) => field);
 const asDropped = (field: string): NotKept => ({ field, how: 'Dropped' });
-
-/** One Work on one member. */
-interface ApplyContext {
-  step: Step;
-  work: ReleasedWork;
-  strategy: Strategy;
-  kind: KindInfo;
-  schema: Schema;
-}
 
 /** A write that went through. */
 interface Written {

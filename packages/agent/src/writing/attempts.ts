@@ -1,8 +1,8 @@
 import { listAt, sameJson, stringAt, type JsonObject, type Resource } from '@flotilla/core';
 import type { ObjectRecord } from '@flotilla/store';
+import type { FencedRequest } from '../fencing/fence.ts';
 import { hasStatus, isMissingRight, MemberError, type Requester } from '../member/connection.ts';
 import { mayStillBeApplied } from './errors.ts';
-import type { FencedRequest } from '../fencing/fence.ts';
 
 /** How long a create whose result was never seen is expected to be able to arrive. */
 const lateCreateWindowMs = 24 * 3600_000;

@@ -6,10 +6,9 @@ import { extrasOf, withoutExtras, type Extra } from '../strategies/extras.ts';
 import { mergePatch } from '../strategies/merge-patch.ts';
 import type { Comparison } from '../strategies/strategy.ts';
 import { update } from '../strategies/update.ts';
-import { findIncompatibleFields, type DryRunCheck } from './incompatible-fields.ts';
-import { rejectionCausesOf } from './rejections.ts';
 import { refusesApply } from './errors.ts';
-import { isImmutableChange } from '../applying/recreate.ts';
+import { findIncompatibleFields, type DryRunCheck } from './incompatible-fields.ts';
+import { isImmutableChange, rejectionCausesOf } from './rejections.ts';
 import type { Step } from './step.ts';
 import { write, type Write } from './write.ts';
 

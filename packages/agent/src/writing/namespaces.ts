@@ -1,8 +1,8 @@
 import { kinds, pathOf } from '@flotilla/core';
-import { hasStatus, unlessForbidden } from '../member/connection.ts';
+import { fencedCreate } from '../fencing/fence.ts';
+import { unlessForbidden, unlessStatus } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { marked } from '../member/ownership.ts';
-import { fencedCreate } from '../fencing/fence.ts';
 
 /** Creates a member's missing namespaces. They bear the hub's marks, so a Namespace template can take one over later. */
 export class Namespaces {
@@ -32,8 +32,6 @@ export class Namespaces {
     // An account that may not look goes ahead as if it were there. The write tells if it is not.
     if (await connection.get(path).catch((error: unknown) => unlessForbidden(error) ?? true)) return;
     const namespace = marked({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }, hubName);
-    await connection.send(fencedCreate(path, namespace)).catch((error: unknown) => {
-      if (!hasStatus(error, 409)) throw error;
-    });
+    await connection.send(fencedCreate(path, namespace)).catch(unlessStatus(409));
   }
 }

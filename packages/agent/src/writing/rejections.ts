@@ -27,3 +27,18 @@ export function rejectionCausesOf(error: unknown): RejectionCause[] {
 function isForbiddenChange({ status, message }: MemberError): boolean {
   return status === 403 && / is immutable/.test(message);
 }
+
+const immutableWording =
+  /(?<![\w-])immutable(?![\w-])|(may|must) not (be )?change|can(no|')t (change|be (changed|updated|modified))|updates to .* are forbidden|updates may not/i;
+
+/** The names of objects, webhooks and policies, and the values that are quoted, may hold any word. */
+const withoutQuotes = (text: string) => text.replace(/"(?:[^"\\]|\\.)*"|'[\w.-]+'/g, '');
+
+/** Whether validation or admission says so. A wrong UID gets the same words, and means that the object is another. */
+export function isImmutableChange(error: unknown): error is MemberError {
+  const causes = rejectionCausesOf(error);
+  return (
+    !causes.some(({ field }) => field === 'metadata.uid') &&
+    causes.some(({ text }) => immutableWording.test(withoutQuotes(text)))
+  );
+}

@@ -1,6 +1,6 @@
 import { isJsonObject, listAt, mapAt, omit, type Resource } from '@flotilla/core';
-import { hasStatus } from '../member/connection.ts';
 import { fencedCreate } from '../fencing/fence.ts';
+import { hasStatus } from '../member/connection.ts';
 import type { Step } from './step.ts';
 
 function withoutAllocations(service: Resource): Resource {

@@ -1,7 +1,8 @@
-import type { JsonObject, ObjectRef } from '@flotilla/core';
-import type { Outcome } from '@flotilla/store';
+import type { JsonObject, KindInfo, ObjectRef, Schema } from '@flotilla/core';
+import type { Outcome, ReleasedWork } from '@flotilla/store';
 import type { Inspection, InspectionRequest } from '../health/inspector.ts';
 import type { Member } from '../member/member.ts';
+import type { Strategy } from '../strategies/strategy.ts';
 import type { Attempts } from './attempts.ts';
 import type { DeletionLocks } from './deletion-locks.ts';
 import type { Namespaces } from './namespaces.ts';
@@ -21,6 +22,15 @@ export interface Step {
   updateCache(written: JsonObject): void;
   /** Gives the object's health. */
   inspect(request: Omit<InspectionRequest, 'key' | 'healthRules' | 'history'>): Promise<Inspection>;
+}
+
+/** A step, with the Work that it applies and what the member says of that Work's kind. */
+export interface ApplyContext {
+  step: Step;
+  work: ReleasedWork;
+  strategy: Strategy;
+  kind: KindInfo;
+  schema: Schema;
 }
 
 /** How it ended, or the path to read before deciding again. */

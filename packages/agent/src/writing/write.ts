@@ -9,10 +9,10 @@ import {
   type Resource,
 } from '@flotilla/core';
 import type { ReleasedWork } from '@flotilla/store';
+import { fencedCreate, fencedPatch, fencedPost, fencedReplace, fenceOf } from '../fencing/fence.ts';
 import { commitOn, withCommit } from '../member/commit-label.ts';
 import { looksLikeNotFound } from '../member/connection.ts';
 import type { Action } from '../strategies/strategy.ts';
-import { fencedCreate, fencedPatch, fencedPost, fencedReplace, fenceOf } from '../fencing/fence.ts';
 import type { Step } from './step.ts';
 
 export interface Write {

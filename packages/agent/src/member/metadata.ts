@@ -1,0 +1,28 @@
+/** Reads and sets the standard fields of a member's objects. The name, namespace, UID and version are '' if absent. */
+import { listAt, mapAt, stringAt } from '@flotilla/core';
+import type { GroupKind, Json, JsonObject, Labels, ObjectRef } from '@flotilla/core';
+
+export const nameOf = (object: Json | undefined) => stringAt(object, 'metadata', 'name') ?? '';
+export const namespaceOf = (object: Json | undefined) => stringAt(object, 'metadata', 'namespace') ?? '';
+export const uidOf = (object: Json | undefined) => stringAt(object, 'metadata', 'uid') ?? '';
+export const versionOf = (object: Json | undefined) => stringAt(object, 'metadata', 'resourceVersion') ?? '';
+export const labelOf = (object: Json | undefined, key: string) => stringAt(object, 'metadata', 'labels', key);
+export const annotationOf = (object: Json | undefined, key: string) => stringAt(object, 'metadata', 'annotations', key);
+export const isTerminating = (object: Json) => stringAt(object, 'metadata', 'deletionTimestamp') !== undefined;
+
+export function labelsOf(object: Json): Labels {
+  const labels = Object.entries(mapAt(object, 'metadata', 'labels'));
+  return Object.fromEntries(labels.map(([key, value]) => [key, stringAt(value) ?? '']));
+}
+
+export function refTo({ group, kind }: GroupKind, object: Json): ObjectRef {
+  return { group, kind, namespace: namespaceOf(object), name: nameOf(object) };
+}
+
+export function findCondition(object: Json | undefined, type: string): JsonObject {
+  return mapAt(listAt(object, 'status', 'conditions').find((condition) => stringAt(condition, 'type') === type));
+}
+
+export function withMetadata(object: JsonObject, metadata: JsonObject): JsonObject {
+  return { ...object, metadata: { ...mapAt(object, 'metadata'), ...metadata } };
+}
