@@ -39,6 +39,7 @@ export class FactCache<Facts> implements ListWatchHandler {
   change(object: JsonObject, gone: boolean): void {
     const id = uidOf(object);
     const facts = gone ? undefined : this.factsOf(object);
+    // Facts hold Maps, which `sameRecord` does not compare.
     if (isDeepStrictEqual(facts, this.#facts?.get(id))) return;
     if (facts) this.#facts?.set(id, facts);
     else this.#facts?.delete(id);

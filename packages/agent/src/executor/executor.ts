@@ -1,7 +1,7 @@
 import {
   memberLabels,
   refOfKey,
-  sameJson,
+  sameRecord,
   sleep,
   splitApiVersion,
   stringAt,
@@ -99,7 +99,7 @@ export class Executor {
     else if (inspection.requeueAfterMs)
       end.requeueAfterMs = Math.min(end.requeueAfterMs ?? Infinity, inspection.requeueAfterMs);
 
-    if (!sameJson(attempts.record.repairs ?? record.repairs, record.repairs)) end.repaired = true;
+    if (!sameRecord(attempts.record.repairs ?? record.repairs, record.repairs)) end.repaired = true;
     const health = inspection ? inspection.history : record.health;
     const result = resultOf(
       { ...end, live: cached.live },
@@ -110,7 +110,7 @@ export class Executor {
     // That the object was left on purpose is remembered past its Work, or it would be taken for a stray.
     if (!end.work && record.finished?.outcome.state === 'Left') result.record ??= { finished: record.finished };
     const version = stringAt(cached.live, 'metadata', 'resourceVersion');
-    if (!isDue && !attempts.anySent && result.requeueAfterMs === undefined && sameJson(result.record ?? {}, record))
+    if (!isDue && !attempts.anySent && result.requeueAfterMs === undefined && sameRecord(result.record ?? {}, record))
       return { version };
     await this.store.saveResult(key, end.work, result);
     return { ...result, version };

@@ -1,5 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
-import { listAt, mapAt, matchesLabels, sleep } from '@flotilla/core';
+import { listAt, mapAt, matchesLabels, sameRecord, sleep } from '@flotilla/core';
 import type { JsonObject, LabelSelector, ObjectKey } from '@flotilla/core';
 import { isMissingRight, type MemberConnection } from '../member/connection.ts';
 import { listPages } from '../member/member.ts';
@@ -72,7 +71,7 @@ class NamespaceWatch {
 
   #put(uid: string, pod: UnreadyPod | undefined): void {
     const before = this.pods.get(uid);
-    if (isDeepStrictEqual(before, pod)) return;
+    if (sameRecord(before, pod)) return;
     if (pod) this.pods.set(uid, pod);
     else this.pods.delete(uid);
     for (const [key, selector] of this.selectors) {

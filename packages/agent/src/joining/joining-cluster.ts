@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { Fault, kinds, messageOf, pathOf, stringAt } from '@flotilla/core';
 import type { HubIdentity, MemberAccess, Resource, MemberRights } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
 import { credentialsFrom } from '../kubeconfig/kubeconfig.ts';
 import { hasStatus, isMissingRight, MemberConnection, MemberError } from '../member/connection.ts';
 import { discover } from '../member/discovery.ts';
@@ -135,7 +135,7 @@ export class JoiningCluster {
 
   /** Where an account with rights on the whole cluster can go. Some platforms let nobody write to kube-system. */
   async namespaceForAccount(hubName: string): Promise<string> {
-    const metadata = { name: `${accountName(hubName)}-${randomUUID()}` };
+    const metadata = { name: `${accountName(hubName)}-${uuid()}` };
     try {
       for (const info of [kinds.serviceAccount, kinds.secret]) {
         const path = pathOf(info, { namespace: systemNamespace });

@@ -1,6 +1,6 @@
-import { randomBytes } from 'node:crypto';
 import { Fault, kinds, listAt, messageOf, pathOf, pollFor, stringAt } from '@flotilla/core';
 import type { JsonObject, MemberAccess } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
 import { MemberConnection, type Requester } from '../member/connection.ts';
 import { accountName, hubKeyAnnotation, joinObjectOf, type Account, type JoinObject } from './account.ts';
 import { tokenClaimsOf } from './token-claims.ts';
@@ -29,7 +29,7 @@ export class Tokens {
 
   /** Gives a token that the member has been seen to take. If it fails, it leaves no Secret. */
   async issue(serial: number, keyId: string, endpoint: Omit<MemberAccess, 'token'>): Promise<string> {
-    const name = `${accountName(this.hubName)}-token-${serial}-${randomBytes(4).toString('hex')}`;
+    const name = `${accountName(this.hubName)}-token-${serial}-${uuid().slice(0, 8)}`;
     try {
       const token = await this.#longLived(name, keyId);
       // Discovery is open to every account, with or without a binding.

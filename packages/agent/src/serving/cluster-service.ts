@@ -1,4 +1,4 @@
-import { count, kindJudgedBy, Loop, messageOf, sameJson, type ClusterLoad, type PollSchedule } from '@flotilla/core';
+import { count, kindJudgedBy, Loop, messageOf, sameRecord, type ClusterLoad, type PollSchedule } from '@flotilla/core';
 import { LeaseLost, type AgentSide, type Heartbeat, type MemberConfig } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { CapacityReporter } from '../capacity/reporter.ts';
@@ -31,7 +31,7 @@ export interface SharedByClusters {
 }
 
 function kindsWithChangedRules({ healthRules: before = [] }: MemberConfig, { healthRules: after = [] }: MemberConfig) {
-  const isIn = (rules: typeof before, rule: object) => rules.some((other) => sameJson(other, rule));
+  const isIn = (rules: typeof before, rule: object) => rules.some((other) => sameRecord(other, rule));
   return [...before, ...after].filter((rule) => !isIn(before, rule) || !isIn(after, rule)).map(kindJudgedBy);
 }
 
@@ -112,7 +112,7 @@ export class ClusterService {
     const config = await this.side.renew();
     if (config === this.config) return;
     // For another address or other rights, the agent starts a new service. A new token needs no pause.
-    if (!sameJson({ ...config.access, token: '' }, { ...this.config.access, token: '' })) return void this.stop();
+    if (!sameRecord({ ...config.access, token: '' }, { ...this.config.access, token: '' })) return void this.stop();
     if (config.access?.token !== this.config.access?.token) {
       this.#member.connection.token = config.access?.token;
       this.#loops.heartbeat.wake();
@@ -135,7 +135,7 @@ export class ClusterService {
     const { reachable, ...status } = health;
     if (health.ready && !last?.ready) this.#workers.strays.memberIsReady();
     const strays = this.#workers.strays.summary;
-    const hasChanged = !sameJson(health, last) || kindsHash !== this.#kinds.hash || !sameJson(strays, this.#strays);
+    const hasChanged = !sameRecord(health, last) || kindsHash !== this.#kinds.hash || !sameRecord(strays, this.#strays);
     const heartbeat = { ...status, kindsHash, strays, agent: this.shared.id, at: Date.now() };
     await this.side.sendHeartbeat(heartbeat, this.shared.pace.periodFor(heartbeatMs), hasChanged);
     this.#kinds.hash = kindsHash;

@@ -1,7 +1,6 @@
 import {
   compareText,
   grouped,
-  sameJson,
   isEvent,
   keyOf,
   kindKey,
@@ -10,6 +9,7 @@ import {
   pathOf,
   protectionOf,
   refOfKey,
+  sameRecord,
 } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectKey, PollSchedule } from '@flotilla/core';
 import type { AgentSide, Heartbeat } from '@flotilla/store';
@@ -108,7 +108,7 @@ export class Strays {
       const key = kindKey(kind);
       const [known = [], seen = []] = [this.#found.get(key), suspectedByKind.get(key)];
       const needsList = this.watches.watchesAllOf(kind)
-        ? !sameJson(known.toSorted(compareText), seen.toSorted(compareText))
+        ? !sameRecord(known.toSorted(compareText), seen.toSorted(compareText))
         : isSweep || known.length + seen.length > 0;
       if (needsList) this.#toList.add(key);
     }

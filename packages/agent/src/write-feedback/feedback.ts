@@ -1,4 +1,4 @@
-import { isKind, kinds, merge, sameJson, someOf } from '@flotilla/core';
+import { isKind, kinds, merge, sameRecord, someOf } from '@flotilla/core';
 import type { Difference, JsonObject, NotKept, Resource } from '@flotilla/core';
 import { workGenerationOf, type WriteFeedback } from '@flotilla/store';
 import { pathsIgnoredBy, withLiveValues } from '../ignoring/rules.ts';
@@ -111,7 +111,7 @@ export async function reviewFeedback(context: ApplyContext, input: ComparisonInp
   if (lost.length === 0 || work.options.suspended || runsOnce.some((one) => isKind(kind, one))) return undefined;
   const canHelp =
     sent?.workGeneration !== workGenerationOf(work) ||
-    !sameJson(sent.servers, await apiServersOf(step.member, sent.servers));
+    !sameRecord(sent.servers, await apiServersOf(step.member, sent.servers));
   return canHelp ? comparison : undefined;
 }
 
