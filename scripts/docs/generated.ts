@@ -1,11 +1,13 @@
 import { buildProgram } from '../../packages/cli/src/program.ts';
 import { commandIndex, commandReference, exitCodeTable } from './command-reference.ts';
+import { sourceTables } from './source-tables.ts';
 
 /** What writes each section of a page, by the name in the section's opening comment. */
 export type Sections = Record<string, () => string>;
 
 /** By the page's path. */
 export const generatedSections: Record<string, Sections> = {
+  ...sourceTables,
   'docs/reference/commands.md': {
     index: () => commandIndex(buildProgram()),
     'exit-codes': exitCodeTable,

@@ -25,8 +25,8 @@ const lifecycle = 'client.lifecycle.config.k8s.io';
 /** With the value Always, Karmada refuses to delete the object from its control plane. */
 export const deletionProtectedLabel = 'resourcetemplate.karmada.io/deletion-protected';
 
-/** The marks by which people tell a deployment tool to leave an object alone. docs/marks.md lists the same. */
-const safetyMarks: SafetyMark[] = [
+/** The marks by which people tell a deployment tool to leave an object alone. The manual lists them from here. */
+export const safetyMarks: SafetyMark[] = [
   { key: protectAnnotation, value: 'true', effect: 'keep' },
   { key: resourcePolicyAnnotation, value: 'keep', effect: 'keep' },
   { key: deletionProtectedLabel, value: 'Always', effect: 'keep' },
