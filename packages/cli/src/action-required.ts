@@ -1,7 +1,7 @@
 import { Fault } from '@flotilla/core';
 import { exitCodes } from './exit-codes.ts';
 
-/** Ends a command at a point where nothing has failed, but a person must decide. */
+/** Ends a command, with its own exit code, when nothing has failed but a person must approve or confirm. */
 export class ActionRequired extends Fault {
   readonly exitCode: number;
 
@@ -11,7 +11,7 @@ export class ActionRequired extends Fault {
   }
 }
 
-/** Not by `instanceof`, since the bundle has the class twice: in its main script, and in what that loads later. */
+/** Avoids `instanceof`, because the class is bundled twice: in the main script, and in the chunks loaded later. */
 export function isActionRequired(error: unknown): error is ActionRequired {
   return error instanceof Error && error.name === 'Fault' && 'exitCode' in error;
 }

@@ -1,6 +1,6 @@
 import { messageOf } from '@flotilla/core';
-import { exitCodes } from './exit-codes.ts';
 import { isActionRequired } from './action-required.ts';
+import { exitCodes } from './exit-codes.ts';
 import { printStderr } from './output/print.ts';
 
 /** Says why a command ended early, and sets the exit code. */

@@ -11,7 +11,7 @@ export interface ClientFlags extends OutputFlags {
 }
 
 export interface WaitFlags {
-  /** What for. Anything but `healthy` means applied. */
+  /** The state to wait for. `true` means applied. */
   wait?: 'applied' | 'healthy' | boolean;
   timeout: number;
   maxUnreachable: number;
@@ -53,7 +53,7 @@ export function rate(text: string): number {
 
 const unitMs: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
-/** `90s` or `1m30s`, in milliseconds. */
+/** Parses a duration such as `90s` or `1m30s` into milliseconds. */
 export function duration(text: string): number {
   const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
   if (text === '' || parts.map(([part]) => part).join('') !== text)
@@ -61,7 +61,7 @@ export function duration(text: string): number {
   return parts.reduce((total, [, amount, unit = '']) => total + Number(amount) * (unitMs[unit] ?? 0), 0);
 }
 
-/** `*` is every address. It becomes no host, for which Node listens on IPv6 and IPv4, or on IPv4 where that is all. */
+/** Parses HOST:PORT. The host `*` becomes '', for which Node listens on every IPv4 and IPv6 address that it has. */
 export function address(text: string): { host: string; port: number } {
   const [, host, port] = /^\[?([^/]*?)\]?:(\d{1,5})$/.exec(text) ?? [];
   if (!host || Number(port) > 65_535) throw new InvalidArgumentError('Write it as HOST:PORT, such as 127.0.0.1:7443.');
@@ -95,4 +95,6 @@ export const options = {
     new Option('--timeout <duration>', description).argParser(duration).default(300_000, '5m'),
   maxUnreachable: (description = 'how many clusters --wait may leave out for being down') =>
     new Option('--max-unreachable <n>', description).argParser(wholeNumber(0)).default(0),
+  shown: () => new Option('--shown <digest>', 'do not ask, and do just what the preview with this digest showed'),
+  dryRun: () => new Option('--dry-run', 'only show what it would do').conflicts('shown'),
 };

@@ -9,7 +9,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exit(exitCodes.failed.code);
 });
 
-// Once all is done and written, there is no need to wait while Node frees its memory.
+// Exit as soon as the event loop is empty, without waiting for Node to free its memory.
 process.once('beforeExit', () => process.exit());
 
 buildProgram()

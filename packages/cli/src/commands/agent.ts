@@ -1,13 +1,13 @@
-import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { startAgent, startPullAgent, type Agent, type LocalCluster } from '@flotilla/agent';
 import { Fault } from '@flotilla/core';
 import { describeRedis } from '@flotilla/store';
+import { v4 as uuid } from 'uuid';
+import { readAgentConfig } from '../files/agent-config.ts';
 import type { LogFlags, OutputFlags } from '../flags.ts';
 import { printResult } from '../output/print.ts';
-import { serveProbes } from '../services/probes.ts';
-import { readAgentConfig } from '../files/agent-config.ts';
 import { createLogger, runUntil, stopSignal } from '../services/lifecycle.ts';
+import { serveProbes } from '../services/probes.ts';
 
 interface Flags extends OutputFlags, LogFlags, LocalCluster {
   dataDir: string;
@@ -18,7 +18,7 @@ interface Flags extends OutputFlags, LogFlags, LocalCluster {
 
 export async function run(flags: Flags): Promise<void> {
   const signal = stopSignal();
-  const id = `agent-${randomBytes(3).toString('hex')}@${hostname()}`;
+  const id = `agent-${uuid().slice(0, 6)}@${hostname()}`;
   let agent: Agent | undefined;
   if (flags.probeListen) await serveProbes(flags.probeListen, () => !signal.aborted && Boolean(agent?.isConnected()));
   agent = await (flags.config === undefined ? push(id, flags) : pull(id, flags.config, flags));

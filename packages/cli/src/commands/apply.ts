@@ -3,7 +3,7 @@ import type { HubClient } from '@flotilla/client';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags, WaitFlags } from '../flags.ts';
 import { submitInput, type SubmissionFlags } from '../input/submission.ts';
-import { printStderr, print, printJson } from '../output/print.ts';
+import { print, printJson, warn } from '../output/print.ts';
 import { stagedLines } from '../output/rollouts.ts';
 import { warningsOf } from '../output/warnings.ts';
 import { requireDelivered } from '../waiting/delivered.ts';
@@ -23,9 +23,9 @@ export async function run(flags: Flags): Promise<void> {
   const { client, result } = await submit(flags);
   const forPeople = flags.output !== 'json';
   if (forPeople) print(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
-  for (const warning of warningsOf(result, flags.app)) printStderr(`warning: ${warning}`);
+  for (const warning of warningsOf(result, flags.app)) warn(warning);
   if (forPeople && !flags.wait) print(stagedLines(result).join('\n'));
-  if (!flags.wait) for (const warning of await earlyWarnings(client, result)) printStderr(`warning: ${warning}`);
+  if (!flags.wait) for (const warning of await earlyWarnings(client, result)) warn(warning);
 
   const awaited = [...result.objects, ...result.leftovers, ...(result.held ?? []), ...(result.leaving ?? [])];
   const waited = flags.wait ? await waitFor(client, awaited, flags, result) : undefined;

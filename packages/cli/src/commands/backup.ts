@@ -1,6 +1,6 @@
 import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
 import { headerOf, writeBackupFile } from '../files/backup.ts';
+import type { ClientFlags } from '../flags.ts';
 import { describeBackup } from '../output/backups.ts';
 import { printResult } from '../output/print.ts';
 

@@ -8,7 +8,7 @@ export async function run(shell: keyof typeof scripts, flags: OutputFlags): Prom
   printResult(flags, { shell, script: scripts[shell] }, () => [scripts[shell].trimEnd()]);
 }
 
-/** What the scripts call at each press of Tab. */
+/** The completion scripts call this at each press of Tab. */
 export async function complete(program: Command, line: string[]): Promise<void> {
   const found = await candidatesFor(program, line);
   if (found === 'files') return print(':files');

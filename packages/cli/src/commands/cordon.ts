@@ -1,12 +1,16 @@
-import { cordoned } from '@flotilla/core';
+import { cordoned, uncordoned } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
-import { editAndPrint, type EditFlags } from '../editing/edit.ts';
+import { editAndPrint, type EditFlags, type Edit } from '../editing/edit.ts';
 import { readClusters, type SelectorFlags } from '../editing/select.ts';
 import type { ClientFlags } from '../flags.ts';
 
-const change = { edit: cordoned, changed: 'cordoned', unchanged: 'already cordoned' };
-
-export async function run(names: string[], flags: ClientFlags & SelectorFlags & EditFlags): Promise<void> {
-  const connection = await connect(flags);
-  await editAndPrint(connection.client, await readClusters(connection, names, flags), change, flags);
+function command(edit: Edit, verb: string) {
+  return async (names: string[], flags: ClientFlags & SelectorFlags & EditFlags): Promise<void> => {
+    const connection = await connect(flags);
+    const clusters = await readClusters(connection, names, flags);
+    await editAndPrint(connection.client, clusters, { edit, changed: verb, unchanged: `already ${verb}` }, flags);
+  };
 }
+
+export const cordon = command(cordoned, 'cordoned');
+export const uncordon = command(uncordoned, 'uncordoned');

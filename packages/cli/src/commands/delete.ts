@@ -30,7 +30,7 @@ export async function run(kind: string | undefined, names: string[], flags: Flag
   if (waited?.fault) throw waited.fault;
 }
 
-/** The templates of the policies that are to go. Once an override is deleted, the hub cannot say what it selected. */
+/** The templates that the policies in the request select. Ask first: the hub cannot tell once they are deleted. */
 async function templatesSelectedBy(client: HubClient, request: DeleteRequest): Promise<ObjectRef[]> {
   if (request.objects?.every(isTemplateKind)) return [];
   const { objects } = await client.delete({ ...request, dryRun: true });

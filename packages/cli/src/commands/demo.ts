@@ -10,12 +10,12 @@ import { certificateNote, openInBrowser } from '../dashboard/browser.ts';
 import { dashboardFolder } from '../dashboard/folder.ts';
 import { pathOf, propagateHello, releaseGoodThenBad } from '../demo/examples.ts';
 import type { OutputFlags } from '../flags.ts';
+import { joinCluster } from '../joining/push.ts';
 import { printStderr, printResult, shellQuote } from '../output/print.ts';
 import { rolloutLines } from '../output/rollouts.ts';
 import { statusLines } from '../output/status.ts';
 import { announceInstall, findRedis } from '../services/find-redis.ts';
 import { createLogger, runUntil, stopSignal } from '../services/lifecycle.ts';
-import { joinCluster } from './join.ts';
 
 export async function run(flags: OutputFlags & { clusters: number; open: boolean }): Promise<void> {
   const signal = stopSignal();
@@ -72,16 +72,12 @@ export async function run(flags: OutputFlags & { clusters: number; open: boolean
   await runUntil(signal, { stop });
 }
 
-/** The first cluster is the canary. */
+/** Labels the first cluster `env=staging`, which makes it the example rollout's canary. */
 async function joinAll(client: HubClient, clusters: LocalCluster[]): Promise<void> {
-  await Promise.all(
-    clusters.map((cluster, index) =>
-      joinCluster(client, cluster.name, {
-        clusterKubeconfig: cluster.kubeconfig,
-        label: { env: index === 0 ? 'staging' : 'prod' },
-      }),
-    ),
+  const joins = clusters.map(({ name, kubeconfig }, index) =>
+    joinCluster(client, name, { clusterKubeconfig: kubeconfig, label: { env: index === 0 ? 'staging' : 'prod' } }),
   );
+  await Promise.all(joins);
 }
 
 function nextSteps(kubeconfig: string, [first]: LocalCluster[], hasRollout: boolean): string[] {
@@ -98,7 +94,7 @@ function nextSteps(kubeconfig: string, [first]: LocalCluster[], hasRollout: bool
     'the kubelet is simulated. It reports a pod as ready, or as crashing if the tag of its image is "bad".',
     '',
     'Try this in another terminal:',
-    // Anywhere else, npx would not find this copy of the command.
+    // In any other folder, npx would not find this copy of the command.
     ...(process.env.npm_command ? [`  cd ${shellQuote(process.cwd())}`] : []),
     `  export FLOTILLA_KUBECONFIG=${shellQuote(kubeconfig)}`,
     `  ${flotilla} get clusters`,

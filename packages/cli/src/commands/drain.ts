@@ -20,7 +20,7 @@ export async function run(
   const forPeople = flags.output !== 'json';
 
   const before = await client.status();
-  // All are closed first, or replicas could move to one that is drained next.
+  // Cordon every cluster first, or replicas could move to the one that is drained next.
   await editAll(client, clusters.length > 1 ? await editAll(client, selected, cordoned) : selected, draining);
   const decided = await waitUntil(client, undefined, flags.timeout, (status) => schedulingProgress(clusters, status));
   if (decided.fault) throw decided.fault;

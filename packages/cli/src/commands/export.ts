@@ -6,7 +6,7 @@ import { makeFolder } from '@flotilla/hub/files';
 import { connect } from '../connection/connect.ts';
 import { fileNamer } from '../files/export-names.ts';
 import type { ClientFlags } from '../flags.ts';
-import { printStderr, printResult } from '../output/print.ts';
+import { printResult, warn } from '../output/print.ts';
 
 export async function run(flags: ClientFlags & ExportRequest & { out: string }): Promise<void> {
   const { cluster, includeSecrets, out } = flags;
@@ -17,12 +17,12 @@ export async function run(flags: ClientFlags & ExportRequest & { out: string }):
   });
   if (withheld.length > 0) {
     const names = someOf(withheld.map(describeRef), 10);
-    printStderr(`warning: Left out for their Secret values: ${names}. To write those too, add --include-secrets.`);
+    warn(`Left out for their Secret values: ${names}. To write those too, add --include-secrets.`);
   }
   printResult(flags, { files, withheld }, () => [`Exported ${count(files.length, 'object')} to ${out}.`]);
 }
 
-/** Beside older files, an export would bring back what has been deleted since. */
+/** The folder must be empty: applying files left from an older export would bring back deleted objects. */
 async function writeFolder(folder: string, objects: readonly Resource[]): Promise<string[]> {
   await makeFolder(folder);
   if ((await readdir(folder)).some((name) => !name.startsWith('.')))

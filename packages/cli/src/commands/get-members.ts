@@ -2,7 +2,7 @@ import type { HubClient } from '@flotilla/client';
 import { count, Fault, formatYaml, type LiveList } from '@flotilla/core';
 import type { ResourceArg } from '../input/names.ts';
 import { liveName, liveTable, reasonLines } from '../output/members.ts';
-import { printStderr, print, printJson } from '../output/print.ts';
+import { printStderr, print, printJson, warn } from '../output/print.ts';
 import type { Flags } from './get.ts';
 
 type Found = ResourceArg & LiveList;
@@ -26,7 +26,7 @@ function printFound(found: readonly Found[], combined: LiveList, { output, allNa
   print(blocks.join(output === 'name' ? '\n' : '\n\n'));
 }
 
-/** `get --members`. It prints what it has before it fails for a cluster that did not answer. */
+/** `get --members`. Prints the results first, and then fails if too many clusters did not answer. */
 export async function getFromMembers(
   client: HubClient,
   requests: readonly ResourceArg[],
@@ -55,11 +55,11 @@ export async function getFromMembers(
   };
   printFound(found, combined, flags);
 
-  for (const line of reasonLines(combined.skipped)) printStderr(`warning: Skipped ${line}`);
+  for (const line of reasonLines(combined.skipped)) warn(`Skipped ${line}`);
   const unanswered = new Set(combined.unanswered.map(({ cluster }) => cluster)).size;
   const details = [`${count(unanswered, 'cluster')} did not answer:`, ...reasonLines(combined.unanswered)].join('\n  ');
   if (unanswered > flags.maxUnreachable) throw new Fault('ServiceUnavailable', details);
-  if (unanswered > 0) printStderr(`warning: ${details}`);
+  if (unanswered > 0) warn(details);
   const missing = found.find(({ name, items }) => name && items.length === 0);
   if (missing) throw new Fault('NotFound', `${missing.kind.kind}/${missing.name} not found on the members`);
   if (combined.items.length > 0 || flags.output === 'json' || flags.output === 'yaml') return;

@@ -1,15 +1,6 @@
 import type { HubClient } from '@flotilla/client';
-import {
-  columnsFor,
-  Fault,
-  formatYaml,
-  hubKinds,
-  isKind,
-  omitAt,
-  qualifiedName,
-  type KindInfo,
-  type Resource,
-} from '@flotilla/core';
+import { columnsFor, Fault, formatYaml, hubKinds, isKind, omitAt, qualifiedName } from '@flotilla/core';
+import type { KindInfo, Resource } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import { resolveResourceArgs, expandAll } from '../input/names.ts';
 import { printAgents } from '../output/agents.ts';
@@ -30,17 +21,18 @@ export interface Flags {
 }
 
 export async function run(word: string, names: string[], flags: Flags): Promise<void> {
-  const { client, namespace: usual } = await connect(flags);
+  const { client, namespace: defaultNamespace } = await connect(flags);
   if (!flags.members && /^agents?$/i.test(word)) return printAgents(await client.agents(), names, flags.output);
   if (!flags.members && /^(apps?|applications?)$/i.test(word)) return getApplications(client, names, flags);
 
   const requests = await resolveResourceArgs(client, [expandAll(word), ...names]);
   if ((flags.selector ?? flags.fieldSelector) !== undefined && requests.some(({ name }) => name))
     throw new Fault('BadRequest', 'Select either by name or with -l and --field-selector, not both.');
-  if (flags.members) return (await import('./get-members.ts')).getFromMembers(client, requests, usual, flags);
-  // Works lie in one namespace for each cluster, and never in the usual one.
+  if (flags.members)
+    return (await import('./get-members.ts')).getFromMembers(client, requests, defaultNamespace, flags);
+  // Works are in one namespace per cluster, so without -n they are listed from all namespaces.
   const namespaceFor = (kind: KindInfo) =>
-    flags.allNamespaces ? undefined : (flags.namespace ?? (isKind(kind, hubKinds.work) ? undefined : usual));
+    flags.allNamespaces ? undefined : (flags.namespace ?? (isKind(kind, hubKinds.work) ? undefined : defaultNamespace));
   const found = new Map<KindInfo, Resource[]>();
   for (const { kind, name } of requests) {
     const namespace = namespaceFor(kind);
@@ -60,7 +52,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
   if (flags.output === 'yaml') return void process.stdout.write(formatYaml(document));
   if (items.length === 0)
     return printStderr(
-      `No resources found${requests.some(({ kind }) => kind.namespaced && namespaceFor(kind)) ? ` in namespace ${flags.namespace ?? usual}; -A looks in all` : ''}.`,
+      `No resources found${requests.some(({ kind }) => kind.namespaced && namespaceFor(kind)) ? ` in namespace ${flags.namespace ?? defaultNamespace}; -A looks in all` : ''}.`,
     );
 
   const showsClusters = flags.output !== 'name' && [...found.keys()].some((kind) => isKind(kind, hubKinds.cluster));

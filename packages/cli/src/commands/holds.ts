@@ -33,7 +33,7 @@ export async function confirm(
     );
   }
 
-  // A hold never grows, so whoever names one has seen all that is in it.
+  // Only --all prompts. A hold never grows, so a user who names its ID has already seen all its removals.
   const { shown, asked } =
     flags.all && process.stdin.isTTY
       ? await confirmPreview(flags, 'confirmed', preview, ({ holds }) => ({
@@ -55,14 +55,8 @@ export async function settings(flags: ClientFlags & SettingFlags): Promise<void>
   const { client } = await connect(flags);
   const { objects, objectsPercent, clusters, clustersPercent, window, namedDeletes } = flags;
   const windowSeconds = window === undefined ? undefined : Math.ceil(window / 1000);
-  const now = await client.brakeSettings({
-    objects,
-    objectsPercent,
-    clusters,
-    clustersPercent,
-    windowSeconds,
-    namedDeletes,
-  });
+  const changes = { objects, objectsPercent, clusters, clustersPercent, windowSeconds, namedDeletes };
+  const now = await client.brakeSettings(changes);
   printResult(flags, now, () =>
     table([
       ['SETTING', 'VALUE', 'MEANING'],

@@ -1,7 +1,7 @@
 import { describeRef, Fault } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags, WaitFlags } from '../flags.ts';
-import { printStderr, printResult } from '../output/print.ts';
+import { printResult, warn } from '../output/print.ts';
 import { waitFor } from '../waiting/wait.ts';
 
 type Flags = ClientFlags &
@@ -14,7 +14,7 @@ export async function run(named: string | undefined, flags: Flags): Promise<void
     throw new Fault('BadRequest', 'Name the cluster to import from, as in: flotilla import eu-1 -n shop');
   const { client } = await connect(flags);
   const result = await client.import(cluster, { namespace, app, dryRun });
-  for (const warning of result.warnings) printStderr(`warning: ${warning}`);
+  for (const warning of result.warnings) warn(warning);
   const waited = dryRun ? undefined : await waitFor(client, result.objects, { timeout, maxUnreachable: 0 });
   printResult(flags, result, () => [
     ...result.objects.map((object) => `${describeRef(object)} ${dryRun ? 'would be imported' : 'imported'}`),

@@ -1,20 +1,11 @@
-import { JoiningCluster } from '@flotilla/agent';
-import type { HubClient } from '@flotilla/client';
-import { Fault, pollFor, timestamp } from '@flotilla/core';
+import { Fault } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { cordonLines, registrationOf, type RegistrationFlags } from '../joining/registration.ts';
-import { describeGrant, printRbac, rightsFrom, type RightsFlags } from '../joining/rights.ts';
-import { printResult } from '../output/print.ts';
 import { joinPull, type ModeFlags } from '../joining/pull.ts';
-
-export interface JoinFlags extends RightsFlags, RegistrationFlags {
-  clusterKubeconfig: string;
-  clusterContext?: string;
-  takeOver?: boolean;
-}
-
-const readyTimeoutMs = 3000;
+import { joinCluster, type JoinFlags } from '../joining/push.ts';
+import { cordonLines } from '../joining/registration.ts';
+import { describeGrant, printRbac } from '../joining/rights.ts';
+import { printResult } from '../output/print.ts';
 
 export async function run(
   name: string | undefined,
@@ -53,37 +44,4 @@ function routeLines({ pinnedCertificates = [], proxy }: { pinnedCertificates?: s
       ? [`Agents reach it by the proxy ${proxy}, unless their own HTTPS_PROXY or NO_PROXY says otherwise.`]
       : []),
   ];
-}
-
-/** The hub is asked first, so that a join that it would refuse leaves nothing on the cluster. */
-export async function joinCluster(client: HubClient, name: string, flags: JoinFlags) {
-  const rights = rightsFrom(flags);
-  const candidate = await JoiningCluster.open(flags.clusterKubeconfig, flags.clusterContext);
-  const { clusterUid, kubernetesVersion } = candidate;
-  try {
-    const check = { ...registrationOf(name, flags), clusterUid };
-    const { access, expiresAt, ...grant } = await candidate.grantAccess(
-      await client.checkJoin(check),
-      flags.takeOver ?? false,
-      rights,
-    );
-    await client.join({ ...check, access });
-
-    const state = async () => (await client.status({ objects: [] })).clusters.find((cluster) => cluster.name === name);
-    const ready = await pollFor(async () => (await state())?.ready === 'True' || undefined, readyTimeoutMs);
-    const tokenExpires = expiresAt === undefined ? undefined : timestamp(expiresAt);
-    return {
-      name,
-      server: access.server,
-      pinnedCertificates: access.pinnedCertificates,
-      proxy: access.joinedThroughProxy,
-      kubernetesVersion,
-      ...grant,
-      tokenExpires,
-      ready: ready ?? false,
-      message: (await state())?.message,
-    };
-  } finally {
-    await candidate.close();
-  }
 }

@@ -3,7 +3,7 @@ import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { readSelection } from '../input/selection.ts';
 import { describeChanges } from '../output/moves.ts';
-import { printStderr, printResult } from '../output/print.ts';
+import { printResult, warn } from '../output/print.ts';
 
 export async function run(
   kind: string | undefined,
@@ -18,5 +18,5 @@ export async function run(
     ...moves.map((move) => `${describeRef(move)}: ${describeChanges(move)}`),
     `Rebalanced ${count(rebalanced, 'object')}; ${moves.length === 0 ? 'nothing moves' : `${moves.length} will move`}`,
   ]);
-  for (const warning of warnings) printStderr(`warning: ${warning}`);
+  for (const warning of warnings) warn(warning);
 }

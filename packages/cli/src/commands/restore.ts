@@ -1,18 +1,18 @@
 import type { HubClient } from '@flotilla/client';
 import { count, Fault, sleep, someOf, type SuspendResult } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
+import { readBackupFile } from '../files/backup.ts';
 import type { ClientFlags } from '../flags.ts';
 import { askToProceed } from '../input/prompt.ts';
-import { readBackupFile } from '../files/backup.ts';
 import { describeBackup, forgottenLines } from '../output/backups.ts';
 import { describeCredentials } from '../output/credentials.ts';
-import { printStderr, printResult } from '../output/print.ts';
+import { printResult, warn } from '../output/print.ts';
 
 type Flags = ClientFlags & { yes?: boolean; dryRun?: boolean; timeout: number };
 
 const pollIntervalMs = 150;
 
-/** A hub that was empty has its clusters as not ready until agents have taken them up. */
+/** After a restore into an empty hub, clusters read as unreachable until agents start to serve them. */
 const agentStartMs = 10_000;
 
 export async function run(file: string, flags: Flags): Promise<void> {
@@ -32,16 +32,14 @@ export async function run(file: string, flags: Flags): Promise<void> {
   const refused = describeCredentials(unconfirmed.tokens, unconfirmed.clusters);
   if (refused) {
     const verb = dryRun ? 'would refuse' : 'refuses';
-    printStderr(`warning: The hub ${verb} ${refused} from the backup until you review them: flotilla token confirm`);
+    warn(`The hub ${verb} ${refused} from the backup until you review them: flotilla token confirm`);
   }
   const uncompared = [...pending, ...unreachable];
   if (uncompared.length > 0)
-    printStderr(
-      `warning: ${someOf(uncompared, 10)} could not be compared with the backup yet. The pause holds there too.`,
-    );
+    warn(`${someOf(uncompared, 10)} could not be compared with the backup yet. The pause holds there too.`);
 }
 
-/** False for a hub with nothing to replace, so that what it gains meanwhile is not replaced unasked. */
+/** Asks before replacing data. False if the hub is empty, so that data which arrives meanwhile is not replaced. */
 async function confirmsReplacing(client: HubClient, text: string): Promise<boolean> {
   const preview = await client.restore(text, { replace: true, dryRun: true });
   const { replaced, backup } = preview;
@@ -53,7 +51,7 @@ async function confirmsReplacing(client: HubClient, text: string): Promise<boole
   return true;
 }
 
-/** An agent that has answered for a restored Work has compared it, and has made its last write from before. */
+/** Waits until the agents have reported on the restored Works, which also means that their earlier writes are over. */
 async function waitForComparison(client: HubClient, deadline: number): Promise<Partial<SuspendResult>> {
   const agentsStartedAt = Date.now() + agentStartMs;
   for (;;) {

@@ -4,7 +4,7 @@ import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
 import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { driftTable } from '../output/drift.ts';
-import { printStderr, printResult } from '../output/print.ts';
+import { printStderr, printResult, warn } from '../output/print.ts';
 import { removalLines } from '../output/removals.ts';
 
 type Flags = ClientFlags & ResumeRequest & ConfirmFlags & { dryRun?: boolean };
@@ -29,14 +29,14 @@ export async function run(flags: Flags): Promise<void> {
   ]);
   if (dryRun && result.lifted.length > 0 && flags.output !== 'json') printStderr(digestLine(result));
   for (const { reason, objects } of result.stillSuspended)
-    printStderr(`warning: ${someOf(objects.map(describeCopy))}: still suspended, because ${reason}`);
+    warn(`${someOf(objects.map(describeCopy))}: still suspended, because ${reason}`);
 }
 
 function describeCopy(copy: ObjectRef & { cluster: string }): string {
   return `${describeRef(copy)} on ${copy.cluster}`;
 }
 
-/** What may be lost by resuming. */
+/** The hand edits and objects that resuming may lose. */
 function effectLines({ undone, removed, unreachable }: ResumeResult): string[] {
   const edited = undone.map((copy) => ({ ...copy, object: describeRef(copy) }));
   return [

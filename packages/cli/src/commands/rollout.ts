@@ -1,8 +1,8 @@
 import { describeRef, Fault, someOf, type RolloutRequest, type RolloutStatus } from '@flotilla/core';
 import type { Line } from '@flotilla/core/presenting';
+import { ActionRequired } from '../action-required.ts';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { ActionRequired } from '../action-required.ts';
 import { askToProceed } from '../input/prompt.ts';
 import { parseRolloutName } from '../input/rollout-name.ts';
 import { formatLine, printDiff } from '../output/diff.ts';
@@ -10,10 +10,10 @@ import { liveDisplay } from '../output/live.ts';
 import { printStderr, printResult } from '../output/print.ts';
 import { approvalLines, describeApproval, revisionLines } from '../output/revisions.ts';
 import { describeRollout, historyLines, rolloutLogLines, rolloutLines, nextStep } from '../output/rollouts.ts';
-import { poll } from '../waiting/poll.ts';
 import { waitStateOf, describeWithNextStep } from '../waiting/blockers.ts';
+import { poll } from '../waiting/poll.ts';
 
-/** Of all the verbs. Each is given only those that it declares. */
+/** The flags of all `rollout` subcommands. Each subcommand gets only those that it declares. */
 export interface Flags extends ClientFlags {
   namespace?: string;
   watch?: boolean;
@@ -33,7 +33,7 @@ async function connectToRollout(words: string[], flags: Flags) {
   return (request: Unnamed<RolloutRequest>, signal?: AbortSignal) => client.rollout({ ...named, ...request, signal });
 }
 
-/** How the revision that is followed has ended, if another has taken its place. */
+/** How the followed revision ended, if a later one has replaced it. Otherwise undefined. */
 function outcomeIfReplaced({ history, revision }: RolloutStatus, followed: number | undefined) {
   if (followed === undefined || followed > (revision ?? 0)) return undefined;
   const record = history.find(({ number }) => number === followed) ?? { state: 'Superseded', message: undefined };
@@ -54,27 +54,26 @@ function faultFor(status: RolloutStatus, followed: number | undefined): Fault | 
   return new Fault('Timeout', `Timed out. ${describeRollout(status)}.`);
 }
 
-/** Where it waits for an approval, it also shows what that would let go. */
+/** If the rollout waits for an approval, this also shows the changes that approving would release. */
 export async function status(words: string[], flags: Flags): Promise<void> {
   const send = await connectToRollout(words, flags);
   const forPeople = flags.output !== 'json';
-  const show = async (seen: RolloutStatus) => {
-    const awaiting = seen.awaiting && (await send({ action: 'status', diff: true })).awaiting;
-    const isSame = awaiting?.revision === seen.revision && awaiting?.stage === seen.awaitedStage;
-    printResult(flags, isSame ? { ...seen, awaiting } : seen, () => rolloutLines(seen));
+  const show = async (current: RolloutStatus) => {
+    const awaiting = current.awaiting && (await send({ action: 'status', diff: true })).awaiting;
+    const isSame = awaiting?.revision === current.revision && awaiting?.stage === current.awaitedStage;
+    printResult(flags, isSame ? { ...current, awaiting } : current, () => rolloutLines(current));
     if (forPeople && awaiting && isSame) printDiff([{ sign: ' ', text: '' }, ...approvalLines(awaiting)]);
   };
-  // A hub that is away from the start is more likely a wrong address than a restart, so this look is not repeated.
+  // The first request is not retried: a hub that is unreachable now is more likely a wrong address than a restart.
   const first = await send({ action: 'status' });
   if ((flags.revision ?? 0) > (first.revision ?? 0))
     throw new Fault('NotFound', `${describeRef(first.policy)} has no revision ${flags.revision}.`);
   if (!(flags.watch ?? forPeople)) return show(first);
 
-  // It follows one revision, so that a later one's success cannot pass for that one's.
+  // Follow one revision, so that a later revision's success is not mistaken for the followed one's.
   const followed = flags.revision ?? (first.phase === 'Settling' ? (first.revision ?? 0) + 1 : first.revision);
-  const isOver = (seen: RolloutStatus) =>
-    outcomeIfReplaced(seen, followed) !== undefined ||
-    (waitStateOf(seen) !== 'moving' && waitStateOf(seen) !== 'stalled');
+  const isOver = (current: RolloutStatus) =>
+    outcomeIfReplaced(current, followed) !== undefined || !['moving', 'stalled'].includes(waitStateOf(current));
   const display = forPeople ? liveDisplay(rolloutLines, rolloutLogLines) : undefined;
   const last = await poll({
     timeout: flags.timeout || Infinity,
@@ -82,7 +81,7 @@ export async function status(words: string[], flags: Flags): Promise<void> {
     unreachableMessage: 'The hub does not say how far the rollout is.',
     read: async (signal) => (isOver(first) ? first : send({ action: 'status' }, signal)),
     isOver,
-    show: (seen) => display?.show(seen),
+    show: (current) => display?.show(current),
   });
   display?.clear();
   await show(last);
@@ -101,7 +100,7 @@ export async function history(words: string[], flags: Flags): Promise<void> {
   if (flags.output !== 'json') printDiff(revisionLines(revisions));
 }
 
-/** On a terminal, an order that names no revision is shown first. It then names what was shown. */
+/** Without --revision or --yes, a terminal shows a preview, and the request then names the previewed revision. */
 function isInteractive({ revision, yes }: Flags): boolean {
   return process.stdin.isTTY && revision === undefined && !yes;
 }
@@ -129,15 +128,15 @@ export async function approve(words: string[], flags: Flags): Promise<void> {
   let { revision, stage } = flags;
   let clusters: string[] | undefined;
   if (isInteractive(flags)) {
-    const seen = await send({ action: 'status', diff: true });
-    revision = seen.revision;
-    clusters = allStages ? undefined : seen.awaiting?.clusters;
-    stage ??= allStages ? undefined : seen.awaitedStage;
-    if (allStages && seen.phase !== 'Settling' && seen.history.at(-1)?.state === 'Progressing')
-      await confirm(revisionLines(seen.history.slice(-1)), `This approves revision ${revision} for all stages.`);
-    else if (seen.awaiting && seen.awaiting.stage === stage)
-      await confirm(approvalLines(seen.awaiting), `This approves ${describeApproval(seen.awaiting)}.`);
-    else throw new Fault('Conflict', `Nothing was approved. ${describeRollout(seen)}.`);
+    const current = await send({ action: 'status', diff: true });
+    revision = current.revision;
+    clusters = allStages ? undefined : current.awaiting?.clusters;
+    stage ??= allStages ? undefined : current.awaitedStage;
+    if (allStages && current.phase !== 'Settling' && current.history.at(-1)?.state === 'Progressing')
+      await confirm(revisionLines(current.history.slice(-1)), `This approves revision ${revision} for all stages.`);
+    else if (current.awaiting && current.awaiting.stage === stage)
+      await confirm(approvalLines(current.awaiting), `This approves ${describeApproval(current.awaiting)}.`);
+    else throw new Fault('Conflict', `Nothing was approved. ${describeRollout(current)}.`);
   }
   const result = await send({ action: 'approve', allStages, revision, stage, clusters });
   const { approved } = result;
@@ -152,34 +151,34 @@ export async function pause(words: string[], flags: Flags): Promise<void> {
 
 export async function resume(words: string[], flags: Flags): Promise<void> {
   const send = await connectToRollout(words, flags);
-  const seen = await send({ action: 'status', diff: isInteractive(flags) });
-  const { paused = false } = seen;
-  const latest = seen.history.at(-1);
+  const current = await send({ action: 'status', diff: isInteractive(flags) });
+  const { paused = false } = current;
+  const latest = current.history.at(-1);
   const hasFailed = latest?.state === 'Failed' || latest?.state === 'RolledBack';
-  const leftOut = latest?.state === 'Complete' ? seen.withdrawn : undefined;
+  const leftOut = latest?.state === 'Complete' ? current.withdrawn : undefined;
   const retries = !paused && (hasFailed || leftOut !== undefined);
   if (retries && isInteractive(flags) && hasFailed)
     await confirm(revisionLines([latest]), `This tries revision ${latest.number} again, after: ${latest.message}.`);
   if (retries && isInteractive(flags) && leftOut)
     await confirm([], `This tries again what was rolled back of ${someOf(leftOut.map(describeRef), 10)}.`);
-  const revision = flags.revision ?? (retries && isInteractive(flags) ? seen.revision : undefined);
+  const revision = flags.revision ?? (retries && isInteractive(flags) ? current.revision : undefined);
   const result = await send({ action: 'resume', revision, paused, state: paused ? undefined : latest?.state });
   printOutcome(flags, result, retries ? `resumed: revision ${result.revision} is tried again` : 'resumed');
 }
 
-/** Shows where an undo goes, and gives the fields that hold it to that. */
-async function confirmUndo(seen: RolloutStatus, toRevision: number | undefined) {
-  if (seen.phase === 'Settling')
-    throw new Fault('Conflict', `Nothing was undone. ${describeRollout(seen)}. To undo those too, add --yes.`);
-  const { revision, history: revisions } = seen;
-  const target = toRevision ?? seen.undoesTo;
+/** Asks before an undo. Returns the request fields that limit the undo to what was shown. */
+async function confirmUndo(current: RolloutStatus, toRevision: number | undefined) {
+  if (current.phase === 'Settling')
+    throw new Fault('Conflict', `Nothing was undone. ${describeRollout(current)}. To undo those too, add --yes.`);
+  const { revision, history: revisions } = current;
+  const target = toRevision ?? current.undoesTo;
   const to = target === 0 ? 'what ran before' : `revision ${target}`;
   if (target !== undefined)
     await confirm([], `This takes every cluster from revision ${revision} back to ${to}, at once.`);
   return target ? { revision, toRevision: target } : { revision, state: revisions.at(-1)?.state };
 }
 
-/** As with kubectl, revision 0 stands for the one before. */
+/** As in kubectl, `--to-revision 0` means the previous revision. */
 export async function undo(words: string[], flags: Flags): Promise<void> {
   const send = await connectToRollout(words, flags);
   const toRevision = flags.toRevision || undefined;

@@ -1,7 +1,7 @@
 import { describeScope, Fault, resumeCommand, sleep, someOf, type SuspensionRequest } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags } from '../flags.ts';
-import { printStderr, printResult } from '../output/print.ts';
+import { printResult, warn } from '../output/print.ts';
 
 const pollIntervalMs = 150;
 
@@ -20,7 +20,7 @@ export async function run(flags: ClientFlags & SuspensionRequest & { timeout: nu
 
   const { pending, unreachable } = result;
   if (unreachable.length > 0)
-    printStderr(`warning: Did not wait for ${someOf(unreachable, 10)}, which cannot be reached. It holds there too.`);
+    warn(`Did not wait for ${someOf(unreachable, 10)}, which cannot be reached. It holds there too.`);
   printResult(flags, { ...result, already }, () => [
     already ? `Already suspended since ${suspension.since}: ${scope}.` : `Suspended ${scope}.`,
     ...(pending.length > 0 ? [] : [`Nothing is written or removed there until: ${resumeCommand(suspension)}`]),

@@ -1,7 +1,8 @@
-import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { Fault, formatKubeconfig, messageOf, tokenPrefix } from '@flotilla/core';
 import type { Role, TokenInfo, UnconfirmedCredentials } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
+import { writePrivateFile } from '../files/private-file.ts';
 import type { ClientFlags } from '../flags.ts';
 import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { describeCredentials } from '../output/credentials.ts';
@@ -14,7 +15,7 @@ export interface CreateFlags extends ClientFlags {
   out: string;
 }
 
-/** Empty if there is nothing. What cannot be read may still be worth keeping. */
+/** The file's text, or '' if it does not exist. Throws for an unreadable file, which may be worth keeping. */
 async function textAt(file: string): Promise<string> {
   try {
     if (!(await stat(file)).isFile()) throw new Error('it is not a file');
@@ -25,24 +26,16 @@ async function textAt(file: string): Promise<string> {
   }
 }
 
-/** A token's earlier kubeconfig may be replaced, but for the one in use. Any other file may hold a credential for good. */
+/**
+ * Refuses to overwrite a file that may hold the only copy of a credential. An empty file may be replaced, and so may
+ * the kubeconfig of a Flotilla token other than the one in use.
+ */
 async function requireReplaceable(file: string, tokenInUse: string): Promise<void> {
   const text = await textAt(file);
   const tokens = text.match(/^\s*(- )?user:$\s+token: .*/gm) ?? [];
   const isOurs = tokens.length === 1 && tokens[0].includes(tokenPrefix) && text.match(/^\s*server:/gm)?.length === 1;
   if (text.trim() === '' || (isOurs && !text.includes(tokenInUse))) return;
   throw new Fault('AlreadyExists', `${file} exists and would be lost, so no token was made. Give --out another file.`);
-}
-
-/** Readable by its owner alone, also where it replaces a file that was not. */
-async function writeKubeconfig(file: string, text: string): Promise<void> {
-  const temporary = `${file}.${process.pid}.tmp`;
-  try {
-    await writeFile(temporary, text, { mode: 0o600, flag: 'wx' });
-    await rename(temporary, file);
-  } finally {
-    await rm(temporary, { force: true });
-  }
 }
 
 const namespacesOf = ({ namespaces }: TokenInfo) => namespaces?.join(',') ?? '(all)';
@@ -54,7 +47,7 @@ export async function create(name: string, flags: CreateFlags): Promise<void> {
   const expiresInSeconds = typeof expires === 'number' ? expires / 1000 : expires;
   const { token, ...info } = await client.createToken({ name, role, namespaces, expiresInSeconds });
   try {
-    await writeKubeconfig(out, formatKubeconfig(hub.name, hub, { name, token, namespace: namespaces?.[0] }));
+    await writePrivateFile(out, () => formatKubeconfig(hub.name, hub, { name, token, namespace: namespaces?.[0] }));
   } catch (error) {
     await client.revokeToken(name);
     throw new Fault('BadRequest', `Cannot write ${out}: ${messageOf(error)}. The token was revoked again.`);

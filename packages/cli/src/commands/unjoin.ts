@@ -20,7 +20,7 @@ export async function run(name: string, flags: Flags): Promise<void> {
     lines: plan.removals.length > 0 ? planLines(name, plan, purge) : [],
     needsAnswer: plan.removals.some(({ dataBearing }) => dataBearing),
   }));
-  // A script was shown nothing, and the hub itself refuses it data-bearing objects.
+  // Without a terminal no preview was shown, so send no digest for it. The hub then refuses to remove data unasked.
   const { shown } = process.stdin.isTTY ? confirmation : flags;
   const result = await client.unjoin(name, { purge, shown, confirmed: yes, timeoutSeconds: timeout && timeout / 1000 });
   printResult(flags, { name, ...result }, () => resultLines(name, result, purge));

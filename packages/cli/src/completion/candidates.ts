@@ -22,7 +22,7 @@ async function valuesAt(at: Position): Promise<Candidate[]> {
   return commands.map((one) => ({ word: one.name(), description: one.description() }));
 }
 
-/** What may stand at the end of this line. Paths are left to the shell. */
+/** The completions for the last word of the line. Paths are left to the shell. */
 export async function candidatesFor(program: Command, line: readonly string[]): Promise<Candidate[] | 'files'> {
   const at = positionIn(program, line);
   if (takesPath(at)) return 'files';

@@ -5,7 +5,7 @@ import { isOption, type Position } from './position.ts';
 
 type NameLister = (hub: Connection, at: Position) => Promise<string[]>;
 
-/** A key press must not hang on a hub that is away. */
+/** Pressing Tab must not hang when the hub is unreachable. */
 const timeoutMs = 2000;
 
 async function namesOf({ client, namespace }: Connection, kind: KindInfo, { values }: Position): Promise<string[]> {
@@ -41,7 +41,7 @@ function listerAt({ command, slot }: Position): NameLister | undefined {
   return command.parent?.name() === 'rollout' ? (hub, at) => namesOf(hub, hubKinds.rolloutPolicy, at) : undefined;
 }
 
-/** The names on the hub that fit here. A failure gives none, since a message would garble the prompt. */
+/** The names on the hub that fit at the cursor. Errors are swallowed, since a message would garble the prompt. */
 export async function namesAt(at: Position): Promise<string[]> {
   const lister = listerAt(at);
   if (!lister) return [];

@@ -7,9 +7,9 @@ export interface Position {
   words: string[];
   /** The values of the flags before the cursor, by their long names. */
   values: Map<string, string>;
-  /** What the word at the cursor is a value of. Absent where a command or a flag belongs. */
+  /** The option or argument that the word at the cursor is a value of. Absent where a command or flag is expected. */
   slot?: Option | Argument;
-  /** `--flag=`, if the word begins so. */
+  /** `--flag=`, if the word at the cursor starts with that. */
   prefix: string;
   /** The rest of the word. */
   typed: string;

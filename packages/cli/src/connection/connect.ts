@@ -8,12 +8,12 @@ import { httpsFetch } from './https-fetch.ts';
 
 export interface Connection {
   client: HubClient;
-  /** The kubeconfig's. */
+  /** The default namespace, from the kubeconfig's context. */
   namespace: string;
   hub: HubAddress & { name: string; token: string };
 }
 
-/** KUBECONFIG is never read: it points at a real cluster. */
+/** Reads the hub's kubeconfig. $KUBECONFIG is ignored, because it points at a real cluster. */
 export async function connect(
   { kubeconfig }: Pick<ClientFlags, 'kubeconfig'>,
   signal?: AbortSignal,

@@ -10,7 +10,7 @@ export function httpsFetch(tls: AgentOptions): Fetch {
   const agent = new Agent({ ...tls, keepAlive: true });
   return async (url, { method, headers, body, signal }) => {
     const sent = request(url, { method, headers: { ...headers, 'user-agent': 'flotilla' }, agent, signal });
-    // A hub may refuse a large body before it is all sent. That reply counts, and not the broken pipe after it.
+    // The hub may refuse a large body before all of it is sent. Use that reply, and ignore the broken pipe after it.
     sent.on('error', () => {}).end(body);
     const [reply]: IncomingMessage[] = await once(sent, 'response');
     if (!reply) throw new Error('no reply');

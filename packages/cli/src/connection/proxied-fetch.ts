@@ -19,7 +19,7 @@ export function proxiedFetch(hub: HubAddress, proxyUrl: string | undefined): Fet
       origin,
       path: pathname + search,
       headers: { ...headers, 'user-agent': 'flotilla' },
-      // A watch or a purge may be silent for long. The caller's signal ends it.
+      // A watch or a purge may send nothing for a long time, so only the caller's signal ends a request.
       headersTimeout: 0,
       bodyTimeout: 0,
     });

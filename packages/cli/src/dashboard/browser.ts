@@ -4,7 +4,7 @@ import { once } from 'node:events';
 export const certificateNote =
   "A browser that does not know the hub's certificate authority warns of it first; see docs/dashboard.md.";
 
-/** How long an opener has to fail. One that is the browser itself runs on. */
+/** An opener that still runs after this long counts as a success: it may be the browser itself. */
 const failureWindowMs = 1000;
 
 function opener(): string | undefined {
@@ -14,7 +14,7 @@ function opener(): string | undefined {
   return DISPLAY || WAYLAND_DISPLAY ? 'xdg-open' : undefined;
 }
 
-/** Tells whether a browser seems to have taken the URL. */
+/** Returns whether a browser seems to have opened the URL. */
 export async function openInBrowser(url: string): Promise<boolean> {
   const program = opener();
   if (!program) return false;

@@ -1,4 +1,4 @@
 import { fileURLToPath } from 'node:url';
 
-/** From the bundle, whose files all lie in dist/. */
+/** Relative to the bundle, whose files are all in dist/. */
 export const dashboardFolder = fileURLToPath(new URL('ui', import.meta.url));

@@ -1,6 +1,5 @@
 import { Option, type Command } from 'commander';
 import { collect, duration, options, wholeNumber } from '../flags.ts';
-import { dryRun, shown } from './confirming.ts';
 import { declaringOn, group, lazily } from './declare.ts';
 
 /** A duration that may begin with days, as in `90d` or `1d12h`. */
@@ -10,7 +9,6 @@ function period(text: string): number {
 
 const lifetime = (text: string) => (text === 'never' ? text : period(text));
 
-/** The commands for who may do what, and who did. */
 export function declareAccess(program: Command): void {
   const command = group(program, 'token', 'give people and CI jobs access to the hub', 'token list');
   const token = () => import('../commands/token.ts');
@@ -39,9 +37,9 @@ export function declareAccess(program: Command): void {
   );
 
   command('confirm', 'let the tokens and pull agents work that came back with older data', 'token confirm --dry-run')
-    .addOption(dryRun())
+    .addOption(options.dryRun())
     .option('-y, --yes', 'do not ask')
-    .addOption(shown())
+    .addOption(options.shown())
     .action(lazily(async () => ({ run: (await token()).confirm })));
 
   declaringOn(program)('audit', 'show who changed what, and who was refused', 'audit --token shop-ci --since 24h')

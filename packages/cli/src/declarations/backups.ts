@@ -1,7 +1,6 @@
 import { options } from '../flags.ts';
 import { lazily, type Declare } from './declare.ts';
 
-/** The commands that take a hub's data out, and put it back. */
 export function declareBackups(command: Declare): void {
   command('export', "write templates and policies, or one cluster's final objects, as YAML", 'export --out fleet/')
     .requiredOption('--out <dir>', 'a new or empty folder')

@@ -1,10 +1,10 @@
 import { Option, type Command } from 'commander';
 import { options } from '../flags.ts';
-import { shown } from './confirming.ts';
 import { lazily, type Declare } from './declare.ts';
 
-/** The flags that say what to apply, which `plan` shares. */
+/** Adds the flags that say what to apply. `apply` and `plan` share them. */
 function withSubmission(command: Command): Command {
+  const modes = ['strict', 'warn', 'ignore', 'true', 'false'];
   return command
     .addOption(options.filename())
     .addOption(options.recursive())
@@ -17,24 +17,18 @@ function withSubmission(command: Command): Command {
     .option('--allow-lost-overrides', 'let an object go out without the override that its predecessor had')
     .option('--adopt', 'take over these objects where they exist already')
     .addOption(
-      new Option('--validate <mode>', 'refuse an unknown field (the default), warn of it, or ignore it').choices([
-        'strict',
-        'warn',
-        'ignore',
-        'true',
-        'false',
-      ]),
+      new Option('--validate <mode>', 'refuse an unknown field (the default), warn of it, or ignore it').choices(modes),
     );
 }
 
 const onlyForApplying = ['to', 'prune', 'allowEmpty', 'allowLostOverrides', 'adopt', 'validate'];
+const savedInPlan = ['filename', 'recursive', 'kustomize', 'namespace', 'app', ...onlyForApplying];
 
 const wait = () =>
   new Option('--wait [state]', 'wait until they are applied, or healthy, on every cluster')
     .choices(['applied', 'healthy'])
     .preset('applied');
 
-/** The commands that change what the fleet is to run. */
 export function declareChanges(command: Declare): void {
   withSubmission(
     command(
@@ -52,7 +46,7 @@ export function declareChanges(command: Declare): void {
     .option('--detailed-exitcode', 'exit with 2 if there are changes')
     .addOption(options.timeout('how long the clusters have for their dry runs').default(120_000, '2m'))
     .addOption(options.maxUnreachable('how many clusters may go unchecked for being down'))
-    // Taken and passed over, so that one set of flags serves both commands.
+    // Accepted and ignored, so that a script can pass the same flags to `plan` and `apply`.
     .addOption(wait().hideHelp())
     .action(lazily(() => import('../commands/plan.ts')));
 
@@ -64,14 +58,7 @@ export function declareChanges(command: Declare): void {
     ]),
   )
     .addOption(
-      new Option('--plan <file>', 'carry out what plan --out saved, unless it is stale').conflicts([
-        'filename',
-        'recursive',
-        'kustomize',
-        'namespace',
-        'app',
-        ...onlyForApplying,
-      ]),
+      new Option('--plan <file>', 'carry out what plan --out saved, unless it is stale').conflicts(savedInPlan),
     )
     .addOption(wait())
     .addOption(options.timeout())
@@ -88,7 +75,7 @@ export function declareChanges(command: Declare): void {
     .addOption(options.namespace('the namespace of the objects'))
     .option('--app <name>', 'delete this whole application')
     .option('-y, --yes', 'do not ask before deleting an application')
-    .addOption(shown())
+    .addOption(options.shown())
     .option('--orphan', "leave the objects running on the clusters, without the hub's marks")
     .option('--ignore-not-found', 'pass over what the hub does not have')
     .option('--wait', 'wait until they have left every cluster')

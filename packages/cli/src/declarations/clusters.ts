@@ -1,11 +1,9 @@
 import { Option } from 'commander';
 import { collect, collectPair, duration, options, rate, wholeNumber } from '../flags.ts';
-import { shown } from './confirming.ts';
 import { lazily, type Declare } from './declare.ts';
 
 const planOnly = () => new Option('--plan', 'change nothing, and show what it would do to every cluster');
 
-/** The commands that manage members. */
 export function declareClusterCommands(command: Declare): void {
   command('join [name]', 'register a member cluster', [
     'join eu-1 --cluster-kubeconfig ~/.kube/config --label env=prod',
@@ -39,7 +37,7 @@ export function declareClusterCommands(command: Declare): void {
     .option('--purge', "first remove this hub's objects from it")
     .addOption(new Option('--plan', 'change nothing, and show what it would remove').conflicts('shown'))
     .option('-y, --yes', 'do not ask, and remove data-bearing objects too')
-    .addOption(shown())
+    .addOption(options.shown())
     .option('--timeout <duration>', 'how long --purge goes on without progress (default: 20s)', duration)
     .action(lazily(() => import('../commands/unjoin.ts')));
 
@@ -60,7 +58,7 @@ export function declareClusterCommands(command: Declare): void {
     .option('--overwrite', 'let a label that has a value get another')
     .option('--list', 'only show the labels')
     .option('-y, --yes', 'do not ask if an application would leave a cluster')
-    .addOption(shown())
+    .addOption(options.shown())
     .addOption(planOnly())
     .action(lazily(() => import('../commands/label.ts')));
 
@@ -74,19 +72,19 @@ export function declareClusterCommands(command: Declare): void {
     .option('--all', 'select every cluster')
     .option('--overwrite', 'let a taint get another value')
     .option('-y, --yes', 'do not ask if an application would leave a cluster')
-    .addOption(shown())
+    .addOption(options.shown())
     .addOption(planOnly())
     .action(lazily(() => import('../commands/taint.ts')));
 
   command('cordon [clusters...]', 'place nothing new on a cluster; what is there still gets updates', 'cordon eu-1')
     .addOption(options.selector())
     .addOption(planOnly())
-    .action(lazily(() => import('../commands/cordon.ts')));
+    .action(lazily(async () => ({ run: (await import('../commands/cordon.ts')).cordon })));
 
   command('uncordon [clusters...]', 'end a cordon or a drain', 'uncordon eu-1')
     .addOption(options.selector())
     .addOption(planOnly())
-    .action(lazily(() => import('../commands/uncordon.ts')));
+    .action(lazily(async () => ({ run: (await import('../commands/cordon.ts')).uncordon })));
 
   command('drain [clusters...]', 'cordon clusters, and move their divided replicas away, healthy first', [
     'drain eu-1',

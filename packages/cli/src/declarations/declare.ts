@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { options } from '../flags.ts';
 
-/** Each without the leading `flotilla`. */
+/** Command lines, without the leading `flotilla`. */
 type Examples = string | string[];
 
 const examples = new WeakMap<Command, string[]>();
@@ -24,14 +24,14 @@ export function declaringOn(parent: Command): Declare {
     withExamples(parent.command(usage).description(description), given).addOption(options.output(...formats));
 }
 
-/** Adds a command that only holds others. */
+/** Adds a command that only has subcommands. */
 export function group(program: Command, name: string, description: string, given: Examples): Declare {
   return declaringOn(withExamples(program.command(name).description(description), given));
 }
 
 type Loader<Args extends unknown[]> = () => Promise<{ run(...args: Args): Promise<void> }>;
 
-/** A command's code is loaded when it runs, so that none pays for another's packages. */
+/** Imports a command's module only when the command runs, so that no command loads another's dependencies. */
 export function lazily<Args extends unknown[]>(load: Loader<Args>): (...args: Args) => Promise<void> {
   return async (...args) => (await load()).run(...args);
 }

@@ -1,6 +1,5 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import { duration, rate, wholeNumber } from '../flags.ts';
-import { dryRun, shown } from './confirming.ts';
+import { duration, rate, wholeNumber, options } from '../flags.ts';
 import { group, lazily } from './declare.ts';
 
 function percent(text: string): number {
@@ -24,9 +23,9 @@ export function declareHolds(program: Command): void {
 
   command('confirm [ids...]', 'let held removals go ahead', 'holds confirm 3f9a1c07')
     .option('--all', 'every hold; on a terminal it shows them and asks')
-    .addOption(dryRun())
+    .addOption(options.dryRun())
     .option('-y, --yes', 'do not ask')
-    .addOption(shown())
+    .addOption(options.shown())
     .action(lazily(async () => ({ run: (await holds()).confirm })));
 
   command('settings', "show or change the brake's thresholds", 'holds settings --objects 50 --named-deletes')

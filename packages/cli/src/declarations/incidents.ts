@@ -1,15 +1,13 @@
 import { options } from '../flags.ts';
-import { dryRun, shown } from './confirming.ts';
 import { lazily, type Declare } from './declare.ts';
 
-/** The commands for when something has gone wrong. */
 export function declareIncidentCommands(command: Declare): void {
   command('retry [kind] [names...]', 'try failed Works again now', 'retry --app shop --cluster eu-1')
     .addOption(options.namespace('only this namespace'))
     .option('--app <name>', 'only this application')
     .option('--cluster <name>', 'only this cluster')
-    .addOption(dryRun())
-    .addOption(shown())
+    .addOption(options.dryRun())
+    .addOption(options.shown())
     .action(lazily(() => import('../commands/retry.ts')));
 
   command('suspend', 'stop all writes, drift repair and failover, so that hand edits are safe', 'suspend --app shop')
@@ -24,8 +22,8 @@ export function declareIncidentCommands(command: Declare): void {
     .option('--cluster <name>', "this cluster's")
     .option('--all', "the fleet's own; those of applications and clusters stay")
     .option('--everything', 'every suspension')
-    .addOption(dryRun())
+    .addOption(options.dryRun())
     .option('-y, --yes', 'do not ask, whichever hand edits it undoes')
-    .addOption(shown())
+    .addOption(options.shown())
     .action(lazily(() => import('../commands/resume.ts')));
 }

@@ -2,7 +2,6 @@ import { Option } from 'commander';
 import { collect, options } from '../flags.ts';
 import { lazily, type Declare } from './declare.ts';
 
-/** The commands that only look. */
 export function declareInspection(command: Declare): void {
   command(
     'get <kind> [names...]',

@@ -2,7 +2,6 @@ import { Option } from 'commander';
 import { address, collect, httpsUrl, options, wholeNumber } from '../flags.ts';
 import { lazily, type Declare } from './declare.ts';
 
-/** The commands that stay running. */
 export function declareServices(command: Declare): void {
   command('demo', 'start local clusters and a hub, and propagate an example', 'demo --clusters 2')
     .option('--clusters <n>', 'how many clusters to start', wholeNumber(1), 3)

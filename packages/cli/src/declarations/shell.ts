@@ -4,7 +4,6 @@ import { declaringOn, lazily } from './declare.ts';
 
 const completion = () => import('../commands/completion.ts');
 
-/** The commands that are about the command itself. */
 export function declareShellCommands(program: Command): void {
   const command = declaringOn(program);
 

@@ -7,7 +7,7 @@ import { printStderr, shellQuote } from '../output/print.ts';
 import { describeRollout } from '../output/rollouts.ts';
 import { waitFor } from '../waiting/wait.ts';
 
-/** From the bundle, whose files all lie in dist/. */
+/** Relative to the bundle, whose files are all in dist/. */
 const examples = fileURLToPath(new URL('../examples', import.meta.url));
 
 /** The RolloutPolicy of examples/rollout, and where the demo puts it. */
@@ -15,7 +15,7 @@ const shop = { name: 'shop', namespace: 'shop' };
 
 const timeoutMs = 120_000;
 
-/** An example's folder, as short as it can be typed. */
+/** The path of an example for the user to type: relative if it is under the working directory. */
 export function pathOf(example: string): string {
   const path = join(examples, example);
   const nearby = relative('.', path);
@@ -38,7 +38,7 @@ function isSettled({ restoring, stages }: RolloutStatus): boolean {
   return !restoring && stages.every(({ clusters }) => clusters.every(({ state }) => state === 'Healthy'));
 }
 
-/** Rolls out a good release and then a bad one. Gives the rollout as it stands once the canary is healthy again. */
+/** Rolls out a good release and then a bad one. Returns the status once the canary is healthy again. */
 export async function releaseGoodThenBad(client: HubClient, signal: AbortSignal): Promise<RolloutStatus> {
   const getStatus = () => client.rollout({ ...shop, action: 'status', signal });
 

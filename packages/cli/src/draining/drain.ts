@@ -6,7 +6,7 @@ import type { Progress } from '../waiting/progress.ts';
 /** What a drain does to the objects on its cluster. */
 export interface Drain {
   moving: TemplateMove[];
-  /** Not divided, so not a drain's to move. */
+  /** Objects whose replicas are not divided. A drain does not move them. */
   staying: ObjectRef[];
   stranded: (ObjectRef & { reason: string })[];
 }
@@ -22,11 +22,9 @@ function copiesOn(clusters: readonly string[], { templates }: FleetStatus): Copy
   );
 }
 
-function refOf({ template: { group, kind, namespace, name } }: Copy): ObjectRef {
-  return { group, kind, namespace, name };
-}
+const refIn = ({ group, kind, namespace, name }: TemplateStatus): ObjectRef => ({ group, kind, namespace, name });
 
-/** Why replicas that should leave do not. */
+/** Why the replicas of a copy cannot leave the drained cluster. Undefined if nothing keeps them there. */
 function strandedReason({ template, target }: Copy): string | undefined {
   if (target.replicas === undefined || template.placement === 'Scheduling') return undefined;
   if (target.stranded) return target.stranded;
@@ -37,7 +35,7 @@ function strandedReason({ template, target }: Copy): string | undefined {
 function strandedAmong(copies: readonly Copy[]): Drain['stranded'] {
   return copies.flatMap((copy) => {
     const reason = strandedReason(copy);
-    return reason ? { ...refOf(copy), reason } : [];
+    return reason ? { ...refIn(copy.template), reason } : [];
   });
 }
 
@@ -45,7 +43,7 @@ export function describeStranded(stranded: Drain['stranded'][number]): string {
   return `${describeRef(stranded)} has nowhere to go: ${stranded.reason}`;
 }
 
-/** @param after A status in which the scheduler has decided all that is on the cluster. */
+/** A status in which every object on the cluster has been scheduled since the drain began. */
 export function drainBetween(cluster: string, before: FleetStatus, after: FleetStatus): Drain {
   const sharesOf = (template?: TemplateStatus) =>
     template?.targets.filter(({ replicas }) => replicas !== undefined) ?? [];
@@ -54,15 +52,14 @@ export function drainBetween(cluster: string, before: FleetStatus, after: FleetS
   const leaving = new Set(copies.filter(({ target }) => target.leaving).map(({ template }) => template));
   // A copy whose replacements were healthy already may be gone by now.
   const moving = after.templates.flatMap((template) => {
-    const { group, kind, namespace, name } = template;
     const changes = shareChanges(sharesOf(earlier.get(keyOf(template))), sharesOf(template));
     const hasLeft = changes.some((change) => change.cluster === cluster && change.to === 0);
-    return hasLeft || leaving.has(template) ? { group, kind, namespace, name, changes } : [];
+    return hasLeft || leaving.has(template) ? { ...refIn(template), changes } : [];
   });
   const staying = copies.filter(
     ({ target }) => target.replicas === undefined && !target.leaving && target.state !== 'Removing',
   );
-  return { moving, staying: staying.map(refOf), stranded: strandedAmong(copies) };
+  return { moving, staying: staying.map(({ template }) => refIn(template)), stranded: strandedAmong(copies) };
 }
 
 function progressOf(outstanding: string[], failures: string[] = [], notes: string[] = []): Progress {
@@ -78,7 +75,7 @@ export function schedulingProgress(clusters: readonly string[], status: FleetSta
   return progressOf(unscheduled(copiesOn(clusters, status)));
 }
 
-/** A cluster that is down cannot be waited for: its old copies go when it is back. */
+/** Does not wait for a cluster that is down: its old copies are removed when it is back. */
 export function moveProgress(clusters: readonly string[], status: FleetStatus): Progress {
   const copies = copiesOn(clusters, status);
   const refusals = ({ template }: Copy) =>

@@ -10,14 +10,14 @@ import type { Selected } from './select.ts';
 const maxAttempts = 50;
 const maxBackoffMs = 100;
 
-/** Pure, since it runs again on whatever another writer has made of the object. It throws to refuse. */
+/** Must be pure, because it runs again on the latest object after a conflict. Throws to refuse the edit. */
 export type Edit = (object: Resource) => Resource;
 
 export interface Edited extends Selected {
   changed: boolean;
 }
 
-/** If the edit refuses any object as it was read, none is written. */
+/** Tries the edit on every object before writing any, so that one refusal leaves them all unchanged. */
 export async function editAll(client: HubClient, selected: readonly Selected[], edit: Edit): Promise<Edited[]> {
   for (const { object } of selected) edit(object);
   const results: Edited[] = [];
@@ -25,7 +25,7 @@ export async function editAll(client: HubClient, selected: readonly Selected[], 
   return results;
 }
 
-/** Writes only over the version that the edit has seen. */
+/** Writes with the object's resourceVersion, and retries on conflict. */
 async function editOne(client: HubClient, { kind, object }: Selected, edit: Edit, attempt = 1): Promise<Edited> {
   const wanted = edit(object);
   if (sameJson(wanted, object)) return { kind, object, changed: false };
@@ -44,15 +44,13 @@ export function documentOf(selected: readonly Selected[]): object {
   return (items.length === 1 && items[0]) || { apiVersion: 'v1', kind: 'List', metadata: {}, items };
 }
 
-export interface Verbs {
+interface EditCommand {
+  edit: Edit;
+  /** Whether the edit can take objects off a cluster. */
+  mayRemove?: boolean;
+  /** Printed after the name of an object that the edit changed, such as `labeled`. */
   changed: string;
   unchanged: string;
-}
-
-function editLines(results: readonly Edited[], verbs: Verbs): string[] {
-  return results.map(
-    ({ kind, object, changed }) => `${qualifiedName(kind, object)} ${changed ? verbs.changed : verbs.unchanged}`,
-  );
 }
 
 export interface EditFlags extends OutputFlags, ConfirmFlags {
@@ -60,24 +58,22 @@ export interface EditFlags extends OutputFlags, ConfirmFlags {
   plan?: boolean;
 }
 
-/** A cluster that cannot be checked is no failure here, since that is often the reason for the edit. */
+/** Unreachable clusters do not fail this plan, since they are often the reason for the edit. */
 export async function planEdit(
   client: HubClient,
   selected: readonly Selected[],
   edit: Edit,
   { output }: OutputFlags,
 ): Promise<void> {
-  await presentPlan(await client.plan(selected.map(({ object }) => edit(object))), {
-    output,
-    maxUnreachable: Infinity,
-  });
+  const plan = await client.plan(selected.map(({ object }) => edit(object)));
+  await presentPlan(plan, { output, maxUnreachable: Infinity });
 }
 
-/** The whole of a command that edits objects. */
+/** The body of `label`, `taint`, `cordon` and `uncordon`. */
 export async function editAndPrint(
   client: HubClient,
   selected: readonly Selected[],
-  { edit, mayRemove, ...verbs }: Verbs & { edit: Edit; /** It can take objects off a cluster. */ mayRemove?: boolean },
+  { edit, mayRemove, changed, unchanged }: EditCommand,
   flags: EditFlags,
 ): Promise<void> {
   if (flags.plan) return planEdit(client, selected, edit, flags);
@@ -86,5 +82,7 @@ export async function editAndPrint(
   const confirmed = clusters.length > 0 ? await editWithRemovals(client, clusters, edit, flags) : undefined;
   const others = confirmed ? selected.filter((item) => !clusters.includes(item)) : selected;
   const results = [...(confirmed ?? []), ...(await editAll(client, others, edit))];
-  printResult(flags, documentOf(results), () => editLines(results, verbs));
+  printResult(flags, documentOf(results), () =>
+    results.map((one) => `${qualifiedName(one.kind, one.object)} ${one.changed ? changed : unchanged}`),
+  );
 }

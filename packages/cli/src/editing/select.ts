@@ -14,7 +14,7 @@ export interface SelectorFlags {
   namespace?: string;
 }
 
-/** Parts `NAME... CHANGE...`, as kubectl does. No name ends in `-` or has `=`. */
+/** Splits `NAME... CHANGE...`, as kubectl does. No name ends in `-` or contains `=`. */
 export function splitChanges(words: readonly string[], change = /=|-$/): { names: string[]; changes: string[] } {
   const first = words.findIndex((word) => change.test(word));
   const changes = first < 0 ? [] : words.slice(first);
@@ -39,7 +39,7 @@ export function readClusters(connection: Connection, words: string[], flags: Sel
   return read(connection, names.length === 0 ? [{ kind }] : names.map((name) => ({ kind, name })), flags);
 }
 
-/** Reads `KIND NAME...` or `KIND/NAME...`. A name alone is a cluster's. */
+/** Reads `KIND NAME...` or `KIND/NAME...`. A single name with no kind means a cluster. */
 export async function readObjects(connection: Connection, words: string[], flags: SelectorFlags): Promise<Selected[]> {
   const hasKind = words.length > 1 || words.some((word) => word.includes('/') || isSelecting(flags));
   if (!hasKind) return readClusters(connection, words, flags);

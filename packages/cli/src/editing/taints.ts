@@ -1,7 +1,7 @@
 import { Fault, formatTaint, labelKey, labelValue, parseAs, taintEffects, taintsOf, withTaints } from '@flotilla/core';
 import type { Resource, Taint } from '@flotilla/core';
 
-/** Without an effect, it stands for every taint with the key. */
+/** Without an effect, this matches every taint with the key. */
 type TaintName = Pick<Taint, 'key'> & Partial<Pick<Taint, 'effect'>>;
 
 export interface TaintChanges {
@@ -46,7 +46,7 @@ export function retainted(cluster: Resource, { add, remove }: TaintChanges, over
     const taint = [missing.key, missing.effect].filter(Boolean).join(':');
     throw new Fault('NotFound', `Cluster/${name}: taint "${taint}" not found.`);
   }
-  // One that is there already stays as it is, with its time.
+  // An identical taint that exists already is kept, with its timeAdded.
   const fresh = add.filter((taint) => !before.some((old) => formatTaint(old) === formatTaint(taint)));
   const replaced = before.find((old) => fresh.some((taint) => matches(taint, old)));
   if (replaced && !overwrite) {

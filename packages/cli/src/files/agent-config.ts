@@ -1,12 +1,9 @@
-import { randomBytes } from 'node:crypto';
-import { open, readFile, rename, rm, stat } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { agentConfigSchema, Fault, formatYaml, messageOf, parseAs, readManifests, stringAt } from '@flotilla/core';
 import type { AgentConfig } from '@flotilla/core';
+import { writePrivateFile } from './private-file.ts';
 
-/**
- * Writes the config that `obtain` gives, for its owner alone to read. The file is opened first, so that a path that
- * cannot be written joins nothing.
- */
+/** The file is opened before `obtain` runs, so that no cluster is joined if the path cannot be written. */
 export async function writeAgentConfig(path: string, obtain: () => Promise<AgentConfig>): Promise<AgentConfig> {
   const unwritable = (cause: unknown) => new Fault('BadRequest', `Cannot write ${path}: ${messageOf(cause)}`);
   const existing = await stat(path).catch(() => undefined);
@@ -14,17 +11,9 @@ export async function writeAgentConfig(path: string, obtain: () => Promise<Agent
   if (existing && existing.size > 0 && !(await holdsAgentConfig(path)))
     throw unwritable("it holds something other than an agent's config");
 
-  const temporary = `${path}.${randomBytes(4).toString('hex')}.tmp`;
-  const file = await open(temporary, 'wx', 0o600).catch((error: unknown) => Promise.reject(unwritable(error)));
-  try {
-    const config = await obtain();
-    await file.writeFile(formatYaml(config));
-    await rename(temporary, path);
-    return config;
-  } finally {
-    await file.close();
-    await rm(temporary, { force: true });
-  }
+  return writePrivateFile(path, obtain, formatYaml).catch((error: unknown) => {
+    throw error instanceof Fault ? error : unwritable(error);
+  });
 }
 
 async function documentIn(path: string) {

@@ -1,8 +1,9 @@
 import { createReadStream } from 'node:fs';
-import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { text as textOf } from 'node:stream/consumers';
 import { backupHeaderSchema, Fault, limits, messageOf, parseJson, readText } from '@flotilla/core';
 import type { BackupHeader } from '@flotilla/core';
+import { writePrivateFile } from './private-file.ts';
 
 const maxHeaderBytes = 4096;
 
@@ -14,7 +15,10 @@ const readHeader = async (path: string) => headerOf(await textOf(createReadStrea
 
 const isEmpty = ({ objects, clusters }: BackupHeader) => objects + clusters === 0;
 
-/** Why what is at the path must stay. A scheduled backup of a hub that has just lost its Redis must not replace the last good one. */
+/**
+ * Why the file must not be replaced, if so. For example, a scheduled backup of a hub that has just lost its Redis must
+ * not replace the last good backup.
+ */
 async function reasonToKeep(path: string, next: BackupHeader): Promise<string | undefined> {
   const stats = await stat(path).catch(() => undefined);
   if (!stats || (stats.isFile() && stats.size === 0)) return undefined;
@@ -24,16 +28,12 @@ async function reasonToKeep(path: string, next: BackupHeader): Promise<string | 
   return isEmpty(next) && !isEmpty(earlier) ? 'the hub is empty, and the backup in that file is not' : undefined;
 }
 
-/** An earlier backup stays whole until the new one is on disk. */
 export async function writeBackupFile(path: string, text: string): Promise<void> {
-  const partial = `${path}.${crypto.randomUUID().slice(0, 8)}.partial`;
   try {
     const reason = await reasonToKeep(path, headerOf(text));
     if (reason) throw new Error(`${reason}. Name another file.`);
-    await writeFile(partial, text, { flag: 'wx', mode: 0o600, flush: true });
-    await rename(partial, path);
+    await writePrivateFile(path, () => text);
   } catch (error) {
-    await rm(partial, { force: true }).catch(() => {});
     throw new Fault('BadRequest', `Cannot save the backup as ${path}: ${messageOf(error)}`);
   }
 }

@@ -2,13 +2,13 @@ import { isKind, kinds, type ObjectRef } from '@flotilla/core';
 
 const maxStemLength = 200;
 
-/** kubectl applies a folder in order of name: first what others cannot exist without, and last what could refuse them. */
+/** kubectl applies a folder in name order. Namespaces and CRDs go first, and webhooks, which can reject, go last. */
 function applyOrderOf(ref: ObjectRef): number {
   if (isKind(ref, kinds.namespace) || isKind(ref, kinds.crd)) return 0;
   return ref.group === 'admissionregistration.k8s.io' ? 2 : 1;
 }
 
-/** Gives each object a file name that any file system takes, and that none given before has, whatever the case. */
+/** Returns a function that gives each object a portable file name, unique even where case is ignored. */
 export function fileNamer(): (ref: ObjectRef) => string {
   const uses = new Map<string, number>();
   return (ref) => {
@@ -19,7 +19,7 @@ export function fileNamer(): (ref: ObjectRef) => string {
     const name = `${applyOrderOf(ref)}_${stem.slice(0, maxStemLength)}`;
     const use = (uses.get(name) ?? 0) + 1;
     uses.set(name, use);
-    // No stem has a plus sign.
+    // No stem contains a plus sign, so the suffix cannot clash with another name.
     return `${name}${use > 1 ? `+${use}` : ''}.yaml`;
   };
 }

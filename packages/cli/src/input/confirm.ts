@@ -5,7 +5,7 @@ export interface ConfirmFlags extends Confirmation {
   yes?: boolean;
 }
 
-/** What a preview means for the user. */
+/** What to ask the user about a preview. */
 interface Prompt {
   /** What would be lost. With no lines, nothing is asked. */
   lines: string[];
@@ -14,8 +14,8 @@ interface Prompt {
 }
 
 /**
- * Has the user confirm a preview, unless the flags do. Gives the `shown` to send, which ties the request to that
- * preview, and the text that was put to the user, if any.
+ * Asks the user to confirm a preview, unless --yes or --shown was given. Returns `shown`, the digest that ties the
+ * request to the preview, and `asked`, the text that the user saw, if any.
  * @param pastTense Completes "Nothing was ...", such as `resumed`.
  */
 export async function confirmPreview<T extends Preview>(

@@ -1,13 +1,6 @@
 import type { HubClient } from '@flotilla/client';
-import {
-  Fault,
-  groupKindOf,
-  isSkippedHook,
-  stringAt,
-  type DeleteRequest,
-  type ParsedManifest,
-  type ObjectRef,
-} from '@flotilla/core';
+import { Fault, groupKindOf, isSkippedHook, stringAt } from '@flotilla/core';
+import type { DeleteRequest, ParsedManifest, ObjectRef } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags, InputFlags } from '../flags.ts';
 import { noObjectsFound, readInput } from './manifests.ts';
@@ -16,7 +9,7 @@ import { locateProblem } from './problems.ts';
 
 export type DeletionFlags = InputFlags & Pick<DeleteRequest, 'app' | 'ignoreNotFound' | 'orphan'>;
 
-/** What a command line names for deletion, and the hub to send that to. */
+/** Builds the delete request from the command line, and connects to the hub. */
 export async function readDeletion(
   kind: string | undefined,
   names: string[],

@@ -4,16 +4,8 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
-import {
-  compareText,
-  count,
-  Fault,
-  limits,
-  messageOf,
-  readManifests,
-  stringifyJson,
-  type ParsedManifest,
-} from '@flotilla/core';
+import { compareText, count, Fault, limits, messageOf, readManifests, stringifyJson } from '@flotilla/core';
+import type { ParsedManifest } from '@flotilla/core';
 import type { InputFlags } from '../flags.ts';
 
 interface InputFile {
@@ -23,10 +15,10 @@ interface InputFile {
 
 const limitText = `${count(limits.applyObjects, 'object')} and ${limits.applyBytes / 2 ** 20} MiB`;
 
-function tooLarge(source: string): Fault {
+function tooLarge(file: string): Fault {
   return new Fault(
     'RequestEntityTooLarge',
-    `${source}: one apply takes at most ${limitText}, and this is more. Split it.`,
+    `${file}: one apply takes at most ${limitText}, and this is more. Split it.`,
   );
 }
 
@@ -40,7 +32,7 @@ function splitAtCommas(path: string): string[] {
   return existsSync(path) ? [path] : path.split(',');
 }
 
-/** A file is taken whatever its name. Of a folder, only the YAML and JSON files are. */
+/** A named file is read whatever its extension. From a folder, only the YAML and JSON files are read. */
 async function filesAt(path: string, recursive: boolean): Promise<InputFile[]> {
   if (path === '-') return [{ name: 'standard input', read: () => buffer(process.stdin) }];
   if (/^https?:\/\//.test(path))
@@ -64,29 +56,22 @@ async function kustomize(directory: string): Promise<Uint8Array> {
   const [program, verb] = findOnPath('kustomize') ? ['kustomize', 'build'] : ['kubectl', 'kustomize'];
   if (!findOnPath(program)) throw new Fault('NotFound', '-k needs kustomize or kubectl on PATH. Install either.');
   try {
-    return (
-      await promisify(execFile)(program, [verb, resolve(directory)], {
-        encoding: 'buffer',
-        maxBuffer: limits.applyBytes,
-      })
-    ).stdout;
+    const options = { encoding: 'buffer', maxBuffer: limits.applyBytes } as const;
+    return (await promisify(execFile)(program, [verb, resolve(directory)], options)).stdout;
   } catch (error) {
     throw new Fault('BadRequest', `Cannot build ${directory} for -k. ${messageOf(error).trim()}`);
   }
 }
 
 /** The objects that -f and -k name, in order. */
-export async function readInput({
-  filename = [],
-  recursive = false,
-  kustomize: directory,
-}: InputFlags): Promise<ParsedManifest[]> {
+export async function readInput(flags: InputFlags): Promise<ParsedManifest[]> {
+  const { filename = [], recursive = false, kustomize: directory } = flags;
   const files: InputFile[] = [];
   const seen = new Set<string>();
   const paths = filename.flatMap(splitAtCommas);
   for (const path of paths) {
     const found = await filesAt(path, recursive);
-    // With --prune, a folder that was read as empty by mistake would delete what is in it.
+    // Refuse an empty folder among several paths: with --prune, its objects would be deleted by mistake.
     if (found.length === 0 && paths.length > 1) throw noObjectsFound({ filename: [path], recursive });
     // A file may be named twice, once through its folder.
     files.push(...found.filter(({ name }) => !seen.has(resolve(name))));
@@ -97,12 +82,12 @@ export async function readInput({
 
   const manifests: ParsedManifest[] = [];
   let bytes = 0;
-  for (const source of files) {
-    const content = await source.read();
-    if (content.length > limits.applyBytes) throw tooLarge(source.name);
-    for (const manifest of readManifests(content, source.name)) {
+  for (const file of files) {
+    const content = await file.read();
+    if (content.length > limits.applyBytes) throw tooLarge(file.name);
+    for (const manifest of readManifests(content, file.name)) {
       bytes += Buffer.byteLength(stringifyJson(manifest.value)) + 1;
-      if (manifests.push(manifest) > limits.applyObjects || bytes > limits.applyBytes) throw tooLarge(source.name);
+      if (manifests.push(manifest) > limits.applyObjects || bytes > limits.applyBytes) throw tooLarge(file.name);
     }
   }
   return manifests;

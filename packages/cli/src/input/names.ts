@@ -20,11 +20,8 @@ export function resolveKind(kinds: readonly KindInfo[], word: string): KindInfo 
     matches.length === 1 ? matches[0] : matches.find((match) => preferred.some((known) => isKind(match, known)));
   if (kind) return kind;
   if (matches.length === 0) {
-    const near = closestMatch(
-      name,
-      kinds.flatMap(({ plural, kind }) => [plural, kind.toLowerCase()]),
-      { maxDistance: 2 },
-    );
+    const spellings = kinds.flatMap(({ plural, kind }) => [plural, kind.toLowerCase()]);
+    const near = closestMatch(name, spellings, { maxDistance: 2 });
     const advice = near && near !== name ? `Did you mean ${near}?` : 'Check its spelling, or apply its CRD.';
     throw new Fault('NotFound', `The hub knows no kind called ${word}. ${advice}`);
   }
@@ -44,7 +41,7 @@ export function expandAll(word: string): string {
 
 export interface ResourceArg {
   kind: KindInfo;
-  /** All of the kind if absent. */
+  /** Absent for all objects of the kind. */
   name?: string;
 }
 
@@ -65,7 +62,7 @@ export function parseResourceArgs(kinds: readonly KindInfo[], [first = '', ...re
   });
 }
 
-/** As `parseRequests`. The hub is asked for its kinds only if the preferred ones, which would win anyway, will not do. */
+/** Like `parseResourceArgs`, but asks the hub for its kinds only if the preferred kinds do not cover the words. */
 export async function resolveResourceArgs(client: HubClient, words: readonly string[]): Promise<ResourceArg[]> {
   try {
     return parseResourceArgs(preferred, words);

@@ -6,7 +6,7 @@ export function locateProblem(manifest: ParsedManifest, problem: Problem): strin
   return `${source}:${manifest.lineOf(problem.path)}: ${object ? `${object}: ` : ''}${describeProblem(problem)}`;
 }
 
-/** Turns the hub's refusal of an apply, which knows objects by index, into one that names files and lines, or flags. */
+/** The hub names invalid objects by their index in the request. This names their files and lines, or the flag. */
 export function withLocations(error: unknown, manifests: readonly ParsedManifest[]): unknown {
   if (!(error instanceof Fault)) return error;
   const lines = error.problems.flatMap((problem) => {

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { sanitize } from '../output/print.ts';
 
-/** Asks on the terminal. Anything but a yes is a no. */
+/** Asks on the terminal. Only "y" or "yes" returns true. */
 export async function askToProceed(effect: string): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   // Ctrl-C and Ctrl-D close the terminal without an answer.

@@ -5,13 +5,13 @@ import type { ClientFlags, InputFlags } from '../flags.ts';
 import { noObjectsFound, readInput } from './manifests.ts';
 import { withLocations } from './problems.ts';
 
-/** By kubectl's words for them. */
+/** The values of kubectl's --validate. */
 const validations = { strict: 'Strict', true: 'Strict', warn: 'Warn', ignore: 'Ignore', false: 'Ignore' } as const;
 
 export type SubmissionFlags = InputFlags &
   Omit<ApplyOptions, 'fieldValidation'> & { validate?: keyof typeof validations };
 
-/** Reads what the flags name, and has `send` put it to the hub. A refusal names files and lines. */
+/** Reads the manifests that the flags name and passes them to `send`. Validation errors get files and lines. */
 export async function submitInput<Result>(
   flags: Omit<ClientFlags, 'output'> & SubmissionFlags,
   send: (client: HubClient, objects: JsonObject[], options: ApplyOptions) => Promise<Result>,
@@ -22,18 +22,10 @@ export async function submitInput<Result>(
   const manifests = await readInput(flags);
   if (manifests.length === 0 && !prune) throw noObjectsFound(flags);
 
-  const { client, namespace } = await connect(flags);
+  const { client, namespace: defaultNamespace } = await connect(flags);
+  const namespace = flags.namespace ?? defaultNamespace;
   const fieldValidation = flags.validate && validations[flags.validate];
-  const options = {
-    namespace: flags.namespace ?? namespace,
-    app,
-    to,
-    prune,
-    allowEmpty,
-    allowLostOverrides,
-    adopt,
-    fieldValidation,
-  };
+  const options = { namespace, app, to, prune, allowEmpty, allowLostOverrides, adopt, fieldValidation };
   const objects = manifests.map(({ value }) => value);
   const result = await send(client, objects, options).catch((error: unknown) =>
     Promise.reject(withLocations(error, manifests)),

@@ -1,10 +1,10 @@
 import { Fault, isLoopback } from '@flotilla/core';
-import type { JoinFlags } from '../commands/join.ts';
 import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
-import { cordonLines, registrationOf } from './registration.ts';
-import { printResult, shellQuote } from '../output/print.ts';
 import { writeAgentConfig } from '../files/agent-config.ts';
+import type { ClientFlags } from '../flags.ts';
+import { printResult, shellQuote } from '../output/print.ts';
+import type { JoinFlags } from './push.ts';
+import { cordonLines, registrationOf } from './registration.ts';
 
 export interface ModeFlags {
   mode: 'push' | 'pull';

@@ -1,6 +1,6 @@
 import type { Labels } from '@flotilla/core';
 
-/** What a join says of its cluster, in push mode and in pull mode. */
+/** The flags that describe the Cluster, in push and pull mode alike. */
 export interface RegistrationFlags {
   label?: Labels;
   annotation?: Labels;

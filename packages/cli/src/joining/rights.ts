@@ -30,7 +30,10 @@ export function describeGrant({ serviceAccount, bindings, role, namespaces }: Om
   return `The hub uses ${serviceAccount} with the rights that it has${namespaces ? `, ${where}` : ''}. No binding was made.`;
 }
 
-/** Prints what a join would create. Given the cluster, it puts the account where that allows, and leaves out the namespaces that are there. */
+/**
+ * Prints the objects that a join would create. With --cluster-kubeconfig, it picks a namespace for the account that the
+ * cluster allows, and leaves out the namespaces that exist.
+ */
 export async function printRbac(
   client: HubClient,
   flags: OutputFlags & RightsFlags & { clusterKubeconfig?: string; clusterContext?: string },
@@ -38,16 +41,16 @@ export async function printRbac(
   const { namespaces, account } = rightsFrom(flags);
   const hub = await client.identity();
   const { clusterKubeconfig, clusterContext } = flags;
-  const candidate =
+  const member =
     clusterKubeconfig === undefined ? undefined : await JoiningCluster.open(clusterKubeconfig, clusterContext);
   let accountNamespace, missing;
   try {
     accountNamespace =
-      account?.namespace ?? namespaces?.[0] ?? (await candidate?.namespaceForAccount(hub.name)) ?? 'kube-system';
+      account?.namespace ?? namespaces?.[0] ?? (await member?.namespaceForAccount(hub.name)) ?? 'kube-system';
     const needed = [...new Set([accountNamespace, ...(namespaces ?? [])])].filter((name) => name !== 'kube-system');
-    missing = (await candidate?.missingNamespaces(needed)) ?? needed;
+    missing = (await member?.missingNamespaces(needed)) ?? needed;
   } finally {
-    await candidate?.close();
+    await member?.close();
   }
   const parts = accountObjects(hub, {
     namespaces,

@@ -5,7 +5,7 @@ export interface ApplicationSummary {
   name: string;
   objects: number;
   clusters: string[];
-  /** How many of its Works there are, and how many of them are applied. */
+  /** The number of the application's Works, and below, how many of them are applied. */
   works: number;
   applied: number;
 }

@@ -44,7 +44,7 @@ function omitted(amount: number, noun: string): string[] {
   return amount > 0 ? [`and ${count(amount, `more ${noun}`)}; ${narrowing}`] : [];
 }
 
-/** A table of clusters, in which those with the same cells share a row. */
+/** A table in which clusters with identical cells share a row. */
 function clusterTable(rows: readonly { cluster: string; cells: string[] }[]): Line[] {
   const shown = [...grouped(rows, ({ cells }) => JSON.stringify(cells)).values()].slice(0, limits.rows);
   const rest = rows.length - shown.flat().length;
@@ -70,16 +70,11 @@ function stateOf({ state, health }: TargetStatus): string {
 }
 
 function placementLines({ placement, clusters, targets }: TemplateExplanation): Line[] {
+  const placed = clusters.filter(({ chosen }) => chosen);
   const others = clusters.filter(({ chosen }) => !chosen);
   const hasCopy = ({ cluster }: ClusterReasons) => targets.some((target) => target.cluster === cluster);
   return [
-    ...section(
-      'Placed on',
-      reasonTable(
-        clusters.filter(({ chosen }) => chosen),
-        targets,
-      ),
-    ),
+    ...section('Placed on', reasonTable(placed, targets)),
     ...section('No longer placed, but still on', reasonTable(others.filter(hasCopy), targets)),
     ...section('Not placed on', placement === 'Deleted' ? [] : reasonTable(others.filter((one) => !hasCopy(one)))),
   ];
@@ -103,7 +98,7 @@ function healthLines({ targets }: TemplateExplanation): Line[] {
   );
 }
 
-/** Which rule judges the copies, and what rests. */
+/** Which health rule judges each copy, with the reason if the copy is resting. */
 function healthRuleLines({ targets, judgedBy = [] }: TemplateExplanation): Line[] {
   return clusterTable(
     judgedBy.map(({ cluster, rule }) => {

@@ -3,11 +3,11 @@ import { canRedraw } from './terminal.ts';
 
 export interface LiveDisplay<State> {
   show: (state: State) => void;
-  /** Makes way for the result. */
+  /** Erases the display, before the result is printed. */
   clear: () => void;
 }
 
-/** One block that is drawn over itself. It is cut to the window, since what wraps or scrolls cannot be erased. */
+/** Redraws one block in place. It is cut to the window size, since text that wraps or scrolls cannot be erased. */
 function redrawn<State>(blockOf: (state: State) => string[]): LiveDisplay<State> {
   const { stdout } = process;
   let height = 0;
@@ -16,14 +16,10 @@ function redrawn<State>(blockOf: (state: State) => string[]): LiveDisplay<State>
     stdout.write(erase() + lines.map((line) => `${line}\n`).join(''));
     height = lines.length;
   };
+  const maxLines = () => (stdout.rows || 24) - 1;
   const fitted = (line: string) => sanitize(line.replace(/\s/g, ' ')).slice(0, (stdout.columns || 80) - 1);
   return {
-    show: (state) =>
-      draw(
-        blockOf(state)
-          .slice(0, (stdout.rows || 24) - 1)
-          .map(fitted),
-      ),
+    show: (state) => draw(blockOf(state).slice(0, maxLines()).map(fitted)),
     clear: () => draw([]),
   };
 }
@@ -40,7 +36,7 @@ function logged<State>(logLinesOf: (state: State) => string[]): LiveDisplay<Stat
   };
 }
 
-/** On a terminal, a block that is rewritten. Elsewhere, a line for each fact that has changed. */
+/** On a terminal, redraws the lines of `blockOf`. Elsewhere, prints each line of `logLinesOf` when it changes. */
 export function liveDisplay<State>(
   blockOf: (state: State) => string[],
   logLinesOf: (state: State) => string[],

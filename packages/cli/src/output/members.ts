@@ -7,7 +7,7 @@ export function liveName(kind: KindInfo, { name }: Item): string {
   return qualifiedName(kind, { metadata: { name } });
 }
 
-/** Clusters of different versions may give different columns, so the table has them all. */
+/** Clusters of different versions may return different columns, so the table has the union of them. */
 export function liveTable(items: readonly Item[], withNamespace: boolean, nameOf = ({ name }: Item) => name): string[] {
   const headings = new Set(['CLUSTER', ...(withNamespace ? ['NAMESPACE'] : [])]);
   for (const { cells = {} } of items) for (const heading of Object.keys(cells)) headings.add(heading);

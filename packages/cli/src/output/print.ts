@@ -1,7 +1,7 @@
 import { stringifyJson } from '@flotilla/core';
 import type { OutputFlags } from '../flags.ts';
 
-/** Names and messages come from users and from clusters. They must not steer the terminal. */
+/** Replaces control characters, so that text from users and clusters cannot send escape codes to the terminal. */
 export function sanitize(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
 }
@@ -10,16 +10,20 @@ export function print(text: string): void {
   if (text !== '') process.stdout.write(`${sanitize(text)}\n`);
 }
 
-/** For what is not the command's result. */
+/** For progress, advice and anything else that is not the command's result. */
 export function printStderr(text: string): void {
   process.stderr.write(`${sanitize(text)}\n`);
+}
+
+export function warn(text: string): void {
+  printStderr(`warning: ${text}`);
 }
 
 export function printJson(value: unknown): void {
   process.stdout.write(`${stringifyJson(value, 2)}\n`);
 }
 
-/** A command's result, for programs or for people. */
+/** Prints `result` with `-o json`, and `lines` otherwise. */
 export function printResult({ output }: OutputFlags, result: object, lines: () => string[]): void {
   if (output === 'json') printJson(result);
   else print(lines().join('\n'));
@@ -38,7 +42,7 @@ export function table(rows: readonly (readonly string[])[]): string[] {
   );
 }
 
-/** Quoted if need be, for a command that the user will paste. */
+/** Quotes a word where needed, for a command that the user will paste. */
 export function shellQuote(text: string): string {
   return /^[\w./:=@-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }

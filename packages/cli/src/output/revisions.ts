@@ -18,7 +18,7 @@ export function describeApproval({ revision, stage }: Approval): string {
   return `revision ${revision} for ${stage === undefined ? 'all stages' : `stage ${stage}`}`;
 }
 
-/** What an approval lets go, against what its clusters run. */
+/** The changes that an approval releases, compared with what its clusters run. */
 export function approvalLines(approval: Approval): Line[] {
   const { clusters, unchangedStages, changes } = approval;
   const unchanged = unchangedStages.map(
@@ -33,7 +33,7 @@ export function approvalLines(approval: Approval): Line[] {
   ];
 }
 
-/** What each revision changes against the last good one of its time. */
+/** Each revision's diff against the revision that was the last good one when it was created. */
 export function revisionLines(history: RolloutStatus['history']): Line[] {
   return history.flatMap(({ number, base, changes = [] }) => {
     const heading = `Revision ${number}, against ${base ? `revision ${base}` : 'what ran before'}`;

@@ -10,7 +10,6 @@ export function describeRollout({ policy, message }: RolloutSummary): string {
   return `${describeRef(policy)}: ${message.replace(/\.$/, '')}`;
 }
 
-/** What a person can do next. */
 export function nextStep({ policy, phase, revision, awaitedStage, paused, policyDeleted }: RolloutSummary): string {
   const command = (verb: string) => rolloutCommand(verb, policy);
   if (policyDeleted) return 'Its policy is deleted, and the clusters keep what they have until that content changes.';
@@ -61,11 +60,8 @@ export function rolloutLines(status: RolloutStatus): string[] {
       state,
       message ?? '',
     ]);
-    return (cells.length > 0 ? cells : [['<none>', '-', '-', '']]).map((rest) => [
-      stage.name,
-      stageState(stage),
-      ...rest,
-    ]);
+    if (cells.length === 0) cells.push(['<none>', '-', '-', '']);
+    return cells.map((rest) => [stage.name, stageState(stage), ...rest]);
   });
   const { withdrawn = [] } = status;
   const leftOut =
@@ -78,7 +74,7 @@ export function rolloutLines(status: RolloutStatus): string[] {
   ];
 }
 
-/** The same facts as lines that each stand alone, for a log. */
+/** The content of `rolloutLines` as self-contained lines, for a log. */
 export function rolloutLogLines(status: RolloutStatus): string[] {
   const clusters = status.stages.flatMap((stage) =>
     stage.clusters.map(
@@ -104,7 +100,7 @@ export function historyLines({ policy, history, lastGood }: RolloutStatus): stri
   return table([['REVISION', 'STATE', 'CREATED', 'CHANGED', 'NOTE'], ...rows]);
 }
 
-/** For an apply that does not wait. */
+/** Tells an apply without --wait which rollouts stage its change. */
 export function stagedLines({ staged = [] }: { staged?: ObjectRef[] }): string[] {
   return staged.map(
     (policy) => `${describeRef(policy)} stages this change. To follow it: ${rolloutCommand('status', policy)}`,

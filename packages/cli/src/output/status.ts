@@ -7,10 +7,8 @@ import {
   resumeCommand,
   someOf,
   worstHealth,
-  type FleetStatus,
-  type TargetStatus,
-  type TemplateStatus,
 } from '@flotilla/core';
+import type { FleetStatus, TargetStatus, TemplateStatus } from '@flotilla/core';
 import { table } from './print.ts';
 
 /** `Applied: a, b; Failed: c` */
@@ -31,7 +29,7 @@ export function describeHealth(template: TemplateStatus, { cluster, health }: Ta
   return `${describeRef(template)} on ${cluster}: ${health?.status ?? 'Unknown'}: ${health?.reason ?? ''}`;
 }
 
-/** One target for each reason, which names all the clusters that have it. */
+/** Merges targets with the same reason into one, whose `cluster` lists their clusters. */
 function mergeByReason(targets: readonly TargetStatus[], reasonOf: (target: TargetStatus) => unknown): TargetStatus[] {
   return [...grouped(targets, reasonOf).values()].map((alike) => {
     const clusters = alike.map(({ cluster }) => cluster);
@@ -44,7 +42,7 @@ function healthNotes(template: TemplateStatus): string[] {
   return mergeByReason(unhealthy, ({ health }) => health?.reason).map((target) => describeHealth(template, target));
 }
 
-/** One line for each remark, which names all the clusters that it is true of. */
+/** One line for each distinct note, listing the clusters that have it. */
 function mergedNotes(template: TemplateStatus, notesOf: (target: TargetStatus) => string[]): string[] {
   const each = template.targets.flatMap((target) => notesOf(target).map((message) => ({ ...target, message })));
   return mergeByReason(each, ({ message }) => message).map(
@@ -52,7 +50,7 @@ function mergedNotes(template: TemplateStatus, notesOf: (target: TargetStatus) =
   );
 }
 
-/** What the members warned of when they last took the object. */
+/** The warnings that the members returned when the object was last applied. */
 export function memberWarnings(template: TemplateStatus): string[] {
   return mergedNotes(template, ({ warnings = [] }) => warnings);
 }
@@ -61,7 +59,7 @@ export function notKeptNotes(template: TemplateStatus): string[] {
   return mergedNotes(template, ({ notKept }) => (notKept ? [`the cluster ${describeNotKept(notKept)}`] : []));
 }
 
-/** A rollout or the brake may hold a whole fleet for one reason, which is then told once. */
+/** A rollout or the brake may make a whole fleet wait for the same reason, so those notes are merged. */
 function targetNotes(template: TemplateStatus): string[] {
   const noted = template.targets.filter(({ state, message }) => message && state !== 'Unknown');
   const held = noted.filter(({ hold }) => hold === 'Rollout' || hold === 'Brake');

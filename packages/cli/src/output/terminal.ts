@@ -1,4 +1,3 @@
-/** Whether what is written there can be drawn over. */
 export function canRedraw(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY && process.env.TERM !== 'dumb';
 }

@@ -1,6 +1,5 @@
 import { describeRef, type ApplyResult } from '@flotilla/core';
 
-/** Of an apply, or of a plan for one. */
 export function warningsOf(
   { leftovers, skipped = [], warnings }: Pick<ApplyResult, 'leftovers' | 'skipped' | 'warnings'>,
   app = 'its application',

@@ -16,7 +16,7 @@ const actions: Record<PlannedAction, { sign: Line['sign']; done: string }> = {
 
 const outcomeSigns = { created: '+', updated: '~', released: '~', deleted: '-', unchanged: ' ' } as const;
 
-/** The whole of a plan but its totals. */
+/** Every section of a plan except the totals. */
 export function planLines(plan: Plan): Line[] {
   return [
     ...section('On the hub', hubLines(plan)),
@@ -31,7 +31,7 @@ function section(heading: string, body: Line[]): Line[] {
   return body.length === 0 ? [] : [...lines('#', heading), ...body, ...lines(' ', '')];
 }
 
-/** A template's diff is left to its clusters, if any shows one. */
+/** A template's diff is omitted here if a cluster's section shows one. */
 function hubLines({ objects, clusters }: Plan): Line[] {
   const shown = new Set(clusters.flatMap(({ changes }) => changes.filter(({ diff }) => diff.length > 0).map(keyOf)));
   return objects
@@ -58,7 +58,7 @@ function describeMoves(moves: readonly Move[]): string[] {
   return [...whole('goes to', 'added'), ...whole('leaves', 'removed'), ...shares];
 }
 
-/** Where a new or deleted template goes or went is plain from the clusters' own sections. */
+/** Omits a plain new or deleted template, since the clusters' own sections show where it goes or leaves. */
 function templateLines({ draggedBy, policy, moves, ...ref }: PlannedTemplate): Line[] {
   const handover = policy?.before && policy.after && `no longer under ${describeRef(policy.before)}`;
   if (!draggedBy && policy && !handover && !moves.some(hasShare)) return [];

@@ -3,7 +3,7 @@ import { lines, summaryOf, tallyRows, type Line } from '@flotilla/core/presentin
 import { formatLine } from '../output/diff.ts';
 import { planLines } from './lines.ts';
 
-/** For a pull request. All that users or clusters wrote is in the fence or, escaped, in the table. */
+/** For a pull request comment. Text from users or clusters is either inside the code fence or escaped. */
 export function planMarkdown(plan: Plan, warnings: readonly string[]): string {
   const details = [...planLines(plan), ...warnings.flatMap((warning) => lines('!', `warning: ${warning}`))];
   return ['### Flotilla plan', summaryOf(plan), markdownTable(tallyRows(plan)), fenced(details)]

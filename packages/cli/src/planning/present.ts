@@ -2,7 +2,7 @@ import { count, Fault, judgePlan, someOf, type Plan, type PlanVerdict } from '@f
 import { summaryOf, tallyRows } from '@flotilla/core/presenting';
 import { exitCodes } from '../exit-codes.ts';
 import { printDiff } from '../output/diff.ts';
-import { printStderr, print, printJson, shellQuote, table } from '../output/print.ts';
+import { printStderr, print, printJson, shellQuote, table, warn } from '../output/print.ts';
 import { warningsOf } from '../output/warnings.ts';
 import { planLines } from './lines.ts';
 import { planMarkdown } from './markdown.ts';
@@ -24,7 +24,7 @@ function whyItFails({ failures, unreachable }: PlanVerdict, maxUnreachable = 0):
   return causes.filter(Boolean).join(' ') || undefined;
 }
 
-/** Prints a plan, saves it if it is sound, and sets the exit code. It throws if the plan fails. */
+/** Prints a plan and throws if it fails. Otherwise saves it for --out, and sets the exit code. */
 export async function presentPlan({ saved, ...plan }: Plan, flags: PresentFlags): Promise<void> {
   const verdict = judgePlan(plan);
   const failure = whyItFails(verdict, flags.maxUnreachable);
@@ -36,7 +36,7 @@ export async function presentPlan({ saved, ...plan }: Plan, flags: PresentFlags)
     const rows = tallyRows(plan);
     print([...table(rows), ...(rows.length > 0 ? [''] : []), summaryOf(plan)].join('\n'));
   }
-  for (const warning of warnings) printStderr(`warning: ${warning}`);
+  for (const warning of warnings) warn(warning);
 
   if (failure) throw new Fault('Invalid', flags.out === undefined ? failure : `${failure} The plan was not saved.`);
   if (saved && flags.out !== undefined) {

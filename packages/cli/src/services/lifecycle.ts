@@ -20,7 +20,7 @@ export async function runUntil(signal: AbortSignal, service: { stop(): Promise<v
 /** JSON lines, to a file or to standard error. */
 export function createLogger(level: string, file?: string): Logger {
   const formatters = { level: (label: string) => ({ level: label }) };
-  // A log that cannot be written, as on a full disk, must neither end the service nor pile up in it.
+  // If the log cannot be written, as on a full disk, the service must neither crash nor buffer without limit.
   const destination = pino.destination({ dest: file ?? 2, sync: true, maxLength: 2 ** 24 }).on('error', () => {});
   return pino({ level, base: undefined, formatters, timestamp: pino.stdTimeFunctions.isoTime }, destination);
 }

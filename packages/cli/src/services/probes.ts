@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { Fault, messageOf } from '@flotilla/core';
 
-/** Answers a kubelet for as long as the process runs: /healthz always, and /readyz while `isReady`. */
+/** Serves the kubelet's probes until the process ends. /healthz always passes, and /readyz while `isReady`. */
 export async function serveProbes(address: { host: string; port: number }, isReady: () => boolean): Promise<void> {
   const server = createServer(({ url }, response) => {
     if (url === '/healthz' || (url === '/readyz' && isReady())) response.end('ok');

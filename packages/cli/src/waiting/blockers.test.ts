@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { evaluateProgress } from './progress.ts';
 import { findBlockers } from './blockers.ts';
+import { evaluateProgress } from './progress.ts';
 
 const web = { group: 'apps', kind: 'Deployment', namespace: 'shop', name: 'web' };
 const policy = { group: 'flotilla.dev', kind: 'RolloutPolicy', namespace: 'shop', name: 'web' };
 const storedAt = 1000;
 
-/** The verdict, or the exit code of a halt. A target is a state, or the kind of its hold. */
+/** The verdict, or the exit code if action is required. A target is given as its state or its wait reason. */
 function verdictOn(states, { phases = [], restoring = false, placement = 'Scheduled', heldAt = [] }) {
   const targets = states.map((state, n) => ({
     cluster: `c${n}`,

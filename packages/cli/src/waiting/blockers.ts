@@ -5,11 +5,11 @@ import { ActionRequired } from '../action-required.ts';
 import { describeHold, holdNotice } from '../output/holds.ts';
 import { describeRollout, rolloutsIn, nextStep } from '../output/rollouts.ts';
 
-/** What rollouts and the deletion brake make of a change. */
+/** How rollouts and the deletion brake affect a wait. */
 export interface Blockers {
-  /** The rollouts that go on by themselves. Until they end, what a cluster reports may be of an earlier revision. */
+  /** Rollouts that advance by themselves. Until they end, a cluster's report may be about an earlier revision. */
   moving: string[];
-  /** Those that wait for something else. */
+  /** Rollouts that are paused or blocked. */
   stalled: string[];
   failures: string[];
   actionRequired?: ActionRequired;
@@ -34,7 +34,7 @@ const waitStates: Record<RolloutPhase, WaitState> = {
   RolledBack: 'failed',
 };
 
-/** A rollback is over once the clusters have the good revision again. */
+/** A rollback counts as moving until the clusters have the good revision again. */
 export function waitStateOf({ phase, restoring }: Rollout): WaitState {
   return restoring ? 'moving' : waitStates[phase];
 }
@@ -55,8 +55,8 @@ function confirmationRequired(holds: readonly HeldRemovals[]): ActionRequired {
 }
 
 /**
- * @param rollouts The unfinished ones of the status's templates.
- * @param since An older hold is another change's, unless it keeps a deleted template on a cluster.
+ * @param rollouts The unfinished rollouts of the status's templates.
+ * @param since An older hold belongs to another change, unless it keeps a deleted template on a cluster.
  */
 export function findBlockers(
   { templates }: FleetStatus,
@@ -70,7 +70,7 @@ export function findBlockers(
   const placementsIn = ({ removals }: HeldRemovals) => removals.flatMap((one) => placements.get(keyOf(one)) ?? []);
   const relevant = holds.filter((hold) => placementsIn(hold).length > 0);
   const own = relevant.filter((hold) => hold.since >= since || placementsIn(hold).includes('Deleted'));
-  // The status and the holds are two looks, and a confirmation can come between them.
+  // The status and the holds come from two requests, and a hold may be confirmed between them.
   const listed = new Set(relevant.flatMap(({ removals }) => removals.map(keyOf)));
   const released = braked.filter((template) => !listed.has(keyOf(template)));
 
@@ -85,7 +85,7 @@ export function findBlockers(
   };
 }
 
-/** A status has the phase of the scheduler's last round. One that ends a wait is checked against the latest writes. */
+/** A status has the phase as of the scheduler's last round. Before that phase ends the wait, read a current one. */
 async function refreshIfFinal(client: HubClient, rollout: RolloutSummary, signal: AbortSignal): Promise<Rollout> {
   if (
     rollout.policyDeleted ??

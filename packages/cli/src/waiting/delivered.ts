@@ -3,7 +3,7 @@ import type { ApplyResult, FleetStatus, GroupKind } from '@flotilla/core';
 
 const isWorkload = ({ group, kind }: GroupKind) => group === 'apps' || group === 'batch' || kind === 'Pod';
 
-/** Once nothing is left to wait for: refuses to call an apply a success if its objects did not reach the clusters. */
+/** Called after a wait has ended. Throws if the apply's objects did not reach the clusters. */
 export function requireDelivered({ objects }: ApplyResult, { templates }: FleetStatus, untilHealthy = false): void {
   const statuses = new Map(templates.map((template) => [keyOf(template), template]));
   const applied = objects.filter(
@@ -26,7 +26,7 @@ export function requireDelivered({ objects }: ApplyResult, { templates }: FleetS
       `The hub has the objects, but no policy selects any of them, so no cluster got them. ${advice}`,
     );
   }
-  // A ConfigMap or a Namespace may be stored for when something needs it. A workload that goes nowhere is not healthy.
+  // A ConfigMap or Namespace may be stored until something needs it, but a workload on no cluster is not healthy.
   const idle = withPlacement('Unclaimed', 'Orphaned').filter((ref) => untilHealthy && isWorkload(ref));
   if (idle.length > 0)
     throw new Fault(

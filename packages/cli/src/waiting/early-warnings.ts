@@ -5,7 +5,7 @@ import { memberWarnings, notKeptNotes } from '../output/status.ts';
 const timeoutMs = 1000;
 const pollIntervalMs = 40;
 
-/** A larger apply does not reach its clusters in that time, and asking would only slow the hub down. */
+/** A larger apply does not reach its clusters within the timeout, and polling would only slow the hub down. */
 const maxObjects = 200;
 
 function isUnderWay({ templates }: FleetStatus): boolean {
@@ -18,7 +18,7 @@ function isUnderWay({ templates }: FleetStatus): boolean {
   );
 }
 
-/** For an apply that does not wait: the warnings of those members that take its objects within a second. */
+/** For an apply without --wait: the warnings from the members that apply its objects within a second. */
 export async function earlyWarnings(client: HubClient, result: ApplyResult): Promise<string[]> {
   const objects = result.objects.filter((object) => isTemplateKind(object) && object.outcome !== 'deleted');
   if (objects.length === 0 || objects.length > maxObjects) return [];
@@ -27,7 +27,7 @@ export async function earlyWarnings(client: HubClient, result: ApplyResult): Pro
   try {
     while (isUnderWay((status = await client.status({ objects, signal })))) await sleep(pollIntervalMs);
   } catch {
-    // The change is stored, so neither the end of the second nor a hub that has gone since is a failure.
+    // The change is stored, so neither the timeout nor an unreachable hub fails the command.
   }
   return status?.templates.flatMap((template) => [...memberWarnings(template), ...notKeptNotes(template)]) ?? [];
 }

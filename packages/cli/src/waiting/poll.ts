@@ -5,41 +5,34 @@ const graceMs = 5000;
 const maxTimerMs = 2 ** 31 - 1;
 const maxIntervalMs = 2000;
 
-export interface PollOptions<Seen> {
+export interface PollOptions<T> {
   timeout: number;
-  /** The shortest time between two looks. */
   minIntervalMs: number;
-  /** What to say if the hub is away when the time is up. */
+  /** Added to the error if the hub is unreachable at the deadline. */
   unreachableMessage: string;
-  read: (signal: AbortSignal) => Promise<Seen>;
-  isOver: (seen: Seen) => boolean;
-  /** Is given each look but the last. */
-  show: (seen: Seen) => void;
+  read: (signal: AbortSignal) => Promise<T>;
+  isOver: (result: T) => boolean;
+  /** Called with every result except the last. */
+  show: (result: T) => void;
 }
 
-/** Looks until it is over or the time is up, and gives the last look. It rides out a restart of the hub. */
-export async function poll<Seen>({
-  timeout,
-  minIntervalMs: pauseMs,
-  unreachableMessage: silence,
-  read: look,
-  isOver,
-  show,
-}: PollOptions<Seen>): Promise<Seen> {
+/** Polls until `isOver` or the deadline, and returns the last result. Retries while the hub is unavailable. */
+export async function poll<T>(options: PollOptions<T>): Promise<T> {
+  const { timeout, minIntervalMs, unreachableMessage, read, isOver, show } = options;
   const deadline = Date.now() + timeout;
   for (;;) {
-    const askedAt = Date.now();
-    const signal = AbortSignal.timeout(Math.min(Math.ceil(Math.max(deadline - askedAt, 0)) + graceMs, maxTimerMs));
-    const seen = await look(signal).catch((error: unknown) => {
+    const sentAt = Date.now();
+    const signal = AbortSignal.timeout(Math.min(Math.ceil(Math.max(deadline - sentAt, 0)) + graceMs, maxTimerMs));
+    const result = await read(signal).catch((error: unknown) => {
       if (!(error instanceof Fault && error.code === 'ServiceUnavailable')) throw error;
       if (Date.now() < deadline) return undefined;
-      throw new Fault('Timeout', `Timed out. ${silence}\n${error.message}`);
+      throw new Fault('Timeout', `Timed out. ${unreachableMessage}\n${error.message}`);
     });
-    if (seen !== undefined) {
-      if (isOver(seen) || Date.now() >= deadline) return seen;
-      show(seen);
+    if (result !== undefined) {
+      if (isOver(result) || Date.now() >= deadline) return result;
+      show(result);
     }
-    // A large answer is asked for less often, to leave the hub its time for the work.
-    await sleep(Math.min(Math.max(pauseMs, 5 * (Date.now() - askedAt)), maxIntervalMs));
+    // Poll a slow request less often, to leave the hub time for its work.
+    await sleep(Math.min(Math.max(minIntervalMs, 5 * (Date.now() - sentAt)), maxIntervalMs));
   }
 }

@@ -1,28 +1,21 @@
-import {
-  count,
-  describeRef,
-  whyHealthIsUnreliable,
-  someOf,
-  type FleetStatus,
-  type WaitReason,
-  type WorkState,
-} from '@flotilla/core';
+import { count, describeRef, whyHealthIsUnreliable, someOf } from '@flotilla/core';
+import type { FleetStatus, WaitReason, WorkState } from '@flotilla/core';
 import type { ActionRequired } from '../action-required.ts';
 import { describeHealth, describePlacement, describeTarget, memberWarnings } from '../output/status.ts';
 import { noBlockers, type Blockers } from './blockers.ts';
 
 export interface Progress {
   verdict: 'waiting' | 'done' | 'failed' | 'superseded' | ActionRequired;
-  /** One line on how far it is. */
+  /** One line on how far the change has got. */
   summary: string;
   failures: string[];
-  /** What is not there yet, with those that have a reason first. */
+  /** What is still awaited. Entries with a reason come first. */
   outstanding: string[];
-  /** What a user should know even if all went well. */
+  /** Printed as warnings, even on success. */
   notes: string[];
 }
 
-/** Judges one status. A failure is final only once the rest has had its turn, so that all failures are told together. */
+/** A failure ends the wait only once nothing else is in progress, so that all failures are reported together. */
 export function evaluateProgress(
   { clusters, templates }: FleetStatus,
   maxUnreachable: number,
@@ -34,10 +27,10 @@ export function evaluateProgress(
       ...target,
       text: describeTarget(template, target),
       healthText: describeHealth(template, target),
-      place: `${describeRef(template)} on ${target.cluster}`,
+      where: `${describeRef(template)} on ${target.cluster}`,
     })),
   );
-  // A copy that is being replaced takes its time, and its cluster may never answer again.
+  // Ignore copies that are moving off a cluster: that takes time, and the cluster may never answer again.
   const targets = copies.filter(({ leaving }) => leaving === undefined);
   const waitingFor = (...kinds: WaitReason['kind'][]) =>
     targets.filter(({ hold }) => kinds.some((kind) => kind === hold)).map(({ text }) => text);
@@ -47,18 +40,18 @@ export function evaluateProgress(
     templates.filter((template) => template.placement === placement).map(describePlacement);
 
   const unreachable = [...new Set(inState('Unknown').map(({ cluster }) => cluster))];
-  // However many clusters may be away, some cluster must show the change healthy.
-  const isUnseen =
+  // Whatever --max-unreachable allows, --wait=healthy needs at least one cluster to show the change healthy.
+  const lacksEvidence =
     untilHealthy && inState('Applied').length === 0 && templates.some(({ placement }) => placement !== 'Deleted');
-  const isTolerated = unreachable.length <= maxUnreachable && !isUnseen;
+  const isTolerated = unreachable.length <= maxUnreachable && !lacksEvidence;
   const unhealthy = inState('Applied').filter(({ health }) => untilHealthy && health?.status !== 'Healthy');
-  // What waits for a successor to be healthy would wait in vain for one that has failed.
+  // A removal that waits for its replacement to be healthy would wait for ever if the replacement has failed.
   const awaitsHealth = untilHealthy || targets.some(({ hold }) => hold === 'Replacement');
   const failedForGood = inState('Applied').filter(({ health }) => awaitsHealth && health?.final);
-  // A suspension alone leaves a copy applied, but nothing that is seen of it counts as this content's health.
-  const unproven = inState('Applied').flatMap(({ place, suspended, drift, notKept }) => {
+  // A suspended copy counts as applied, but its health is no evidence about this content.
+  const unproven = inState('Applied').flatMap(({ where, suspended, drift, notKept }) => {
     const reason = whyHealthIsUnreliable({ suspended: untilHealthy && suspended, drift, notKept });
-    return reason ? `${place}: ${reason}, so it does not show this content` : [];
+    return reason ? `${where}: ${reason}, so it does not show this content` : [];
   });
   const resting = inState('Applied').filter(({ health }) => untilHealthy && health?.resting);
   const failures = [
@@ -98,7 +91,7 @@ export function evaluateProgress(
     notes: [
       ...blockers.notes,
       ...templates.flatMap(memberWarnings),
-      ...resting.map(({ place, health }) => `${place} rests: ${health?.reason}`),
+      ...resting.map(({ where, health }) => `${where} rests: ${health?.reason}`),
       ...texts('Left'),
       ...placed('Dormant'),
       ...targets.filter(({ orphaned }) => orphaned).map(({ text }) => text),

@@ -1,6 +1,6 @@
 import { describeRef, keyOf, type FleetStatus, type ObjectOutcome } from '@flotilla/core';
 
-/** How later changes have replaced what this one wrote or deleted. What happens on the clusters is then no word on it. */
+/** Lists the objects of this change that later changes have replaced. Their status says nothing about this change. */
 export function supersessions(own: readonly ObjectOutcome[], { superseded = [] }: FleetStatus): string[] {
   const outcomes = new Map(superseded.length > 0 ? own.map((object) => [keyOf(object), object.outcome]) : []);
   return superseded.flatMap(({ how, by, ...ref }) => {

@@ -1,12 +1,12 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, type ApplyResult, type FleetStatus, type ObjectRef } from '@flotilla/core';
-import type { WaitFlags } from '../flags.ts';
 import { ActionRequired } from '../action-required.ts';
-import { sanitize, printStderr } from '../output/print.ts';
+import type { WaitFlags } from '../flags.ts';
+import { sanitize, printStderr, warn } from '../output/print.ts';
 import { canRedraw } from '../output/terminal.ts';
+import { fetchBlockers } from './blockers.ts';
 import { poll } from './poll.ts';
 import { evaluateProgress, type Progress } from './progress.ts';
-import { fetchBlockers } from './blockers.ts';
 import { supersessions } from './superseded.ts';
 
 const logIntervalMs = 15_000;
@@ -15,7 +15,7 @@ const maxLines = 20;
 export interface WaitResult {
   status: FleetStatus;
   summary: string;
-  /** Why it did not end well, to be thrown once the results are printed. */
+  /** Why the wait failed. The caller throws it after printing the results. */
   fault?: Fault;
 }
 
@@ -41,12 +41,12 @@ function listed(heading: string, lines: string[]): string {
   return [heading, ...lines.slice(0, maxLines), ...more].join('\n  ');
 }
 
-/** What the hub answered when it stored a change. */
+/** The hub's reply to the apply or delete. */
 type Stored = Pick<ApplyResult, 'objects' | 'storedAt' | 'version'>;
 
 /**
  * Waits until these objects have reached their clusters, or left them.
- * @param change What the brake held before it is not waited for, and a later change to its objects ends the wait.
+ * @param change If given, holds older than the change are ignored, and a later change to its objects ends the wait.
  */
 export function waitFor(
   client: HubClient,
@@ -64,7 +64,7 @@ export function waitFor(
   return waitUntil(client, objects, timeout, progressOf, change?.version);
 }
 
-/** Asks for the status of these objects, or of all, until there is a verdict. It rides out a restart of the hub. */
+/** Polls the status of these objects, or of all objects, until `progressOf` stops saying "waiting". */
 export async function waitUntil(
   client: HubClient,
   objects: ObjectRef[] | undefined,
@@ -84,7 +84,7 @@ export async function waitUntil(
     isOver: (seen) => seen.progress.verdict !== 'waiting',
     show: (seen) => display.show(seen.progress),
   }).finally(display.clear);
-  for (const note of progress.notes) printStderr(`warning: ${note}`);
+  for (const note of progress.notes) warn(note);
   return { status, summary: progress.summary, fault: faultFor(progress) };
 }
 

@@ -1,0 +1,25 @@
+import { open, rename, rm } from 'node:fs/promises';
+import { v4 as uuid } from 'uuid';
+
+/**
+ * Writes a file atomically, with mode 0600 even if the file that it replaces had another.
+ * `obtain` is called only once the folder has proved writable.
+ */
+export async function writePrivateFile<T>(
+  path: string,
+  obtain: () => T | Promise<T>,
+  format: (value: T) => string = String,
+): Promise<T> {
+  const temporary = `${path}.${uuid().slice(0, 8)}.tmp`;
+  const file = await open(temporary, 'wx', 0o600);
+  try {
+    const value = await obtain();
+    await file.writeFile(format(value));
+    await file.sync();
+    await rename(temporary, path);
+    return value;
+  } finally {
+    await file.close();
+    await rm(temporary, { force: true });
+  }
+}
