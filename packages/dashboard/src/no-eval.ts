@@ -1,4 +1,4 @@
 import { config } from 'zod';
 
-// Otherwise zod tries `new Function` as the first schema is built, which the browser reports as a breach of the policy.
+// Otherwise zod tries `new Function`, which the browser reports as a Content-Security-Policy violation.
 config({ jitless: true });

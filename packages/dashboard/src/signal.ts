@@ -1,6 +1,6 @@
 import { useSyncExternalStore } from 'react';
 
-/** A value that lives outside any component, and renders those that use it when it is set. */
+/** State outside React. Setting it re-renders the components that read it with `useSignal`. */
 export class Signal<T> {
   readonly #listeners = new Set<() => void>();
 

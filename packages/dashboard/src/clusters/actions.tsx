@@ -1,7 +1,7 @@
 import { cordoned, count, hubKinds, taintKeys, uncordoned, type ClusterDetails } from '@flotilla/core';
-import { useHub } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
 import type { DialogContent } from '../components/dialog.tsx';
+import { useHub } from '../hub/live.ts';
 
 export const hasTaint = ({ taints }: ClusterDetails, key: string) => taints.some((taint) => taint.key === key);
 
@@ -42,7 +42,7 @@ export function CordonAction({ cluster }: { cluster: ClusterDetails }) {
     ? ['Uncordon', uncordoned, 'Policies may place objects there again, and a drain ends.']
     : ['Cordon', cordoned, 'Nothing new is placed there. What it has stays, and is kept up to date.'];
   const ask = async (): Promise<DialogContent> => {
-    // The write names the version that is read here, so it cannot undo what another person does while the dialog is open.
+    // The write carries the resourceVersion read here, so it cannot undo an edit made while the dialog is open.
     const shown = await hub.get(hubKinds.cluster, { name });
     return {
       title: `${label} ${name}?`,

@@ -1,10 +1,10 @@
 import type { AgentStatus } from '@flotilla/core';
-import { useLive } from '../hub/live.ts';
 import { ClusterNames, useShowMore } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Table } from '../components/table.tsx';
 import { Command, Section } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
+import { useLive } from '../hub/live.ts';
 
 function AgentTable({ agents }: { agents: AgentStatus[] }) {
   const { shown, more } = useShowMore(agents, 10);
@@ -31,7 +31,7 @@ function AgentTable({ agents }: { agents: AgentStatus[] }) {
   return <Table label="Agents and their load" {...{ columns, rows, more }} />;
 }
 
-/** All of them, or those that serve one cluster. */
+/** All agents, or those that serve `cluster`. */
 export function Agents({ cluster }: { cluster?: string }) {
   const agents = useLive(['agents'], (hub) => hub.agents(), 4000);
   const isSelected = ({ clusters }: AgentStatus) => cluster === undefined || clusters.includes(cluster);

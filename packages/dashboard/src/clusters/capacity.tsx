@@ -6,7 +6,7 @@ const resources = [
   { key: 'pods', title: 'Pods', unit: '', size: 1 },
 ];
 
-/** What pods request, of what the nodes have. */
+/** The resources that pods request, against the nodes' allocatable totals. */
 export function Capacity({ cluster: { capacity, capacityUnknown } }: { cluster: ClusterDetails }) {
   if (!capacity) return <p className="muted">Capacity is not known{capacityUnknown && `: ${capacityUnknown}`}</p>;
   const { nodeSummary: nodes, resourceSummary } = capacity;

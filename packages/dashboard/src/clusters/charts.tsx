@@ -46,7 +46,7 @@ function Chart({ title, figure, values, unit, report: { steps, stepSeconds } }: 
 
 export function LoadCharts({ series, report }: { series: LoadSeries; report: LoadReport }) {
   const rates = series.answered.map((answered) => answered / report.stepSeconds);
-  // The last step is still filling.
+  // Use the step before the last, which is still incomplete.
   const rate = rates.at(-2) ?? 0;
   return (
     <div className="charts">

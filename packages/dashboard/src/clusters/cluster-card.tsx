@@ -1,9 +1,9 @@
 import { count, formatTaint, taintKeys, type ClusterDetails, type LoadReport } from '@flotilla/core';
 import { useId } from 'react';
-import { SuspendAction, useIsSuspended, wholeFleet } from '../incidents/suspend.tsx';
 import { Badge } from '../components/marks.tsx';
 import { Message } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
+import { SuspendAction, useIsSuspended, wholeFleet } from '../incidents/suspend.tsx';
 import { Link } from '../routing/router.tsx';
 import { urls } from '../routing/urls.ts';
 import { CordonAction, hasTaint, ScaleAction } from './actions.tsx';

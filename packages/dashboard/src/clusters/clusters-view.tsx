@@ -1,11 +1,11 @@
 import { count, formatTaint, type ClusterDetails } from '@flotilla/core';
-import { byName } from '../fleet/arrange.ts';
-import { useLive } from '../hub/live.ts';
 import { RoleNote } from '../components/action.tsx';
 import { Filter } from '../components/filter.tsx';
 import { useShowMore } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Empty, Heading } from '../components/text.tsx';
+import { byName } from '../components/wording.ts';
+import { useLive } from '../hub/live.ts';
 import { useUser } from '../hub/user.ts';
 import { Link, useLocation } from '../routing/router.tsx';
 import { urls, type Query } from '../routing/urls.ts';
@@ -15,13 +15,8 @@ import { NoClusters } from './no-clusters.tsx';
 
 function matchesQuery(cluster: ClusterDetails, { name, filter = '' }: Query): boolean {
   if (name) return cluster.name === name;
-  const text = [
-    cluster.name,
-    cluster.provider,
-    cluster.region,
-    ...labelsOf(cluster),
-    ...cluster.taints.map(formatTaint),
-  ];
+  const { provider, region, taints } = cluster;
+  const text = [cluster.name, provider, region, ...labelsOf(cluster), ...taints.map(formatTaint)];
   return filter.split(/\s+/).every((word) => text.join(' ').toLowerCase().includes(word.toLowerCase()));
 }
 
@@ -32,7 +27,7 @@ function notReadyFirst(left: ClusterDetails, right: ClusterDetails): number {
 function Clusters({ all }: { all: ClusterDetails[] }) {
   const { query } = useLocation();
   const { shown, more } = useShowMore(all.filter((cluster) => matchesQuery(cluster, query)).sort(notReadyFirst), 20);
-  // The load is that of everyone's objects, so the hub keeps it from a token that is limited to namespaces.
+  // The load covers all namespaces, so the hub refuses it to a namespace-scoped token.
   const seesLoad = !useUser().namespaces;
   const names = shown.map(({ name }) => name).sort();
   const load = useLive(['load', names], async (hub) => (seesLoad ? hub.dashboard.load(names) : null), 2500);

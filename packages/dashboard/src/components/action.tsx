@@ -7,16 +7,16 @@ import { OpenDialogContext, type DialogRequest } from './dialog.tsx';
 import { useOneAtATime } from './double-click.ts';
 
 type Props = Omit<DialogRequest, 'ask'> & {
-  /** What it acts on, for a screen reader where the page has many such buttons. */
+  /** What the button acts on, for screen readers on a page with many such buttons. */
   subject?: string;
   needs: Role;
 } & (
     | Pick<DialogRequest, 'ask'>
-    /** For an action that asks nothing. It gives a sentence to announce. */
+    /** For an action without a dialog. Returns a sentence to announce. */
     | { run: () => Promise<string> }
   );
 
-/** A button that changes something on the hub. It is left out if the user's role may not. */
+/** A button that changes something on the hub. It is hidden if the user lacks the role that it `needs`. */
 export function Action(props: Props) {
   const { label, subject, needs, variant: look } = props;
   const [queries, openDialog] = [useQueryClient(), use(OpenDialogContext)];

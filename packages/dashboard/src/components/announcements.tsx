@@ -1,12 +1,12 @@
-import { Shape, type Tone } from './marks.tsx';
 import { Signal, useSignal } from '../signal.ts';
+import { Shape, type Tone } from './marks.tsx';
 import { Message } from './text.tsx';
 
 const shownMs = 6000;
 
 const latest = new Signal<{ tone: Tone; text: string } | undefined>(undefined);
 
-/** Tells what came of an action. A failure stays until it is dismissed. */
+/** Shows the outcome of an action. A failure stays until it is dismissed. */
 export function announce(tone: 'Healthy' | 'Failing', text: string): void {
   const announcement = { tone, text };
   latest.set(announcement);

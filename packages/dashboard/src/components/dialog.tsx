@@ -8,16 +8,16 @@ import { announce } from './announcements.tsx';
 import { useOneAtATime } from './double-click.ts';
 import { Notice, Message } from './text.tsx';
 
-/** What a dialog shows, and the order that confirms just that. Both are made at one moment, from the same data. */
+/** What a dialog shows, and the request that confirms exactly that. Both are built from the same data. */
 export interface DialogContent {
   title: string;
   body: ReactNode;
-  /** Is given the dialog's fields, and gives a sentence to announce. Absent if there is nothing to confirm. */
+  /** Takes the dialog's form fields, and returns a sentence to announce. Absent if there is nothing to confirm. */
   confirm?: (fields: FormData) => Promise<string>;
 }
 
 export interface DialogRequest {
-  /** Of the button that confirms. */
+  /** The label of the confirm button. */
   label: string;
   variant?: 'primary' | 'danger';
   /** Called when the dialog opens, and again only when the user asks for that. */
@@ -42,7 +42,7 @@ function DialogForm({ label, variant: look = 'primary', ask, titleId, onAskAgain
     refetchOnWindowFocus: false,
     structuralSharing: false,
   });
-  // Never on the button that confirms, which a key that is still held down would press.
+  // Never focus the confirm button: a key that is still held down would press it.
   useEffect(() => (form.current?.querySelector('input') ?? form.current?.querySelector('h2'))?.focus(), [content]);
 
   const [refusal, setRefusal] = useState<unknown>();
@@ -127,8 +127,8 @@ function Dialog({ request, onClose }: { request: DialogRequest; onClose: () => v
 }
 
 /**
- * Holds the one open dialog apart from the live view that opened it. So the dialog neither changes nor vanishes while
- * it is read, whatever happens to that view. It closes when the address changes.
+ * Renders the open dialog outside the live view that opened it, so that the dialog neither changes nor disappears while
+ * the user reads it. The dialog closes when the URL changes.
  */
 export function DialogProvider({ children }: { children: ReactNode }) {
   const [request, setRequest] = useState<DialogRequest>();

@@ -1,6 +1,6 @@
 import { useRef, useState } from 'react';
 
-/** Gives a function that starts the task unless it is running, and whether it is. The task handles its own errors. */
+/** Returns a function that starts the task unless it is running, and whether it is running. The task must not throw. */
 export function useOneAtATime<Input>(task: (input: Input) => Promise<void>): [(input: Input) => void, boolean] {
   // State alone would not do: a second press can come before the next render.
   const running = useRef(false);
@@ -18,8 +18,8 @@ export function useOneAtATime<Input>(task: (input: Input) => Promise<void>): [(i
 }
 
 /**
- * Makes a double click press one button once. Its second click would otherwise press whatever the first has put under
- * the pointer: Resume in the place of Pause, or the button that confirms a dialog.
+ * Ignores the second click of a double click on a button. It would otherwise press whatever the first click put under
+ * the pointer: Resume in place of Pause, or a dialog's confirm button.
  */
 export function ignoreDoubleClicks(): void {
   const ignore = (event: MouseEvent) => {

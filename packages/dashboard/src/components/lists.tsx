@@ -3,8 +3,9 @@ import { Fragment, useState, type ReactNode } from 'react';
 import { useCanAccess } from '../hub/user.ts';
 import { Link } from '../routing/router.tsx';
 import { urls } from '../routing/urls.ts';
+import { Section } from './text.tsx';
 
-/** The first of a list that may be as long as the fleet is large, and a button for more. */
+/** The first items of a list that may be as long as the fleet is large, and a "Show more" button. */
 export function useShowMore<T>(items: readonly T[], first: number): { shown: T[]; more: ReactNode } {
   const [added, setAdded] = useState(0);
   const limit = first + added;
@@ -20,13 +21,29 @@ export function useShowMore<T>(items: readonly T[], first: number): { shown: T[]
   return { shown, more };
 }
 
-export function List<T>(props: { items: readonly T[]; first?: number; children: (item: T, at: number) => ReactNode }) {
+interface ListProps<T> {
+  items: readonly T[];
+  first?: number;
+  children: (item: T, at: number) => ReactNode;
+}
+
+export function List<T>(props: ListProps<T>) {
   const { shown, more } = useShowMore(props.items, props.first ?? 20);
   return (
     <>
       <ul className="rows">{shown.map(props.children)}</ul>
       {more}
     </>
+  );
+}
+
+/** A section that is one list. It is hidden if the list is empty. */
+export function ListSection<T>({ title, ...list }: ListProps<T> & { title: string }) {
+  if (list.items.length === 0) return null;
+  return (
+    <Section title={title}>
+      <List {...list} />
+    </Section>
   );
 }
 
@@ -46,13 +63,13 @@ export function ClusterNames(props: { names: readonly string[]; urlOf?: (name: s
   );
 }
 
-/** Only the name, where the token may not open the object. */
+/** A link to the object, or plain text if the token may not open it. */
 export function ObjectLink(props: { object: ObjectRef; cluster?: string; children?: string }) {
   const { object, cluster, children = describeRef(object) } = props;
   return useCanAccess(object) ? <Link href={urls.resource(object, cluster)}>{children}</Link> : <span>{children}</span>;
 }
 
-/** Items that have the same likeness, together, in the order in which each likeness is first met. */
+/** Groups items by `idOf`, in order of first appearance. */
 export function groupAlike<T>(items: readonly T[], idOf: (item: T) => string): { id: string; first: T; all: T[] }[] {
   return [...grouped(items, idOf)].map(([id, all]) => ({ id, first: all[0], all }));
 }

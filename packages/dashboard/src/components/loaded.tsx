@@ -3,10 +3,10 @@ import { useState, type ReactNode } from 'react';
 import { isOutage } from '../hub/live.ts';
 import { Notice } from './text.tsx';
 
-/** Through an outage the last answer stays, under the page's notice that it is stale. Any other error takes its place. */
+/** Renders a query's data. In an outage the last data stays, marked stale by the page. Any other error replaces it. */
 export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; children: (data: T) => ReactNode }) {
   const { data, error, isSuccess } = query;
-  // A query that has never had an answer drops its error during each new try.
+  // A query that has never succeeded clears its error during each retry, so remember the error.
   const [lastError, setLastError] = useState(error);
   if (error !== lastError && (error || isSuccess)) setLastError(error);
   if (data !== undefined && (!error || isOutage(error))) return children(data);

@@ -1,7 +1,7 @@
 import { displayStates, type DisplayState } from '@flotilla/core';
 import type { ReactNode } from 'react';
 
-/** Each has a colour and a shape, so that neither is needed. */
+/** Each tone has both a colour and a shape, so that a reader can rely on either. */
 export type Tone = DisplayState | 'Neutral';
 
 export type Tally = Partial<Record<Tone, number>>;
@@ -26,7 +26,7 @@ export function Shape({ tone }: { tone: Tone }) {
   );
 }
 
-/** A shape alone, for where the words beside it say the same or there is no room for them. */
+/** A shape without text, for where the text beside it says the same or there is no room. */
 export function Mark({ tone, label = tone }: { tone: Tone; label?: string }) {
   return (
     <span className="mark" data-tone={tone} role="img" aria-label={label} title={label}>
@@ -44,9 +44,9 @@ export function Badge({ tone, children = tone }: { tone: Tone; children?: ReactN
   );
 }
 
-/** How a copy is doing. One that is healthy without running, because the user asked for that, reads Resting. */
-export function StandingBadge({ standing, resting }: { standing: DisplayState; resting?: boolean }) {
-  return <Badge tone={standing}>{resting ? 'Resting' : standing}</Badge>;
+/** A copy's state. A copy that is healthy without running, because the user asked for that, reads Resting. */
+export function StateBadge({ state, resting }: { state: DisplayState; resting?: boolean }) {
+  return <Badge tone={state}>{resting ? 'Resting' : state}</Badge>;
 }
 
 export function tallyOf(all: readonly Tone[]): Tally {
@@ -63,7 +63,7 @@ export function describeTally(tally: Tally): string {
   return parts.join(', ');
 }
 
-/** Shares at a glance. It is always beside words that give the same. */
+/** A stacked bar. Screen readers skip it, since the text beside it gives the same counts. */
 export function Bar({ tally }: { tally: Tally }) {
   return (
     <span className="bar" aria-hidden>

@@ -6,7 +6,7 @@ export interface TableRow {
   cells: ReactNode[];
 }
 
-/** More columns than this do not fit a narrow window. There, each row becomes a block with a line for each cell. */
+/** In a narrow window, a table with more columns than this shows each row as a block with one line per cell. */
 const maxNarrowColumns = 3;
 
 export function Table(props: { label: string; columns: readonly string[]; rows: TableRow[]; more?: ReactNode }) {

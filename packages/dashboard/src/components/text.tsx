@@ -40,12 +40,12 @@ export function Notice({ tone, children, action }: { tone: Tone; children: React
   );
 }
 
-/** One click selects all of it. */
+/** A shell command. One click selects all of it. */
 export function Command({ children }: { children: string }) {
   return <code className="command">{children}</code>;
 }
 
-/** Says what is missing, and teaches the command that changes that. */
+/** An empty state: says what is missing, and shows the command that adds it. */
 export function Empty({ title, command, children }: { title: string; command?: string; children?: ReactNode }) {
   return (
     <div className="empty card">
@@ -56,7 +56,11 @@ export function Empty({ title, command, children }: { title: string; command?: s
   );
 }
 
-/** A message of the hub's, with its times as the reader's clock has them. */
+/** A message from the hub, with its timestamps in the reader's time zone. */
 export function Message({ text = '' }: { text?: string }) {
   return withLocalTimes(text);
+}
+
+export function MessageLine({ text, className }: { text: string; className?: string }) {
+  return <p className={className}>{withLocalTimes(text)}</p>;
 }

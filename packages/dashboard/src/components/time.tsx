@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'react';
 
-/** The time, and a render each second. */
+/** The current time. Re-renders the component every second. */
 export function useNow(): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {

@@ -1,16 +1,19 @@
-/** For the page's own words. A text of the hub's may begin with a name, and goes through `asSentence`. */
+/** Sorts eu-2 before eu-10. */
+export const byName = new Intl.Collator('en', { numeric: true }).compare;
+
+/** For the page's own text. Use `asSentence` for text from the hub, which may begin with a name. */
 export function capitalized(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 const commonOpening = /^(a|an|but|for|held,|it|its|no|not|the|this|weight|with) /;
 
-/** Starts a clause of the hub's with a capital, unless it may begin with a name, as "eu-1 would lose…" does. */
+/** Capitalizes a clause from the hub, unless it may begin with a name, as "eu-1 would lose…" does. */
 export function asSentence(clause: string): string {
   return commonOpening.test(clause) ? capitalized(clause) : clause;
 }
 
-/** A time as the hub writes it into a message. One that is part of a longer word or in quotes is someone's value. */
+/** A timestamp that the hub wrote into a message. One inside quotes or a longer word is a user's value. */
 const timestamp = /(?<=^|[ (])\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z(?=$|[ ).,;:])/g;
 
 /** In the reader's time zone, and with the date unless that is today's. */

@@ -1,12 +1,7 @@
-import {
-  displayStateAt,
-  displayStates,
-  type FleetGroup,
-  type FleetRow,
-  type FleetSummary,
-  type DisplayState,
-} from '@flotilla/core';
+import { displayStateAt, displayStates } from '@flotilla/core';
+import type { FleetGroup, FleetRow, FleetSummary, DisplayState } from '@flotilla/core';
 import type { Tally } from '../components/marks.tsx';
+import { byName } from '../components/wording.ts';
 
 export interface Row extends FleetRow {
   id: string;
@@ -16,7 +11,7 @@ export interface Row extends FleetRow {
 export interface Column {
   name: string;
   isReady: boolean;
-  /** Its place in a row's cells. */
+  /** The column's index in a row's `cells`. */
   index: number;
   tally: Tally;
 }
@@ -27,11 +22,9 @@ export interface Arrangement {
   tally: Tally;
 }
 
-/** These move a cluster to the left. Others come and go with every rollout, and would keep the columns jumping. */
+/** The states that move a cluster to the left. Others change with every rollout, and would keep the columns jumping. */
 const wrong: readonly DisplayState[] = ['Failing', 'Unknown', 'Drifted'];
-const unsettled = displayStates.filter((standing) => standing !== 'Healthy');
-
-export const byName = new Intl.Collator('en', { numeric: true }).compare;
+const unsettled = displayStates.filter((state) => state !== 'Healthy');
 
 export const idOf = ({ kind, name }: FleetGroup) => `${kind}/${name}`;
 
@@ -39,19 +32,19 @@ export function titleOf({ kind, name }: FleetGroup): string {
   return kind === 'application' ? name : name ? `${name}/*` : 'Cluster-scoped';
 }
 
-/** By which standings there are, and not by how many, so that the order holds still while counts change. */
+/** Compares which states occur, not how often, so that the order stays the same while counts change. */
 function worstFirst(order: readonly DisplayState[], left: Tally, right: Tally): number {
-  const deciding = order.find((standing) => !left[standing] !== !right[standing]);
+  const deciding = order.find((state) => !left[state] !== !right[state]);
   return deciding ? (left[deciding] ? -1 : 1) : 0;
 }
 
-function add(tally: Tally, standing: DisplayState): void {
-  tally[standing] = (tally[standing] ?? 0) + 1;
+function add(tally: Tally, state: DisplayState): void {
+  tally[state] = (tally[state] ?? 0) + 1;
 }
 
 const has = (name: string, part = '') => name.toLowerCase().includes(part.trim().toLowerCase());
 
-/** The rows and columns whose names have these parts, with what is wrong at the top left. */
+/** Filters rows and columns by a part of their names, and sorts the problems to the top left. */
 export function arrange(
   fleet: Pick<FleetSummary, 'rows' | 'clusters'>,
   filter: { rows?: string; columns?: string } = {},
@@ -65,11 +58,11 @@ export function arrange(
   const tally: Tally = {};
   for (const row of rows) {
     for (const column of columns) {
-      const standing = displayStateAt(row.cells, column.index);
-      if (!standing) continue;
-      add(row.tally, standing);
-      add(column.tally, standing);
-      add(tally, standing);
+      const state = displayStateAt(row.cells, column.index);
+      if (!state) continue;
+      add(row.tally, state);
+      add(column.tally, state);
+      add(tally, state);
     }
   }
   const sortTally = (column: Column): Tally => (column.isReady ? column.tally : { Unknown: 1 });

@@ -1,9 +1,9 @@
 import { count, type FleetSummary } from '@flotilla/core';
-import { RetryAction } from '../incidents/retry.tsx';
 import { List } from '../components/lists.tsx';
 import { Badge } from '../components/marks.tsx';
 import { Notice, Section } from '../components/text.tsx';
 import { withLocalTimes } from '../components/wording.ts';
+import { RetryAction } from '../incidents/retry.tsx';
 import { Link } from '../routing/router.tsx';
 import { attentionItems } from './attention-items.ts';
 
@@ -15,9 +15,9 @@ export function Attention({ fleet }: { fleet: FleetSummary }) {
   return (
     <Section title="Needs attention" aside={<span className="muted">{total}</span>}>
       <List items={items} first={5}>
-        {({ standing, label, subject, where, reason, url, retry }) => (
+        {({ state, label, subject, where, reason, url, retry }) => (
           <li key={`${label} ${url} ${subject} ${where}`} className="attention-item">
-            <Badge tone={standing}>{label}</Badge>
+            <Badge tone={state}>{label}</Badge>
             <span>
               <Link href={url}>{subject}</Link> <span className="muted">{where}</span>
             </span>

@@ -1,27 +1,27 @@
 import { compareDisplayStates, keyOf, displayStateOf, type FleetGroup, type TemplateStatus } from '@flotilla/core';
 import { useEffect, useId } from 'react';
-import { useFleet, useLive } from '../hub/live.ts';
-import { SuspendAction } from '../incidents/suspend.tsx';
 import { groupAlike, ClusterNames, List, ObjectLink, useShowMore } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
-import { StandingBadge } from '../components/marks.tsx';
-import { Message } from '../components/text.tsx';
+import { StateBadge } from '../components/marks.tsx';
+import { MessageLine } from '../components/text.tsx';
+import { useFleet, useLive } from '../hub/live.ts';
+import { SuspendAction } from '../incidents/suspend.tsx';
 import { Link } from '../routing/router.tsx';
 import { urls } from '../routing/urls.ts';
 import { idOf, titleOf } from './arrange.ts';
 
-/** A template's clusters by how it is doing there, worst first. */
+/** A template's clusters, grouped by state and reason, worst first. */
 function statesOf({ targets }: TemplateStatus, only: string | undefined) {
   const judged = targets
     .filter(({ cluster }) => cluster === (only ?? cluster))
     .map((target) => ({ cluster: target.cluster, ...displayStateOf(target) }))
     .sort((a, b) => compareDisplayStates(a.state, b.state));
-  return groupAlike(judged, ({ state: standing, reason }) => `${standing} ${reason}`);
+  return groupAlike(judged, ({ state, reason }) => `${state} ${reason}`);
 }
 
 type Entry = { template: TemplateStatus; states: ReturnType<typeof statesOf> };
 
-/** A template that fits no cluster is failing, though no cluster says so. */
+/** A template that fits no cluster counts as failing, although it has no cluster state. */
 function worstOf({ template, states }: Entry) {
   return template.placement === 'NoCluster' ? 'Failing' : states[0]?.first.state;
 }
@@ -37,17 +37,15 @@ function Template({ template, states, cluster }: Entry & { cluster?: string }) {
           Not placed {cluster ? 'here' : 'anywhere'}. <Link href={urls.resource(template, cluster)}>See why</Link>
         </p>
       )}
-      {shown.map(({ id, first: { state: standing, resting, reason }, all }) => (
+      {shown.map(({ id, first: { state, resting, reason }, all }) => (
         <div key={id} className="stack">
           <p>
-            <StandingBadge standing={standing} resting={resting} />{' '}
+            <StateBadge state={state} resting={resting} />{' '}
             {!cluster && (
               <ClusterNames names={all.map((one) => one.cluster)} urlOf={(name) => urls.resource(template, name)} />
             )}
           </p>
-          <p>
-            <Message text={reason} />
-          </p>
+          <MessageLine text={reason} />
         </div>
       ))}
       {more}
@@ -77,7 +75,7 @@ function Templates({ group, cluster }: { group: FleetGroup; cluster?: string }) 
   );
 }
 
-/** What the address names and the fleet does not have. An address may be old, or mistyped. */
+/** An error message if the URL, which may be old or mistyped, names a row or cluster that the fleet lacks. */
 function useNotFound(group: FleetGroup, cluster: string | undefined): string | undefined {
   const { rows = [], clusters = [] } = useFleet().data ?? {};
   if (!rows.some((row) => idOf(row) === idOf(group)))

@@ -1,12 +1,12 @@
 import { count, displayStates, type FleetSummary } from '@flotilla/core';
 import { useMemo } from 'react';
 import { NoClusters } from '../clusters/no-clusters.tsx';
-import { useFleet } from '../hub/live.ts';
-import { SuspendAction, useIsSuspended, wholeFleet } from '../incidents/suspend.tsx';
 import { Filter } from '../components/filter.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Mark, type Tally } from '../components/marks.tsx';
 import { Empty, Heading, Section } from '../components/text.tsx';
+import { useFleet } from '../hub/live.ts';
+import { SuspendAction, useIsSuspended, wholeFleet } from '../incidents/suspend.tsx';
 import { updateQuery, navigate, useLocation } from '../routing/router.tsx';
 import { groupIn, groupQuery, urls } from '../routing/urls.ts';
 import { arrange, idOf } from './arrange.ts';
@@ -17,12 +17,12 @@ import { Grid } from './grid.tsx';
 function Legend({ tally }: { tally: Tally }) {
   return (
     <ul className="legend" aria-label="Cells of the grid">
-      {displayStates.map((standing) => (
-        <li key={standing} className={tally[standing] ? undefined : 'muted'}>
+      {displayStates.map((state) => (
+        <li key={state} className={tally[state] ? undefined : 'muted'}>
           <span aria-hidden>
-            <Mark tone={standing} />
+            <Mark tone={state} />
           </span>
-          <strong>{(tally[standing] ?? 0).toLocaleString('en')}</strong> {standing.toLowerCase()}
+          <strong>{(tally[state] ?? 0).toLocaleString('en')}</strong> {state.toLowerCase()}
         </li>
       ))}
     </ul>

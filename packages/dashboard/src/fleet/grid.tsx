@@ -7,7 +7,7 @@ import { titleOf, type Arrangement, type Column, type Row } from './arrange.ts';
 import { visibleRange, layoutFor, moveCursor, offsetToReveal, type Layout } from './layout.ts';
 import { useViewport } from './viewport.ts';
 
-/** By name, so that it stays on its cell when the order changes. Without a cluster it is on the row's name. */
+/** Identifies a cell by names, which survive reordering. Without `cluster`, it is the row's header. */
 export interface CellId {
   row?: string;
   cluster?: string;
@@ -61,8 +61,8 @@ function GridRow({ row, at, columns, firstColumn, layout, cursor, selected, onSe
         )}
       </div>
       {columns.map(({ name, index }, offset) => {
-        const standing = displayStateAt(row.cells, index);
-        const label = `${title} on ${name}: ${standing ?? 'not placed'}`;
+        const state = displayStateAt(row.cells, index);
+        const label = `${title} on ${name}: ${state ?? 'not placed'}`;
         return (
           <div
             key={name}
@@ -70,11 +70,11 @@ function GridRow({ row, at, columns, firstColumn, layout, cursor, selected, onSe
             aria-colindex={firstColumn + offset + 2}
             aria-label={label}
             title={label}
-            data-tone={standing}
+            data-tone={state}
             {...cellProps(name)}
           >
-            {standing && <Shape tone={standing} />}
-            {layout.density === 'worded' && standing}
+            {state && <Shape tone={state} />}
+            {layout.density === 'worded' && state}
           </div>
         );
       })}
@@ -82,7 +82,7 @@ function GridRow({ row, at, columns, firstColumn, layout, cursor, selected, onSe
   );
 }
 
-/** Applications against clusters. Only the cells in view exist, so its size costs nothing. */
+/** Applications by clusters. Only the visible cells are rendered, so a large fleet costs no more than a small one. */
 export function Grid({ rows, columns, selected, onSelect }: Arrangement & Pick<RowProps, 'selected' | 'onSelect'>) {
   const scroller = useRef<HTMLDivElement>(null);
   const { left, top, width, height } = useViewport(scroller);
@@ -93,10 +93,8 @@ export function Grid({ rows, columns, selected, onSelect }: Arrangement & Pick<R
   const shownColumns = columns.slice(firstColumn, endColumn);
 
   const [focused, setFocused] = useState(selected);
-  const row = Math.max(
-    0,
-    rows.findIndex(({ id }) => id === focused.row),
-  );
+  const focusedRow = rows.findIndex(({ id }) => id === focused.row);
+  const row = Math.max(0, focusedRow);
   const column = columns.findIndex(({ name }) => name === focused.cluster);
   const cursor = { row: rows[row]?.id, cluster: columns[column]?.name };
   const isCursorDrawn =

@@ -1,6 +1,6 @@
-/** The grid's measures, in pixels. */
+/** The grid's dimensions, in pixels. */
 export interface Layout {
-  /** `worded` cells have room for a word, `plain` ones for a level heading, and `tight` ones for a shape alone. */
+  /** `worded` cells fit a word, `plain` cells fit a horizontal column heading, and `tight` cells fit only a shape. */
   density: 'worded' | 'plain' | 'tight';
   nameWidth: number;
   headHeight: number;
@@ -13,22 +13,16 @@ const endGap = 12;
 
 export function layoutFor(width: number, columns: number): Layout {
   const nameWidth = width < 640 ? 128 : 240;
-  const available = Math.floor((width - nameWidth - endGap) / columns);
-  if (available < 72)
-    return { density: 'tight', nameWidth, headHeight: 112, cellWidth: Math.max(28, available), rowHeight: 28 };
-  return {
-    density: available < 124 ? 'plain' : 'worded',
-    nameWidth,
-    headHeight: 36,
-    cellWidth: available,
-    rowHeight: 40,
-  };
+  const cellWidth = Math.floor((width - nameWidth - endGap) / columns);
+  if (cellWidth < 72)
+    return { density: 'tight', nameWidth, headHeight: 112, cellWidth: Math.max(28, cellWidth), rowHeight: 28 };
+  return { density: cellWidth < 124 ? 'plain' : 'worded', nameWidth, headHeight: 36, cellWidth, rowHeight: 40 };
 }
 
-/** So many past each edge are drawn too, so that scrolling shows no gap. */
+/** How many items past each edge are rendered too, so that scrolling shows no gap. */
 const overscan = 3;
 
-/** The first of a run of equal items that is in view, and the one after the last. */
+/** For a list of equally sized items: the index of the first item to render, and the index after the last. */
 export function visibleRange(offset: number, extent: number, size: number): [number, number] {
   return [
     Math.max(0, Math.floor(offset / size) - overscan),
@@ -43,13 +37,13 @@ export function offsetToReveal(offset: number, extent: number, size: number, ind
 
 export interface Position {
   row: number;
-  /** The row's name is at -1. */
+  /** -1 is the row's header. */
   column: number;
 }
 
 const page = 10;
 
-/** Where a key takes the cursor. Nothing for a key that is not the grid's. */
+/** Where a key moves the cursor. Undefined for a key that the grid does not handle. */
 export function moveCursor({ row, column }: Position, key: string, last: Position): Position | undefined {
   const targets: Record<string, Position> = {
     ArrowUp: { row: row - 1, column },

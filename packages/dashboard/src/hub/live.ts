@@ -16,7 +16,7 @@ export function hasCode(error: unknown, ...codes: FaultCode[]): boolean {
   return error instanceof Fault && codes.includes(error.code);
 }
 
-/** Whether the hub gave no answer to the question, so that its last one is still the best there is. */
+/** Whether the hub was unreachable or broken, in which case its last answer is still the best available. */
 export function isOutage(error: unknown): boolean {
   return hasCode(error, 'ServiceUnavailable', 'InternalError', 'Timeout');
 }
@@ -25,14 +25,14 @@ export function createQueries(onSignedOut: (reason: string) => void): QueryClien
   const onError = (error: Error) => hasCode(error, 'Unauthorized') && onSignedOut(error.message);
   return new QueryClient({
     queryCache: new QueryCache({ onError }),
-    // A hub on this machine answers while the browser is offline. A view that is opened again never starts from old data.
+    // A local hub answers even while the browser is offline. With no cache, a reopened view never shows old data.
     defaultOptions: { queries: { networkMode: 'always', retry: false, gcTime: 0 } },
   });
 }
 
 /**
- * The hub's answer, asked for again and again while the page is in view. A refusal ends that: the hub audits each one,
- * so a tab that was left open would push all others out of its log.
+ * Polls the hub while the page is visible. A 403 stops the polling: the hub audits each refusal, so a tab that was left
+ * open would push every other entry out of the audit log.
  */
 export function useLive<T>(key: unknown[], query: (hub: HubClient) => Promise<T>, everyMs = 1500): UseQueryResult<T> {
   const hub = useHub();
@@ -43,7 +43,7 @@ export function useLive<T>(key: unknown[], query: (hub: HubClient) => Promise<T>
   });
 }
 
-/** Every view shares this one. */
+/** The fleet summary. All views share this query. */
 export function useFleet() {
   return useLive(['fleet'], (hub) => hub.dashboard.fleet(), 1000);
 }

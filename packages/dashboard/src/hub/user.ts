@@ -5,12 +5,12 @@ export const UserContext = createContext<DashboardUser>({ hub: '', name: '', rol
 
 export const useUser = () => use(UserContext);
 
-/** Whether the token may look at, and by its role act on, what is in this namespace. Cluster-scoped objects have none. */
+/** Whether the token covers this namespace. Cluster-scoped objects, with '', need a token for all namespaces. */
 export function useCanAccess({ namespace }: { namespace: string }): boolean {
   return useUser().namespaces?.includes(namespace) ?? true;
 }
 
-/** Only for what to offer. The hub decides. */
+/** Only decides which controls to show. The hub enforces the role. */
 export function useHasRole(least: Role): boolean {
   return roles.indexOf(useUser().role) >= roles.indexOf(least);
 }

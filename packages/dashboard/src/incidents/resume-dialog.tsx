@@ -37,7 +37,7 @@ function Losses({ undone, removed, unreachable, stillSuspended }: ResumeResult) 
   );
 }
 
-/** @param resume Lifts the suspension, if that would still do what the preview with this digest showed. */
+/** @param resume Lifts the suspension, unless the effect differs from the preview with this digest. */
 export function resumeDialog(
   scope: SuspensionScope,
   preview: ResumeResult,

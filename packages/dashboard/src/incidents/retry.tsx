@@ -1,10 +1,10 @@
 import { compareText, count, describeRef, type ObjectRef } from '@flotilla/core';
-import { useHub } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
 import type { DialogContent } from '../components/dialog.tsx';
 import { ClusterNames } from '../components/lists.tsx';
+import { useHub } from '../hub/live.ts';
 
-/** Has an object tried again where it is not getting through: on one cluster, or on all. */
+/** Retries an object's failed Works: on `cluster`, or on all clusters. */
 export function RetryAction({ object, cluster }: { object: ObjectRef; cluster?: string }) {
   const [hub, name] = [useHub(), describeRef(object)];
   const request = { objects: [object], cluster };

@@ -1,7 +1,7 @@
 import { describeScope, type SuspensionRequest, type SuspensionScope } from '@flotilla/core';
-import { useFleet, useHub } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
 import type { DialogContent } from '../components/dialog.tsx';
+import { useFleet, useHub } from '../hub/live.ts';
 import { useHasRole } from '../hub/user.ts';
 import { resumeDialog } from './resume-dialog.tsx';
 
@@ -13,7 +13,6 @@ export function requestFor({ scope, name }: SuspensionScope): SuspensionRequest 
 
 const roleFor = ({ scope }: SuspensionScope) => (scope === 'application' ? 'editor' : 'admin');
 
-/** Whether the user may suspend and resume the scope. */
 export function useMaySuspend(scope: SuspensionScope): boolean {
   const rows = useFleet().data?.rows ?? [];
   const isShared = scope.scope === 'application' && rows.some(({ name, shared }) => shared && name === scope.name);

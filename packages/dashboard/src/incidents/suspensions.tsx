@@ -1,13 +1,13 @@
 import { describeScope, someOf, type SuspensionStatus } from '@flotilla/core';
 import { useQuery } from '@tanstack/react-query';
-import { useFleet, useHub } from '../hub/live.ts';
 import { useShowMore } from '../components/lists.tsx';
 import { Notice } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
 import { capitalized } from '../components/wording.ts';
+import { useFleet, useHub } from '../hub/live.ts';
 import { requestFor, SuspendAction, useMaySuspend } from './suspend.tsx';
 
-/** The clusters whose agents may still write. Only who may suspend can ask. */
+/** The clusters whose agents have not acknowledged the suspension. Only a user who may suspend can ask for them. */
 function usePending(suspension: SuspensionStatus): string[] {
   const hub = useHub();
   const { data } = useQuery({
@@ -36,7 +36,7 @@ function Suspension({ suspension }: { suspension: SuspensionStatus }) {
   );
 }
 
-/** Above every view, since a suspension that is forgotten stops every later change. */
+/** Shown above every view, because a forgotten suspension blocks every later change. */
 export function Suspensions() {
   const { shown, more } = useShowMore(useFleet().data?.suspensions ?? [], 3);
   return (

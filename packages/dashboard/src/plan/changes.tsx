@@ -1,12 +1,12 @@
 import { describeRef, keyOf, someOf, type Move, type Plan, type PlannedTemplate } from '@flotilla/core';
 import { groupSharedChanges, type SharedChange } from '@flotilla/core/presenting';
 import { useMemo } from 'react';
-import { Diff } from '../components/diff.tsx';
-import { List, useShowMore } from '../components/lists.tsx';
-import { Badge } from '../components/marks.tsx';
-import { Message, Section } from '../components/text.tsx';
-import { asSentence } from '../components/wording.ts';
 import { ActionTag, mostDrasticFirst } from '../components/action-tag.tsx';
+import { Diff } from '../components/diff.tsx';
+import { useShowMore, ListSection } from '../components/lists.tsx';
+import { Badge } from '../components/marks.tsx';
+import { Message } from '../components/text.tsx';
+import { asSentence } from '../components/wording.ts';
 
 function Change({ shared: { change, clusters, remarks } }: { shared: SharedChange }) {
   const { shown, more } = useShowMore([...remarks], 10);
@@ -44,11 +44,14 @@ export function ClusterChanges({ clusters }: Pick<Plan, 'clusters'>) {
   return (
     <>
       {shown.map(([names, changes]) => (
-        <Section key={names} title={`On ${someOf(changes[0]?.clusters ?? [], 6)}`}>
-          <List items={changes.toSorted(worstFirst)} first={Math.max(20, changes.filter(fails).length)}>
-            {(shared, at) => <Change key={at} shared={shared} />}
-          </List>
-        </Section>
+        <ListSection
+          key={names}
+          title={`On ${someOf(changes[0]?.clusters ?? [], 6)}`}
+          items={changes.toSorted(worstFirst)}
+          first={Math.max(20, changes.filter(fails).length)}
+        >
+          {(shared, at) => <Change key={at} shared={shared} />}
+        </ListSection>
       ))}
       {more}
     </>
@@ -57,22 +60,19 @@ export function ClusterChanges({ clusters }: Pick<Plan, 'clusters'>) {
 
 export function HubChanges({ objects }: Pick<Plan, 'objects'>) {
   const changed = objects.filter(({ outcome }) => outcome !== 'unchanged');
-  if (changed.length === 0) return null;
   return (
-    <Section title="On the hub">
-      <List items={changed}>
-        {(object) => (
-          <li key={keyOf(object)}>
-            <details>
-              <summary>
-                {describeRef(object)} <span className="muted">would be {object.outcome}</span>
-              </summary>
-              <Diff changes={object.diff} />
-            </details>
-          </li>
-        )}
-      </List>
-    </Section>
+    <ListSection title="On the hub" items={changed}>
+      {(object) => (
+        <li key={keyOf(object)}>
+          <details>
+            <summary>
+              {describeRef(object)} <span className="muted">would be {object.outcome}</span>
+            </summary>
+            <Diff changes={object.diff} />
+          </details>
+        </li>
+      )}
+    </ListSection>
   );
 }
 
@@ -90,23 +90,20 @@ function describeMoves(moves: readonly Move[]): string[] {
 }
 
 export function Placements({ templates }: { templates: PlannedTemplate[] }) {
-  if (templates.length === 0) return null;
   return (
-    <Section title="Placement">
-      <List items={templates} first={10}>
-        {({ draggedBy, policy, moves, ...object }) => (
-          <li key={keyOf(object)} className="stack">
-            <strong>{describeRef(object)}</strong>
-            {draggedBy && <p>It is dragged along: {draggedBy}</p>}
-            {policy?.before && policy.after && <p>It is no longer under {describeRef(policy.before)}</p>}
-            {describeMoves(moves).map((text) => (
-              <p key={text} className="muted">
-                {text}
-              </p>
-            ))}
-          </li>
-        )}
-      </List>
-    </Section>
+    <ListSection title="Placement" items={templates} first={10}>
+      {({ draggedBy, policy, moves, ...object }) => (
+        <li key={keyOf(object)} className="stack">
+          <strong>{describeRef(object)}</strong>
+          {draggedBy && <p>It is dragged along: {draggedBy}</p>}
+          {policy?.before && policy.after && <p>It is no longer under {describeRef(policy.before)}</p>}
+          {describeMoves(moves).map((text) => (
+            <p key={text} className="muted">
+              {text}
+            </p>
+          ))}
+        </li>
+      )}
+    </ListSection>
   );
 }

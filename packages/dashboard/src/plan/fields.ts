@@ -14,7 +14,7 @@ export function labelOf(option: unknown): string | undefined {
   return label && `“${label}”`;
 }
 
-/** Rewrites the hub's advice, which is for the command, to name the form's fields in the place of flags. */
+/** Replaces the command-line flags in a message from the hub with the labels of the form's fields. */
 export function inFormTerms(message: string): string {
   return message
     .replace('--app NAME --to SELECTOR', '--app and --to')

@@ -5,7 +5,7 @@ import type { PlanResult } from './request.ts';
 export type Planning =
   { state: 'idle' | 'planning' } | { state: 'failed'; message: string } | { state: 'planned'; result: PlanResult };
 
-/** What the Plan view has been given and told. It may hold Secrets, so it is only ever in memory. */
+/** The Plan view's input and result. They may contain Secrets, so they are kept only in memory. */
 class PlanState {
   fields: FormData | undefined;
   readonly planning = new Signal<Planning>({ state: 'idle' });

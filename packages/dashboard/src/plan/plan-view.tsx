@@ -1,12 +1,12 @@
 import { messageOf } from '@flotilla/core';
 import { use } from 'react';
-import { useHub } from '../hub/live.ts';
-import { useSignal } from '../signal.ts';
 import { Empty, Heading, Notice } from '../components/text.tsx';
+import { useHub } from '../hub/live.ts';
 import { useHasRole, useUser } from '../hub/user.ts';
-import { requestPlan, type PlanInput } from './request.ts';
-import { PlanStateContext } from './plan-state.tsx';
+import { useSignal } from '../signal.ts';
 import { PlanForm } from './plan-form.tsx';
+import { PlanStateContext } from './plan-state.tsx';
+import { requestPlan, type PlanInput } from './request.ts';
 import { Result } from './result.tsx';
 
 /** The hub gives the members two minutes for their dry runs. */

@@ -25,7 +25,7 @@ function asSavedPlan(bytes: Uint8Array): SavedPlan | undefined {
   }
 }
 
-/** The hub names objects by their index and options by their flags. People know them by lines and by the form's fields. */
+/** Rewrites an error to name lines and form fields, where the hub names object indexes and flags. */
 function withLocations(error: unknown, manifests: readonly ParsedManifest[]): unknown {
   if (!(error instanceof Fault)) return error;
   if (error.problems.length === 0) return new Fault(error.code, inFormTerms(error.message));

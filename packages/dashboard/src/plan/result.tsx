@@ -1,14 +1,14 @@
 import { describeRef, judgePlan, keyOf, someOf, type ClusterPlan } from '@flotilla/core';
 import { summaryOf, tallyRows } from '@flotilla/core/presenting';
 import { useMemo } from 'react';
-import { List, useShowMore } from '../components/lists.tsx';
+import { useShowMore, ListSection } from '../components/lists.tsx';
 import { Table } from '../components/table.tsx';
 import { Notice, Section } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
 import { capitalized } from '../components/wording.ts';
 import { updateQuery, useLocation } from '../routing/router.tsx';
-import type { PlanResult } from './request.ts';
 import { ClusterChanges, HubChanges, Placements } from './changes.tsx';
+import type { PlanResult } from './request.ts';
 import { SavedPlanNotice } from './saved-plan.tsx';
 
 function ClusterChoice({ result, chosen }: { result: PlanResult; chosen?: string }) {
@@ -49,18 +49,15 @@ function Tallies({ result }: { result: PlanResult }) {
 }
 
 function SkippedHooks({ skipped = [] }: PlanResult) {
-  if (skipped.length === 0) return null;
   return (
-    <Section title="Helm hooks that are skipped">
-      <List items={skipped} first={5}>
-        {(hook) => (
-          <li key={keyOf(hook)}>
-            {describeRef(hook)}{' '}
-            <span className="muted">is a hook for {hook.events.join(', ')}, and goes to no cluster</span>
-          </li>
-        )}
-      </List>
-    </Section>
+    <ListSection title="Helm hooks that are skipped" items={skipped} first={5}>
+      {(hook) => (
+        <li key={keyOf(hook)}>
+          {describeRef(hook)}{' '}
+          <span className="muted">is a hook for {hook.events.join(', ')}, and goes to no cluster</span>
+        </li>
+      )}
+    </ListSection>
   );
 }
 

@@ -1,8 +1,8 @@
 import { someOf } from '@flotilla/core';
 import { useQuery } from '@tanstack/react-query';
-import { hasCode, useHub } from '../hub/live.ts';
 import { Command, Notice } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
+import { hasCode, useHub } from '../hub/live.ts';
 import type { PlanResult } from './request.ts';
 
 const everyMs = 3000;
@@ -12,7 +12,7 @@ const intervalFactor = 10;
 
 type Props = Pick<PlanResult, 'source' | 'plannedAt'> & Required<Pick<PlanResult, 'opened'>>;
 
-/** Whether the hub would still carry the plan out. That is asked again and again, without the clusters' dry runs. */
+/** Shows whether the saved plan is stale. It polls the hub, without the clusters' dry runs. */
 export function SavedPlanNotice({ source, plannedAt, opened }: Props) {
   const hub = useHub();
   const { data, dataUpdatedAt, error } = useQuery({

@@ -1,10 +1,10 @@
 import type { ObjectEvent, ObjectRef } from '@flotilla/core';
-import { useLive } from '../hub/live.ts';
 import { List } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Mark, type Tone } from '../components/marks.tsx';
 import { Message, Section } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
+import { useLive } from '../hub/live.ts';
 
 const tones: Record<ObjectEvent['reason'], Tone> = {
   Applied: 'Healthy',

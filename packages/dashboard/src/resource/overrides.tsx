@@ -1,8 +1,7 @@
 import type { ExplainedRule, RuleEffect } from '@flotilla/core';
 import { Diff } from '../components/diff.tsx';
-import { ClusterNames, List, ObjectLink, useShowMore } from '../components/lists.tsx';
+import { ClusterNames, ObjectLink, useShowMore, ListSection } from '../components/lists.tsx';
 import { Badge } from '../components/marks.tsx';
-import { Section } from '../components/text.tsx';
 
 const outcomes: RuleEffect['outcome'][] = ['Failed', 'Applied', 'Skipped'];
 
@@ -33,10 +32,8 @@ function Effect({ effect }: { effect: RuleEffect }) {
 }
 
 function Rule({ rule: { policy, rule, effects } }: { rule: ExplainedRule }) {
-  const { shown, more } = useShowMore(
-    effects.toSorted((a, b) => outcomes.indexOf(a.outcome) - outcomes.indexOf(b.outcome)),
-    4,
-  );
+  const worstFirst = effects.toSorted((a, b) => outcomes.indexOf(a.outcome) - outcomes.indexOf(b.outcome));
+  const { shown, more } = useShowMore(worstFirst, 4);
   return (
     <li className="stack">
       <p>
@@ -52,10 +49,9 @@ function Rule({ rule: { policy, rule, effects } }: { rule: ExplainedRule }) {
 }
 
 export function Overrides({ rules }: { rules: ExplainedRule[] }) {
-  if (rules.length === 0) return null;
   return (
-    <Section title="Overrides, in order">
-      <List items={rules}>{(rule, at) => <Rule key={at} rule={rule} />}</List>
-    </Section>
+    <ListSection title="Overrides, in order" items={rules}>
+      {(rule, at) => <Rule key={at} rule={rule} />}
+    </ListSection>
   );
 }

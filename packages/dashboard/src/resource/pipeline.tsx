@@ -1,11 +1,5 @@
-import {
-  count,
-  keyOf,
-  displayStateOf,
-  type ObjectRef,
-  type TemplateExplanation,
-  type PolicyVerdict,
-} from '@flotilla/core';
+import { count, keyOf, displayStateOf } from '@flotilla/core';
+import type { ObjectRef, TemplateExplanation, PolicyVerdict } from '@flotilla/core';
 import type { ReactNode } from 'react';
 import { ObjectLink } from '../components/lists.tsx';
 import { Bar, describeTally, tallyOf } from '../components/marks.tsx';
@@ -22,15 +16,8 @@ function Step({ title, children }: { title: string; children: ReactNode }) {
   );
 }
 
-function Policies({
-  policies,
-  none,
-  urlOf,
-}: {
-  policies: ObjectRef[];
-  none: string;
-  urlOf?: (policy: ObjectRef) => string;
-}) {
+function Policies(props: { policies: ObjectRef[]; none: string; urlOf?: (policy: ObjectRef) => string }) {
+  const { policies, none, urlOf } = props;
   const distinct = new Map(policies.map((policy) => [keyOf(policy), policy]));
   if (distinct.size === 0) return <p className="muted">{none}</p>;
   return [...distinct].map(([key, policy]) => (
@@ -41,7 +28,7 @@ function Policies({
   ));
 }
 
-/** A template's way to its clusters, at a glance. The sections below it tell each step in full. */
+/** An overview of the steps from a template to its clusters. The sections below it give the details. */
 export function Pipeline({ explanation }: { explanation: TemplateExplanation }) {
   const { kind, applications, policies, overrides, rollout, targets, clusters, namedBy } = explanation;
   const withOutcome = (...outcomes: PolicyVerdict['outcome'][]) =>

@@ -8,25 +8,20 @@ import type {
   TemplateExplanation,
   PolicyVerdict,
 } from '@flotilla/core';
-import { groupAlike, ClusterNames, List, ObjectLink, useShowMore } from '../components/lists.tsx';
-import { Command, Message, Section } from '../components/text.tsx';
+import { groupAlike, ClusterNames, List, ObjectLink, useShowMore, ListSection } from '../components/lists.tsx';
+import { Command, Section, MessageLine } from '../components/text.tsx';
 import { asSentence } from '../components/wording.ts';
 
 export function ClusterReasonList({ title, clusters }: { title: string; clusters: ClusterReasons[] }) {
-  if (clusters.length === 0) return null;
   return (
-    <Section title={title}>
-      <List items={groupAlike(clusters, ({ reasons }) => reasons.join('; '))} first={8}>
-        {({ id, all }) => (
-          <li key={id} className="stack">
-            <ClusterNames names={all.map(({ cluster }) => cluster)} />
-            <p className="muted">
-              <Message text={asSentence(id)} />
-            </p>
-          </li>
-        )}
-      </List>
-    </Section>
+    <ListSection title={title} items={groupAlike(clusters, ({ reasons }) => reasons.join('; '))} first={8}>
+      {({ id, all }) => (
+        <li key={id} className="stack">
+          <ClusterNames names={all.map(({ cluster }) => cluster)} />
+          <MessageLine className="muted" text={asSentence(id)} />
+        </li>
+      )}
+    </ListSection>
   );
 }
 
@@ -53,9 +48,7 @@ export function Verdicts({ verdicts }: { verdicts: (PolicyVerdict & { object: Ob
           <p>
             <span className="tag">{outcome}</span> <ObjectLink object={object} />
           </p>
-          <p className="muted">
-            <Message text={winner ? `To ${describeRef(winner)}: ${reason}` : asSentence(reason)} />
-          </p>
+          <MessageLine className="muted" text={winner ? `To ${describeRef(winner)}: ${reason}` : asSentence(reason)} />
         </li>
       )}
     </List>
@@ -102,13 +95,11 @@ function DecisionStep({ step: { text, figures } }: { step: PlacementStep }) {
 }
 
 export function Decisions({ placements }: Pick<TemplateExplanation, 'placements'>) {
-  return placements
-    .filter(({ steps }) => steps.length > 0)
-    .map(({ policy, steps }) => (
-      <Section key={keyOf(policy)} title={`How ${describeRef(policy)} decides`}>
-        <List items={steps}>{(step, at) => <DecisionStep key={at} step={step} />}</List>
-      </Section>
-    ));
+  return placements.map(({ policy, steps }) => (
+    <ListSection key={keyOf(policy)} title={`How ${describeRef(policy)} decides`} items={steps}>
+      {(step, at) => <DecisionStep key={at} step={step} />}
+    </ListSection>
+  ));
 }
 
 function Dependency({ dependency }: { dependency: ExplainedDependency }) {
@@ -124,12 +115,9 @@ function Dependency({ dependency }: { dependency: ExplainedDependency }) {
 }
 
 export function Dependencies({ dependencies }: Pick<TemplateExplanation, 'dependencies'>) {
-  if (dependencies.length === 0) return null;
   return (
-    <Section title="Dependencies">
-      <List items={dependencies.toSorted((a, b) => b.notSentTo.length - a.notSentTo.length)}>
-        {(one) => <Dependency key={keyOf(one)} dependency={one} />}
-      </List>
-    </Section>
+    <ListSection title="Dependencies" items={dependencies.toSorted((a, b) => b.notSentTo.length - a.notSentTo.length)}>
+      {(one) => <Dependency key={keyOf(one)} dependency={one} />}
+    </ListSection>
   );
 }

@@ -1,17 +1,17 @@
 import type { HubClient } from '@flotilla/client';
 import { count, describeRef, isRetryable, keyOf } from '@flotilla/core';
 import type { ObjectRef, PolicyExplanation, TemplateExplanation } from '@flotilla/core';
-import { useLive } from '../hub/live.ts';
-import { RetryAction } from '../incidents/retry.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Empty, Heading, Notice, Section } from '../components/text.tsx';
+import { useLive } from '../hub/live.ts';
+import { RetryAction } from '../incidents/retry.tsx';
 import { Link, useLocation } from '../routing/router.tsx';
 import { objectIn, urls } from '../routing/urls.ts';
 import { Events } from './events.tsx';
 import { Overrides } from './overrides.tsx';
+import { Pipeline } from './pipeline.tsx';
 import { ClusterReasonList, Decisions, Dependencies, NearestMiss, Policies, Verdicts } from './reasons.tsx';
 import { Targets } from './targets.tsx';
-import { Pipeline } from './pipeline.tsx';
 
 interface Subject {
   object: ObjectRef;
@@ -81,7 +81,7 @@ function Policy({ explanation: { kind, templates, nearestMiss, clusters } }: { e
   );
 }
 
-/** An answer that is narrowed to one cluster cannot tell that cluster's part of the whole, so the whole is asked for too. */
+/** An explanation for one cluster lacks the fleet's totals, so this fetches the whole explanation too. */
 async function explain(hub: HubClient, subject: Subject) {
   const { object, cluster } = subject;
   const [shown, whole] = await Promise.all([hub.explain(subject), cluster ? hub.explain({ object }) : undefined]);

@@ -1,8 +1,8 @@
 import { compareDisplayStates, count, displayStateOf, stringifyJson, type TemplateExplanation } from '@flotilla/core';
 import { DriftDiff } from '../components/diff.tsx';
 import { groupAlike, ClusterNames, List } from '../components/lists.tsx';
-import { StandingBadge } from '../components/marks.tsx';
-import { Message, Section } from '../components/text.tsx';
+import { StateBadge } from '../components/marks.tsx';
+import { Message, Section, MessageLine } from '../components/text.tsx';
 import { asSentence } from '../components/wording.ts';
 import { urls } from '../routing/urls.ts';
 
@@ -19,7 +19,7 @@ function overriddenReplicas({ overrides }: TemplateExplanation) {
   );
 }
 
-/** All that is told of each cluster, worst first. */
+/** What to show for each cluster, worst first. */
 function factsOf(explanation: TemplateExplanation) {
   const { targets, clusters, judgedBy = [] } = explanation;
   const placements = new Map(clusters.map(({ cluster, reasons }) => [cluster, reasons.join('; ')]));
@@ -35,7 +35,7 @@ function factsOf(explanation: TemplateExplanation) {
       drift,
       warnings,
       overridden: overrides.get(cluster),
-      // A held copy's reason says so already, and a blocked one is marked as suspended until its kind is known.
+      // A held copy's reason already mentions this. A blocked copy is only marked suspended until its kind is known.
       isAlsoSuspended: suspended && !blocked && verdict.state !== 'Held',
       placement: placements.get(cluster) ?? '',
       rule: rules.get(cluster),
@@ -50,9 +50,7 @@ type Facts = ReturnType<typeof factsOf>[number]['facts'];
 function Reasons({ reason, isAlsoSuspended, leaving, drift, warnings, placement, rule }: Facts) {
   return (
     <div className="stack">
-      <p>
-        <Message text={reason} />
-      </p>
+      <MessageLine text={reason} />
       {isAlsoSuspended && <p>It is suspended, so nothing is written</p>}
       {leaving && (
         <p>
@@ -68,17 +66,15 @@ function Reasons({ reason, isAlsoSuspended, leaving, drift, warnings, placement,
           <p className="muted small">− what the hub wants · + what the cluster has</p>
         </>
       )}
-      <p className="muted">
-        <Message text={asSentence(placement)} />
-      </p>
+      <MessageLine className="muted" text={asSentence(placement)} />
       {rule && <p className="muted">Its health is judged by {rule}</p>}
     </div>
   );
 }
 
 /**
- * Where it stands on each cluster, worst first. Clusters of which the same is true share a row.
- * @param total The replicas on all clusters, of which the explanation may cover only one.
+ * The template's state on each cluster, worst first. Clusters with identical details share a row.
+ * @param total The replicas on all clusters, although the explanation may cover only one cluster.
  */
 export function Targets({ explanation, total }: { explanation: TemplateExplanation; total: number }) {
   const groups = groupAlike(factsOf(explanation), ({ facts }) => stringifyJson(facts));
@@ -88,7 +84,7 @@ export function Targets({ explanation, total }: { explanation: TemplateExplanati
       <List items={groups}>
         {({ id, first: { facts }, all }) => (
           <li key={id} className="target">
-            <StandingBadge standing={facts.state} resting={facts.resting} />
+            <StateBadge state={facts.state} resting={facts.resting} />
             <div className="stack">
               <ClusterNames
                 names={all.map(({ cluster }) => cluster)}

@@ -1,14 +1,14 @@
 import type { RolloutStatus } from '@flotilla/core';
-import { useHub } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
 import type { DialogContent } from '../components/dialog.tsx';
+import { useHub } from '../hub/live.ts';
 import { approvalDialog, canTryAgain, nameOf, resumeRequest, tryAgainDialog, undoDialog } from './dialogs.tsx';
 import type { SendRequest } from './dialogs.tsx';
 
 function useRolloutRequests(rollout: RolloutStatus) {
   const hub = useHub();
   const send: SendRequest = async (request, done) => `${done}. ${(await hub.rollout(request)).message}`;
-  /** Each time that a dialog asks, it reads the rollout afresh. */
+  /** A dialog reads the rollout afresh each time it opens. */
   const dialogFor =
     (dialogOf: (status: RolloutStatus, send: SendRequest) => DialogContent, options?: { diff: true }) => async () =>
       dialogOf(await hub.rollout({ ...nameOf(rollout), action: 'status', ...options }), send);

@@ -1,7 +1,7 @@
 import { describeRef, type ContentChange } from '@flotilla/core';
+import { ActionTag, mostDrasticFirst } from '../components/action-tag.tsx';
 import { Diff } from '../components/diff.tsx';
 import { ClusterNames, List } from '../components/lists.tsx';
-import { ActionTag, mostDrasticFirst } from '../components/action-tag.tsx';
 
 /** What a revision does to each object, field by field. */
 export function ContentChanges({ changes }: { changes: readonly ContentChange[] }) {

@@ -5,14 +5,14 @@ import { Notice, Message } from '../components/text.tsx';
 import { ContentChanges } from './content-changes.tsx';
 import { RolloutBadges } from './phase-badge.tsx';
 
-/* Each question is made from one status, and its order names the revision of that status. */
+/* Each dialog is built from one status, and its request names that status's revision. */
 
-/** Sends an order, and gives a sentence that begins with `done`. */
+/** Sends a request, and returns a sentence that begins with `done`. */
 export type SendRequest = (request: RolloutRequest, done: string) => Promise<string>;
 
 export const nameOf = ({ policy: { name, namespace } }: RolloutStatus) => ({ name, namespace });
 
-/** Lifts the pause or, if there is none, tries a failed revision again. The hub refuses it if any of this has changed. */
+/** Lifts the pause or, if there is none, retries a failed revision. The hub refuses if these fields are out of date. */
 export function resumeRequest(rollout: RolloutStatus): RolloutRequest {
   const { revision, history, paused = false } = rollout;
   return { ...nameOf(rollout), action: 'resume', revision, state: history.at(-1)?.state, paused };
@@ -32,7 +32,7 @@ function nothingTo(verb: string, rollout: RolloutStatus): DialogContent {
   return { title: `Nothing to ${verb}`, body };
 }
 
-/** @param rollout With its diff. */
+/** @param rollout A status that was read with `diff: true`. */
 export function approvalDialog(rollout: RolloutStatus, send: SendRequest): DialogContent {
   if (!rollout.awaiting?.changes) return nothingTo('approve', rollout);
   const { revision, stage, clusters, unchangedStages, changes } = rollout.awaiting;
@@ -57,7 +57,7 @@ export function approvalDialog(rollout: RolloutStatus, send: SendRequest): Dialo
   };
 }
 
-/** @param rollout With its diff. */
+/** @param rollout A status that was read with `diff: true`. */
 export function tryAgainDialog(rollout: RolloutStatus, send: SendRequest): DialogContent {
   const latest = rollout.history.at(-1);
   if (!latest || !canTryAgain(rollout)) return nothingTo('try again', rollout);

@@ -1,18 +1,18 @@
 import { keyOf, type RolloutStatus } from '@flotilla/core';
 import { useQuery } from '@tanstack/react-query';
-import { isOutage, useHub } from '../hub/live.ts';
 import { ObjectLink } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Table } from '../components/table.tsx';
-import { Message, Section } from '../components/text.tsx';
+import { Section, MessageLine } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
+import { isOutage, useHub } from '../hub/live.ts';
 import { updateQuery, useLocation } from '../routing/router.tsx';
-import { ContentChanges } from './content-changes.tsx';
-import { PhaseBadge } from './phase-badge.tsx';
-import { nameOf } from './dialogs.tsx';
 import { GoBack, undoTargets } from './actions.tsx';
+import { ContentChanges } from './content-changes.tsx';
+import { nameOf } from './dialogs.tsx';
+import { PhaseBadge } from './phase-badge.tsx';
 
-/** A revision's content never changes, so its diff is asked for once, and not with each look at the rollout. */
+/** A revision's content never changes, so its diff is fetched once, apart from the polled status. */
 function RevisionDiff({ rollout, number }: { rollout: RolloutStatus; number: number }) {
   const hub = useHub();
   const diff = useQuery({
@@ -36,7 +36,7 @@ function RevisionDiff({ rollout, number }: { rollout: RolloutStatus; number: num
   );
 }
 
-/** The revisions, newest first, above the diff of the one that the address names, or else of the latest. */
+/** The revisions, newest first, and the diff of the revision in the URL, or else of the latest. */
 export function History({ rollout, canAct }: { rollout: RolloutStatus; canAct: boolean }) {
   const { history, lastGood } = rollout;
   const named = Number(useLocation().query.revision);
@@ -60,11 +60,7 @@ export function History({ rollout, canAct }: { rollout: RolloutStatus; canAct: b
         {changed.count > changed.some.length && <p>and {changed.count - changed.some.length} more</p>}
       </>,
       <div className="stack">
-        {message && (
-          <p className="prose">
-            <Message text={message} />
-          </p>
-        )}
+        {message && <MessageLine className="prose" text={message} />}
         <div className="actions">
           <button
             aria-label={`Diff of revision ${number}`}

@@ -1,5 +1,4 @@
 import { count, keyOf, type HeldRemovals } from '@flotilla/core';
-import { useHub, useLive } from '../hub/live.ts';
 import { Action } from '../components/action.tsx';
 import type { DialogContent } from '../components/dialog.tsx';
 import { useShowMore } from '../components/lists.tsx';
@@ -8,6 +7,7 @@ import { Badge } from '../components/marks.tsx';
 import { Removals } from '../components/removals.tsx';
 import { Section } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
+import { useHub, useLive } from '../hub/live.ts';
 
 function ConfirmAction({ id }: { id: string }) {
   const hub = useHub();

@@ -17,7 +17,7 @@ export const phases: Record<RolloutPhase | RevisionState, { tone: Tone; label: s
 
 const order = Object.keys(phases);
 
-/** Its phase or, if it is paused and that is the more urgent, Paused. */
+/** The rollout's phase, or Paused if it is paused and that is more urgent. */
 export function urgentPhase({ phase, paused }: RolloutSummary): RolloutPhase {
   return paused && order.indexOf('Paused') < order.indexOf(phase) ? 'Paused' : phase;
 }
@@ -27,7 +27,7 @@ export function needsAttention(rollout: RolloutSummary): boolean {
   return tone === 'Failing' || tone === 'Held';
 }
 
-/** Those that need a person, then those that are under way, then the rest. */
+/** Sorts rollouts that need attention first, then those in progress, then the rest. */
 export function byUrgency(left: RolloutSummary, right: RolloutSummary): number {
   return order.indexOf(urgentPhase(left)) - order.indexOf(urgentPhase(right));
 }

@@ -1,12 +1,12 @@
 import { describeRef, type ObjectRef, type RolloutStatus } from '@flotilla/core';
-import { useLive } from '../hub/live.ts';
 import { Loaded } from '../components/loaded.tsx';
 import { Message, Section } from '../components/text.tsx';
+import { useLive } from '../hub/live.ts';
 import { useCanAccess } from '../hub/user.ts';
+import { RolloutActions } from './actions.tsx';
 import { History } from './history.tsx';
 import { RolloutBadges } from './phase-badge.tsx';
 import { Stages } from './stages.tsx';
-import { RolloutActions } from './actions.tsx';
 
 function Status({ rollout }: { rollout: RolloutStatus }) {
   const canAct = useCanAccess(rollout.policy);
@@ -24,10 +24,7 @@ function Status({ rollout }: { rollout: RolloutStatus }) {
 }
 
 export function Rollout({ policy: { name, namespace } }: { policy: Pick<ObjectRef, 'name' | 'namespace'> }) {
-  const status = useLive(
-    ['rollout', namespace, name],
-    (hub) => hub.rollout({ action: 'status', name, namespace }),
-    1000,
-  );
+  const request = { action: 'status', name, namespace } as const;
+  const status = useLive(['rollout', namespace, name], (hub) => hub.rollout(request), 1000);
   return <Loaded query={status}>{(rollout) => <Status rollout={rollout} />}</Loaded>;
 }

@@ -1,10 +1,10 @@
 import { count, keyOf, type FleetSummary, type RolloutSummary } from '@flotilla/core';
 import { useEffect } from 'react';
-import { useFleet } from '../hub/live.ts';
 import { RoleNote } from '../components/action.tsx';
 import { List } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Empty, Heading } from '../components/text.tsx';
+import { useFleet } from '../hub/live.ts';
 import { updateQuery, Link, useLocation } from '../routing/router.tsx';
 import { objectIn, urls } from '../routing/urls.ts';
 import { Holds } from './holds.tsx';
@@ -16,7 +16,7 @@ function Rollouts({ all }: { all: RolloutSummary[] }) {
   const { name, namespace } = objectIn(useLocation().query);
   const sorted = all.toSorted(byUrgency);
   const first = sorted[0]?.policy;
-  // The choice goes into the URL, or another rollout could take this one's place under the pointer.
+  // Put the default selection in the URL, or a change in the order could swap the rollout under the pointer.
   useEffect(() => {
     if (!name && first) updateQuery({ namespace: first.namespace, name: first.name });
   }, [name, first]);

@@ -29,10 +29,8 @@ function Stage({ stage: { name, state, approval, clusters }, revision }: { stage
   const isDone = (cluster: Member) => cluster.state === 'Healthy' && cluster.revision === revision;
   const progress = clusters.map((one) => (one.state === 'Healthy' && !isDone(one) ? 'Neutral' : tones[one.state]));
   const worstFirst = clusters.toSorted((a, b) => rank(a) - rank(b));
-  const { shown, more } = useShowMore(
-    groupAlike(worstFirst, (one) => `${one.state} ${one.revision} ${one.message}`),
-    6,
-  );
+  const groups = groupAlike(worstFirst, (one) => `${one.state} ${one.revision} ${one.message}`);
+  const { shown, more } = useShowMore(groups, 6);
   return (
     <li className="stage">
       <div className="figures">

@@ -3,16 +3,16 @@ import { connect } from '../hub/connect.ts';
 import { hasCode } from '../hub/live.ts';
 import { Signal } from '../signal.ts';
 
-/** In the tab's own storage, so that a reload goes on trying, and closing the tab leaves no secret behind. */
+/** Pending sign-outs are in sessionStorage, so that a reload keeps trying and closing the tab leaves no secret. */
 const storagePrefix = 'flotilla.ending.';
 
 const timeoutMs = 4000;
 const retryMs = 2000;
 
-/** The sessions that the page has given up and the hub has not ended yet: by secret, why the last try failed. */
+/** The sessions that the hub has not ended yet: for each secret, why the last attempt failed. */
 export const pendingSignOuts = new Signal<ReadonlyMap<string, string>>(new Map());
 
-/** Tells whether the session is over. One that the hub does not know is. */
+/** Returns whether the session has ended. A session that the hub does not know counts as ended. */
 async function trySignOut(secret: string): Promise<boolean> {
   const problem = await connect(secret, timeoutMs)
     .dashboard.signOut()
@@ -28,13 +28,13 @@ async function keepTrying(secret: string): Promise<void> {
   while (!(await trySignOut(secret)));
 }
 
-/** Ends a session on the hub. It resolves after the first try, and goes on trying if that failed. */
+/** Resolves after the first attempt, and keeps retrying in the background if that failed. */
 export async function signOutOnHub(secret: string): Promise<void> {
   sessionStorage.setItem(storagePrefix + secret, '');
   if (!(await trySignOut(secret))) void keepTrying(secret);
 }
 
-/** Takes up what this tab had not finished before it was reloaded. */
+/** Continues the sign-outs that were pending when this tab was reloaded. */
 export function resumeSignOuts(): void {
   for (const key of Object.keys(sessionStorage))
     if (key.startsWith(storagePrefix)) void signOutOnHub(key.slice(storagePrefix.length));

@@ -5,7 +5,7 @@ import { signOutOnHub, resumeSignOuts } from './pending-sign-outs.ts';
 
 export type Session = { state: 'signing in' } | { state: 'in'; secret: string } | { state: 'out'; problem?: string };
 
-/** Local storage belongs to one origin and all its tabs. A cookie would also go to every other port of the host. */
+/** localStorage is shared by the tabs of one origin only. A cookie would also go to every other port of the host. */
 const storageKey = 'flotilla.session';
 
 export const session = new Signal<Session>({ state: 'signing in' });
@@ -20,7 +20,7 @@ export function resumeStoredSession(): void {
 async function signIn(getLink: () => Promise<string>): Promise<void> {
   try {
     const { secret } = await connect('none').dashboard.signIn(await getLink());
-    // The browser keeps one session, so Sign out could never end the one that this replaces.
+    // The browser stores only one session, so end the old one now: Sign out could never reach it later.
     const replaced = localStorage.getItem(storageKey);
     localStorage.setItem(storageKey, secret);
     if (replaced) await signOutOnHub(replaced);
@@ -30,12 +30,12 @@ async function signIn(getLink: () => Promise<string>): Promise<void> {
   }
 }
 
-/** The token is sent once, for a link, and is not kept. */
+/** Trades the token for a sign-in link. The token itself is not stored. */
 export function signInWithToken(token: string): Promise<void> {
   return signIn(async () => (await connect(token).dashboard.link()).secret);
 }
 
-/** Only in the browser. */
+/** Forgets the session in the browser, without ending it on the hub. */
 export function forgetSession(secret: string, problem?: string): void {
   if (localStorage.getItem(storageKey) === secret) localStorage.removeItem(storageKey);
   if (session.value.state === 'in' && session.value.secret === secret) session.set({ state: 'out', problem });
@@ -46,7 +46,7 @@ export async function signOut(secret: string): Promise<void> {
   forgetSession(secret);
 }
 
-/** Tells whether the URL had a link's secret. */
+/** Signs in if the URL's fragment has a link's secret, and returns whether it had one. */
 function followLink(): boolean {
   const link = new URLSearchParams(location.hash.slice(1)).get('link');
   if (!link) return false;
@@ -59,7 +59,7 @@ function followLink(): boolean {
 export function startSession(): void {
   resumeSignOuts();
   if (!followLink()) resumeStoredSession();
-  // A link that is pasted over this page's own address loads nothing.
+  // Pasting a link that differs only in its fragment does not reload the page.
   addEventListener('hashchange', followLink);
   addEventListener('storage', ({ key }) => key === storageKey && resumeStoredSession());
 }

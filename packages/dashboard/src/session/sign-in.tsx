@@ -3,7 +3,7 @@ import { useOneAtATime } from '../components/double-click.ts';
 import { Command, Notice, Message } from '../components/text.tsx';
 import logo from '../logo.svg';
 import { hasStoredSession, resumeStoredSession, signInWithToken } from './session.ts';
-import { PendingSignOutNotice } from './pending-sign-out-notice.tsx';
+import { PendingSignOutNotice } from './sign-out.tsx';
 
 export function SignIn({ problem }: { problem?: string }) {
   const [signIn, isPending] = useOneAtATime(signInWithToken);

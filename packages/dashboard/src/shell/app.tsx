@@ -1,12 +1,12 @@
 import { QueryClientProvider, useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
-import { createQueries, SecretContext, useFleet, useHub } from '../hub/live.ts';
-import { useSignal } from '../signal.ts';
 import { Notice } from '../components/text.tsx';
+import { createQueries, SecretContext, useFleet, useHub } from '../hub/live.ts';
+import { UserContext } from '../hub/user.ts';
 import { forgetSession, session } from '../session/session.ts';
 import { SignIn } from '../session/sign-in.tsx';
 import { SignOut } from '../session/sign-out.tsx';
-import { UserContext } from '../hub/user.ts';
+import { useSignal } from '../signal.ts';
 import { Page } from './page.tsx';
 
 function Waiting({ problem }: { problem?: string }) {
@@ -27,7 +27,7 @@ function Waiting({ problem }: { problem?: string }) {
 
 function WithUser() {
   const hub = useHub();
-  // Asked for now, so that it does not wait for the user.
+  // Start loading the fleet now, in parallel with the user.
   useFleet();
   const { data: user, error } = useQuery({
     queryKey: ['user'],
@@ -56,7 +56,7 @@ function SignedIn({ secret }: { secret: string }) {
 export function App() {
   const current = useSignal(session);
   if (current.state === 'signing in') return <Waiting />;
-  // By its key, nothing that one session was told stays for the next.
+  // The key remounts the tree, so that no data of one session is left for the next.
   if (current.state === 'in') return <SignedIn key={current.secret} secret={current.secret} />;
   return <SignIn problem={current.problem} />;
 }

@@ -2,7 +2,7 @@ import { messageOf } from '@flotilla/core';
 import { Component, type ReactNode } from 'react';
 import { Notice } from '../components/text.tsx';
 
-/** Without it a fault in drawing, as after an upgrade of the hub under an open tab, would leave a blank page. */
+/** Without this, a rendering error, as after a hub upgrade under an open tab, would leave a blank page. */
 export class ErrorBoundary extends Component<{ children: ReactNode }, { fault?: string }> {
   override state: { fault?: string } = {};
 

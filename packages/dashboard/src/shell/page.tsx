@@ -1,19 +1,19 @@
 import { useEffect, useRef, type ComponentType, type ReactNode } from 'react';
 import { ClustersView } from '../clusters/clusters-view.tsx';
-import { FleetView } from '../fleet/fleet-view.tsx';
-import { Suspensions } from '../incidents/suspensions.tsx';
 import { Announcements } from '../components/announcements.tsx';
 import { DialogProvider } from '../components/dialog.tsx';
 import { Empty, Heading } from '../components/text.tsx';
+import { FleetView } from '../fleet/fleet-view.tsx';
+import { Suspensions } from '../incidents/suspensions.tsx';
 import { PlanStateProvider } from '../plan/plan-state.tsx';
 import { PlanView } from '../plan/plan-view.tsx';
 import { ResourceView } from '../resource/resource-view.tsx';
 import { RolloutsView } from '../rollouts/rollouts-view.tsx';
-import { PendingSignOutNotice } from '../session/pending-sign-out-notice.tsx';
-import { StaleNotice, useStaleness } from './staleness.tsx';
 import { Link, useLocation } from '../routing/router.tsx';
-import { TopBar } from './top-bar.tsx';
 import { urls } from '../routing/urls.ts';
+import { PendingSignOutNotice } from '../session/sign-out.tsx';
+import { StaleNotice, useStaleness } from './staleness.tsx';
+import { TopBar } from './top-bar.tsx';
 
 const views = new Map<string, ComponentType>([
   ['/ui', FleetView],
@@ -34,7 +34,7 @@ function NoSuchView() {
   );
 }
 
-/** It renders every second, and its children do not. */
+/** Re-renders every second. The view is passed as children so that it does not re-render too. */
 function PageLayout({ children }: { children: ReactNode }) {
   const { path } = useLocation();
   const staleness = useStaleness();

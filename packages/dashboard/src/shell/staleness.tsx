@@ -1,21 +1,21 @@
 import { useQueryClient } from '@tanstack/react-query';
-import { isOutage } from '../hub/live.ts';
 import { Notice } from '../components/text.tsx';
 import { duration, useNow } from '../components/time.tsx';
 import { localTime } from '../components/wording.ts';
+import { isOutage } from '../hub/live.ts';
 
-/** Several turns of the slowest question. */
+/** Two polling intervals of the slowest query. */
 const staleAfterMs = 8000;
 
 export interface Staleness {
-  /** Why there is no news. Absent if the hub is just silent. */
+  /** The last request's error. Absent if the hub has not answered at all. */
   cause?: string;
-  /** Of the oldest answer on the page. */
+  /** When the oldest data on the page was fetched. */
   since: number;
   ageMs: number;
 }
 
-/** Nothing while all that the page shows is current. */
+/** Undefined while all data on the page is current. */
 export function useStaleness(): Staleness | undefined {
   const now = useNow();
   const states = useQueryClient()

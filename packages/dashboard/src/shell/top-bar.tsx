@@ -1,13 +1,13 @@
 import { someOf, type FleetSummary } from '@flotilla/core';
-import { useFleet } from '../hub/live.ts';
 import { Badge } from '../components/marks.tsx';
-import { needsAttention } from '../rollouts/phases.ts';
-import { SignOut } from '../session/sign-out.tsx';
+import { useFleet } from '../hub/live.ts';
 import { useHasRole, useUser } from '../hub/user.ts';
 import logo from '../logo.svg';
+import { needsAttention } from '../rollouts/phases.ts';
 import { Link, useLocation } from '../routing/router.tsx';
-import { ThemeChoice } from './theme.tsx';
 import { urls } from '../routing/urls.ts';
+import { SignOut } from '../session/sign-out.tsx';
+import { ThemeChoice } from './theme.tsx';
 
 function tabsFor(fleet: FleetSummary | undefined, mayPlan: boolean) {
   const { clusters = [], rollouts = [], heldRemovals = 0 } = fleet ?? {};

@@ -27,7 +27,7 @@ export interface FleetContext {
   apiServer: string;
   etcdUrl: string;
   flags: string[];
-  /** Ends the starts that are under way. */
+  /** Aborts the starts that are under way. */
   signal: AbortSignal;
   /** Every program started so far, for the fleet to stop. */
   children: Child[];
@@ -42,7 +42,7 @@ export async function createCluster(name: string, fleet: FleetContext): Promise<
   const asAdmin = { ca: certificate, headers: { authorization: `Bearer ${token}` } };
   let apiServer: Child | undefined;
 
-  // The system namespaces are made by a controller that readiness does not wait for, `default` among the last.
+  // /readyz does not wait for the system namespaces to be created. `default` is among the last, so wait for it too.
   const isReady = async () =>
     (await respondsOk(`${server}/readyz`, asAdmin)) && respondsOk(`${server}/api/v1/namespaces/default`, asAdmin);
 

@@ -5,10 +5,9 @@ import { findPrograms } from '../programs/find-programs.ts';
 import type { Credentials } from './credentials.ts';
 import { controllerManagerFlags } from './flags.ts';
 
-/** How to reach a local cluster. It is plain data, so another process can be handed it. */
+/** How to reach a local cluster. It is plain data, so it can be passed to another process. */
 export interface ClusterAccess {
   readonly name: string;
-  /** The URL of the API server. */
   readonly server: string;
   /** In PEM. */
   readonly certificateAuthority: string;
@@ -17,7 +16,7 @@ export interface ClusterAccess {
   readonly files: Credentials['files'];
 }
 
-/** Runs these controllers of kube-controller-manager. Its log lies beside the cluster's kubeconfig. */
+/** Runs these controllers of kube-controller-manager, with the log next to the cluster's kubeconfig. */
 export async function startControllers(
   { name, certificateAuthority, files }: ClusterAccess,
   controllers: string[],

@@ -42,6 +42,10 @@ export async function writeCredentials(name: string, server: string, directory: 
 }
 
 function selfSign(name: string) {
+  const altNames = [
+    { type: 7 as const, ip: loopback },
+    { type: 2 as const, value: 'localhost' },
+  ];
   return generate([{ name: 'commonName', value: name }], {
     keyType: 'ec',
     algorithm: 'sha256',
@@ -49,13 +53,7 @@ function selfSign(name: string) {
       { name: 'basicConstraints', cA: true, critical: true },
       { name: 'keyUsage', digitalSignature: true, keyCertSign: true, critical: true },
       { name: 'extKeyUsage', serverAuth: true },
-      {
-        name: 'subjectAltName',
-        altNames: [
-          { type: 7, ip: loopback },
-          { type: 2, value: 'localhost' },
-        ],
-      },
+      { name: 'subjectAltName', altNames },
     ],
   });
 }

@@ -24,12 +24,12 @@ export async function startEtcd(program: string, directory: string, signal?: Abo
       `--listen-peer-urls=${peerUrl}`,
       `--initial-advertise-peer-urls=${peerUrl}`,
       `--initial-cluster=default=${peerUrl}`,
-      // Even a lone member waits for an election before it serves.
+      // Even a single etcd member waits for an election before it serves.
       '--heartbeat-interval=20',
       '--election-timeout=100',
     ],
     log: join(directory, 'etcd.log'),
-    // As a variable, since an etcd that lacks the flag would refuse to start.
+    // Set as a variable, because an etcd that does not know the flag would refuse to start.
     env: { ETCD_UNSAFE_NO_FSYNC: 'true' },
   });
   await child.waitUntilReady(() => respondsOk(`${url}/health`), signal);

@@ -7,20 +7,20 @@ import { startEtcd } from './etcd.ts';
 
 export interface FleetOptions extends FindOptions {
   names: string[];
-  /** Receives the credentials, logs and data, for this fleet alone. It is the caller's to remove after `stop`. */
+  /** A folder for this fleet's credentials, logs and data. The caller removes it after `stop`. */
   directory: string;
   /** Further flags for every kube-apiserver. */
   flags?: string[];
-  /** Ends the start. It has no effect on a fleet that is up. */
+  /** Aborts the start. It has no effect once the fleet is up. */
   signal?: AbortSignal;
 }
 
 export interface Fleet {
   /** In the order of `names`. */
   clusters: LocalCluster[];
-  /** The URL of their etcd, in which each has its name as the prefix of its keys. */
+  /** The shared etcd. Each cluster's keys have the cluster's name as their prefix. */
   etcdUrl: string;
-  /** Ends every program of the fleet, for good. */
+  /** Stops every program of the fleet. It cannot be started again. */
   stop(): Promise<void>;
 }
 

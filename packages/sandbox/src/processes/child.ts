@@ -4,18 +4,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Fault, type FaultCode } from '@flotilla/core';
 
 export interface ChildOptions {
-  /** Begins the message of a Fault. */
+  /** Names the program in error messages. */
   title: string;
   command: string[];
   /** The file that output is appended to. */
   log: string;
-  /** Laid over this process's. `undefined` unsets a variable. */
+  /** Merged over this process's environment. `undefined` unsets a variable. */
   env?: NodeJS.ProcessEnv;
 }
 
 /**
- * Becomes the program, and leaves a watcher on the pipe from this process. The pipe closes when this process ends in
- * any way, even by SIGKILL, and the watcher then kills its own process group, which holds just it and the program.
+ * A shell script that execs the program, and leaves a subshell reading a pipe from this process. The pipe closes when
+ * this process ends, even by SIGKILL. The subshell then kills its process group: itself and the program.
  */
 const dieWithParent = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -s KILL 0) & exec "$@" 3<&-';
 

@@ -11,12 +11,12 @@ const firstPort = 20_000;
 const endPort = 32_768;
 const attempts = 100;
 
-/** A TCP port on 127.0.0.1 that no other call, in any process, is given for as long as this process lives. */
+/** A free TCP port on 127.0.0.1. No other call, in any process, gets the same port while this process lives. */
 export async function freePort(): Promise<number> {
   let failure: unknown;
   for (let attempt = 0; attempt < attempts; attempt++) {
     const port = randomInt(firstPort, endPort);
-    // The UDP port of the same number serves as the claim: it is exclusive, and the system frees it when we exit.
+    // Binding the UDP port of the same number reserves it: the bind is exclusive, and the system frees it on exit.
     const claim = createSocket('udp4');
     try {
       await once(claim.bind({ port, address: loopback, exclusive: true }), 'listening');

@@ -1,7 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 
-/** Whether a GET of this URL is answered with 200 within a second or two. */
+/** Whether a GET of this URL returns 200 within two seconds. */
 export function respondsOk(url: string, options: https.RequestOptions = {}): Promise<boolean> {
   const { get } = url.startsWith('https:') ? https : http;
   return new Promise((resolve) => {

@@ -16,7 +16,7 @@ export function cachedPath(spec: string, program: string): string {
   return join(packageFolder(spec), 'ready', 'bin', program);
 }
 
-/** Installs a package into the cache, unless it is there or another process gets there first. Gives the program's path. */
+/** Installs a package into the cache once, even if several processes ask at once. Returns the program's path. */
 export async function installOnce(
   spec: string,
   program: string,
@@ -45,7 +45,7 @@ export async function installOnce(
   }
 }
 
-/** Waits for the turn to install. The lock of a process that was killed lapses after ten seconds. */
+/** Waits for the cache's lock. The lock of a killed process expires after ten seconds. */
 async function lockCache(signal?: AbortSignal): Promise<() => Promise<void>> {
   const { lock } = await import('proper-lockfile');
   const folder = cacheFolder();

@@ -6,7 +6,7 @@ export function findInstaller(): string | undefined {
   return findOnPath('micromamba') ?? findOnPath('mamba') ?? findOnPath('conda');
 }
 
-/** Installs a package of conda-forge into an environment of its own in the cache, and gives the program's path. */
+/** Installs a conda-forge package into its own environment in the cache, and returns the program's path. */
 export function installFromConda(
   spec: string,
   program: string,

@@ -10,9 +10,7 @@ export interface Workloads {
 }
 
 /**
- * Runs Kubernetes' real controllers for Deployments, ReplicaSets, StatefulSets and Jobs on a cluster, and a
- * {@link SimulatedKubelet} for their pods. They are the caller's to stop.
- *
+ * Runs Kubernetes' real workload controllers on a cluster, and a {@link SimulatedKubelet} for their pods.
  * @param also Further controllers, such as `namespace`.
  */
 export async function runWorkloads(

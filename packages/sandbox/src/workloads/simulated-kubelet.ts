@@ -25,7 +25,7 @@ const requestTimeoutMs = 10_000;
 export class SimulatedKubelet {
   readonly #paused = new Set<string | undefined>();
   readonly #stopping = new AbortController();
-  // Both loops try again when the cluster is away, as a kubelet would.
+  // Both loops retry while the cluster is unreachable, as a kubelet would.
   readonly #starter = new Loop(() => this.#startPods(), { onError() {} });
   readonly #watcher = new Loop(() => this.#watch(), { everyMs: 100, onError() {} });
 
@@ -49,8 +49,8 @@ export class SimulatedKubelet {
   }
 
   /**
-   * The watch begins with the pods that exist, so none is missed while it is down. With no version, a server whose
-   * cache lags would refuse it.
+   * With resourceVersion=0 the watch first lists the existing pods, so none is missed between watches. Without a
+   * version, a server whose cache lags would refuse the watch.
    */
   async #watch(): Promise<void> {
     const events = await this.#send(`${pendingPods}&watch=true&resourceVersion=0`, this.#stopping.signal);
@@ -61,13 +61,13 @@ export class SimulatedKubelet {
     for (const pod of listAt(await this.#call(pendingPods), 'items')) {
       const [namespace, name, uid] = ['namespace', 'name', 'uid'].map((field) => stringAt(pod, 'metadata', field));
       if (this.#paused.has(namespace) || listAt(pod, 'status', 'conditions').length > 0) continue;
-      // The UID keeps this status from a successor of the same name, as a StatefulSet makes.
+      // The UID keeps this status off a new pod of the same name, such as a StatefulSet creates.
       const patch = { metadata: { uid }, status: simulatePod(pod, new Date()) };
       await this.#call(`/api/v1/namespaces/${namespace}/pods/${name}/status`, patch);
     }
   }
 
-  /** Throws if it is worth trying again, which it is not for a pod that has gone. */
+  /** Throws on an error, so that the loop retries. A 404 for a deleted pod is not an error. */
   async #call(path: string, patch?: Json): Promise<Json> {
     const response = await this.#send(path, AbortSignal.timeout(requestTimeoutMs), patch);
     const body = await text(response);

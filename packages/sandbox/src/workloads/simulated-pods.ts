@@ -43,7 +43,7 @@ function simulateContainer(container: Json, pod: Json, time: string): { phase: s
   }
 }
 
-/** The status that a pod would come to if it ran, going by the tags of its images. Init containers are ignored. */
+/** The status that a pod would reach if it ran, according to its image tags. Init containers are ignored. */
 export function simulatePod(pod: Json, now: Date): JsonObject {
   const time = now.toISOString().replace(/\.\d+/, '');
   const condition = (type: string, isTrue: boolean, why: JsonObject = {}) => ({
