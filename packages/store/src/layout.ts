@@ -14,7 +14,7 @@ export const hubKeys = {
   /** String: the hub that the others let commit next, since it has lost a race. */
   turn: `${hubPrefix}:turn`,
   /** String: the hub that should lead. */
-  lease: `${hubPrefix}:lease`,
+  lease: `${hubPrefix}:leader-lease`,
   /** Set: the address of every member. */
   members: `${hubPrefix}:members`,
   /** Set: those of the members that only their own agents serve. */
