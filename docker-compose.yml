@@ -1,5 +1,5 @@
 # docker compose up --build --detach --scale agent=2
-# See docs/running.md.
+# See docs/guides/install.md#run-a-hub-with-docker-compose.
 name: flotilla
 
 services:

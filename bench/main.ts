@@ -1,4 +1,4 @@
-/** Runs the benchmarks that are named, or all, and exits with 1 if any misses its target. See docs/performance.md. */
+/** Runs the benchmarks that are named, or all, and exits with 1 if any misses its target. See docs/internals/performance.md. */
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { backlog } from './backlog.ts';
 import { clients } from './clients.ts';

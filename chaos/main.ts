@@ -1,4 +1,4 @@
-/** Exits with 1 if a check fails, and then keeps the logs. See docs/chaos.md. */
+/** Exits with 1 if a check fails, and then keeps the logs. See docs/internals/chaos.md. */
 import { appendFileSync, rmSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { constants, tmpdir } from 'node:os';

@@ -1,4 +1,5 @@
-# Prometheus alerting rules for Flotilla. The thresholds are starting points; monitoring.md explains the metrics.
+# Prometheus alerting rules for Flotilla. The thresholds are starting points.
+# See docs/reference/hub.md#metrics.
 groups:
   - name: flotilla
     rules:

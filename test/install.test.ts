@@ -43,9 +43,11 @@ function emptyProject() {
   });
 }
 
-/** Runs the example of docs/api.md as it is written, but for the port, and checks its types as a user's compiler would. */
+/** Runs the example of docs/reference/api.md as it is written, but for the port, and checks its types as a user's compiler would. */
 async function tryClient(project) {
-  const { text } = blocksIn(readFileSync(join(root, 'docs/api.md'), 'utf8')).find(({ language }) => language === 'js');
+  const { text } = blocksIn(readFileSync(join(root, 'docs/reference/api.md'), 'utf8')).find(
+    ({ language }) => language === 'js',
+  );
   const hub = await hubForTest();
   writeFileSync(join(project, 'app.mjs'), text.replace(':7443', `:${hub.port}`));
   const env = { HUB_TOKEN: hub.api.token, NODE_EXTRA_CA_CERTS: join(hub.dataDir, 'ca.pem') };

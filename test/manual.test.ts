@@ -12,22 +12,22 @@ import { outputOf } from './harness/programs.ts';
 
 /** In an order that a reader could take: a page, how one of its shell blocks begins, and what that prints. */
 const tour = [
-  ['clusters', 'flotilla join eu-1 --cluster-kubeconfig', /eu-1 is Ready/],
+  ['guides/clusters', 'flotilla join eu-1 --cluster-kubeconfig', /eu-1 is Ready/],
   ['guides/move-in', 'flotilla import', /Deployment\/shop\/web/],
   ['guides/ship', 'flotilla apply', /applied on 1 cluster: eu-1/],
   ['guides/move-in', 'flotilla apply', /applied on 1 cluster/],
   ['guides/ship', 'flotilla apply -f shop/ --app shop --wait=healthy', /healthy on 1 cluster/],
-  ['runbook', 'flotilla status', /is placed on 1 of 2 clusters/],
-  ['clusters', 'flotilla label', /^env=prod$/m],
-  ['clusters', 'flotilla taint', /untainted/],
-  ['running', 'flotilla scale', /16 workers/],
+  ['guides/incidents', 'flotilla status', /is placed on 1 of 2 clusters/],
+  ['guides/clusters', 'flotilla label', /^env=prod$/m],
+  ['guides/clusters', 'flotilla taint', /untainted/],
+  ['guides/install', 'flotilla scale', /16 workers/],
   ['guides/ship', 'flotilla get cluster', /No changes/],
   ['guides/ship', 'flotilla plan', /applied on 2 clusters/],
-  ['incidents', 'flotilla suspend', /shop:1\.4\.1[^]*Resumed the application shop/],
-  ['security', 'flotilla token create', /shop-ci +editor/],
-  ['security', 'flotilla audit', /admin +apply +done/],
-  ['backup', 'flotilla backup', /hub\.backup/],
-  ['backup', 'flotilla export', /fleet\/[^]*eu-1\//],
+  ['guides/incidents', 'flotilla suspend', /shop:1\.4\.1[^]*Resumed the application shop/],
+  ['guides/secure', 'flotilla token create', /shop-ci +editor/],
+  ['guides/secure', 'flotilla audit', /admin +apply +done/],
+  ['guides/backup', 'flotilla backup', /hub\.backup/],
+  ['guides/backup', 'flotilla export', /fleet\/[^]*eu-1\//],
 ];
 
 function blockOf(page, beginning) {

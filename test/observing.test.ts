@@ -175,7 +175,7 @@ test('every metric that the alerts and the docs name exists, and every one that 
   const alerted = namesIn(groups[0].rules.map(({ expr }) => expr).join(' '));
   expect(alerted.length).toBeGreaterThan(5);
   expect(namesIn(served.replace(/^#.*/gm, ''))).toEqual(expect.arrayContaining(alerted));
-  expect(namesIn(readFileSync(join(root, 'docs/monitoring.md'), 'utf8'))).toEqual(
+  expect(namesIn(readFileSync(join(root, 'docs/reference/hub.md'), 'utf8'))).toEqual(
     namesIn(served.match(/^# TYPE .*/gm).join()),
   );
 });

@@ -1,4 +1,4 @@
-# See docs/charts.md.
+# See docs/reference/hub.md#helm-charts.
 
 # Build it from the Dockerfile, and push it to a registry of yours.
 image:

@@ -4,17 +4,23 @@ import { fileURLToPath } from 'node:url';
 import * as core from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import { examplesOf } from '../../packages/cli/src/declarations/declare.ts';
+import { routeAccess } from '../../packages/hub/src/access/route-access.ts';
 import { buildProgram, withShortValuesSplit } from '../../packages/cli/src/program.ts';
 import { commandsUnder, fullName } from './command-reference.ts';
 import { generatedSections, withSections } from './generated.ts';
+import { shortRoute } from './hub-tables.ts';
 import { anchorsIn, blocksIn, flotillaCommandsIn, linksIn, proseOf } from './markdown.ts';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const read = (file) => readFileSync(join(root, file), 'utf8');
-const pages = [
-  ...readdirSync(root),
-  ...readdirSync(join(root, 'docs'), { recursive: true }).map((path) => join('docs', path)),
-].filter((path) => path.endsWith('.md'));
+const pathsUnder = (folder) => readdirSync(join(root, folder), { recursive: true }).map((path) => join(folder, path));
+const pages = [...readdirSync(root), ...pathsUnder('docs')].filter((path) => path.endsWith('.md'));
+
+/** Whether the file exists and, if the target has an anchor, has that heading. */
+function exists(target) {
+  const [file, anchor] = target.split('#');
+  return existsSync(join(root, file)) && (anchor === undefined || anchorsIn(read(file)).includes(anchor));
+}
 
 /** Parses the arguments and runs nothing. Gives the `command` that would run, or the `error`. */
 function parse(args) {
@@ -107,6 +113,28 @@ test.each(Object.entries(generatedSections))('%s is what `npm run generate:docs`
   expect(read(page)).toBe(withSections(read(page), sections));
 });
 
+test("the API reference describes each of Flotilla's routes, but those that only the dashboard uses", () => {
+  const [described] = read('docs/reference/api.md').split('<!-- generated: roles');
+  const routes = [...routeAccess.keys()].filter((route) => /flotilla\/v1\/(?!dashboard)/.test(route)).map(shortRoute);
+  expect(routes).toContain('POST apply');
+  expect(routes.filter((route) => !described.includes(`\`${route}\``))).toEqual([]);
+});
+
+test('messages, comments and charts name only pages of the manual that exist', () => {
+  const sources = readdirSync(join(root, 'packages')).map((name) => `packages/${name}/src`);
+  const folders = [...sources, 'bench', 'chaos', 'charts', 'docs', 'examples', 'scripts', 'test'];
+  const mentions = [...readdirSync(root), ...folders.filter(exists).flatMap(pathsUnder)]
+    .filter((file) => /\.(tsx?|js|ya?ml|txt|tpl)$|^Dockerfile$/.test(file))
+    .flatMap((file) => (read(file).match(/(?<![\w/])docs\/[\w/-]+\.\w+(#[\w-]+)?/g) ?? []).map((path) => [file, path]));
+  expect(mentions.length).toBeGreaterThan(10);
+  expect(mentions.filter(([, path]) => !exists(path))).toEqual([]);
+});
+
+test('the index links to every page of the manual', () => {
+  const linked = linksIn(read('docs/README.md')).map((link) => join('docs', link));
+  expect(pages.filter((page) => /^docs\/.*\//.test(page) && !linked.includes(page))).toEqual([]);
+});
+
 test.each(commandsUnder(buildProgram()).map((command) => [fullName(command), command]))(
   '%s has examples of itself that parse, and takes -o json',
   (name, command) => {
@@ -140,10 +168,13 @@ describe.each(pages)('%s', (page) => {
   test('has only links that lead somewhere', () => {
     const broken = linksIn(markdown).filter((link) => {
       if (/^\w+:/.test(link)) return false;
-      const [path, anchor] = link.split('#');
-      const file = path ? join(dirname(page), path) : page;
-      return !existsSync(join(root, file)) || (anchor !== undefined && !anchorsIn(read(file)).includes(anchor));
+      return !exists(link.startsWith('#') ? page + link : join(dirname(page), link));
     });
     expect(broken).toEqual([]);
+  });
+
+  test("names only paths of the repository's code that exist", () => {
+    const paths = proseOf(markdown).match(/(?<=`)(packages|scripts|test|bench|chaos)\/[\w./-]+(?=`)/g) ?? [];
+    expect(paths.filter((path) => !exists(path))).toEqual([]);
   });
 });

@@ -1,5 +1,6 @@
 import { buildProgram } from '../../packages/cli/src/program.ts';
 import { commandIndex, commandReference, exitCodeTable } from './command-reference.ts';
+import { gaugeTable, roleTable } from './hub-tables.ts';
 import { sourceTables } from './source-tables.ts';
 
 /** What writes each section of a page, by the name in the section's opening comment. */
@@ -8,6 +9,8 @@ export type Sections = Record<string, () => string>;
 /** By the page's path. */
 export const generatedSections: Record<string, Sections> = {
   ...sourceTables,
+  'docs/reference/api.md': { roles: roleTable },
+  'docs/reference/hub.md': { gauges: gaugeTable },
   'docs/reference/commands.md': {
     index: () => commandIndex(buildProgram()),
     'exit-codes': exitCodeTable,

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 
 export const certificateNote =
-  "A browser that does not know the hub's certificate authority warns of it first; see docs/dashboard.md.";
+  "A browser that does not know the hub's certificate authority warns of it first; see docs/guides/monitor.md.";
 
 /** An opener that still runs after this long counts as a success: it may be the browser itself. */
 const failureWindowMs = 1000;

@@ -72,7 +72,7 @@ export class KeyRotation {
 
     const key = generateKey();
     await addToKeyFile(file, key).catch((error: unknown) => {
-      const advice = 'Make the file writable, or add a key to it yourself as docs/rotation.md shows';
+      const advice = 'Make the file writable, or add a key to it yourself as docs/guides/secure.md shows';
       throw new Fault('Conflict', `${messageOf(error)}. Nothing was changed. ${advice}.`);
     });
     return key;
