@@ -5,8 +5,8 @@ import type { FastifyRequest } from 'fastify';
 import { applyObjects } from '../applications/apply.ts';
 import { deleteObjects } from '../applications/delete.ts';
 import { plan } from '../planning/plan.ts';
-import { applyPlan, openPlan, staleness } from '../planning/saved.ts';
-import { deletionWithMemberData } from '../brake/member-data.ts';
+import { applyPlan, openPlan, staleReasons } from '../planning/saved.ts';
+import { deletionWithDataBearing } from '../brake/data-bearing.ts';
 import { prepareFieldCheck } from '../schemas/field-check.ts';
 import { checkExpressions } from '../writes/expressions.ts';
 import { begin, transact } from '../writes/transaction.ts';
@@ -71,7 +71,7 @@ export function changeRoutes(post: Post, store: HubStore): void {
       const [deletion, writer] = [deletionOf(request), writerOf(request)];
       const result = await transact(store, writer, (transaction) => deleteObjects(transaction, deletion));
       const isAskedAbout = writer.dryRun && deletion.app !== undefined && !deletion.orphan;
-      return isAskedAbout ? deletionWithMemberData(store, result) : result;
+      return isAskedAbout ? deletionWithDataBearing(store, result) : result;
     },
     limits.applyBytes,
   );
@@ -103,7 +103,7 @@ export function changeRoutes(post: Post, store: HubStore): void {
       const options = parseAs(planOptionsSchema.omit({ save: true }), optionsOf(request), 'The plan');
       const [commitment, writer] = [openPlan(store, bodyOf(request)), writerOf(request)];
       const planned = await plan(store, writer, commitment.proposal, options);
-      return { ...planned, stale: staleness(begin(new Draft(store.catalog.current), writer), commitment) };
+      return { ...planned, stale: staleReasons(begin(new Draft(store.catalog.current), writer), commitment) };
     },
     savedPlanBytes,
   );

@@ -1,7 +1,7 @@
 import { hubKinds, type ClusterEdit, type ClusterEditRequest } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import { confirmClusterEdit } from '../brake/cluster-edits.ts';
-import { withMemberData } from '../brake/member-data.ts';
+import { withDataBearing } from '../brake/data-bearing.ts';
 import { objectView } from '../views/objects.ts';
 import { transact, type Writer } from '../writes/transaction.ts';
 import { replace } from './writes.ts';
@@ -17,5 +17,5 @@ export async function editClusters(store: HubStore, writer: Writer, request: Clu
     const clusters = saved.map(({ object }) => objectView(draft, object).render());
     return { clusters, ...confirmClusterEdit(draft, now, request) };
   });
-  return withMemberData(store, edit);
+  return withDataBearing(store, edit);
 }

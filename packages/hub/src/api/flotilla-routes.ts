@@ -41,7 +41,7 @@ import { encodeStatus } from '../status/encode.ts';
 import { explain } from '../inspecting/explain.ts';
 import { SettledStatuses } from '../status/settled-statuses.ts';
 import { confirmHolds, listHolds, setBrake } from '../brake/holds.ts';
-import { holdsWithMemberData, withMemberData } from '../brake/member-data.ts';
+import { holdsWithDataBearing, withDataBearing } from '../brake/data-bearing.ts';
 import { rollout } from '../operations/rollouts.ts';
 import { resume } from '../operations/suspensions/resume.ts';
 import { suspend } from '../operations/suspensions/suspend.ts';
@@ -117,14 +117,14 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
   });
 
   server.get('/flotilla/v1/holds', async (request, reply) =>
-    sendJson(reply, await holdsWithMemberData(store, listHolds(await current(), callerOf(request)))),
+    sendJson(reply, await holdsWithDataBearing(store, listHolds(await current(), callerOf(request)))),
   );
 
   post('holds/confirm', async (request) => {
     const confirmation = parseAs(confirmRequestSchema, bodyOf(request), 'The confirmation');
     const writer = writerOf(request);
     const confirmed = await transact(store, writer, ({ draft, caller }) => confirmHolds(draft, confirmation, caller));
-    return writer.dryRun ? holdsWithMemberData(store, confirmed) : confirmed;
+    return writer.dryRun ? holdsWithDataBearing(store, confirmed) : confirmed;
   });
 
   post('edit-clusters', (request) =>
@@ -184,7 +184,7 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
 
   post('clusters/:cluster/plan-unjoin', async (request) => {
     const order = parseAs(unjoinRequestSchema, bodyOf(request), 'The unjoin');
-    return withMemberData(store, planUnjoin(await current(), request.params.cluster, order));
+    return withDataBearing(store, planUnjoin(await current(), request.params.cluster, order));
   });
 
   post('clusters/:cluster/unjoin', (request) => {

@@ -9,7 +9,7 @@ import { lostOverrideWarnings } from '../applications/lost-overrides.ts';
 import { unselectedOfHelm } from '../applications/warnings.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { isReadOnly } from '../kinds/writable.ts';
-import { brakeOutlook } from '../brake/outlook.ts';
+import { previewBrake } from '../brake/preview.ts';
 import { objectView } from '../views/objects.ts';
 import { checkExpressions } from '../writes/expressions.ts';
 import type { Saved } from '../writes/save.ts';
@@ -96,7 +96,7 @@ function write(transaction: Transaction, route: Route, change: Change, dryRun: b
         ...warnings,
         ...unselectedOfHelm(transaction, saved.object),
         ...lostOverrides,
-        ...brakeOutlook(draft, now).warnings,
+        ...previewBrake(draft, now).warnings,
       ],
     };
   } catch (error) {
@@ -146,7 +146,7 @@ export function kubernetesRoutes(server: FastifyInstance, store: HubStore): void
       const { ref, kind } = targetOf(transaction, route, name);
       if (!kind) throw noSuchPath();
       const object = remove(transaction, ref, options);
-      if (options.prunes || brakeSettings(draft).namedDeletes) warnings.push(...brakeOutlook(draft, now).warnings);
+      if (options.prunes || brakeSettings(draft).namedDeletes) warnings.push(...previewBrake(draft, now).warnings);
       return { ref, object, warnings };
     });
     if (options.cascade === 'Foreground' && !dryRun) await awaitRemoval(store.catalog, deleted.ref, seconds);

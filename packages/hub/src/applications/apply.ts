@@ -18,7 +18,7 @@ import { blinded } from '../writes/redaction.ts';
 import { Refusal, requireReach } from '../access/caller.ts';
 import { requireOwnApplication } from '../access/writing.ts';
 import { KindRegistry } from '../kinds/registry.ts';
-import { brakeOutlook, stagingPolicies } from '../brake/outlook.ts';
+import { previewBrake, stagingPolicies } from '../brake/preview.ts';
 import { suspensionWarnings } from './suspension-warnings.ts';
 import { admit, describeValue, type Admitted } from '../writes/admit.ts';
 import { submit } from '../writes/submit.ts';
@@ -91,7 +91,7 @@ export function applyObjects(
     saved.flatMap(({ object, outcome }) => (outcome === 'unchanged' ? object.key : [])),
     ['Failed'],
   );
-  const brake = brakeOutlook(draft, transaction.now);
+  const brake = previewBrake(draft, transaction.now);
   return {
     applyId,
     objects,

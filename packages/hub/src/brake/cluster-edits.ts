@@ -2,7 +2,7 @@ import { compareText, type ClusterEdit, type ClusterEditRequest } from '@flotill
 import { ownReasonToHold } from '@flotilla/scheduler';
 import { workKey, type Draft } from '@flotilla/store';
 import { digestOf, requireAsShown } from '../writes/confirmation.ts';
-import { worksNewlyHeld } from './outlook.ts';
+import { worksNewlyHeld } from './preview.ts';
 import { copyIds, removalsOf } from './removals.ts';
 
 /**

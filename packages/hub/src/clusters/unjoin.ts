@@ -9,7 +9,7 @@ import {
   type Reader,
   type TemplateEvent,
 } from '@flotilla/store';
-import { withMemberData } from '../brake/member-data.ts';
+import { withDataBearing } from '../brake/data-bearing.ts';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
 import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
@@ -29,7 +29,7 @@ export async function unjoin(
   const { purge, timeoutSeconds } = request;
   if (purge && request.shown === undefined && !request.confirmed) {
     await store.catalog.refresh();
-    requireDataConfirmed(name, await withMemberData(store, planUnjoin(store.catalog.current, name, request)), request);
+    requireDataConfirmed(name, await withDataBearing(store, planUnjoin(store.catalog.current, name, request)), request);
   }
   const member = await transact(store, writer, (transaction) => startLeaving(transaction, name, request));
   // Marks are not worth waiting for a cluster that is down.

@@ -20,7 +20,7 @@ function describeSource(source: HealthSource, key: ObjectKey, { policies }: Temp
 }
 
 /** The rule that gave each cluster's verdict, as its agent reported it. */
-export function judgesOf(
+export function healthRulesUsed(
   reader: Reader,
   key: ObjectKey,
   targets: readonly TargetStatus[],

@@ -5,7 +5,7 @@ import type { Reader } from '@flotilla/store';
 import { requireReach, type Caller } from '../access/caller.ts';
 import { asKnownTo } from '../access/selecting.ts';
 import { requireMember } from '../clusters/join.ts';
-import { explainHealthRule, judgesOf } from './explain-health.ts';
+import { explainHealthRule, healthRulesUsed } from './explain-health.ts';
 import { fleetStatus } from '../status/fleet-status.ts';
 
 const { cluster: clusterKind, resourceBinding, clusterResourceBinding, work, event } = hubKinds;
@@ -34,5 +34,11 @@ export function explain(reader: Reader, caller: Caller, { object, cluster }: Exp
   if (!status) throw new Fault('NotFound', describeUnknown(known, key));
   const targets = status.targets.filter(isAsked);
   const reasons = explainTemplate(context, key, isAsked);
-  return { subject: 'template', ...status, targets, ...reasons, judgedBy: judgesOf(reader, key, targets, reasons) };
+  return {
+    subject: 'template',
+    ...status,
+    targets,
+    ...reasons,
+    judgedBy: healthRulesUsed(reader, key, targets, reasons),
+  };
 }

@@ -7,8 +7,8 @@ import { readiness } from '../status/readiness.ts';
 import { requireMember } from '../clusters/join.ts';
 
 /** Each open question polls Redis, and each answer may be large. */
-const mostAtOnce = 32;
-const usualSeconds = 20;
+const maxConcurrency = 32;
+const defaultTimeoutSeconds = 20;
 
 /** Refuses what the caller may not ask, and what no member could read. */
 function questionFor(reader: Reader, caller: Caller, request: LiveRequest): Question<'list'> {
@@ -19,7 +19,7 @@ function questionFor(reader: Reader, caller: Caller, request: LiveRequest): Ques
   parseLabelSelector(labelSelector ?? '');
   parseFieldSelector(fieldSelector ?? '');
   const namespaces = namespace === undefined ? caller.namespaces?.slice() : [namespace];
-  const timeoutMs = Math.ceil((request.timeoutSeconds ?? usualSeconds) * 1000);
+  const timeoutMs = Math.ceil((request.timeoutSeconds ?? defaultTimeoutSeconds) * 1000);
   return { type: 'list', group, kind, namespaces, labelSelector, fieldSelector, as, timeoutMs };
 }
 
@@ -27,7 +27,7 @@ async function askAll(store: HubStore, reader: Reader, clusters: string[], quest
   const waiting = clusters.map((cluster) => requireMember(reader, cluster));
   const answers = new Map<string, Answer<'list'> | undefined>();
   let size = 0;
-  const askInTurn = async () => {
+  const worker = async () => {
     for (let member; size <= limits.applyBytes && (member = waiting.shift());) {
       const { ready, message } = readiness(reader, member.name);
       const answer =
@@ -36,7 +36,7 @@ async function askAll(store: HubStore, reader: Reader, clusters: string[], quest
       answers.set(member.name, answer);
     }
   };
-  await Promise.all(Array.from({ length: mostAtOnce }, askInTurn));
+  await Promise.all(Array.from({ length: maxConcurrency }, worker));
   if (size <= limits.applyBytes) return answers;
   throw new Fault(
     'RequestEntityTooLarge',

@@ -3,14 +3,14 @@ import type { HubStore } from '@flotilla/store';
 import { auditDeed, type Writer } from '../writes/transaction.ts';
 
 /** Longer than a process that was killed still counts as a holder of the key. */
-const patienceMs = 15_000;
+const timeoutMs = 15_000;
 
 /** Begins a rotation, unless one is under way, and sees it to its end if the other processes let it. */
 export async function rotateKey(store: HubStore, writer: Writer): Promise<KeyRotationResult> {
   const { keys } = store;
   await keys.begin();
   await auditDeed(store, writer);
-  const deadline = Date.now() + patienceMs;
+  const deadline = Date.now() + timeoutMs;
   for (;;) {
     const result = await keys.finish();
     if (result.waitingFor.length === 0 || Date.now() > deadline) return result;

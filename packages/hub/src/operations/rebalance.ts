@@ -7,14 +7,14 @@ import { placementMessage } from '../status/work-state.ts';
 import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
 import { requireApplication } from '../applications/known.ts';
 
-const patienceMs = 20_000;
+const timeoutMs = 20_000;
 
 /** Has the scheduler place these templates as if for the first time, and tells what it decided. */
 export async function rebalance(store: HubStore, writer: Writer, request: RebalanceRequest): Promise<RebalanceResult> {
   if (writer.dryRun) throw new Fault('BadRequest', 'A rebalance has no dry run.');
   const asked = await transact(store, writer, (transaction) => markBindings(transaction, request));
   const latest = ({ template }: Binding) => store.catalog.current.get('bindings', template);
-  if (!(await pollFor(() => asked.every((binding) => !latest(binding)?.rebalance) || undefined, patienceMs)))
+  if (!(await pollFor(() => asked.every((binding) => !latest(binding)?.rebalance) || undefined, timeoutMs)))
     throw new Fault('Timeout', 'The hub has the request, but has not decided it yet. See flotilla status.');
 
   const targetsOf = (binding?: Binding) => binding?.placements.flatMap(({ targets }) => targets) ?? [];

@@ -47,9 +47,9 @@ function requireChangesInReach(reader: Reader, caller: Caller, row: Rollout, sin
 }
 
 function requireShownClusters(key: ObjectKey, shown: string[] | undefined, reached: string[] = []): void {
-  const unseen = reached.filter((cluster) => shown && !shown.includes(cluster));
-  if (unseen.length > 0)
-    throw new Fault('Conflict', `${describeKey(key)} would now reach ${someOf(unseen)} too, so nothing was approved.`);
+  const unshown = reached.filter((cluster) => shown && !shown.includes(cluster));
+  if (unshown.length > 0)
+    throw new Fault('Conflict', `${describeKey(key)} would now reach ${someOf(unshown)} too, so nothing was approved.`);
 }
 
 /**
@@ -71,20 +71,20 @@ export function rollout(given: Draft, request: RolloutRequest, now: number, call
   };
   if (request.action === 'status') return rolloutStatus(contextFor(draft, now), policy, current(), request.diff);
 
-  const order = new Draft(draft);
-  const context = contextFor(order, now);
-  order.write(settleFor(context, current(), request));
-  const before = order.get('rollouts', key) ?? current();
+  const overlay = new Draft(draft);
+  const context = contextFor(overlay, now);
+  overlay.write(settleFor(context, current(), request));
+  const before = overlay.get('rollouts', key) ?? current();
   const after = steer(context, before, request);
-  requireChangesInReach(order, caller, before, after.good);
+  requireChangesInReach(overlay, caller, before, after.good);
   const approved =
     request.action === 'approve'
       ? approvalFor(context, policy, before, request.allStages ? undefined : before.awaitedStage)
       : undefined;
   if (request.action === 'approve') requireShownClusters(key, request.clusters, approved?.clusters);
-  order.put('rollouts', after);
-  if (request.action === 'resume') retryWorks(order, templates, ['Failed']);
-  draft.absorb(order);
-  schedule(draft, order.changes(), { now });
+  overlay.put('rollouts', after);
+  if (request.action === 'resume') retryWorks(overlay, templates, ['Failed']);
+  draft.absorb(overlay);
+  schedule(draft, overlay.changes(), { now });
   return { ...rolloutStatus(contextFor(draft, now), policy, current()), approved };
 }

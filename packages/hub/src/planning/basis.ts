@@ -25,7 +25,7 @@ function digestOf(...values: unknown[]): string {
 }
 
 /** A hold that only waits for a member's report may end at any time, and the same follows. */
-function lasting(hold: WaitReason | undefined): string | undefined {
+function lastingKindOf(hold: WaitReason | undefined): string | undefined {
   return hold && ['Replacement', 'Removing', 'Rollout'].includes(hold.kind) ? undefined : hold?.kind;
 }
 
@@ -42,7 +42,7 @@ export function basisOf(
   // Retries, and what a rollout withholds with or without the change, are left out: they follow from status reports.
   const effects = new Map<string, Premise>();
   for (const { template: key, cluster, from, to, held } of transitions.filter(
-    (one) => !one.isRetry && !one.isWithheld,
+    (one) => !one.isRetry && !one.awaitsRollout,
   )) {
     const place = workKey(cluster, key);
     const stages = after.state.get('objects', after.state.get('staged', key)?.rollout ?? '')?.body.spec;
@@ -53,7 +53,7 @@ export function basisOf(
       to?.manifest,
       to?.options,
       to?.tombstone,
-      lasting(held),
+      lastingKindOf(held),
     );
     effects.set(place, { key, cluster, digest });
   }
@@ -75,18 +75,18 @@ export function whatChanged(planned: Basis, now: Basis, reader: Reader): string[
         : 'be affected otherwise';
     return `${describeKey(key)} on ${cluster} would ${how}`;
   });
-  const suspects = effects.length === 0 ? [] : rulesWrittenSince(reader, planned.version);
-  return [...[...new Set([...edited, ...suspects])].map((key) => `${describeKey(key)} has changed`), ...effects];
+  const likelyCauses = effects.length === 0 ? [] : policiesWrittenSince(reader, planned.version);
+  return [...[...new Set([...edited, ...likelyCauses])].map((key) => `${describeKey(key)} has changed`), ...effects];
 }
 
-const mostSuspects = 5;
+const maxLikelyCauses = 5;
 
 /** The latest policies and Clusters, which are the likely cause when an unchanged template would fare otherwise. */
-function rulesWrittenSince(reader: Reader, version: number): string[] {
+function policiesWrittenSince(reader: Reader, version: number): string[] {
   return reader
     .all('objects')
     .filter((object) => object.version > version && !isTemplateKind(refOf(object.body)))
     .sort((a, b) => b.version - a.version)
-    .slice(0, mostSuspects)
+    .slice(0, maxLikelyCauses)
     .map(({ key }) => key);
 }

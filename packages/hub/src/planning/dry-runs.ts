@@ -9,26 +9,26 @@ const requestTimeoutMs = 15_000;
 const beginWithinMs = 3000;
 const answerMs = 25_000;
 
-type Askable = Transition & { to: ReleasedWork };
+type Checkable = Transition & { to: ReleasedWork };
 
-function isAskable(transition: Transition): transition is Askable {
+function isCheckable(transition: Transition): transition is Checkable {
   return transition.to !== undefined;
 }
 
 /** The same word on every transition that there is something to ask about. */
-export function unasked(
+export function skipDryRuns(
   transitions: readonly Transition[],
   check: DryRunResult['check'],
 ): Map<Transition, DryRunResult> {
-  return new Map(transitions.filter(isAskable).map((transition) => [transition, { check }]));
+  return new Map(transitions.filter(isCheckable).map((transition) => [transition, { check }]));
 }
 
 /** Whether a Namespace or a CRD goes depends on what else does. */
-function removesContainer({ template, to }: Askable): boolean {
+function removesContainer({ template, to }: Checkable): boolean {
   return to.tombstone !== undefined && [kinds.namespace, kinds.crd].some((kind) => isKind(refOfKey(template), kind));
 }
 
-function nextBatch(waiting: readonly Askable[]): Askable[] {
+function nextBatch(waiting: readonly Checkable[]): Checkable[] {
   let bytes = 0;
   const batch = waiting.slice(0, batchLimits.works);
   const full = batch.findIndex(({ to }) => (bytes += stringifyJson(to).length) > batchLimits.bytes);
@@ -42,31 +42,31 @@ export async function dryRunOn(
   deadline: number,
 ): Promise<Map<Transition, DryRunResult>> {
   const done = new Map<Transition, DryRunResult>();
-  const giveUp = (check: DryRunResult['check']) => new Map([...unasked(transitions, check), ...done]);
+  const giveUp = (check: DryRunResult['check']) => new Map([...skipDryRuns(transitions, check), ...done]);
   const deletedBy = (counts: (transition: Transition) => boolean) =>
     [...done].flatMap(([transition, { deletedUid }]) => (deletedUid && counts(transition) ? deletedUid : []));
 
-  const askable = transitions.filter(isAskable);
-  const containers = askable.filter(removesContainer);
+  const checkable = transitions.filter(isCheckable);
+  const containers = checkable.filter(removesContainer);
   const phases = [
-    { waiting: askable.filter((one) => !removesContainer(one)), follows: () => false },
+    { waiting: checkable.filter((one) => !removesContainer(one)), follows: () => false },
     { waiting: containers.filter(({ held }) => !held), follows: ({ held }: Transition) => !held },
     { waiting: containers.filter(({ held }) => held), follows: () => true },
   ];
   for (const { waiting, follows } of phases) {
     const deletedUids = deletedBy(follows);
     while (waiting.length > 0) {
-      const patienceMs = Math.ceil(Math.min(answerMs, deadline - Date.now()));
+      const timeoutMs = Math.ceil(Math.min(answerMs, deadline - Date.now()));
       const works = nextBatch(waiting).map(({ to }) => to);
       const question = { type: 'dryRun', works, deletedUids, beginWithinMs, requestTimeoutMs } as const;
-      const answer = patienceMs > 0 ? await agent.ask<'dryRun'>(question, patienceMs) : undefined;
+      const answer = timeoutMs > 0 ? await agent.ask<'dryRun'>(question, timeoutMs) : undefined;
       if (!answer) return giveUp(notChecked('Unreachable', 'the cluster did not answer in time'));
-      for (const rehearsal of answer.results) {
+      for (const dryRun of answer.results) {
         const transition = waiting.shift();
-        if (transition) done.set(transition, rehearsal);
+        if (transition) done.set(transition, dryRun);
       }
-      const silence = answer.results.find(({ check }) => isUnreachable(check));
-      if (silence) return giveUp(silence.check);
+      const unreachable = answer.results.find(({ check }) => isUnreachable(check));
+      if (unreachable) return giveUp(unreachable.check);
     }
   }
   return done;

@@ -1,29 +1,29 @@
 import { diffResources, notChecked, refOfKey } from '@flotilla/core';
 import { sameJson, someOf, type Effect, type FieldChange, type PlannedChange } from '@flotilla/core';
 import type { DryRunResult } from '@flotilla/store';
-import { Arrivals } from './arrivals.ts';
+import { Prerequisites } from './prerequisites.ts';
 import type { Transition } from './transitions.ts';
 
 type Expected = Omit<Effect, 'check'>;
 
-const nothing = (note?: string): Expected => ({ action: 'none', diff: [], note });
+const noAction = (note?: string): Expected => ({ action: 'none', diff: [], note });
 
 /** Going by released content alone. */
 function expected({ from, to, held, isRetry }: Transition): Expected {
-  if (!to) return nothing(held ? undefined : 'It is suspended from now on');
+  if (!to) return noAction(held ? undefined : 'It is suspended from now on');
   const { strategy } = to.options;
   if (to.tombstone) {
     const keep = to.tombstone.keep ?? (strategy === 'ReadOnly' ? 'its strategy is ReadOnly' : undefined);
     return keep ? { action: 'leave', diff: [], note: `It stays, because ${keep}` } : { action: 'delete', diff: [] };
   }
-  if (strategy === 'ReadOnly' || (strategy === 'CreateOnly' && from)) return nothing(`Its strategy is ${strategy}`);
+  if (strategy === 'ReadOnly' || (strategy === 'CreateOnly' && from)) return noAction(`Its strategy is ${strategy}`);
   if (isRetry) return { action: 'change', diff: [], note: 'It failed before, and is tried again' };
   const diff = diffResources(from, to.manifest);
-  if (diff.length === 0) return nothing('Its content stays, and it is applied under other rules');
+  if (diff.length === 0) return noAction('Its content stays, and it is applied under other rules');
   return { action: from ? 'change' : 'create', diff };
 }
 
-function unchanging(wanted: readonly FieldChange[], real: readonly FieldChange[]): string | undefined {
+function noteOnUnchanged(wanted: readonly FieldChange[], real: readonly FieldChange[]): string | undefined {
   const isWithin = (inner: string, outer: string) =>
     inner.startsWith(outer) && /^($|[.[])/.test(inner.slice(outer.length));
   const fields = wanted
@@ -33,33 +33,33 @@ function unchanging(wanted: readonly FieldChange[], real: readonly FieldChange[]
 }
 
 /** The member's word goes before the hub's, where it has given one. */
-function effectOf(transition: Transition, rehearsal: DryRunResult | undefined): Effect {
+function effectOf(transition: Transition, dryRun: DryRunResult | undefined): Effect {
   const { held, isQueued, followsRemoval } = transition;
   const guess = expected(transition);
   if (held?.kind === 'OverrideFailed')
     return { ...guess, check: { result: 'failed', reason: held.kind, message: held.reason } };
   if (followsRemoval) return { ...guess, check: notChecked('Unsettled', 'the earlier copy is in the way') };
-  const { action, diff = guess.diff, note, check, warnings } = rehearsal ?? { check: { result: 'passed' } };
+  const { action, diff = guess.diff, note, check, warnings } = dryRun ?? { check: { result: 'passed' } };
   if (!action) return { ...guess, check };
   // The member's diff would show the earlier change as well.
   if (isQueued && guess.action === 'change')
     return { action, diff: guess.diff, check, warnings, note: 'An earlier change is held too, and is not shown' };
   const isInPlace = action === 'change' || action === 'none';
-  return { action, diff, check, warnings, note: note ?? (isInPlace ? unchanging(guess.diff, diff) : undefined) };
+  return { action, diff, check, warnings, note: note ?? (isInPlace ? noteOnUnchanged(guess.diff, diff) : undefined) };
 }
 
 /** What one cluster's transitions come to. A new rule that changes nothing on the member is left out. */
 export function changesOf(
   transitions: readonly Transition[],
-  rehearsals: ReadonlyMap<Transition, DryRunResult>,
+  dryRuns: ReadonlyMap<Transition, DryRunResult>,
 ): PlannedChange[] {
-  const arrivals = new Arrivals(transitions);
+  const prerequisites = new Prerequisites(transitions);
   return transitions.flatMap((transition) => {
     const { template, from, to, held } = transition;
-    const effect = effectOf(transition, rehearsals.get(transition));
+    const effect = effectOf(transition, dryRuns.get(transition));
     const isSame = to && !to.tombstone && sameJson(from, to.manifest);
     if (isSame && !held && effect.action === 'none' && effect.check.result === 'passed') return [];
-    const check = to && !to.tombstone ? arrivals.excuse(transition, effect.check) : effect.check;
-    return { ...refOfKey(template), ...effect, check, held: held ?? rehearsals.get(transition)?.held };
+    const check = to && !to.tombstone ? prerequisites.adjust(transition, effect.check) : effect.check;
+    return { ...refOfKey(template), ...effect, check, held: held ?? dryRuns.get(transition)?.held };
   });
 }

@@ -11,7 +11,7 @@ import type { Transaction } from '../writes/transaction.ts';
 /** A change that can be planned. */
 export type Proposal = { values: readonly Json[]; options: ApplyOptions } | { deletion: DeleteRequest };
 
-export function carryOut(transaction: Transaction, proposal: Proposal): ApplyResult {
+export function executeProposal(transaction: Transaction, proposal: Proposal): ApplyResult {
   if ('values' in proposal) return applyObjects(transaction, proposal.values, proposal.options);
   return {
     applyId: transaction.applyId,
@@ -22,7 +22,7 @@ export function carryOut(transaction: Transaction, proposal: Proposal): ApplyRes
 }
 
 /** The hub's state once the scheduler has had its turn. */
-export interface Outlook {
+export interface ScheduledState {
   state: Draft;
   holds: Round['holds'];
 }
@@ -30,16 +30,16 @@ export interface Outlook {
 export interface Forecast {
   result: ApplyResult;
   /** Without the change. */
-  before: Outlook;
+  before: ScheduledState;
   /** Laid over `before`, so its changes are those of the proposal alone. */
-  after: Outlook;
+  after: ScheduledState;
   /** Every template on which it may bear. */
   templates: Set<ObjectKey>;
   /** Those that it names or has pruned before, and whose rollout is unfinished. */
-  withheld: Set<ObjectKey>;
+  awaitingRollout: Set<ObjectKey>;
 }
 
-function withheldOf(reader: Reader, proposal: Proposal, { objects }: ApplyResult): ObjectKey[] {
+function awaitingRolloutOf(reader: Reader, proposal: Proposal, { objects }: ApplyResult): ObjectKey[] {
   if (!('values' in proposal)) return [];
   const { app, prune } = proposal.options;
   const named = objects.flatMap((ref) => templatesBehind(reader, keyOf(ref), reader.get('objects', keyOf(ref))));
@@ -57,16 +57,16 @@ export function forecast(transaction: Transaction, proposal: Proposal): Forecast
   const { draft, now } = transaction;
   const tryOver = (base: Reader) => {
     const state = new Draft(base);
-    const result = carryOut({ ...transaction, draft: state, warnings: [] }, proposal);
+    const result = executeProposal({ ...transaction, draft: state, warnings: [] }, proposal);
     const changes = state.changes();
     requireWithinReach(transaction.caller, changes);
     requireOneHealthRulePerKind(state, changes);
-    const withheld = new Set(withheldOf(state, proposal, result));
-    const rollouts = [...withheld].flatMap((key) => state.get('staged', key)?.rollout ?? []);
-    const { holds, alarms } = decideAll(state, [...affectedBy(state, changes), ...withheld, ...rollouts], now);
+    const awaitingRollout = new Set(awaitingRolloutOf(state, proposal, result));
+    const rollouts = [...awaitingRollout].flatMap((key) => state.get('staged', key)?.rollout ?? []);
+    const { holds, alarms } = decideAll(state, [...affectedBy(state, changes), ...awaitingRollout, ...rollouts], now);
     const retried = changes.flatMap((change) => (change.table === 'works' && change.after?.template) || []);
     const templates = new Set([...holds.keys(), ...retried]);
-    return { decided: [...alarms.keys(), ...retried], result, after: { state, holds }, templates, withheld };
+    return { decided: [...alarms.keys(), ...retried], result, after: { state, holds }, templates, awaitingRollout };
   };
 
   const first = tryOver(draft);

@@ -1,7 +1,7 @@
 import { diffResources, Fault, keyOf, refOf, sameJson } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import { setBrake } from '../brake/holds.ts';
-import { carryOut } from './forecast.ts';
+import { executeProposal } from './forecast.ts';
 import { pickerFor, randomLabels, randomProposal } from './proposals.fixture.ts';
 import { applyPlan, openPlan } from './saved.ts';
 import { Simulation } from './simulation.fixture.ts';
@@ -30,7 +30,7 @@ async function planAndApply(hub, proposal) {
   const plan = await hub.plan(proposal).catch((error) => (error instanceof Fault ? undefined : Promise.reject(error)));
   expect(hub.state.version).toBe(version);
   if (!plan) {
-    expect(() => hub.commit((transaction) => carryOut(transaction, proposal))).toThrow(Fault);
+    expect(() => hub.commit((transaction) => executeProposal(transaction, proposal))).toThrow(Fault);
     return ['refused'];
   }
   hub.schedule();
@@ -102,7 +102,7 @@ function hubWith(...values) {
   const hub = new Simulation();
   hub.join('a', { env: 'prod' });
   const apply = (objects, options = { app: 'shop', to: 'env=prod' }) =>
-    hub.commit((transaction) => carryOut(transaction, { values: objects, options }));
+    hub.commit((transaction) => executeProposal(transaction, { values: objects, options }));
   apply(values);
   return { hub, apply };
 }
@@ -125,12 +125,12 @@ test('a saved plan outlasts reports and unrelated changes, but not a new object 
   apply([settings('late', '1')]);
   expect(tryIt).toThrow('ConfigMap/default/late has changed');
   hub.commit((transaction) =>
-    carryOut(transaction, { deletion: { objects: [{ ...refOf(settings('late', '')), namespace: 'default' }] } }),
+    executeProposal(transaction, { deletion: { objects: [{ ...refOf(settings('late', '')), namespace: 'default' }] } }),
   );
   expect(tryIt).not.toThrow();
 });
 
-test('a saved plan outlasts a hold that ends by itself', async () => {
+test('a saved plan outlasts a wait that ends by itself', async () => {
   const { hub, apply } = hubWith(settings('one', '1'), settings('two', '1'));
   hub.schedule();
   apply([settings('two', '1')], { app: 'shop', prune: true });
@@ -161,7 +161,7 @@ test('a policy that replaces another in one apply takes over its copies', async 
   const hub = new Simulation();
   for (const name of ['a', 'b']) hub.join(name, {});
   const files = (policy) => ({ values: [settings('one', '1'), policy], options: { app: 'shop', prune: true } });
-  hub.commit((transaction) => carryOut(transaction, files(placing('old', 'a'))));
+  hub.commit((transaction) => executeProposal(transaction, files(placing('old', 'a'))));
   hub.schedule();
   expect(await planAndApply(hub, files(placing('new', 'b')))).toEqual(expect.arrayContaining(['delete', 'create']));
 });

@@ -7,14 +7,14 @@ import { foreignPlacement } from '../access/writing.ts';
 import { readiness } from '../status/readiness.ts';
 import { begin, type Writer } from '../writes/transaction.ts';
 import { basisOf } from './basis.ts';
-import { dryRunOn, unasked } from './dry-runs.ts';
+import { dryRunOn, skipDryRuns } from './dry-runs.ts';
 import { changesOf } from './effects.ts';
 import { forecast, type Forecast, type Proposal } from './forecast.ts';
 import { savePlan } from './saved.ts';
 import { templatesOf } from './templates.ts';
 import { transitionsOf, type Transition } from './transitions.ts';
 
-const usualTimeoutSeconds = 120;
+const defaultTimeoutSeconds = 120;
 
 /** Says what a proposal would do. It stores nothing, and asks members for dry runs only. */
 export async function plan(store: HubStore, writer: Writer, proposal: Proposal, options: PlanOptions): Promise<Plan> {
@@ -23,29 +23,29 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
   const { current } = store.catalog;
   const transaction = begin(new Draft(current), writer);
   const { caller, blind } = transaction;
-  const foreseen = forecast(transaction, proposal);
-  const transitions = transitionsOf(foreseen);
-  const { leftovers, skipped, warnings } = foreseen.result;
-  const objects = objectsOf(foreseen, caller);
+  const predicted = forecast(transaction, proposal);
+  const transitions = transitionsOf(predicted);
+  const { leftovers, skipped, warnings } = predicted.result;
+  const objects = objectsOf(predicted, caller);
   const templates = templatesOf(
-    foreseen,
-    transitions.filter(({ isWithheld }) => !isWithheld),
+    predicted,
+    transitions.filter(({ awaitsRollout }) => !awaitsRollout),
   );
   const saved = options.save
-    ? savePlan(store, { proposal, blind, basis: basisOf(foreseen, transitions, current.version) }, objects)
+    ? savePlan(store, { proposal, blind, basis: basisOf(predicted, transitions, current.version) }, objects)
     : undefined;
-  const hidden = new Set(
+  const concealed = new Set(
     blind
-      ? transitions.filter(({ template, to }) => to && !to.tombstone && mayHoldSecrets(foreseen.after.state, template))
+      ? transitions.filter(({ template, to }) => to && !to.tombstone && mayHoldSecrets(predicted.after.state, template))
       : [],
   );
 
   const clusters = await Promise.all(
     [...grouped(transitions, (transition) => transition.cluster)].map(async ([cluster, own]): Promise<ClusterPlan> => {
-      const open = own.filter((transition) => !hidden.has(transition));
-      const rehearsals = await check(store, current, { cluster, transitions: open }, options);
-      const unseen = own.filter((transition) => hidden.has(transition));
-      return { cluster, changes: [...changesOf(open, rehearsals), ...concealedChanges(unseen)] };
+      const visible = own.filter((transition) => !concealed.has(transition));
+      const dryRuns = await check(store, current, { cluster, transitions: visible }, options);
+      const redacted = own.filter((transition) => concealed.has(transition));
+      return { cluster, changes: [...changesOf(visible, dryRuns), ...concealedChanges(redacted)] };
     }),
   );
   return {
@@ -61,8 +61,8 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
 
 /** No member is asked about these, since its answer could turn on a value that the planner may not see. */
 function concealedChanges(transitions: readonly Transition[]): PlannedChange[] {
-  const words = unasked(transitions, notChecked('Concealed', 'this token may not see Secrets'));
-  return changesOf(transitions, words).map((change) =>
+  const results = skipDryRuns(transitions, notChecked('Concealed', 'this token may not see Secrets'));
+  return changesOf(transitions, results).map((change) =>
     isKind(change, kinds.secret) ? change : { ...change, diff: [] },
   );
 }
@@ -90,12 +90,12 @@ async function check(
   store: HubStore,
   reader: Reader,
   { cluster, transitions }: { cluster: string; transitions: readonly Transition[] },
-  { offline, timeoutSeconds = usualTimeoutSeconds }: PlanOptions,
+  { offline, timeoutSeconds = defaultTimeoutSeconds }: PlanOptions,
 ): Promise<Map<Transition, DryRunResult>> {
-  if (offline) return unasked(transitions, notChecked('Offline', 'the plan was made offline'));
+  if (offline) return skipDryRuns(transitions, notChecked('Offline', 'the plan was made offline'));
   const member = reader.get('members', cluster);
   const { ready, message } = readiness(reader, cluster);
   if (!member || ready !== 'True')
-    return unasked(transitions, notChecked('Unreachable', `the cluster is down (${message})`));
+    return skipDryRuns(transitions, notChecked('Unreachable', `the cluster is down (${message})`));
   return dryRunOn(store.member(member), transitions, Date.now() + timeoutSeconds * 1000);
 }

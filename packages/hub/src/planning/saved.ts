@@ -6,10 +6,10 @@ import { withoutMentions } from '../access/reading.ts';
 import { asKnownTo } from '../access/selecting.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { basisOf, whatChanged, type Basis } from './basis.ts';
-import { carryOut, forecast, type Proposal } from './forecast.ts';
+import { executeProposal, forecast, type Proposal } from './forecast.ts';
 import { transitionsOf } from './transitions.ts';
 
-export interface Commitment {
+export interface SavedChange {
   proposal: Proposal;
   basis: Basis;
   /** Its maker may not see Secrets, and its basis was found without comparing them. */
@@ -17,15 +17,15 @@ export interface Commitment {
 }
 
 /** The readable part is sealed too, so that it cannot be made to say something else. */
-interface Sealed extends Commitment {
+interface Sealed extends SavedChange {
   cover: Omit<SavedPlan, 'sealed'>;
 }
 
-type Keeper = Pick<HubStore, 'hubName' | 'seal' | 'unseal'>;
+type PlanSealer = Pick<HubStore, 'hubName' | 'seal' | 'unseal'>;
 
-const mostLines = 20;
+const maxLines = 20;
 
-export function savePlan(hub: Keeper, commitment: Commitment, objects: readonly ObjectOutcome[]): SavedPlan {
+export function savePlan(hub: PlanSealer, change: SavedChange, objects: readonly ObjectOutcome[]): SavedPlan {
   const cover: Sealed['cover'] = {
     apiVersion: 'flotilla.dev/v1alpha1',
     kind: 'Plan',
@@ -35,10 +35,10 @@ export function savePlan(hub: Keeper, commitment: Commitment, objects: readonly 
       object.outcome === 'unchanged' ? [] : `${describeRef(object)} ${object.outcome}`,
     ),
   };
-  return { ...cover, sealed: hub.seal({ ...commitment, cover } satisfies Sealed) };
+  return { ...cover, sealed: hub.seal({ ...change, cover } satisfies Sealed) };
 }
 
-export function openPlan(hub: Keeper, file: Json): Commitment {
+export function openPlan(hub: PlanSealer, file: Json): SavedChange {
   const refusal = (cause: string) =>
     new Fault('BadRequest', `${cause}, so nothing was stored. Make a new one with flotilla plan --out.`);
   const { data: saved } = savedPlanSchema.safeParse(file);
@@ -52,16 +52,16 @@ export function openPlan(hub: Keeper, file: Json): Commitment {
 }
 
 /** Plans the change again, and stores it only if that comes out as it did. */
-export function applyPlan(transaction: Transaction, commitment: Commitment): ApplyResult {
-  const changed = staleness(transaction, commitment);
-  if (changed.length === 0) return carryOut(transaction, commitment.proposal);
-  const more = changed.length > mostLines ? [`and ${changed.length - mostLines} more`] : [];
+export function applyPlan(transaction: Transaction, change: SavedChange): ApplyResult {
+  const changed = staleReasons(transaction, change);
+  if (changed.length === 0) return executeProposal(transaction, change.proposal);
+  const more = changed.length > maxLines ? [`and ${changed.length - maxLines} more`] : [];
   const heading = 'The plan is stale, so nothing was stored. Plan again. Since it was made:';
-  throw new Fault('Conflict', [heading, ...changed.slice(0, mostLines), ...more].join('\n  '));
+  throw new Fault('Conflict', [heading, ...changed.slice(0, maxLines), ...more].join('\n  '));
 }
 
 /** What has changed since the plan was made. Empty if it still holds. */
-export function staleness(transaction: Transaction, { proposal, basis, blind }: Commitment): string[] {
+export function staleReasons(transaction: Transaction, { proposal, basis, blind }: SavedChange): string[] {
   const { draft, caller } = transaction;
   try {
     const again = forecast({ ...transaction, blind }, proposal);

@@ -3,7 +3,7 @@ import { releasedWork, type Held } from '@flotilla/scheduler';
 import { workKey, type Reader, type ReleasedWork, type Work } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { stateForRetry } from '../status/work-state.ts';
-import type { Forecast, Outlook } from './forecast.ts';
+import type { Forecast, ScheduledState } from './forecast.ts';
 
 /** What a change means for one template on one cluster, as far as the hub can tell. */
 export interface Transition {
@@ -21,44 +21,44 @@ export interface Transition {
   /** It is the same as before, and is tried again because it had failed. */
   isRetry?: boolean;
   /** A rollout kept it from the cluster before the change, too. */
-  isWithheld?: boolean;
+  awaitsRollout?: boolean;
 }
 
 type Place = Pick<Transition, 'cluster' | 'template'>;
 
 /** One template on one cluster in one outlook. */
-interface Standing {
+interface CopyState {
   work: Work | undefined;
   manifest: Resource | undefined;
   hold: Held | undefined;
 }
 
-function standingIn({ state, holds }: Outlook, { cluster, template }: Place): Standing {
+function copyStateIn({ state, holds }: ScheduledState, { cluster, template }: Place): CopyState {
   const work = state.get('works', workKey(cluster, template));
   const manifest = work && !work.tombstone ? state.get('manifests', work.manifestId)?.manifest : undefined;
   return { work, manifest, hold: holds.get(template)?.get(cluster) };
 }
 
 /** In order of cluster, then of template. Where something is released and more is held, there are two. */
-export function transitionsOf({ before, after, templates, withheld }: Forecast): Transition[] {
+export function transitionsOf({ before, after, templates, awaitingRollout }: Forecast): Transition[] {
   const transitions = [...templates].flatMap((template) => {
     const works = after.state.find('works', 'template', template);
     const clusters = new Set([...works.map(({ cluster }) => cluster), ...(after.holds.get(template)?.keys() ?? [])]);
     const isEdited = before.state.get('objects', template)?.body !== after.state.get('objects', template)?.body;
     return [...clusters].flatMap((cluster) => {
       const place = { cluster, template };
-      const [was, is] = [standingIn(before, place), standingIn(after, place)];
-      const isNew = is.hold !== undefined && isNewHold(is.hold, was.hold, isEdited);
+      const [was, is] = [copyStateIn(before, place), copyStateIn(after, place)];
+      const isNew = is.hold !== undefined && isNewWait(is.hold, was.hold, isEdited);
       // The same files again are a change, for a cluster that runs something else.
-      const isWithheld = !isNew && is.hold?.kind === 'Rollout' && withheld.has(template);
-      const held = isNew || isWithheld ? { ...heldAt(after.state, place, was, is), isWithheld } : undefined;
+      const awaitsRollout = !isNew && is.hold?.kind === 'Rollout' && awaitingRollout.has(template);
+      const held = isNew || awaitsRollout ? { ...waitingAt(after.state, place, was, is), awaitsRollout } : undefined;
       return [releasedAt(after.state, place, was, is), held].filter((transition) => transition !== undefined);
     });
   });
   return transitions.sort((a, b) => compareText(a.cluster, b.cluster) || compareText(a.template, b.template));
 }
 
-function releasedAt(reader: Reader, place: Place, was: Standing, { work, hold }: Standing): Transition | undefined {
+function releasedAt(reader: Reader, place: Place, was: CopyState, { work, hold }: CopyState): Transition | undefined {
   if (!work || work.generation === was.work?.generation) return undefined;
   // One round can place a dependency and take it back, so that the cluster never gets it.
   if (work.tombstone && !was.work) return undefined;
@@ -70,7 +70,7 @@ function releasedAt(reader: Reader, place: Place, was: Standing, { work, hold }:
   return { ...place, from: was.manifest, to: work.options.suspended ? undefined : releasedWork(reader, work), isRetry };
 }
 
-function heldAt(reader: Reader, place: Place, was: Standing, is: Standing): Transition {
+function waitingAt(reader: Reader, place: Place, was: CopyState, is: CopyState): Transition {
   // What waits in a rollout is superseded, not added to.
   const earlier = was.hold?.kind === 'Rollout' ? undefined : was.hold?.next;
   const queued = typeof earlier === 'object' && was.manifest === is.manifest ? earlier.manifest : undefined;
@@ -78,19 +78,19 @@ function heldAt(reader: Reader, place: Place, was: Standing, is: Standing): Tran
     ...place,
     from: queued ?? is.manifest,
     to: awaitedWork(reader, place, is),
-    held: is.hold && !isInItsTurn(is) ? { kind: is.hold.kind, reason: is.hold.reason } : undefined,
+    held: is.hold && !isOnlyOrdered(is) ? { kind: is.hold.kind, reason: is.hold.reason } : undefined,
     isQueued: queued !== undefined,
     followsRemoval: is.work?.tombstone !== undefined,
   };
 }
 
 /** It only comes after the rest of its change, as every prune and move does. */
-function isInItsTurn({ work, hold }: Standing): boolean {
+function isOnlyOrdered({ work, hold }: CopyState): boolean {
   return hold?.kind === 'Replacement' && (work?.removalOrder ?? work?.successors) !== undefined;
 }
 
 /** A hold that was there before is the change's concern only if the change adds to what it keeps back. */
-function isNewHold(hold: Held, earlier: Held | undefined, isEdited: boolean): boolean {
+function isNewWait(hold: Held, earlier: Held | undefined, isEdited: boolean): boolean {
   if (hold.kind !== earlier?.kind || !sameJson(hold.next, earlier.next)) return true;
   // A new revision starts again with whatever an earlier one had to leave or take back.
   if (hold.kind === 'Rollout') return hold.reason !== earlier.reason;
@@ -98,7 +98,7 @@ function isNewHold(hold: Held, earlier: Held | undefined, isEdited: boolean): bo
 }
 
 /** The Work that would be released but for the hold. */
-function awaitedWork(state: Reader, { cluster, template }: Place, { work, hold }: Standing): ReleasedWork | undefined {
+function awaitedWork(state: Reader, { cluster, template }: Place, { work, hold }: CopyState): ReleasedWork | undefined {
   const generation = (work?.generation ?? 0) + 1;
   if (hold?.next === 'removal' && work) {
     const { tombstone } = hold;

@@ -1,6 +1,6 @@
 import { Fault, keyOf } from '@flotilla/core';
 import { expect, test } from 'vitest';
-import { carryOut } from '../planning/forecast.ts';
+import { executeProposal } from '../planning/forecast.ts';
 import { pickerFor, randomLabels, randomProposal } from '../planning/proposals.fixture.ts';
 import { Simulation } from '../planning/simulation.fixture.ts';
 import { fleetStatus } from './fleet-status.ts';
@@ -21,7 +21,7 @@ test('after any commit, a status that was kept is the one that would be worked o
     for (const name of ['m0', 'm1', 'm2']) hub.join(name, randomLabels(pick));
     for (let step = 0; step < 12; step++) {
       try {
-        hub.commit((transaction) => carryOut(transaction, randomProposal(pick, hub.state)));
+        hub.commit((transaction) => executeProposal(transaction, randomProposal(pick, hub.state)));
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
       }

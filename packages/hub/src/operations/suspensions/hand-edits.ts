@@ -5,7 +5,7 @@ import type { Reader, Work } from '@flotilla/store';
 import { requireMember } from '../../clusters/join.ts';
 
 /** An agent reports no more fields of one object than this. */
-const mostFields = 20;
+const maxReportedFields = 20;
 
 /** Whether the edit has made the field what `content` says of it. A masked value cannot be compared. */
 function agrees({ field, actual }: Drift, applied: Resource | undefined, content: Resource | undefined): boolean {
@@ -21,19 +21,19 @@ function agrees({ field, actual }: Drift, applied: Resource | undefined, content
  * or its cluster is down, since nothing has been written there since.
  * @param after The state once it is resumed, in which the Work is `next`.
  */
-export function editsLostTo(before: Reader, work: Work, after: Reader, next: Work): Drift[] {
+export function editsUndoneByResume(before: Reader, work: Work, after: Reader, next: Work): Drift[] {
   const isRewritten = next.manifestId !== work.manifestId || work.report?.state !== 'Applied';
   if (next.tombstone || (next.options.drift === 'Report' && !isRewritten)) return [];
   // The agent's own verdict is the more exact, but it may be on other content than waits now.
-  const isJudged =
+  const isReportCurrent =
     !isRewritten && currentReport(work) !== undefined && next.awaitedManifestId === work.awaitedManifestId;
-  const drift = work.report?.observed?.drift?.filter(({ awaited }) => !(awaited && isJudged)) ?? [];
+  const drift = work.report?.observed?.drift?.filter(({ awaited }) => !(awaited && isReportCurrent)) ?? [];
   // The fields that are not reported may be lost even if all of these stay.
-  if (drift.length >= mostFields) return drift;
+  if (drift.length >= maxReportedFields) return drift;
   // An edit stays if it agrees with what is written now or, if nothing is, with what waits for its rollout stage.
   const content = after.get(
     'manifests',
-    isRewritten || isJudged ? next.manifestId : (next.awaitedManifestId ?? next.manifestId),
+    isRewritten || isReportCurrent ? next.manifestId : (next.awaitedManifestId ?? next.manifestId),
   );
   const applied = before.get('manifests', work.manifestId);
   return drift.filter((edit) => !agrees(edit, applied?.manifest, content?.manifest));

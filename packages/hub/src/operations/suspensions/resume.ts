@@ -6,7 +6,7 @@ import { digestOf, requireAsShown } from '../../writes/confirmation.ts';
 import { copyIds, removalsOf } from '../../brake/removals.ts';
 import { suspensionsInForce } from '../../status/suspensions.ts';
 import type { Transaction } from '../../writes/transaction.ts';
-import { editsLostTo, fingerprintOfEdits } from './hand-edits.ts';
+import { editsUndoneByResume, fingerprintOfEdits } from './hand-edits.ts';
 import { suspendedPlaces, type Place } from '../../status/suspended-places.ts';
 import { clustersOf, requireKnown, scopeOf, templatesIn, worksIn } from './scopes.ts';
 
@@ -34,7 +34,7 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
     .filter(({ work, next }) => work.options.suspended && !next.options.suspended);
   const edited = resumed.flatMap(({ work, next }) => {
     const content = outcome.get('manifests', next.manifestId)?.manifest;
-    const drift = editsLostTo(draft, work, outcome, next);
+    const drift = editsUndoneByResume(draft, work, outcome, next);
     return drift.length > 0 ? { work, content, drift } : [];
   });
   const removed = resumed.flatMap(({ work, next }) => {

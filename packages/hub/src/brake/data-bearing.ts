@@ -29,24 +29,27 @@ async function askMember(store: HubStore, cluster: string, removals: ObjectRemov
 }
 
 /** Marks the removals that only their member knows to be data-bearing, such as of a custom resource that owns claims. */
-export async function withMemberData<T extends { removals: ObjectRemoval[] }>(store: HubStore, preview: T): Promise<T> {
+export async function withDataBearing<T extends { removals: ObjectRemoval[] }>(
+  store: HubStore,
+  preview: T,
+): Promise<T> {
   const byCluster = [...grouped(preview.removals, ({ cluster }) => cluster)];
   const found = new Set((await Promise.all(byCluster.map(([cluster, own]) => askMember(store, cluster, own)))).flat());
   const removals = preview.removals.map((one): ObjectRemoval => (found.has(one) ? { ...one, dataBearing: true } : one));
   return { ...preview, removals: removals.sort(compareRemovals) };
 }
 
-export async function holdsWithMemberData<T extends HoldList>(store: HubStore, list: T): Promise<T> {
-  return { ...list, holds: await Promise.all(list.holds.map((hold) => withMemberData(store, hold))) };
+export async function holdsWithDataBearing<T extends HoldList>(store: HubStore, list: T): Promise<T> {
+  return { ...list, holds: await Promise.all(list.holds.map((hold) => withDataBearing(store, hold))) };
 }
 
 /** The same for the preview of an application's deletion. */
-export async function deletionWithMemberData<T extends DeleteResult>(store: HubStore, preview: T): Promise<T> {
+export async function deletionWithDataBearing<T extends DeleteResult>(store: HubStore, preview: T): Promise<T> {
   const { current } = store.catalog;
   const works = preview.objects.flatMap((object) =>
     object.outcome === 'deleted' ? current.find('works', 'template', keyOf(object)) : [],
   );
-  const { removals } = await withMemberData(store, { removals: removalsOf(current, works) });
+  const { removals } = await withDataBearing(store, { removals: removalsOf(current, works) });
   const bearing = [...(preview.dataBearing ?? []), ...removals.filter(({ dataBearing }) => dataBearing)];
   return { ...preview, dataBearing: [...new Set(bearing.map(keyOf))].map(refOfKey) };
 }

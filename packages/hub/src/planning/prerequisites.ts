@@ -3,7 +3,7 @@ import { isInTheWay } from '@flotilla/scheduler';
 import type { Transition } from './transitions.ts';
 
 /** What one cluster's transitions bring that other objects may need, and take out of their way. */
-export class Arrivals {
+export class Prerequisites {
   readonly #definitions;
   readonly #leaving;
   readonly #names = new Map<string, string>();
@@ -19,16 +19,16 @@ export class Arrivals {
   }
 
   /** A member judges by what it has now, so its word does not count for an object that needs one of these. */
-  excuse({ template, to }: Transition, check: Check): Check {
+  adjust({ template, to }: Transition, check: Check): Check {
     const ref = refOfKey(template);
     const failure = check.result === 'failed' ? check : undefined;
     if (check.result === 'not checked' || ['NotOwned', 'OverrideFailed'].includes(failure?.reason ?? '')) return check;
     if (this.#definitions.some((kind) => isKind(ref, kind)))
       return notChecked('Prerequisite', `the CRD of ${ref.kind} comes in this change`);
-    const rival =
+    const blocker =
       failure && to && this.#leaving.find(({ from }) => from && isInTheWay(from, to.manifest, failure.message));
-    if (rival)
-      return notChecked('Prerequisite', `${describeKey(rival.template)} is in its way, and goes in this change`);
+    if (blocker)
+      return notChecked('Prerequisite', `${describeKey(blocker.template)} is in its way, and goes in this change`);
     if (failure?.reason !== 'PrerequisiteMissing') return check;
     // Such as a pod's service account or priority class, which only the member's message names.
     const missing = failure.message.matchAll(/"([^"]+)" not found|with name (\S+) was found/g);

@@ -17,25 +17,29 @@ function mayRemove(change: Change): boolean {
 }
 
 /** The state once the draft's changes are scheduled, and the holds that are new in it. */
-function foresee(draft: Draft, changes: readonly Change[], now: number): { outlook: Reader; ids: string[] } {
+function scheduleOnOverlay(
+  draft: Draft,
+  changes: readonly Change[],
+  now: number,
+): { scheduled: Reader; ids: string[] } {
   const earlier = new Set(draft.terms('works', 'heldUnder'));
-  const outlook = new Draft(draft);
-  schedule(outlook, changes, { now });
-  return { outlook, ids: outlook.terms('works', 'heldUnder').filter((id) => !earlier.has(id)) };
+  const scheduled = new Draft(draft);
+  schedule(scheduled, changes, { now });
+  return { scheduled, ids: scheduled.terms('works', 'heldUnder').filter((id) => !earlier.has(id)) };
 }
 
 /** The Works whose removal the brake will hold because of the draft's changes. */
 export function worksNewlyHeld(draft: Draft, now: number): Work[] {
-  const { outlook, ids } = foresee(draft, draft.changes(), now);
-  return ids.flatMap((id) => outlook.find('works', 'heldUnder', id));
+  const { scheduled, ids } = scheduleOnOverlay(draft, draft.changes(), now);
+  return ids.flatMap((id) => scheduled.find('works', 'heldUnder', id));
 }
 
 /** What the brake will hold of the draft's changes. To know costs a scheduling, so most applies skip it. */
-export function brakeOutlook(draft: Draft, now: number): { warnings: string[]; held: ObjectRef[] } {
+export function previewBrake(draft: Draft, now: number): { warnings: string[]; held: ObjectRef[] } {
   const changes = draft.changes();
   if (!changes.some(mayRemove)) return { warnings: [], held: [] };
-  const { outlook, ids } = foresee(draft, changes, now);
-  const holds = listHolds(outlook).holds.filter(({ id }) => ids.includes(id));
+  const { scheduled, ids } = scheduleOnOverlay(draft, changes, now);
+  const holds = listHolds(scheduled).holds.filter(({ id }) => ids.includes(id));
   return {
     warnings: holds.map(
       ({ removals, reasons }) =>
