@@ -2,7 +2,7 @@ import { Fault, parseAs, pullJoinRequestSchema, pullProtocol, type AgentConfig, 
 import { idOfKey, storeFormat, type HubStore } from '@flotilla/store';
 import type { FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
-import { claimOf, PullGate, requireSameFormat } from '../clusters/pull/gate.ts';
+import { claimOf, PullGate, requireSameFormat } from '../clusters/pull/tunnels.ts';
 import { enrol, joinPull, signIn } from '../clusters/pull/membership.ts';
 import { listAgents } from '../status/agents.ts';
 import { transact } from '../writes/transaction.ts';

@@ -9,7 +9,7 @@ import { bearerOf, callerOf } from './guard.ts';
 import { bodyOf, sendJson } from './request.ts';
 import { clusterFacts } from '../monitoring/dashboard/clusters.ts';
 import { sendCompressed } from '../monitoring/dashboard/compressed.ts';
-import { Digests } from '../monitoring/dashboard/digests.ts';
+import { Digests } from '../monitoring/dashboard/template-states.ts';
 import { LoadHistory } from '../monitoring/dashboard/load.ts';
 import { createLink, signIn, signOut } from '../access/sessions.ts';
 import { fleetSummary } from '../monitoring/dashboard/summary.ts';

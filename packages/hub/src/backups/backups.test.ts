@@ -3,7 +3,7 @@ import { Codec, generateKey, imageOf, storeFormat } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { applyObjects } from '../applications/apply.ts';
 import { Simulation } from '../planning/simulation.fixture.ts';
-import { foldReport } from '../running/leading/fold.ts';
+import { foldReport } from '../running/leading/record-report.ts';
 import { backupLines, openBackup } from './file.ts';
 import { restore } from './restore.ts';
 

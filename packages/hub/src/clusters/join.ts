@@ -15,7 +15,7 @@ import { KindRegistry } from '../kinds/registry.ts';
 import { admit } from '../writes/admit.ts';
 import { saveObject } from '../writes/save.ts';
 import type { Transaction } from '../writes/transaction.ts';
-import { startOver } from './rebuilt.ts';
+import { startOver } from './reset.ts';
 
 export const defaultScale: Scale = { workers: 8, qps: 0 };
 

@@ -2,7 +2,7 @@ import { parseJson, stringifyJson } from '@flotilla/core';
 import { decideAll, everything } from '@flotilla/scheduler';
 import { Draft, MemoryTables } from '@flotilla/store';
 import { join } from '../clusters/join.ts';
-import { foldReport } from '../running/leading/fold.ts';
+import { foldReport } from '../running/leading/record-report.ts';
 import { begin } from '../writes/transaction.ts';
 import { plan } from './plan.ts';
 

@@ -3,7 +3,7 @@ import { Fault, type PullJoinRequest } from '@flotilla/core';
 import { generateKey, type Member, type PullAccess, type Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { defaultScale, namesakeOf, saveCluster } from '../join.ts';
-import { startOver } from '../rebuilt.ts';
+import { startOver } from '../reset.ts';
 import type { Transaction } from '../../writes/transaction.ts';
 
 export type PullCluster = Member & { pull: PullAccess };

@@ -7,7 +7,7 @@ import { deleteObjects } from '../../applications/delete.ts';
 import { Simulation } from '../../planning/simulation.fixture.ts';
 import { fleetStatus } from '../../status/fleet-status.ts';
 import { suspend } from '../../operations/suspensions/suspend.ts';
-import { Digests } from './digests.ts';
+import { Digests } from './template-states.ts';
 import { fleetSummary } from './summary.ts';
 
 const map = (namespace, name, data = {}) => ({

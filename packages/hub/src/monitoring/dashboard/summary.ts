@@ -5,7 +5,7 @@ import type { Reader } from '@flotilla/store';
 import { reaches, type Caller } from '../../access/caller.ts';
 import { concerns, statusFor } from '../../access/selecting.ts';
 import { listHolds } from '../../brake/holds.ts';
-import type { Digest, Digests } from './digests.ts';
+import type { Digest, Digests } from './template-states.ts';
 
 const mostTroubles = 100;
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { applyObjects } from '../../applications/apply.ts';
 import { Simulation } from '../../planning/simulation.fixture.ts';
-import { foldReport } from '../../running/leading/fold.ts';
+import { foldReport } from '../../running/leading/record-report.ts';
 import { resume } from './resume.ts';
 import { suspend } from './suspend.ts';
 

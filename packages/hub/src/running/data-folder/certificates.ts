@@ -3,7 +3,7 @@ import { isIP } from 'node:net';
 import { Fault, messageOf } from '@flotilla/core';
 import type { Logger } from 'pino';
 import { generate } from 'selfsigned';
-import type { CertificateSource, ServingCertificate } from './certificate-keeper.ts';
+import type { CertificateSource, ServingCertificate } from './certificate-reloader.ts';
 import { readOrCreate, writePrivate } from './files.ts';
 
 const day = 24 * 3600_000;

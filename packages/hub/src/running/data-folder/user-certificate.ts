@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import { Fault, messageOf } from '@flotilla/core';
-import type { CertificateSource } from './certificate-keeper.ts';
+import type { CertificateSource } from './certificate-reloader.ts';
 
 /** PEM files. */
 export interface CertificateFiles {

@@ -3,7 +3,7 @@ import type { HubStore, LeaderCatalog, Member } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
 import { expireEvents } from '../../status/events.ts';
-import { foldReport } from './fold.ts';
+import { foldReport } from './record-report.ts';
 import { nextStatus, readiness, saveStatus } from '../../status/readiness.ts';
 
 const sweepMs = 2000;

@@ -4,7 +4,7 @@ import { duringTerm, leaderOf, redisFault, type HubStore } from '@flotilla/store
 import type { Logger } from 'pino';
 import { v4 as uuid } from 'uuid';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
-import { startRotationUpkeep } from '../../clusters/rotation/upkeep.ts';
+import { startRotationUpkeep } from '../../clusters/rotation/maintenance.ts';
 import { startCollector } from './collector.ts';
 import { LeaseLength } from './lease-length.ts';
 

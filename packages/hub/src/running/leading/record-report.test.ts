@@ -1,7 +1,7 @@
 import { Draft, MemoryTables, workKey } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { eventLifeMs, expireEvents } from '../../status/events.ts';
-import { foldReport } from './fold.ts';
+import { foldReport } from './record-report.ts';
 
 const template = '["","ConfigMap","shop","a"]';
 
