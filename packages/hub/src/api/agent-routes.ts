@@ -2,8 +2,8 @@ import { Fault, parseAs, pullJoinRequestSchema, pullProtocol, type AgentConfig, 
 import { idOfKey, storeFormat, type HubStore } from '@flotilla/store';
 import type { FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
-import { claimOf, PullGate, requireSameFormat } from '../clusters/pull/tunnels.ts';
-import { enrol, joinPull, signIn } from '../clusters/pull/membership.ts';
+import { agentLoginOf, PullTunnels, requireSameFormat } from '../clusters/pull/tunnels.ts';
+import { enrol, joinPull, authenticateAgent } from '../clusters/pull/membership.ts';
 import { listAgents } from '../status/agents.ts';
 import { transact } from '../writes/transaction.ts';
 import { bodyOf, sendJson, writerOf } from './request.ts';
@@ -40,9 +40,9 @@ export function agentRoutes(server: FastifyInstance, { store, publicUrl, trust, 
   });
 
   server.post(pullProtocol.enrolPath, { bodyLimit: 1024 }, async (request, reply) => {
-    const claim = claimOf(request);
+    const claim = agentLoginOf(request);
     await store.catalog.refresh();
-    const cluster = signIn(store.catalog.current, claim).name;
+    const cluster = authenticateAgent(store.catalog.current, claim).name;
     const { name, id, dataKey, pull } = await transact(store, { manager: 'agent' }, (transaction) => {
       requireSameFormat(request);
       return enrol(transaction, claim);
@@ -60,7 +60,7 @@ export function agentRoutes(server: FastifyInstance, { store, publicUrl, trust, 
     return sendJson(reply, enrolment);
   });
 
-  const gate = new PullGate(store, log);
+  const gate = new PullTunnels(store, log);
   server.server.on('upgrade', (request, socket, head) => void gate.open(request, socket, head));
   server.addHook('preClose', () => gate.stop());
 }

@@ -7,9 +7,9 @@ import { requireReach } from '../access/caller.ts';
 import { reportFor } from '../access/reading.ts';
 import { bearerOf, callerOf } from './guard.ts';
 import { bodyOf, sendJson } from './request.ts';
-import { clusterFacts } from '../monitoring/dashboard/clusters.ts';
+import { clusterDetails } from '../monitoring/dashboard/clusters.ts';
 import { sendCompressed } from '../monitoring/dashboard/compressed.ts';
-import { Digests } from '../monitoring/dashboard/template-states.ts';
+import { TemplateStateCache } from '../monitoring/dashboard/template-states.ts';
 import { LoadHistory } from '../monitoring/dashboard/load.ts';
 import { createLink, signIn, signOut } from '../access/sessions.ts';
 import { fleetSummary } from '../monitoring/dashboard/summary.ts';
@@ -29,7 +29,7 @@ function eventsOf(reader: Reader, object: ObjectRef): ObjectEvent[] {
 
 /** Signing in, and the summaries that the page reads. For all else it uses the routes of the command. */
 export function dashboardRoutes(server: FastifyInstance, { catalog, sessions: passes, hubName }: HubStore): void {
-  const digests = new Digests();
+  const digests = new TemplateStateCache();
   const load = new LoadHistory(catalog.current, Date.now());
   const unsubscribe = catalog.subscribe({
     changed: (changes) => load.follow(changes, Date.now()),
@@ -60,7 +60,7 @@ export function dashboardRoutes(server: FastifyInstance, { catalog, sessions: pa
     return { hub: hubName, name, role, namespaces };
   });
   route('GET', 'fleet', (request) => fleetSummary(catalog.current, callerOf(request), digests));
-  route('GET', 'clusters', () => ({ items: clusterFacts(catalog.current) }));
+  route('GET', 'clusters', () => ({ items: clusterDetails(catalog.current) }));
   route('POST', 'load', (request) =>
     load.report(parseAs(loadSchema, bodyOf(request), 'The request').clusters, Date.now()),
   );

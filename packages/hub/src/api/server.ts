@@ -3,7 +3,7 @@ import { redisFault, type HubStore } from '@flotilla/store';
 import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
 import { connectionTimeouts, limitClients, longestRequestMs } from '../clients/limits.ts';
-import type { CertificateKeeper } from '../running/data-folder/certificate-reloader.ts';
+import type { CertificateReloader } from '../running/data-folder/certificate-reloader.ts';
 import { pageRoutes } from '../monitoring/dashboard/page.ts';
 import { dashboardRoutes } from './dashboard-routes.ts';
 import type { Metrics } from '../monitoring/metrics/metrics.ts';
@@ -21,7 +21,7 @@ import { schemaRoutes } from './schema-routes.ts';
 
 export interface ApiOptions {
   store: HubStore;
-  certificate: CertificateKeeper;
+  certificate: CertificateReloader;
   metrics: Metrics;
   adminToken: string;
   host: string;

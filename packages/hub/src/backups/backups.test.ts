@@ -3,7 +3,7 @@ import { Codec, generateKey, imageOf, storeFormat } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { applyObjects } from '../applications/apply.ts';
 import { Simulation } from '../planning/simulation.fixture.ts';
-import { foldReport } from '../running/leading/record-report.ts';
+import { recordReport } from '../running/leading/record-report.ts';
 import { backupLines, openBackup } from './file.ts';
 import { restore } from './restore.ts';
 
@@ -86,7 +86,7 @@ test('every restore gives generations that no Work has had, and takes no report 
     expect(work).toMatchObject({ id: old.id, options: { suspended: true } });
 
     const late = { state: 'Failed', message: '', workId: old.id, generation: old.generation };
-    world.commit(({ draft }) => foldReport(draft, old.cluster, old.template, late, 0));
+    world.commit(({ draft }) => recordReport(draft, old.cluster, old.template, late, 0));
     world.schedule();
     expect(world.state.all('works')).toEqual([work]);
     world.commit(({ draft }) => draft.delete('suspensions', 'all/'));

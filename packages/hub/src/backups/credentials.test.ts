@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { createToken, hashOf, holderOf, revokeToken } from '../access/tokens.ts';
 import { confirmCredentials } from './unconfirmed.ts';
 import { Simulation } from '../planning/simulation.fixture.ts';
-import { enrol, joinPull, pullClusters, signIn } from '../clusters/pull/membership.ts';
+import { enrol, joinPull, pullClusters, authenticateAgent } from '../clusters/pull/membership.ts';
 import { recoverStore } from './recovery.ts';
 import { restore } from './restore.ts';
 
@@ -22,7 +22,7 @@ function hubWithCredentials() {
   });
   const signsIn = (state, name) => {
     try {
-      return Boolean(signIn(state, claims[name]));
+      return Boolean(authenticateAgent(state, claims[name]));
     } catch {
       return false;
     }

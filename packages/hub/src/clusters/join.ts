@@ -15,7 +15,7 @@ import { KindRegistry } from '../kinds/registry.ts';
 import { admit } from '../writes/admit.ts';
 import { saveObject } from '../writes/save.ts';
 import type { Transaction } from '../writes/transaction.ts';
-import { startOver } from './reset.ts';
+import { resetCluster } from './reset.ts';
 
 export const defaultScale: Scale = { workers: 8, qps: 0 };
 
@@ -26,7 +26,10 @@ export function requireMember(reader: Reader, name: string): Member {
 }
 
 /** The member that has the name which a join asks for. To replace one, there must be one. */
-export function namesakeOf(reader: Reader, { name, replace }: Pick<JoinCheck, 'name' | 'replace'>): Member | undefined {
+export function existingMember(
+  reader: Reader,
+  { name, replace }: Pick<JoinCheck, 'name' | 'replace'>,
+): Member | undefined {
   const known = reader.get('members', name);
   if (known || !replace) return known;
   throw new Fault('NotFound', `There is no cluster named ${name} to replace. Check the name, or leave out --replace.`);
@@ -34,12 +37,12 @@ export function namesakeOf(reader: Reader, { name, replace }: Pick<JoinCheck, 'n
 
 /** A name belongs to one cluster, and a cluster has one name. The same cluster may join again under the same name. */
 export function checkJoin(reader: Reader, { name, clusterUid, replace }: JoinCheck): void {
-  const known = namesakeOf(reader, { name, replace });
-  const twin = reader.find('members', 'clusterUid', clusterUid).find((member) => member.name !== name);
-  if (twin) {
+  const known = existingMember(reader, { name, replace });
+  const duplicate = reader.find('members', 'clusterUid', clusterUid).find((member) => member.name !== name);
+  if (duplicate) {
     throw new Fault(
       'AlreadyExists',
-      `This cluster has already joined as ${twin.name}. To call it ${name}, unjoin ${twin.name} first.`,
+      `This cluster has already joined as ${duplicate.name}. To call it ${name}, unjoin ${duplicate.name} first.`,
     );
   }
   if (known?.pull && !replace) {
@@ -75,7 +78,7 @@ export function join(transaction: Transaction, request: JoinRequest): void {
     hasOldTokens: isSameCluster || undefined,
     leaving: undefined,
   });
-  if (known && !isSameCluster) startOver(transaction, name);
+  if (known && !isSameCluster) resetCluster(transaction, name);
   saveCluster(transaction, request);
 }
 

@@ -4,7 +4,7 @@ import { readiness, saveStatus } from '../status/readiness.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
 /** Forgets all that was learned of the cluster that had this name. Its Works keep their IDs, and start afresh. */
-export function startOver({ draft, now }: Transaction, name: string): void {
+export function resetCluster({ draft, now }: Transaction, name: string): void {
   for (const work of draft.find('works', 'cluster', name)) {
     const binding = draft.get('bindings', work.template);
     const isWanted = !work.tombstone && binding && wantedClusters(binding).includes(name);

@@ -16,8 +16,8 @@ import { transact, type Transaction, type Writer } from '../writes/transaction.t
 import { requireMember } from './join.ts';
 import { planUnjoin, requireConfirmed, requireDataConfirmed } from './unjoin-plan.ts';
 
-const defaultPatienceSeconds = 20;
-const answerMs = 8000;
+const defaultTimeoutSeconds = 20;
+const answerTimeoutMs = 8000;
 
 /** Forgets a member. It ends in bounded time whatever the member does, and tells what is left there. */
 export async function unjoin(
@@ -34,9 +34,11 @@ export async function unjoin(
   const member = await transact(store, writer, (transaction) => startLeaving(transaction, name, request));
   // Marks are not worth waiting for a cluster that is down.
   const isWorthWaiting = purge || readiness(store.catalog.current, name).ready === 'True';
-  const events = isWorthWaiting ? await awaitEnd(store, name, (timeoutSeconds ?? defaultPatienceSeconds) * 1000) : [];
+  const events = isWorthWaiting
+    ? await waitForWorks(store, name, (timeoutSeconds ?? defaultTimeoutSeconds) * 1000)
+    : [];
   // No agent of a cluster that is not identified yet has ever reached its keys.
-  const answer = member.clusterUid ? await store.member(member).ask({ type: 'leave' }, answerMs) : undefined;
+  const answer = member.clusterUid ? await store.member(member).ask({ type: 'leave' }, answerTimeoutMs) : undefined;
 
   const result = await transact(store, writer, ({ draft }) => {
     if (draft.get('members', name)?.id !== member.id)
@@ -50,7 +52,7 @@ export async function unjoin(
         reason: workStatus(work, readiness(draft, name)).message ?? 'It was not removed in time',
       }));
     const left = events.filter(({ reason }) => reason === 'Left');
-    const leftOfJoin = answer?.left ?? leftWithoutAnswer(draft, store.hubName, member);
+    const leftFromJoin = answer?.left ?? leftWithoutAnswer(draft, store.hubName, member);
 
     for (const { template } of works) draft.delete('works', workKey(name, template));
     saveStatus(draft, name, undefined);
@@ -65,7 +67,7 @@ export async function unjoin(
       left: [
         ...(purge ? left.map(({ template, message }) => ({ object: describeKey(template), reason: message })) : []),
         ...unremoved,
-        ...leftOfJoin,
+        ...leftFromJoin,
       ],
     };
   });
@@ -93,18 +95,18 @@ function startLeaving({ draft, now }: Transaction, name: string, request: Unjoin
 }
 
 /** Waits until the member has only suspended Works, or until none has ended for `patienceMs`. Gives the ends' Events. */
-async function awaitEnd({ catalog }: HubStore, name: string, patienceMs: number): Promise<TemplateEvent[]> {
+async function waitForWorks({ catalog }: HubStore, name: string, timeoutMs: number): Promise<TemplateEvent[]> {
   const events: TemplateEvent[] = [];
-  let deadline = Date.now() + patienceMs;
+  let deadline = Date.now() + timeoutMs;
   const note = (change: Change) => {
     const event = change.table === 'events' && change.after?.cluster === name ? change.after : undefined;
     if (event?.reason !== 'Removed' && event?.reason !== 'Left') return;
     events.push(event);
-    deadline = Date.now() + patienceMs;
+    deadline = Date.now() + timeoutMs;
   };
   const unsubscribe = catalog.subscribe({ changed: (changes) => changes.forEach(note), reset: () => {} });
-  const canEnd = () => catalog.current.find('works', 'cluster', name).some(({ options }) => !options.suspended);
-  while (canEnd() && Date.now() < deadline) await sleep(50);
+  const hasActiveWorks = () => catalog.current.find('works', 'cluster', name).some(({ options }) => !options.suspended);
+  while (hasActiveWorks() && Date.now() < deadline) await sleep(50);
   unsubscribe();
   return events;
 }

@@ -2,7 +2,7 @@ import { parseJson, stringifyJson } from '@flotilla/core';
 import { decideAll, everything } from '@flotilla/scheduler';
 import { Draft, MemoryTables } from '@flotilla/store';
 import { join } from '../clusters/join.ts';
-import { foldReport } from '../running/leading/record-report.ts';
+import { recordReport } from '../running/leading/record-report.ts';
 import { begin } from '../writes/transaction.ts';
 import { plan } from './plan.ts';
 
@@ -48,7 +48,7 @@ export class Simulation {
         const outcome = tombstone
           ? { state: 'Removed' }
           : { state: 'Applied', observed: { health: { status: 'Healthy' } } };
-        foldReport(draft, cluster, template, { ...outcome, message: '', workId: id, generation, at: now }, now);
+        recordReport(draft, cluster, template, { ...outcome, message: '', workId: id, generation, at: now }, now);
       }
     });
   }

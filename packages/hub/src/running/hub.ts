@@ -7,11 +7,11 @@ import { describeRedis, HubStore, withAbsolutePaths } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { serveApi } from '../api/server.ts';
 import { recoverStore } from '../backups/recovery.ts';
-import { CertificateKeeper, type ServingCertificate } from './data-folder/certificate-reloader.ts';
+import { CertificateReloader, type ServingCertificate } from './data-folder/certificate-reloader.ts';
 import { ownCertificate } from './data-folder/certificates.ts';
 import { DataFolder, type Settings } from './data-folder/data-folder.ts';
 import { lastCommitIn } from './data-folder/last-commit.ts';
-import { OwnRedis } from './data-folder/managed-redis.ts';
+import { ManagedRedis } from './data-folder/managed-redis.ts';
 import { userCertificate, type CertificateFiles } from './data-folder/user-certificate.ts';
 import { startLeading } from './leading/leadership.ts';
 import { Metrics } from '../monitoring/metrics/metrics.ts';
@@ -67,7 +67,7 @@ export async function startHub(options: HubOptions): Promise<Hub> {
         `This hub last ran on ${describeRedis(last.redisUrl)}. Pass --redis again or, to start on an empty Redis of its own, delete hub.json in its data folder.`,
       );
     }
-    const redis = await OwnRedis.start(redisFolder, options.redis.findProgram, log);
+    const redis = await ManagedRedis.start(redisFolder, options.redis.findProgram, log);
     parts.push({ stop: () => (isRedisShared ? redis.leave() : redis.stop(started)) });
     return redis.url;
   };
@@ -103,7 +103,7 @@ export async function startHub(options: HubOptions): Promise<Hub> {
     const source = options.tls
       ? userCertificate(options.tls, publicHosts[0] ?? localHost)
       : ownCertificate(folder.authorityFile, hosts, log);
-    const certificate = await CertificateKeeper.start(source, log);
+    const certificate = await CertificateReloader.start(source, log);
     parts.push(certificate);
     const token = await folder.adminToken();
     const metrics = new Metrics(store.catalog);

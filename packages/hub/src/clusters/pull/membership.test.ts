@@ -15,8 +15,8 @@ function hub() {
     },
     push: (name, clusterUid, replace = false) =>
       join(transaction, { name, clusterUid, replace, access: { token: 't' } }),
-    enrol: (claim) => enrol(transaction, claim),
-    admit: (claim) => admitAgent(transaction.draft, claim),
+    enrol: (login) => enrol(transaction, login),
+    admit: (login) => admitAgent(transaction.draft, login),
   };
 }
 

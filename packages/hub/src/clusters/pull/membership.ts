@@ -2,14 +2,14 @@ import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { Fault, type PullJoinRequest } from '@flotilla/core';
 import { generateKey, type Member, type PullAccess, type Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
-import { defaultScale, namesakeOf, saveCluster } from '../join.ts';
-import { startOver } from '../reset.ts';
+import { defaultScale, existingMember, saveCluster } from '../join.ts';
+import { resetCluster } from '../reset.ts';
 import type { Transaction } from '../../writes/transaction.ts';
 
 export type PullCluster = Member & { pull: PullAccess };
 
 /** What an agent presents: its Redis user, and the cluster that it is on. */
-export interface Claim {
+export interface AgentLogin {
   user: string;
   password: string;
   clusterUid: string;
@@ -31,7 +31,7 @@ export function pullClusters(reader: Reader): PullCluster[] {
 export function joinPull(transaction: Transaction, request: PullJoinRequest, newUser: string): PullCluster {
   const { draft } = transaction;
   const { name, replace, takeOver } = request;
-  const known = namesakeOf(draft, request);
+  const known = existingMember(draft, request);
   if (known && !known.pull && !replace)
     throw new Fault('AlreadyExists', `${name} has joined in push mode. To change it to pull mode, add --replace.`);
 
@@ -51,12 +51,12 @@ export function joinPull(transaction: Transaction, request: PullJoinRequest, new
   return member;
 }
 
-const digest = (text: string) => createHash('sha256').update(text).digest();
+const sha256 = (text: string) => createHash('sha256').update(text).digest();
 
-export function signIn(reader: Reader, { user, password }: Claim): PullCluster {
+export function authenticateAgent(reader: Reader, { user, password }: AgentLogin): PullCluster {
   const member = allPullClusters(reader).find(({ pull }) => pull.user === user);
   const passwords = [member?.pull.password, member?.pull.formerPassword];
-  if (member && passwords.some((known) => known && timingSafeEqual(digest(known), digest(password)))) {
+  if (member && passwords.some((known) => known && timingSafeEqual(sha256(known), sha256(password)))) {
     if (!member.pull.unconfirmed) return member;
     throw new Fault(
       'Unauthorized',
@@ -70,10 +70,10 @@ export function signIn(reader: Reader, { user, password }: Claim): PullCluster {
 }
 
 /** The cluster whose keys this agent may use. */
-export function admitAgent(reader: Reader, claim: Claim): PullCluster {
-  const member = signIn(reader, claim);
+export function admitAgent(reader: Reader, login: AgentLogin): PullCluster {
+  const member = authenticateAgent(reader, login);
   if (member.pull.unbound) throw new Fault('Forbidden', `No agent has enrolled ${member.name} yet.`);
-  if (member.clusterUid === claim.clusterUid) return member;
+  if (member.clusterUid === login.clusterUid) return member;
   throw new Fault(
     'Forbidden',
     `This config is for ${member.name}, which is another cluster than this one. If this one is to take its place, ` +
@@ -82,13 +82,13 @@ export function admitAgent(reader: Reader, claim: Claim): PullCluster {
 }
 
 /** The first agent says which cluster the name stands for. Every later one must be on the same. */
-export function enrol(transaction: Transaction, claim: Claim): PullCluster {
+export function enrol(transaction: Transaction, login: AgentLogin): PullCluster {
   const { draft } = transaction;
-  const signedIn = signIn(draft, claim);
-  if (signedIn.pull.unbound) bind(transaction, signedIn, claim.clusterUid);
-  const member = admitAgent(draft, claim);
+  const authenticated = authenticateAgent(draft, login);
+  if (authenticated.pull.unbound) bind(transaction, authenticated, login.clusterUid);
+  const member = admitAgent(draft, login);
   const { pull } = member;
-  if (claim.password !== pull.password) return { ...member, pull: { ...pull, takeOver: undefined } };
+  if (login.password !== pull.password) return { ...member, pull: { ...pull, takeOver: undefined } };
   // A take-over is granted once. Otherwise a restart would take the cluster back from a hub that has taken it since.
   if (pull.formerPassword || pull.takeOver)
     draft.put('members', { ...member, pull: { ...pull, formerPassword: undefined, takeOver: undefined } });
@@ -100,7 +100,7 @@ function bind(transaction: Transaction, member: PullCluster, clusterUid: string)
   const { name } = member;
   if (!/^[\w-]{1,64}$/.test(clusterUid)) throw new Fault('BadRequest', 'The agent did not say which cluster it is on.');
   // The other name is not this agent's to know.
-  if (draft.find('members', 'clusterUid', clusterUid).some((twin) => twin.name !== name)) {
+  if (draft.find('members', 'clusterUid', clusterUid).some((other) => other.name !== name)) {
     throw new Fault(
       'AlreadyExists',
       `This cluster has already joined under another name. To call it ${name}, unjoin that name first.`,
@@ -109,5 +109,5 @@ function bind(transaction: Transaction, member: PullCluster, clusterUid: string)
   // A new ID comes with empty keys, so no agent goes by its records of another cluster's objects.
   const id = member.clusterUid === clusterUid ? member.id : uuid();
   draft.put('members', { ...member, id, clusterUid, pull: { ...member.pull, unbound: undefined } });
-  if (member.clusterUid !== '' && id !== member.id) startOver(transaction, name);
+  if (member.clusterUid !== '' && id !== member.id) resetCluster(transaction, name);
 }

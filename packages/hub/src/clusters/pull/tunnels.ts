@@ -3,10 +3,10 @@ import type { Duplex } from 'node:stream';
 import { Fault, httpStatusOf, Loop, messageOf, pullProtocol, stringifyJson, toStatus } from '@flotilla/core';
 import { storeFormat, type HubStore } from '@flotilla/store';
 import type { Logger } from 'pino';
-import { admitAgent, pullClusters, type Claim } from './membership.ts';
+import { admitAgent, pullClusters, type AgentLogin } from './membership.ts';
 
 interface Tunnel {
-  claim: Claim;
+  login: AgentLogin;
   memberId: string;
   client: Duplex;
   /** Sweeps in a row that found it with replies waiting, none of which it has read. */
@@ -18,9 +18,9 @@ const tunnelsPerCluster = 64;
 const sweepMs = 5000;
 /** Agents use each of their tunnels every few seconds. */
 const idleMs = 60_000;
-const mostUnreadSweeps = 6;
+const maxUnreadSweeps = 6;
 
-export function claimOf({ headers }: Pick<IncomingMessage, 'headers'>): Claim {
+export function agentLoginOf({ headers }: Pick<IncomingMessage, 'headers'>): AgentLogin {
   const encoded = /^Basic +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
   const [user = '', password = ''] = Buffer.from(encoded, 'base64').toString().split(':');
   return { user, password, clusterUid: String(headers[pullProtocol.clusterHeader] ?? '') };
@@ -35,7 +35,7 @@ export function requireSameFormat({ headers }: Pick<IncomingMessage, 'headers'>)
 }
 
 /** Lets pull agents through to Redis for as long as the catalog admits them, and keeps Redis's users in step with it. */
-export class PullGate {
+export class PullTunnels {
   readonly #tunnels = new Set<Tunnel>();
   readonly #users: Loop;
   readonly #sweep = setInterval(() => this.#dropUnread(), sweepMs).unref();
@@ -47,13 +47,13 @@ export class PullGate {
   ) {
     const onError = (error: unknown) => log.warn(`Cannot keep the Redis users of pull clusters: ${messageOf(error)}`);
     this.#users = new Loop(() => this.#syncUsers().catch(onError), { everyMs: sweepMs, onError });
-    const review = () => {
+    const recheck = () => {
       for (const tunnel of this.#tunnels) if (!this.#admits(tunnel)) tunnel.client.destroy();
       this.#users.wake();
     };
     this.#unsubscribe = store.catalog.subscribe({
-      changed: (changes) => changes.some(({ table }) => table === 'members') && review(),
-      reset: review,
+      changed: (changes) => changes.some(({ table }) => table === 'members') && recheck(),
+      reset: recheck,
     });
     this.#users.wake();
   }
@@ -62,8 +62,8 @@ export class PullGate {
   async open(request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
     client.on('error', () => {});
     request.socket.setTimeout(idleMs, () => client.destroy());
-    const claim = claimOf(request);
-    const tunnel = { claim, memberId: '', client, unreadSweeps: 0 };
+    const login = agentLoginOf(request);
+    const tunnel = { login, memberId: '', client, unreadSweeps: 0 };
     client.on('drain', () => (tunnel.unreadSweeps = 0));
     try {
       if (request.url !== pullProtocol.tunnelPath || request.headers.upgrade !== pullProtocol.upgrade)
@@ -72,18 +72,18 @@ export class PullGate {
           "The hub upgrades no connection but a pull agent's. It runs no pods, and watches over plain HTTP.",
         );
       await this.store.catalog.refresh();
-      const member = admitAgent(this.store.catalog.current, claim);
+      const member = admitAgent(this.store.catalog.current, login);
       requireSameFormat(request);
       if ([...this.#tunnels].filter(({ memberId }) => memberId === member.id).length >= tunnelsPerCluster)
         throw new Fault('ServiceUnavailable', `${member.name} has ${tunnelsPerCluster} tunnels open already.`);
       tunnel.memberId = member.id;
       this.#tunnels.add(tunnel);
-      const passage = await this.store.pullUsers.open(member);
+      const upstream = await this.store.pullUsers.open(member);
       client.write(
         `HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${pullProtocol.upgrade}\r\n\r\n`,
       );
       client.unshift(head);
-      await passage
+      await upstream
         .carry(client)
         .catch((error: unknown) => this.log.debug({ cluster: member.name }, `A tunnel ended: ${messageOf(error)}`));
     } catch (error) {
@@ -104,12 +104,12 @@ export class PullGate {
   /** An agent that goes on sending is never idle, and Redis would keep every reply that it does not read. */
   #dropUnread(): void {
     for (const tunnel of this.#tunnels)
-      if (tunnel.client.writableNeedDrain && ++tunnel.unreadSweeps > mostUnreadSweeps) tunnel.client.destroy();
+      if (tunnel.client.writableNeedDrain && ++tunnel.unreadSweeps > maxUnreadSweeps) tunnel.client.destroy();
   }
 
-  #admits({ claim, memberId }: Tunnel): boolean {
+  #admits({ login, memberId }: Tunnel): boolean {
     try {
-      return admitAgent(this.store.catalog.current, claim).id === memberId;
+      return admitAgent(this.store.catalog.current, login).id === memberId;
     } catch {
       return false;
     }

@@ -5,7 +5,7 @@ import { readiness } from '../../status/readiness.ts';
 import { transact, type Writer } from '../../writes/transaction.ts';
 import { requireMember } from '../join.ts';
 
-const answerMs = 25_000;
+const answerTimeoutMs = 25_000;
 
 /**
  * Has a member's agent get a new token, stores that, and only then has the agent revoke the old. Whatever step is the
@@ -26,15 +26,15 @@ export async function rotateCredential(
   if (ready !== 'True') throw failure(`the cluster is not Ready. ${message}`);
 
   const replaces = tokenClaimsOf(access.token).secret;
-  const answer = await store.member(member).ask({ type: 'issueToken', replaces, keyId: store.keyId }, answerMs);
+  const answer = await store.member(member).ask({ type: 'issueToken', replaces, keyId: store.keyId }, answerTimeoutMs);
   if (!answer || 'error' in answer) throw failure(answer?.error ?? 'no agent answered');
 
   const { token } = answer;
   const rotated = await transact(store, writer, ({ draft }) => {
-    const now = requireMember(draft, name);
-    if (now.access?.token !== access.token || now.leaving)
+    const latest = requireMember(draft, name);
+    if (latest.access?.token !== access.token || latest.leaving)
       throw new Fault('Conflict', `Someone else has rotated, joined or unjoined ${name} meanwhile.`);
-    return draft.put('members', { ...now, access: { ...now.access, token }, hasOldTokens: true });
+    return draft.put('members', { ...latest, access: { ...latest.access, token }, hasOldTokens: true });
   });
   const unbound = 'It hangs on no Secret that join made. To revoke it, unjoin the cluster and join it again';
   const problem = await revokeOldTokens(store, rotated);
@@ -51,13 +51,14 @@ export async function revokeOldTokens(store: HubStore, member: Member): Promise<
   const keep = tokenClaimsOf(member.access?.token ?? '').secret;
   // The row that names the new token must outlive a crash of Redis before the old one is given up.
   await store.waitUntilDurable();
-  const answer = keep === undefined ? {} : await store.member(member).ask({ type: 'revokeTokens', keep }, answerMs);
+  const answer =
+    keep === undefined ? {} : await store.member(member).ask({ type: 'revokeTokens', keep }, answerTimeoutMs);
   if (!answer || (answer.error && !answer.isFinal))
     return `${answer?.error ?? 'No agent answered'}. The hub keeps trying`;
   await store.catalog.transact((draft) => {
-    const now = draft.get('members', member.name);
-    if (now?.hasOldTokens && now.access?.token === member.access?.token)
-      draft.put('members', { ...now, hasOldTokens: undefined });
+    const latest = draft.get('members', member.name);
+    if (latest?.hasOldTokens && latest.access?.token === member.access?.token)
+      draft.put('members', { ...latest, hasOldTokens: undefined });
   });
   return answer.error;
 }

@@ -10,11 +10,11 @@ const everyMs = 10_000;
 const renewAgainMs = 3_600_000;
 
 /** Ends the rotations that were cut short, renews tokens before they expire, and pins unverified members. */
-export function startRotationUpkeep(store: HubStore, log: Logger): { stop(): Promise<void> } {
+export function startCredentialMaintenance(store: HubStore, log: Logger): { stop(): Promise<void> } {
   const busy = new Set<string>();
   const renewalTriedAt = new Map<string, number>();
 
-  const tend = async (member: Member) => {
+  const maintain = async (member: Member) => {
     const { name, id, access, hasOldTokens } = member;
     const now = Date.now();
     if (access && isDueForRenewal(access.token, now) && now - (renewalTriedAt.get(id) ?? 0) > renewAgainMs) {
@@ -32,21 +32,21 @@ export function startRotationUpkeep(store: HubStore, log: Logger): { stop(): Pro
     }
   };
 
-  const round = async () => {
+  const checkAll = async () => {
     const { current } = store.catalog;
     for (const member of current.all('members')) {
       const { name } = member;
       if (member.leaving || busy.has(name) || readiness(current, name).ready !== 'True') continue;
       // Not awaited, so that a slow cluster holds up neither the others nor the hub's end.
       busy.add(name);
-      void tend(member)
+      void maintain(member)
         .catch((error: unknown) => log.warn({ cluster: name }, messageOf(error)))
         .finally(() => busy.delete(name));
     }
     if (await store.keys.isUnderWay()) await store.keys.finish();
   };
 
-  const loop = new Loop(round, {
+  const loop = new Loop(checkAll, {
     everyMs,
     onError: (error) => log.debug(`Cannot tend rotations: ${messageOf(error)}`),
   });

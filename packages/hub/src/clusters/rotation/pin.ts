@@ -1,7 +1,7 @@
 import { Fault, sameJson, type MemberAccess } from '@flotilla/core';
 import type { HubStore, Member } from '@flotilla/store';
 
-const answerMs = 25_000;
+const answerTimeoutMs = 25_000;
 
 /** Its token goes to whoever answers at its address. */
 export function isUnverified(access: MemberAccess | undefined): boolean {
@@ -10,16 +10,16 @@ export function isUnverified(access: MemberAccess | undefined): boolean {
 
 /** Pins the certificates that a member shows its agent now, and gives their fingerprints. */
 export async function pinCertificates(store: HubStore, member: Member): Promise<string[]> {
-  const answer = await store.member(member).ask({ type: 'certificates' }, answerMs);
+  const answer = await store.member(member).ask({ type: 'certificates' }, answerTimeoutMs);
   if (!answer || 'error' in answer)
     throw new Fault('ServiceUnavailable', `Cannot pin its certificate yet: ${answer?.error ?? 'no agent answered'}`);
 
   const { fingerprints: pinnedCertificates } = answer;
   await store.catalog.transact((draft) => {
-    const now = draft.get('members', member.name);
-    if (!now?.access || !sameJson(now.access, member.access))
+    const latest = draft.get('members', member.name);
+    if (!latest?.access || !sameJson(latest.access, member.access))
       throw new Fault('Conflict', 'Its certificate was not pinned, since its credentials have changed meanwhile');
-    draft.put('members', { ...now, access: { ...now.access, pinnedCertificates } });
+    draft.put('members', { ...latest, access: { ...latest.access, pinnedCertificates } });
   });
   return pinnedCertificates;
 }

@@ -2,7 +2,7 @@ import { clusterKey, compareText, stringAt, taintsOf, type ClusterDetails } from
 import type { Member, Reader } from '@flotilla/store';
 import { shownReadiness } from '../../status/readiness.ts';
 
-function factsOf(reader: Reader, { name, pull, workers, qps }: Member): ClusterDetails {
+function detailsOf(reader: Reader, { name, pull, workers, qps }: Member): ClusterDetails {
   const body = reader.get('objects', clusterKey(name))?.body;
   const { ready, message, since, agent, kubernetesVersion } = shownReadiness(reader, name);
   const capacity = ready === 'True' ? reader.get('capacities', name) : undefined;
@@ -25,7 +25,7 @@ function factsOf(reader: Reader, { name, pull, workers, qps }: Member): ClusterD
   };
 }
 
-export function clusterFacts(reader: Reader): ClusterDetails[] {
-  const facts = reader.all('members').map((member) => factsOf(reader, member));
-  return facts.sort((a, b) => compareText(a.name, b.name));
+export function clusterDetails(reader: Reader): ClusterDetails[] {
+  const details = reader.all('members').map((member) => detailsOf(reader, member));
+  return details.sort((a, b) => compareText(a.name, b.name));
 }

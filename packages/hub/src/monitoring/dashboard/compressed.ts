@@ -5,10 +5,10 @@ import type { FastifyReply } from 'fastify';
 const compress = promisify(gzip);
 
 /** Below this, compressing saves no packet. */
-const leastBytes = 1400;
+const minBytes = 1400;
 
 export async function sendCompressed(reply: FastifyReply, type: string, body: Buffer | string): Promise<FastifyReply> {
   void reply.type(type).header('vary', 'accept-encoding');
-  const isWorthIt = body.length >= leastBytes && /\bgzip\b/.test(reply.request.headers['accept-encoding'] ?? '');
+  const isWorthIt = body.length >= minBytes && /\bgzip\b/.test(reply.request.headers['accept-encoding'] ?? '');
   return isWorthIt ? reply.header('content-encoding', 'gzip').send(await compress(body)) : reply.send(body);
 }

@@ -12,7 +12,7 @@ const isQueued = (work: Work | undefined) => work !== undefined && !currentRepor
 interface Sample {
   step: number;
   /** The depth at its start, and the most that it reached. */
-  opening: number;
+  initial: number;
   peak: number;
   answered: number;
 }
@@ -40,9 +40,9 @@ export class LoadHistory {
   follow(changes: readonly Change[], now: number): void {
     for (const change of changes) {
       if (change.table !== 'works') continue;
-      const growth = Number(isQueued(change.after)) - Number(isQueued(change.before));
+      const delta = Number(isQueued(change.after)) - Number(isQueued(change.before));
       const work = change.after ?? change.before;
-      if (work && growth !== 0) this.#record(this.#queueOf(work.cluster), growth, stepAt(now));
+      if (work && delta !== 0) this.#record(this.#queueOf(work.cluster), delta, stepAt(now));
     }
     for (const { table, key, after } of changes) if (table === 'members' && !after) this.#queues.delete(key);
   }
@@ -57,15 +57,15 @@ export class LoadHistory {
     return queue;
   }
 
-  #record(queue: Queue, growth: number, step: number): void {
+  #record(queue: Queue, delta: number, step: number): void {
     let sample = queue.samples.at(-1);
     if (sample?.step !== step) {
-      sample = { step, opening: queue.depth, peak: queue.depth, answered: 0 };
+      sample = { step, initial: queue.depth, peak: queue.depth, answered: 0 };
       queue.samples = [...queue.samples.filter((earlier) => earlier.step > step - steps), sample];
     }
-    queue.depth += growth;
+    queue.depth += delta;
     sample.peak = Math.max(sample.peak, queue.depth);
-    if (growth < 0) sample.answered++;
+    if (delta < 0) sample.answered++;
   }
 
   #seriesOf(cluster: string, now: number): LoadSeries {
@@ -74,7 +74,7 @@ export class LoadHistory {
     const points = Array.from({ length: stepAt(now) - first + 1 }, (_, index) => {
       const next = samples.find(({ step }) => step >= first + index);
       // Through a quiet step the depth is what the next busy one began with.
-      return next?.step === first + index ? next : { peak: next?.opening ?? queued, answered: 0 };
+      return next?.step === first + index ? next : { peak: next?.initial ?? queued, answered: 0 };
     });
     return { cluster, queued, depth: points.map(({ peak }) => peak), answered: points.map(({ answered }) => answered) };
   }

@@ -7,7 +7,7 @@ import { deleteObjects } from '../../applications/delete.ts';
 import { Simulation } from '../../planning/simulation.fixture.ts';
 import { fleetStatus } from '../../status/fleet-status.ts';
 import { suspend } from '../../operations/suspensions/suspend.ts';
-import { Digests } from './template-states.ts';
+import { TemplateStateCache } from './template-states.ts';
 import { fleetSummary } from './summary.ts';
 
 const map = (namespace, name, data = {}) => ({
@@ -25,7 +25,7 @@ const placing = (placement) => ({
 
 /** Five simulated clusters. One set of digests lives through each test, as in a hub. */
 class Fleet extends Simulation {
-  digests = new Digests();
+  digests = new TemplateStateCache();
 
   constructor() {
     super();

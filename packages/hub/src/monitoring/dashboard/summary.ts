@@ -5,9 +5,9 @@ import type { Reader } from '@flotilla/store';
 import { reaches, type Caller } from '../../access/caller.ts';
 import { concerns, statusFor } from '../../access/selecting.ts';
 import { listHolds } from '../../brake/holds.ts';
-import type { Digest, Digests } from './template-states.ts';
+import type { TemplateState, TemplateStateCache } from './template-states.ts';
 
-const mostTroubles = 100;
+const maxTroubles = 100;
 
 /** For each cluster, the worse of two cells. */
 function worseOf(left: string, right: string): string {
@@ -15,9 +15,9 @@ function worseOf(left: string, right: string): string {
   return Array.from(left, (cell, index) => (cell < right.charAt(index) ? cell : right.charAt(index))).join('');
 }
 
-function rowsOf(digests: readonly Digest[]): FleetRow[] {
+function rowsOf(templates: readonly TemplateState[]): FleetRow[] {
   const rows = new Map<string, FleetRow>();
-  for (const { groups, cells } of digests) {
+  for (const { groups, cells } of templates) {
     for (const group of groups) {
       const id = `${group.kind}/${group.name}`;
       const row = rows.get(id) ?? { ...group, objects: 0, cells };
@@ -39,19 +39,19 @@ function worstFirst(a: Trouble, b: Trouble): number {
  * Every object's first reason is taken before any object's second. An object may have another reason on each cluster,
  * as when the reason names a pod, and must not crowd out all others.
  */
-function worstTroubles(digests: readonly Digest[]): FleetSummary['troubles'] {
-  const all = digests
-    .flatMap(({ troubles }) => troubles.toSorted(worstFirst).map((trouble, turn) => ({ trouble, turn })))
-    .sort((a, b) => a.turn - b.turn || worstFirst(a.trouble, b.trouble));
-  const some = all.slice(0, mostTroubles).map(({ trouble }) => trouble);
+function worstTroubles(templates: readonly TemplateState[]): FleetSummary['troubles'] {
+  const all = templates
+    .flatMap(({ troubles }) => troubles.toSorted(worstFirst).map((trouble, rank) => ({ trouble, rank })))
+    .sort((a, b) => a.rank - b.rank || worstFirst(a.trouble, b.trouble));
+  const some = all.slice(0, maxTroubles).map(({ trouble }) => trouble);
   return { count: all.length, some: some.sort(worstFirst) };
 }
 
 /** Marks the applications that have a template or a policy out of the caller's reach. */
-function markShared(reader: Reader, caller: Caller, digests: readonly Digest[], rows: FleetRow[]): FleetRow[] {
+function markShared(reader: Reader, caller: Caller, templates: readonly TemplateState[], rows: FleetRow[]): FleetRow[] {
   if (!caller.namespaces) return rows;
   const isForeign = ({ key }: { key: string }) => !reaches(caller, refOfKey(key));
-  const foreignGroups = digests.filter(isForeign).flatMap(({ groups }) => groups);
+  const foreignGroups = templates.filter(isForeign).flatMap(({ groups }) => groups);
   const foreign = new Set(foreignGroups.flatMap(({ kind, name }) => (kind === 'application' ? name : [])));
   const isShared = ({ kind, name }: FleetRow) =>
     kind === 'application' && (foreign.has(name) || reader.find('objects', 'application', name).some(isForeign));
@@ -66,9 +66,9 @@ function rolloutsOf(reader: Reader, caller: Caller): RolloutSummary[] {
   return known.sort((a, b) => compareText(a.policy, b.policy)).map(summaryOf);
 }
 
-export function fleetSummary(reader: Reader, caller: Caller, digests: Digests): FleetSummary {
-  const isPresent = ({ key, cells }: Digest) => reader.get('objects', key) ?? cells.replaceAll(emptyCell, '');
-  const present = digests.of(reader).filter(isPresent);
+export function fleetSummary(reader: Reader, caller: Caller, templates: TemplateStateCache): FleetSummary {
+  const isPresent = ({ key, cells }: TemplateState) => reader.get('objects', key) ?? cells.replaceAll(emptyCell, '');
+  const present = templates.of(reader).filter(isPresent);
   const own = present.filter(({ key }) => reaches(caller, refOfKey(key)));
   const { clusters, suspensions = [] } = statusFor(reader, caller, { objects: [] });
   return {

@@ -7,7 +7,7 @@ import { targetsOf } from '../../status/targets.ts';
 import { placementMessage } from '../../status/work-state.ts';
 
 /** What the fleet's summary needs of one template. */
-export interface Digest {
+export interface TemplateState {
   key: ObjectKey;
   groups: FleetGroup[];
   /** For each cluster, in order of name. */
@@ -17,10 +17,10 @@ export interface Digest {
 
 type Columns = ReadonlyMap<string, { index: number; isReady: boolean }>;
 
-const mostNamed = 3;
+const maxNamedClusters = 3;
 
 /** Rows that differ have another stamp: a write raises the highest version, and a deletion alone lowers the count. */
-function stampOf(rows: readonly ({ version: number } | undefined)[]): string {
+function versionKeyOf(rows: readonly ({ version: number } | undefined)[]): string {
   let [count, version] = [0, 0];
   for (const row of rows) if (row) [count, version] = [count + 1, Math.max(version, row.version)];
   return `${count}@${version}`;
@@ -37,15 +37,15 @@ function orphanedOn({ placements, required = [] }: Binding): string[] {
 }
 
 /** As the scheduler last stored them. `status` decides anew, which is too slow for a whole fleet every second. */
-function holdsOf(reader: Reader, key: ObjectKey): Map<string, WaitReason> {
+function waitReasonsOf(reader: Reader, key: ObjectKey): Map<string, WaitReason> {
   const binding = reader.get('bindings', key);
-  const holds = new Map<string, WaitReason>();
-  for (const cluster of binding ? orphanedOn(binding) : []) holds.set(cluster, { kind: 'Orphaned', reason: '' });
+  const waitReasons = new Map<string, WaitReason>();
+  for (const cluster of binding ? orphanedOn(binding) : []) waitReasons.set(cluster, { kind: 'Orphaned', reason: '' });
   for (const { cluster, brake } of reader.find('works', 'template', key))
-    if (brake?.verdict === 'held') holds.set(cluster, { kind: 'Brake', reason: brake.reason });
+    if (brake?.verdict === 'held') waitReasons.set(cluster, { kind: 'Brake', reason: brake.reason });
   for (const hold of binding?.waitReasons ?? reader.get('staged', key)?.waitReasons ?? [])
-    holds.set(hold.cluster, hold);
-  return holds;
+    waitReasons.set(hold.cluster, hold);
+  return waitReasons;
 }
 
 /** Waiting for its turn is no trouble, and a suspension, the brake or a cluster that is down is told of once, elsewhere. */
@@ -66,32 +66,37 @@ function placementTroubles(reader: Reader, key: ObjectKey): Trouble[] {
 }
 
 /** What `displayStateOf` makes of nearly every Work that has no hold, at a small part of the cost. Nothing for the others. */
-function usualStanding(work: Work, isReady: boolean): DisplayState | undefined {
+function quickDisplayState(work: Work, isReady: boolean): DisplayState | undefined {
   if (!isReady) return 'Unknown';
   const report = currentReport(work);
   const { health, drift, notKept } = report?.observed ?? {};
-  const isWell = report?.state === 'Applied' && health?.status === 'Healthy' && !drift && !notKept;
-  if (!isWell || work.tombstone) return undefined;
+  const isHealthy = report?.state === 'Applied' && health?.status === 'Healthy' && !drift && !notKept;
+  if (!isHealthy || work.tombstone) return undefined;
   return work.options.suspended ? 'Held' : 'Healthy';
 }
 
-function digest(reader: Reader, key: ObjectKey, columns: Columns, order: Prerequisites): Digest {
+function templateStateOf(
+  reader: Reader,
+  key: ObjectKey,
+  columns: Columns,
+  prerequisites: Prerequisites,
+): TemplateState {
   const object = refOfKey(key);
-  const holds = holdsOf(reader, key);
+  const waitReasons = waitReasonsOf(reader, key);
   const placements = reader.get('bindings', key)?.placements ?? [];
   const stranded = new Set(placements.flatMap((placement) => placement.stranded ?? []).map(({ cluster }) => cluster));
   const cells = Array<string>(columns.size).fill(emptyCell);
-  const unusual: Work[] = [];
+  const remaining: Work[] = [];
   for (const work of reader.find('works', 'template', key)) {
     const column = columns.get(work.cluster);
-    const isPlain = column && !holds.has(work.cluster) && !stranded.has(work.cluster);
-    const standing = isPlain && usualStanding(work, column.isReady);
+    const isPlain = column && !waitReasons.has(work.cluster) && !stranded.has(work.cluster);
+    const standing = isPlain && quickDisplayState(work, column.isReady);
     if (column && standing) cells[column.index] = cellOf(standing);
-    else unusual.push(work);
+    else remaining.push(work);
   }
 
   const troubles = new Map<string, Trouble>();
-  for (const target of targetsOf(reader, order, key, holds, unusual)) {
+  for (const target of targetsOf(reader, prerequisites, key, waitReasons, remaining)) {
     const column = columns.get(target.cluster)?.index;
     if (column === undefined || cells[column] !== emptyCell) continue;
     const { state: standing, reason } = displayStateOf(target);
@@ -101,7 +106,7 @@ function digest(reader: Reader, key: ObjectKey, columns: Columns, order: Prerequ
     const trouble = troubles.get(id) ?? { object, standing, reason, clusters: { count: 0, some: [] } };
     troubles.set(id, trouble);
     if (isRetryable(target)) trouble.retryable = true;
-    if (++trouble.clusters.count <= mostNamed) trouble.clusters.some.push(target.cluster);
+    if (++trouble.clusters.count <= maxNamedClusters) trouble.clusters.some.push(target.cluster);
   }
   const applications = applicationsOf(reader, key).map((name): FleetGroup => ({ kind: 'application', name }));
   return {
@@ -113,11 +118,11 @@ function digest(reader: Reader, key: ObjectKey, columns: Columns, order: Prerequ
 }
 
 /** Keeps each template's digest until one of its rows changes, so that a look at a large fleet costs what has changed. */
-export class Digests {
-  #known = new Map<ObjectKey, { stamp: string; digest: Digest }>();
+export class TemplateStateCache {
+  #known = new Map<ObjectKey, { stamp: string; digest: TemplateState }>();
   #source: { reader?: Reader; version?: number } = {};
 
-  of(reader: Reader): Digest[] {
+  of(reader: Reader): TemplateState[] {
     if (reader !== this.#source.reader) this.#known.clear();
     if (reader !== this.#source.reader || reader.version !== this.#source.version) this.#update(reader);
     this.#source = { reader, version: reader.version };
@@ -129,14 +134,17 @@ export class Digests {
     const columns = new Map(
       members.map(({ name }, index) => [name, { index, isReady: readiness(reader, name).ready === 'True' }]),
     );
-    const fleet = stampOf([...members, ...reader.all('memberStatuses')]);
-    const order = new Prerequisites(reader);
+    const fleet = versionKeyOf([...members, ...reader.all('memberStatuses')]);
+    const prerequisites = new Prerequisites(reader);
     const entries = [...everyTemplate(reader)].map((key) => {
       const own = (['objects', 'bindings', 'staged'] as const).map((table) => reader.get(table, key));
       const rows = [own, reader.find('works', 'template', key), reader.find('events', 'template', key)];
-      const stamp = [fleet, ...rows.map(stampOf)].join();
+      const stamp = [fleet, ...rows.map(versionKeyOf)].join();
       const known = this.#known.get(key);
-      return [key, known?.stamp === stamp ? known : { stamp, digest: digest(reader, key, columns, order) }] as const;
+      return [
+        key,
+        known?.stamp === stamp ? known : { stamp, digest: templateStateOf(reader, key, columns, prerequisites) },
+      ] as const;
     });
     this.#known = new Map(entries);
   }

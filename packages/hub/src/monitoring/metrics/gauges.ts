@@ -9,7 +9,7 @@ export interface Sample {
   value: number;
 }
 
-export interface Moment {
+export interface Scrape {
   reader: Reader;
   /** For how long a Work's generation has been released. */
   secondsOf(work: Work): number;
@@ -19,7 +19,7 @@ interface GaugeSpec {
   name: string;
   help: string;
   labelNames: string[];
-  read(moment: Moment): Sample[];
+  read(scrape: Scrape): Sample[];
 }
 
 const states: WorkState[] = ['Pending', 'Waiting', 'Retrying', 'Applied', 'Failed', 'Removing', 'Left', 'Unknown'];
@@ -40,12 +40,12 @@ const phases = Object.keys({
 function perCluster(
   name: string,
   help: string,
-  valueOf: (works: Work[], moment: Moment & { cluster: string }) => number,
+  valueOf: (works: Work[], scrape: Scrape & { cluster: string }) => number,
 ): GaugeSpec {
-  const read = (moment: Moment) =>
-    moment.reader.all('members').map(({ name: cluster }) => ({
+  const read = (scrape: Scrape) =>
+    scrape.reader.all('members').map(({ name: cluster }) => ({
       labels: { cluster },
-      value: valueOf(moment.reader.find('works', 'cluster', cluster), { ...moment, cluster }),
+      value: valueOf(scrape.reader.find('works', 'cluster', cluster), { ...scrape, cluster }),
     }));
   return { name, help, labelNames: ['cluster'], read };
 }
@@ -54,8 +54,8 @@ const queued = (works: Work[]) => works.filter((work) => !currentReport(work));
 
 /** Each is read from the catalog alone, so every hub gives the same, wherever the agents run. */
 export const gauges: GaugeSpec[] = [
-  perCluster('flotilla_cluster_ready', '1 if the cluster is ready, 0 if it is not or no agent serves it', (_, moment) =>
-    Number(shownReadiness(moment.reader, moment.cluster).ready === 'True'),
+  perCluster('flotilla_cluster_ready', '1 if the cluster is ready, 0 if it is not or no agent serves it', (_, scrape) =>
+    Number(shownReadiness(scrape.reader, scrape.cluster).ready === 'True'),
   ),
   perCluster(
     'flotilla_queue_depth',
@@ -65,7 +65,7 @@ export const gauges: GaugeSpec[] = [
   perCluster(
     'flotilla_queue_oldest_age_seconds',
     'How long the oldest of the queued Works has waited',
-    (works, moment) => queued(works).reduce((oldest, work) => Math.max(oldest, moment.secondsOf(work)), 0),
+    (works, scrape) => queued(works).reduce((oldest, work) => Math.max(oldest, scrape.secondsOf(work)), 0),
   ),
   perCluster('flotilla_drifted_works', 'Works with drift that is not being repaired', (works, { reader, cluster }) => {
     const status = readiness(reader, cluster);

@@ -70,10 +70,10 @@ export class Metrics {
         () => 0,
       ),
     );
-    const moment = { reader: this.catalog.current, secondsOf: (work: Work) => this.#secondsOf(work) };
+    const scrape = { reader: this.catalog.current, secondsOf: (work: Work) => this.#secondsOf(work) };
     for (const { spec, gauge } of this.#gauges) {
       gauge.reset();
-      for (const { labels, value } of spec.read(moment)) gauge.set(labels, value);
+      for (const { labels, value } of spec.read(scrape)) gauge.set(labels, value);
     }
     return this.#registry.metrics();
   }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { applyObjects } from '../../applications/apply.ts';
 import { Simulation } from '../../planning/simulation.fixture.ts';
-import { foldReport } from '../../running/leading/record-report.ts';
+import { recordReport } from '../../running/leading/record-report.ts';
 import { resume } from './resume.ts';
 import { suspend } from './suspend.ts';
 
@@ -49,7 +49,7 @@ class Incident extends Simulation {
       const [{ id, template, generation }] = draft.find('works', 'cluster', 'prod');
       const observed = { health: { status: 'Healthy' }, drift };
       const report = { state: 'Applied', message: '', observed, workId: id, generation, at: now };
-      foldReport(draft, 'prod', template, report, now);
+      recordReport(draft, 'prod', template, report, now);
     });
   }
 

@@ -10,28 +10,28 @@ export interface ServingCertificate {
   serverName?: string;
 }
 
-/** Gives the certificate to serve now: the one that is held, for as long as that will do. */
-export type CertificateSource = (held: ServingCertificate | undefined, now: number) => Promise<ServingCertificate>;
+/** Gives the certificate to serve now: the one that is current, for as long as that will do. */
+export type CertificateProvider = (current: ServingCertificate | undefined, now: number) => Promise<ServingCertificate>;
 
-const lookEveryMs = 1000;
+const checkEveryMs = 1000;
 
 /** Keeps a running hub's certificate current. If a new one cannot be had, the last good one stays. */
-export class CertificateKeeper {
+export class CertificateReloader {
   readonly #listeners: ((certificate: ServingCertificate) => void | Promise<void>)[] = [];
   readonly #loop: Loop;
   #lastProblem: string | undefined;
 
   private constructor(
     public current: ServingCertificate,
-    private readonly source: CertificateSource,
+    private readonly provider: CertificateProvider,
     private readonly log: Pick<Logger, 'info' | 'warn'>,
   ) {
-    this.#loop = new Loop(() => this.#look(), { everyMs: lookEveryMs, onError: (error) => this.#complain(error) });
-    this.#loop.wake(lookEveryMs);
+    this.#loop = new Loop(() => this.#reload(), { everyMs: checkEveryMs, onError: (error) => this.#warnOnce(error) });
+    this.#loop.wake(checkEveryMs);
   }
 
-  static async start(source: CertificateSource, log: Pick<Logger, 'info' | 'warn'>): Promise<CertificateKeeper> {
-    return new CertificateKeeper(await source(undefined, Date.now()), source, log);
+  static async start(provider: CertificateProvider, log: Pick<Logger, 'info' | 'warn'>): Promise<CertificateReloader> {
+    return new CertificateReloader(await provider(undefined, Date.now()), provider, log);
   }
 
   onChange(listener: (certificate: ServingCertificate) => void | Promise<void>): void {
@@ -42,8 +42,8 @@ export class CertificateKeeper {
     return this.#loop.stop();
   }
 
-  async #look(): Promise<void> {
-    const next = await this.source(this.current, Date.now());
+  async #reload(): Promise<void> {
+    const next = await this.provider(this.current, Date.now());
     if (next !== this.current) {
       for (const listener of this.#listeners) await listener(next);
       this.current = next;
@@ -52,7 +52,7 @@ export class CertificateKeeper {
     this.#lastProblem = undefined;
   }
 
-  #complain(error: unknown): void {
+  #warnOnce(error: unknown): void {
     const problem = messageOf(error);
     if (problem !== this.#lastProblem) this.log.warn(`The hub keeps the certificate that it has. ${problem}`);
     this.#lastProblem = problem;

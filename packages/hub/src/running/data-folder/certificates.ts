@@ -3,23 +3,23 @@ import { isIP } from 'node:net';
 import { Fault, messageOf } from '@flotilla/core';
 import type { Logger } from 'pino';
 import { generate } from 'selfsigned';
-import type { CertificateSource, ServingCertificate } from './certificate-reloader.ts';
+import type { CertificateProvider, ServingCertificate } from './certificate-reloader.ts';
 import { readOrCreate, writePrivate } from './files.ts';
 
 const day = 24 * 3600_000;
 
 /** In days: how long each lasts, and how long before its end it is renewed. */
-const authorityTerm = { life: 3650, margin: 1825 };
-const servingTerm = { life: 90, margin: 30 };
+const authorityLifetime = { life: 3650, margin: 1825 };
+const servingLifetime = { life: 90, margin: 30 };
 
-type Term = typeof servingTerm;
+type Lifetime = typeof servingLifetime;
 
-function validity({ life }: Term, now: number) {
+function validity({ life }: Lifetime, now: number) {
   return { notBeforeDate: new Date(now - day), notAfterDate: new Date(now + life * day) };
 }
 
 /** It is also due if the clock has been set back past its start. */
-function isDue(cert: string, { margin }: Term, now: number): boolean {
+function isDue(cert: string, { margin }: Lifetime, now: number): boolean {
   const { validFrom, validTo } = new X509Certificate(cert);
   return now < Date.parse(validFrom) || now > Date.parse(validTo) - margin * day;
 }
@@ -35,7 +35,7 @@ async function createAuthority(now: number, privateKey?: string): Promise<string
   const publicKey = privateKey && createPublicKey(privateKey).export({ type: 'spki', format: 'pem' }).toString();
   const pems = await generate([{ name: 'commonName', value: 'flotilla-ca' }], {
     ...algorithm,
-    ...validity(authorityTerm, now),
+    ...validity(authorityLifetime, now),
     ...(privateKey && publicKey && { keyPair: { privateKey, publicKey } }),
     extensions,
   });
@@ -49,11 +49,11 @@ function split(authorityPem: string) {
 
 /** A renewed authority keeps its name and its key, so a client's earlier copy serves until that copy expires. */
 async function currentAuthority(file: string, now: number, log: Pick<Logger, 'warn'>) {
-  const held = split(await readOrCreate(file, () => createAuthority(now)));
-  if (!isDue(held.cert, authorityTerm, now)) return held;
-  const renewed = await createAuthority(now, held.key);
+  const current = split(await readOrCreate(file, () => createAuthority(now)));
+  if (!isDue(current.cert, authorityLifetime, now)) return current;
+  const renewed = await createAuthority(now, current.key);
   await writePrivate(file, renewed);
-  const { validTo } = new X509Certificate(held.cert);
+  const { validTo } = new X509Certificate(current.cert);
   log.warn(`The hub renewed its authority. Kubeconfigs and agents' files from before now work until ${validTo}.`);
   return split(renewed);
 }
@@ -68,7 +68,7 @@ async function issue(
   );
   const pems = await generate([{ name: 'commonName', value: 'flotilla' }], {
     ...algorithm,
-    ...validity(servingTerm, now),
+    ...validity(servingLifetime, now),
     ca,
     extensions: [
       { name: 'extKeyUsage', serverAuth: true },
@@ -83,9 +83,9 @@ export function ownCertificate(
   authorityFile: string,
   hosts: readonly string[],
   log: Pick<Logger, 'warn'>,
-): CertificateSource {
-  return async (held, now) => {
-    if (held && !isDue(held.cert, servingTerm, now)) return held;
+): CertificateProvider {
+  return async (current, now) => {
+    if (current && !isDue(current.cert, servingLifetime, now)) return current;
     try {
       return await issue(await currentAuthority(authorityFile, now, log), hosts, now);
     } catch (error) {

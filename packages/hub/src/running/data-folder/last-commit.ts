@@ -4,7 +4,7 @@ import type { LastCommitFile } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { readIfPresent } from './files.ts';
 
-/** Longer than any mark, so that each write covers the last. */
+/** Longer than any commit, so that each write covers the last. */
 const width = 40;
 
 /**
@@ -15,9 +15,12 @@ export function lastCommitIn(file: string, log: Pick<Logger, 'warn'>): LastCommi
   let isFailing = false;
   return {
     read: async () => (await readIfPresent(file))?.trim(),
-    write: async (mark) => {
+    write: async (commit) => {
       try {
-        await writeFile(file, `${mark.padEnd(width)}\n`, { flag: constants.O_WRONLY | constants.O_CREAT, mode: 0o600 });
+        await writeFile(file, `${commit.padEnd(width)}\n`, {
+          flag: constants.O_WRONLY | constants.O_CREAT,
+          mode: 0o600,
+        });
         isFailing = false;
       } catch (error) {
         if (!isFailing) log.warn(`Cannot note the latest commit in ${file}: ${messageOf(error)}`);

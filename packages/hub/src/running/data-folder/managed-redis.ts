@@ -23,7 +23,7 @@ async function freePort(): Promise<number> {
  * The Redis that a hub runs for itself: on loopback, behind a password, syncing before it answers. It keeps its address,
  * so agents find it again, and a hub that was killed takes up the one that it left running.
  */
-export class OwnRedis {
+export class ManagedRedis {
   #child: ChildProcess | undefined;
   #hasRun = false;
   readonly #supervisor: Loop;
@@ -40,9 +40,9 @@ export class OwnRedis {
     });
   }
 
-  static async start(folder: string, findProgram: () => Promise<string>, log: Logger): Promise<OwnRedis> {
+  static async start(folder: string, findProgram: () => Promise<string>, log: Logger): Promise<ManagedRedis> {
     const newUrl = async () => `redis://:${randomBytes(24).toString('hex')}@127.0.0.1:${await freePort()}`;
-    const redis = new OwnRedis(await readOrCreate(join(folder, 'url'), newUrl), folder, findProgram, log);
+    const redis = new ManagedRedis(await readOrCreate(join(folder, 'url'), newUrl), folder, findProgram, log);
     await redis.#ensureRunning();
     redis.#hasRun = true;
     redis.#supervisor.wake(1000);
@@ -65,7 +65,7 @@ export class OwnRedis {
   async #ensureRunning(): Promise<void> {
     if (this.#child || (await redisAnswers(this.url))) return;
     if (this.#hasRun)
-      this.log.error(`The hub's Redis has stopped, and is started again. Its log ends:\n${await this.#lastWords()}`);
+      this.log.error(`The hub's Redis has stopped, and is started again. Its log ends:\n${await this.#logTail()}`);
     const { port, password } = new URL(this.url);
     const settings = [
       'bind 127.0.0.1',
@@ -93,11 +93,11 @@ export class OwnRedis {
     if (started) return;
     throw new Fault(
       'ServiceUnavailable',
-      `The hub's Redis did not start:\n${await this.#lastWords()}\nIf another program has port ${port}, delete ${join(this.folder, 'url')} to get a new one.`,
+      `The hub's Redis did not start:\n${await this.#logTail()}\nIf another program has port ${port}, delete ${join(this.folder, 'url')} to get a new one.`,
     );
   }
 
-  async #lastWords(): Promise<string> {
+  async #logTail(): Promise<string> {
     return (await readIfPresent(join(this.folder, 'redis.log')))?.trim().split('\n').slice(-3).join('\n') ?? '';
   }
 }

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import { Fault, messageOf } from '@flotilla/core';
-import type { CertificateSource } from './certificate-reloader.ts';
+import type { CertificateProvider } from './certificate-reloader.ts';
 
 /** PEM files. */
 export interface CertificateFiles {
@@ -55,9 +55,9 @@ function serverNameFor(leaf: X509Certificate, host: string, file: string): strin
 }
 
 /** The user's own certificate, which is taken anew whenever its files hold another that is fit to serve. */
-export function userCertificate(files: CertificateFiles, host: string): CertificateSource {
+export function userCertificate(files: CertificateFiles, host: string): CertificateProvider {
   let seen = '';
-  return async (held, now) => {
+  return async (current, now) => {
     const { pem: cert, parsed: chain } = await read('--tls-cert', files.cert, chainIn);
     const { pem: key, parsed: privateKey } = await read('--tls-key', files.key, createPrivateKey);
     const ca = files.ca === undefined ? undefined : (await read('--tls-ca', files.ca, chainIn)).parsed.all;
@@ -65,7 +65,7 @@ export function userCertificate(files: CertificateFiles, host: string): Certific
     const refuse = (why: string) => new Fault('BadRequest', `The certificate in ${files.cert} ${why}.`);
     if (now > Date.parse(leaf.validTo)) throw refuse(`expired on ${leaf.validTo}`);
     const content = [cert, key, ca].join();
-    if (held && content === seen) return held;
+    if (current && content === seen) return current;
 
     if (now < Date.parse(leaf.validFrom)) throw refuse(`is not valid before ${leaf.validFrom}`);
     if (!leaf.checkPrivateKey(privateKey)) throw refuse(`does not belong to the key in ${files.key}`);

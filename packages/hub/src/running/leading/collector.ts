@@ -3,7 +3,7 @@ import type { HubStore, LeaderCatalog, Member } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
 import { expireEvents } from '../../status/events.ts';
-import { foldReport } from './record-report.ts';
+import { recordReport } from './record-report.ts';
 import { nextStatus, readiness, saveStatus } from '../../status/readiness.ts';
 
 const sweepMs = 2000;
@@ -23,7 +23,7 @@ export function startCollector(
   let lastBusyAt = 0;
   /** Kept out of the catalog while a cluster is ready, so that a heartbeat writes nothing. */
   const lastSeen = new Map<string, number>();
-  const withNews = new Set<string>();
+  const dirty = new Set<string>();
 
   const collect = async (member: Member) => {
     const side = store.member(member);
@@ -35,16 +35,16 @@ export function startCollector(
     ]);
     if (heartbeat?.ready) lastSeen.set(member.name, heartbeat.at);
     if (batch.reports.length >= busyReports) lastBusyAt = Date.now();
-    if (batch.more) announce(member.name);
+    if (batch.more) markDirty(member.name);
     const isUnknown = heartbeat?.kindsHash !== undefined && !catalog.current.get('discoveries', heartbeat.kindsHash);
     const served = isUnknown ? await side.kinds() : undefined;
-    const news = served ?? capacity ?? nextStatus(readiness(catalog.current, member.name), heartbeat, 0);
-    if (batch.reports.length === 0 && !news) return;
+    const change = served ?? capacity ?? nextStatus(readiness(catalog.current, member.name), heartbeat, 0);
+    if (batch.reports.length === 0 && !change) return;
 
     await catalog.transact((draft) => {
       if (draft.get('members', member.name)?.id !== member.id) return;
       const now = Date.now();
-      for (const { key, report } of batch.reports) foldReport(draft, member.name, key, report, now);
+      for (const { key, report } of batch.reports) recordReport(draft, member.name, key, report, now);
       if (capacity) draft.put('capacities', capacity);
       const last = readiness(draft, member.name);
       const status = nextStatus(last, heartbeat, now, lastSeen.get(member.name));
@@ -55,30 +55,30 @@ export function startCollector(
   };
 
   const onError = (error: unknown) => log.warn(`Cannot collect status: ${messageOf(error)}`);
-  const collectNews = async () => {
-    const members = [...withNews].flatMap((name) => catalog.current.get('members', name) ?? []);
-    withNews.clear();
+  const collectDirty = async () => {
+    const members = [...dirty].flatMap((name) => catalog.current.get('members', name) ?? []);
+    dirty.clear();
     await Promise.all(members.map((member) => collect(member).catch(onError)));
   };
-  const collector = new Loop(collectNews, { onError });
-  const announce = (cluster: string) => {
-    withNews.add(cluster);
+  const collector = new Loop(collectDirty, { onError });
+  const markDirty = (cluster: string) => {
+    dirty.add(cluster);
     collector.wake(Date.now() - lastBusyAt < gatherMs.busy ? gatherMs.busy : gatherMs.quiet);
   };
 
   // A missing heartbeat is announced by nobody.
-  const pace = new PollSchedule();
+  const schedule = new PollSchedule();
   const sweep = async () => {
     const members = catalog.current.all('members');
-    pace.clusters = members.length;
-    for (const { name } of members) announce(name);
+    schedule.clusters = members.length;
+    for (const { name } of members) markDirty(name);
   };
   const loops = [
     collector,
-    new Loop(sweep, { everyMs: () => pace.periodFor(sweepMs), onError }),
+    new Loop(sweep, { everyMs: () => schedule.periodFor(sweepMs), onError }),
     new Loop(() => catalog.transact((draft) => expireEvents(draft, Date.now())), { everyMs: expiryMs, onError }),
   ];
-  const stopListening = store.onAnnouncement(({ name }) => announce(name));
+  const stopListening = store.onAnnouncement(({ name }) => markDirty(name));
   for (const loop of loops) loop.wake();
   return {
     stop: async () => {

@@ -4,7 +4,7 @@ import { duringTerm, leaderOf, redisFault, type HubStore } from '@flotilla/store
 import type { Logger } from 'pino';
 import { v4 as uuid } from 'uuid';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
-import { startRotationUpkeep } from '../../clusters/rotation/maintenance.ts';
+import { startCredentialMaintenance } from '../../clusters/rotation/maintenance.ts';
 import { startCollector } from './collector.ts';
 import { LeaseLength } from './lease-length.ts';
 
@@ -19,9 +19,9 @@ export function startLeading(store: HubStore, hub: string, log: Logger, metrics:
   const { catalog, lease } = store;
   const length = new LeaseLength();
   let term: { id: string; parts: Part[] } | undefined;
-  let announced: string | undefined;
+  let loggedTerm: string | undefined;
 
-  const hold = () => {
+  const acquireOrRenew = () => {
     const { user, system } = process.cpuUsage();
     return lease.acquireOrRenew(length.next(performance.now(), (user + system) / 1000));
   };
@@ -36,28 +36,28 @@ export function startLeading(store: HubStore, hub: string, log: Logger, metrics:
     const id = uuid();
     await catalog.transact((draft) => draft.put('leaders', { name: 'leader', hub, term: id, since: Date.now() }));
     // This hub may have been frozen since it took the lease. The true holder then begins another term.
-    if ((await hold()) === 'refused') return;
-    const led = duringTerm(catalog, id);
+    if ((await acquireOrRenew()) === 'refused') return;
+    const leaderCatalog = duringTerm(catalog, id);
     term = {
       id,
       parts: [
-        startScheduler(led, log),
+        startScheduler(leaderCatalog, log),
         startDispatch(store, log),
-        startCollector(store, led, log, metrics),
-        startRotationUpkeep(store, log),
+        startCollector(store, leaderCatalog, log, metrics),
+        startCredentialMaintenance(store, log),
       ],
     };
   };
 
   const renew = async () => {
-    const outcome = await hold();
+    const outcome = await acquireOrRenew();
     if (outcome === 'kept' && term && term.id === leaderOf(catalog.current)?.term) return;
     await endTerm();
     if (outcome !== 'refused') await beginTerm();
 
     const leader = leaderOf(catalog.current);
-    if (!leader || leader.term === announced) return;
-    announced = leader.term;
+    if (!leader || leader.term === loggedTerm) return;
+    loggedTerm = leader.term;
     log.info({ leader: leader.hub }, term ? 'This hub leads' : 'Another hub leads');
   };
 

@@ -1,5 +1,5 @@
-const usualMs = 8000;
-const longestMs = 120_000;
+const minMs = 8000;
+const maxMs = 120_000;
 const busyCpuMs = 1000;
 const rememberMs = 300_000;
 
@@ -17,6 +17,6 @@ export class LeaseLength {
     this.#last = { at, cpuMs };
     const ms = cpuMs - last.cpuMs > busyCpuMs ? at - last.at : 0;
     if (ms > this.#stall.ms || at - this.#stall.at > rememberMs) this.#stall = { ms, at };
-    return Math.min(Math.max(usualMs, 2 * this.#stall.ms), longestMs);
+    return Math.min(Math.max(minMs, 2 * this.#stall.ms), maxMs);
   }
 }

@@ -1,7 +1,7 @@
 import { Draft, MemoryTables, workKey } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { eventLifeMs, expireEvents } from '../../status/events.ts';
-import { foldReport } from './record-report.ts';
+import { recordReport } from './record-report.ts';
 
 const template = '["","ConfigMap","shop","a"]';
 
@@ -10,7 +10,7 @@ function folded(reports, fields = {}) {
   const draft = new Draft(new MemoryTables());
   draft.put('works', { id: 'id', cluster: 'eu', template, templateUid: 'uid', generation: 2, options: {}, ...fields });
   for (const [now, report] of reports.entries())
-    foldReport(draft, 'eu', template, { workId: 'id', generation: 2, at: 0, message: 'why', ...report }, now);
+    recordReport(draft, 'eu', template, { workId: 'id', generation: 2, at: 0, message: 'why', ...report }, now);
   const events = () => draft.all('events').map(({ reason, count }) => `${reason} x${count}`);
   return { draft, events, work: draft.get('works', workKey('eu', template)) };
 }

@@ -5,7 +5,7 @@ import { recordEvent } from '../../status/events.ts';
 import { keepingFailure } from '../../status/suspensions.ts';
 
 /** Whether it tells of another outcome, and not only of a change in what is seen of the object. */
-function isNews(report: Report, last: Report | undefined): boolean {
+function outcomeDiffers(report: Report, last: Report | undefined): boolean {
   if (report.generation !== last?.generation) return report.generation > (last?.generation ?? 0);
   if (report.state !== last.state || report.message !== last.message) return true;
   // Each new failure counts on its Event.
@@ -13,19 +13,19 @@ function isNews(report: Report, last: Report | undefined): boolean {
 }
 
 /** Takes an agent's report into its Work. Folding one in twice, or one about an earlier Work, changes nothing. */
-export function foldReport(draft: Draft, cluster: string, template: ObjectKey, sent: Report, now: number): void {
+export function recordReport(draft: Draft, cluster: string, template: ObjectKey, sent: Report, now: number): void {
   const key = workKey(cluster, template);
   const work = draft.get('works', key);
   // One from before a restore would be taken for a tombstone's end.
   if (work?.id !== sent.workId || sent.generation < (work.restored?.generation ?? 0)) return;
   const last = work.report;
-  const { report: told, blockedBy } = withRivals(draft, work, sent);
-  const report = keepingFailure(told, last);
-  const isNewOutcome = isNews(report, last);
+  const { report: received, blockedBy } = withRivals(draft, work, sent);
+  const report = keepingFailure(received, last);
+  const isNewOutcome = outcomeDiffers(report, last);
   if (!isNewOutcome && (report.generation !== last?.generation || sameJson(report.observed, last.observed))) return;
   const isStillApplied =
     report.state === 'Applied' && last?.state === 'Applied' && report.generation === last.generation;
-  if (isNewOutcome && !isStillApplied) recordEvent(draft, work, told, now);
+  if (isNewOutcome && !isStillApplied) recordEvent(draft, work, received, now);
   if (work.tombstone && (report.state === 'Removed' || report.state === 'Left')) {
     for (const successor of successorsOf(draft, work)) draft.put('works', successor);
     return draft.delete('works', key);
