@@ -18,13 +18,13 @@ interface AgentIdentity extends Pick<AgentPresence, 'id' | 'clusters'> {
 export type AgentOptions = StoreOptions & AgentIdentity;
 
 interface ServeOptions extends AgentIdentity {
-  /** Nothing if a cluster with these settings is not this agent's to serve. */
+  /** How to connect to a cluster with this config. Undefined if this agent must not serve the cluster. */
   settingsFor(config: MemberConfig): ConnectionSettings | undefined;
   onError(error: unknown): void;
 }
 
 export interface Agent {
-  /** Its last check-in reached Redis. */
+  /** Whether the agent's last check-in reached Redis. */
   isConnected(): boolean;
   stop(): Promise<void>;
 }
@@ -32,7 +32,7 @@ export interface Agent {
 const checkInMs = { usual: 500, longest: 2500 };
 const startedAtOnce = 25;
 
-/** An agent for the push clusters, which it reaches by the credentials that the hub keeps. */
+/** Starts an agent for push clusters, which it reaches with the credentials that the hub stores. */
 export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOptions): Promise<Agent> {
   return serveAssignedClusters(await AgentStore.open(storeOptions), {
     id,
@@ -43,7 +43,7 @@ export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOp
   });
 }
 
-/** Serves this agent's share of the store's clusters, and takes over from agents that are gone. */
+/** Serves the clusters that `assign` gives this agent, and takes over from agents that are gone. */
 export function serveAssignedClusters(store: AgentStore, options: ServeOptions): Agent {
   const { id, clusters, log } = options;
   const startedAt = Date.now();
@@ -63,7 +63,7 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
     clusterLog.info('Serving the cluster');
   };
 
-  /** A few at a time, since a thousand handshakes at once would all time out. */
+  /** Starts a few clusters at a time, since a thousand TLS handshakes at once would all time out. */
   const startServing = async (members: MemberAddress[]) => {
     const enough = services.size + startedAtOnce;
     while (members.length > 0 && services.size < enough) {

@@ -5,12 +5,12 @@ import type { Step } from '../writing/step.ts';
 import { removeFromRelease, releaseOf, renderedByHelm } from './helm-release.ts';
 import { appliedByKubectl, appliedByOtherTools } from './previous-tools.ts';
 
-/** The object is neither marked as this hub's, nor one that it wrote and whose marks were lost. */
+/** An object is being adopted unless it has this hub's marks, or is one that this hub wrote and that lost them. */
 function isBeingAdopted({ member, ref, attempts }: Step, live: JsonObject): boolean {
   return ownerOf(live, ref) !== member.hubName && attempts.record.uid !== uidOf(live);
 }
 
-/** The manifests that other tools applied to an object that is being adopted, or that kubectl applied to one with no record. */
+/** What other tools applied to an object being adopted. For this hub's own, what kubectl applied, if it has no record. */
 export async function manifestsOfPreviousTools(step: Step, live: JsonObject, schema: Schema): Promise<JsonObject[]> {
   if (!isBeingAdopted(step, live)) return step.attempts.record.applied ? [] : appliedByKubectl(live);
   const release = releaseOf(live);
@@ -18,13 +18,13 @@ export async function manifestsOfPreviousTools(step: Step, live: JsonObject, sch
   return [...appliedByKubectl(live), ...appliedByOtherTools(live, schema, rendered)];
 }
 
-/** For just before a write. The one that adopts an object takes Helm's annotations off it, so they are recorded first. */
+/** Call before a write. The adopting write removes Helm's annotations, so the release is recorded first. */
 export function recordFormerRelease(step: Step): void {
   const { live, attempts } = step;
   if (live && isBeingAdopted(step, live)) attempts.record = { ...attempts.record, formerRelease: releaseOf(live) };
 }
 
-/** For once the object is this hub's. An adoption that the member refuses leaves the release as it was. */
+/** Call only once the object is this hub's, so that a refused adoption leaves the Helm release unchanged. */
 export async function removeFromFormerRelease({ member, ref, attempts }: Step): Promise<void> {
   const { formerRelease } = attempts.record;
   if (!formerRelease) return;

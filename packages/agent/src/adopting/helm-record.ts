@@ -4,10 +4,10 @@ import { limits, readManifests, stringAt, stringifyJson } from '@flotilla/core';
 import type { JsonObject, ObjectRef, Resource } from '@flotilla/core';
 import { MemberError } from '../member/connection.ts';
 
-/** A Secret's data is encoded once more than a ConfigMap's. */
+/** Where Helm stores a release. A Secret's data is base64-encoded once more than a ConfigMap's. */
 export type Storage = 'Secret' | 'ConfigMap';
 
-/** The release in one of Helm's records: JSON, in gzip, in base64. Nothing if Helm could not read it either. */
+/** Decodes a Helm release record: JSON, in gzip, in base64. Undefined if Helm could not read the record either. */
 export function decodeRelease(record: JsonObject, storage: Storage): JsonObject | undefined {
   const text = stringAt(record, 'data', 'release') ?? '';
   try {
@@ -23,10 +23,10 @@ export function encodeRelease(release: JsonObject, storage: Storage): string {
   return storage === 'Secret' ? btoa(text) : text;
 }
 
-/** Each starts with its `---` line, so together they are the manifest again. */
+/** Each document keeps its `---` line, so joining the documents restores the manifest. */
 const documentsOf = (release: JsonObject) => (stringAt(release, 'manifest') ?? '').split(/^(?=---)/m);
 
-/** A document's objects, if it may hold this one or its Namespace or CRD. Most need not be parsed to tell. */
+/** Parses a document only if its text suggests that it holds the object, or the object's Namespace or CRD. */
 function objectsIn(document: string, { kind, namespace, name }: ObjectRef): Resource[] {
   const mentions = (...words: string[]) => words.every((word) => document.includes(word));
   if (!mentions(kind, name) && !mentions('Namespace', namespace) && !mentions(kinds.crd.kind, kind)) return [];
@@ -35,7 +35,7 @@ function objectsIn(document: string, { kind, namespace, name }: ObjectRef): Reso
       .map(({ value }) => value)
       .filter(isResource);
   } catch {
-    // The reader's own words could quote a Secret.
+    // The parser's error could quote a Secret, so it is not passed on.
     throw new MemberError('The Helm release that has this object holds a manifest that cannot be read', 400);
   }
 }
@@ -49,7 +49,7 @@ function isObject(object: Resource, release: JsonObject, ref: ObjectRef): boolea
   );
 }
 
-/** Deleting an object's Namespace or CRD deletes it too. */
+/** Whether `object` is the Namespace or CRD of `ref`, so that deleting it would delete `ref` too. */
 function isContainerOf(object: Resource, ref: ObjectRef): boolean {
   const kind = groupKindOf(object);
   if (isKind(kind, kinds.namespace)) return object.metadata.name === ref.namespace;
@@ -57,7 +57,6 @@ function isContainerOf(object: Resource, ref: ObjectRef): boolean {
   return Boolean(defined && isKind(defined, ref));
 }
 
-/** The object as the release rendered it, if it has it. */
 export function renderedIn(release: JsonObject, ref: ObjectRef): Resource | undefined {
   return documentsOf(release)
     .flatMap((document) => objectsIn(document, ref))
@@ -65,8 +64,8 @@ export function renderedIn(release: JsonObject, ref: ObjectRef): Resource | unde
 }
 
 /**
- * The release without the object, and without what would take it along. One that is left with no object also loses its
- * delete hooks, which would tear down an application that still runs. Nothing if there is nothing to take out.
+ * The release without the object and its Namespace or CRD, or undefined if it lists none of them. A release that ends
+ * up empty also loses its delete hooks, which would tear down an application that still runs.
  */
 export function releaseWithout(release: JsonObject, ref: ObjectRef): JsonObject | undefined {
   const documents = documentsOf(release).map((document) => {

@@ -7,7 +7,6 @@ import { listItems, type Member } from '../member/member.ts';
 import { annotationOf, labelOf, nameOf } from '../member/metadata.ts';
 import { decodeRelease, encodeRelease, releaseWithout, renderedIn, type Storage } from './helm-record.ts';
 
-/** One revision of a release, as the member stores it. */
 interface HelmRevision {
   path: string;
   storage: Storage;
@@ -15,7 +14,6 @@ interface HelmRevision {
   release: JsonObject;
 }
 
-/** The Helm release that claims a live object, if one does. */
 export function releaseOf(live: JsonObject): HelmReleaseRef | undefined {
   const name = annotationOf(live, helmReleaseAnnotations.name);
   const namespace = annotationOf(live, helmReleaseAnnotations.namespace);
@@ -37,7 +35,7 @@ async function revisionsIn({ connection }: Member, { name, namespace }: HelmRele
   return revisions;
 }
 
-/** Newest first. Helm keeps them in Secrets unless it is told to use ConfigMaps, and Flux beside its HelmRelease. */
+/** Newest first. Helm stores revisions in Secrets or, if told to, ConfigMaps. Flux stores them beside its HelmRelease. */
 async function revisionsOf(member: Member, release: HelmReleaseRef): Promise<HelmRevision[]> {
   const inSecretsOf = (namespace: string) =>
     revisionsIn(member, { ...release, namespace }, 'Secret').catch(explainMissingRight(release));
@@ -57,7 +55,7 @@ const explainMissingRight =
     throw new MemberError(`${need}: ${error.message}`, error.status, error.details);
   };
 
-/** What Helm may have put on the object: its deployed revision, and the failed or pending ones since. */
+/** The object as Helm may have applied it: from the deployed revision, and any failed or pending ones since. */
 export async function renderedByHelm(member: Member, release: HelmReleaseRef, ref: ObjectRef): Promise<Resource[]> {
   const revisions = await revisionsOf(member, release);
   const deployed = revisions.findIndex(({ record }) => labelOf(record, 'status') === 'deployed');
@@ -66,12 +64,12 @@ export async function renderedByHelm(member: Member, release: HelmReleaseRef, re
     .flatMap((revision) => renderedIn(revision.release, ref) ?? []);
 }
 
-/** The objects of a release are adopted side by side, and would refuse each other's edits of its records. */
+/** Serializes edits of release records. A release's objects are adopted concurrently, so their edits would conflict. */
 const lastEdits = new WeakMap<Member, Promise<unknown>>();
 
 /**
- * Takes an object out of every revision of a release. `helm uninstall` deletes whatever the record lists, and heeds no
- * mark on the live object. The older revisions count because `helm rollback` makes one of them the newest.
+ * Removes an object from every revision of a release. `helm uninstall` deletes whatever the record lists, and ignores
+ * marks on the live object. Older revisions matter because `helm rollback` makes one of them the newest.
  */
 export function removeFromRelease(member: Member, release: HelmReleaseRef, ref: ObjectRef): Promise<void> {
   const edit = async () => {

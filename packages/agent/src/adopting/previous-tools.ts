@@ -4,11 +4,11 @@ import { ownedPart } from '../fields/owned-part.ts';
 import { annotationOf } from '../member/metadata.ts';
 import { jsonIn } from '../member/replies.ts';
 
-/** The field managers of tools that apply whole manifests. What they applied is replaced by the adopting manifest. */
+/** The field managers of tools that apply whole manifests. The adopting manifest replaces what they applied. */
 const serverSideAppliers = ['kubectl', 'argocd-controller', 'kustomize-controller'];
 const helmManagers = ['helm', 'helm-controller'];
 
-/** By these a tool finds the objects that it may update and prune. */
+/** The labels and annotations by which a tool finds the objects that it may update and prune. */
 const trackingMarks = {
   labels: ['kustomize', 'helm'].flatMap((tool) =>
     ['name', 'namespace'].map((field) => `${tool}.toolkit.fluxcd.io/${field}`),
@@ -16,7 +16,7 @@ const trackingMarks = {
   annotations: [...Object.values(helmReleaseAnnotations), 'argocd.argoproj.io/tracking-id'],
 };
 
-/** What kubectl applied last, and with it the annotation itself: it would go stale, and may hold a Secret's values. */
+/** What kubectl applied last, plus the annotation itself, which would go stale and may hold a Secret's values. */
 export function appliedByKubectl(live: JsonObject): JsonObject[] {
   const text = annotationOf(live, lastAppliedAnnotation);
   if (text === undefined) return [];
@@ -26,8 +26,8 @@ export function appliedByKubectl(live: JsonObject): JsonObject[] {
 }
 
 /**
- * What Helm, Argo CD, Flux or a server-side kubectl put on an object that is being adopted, their claims included.
- * @param rendered The object in its Helm release. `managedFields` stands in for it, though Helm 3 owns defaults there too.
+ * What Helm, Argo CD, Flux or server-side kubectl put on an object being adopted, including their tracking marks.
+ * @param rendered The object in its Helm release. If empty, `managedFields` is used, where Helm 3 owns defaults too.
  */
 export function appliedByOtherTools(live: JsonObject, schema: Schema, rendered: readonly JsonObject[]): JsonObject[] {
   const isPreviousTool = ({ manager, operation }: FieldOwner) =>
@@ -44,7 +44,7 @@ export function appliedByOtherTools(live: JsonObject, schema: Schema, rendered: 
   return [{ metadata }, ...[...rendered, owned].map(droppable)];
 }
 
-/** Of another tool's manifest, the fields that go if ours lacks them. A mark that protects the object is not one. */
+/** The fields of another tool's manifest that are removed if ours lacks them. Marks that protect the object stay. */
 function droppable(applied: JsonObject): JsonObject {
   const withoutProtection = (part: string) =>
     Object.fromEntries(

@@ -4,14 +4,14 @@ import { uidOf } from '../member/metadata.ts';
 import { ownerOf } from '../member/ownership.ts';
 import type { Step } from '../writing/step.ts';
 
-/** Why this hub must not write to an object that is there, if it must not. */
+/** A NotOwned failure if the existing object is not this hub's and may not be adopted. Otherwise undefined. */
 export function refusalToWrite(
   { member, ref, attempts }: Step,
   work: ReleasedWork,
   live: JsonObject,
 ): Outcome | undefined {
   const owner = ownerOf(live, ref);
-  // A replace by hand, or an unjoin, drops the marks and leaves the very object that this hub wrote.
+  // `kubectl replace` or an unjoin drops the marks, but the UID shows that this hub wrote the object.
   const isOurs =
     owner === undefined ? [attempts.record.uid, work.formerUid].includes(uidOf(live)) : owner === member.hubName;
   if (isOurs || work.options.overwrite) return undefined;

@@ -42,7 +42,7 @@ import { waitUntilServed } from './crds.ts';
 import { healthOfPastJob, recordJobResult } from './finished-jobs.ts';
 import { recreateIfAllowed } from './recreate.ts';
 
-/** An autoscaler can be removed with no sign on the object that it scaled. */
+/** Deleting an autoscaler causes no watch event on the object that it scaled, so that object is polled. */
 const autoscalerRecheckMs = 60_000;
 
 const terminating: Outcome = {
@@ -58,22 +58,22 @@ const applied = (observed: Observation, message = ''): Outcome => ({
   observed,
 });
 
-/** What is still true of an object once a write has gone through. A create starts a new object. */
+/** The parts of a record that are still true after a successful write. A create keeps only those about the Work. */
 function keptAfterWrite(record: ObjectRecord, isCreate: boolean): ObjectRecord {
   const { unconfirmedCreates, reported, repairs, jobResult, formerRelease, applied: last, feedback } = record;
   const ofWork = { unconfirmedCreates, reported, repairs };
-  // A hand edit is gone now. If the same item comes back, it is attributed anew.
+  // The write removed any hand-added item. If the same item comes back, its author is determined again.
   const additions = record.additions?.filter(({ stays }) => stays);
   return isCreate ? ofWork : { ...ofWork, jobResult, formerRelease, applied: last, additions, feedback };
 }
 
-/** One step towards making a member's object what its Work wants, with at most one write to it. */
+/** One step towards making a member's object match its Work, with at most one write to the object. */
 export class ApplyStep {
   readonly #strategy: Strategy;
   readonly #manifest: Resource;
-  /** To be recorded if the repair in hand goes through. */
+  /** The repair history to record if this step's write succeeds. */
   #repairs: ObjectRecord['repairs'];
-  /** What the last comparison found: the differences to mend, and the hand edits that are left for a rollout's stage. */
+  /** From the last comparison: the differences to repair, and the hand edits that are kept for a rollout stage. */
   #differences: { toRepair: Difference[]; awaited: Difference[] } = { toRepair: [], awaited: [] };
 
   constructor(
@@ -89,15 +89,15 @@ export class ApplyStep {
     const { live, lastSeen, attempts } = this.step;
     const seen = live ?? lastSeen;
     if (seen) recordJobResult(this.step, seen);
-    // An object that was never written is created unseen. The fence tells if it is there after all.
-    // Not after a refusal, or each retry would aim a write at someone else's object.
+    // An object that was never written is created without a read: the fence returns 409 if it exists.
+    // After a failure the object is read first, or each retry would send a write to someone else's object.
     const { uid, failures } = attempts.record;
     const mayExist = uid !== undefined || failures?.notBefore || this.work.restored;
     if (live === undefined && (mayExist || this.#strategy.maintains === 'nothing')) return this.#readAgain(false);
     return live ? this.#withKeptEdits(await this.#whenPresent(live), live) : this.#whenAbsent();
   }
 
-  /** Adds the hand edits that were left in place and, under a suspension, the hash by which a resume knows the others. */
+  /** Adds the kept hand edits to the drift. While suspended, also adds the hash by which a resume recognizes the drift. */
   #withKeptEdits(result: StepResult, live: JsonObject): StepResult {
     if (!('observed' in result) || !result.observed) return result;
     const { toRepair, awaited } = this.#differences;
@@ -108,13 +108,13 @@ export class ApplyStep {
     return { ...result, observed: { ...result.observed, drift, driftHash } };
   }
 
-  /** The Work as it is has been applied, so whatever differs now is drift. */
+  /** Whether this version of the Work has been applied, so that any difference now is drift. */
   get #wasApplied(): boolean {
     const { applied: last, unconfirmedWrite } = this.step.attempts.record;
     const { id, templateUid, manifestId } = this.work;
     if (unconfirmedWrite || last?.workId !== id || last.templateUid !== templateUid || last.manifestId !== manifestId)
       return false;
-    // CreateOnly counts a revision as applied without sending it.
+    // CreateOnly counts a new manifest as applied without sending it.
     return this.#strategy.maintains === 'marks' || sameJson(last.manifest, this.#manifest);
   }
 
@@ -138,7 +138,7 @@ export class ApplyStep {
     const obstacle = isTerminating(live) ? terminating : refusalToWrite(step, work, live);
     if (obstacle) return obstacle;
 
-    // A write that changes nothing leaves the version as it is, and with it the way open for the write in doubt.
+    // A no-op write keeps the resourceVersion, so an unconfirmed write could still land. A new label fences it off.
     const manifest = step.attempts.record.unconfirmedWrite
       ? this.#marked({ [memberLabels.attempt]: uuid() })
       : this.#manifest;
@@ -150,7 +150,7 @@ export class ApplyStep {
       return { ...(await this.#recordApplied(live, step.attempts.record.applied?.accepted ?? [])), requeueAfterMs };
     const drift = describeDrift(work.manifest, live, comparison.differences);
     if (work.options.suspended && !this.#wasApplied) {
-      // After a restore, what the hub itself wrote since the backup is about to be undone too.
+      // After a restore, the hub's own writes since the backup are about to be undone too, so they show as drift.
       const seen = work.restored
         ? { ...(await this.#observe(live)), drift: drift[0] && drift }
         : await this.#observeAsLastApplied(live);
@@ -176,7 +176,7 @@ export class ApplyStep {
     return comparison;
   }
 
-  /** The outcome if this is drift that is not to be repaired now. */
+  /** The outcome if the drift is only to be reported for now. Undefined if the write is to go ahead. */
   async #skipRepair(drift: Drift[], look: () => Promise<Observation>): Promise<StepResult | undefined> {
     const { attempts } = this.step;
     const [first] = drift;
@@ -217,7 +217,7 @@ export class ApplyStep {
       const kept = keptAfterWrite(attempts.record, action.type === 'create');
       attempts.record = { ...kept, uid: uidOf(written), repairs: this.#repairs ?? kept.repairs };
       if (isTerminating(written)) return terminating;
-      // Whatever still differs is the member's own doing: a default, a rounding, an admission webhook.
+      // Whatever still differs was done by the member: a default, a rounding, an admission webhook.
       const { inferKeys } = this.#strategy;
       const accepted = merge({ earlier: [], desired, live: written, schema, inferKeys, accepted: [] }).differences;
       await recordFeedback(this.#context, { desired, before, live: written, accepted });
@@ -242,19 +242,19 @@ export class ApplyStep {
     }
   }
 
-  /** Records that the object is as the Work wants it, and looks at its health. */
+  /** Records that the object matches the Work, and assesses its health. */
   async #recordApplied(live: JsonObject, accepted: Difference[], justWritten = false): Promise<StepResult> {
     const { member, ref, attempts } = this.step;
     await removeFromFormerRelease(this.step);
     const error = silentRefusal(this.#context);
     if (error) return this.#recreate(error, live);
     const { id: workId, templateUid, manifestId } = this.work;
-    // CreateOnly has put on the member what it was created with, whatever the Work says since.
+    // Under CreateOnly the member has the manifest that the object was created with, whatever the Work says now.
     const kept = this.#strategy.maintains === 'marks' ? attempts.record.applied : undefined;
     const content = kept ?? { manifest: this.#manifest, accepted };
     attempts.record = {
       ...attempts.record,
-      // A lookalike that someone has put in its place becomes this hub's only by a write.
+      // If someone replaced the object with an identical one, the new UID is recorded only after a write.
       uid: attempts.record.uid ?? uidOf(live),
       applied: { ...content, workId, templateUid, manifestId },
     };
@@ -269,7 +269,7 @@ export class ApplyStep {
     return observe(this.step, this.work, live, this.target);
   }
 
-  /** For a Work whose content has not gone through: only what differs from the content before it is drift. */
+  /** For a Work that is not applied yet: drift is only what differs from the previously applied manifest. */
   async #observeAsLastApplied(live: JsonObject): Promise<Observation> {
     const last = this.step.attempts.record.applied?.manifest;
     const drift = last && describeDrift(last, live, (await this.#compare(live, last)).differences);

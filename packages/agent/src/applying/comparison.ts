@@ -11,7 +11,7 @@ import type { ApplyContext } from '../writing/step.ts';
 import { compareSharedFields, type SharedComparison } from './shared-fields.ts';
 
 export interface LiveComparison extends Comparison, Omit<SharedComparison, 'comparison'> {
-  /** The hand edits that agree with the content which waits for its rollout stage. They are not repaired. */
+  /** Hand edits that already match the manifest of a later rollout stage. They are not repaired. */
   awaited: Difference[];
 }
 
@@ -21,7 +21,7 @@ function awaitedAmong({ work, strategy }: ApplyContext, { comparison: { differen
   return agreeingWithAwaited(differences, compare(strategy, { ...input, manifest }).differences);
 }
 
-/** Sets a manifest beside the live object, leaving out each field that a policy, another writer or a rollout keeps. */
+/** Compares a manifest with the live object, ignoring the fields that a policy, another writer or a rollout keeps. */
 export async function compareWithLive(
   context: ApplyContext,
   live: JsonObject,
@@ -32,7 +32,7 @@ export async function compareWithLive(
   const { record } = step.attempts;
   const own = {
     manifest,
-    // Where the record went with the old store, an object that differs in nothing needs no write.
+    // If a restore lost the record, an object that already matches the manifest needs no write.
     last: record.applied?.manifest ?? (work.restored && manifest),
     earlier: [...earlierManifests(record, live, schema), ...(await manifestsOfPreviousTools(step, live, schema))],
     accepted: record.applied?.accepted ?? [],

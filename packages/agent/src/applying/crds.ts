@@ -6,7 +6,7 @@ import { findCondition } from '../member/metadata.ts';
 
 const establishTimeoutMs = 5000;
 
-/** A CRD counts as applied once its kind is served, so that its resources find it. Gives what is wrong, if anything. */
+/** Waits until a CRD's kind is served, so that its resources can be applied. Returns an outcome only on failure. */
 export async function waitUntilServed(
   { connection, discovery }: Member,
   defined: KindInfo,

@@ -7,14 +7,14 @@ const goneUnobserved: Health = {
   reason: 'The Job went away while no agent watched, so it is not run again',
 };
 
-/** Remembers that a Job has ended, since the cluster may remove it at any moment. */
+/** Records that a Job has finished, since the cluster may delete a finished Job at any moment. */
 export function recordJobResult({ ref, attempts }: Step, seen: JsonObject): void {
   const result =
     isKind(ref, kinds.job) && valueAt(seen, 'metadata', 'uid') === attempts.record.uid ? jobResult(seen) : undefined;
   if (result) attempts.record = { ...attempts.record, jobResult: result };
 }
 
-/** With no record, a backup's word stands in: the Job had ended, or had begun and may have expired since. */
+/** For a Job with no record, uses the backup: the Job had finished, or had started and its TTL may have expired since. */
 function healthInBackup({ restored, manifest }: ReleasedWork): Health | undefined {
   const health = restored?.jobHealth;
   if (!health || valueAt(manifest, 'spec', 'suspend') === true) return undefined;
@@ -22,7 +22,7 @@ function healthInBackup({ restored, manifest }: ReleasedWork): Health | undefine
   return valueAt(manifest, 'spec', 'ttlSecondsAfterFinished') === undefined ? undefined : goneUnobserved;
 }
 
-/** The health of a Job that has run and is gone. Nothing if it is to be created: it never ended, or has a new pod template. */
+/** The health of a Job that ran and is gone. Undefined means create it: it never finished, or its pod template changed. */
 export function healthOfPastJob({ ref, attempts, lastSeen }: Step, work: ReleasedWork): Health | undefined {
   const { applied, uid, jobResult: result } = attempts.record;
   const isSameJob =
@@ -32,7 +32,7 @@ export function healthOfPastJob({ ref, attempts, lastSeen }: Step, work: Release
   if (uid === undefined) return healthInBackup(work);
   if (!isSameJob) return undefined;
   if (result) return { ...result, reason: `${result.reason}; the cluster has removed it` };
-  // It may have ended and expired while no agent was watching.
+  // The Job may have finished, and its TTL expired, while no agent was watching.
   const mayHaveExpired = !lastSeen && valueAt(applied.manifest, 'spec', 'ttlSecondsAfterFinished') !== undefined;
   return mayHaveExpired ? goneUnobserved : undefined;
 }

@@ -9,17 +9,17 @@ import { reasonToKeep } from '../removal/guards.ts';
 import { rejectionCausesOf } from '../writing/rejections.ts';
 import type { ApplyContext } from '../writing/step.ts';
 
-/** They hold data or other objects, which would not come back. */
+/** These kinds hold data or other objects, which a recreate would not bring back. */
 const neverRecreated = [kinds.namespace, kinds.crd, kinds.volume, kinds.volumeClaim];
 
-/** The server quotes the whole value, which for a pod template runs to pages. */
+/** Shortens the error, in which the API server quotes the whole value: pages of text for a pod template. */
 function summarize(error: MemberError): string {
   return rejectionCausesOf(error)
     .map(({ field, text }) => (field ? `${field}: ${text.length > 300 ? `...${text.slice(-120)}` : text}` : text))
     .join('; ');
 }
 
-/** Deletes the object if the policy asks for that, it is safe, and its successor would be taken. Else says why not. */
+/** Deletes the object if its policy says Recreate, that is safe, and the member would accept the new object. */
 export async function recreateIfAllowed(
   { step, work, kind }: ApplyContext,
   { error, manifest, live }: { error: MemberError; manifest: Resource; live: JsonObject },
@@ -41,7 +41,7 @@ export async function recreateIfAllowed(
     reasonToKeep({ hubName: member.hubName, ref, record: attempts.record, live });
   if (reason) return failure(`It is not recreated, because ${reason}`);
 
-  // A member validates and admits a create before it finds that the name is taken.
+  // A member validates and admits a create before it finds the name taken, so a 409 means that the manifest passed.
   const { version } = splitApiVersion(manifest.apiVersion);
   const query = { dryRun: 'All', fieldValidation: 'Strict', fieldManager };
   await member.connection

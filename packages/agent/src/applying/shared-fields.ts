@@ -8,14 +8,14 @@ import type { Comparison } from '../strategies/strategy.ts';
 import type { ApplyContext } from '../writing/step.ts';
 
 export interface SharedComparison {
-  /** With a platform's additions in the manifests, and the fields of others among the ignored ones. */
+  /** The input with a platform's additions put into the manifests, and other writers' fields ignored. */
   input: ComparisonInput;
   comparison: Comparison;
-  /** The replicas differ from the template's, and are left to an autoscaler. */
+  /** The replica count differs from the template's, and is left to an autoscaler. */
   autoscaled: boolean;
 }
 
-/** Compares, and leaves alone what is an autoscaler's or the platform's with no policy saying so. */
+/** Compares, ignoring the fields that an autoscaler or the platform manages. This needs no policy. */
 export async function compareSharedFields(context: ApplyContext, own: ComparisonInput): Promise<SharedComparison> {
   const { kind, strategy } = context;
   const { member, ref, attempts } = context.step;

@@ -3,9 +3,9 @@ import { listAt, messageOf, type Json, type JsonObject } from '@flotilla/core';
 import { uidOf } from '../member/metadata.ts';
 import type { ListWatchHandler } from '../watching/list-watch.ts';
 
-/** A few facts about each object of a collection that is too large to keep. */
+/** Caches a few facts about each object of a collection that is too large to cache whole. */
 export class FactCache<Facts> implements ListWatchHandler {
-  /** Why the collection cannot be listed. One failure does not count, since the next try most often mends it. */
+  /** Why the collection cannot be listed. Set from the second failure, since one retry usually succeeds. */
   problem: string | undefined;
   #facts: Map<string, Facts> | undefined;
   #failedLists = 0;
@@ -15,7 +15,7 @@ export class FactCache<Facts> implements ListWatchHandler {
     private readonly onChange: () => void,
   ) {}
 
-  /** Nothing before the first whole list. */
+  /** Undefined until the first list is complete. */
   all(): Facts[] | undefined {
     return this.#facts && [...this.#facts.values()];
   }

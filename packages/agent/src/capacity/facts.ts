@@ -6,22 +6,21 @@ export interface NodeFacts {
   name: string;
   labels: ReadonlyMap<string, string>;
   taints: NodeTaint[];
-  /** Nothing if the node has never said. */
+  /** Undefined if the node has no Ready condition. */
   isReady: boolean | undefined;
   allocatable: Amounts;
 }
 
-/** Of a pod that has not finished. */
 export interface PodFacts {
   requests: Amounts;
   nodeName?: string;
-  /** On a pod that kube-scheduler is yet to find a node for. */
+  /** Set on a pod that kube-scheduler has yet to try. */
   pendingRequirements?: PodRequirements;
 }
 
 const unschedulable = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
-/** These only trail the Ready condition, and on a cluster without controllers nothing takes them off. */
+/** These taints lag behind the Ready condition, and on a cluster without controllers they are never removed. */
 const readinessTaints = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'];
 
 export function nodeFacts(node: Json): NodeFacts {

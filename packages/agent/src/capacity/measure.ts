@@ -12,7 +12,7 @@ import type { NodeFacts, PodFacts } from './facts.ts';
 
 type UsableNode = NodeFacts & { free: Amounts };
 
-/** The same nodes and pods give the same result, in whatever order they come. */
+/** Sums up a member's free capacity. The result does not depend on the order of the nodes and pods. */
 export function measure(nodes: readonly NodeFacts[], pods: readonly PodFacts[]): Capacity {
   const podsOn = grouped(pods, ({ nodeName }) => nodeName);
   const usable = nodes
@@ -30,7 +30,7 @@ export function measure(nodes: readonly NodeFacts[], pods: readonly PodFacts[]):
 
 const requested = (pods: readonly PodFacts[]) => sumOfAmounts(pods.map(({ requests }) => requests));
 
-/** Pods that wait for a node come before any new one, so they take the first room that suits them, if there is any. */
+/** Pending pods are scheduled before any new pod, so they take the capacity of the first nodes that they fit. */
 function reserve(nodes: readonly UsableNode[], requirements: PodRequirements, pods: number): void {
   let left = pods;
   for (const node of nodes) {

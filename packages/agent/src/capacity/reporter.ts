@@ -17,10 +17,10 @@ const unfinishedPods = {
 const debounceMs = 50;
 const firstReportTimeoutMs = 10_000;
 
-/** Pods come and go all the time. They cause a report at most this often, which is less often where the report is long. */
+/** The shortest interval between reports caused by pod changes. It grows with the nodes, as the report does. */
 const podPauseMs = (nodes: number) => Math.min(1000 + 20 * nodes, 10_000);
 
-/** Follows a member's nodes and pods, and tells the hub whenever its room is not what the hub was last told. */
+/** Watches a member's nodes and pods, and publishes its free capacity whenever that changes. */
 export class CapacityReporter {
   readonly #nodes = new FactCache(nodeFacts, () => this.#loop.wake(debounceMs));
   readonly #pods = new FactCache(podFacts, () =>
@@ -35,7 +35,7 @@ export class CapacityReporter {
     private readonly connection: MemberConnection,
     private readonly side: AgentSide,
     onError: (error: unknown) => void,
-    /** To some namespaces, so that neither nodes nor all pods may be watched. */
+    /** A namespace-scoped account may watch neither nodes nor all pods. */
     private readonly isNamespaceScoped = false,
   ) {
     this.#loop = new Loop(() => this.#report(), { everyMs: 60_000, onError });
@@ -45,7 +45,7 @@ export class CapacityReporter {
       : [new ListWatch(connection, allNodes, this.#nodes), new ListWatch(connection, unfinishedPods, this.#pods)];
   }
 
-  /** Resolves once the hub has a report, from this agent or an earlier one, or that has taken too long. */
+  /** Resolves once the hub has a report, from this agent or an earlier one, or after a timeout. */
   async firstReport(): Promise<void> {
     await pollFor(async () => this.#isStopped || (await this.side.capacityHash()), firstReportTimeoutMs, 20);
   }
@@ -63,7 +63,7 @@ export class CapacityReporter {
     if (digest !== (await this.side.capacityHash())) await this.side.publishCapacity(digest, capacity);
   }
 
-  /** Nothing while the lists are on their way, or the member is down: the last report serves best for its return. */
+  /** Undefined while the lists load or the member is down. The hub then keeps the last report, for the member's return. */
   async #read(): Promise<Capacity | undefined> {
     if (this.isNamespaceScoped)
       return { pools: [], problem: 'It was joined with --namespace, so its nodes are not watched' };

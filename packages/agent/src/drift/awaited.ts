@@ -5,8 +5,8 @@ function overlaps(a: KeyedPath, b: KeyedPath): boolean {
 }
 
 /**
- * The hand edits that agree with the content which waits for its rollout stage.
- * @param fromAwaited Where the object differs from that content.
+ * The hand edits that already match the awaited manifest, the one that a later rollout stage will bring.
+ * @param fromAwaited Where the object differs from the awaited manifest.
  */
 export function agreeingWithAwaited(edits: readonly Difference[], fromAwaited: readonly Difference[]): Difference[] {
   return edits.filter(({ path }) => !fromAwaited.some((other) => overlaps(path, other.path)));

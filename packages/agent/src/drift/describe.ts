@@ -12,14 +12,14 @@ function shown(value: Json | undefined, masked: boolean): Json | undefined {
   return text.length > longestValue ? `${text.slice(0, longestValue)}...` : value;
 }
 
-/** A removed field has no owner, so for one of those nobody is named. */
+/** The latest field manager of a drifted field. Undefined for a removed field, which has no manager. */
 function changedBy(live: JsonObject, { path, actual }: Difference): string | undefined {
   if (actual === undefined) return undefined;
   const owners = fieldOwners(live).filter((owner) => owner.manager !== fieldManager && covers(owner, path));
   return owners.sort((a, b) => compareText(b.time, a.time))[0]?.manager;
 }
 
-/** Differences as people see them, with a Secret's values masked. */
+/** Formats differences for users, with a Secret's values masked. */
 export function describeDrift(manifest: Resource, live: JsonObject, differences: readonly Difference[]): Drift[] {
   return differences.slice(0, mostFields).map((difference) => {
     const { path, wanted, actual } = difference;

@@ -4,8 +4,8 @@ import type { ObjectRecord } from '@flotilla/store';
 type Repairs = NonNullable<ObjectRecord['repairs']>;
 
 /**
- * The same values coming back are a controller's sign, even a slow one's. Ever new values may be a person, who gets
- * more patience. A repair that lasts for `peaceMs` has ended the matter.
+ * Each repair adds to a penalty, and a high penalty pauses repairs. The same values coming back suggest a controller,
+ * even a slow one. New values may be a person's, so they cost less. A repair that lasts `quietMs` resets the penalty.
  */
 const sameValues = { penalty: 3, quietMs: 120_000 };
 const newValues = { penalty: 1, quietMs: 10_000 };
@@ -19,9 +19,9 @@ function pauseAfter(penalty: number): number {
 }
 
 /**
- * Whether to repair now, and what to remember if so, or how long to hold off because these fields keep coming back.
- * Each set of fields is a matter of its own, so a fight over one does not shield an edit to another.
- * @param stamp Of the Work. A new generation starts afresh.
+ * Returns the history to record if the drift is to be repaired now, or how long to pause if it keeps coming back. Each
+ * set of fields has its own history, so a fight over one does not delay the repair of another. A new generation of the
+ * Work resets every history.
  */
 export function decideRepair(
   earlier: Repairs = [],

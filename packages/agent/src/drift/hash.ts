@@ -2,8 +2,8 @@ import { hash } from 'node:crypto';
 import { stringifyJson, type Difference } from '@flotilla/core';
 
 /**
- * Changes with any drifted value, also with one that a report masks, cuts short or leaves out. A Secret's values could
- * be guessed from it, so it is stored sealed and shown to nobody.
+ * A hash that changes with any drifted value, even one that a report masks, truncates or omits. A Secret's values could
+ * be guessed from the hash, so it is stored encrypted and never shown.
  */
 export function hashDrift(differences: readonly Difference[]): string {
   const values = differences.map(({ path, actual }) => ({ path, actual }));

@@ -41,7 +41,7 @@ const mostReads = 7;
 /** How often an object is read while no watch covers it. */
 const pollMs = 3000;
 
-/** Redis's clock says when a key is due, and this one's may be a little behind. */
+/** Keys become due by Redis's clock, and this process's clock may be a little behind. */
 const clockSlackMs = 1000;
 
 function conflictOutcome(labelFenceRefusal: string | undefined): Outcome {
@@ -51,16 +51,15 @@ function conflictOutcome(labelFenceRefusal: string | undefined): Outcome {
   return { state: 'Retrying', reason: 'Conflict', message: `Another writer keeps changing the object${cause}` };
 }
 
-/** What is known of the object during one try. */
 type CachedObject = Pick<Step, 'live' | 'lastSeen'>;
 
-/** Where the executor finds Works and records, and leaves what it has to remember and report. */
+/** Where the executor loads Works and records, and saves records and reports. */
 export type ExecutorStore = Pick<AgentSide, 'load' | 'recordAttempt' | 'saveResult'>;
 
-/** What spares the executor from reading objects. */
+/** The watch cache. A hit saves a GET on the member. */
 export type WatchCache = Pick<Watches, 'get' | 'versionOf' | 'follow' | 'forget' | 'update' | 'covers' | 'refusal'>;
 
-/** Brings one member's objects in line with their Works. All that writes to a member's objects goes through here. */
+/** Reconciles one member's objects with their Works. Every write to those objects starts here, for apply and plan alike. */
 export class Executor {
   readonly #namespaces;
   readonly #containers = new DeletionLocks();
@@ -75,12 +74,12 @@ export class Executor {
   }
 
   /**
-   * One try at a key, which must not overlap with another at the same key. Gives what it saved, and the version of the
-   * object that it went by. If nothing has changed, it makes no request and saves nothing.
-   * @param isUrgent It does not wait out the pause after a failure, whose cause may be gone.
+   * Reconciles one key. Calls for the same key must not overlap. If nothing has changed, makes no request and saves
+   * nothing. Returns what it saved, and the resourceVersion that it acted on.
+   * @param isUrgent Skips the backoff after a failure, whose cause may be gone.
    */
   async reconcile(key: ObjectKey, isUrgent = false): Promise<Partial<ReconcileResult> & { version?: string }> {
-    // The object first, then the Work. A write that passes the fence then carries a Work no older than the object.
+    // Read the object first, then the Work: a write that passes the fence then carries a Work no older than the object.
     const cached = this.#readCache(key);
     const { work, record, isDue, healthRules = [] } = await this.store.load(key, commitOn(cached.live));
     const backoffLeftMs =
@@ -107,7 +106,7 @@ export class Executor {
       Date.now(),
       Math.random(),
     );
-    // That the object was left on purpose is remembered past its Work, or it would be taken for a stray.
+    // The record of an object that was left on purpose outlives its Work, or the object would be reported as a stray.
     if (!end.work && record.finished?.outcome.state === 'Left') result.record ??= { finished: record.finished };
     const version = stringAt(cached.live, 'metadata', 'resourceVersion');
     if (!isDue && !attempts.anySent && result.requeueAfterMs === undefined && sameRecord(result.record ?? {}, record))
@@ -121,7 +120,7 @@ export class Executor {
     return gone ? { live: undefined, lastSeen: object } : { live: object, lastSeen: undefined };
   }
 
-  /** Keeps `sight` up to date as it goes. */
+  /** Runs steps until one has an outcome. Between steps, reads the object into `cached` and then the Work again. */
   async #runSteps(
     key: ObjectKey,
     first: ReleasedWork | undefined,
@@ -143,7 +142,7 @@ export class Executor {
     };
     let work = first;
     let conflicts = 0;
-    // A removal goes by a fresh read alone.
+    // A removal never trusts the cache.
     if (!work || work.tombstone) cached.live = undefined;
     try {
       for (let reads = 0; ; reads++) {
@@ -170,7 +169,7 @@ export class Executor {
     }
   }
 
-  /** Gives a contested object its first mark. The member's answer serves as the read that the next step goes by. */
+  /** Gives a contended object its first attempt label, and returns the patched object, which saves the next read. */
   async #labelIfContended({ attempts, live, ref }: Step, path: string): Promise<JsonObject | undefined> {
     const { connection, hubName } = this.member;
     if (!attempts.isContended || connection.isDryRun) return undefined;
@@ -178,7 +177,7 @@ export class Executor {
     return attempts.send(renewAttemptLabel(path, fenceOf(live))).catch(unlessStatus(404, 409, 415));
   }
 
-  /** A Work that is merely absent deletes nothing. */
+  /** Only a tombstone deletes. For a key with no Work, this removes at most what a late create brought back. */
   async #step(
     key: ObjectKey,
     step: Step,
@@ -195,7 +194,7 @@ export class Executor {
     const { version } = splitApiVersion(work.manifest.apiVersion);
     const target = await locate(discovery, step.ref, version);
     if ('outcome' in target) return target.outcome;
-    // An object that is only read bears no label to watch it by.
+    // A ReadOnly object has no hub label to select it by, so its whole namespace is watched.
     const selection =
       work.options.strategy === 'ReadOnly'
         ? { namespace: step.ref.namespace }

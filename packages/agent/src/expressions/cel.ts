@@ -1,9 +1,9 @@
 import { celEnv, isCelError, parse, plan, type CelInput } from '@bufbuild/cel';
 
-/** `undecided`: the expression reads what the object lacks. Only plain values are given; any other is null. */
+/** `undecided` means that the expression reads a missing field. A value other than a boolean or string becomes null. */
 export type CelResult = { value: boolean | string | null } | { undecided: string };
 
-/** CEL tells whole numbers from others, and takes them as bigints. */
+/** CEL distinguishes integers from doubles, and takes integers as bigints. */
 function toCel(value: unknown): CelInput {
   if (typeof value === 'number') return Number.isInteger(value) ? BigInt(value) : value;
   if (typeof value === 'string' || typeof value === 'boolean' || typeof value === 'bigint') return value;
@@ -14,7 +14,7 @@ function toCel(value: unknown): CelInput {
 
 const mostPrograms = 500;
 
-/** Parsing takes far longer than evaluating. */
+/** Parsed expressions are cached, since parsing takes far longer than evaluating. */
 const programs = new Map<string, ReturnType<typeof plan>>();
 
 function programOf(expression: string): ReturnType<typeof plan> {

@@ -26,7 +26,7 @@ async function celProblem(expression: string, field: unknown): Promise<string | 
     : undefined;
 }
 
-/** Tries out the expressions in an ApplyPolicy or a HealthRule. */
+/** Validates the expressions of an ApplyPolicy or a HealthRule by running them on a sample object. */
 export async function expressionProblems(policy: Json): Promise<Problem[]> {
   const ofJq = listAt(policy, 'spec', 'ignoreDifferences').flatMap((rule, ruleIndex) =>
     listAt(rule, 'jqPathExpressions').map((_, index): FieldPath => [
@@ -48,7 +48,7 @@ export async function expressionProblems(policy: Json): Promise<Problem[]> {
       },
     );
     if (message) problems.push({ path, message });
-    // Each more of these would take another second, in which no other expression runs.
+    // Each further slow expression would block the worker thread for another second.
     if (message?.endsWith(tooSlow)) break;
   }
   return problems;

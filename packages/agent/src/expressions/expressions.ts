@@ -8,10 +8,10 @@ import { RecentTimeouts } from './recent-timeouts.ts';
 export type Task =
   { language: 'jq'; expression: string; json: string } | { language: 'CEL'; expression: string; object: object };
 
-/** `undecided`: a CEL expression that reads what the object lacks. */
+/** `undecided` means that a CEL expression reads a missing field. */
 export type Reply = { value: unknown } | { undecided: string } | { error: string };
 
-/** A user's expression that cannot be evaluated. The message names it, and quotes no object. */
+/** A user's expression failed. The message names the expression, and quotes nothing from the object. */
 export class ExpressionError extends Error {
   constructor(
     { language, expression }: Task,
@@ -47,7 +47,7 @@ async function runInWorker(task: Task, objectId: string): Promise<Reply> {
   try {
     const running = await (worker ??= startWorker());
     running.postMessage(task);
-    // A reply that came while this thread was busy is read before the time counts as up.
+    // setImmediate lets a reply that arrived while this thread was busy be read before the timeout fires.
     timer = setTimeout(() => setImmediate(() => signal.abort()), limitMs);
     const [reply]: Reply[] = await once(running, 'message', { signal: signal.signal });
     return reply ?? { error: 'it gave no answer' };
@@ -75,7 +75,6 @@ async function perform(task: Task, object: JsonObject): Promise<Exclude<Reply, {
 
 const pathsSchema = z.object({ value: z.array(z.array(z.union([z.string(), z.int()]))) });
 
-/** The paths in an object that a jq expression picks out. */
 export async function jqPaths(expression: string, object: JsonObject): Promise<FieldPath[]> {
   const task = { language: 'jq', expression, json: stringifyJson(object) } as const;
   const paths = pathsSchema.safeParse(await perform(task, object));
@@ -83,7 +82,7 @@ export async function jqPaths(expression: string, object: JsonObject): Promise<F
   return paths.data.value;
 }
 
-/** Whether a CEL expression holds of an object or, if it reads what the object lacks, why that cannot be said. */
+/** Evaluates a CEL condition on an object. `undecided` says which missing field prevented an answer. */
 export async function celVerdict(expression: string, object: JsonObject): Promise<boolean | { undecided: string }> {
   const task = { language: 'CEL', expression, object } as const;
   const reply = await perform(task, object);
@@ -92,7 +91,6 @@ export async function celVerdict(expression: string, object: JsonObject): Promis
   return reply.value;
 }
 
-/** The text that a CEL expression gives for an object, or why it gives none. */
 export async function celText(expression: string, object: JsonObject): Promise<string | { undecided: string }> {
   const reply = await perform({ language: 'CEL', expression, object }, object);
   if ('undecided' in reply) return reply;

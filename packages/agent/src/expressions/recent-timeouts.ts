@@ -2,8 +2,8 @@ const keptForMs = 8000;
 const mostObjects = 3;
 
 /**
- * The evaluations that lately ran out of time. One object's overrun says nothing of the next object. After several, the
- * expression is at fault, and trying it on every object would hold up all other expressions for a second each.
+ * The evaluations that timed out recently. A timeout blocks the expression for that object only. After timeouts on
+ * several objects it is blocked for all, since each further try would stall every other expression for a second.
  */
 export class RecentTimeouts {
   #recent: { expression: string; objectId: string; at: number }[] = [];

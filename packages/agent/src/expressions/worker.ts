@@ -1,4 +1,4 @@
-/** The thread in which users' expressions run, so that one which does not end can be ended. */
+/** The worker thread that runs users' expressions, so that one which never ends can be terminated. */
 import { parentPort } from 'node:worker_threads';
 import { loadJq } from 'jq-wasm';
 import { evaluateCel } from './cel.ts';
@@ -7,7 +7,7 @@ import type { Reply, Task } from './expressions.ts';
 const jq = await loadJq();
 
 function findPaths(expression: string, json: string): Reply {
-  // A field that one object lacks is no error: there is nothing to ignore in it.
+  // A path that this object lacks is not an error: there is just nothing to ignore.
   const isNoPath = 'select(strings | startswith("Invalid path")) | error';
   const { stdout, stderr, exitCode } = jq.raw(json, `[try path(${expression}\n) catch (${isNoPath})]`, ['-c']);
   if (exitCode === 0) return { value: JSON.parse(stdout) };

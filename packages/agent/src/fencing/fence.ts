@@ -1,11 +1,11 @@
 /**
- * The preconditions by which a member refuses a stale write. There are two forms.
+ * The preconditions that make a member refuse a stale write. There are two forms.
  *
- * By version: the write names the object's UID and resource version. It is tried first.
+ * By version, tried first: the write names the object's UID and resourceVersion.
  *
- * By mark: for an object whose status is written faster than a round trip, so that its version is always stale. The
- * mark is the label `flotilla.dev/attempt`. Once an object has one, each write gives it a new random value, so an
- * unchanged mark proves that this hub has not written since.
+ * By label: for an object whose status is written faster than a round trip, so that its version is always stale. Once
+ * an object has the label `flotilla.dev/attempt`, each write gives the label a new random value. An unchanged label
+ * therefore proves that this hub has not written since.
  */
 import { isBuiltInGroup, isKind, kinds, mapAt, memberLabels, mergePatch, splitApiVersion } from '@flotilla/core';
 import { groupKindOf, markedObjectAnnotation, stringAt, valueAt, type JsonObject } from '@flotilla/core';
@@ -15,7 +15,7 @@ import { labelOf, nameOf, uidOf, versionOf, withMetadata } from '../member/metad
 import { fieldManager } from '../member/ownership.ts';
 import { isUnchanged, patchBetween, put } from './json-patch.ts';
 
-/** The object as last seen. The member refuses a write if that is no longer how it stands. */
+/** The object as last seen. The member refuses a write if the object has changed since. */
 export interface Fence {
   uid: string;
   resourceVersion: string;
@@ -24,7 +24,7 @@ export interface Fence {
 
 /** A write that is fenced by version. */
 export interface FencedRequest extends Request {
-  /** The same write, fenced by mark. Nothing if it has no such form. */
+  /** The same write, fenced by the attempt label. Returns undefined if the write has no such form. */
   byLabel?: (isDryRun: boolean) => Request | undefined;
 }
 
@@ -39,7 +39,7 @@ export const attemptLabelOf = (live: JsonObject) => labelOf(live, memberLabels.a
 
 const collectionOf = (path: string) => path.slice(0, path.lastIndexOf('/'));
 
-/** Gives the object's mark a new value, unless it has none, or the write already changes or removes it. */
+/** Gives the attempt label a new value, unless the object has no such label or the write already changes it. */
 function withNewAttemptLabel(body: JsonObject, { seen }: Fence): JsonObject {
   const [label, sent] = [attemptLabelOf(seen), valueAt(body, ...attemptLabelPath)];
   if (label === undefined || (sent !== undefined && sent !== label)) return body;
@@ -50,20 +50,20 @@ function atVersion(body: JsonObject, fence: Fence): JsonObject {
   return withMetadata(withNewAttemptLabel(body, fence), { uid: fence.uid, resourceVersion: fence.resourceVersion });
 }
 
-/** A JSON Patch that fails unless the object is the same one, with the same marks. */
+/** A JSON Patch that fails unless the object still has the same UID, hub marks and attempt label. */
 function patchByLabel(path: string, { seen }: Fence, operations: JsonObject[]): Request {
   const identity = [
     ['metadata', 'uid'],
     ['metadata', 'annotations', markedObjectAnnotation],
     ...Object.values(memberLabels).map((label) => ['metadata', 'labels', label]),
   ];
-  // A test within a map that is absent would fail.
+  // A test inside a missing map would fail, so the map's absence is tested instead.
   const tested = identity.map((field) => (valueAt(seen, ...field.slice(0, -1)) ? field : field.slice(0, -1)));
   const tests = tested.map((field) => isUnchanged(seen, field));
   return { method: 'PATCH', path, query, operations: [...tests, ...operations] };
 }
 
-/** An apply to a built-in kind refuses unknown fields anyway, and asking for that has the member parse it twice. */
+/** An apply to a built-in kind refuses unknown fields anyway, and Strict would make the member parse the body twice. */
 function validationOfApply(body: JsonObject): string {
   return isBuiltInGroup(splitApiVersion(stringAt(body, 'apiVersion') ?? '').group) ? 'Ignore' : 'Strict';
 }
@@ -80,20 +80,20 @@ function apply(path: string, body: JsonObject): Request {
 
 /**
  * Creates, or gets a 409 if the object exists: the member ignores the version for a new object, and no live object has
- * version 1. It is an apply because fields created by POST would outlast their removal from later applies.
+ * version 1. This is an apply because later applies could not remove fields that a POST created.
  */
 export function fencedCreate(path: string, body: JsonObject): Request {
   return apply(path, withMetadata(body, { resourceVersion: '1' }));
 }
 
-/** Creates where the member takes no apply, or gets a 409 if the object exists. */
+/** Creates on a member that refuses server-side apply. Gets a 409 if the object exists. */
 export function fencedPost(path: string, body: JsonObject): Request {
   return { method: 'POST', path: collectionOf(path), query, body };
 }
 
 /**
- * Gets a 409 if the object has changed, gone or been replaced since the fence was taken.
- * @param merged The object as an apply is to leave it. Without it, an apply has no form by mark.
+ * Gets a 409 if the object has been changed, deleted or replaced since the fence was taken.
+ * @param merged The object as an apply would leave it. Without this, an apply cannot be fenced by label.
  */
 export function fencedPatch(
   path: string,
@@ -116,14 +116,14 @@ export function fencedReplace(path: string, body: JsonObject, fence: Fence): Fen
   return { method: 'PUT', path, query, body: fenced, byLabel };
 }
 
-/** Gives an object of this hub's a new mark, which shuts out every write to it that is still on its way. */
+/** Sets a new attempt label on one of this hub's objects, which fences off every write to it that is still in flight. */
 export function renewAttemptLabel(path: string, fence: Fence): Request {
   return patchByLabel(path, fence, [put(attemptLabelPath, uuid())]);
 }
 
 /**
- * A delete's own preconditions are only the UID and the version. So by mark, it is a delete of the collection that
- * selects the object by name and mark. The UID keeps it off every other object, even if a proxy drops the selectors.
+ * A delete's preconditions can name only the UID and version. So the form by label is a `deletecollection` that selects
+ * by name and attempt label. The UID precondition protects every other object, even if a proxy drops the selectors.
  */
 export function fencedDelete(path: string, { uid, resourceVersion, seen }: Fence): FencedRequest {
   // Background propagation is spelled out because a Job's default is to orphan its pods.
@@ -141,7 +141,7 @@ export function fencedDelete(path: string, { uid, resourceVersion, seen }: Fence
   return { method: 'DELETE', path, body: options({ uid, resourceVersion }), byLabel };
 }
 
-/** Namespaces cannot be deleted as a collection, and CRDs that are would skip the cleaning up of their resources. */
+/** Namespaces have no `deletecollection`, and for CRDs it would skip the cleanup of their custom resources. */
 function isDeletedOnlyByName(live: JsonObject): boolean {
   const kind = groupKindOf({ apiVersion: stringAt(live, 'apiVersion') ?? '', kind: stringAt(live, 'kind') ?? '' });
   return isKind(kind, kinds.namespace) || isKind(kind, kinds.crd);

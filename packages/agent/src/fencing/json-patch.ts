@@ -2,13 +2,13 @@ import { escapePointerStep, isJsonObject, mapAt, sameJson, valueAt, type Json, t
 
 type Path = readonly string[];
 
-/** Status is other writers', and the rest never changes or is compared field by field. */
+/** Not content: the status belongs to other writers, metadata is compared field by field, and the others never change. */
 const notContent = ['apiVersion', 'kind', 'metadata', 'status'];
 
 const pointerTo = (path: Path) => path.map((step) => `/${escapePointerStep(step)}`).join('');
 const keysOf = (...maps: JsonObject[]) => [...new Set(maps.flatMap(Object.keys))];
 
-/** Fails the patch unless the field is as in `seen`. Kubernetes takes a test for null to mean "is absent". */
+/** A `test` that the field is as in `seen`. Kubernetes takes a test for null to mean "is absent". */
 export function isUnchanged(seen: JsonObject, path: Path): JsonObject {
   return { op: 'test', path: pointerTo(path), value: valueAt(seen, ...path) ?? null };
 }
@@ -26,15 +26,15 @@ function changedPaths(before: JsonObject, after: JsonObject, path: Path): Path[]
 }
 
 /**
- * The JSON Patch that makes `after` of `before`. It fails if the object's content, such as `spec` or `data`, is no
- * longer as in `before`, or a field of its metadata that the patch changes. It neither tests nor writes the status.
+ * The JSON Patch from `before` to `after`. The patch fails if the object's content (such as `spec` or `data`), or a
+ * metadata field that the patch changes, no longer equals `before`. It neither tests nor writes the status.
  */
 export function patchBetween(before: JsonObject, after: JsonObject): JsonObject[] {
   const content = keysOf(before, after).filter((key) => !notContent.includes(key));
   const metadata = keysOf(mapAt(before, 'metadata'), mapAt(after, 'metadata'))
     .filter((key) => key !== 'managedFields')
     .flatMap((key) => changedPaths(before, after, ['metadata', key]));
-  // Status writes change the list of managers, so it cannot be tested. A write that leaves it out keeps it.
+  // Status writes change `managedFields`, so it cannot be tested. A write that omits the field keeps it.
   const managers = valueAt(after, 'metadata', 'managedFields')
     ? changedPaths(before, after, ['metadata', 'managedFields'])
     : [];

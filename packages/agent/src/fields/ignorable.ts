@@ -1,6 +1,6 @@
 import type { KeyedPath } from '@flotilla/core';
 
-/** The path is, or holds, an object's API version, kind, name or namespace. */
+/** Whether the path is, or contains, an object's API version, kind, name or namespace. */
 export function isIdentity([first, second]: KeyedPath): boolean {
   if (first === 'metadata') return second === undefined || second === 'name' || second === 'namespace';
   return first === undefined || first === 'apiVersion' || first === 'kind';

@@ -5,7 +5,7 @@ export function schemaAt(schema: Schema, path: KeyedPath): Schema {
   return path.reduce((parent, step) => (typeof step === 'string' ? parent.field(step) : parent.item), schema);
 }
 
-/** The path with positions in place of keys. Its last field may be absent; undefined if anything before that is. */
+/** Turns a path by list keys into a path by indexes. Undefined if anything but the last field is missing. */
 export function locateIn(root: Json | undefined, [step, ...rest]: KeyedPath, schema: Schema): FieldPath | undefined {
   if (step === undefined) return [];
   if (typeof step === 'string' ? !isJsonObject(root) : !Array.isArray(root)) return undefined;

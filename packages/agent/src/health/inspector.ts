@@ -26,7 +26,7 @@ import { judgePendingClaim } from './volume-claims.ts';
 
 const cel = { verdict: celVerdict, text: celText };
 
-/** So that a long message of the controller's leaves room for the pod. */
+/** A controller's message is cut to this length, to leave space for the pod's. */
 const longestControllerMessage = 200;
 
 export interface InspectionRequest {
@@ -45,7 +45,7 @@ export interface Inspection extends Verdict, TimedHealth {
   history?: StatusHistory;
 }
 
-/** Gives the health of one member's objects: the verdict of the rules, seen in the light of time, pods and storage. */
+/** Assesses the health of one member's objects: the rules' verdict, adjusted for stale status, pods and storage. */
 export class Inspector {
   readonly #missingStatus: MissingStatus;
 
@@ -78,12 +78,12 @@ export class Inspector {
       ...timed,
       health: reason ? { ...timed.health, reason } : timed.health,
       source,
-      // A Job's verdict outlasts its pods.
+      // A Job's pods may be deleted while its verdict still needs their message.
       history: { ...history, pod: pod?.isFault ? pod.text : isKind(kind, kinds.job) ? history.pod : undefined },
     };
   }
 
-  /** For a key whose object is gone, or is no longer looked at. */
+  /** Stops watching pods for a key whose object is gone, healthy or no longer assessed. */
   forget(key: ObjectKey): void {
     this.pods.forget(key, refOfKey(key).namespace);
   }
@@ -106,7 +106,7 @@ export class Inspector {
     return updateHistory(last, live, health === notYetObserved ? await ignoringGeneration(live) : health, now);
   }
 
-  /** @param last What was last said of a faulty pod. */
+  /** @param last The last message about a failing pod. */
   async #explainByPod({ key, kind, live }: InspectionRequest, health: Health, last: string | undefined) {
     const namespace = namespaceOf(live);
     const isUnhealthy = health.status !== 'Healthy' && hasContent(live.status) && !staleness(kind, live);
@@ -117,14 +117,14 @@ export class Inspector {
     }
 
     let pod = explainByPod(kind, live, selector, await this.pods.follow(key, namespace, selector));
-    // A rollout quotes the first final verdict that it sees.
+    // A rollout quotes the first final verdict that it sees, so that verdict must already name the pod.
     if (health.final && !pod?.isFault) {
       const isJob = isKind(kind, kinds.job);
       if (last && isJob) return { text: last, isFault: true };
       const present = await this.pods.read(namespace).catch(() => []);
       pod = explainByPod(kind, live, selector, [...present, ...(isJob ? this.pods.lastFault(key, namespace) : [])]);
     }
-    // Between two tries at a pull, an older kubelet leaves out the cause.
+    // Between two image pulls an older kubelet omits the cause, so the longer message is kept.
     return pod && last?.startsWith(`${pod.text}: `) ? { ...pod, text: last } : pod;
   }
 }

@@ -9,12 +9,11 @@ export interface Verdict {
 }
 
 export interface Cel {
-  /** Whether the expression holds or, if it reads what the object lacks, why that cannot be said. */
   verdict(expression: string, object: JsonObject): Promise<boolean | { undecided: string }>;
   text(expression: string, object: JsonObject): Promise<string | { undecided: string }>;
 }
 
-/** All that has a say in one object's health, besides the built-in rules and the conventions. */
+/** The rules that can decide an object's health, besides the built-in rules and the status conventions. */
 export interface Rules {
   policy: Pick<ApplyRules, 'healthyWhen' | 'failedWhen'>;
   ofHub: readonly NamedHealthRule[];
@@ -23,7 +22,7 @@ export interface Rules {
 
 export type Expressions = Omit<HealthRuleSpec, 'group' | 'kind'>;
 
-/** Judges one object as it is, with no memory of how it was. */
+/** Judges one object by its current state alone. */
 class Judge {
   constructor(
     private readonly kind: GroupKind,
@@ -57,7 +56,7 @@ class Judge {
     };
   }
 
-  /** The rule decides whether it is healthy. The conventions, where they agree, tell why, and whether it is Degraded. */
+  /** The rule decides healthy or not. If the conventions agree, they supply the reason and any Degraded status. */
   async #byShippedRule(rule: HealthRuleSpec | undefined, byDefault: Verdict): Promise<Verdict> {
     const health = rule && (await this.#evaluate(rule));
     if (!health) return byDefault;
@@ -71,8 +70,8 @@ class Judge {
   }
 
   /**
-   * Nothing if the expressions leave it open: there is no `healthyWhen`, and `failedWhen` does not hold.
-   * @param usual If this rests, so does a Healthy verdict, since no expression makes old pods new.
+   * Undefined if the expressions do not decide: there is no `healthyWhen`, and `failedWhen` is not true.
+   * @param byDefault If this is `resting`, a Healthy verdict is too, since no expression makes old pods new.
    */
   async #evaluate({ healthyWhen, failedWhen }: Expressions, byDefault?: Health): Promise<Health | undefined> {
     if (failedWhen && (await this.cel.verdict(failedWhen, this.live)) === true) return failed(`${failedWhen} holds`);
@@ -80,7 +79,7 @@ class Judge {
     const verdict = await this.cel.verdict(healthyWhen, this.live);
     if (verdict === true) return byDefault?.resting ? byDefault : healthy(`${healthyWhen} holds`);
     if (verdict === false) return progressing(`${healthyWhen} does not hold`);
-    // CEL's words may quote a value that only the member has, which no scrubbing would know.
+    // CEL's error may quote a Secret value that only the member has, which scrubbing would not recognize.
     const detail = isKind(this.kind, kinds.secret) ? '' : ` (${verdict.undecided})`;
     return progressing(`${healthyWhen} does not hold yet${detail}`);
   }
@@ -91,7 +90,7 @@ class Judge {
   }
 }
 
-/** An ApplyPolicy comes first, then a HealthRule, then a shipped or built-in rule, then the conventions. */
+/** Precedence: an ApplyPolicy, then a HealthRule, then a shipped or built-in rule, then the status conventions. */
 export function judge(kind: GroupKind, live: JsonObject, rules: Rules, cel: Cel): Promise<Verdict> {
   return new Judge(kind, live, cel).by(rules);
 }

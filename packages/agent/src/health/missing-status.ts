@@ -16,14 +16,14 @@ import { unlessForbidden } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { graceMs, type TimedHealth } from './stale-status.ts';
 
-/** An object this old has had its grace, even if no agent remembers that. It leaves room for clocks that differ. */
+/** An object this old has had its grace period, even if no agent saw it. The margin allows for clock skew. */
 const longAgoMs = 600_000;
 const sampleTtlMs = 5000;
 const sampleSize = '100';
 
 const unreported = 'Its controller has reported nothing yet';
 
-/** Whether a custom resource, whose status tells nothing of its health, is of a kind whose status should. */
+/** Whether a custom resource has no useful status yet, although its kind is expected to report one. */
 export function awaitsStatus(live: JsonObject, schema: Schema): boolean {
   if (schema.isTyped) return false;
   const hasConditions = schema.field('status').hasField('conditions') || valueAt(live, 'status', 'conditions');
@@ -31,13 +31,13 @@ export function awaitsStatus(live: JsonObject, schema: Schema): boolean {
   return schema.hasStatus && !hasContent(live.status);
 }
 
-/** Tells an operator that is slow from one that never writes a status. */
+/** Distinguishes a slow operator from one that never writes a status. */
 export class MissingStatus {
   readonly #samples = new Map<string, { isReported: Promise<boolean>; until: number }>();
 
   constructor(private readonly member: Member) {}
 
-  /** `exists` once the grace is over, unless other objects of the kind show that a status is to come. */
+  /** Presumes the object healthy after the grace period, unless other objects of its kind show that a status will come. */
   async judge(kind: KindInfo, live: JsonObject, history: StatusHistory, now: number): Promise<TimedHealth> {
     const isOld = now - Date.parse(stringAt(live, 'metadata', 'creationTimestamp') ?? '') > longAgoMs;
     const leftMs = isOld ? 0 : history.firstSeenAt + graceMs - now;

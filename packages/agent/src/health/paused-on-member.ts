@@ -3,8 +3,9 @@ import type { GroupKind, JsonObject } from '@flotilla/core';
 import type { Verdict } from './judge.ts';
 
 /**
- * A Job that a queue holds back has not run, and an operator that was paused on the member has not seen the template.
- * Neither is drift, since the template does not set the field. Other workloads show by their pods what they run.
+ * Turns Healthy into Progressing for a Job or custom resource that was paused on the member and not by its template: a
+ * queued Job has not run, and a paused operator has not seen the template. The pause is not drift, since the template
+ * does not set the field. Other workloads are exempt, as their pods show what they run.
  */
 export function discountPauseOnMember(
   kind: GroupKind,

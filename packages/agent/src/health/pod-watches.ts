@@ -7,7 +7,7 @@ import { ListWatch, type Collection } from '../watching/list-watch.ts';
 import { unreadyPod, type UnreadyPod } from './unready-pods.ts';
 
 const firstListTimeoutMs = 2000;
-/** The pods of one workload change together, and one look serves for all. */
+/** A workload's pods change together, so their changes are gathered into one reconcile. */
 const debounceMs = 300;
 const retryRefusedMs = 60_000;
 
@@ -30,11 +30,11 @@ async function unreadyAmong(pages: AsyncIterable<JsonObject>): Promise<Map<strin
 /** The pods of one namespace that are not ready. */
 class NamespaceWatch {
   readonly selectors = new Map<ObjectKey, LabelSelector>();
-  /** The latest faulty pod of each key, which may be gone by now. */
+  /** The latest failing pod of each workload. The pod may be gone by now. */
   readonly lastFaults = new Map<ObjectKey, UnreadyPod>();
   readonly started: Promise<unknown>;
   pods = new Map<string, UnreadyPod>();
-  /** When the member refused the watch for a missing right, which ended it. */
+  /** When a missing right ended the watch. */
   refusedAt = Infinity;
   readonly #watch: ListWatch;
 
@@ -83,8 +83,8 @@ class NamespaceWatch {
 }
 
 /**
- * Watches a namespace's pods for as long as a workload in it is not healthy. Its workloads share the watch, since a
- * large change would otherwise take a connection for each.
+ * Watches a namespace's pods while any workload in it is unhealthy. The workloads share one watch, since a large change
+ * would otherwise open a connection for each.
  */
 export class PodWatches {
   readonly #byNamespace = new Map<string, NamespaceWatch>();
@@ -97,7 +97,7 @@ export class PodWatches {
     private readonly onChange: (keys: ObjectKey[]) => void,
   ) {}
 
-  /** The namespace's troubled pods. From now on, a change to one that the selector picks is told under the key. */
+  /** Returns the namespace's unready pods. From now on, a change to a pod that the selector matches queues the key. */
   async follow(key: ObjectKey, namespace: string, selector: LabelSelector): Promise<UnreadyPod[]> {
     if (this.#isStopped) return [];
     const known = this.#byNamespace.get(namespace);
@@ -107,7 +107,7 @@ export class PodWatches {
     return [...watch.pods.values()];
   }
 
-  /** The same by a read, which cannot be behind what a controller has acted on, as a watch can. */
+  /** Lists the unready pods. Unlike the watch, a list cannot lag behind what a controller has acted on. */
   async read(namespace: string): Promise<UnreadyPod[]> {
     const pods = await unreadyAmong(listPages(this.connection, podsIn(namespace)));
     return [...pods.values()];

@@ -1,15 +1,15 @@
 import type { HealthRuleSpec } from '@flotilla/core';
 import type { Expressions } from './judge.ts';
 
-/*
- * Rules for the popular kinds that the conventions do not read well enough. Each follows its operator's API types.
- * `failedWhen` ends a wait and a rollout, so it is only for what the operator will not try again.
+/**
+ * Rules for popular kinds that the status conventions judge badly. Each follows its operator's API types. `failedWhen`
+ * ends a wait and a rollout, so it is only for failures that the operator will not retry.
  */
 
 const each = (group: string, kinds: string[], expressions: Expressions): HealthRuleSpec[] =>
   kinds.map((kind) => ({ group, kind, ...expressions }));
 
-/** Of a condition `c`. */
+/** CEL: the condition `c` is about the current generation. */
 const isCurrent = '(!has(c.observedGeneration) || c.observedGeneration >= metadata.generation)';
 
 const condition = (type: string, status: string, more = 'true') =>
@@ -21,7 +21,7 @@ const istio: Expressions = {
     (!has(status.validationMessages) || !status.validationMessages.exists(m, has(m.level) && m.level in ["ERROR", 3]))`,
 };
 
-/** Gloo writes its state as a word or as a number, and for each of its installations or once. */
+/** Gloo writes its state as a word or a number, either once or for each of its installations. */
 const gloo: Expressions = {
   healthyWhen: `has(status.statuses)
     ? size(status.statuses) > 0 && status.statuses.all(name, status.statuses[name].state in ["Accepted", 1])
@@ -69,7 +69,7 @@ export const shippedRules: readonly HealthRuleSpec[] = [
       (!has(spec.job) || status.jobStatus.state in ["RUNNING", "FINISHED"])`,
   },
   ...each('gateway.networking.k8s.io', ['HTTPRoute', 'GRPCRoute', 'TLSRoute', 'TCPRoute', 'UDPRoute'], {
-    // A route that no controller has taken up serves nothing, however long it waits.
+    // A route that no controller has accepted serves nothing, however long it waits.
     healthyWhen: `status.parents.exists(p, p.conditions.exists(c, c.type == "Accepted" && ${isCurrent})) &&
       status.parents.all(p, p.conditions.all(c, !${isCurrent} ||
         (c.type in ["Accepted", "ResolvedRefs", "Programmed"] ? c.status == "True" :
@@ -87,7 +87,7 @@ export const shippedRules: readonly HealthRuleSpec[] = [
     healthyWhen: 'status.stage == "complete" && status.stageStatus == "success"',
   },
   ...each('monitoring.coreos.com', ['ServiceMonitor', 'PodMonitor', 'Probe', 'PrometheusRule', 'ScrapeConfig'], {
-    // These get a status only behind a feature gate.
+    // These kinds get a status only behind a feature gate.
     healthyWhen: `!has(status.bindings) ||
       status.bindings.all(b, !has(b.conditions) || b.conditions.all(c, c.type != "Accepted" || c.status == "True"))`,
   }),
@@ -111,7 +111,7 @@ export const shippedRules: readonly HealthRuleSpec[] = [
   {
     group: 'source.toolkit.fluxcd.io',
     kind: 'HelmRepository',
-    // One of the type oci is only data, which nothing reconciles.
+    // A repository of type oci is only data, which no controller reconciles.
     healthyWhen: `(has(spec.type) && spec.type == "oci") || ${condition('Ready', 'True')}`,
   },
   { group: 'telemetry.istio.io', kind: 'Telemetry', ...istio },

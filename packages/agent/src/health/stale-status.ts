@@ -2,10 +2,10 @@ import { generationOf, hasContent, isBuiltInGroup, numberAt, progressing, string
 import type { GroupKind, Health, JsonObject } from '@flotilla/core';
 import type { StatusHistory } from '@flotilla/store';
 
-/** How long an operator has to answer a new or changed object, before its silence is taken for its answer. */
+/** How long an operator has to write a status for a new or changed object, before the status is taken as it is. */
 export const graceMs = 15_000;
 
-/** An operator may note a new spec in its status first, and take back its `Ready` only in its next write. */
+/** An operator may acknowledge a new spec in one status write, and withdraw `Ready` only in the next. */
 const settleMs = 5000;
 
 export interface TimedHealth {
@@ -14,12 +14,12 @@ export interface TimedHealth {
   requeueAfterMs?: number;
 }
 
-/** No change brings these back once they have failed. */
+/** No change to the spec revives these kinds once they have failed. */
 const runsOnce = ['Job.batch', 'Pod.'];
 
 /**
- * Keeps what a status still says from before the latest change from counting for that change. A controller may copy an
- * old condition into a status with the new `observedGeneration`, and many write no generation at all.
+ * Keeps a status from before the latest spec change from counting for that change. A controller may copy an old
+ * condition into a status with the new `observedGeneration`, and many write no generation at all.
  */
 export function discountStaleStatus(
   { group, kind }: GroupKind,
@@ -34,7 +34,7 @@ export function discountStaleStatus(
       : { health: after };
 
   if (health.status === 'Degraded' && hasOldTrouble && !runsOnce.includes(`${kind}.${group}`)) {
-    // A controller that still finds its deadline missed does not write that again.
+    // A controller does not rewrite a missed progress deadline, so the new spec gets a whole deadline of its own.
     const deadlineSeconds = health.final ? numberAt(live, 'spec', 'progressDeadlineSeconds') : undefined;
     const after: Health = hasOldStatus ? { status: 'Degraded', reason: health.reason } : health;
     const reason = 'Its controller has given no verdict on the latest change yet';

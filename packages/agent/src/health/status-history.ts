@@ -5,10 +5,10 @@ import { uidOf } from '../member/metadata.ts';
 
 const digest = (value: Json | undefined) => hash('sha1', stringifyJson(value ?? null), 'base64').slice(0, 12);
 
-/** A status in which only times have moved on, as by a heartbeat, is no answer to a change. */
+/** A status in which only timestamps changed, as by a heartbeat, is not a response to a spec change. */
 const withoutTimes = (status: Json = null) => stringifyJson(status).replace(/"\d{4}-\d\d-\d\dT[\d:.+Z-]+"/g, '');
 
-/** These carry the times by which one failure is told from the next with the same words. */
+/** The timestamps of these conditions distinguish two failures with the same message. */
 const failureConditions = ['Progressing', 'Stalled', 'Failed'];
 
 function troubleIn(live: JsonObject, { status, reason }: Health): string | undefined {
@@ -19,7 +19,7 @@ function troubleIn(live: JsonObject, { status, reason }: Health): string | undef
 }
 
 /**
- * What to remember after seeing the object so. It notes what the status still has from before the spec last changed.
+ * Updates an object's history, noting whether its status or failure dates from before the last spec change.
  * @param health What the status says, whichever generation it is about.
  */
 export function updateHistory(
@@ -30,7 +30,7 @@ export function updateHistory(
 ): StatusHistory {
   const seen = {
     uid: uidOf(live),
-    // Not the generation, which a write to the status also raises where the kind has no status subresource.
+    // The generation would not do: a status write also raises it if the kind has no status subresource.
     spec: digest(omit(live, ['apiVersion', 'metadata', 'status'])),
     status: digest(withoutTimes(live.status)),
     trouble: troubleIn(live, health),

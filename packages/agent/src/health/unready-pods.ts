@@ -11,7 +11,6 @@ import {
 import type { GroupKind, Json, JsonObject, Labels, LabelSelector, NotReadyCause } from '@flotilla/core';
 import { annotationOf, labelsOf, nameOf } from '../member/metadata.ts';
 
-/** The little that is kept of a pod that is not ready. */
 export interface UnreadyPod extends NotReadyCause {
   name: string;
   labels: Labels;
@@ -28,7 +27,7 @@ const imagesOf = (podSpec: Json | undefined) =>
     .map((container) => stringAt(container, 'image'))
     .join(' ');
 
-/** Nothing for a pod that is well. */
+/** Undefined for a pod that is ready, or has no problem to report. */
 export function unreadyPod(pod: JsonObject): UnreadyPod | undefined {
   const trouble = notReadyCauseOf(pod);
   if (!trouble) return undefined;
@@ -45,14 +44,13 @@ export function unreadyPod(pod: JsonObject): UnreadyPod | undefined {
   };
 }
 
-/** Nothing unless the object is a workload. */
 export function podSelectorOf({ group, kind }: GroupKind, live: JsonObject): LabelSelector | undefined {
   return workloads.includes(`${kind}.${group}`)
     ? labelSelectorSchema.safeParse(valueAt(live, 'spec', 'selector')).data
     : undefined;
 }
 
-/** Selectors may overlap. A Deployment's ReplicaSets have its name, cut short if it is very long, and then a hash. */
+/** Selectors may overlap, so the owner counts. A ReplicaSet's name is its Deployment's, perhaps truncated, and a hash. */
 function isOwnedBy({ owner }: UnreadyPod, kind: string, name: string): boolean {
   if (!owner) return true;
   return kind === 'Deployment'
@@ -60,7 +58,7 @@ function isOwnedBy({ owner }: UnreadyPod, kind: string, name: string): boolean {
     : owner.kind === kind && owner.name === name;
 }
 
-/** Whether the pod is of the workload's present template, by what its controller marks it with. Nothing if that is unknown. */
+/** Whether the pod was made from the workload's current template. Undefined if its controller's marks do not say. */
 function isOfPresentTemplate({ owner, labels }: UnreadyPod, kind: string, live: JsonObject): boolean | undefined {
   const same = (mark: string | undefined, wanted: string | undefined) => (mark && wanted ? mark === wanted : undefined);
   if (kind === 'StatefulSet')
@@ -69,11 +67,11 @@ function isOfPresentTemplate({ owner, labels }: UnreadyPod, kind: string, live: 
     const generation = annotationOf(live, 'deprecated.daemonset.template.generation');
     return same(labels['pod-template-generation'], generation);
   }
-  // A Deployment names its new ReplicaSet nowhere else.
+  // Only this condition's message names a Deployment's new ReplicaSet.
   return same(owner?.name, /replica ?set "([^"]+)"/i.exec(conditionOf(live, 'Progressing')?.text ?? '')?.[1]);
 }
 
-/** The pod that best tells why a workload is not healthy. The same pods always give the same one. */
+/** Describes the pod that best explains why a workload is unhealthy. The same pods always give the same result. */
 export function explainByPod(
   { kind }: GroupKind,
   live: JsonObject,
@@ -87,21 +85,21 @@ export function explainByPod(
     .filter((pod) => matchesLabels(selector, pod.labels) && isOwnedBy(pod, kind, name))
     .map((pod) => {
       const isNew = isOfPresentTemplate(pod, kind, live);
-      // Any other workload has replaced a pod that has ended.
+      // Except in a Job, a failed pod has been replaced, so it ranks last.
       const marks = [isJob || !pod.hasEnded, isNew ?? pod.images === images, pod.isFault];
       return { pod, isOld: isNew === false, rank: marks.map(Number).join('') };
     })
     .sort(
       (a, b) =>
         compareText(b.rank, a.rank) ||
-        // A Job's latest try tells the most. Elsewhere the oldest pod is the one that stays.
+        // A Job's latest pod says the most. For other workloads the oldest pod is chosen, as it lasts longest.
         compareText(a.pod.createdAt, b.pod.createdAt) * (isJob ? -1 : 1) ||
         compareText(a.pod.name, b.pod.name),
     );
   const [first] = ranked;
   if (!first) return undefined;
   const { pod, isOld } = first;
-  // A StatefulSet that goes pod by pod waits for a broken pod to turn ready before it replaces that pod.
+  // An OrderedReady StatefulSet waits for a broken pod to become ready before it replaces that pod.
   const isStuck =
     isOld && pod.isFault && kind === 'StatefulSet' && stringAt(live, 'spec', 'podManagementPolicy') !== 'Parallel';
   const advice = isStuck ? ' (Kubernetes does not replace it; delete that pod)' : '';

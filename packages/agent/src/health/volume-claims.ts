@@ -6,7 +6,7 @@ import type { TimedHealth } from './stale-status.ts';
 const lateBinding = 'WaitForFirstConsumer';
 const recheckMs = { soonest: 2000, latest: 60_000 };
 
-/** The volume controller says so in an Event, which an account that may not read StorageClasses can often see. */
+/** The volume controller reports late binding in an Event, which is often readable when StorageClasses are not. */
 async function hasWaitEvent(connection: Requester, claim: JsonObject): Promise<true | undefined> {
   const query = { fieldSelector: `involvedObject.uid=${uidOf(claim)},reason=${lateBinding}`, limit: '1' };
   const path = `/api/v1/namespaces/${encodeURIComponent(namespaceOf(claim))}/events`;
@@ -14,7 +14,7 @@ async function hasWaitEvent(connection: Requester, claim: JsonObject): Promise<t
   return listAt(events, 'items').length > 0 || undefined;
 }
 
-/** Nothing if it cannot be told yet. */
+/** Whether the StorageClass is WaitForFirstConsumer. Undefined if that cannot be determined yet. */
 async function bindsLate(connection: Requester, claim: JsonObject, className: string): Promise<boolean | undefined> {
   try {
     const storageClass = await connection.get(
@@ -27,7 +27,7 @@ async function bindsLate(connection: Requester, claim: JsonObject, className: st
   }
 }
 
-/** A pending claim rests if its StorageClass binds it only for a pod, and no pod has asked for it yet. */
+/** A pending PersistentVolumeClaim is healthy and `resting` if its class is WaitForFirstConsumer and no pod uses it. */
 export async function judgePendingClaim(
   connection: Requester,
   claim: JsonObject,
@@ -43,7 +43,7 @@ export async function judgePendingClaim(
   if (isLate)
     return { health: resting(`The claim waits for its first consumer, as the StorageClass ${className} has it`) };
   if (isLate === false) return { health: pending };
-  // The class may come later, with no change to the claim.
+  // The StorageClass may be created later, which causes no watch event on the claim.
   const ageMs = now - Date.parse(stringAt(claim, 'metadata', 'creationTimestamp') ?? '') || 0;
   return { health: pending, requeueAfterMs: Math.min(Math.max(ageMs / 4, recheckMs.soonest), recheckMs.latest) };
 }

@@ -15,9 +15,10 @@ import { locateIn, schemaAt } from '../fields/locate.ts';
 import { otherManagerTypeOf } from './managers.ts';
 import { grantsPrivileges } from './privileges.ts';
 
-// The API treats a list without keys, a selector and an atomic map as one value with one owner. A platform that adds
-// to one takes all of it over, and so does Flotilla when it writes it back. So each addition is attributed when it is
-// first seen, and that is remembered.
+// The API server treats a list without keys, a selector or an atomic map as one value with one field manager. A
+// platform
+// that adds an item becomes the manager of the whole value, and so does Flotilla when it writes the value back. So each
+// addition is attributed when it is first seen, and the record keeps that attribution.
 
 export interface Versions {
   kind: GroupKind;
@@ -30,13 +31,13 @@ export interface Versions {
   schema: Schema;
 }
 
-/** A list item or a map entry that no manifest has. For an item, `within` ends in its position on the member. */
+/** A list item or map entry that no manifest has. For an item, `within` ends in its index on the member. */
 interface Extra {
   within: FieldPath;
   value: Json;
 }
 
-/** Whether the member's value has all of ours, with or without more. */
+/** Whether the member's value contains all of ours. */
 function contains(actual: Json | undefined, ours: Json | undefined, schema: Schema): boolean {
   if (ours === undefined || ours === null || equivalent(ours, actual, schema)) return true;
   if (Array.isArray(ours))
@@ -45,7 +46,7 @@ function contains(actual: Json | undefined, ours: Json | undefined, schema: Sche
   return Object.entries(ours).every(([key, value]) => contains(valueAt(actual, key), value, schema.field(key)));
 }
 
-/** The position in `actual` of one of our items, which the member may have given defaults. */
+/** The index in `actual` of one of our items, to which the member may have added defaults. */
 function positionOf(item: Json, actual: Json[], schema: Schema): number {
   const exact = actual.findIndex((other) => equivalent(item, other, schema));
   return exact === -1 ? actual.findIndex((other) => contains(other, item, schema)) : exact;
@@ -66,13 +67,13 @@ function extrasIn(actual: Json | undefined, ours: (Json | undefined)[], schema: 
   return actual === undefined || ours.some((version) => version !== undefined) ? [] : [{ within, value: actual }];
 }
 
-/** The same wherever in its list an item stands. */
+/** The digest does not depend on an item's index in its list. */
 function digestOf({ within, value }: Extra): string {
   const keys = within.filter((step) => typeof step === 'string');
   return hash('sha1', stringifyJson([keys, withSortedKeys(value) ?? null]), 'base64');
 }
 
-/** A copy with the value put at the path. A final position inserts it there. */
+/** A copy with the value put at the path. If the path ends in an index, the value is inserted there. */
 function inserted(root: Json | undefined, [step, ...rest]: FieldPath, value: Json): Json {
   if (step === undefined) return value;
   if (typeof step === 'string')
@@ -81,14 +82,14 @@ function inserted(root: Json | undefined, [step, ...rest]: FieldPath, value: Jso
   return rest.length === 0 ? list.toSpliced(step, 0, value) : list.with(step, inserted(list[step], rest, value));
 }
 
-/** Platforms are known to extend these, so there an addition stays unless a person is known to have made it. */
+/** Platforms are known to extend these fields, so an addition stays unless a person is known to have made it. */
 function isExtensionPoint(kind: GroupKind, path: KeyedPath): boolean {
   if (isKind(kind, kinds.serviceAccount)) return path[0] === 'imagePullSecrets' || path[0] === 'secrets';
   const isSelector = path.at(-1) === 'namespaceSelector' || path.at(-1) === 'objectSelector';
   return kind.group === 'admissionregistration.k8s.io' && isSelector;
 }
 
-/** One value that is compared whole, in each version of the object. */
+/** One atomic value, as it appears in the manifests and in the live object. */
 class AtomicValue {
   readonly #schema;
 
@@ -109,18 +110,18 @@ class AtomicValue {
     const actual = this.#in(live);
     const { listKeys } = this.#schema;
     const hasParts = typeof this.path.at(-1) === 'string' && typeof actual === 'object';
-    // Part of a dropped struct may not be able to stand alone.
+    // If the template drops a struct, the added part may be invalid on its own.
     const isDropped = this.#in(manifest) === undefined && !Array.isArray(actual) && !isExtensionPoint(kind, this.path);
     if (!hasParts || isDropped || (listKeys && listKeys !== 'atomic') || grantsPrivileges(kind, this.path)) return [];
     const ours = [manifest, ...earlier].map((version) => this.#in(version));
     return extrasIn(actual, ours, this.#schema, []);
   }
 
-  /** Whether the last to write it was a platform, which took nothing of ours away. */
+  /** Whether the value's last writer was a platform, and removed nothing of ours. */
   get isExtendedByPlatform(): boolean {
     const { kind, last, live } = this.versions;
     const [writer, ours] = [otherManagerTypeOf(live, this.path), this.#in(last)];
-    // Elsewhere, a value that the template sets for the first time replaces what was there.
+    // Outside extension points, a value that the template sets for the first time replaces what was there.
     const isTrusted = isExtensionPoint(kind, this.path)
       ? writer === 'Platform' || writer === 'Unknown'
       : writer === 'Platform' && ours !== undefined;
@@ -140,9 +141,9 @@ class AtomicValue {
 }
 
 /**
- * Puts what a platform added to our values into the manifests, so that it is no difference and outlasts a release.
- * For example, `imagePullSecrets: [ours]` becomes `[ours, builder-dockercfg-x7k2p]` on OpenShift.
- * @param known The `additions` that the last call gave.
+ * Copies a platform's additions into the manifests, so that they are not drift and survive the next apply. For example,
+ * `imagePullSecrets: [ours]` becomes `[ours, builder-dockercfg-x7k2p]` on OpenShift.
+ * @param known The `additions` that the last call returned.
  */
 export function withAdditions(
   versions: Versions,

@@ -6,7 +6,7 @@ import { labelOf } from '../member/metadata.ts';
 import { otherManagerTypeOf } from './managers.ts';
 
 export interface Autoscaler {
-  /** It scales to zero and back. A plain HorizontalPodAutoscaler does neither: it is off while its target is at zero. */
+  /** The autoscaler scales to zero and back. A plain HorizontalPodAutoscaler is off while its target is at zero. */
   handlesZero: boolean;
 }
 
@@ -16,7 +16,7 @@ export function isAutoscalerKind(kind: GroupKind): boolean {
   return isKind(kind, kinds.autoscaler) || isKind(kind, scaledObject);
 }
 
-/** @param kindByDefault What a reference without a kind means. */
+/** @param kindByDefault The kind to assume if `scaleTargetRef` names none. */
 function targets(autoscaler: Json, ref: ObjectRef, kindByDefault = ''): boolean {
   const [apiVersion, kind, name] = ['apiVersion', 'kind', 'name'].map((field) =>
     stringAt(autoscaler, 'spec', 'scaleTargetRef', field),
@@ -35,7 +35,7 @@ function handlesZero(autoscaler: Json): boolean {
   );
 }
 
-/** Undefined if the account may not list them. */
+/** Undefined if the account may not list the kind. */
 function list({ connection }: Member, kind: KindInfo, namespace: string): Promise<Json[] | undefined> {
   return connection
     .get(pathOf(kind, { namespace }))
@@ -43,7 +43,7 @@ function list({ connection }: Member, kind: KindInfo, namespace: string): Promis
     .catch(unlessForbidden);
 }
 
-/** What scales this object on the member. Asked only when its replicas are about to be changed, so it is never stale. */
+/** The autoscaler of an object, if any. Not cached: this is called only when the replica count is about to be changed. */
 export async function autoscalerOf(
   member: Member,
   ref: ObjectRef,
@@ -55,7 +55,7 @@ export async function autoscalerOf(
   const own = horizontal?.filter((autoscaler) => targets(autoscaler, ref)) ?? [];
   const isAtZero = numberAt(live, ...replicasPath) === 0;
   const isSetByPlatform = otherManagerTypeOf(live, replicasPath) === 'Platform';
-  // A plain one never scales to zero, so the controller that did is in charge of that.
+  // A plain HPA never scales to zero, so if a controller did, that controller manages zero.
   if (own.some((one) => handlesZero(one) || (isAtZero && isSetByPlatform))) return { handlesZero: true };
 
   // A ScaledObject that is new or paused has no HorizontalPodAutoscaler, and KEDA itself may be new.
@@ -67,6 +67,6 @@ export async function autoscalerOf(
   if (scaledObjects?.some((one) => targets(one, ref, 'Deployment'))) return { handlesZero: true };
   if (horizontal) return own.length > 0 ? { handlesZero: false } : undefined;
 
-  // An account that may not list them goes by who set the replicas last.
+  // An account that may not list autoscalers decides by who set the replicas last.
   return isSetByPlatform ? { handlesZero: true } : undefined;
 }

@@ -5,7 +5,7 @@ import type { Versions } from './additions.ts';
 import { otherManagerTypeOf } from './managers.ts';
 import { grantsPrivileges } from './privileges.ts';
 
-/** What charts write where an injector is to put a certificate: an encoded newline, or an encoded `\n`. */
+/** What charts write where an injector will put a certificate: base64 of a newline, or of a literal `\n`. */
 const bundlePlaceholders = new Set<Json | undefined>(['Cg==', 'XG4=']);
 
 /** The annotations by which an object asks cert-manager or OpenShift for a CA bundle. */
@@ -13,7 +13,7 @@ const bundleRequests = /^cert-manager\.io\/inject-|^service\.(alpha|beta)\.opens
 
 function isFilledIn({ path, wanted }: Difference, { kind, manifest, last, live, schema }: Versions): boolean {
   if (kind.kind === 'ClusterRole' && live.aggregationRule && path[0] === 'rules') return true;
-  // Dropping a blank from the template must not take away what was put in its place.
+  // Dropping a blank field from the template must not remove the value that was filled in.
   const place = wanted === undefined && last && locateIn(last, path, schema);
   const written = place ? valueAt(last, ...place) : wanted;
   const isBlank = isEmpty(written) || written === '';
@@ -21,7 +21,7 @@ function isFilledIn({ path, wanted }: Difference, { kind, manifest, last, live, 
     const isRequested = Object.keys(mapAt(manifest, 'metadata', 'annotations')).some((key) => bundleRequests.test(key));
     return isBlank || bundlePlaceholders.has(written) || (isRequested && otherManagerTypeOf(live, path) === 'Platform');
   }
-  // Whoever bound the claim, it cannot be unbound.
+  // A bound claim cannot be unbound, whoever bound it.
   if (isKind(kind, kinds.volumeClaim) && sameJson(path, ['spec', 'volumeName'])) return isBlank;
   return isBlank && otherManagerTypeOf(live, path) === 'Platform' && !grantsPrivileges(kind, path);
 }

@@ -1,10 +1,10 @@
 import { covers, fieldOwners, type JsonObject, type KeyedPath } from '@flotilla/core';
 import { fieldManager } from '../member/ownership.ts';
 
-/** Who set a field, as far as the name of its field manager tells. */
+/** Who set a field, judging by the name of its field manager. */
 export type ManagerType = 'Platform' | 'Person' | 'Unknown';
 
-/** Command lines, consoles and scripts. The deployment tools carry a person's edits too, whatever they are called. */
+/** Command lines, consoles and scripts. Deployment tools count as people too, even if named like a controller. */
 const people =
   /^(kubectl|oc$|helm|k9s|curl|mozilla|node-fetch|headlamp|dashboard|rancher|googlecloudconsole|openapi-generator|terraform|hashicorp|pulumi|argocd|kustomize|flux|fleet)/i;
 
@@ -19,7 +19,7 @@ export function managerTypeOf(manager: string): ManagerType {
   return distributions.test(manager) || controllers.test(manager) ? 'Platform' : 'Unknown';
 }
 
-/** Who, other than Flotilla, owns this field. If several do, the least trusted counts. Undefined if nobody does. */
+/** The type of this field's other managers. If there are several, the least trusted counts. Undefined if none. */
 export function otherManagerTypeOf(live: JsonObject, path: KeyedPath): ManagerType | undefined {
   const writers = fieldOwners(live)
     .filter((owner) => owner.manager !== fieldManager && covers(owner, path))

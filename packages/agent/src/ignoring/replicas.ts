@@ -6,14 +6,14 @@ import type { Autoscaler } from './autoscalers.ts';
 
 const usualReplicasPath = ['spec', 'replicas'];
 
-/** An object's replica count, in each of its versions. */
+/** An object's replica count, in its template and on the member. */
 export interface Replicas {
   path: string[];
-  /** Its kind is known to have a scale subresource. */
+  /** The kind is known to have a scale subresource. */
   isScalable: boolean;
-  /** Undefined if the template does not say. */
+  /** Undefined if the template sets no count. */
   wanted: number | undefined;
-  /** The template says something else than when it was last applied. */
+  /** The template's count has changed since it was last applied. */
   isChanged: boolean;
   actual: number | undefined;
   /** Flotilla owns the field on the member. */
@@ -43,29 +43,29 @@ export function replicasOf(
 }
 
 /**
- * Whether the member's count stays because the template names none. Dropping `replicas` is how a workload is handed to
- * an autoscaler, which may come later, so it scales nothing. Only the template's own zero goes with it.
+ * Whether the member's count stays because the template sets none. Dropping `replicas` hands a workload to an
+ * autoscaler, which may arrive later, so it must not scale anything. The exception is a zero that the template set.
  */
 export function keepsUnsetReplicas({ isScalable, wanted, isChanged, isOwned, isOwnZero }: Replicas): boolean {
   if (wanted !== undefined || isOwnZero) return false;
-  // A count that was left once must be named in every later apply, or the member would reset it.
+  // Once kept, the count must be sent in every later apply, or the member would reset it.
   return isChanged ? isScalable : isOwned;
 }
 
-/** Whether the member's count stays although the template says otherwise, because the autoscaler is in charge of it. */
+/** Whether the member's count stays although the template has another, because the autoscaler manages the count. */
 export function keepsAutoscaledReplicas(
   { wanted, isChanged, actual, isOwnZero }: Replicas,
   { handlesZero }: Autoscaler,
 ): boolean {
   if (actual === undefined) return false;
   if (actual === 0) return handlesZero && !isOwnZero;
-  // A template that goes to zero turns such an autoscaler off, as `kubectl scale` would.
+  // A template that changes to zero turns a plain autoscaler off, as `kubectl scale` would.
   return handlesZero || wanted !== 0 || !isChanged;
 }
 
 const retainReplicas = 'resourcetemplate.karmada.io/retain-replicas';
 
-/** The fields that a template itself leaves to the member, once it has been created there. */
+/** The replica count, if the template asks to leave it to the member once the object exists. */
 export function pathsRetainedBy({ metadata: { labels, annotations } }: Resource): KeyedPath[] {
   return (labels?.[retainReplicas] ?? annotations?.[retainReplicas]) === 'true' ? [usualReplicasPath] : [];
 }

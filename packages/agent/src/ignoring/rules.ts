@@ -9,7 +9,7 @@ export interface Sides {
   schema: Schema;
 }
 
-/** The fields that a policy's `ignoreDifferences` picks out, on either side. */
+/** The fields that a policy's `ignoreDifferences` selects, in the manifest or in the live object. */
 export async function pathsIgnoredBy(
   { ignoreDifferences }: ApplyRules,
   { desired, live, schema }: Sides,
@@ -17,7 +17,7 @@ export async function pathsIgnoredBy(
   const paths: KeyedPath[] = [];
   for (const { jsonPointers, jqPathExpressions, managedFieldsManagers } of ignoreDifferences ?? []) {
     for (const pointer of jsonPointers ?? []) {
-      // A position counts in the manifest. On the member, an injected item may have taken it.
+      // A list index refers to the manifest first. On the member, an injected item may have taken that index.
       const side = resolvePointer(pointer, desired) ? desired : live;
       const path = resolvePointer(pointer, side);
       if (path) paths.push(toKeyedPath(path, side, schema));
@@ -35,7 +35,7 @@ export async function pathsIgnoredBy(
   return paths.filter(isIgnorable);
 }
 
-/** The manifest as the member has it at these paths. Wanting what is there is how a field is left alone. */
+/** The manifest with the live values at these paths. A field is ignored by asking for the value that it already has. */
 export function withLiveValues({ desired, live, schema }: Sides, paths: readonly KeyedPath[]): Resource {
   const copied = paths.reduce<JsonObject>((target, path) => {
     const next = copyPath(target, live, path, schema);

@@ -35,7 +35,7 @@ function injectedInto({ kind, metadata }: Resource): string[] {
   );
 }
 
-/** The fields that the cluster fills in unless someone has chosen a value. */
+/** The fields that the cluster allocates unless someone has chosen a value. */
 function allocatedPaths(live: Resource): KeyedPath[] {
   const kind = groupKindOf(live);
   const inSpec = (...fields: string[]) => fields.map((field) => ['spec', field]);
@@ -58,7 +58,7 @@ function withoutRegistrySecret(account: JsonObject, name: string): JsonObject {
   return own.length > 0 ? { ...account, imagePullSecrets: own } : omitAt(account, [], ['imagePullSecrets']);
 }
 
-/** A live object as a template: what people wrote, without what this one cluster made of it. */
+/** Turns a live object into a template: what people wrote, without the fields that this cluster added. */
 export function asTemplate(live: Resource): Resource {
   const people = fieldOwners(live).filter(({ manager }) => !isClusterController(manager));
   const isChosen = (path: KeyedPath) => people.some((owner) => covers(owner, path));
@@ -68,7 +68,7 @@ export function asTemplate(live: Resource): Resource {
 
   const unbound = isKind(groupKindOf(live), kinds.volumeClaim) ? unboundClaim(live) : live;
   let body: JsonObject = omitAt(withoutOrigin(unbound, false), ['metadata'], ['finalizers', 'generateName']);
-  // By its annotations, a Helm upgrade on the member would take the object back.
+  // With Helm's annotations, a Helm upgrade on the member would take the object back.
   body = omitAt(body, ['metadata', 'annotations'], [...annotations, ...Object.values(helmReleaseAnnotations)]);
   body = omitAt(body, ['data'], injectedInto(live));
   for (const path of allocatedPaths(live)) if (!isChosen(path)) body = mapAt(withoutPath(body, path, Schema.unknown));

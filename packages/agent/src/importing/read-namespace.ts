@@ -23,7 +23,7 @@ import { contentKinds } from '../removal/contents.ts';
 import { isNamespaceDefault } from '../removal/namespace-defaults.ts';
 import { asTemplate } from './clean.ts';
 
-/** On objects that a controller keeps rewriting, though it names no owner. Repair would undo each renewal. */
+/** Annotations of objects that a controller keeps rewriting but does not own. Drift repair would undo each renewal. */
 const generatedMarks = [
   'cert-manager.io/certificate-name',
   'control-plane.alpha.kubernetes.io/leader',
@@ -32,15 +32,15 @@ const generatedMarks = [
   'replicator.v1.mittwald.de/replicated-from-version',
 ];
 
-/** Made by a controller from another object, or part of a program's running state. */
+/** Whether a controller made the object from another, or the object is part of a program's running state. */
 function isGenerated(object: Resource, all: Map<string, Resource>): boolean {
   const ref = refOf(object);
   if (listAt(object, 'metadata', 'ownerReferences').length > 0 || isNamespaceDefault(ref, object)) return true;
-  // What a join made is the hub's own access.
+  // The objects that a join created are the hub's own access.
   if (object.metadata.annotations?.[hubKeyAnnotation] !== undefined) return true;
   if (generatedMarks.some((key) => object.metadata.annotations?.[key] !== undefined)) return true;
   if (ref.group === 'coordination.k8s.io' || isHelmReleaseRecord(object)) return true;
-  // It has had its run, and on the hub it would get another.
+  // A hook Job has already run, and as a template it would run again.
   if (isKind(ref, kinds.job) && hookEventsOf(object).length + argoPhasesOf(object).length > 0) return true;
   if (ref.group === '' && ref.kind === 'Endpoints')
     return valueAt(all.get(keyOf({ ...ref, kind: 'Service' })), 'spec', 'selector') !== undefined;

@@ -10,7 +10,7 @@ import {
 import { hasStatus, type MemberError } from '../member/connection.ts';
 
 export const systemNamespace = 'kube-system';
-/** For the hub's account, or a pull agent's claim, on a cluster whose kube-system refuses writes. */
+/** Holds the hub's account, or a pull agent's Lease, on a cluster whose kube-system refuses writes. */
 export const ownNamespace = 'flotilla-system';
 export const grantedRole = 'cluster-admin';
 export const hubKeyAnnotation = 'flotilla.dev/hub-key';
@@ -44,14 +44,14 @@ export function accountName(hubName: string): string {
 }
 
 /**
- * A confined account lives in the first of its namespaces. To rotate its token it must write Secrets beside itself,
- * and in kube-system that would get it the token of any account there.
+ * A namespace-scoped account lives in the first of its namespaces. To rotate its token it must write Secrets in its own
+ * namespace, and in kube-system that right would get it the token of any account there.
  */
 export function accountOf(hubName: string, { account, namespaces, accountNamespace }: MemberRights): Account {
   return account ?? { namespace: namespaces?.[0] ?? accountNamespace ?? systemNamespace, name: accountName(hubName) };
 }
 
-/** The account, then its bindings. They bear none of the marks of a propagated object, so no template can own them. */
+/** The account, then its bindings. They have none of the marks of a propagated object, so no template can own them. */
 export function accountObjects(hub: HubIdentity, rights: MemberRights): (JoinObject & { manifest: Resource })[] {
   const account = accountOf(hub.name, rights);
   const annotations = { [hubKeyAnnotation]: hub.keyId };
@@ -76,12 +76,12 @@ export function accountObjects(hub: HubIdentity, rights: MemberRights): (JoinObj
   ];
 }
 
-/** The account and its bindings, unless they are the user's. */
+/** The account and its bindings, or none if the user supplied the account. */
 export function ownAccountObjects(hubName: string, rights: MemberRights): JoinObject[] {
   return rights.account ? [] : accountObjects({ name: hubName, keyId: '' }, rights);
 }
 
-/** The authorizer, a webhook, an admission policy or a quota said no. Each has its own status for that. */
+/** Whether the authorizer, a webhook, an admission policy or a quota refused. Each uses its own HTTP status. */
 export function isRefusal(error: unknown): error is MemberError {
   return hasStatus(error, 400, 403, 422);
 }

@@ -7,16 +7,15 @@ import { isRefusal, systemNamespace, type JoinObject } from './account.ts';
 import { findClaims, findJoinObjects, keyIdOf, otherHubFault, type FoundObject } from './find-objects.ts';
 import { deleteObjects } from './leave.ts';
 
-/** Where a pull agent runs. */
 export interface AgentLocation {
-  /** Those to which it is confined. */
+  /** Set if the agent is namespace-scoped. */
   namespaces?: string[];
   podNamespace?: string;
 }
 
 /**
- * A pull agent makes no account by which other hubs of its name could notice it, so it makes a Lease. A confined agent
- * makes one in each of its namespaces, and any other makes one in all.
+ * A pull agent creates no account that another hub of the same name could notice, so it claims the cluster with a
+ * Lease. A namespace-scoped agent creates one in each of its namespaces. Any other agent creates just one.
  */
 export class ClusterClaim {
   #held: JoinObject[] = [];
@@ -31,7 +30,7 @@ export class ClusterClaim {
     this.#places = namespaces ?? [...new Set([podNamespace ?? systemNamespace, systemNamespace, ownNamespace])];
   }
 
-  /** Throws if another hub of this name has the cluster. Gives the cluster's refusal if it takes no Lease anywhere. */
+  /** Throws if another hub of this name has the cluster. If no Lease can be created, returns the cluster's refusal. */
   async make(takeOver: boolean): Promise<string | undefined> {
     const existing = await this.#findExisting();
     const own = existing.filter(({ keyId }) => keyId === this.hub.keyId);
@@ -50,7 +49,7 @@ export class ClusterClaim {
       throw error;
     }
     this.#held = [...claims, ...made];
-    // These are from push mode, and the hub no longer holds them.
+    // Tokens are left over from push mode, and the hub no longer uses them.
     await deleteObjects(
       this.connection,
       own.filter(({ role }) => role === 'token'),

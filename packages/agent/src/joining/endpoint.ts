@@ -5,8 +5,8 @@ import { proxyFor } from '../member/proxy.ts';
 export type Endpoint = Omit<MemberAccess, 'token'>;
 
 /**
- * What the hub keeps of the user's way to a cluster. Their credentials are no part of it, and so neither is an
- * HTTPS_PROXY that has their name or password.
+ * The connection details that the hub stores. They exclude the user's credentials, and so also an HTTPS_PROXY that
+ * contains a user name or password.
  */
 export function endpointOf(credentials: Credentials, env: NodeJS.ProcessEnv): Endpoint {
   const { headers: _headers, clientCertificate: _certificate, ...endpoint } = credentials;

@@ -10,18 +10,18 @@ export interface FoundObject extends JoinObject {
   namespace: string;
   /** The account or a binding of it, the Secret of a token, or a pull agent's claim. */
   role: 'account' | 'token' | 'claim';
-  /** Of the hub that made it, if one did. */
+  /** The key ID of the hub that created the object, if a hub did. */
   keyId: string | undefined;
 }
 
 interface Search {
   connection: Requester;
   hubName: string;
-  /** For a caller that may lack rights: where to look if it may not list a kind across the cluster. */
+  /** The namespaces to search if the caller may not list a kind across the cluster. */
   namespaces?: string[];
 }
 
-/** All on a cluster that has the names of a join by a hub of this name, in either mode and in whichever namespaces. */
+/** Finds every object that a hub of this name may have created by joining, in push or pull mode, in any namespace. */
 export async function findJoinObjects(search: Search): Promise<FoundObject[]> {
   const found = await Promise.all([
     ...[kinds.serviceAccount, kinds.clusterRoleBinding, roleBinding].map((kind) => find(search, kind, 'account')),

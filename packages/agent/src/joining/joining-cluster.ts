@@ -15,7 +15,7 @@ import { certificatesShownBy } from './pinning.ts';
 import { tokenClaimsOf } from './token-claims.ts';
 import { serialOf, Tokens, verify } from './tokens.ts';
 
-/** An account without a namespace is looked for in the first of `namespaces`, then where the hub would put its own. */
+/** An account without a namespace is looked for in the first of `namespaces`, then where the hub puts its own. */
 export interface WantedRights {
   namespaces?: string[];
   account?: { namespace?: string; name: string };
@@ -30,7 +30,7 @@ export interface Grant {
   namespaces?: string[];
   /** Absent for a token that lasts as long as its Secret. */
   expiresAt?: number;
-  /** What an earlier join made, and this one could not remove. */
+  /** Objects from an earlier join that this join could not remove. */
   left: { object: string; reason: string }[];
 }
 
@@ -71,7 +71,7 @@ export class JoiningCluster {
     }
   }
 
-  /** Creates the hub's service account, or finds it again or finds the user's, and gives its credential. */
+  /** Creates or finds the hub's service account, or finds the user's, and returns a token for it. */
   async grantAccess(hub: HubIdentity, takeOver: boolean, wanted: WantedRights = {}): Promise<Grant> {
     let added: JoinObject[] = [];
     try {
@@ -83,7 +83,7 @@ export class JoiningCluster {
       if (foreign[0] && !takeOver)
         throw otherHubFault(hub.name, foreign[0], 'pass --take-over to lock the other hub out and take its objects');
 
-      // They bear no marks and are never removed: they may come to hold others' objects.
+      // These namespaces get no marks and are never removed, since others' objects may come to live in them.
       const missing = await this.missingNamespaces(rights.account ? [] : (rights.namespaces ?? [account.namespace]));
       const namespaces = missing.map((name) => ({
         path: pathOf(kinds.namespace, { name }),
@@ -98,7 +98,7 @@ export class JoiningCluster {
       for (const object of [...namespaces, ...serviceAccount]) await this.#apply(object);
 
       const endpoint = { ...this.endpoint, ...rights };
-      // One serial is skipped, since a rotation may be taking it just now.
+      // One serial is skipped, since a rotation in progress may be using it.
       const serial = Math.max(-1, ...own.filter(({ role }) => role === 'token').map(({ name }) => serialOf(name))) + 2;
       const tokens = new Tokens(this.connection, hub.name, account);
       const token = await tokens.issue(serial, hub.keyId, endpoint);
@@ -109,7 +109,7 @@ export class JoiningCluster {
       for (const { path } of serviceAccount) await verify({ ...endpoint, token }, path);
       added = [];
 
-      // The tokens beside the account are revoked by its agent, once the hub has the new one.
+      // Old tokens in the account's namespace stay for now. The agent revokes them once the hub has the new token.
       const isNeeded = (one: FoundObject) =>
         one.role === 'token' ? one.namespace === account.namespace : isAmong(objects, one);
       const unneeded = own.filter((one) => !isNeeded(one));
@@ -133,7 +133,7 @@ export class JoiningCluster {
     return names.filter((_, at) => !found[at]);
   }
 
-  /** Where an account with rights on the whole cluster can go. Some platforms let nobody write to kube-system. */
+  /** The namespace for a cluster-wide account: kube-system, unless the platform lets nobody write there. */
   async namespaceForAccount(hubName: string): Promise<string> {
     const metadata = { name: `${accountName(hubName)}-${uuid()}` };
     try {
@@ -182,7 +182,7 @@ export class JoiningCluster {
   }
 }
 
-/** What this hub has put on the cluster, and what another of its name has put there or is in the way. */
+/** Splits the objects into this hub's, and those that another hub of its name created or that are in the way. */
 function byOwner(existing: FoundObject[], hub: HubIdentity, { account }: MemberRights, objects: JoinObject[]) {
   // The user's account may have the very name that the hub would give its own.
   const isUsers = ({ role }: FoundObject) => role === 'account' && account?.name === accountName(hub.name);

@@ -8,7 +8,7 @@ import { Tokens } from './tokens.ts';
 
 type Left = Answer<'leave'>['left'];
 
-/** Deletes them in order, and tells what could not be deleted. */
+/** Deletes the objects in order, and returns those that could not be deleted. */
 export async function deleteObjects(connection: Requester, objects: readonly JoinObject[]): Promise<Left> {
   const left = [];
   for (const { path, description } of objects) {
@@ -22,8 +22,8 @@ export async function deleteObjects(connection: Requester, objects: readonly Joi
 }
 
 /**
- * The account deletes its tokens and itself, and then the bindings that let it. An API server remembers a token for ten
- * seconds after first seeing it, so a new token outlasts its account for long enough.
+ * The account deletes its tokens, itself, and last the bindings that authorize all this. That works because an API
+ * server caches a token for ten seconds after first seeing it, so a new token outlives its account for long enough.
  */
 export async function removeOwnAccount(
   { connection, hubName }: Member,

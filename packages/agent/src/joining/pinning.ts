@@ -5,8 +5,8 @@ const handshakesInRound = 12;
 const mostRounds = 4;
 
 /**
- * The fingerprints of the certificates that a server shows. It sends no request. Behind a load balancer each API server
- * may have its own, so it goes on until a round of handshakes shows no new one.
+ * The fingerprints of the certificates that a server presents, by TLS handshakes alone. Behind a load balancer each API
+ * server may have its own, so this repeats until a round of handshakes finds no new certificate.
  */
 export async function certificatesShownBy(credentials: Credentials): Promise<string[]> {
   const { origin } = new URL(credentials.server);

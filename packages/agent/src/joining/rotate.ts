@@ -18,7 +18,7 @@ export async function issueToken(
   return { token: await tokens.issue(serialOf(replaces) + 1, keyId, access) };
 }
 
-/** The last step. Nothing is revoked before this agent itself uses the token that the hub has stored. */
+/** The last step of a rotation. Revokes nothing until this agent itself uses the token that the hub has stored. */
 export async function revokeTokens(
   { hubName, connection }: ConnectedMember,
   access: MemberAccess,

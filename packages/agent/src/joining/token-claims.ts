@@ -1,9 +1,9 @@
 import { numberAt, stringAt } from '@flotilla/core';
 import { jsonIn } from '../member/replies.ts';
 
-/** What a service account's token says of itself. Nothing here is verified. */
+/** The claims of a service account token. The signature is not verified. */
 export interface TokenClaims {
-  /** The Secret without which the member refuses it. */
+  /** The Secret that the token is bound to. Deleting the Secret revokes the token. */
   secret?: string;
   issuedAt?: number;
   expiresAt?: number;
@@ -21,7 +21,7 @@ export function tokenClaimsOf(token: string): TokenClaims {
   };
 }
 
-/** Two thirds of its life are over. */
+/** True once two thirds of the token's lifetime have passed. */
 export function isDueForRenewal(token: string, now: number): boolean {
   const { issuedAt, expiresAt } = tokenClaimsOf(token);
   return issuedAt !== undefined && expiresAt !== undefined && expiresAt - now < (expiresAt - issuedAt) / 3;

@@ -11,15 +11,15 @@ const shortestLifeSeconds = 35 * day;
 const controllerTimeoutMs = 10_000;
 const timeoutMs = 10_000;
 
-/** On the Secrets of a hub's tokens, with the hub's name. */
+/** Labels the Secrets of a hub's tokens. Its value is the hub's name. */
 export const tokenLabel = 'flotilla.dev/token-of';
 
-/** A token's place in the line of its account's tokens, which is in the name of its Secret. */
+/** A token's sequence number among its account's tokens, read from the name of its Secret. */
 export function serialOf(secret: string | undefined): number {
   return Number(/-token-(\d+)-[0-9a-f]{8}$/.exec(secret ?? '')?.[1] ?? 0);
 }
 
-/** One hub's tokens for one account. Each hangs on a Secret of its own, so that it can be revoked alone. */
+/** One hub's tokens for one account. Each token is bound to its own Secret, so that it can be revoked alone. */
 export class Tokens {
   constructor(
     private readonly connection: Requester,
@@ -27,7 +27,7 @@ export class Tokens {
     private readonly account: Account,
   ) {}
 
-  /** Gives a token that the member has been seen to take. If it fails, it leaves no Secret. */
+  /** Returns a new token once the member has accepted it. On failure, leaves no Secret behind. */
   async issue(serial: number, keyId: string, endpoint: Omit<MemberAccess, 'token'>): Promise<string> {
     const name = `${accountName(this.hubName)}-token-${serial}-${uuid().slice(0, 8)}`;
     try {
@@ -41,7 +41,7 @@ export class Tokens {
     }
   }
 
-  /** A token of ten minutes that hangs on no Secret. */
+  /** A ten-minute token that is bound to no Secret. */
   shortLived(): Promise<string> {
     return this.#request({ expirationSeconds: 600 });
   }
@@ -56,7 +56,7 @@ export class Tokens {
       .sort((a, b) => serialOf(a) - serialOf(b));
   }
 
-  /** Revokes the tokens that can never be the hub's again. One with a higher serial may be about to become so. */
+  /** Revokes the other tokens up to this one's serial. A higher serial may belong to a rotation in progress. */
   async revokeBefore(secret: string): Promise<void> {
     for (const name of await this.secrets())
       if (name !== secret && serialOf(name) <= serialOf(secret)) await this.#delete(this.secretObject(name));
@@ -66,7 +66,7 @@ export class Tokens {
     return joinObjectOf(kinds.secret, { namespace: this.account.namespace, name: secret });
   }
 
-  /** A requested token needs no controller. Where the cluster cuts its life short, the token controller gives one. */
+  /** Tries a TokenRequest, which needs no controller. If the cluster caps its lifetime, uses the token controller. */
   async #longLived(name: string, keyId: string): Promise<string> {
     const { path } = this.secretObject(name);
     await this.#createSecret(name, 'Opaque', { [hubKeyAnnotation]: keyId });

@@ -8,7 +8,7 @@ import { Fault, listAt, mapAt, messageOf, parseJson, stringAt, stringifyJson, va
 import type { JsonObject } from '@flotilla/core';
 
 export interface PluginContext {
-  /** The kubeconfig's. */
+  /** The kubeconfig's directory. */
   directory: string;
   /** The context's entry under `clusters`. */
   cluster: JsonObject;

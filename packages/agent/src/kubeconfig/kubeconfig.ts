@@ -6,14 +6,14 @@ import type { Credentials } from '../member/dispatcher.ts';
 import { signIn } from './user.ts';
 
 /**
- * The user's own credentials for a cluster. This reads the files and runs the exec plugin that the kubeconfig names,
- * so it is for the command line, and never for the hub.
+ * Loads the user's own credentials for a cluster. This reads the files and runs the exec plugin that the kubeconfig
+ * names, so it is for the command line and pull agents, and never for the hub.
  */
 export async function credentialsFrom(file: string, contextName: string | undefined): Promise<Credentials> {
   const bytes = await readFile(file).catch((error: unknown) => {
     throw new Fault('BadRequest', `Cannot read the kubeconfig ${file}: ${messageOf(error)}`);
   });
-  // The library's own YAML errors would quote the file, credentials included.
+  // client-node's own YAML errors would quote the file, credentials included.
   const document = readManifests(bytes, file)[0]?.value ?? {};
   const directory = dirname(resolve(file));
   const config = await load(document, file);
@@ -50,7 +50,7 @@ async function load(document: Json, file: string): Promise<KubeConfig> {
   return config;
 }
 
-/** An entry as it is written, with the fields that the library leaves out. */
+/** A raw kubeconfig entry, including the fields that client-node drops. */
 function entryOf(document: Json, type: 'cluster' | 'user', name: string) {
   const entry = listAt(document, `${type}s`).find((item) => stringAt(item, 'name') === name);
   return mapAt(entry, type);
@@ -58,7 +58,7 @@ function entryOf(document: Json, type: 'cluster' | 'user', name: string) {
 
 function currentOf(config: KubeConfig, file: string): { cluster: Cluster; user: User } {
   const cluster = config.getCurrentCluster();
-  // A context needs no user, where something in front of the server signs its requests.
+  // A context needs no user if a proxy in front of the server authenticates the requests.
   const user = config.getContextObject(config.currentContext)?.user ? config.getCurrentUser() : { name: 'the context' };
   if (cluster && user) return { cluster, user };
 
@@ -70,14 +70,14 @@ function currentOf(config: KubeConfig, file: string): { cluster: Cluster; user: 
   );
 }
 
-/** kubectl takes `host:port` for HTTPS if the kubeconfig has a certificate, or says to check none. */
+/** kubectl treats `host:port` as HTTPS if the kubeconfig has a certificate, or skips verification. */
 function serverOf(
   { server, caData, caFile, skipTLSVerify }: Cluster,
   { certData, certFile }: User,
   file: string,
 ): string {
   const isTls = [caData, caFile, skipTLSVerify, certData, certFile].some(Boolean);
-  // The library has cut a last slash, even from `https://`.
+  // client-node has stripped a trailing slash, even from `https://`.
   const url = isTls && !/^\w+:\//.test(server) ? `https://${server}` : server;
   if (URL.parse(url)?.protocol === 'https:') return url;
   throw new Fault(

@@ -6,7 +6,7 @@ import type { KubeConfig, User } from '@kubernetes/client-node';
 import type { Credentials, Headers } from '../member/dispatcher.ts';
 import { runPlugin } from './exec-plugin.ts';
 
-/** The context's entries as they are written, and the kubeconfig's directory. */
+/** The context's raw entries, and the kubeconfig's directory. */
 interface Written {
   directory: string;
   cluster: JsonObject;
@@ -16,8 +16,8 @@ interface Written {
 const text = (value: unknown) => (Buffer.isBuffer(value) || typeof value === 'string' ? value.toString() : undefined);
 
 /**
- * What a kubeconfig's user presents. The library reads the certificates and runs an `auth-provider`. It knows no
- * `tokenFile` and no impersonated groups, and would hide what an exec plugin asks of the user.
+ * Gets the credentials of a kubeconfig's user. client-node reads certificates and runs an `auth-provider`. The rest is
+ * done here: it supports neither `tokenFile` nor impersonated groups, and would hide an exec plugin's prompts.
  */
 export async function signIn(
   config: KubeConfig,
@@ -73,7 +73,7 @@ function impersonationHeaders(user: JsonObject): Headers {
   throw new Fault('BadRequest', 'as-groups, as-uid and as-user-extra need a user to act as. Name one with `as`.');
 }
 
-/** A header's name can hold no parentheses, which `encodeURIComponent` leaves. */
+/** A header name cannot contain parentheses, which `encodeURIComponent` does not escape. */
 function escapeKey(key: string): string {
   return encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
 }

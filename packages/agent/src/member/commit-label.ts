@@ -2,9 +2,9 @@ import { isBuiltInGroup, mapAt, memberLabels, splitApiVersion, stringAt, type Js
 import { labelOf, withMetadata } from './metadata.ts';
 
 /**
- * Adds the label that names the store's latest commit. It makes the member a witness: a store that lacks this commit has
- * gone back in time. The label rides on writes that are made anyway. It is in no manifest, so it is never a difference.
- * A custom resource gets none, since its operator may copy labels to pods, which would then restart at every apply.
+ * Labels an object with the store's latest commit. A store that lacks a commit named on a member has gone back in time.
+ * The label is added only to writes that happen anyway, and is in no manifest, so it is never a difference. A custom
+ * resource gets none, since its operator may copy labels to pods, which would then restart at every apply.
  */
 export function withCommit(body: JsonObject, commit: string | undefined): JsonObject {
   if (commit === undefined || !isBuiltInGroup(splitApiVersion(stringAt(body, 'apiVersion') ?? '').group)) return body;

@@ -16,9 +16,8 @@ export interface Request {
   contentType?: string;
   accept?: string;
   timeoutMs?: number;
-  /** Not held back by the cluster's rate limit. */
+  /** Exempt from the cluster's rate limit. */
   urgent?: boolean;
-  /** Called with the reply's `Warning` headers, as they came. */
   onWarnings?: (headers: string[]) => void;
 }
 
@@ -32,7 +31,7 @@ export class MemberError extends Error {
       body?: JsonObject;
       retryAfterMs?: number;
       neverSent?: boolean;
-      /** The status of a reply that was not the member's own. The error's is then 502. */
+      /** The HTTP status of a reply that did not come from the API server. `status` is then 502. */
       foreignStatus?: number;
     } = {},
   ) {
@@ -44,17 +43,17 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is Membe
   return error instanceof MemberError && statuses.includes(error.status);
 }
 
-/** A 404, whoever sent it. It is reason to read the member's kinds again, and no proof that an object has gone. */
+/** A 404 from the member or a proxy. It is a reason to refresh discovery, but no proof that an object is gone. */
 export function looksLikeNotFound(error: unknown): error is MemberError {
   return error instanceof MemberError && (error.details.foreignStatus ?? error.status) === 404;
 }
 
-/** The member's authorizer refused it, in words that name the verb and the resource. Admission refuses with 403 too. */
+/** Whether the member's authorizer refused the request. Admission also refuses with 403, so the message decides. */
 export function isMissingRight(error: unknown): error is MemberError {
   return hasStatus(error, 403) && /User ".*" cannot \w+ (resource|path) "/.test(error.message);
 }
 
-/** For a request that can be done without. */
+/** A handler for `catch` that turns a missing right into undefined, and throws any other error. */
 export function unlessForbidden(error: unknown): undefined {
   if (isMissingRight(error)) return undefined;
   throw error;
@@ -67,20 +66,19 @@ export function unlessStatus(...statuses: number[]): (error: unknown) => undefin
   };
 }
 
-/** Where requests for one member go. */
+/** Sends requests to one member, for real or as dry runs. */
 export abstract class Requester {
-  /** Its writes are checked by the member, and not carried out. */
+  /** The member validates writes, but does not persist them. */
   readonly isDryRun: boolean = false;
 
-  /** Gives the body of a 2xx reply that is what was asked for, and throws a MemberError for anything else. */
+  /** Returns the body of a 2xx reply that matches the request. Throws a MemberError for anything else. */
   abstract send(request: Request): Promise<JsonObject>;
 
-  /** The object, or nothing if there is none. */
   get(path: string): Promise<JsonObject | undefined> {
     return this.sendIfPresent({ method: 'GET', path });
   }
 
-  /** As `send`, but a 404 gives nothing. */
+  /** Like `send`, but returns undefined for a 404. */
   sendIfPresent(request: Request): Promise<JsonObject | undefined> {
     return this.send(request).catch(unlessStatus(404));
   }
@@ -89,19 +87,19 @@ export abstract class Requester {
 const defaultTimeoutMs = 35_000;
 const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
 
-/** undici frees a connection one turn after its reply ends. A request that came sooner would pay for a new one. */
+/** undici frees a connection one event-loop turn after its reply ends. An earlier request would open a new one. */
 const connectionFreed = () => setImmediate();
 
-/** A patch's `test` compares strings as they are written, and the member writes these characters as escapes. */
+/** A JSON Patch `test` compares strings as they are encoded, and Go encodes these characters as escapes. */
 function withGoEscapes(json: string): string {
   return json.replaceAll(/[<>&\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** Sends JSON to one member as it is, over pooled keep-alive connections. */
+/** Sends JSON to one member unchanged, over pooled keep-alive connections. */
 export class MemberConnection extends Requester {
   /** Requests per second; 0 for no limit. */
   qps = 0;
-  /** May be replaced at any time. Requests in flight, watches too, end with the one that they began with. */
+  /** May be replaced at any time. Requests in flight, including watches, keep the token that they started with. */
   token: string | undefined;
   readonly #server: URL;
   readonly #headers: Headers;
@@ -109,7 +107,7 @@ export class MemberConnection extends Requester {
   readonly #dispatcher: Dispatcher;
   #nextSlot = 0;
 
-  /** @param pace That of the agent, by which it makes its routine requests. */
+  /** @param pace The agent's schedule for routine requests. */
   constructor(
     credentials: Credentials,
     readonly pace = new PollSchedule(),
@@ -155,14 +153,14 @@ export class MemberConnection extends Requester {
     }
   }
 
-  /** An API server answers while it starts, before it has loaded its roles and custom kinds. Throws until it has. */
+  /** Throws unless /readyz passes. A starting API server answers before it has loaded its roles and custom kinds. */
   async requireReady(timeoutMs?: number, signal?: AbortSignal): Promise<void> {
     try {
       const request = { method: 'GET', path: '/readyz', timeoutMs } as const;
       await this.#answer(request, await this.#request(request, signal));
     } catch (error) {
       if (!(error instanceof MemberError)) throw error;
-      // A failed check leaves no doubt about a write that was refused before it.
+      // The request that led to this check was refused, so a failed check must not make it count as unconfirmed.
       const details = { ...error.details, neverSent: true };
       if (![403, 404, 500].includes(error.status)) throw new MemberError(error.message, error.status, details);
       const message = `The API server at ${this.#server.origin} is not ready: /readyz answers with HTTP ${error.status}`;
@@ -175,7 +173,7 @@ export class MemberConnection extends Requester {
     return this.#dispatcher.destroy();
   }
 
-  /** A missing right is believed only from a member that was ready before the request. */
+  /** A starting API server refuses everyone, so after a missing right this checks readiness and tries once more. */
   async #open(request: Request, signal?: AbortSignal): Promise<Dispatcher.ResponseData> {
     try {
       return await this.#request(request, signal);
@@ -248,7 +246,7 @@ export class MemberConnection extends Requester {
     return text;
   }
 
-  /** It counts as a failure of the server: it is retried, and a write may have been carried out all the same. */
+  /** A reply from a proxy counts as a server error: the request is retried, and a write may have been applied. */
   #foreign({ method, path }: Request, foreignStatus: number, text: string): MemberError {
     const what = foreignStatus >= 300 && foreignStatus < 400 ? 'a redirect' : describeReply(text);
     const message = `${this.#server.origin} answered ${method} ${path} with HTTP ${foreignStatus} and ${what}, not as a Kubernetes API server does. Check the proxy or load balancer before it`;

@@ -6,7 +6,6 @@ import { hiddenAmong, type Discovered } from './hidden-kinds.ts';
 import { nameOf } from './metadata.ts';
 import { Scales } from './scales.ts';
 
-/** What a member serves, at one moment. */
 export class ServedKinds {
   /** The kinds whose objects can be listed and deleted. */
   readonly all: KindInfo[];
@@ -17,7 +16,7 @@ export class ServedKinds {
     all: readonly KindInfo[],
     /** Groups whose API server does not answer, so that their kinds are not known. */
     readonly unavailableGroups: string[],
-    /** Why the list may lack kinds of groups that nobody asked about. */
+    /** Set if the check for hidden kinds was refused, so that only the groups which a caller named are complete. */
     readonly whyUnchecked?: MemberError,
   ) {
     this.all = [...all].sort((a, b) => compareText(kindKey(a), kindKey(b)));
@@ -37,7 +36,6 @@ const aggregated = ['v2', 'v2beta1']
 const strings = (list: Json[]) => list.filter((item) => typeof item === 'string');
 const isScale = (subresource: Json) => stringAt(subresource, 'subresource') === 'scale';
 
-/** What the member's discovery documents say. */
 export async function discover(
   connection: MemberConnection,
   scales = new Scales(connection),
@@ -46,7 +44,7 @@ export async function discover(
     connection.send({ method: 'GET', path, accept: `${aggregated},application/json`, urgent: true });
   // A server that is starting leaves kinds out, so it must be ready both before and after.
   await connection.requireReady();
-  // In turn, since a second connection costs more than the wait.
+  // Sequential, since opening a second connection costs more than the wait.
   const documents = [await read('/api'), await read('/apis')];
   await connection.requireReady();
   if (documents.some(({ kind }) => kind !== 'APIGroupDiscoveryList')) {
@@ -88,13 +86,13 @@ export async function discover(
 
 const shortestGapMs = 100;
 
-/** Remembers a member's kinds. Callers that want them read anew share one read. */
+/** Caches a member's kinds. Concurrent callers of `fresh` share one read. */
 export class Discovery {
   readonly #scales: Scales;
   #known: ServedKinds | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #next: Promise<ServedKinds> | undefined;
-  /** Set if the next read is to be checked for hidden kinds, to the groups that matter most. */
+  /** Set if the next read must be checked for hidden kinds. Lists the groups that callers need to be sure of. */
   #groupsToCheck: string[] | undefined;
 
   constructor(
@@ -108,7 +106,7 @@ export class Discovery {
     return this.#known ?? this.fresh();
   }
 
-  /** From a read that starts after this call. */
+  /** The result of a read that starts after this call. */
   fresh(): Promise<ServedKinds> {
     return (this.#next ??= this.#last.then(() => {
       this.#next = undefined;
@@ -119,15 +117,15 @@ export class Discovery {
   }
 
   /**
-   * As `fresh`, for a caller that goes by what is absent.
-   * @param groups Those that it needs to be sure of. Without any, it must heed `whyUnchecked`.
+   * Like `fresh`, but also checks for hidden kinds. For a caller that acts on a kind's absence.
+   * @param groups The groups that must be complete. A caller that names none must check `whyUnchecked`.
    */
   complete(groups: readonly string[] = []): Promise<ServedKinds> {
     this.#groupsToCheck = [...(this.#groupsToCheck ?? []), ...groups];
     return this.fresh();
   }
 
-  /** The first read is checked too, and each that has lost a kind, since the hub places by them. */
+  /** Also checks the first read, and any read that lacks a known kind, since the hub schedules by the served kinds. */
   async #readChecked(): Promise<ServedKinds> {
     const groupsToCheck = this.#groupsToCheck;
     this.#groupsToCheck = undefined;

@@ -5,32 +5,32 @@ import { proxyFor, type Route } from './proxy.ts';
 
 export type Headers = Record<string, string | string[]>;
 
-/** A member's stored access or, during a join, the user's own, which may be a certificate or other headers. */
+/** A member's stored token or, during a join, the user's own credentials: a token, a certificate or other headers. */
 export interface Credentials extends Omit<MemberAccess, 'token'>, Route {
   token?: string;
   headers?: Headers;
   clientCertificate?: { cert: string; key: string };
-  /** For a credential that changes: the headers to send now, and word that the member refused them. */
+  /** For a credential that changes: `headers` gives the current ones, and `refused` is called after a 401. */
   renewal?: { headers(): Promise<Headers>; refused(): void };
 }
 
-/** Gives the reason to send nothing to a server whose certificate has this SHA-256 fingerprint, if there is one. */
+/** Checks a server certificate's SHA-256 fingerprint. Returns the reason to refuse it, or undefined to accept it. */
 type CertificateCheck = (fingerprint: string) => string | undefined;
 
-/** Longer than between two heartbeats, and shorter than load balancers keep an idle connection. */
+/** Longer than the heartbeat interval, and shorter than the idle timeout of load balancers. */
 const keepAliveTimeout = 30_000;
 
 /** The pool of connections to one server, with its TLS settings and its proxy. */
 export function dispatcherFor(credentials: Credentials, check = pinCheck(credentials)): Dispatcher {
-  // As with kubectl, what a kubeconfig trusts need not be a root.
+  // As with kubectl, a kubeconfig's certificate authority need not be a root.
   const trust = { ca: credentials.certificateAuthority, allowPartialTrustChain: true };
   const { clientCertificate } = credentials;
   const tls = {
-    // One context serves all connections. A user's certificate may be unsound, which its request is to report.
+    // All connections share one context, except with a user's certificate: if that is invalid, its request must fail.
     ...(clientCertificate ? { ...trust, ...clientCertificate } : { secureContext: createSecureContext(trust) }),
     servername: credentials.tlsServerName,
     rejectUnauthorized: !credentials.insecureSkipTlsVerify,
-    // A resumed session shows no certificate.
+    // A resumed TLS session presents no certificate to check.
     ...(check && { maxCachedSessions: 0 }),
   };
   const proxy = proxyFor(credentials, process.env);
@@ -52,7 +52,7 @@ function pinCheck({ pinnedCertificates }: Credentials): CertificateCheck | undef
         "If that is the cluster's new certificate, run flotilla join for it again";
 }
 
-/** Hands a connection over only once its certificate has passed, and names the proxy in a failure. */
+/** Releases a connection for use only once its certificate has passed the check. Names the proxy in a failure. */
 function checking(
   connect: buildConnector.connector,
   check: CertificateCheck | undefined,

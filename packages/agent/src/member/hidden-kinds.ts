@@ -1,7 +1,7 @@
 /**
- * An API server that is starting lists only some of its kinds, and behind a load balancer another server may answer
- * for its readiness. So a kind's absence from discovery is checked against what the cluster has stored, which every
- * server reads alike.
+ * A starting API server lists only some of its kinds, and behind a load balancer another server may answer /readyz. The
+ * kinds that it omits are "hidden". So a kind's absence from discovery is checked against the cluster's stored CRDs and
+ * APIServices, which every server reads alike.
  */
 import { kindDefinedBy, kinds, listAt, pathOf, stringAt, valueAt } from '@flotilla/core';
 import type { Json, JsonObject, KindInfo } from '@flotilla/core';
@@ -9,16 +9,15 @@ import { hasStatus, type MemberError, type Requester } from './connection.ts';
 import { asMetadata, listItems } from './member.ts';
 import { findCondition, nameOf } from './metadata.ts';
 
-/** What discovery showed. */
 export interface Discovered {
   all: readonly KindInfo[];
-  /** Every group that it named, whatever its kinds. */
+  /** Every group in the discovery documents, even one with no usable kinds. */
   groups: readonly string[];
 }
 
 export interface Hidden {
   kinds: KindInfo[];
-  /** Groups that have kinds which cannot be named just now. */
+  /** Groups that have hidden kinds whose names are unknown. */
   groups: string[];
   /** Set if the account could check only some groups. */
   whyUnchecked?: MemberError;
@@ -31,7 +30,7 @@ const isEstablished = (crd: JsonObject) => findCondition(crd, 'Established').sta
 const isDiscovered = ({ all }: Discovered, definitionName: string) =>
   all.some(({ plural, group }) => `${plural}.${group}` === definitionName);
 
-/** The kinds of CRDs, and the groups of aggregated API servers, that discovery left out. It needs the right to list both. */
+/** The CRD kinds and aggregated API groups that discovery omitted. Needs the right to list CRDs and APIServices. */
 async function hiddenByDefinitions(connection: Requester, discovered: Discovered): Promise<Hidden> {
   const hidden: Hidden = { kinds: [], groups: [] };
   for await (const item of listItems(connection, { path: pathOf(kinds.crd), accept: asMetadata, urgent: true })) {
@@ -50,7 +49,7 @@ async function hiddenByDefinitions(connection: Requester, discovered: Discovered
 
 const isStored = (resource: Json) => ['list', 'delete'].every((verb) => listAt(resource, 'verbs').includes(verb));
 
-/** Any account may ask for a group by name. A server that has yet to load its kinds answers that with a 503, not a 404. */
+/** Any account may GET a group by name. A server that has not loaded the group's kinds answers 503, not 404. */
 async function hasHiddenKinds(connection: Requester, discovered: Discovered, group: string): Promise<boolean> {
   const read = (path: string) => connection.sendIfPresent({ method: 'GET', path, urgent: true });
   for (const version of listAt(await read(`/apis/${group}`), 'versions')) {
@@ -61,7 +60,7 @@ async function hasHiddenKinds(connection: Requester, discovered: Discovered, gro
   return false;
 }
 
-/** As `hiddenByStore`. An account that is refused those lists checks only the groups that are in question. */
+/** Finds the hidden kinds. An account that may not list CRDs and APIServices checks only `groupsToCheck`. */
 export async function hiddenAmong(
   connection: Requester,
   discovered: Discovered,
@@ -70,7 +69,7 @@ export async function hiddenAmong(
   try {
     return await hiddenByDefinitions(connection, discovered);
   } catch (error) {
-    // A proxy that bars these lists must not bar discovery with them.
+    // A proxy that blocks these lists must not break discovery.
     if (!(hasStatus(error, 403, 404) || (hasStatus(error, 502) && error.details.foreignStatus))) throw error;
     const groups: string[] = [];
     for (const group of new Set(groupsToCheck))

@@ -7,7 +7,7 @@ import type { Schemas } from './schemas.ts';
 /** One member cluster, as one hub's agent sees it. */
 export interface Member {
   hubName: string;
-  /** The only ones in which to read, write and watch. Absent for the whole cluster. */
+  /** The only namespaces in which to read, write and watch. Absent for the whole cluster. */
   namespaces?: string[];
   connection: Requester;
   discovery: Discovery;
@@ -20,10 +20,9 @@ export type ConnectedMember = Member & { connection: MemberConnection };
 
 type List = Pick<Request, 'path' | 'query' | 'accept' | 'timeoutMs' | 'urgent'>;
 
-/** Asks for a list with the metadata alone of each object. */
+/** The Accept header for a list with only the metadata of each object. */
 export const asMetadata = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
-/** A list, a page at a time. */
 export async function* listPages(connection: Requester, list: List): AsyncGenerator<JsonObject> {
   let next = '';
   do {
@@ -41,7 +40,7 @@ export async function* listItems(connection: Requester, list: List): AsyncGenera
   for await (const page of listPages(connection, list)) yield* listAt(page, 'items').filter(isJsonObject);
 }
 
-/** Null if the member says that there is no such object. A 404 for a version that is no longer served does not say that. */
+/** Returns null if the object does not exist. Throws on a 404 for an API version that is no longer served. */
 export async function readObject({ connection, discovery }: Member, path: string): Promise<JsonObject | null> {
   try {
     return await connection.send({ method: 'GET', path });

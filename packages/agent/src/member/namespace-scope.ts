@@ -2,7 +2,7 @@ import { describeRef, type ObjectRef } from '@flotilla/core';
 import type { Outcome } from '@flotilla/store';
 import type { Member } from './member.ts';
 
-/** The failure of a Work that lies outside the namespaces with which its cluster joined. */
+/** A failure if the object lies outside the namespaces that its cluster was joined with. Otherwise undefined. */
 export function outsideNamespaces({ namespaces }: Pick<Member, 'namespaces'>, ref: ObjectRef): Outcome | undefined {
   if (!namespaces || namespaces.includes(ref.namespace)) return undefined;
   const where = ref.namespace === '' ? 'is cluster-scoped' : `is in the namespace ${ref.namespace}`;

@@ -11,19 +11,19 @@ function withMarks(manifest: Resource, labels: Labels, ref: ObjectRef): Resource
   return { ...manifest, metadata: { ...manifest.metadata, labels, annotations } };
 }
 
-/** The manifest with the marks that make its object this hub's. */
+/** Adds the marks: the labels and the annotation that make an object this hub's. */
 export function marked(manifest: Resource, hubName: string, labels: Labels = {}): Resource {
   return withMarks(manifest, { ...manifest.metadata.labels, [memberLabels.hub]: hubName, ...labels }, refOf(manifest));
 }
 
-/** The second manifest, with the marks of the first in place of any that it has. */
+/** `manifest` with the marks of `source` in place of its own. */
 export function withMarksOf(source: Resource, manifest: Resource): Resource {
   const marks = Object.entries(source.metadata.labels ?? {}).filter(([label]) => markLabels.includes(label));
   const labels = { ...omit(manifest.metadata.labels ?? {}, markLabels), ...Object.fromEntries(marks) };
   return withMarks(manifest, labels, refOf(source));
 }
 
-/** The hub that owns a live object. Controllers and people copy labels, so marks count only where they were written. */
+/** The hub that owns a live object. Controllers and people copy labels, so the annotation must name this very object. */
 export function ownerOf(live: JsonObject, ref: ObjectRef): string | undefined {
   const writtenFor = annotationOf(live, markedObjectAnnotation);
   return writtenFor === keyOf(ref) ? labelOf(live, memberLabels.hub) : undefined;

@@ -3,13 +3,13 @@ import type { Heartbeat } from '@flotilla/store';
 import { hasStatus, type MemberConnection, type Requester } from './connection.ts';
 
 export type ProbeResult = Pick<Heartbeat, 'ready' | 'reason' | 'message' | 'kubernetesVersion'> & {
-  /** The member takes this agent's requests, though it may not call itself ready. */
+  /** The member accepts this agent's requests, though it may not be ready. */
   reachable: boolean;
 };
 
 const timeoutMs = 5000;
 
-/** @param clusterUid That of the cluster that a pull agent enrolled. Its credentials may come to lead to another. */
+/** @param clusterUid The cluster that a pull agent enrolled. The agent's credentials could later lead to another. */
 export async function probe(
   connection: MemberConnection,
   last: ProbeResult | undefined,
@@ -34,7 +34,7 @@ export async function probe(
         : 'The cluster refuses the service account; run flotilla join for it again';
       return { ...down, reachable: false, reason: 'Unauthorized', message };
     }
-    // A cluster that could not be identified takes no writes.
+    // A pull agent writes only after it has confirmed the cluster's identity.
     const reachable = !clusterUid || Boolean(last?.reachable);
     if (hasStatus(error, 502) && error.details.foreignStatus)
       return { ...down, reachable, reason: 'ClusterNotReady', message: error.message };
@@ -45,7 +45,7 @@ export async function probe(
   }
 }
 
-/** The UID of kube-system, which tells one cluster from another. */
+/** The UID of kube-system, which identifies a cluster. */
 export async function readClusterUid(connection: Requester): Promise<string | undefined> {
   const path = pathOf(kinds.namespace, { name: 'kube-system' });
   return stringAt(await connection.send({ method: 'GET', path, timeoutMs, urgent: true }), 'metadata', 'uid');

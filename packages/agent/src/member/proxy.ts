@@ -4,11 +4,11 @@ import { Fault, isLoopback, type MemberAccess } from '@flotilla/core';
 type Environment = Record<string, string | undefined>;
 
 export interface Route extends Pick<MemberAccess, 'server' | 'proxyUrl' | 'joinedThroughProxy'> {
-  /** HTTPS_PROXY is meant for something else, as a pull agent's is for its hub. */
+  /** Set by a pull agent, whose HTTPS_PROXY is meant for its hub and not for its cluster. */
   ignoresProxyVariables?: boolean;
 }
 
-/** The proxy by which to reach a server, if any: the kubeconfig's, else this process's, else that of the join. */
+/** The proxy for a server, if any: the kubeconfig's, else this process's, else the one used at the join. */
 export function proxyFor(route: Route, env: Environment): string | undefined {
   if (route.proxyUrl) return checked(route.proxyUrl, "The kubeconfig's proxy-url");
   const server = new URL(route.server);

@@ -18,13 +18,13 @@ import { unlessForbidden, unlessStatus, type Requester } from './connection.ts';
 const mostDocuments = 64;
 const sharedReadTimeoutMs = 1000;
 
-/** By their URL, which holds a hash of the content. Members of one version share them. */
+/** OpenAPI documents by URL, which contains a hash of the content. Members of one Kubernetes version share them. */
 const documents = new Map<string, Promise<JsonObject>>();
 
-/** How the API's descriptions say that a field needs a feature gate. */
+/** The phrases by which a field's description says that it needs a feature gate. */
 const gateWording = /feature[ -]?(gate|flag)|\b(alpha|beta)[ -](field|level|feature)|field is (in )?(alpha|beta)/i;
 
-/** Most of a document is prose. All that is kept of it is whether it tells of a feature gate. */
+/** Descriptions are most of a document. They are dropped, leaving `x-gated` where one mentions a feature gate. */
 function withoutDescriptions(node: Json | undefined): Json | undefined {
   if (!isJsonObject(node)) return node;
   const fields = Object.entries(node).filter(([key, value]) => key !== 'description' || typeof value !== 'string');
@@ -34,11 +34,11 @@ function withoutDescriptions(node: Json | undefined): Json | undefined {
 }
 
 /**
- * A kind's schema, or nothing if the member publishes none just now. A CRD is read itself, since the OpenAPI document
- * follows it only after a while. Not every account may.
+ * A kind's schema, or undefined if the member publishes none at the moment. For a custom kind this reads the CRD, if
+ * the account may, since the OpenAPI document lags behind it.
  */
 export async function readSchema(connection: Requester, kind: KindInfo, version: string): Promise<Schema | undefined> {
-  // Null if it cannot be told whether there is one.
+  // Undefined if the kind has no CRD; null if the account may not read CRDs.
   const crd = kind.group.includes('.')
     ? await connection
         .get(pathOf(kinds.crd, { name: `${kind.plural}.${kind.group}` }))
@@ -65,7 +65,7 @@ export async function readSchema(connection: Requester, kind: KindInfo, version:
 async function readComponents(connection: Requester, groupVersion: string): Promise<JsonObject> {
   const url = stringAt(await connection.get('/openapi/v3'), 'paths', groupVersion, 'serverRelativeURL');
   if (!url) return {};
-  // Another member's document is waited for only briefly, since that member may hang.
+  // Wait only briefly for another member's read of the same document, since that member may hang.
   for (let shared; (shared = documents.get(url));) {
     const components = await Promise.race([shared.catch(() => {}), sleep(sharedReadTimeoutMs)]);
     if (components) return components;

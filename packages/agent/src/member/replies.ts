@@ -1,6 +1,6 @@
 /**
- * Tells a member's own replies from what a proxy, a sign-in page or a misrouted request sends in their place. Every
- * reply passes through here, so no caller has to doubt what it is given.
+ * Distinguishes an API server's replies from what a proxy, a sign-in page or a misrouted request returns instead. Every
+ * reply is checked here, so callers can trust what they get.
  */
 import {
   builtInKinds,
@@ -14,7 +14,6 @@ import {
 } from '@flotilla/core';
 import type { Json, JsonObject } from '@flotilla/core';
 
-/** As much of a request as says what its reply must be. */
 interface RequestSummary {
   method: string;
   path: string;
@@ -25,11 +24,10 @@ interface RequestSummary {
 export interface Reply {
   status: number;
   text: string;
-  /** It has the `Audit-Id` header, which an API server puts on every reply. Some proxies drop it. */
+  /** Whether the reply has the `Audit-Id` header, which an API server always sets. Some proxies drop it. */
   hasAuditId: boolean;
 }
 
-/** What a REST path addresses. */
 interface Address {
   group: string;
   apiVersion: string;
@@ -68,7 +66,7 @@ export function jsonIn(text: string): JsonObject | undefined {
   }
 }
 
-/** Whether it is `wanted`, or any text if that is not known. */
+/** Whether `value` equals `wanted`. If `wanted` is undefined, any string fits. */
 const fits = (value: Json | undefined, wanted: string | undefined) =>
   typeof value === 'string' && value === (wanted ?? value);
 
@@ -105,17 +103,17 @@ function isAnswerAbout(address: Address, { method, body, accept }: RequestSummar
   if (method === 'DELETE' && answer.kind === 'Status')
     return answer.status === 'Success' && (stringAt(answer, 'details', 'name') ?? name) === name;
   if (subresource) return isAt(answer, address);
-  // What was sent is no proof that it was stored: only the member gives a UID to a new object.
+  // An echo of the request is no proof that it was stored. Only the API server gives a new object a UID.
   if (method !== 'GET' && !stringAt(answer, 'metadata', 'uid')) return false;
   return isObjectAt(answer, { ...address, kind: stringAt(body, 'kind') ?? address.kind });
 }
 
-/** The field that each document outside the REST paths has, the first match counting. */
+/** How to recognize each document outside the REST paths. The first matching path counts. */
 const documents: [path: RegExp, isOne: (answer: JsonObject) => boolean][] = [
   [/^\/version$/, ({ gitVersion }) => typeof gitVersion === 'string'],
   [/^\/openapi\/v3$/, ({ paths }) => isJsonObject(paths)],
   [/^\/openapi\/v3\//, ({ openapi }) => typeof openapi === 'string'],
-  // The other two are what a server that is too old answers, which discovery then says.
+  // A server that is too old answers APIVersions or APIGroupList. Those pass, so that discovery can report its age.
   [
     /^\/apis?$/,
     (answer) =>
@@ -127,7 +125,7 @@ const documents: [path: RegExp, isOne: (answer: JsonObject) => boolean][] = [
   [/^\/(api|apis\/[^/]+)\/[^/]+$/, ({ kind }) => kind === 'APIResourceList'],
 ];
 
-/** The body of a 2xx reply, if it is what was asked for. */
+/** The body of a 2xx reply. Undefined if the body does not match the request. */
 export function answerIn(request: RequestSummary, text: string): JsonObject | undefined {
   if (request.path === '/readyz') return text.trim() === 'ok' ? {} : undefined;
   if (request.path === '/metrics/slis') return text.startsWith('# HELP') ? { text } : undefined;
@@ -139,7 +137,7 @@ export function answerIn(request: RequestSummary, text: string): JsonObject | un
   return isAnswer ? answer : undefined;
 }
 
-/** One line of a watch, if it is an event about what is watched. */
+/** Parses one line of a watch. Undefined unless the line is an event about the watched collection. */
 export function eventIn({ path }: RequestSummary, line: string): JsonObject | undefined {
   const [event, address] = [jsonIn(line), addressOf(path)];
   if (!event || !address) return undefined;
@@ -151,12 +149,12 @@ export function eventIn({ path }: RequestSummary, line: string): JsonObject | un
     : undefined;
 }
 
-/** Whoever sent one of these, the request is to be made again, so there is nothing to doubt. */
+/** These statuses lead to a retry whoever sent them, so their origin does not matter. */
 const asksForRetry = (status: number) => status >= 500 || [401, 408, 429].includes(status);
 
 /**
- * Whether a 404 is about something else than the request was. A gateway that is itself a Kubernetes API says in this
- * form that it does not find the cluster. An aggregated API server may name the object's parent, in its own group.
+ * Whether a 404 is about another object than the request was. A gateway that is itself a Kubernetes API reports a
+ * missing cluster that way. The exception: an aggregated API server may name the object's parent, in its own group.
  */
 function isNotFoundForOther(status: JsonObject, address: Address | undefined): boolean {
   const [name, group] = [stringAt(status, 'details', 'name'), stringAt(status, 'details', 'group')];
@@ -164,7 +162,7 @@ function isNotFoundForOther(status: JsonObject, address: Address | undefined): b
   return name !== address?.name && name !== address?.namespace;
 }
 
-/** The refusal of a patch quotes the whole patched object ahead of the cause: pages of it, and a Secret's values. */
+/** A refused patch's message quotes the whole patched object before the cause: pages of text, and a Secret's values. */
 const withoutPatchedObject = (text: string) => text.replace(/Invalid value: "\{\\".*\}(\\n)?": /s, '');
 
 function shortened(status: JsonObject): JsonObject {
@@ -174,7 +172,7 @@ function shortened(status: JsonObject): JsonObject {
   return { ...shorten(status), details: { ...mapAt(status, 'details'), causes: causes.map(shorten) } };
 }
 
-/** The Status of a refusal. Nothing if it is not the member's own word, and so says nothing about the object. */
+/** The Status of a refusal. Undefined if the reply is not from the API server, and so says nothing about the object. */
 export function refusalIn(
   { method, path }: RequestSummary,
   { status, text, hasAuditId }: Reply,
@@ -190,7 +188,7 @@ export function refusalIn(
   return { message: stringAt(body, 'message') ?? `HTTP ${status}: ${text.slice(0, 500).trim()}` };
 }
 
-/** What came in place of an answer. It is never quoted, since it may be someone's Secret. */
+/** Describes an unexpected reply without quoting it, since it may contain someone's Secret. */
 export function describeReply(text: string): string {
   if (text.trim() === '') return 'an empty body';
   if (text.trimStart().startsWith('<')) return 'an HTML page';

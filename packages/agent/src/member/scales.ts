@@ -4,13 +4,13 @@ import { unlessStatus, type MemberConnection } from './connection.ts';
 /** Discovery may be read many times a second, and a CRD can be large. */
 const freshForMs = 30_000;
 
-/** Discovery tells that a custom resource has a scale subresource. Only its CRD tells where the replicas are. */
+/** Discovery says that a custom resource has a scale subresource, but only its CRD says which field holds the replicas. */
 export class Scales {
   readonly #known = new Map<string, { readAt: number; scales: KindInfo['scales'] }>();
 
   constructor(private readonly connection: MemberConnection) {}
 
-  /** Fails rather than guess, since a kind that seems to have no replicas is not divided. */
+  /** Throws rather than guess, since a kind that seems to have no replicas is not divided among clusters. */
   async of(kind: KindInfo): Promise<KindInfo['scales']> {
     if (builtInKinds.some((builtIn) => isKind(builtIn, kind))) return undefined;
     const name = `${kind.plural}.${kind.group}`;

@@ -2,19 +2,19 @@ import { joinApiVersion, pathOf, Schema, type KindInfo } from '@flotilla/core';
 import { MemberError, type MemberConnection } from './connection.ts';
 import { readSchema } from './read-schema.ts';
 
-/** A CRD can change without a sign in discovery. */
+/** A CRD's schema can change with no change in discovery, so it is cached only briefly. */
 const customTtlMs = 30_000;
 const builtInTtlMs = 600_000;
 
 /** An API server publishes the schemas of its CRDs some seconds after it is ready. */
 const missingSchemaTimeoutMs = 60_000;
-/** The most that the time between two looks counts for, since the member may have restarted in it. */
+/** A longer gap between two reads counts only this much, since the member may have restarted during the gap. */
 const longestGapMs = 10_000;
 
-/** The schemas of one member's kinds, read from it when first needed. */
+/** Caches the schemas of one member's kinds, and reads each when it is first needed. */
 export class Schemas {
   readonly #known = new Map<string, { schema: Promise<Schema>; until: number }>();
-  /** Each stands in while the member publishes none. */
+  /** The last schema read for each kind, used while the member publishes none. */
   readonly #last = new Map<string, Schema>();
   readonly #missing = new Map<string, { forMs: number; lookedAt: number }>();
 
@@ -52,8 +52,8 @@ export class Schemas {
   }
 
   /**
-   * Without a schema, values are compared as text and the keys of lists are learned from each object. That is second
-   * best, so this throws until a ready member has had none for long enough to be believed.
+   * Without a schema, values are compared as text and list keys are inferred from each object. That is less exact, so
+   * this throws until a ready member has published no schema for `missingSchemaTimeoutMs`.
    */
   async #doWithout(key: string, kindName: string): Promise<Schema> {
     await this.connection.requireReady();

@@ -2,12 +2,12 @@ import { joinApiVersion, pathOf, type KindInfo, type ObjectRef } from '@flotilla
 import type { Outcome } from '@flotilla/store';
 import type { Discovery } from './discovery.ts';
 
-/** Where an object lives on a member, or why it cannot. */
+/** An object's REST path on a member, or the outcome that says why it has none. */
 export type Target = { path: string; kind: KindInfo } | { outcome: Outcome; mayExist: boolean };
 
 export const kindNotServed = 'KindNotServed';
 
-/** @param version Absent for a removal, which takes any that the member serves, and ends if there is none. */
+/** @param version Absent for a removal, which can use any served version. */
 export async function locate(discovery: Discovery, ref: ObjectRef, version?: string): Promise<Target> {
   const fits = (kind?: KindInfo) =>
     kind?.namespaced === (ref.namespace !== '') && (!version || kind.versions.includes(version));

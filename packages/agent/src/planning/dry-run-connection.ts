@@ -2,17 +2,17 @@ import { kinds, listAt, pathOf, type JsonObject } from '@flotilla/core';
 import { MemberError, Requester, type Request } from '../member/connection.ts';
 import { nameOf, namespaceOf, uidOf } from '../member/metadata.ts';
 
-/** A write that the member would have taken. */
+/** A write that passed as a dry run. */
 export interface DryRunWrite {
   /** Absent if there was no object. */
   before: JsonObject | undefined;
-  /** Absent if it was deleted. */
+  /** Absent for a delete. */
   after: JsonObject | undefined;
 }
 
 /**
- * Sends every write as a dry run. The member forgets each at once, so this remembers them, and the requests that follow
- * are answered as if they had been carried out.
+ * Sends every write as a dry run. The member persists none of them, so this class remembers them, and answers later
+ * requests as if they had been applied.
  */
 export class DryRunConnection extends Requester {
   override readonly isDryRun = true;
@@ -23,13 +23,12 @@ export class DryRunConnection extends Requester {
   constructor(
     private readonly real: Requester,
     private readonly timeoutMs: number,
-    /** Of objects that count as deleted from the start. */
+    /** The UIDs of objects that count as deleted from the start. */
     private readonly deletedUids: ReadonlySet<string>,
   ) {
     super();
   }
 
-  /** The objects that have been read. */
   get seen(): JsonObject[] {
     return [...this.#read.values()];
   }
@@ -40,7 +39,7 @@ export class DryRunConnection extends Requester {
 
   send(request: Request): Promise<JsonObject> {
     const timed = { ...request, timeoutMs: this.timeoutMs };
-    // What is a dry run in a real apply too is only a question.
+    // The executor's own dry runs are only checks, and are not recorded as writes.
     if (request.query?.dryRun) return this.real.send(timed);
     return request.method === 'GET' ? this.#get(timed) : this.#write(timed);
   }
@@ -65,13 +64,13 @@ export class DryRunConnection extends Requester {
     const { method, query, body = {} } = request;
     const name = encodeURIComponent(nameOf(body));
     const path = method === 'POST' ? `${request.path}/${name}` : request.path;
-    // The member would find the old object in the way, or the namespace missing.
+    // After a simulated delete or namespace create, the member would still see the old object, or no namespace.
     const canBeAsked = !this.#isDeleted(path) && !this.createdNamespace(namespaceOf(body));
     const answer = canBeAsked
       ? await this.real.send({
           ...request,
           query: { ...query, dryRun: 'All' },
-          // A delete that has a body takes its options from there alone, and would pass over the query's.
+          // A delete with a body takes its options from the body alone, and would ignore the query's dryRun.
           body: method === 'DELETE' ? { ...body, dryRun: ['All'] } : body,
         })
       : body;

@@ -9,7 +9,7 @@ import { interpret } from './interpret.ts';
 
 const concurrency = 8;
 
-/** A rehearsal starts no watch and teaches none, so it reads what it needs. */
+/** A dry run neither starts nor updates a watch, so it reads what it needs. */
 const noCache: WatchCache = {
   get: () => undefined,
   versionOf: () => undefined,
@@ -20,13 +20,13 @@ const noCache: WatchCache = {
   update: () => {},
 };
 
-/** A plan tells nothing of health, so it reads no pods and runs no rules. */
+/** A plan does not report health, so it reads no pods and runs no health rules. */
 const builtInHealthOnly: Pick<Inspector, 'inspect' | 'forget'> = {
   inspect: async ({ kind, live }) => ({ health: assessHealth(kind, live), source: 'BuiltIn' }),
   forget: () => {},
 };
 
-/** Has the executor carry out a Work that is not released. It goes by the real record, and saves nothing. */
+/** Runs the real executor on an unreleased Work, with the object's real record. Saves nothing. */
 async function dryRunWork(
   member: Member,
   side: AgentSide,
@@ -57,7 +57,7 @@ async function dryRunWork(
   });
 }
 
-/** Rehearses the Works in order, several at a time, until the time is up or the member stops answering. */
+/** Dry-runs the Works in order, several at a time, until the deadline or until the member stops answering. */
 export async function dryRunWorks(
   member: Member,
   side: AgentSide,

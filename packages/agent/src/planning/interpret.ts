@@ -15,25 +15,24 @@ import { releaseOf } from '../adopting/helm-release.ts';
 import { ownerOf } from '../member/ownership.ts';
 import type { DryRunWrite } from './dry-run-connection.ts';
 
-/** What came of carrying out one Work as a dry run. */
 export interface DryRunTrace {
   hubName: string;
   work: ReleasedWork;
   outcome: Outcome;
   /** The writes to the Work's object, in order. */
   writes: readonly DryRunWrite[];
-  /** What was read on the way. */
+  /** The objects that the executor read. */
   seen: readonly JsonObject[];
-  /** Its namespace would be created first. */
+  /** The Work's namespace would be created first. */
   lacksNamespace: boolean;
 }
 
 const passed: Check = { result: 'passed' };
 
-/** Says what the real thing would do. */
+/** Says what a real apply of the Work would do. */
 export function interpret(trace: DryRunTrace): DryRunResult {
   const { work, outcome, writes, seen, lacksNamespace } = trace;
-  // The report is free of the Work's Secret values, but a member may quote those that it has, too.
+  // The report is already scrubbed of the Work's Secret values, but a member may also quote the live ones.
   const message = seen.reduce((text, live) => scrubSecretValues(text, content(live)), outcome.message);
   if (outcome.state === 'Left')
     return { action: 'leave', diff: [], check: passed, note: `It stays, because ${message}` };
@@ -49,7 +48,7 @@ export function interpret(trace: DryRunTrace): DryRunResult {
   }
   if (outcome.state !== 'Applied') return { check: checkOf({ ...outcome, message }) };
   const { notKept, warnings } = outcome.observed ?? {};
-  // Without a write, the warnings would be those of an earlier one.
+  // Without a write, the warnings would be from an earlier write.
   const effect = { ...effectOf(trace), warnings: writes.length > 0 ? warnings : undefined };
   if (notKept) {
     const loss = `It would be written, but the cluster ${describeNotKept(notKept)}`;
@@ -73,7 +72,7 @@ function effectOf({ hubName, work, outcome, writes }: DryRunTrace): Omit<DryRunR
   const [first] = writes;
   if (!first) return { action: 'none', diff: [], note: whyUntouched(work, outcome) };
   const { before, after } = first;
-  // The manifest says more than the member's answer, with its defaults and an address that it will not give again.
+  // Show the manifest: the member's answer adds defaults, and an address that it will not allocate again.
   if (!before) return { action: 'create', diff: diffResources(undefined, work.manifest) };
   if (!after || writes.some((write) => !write.after)) return { action: 'replace' };
   const diff = diffResources(content(before), content(after));
@@ -89,7 +88,7 @@ function whyUntouched({ options: { strategy } }: ReleasedWork, { message, observ
   return observed?.uid === undefined ? observed?.health.reason : undefined;
 }
 
-/** Without its status, the hub's marks, and what every write changes. */
+/** A live object without its status, the hub's marks, and the metadata that every write changes. */
 function content(live: JsonObject): Resource {
   const text = (...path: string[]) => stringAt(live, ...path) ?? '';
   const metadata = { ...mapAt(live, 'metadata'), name: text('metadata', 'name') };

@@ -8,7 +8,7 @@ import { proxyFromVariables } from '../member/proxy.ts';
 
 const timeoutMs = 10_000;
 
-/** A pull agent's way to its hub. It only dials out, through the proxy that HTTPS_PROXY and NO_PROXY choose. */
+/** A pull agent's connection to its hub. It only dials out, through the proxy that HTTPS_PROXY and NO_PROXY choose. */
 export class HubLink {
   readonly #url: URL;
   readonly #headers: Record<string, string>;
@@ -27,7 +27,7 @@ export class HubLink {
     this.#dispatcher = dispatcherFor({ server: hub.url, certificateAuthority, tlsServerName, proxyUrl });
   }
 
-  /** Tells the hub which cluster this is. A Fault of code `ServiceUnavailable` may pass; any other is a refusal. */
+  /** Tells the hub which cluster this is. A `ServiceUnavailable` Fault is worth a retry; any other is a refusal. */
   async enrol(): Promise<Enrolment> {
     let status, answer;
     try {
@@ -45,7 +45,7 @@ export class HubLink {
     throw this.#unreachable(answer.message ?? `HTTP ${status}`);
   }
 
-  /** A stream that leads to Redis, signed in as the cluster's user. */
+  /** A socket that the hub forwards to Redis, signed in as the cluster's Redis user. */
   async tunnel(): Promise<Socket> {
     const { socket } = await this.#dispatcher
       .upgrade({ ...this.#to(pullProtocol.tunnelPath), protocol: pullProtocol.upgrade })

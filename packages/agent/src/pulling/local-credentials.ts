@@ -10,7 +10,7 @@ export interface LocalCluster {
   clusterKubeconfig?: string;
   clusterContext?: string;
   serviceAccountDir?: string;
-  /** The only ones in which to write and watch. */
+  /** The only namespaces in which to write and watch. */
   namespace?: string[];
 }
 
@@ -37,7 +37,7 @@ async function podCredentials(directory = usualAccountDir): Promise<Credentials>
   };
 }
 
-/** Tokens in files and from plugins run out, so they are read again each minute, and soon after a refusal. */
+/** Tokens from files and plugins expire, so they are read again each minute, and soon after a 401. */
 export async function localCredentials(local: LocalCluster, onError: (error: unknown) => void): Promise<Credentials> {
   const namespaces = local.namespace?.map((name) => parseAs(dnsLabel(), name, `The namespace ${name}`));
   const read = () =>
@@ -70,7 +70,7 @@ export async function localCredentials(local: LocalCluster, onError: (error: unk
   return { ...endpoint, renewal, namespaces, ignoresProxyVariables: true };
 }
 
-/** That of the agent's pod, if it runs in one on its cluster. */
+/** The namespace of the agent's pod. Undefined if the agent uses a kubeconfig, or the namespace cannot be read. */
 export async function podNamespaceOf({
   clusterKubeconfig,
   serviceAccountDir,

@@ -16,13 +16,13 @@ export interface PullAgentOptions extends LocalCluster {
 }
 
 const enrolAgainMs = 2000;
-/** While another hub has the cluster. Each try lists several kinds across it. */
+/** The retry interval while another hub has the cluster. It is long because each try lists several kinds cluster-wide. */
 const claimAgainMs = 30_000;
 const checkClaimMs = 5000;
 
 /**
- * Serves the cluster that it runs beside. It throws if the hub refuses it at the start. It waits for a hub that is out
- * of reach, and outlasts a later refusal, since a hub that has lost its data may yet be restored.
+ * Starts an agent for its local cluster. Throws if the hub refuses the agent at the start. An unreachable hub or a
+ * later refusal is retried, since a hub that has lost its data may yet be restored.
  */
 export async function startPullAgent({ id, config, log, ...local }: PullAgentOptions): Promise<Agent> {
   const credentials = await localCredentials(local, (error) =>
@@ -34,7 +34,7 @@ export async function startPullAgent({ id, config, log, ...local }: PullAgentOpt
   const hub = new HubLink(config, clusterUid);
   const location = { namespaces: credentials.namespaces, podNamespace: await podNamespaceOf(local) };
   let session: { addressId: string; agent: Agent; claim: ClusterClaim } | undefined;
-  /** The hub grants a take-over once, and it lasts until it has succeeded. */
+  /** The hub grants a take-over only once, so the grant is kept until the take-over succeeds. */
   let mayTakeOver = false;
 
   const endSession = async () => {
@@ -43,7 +43,7 @@ export async function startPullAgent({ id, config, log, ...local }: PullAgentOpt
     await ending?.agent.stop();
   };
 
-  /** Also whenever Redis is out of reach: to learn why, or that the cluster's keys have moved. */
+  /** Runs at the start, and whenever Redis is unreachable: to learn why, or that the cluster's keys have moved. */
   const enrol = async () => {
     const enrolment = await hub.enrol();
     const { address } = enrolment;
@@ -78,11 +78,11 @@ export async function startPullAgent({ id, config, log, ...local }: PullAgentOpt
   const enrolments: Loop = new Loop(() => enrol().catch(tryAgain), { onError: tryAgain });
   const checkClaim = async () => {
     const checked = session;
-    // A cluster that does not answer has taken nothing away, and the heartbeat tells of it.
+    // An unreachable cluster does not count as a lost claim. The heartbeat reports the outage.
     if (!(await checked?.claim.isLost().catch(() => false)) || checked !== session) return;
     await endSession();
-    // An unjoin, or a join in push mode, deletes the Lease just before the hub lets go of this agent. A claim made in
-    // between would be left behind, and would revoke the new push token.
+    // An unjoin, or a join in push mode, deletes the Lease just before the hub drops this agent. A claim made in
+    // between would be left behind, and would revoke the new push token. So enrol again only after a delay.
     enrolments.wake(enrolAgainMs);
   };
   const claimChecks = new Loop(checkClaim, { everyMs: checkClaimMs, onError: tryAgain });

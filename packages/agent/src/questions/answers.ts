@@ -10,17 +10,16 @@ import { leave } from './leave.ts';
 import { listLive } from './live-objects.ts';
 import { readTypes } from './openapi-types.ts';
 
-/** What a question may draw on. */
 export interface QuestionContext {
   member: ConnectedMember;
-  /** The account that a join made. A pull cluster has none. */
+  /** The account that the join created. Absent for a pull cluster. */
   access?: MemberAccess;
   side: AgentSide;
 }
 
 const asAnswer = (error: unknown) => ({ error: messageOf(error) });
 
-/** Answers what the hub asks of a member. */
+/** Answers a question from the hub: a request about a member that is not a Work, such as a dry run. */
 export function answer({ member, access, side }: QuestionContext, question: Question): Promise<Answer> {
   if (question.type === 'dryRun') return dryRunWorks(member, side, question);
   if (question.type === 'types') return readTypes(member, question);

@@ -7,7 +7,7 @@ import { listItems, type Member } from '../member/member.ts';
 import { nameOf } from '../member/metadata.ts';
 import { unmarking } from '../removal/unmark.ts';
 
-/** The namespaces that the agent made have no Works, so no tombstone takes their marks away. */
+/** The namespaces that the agent created have no Works, so no tombstone removes their marks. */
 async function unmarkNamespaces({ connection, hubName, namespaces }: Member): Promise<void> {
   if (namespaces) return;
   const query = { labelSelector: `${memberLabels.hub}=${hubName},!${memberLabels.workId}` };
@@ -15,7 +15,7 @@ async function unmarkNamespaces({ connection, hubName, namespaces }: Member): Pr
     await connection.send(unmarking(pathOf(kinds.namespace, { name: nameOf(namespace) }), namespace));
 }
 
-/** Removes the last that this hub has on the member. */
+/** Removes what an unjoin's tombstones leave on the member: marks on namespaces, and the hub's account or Leases. */
 export async function leave(member: Member, access?: MemberAccess): Promise<Answer<'leave'>> {
   const marks = await unmarkNamespaces(member)
     .catch(unlessForbidden)

@@ -19,7 +19,7 @@ const asTable = 'application/json;as=Table;v=v1;g=meta.k8s.io';
 
 const namesOf = (object: Json) => ({ namespace: namespaceOf(object), name: nameOf(object) });
 
-/** A Secret's values never leave the member this way, whoever asks. */
+/** Redacts Secrets, so that their values never leave the member this way, whoever asks. */
 function objectsIn(page: JsonObject, { group, kind, versions }: KindInfo): LiveEntry[] {
   return listAt(page, 'items').map((item) => {
     const names = namesOf(item);
@@ -47,7 +47,7 @@ function placesToLook(kind: KindInfo, wanted?: string[], allowed?: string[]): (s
   return wanted?.filter((namespace) => allowed?.includes(namespace) ?? true) ?? allowed ?? [undefined];
 }
 
-/** The objects of one kind as they are on the member now, whoever made them. */
+/** Lists the member's current objects of one kind, whoever created them. */
 export async function listLive(
   { connection, discovery, namespaces }: Member,
   question: Question<'list'>,

@@ -1,13 +1,13 @@
 import type { ObjectKey } from '@flotilla/core';
 
-/** Keys that came together, the first of them last. */
+/** Keys that were added together, in reverse order so that `pop` takes the first. */
 type Batch = ObjectKey[];
 
 const mostKeysOfEdit = 10;
 
 /**
- * The keys that wait for one of a cluster's workers, each at most once. The oldest batch and the newest take turns, so
- * one edit does not wait behind thousands of Works, and a stream of edits starves none of those.
+ * The keys that wait for one cluster's workers, each at most once. The oldest and the newest batch take turns, so one
+ * edit does not wait behind thousands of Works, and a stream of edits does not starve those Works.
  */
 export class WorkQueue {
   readonly #batches: Batch[] = [];
@@ -19,13 +19,13 @@ export class WorkQueue {
     return [...this.#waiting];
   }
 
-  /** A key that waits already keeps its place. */
+  /** A key that is already waiting keeps its place. */
   add(keys: readonly ObjectKey[]): void {
     const fresh = keys.filter((key) => !this.#waiting.has(key));
     this.#addBatch(fresh, false);
   }
 
-  /** A key that waits already joins the new batch too, and goes from whichever place comes first. */
+  /** A key that is already waiting also joins the new batch, and is taken from whichever place comes first. */
   promote(keys: readonly ObjectKey[]): void {
     this.#addBatch(keys, keys.length <= mostKeysOfEdit);
   }
@@ -48,7 +48,7 @@ export class WorkQueue {
     const batch = keys.toReversed();
     for (const key of batch) this.#waiting.add(key);
     if (isEdit) this.#edits.add(batch);
-    // Neither the rest of a large change nor what it stirs up on the member may bury an edit that has come in its midst.
+    // A small edit stays the newest batch, ahead of the rest of a large change and of that change's watch events.
     const goesBeforeLast = !isEdit && this.#edits.has(this.#batches.at(-1) ?? []);
     this.#batches.splice(goesBeforeLast ? -1 : this.#batches.length, 0, batch);
   }

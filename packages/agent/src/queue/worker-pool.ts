@@ -1,24 +1,23 @@
 import type { ObjectKey } from '@flotilla/core';
 import { WorkQueue } from './work-queue.ts';
 
-/** What all the pools of one agent have in hand. */
+/** How many keys all the pools of one agent are running. */
 export interface InFlightCount {
   count: number;
 }
 
-/** Past this, a cluster keeps just one worker. Each needs a connection, so a large fleet would otherwise open thousands. */
+/** Above this total, each cluster keeps one worker. Each needs a connection, so a large fleet would open thousands. */
 const mostInFlight = 512;
 
 /** Runs a task for each waiting key, several at once, but never two for one key. */
 export class WorkerPool {
-  /** How many may run at once. */
   #size = 0;
   readonly #queue = new WorkQueue();
   readonly #running = new Map<ObjectKey, Promise<void>>();
-  /** Keys whose turn came while they were in hand. */
+  /** Keys that were taken from the queue while still running. Each is queued again when its run ends. */
   readonly #dirty = new Set<ObjectKey>();
 
-  /** @param task It must not fail. It gives whether the key is to wait again. */
+  /** @param task Must not reject. Resolves to true if the key is to be queued again. */
   constructor(
     private readonly inFlight: InFlightCount,
     private readonly task: (key: ObjectKey) => Promise<boolean>,
@@ -37,19 +36,18 @@ export class WorkerPool {
     this.#fill();
   }
 
-  /** @param isNews Those of the keys that wait already move up. */
+  /** @param promote Moves up the keys that are already waiting. */
   add(keys: readonly ObjectKey[], promote = false): void {
     this.#queue[promote ? 'promote' : 'add'](keys);
     this.#fill();
   }
 
-  /** Starts no more, and resolves once those in hand have ended. */
+  /** Starts no more tasks, and resolves once the running ones have ended. */
   async stop(): Promise<void> {
     this.#size = 0;
     await Promise.all(this.#running.values());
   }
 
-  /** The keys that wait or are in hand. */
   get unfinished(): ObjectKey[] {
     return [...this.#running.keys(), ...this.#queue.keys];
   }

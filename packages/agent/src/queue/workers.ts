@@ -34,7 +34,10 @@ const logLevels = {
   Failed: 'warn',
 } as const;
 
-/** Works off one cluster's queue, and looks at each key again when its object changes or its retry is due. */
+/**
+ * Feeds one cluster's executor. A key enters the work queue from a BullMQ job, from a watch event, or from the `due`
+ * set in Redis. That set holds each unsettled key with the time of its next try, which covers retries and lost jobs.
+ */
 export class Workers {
   readonly strays: Strays;
   readonly #executor: Executor;
@@ -42,10 +45,10 @@ export class Workers {
   readonly #pods: PodWatches;
   readonly #pool: WorkerPool;
   readonly #dueLoop: Loop;
-  /** Keys in hand whose objects have changed meanwhile, most often by the write in hand. */
+  /** Running keys whose objects have changed during the run, most often by the run's own write. */
   readonly #changedWhileRunning = new Set<ObjectKey>();
   readonly #waitingForKinds = new Set<ObjectKey>();
-  /** Keys whose health rule has changed since their last try. */
+  /** Keys whose health rule has changed since their last try, and which therefore skip their backoff. */
   readonly #urgent = new Set<ObjectKey>();
   readonly #answering = new Set<Promise<void>>();
   #consumer: Consumer | undefined;
@@ -81,7 +84,7 @@ export class Workers {
     return { active: this.#pool.active, handled: this.#handled };
   }
 
-  /** Keys are passed over while the member is out of reach, and all are looked at when it is back. */
+  /** Keys are skipped while the member is unreachable, and all are queued when it is back. */
   async setReachable(isReachable: boolean): Promise<void> {
     const isBack = isReachable && !this.#isReachable;
     this.#isReachable = isReachable;
@@ -93,7 +96,7 @@ export class Workers {
     this.#pool.add(keys);
   }
 
-  /** Does nothing if they run already. */
+  /** Safe to call again: there is only ever one consumer. */
   start(workers: number): void {
     this.#consumer ??= this.cluster.side.consume({
       pace: this.shared.pace,
@@ -107,10 +110,10 @@ export class Workers {
     if (this.#consumer && !this.#isStopped) this.#pool.resize(workers);
   }
 
-  /** Gives the work in hand a few seconds to finish. Without Redis, or with a frozen member, it never would. */
+  /** Waits only a few seconds for running keys, which would never finish without Redis or with a frozen member. */
   async stop(): Promise<void> {
     this.#isStopped = true;
-    // It only reads, and ends when the connection is closed.
+    // Not awaited: the scan only reads, and ends when the connection is closed.
     void this.strays.stop();
     const answered = this.#consumer?.stop().then(() => Promise.all(this.#answering));
     const finished = Promise.allSettled([this.#dueLoop.stop(), this.#pool.stop(), answered]);
@@ -125,7 +128,6 @@ export class Workers {
     this.#waitingForKinds.clear();
   }
 
-  /** Judges the objects of these kinds anew. */
   async healthRulesChanged(kinds: readonly GroupKind[]): Promise<void> {
     if (kinds.length === 0) return;
     const keys = (await this.cluster.side.allKeys()).filter((key) => kinds.some((kind) => isKind(refOfKey(key), kind)));
@@ -133,7 +135,7 @@ export class Workers {
     this.#pool.add(keys);
   }
 
-  /** A release's removals follow its writes, so the replicas that it set were left to the autoscaler until now. */
+  /** Removals follow a change's writes, so replica counts that the same change set were left to the autoscaler. */
   async #autoscalerRemoved(namespace: string): Promise<void> {
     const mayHaveBeenScaled = (ref: ObjectRef) => ref.namespace === namespace && !isAutoscalerKind(ref);
     this.#pool.add((await this.cluster.side.allKeys()).filter((key) => mayHaveBeenScaled(refOfKey(key))));
@@ -153,7 +155,7 @@ export class Workers {
     this.#answering.add(answering);
   }
 
-  /** Gives whether the key needs another look at once. */
+  /** Returns whether the key must be queued again at once. */
   async #reconcile(key: ObjectKey): Promise<boolean> {
     if (!this.#isReachable) return false;
     try {
@@ -170,14 +172,14 @@ export class Workers {
       );
     } catch (error) {
       this.onError(error);
-      // The new holder must look at whatever this one may just have written.
+      // The lease's new holder must reconcile whatever this agent may just have written.
       if (error instanceof LeaseLost) await this.cluster.side.requeueForNextAgent([key]).catch(() => {});
       else await this.#retryLater(key, error);
       return false;
     }
   }
 
-  /** Trouble with Redis would fail the next key too, so then this worker waits as well. */
+  /** A Redis failure would hit the next key too, so in that case the worker also waits. */
   async #retryLater(key: ObjectKey, error: unknown): Promise<void> {
     const later = sleep(tickMs).then(() => this.#pool.add([key]));
     if (redisFault(error)) await later;

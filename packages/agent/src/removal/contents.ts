@@ -17,10 +17,10 @@ import { asMetadata, listItems, type Member } from '../member/member.ts';
 import { isTerminating, refTo } from '../member/metadata.ts';
 import { isNamespaceDefault } from './namespace-defaults.ts';
 
-/** Enough to show a user what is in the way. */
+/** How many blocking objects a message names. */
 export const mostNamed = 5;
 
-/** The kinds of which a namespace can hold objects that matter. */
+/** The kinds that count as a namespace's contents: all namespaced kinds but Events. */
 export function contentKinds(served: ServedKinds): KindInfo[] {
   return served.all.filter((kind) => kind.namespaced && !isEvent(kind));
 }
@@ -29,7 +29,7 @@ function listMetadata(connection: Requester, kind: KindInfo, namespace?: string)
   return listItems(connection, { path: pathOf(kind, { namespace }), accept: asMetadata });
 }
 
-/** Its owners lie in the same namespace, so either they are found in their own right, or it is on its way out. */
+/** Whether all the object's owners are in its namespace. Then either they are listed too, or it is about to be deleted. */
 function hasLocalOwners(object: JsonObject, served: ServedKinds): boolean {
   const owners = listAt(object, 'metadata', 'ownerReferences');
   const isLocal = (owner: (typeof owners)[number]) => {
@@ -41,9 +41,9 @@ function hasLocalOwners(object: JsonObject, served: ServedKinds): boolean {
 
 interface Content {
   ref: ObjectRef;
-  /** Its metadata alone. */
+  /** Only the metadata. */
   object: JsonObject;
-  /** It is what the cluster puts into every namespace, or goes with an owner there. */
+  /** The cluster puts this object into every namespace, or deletes it along with an owner in the namespace. */
   isIncidental?: boolean;
 }
 
@@ -72,18 +72,18 @@ async function* crdContents({ connection }: Member, crd: JsonObject): AsyncGener
   for await (const object of listMetadata(connection, kind)) yield { ref: refTo(kind, object), object };
 }
 
-/** Every object in a Namespace, or of a CRD. Throws if it cannot tell. */
+/** Every object in a Namespace, or of a CRD. Throws if the list may be incomplete. */
 export function everythingIn(member: Member, ref: ObjectRef, live: JsonObject): AsyncGenerator<Content> {
   return isKind(ref, kinds.namespace) ? namespaceContents(member, ref.name) : crdContents(member, live);
 }
 
-/** What a Namespace or a CRD stands for among `Containers`. Nothing for an object that holds no others. */
+/** The name of a Namespace's or CRD's lock in `DeletionLocks`. Undefined for any other kind. */
 export function deletionLockOf(ref: ObjectRef, live: JsonObject): string | undefined {
   const defined = isKind(ref, kinds.crd) ? kindDefinedBy(live) : undefined;
   return isKind(ref, kinds.namespace) ? ref.name : defined && kindKey(defined);
 }
 
-/** The first few objects that deleting a Namespace or a CRD would take with it. Throws if it cannot tell. */
+/** The first few objects that would be deleted along with a Namespace or CRD. Throws if the list may be incomplete. */
 export async function contentsOf(member: Member, ref: ObjectRef, live: JsonObject): Promise<string[]> {
   const named: string[] = [];
   for await (const content of everythingIn(member, ref, live)) {

@@ -6,7 +6,7 @@ import { isMissingRight, unlessForbidden, type Requester } from '../member/conne
 import { asMetadata, listItems, type Member } from '../member/member.ts';
 import { isTerminating, refTo, uidOf } from '../member/metadata.ts';
 
-/** By an object's UID: what the garbage collector would delete with it and the hub cannot bring back, as a clause. */
+/** By an owner's UID: a description of the data that garbage collection would delete along with that owner. */
 type DataByOwner = Map<string, string>;
 
 interface Found {
@@ -14,7 +14,7 @@ interface Found {
   object: JsonObject;
 }
 
-/** Only a StatefulSet's spec tells whether it bears data. */
+/** Lists only metadata, except for StatefulSets, whose spec says whether they bear data. */
 async function dataBearingOf(connection: Requester, kind: KindInfo, namespace: string | undefined): Promise<Found[]> {
   const accept = kind === kinds.statefulSet ? undefined : asMetadata;
   const found: Found[] = [];
@@ -43,7 +43,7 @@ async function readDataByOwner({ connection, discovery }: Member, namespace: str
   const visitOwners = async (object: JsonObject, description: string): Promise<void> => {
     for (const owner of listAt(object, 'metadata', 'ownerReferences')) {
       const field = (name: string) => stringAt(owner, name) ?? '';
-      // A claim that a pod owns is scratch space, or is being scaled away.
+      // A claim that a pod owns is an ephemeral volume, or is being scaled away.
       if (data.has(field('uid')) || (field('kind') === 'Pod' && field('apiVersion') === 'v1')) continue;
       data.set(field('uid'), description);
       const kind = served.find(groupKindOf({ apiVersion: field('apiVersion'), kind: field('kind') }));
@@ -66,7 +66,7 @@ async function readDataByOwner({ connection, discovery }: Member, namespace: str
 
 const pendingReads = new WeakMap<Requester, Map<string, Promise<DataByOwner>>>();
 
-/** Removals that are under way together share one reading. */
+/** Concurrent removals share one read. */
 function dataByOwnerIn(member: Member, namespace: string): Promise<DataByOwner> {
   const pending = pendingReads.get(member.connection) ?? new Map<string, Promise<DataByOwner>>();
   const reading = pending.get(namespace) ?? readDataByOwner(member, namespace).finally(() => pending.delete(namespace));
@@ -74,7 +74,7 @@ function dataByOwnerIn(member: Member, namespace: string): Promise<DataByOwner> 
   return reading;
 }
 
-/** The data that deleting this object would take along, for people. Throws if the member does not answer. */
+/** Describes the data that would be deleted along with this object, if any. Throws if the member does not answer. */
 export async function dataDeletedWith(member: Member, ref: ObjectRef, uid: string): Promise<string | undefined> {
   const isCustom = !isBuiltInGroup(ref.group);
   // A ClusterRole or the like is not worth listing a whole cluster for.
@@ -88,7 +88,7 @@ export async function dataDeletedWith(member: Member, ref: ObjectRef, uid: strin
   }
 }
 
-/** The answer to an unconfirmed tombstone, if the member's copy shows that its removal needs a confirmation. */
+/** Refuses an unconfirmed removal if the live object owns data, or has a mark that asks for a confirmation. */
 export async function refusalToRemove(member: Member, ref: ObjectRef, live: JsonObject): Promise<Outcome | undefined> {
   const description = await dataDeletedWith(member, ref, uidOf(live));
   if (description)
@@ -103,7 +103,6 @@ export async function refusalToRemove(member: Member, ref: ObjectRef, live: Json
     : undefined;
 }
 
-/** Which of these objects would take data along. */
 export async function findDataBearing(
   member: Member,
   { objects }: Question<'dataBearing'>,

@@ -10,7 +10,7 @@ export interface GuardInput {
   live: JsonObject;
 }
 
-/** Gives the reason why an object must stay, if there is one. */
+/** Returns the reason why an object must not be deleted, if there is one. */
 type Guard = (input: GuardInput) => string | undefined;
 
 export function cameFromUnconfirmedCreate({ record, live }: Pick<GuardInput, 'record' | 'live'>): boolean {

@@ -5,7 +5,7 @@ import { annotationOf, labelOf } from '../member/metadata.ts';
 /** What Kubernetes puts into every namespace. */
 const fromKubernetes = new Set(['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt']);
 
-/** What Istio and OpenShift do. */
+/** What Istio and OpenShift put into every namespace. */
 const fromPlatforms = new Set([
   'ConfigMap/istio-ca-root-cert',
   'ConfigMap/istio-ca-crl',
@@ -24,13 +24,10 @@ const copyMarks = [
   'openshift.io/token-secret.name',
 ];
 
-/** Kinds that controllers furnish a namespace with. What they write of other kinds, such as a claim, may hold data. */
+/** The only kinds that can be namespace defaults. Other kinds, such as a PersistentVolumeClaim, may hold data. */
 const defaultKinds = new Set(['ConfigMap', 'Secret', 'ServiceAccount', 'RoleBinding']);
 
-/**
- * Whether a controller puts the object into namespaces and keeps it up to date, with no owner to show that.
- * @param object Its metadata is enough.
- */
+/** Whether a controller maintains the object in namespaces without an owner reference. Reads only metadata. */
 export function isNamespaceDefault({ group, kind, name }: ObjectRef, object: JsonObject): boolean {
   if (!defaultKinds.has(kind) || (group !== '' && group !== 'rbac.authorization.k8s.io')) return false;
   if (fromKubernetes.has(`${kind}/${name}`)) return true;

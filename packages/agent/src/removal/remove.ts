@@ -22,12 +22,12 @@ export function mayHaveWritten({ uid, unconfirmedWrite, unconfirmedCreates }: Ob
   return Boolean(uid ?? unconfirmedCreates ?? unconfirmedWrite);
 }
 
-/** Ends a Work outside the cluster's namespaces, with no request. Its object can only be from an earlier, wider join. */
+/** Ends a Work outside the cluster's namespaces, with no request. Its object can only date from an earlier, wider join. */
 export function removeOutside({ attempts: { record } }: Step, { message }: Outcome): Outcome {
   return record.finished?.outcome ?? (mayHaveWritten(record) ? left(message) : removed);
 }
 
-/** Carries out a tombstone. The object is always read first, and only that very version is deleted. */
+/** Carries out a tombstone. The object is always read first, and only that exact version is deleted. */
 export async function removeObject(
   step: Step,
   work?: Pick<ReleasedWork, 'id' | 'tombstone' | 'options' | 'restored'>,
@@ -65,7 +65,7 @@ export async function removeObject(
   });
 }
 
-/** An earlier delete may still be on its way to an object that is now to stay. A new mark shuts it out. */
+/** An earlier delete may still be in flight to an object that must now stay. A new attempt label fences it off. */
 async function leaveInPlace(step: Step, path: string, live: JsonObject, because: string): Promise<StepResult> {
   const hasUnconfirmedWrite = step.attempts.record.unconfirmedWrite && ownerOf(live, step.ref) === step.member.hubName;
   return hasUnconfirmedWrite
@@ -74,7 +74,7 @@ async function leaveInPlace(step: Step, path: string, live: JsonObject, because:
 }
 
 function sendDelete(step: Step, path: string, live: JsonObject): Promise<StepResult> {
-  // Only a Status says that the object has gone. One that a finalizer holds is itself the answer.
+  // The reply is a Status if the object is gone, and the object itself if a finalizer blocks the deletion.
   return sendFinal(step, fencedDelete(path, fenceOf(live)), ({ kind }) =>
     kind === 'Status' ? removed : { state: 'Read', path, conflict: false },
   );
@@ -93,7 +93,7 @@ async function sendFinal(
   }
 }
 
-/** After the Work has gone: removes the object again if, and only if, a late create has brought it back. */
+/** After the Work is gone: removes the object again, but only if a late create has brought it back. */
 export async function removeLateCreate(step: Step): Promise<StepResult> {
   const { live, attempts } = step;
   return live && !cameFromUnconfirmedCreate({ record: attempts.record, live }) ? removed : removeObject(step);

@@ -12,7 +12,7 @@ function finalizersOf(object: JsonObject, part: 'metadata' | 'spec' = 'metadata'
   return listAt(object, part, 'finalizers').filter((name) => typeof name === 'string');
 }
 
-/** The first few objects in a Namespace or of a CRD that cannot go at once, and the first few that can. */
+/** The first few objects in a Namespace or of a CRD that block its deletion, and the first few others. */
 async function remainingIn(member: Member, ref: ObjectRef, live: JsonObject) {
   const remaining: Record<'blocking' | 'others', string[]> = { blocking: [], others: [] };
   for await (const content of everythingIn(member, ref, live)) {
@@ -34,7 +34,7 @@ async function blockersOfNamespace(member: Member, ref: ObjectRef, live: JsonObj
   const failing = conditions.filter((condition) => stringAt(condition, 'status') === 'True');
   if (failing.length > 0)
     return failing.map((one) => `the end of ${stringAt(one, 'type')} (${stringAt(one, 'message')})`);
-  // A cluster with no namespace controller, such as a bare API server, never takes the last step.
+  // A cluster with no namespace controller, such as a bare API server, never finishes the deletion.
   const age = Date.now() - Date.parse(stringAt(live, 'metadata', 'deletionTimestamp') ?? '');
   return conditions.length > 0 || age < controllerStartMs ? others : [];
 }
@@ -44,7 +44,7 @@ async function blockersOfCrd(member: Member, ref: ObjectRef, live: JsonObject): 
   return (await remainingIn(member, ref, live).catch(unlessStatus(404)))?.blocking ?? [];
 }
 
-/** What a terminating object waits for, for people. Nothing for a Namespace that nothing holds: it counts as removed. */
+/** Describes what a terminating object waits for. Undefined for a Namespace that nothing blocks: it counts as removed. */
 export async function describeWait(member: Member, ref: ObjectRef, live: JsonObject): Promise<string | undefined> {
   const isNamespace = isKind(ref, kinds.namespace);
   const blockers = isNamespace

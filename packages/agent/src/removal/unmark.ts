@@ -5,7 +5,7 @@ import type { Member } from '../member/member.ts';
 import { labelOf } from '../member/metadata.ts';
 import { fieldManager } from '../member/ownership.ts';
 
-/** Takes away the hub's marks and its claim to any field, and changes nothing else. */
+/** A patch that removes the hub's marks and Flotilla's `managedFields` entries, and changes nothing else. */
 export function unmarking(path: string, live: JsonObject): Request {
   const others = listAt(live, 'metadata', 'managedFields').filter(
     (entry) => stringAt(entry, 'manager') !== fieldManager,
@@ -13,13 +13,13 @@ export function unmarking(path: string, live: JsonObject): Request {
   const metadata = {
     labels: Object.fromEntries(Object.values(memberLabels).map((label) => [label, null])),
     annotations: { [markedObjectAnnotation]: null },
-    // An empty list would leave them as they are.
+    // An empty list would leave `managedFields` unchanged.
     managedFields: others.length > 0 ? others : [{}],
   };
   return fencedPatch(path, 'merge', { metadata }, fenceOf(live));
 }
 
-/** A namespace that the agent made has no Work, and so no tombstone. It stops being the hub's with an object in it. */
+/** A namespace that the agent created has no Work and no tombstone, so it is unmarked along with any object in it. */
 export async function unmarkImpliedNamespace({ connection, hubName }: Member, name: string): Promise<void> {
   const path = pathOf(kinds.namespace, { name });
   const live = await connection.get(path).catch(unlessForbidden);

@@ -7,7 +7,7 @@ const largestStatus = 16 * 1024;
 const longestReason = 500;
 const mostFields = 20;
 
-/** Of a large status, only the conditions and the plain values. */
+/** A status that is too large is reduced to its conditions and scalar fields. */
 function truncatedStatus(status: JsonObject): JsonObject {
   if (stringifyJson(status).length <= largestStatus) return status;
   const plain = Object.entries(status).filter(

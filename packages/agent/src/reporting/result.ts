@@ -12,23 +12,21 @@ import { isSuspendedOutcome } from './suspension.ts';
 
 const longestMessage = 2000;
 
-/** A feature gate can be turned on with no sign on the object that lost a field to it. */
+/** Turning on a feature gate causes no watch event, so an object with dropped fields is polled. */
 const droppedRecheckMs = 30_000;
 
-/** How one try at a key ended. */
 export interface ReconcileEnd {
   work: ReleasedWork | undefined;
-  /** Nothing if there was nothing to do. */
+  /** Undefined if there was nothing to do. */
   outcome: Outcome | undefined;
-  /** The object as it was last seen. */
   live?: JsonObject | null;
   conflicts: number;
   repaired?: boolean;
-  /** For a setback the soonest, and otherwise the latest, that the key is to be tried again. */
+  /** After a failure, the minimum delay before the next try. Otherwise the maximum. */
   requeueAfterMs?: number;
 }
 
-/** What to remember, what to report, and when to come back. */
+/** Turns the end of a reconcile into the record to save, the report for the hub, and when to requeue the key. */
 export function resultOf(
   { work, outcome, live, conflicts, repaired, requeueAfterMs }: ReconcileEnd,
   record: ObjectRecord,
@@ -76,7 +74,7 @@ export function resultOf(
     };
   }
   const delay = Math.max(backoff, requeueAfterMs ?? 0);
-  // A change to the object may end a wait. It does not hurry a refusal, or a member that asked for patience.
+  // A watch event may end a wait early. It does not shorten the backoff after a refusal or a 429.
   const notBefore = failed || reason === 'Throttled' ? now + delay : 0;
   return {
     report,

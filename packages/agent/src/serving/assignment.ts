@@ -4,8 +4,8 @@ import { compareText, type AgentPresence } from '@flotilla/core';
 const tieBreaker = (agent: string, cluster: string) => hash('sha1', `${agent} ${cluster}`);
 
 /**
- * Which agent should serve each cluster: the least loaded of those that may, with ties broken by a hash. Every agent
- * works this out alone and gets the same answer; the lease decides while they briefly differ.
+ * Assigns each cluster to the least loaded agent that may serve it, with ties broken by a hash. Every agent computes
+ * this alone and gets the same answer. While they briefly differ, the lease decides.
  */
 export function assign(clusters: readonly string[], agents: readonly AgentPresence[]): Map<string, string> {
   const load = new Map(agents.map(({ id }) => [id, 0]));

@@ -11,19 +11,17 @@ import { Schemas } from '../member/schemas.ts';
 import type { InFlightCount } from '../queue/worker-pool.ts';
 import { Workers } from '../queue/workers.ts';
 
-/** However large the fleet, the lease is renewed several times in its life. */
+/** However large the fleet, the lease is renewed several times before it expires. */
 const renewMs = { usual: 1000, longest: 2500 };
 const heartbeatMs = 3000;
 const rediscoverMs = 60_000;
 
-/** How an agent gets to a member. */
 export interface ConnectionSettings {
   credentials: Credentials;
-  /** For a pull agent: the cluster that it enrolled, and so the only one that it may write to. */
+  /** For a pull agent: the cluster that it enrolled, which is the only one that it may write to. */
   clusterUid?: string;
 }
 
-/** What all the clusters of one agent share. */
 export interface SharedByClusters {
   id: string;
   pace: PollSchedule;
@@ -86,7 +84,7 @@ export class ClusterService {
     return { workers: this.config.workers, ...this.#workers.load };
   }
 
-  /** Gives the jobs in hand a few seconds to finish, then lets go of the lease. */
+  /** Gives running keys a few seconds to finish, then releases the lease. */
   stop(): Promise<void> {
     return (this.#stopping ??= this.#shutDown());
   }
@@ -111,7 +109,7 @@ export class ClusterService {
   async #renew(): Promise<void> {
     const config = await this.side.renew();
     if (config === this.config) return;
-    // For another address or other rights, the agent starts a new service. A new token needs no pause.
+    // If the address or the rights have changed, stop, and the agent starts a new service. A token is swapped in place.
     if (!sameRecord({ ...config.access, token: '' }, { ...this.config.access, token: '' })) return void this.stop();
     if (config.access?.token !== this.config.access?.token) {
       this.#member.connection.token = config.access?.token;
@@ -128,7 +126,7 @@ export class ClusterService {
     const last = this.#health;
     const health = await probe(this.#member.connection, last, this.settings.clusterUid);
     const kindsHash = health.ready ? await this.#publishKinds() : this.#kinds.hash;
-    // Replicas are divided as soon as a cluster is ready, so its room must be known by then.
+    // Replicas are divided as soon as a cluster is ready, so its capacity must be published first.
     if (health.ready && !last?.ready) await this.#capacity.firstReport();
     if (this.stopping) return;
 
@@ -146,7 +144,7 @@ export class ClusterService {
     if (!this.stopping) this.#workers.start(this.config.workers);
   }
 
-  /** Gives the hash of what is published. */
+  /** Returns the hash of the published kinds. */
   async #publishKinds(): Promise<string | undefined> {
     const { discovery } = this.#member;
     const isStale = performance.now() - this.#kinds.readAt > this.shared.pace.periodFor(rediscoverMs);

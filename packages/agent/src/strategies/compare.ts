@@ -16,7 +16,7 @@ export interface ComparisonInput {
   ignored: KeyedPath[];
 }
 
-/** Sets a Work beside its live object, in the same way for every strategy. */
+/** Compares a Work with its live object, in the same way for every strategy. */
 export function compare({ maintains, inferKeys }: Strategy, input: ComparisonInput): Comparison {
   const { manifest, last, accepted, live, schema, ignored } = input;
   const bare = { apiVersion: manifest.apiVersion, kind: manifest.kind, metadata: { name: manifest.metadata.name } };

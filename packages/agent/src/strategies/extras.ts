@@ -4,7 +4,7 @@ import type { Comparison } from './strategy.ts';
 
 /** A field or list item that an object has and its manifest lacks: another writer's, or a default. */
 export interface Extra {
-  /** By positions in the merged object, which is how a member names a field. */
+  /** The path by list indexes in the merged object, which is how a member's errors name a field. */
   at: FieldPath;
   path: KeyedPath;
   value: Json;
@@ -14,11 +14,11 @@ interface Place {
   at: FieldPath;
   path: KeyedPath;
   schema: Schema;
-  /** Within another's list item only further items count. Without one of its fields it would be something else. */
+  /** Inside another writer's list item, only nested items are extras. Removing a field would change what the item is. */
   isInTheirItem: boolean;
 }
 
-/** The extras of the merged object, each after those within it. The object's own metadata is never in the way. */
+/** The extras of the merged object, inner ones first. Top-level metadata and status are skipped: they never conflict. */
 export function extrasOf({ desired, merged, schema }: Pick<Comparison, 'desired' | 'merged' | 'schema'>): Extra[] {
   const { metadata: _metadata, status: _status, ...content } = merged;
   return within(desired, content, { at: [], path: [], schema, isInTheirItem: false });

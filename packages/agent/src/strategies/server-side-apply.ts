@@ -28,20 +28,20 @@ export const serverSideApply: Strategy = {
     const owners = fieldOwners(live);
     const ownersOf = (path: KeyedPath) => owners.filter((owner) => owns(owner, path));
 
-    // An apply drops only what is its alone. A default, or a field from kubectl or another strategy, must be named.
+    // An apply removes only fields that it alone manages. Removing a default or another manager's field takes a patch.
     const isOursAlone = (path: KeyedPath) => ownersOf(path).length === 1 && ownersOf(path).every(isOurApply);
     if (differences.some(({ path, wanted }) => wanted === undefined && !isOursAlone(path)))
       return mergePatch.whenPresent(comparison);
 
-    // In a custom resource, an apply that takes the last entry from a map or list leaves null in place of the empty one.
+    // In a custom resource, an apply that removes the last entry of a map or list leaves null instead of an empty one.
     if (!comparison.schema.isTyped && differences.some(({ path }) => isInEmptied(comparison, path)))
       return mergePatch.whenPresent(comparison);
 
-    // Sending the rest again would undo what admission made of it, which in a Job is an immutable change.
+    // Sending the whole manifest again would undo admission's changes, which for a Job is an immutable change.
     if (wasAltered && differences.every(({ path }) => path[0] === 'metadata'))
       return mergePatch.whenPresent(comparison);
 
-    // An ignored field is sent with its live value, or the member would reset it, until someone else owns it.
+    // An ignored field is sent with its live value until someone else manages it, or the member would reset the field.
     const isTheirs = (path: KeyedPath) => ownersOf(path).length > 0 && !ownersOf(path).some(isOurApply);
     return { type: 'patch', format: 'apply', body: without(comparison, comparison.ignored.filter(isTheirs)) };
   },

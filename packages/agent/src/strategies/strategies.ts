@@ -13,7 +13,7 @@ const strategies: Record<StrategyName, Strategy> = {
   ReadOnly: { maintains: 'nothing', inferKeys: false, whenAbsent: () => nothing, whenPresent: () => nothing },
 };
 
-/** A member that has no schema may take every list as one value, so there it is not left to do the merging. */
+/** Without a schema a member may treat every list as atomic, so the agent merges lists itself. */
 export function strategyFor(rules: ApplyRules, hasSchema = true): Strategy {
   const strategy = rules.strategy ?? 'ServerSideApply';
   if (hasSchema) return strategies[strategy];

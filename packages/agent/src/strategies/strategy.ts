@@ -1,6 +1,5 @@
 import type { Difference, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
 
-/** A Work beside its live object. */
 export interface Comparison {
   /** The manifest with this hub's marks, and with the live value wherever a field is ignored. */
   desired: Resource;
@@ -10,24 +9,24 @@ export interface Comparison {
   merged: JsonObject;
   differences: Difference[];
   ignored: KeyedPath[];
-  /** The manifest sets a field that it did not when it was last applied, though perhaps to the value that it has. */
+  /** The manifest sets a field that the last applied one did not, even if the object already has that value. */
   setsMore: boolean;
-  /** The member, or its admission webhooks, stored some field otherwise than it was sent. */
+  /** The member or its admission webhooks stored some field with another value than was sent. */
   wasAltered: boolean;
 }
 
-/** What to send. The executor adds the fence, and is the only one to send it. */
+/** What to send. Only the executor sends it, after adding the fence. */
 export type Action =
   | { type: 'nothing' }
   | { type: 'create'; body: Resource; byPost?: true }
   | { type: 'patch'; format: 'apply' | 'merge'; body: JsonObject }
   | { type: 'replace'; body: JsonObject };
 
-/** Pure decisions on how to make a member's object what its Work wants. */
+/** Pure decisions on how to make a member's object match its Work. */
 export interface Strategy {
-  /** What it keeps as the manifest has it: all of that, only the hub's marks, or nothing. */
+  /** What the strategy keeps up to date on an existing object: the whole manifest, only the hub's marks, or nothing. */
   maintains: 'manifest' | 'marks' | 'nothing';
-  /** Merge lists by a key that their schema does not name. */
+  /** Merge lists by an inferred key where the schema names none. */
   inferKeys: boolean;
   whenAbsent(desired: Resource): Action;
   whenPresent(comparison: Comparison): Action;

@@ -12,10 +12,10 @@ export interface Scope {
 }
 
 interface StoredEntry {
-  /** As JSON, which takes a fraction of the memory, and outside the heap, which is let grow by a share of its size. */
+  /** The object as JSON, which is far smaller than parsed, and off the heap, whose slack grows with its size. */
   bytes: Uint8Array;
   version: string;
-  /** This is its last state: it was deleted, or lost the label. */
+  /** This is the object's last state: it was deleted, or lost the label. */
   gone: boolean;
 }
 
@@ -29,9 +29,9 @@ const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 const isNewer = (version: string, than = '') =>
   version.length > than.length || (version.length === than.length && version > than);
 
-/** Holds the objects of one scope on a member, as its watch and the agent's own requests last showed them. */
+/** Caches the objects of one scope on a member, from its watch and from the replies to the agent's own requests. */
 export class Informer {
-  /** False while the watch is down, when what it holds may be stale. */
+  /** False while the watch is down, when the cache may be stale. */
   isCurrent = false;
   /** Set while the account may not list or watch the scope. */
   refusal: MemberError | undefined;
@@ -44,7 +44,7 @@ export class Informer {
   constructor(
     connection: MemberConnection,
     private readonly scope: Scope,
-    /** Given no key, any object may have changed. Answers whether the object is of interest. */
+    /** Called with no key if any object may have changed. Returns whether a Work follows the object. */
     private readonly onChange: (key?: ObjectKey) => boolean,
   ) {
     this.started = new Promise((resolve) => (this.#onStarted = resolve));
@@ -75,12 +75,12 @@ export class Informer {
     return entry?.gone ? undefined : entry?.version;
   }
 
-  /** Takes in the member's answer to a request, which may be ahead of the watch. */
+  /** Caches the reply to a request, which may be newer than the watch. */
   update(key: ObjectKey, object: JsonObject): void {
     if (isNewer(versionOf(object), this.#entries.get(key)?.version)) this.#put(key, object, false);
   }
 
-  /** The member has said that there is no such object in scope. What the watch last saw of it was not its end. */
+  /** A request found no such object in scope. Drops the entry, unless it is the final state from a DELETED event. */
   discard(key: ObjectKey): void {
     if (!this.#entries.get(key)?.gone) this.#entries.delete(key);
   }
@@ -98,14 +98,14 @@ export class Informer {
         const key = this.#keyOf(object);
         const [before, now] = [unseen.get(key), this.#entries.get(key)];
         unseen.delete(key);
-        // The list is believed even if it is older, as after a restore, unless this agent has written meanwhile.
+        // Trust the list even if it is older, as after an etcd restore, unless this agent has written meanwhile.
         if (before === now && (now?.gone || now?.version !== versionOf(object))) this.#putAndNotify(key, object, false);
         else if (isNewer(versionOf(object), now?.version)) this.#putAndNotify(key, object, false);
       }
     }
     for (const [key, entry] of unseen) {
       if (entry.gone || this.#entries.get(key) !== entry) continue;
-      // Its last state was not seen.
+      // The object disappeared while the watch was down, so its final state is unknown.
       this.#entries.delete(key);
       this.onChange(key);
     }
@@ -115,7 +115,7 @@ export class Informer {
   #change(object: JsonObject, gone: boolean): void {
     const key = this.#keyOf(object);
     const known = this.#entries.get(key)?.version;
-    // The write that takes the label away has the same version as the DELETED that it causes.
+    // The write that removes the label has the same version as the DELETED event that it causes.
     if (isNewer(versionOf(object), known) || (gone && versionOf(object) === known))
       this.#putAndNotify(key, object, gone);
   }
@@ -130,7 +130,7 @@ export class Informer {
   #fail(timesInARow: number, error: unknown): void {
     this.isCurrent = false;
     this.#setRefusal(isMissingRight(error) ? error : this.refusal);
-    // One failure is mended by the list that follows. After two, the objects are read one by one until it works.
+    // The next list makes up for one failure. After two, the executor polls the objects until the watch is back.
     if (timesInARow === 2) this.onChange();
   }
 

@@ -9,22 +9,21 @@ export interface Collection {
   query: Record<string, string>;
 }
 
-/** Keeps what it needs of a collection. */
 export interface ListWatchHandler {
-  /** Takes in all that there is, in place of what it knew. It must read every page. */
+  /** Replaces the handler's contents with a full list. The handler must read every page. */
   list(pages: AsyncIterable<JsonObject>): Promise<void>;
-  /** @param gone This is its last state: it was deleted, or is no longer selected. */
+  /** @param gone This is the object's last state: it was deleted, or is no longer selected. */
   change(object: JsonObject, gone: boolean): void;
-  /** Changes may be missed until the next list. */
+  /** The list or watch failed, so changes may be missed until the next list. */
   fail?(timesInARow: number, error: unknown): void;
-  /** The member has taken the watch. */
+  /** The member has accepted the watch request. */
   watching?(): void;
 }
 
 /** Short, so that a connection that died silently is soon noticed. */
 const watchMs = 30_000;
 
-/** Lists a collection on a member, watches from there, and starts over whenever it must. */
+/** Lists a collection on a member, watches from the list's version, and lists again after any failure. */
 export class ListWatch {
   readonly #stop = new AbortController();
   #version = '';

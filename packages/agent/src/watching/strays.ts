@@ -22,15 +22,14 @@ import type { Watches } from './watches.ts';
 
 const mostNamed = 50;
 
-/** How often the watches and the known strays are looked at again. */
 const recheckMs = 30_000;
 
-/** Listing every kind costs a member the most, so it waits until a new agent has done its more pressing work. */
+/** A sweep lists every kind, which is costly for the member, so a new agent does its more urgent work first. */
 const sweepMs = { first: 20_000, usual: 30 * 60_000 };
 
 /**
- * Whether its metadata says that a Work of this hub's wrote it, and that it would go with that Work. That is not so for
- * a copy of the labels, as on Endpoints, for a namespace that the agent made, or for a protected object.
+ * Whether a Work of this hub wrote the object, and removing that Work would delete it. False for copied labels (as on
+ * Endpoints), for a namespace that the agent created, and for a protected object.
  */
 export function needsWork(object: JsonObject, key: ObjectKey, hubName: string): boolean {
   const isWritten = ownerOf(object, refOfKey(key)) === hubName && labelOf(object, memberLabels.workId) !== undefined;
@@ -40,13 +39,13 @@ export function needsWork(object: JsonObject, key: ObjectKey, hubName: string): 
 const kindOf = (key: ObjectKey) => kindKey(refOfKey(key));
 
 /**
- * Finds the strays of one member: objects that this hub wrote and that no Work accounts for, such as pruned ones that
- * came back with a restored etcd. It only reads. A watch may point to a stray, and a list of its kind decides.
+ * Finds one member's strays: objects that this hub wrote and that have no Work, such as pruned ones that came back with
+ * a restored etcd. It never writes. A watch only suggests a stray, and a list of its kind confirms it.
  */
 export class Strays {
   /** By the key of their kind. */
   readonly #found = new Map<string, ObjectKey[]>();
-  /** Kinds that are to be listed, until that has worked. */
+  /** Each kind stays here until it has been listed successfully. */
   readonly #toList = new Set<string>();
   readonly #loop: Loop;
   #sweepAt: number | undefined;
@@ -65,14 +64,14 @@ export class Strays {
     return keys.length > 0 ? { objects: keys.slice(0, mostNamed).map(refOfKey), count: keys.length } : undefined;
   }
 
-  /** A member that is back from an outage may have been restored, so every kind is looked at. */
+  /** A member that is back from an outage may have been restored, so this schedules a sweep of every kind. */
   memberIsReady(): void {
     const afterMs = this.#sweepAt === undefined ? this.pace.periodFor(sweepMs.first) * (0.5 + Math.random() / 2) : 0;
     this.#sweepAt = performance.now() + afterMs;
     this.#loop.wake(afterMs);
   }
 
-  /** A watch has seen an object that no Work follows. */
+  /** Call when a watch has seen an object that no Work follows. */
   wake(): void {
     this.#loop.wake(this.pace.periodFor(1000));
   }
@@ -88,12 +87,12 @@ export class Strays {
     const unfollowed = this.watches.unfollowed();
     if (!isSweep && unfollowed.size + this.#found.size + this.#toList.size === 0) return;
 
-    // Read before the lists, and again after them, so that an object whose Work comes or goes meanwhile is no stray.
+    // Works are checked before and after the lists, so that an object whose Work comes or goes meanwhile is no stray.
     const hadWork = new Set(await side.allKeys());
     const isStray = async (key: ObjectKey, get: () => JsonObject | undefined) => {
       const object = hadWork.has(key) ? undefined : get();
       if (!object || !needsWork(object, key, member.hubName)) return false;
-      // Its label may show that its Work went with commits that the store has lost.
+      // The commit label may reveal that the store has lost the commits that held the object's Work.
       const { work, record } = await side.load(key, commitOn(object));
       return !work && record.finished?.outcome.state !== 'Left';
     };

@@ -13,7 +13,7 @@ interface Watch {
   keys: Set<ObjectKey>;
 }
 
-/** What one member's objects look like now. A scope is watched for as long as a Work needs it, and no longer. */
+/** The watch cache of one member. A scope is watched only while a Work needs it. */
 export class Watches {
   readonly #byScope = new Map<string, Watch>();
   readonly #byKey = new Map<ObjectKey, Watch>();
@@ -21,11 +21,11 @@ export class Watches {
   constructor(
     private readonly connection: MemberConnection,
     private readonly onChange: (keys: ObjectKey[]) => void,
-    /** An object that is not followed has changed. */
+    /** Called when an object that no Work follows has changed. */
     private readonly onOtherChange: () => void,
   ) {}
 
-  /** Watches this object from now on. Tells whether that is new, in which case what was seen of it before is void. */
+  /** Watches this object from now on. Returns true if that is new, in which case earlier reads may be outdated. */
   async follow(key: ObjectKey, scope: Scope): Promise<boolean> {
     const id = `${pathOf(scope.kind, scope)}?${scope.labelSelector ?? ''}`;
     if (this.#byKey.get(key)?.id === id) return false;
@@ -48,7 +48,7 @@ export class Watches {
     this.#byScope.delete(watch.id);
   }
 
-  /** Nothing if the object is not known to the watch, which does not mean that there is none. */
+  /** Undefined on a cache miss, which does not mean that the object is absent. */
   get(key: ObjectKey): CacheEntry | undefined {
     return this.#current(key)?.get(key);
   }
@@ -57,14 +57,14 @@ export class Watches {
     return this.#current(key)?.versionOf(key);
   }
 
-  /** Takes in what a request showed: the object, or that there is none. */
+  /** Caches the reply to a request. Null means that the object does not exist. */
   update(key: ObjectKey, live: JsonObject | null): void {
     const watch = this.#byKey.get(key);
     if (live && watch && isInScope(watch.scope, live)) watch.informer.update(key, live);
     else watch?.informer.discard(key);
   }
 
-  /** Whether the next change to an object in this state would be seen. */
+  /** Whether a watch would see the next change to an object in this state. */
   covers(key: ObjectKey, live: JsonObject | null | undefined): boolean {
     const watch = this.#byKey.get(key);
     return watch !== undefined && watch.informer.isCurrent && (!live || isInScope(watch.scope, live));
@@ -75,7 +75,7 @@ export class Watches {
     return this.#byKey.get(key)?.informer.refusal;
   }
 
-  /** The objects that the watches hold and that are not followed, each with the function that gives it. */
+  /** The cached objects that no Work follows, each as a function that parses it. */
   unfollowed(): Map<ObjectKey, () => JsonObject | undefined> {
     const others = new Map<ObjectKey, () => JsonObject | undefined>();
     for (const { informer } of this.#byScope.values()) {
@@ -85,7 +85,7 @@ export class Watches {
     return others;
   }
 
-  /** Whether one watch holds the hub's objects of this kind in every namespace. */
+  /** Whether one watch covers the hub's objects of this kind in every namespace. */
   watchesAllOf(kind: GroupKind): boolean {
     return [...this.#byScope.values()].some(({ scope }) => isKind(scope.kind, kind) && !scope.namespace);
   }

@@ -6,7 +6,7 @@ import { labelsOf } from '../member/metadata.ts';
 
 const group = 'admissionregistration.k8s.io';
 
-/** The kinds that mutate objects, each with the parts of it that hold rules and selectors. */
+/** The kinds of mutating admission, each with where its rules and selectors are. */
 const mutators = [
   { kind: 'MutatingWebhookConfiguration', hooksOf: (object: Json) => listAt(object, 'webhooks') },
   { kind: 'MutatingAdmissionPolicy', hooksOf: (object: Json) => [mapAt(object, 'spec', 'matchConstraints')] },

@@ -3,12 +3,12 @@ import type { ApiServers } from '@flotilla/store';
 import { MemberError } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 
-/** Many objects may ask at once, and a busy one asks often. */
+/** Cached briefly, since many objects may ask at once, and a busy object asks often. */
 const freshForMs = 2000;
 
 const latest = new WeakMap<Member, { readAt: number; servers: Promise<ApiServers> }>();
 
-/** 0 if the server does not tell: before Kubernetes 1.30, to a narrowed account, or through a strict proxy. */
+/** 0 if the start time cannot be read: before Kubernetes 1.30, by a narrowed account, or through a strict proxy. */
 async function startTime({ connection }: Member): Promise<number> {
   const metrics = await connection.get('/metrics/slis').catch((error: unknown) => {
     if (!(error instanceof MemberError)) throw error;
@@ -22,8 +22,8 @@ async function read(member: Member): Promise<ApiServers> {
 }
 
 /**
- * What changes when an API server restarts, as it must for a feature gate to change.
- * @param known An earlier answer. Several servers may take turns to reply, so the latest start of any is kept.
+ * A value that changes when an API server restarts, as it must for a feature gate to change.
+ * @param known An earlier result. Several servers may take turns to reply, so the latest start of any is kept.
  */
 export async function apiServersOf(member: Member, known: ApiServers | undefined): Promise<ApiServers> {
   let last = latest.get(member);

@@ -1,8 +1,8 @@
 import { isKind, kinds, stringAt, type GroupKind, type JsonObject } from '@flotilla/core';
 
 /**
- * The fields of a Service that an API server copies from the old object when an update leaves them out, with the
- * values that a new Service would not get. An address or a node port is kept too, but any would do for those.
+ * The Service fields that an API server copies from the old object when an update omits them, with the values that a
+ * new Service would not get. Addresses and node ports are copied too, but any value is fine for those.
  */
 const sticky = [
   { key: 'clusterIP', values: ['None'] },
@@ -10,9 +10,9 @@ const sticky = [
 ];
 
 /**
- * The fields that the template has dropped, and that the member goes on holding.
- * @param before What Flotilla had put there: the manifests that were applied earlier.
- * @param known The fields that the last call gave.
+ * The fields that the template no longer sets, and that the member still has.
+ * @param before The manifests that were applied earlier.
+ * @param known The fields that the last call returned.
  */
 export function carriedOver(
   kind: GroupKind,

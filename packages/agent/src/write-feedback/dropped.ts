@@ -6,7 +6,7 @@ import { schemaAt } from '../fields/locate.ts';
 /** A field that was sent, and that the member's object lacks. */
 export interface Dropped {
   field: string;
-  /** The member's schema says that it is behind a feature gate. */
+  /** The member's schema says that the field is behind a feature gate. */
   isGated: boolean;
 }
 
@@ -18,13 +18,13 @@ const clearedByServer: Record<string, RegExp> = {
   '/Secret': /^stringData/,
 };
 
-/** Annotations in which older API versions kept what is a field today. A server drops them as it converts. */
+/** Annotations in which older API versions stored what is a field today. An API server drops them on conversion. */
 const conversionAnnotation = /\.annotations\[(deprecated\.|(autoscaling|pod)\.(alpha|beta)\.kubernetes\.io\/)/;
 
 function lacking(wanted: Json | undefined, actual: Json | undefined, path: KeyedPath, schema: Schema): Dropped[] {
   if (wanted === undefined || wanted === null || wanted === '') return [];
   const here = (isGated: boolean) => [{ field: formatKeyedPath(path), isGated }];
-  // A server omits most false and zero values. A gated field is optional, so there it would have kept them.
+  // An API server omits most false and zero values. A gated field is optional, so there it would have kept them.
   if (typeof wanted !== 'object') return actual === undefined && (wanted || schema.isGated) ? here(schema.isGated) : [];
 
   const within = isJsonObject(wanted)
@@ -37,7 +37,7 @@ function lacking(wanted: Json | undefined, actual: Json | undefined, path: Keyed
   return here(schema.isGated || meaningful.some(({ isGated }) => isGated));
 }
 
-/** Items may have been added or moved. Of those that agree with ours, the one that lacks the least is taken for it. */
+/** Items may have been added or moved. Among the items that agree with ours, the one that lacks the least is the match. */
 function lackingOfItem(item: Json, list: Json | undefined, path: KeyedPath, schema: Schema): Dropped[] {
   if (!Array.isArray(list)) return lacking(item, undefined, path, schema);
   const candidates = list
@@ -46,7 +46,7 @@ function lackingOfItem(item: Json, list: Json | undefined, path: KeyedPath, sche
   return candidates.sort((a, b) => a.length - b.length)[0] ?? [];
 }
 
-/** Whether no value that both have differs. Their lists are not compared. */
+/** Whether all the values that both sides have are equal. Lists are not compared. */
 function agrees(left: Json | undefined, right: Json | undefined, schema: Schema): boolean {
   if (left === undefined || left === null || right === undefined || Array.isArray(left)) return true;
   if (!isJsonObject(left)) return !left || equivalent(left, right, schema);
@@ -54,8 +54,8 @@ function agrees(left: Json | undefined, right: Json | undefined, schema: Schema)
 }
 
 /**
- * The fields that are missing, of the differences between what was sent and what the member made of it. A value that
- * was changed or added is the member's defaulting or admission, and an empty one means the same as none.
+ * The fields that the member dropped, among the differences between what was sent and what it stored. A changed or
+ * added value is defaulting or admission, and an empty value means the same as none.
  */
 export function droppedAmong(
   differences: readonly Difference[],

@@ -12,23 +12,22 @@ import { carriedOver } from './carried-over.ts';
 import { droppedAmong, type Dropped } from './dropped.ts';
 import { readWarnings } from './warnings.ts';
 
-/** These could take a field only by running again. */
+/** These kinds could pick up a dropped field only by running again. */
 const runsOnce = [kinds.job, { group: '', kind: 'Pod' }];
 
 const fieldsOf = (dropped: readonly Dropped[]) => dropped.map(({ field }) => field);
 const asDropped = (field: string): NotKept => ({ field, how: 'Dropped' });
 
-/** A write that went through. */
 interface Written {
   desired: Resource;
-  /** The manifests that had been applied before it. */
+  /** The manifests that were applied before this write. */
   before: readonly JsonObject[];
   live: JsonObject;
   /** Where `live` differs from `desired`. */
   accepted: readonly Difference[];
 }
 
-/** Nearly every write is taken as it is, and then nothing is stored. */
+/** Nearly every write has no feedback, and then the record gets none. */
 function saveFeedback({ attempts }: Step, { warnings, notKept, warnedOnly, sent }: WriteFeedback): void {
   const feedback = {
     warnings: warnings?.length ? warnings : undefined,
@@ -44,7 +43,7 @@ function stillSet({ step, kind }: ApplyContext, versions: Omit<Written, 'accepte
   return carriedOver(kind, versions, known).map((field) => ({ field, how: 'StillSet' }));
 }
 
-/** A create sends the fields that a policy ignores too, and it does not matter what becomes of those. */
+/** A create also sends the fields that a policy ignores. Whether the member drops those does not matter. */
 async function droppedFrom(context: ApplyContext, { desired, live, accepted }: Written): Promise<Dropped[]> {
   const { work, strategy, kind, schema } = context;
   const dropped = droppedAmong(accepted, kind, schema);
@@ -61,11 +60,12 @@ async function droppedFrom(context: ApplyContext, { desired, live, accepted }: W
   return droppedAmong(differences, kind, schema);
 }
 
-/** Records what the member warned of in its reply to a write, and what it did not keep of it. */
+/** Records the member's feedback on a write: the warnings in its reply, and the fields that it did not keep. */
 export async function recordFeedback(context: ApplyContext, written: Written): Promise<void> {
   const { step, work, strategy, kind } = context;
   const dropped = await droppedFrom(context, written);
-  // A cluster's owner may have admission remove a field, and under CreateOnly the manifest is only a seed.
+  // Only warn if admission may have removed the field on purpose, or if the manifest is just a CreateOnly starting
+  // point.
   const isCreateOnly = strategy.maintains !== 'manifest';
   const isMutated = dropped.some(({ isGated }) => !isGated) && (await mayBeMutated(step.member, kind, written.live));
   const warnedOnly = fieldsOf(dropped.filter(({ isGated }) => isCreateOnly || (isMutated && !isGated)));
@@ -87,8 +87,8 @@ export async function recordFeedback(context: ApplyContext, written: Written): P
 }
 
 /**
- * Brings the fields that were not kept up to date with the template and the object. Gives the comparison that sends the
- * dropped ones again, if that can help: the Work has a new generation, as after a retry, or an API server has restarted.
+ * Updates the list of fields that were not kept. Returns a comparison that resends the dropped fields if that can help:
+ * the Work has a new generation (as after a retry), or an API server has restarted. Otherwise returns undefined.
  */
 export async function reviewFeedback(context: ApplyContext, input: ComparisonInput): Promise<Comparison | undefined> {
   const { step, work, strategy, kind, schema } = context;
@@ -101,7 +101,7 @@ export async function reviewFeedback(context: ApplyContext, input: ComparisonInp
   const accepted = input.accepted.filter((difference) => droppedAmong([difference], kind, schema).length === 0);
   const comparison = compare(strategy, { ...input, accepted });
   const missing = fieldsOf(droppedAmong(comparison.differences, kind, schema));
-  // Without `sent`, nobody has asked yet whether admission removed them.
+  // Without `sent`, it has not been checked yet whether admission removed the fields.
   const { sent } = feedback;
   const lost = hidden.filter((field) => missing.includes(field));
   const versions = { desired: comparison.desired, before: [], live: input.live };
@@ -115,7 +115,7 @@ export async function reviewFeedback(context: ApplyContext, input: ComparisonInp
   return canHelp ? comparison : undefined;
 }
 
-/** A Service stays headless without a word from the member. Under Recreate, that counts as an immutable change. */
+/** A member silently keeps a Service headless. Under Recreate, this returns that as an immutable-field error. */
 export function silentRefusal({ step, work }: ApplyContext): MemberError | undefined {
   const { onImmutableChange, suspended } = work.options;
   const { notKept = [] } = step.attempts.record.feedback ?? {};

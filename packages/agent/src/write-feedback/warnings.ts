@@ -3,7 +3,7 @@ import { count, scrubSecretValues, type Resource } from '@flotilla/core';
 const mostWarnings = 10;
 const longestWarning = 1000;
 
-/** `299 - "text"`, as RFC 7234 has it. A proxy may join several with commas. */
+/** `299 - "text"`, as in RFC 7234. A proxy may join several with commas. */
 const warning = /\b299 \S+ "((?:[^"\\]|\\.)*)"/g;
 
 /** Node reads a header as Latin-1, and an API server writes it as UTF-8. */
@@ -13,8 +13,8 @@ function textsIn(header: string): string[] {
 }
 
 /**
- * What a member said in its `Warning` headers, fit to be stored and shown.
- * @param versions Of the object. If it is a Secret, the values of each are masked.
+ * The texts of a member's `Warning` headers, deduplicated and limited in number and length.
+ * @param versions Versions of the object. For a Secret, the values of each are masked.
  */
 export function readWarnings(headers: readonly string[], versions: readonly Resource[]): string[] {
   const texts = headers

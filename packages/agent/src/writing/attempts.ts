@@ -4,17 +4,17 @@ import type { FencedRequest } from '../fencing/fence.ts';
 import { hasStatus, isMissingRight, MemberError, type Requester } from '../member/connection.ts';
 import { mayStillBeApplied } from './errors.ts';
 
-/** How long a create whose result was never seen is expected to be able to arrive. */
+/** How long a create with no reply is assumed to be able to reach the member. */
 const lateCreateWindowMs = 24 * 3600_000;
 
 const mostAttempted = 5;
 
-/** One refusal is usually a status write that the watch had yet to show. */
+/** A single conflict is usually a status write that the watch had not delivered yet. */
 const conflictsWhenContended = 2;
 
 const stale = () => new MemberError('The object has changed since it was read', 409);
 
-/** A member refuses an invalid object with a 422 too, and then names it. So may a webhook. */
+/** Whether a JSON Patch `test` failed. An invalid object or a webhook also gives 422, but with a name or causes. */
 function isFailedTest(error: unknown): boolean {
   return (
     hasStatus(error, 422) &&
@@ -25,14 +25,14 @@ function isFailedTest(error: unknown): boolean {
 }
 
 /**
- * Sends the writes for one object, and keeps its record true. Each write is noted as unconfirmed before it is sent, so
- * that whoever comes after a crash or a freeze knows that it may yet arrive.
+ * Sends the writes for one object, and keeps its record up to date. Each write is recorded as unconfirmed before it is
+ * sent, so that the next agent after a crash or a freeze knows that the write may still arrive.
  */
 export class Attempts {
   record: ObjectRecord;
   /** The `Warning` headers of the reply to the last write. */
   warnings: string[] = [];
-  /** Why the member takes no write that is fenced by mark, if it has refused one. */
+  /** Set if the member has refused a write fenced by label, to the member's message. */
   labelFenceRefusal: string | undefined;
   #conflicts = 0;
   #recorded: object | undefined;
@@ -50,15 +50,15 @@ export class Attempts {
     return this.#recorded !== undefined;
   }
 
-  /** The object's version keeps moving, so writes are now fenced by mark. */
+  /** The object's version keeps changing, so writes are now fenced by the attempt label. */
   get isContended(): boolean {
     return this.#conflicts >= conflictsWhenContended && this.labelFenceRefusal === undefined;
   }
 
   /**
    * Throws a 409 if the fence, in either form, refuses the write.
-   * @param write.manifest What it is to bring about.
-   * @param write.createFor The Work's ID, if it is a create.
+   * @param write.manifest The manifest that the write applies.
+   * @param write.createFor The Work's ID, if the write is a create.
    */
   async send(
     request: FencedRequest,
@@ -66,7 +66,7 @@ export class Attempts {
   ): Promise<JsonObject> {
     const { attempted = [] } = this.record;
     const unconfirmed: ObjectRecord = { ...this.record, unconfirmedWrite: true };
-    // A create needs none: with no record of what was applied, the member's own account of that is used.
+    // A create's manifest is not recorded: with no `applied` in the record, the member's `managedFields` are used.
     if (manifest && !createFor)
       unconfirmed.attempted = [...attempted.filter((other) => !sameJson(other, manifest)), manifest].slice(
         -mostAttempted,
@@ -75,7 +75,7 @@ export class Attempts {
       const workIds = [...new Set([...(this.record.unconfirmedCreates?.workIds ?? []), createFor])];
       unconfirmed.unconfirmedCreates = { lastAt: Date.now(), workIds };
     }
-    // After a conflict the earlier note still stands, and a rival writer gets less time to get in again.
+    // After a conflict the earlier record still holds. Skipping Redis gives the other writer less time to win again.
     if (!sameJson(this.#recorded, { manifest, createFor })) await this.saveRecord(unconfirmed);
     this.#recorded = { manifest, createFor };
     try {

@@ -2,8 +2,9 @@ import { kindKey, type ObjectRef } from '@flotilla/core';
 import { MemberError } from '../member/connection.ts';
 
 /**
- * Keeps creates out of a namespace or a CRD between the check that it is empty and its deletion, which would take them
- * along. Whichever of the two comes second is told to try again. A container is a namespace's name or a kind's key.
+ * Blocks creates in a Namespace or of a CRD between the check that it is empty and its deletion, which would delete the
+ * new objects too. Whichever of the two comes second is retried. A lock is named by the namespace, or by the kind's
+ * key.
  */
 export class DeletionLocks {
   readonly #creates = new Map<string, number>();

@@ -1,23 +1,23 @@
 import type { Outcome } from '@flotilla/store';
 import { hasStatus, isMissingRight, type MemberError } from '../member/connection.ts';
 
-/** The member answers 500 to an object that does not fit its schema or its etcd, though no retry will help. */
+/** The member answers 500 to an object that does not fit its schema or is too large for etcd, but no retry will help. */
 const permanent = /strict decoding error|request is too large|larger than max/;
 
-/** Admission refuses a pod that comes ahead of its service account or priority class, or into a dying namespace. */
+/** Admission refuses a pod whose service account or priority class is missing, or whose namespace is terminating. */
 const missingPrerequisite = /not found|no \w+ with name .* was found|is being terminated|is terminating/;
 
 /** Admission's refusal while the API server starts. */
 const starting = /not yet ready to handle request/;
 
 /**
- * Server-side apply could not do its accounting of fields: two items of a list share a key, the stored object no longer
- * fits its schema, or `managedFields` names an API version that is gone. Other kinds of write do without that.
+ * Server-side apply could not track field ownership: two list items share a key, the stored object no longer fits its
+ * schema, or `managedFields` names an API version that is gone. Other kinds of write do not need that tracking.
  */
 const fieldManagementFailure =
   /failed to create typed (patch|live) object|failed to (merge config|prune fields|create manager for existing)|invalid group\/version|no corresponding type for/;
 
-/** The member refuses a server-side apply as such, and may take the same content in another kind of write. */
+/** Whether the member refuses server-side apply itself, and may accept the same content in another kind of write. */
 export function refusesApply(error: unknown): error is MemberError {
   if (hasStatus(error, 415)) return true;
   // Every kind of write refuses a manifest's unknown field.
@@ -41,7 +41,7 @@ export function classify(error: MemberError): Outcome {
   return { state: 'Failed', reason: status === 403 ? 'Forbidden' : 'Invalid', message };
 }
 
-/** Whether the member may carry out a write in spite of this error, now or later. */
+/** Whether the member may apply a write in spite of this error, now or later. */
 export function mayStillBeApplied(error: MemberError): boolean {
   return !error.details.neverSent && (error.status === 0 || classify(error).reason === 'ServerError');
 }

@@ -13,8 +13,8 @@ import type { Step } from './step.ts';
 import { write, type Write } from './write.ts';
 
 /**
- * Sends a write, and gives the object as written. If the member refuses server-side apply as such, or what others have
- * put beside the manifest's fields, it sends a write that the member takes. At most one of them is carried out.
+ * Sends a write, and returns the object as written. Falls back to another kind of write if the member refuses
+ * server-side apply itself, or refuses other writers' fields beside the manifest's. At most one write takes effect.
  * @param comparison Absent for a create.
  */
 export async function writeWithFallback(step: Step, first: Write, comparison?: Comparison): Promise<JsonObject> {
@@ -23,7 +23,7 @@ export async function writeWithFallback(step: Step, first: Write, comparison?: C
     return await write(step, first);
   } catch (error) {
     if (action.type === 'create' && refusesApply(error)) {
-      // A POST is validated before its name is found to be taken, and could be refused for the object's own node port.
+      // A POST is validated before its name is checked, so an existing Service's own node port could fail the POST.
       if (step.live === undefined && (await step.member.connection.get(first.path)))
         throw new MemberError('It exists already', 409);
       return write(step, { ...first, action: { ...action, byPost: true } });
@@ -61,7 +61,7 @@ export async function writeWithFallback(step: Step, first: Write, comparison?: C
   }
 }
 
-/** A workload is never scaled down to get a change past admission, and a seed's copy keeps all that it has. */
+/** Excludes the replica count, so that no workload is scaled down to pass admission. Under CreateOnly, excludes all. */
 async function removableExtras({ member, ref }: Step, { work }: Write, comparison: Comparison): Promise<Extra[]> {
   if (work.options.strategy === 'CreateOnly') return [];
   const kind = (await member.discovery.known()).find(ref);
@@ -70,7 +70,7 @@ async function removableExtras({ member, ref }: Step, { work }: Write, compariso
   return extrasOf(comparison).filter(({ at }) => !at.every((field, depth) => field === replicas[depth]));
 }
 
-/** A dry run needs no fence, and so is not refused because a status has changed. */
+/** A dry run needs no fence, so a status change cannot make it conflict. */
 function dryRunCheckFor({ member }: Step, { path }: Write, { live }: Comparison): DryRunCheck {
   return (object) =>
     member.connection

@@ -3,13 +3,13 @@ import { encloses, withoutExtras, type Extra } from '../strategies/extras.ts';
 import type { Comparison } from '../strategies/strategy.ts';
 import type { RejectionCause } from './rejections.ts';
 
-/** Asks the member, by a dry run, what it would hold against the object in this state. Nothing if it would take it. */
+/** Dry-runs a write of this object, and returns why the member rejects it. Empty if the member accepts it. */
 export type DryRunCheck = (object: JsonObject) => Promise<RejectionCause[]>;
 
-/** Bounds the dry runs for one refusal. */
+/** Limits the dry runs for one rejected write. */
 const mostCandidates = 40;
 
-/** A complaint is the same one after an item has moved up its list. A long text quotes a value that may have changed. */
+/** Identifies a cause regardless of list indexes and of quoted values, both of which a removal may change. */
 const identityOf = ({ field, text }: RejectionCause) =>
   `${field.replace(/\[\d+\]/g, '[]')} ${text.replace(/^Invalid value: (&?[\w.]*[{[].*[}\]]): /s, '')}`;
 
@@ -20,9 +20,9 @@ const lostAny = (before: RejectionCause[], after: RejectionCause[]) =>
   before.some((cause) => countOf(cause, after) < countOf(cause, before));
 
 /**
- * Finds the extras that cannot stand beside the manifest, such as a `value` where it sets `valueFrom`. No schema lists
- * all such rules, so this asks the member. Each extra that it gives is one with which the member refuses the write.
- * Gives nothing if the refusal has another cause, and an empty list if the merged object is taken as it is.
+ * Finds the extras that are invalid beside the manifest, such as a `value` where the manifest sets `valueFrom`. No
+ * schema lists all such rules, so this asks the member by dry runs. Returns only extras that must go: an empty list if
+ * the merged object passes as it is, and undefined if the rejection has another cause.
  */
 export async function findIncompatibleFields(
   { merged, live }: Pick<Comparison, 'merged' | 'live'>,
@@ -33,11 +33,11 @@ export async function findIncompatibleFields(
   const dryRunWithout = (some: Extra[]) => dryRun(withoutExtras(merged, some));
   // A full ConfigMap or Secret is no reason to delete another writer's data.
   if (extras.length === 0 || refusal.some(({ text }) => text.startsWith('Too long'))) return undefined;
-  // What is still said with every extra gone is the manifest's own fault.
+  // A cause that remains with every extra removed is the manifest's own fault.
   const alone = await dryRunWithout(extras);
   if (refusal.some((cause) => countOf(cause, alone) > 0)) return undefined;
   let causes = await dryRunWithout([]);
-  // What is said of the object as it stands, as by a new admission policy, is no clash with the manifest.
+  // If the live object is itself rejected, as by a new admission policy, the extras are not the problem.
   if (causes.length > 0 && (await dryRun(live)).length > 0) return undefined;
 
   let removed: Extra[] = [];
@@ -47,7 +47,7 @@ export async function findIncompatibleFields(
     if (!candidate || tries === mostCandidates) return undefined;
     untried.delete(candidate);
     const next = await dryRunWithout([...removed, candidate]);
-    // One complaint may take several removals. One that only brings a new complaint is taken back.
+    // One cause may take several removals. A removal that only adds a new cause is undone.
     if (lostAny(next, causes) && !lostAny(causes, next)) continue;
     removed = [...removed, candidate];
     causes = next;
@@ -61,7 +61,7 @@ export async function findIncompatibleFields(
   return removed;
 }
 
-/** The extra that is nearest to a field complained of. Of equals, one that is named, and then one that a writer owns. */
+/** The extra whose path is nearest to a rejected field. Ties go to one that a cause names, then to one with a manager. */
 function likeliest(extras: Extra[], causes: RejectionCause[], live: JsonObject): Extra | undefined {
   const owners = fieldOwners(live);
   const scoreOf = ({ at, path, value }: Extra) => {

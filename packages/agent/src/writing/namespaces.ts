@@ -4,7 +4,7 @@ import { unlessForbidden, unlessStatus } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { marked } from '../member/ownership.ts';
 
-/** Creates a member's missing namespaces. They bear the hub's marks, so a Namespace template can take one over later. */
+/** Creates a member's missing namespaces. They get the hub's marks, so a Namespace template can take one over later. */
 export class Namespaces {
   readonly #ensured = new Map<string, Promise<void>>();
 
@@ -29,7 +29,7 @@ export class Namespaces {
   async #create(name: string): Promise<void> {
     const { connection, hubName } = this.member;
     const path = pathOf(kinds.namespace, { name });
-    // An account that may not look goes ahead as if it were there. The write tells if it is not.
+    // If the account may not read the namespace, assume that it exists. The write fails if it does not.
     if (await connection.get(path).catch((error: unknown) => unlessForbidden(error) ?? true)) return;
     const namespace = marked({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }, hubName);
     await connection.send(fencedCreate(path, namespace)).catch(unlessStatus(409));

@@ -10,9 +10,9 @@ function withoutAllocations(service: Resource): Resource {
 }
 
 /**
- * A member allocates a new Service's ports and addresses before it validates the rest. The hub removes an outgoing
- * Service that has them, so this finds out by a dry run whether the new one would be refused even then.
- * @returns That refusal if there is one, and otherwise the first.
+ * A member allocates a new Service's ports and addresses before it validates the rest. If they are taken, the hub
+ * removes the outgoing Service that has them. So this checks by a dry run whether the new Service would fail even then.
+ * @returns That second error if there is one, and otherwise the original.
  */
 export async function refusalBeyondAllocation(
   { member, ref, live }: Step,

@@ -7,20 +7,18 @@ import type { Attempts } from './attempts.ts';
 import type { DeletionLocks } from './deletion-locks.ts';
 import type { Namespaces } from './namespaces.ts';
 
-/** What one step on one object works with. */
+/** What one step of a reconcile works with. A step ends in an outcome, or asks for the object to be read again. */
 export interface Step {
   member: Member;
   namespaces: Namespaces;
   locks: DeletionLocks;
   ref: ObjectRef;
   attempts: Attempts;
-  /** The object as seen before the Work was read. Absent if it has not been seen; null if there is none. */
+  /** The object as seen before the Work was read. Undefined if it has not been read; null if it does not exist. */
   live: JsonObject | null | undefined;
-  /** Its last state, if the watch saw it go. */
+  /** The object's final state, if the watch saw it deleted. */
   lastSeen: JsonObject | undefined;
-  /** To be told of the object as a write left it. */
   updateCache(written: JsonObject): void;
-  /** Gives the object's health. */
   inspect(request: Omit<InspectionRequest, 'key' | 'healthRules' | 'history'>): Promise<Inspection>;
 }
 
@@ -33,8 +31,8 @@ export interface ApplyContext {
   schema: Schema;
 }
 
-/** How it ended, or the path to read before deciding again. */
+/** A step's outcome, or the path to read before the next step. */
 export type StepResult = (Outcome | { state: 'Read'; path: string; conflict: boolean }) & {
-  /** Look again after this long, even if nothing is seen to change. */
+  /** Reconcile again after this long, even without a watch event. */
   requeueAfterMs?: number;
 };

@@ -19,15 +19,15 @@ export interface Write {
   action: Exclude<Action, { type: 'nothing' }>;
   path: string;
   work: ReleasedWork;
-  /** The whole of what the write is to bring about. */
+  /** The whole manifest that the write applies. */
   manifest: Resource;
-  /** The live object as the write is to leave it. Absent for a create. */
+  /** The live object as the write should leave it. Absent for a create. */
   merged?: JsonObject;
 }
 
 /**
- * A merge patch is to hold only what has changed, and a write that only claims fields is to change nothing. So both
- * leave the label of an earlier commit.
+ * Adds the current commit label. Two kinds of write keep the old label instead: a merge patch, which must contain only
+ * what changed, and an apply that only takes ownership of fields, which must change nothing.
  */
 function withCommitLabel(wanted: Write, live: Step['live']): Write {
   const { action, merged, work } = wanted;
@@ -37,7 +37,7 @@ function withCommitLabel(wanted: Write, live: Step['live']): Write {
   return { ...wanted, action: label(action), merged: merged && withCommit(merged, commit) };
 }
 
-/** Sends an action behind the fence, and gives the object as written. */
+/** Fences and sends a strategy's action, and returns the object as written. */
 export async function write(step: Step, wanted: Write): Promise<JsonObject> {
   const { action, path, work, manifest, merged } = withCommitLabel(wanted, step.live);
   const { member, namespaces, locks, ref, attempts, live } = step;
@@ -61,7 +61,7 @@ export async function write(step: Step, wanted: Write): Promise<JsonObject> {
     return await attempts.send(fencedPatch(path, action.format, action.body, fenceOf(live), merged), { manifest });
   } catch (error) {
     if (looksLikeNotFound(error)) {
-      // The object, its namespace or its kind has gone since it was last seen. The next try finds out which.
+      // The object, its namespace or its kind is gone. The next try finds out which.
       namespaces.forget(ref.namespace);
       await member.discovery.fresh();
     }

@@ -8,6 +8,6 @@ export interface Heartbeat {
   agent?: string;
   kubernetesVersion?: string;
   kindsHash?: string;
-  /** The objects that bear this hub's marks and have no Work: the first few, and how many there are. Absent if none. */
+  /** The objects that have this hub's marks and no Work: the first few, and the total. Absent if there are none. */
   strays?: { objects: ObjectRef[]; count: number };
 }

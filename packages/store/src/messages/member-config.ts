@@ -2,8 +2,8 @@ import type { MemberAccess, NamedHealthRule, Scale } from '@flotilla/core';
 
 export interface MemberConfig extends Scale {
   hubName: string;
-  /** Absent for a pull cluster, whose agent brings its own. */
+  /** Absent for a pull cluster, whose agent has its own credentials. */
   access?: MemberAccess;
-  /** They are here and not in the Works, so a change to one makes no revision and no write. */
+  /** The rules are here and not in the Works, so changing one changes no Work and causes no write. */
   healthRules?: NamedHealthRule[];
 }

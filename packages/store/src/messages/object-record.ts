@@ -1,69 +1,68 @@
 import type { Difference, Health, KeyedPath, NotKept, Resource } from '@flotilla/core';
 import type { Outcome } from './report.ts';
 
-/** What an agent remembers of an object's status, by which it tells an old verdict from a new one. */
+/** What an agent remembers of an object's status, to tell a stale status from a response to the latest spec. */
 export interface StatusHistory {
   uid: string;
-  /** Digests of the object's spec, of its status, and of the trouble that the status shows. */
+  /** Digests of the object's spec, of its status, and of the failure that the status shows, if any. */
   spec: string;
   status: string;
   trouble?: string;
   firstSeenAt: number;
   /** When this spec was first seen. */
   changedAt: number;
-  /** The status, or the trouble in it, is the same as before that. */
+  /** The status, or the failure in it, is unchanged since before `changedAt`. */
   hasOldStatus?: boolean;
   hasOldTrouble?: boolean;
-  /** Its operator had its time, and writes no status for this kind. */
+  /** The grace period is over, and the operator writes no status for this kind. */
   needsNoStatus?: boolean;
-  /** What was last said of a faulty pod of this spec. */
+  /** The last message about a failing pod of this spec. */
   pod?: string;
 }
 
-/** A Helm release on a member. */
 export interface HelmReleaseRef {
   name: string;
   namespace: string;
-  /** That of the Flux HelmRelease that made it. */
+  /** The namespace of the Flux HelmRelease that created the release. */
   fluxNamespace?: string;
 }
 
-/** An item or entry that another writer has put into a value which the API treats as a whole. */
+/** An item or entry that another writer has added to an atomic list or map. */
 export interface Addition {
-  /** Of that value. */
+  /** The path of the list or map. */
   path: KeyedPath;
   digest: string;
-  /** A platform added it. Otherwise it is drift. */
+  /** True if a platform made the addition. Otherwise it is drift. */
   stays: boolean;
 }
 
-/** Of a member's API servers: their version, and the latest time at which one was seen to have started, in seconds. */
+/** The version of a member's API servers, and the latest start time seen of any of them, in seconds. */
 export interface ApiServers {
   version: string;
   startedAt: number;
 }
 
-/** How the member took the last write. */
+/** The member's warnings about the last write, and the fields of that write which it did not keep. */
 export interface WriteFeedback {
   warnings?: string[];
   notKept?: NotKept[];
-  /** Dropped fields that are only warned of, as when admission may have removed them. */
+  /** Dropped fields that cause a warning and not a failure, as when admission may have removed them. */
   warnedOnly?: string[];
   /** When the dropped fields were last sent: for which generation of the Work, and to which servers. */
   sent?: { workGeneration: string; servers: ApiServers };
 }
 
-/** What an agent remembers of one member object, so that whoever serves the cluster next can go on safely. */
+/** What an agent remembers of one member object, so that the cluster's next agent can continue safely. */
 export interface ObjectRecord {
-  /** The object that this hub wrote. */
+  /** The UID of the object that this hub wrote. */
   uid?: string;
   applied?: {
     workId: string;
     templateUid: string;
     manifestId: string;
-    /** With the hub's marks. A field that it has and the next manifest lacks was dropped. */
+    /** With the hub's marks. A field that is here and not in the next manifest is removed from the object. */
     manifest: Resource;
-    /** What the member made of it otherwise, by defaults and admission. That is not drift. */
+    /** What the member changed in the manifest, by defaults and admission. These differences are not drift. */
     accepted: Difference[];
   };
   /** The manifests of unconfirmed writes, whose fields may be on the member too. */
@@ -72,21 +71,21 @@ export interface ObjectRecord {
   formerRelease?: HelmReleaseRef;
   additions?: Addition[];
   feedback?: WriteFeedback;
-  /** How a Job ended. Once it has, it is not created again. */
+  /** How a Job finished. A finished Job is not created again. */
   jobResult?: Health;
   health?: StatusHistory;
-  /** The latest repairs of each set of fields, by which a fight with another controller is noticed. */
+  /** The latest drift repairs of each set of fields, used to detect a fight with another controller. */
   repairs?: { workGeneration: string; fields: string; values: string; penalty: number; lastAt: number }[];
-  /** A digest of the last report, so that the same is not sent again. */
+  /** A digest of the last report, so that an unchanged report is not sent again. */
   reported?: string;
-  /** A write was sent and its result never seen. It may still arrive. */
+  /** A write was sent and got no reply. It may still reach the member. */
   unconfirmedWrite?: boolean;
-  /** Creates whose results were never seen. No fence stops one of these once the object is gone. */
+  /** Creates that got no reply. Once the object is deleted, no fence can stop such a create. */
   unconfirmedCreates?: { lastAt: number; workIds: string[] };
-  /** The Work's tombstone was carried out. Kept for as long as such a create may bring the object back. */
+  /** The Work's tombstone was carried out. Kept for as long as an unconfirmed create may bring the object back. */
   removed?: boolean;
-  /** How this tombstone was carried out. A job that repeats does not do it again, knowing less than the first. */
+  /** The outcome of this tombstone. A repeated job reports it again, since a second removal would know less. */
   finished?: { workGeneration: string; outcome: Outcome };
-  /** Tries in a row that did not settle this generation of this Work. Those that failed count apart. */
+  /** Consecutive tries that ended in Failed (`failed`), or else in Retrying or Waiting. Sets the backoff. */
   failures?: { workGeneration: string; failed: boolean; count: number; notBefore: number };
 }

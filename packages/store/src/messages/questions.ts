@@ -1,30 +1,30 @@
 import type { Effect, WaitReason, JsonObject, LiveEntry, LiveRequest, ObjectRef, Resource } from '@flotilla/core';
 import type { ReleasedWork } from './released-work.ts';
 
-/** What a dry run of one Work showed. Whatever it could not tell is absent. */
+/** What a dry run of one Work showed. Fields that it could not determine are absent. */
 export interface DryRunResult extends Partial<Effect> {
   check: Effect['check'];
-  /** Of the object, if it would be deleted. */
+  /** The object's UID, if it would be deleted. */
   deletedUid?: string;
-  /** The member's copy shows that the deletion brake would hold its removal. */
+  /** Set if the live object shows that the deletion brake would hold its removal. */
   held?: WaitReason;
 }
 
 /** What the hub may ask of an agent, and the answer to each. */
 export interface Questions {
-  /** Unmark the namespaces that the agent made, and remove the service account. */
+  /** Unmark the namespaces that the agent created, and remove the service account or a pull agent's Leases. */
   leave: { question: object; answer: { left: { object: string; reason: string }[] } };
-  /** Read the OpenAPI types of one API version. They are left out if their hash is known, and so is the hash if there are none. */
+  /** Read the OpenAPI types of one API version. `types` is omitted if the hash is known; both are if none exist. */
   types: { question: { apiVersion: string; knownHashes: string[] }; answer: { hash?: string; types?: JsonObject } };
-  /** Get a token to follow the one that hangs on the Secret `replaces`. */
+  /** Issue the successor of the token that is bound to the Secret `replaces`. */
   issueToken: { question: { replaces?: string; keyId: string }; answer: { token: string } | { error: string } };
-  /** Revoke the tokens before the one that hangs on the Secret `keep`. A final error is not worth another try. */
+  /** Revoke the tokens older than the one bound to the Secret `keep`. `isFinal` means that a retry is useless. */
   revokeTokens: { question: { keep: string }; answer: { error?: string; isFinal?: boolean } };
-  /** Read the SHA-256 fingerprints of the certificates that the member shows. */
+  /** Read the SHA-256 fingerprints of the certificates that the member presents. */
   certificates: { question: object; answer: { fingerprints: string[] } | { error: string } };
-  /** Read what people have put into a namespace, cleaned of that cluster's fields. */
+  /** Read what people have put into a namespace, without the fields that the cluster added. */
   read: { question: { namespace: string }; answer: { objects: Resource[]; skipped: string[] } | { error: string } };
-  /** Say which of these objects would take data along if they were deleted. */
+  /** Say which of these objects own data that would be deleted with them. */
   dataBearing: {
     question: { objects: { ref: ObjectRef; uid: string }[] };
     answer: { uids: string[] } | { error: string };
@@ -38,7 +38,7 @@ export interface Questions {
     };
     answer: { entries: LiveEntry[] } | { skipped: string } | { error: string };
   };
-  /** Carry out these Works as dry runs. The answer is for the first of them, as many as there was time to begin. */
+  /** Dry-run these Works in order. `results` covers as many as could be started within `beginWithinMs`. */
   dryRun: {
     /** `deletedUids` are the objects that the same change deletes first. */
     question: { works: ReleasedWork[]; deletedUids: string[]; beginWithinMs: number; requestTimeoutMs: number };

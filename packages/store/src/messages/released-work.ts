@@ -1,6 +1,5 @@
 import type { ApplyRules, Health, Resource } from '@flotilla/core';
 
-/** How a Work is to be applied. */
 export interface WorkOptions extends ApplyRules {
   /** Take over an object that this hub does not own. */
   overwrite: boolean;
@@ -12,13 +11,13 @@ export interface WorkOptions extends ApplyRules {
 export interface Tombstone {
   /** The object is to stay on the member, for this reason. */
   keep?: string;
-  /** With `keep`: take the hub's marks off it. */
+  /** With `keep`: remove the hub's marks from the object. */
   unmark?: boolean;
-  /** An indirect removal that nobody has confirmed. The agent refuses it if it would take data along. */
+  /** An indirect removal that nobody has confirmed. The agent refuses it if data would be deleted too. */
   unconfirmed?: boolean;
 }
 
-/** A Work as its agent gets it. */
+/** A Work as the hub dispatches it to the agent. */
 export interface ReleasedWork {
   id: string;
   generation: number;
@@ -27,13 +26,13 @@ export interface ReleasedWork {
   manifest: Resource;
   options: WorkOptions;
   tombstone?: Tombstone;
-  /** The object that this hub wrote, and unmarked when the cluster last left. It may take that one back. */
+  /** The UID of the object that this hub unmarked when the cluster last left. The hub may take that object back. */
   formerUid?: string;
-  /** Its content is a backup's, so the member may be ahead of it, and the record lost. */
+  /** Set if the Work comes from a backup, so the member may be ahead of it and the record may be lost. */
   restored?: { jobHealth?: Health };
-  /** The content that waits for its rollout stage. A hand edit that agrees with it is not repaired. */
+  /** The manifest that a later rollout stage will bring. A hand edit that already matches it is not repaired. */
   awaited?: Resource;
-  /** The store's latest commit, signed, as the agent read it beside this Work. It goes on the object as a label. */
+  /** The store's latest commit, signed, which the agent read together with this Work. It becomes a label on the object. */
   commit?: string;
 }
 

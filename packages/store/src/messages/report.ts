@@ -11,21 +11,21 @@ export interface Outcome {
   observed?: Observation;
 }
 
-/** What is seen of an object whose Work is applied. */
+/** The observed state of an object whose Work is applied. */
 export interface Observation {
   uid?: string;
   health: Health;
   healthSource?: HealthSource;
   /** The object's own `status`. */
   status?: JsonObject;
-  /** Its `metadata.generation` and `spec.replicas`, against which that status is read. */
+  /** The object's `metadata.generation` and `spec.replicas`, which are needed to interpret its status. */
   generation?: number;
   replicas?: number;
   drift?: Drift[];
-  /** With `drift`, while suspended: changes with any drifted value, also a masked one. It is shown to nobody. */
+  /** Set with `drift` while suspended. Changes with any drifted value, even a masked one, so it is never shown. */
   driftHash?: string;
   notKept?: NotKept[];
-  /** What the member warned of when the object was last written. */
+  /** The member's warnings about the last write to the object. */
   warnings?: string[];
 }
 
@@ -33,8 +33,8 @@ export interface Report extends Outcome {
   workId: string;
   generation: number;
   at: number;
-  /** How often another writer got in first, on the way to this outcome. */
+  /** How many conflicts with other writers this reconcile met. */
   conflicts: number;
-  /** A write undid drift on the way to it. */
+  /** This reconcile repaired drift. */
   repaired?: boolean;
 }
