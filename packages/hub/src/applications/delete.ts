@@ -55,8 +55,8 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
   const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(transaction, ref) ?? []))];
   const digest = confirmedDigest(request, found);
   const absent = (objects ?? []).filter((ref) => !lookUp(transaction, ref));
-  const hastened = absent.flatMap((ref) => hastenRemoval(transaction, ref) ?? []);
-  const missing = absent.filter((ref) => !hastened.some((one) => keysOf(ref).includes(keyOf(one))));
+  const expedited = absent.flatMap((ref) => expediteRemoval(transaction, ref) ?? []);
+  const missing = absent.filter((ref) => !expedited.some((one) => keysOf(ref).includes(keyOf(one))));
   if (missing.length > 0 && !ignoreNotFound) {
     throw new Fault(
       'NotFound',
@@ -64,12 +64,12 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
     );
   }
   deleteByName(transaction, found);
-  const deleted = [...found.map(({ body }) => refOf(body)), ...hastened];
+  const deleted = [...found.map(({ body }) => refOf(body)), ...expedited];
   return { objects: deleted.map((ref) => ({ ...ref, outcome: 'deleted' })), version: draft.version, digest };
 }
 
 /** A pruned object that waits for its successor goes at once when it is deleted by name. Gives the object, if it is one. */
-function hastenRemoval({ draft, orphan }: Transaction, ref: ObjectRef): ObjectRef | undefined {
+function expediteRemoval({ draft, orphan }: Transaction, ref: ObjectRef): ObjectRef | undefined {
   const key = keysOf(ref).find((one) => draft.find('works', 'template', one).some(({ removalOrder }) => removalOrder));
   if (key === undefined) return undefined;
   for (const deletion of draft.find('deletions', 'template', key))

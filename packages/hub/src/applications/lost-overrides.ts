@@ -12,7 +12,7 @@ import {
 import type { ObjectKey, OverridePolicy, ResourceSelector } from '@flotilla/core';
 import { overridesFor, templatesBehind } from '@flotilla/scheduler';
 import { Draft, type Change, type Reader, type StoredObject } from '@flotilla/store';
-import { Succession, type Submission } from './succession.ts';
+import { Replacements, type WriteScope } from './replacements.ts';
 
 type StoredOverride = StoredObject & { body: OverridePolicy };
 
@@ -27,7 +27,7 @@ interface LostOverride {
 /** With this many successors uncovered, no more are looked for. Each search may compare thousands of objects. */
 const enoughLosses = 100;
 
-const picks = ({ name, labelSelector }: ResourceSelector) => Boolean(name || labelSelector);
+const isSpecific = ({ name, labelSelector }: ResourceSelector) => Boolean(name || labelSelector);
 
 function overridePolicies(reader: Reader): StoredOverride[] {
   return [hubKinds.overridePolicy, hubKinds.clusterOverridePolicy]
@@ -41,9 +41,9 @@ function selectedBy(reader: Reader, policy: StoredOverride, selector: ResourceSe
 }
 
 /** Those that select it and that pick their objects by name or by labels, rather than take all of a kind. */
-function pickingOverrides(reader: Reader, { body }: StoredObject): ObjectKey[] {
+function specificOverrides(reader: Reader, { body }: StoredObject): ObjectKey[] {
   return overridesFor(reader, body)
-    .filter(({ spec }) => spec.resourceSelectors?.some(picks))
+    .filter(({ spec }) => spec.resourceSelectors?.some(isSpecific))
     .map((policy) => keyOf(refOf(policy)));
 }
 
@@ -58,7 +58,7 @@ function without(draft: Draft, changes: readonly Change<'objects'>[]): Reader {
 }
 
 /** The draft with the selectors that the writer gave. They tell no secret, so a blind transaction is judged by them too. */
-function asGiven(draft: Draft, { untried = [] }: Submission): Reader {
+function asGiven(draft: Draft, { untried = [] }: WriteScope): Reader {
   const given = new Draft(draft);
   for (const { key, body } of untried) {
     const standIn = draft.get('objects', key);
@@ -67,33 +67,33 @@ function asGiven(draft: Draft, { untried = [] }: Submission): Reader {
   return given;
 }
 
-function findLostOverrides(draft: Draft, submission: Submission): LostOverride[] {
-  const after = asGiven(draft, submission);
+function findLostOverrides(draft: Draft, scope: WriteScope): LostOverride[] {
+  const after = asGiven(draft, scope);
   const policies = overridePolicies(after);
   if (policies.length === 0) return [];
   const changes = draft.changes().filter((change) => change.table === 'objects');
   const before = without(draft, changes);
-  const succession = new Succession(before, after, changes, submission);
-  if (!succession.isPossible) return [];
+  const replacements = new Replacements(before, after, changes, scope);
+  if (!replacements.isPossible) return [];
 
-  const picking = new Map<ObjectKey, ObjectKey[]>();
+  const overridesByKey = new Map<ObjectKey, ObjectKey[]>();
   const overridesOf = (successor: StoredObject) => {
-    const keys = picking.get(successor.key) ?? pickingOverrides(after, successor);
-    picking.set(successor.key, keys);
+    const keys = overridesByKey.get(successor.key) ?? specificOverrides(after, successor);
+    overridesByKey.set(successor.key, keys);
     return keys;
   };
   /** The policy goes on to select a successor, or another one takes over. */
   const isCovered = (policy: ObjectKey, old: StoredObject, successors: readonly StoredObject[]) => {
-    const had = pickingOverrides(before, old);
+    const had = specificOverrides(before, old);
     return successors.some((one) => overridesOf(one).some((key) => key === policy || !had.includes(key)));
   };
   const lostBy = (policy: StoredOverride, selector: ResourceSelector) => {
-    const selected = picks(selector) ? selectedBy(before, policy, selector) : [];
+    const selected = isSpecific(selector) ? selectedBy(before, policy, selector) : [];
     const uncovered = new Set<ObjectKey>();
     for (const old of selected) {
-      if (uncovered.size >= enoughLosses && succession.removes(old)) continue;
-      const successors = succession.successorsOf(old);
-      const stays = successors.length === 0 && !succession.removes(old);
+      if (uncovered.size >= enoughLosses && replacements.removes(old)) continue;
+      const successors = replacements.successorsOf(old);
+      const stays = successors.length === 0 && !replacements.removes(old);
       if (stays || isCovered(policy.key, old, successors)) return undefined;
       for (const { key } of successors) uncovered.add(key);
     }
@@ -120,13 +120,13 @@ function describe({ policy, selector, selected, successors }: LostOverride): str
 }
 
 /** A sentence for each override that the draft's changes leave behind. */
-export function lostOverrideWarnings(draft: Draft, submission: Submission): string[] {
-  return findLostOverrides(draft, submission).map(describe);
+export function lostOverrideWarnings(draft: Draft, scope: WriteScope): string[] {
+  return findLostOverrides(draft, scope).map(describe);
 }
 
 /** Refuses an apply that leaves an override behind, since a cluster would get the values that were meant for another. */
-export function requireOverridesKept(draft: Draft, submission: Submission): void {
-  const lost = lostOverrideWarnings(draft, submission);
+export function requireOverridesKept(draft: Draft, scope: WriteScope): void {
+  const lost = lostOverrideWarnings(draft, scope);
   if (lost.length === 0) return;
   const advice =
     'Change or remove that selector in the same apply; one by labels outlasts a new name. If the override is to end, add --allow-lost-overrides.';

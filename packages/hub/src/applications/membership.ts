@@ -63,8 +63,8 @@ export function requireUnclaimed(reader: Reader, template: StoredObject): void {
   const selecting = policiesSelecting(reader, template);
   const binding = reader.get('bindings', template.key);
   const holder = selecting.find(({ key }) => key === binding?.policy && binding.templateUid === template.uid);
-  const rival = holder ?? selecting.find(({ places }) => places === undefined);
-  if (!rival || rival.places !== undefined) return;
+  const claimant = holder ?? selecting.find(({ places }) => places === undefined);
+  if (!claimant || claimant.places !== undefined) return;
   const advice = 'leave out --to and let that policy place the application, or change that policy';
-  throw invalidField(describeKey(template.key), [], `is claimed by ${describeKey(rival.key)}; ${advice}`);
+  throw invalidField(describeKey(template.key), [], `is claimed by ${describeKey(claimant.key)}; ${advice}`);
 }

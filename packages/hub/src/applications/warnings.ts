@@ -14,7 +14,7 @@ import { contextFor, hasAffinity, stageOf, templatesBehind, unwantedAmong, whyNo
 import type { Context } from '@flotilla/scheduler';
 import type { Reader, StoredObject } from '@flotilla/store';
 import type { Transaction } from '../writes/transaction.ts';
-import { idleFields } from './idle-fields.ts';
+import { ineffectiveFields } from './ineffective-fields.ts';
 
 /** A stage with no cluster, such as by a typo in a canary's label, stops every change unless it is optional. */
 function emptyStages({ fleet }: Context, policy: RolloutPolicy): string[] {
@@ -34,12 +34,12 @@ export function placementWarnings(reader: Reader, objects: readonly StoredObject
   const warnings = objects.flatMap((policy) => {
     if (!isPolicy(policy.body)) return [];
     const name = describeKey(policy.key);
-    const misfit = isPropagationPolicy(policy.body) && whyNoFit(context, policy.key, policy.body);
+    const noFit = isPropagationPolicy(policy.body) && whyNoFit(context, policy.key, policy.body);
     return [
-      ...(misfit ? [`${name} fits no cluster: ${misfit}; see flotilla get clusters`] : []),
+      ...(noFit ? [`${name} fits no cluster: ${noFit}; see flotilla get clusters`] : []),
       ...(templatesBehind(reader, policy.key, policy).length === 0 ? [`${name} selects nothing yet`] : []),
-      ...(isRolloutPolicy(policy.body) ? emptyStages(context, policy.body).map((remark) => `${name} ${remark}`) : []),
-      ...idleFields(reader, policy.body).map((remark) => `${name} ${remark}`),
+      ...(isRolloutPolicy(policy.body) ? emptyStages(context, policy.body).map((warning) => `${name} ${warning}`) : []),
+      ...ineffectiveFields(reader, policy.body).map((warning) => `${name} ${warning}`),
     ];
   });
   const unclaimed = unwantedAmong(reader, objects);

@@ -52,21 +52,21 @@ test('a backup holds every row as it was when it began', async () => {
 });
 
 const flipped = (line) => line.slice(0, 99) + (line[99] === 'A' ? 'B' : 'A') + line.slice(100);
-const covered = (change) => lines.with(0, `${JSON.stringify({ ...JSON.parse(lines[0]), ...change })}\n`);
+const withHeader = (change) => lines.with(0, `${JSON.stringify({ ...JSON.parse(lines[0]), ...change })}\n`);
 
 test.each([
   ['nothing', [], 'not a backup'],
   ['a manifest', ['{"kind":"ConfigMap"}'], 'not a backup'],
-  ['half a cover', [lines[0].slice(0, 50)], 'cut short'],
-  ['a cover alone', lines.slice(0, 1), 'cut short'],
+  ['half a header', [lines[0].slice(0, 50)], 'cut short'],
+  ['a header alone', lines.slice(0, 1), 'cut short'],
   ['a cut between lines', lines.slice(0, -1), 'cut short'],
   ['a cut within a line', [lines.join('').slice(0, -9)], 'cut short'],
   ['a changed character', lines.with(1, flipped(lines[1])), 'damaged'],
   ['a dropped line', lines.toSpliced(1, 1), 'damaged'],
   ['a line of another backup', lines.with(1, others[1]), 'damaged'],
   ['two backups', [...lines, ...others], 'damaged'],
-  ['an edited cover', covered({ hub: 'other' }), 'edited'],
-  ['a newer format', covered({ format: storeFormat + 1, id: undefined }), 'Upgrade'],
+  ['an edited header', withHeader({ hub: 'other' }), 'edited'],
+  ['a newer format', withHeader({ format: storeFormat + 1, id: undefined }), 'Upgrade'],
 ])('%s is refused', (_, given, message) => expect(open(given)).rejects.toThrow(message));
 
 test('another key and another name are each told', async () => {

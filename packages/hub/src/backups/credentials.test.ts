@@ -40,8 +40,8 @@ function revoke(transaction) {
 }
 
 function restored(world, catalog) {
-  const cover = { createdAt: new Date().toISOString() };
-  world.commit((transaction) => restore(transaction, { cover, catalog }, { replace: true }));
+  const header = { createdAt: new Date().toISOString() };
+  world.commit((transaction) => restore(transaction, { header, catalog }, { replace: true }));
   return world;
 }
 

@@ -7,7 +7,7 @@ import type { HubStore, ImageRow, RawRow, Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { linesOf } from '../input/lines.ts';
 
-type Keeper = Pick<HubStore, 'hubName' | 'seal' | 'unseal'>;
+type Sealer = Pick<HubStore, 'hubName' | 'seal' | 'unseal'>;
 
 /** One sealed line. It says where it belongs, so none can be dropped, moved, or taken from another backup unnoticed. */
 interface Part {
@@ -20,12 +20,12 @@ interface Part {
 }
 
 export interface Backup {
-  cover: BackupHeader;
+  header: BackupHeader;
   catalog: Reader;
 }
 
 const partCharacters = 2 ** 21;
-const longestCover = 4096;
+const longestHeader = 4096;
 
 /** A part is full at 2 Mi characters, so only one very large row makes it longer than a few MiB. */
 const longestPart = 64 * 2 ** 20;
@@ -36,9 +36,9 @@ export function countsOf(reader: Reader): { objects: number; clusters: number } 
 }
 
 /** The lines of a backup of the catalog as it is at this call. Each is made when it is asked for. */
-export function backupLines(hub: Keeper, reader: Reader, now: number): AsyncGenerator<string> {
+export function backupLines(hub: Sealer, reader: Reader, now: number): AsyncGenerator<string> {
   const [image, { version }] = [imageOf(reader), reader];
-  const cover: BackupHeader = {
+  const header: BackupHeader = {
     kind: 'FlotillaBackup',
     format: storeFormat,
     id: uuid(),
@@ -49,11 +49,11 @@ export function backupLines(hub: Keeper, reader: Reader, now: number): AsyncGene
   };
   const sealed = async (index: number, text: string, isLast: boolean) => {
     const rows = (await promisify(gzip)(text)).toString('base64');
-    return `${hub.seal({ cover, version, index, isLast, rows } satisfies Part)}\n`;
+    return `${hub.seal({ cover: header, version, index, isLast, rows } satisfies Part)}\n`;
   };
 
   return (async function* () {
-    yield `${stringifyJson(cover)}\n`;
+    yield `${stringifyJson(header)}\n`;
     let [index, text] = [0, ''];
     for (const row of image) {
       text += `${stringifyJson(row)}\n`;
@@ -71,7 +71,7 @@ function refusal(cause: string, advice = 'Use another backup.'): Fault {
 
 const damaged = () => refusal('The backup is damaged, cut short or edited');
 
-function jsonOrNothing(text: string): unknown {
+function tryParseJson(text: string): unknown {
   try {
     return parseJson(text);
   } catch {
@@ -79,16 +79,16 @@ function jsonOrNothing(text: string): unknown {
   }
 }
 
-function readCover(line: Buffer | undefined): BackupHeader {
-  const text = line?.toString('utf8', 0, longestCover) ?? '';
+function readHeader(line: Buffer | undefined): BackupHeader {
+  const text = line?.toString('utf8', 0, longestHeader) ?? '';
   if (!text.startsWith(backupSignature)) throw refusal('This is not a backup', 'Give a file from flotilla backup.');
-  // A later format may have another cover, so its number is read first.
-  const format = backupHeaderSchema.pick({ format: true }).safeParse(jsonOrNothing(text)).data?.format ?? 0;
+  // A later format may have another header, so its number is read first.
+  const format = backupHeaderSchema.pick({ format: true }).safeParse(tryParseJson(text)).data?.format ?? 0;
   if (format > storeFormat)
     throw refusal(`The backup has format ${format}, and this Flotilla reads up to ${storeFormat}`, 'Upgrade it.');
-  const { data: cover } = backupHeaderSchema.safeParse(jsonOrNothing(text));
-  if (!cover) throw damaged();
-  return cover;
+  const { data: header } = backupHeaderSchema.safeParse(tryParseJson(text));
+  if (!header) throw damaged();
+  return header;
 }
 
 /** Only a hub with the key can have written them, so their shape is taken on trust. */
@@ -98,9 +98,9 @@ async function rowsOf({ rows }: Part): Promise<(ImageRow & RawRow)[]> {
 }
 
 /** Reads and checks a whole backup. */
-export async function openBackup(hub: Keeper, file: Buffer): Promise<Backup> {
+export async function openBackup(hub: Sealer, file: Buffer): Promise<Backup> {
   const lines = linesOf(file);
-  const cover = readCover(lines.next().value);
+  const header = readHeader(lines.next().value);
   const parts: (ImageRow & RawRow)[][] = [];
   let last: Part | undefined;
   for (const line of lines) {
@@ -111,20 +111,20 @@ export async function openBackup(hub: Keeper, file: Buffer): Promise<Backup> {
         'Start a hub on an empty Redis with that key as --key-file.',
       );
     }
-    if (typeof part === 'string' || part.index !== parts.length || !sameJson(part.cover, cover)) throw damaged();
+    if (typeof part === 'string' || part.index !== parts.length || !sameJson(part.cover, header)) throw damaged();
     parts.push(await rowsOf(part));
     last = part;
   }
   if (!last?.isLast) throw damaged();
-  if (cover.hub !== hub.hubName) {
+  if (header.hub !== hub.hubName) {
     throw refusal(
-      `The backup is of the hub named ${cover.hub}, which owns its objects by that name, and this is ${hub.hubName}`,
-      `Start a hub on an empty Redis with --name ${cover.hub}.`,
+      `The backup is of the hub named ${header.hub}, which owns its objects by that name, and this is ${hub.hubName}`,
+      `Start a hub on an empty Redis with --name ${header.hub}.`,
     );
   }
   const image = parts.flat();
-  if (cover.format < storeFormat) migrateRows(image);
+  if (header.format < storeFormat) migrateRows(image);
   const unknown = image.map(({ table }): string => table).find((table) => !isTableName(table));
   if (unknown !== undefined) throw refusal(`The backup holds ${unknown}, which this Flotilla lacks`, 'Upgrade it.');
-  return { cover, catalog: readerOf(image, last.version) };
+  return { header, catalog: readerOf(image, last.version) };
 }

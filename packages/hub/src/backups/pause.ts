@@ -40,9 +40,9 @@ function jobHealthOf(work: Work): Health | undefined {
 
 /** The time since the catalog was current counts neither against a deadline nor as a soak. */
 function withClocksStopped(rollout: Rollout, savedAt: number): Rollout {
-  const clusterRevisions = rollout.clusterRevisions.map(({ waitingSince = savedAt, ...position }) => ({
-    ...position,
-    waitedMs: position.waitedMs + Math.max(savedAt - waitingSince, 0),
+  const clusterRevisions = rollout.clusterRevisions.map(({ waitingSince = savedAt, ...cluster }) => ({
+    ...cluster,
+    waitedMs: cluster.waitedMs + Math.max(savedAt - waitingSince, 0),
   }));
   return { ...rollout, clusterRevisions, progress: { ...rollout.progress, healthySince: undefined } };
 }

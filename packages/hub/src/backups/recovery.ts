@@ -2,7 +2,7 @@ import { timestamp } from '@flotilla/core';
 import type { Draft, Reader } from '@flotilla/store';
 import { recordEntry } from '../access/audit.ts';
 import { countUnconfirmed } from './unconfirmed.ts';
-import { accessTables, connectionsOf, doubtTokens, reconnectMembers } from './credentials.ts';
+import { accessTables, memberStatesOf, markTokensUnconfirmed, reconnectMembers } from './credentials.ts';
 import { pauseFleet } from './pause.ts';
 
 /**
@@ -12,8 +12,8 @@ import { pauseFleet } from './pause.ts';
 export function recoverStore(draft: Draft, mirror: Reader | undefined, now: number): void {
   const lastChangeAt = lastAuditedAt(draft);
   if (mirror) for (const table of accessTables) draft.copyTable(table, mirror);
-  else doubtTokens(draft);
-  reconnectMembers(draft, mirror ? connectionsOf(mirror) : []);
+  else markTokensUnconfirmed(draft);
+  reconnectMembers(draft, mirror ? memberStatesOf(mirror) : []);
 
   const { tokens, clusters } = countUnconfirmed(draft, now);
   const reason = [

@@ -10,7 +10,7 @@ import {
 import { replaceAll, type Reader } from '@flotilla/store';
 import { countUnconfirmed } from './unconfirmed.ts';
 import type { Transaction } from '../writes/transaction.ts';
-import { accessTables, connectionsOf, doubtTokens, reconnectMembers } from './credentials.ts';
+import { accessTables, memberStatesOf, markTokensUnconfirmed, reconnectMembers } from './credentials.ts';
 import { countsOf, type Backup } from './file.ts';
 import { pauseFleet } from './pause.ts';
 
@@ -20,27 +20,27 @@ function hasOwnAccess(reader: Reader): boolean {
 
 /** Replaces the catalog with a backup's, and suspends the whole fleet in the same commit. */
 export function restore({ draft, now }: Transaction, backup: Backup, { replace }: RestoreOptions): RestoreResult {
-  const result = outlook(draft, backup);
+  const result = summarize(draft, backup);
   const { replaced } = result;
   if (replaced && !replace) {
     const had = `${count(replaced.objects, 'object')} and ${count(replaced.clusters, 'cluster')}`;
     throw new Fault('Conflict', `The hub has ${had}, so nothing was restored. To replace them, set replace.`);
   }
 
-  const [connections, keepsAccess] = [connectionsOf(draft), hasOwnAccess(draft)];
+  const [members, keepsAccess] = [memberStatesOf(draft), hasOwnAccess(draft)];
   replaceAll(draft, backup.catalog, keepsAccess ? accessTables : []);
-  if (!keepsAccess) doubtTokens(draft);
-  reconnectMembers(draft, connections);
-  pauseFleet(draft, { now, asOf: Date.parse(backup.cover.createdAt) });
+  if (!keepsAccess) markTokensUnconfirmed(draft);
+  reconnectMembers(draft, members);
+  pauseFleet(draft, { now, asOf: Date.parse(backup.header.createdAt) });
   return { ...result, unconfirmed: countUnconfirmed(draft, now) };
 }
 
-function outlook(current: Reader, { cover, catalog: saved }: Backup): Omit<RestoreResult, 'unconfirmed'> {
+function summarize(current: Reader, { header, catalog: saved }: Backup): Omit<RestoreResult, 'unconfirmed'> {
   const objects = current.all('objects').filter(({ key, body }) => !isCluster(body) && !saved.get('objects', key));
   const clusters = current.all('members').filter(({ name }) => !saved.get('members', name));
   const had = countsOf(current);
   return {
-    backup: cover,
+    backup: header,
     replaced: had.objects + had.clusters > 0 ? had : undefined,
     tokens: hasOwnAccess(current) ? 0 : saved.all('tokens').length,
     forgotten: {

@@ -2,10 +2,10 @@ import { grouped, isKind, keyOf, kindKey, refOf, sameJson, type ObjectKey } from
 import { isTemplate } from '@flotilla/scheduler';
 import type { Change, Reader, StoredObject } from '@flotilla/store';
 import type { Admitted } from '../writes/admit.ts';
-import { closestTo, namesIn, resembles, switchedNames, withoutHash } from './successors.ts';
+import { closestTo, namesIn, resembles, switchedNames, withoutHash } from './similarity.ts';
 
 /** What a write says of the objects that it may replace. */
-export interface Submission {
+export interface WriteScope {
   app?: string;
   /** The objects that it names. */
   named: { has(key: ObjectKey): boolean };
@@ -16,12 +16,12 @@ export interface Submission {
 const kindOf = ({ body }: StoredObject) => kindKey(refOf(body));
 
 /** The same for two objects whose names differ in a generator's hash alone. */
-const stemOf = ({ body }: StoredObject) => keyOf({ ...refOf(body), name: withoutHash(body.metadata.name) });
+const unhashedKeyOf = ({ body }: StoredObject) => keyOf({ ...refOf(body), name: withoutHash(body.metadata.name) });
 
 /** Tells which templates take the place of which in one write. */
-export class Succession {
+export class Replacements {
   readonly #createdByKind: Map<string, StoredObject[]>;
-  readonly #createdByStem: Map<string, StoredObject[]>;
+  readonly #createdByUnhashedKey: Map<string, StoredObject[]>;
   readonly #relabelled = new Set<ObjectKey>();
   readonly #switches: { namespace: string; from: string; to: string }[] = [];
   #isWholeApplication: boolean | undefined;
@@ -31,7 +31,7 @@ export class Succession {
     private readonly before: Reader,
     private readonly after: Reader,
     changes: readonly Change<'objects'>[],
-    private readonly submission: Submission,
+    private readonly scope: WriteScope,
   ) {
     const created: StoredObject[] = [];
     for (const { key, before: was, after: is } of changes) {
@@ -43,7 +43,7 @@ export class Succession {
       this.#switches.push(...switchedNames(was.body, is.body).map((names) => ({ namespace, ...names })));
     }
     this.#createdByKind = grouped(created, kindOf);
-    this.#createdByStem = grouped(created, stemOf);
+    this.#createdByUnhashedKey = grouped(created, unhashedKeyOf);
   }
 
   /** False if nothing can have a successor. */
@@ -53,7 +53,7 @@ export class Succession {
 
   /** Whether the write deletes this template, or takes it out of its application. */
   removes(old: StoredObject): boolean {
-    const { app } = this.submission;
+    const { app } = this.scope;
     const now = this.after.get('objects', old.key);
     return !now || (app !== undefined && old.applications.includes(app) && !now.applications.includes(app));
   }
@@ -61,16 +61,16 @@ export class Succession {
   /** What takes the place of this template: itself with other labels, or others of its kind. */
   successorsOf(old: StoredObject): StoredObject[] {
     const now = this.after.get('objects', old.key);
-    if (this.submission.named.has(old.key)) return now && this.#relabelled.has(old.key) ? [now] : [];
-    const { app } = this.submission;
+    if (this.scope.named.has(old.key)) return now && this.#relabelled.has(old.key) ? [now] : [];
+    const { app } = this.scope;
     const { name, namespace } = old.body.metadata;
     const isOwn = app === undefined || old.applications.includes(app);
-    const rehashed = isOwn && this.#createdByStem.get(stemOf(old));
+    const rehashed = isOwn && this.#createdByUnhashedKey.get(unhashedKeyOf(old));
     if (rehashed) return rehashed;
     const referred = this.#referredInPlaceOf(old);
     if (referred.length > 0) return referred;
     const created = isOwn && this.#createdByKind.get(kindOf(old));
-    if (!created || !(this.removes(old) || this.#restatesApplication())) return [];
+    if (!created || !(this.removes(old) || this.#coversWholeApplication())) return [];
     const moved = created.filter(({ body }) => body.metadata.name === name);
     const beside = created.filter(({ body }) => body.metadata.namespace === namespace);
     return moved.length > 0 ? moved : closestTo(old.body, beside);
@@ -96,8 +96,8 @@ export class Succession {
    * Whether an apply that does not prune holds the whole application all the same: it names some of what that had,
    * and brings something like each template that it leaves out. One that only adds a file does not.
    */
-  #restatesApplication(): boolean {
-    const { app, named } = this.submission;
+  #coversWholeApplication(): boolean {
+    const { app, named } = this.scope;
     if (app === undefined || this.#isWholeApplication !== undefined) return this.#isWholeApplication ?? false;
     const had = this.before.find('objects', 'application', app);
     const hasLookalike = (old: StoredObject) =>

@@ -53,40 +53,40 @@ export function withoutHash(name: string): string {
 }
 
 /** One object is compared with thousands when a whole application is renamed. */
-const knownTraits = new WeakMap<Resource, Set<string>>();
+const knownFeatures = new WeakMap<Resource, Set<string>>();
 
 /** The keys of its data, or else its other fields with their values, apart from its own name. */
-function traitsOf(object: Resource): Set<string> {
-  const known = knownTraits.get(object);
+function featuresOf(object: Resource): Set<string> {
+  const known = knownFeatures.get(object);
   if (known) return known;
   const keys = dataFields.flatMap((field) => Object.keys(mapAt(object, field)));
   const describe = ([path, value]: [string, Json]) =>
     `${path} ${value === object.metadata.name ? '' : stringifyJson(value)}`;
-  const traits = new Set(keys.length > 0 ? keys : specLeaves(object).map(describe));
-  knownTraits.set(object, traits);
-  return traits;
+  const features = new Set(keys.length > 0 ? keys : specLeaves(object).map(describe));
+  knownFeatures.set(object, features);
+  return features;
 }
 
 /** How much of what the smaller object has is in the other too, from 0 to 1. */
-function likeness(a: Resource, b: Resource): number {
-  const [ofA, ofB] = [traitsOf(a), traitsOf(b)];
+function similarity(a: Resource, b: Resource): number {
+  const [ofA, ofB] = [featuresOf(a), featuresOf(b)];
   const least = Math.min(ofA.size, ofB.size);
   if (least === 0) return Number(ofA.size === ofB.size);
   let shared = 0;
-  for (const trait of ofA) if (ofB.has(trait)) shared++;
+  for (const feature of ofA) if (ofB.has(feature)) shared++;
   return shared / least;
 }
 
-const leastLikeness = 0.5;
+const leastSimilarity = 0.5;
 
 /** Whether one object could be the other under a new name. */
 export function resembles(a: Resource, b: Resource): boolean {
-  return likeness(a, b) >= leastLikeness;
+  return similarity(a, b) >= leastSimilarity;
 }
 
 /** The candidates that resemble the object most. None if none resembles it. */
 export function closestTo<T extends { body: Resource }>(object: Resource, candidates: readonly T[]): T[] {
-  const scores = candidates.map(({ body }) => likeness(object, body));
-  const best = scores.reduce((a, b) => Math.max(a, b), leastLikeness);
+  const scores = candidates.map(({ body }) => similarity(object, body));
+  const best = scores.reduce((a, b) => Math.max(a, b), leastSimilarity);
   return candidates.filter((_, index) => scores[index] === best);
 }

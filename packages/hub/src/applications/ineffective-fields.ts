@@ -12,21 +12,21 @@ import type { OverridePolicy, Policy, PropagationPolicy } from '@flotilla/core';
 import { hasAffinity, weightsOverruleSpread } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
 
-const when = (applies: unknown, remark: string) => (applies ? [remark] : []);
+const when = (applies: unknown, warning: string) => (applies ? [warning] : []);
 
-/** What Karmada accepts in a policy, and so the hub too, although it does nothing. Each remark follows the policy's name. */
-export function idleFields(reader: Reader, policy: Policy): string[] {
+/** What Karmada accepts in a policy, and so the hub too, although it does nothing. Each warning follows the policy's name. */
+export function ineffectiveFields(reader: Reader, policy: Policy): string[] {
   return [
     ...when(
       policy.spec.resourceSelectors?.some(({ name, labelSelector }) => name && labelSelector),
       "has a selector with a name, so that selector's labelSelector has no effect",
     ),
-    ...(isPropagationPolicy(policy) ? idleInPropagation(policy) : []),
-    ...(isOverridePolicy(policy) ? idleInOverride(reader, policy) : []),
+    ...(isPropagationPolicy(policy) ? ineffectiveInPropagation(policy) : []),
+    ...(isOverridePolicy(policy) ? ineffectiveInOverride(reader, policy) : []),
   ];
 }
 
-function idleInPropagation({ spec }: PropagationPolicy): string[] {
+function ineffectiveInPropagation({ spec }: PropagationPolicy): string[] {
   const placement = spec.placement ?? {};
   const strategy = strategyOf(placement);
   const { staticWeightList, dynamicWeight } = placement.replicaScheduling?.weightPreference ?? {};
@@ -47,7 +47,7 @@ function idleInPropagation({ spec }: PropagationPolicy): string[] {
   ];
 }
 
-function idleInOverride(reader: Reader, policy: OverridePolicy): string[] {
+function ineffectiveInOverride(reader: Reader, policy: OverridePolicy): string[] {
   const clusters = reader
     .find('objects', 'kind', kindKey(hubKinds.cluster))
     .map(({ body }) => body)
