@@ -3,8 +3,8 @@ import { isTemplate, schedule, wantedClusters } from '@flotilla/scheduler';
 import { Draft } from '@flotilla/store';
 
 /**
- * Lets these templates take over their namesakes on the clusters that they now go to, and on no cluster that comes
- * later. One that no policy places yet may do so on any present member.
+ * Lets these templates take over existing objects of the same name, on the clusters that they go to now and on none that
+ * comes later. A template that no policy places yet may adopt on any present member.
  */
 export function allowAdoption(draft: Draft, keys: Iterable<ObjectKey>, now: number): void {
   const outlook = new Draft(draft);

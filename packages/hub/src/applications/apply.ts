@@ -85,7 +85,7 @@ export function applyObjects(
   if (adopt) allowAdoption(draft, named.keys(), transaction.now);
   if (options.allowLostOverrides) warnings.push(...lostOverrideWarnings(draft, { app, named, untried }));
   else requireOverridesKept(draft, { app, named, untried });
-  // Whoever applies the same again has most likely mended the cause, and waits for a fresh answer.
+  // A user who applies a failed object again has probably fixed the cause, and waits for a new result.
   retryWorks(
     draft,
     saved.flatMap(({ object, outcome }) => (outcome === 'unchanged' ? object.key : [])),
@@ -129,7 +129,7 @@ function duplicate(key: ObjectKey, firstIndex: number): Fault {
   ]);
 }
 
-/** Runs the step for each item, and gathers the faults of all, so that a user can mend them in one go. */
+/** Runs the step for each item, and throws all their faults as one, so that a user can fix them together. */
 function eachOrRefuse<Item, Result>(
   values: readonly Json[],
   items: readonly Item[],

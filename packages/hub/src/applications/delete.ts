@@ -41,10 +41,10 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
     if (members.length === 0 && !ignoreNotFound) {
       throw new Fault('NotFound', `There is no application named ${app}. See flotilla get applications.`);
     }
-    // It would leave this application's clusters, which is just what --orphan is meant to prevent.
+    // A shared object would be removed from this application's clusters, which --orphan is meant to prevent.
     if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
     const dataBearing = orphan ? [] : members.filter((one) => bearsData(draft, one)).map(({ body }) => refOf(body));
-    // A pruned copy that still waits may be all that works there.
+    // A pruned copy that waits for its successor may be the only working one on its cluster, so it is orphaned too.
     for (const deletion of orphan ? draft.all('deletions') : [])
       if (deletion.applications.includes(app)) draft.put('deletions', { ...deletion, deferred: undefined, orphan });
     const outcomes = leaveApplication(transaction, members, app, 'application');
@@ -68,7 +68,7 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
   return { objects: deleted.map((ref) => ({ ...ref, outcome: 'deleted' })), version: draft.version, digest };
 }
 
-/** A pruned object that waits for its successor goes at once when it is deleted by name. Gives the object, if it is one. */
+/** A pruned object that waits for its successor goes at once when it is deleted by name. Returns undefined for any other object. */
 function expediteRemoval({ draft, orphan }: Transaction, ref: ObjectRef): ObjectRef | undefined {
   const key = keysOf(ref).find((one) => draft.find('works', 'template', one).some(({ removalOrder }) => removalOrder));
   if (key === undefined) return undefined;
@@ -77,18 +77,18 @@ function expediteRemoval({ draft, orphan }: Transaction, ref: ObjectRef): Object
   return refOfKey(key);
 }
 
-/** A caller need not know a kind's scope: the namespace that it gives for a cluster-scoped object is passed over. */
+/** The namespaced and the cluster-scoped key, since a caller need not know a kind's scope. */
 function keysOf(ref: ObjectRef): ObjectKey[] {
   return [keyOf(ref), keyOf({ ...ref, namespace: '' })];
 }
 
-/** As it is written, or as an override has made it for some cluster. */
+/** Whether the template holds data as it is written, or as an override renders it for some cluster. */
 function bearsData(reader: Reader, { key, body }: StoredObject): boolean {
   const copies = removalsOf(reader, reader.find('works', 'template', key));
   return isDataBearing(refOf(body), body) || copies.some(({ dataBearing }) => dataBearing);
 }
 
-/** The digest of deleting these objects. Throws if the request was shown another. */
+/** The digest of deleting these objects. Throws if the request confirms another digest. */
 function confirmedDigest(request: DeleteRequest, objects: readonly StoredObject[]): string {
   const facts = objects.map(({ uid, applyId, applications }) => [uid, applyId, ...applications].join(' ')).sort();
   const digest = digestOf('delete', Boolean(request.orphan), facts);

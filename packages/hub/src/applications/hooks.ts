@@ -2,7 +2,7 @@ import { groupKindOf, hookEventsOf, keyOf, skippedHookOf, stringAt } from '@flot
 import type { Json, ObjectRef, SkippedHook } from '@flotilla/core';
 import type { Admission } from '../writes/admit.ts';
 
-/** A skipped hook is not admitted, so it may lack any part. */
+/** A skipped hook is not validated, so any part of its identity may be missing. */
 function refIn(value: Json, { kinds, namespace }: Admission): ObjectRef {
   const kind = groupKindOf({ apiVersion: stringAt(value, 'apiVersion') ?? '', kind: stringAt(value, 'kind') ?? '' });
   return {
@@ -13,8 +13,8 @@ function refIn(value: Json, { kinds, namespace }: Admission): ObjectRef {
 }
 
 /**
- * The hooks that an apply leaves out: those of other events than install and upgrade, and Helm's that only stand in for
- * an object of the release until Helm has created it.
+ * The hooks that an apply leaves out: hooks of events other than install and upgrade, and Helm hooks with the identity of
+ * an ordinary object of the release, which only stand in for that object until Helm creates it.
  */
 export function skippedHooks(values: readonly Json[], admission: Admission): Map<Json, SkippedHook> {
   const hooks = new Set(values.filter((value) => skippedHookOf(value) ?? hookEventsOf(value).length > 0));

@@ -29,14 +29,14 @@ export async function importNamespace(
   return transact(store, writer, (transaction) => {
     const { draft, caller, warnings } = transaction;
     requireOwnApplication(draft, caller, app);
-    // Its placement could reach other clusters, where these objects would overwrite their namesakes.
+    // An existing application's placement could reach other clusters, where the import would overwrite objects.
     if (draft.find('objects', 'application', app).length > 0) {
       throw new Fault('AlreadyExists', `There is an application named ${app} already. Choose another name with --app.`);
     }
     const skipped = [...answer.skipped];
     const objects = answer.objects.filter((object) => {
       const ref = refOf(object);
-      // An agent's word does not reach beyond the namespace that it was asked for.
+      // An agent is trusted only for the namespace that it was asked about.
       if (ref.namespace !== namespace) return false;
       const isTaken = draft.get('objects', keyOf(ref)) !== undefined;
       if (isTaken) skipped.push(`${describeRef(ref)}, since the hub has a template of that name`);

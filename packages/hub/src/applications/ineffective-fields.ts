@@ -14,7 +14,7 @@ import type { Reader } from '@flotilla/store';
 
 const when = (applies: unknown, warning: string) => (applies ? [warning] : []);
 
-/** What Karmada accepts in a policy, and so the hub too, although it does nothing. Each warning follows the policy's name. */
+/** Warns of fields that have no effect, which the hub accepts because Karmada does. Each text follows the policy's name. */
 export function ineffectiveFields(reader: Reader, policy: Policy): string[] {
   return [
     ...when(

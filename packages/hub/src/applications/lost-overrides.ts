@@ -24,7 +24,7 @@ interface LostOverride {
   successors: ObjectKey[];
 }
 
-/** With this many successors uncovered, no more are looked for. Each search may compare thousands of objects. */
+/** The search stops at this many successors without the override, since each step may compare thousands of objects. */
 const enoughLosses = 100;
 
 const isSpecific = ({ name, labelSelector }: ResourceSelector) => Boolean(name || labelSelector);
@@ -40,7 +40,7 @@ function selectedBy(reader: Reader, policy: StoredOverride, selector: ResourceSe
   return templatesBehind(reader, policy.key, { ...policy, body }).flatMap((key) => reader.get('objects', key) ?? []);
 }
 
-/** Those that select it and that pick their objects by name or by labels, rather than take all of a kind. */
+/** The override policies of this template that select by name or by labels, and not a whole kind. */
 function specificOverrides(reader: Reader, { body }: StoredObject): ObjectKey[] {
   return overridesFor(reader, body)
     .filter(({ spec }) => spec.resourceSelectors?.some(isSpecific))
@@ -57,7 +57,7 @@ function without(draft: Draft, changes: readonly Change<'objects'>[]): Reader {
   return reverted;
 }
 
-/** The draft with the selectors that the writer gave. They tell no secret, so a blind transaction is judged by them too. */
+/** The draft with the override policies as submitted. Selectors hold no secret, so a redacted transaction is checked by them too. */
 function asGiven(draft: Draft, { untried = [] }: WriteScope): Reader {
   const given = new Draft(draft);
   for (const { key, body } of untried) {
@@ -82,7 +82,7 @@ function findLostOverrides(draft: Draft, scope: WriteScope): LostOverride[] {
     overridesByKey.set(successor.key, keys);
     return keys;
   };
-  /** The policy goes on to select a successor, or another one takes over. */
+  /** Whether the policy selects a successor, or a policy that did not select the old template does. */
   const isCovered = (policy: ObjectKey, old: StoredObject, successors: readonly StoredObject[]) => {
     const had = specificOverrides(before, old);
     return successors.some((one) => overridesOf(one).some((key) => key === policy || !had.includes(key)));

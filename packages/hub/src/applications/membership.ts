@@ -6,7 +6,7 @@ import type { Admitted } from '../writes/admit.ts';
 import { deleteObject } from '../writes/save.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
-/** The applications that an object is in once this one has it. Refuses content that another application has otherwise. */
+/** The object's applications after it joins this one. Throws if another application has it with different content. */
 export function joinApplication(reader: Reader, { key, body }: Admitted, application: string): string[] {
   // Pruning must never unjoin a cluster.
   if (isCluster(body)) return [];
@@ -23,7 +23,7 @@ export function joinApplication(reader: Reader, { key, body }: Admitted, applica
   return [...others, application].sort(compareText);
 }
 
-/** Deleting an application is confirmed, also for a shared object that leaves its clusters. A cluster that keeps it ignores this. */
+/** Lets a shared object leave a deleted application's clusters past the brake. A cluster that keeps the object ignores the verdict. */
 function confirmRemovals(draft: Draft, { key }: StoredObject, application: string): void {
   const placements =
     draft.get('bindings', key)?.placements.filter((placement) => placement.application === application) ?? [];
@@ -49,7 +49,7 @@ export function leaveApplication(
   });
 }
 
-/** What an application has pruned, and some cluster keeps until its successors work. */
+/** The objects that an application has pruned, and that some cluster keeps until their successors work. */
 export function stillLeaving(reader: Reader, application: string): ObjectRef[] | undefined {
   const waiting = reader
     .all('deletions')
@@ -58,7 +58,7 @@ export function stillLeaving(reader: Reader, application: string): ObjectRef[] |
   return waiting.length > 0 ? waiting.map(({ template }) => refOfKey(template)) : undefined;
 }
 
-/** Refuses to place a template by `--to` that a policy of the user's own has, or would get. */
+/** Refuses `--to` for a template that a user's own policy has claimed, or would claim. */
 export function requireUnclaimed(reader: Reader, template: StoredObject): void {
   const selecting = policiesSelecting(reader, template);
   const binding = reader.get('bindings', template.key);

@@ -4,12 +4,12 @@ import type { Change, Reader, StoredObject } from '@flotilla/store';
 import type { Admitted } from '../writes/admit.ts';
 import { closestTo, namesIn, resembles, switchedNames, withoutHash } from './similarity.ts';
 
-/** What a write says of the objects that it may replace. */
+/** What a write covers, from which the hub tells what it replaces. */
 export interface WriteScope {
   app?: string;
-  /** The objects that it names. */
+  /** The objects that the write names. */
   named: { has(key: ObjectKey): boolean };
-  /** The override policies, as they were given, for which a blind transaction has written the stored ones. */
+  /** Override policies as submitted, where a redacted transaction has written the stored version instead. */
   untried?: readonly Admitted[];
 }
 
@@ -58,7 +58,7 @@ export class Replacements {
     return !now || (app !== undefined && old.applications.includes(app) && !now.applications.includes(app));
   }
 
-  /** What takes the place of this template: itself with other labels, or others of its kind. */
+  /** The templates that replace this one: itself with other labels, or others of its kind. */
   successorsOf(old: StoredObject): StoredObject[] {
     const now = this.after.get('objects', old.key);
     if (this.scope.named.has(old.key)) return now && this.#relabelled.has(old.key) ? [now] : [];
@@ -76,7 +76,7 @@ export class Replacements {
     return moved.length > 0 ? moved : closestTo(old.body, beside);
   }
 
-  /** Those that are now referred to where this one was, unless it stays in use. */
+  /** The templates that references have switched to from `old`. Empty if something still refers to `old`. */
   #referredInPlaceOf(old: StoredObject): StoredObject[] {
     const ref = refOf(old.body);
     const referred = this.#switches
@@ -93,8 +93,8 @@ export class Replacements {
   }
 
   /**
-   * Whether an apply that does not prune holds the whole application all the same: it names some of what that had,
-   * and brings something like each template that it leaves out. One that only adds a file does not.
+   * Whether an apply without --prune still holds the whole application: it names some of the application's objects, and
+   * brings a similar template for each that it leaves out. An apply that only adds a file does not.
    */
   #coversWholeApplication(): boolean {
     const { app, named } = this.scope;

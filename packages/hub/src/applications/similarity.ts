@@ -1,8 +1,7 @@
 import { isJsonObject, mapAt, omit, stringifyJson, type Json, type Resource } from '@flotilla/core';
 
 /*
- * Nothing in a manifest says that it takes the place of another. These are the signs by which the hub tells. None
- * looks at the values of a Secret.
+ * A manifest does not say which other it replaces, so the hub goes by these heuristics. None reads a Secret's values.
  */
 
 /** Each plain value, by its path. */
@@ -52,10 +51,10 @@ export function withoutHash(name: string): string {
   return name.replace(hashSuffix, '');
 }
 
-/** One object is compared with thousands when a whole application is renamed. */
+/** A cache, since one object is compared with thousands when a whole application is renamed. */
 const knownFeatures = new WeakMap<Resource, Set<string>>();
 
-/** The keys of its data, or else its other fields with their values, apart from its own name. */
+/** The keys of an object's data or, if it has none, its other fields with their values. Its own name is blanked. */
 function featuresOf(object: Resource): Set<string> {
   const known = knownFeatures.get(object);
   if (known) return known;
@@ -67,7 +66,7 @@ function featuresOf(object: Resource): Set<string> {
   return features;
 }
 
-/** How much of what the smaller object has is in the other too, from 0 to 1. */
+/** The share of the smaller object's features that the other has too, from 0 to 1. */
 function similarity(a: Resource, b: Resource): number {
   const [ofA, ofB] = [featuresOf(a), featuresOf(b)];
   const least = Math.min(ofA.size, ofB.size);

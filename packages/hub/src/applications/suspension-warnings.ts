@@ -8,7 +8,7 @@ function isAnythingSuspended(reader: Reader): boolean {
   return propagationPolicies(reader).some(({ body }) => body.spec.suspension);
 }
 
-/** The suspensions that keep any of an apply from its clusters. */
+/** A warning for each suspension that keeps some of these objects from their clusters. */
 export function suspensionWarnings(reader: Reader, objects: readonly StoredObject[]): string[] {
   if (!isAnythingSuspended(reader)) return [];
   const context = contextFor(reader);

@@ -28,7 +28,7 @@ function emptyStages({ fleet }: Context, policy: RolloutPolicy): string[] {
     });
 }
 
-/** What in an apply is stored but will not go where it is meant to. */
+/** Warns of objects that are stored but will not go where they are meant to. */
 export function placementWarnings(reader: Reader, objects: readonly StoredObject[]): string[] {
   const context = contextFor(reader);
   const warnings = objects.flatMap((policy) => {
@@ -51,7 +51,7 @@ export function placementWarnings(reader: Reader, objects: readonly StoredObject
   ];
 }
 
-/** Helm would pass over such an object in silence, or wait for it without saying why. Agents create namespaces. */
+/** Warns of a Helm object that no policy selects, since Helm says nothing. A Namespace needs none: agents create it. */
 export function unselectedOfHelm({ draft, manager }: Transaction, object: StoredObject): string[] {
   if (manager.toLowerCase() !== 'helm' || isKind(refOf(object.body), kinds.namespace)) return [];
   return unwantedAmong(draft, [object]).map(

@@ -69,7 +69,7 @@ test.each([
   ['a newer format', withHeader({ format: storeFormat + 1, id: undefined }), 'Upgrade'],
 ])('%s is refused', (_, given, message) => expect(open(given)).rejects.toThrow(message));
 
-test('another key and another name are each told', async () => {
+test('another key and another name are each refused by name', async () => {
   await expect(open(lines, keeper())).rejects.toThrow('another key');
   await expect(open(lines, keeper('other', hub.codec))).rejects.toThrow('--name fleet');
 });
@@ -114,7 +114,7 @@ test("a hub keeps a member's newer credential and its own tokens, and an empty o
   ]);
 });
 
-test("a rollout's deadline does not run while the backup is on the shelf", async () => {
+test("a rollout's deadline does not run between the backup and the restore", async () => {
   const world = new Simulation();
   const clusterRevisions = [{ cluster: 'eu-1', waitedMs: 5, waitingSince: 1000 }];
   world.commit(({ draft }) =>

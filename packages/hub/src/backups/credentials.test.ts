@@ -62,7 +62,7 @@ test.each([
   expect(workingIn(world)).toEqual(['kept', 'edge']);
 });
 
-test("a hub that remembers its revocations keeps them, and doubts only an unjoined cluster's agents", () => {
+test("a hub that remembers its revocations keeps them, and asks to confirm only an unjoined cluster's agents", () => {
   const { world, workingIn } = hubWithCredentials();
   const older = copyOf(world);
   world.commit(revoke);

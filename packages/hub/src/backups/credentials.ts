@@ -1,6 +1,6 @@
 import type { Draft, Member, MemberStatus, Reader, TableName } from '@flotilla/store';
 
-/** A hub that has these keeps its own, so that older data brings back no token that it revoked, and erases none of its audit log. */
+/** A hub keeps its own rows of these tables, so that older data neither revives a revoked token nor erases the audit log. */
 export const accessTables: readonly TableName[] = ['tokens', 'audit', 'auditCursors'];
 
 export interface MemberState {
@@ -13,8 +13,8 @@ export function memberStatesOf(reader: Reader): MemberState[] {
 }
 
 /**
- * Goes over the members of older data, whose credentials may have been revoked since. One that is still connected keeps
- * its present credential and keys. Any other pull cluster's agents are refused until an admin confirms them.
+ * Replaces the members' credentials in older data, which may have been revoked since. A cluster that is in `present` keeps
+ * its present credential and keys. The agents of any other pull cluster are refused until an admin confirms them.
  */
 export function reconnectMembers(draft: Draft, present: readonly MemberState[]): void {
   const byName = new Map(present.map((state) => [state.member.name, state]));
@@ -29,7 +29,6 @@ export function reconnectMembers(draft: Draft, present: readonly MemberState[]):
   }
 }
 
-/** Has every token refused until an admin confirms it. */
 export function markTokensUnconfirmed(draft: Draft): void {
   for (const token of draft.all('tokens')) draft.put('tokens', { ...token, unconfirmed: true });
 }

@@ -1,6 +1,6 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
-import { backupHeaderSchema, backupSignature, Fault, parseJson, sameJson, stringifyJson } from '@flotilla/core';
+import { backupHeaderSchema, backupSignature, Fault, parseJson, sameRecord, stringifyJson } from '@flotilla/core';
 import type { BackupHeader } from '@flotilla/core';
 import { imageOf, isTableName, migrateRows, readerOf, storeFormat } from '@flotilla/store';
 import type { HubStore, ImageRow, RawRow, Reader } from '@flotilla/store';
@@ -9,13 +9,13 @@ import { linesOf } from '../input/lines.ts';
 
 type Sealer = Pick<HubStore, 'hubName' | 'seal' | 'unseal'>;
 
-/** One sealed line. It says where it belongs, so none can be dropped, moved, or taken from another backup unnoticed. */
+/** One sealed line. Each repeats the header as `cover` and has an index, so that a dropped, moved or foreign line is noticed. */
 interface Part {
   cover: BackupHeader;
   version: number;
   index: number;
   isLast: boolean;
-  /** One to a line, gzipped, in base64. */
+  /** One row to a line, gzipped, in base64. */
   rows: string;
 }
 
@@ -35,7 +35,7 @@ export function countsOf(reader: Reader): { objects: number; clusters: number } 
   return { objects: reader.all('objects').length - clusters, clusters };
 }
 
-/** The lines of a backup of the catalog as it is at this call. Each is made when it is asked for. */
+/** The lines of a backup of the catalog as it is at this call. Each line is encoded on demand. */
 export function backupLines(hub: Sealer, reader: Reader, now: number): AsyncGenerator<string> {
   const [image, { version }] = [imageOf(reader), reader];
   const header: BackupHeader = {
@@ -91,13 +91,13 @@ function readHeader(line: Buffer | undefined): BackupHeader {
   return header;
 }
 
-/** Only a hub with the key can have written them, so their shape is taken on trust. */
+/** Only a hub with the key can have written the rows, so their shape is not validated. */
 async function rowsOf({ rows }: Part): Promise<(ImageRow & RawRow)[]> {
   const lines = [...linesOf(await promisify(gunzip)(Buffer.from(rows, 'base64')))];
   return lines.map((line) => parseJson(line.toString()) as unknown as ImageRow & RawRow);
 }
 
-/** Reads and checks a whole backup. */
+/** Reads and checks a whole backup, and migrates it if its format is older. */
 export async function openBackup(hub: Sealer, file: Buffer): Promise<Backup> {
   const lines = linesOf(file);
   const header = readHeader(lines.next().value);
@@ -111,7 +111,7 @@ export async function openBackup(hub: Sealer, file: Buffer): Promise<Backup> {
         'Start a hub on an empty Redis with that key as --key-file.',
       );
     }
-    if (typeof part === 'string' || part.index !== parts.length || !sameJson(part.cover, header)) throw damaged();
+    if (typeof part === 'string' || part.index !== parts.length || !sameRecord(part.cover, header)) throw damaged();
     parts.push(await rowsOf(part));
     last = part;
   }

@@ -10,13 +10,13 @@ interface Pause {
 }
 
 /**
- * Suspends the whole fleet over a catalog that members and agents may be ahead of. Nothing that it says of them counts
- * until they have said it again. The draft's version must be past any that was given out before.
+ * Suspends the whole fleet, because the members may be ahead of this catalog. Every Work gets a new generation, so the
+ * stored reports no longer count. The draft's version must be higher than any that was given out before.
  */
 export function pauseFleet(draft: Draft, { now, asOf, reason }: Pause): void {
   for (const status of draft.all('memberStatuses')) draft.put('memberStatuses', { ...status, since: now });
   draft.put('suspensions', { scope: 'all', name: '', since: now, reason });
-  // A generation never outruns the store's version, so no stamp, record or report has had this one.
+  // A generation never exceeds the store's version, so no dispatch, record or report has had this number.
   const generation = draft.version;
   for (const work of draft.all('works')) draft.put('works', paused(work, generation));
   for (const rollout of draft.all('rollouts')) draft.put('rollouts', withClocksStopped(rollout, asOf));

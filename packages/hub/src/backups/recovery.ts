@@ -7,7 +7,7 @@ import { pauseFleet } from './pause.ts';
 
 /**
  * Treats a store that has gone back in time as a backup that has just been restored.
- * @param mirror This hub's state from before, if it is sure to know of every revocation.
+ * @param mirror This hub's in-memory state from before the loss. undefined unless it has seen every revocation.
  */
 export function recoverStore(draft: Draft, mirror: Reader | undefined, now: number): void {
   const lastChangeAt = lastAuditedAt(draft);

@@ -6,7 +6,7 @@ import { infoOf } from '../access/tokens.ts';
 
 const byName = (a: { name: string }, b: { name: string }) => compareText(a.name, b.name);
 
-/** The credentials that came back with older data, and may have been revoked since. An expired token is of no concern. */
+/** The credentials that came back with older data, and may have been revoked since. Expired tokens are left out. */
 function unconfirmedRows(reader: Reader, now: number) {
   const tokens = reader.all('tokens').filter(({ unconfirmed, expiresAt = Infinity }) => unconfirmed && now < expiresAt);
   const members = reader.all('members').filter(({ pull }) => pull?.unconfirmed);
@@ -18,10 +18,10 @@ export function countUnconfirmed(reader: Reader, now: number): { tokens: number;
   return { tokens: tokens.length, clusters: members.length };
 }
 
-/** Lets them all work again, and tells which they were. */
+/** Makes all unconfirmed credentials valid again, and returns them. */
 export function confirmCredentials({ draft, now }: Transaction, request: Confirmation): UnconfirmedCredentials {
   const { tokens, members } = unconfirmedRows(draft, now);
-  // Another backup may have other secrets under the same names. They are random, so the digest does not give them away.
+  // Another backup may have other secrets under the same names. The secrets are random, so the digest does not reveal them.
   const digest = digestOf('credentials', {
     tokens: tokens.map(({ name, hash }) => [name, hash]),
     clusters: members.map(({ name, pull }) => [name, pull?.password, pull?.formerPassword]),

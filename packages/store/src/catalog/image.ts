@@ -3,15 +3,15 @@ import type { Reader } from './reader.ts';
 import { MemoryTables } from './memory-tables.ts';
 import { isTableName, tables, type Stored, type TableName } from './tables.ts';
 
-/** One row of a whole catalog that is kept outside Redis. */
+/** One row of a catalog that is kept outside Redis, as in a backup. */
 export interface ImageRow<T extends TableName = TableName> {
   table: T;
   row: Stored<T>;
 }
 
 /**
- * How far a restore moves the version on. It is past any that a lost store gave out after its last backup, and a leap
- * this long tells every hub that the catalog was replaced.
+ * How far a restore raises the version: past any version that a lost store gave out after its last backup. A step this
+ * large also tells every hub that the catalog was replaced.
  */
 export const restoreLeap = 1_000_000_000;
 
@@ -24,15 +24,15 @@ function keyOfRow<T extends TableName>({ table, row }: ImageRow<T>): string {
   return tables[table].keyOf(row);
 }
 
-/** Every row at this moment. Rows never change in place, so it stays consistent however long it is kept. */
+/** Every row at this moment. Rows never change in place, so the list stays consistent however long it is kept. */
 export function imageOf(reader: Reader): ImageRow[] {
   return tableNames.flatMap((table) => reader.all(table).map((row) => ({ table, row })));
 }
 
 export function readerOf(image: readonly ImageRow[], version: number): Reader {
-  const snapshot = Object.assign(new MemoryTables(), { version });
-  for (const entry of image) snapshot.set(entry.table, keyOfRow(entry), entry.row);
-  return snapshot;
+  const reader = Object.assign(new MemoryTables(), { version });
+  for (const entry of image) reader.set(entry.table, keyOfRow(entry), entry.row);
+  return reader;
 }
 
 /**

@@ -21,12 +21,12 @@ export interface Head {
 
 export const emptyHead: Head = { commit: '', version: 0, history: noHistory };
 
-/** A row as Redis has it, or its absence. */
+/** A row as Redis has it. `after` is undefined if the row was deleted. */
 export interface Entry {
   table: TableName;
   key: string;
   after?: Stored<TableName>;
-  /** Of the write or the deletion. */
+  /** The version of the write or the deletion. */
   version: number;
 }
 
@@ -67,15 +67,15 @@ export function checkHead({ format, keyId, handover }: HeadFields, codec: Codec,
 }
 
 /**
- * The catalog's form in Redis. A commit is one MULTI, so Redis takes the bodies in at leisure and stores them all or
- * none, together with the log entry that marks them as changed. It is refused unless the head is still the one watched.
+ * Reads and writes the catalog in Redis. A commit is one MULTI, so Redis serves other clients while it receives the rows,
+ * and stores all or none of them with their log entry. Redis refuses the commit if the watched head has changed.
  */
 export class Journal {
-  /** Signs this process's announcements, and its claim to the turn. */
+  /** Identifies this process in its announcements, and in its claim to the turn. */
   readonly id = uuid();
   #hasTurn = false;
 
-  /** @param redis A connection for this alone, since WATCH is the connection's. */
+  /** @param redis A dedicated connection, since WATCH applies to a whole connection. */
   constructor(
     readonly redis: Connection,
     private readonly codec: Codec,
@@ -92,18 +92,18 @@ export class Journal {
     return { head, mustYield: turn !== null && !this.#hasTurn };
   }
 
-  /** Asks the other hubs to hold their commits for this long, or until `endTurn`. Safety does not rest on it. */
+  /** Asks the other hubs to delay their commits for this long, or until `endTurn`. This is for fairness, not safety. */
   async claimTurn(ms: number): Promise<void> {
     await claimTurn(this.redis, [hubKeys.turn], [this.id, Math.round(ms)]);
   }
 
-  /** It never fails, since a turn also ends by itself. */
+  /** Ignores errors, since a turn also expires. */
   async endTurn(): Promise<void> {
     if (this.#hasTurn) await releaseLease(this.redis, [hubKeys.turn], [this.id]).catch(() => {});
     this.#hasTurn = false;
   }
 
-  /** Call it with no idle wait after `watchHead`, in which the connection could be replaced. False if another commit came first. */
+  /** Returns false if another commit came first. Call it right after `watchHead`, since a reconnect would lose the WATCH. */
   async commit(parent: Head, { head, entries }: Step): Promise<boolean> {
     const rows = entries.map(({ table, key }) => rowField(table, key));
     const texts = entries.map(({ table, after }) => (after ? this.#encode(table, after) : ''));
@@ -125,7 +125,7 @@ export class Journal {
     return (await execute(transaction)) !== undefined;
   }
 
-  /** It uses no MULTI, which a full Redis may refuse. */
+  /** Reads the head and every row without MULTI, which a full Redis may refuse. */
   async readAll(): Promise<Step> {
     for (;;) {
       const read = this.redis.pipeline().hgetall(hubKeys.head).hgetall(hubKeys.rows).hget(hubKeys.head, 'commit');
@@ -139,7 +139,7 @@ export class Journal {
     }
   }
 
-  /** What others changed after `known`, or nothing if the log does not lead on from it: Redis was emptied or restored. */
+  /** The commits after `known`. undefined if the log does not continue from it, as when Redis was emptied or restored. */
   async readSince(known: Head): Promise<Step[] | undefined> {
     const [log, present] = await readLog(this.redis, [hubKeys.log, hubKeys.rows], [known.version]);
     const commits = log.map(([, [, entry, , texts]]) => ({ ...(JSON.parse(entry) as LoggedCommit), texts }));
