@@ -2,9 +2,9 @@ import type { Socket } from 'node:net';
 import { Fault, pollFor } from '@flotilla/core';
 import { hubKeys } from '../layout.ts';
 import { Connection, type Dial, type Options } from './connection.ts';
-import { Pursuit, type Authority } from './pursuit.ts';
+import { Pursuit, type Authority } from './master-watcher.ts';
 import { sentinelsOf } from './sentinels.ts';
-import { Slots } from './slots.ts';
+import { Slots } from './cluster.ts';
 import { openSocket } from './socket.ts';
 import { parseRedisUrl, type RedisUrl } from './url.ts';
 

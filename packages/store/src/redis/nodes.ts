@@ -1,7 +1,7 @@
 import { Fault, Loop, sameJson } from '@flotilla/core';
 import { connect } from './connect.ts';
 import type { Connection } from './connection.ts';
-import { Slots } from './slots.ts';
+import { Slots } from './cluster.ts';
 import { openSocket } from './socket.ts';
 import { formatEndpoint, parseRedisUrl, type Endpoint } from './url.ts';
 

@@ -1,6 +1,6 @@
 import type { Connection } from './connection.ts';
 import { Panel } from './panel.ts';
-import type { Authority } from './pursuit.ts';
+import type { Authority } from './master-watcher.ts';
 import type { RedisUrl } from './url.ts';
 
 /** The sentinels of a URL, as the authority on its master. */
