@@ -8,9 +8,8 @@ import { AgentSide } from './members/agent-side.ts';
 import { JobNotifications } from './members/job-notifications.ts';
 import { LastSeenCommit } from './members/last-seen-commit.ts';
 import { AgentRegistry } from './members/agent-registry.ts';
-import { connect } from './redis/connect.ts';
-import type { Connection, Dial } from './redis/connection.ts';
-import { connectNodes, oneNode, type Nodes } from './redis/nodes.ts';
+import type { Dial } from './redis/connection.ts';
+import { Nodes } from './redis/nodes.ts';
 
 /** The clusters that an agent may serve, and the agents that it shares them with. */
 interface Scope {
@@ -25,68 +24,54 @@ const tunnelUrl = 'redis://the-hub';
 
 /** All of Redis that an agent uses. */
 export class AgentStore {
-  readonly #bells: JobNotifications;
   /** By address. */
   readonly #witnesses = new Map<string, LastSeenCommit>();
 
   private constructor(
     private readonly nodes: Nodes,
-    private readonly connections: Record<'commands' | 'bells', Connection>,
+    private readonly notifications: JobNotifications,
     private readonly scope: Scope,
     private readonly keyHolder?: KeyHolder,
-  ) {
-    this.#bells = new JobNotifications(connections.bells);
-  }
+  ) {}
 
   /** For the push clusters, with the hub's key. */
-  static async open({ redisUrl, key, keyFile }: StoreOptions): Promise<AgentStore> {
-    const codec = new Codec(key);
-    const commands = await connect(redisUrl);
-    const nodes = await connectNodes(redisUrl, commands).catch((error: unknown) => {
-      commands.disconnect();
-      throw error;
+  static open({ redisUrl, key, keyFile }: StoreOptions): Promise<AgentStore> {
+    return Nodes.open(redisUrl, async (nodes) => {
+      const { home } = nodes;
+      const codec = new Codec(key);
+      checkHead(await home.hgetall(hubKeys.head), codec);
+      const codecOf = async (member: MemberAddress) => {
+        const { config } = memberKeys(member);
+        const wrappedKey = await nodes.of(config).hget(config, 'key');
+        return wrappedKey === null ? undefined : new Codec(codec.decode<{ dataKey: string }>(wrappedKey).dataKey);
+      };
+      const scope = {
+        roster: new AgentRegistry(home, codec, hubKeys.agents),
+        members: async () => (await home.sdiff(hubKeys.members, hubKeys.pullMembers)).map(parseAddress),
+        codecOf,
+      };
+      const notifications = new JobNotifications(await nodes.connect());
+      return new AgentStore(nodes, notifications, scope, await new KeyHolder(home, codec, keyFile).start());
     });
-    const codecOf = async (member: MemberAddress) => {
-      const { config } = memberKeys(member);
-      const wrappedKey = await nodes.of(config).hget(config, 'dataKey');
-      return wrappedKey === null ? undefined : new Codec(codec.decode<{ dataKey: string }>(wrappedKey).dataKey);
-    };
-    const scope = {
-      roster: new AgentRegistry(commands, codec, hubKeys.agents),
-      members: async () => (await commands.sdiff(hubKeys.members, hubKeys.pullMembers)).map(parseAddress),
-      codecOf,
-    };
-    try {
-      checkHead(await commands.hgetall(hubKeys.head), codec);
-      const bells = await connect(redisUrl);
-      return new AgentStore(nodes, { commands, bells }, scope, await new KeyHolder(commands, codec, keyFile).start());
-    } catch (error) {
-      await nodes.close();
-      commands.disconnect();
-      throw error;
-    }
   }
 
   /** For one pull cluster, with its own key, through the hub. */
-  static async openThrough(dial: Dial, member: MemberAddress, dataKey: string): Promise<AgentStore> {
-    const codec = new Codec(dataKey);
-    const commands = await connect(tunnelUrl, dial);
-    const scope = {
-      roster: new AgentRegistry(commands, codec, memberKeys(member).agents),
-      members: () => Promise.resolve([member]),
-      codecOf: () => Promise.resolve(codec),
+  static openThrough(tunnel: Dial, member: MemberAddress, dataKey: string): Promise<AgentStore> {
+    const build = async (nodes: Nodes) => {
+      const codec = new Codec(dataKey);
+      const scope = {
+        roster: new AgentRegistry(nodes.home, codec, memberKeys(member).agents),
+        members: () => Promise.resolve([member]),
+        codecOf: () => Promise.resolve(codec),
+      };
+      return new AgentStore(nodes, new JobNotifications(await nodes.connect()), scope);
     };
-    try {
-      return new AgentStore(oneNode(commands), { commands, bells: await connect(tunnelUrl, dial) }, scope);
-    } catch (error) {
-      commands.disconnect();
-      throw error;
-    }
+    return Nodes.open(tunnelUrl, build, tunnel);
   }
 
   /** Says that this agent runs, and tells which agents and members there are. */
   async checkIn(self: AgentPresence): Promise<{ agents: AgentPresence[]; members: MemberAddress[] }> {
-    this.#bells.probe();
+    this.notifications.probe();
     const [agents, members] = await Promise.all([this.scope.roster.checkIn(self), this.scope.members()]);
     return { agents, members };
   }
@@ -102,12 +87,13 @@ export class AgentStore {
     const hasMoved = () => this.nodes.of(prefix) !== commands;
     const witness = this.#witnesses.get(formatAddress(address)) ?? new LastSeenCommit();
     this.#witnesses.set(formatAddress(address), witness);
-    return codec && AgentSide.acquire({ commands, bells: this.#bells, witness, hasMoved }, codec, address, agentId);
+    return (
+      codec && AgentSide.acquire({ commands, bells: this.notifications, witness, hasMoved }, codec, address, agentId)
+    );
   }
 
   close(): void {
     void this.keyHolder?.stop();
-    void this.nodes.close();
-    for (const connection of Object.values(this.connections)) connection.disconnect();
+    this.nodes.close();
   }
 }

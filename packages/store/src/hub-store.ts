@@ -14,10 +14,9 @@ import { HubSide } from './members/hub-side.ts';
 import { PullUsers } from './pull/pull-users.ts';
 import { AgentRegistry } from './members/agent-registry.ts';
 import { SessionStore } from './session-store.ts';
-import { connect, openMasterSocket } from './redis/connect.ts';
 import type { Connection } from './redis/connection.ts';
 import { Durability } from './redis/durability.ts';
-import { connectNodes, type Nodes } from './redis/nodes.ts';
+import { Nodes } from './redis/nodes.ts';
 import type { DurabilityOptions } from './redis/safeguards.ts';
 import { DurableCommits, type LastCommitFile } from './catalog/durable-commits.ts';
 
@@ -64,9 +63,9 @@ export class HubStore {
     private readonly nodes: Nodes,
     private readonly witness: KnownCommits,
     durability: Durability,
-    { keyFile, redisUrl, lastCommit, recover = refuse, onRecovered }: HubStoreOptions,
+    { keyFile, lastCommit, recover = refuse, onRecovered }: HubStoreOptions,
   ) {
-    this.pullUsers = new PullUsers(redis.commands, () => openMasterSocket(redisUrl));
+    this.pullUsers = new PullUsers(redis.commands, nodes.dial);
     this.#keyHolder = new KeyHolder(redis.commands, codec, keyFile);
     this.keys = new KeyRotation(redis.commands, nodes, codec, this.#keyHolder, this);
     const journal = new Journal(redis.journal, codec, hubName);
@@ -76,7 +75,7 @@ export class HubStore {
     this.catalog.subscribe({ recovered: onRecovered });
     this.#secured = new DurableCommits(this.catalog, durability, witness, lastCommit);
     this.sessions = new SessionStore(redis.commands, codec, this.catalog);
-    this.lease = new LeaderLease(redis.commands, nodes);
+    this.lease = new LeaderLease(nodes);
     const [journalId, leaseChannel] = [journal.id, this.lease.channel];
     this.#follower = new Follower({
       redis,
@@ -89,18 +88,15 @@ export class HubStore {
     });
   }
 
-  static async open(options: HubStoreOptions): Promise<HubStore> {
+  static open(options: HubStoreOptions): Promise<HubStore> {
     const { redisUrl, key, hubName, lastCommit } = options;
-    const opened: Connection[] = [];
-    let nodes: Nodes | undefined;
-    const open = async () => {
-      const redis = await connect(redisUrl);
-      opened.push(redis);
-      return redis;
-    };
-    try {
-      const redis = { journal: await open(), commands: await open(), disk: await open(), announcements: await open() };
-      nodes = await connectNodes(redisUrl, redis.commands);
+    return Nodes.open(redisUrl, async (nodes) => {
+      const redis = {
+        commands: nodes.home,
+        journal: await nodes.connect(),
+        disk: await nodes.connect(),
+        announcements: await nodes.connect(),
+      };
       const durability = new Durability(redis.disk, options);
       await durability.tryHiddenDisk();
       const servers = [durability, ...nodes.all.map((node) => new Durability(node, options))];
@@ -111,11 +107,7 @@ export class HubStore {
       await store.catalog.refresh();
       await store.#keyHolder.start();
       return store;
-    } catch (error) {
-      await nodes?.close();
-      for (const redis of opened) redis.disconnect();
-      throw error;
-    }
+    });
   }
 
   /** Tells this hub from others of its name. A rotation of the key does not change it. */
@@ -192,8 +184,7 @@ export class HubStore {
   async close(): Promise<void> {
     await this.#keyHolder.stop();
     await Promise.allSettled([...this.#members.values()].map((side) => side.close()));
-    await this.nodes.close();
-    for (const redis of Object.values(this.redis)) redis.disconnect();
+    this.nodes.close();
   }
 
   async #erase(address: MemberAddress): Promise<void> {

@@ -36,7 +36,7 @@ export * from './messages/released-work.ts';
 export type * from './messages/report.ts';
 export { migrateRows, type RawRow } from './migration/rows.ts';
 export type { SessionStore } from './session-store.ts';
-export { openMasterSocket, redisAnswers, redisIsReady, shutDownRedis } from './redis/connect.ts';
+export { redisAnswers, redisIsReady, shutDownRedis } from './redis/connect.ts';
 export { redisFault } from './redis/faults.ts';
 export { describeRedis, withAbsolutePaths } from './redis/url.ts';
 export type { LastCommitFile } from './catalog/durable-commits.ts';

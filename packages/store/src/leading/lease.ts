@@ -1,7 +1,6 @@
 import { v4 as uuid } from 'uuid';
 import { hubKeys } from '../layout.ts';
 import { releaseLease } from '../redis/release-lease.ts';
-import type { Connection } from '../redis/connection.ts';
 import type { Nodes } from '../redis/nodes.ts';
 import { acquireOrRenew, type LeaseOutcome } from './acquire-or-renew.ts';
 
@@ -11,20 +10,17 @@ export class LeaderLease {
   readonly channel = `${hubKeys.lease}:${uuid()}`;
   #identity: string | undefined;
 
-  constructor(
-    private readonly redis: Connection,
-    private readonly nodes: Nodes,
-  ) {}
+  constructor(private readonly nodes: Nodes) {}
 
   /** Once any server has changed, the lease counts as newly taken, since that may lack the holder's last writes. */
   async acquireOrRenew(ms: number): Promise<LeaseOutcome> {
-    const hold = await acquireOrRenew(this.redis, [hubKeys.lease], [this.channel, Math.round(ms)]);
+    const hold = await acquireOrRenew(this.nodes.home, [hubKeys.lease], [this.channel, Math.round(ms)]);
     const last = this.#identity;
-    this.#identity = `${this.redis.serverId} ${this.nodes.identity}`;
+    this.#identity = this.nodes.identity;
     return hold === 'kept' && this.#identity !== last ? 'taken' : hold;
   }
 
   async release(): Promise<void> {
-    await releaseLease(this.redis, [hubKeys.lease], [this.channel]);
+    await releaseLease(this.nodes.home, [hubKeys.lease], [this.channel]);
   }
 }

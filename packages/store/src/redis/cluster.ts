@@ -1,66 +1,124 @@
-import slotOf from 'cluster-key-slot';
-import type { Connection } from './connection.ts';
-import { Panel } from './panel.ts';
+import { isDeepStrictEqual, promisify } from 'node:util';
+import { Fault, Loop, messageOf } from '@flotilla/core';
+import { AbstractConnector, Cluster, Command, type RedisOptions } from 'ioredis';
+import { hubKeys } from '../layout.ts';
+import type { Connection, Dial } from './connection.ts';
+import type { Discovery, Master } from './master-watcher.ts';
+import { openSocket } from './socket.ts';
 import { formatEndpoint, type Endpoint, type RedisUrl } from './url.ts';
 
-interface Range {
-  first: number;
-  last: number;
-  master: Endpoint;
+function clusterClient({ endpoints, login, tls }: RedisUrl): Cluster {
+  // Unlike the option `tls`, this reads renewed certificate files.
+  class Connector extends AbstractConnector {
+    constructor(private readonly node: Endpoint) {
+      super(0);
+    }
+    connect = async () => (this.stream = await openSocket(this.node, tls));
+  }
+  return new Cluster(endpoints, {
+    redisOptions: { ...login, Connector: Connector as RedisOptions['Connector'] },
+    lazyConnect: true,
+    enableReadyCheck: false,
+    clusterRetryStrategy: null,
+    // A certificate is checked against the host's name, so that must not be replaced by its address.
+    dnsLookup: (host, done) => done(null, host),
+  }).on('error', () => {});
 }
 
-type Server = [host: string | null, port: number];
+/**
+ * A Redis Cluster, with a connection to each master. ioredis's client finds the nodes and their slots. No command goes
+ * through that client, which picks a connection for each command and resends after a redirect: WATCH and WAIT belong
+ * to one connection, and a dispatch must know which server took it.
+ */
+export class RedisCluster implements Discovery {
+  readonly pollMs = 500;
+  /** How often a slot was seen to have another master. */
+  moves = 0;
+  readonly connections = new Map<string, Connection>();
+  readonly #client: Cluster;
+  #loop: Loop | undefined;
+  /** The address of each slot's master. */
+  #masters: string[] = [];
 
-/** How many nodes are asked, so that one that was cut off is outvoted. */
-const panelSize = 5;
-
-async function opinionOf(node: Connection, asked: Endpoint) {
-  const [info, slots] = await Promise.all([node.cluster('INFO'), node.call('CLUSTER', 'SLOTS')]);
-  // A node that does not know its own address gives none.
-  const toEndpoint = ([host, port]: Server): Endpoint => ({ host: host || asked.host, port });
-  const rows = (slots as [number, number, Server, ...Server[]][]).sort(([a], [b]) => a - b);
-  return {
-    epoch: Number(/cluster_current_epoch:(\d+)/.exec(info)?.[1]),
-    ranges: rows.map(([first, last, master]): Range => ({ first, last, master: toEndpoint(master) })),
-    nodes: rows.flatMap(([, , ...servers]) => servers.map(toEndpoint)),
-  };
-}
-
-const distinct = (all: Endpoint[]) => [...new Map(all.map((one) => [formatEndpoint(one), one])).values()];
-
-/** Which node of a Redis Cluster has which keys, as of the last `refresh`. */
-export class Slots {
-  readonly #panel: Panel;
-  #ranges: Range[] = [];
-  #nodes: Endpoint[] = [];
-
-  constructor(private readonly url: RedisUrl) {
-    this.#panel = new Panel(url.login, url.tls);
+  constructor(
+    private readonly url: RedisUrl,
+    private readonly connect: (dial: Dial) => Promise<Connection>,
+  ) {
+    this.#client = clusterClient(url);
   }
 
-  get ranges(): readonly Range[] {
-    return this.#ranges;
+  /** Connects to the masters that `findMaster` has found, and follows them from then on. */
+  async start(): Promise<void> {
+    await this.#connectToMasters();
+    this.#loop = new Loop(() => this.#connectToMasters(), { onError: () => {} });
   }
 
-  get masters(): Endpoint[] {
-    return distinct(this.#ranges.map(({ master }) => master));
+  async findMaster(): Promise<Master> {
+    await this.#refreshSlots();
+    // The only node of a Cluster does not know its own address, and lists none.
+    const masters = this.#client.slots.map(([master = formatEndpoint(this.url.endpoints[0])]) => master);
+    if (!isDeepStrictEqual(masters, this.#masters)) this.moves++;
+    this.#masters = masters;
+    this.#loop?.wake();
+    const address = this.#masterOf(hubKeys.head);
+    return { address, dial: this.#dialer(address) };
   }
 
-  masterOf(key: string): Endpoint {
-    const slot = slotOf(key);
-    const range = this.#ranges.find(({ first, last }) => first <= slot && slot <= last);
-    if (!range) throw new Error(`no node of the Redis Cluster has slot ${slot}`);
-    return range.master;
+  connectionFor(key: string): Connection {
+    const master = this.#masterOf(key);
+    const connection = this.connections.get(master);
+    if (connection) return connection;
+    throw new Fault('ServiceUnavailable', `Redis's node ${master} is not connected yet. Try again.`);
   }
 
-  /** The URL's nodes are always asked too, since all the known ones may have been replaced. */
-  async refresh(): Promise<void> {
-    const asked = distinct([...this.url.endpoints, ...distinct(this.#nodes).slice(0, panelSize)]);
-    const latest = await this.#panel.latest(asked, opinionOf, 'no node of the Redis Cluster lists its slots');
-    [this.#ranges, this.#nodes] = [latest.ranges, latest.nodes];
+  close(): void {
+    this.#client.disconnect();
+    const disconnect = () => this.connections.forEach((connection) => connection.disconnect());
+    disconnect();
+    // A run that is under way may add a connection.
+    void this.#loop?.stop().then(disconnect);
   }
 
-  disconnect(): void {
-    this.#panel.disconnect();
+  async #refreshSlots(): Promise<void> {
+    const client = this.#client;
+    const reasons = new Set<string>();
+    const noteReason = (error: unknown) => reasons.add(messageOf(error));
+    client.on('node error', noteReason);
+    try {
+      await (client.status === 'ready' ? promisify(client.refreshSlotsCache.bind(client))() : client.connect());
+    } catch {
+      // The next try starts from the URL again: see "a Redis Cluster whose nodes were all replaced" in discovery.test.ts.
+      if (client.status === 'ready') client.disconnect();
+      throw new Error(`no node of the Redis Cluster lists its slots (${[...reasons].join('; ')})`);
+    } finally {
+      client.off('node error', noteReason);
+    }
+  }
+
+  #masterOf(key: string): string {
+    const slot = Number(new Command('get', [key]).getSlot());
+    const master = this.#masters[slot];
+    if (!master) throw new Error(`no node of the Redis Cluster has slot ${slot}`);
+    return master;
+  }
+
+  #dialer(address: string): Dial {
+    const colon = address.lastIndexOf(':');
+    return () => openSocket({ host: address.slice(0, colon), port: Number(address.slice(colon + 1)) }, this.url.tls);
+  }
+
+  async #connectToMasters(): Promise<void> {
+    const masters = new Set(this.#masters.filter(Boolean));
+    for (const [address, connection] of this.connections) {
+      if (masters.has(address)) continue;
+      connection.disconnect();
+      this.connections.delete(address);
+    }
+    const attempts = [...masters]
+      .filter((address) => !this.connections.has(address))
+      .map(async (address) => this.connections.set(address, await this.connect(this.#dialer(address))));
+    // A node that cannot be reached must not keep the others unconnected.
+    await Promise.allSettled(attempts);
+    await Promise.all(attempts);
   }
 }

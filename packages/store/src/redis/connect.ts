@@ -1,12 +1,7 @@
-import type { Socket } from 'node:net';
 import { Fault, pollFor } from '@flotilla/core';
-import { hubKeys } from '../layout.ts';
 import { Connection, type Dial, type Options } from './connection.ts';
-import { Pursuit, type Authority } from './master-watcher.ts';
-import { sentinelsOf } from './sentinels.ts';
-import { Slots } from './cluster.ts';
 import { openSocket } from './socket.ts';
-import { parseRedisUrl, type RedisUrl } from './url.ts';
+import { describeRedis, parseRedisUrl } from './url.ts';
 
 /** How long Redis may owe an answer before its callers get an error. */
 const silenceMs = 5000;
@@ -25,48 +20,35 @@ const persistent: Options = {
   reconnectOnError: ({ message }) => message.startsWith('READONLY'),
 };
 
-const startupPatienceMs = 5000;
+const startupTimeoutMs = 5000;
 
-/** By URL, so that all of a process's sockets move to a new master together. */
-const pursuits = new Map<string, Pursuit>();
-
-/** In a Redis Cluster, the master is the node that has the hub's own keys. */
-function clusterOf(url: RedisUrl): Authority {
-  const slots = new Slots(url);
-  return { master: () => slots.refresh().then(() => slots.masterOf(hubKeys.head)), rest: () => slots.disconnect() };
+/** For the URL of one server. `Nodes` finds the master behind the other forms. */
+export function dialDirectly(url: string): Dial {
+  const { endpoints, tls } = parseRedisUrl(url);
+  return () => openSocket(endpoints[0], tls);
 }
 
-/** A socket to the present master, past any TLS handshake and not logged in. It is cut if another takes its place. */
-export async function openMasterSocket(url: string): Promise<Socket> {
-  const parsed = parseRedisUrl(url);
-  const { sentinel, cluster, endpoints, tls } = parsed;
-  if (!sentinel && !cluster) return openSocket(endpoints[0], tls);
-  const pursuit = pursuits.get(url) ?? new Pursuit(sentinel ? sentinelsOf(parsed, sentinel) : clusterOf(parsed), tls);
-  pursuits.set(url, pursuit);
-  return pursuit.openSocket();
-}
-
-function open(url: string, options: Options, dial: Dial = () => openMasterSocket(url)): Connection {
+function open(url: string, options: Options, dial = dialDirectly(url)): Connection {
   const { login, db } = parseRedisUrl(url);
   return new Connection(dial, { ...login, db, ...options }, silenceMs);
 }
 
 /**
  * Resolves once Redis answers. From then on the connection comes back by itself, and emits `ready` each time.
- * @param dial Another way there, such as a tunnel. The URL then gives only the login and the database.
+ * @param dial How to reach the server. The URL then gives only the login and the database.
  */
 export async function connect(url: string, dial?: Dial): Promise<Connection> {
   const redis = open(url, { ...failFast, ...persistent }, dial);
   // ioredis goes on in database 0 if it cannot select another.
   let refusal: Error | undefined;
   redis.on('error', (error) => (refusal ??= /DB index|SELECT/i.test(error.message) ? error : undefined));
-  do await pollFor(() => redis.status === 'ready' || redis.fault, startupPatienceMs, 5);
+  do await pollFor(() => redis.status === 'ready' || redis.fault, startupTimeoutMs, 5);
   while (redis.isLoading);
   if (redis.status === 'ready' && !refusal) return redis;
 
   const fault = new Fault(
     'ServiceUnavailable',
-    `Cannot use Redis at ${parseRedisUrl(url).shown}: ${refusal?.message ?? redis.trouble}. Check that it runs, and the URL.`,
+    `Cannot use Redis at ${describeRedis(url)}: ${refusal?.message ?? redis.downReason}. Check that it runs, and the URL.`,
   );
   redis.disconnect();
   throw redis.fault ?? fault;

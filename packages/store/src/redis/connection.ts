@@ -16,7 +16,7 @@ type Info = Partial<
 interface Peer {
   info: Info;
   /** Why the connection is down. */
-  trouble?: unknown;
+  downReason?: unknown;
 }
 
 const tickMs = 250;
@@ -40,7 +40,7 @@ function connectorFor(dial: Dial, peer: Peer) {
 
     override check(info: Info): boolean {
       peer.info = info;
-      if (info.role === 'slave') peer.trouble = 'it is a replica, not the master';
+      if (info.role === 'slave') peer.downReason = 'it is a replica, not the master';
       return info.role !== 'slave';
     }
   };
@@ -58,8 +58,8 @@ export class Connection extends Redis {
     super({ ...options, Connector: connectorFor(dial, peer) });
     this.#peer = peer;
     this.setMaxListeners(0);
-    this.on('error', (error) => (peer.trouble = error));
-    this.on('ready', () => (peer.trouble = undefined));
+    this.on('error', (error) => (peer.downReason = error));
+    this.on('ready', () => (peer.downReason = undefined));
     this.on('connect', () => {
       this.connects++;
       gatherWrites(this.stream);
@@ -88,14 +88,14 @@ export class Connection extends Redis {
     return this.#peer.info.cluster_enabled === '1';
   }
 
-  get trouble(): string {
-    const { trouble = 'the connection was closed' } = this.#peer;
-    return trouble instanceof AggregateError ? messageOf(trouble.errors[0]) : messageOf(trouble);
+  get downReason(): string {
+    const { downReason = 'the connection was closed' } = this.#peer;
+    return downReason instanceof AggregateError ? messageOf(downReason.errors[0]) : messageOf(downReason);
   }
 
   /** A fault in the settings, which no waiting will mend. */
   get fault(): Fault | undefined {
-    return this.#peer.trouble instanceof Fault ? this.#peer.trouble : undefined;
+    return this.#peer.downReason instanceof Fault ? this.#peer.downReason : undefined;
   }
 
   /** Counts ticks and not time, so that a pause of this process is not held against Redis. */

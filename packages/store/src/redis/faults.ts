@@ -25,7 +25,7 @@ export function redisTrouble(error: unknown, connection?: Connection): string | 
     return `${cause} (${error.message.replace(/\.$/, '')})`;
   }
   if (!cutOff.test(error.message)) return undefined;
-  return `The hub cannot reach Redis${connection ? ` (${connection.trouble})` : ''}: check that it runs, and that its disk is not full`;
+  return `The hub cannot reach Redis${connection ? ` (${connection.downReason})` : ''}: check that it runs, and that its disk is not full`;
 }
 
 /** The fault to show a user, if the error is from Redis. */

@@ -1,55 +1,55 @@
 import type { Socket } from 'node:net';
-import { Loop, sameJson } from '@flotilla/core';
-import { openSocket } from './socket.ts';
-import type { Endpoint, TlsSettings } from './url.ts';
+import { Loop } from '@flotilla/core';
+import type { Dial } from './connection.ts';
 
-/** Those who know which server is the master. */
-export interface Authority {
-  master(): Promise<Endpoint>;
-  /** Lets go of its connections until it is next asked. */
-  rest(): void;
+export interface Master {
+  address: string;
+  dial: Dial;
 }
 
-const askEveryMs = 250;
+/** Finds the server that has the hub's own keys: through Sentinel, or in a Redis Cluster. */
+export interface Discovery {
+  readonly pollMs: number;
+  findMaster(): Promise<Master>;
+  close(): void;
+}
 
 /**
- * Opens sockets to the master that an authority names, and cuts them when it names another. A former master can go on
- * taking writes, all of which are lost, so it is not left to close them itself.
+ * Opens sockets to the master, and cuts them once another server is the master. A former master can go on taking
+ * writes, all of which are lost. ioredis's `failoverDetector` is not enough, since it waits for one message that can be
+ * missed: see "a master is left though the failover's announcement was missed" in discovery.test.ts.
  */
-export class Pursuit {
-  readonly #sockets = new Map<Socket, Endpoint>();
-  readonly #lookout = new Loop(() => this.#lookOut(), { onError: () => {} });
-  #asking: Promise<Endpoint> | undefined;
+export class MasterWatcher {
+  /** The address that each open socket leads to. */
+  readonly #sockets = new Map<Socket, string>();
+  readonly #loop: Loop;
+  #finding: Promise<Master> | undefined;
 
-  constructor(
-    private readonly authority: Authority,
-    private readonly tls: TlsSettings | undefined,
-  ) {}
+  constructor(private readonly discovery: Discovery) {
+    this.#loop = new Loop(() => this.#cutStaleSockets(), { everyMs: discovery.pollMs, onError: () => {} });
+    this.#loop.wake();
+  }
 
-  async openSocket(): Promise<Socket> {
-    try {
-      const master = await this.#master();
-      const socket = await openSocket(master, this.tls);
-      this.#sockets.set(socket, master);
-      return socket.once('close', () => this.#sockets.delete(socket));
-    } finally {
-      this.#lookout.wake(askEveryMs);
+  readonly dial: Dial = async () => {
+    const { address, dial } = await this.#find();
+    const socket = await dial();
+    this.#sockets.set(socket, address);
+    return socket.once('close', () => this.#sockets.delete(socket));
+  };
+
+  close(): void {
+    void this.#loop.stop();
+    this.discovery.close();
+  }
+
+  async #cutStaleSockets(): Promise<void> {
+    const master = await this.#find();
+    for (const [socket, address] of this.#sockets) {
+      if (address !== master.address) socket.destroy(new Error('another server has become the master'));
     }
   }
 
-  async #lookOut(): Promise<void> {
-    if (this.#sockets.size === 0) {
-      if (!this.#asking) this.authority.rest();
-      return;
-    }
-    const master = await this.#master();
-    for (const [socket, endpoint] of this.#sockets) {
-      if (!sameJson(endpoint, master)) socket.destroy(new Error('another server has become the master'));
-    }
-    this.#lookout.wake(askEveryMs);
-  }
-
-  #master(): Promise<Endpoint> {
-    return (this.#asking ??= this.authority.master().finally(() => (this.#asking = undefined)));
+  #find(): Promise<Master> {
+    return (this.#finding ??= this.discovery.findMaster().finally(() => (this.#finding = undefined)));
   }
 }

@@ -1,104 +1,86 @@
-import { Fault, Loop, sameJson } from '@flotilla/core';
-import { connect } from './connect.ts';
-import type { Connection } from './connection.ts';
-import { Slots } from './cluster.ts';
-import { openSocket } from './socket.ts';
-import { formatEndpoint, parseRedisUrl, type Endpoint } from './url.ts';
+import { Fault } from '@flotilla/core';
+import { RedisCluster } from './cluster.ts';
+import { connect, dialDirectly } from './connect.ts';
+import type { Connection, Dial } from './connection.ts';
+import { MasterWatcher } from './master-watcher.ts';
+import { Sentinels } from './sentinels.ts';
+import { describeRedis, parseRedisUrl } from './url.ts';
 
-/** A connection to each server that holds keys. No command spans two hash tags, so each needs only one of them. */
-export interface Nodes {
-  /** To the server that has this key now. Ask again for each piece of work, since keys can move. */
-  of(key: string): Connection;
-  readonly all: Connection[];
-  /** Changes when a server restarts or is replaced, or keys move. The last writes may then be lost. */
-  readonly identity: string;
-  /** Leaves open the connection that it was given. */
-  close(): Promise<void>;
-}
+/**
+ * The servers behind a Redis URL, and every connection that a store has to them. The *home* server is the master that
+ * has the hub's own keys. Only a Redis Cluster has others. No command spans two hash tags, so each needs one server.
+ */
+export class Nodes {
+  /** A socket to the home server, past any TLS handshake and not logged in. It is cut if another becomes the master. */
+  readonly dial: Dial;
+  readonly #cluster: RedisCluster | undefined;
+  readonly #watcher: MasterWatcher | undefined;
+  readonly #homeConnections: Connection[] = [];
 
-const refreshMs = 500;
-
-export function oneNode(only: Connection): Nodes {
-  return {
-    of: () => only,
-    all: [only],
-    get identity() {
-      return only.serverId ?? '';
-    },
-    close: () => Promise.resolve(),
-  };
-}
-
-/** @param home What `connect` gave for this URL. */
-export async function connectNodes(url: string, home: Connection): Promise<Nodes> {
-  const { cluster, shown } = parseRedisUrl(url);
-  if (cluster) return new ClusterNodes(url).start();
-  if (!home.isClusterNode) return oneNode(home);
-  const advice = `Give its URL as ${shown.replace('://', '+cluster://')}, with the same login.`;
-  throw new Fault('BadRequest', `The Redis at ${shown} is a node of a Redis Cluster. ${advice}`);
-}
-
-class ClusterNodes implements Nodes {
-  readonly #slots: Slots;
-  readonly #connections = new Map<string, Connection>();
-  readonly #follower = new Loop(() => this.#follow(), { everyMs: refreshMs, onError: () => {} });
-  #moves = 0;
-
-  constructor(private readonly url: string) {
-    this.#slots = new Slots(parseRedisUrl(url));
+  private constructor(
+    private readonly url: string,
+    tunnel?: Dial,
+  ) {
+    const parsed = parseRedisUrl(url);
+    this.#cluster = parsed.cluster && new RedisCluster(parsed, (dial) => connect(url, dial));
+    const discovery = this.#cluster ?? (parsed.sentinel && new Sentinels(parsed, parsed.sentinel));
+    this.#watcher = discovery && new MasterWatcher(discovery);
+    this.dial = tunnel ?? this.#watcher?.dial ?? dialDirectly(url);
   }
 
-  async start(): Promise<this> {
-    await this.#follow().catch(async (error: unknown) => {
-      await this.close();
+  /**
+   * Connects, and builds a store on the nodes. If either fails, every connection is closed.
+   * @param tunnel Another way to the server. The URL then gives only the login and the database.
+   */
+  static async open<Store>(url: string, build: (nodes: Nodes) => Promise<Store>, tunnel?: Dial): Promise<Store> {
+    const nodes = new Nodes(url, tunnel);
+    try {
+      const { isClusterNode } = await nodes.connect();
+      if (isClusterNode && !nodes.#cluster) throw needsClusterUrl(describeRedis(url));
+      await nodes.#cluster?.start();
+      return await build(nodes);
+    } catch (error) {
+      nodes.close();
       throw error;
-    });
-    this.#follower.wake(refreshMs);
-    return this;
-  }
-
-  of(key: string): Connection {
-    const master = formatEndpoint(this.#slots.masterOf(key));
-    const connection = this.#connections.get(master);
-    if (connection) return connection;
-    throw new Fault('ServiceUnavailable', `Redis's node ${master} is not connected yet. Try again.`);
-  }
-
-  get all(): Connection[] {
-    return [...this.#connections.values()];
-  }
-
-  get identity(): string {
-    return [this.#moves, ...this.all.map(({ serverId }) => serverId)].join(' ');
-  }
-
-  async close(): Promise<void> {
-    await this.#follower.stop();
-    this.#slots.disconnect();
-    for (const connection of this.all) connection.disconnect();
-  }
-
-  async #follow(): Promise<void> {
-    const before = this.#slots.ranges;
-    await this.#slots.refresh();
-    if (!sameJson(before, this.#slots.ranges)) this.#moves++;
-
-    const { masters } = this.#slots;
-    for (const [name, connection] of this.#connections) {
-      if (masters.map(formatEndpoint).includes(name)) continue;
-      connection.disconnect();
-      this.#connections.delete(name);
     }
-    // One that cannot be reached must not keep the others unconnected.
-    const tries = masters
-      .filter((one) => !this.#connections.has(formatEndpoint(one)))
-      .map((one) => this.#connectTo(one));
-    await Promise.allSettled(tries);
-    await Promise.all(tries);
   }
 
-  async #connectTo(master: Endpoint): Promise<void> {
-    const dial = () => openSocket(master, parseRedisUrl(this.url).tls);
-    this.#connections.set(formatEndpoint(master), await connect(this.url, dial));
+  /** The connection to the home server that all share. Nothing may block it or WATCH on it. */
+  get home(): Connection {
+    const [first] = this.#homeConnections;
+    if (!first) throw new Error('Redis is not connected');
+    return first;
   }
+
+  /** A shared connection to each server. */
+  get all(): Connection[] {
+    return this.#cluster ? [...this.#cluster.connections.values()] : [this.home];
+  }
+
+  /** Changes when a server restarts or is replaced, or keys move. The last writes may then be lost. */
+  get identity(): string {
+    return [this.#cluster?.moves, ...[this.home, ...this.all].map(({ serverId }) => serverId)].join(' ');
+  }
+
+  /** The shared connection to the server that has this key now. Ask again for each piece of work, since keys can move. */
+  of(key: string): Connection {
+    return this.#cluster?.connectionFor(key) ?? this.home;
+  }
+
+  /** Opens a connection to the home server for the caller alone. */
+  async connect(): Promise<Connection> {
+    const connection = await connect(this.url, this.dial);
+    this.#homeConnections.push(connection);
+    return connection;
+  }
+
+  close(): void {
+    for (const connection of this.#homeConnections) connection.disconnect();
+    this.#watcher?.close();
+  }
+}
+
+function needsClusterUrl(shown: string): Fault {
+  const advice = `Give its URL as ${shown.replace('://', '+cluster://')}, with the same login.`;
+  return new Fault('BadRequest', `The Redis at ${shown} is a node of a Redis Cluster. ${advice}`);
 }

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findPrograms, freePort } from '@flotilla/sandbox';
@@ -9,25 +9,17 @@ import { generateKey } from '../codec.ts';
 import { HubStore } from '../hub-store.ts';
 import { connect } from './connect.ts';
 
-/** A real Redis for one test, a connection to it, and a way to open hubs' stores on it. */
-export async function redisForTest(settings = {}) {
+/** Starts redis-server on a free port, to end with the test. */
+async function startServer(lines: string[], flags: string[] = []) {
   const [programs, port, dir] = await Promise.all([
     findPrograms(['redis-server']),
     freePort(),
     mkdtemp(join(tmpdir(), 'flotilla-redis-')),
   ]);
-  const flags = Object.entries({
-    bind: '127.0.0.1',
-    port,
-    dir,
-    save: '',
-    appendonly: 'yes',
-    appendfsync: 'always',
-    ...settings,
-  });
-  const args = flags.flatMap(([name, value]) => [`--${name}`, ...String(value).split(' ')]);
+  const file = join(dir, 'redis.conf');
+  await writeFile(file, ['bind 127.0.0.1', `port ${port}`, `dir ${dir}`, ...lines].join('\n'));
   // Past a limit on file size, a write then fails as it does on a full disk.
-  const child = spawn('sh', ['-c', 'trap "" XFSZ; exec "$0" "$@"', programs['redis-server'], ...args], {
+  const child = spawn('sh', ['-c', 'trap "" XFSZ; exec "$0" "$@"', programs['redis-server'], file, ...flags], {
     stdio: 'ignore',
   });
   const exited = once(child, 'exit');
@@ -37,13 +29,25 @@ export async function redisForTest(settings = {}) {
   };
   onTestFinished(() => kill().then(() => rm(dir, { recursive: true })));
 
-  const options = { redisUrl: `redis://127.0.0.1:${port}`, key: generateKey(), hubName: 'flotilla' };
-  const redis = await connect(options.redisUrl);
+  const redis = await connect(`redis://127.0.0.1:${port}`);
   onTestFinished(() => redis.disconnect());
+  return { redis, kill, child, port };
+}
+
+/** A real sentinel for one test, which knows the Redis at this port as `main`. */
+export function sentinelForTest(masterPort: number, lines: string[] = []) {
+  return startServer([`sentinel monitor main 127.0.0.1 ${masterPort} 1`, ...lines], ['--sentinel']);
+}
+
+/** A real Redis for one test, a connection to it, and a way to open hubs' stores on it. */
+export async function redisForTest(settings = {}) {
+  const all = { save: '""', appendonly: 'yes', appendfsync: 'always', ...settings };
+  const server = await startServer(Object.entries(all).map(([name, value]) => `${name} ${value}`));
+  const options = { redisUrl: `redis://127.0.0.1:${server.port}`, key: generateKey(), hubName: 'flotilla' };
   const open = async (overrides = {}) => {
     const store = await HubStore.open({ ...options, ...overrides });
     onTestFinished(() => store.close());
     return store;
   };
-  return { redis, options, open, kill, child, port };
+  return { ...server, options, open };
 }

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { connect as connectPlainly, isIP, type Socket } from 'node:net';
-import { connect as connectSecurely, type ConnectionOptions } from 'node:tls';
+import { connect as connectSecurely, TLSSocket, type ConnectionOptions } from 'node:tls';
 import { Fault, messageOf } from '@flotilla/core';
 import type { Endpoint, TlsSettings } from './url.ts';
 
@@ -15,18 +15,19 @@ async function readPem(path: string | undefined): Promise<Buffer | undefined> {
 }
 
 /** The files are read for each connection, so renewed ones need no restart. */
-async function tlsOptions(host: string, tls: TlsSettings): Promise<ConnectionOptions> {
+export async function tlsOptions(host: string, tls: TlsSettings): Promise<ConnectionOptions> {
   const [ca, cert, key] = await Promise.all([tls.ca, tls.cert, tls.key].map(readPem));
   return { ca, cert, key, servername: tls.servername ?? (isIP(host) ? undefined : host) };
 }
 
-/** Resolves once it is connected and, with TLS, the server's certificate is checked. */
-export async function openSocket(endpoint: Endpoint, tls: TlsSettings | undefined): Promise<Socket> {
-  const socket = tls
-    ? connectSecurely({ ...endpoint, ...(await tlsOptions(endpoint.host, tls)) })
-    : connectPlainly(endpoint);
+/** Resolves once the socket is connected and, with TLS, the server's certificate is checked. */
+export async function whenConnected(socket: Socket): Promise<Socket> {
   const timer = setTimeout(() => socket.destroy(new Error('it does not answer')), connectTimeoutMs);
   socket.setNoDelay().on('error', () => {});
-  await once(socket, tls ? 'secureConnect' : 'connect').finally(() => clearTimeout(timer));
+  await once(socket, socket instanceof TLSSocket ? 'secureConnect' : 'connect').finally(() => clearTimeout(timer));
   return socket;
+}
+
+export async function openSocket({ host, port }: Endpoint, tls: TlsSettings | undefined): Promise<Socket> {
+  return whenConnected(tls ? connectSecurely(port, host, await tlsOptions(host, tls)) : connectPlainly(port, host));
 }
