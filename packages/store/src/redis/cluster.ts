@@ -13,13 +13,19 @@ function clusterClient({ endpoints, login, tls }: RedisUrl): Cluster {
     constructor(private readonly node: Endpoint) {
       super(0);
     }
-    connect = async () => (this.stream = await openSocket(this.node, tls));
+
+    async connect() {
+      this.connecting = true;
+      this.stream = await openSocket(this.node, tls);
+      return this.connecting ? this.stream : this.stream.destroy();
+    }
   }
   return new Cluster(endpoints, {
     redisOptions: { ...login, Connector: Connector as RedisOptions['Connector'] },
     lazyConnect: true,
     enableReadyCheck: false,
     clusterRetryStrategy: null,
+    slotsRefreshTimeout: 2000,
     // A certificate is checked against the host's name, so that must not be replaced by its address.
     dnsLookup: (host, done) => done(null, host),
   }).on('error', () => {});
@@ -55,7 +61,8 @@ export class RedisCluster implements Discovery {
 
   async findMaster(): Promise<Master> {
     await this.#refreshSlots();
-    // The only node of a Cluster does not know its own address, and lists none.
+    // The only node of a Cluster does not know its own address, and lists none: see "a Redis Cluster is followed
+    // from a single node" in discovery.test.ts.
     const masters = this.#client.slots.map(([master = formatEndpoint(this.url.endpoints[0])]) => master);
     if (!isDeepStrictEqual(masters, this.#masters)) this.moves++;
     this.#masters = masters;

@@ -16,7 +16,8 @@ const persistent: Options = {
   retryStrategy: (attempt) => Math.min(attempt * 100, 500),
   // Redis's estimate of when it will have loaded its data can be far too long.
   maxLoadingRetryTime: 100,
-  // The master has become a replica, and its name may lead to the new one by now.
+  // The master has become a replica, and its host name may lead to the new master by now: see "a former master that
+  // stays connected" in failover.test.ts.
   reconnectOnError: ({ message }) => message.startsWith('READONLY'),
 };
 

@@ -38,6 +38,7 @@ function connectorFor(dial: Dial, peer: Peer) {
       return this.connecting ? socket : socket.destroy();
     }
 
+    /** See "a former master is not read from" in failover.test.ts. */
     override check(info: Info): boolean {
       peer.info = info;
       if (info.role === 'slave') peer.downReason = 'it is a replica, not the master';

@@ -108,7 +108,8 @@ export class Durability {
       showsConfig ? readConfig() : undefined,
     ]);
     if (/^role:slave/m.test(info)) {
-      // A connection that only reads gets no READONLY, which is what sends the others to the new master.
+      // A connection that only reads gets no READONLY, which is what sends the others to the new master: see "a former
+      // master that stays connected" in failover.test.ts.
       redis.disconnect(true);
       throw new Error('It has become a replica');
     }

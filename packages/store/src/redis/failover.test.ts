@@ -100,6 +100,16 @@ test('a former master that stays connected does not vouch for a write', async ()
   await waiting;
 });
 
+test('a former master is not read from while the address still leads to it', async () => {
+  const { open, cutOff, master, replica } = await replicated();
+  const hub = await open();
+  await cutOff();
+  await master.redis.pipeline().replicaof('127.0.0.1', replica.port).client('KILL', 'TYPE', 'normal').exec();
+  await expect
+    .poll(() => hub.catalog.refresh().catch(({ message }) => message))
+    .toContain('it is a replica, not the master');
+});
+
 test('a hub does not overwrite what another has committed on the new master', async () => {
   const { options, open, cutOff, failOver, replica } = await replicated();
   const hub = await open();
