@@ -6,8 +6,8 @@ import { worksNewlyHeld } from './preview.ts';
 import { copyIds, removalsOf } from './removals.ts';
 
 /**
- * Says what the brake would hold of the edits of Clusters that the draft has, and lets that go ahead if the request
- * confirms it. A data-bearing object is held all the same: a label is too small a change to answer for a volume.
+ * Lists the removals that the brake would hold for the draft's Cluster edits, and passes them if the request confirms them.
+ * Data-bearing objects stay held even then, since a label edit is too small a change to justify deleting a volume.
  */
 export function confirmClusterEdit(
   draft: Draft,

@@ -13,7 +13,7 @@ import { removalsOf } from './removals.ts';
 
 const answerMs = 3000;
 
-/** The removals from one cluster that its agent finds to be data-bearing. None if it does not answer. */
+/** The removals from one cluster that its agent finds to be data-bearing. Empty if the agent does not answer. */
 async function askMember(store: HubStore, cluster: string, removals: ObjectRemoval[]): Promise<ObjectRemoval[]> {
   const { current } = store.catalog;
   const member = current.get('members', cluster);
@@ -28,7 +28,7 @@ async function askMember(store: HubStore, cluster: string, removals: ObjectRemov
   return copies.flatMap(({ removal, uid }) => (found.has(uid) ? removal : []));
 }
 
-/** Marks the removals that only their member knows to be data-bearing, such as of a custom resource that owns claims. */
+/** Marks the removals that only the member knows to be data-bearing, such as a custom resource that owns claims. */
 export async function withDataBearing<T extends { removals: ObjectRemoval[] }>(
   store: HubStore,
   preview: T,
@@ -43,7 +43,7 @@ export async function holdsWithDataBearing<T extends HoldList>(store: HubStore, 
   return { ...list, holds: await Promise.all(list.holds.map((hold) => withDataBearing(store, hold))) };
 }
 
-/** The same for the preview of an application's deletion. */
+/** Like `withDataBearing`, for the preview of an application's deletion. */
 export async function deletionWithDataBearing<T extends DeleteResult>(store: HubStore, preview: T): Promise<T> {
   const { current } = store.catalog;
   const works = preview.objects.flatMap((object) =>

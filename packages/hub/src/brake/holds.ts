@@ -29,7 +29,7 @@ function heldUnder(reader: Reader, id: string, caller: Caller): HeldRemovals {
   };
 }
 
-/** Oldest first, with the removals that are within the caller's reach. */
+/** Lists the holds, oldest first, with only the removals that the caller may see. */
 export function listHolds(reader: Reader, caller = founder): HoldList {
   const holds = reader
     .terms('works', 'heldUnder')
@@ -38,7 +38,7 @@ export function listHolds(reader: Reader, caller = founder): HoldList {
   return { holds: holds.sort((a, b) => a.since - b.since) };
 }
 
-/** Lets held removals go ahead, and gives them. The digest of one hold alone is the one that `listHolds` gives it. */
+/** Releases held removals, and returns them. For a single hold, the digest equals the one in `listHolds`. */
 export function confirmHolds(draft: Draft, request: ConfirmRequest, caller = founder): HoldList & Preview {
   const holds = listHolds(draft, caller).holds.filter(({ id }) => request.all || request.ids?.includes(id));
   const ids = holds.map(({ id }) => id);
@@ -53,7 +53,7 @@ export function confirmHolds(draft: Draft, request: ConfirmRequest, caller = fou
   return { holds, digest };
 }
 
-/** Changes the settings that are given, and gives them all. What is held already stays held. */
+/** Changes the given settings, and returns all settings. Existing holds are not affected. */
 export function setBrake(draft: Draft, change: Partial<BrakeSettings>): BrakeSettings {
   const brake = { ...brakeSettings(draft), ...change };
   if (Object.keys(change).length > 0) draft.put('settings', { name: 'brake', brake });

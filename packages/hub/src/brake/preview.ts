@@ -4,7 +4,7 @@ import { contextFor, rolloutPolicies, schedule, templatesBehind } from '@flotill
 import { Draft, type Change, type Reader, type Work } from '@flotilla/store';
 import { listHolds } from './holds.ts';
 
-/** Whether it is one of the usual ways to take an object off a cluster. */
+/** Whether the change is one of the usual ways to take an object off a cluster. */
 function mayRemove(change: Change): boolean {
   if (change.table === 'deletions') return change.after !== undefined;
   if (change.table !== 'objects' || !change.after) return false;
@@ -16,7 +16,7 @@ function mayRemove(change: Change): boolean {
   return change.after.places === undefined || !sameJson(before.spec.placement, after.spec.placement);
 }
 
-/** The state once the draft's changes are scheduled, and the holds that are new in it. */
+/** The state once the draft's changes are scheduled, and the IDs of the holds that are new in that state. */
 function scheduleOnOverlay(
   draft: Draft,
   changes: readonly Change[],
@@ -34,7 +34,7 @@ export function worksNewlyHeld(draft: Draft, now: number): Work[] {
   return ids.flatMap((id) => scheduled.find('works', 'heldUnder', id));
 }
 
-/** What the brake will hold of the draft's changes. To know costs a scheduling, so most applies skip it. */
+/** What the brake will hold of the draft's changes. Finding out costs a scheduling round, so most applies skip it. */
 export function previewBrake(draft: Draft, now: number): { warnings: string[]; held: ObjectRef[] } {
   const changes = draft.changes();
   if (!changes.some(mayRemove)) return { warnings: [], held: [] };
@@ -49,7 +49,7 @@ export function previewBrake(draft: Draft, now: number): { warnings: string[]; h
   };
 }
 
-/** The rollout policies that govern a template on which the draft's changes bear. */
+/** The rollout policies that govern a template affected by the draft's changes. */
 export function stagingPolicies(draft: Draft): ObjectRef[] {
   if (rolloutPolicies(draft).length === 0) return [];
   const templates = draft.changes().flatMap((change) => {

@@ -1,12 +1,12 @@
 import { compareRemovals, isDataBearing, refOfKey, type ObjectRemoval } from '@flotilla/core';
 import type { Reader, Work } from '@flotilla/store';
 
-/** Names a cluster's copy of an object, and its content. The IDs are random, so they tell nothing of that content. */
+/** Identifies each copy and its content, for a digest. The IDs are random, so they reveal nothing about the content. */
 export function copyIds(works: readonly Work[]): string[] {
   return works.map(({ id, manifestId }) => `${id} ${manifestId}`).sort();
 }
 
-/** The removal of these Works' objects, as it is shown: data-bearing objects first. */
+/** The removals of these Works' objects as users see them, with data-bearing objects first. */
 export function removalsOf(reader: Reader, works: readonly Work[]): ObjectRemoval[] {
   const removals = works.map(({ template, cluster, manifestId, brake }): ObjectRemoval => {
     const ref = refOfKey(template);

@@ -19,7 +19,7 @@ function describeSource(source: HealthSource, key: ObjectKey, { policies }: Temp
   return source === 'Conventions' ? 'the conventions' : source;
 }
 
-/** The rule that gave each cluster's verdict, as its agent reported it. */
+/** The rule that decided each copy's health, as its agent reported it. */
 export function healthRulesUsed(
   reader: Reader,
   key: ObjectKey,
@@ -33,7 +33,7 @@ export function healthRulesUsed(
   });
 }
 
-/** The templates of the rule's kind. */
+/** A HealthRule governs every template of its kind. */
 export function explainHealthRule(reader: Reader, rule: HealthRule): PolicyExplanation {
   const templates = reader
     .find('objects', 'kind', kindKey(kindJudgedBy(rule.spec)))

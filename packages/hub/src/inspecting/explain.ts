@@ -11,7 +11,7 @@ import { fleetStatus } from '../status/fleet-status.ts';
 const { cluster: clusterKind, resourceBinding, clusterResourceBinding, work, event } = hubKinds;
 const unexplained = [clusterKind, resourceBinding, clusterResourceBinding, work, event];
 
-/** The scheduler's reasons for a template, beside where it stands; or what a policy does. */
+/** For a template: its status, and the scheduler's reasons. For a policy: what it selects and does. */
 export function explain(reader: Reader, caller: Caller, { object, cluster }: ExplainRequest): Explanation {
   requireReach(caller, object);
   if (unexplained.some((kind) => isKind(object, kind))) {

@@ -3,7 +3,7 @@ import type { ExportRequest, ExportResult, Resource } from '@flotilla/core';
 import type { Reader, StoredObject } from '@flotilla/store';
 import { requireMember } from '../clusters/join.ts';
 
-/** What is left out is left out whole: a masked value would be applied as it reads. */
+/** An object with Secret values is left out whole, since a masked value would be applied literally. */
 export function exportObjects(reader: Reader, { cluster, includeSecrets }: ExportRequest): ExportResult {
   const all = cluster === undefined ? writtenObjects(reader) : finalObjects(reader, cluster);
   all.sort((a, b) => compareText(keyOf(refOf(a)), keyOf(refOf(b))));
@@ -15,13 +15,13 @@ function writtenObjects(reader: Reader): Resource[] {
   return reader.all('objects').flatMap((object) => (isCluster(object.body) ? [] : asWritten(object)));
 }
 
-/** A Service that was read from a cluster must look it, or another hub would send its allocated address to members. */
+/** A Service that was read from a cluster must still look exported, or another hub would send its allocated IP to members. */
 function asWritten({ body, exported, createdAt }: StoredObject): Resource {
   if (!exported || !isKind(refOf(body), kinds.service)) return body;
   return { ...body, metadata: { ...body.metadata, creationTimestamp: timestamp(createdAt) } };
 }
 
-/** What is released to the cluster for its agent to write, with the namespaces that the agent would make for that. */
+/** The manifests released to the cluster, with the Namespaces that its agent would create for them. */
 function finalObjects(reader: Reader, cluster: string): Resource[] {
   requireMember(reader, cluster);
   const manifests = reader

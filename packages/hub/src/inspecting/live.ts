@@ -10,7 +10,7 @@ import { requireMember } from '../clusters/join.ts';
 const maxConcurrency = 32;
 const defaultTimeoutSeconds = 20;
 
-/** Refuses what the caller may not ask, and what no member could read. */
+/** Throws for a request that the caller may not make, or whose selectors do not parse. */
 function questionFor(reader: Reader, caller: Caller, request: LiveRequest): Question<'list'> {
   const { group, kind, namespace, labelSelector, fieldSelector, as = 'objects' } = request;
   if (caller.namespaces && new KindRegistry(reader).find(request)?.namespaced === false)
@@ -44,7 +44,7 @@ async function askAll(store: HubStore, reader: Reader, clusters: string[], quest
   );
 }
 
-/** What the members have of one kind now, as their agents tell it. */
+/** Lists one kind on the members, through their agents. */
 export async function listLive(store: HubStore, caller: Caller, request: LiveRequest): Promise<LiveList> {
   await store.catalog.refresh();
   const reader = store.catalog.current;
@@ -57,7 +57,7 @@ export async function listLive(store: HubStore, caller: Caller, request: LiveReq
     const answer = answers.get(cluster) ?? { error: `Nothing came within ${question.timeoutMs / 1000} s` };
     if ('error' in answer) list.unanswered.push({ cluster, reason: answer.error });
     else if ('skipped' in answer) list.skipped.push({ cluster, reason: answer.skipped });
-    // A kind may be cluster-scoped on one member alone.
+    // A kind may be cluster-scoped on only one member, so check each entry against the caller's namespaces.
     else for (const entry of answer.entries) if (reaches(caller, entry)) list.items.push({ cluster, ...entry });
   }
   return list;

@@ -2,10 +2,10 @@ import { sleep, type KeyRotationResult } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import { auditDeed, type Writer } from '../writes/transaction.ts';
 
-/** Longer than a process that was killed still counts as a holder of the key. */
+/** Longer than a killed process stays registered as a holder of the key. */
 const timeoutMs = 15_000;
 
-/** Begins a rotation, unless one is under way, and sees it to its end if the other processes let it. */
+/** Begins a rotation unless one is under way, and finishes it if every other process gets the new key in time. */
 export async function rotateKey(store: HubStore, writer: Writer): Promise<KeyRotationResult> {
   const { keys } = store;
   await keys.begin();

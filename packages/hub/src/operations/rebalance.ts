@@ -9,7 +9,7 @@ import { requireApplication } from '../applications/known.ts';
 
 const timeoutMs = 20_000;
 
-/** Has the scheduler place these templates as if for the first time, and tells what it decided. */
+/** Asks the scheduler to place these templates from scratch, waits for it, and returns the moves. */
 export async function rebalance(store: HubStore, writer: Writer, request: RebalanceRequest): Promise<RebalanceResult> {
   if (writer.dryRun) throw new Fault('BadRequest', 'A rebalance has no dry run.');
   const asked = await transact(store, writer, (transaction) => markBindings(transaction, request));
@@ -44,7 +44,7 @@ function markBindings({ draft, caller }: Transaction, request: RebalanceRequest)
   return bindings.map((binding) => draft.put('bindings', { ...binding, rebalance: true }));
 }
 
-/** Why the decision was not made afresh, or does not reach the clusters yet. */
+/** Why the template was not placed anew, or why the move does not reach the clusters yet. */
 function warningsOf(binding: Binding): string[] {
   const suspension = binding.waitReasons?.find(({ kind }) => kind === 'Suspended');
   const warning = placementMessage(binding) ?? (suspension && `the move waits, because ${suspension.reason}`);

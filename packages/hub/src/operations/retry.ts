@@ -8,7 +8,7 @@ import { copyIds } from '../brake/removals.ts';
 import { stateForRetry } from '../status/work-state.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
-/** Has these templates' Works in these states tried again now. A new generation also makes their old reports void. */
+/** Retries the templates' Works that are in one of these states. The new generation also invalidates their old reports. */
 export function retryWorks(
   draft: Draft,
   templates: Iterable<ObjectKey>,
@@ -23,13 +23,13 @@ export function retryWorks(
     .map((work) => draft.put('works', { ...work, generation: work.generation + 1 }));
 }
 
-/** Has the selected Works that are not getting through tried again now. */
+/** Retries the selected Works that are failing or waiting. */
 export function retry({ draft, caller }: Transaction, request: RetryRequest & Confirmation): RetryResult & Preview {
   const { cluster, objects, app, namespace } = request;
   if (cluster !== undefined) requireMember(draft, cluster);
   const templates = templatesFor(draft, caller, { objects, app, namespace });
   const works = retryWorks(draft, templates, ['Failed', 'Retrying', 'Waiting'], cluster);
-  // A Work goes from one of these states to another by itself, so the state is no part of the digest.
+  // A Work moves between these states by itself, so the digest leaves the state out.
   const digest = digestOf('retry', copyIds(works), copyIds(works.filter(({ tombstone }) => tombstone)));
   requireAsShown(request, digest, 'retried');
   return { works: works.map((work) => ({ ...refOfKey(work.template), cluster: work.cluster })), digest };

@@ -35,8 +35,9 @@ function find(reader: Reader, { name, namespace = '' }: RolloutRequest): { key: 
 }
 
 /**
- * A policy stages whole applications, which may reach past its namespace. A limited caller steers no change of that.
- * @param since The last good revision, or the one to go back to.
+ * A policy stages whole applications, which may span namespaces. A limited caller may not act on a rollout that changes
+ * objects outside the caller's namespaces.
+ * @param since The last good revision, or the revision to go back to.
  */
 function requireChangesInReach(reader: Reader, caller: Caller, row: Rollout, since: number | undefined): void {
   const isForeign = (staged: Staged) =>
@@ -53,14 +54,14 @@ function requireShownClusters(key: ObjectKey, shown: string[] | undefined, reach
 }
 
 /**
- * Tells how a rollout stands, after carrying out the request's order if it has one. The scheduler's work is done first,
- * so that a change which was stored a moment ago counts.
+ * Performs the request's action, if any, and returns the rollout's status.
+ * The scheduler runs first, so that a change that was stored a moment ago counts.
  */
 export function rollout(given: Draft, request: RolloutRequest, now: number, caller = founder): RolloutStatus {
   requireNamespace(caller, request.namespace || undefined);
   const draft = request.action === 'status' ? new Draft(given) : given;
   const { key, policy } = find(asKnownTo(draft, caller), request);
-  // A cluster-wide rollout can be followed by all whose objects it has.
+  // A caller who is limited to namespaces may read a cluster-wide rollout's status, but not act on it.
   if (request.action !== 'status') requireReach(caller, refOfKey(key));
   const templates = templatesBehind(draft, key, draft.get('objects', key));
   decideAll(draft, [key, ...templates], now);

@@ -4,7 +4,7 @@ import { workKey, type Reader } from '@flotilla/store';
 import type { Forecast } from './forecast.ts';
 import type { Transition } from './transitions.ts';
 
-/** One thing that a plan rests on: a stored object or, with a cluster, what is to happen to it there. */
+/** One assumption of a plan: the digest of a stored object or, with `cluster`, of the change's effect on it there. */
 interface Premise {
   key: string;
   cluster?: string;
@@ -12,8 +12,8 @@ interface Premise {
 }
 
 /**
- * What a plan rests on: the objects that it names or writes, and what it found would follow on each cluster. Whatever
- * else changes, it is as true as it was.
+ * What a plan assumes: the objects that it names or writes, and its effects on each cluster. The plan stays valid as long as
+ * these are unchanged.
  */
 export interface Basis {
   version: number;
@@ -24,7 +24,7 @@ function digestOf(...values: unknown[]): string {
   return createHash('sha256').update(stringifyJson(values)).digest('base64');
 }
 
-/** A hold that only waits for a member's report may end at any time, and the same follows. */
+/** A wait for a member's report may end at any time without changing the outcome, so such wait reasons are left out. */
 function lastingKindOf(hold: WaitReason | undefined): string | undefined {
   return hold && ['Replacement', 'Removing', 'Rollout'].includes(hold.kind) ? undefined : hold?.kind;
 }
@@ -39,7 +39,7 @@ export function basisOf(
     const { uid, body, applications } = before.state.get('objects', key) ?? {};
     return { key, digest: digestOf(uid, body, applications) };
   });
-  // Retries, and what a rollout withholds with or without the change, are left out: they follow from status reports.
+  // Retries, and content that awaits a rollout with or without the change, depend on status reports and are left out.
   const effects = new Map<string, Premise>();
   for (const { template: key, cluster, from, to, held } of transitions.filter(
     (one) => !one.isRetry && !one.awaitsRollout,
@@ -60,7 +60,7 @@ export function basisOf(
   return { version, premises: [...objects, ...effects.values()] };
 }
 
-/** Says what differs. Empty if the plan still holds. */
+/** Describes each difference. Empty if the plan is still valid. */
 export function whatChanged(planned: Basis, now: Basis, reader: Reader): string[] {
   const byPlace = ({ premises }: Basis) => new Map(premises.map((one) => [workKey(one.cluster ?? '', one.key), one]));
   const [was, is] = [byPlace(planned), byPlace(now)];
@@ -81,7 +81,7 @@ export function whatChanged(planned: Basis, now: Basis, reader: Reader): string[
 
 const maxLikelyCauses = 5;
 
-/** The latest policies and Clusters, which are the likely cause when an unchanged template would fare otherwise. */
+/** The latest policies and Clusters, which are the likely cause when the effects on an unchanged template differ. */
 function policiesWrittenSince(reader: Reader, version: number): string[] {
   return reader
     .all('objects')

@@ -15,7 +15,7 @@ function isCheckable(transition: Transition): transition is Checkable {
   return transition.to !== undefined;
 }
 
-/** The same word on every transition that there is something to ask about. */
+/** Gives `check` as the result of every transition that would have had a dry run. */
 export function skipDryRuns(
   transitions: readonly Transition[],
   check: DryRunResult['check'],
@@ -23,7 +23,7 @@ export function skipDryRuns(
   return new Map(transitions.filter(isCheckable).map((transition) => [transition, { check }]));
 }
 
-/** Whether a Namespace or a CRD goes depends on what else does. */
+/** Whether a Namespace or a CRD may be deleted depends on what else is deleted, so these are checked last. */
 function removesContainer({ template, to }: Checkable): boolean {
   return to.tombstone !== undefined && [kinds.namespace, kinds.crd].some((kind) => isKind(refOfKey(template), kind));
 }
@@ -35,7 +35,7 @@ function nextBatch(waiting: readonly Checkable[]): Checkable[] {
   return full === -1 ? batch : batch.slice(0, full + 1);
 }
 
-/** Has one cluster's agent rehearse its transitions. If it stops answering, the rest are not checked. */
+/** Has one cluster's agent dry-run the transitions, in batches. If the agent stops answering, the rest are not checked. */
 export async function dryRunOn(
   agent: Pick<HubSide, 'ask'>,
   transitions: readonly Transition[],

@@ -8,7 +8,7 @@ type Expected = Omit<Effect, 'check'>;
 
 const noAction = (note?: string): Expected => ({ action: 'none', diff: [], note });
 
-/** Going by released content alone. */
+/** The effect that the hub expects from the manifests alone, without a dry run. */
 function expected({ from, to, held, isRetry }: Transition): Expected {
   if (!to) return noAction(held ? undefined : 'It is suspended from now on');
   const { strategy } = to.options;
@@ -32,7 +32,7 @@ function noteOnUnchanged(wanted: readonly FieldChange[], real: readonly FieldCha
   return fields.length === 0 ? undefined : `Ignored, or as wanted already: ${someOf(fields, 5)}`;
 }
 
-/** The member's word goes before the hub's, where it has given one. */
+/** The member's dry run, where there is one, overrules what the hub expects. */
 function effectOf(transition: Transition, dryRun: DryRunResult | undefined): Effect {
   const { held, isQueued, followsRemoval } = transition;
   const guess = expected(transition);
@@ -48,7 +48,7 @@ function effectOf(transition: Transition, dryRun: DryRunResult | undefined): Eff
   return { action, diff, check, warnings, note: note ?? (isInPlace ? noteOnUnchanged(guess.diff, diff) : undefined) };
 }
 
-/** What one cluster's transitions come to. A new rule that changes nothing on the member is left out. */
+/** The planned changes on one cluster. A change of apply rules that changes nothing on the member is left out. */
 export function changesOf(
   transitions: readonly Transition[],
   dryRuns: ReadonlyMap<Transition, DryRunResult>,

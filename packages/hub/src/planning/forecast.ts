@@ -21,7 +21,7 @@ export function executeProposal(transaction: Transaction, proposal: Proposal): A
   };
 }
 
-/** The hub's state once the scheduler has had its turn. */
+/** The hub's state after a scheduling round. */
 export interface ScheduledState {
   state: Draft;
   holds: Round['holds'];
@@ -31,11 +31,11 @@ export interface Forecast {
   result: ApplyResult;
   /** Without the change. */
   before: ScheduledState;
-  /** Laid over `before`, so its changes are those of the proposal alone. */
+  /** An overlay on `before`, so its changes are those of the proposal alone. */
   after: ScheduledState;
-  /** Every template on which it may bear. */
+  /** Every template that the proposal may affect. */
   templates: Set<ObjectKey>;
-  /** Those that it names or has pruned before, and whose rollout is unfinished. */
+  /** The templates that the proposal names or pruned earlier, and whose rollout is unfinished. */
   awaitingRollout: Set<ObjectKey>;
 }
 
@@ -50,8 +50,8 @@ function awaitingRolloutOf(reader: Reader, proposal: Proposal, { objects }: Appl
 }
 
 /**
- * Runs a proposal and then the scheduler on an overlay of the transaction's draft, which stays as it is. What the
- * scheduler has yet to do for earlier changes is done first, and so is not put down to this one.
+ * Runs a proposal and then the scheduler on an overlay, leaving the transaction's draft unchanged.
+ * Earlier changes that are not scheduled yet are scheduled first, so that their effects are not attributed to the proposal.
  */
 export function forecast(transaction: Transaction, proposal: Proposal): Forecast {
   const { draft, now } = transaction;

@@ -19,7 +19,7 @@ const defaultTimeoutSeconds = 120;
 /** Says what a proposal would do. It stores nothing, and asks members for dry runs only. */
 export async function plan(store: HubStore, writer: Writer, proposal: Proposal, options: PlanOptions): Promise<Plan> {
   await store.catalog.refresh();
-  // An overlay reads through to the catalog, which moves on at the next await. All that is needed is taken before that.
+  // An overlay reads through to the catalog, which may change at the next await. So read everything before that.
   const { current } = store.catalog;
   const transaction = begin(new Draft(current), writer);
   const { caller, blind } = transaction;
@@ -59,7 +59,7 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
   };
 }
 
-/** No member is asked about these, since its answer could turn on a value that the planner may not see. */
+/** These get no dry run, since a member's answer could depend on a value that the planner may not see. */
 function concealedChanges(transitions: readonly Transition[]): PlannedChange[] {
   const results = skipDryRuns(transitions, notChecked('Concealed', 'this token may not see Secrets'));
   return changesOf(transitions, results).map((change) =>
@@ -67,7 +67,7 @@ function concealedChanges(transitions: readonly Transition[]): PlannedChange[] {
   );
 }
 
-/** Those that the proposal names, and those that the hub writes with them, such as the policy of `--to`. */
+/** The objects that the proposal names, and those that the hub writes with them, such as the policy of `--to`. */
 function objectsOf({ result, before, after }: Forecast, caller: Caller): Plan['objects'] {
   const outcomes = new Map(result.objects.map((object) => [keyOf(object), object.outcome]));
   for (const change of after.state.changes()) {

@@ -2,7 +2,7 @@ import { describeKey, isKind, kindDefinedBy, kinds, notChecked, refOfKey, sameJs
 import { isInTheWay } from '@flotilla/scheduler';
 import type { Transition } from './transitions.ts';
 
-/** What one cluster's transitions bring that other objects may need, and take out of their way. */
+/** The objects that a change adds to one cluster or removes from it, on which its other objects may depend. */
 export class Prerequisites {
   readonly #definitions;
   readonly #leaving;
@@ -18,7 +18,7 @@ export class Prerequisites {
     for (const { template, from } of arriving) if (!from) this.#names.set(refOfKey(template).name, template);
   }
 
-  /** A member judges by what it has now, so its word does not count for an object that needs one of these. */
+  /** A dry run sees only what the member has now, so its result becomes "not checked" if it depends on this change. */
   adjust({ template, to }: Transition, check: Check): Check {
     const ref = refOfKey(template);
     const failure = check.result === 'failed' ? check : undefined;
@@ -30,7 +30,7 @@ export class Prerequisites {
     if (blocker)
       return notChecked('Prerequisite', `${describeKey(blocker.template)} is in its way, and goes in this change`);
     if (failure?.reason !== 'PrerequisiteMissing') return check;
-    // Such as a pod's service account or priority class, which only the member's message names.
+    // Only the member's message names the missing object, such as a pod's service account or priority class.
     const missing = failure.message.matchAll(/"([^"]+)" not found|with name (\S+) was found/g);
     const needed = [...missing].map(([, quoted, bare]) => this.#names.get(quoted ?? bare ?? '')).find(Boolean);
     return needed ? notChecked('Prerequisite', `${describeKey(needed)} comes in this change`) : check;

@@ -12,11 +12,11 @@ import { transitionsOf } from './transitions.ts';
 export interface SavedChange {
   proposal: Proposal;
   basis: Basis;
-  /** Its maker may not see Secrets, and its basis was found without comparing them. */
+  /** The planner may not see Secrets, so the basis was computed without comparing them. */
   blind?: boolean;
 }
 
-/** The readable part is sealed too, so that it cannot be made to say something else. */
+/** The encrypted part of a plan file, whose field names must not change. It repeats the readable part, to detect edits. */
 interface Sealed extends SavedChange {
   cover: Omit<SavedPlan, 'sealed'>;
 }
@@ -51,7 +51,7 @@ export function openPlan(hub: PlanSealer, file: Json): SavedChange {
   return opened;
 }
 
-/** Plans the change again, and stores it only if that comes out as it did. */
+/** Plans the change again, and stores it only if the result is the same. */
 export function applyPlan(transaction: Transaction, change: SavedChange): ApplyResult {
   const changed = staleReasons(transaction, change);
   if (changed.length === 0) return executeProposal(transaction, change.proposal);
@@ -60,7 +60,7 @@ export function applyPlan(transaction: Transaction, change: SavedChange): ApplyR
   throw new Fault('Conflict', [heading, ...changed.slice(0, maxLines), ...more].join('\n  '));
 }
 
-/** What has changed since the plan was made. Empty if it still holds. */
+/** What has changed since the plan was made. Empty if the plan is still valid. */
 export function staleReasons(transaction: Transaction, { proposal, basis, blind }: SavedChange): string[] {
   const { draft, caller } = transaction;
   try {

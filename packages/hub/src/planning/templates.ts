@@ -45,7 +45,7 @@ function whyDragged(was: Binding | undefined, is: Binding | undefined, moves: re
   return moves.length > 0 ? 'its placement changes' : 'a policy or a cluster that bears on it changes';
 }
 
-/** The templates that move or change hands, and those that the change reaches without editing them. */
+/** The templates that move or get another policy, and those that the change affects without editing them. */
 export function templatesOf(
   { before, after, templates }: Forecast,
   transitions: readonly Transition[],

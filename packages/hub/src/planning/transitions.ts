@@ -9,24 +9,24 @@ import type { Forecast, ScheduledState } from './forecast.ts';
 export interface Transition {
   cluster: string;
   template: ObjectKey;
-  /** What the cluster has without the change or, where a hold stays, what waits for it. */
+  /** What the cluster has without the change or, with `isQueued`, the earlier manifest that already waits. */
   from: Resource | undefined;
-  /** What its agent gets, now or when the hold ends. Nothing if there is nothing to carry out. */
+  /** What the agent gets, now or when the wait ends. Undefined if there is nothing to carry out. */
   to: ReleasedWork | undefined;
   held?: WaitReason;
-  /** An earlier change waits behind the hold too. */
+  /** An earlier change waits for the same reason. */
   isQueued?: boolean;
-  /** The copy that the cluster has now goes first. */
+  /** The cluster's current copy must be removed first. */
   followsRemoval?: boolean;
-  /** It is the same as before, and is tried again because it had failed. */
+  /** The Work is unchanged, and is retried because it had failed. */
   isRetry?: boolean;
-  /** A rollout kept it from the cluster before the change, too. */
+  /** The content was already waiting for a rollout before the change. */
   awaitsRollout?: boolean;
 }
 
 type Place = Pick<Transition, 'cluster' | 'template'>;
 
-/** One template on one cluster in one outlook. */
+/** One template on one cluster, before or after the change. */
 interface CopyState {
   work: Work | undefined;
   manifest: Resource | undefined;
@@ -39,7 +39,7 @@ function copyStateIn({ state, holds }: ScheduledState, { cluster, template }: Pl
   return { work, manifest, hold: holds.get(template)?.get(cluster) };
 }
 
-/** In order of cluster, then of template. Where something is released and more is held, there are two. */
+/** Sorted by cluster, then by template. A copy has two transitions if some content is released and more waits. */
 export function transitionsOf({ before, after, templates, awaitingRollout }: Forecast): Transition[] {
   const transitions = [...templates].flatMap((template) => {
     const works = after.state.find('works', 'template', template);
@@ -49,7 +49,7 @@ export function transitionsOf({ before, after, templates, awaitingRollout }: For
       const place = { cluster, template };
       const [was, is] = [copyStateIn(before, place), copyStateIn(after, place)];
       const isNew = is.hold !== undefined && isNewWait(is.hold, was.hold, isEdited);
-      // The same files again are a change, for a cluster that runs something else.
+      // Applying the same files again still shows as a change on a cluster that runs something else.
       const awaitsRollout = !isNew && is.hold?.kind === 'Rollout' && awaitingRollout.has(template);
       const held = isNew || awaitsRollout ? { ...waitingAt(after.state, place, was, is), awaitsRollout } : undefined;
       return [releasedAt(after.state, place, was, is), held].filter((transition) => transition !== undefined);
@@ -71,7 +71,7 @@ function releasedAt(reader: Reader, place: Place, was: CopyState, { work, hold }
 }
 
 function waitingAt(reader: Reader, place: Place, was: CopyState, is: CopyState): Transition {
-  // What waits in a rollout is superseded, not added to.
+  // New content replaces what waits in a rollout, and is not queued behind it.
   const earlier = was.hold?.kind === 'Rollout' ? undefined : was.hold?.next;
   const queued = typeof earlier === 'object' && was.manifest === is.manifest ? earlier.manifest : undefined;
   return {
@@ -84,20 +84,20 @@ function waitingAt(reader: Reader, place: Place, was: CopyState, is: CopyState):
   };
 }
 
-/** It only comes after the rest of its change, as every prune and move does. */
+/** Whether the removal only waits for the rest of its change, as every prune and move does. */
 function isOnlyOrdered({ work, hold }: CopyState): boolean {
   return hold?.kind === 'Replacement' && (work?.removalOrder ?? work?.successors) !== undefined;
 }
 
-/** A hold that was there before is the change's concern only if the change adds to what it keeps back. */
+/** An existing wait reason belongs in the plan only if the change adds to what waits. */
 function isNewWait(hold: Held, earlier: Held | undefined, isEdited: boolean): boolean {
   if (hold.kind !== earlier?.kind || !sameJson(hold.next, earlier.next)) return true;
-  // A new revision starts again with whatever an earlier one had to leave or take back.
+  // A new revision retries whatever an earlier revision left out or rolled back.
   if (hold.kind === 'Rollout') return hold.reason !== earlier.reason;
   return hold.next === undefined && (isEdited || hold.reason !== earlier.reason);
 }
 
-/** The Work that would be released but for the hold. */
+/** The Work that would be released if nothing made it wait. */
 function awaitedWork(state: Reader, { cluster, template }: Place, { work, hold }: CopyState): ReleasedWork | undefined {
   const generation = (work?.generation ?? 0) + 1;
   if (hold?.next === 'removal' && work) {

@@ -7,7 +7,7 @@ import { requireMember } from '../../clusters/join.ts';
 /** An agent reports no more fields of one object than this. */
 const maxReportedFields = 20;
 
-/** Whether the edit has made the field what `content` says of it. A masked value cannot be compared. */
+/** Whether the edit gave the field the value that `content` has. A masked value cannot be compared. */
 function agrees({ field, actual }: Drift, applied: Resource | undefined, content: Resource | undefined): boolean {
   if (!content || actual === mask) return false;
   const wanted = valueAtField(content, field);
@@ -17,20 +17,20 @@ function agrees({ field, actual }: Drift, applied: Resource | undefined, content
 }
 
 /**
- * The hand edits that a resume undoes on one copy. It goes by the last report, also if that is of an earlier generation
- * or its cluster is down, since nothing has been written there since.
- * @param after The state once it is resumed, in which the Work is `next`.
+ * The hand edits that a resume undoes on one copy. The last report is used even if it is of an earlier generation or its
+ * cluster is down, because the hub has written nothing there since.
+ * @param after The state after the resume, in which the Work is `next`.
  */
 export function editsUndoneByResume(before: Reader, work: Work, after: Reader, next: Work): Drift[] {
   const isRewritten = next.manifestId !== work.manifestId || work.report?.state !== 'Applied';
   if (next.tombstone || (next.options.drift === 'Report' && !isRewritten)) return [];
-  // The agent's own verdict is the more exact, but it may be on other content than waits now.
+  // The agent's `awaited` flag is more exact than `agrees`, but only counts if it is about the content that waits now.
   const isReportCurrent =
     !isRewritten && currentReport(work) !== undefined && next.awaitedManifestId === work.awaitedManifestId;
   const drift = work.report?.observed?.drift?.filter(({ awaited }) => !(awaited && isReportCurrent)) ?? [];
-  // The fields that are not reported may be lost even if all of these stay.
+  // The report may be cut short, and unreported edits may be lost even if all the reported ones stay.
   if (drift.length >= maxReportedFields) return drift;
-  // An edit stays if it agrees with what is written now or, if nothing is, with what waits for its rollout stage.
+  // An edit stays if it matches what the resume writes or, if it writes nothing, what waits for its rollout stage.
   const content = after.get(
     'manifests',
     isRewritten || isReportCurrent ? next.manifestId : (next.awaitedManifestId ?? next.manifestId),
@@ -40,8 +40,8 @@ export function editsUndoneByResume(before: Reader, work: Work, after: Reader, n
 }
 
 /**
- * Changes with a copy's hand edits, also with those that are masked or cut short, and with what is to be written over
- * them. It is keyed, so that nobody can try guesses of a Secret's values against it.
+ * A hash of a copy's hand edits, including masked and truncated ones, and of the manifest that would overwrite them.
+ * The hash is keyed, so that nobody can test guesses of a Secret's values against it.
  */
 export function fingerprintOfEdits(reader: Reader, work: Work, next?: Resource): string {
   const { drift = [], driftHash } = work.report?.observed ?? {};

@@ -10,7 +10,7 @@ import { editsUndoneByResume, fingerprintOfEdits } from './hand-edits.ts';
 import { suspendedPlaces, type Place } from '../../status/suspended-places.ts';
 import { clustersOf, requireKnown, scopeOf, templatesIn, worksIn } from './scopes.ts';
 
-/** Lifts one suspension or, for `everything`, every one. The scheduler's own decisions tell what follows from that. */
+/** Lifts one suspension, or all for `everything`. The scheduler runs on an overlay to find out what follows. */
 export function resume(transaction: Transaction, request: ResumeRequest): ResumeResult {
   requireSuspendable(transaction, request);
   const { draft } = transaction;
@@ -20,7 +20,7 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
   );
   if (lifted.length === 0) requireKnown(draft, scope);
   const keys = lifted.map((one) => suspensionKey(one.scope, one.name));
-  // One that was lifted and ordered again is another suspension, perhaps for another incident.
+  // The digest includes `since`, because a scope that was resumed and suspended again may be in another incident.
   const orders = keys.map((key) => [key, draft.get('suspensions', key)?.since]);
   for (const key of keys) draft.delete('suspensions', key);
 
@@ -38,7 +38,7 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
     return drift.length > 0 ? { work, content, drift } : [];
   });
   const removed = resumed.flatMap(({ work, next }) => {
-    // One that waits only for its successors goes with no further question.
+    // A removal that waits only for its successors goes ahead without another confirmation, so list it too.
     const hold = holds.get(work.template)?.get(work.cluster);
     const tombstone = next.tombstone ?? (hold?.kind === 'Replacement' ? hold.tombstone : undefined);
     return tombstone && !tombstone.keep ? work : [];

@@ -11,7 +11,7 @@ export function scopeOf({ app, cluster }: SuspensionRequest): SuspensionScope {
   return cluster === undefined ? { scope: 'all', name: '' } : { scope: 'cluster', name: cluster };
 }
 
-/** Those that the scope may bear on. A deleted template belongs to its applications until it has left the members. */
+/** The templates that the scope may affect. A deleted template stays in its applications until it has left the members. */
 export function templatesIn(reader: Reader, { scope, name }: SuspensionScope): ObjectKey[] {
   return templatesNamedBy(reader, scope === 'application' ? { app: name } : {});
 }

@@ -6,7 +6,7 @@ import { suspensionStatus } from '../../status/suspensions.ts';
 import type { Transaction } from '../../writes/transaction.ts';
 import { clustersOf, requireKnown, scopeOf, worksIn } from './scopes.ts';
 
-/** Stores the order, and tells how far the agents have taken it in. Asking again stores nothing. */
+/** Stores the suspension, and lists the clusters that have yet to acknowledge it. Repeating the request stores nothing. */
 export function suspend(transaction: Transaction, request: SuspensionRequest): SuspendResult {
   requireSuspendable(transaction, request);
   const { draft, now } = transaction;
@@ -14,7 +14,7 @@ export function suspend(transaction: Transaction, request: SuspensionRequest): S
   const existing = draft.get('suspensions', suspensionKey(scope.scope, scope.name));
   if (!existing) requireKnown(draft, scope);
   const suspension = existing ?? draft.put('suspensions', { ...scope, since: now });
-  // An agent makes one try at a Work at a time, so a report on the suspended generation comes after its last write.
+  // An agent makes one attempt on a Work at a time, so a report on the suspended generation follows its last write.
   const unacknowledged = worksIn(draft, scope).filter((work) => !work.options.suspended || !currentReport(work));
   const { ready: pending, unreachable } = clustersOf(draft, unacknowledged);
   return { suspension: suspensionStatus(suspension), already: existing !== undefined, pending, unreachable };
