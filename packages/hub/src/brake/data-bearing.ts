@@ -1,12 +1,5 @@
-import {
-  compareRemovals,
-  grouped,
-  keyOf,
-  refOfKey,
-  type DeleteResult,
-  type HoldList,
-  type ObjectRemoval,
-} from '@flotilla/core';
+import { compareRemovals, grouped, keyOf, refOfKey } from '@flotilla/core';
+import type { DeleteResult, HoldList, ObjectRemoval } from '@flotilla/core';
 import { workKey, type HubStore } from '@flotilla/store';
 import { readiness } from '../status/readiness.ts';
 import { removalsOf } from './removals.ts';

@@ -25,8 +25,8 @@ function digestOf(...values: unknown[]): string {
 }
 
 /** A wait for a member's report may end at any time without changing the outcome, so such wait reasons are left out. */
-function lastingKindOf(hold: WaitReason | undefined): string | undefined {
-  return hold && ['Replacement', 'Removing', 'Rollout'].includes(hold.kind) ? undefined : hold?.kind;
+function lastingKindOf(wait: WaitReason | undefined): string | undefined {
+  return wait && ['Replacement', 'Removing', 'Rollout'].includes(wait.kind) ? undefined : wait?.kind;
 }
 
 export function basisOf(
@@ -41,21 +41,12 @@ export function basisOf(
   });
   // Retries, and content that awaits a rollout with or without the change, depend on status reports and are left out.
   const effects = new Map<string, Premise>();
-  for (const { template: key, cluster, from, to, held } of transitions.filter(
-    (one) => !one.isRetry && !one.awaitsRollout,
-  )) {
+  for (const { template: key, cluster, from, to, held, isRetry, awaitsRollout } of transitions) {
+    if (isRetry || awaitsRollout) continue;
     const place = workKey(cluster, key);
     const stages = after.state.get('objects', after.state.get('staged', key)?.rollout ?? '')?.body.spec;
-    const digest = digestOf(
-      effects.get(place)?.digest,
-      stages,
-      from,
-      to?.manifest,
-      to?.options,
-      to?.tombstone,
-      lastingKindOf(held),
-    );
-    effects.set(place, { key, cluster, digest });
+    const effect = [stages, from, to?.manifest, to?.options, to?.tombstone, lastingKindOf(held)];
+    effects.set(place, { key, cluster, digest: digestOf(effects.get(place)?.digest, ...effect) });
   }
   return { version, premises: [...objects, ...effects.values()] };
 }
@@ -68,12 +59,8 @@ export function whatChanged(planned: Basis, now: Basis, reader: Reader): string[
   const edited = new Set(differing.flatMap(([, { key, cluster }]) => (cluster === undefined ? key : [])));
   const effects = differing.flatMap(([place, { key, cluster }]) => {
     if (cluster === undefined || edited.has(key)) return [];
-    const how = !was.has(place)
-      ? 'be affected too'
-      : !is.has(place)
-        ? 'no longer be affected'
-        : 'be affected otherwise';
-    return `${describeKey(key)} on ${cluster} would ${how}`;
+    const ifPlanned = is.has(place) ? 'be affected otherwise' : 'no longer be affected';
+    return `${describeKey(key)} on ${cluster} would ${was.has(place) ? ifPlanned : 'be affected too'}`;
   });
   const likelyCauses = effects.length === 0 ? [] : policiesWrittenSince(reader, planned.version);
   return [...[...new Set([...edited, ...likelyCauses])].map((key) => `${describeKey(key)} has changed`), ...effects];

@@ -13,12 +13,8 @@ export type Proposal = { values: readonly Json[]; options: ApplyOptions } | { de
 
 export function executeProposal(transaction: Transaction, proposal: Proposal): ApplyResult {
   if ('values' in proposal) return applyObjects(transaction, proposal.values, proposal.options);
-  return {
-    applyId: transaction.applyId,
-    leftovers: [],
-    warnings: [],
-    objects: deleteObjects(transaction, proposal.deletion).objects,
-  };
+  const { objects } = deleteObjects(transaction, proposal.deletion);
+  return { applyId: transaction.applyId, leftovers: [], warnings: [], objects };
 }
 
 /** The hub's state after a scheduling round. */

@@ -27,10 +27,8 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
   const transitions = transitionsOf(predicted);
   const { leftovers, skipped, warnings } = predicted.result;
   const objects = objectsOf(predicted, caller);
-  const templates = templatesOf(
-    predicted,
-    transitions.filter(({ awaitsRollout }) => !awaitsRollout),
-  );
+  const caused = transitions.filter(({ awaitsRollout }) => !awaitsRollout);
+  const templates = templatesOf(predicted, caused);
   const saved = options.save
     ? savePlan(store, { proposal, blind, basis: basisOf(predicted, transitions, current.version) }, objects)
     : undefined;
@@ -44,19 +42,12 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
     [...grouped(transitions, (transition) => transition.cluster)].map(async ([cluster, own]): Promise<ClusterPlan> => {
       const visible = own.filter((transition) => !concealed.has(transition));
       const dryRuns = await check(store, current, { cluster, transitions: visible }, options);
-      const redacted = own.filter((transition) => concealed.has(transition));
-      return { cluster, changes: [...changesOf(visible, dryRuns), ...concealedChanges(redacted)] };
+      const unchecked = own.filter((transition) => concealed.has(transition));
+      return { cluster, changes: [...changesOf(visible, dryRuns), ...concealedChanges(unchecked)] };
     }),
   );
-  return {
-    objects,
-    leftovers,
-    skipped,
-    templates,
-    clusters: clusters.filter(({ changes }) => changes.length > 0),
-    warnings,
-    saved,
-  };
+  const affected = clusters.filter(({ changes }) => changes.length > 0);
+  return { objects, leftovers, skipped, templates, clusters: affected, warnings, saved };
 }
 
 /** These get no dry run, since a member's answer could depend on a value that the planner may not see. */

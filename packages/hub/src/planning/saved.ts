@@ -1,4 +1,4 @@
-import { describeRef, Fault, omit, sameJson, savedPlanSchema, timestamp } from '@flotilla/core';
+import { describeRef, Fault, omit, sameRecord, savedPlanSchema, timestamp } from '@flotilla/core';
 import type { ApplyResult, Json, ObjectOutcome, SavedPlan } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import { Refusal } from '../access/caller.ts';
@@ -45,7 +45,7 @@ export function openPlan(hub: PlanSealer, file: Json): SavedChange {
   if (!saved) throw refusal('This is not a saved plan, or it is damaged');
   const opened = hub.unseal<Sealed>(saved.sealed);
   if (opened === 'foreign') throw refusal(`The plan was made by another hub (${saved.hub}), with another key`);
-  if (opened === 'damaged' || !sameJson(opened.cover, omit(saved, ['sealed'])))
+  if (opened === 'damaged' || !sameRecord(opened.cover, omit(saved, ['sealed'])))
     throw refusal('The plan is damaged, or has been edited');
   if (saved.hub !== hub.hubName) throw refusal(`The plan was made by another hub (${saved.hub})`);
   return opened;

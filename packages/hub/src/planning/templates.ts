@@ -1,12 +1,5 @@
-import {
-  compareText,
-  describeKey,
-  refOfKey,
-  sameJson,
-  type Move,
-  type ObjectKey,
-  type PlannedTemplate,
-} from '@flotilla/core';
+import { compareText, describeKey, refOfKey, sameRecord } from '@flotilla/core';
+import type { Move, ObjectKey, PlannedTemplate } from '@flotilla/core';
 import { wantedClusters } from '@flotilla/scheduler';
 import type { Binding } from '@flotilla/store';
 import { sharesOf } from '../views/binding-spec.ts';
@@ -41,7 +34,7 @@ function claimantOf(binding: Binding | undefined): ObjectKey | undefined {
 function whyDragged(was: Binding | undefined, is: Binding | undefined, moves: readonly Move[]): string {
   const [earlier, later] = [claimantOf(was), claimantOf(is)];
   if (earlier !== later) return later ? `${describeKey(later)} claims it` : `${describeKey(earlier ?? '')} drops it`;
-  if (!sameJson(requiredOn(was), requiredOn(is))) return 'it follows a workload that depends on it';
+  if (!sameRecord(requiredOn(was), requiredOn(is))) return 'it follows a workload that depends on it';
   return moves.length > 0 ? 'its placement changes' : 'a policy or a cluster that bears on it changes';
 }
 

@@ -1,4 +1,4 @@
-import { compareText, sameJson, type WaitReason, type ObjectKey, type Resource } from '@flotilla/core';
+import { compareText, sameJson, sameRecord, type WaitReason, type ObjectKey, type Resource } from '@flotilla/core';
 import { releasedWork, type Held } from '@flotilla/scheduler';
 import { workKey, type Reader, type ReleasedWork, type Work } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
@@ -63,8 +63,8 @@ function releasedAt(reader: Reader, place: Place, was: CopyState, { work, hold }
   // One round can place a dependency and take it back, so that the cluster never gets it.
   if (work.tombstone && !was.work) return undefined;
   const content = (one?: Work) => [one?.templateUid, one?.manifestId, one?.tombstone];
-  const isSameContent = sameJson(content(was.work), content(work));
-  const isRetry = isSameContent && sameJson(was.work?.options, work.options);
+  const isSameContent = sameRecord(content(was.work), content(work));
+  const isRetry = isSameContent && sameRecord(was.work?.options, work.options);
   if (isSameContent && hold) return undefined;
   if (isRetry && was.work && stateForRetry(was.work) !== 'Failed') return undefined;
   return { ...place, from: was.manifest, to: work.options.suspended ? undefined : releasedWork(reader, work), isRetry };

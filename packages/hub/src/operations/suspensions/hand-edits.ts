@@ -31,10 +31,8 @@ export function editsUndoneByResume(before: Reader, work: Work, after: Reader, n
   // The report may be cut short, and unreported edits may be lost even if all the reported ones stay.
   if (drift.length >= maxReportedFields) return drift;
   // An edit stays if it matches what the resume writes or, if it writes nothing, what waits for its rollout stage.
-  const content = after.get(
-    'manifests',
-    isRewritten || isReportCurrent ? next.manifestId : (next.awaitedManifestId ?? next.manifestId),
-  );
+  const contentId = isRewritten || isReportCurrent ? next.manifestId : (next.awaitedManifestId ?? next.manifestId);
+  const content = after.get('manifests', contentId);
   const applied = before.get('manifests', work.manifestId);
   return drift.filter((edit) => !agrees(edit, applied?.manifest, content?.manifest));
 }

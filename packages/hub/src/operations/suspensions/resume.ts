@@ -44,10 +44,8 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
     return tombstone && !tombstone.keep ? work : [];
   });
   const stillSuspended = suspendedPlaces(draft, decisions, request.cluster);
-  const { unreachable } = clustersOf(
-    draft,
-    resumed.map(({ work }) => work),
-  );
+  const resumedWorks = resumed.map(({ work }) => work);
+  const { unreachable } = clustersOf(draft, resumedWorks);
 
   const digest = digestOf('resume', {
     orders,
