@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { parseYaml } from '@flotilla/core';
 import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
-import { editorSchemas } from '../packages/hub/src/schemas/policies/hub-kinds.ts';
+import { editorSchemas } from '../packages/hub/src/schemas/own-kinds.ts';
 
 const read = (path) => readFileSync(new URL(`../${path}`, import.meta.url), 'utf8');
 const shipped = [...editorSchemas().keys()].map((path) => JSON.parse(read(`schemas/${path}`)));

@@ -1,6 +1,6 @@
 /** Writes the JSON Schemas of the policy kinds, which editors read. */
 import { mkdir, writeFile } from 'node:fs/promises';
-import { editorSchemas } from '../packages/hub/src/schemas/policies/hub-kinds.ts';
+import { editorSchemas } from '../packages/hub/src/schemas/own-kinds.ts';
 
 for (const [path, schema] of editorSchemas()) {
   const file = new URL(`../schemas/${path}`, import.meta.url);

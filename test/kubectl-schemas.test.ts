@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { isJsonObject, parseJson, stringifyJson } from '@flotilla/core';
 import { request } from 'undici';
 import { describe, expect, test } from 'vitest';
-import { decodeProtobuf, protobufType } from '../packages/hub/src/schemas/protobuf.ts';
+import { decodeProtobuf, protobufType } from '../packages/apiserver/src/http/protobuf.ts';
 import { configMap, deployment, edited, hubForFile, members, namespace, on, pathTo, policy } from './harness/index.ts';
 import { proxyForFile, scratchFolder, uniqueName, widget, widgetDefinition } from './harness/index.ts';
 import { errorOf, kubectl, outputOf } from './harness/programs.ts';

@@ -10,7 +10,7 @@ import {
   type FileDescriptorProto,
 } from '@bufbuild/protobuf/wkt';
 import { listAt, mapAt, type JsonObject } from '@flotilla/core';
-import type { Message, MessageField } from '../../packages/hub/src/schemas/tables.ts';
+import type { Message, MessageField } from '../../packages/apiserver/src/schemas/tables.ts';
 import type { Types } from './types.ts';
 
 const gzipHeader = Buffer.from('1f8b08000000000002ff', 'hex');

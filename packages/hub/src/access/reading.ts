@@ -9,7 +9,7 @@ import {
   mapAt,
 } from '@flotilla/core';
 import { parseJson, stringAt, stringifyJson, type GroupKind, type Json, type Resource } from '@flotilla/core';
-import type { View } from '../views/view.ts';
+import type { View } from '../kinds/views.ts';
 import { outOfReach, reaches, requireNamespace, requireReach, seesSecrets, type Caller } from './caller.ts';
 
 /** Whoever places objects has to know the clusters. A Work is in its cluster's namespace, whatever its template's. */

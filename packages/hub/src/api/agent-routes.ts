@@ -6,7 +6,7 @@ import { agentLoginOf, PullTunnels, requireSameFormat } from '../clusters/pull/t
 import { enrol, joinPull, authenticateAgent } from '../clusters/pull/membership.ts';
 import { listAgents } from '../status/agents.ts';
 import { transact } from '../writes/transaction.ts';
-import { bodyOf, sendJson, writerOf } from './request.ts';
+import { bodyOf, sendJson, writerOf } from '../../../apiserver/src/http/request.ts';
 
 interface Options {
   store: HubStore;

@@ -10,7 +10,7 @@ import { deletionWithDataBearing } from '../brake/data-bearing.ts';
 import { prepareFieldCheck } from '../schemas/field-check.ts';
 import { checkExpressions } from '../writes/expressions.ts';
 import { begin, transact } from '../writes/transaction.ts';
-import { bodyOf, objectLinesOf, queryOf, writerOf } from './request.ts';
+import { bodyOf, objectLinesOf, queryOf, writerOf } from '../../../apiserver/src/http/request.ts';
 
 type Post = (path: string, answer: (request: FastifyRequest) => Promise<object>, bodyLimit: number) => void;
 

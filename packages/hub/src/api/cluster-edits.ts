@@ -4,7 +4,7 @@ import { confirmClusterEdit } from '../brake/cluster-edits.ts';
 import { withDataBearing } from '../brake/data-bearing.ts';
 import { objectView } from '../views/objects.ts';
 import { transact, type Writer } from '../writes/transaction.ts';
-import { replace } from './writes.ts';
+import { replace } from '../../../apiserver/src/rest/update.ts';
 
 const { group, plural } = hubKinds.cluster;
 const route = { group, version: 'v1alpha1', plural, namespace: undefined, name: undefined };

@@ -17,8 +17,8 @@ import { deleteByName } from '../applications/delete.ts';
 import { fleetStatus } from '../status/fleet-status.ts';
 import { objectView } from '../views/objects.ts';
 import type { Transaction } from '../writes/transaction.ts';
-import { isSet } from './request.ts';
-import { requireCurrent } from './writes.ts';
+import { isSet } from '../../../apiserver/src/http/request.ts';
+import { requireCurrent } from '../../../apiserver/src/rest/update.ts';
 
 const cascades = ['Background', 'Foreground', 'Orphan'] as const;
 

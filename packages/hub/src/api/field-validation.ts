@@ -3,8 +3,8 @@ import type { HubStore } from '@flotilla/store';
 import type { FastifyRequest } from 'fastify';
 import { KindRegistry } from '../kinds/registry.ts';
 import { prepareFieldCheck, type FieldCheck } from '../schemas/field-check.ts';
-import { queryOf } from './request.ts';
-import type { Route } from './route.ts';
+import { queryOf } from '../../../apiserver/src/http/request.ts';
+import type { Route } from '../../../apiserver/src/rest/route.ts';
 
 function levelOf(request: FastifyRequest): FieldValidation {
   const asked = queryOf(request).get('fieldValidation') || 'Warn';

@@ -50,7 +50,7 @@ import { accessRoutes } from './access-routes.ts';
 import { changeRoutes } from './change-routes.ts';
 import { editClusters } from './cluster-edits.ts';
 import { callerOf, nameAction } from './guard.ts';
-import { bodyOf, sendJson, writerOf } from './request.ts';
+import { bodyOf, sendJson, writerOf } from '../../../apiserver/src/http/request.ts';
 
 type Request = FastifyRequest<{ Params: { cluster: string } }>;
 

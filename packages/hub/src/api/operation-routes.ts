@@ -7,7 +7,7 @@ import { restore } from '../backups/restore.ts';
 import { exportObjects } from '../inspecting/export.ts';
 import type { Metrics } from '../monitoring/metrics/metrics.ts';
 import { auditDeed, transact } from '../writes/transaction.ts';
-import { bodyOf, bytesOf, isSet, queryOf, sendJson, writerOf } from './request.ts';
+import { bodyOf, bytesOf, isSet, queryOf, sendJson, writerOf } from '../../../apiserver/src/http/request.ts';
 
 /** Metrics, and taking the hub's data out and putting it back. */
 export function operationRoutes(server: FastifyInstance, store: HubStore, metrics: Metrics): void {

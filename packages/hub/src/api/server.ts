@@ -2,22 +2,22 @@ import { Fault, httpStatusOf, limits, messageOf, toStatus } from '@flotilla/core
 import { redisFault, type HubStore } from '@flotilla/store';
 import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
-import { connectionTimeouts, limitClients, longestRequestMs } from '../clients/limits.ts';
-import type { CertificateReloader } from '../running/data-folder/certificate-reloader.ts';
+import { connectionTimeouts, limitClients, longestRequestMs } from '../../../apiserver/src/limits/connections.ts';
+import type { CertificateKeeper } from '../running/data-folder/certificate-keeper.ts';
 import { pageRoutes } from '../monitoring/dashboard/page.ts';
 import { dashboardRoutes } from './dashboard-routes.ts';
 import type { Metrics } from '../monitoring/metrics/metrics.ts';
-import { History } from '../views/history.ts';
+import { History } from '../../../apiserver/src/watch-cache.ts';
 import { agentRoutes } from './agent-routes.ts';
 import { flotillaRoutes } from './flotilla-routes.ts';
 import { guardRoutes } from './guard.ts';
-import { kubernetesRoutes } from './kubernetes-routes.ts';
+import { kubernetesRoutes } from '../../../apiserver/src/rest/write-routes.ts';
 import { operationRoutes } from './operation-routes.ts';
-import { readRoutes } from './read-routes.ts';
-import { sendJson } from './request.ts';
-import { reviewRoutes } from './review-routes.ts';
-import { noSuchPath } from './route.ts';
-import { schemaRoutes } from './schema-routes.ts';
+import { readRoutes } from '../../../apiserver/src/rest/read-routes.ts';
+import { sendJson } from '../../../apiserver/src/http/request.ts';
+import { reviewRoutes } from '../../../apiserver/src/rest/review-routes.ts';
+import { noSuchPath } from '../../../apiserver/src/rest/route.ts';
+import { schemaRoutes } from '../../../apiserver/src/openapi/routes.ts';
 
 export interface ApiOptions {
   store: HubStore;

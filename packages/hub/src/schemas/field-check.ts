@@ -11,9 +11,9 @@ import {
 import { splitApiVersion, stringAt } from '@flotilla/core';
 import type { FieldValidation, Json, JsonObject, Problem, Resource } from '@flotilla/core';
 import type { HubStore, Reader } from '@flotilla/store';
-import { apiVersionOf, type Definition, type KindVersion } from './definition.ts';
+import { apiVersionOf, type Definition, type KindVersion } from '../../../apiserver/src/schemas/definition.ts';
 import { knowledgeOf, membersDefinitions, type Knowledge } from './lookup.ts';
-import { mistakesIn, type Mistake } from './mistakes.ts';
+import { mistakesIn, type Mistake } from '../../../apiserver/src/schemas/field-errors.ts';
 import { ask, askAny } from './published.ts';
 
 /** Throws if the object is refused, and else gives warnings. */

@@ -1,10 +1,10 @@
 import { isBuiltInGroup, isHubGroup, kindKey, kinds, Schema, type GroupKind, type JsonObject } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
-import { apiVersionOf, builtInDefinition, customDefinition, publishedDefinition } from './definition.ts';
-import type { Definition, KindVersion } from './definition.ts';
+import { apiVersionOf, builtInDefinition, customDefinition, publishedDefinition } from '../../../apiserver/src/schemas/definition.ts';
+import type { Definition, KindVersion } from '../../../apiserver/src/schemas/definition.ts';
 import { compareMinors, releaseOf, sourcesOf, type Source } from './members.ts';
 import { publishedBy } from './published.ts';
-import { typeTable } from './tables.ts';
+import { typeTable } from '../../../apiserver/src/schemas/tables.ts';
 
 /** Where the fields of a kind are known from. */
 export interface Knowledge {

@@ -1,6 +1,6 @@
 import { isKind } from '@flotilla/core';
 import type { Member, Reader } from '@flotilla/store';
-import type { KindVersion } from './definition.ts';
+import type { KindVersion } from '../../../apiserver/src/schemas/definition.ts';
 
 /** A member, with what its agent last said of it. */
 export interface Source {

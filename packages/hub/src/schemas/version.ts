@@ -1,7 +1,7 @@
 import type { JsonObject } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 import { compareMinors, releaseOf } from './members.ts';
-import { typeTable } from './tables.ts';
+import { typeTable } from '../../../apiserver/src/schemas/tables.ts';
 
 /** What `/version` says. Charts choose their manifests by it, so it is that of the oldest member, which all must suit. */
 export function versionDocument(reader: Reader): JsonObject {

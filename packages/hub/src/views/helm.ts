@@ -13,7 +13,7 @@ import { policiesSelecting } from '@flotilla/scheduler';
 import type { Binding, Reader, Stored, StoredObject } from '@flotilla/store';
 import { verdicts } from '../status/template-status.ts';
 import { placementMessage } from '../status/work-state.ts';
-import type { Default, View } from './view.ts';
+import type { Default, View } from '../kinds/views.ts';
 
 /* What `helm --wait` looks for in the objects of a release, and would not find on a hub. */
 

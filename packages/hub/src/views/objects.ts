@@ -12,17 +12,17 @@ import {
 } from '@flotilla/core';
 import { wantedClusters } from '@flotilla/scheduler';
 import type { Binding, Change, Reader, Stored, Work } from '@flotilla/store';
-import { managedFieldsOf } from '../ownership/managed-fields.ts';
+import { managedFieldsOf } from '../../../apiserver/src/managed-fields/managed-fields.ts';
 import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
 import { clustersAffectedBy } from '../status/suspensions.ts';
 import { hasStatus, templateStatus, type Target } from '../status/template-status.ts';
 import { observationOf, workStatus } from '../status/work-state.ts';
-import { sharesOf, wantedReplicas } from './binding-spec.ts';
-import { shownCluster } from './clusters.ts';
-import { withDefaults } from './defaults.ts';
+import { sharesOf, wantedReplicas } from '../kinds/binding/spec.ts';
+import { shownCluster } from '../kinds/cluster/status.ts';
+import { withDefaults } from '../../../apiserver/src/defaults/defaults.ts';
 import { awaitedPlacement } from './helm.ts';
 import { shownRollout, withRollout } from './rollouts.ts';
-import { serverFields, type Shown, type View, type ViewSource } from './view.ts';
+import { serverFields, type Shown, type View, type ViewSource } from '../kinds/views.ts';
 
 /** @param works By cluster. */
 function targetsOf(reader: Reader, binding: Binding, works: ReadonlyMap<string, Work>, isReleased: boolean): Target[] {

@@ -1,7 +1,7 @@
 import { isJsonObject, listAt, timestamp, type JsonObject } from '@flotilla/core';
 import { summaryOf, unfinishedRollout } from '@flotilla/scheduler';
 import type { Binding, Reader, Stored } from '@flotilla/store';
-import type { Shown } from './view.ts';
+import type { Shown } from '../kinds/views.ts';
 
 /** A rollout policy's `status`. */
 export function shownRollout(reader: Reader, { key }: Stored<'objects'>): Shown | undefined {

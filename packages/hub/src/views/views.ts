@@ -1,11 +1,11 @@
 import { compareText, hubKinds, isKind, keyOf, type GroupKind, type ObjectRef } from '@flotilla/core';
 import type { Change, Reader } from '@flotilla/store';
-import { bindingViews } from './bindings.ts';
-import { eventViews } from './events.ts';
+import { bindingViews } from '../kinds/binding/views.ts';
+import { eventViews } from '../kinds/event/views.ts';
 import { replicaSetStandIns } from './helm.ts';
 import { objectView, objectViews } from './objects.ts';
-import type { View, ViewChange, ViewSource } from './view.ts';
-import { workViews } from './works.ts';
+import type { View, ViewChange, ViewSource } from '../kinds/views.ts';
+import { workViews } from '../kinds/work/views.ts';
 
 function sourceOf(kind: GroupKind): ViewSource {
   if (isKind(kind, hubKinds.work)) return workViews;

@@ -43,7 +43,7 @@ import {
 } from '@flotilla/core';
 import { kindProblem } from '../kinds/writable.ts';
 import type { KindRegistry } from '../kinds/registry.ts';
-import type { Claim } from '../ownership/record.ts';
+import type { Claim } from '../../../apiserver/src/managed-fields/record.ts';
 
 /** An object that the hub may store. */
 export interface Admitted {

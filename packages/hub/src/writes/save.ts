@@ -2,7 +2,7 @@ import { isHelmManaged, isProtected, omit, protectionOf, sameJson, withTaintTime
 import { isTemplate } from '@flotilla/scheduler';
 import type { Deletion, Draft, Stored, StoredObject } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
-import { recordOwnership } from '../ownership/record.ts';
+import { recordOwnership } from '../../../apiserver/src/managed-fields/record.ts';
 import type { Admitted } from './admit.ts';
 import { requireDeletable } from './marks.ts';
 import type { Transaction } from './transaction.ts';

@@ -1,3 +1,3 @@
-export { gatherMaterial } from './material.ts';
-export { documentV2, encodedV2 } from './v2.ts';
-export { documentV3 } from './v3.ts';
+export { gatherMaterial } from '../openapi.ts';
+export { documentV2, encodedV2 } from '../../../../apiserver/src/openapi/v2.ts';
+export { documentV3 } from '../../../../apiserver/src/openapi/v3.ts';

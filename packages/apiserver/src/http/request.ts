@@ -1,0 +1,64 @@
+import { Fault, parseJson, parseYaml, stringifyJson, type Json } from '@flotilla/core';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { screenDocument, screenObjectLines } from '../limits/body-size.ts';
+import { decodeProtobuf, protobufType } from './protobuf.ts';
+import type { Writer } from '../../../hub/src/writes/transaction.ts';
+import { originOf } from '../../../hub/src/api/guard.ts';
+
+export function queryOf(request: FastifyRequest): URLSearchParams {
+  return new URLSearchParams(request.url.split('?').slice(1).join('?'));
+}
+
+export function isSet(query: URLSearchParams, flag: string): boolean {
+  return ['true', '1'].includes(query.get(flag)?.toLowerCase() ?? '');
+}
+
+export function mediaTypeOf(request: FastifyRequest): string {
+  return request.headers['content-type']?.split(';')[0]?.trim().toLowerCase() ?? 'application/json';
+}
+
+/** The field manager is the one that the client names, else the client's program. */
+export function writerOf(request: FastifyRequest): Writer {
+  const query = queryOf(request);
+  const dryRun = query.get('dryRun');
+  if (dryRun !== null && dryRun !== 'All') throw new Fault('BadRequest', 'dryRun must be All, or left out.');
+  const manager = query.get('fieldManager') || request.headers['user-agent']?.split('/')[0] || 'unknown';
+  return { manager: manager.slice(0, 128), dryRun: dryRun === 'All', origin: originOf(request) };
+}
+
+export function bytesOf(request: FastifyRequest): Buffer {
+  return Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
+}
+
+function decode(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw new Fault('BadRequest', 'The request body is not UTF-8.');
+  }
+}
+
+/** An empty body reads as an empty map. */
+export function bodyOf(request: FastifyRequest): Json {
+  const bytes = bytesOf(request);
+  if (bytes.length === 0) return {};
+  const mediaType = mediaTypeOf(request);
+  if (mediaType === protobufType) return decodeProtobuf(bytes);
+  screenDocument(bytes, mediaType.endsWith('yaml') ? 'yaml' : 'json');
+  if (mediaType.endsWith('json')) return parseJson(decode(bytes));
+  if (mediaType.endsWith('yaml')) return parseYaml(decode(bytes), 'body');
+  throw new Fault(
+    'UnsupportedMediaType',
+    `The hub does not read ${mediaType}. Send application/json or application/yaml.`,
+  );
+}
+
+/** One object to a line, so that they are counted before any is parsed. */
+export function objectLinesOf(request: FastifyRequest): Json[] {
+  return screenObjectLines(bytesOf(request)).map((line) => parseJson(decode(line)));
+}
+
+/** Fastify's own serializer cannot write a 64-bit integer. */
+export function sendJson(reply: FastifyReply, body: unknown, status = 200): FastifyReply {
+  return reply.code(status).type('application/json').send(stringifyJson(body));
+}

@@ -1,0 +1,23 @@
+import { parseJson } from '@flotilla/core';
+import { expect, test } from 'vitest';
+import { lineInPieces } from './json-chunks.ts';
+
+test('a large value is one line, in small pieces, that reads back as it was', () => {
+  const value = {
+    text: `a${'😀"\n'.repeat(50_000)}`,
+    pairs: `a${'😀'.repeat(50_000)}`,
+    list: Array.from({ length: 20_000 }, (_, index) => ({ index, big: 2n ** 60n, none: null })),
+    absent: undefined,
+    empty: [{}, []],
+  };
+  const pieces = [...lineInPieces(value)];
+  const line = Buffer.concat(pieces.map((piece) => Buffer.from(piece))).toString();
+
+  expect(Math.max(...pieces.map(({ length }) => length))).toBeLessThan(64 * 1024);
+  expect(line.indexOf('\n')).toBe(line.length - 1);
+  expect(parseJson(line)).toEqual(value);
+});
+
+test('a small value is one piece', () => {
+  expect([...lineInPieces({ type: 'ADDED' })]).toEqual(['{"type":"ADDED"}\n']);
+});

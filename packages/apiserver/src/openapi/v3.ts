@@ -1,0 +1,116 @@
+import { isBuiltInGroup, isHubGroup, isJsonObject, mapAt, pathOf, valueAt } from '@flotilla/core';
+import type { JsonObject, KindInfo } from '@flotilla/core';
+import { isReadOnly } from '../../../hub/src/kinds/writable.ts';
+import { builtInDefinition, customDefinition, objectMeta, publishedDefinition } from '../schemas/definition.ts';
+import type { Definition, KindVersion } from '../schemas/definition.ts';
+import { hubKindSchema } from '../../../hub/src/schemas/own-kinds.ts';
+import { typeTable } from '../schemas/tables.ts';
+import { Components } from './components.ts';
+
+/** All that the document of one API version is made of. */
+export interface Material {
+  version: string;
+  kinds: KindInfo[];
+  crds: JsonObject[];
+  /** The types that members have published. */
+  published: JsonObject[];
+}
+
+const patchTypes = ['application/apply-patch+yaml', 'application/json-patch+json', 'application/merge-patch+json'];
+
+/** The table says how a built-in type merges. A member adds its descriptions, and the fields that are newer than the table. */
+function described(own: JsonObject, published: JsonObject): JsonObject {
+  const fields = Object.entries(mapAt(own, 'properties')).map(([name, field]) => [
+    name,
+    { description: valueAt(published, 'properties', name, 'description'), ...mapAt(field) },
+  ]);
+  const properties = { ...mapAt(published, 'properties'), ...Object.fromEntries(fields) };
+  return { description: published.description, ...own, properties };
+}
+
+function typeNamed(name: string, published: JsonObject[]): JsonObject | undefined {
+  const own = valueAt(typeTable().types, name);
+  const members = published.map((types) => valueAt(types, name)).find(isJsonObject);
+  return isJsonObject(own) ? described(own, members ?? {}) : members;
+}
+
+/** An API server adds these fields to the schema of a CRD. */
+function withEnvelope(root: JsonObject): JsonObject {
+  const properties = {
+    ...mapAt(root, 'properties'),
+    apiVersion: { type: 'string', description: 'The API group and version that the object is written in.' },
+    kind: { type: 'string', description: 'The kind of the object.' },
+    metadata: { $ref: objectMeta, description: 'Its name, namespace, labels and annotations.' },
+  };
+  return { ...root, properties };
+}
+
+const undefinedKind = {
+  type: 'object',
+  description: 'The hub has no schema of this kind: no CRD on the hub defines it, and no member has answered for it.',
+  'x-kubernetes-preserve-unknown-fields': true,
+};
+
+function definitionOf(kind: KindVersion, { crds, published }: Material): Pick<Definition, 'root' | 'name'> {
+  if (isHubGroup(kind.group)) return { root: hubKindSchema(kind, 'openapi-3.0') };
+  const own = isBuiltInGroup(kind.group) ? builtInDefinition(kind) : customDefinition(crds, kind);
+  return own ?? published.map((types) => publishedDefinition(types, kind)).find(Boolean) ?? { root: undefinedKind };
+}
+
+/** By its `fieldValidation` a client knows that the server checks fields, and by its media types how to patch. */
+function patchOperation({ group }: KindVersion): JsonObject {
+  const mediaTypes = isBuiltInGroup(group) ? [...patchTypes, 'application/strategic-merge-patch+json'] : patchTypes;
+  const query = (name: string, type: string) => ({ name, in: 'query', schema: { type } });
+  return {
+    parameters: [
+      ...['dryRun', 'fieldManager', 'fieldValidation'].map((name) => query(name, 'string')),
+      query('force', 'boolean'),
+    ],
+    requestBody: { required: true, content: Object.fromEntries(mediaTypes.map((type) => [type, { schema: {} }])) },
+  };
+}
+
+/** The path of a kind's collection and that of one object, with OpenAPI's placeholders. */
+export function pathsOf(kind: KindInfo, version: string): [collection: string, object: string] {
+  const collection = decodeURI(pathOf(kind, { version, namespace: '{namespace}' }));
+  return [collection, `${collection}/{name}`];
+}
+
+function pathItems(info: KindInfo, kind: KindVersion, typeName: string): JsonObject {
+  const schema = { $ref: `#/components/schemas/${typeName}` };
+  const operation = (action: string, rest: JsonObject = {}) => ({
+    'x-kubernetes-action': action,
+    'x-kubernetes-group-version-kind': { ...kind },
+    responses: {
+      200: { description: 'OK', ...(action !== 'list' && { content: { 'application/json': { schema } } }) },
+    },
+    ...rest,
+  });
+  const step = (name: string) => ({ name, in: 'path', required: true, schema: { type: 'string' } });
+  const scope = info.namespaced ? [step('namespace')] : [];
+  const [collection, object] = pathsOf(info, kind.version);
+  return {
+    [collection]: { parameters: scope, get: operation('list') },
+    [object]: {
+      parameters: [...scope, step('name')],
+      get: operation('get'),
+      ...(!isReadOnly(kind) && { patch: operation('patch', patchOperation(kind)) }),
+    },
+  };
+}
+
+/** The OpenAPI v3 document of one API version. */
+export function documentV3(material: Material): JsonObject {
+  const { version, kinds, published } = material;
+  const components = new Components((name) => typeNamed(name, published));
+  const paths: JsonObject = {};
+  for (const info of kinds) {
+    const kind = { group: info.group, kind: info.kind, version };
+    const { root, name } = definitionOf(kind, material);
+    const typeName = name ?? [...kind.group.split('.').reverse(), version, kind.kind].join('.');
+    const node = (name && typeNamed(name, published)) || withEnvelope(root);
+    components.add(typeName, node, { 'x-kubernetes-group-version-kind': [kind] });
+    Object.assign(paths, pathItems(info, kind, typeName));
+  }
+  return { openapi: '3.0.0', info: { title: 'Flotilla', version }, paths, components: { schemas: components.schemas } };
+}
