@@ -65,5 +65,5 @@ export async function bundleCommand(outdir: string, plugins: Plugin[] = []): Pro
     metafile: true,
   });
   refuseLazyCommonJs(metafile);
-  await cp('packages/hub/src/schemas/tables', `${outdir}/tables`, { recursive: true });
+  await cp('packages/apiserver/src/schemas/tables', `${outdir}/tables`, { recursive: true });
 }

@@ -21,9 +21,9 @@ await withServer(async (read) => {
   const kubernetes = /^v[\d.]+/.exec(stringAt(version, 'gitVersion') ?? '')?.[0];
   await save('core/src/kinds/built-in.json', `[\n${kinds.map((kind) => `  ${JSON.stringify(kind)}`).join(',\n')}\n]`);
   await save(
-    'hub/src/schemas/tables/types.json',
+    'apiserver/src/schemas/tables/types.json',
     `{"kubernetes": "${kubernetes}",\n"kinds": ${table(types.kinds)},\n"types": ${table(types.types)}}`,
   );
-  await save('hub/src/schemas/tables/messages.json', table(messages));
+  await save('apiserver/src/schemas/tables/messages.json', table(messages));
   console.log(`Wrote ${kinds.length} kinds of Kubernetes ${kubernetes}.`);
 });

@@ -15,7 +15,7 @@ export function gaugeTable(): string {
 
 function describeAccess(access: Access): string {
   if (access === 'open') return 'No token';
-  const isForAnyToken = access.limited || access.role === 'admin';
+  const isForAnyToken = access.namespaceScoped || access.role === 'admin';
   return `\`${access.role}\`${isForAnyToken ? '' : ', with no namespace limit'}`;
 }
 

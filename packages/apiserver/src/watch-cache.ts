@@ -1,14 +1,27 @@
 import { EventEmitter, once } from 'node:events';
-import { kindKey, type GroupKind } from '@flotilla/core';
-import { restoreLeap, type Catalog, type Change } from '@flotilla/store';
-import { sizeOf } from './limits/json-chunks.ts';
-import type { ViewChange } from '../../hub/src/kinds/views.ts';
-import { viewChanges } from '../../hub/src/views/views.ts';
+import { kindKey, type GroupKind, type Resource } from '@flotilla/core';
+
+/** An object as the API shows it. A view is cheap to make, and renders the object as it was when the view was made. */
+export interface View {
+  kind: GroupKind;
+  namespace: string;
+  name: string;
+  /** The namespace that decides who may see the object, if that is not its own. */
+  accessNamespace?: string;
+  version: number;
+  render(): Resource;
+}
+
+export interface ViewChange {
+  version: number;
+  before?: View;
+  after?: View;
+}
 
 const keepMs = 60_000;
 const mostPerKind = 50_000;
 
-/** Of the replaced manifests that the changes keep alive. */
+/** A change keeps the replaced object in memory. This bounds the size of all those. */
 const mostBytes = 64 * 2 ** 20;
 
 interface KindHistory {
@@ -17,43 +30,31 @@ interface KindHistory {
   entries: (ViewChange & { at: number })[];
 }
 
-/** Recent changes, from which watches read at their own pace. One that falls too far behind has to list again. */
-export class History {
-  /** Counts the times that the store went back in time. */
+/** Recent changes, from which watches read at their own pace. A watch that falls too far behind has to list again. */
+export class WatchCache {
+  /** Counts the resets. A watch that began in an earlier epoch has expired. */
   epoch = 0;
   #start: number;
   #latest: number;
   readonly #kinds = new Map<string, KindHistory>();
-  /** The commits that replaced or deleted manifests, oldest first, with the size of those. */
-  #weights: { version: number; bytes: number; at: number }[] = [];
-  readonly #news = new EventEmitter().setMaxListeners(0);
-  readonly close: () => void;
+  /** The commits that replaced or deleted objects, oldest first, with the size of those objects. */
+  #sizes: { version: number; bytes: number; at: number }[] = [];
+  readonly #wakeups = new EventEmitter().setMaxListeners(0);
+  readonly #timer = setInterval(() => this.#trim(), keepMs / 10);
 
-  constructor(private readonly catalog: Catalog) {
-    this.#start = this.#latest = catalog.current.version;
-    const unsubscribe = catalog.subscribe({
-      changed: (commit) => {
-        const isRestore = catalog.current.version - this.#latest >= restoreLeap;
-        this.#latest = catalog.current.version;
-        if (isRestore) this.#reset();
-        else {
-          this.#shed(commit);
-          this.#record(viewChanges(catalog.current, commit));
-        }
-      },
-      reset: () => this.#reset(),
-    });
-    const timer = setInterval(() => this.#trim(), keepMs / 10);
-    this.close = () => {
-      unsubscribe();
-      clearInterval(timer);
-    };
+  /** @param storeVersion The store's present version, which may be ahead of what has been recorded. */
+  constructor(private readonly storeVersion: () => number) {
+    this.#start = this.#latest = storeVersion();
   }
 
-  /** The changes after a version, or nothing if they are not all known. */
+  close(): void {
+    clearInterval(this.#timer);
+  }
+
+  /** The changes after a version, or undefined if they are not all known. */
   since(kind: GroupKind, version: number): ViewChange[] | undefined {
     const { floor, entries } = this.#kinds.get(kindKey(kind)) ?? { floor: this.#start, entries: [] };
-    if (version < floor || version > this.catalog.current.version) return undefined;
+    if (version < floor || version > this.storeVersion()) return undefined;
     return entries.slice(entries.findLastIndex((entry) => entry.version <= version) + 1);
   }
 
@@ -65,20 +66,27 @@ export class History {
   /** Resolves at the next change of this kind, when aborted, or when the time is up. */
   async next(kind: GroupKind, signal: AbortSignal, withinMs?: number): Promise<void> {
     // The kind's other watchers wake too, and find nothing new.
-    const timer = withinMs === undefined ? undefined : setTimeout(() => this.#news.emit(kindKey(kind)), withinMs);
-    await once(this.#news, kindKey(kind), { signal }).catch(() => {});
+    const timer = withinMs === undefined ? undefined : setTimeout(() => this.#wakeups.emit(kindKey(kind)), withinMs);
+    await once(this.#wakeups, kindKey(kind), { signal }).catch(() => {});
     clearTimeout(timer);
   }
 
-  #reset(): void {
+  /** Forgets all changes, for when the store has been replaced. Every open watch expires. */
+  reset(): void {
     this.epoch++;
-    this.#start = this.#latest = this.catalog.current.version;
+    this.#start = this.#latest = this.storeVersion();
     this.#kinds.clear();
-    this.#weights = [];
-    for (const kind of this.#news.eventNames()) if (kind !== 'error') this.#news.emit(kind);
+    this.#sizes = [];
+    for (const kind of this.#wakeups.eventNames()) if (kind !== 'error') this.#wakeups.emit(kind);
   }
 
-  #record(changes: ViewChange[]): void {
+  /**
+   * Records the changes that have brought the store to its present version.
+   * @param replacedBytes The size of the objects that they replaced or deleted.
+   */
+  record(changes: ViewChange[], replacedBytes = 0): void {
+    this.#latest = this.storeVersion();
+    if (replacedBytes > 0) this.#makeRoom(replacedBytes);
     const touched = new Set<string>();
     const at = Date.now();
     for (const change of changes) {
@@ -90,26 +98,22 @@ export class History {
       this.#kinds.set(kind, history);
       touched.add(kind);
     }
-    for (const kind of touched) this.#news.emit(kind);
+    for (const kind of touched) this.#wakeups.emit(kind);
   }
 
-  /** Makes room for a commit's changes, so that a fast writer of large objects cannot fill the memory within a minute. */
-  #shed(commit: readonly Change[]): void {
-    const replaced = commit.filter(({ table, before }) => before && (table === 'objects' || table === 'manifests'));
-    if (replaced.length === 0) return;
-    const bytes = replaced.reduce((sum, { before }) => sum + sizeOf(before), 0);
-    let total = this.#weights.reduce((sum, weight) => sum + weight.bytes, bytes);
+  /** Forgets the oldest changes, so that a fast writer of large objects cannot fill the memory within a minute. */
+  #makeRoom(bytes: number): void {
+    let total = this.#sizes.reduce((sum, size) => sum + size.bytes, bytes);
     let upTo = 0;
-    for (let oldest; total > mostBytes && (oldest = this.#weights.shift()); total -= oldest.bytes)
-      upTo = oldest.version;
-    this.#weights.push({ version: this.#latest, bytes, at: Date.now() });
+    for (let oldest; total > mostBytes && (oldest = this.#sizes.shift()); total -= oldest.bytes) upTo = oldest.version;
+    this.#sizes.push({ version: this.#latest, bytes, at: Date.now() });
     if (upTo > 0) this.#trim(upTo);
   }
 
-  /** @param upTo Changes up to this version go too, however recent. */
+  /** @param upTo Changes up to this version are forgotten too, however recent they are. */
   #trim(upTo = 0): void {
     const isOld = ({ at, version }: { at: number; version: number }) => at < Date.now() - keepMs || version <= upTo;
-    this.#weights = this.#weights.filter((weight) => !isOld(weight));
+    this.#sizes = this.#sizes.filter((size) => !isOld(size));
     for (const history of this.#kinds.values()) {
       const old = history.entries.findLastIndex(isOld) + 1;
       const dropped = history.entries.splice(0, Math.max(old, history.entries.length - mostPerKind));

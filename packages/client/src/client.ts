@@ -26,6 +26,12 @@ interface DryRun {
   dryRun?: boolean;
 }
 
+/** As in `meta.k8s.io/v1`. A column of priority 1 is for wide output. */
+export interface Table {
+  columnDefinitions: { name: string; priority: number }[];
+  rows: { cells: string[]; object: Resource }[];
+}
+
 const pageSize = 500;
 
 function pathTo(kind: KindInfo, { namespace, name }: Partial<Named>): string {
@@ -55,24 +61,33 @@ export class HubClient {
   }
 
   /** Reads every page. Pass the returned `resourceVersion` to `watch` to continue from there. */
-  async list(
+  async list(kind: KindInfo, selection: Selection = {}): Promise<{ items: Resource[]; resourceVersion: string }> {
+    const pages = await this.#pages<{ items: Resource[] }>(kind, selection);
+    return {
+      items: pages.flatMap(({ items }) => items),
+      resourceVersion: pages.at(-1)?.metadata.resourceVersion ?? '',
+    };
+  }
+
+  /** A list, or one named object, with the columns that `kubectl get` shows. */
+  async table(kind: KindInfo, selection: Selection & { name?: string }): Promise<Table> {
+    const accept = 'application/json;as=Table;v=v1;g=meta.k8s.io';
+    const pages = await this.#pages<Table>(kind, { ...selection, includeObject: 'Object' }, accept);
+    return { columnDefinitions: pages[0]?.columnDefinitions ?? [], rows: pages.flatMap(({ rows }) => rows) };
+  }
+
+  async #pages<T>(
     kind: KindInfo,
-    { namespace, ...selectors }: Selection = {},
-  ): Promise<{ items: Resource[]; resourceVersion: string }> {
-    const items: Resource[] = [];
-    for (let next: string | undefined; ;) {
-      const page = await this.#transport.json<{
-        items: Resource[];
-        metadata: { resourceVersion: string; continue?: string };
-      }>({
-        method: 'GET',
-        path: pathOf(kind, { namespace }),
-        query: { ...selectors, limit: pageSize, continue: next },
-      });
-      items.push(...page.items);
-      next = page.metadata.continue;
-      if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
-    }
+    { namespace, name, ...query }: Selection & { name?: string; includeObject?: string },
+    accept?: string,
+  ) {
+    const path = pathOf(kind, { namespace, name });
+    const pages: (T & { metadata: { resourceVersion: string; continue?: string } })[] = [];
+    do {
+      const page = { limit: pageSize, continue: pages.at(-1)?.metadata.continue };
+      pages.push(await this.#transport.json({ method: 'GET', path, query: { ...query, ...page }, accept }));
+    } while (pages.at(-1)?.metadata.continue);
+    return pages;
   }
 
   /** Without a `resourceVersion`, starts with the existing objects. On a Fault of code `Expired`, list again. */

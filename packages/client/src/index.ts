@@ -14,5 +14,5 @@ export type {
   SavedPlan,
   TemplateStatus,
 } from '@flotilla/core';
-export { HubClient, type Named, type Selection, type WatchEvent } from './client.ts';
+export { HubClient, type Named, type Selection, type Table, type WatchEvent } from './client.ts';
 export type { ClientOptions, Fetch } from './transport.ts';

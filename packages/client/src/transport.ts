@@ -27,6 +27,7 @@ export interface Call {
   query?: Record<string, string | number | boolean | undefined>;
   body?: string;
   contentType?: string;
+  accept?: string;
   signal?: AbortSignal;
 }
 
@@ -70,12 +71,20 @@ export class Transport {
     }
   }
 
-  async #send({ method, path, query = {}, body, contentType = 'application/json', signal }: Call): Promise<Reply> {
+  async #send({
+    method,
+    path,
+    query = {},
+    body,
+    accept,
+    contentType = 'application/json',
+    signal,
+  }: Call): Promise<Reply> {
     const { token, fetch } = this.options;
     const search = new URLSearchParams();
     for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
     const url = `${this.server}${path}${search.size > 0 ? `?${search.toString()}` : ''}`;
-    const headers = { authorization: `Bearer ${token}`, 'content-type': contentType };
+    const headers = { authorization: `Bearer ${token}`, 'content-type': contentType, ...(accept && { accept }) };
 
     const reply = await fetch(url, { method, headers, body, signal }).catch((error: unknown) =>
       this.#unreachable(error),

@@ -10,7 +10,6 @@ export { overridesFor } from './overrides/select.ts';
 export { hasAffinity } from './placement/affinity.ts';
 export { explainPolicy } from './explaining/policy.ts';
 export { explainTemplate } from './explaining/template.ts';
-export { typoDistance } from './explaining/typos.ts';
 export { describeUnknown } from './explaining/unknown.ts';
 export { releasedWork } from './dispatch/released.ts';
 export { wantedClusters } from './placement/claimed.ts';

@@ -1,10 +1,9 @@
 import { listAt, mapAt, omitAt, stringAt, valueAt } from '@flotilla/core';
 import type { FieldPath, Json, JsonObject, Resource } from '@flotilla/core';
 import { newlyApplied } from '../patching/last-applied.ts';
-import { helmDefaults } from '../../../hub/src/views/helm.ts';
-import { nestedDefaults } from './nested-defaults.ts';
+import { helmDefaults } from './helm-defaults.ts';
+import { nestedDefaults, type Default } from './nested-defaults.ts';
 import { withEncodedText, withoutEncodedText } from './string-data.ts';
-import type { Default } from '../../../hub/src/kinds/views.ts';
 
 const replicas: Default = { parent: ['spec'], field: 'replicas', value: 1 };
 const rollingUpdate: Default = { parent: ['spec', 'updateStrategy'], field: 'type', value: 'RollingUpdate' };
@@ -38,13 +37,13 @@ function withField(root: Json, { parent, field, value }: Default): Json {
   return editedAt(root, parent, (map) => ({ ...map, [field]: value }));
 }
 
-/** A map that this leaves empty goes too, unless it is the item of a list. */
+/** Also removes a map that this leaves empty, unless the map is an item of a list. */
 function withoutField(root: Json, { parent, field }: Default): Json {
   const item = parent.slice(0, parent.findLastIndex((step) => typeof step === 'number') + 1);
   return editedAt(root, item, (map) => omitAt(map, parent.slice(item.length).map(String), [field]));
 }
 
-/** Where a path in `stored` leads in `other`, in which the named items of a list may have moved. */
+/** Translates a path in `stored` to a path in `other`, where the named items of a list may have moved. */
 function pathIn(other: Json | undefined, stored: Json | undefined, [step, ...rest]: FieldPath): FieldPath {
   if (step === undefined) return [];
   const name = typeof step === 'number' && stringAt(stored, step, 'name');
@@ -56,7 +55,7 @@ function withIdentityOf({ apiVersion, kind, metadata }: Resource, content: Json)
   return { ...mapAt(content), apiVersion, kind, metadata };
 }
 
-/** A template as a read shows it. */
+/** An object as a read shows it: with the defaults that clients cannot do without. */
 export function withDefaults(body: Resource): Resource {
   const missing = missingFrom(body);
   if (missing.length === 0) return withEncodedText(body);
@@ -64,12 +63,12 @@ export function withDefaults(body: Resource): Resource {
 }
 
 /**
- * What was read from `stored` and sent back, without the defaults that the read added and the writer left alone.
- * @param patch What the write came of, if it was a patch.
+ * Undoes `withDefaults` for an object that was read and sent back: removes the defaults that the client left unchanged.
+ * @param patch The patch that produced `sent`, if any.
  */
 export function withoutDefaults(sent: Resource, stored: Resource, patch?: Json): Resource {
   const file = newlyApplied(sent, stored);
-  // Whoever names a field means it, unless all that they send is a copy of what they read.
+  // A field that a patch or a file names is meant, unless that is itself a copy of what was read, as its UID shows.
   const stated = [patch, file].filter((source) => valueAt(source, 'metadata', 'uid') === undefined);
   const echoed = missingFrom(stored).flatMap(({ parent, field, value }) => {
     const valueIn = (source: Json | undefined) => valueAt(source, ...pathIn(source, stored, parent), field);

@@ -1,15 +1,15 @@
-import {
-  isJsonObject,
-  listAt,
-  valueAt,
-  type FieldPath,
-  type Json,
-  type JsonObject,
-  type Resource,
-} from '@flotilla/core';
-import type { Default } from '../../../hub/src/kinds/views.ts';
+import { isJsonObject, listAt, valueAt } from '@flotilla/core';
+import type { FieldPath, Json, JsonObject, Resource } from '@flotilla/core';
 
 /* Defaults of optional parts, such as a probe or a volume, without which `kubectl describe` crashes. */
+
+/** A value that a read shows where the stored object has none. */
+export interface Default {
+  /** The path of the map that holds the field. */
+  parent: FieldPath;
+  field: string;
+  value: Json;
+}
 
 /** The defaults of each map at a path, in which `*` stands for every item of a list. */
 type Rule = [path: string[], values: JsonObject];

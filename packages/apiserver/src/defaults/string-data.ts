@@ -9,8 +9,9 @@ export function withEncodedText(body: Resource): Resource {
 }
 
 /**
- * Undoes that for what is sent back. A new value under `data` replaces the text, which would else overrule it. A value
- * whose text is taken away stays, as on a cluster, unless the writer's file shows that it is to go.
+ * Undoes `withEncodedText` for a Secret that was read and sent back. A changed value in `data` removes that key from
+ * `stringData`, which would override it. A key that is dropped from `stringData` alone stays in `data`, as on a cluster,
+ * unless the client's file lacks it too.
  * @param file What `kubectl apply` is applying with this write.
  */
 export function withoutEncodedText(sent: Resource, stored: Resource, file: Json | undefined): Resource {

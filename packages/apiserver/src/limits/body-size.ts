@@ -1,15 +1,17 @@
 import { getHeapStatistics } from 'node:v8';
-import { Fault, invalid, limits } from '@flotilla/core';
-import { describeValue, tooDeep, tooLarge } from '../../../hub/src/writes/admit.ts';
+import { describeValue, Fault, invalid, limits } from '@flotilla/core';
 import { linesOf } from './lines.ts';
-import { headingOf, measure, type Measure } from './measure.ts';
+import { identityOf, measure, type Measure } from './measure.ts';
+
+export const tooDeep = `is nested more than ${limits.objectDepth} deep`;
+export const tooLarge = `is larger than the limit of ${limits.objectBytes / 2 ** 20} MiB for one object`;
 
 const mostNamed = limits.checkedItems;
 const valuesPerName = 4;
 
 const tooMuch = (message: string) => new Fault('RequestEntityTooLarge', `${message} Nothing was stored.`);
 
-/** As V8 takes it: the text and its strings, a pointer for each value, and a header for each collection. */
+/** Estimates V8's heap use: the text and its strings, a pointer for each value, and a header for each collection. */
 function heapFor({ bytes, collections, values }: Measure): number {
   return 2 * bytes + 16 * values + 64 * collections;
 }
@@ -20,15 +22,15 @@ function requireRoom(measures: readonly Measure[]): void {
     throw tooMuch("The request would take over half of the hub's memory. Split it, or raise --max-old-space-size.");
 }
 
-/** The lines of an apply, one object to each. What is past a limit is refused before any of them is parsed. */
-export function screenObjectLines(body: Buffer): Buffer[] {
+/** Splits a body with one object to a line. A body past a limit is refused before any line is parsed. */
+export function checkedObjectLines(body: Buffer): Buffer[] {
   const lines: Buffer[] = [];
   for (const line of linesOf(body)) {
     if (lines.push(line) > limits.applyObjects)
       throw tooMuch(`One apply takes at most ${limits.applyObjects.toLocaleString('en')} objects. Split it.`);
   }
   const measures = lines.map((line, index) => {
-    const refusal = (message: string) => invalid(describeValue(headingOf(line)), [{ index, path: [], message }]);
+    const refusal = (message: string) => invalid(describeValue(identityOf(line)), [{ index, path: [], message }]);
     if (line.length > limits.objectBytes) throw refusal(tooLarge);
     const measured = measure(line);
     if (measured.depth > limits.objectDepth) throw refusal(tooDeep);
@@ -38,8 +40,8 @@ export function screenObjectLines(body: Buffer): Buffer[] {
   return lines;
 }
 
-/** Only a list of names or a saved plan is larger than one object, and both are plain JSON. */
-export function screenDocument(body: Buffer, format: 'json' | 'yaml'): void {
+/** Refuses a document that is too large to parse. Only a list of names or a saved plan may be larger than one object. */
+export function checkDocumentSize(body: Buffer, format: 'json' | 'yaml'): void {
   if (body.length <= limits.objectBytes) return;
   if (format === 'yaml') throw tooMuch(`YAML is taken up to ${limits.objectBytes / 2 ** 20} MiB. Send JSON.`);
   requireRoom([{ bytes: body.length, depth: 0, collections: 0, values: 0 }]);

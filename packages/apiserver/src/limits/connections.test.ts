@@ -15,7 +15,7 @@ const never = 600_000;
 
 async function serve(bytes, usual, underPressure) {
   const server = Fastify({ bodyLimit: 64 * MiB, forceCloseConnections: true });
-  limitClients(server, () => 0, { bytes, patienceMs: { usual, underPressure } });
+  limitClients(server, () => 0, { bytes, idleTimeoutMs: { usual, underPressure } });
   const sockets = [];
   server.server.on('connection', (socket) => sockets.push(socket));
   server.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));

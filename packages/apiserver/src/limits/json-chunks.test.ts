@@ -1,8 +1,8 @@
 import { parseJson } from '@flotilla/core';
 import { expect, test } from 'vitest';
-import { lineInPieces } from './json-chunks.ts';
+import { jsonLineChunks } from './json-chunks.ts';
 
-test('a large value is one line, in small pieces, that reads back as it was', () => {
+test('a large value is one line, in small chunks, that reads back as it was', () => {
   const value = {
     text: `a${'😀"\n'.repeat(50_000)}`,
     pairs: `a${'😀'.repeat(50_000)}`,
@@ -10,14 +10,14 @@ test('a large value is one line, in small pieces, that reads back as it was', ()
     absent: undefined,
     empty: [{}, []],
   };
-  const pieces = [...lineInPieces(value)];
-  const line = Buffer.concat(pieces.map((piece) => Buffer.from(piece))).toString();
+  const chunks = [...jsonLineChunks(value)];
+  const line = Buffer.concat(chunks.map((chunk) => Buffer.from(chunk))).toString();
 
-  expect(Math.max(...pieces.map(({ length }) => length))).toBeLessThan(64 * 1024);
+  expect(Math.max(...chunks.map(({ length }) => length))).toBeLessThan(64 * 1024);
   expect(line.indexOf('\n')).toBe(line.length - 1);
   expect(parseJson(line)).toEqual(value);
 });
 
-test('a small value is one piece', () => {
-  expect([...lineInPieces({ type: 'ADDED' })]).toEqual(['{"type":"ADDED"}\n']);
+test('a small value is one chunk', () => {
+  expect([...jsonLineChunks({ type: 'ADDED' })]).toEqual(['{"type":"ADDED"}\n']);
 });

@@ -1,7 +1,7 @@
 import { isJsonObject, stringifyJson, type Json } from '@flotilla/core';
 
 /** One TLS record. */
-const pieceLength = 16 * 1024;
+const chunkLength = 16 * 1024;
 
 /** Roughly the length of a value as JSON. It stops counting once that is over `most`. */
 export function sizeOf(value: unknown, most = Infinity): number {
@@ -16,12 +16,12 @@ export function sizeOf(value: unknown, most = Infinity): number {
 }
 
 function* fragmentsOf(value: Json): Generator<string> {
-  if (sizeOf(value, pieceLength) <= pieceLength) yield stringifyJson(value);
+  if (sizeOf(value, chunkLength) <= chunkLength) yield stringifyJson(value);
   else if (typeof value === 'string') {
     yield '"';
     // A surrogate pair that is cut in two becomes two escapes, which read as the same character.
-    for (let at = 0; at < value.length; at += pieceLength)
-      yield JSON.stringify(value.slice(at, at + pieceLength)).slice(1, -1);
+    for (let at = 0; at < value.length; at += chunkLength)
+      yield JSON.stringify(value.slice(at, at + chunkLength)).slice(1, -1);
     yield '"';
   } else if (isJsonObject(value)) {
     let separator = '';
@@ -44,16 +44,16 @@ function* fragmentsOf(value: Json): Generator<string> {
 }
 
 /**
- * A value as one line of JSON, in pieces of about 16 KiB that are made as they are asked for. Watchers share the
- * value, so one that stops reading costs one piece, however large the object.
+ * A value as one line of JSON, in chunks of about 16 KiB that are made as they are asked for. Watchers share the
+ * value, so one that stops reading costs one chunk, however large the object.
  */
-export function* lineInPieces(value: Json): Generator<string> {
-  let piece = '';
+export function* jsonLineChunks(value: Json): Generator<string> {
+  let chunk = '';
   for (const fragment of fragmentsOf(value)) {
-    piece += fragment;
-    if (piece.length < pieceLength) continue;
-    yield piece;
-    piece = '';
+    chunk += fragment;
+    if (chunk.length < chunkLength) continue;
+    yield chunk;
+    chunk = '';
   }
-  yield `${piece}\n`;
+  yield `${chunk}\n`;
 }

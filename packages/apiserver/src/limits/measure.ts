@@ -1,10 +1,10 @@
-/** What JSON would come to if it were parsed. For text that is not JSON it means nothing. */
+/** The size that a JSON text would have once parsed. It is meaningless for text that is not JSON. */
 export interface Measure {
   bytes: number;
   depth: number;
   /** Maps and lists. */
   collections: number;
-  /** Roughly: the commas. */
+  /** An estimate: the number of commas. */
   values: number;
 }
 
@@ -12,8 +12,8 @@ const [quote, comma, backslash] = [0x22, 0x2c, 0x5c];
 const [openList, closeList, openMap, closeMap] = [0x5b, 0x5d, 0x7b, 0x7d];
 
 /**
- * Builds nothing, since a parsed text can take twenty times its size.
- * @param onString Told of each key and each string value, with how many collections are around it.
+ * Measures JSON without parsing it, since parsed JSON can take twenty times the size of its text.
+ * @param onString Called for each key and each string value, with its nesting depth.
  */
 export function measure(json: Uint8Array, onString?: (start: number, end: number, depth: number) => void): Measure {
   let [depth, deepest, collections, values] = [0, 0, 0, 0];
@@ -37,7 +37,7 @@ const mostStrings = 100;
 const longestName = 400;
 
 /** The kind, namespace and name of an object that is too large to parse, as far as they can be made out. */
-export function headingOf(json: Buffer): { kind?: string; metadata: { namespace?: string; name?: string } } {
+export function identityOf(json: Buffer): { kind?: string; metadata: { namespace?: string; name?: string } } {
   const outer: string[] = [];
   const inner: string[] = [];
   measure(json, (start, end, depth) => {

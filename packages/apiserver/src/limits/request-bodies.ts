@@ -4,17 +4,17 @@ import { onceEnded, smallBytes, type Budget } from './budget.ts';
 interface Entry {
   reply: ServerResponse;
   bytes: number;
-  /** Since the body last grew by `smallBytes`, so that a trickle is no progress. */
+  /** The time since the body last grew by `smallBytes`. A slower trickle counts as idle. */
   idleMs: number;
   isPaused: boolean;
-  giveUp(): void;
+  abort(): void;
 }
 
 /**
  * Keeps the bodies of requests in flight within a budget, from their first byte until they are answered. Past the
  * budget only the oldest large body is read on, up to its route's limit, and the others wait their turn.
  */
-export class Inbox {
+export class RequestBodies {
   readonly #entries = new Set<Entry>();
   /** In the order in which they became large. */
   readonly #large = new Set<Entry>();
@@ -22,12 +22,12 @@ export class Inbox {
 
   constructor(private readonly budget: Budget) {}
 
-  /** Call it before the body is read. @param giveUp Ends a request whose body has stopped coming. */
-  meter(reply: ServerResponse, giveUp: () => void): void {
-    const entry = { reply, bytes: 0, idleMs: 0, isPaused: false, giveUp };
+  /** Starts counting a body, before it is read. `abort` ends the request if the body stalls. */
+  meter(reply: ServerResponse, abort: () => void): void {
+    const entry = { reply, bytes: 0, idleMs: 0, isPaused: false, abort };
     const count = ({ length }: Buffer) => this.#count(entry, length);
     this.#entries.add(entry);
-    // Paused, it does not begin to flow before its parser listens too.
+    // A listener would start the flow before Fastify's parser listens too, so the stream is paused first.
     reply.req.pause().on('data', count);
     onceEnded(reply, () => {
       reply.req.off('data', count);
@@ -35,15 +35,15 @@ export class Inbox {
     });
   }
 
-  /** Counts one more period against each body that is being read, and ends those that have stalled. */
+  /** Adds a period to the idle time of each body that is being read, and aborts those that have stalled. */
   sweep(periodMs: number): void {
-    const { usual, underPressure } = this.budget.patienceMs;
+    const { usual, underPressure } = this.budget.idleTimeoutMs;
     const isUnderPressure = [...this.#large].some(({ isPaused }) => isPaused);
     for (const entry of this.#entries) {
-      const patienceMs = isUnderPressure && this.#large.has(entry) ? underPressure : usual;
-      if (entry.isPaused || entry.reply.req.complete || (entry.idleMs += periodMs) <= patienceMs) continue;
+      const idleTimeoutMs = isUnderPressure && this.#large.has(entry) ? underPressure : usual;
+      if (entry.isPaused || entry.reply.req.complete || (entry.idleMs += periodMs) <= idleTimeoutMs) continue;
       this.#entries.delete(entry);
-      entry.giveUp();
+      entry.abort();
     }
   }
 

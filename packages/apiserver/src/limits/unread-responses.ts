@@ -2,7 +2,7 @@ import type { ServerResponse } from 'node:http';
 import { onceEnded, smallBytes, type Budget } from './budget.ts';
 
 /** Memory that is kept for one client until it has read its reply. */
-export interface Hold {
+export interface Reservation {
   /** The client has read some more. */
   progressed(): void;
   release(): void;
@@ -14,26 +14,26 @@ interface Entry {
   idleMs: number;
 }
 
-/** Keeps the large replies that clients have yet to read within a budget. One reply may be larger than that. */
-export class Outbox {
+/** Keeps the large responses that clients have yet to read within a budget. A single response may exceed it. */
+export class UnreadResponses {
   readonly #entries = new Set<Entry>();
   #bytes = 0;
 
   constructor(private readonly budget: Budget) {}
 
   /**
-   * Whether a reply fits, once the clients that have stopped reading are dropped.
-   * @param measure Gives its size. It is called only if other replies are waiting.
+   * Whether a response fits, after disconnecting the clients that have stopped reading.
+   * @param measure Gives the response's size. It is called only if other responses are waiting.
    */
   makeRoom(measure: () => number): boolean {
     const bytes = this.#entries.size > 0 ? this.#weigh(measure()) : 0;
     if (bytes <= smallBytes) return true;
-    this.#dropUntilItFits(bytes, this.budget.patienceMs.underPressure);
+    this.#dropUntilItFits(bytes, this.budget.idleTimeoutMs.underPressure);
     return this.#fits(bytes);
   }
 
-  /** Takes the room, if need be from the clients that have gone longest without reading. */
-  hold(reply: ServerResponse, size: number): Hold {
+  /** Reserves memory. If the budget is full, the clients that have gone longest without reading are disconnected. */
+  reserve(reply: ServerResponse, size: number): Reservation {
     const bytes = this.#weigh(size);
     const entry = { reply, bytes, idleMs: 0 };
     if (bytes > smallBytes) {
@@ -45,12 +45,13 @@ export class Outbox {
     return { progressed: () => void (entry.idleMs = 0), release: () => this.#release(entry) };
   }
 
-  /** Counts one more period against each client, and drops those that have read nothing for too long. */
+  /** Adds a period to each client's idle time, and disconnects those that have read nothing for too long. */
   sweep(periodMs: number): void {
-    for (const entry of this.#entries) if ((entry.idleMs += periodMs) > this.budget.patienceMs.usual) this.#drop(entry);
+    for (const entry of this.#entries)
+      if ((entry.idleMs += periodMs) > this.budget.idleTimeoutMs.usual) this.#drop(entry);
   }
 
-  /** No reply counts for the whole budget, or the next one, however small, would cut off its reader. */
+  /** A response counts for at most 3/4 of the budget. Otherwise any next response would disconnect its reader. */
   #weigh(bytes: number): number {
     return Math.min(bytes, this.budget.bytes * 0.75);
   }
@@ -59,10 +60,10 @@ export class Outbox {
     return this.#bytes + bytes <= this.budget.bytes;
   }
 
-  #dropUntilItFits(bytes: number, patienceMs: number): void {
+  #dropUntilItFits(bytes: number, idleTimeoutMs: number): void {
     if (this.#fits(bytes)) return;
     for (const entry of [...this.#entries].sort((a, b) => b.idleMs - a.idleMs))
-      if (!this.#fits(bytes) && entry.idleMs >= patienceMs) this.#drop(entry);
+      if (!this.#fits(bytes) && entry.idleMs >= idleTimeoutMs) this.#drop(entry);
   }
 
   #drop(entry: Entry): void {

@@ -1,5 +1,4 @@
-import { compareText, isJsonObject, type Json } from '@flotilla/core';
-import type { FieldSet } from '@flotilla/store';
+import { compareText, isJsonObject, type FieldSet, type Json } from '@flotilla/core';
 
 /*
  * Sets of fields, in the form that `managedFields` shows. A node is in the set if it has the key "." or no key at all.
@@ -45,7 +44,7 @@ export function union(sets: readonly Fields[]): Fields {
 export const intersection = (left: Fields, right: Fields) => combine(left, right, (a, b) => a && b);
 export const difference = (left: Fields, right: Fields) => combine(left, right, (a, b) => a && !b);
 
-/** The paths of the first members, without those that lie within another. */
+/** The paths of at most `most` members, leaving out those that lie within another member. */
 export function outermostPaths(fields: Fields, most: number): string[][] {
   const paths: string[][] = [];
   const visit = (node: Fields, path: string[]) => {

@@ -1,12 +1,13 @@
 import { compareText, listAt, parseFieldsV1Key, sameJson, stringAt, timestamp, valueAt } from '@flotilla/core';
-import type { Json, JsonObject } from '@flotilla/core';
-import type { Reader, StoredObject } from '@flotilla/store';
+import type { Json, JsonObject, Schema } from '@flotilla/core';
 import { isFieldSet, stepsIn, type Fields } from './field-set.ts';
-import { managersOf, schemaFor, type Manager } from './managers.ts';
+import { managersOf, type Manager, type OwnedObject } from './managers.ts';
 
-/** An object's `metadata.managedFields`, in the order of Kubernetes. Nothing if it has none. */
-export function managedFieldsOf(reader: Reader, object: StoredObject): JsonObject[] | undefined {
-  const entries = managersOf(object, schemaFor(reader, object.body))
+type DatedObject = OwnedObject & { createdAt: number };
+
+/** An object's `metadata.managedFields`, in the order of Kubernetes. undefined if it has no manager. */
+export function managedFieldsOf(object: DatedObject, schema: Schema): JsonObject[] | undefined {
+  const entries = managersOf(object, schema)
     .map(({ manager, applied, subresource, at, fields }) => ({
       manager,
       operation: applied ? 'Apply' : 'Update',
@@ -50,10 +51,10 @@ function readEntry(entry: Json): Manager[] | undefined {
  * The managers that a writer sends to replace the stored ones, as kubectl does when it moves to server-side apply.
  * As in Kubernetes, `[{}]` clears them, and an empty or unreadable list changes nothing.
  */
-export function sentManagers(sent: Json, reader: Reader, object: StoredObject): Manager[] | undefined {
+export function sentManagers(sent: Json, object: DatedObject, schema: Schema): Manager[] | undefined {
   const entries = listAt(sent, 'metadata', 'managedFields');
   if (sameJson(entries, [{}])) return [];
-  if (entries.length === 0 || sameJson(entries, managedFieldsOf(reader, object))) return undefined;
+  if (entries.length === 0 || sameJson(entries, managedFieldsOf(object, schema))) return undefined;
   const read = entries.map(readEntry);
   return read.every((managers) => managers !== undefined) ? read.flat() : undefined;
 }

@@ -1,10 +1,13 @@
-import { groupKindOf, sameJson, splitApiVersion, type Resource, type Schema } from '@flotilla/core';
-import type { FieldManager, FieldSet, Reader, StoredObject } from '@flotilla/store';
-import { schemaOf } from '../../../hub/src/schemas/lookup.ts';
+import { sameJson, type FieldManager, type FieldSet, type Resource, type Schema } from '@flotilla/core';
 import { difference, union } from './field-set.ts';
 import { objectFields } from './parts.ts';
 
-/** A stored entry with nothing left implied. */
+export interface OwnedObject {
+  body: Resource;
+  ownership: FieldManager[];
+}
+
+/** A field manager whose fields are spelt out. In the store they may be implied; see `toOwnership`. */
 export interface Manager extends FieldManager {
   fields: FieldSet;
 }
@@ -15,26 +18,22 @@ export function isSameManager(a: ManagerId, b: ManagerId): boolean {
   return a.manager === b.manager && a.applied === b.applied && a.subresource === b.subresource;
 }
 
-export function schemaFor(reader: Reader, body: Pick<Resource, 'apiVersion' | 'kind'>): Schema {
-  return schemaOf(reader, groupKindOf(body), splitApiVersion(body.apiVersion).version);
-}
-
-function rest(entry: ManagerId, all: readonly FieldManager[], body: Resource, schema: Schema) {
+function fieldsOfNoOther(entry: ManagerId, all: readonly FieldManager[], body: Resource, schema: Schema) {
   const others = all.filter((other) => other !== entry).map(({ fields }) => fields);
   return difference(objectFields(body, schema, entry.applied ?? false), union(others));
 }
 
-export function managersOf({ ownership, body }: Pick<StoredObject, 'ownership' | 'body'>, schema: Schema): Manager[] {
+export function managersOf({ ownership, body }: OwnedObject, schema: Schema): Manager[] {
   return ownership.flatMap((entry) => {
-    const fields = entry.fields ?? rest(entry, ownership, body, schema);
+    const fields = entry.fields ?? fieldsOfNoOther(entry, ownership, body, schema);
     return fields ? { ...entry, fields } : [];
   });
 }
 
-/** The first manager mostly has all that no other has. Left implied, that takes no room in the store. */
+/** The form for the store. The first manager usually owns all that no other owns, and then its fields are left out. */
 export function toOwnership(managers: readonly Manager[], body: Resource, schema: Schema): FieldManager[] {
   const [first, ...others] = managers;
   if (!first) return [];
   const { fields, ...implied } = first;
-  return [sameJson(fields, rest(first, managers, body, schema)) ? implied : first, ...others];
+  return [sameJson(fields, fieldsOfNoOther(first, managers, body, schema)) ? implied : first, ...others];
 }

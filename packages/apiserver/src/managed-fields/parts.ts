@@ -6,11 +6,11 @@ import { fieldsOf, type Fields } from './field-set.ts';
 interface Part {
   value: Json;
   schema: Schema;
-  /** A struct has this field by its type, so setting something within it does not make it one's own. */
+  /** The schema declares this field. Setting something within a declared field does not take ownership of the field itself. */
   isDeclared: boolean;
 }
 
-/** How `managedFields` names each item of this list. Nothing if the list is one value. */
+/** How `managedFields` names each item of this list. undefined if the list is atomic. */
 export function itemStepper(schema: Schema): ((item: Json) => string) | undefined {
   const keys = schema.listKeys;
   if (keys === undefined || keys === 'atomic') return undefined;
@@ -24,7 +24,7 @@ export function isGranularMap(value: Json | undefined, schema: Schema): value is
   return isJsonObject(value) && !schema.isAtomicMap;
 }
 
-/** By their steps. Nothing if the value is owned as a whole. */
+/** The parts of a value, by their names in `managedFields`. undefined if the value is owned as a whole. */
 function partsOf(value: Json | undefined, schema: Schema): Map<string, Part> | undefined {
   const parts = new Map<string, Part>();
   if (isGranularMap(value, schema)) {
@@ -47,20 +47,20 @@ function partsOf(value: Json | undefined, schema: Schema): Map<string, Part> | u
   return parts;
 }
 
-function fieldsIn({ value, schema, isDeclared }: Part, withHolders: boolean): Fields {
+function fieldsIn({ value, schema, isDeclared }: Part, withParents: boolean): Fields {
   const parts = partsOf(value, schema);
   if (!parts) return {};
-  const isIn = withHolders || !isDeclared || (parts.size === 0 && !Array.isArray(value));
+  const isIn = withParents || !isDeclared || (parts.size === 0 && !Array.isArray(value));
   return fieldsOf(
     isIn,
-    [...parts].map(([step, part]) => [step, fieldsIn(part, withHolders)]),
+    [...parts].map(([step, part]) => [step, fieldsIn(part, withParents)]),
   );
 }
 
 /** The metadata that has an owner. The rest says which object it is, or is the server's. */
 const ownedMetadata = ['annotations', 'finalizers', 'generateName', 'labels', 'ownerReferences'];
 
-/** Gathers the fields of one or two versions of an object. Its kind, its name and `metadata` itself are no one's. */
+/** Gathers the fields of one or two versions of an object. Its kind, its name and `metadata` itself have no owner. */
 function overObject(
   bodies: readonly JsonObject[],
   schema: Schema,
@@ -79,7 +79,7 @@ function overObject(
   ]);
 }
 
-/** What the creator of this object owns, or with `applied`, whoever applies it. */
+/** The fields that a writer owns after creating this object or, with `applied`, after applying it server-side. */
 export function objectFields(body: JsonObject, root: Schema, applied: boolean): Fields {
   return overObject([body], root, ([value], schema, isDeclared) =>
     value === undefined ? undefined : fieldsIn({ value, schema, isDeclared }, !applied),

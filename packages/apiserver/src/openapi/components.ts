@@ -31,7 +31,7 @@ const keywords = new Map<string, (value: Json) => boolean>([
 
 /**
  * Gathers the `components.schemas` of one document. A client gives up on a whole document for one malformed schema, and
- * a CRD on the hub has yet to be checked by any API server, so only what is well formed goes in.
+ * a stored CRD has not been checked by a real API server, so only what is well formed goes in.
  */
 export class Components {
   readonly #schemas = new Map<string, JsonObject>();

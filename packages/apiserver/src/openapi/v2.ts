@@ -5,7 +5,7 @@ import { pathsOf } from './v3.ts';
 
 /*
  * Clients read v2 to learn that the server checks fields, and kubectl to check the items of a `kind: List` itself. It
- * has no definitions, so that they leave every check to the hub, which knows what newer members take.
+ * has no definitions, so that clients leave every check to the server, which may know newer fields than they do.
  */
 
 const info = { title: 'Flotilla', version: 'v2' };

@@ -1,12 +1,12 @@
-import { builtInKinds, hubKinds, kindDefinedBy } from '@flotilla/core';
+import { builtInKinds, kindDefinedBy } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import { documentV3 } from './v3.ts';
 
 const documentOf = (material) =>
   JSON.parse(JSON.stringify(documentV3({ version: 'v1', crds: [], published: [], ...material })));
 
-test('every reference in the document of every known kind leads somewhere', () => {
-  for (const kind of [...builtInKinds, ...Object.values(hubKinds)]) {
+test('every reference in the document of every built-in kind leads somewhere', () => {
+  for (const kind of builtInKinds) {
     const document = documentOf({ kinds: [kind], version: kind.versions[0] });
     const names = [...JSON.stringify(document).matchAll(/"#\/components\/schemas\/([^"]+)"/g)].map(([, name]) => name);
     expect(names.length).toBeGreaterThan(1);

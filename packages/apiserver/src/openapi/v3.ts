@@ -1,24 +1,13 @@
-import { isBuiltInGroup, isHubGroup, isJsonObject, mapAt, pathOf, valueAt } from '@flotilla/core';
-import type { JsonObject, KindInfo } from '@flotilla/core';
-import { isReadOnly } from '../../../hub/src/kinds/writable.ts';
+import { isBuiltInGroup, isJsonObject, mapAt, pathOf, valueAt, type JsonObject, type KindInfo } from '@flotilla/core';
+import type { OpenApiSources } from '../backend.ts';
 import { builtInDefinition, customDefinition, objectMeta, publishedDefinition } from '../schemas/definition.ts';
 import type { Definition, KindVersion } from '../schemas/definition.ts';
-import { hubKindSchema } from '../../../hub/src/schemas/own-kinds.ts';
 import { typeTable } from '../schemas/tables.ts';
 import { Components } from './components.ts';
 
-/** All that the document of one API version is made of. */
-export interface Material {
-  version: string;
-  kinds: KindInfo[];
-  crds: JsonObject[];
-  /** The types that members have published. */
-  published: JsonObject[];
-}
-
 const patchTypes = ['application/apply-patch+yaml', 'application/json-patch+json', 'application/merge-patch+json'];
 
-/** The table says how a built-in type merges. A member adds its descriptions, and the fields that are newer than the table. */
+/** The table says how a built-in type merges. Another server adds its descriptions, and the fields that are newer than the table. */
 function described(own: JsonObject, published: JsonObject): JsonObject {
   const fields = Object.entries(mapAt(own, 'properties')).map(([name, field]) => [
     name,
@@ -30,8 +19,8 @@ function described(own: JsonObject, published: JsonObject): JsonObject {
 
 function typeNamed(name: string, published: JsonObject[]): JsonObject | undefined {
   const own = valueAt(typeTable().types, name);
-  const members = published.map((types) => valueAt(types, name)).find(isJsonObject);
-  return isJsonObject(own) ? described(own, members ?? {}) : members;
+  const others = published.map((types) => valueAt(types, name)).find(isJsonObject);
+  return isJsonObject(own) ? described(own, others ?? {}) : others;
 }
 
 /** An API server adds these fields to the schema of a CRD. */
@@ -51,13 +40,15 @@ const undefinedKind = {
   'x-kubernetes-preserve-unknown-fields': true,
 };
 
-function definitionOf(kind: KindVersion, { crds, published }: Material): Pick<Definition, 'root' | 'name'> {
-  if (isHubGroup(kind.group)) return { root: hubKindSchema(kind, 'openapi-3.0') };
+function definitionOf(kind: KindVersion, sources: OpenApiSources): Pick<Definition, 'root' | 'name'> {
+  const { crds, published } = sources;
+  const root = sources.ownSchema?.(kind);
+  if (root) return { root };
   const own = isBuiltInGroup(kind.group) ? builtInDefinition(kind) : customDefinition(crds, kind);
   return own ?? published.map((types) => publishedDefinition(types, kind)).find(Boolean) ?? { root: undefinedKind };
 }
 
-/** By its `fieldValidation` a client knows that the server checks fields, and by its media types how to patch. */
+/** Clients learn from the `fieldValidation` parameter that the server checks fields, and from the media types how to patch. */
 function patchOperation({ group }: KindVersion): JsonObject {
   const mediaTypes = isBuiltInGroup(group) ? [...patchTypes, 'application/strategic-merge-patch+json'] : patchTypes;
   const query = (name: string, type: string) => ({ name, in: 'query', schema: { type } });
@@ -76,7 +67,7 @@ export function pathsOf(kind: KindInfo, version: string): [collection: string, o
   return [collection, `${collection}/{name}`];
 }
 
-function pathItems(info: KindInfo, kind: KindVersion, typeName: string): JsonObject {
+function pathItems(info: KindInfo, kind: KindVersion, typeName: string, isReadOnly = false): JsonObject {
   const schema = { $ref: `#/components/schemas/${typeName}` };
   const operation = (action: string, rest: JsonObject = {}) => ({
     'x-kubernetes-action': action,
@@ -94,23 +85,23 @@ function pathItems(info: KindInfo, kind: KindVersion, typeName: string): JsonObj
     [object]: {
       parameters: [...scope, step('name')],
       get: operation('get'),
-      ...(!isReadOnly(kind) && { patch: operation('patch', patchOperation(kind)) }),
+      ...(!isReadOnly && { patch: operation('patch', patchOperation(kind)) }),
     },
   };
 }
 
 /** The OpenAPI v3 document of one API version. */
-export function documentV3(material: Material): JsonObject {
-  const { version, kinds, published } = material;
+export function documentV3(sources: OpenApiSources): JsonObject {
+  const { version, kinds, published } = sources;
   const components = new Components((name) => typeNamed(name, published));
   const paths: JsonObject = {};
   for (const info of kinds) {
     const kind = { group: info.group, kind: info.kind, version };
-    const { root, name } = definitionOf(kind, material);
+    const { root, name } = definitionOf(kind, sources);
     const typeName = name ?? [...kind.group.split('.').reverse(), version, kind.kind].join('.');
     const node = (name && typeNamed(name, published)) || withEnvelope(root);
     components.add(typeName, node, { 'x-kubernetes-group-version-kind': [kind] });
-    Object.assign(paths, pathItems(info, kind, typeName));
+    Object.assign(paths, pathItems(info, kind, typeName, sources.isReadOnly?.(kind)));
   }
   return { openapi: '3.0.0', info: { title: 'Flotilla', version }, paths, components: { schemas: components.schemas } };
 }

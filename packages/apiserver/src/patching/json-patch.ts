@@ -1,5 +1,17 @@
-import { applyPatch, count, Fault, isJsonObject, limits, pointerSteps, resolvePointer, sameJson } from '@flotilla/core';
-import { stringAt, stringifyJson, valueAt, type Json } from '@flotilla/core';
+import {
+  applyPatch,
+  count,
+  Fault,
+  isJsonObject,
+  limits,
+  pointerSteps,
+  resolvePointer,
+  sameJson,
+  stringAt,
+  stringifyJson,
+  valueAt,
+} from '@flotilla/core';
+import type { Json } from '@flotilla/core';
 
 /** As in Kubernetes. */
 const mostOperations = 10_000;

@@ -4,13 +4,17 @@ import {
   limits,
   mergePatch,
   nestsDeeperThan,
+  omitAt,
+  parseJson,
+  stringAt,
+  stringifyJson,
   withSortedKeys,
 } from '@flotilla/core';
-import { omitAt, parseJson, stringAt, stringifyJson, type Json, type JsonObject, type Schema } from '@flotilla/core';
+import type { Json, JsonObject, Schema } from '@flotilla/core';
 import { difference, union, type Fields } from '../managed-fields/field-set.ts';
 import { compare, objectFields } from '../managed-fields/parts.ts';
 
-/* Kubernetes lets `kubectl apply` move between the client's side and the server's, through the annotation of the former. */
+/* The last-applied annotation lets an object move between client-side and server-side `kubectl apply`. */
 
 /** The field manager of `kubectl apply --server-side`. */
 export const kubectlManager = 'kubectl';

@@ -8,15 +8,14 @@ import {
   sameJson,
   valueAt,
 } from '@flotilla/core';
-import type { Json, JsonObject, KeyedPath, Schema } from '@flotilla/core';
-import type { FieldManager } from '@flotilla/store';
+import type { FieldManager, Json, JsonObject, KeyedPath, Schema } from '@flotilla/core';
 import { requireNoConflicts } from '../managed-fields/conflicts.ts';
 import { difference, isMember, union, type Fields } from '../managed-fields/field-set.ts';
 import { isSameManager, type Manager } from '../managed-fields/managers.ts';
 import { compare, isGranularMap, itemStepper, objectFields } from '../managed-fields/parts.ts';
-import { handOver } from '../managed-fields/record.ts';
+import { handOver } from '../managed-fields/update.ts';
 
-export interface Application {
+export interface ServerSideApply {
   live: JsonObject;
   managers: readonly Manager[];
   /** All the fields on which the applier has an opinion. */
@@ -24,12 +23,12 @@ export interface Application {
   applier: FieldManager;
   schema: Schema;
   force: boolean;
-  /** Fields that it may take from others without force. */
-  excused?: Fields;
+  /** Fields that the applier may take from other managers without force. */
+  unforced?: Fields;
 }
 
 /** Server-side apply: sets the fields of `config`, and removes those that the applier has dropped and no other owns. */
-export function applyConfig({ live, managers, config, applier, schema, force, excused }: Application) {
+export function applyConfig({ live, managers, config, applier, schema, force, unforced }: ServerSideApply) {
   const earlier = managers.find((entry) => isSameManager(entry, applier));
   const others = managers.filter((entry) => entry !== earlier);
   const own = objectFields(config, schema, true);
@@ -39,7 +38,7 @@ export function applyConfig({ live, managers, config, applier, schema, force, ex
   // The second merge puts back an empty map that is applied, as in `emptyDir: {}`.
   const body = mergeMap(pruneMap(merged, earlier?.fields, owned, schema), config, schema, []);
   const { changed, removed } = compare(live, body, schema);
-  if (!force) requireNoConflicts(others, difference(changed, excused));
+  if (!force) requireNoConflicts(others, difference(changed, unforced));
 
   const touched = union([changed, removed]);
   const writer = earlier && !touched && sameJson(earlier.fields, own) ? earlier : applier;
@@ -51,7 +50,7 @@ function mergeValue(live: Json | undefined, wanted: Json, schema: Schema, path: 
   const stepOf = itemStepper(schema);
   if (stepOf && Array.isArray(wanted)) return mergeList(Array.isArray(live) ? live : [], wanted, stepOf, schema, path);
   if (wanted !== null) return wanted;
-  // A null says nothing of the parts that others have put there. To a built-in kind it is the same as no field.
+  // A null leaves a map or a list alone, since others may own parts of it. In a built-in kind it means an absent field.
   if (isGranularMap(live, schema) || (stepOf && Array.isArray(live))) return live;
   return schema.isTyped ? undefined : null;
 }
@@ -104,21 +103,21 @@ function pruneValue(value: Json, earlier: Fields, owned: Fields, schema: Schema)
   if (!stepOf) return value;
   return value.flatMap((item) => {
     const step = stepOf(item);
-    // An item goes with whoever listed it, though another may have set a field in it.
+    // An item is removed when its only owner drops it, even if another manager has set a field in it.
     if (isMember(earlier[step]) && !isMember(owned?.[step])) return [];
     const pruned = pruneValue(item, earlier[step], owned?.[step], schema.item);
     return [withKeysOf(item, pruned, schema)];
   });
 }
 
-/** An item that stays keeps what names it. */
+/** An item that stays in a list keeps its merge keys. */
 function withKeysOf(item: Json, pruned: Json, { listKeys }: Schema): Json {
   if (!Array.isArray(listKeys) || !isJsonObject(pruned)) return pruned;
   const lost = listKeys.filter((key) => valueAt(pruned, key) !== valueAt(item, key));
   return { ...pruned, ...Object.fromEntries(lost.map((key) => [key, valueAt(item, key)])) };
 }
 
-/** What this leaves empty goes too, since a probe without a handler is no probe. */
+/** Removes the fields that the applier has dropped. A map that this empties goes too, such as a probe without its handler. */
 function pruneMap(map: JsonObject, earlier: Fields, owned: Fields, schema: Schema): JsonObject {
   const entries = Object.entries(map).flatMap(([key, value]): [string, Json][] => {
     const [was, is] = [earlier?.[`f:${key}`], owned?.[`f:${key}`]];

@@ -1,31 +1,30 @@
 import { joinApiVersion, scaleAt, type JsonObject, type KindInfo } from '@flotilla/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { isReadOnly } from '../../../hub/src/kinds/writable.ts';
+import type { ObjectReader } from '../backend.ts';
 import { sendJson } from '../http/request.ts';
-import { noSuchPath } from './route.ts';
+import { noSuchPath } from '../http/server.ts';
 
 const readVerbs = ['get', 'list', 'watch'];
 const allVerbs = ['create', 'delete', ...readVerbs, 'patch', 'update'];
 const scale = { group: 'autoscaling', version: 'v1', kind: 'Scale' };
 const scaleVerbs = ['get', 'patch', 'update'];
 
-/** What both forms of discovery say of a kind in the same words. */
-function traitsOf(kind: KindInfo) {
-  const categories = kind.group.endsWith('.karmada.io') ? ['karmada-io'] : kind.categories;
-  return { shortNames: kind.shortNames, categories, verbs: isReadOnly(kind) ? readVerbs : allVerbs };
-}
+type ListedKind = KindInfo & { verbs: string[] };
 
-const groupsOf = (kinds: KindInfo[]) => [...new Set(kinds.map(({ group }) => group))];
+/** The fields that plain and aggregated discovery have in common. */
+const traitsOf = ({ shortNames, categories, verbs }: ListedKind) => ({ shortNames, categories, verbs });
 
-/** The preferred one first. */
-const versionsOf = (kinds: KindInfo[], group: string) => [
+const groupsOf = (kinds: ListedKind[]) => [...new Set(kinds.map(({ group }) => group))];
+
+/** The preferred version comes first. */
+const versionsOf = (kinds: ListedKind[], group: string) => [
   ...new Set(kinds.filter((kind) => kind.group === group).flatMap((kind) => kind.versions)),
 ];
 
-const servedIn = (kinds: KindInfo[], group: string, version: string) =>
+const servedIn = (kinds: ListedKind[], group: string, version: string) =>
   kinds.filter((kind) => kind.group === group && kind.versions.includes(version));
 
-function groupDocument(kinds: KindInfo[], group: string): JsonObject {
+function groupDocument(kinds: ListedKind[], group: string): JsonObject {
   const versions = versionsOf(kinds, group).map((version) => ({
     groupVersion: joinApiVersion(group, version),
     version,
@@ -33,7 +32,7 @@ function groupDocument(kinds: KindInfo[], group: string): JsonObject {
   return { name: group, versions, preferredVersion: versions[0] };
 }
 
-function resourceList(kinds: KindInfo[], group: string, version: string): JsonObject {
+function resourceList(kinds: ListedKind[], group: string, version: string): JsonObject {
   const resources = servedIn(kinds, group, version).flatMap((info): JsonObject[] => {
     const { plural: name, kind, namespaced } = info;
     const own = { name, singularName: kind.toLowerCase(), kind, namespaced, ...traitsOf(info) };
@@ -44,7 +43,7 @@ function resourceList(kinds: KindInfo[], group: string, version: string): JsonOb
   return { apiVersion: 'v1', kind: 'APIResourceList', groupVersion: joinApiVersion(group, version), resources };
 }
 
-function plainDocument(kinds: KindInfo[], [group, version]: string[]): JsonObject {
+function plainDocument(kinds: ListedKind[], [group, version]: string[]): JsonObject {
   if (group === undefined) {
     const groups = groupsOf(kinds).filter(Boolean);
     return { apiVersion: 'v1', kind: 'APIGroupList', groups: groups.map((name) => groupDocument(kinds, name)) };
@@ -56,8 +55,8 @@ function plainDocument(kinds: KindInfo[], [group, version]: string[]): JsonObjec
 }
 
 /** Every version and kind of these groups, which saves a client a request for each version. */
-function aggregatedDocument(kinds: KindInfo[]): JsonObject {
-  const resource = (kind: KindInfo, version: string) => ({
+function aggregatedDocument(kinds: ListedKind[]): JsonObject {
+  const resource = (kind: ListedKind, version: string) => ({
     resource: kind.plural,
     singularResource: kind.kind.toLowerCase(),
     responseKind: { group: kind.group, version, kind: kind.kind },
@@ -82,10 +81,13 @@ const aggregatedType = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupD
 export function sendDiscovery(
   request: FastifyRequest,
   reply: FastifyReply,
-  all: KindInfo[],
+  reader: ObjectReader,
   steps: string[],
 ): FastifyReply {
-  const kinds = all.filter(({ versions }) => versions.length > 0);
+  const kinds = reader
+    .discoverable()
+    .filter(({ versions }) => versions.length > 0)
+    .map((kind) => ({ ...kind, verbs: reader.kinds.isReadOnly(kind) ? readVerbs : allVerbs }));
   const isCore = steps[0] === '';
   const isRoot = steps.length === (isCore ? 1 : 0);
   void reply.header('vary', 'Accept, User-Agent');

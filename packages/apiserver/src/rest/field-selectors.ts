@@ -1,6 +1,6 @@
-import { Fault, serverMetadata, type KindInfo, type Schema } from '@flotilla/core';
-import type { Reader } from '@flotilla/store';
-import { schemaOf } from '../../../hub/src/schemas/lookup.ts';
+import { Fault, serverMetadata, type Schema } from '@flotilla/core';
+import type { ObjectReader } from '../backend.ts';
+import type { KindVersion } from '../schemas/definition.ts';
 
 const metadataFields = ['name', 'namespace', 'generateName', 'labels', 'annotations', ...serverMetadata];
 
@@ -10,10 +10,10 @@ function mayHave(schema: Schema, [step, ...rest]: string[]): boolean {
   return schema.hasField(step) && mayHave(schema.field(step), rest);
 }
 
-/** Every object lacks a misspelt field, so `!=` on one would select them all, as for a delete. */
-export function requireSelectable(reader: Reader, kind: KindInfo, version: string, field: string): void {
+/** Refuses an unknown field. Every object lacks a misspelt field, so `!=` would select them all, perhaps for a delete. */
+export function requireSelectable(reader: ObjectReader, kind: KindVersion, field: string): void {
   const path = field.split('.');
   const isKnown =
-    path[0] === 'metadata' ? metadataFields.includes(path[1] ?? '') : mayHave(schemaOf(reader, kind, version), path);
+    path[0] === 'metadata' ? metadataFields.includes(path[1] ?? '') : mayHave(reader.schemaOf(kind), path);
   if (!isKnown) throw new Fault('BadRequest', `The field selector names ${field}, which is no field of ${kind.kind}.`);
 }

@@ -10,12 +10,11 @@ import {
   valueAt,
 } from '@flotilla/core';
 import type { Json, JsonObject, ObjectRef, Schema } from '@flotilla/core';
-import { schemaFor } from '../managed-fields/managers.ts';
+import type { ObjectWriter, Written } from '../backend.ts';
+import { isSet } from '../http/request.ts';
 import { jsonPatch } from '../patching/json-patch.ts';
 import { strategicPatch } from '../patching/strategic.ts';
-import { objectView } from '../../../hub/src/views/objects.ts';
-import type { Saved } from '../../../hub/src/writes/save.ts';
-import type { Transaction } from '../../../hub/src/writes/transaction.ts';
+import { kindVersionOf } from '../schemas/definition.ts';
 import type { Route } from './route.ts';
 import { replace, requireCurrent } from './update.ts';
 
@@ -41,7 +40,7 @@ export function readPatch(mediaType: string, body: Json, query: URLSearchParams)
   if (type === 'apply' && !query.get('fieldManager'))
     throw new Fault('Invalid', 'A server-side apply needs the parameter fieldManager.');
   if (type !== 'apply' && query.has('force')) throw new Fault('Invalid', 'force is for a server-side apply alone.');
-  return { type, body, force: ['true', '1'].includes(query.get('force')?.toLowerCase() ?? '') };
+  return { type, body, force: isSet(query, 'force') };
 }
 
 /** For every type but a server-side apply, which needs to know who owns what. */
@@ -52,7 +51,7 @@ export function patched(target: JsonObject, { type, body }: Patch, schema: Schem
   return type === 'strategic' ? strategicPatch(target, body, schema) : mergePatch(target, body);
 }
 
-/** With its last label gone, an object is again what it was before its first. */
+/** Drops `labels` or `annotations` if the patch removed the last entry, so that adding and removing a label changes nothing. */
 function withoutEmptiedMetadata(value: Json, before: JsonObject): Json {
   const isEmptied = (field: string) =>
     isEmpty(valueAt(value, 'metadata', field)) && !isEmpty(valueAt(before, 'metadata', field));
@@ -62,10 +61,9 @@ function withoutEmptiedMetadata(value: Json, before: JsonObject): Json {
     : value;
 }
 
-export function patch(transaction: Transaction, route: Route, ref: ObjectRef, change: Patch): Saved {
-  const { draft } = transaction;
-  const current = objectView(draft, requireCurrent(draft, ref)).render();
-  const schema = schemaFor(draft, current);
+export function patch(writer: ObjectWriter, route: Route, ref: ObjectRef, change: Patch): Written {
+  const current = requireCurrent(writer, ref).render();
+  const schema = writer.schemaOf(kindVersionOf(current));
   // Without the merge keys, a patch of one item would replace its whole list.
   if (change.type === 'strategic' && !schema.isTyped) {
     throw new Fault(
@@ -73,5 +71,5 @@ export function patch(transaction: Transaction, route: Route, ref: ObjectRef, ch
       `A strategic merge patch is for built-in kinds, and ${ref.kind} is none. Use kubectl patch --type merge.`,
     );
   }
-  return replace(transaction, route, withoutEmptiedMetadata(patched(current, change, schema), current), change.body);
+  return replace(writer, route, withoutEmptiedMetadata(patched(current, change, schema), current), change.body);
 }

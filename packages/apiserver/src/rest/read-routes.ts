@@ -1,23 +1,17 @@
 import { Fault, isKind, kinds as wellKnown } from '@flotilla/core';
-import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { requireReadable, shownTo } from '../../../hub/src/access/reading.ts';
-import { refuseForNow } from '../limits/connections.ts';
-import type { Outbox } from '../limits/unread-responses.ts';
+import type { Backend } from '../backend.ts';
+import { isSet, queryOf, sendJson, stepsOf, wholeNumber } from '../http/request.ts';
+import { noSuchPath } from '../http/server.ts';
+import { refuseAsBusy } from '../limits/connections.ts';
 import { sizeOf } from '../limits/json-chunks.ts';
-import { isHelm, kindsForHelm } from '../../../hub/src/views/helm-discovery.ts';
-import { KindRegistry } from '../../../hub/src/kinds/registry.ts';
-import type { History } from '../watch-cache.ts';
-import { getView } from '../../../hub/src/views/views.ts';
+import type { UnreadResponses } from '../limits/unread-responses.ts';
 import { sendDiscovery } from './discovery.ts';
-import { callerOf } from '../../../hub/src/api/guard.ts';
-import { listPage, wholeNumber, type Reading } from './list.ts';
+import { listPage, type ReadRequest } from './list.ts';
 import { representationFor } from './representation.ts';
-import { isSet, queryOf, sendJson } from '../http/request.ts';
-import { kindAt, noSuchPath, parseRoute, stepsOf } from './route.ts';
+import { kindAt, notFound, parseRoute } from './route.ts';
 import { scaleView } from './scale.ts';
 import { sendLines, watchLines } from './watch.ts';
-import { notFound } from './update.ts';
 
 const longestWatchSeconds = 3600;
 
@@ -30,19 +24,16 @@ function noNamespace(name: string): Fault {
 }
 
 /** Get, list and watch of every kind, under the paths and conventions of Kubernetes. */
-export function readRoutes(server: FastifyInstance, store: HubStore, history: History, outbox: Outbox): void {
-  const { catalog } = store;
-
-  const watch = async (reply: FastifyReply, reading: Reading) => {
+export function readRoutes(server: FastifyInstance, backend: Backend, responses: UnreadResponses): void {
+  const watch = async (reply: FastifyReply, readRequest: ReadRequest) => {
     const ending = new AbortController();
     const lines = watchLines({
-      ...reading,
-      catalog,
-      history,
+      ...readRequest,
+      cache: backend.watchCache,
       signal: ending.signal,
-      hold: (bytes) => outbox.hold(reply.raw, bytes),
+      reserve: (bytes) => responses.reserve(reply.raw, bytes),
     });
-    const seconds = Math.min(wholeNumber(reading.query, 'timeoutSeconds') || Infinity, longestWatchSeconds);
+    const seconds = Math.min(wholeNumber(readRequest.query, 'timeoutSeconds') || Infinity, longestWatchSeconds);
     const timer = setTimeout(() => ending.abort(), seconds * 1000);
     reply.hijack();
     reply.raw.on('close', () => ending.abort());
@@ -52,33 +43,28 @@ export function readRoutes(server: FastifyInstance, store: HubStore, history: Hi
   };
 
   const read = async (request: FastifyRequest, reply: FastifyReply) => {
-    await catalog.refresh();
-    const kinds = new KindRegistry(catalog.current);
+    const reader = await backend.reader(request);
     const steps = stepsOf(request.url);
-    if (steps.length <= 2) {
-      const shown = isHelm(request.headers['user-agent']) ? kindsForHelm(kinds.all(), catalog.current) : kinds.all();
-      return sendDiscovery(request, reply, shown, steps);
-    }
+    if (steps.length <= 2) return sendDiscovery(request, reply, reader, steps);
 
     const route = parseRoute(steps);
-    const kind = kindAt(kinds, route);
+    const kind = kindAt(reader.kinds, route);
     if (!kind) throw noSuchPath();
-    const caller = callerOf(request);
-    requireReadable(caller, { ...kind, namespace: route.namespace, name: route.name });
+    reader.requireReadable(kind, route);
     const query = queryOf(request);
-    const form = representationFor(request.headers.accept, { catalog, kind, route, query });
-    const reading = { kind, route, caller, query, form };
-    if (isSet(query, 'watch')) return watch(reply, reading);
+    const form = representationFor(request.headers.accept, { reader, kind, route, query });
+    const readRequest = { reader, kind, route, query, form };
+    if (isSet(query, 'watch')) return watch(reply, readRequest);
     if (route.name === undefined) {
-      const page = listPage(catalog.current, reading);
-      // Asked before the page becomes text, since that takes the most memory.
-      return outbox.makeRoom(() => sizeOf(page)) ? sendJson(reply, page) : refuseForNow(reply);
+      const page = listPage(readRequest);
+      // Checked before the page is serialized, since that takes the most memory.
+      return responses.makeRoom(() => sizeOf(page)) ? sendJson(reply, page) : refuseAsBusy(reply);
     }
     const ref = { group: kind.group, kind: kind.kind, namespace: route.namespace ?? '', name: route.name };
-    const view = getView(catalog.current, ref);
-    const object = view && shownTo(caller, view);
+    const view = reader.get(ref);
+    const object = view && reader.show(view);
     if (!object) throw isKind(ref, wellKnown.namespace) ? noNamespace(ref.name) : notFound(ref);
-    if (route.subresource === 'scale') return sendJson(reply, scaleView(catalog.current, object));
+    if (route.subresource === 'scale') return sendJson(reply, scaleView(reader.kinds, object));
     return sendJson(reply, form.one(object));
   };
 

@@ -3,7 +3,7 @@ import type { FastifyRequest } from 'fastify';
 
 const mostRemembered = 256;
 
-/** One run of `kubectl apply` and one object. Other clients have no such key. */
+/** Identifies one object in one run of `kubectl apply`. undefined for other clients. */
 function keyOf({ headers, url }: FastifyRequest): string | undefined {
   const session = headers['kubectl-session'];
   return headers['kubectl-command'] === 'kubectl apply' && session
@@ -12,8 +12,8 @@ function keyOf({ headers, url }: FastifyRequest): string | undefined {
 }
 
 /**
- * `kubectl apply --force` answers an invalid patch by deleting the object, as a way round immutable fields. The hub has
- * none, so the new version would be refused as well, and every cluster would have lost its copy for nothing.
+ * `kubectl apply --force` answers an invalid patch by deleting the object, as a way round immutable fields. This server
+ * has none, so the new version would be refused as well, and the object would have been deleted for nothing.
  */
 export class RefusedPatches {
   readonly #faults = new Map<string, Fault>();

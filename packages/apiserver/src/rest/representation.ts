@@ -1,5 +1,5 @@
 import { Fault, joinApiVersion, type JsonObject, type KindInfo, type Resource } from '@flotilla/core';
-import type { Catalog } from '@flotilla/store';
+import type { ObjectReader } from '../backend.ts';
 import { tableOf } from '../tables/table.ts';
 import type { Route } from './route.ts';
 
@@ -65,9 +65,9 @@ function formAskedBy(accept: string): string | undefined {
 
 export function representationFor(
   accept: string | undefined,
-  { catalog, kind, route, query }: { catalog: Catalog; kind: KindInfo; route: Route; query: URLSearchParams },
+  { reader, kind, route, query }: { reader: ObjectReader; kind: KindInfo; route: Route; query: URLSearchParams },
 ): Representation {
   const form = formAskedBy(accept ?? '');
-  if (form === 'Table') return asTable(tableOf(catalog, kind, route.version), query);
+  if (form === 'Table') return asTable(tableOf(kind, reader.columnsOf(kind, route.version)), query);
   return form?.startsWith('PartialObjectMetadata') ? metadataOnly : whole(kind, route);
 }

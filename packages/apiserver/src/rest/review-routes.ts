@@ -1,23 +1,19 @@
-import { Fault, mapAt, stringAt, valueAt, type Json, type JsonObject, type KindInfo } from '@flotilla/core';
-import type { Catalog } from '@flotilla/store';
+import { Fault, mapAt, stringAt, valueAt, type Json, type JsonObject } from '@flotilla/core';
 import type { FastifyInstance } from 'fastify';
-import type { Caller } from '../../../hub/src/access/caller.ts';
-import { mayCall, rulesIn, whyForbidden } from '../../../hub/src/access/rights.ts';
-import { KindRegistry } from '../../../hub/src/kinds/registry.ts';
-import { callerOf } from '../../../hub/src/api/guard.ts';
+import type { Authorizer, Backend } from '../backend.ts';
 import { bodyOf, sendJson } from '../http/request.ts';
 
 /** Gives a review's `status`. */
-type Review = (caller: Caller, spec: Json, kinds: readonly KindInfo[]) => JsonObject;
+type Review = (authorizer: Authorizer, spec: Json) => JsonObject;
 
-const access: Review = (caller, spec, kinds) => {
+const access: Review = (authorizer, spec) => {
   const path = stringAt(spec, 'nonResourceAttributes', 'path');
   if (path !== undefined)
-    return { allowed: mayCall(caller, stringAt(spec, 'nonResourceAttributes', 'verb')?.toUpperCase() ?? '', path) };
+    return { allowed: authorizer.mayCall(stringAt(spec, 'nonResourceAttributes', 'verb')?.toUpperCase() ?? '', path) };
   if (!valueAt(spec, 'resourceAttributes'))
     throw new Fault('Invalid', 'A review needs spec.resourceAttributes or spec.nonResourceAttributes.');
   const part = (name: string) => stringAt(spec, 'resourceAttributes', name) ?? '';
-  const reason = whyForbidden(caller, kinds, {
+  const reason = authorizer.whyForbidden({
     verb: part('verb'),
     group: part('group'),
     resource: part('resource'),
@@ -27,40 +23,31 @@ const access: Review = (caller, spec, kinds) => {
   return { allowed: reason === undefined, reason };
 };
 
-const rules: Review = (caller, spec, kinds) => ({
-  resourceRules: rulesIn(caller, kinds, stringAt(spec, 'namespace') ?? ''),
+const rules: Review = (authorizer, spec) => ({
+  resourceRules: authorizer.resourceRules(stringAt(spec, 'namespace') ?? ''),
   nonResourceRules: [
     {
       verbs: ['get'],
       nonResourceURLs: ['/api', '/apis', '/healthz', '/metrics', '/readyz', '/version'].filter((path) =>
-        mayCall(caller, 'GET', path),
+        authorizer.mayCall('GET', path),
       ),
     },
   ],
   incomplete: false,
 });
 
-const identity: Review = ({ name, role, namespaces }) => ({
-  userInfo: {
-    username: name,
-    groups: [`flotilla:${role}`],
-    extra: namespaces && { 'flotilla.dev/namespaces': [...namespaces] },
-  },
-});
-
 const reviews: [apiVersion: string, kind: string, Review][] = [
   ['authorization.k8s.io/v1', 'SelfSubjectAccessReview', access],
   ['authorization.k8s.io/v1', 'SelfSubjectRulesReview', rules],
-  ['authentication.k8s.io/v1', 'SelfSubjectReview', identity],
+  ['authentication.k8s.io/v1', 'SelfSubjectReview', ({ userInfo }) => ({ userInfo })],
 ];
 
 /** What `kubectl auth can-i` and `whoami` ask. Nothing is stored. */
-export function reviewRoutes(server: FastifyInstance, catalog: Catalog): void {
+export function reviewRoutes(server: FastifyInstance, backend: Backend): void {
   for (const [apiVersion, kind, review] of reviews) {
     server.post(`/apis/${apiVersion}/${kind.toLowerCase()}s`, async (request, reply) => {
-      await catalog.refresh();
       const spec = mapAt(bodyOf(request), 'spec');
-      const status = review(callerOf(request), spec, new KindRegistry(catalog.current).all());
+      const status = review(await backend.authorizer(request), spec);
       return sendJson(reply, { apiVersion, kind, metadata: {}, spec, status }, 201);
     });
   }

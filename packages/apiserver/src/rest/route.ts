@@ -1,5 +1,6 @@
-import { Fault, isBuiltInGroup, isHubGroup, type KindInfo } from '@flotilla/core';
-import type { KindRegistry } from '../../../hub/src/kinds/registry.ts';
+import { describeRef, Fault, type KindInfo, type ObjectRef } from '@flotilla/core';
+import type { Kinds } from '../backend.ts';
+import { noSuchPath } from '../http/server.ts';
 
 /** What a Kubernetes REST path names. */
 export interface Route {
@@ -12,14 +13,8 @@ export interface Route {
   subresource?: 'scale' | 'status';
 }
 
-export function noSuchPath(): Fault {
-  return new Fault('NotFound', 'The hub serves nothing at this path. /apis lists what it does serve.');
-}
-
-/** The steps after `/api` or `/apis`, with the core group as an empty first step. */
-export function stepsOf(url: string): string[] {
-  const [root, ...steps] = (url.split('?')[0] ?? '').split('/').filter(Boolean).map(decodeURIComponent);
-  return root === 'api' ? ['', ...steps] : steps;
+export function notFound(ref: ObjectRef): Fault {
+  return new Fault('NotFound', `${describeRef(ref)} not found`);
 }
 
 export function parseRoute([group, version, ...rest]: string[]): Route {
@@ -30,10 +25,9 @@ export function parseRoute([group, version, ...rest]: string[]): Route {
   return { group, version, plural, namespace: isNamespaced ? rest[1] : undefined, name, subresource };
 }
 
-/** The kind at a route. Nothing if it may be a custom kind whose CRD has yet to come. */
-export function kindAt(kinds: KindRegistry, { group, version, plural, namespace }: Route): KindInfo | undefined {
+/** The kind at a route. undefined if it may be a custom kind whose CRD has yet to come. */
+export function kindAt(kinds: Kinds, { group, version, plural, namespace }: Route): KindInfo | undefined {
   const kind = kinds.findByPlural(group, plural, version);
-  if (kind ? namespace !== undefined && !kind.namespaced : isBuiltInGroup(group) || isHubGroup(group))
-    throw noSuchPath();
+  if (kind ? namespace !== undefined && !kind.namespaced : !kinds.isExtensible(group)) throw noSuchPath();
   return kind;
 }

@@ -1,21 +1,28 @@
-import { describeRef, Fault, groupKindOf, invalidField, listAt, mapAt, mergePatch, Schema } from '@flotilla/core';
-import { scaleAt, splitApiVersion, stringAt, valueAt } from '@flotilla/core';
+import {
+  describeRef,
+  Fault,
+  groupKindOf,
+  invalidField,
+  listAt,
+  mapAt,
+  mergePatch,
+  scaleAt,
+  Schema,
+  splitApiVersion,
+  stringAt,
+  valueAt,
+} from '@flotilla/core';
 import type { Json, ObjectRef, Resource, ScaleInfo } from '@flotilla/core';
-import type { Reader } from '@flotilla/store';
-import { KindRegistry } from '../../../hub/src/kinds/registry.ts';
-import { objectView } from '../../../hub/src/views/objects.ts';
-import type { Saved } from '../../../hub/src/writes/save.ts';
-import { submit } from '../../../hub/src/writes/submit.ts';
-import type { Transaction } from '../../../hub/src/writes/transaction.ts';
+import type { Kinds, ObjectWriter, Written } from '../backend.ts';
+import { serverSideApply } from './apply.ts';
 import { patched, type Patch } from './patch.ts';
 import type { Route } from './route.ts';
-import { serverSideApply } from './apply.ts';
 import { admitAt, requireCurrent, versionIn } from './update.ts';
 
 /** Where in its `spec` an object keeps its replicas. */
-function replicasOf(reader: Reader, object: Resource): ScaleInfo {
+function replicasOf(kinds: Kinds, object: Resource): ScaleInfo {
   const { version } = splitApiVersion(object.apiVersion);
-  const kind = new KindRegistry(reader).find(groupKindOf(object), version);
+  const kind = kinds.find(groupKindOf(object), version);
   const scale = kind && scaleAt(kind, version);
   if (!scale) throw new Fault('NotFound', `${object.kind} of ${object.apiVersion} has no scale subresource.`);
   return scale;
@@ -37,8 +44,8 @@ function selectorText({ kind, spec }: Resource): string | undefined {
 }
 
 /** The `scale` subresource of an object as a read shows it. */
-export function scaleView(reader: Reader, object: Resource): Resource {
-  const { path, byDefault = 0 } = replicasOf(reader, object);
+export function scaleView(kinds: Kinds, object: Resource): Resource {
+  const { path, byDefault = 0 } = replicasOf(kinds, object);
   const { name, namespace, uid, resourceVersion, creationTimestamp } = object.metadata;
   return {
     apiVersion: 'autoscaling/v1',
@@ -64,22 +71,20 @@ function wantedReplicas(scale: Json, ref: ObjectRef): number {
 
 /** @param change A whole Scale, or a patch of one. */
 export function writeScale(
-  given: Transaction,
+  writer: ObjectWriter,
   route: Route,
   ref: ObjectRef,
   change: Patch | { type: 'whole'; body: Json },
-): Saved {
-  const transaction = { ...given, subresource: 'scale' };
-  const { draft } = transaction;
-  const object = requireCurrent(draft, ref);
-  const current = scaleView(draft, objectView(draft, object).render());
+): Written {
+  const object = requireCurrent(writer, ref);
+  const current = scaleView(writer.kinds, object.render());
   const scale = change.type === 'whole' ? change.body : patched(current, change, Schema.unknown);
-  requireCurrent(draft, ref, versionIn(scale));
+  requireCurrent(writer, ref, versionIn(scale));
 
-  const { path } = replicasOf(draft, object.body);
+  const { path } = replicasOf(writer.kinds, object.body);
   const spec = path.reduceRight<Json>((inner, step) => ({ [step]: inner }), wantedReplicas(scale, ref));
   const { apiVersion, kind } = object.body;
   if (change.type === 'apply')
-    return serverSideApply(transaction, route, kind, { body: { apiVersion, kind, spec }, force: change.force });
-  return submit(transaction, { ...admitAt(draft, route, mergePatch(object.body, { spec })), uid: object.uid });
+    return serverSideApply(writer, route, kind, { body: { apiVersion, kind, spec }, force: change.force });
+  return writer.save({ ...admitAt(writer, route, mergePatch(object.body, { spec })), uid: object.uid }, 'scale');
 }

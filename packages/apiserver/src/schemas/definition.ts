@@ -1,5 +1,14 @@
-import { joinApiVersion, kindDefinedBy, isKind, listAt, mapAt, stringAt, valueAt } from '@flotilla/core';
-import type { GroupKind, JsonObject } from '@flotilla/core';
+import {
+  isKind,
+  joinApiVersion,
+  kindDefinedBy,
+  listAt,
+  mapAt,
+  splitApiVersion,
+  stringAt,
+  valueAt,
+} from '@flotilla/core';
+import type { GroupKind, JsonObject, Resource } from '@flotilla/core';
 import { typeTable } from './tables.ts';
 
 export interface KindVersion extends GroupKind {
@@ -11,11 +20,15 @@ export interface Definition {
   root: JsonObject;
   /** The named types that it may refer to. */
   types: JsonObject;
-  /** Its own name among them. That of a CRD has none. */
+  /** The name of `root` among `types`. Absent for a CRD's schema. */
   name?: string;
 }
 
 export const objectMeta = 'io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta';
+
+export function kindVersionOf({ apiVersion, kind }: Pick<Resource, 'apiVersion' | 'kind'>): KindVersion {
+  return { ...splitApiVersion(apiVersion), kind };
+}
 
 export const apiVersionOf = ({ group, version }: KindVersion): string => joinApiVersion(group, version);
 

@@ -1,14 +1,15 @@
 import { formatPath } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import { builtInDefinition } from './definition.ts';
-import { mistakesIn } from './field-errors.ts';
+import { fieldErrorsIn } from './field-errors.ts';
 
 const told = (mistakes) => mistakes.map(({ path, message }) => `${formatPath(path)}: ${message ?? 'unknown'}`);
-const inBuiltIn = (group, kind, object) => told(mistakesIn(object, builtInDefinition({ group, kind, version: 'v1' })));
+const inBuiltIn = (group, kind, object) =>
+  told(fieldErrorsIn(object, builtInDefinition({ group, kind, version: 'v1' })));
 const inContainer = (container) =>
   inBuiltIn('', 'Pod', { spec: { containers: [container] } }).map((line) => line.replace('spec.containers[0].', ''));
 const inCustom = (schema, spec) =>
-  told(mistakesIn({ spec }, { root: { type: 'object', properties: { spec: schema } }, types: {} }));
+  told(fieldErrorsIn({ spec }, { root: { type: 'object', properties: { spec: schema } }, types: {} }));
 
 const preserve = { 'x-kubernetes-preserve-unknown-fields': true };
 const size = { size: { type: 'integer' } };

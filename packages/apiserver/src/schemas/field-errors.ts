@@ -1,15 +1,16 @@
-import { isJsonObject, limits, listAt, mapAt, stringAt, valueAt } from '@flotilla/core';
+import { isJsonObject, limits, listAt, mapAt, stringAt, typoDistance, valueAt } from '@flotilla/core';
 import type { FieldPath, Json, JsonObject } from '@flotilla/core';
-import { typoDistance } from '@flotilla/scheduler';
 import { objectMeta, referenceOf, type Definition } from './definition.ts';
 import { typeTable } from './tables.ts';
 
 /** A field that its schema does not have, or a value of the wrong type. Neither repeats the value, which may be a secret. */
-export type Mistake = { path: FieldPath } & ({ unknown: true; meant?: string } | { unknown: false; message: string });
+export type FieldError = { path: FieldPath } & (
+  { unknown: true; meant?: string } | { unknown: false; message: string }
+);
 
-const mostMistakes = 100;
+const mostErrors = 100;
 
-/** Every object has these. `admit` checks them, and stores no status. */
+/** Every object has these fields. Admission checks them, and stores no status. */
 const envelope = ['apiVersion', 'kind', 'metadata', 'status'];
 
 const isWhole = (value: Json) => typeof value === 'bigint' || Number.isInteger(value);
@@ -23,14 +24,14 @@ const valueTypes = new Map<string, { name: string; fits: (value: Json) => boolea
   ['object', { name: 'a map', fits: isJsonObject }],
 ]);
 
-/** None if any will do. A quantity and an int-or-string have two. */
+/** The types that a schema allows. Empty if it allows any. A quantity and an int-or-string have two. */
 function typesOf(node: JsonObject): string[] {
   if (node['x-kubernetes-int-or-string'] === true) return ['integer', 'string'];
   if (typeof node.type === 'string') return [node.type];
   return listAt(node, 'oneOf').map((choice) => stringAt(choice, 'type') ?? 'any');
 }
 
-function typeMistake(value: Json, node: JsonObject): string | undefined {
+function typeError(value: Json, node: JsonObject): string | undefined {
   const allowed = typesOf(node);
   if (allowed.length === 0 || allowed.some((type) => valueTypes.get(type)?.fits(value) ?? true)) return undefined;
   const expected = `must be ${allowed.map((type) => valueTypes.get(type)?.name).join(' or ')}`;
@@ -49,30 +50,30 @@ function nearest(written: string, fields: string[]): string | undefined {
     .sort((a, b) => a.distance - b.distance)[0]?.field;
 }
 
-class Inspection {
-  readonly mistakes: Mistake[] = [];
+class Validator {
+  readonly errors: FieldError[] = [];
   readonly #path: (string | number)[] = [];
 
   constructor(private readonly types: JsonObject) {}
 
-  /** @param isOpen It takes fields beside those that it names. */
+  /** @param isOpen The map may have fields that its schema does not name. */
   fields(map: JsonObject, node: JsonObject, isOpen: boolean, skipped: readonly string[] = []): void {
     const { additionalProperties: entry } = node;
     const properties = mapAt(node, 'properties');
     for (const [key, value] of Object.entries(map)) {
-      if (this.mistakes.length >= mostMistakes) return;
+      if (this.errors.length >= mostErrors) return;
       if (value === undefined || skipped.includes(key)) continue;
       const field = valueAt(properties, key) ?? entry;
       if (isJsonObject(field)) this.#at(key, value, field);
       else if (!isOpen && field !== true)
-        this.mistakes.push({ path: [...this.#path, key], unknown: true, meant: nearest(key, Object.keys(properties)) });
+        this.errors.push({ path: [...this.#path, key], unknown: true, meant: nearest(key, Object.keys(properties)) });
     }
   }
 
   #at(step: string | number, value: Json, node: JsonObject, inOpenList = false): void {
     // A null is the same as leaving the field out.
-    if (value === null || this.mistakes.length >= mostMistakes) return;
-    // Members are consulted before `admit` has refused what is nested too deep.
+    if (value === null || this.errors.length >= mostErrors) return;
+    // This check can run before admission has refused an object that is nested too deep.
     if (this.#path.length > limits.objectDepth) return;
     this.#path.push(step);
     this.#value(value, node, inOpenList);
@@ -83,8 +84,8 @@ class Inspection {
     const reference = referenceOf(given);
     const node =
       reference === undefined ? given : mapAt(valueAt(this.types, reference) ?? valueAt(typeTable().types, reference));
-    const message = typeMistake(value, node);
-    if (message) return void this.mistakes.push({ path: [...this.#path], unknown: false, message });
+    const message = typeError(value, node);
+    if (message) return void this.errors.push({ path: [...this.#path], unknown: false, message });
 
     const isOpen = inOpenList || takesAnyField(node, reference !== undefined);
     if (Array.isArray(value)) {
@@ -105,9 +106,9 @@ function takesAnyField(node: JsonObject, isNamed: boolean): boolean {
   return node.properties === undefined && (node.type === undefined || (isNamed && node.type === 'object'));
 }
 
-/** What an API server with this definition would refuse under strict decoding. Values are left for the members to judge. */
-export function mistakesIn(object: JsonObject, { root, types, name }: Definition): Mistake[] {
-  const inspection = new Inspection(types);
-  inspection.fields(object, root, takesAnyField(root, name !== undefined), envelope);
-  return inspection.mistakes;
+/** What an API server with this definition would refuse under strict decoding. Only names and types are checked, not values. */
+export function fieldErrorsIn(object: JsonObject, { root, types, name }: Definition): FieldError[] {
+  const validator = new Validator(types);
+  validator.fields(object, root, takesAnyField(root, name !== undefined), envelope);
+  return validator.errors;
 }

@@ -11,7 +11,7 @@ export interface TypeTable {
 }
 
 export interface MessageField {
-  /** As in JSON. Without one, the field is a message whose own fields belong to its parent. */
+  /** The field's name in JSON. Absent for an inlined message, whose fields belong to the parent. */
   name?: string;
   /** A scalar, such as `int32`, or the name of a message. */
   type: string;
@@ -23,7 +23,7 @@ export interface MessageField {
 /** A protobuf message's fields, by number. */
 export type Message = Record<number, MessageField>;
 
-/** The bundle keeps the tables as files beside its code, so that a hub pays for one only when it is first needed. */
+/** The bundle keeps the tables as files beside its code, and each is read when it is first needed. */
 const read = (file: string) => readFileSync(new URL(`tables/${file}`, import.meta.url), 'utf8');
 
 let types: TypeTable | undefined;

@@ -1,6 +1,4 @@
-import { age, keyOf, kinds, listAt, numberAt, stringAt, stringifyJson } from '@flotilla/core';
-import type { Cell, Json, KindInfo, Layout } from '@flotilla/core';
-import type { Reader } from '@flotilla/store';
+import { age, listAt, numberAt, stringAt, stringifyJson, type Cell, type Json, type Layout } from '@flotilla/core';
 import { valuesAt } from './json-path.ts';
 
 function cellFor(column: Json): Cell {
@@ -12,10 +10,9 @@ function cellFor(column: Json): Cell {
   };
 }
 
-/** The `additionalPrinterColumns` of a kind whose CRD is on the hub, if it has any. */
-export function printerColumns(reader: Reader, { plural, group }: KindInfo, version: string): Layout | undefined {
-  const definition = reader.get('objects', keyOf({ ...kinds.crd, namespace: '', name: `${plural}.${group}` }));
-  const served = listAt(definition?.body, 'spec', 'versions').find((entry) => stringAt(entry, 'name') === version);
+/** The `additionalPrinterColumns` of one version in a CRD. undefined if it has none. */
+export function printerColumns(crd: Json | undefined, version: string): Layout | undefined {
+  const served = listAt(crd, 'spec', 'versions').find((entry) => stringAt(entry, 'name') === version);
   const columns = listAt(served, 'additionalPrinterColumns');
   if (columns.length === 0) return undefined;
   const those = (isWide: boolean) =>

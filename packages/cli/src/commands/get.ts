@@ -1,11 +1,23 @@
-import type { HubClient } from '@flotilla/client';
-import { columnsFor, Fault, formatYaml, hubKinds, isKind, omitAt, qualifiedName } from '@flotilla/core';
-import type { KindInfo, Resource } from '@flotilla/core';
+import type { HubClient, Table } from '@flotilla/client';
+import {
+  builtInLayoutOf,
+  columnsFor,
+  Fault,
+  formatYaml,
+  hubKinds,
+  isKind,
+  isTemplateKind,
+  omitAt,
+  qualifiedName,
+  type KindInfo,
+  type Resource,
+} from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import { resolveResourceArgs, expandAll } from '../input/names.ts';
 import { printAgents } from '../output/agents.ts';
 import { applicationLines, summarizeApplications } from '../output/applications.ts';
-import { printStderr, print, printJson, table } from '../output/print.ts';
+import { print, printJson, printStderr, table } from '../output/print.ts';
+import { layoutOfTables } from '../output/hub-columns.ts';
 
 export interface Flags {
   kubeconfig?: string;
@@ -34,13 +46,17 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
   const namespaceFor = (kind: KindInfo) =>
     flags.allNamespaces ? undefined : (flags.namespace ?? (isKind(kind, hubKinds.work) ? undefined : defaultNamespace));
   const found = new Map<KindInfo, Resource[]>();
+  const tables = new Map<KindInfo, Table[]>();
   for (const { kind, name } of requests) {
     const namespace = namespaceFor(kind);
     const isAddressable = name !== undefined && (namespace !== undefined || !kind.namespaced);
     const fieldSelector = name ? `metadata.name=${name}` : flags.fieldSelector;
-    const items = isAddressable
-      ? [await client.get(kind, { namespace, name })]
-      : (await client.list(kind, { namespace, labelSelector: flags.selector, fieldSelector })).items;
+    const selection = isAddressable ? { namespace, name } : { namespace, labelSelector: flags.selector, fieldSelector };
+    const own = isTemplateKind(kind) ? undefined : await client.table(kind, selection);
+    if (own) tables.set(kind, [...(tables.get(kind) ?? []), own]);
+    const items =
+      own?.rows.map(({ object }) => object) ??
+      (isAddressable ? [await client.get(kind, { namespace, name })] : (await client.list(kind, selection)).items);
     if (name && items.length === 0) throw new Fault('NotFound', `${kind.kind}/${name} not found`);
     found.set(kind, [...(found.get(kind) ?? []), ...items]);
   }
@@ -55,17 +71,15 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
       `No resources found${requests.some(({ kind }) => kind.namespaced && namespaceFor(kind)) ? ` in namespace ${flags.namespace ?? defaultNamespace}; -A looks in all` : ''}.`,
     );
 
-  const showsClusters = flags.output !== 'name' && [...found.keys()].some((kind) => isKind(kind, hubKinds.cluster));
-  const suspensions = (showsClusters && (await client.status({ objects: [] })).suspensions) || [];
   const blocks = [...found]
     .filter(([, objects]) => objects.length > 0)
     .map(([kind, objects]) => {
       if (flags.output === 'name') return objects.map((object) => qualifiedName(kind, object));
-      const columns = columnsFor(kind, {
+      const own = tables.get(kind);
+      const columns = columnsFor(kind, own ? layoutOfTables(kind, own) : builtInLayoutOf(kind), {
         allNamespaces: namespaceFor(kind) === undefined,
         wide: flags.output === 'wide',
         withKind: found.size > 1,
-        suspensions,
       });
       return table([
         Object.keys(columns),

@@ -1,17 +1,13 @@
-import type { SuspensionStatus } from '../api/suspensions.ts';
 import type { KindInfo } from '../kinds/kind.ts';
-import { hubKinds, isTemplateKind } from '../kinds/well-known.ts';
-import { isKind, type GroupKind } from '../objects/identity.ts';
+import type { GroupKind } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
 import { builtInLayouts } from './built-in.ts';
 import { created, labels, named, type Columns, type Layout } from './cells.ts';
-import { clusterLayout, hubLayouts } from './hub-kinds.ts';
 
 export interface Listing {
   allNamespaces: boolean;
   wide: boolean;
   withKind: boolean;
-  suspensions: readonly SuspensionStatus[];
 }
 
 /** `deployment.apps/web` */
@@ -19,15 +15,12 @@ export function qualifiedName({ kind, group }: KindInfo, { metadata }: Pick<Reso
   return `${[kind.toLowerCase(), group].filter(Boolean).join('.')}/${metadata.name}`;
 }
 
-/** What `flotilla get` and the hub's tables for kubectl both show of a kind. */
-export function layoutOf(kind: GroupKind, suspensions: readonly SuspensionStatus[]): Layout {
-  if (isKind(kind, hubKinds.cluster)) return clusterLayout(suspensions);
-  const own = isTemplateKind(kind) ? builtInLayouts.get(`${kind.kind}.${kind.group}`) : hubLayouts.get(kind.kind);
-  return own ?? { usual: { ...named, ...created } };
+/** The columns that `flotilla get` and kubectl both show of a template. The hub's own kinds have theirs in their descriptors. */
+export function builtInLayoutOf({ kind, group }: GroupKind): Layout {
+  return builtInLayouts.get(`${kind}.${group}`) ?? { usual: { ...named, ...created } };
 }
 
-export function columnsFor(kind: KindInfo, { allNamespaces, wide, withKind, suspensions }: Listing): Columns {
-  const layout = layoutOf(kind, suspensions);
+export function columnsFor(kind: KindInfo, layout: Layout, { allNamespaces, wide, withKind }: Listing): Columns {
   const namespace: Columns =
     allNamespaces && kind.namespaced && 'NAME' in layout.usual
       ? { NAMESPACE: ({ metadata }) => metadata.namespace }

@@ -3,6 +3,23 @@ import { parseJson } from '../json/text.ts';
 import { isJsonObject, listAt, mapAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
 import type { KeyedPath } from './paths.ts';
 
+/** A set of an object's fields, as `fieldsV1` in Kubernetes' `managedFields`. */
+export interface FieldSet {
+  [step: string]: FieldSet;
+}
+
+/** One writer of an object on the hub, and the fields that it owns, in the form that is stored. */
+export interface FieldManager {
+  manager: string;
+  /** It writes by server-side apply. */
+  applied?: true;
+  subresource?: string;
+  /** When it last changed something. Absent for the write that created the object. */
+  at?: number;
+  /** Absent if it owns exactly the fields that no other manager owns. */
+  fields?: FieldSet;
+}
+
 /** One entry of an object's `managedFields`. */
 export interface FieldOwner {
   manager: string;

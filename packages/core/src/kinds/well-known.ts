@@ -12,19 +12,29 @@ function known(
   return { group, kind, plural, namespaced, versions: [version], shortNames };
 }
 
+/** The names of a kind in `flotilla.dev/v1alpha1`. */
+export function flotillaKind(
+  kind: string,
+  plural: string,
+  scope: 'Namespaced' | 'Cluster',
+  ...shortNames: string[]
+): KindInfo {
+  return known('flotilla.dev', 'v1alpha1', kind, plural, scope === 'Namespaced', ...shortNames);
+}
+
 const policy = ['policy.karmada.io', 'v1alpha1'] as const;
 
-/** The kinds that the hub acts on itself. Every other kind is a template. */
+/** The names of those of the hub's own kinds that other packages refer to. The full list is in the hub's `kinds/index.ts`. */
 export const hubKinds = {
   propagationPolicy: known(...policy, 'PropagationPolicy', 'propagationpolicies', true, 'pp'),
   clusterPropagationPolicy: known(...policy, 'ClusterPropagationPolicy', 'clusterpropagationpolicies', false, 'cpp'),
   overridePolicy: known(...policy, 'OverridePolicy', 'overridepolicies', true, 'op'),
   clusterOverridePolicy: known(...policy, 'ClusterOverridePolicy', 'clusteroverridepolicies', false, 'cop'),
-  applyPolicy: known('flotilla.dev', 'v1alpha1', 'ApplyPolicy', 'applypolicies', true),
-  clusterApplyPolicy: known('flotilla.dev', 'v1alpha1', 'ClusterApplyPolicy', 'clusterapplypolicies', false),
-  rolloutPolicy: known('flotilla.dev', 'v1alpha1', 'RolloutPolicy', 'rolloutpolicies', true),
-  clusterRolloutPolicy: known('flotilla.dev', 'v1alpha1', 'ClusterRolloutPolicy', 'clusterrolloutpolicies', false),
-  healthRule: known('flotilla.dev', 'v1alpha1', 'HealthRule', 'healthrules', false),
+  applyPolicy: flotillaKind('ApplyPolicy', 'applypolicies', 'Namespaced'),
+  clusterApplyPolicy: flotillaKind('ClusterApplyPolicy', 'clusterapplypolicies', 'Cluster'),
+  rolloutPolicy: flotillaKind('RolloutPolicy', 'rolloutpolicies', 'Namespaced'),
+  clusterRolloutPolicy: flotillaKind('ClusterRolloutPolicy', 'clusterrolloutpolicies', 'Cluster'),
+  healthRule: flotillaKind('HealthRule', 'healthrules', 'Cluster'),
   cluster: known('cluster.karmada.io', 'v1alpha1', 'Cluster', 'clusters', false),
   resourceBinding: known('work.karmada.io', 'v1alpha2', 'ResourceBinding', 'resourcebindings', true, 'rb'),
   clusterResourceBinding: known(

@@ -1,4 +1,5 @@
 import type { Resource } from './resource.ts';
+import { stringAt, type Json } from '../json/value.ts';
 
 export interface GroupKind {
   group: string;
@@ -62,4 +63,11 @@ export function describeRef({ kind, namespace, name }: ObjectRef): string {
 
 export function describeKey(key: ObjectKey): string {
   return describeRef(refOfKey(key));
+}
+
+/** Like `describeRef`, for a value that has not been validated and may lack a kind or a name. */
+export function describeValue(value: Json): string {
+  const [kind = 'Object', name] = [stringAt(value, 'kind'), stringAt(value, 'metadata', 'name')];
+  const namespace = stringAt(value, 'metadata', 'namespace') ?? '';
+  return (name ? describeRef({ group: '', kind, namespace, name }) : kind).slice(0, 400);
 }

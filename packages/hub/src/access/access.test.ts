@@ -1,9 +1,9 @@
 import { keyOf } from '@flotilla/core';
 import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
-import { accessTo } from './route-access.ts';
 import { auditEntry, auditSlots, readAudit, recordEntry } from './audit.ts';
-import { reportFor } from './reading.ts';
+import { redactReport } from './reading.ts';
+import { accessTo } from './route-access.ts';
 import { requireAllowed } from './writing.ts';
 
 const team = { name: 'team', role: 'editor', namespaces: ['shop'] };
@@ -36,7 +36,7 @@ test('a write is judged by its rows', () => {
 test("a report loses others' objects, and keeps what users wrote", () => {
   const content = { diff: [{ field: 'data.a', after: 'Job/bank/x' }], saved: { sealed: 'a+Bc/de/f' } };
   const report = { ...content, some: [ref('shop'), ref('bank'), ref('', 'Namespace')] };
-  expect(reportFor(team, { ...report, message: 'Job/shop/a waits: Job/bank/b failed: "b" is bad' })).toEqual({
+  expect(redactReport(team, { ...report, message: 'Job/shop/a waits: Job/bank/b failed: "b" is bad' })).toEqual({
     ...content,
     some: [ref('shop')],
     message: 'Job/shop/a waits: [an object in another namespace]',

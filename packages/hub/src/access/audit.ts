@@ -1,5 +1,4 @@
-import { clusterKey, keyOf, refOfKey } from '@flotilla/core';
-import type { AuditedObject, AuditEntry, AuditRequest } from '@flotilla/core';
+import { clusterKey, keyOf, refOfKey, type AuditedObject, type AuditEntry, type AuditRequest } from '@flotilla/core';
 import type { Catalog, Change, Draft, Reader } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Caller } from './caller.ts';
@@ -22,7 +21,7 @@ type Facts = Pick<AuditEntry, 'outcome' | 'objects' | 'reason'>;
 
 const named = (kind: string, name: string) => ({ group: 'flotilla.dev', kind, namespace: '', name });
 
-/** What a user would say that a row is. */
+/** The object that a changed row stands for, as users know it. */
 function subjectOf(change: Change): AuditedObject | undefined {
   const { table, key, before, after } = change;
   const how = before ? (after ? 'updated' : 'deleted') : 'created';
@@ -34,15 +33,15 @@ function subjectOf(change: Change): AuditedObject | undefined {
   return undefined;
 }
 
-/** For an order that changes no object, such as a retry or an approval: what it was about. */
-function concernOf(change: Change): AuditedObject | undefined {
+/** For a request that changes no object, such as a retry or an approval: the object that it acted on. */
+function targetOf(change: Change): AuditedObject | undefined {
   if (change.table === 'rollouts' || change.table === 'bindings') return refOfKey(change.key);
   return change.table === 'works' && change.after ? refOfKey(change.after.template) : undefined;
 }
 
 export function changedObjects(changes: readonly Change[]): AuditedObject[] {
   const subjects = changes.flatMap((change) => subjectOf(change) ?? []);
-  const objects = subjects.length > 0 ? subjects : changes.flatMap((change) => concernOf(change) ?? []);
+  const objects = subjects.length > 0 ? subjects : changes.flatMap((change) => targetOf(change) ?? []);
   return [...new Map(objects.map((object) => [keyOf(object), object])).values()];
 }
 
@@ -67,7 +66,7 @@ export function auditEntry({ caller, action, address }: Origin, { outcome, reaso
   };
 }
 
-/** Stores an entry in place of the oldest, with the first of its objects. */
+/** Stores an entry, with at most `mostStoredObjects` objects, in the slot of the oldest. */
 export function recordEntry(draft: Draft, entry: AuditEntry): void {
   const { outcome } = entry;
   const objects = entry.objects.slice(0, mostStoredObjects);
@@ -77,12 +76,12 @@ export function recordEntry(draft: Draft, entry: AuditEntry): void {
   draft.put('auditCursors', { outcome, next: (slot + 1) % auditSlots[outcome] });
 }
 
-/** The line names every object, however many. */
+/** Unlike the stored entry, the log line names every object. */
 export function logEntry({ log }: Origin, entry: AuditEntry): void {
   log.info({ audit: entry }, 'Audit');
 }
 
-/** For an entry that comes with no change. If Redis will not take it, its log line stands and the request goes on. */
+/** For an entry that comes with no change. If Redis refuses it, it is only logged, and the request goes on. */
 export async function auditAlone(catalog: Catalog, origin: Origin, facts: Facts): Promise<void> {
   const entry = auditEntry(origin, facts);
   logEntry(origin, entry);

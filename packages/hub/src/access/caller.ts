@@ -1,19 +1,27 @@
 import { describeRef, Fault, roles, type ObjectRef, type Role } from '@flotilla/core';
+import type { Draft } from '@flotilla/store';
 
 /** Whoever a request acts for. */
 export interface Caller {
   name: string;
   role: Role;
-  /** Absent if there is no limit. */
+  /** Present for a namespace-scoped token: the only namespaces that it reaches. */
   namespaces?: readonly string[];
-  /** Of its stored token. The token in the data folder has none. */
+  /** The hash of its stored token. Absent for the bootstrap admin. */
   hash?: string;
 }
 
 /** The holder of the token in the data folder. */
-export const founder: Caller = { name: 'admin', role: 'admin' };
+export const bootstrapAdmin: Caller = { name: 'admin', role: 'admin' };
 
-/** A caller was not allowed something. Its message goes into the audit log, so it holds names alone. */
+/** Who makes a change, in which draft, and when. */
+export interface CallerContext {
+  draft: Draft;
+  caller: Caller;
+  now: number;
+}
+
+/** A Forbidden that is audited. Its message goes into the audit log, so it must hold names and no values. */
 export class Refusal extends Fault {
   constructor(
     message: string,
@@ -31,16 +39,16 @@ export function seesSecrets(caller: Caller): boolean {
   return hasRole(caller, 'editor');
 }
 
-/** @param namespace Empty for what is cluster-scoped, which no limited caller reaches. */
+/** @param namespace Empty for what is cluster-scoped, which no namespace-scoped caller reaches. */
 export function reaches({ namespaces }: Caller, { namespace }: { namespace: string }): boolean {
   return namespaces?.includes(namespace) ?? true;
 }
 
-/** @param deed What follows "may not". */
-export function requireRole(caller: Caller, least: Role, deed: string, objects?: readonly ObjectRef[]): void {
+/** @param action What follows "may not". */
+export function requireRole(caller: Caller, least: Role, action: string, objects?: readonly ObjectRef[]): void {
   if (hasRole(caller, least)) return;
   throw new Refusal(
-    `The token ${caller.name} has the role ${caller.role}, and may not ${deed}. That is forbidden below the role ${least}.`,
+    `The token ${caller.name} has the role ${caller.role}, and may not ${action}. That is forbidden below the role ${least}.`,
     objects,
   );
 }
@@ -50,7 +58,7 @@ export function outOfReach({ name, namespaces = [] }: Caller, what: string, obje
   return new Refusal(`The token ${name} is limited to ${own}, so ${what} is forbidden.`, objects);
 }
 
-/** For what the caller named itself. It is asked before any look-up, so the answer does not tell what exists. */
+/** For an object that the caller named. Call it before any look-up, so that the answer does not reveal what exists. */
 export function requireReach(caller: Caller, ref: ObjectRef): void {
   if (!reaches(caller, ref)) throw outOfReach(caller, describeRef(ref), [ref]);
 }

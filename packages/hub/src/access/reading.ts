@@ -1,5 +1,5 @@
+import type { View } from '@flotilla/apiserver';
 import {
-  redactVersions,
   hubKinds,
   isJsonObject,
   isKind,
@@ -7,22 +7,23 @@ import {
   isTemplateKind,
   listAt,
   mapAt,
+  parseJson,
+  redactVersions,
+  stringAt,
+  stringifyJson,
 } from '@flotilla/core';
-import { parseJson, stringAt, stringifyJson, type GroupKind, type Json, type Resource } from '@flotilla/core';
-import type { View } from '../kinds/views.ts';
+import type { GroupKind, Json, KindInfo, Resource } from '@flotilla/core';
+import { descriptorOf } from '../kinds/index.ts';
 import { outOfReach, reaches, requireNamespace, requireReach, seesSecrets, type Caller } from './caller.ts';
 
-/** Whoever places objects has to know the clusters. A Work is in its cluster's namespace, whatever its template's. */
-export function isOpenToAll(kind: GroupKind): boolean {
-  return isKind(kind, hubKinds.cluster) || isKind(kind, hubKinds.work);
-}
-
-/** Refuses a path that names something out of reach. A list across namespaces is let through, and holds less. */
+/** Refuses a path that names something out of reach. A list across namespaces is allowed, and filtered by `redactView`. */
 export function requireReadable(
   caller: Caller,
-  { group, kind, namespaced, namespace, name }: GroupKind & { namespaced: boolean; namespace?: string; name?: string },
+  info: KindInfo,
+  { namespace, name }: { namespace?: string; name?: string },
 ): void {
-  if (!caller.namespaces || isOpenToAll({ group, kind })) return;
+  const { group, kind, namespaced } = info;
+  if (!caller.namespaces || descriptorOf(info)?.rights.scopedRead) return;
   if (name !== undefined) requireReach(caller, { group, kind, namespace: namespace ?? '', name });
   if (!namespaced) throw outOfReach(caller, `the cluster-scoped kind ${kind}`);
   requireNamespace(caller, namespace);
@@ -38,53 +39,55 @@ function withoutSecrets(kind: GroupKind, object: Resource): Resource {
   return { ...object, spec: { ...mapAt(object, 'spec'), workload: { manifests } } };
 }
 
-/** The object as this caller may see it, if at all. */
-export function shownTo(caller: Caller, view: View): Resource | undefined {
-  if (!isKind(view.kind, hubKinds.cluster) && !reaches(caller, { namespace: view.about ?? view.namespace }))
-    return undefined;
-  return withStatusCensored(caller, seesSecrets(caller) ? view.render() : withoutSecrets(view.kind, view.render()));
+/** The object as this caller may see it. undefined if the caller may not see it at all. */
+export function redactView(caller: Caller, view: View): Resource | undefined {
+  const isInReach = reaches(caller, { namespace: view.accessNamespace ?? view.namespace });
+  if (!isInReach && descriptorOf(view.kind)?.rights.scopedRead !== 'all') return undefined;
+  return withStatusRedacted(caller, seesSecrets(caller) ? view.render() : withoutSecrets(view.kind, view.render()));
 }
 
-export function withStatusCensored(caller: Caller, object: Resource): Resource {
-  return caller.namespaces && object.status ? { ...object, status: censored(caller, object.status) } : object;
+export function withStatusRedacted(caller: Caller, object: Resource): Resource {
+  return caller.namespaces && object.status
+    ? { ...object, status: withoutForeignObjects(caller, object.status) }
+    : object;
 }
 
 /** A namespaced object, as `describeRef` writes it. */
 const mention = /(?<![\w./-])[A-Z][A-Za-z0-9]*\/([a-z0-9-]+)\/[^\s]+/g;
 
-/** What follows a mention tells of that object, so it goes too. */
-export function withoutMentions(caller: Caller, text: string): string {
+/** Cuts a text off at the first object that is out of reach, since what follows is about that object. */
+export function redactText(caller: Caller, text: string): string {
   const foreign = [...text.matchAll(mention)].find(([, namespace = '']) => !reaches(caller, { namespace }));
   return foreign ? `${text.slice(0, foreign.index)}[an object in another namespace]` : text;
 }
 
-/** A cluster-wide policy is named where it acts on the caller's objects. */
+/** Whether a value refers to an object out of reach. A cluster-wide policy may be named, since it acts on the caller's objects. */
 function isForeignRef(caller: Caller, value: Json): boolean {
   const [group, kind, namespace] = ['group', 'kind', 'namespace'].map((part) => stringAt(value, part));
   if (group === undefined || kind === undefined || namespace === undefined) return false;
   return !reaches(caller, { namespace }) && (namespace !== '' || isTemplateKind({ group, kind }));
 }
 
-/** These hold what users wrote in their own objects, or what is sealed. */
+/** These fields are left as they are: they hold the content of the caller's own objects, or encrypted text. */
 const contentFields = new Set(['saved', 'field', 'before', 'after', 'wanted', 'actual']);
 
 /**
  * Takes other namespaces' objects out of a report's lists and sentences. They get there where the two share something:
  * a cluster-wide rollout, the deletion brake, or a webhook that must come first.
  */
-function censored(caller: Caller, value: Json): Json {
-  if (typeof value === 'string') return withoutMentions(caller, value);
+function withoutForeignObjects(caller: Caller, value: Json): Json {
+  if (typeof value === 'string') return redactText(caller, value);
   if (Array.isArray(value))
-    return value.filter((item) => !isForeignRef(caller, item)).map((item) => censored(caller, item));
+    return value.filter((item) => !isForeignRef(caller, item)).map((item) => withoutForeignObjects(caller, item));
   if (!isJsonObject(value)) return value;
   return Object.fromEntries(
     Object.entries(value).map(([key, child]) => [
       key,
-      child === undefined || contentFields.has(key) ? child : censored(caller, child),
+      child === undefined || contentFields.has(key) ? child : withoutForeignObjects(caller, child),
     ]),
   );
 }
 
-export function reportFor(caller: Caller, report: object): unknown {
-  return caller.namespaces ? censored(caller, parseJson(stringifyJson(report))) : report;
+export function redactReport(caller: Caller, report: object): unknown {
+  return caller.namespaces ? withoutForeignObjects(caller, parseJson(stringifyJson(report))) : report;
 }

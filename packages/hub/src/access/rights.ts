@@ -1,8 +1,8 @@
-import { compareText, hubKinds, isKind, type KindInfo } from '@flotilla/core';
-import { accessTo, routeAccess } from './route-access.ts';
-import { isReadOnly } from '../kinds/writable.ts';
+import type { ResourceAttributes } from '@flotilla/apiserver';
+import { compareText, type KindInfo } from '@flotilla/core';
+import { descriptorOf, isReadOnly } from '../kinds/index.ts';
 import { hasRole, reaches, type Caller } from './caller.ts';
-import { isOpenToAll } from './reading.ts';
+import { accessTo, routeAccess } from './route-access.ts';
 
 /* What the routes would let a caller do, in the terms of Kubernetes' access reviews. */
 
@@ -12,29 +12,24 @@ const writeVerbs = ['create', 'delete', ...editVerbs];
 
 /** @param namespace Empty for all namespaces. */
 function verbsOn(caller: Caller, kind: KindInfo, namespace: string): string[] {
-  if (!reaches(caller, { namespace: kind.namespaced ? namespace : '' })) return isOpenToAll(kind) ? readVerbs : [];
-  if (isKind(kind, hubKinds.cluster)) return [...readVerbs, ...(hasRole(caller, 'admin') ? editVerbs : [])];
-  const writer = isKind(kind, hubKinds.healthRule) ? 'admin' : 'editor';
-  return [...readVerbs, ...(hasRole(caller, writer) && !isReadOnly(kind) ? writeVerbs : [])];
+  const { rights, refusals } = descriptorOf(kind) ?? {};
+  if (!reaches(caller, { namespace: kind.namespaced ? namespace : '' })) return rights?.scopedRead ? readVerbs : [];
+  const mayWrite = !isReadOnly(kind) && hasRole(caller, rights?.write === 'admin' ? 'admin' : 'editor');
+  return [...readVerbs, ...(mayWrite ? (refusals ? editVerbs : writeVerbs) : [])];
 }
 
-export interface Deed {
-  /** It, the group and the resource may each be `*`. */
-  verb: string;
-  group: string;
-  resource: string;
-  subresource: string;
-  namespace: string;
-}
-
-/** Why the caller may not, if so. */
-export function whyForbidden(caller: Caller, kinds: readonly KindInfo[], deed: Deed): string | undefined {
-  const { verb, group, resource, subresource, namespace } = deed;
+/** undefined if the caller is allowed. */
+export function whyForbidden(
+  caller: Caller,
+  kinds: readonly KindInfo[],
+  attributes: ResourceAttributes,
+): string | undefined {
+  const { verb, group, resource, subresource, namespace } = attributes;
   const limit = caller.namespaces ? `, in ${caller.namespaces.join(', ')} only` : '';
-  const standing = `the token ${caller.name} has the role ${caller.role}${limit}`;
+  const tokenRights = `the token ${caller.name} has the role ${caller.role}${limit}`;
   if (resource === '*') {
     const mayReadAll = readVerbs.includes(verb) && reaches(caller, { namespace });
-    return mayReadAll || (hasRole(caller, 'admin') && !caller.namespaces) ? undefined : standing;
+    return mayReadAll || (hasRole(caller, 'admin') && !caller.namespaces) ? undefined : tokenRights;
   }
   const kind = kinds.find((one) => one.plural === resource && (group === '*' || group === one.group));
   if (!kind || !['', 'scale', 'status'].includes(subresource)) return 'the hub serves no such resource';
@@ -42,7 +37,7 @@ export function whyForbidden(caller: Caller, kinds: readonly KindInfo[], deed: D
   const wanted = verb === '*' ? [...readVerbs, ...writeVerbs] : [verb];
   const allowed = (who: Caller) => wanted.every((one) => verbsOn(who, kind, namespace).includes(one));
   if (allowed(caller)) return undefined;
-  return allowed({ name: '', role: 'admin' }) ? standing : `the hub lets nobody ${verb} ${resource}`;
+  return allowed({ name: '', role: 'admin' }) ? tokenRights : `the hub lets nobody ${verb} ${resource}`;
 }
 
 /** For a path that is no resource, such as `/metrics`. */
@@ -57,7 +52,7 @@ export function mayCall(caller: Caller, method: string, path: string): boolean {
     return own === method ? pattern : [];
   });
   const access = accessTo(method, patterns.find(fits) ?? path);
-  return access === 'open' || (hasRole(caller, access.role) && (!caller.namespaces || access.limited === true));
+  return access === 'open' || (hasRole(caller, access.role) && (!caller.namespaces || access.namespaceScoped === true));
 }
 
 /** One rule for each group and set of verbs. */

@@ -5,17 +5,17 @@ export type Access = 'open' | Rule;
 
 interface Rule {
   role: Role;
-  /** The route keeps a limited token to its namespaces. */
-  limited?: true;
+  /** A namespace-scoped token may call it, since the route keeps the token to its namespaces. */
+  namespaceScoped?: true;
   /** It answers while Redis is down, to the tokens that the hub last knew. */
   withoutRedis?: true;
 }
 
 const admins: Access = { role: 'admin' };
-const readers: Access = { role: 'viewer', limited: true };
+const readers: Access = { role: 'viewer', namespaceScoped: true };
 /** `transact` lets a planner through with `dryRun` alone. */
-const planners: Access = { role: 'planner', limited: true };
-const editors: Access = { role: 'editor', limited: true };
+const planners: Access = { role: 'planner', namespaceScoped: true };
+const editors: Access = { role: 'editor', namespaceScoped: true };
 
 /** By method and path as they are registered. */
 export const routeAccess: ReadonlyMap<string, Access> = new Map<string, Access>([
@@ -50,7 +50,7 @@ export const routeAccess: ReadonlyMap<string, Access> = new Map<string, Access>(
   ['POST /flotilla/v1/explain', readers],
   ['POST /flotilla/v1/live', readers],
   ['GET /flotilla/v1/holds', readers],
-  // These two also take orders, which go through `transact`.
+  // These two can also write, and then `transact` checks the role.
   ['POST /flotilla/v1/rollout', readers],
   ['POST /flotilla/v1/holds/settings', readers],
 

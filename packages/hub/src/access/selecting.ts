@@ -1,7 +1,8 @@
-import { hubKinds, isKind, isTemplateKind, kinds, refOfKey } from '@flotilla/core';
+import { isKind, isTemplateKind, kinds, refOfKey } from '@flotilla/core';
 import type { FleetStatus, ObjectKey, StatusRequest } from '@flotilla/core';
 import { templatesBehind } from '@flotilla/scheduler';
 import { Draft, type Reader, type StoredObject } from '@flotilla/store';
+import { descriptorOf } from '../kinds/index.ts';
 import { fleetStatus, templatesNamedBy } from '../status/fleet-status.ts';
 import type { SettledStatuses } from '../status/settled-statuses.ts';
 import { supersededIn } from '../status/superseded.ts';
@@ -29,17 +30,17 @@ export function statusFor(
   return { ...(own?.length && { suspensions: own }), ...status, superseded: supersededIn(reader, request) };
 }
 
-/** Whether it is within reach, or is something cluster-wide that has a say in what is. */
+/** Whether an object is within the caller's reach, or is cluster-scoped and affects objects that are. */
 export function concerns(reader: Reader, caller: Caller, object: StoredObject): boolean {
   const ref = refOfKey(object.key);
   if (reaches(caller, ref)) return true;
   if (ref.namespace !== '') return false;
   if (isTemplateKind(ref)) return isKind(ref, kinds.crd);
-  if (isKind(ref, hubKinds.cluster)) return true;
+  if (descriptorOf(ref)?.rights.scopedRead === 'all') return true;
   return templatesBehind(reader, object.key, object).some((key) => reaches(caller, refOfKey(key)));
 }
 
-/** The state without the objects that do not concern the caller, for whatever suggests names: a hint, or a near miss. */
+/** The state without the objects that do not concern the caller. Hints and near misses read this, so they leak no names. */
 export function asKnownTo(reader: Reader, caller: Caller): Reader {
   if (!caller.namespaces) return reader;
   const known = new Draft(reader);

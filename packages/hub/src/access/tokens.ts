@@ -2,8 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { compareText, Fault, timestamp, tokenPrefix } from '@flotilla/core';
 import type { CreatedToken, TokenInfo, TokenRequest } from '@flotilla/core';
 import type { Reader, Token } from '@flotilla/store';
-import type { Transaction } from '../writes/transaction.ts';
-import { founder, type Caller } from './caller.ts';
+import { bootstrapAdmin, type Caller, type CallerContext } from './caller.ts';
 
 const defaultLifeSeconds = 90 * 86_400;
 
@@ -32,8 +31,8 @@ export function infoOf(token: Token, now: number): TokenInfo {
   };
 }
 
-/** Who holds the token with this hash, or why nobody does. */
-export function holderOf(reader: Reader, hash: string, now: number): Caller | Fault {
+/** The caller that the token with this hash stands for, or why the token is not valid. */
+export function callerWithToken(reader: Reader, hash: string, now: number): Caller | Fault {
   const [token] = reader.find('tokens', 'hash', hash);
   if (!token) return unknownToken();
   const { name, role, namespaces, expired, expiresAt } = infoOf(token, now);
@@ -49,15 +48,15 @@ export function holderOf(reader: Reader, hash: string, now: number): Caller | Fa
   return { name, role, namespaces, hash };
 }
 
-/** Why a caller who was let in would be no longer. */
-export function lapseOf(reader: Reader, { hash }: Caller, now: number): Fault | undefined {
-  const holder = hash === undefined ? undefined : holderOf(reader, hash, now);
+/** Checks a caller's token again, since it may have expired or been revoked. undefined if it is still valid. */
+export function invalidTokenFault(reader: Reader, { hash }: Caller, now: number): Fault | undefined {
+  const holder = hash === undefined ? undefined : callerWithToken(reader, hash, now);
   return holder instanceof Fault ? holder : undefined;
 }
 
-export function createToken({ draft, caller, now }: Transaction, request: TokenRequest, token: string): CreatedToken {
+export function createToken({ draft, caller, now }: CallerContext, request: TokenRequest, token: string): CreatedToken {
   const { name, role, namespaces, expiresInSeconds = defaultLifeSeconds } = request;
-  if (name === founder.name)
+  if (name === bootstrapAdmin.name)
     throw new Fault('AlreadyExists', `${name} is the name of the token in the hub's data folder. Choose another.`);
   const existing = draft.get('tokens', name);
   if (existing && !infoOf(existing, now).expired)
@@ -79,8 +78,8 @@ export function listTokens(reader: Reader, now: number): TokenInfo[] {
   return tokens.sort((a, b) => compareText(a.name, b.name));
 }
 
-export function revokeToken({ draft, now }: Transaction, name: string): TokenInfo {
-  if (name === founder.name) {
+export function revokeToken({ draft, now }: CallerContext, name: string): TokenInfo {
+  if (name === bootstrapAdmin.name) {
     const advice = 'To replace it, delete admin.token there and restart the hub.';
     throw new Fault('BadRequest', `${name} is the token in the hub's data folder. ${advice}`);
   }

@@ -1,3 +1,4 @@
+import { bodyOf, sendJson } from '@flotilla/apiserver';
 import {
   auditRequestSchema,
   confirmationSchema,
@@ -11,7 +12,7 @@ import { readAudit } from '../access/audit.ts';
 import { createToken, listTokens, newToken, revokeToken } from '../access/tokens.ts';
 import { confirmCredentials } from '../backups/unconfirmed.ts';
 import { transact } from '../writes/transaction.ts';
-import { bodyOf, sendJson, writerOf } from '../../../apiserver/src/http/request.ts';
+import { writerOf } from './guard.ts';
 
 /** Tokens, and the audit log. */
 export function accessRoutes(server: FastifyInstance, store: HubStore): void {

@@ -1,3 +1,4 @@
+import { bodyOf, sendJson } from '@flotilla/apiserver';
 import { Fault, parseAs, pullJoinRequestSchema, pullProtocol, type AgentConfig, type Enrolment } from '@flotilla/core';
 import { idOfKey, storeFormat, type HubStore } from '@flotilla/store';
 import type { FastifyInstance } from 'fastify';
@@ -6,7 +7,7 @@ import { agentLoginOf, PullTunnels, requireSameFormat } from '../clusters/pull/t
 import { enrol, joinPull, authenticateAgent } from '../clusters/pull/membership.ts';
 import { listAgents } from '../status/agents.ts';
 import { transact } from '../writes/transaction.ts';
-import { bodyOf, sendJson, writerOf } from '../../../apiserver/src/http/request.ts';
+import { writerOf } from './guard.ts';
 
 interface Options {
   store: HubStore;

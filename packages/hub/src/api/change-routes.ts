@@ -1,16 +1,17 @@
+import { bodyOf, objectLinesOf, queryOf } from '@flotilla/apiserver';
 import { applyOptionsSchema, deleteRequestSchema, limits, omit, parseAs, planOptionsSchema } from '@flotilla/core';
 import type { ApplyOptions, Json } from '@flotilla/core';
 import { Draft, type HubStore } from '@flotilla/store';
 import type { FastifyRequest } from 'fastify';
 import { applyObjects } from '../applications/apply.ts';
 import { deleteObjects } from '../applications/delete.ts';
+import { deletionWithDataBearing } from '../brake/data-bearing.ts';
 import { plan } from '../planning/plan.ts';
 import { applyPlan, openPlan, staleReasons } from '../planning/saved.ts';
-import { deletionWithDataBearing } from '../brake/data-bearing.ts';
 import { prepareFieldCheck } from '../schemas/field-check.ts';
 import { checkExpressions } from '../writes/expressions.ts';
 import { begin, transact } from '../writes/transaction.ts';
-import { bodyOf, objectLinesOf, queryOf, writerOf } from '../../../apiserver/src/http/request.ts';
+import { writerOf } from './guard.ts';
 
 type Post = (path: string, answer: (request: FastifyRequest) => Promise<object>, bodyLimit: number) => void;
 

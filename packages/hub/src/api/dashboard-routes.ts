@@ -1,18 +1,18 @@
+import { bodyOf, sendJson } from '@flotilla/apiserver';
 import { explainRequestSchema, keyOf, parseAs, stringifyJson } from '@flotilla/core';
 import type { DashboardUser, ObjectEvent, ObjectRef } from '@flotilla/core';
 import type { HubStore, Reader } from '@flotilla/store';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { requireReach } from '../access/caller.ts';
-import { reportFor } from '../access/reading.ts';
-import { bearerOf, callerOf } from './guard.ts';
-import { bodyOf, sendJson } from '../../../apiserver/src/http/request.ts';
-import { clusterFacts } from '../monitoring/dashboard/clusters.ts';
+import { redactReport } from '../access/reading.ts';
+import { createLink, signIn, signOut } from '../access/sessions.ts';
+import { clusterDetails } from '../monitoring/dashboard/clusters.ts';
 import { sendCompressed } from '../monitoring/dashboard/compressed.ts';
 import { TemplateStateCache } from '../monitoring/dashboard/template-states.ts';
 import { LoadHistory } from '../monitoring/dashboard/load.ts';
-import { createLink, signIn, signOut } from '../access/sessions.ts';
 import { fleetSummary } from '../monitoring/dashboard/summary.ts';
+import { bearerOf, callerOf } from './guard.ts';
 
 const prefix = '/flotilla/v1/dashboard';
 
@@ -44,7 +44,7 @@ export function dashboardRoutes(server: FastifyInstance, { catalog, sessions: pa
       handler: async (request, reply) => {
         // Without Redis this fails, so the page never takes old news for new.
         await catalog.refresh();
-        const report = reportFor(callerOf(request), await answer(request));
+        const report = redactReport(callerOf(request), await answer(request));
         return sendCompressed(reply.header('cache-control', 'no-store'), 'application/json', stringifyJson(report));
       },
     });

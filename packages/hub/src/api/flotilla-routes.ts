@@ -1,9 +1,10 @@
+import { bodyOf, sendJson } from '@flotilla/apiserver';
 import {
-  explainRequestSchema,
   brakeSettingsChangeSchema,
   clusterEditRequestSchema,
   confirmationSchema,
   confirmRequestSchema,
+  explainRequestSchema,
   Fault,
   importRequestSchema,
   joinCheckSchema,
@@ -19,53 +20,52 @@ import {
   statusRequestSchema,
   suspensionRequestSchema,
   unjoinRequestSchema,
-  type HubIdentity,
 } from '@flotilla/core';
+import type { HubIdentity } from '@flotilla/core';
 import { brakeSettings } from '@flotilla/scheduler';
 import { Draft, type HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { requireRole } from '../access/caller.ts';
-import { reportFor } from '../access/reading.ts';
+import { redactReport } from '../access/reading.ts';
 import { statusFor } from '../access/selecting.ts';
-import { rebalance } from '../operations/rebalance.ts';
-import { retry } from '../operations/retry.ts';
-import { KindRegistry } from '../kinds/registry.ts';
 import { importNamespace } from '../applications/import.ts';
-import { checkJoin, join, scale } from '../clusters/join.ts';
-import { listLive } from '../inspecting/live.ts';
-import { planUnjoin } from '../clusters/unjoin-plan.ts';
-import { unjoin } from '../clusters/unjoin.ts';
-import { rotateCredential } from '../clusters/rotation/credential.ts';
-import { rotateKey } from '../operations/key-rotation.ts';
-import { encodeStatus } from '../status/encode.ts';
-import { explain } from '../inspecting/explain.ts';
-import { SettledStatuses } from '../status/settled-statuses.ts';
 import { confirmHolds, listHolds, setBrake } from '../brake/holds.ts';
 import { holdsWithDataBearing, withDataBearing } from '../brake/data-bearing.ts';
+import { checkJoin, join, scale } from '../clusters/join.ts';
+import { rotateCredential } from '../clusters/rotation/credential.ts';
+import { planUnjoin } from '../clusters/unjoin-plan.ts';
+import { unjoin } from '../clusters/unjoin.ts';
+import { explain } from '../inspecting/explain.ts';
+import { listLive } from '../inspecting/live.ts';
+import { KindRegistry } from '../kinds/registry.ts';
+import { rotateKey } from '../operations/key-rotation.ts';
+import { rebalance } from '../operations/rebalance.ts';
+import { retry } from '../operations/retry.ts';
 import { rollout } from '../operations/rollouts.ts';
 import { resume } from '../operations/suspensions/resume.ts';
 import { suspend } from '../operations/suspensions/suspend.ts';
+import { encodeStatus } from '../status/encode.ts';
+import { SettledStatuses } from '../status/settled-statuses.ts';
 import { transact, type Writer } from '../writes/transaction.ts';
 import { accessRoutes } from './access-routes.ts';
 import { changeRoutes } from './change-routes.ts';
 import { editClusters } from './cluster-edits.ts';
-import { callerOf, nameAction } from './guard.ts';
-import { bodyOf, sendJson, writerOf } from '../../../apiserver/src/http/request.ts';
+import { callerOf, nameAction, writerOf } from './guard.ts';
 
 type Request = FastifyRequest<{ Params: { cluster: string } }>;
 
-/** For a deed that reaches beyond the store, and so cannot be rehearsed. */
-function earnestWriterOf(request: Request, deed: string): Writer {
+/** For an operation that has effects outside the store, and so has no dry run. */
+function writerWithoutDryRun(request: Request, operation: string): Writer {
   const writer = writerOf(request);
-  if (writer.dryRun) throw new Fault('BadRequest', `${deed} has no dry run.`);
+  if (writer.dryRun) throw new Fault('BadRequest', `${operation} has no dry run.`);
   return writer;
 }
 
-/** What is not plain CRUD. */
+/** The fleet operations under `/flotilla/v1`. */
 export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
   const post = (path: string, answer: (request: Request) => Promise<object>, bodyLimit: number = limits.objectBytes) =>
     server.post(`/flotilla/v1/${path}`, { bodyLimit }, async (request: Request, reply) =>
-      sendJson(reply, reportFor(callerOf(request), await answer(request))),
+      sendJson(reply, redactReport(callerOf(request), await answer(request))),
     );
   const current = async () => {
     await store.catalog.refresh();
@@ -84,7 +84,7 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
     const caller = callerOf(request);
     const selection = parseAs(statusRequestSchema, bodyOf(request), 'The request');
     const status = statusFor(await current(), caller, selection, settled);
-    const report = reportFor(caller, status);
+    const report = redactReport(caller, status);
     return report === status ? reply.type('application/json').send(encodeStatus(status)) : sendJson(reply, report);
   });
 
@@ -92,7 +92,7 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
     explain(await current(), callerOf(request), parseAs(explainRequestSchema, bodyOf(request), 'The request')),
   );
 
-  // Not a report, whose mentions of other namespaces are cut: these are the caller's own objects.
+  // The reply is not redacted like a report, since it holds only the caller's own objects.
   server.post('/flotilla/v1/live', async (request, reply) =>
     sendJson(
       reply,
@@ -160,10 +160,10 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
   const identity: HubIdentity = { name: store.hubName, keyId: store.keyId };
   server.get('/flotilla/v1/identity', (_request, reply) => sendJson(reply, identity));
 
-  post('rotate-key', (request) => rotateKey(store, earnestWriterOf(request, 'A rotation')));
+  post('rotate-key', (request) => rotateKey(store, writerWithoutDryRun(request, 'A rotation')));
 
   post('clusters/:cluster/rotate', (request) =>
-    rotateCredential(store, earnestWriterOf(request, 'A rotation'), request.params.cluster),
+    rotateCredential(store, writerWithoutDryRun(request, 'A rotation'), request.params.cluster),
   );
 
   post('join-check', async (request): Promise<HubIdentity> => {
@@ -188,7 +188,7 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
   });
 
   post('clusters/:cluster/unjoin', (request) => {
-    const writer = earnestWriterOf(request, 'An unjoin');
+    const writer = writerWithoutDryRun(request, 'An unjoin');
     return unjoin(store, writer, request.params.cluster, parseAs(unjoinRequestSchema, bodyOf(request), 'The unjoin'));
   });
 }

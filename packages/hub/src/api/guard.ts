@@ -1,18 +1,20 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
+import { writeOptionsOf } from '@flotilla/apiserver';
 import { Fault, tokenPrefix } from '@flotilla/core';
 import type { Catalog, HubStore } from '@flotilla/store';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
 import { auditAlone, type Origin } from '../access/audit.ts';
-import { founder, outOfReach, Refusal, requireRole, type Caller } from '../access/caller.ts';
-import { hashOf, holderOf, lapseOf, unknownToken } from '../access/tokens.ts';
-import { isSession, requireSessionRoute, tokenHashOf } from '../access/sessions.ts';
+import { bootstrapAdmin, outOfReach, Refusal, requireRole, type Caller } from '../access/caller.ts';
 import { accessTo, routeAccess } from '../access/route-access.ts';
+import { isSession, requireSessionRoute, tokenHashOf } from '../access/sessions.ts';
+import { callerWithToken, hashOf, invalidTokenFault, unknownToken } from '../access/tokens.ts';
+import type { Writer } from '../writes/transaction.ts';
 
 const origins = new WeakMap<FastifyRequest, Origin>();
 
-/** Not for an open route, which has none. */
+/** Throws on an open route, whose requests are not authenticated. */
 export function originOf(request: FastifyRequest): Origin {
   const origin = origins.get(request);
   if (!origin) throw unknownToken();
@@ -21,10 +23,15 @@ export function originOf(request: FastifyRequest): Origin {
 
 export const callerOf = (request: FastifyRequest): Caller => originOf(request).caller;
 
+export const writerOf = (request: FastifyRequest): Writer => ({
+  ...writeOptionsOf(request),
+  origin: originOf(request),
+});
+
 export const bearerOf = ({ headers }: FastifyRequest) =>
   /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
 
-/** For a route whose body says what is to be done. */
+/** Sets the action for the audit log, on a route whose body says what is to be done. */
 export function nameAction(request: FastifyRequest, action: string): void {
   origins.set(request, { ...originOf(request), action });
 }
@@ -39,11 +46,11 @@ function actionOf(method: string, path: string): string {
 }
 
 /** Cuts off the replies that are streaming, such as watches, once their token is revoked or has expired. */
-function streamCutter(catalog: Catalog) {
+function openStreams(catalog: Catalog) {
   const open = new Map<ServerResponse, Caller>();
   const check = () => {
     for (const [reply, caller] of open)
-      if (reply.headersSent && lapseOf(catalog.current, caller, Date.now())) reply.destroy();
+      if (reply.headersSent && invalidTokenFault(catalog.current, caller, Date.now())) reply.destroy();
   };
   const unsubscribe = catalog.subscribe({ changed: check, reset: check });
   const timer = setInterval(check, 500);
@@ -71,19 +78,19 @@ export function guardRoutes(
   const adminHash = Buffer.from(hashOf(adminToken));
   // Audit lines are written whatever the log's level.
   const auditLog = log.child({}, { level: 'info' });
-  const streams = streamCutter(catalog);
+  const streams = openStreams(catalog);
 
   const authenticate = async (request: FastifyRequest, withoutRedis = false): Promise<Caller | Fault> => {
     const token = bearerOf(request);
     const hash = isSession(token) ? await tokenHashOf(passes, token) : hashOf(token);
     if (hash instanceof Fault) return hash;
-    if (timingSafeEqual(Buffer.from(hash), adminHash)) return founder;
+    if (timingSafeEqual(Buffer.from(hash), adminHash)) return bootstrapAdmin;
     if (!token.startsWith(tokenPrefix) && !isSession(token)) return unknownToken();
     // Another hub may have revoked it a moment ago.
     await catalog.refresh().catch((error: unknown) => {
       if (!withoutRedis) throw error;
     });
-    return holderOf(catalog.current, hash, Date.now());
+    return callerWithToken(catalog.current, hash, Date.now());
   };
 
   server.addHook('onRoute', ({ method, url }) => {
@@ -99,19 +106,19 @@ export function guardRoutes(
     if (access === 'open') return;
     const caller = await authenticate(request, access.withoutRedis);
     if (caller instanceof Fault) {
-      // Not stored, since a stranger must not be able to write to Redis.
+      // Not stored, since an unauthenticated client must not be able to write to Redis.
       log.info({ action, address, reason: caller.message }, 'A request had no valid token');
       throw caller;
     }
     origins.set(request, { caller, action, address, log: auditLog });
     if (caller.hash) streams.add(reply.raw, caller);
-    // To pass over `kubectl --as` would be to act with more rights than were asked for.
+    // Ignoring `kubectl --as` would mean acting with more rights than were asked for.
     if (request.headers['impersonate-user'] !== undefined)
       throw new Refusal('The hub does not impersonate, so --as is forbidden. Use a token with the rights to try.');
     if (request.is404) return;
     if (isSession(bearerOf(request))) requireSessionRoute(request, action);
     requireRole(caller, access.role, `use ${action}`);
-    if (caller.namespaces && !access.limited) throw outOfReach(caller, action);
+    if (caller.namespaces && !access.namespaceScoped) throw outOfReach(caller, action);
   });
 
   server.addHook('onError', async (request, _reply, error) => {

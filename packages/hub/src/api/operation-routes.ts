@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { bodyOf, bytesOf, isSet, queryOf, sendJson } from '@flotilla/apiserver';
 import { exportRequestSchema, limits, parseAs } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import type { FastifyInstance } from 'fastify';
@@ -6,8 +7,8 @@ import { backupLines, openBackup } from '../backups/file.ts';
 import { restore } from '../backups/restore.ts';
 import { exportObjects } from '../inspecting/export.ts';
 import type { Metrics } from '../monitoring/metrics/metrics.ts';
-import { auditDeed, transact } from '../writes/transaction.ts';
-import { bodyOf, bytesOf, isSet, queryOf, sendJson, writerOf } from '../../../apiserver/src/http/request.ts';
+import { auditRead, transact } from '../writes/transaction.ts';
+import { writerOf } from './guard.ts';
 
 /** Metrics, and taking the hub's data out and putting it back. */
 export function operationRoutes(server: FastifyInstance, store: HubStore, metrics: Metrics): void {
@@ -17,13 +18,13 @@ export function operationRoutes(server: FastifyInstance, store: HubStore, metric
 
   server.post('/flotilla/v1/export', async (request, reply) => {
     const wanted = parseAs(exportRequestSchema, bodyOf(request), 'The export');
-    if (wanted.includeSecrets) await auditDeed(store, writerOf(request));
+    if (wanted.includeSecrets) await auditRead(store, writerOf(request));
     await catalog.refresh();
     return sendJson(reply, exportObjects(catalog.current, wanted));
   });
 
   server.post('/flotilla/v1/backup', async (request, reply) => {
-    await auditDeed(store, writerOf(request));
+    await auditRead(store, writerOf(request));
     await catalog.refresh();
     return reply.type('text/plain').send(Readable.from(backupLines(store, catalog.current, Date.now())));
   });

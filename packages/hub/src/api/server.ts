@@ -1,27 +1,23 @@
-import { Fault, httpStatusOf, limits, messageOf, toStatus } from '@flotilla/core';
+import { createServer, kubernetesRoutes, limitClients } from '@flotilla/apiserver';
+import { Fault, messageOf } from '@flotilla/core';
 import { redisFault, type HubStore } from '@flotilla/store';
-import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
-import { connectionTimeouts, limitClients, longestRequestMs } from '../../../apiserver/src/limits/connections.ts';
-import type { CertificateKeeper } from '../running/data-folder/certificate-keeper.ts';
 import { pageRoutes } from '../monitoring/dashboard/page.ts';
-import { dashboardRoutes } from './dashboard-routes.ts';
 import type { Metrics } from '../monitoring/metrics/metrics.ts';
-import { History } from '../../../apiserver/src/watch-cache.ts';
+import { watchCacheOf } from '../views/views.ts';
 import { agentRoutes } from './agent-routes.ts';
+import { hubBackend } from './backend.ts';
+import { dashboardRoutes } from './dashboard-routes.ts';
 import { flotillaRoutes } from './flotilla-routes.ts';
 import { guardRoutes } from './guard.ts';
-import { kubernetesRoutes } from '../../../apiserver/src/rest/write-routes.ts';
 import { operationRoutes } from './operation-routes.ts';
-import { readRoutes } from '../../../apiserver/src/rest/read-routes.ts';
-import { sendJson } from '../../../apiserver/src/http/request.ts';
-import { reviewRoutes } from '../../../apiserver/src/rest/review-routes.ts';
-import { noSuchPath } from '../../../apiserver/src/rest/route.ts';
-import { schemaRoutes } from '../../../apiserver/src/openapi/routes.ts';
 
 export interface ApiOptions {
   store: HubStore;
-  certificate: CertificateReloader;
+  certificate: {
+    current: { cert: string; key: string; authority?: string; serverName?: string };
+    onChange(listener: (next: { cert: string; key: string }) => void): void;
+  };
   metrics: Metrics;
   adminToken: string;
   host: string;
@@ -31,68 +27,28 @@ export interface ApiOptions {
   log: Logger;
 }
 
-/** How long a client may go on sending a request that has been refused. */
-const refusedBodyMs = 10_000;
+/** A pull agent needs three connections, and so does its standby. */
+const connectionsPerCluster = 6;
 
 /** Serves the hub's API, and resolves once it listens. */
-export async function serveApi({
-  store,
-  metrics,
-  certificate,
-  adminToken,
-  host,
-  port,
-  publicUrl,
-  dashboardFolder,
-  log,
-}: ApiOptions): Promise<{ port: number; stop(): Promise<void> }> {
-  const toFault = (error: FastifyError, request: FastifyRequest): Fault => {
-    const known = error instanceof Fault ? error : redisFault(error);
+export async function serveApi(options: ApiOptions): Promise<{ port: number; stop(): Promise<void> }> {
+  const { store, metrics, certificate, adminToken, host, port, publicUrl, dashboardFolder, log } = options;
+  const server = createServer(certificate.current, (error, request) => {
+    const known = redisFault(error);
     if (known) return known;
-    if (error.statusCode === 413) {
-      const limit = `${request.routeOptions.bodyLimit / 2 ** 20} MiB`;
-      return new Fault(
-        'RequestEntityTooLarge',
-        `The request is larger than the limit of ${limit}. Nothing was stored.`,
-      );
-    }
-    if (error.statusCode !== undefined && error.statusCode < 500) return new Fault('BadRequest', error.message);
     log.error({ stack: error.stack, method: request.method, route: request.routeOptions.url }, 'A request failed');
     return new Fault('InternalError', "The hub could not answer this request. The cause is in the hub's log.");
-  };
-  const sendError = (error: FastifyError, request: FastifyRequest, reply: FastifyReply) => {
-    const fault = toFault(error, request);
-    // Fastify would hang up, and a client that is still sending would see a broken pipe instead of this answer.
-    if (error.statusCode === 413) reply.removeHeader('connection');
-    const { raw } = request;
-    if (!raw.complete) setTimeout(() => raw.complete || raw.socket.destroy(), refusedBodyMs).unref();
-    void sendJson(reply, toStatus(fault), httpStatusOf[fault.code]);
-  };
-
-  const server = Fastify({
-    https: { cert: certificate.current.cert, key: certificate.current.key, ...connectionTimeouts },
-    requestTimeout: longestRequestMs,
-    bodyLimit: limits.objectBytes,
-    forceCloseConnections: true,
-    frameworkErrors: sendError,
   });
   certificate.onChange(({ cert, key }) => server.server.setSecureContext({ cert, key }));
-  server.removeAllContentTypeParsers();
-  server.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
-  server.setErrorHandler(sendError);
-  server.setNotFoundHandler(() => Promise.reject(noSuchPath()));
 
-  const outbox = limitClients(server, () => store.catalog.current.all('members').length);
+  const responses = limitClients(server, () => connectionsPerCluster * store.catalog.current.all('members').length);
   guardRoutes(server, { store, adminToken, log });
 
   server.get('/healthz', () => 'ok');
   server.get('/readyz', () => store.catalog.refresh().then(() => 'ok'));
-  const history = new History(store.catalog);
-  server.addHook('onClose', async () => history.close());
-  readRoutes(server, store, history, outbox);
-  reviewRoutes(server, store.catalog);
-  kubernetesRoutes(server, store);
-  schemaRoutes(server, store);
+  const watches = watchCacheOf(store.catalog);
+  server.addHook('onClose', async () => watches.close());
+  kubernetesRoutes(server, hubBackend(store, watches.cache), responses);
   flotillaRoutes(server, store);
   agentRoutes(server, {
     store,

@@ -14,13 +14,13 @@ import {
 import type { ApplyOptions, ApplyResult, Json, ObjectKey, ObjectOutcome, Problem } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
 import type { StoredObject } from '@flotilla/store';
-import { blinded } from '../writes/redaction.ts';
+import { redactedWrite } from '../writes/redaction.ts';
 import { Refusal, requireReach } from '../access/caller.ts';
 import { requireOwnApplication } from '../access/writing.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { previewBrake, stagingPolicies } from '../brake/preview.ts';
 import { suspensionWarnings } from './suspension-warnings.ts';
-import { admit, describeValue, type Admitted } from '../writes/admit.ts';
+import { admit } from '../writes/admit.ts';
 import { submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { allowAdoption } from './adoption.ts';
@@ -30,6 +30,8 @@ import { joinApplication, leaveApplication, requireUnclaimed, stillLeaving } fro
 import { placementPolicy, updatePlacementPolicy, type Destination } from '../writes/placement-policy.ts';
 import { retryWorks } from '../operations/retry.ts';
 import { placementWarnings } from './warnings.ts';
+import type { Admitted } from '@flotilla/apiserver';
+import { describeValue } from '@flotilla/core';
 
 const mostProblems = 50;
 
@@ -60,7 +62,7 @@ export function applyObjects(
     const first = named.get(admitted.key);
     if (first !== undefined) throw duplicate(admitted.key, first);
     named.set(admitted.key, index);
-    const { compared, written } = blinded(transaction, admitted);
+    const { compared, written } = redactedWrite(transaction, admitted);
     if (written !== admitted && isOverridePolicy(admitted.body)) untried.push(admitted);
     return submit(transaction, written, {
       ...(!adopt && { adopt: undefined }),

@@ -17,7 +17,7 @@ import type { Reader, StoredObject } from '@flotilla/store';
 import { reaches, requireReach } from '../access/caller.ts';
 import { requireOwnApplication } from '../access/writing.ts';
 import { KindRegistry } from '../kinds/registry.ts';
-import { isReadOnly } from '../kinds/writable.ts';
+import { isReadOnly } from '../kinds/index.ts';
 import { digestOf, requireAsShown } from '../writes/confirmation.ts';
 import { removalsOf } from '../brake/removals.ts';
 import { withdraw } from '../writes/submit.ts';

@@ -45,11 +45,11 @@ const forLow = { ...naming(priorityClass('low')), kind: 'ClusterOverridePolicy',
 const prioritized = (priorityClassName) =>
   object('Deployment', 'web', { spec: { template: { spec: { priorityClassName } } } });
 
-function applyBoth(first, second, options, blind = false) {
+function applyBoth(first, second, options, redacted = false) {
   const hub = new Simulation();
   let result;
   hub.commit((transaction) => applyObjects(transaction, first, { app: options.app }));
-  hub.commit((transaction) => (result = applyObjects({ ...transaction, blind }, second, options)));
+  hub.commit((transaction) => (result = applyObjects({ ...transaction, redacted }, second, options)));
   return result;
 }
 

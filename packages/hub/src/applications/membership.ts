@@ -2,7 +2,7 @@ import { compareText, describeKey, invalidField, isCluster, refOf, refOfKey, sam
 import type { ObjectOutcome, ObjectRef } from '@flotilla/core';
 import { policiesSelecting } from '@flotilla/scheduler';
 import { workKey, type Draft, type Reader, type StoredObject } from '@flotilla/store';
-import type { Admitted } from '../writes/admit.ts';
+import type { Admitted } from '@flotilla/apiserver';
 import { deleteObject } from '../writes/save.ts';
 import type { Transaction } from '../writes/transaction.ts';
 

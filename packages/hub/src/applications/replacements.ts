@@ -1,7 +1,7 @@
 import { grouped, isKind, keyOf, kindKey, refOf, sameJson, type ObjectKey } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
 import type { Change, Reader, StoredObject } from '@flotilla/store';
-import type { Admitted } from '../writes/admit.ts';
+import type { Admitted } from '@flotilla/apiserver';
 import { closestTo, namesIn, resembles, switchedNames, withoutHash } from './similarity.ts';
 
 /** What a write covers, from which the hub tells what it replaces. */

@@ -5,7 +5,7 @@ import type { BackupHeader } from '@flotilla/core';
 import { imageOf, isTableName, migrateRows, readerOf, storeFormat } from '@flotilla/store';
 import type { HubStore, ImageRow, RawRow, Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
-import { linesOf } from '../../../apiserver/src/limits/lines.ts';
+import { linesOf } from '@flotilla/apiserver';
 
 type Sealer = Pick<HubStore, 'hubName' | 'seal' | 'unseal'>;
 

@@ -2,7 +2,7 @@ import { compareText, Fault, refOfKey } from '@flotilla/core';
 import type { BrakeSettings, ConfirmRequest, HeldRemovals, HoldList, Preview } from '@flotilla/core';
 import { brakeSettings } from '@flotilla/scheduler';
 import type { Draft, Reader, Work } from '@flotilla/store';
-import { founder, reaches, type Caller } from '../access/caller.ts';
+import { bootstrapAdmin, reaches, type Caller } from '../access/caller.ts';
 import { digestOf, requireAsShown } from '../writes/confirmation.ts';
 import { copyIds, removalsOf } from './removals.ts';
 
@@ -30,7 +30,7 @@ function heldUnder(reader: Reader, id: string, caller: Caller): HeldRemovals {
 }
 
 /** Lists the holds, oldest first, with only the removals that the caller may see. */
-export function listHolds(reader: Reader, caller = founder): HoldList {
+export function listHolds(reader: Reader, caller = bootstrapAdmin): HoldList {
   const holds = reader
     .terms('works', 'heldUnder')
     .map((id) => heldUnder(reader, id, caller))
@@ -39,7 +39,7 @@ export function listHolds(reader: Reader, caller = founder): HoldList {
 }
 
 /** Releases held removals, and returns them. For a single hold, the digest equals the one in `listHolds`. */
-export function confirmHolds(draft: Draft, request: ConfirmRequest, caller = founder): HoldList & Preview {
+export function confirmHolds(draft: Draft, request: ConfirmRequest, caller = bootstrapAdmin): HoldList & Preview {
   const holds = listHolds(draft, caller).holds.filter(({ id }) => request.all || request.ids?.includes(id));
   const ids = holds.map(({ id }) => id);
   const works = ids.flatMap((id) => worksHeldUnder(draft, id, caller));

@@ -1,7 +1,8 @@
-import { compareText, containsSecretValues, isCluster, isKind, keyOf, kinds, refOf, timestamp } from '@flotilla/core';
+import { compareText, containsSecretValues, isKind, keyOf, kinds, refOf, timestamp } from '@flotilla/core';
 import type { ExportRequest, ExportResult, Resource } from '@flotilla/core';
 import type { Reader, StoredObject } from '@flotilla/store';
 import { requireMember } from '../clusters/join.ts';
+import { descriptorOf } from '../kinds/index.ts';
 
 /** An object with Secret values is left out whole, since a masked value would be applied literally. */
 export function exportObjects(reader: Reader, { cluster, includeSecrets }: ExportRequest): ExportResult {
@@ -12,7 +13,9 @@ export function exportObjects(reader: Reader, { cluster, includeSecrets }: Expor
 }
 
 function writtenObjects(reader: Reader): Resource[] {
-  return reader.all('objects').flatMap((object) => (isCluster(object.body) ? [] : asWritten(object)));
+  return reader
+    .all('objects')
+    .flatMap((object) => (descriptorOf(refOf(object.body))?.refusals ? [] : asWritten(object)));
 }
 
 /** A Service that was read from a cluster must still look exported, or another hub would send its allocated IP to members. */

@@ -1,7 +1,9 @@
+import type { Kinds } from '@flotilla/apiserver';
 import {
   builtInKinds,
   groupKindOf,
-  hubKinds,
+  isBuiltInGroup,
+  isHubGroup,
   isKind,
   isTemplateKind,
   kindDefinedBy,
@@ -11,6 +13,9 @@ import {
 } from '@flotilla/core';
 import type { GroupKind, KindInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
+import { isReadOnly, ownKinds } from './index.ts';
+
+const ownNames = ownKinds.map(({ names }) => names);
 
 function once<T>(compute: () => T): () => T {
   let value: T | undefined;
@@ -18,7 +23,8 @@ function once<T>(compute: () => T): () => T {
 }
 
 /** The kinds that the hub knows at one moment. */
-export class KindRegistry {
+export class KindRegistry implements Kinds {
+  readonly isReadOnly = isReadOnly;
   /** The most trusted first. Each is read only if the ones before it have no answer. */
   readonly #sources: (() => readonly KindInfo[])[];
 
@@ -26,7 +32,7 @@ export class KindRegistry {
   constructor(reader: Reader, arriving: readonly KindInfo[] = []) {
     const ofTemplates = (read: () => readonly KindInfo[]) => once(() => read().filter(isTemplateKind));
     this.#sources = [
-      () => Object.values(hubKinds),
+      () => ownNames,
       ofTemplates(() => builtInKinds),
       ofTemplates(() => arriving),
       ofTemplates(() =>
@@ -43,6 +49,10 @@ export class KindRegistry {
 
   findByPlural(group: string, plural: string, version?: string): KindInfo | undefined {
     return this.#first((info) => info.group === group && info.plural === plural, version);
+  }
+
+  isExtensible(group: string): boolean {
+    return !isHubGroup(group) && !isBuiltInGroup(group);
   }
 
   /** Each kind once, with the versions of every source. */

@@ -1,44 +1,14 @@
-import { timestamp, type FieldPath, type GroupKind, type Json, type JsonObject, type Resource } from '@flotilla/core';
+import type { View, ViewChange } from '@flotilla/apiserver';
+import { timestamp, type GroupKind, type JsonObject, type ObjectRef } from '@flotilla/core';
 import type { Change, Reader } from '@flotilla/store';
 
-/** An object as the API shows it. It is cheap to make, and renders later as things were when it was made. */
-export interface View {
-  kind: GroupKind;
-  namespace: string;
-  name: string;
-  /** The namespace of the template that it tells of, where that may not be its own. */
-  about?: string;
-  version: number;
-  render(): Resource;
-}
-
-export interface ViewChange {
-  version: number;
-  before?: View;
-  after?: View;
-}
-
-/** How some of the API's kinds are made from the store's rows. */
+/** Makes the objects of some kinds from the store's rows. */
 export interface ViewSource {
   list(reader: Reader, kind: GroupKind, namespace: string | undefined): View[];
-  /** For a source that can list one namespace cheaply: all that it has. */
+  /** The namespaces that have objects. Given if listing one namespace is cheap, so that a page does not cost a whole list. */
   namespaces?(reader: Reader): string[];
-  /** @param reader The state after the commit. */
+  /** What a commit means to watchers. `reader` has the state after the commit. */
   changes(reader: Reader, commit: readonly Change[]): ViewChange[];
-}
-
-/** An object's status, and the version of the latest row that it rests on. */
-export interface Shown {
-  status: JsonObject | undefined;
-  version: number;
-}
-
-/** A value that a read shows where the template has none. */
-export interface Default {
-  /** Of the map that holds the field. */
-  parent: FieldPath;
-  field: string;
-  value: Json;
 }
 
 export interface Condition {
@@ -56,4 +26,20 @@ export function renderCondition({ since, ...condition }: Condition): JsonObject 
 export function serverFields(row: { uid: string; version: number; generation: number; createdAt: number }) {
   const { uid, version, generation, createdAt } = row;
   return { uid, resourceVersion: String(version), generation, creationTimestamp: timestamp(createdAt) };
+}
+
+/** The label that a binding shares with its Works, and with no others. */
+export function bindingLabel({ namespace }: ObjectRef, templateUid: string): Record<string, string> {
+  return { [`${namespace ? '' : 'cluster'}resourcebinding.karmada.io/permanent-id`]: templateUid };
+}
+
+/** A valid name that begins like the template's and ends in a unique ID. */
+export function readableName({ name }: ObjectRef, id: string): string {
+  return [
+    ...(name
+      .toLowerCase()
+      .slice(0, 200)
+      .match(/[a-z0-9]+/g) ?? []),
+    id,
+  ].join('-');
 }

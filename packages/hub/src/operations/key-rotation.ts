@@ -1,6 +1,6 @@
 import { sleep, type KeyRotationResult } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
-import { auditDeed, type Writer } from '../writes/transaction.ts';
+import { auditRead, type Writer } from '../writes/transaction.ts';
 
 /** Longer than a killed process stays registered as a holder of the key. */
 const timeoutMs = 15_000;
@@ -9,7 +9,7 @@ const timeoutMs = 15_000;
 export async function rotateKey(store: HubStore, writer: Writer): Promise<KeyRotationResult> {
   const { keys } = store;
   await keys.begin();
-  await auditDeed(store, writer);
+  await auditRead(store, writer);
   const deadline = Date.now() + timeoutMs;
   for (;;) {
     const result = await keys.finish();

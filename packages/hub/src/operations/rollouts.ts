@@ -13,7 +13,7 @@ import {
   templatesBehind,
 } from '@flotilla/scheduler';
 import { Draft, type Reader, type Rollout, type Staged } from '@flotilla/store';
-import { founder, outOfReach, reaches, requireNamespace, requireReach, type Caller } from '../access/caller.ts';
+import { bootstrapAdmin, outOfReach, reaches, requireNamespace, requireReach, type Caller } from '../access/caller.ts';
 import { asKnownTo } from '../access/selecting.ts';
 import { retryWorks } from './retry.ts';
 
@@ -57,7 +57,7 @@ function requireShownClusters(key: ObjectKey, shown: string[] | undefined, reach
  * Performs the request's action, if any, and returns the rollout's status.
  * The scheduler runs first, so that a change that was stored a moment ago counts.
  */
-export function rollout(given: Draft, request: RolloutRequest, now: number, caller = founder): RolloutStatus {
+export function rollout(given: Draft, request: RolloutRequest, now: number, caller = bootstrapAdmin): RolloutStatus {
   requireNamespace(caller, request.namespace || undefined);
   const draft = request.action === 'status' ? new Draft(given) : given;
   const { key, policy } = find(asKnownTo(draft, caller), request);

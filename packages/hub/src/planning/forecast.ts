@@ -5,7 +5,7 @@ import { Draft, type Reader } from '@flotilla/store';
 import { requireWithinReach } from '../access/writing.ts';
 import { applyObjects } from '../applications/apply.ts';
 import { deleteObjects } from '../applications/delete.ts';
-import { requireOneHealthRulePerKind } from '../writes/health-rules.ts';
+import { requireValidTogether } from '../writes/admit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
 /** A change that can be planned. */
@@ -56,7 +56,7 @@ export function forecast(transaction: Transaction, proposal: Proposal): Forecast
     const result = executeProposal({ ...transaction, draft: state, warnings: [] }, proposal);
     const changes = state.changes();
     requireWithinReach(transaction.caller, changes);
-    requireOneHealthRulePerKind(state, changes);
+    requireValidTogether(state, changes);
     const awaitingRollout = new Set(awaitingRolloutOf(state, proposal, result));
     const rollouts = [...awaitingRollout].flatMap((key) => state.get('staged', key)?.rollout ?? []);
     const { holds, alarms } = decideAll(state, [...affectedBy(state, changes), ...awaitingRollout, ...rollouts], now);

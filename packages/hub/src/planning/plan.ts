@@ -22,7 +22,7 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
   // An overlay reads through to the catalog, which may change at the next await. So read everything before that.
   const { current } = store.catalog;
   const transaction = begin(new Draft(current), writer);
-  const { caller, blind } = transaction;
+  const { caller, redacted } = transaction;
   const predicted = forecast(transaction, proposal);
   const transitions = transitionsOf(predicted);
   const { leftovers, skipped, warnings } = predicted.result;
@@ -30,10 +30,10 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
   const caused = transitions.filter(({ awaitsRollout }) => !awaitsRollout);
   const templates = templatesOf(predicted, caused);
   const saved = options.save
-    ? savePlan(store, { proposal, blind, basis: basisOf(predicted, transitions, current.version) }, objects)
+    ? savePlan(store, { proposal, blind: redacted, basis: basisOf(predicted, transitions, current.version) }, objects)
     : undefined;
   const concealed = new Set(
-    blind
+    redacted
       ? transitions.filter(({ template, to }) => to && !to.tombstone && mayHoldSecrets(predicted.after.state, template))
       : [],
   );

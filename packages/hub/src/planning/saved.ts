@@ -2,7 +2,7 @@ import { describeRef, Fault, omit, sameRecord, savedPlanSchema, timestamp } from
 import type { ApplyResult, Json, ObjectOutcome, SavedPlan } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import { Refusal } from '../access/caller.ts';
-import { withoutMentions } from '../access/reading.ts';
+import { redactText } from '../access/reading.ts';
 import { asKnownTo } from '../access/selecting.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { basisOf, whatChanged, type Basis } from './basis.ts';
@@ -64,9 +64,9 @@ export function applyPlan(transaction: Transaction, change: SavedChange): ApplyR
 export function staleReasons(transaction: Transaction, { proposal, basis, blind }: SavedChange): string[] {
   const { draft, caller } = transaction;
   try {
-    const again = forecast({ ...transaction, blind }, proposal);
+    const again = forecast({ ...transaction, redacted: blind }, proposal);
     return whatChanged(basis, basisOf(again, transitionsOf(again), draft.version), asKnownTo(draft, caller)).map(
-      (line) => withoutMentions(caller, line),
+      (line) => redactText(caller, line),
     );
   } catch (error) {
     if (!(error instanceof Fault) || error instanceof Refusal) throw error;

@@ -1,17 +1,16 @@
-import { isBuiltInGroup, isHubGroup, kindKey, kinds, Schema, type GroupKind, type JsonObject } from '@flotilla/core';
+import { apiVersionOf, builtInDefinition, customDefinition, publishedDefinition, typeTable } from '@flotilla/apiserver';
+import type { Definition, KindVersion } from '@flotilla/apiserver';
+import { isBuiltInGroup, isHubGroup, kindKey, kinds, Schema, type JsonObject } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
-import { apiVersionOf, builtInDefinition, customDefinition, publishedDefinition } from '../../../apiserver/src/schemas/definition.ts';
-import type { Definition, KindVersion } from '../../../apiserver/src/schemas/definition.ts';
-import { compareMinors, releaseOf, sourcesOf, type Source } from './members.ts';
 import { publishedBy } from './published.ts';
-import { typeTable } from '../../../apiserver/src/schemas/tables.ts';
+import { compareMinors, membersServing, releaseOf, type ServingMember } from './serving-members.ts';
 
 /** Where the fields of a kind are known from. */
-export interface Knowledge {
+export interface SchemaSources {
   /** From the table of built-in kinds, or a CRD on the hub. */
   own?: Definition;
-  /** The members that may know better. */
-  sources: Source[];
+  /** The members whose schema may be newer than `own`, or the only one. */
+  members: ServingMember[];
 }
 
 function storedCrds(reader: Reader): JsonObject[] {
@@ -19,38 +18,42 @@ function storedCrds(reader: Reader): JsonObject[] {
 }
 
 /** The members of the newest minor version, if that is newer than the table. */
-function aheadOfTable(sources: Source[]): Source[] {
-  const newest = sources[0]?.release ?? [];
+function aheadOfTable(members: ServingMember[]): ServingMember[] {
+  const newest = members[0]?.release ?? [];
   if (compareMinors(newest, releaseOf(typeTable().kubernetes)) <= 0) return [];
-  return sources.filter(({ release }) => compareMinors(release, newest) === 0);
+  return members.filter(({ release }) => compareMinors(release, newest) === 0);
 }
 
 /** @param arriving The CRDs of the same apply. */
-export function knowledgeOf(reader: Reader, kind: KindVersion, arriving: readonly JsonObject[] = []): Knowledge {
-  if (isHubGroup(kind.group)) return { sources: [] };
+export function schemaSourcesOf(
+  reader: Reader,
+  kind: KindVersion,
+  arriving: readonly JsonObject[] = [],
+): SchemaSources {
+  if (isHubGroup(kind.group)) return { members: [] };
   if (isBuiltInGroup(kind.group)) {
     const own = builtInDefinition(kind);
-    return { own, sources: own ? aheadOfTable(sourcesOf(reader, kind)) : sourcesOf(reader, kind) };
+    return { own, members: own ? aheadOfTable(membersServing(reader, kind)) : membersServing(reader, kind) };
   }
   const own = customDefinition([...arriving, ...storedCrds(reader)], kind);
-  return { own, sources: own ? [] : sourcesOf(reader, kind) };
+  return { own, members: own ? [] : membersServing(reader, kind) };
 }
 
-/** As far as the members have answered. */
-export function membersDefinitions(sources: readonly Source[], kind: KindVersion): Definition[] {
-  return publishedBy(sources, apiVersionOf(kind)).flatMap(({ types }) => publishedDefinition(types, kind) ?? []);
+/** The definitions that the members have sent so far. */
+export function publishedDefinitions(members: readonly ServingMember[], kind: KindVersion): Definition[] {
+  return publishedBy(members, apiVersionOf(kind)).flatMap(({ types }) => publishedDefinition(types, kind) ?? []);
 }
 
 const schemas = new WeakMap<JsonObject, Schema>();
 
-/** How the lists and maps of a kind merge. Of a kind that nothing defines, it says only what all metadata has. */
-export function schemaOf(reader: Reader, { group, kind }: GroupKind, version: string): Schema {
-  const { own, sources } = knowledgeOf(reader, { group, kind, version });
-  const definition = own ?? membersDefinitions(sources, { group, kind, version })[0];
+/** How the lists and maps of a kind merge. For a kind that nothing defines, only the metadata is known. */
+export function schemaOf(reader: Reader, kind: KindVersion): Schema {
+  const { own, members } = schemaSourcesOf(reader, kind);
+  const definition = own ?? publishedDefinitions(members, kind)[0];
   if (!definition) return Schema.ofCustom({});
   const { root, types, name } = definition;
   const schema =
-    schemas.get(root) ?? (name && isBuiltInGroup(group) ? Schema.ofBuiltIn(types, name) : Schema.ofCustom(root));
+    schemas.get(root) ?? (name && isBuiltInGroup(kind.group) ? Schema.ofBuiltIn(types, name) : Schema.ofCustom(root));
   schemas.set(root, schema);
   return schema;
 }

@@ -1,35 +1,18 @@
-import {
-  applySpecSchema,
-  clusterSpecSchema,
-  healthRuleSpecSchema,
-  overrideSpecSchema,
-  propagationSpecSchema,
-  rolloutSpecSchema,
-} from '@flotilla/core';
-import { hubKinds, isJsonObject, isKind, joinApiVersion, listAt, mapAt, omit, parseJson } from '@flotilla/core';
-import type { GroupKind, Json, JsonObject, KindInfo } from '@flotilla/core';
+import { isJsonObject, joinApiVersion, listAt, mapAt, omit, parseJson, stringAt } from '@flotilla/core';
+import type { Json, JsonObject } from '@flotilla/core';
 import { z } from 'zod';
-import { fieldDescriptions, kindDescriptions } from './policies/descriptions.ts';
+import type { KindDescriptor } from '../kinds/descriptor.ts';
+import { ownKinds } from '../kinds/index.ts';
+import { sharedFields } from '../kinds/shared-fields.ts';
 
 type Dialect = 'openapi-3.0' | 'draft-7';
 
-const policySpecs = new Map<KindInfo, z.ZodType>([
-  [hubKinds.propagationPolicy, propagationSpecSchema],
-  [hubKinds.clusterPropagationPolicy, propagationSpecSchema],
-  [hubKinds.overridePolicy, overrideSpecSchema],
-  [hubKinds.clusterOverridePolicy, overrideSpecSchema],
-  [hubKinds.applyPolicy, applySpecSchema],
-  [hubKinds.clusterApplyPolicy, applySpecSchema],
-  [hubKinds.rolloutPolicy, rolloutSpecSchema],
-  [hubKinds.clusterRolloutPolicy, rolloutSpecSchema],
-  [hubKinds.healthRule, healthRuleSpecSchema],
-]);
-
-function descriptionAt(path: string[]): string | undefined {
-  return path.map((_, from) => fieldDescriptions[path.slice(from).join('.')]).find(Boolean);
+/** Of the entries that match the end of the path, the longest counts. */
+function descriptionAt(path: string[], fields: Record<string, string>): string | undefined {
+  return path.map((_, from) => stringAt(fields, path.slice(from).join('.'))).find(Boolean);
 }
 
-/** zod writes a nullable type as a choice, whose first is the widest here, and bounds every integer by what a double holds. */
+/** Undoes two habits of zod: a nullable type becomes an `anyOf`, whose first choice is kept, and every integer gets bounds. */
 function simplified(given: JsonObject): JsonObject {
   const choices = listAt(given, 'anyOf').filter(isJsonObject);
   const node = omit(given, [
@@ -45,17 +28,25 @@ function simplified(given: JsonObject): JsonObject {
 }
 
 /** Gives each field its description. JSON Schema has no `nullable`, but a list of types. */
-function finished(given: Json | undefined, path: string[], dialect: Dialect): JsonObject {
+function described(
+  given: Json | undefined,
+  path: string[],
+  descriptions: Record<string, string>,
+  dialect: Dialect,
+): JsonObject {
   const { nullable, ...node } = simplified(mapAt(given));
   const fields = Object.entries(mapAt(node, 'properties')).map(([name, field]) => [
     name,
-    { description: descriptionAt([...path, name]), ...finished(field, [...path, name], dialect) },
+    {
+      description: descriptionAt([...path, name], descriptions),
+      ...described(field, [...path, name], descriptions, dialect),
+    },
   ]);
   const orNull = (list: Json[]) => [...list, null];
   return {
     ...node,
     ...(node.properties && { properties: Object.fromEntries(fields) }),
-    ...(node.items && { items: finished(node.items, path, dialect) }),
+    ...(node.items && { items: described(node.items, path, descriptions, dialect) }),
     ...(nullable && dialect === 'draft-7' && node.type && { type: [node.type, 'null'] }),
     ...(nullable && dialect === 'draft-7' && Array.isArray(node.enum) && { enum: orNull(node.enum) }),
   };
@@ -64,18 +55,16 @@ function finished(given: Json | undefined, path: string[], dialect: Dialect): Js
 const anyMap = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
 
 /** The schema of one of the hub's own kinds, without `apiVersion`, `kind` and `metadata`. */
-export function hubKindSchema(kind: GroupKind, dialect: Dialect): JsonObject {
-  const policySpec = [...policySpecs].find(([known]) => isKind(kind, known))?.[1];
-  const spec = isKind(kind, hubKinds.cluster) ? clusterSpecSchema : policySpec;
+export function ownKindSchema({ description, spec, fields }: KindDescriptor, dialect: Dialect): JsonObject {
   const shape = spec
     ? parseJson(JSON.stringify(z.toJSONSchema(spec, { target: 'draft-7', unrepresentable: 'any' })))
     : anyMap;
   const root = {
     type: 'object',
     properties: { spec: shape, status: anyMap },
-    ...(policySpec && { required: ['spec'] }),
+    ...(spec && !spec.safeParse(undefined).success && { required: ['spec'] }),
   };
-  return { description: kindDescriptions[kind.kind], ...finished(root, [], dialect) };
+  return { description, ...described(root, [], { ...sharedFields, ...fields }, dialect) };
 }
 
 const strings = { type: ['object', 'null'], additionalProperties: { type: 'string' } };
@@ -86,22 +75,20 @@ const metadata = {
   properties: { name: { type: 'string' }, namespace: { type: 'string' }, labels: strings, annotations: strings },
 };
 
-/** A JSON Schema of each policy kind, by the path under which it is shipped. */
+/** A JSON Schema of each kind that users create, by its path in the folder `schemas`. */
 export function editorSchemas(): Map<string, JsonObject> {
-  const files = [...policySpecs.keys()].map((info): [string, JsonObject] => {
-    const {
-      group,
-      kind,
-      versions: [version = ''],
-    } = info;
-    const root = hubKindSchema(info, 'draft-7');
+  const created = ownKinds.filter(({ spec, refusals }) => spec && !refusals);
+  const files = created.map((descriptor): [string, JsonObject] => {
+    const { group, kind, versions } = descriptor.names;
+    const [version = ''] = versions;
+    const root = ownKindSchema(descriptor, 'draft-7');
     const heading = { apiVersion: { const: joinApiVersion(group, version) }, kind: { const: kind }, metadata };
     const schema = {
       $schema: 'http://json-schema.org/draft-07/schema#',
       title: kind,
       ...root,
       properties: { ...heading, ...mapAt(root, 'properties'), status: { type: 'object' } },
-      required: [...Object.keys(heading), 'spec'],
+      required: [...Object.keys(heading), ...listAt(root, 'required')],
       additionalProperties: false,
     };
     return [`${group}/${kind.toLowerCase()}_${version}.json`, schema];

@@ -1,19 +1,10 @@
-import {
-  clusterIpPlaceholder,
-  isKind,
-  isHelmManaged,
-  kindKey,
-  listAt,
-  mapAt,
-  numberAt,
-  progressing,
-} from '@flotilla/core';
-import { stringAt, valueAt, type GroupKind, type Health, type Json, type Resource } from '@flotilla/core';
+import type { View } from '@flotilla/apiserver';
+import { isHelmManaged, isKind, kindKey, listAt, mapAt, numberAt, progressing, stringAt } from '@flotilla/core';
+import type { GroupKind, Health, Resource } from '@flotilla/core';
 import { policiesSelecting } from '@flotilla/scheduler';
 import type { Binding, Reader, Stored, StoredObject } from '@flotilla/store';
 import { verdicts } from '../status/template-status.ts';
 import { placementMessage } from '../status/work-state.ts';
-import type { Default, View } from '../kinds/views.ts';
 
 /* What `helm --wait` looks for in the objects of a release, and would not find on a hub. */
 
@@ -22,24 +13,6 @@ export function awaitedPlacement(reader: Reader, template: StoredObject, binding
   if (!isHelmManaged(template.body)) return undefined;
   if (binding) return binding.state === 'NoCluster' ? progressing(placementMessage(binding) ?? '') : undefined;
   return policiesSelecting(reader, template).length > 0 ? progressing('It is being scheduled') : undefined;
-}
-
-/** The fields of `spec` that Helm 3 waits for, or crashes without. */
-export function helmDefaults(body: Resource): Default[] {
-  if (!isHelmManaged(body)) return [];
-  const { apiVersion, kind, spec } = body;
-  const top = (field: string, value: Json) => ({ parent: ['spec'], field, value });
-  switch (`${apiVersion}/${kind}`) {
-    case 'v1/Service':
-      return stringAt(spec, 'type') === 'ExternalName' ? [] : [top('clusterIP', clusterIpPlaceholder)];
-    case 'apps/v1/DaemonSet':
-      if (stringAt(spec, 'updateStrategy', 'type') === 'OnDelete') return [];
-      return [{ parent: ['spec', 'updateStrategy', 'rollingUpdate'], field: 'maxUnavailable', value: 1 }];
-    case 'batch/v1/Job':
-      return [top('backoffLimit', 6), ...(valueAt(spec, 'parallelism') === undefined ? [top('completions', 1)] : [])];
-    default:
-      return [];
-  }
 }
 
 const deployments = { group: 'apps', kind: 'Deployment' };

@@ -1,57 +1,60 @@
-import { compareText, hubKinds, isKind, keyOf, type GroupKind, type ObjectRef } from '@flotilla/core';
-import type { Change, Reader } from '@flotilla/store';
-import { bindingViews } from '../kinds/binding/views.ts';
-import { eventViews } from '../kinds/event/views.ts';
+import { sizeOf, WatchCache, type ListOptions, type View } from '@flotilla/apiserver';
+import { compareText, keyOf, type GroupKind, type ObjectRef } from '@flotilla/core';
+import { restoreLeap, type Catalog, type Change, type Reader } from '@flotilla/store';
+import { descriptorOf, ownKinds } from '../kinds/index.ts';
 import { replicaSetStandIns } from './helm.ts';
 import { objectView, objectViews } from './objects.ts';
-import type { View, ViewChange, ViewSource } from '../kinds/views.ts';
-import { workViews } from '../kinds/work/views.ts';
 
-function sourceOf(kind: GroupKind): ViewSource {
-  if (isKind(kind, hubKinds.work)) return workViews;
-  if (isKind(kind, hubKinds.resourceBinding) || isKind(kind, hubKinds.clusterResourceBinding)) return bindingViews;
-  return isKind(kind, hubKinds.event) ? eventViews : objectViews;
-}
+const viewSources = [objectViews, ...new Set(ownKinds.flatMap(({ views }) => views ?? []))];
 
 function compareViews(a: Pick<View, 'namespace' | 'name'>, b: Pick<View, 'namespace' | 'name'>): number {
   return compareText(a.namespace, b.namespace) || compareText(a.name, b.name);
 }
 
-/**
- * In order of namespace and name.
- * @param withStandIns Adds what exists only for Helm to find.
- */
-export function listViews(
-  reader: Reader,
-  kind: GroupKind,
-  namespace: string | undefined,
-  withStandIns = false,
-): View[] {
-  const standIns = withStandIns ? replicaSetStandIns(reader, kind, (object) => objectView(reader, object)) : [];
-  const views = [...sourceOf(kind).list(reader, kind, namespace), ...standIns];
-  return views.filter((view) => namespace === undefined || view.namespace === namespace).sort(compareViews);
-}
-
-/** The same from a place on. Where the kind allows, views are made a namespace at a time, so a page does not cost a whole list. */
-export function* viewsFrom(
-  from: Pick<View, 'namespace' | 'name'> | undefined,
-  ...[reader, kind, namespace, withStandIns]: Parameters<typeof listViews>
-): Generator<View> {
-  const all = namespace === undefined ? sourceOf(kind).namespaces?.(reader) : undefined;
+/** In order of namespace and name. Helm finds ReplicaSets by labels, so only a list with a selector has their stand-ins. */
+export function* listViews(reader: Reader, kind: GroupKind, options: ListOptions): Generator<View> {
+  const { from, hasLabelSelector } = options;
+  const source = descriptorOf(kind)?.views ?? objectViews;
+  const all = options.namespace === undefined ? source.namespaces?.(reader) : undefined;
   const ahead = all?.filter((one) => compareText(one, from?.namespace ?? '') >= 0).sort(compareText);
-  for (const one of ahead ?? [namespace])
-    yield* listViews(reader, kind, one, withStandIns).filter((view) => !from || compareViews(view, from) >= 0);
+  const standIns = hasLabelSelector ? replicaSetStandIns(reader, kind, (object) => objectView(reader, object)) : [];
+  for (const namespace of ahead ?? [options.namespace]) {
+    yield* [...source.list(reader, kind, namespace), ...standIns]
+      .filter((view) => (namespace ?? view.namespace) === view.namespace && (!from || compareViews(view, from) >= 0))
+      .sort(compareViews);
+  }
 }
 
 export function getView(reader: Reader, ref: ObjectRef): View | undefined {
-  if (sourceOf(ref) !== objectViews) return listViews(reader, ref, ref.namespace).find(({ name }) => name === ref.name);
+  const computed = descriptorOf(ref)?.views?.list(reader, ref, ref.namespace);
+  if (computed) return computed.find(({ namespace, name }) => namespace === ref.namespace && name === ref.name);
   const object = reader.get('objects', keyOf(ref));
   return object && objectView(reader, object);
 }
 
-/** What a commit means to watchers, in order of version. */
-export function viewChanges(reader: Reader, commit: readonly Change[]): ViewChange[] {
-  return [objectViews, bindingViews, workViews, eventViews]
-    .flatMap((source) => source.changes(reader, commit))
-    .sort((a, b) => a.version - b.version);
+function replacedBytes({ table, before }: Change): number {
+  return before && (table === 'objects' || table === 'manifests') ? sizeOf(before) : 0;
+}
+
+/** A watch cache that follows the catalog until it is closed. */
+export function watchCacheOf(catalog: Catalog): { cache: WatchCache; close(): void } {
+  const cache = new WatchCache(() => catalog.current.version);
+  const unsubscribe = catalog.subscribe({
+    changed(commit) {
+      const isRestore = catalog.current.version - cache.latest >= restoreLeap;
+      if (isRestore) return cache.reset();
+      const changes = viewSources.flatMap((source) => source.changes(catalog.current, commit));
+      const bytes = commit.reduce((sum, change) => sum + replacedBytes(change), 0);
+      cache.record(
+        changes.sort((a, b) => a.version - b.version),
+        bytes,
+      );
+    },
+    reset: () => cache.reset(),
+  });
+  const close = () => {
+    unsubscribe();
+    cache.close();
+  };
+  return { cache, close };
 }

@@ -1,67 +1,39 @@
+import { tooDeep, tooLarge, type Admitted } from '@flotilla/apiserver';
 import {
-  applyPolicyProblems,
-  clusterProblems,
   conflictAnnotationProblems,
   dataProblems,
   describeRef,
+  describeValue,
+  dnsSubdomain,
   groupKindOf,
   guessPlural,
-  healthRuleProblems,
   invalid,
   invalidField,
-  isApplyPolicy,
-  isCluster,
-  isHealthRule,
   isHubGroup,
   isJsonObject,
-  isOverridePolicy,
-  isPropagationPolicy,
   isResource,
-  isRolloutPolicy,
   keyOf,
+  kindKey,
   limits,
   mapAt,
   nestsDeeperThan,
   omit,
-  overridePolicyProblems,
-  propagationPolicyProblems,
+  problemsWith,
   refOf,
   requireCheckable,
   resourceProblems,
-  rolloutPolicyProblems,
   serverMetadata,
   splitApiVersion,
   stringAt,
   stringifyJson,
   withoutVolumeBinding,
-  type Json,
-  type JsonObject,
-  type KindInfo,
-  type ObjectKey,
-  type Problem,
-  type Resource,
 } from '@flotilla/core';
-import { kindProblem } from '../kinds/writable.ts';
+import type { Json, JsonObject, KindInfo, Problem, Resource } from '@flotilla/core';
+import type { Change, Reader } from '@flotilla/store';
+import { z } from 'zod';
+import { descriptorOf } from '../kinds/index.ts';
 import type { KindRegistry } from '../kinds/registry.ts';
-import type { Claim } from '../../../apiserver/src/managed-fields/record.ts';
-
-/** An object that the hub may store. */
-export interface Admitted {
-  key: ObjectKey;
-  /** Without status and what a server assigns. */
-  body: Resource;
-  plural: string;
-  /** As the writer sent them. */
-  uid?: string;
-  resourceVersion?: string;
-  /** It has metadata that only a server assigns. */
-  readFromServer: boolean;
-  /** Nothing defines its kind yet. */
-  kindGuessed: boolean;
-  claim?: Claim;
-  /** The patch that it came of. A default that this names was written, and not just sent back. */
-  patch?: Json;
-}
+import { kindProblem } from './kind-problem.ts';
 
 export interface Admission {
   kinds: KindRegistry;
@@ -69,13 +41,6 @@ export interface Admission {
   namespace: string;
   /** What to assume if the kind is unknown. */
   assume?: Pick<KindInfo, 'plural' | 'namespaced'>;
-}
-
-/** A name for an object that may have none. */
-export function describeValue(value: Json): string {
-  const [kind = 'Object', name] = [stringAt(value, 'kind'), stringAt(value, 'metadata', 'name')];
-  const namespace = stringAt(value, 'metadata', 'namespace') ?? '';
-  return (name ? describeRef({ group: '', kind, namespace, name }) : kind).slice(0, 400);
 }
 
 /** The one check that every written object passes. Throws a Fault that lists its problems. */
@@ -121,9 +86,6 @@ export function admit(value: Json, { kinds, namespace, assume }: Admission): Adm
   };
 }
 
-export const tooDeep = `is nested more than ${limits.objectDepth} deep`;
-export const tooLarge = `is larger than the limit of ${limits.objectBytes / 2 ** 20} MiB for one object`;
-
 /** `labels:` with nothing under it, or `namespace: ""`, is the same as leaving the field out. */
 function withoutEmptyMetadata(value: JsonObject): Json {
   if (!isJsonObject(value.metadata ?? {})) return value;
@@ -132,10 +94,24 @@ function withoutEmptyMetadata(value: JsonObject): Json {
 }
 
 function contentProblems(body: Resource): Problem[] {
-  if (isApplyPolicy(body)) return applyPolicyProblems(body);
-  if (isHealthRule(body)) return healthRuleProblems(body);
-  if (isRolloutPolicy(body)) return rolloutPolicyProblems(body);
-  if (isOverridePolicy(body)) return overridePolicyProblems(body);
-  if (isPropagationPolicy(body)) return propagationPolicyProblems(body);
-  return isCluster(body) ? clusterProblems(body) : [...dataProblems(body), ...conflictAnnotationProblems(body)];
+  const descriptor = descriptorOf(groupKindOf(body));
+  if (!descriptor) return [...dataProblems(body), ...conflictAnnotationProblems(body)];
+  if (descriptor.validate) return descriptor.validate(body);
+  const [metadata, spec] = [z.looseObject({ name: dnsSubdomain }), descriptor.spec ?? z.undefined()];
+  return problemsWith(z.strictObject({ apiVersion: z.string(), kind: z.string(), metadata, spec }), body);
+}
+
+/** Runs `validateAmong` on the outcome of a whole transaction, so that one apply may replace an object with another. */
+export function requireValidTogether(reader: Reader, changes: readonly Change[]): void {
+  for (const change of changes) {
+    const body = change.table === 'objects' ? change.after?.body : undefined;
+    const descriptor = body && descriptorOf(groupKindOf(body));
+    if (!body || !descriptor?.validateAmong) continue;
+    const others = reader.find('objects', 'kind', kindKey(descriptor.names)).filter(({ key }) => key !== change.key);
+    const problems = descriptor.validateAmong(
+      body,
+      others.map((other) => other.body),
+    );
+    if (problems.length > 0) throw invalid(describeRef(refOf(body)), problems);
+  }
 }

@@ -1,10 +1,11 @@
+import { managedFieldsOf } from '@flotilla/apiserver';
+import { Schema } from '@flotilla/core';
 import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { KindRegistry } from '../kinds/registry.ts';
 import { admit } from './admit.ts';
 import { saveObject } from './save.ts';
 import { begin } from './transaction.ts';
-import { managedFieldsOf } from '../../../apiserver/src/managed-fields/managed-fields.ts';
 
 /** The object after these writes, and the warnings of the last, which is an atomic apply. */
 function after(...writes) {
@@ -42,7 +43,7 @@ test.each([
 test("the creator's fields take no room in the store, and are shown in full", () => {
   const { draft, object } = after(created, edited);
   expect(object.ownership.map(({ fields }) => fields)).toEqual([undefined, { 'f:spec': { 'f:a': {} } }]);
-  expect(managedFieldsOf(draft, object).find(({ manager }) => manager === 'ci').fieldsV1).toEqual({
+  expect(managedFieldsOf(object, Schema.ofCustom({})).find(({ manager }) => manager === 'ci').fieldsV1).toEqual({
     'f:spec': { '.': {}, 'f:b': {} },
   });
 });

@@ -1,16 +1,19 @@
+import type { Admitted } from '@flotilla/apiserver';
 import {
-  redactVersions,
+  describeKey,
   isJsonObject,
   isOverridePolicy,
   isResource,
   isSecret,
   mask,
   mayWriteSecretValues,
+  omit,
+  redactVersions,
+  valueAt,
 } from '@flotilla/core';
-import { describeKey, omit, valueAt, type Json, type ObjectKey } from '@flotilla/core';
+import type { Json, ObjectKey } from '@flotilla/core';
 import { overridesFor } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
-import type { Admitted } from './admit.ts';
 import type { Transaction } from './transaction.ts';
 
 /*
@@ -32,7 +35,7 @@ function filledFrom(stored: Json | undefined, masked: Json): Json {
   );
 }
 
-/** What is tried in place of the body. Nothing if the body can tell no secret. */
+/** The body to try in place of the proposed one. undefined if comparing the proposed one reveals no secret. */
 function standIn(reader: Reader, { key, body }: Admitted): Json | undefined {
   const stored = reader.get('objects', key)?.body;
   if (isOverridePolicy(body)) {
@@ -44,9 +47,12 @@ function standIn(reader: Reader, { key, body }: Admitted): Json | undefined {
   return isSecret(body) && isKnown ? filledFrom(stored, redactVersions([body])[0] ?? {}) : undefined;
 }
 
-/** The object to check against others, and the one to store. They are what was admitted, unless the transaction is blind. */
-export function blinded({ blind, draft, warnings }: Transaction, admitted: Admitted) {
-  const body = blind ? standIn(draft, admitted) : undefined;
+/** The object to check against others, and the one to store. Both are the admitted object, unless the transaction is redacted. */
+export function redactedWrite(
+  { redacted, draft, warnings }: Transaction,
+  admitted: Admitted,
+): Record<'compared' | 'written', Admitted> {
+  const body = redacted ? standIn(draft, admitted) : undefined;
   if (body === undefined || !isResource(body)) return { compared: admitted, written: admitted };
   const what = isSecret(body) ? 'its values are not compared' : 'the rules given here are not tried';
   warnings.push(`${describeKey(admitted.key)} counts as changed, and ${what}, since this token may not see Secrets`);

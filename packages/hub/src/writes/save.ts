@@ -1,9 +1,19 @@
-import { isHelmManaged, isProtected, omit, protectionOf, sameJson, withTaintTimes } from '@flotilla/core';
+import { kindVersionOf, ownershipAfter, type Admitted } from '@flotilla/apiserver';
+import {
+  describeKey,
+  isHelmManaged,
+  isProtected,
+  omit,
+  protectionOf,
+  sameJson,
+  sameRecord,
+  someOf,
+  withTaintTimes,
+} from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
 import type { Deletion, Draft, Stored, StoredObject } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
-import { recordOwnership } from '../../../apiserver/src/managed-fields/record.ts';
-import type { Admitted } from './admit.ts';
+import { schemaOf } from '../schemas/lookup.ts';
 import { requireDeletable } from './marks.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -12,23 +22,32 @@ export interface Saved {
   object: Stored<'objects'>;
 }
 
-/** What is kept beside a body. Whatever is left out stays as it is. */
-export type Beside = Partial<Pick<StoredObject, 'applications' | 'places' | 'adopt' | 'edited'>>;
+/** What is stored next to a body. A field that is left out keeps its value. */
+export type ObjectExtras = Partial<Pick<StoredObject, 'applications' | 'places' | 'adopt' | 'edited'>>;
 
 /** The one way in which an object is stored. */
-export function saveObject(transaction: Transaction, admitted: Admitted, beside: Beside = {}): Saved {
-  const { draft, applyId, now } = transaction;
-  const { key, plural, claim } = admitted;
+export function saveObject(transaction: Transaction, admitted: Admitted, extras: ObjectExtras = {}): Saved {
+  const { draft, applyId, now, manager, subresource, atomic, warnings } = transaction;
+  const { key, plural, managers } = admitted;
   const existing = draft.get('objects', key);
   const body = withTaintTimes(admitted.body, existing?.body, now);
+  const newOwnership = () =>
+    ownershipAfter({
+      existing,
+      body,
+      managers,
+      writer: { manager, subresource, at: now },
+      schemaOf: () => schemaOf(draft, kindVersionOf(body)),
+      // An atomic apply replaces the whole body, and with it the edits that others have made.
+      onOverwrite: (other, fields) =>
+        atomic && warnings.push(`${describeKey(key)}: this replaces what ${other} set: ${someOf(fields)}`),
+    });
 
   if (existing && sameJson(existing.body, body)) {
-    const ownership = claim ? recordOwnership(transaction, existing, body, claim) : existing.ownership;
-    const row = { ...existing, ownership, ...beside };
-    return { outcome: 'unchanged', object: sameJson(existing, row) ? existing : draft.put('objects', row) };
+    const row = { ...existing, ownership: managers ? newOwnership() : existing.ownership, ...extras };
+    return { outcome: 'unchanged', object: sameRecord(existing, row) ? existing : draft.put('objects', row) };
   }
 
-  const ownership = recordOwnership(transaction, existing, body, claim);
   // Server metadata says that the body came from a cluster, unless it is this hub's own, read and sent back.
   const exported = existing && admitted.uid === existing.uid ? existing.exported : admitted.readFromServer;
   const namespaceScoped = transaction.caller.namespaces ? true : existing?.namespaceScoped;
@@ -36,15 +55,15 @@ export function saveObject(transaction: Transaction, admitted: Admitted, beside:
     body,
     plural,
     applyId,
-    atomic: transaction.atomic,
-    ownership,
+    atomic,
+    ownership: newOwnership(),
     exported,
     namespaceScoped,
     changedAfter: draft.version,
-    ...beside,
+    ...extras,
   };
   if (!existing) {
-    // While a deletion is held, its copies still run. Under the same UID they need no write to be wanted again.
+    // While a deletion is deferred, its copies still run. Reusing the UID keeps them, with no write to a member.
     const revoked = draft.find('deletions', 'template', key).findLast(({ deferred }) => deferred);
     if (revoked) draft.delete('deletions', revoked.templateUid);
     const uid = revoked?.templateUid ?? uuid();
@@ -64,7 +83,7 @@ export function saveObject(transaction: Transaction, admitted: Admitted, beside:
   };
 }
 
-/** The one way in which an object is deleted. For a template it leaves the scheduler the order to remove it from members. */
+/** The one way in which an object is deleted. For a template it writes a deletion row, which the scheduler turns into tombstones. */
 export function deleteObject(
   { draft, since, orphan, prunes, atomic, manager }: Transaction,
   object: StoredObject,
@@ -87,7 +106,7 @@ export function deleteObject(
   });
 }
 
-/** Notes when a policy went, since a policy that is written with or after that takes over what it had placed. */
+/** Records when a policy was deleted. A policy that is written in the same change, or later, takes over what it had placed. */
 function orphanPlacements(draft: Draft, policy: string, at: number): void {
   for (const binding of draft.find('bindings', 'policy', policy)) {
     const placements = binding.placements.map((one) =>

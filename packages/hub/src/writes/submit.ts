@@ -1,10 +1,9 @@
+import { withoutDefaults, type Admitted } from '@flotilla/apiserver';
 import {
   describeKey,
   Fault,
   groupKindOf,
-  isCluster,
   isKind,
-  isTemplateKind,
   keyOf,
   kindDefinedBy,
   kindKey,
@@ -12,29 +11,27 @@ import {
   refOf,
   stringAt,
 } from '@flotilla/core';
-import type { Resource } from '@flotilla/core';
+import type { GroupKind, Resource } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
 import { outOfReach } from '../access/caller.ts';
-import { updatePlacementPolicy } from './placement-policy.ts';
+import { descriptorOf } from '../kinds/index.ts';
 import { KindRegistry } from '../kinds/registry.ts';
-import { withoutDefaults } from '../../../apiserver/src/defaults/defaults.ts';
-import { admit, type Admitted } from './admit.ts';
-import { clusterAfter } from '../kinds/cluster/merge.ts';
-import { healthRuleWarnings } from './health-rules.ts';
+import { admit } from './admit.ts';
 import { markWarnings, requireNoTeardownHook } from './marks.ts';
-import { deleteObject, saveObject, type Beside, type Saved } from './save.ts';
+import { updatePlacementPolicy } from './placement-policy.ts';
+import { deleteObject, saveObject, type ObjectExtras, type Saved } from './save.ts';
 import type { Transaction } from './transaction.ts';
 
-/** Stores what a user wrote, with all that follows from it. */
-export function submit(transaction: Transaction, admitted: Admitted, beside?: Beside): Saved {
+/** Stores an object that a user wrote, after the checks that need the stored state. It adds the object's warnings. */
+export function submit(transaction: Transaction, admitted: Admitted, extras?: ObjectExtras): Saved {
   const { body, key } = admitted;
   const existing = transaction.draft.get('objects', key);
-  if (isCluster(body) && !existing) {
-    throw new Fault('MethodNotAllowed', `${describeKey(key)} is not a member. Register it with flotilla join.`);
-  }
+  const descriptor = descriptorOf(groupKindOf(body));
+  if (!existing && descriptor?.refusals)
+    throw new Fault('MethodNotAllowed', descriptor.refusals.create(body.metadata.name));
   if (!existing) requireNoTeardownHook(admitted, transaction.manager);
   transaction.warnings.push(...(transaction.checkFields?.(transaction.draft, body, existing?.body) ?? []));
-  // It might turn out to be cluster-scoped.
+  // The kind might turn out to be cluster-scoped.
   if (admitted.kindGuessed && transaction.caller.namespaces)
     throw outOfReach(transaction.caller, `${body.kind}, a kind that no CRD defines yet,`, [refOf(body)]);
   if (admitted.kindGuessed && body.metadata.namespace) {
@@ -42,14 +39,16 @@ export function submit(transaction: Transaction, admitted: Admitted, beside?: Be
       `No CRD on the hub or on a member defines ${body.kind} in ${body.apiVersion}; ${describeKey(key)} waits for one`,
     );
   }
-  transaction.warnings.push(...healthRuleWarnings(transaction.draft, body));
-  if (isTemplateKind(groupKindOf(body))) transaction.warnings.push(...markWarnings(admitted));
+  const isKnownKind = (kind: GroupKind) => new KindRegistry(transaction.draft).find(kind) !== undefined;
+  transaction.warnings.push(
+    ...(descriptor ? (descriptor.warnings?.(body, isKnownKind) ?? []) : markWarnings(admitted)),
+  );
   const wasReadHere = existing && admitted.readFromServer && admitted.uid === existing.uid;
   const written = wasReadHere ? { ...admitted, body: withoutDefaults(body, existing.body, admitted.patch) } : admitted;
-  const cluster = existing && isCluster(body) ? clusterAfter(transaction, existing, written) : undefined;
-  const saved = cluster
-    ? saveObject(transaction, { ...written, body: cluster.body }, { ...beside, edited: cluster.edited })
-    : saveObject(transaction, written, beside);
+  const merged = existing && descriptor?.merge?.(transaction, existing, written);
+  const saved = merged
+    ? saveObject(transaction, { ...written, body: merged.body }, { ...extras, edited: merged.edited })
+    : saveObject(transaction, written, extras);
   if (!existing && isKind(groupKindOf(body), kinds.crd)) correctGuessedScopes(transaction, body);
   return saved;
 }
@@ -57,19 +56,15 @@ export function submit(transaction: Transaction, admitted: Admitted, beside?: Be
 /** Deletes what a user named, and takes it out of the applications that had it. */
 export function withdraw(transaction: Transaction, objects: readonly StoredObject[]): void {
   for (const object of objects) {
-    if (isCluster(object.body)) {
-      throw new Fault(
-        'MethodNotAllowed',
-        `To remove ${describeKey(object.key)}, run flotilla unjoin ${object.body.metadata.name}.`,
-      );
-    }
+    const refusal = descriptorOf(groupKindOf(object.body))?.refusals?.delete(object.body.metadata.name);
+    if (refusal) throw new Fault('MethodNotAllowed', refusal);
     deleteObject(transaction, object);
   }
   for (const application of new Set(objects.flatMap(({ applications }) => applications)))
     updatePlacementPolicy(transaction, application);
 }
 
-/** Resources that came before their CRD were taken to be namespaced. If it says otherwise, they lose the namespace. */
+/** Resources that came before their CRD were assumed to be namespaced. If the CRD is cluster-scoped, they are stored again without one. */
 function correctGuessedScopes(transaction: Transaction, crd: Resource): void {
   const { draft } = transaction;
   const kind = kindDefinedBy(crd);

@@ -1,29 +1,27 @@
+import type { WriteOptions } from '@flotilla/apiserver';
 import { Draft, type HubStore } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { auditAlone, auditEntry, changedObjects, logEntry, recordEntry, type Origin } from '../access/audit.ts';
-import { founder, requireRole, seesSecrets, type Caller } from '../access/caller.ts';
-import { lapseOf } from '../access/tokens.ts';
+import { bootstrapAdmin, requireRole, seesSecrets, type CallerContext } from '../access/caller.ts';
+import { invalidTokenFault } from '../access/tokens.ts';
 import { requireAllowed } from '../access/writing.ts';
 import type { FieldCheck } from '../schemas/field-check.ts';
-import { requireOneHealthRulePerKind } from './health-rules.ts';
+import { requireValidTogether } from './admit.ts';
 
 /** One user's request to change the store. All its writes carry one apply ID. */
-export interface Transaction {
-  draft: Draft;
+export interface Transaction extends CallerContext {
   applyId: string;
-  caller: Caller;
-  /** It is never stored, and its outcome must not depend on the values of Secrets. */
-  blind?: boolean;
-  /** Who writes, as a field manager. */
+  /** The caller may not see Secrets. Such a transaction is always a dry run; see `redaction.ts`. */
+  redacted?: boolean;
+  /** The field manager. */
   manager: string;
-  /** What it writes through, such as `scale`. */
+  /** Such as `scale`. */
   subresource?: string;
-  now: number;
-  /** The store's version before it. */
+  /** The store's version when the transaction began. */
   since: number;
   warnings: string[];
   checkFields?: FieldCheck;
-  /** What it deletes is to stay on the members, without the hub's marks. */
+  /** The copies of what it deletes stay on the members, without the hub's marks. */
   orphan?: boolean;
   /** It deletes what has left the writer's files, so the deletion brake counts it. */
   prunes?: boolean;
@@ -31,23 +29,21 @@ export interface Transaction {
   atomic?: boolean;
 }
 
-export interface Writer {
-  manager: string;
-  dryRun?: boolean;
-  /** Absent where the hub writes of its own accord. */
+export interface Writer extends WriteOptions {
+  /** Absent if the hub itself is the writer. */
   origin?: Origin;
-  /** Absent where the objects are not a user's, or have been checked before. */
+  /** Absent if the objects are not a user's, or have been checked before. */
   checkFields?: FieldCheck;
 }
 
 export function begin(draft: Draft, { manager, origin, checkFields }: Writer): Transaction {
-  const caller = origin?.caller ?? founder;
-  const blind = !seesSecrets(caller);
+  const caller = origin?.caller ?? bootstrapAdmin;
+  const redacted = !seesSecrets(caller);
   return {
     draft,
     applyId: uuid(),
     caller,
-    blind,
+    redacted,
     manager,
     now: Date.now(),
     since: draft.version,
@@ -61,13 +57,13 @@ function attempt<T>(draft: Draft, writer: Writer, change: (transaction: Transact
   const { dryRun, origin } = writer;
   const transaction = begin(draft, writer);
   const { caller, now } = transaction;
-  const lapse = lapseOf(draft, caller, now);
-  if (lapse) throw lapse;
+  const fault = invalidTokenFault(draft, caller, now);
+  if (fault) throw fault;
   requireRole(caller, dryRun ? 'planner' : 'editor', 'write');
   const result = change(transaction);
   const changes = draft.changes();
   requireAllowed(caller, changes);
-  requireOneHealthRulePerKind(draft, changes);
+  requireValidTogether(draft, changes);
   if (dryRun || !origin || changes.length === 0) return { result };
   const entry = auditEntry(origin, { outcome: 'done', objects: changedObjects(changes) });
   recordEntry(draft, entry);
@@ -89,8 +85,8 @@ export async function transact<T>(
   return result;
 }
 
-/** Audits a deed that changes no row, such as handing out a backup. */
-export async function auditDeed(store: HubStore, { origin }: Writer): Promise<void> {
+/** Audits a request that changes no row, such as a download of a backup. */
+export async function auditRead(store: HubStore, { origin }: Writer): Promise<void> {
   if (!origin) return;
   await auditAlone(store.catalog, origin, { outcome: 'done', objects: [] });
 }

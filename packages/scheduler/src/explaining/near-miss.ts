@@ -1,7 +1,15 @@
-import { compareText, groupKindOf, isPolicy, matchesLabels, refOf, refOfKey, stringAt } from '@flotilla/core';
+import {
+  compareText,
+  groupKindOf,
+  isPolicy,
+  matchesLabels,
+  refOf,
+  refOfKey,
+  stringAt,
+  typoDistance,
+} from '@flotilla/core';
 import type { LabelSelector, NearMiss, Resource, ResourceSelector } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
-import { typoDistance } from './typos.ts';
 
 /** One way in which a selector misses a template. The likelier it is to be a mistake, the less it costs. */
 interface Difference {

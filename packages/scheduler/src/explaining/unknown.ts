@@ -1,8 +1,7 @@
-import { compareText, count, describeKey, describeRef, isKind, refOfKey, someOf } from '@flotilla/core';
+import { compareText, count, describeKey, describeRef, isKind, refOfKey, someOf, typoDistance } from '@flotilla/core';
 import type { ObjectKey } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 import { workloadsNaming } from './dependencies.ts';
-import { typoDistance } from './typos.ts';
 
 /** Says that the hub has no such object, with what may have been meant, and what still refers to it. */
 export function describeUnknown(reader: Reader, key: ObjectKey): string {

@@ -1,6 +1,7 @@
 import type {
   BrakeSettings,
   Capacity,
+  FieldManager,
   Health,
   WaitReason,
   KindInfo,
@@ -14,23 +15,6 @@ import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { Tombstone, WorkOptions } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
 import type { Succession } from './succession-rows.ts';
-
-/** A set of an object's fields, as `fieldsV1` in Kubernetes' `managedFields`. */
-export interface FieldSet {
-  [step: string]: FieldSet;
-}
-
-/** One writer of an object, and the fields that it owns. */
-export interface FieldManager {
-  manager: string;
-  /** It writes by server-side apply. */
-  applied?: true;
-  subresource?: string;
-  /** When it last changed something. Absent for the write that created the object. */
-  at?: number;
-  /** Absent if it has just what no other manager has. */
-  fields?: FieldSet;
-}
 
 /** A template, a policy or a Cluster: the body as it was written, and beside it what the hub knows. */
 export interface StoredObject {

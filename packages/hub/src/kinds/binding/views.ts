@@ -1,10 +1,10 @@
+import type { View, ViewChange } from '@flotilla/apiserver';
 import { hubKinds, isKind, refOfKey } from '@flotilla/core';
 import type { Binding, Reader, Stored } from '@flotilla/store';
 import { readiness, shownVersion, worksAffectedBy } from '../../status/readiness.ts';
+import { bindingLabel, serverFields, type ViewSource } from '../views.ts';
 import { bindingName, bindingSpec, specFacts } from './spec.ts';
 import { bindingStatus } from './status.ts';
-import { serverFields, type View, type ViewChange, type ViewSource } from '../views.ts';
-import { bindingLabel } from '../work/views.ts';
 
 function policyAnnotations({ policy, state }: Binding): Record<string, string> | undefined {
   if (policy === undefined || state === 'Orphaned') return undefined;

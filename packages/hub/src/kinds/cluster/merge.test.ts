@@ -18,7 +18,7 @@ test.each([
   ['flotilla apply', { manager: 'flotilla', atomic: true }, {}],
   ['an apply of what was just read', { manager: 'flotilla', atomic: true }, read],
   ['kubectl apply', { manager: 'kubectl-client-side-apply' }, read],
-  ['a server-side apply', { manager: 'kubectl' }, { ...read, claim: { after: [] } }],
+  ['a server-side apply', { manager: 'kubectl' }, { ...read, managers: { after: [] } }],
   ['kubectl replace', { manager: 'kubectl-replace' }, { uid: 'uid', readFromServer: false }],
 ])('%s keeps a cordon and a drain', (_, writer, admitted) => {
   const stored = { body: draining(cluster({}, 'old')) };

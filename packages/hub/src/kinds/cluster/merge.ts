@@ -1,9 +1,9 @@
+import type { Admitted } from '@flotilla/apiserver';
 import { taintKeys, taintsOf, withTaints, type Resource, type Taint } from '@flotilla/core';
-import type { Stored, StoredObject } from '@flotilla/store';
-import type { Admitted } from '../../writes/admit.ts';
-import type { Transaction } from '../../writes/transaction.ts';
+import type { Stored } from '@flotilla/store';
+import type { Merged } from '../descriptor.ts';
 
-/* A Cluster has two kinds of writer: its manifest, and the edits of those who run it. A manifest does not undo those. */
+/* A Cluster is written both from a manifest and by commands such as `label` and `cordon`. Applying the manifest must not undo such edits. */
 
 const maps = ['labels', 'annotations'] as const;
 
@@ -19,10 +19,8 @@ function settingsOf(cluster: Resource): Map<string, string> {
   ]);
 }
 
-type Written = Pick<StoredObject, 'body' | 'edited'>;
-
-/** An edit, such as by `label` or `kubectl patch`, is stored as it is. What it sets is noted. */
-function afterEdit(existing: Written, body: Resource): Written {
+/** An edit, such as by `label` or `kubectl patch`, is stored as it is. `edited` records what it sets. */
+function afterEdit(existing: Merged, body: Resource): Merged {
   const before = settingsOf(existing.body);
   const edited = [...settingsOf(body)]
     .filter(([name, value]) => existing.edited?.includes(name) || before.get(name) !== value)
@@ -30,7 +28,7 @@ function afterEdit(existing: Written, body: Resource): Written {
   return { body, edited: edited.length > 0 ? edited : undefined };
 }
 
-/** A cordon and a drain end by `uncordon` alone. */
+/** Keeps a cordon or a drain, which only `uncordon` ends. */
 function withCordon(existing: Resource, manifest: Resource): Resource {
   return withTaintsOf(existing, manifest, ({ key }) => key === taintKeys.cordoned || key === taintKeys.draining);
 }
@@ -46,8 +44,8 @@ function withTaintsOf(existing: Resource, manifest: Resource, isKept: (taint: Ta
   return withTaints(manifest, [...new Set([...known, ...named.values()])]);
 }
 
-/** A manifest keeps what edits have set, unless it names that itself. From then on it is the manifest's to drop. */
-function afterManifest(existing: Written, manifest: Resource): Written {
+/** Keeps what edits have set. Once the manifest names such a label or taint, the manifest owns it, and may drop it later. */
+function afterManifest(existing: Merged, manifest: Resource): Merged {
   const named = settingsOf(manifest);
   const edited = existing.edited?.filter((name) => !named.has(name)) ?? [];
   const metadata = { ...manifest.metadata };
@@ -64,14 +62,14 @@ const patchingAppliers = /^(kubectl-client-side-apply|helm|argocd)/;
 
 /** The Cluster to store for this write. */
 export function clusterAfter(
-  { atomic, manager }: Pick<Transaction, 'atomic' | 'manager'>,
+  { atomic, manager }: { manager: string; atomic?: boolean },
   existing: Stored<'objects'>,
-  { body, uid, resourceVersion, readFromServer, claim }: Admitted,
-): Written {
+  { body, uid, resourceVersion, readFromServer, managers }: Admitted,
+): Merged {
   const wasRead = readFromServer && uid === existing.uid;
   // Whoever has just read the Cluster, and applies it without a label, means that label to go.
   if (atomic && wasRead && Number(resourceVersion) >= existing.version)
     return afterEdit(existing, withCordon(existing.body, body));
-  const isManifest = atomic || !wasRead || (claim && 'after' in claim) || patchingAppliers.test(manager);
+  const isManifest = atomic || !wasRead || (managers && 'after' in managers) || patchingAppliers.test(manager);
   return isManifest ? afterManifest(existing, body) : afterEdit(existing, body);
 }

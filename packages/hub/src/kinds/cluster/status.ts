@@ -1,8 +1,9 @@
-import { describeScope, resumeCommand } from '@flotilla/core';
+import { clusterKey, describeScope, resumeCommand } from '@flotilla/core';
 import type { Reader, Stored, Suspension } from '@flotilla/store';
 import { lastSeenTime, shownReadiness } from '../../status/readiness.ts';
-import { suspensionsOn } from '../../status/suspensions.ts';
-import { renderCondition, type Condition, type Shown } from '../views.ts';
+import { clustersAffectedBy, suspensionsOn } from '../../status/suspensions.ts';
+import type { StatusSource, VersionedStatus } from '../descriptor.ts';
+import { renderCondition, type Condition } from '../views.ts';
 
 /** The condition Suspended, which a Cluster has only while it is true. */
 function suspendedConditions(suspensions: readonly Suspension[]): Condition[] {
@@ -20,8 +21,8 @@ function suspendedConditions(suspensions: readonly Suspension[]): Condition[] {
   ];
 }
 
-/** A Cluster's status. Its capacity is shown only while it is ready, since it cannot be refreshed otherwise. */
-export function shownCluster(reader: Reader, { body, createdAt }: Stored<'objects'>): Shown | undefined {
+/** A Cluster's capacity is shown only while it is ready, since it cannot be refreshed otherwise. */
+function statusOf(reader: Reader, { body, createdAt }: Stored<'objects'>): VersionedStatus | undefined {
   const member = reader.get('members', body.metadata.name);
   if (!member) return undefined;
   const status = shownReadiness(reader, member.name);
@@ -46,3 +47,11 @@ export function shownCluster(reader: Reader, { body, createdAt }: Stored<'object
     version: Math.max(...rows.map((row) => row?.version ?? 0)),
   };
 }
+
+export const clusterStatus: StatusSource = {
+  of: statusOf,
+  affectedBy(reader, change) {
+    if (change.table === 'suspensions') return clustersAffectedBy(reader, change);
+    return ['members', 'memberStatuses', 'capacities'].includes(change.table) ? [clusterKey(change.key)] : [];
+  },
+};

@@ -1,7 +1,7 @@
+import type { View } from '@flotilla/apiserver';
 import { hubKinds, refOfKey, timestamp } from '@flotilla/core';
 import type { Stored } from '@flotilla/store';
-import type { View, ViewSource } from '../views.ts';
-import { readableName } from '../work/views.ts';
+import { readableName, type ViewSource } from '../views.ts';
 
 function eventView(event: Stored<'events'>): View {
   const ref = refOfKey(event.template);
@@ -32,7 +32,7 @@ function eventView(event: Stored<'events'>): View {
     lastTimestamp: timestamp(event.lastAt),
     source: { component: 'flotilla', host: event.cluster },
   });
-  return { kind: hubKinds.event, namespace, name, about: ref.namespace, version, render };
+  return { kind: hubKinds.event, namespace, name, accessNamespace: ref.namespace, version, render };
 }
 
 export const eventViews: ViewSource = {

@@ -1,57 +1,42 @@
+import type { View, ViewChange } from '@flotilla/apiserver';
 import {
   hubKinds,
   permanentIdLabel,
   refOfKey,
-  sameJson,
+  sameRecord,
   timestamp,
   withSecretValuesMasked,
   workNamespace,
-  type WaitReason,
-  type ObjectRef,
 } from '@flotilla/core';
+import type { WaitReason } from '@flotilla/core';
 import type { Binding, Change, Reader, Stored, Work } from '@flotilla/store';
 import { lastSeenTime, readiness, shownVersion, worksAffectedBy } from '../../status/readiness.ts';
 import { appliedStatus, karmadaHealth, observationOf, workStatus } from '../../status/work-state.ts';
-import { renderCondition, serverFields, type View, type ViewChange, type ViewSource } from '../views.ts';
+import { bindingLabel, readableName, renderCondition, serverFields, type ViewSource } from '../views.ts';
 
-/** The label that a binding shares with its Works, and with no others. */
-export function bindingLabel({ namespace }: ObjectRef, templateUid: string): Record<string, string> {
-  return { [`${namespace ? '' : 'cluster'}resourcebinding.karmada.io/permanent-id`]: templateUid };
+function waitReasonOf(binding: Binding | undefined, { cluster }: Work): WaitReason | undefined {
+  return binding?.waitReasons?.find((wait) => wait.cluster === cluster);
 }
 
-/** A name that is readable by its start, and unique by its ID. */
-export function readableName({ name }: ObjectRef, id: string): string {
-  return [
-    ...(name
-      .toLowerCase()
-      .slice(0, 200)
-      .match(/[a-z0-9]+/g) ?? []),
-    id,
-  ].join('-');
-}
-
-function holdOn(binding: Binding | undefined, { cluster }: Work): WaitReason | undefined {
-  return binding?.waitReasons?.find((hold) => hold.cluster === cluster);
-}
-
-/** Why a Work's content is not what is wanted, or is not written. Nothing if it is both. */
+/** Why a Work's content is not what is wanted, or is not written. undefined if the Work is up to date and not suspended. */
 function notDispatching(
   { options }: Work,
-  hold: WaitReason | undefined,
+  wait: WaitReason | undefined,
 ): { reason: string; message: string } | undefined {
-  if (hold && hold.kind !== 'Suspended') return { reason: hold.kind, message: `It is held because ${hold.reason}` };
-  if (!hold && !options.suspended) return undefined;
-  return { reason: 'SuspendDispatching', message: `Nothing is written because ${hold?.reason ?? 'it is suspended'}` };
+  if (wait && wait.kind !== 'Suspended') return { reason: wait.kind, message: `It is held because ${wait.reason}` };
+  if (!wait && !options.suspended) return undefined;
+  return { reason: 'SuspendDispatching', message: `Nothing is written because ${wait?.reason ?? 'it is suspended'}` };
 }
 
-/** The Works that this change to a binding holds or releases. Those that the commit writes have changes of their own. */
-function worksHeldBy(reader: Reader, change: Change, commit: readonly Change[]): Stored<'works'>[] {
-  if (change.table !== 'bindings' || sameJson(change.before?.waitReasons, change.after?.waitReasons)) return [];
+/** The Works whose wait reason this change of a binding alters. Works that the commit writes have changes of their own. */
+function worksWithNewWaitReason(reader: Reader, change: Change, commit: readonly Change[]): Stored<'works'>[] {
+  if (change.table !== 'bindings' || sameRecord(change.before?.waitReasons, change.after?.waitReasons)) return [];
   const firstVersion = commit[0]?.version ?? change.version;
   return reader
     .find('works', 'template', change.key)
     .filter(
-      (work) => work.version < firstVersion && !sameJson(holdOn(change.before, work), holdOn(change.after, work)),
+      (work) =>
+        work.version < firstVersion && !sameRecord(waitReasonOf(change.before, work), waitReasonOf(change.after, work)),
     );
 }
 
@@ -61,15 +46,15 @@ function workView(reader: Reader, work: Stored<'works'>): View {
   const manifest = reader.get('manifests', work.manifestId)?.manifest;
   const cluster = readiness(reader, work.cluster);
   const binding = reader.get('bindings', work.template);
-  const hold = holdOn(binding, work);
-  const version = Math.max(shownVersion(reader, work), (hold && binding?.version) ?? 0);
+  const wait = waitReasonOf(binding, work);
+  const version = Math.max(shownVersion(reader, work), (wait && binding?.version) ?? 0);
 
   const render = () => {
     const status = workStatus(work, cluster);
     const { reason, message = '' } = status;
     const since = work.report?.at ?? work.createdAt;
     const applied = renderCondition({ type: 'Applied', status: appliedStatus(status), reason, message, since });
-    const halt = notDispatching(work, hold);
+    const stopped = notDispatching(work, wait);
     return {
       apiVersion: 'work.karmada.io/v1alpha1',
       kind: hubKinds.work.kind,
@@ -87,7 +72,7 @@ function workView(reader: Reader, work: Stored<'works'>): View {
       status: {
         conditions: [
           { ...applied, observedGeneration: work.report?.generation },
-          ...(halt ? [renderCondition({ type: 'Dispatching', status: 'False', ...halt, since })] : []),
+          ...(stopped ? [renderCondition({ type: 'Dispatching', status: 'False', ...stopped, since })] : []),
         ],
         manifestStatuses: [
           {
@@ -107,7 +92,7 @@ function workView(reader: Reader, work: Stored<'works'>): View {
       },
     };
   };
-  return { kind: hubKinds.work, namespace, name, about: ref.namespace, version, render };
+  return { kind: hubKinds.work, namespace, name, accessNamespace: ref.namespace, version, render };
 }
 
 export const workViews: ViewSource = {
@@ -124,7 +109,7 @@ export const workViews: ViewSource = {
     commit.flatMap((change) => {
       const { version } = change;
       if (change.table !== 'works') {
-        const works = [...worksAffectedBy(reader, change), ...worksHeldBy(reader, change, commit)];
+        const works = [...worksAffectedBy(reader, change), ...worksWithNewWaitReason(reader, change, commit)];
         const views = works.map((work) => workView(reader, work));
         return views.map((view): ViewChange => ({ version, before: view, after: view }));
       }

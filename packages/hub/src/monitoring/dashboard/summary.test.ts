@@ -1,7 +1,7 @@
 import { compareDisplayStates, displayStateAt, displayStateOf } from '@flotilla/core';
 import { workKey } from '@flotilla/store';
 import { expect, test } from 'vitest';
-import { founder } from '../../access/caller.ts';
+import { bootstrapAdmin } from '../../access/caller.ts';
 import { applyObjects } from '../../applications/apply.ts';
 import { deleteObjects } from '../../applications/delete.ts';
 import { Simulation } from '../../planning/simulation.fixture.ts';
@@ -46,7 +46,7 @@ class Fleet extends Simulation {
     this.change(({ draft }) => draft.put('works', { ...work, report: { ...work.report, observed } }));
   }
 
-  summary(caller = founder) {
+  summary(caller = bootstrapAdmin) {
     return fleetSummary(this.state, caller, this.digests);
   }
 

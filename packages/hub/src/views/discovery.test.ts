@@ -1,8 +1,8 @@
 import { builtInKinds, keyOf, refOf } from '@flotilla/core';
 import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
-import { kindsForHelm } from './helm-discovery.ts';
 import { KindRegistry } from '../kinds/registry.ts';
+import { kindsForHelm } from './discovery.ts';
 
 const kindOf = (group, kind, ...versions) => ({ group, kind, plural: `${kind.toLowerCase()}s`, versions });
 const route = kindOf('route.openshift.io', 'Route', 'v1');

@@ -1,5 +1,13 @@
-import { isBuiltInGroup, isHelmManaged, isTemplateKind, kindDefinedBy, kindKey, kinds } from '@flotilla/core';
-import { splitApiVersion, type KindInfo } from '@flotilla/core';
+import {
+  isBuiltInGroup,
+  isHelmManaged,
+  isTemplateKind,
+  kindDefinedBy,
+  kindKey,
+  kinds,
+  splitApiVersion,
+} from '@flotilla/core';
+import type { KindInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 
 /** The domains of the groups that come with OpenShift, GKE, EKS and k3s. Charts look for them to tell where they are. */
@@ -41,4 +49,10 @@ export function kindsForHelm(all: KindInfo[], reader: Reader): KindInfo[] {
         .some(({ body }) => isHelmManaged(body) && splitApiVersion(body.apiVersion).version === version);
     return { ...kind, versions: kind.versions.filter((version) => isEverywhere(version) || isInRelease(version)) };
   });
+}
+
+/** The kinds that discovery lists for a client. As on Karmada, `kubectl get karmada-io` names all of Karmada's kinds. */
+export function discoverableKinds(all: KindInfo[], reader: Reader, userAgent: string | undefined): KindInfo[] {
+  const listed = isHelm(userAgent) ? kindsForHelm(all, reader) : all;
+  return listed.map((kind) => (kind.group.endsWith('.karmada.io') ? { ...kind, categories: ['karmada-io'] } : kind));
 }

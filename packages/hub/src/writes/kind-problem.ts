@@ -1,22 +1,5 @@
-import {
-  hubKinds,
-  isBuiltInGroup,
-  isEvent,
-  isHubGroup,
-  isKind,
-  joinApiVersion,
-  splitApiVersion,
-  stringAt,
-} from '@flotilla/core';
-import type { GroupKind, Json, Problem } from '@flotilla/core';
-import type { KindRegistry } from './registry.ts';
-
-const { resourceBinding, clusterResourceBinding, work } = hubKinds;
-
-/** The hub writes these itself. */
-export function isReadOnly(kind: GroupKind): boolean {
-  return isEvent(kind) || [resourceBinding, clusterResourceBinding, work].some((own) => isKind(kind, own));
-}
+import { isHubGroup, joinApiVersion, splitApiVersion, stringAt, type Json, type Problem } from '@flotilla/core';
+import type { KindRegistry } from '../kinds/registry.ts';
 
 /** Why an object of this kind and version cannot be stored. An unknown custom kind can: its CRD may come later. */
 export function kindProblem(value: Json, kinds: KindRegistry): Problem | undefined {
@@ -26,9 +9,9 @@ export function kindProblem(value: Json, kinds: KindRegistry): Problem | undefin
   const refuse = (field: string, message: string) => ({ path: [field], message });
 
   if (group === 'kustomize.config.k8s.io') return refuse('kind', 'is input for kustomize; pass its folder with -k');
-  if (isReadOnly({ group, kind })) return refuse('kind', 'is read-only; the hub writes these itself');
+  if (kinds.isReadOnly({ group, kind })) return refuse('kind', 'is read-only; the hub writes these itself');
   // The group of a custom kind always has a dot.
-  const isClosed = isHubGroup(group) || isBuiltInGroup(group) || !group.includes('.');
+  const isClosed = !kinds.isExtensible(group) || !group.includes('.');
   if (!isClosed || kinds.find({ group, kind }, version)) return undefined;
 
   const namesake =

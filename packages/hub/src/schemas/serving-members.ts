@@ -1,10 +1,9 @@
+import { typeTable, type KindVersion } from '@flotilla/apiserver';
 import { isKind } from '@flotilla/core';
 import type { Member, Reader } from '@flotilla/store';
-import type { KindVersion } from '../../../apiserver/src/schemas/definition.ts';
 
-/** A member, with what its agent last said of it. */
-export interface Source {
-  member: Member;
+export interface ServingMember {
+  row: Member;
   isReady: boolean;
   /** Major, minor and patch. */
   release: number[];
@@ -20,14 +19,24 @@ export function compareMinors([major = 0, minor = 0]: number[], [otherMajor = 0,
 }
 
 /** The members that serve this version of a kind, the newest first. */
-export function sourcesOf(reader: Reader, kind: KindVersion): Source[] {
+export function membersServing(reader: Reader, kind: KindVersion): ServingMember[] {
   return reader
     .all('discoveries')
     .filter(({ kinds }) => kinds.some((info) => isKind(info, kind) && info.versions.includes(kind.version)))
     .flatMap(({ hash }) => reader.find('memberStatuses', 'kindsHash', hash))
     .flatMap(({ name, ready, kubernetesVersion }) => {
-      const member = reader.get('members', name);
-      return member ? { member, isReady: ready === 'True', release: releaseOf(kubernetesVersion) } : [];
+      const row = reader.get('members', name);
+      return row ? { row, isReady: ready === 'True', release: releaseOf(kubernetesVersion) } : [];
     })
     .sort((a, b) => compareMinors(b.release, a.release));
+}
+
+/** The version that `/version` reports. Charts choose their manifests by it, and those must suit even the oldest member. */
+export function oldestRelease(reader: Reader): number[] {
+  const releases = reader
+    .all('memberStatuses')
+    .map(({ kubernetesVersion }) => releaseOf(kubernetesVersion))
+    .filter((release) => release.length > 0)
+    .sort((a, b) => compareMinors(a, b) || (a[2] ?? 0) - (b[2] ?? 0));
+  return releases[0] ?? releaseOf(typeTable().kubernetes);
 }

@@ -1,0 +1,91 @@
+import type { CurrentObject, ObjectWriter } from '@flotilla/apiserver';
+import {
+  count,
+  describeRef,
+  isCluster,
+  isKind,
+  isPropagationPolicy,
+  isProtected,
+  keyOf,
+  kindDefinedBy,
+  kindKey,
+  kinds,
+  refOf,
+} from '@flotilla/core';
+import { brakeSettings, isTemplate } from '@flotilla/scheduler';
+import type { Reader, Stored } from '@flotilla/store';
+import { requireReach, requireRole } from '../access/caller.ts';
+import { deleteByName } from '../applications/delete.ts';
+import { previewBrake } from '../brake/preview.ts';
+import { descriptorOf } from '../kinds/index.ts';
+import { KindRegistry } from '../kinds/registry.ts';
+import { schemaOf } from '../schemas/lookup.ts';
+import { objectView } from '../views/objects.ts';
+import { admit } from '../writes/admit.ts';
+import { submit } from '../writes/submit.ts';
+import type { Transaction } from '../writes/transaction.ts';
+
+/** Warns of what a delete leaves behind, though a user of Kubernetes would expect it to go. */
+function whatStays(reader: Reader, object: Stored<'objects'>, orphan: boolean): string[] {
+  const { body, key } = object;
+  const ref = refOf(body);
+  const defined = isKind(ref, kinds.crd) && kindDefinedBy(body);
+  const within = defined
+    ? reader.find('objects', 'kind', kindKey(defined))
+    : isKind(ref, kinds.namespace)
+      ? reader.find('objects', 'namespace', ref.name)
+      : [];
+  const placed = isPropagationPolicy(body) ? reader.find('bindings', 'policy', key) : [];
+  const hasCopies = isTemplate(object) && reader.find('works', 'template', key).length > 0;
+  return [
+    within.length > 0 &&
+      `its ${count(within.length, 'object')} on the hub and on the clusters must be deleted separately`,
+    placed.length > 0 && `what it placed stays on the clusters (${count(placed.length, 'template')})`,
+    hasCopies && orphan && "its copies stay on the clusters, and are no longer the hub's",
+    hasCopies && !orphan && isProtected(body) && 'it is protected, so its copies stay on the clusters',
+  ].flatMap((text) => (text ? `${describeRef(ref)}: ${text}` : []));
+}
+
+function currentObject(reader: Reader, object: Stored<'objects'>): CurrentObject {
+  // A lifted suspension leaves no row behind, so a watch may have shown a Cluster at a version that no row has.
+  const shownVersion = () => (isCluster(object.body) ? reader.version : objectView(reader, object).version);
+  return { ...object, shownVersion, render: () => objectView(reader, object).render() };
+}
+
+/** A transaction, as the API server uses it. */
+export function objectWriter(transaction: Transaction, dryRun?: boolean): ObjectWriter {
+  const { draft, caller, manager, now, warnings } = transaction;
+  return {
+    manager,
+    now,
+    dryRun,
+    kinds: new KindRegistry(draft),
+    schemaOf: (kind) => schemaOf(draft, kind),
+    admit: (value, namespace, assume) => admit(value, { kinds: new KindRegistry(draft), namespace, assume }),
+
+    requireWritable(ref) {
+      requireReach(caller, ref);
+      // The reply is the object as it would be stored, with the values that were there before.
+      if (isKind(ref, kinds.secret) || descriptorOf(ref)?.rights.holdsSecrets)
+        requireRole(caller, 'editor', `try a write of a ${ref.kind} other than in a plan`, [ref]);
+    },
+
+    get(ref) {
+      const object = draft.get('objects', keyOf(ref));
+      return object && currentObject(draft, object);
+    },
+
+    save(admitted, subresource) {
+      const { outcome, object } = submit({ ...transaction, subresource }, admitted);
+      return { outcome, key: object.key, object: objectView(draft, object).render() };
+    },
+
+    delete(ref, { orphan, prunes }) {
+      const object = draft.get('objects', keyOf(ref));
+      if (!object) return;
+      warnings.push(...whatStays(draft, object, orphan));
+      deleteByName({ ...transaction, orphan: orphan || undefined, prunes }, [object]);
+      if (prunes || brakeSettings(draft).namedDeletes) warnings.push(...previewBrake(draft, now).warnings);
+    },
+  };
+}

@@ -1,0 +1,68 @@
+import type { Admitted } from '@flotilla/apiserver';
+import type { GroupKind, JsonObject, KindInfo, Layout, ObjectKey, Problem, Resource } from '@flotilla/core';
+import type { Change, Reader, Stored, StoredObject } from '@flotilla/store';
+import type { z } from 'zod';
+import type { ViewSource } from './views.ts';
+
+/**
+ * All that is particular to one of the hub's own kinds. Its routes, discovery, OpenAPI and editor schemas, columns,
+ * rights, export and backup follow from this. The first four fields and `spec` are enough for a new kind.
+ */
+export interface KindDescriptor {
+  /** Group, version, names and scope. `flotillaKind` makes them for `flotilla.dev/v1alpha1`. */
+  names: KindInfo;
+  /** What the kind is for, as `kubectl explain` shows it. */
+  description: string;
+  /** The columns of `flotilla get` and `kubectl get`. */
+  columns: Layout | ((reader: Reader) => Layout);
+  rights: Rights;
+
+  /** Use `z.strictObject`, so that an unknown field is refused. Absent for a kind that has `views`. */
+  spec?: z.ZodType;
+  /** Descriptions of fields, by the last steps of their path, such as `stages.name`. `.describe()` in `spec` works too. */
+  fields?: Record<string, string>;
+  /** Replaces the check against `spec`, for a kind with rules that a schema cannot state. */
+  validate?(object: Resource): Problem[];
+  /** Checks a written object against the others of its kind, at the end of the transaction. */
+  validateAmong?(object: Resource, others: Resource[]): Problem[];
+  /** Its jq and CEL expressions are tried out before it is stored. */
+  hasExpressions?: boolean;
+  /** Warnings for whoever writes the object. */
+  warnings?(object: Resource, isKnownKind: (kind: GroupKind) => boolean): string[];
+  /** What to store when an existing object is written, if that is not simply the new body. */
+  merge?(write: { manager: string; atomic?: boolean }, existing: Stored<'objects'>, admitted: Admitted): Merged;
+  /** For a kind whose objects only a command creates and deletes: the errors that say so. Such a kind is not exported. */
+  refusals?: Record<'create' | 'delete', (name: string) => string>;
+
+  status?: StatusSource;
+  /** For a read-only kind whose objects are not stored, but computed from other rows. */
+  views?: ViewSource;
+}
+
+export interface Rights {
+  /** The least role that may write the kind. Every role may read it. */
+  write: 'editor' | 'admin' | 'nobody';
+  /**
+   * What a namespace-scoped token may read. By default, that is the objects in its namespaces, and so none of a
+   * cluster-scoped kind. With `byAccessNamespace` it may list anywhere, and gets the views whose `accessNamespace` is its own.
+   */
+  scopedRead?: 'all' | 'byAccessNamespace';
+  /** Its objects may hold a Secret's values. A dry run answers with the stored values, so it needs the role editor too. */
+  holdsSecrets?: boolean;
+}
+
+export type Merged = Pick<StoredObject, 'body' | 'edited'>;
+
+/** A status is never stored with its object. It is computed from other rows at each read. */
+export interface StatusSource {
+  /** undefined if the object has no status yet. */
+  of(reader: Reader, object: Stored<'objects'>): VersionedStatus | undefined;
+  /** The objects whose status this change of a row may alter. Their watchers get an event. */
+  affectedBy(reader: Reader, change: Change): ObjectKey[];
+}
+
+export interface VersionedStatus {
+  status: JsonObject | undefined;
+  /** The highest `version` among the rows that the status was computed from. */
+  version: number;
+}

@@ -1,0 +1,61 @@
+export const fields = {
+  priority: 'Of the policies that select an object, the one with the highest priority claims it. The default is 0.',
+  preemption: 'With Always, the policy takes objects from one of lower priority. Its selectors then need a name.',
+  activationPreference: 'With Lazy, a change to the policy takes effect for each object when that is next written.',
+  conflictResolution: 'Whether to take over an object that a cluster has already. The default is Abort.',
+  association: 'Deprecated, and without effect. Use propagateDeps.',
+  dependentOverrides: 'Names of override policies. Nothing is sent or moved while the hub lacks one of them.',
+  preserveResourcesOnDeletion:
+    'Leaves the copies on the clusters when the template is deleted or a cluster is dropped.',
+  propagateDeps: 'Sends along the ConfigMaps, Secrets, service account and volume claims that a workload names.',
+  schedulePriority:
+    'Of the objects that are scheduled together, those of the higher class choose their clusters first.',
+  priorityClassSource: 'Where the class is defined: in a PriorityClass on the hub.',
+  priorityClassName: 'The name of the PriorityClass. Nothing is sent until the hub has it.',
+  schedulerName: 'Only default-scheduler is accepted.',
+  suspension: 'Holds back updates, moves and drift repair. Deleting a template still removes it.',
+  dispatching: 'Suspends every cluster.',
+  dispatchingOnClusters: 'Suspends some clusters.',
+
+  failover: 'When a workload leaves a cluster by itself. Without this, and without timed tolerations, it never does.',
+  application: 'Moves a workload that stays unhealthy. It needs propagateDeps.',
+  'failover.cluster': 'Moves a workload off a cluster that is not ready, or has a NoExecute taint.',
+  decisionConditions: 'When the workload counts as failed.',
+  'decisionConditions.tolerationSeconds': 'How long it may be unhealthy. The default is 300.',
+  purgeMode: 'When the old copy goes. With Gracefully, the default, that is once the new ones are healthy.',
+  gracePeriodSeconds: 'With Gracefully, the old copy goes after this long at the latest.',
+  statePreservation: 'Not supported. A policy that has it is refused.',
+
+  placement:
+    'Which clusters get the objects, and how many replicas each runs. If empty, every untainted cluster gets a copy.',
+  clusterAffinity: 'The clusters that may have the objects. Every part that is given must hold.',
+  clusterAffinities:
+    'Groups of clusters, in place of clusterAffinity. The first that can take the whole object serves.',
+  affinityName: 'The name of this group, which no other may have.',
+  overflowAffinities: 'Further groups that take, in order, the replicas for which those before them have no room.',
+  clusterTolerations: 'The taints that do not keep the objects off a cluster.',
+  'clusterTolerations.key': "The taint's key. If it is empty and the operator is Exists, every key fits.",
+  'clusterTolerations.operator': "Equal, the default, compares the taint's value. Exists takes any.",
+  'clusterTolerations.value': "The taint's value, for Equal.",
+  'clusterTolerations.effect': "The taint's effect. If it is empty, every effect fits.",
+  'clusterTolerations.tolerationSeconds':
+    'How long a NoExecute taint is borne before a failover. Without it, for good.',
+  replicaScheduling: 'Whether each cluster runs all the replicas or a share. Without this field, each runs all.',
+  replicaSchedulingType: 'Duplicated gives each cluster all the replicas. Divided, the default, gives it a share.',
+  replicaDivisionPreference: 'Weighted divides by weightPreference. Aggregated uses as few clusters as have room.',
+  weightPreference: 'The weights to divide by. Without them, the shares are equal.',
+  dynamicWeight: 'Weighs each cluster by how many more of the pods would fit on it.',
+  staticWeightList:
+    'Fixed weights. A cluster that several entries select has the largest; one that none does gets nothing.',
+  weight: 'The weight of each of these clusters.',
+  spreadConstraints:
+    'Bounds on how many clusters, regions, zones, providers or label values are used. All hold together.',
+  spreadByField: 'What is counted. The default is cluster.',
+  spreadByLabel: 'Counts the values of this cluster label, in place of spreadByField.',
+  minGroups: 'At least this many. The default is 1.',
+  maxGroups: 'At most this many. Without it there is no limit.',
+  workloadAffinity: 'Keeps the objects of a group together, or apart.',
+  affinity: 'Only clusters that have every other object of the group.',
+  antiAffinity: 'Only clusters that have no other object of the group.',
+  groupByLabelKey: 'Objects of one namespace with the same value of this label form a group.',
+};

@@ -1,0 +1,66 @@
+import {
+  created,
+  field,
+  hubKinds,
+  listAt,
+  named,
+  rolloutPolicyProblems,
+  rolloutSpecSchema,
+  stringAt,
+} from '@flotilla/core';
+import { summaryOf } from '@flotilla/scheduler';
+import type { KindDescriptor } from '../descriptor.ts';
+
+export const rolloutPolicy: KindDescriptor = {
+  names: hubKinds.rolloutPolicy,
+  description: 'Sends each change to objects of its own namespace in stages, and takes it back if a stage fails.',
+  columns: {
+    usual: {
+      ...named,
+      STAGES: ({ spec }) =>
+        listAt(spec, 'stages')
+          .map((stage) => stringAt(stage, 'name'))
+          .join(','),
+      REVISION: field('status', 'revision'),
+      PHASE: field('status', 'phase'),
+      ...created,
+      MESSAGE: field('status', 'message'),
+    },
+  },
+  rights: { write: 'editor' },
+  spec: rolloutSpecSchema,
+  validate: rolloutPolicyProblems,
+  status: {
+    of(reader, { key }) {
+      const rollout = reader.get('rollouts', key);
+      if (!rollout) return undefined;
+      const { revision, phase, message, paused } = summaryOf(rollout);
+      return { status: { revision, lastGoodRevision: rollout.good, phase, message, paused }, version: rollout.version };
+    },
+    affectedBy: (_reader, { table, key }) => (table === 'rollouts' ? [key] : []),
+  },
+  fields: {
+    stages:
+      'The order in which clusters get a change. A cluster is in the first stage that fits it; those in none go last.',
+    'stages.name': 'The name of the stage, which no other may have.',
+    'stages.targetCluster': 'The clusters of this stage. Without it, all that no earlier stage has.',
+    soakSeconds: 'How long the stage must stay healthy before the next begins. The default is 0.',
+    maxConcurrency:
+      'How many of its clusters may be changing at once: a number, or a share such as 25%. The default is all.',
+    maxUnreachable:
+      'How many of its clusters may be down: a number, or a share. More block the stage. The default is 0.',
+    approval: 'With Manual, the stage waits for `flotilla rollout approve` at each revision.',
+    'stages.optional':
+      'With true, the stage is skipped when it has no cluster. Otherwise it keeps a change from later stages.',
+    applications: 'The applications whose changes it stages, instead of or beside resourceSelectors.',
+    settleSeconds: 'How long writes of single objects must be quiet to form a revision. The default is 3.',
+    progressDeadlineSeconds: 'How long each cluster has to turn healthy. The default is 600.',
+    onFailure: 'Whether a failed revision is taken back, which is the default, or stays where it is.',
+  },
+};
+
+export const clusterRolloutPolicy: KindDescriptor = {
+  ...rolloutPolicy,
+  names: hubKinds.clusterRolloutPolicy,
+  description: 'Sends each change to objects of any namespace in stages, and takes it back if a stage fails.',
+};

@@ -1,0 +1,27 @@
+import { describeRef, Fault, isTemplateKind, keyOf, pollFor, someOf } from '@flotilla/core';
+import type { ObjectRef, TargetStatus } from '@flotilla/core';
+import type { Catalog } from '@flotilla/store';
+import { fleetStatus } from '../status/fleet-status.ts';
+
+/** Resolves once each copy of a deleted template is gone or is known to stay. */
+export async function awaitRemoval(catalog: Catalog, ref: ObjectRef, seconds: number): Promise<void> {
+  let remaining: TargetStatus[] = [];
+  const isDone = await pollFor(
+    async () => {
+      await catalog.refresh();
+      // If the object has been written again, there is no removal to wait for.
+      if (!isTemplateKind(ref) || catalog.current.get('objects', keyOf(ref))) return true;
+      const [template] = fleetStatus(catalog.current, { objects: [ref] }).templates;
+      remaining = template?.targets.filter(({ state }) => state !== 'Left') ?? [];
+      return remaining.length === 0 || undefined;
+    },
+    seconds * 1000,
+    100,
+  );
+  if (isDone) return;
+  const where = someOf(remaining.map(({ cluster, state }) => `${cluster} (${state})`));
+  throw new Fault(
+    'Timeout',
+    `${describeRef(ref)} is deleted from the hub, but after ${seconds} s is still on ${where}. The hub goes on; see flotilla status.`,
+  );
+}

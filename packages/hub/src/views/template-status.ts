@@ -1,0 +1,81 @@
+import { isHelmManaged, progressing, stringAt, whyHealthIsUnreliable } from '@flotilla/core';
+import { wantedClusters } from '@flotilla/scheduler';
+import type { Binding, Reader, Stored, Work } from '@flotilla/store';
+import { sharesOf, wantedReplicas } from '../kinds/binding/spec.ts';
+import type { StatusSource, VersionedStatus } from '../kinds/descriptor.ts';
+import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
+import { hasStatus, templateStatus, type Target } from '../status/template-status.ts';
+import { observationOf, workStatus } from '../status/work-state.ts';
+import { awaitedPlacement } from './helm.ts';
+import { withRollout } from './rollouts.ts';
+
+/** @param works By cluster. */
+function targetsOf(reader: Reader, binding: Binding, works: ReadonlyMap<string, Work>, isReleased: boolean): Target[] {
+  const waitReasons = new Map(
+    binding.waitReasons?.map(({ cluster, reason }) => [cluster, `It is held because ${reason}`]),
+  );
+  const shares = sharesOf(binding);
+  return wantedClusters(binding).map((cluster) => {
+    const work = works.get(cluster);
+    const state = readiness(reader, cluster);
+    const health = work && isReleased && !waitReasons.has(cluster) ? workStatus(work, state).health : undefined;
+    const observed = health && work && observationOf(work, state);
+    const doubt = observed && whyHealthIsUnreliable({ ...observed, suspended: work.options.suspended });
+    const target = { cluster, share: shares.get(cluster), observed, isInDoubt: doubt !== undefined };
+    if (doubt && health.status === 'Healthy')
+      return { ...target, health: progressing(`It does not count while ${doubt}`) };
+    return {
+      ...target,
+      health: health ?? progressing(waitReasons.get(cluster) ?? 'The latest change has not been sent there'),
+    };
+  });
+}
+
+/** A placeholder target for a new replica count that could not be divided. Without it, the old shares would read as ready. */
+function undivided(reader: Reader, binding: Binding): Target[] {
+  const [claimed] = binding.placements;
+  if (!claimed?.unplaceable || sharesOf(binding).size === 0 || wantedReplicas(reader, binding) === claimed.replicas)
+    return [];
+  return [{ cluster: 'Not placed', share: 0, health: progressing(claimed.unplaceable) }];
+}
+
+/**
+ * A Pod is healthy both running and finished, and of equally healthy targets the first gives the status. It must not
+ * read as Succeeded, which ends a Helm hook or test, while it still runs somewhere.
+ */
+function finishedLast(targets: readonly Target[]): Target[] {
+  const isFinished = ({ observed }: Target) => Number(stringAt(observed?.status, 'phase') === 'Succeeded');
+  return targets.toSorted((a, b) => isFinished(a) - isFinished(b));
+}
+
+function statusOf(reader: Reader, template: Stored<'objects'>): VersionedStatus | undefined {
+  const { key, uid, body, generation, createdAt } = template;
+  if (!hasStatus(body) && !isHelmManaged(body)) return undefined;
+  const stored = reader.get('bindings', key);
+  const binding = stored?.templateUid === uid ? stored : undefined;
+  const awaited = awaitedPlacement(reader, template, binding);
+  const unplaced = awaited ? [{ cluster: 'Not placed', health: awaited }] : [];
+  if (!binding) return awaited && { status: templateStatus(body, generation, unplaced, createdAt), version: 0 };
+
+  const works = new Map(reader.find('works', 'template', key).map((work) => [work.cluster, work]));
+  const isReleased = binding.templateGeneration === generation;
+  const targets = [...undivided(reader, binding), ...finishedLast(targetsOf(reader, binding, works, isReleased))];
+  if (targets.length === 0 && !isHelmManaged(body)) return undefined;
+  const status = templateStatus(body, generation, targets.length > 0 ? targets : unplaced, binding.createdAt);
+  return {
+    status: status && isReleased ? withRollout(reader, template, binding, status) : status,
+    version: [...works.values()].reduce(
+      (latest, work) => Math.max(latest, shownVersion(reader, work)),
+      binding.version,
+    ),
+  };
+}
+
+export const templateStatuses: StatusSource = {
+  of: statusOf,
+  affectedBy(reader, change) {
+    if (change.table === 'bindings') return [change.key];
+    if (change.table === 'works') return change.after ? [change.after.template] : [];
+    return worksAffectedBy(reader, change).map(({ template }) => template);
+  },
+};
