@@ -42,7 +42,7 @@ export class AgentStore {
       checkHead(await home.hgetall(hubKeys.head), codec);
       const codecOf = async (member: MemberAddress) => {
         const { config } = memberKeys(member);
-        const wrappedKey = await nodes.of(config).hget(config, 'key');
+        const wrappedKey = await nodes.of(config).hget(config, 'dataKey');
         return wrappedKey === null ? undefined : new Codec(codec.decode<{ dataKey: string }>(wrappedKey).dataKey);
       };
       const scope = {

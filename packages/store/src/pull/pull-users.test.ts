@@ -32,7 +32,7 @@ async function throughPassage() {
 
 test("a cluster's user reads its own keys, and neither changes its Works nor learns of anything else", async () => {
   const { agent, store } = await throughPassage();
-  expect(await agent.hkeys(keys.config)).toContain('settings');
+  expect(await agent.hkeys(keys.config)).toContain('agentSettings');
   expect(await agent.hkeys(keys.config)).not.toContain('key');
   const refused = [
     ...[keys.works, keys.stamps, keys.config, keys.dispatch].map((key) => ['DEL', key]),
