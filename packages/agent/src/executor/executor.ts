@@ -62,7 +62,7 @@ export type WatchCache = Pick<Watches, 'get' | 'versionOf' | 'follow' | 'forget'
 /** Reconciles one member's objects with their Works. Every write to those objects starts here, for apply and plan alike. */
 export class Executor {
   readonly #namespaces;
-  readonly #containers = new DeletionLocks();
+  readonly #locks = new DeletionLocks();
 
   constructor(
     private readonly member: Member,
@@ -87,10 +87,12 @@ export class Executor {
     if (backoffLeftMs > clockSlackMs && !isUrgent)
       return { requeueAfterMs: backoffLeftMs, version: this.watches.versionOf(key) };
 
-    const attempts = new Attempts(record, this.member.connection, (noted) => this.store.recordAttempt(key, noted));
+    const attempts = new Attempts(record, this.member.connection, (unconfirmed) =>
+      this.store.recordAttempt(key, unconfirmed),
+    );
     let inspection: Inspection | undefined;
-    const inspect: Step['inspect'] = async (subject) =>
-      (inspection = await this.inspector.inspect({ ...subject, key, healthRules, history: record.health }));
+    const inspect: Step['inspect'] = async (request) =>
+      (inspection = await this.inspector.inspect({ ...request, key, healthRules, history: record.health }));
     const end = await this.#runSteps(key, work, { attempts, inspect }, cached);
     if (!end.work || end.work.tombstone) this.watches.forget(key);
     else if (end.outcome?.observed && !this.watches.covers(key, cached.live)) end.requeueAfterMs = pollMs;
@@ -134,7 +136,7 @@ export class Executor {
     const shared = {
       member: this.member,
       namespaces: this.#namespaces,
-      locks: this.#containers,
+      locks: this.#locks,
       ref: refOfKey(key),
       attempts,
       updateCache,

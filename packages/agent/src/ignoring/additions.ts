@@ -32,7 +32,7 @@ export interface Versions {
 }
 
 /** A list item or map entry that no manifest has. For an item, `within` ends in its index on the member. */
-interface Extra {
+interface AddedPart {
   within: FieldPath;
   value: Json;
 }
@@ -52,7 +52,12 @@ function positionOf(item: Json, actual: Json[], schema: Schema): number {
   return exact === -1 ? actual.findIndex((other) => contains(other, item, schema)) : exact;
 }
 
-function extrasIn(actual: Json | undefined, ours: (Json | undefined)[], schema: Schema, within: FieldPath): Extra[] {
+function addedPartsIn(
+  actual: Json | undefined,
+  ours: (Json | undefined)[],
+  schema: Schema,
+  within: FieldPath,
+): AddedPart[] {
   if (Array.isArray(actual)) {
     const items = ours.flatMap((version) => (Array.isArray(version) ? version : []));
     const taken = new Set(items.map((item) => positionOf(item, actual, schema.item)));
@@ -61,14 +66,14 @@ function extrasIn(actual: Json | undefined, ours: (Json | undefined)[], schema: 
   if (isJsonObject(actual)) {
     const oursAt = (key: string) => ours.map((version) => valueAt(version, key));
     return Object.keys(actual).flatMap((key) =>
-      extrasIn(actual[key], oursAt(key), schema.field(key), [...within, key]),
+      addedPartsIn(actual[key], oursAt(key), schema.field(key), [...within, key]),
     );
   }
   return actual === undefined || ours.some((version) => version !== undefined) ? [] : [{ within, value: actual }];
 }
 
 /** The digest does not depend on an item's index in its list. */
-function digestOf({ within, value }: Extra): string {
+function digestOf({ within, value }: AddedPart): string {
   const keys = within.filter((step) => typeof step === 'string');
   return hash('sha1', stringifyJson([keys, withSortedKeys(value) ?? null]), 'base64');
 }
@@ -105,7 +110,7 @@ class AtomicValue {
     return place && valueAt(root, ...place);
   }
 
-  get extras(): Extra[] {
+  get parts(): AddedPart[] {
     const { kind, manifest, earlier, live } = this.versions;
     const actual = this.#in(live);
     const { listKeys } = this.#schema;
@@ -114,7 +119,7 @@ class AtomicValue {
     const isDropped = this.#in(manifest) === undefined && !Array.isArray(actual) && !isExtensionPoint(kind, this.path);
     if (!hasParts || isDropped || (listKeys && listKeys !== 'atomic') || grantsPrivileges(kind, this.path)) return [];
     const ours = [manifest, ...earlier].map((version) => this.#in(version));
-    return extrasIn(actual, ours, this.#schema, []);
+    return addedPartsIn(actual, ours, this.#schema, []);
   }
 
   /** Whether the value's last writer was a platform, and removed nothing of ours. */
@@ -128,10 +133,10 @@ class AtomicValue {
     return isTrusted && contains(this.#in(live), ours, this.#schema);
   }
 
-  extend(manifest: Resource, extras: readonly Extra[]): Resource {
+  extend(manifest: Resource, parts: readonly AddedPart[]): Resource {
     const place = locateIn(manifest, this.path, this.versions.schema);
     if (!place) return manifest;
-    const extended = extras.reduce<Json>(
+    const extended = parts.reduce<Json>(
       (root, { within, value }) => inserted(root, [...place, ...within], value),
       manifest,
     );
@@ -155,13 +160,13 @@ export function withAdditions(
   const paths = new Map([...known, ...differences].map(({ path }) => [stringifyJson([...path]), path]));
   for (const path of paths.values()) {
     const atomic = new AtomicValue(versions, path);
-    const theirs: Extra[] = [];
-    for (const extra of atomic.extras) {
-      const digest = digestOf(extra);
+    const theirs: AddedPart[] = [];
+    for (const part of atomic.parts) {
+      const digest = digestOf(part);
       const seen = known.find((one) => one.digest === digest && sameJson(one.path, path));
       const addition = seen ?? { path, digest, stays: atomic.isExtendedByPlatform };
       additions.push(addition);
-      if (addition.stays) theirs.push(extra);
+      if (addition.stays) theirs.push(part);
     }
     if (theirs.length === 0) continue;
     manifest = atomic.extend(manifest, theirs);

@@ -70,14 +70,14 @@ export function jsonIn(text: string): JsonObject | undefined {
 const fits = (value: Json | undefined, wanted: string | undefined) =>
   typeof value === 'string' && value === (wanted ?? value);
 
-function isAt(object: Json | undefined, { namespace, name }: Address): boolean {
+function hasNameAt(object: Json | undefined, { namespace, name }: Address): boolean {
   const isInNamespace = namespace === undefined || stringAt(object, 'metadata', 'namespace') === namespace;
   return isInNamespace && fits(valueAt(object, 'metadata', 'name'), name);
 }
 
 function isObjectAt(object: Json | undefined, address: Address): boolean {
   const [apiVersion, kind] = [valueAt(object, 'apiVersion'), valueAt(object, 'kind')];
-  return apiVersion === address.apiVersion && fits(kind, address.kind) && isAt(object, address);
+  return apiVersion === address.apiVersion && fits(kind, address.kind) && hasNameAt(object, address);
 }
 
 function isListAt(list: JsonObject, address: Address, accept = ''): boolean {
@@ -88,7 +88,7 @@ function isListAt(list: JsonObject, address: Address, accept = ''): boolean {
   const mayOmitItems = address.kind === undefined && stringAt(list, 'kind')?.endsWith('List');
   const hasItems = Array.isArray(items) || items === null || (items === undefined && mayOmitItems);
   if (!(isOtherForm || isOwnForm) || !isJsonObject(list.metadata) || !hasItems) return false;
-  return listAt(list, 'items').every((item) => isAt(item, address));
+  return listAt(list, 'items').every((item) => hasNameAt(item, address));
 }
 
 function isAnswerAbout(address: Address, { method, body, accept }: RequestSummary, answer: JsonObject): boolean {
@@ -96,13 +96,13 @@ function isAnswerAbout(address: Address, { method, body, accept }: RequestSummar
   // A review or a token request is answered in its own kind, whatever its path.
   if (method === 'POST') {
     const sentName = stringAt(body, 'metadata', 'name');
-    const isNamed = sentName === undefined || isAt(answer, { ...address, name: sentName });
+    const isNamed = sentName === undefined || hasNameAt(answer, { ...address, name: sentName });
     return isNamed && answer.kind !== 'Status' && fits(answer.kind, stringAt(body, 'kind'));
   }
   if (name === undefined) return isListAt(answer, address, accept);
   if (method === 'DELETE' && answer.kind === 'Status')
     return answer.status === 'Success' && (stringAt(answer, 'details', 'name') ?? name) === name;
-  if (subresource) return isAt(answer, address);
+  if (subresource) return hasNameAt(answer, address);
   // An echo of the request is no proof that it was stored. Only the API server gives a new object a UID.
   if (method !== 'GET' && !stringAt(answer, 'metadata', 'uid')) return false;
   return isObjectAt(answer, { ...address, kind: stringAt(body, 'kind') ?? address.kind });

@@ -51,8 +51,8 @@ export function interpret(trace: DryRunTrace): DryRunResult {
   // Without a write, the warnings would be from an earlier write.
   const effect = { ...effectOf(trace), warnings: writes.length > 0 ? warnings : undefined };
   if (notKept) {
-    const loss = `It would be written, but the cluster ${describeNotKept(notKept)}`;
-    return { ...effect, check: { result: 'failed', reason: 'FieldNotKept', message: loss } };
+    const failure = `It would be written, but the cluster ${describeNotKept(notKept)}`;
+    return { ...effect, check: { result: 'failed', reason: 'FieldNotKept', message: failure } };
   }
   if (!lacksNamespace) return { ...effect, check: passed };
   const namespace = work.manifest.metadata.namespace;

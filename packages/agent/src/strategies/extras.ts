@@ -47,8 +47,8 @@ function amongItems(wanted: Json[], list: Json[], { schema, ...outer }: Place): 
   const unpaired = [...wanted];
   return list.flatMap((value, index) => {
     const step = nameOf?.(value) ?? index;
-    const twin = unpaired.findIndex((item) => sameJson(nameOf?.(item), step));
-    const [ours] = twin === -1 ? [] : unpaired.splice(twin, 1);
+    const match = unpaired.findIndex((item) => sameJson(nameOf?.(item), step));
+    const [ours] = match === -1 ? [] : unpaired.splice(match, 1);
     const [at, path] = [
       [...outer.at, index],
       [...outer.path, step],

@@ -16,7 +16,7 @@ const identityOf = ({ field, text }: RejectionCause) =>
 const countOf = (cause: RejectionCause, among: RejectionCause[]) =>
   among.filter((other) => identityOf(other) === identityOf(cause)).length;
 
-const lostAny = (before: RejectionCause[], after: RejectionCause[]) =>
+const hasFewerOfAny = (before: RejectionCause[], after: RejectionCause[]) =>
   before.some((cause) => countOf(cause, after) < countOf(cause, before));
 
 /**
@@ -48,7 +48,7 @@ export async function findIncompatibleFields(
     untried.delete(candidate);
     const next = await dryRunWithout([...removed, candidate]);
     // One cause may take several removals. A removal that only adds a new cause is undone.
-    if (lostAny(next, causes) && !lostAny(causes, next)) continue;
+    if (hasFewerOfAny(next, causes) && !hasFewerOfAny(causes, next)) continue;
     removed = [...removed, candidate];
     causes = next;
   }
