@@ -10,7 +10,7 @@ function isBeingAdopted({ member, ref, attempts }: Step, live: JsonObject): bool
   return ownerOf(live, ref) !== member.hubName && attempts.record.uid !== uidOf(live);
 }
 
-/** What other tools applied to an object being adopted. For this hub's own, what kubectl applied, if it has no record. */
+/** What other tools applied to an object being adopted, or what kubectl applied to one of ours with no record. */
 export async function manifestsOfPreviousTools(step: Step, live: JsonObject, schema: Schema): Promise<JsonObject[]> {
   if (!isBeingAdopted(step, live)) return step.attempts.record.applied ? [] : appliedByKubectl(live);
   const release = releaseOf(live);

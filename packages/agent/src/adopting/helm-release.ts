@@ -35,7 +35,7 @@ async function revisionsIn({ connection }: Member, { name, namespace }: HelmRele
   return revisions;
 }
 
-/** Newest first. Helm stores revisions in Secrets or, if told to, ConfigMaps. Flux stores them beside its HelmRelease. */
+/** Newest first. Helm stores revisions in Secrets or, if told to, ConfigMaps. Flux, beside its HelmRelease. */
 async function revisionsOf(member: Member, release: HelmReleaseRef): Promise<HelmRevision[]> {
   const inSecretsOf = (namespace: string) =>
     revisionsIn(member, { ...release, namespace }, 'Secret').catch(explainMissingRight(release));

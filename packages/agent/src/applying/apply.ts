@@ -1,5 +1,4 @@
 import {
-  describeRef,
   handsOffMarkOf,
   isKind,
   kindDefinedBy,
@@ -36,7 +35,7 @@ import { recordFeedback, reviewFeedback, silentRefusal } from '../write-feedback
 import { writeWithFallback } from '../writing/fallbacks.ts';
 import { isImmutableChange } from '../writing/rejections.ts';
 import { refusalBeyondAllocation } from '../writing/service-allocation.ts';
-import type { ApplyContext, Step, StepResult } from '../writing/step.ts';
+import { logFieldsOf, type ApplyContext, type Step, type StepResult } from '../writing/step.ts';
 import { compareWithLive, type LiveComparison } from './comparison.ts';
 import { waitUntilServed } from './crds.ts';
 import { healthOfPastJob, recordJobResult } from './finished-jobs.ts';
@@ -97,7 +96,7 @@ export class ApplyStep {
     return live ? this.#withKeptEdits(await this.#whenPresent(live), live) : this.#whenAbsent();
   }
 
-  /** Adds the kept hand edits to the drift. While suspended, also adds the hash by which a resume recognizes the drift. */
+  /** Adds the kept hand edits to the drift. While suspended, also adds the hash that a resume compares. */
   #withKeptEdits(result: StepResult, live: JsonObject): StepResult {
     if (!('observed' in result) || !result.observed) return result;
     const { toRepair, awaited } = this.#differences;
@@ -188,10 +187,7 @@ export class ApplyStep {
       return { ...applied({ ...(await look()), drift }, describeFight(first)), requeueAfterMs: verdict.pauseMs };
     this.#repairs = verdict.repairs;
     const { field, changedBy } = first;
-    this.step.member.log.info(
-      { object: describeRef(this.step.ref), workId: this.work.id, field, changedBy },
-      'Repairing drift',
-    );
+    this.step.member.log.info({ ...logFieldsOf(this.step, this.work), field, changedBy }, 'Repairing drift');
     return undefined;
   }
 

@@ -14,7 +14,7 @@ export function recordJobResult({ ref, attempts }: Step, seen: JsonObject): void
   if (result) attempts.record = { ...attempts.record, jobResult: result };
 }
 
-/** For a Job with no record, uses the backup: the Job had finished, or had started and its TTL may have expired since. */
+/** For a Job with no record, uses the backup: the Job had finished, or had started and may have expired since. */
 function healthInBackup({ restored, manifest }: ReleasedWork): Health | undefined {
   const health = restored?.jobHealth;
   if (!health || valueAt(manifest, 'spec', 'suspend') === true) return undefined;
@@ -22,7 +22,7 @@ function healthInBackup({ restored, manifest }: ReleasedWork): Health | undefine
   return valueAt(manifest, 'spec', 'ttlSecondsAfterFinished') === undefined ? undefined : goneUnobserved;
 }
 
-/** The health of a Job that ran and is gone. Undefined means create it: it never finished, or its pod template changed. */
+/** The health of a Job that ran and is gone. Undefined (create it) if it never finished, or has a new pod template. */
 export function healthOfPastJob({ ref, attempts, lastSeen }: Step, work: ReleasedWork): Health | undefined {
   const { applied, uid, jobResult: result } = attempts.record;
   const isSameJob =

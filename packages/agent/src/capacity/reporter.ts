@@ -63,7 +63,7 @@ export class CapacityReporter {
     if (digest !== (await this.side.capacityHash())) await this.side.publishCapacity(digest, capacity);
   }
 
-  /** Undefined while the lists load or the member is down. The hub then keeps the last report, for the member's return. */
+  /** Undefined while the lists load or the member is down. The hub keeps the last report, for the member's return. */
   async #read(): Promise<Capacity | undefined> {
     if (this.isNamespaceScoped)
       return { pools: [], problem: 'It was joined with --namespace, so its nodes are not watched' };

@@ -59,7 +59,7 @@ export type ExecutorStore = Pick<AgentSide, 'load' | 'recordAttempt' | 'saveResu
 /** The watch cache. A hit saves a GET on the member. */
 export type WatchCache = Pick<Watches, 'get' | 'versionOf' | 'follow' | 'forget' | 'update' | 'covers' | 'refusal'>;
 
-/** Reconciles one member's objects with their Works. Every write to those objects starts here, for apply and plan alike. */
+/** Reconciles one member's objects with their Works. Every write to those objects starts here, in a plan too. */
 export class Executor {
   readonly #namespaces;
   readonly #locks = new DeletionLocks();

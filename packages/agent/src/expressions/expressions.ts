@@ -3,13 +3,13 @@ import { Worker } from 'node:worker_threads';
 import { messageOf, stringifyJson, type FieldPath, type JsonObject } from '@flotilla/core';
 import { z } from 'zod';
 import { nameOf, namespaceOf } from '../member/metadata.ts';
+import type { CelResult } from './cel.ts';
 import { RecentTimeouts } from './recent-timeouts.ts';
 
 export type Task =
   { language: 'jq'; expression: string; json: string } | { language: 'CEL'; expression: string; object: object };
 
-/** `undecided` means that a CEL expression reads a missing field. */
-export type Reply = { value: unknown } | { undecided: string } | { error: string };
+export type Reply = CelResult | { value: unknown } | { error: string };
 
 /** A user's expression failed. The message names the expression, and quotes nothing from the object. */
 export class ExpressionError extends Error {

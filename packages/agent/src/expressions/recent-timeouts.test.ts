@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { RecentTimeouts } from './recent-timeouts.ts';
 
-test('an overrun bars its own object, several bar the expression, and all are forgotten', () => {
+test('a timeout blocks its own object, several block the expression, and all are forgotten', () => {
   const timeouts = new RecentTimeouts();
   timeouts.record('slow', 'a', 0);
   expect([timeouts.isBlocked('slow', 'a', 1), timeouts.isBlocked('slow', 'z', 1)]).toEqual([true, false]);

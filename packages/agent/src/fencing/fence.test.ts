@@ -8,7 +8,7 @@ const objectWith = (labels, type = { apiVersion: 'v1', kind: 'ConfigMap' }) => (
   data: { key: 'old' },
 });
 
-test('every form of update gives a marked object a new mark, and gives none to an object that has none', () => {
+test('every form of update renews the attempt label, and gives none to an object that has none', () => {
   const marksSent = (live) =>
     [
       fencedPatch('/c/a', 'apply', { data: {} }, fenceOf(live)),
@@ -20,7 +20,7 @@ test('every form of update gives a marked object a new mark, and gives none to a
   expect(marksSent(objectWith({ [label]: 'old' }))).toEqual(Array(3).fill(expect.stringMatching(/^[\da-f-]{36}$/)));
 });
 
-test('a patch by mark tests the identity, the marks and the content, and leaves the status alone', () => {
+test('a patch by label tests the identity, the marks and the content, and leaves the status alone', () => {
   const live = { ...objectWith({ [label]: 'old' }), status: { beat: 1 } };
   const { operations } = fencedPatch('/c/a', 'merge', { data: { key: 'new' } }, fenceOf(live)).byLabel(false);
 
@@ -35,7 +35,7 @@ test('a patch by mark tests the identity, the marks and the content, and leaves 
   expect(operations.filter(({ path }) => /status|resourceVersion/.test(path))).toEqual([]);
 });
 
-test('a delete by mark names the object three times over', () => {
+test('a delete by label names the object three times over', () => {
   expect(fencedDelete('/c/a', fenceOf(objectWith({ [label]: 'old' }))).byLabel(false)).toMatchObject({
     path: '/c',
     query: { fieldSelector: 'metadata.name=a\\,b', labelSelector: `${label}=old` },
@@ -50,6 +50,6 @@ test.each([
     'a CRD',
     objectWith({ [label]: 'old' }, { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' }),
   ],
-])('%s is never deleted by mark', (_, live) => {
+])('%s is never deleted by label', (_, live) => {
   expect(fencedDelete('/c/a', fenceOf(live)).byLabel(false)).toBeUndefined();
 });

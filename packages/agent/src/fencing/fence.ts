@@ -116,7 +116,7 @@ export function fencedReplace(path: string, body: JsonObject, fence: Fence): Fen
   return { method: 'PUT', path, query, body: fenced, byLabel };
 }
 
-/** Sets a new attempt label on one of this hub's objects, which fences off every write to it that is still in flight. */
+/** Sets a new attempt label on one of this hub's objects, which fences off every write still in flight. */
 export function renewAttemptLabel(path: string, fence: Fence): Request {
   return patchByLabel(path, fence, [put(attemptLabelPath, uuid())]);
 }

@@ -2,7 +2,7 @@ import { escapePointerStep, isJsonObject, mapAt, sameJson, valueAt, type Json, t
 
 type Path = readonly string[];
 
-/** Not content: the status belongs to other writers, metadata is compared field by field, and the others never change. */
+/** The status belongs to other writers, metadata is compared field by field, and the others never change. */
 const notContent = ['apiVersion', 'kind', 'metadata', 'status'];
 
 const pointerTo = (path: Path) => path.map((step) => `/${escapePointerStep(step)}`).join('');

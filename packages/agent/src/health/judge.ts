@@ -3,14 +3,16 @@ import { requestToRest, ruleForKind, staleness } from '@flotilla/core';
 import type { ApplyRules, GroupKind, Health, HealthRuleSpec, JsonObject, NamedHealthRule } from '@flotilla/core';
 import type { HealthSource } from '@flotilla/store';
 
+import type { celText, celVerdict } from '../expressions/expressions.ts';
+
 export interface Verdict {
   health: Health;
   source: HealthSource;
 }
 
 export interface Cel {
-  verdict(expression: string, object: JsonObject): Promise<boolean | { undecided: string }>;
-  text(expression: string, object: JsonObject): Promise<string | { undecided: string }>;
+  verdict: typeof celVerdict;
+  text: typeof celText;
 }
 
 /** The rules that can decide an object's health, besides the built-in rules and the status conventions. */

@@ -37,7 +37,7 @@ export class MissingStatus {
 
   constructor(private readonly member: Member) {}
 
-  /** Presumes the object healthy after the grace period, unless other objects of its kind show that a status will come. */
+  /** Presumes the object healthy after the grace period, unless other objects of its kind have a status. */
   async judge(kind: KindInfo, live: JsonObject, history: StatusHistory, now: number): Promise<TimedHealth> {
     const isOld = now - Date.parse(stringAt(live, 'metadata', 'creationTimestamp') ?? '') > longAgoMs;
     const leftMs = isOld ? 0 : history.firstSeenAt + graceMs - now;

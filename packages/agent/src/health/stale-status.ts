@@ -14,15 +14,15 @@ export interface TimedHealth {
   requeueAfterMs?: number;
 }
 
-/** No change to the spec revives these kinds once they have failed. */
-const runsOnce = ['Job.batch', 'Pod.'];
+/** Jobs and Pods take no new spec once they run, and no change revives them once they have failed. */
+export const runsOnce = ({ group, kind }: GroupKind) => ['Job.batch', 'Pod.'].includes(`${kind}.${group}`);
 
 /**
  * Keeps a status from before the latest spec change from counting for that change. A controller may copy an old
  * condition into a status with the new `observedGeneration`, and many write no generation at all.
  */
 export function discountStaleStatus(
-  { group, kind }: GroupKind,
+  kind: GroupKind,
   live: JsonObject,
   health: Health,
   { changedAt, hasOldStatus, hasOldTrouble }: StatusHistory,
@@ -33,7 +33,7 @@ export function discountStaleStatus(
       ? { health: progressing(reason), requeueAfterMs: changedAt + timeoutMs - now }
       : { health: after };
 
-  if (health.status === 'Degraded' && hasOldTrouble && !runsOnce.includes(`${kind}.${group}`)) {
+  if (health.status === 'Degraded' && hasOldTrouble && !runsOnce(kind)) {
     // A controller does not rewrite a missed progress deadline, so the new spec gets a whole deadline of its own.
     const deadlineSeconds = health.final ? numberAt(live, 'spec', 'progressDeadlineSeconds') : undefined;
     const after: Health = hasOldStatus ? { status: 'Degraded', reason: health.reason } : health;
@@ -41,7 +41,7 @@ export function discountStaleStatus(
     return waitFor(deadlineSeconds ? deadlineSeconds * 1000 : graceMs, reason, after);
   }
   const reliesOnStatus = health.status === 'Healthy' && !health.resting && hasContent(live.status);
-  if (!reliesOnStatus || isBuiltInGroup(group)) return { health };
+  if (!reliesOnStatus || isBuiltInGroup(kind.group)) return { health };
   if (hasOldStatus) return waitFor(graceMs, 'Its status is still the one from before the latest change', health);
   const namesGeneration = /generation":/i.test(stringifyJson(live.status ?? null));
   return namesGeneration || generationOf(live) <= 1

@@ -43,7 +43,7 @@ test('a fault comes before a start, and a pod that was evicted last', () => {
   expect(blamed('ReplicaSet', {}, evicted, pod('b', owner, {}))).toBe('pod b');
 });
 
-test("another workload's pod with the same labels is not blamed", () => {
+test("another workload's pod with the same labels is not named", () => {
   const others = [
     pod('a', ['Job', 'web-1']),
     pod('b', ['ReplicaSet', 'web-canary-1']),

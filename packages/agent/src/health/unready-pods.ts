@@ -50,7 +50,7 @@ export function podSelectorOf({ group, kind }: GroupKind, live: JsonObject): Lab
     : undefined;
 }
 
-/** Selectors may overlap, so the owner counts. A ReplicaSet's name is its Deployment's, perhaps truncated, and a hash. */
+/** Selectors may overlap, so the owner counts. A ReplicaSet has its Deployment's name, perhaps cut, plus a hash. */
 function isOwnedBy({ owner }: UnreadyPod, kind: string, name: string): boolean {
   if (!owner) return true;
   return kind === 'Deployment'

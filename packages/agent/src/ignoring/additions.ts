@@ -22,6 +22,7 @@ import { grantsPrivileges } from './privileges.ts';
 
 export interface Versions {
   kind: GroupKind;
+  /** With this hub's marks. */
   manifest: Resource;
   /** The manifest that was last applied, if that is known. */
   last: Resource | undefined;

@@ -43,7 +43,7 @@ function list({ connection }: Member, kind: KindInfo, namespace: string): Promis
     .catch(unlessForbidden);
 }
 
-/** The autoscaler of an object, if any. Not cached: this is called only when the replica count is about to be changed. */
+/** The autoscaler of an object, if any. Not cached: this is called only before the replica count is changed. */
 export async function autoscalerOf(
   member: Member,
   ref: ObjectRef,

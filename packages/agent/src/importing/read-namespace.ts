@@ -17,7 +17,7 @@ import type { Resource } from '@flotilla/core';
 import type { Answer } from '@flotilla/store';
 import { hubKeyAnnotation } from '../joining/account.ts';
 import { listItems, type Member } from '../member/member.ts';
-import { isTerminating, nameOf } from '../member/metadata.ts';
+import { annotationOf, isTerminating, nameOf } from '../member/metadata.ts';
 import { ownerOf } from '../member/ownership.ts';
 import { contentKinds } from '../removal/contents.ts';
 import { isNamespaceDefault } from '../removal/namespace-defaults.ts';
@@ -37,7 +37,7 @@ function isGenerated(object: Resource, all: Map<string, Resource>): boolean {
   const ref = refOf(object);
   if (listAt(object, 'metadata', 'ownerReferences').length > 0 || isNamespaceDefault(ref, object)) return true;
   // The objects that a join created are the hub's own access.
-  if (object.metadata.annotations?.[hubKeyAnnotation] !== undefined) return true;
+  if (annotationOf(object, hubKeyAnnotation) !== undefined) return true;
   if (generatedMarks.some((key) => object.metadata.annotations?.[key] !== undefined)) return true;
   if (ref.group === 'coordination.k8s.io' || isHelmReleaseRecord(object)) return true;
   // A hook Job has already run, and as a template it would run again.

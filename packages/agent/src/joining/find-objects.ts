@@ -44,9 +44,7 @@ export function otherHubFault(hubName: string, { description }: JoinObject, take
   );
 }
 
-export function keyIdOf(object: Json | undefined): string | undefined {
-  return annotationOf(object, hubKeyAnnotation);
-}
+export const keyIdOf = (object: Json | undefined) => annotationOf(object, hubKeyAnnotation);
 
 async function find({ connection, hubName, namespaces }: Search, kind: KindInfo, role: FoundObject['role']) {
   const name = accountName(hubName);

@@ -64,7 +64,7 @@ test.each([403, 404, 500])(
 test.each([
   ['fails', (response) => response.writeHead(502).end()],
   ['is cut off', (response) => response.destroy()],
-])('a refused write is not in doubt when the readiness check after it %s (simulated)', async (_, onReadyz) => {
+])('a refused write stays refused when the readiness check after it %s (simulated)', async (_, onReadyz) => {
   const { connection } = await connectTo(refusing(onReadyz));
 
   await expect(connection.send({ method: 'PATCH', path: '/api' })).rejects.toMatchObject({

@@ -97,7 +97,7 @@ export class Discovery {
 
   constructor(
     private readonly connection: MemberConnection,
-    private readonly onChange: (kinds: ServedKinds) => void,
+    private readonly onChange: () => void,
   ) {
     this.#scales = new Scales(connection);
   }
@@ -149,7 +149,7 @@ export class Discovery {
     const kinds = await this.#readChecked();
     const changed = kinds.hash !== this.#known?.hash;
     this.#known = kinds;
-    if (changed) this.onChange(kinds);
+    if (changed) this.onChange();
     return kinds;
   }
 }

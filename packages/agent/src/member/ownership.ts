@@ -23,7 +23,7 @@ export function withMarksOf(source: Resource, manifest: Resource): Resource {
   return withMarks(manifest, labels, refOf(source));
 }
 
-/** The hub that owns a live object. Controllers and people copy labels, so the annotation must name this very object. */
+/** The hub that owns a live object. Controllers and people copy labels, so the annotation must name this object. */
 export function ownerOf(live: JsonObject, ref: ObjectRef): string | undefined {
   const writtenFor = annotationOf(live, markedObjectAnnotation);
   return writtenFor === keyOf(ref) ? labelOf(live, memberLabels.hub) : undefined;

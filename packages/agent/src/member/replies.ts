@@ -13,6 +13,7 @@ import {
   valueAt,
 } from '@flotilla/core';
 import type { Json, JsonObject } from '@flotilla/core';
+import { uidOf } from './metadata.ts';
 
 interface RequestSummary {
   method: string;
@@ -104,7 +105,7 @@ function isAnswerAbout(address: Address, { method, body, accept }: RequestSummar
     return answer.status === 'Success' && (stringAt(answer, 'details', 'name') ?? name) === name;
   if (subresource) return hasNameAt(answer, address);
   // An echo of the request is no proof that it was stored. Only the API server gives a new object a UID.
-  if (method !== 'GET' && !stringAt(answer, 'metadata', 'uid')) return false;
+  if (method !== 'GET' && !uidOf(answer)) return false;
   return isObjectAt(answer, { ...address, kind: stringAt(body, 'kind') ?? address.kind });
 }
 

@@ -4,7 +4,7 @@ import { unlessStatus, type MemberConnection } from './connection.ts';
 /** Discovery may be read many times a second, and a CRD can be large. */
 const freshForMs = 30_000;
 
-/** Discovery says that a custom resource has a scale subresource, but only its CRD says which field holds the replicas. */
+/** Discovery says that a custom resource has a scale subresource, but only its CRD names the replicas field. */
 export class Scales {
   readonly #known = new Map<string, { readAt: number; scales: KindInfo['scales'] }>();
 

@@ -16,7 +16,7 @@ export interface PullAgentOptions extends LocalCluster {
 }
 
 const enrolAgainMs = 2000;
-/** The retry interval while another hub has the cluster. It is long because each try lists several kinds cluster-wide. */
+/** The retry interval while another hub has the cluster. It is long, as each try lists several kinds cluster-wide. */
 const claimAgainMs = 30_000;
 const checkClaimMs = 5000;
 

@@ -13,7 +13,7 @@ function poolOf(size, inFlight = { count: 0 }) {
   return { pool, started, endOne };
 }
 
-test('a key that is added while it is in hand runs once more, after that run', async () => {
+test('a key that is added while it is running runs once more, after that run', async () => {
   const { pool, started, endOne } = poolOf(4);
   for (let times = 0; times < 3; times++) pool.add(['a'], true);
   await sleep(0);
@@ -23,7 +23,7 @@ test('a key that is added while it is in hand runs once more, after that run', a
   expect([started, pool.active]).toEqual([['a', 'a'], 0]);
 });
 
-test('a crowded agent leaves each cluster one worker, and no fewer', async () => {
+test('an agent with too many keys in flight leaves each cluster one worker, and no fewer', async () => {
   const inFlight = { count: 10_000 };
   const { pool, started, endOne } = poolOf(2, inFlight);
   pool.add(['a', 'b', 'c', 'd']);

@@ -29,7 +29,7 @@ function listMetadata(connection: Requester, kind: KindInfo, namespace?: string)
   return listItems(connection, { path: pathOf(kind, { namespace }), accept: asMetadata });
 }
 
-/** Whether all the object's owners are in its namespace. Then either they are listed too, or it is about to be deleted. */
+/** Whether all the object's owners are in its namespace. Then either they are listed too, or it will be deleted. */
 function hasLocalOwners(object: JsonObject, served: ServedKinds): boolean {
   const owners = listAt(object, 'metadata', 'ownerReferences');
   const isLocal = (owner: (typeof owners)[number]) => {
@@ -39,7 +39,7 @@ function hasLocalOwners(object: JsonObject, served: ServedKinds): boolean {
   return owners.length > 0 && owners.every(isLocal);
 }
 
-interface Content {
+export interface Content {
   ref: ObjectRef;
   /** Only the metadata. */
   object: JsonObject;

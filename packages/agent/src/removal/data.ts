@@ -5,19 +5,15 @@ import type { Answer, Outcome, Question } from '@flotilla/store';
 import { isMissingRight, unlessForbidden, type Requester } from '../member/connection.ts';
 import { asMetadata, listItems, type Member } from '../member/member.ts';
 import { isTerminating, refTo, uidOf } from '../member/metadata.ts';
+import type { Content } from './contents.ts';
 
 /** By an owner's UID: a description of the data that garbage collection would delete along with that owner. */
 type DataByOwner = Map<string, string>;
 
-interface Found {
-  ref: ObjectRef;
-  object: JsonObject;
-}
-
 /** Lists only metadata, except for StatefulSets, whose spec says whether they bear data. */
-async function dataBearingOf(connection: Requester, kind: KindInfo, namespace: string | undefined): Promise<Found[]> {
+async function dataBearingOf(connection: Requester, kind: KindInfo, namespace: string | undefined): Promise<Content[]> {
   const accept = kind === kinds.statefulSet ? undefined : asMetadata;
-  const found: Found[] = [];
+  const found: Content[] = [];
   for await (const object of listItems(connection, { path: pathOf(kind, { namespace }), accept }))
     if (isDataBearing(kind, object) && !isTerminating(object)) found.push({ ref: refTo(kind, object), object });
   return found;

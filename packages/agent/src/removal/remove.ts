@@ -22,7 +22,7 @@ export function mayHaveWritten({ uid, unconfirmedWrite, unconfirmedCreates }: Ob
   return Boolean(uid ?? unconfirmedCreates ?? unconfirmedWrite);
 }
 
-/** Ends a Work outside the cluster's namespaces, with no request. Its object can only date from an earlier, wider join. */
+/** Ends a Work outside the cluster's namespaces, with no request. Its object can only be from a wider join. */
 export function removeOutside({ attempts: { record } }: Step, { message }: Outcome): Outcome {
   return record.finished?.outcome ?? (mayHaveWritten(record) ? left(message) : removed);
 }

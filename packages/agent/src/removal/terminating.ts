@@ -44,7 +44,7 @@ async function blockersOfCrd(member: Member, ref: ObjectRef, live: JsonObject): 
   return (await remainingIn(member, ref, live).catch(unlessStatus(404)))?.blocking ?? [];
 }
 
-/** Describes what a terminating object waits for. Undefined for a Namespace that nothing blocks: it counts as removed. */
+/** What a terminating object waits for. Undefined for a Namespace that nothing blocks: it counts as removed. */
 export async function describeWait(member: Member, ref: ObjectRef, live: JsonObject): Promise<string | undefined> {
   const isNamespace = isKind(ref, kinds.namespace);
   const blockers = isNamespace

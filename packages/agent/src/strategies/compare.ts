@@ -1,18 +1,12 @@
 import { fieldOwners, merge, owns } from '@flotilla/core';
-import type { Difference, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
+import type { Difference, KeyedPath, Resource } from '@flotilla/core';
+import type { Versions } from '../ignoring/additions.ts';
 import { withLiveValues } from '../ignoring/rules.ts';
 import { fieldManager, withMarksOf } from '../member/ownership.ts';
 import type { Comparison, Strategy } from './strategy.ts';
 
-export interface ComparisonInput {
-  /** With this hub's marks. */
-  manifest: Resource;
-  /** What was last applied, if that is known. */
-  last: Resource | undefined;
-  earlier: readonly JsonObject[];
+export interface ComparisonInput extends Omit<Versions, 'kind'> {
   accepted: readonly Difference[];
-  live: JsonObject;
-  schema: Schema;
   ignored: KeyedPath[];
 }
 

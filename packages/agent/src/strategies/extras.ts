@@ -14,11 +14,11 @@ interface Place {
   at: FieldPath;
   path: KeyedPath;
   schema: Schema;
-  /** Inside another writer's list item, only nested items are extras. Removing a field would change what the item is. */
+  /** Inside another writer's list item, only nested items are extras. Removing a field would change the item. */
   isInTheirItem: boolean;
 }
 
-/** The extras of the merged object, inner ones first. Top-level metadata and status are skipped: they never conflict. */
+/** The extras of the merged object, inner ones first. Top-level metadata and status never count. */
 export function extrasOf({ desired, merged, schema }: Pick<Comparison, 'desired' | 'merged' | 'schema'>): Extra[] {
   const { metadata: _metadata, status: _status, ...content } = merged;
   return within(desired, content, { at: [], path: [], schema, isInTheirItem: false });
@@ -31,10 +31,8 @@ function within(wanted: Json | undefined, value: Json, place: Place): Extra[] {
 
 function amongFields(wanted: Json | undefined, map: JsonObject, { schema, isInTheirItem, ...outer }: Place): Extra[] {
   return Object.entries(map).flatMap(([key, value = null]) => {
-    const [at, path] = [
-      [...outer.at, key],
-      [...outer.path, key],
-    ];
+    const at = [...outer.at, key];
+    const path = [...outer.path, key];
     const ours = valueAt(wanted, key) ?? undefined;
     const inner = within(ours, value, { at, path, schema: schema.field(key), isInTheirItem });
     return ours === undefined && !isInTheirItem ? [...inner, { at, path, value }] : inner;
@@ -49,10 +47,8 @@ function amongItems(wanted: Json[], list: Json[], { schema, ...outer }: Place): 
     const step = nameOf?.(value) ?? index;
     const match = unpaired.findIndex((item) => sameJson(nameOf?.(item), step));
     const [ours] = match === -1 ? [] : unpaired.splice(match, 1);
-    const [at, path] = [
-      [...outer.at, index],
-      [...outer.path, step],
-    ];
+    const at = [...outer.at, index];
+    const path = [...outer.path, step];
     const inner = within(ours, value, { at, path, schema: schema.item, isInTheirItem: ours === undefined });
     return ours === undefined ? [...inner, { at, path, value }] : inner;
   });

@@ -37,7 +37,7 @@ function lacking(wanted: Json | undefined, actual: Json | undefined, path: Keyed
   return here(schema.isGated || meaningful.some(({ isGated }) => isGated));
 }
 
-/** Items may have been added or moved. Among the items that agree with ours, the one that lacks the least is the match. */
+/** Items may have been added or moved. Of those that agree with ours, the one that lacks the least is the match. */
 function lackingOfItem(item: Json, list: Json | undefined, path: KeyedPath, schema: Schema): Dropped[] {
   if (!Array.isArray(list)) return lacking(item, undefined, path, schema);
   const candidates = list

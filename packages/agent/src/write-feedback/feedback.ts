@@ -1,6 +1,7 @@
-import { isKind, kinds, merge, sameRecord, someOf } from '@flotilla/core';
+import { merge, sameRecord, someOf } from '@flotilla/core';
 import type { Difference, JsonObject, NotKept, Resource } from '@flotilla/core';
 import { workGenerationOf, type WriteFeedback } from '@flotilla/store';
+import { runsOnce } from '../health/stale-status.ts';
 import { pathsIgnoredBy, withLiveValues } from '../ignoring/rules.ts';
 import { MemberError } from '../member/connection.ts';
 import { compare, type ComparisonInput } from '../strategies/compare.ts';
@@ -11,9 +12,6 @@ import { apiServersOf } from './api-servers.ts';
 import { carriedOver } from './carried-over.ts';
 import { droppedAmong, type Dropped } from './dropped.ts';
 import { readWarnings } from './warnings.ts';
-
-/** These kinds could pick up a dropped field only by running again. */
-const runsOnce = [kinds.job, { group: '', kind: 'Pod' }];
 
 const fieldsOf = (dropped: readonly Dropped[]) => dropped.map(({ field }) => field);
 const asDropped = (field: string): NotKept => ({ field, how: 'Dropped' });
@@ -108,7 +106,7 @@ export async function reviewFeedback(context: ApplyContext, input: ComparisonInp
   const kept = strategy.maintains === 'manifest' ? stillSet(context, versions) : [];
   saveFeedback(step, { ...feedback, notKept: [...(sent ? lost.map(asDropped) : []), ...kept] });
 
-  if (lost.length === 0 || work.options.suspended || runsOnce.some((one) => isKind(kind, one))) return undefined;
+  if (lost.length === 0 || work.options.suspended || runsOnce(kind)) return undefined;
   const canHelp =
     sent?.workGeneration !== workGenerationOf(work) ||
     !sameRecord(sent.servers, await apiServersOf(step.member, sent.servers));

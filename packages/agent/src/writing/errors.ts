@@ -1,7 +1,7 @@
 import type { Outcome } from '@flotilla/store';
 import { hasStatus, isMissingRight, type MemberError } from '../member/connection.ts';
 
-/** The member answers 500 to an object that does not fit its schema or is too large for etcd, but no retry will help. */
+/** The member answers 500 to an object that breaks its schema or is too large for etcd, but no retry will help. */
 const permanent = /strict decoding error|request is too large|larger than max/;
 
 /** Admission refuses a pod whose service account or priority class is missing, or whose namespace is terminating. */

@@ -1,4 +1,4 @@
-import { describeRef, formatKeyedPath, mergePatchBetween, messageOf, scaleAt, splitApiVersion } from '@flotilla/core';
+import { formatKeyedPath, mergePatchBetween, messageOf, scaleAt, splitApiVersion } from '@flotilla/core';
 import type { JsonObject } from '@flotilla/core';
 import { hasStatus, isMissingRight, MemberError } from '../member/connection.ts';
 import { fieldManager } from '../member/ownership.ts';
@@ -9,7 +9,7 @@ import { update } from '../strategies/update.ts';
 import { refusesApply } from './errors.ts';
 import { findIncompatibleFields, type DryRunCheck } from './incompatible-fields.ts';
 import { isImmutableChange, rejectionCausesOf } from './rejections.ts';
-import type { Step } from './step.ts';
+import { logFieldsOf, type Step } from './step.ts';
 import { write, type Write } from './write.ts';
 
 /**
@@ -49,12 +49,9 @@ export async function writeWithFallback(step: Step, first: Write, comparison?: C
     const merged = withoutExtras(comparison.merged, incompatible);
     const next = (action.type === 'replace' ? update : mergePatch).whenPresent({ ...comparison, merged });
     if (next.type === 'nothing') throw error;
+    const fields = incompatible.map(({ path }) => formatKeyedPath(path));
     step.member.log.info(
-      {
-        object: describeRef(step.ref),
-        workId: first.work.id,
-        fields: incompatible.map(({ path }) => formatKeyedPath(path)),
-      },
+      { ...logFieldsOf(step, first.work), fields },
       'Removing fields that cannot stand beside the manifest',
     );
     return write(step, { ...first, action: next, merged });

@@ -61,7 +61,7 @@ export async function findIncompatibleFields(
   return removed;
 }
 
-/** The extra whose path is nearest to a rejected field. Ties go to one that a cause names, then to one with a manager. */
+/** The extra whose path is nearest to a rejected field. Ties go to one that a cause names, then to a managed one. */
 function likeliest(extras: Extra[], causes: RejectionCause[], live: JsonObject): Extra | undefined {
   const owners = fieldOwners(live);
   const scoreOf = ({ at, path, value }: Extra) => {

@@ -34,7 +34,7 @@ const immutableWording =
 /** Quoted names and values may contain any word, such as "immutable". */
 const withoutQuotes = (text: string) => text.replace(/"(?:[^"\\]|\\.)*"|'[\w.-]+'/g, '');
 
-/** Whether the member refused a change to an immutable field. A wrong UID has the same words, but means another object. */
+/** Whether the member refused a change to an immutable field. A wrong UID gets the same words, but is no such change. */
 export function isImmutableChange(error: unknown): error is MemberError {
   const causes = rejectionCausesOf(error);
   return (

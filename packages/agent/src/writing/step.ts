@@ -1,3 +1,4 @@
+import { describeRef } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectRef, Schema } from '@flotilla/core';
 import type { Outcome, ReleasedWork } from '@flotilla/store';
 import type { Inspection, InspectionRequest } from '../health/inspector.ts';
@@ -30,6 +31,8 @@ export interface ApplyContext {
   kind: KindInfo;
   schema: Schema;
 }
+
+export const logFieldsOf = ({ ref }: Step, work: ReleasedWork) => ({ object: describeRef(ref), workId: work.id });
 
 /** A step's outcome, or the path to read before the next step. */
 export type StepResult = (Outcome | { state: 'Read'; path: string; conflict: boolean }) & {

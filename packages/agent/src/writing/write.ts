@@ -1,19 +1,10 @@
-import {
-  describeRef,
-  isJsonObject,
-  isKind,
-  kinds,
-  sameJson,
-  stringifyJson,
-  type JsonObject,
-  type Resource,
-} from '@flotilla/core';
+import { isJsonObject, isKind, kinds, sameJson, stringifyJson, type JsonObject, type Resource } from '@flotilla/core';
 import type { ReleasedWork } from '@flotilla/store';
 import { fencedCreate, fencedPatch, fencedPost, fencedReplace, fenceOf } from '../fencing/fence.ts';
 import { commitOn, withCommit } from '../member/commit-label.ts';
 import { looksLikeNotFound } from '../member/connection.ts';
 import type { Action } from '../strategies/strategy.ts';
-import type { Step } from './step.ts';
+import { logFieldsOf, type Step } from './step.ts';
 
 export interface Write {
   action: Exclude<Action, { type: 'nothing' }>;
@@ -53,10 +44,7 @@ export async function write(step: Step, wanted: Write): Promise<JsonObject> {
       return await attempts.send(fencedReplace(path, action.body, fenceOf(live)), { manifest });
     if (action.format === 'merge') {
       const patch = isKind(ref, kinds.secret) ? masked(action.body) : action.body;
-      member.log.debug(
-        { object: describeRef(ref), workId: work.id, patch: stringifyJson(patch) },
-        'Sending a merge patch',
-      );
+      member.log.debug({ ...logFieldsOf(step, work), patch: stringifyJson(patch) }, 'Sending a merge patch');
     }
     return await attempts.send(fencedPatch(path, action.format, action.body, fenceOf(live), merged), { manifest });
   } catch (error) {

@@ -20,7 +20,7 @@ export interface Questions {
   issueToken: { question: { replaces?: string; keyId: string }; answer: { token: string } | { error: string } };
   /** Revoke the tokens older than the one bound to the Secret `keep`. `isFinal` means that a retry is useless. */
   revokeTokens: { question: { keep: string }; answer: { error?: string; isFinal?: boolean } };
-  /** Read the SHA-256 fingerprints of the certificates that the member presents. */
+  /** Read the SHA-256 fingerprints of the member's certificates, to pin one stored with no authority and no pin. */
   certificates: { question: object; answer: { fingerprints: string[] } | { error: string } };
   /** Read what people have put into a namespace, without the fields that the cluster added. */
   read: { question: { namespace: string }; answer: { objects: Resource[]; skipped: string[] } | { error: string } };
