@@ -61,7 +61,7 @@ export function agentRoutes(server: FastifyInstance, { store, publicUrl, trust, 
     return sendJson(reply, enrolment);
   });
 
-  const gate = new PullTunnels(store, log);
-  server.server.on('upgrade', (request, socket, head) => void gate.open(request, socket, head));
-  server.addHook('preClose', () => gate.stop());
+  const tunnels = new PullTunnels(store, log);
+  server.server.on('upgrade', (request, socket, head) => void tunnels.open(request, socket, head));
+  server.addHook('preClose', () => tunnels.stop());
 }

@@ -29,7 +29,7 @@ function eventsOf(reader: Reader, object: ObjectRef): ObjectEvent[] {
 
 /** Signing in, and the summaries that the page reads. For all else it uses the routes of the command. */
 export function dashboardRoutes(server: FastifyInstance, { catalog, sessions: passes, hubName }: HubStore): void {
-  const digests = new TemplateStateCache();
+  const templateStates = new TemplateStateCache();
   const load = new LoadHistory(catalog.current, Date.now());
   const unsubscribe = catalog.subscribe({
     changed: (changes) => load.follow(changes, Date.now()),
@@ -59,7 +59,7 @@ export function dashboardRoutes(server: FastifyInstance, { catalog, sessions: pa
     const { name, role, namespaces } = callerOf(request);
     return { hub: hubName, name, role, namespaces };
   });
-  route('GET', 'fleet', (request) => fleetSummary(catalog.current, callerOf(request), digests));
+  route('GET', 'fleet', (request) => fleetSummary(catalog.current, callerOf(request), templateStates));
   route('GET', 'clusters', () => ({ items: clusterDetails(catalog.current) }));
   route('POST', 'load', (request) =>
     load.report(parseAs(loadSchema, bodyOf(request), 'The request').clusters, Date.now()),

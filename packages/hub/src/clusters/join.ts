@@ -1,14 +1,5 @@
-import {
-  clusterKey,
-  cordoned,
-  Fault,
-  hubKinds,
-  mergePatch,
-  type JoinCheck,
-  type JoinRequest,
-  type Scale,
-  type ScaleRequest,
-} from '@flotilla/core';
+import { clusterKey, cordoned, Fault, hubKinds, mergePatch } from '@flotilla/core';
+import type { JoinCheck, JoinRequest, Scale, ScaleRequest } from '@flotilla/core';
 import { generateKey, type Member, type Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { KindRegistry } from '../kinds/registry.ts';
@@ -25,7 +16,7 @@ export function requireMember(reader: Reader, name: string): Member {
   throw new Fault('NotFound', `There is no cluster named ${name}. See flotilla get clusters.`);
 }
 
-/** The member that has the name which a join asks for. To replace one, there must be one. */
+/** The member that already has the requested name, if any. Throws for --replace if there is none. */
 export function existingMember(
   reader: Reader,
   { name, replace }: Pick<JoinCheck, 'name' | 'replace'>,
@@ -35,7 +26,7 @@ export function existingMember(
   throw new Fault('NotFound', `There is no cluster named ${name} to replace. Check the name, or leave out --replace.`);
 }
 
-/** A name belongs to one cluster, and a cluster has one name. The same cluster may join again under the same name. */
+/** Enforces one name per cluster and one cluster per name. A cluster may join again under its own name. */
 export function checkJoin(reader: Reader, { name, clusterUid, replace }: JoinCheck): void {
   const known = existingMember(reader, { name, replace });
   const duplicate = reader.find('members', 'clusterUid', clusterUid).find((member) => member.name !== name);
@@ -64,7 +55,7 @@ export function join(transaction: Transaction, request: JoinRequest): void {
 
   const known = draft.get('members', name);
   const isSameCluster = known?.clusterUid === clusterUid;
-  // A new ID comes with empty keys, so no agent goes by its records of another cluster's objects.
+  // A new ID means new, empty Redis keys, so that no agent trusts its records of the replaced cluster's objects.
   const { id, dataKey } = isSameCluster ? known : { id: uuid(), dataKey: generateKey() };
   draft.put('members', {
     ...defaultScale,
@@ -82,7 +73,7 @@ export function join(transaction: Transaction, request: JoinRequest): void {
   saveCluster(transaction, request);
 }
 
-/** Writes what a join says of the Cluster object over what that has. */
+/** Merges the join's labels, annotations and spec into the Cluster object. */
 export function saveCluster(transaction: Transaction, request: Omit<JoinCheck, 'clusterUid'>): void {
   const { draft } = transaction;
   const { name, labels, annotations, spec = {} } = request;

@@ -3,12 +3,12 @@ import { workKey } from '@flotilla/store';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
-/** Forgets all that was learned of the cluster that had this name. Its Works keep their IDs, and start afresh. */
+/** After `join --replace`, forgets all that was observed on the replaced cluster. The Works keep their IDs. */
 export function resetCluster({ draft, now }: Transaction, name: string): void {
   for (const work of draft.find('works', 'cluster', name)) {
     const binding = draft.get('bindings', work.template);
     const isWanted = !work.tombstone && binding && wantedClusters(binding).includes(name);
-    // What was on its way out has never been on the new cluster: it is neither removed there nor created.
+    // An object that was being removed has never been on the new cluster, so it is neither removed nor created there.
     if (!isWanted) draft.delete('works', workKey(name, work.template));
     else {
       const unknown = { report: undefined, memberUid: undefined, everApplied: undefined, unhealthySince: undefined };
@@ -19,7 +19,7 @@ export function resetCluster({ draft, now }: Transaction, name: string): void {
     if (cluster === name && reason === 'Left') draft.delete('events', id);
   draft.delete('capacities', name);
 
-  // The old list of kinds serves until the new one is in, so that no kind is unknown in between.
+  // Keep the old cluster's discovery until the new one arrives, so that no kind is unknown in between.
   const { kindsHash } = readiness(draft, name);
   const message = 'It was replaced, and no agent has reported on the new cluster yet';
   saveStatus(draft, name, { name, ready: 'Unknown', reason: 'NoAgent', message, since: now, kindsHash });

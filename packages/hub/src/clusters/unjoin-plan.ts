@@ -1,12 +1,12 @@
-import { compareText, describeRef, Fault, refOfKey, someOf, type UnjoinPlan, type UnjoinRequest } from '@flotilla/core';
-import { decideAll } from '@flotilla/scheduler';
+import { compareText, describeKey, describeRef, Fault, refOfKey, someOf } from '@flotilla/core';
+import type { UnjoinPlan, UnjoinRequest } from '@flotilla/core';
+import { applicationsOf, decideAll, suspensionOf } from '@flotilla/scheduler';
 import { Draft, workKey, type Reader, type Work } from '@flotilla/store';
-import { digestOf, requireAsShown } from '../writes/confirmation.ts';
 import { copyIds, removalsOf } from '../brake/removals.ts';
-import { requireUnsuspended } from './purging.ts';
+import { digestOf, requireAsShown } from '../writes/confirmation.ts';
 import { requireMember } from './join.ts';
 
-/** What an unjoin would remove from the cluster, by the scheduler's own decisions. Removals under way are left out. */
+/** What an unjoin would remove, found by running the scheduler on a draft. Removals under way are left out. */
 export function planUnjoin(reader: Reader, name: string, { purge }: UnjoinRequest): UnjoinPlan {
   const member = requireMember(reader, name);
   if (purge) requireUnsuspended(reader, name);
@@ -50,4 +50,17 @@ export function requireDataConfirmed(name: string, { removals }: UnjoinPlan, req
     'Conflict',
     `${name} was not unjoined, because that would remove ${someOf(dataBearing, 10)}, with all the data there. Confirm it with the digest of its plan as shown, or set confirmed.`,
   );
+}
+
+/** A purge would either wait for ever on a suspended Work, or remove what someone has asked to be left alone. */
+function requireUnsuspended(reader: Reader, cluster: string): void {
+  for (const { template } of reader.find('works', 'cluster', cluster)) {
+    const placements = reader.get('bindings', template)?.placements ?? [];
+    const reason = suspensionOf(reader, applicationsOf(reader, template), placements)(cluster);
+    if (!reason) continue;
+    throw new Fault(
+      'Conflict',
+      `${cluster} was not purged: ${describeKey(template)} may not be removed, because ${reason}. Lift that first, or unjoin without --purge.`,
+    );
+  }
 }

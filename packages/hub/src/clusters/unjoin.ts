@@ -1,14 +1,7 @@
 import { accountLeftBehind, leaseLeftBehind } from '@flotilla/agent';
 import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinResult } from '@flotilla/core';
-import {
-  suspensionKey,
-  workKey,
-  type Change,
-  type HubStore,
-  type Member,
-  type Reader,
-  type TemplateEvent,
-} from '@flotilla/store';
+import { suspensionKey, workKey } from '@flotilla/store';
+import type { Change, HubStore, Member, Reader, TemplateEvent } from '@flotilla/store';
 import { withDataBearing } from '../brake/data-bearing.ts';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
@@ -19,7 +12,7 @@ import { planUnjoin, requireConfirmed, requireDataConfirmed } from './unjoin-pla
 const defaultTimeoutSeconds = 20;
 const answerTimeoutMs = 8000;
 
-/** Forgets a member. It ends in bounded time whatever the member does, and tells what is left there. */
+/** Removes a member from the hub. Finishes in bounded time whatever the member does, and returns what is left there. */
 export async function unjoin(
   store: HubStore,
   writer: Writer,
@@ -32,12 +25,12 @@ export async function unjoin(
     requireDataConfirmed(name, await withDataBearing(store, planUnjoin(store.catalog.current, name, request)), request);
   }
   const member = await transact(store, writer, (transaction) => startLeaving(transaction, name, request));
-  // Marks are not worth waiting for a cluster that is down.
+  // Without --purge only the hub's labels are removed, which is not worth waiting for a cluster that is down.
   const isWorthWaiting = purge || readiness(store.catalog.current, name).ready === 'True';
   const events = isWorthWaiting
     ? await waitForWorks(store, name, (timeoutSeconds ?? defaultTimeoutSeconds) * 1000)
     : [];
-  // No agent of a cluster that is not identified yet has ever reached its keys.
+  // A pull cluster without a UID has never enrolled, so it has no agent to ask.
   const answer = member.clusterUid ? await store.member(member).ask({ type: 'leave' }, answerTimeoutMs) : undefined;
 
   const result = await transact(store, writer, ({ draft }) => {
@@ -78,7 +71,7 @@ export async function unjoin(
 function leftWithoutAnswer(reader: Reader, hubName: string, { name, access }: Member): UnjoinResult['left'] {
   const reason = 'No agent answered';
   if (access) return accountLeftBehind(hubName, access, reason);
-  // A pull agent that has never served the cluster has made no claim.
+  // A pull agent that has never served the cluster has created no Lease there.
   return readiness(reader, name).kindsHash ? leaseLeftBehind(hubName, reason) : [];
 }
 
@@ -94,7 +87,7 @@ function startLeaving({ draft, now }: Transaction, name: string, request: Unjoin
   return draft.put('members', { ...member, leaving: request.purge ? 'purge' : 'orphan' });
 }
 
-/** Waits until the member has only suspended Works, or until none has ended for `patienceMs`. Gives the ends' Events. */
+/** Waits until only suspended Works remain, or none has ended for `timeoutMs`. Returns the ended Works' Events. */
 async function waitForWorks({ catalog }: HubStore, name: string, timeoutMs: number): Promise<TemplateEvent[]> {
   const events: TemplateEvent[] = [];
   let deadline = Date.now() + timeoutMs;

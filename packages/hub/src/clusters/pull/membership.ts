@@ -2,13 +2,13 @@ import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { Fault, type PullJoinRequest } from '@flotilla/core';
 import { generateKey, type Member, type PullAccess, type Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
+import type { Transaction } from '../../writes/transaction.ts';
 import { defaultScale, existingMember, saveCluster } from '../join.ts';
 import { resetCluster } from '../reset.ts';
-import type { Transaction } from '../../writes/transaction.ts';
 
 export type PullCluster = Member & { pull: PullAccess };
 
-/** What an agent presents: its Redis user, and the cluster that it is on. */
+/** What a pull agent presents: its Redis user and password, and the UID of the cluster that it runs on. */
 export interface AgentLogin {
   user: string;
   password: string;
@@ -19,14 +19,14 @@ function allPullClusters(reader: Reader): PullCluster[] {
   return reader.all('members').flatMap(({ pull, ...member }) => (pull ? { ...member, pull } : []));
 }
 
-/** Those that may have a Redis user. A password that an admin has yet to confirm must not open Redis either. */
+/** The pull clusters that may have a Redis user: not those whose password an admin has yet to confirm. */
 export function pullClusters(reader: Reader): PullCluster[] {
   return allPullClusters(reader).filter(({ pull }) => !pull.unconfirmed);
 }
 
 /**
- * Registers a pull cluster, or gives it a new password. The last one lasts until the new one is used, so that an agent
- * can be moved to its new config with no gap. `replace` ends it at once, and lets the name stand for another cluster.
+ * Registers a pull cluster, or gives it a new password. The old password works until the new one is first used, so an
+ * agent can change config with no gap. `replace` revokes it at once, and lets another cluster take the name.
  */
 export function joinPull(transaction: Transaction, request: PullJoinRequest, newUser: string): PullCluster {
   const { draft } = transaction;
@@ -35,7 +35,7 @@ export function joinPull(transaction: Transaction, request: PullJoinRequest, new
   if (known && !known.pull && !replace)
     throw new Fault('AlreadyExists', `${name} has joined in push mode. To change it to pull mode, add --replace.`);
 
-  // A password that came back with older data may have been revoked, so it does not last as the former one.
+  // A password that came back with a restore may have been revoked, so it is not kept as the former password.
   const last = replace || known?.pull?.unconfirmed ? undefined : known?.pull;
   const pull = {
     user: last?.user ?? newUser,
@@ -69,7 +69,7 @@ export function authenticateAgent(reader: Reader, { user, password }: AgentLogin
   );
 }
 
-/** The cluster whose keys this agent may use. */
+/** The cluster whose Redis keys this agent may use. Throws unless the agent runs on the enrolled cluster. */
 export function admitAgent(reader: Reader, login: AgentLogin): PullCluster {
   const member = authenticateAgent(reader, login);
   if (member.pull.unbound) throw new Fault('Forbidden', `No agent has enrolled ${member.name} yet.`);
@@ -81,7 +81,7 @@ export function admitAgent(reader: Reader, login: AgentLogin): PullCluster {
   );
 }
 
-/** The first agent says which cluster the name stands for. Every later one must be on the same. */
+/** The first agent to enrol binds the name to its cluster's UID. Every later agent must run on that cluster. */
 export function enrol(transaction: Transaction, login: AgentLogin): PullCluster {
   const { draft } = transaction;
   const authenticated = authenticateAgent(draft, login);
@@ -99,14 +99,14 @@ function bind(transaction: Transaction, member: PullCluster, clusterUid: string)
   const { draft } = transaction;
   const { name } = member;
   if (!/^[\w-]{1,64}$/.test(clusterUid)) throw new Fault('BadRequest', 'The agent did not say which cluster it is on.');
-  // The other name is not this agent's to know.
+  // The message omits the other name, which this agent has no right to know.
   if (draft.find('members', 'clusterUid', clusterUid).some((other) => other.name !== name)) {
     throw new Fault(
       'AlreadyExists',
       `This cluster has already joined under another name. To call it ${name}, unjoin that name first.`,
     );
   }
-  // A new ID comes with empty keys, so no agent goes by its records of another cluster's objects.
+  // A new ID means new, empty Redis keys, so that no agent trusts its records of the replaced cluster's objects.
   const id = member.clusterUid === clusterUid ? member.id : uuid();
   draft.put('members', { ...member, id, clusterUid, pull: { ...member.pull, unbound: undefined } });
   if (member.clusterUid !== '' && id !== member.id) resetCluster(transaction, name);

@@ -9,11 +9,11 @@ interface Tunnel {
   login: AgentLogin;
   memberId: string;
   client: Duplex;
-  /** Sweeps in a row that found it with replies waiting, none of which it has read. */
+  /** How many sweeps in a row have found the agent not reading its replies. */
   unreadSweeps: number;
 }
 
-/** An agent needs three. */
+/** One agent needs three tunnels. */
 const tunnelsPerCluster = 64;
 const sweepMs = 5000;
 /** Agents use each of their tunnels every few seconds. */
@@ -34,7 +34,7 @@ export function requireSameFormat({ headers }: Pick<IncomingMessage, 'headers'>)
   if (format !== storeFormat) throw new Fault('ServiceUnavailable', `${mismatch}. Upgrade the hub.`);
 }
 
-/** Lets pull agents through to Redis for as long as the catalog admits them, and keeps Redis's users in step with it. */
+/** Tunnels pull agents to Redis while the catalog admits them, and keeps Redis's ACL users in step with it. */
 export class PullTunnels {
   readonly #tunnels = new Set<Tunnel>();
   readonly #users: Loop;
@@ -58,7 +58,7 @@ export class PullTunnels {
     this.#users.wake();
   }
 
-  /** Answers a request for a tunnel, and carries it until either end closes. */
+  /** Answers an upgrade request, and relays the tunnel until either end closes. */
   async open(request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
     client.on('error', () => {});
     request.socket.setTimeout(idleMs, () => client.destroy());
@@ -101,7 +101,7 @@ export class PullTunnels {
     await this.#users.stop();
   }
 
-  /** An agent that goes on sending is never idle, and Redis would keep every reply that it does not read. */
+  /** Closes tunnels whose agent sends without reading. They never time out, and Redis would buffer every reply. */
   #dropUnread(): void {
     for (const tunnel of this.#tunnels)
       if (tunnel.client.writableNeedDrain && ++tunnel.unreadSweeps > maxUnreadSweeps) tunnel.client.destroy();
@@ -117,12 +117,12 @@ export class PullTunnels {
 
   async #syncUsers(): Promise<void> {
     const { catalog, pullUsers } = this.store;
-    // A hub with no pull cluster needs no right to Redis's users.
+    // A hub without pull clusters does not need Redis's ACL commands, so their failure is ignored.
     const names = await pullUsers.names().catch((error: unknown) => {
       if (pullClusters(catalog.current).length > 0) throw error;
     });
     if (!names) return;
-    // Read in this order, a user cannot be newer than the catalog that it is checked against.
+    // Refresh after listing the users, or a user that another hub has just created would be revoked as unknown.
     if (names.length > 0) await catalog.refresh();
     const members = pullClusters(catalog.current);
     for (const name of names) if (!members.some(({ pull }) => pull.user === name)) await pullUsers.revoke(name);

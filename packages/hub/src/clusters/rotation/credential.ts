@@ -8,8 +8,8 @@ import { requireMember } from '../join.ts';
 const answerTimeoutMs = 25_000;
 
 /**
- * Has a member's agent get a new token, stores that, and only then has the agent revoke the old. Whatever step is the
- * last, the stored token works.
+ * Has the member's agent issue a new token, stores it, and only then has the agent revoke the old token. So the stored
+ * token works wherever the rotation is interrupted.
  */
 export async function rotateCredential(
   store: HubStore,
@@ -46,10 +46,10 @@ export async function rotateCredential(
   };
 }
 
-/** Gives the reason if they were not revoked. The member's row keeps its mark for as long as another try may help. */
+/** Returns the reason if the tokens were not revoked. `hasOldTokens` stays set while a retry may still help. */
 export async function revokeOldTokens(store: HubStore, member: Member): Promise<string | undefined> {
   const keep = tokenClaimsOf(member.access?.token ?? '').secret;
-  // The row that names the new token must outlive a crash of Redis before the old one is given up.
+  // The new token must be durable in Redis before the old one is revoked.
   await store.waitUntilDurable();
   const answer =
     keep === undefined ? {} : await store.member(member).ask({ type: 'revokeTokens', keep }, answerTimeoutMs);

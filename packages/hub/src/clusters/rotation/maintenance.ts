@@ -9,7 +9,7 @@ import { isUnverified, pinCertificates } from './pin.ts';
 const everyMs = 10_000;
 const renewAgainMs = 3_600_000;
 
-/** Ends the rotations that were cut short, renews tokens before they expire, and pins unverified members. */
+/** Finishes interrupted rotations, renews tokens before they expire, and pins unverified members' certificates. */
 export function startCredentialMaintenance(store: HubStore, log: Logger): { stop(): Promise<void> } {
   const busy = new Set<string>();
   const renewalTriedAt = new Map<string, number>();
@@ -37,7 +37,7 @@ export function startCredentialMaintenance(store: HubStore, log: Logger): { stop
     for (const member of current.all('members')) {
       const { name } = member;
       if (member.leaving || busy.has(name) || readiness(current, name).ready !== 'True') continue;
-      // Not awaited, so that a slow cluster holds up neither the others nor the hub's end.
+      // Not awaited, so that a slow cluster delays neither the other clusters nor the hub's shutdown.
       busy.add(name);
       void maintain(member)
         .catch((error: unknown) => log.warn({ cluster: name }, messageOf(error)))

@@ -1,14 +1,14 @@
-import { Fault, sameJson, type MemberAccess } from '@flotilla/core';
+import { Fault, sameRecord, type MemberAccess } from '@flotilla/core';
 import type { HubStore, Member } from '@flotilla/store';
 
 const answerTimeoutMs = 25_000;
 
-/** Its token goes to whoever answers at its address. */
+/** Whether the member's token is sent to whoever answers at its address, with no certificate check. */
 export function isUnverified(access: MemberAccess | undefined): boolean {
   return access?.insecureSkipTlsVerify === true && !access.pinnedCertificates;
 }
 
-/** Pins the certificates that a member shows its agent now, and gives their fingerprints. */
+/** Pins the certificates that the member presents to its agent now, and returns their fingerprints. */
 export async function pinCertificates(store: HubStore, member: Member): Promise<string[]> {
   const answer = await store.member(member).ask({ type: 'certificates' }, answerTimeoutMs);
   if (!answer || 'error' in answer)
@@ -17,7 +17,7 @@ export async function pinCertificates(store: HubStore, member: Member): Promise<
   const { fingerprints: pinnedCertificates } = answer;
   await store.catalog.transact((draft) => {
     const latest = draft.get('members', member.name);
-    if (!latest?.access || !sameJson(latest.access, member.access))
+    if (!latest?.access || !sameRecord(latest.access, member.access))
       throw new Fault('Conflict', 'Its certificate was not pinned, since its credentials have changed meanwhile');
     draft.put('members', { ...latest, access: { ...latest.access, pinnedCertificates } });
   });

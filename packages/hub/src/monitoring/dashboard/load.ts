@@ -8,10 +8,10 @@ const steps = 60;
 const stepAt = (time: number) => Math.floor(time / stepMs);
 const isQueued = (work: Work | undefined) => work !== undefined && !currentReport(work);
 
-/** A step in which something happened. */
+/** A time step in which the queue's depth changed. */
 interface Sample {
   step: number;
-  /** The depth at its start, and the most that it reached. */
+  /** The depth at the start of the step. `peak` is the highest depth within it. */
   initial: number;
   peak: number;
   answered: number;
@@ -22,7 +22,7 @@ interface Queue {
   samples: Sample[];
 }
 
-/** Each cluster's queue depth and throughput over the last minutes. It follows commits, so a fleet at rest costs nothing. */
+/** Each cluster's queue depth and throughput over five minutes. Fed by commits, so an idle fleet costs nothing. */
 export class LoadHistory {
   readonly #queues = new Map<string, Queue>();
   #firstStep = 0;
@@ -73,7 +73,7 @@ export class LoadHistory {
     const first = Math.max(this.#firstStep, stepAt(now) - steps + 1);
     const points = Array.from({ length: stepAt(now) - first + 1 }, (_, index) => {
       const next = samples.find(({ step }) => step >= first + index);
-      // Through a quiet step the depth is what the next busy one began with.
+      // In a step without a sample, the depth equals the initial depth of the next sample.
       return next?.step === first + index ? next : { peak: next?.initial ?? queued, answered: 0 };
     });
     return { cluster, queued, depth: points.map(({ peak }) => peak), answered: points.map(({ answered }) => answered) };

@@ -8,7 +8,7 @@ const contentSecurityPolicy = [
   "default-src 'none'",
   ...['script', 'style', 'font', 'img', 'connect'].map((kind) => `${kind}-src 'self'`),
   ...['base-uri', 'form-action', 'frame-ancestors', 'trusted-types'].map((directive) => `${directive} 'none'`),
-  // With no policy allowed, no string can become markup or code.
+  // No Trusted Types policy is allowed, so no string can become markup or code.
   "require-trusted-types-for 'script'",
 ].join('; ');
 
@@ -26,7 +26,7 @@ const mediaTypes: Record<string, string> = {
   '.woff2': 'font/woff2',
 };
 
-/** Serves the dashboard's files. Every path but an asset's gets the page, which finds its view in the URL. */
+/** Serves the dashboard's files. Any path outside assets/ gets index.html, since the page does its own routing. */
 export function pageRoutes(server: FastifyInstance, folder: string): void {
   const assets = join(folder, 'assets');
 
@@ -39,10 +39,10 @@ export function pageRoutes(server: FastifyInstance, folder: string): void {
       void reply.header('cache-control', 'no-cache');
       return sendCompressed(reply, 'text/html; charset=utf-8', await readFile(join(folder, 'index.html')));
     }
-    // A name is looked up in the listing, so no path can lead out of the folder.
+    // The name must be in the folder's listing, so no path can lead out of the folder.
     const type = (await readdir(assets)).includes(name) ? mediaTypes[extname(name)] : undefined;
     if (!type) throw new Fault('NotFound', 'The dashboard has no such file. If the hub was upgraded, reload the page.');
-    // An asset's name holds a hash of its content.
+    // An asset's name contains a hash of its content, so it can be cached for ever.
     void reply.header('cache-control', 'public, max-age=31536000, immutable');
     return sendCompressed(reply, type, await readFile(join(assets, name)));
   });

@@ -4,11 +4,11 @@ import { expect, test } from 'vitest';
 import { bootstrapAdmin } from '../../access/caller.ts';
 import { applyObjects } from '../../applications/apply.ts';
 import { deleteObjects } from '../../applications/delete.ts';
+import { suspend } from '../../operations/suspensions/suspend.ts';
 import { Simulation } from '../../planning/simulation.fixture.ts';
 import { fleetStatus } from '../../status/fleet-status.ts';
-import { suspend } from '../../operations/suspensions/suspend.ts';
-import { TemplateStateCache } from './template-states.ts';
 import { fleetSummary } from './summary.ts';
+import { TemplateStateCache } from './template-states.ts';
 
 const map = (namespace, name, data = {}) => ({
   apiVersion: 'v1',
@@ -23,9 +23,9 @@ const placing = (placement) => ({
   spec: { resourceSelectors: [{ apiVersion: 'v1', kind: 'ConfigMap' }], placement },
 });
 
-/** Five simulated clusters. One set of digests lives through each test, as in a hub. */
+/** Five simulated clusters. One cache lives through each test, as in a hub. */
 class Fleet extends Simulation {
-  digests = new TemplateStateCache();
+  cache = new TemplateStateCache();
 
   constructor() {
     super();
@@ -47,7 +47,7 @@ class Fleet extends Simulation {
   }
 
   summary(caller = bootstrapAdmin) {
-    return fleetSummary(this.state, caller, this.digests);
+    return fleetSummary(this.state, caller, this.cache);
   }
 
   /** Each row as the initials of its cells, once it is checked against what `status` says. */

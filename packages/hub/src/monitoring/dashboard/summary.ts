@@ -9,7 +9,7 @@ import type { TemplateState, TemplateStateCache } from './template-states.ts';
 
 const maxTroubles = 100;
 
-/** For each cluster, the worse of two cells. */
+/** For each cluster, the worse of two cells. Worse states have lower characters. */
 function worseOf(left: string, right: string): string {
   if (left === right) return left;
   return Array.from(left, (cell, index) => (cell < right.charAt(index) ? cell : right.charAt(index))).join('');
@@ -36,8 +36,8 @@ function worstFirst(a: Trouble, b: Trouble): number {
 }
 
 /**
- * Every object's first reason is taken before any object's second. An object may have another reason on each cluster,
- * as when the reason names a pod, and must not crowd out all others.
+ * Takes every object's first reason before any object's second. An object can have a different reason on each cluster,
+ * as when the reason names a pod, and must not crowd out the other objects.
  */
 function worstTroubles(templates: readonly TemplateState[]): FleetSummary['troubles'] {
   const all = templates
@@ -47,7 +47,7 @@ function worstTroubles(templates: readonly TemplateState[]): FleetSummary['troub
   return { count: all.length, some: some.sort(worstFirst) };
 }
 
-/** Marks the applications that have a template or a policy out of the caller's reach. */
+/** Marks the applications that have a template or policy outside the caller's namespaces. */
 function markShared(reader: Reader, caller: Caller, templates: readonly TemplateState[], rows: FleetRow[]): FleetRow[] {
   if (!caller.namespaces) return rows;
   const isForeign = ({ key }: { key: string }) => !reaches(caller, refOfKey(key));
@@ -66,9 +66,9 @@ function rolloutsOf(reader: Reader, caller: Caller): RolloutSummary[] {
   return known.sort((a, b) => compareText(a.policy, b.policy)).map(summaryOf);
 }
 
-export function fleetSummary(reader: Reader, caller: Caller, templates: TemplateStateCache): FleetSummary {
+export function fleetSummary(reader: Reader, caller: Caller, cache: TemplateStateCache): FleetSummary {
   const isPresent = ({ key, cells }: TemplateState) => reader.get('objects', key) ?? cells.replaceAll(emptyCell, '');
-  const present = templates.of(reader).filter(isPresent);
+  const present = cache.of(reader).filter(isPresent);
   const own = present.filter(({ key }) => reaches(caller, refOfKey(key)));
   const { clusters, suspensions = [] } = statusFor(reader, caller, { objects: [] });
   return {

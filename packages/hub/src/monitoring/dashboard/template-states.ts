@@ -6,11 +6,11 @@ import { readiness } from '../../status/readiness.ts';
 import { targetsOf } from '../../status/targets.ts';
 import { placementMessage } from '../../status/work-state.ts';
 
-/** What the fleet's summary needs of one template. */
+/** What the fleet summary needs to know about one template. */
 export interface TemplateState {
   key: ObjectKey;
   groups: FleetGroup[];
-  /** For each cluster, in order of name. */
+  /** One character for each cluster, in order of cluster name. */
   cells: string;
   troubles: Trouble[];
 }
@@ -19,14 +19,14 @@ type Columns = ReadonlyMap<string, { index: number; isReady: boolean }>;
 
 const maxNamedClusters = 3;
 
-/** Rows that differ have another stamp: a write raises the highest version, and a deletion alone lowers the count. */
+/** A key that changes whenever the rows do: a write raises the highest version, and a deletion lowers the count. */
 function versionKeyOf(rows: readonly ({ version: number } | undefined)[]): string {
   let [count, version] = [0, 0];
   for (const row of rows) if (row) [count, version] = [count + 1, Math.max(version, row.version)];
   return `${count}@${version}`;
 }
 
-/** The clusters that only a policy which is gone has put it on. */
+/** The clusters that have the template only because of a policy that no longer selects it. */
 function orphanedOn({ placements, required = [] }: Binding): string[] {
   const clustersOf = (isGone: boolean) =>
     placements.filter(({ orphanedAt }) => (orphanedAt !== undefined) === isGone).flatMap(({ targets }) => targets);
@@ -48,11 +48,11 @@ function waitReasonsOf(reader: Reader, key: ObjectKey): Map<string, WaitReason> 
   return waitReasons;
 }
 
-/** Waiting for its turn is no trouble, and a suspension, the brake or a cluster that is down is told of once, elsewhere. */
-function isTrouble({ state, hold, suspended, blocked }: TargetStatus, standing: DisplayState): boolean {
-  if (standing === 'Failing' || standing === 'Drifted' || blocked) return true;
-  if (standing === 'Unknown') return state === 'Applied';
-  return standing === 'Held' && (hold === 'Prerequisite' || (!hold && !suspended));
+/** Waiting for a rollout is no problem. Suspensions, the brake and unready clusters are listed once, elsewhere. */
+function isTrouble({ state, hold, suspended, blocked }: TargetStatus, display: DisplayState): boolean {
+  if (display === 'Failing' || display === 'Drifted' || blocked) return true;
+  if (display === 'Unknown') return state === 'Applied';
+  return display === 'Held' && (hold === 'Prerequisite' || (!hold && !suspended));
 }
 
 function placementTroubles(reader: Reader, key: ObjectKey): Trouble[] {
@@ -65,7 +65,7 @@ function placementTroubles(reader: Reader, key: ObjectKey): Trouble[] {
     : [];
 }
 
-/** What `displayStateOf` makes of nearly every Work that has no hold, at a small part of the cost. Nothing for the others. */
+/** A fast path for `displayStateOf` that covers most Works without a wait reason. Undefined for the rest. */
 function quickDisplayState(work: Work, isReady: boolean): DisplayState | undefined {
   if (!isReady) return 'Unknown';
   const report = currentReport(work);
@@ -75,12 +75,7 @@ function quickDisplayState(work: Work, isReady: boolean): DisplayState | undefin
   return work.options.suspended ? 'Held' : 'Healthy';
 }
 
-function templateStateOf(
-  reader: Reader,
-  key: ObjectKey,
-  columns: Columns,
-  prerequisites: Prerequisites,
-): TemplateState {
+function stateOf(reader: Reader, key: ObjectKey, columns: Columns, prerequisites: Prerequisites): TemplateState {
   const object = refOfKey(key);
   const waitReasons = waitReasonsOf(reader, key);
   const placements = reader.get('bindings', key)?.placements ?? [];
@@ -90,8 +85,8 @@ function templateStateOf(
   for (const work of reader.find('works', 'template', key)) {
     const column = columns.get(work.cluster);
     const isPlain = column && !waitReasons.has(work.cluster) && !stranded.has(work.cluster);
-    const standing = isPlain && quickDisplayState(work, column.isReady);
-    if (column && standing) cells[column.index] = cellOf(standing);
+    const display = isPlain && quickDisplayState(work, column.isReady);
+    if (column && display) cells[column.index] = cellOf(display);
     else remaining.push(work);
   }
 
@@ -99,11 +94,11 @@ function templateStateOf(
   for (const target of targetsOf(reader, prerequisites, key, waitReasons, remaining)) {
     const column = columns.get(target.cluster)?.index;
     if (column === undefined || cells[column] !== emptyCell) continue;
-    const { state: standing, reason } = displayStateOf(target);
-    cells[column] = cellOf(standing);
-    if (!isTrouble(target, standing)) continue;
-    const id = `${standing} ${reason}`;
-    const trouble = troubles.get(id) ?? { object, standing, reason, clusters: { count: 0, some: [] } };
+    const { state: display, reason } = displayStateOf(target);
+    cells[column] = cellOf(display);
+    if (!isTrouble(target, display)) continue;
+    const id = `${display} ${reason}`;
+    const trouble = troubles.get(id) ?? { object, standing: display, reason, clusters: { count: 0, some: [] } };
     troubles.set(id, trouble);
     if (isRetryable(target)) trouble.retryable = true;
     if (++trouble.clusters.count <= maxNamedClusters) trouble.clusters.some.push(target.cluster);
@@ -117,16 +112,16 @@ function templateStateOf(
   };
 }
 
-/** Keeps each template's digest until one of its rows changes, so that a look at a large fleet costs what has changed. */
+/** Caches each template's state until one of its rows changes, so that polling recomputes only what has changed. */
 export class TemplateStateCache {
-  #known = new Map<ObjectKey, { stamp: string; digest: TemplateState }>();
-  #source: { reader?: Reader; version?: number } = {};
+  #known = new Map<ObjectKey, { versions: string; state: TemplateState }>();
+  #last: { reader?: Reader; version?: number } = {};
 
   of(reader: Reader): TemplateState[] {
-    if (reader !== this.#source.reader) this.#known.clear();
-    if (reader !== this.#source.reader || reader.version !== this.#source.version) this.#update(reader);
-    this.#source = { reader, version: reader.version };
-    return [...this.#known.values()].map((known) => known.digest);
+    if (reader !== this.#last.reader) this.#known.clear();
+    if (reader !== this.#last.reader || reader.version !== this.#last.version) this.#update(reader);
+    this.#last = { reader, version: reader.version };
+    return [...this.#known.values()].map((known) => known.state);
   }
 
   #update(reader: Reader): void {
@@ -139,12 +134,10 @@ export class TemplateStateCache {
     const entries = [...everyTemplate(reader)].map((key) => {
       const own = (['objects', 'bindings', 'staged'] as const).map((table) => reader.get(table, key));
       const rows = [own, reader.find('works', 'template', key), reader.find('events', 'template', key)];
-      const stamp = [fleet, ...rows.map(versionKeyOf)].join();
+      const versions = [fleet, ...rows.map(versionKeyOf)].join();
       const known = this.#known.get(key);
-      return [
-        key,
-        known?.stamp === stamp ? known : { stamp, digest: templateStateOf(reader, key, columns, prerequisites) },
-      ] as const;
+      const state = known?.versions === versions ? known.state : stateOf(reader, key, columns, prerequisites);
+      return [key, { versions, state }] as const;
     });
     this.#known = new Map(entries);
   }

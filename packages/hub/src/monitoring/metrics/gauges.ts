@@ -11,7 +11,7 @@ export interface Sample {
 
 export interface Scrape {
   reader: Reader;
-  /** For how long a Work's generation has been released. */
+  /** Seconds since the Work's current generation was released. */
   secondsOf(work: Work): number;
 }
 
@@ -52,7 +52,7 @@ function perCluster(
 
 const queued = (works: Work[]) => works.filter((work) => !currentReport(work));
 
-/** Each is read from the catalog alone, so every hub gives the same, wherever the agents run. */
+/** The gauges are read from the catalog, so every hub reports the same values, wherever the agents run. */
 export const gauges: GaugeSpec[] = [
   perCluster('flotilla_cluster_ready', '1 if the cluster is ready, 0 if it is not or no agent serves it', (_, scrape) =>
     Number(shownReadiness(scrape.reader, scrape.cluster).ready === 'True'),

@@ -5,10 +5,10 @@ import { gauges } from './gauges.ts';
 
 const latencyBuckets = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
 
-/** Node's gauges with this ending are named against Prometheus's rules, and repeat others. */
+/** These default gauges break Prometheus's naming rules by ending in `_total`, and repeat other gauges. */
 const misnamed = ['handles', 'requests', 'resources'].map((what) => `nodejs_active_${what}_total`);
 
-/** A hub's Prometheus metrics. It counts what agents report, so they need no port of their own. */
+/** A hub's Prometheus metrics. The hub counts the agents' reports, so agents need no metrics port. */
 export class Metrics {
   readonly #registry = new Registry();
   readonly #gauges = gauges.map((spec) => ({ spec, gauge: new Gauge({ ...spec, registers: [this.#registry] }) }));
@@ -26,7 +26,7 @@ export class Metrics {
     retries: this.#counter('flotilla_retries_total', 'Tries that failed, and are to be made again'),
     repairs: this.#counter('flotilla_drift_repairs_total', 'Writes that undid drift'),
   };
-  /** When each Work that is not applied yet got its generation, by its key. */
+  /** By Work key: when the Work got its current generation. The entry is deleted once that is applied. */
   readonly #released = new Map<string, { generation: number; at: number }>();
   #watchingSince = Date.now();
   #clusters = new Set<string>();
@@ -49,7 +49,7 @@ export class Metrics {
     return this.#registry.contentType;
   }
 
-  /** To be told of each report once. */
+  /** Call this exactly once for each report. */
   count(cluster: string, template: ObjectKey, { state, generation, conflicts, repaired }: Report): void {
     if (!this.#clusters.has(cluster)) return;
     this.#counters.conflicts.inc({ cluster }, conflicts);
@@ -62,14 +62,10 @@ export class Metrics {
     this.#latency.observe({ cluster }, (Date.now() - released.at) / 1000);
   }
 
-  /** It answers without Redis too, which is when it is most needed. */
+  /** Also works while Redis is down, which is when the metrics are most needed. */
   async scrape(): Promise<string> {
-    this.#redisUp.set(
-      await this.catalog.refresh().then(
-        () => 1,
-        () => 0,
-      ),
-    );
+    const [refresh] = await Promise.allSettled([this.catalog.refresh()]);
+    this.#redisUp.set(Number(refresh.status === 'fulfilled'));
     const scrape = { reader: this.catalog.current, secondsOf: (work: Work) => this.#secondsOf(work) };
     for (const { spec, gauge } of this.#gauges) {
       gauge.reset();
@@ -91,7 +87,7 @@ export class Metrics {
       this.#released.set(key, { generation: after.generation, at: Date.now() });
   }
 
-  /** A member's series start at zero, so that its first event shows in a rate, and they end when it leaves. */
+  /** A member's series start at zero, so that its first event shows in a rate, and are removed when it unjoins. */
   #followMembers(): void {
     const [before, counters] = [this.#clusters, Object.values(this.#counters)];
     this.#clusters = new Set(this.catalog.current.all('members').map(({ name }) => name));

@@ -4,18 +4,18 @@ import type { Logger } from 'pino';
 export interface ServingCertificate {
   cert: string;
   key: string;
-  /** What a client must trust. Absent if a public authority signed it. */
+  /** The CA certificate that clients must trust. Absent if a public CA signed the certificate. */
   authority?: string;
-  /** The name for a client to check, if the certificate does not have the host of the hub's URL. */
+  /** The name that clients must verify, if the certificate does not cover the host of the hub's URL. */
   serverName?: string;
 }
 
-/** Gives the certificate to serve now: the one that is current, for as long as that will do. */
+/** Returns the certificate to serve now, which is `current` itself while that needs no replacing. */
 export type CertificateProvider = (current: ServingCertificate | undefined, now: number) => Promise<ServingCertificate>;
 
 const checkEveryMs = 1000;
 
-/** Keeps a running hub's certificate current. If a new one cannot be had, the last good one stays. */
+/** Keeps a running hub's certificate up to date. If a reload fails, the last good certificate stays in use. */
 export class CertificateReloader {
   readonly #listeners: ((certificate: ServingCertificate) => void | Promise<void>)[] = [];
   readonly #loop: Loop;

@@ -8,7 +8,7 @@ import { readOrCreate, writePrivate } from './files.ts';
 
 const day = 24 * 3600_000;
 
-/** In days: how long each lasts, and how long before its end it is renewed. */
+/** In days: how long a certificate is valid, and how long before its expiry it is renewed. */
 const authorityLifetime = { life: 3650, margin: 1825 };
 const servingLifetime = { life: 90, margin: 30 };
 
@@ -18,7 +18,7 @@ function validity({ life }: Lifetime, now: number) {
   return { notBeforeDate: new Date(now - day), notAfterDate: new Date(now + life * day) };
 }
 
-/** It is also due if the clock has been set back past its start. */
+/** A certificate is also due for renewal if the clock has been set back to before its start. */
 function isDue(cert: string, { margin }: Lifetime, now: number): boolean {
   const { validFrom, validTo } = new X509Certificate(cert);
   return now < Date.parse(validFrom) || now > Date.parse(validTo) - margin * day;
@@ -26,7 +26,7 @@ function isDue(cert: string, { margin }: Lifetime, now: number): boolean {
 
 const algorithm = { keyType: 'ec', algorithm: 'sha256' } as const;
 
-/** An authority's certificate and then its key, as PEM. */
+/** Returns the CA's certificate followed by its key, as PEM. */
 async function createAuthority(now: number, privateKey?: string): Promise<string> {
   const extensions = [
     { name: 'basicConstraints' as const, cA: true, critical: true },
@@ -47,7 +47,7 @@ function split(authorityPem: string) {
   return { cert, key };
 }
 
-/** A renewed authority keeps its name and its key, so a client's earlier copy serves until that copy expires. */
+/** A renewed CA keeps its name and key, so a client's copy of the old CA certificate works until it expires. */
 async function currentAuthority(file: string, now: number, log: Pick<Logger, 'warn'>) {
   const current = split(await readOrCreate(file, () => createAuthority(now)));
   if (!isDue(current.cert, authorityLifetime, now)) return current;
@@ -58,11 +58,7 @@ async function currentAuthority(file: string, now: number, log: Pick<Logger, 'wa
   return split(renewed);
 }
 
-async function issue(
-  ca: { cert: string; key: string },
-  hosts: readonly string[],
-  now: number,
-): Promise<ServingCertificate> {
+async function issue(ca: ReturnType<typeof split>, hosts: readonly string[], now: number): Promise<ServingCertificate> {
   const altNames = [...new Set(hosts)].map((host) =>
     isIP(host) ? { type: 7 as const, ip: host } : { type: 2 as const, value: host },
   );
@@ -78,7 +74,7 @@ async function issue(
   return { cert: pems.cert, key: pems.private, authority: ca.cert };
 }
 
-/** Issues a certificate at every start, so that it names the hosts of today, and again whenever it is due. */
+/** Issues a certificate at every start, so that it names the current hosts, and again whenever it is due. */
 export function ownCertificate(
   authorityFile: string,
   hosts: readonly string[],

@@ -12,7 +12,7 @@ const settingsSchema = z.object({
   keyFile: z.string().optional(),
 });
 
-/** How the hub last ran. */
+/** The settings of the hub's last run, from hub.json. */
 export type Settings = z.infer<typeof settingsSchema>;
 
 /** The files that a hub keeps, and that agents beside it read. */
@@ -48,7 +48,7 @@ export class DataFolder {
     return writePrivate(this.#file('hub.json'), `${stringifyJson(settings, 2)}\n`);
   }
 
-  /** The folder's own key, made on first use, or the one in the user's file. */
+  /** The key in `keyFile` if given. Otherwise the folder's own key, which is created on first use. */
   async hubKey(keyFile: string | undefined): Promise<Pick<StoreOptions, 'key' | 'keyFile'>> {
     if (!keyFile) await readOrCreate(this.#file('hub.key'), generateKey);
     return this.#readKey(keyFile);
@@ -70,7 +70,7 @@ export class DataFolder {
     return writePrivate(this.kubeconfig, formatKubeconfig(name, address, { name: 'admin', token }));
   }
 
-  /** What an agent needs. It writes nothing here. */
+  /** The Redis URL and key for an agent. Writes nothing to the folder. */
   async storeOptions(): Promise<StoreOptions> {
     const settings = await this.settings();
     if (!settings)

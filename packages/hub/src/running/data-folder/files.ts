@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { link, mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { Fault, messageOf } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
 
 function unusable(file: string, error: unknown): Fault {
   return new Fault(
@@ -22,13 +22,13 @@ export async function readIfPresent(file: string): Promise<string | undefined> {
   }
 }
 
-/** Until its folder is synced, a power cut can take back a file's name, though the content was flushed. */
+/** Until its folder is synced, a new file can vanish in a power cut, even if its content was flushed. */
 async function syncFolder(path: string): Promise<void> {
   const folder = await open(path);
   await folder.sync().finally(() => folder.close());
 }
 
-/** Node's recursive `mkdir` never returns where a folder exists and takes no new entries, as under /proc. */
+/** Avoids Node's recursive `mkdir`, which hangs if a folder exists but refuses new entries, as under /proc. */
 export async function makeFolder(path: string, mode?: number): Promise<void> {
   if (existsSync(path)) return;
   await makeFolder(dirname(path), mode);
@@ -38,9 +38,9 @@ export async function makeFolder(path: string, mode?: number): Promise<void> {
   await syncFolder(dirname(path));
 }
 
-/** Readable by its owner alone, and on disk once this resolves. After a crash before that, it is whole or as it was. */
+/** Writes a file atomically, with mode 0600. It is on disk once this resolves. */
 export async function writePrivate(file: string, text: string, putInPlace = rename): Promise<void> {
-  const temporary = `${file}.${randomUUID()}.tmp`;
+  const temporary = `${file}.${uuid()}.tmp`;
   try {
     await makeFolder(dirname(file), 0o700);
     await writeFile(temporary, text, { mode: 0o600, flush: true });
@@ -51,13 +51,13 @@ export async function writePrivate(file: string, text: string, putInPlace = rena
   }
 }
 
-/** A file system without hard links gets a plain rename. */
+/** Uses a hard link, which fails if the target exists. A file system without hard links gets a plain rename. */
 const renameUnlessPresent: typeof rename = (from, to) =>
   link(from, to)
     .catch((error: unknown) => (hasCode(error, 'EEXIST') ? undefined : rename(from, to)))
     .finally(() => rm(from, { force: true }));
 
-/** Hubs that start together on one folder all get the text of whichever came first. */
+/** If several hubs start on one folder at once, all get the text of the first to create the file. */
 export async function readOrCreate(file: string, create: () => string | Promise<string>): Promise<string> {
   const existing = await readIfPresent(file);
   if (existing !== undefined) return existing.trim();

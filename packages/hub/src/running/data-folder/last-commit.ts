@@ -4,12 +4,12 @@ import type { LastCommitFile } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { readIfPresent } from './files.ts';
 
-/** Longer than any commit, so that each write covers the last. */
+/** Longer than any commit reference, so that each write fully overwrites the previous one. */
 const width = 40;
 
 /**
- * The file by which a hub that starts can tell that Redis has gone back in time. It is written in place, which a full disk
- * allows, and is not synced, which would slow every write. After a power cut it may be behind, and that raises no alarm.
+ * The file that lets a starting hub detect that Redis has lost commits. It is written in place, which works on a full
+ * disk, and not synced, which would slow every write. After a power cut it may be behind Redis, which is harmless.
  */
 export function lastCommitIn(file: string, log: Pick<Logger, 'warn'>): LastCommitFile {
   let isFailing = false;

@@ -8,7 +8,7 @@ import { redisAnswers, redisIsReady, shutDownRedis } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { readIfPresent, readOrCreate, writePrivate } from './files.ts';
 
-/** Below the range that outgoing connections draw from, so the port is still free at the next start. */
+/** Picks a port below the range for outgoing connections, so that it is still free at the next start. */
 async function freePort(): Promise<number> {
   for (;;) {
     const port = randomInt(10_000, 20_000);
@@ -20,8 +20,8 @@ async function freePort(): Promise<number> {
 }
 
 /**
- * The Redis that a hub runs for itself: on loopback, behind a password, syncing before it answers. It keeps its address,
- * so agents find it again, and a hub that was killed takes up the one that it left running.
+ * The Redis that a hub runs for itself: on loopback, with a password, and syncing before it answers. Its address is
+ * saved, so that agents find it again, and a hub that was killed adopts the Redis that it left running.
  */
 export class ManagedRedis {
   #child: ChildProcess | undefined;
@@ -49,12 +49,12 @@ export class ManagedRedis {
     return redis;
   }
 
-  /** Leaves it running, for another hub on the same data folder to look after. */
+  /** Stops supervising Redis and leaves it running, for another hub on the same data folder. */
   leave(): Promise<void> {
     return this.#supervisor.stop();
   }
 
-  /** @param evenIfFound Also stop a Redis that was running before. A hub that failed to start must not: it may be another's. */
+  /** @param evenIfFound Also stop an adopted Redis. A hub that failed to start must not: another hub may use it. */
   async stop(evenIfFound: boolean): Promise<void> {
     await this.#supervisor.stop();
     if (!this.#child && !evenIfFound) return;
@@ -77,20 +77,16 @@ export class ManagedRedis {
       'save ""',
       'logfile redis.log',
     ];
-    // On a full disk it can still start, and serve reads, if nothing has to be written first.
+    // Skip an unneeded write, so that Redis can still start and serve reads on a full disk.
     const [file, text] = [join(this.folder, 'redis.conf'), `${settings.join('\n')}\n`];
     if ((await readIfPresent(file)) !== text) await writePrivate(file, text);
 
     const child = spawn(await this.findProgram(), ['redis.conf'], { cwd: this.folder, stdio: 'ignore' });
     await once(child, 'spawn');
     this.#child = child.once('exit', () => (this.#child = undefined));
-    // Loading takes as long as the data is large, and a Redis that cannot start exits.
-    const started = await pollFor(
-      async () => (this.#child ? (await redisIsReady(this.url)) || undefined : false),
-      Infinity,
-      20,
-    );
-    if (started) return;
+    // No timeout: loading time grows with the data, and a Redis that cannot start exits.
+    const outcome = async () => (this.#child ? (await redisIsReady(this.url)) || undefined : false);
+    if (await pollFor(outcome, Infinity, 20)) return;
     throw new Fault(
       'ServiceUnavailable',
       `The hub's Redis did not start:\n${await this.#logTail()}\nIf another program has port ${port}, delete ${join(this.folder, 'url')} to get a new one.`,

@@ -37,13 +37,13 @@ function chainIn(pem: string) {
 const isSignedBy = (cert: X509Certificate, issuer: X509Certificate) =>
   cert.raw.equals(issuer.raw) || (cert.checkIssued(issuer) && cert.verify(issuer.publicKey));
 
-/** With no authority named, clients trust the public ones, or else the highest certificate that the chain has. */
+/** Without --tls-ca, clients trust the public CAs if one signed the chain, or else the chain's top certificate. */
 function authorityOf({ all, top }: ReturnType<typeof chainIn>): string | undefined {
   const roots = rootCertificates.map((root) => new X509Certificate(root));
   return all.some((cert) => roots.some((root) => isSignedBy(cert, root))) ? undefined : top.toString();
 }
 
-/** A name that the certificate has, if it lacks the host. */
+/** Undefined if the certificate covers the host. Otherwise one of its DNS names, for clients to verify instead. */
 function serverNameFor(leaf: X509Certificate, host: string, file: string): string | undefined {
   if (isIP(host) ? leaf.checkIP(host) : leaf.checkHost(host, { subject: 'never' })) return undefined;
   const name = /(?:^|, )DNS:([^,"]+)/.exec(leaf.subjectAltName ?? '')?.[1];
@@ -54,7 +54,7 @@ function serverNameFor(leaf: X509Certificate, host: string, file: string): strin
   );
 }
 
-/** The user's own certificate, which is taken anew whenever its files hold another that is fit to serve. */
+/** The user's own certificate. It is reloaded whenever its files change to another valid certificate. */
 export function userCertificate(files: CertificateFiles, host: string): CertificateProvider {
   let seen = '';
   return async (current, now) => {

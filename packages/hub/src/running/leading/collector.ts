@@ -3,17 +3,17 @@ import type { HubStore, LeaderCatalog, Member } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
 import { expireEvents } from '../../status/events.ts';
-import { recordReport } from './record-report.ts';
 import { nextStatus, readiness, saveStatus } from '../../status/readiness.ts';
+import { recordReport } from './record-report.ts';
 
 const sweepMs = 2000;
 const expiryMs = 60_000;
 
-/** Reports are left to gather, so that they share a commit: briefly, or longer while they pour in. */
+/** How long to batch reports so that they share a commit. The wait is longer while many arrive. */
 const gatherMs = { quiet: 10, busy: 200 };
 const busyReports = 4;
 
-/** Folds agents' reports, heartbeats and capacities into the catalog. */
+/** Copies agents' reports, heartbeats and capacities into the catalog. */
 export function startCollector(
   store: HubStore,
   catalog: LeaderCatalog,
@@ -21,13 +21,13 @@ export function startCollector(
   metrics: Metrics,
 ): { stop(): Promise<void> } {
   let lastBusyAt = 0;
-  /** Kept out of the catalog while a cluster is ready, so that a heartbeat writes nothing. */
+  /** Each cluster's last ready heartbeat. It is not stored in the catalog, so that a heartbeat causes no write. */
   const lastSeen = new Map<string, number>();
   const dirty = new Set<string>();
 
   const collect = async (member: Member) => {
     const side = store.member(member);
-    // An agent publishes the capacity before its first Ready, so it is asked for after the heartbeat.
+    // An agent publishes the capacity before its first Ready heartbeat, so read the capacity second.
     const [batch, heartbeat, capacity] = await Promise.all([
       side.reports(),
       side.heartbeat(),
@@ -66,7 +66,7 @@ export function startCollector(
     collector.wake(Date.now() - lastBusyAt < gatherMs.busy ? gatherMs.busy : gatherMs.quiet);
   };
 
-  // A missing heartbeat is announced by nobody.
+  // No announcement comes when a heartbeat stops, so every cluster is also polled.
   const schedule = new PollSchedule();
   const sweep = async () => {
     const members = catalog.current.all('members');

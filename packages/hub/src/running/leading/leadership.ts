@@ -3,8 +3,8 @@ import { startDispatch, startScheduler } from '@flotilla/scheduler';
 import { duringTerm, leaderOf, redisFault, type HubStore } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { v4 as uuid } from 'uuid';
-import type { Metrics } from '../../monitoring/metrics/metrics.ts';
 import { startCredentialMaintenance } from '../../clusters/rotation/maintenance.ts';
+import type { Metrics } from '../../monitoring/metrics/metrics.ts';
 import { startCollector } from './collector.ts';
 import { LeaseLength } from './lease-length.ts';
 
@@ -14,7 +14,7 @@ interface Part {
 
 const renewMs = 500;
 
-/** Schedules, dispatches and collects whenever this hub holds the lease. Each term starts by going over everything. */
+/** Schedules, dispatches and collects while this hub holds the lease. Each term starts with a full resync. */
 export function startLeading(store: HubStore, hub: string, log: Logger, metrics: Metrics): Part {
   const { catalog, lease } = store;
   const length = new LeaseLength();
@@ -35,7 +35,7 @@ export function startLeading(store: HubStore, hub: string, log: Logger, metrics:
   const beginTerm = async () => {
     const id = uuid();
     await catalog.transact((draft) => draft.put('leaders', { name: 'leader', hub, term: id, since: Date.now() }));
-    // This hub may have been frozen since it took the lease. The true holder then begins another term.
+    // This hub may have frozen and lost the lease since taking it. The real holder then begins another term.
     if ((await acquireOrRenew()) === 'refused') return;
     const leaderCatalog = duringTerm(catalog, id);
     term = {

@@ -4,14 +4,14 @@ const busyCpuMs = 1000;
 const rememberMs = 300_000;
 
 /**
- * How long a lease to ask for. A hub renews nothing while it decides, so if one decision outlasted the lease, hubs would
- * take it from each other for ever and none would finish. A pause that used no processor time is a freeze, and earns nothing.
+ * Chooses the lease duration. A hub cannot renew during a scheduling round, so if a round outlasted the lease, hubs
+ * would take it from each other for ever. A pause that used no CPU is a freeze, and does not lengthen the lease.
  */
 export class LeaseLength {
   #last: { at: number; cpuMs: number } | undefined;
   #stall = { ms: 0, at: 0 };
 
-  /** Call it for each renewal, with the time and the processor time used so far. */
+  /** Call this at each renewal, with the current time and the CPU time used so far. */
   next(at: number, cpuMs: number): number {
     const last = this.#last ?? { at, cpuMs };
     this.#last = { at, cpuMs };

@@ -5,7 +5,7 @@ import { recordReport } from './record-report.ts';
 
 const template = '["","ConfigMap","shop","a"]';
 
-/** A Work after these reports, of which the nth is folded at time n. */
+/** A Work after these reports, of which the nth is recorded at time n. */
 function folded(reports, fields = {}) {
   const draft = new Draft(new MemoryTables());
   draft.put('works', { id: 'id', cluster: 'eu', template, templateUid: 'uid', generation: 2, options: {}, ...fields });

@@ -1,28 +1,28 @@
-import { sameJson, type ObjectKey } from '@flotilla/core';
+import { sameRecord, type ObjectKey } from '@flotilla/core';
 import { successorsOf, withProof, withRivals } from '@flotilla/scheduler';
 import { workKey, type Draft, type Report } from '@flotilla/store';
 import { recordEvent } from '../../status/events.ts';
 import { keepingFailure } from '../../status/suspensions.ts';
 
-/** Whether it tells of another outcome, and not only of a change in what is seen of the object. */
+/** Whether the report has a new outcome, and not only a new observation of the object. */
 function outcomeDiffers(report: Report, last: Report | undefined): boolean {
   if (report.generation !== last?.generation) return report.generation > (last?.generation ?? 0);
   if (report.state !== last.state || report.message !== last.message) return true;
-  // Each new failure counts on its Event.
+  // Each repeat of a failure raises its Event's count.
   return report.state === 'Failed' && report.at !== last.at;
 }
 
-/** Takes an agent's report into its Work. Folding one in twice, or one about an earlier Work, changes nothing. */
+/** Records an agent's report on its Work. A repeated report, or one about an earlier Work, changes nothing. */
 export function recordReport(draft: Draft, cluster: string, template: ObjectKey, sent: Report, now: number): void {
   const key = workKey(cluster, template);
   const work = draft.get('works', key);
-  // One from before a restore would be taken for a tombstone's end.
+  // A report from before a restore could be mistaken for the completion of a tombstone.
   if (work?.id !== sent.workId || sent.generation < (work.restored?.generation ?? 0)) return;
   const last = work.report;
   const { report: received, blockedBy } = withRivals(draft, work, sent);
   const report = keepingFailure(received, last);
   const isNewOutcome = outcomeDiffers(report, last);
-  if (!isNewOutcome && (report.generation !== last?.generation || sameJson(report.observed, last.observed))) return;
+  if (!isNewOutcome && (report.generation !== last?.generation || sameRecord(report.observed, last.observed))) return;
   const isStillApplied =
     report.state === 'Applied' && last?.state === 'Applied' && report.generation === last.generation;
   if (isNewOutcome && !isStillApplied) recordEvent(draft, work, received, now);
@@ -37,7 +37,7 @@ export function recordReport(draft: Draft, cluster: string, template: ObjectKey,
     ...work,
     blockedBy,
     unhealthySince: isUnhealthy ? ((isStillApplied ? work.unhealthySince : undefined) ?? now) : undefined,
-    // A change of health is no new apply.
+    // A change of health is not a new apply, so it keeps the apply's time and conflict count.
     report: isStillApplied ? { ...report, at: last.at, conflicts: last.conflicts } : report,
     everApplied: work.everApplied || report.state === 'Applied',
     memberUid: work.options.strategy === 'ReadOnly' ? undefined : (report.observed?.uid ?? work.memberUid),
