@@ -86,20 +86,13 @@ export function peersAffectedBy(reader: Reader, before: Binding | undefined, aft
 
 function behindWork(reader: Reader, { before, after }: Change<'works'>): ObjectKey[] {
   const template = (after ?? before)?.template ?? '';
-  const staged = reader.get('staged', template);
-  const rollout = staged && reader.get('rollouts', staged.rollout);
-  const isWatched =
-    !after ||
-    after.brake?.verdict === 'confirmed' ||
-    isRefused(after) ||
-    [reader.get('bindings', template), staged].some((row) => row?.watches?.includes(watched.health));
+  const affectsOwn = !after || after.brake?.verdict === 'confirmed' || isRefused(after);
   const lostNeeds = !after || !sameJson(before?.dependencies?.former, after.dependencies?.former);
   return [
-    ...(isWatched ? [template] : []),
+    ...(affectsOwn ? [template] : []),
     ...awaiting(reader, template),
     ...(before?.blockedBy === after?.blockedBy ? [] : [...(before?.blockedBy ?? []), ...(after?.blockedBy ?? [])]),
     ...(after ? [] : watching(reader, watched.siblings)),
-    ...(rollout?.history.at(-1)?.state === 'Progressing' ? [rollout.policy] : []),
     ...(lostNeeds ? dependenciesAffectedBy(before, after) : []),
   ];
 }
@@ -131,8 +124,6 @@ function behind(reader: Reader, change: Change): Iterable<ObjectKey> {
       return [change.key, ...templatesMovedBy(reader, change.before, change.after)];
     case 'settings':
       return reader.terms('deletions', 'template');
-    case 'capacities':
-      return watching(reader, watched.room);
     case 'discoveries':
       return watching(reader, watched.kinds);
     default:
@@ -140,8 +131,22 @@ function behind(reader: Reader, change: Change): Iterable<ObjectKey> {
   }
 }
 
+/** The templates and rollouts that follow the members' health or free capacity, which may change without pause. */
+function monitoring(reader: Reader, change: Change): ObjectKey[] {
+  if (change.table === 'capacities') return watching(reader, watched.room);
+  if (change.table !== 'works') return [];
+  const template = (change.after ?? change.before)?.template ?? '';
+  const staged = reader.get('staged', template);
+  const rollout = staged && reader.get('rollouts', staged.rollout);
+  const isWatched = [reader.get('bindings', template), staged].some((row) => row?.watches?.includes(watched.health));
+  return [
+    ...(isWatched ? [template] : []),
+    ...(rollout?.history.at(-1)?.state === 'Progressing' ? [rollout.policy] : []),
+  ];
+}
+
 /** A cluster that joins shows as its Cluster object. */
-function bearsOnAll(change: Change): boolean {
+export function affectsEverything(change: Change): boolean {
   if (change.table !== 'members') return change.table === 'suspensions';
   const { before, after } = change;
   return before !== undefined && (before.id !== after?.id || before.leaving !== after.leaving);
@@ -156,9 +161,16 @@ export function everything(reader: Reader): Set<ObjectKey> {
   ]);
 }
 
-/** The templates and the rollouts that are to be decided again after these changes. */
+/** The templates and rollouts to decide again after these changes. */
 export function affectedBy(reader: Reader, changes: readonly Change[]): Set<ObjectKey> {
-  if (changes.some(bearsOnAll)) return everything(reader);
+  if (changes.some(affectsEverything)) return everything(reader);
+  const affected = outdatedBy(reader, changes);
+  for (const change of changes) for (const key of monitoring(reader, change)) affected.add(key);
+  return affected;
+}
+
+/** The templates and rollouts whose stored decisions must not be shown as current after these changes. */
+export function outdatedBy(reader: Reader, changes: readonly Change[]): Set<ObjectKey> {
   const affected = new Set<ObjectKey>();
   for (const change of changes) for (const key of behind(reader, change)) affected.add(key);
   const restaged = new Set(changes.flatMap((change) => applicationsRestagedBy(reader, change)));

@@ -6,7 +6,7 @@ import { missingPrerequisite } from './claiming/prerequisites.ts';
 import { Alarm, type Context } from './context.ts';
 import { requirementsOf } from './dependencies/required.ts';
 import { overridesFor } from './overrides/select.ts';
-import { want, withHolds } from './placement/binding.ts';
+import { want, withWaitReasons } from './placement/binding.ts';
 import { type Placed } from './placement/place.ts';
 import { divides, hasLostCount, lostCount } from './placement/subject.ts';
 import { deletionsOf, isCarriedOut, settleDeletion } from './release/deletions.ts';
@@ -16,6 +16,7 @@ import { withMarkedRules } from './release/marks.ts';
 import { Release, type Held } from './release/release.ts';
 import { Revisions } from './release/revisions.ts';
 import { suspensionOf } from './release/suspension.ts';
+import { splitWaitReasons, waitsWrites } from './release/wait-reasons.ts';
 import { clustersOnTrial } from './rollouts/editions.ts';
 import { lastRolloutOf, Staging } from './rollouts/staging.ts';
 import { applicationsOf } from './succession/groups.ts';
@@ -100,12 +101,14 @@ export function decide(context: Context, key: ObjectKey): Decision {
 
   // While a deletion is held it can be taken back, and the template then finds its placement as it left it.
   const isAwaited = deletions.some((one) => one.templateUid === stored?.templateUid && !isCarriedOut(one, released));
+  const { listed, unlisted } = splitWaitReasons(holds, binding !== undefined);
   const writes = [
     ...bindingWrites(
       key,
       stored,
-      binding ? withHolds(binding, holds, previous) : isAwaited && !template ? stored : undefined,
+      binding ? withWaitReasons(binding, listed, previous) : isAwaited && !template ? stored : undefined,
     ),
+    ...waitsWrites(reader, key, unlisted),
     ...revisions.keeping(new Set([...inUse, ...(staging?.keptRevisions ?? [])])),
     ...released.filter((work) => work !== works.get(work.cluster)).map((put): Write => ({ table: 'works', put })),
     ...deletions.flatMap((deletion) => settleDeletion(reader, deletion, released)),

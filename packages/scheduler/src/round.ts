@@ -19,7 +19,7 @@ export interface Round {
   alarms: Map<ObjectKey, number | undefined>;
 }
 
-type OnFault = (key: ObjectKey, error: unknown) => void;
+export type OnFault = (key: ObjectKey, error: unknown) => void;
 
 const rethrow: OnFault = (_key, error) => {
   throw error;

@@ -2,7 +2,7 @@ import { describeKey, isOverridePolicy, isRolloutPolicy, Loop, messageOf, type O
 import type { Change, LeaderCatalog } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { affectedBy, everything } from './affected.ts';
-import { decideAll } from './round.ts';
+import { observe } from './unobserved.ts';
 
 /** After a round with this many templates, more are likely on their way, and are left to gather for the next. */
 const busyTemplates = 4;
@@ -40,7 +40,7 @@ export function startScheduler(catalog: LeaderCatalog, log: Logger): { stop(): P
         if (now < notBefore) return { seen: 0, decided: [] };
         const rung = [...alarms].flatMap(([key, at]) => (at <= now ? key : []));
         const named = news.flatMap((item) => [...(item === 'everything' ? everything(draft) : item)]);
-        return { seen: news.length, decided: [...decideAll(draft, [...named, ...rung], now, onFault).alarms] };
+        return { seen: news.length, decided: [...observe(draft, [...named, ...rung], now, onFault).alarms] };
       },
       { first: true },
     );
@@ -62,7 +62,8 @@ export function startScheduler(catalog: LeaderCatalog, log: Logger): { stop(): P
   const unsubscribe = catalog.subscribe({
     changed: (changes) => {
       const affected = affectedBy(catalog.current, changes);
-      if (affected.size === 0) return;
+      const isMarked = changes.some(({ table, after }) => table === 'unobserved' && after);
+      if (affected.size === 0 && !isMarked) return;
       if (changes.some(liftsRestraint) && notBefore < Date.now() + gatherMs) notBefore = Date.now() + deletionGraceMs;
       tell(affected);
     },

@@ -3,8 +3,7 @@ import type { FleetStatus, ObjectKey, StatusRequest } from '@flotilla/core';
 import { templatesBehind } from '@flotilla/scheduler';
 import { Draft, type Reader, type StoredObject } from '@flotilla/store';
 import { descriptorOf } from '../kinds/index.ts';
-import { fleetStatus, templatesNamedBy } from '../status/fleet-status.ts';
-import type { SettledStatuses } from '../status/settled-statuses.ts';
+import { fleetStatus, templatesNamedBy, type StatusOptions } from '../status/fleet-status.ts';
 import { supersededIn } from '../status/superseded.ts';
 import { reaches, requireNamespace, requireReach, type Caller } from './caller.ts';
 
@@ -19,11 +18,11 @@ export function statusFor(
   reader: Reader,
   caller: Caller,
   request: StatusRequest,
-  settled?: SettledStatuses,
+  options?: StatusOptions,
 ): FleetStatus {
-  if (!caller.namespaces) return fleetStatus(reader, request, settled);
+  if (!caller.namespaces) return fleetStatus(reader, request, options);
   const objects = templatesFor(reader, caller, request).map(refOfKey);
-  const { suspensions, ...status } = fleetStatus(reader, { objects }, settled);
+  const { suspensions, ...status } = fleetStatus(reader, { objects }, options);
   const own = suspensions?.filter(
     ({ scope, name }) => scope !== 'application' || templatesFor(reader, caller, { app: name }).length > 0,
   );

@@ -9,6 +9,7 @@ const editorsTables = new Set<TableName>([
   'objects',
   'deletions',
   'bindings',
+  'waits',
   'manifests',
   'works',
   'removals',

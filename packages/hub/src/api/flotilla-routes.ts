@@ -45,6 +45,7 @@ import { rollout } from '../operations/rollouts.ts';
 import { resume } from '../operations/suspensions/resume.ts';
 import { suspend } from '../operations/suspensions/suspend.ts';
 import { encodeStatus } from '../status/encode.ts';
+import { awaitScheduler } from '../status/fleet-status.ts';
 import { SettledStatuses } from '../status/settled-statuses.ts';
 import { transact, type Writer } from '../writes/transaction.ts';
 import { accessRoutes } from './access-routes.ts';
@@ -83,14 +84,17 @@ export function flotillaRoutes(server: FastifyInstance, store: HubStore): void {
   server.post('/flotilla/v1/status', { bodyLimit: limits.applyBytes }, async (request, reply) => {
     const caller = callerOf(request);
     const selection = parseAs(statusRequestSchema, bodyOf(request), 'The request');
-    const status = statusFor(await current(), caller, selection, settled);
+    const asOf = await awaitScheduler(store.catalog, selection);
+    const status = statusFor(store.catalog.current, caller, selection, { settled, asOf });
     const report = redactReport(caller, status);
     return report === status ? reply.type('application/json').send(encodeStatus(status)) : sendJson(reply, report);
   });
 
-  post('explain', async (request) =>
-    explain(await current(), callerOf(request), parseAs(explainRequestSchema, bodyOf(request), 'The request')),
-  );
+  post('explain', async (request) => {
+    const question = parseAs(explainRequestSchema, bodyOf(request), 'The request');
+    await awaitScheduler(store.catalog, { objects: [question.object] });
+    return explain(store.catalog.current, callerOf(request), question);
+  });
 
   // The reply is not redacted like a report, since it holds only the caller's own objects.
   server.post('/flotilla/v1/live', async (request, reply) =>

@@ -118,7 +118,7 @@ test("a rollout's deadline does not run between the backup and the restore", asy
   const world = new Simulation();
   const clusterRevisions = [{ cluster: 'eu-1', waitedMs: 5, waitingSince: 1000 }];
   world.commit(({ draft }) =>
-    draft.put('rollouts', { policy: 'p', clusterRevisions, progress: { healthySince: 1000 } }),
+    draft.put('rollouts', { policy: 'p', history: [], clusterRevisions, progress: { healthySince: 1000 } }),
   );
   restoreTo(world, await backupOf(world, 3000));
   const { clusterRevisions: after, progress } = world.state.get('rollouts', 'p');

@@ -1,4 +1,5 @@
 import { timestamp } from '@flotilla/core';
+import { markUnobserved } from '@flotilla/scheduler';
 import type { Draft, Reader } from '@flotilla/store';
 import { recordEntry } from '../access/audit.ts';
 import { countUnconfirmed } from './unconfirmed.ts';
@@ -23,6 +24,7 @@ export function recoverStore(draft: Draft, mirror: Reader | undefined, now: numb
     tokens + clusters > 0 && 'Its tokens and pull agents work once flotilla token confirm has been run.',
   ];
   pauseFleet(draft, { now, asOf: lastChangeAt, reason: reason.filter(Boolean).join(' ') });
+  markUnobserved(draft);
   recordEntry(draft, {
     time: new Date(now).toISOString(),
     token: '(hub)',

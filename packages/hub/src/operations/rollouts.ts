@@ -5,6 +5,7 @@ import {
   contextFor,
   decideAll,
   isChangedSinceGood,
+  isUnobserved,
   rolloutPolicies,
   rolloutStatus,
   schedule,
@@ -54,8 +55,8 @@ function requireShownClusters(key: ObjectKey, shown: string[] | undefined, reach
 }
 
 /**
- * Performs the request's action, if any, and returns the rollout's status.
- * The scheduler runs first, so that a change that was stored a moment ago counts.
+ * Performs the request's action, if any, and returns the rollout's status. An action first decides the rollout
+ * on the draft, so that it acts on the latest state. A read does so only while the scheduler is behind.
  */
 export function rollout(given: Draft, request: RolloutRequest, now: number, caller = bootstrapAdmin): RolloutStatus {
   requireNamespace(caller, request.namespace || undefined);
@@ -64,7 +65,9 @@ export function rollout(given: Draft, request: RolloutRequest, now: number, call
   // A caller who is limited to namespaces may read a cluster-wide rollout's status, but not act on it.
   if (request.action !== 'status') requireReach(caller, refOfKey(key));
   const templates = templatesBehind(draft, key, draft.get('objects', key));
-  decideAll(draft, [key, ...templates], now);
+  const keys = [key, ...templates];
+  const isObserved = draft.get('rollouts', key) && !keys.some((one) => isUnobserved(draft, one));
+  if (request.action !== 'status' || !isObserved) decideAll(draft, keys, now);
   const current = () => {
     const row = draft.get('rollouts', key);
     if (!row) throw new Error(`${describeKey(key)} was decided, but has no rollout`);

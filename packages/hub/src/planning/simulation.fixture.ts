@@ -1,5 +1,5 @@
 import { parseJson, stringifyJson } from '@flotilla/core';
-import { decideAll, everything } from '@flotilla/scheduler';
+import { everything, markUnobserved, observe } from '@flotilla/scheduler';
 import { Draft, MemoryTables } from '@flotilla/store';
 import { join } from '../clusters/join.ts';
 import { recordReport } from '../running/leading/record-report.ts';
@@ -7,6 +7,10 @@ import { begin } from '../writes/transaction.ts';
 import { plan } from './plan.ts';
 
 const writer = { manager: 'test' };
+
+function rethrow(_key, error) {
+  throw error;
+}
 
 /** The hub's own writes and scheduler on a state in memory. The store, its cipher and the agents are simulated. */
 export class Simulation {
@@ -18,11 +22,20 @@ export class Simulation {
   unseal = parseJson;
 
   commit(change) {
+    this.store((draft) => {
+      change(begin(draft, writer));
+      markUnobserved(draft);
+    });
+  }
+
+  /** Commits as the scheduler does, without marking anything as unobserved. */
+  store(write) {
     const draft = new Draft(this.state);
-    change(begin(draft, writer));
+    const result = write(draft);
     for (const { table, key, after } of draft.changes()) this.state.set(table, key, after);
     this.state.version = draft.version;
     for (const subscriber of this.subscribers) subscriber.changed(draft.changes());
+    return result;
   }
 
   join(name, labels) {
@@ -38,7 +51,7 @@ export class Simulation {
 
   /** Decides every template, so it does not share the plan's idea of what a change affects. */
   schedule() {
-    this.commit(({ draft }) => (this.holds = decideAll(draft, everything(draft)).holds));
+    this.holds = this.store((draft) => observe(draft, everything(draft), Date.now(), rethrow)).holds;
   }
 
   /** Every Work is carried out, and is healthy. */

@@ -1,8 +1,8 @@
-import { compareText, isTemplateKind, keyOf, refOfKey, timestamp } from '@flotilla/core';
-import type { FleetStatus, ObjectKey, PlacementState, StatusRequest, TemplateStatus } from '@flotilla/core';
-import { applicationsOf, contextFor, decide, everyTemplate, Prerequisites } from '@flotilla/scheduler';
-import { templatesBehind, unfinishedRollout, type Context } from '@flotilla/scheduler';
-import { leaderOf, type Reader } from '@flotilla/store';
+import { compareText, isTemplateKind, keyOf, pollFor, refOfKey, timestamp } from '@flotilla/core';
+import type { FleetStatus, ObjectKey, StatusRequest, TemplateStatus } from '@flotilla/core';
+import { applicationsOf, everyTemplate, isUnobserved, Prerequisites } from '@flotilla/scheduler';
+import { storedWaitReasons, templatesBehind, unfinishedRollout } from '@flotilla/scheduler';
+import { leaderOf, type Catalog, type Reader } from '@flotilla/store';
 import { shownReadiness } from './readiness.ts';
 import type { SettledStatuses } from './settled-statuses.ts';
 import { straysIn } from './strays.ts';
@@ -11,15 +11,39 @@ import { suspensionsInForce } from './suspensions.ts';
 import { leftBehind, targetsOf } from './targets.ts';
 import { placementMessage } from './work-state.ts';
 
+/** Longer than the scheduler gathers changes for a round. */
+const catchUpMs = 500;
+
+export interface StatusOptions {
+  /** Only with the catalog's own reader. */
+  settled?: SettledStatuses;
+  /** The result of `awaitScheduler`. */
+  asOf?: number;
+}
+
+/**
+ * Refreshes the catalog, and waits briefly for the scheduler to observe every change that was made to the request's
+ * templates before the call. Returns the version that includes those changes.
+ */
+export async function awaitScheduler(
+  catalog: Pick<Catalog, 'current' | 'refresh'>,
+  request: StatusRequest,
+): Promise<number> {
+  await catalog.refresh();
+  const asOf = catalog.current.version;
+  const keys = catalog.current.all('unobserved').length > 0 ? templatesNamedBy(catalog.current, request) : [];
+  const isBehind = () => keys.some((key) => isUnobserved(catalog.current, key, asOf));
+  if (isBehind()) await pollFor(() => catalog.refresh().then(() => !isBehind() || undefined), catchUpMs, 10);
+  return asOf;
+}
+
 /**
  * Where templates stand on each of their clusters, with the deleted ones that are still on some or in a rollout.
- * @param settled Only with the catalog's own reader.
  */
-export function fleetStatus(reader: Reader, request: StatusRequest, settled?: SettledStatuses): FleetStatus {
-  const context = contextFor(reader);
+export function fleetStatus(reader: Reader, request: StatusRequest, options: StatusOptions = {}): FleetStatus {
   const prerequisites = new Prerequisites(reader);
   const templates = templatesNamedBy(reader, request)
-    .map((key) => settled?.get(key) ?? templateStatus(context, prerequisites, key, settled))
+    .map((key) => templateStatus(reader, prerequisites, key, options))
     .filter(({ placement, targets, rollout }) => placement !== 'Deleted' || targets.length > 0 || rollout);
   const clusters = reader
     .all('members')
@@ -60,25 +84,25 @@ function lastApplicationsOf(reader: Reader, key: ObjectKey): string[] {
 }
 
 function templateStatus(
-  context: Context,
+  reader: Reader,
   prerequisites: Prerequisites,
   key: ObjectKey,
-  settled?: SettledStatuses,
+  { settled, asOf }: StatusOptions,
 ): TemplateStatus {
-  const { reader } = context;
+  const isScheduling = isUnobserved(reader, key, asOf);
+  const cached = !isScheduling && settled?.get(key);
+  if (cached) return cached;
   const binding = reader.get('bindings', key);
-  // Asking the scheduler's own question is the one sure way to know that it has seen the latest change.
-  const { writes, holds, proposals, wakeAt } = decide(context, key);
   const decided = reader.get('objects', key) ? (binding?.state ?? 'Unclaimed') : 'Deleted';
-  const placement: PlacementState = writes.length + proposals.length > 0 ? 'Scheduling' : decided;
-  const status = {
+  const placement = isScheduling ? 'Scheduling' : decided;
+  const status: TemplateStatus = {
     ...refOfKey(key),
     applications: lastApplicationsOf(reader, key),
     placement,
     message: placement === 'Unclaimed' ? 'No policy selects it' : binding && placementMessage(binding),
-    targets: targetsOf(reader, prerequisites, key, holds),
+    targets: targetsOf(reader, prerequisites, key, storedWaitReasons(reader, key)),
     rollout: unfinishedRollout(reader, key),
   };
-  if (wakeAt === undefined) settled?.offer(key, status);
+  settled?.offer(key, status);
   return status;
 }

@@ -15,7 +15,7 @@ test('after any commit, a status that was kept is the one that would be worked o
       changed() {
         const fresh = fleetStatus(hub.state, {});
         reused += fresh.templates.filter((template) => settled.get(keyOf(template))).length;
-        expect(fleetStatus(hub.state, {}, settled), `With seed ${seed}`).toEqual(fresh);
+        expect(fleetStatus(hub.state, {}, { settled }), `With seed ${seed}`).toEqual(fresh);
       },
     });
     for (const name of ['m0', 'm1', 'm2']) hub.join(name, randomLabels(pick));

@@ -1,4 +1,5 @@
 import type { WriteOptions } from '@flotilla/apiserver';
+import { markUnobserved } from '@flotilla/scheduler';
 import { Draft, type HubStore } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { auditAlone, auditEntry, changedObjects, logEntry, recordEntry, type Origin } from '../access/audit.ts';
@@ -64,6 +65,7 @@ function attempt<T>(draft: Draft, writer: Writer, change: (transaction: Transact
   const changes = draft.changes();
   requireAllowed(caller, changes);
   requireValidTogether(draft, changes);
+  if (!dryRun) markUnobserved(draft, changes);
   if (dryRun || !origin || changes.length === 0) return { result };
   const entry = auditEntry(origin, { outcome: 'done', objects: changedObjects(changes) });
   recordEntry(draft, entry);

@@ -1,5 +1,5 @@
-import { compareText, sameJson, type WaitReason } from '@flotilla/core';
-import type { Binding, Stored } from '@flotilla/store';
+import { sameJson } from '@flotilla/core';
+import type { Binding, Stored, Waits } from '@flotilla/store';
 import { policiesSelecting } from '../claiming/claim.ts';
 import { priorityOf } from '../claiming/prerequisites.ts';
 import { isInEffect } from '../claiming/terms.ts';
@@ -61,16 +61,11 @@ export function want(
 }
 
 /** The binding as it is to be stored, which is `previous` itself if nothing changed. */
-export function withHolds(
+export function withWaitReasons(
   binding: Binding,
-  held: ReadonlyMap<string, WaitReason>,
+  waitReasons: Waits['reasons'],
   previous: Stored<'bindings'> | undefined,
 ): Binding {
-  // The other two kinds can be told from the binding and its Works.
-  const waitReasons = [...held]
-    .filter(([, { kind }]) => kind !== 'Orphaned' && kind !== 'Removing')
-    .map(([cluster, { kind, reason }]) => ({ cluster, kind, reason }))
-    .sort((a, b) => compareText(a.cluster, b.cluster));
   const next = waitReasons.length > 0 ? { ...binding, waitReasons } : binding;
   if (previous && sameJson({ ...next, version: previous.version }, previous)) return previous;
   return { ...next, generation: next.generation + 1 };

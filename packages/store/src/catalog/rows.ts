@@ -239,6 +239,24 @@ export interface Binding {
   rebalance?: boolean;
 }
 
+/** The wait reasons that a template's binding does not list. A deleted template has all its wait reasons here. */
+export interface Waits {
+  template: ObjectKey;
+  reasons: (WaitReason & { cluster: string })[];
+}
+
+/** Marks a template or rollout that the scheduler has not decided since a change affected it. */
+export interface Unobserved {
+  /** `*` stands for every template and rollout. */
+  key: ObjectKey;
+  /** The store's version at the first such change. */
+  since: number;
+  /** The change was to the template's own rows, and not only to something that affects many templates. */
+  own?: boolean;
+  /** The decision threw an error, and will be retried. */
+  failed?: boolean;
+}
+
 /** What a workload's Work brings along under `propagateDeps`. */
 export interface Dependencies {
   needs: ObjectKey[];

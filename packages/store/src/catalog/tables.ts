@@ -23,6 +23,8 @@ interface Shapes {
   capacities: { row: row.MemberCapacity; index: never };
   discoveries: { row: row.Discovery; index: never };
   bindings: { row: row.Binding; index: 'policy' | 'watches' };
+  waits: { row: row.Waits; index: never };
+  unobserved: { row: row.Unobserved; index: never };
   manifests: { row: row.RenderedManifest; index: 'template' | 'kind' };
   works: { row: row.Work; index: 'template' | 'cluster' | 'needs' | 'heldUnder' | 'awaits' | 'blockedBy' };
   removals: { row: row.Removal; index: 'template' | 'cluster' };
@@ -127,6 +129,8 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
       watches: ({ watches = [] }) => watches,
     },
   },
+  waits: { keyOf: ({ template }) => template, indexes: {} },
+  unobserved: { keyOf: ({ key }) => key, indexes: {} },
   manifests: {
     keyOf: ({ id }) => id,
     indexes: { template: byTemplate, kind: ({ manifest }) => [kindKey(groupKindOf(manifest))] },

@@ -18,6 +18,8 @@ export async function migrateCatalog(redis: Redis, codec: Codec): Promise<void> 
     return { table, key, row: codec.decode<JsonObject>(text), isSealed: !text.startsWith('{') };
   });
   migrateRows(rows);
+  // Format 1 does not record which changes the scheduler has observed, so status waits for its first round.
+  rows.push({ table: 'unobserved', key: '*', row: { key: '*', since: 0, version: 0 }, isSealed: false });
   const transaction = redis.multi().unlink(hubKeys.rows, hubKeys.log);
   const fields = rows.map(({ table, key, row, isSealed }) => [`${table}:${key}`, codec.encode(row, isSealed)]);
   for (const chunk of chunks(fields)) transaction.hset(hubKeys.rows, ...chunk.flat());

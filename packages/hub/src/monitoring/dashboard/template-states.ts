@@ -1,7 +1,7 @@
 import { cellOf, compareText, emptyCell, isRetryable, refOfKey, displayStateOf } from '@flotilla/core';
-import type { FleetGroup, WaitReason, ObjectKey, DisplayState, TargetStatus, Trouble } from '@flotilla/core';
-import { applicationsOf, currentReport, everyTemplate, Prerequisites } from '@flotilla/scheduler';
-import type { Binding, Reader, Work } from '@flotilla/store';
+import type { FleetGroup, ObjectKey, DisplayState, TargetStatus, Trouble } from '@flotilla/core';
+import { applicationsOf, currentReport, everyTemplate, Prerequisites, storedWaitReasons } from '@flotilla/scheduler';
+import type { Reader, Work } from '@flotilla/store';
 import { readiness } from '../../status/readiness.ts';
 import { targetsOf } from '../../status/targets.ts';
 import { placementMessage } from '../../status/work-state.ts';
@@ -24,28 +24,6 @@ function versionKeyOf(rows: readonly ({ version: number } | undefined)[]): strin
   let [count, version] = [0, 0];
   for (const row of rows) if (row) [count, version] = [count + 1, Math.max(version, row.version)];
   return `${count}@${version}`;
-}
-
-/** The clusters that have the template only because of a policy that no longer selects it. */
-function orphanedOn({ placements, required = [] }: Binding): string[] {
-  const clustersOf = (isGone: boolean) =>
-    placements.filter(({ orphanedAt }) => (orphanedAt !== undefined) === isGone).flatMap(({ targets }) => targets);
-  const orphans = clustersOf(true).map(({ cluster }) => cluster);
-  if (orphans.length === 0) return [];
-  const wanted = new Set([...clustersOf(false), ...required].map(({ cluster }) => cluster));
-  return orphans.filter((cluster) => !wanted.has(cluster));
-}
-
-/** As the scheduler last stored them. `status` decides anew, which is too slow for a whole fleet every second. */
-function waitReasonsOf(reader: Reader, key: ObjectKey): Map<string, WaitReason> {
-  const binding = reader.get('bindings', key);
-  const waitReasons = new Map<string, WaitReason>();
-  for (const cluster of binding ? orphanedOn(binding) : []) waitReasons.set(cluster, { kind: 'Orphaned', reason: '' });
-  for (const { cluster, brake } of reader.find('works', 'template', key))
-    if (brake?.verdict === 'held') waitReasons.set(cluster, { kind: 'Brake', reason: brake.reason });
-  for (const hold of binding?.waitReasons ?? reader.get('staged', key)?.waitReasons ?? [])
-    waitReasons.set(hold.cluster, hold);
-  return waitReasons;
 }
 
 /** Waiting for a rollout is no problem. Suspensions, the brake and unready clusters are listed once, elsewhere. */
@@ -77,7 +55,7 @@ function quickDisplayState(work: Work, isReady: boolean): DisplayState | undefin
 
 function stateOf(reader: Reader, key: ObjectKey, columns: Columns, prerequisites: Prerequisites): TemplateState {
   const object = refOfKey(key);
-  const waitReasons = waitReasonsOf(reader, key);
+  const waitReasons = storedWaitReasons(reader, key);
   const placements = reader.get('bindings', key)?.placements ?? [];
   const stranded = new Set(placements.flatMap((placement) => placement.stranded ?? []).map(({ cluster }) => cluster));
   const cells = Array<string>(columns.size).fill(emptyCell);
@@ -132,7 +110,7 @@ export class TemplateStateCache {
     const fleet = versionKeyOf([...members, ...reader.all('memberStatuses')]);
     const prerequisites = new Prerequisites(reader);
     const entries = [...everyTemplate(reader)].map((key) => {
-      const own = (['objects', 'bindings', 'staged'] as const).map((table) => reader.get(table, key));
+      const own = (['objects', 'bindings', 'waits', 'staged'] as const).map((table) => reader.get(table, key));
       const rows = [own, reader.find('works', 'template', key), reader.find('events', 'template', key)];
       const versions = [fleet, ...rows.map(versionKeyOf)].join();
       const known = this.#known.get(key);

@@ -1,4 +1,5 @@
 import { Loop, messageOf, PollSchedule } from '@flotilla/core';
+import { markUnobserved } from '@flotilla/scheduler';
 import type { HubStore, LeaderCatalog, Member } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
@@ -49,6 +50,7 @@ export function startCollector(
       const last = readiness(draft, member.name);
       const status = nextStatus(last, heartbeat, now, lastSeen.get(member.name));
       if (status ?? served) saveStatus(draft, member.name, status ?? last, served);
+      markUnobserved(draft);
     });
     await batch.clear();
     for (const { key, report } of batch.reports) metrics.count(member.name, key, report);

@@ -1,0 +1,24 @@
+import { compareText, sameRecord, type ObjectKey, type WaitReason } from '@flotilla/core';
+import type { Reader, Waits, Write } from '@flotilla/store';
+
+/** Splits a decision's wait reasons into those that the binding lists, which users see on it, and the rest. */
+export function splitWaitReasons(reasons: ReadonlyMap<string, WaitReason>, hasBinding: boolean) {
+  const all = [...reasons]
+    .map(([cluster, { kind, reason }]) => ({ cluster, kind, reason }))
+    .sort((a, b) => compareText(a.cluster, b.cluster));
+  const isListed = ({ kind }: WaitReason) => hasBinding && kind !== 'Orphaned' && kind !== 'Removing';
+  return { listed: all.filter(isListed), unlisted: all.filter((one) => !isListed(one)) };
+}
+
+export function waitsWrites(reader: Reader, template: ObjectKey, reasons: Waits['reasons']): Write[] {
+  if (sameRecord(reasons, reader.get('waits', template)?.reasons ?? [])) return [];
+  return [reasons.length > 0 ? { table: 'waits', put: { template, reasons } } : { table: 'waits', delete: template }];
+}
+
+/** A template's wait reasons by cluster, as the scheduler last stored them. */
+export function storedWaitReasons(reader: Reader, key: ObjectKey): Map<string, WaitReason> {
+  // The binding of a deleted template is kept unchanged, in case the deletion is taken back.
+  const listed = reader.get('objects', key) && reader.get('bindings', key)?.waitReasons;
+  const all = [...(listed ?? []), ...(reader.get('waits', key)?.reasons ?? [])];
+  return new Map(all.map((reason) => [reason.cluster, reason]));
+}
