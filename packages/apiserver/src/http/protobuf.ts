@@ -47,7 +47,7 @@ const plainForms = new Map<string, (fields: JsonObject) => Json>([
 
 const zeros: Json[] = ['', 0, false];
 
-/** A newer client sends the fields that it has not set too, as zeros. One that it has set must not be dropped. */
+/** A newer client sends its unset fields as zeros, which can be ignored. An unknown field with a value must not be dropped. */
 function skipUnknown(reader: BinaryReader, wireType: WireType, number: number, path: FieldPath): void {
   if (reader.skip(wireType, number).every((byte) => byte === 0)) return;
   throw new Fault(
@@ -69,7 +69,7 @@ function readValue(reader: BinaryReader, wireType: WireType, type: string, path:
   return plain ? plain(fields) : fields;
 }
 
-/** A map is a list of such entries. */
+/** Protobuf encodes a map as a list of these entries. */
 function readEntry(reader: BinaryReader, wireType: WireType, { type }: MessageField, path: FieldPath): Json {
   requireWireType(wireType, WireType.LengthDelimited);
   const entry = { 1: { name: 'key', type: 'string' }, 2: { name: 'value', type } };

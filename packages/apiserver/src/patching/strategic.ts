@@ -46,7 +46,7 @@ function retained(target: JsonObject, patch: JsonObject, path: FieldPath): JsonO
   return Object.fromEntries(Object.entries(target).filter(([key]) => keys.has(key)));
 }
 
-/** Nothing if the map is to go. */
+/** undefined if the patch deletes the map. */
 function patchMap(target: JsonObject, patch: JsonObject, place: Place): JsonObject | undefined {
   const { schema, path } = place;
   if (patch.$patch === 'delete') return undefined;
@@ -106,12 +106,12 @@ function patchList(current: Json[], { items, order, deleted }: ListPatch, { sche
   return ordered(merged, idOf, positions((order ?? plain).map(idOf)), positions(current.map(idOf)));
 }
 
-/** Where each ID first comes. */
+/** The first position of each ID. */
 function positions(ids: string[]): Map<string, number> {
   return new Map(ids.map((id, index) => [id, index] as const).reverse());
 }
 
-/** The items that the patch names come in its order. Each other goes before the first of them that it used to precede. */
+/** The items that the patch names come in the patch's order. Any other item stays before the first named item that it preceded. */
 function ordered(items: Json[], idOf: (item: Json) => string, wanted: Map<string, number>, old: Map<string, number>) {
   const ranked = items.map((item) => ({ item, rank: wanted.get(idOf(item)), was: old.get(idOf(item)) }));
   const named = ranked.filter(({ rank }) => rank !== undefined).sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));

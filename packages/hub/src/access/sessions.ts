@@ -12,47 +12,47 @@ import { hashOf } from './tokens.ts';
 const link = { prefix: 'fll_', lifeMs: 5 * 60_000 };
 const session = { prefix: 'fls_', lifeMs: 12 * 3600_000 };
 
-/** None of these gives a Secret's value, writes a template, or makes a credential that would outlast the session. */
+/** The routes that a session may call. None reveals a Secret's value, writes a template, or makes a lasting credential. */
 const sessionRoutes = [
   /^dashboard\/(user|fleet|clusters|load|events|sign-out)$/,
   /^(status|explain|agents|holds|plan|plan-saved)$/,
   /^(rollout|retry|suspend|resume|holds\/confirm|clusters\/[^/]+\/scale)$/,
 ];
 
-/** Read and replaced to cordon it. */
+/** The dashboard reads and replaces a Cluster to cordon it. */
 const clusterPath = /^\/apis\/cluster\.karmada\.io\/v1alpha1\/clusters\/[a-z0-9-]+$/;
 
 async function issue(
-  passes: SessionStore,
+  sessions: SessionStore,
   { prefix, lifeMs }: typeof link,
   tokenHash: string,
 ): Promise<DashboardSecret> {
   const secret = prefix + randomBytes(32).toString('base64url');
-  await passes.issue(hashOf(secret), tokenHash, lifeMs);
+  await sessions.issue(hashOf(secret), tokenHash, lifeMs);
   return { secret, expiresAt: timestamp(Date.now() + lifeMs) };
 }
 
-export function createLink(passes: SessionStore, token: string): Promise<DashboardSecret> {
-  return issue(passes, link, hashOf(token));
+export function createLink(sessions: SessionStore, token: string): Promise<DashboardSecret> {
+  return issue(sessions, link, hashOf(token));
 }
 
-export async function signIn(passes: SessionStore, secret: string): Promise<DashboardSecret> {
-  const tokenHash = secret.startsWith(link.prefix) ? await passes.redeem(hashOf(secret)) : undefined;
-  if (tokenHash) return issue(passes, session, tokenHash);
+export async function signIn(sessions: SessionStore, secret: string): Promise<DashboardSecret> {
+  const tokenHash = secret.startsWith(link.prefix) ? await sessions.redeem(hashOf(secret)) : undefined;
+  if (tokenHash) return issue(sessions, session, tokenHash);
   throw new Fault('Unauthorized', 'This link has been used, or has expired. Run flotilla dashboard for another.');
 }
 
-export async function signOut(passes: SessionStore, secret: string): Promise<void> {
-  await passes.redeem(hashOf(secret));
+export async function signOut(sessions: SessionStore, secret: string): Promise<void> {
+  await sessions.redeem(hashOf(secret));
 }
 
 export function isSession(secret: string): boolean {
   return secret.startsWith(session.prefix);
 }
 
-/** Of the token that a session stands for. */
-export async function tokenHashOf(passes: SessionStore, secret: string): Promise<string | Fault> {
-  const tokenHash = await passes.holderOf(hashOf(secret));
+/** The hash of the token that a session stands for. */
+export async function tokenHashOf(sessions: SessionStore, secret: string): Promise<string | Fault> {
+  const tokenHash = await sessions.holderOf(hashOf(secret));
   return tokenHash ?? new Fault('Unauthorized', 'This session has ended. Run flotilla dashboard to sign in again.');
 }
 

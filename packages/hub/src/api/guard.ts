@@ -70,7 +70,7 @@ function openStreams(catalog: Catalog) {
 export function guardRoutes(
   server: FastifyInstance,
   {
-    store: { catalog, sessions: passes },
+    store: { catalog, sessions: sessions },
     adminToken,
     log,
   }: { store: Pick<HubStore, 'catalog' | 'sessions'>; adminToken: string; log: Logger },
@@ -82,7 +82,7 @@ export function guardRoutes(
 
   const authenticate = async (request: FastifyRequest, withoutRedis = false): Promise<Caller | Fault> => {
     const token = bearerOf(request);
-    const hash = isSession(token) ? await tokenHashOf(passes, token) : hashOf(token);
+    const hash = isSession(token) ? await tokenHashOf(sessions, token) : hashOf(token);
     if (hash instanceof Fault) return hash;
     if (timingSafeEqual(Buffer.from(hash), adminHash)) return bootstrapAdmin;
     if (!token.startsWith(tokenPrefix) && !isSession(token)) return unknownToken();

@@ -13,7 +13,7 @@ export function bindingName(ref: ObjectRef, templateUid: string): string {
 
 /** What a binding's spec shows of other rows. */
 export interface SpecFacts {
-  /** The template's, whether or not they could be placed. */
+  /** The template's replicas, whether or not they could be placed. */
   replicas?: number;
   /** The Works of the workloads that need the template. */
   needers: Work[];
@@ -54,7 +54,7 @@ function requiredBy(needers: readonly Work[]): JsonObject[] {
   return [...byWorkload.values()];
 }
 
-/** Karmada's words, where it has any. */
+/** Uses Karmada's reasons where it has them. */
 const evictionReasons: Record<Departure['cause'], string> = {
   Down: 'TaintUntolerated',
   Tainted: 'TaintUntolerated',

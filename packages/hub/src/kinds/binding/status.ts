@@ -12,7 +12,7 @@ export interface Copy {
 
 type Entry = TargetStatus & { status?: JsonObject; lastSeenTime?: string };
 
-/** Karmada's words, where it has any. */
+/** Uses Karmada's reasons where it has them. */
 const scheduledReasons: Record<Binding['state'], string> = {
   Scheduled: 'Success',
   NoCluster: 'NoClusterFit',
@@ -20,7 +20,7 @@ const scheduledReasons: Record<Binding['state'], string> = {
   Dormant: 'Dormant',
 };
 
-/** One for each cluster that has a Work, or is kept from getting one. */
+/** One entry for each cluster that has a Work, or is waiting for one. */
 function entriesOf({ waitReasons: holds = [] }: Binding, copies: readonly Copy[]): Entry[] {
   const entries = new Map<string, Entry>();
   for (const { work, cluster } of copies) {
