@@ -12,7 +12,7 @@ const countsByKind = new Map([
 ]);
 
 /** One cluster's part of a divided workload. */
-export interface Part {
+export interface ClusterShare {
   share: number;
   observed?: Observation;
 }
@@ -42,7 +42,7 @@ export function restatedCounts(template: Resource, { status, replicas }: Observa
 }
 
 /** The fields of a divided workload's status that are about all its clusters. One that cannot be asked adds nothing. */
-export function summedCounts(template: Resource, parts: readonly Part[]): JsonObject {
+export function summedCounts(template: Resource, parts: readonly ClusterShare[]): JsonObject {
   if (template.apiVersion === 'batch/v1') return summedJob(parts.map(({ observed }) => observed?.status));
   const known = knownCounts(template) ?? [];
   const reported = parts.flatMap(({ observed }) =>
@@ -61,7 +61,7 @@ export function summedCounts(template: Resource, parts: readonly Part[]): JsonOb
 }
 
 /** A count of progress stops at the share, so that one cluster's surplus cannot hide what another lacks. */
-function countOf({ share, observed }: Part, field: string, isRestated: boolean): number {
+function countOf({ share, observed }: ClusterShare, field: string, isRestated: boolean): number {
   const autoscaledBy = isRestated ? (observed?.replicas ?? share) - share : 0;
   const count = Math.max((numberAt(observed?.status, field) ?? 0) - autoscaledBy, 0);
   return /^(ready|available|updated)Replicas$/.test(field) ? Math.min(count, share) : count;

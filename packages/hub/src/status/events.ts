@@ -4,9 +4,9 @@ import { v4 as uuid } from 'uuid';
 export const eventLifeMs = 3600_000;
 
 /** Bounds what a template on a thousand clusters costs. */
-const mostPerTemplate = 40;
+const maxPerTemplate = 40;
 
-function tell(work: Work, { state, message }: Report): Pick<TemplateEvent, 'reason' | 'message'> | undefined {
+function eventFor(work: Work, { state, message }: Report): Pick<TemplateEvent, 'reason' | 'message'> | undefined {
   const { cluster } = work;
   if (state === 'Applied') return { reason: state, message: `Applied to cluster ${cluster}` };
   if (state === 'Removed') return { reason: state, message: `Removed from cluster ${cluster}` };
@@ -17,12 +17,12 @@ function tell(work: Work, { state, message }: Report): Pick<TemplateEvent, 'reas
 
 /** Records a report as an Event on the Work's template. A repeat raises the count of the Event that says the same. */
 export function recordEvent(draft: Draft, work: Work, report: Report, now: number): void {
-  const told = tell(work, report);
-  if (!told) return;
+  const content = eventFor(work, report);
+  if (!content) return;
   const { template, templateUid, cluster } = work;
   const events = draft.find('events', 'template', template);
   const applications = work.tombstone?.applications ?? draft.get('objects', template)?.applications ?? [];
-  const same = events.find((event) => event.templateUid === templateUid && event.message === told.message);
+  const same = events.find((event) => event.templateUid === templateUid && event.message === content.message);
   if (same) return void draft.put('events', { ...same, applications, count: same.count + 1, lastAt: now });
 
   const apiVersion = draft.get('manifests', work.manifestId)?.manifest.apiVersion ?? '';
@@ -33,13 +33,13 @@ export function recordEvent(draft: Draft, work: Work, report: Report, now: numbe
     apiVersion,
     applications,
     cluster,
-    ...told,
+    ...content,
     count: 1,
     firstAt: now,
     lastAt: now,
   });
   const newestFirst = events.sort((a, b) => b.version - a.version);
-  for (const { id } of newestFirst.slice(mostPerTemplate - 1)) draft.delete('events', id);
+  for (const { id } of newestFirst.slice(maxPerTemplate - 1)) draft.delete('events', id);
 }
 
 export function expireEvents(draft: Draft, now: number): void {

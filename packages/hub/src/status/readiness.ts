@@ -1,7 +1,7 @@
 import { sameJson, timestamp, type KindInfo } from '@flotilla/core';
 import type { Change, Draft, Heartbeat, MemberStatus, Reader, Stored } from '@flotilla/store';
 
-const unheard = {
+const noAgent = {
   ready: 'Unknown',
   reason: 'NoAgent',
   message:
@@ -9,7 +9,7 @@ const unheard = {
 } as const;
 
 export function readiness(reader: Reader, cluster: string): MemberStatus {
-  return reader.get('memberStatuses', cluster) ?? { name: cluster, since: 0, ...unheard };
+  return reader.get('memberStatuses', cluster) ?? { name: cluster, since: 0, ...noAgent };
 }
 
 /** As users are shown it. A cluster whose unjoin was cut short takes nothing new, so it must not look ready. */
@@ -48,7 +48,7 @@ export function nextStatus(
   now: number,
   lastSeenAt = now,
 ): MemberStatus | undefined {
-  const heard = heartbeat
+  const reported = heartbeat
     ? {
         ready: heartbeat.ready ? ('True' as const) : ('False' as const),
         reason: heartbeat.reason,
@@ -58,8 +58,8 @@ export function nextStatus(
         kindsHash: heartbeat.kindsHash ?? last.kindsHash,
         strays: heartbeat.strays,
       }
-    : { ...unheard, agent: undefined };
-  const next = { ...last, ...heard };
+    : { ...noAgent, agent: undefined };
+  const next = { ...last, ...reported };
   if (next.ready === last.ready) return sameJson(next, last) ? undefined : next;
   if (next.ready === 'True') return { ...next, since: now, lastSeenAt: undefined };
   return { ...next, since: now, lastSeenAt: last.ready === 'True' ? lastSeenAt : last.lastSeenAt };

@@ -2,7 +2,7 @@ import type { ObjectKey, TemplateStatus } from '@flotilla/core';
 import type { Catalog, Change } from '@flotilla/store';
 
 /** The templates whose own rows change, or nothing if the change could show in any status. */
-function shownIn(change: Change): ObjectKey[] | undefined {
+function templatesAffectedBy(change: Change): ObjectKey[] | undefined {
   switch (change.table) {
     case 'objects':
     case 'bindings':
@@ -35,7 +35,7 @@ export class SettledStatuses {
 
   constructor(
     catalog: Pick<Catalog, 'subscribe'>,
-    private readonly fewestTargets = 20,
+    private readonly minTargets = 20,
   ) {
     catalog.subscribe({
       changed: (changes) => this.#forget(changes),
@@ -51,13 +51,13 @@ export class SettledStatuses {
   offer(key: ObjectKey, status: TemplateStatus): void {
     const { placement, targets, rollout } = status;
     const isSettled = placement === 'Scheduled' && !rollout && targets.every(({ state }) => state === 'Applied');
-    if (isSettled && targets.length >= this.fewestTargets) this.#known.set(key, status);
+    if (isSettled && targets.length >= this.minTargets) this.#known.set(key, status);
   }
 
   #forget(changes: readonly Change[]): void {
     if (this.#known.size === 0) return;
-    const shown = changes.map(shownIn);
-    if (shown.includes(undefined)) return this.#known.clear();
-    for (const key of shown.flatMap((keys) => keys ?? [])) this.#known.delete(key);
+    const affected = changes.map(templatesAffectedBy);
+    if (affected.includes(undefined)) return this.#known.clear();
+    for (const key of affected.flatMap((keys) => keys ?? [])) this.#known.delete(key);
   }
 }

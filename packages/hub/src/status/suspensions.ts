@@ -27,26 +27,26 @@ export function clustersAffectedBy(reader: Reader, { before, after }: Change<'su
   return reader.all('members').flatMap(({ name }) => (suspension && covers(suspension, name) ? clusterKey(name) : []));
 }
 
-const failureLead = '. Its last try had failed: ';
+const failurePrefix = '. Its last try had failed: ';
 
 /** Why the try that this report tells of failed, or the last try before its suspension. */
 function failureIn({ state, reason, message }: Report): string | undefined {
   if (state === 'Failed' || state === 'Retrying' || reason === 'PrerequisiteMissing') return message;
-  const lead = reason === 'Suspended' ? message.indexOf(failureLead) : -1;
-  return lead < 0 ? undefined : message.slice(lead + failureLead.length);
+  const at = reason === 'Suspended' ? message.indexOf(failurePrefix) : -1;
+  return at < 0 ? undefined : message.slice(at + failurePrefix.length);
 }
 
 /**
  * An agent does not try a suspended Work, and reports only that it is suspended. If its last try at the same content
  * had failed, this adds the reason to the message and the health, for whoever handles the incident.
  */
-export function keepingFailure(report: Report, last: Report | undefined): Report {
+export function withLastFailure(report: Report, last: Report | undefined): Report {
   // A suspension raises the generation by one, and releases no content.
   const failure = last && last.generation >= report.generation - 1 && failureIn(last);
   if (report.reason !== 'Suspended' || !failure) return report;
   return {
     ...report,
-    message: report.message + failureLead + failure,
+    message: report.message + failurePrefix + failure,
     observed: { ...report.observed, health: failed(failure) },
   };
 }

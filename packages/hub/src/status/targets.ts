@@ -24,19 +24,19 @@ function asOrphan(reader: Reader, { template: key, manifestId }: Work): Partial<
   return { message, orphaned: isCurrent ? 'current' : 'outdated' };
 }
 
-function ofWork(reader: Reader, prerequisites: Prerequisites, work: Work, hold: WaitReason | undefined): TargetStatus {
+function ofWork(reader: Reader, prerequisites: Prerequisites, work: Work, wait: WaitReason | undefined): TargetStatus {
   const { reason: _reason, ...plain } = workStatus(work, readiness(reader, work.cluster));
   const status = { ...plain, suspended: (work.options.suspended && currentReport(work) && true) || undefined };
   const { state, message } = status;
-  if (hold?.kind === 'Orphaned') return state === 'Applied' ? { ...status, ...asOrphan(reader, work) } : status;
-  if (hold?.kind === 'Removing' && state === 'Removing') {
+  if (wait?.kind === 'Orphaned') return state === 'Applied' ? { ...status, ...asOrphan(reader, work) } : status;
+  if (wait?.kind === 'Removing' && state === 'Removing') {
     return {
       ...status,
       state: 'Waiting',
-      message: [`It is held because ${hold.reason}`, message].filter(Boolean).join('. '),
+      message: [`It is held because ${wait.reason}`, message].filter(Boolean).join('. '),
     };
   }
-  if (hold && hold.kind !== 'Removing') return { ...status, ...asHeld(work.cluster, hold) };
+  if (wait && wait.kind !== 'Removing') return { ...status, ...asHeld(work.cluster, wait) };
   const blocker = state === 'Pending' && prerequisites.blocking(work);
   return blocker ? { ...status, state: 'Waiting', message: `It goes after ${describeKey(blocker.template)}` } : status;
 }
@@ -46,7 +46,7 @@ function asHeld(cluster: string, { kind, reason }: WaitReason): TargetStatus {
 }
 
 /** What the placements say of each cluster: its share, and why it is left or cannot be. */
-function placementFacts(binding: Binding | undefined): (Pick<TargetStatus, 'cluster'> & Partial<TargetStatus>)[] {
+function placementFields(binding: Binding | undefined): (Pick<TargetStatus, 'cluster'> & Partial<TargetStatus>)[] {
   return (binding?.placements ?? []).flatMap(({ targets, departures = [], stranded = [] }) => [
     ...targets.filter(({ replicas }) => replicas !== undefined),
     ...departures.flatMap(({ cluster, purge, reason }) => (purge === 'Alongside' ? [] : { cluster, leaving: reason })),
@@ -59,16 +59,17 @@ export function targetsOf(
   reader: Reader,
   prerequisites: Prerequisites,
   key: ObjectKey,
-  holds: ReadonlyMap<string, WaitReason>,
+  waitReasons: ReadonlyMap<string, WaitReason>,
   works: readonly Work[] = reader.find('works', 'template', key),
 ): TargetStatus[] {
   const targets = new Map<string, TargetStatus>();
   for (const { cluster, message } of leftBehind(reader, key)) targets.set(cluster, { cluster, state: 'Left', message });
-  for (const [cluster, hold] of holds) if (hold.kind !== 'Orphaned') targets.set(cluster, asHeld(cluster, hold));
-  for (const work of works) targets.set(work.cluster, ofWork(reader, prerequisites, work, holds.get(work.cluster)));
-  for (const facts of placementFacts(reader.get('bindings', key))) {
-    const target = targets.get(facts.cluster);
-    if (target) targets.set(facts.cluster, { ...target, ...facts });
+  for (const [cluster, wait] of waitReasons) if (wait.kind !== 'Orphaned') targets.set(cluster, asHeld(cluster, wait));
+  for (const work of works)
+    targets.set(work.cluster, ofWork(reader, prerequisites, work, waitReasons.get(work.cluster)));
+  for (const fields of placementFields(reader.get('bindings', key))) {
+    const target = targets.get(fields.cluster);
+    if (target) targets.set(fields.cluster, { ...target, ...fields });
   }
   return [...targets.values()].sort((a, b) => compareText(a.cluster, b.cluster));
 }

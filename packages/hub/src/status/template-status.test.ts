@@ -1,6 +1,6 @@
 import { assessHealth, groupKindOf } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
-import { templateStatus } from './template-status.ts';
+import { aggregatedStatus } from './template-status.ts';
 
 const generation = 4;
 const template = (apiVersion, kind, spec) => ({ apiVersion, kind, metadata: { name: 'a' }, spec });
@@ -23,7 +23,7 @@ function running(wanted, ready = wanted, more = {}) {
   return target(web, Object.fromEntries(Object.entries(status).filter(([, value]) => value !== 0)), wanted);
 }
 
-const statusOf = (of, ...targets) => templateStatus(of, generation, targets, 0);
+const statusOf = (of, ...targets) => aggregatedStatus(of, generation, targets, 0);
 const withShare = (share, cluster) => ({ ...cluster, share });
 const holds = ({ conditions = [] }, type) => conditions.some((one) => one.type === type && one.status === 'True');
 

@@ -22,7 +22,7 @@ export interface Target {
   /** Absent unless the template as it is now is applied there, and the cluster can be asked. */
   observed?: Observation;
   /** It is suspended or was changed by hand, so what is observed may be another content's doing. */
-  isInDoubt?: boolean;
+  isUnreliable?: boolean;
 }
 
 /** The built-in kinds that have a status, outside the groups in which all do. */
@@ -42,10 +42,10 @@ const kindsWithStatus = new Set([
 ]);
 
 /** The conditions by which tools that know no kind tell that an object is not ready. */
-export const verdicts = ['Reconciling', 'Stalled'];
+export const kstatusConditionTypes = ['Reconciling', 'Stalled'];
 
 /** The conditions that people wait for. One of these holds for the template only if it holds on every cluster. */
-const goals = [...readinessConditions, 'SuccessCriteriaMet', 'Complete', 'Established'];
+const awaitedTypes = [...readinessConditions, 'SuccessCriteriaMet', 'Complete', 'Established'];
 
 /** It goes by the kind, so that a status does not vanish, and read as ready, when no cluster can be asked. */
 export function hasStatus(template: Resource): boolean {
@@ -54,7 +54,7 @@ export function hasStatus(template: Resource): boolean {
 }
 
 /** Whether the target has no status that is about the template as it is. */
-function isBehind({ observed, isInDoubt }: Target, isWorkload: boolean): boolean {
+function isBehind({ observed, isUnreliable: isInDoubt }: Target, isWorkload: boolean): boolean {
   const seen = numberAt(observed?.status, 'observedGeneration') ?? (isWorkload ? 0 : Infinity);
   return observed === undefined || isInDoubt === true || seen < (observed.generation ?? 0);
 }
@@ -83,17 +83,20 @@ function conditionsOf({ observed }: Target, generation: number): JsonObject[] {
 function sharedConditions(worst: Target, targets: readonly Target[], generation: number): JsonObject[] {
   const isReached = (condition: JsonObject | undefined) =>
     condition?.status === 'True' && (condition.observedGeneration ?? generation) === generation;
-  const everyones = targets.map((target) => conditionsOf(target, generation));
+  const byTarget = targets.map((target) => conditionsOf(target, generation));
   return conditionsOf(worst, generation).flatMap((condition) => {
     const type = stringAt(condition, 'type') ?? '';
-    if (verdicts.includes(type) && worst.health.status !== 'Healthy') return [];
-    if (!goals.includes(type) || !isReached(condition)) return [condition];
-    const unreached = everyones.map((all) => all.find((other) => other.type === type)).filter((one) => !isReached(one));
+    if (kstatusConditionTypes.includes(type) && worst.health.status !== 'Healthy') return [];
+    if (!awaitedTypes.includes(type) || !isReached(condition)) return [condition];
+    const unreached = byTarget.map((all) => all.find((other) => other.type === type)).filter((one) => !isReached(one));
     return unreached.length === 0 ? [condition] : unreached.filter(isJsonObject).slice(0, 1);
   });
 }
 
-function verdictOn({ cluster, health: { status, reason, final } }: Target, since: number): JsonObject | undefined {
+function kstatusConditionOf(
+  { cluster, health: { status, reason, final } }: Target,
+  since: number,
+): JsonObject | undefined {
   if (status === 'Healthy') return undefined;
   return {
     type: final ? 'Stalled' : 'Reconciling',
@@ -115,7 +118,7 @@ function countsOf(template: Resource, worst: Target, targets: readonly Target[])
  * sum of the counts where replicas are divided. So kubectl, Helm and kstatus, by their usual rules, find the template
  * ready when every cluster is, and not before.
  */
-export function templateStatus(
+export function aggregatedStatus(
   template: Resource,
   generation: number,
   targets: readonly Target[],
@@ -125,11 +128,11 @@ export function templateStatus(
   const worst = worstOf(targets, isWorkload);
   if (!worst) return undefined;
 
-  const verdict = verdictOn(targets.find(({ health }) => health.final) ?? worst, since);
+  const notReady = kstatusConditionOf(targets.find(({ health }) => health.final) ?? worst, since);
   // Only so does `helm --wait` learn that, say, a ConfigMap has yet to arrive.
-  if (!hasStatus(template)) return isHelmManaged(template) && verdict ? { conditions: [verdict] } : undefined;
+  if (!hasStatus(template)) return isHelmManaged(template) && notReady ? { conditions: [notReady] } : undefined;
 
-  const conditions = [...sharedConditions(worst, targets, generation), ...(verdict ? [verdict] : [])];
+  const conditions = [...sharedConditions(worst, targets, generation), ...(notReady ? [notReady] : [])];
   return {
     ...worst.observed?.status,
     ...countsOf(template, worst, targets),

@@ -3,7 +3,7 @@ import { isHelmManaged, isKind, kindKey, listAt, mapAt, numberAt, progressing, s
 import type { GroupKind, Health, Resource } from '@flotilla/core';
 import { policiesSelecting } from '@flotilla/scheduler';
 import type { Binding, Reader, Stored, StoredObject } from '@flotilla/store';
-import { verdicts } from '../status/template-status.ts';
+import { kstatusConditionTypes } from '../status/template-status.ts';
 import { placementMessage } from '../status/work-state.ts';
 
 /* What `helm --wait` looks for in the objects of a release, and would not find on a hub. */
@@ -24,7 +24,8 @@ function replicaSetOf(deployment: Resource, name: string): Resource {
   const { replicas, selector, template } = mapAt(deployment, 'spec');
   const types = listAt(deployment, 'status', 'conditions').map((condition) => stringAt(condition, 'type'));
   const isReady =
-    numberAt(deployment, 'status', 'observedGeneration') === generation && !verdicts.some((one) => types.includes(one));
+    numberAt(deployment, 'status', 'observedGeneration') === generation &&
+    !kstatusConditionTypes.some((one) => types.includes(one));
   const labels = Object.entries(mapAt(template, 'metadata', 'labels')).filter(
     (label): label is [string, string] => typeof label[1] === 'string',
   );

@@ -4,7 +4,7 @@ import type { Binding, Reader, Stored, Work } from '@flotilla/store';
 import { sharesOf, wantedReplicas } from '../kinds/binding/spec.ts';
 import type { StatusSource, VersionedStatus } from '../kinds/descriptor.ts';
 import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
-import { hasStatus, templateStatus, type Target } from '../status/template-status.ts';
+import { hasStatus, aggregatedStatus, type Target } from '../status/template-status.ts';
 import { observationOf, workStatus } from '../status/work-state.ts';
 import { awaitedPlacement } from './helm.ts';
 import { withRollout } from './rollouts.ts';
@@ -55,13 +55,13 @@ function statusOf(reader: Reader, template: Stored<'objects'>): VersionedStatus 
   const binding = stored?.templateUid === uid ? stored : undefined;
   const awaited = awaitedPlacement(reader, template, binding);
   const unplaced = awaited ? [{ cluster: 'Not placed', health: awaited }] : [];
-  if (!binding) return awaited && { status: templateStatus(body, generation, unplaced, createdAt), version: 0 };
+  if (!binding) return awaited && { status: aggregatedStatus(body, generation, unplaced, createdAt), version: 0 };
 
   const works = new Map(reader.find('works', 'template', key).map((work) => [work.cluster, work]));
   const isReleased = binding.templateGeneration === generation;
   const targets = [...undivided(reader, binding), ...finishedLast(targetsOf(reader, binding, works, isReleased))];
   if (targets.length === 0 && !isHelmManaged(body)) return undefined;
-  const status = templateStatus(body, generation, targets.length > 0 ? targets : unplaced, binding.createdAt);
+  const status = aggregatedStatus(body, generation, targets.length > 0 ? targets : unplaced, binding.createdAt);
   return {
     status: status && isReleased ? withRollout(reader, template, binding, status) : status,
     version: [...works.values()].reduce(

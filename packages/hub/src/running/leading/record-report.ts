@@ -2,7 +2,7 @@ import { sameRecord, type ObjectKey } from '@flotilla/core';
 import { successorsOf, withProof, withRivals } from '@flotilla/scheduler';
 import { workKey, type Draft, type Report } from '@flotilla/store';
 import { recordEvent } from '../../status/events.ts';
-import { keepingFailure } from '../../status/suspensions.ts';
+import { withLastFailure } from '../../status/suspensions.ts';
 
 /** Whether the report has a new outcome, and not only a new observation of the object. */
 function outcomeDiffers(report: Report, last: Report | undefined): boolean {
@@ -20,7 +20,7 @@ export function recordReport(draft: Draft, cluster: string, template: ObjectKey,
   if (work?.id !== sent.workId || sent.generation < (work.restored?.generation ?? 0)) return;
   const last = work.report;
   const { report: received, blockedBy } = withRivals(draft, work, sent);
-  const report = keepingFailure(received, last);
+  const report = withLastFailure(received, last);
   const isNewOutcome = outcomeDiffers(report, last);
   if (!isNewOutcome && (report.generation !== last?.generation || sameRecord(report.observed, last.observed))) return;
   const isStillApplied =
