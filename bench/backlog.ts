@@ -3,7 +3,7 @@ import { Editor } from './editor.ts';
 import { atMost, median, rounded } from './figures.ts';
 import { requestCounts } from './requests.ts';
 import type { Rig } from './rig/rig.ts';
-import { atomic, newNamespace, timeToArrive, type Way } from './ways.ts';
+import { atomic, newNamespace, timeToArrive, type Way } from './submit-methods.ts';
 
 const [pairs, rounds] = [200, 3];
 

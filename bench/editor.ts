@@ -3,7 +3,7 @@ import type { JsonObject } from '@flotilla/core';
 import { secondsFor } from './figures.ts';
 import type { Rig } from './rig/rig.ts';
 import type { Watch } from './rig/watch.ts';
-import { direct, newNamespace, oneByOne, timeToArrive, type Way } from './ways.ts';
+import { direct, newNamespace, oneByOne, timeToArrive, type Way } from './submit-methods.ts';
 import { configMapKind } from './workload.ts';
 
 type Patcher = (named: { namespace: string; name: string }, patch: JsonObject) => Promise<unknown>;

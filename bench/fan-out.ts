@@ -2,7 +2,7 @@ import { sleep } from '@flotilla/core';
 import { atMost, median, rounded } from './figures.ts';
 import { requestCounts } from './requests.ts';
 import type { Rig } from './rig/rig.ts';
-import { atomic, direct, newNamespace, oneByOne, timeToArrive, type Way } from './ways.ts';
+import { atomic, direct, newNamespace, oneByOne, timeToArrive, type Way } from './submit-methods.ts';
 
 const pairs = 200;
 const rounds = 3;

@@ -1,6 +1,6 @@
 import { atMost, median, rounded } from './figures.ts';
 import type { Rig } from './rig/rig.ts';
-import { newNamespace, oneByOne, timeToArrive, type Way } from './ways.ts';
+import { newNamespace, oneByOne, timeToArrive, type Way } from './submit-methods.ts';
 import { policyFor } from './workload.ts';
 
 const [pairs, rounds] = [200, 5];

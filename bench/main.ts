@@ -6,7 +6,7 @@ import { dashboard } from './dashboard.ts';
 import { edit } from './edit.ts';
 import { fanOut } from './fan-out.ts';
 import { edits } from './fleet/edits.ts';
-import { rest } from './fleet/rest.ts';
+import { rest } from './fleet/idle.ts';
 import { restart } from './fleet/restart.ts';
 import { frozen } from './frozen.ts';
 import { plan } from './plan.ts';

@@ -5,7 +5,7 @@ import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '@flotilla/core';
 import { flotilla } from '../bench/rig/hub.ts';
-import type { Fault } from './faults/inflict.ts';
+import type { Fault } from './faults/inject.ts';
 import { readOptions } from './options.ts';
 import { describeReleases, describeRun, describeVerdict } from './report.ts';
 import { bundleWithoutFence } from './rig/bundle.ts';

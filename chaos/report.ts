@@ -1,7 +1,7 @@
 import type { ReleaseHistory } from './checks/evidence.ts';
 import type { History } from './checks/history.ts';
 import type { Violation } from './checks/order.ts';
-import type { Fault, Targets } from './faults/inflict.ts';
+import type { Fault, Targets } from './faults/inject.ts';
 
 const mostShown = 8;
 

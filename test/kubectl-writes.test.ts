@@ -15,7 +15,7 @@ import {
 import { policy, scratchFolder, secret, uniqueName, widget, widgetDefinition, withMetadata } from './harness/index.ts';
 import { errorOf, kubectl, outputOf } from './harness/programs.ts';
 import { holder } from './harness/tokens.ts';
-import { expectSameAs } from './harness/twins.ts';
+import { expectSameAs } from './harness/same-as-real.ts';
 
 const [one, two, real] = members;
 const hub = await hubForFile({ members: [one, two] });

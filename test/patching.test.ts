@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import { configMap, deployment, edited, hubForFile, members, namespace, pathTo, uniqueName } from './harness/index.ts';
 import { widget, widgetDefinition } from './harness/index.ts';
-import { expectSameAs } from './harness/twins.ts';
+import { expectSameAs } from './harness/same-as-real.ts';
 
 /* Each request goes to the hub and to a real API server, which must answer alike and end with the same object. */
 

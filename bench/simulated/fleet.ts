@@ -1,7 +1,7 @@
 import { pollFor, sleep, type Resource } from '@flotilla/core';
 import { startFleet } from '@flotilla/sandbox';
 import { rounded, secondsFor } from '../figures.ts';
-import { eachAtOnce } from '../rig/at-once.ts';
+import { eachAtOnce } from '../rig/concurrently.ts';
 import { Hub } from '../rig/hub.ts';
 import { Member } from '../rig/member.ts';
 import { prepare } from '../rig/rig.ts';

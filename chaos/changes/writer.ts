@@ -1,6 +1,6 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, groupKindOf, sleep } from '@flotilla/core';
-import { mismatches } from '../checks/ending.ts';
+import { mismatches } from '../checks/convergence.ts';
 import type { History, Write } from '../checks/history.ts';
 import type { Violation } from '../checks/order.ts';
 import { Random } from '../random.ts';

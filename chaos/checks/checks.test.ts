@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { wantedOn } from '../changes/application.ts';
-import { mismatches } from './ending.ts';
+import { mismatches } from './convergence.ts';
 import { History } from './history.ts';
 import { missteps } from './order.ts';
-import { noise } from './silence.ts';
+import { noise } from './idle-writes.ts';
 
 const state = (versions, rest = {}) => ({
   versions,

@@ -6,7 +6,7 @@ import type { HubClient } from '@flotilla/client';
 import { findPrograms, freePort, runWorkloads, startFleet, type Fleet, type LocalCluster } from '@flotilla/sandbox';
 import { clientFor } from '../../bench/rig/hub.ts';
 import { clusterNames, distantCluster, pullCluster } from '../changes/application.ts';
-import type { Targets } from '../faults/inflict.ts';
+import type { Targets } from '../faults/inject.ts';
 import { applyCommand, type Apply } from './command.ts';
 import { Link } from './link.ts';
 import { Service } from './service.ts';

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { sleep } from '@flotilla/core';
 import { Child } from '@flotilla/sandbox';
-import type { Process } from '../faults/inflict.ts';
+import type { Process } from '../faults/inject.ts';
 
 const patienceMs = 120_000;
 

@@ -1,5 +1,5 @@
 import type { Resource } from '@flotilla/core';
-import { eachAtOnce } from './rig/at-once.ts';
+import { eachAtOnce } from './rig/concurrently.ts';
 import type { Member } from './rig/member.ts';
 import type { Rig } from './rig/rig.ts';
 import { kindOf, policyFor, workload, workloadKinds } from './workload.ts';
