@@ -3,7 +3,7 @@ import { Editor } from './editor.ts';
 import { atMost, median, rounded } from './figures.ts';
 import { requestCounts } from './requests.ts';
 import type { Rig } from './rig/rig.ts';
-import { atomic, newNamespace, timeToArrive, type Way } from './submit-methods.ts';
+import { atomic, newNamespace, timeToArrive, type SubmitMethod } from './submit-methods.ts';
 
 const [pairs, rounds] = [200, 3];
 
@@ -13,7 +13,7 @@ export async function backlog(rig: Rig): Promise<string[]> {
   const editor = await Editor.throughHub(rig);
   const [few, many, edits]: [number[], number[], number[]] = [[], [], []];
   const backlogs: number[] = [];
-  const withEdit: Way = {
+  const withEdit: SubmitMethod = {
     ...atomic,
     async submit(...given) {
       const [{ hub }, objects] = given;
@@ -28,9 +28,9 @@ export async function backlog(rig: Rig): Promise<string[]> {
       backlogs.push(objects.length * rig.members.length - written);
     },
   };
-  const measure = async (way: Way, count: number) => {
+  const measure = async (method: SubmitMethod, count: number) => {
     const namespace = await newNamespace(rig.members);
-    const seconds = await timeToArrive(rig, way, namespace, count);
+    const seconds = await timeToArrive(rig, method, namespace, count);
     await rig.hub.settled(namespace);
     return seconds;
   };

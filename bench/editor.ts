@@ -3,7 +3,7 @@ import type { JsonObject } from '@flotilla/core';
 import { secondsFor } from './figures.ts';
 import type { Rig } from './rig/rig.ts';
 import type { Watch } from './rig/watch.ts';
-import { direct, newNamespace, oneByOne, timeToArrive, type Way } from './submit-methods.ts';
+import { direct, newNamespace, oneByOne, timeToArrive, type SubmitMethod } from './submit-methods.ts';
 import { configMapKind } from './workload.ts';
 
 type Patcher = (named: { namespace: string; name: string }, patch: JsonObject) => Promise<unknown>;
@@ -28,9 +28,9 @@ export class Editor {
     return Editor.#start(rig, oneByOne, (named, patch) => rig.hub.client.mergePatch(configMapKind, named, patch));
   }
 
-  static async #start(rig: Rig, way: Way, patch: Patcher): Promise<Editor> {
+  static async #start(rig: Rig, method: SubmitMethod, patch: Patcher): Promise<Editor> {
     const namespace = await newNamespace(rig.members);
-    await timeToArrive(rig, way, namespace, 1);
+    await timeToArrive(rig, method, namespace, 1);
     const watches = await Promise.all(rig.members.map((member) => member.watch(configMapKind, namespace)));
     return new Editor(namespace, watches, patch);
   }

@@ -2,11 +2,11 @@ import { sleep } from '@flotilla/core';
 import { atMost, median, rounded } from './figures.ts';
 import { requestCounts } from './requests.ts';
 import type { Rig } from './rig/rig.ts';
-import { atomic, direct, newNamespace, oneByOne, timeToArrive, type Way } from './submit-methods.ts';
+import { atomic, direct, newNamespace, oneByOne, timeToArrive, type SubmitMethod } from './submit-methods.ts';
 
 const pairs = 200;
 const rounds = 3;
-const ways = [direct, atomic, oneByOne];
+const methods = [direct, atomic, oneByOne];
 
 /** The requests and the milliseconds of processor time are per object and member. */
 type Sample = Record<'seconds' | 'writes' | 'reads' | 'hubMs' | 'redisMs' | 'membersMs', number>;
@@ -18,32 +18,32 @@ export async function fanOut(rig: Rig): Promise<string[]> {
   const idle = mebibytes(rig);
   await measure(rig, oneByOne);
   const afterOne = mebibytes(rig);
-  for (const way of [direct, atomic]) await measure(rig, way);
+  for (const method of [direct, atomic]) await measure(rig, method);
 
-  const samples: (Sample & { way: Way })[] = [];
+  const samples: (Sample & { method: SubmitMethod })[] = [];
   for (let round = 0; round < rounds; round++) {
     // The members fill up as the run goes on, so each way takes its turn at going first.
-    const first = round % ways.length;
-    for (const way of [...ways.slice(first), ...ways.slice(0, first)])
-      samples.push({ way, ...(await measure(rig, way)) });
+    const first = round % methods.length;
+    for (const method of [...methods.slice(first), ...methods.slice(0, first)])
+      samples.push({ method, ...(await measure(rig, method)) });
   }
 
-  const figures = (way: Way, figure: keyof Sample) =>
-    samples.filter((sample) => sample.way === way).map((sample) => sample[figure]);
-  const timesDirect = (way: Way) => median(figures(way, 'seconds')) / median(figures(direct, 'seconds'));
-  const row = (way: Way) => ({
-    'rounds s': figures(way, 'seconds').map(rounded),
-    'times direct': rounded(timesDirect(way)),
-    'hub ms/Work': rounded(median(figures(way, 'hubMs'))),
-    'Redis ms/Work': rounded(median(figures(way, 'redisMs'))),
-    'members ms/Work': rounded(median(figures(way, 'membersMs'))),
+  const figures = (method: SubmitMethod, figure: keyof Sample) =>
+    samples.filter((sample) => sample.method === method).map((sample) => sample[figure]);
+  const timesDirect = (method: SubmitMethod) => median(figures(method, 'seconds')) / median(figures(direct, 'seconds'));
+  const row = (method: SubmitMethod) => ({
+    'rounds s': figures(method, 'seconds').map(rounded),
+    'times direct': rounded(timesDirect(method)),
+    'hub ms/Work': rounded(median(figures(method, 'hubMs'))),
+    'Redis ms/Work': rounded(median(figures(method, 'redisMs'))),
+    'members ms/Work': rounded(median(figures(method, 'membersMs'))),
   });
-  console.table(Object.fromEntries(ways.map((way) => [way.name, row(way)])));
-  const most = (figure: keyof Sample) => Math.max(...samples.map((sample) => sample[figure]));
+  console.table(Object.fromEntries(methods.map((method) => [method.name, row(method)])));
+  const highest = (figure: keyof Sample) => Math.max(...samples.map((sample) => sample[figure]));
   return [
     ...atMost(1.25, timesDirect(oneByOne), 'times direct', oneByOne.name),
-    ...atMost(1, most('writes'), 'per object', 'writes to a member'),
-    ...atMost(0, most('reads'), 'per object', 'reads from a member'),
+    ...atMost(1, highest('writes'), 'per object', 'writes to a member'),
+    ...atMost(0, highest('reads'), 'per object', 'reads from a member'),
     ...atMost(200, idle, 'MiB', 'hub, agent and Redis, idle'),
     ...atMost(300, afterOne, 'MiB', 'hub, agent and Redis, after one run'),
     ...atMost(300, mebibytes(rig), 'MiB', `hub, agent and Redis, after ${2 * (rounds + 1)} runs`),
@@ -54,10 +54,10 @@ function mebibytes({ hub }: Rig): number {
   return Object.values(hub.usage()).reduce((sum, usage) => sum + usage.mebibytes, 0);
 }
 
-async function measure(rig: Rig, way: Way): Promise<Sample> {
+async function measure(rig: Rig, method: SubmitMethod): Promise<Sample> {
   const namespace = await newNamespace(rig.members);
   const [requestsBefore, usedBefore] = [await requestCounts(rig), rig.hub.usage()];
-  const seconds = await timeToArrive(rig, way, namespace, pairs);
+  const seconds = await timeToArrive(rig, method, namespace, pairs);
   const used = rig.hub.usage();
   await rig.hub.settled(namespace);
   const requests = await requestCounts(rig);

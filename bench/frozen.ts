@@ -1,6 +1,6 @@
 import { atMost, median, rounded } from './figures.ts';
 import type { Rig } from './rig/rig.ts';
-import { newNamespace, oneByOne, timeToArrive, type Way } from './submit-methods.ts';
+import { newNamespace, oneByOne, timeToArrive, type SubmitMethod } from './submit-methods.ts';
 import { policyFor } from './workload.ts';
 
 const [pairs, rounds] = [200, 5];
@@ -10,7 +10,7 @@ export async function frozen(rig: Rig): Promise<string[]> {
   console.log(`\n${2 * pairs} objects to two members alone, and to a third as well that is frozen`);
   const [third, ...members] = rig.members;
   const placement = { clusterAffinity: { clusterNames: members.map(({ cluster }) => cluster.name) } };
-  const toTwo: Way = {
+  const toTwo: SubmitMethod = {
     ...oneByOne,
     prepare: ({ hub }, namespace) => hub.client.apply([policyFor(namespace, placement)]),
   };

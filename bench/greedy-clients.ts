@@ -3,7 +3,7 @@ import type { ClientRequest } from 'node:http';
 import { request } from 'node:https';
 
 /** Where a hub listens, and what gets a client in. */
-export interface Door {
+export interface Endpoint {
   server: string;
   token: string;
   certificateAuthority: string;
@@ -11,7 +11,7 @@ export interface Door {
 
 const MiB = 2 ** 20;
 
-function open({ server, token, certificateAuthority: ca }: Door, method: string, path: string): ClientRequest {
+function open({ server, token, certificateAuthority: ca }: Endpoint, method: string, path: string): ClientRequest {
   const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
   return request(server + path, { method, ca, headers, agent: false }).on('error', () => {});
 }
@@ -25,9 +25,9 @@ export function largeObject(name: string, version: number) {
 export const largeObjects = '/api/v1/namespaces/large/configmaps';
 
 /** Requests whose replies have begun, and are not read. */
-export function unread(door: Door, count: number, path: string): Promise<ClientRequest[]> {
+export function unread(endpoint: Endpoint, count: number, path: string): Promise<ClientRequest[]> {
   const one = async () => {
-    const sent = open(door, 'GET', path).end();
+    const sent = open(endpoint, 'GET', path).end();
     await once(sent, 'response');
     return sent;
   };
@@ -35,10 +35,10 @@ export function unread(door: Door, count: number, path: string): Promise<ClientR
 }
 
 /** Applies that send so much of their bodies, and never the end. */
-export function endless(door: Door, count: number, mebibytes: number): ClientRequest[] {
+export function endless(endpoint: Endpoint, count: number, mebibytes: number): ClientRequest[] {
   const body = Buffer.alloc(mebibytes * MiB, 'x');
   return Array.from({ length: count }, () => {
-    const sent = open(door, 'POST', '/flotilla/v1/apply');
+    const sent = open(endpoint, 'POST', '/flotilla/v1/apply');
     sent.write(body);
     return sent;
   });

@@ -6,7 +6,7 @@ import { dashboard } from './dashboard.ts';
 import { edit } from './edit.ts';
 import { fanOut } from './fan-out.ts';
 import { edits } from './fleet/edits.ts';
-import { rest } from './fleet/idle.ts';
+import { idle } from './fleet/idle.ts';
 import { restart } from './fleet/restart.ts';
 import { frozen } from './frozen.ts';
 import { plan } from './plan.ts';
@@ -41,7 +41,7 @@ const groups = [
   group(async () => ({}), { scheduling, clients }),
   group(startSmallHub, { refusals }),
   group(startRig, { startup, 'fan-out': fanOut, edit, frozen, backlog, plan }),
-  group(startSimulatedFleet, { 'fleet-rest': rest, dashboard, 'fleet-edits': edits, 'fleet-restart': restart }),
+  group(startSimulatedFleet, { 'fleet-rest': idle, dashboard, 'fleet-edits': edits, 'fleet-restart': restart }),
 ];
 
 const names = groups.flatMap((one) => one.names);

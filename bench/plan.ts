@@ -5,7 +5,7 @@ import { policyFor, workload } from './workload.ts';
 
 const [namespaces, pairs] = [25, 200];
 const rounds = 5;
-const mostSeconds = 1;
+const maxSeconds = 1;
 
 /** How long a plan for one edit takes, with every member's dry run, on a hub that holds many templates. */
 export async function plan({ hub, members }: Rig): Promise<string[]> {
@@ -30,5 +30,5 @@ export async function plan({ hub, members }: Rig): Promise<string[]> {
   }
   console.log(`  median ${rounded(median(samples))} s; rounds ${samples.map(rounded).join(', ')}`);
   const slowest = Math.max(...samples);
-  return slowest < mostSeconds ? [] : [`a plan took ${rounded(slowest)} s, not under ${mostSeconds}`];
+  return slowest < maxSeconds ? [] : [`a plan took ${rounded(slowest)} s, not under ${maxSeconds}`];
 }

@@ -5,8 +5,8 @@ import { Hub } from './rig/hub.ts';
 import { prepare } from './rig/rig.ts';
 
 const rounds = 3;
-const mostSeconds = 2;
-const mostShown = 5;
+const maxSeconds = 2;
+const maxShown = 5;
 
 export async function startSmallHub(): Promise<Hub> {
   return Hub.start(await prepare(), [], '--max-old-space-size=512');
@@ -32,6 +32,6 @@ export async function refusals(hub: Hub): Promise<string[]> {
   }
   return figures
     .toSorted((a, b) => b.seconds - a.seconds)
-    .slice(0, mostShown)
-    .flatMap(({ title, seconds }) => atMost(mostSeconds, seconds, 's', title));
+    .slice(0, maxShown)
+    .flatMap(({ title, seconds }) => atMost(maxSeconds, seconds, 's', title));
 }

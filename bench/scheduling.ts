@@ -16,7 +16,7 @@ const spreadConstraints = [
 ];
 
 /** Policies take these in turn. The first two reach ten clusters each, and the others choose among all. */
-const ways: ((index: number, deployments: JsonObject[]) => JsonObject)[] = [
+const policySpecs: ((index: number, deployments: JsonObject[]) => JsonObject)[] = [
   (index) => ({ placement: { clusterAffinity: inGroup(index) } }),
   (index) => ({ placement: { clusterAffinity: inGroup(index), replicaScheduling: weighted } }),
   (_, resourceSelectors) => ({ resourceSelectors, propagateDeps: true, placement: { replicaScheduling: weighted } }),
@@ -42,7 +42,10 @@ function submit(draft: Draft, index: number): void {
   const namespace = `team-${index}`;
   const templates = workload(namespace, templatesPerPolicy / 2, 10);
   const resourceSelectors = templates.slice(0, 2).map(({ apiVersion, kind }) => ({ apiVersion, kind }));
-  const spec = { resourceSelectors, ...ways[index % ways.length]?.(index, resourceSelectors.slice(0, 1)) };
+  const spec = {
+    resourceSelectors,
+    ...policySpecs[index % policySpecs.length]?.(index, resourceSelectors.slice(0, 1)),
+  };
   const metadata = { name: 'all', namespace };
   store(draft, { apiVersion: 'policy.karmada.io/v1alpha1', kind: 'PropagationPolicy', metadata, spec });
   for (const template of templates) store(draft, template);

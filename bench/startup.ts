@@ -18,11 +18,11 @@ function millisecondsOf(args: string[]): number {
 export function startup({ hub }: Rig): string[] {
   console.log(`\nStart-up, the median of ${rounds} runs that take turns`);
   const commands = [
-    { title: 'flotilla --help', args: [flotilla, '--help'], mostTimes: 2 },
+    { title: 'flotilla --help', args: [flotilla, '--help'], maxRatio: 2 },
     {
       title: 'flotilla get clusters',
       args: [flotilla, 'get', 'clusters', '--kubeconfig', hub.kubeconfig],
-      mostTimes: 4,
+      maxRatio: 4,
     },
   ];
   const samples = Array.from({ length: rounds }, () =>
@@ -32,8 +32,8 @@ export function startup({ hub }: Rig): string[] {
 
   const bare = medianAt(0);
   console.log(`  node -e 0: ${Math.round(bare)} ms`);
-  return commands.flatMap(({ title, mostTimes }, index) => {
+  return commands.flatMap(({ title, maxRatio }, index) => {
     const taken = medianAt(index + 1);
-    return atMost(mostTimes, taken / bare, 'times as long', `${title}, at ${Math.round(taken)} ms`);
+    return atMost(maxRatio, taken / bare, 'times as long', `${title}, at ${Math.round(taken)} ms`);
   });
 }

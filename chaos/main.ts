@@ -23,22 +23,21 @@ function exit(code: number): never {
 }
 for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => exit(128 + constants.signals[signal]));
 
-const inflicted: Fault[] = [];
+const injected: Fault[] = [];
 function onFault(fault: Fault): void {
   const line = `${new Date().toISOString()}  ${fault.kind}: ${fault.target}, ${Math.round(fault.lastsMs)} ms\n`;
   appendFileSync(join(directory, 'faults.log'), line);
-  if (inflicted.push(fault) % 50 === 0)
-    console.log(`${inflicted.length} faults after ${Math.round(process.uptime())} s`);
+  if (injected.push(fault) % 50 === 0) console.log(`${injected.length} faults after ${Math.round(process.uptime())} s`);
 }
 
 const rig = await startRig(directory, withoutFence ? await bundleWithoutFence() : flotilla);
 const trial = new Trial(rig, { seed, faults, longestMs: longest * 1000, quietMs: quiet * 1000, onFault });
 const violations = await trial
   .run()
-  .catch((error: unknown) => [{ message: `The run could not go on: ${messageOf(error)}`, story: [] }]);
+  .catch((error: unknown) => [{ message: `The run could not go on: ${messageOf(error)}`, log: [] }]);
 
 const report = [
-  ...describeRun(inflicted, trial.histories, rig.targets),
+  ...describeRun(injected, trial.histories, rig.targets),
   `Writes of a busy status: ${trial.statusWrites}`,
   ...describeReleases(trial.releaseHistories),
   `Seed ${seed} took ${Math.round(process.uptime())} s.`,

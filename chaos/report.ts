@@ -3,7 +3,7 @@ import type { History } from './checks/history.ts';
 import type { Violation } from './checks/order.ts';
 import type { Fault, Targets } from './faults/inject.ts';
 
-const mostShown = 8;
+const maxShown = 8;
 
 function tally(title: string, labels: string[]): string[] {
   const counts = new Map<string, number>();
@@ -16,7 +16,7 @@ export function describeRun(faults: Fault[], histories: History[], targets: Targ
   const entries = histories.flatMap((history) => history.entries);
   const writes = entries.filter((entry) => entry.type === 'write');
   const acknowledged = writes.filter(({ outcome }) => outcome === 'acknowledged');
-  const stored = entries.filter((entry) => entry.type === 'sighting');
+  const stored = entries.filter((entry) => entry.type === 'observation');
   const late = (['link to a member', 'link to Redis'] as const).flatMap((role) =>
     targets[role].flatMap(({ lateDeliveries }) => Array.from({ length: lateDeliveries }, () => role)),
   );
@@ -68,8 +68,8 @@ export function describeVerdict(violations: Violation[]): string[] {
   if (violations.length === 0) return ['Every check passed.'];
   return [
     ...violations
-      .slice(0, mostShown)
-      .flatMap(({ message, story }) => [`FAILED: ${message}`, ...story.map((line) => `  ${line}`)]),
+      .slice(0, maxShown)
+      .flatMap(({ message, log }) => [`FAILED: ${message}`, ...log.map((line) => `  ${line}`)]),
     `Violations: ${violations.length}`,
   ];
 }

@@ -14,11 +14,11 @@ import { keepStatusBusy } from './changes/busy-statuses.ts';
 import { gaugeDefinition, gaugeKind } from './changes/gauge.ts';
 import { Releaser } from './changes/releaser.ts';
 import { Writer } from './changes/writer.ts';
-import { ReleaseHistory, unfounded } from './checks/evidence.ts';
+import { ReleaseHistory, evidenceViolations } from './checks/evidence.ts';
 import { History } from './checks/history.ts';
-import { missteps, type Violation } from './checks/order.ts';
-import { noise, type WriteCounts } from './checks/idle-writes.ts';
-import { aim, inflict, type Fault } from './faults/inject.ts';
+import { orderViolations, type Violation } from './checks/order.ts';
+import { idleWrites, type WriteCounts } from './checks/idle-writes.ts';
+import { assignTarget, inject, type Fault } from './faults/inject.ts';
 import { planFaults } from './faults/plan.ts';
 import { Random } from './random.ts';
 import type { Rig } from './rig/rig.ts';
@@ -74,14 +74,14 @@ export class Trial {
 
   /** Gives the violations of the first step that has any. */
   async run(): Promise<Violation[]> {
-    const { watch, ended } = await StorageWatch.open(this.rig.fleet.etcdUrl, (stored) => this.#see(stored));
+    const { watch, ended } = await StorageWatch.open(this.rig.fleet.etcdUrl, (stored) => this.#observe(stored));
     this.#storage = watch;
     const steps = [
       () => this.#begin(),
-      () => this.#storm(),
+      () => this.#injectFaults(),
       () => this.#settle(),
       () => this.#releaseGood(),
-      () => this.#rest(),
+      () => this.#checkIdle(),
     ];
     const over = new AbortController();
     const distant = this.#members.get(distantCluster);
@@ -91,7 +91,7 @@ export class Trial {
     try {
       for (const step of steps) {
         const found = await Promise.race([step(), ended]);
-        const violations = [...this.#breaches(), ...found];
+        const violations = [...this.#safetyViolations(), ...found];
         if (violations.length > 0) return violations;
       }
       return [];
@@ -100,7 +100,7 @@ export class Trial {
     }
   }
 
-  #see(stored: Stored): void {
+  #observe(stored: Stored): void {
     const { cluster, namespace, name, object } = stored;
     if (this.#isStatusWrite(stored)) {
       this.statusWrites++;
@@ -109,8 +109,8 @@ export class Trial {
     const content = object && contentOf(mapAt(object, 'data'));
     this.histories
       .find(({ application }) => application === namespace)
-      ?.add({ type: 'sighting', cluster, name, content });
-    this.#releasers.find(({ history }) => history.application === namespace)?.see(stored);
+      ?.add({ type: 'observation', cluster, name, content });
+    this.#releasers.find(({ history }) => history.application === namespace)?.observe(stored);
   }
 
   /** An API server stores a Gauge's status apart from all else, so a write that changes it changes nothing else. */
@@ -123,23 +123,25 @@ export class Trial {
   }
 
   /** What is wrong whenever it is seen. */
-  #breaches(): Violation[] {
+  #safetyViolations(): Violation[] {
     const crashed = this.rig.services.filter(({ hasCrashed }) => hasCrashed);
     return [
-      ...crashed.map(({ name }) => ({ message: `${name} has ended by itself`, story: [] })),
-      ...this.histories.flatMap(missteps),
-      ...this.releaseHistories.flatMap(unfounded),
+      ...crashed.map(({ name }) => ({ message: `${name} has ended by itself`, log: [] })),
+      ...this.histories.flatMap(orderViolations),
+      ...this.releaseHistories.flatMap(evidenceViolations),
     ];
   }
 
   async #begin(): Promise<Violation[]> {
-    const plant = async (member: Member, name: string) => {
+    const createForeign = async (member: Member, name: string) => {
       await member.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
       await member.apply(objectOf(name, foreign, { owner: 'someone else' }));
     };
     const members = [...this.#members.values()];
     await Promise.all(members.map((member) => member.apply(gaugeDefinition)));
-    await Promise.all(members.flatMap((member) => this.histories.map(({ application }) => plant(member, application))));
+    await Promise.all(
+      members.flatMap((member) => this.histories.map(({ application }) => createForeign(member, application))),
+    );
     // The brake would hold these prunes and moves for a person to confirm.
     await this.rig.hubs[0]?.brakeSettings({ objectsPercent: 100, clustersPercent: 100 });
     await Promise.all(this.#writers.map((writer) => writer.write()));
@@ -151,18 +153,18 @@ export class Trial {
   }
 
   /** Ends early at a breach. */
-  async #storm(): Promise<Violation[]> {
+  async #injectFaults(): Promise<Violation[]> {
     const { seed, faults, longestMs, onFault } = this.options;
     const plan = planFaults(faults, longestMs, new Random(`${seed} faults`));
     const end = new AbortController();
     const { signal } = end;
     const onStart = (fault: Fault) => {
       onFault(fault);
-      if (this.#breaches().length > 0) end.abort();
+      if (this.#safetyViolations().length > 0) end.abort();
     };
-    const aimed = plan.map((fault) => aim(fault, this.rig.targets));
+    const targeted = plan.map((fault) => assignTarget(fault, this.rig.targets));
     await Promise.all([
-      inflict(aimed, { gapMs: Math.max(longestMs / 12, 300), signal, onStart }).finally(() => end.abort()),
+      inject(targeted, { gapMs: Math.max(longestMs / 12, 300), signal, onStart }).finally(() => end.abort()),
       ...[...this.#writers, ...this.#releasers].map((changer) => changer.run(signal)),
     ]);
     const links = [...this.rig.targets['link to Redis'], ...this.rig.targets['link to a member']];
@@ -180,10 +182,10 @@ export class Trial {
     return unsettled;
   }
 
-  async #rest(): Promise<Violation[]> {
+  async #checkIdle(): Promise<Violation[]> {
     const before = await this.#writeCounts();
     await sleep(this.options.quietMs);
-    return [...noise(before, await this.#writeCounts()), ...(await this.#settle())];
+    return [...idleWrites(before, await this.#writeCounts()), ...(await this.#settle())];
   }
 
   async #writeCounts(): Promise<WriteCounts> {

@@ -34,7 +34,7 @@ async function until(text: string, ...args: string[]): Promise<void> {
     throw new Error(`flotilla ${args.join(' ')} never said ${text}`);
 }
 
-async function tellStory(): Promise<void> {
+async function runScenario(): Promise<void> {
   const status = ['rollout', 'status', 'settings', '-n', 'shop', '--watch=false', '-o', 'json'];
   await flotilla('apply', '-f', join(stores, 'story/1-start.yaml'), '--app', 'shop');
   await until('AwaitingApproval', ...status);
@@ -48,7 +48,7 @@ async function tellStory(): Promise<void> {
 }
 
 /** No agent may run from here on, so that nothing dials the new addresses. */
-async function disguiseMembers(redisUrl: string, key: string): Promise<void> {
+async function anonymizeMembers(redisUrl: string, key: string): Promise<void> {
   const store = await HubStore.open({ redisUrl, key, hubName });
   await store.catalog.transact((draft) => {
     for (const member of draft.all('members'))
@@ -68,11 +68,11 @@ await hub.waitUntilReady(async () => existsSync(kubeconfig));
 const agent = startService('agent');
 for (const cluster of fleet.clusters) await flotilla('join', cluster.name, '--cluster-kubeconfig', cluster.kubeconfig);
 await until('2 of 2', 'status');
-await tellStory();
+await runScenario();
 await agent.stop();
 
 const redisUrl = stringAt(parseJson(await readFile(join(dataDir, 'hub.json'), 'utf8')), 'redisUrl') ?? '';
-await disguiseMembers(redisUrl, await readKeyFile(keyFile));
+await anonymizeMembers(redisUrl, await readKeyFile(keyFile));
 const out = join(stores, manifest.version);
 await rm(out, { recursive: true, force: true });
 await mkdir(out);

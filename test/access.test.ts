@@ -15,16 +15,16 @@ import {
   withMetadata,
 } from './harness/index.ts';
 import { errorOf, kubectl, outputOf } from './harness/programs.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 
 const [member] = members;
 const hub = await hubForFile({ members: [member] });
 const [ours, theirs] = [uniqueName('ours'), uniqueName('theirs')];
 const [viewer, planner, editor, team] = await Promise.all([
-  holder(hub, 'viewer'),
-  holder(hub, 'planner'),
-  holder(hub, 'editor'),
-  holder(hub, 'editor', [ours]),
+  newToken(hub, 'viewer'),
+  newToken(hub, 'planner'),
+  newToken(hub, 'editor'),
+  newToken(hub, 'editor', [ours]),
 ]);
 
 const [planted, overriding] = ['planted-hunter2', 'planted-override'];
@@ -141,7 +141,7 @@ describe('tokens', () => {
   });
 
   test.concurrent.each(['revoked', 'expired'])('once %s, it is refused and its watch ends', async (end) => {
-    const { name, client } = await holder(hub, 'viewer', undefined, end === 'expired' && { expiresInSeconds: 2 });
+    const { name, client } = await newToken(hub, 'viewer', undefined, end === 'expired' && { expiresInSeconds: 2 });
     const watch = client.watch(hubKinds.cluster);
     await watch.next();
     if (end === 'revoked') await hub.client.revokeToken(name);
@@ -381,7 +381,7 @@ describe('a token that is limited to a namespace', () => {
 });
 
 test('the audit log has changes and refusals, in the catalog and as log lines, and no value', async () => {
-  const { name, client } = await holder(hub, 'editor', [ours]);
+  const { name, client } = await newToken(hub, 'editor', [ours]);
   const audited = secret(ours, 'audited', { password: planted });
   await client.apply([audited], { dryRun: true });
   await client.apply([audited]);

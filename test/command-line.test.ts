@@ -6,7 +6,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { configMap, deployment, hubForFile, members, namespace, pathTo, proxyForFile, root } from './harness/index.ts';
 import { scratchFolder, secret, start, startFlotilla, uniqueName, withMetadata } from './harness/index.ts';
 import { errorOf, kubectl, outputOf } from './harness/programs.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 
 const [first, second] = members;
 const proxy = await proxyForFile(second);
@@ -161,7 +161,7 @@ describe('get --members', () => {
   });
 
   test('keeps a limited token to its namespaces', async () => {
-    const { client } = await holder(hub, 'viewer', [ns]);
+    const { client } = await newToken(hub, 'viewer', [ns]);
     const maps = { group: '', kind: 'ConfigMap', labelSelector: 'made=by-hand' };
     expect((await client.live(maps)).items).toMatchObject([{ cluster: 'member1', namespace: ns }]);
     for (const request of [

@@ -13,7 +13,7 @@ import {
   textOf,
 } from './harness/browser.ts';
 import { configMap, hubForTest, members, pathTo, secret, uniqueName } from './harness/index.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 
 const { hub, open, visit } = await dashboardForFile({ members: members.slice(0, 1) });
 
@@ -38,7 +38,7 @@ async function sessionOf(client) {
 
 describe('signing in', () => {
   test('a link works once; without one the page says what to run, and takes a token until it is revoked', async () => {
-    const viewer = await holder(hub, 'viewer');
+    const viewer = await newToken(hub, 'viewer');
     const { url, secret: link } = await viewer.client.dashboard.link();
     const tries = await Promise.allSettled([1, 2, 3].map(() => clientWith('none').dashboard.signIn(link)));
     expect(tries.filter(({ status }) => status === 'fulfilled')).toHaveLength(1);
@@ -93,7 +93,7 @@ describe('signing in', () => {
   });
 
   test("a session has its token's role and namespaces, and is audited under its name", async () => {
-    const team = await holder(hub, 'editor', [uniqueName()]);
+    const team = await newToken(hub, 'editor', [uniqueName()]);
     const session = clientWith(await sessionOf(team.client));
     expect(await session.dashboard.fleet()).toMatchObject({ rows: [], troubles: { count: 0 } });
     for (const call of [
@@ -106,7 +106,7 @@ describe('signing in', () => {
   });
 
   test('a view that the token may not see is refused once, so an open tab does not fill the audit log', async () => {
-    const team = await holder(hub, 'viewer', [uniqueName()]);
+    const team = await newToken(hub, 'viewer', [uniqueName()]);
     const page = await visit(resourcePath(settings), { client: team.client });
     await textOf(page.getByRole('alert')).toContain('is forbidden');
     for (let turn = 0; turn < 3; turn++) await page.waitForResponse('**/dashboard/fleet');
@@ -143,7 +143,7 @@ test('a token that is limited to namespaces is offered no link or button that th
   await hub.deploy([configMap(own, 'part'), configMap(ns, 'part')], { app: 'shared', to: 'all' });
   await hub.deploy([configMap(own, 'whole')], { app: 'own', to: 'all' });
   await hub.client.suspend({ app: 'shared' });
-  const team = await holder(hub, 'editor', [own]);
+  const team = await newToken(hub, 'editor', [own]);
 
   const page = await visit('?app=shared', { client: team.client });
   await textOf(page.getByRole('main')).toMatch(/The application shared is suspended.*ConfigMap.*part/);
@@ -164,7 +164,7 @@ test('a token that is limited to namespaces is offered no link or button that th
 
 test('a link from one hub signs in on another, whose page tells when it hangs, is gone or is back, and when Sign out has not reached it', async () => {
   const flags = ['--redis', hub.redisUrl, '--key-file', join(hub.dataDir, 'hub.key'), '--no-agents'];
-  const [second, viewer] = await Promise.all([hubForTest({ name: hub.name, flags }), holder(hub, 'viewer')]);
+  const [second, viewer] = await Promise.all([hubForTest({ name: hub.name, flags }), newToken(hub, 'viewer')]);
   const { url } = await viewer.client.dashboard.link();
   const page = await open(url.replace(hub.api.server, second.api.server), {
     prepare: (blank) => blank.clock.install(),

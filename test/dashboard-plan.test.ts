@@ -2,7 +2,7 @@ import { formatYaml, stringifyJson } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import { button, dashboardForFile, expectAccessible, region, textOf } from './harness/browser.ts';
 import { configMap, members, overridePolicy, policy, uniqueName, withMetadata } from './harness/index.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 
 const [canary, prod] = members;
 const { hub, visit } = await dashboardForFile({ members: [canary, prod] });
@@ -17,7 +17,7 @@ async function plan(page, text, fields = {}) {
 }
 
 test('pasted manifests show their diff for each cluster, and store nothing', async () => {
-  const planner = await holder(hub, 'planner', [ns]);
+  const planner = await newToken(hub, 'planner', [ns]);
   const map = (size) => configMap(ns, 'planned', { size });
   const tailoring = {
     targetCluster: { clusterNames: [prod.name] },
@@ -41,7 +41,7 @@ test('pasted manifests show their diff for each cluster, and store nothing', asy
   expect((await hub.api.get(map(''))).data.size).toBe('small');
 });
 test('a saved plan that goes stale while it is open says so', async () => {
-  const planner = await holder(hub, 'planner', [ns]);
+  const planner = await newToken(hub, 'planner', [ns]);
   const map = (size) => configMap(ns, 'saved', { size });
   await hub.deploy([map('small')], { app: 'saved', to: 'all' });
   const { saved } = await hub.client.plan([map('huge')], { save: true });

@@ -202,7 +202,7 @@ test('a finished Job that its TTL removed is not created again, across a restart
   );
   await hub.restart();
   await hub.ready();
-  await Promise.all(scenarios.map((s) => s.look()));
+  await Promise.all(scenarios.map((s) => s.recheck()));
   expect(scenarios.map((s) => s.verbs(taskOf(s)))).toEqual(scenarios.map(() => ['APPLY']));
 });
 

@@ -13,7 +13,7 @@ import {
 import { errorOf, outputOf } from './harness/programs.ts';
 import { joinPull, startPullAgent } from './harness/pulling.ts';
 import { startRedisCluster, startRedisServer } from './harness/redis-servers.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 
 const [member, edge] = members;
 let redis = await startRedisServer();
@@ -73,7 +73,7 @@ test('a crash of the hub and of Redis pauses nothing', async () => {
 });
 
 test('an old snapshot that agents reach first reverts nothing, and its credentials wait for an admin', async () => {
-  const [kept, revoked] = [await holder(hub, 'viewer'), await holder(hub, 'admin')];
+  const [kept, revoked] = [await newToken(hub, 'viewer'), await newToken(hub, 'admin')];
   const goBack = snapshotOf(appendOnlyFolder);
   await hub.client.revokeToken(revoked.name);
   await hub.remove([deleted]);
@@ -113,7 +113,7 @@ test('an old snapshot that agents reach first reverts nothing, and its credentia
 });
 
 test('a running hub notices a cut append-only file, and keeps its revocations', async () => {
-  const revoked = await holder(hub, 'admin');
+  const revoked = await newToken(hub, 'admin');
   const file = join(
     appendOnlyFolder,
     readdirSync(appendOnlyFolder).find((name) => name.includes('.incr.')),

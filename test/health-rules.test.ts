@@ -15,7 +15,7 @@ import {
 } from './harness/index.ts';
 import { errorOf, kubectl, outputOf } from './harness/programs.ts';
 import { joinPull, startPullAgent } from './harness/pulling.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 
 // No operator runs on these clusters: every status is simulated, by writing it.
 
@@ -189,7 +189,7 @@ describe('a HealthRule', () => {
   test('is written by admins alone', async () => {
     const { app, judged } = newWidget();
     const rule = healthRule(app, { ...judged, ...expressions });
-    const { client } = await holder(hub, 'editor');
+    const { client } = await newToken(hub, 'editor');
     await expect(client.apply([rule])).rejects.toThrow('change a HealthRule');
     await hub.client.apply([rule]);
     await expect(client.delete({ objects: [refOf(rule)] })).rejects.toThrow('change a HealthRule');

@@ -18,7 +18,7 @@ import {
 import { errorOf } from './harness/programs.ts';
 import { joinPull, startPullAgent } from './harness/pulling.ts';
 import { loopbackCertificate, startRedisServer } from './harness/redis-servers.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 
 const [member, edge] = members;
 
@@ -169,7 +169,7 @@ test.concurrent(
     };
     const pid = await withRedis(hub, async (redis) => Number(/process_id:(\d+)/.exec(await redis.info('server'))[1]));
 
-    const prometheus = await holder(hub, 'viewer');
+    const prometheus = await newToken(hub, 'viewer');
     process.kill(pid, 'SIGSTOP');
     const refused = async () => {
       await expect(apply('frozen')).rejects.toThrow(/cannot reach Redis \(it has not answered/);

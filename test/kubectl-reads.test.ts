@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { configMap, deployment, hubForFile, members, namespace, pathTo, policy, secret } from './harness/index.ts';
 import { scratchFolder, start, uniqueName, widget, widgetDefinition, withMetadata } from './harness/index.ts';
 import { outputOf } from './harness/programs.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 
 const both = members.slice(0, 2);
 const [hub, programs] = await Promise.all([hubForFile({ members: both }), findPrograms(['kubectl'])]);
@@ -221,7 +221,7 @@ test('a Pod has succeeded only once it has on every cluster', async () => {
 
 describe('auth', () => {
   async function kubectlFor(role, namespaces) {
-    const { name, token } = await holder(hub, role, namespaces);
+    const { name, token } = await newToken(hub, role, namespaces);
     const kubeconfig = join(scratchFolder(), 'config');
     writeFileSync(kubeconfig, readFileSync(hub.kubeconfig, 'utf8').replace(hub.api.token, token));
     return Object.assign((line) => startAs(kubeconfig, line).ended, { user: name });
@@ -258,7 +258,7 @@ describe('auth', () => {
       ['cluster.karmada.io', 'clusters'],
     ];
     const tokens = [['viewer'], ['planner'], ['editor'], ['editor', [ns]], ['admin']];
-    for (const { name, api } of await Promise.all(tokens.map((token) => holder(hub, ...token)))) {
+    for (const { name, api } of await Promise.all(tokens.map((token) => newToken(hub, ...token)))) {
       for (const [group, resource, namespace] of collections) {
         const base = group ? `/apis/${group}/v1alpha1` : '/api/v1';
         const path = `${base}/${namespace ? `namespaces/${namespace}/` : ''}${resource}/${group ? 'member1' : 'absent'}`;

@@ -14,7 +14,7 @@ import {
 } from './harness/index.ts';
 import { policy, scratchFolder, secret, uniqueName, widget, widgetDefinition, withMetadata } from './harness/index.ts';
 import { errorOf, kubectl, outputOf } from './harness/programs.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 import { expectSameAs } from './harness/same-as-real.ts';
 
 const [one, two, real] = members;
@@ -196,9 +196,9 @@ test('scale follows the scale subresource of a CRD, and stores a count that equa
   expect(await api.get(scale)).toMatchObject({ kind: 'Scale', status: { selector: 'app=web' } });
   await expect(api.patch(scale, { spec: { replicas: -1 } })).rejects.toThrow('spec.replicas: must be a whole number');
   await expect(api.patch(`${pathTo(objects[2])}/scale`, {})).rejects.toThrow('has no scale subresource');
-  const viewer = await holder(hub, 'viewer');
+  const viewer = await newToken(hub, 'viewer');
   await expect(viewer.api.patch(scale, { spec: { replicas: 0 } })).rejects.toThrow('403');
-  await expect((await holder(hub, 'editor', ['other'])).api.get(scale)).rejects.toThrow('403');
+  await expect((await newToken(hub, 'editor', ['other'])).api.get(scale)).rejects.toThrow('403');
 });
 
 test("a Secret's text can be read and patched as data, and what kubectl applied is hidden from viewers", async () => {
@@ -214,7 +214,7 @@ test("a Secret's text can be read and patched as data, and what kubectl applied 
   await api.patch(object, { data: { a: btoa('new') } });
   for (const { data } of await onMembers(object)) expect(data).toEqual({ a: btoa('new'), b: btoa('planted') });
 
-  const viewer = await holder(hub, 'viewer');
+  const viewer = await newToken(hub, 'viewer');
   const seen = [await viewer.api.get(object), await viewer.api.get(override), await hub.workOf(object, one.name)];
   expect(stringifyJson(seen)).not.toMatch(/planted|cGxhbnRlZA/);
 });

@@ -4,7 +4,7 @@ import { byWeights, configMap, createdIn, deployment, hubForFile, members, on, p
 import { overridePolicy, proxyForFile, uniqueName, withMetadata, workloadsForFile } from './harness/index.ts';
 import { errorOf, outputOf, startOnTerminal } from './harness/programs.ts';
 import { deployments, env, manual, resourceSelectors, Shop, until } from './harness/shop.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 
 // These clusters run the real workload controllers. Their kubelets are simulated.
 
@@ -45,7 +45,7 @@ async function openApplication(options = () => ({})) {
 async function expectProdSpared(shop, lastGood = 1) {
   await roundTrip();
   expect(shop.tagsSentToProd).toEqual(['v1']);
-  expect(await shop.order()).toMatchObject({ lastGood });
+  expect(await shop.rollout()).toMatchObject({ lastGood });
 }
 
 describe.concurrent('a bad release does not pass its canary', () => {
@@ -58,7 +58,7 @@ describe.concurrent('a bad release does not pass its canary', () => {
       failover: { application: { decisionConditions: { tolerationSeconds: 3 }, purgeMode: 'Directly' } },
     });
     await outputOf(hub.runApply([shop.web('v1', { replicas: 2 }), divided], '--wait=healthy'));
-    const { lastGood } = await shop.order();
+    const { lastGood } = await shop.rollout();
 
     await errorOf(hub.runApply([shop.web('bad-slow', { replicas: 2 })], '--wait=healthy'));
     await shop.reaches('RolledBack');
@@ -71,7 +71,7 @@ describe.concurrent('a bad release does not pass its canary', () => {
     ['at its deadline', (shop) => apply([shop.staging({ progressDeadlineSeconds: 1 })])],
   ])('when its PropagationPolicy is deleted and applied again, and it is taken back %s', async (_, takeBack) => {
     const shop = await crashingAtCanary({ settleSeconds: 1 });
-    const settled = () => until(async () => expect((await shop.order()).phase).not.toBe('Settling'));
+    const settled = () => until(async () => expect((await shop.rollout()).phase).not.toBe('Settling'));
     await outputOf(hub.run(['delete', 'propagationpolicy/everywhere', '-n', shop.ns]));
     await settled();
     await apply([shop.placing]);
@@ -242,7 +242,7 @@ describe.concurrent('a rollback', () => {
     await outputOf(shop.run('pause'));
     await outputOf(shop.run('undo'));
     await shop.has('v1 v1');
-    expect(await shop.order()).toMatchObject({ paused: true });
+    expect(await shop.rollout()).toMatchObject({ paused: true });
     expect(await outputOf(shop.run('status', '--watch=false'))).toMatch(/paused/i);
   });
 });
@@ -265,7 +265,7 @@ describe.concurrent('while a script keeps editing a staged object', () => {
     const shop = await Shop.open(fleet, { settleSeconds: 120 });
     await apply([shop.web('bad', { progressDeadlineSeconds: 3 })]);
     keepEditing(shop, context);
-    await until(async () => expect((await shop.order()).history[1]).toMatchObject({ state: 'RolledBack' }));
+    await until(async () => expect((await shop.rollout()).history[1]).toMatchObject({ state: 'RolledBack' }));
     await shop.has('v1 v1');
   });
 });
@@ -283,7 +283,7 @@ describe.concurrent('the history and an approval show the fields that change', (
     const expected = Object.fromEntries(
       ten('').map((_, at) => [`c${at}`, [{ field: 'data.key', before: `old-${at}`, after: `new-${at}` }]]),
     );
-    const { history, awaiting } = await shop.order('status', { diff: true });
+    const { history, awaiting } = await shop.rollout('status', { diff: true });
     expect([diffsIn(history.at(-1).changes), diffsIn(awaiting.changes)]).toEqual([expected, expected]);
     const approved = await outputOf(shop.run('approve'));
     for (const at of ten('').keys()) expect(approved).toMatch(new RegExp(`old-${at}[^]*new-${at}`));
@@ -299,7 +299,7 @@ describe.concurrent('the history and an approval show the fields that change', (
     await shop.reaches('AwaitingApproval', { revision: 3 });
 
     const expected = { web: [{ before: 'app:v1', after: 'app:v2' }], settings: [{ before: 'v1', after: 'v3' }] };
-    const { history, awaiting } = await shop.order('status', { diff: true });
+    const { history, awaiting } = await shop.rollout('status', { diff: true });
     expect([diffsIn(history.at(-1).changes), diffsIn(awaiting.changes)]).toMatchObject([expected, expected]);
   });
 });
@@ -377,7 +377,7 @@ describe.concurrent('the hub refuses with 409', () => {
       await shop.reaches('AwaitingApproval', { revision });
     }
     await errorOf(shop.run('approve', '--revision', '2', '--stage', 'prod'));
-    await expectConflict(shop.order('approve', { revision: 2, stage: 'prod' }));
+    await expectConflict(shop.rollout('approve', { revision: 2, stage: 'prod' }));
     await expectProdSpared(shop);
 
     await outputOf(shop.run('approve', '--revision', '3', '--stage', 'prod'));
@@ -395,7 +395,7 @@ describe.concurrent('the hub refuses with 409', () => {
     await shop.reaches('AwaitingApproval', { revision: 3 });
     stale.child.stdin.end('y\n');
     expect(await stale.ended).toMatchObject({ code: 1, stdout: expect.stringContaining('is at revision 3') });
-    await expectConflict(shop.order('approve', { revision: 3, stage: 'prod', clusters: [] }));
+    await expectConflict(shop.rollout('approve', { revision: 3, stage: 'prod', clusters: [] }));
     await expectProdSpared(shop);
 
     const fresh = await prompt();
@@ -411,7 +411,7 @@ describe.concurrent('the hub refuses with 409', () => {
     await outputOf(shop.run('approve', '--revision', '2', '--stage', 'canary'));
     await shop.reaches('AwaitingApproval', { awaiting: { stage: 'prod' } });
     await errorOf(shop.run('approve', '--revision', '2', '--stage', 'canary'));
-    await expectConflict(shop.order('approve', { revision: 2, stage: 'canary' }));
+    await expectConflict(shop.rollout('approve', { revision: 2, stage: 'canary' }));
     await expectProdSpared(shop);
 
     // A script that names nothing approves what waits now, and is told what that was.
@@ -423,9 +423,9 @@ describe.concurrent('the hub refuses with 409', () => {
     const shop = await Shop.open(fleet);
     for (const tag of ['v2', 'v3']) await outputOf(hub.runApply([shop.web(tag)], '--wait'));
     await errorOf(shop.run('undo', '--revision', '2'));
-    await expectConflict(shop.order('undo', { revision: 2, state: 'Complete' }));
-    await shop.order('undo', { revision: 3, state: 'Complete' });
-    await expectConflict(shop.order('undo', { revision: 3, state: 'Complete' }));
+    await expectConflict(shop.rollout('undo', { revision: 2, state: 'Complete' }));
+    await shop.rollout('undo', { revision: 3, state: 'Complete' });
+    await expectConflict(shop.rollout('undo', { revision: 3, state: 'Complete' }));
     await shop.has('v2 v2');
     expect(shop.tagsSentToProd).toEqual(['v1', 'v2', 'v3', 'v2']);
   });
@@ -436,7 +436,7 @@ describe.concurrent('the hub refuses with 409', () => {
     for (const tag of ['v2', 'v3']) await apply([shop.web(tag)]);
     await shop.reaches('Paused', { revision: 3 });
     await errorOf(shop.run('resume', '--revision', '2'));
-    await expectConflict(shop.order('resume', { revision: 2 }));
+    await expectConflict(shop.rollout('resume', { revision: 2 }));
     await roundTrip();
     expect(await shop.tags()).toBe('v1 v1');
 
@@ -460,7 +460,7 @@ test("one application's failed release is no part of another's under the same po
 test('a namespace-limited token steers no revision that changes objects outside', async () => {
   const shop = new Shop(fleet);
   const [app, outside] = [{ app: shop.ns, to: 'all' }, uniqueName()];
-  const { client } = await holder(hub, 'editor', [shop.ns]);
+  const { client } = await newToken(hub, 'editor', [shop.ns]);
   const approve = () => client.rollout({ action: 'approve', name: 'web', namespace: shop.ns });
   await apply([shop.settings('v1'), configMap(outside, 'settings', { value: 'hidden' }), shop.staging(manual)], app);
   await shop.reaches('AwaitingApproval');
@@ -469,7 +469,7 @@ test('a namespace-limited token steers no revision that changes objects outside'
   expect(seen.awaiting.changes.map(({ namespace }) => namespace)).toEqual([shop.ns]);
   expect(JSON.stringify(seen)).not.toContain('hidden');
 
-  await shop.order('approve');
+  await shop.rollout('approve');
   await shop.reaches('Complete');
   await apply([shop.settings('v2')], app);
   await shop.reaches('AwaitingApproval');
@@ -494,7 +494,7 @@ test("a hand fix on a suspended canary is not the revision's health", async ({ o
 
   const followed = await shop.run('status', '--timeout=3s');
   expect(followed).toMatchObject({ code: 1, stdout: expect.not.stringContaining('Soaking') });
-  expect(await shop.order()).toMatchObject({ phase: 'Blocked' });
+  expect(await shop.rollout()).toMatchObject({ phase: 'Blocked' });
   await outputOf(resume());
   await shop.has('bad-slow v1');
   await expectProdSpared(shop);

@@ -49,7 +49,7 @@ describe.concurrent('a rollout', () => {
 
     await outputOf(hub.runApply([shop.web('v3')], '--wait'));
     expect(await shop.tags()).toBe('v3 v3');
-    expect((await shop.order()).phase).toBe('Complete');
+    expect((await shop.rollout()).phase).toBe('Complete');
     expect((await shop.kubectlStatus('--timeout=20s')).code).toBe(0);
   });
 
@@ -114,7 +114,7 @@ describe.concurrent('a rollout', () => {
     // The wait must not go by the approval that the policy needed a moment ago.
     await outputOf(hub.runApply([shop.staging()], '--wait'));
     expect(await partsOn(prod)).toEqual(['v3', 'v3', 'v3']);
-    expect((await shop.order()).history.map(({ state }) => state)).toEqual(['Complete', 'Superseded', 'Complete']);
+    expect((await shop.rollout()).history.map(({ state }) => state)).toEqual(['Complete', 'Superseded', 'Complete']);
     expect((await prod.get(shop.web(''))).metadata.generation).toBe(2);
 
     await outputOf(hub.run(['delete', 'overridepolicy/mark', '-n', shop.ns, '--wait']));
@@ -165,7 +165,7 @@ test('a stage that is healthy at v1, with its agent stopped, does not let v2 thr
   await shop.has('v2 v1');
   await until(async () => expect((await hub.statesOf(shop.web('')))[canary.name]).toBe('Applied'));
   expect(shop.tagsSentToProd).toEqual(['v1']);
-  expect([(await shop.order()).phase, shop.writesToProd]).toEqual(['Progressing', writesToProd]);
+  expect([(await shop.rollout()).phase, shop.writesToProd]).toEqual(['Progressing', writesToProd]);
   shop.thaw(canary);
   await shop.has('v2 v2');
 });
@@ -183,7 +183,7 @@ test('a cluster that joins midway gets the last good revision, and kill -9 loses
   await hub.process.stop('SIGKILL');
   await hub.restart();
   await hub.ready();
-  expect(await shop.order()).toMatchObject({ revision: 2, phase: 'Progressing', lastGood: 1 });
+  expect(await shop.rollout()).toMatchObject({ revision: 2, phase: 'Progressing', lastGood: 1 });
   expect([await shop.tags(members), shop.writesToProd]).toEqual(['v2 v1 v1', writesToProd]);
 
   shop.thaw(canary);

@@ -10,7 +10,7 @@ const restSeconds = Number(process.env.BENCH_REST_SECONDS ?? 300);
 const settleMs = 90_000;
 
 /** What a fleet costs that has nothing to do. */
-export async function rest({ hub, members }: SimulatedFleet): Promise<string[]> {
+export async function idle({ hub, members }: SimulatedFleet): Promise<string[]> {
   console.log(`\nThe simulated fleet at rest, for ${restSeconds} s`);
   const [converged, writes] = [hub.usage(), members.writes];
   await sleep(settleMs);

@@ -1,7 +1,11 @@
-export async function eachAtOnce<T>(width: number, items: T[], action: (item: T) => Promise<unknown>): Promise<void> {
+export async function forEachConcurrently<T>(
+  limit: number,
+  items: T[],
+  action: (item: T) => Promise<unknown>,
+): Promise<void> {
   const remaining = items.values();
   await Promise.all(
-    Array.from({ length: width }, async () => {
+    Array.from({ length: limit }, async () => {
       for (const item of remaining) await action(item);
     }),
   );

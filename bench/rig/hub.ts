@@ -8,7 +8,7 @@ import { HubClient, type ClientOptions, type Fetch } from '@flotilla/client';
 import { pollFor, readManifests, stringAt, type FieldPath } from '@flotilla/core';
 import { Child, freePort, type LocalCluster } from '@flotilla/sandbox';
 import { Agent, request } from 'undici';
-import type { Door } from '../greedy-clients.ts';
+import type { Endpoint } from '../greedy-clients.ts';
 import { childNamed, usageOf, type Usage } from './usage.ts';
 
 export const flotilla = fileURLToPath(new URL('../../dist/flotilla.js', import.meta.url));
@@ -63,8 +63,8 @@ export class Hub {
     return reply.text();
   }
 
-  door(): Promise<Door> {
-    return doorFrom(this.kubeconfig);
+  endpoint(): Promise<Endpoint> {
+    return endpointFrom(this.kubeconfig);
   }
 
   usage(): Record<'hub' | 'redis', Usage> {
@@ -106,7 +106,7 @@ export async function clientFor(kubeconfig: string): Promise<HubClient> {
   return new HubClient(await optionsFrom(kubeconfig));
 }
 
-async function doorFrom(kubeconfig: string): Promise<Door> {
+async function endpointFrom(kubeconfig: string): Promise<Endpoint> {
   const config = readManifests(await readFile(kubeconfig), kubeconfig)[0]?.value;
   const read = (...path: FieldPath) => stringAt(config, ...path) ?? '';
   return {
@@ -118,7 +118,7 @@ async function doorFrom(kubeconfig: string): Promise<Door> {
 
 /** It sends as the direct apply does, since `fetch` would take processor time from the hub and the members. */
 async function optionsFrom(kubeconfig: string): Promise<ClientOptions> {
-  const { server, token, certificateAuthority: ca } = await doorFrom(kubeconfig);
+  const { server, token, certificateAuthority: ca } = await endpointFrom(kubeconfig);
   const dispatcher = new Agent({ connect: { ca } });
   const fetch: Fetch = async (url, init) => {
     const { statusCode: status, body } = await request(url, { ...init, dispatcher });

@@ -1,7 +1,7 @@
 import { pollFor, sleep, type Resource } from '@flotilla/core';
 import { startFleet } from '@flotilla/sandbox';
 import { rounded, secondsFor } from '../figures.ts';
-import { eachAtOnce } from '../rig/concurrently.ts';
+import { forEachConcurrently } from '../rig/concurrently.ts';
 import { Hub } from '../rig/hub.ts';
 import { Member } from '../rig/member.ts';
 import { prepare } from '../rig/rig.ts';
@@ -59,7 +59,7 @@ export async function startSimulatedFleet(): Promise<SimulatedFleet> {
 
 async function joinAll({ client }: Hub, { port, certificate }: SimulatedMembers): Promise<void> {
   const names = Array.from({ length: clusters }, (_, index) => `cluster-${String(index).padStart(4, '0')}`);
-  await eachAtOnce(16, names, (name) => {
+  await forEachConcurrently(16, names, (name) => {
     const access = { server: `https://127.0.0.1:${port}/${name}`, certificateAuthority: certificate, token: name };
     return client.join({ name, clusterUid: name, access });
   });

@@ -13,12 +13,12 @@ export const pullCluster = 'member3';
  */
 export const anchor = 'anchor';
 /** Annotated so that it must never be deleted. */
-export const guarded = 'protected';
+export const protectedName = 'protected';
 /** Someone else has made one of this name on every member. */
 export const foreign = 'foreign';
 /** A Gauge. All the others are ConfigMaps. */
 export const busy = 'busy';
-export const usualNames = [anchor, 'a', 'b', busy, guarded];
+export const usualNames = [anchor, 'a', 'b', busy, protectedName];
 /** The foreign name is never applied, so the removals of an application with more in it would rightly wait for ever. */
 export const clashingNames = [anchor, foreign];
 export const objectNames = [...usualNames, foreign];
@@ -32,7 +32,7 @@ export interface State {
   override: { cluster: string; version: number };
 }
 
-export const nothing: State = { versions: {}, clusters: clusterNames, override: { cluster: 'member1', version: 0 } };
+export const emptyState: State = { versions: {}, clusters: clusterNames, override: { cluster: 'member1', version: 0 } };
 
 /** The text by which an object's data is compared and shown. */
 export function contentOf(data: JsonObject): string {
@@ -54,7 +54,7 @@ const configMapType = { apiVersion: 'v1', kind: 'ConfigMap' };
 export const typeOf = (name: string) => (name === busy ? gaugeType : configMapType);
 
 export function objectOf(namespace: string, name: string, data: JsonObject): Resource {
-  const annotations = name === guarded ? { annotations: { [protectAnnotation]: 'true' } } : {};
+  const annotations = name === protectedName ? { annotations: { [protectAnnotation]: 'true' } } : {};
   return { ...typeOf(name), metadata: { name, namespace, ...annotations }, data };
 }
 

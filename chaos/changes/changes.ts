@@ -1,5 +1,5 @@
 import type { Random } from '../random.ts';
-import { anchor, clusterNames, nothing, usualNames, type State } from './application.ts';
+import { anchor, clusterNames, emptyState, usualNames, type State } from './application.ts';
 
 export interface Change {
   kind: keyof typeof edits | 'delete';
@@ -9,7 +9,7 @@ export interface Change {
   deletes?: string;
 }
 
-interface Situation {
+interface EditContext {
   now: State;
   /** The state before the last change. */
   before: State;
@@ -28,7 +28,7 @@ function without(state: State, names: string[]): State {
   return { ...state, versions: Object.fromEntries(Object.entries(state.versions).filter(([n]) => !names.includes(n))) };
 }
 
-function overridden({ now, version, random }: Situation): State {
+function overridden({ now, version, random }: EditContext): State {
   return { ...now, override: { cluster: random.pick(clusterNames), version } };
 }
 
@@ -40,7 +40,7 @@ const edits = {
   override: overridden,
   move: ({ now, random }) => ({ ...now, clusters: random.some(clusterNames) }),
   prune: ({ now, editable, random }) => without(now, [random.pick(editable), random.pick(editable)]),
-} satisfies Record<string, (situation: Situation) => State>;
+} satisfies Record<string, (context: EditContext) => State>;
 
 const mix: Change['kind'][] = [
   ...(['update', 'update of many', 'A-B-A'] as const).flatMap((kind) => [kind, kind]),
@@ -50,8 +50,8 @@ const mix: Change['kind'][] = [
   'delete',
 ];
 
-function nextChange(situation: Situation): Change {
-  const { now, version, editable, random } = situation;
+function nextChange(context: EditContext): Change {
+  const { now, version, editable, random } = context;
   const drawn = random.pick(mix);
   const present = editable.filter((name) => name in now.versions);
   if (drawn === 'delete' && present.length > 0) {
@@ -59,13 +59,13 @@ function nextChange(situation: Situation): Change {
     return { kind: drawn, state: without(now, [deletes]), deletes };
   }
   const kind = drawn === 'delete' ? 'update' : drawn;
-  return { kind, state: withVersion(edits[kind](situation), [anchor], version) };
+  return { kind, state: withVersion(edits[kind](context), [anchor], version) };
 }
 
 /** One application's changes, without end. They depend on the seed alone, not on how earlier ones fared. */
 export function* changes(random: Random, names = usualNames): Generator<Change, never> {
   const editable = names.filter((name) => name !== anchor);
-  let now = withVersion(nothing, names, 1);
+  let now = withVersion(emptyState, names, 1);
   let before = now;
   yield { kind: 'update of many', state: now };
   for (let version = 2; ; version++) {

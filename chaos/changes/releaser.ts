@@ -4,7 +4,7 @@ import type { Violation } from '../checks/order.ts';
 import { Random } from '../random.ts';
 import type { Stored } from '../rig/storage.ts';
 import { manifestsOf, readDeployment, releases, versionIn, type Release } from './release.ts';
-import type { Access } from './writer.ts';
+import type { HubAccess } from './writer.ts';
 
 const pollMs = 400;
 
@@ -18,14 +18,14 @@ export class Releaser {
   constructor(
     readonly history: ReleaseHistory,
     seed: string,
-    private readonly access: Access,
+    private readonly access: HubAccess,
     private readonly timeoutMs: number,
   ) {
     this.#releases = releases(history.stages, new Random(`${seed} releases of ${history.application}`));
     this.#random = new Random(`${seed} pace of ${history.application}`);
   }
 
-  see({ cluster, resource, name, object }: Stored): void {
+  observe({ cluster, resource, name, object }: Stored): void {
     if (resource === 'configmaps' && object) this.history.add({ type: 'given', cluster, version: versionIn(name) });
     if (resource !== 'deployments') return;
     const seen = object && readDeployment(object);
@@ -45,8 +45,8 @@ export class Releaser {
       jobs.push(job);
       const given = { type: 'given', cluster: canary, version: release.version } as const;
       while (!(await Promise.race([job, sleep(pollMs)])) && !(isCutShort && this.history.has(given)))
-        await this.#listen();
-      await Promise.all([this.#listen(), sleep(this.#random.between(0, 1500))]);
+        await this.#pollHubs();
+      await Promise.all([this.#pollHubs(), sleep(this.#random.between(0, 1500))]);
     }
     await Promise.all(jobs);
   }
@@ -55,12 +55,12 @@ export class Releaser {
   async releaseGood(): Promise<Violation[]> {
     const { version } = this.#releases.next().value;
     const { failure } = await this.#apply({ version });
-    await this.#listen();
+    await this.#pollHubs();
     const behind = this.history.stages.filter((cluster) => this.#running.get(cluster) !== version);
     if (!failure && behind.length === 0) return [];
     const what = failure ? 'did not succeed' : `is not what runs on ${behind.join(', ')}`;
-    const story = [...this.history.tell(version), ...(failure?.split('\n') ?? [])];
-    return [{ message: `${this.history.application}: the good version ${version} ${what}`, story }];
+    const log = [...this.history.logOf(version), ...(failure?.split('\n') ?? [])];
+    return [{ message: `${this.history.application}: the good version ${version} ${what}`, log }];
   }
 
   async #apply(release: Release): Promise<{ failure?: string }> {
@@ -77,32 +77,32 @@ export class Releaser {
     ];
     const apply = this.#random.pick(this.access.applyCommands);
     const result = await apply(`${application}.${release.version}`, manifestsOf(application, stages, release), flags);
-    if (!result.failure) await this.#note('exit 0 of --wait=healthy', release.version);
+    if (!result.failure) await this.#recordClaim('exit 0 of --wait=healthy', release.version);
     return result;
   }
 
   /** Notes what each hub that answers says of the revisions. */
-  async #listen(): Promise<void> {
+  async #pollHubs(): Promise<void> {
     const request = { action: 'status', name: 'web', namespace: this.history.application } as const;
     for (const hub of this.access.hubs) {
       const status = await hub.rollout({ ...request, signal: AbortSignal.timeout(1000) }).catch((error: unknown) => {
         if (!(error instanceof Fault || error instanceof DOMException)) throw error;
       });
-      if (status) await this.#noteClaims(status);
+      if (status) await this.#recordClaims(status);
     }
   }
 
-  async #noteClaims({ history, lastGood }: RolloutStatus): Promise<void> {
+  async #recordClaims({ history, lastGood }: RolloutStatus): Promise<void> {
     for (const { number, state, changed } of history) {
       // A revision adds its own version's ConfigMap, and removes those of earlier ones.
       const version = Math.max(...changed.some.map(({ name }) => versionIn(name)));
-      if (number === lastGood) await this.#note('last good', version);
-      if (state === 'Complete') await this.#note('Complete', version);
+      if (number === lastGood) await this.#recordClaim('last good', version);
+      if (state === 'Complete') await this.#recordClaim('Complete', version);
       if (state === 'RolledBack') this.history.add({ type: 'rolled back', version });
     }
   }
 
-  async #note(claim: Claim, version: number): Promise<void> {
+  async #recordClaim(claim: Claim, version: number): Promise<void> {
     const event = { type: 'claimed', claim, version } as const;
     if (this.history.has(event)) return;
     await this.access.catchUp();

@@ -8,7 +8,7 @@ import type { Apply } from '../rig/command.ts';
 import { foreign, manifestsOf, typeOf } from './application.ts';
 import { changes, type Change } from './changes.ts';
 
-export interface Access {
+export interface HubAccess {
   hubs: HubClient[];
   /** One for each hub. */
   applyCommands: Apply[];
@@ -42,7 +42,7 @@ export class Writer {
     private readonly strategy: string,
     names: string[],
     seed: string,
-    private readonly access: Access,
+    private readonly access: HubAccess,
   ) {
     this.#changes = changes(new Random(`${seed} changes of ${history.application}`), names);
     this.#random = new Random(`${seed} pace of ${history.application}`);
@@ -73,8 +73,8 @@ export class Writer {
   async unsettled(): Promise<Violation[]> {
     const pending = await this.#pendingOnHub();
     await this.access.catchUp();
-    const reasons = [...mismatches(this.history), ...pending.map((message) => ({ message, story: [] }))];
-    const last = this.history.entries.findLast(({ type }) => type !== 'sighting');
+    const reasons = [...mismatches(this.history), ...pending.map((message) => ({ message, log: [] }))];
+    const last = this.history.entries.findLast(({ type }) => type !== 'observation');
     if (reasons.length === 0 && last?.type === 'write') this.history.add({ type: 'settled' });
     return reasons;
   }

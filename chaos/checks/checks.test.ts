@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { wantedOn } from '../changes/application.ts';
 import { mismatches } from './convergence.ts';
 import { History } from './history.ts';
-import { missteps } from './order.ts';
-import { noise } from './idle-writes.ts';
+import { orderViolations } from './order.ts';
+import { idleWrites } from './idle-writes.ts';
 
 const state = (versions, rest = {}) => ({
   versions,
@@ -18,7 +18,7 @@ const ask = (versions, outcome = 'acknowledged', rest = {}) => ({
   outcome,
 });
 const stored = (name, version?, cluster = 'member1') => ({
-  type: 'sighting',
+  type: 'observation',
   cluster,
   name,
   content: version && wantedOn('member1', name, state({ [name]: version })),
@@ -45,7 +45,7 @@ describe('what a member stores', () => {
     ['a delete and a new create', [v1, gone, v2, a1, deleted('a'), a2]],
     ['a late create that is removed again', [v1, a1, gone, deleted('a'), settled, a1, deleted('a')]],
     ['a move', [v1, a1, ask({ a: 1 }, 'acknowledged', { clusters: ['member2'] }), deleted('a')]],
-  ])('may follow %s', (_, entries) => expect(messages(missteps, entries)).toEqual([]));
+  ])('may follow %s', (_, entries) => expect(messages(orderViolations, entries)).toEqual([]));
 
   test.each([
     ['an older version', [v1, v2, a2, a1], 'went back'],
@@ -69,12 +69,12 @@ describe('what a member stores', () => {
     ["a write to another's object", [stored('foreign', 9), ask({ foreign: 1 }), stored('foreign', 1)], "else's"],
     ["the delete of another's object", [stored('foreign', 9), gone, deleted('foreign')], "else's"],
   ])('is faulted for %s', (_, entries, message) =>
-    expect(messages(missteps, entries)).toEqual([expect.stringContaining(message)]),
+    expect(messages(orderViolations, entries)).toEqual([expect.stringContaining(message)]),
   );
 
   test("a fault comes with the object's history up to then", () => {
-    const [{ story }] = missteps(historyOf([v1, v2, a2, stored('a', undefined, 'member2'), a1, v3]));
-    expect(story.map((line) => line.replace(/^\S+ +|override=\S+ /g, ''))).toEqual([
+    const [{ log }] = orderViolations(historyOf([v1, v2, a2, stored('a', undefined, 'member2'), a1, v3]));
+    expect(log.map((line) => line.replace(/^\S+ +|override=\S+ /g, ''))).toEqual([
       'asked   version="1" (update, acknowledged)',
       'asked   version="2" (update, acknowledged)',
       'stored  version="2"',
@@ -108,6 +108,6 @@ describe('the ending', () => {
 
 test('one write breaks the silence', () => {
   const counts = (member2) => new Map(Object.entries({ member1: 5, member2 }));
-  expect(noise(counts(7), counts(7))).toEqual([]);
-  expect(noise(counts(7), counts(8))).toMatchObject([{ message: 'member2 was sent writes while at rest: 1' }]);
+  expect(idleWrites(counts(7), counts(7))).toEqual([]);
+  expect(idleWrites(counts(7), counts(8))).toMatchObject([{ message: 'member2 was sent writes while at rest: 1' }]);
 });

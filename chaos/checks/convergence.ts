@@ -1,18 +1,18 @@
-import { foreign, guarded, nothing, wantedOn, type State } from '../changes/application.ts';
-import { isSightingOf, type Copy, type History } from './history.ts';
+import { foreign, protectedName, emptyState, wantedOn, type State } from '../changes/application.ts';
+import { isObservationOf, type Copy, type History } from './history.ts';
 import { copies, type Violation } from './order.ts';
 
 /** The last acknowledged state, and those in doubt since. */
 function possibleStates({ entries }: History): State[] {
   const writes = entries.filter((entry) => entry.type === 'write').filter(({ outcome }) => outcome !== 'refused');
   const last = writes.findLastIndex(({ outcome }) => outcome === 'acknowledged');
-  return [writes[last]?.state ?? nothing, ...writes.slice(last + 1).map(({ state }) => state)];
+  return [writes[last]?.state ?? emptyState, ...writes.slice(last + 1).map(({ state }) => state)];
 }
 
 function differs({ entries }: History, copy: Copy, state: State): boolean {
   const wanted = wantedOn(copy.cluster, copy.name, state);
-  if (copy.name === foreign || (copy.name === guarded && wanted === undefined)) return false;
-  return entries.findLast((entry) => isSightingOf(copy, entry))?.content !== wanted;
+  if (copy.name === foreign || (copy.name === protectedName && wanted === undefined)) return false;
+  return entries.findLast((entry) => isObservationOf(copy, entry))?.content !== wanted;
 }
 
 /** Nothing if all members agree with one and the same possible state. Else the copies that differ from the nearest. */
@@ -22,6 +22,6 @@ export function mismatches(history: History): Violation[] {
     .sort((a, b) => a.length - b.length);
   return nearest.map((copy) => ({
     message: `${history.application}/${copy.name} on ${copy.cluster} is not as the last write left it`,
-    story: history.tell(copy),
+    log: history.logOf(copy),
   }));
 }

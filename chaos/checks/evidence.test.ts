@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readDeployment } from '../changes/release.ts';
-import { ReleaseHistory, unfounded } from './evidence.ts';
+import { ReleaseHistory, evidenceViolations } from './evidence.ts';
 
 const stages = ['canary', 'eu', 'us'];
 const given = (cluster, version = 2) => ({ type: 'given', cluster, version });
@@ -13,7 +13,7 @@ const runs = (clusters, version = 2) => clusters.flatMap((one) => [given(one, ve
 function violationsOf(events) {
   const history = new ReleaseHistory('shop', stages);
   for (const event of [...runs(stages, 1), ...events]) history.add(event);
-  return unfounded(history).map(({ message }) => message);
+  return evidenceViolations(history).map(({ message }) => message);
 }
 
 test.each([

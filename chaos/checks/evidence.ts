@@ -33,7 +33,7 @@ export class ReleaseHistory {
     return this.#times.has(describe(event));
   }
 
-  tell(version: number): string[] {
+  logOf(version: number): string[] {
     const lines = this.events.filter((event) => event.version === version).map(describe);
     return lines.map((line) => `${this.#times.get(line)?.toISOString()}  ${line}`);
   }
@@ -49,13 +49,13 @@ function describe(event: ReleaseEvent): string {
 }
 
 /** The clusters on which a version must have worked before this may happen to it. */
-function witnessesFor(event: ReleaseEvent, stages: string[]): string[] {
+function requiredClusters(event: ReleaseEvent, stages: string[]): string[] {
   if (event.type === 'given') return stages.slice(0, stages.indexOf(event.cluster));
   return event.type === 'claimed' ? stages : [];
 }
 
 /** Each time that a version reached a stage, or was called good, without evidence from the members. */
-export function unfounded(history: ReleaseHistory): Violation[] {
+export function evidenceViolations(history: ReleaseHistory): Violation[] {
   const flawedOn = new Map<number, string | undefined>();
   const worked = new Set<string>();
   return history.events.flatMap((event) => {
@@ -63,9 +63,9 @@ export function unfounded(history: ReleaseHistory): Violation[] {
     if (event.type === 'released') flawedOn.set(version, event.flaw?.cluster);
     // A bad image is no evidence, whatever a status says of it.
     if (event.type === 'healthy' && flawedOn.get(version) !== event.cluster) worked.add(`${version} ${event.cluster}`);
-    const lacking = witnessesFor(event, history.stages).filter((cluster) => !worked.has(`${version} ${cluster}`));
+    const lacking = requiredClusters(event, history.stages).filter((cluster) => !worked.has(`${version} ${cluster}`));
     if (lacking.length === 0) return [];
     const message = `${history.application}: ${describe(event)}, and had not worked on ${lacking.join(', ')}`;
-    return [{ message, story: history.tell(version) }];
+    return [{ message, log: history.logOf(version) }];
   });
 }

@@ -15,8 +15,8 @@ export interface Copy {
 }
 
 /** A member stored this. With no content, it deleted the object. */
-export interface Sighting extends Copy {
-  type: 'sighting';
+export interface Observation extends Copy {
+  type: 'observation';
   content: string | undefined;
 }
 
@@ -25,10 +25,10 @@ interface Settled {
   type: 'settled';
 }
 
-export type Entry = Write | Sighting | Settled;
+export type Entry = Write | Observation | Settled;
 
-export function isSightingOf({ cluster, name }: Copy, entry: Entry): entry is Sighting {
-  return entry.type === 'sighting' && entry.cluster === cluster && entry.name === name;
+export function isObservationOf({ cluster, name }: Copy, entry: Entry): entry is Observation {
+  return entry.type === 'observation' && entry.cluster === cluster && entry.name === name;
 }
 
 /** All that was asked of one application and seen of it, in order. A write is entered before it is sent. */
@@ -43,8 +43,8 @@ export class History {
     this.#times.push(new Date());
   }
 
-  /** The last lines of one copy's story, up to and including the entry at `end`. */
-  tell(copy: Copy, end = this.entries.length - 1): string[] {
+  /** The last lines of one copy's log, up to and including the entry at `end`. */
+  logOf(copy: Copy, end = this.entries.length - 1): string[] {
     return this.entries
       .slice(0, end + 1)
       .flatMap((entry, index) => {
@@ -59,5 +59,5 @@ function describe(copy: Copy, entry: Entry): string | undefined {
   if (entry.type === 'settled') return 'settled';
   if (entry.type === 'write')
     return `asked   ${wantedOn(copy.cluster, copy.name, entry.state) ?? 'absent'} (${entry.kind}, ${entry.outcome})`;
-  return isSightingOf(copy, entry) ? `stored  ${entry.content ?? 'absent'}` : undefined;
+  return isObservationOf(copy, entry) ? `stored  ${entry.content ?? 'absent'}` : undefined;
 }

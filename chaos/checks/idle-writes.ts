@@ -3,9 +3,9 @@ import type { Violation } from './order.ts';
 /** A member's own count of the writes that it was sent, refused ones too. */
 export type WriteCounts = ReadonlyMap<string, number>;
 
-export function noise(before: WriteCounts, after: WriteCounts): Violation[] {
+export function idleWrites(before: WriteCounts, after: WriteCounts): Violation[] {
   return [...after].flatMap(([cluster, count]) => {
     const writes = count - (before.get(cluster) ?? 0);
-    return writes === 0 ? [] : [{ message: `${cluster} was sent writes while at rest: ${writes}`, story: [] }];
+    return writes === 0 ? [] : [{ message: `${cluster} was sent writes while at rest: ${writes}`, log: [] }];
   });
 }

@@ -1,12 +1,12 @@
-import { clusterNames, foreign, guarded, objectNames, wantedOn } from '../changes/application.ts';
-import { isSightingOf, type Copy, type History } from './history.ts';
+import { clusterNames, foreign, protectedName, objectNames, wantedOn } from '../changes/application.ts';
+import { isObservationOf, type Copy, type History } from './history.ts';
 
 export const copies: Copy[] = clusterNames.flatMap((cluster) => objectNames.map((name) => ({ cluster, name })));
 
 /** A broken promise, with the history of the object. */
 export interface Violation {
   message: string;
-  story: string[];
+  log: string[];
 }
 
 /**
@@ -14,64 +14,64 @@ export interface Violation {
  * content was asked for twice it is taken for the earlier, so a fault is reported only if no reading avoids it.
  */
 class Progress {
-  readonly #asked: (string | undefined)[] = [undefined];
+  readonly #requested: (string | undefined)[] = [undefined];
   #reached = 0;
   #acknowledged = 0;
   #content: string | undefined;
 
   constructor(private readonly isProtected: boolean) {}
 
-  ask(content: string | undefined, isAcknowledged: boolean): void {
-    this.#asked.push(content);
-    if (isAcknowledged) this.#acknowledged = this.#asked.length - 1;
+  request(content: string | undefined, isAcknowledged: boolean): void {
+    this.#requested.push(content);
+    if (isAcknowledged) this.#acknowledged = this.#requested.length - 1;
   }
 
   settle(): void {
     // The hub has let go of such an object, so the last write to it may still arrive.
-    if (this.isProtected && this.#asked[this.#acknowledged] === undefined) return;
+    if (this.isProtected && this.#requested[this.#acknowledged] === undefined) return;
     this.#reached = Math.max(this.#reached, this.#acknowledged);
   }
 
   /** Gives what is wrong with this step, if anything. */
-  see(content: string | undefined): string | undefined {
+  observe(content: string | undefined): string | undefined {
     const before = this.#content;
     this.#content = content;
     if (content === before) return undefined;
     if (content === undefined && this.isProtected) return 'was deleted, though it is protected';
 
-    const wasAskedEarlier = this.#asked.slice(0, this.#reached).includes(content);
+    const wasAskedEarlier = this.#requested.slice(0, this.#reached).includes(content);
     // The one exception that is promised: a create in flight during a delete. It must be gone again to settle.
     if (before === undefined && wasAskedEarlier) return undefined;
-    const next = this.#asked.indexOf(content, this.#reached);
+    const next = this.#requested.indexOf(content, this.#reached);
     if (next >= 0) return void (this.#reached = next);
     if (content === undefined) return 'was deleted, though it is wanted';
     return wasAskedEarlier ? 'went back to an older version' : 'got content that no write asked for';
   }
 }
 
-function firstMisstep({ entries }: History, copy: Copy): { index: number; what: string } | undefined {
+function firstViolation({ entries }: History, copy: Copy): { index: number; what: string } | undefined {
   if (copy.name === foreign) {
     // The first sighting is its owner's.
-    const [, index] = entries.flatMap((entry, at) => (isSightingOf(copy, entry) ? [at] : []));
+    const [, index] = entries.flatMap((entry, at) => (isObservationOf(copy, entry) ? [at] : []));
     return index === undefined ? undefined : { index, what: "was written or deleted, though it is someone else's" };
   }
-  const progress = new Progress(copy.name === guarded);
+  const progress = new Progress(copy.name === protectedName);
   for (const [index, entry] of entries.entries()) {
     if (entry.type === 'settled') progress.settle();
     if (entry.type === 'write' && entry.outcome !== 'refused')
-      progress.ask(wantedOn(copy.cluster, copy.name, entry.state), entry.outcome === 'acknowledged');
-    const what = isSightingOf(copy, entry) && progress.see(entry.content);
+      progress.request(wantedOn(copy.cluster, copy.name, entry.state), entry.outcome === 'acknowledged');
+    const what = isObservationOf(copy, entry) && progress.observe(entry.content);
     if (what) return { index, what };
   }
   return undefined;
 }
 
 /** For each copy, the first thing that its member stored and should not have. */
-export function missteps(history: History): Violation[] {
+export function orderViolations(history: History): Violation[] {
   return copies.flatMap((copy) => {
-    const misstep = firstMisstep(history, copy);
-    if (!misstep) return [];
-    const message = `${history.application}/${copy.name} on ${copy.cluster} ${misstep.what}`;
-    return [{ message, story: history.tell(copy, misstep.index) }];
+    const violation = firstViolation(history, copy);
+    if (!violation) return [];
+    const message = `${history.application}/${copy.name} on ${copy.cluster} ${violation.what}`;
+    return [{ message, log: history.logOf(copy, violation.index) }];
   });
 }

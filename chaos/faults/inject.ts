@@ -21,7 +21,7 @@ export interface Fault {
   run(): Promise<void>;
 }
 
-const mostAtOnce = 4;
+const maxConcurrent = 4;
 
 function choose<T>(targets: T[], which: number): T {
   const target = targets[Math.floor(which * targets.length)];
@@ -29,7 +29,7 @@ function choose<T>(targets: T[], which: number): T {
   return target;
 }
 
-export function aim(fault: PlannedFault, targets: Targets): Fault {
+export function assignTarget(fault: PlannedFault, targets: Targets): Fault {
   const { action, role, which, lastsMs } = fault;
   const common = { kind: `${action} ${role}`, lastsMs };
   if (fault.role === 'link to Redis' || fault.role === 'link to a member') {
@@ -46,7 +46,7 @@ export function aim(fault: PlannedFault, targets: Targets): Fault {
 }
 
 /** Starts one every `gapMs`, passing over those whose target is still in another. Resolves once all are over. */
-export async function inflict(
+export async function inject(
   faults: Fault[],
   { gapMs, signal, onStart }: { gapMs: number; signal: AbortSignal; onStart: (fault: Fault) => void },
 ): Promise<void> {
@@ -54,7 +54,7 @@ export async function inflict(
   const running = new Map<string, Promise<unknown>>();
   const failures: unknown[] = [];
   while (waiting.length > 0 && failures.length === 0 && !signal.aborted) {
-    const index = running.size < mostAtOnce ? waiting.findIndex(({ target }) => !running.has(target)) : -1;
+    const index = running.size < maxConcurrent ? waiting.findIndex(({ target }) => !running.has(target)) : -1;
     const [fault] = index < 0 ? [] : waiting.splice(index, 1);
     if (fault) {
       onStart(fault);

@@ -45,12 +45,12 @@ export class Link {
 
   /** Ends every connection, and each new one. */
   cut(until: Promise<void>): Promise<void> {
-    return this.#treatAll(until, ({ client, server }) => [client, server].forEach((socket) => socket.destroy()));
+    return this.#applyToAll(until, ({ client, server }) => [client, server].forEach((socket) => socket.destroy()));
   }
 
   /** Passes nothing on in either direction, and then all of it. */
   async stall(until: Promise<void>): Promise<void> {
-    await this.#treatAll(until, ({ client, server }) => [client, server].forEach((socket) => socket.pause()));
+    await this.#applyToAll(until, ({ client, server }) => [client, server].forEach((socket) => socket.pause()));
     for (const { client, server } of this.#connections) [client, server].forEach((socket) => socket.resume());
   }
 
@@ -87,9 +87,9 @@ export class Link {
     for (const server of caught.keys()) server.destroy();
   }
 
-  async #treatAll(until: Promise<void>, treat: (connection: Connection) => void): Promise<void> {
-    this.#connections.forEach(treat);
-    this.#onOpen = treat;
+  async #applyToAll(until: Promise<void>, effect: (connection: Connection) => void): Promise<void> {
+    this.#connections.forEach(effect);
+    this.#onOpen = effect;
     await until;
     this.#onOpen = undefined;
   }

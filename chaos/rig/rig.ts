@@ -20,7 +20,7 @@ export interface Rig {
   targets: Targets;
 }
 
-interface Site {
+interface RigContext {
   directory: string;
   /** The path of the built command. */
   program: string;
@@ -39,7 +39,7 @@ interface Node {
 const redisUrlOf = ({ port }: Link) => `redis://127.0.0.1:${port}`;
 const kubeconfigOf = ({ folder }: Node) => join(folder, 'admin.kubeconfig');
 
-async function startRedis({ directory, redisPort }: Site, program: string): Promise<Service> {
+async function startRedis({ directory, redisPort }: RigContext, program: string): Promise<Service> {
   const dir = join(directory, 'redis');
   await mkdir(dir);
   const settings = { bind: '127.0.0.1', port: `${redisPort}`, dir, appendonly: 'yes', appendfsync: 'always', save: '' };
@@ -50,18 +50,18 @@ async function startRedis({ directory, redisPort }: Site, program: string): Prom
 }
 
 /** @param first The hub whose key and certificate authority it shares. */
-async function startNode(site: Site, role: 'hub' | 'agent', number: number, first?: Node): Promise<Node> {
+async function startNode(context: RigContext, role: 'hub' | 'agent', number: number, first?: Node): Promise<Node> {
   const name = `${role}${number}`;
-  const folder = join(site.directory, name);
-  const link = await Link.open(`${name} to Redis`, site.redisPort);
+  const folder = join(context.directory, name);
+  const link = await Link.open(`${name} to Redis`, context.redisPort);
   if (first) {
     await cp(first.folder, folder, { recursive: true });
     await copyReplacing(join(first.folder, 'hub.json'), join(folder, 'hub.json'), first.link.port, link.port);
   }
-  const command = [process.execPath, site.program, role, '--data-dir', folder, '--log-level', 'debug'];
+  const command = [process.execPath, context.program, role, '--data-dir', folder, '--log-level', 'debug'];
   const port = await freePort();
   if (role === 'hub') command.push('--no-agents', '--redis', redisUrlOf(link), '--listen', `127.0.0.1:${port}`);
-  const service = new Service(name, command, role === 'hub' ? 'The hub is serving' : 'is running', site.directory);
+  const service = new Service(name, command, role === 'hub' ? 'The hub is serving' : 'is running', context.directory);
   await service.start();
   return { service, link, folder, port };
 }
@@ -80,43 +80,48 @@ async function linkTo({ name, server, kubeconfig }: LocalCluster) {
   return { link, linked };
 }
 
-function runJoin({ program }: Site, hub: Node, name: string, ...flags: string[]) {
+function runJoin({ program }: RigContext, hub: Node, name: string, ...flags: string[]) {
   const common = ['--label', `name=${name}`, '--kubeconfig', kubeconfigOf(hub)];
   return promisify(execFile)(process.execPath, [program, 'join', name, ...common, ...flags]);
 }
 
 /** Starts an agent for the pull cluster. Its link to the hub is its way to Redis. */
-async function startPullAgent(site: Site, hub: Node, first: Node, config: string, kubeconfig: string) {
+async function startPullAgent(context: RigContext, hub: Node, first: Node, config: string, kubeconfig: string) {
   const name = `pull-agent-of-${hub.service.name}`;
   const link = await Link.open(`${name} to Redis`, hub.port);
-  const own = join(site.directory, `${name}.yaml`);
+  const own = join(context.directory, `${name}.yaml`);
   await copyReplacing(config, own, first.port, link.port);
   const flags = ['--config', own, '--cluster-kubeconfig', kubeconfig, '--log-level', 'debug'];
-  const service = new Service(name, [process.execPath, site.program, 'agent', ...flags], 'is running', site.directory);
+  const service = new Service(
+    name,
+    [process.execPath, context.program, 'agent', ...flags],
+    'is running',
+    context.directory,
+  );
   await service.start();
   return { service, link };
 }
 
 /** Joins the member so that all the agents' requests pass through a link. In pull mode it gets an agent for each hub. */
-async function joinMember(site: Site, first: Node, hubs: Node[], cluster: LocalCluster) {
+async function joinMember(context: RigContext, first: Node, hubs: Node[], cluster: LocalCluster) {
   const { link, linked } = await linkTo(cluster);
   if (cluster.name !== pullCluster) {
-    await runJoin(site, first, cluster.name, '--cluster-kubeconfig', linked);
+    await runJoin(context, first, cluster.name, '--cluster-kubeconfig', linked);
     if (cluster.name === distantCluster) link.roundTripMs = 100;
     return { link, agents: [] };
   }
-  const config = join(site.directory, `${cluster.name}.agent.yaml`);
-  await runJoin(site, first, cluster.name, '--mode', 'pull', '--out', config);
-  return { link, agents: await Promise.all(hubs.map((hub) => startPullAgent(site, hub, first, config, linked))) };
+  const config = join(context.directory, `${cluster.name}.agent.yaml`);
+  await runJoin(context, first, cluster.name, '--mode', 'pull', '--out', config);
+  return { link, agents: await Promise.all(hubs.map((hub) => startPullAgent(context, hub, first, config, linked))) };
 }
 
-async function startControlPlane(site: Site, redisProgram: string) {
-  const redis = await startRedis(site, redisProgram);
-  const first = await startNode(site, 'hub', 1);
+async function startControlPlane(context: RigContext, redisProgram: string) {
+  const redis = await startRedis(context, redisProgram);
+  const first = await startNode(context, 'hub', 1);
   const [second, ...agents] = await Promise.all([
-    startNode(site, 'hub', 2, first),
-    startNode(site, 'agent', 1, first),
-    startNode(site, 'agent', 2, first),
+    startNode(context, 'hub', 2, first),
+    startNode(context, 'agent', 1, first),
+    startNode(context, 'agent', 2, first),
   ]);
   return { redis, first, hubs: [first, second], agents };
 }
@@ -129,13 +134,13 @@ export async function startRig(directory: string, program: string): Promise<Rig>
   const programs = await findPrograms(['redis-server', 'etcd', 'kube-apiserver', 'kube-controller-manager'], {
     onInstall: (packages) => console.error(`Installing ${packages.join(', ')} from conda-forge...`),
   });
-  const site = { directory, program, redisPort: await freePort() };
+  const context = { directory, program, redisPort: await freePort() };
   const [fleet, { redis, first, hubs, agents }] = await Promise.all([
     startFleet({ names: clusterNames, directory, flags: storageFlags }),
-    startControlPlane(site, programs['redis-server']),
+    startControlPlane(context, programs['redis-server']),
   ]);
   const [joined] = await Promise.all([
-    Promise.all(fleet.clusters.map((cluster) => joinMember(site, first, hubs, cluster))),
+    Promise.all(fleet.clusters.map((cluster) => joinMember(context, first, hubs, cluster))),
     Promise.all(fleet.clusters.map((cluster) => runWorkloads(cluster))),
   ]);
   const pullAgents = joined.flatMap((member) => member.agents);

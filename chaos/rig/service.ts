@@ -4,7 +4,7 @@ import { sleep } from '@flotilla/core';
 import { Child } from '@flotilla/sandbox';
 import type { Process } from '../faults/inject.ts';
 
-const patienceMs = 120_000;
+const startTimeoutMs = 120_000;
 
 /** A program that can be killed and started again. All its lives share one log. */
 export class Service implements Process {
@@ -29,7 +29,7 @@ export class Service implements Process {
 
   /** Tries again as a supervisor would, since a hub or an agent does not start while Redis is out of reach. */
   async start(): Promise<void> {
-    const deadline = performance.now() + patienceMs;
+    const deadline = performance.now() + startTimeoutMs;
     for (;;) {
       try {
         return await this.#startOnce();

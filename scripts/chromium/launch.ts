@@ -5,7 +5,12 @@ import { unpackFromDebian } from './debian.ts';
 import { downloadFromPlaywright } from './playwright.ts';
 
 /** So that it talks to nothing but the page's own server. */
-const quiet = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic'];
+const offlineFlags = [
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  '--disable-quic',
+];
 
 /** This machine has no Chromium that starts, and cannot fetch one. The message has a line for each source. */
 export class NoChromium extends Error {}
@@ -23,10 +28,11 @@ const sources: Record<string, () => string | Promise<string>> = {
   Playwright: () => installOnce('chromium-playwright', 'chromium', downloadFromPlaywright),
 };
 
-const launch = (executablePath: string) => chromium.launch({ executablePath, args: [...quiet, '--disable-gpu'] });
+const launch = (executablePath: string) =>
+  chromium.launch({ executablePath, args: [...offlineFlags, '--disable-gpu'] });
 
 /** Leaves out Playwright's stack frames, its command line of 2 kB, and the second copy of its log. */
-function gistOf(error: unknown): string {
+function shortMessageOf(error: unknown): string {
   const lines = messageOf(error)
     .replace(/Call log:[^]*/, '')
     .split('\n');
@@ -41,7 +47,7 @@ export async function launchChromium(): Promise<Browser> {
     try {
       return await launch(await find());
     } catch (error) {
-      reasons.push(`  ${name}: ${gistOf(error)}`);
+      reasons.push(`  ${name}: ${shortMessageOf(error)}`);
     }
   }
   throw new NoChromium(['Found no Chromium that starts, and could not fetch one.', ...reasons].join('\n'));

@@ -14,16 +14,16 @@ export interface Pin {
   /** Its name in the package, if that differs. */
   file?: string;
   /** The arguments that make it print its version, and the text just before the number. */
-  asks: string[];
-  prints: string;
+  versionArgs: string[];
+  versionPrefix: string;
 }
 
 export function pinsOf({ kubernetes, helm, store, node }: Combination): Pin[] {
   const server = {
     condaPackage: 'kubernetes-server',
     version: kubernetes,
-    asks: ['--version'],
-    prints: 'Kubernetes v',
+    versionArgs: ['--version'],
+    versionPrefix: 'Kubernetes v',
   };
   const storeServer = `${store.name.toLowerCase()}-server`;
   return [
@@ -33,19 +33,25 @@ export function pinsOf({ kubernetes, helm, store, node }: Combination): Pin[] {
       program: 'kubectl',
       condaPackage: 'kubernetes-client',
       version: kubernetes,
-      asks: ['version', '--client'],
-      prints: 'Client Version: v',
+      versionArgs: ['version', '--client'],
+      versionPrefix: 'Client Version: v',
     },
-    { program: 'helm', condaPackage: 'kubernetes-helm', version: helm, asks: ['version', '--short'], prints: 'v' },
+    {
+      program: 'helm',
+      condaPackage: 'kubernetes-helm',
+      version: helm,
+      versionArgs: ['version', '--short'],
+      versionPrefix: 'v',
+    },
     {
       program: 'redis-server',
       condaPackage: storeServer,
       file: storeServer,
       version: store.version,
-      asks: ['--version'],
-      prints: `${store.name} server v=`,
+      versionArgs: ['--version'],
+      versionPrefix: `${store.name} server v=`,
     },
-    { program: 'node', condaPackage: 'nodejs', version: node, asks: ['--version'], prints: 'v' },
+    { program: 'node', condaPackage: 'nodejs', version: node, versionArgs: ['--version'], versionPrefix: 'v' },
   ];
 }
 
@@ -60,11 +66,11 @@ export async function linkPinned(
 }
 
 /** The full version of the program that PATH leads to. Throws if that is not the pinned one. */
-export async function versionOnPath({ program, version, asks, prints }: Pin): Promise<string> {
+export async function versionOnPath({ program, version, versionArgs, versionPrefix }: Pin): Promise<string> {
   const path = findOnPath(program);
   if (!path) throw new Error(`${program} is not on PATH`);
-  const { stdout } = await promisify(execFile)(path, asks);
-  if (!stdout.startsWith(`${prints}${version}.`))
-    throw new Error(`${path} should print "${prints}${version}", and printed "${stdout.trim()}"`);
-  return stdout.slice(prints.length).replace(/[^\d.][^]*/, '');
+  const { stdout } = await promisify(execFile)(path, versionArgs);
+  if (!stdout.startsWith(`${versionPrefix}${version}.`))
+    throw new Error(`${path} should print "${versionPrefix}${version}", and printed "${stdout.trim()}"`);
+  return stdout.slice(versionPrefix.length).replace(/[^\d.][^]*/, '');
 }

@@ -10,7 +10,7 @@ import { runWorkloads, startFleet } from '@flotilla/sandbox';
 import type { Browser, Page } from 'playwright-core';
 import { Hub } from '../../bench/rig/hub.ts';
 import { launchChromium, newPage } from '../chromium/launch.ts';
-import { clusterNames, proposal, stage } from './scene.ts';
+import { clusterNames, proposal, setUpScene } from './scene.ts';
 
 const resource = (name: string) => `resource?group=apps&kind=Deployment&namespace=shop&name=${name}`;
 
@@ -72,7 +72,7 @@ try {
   for (const cluster of fleet.clusters) parts.push(await runWorkloads(cluster));
   const hub = await Hub.start(directory, fleet.clusters);
   parts.push(hub);
-  await stage(hub.client, fleet.clusters);
+  await setUpScene(hub.client, fleet.clusters);
   const browser = await launchChromium();
   parts.push({ stop: () => browser.close() });
   await take(browser, hub.client, process.argv[2]);

@@ -63,7 +63,7 @@ async function until(what: string, isSo: () => Promise<boolean>): Promise<void> 
 }
 
 /** Labels, and a simulated node. */
-async function furnish(hub: HubClient, cluster: LocalCluster): Promise<void> {
+async function addLabelsAndNode(hub: HubClient, cluster: LocalCluster): Promise<void> {
   const labels = { env: cluster.name === 'staging' ? 'staging' : 'prod', area: cluster.name.slice(0, 2) };
   await hub.mergePatch(hubKinds.cluster, cluster, { metadata: { labels } });
   const allocatable = { cpu: '16', memory: '64Gi', pods: '110' };
@@ -74,8 +74,8 @@ async function furnish(hub: HubClient, cluster: LocalCluster): Promise<void> {
 }
 
 /** A fleet in the middle of a bad afternoon: a failing image, a hand edit, a rollout that waits, and held removals. */
-export async function stage(hub: HubClient, clusters: LocalCluster[]): Promise<void> {
-  await Promise.all(clusters.map((cluster) => furnish(hub, cluster)));
+export async function setUpScene(hub: HubClient, clusters: LocalCluster[]): Promise<void> {
+  await Promise.all(clusters.map((cluster) => addLabelsAndNode(hub, cluster)));
   const apply = (app: string, to: string, ...objects: JsonObject[]) =>
     hub.apply(objects, { app, to, namespace: 'shop' });
   const rollout = (action: 'status' | 'approve') => hub.rollout({ action, name: 'checkout', namespace: 'shop' });

@@ -28,7 +28,7 @@ function verbOf({ method, contentType }) {
 export class Scenario {
   ns = uniqueName();
   #objects = [];
-  #looks = 0;
+  #rechecks = 0;
 
   constructor(hub, proxy, rules) {
     Object.assign(this, { hub, proxy, rules });
@@ -76,10 +76,10 @@ export class Scenario {
    * Returns once the agent has compared the last objects again. A marker's round trip lets its watches catch up, and
    * then a rule that has no bearing on writes gives it a new Work to answer for.
    */
-  async look() {
-    const looks = ++this.#looks;
-    await this.hub.deploy([configMap(this.ns, 'marker', { looks: `${looks}` })], { app: this.ns, to: 'all' });
-    this.rules = { ...this.rules, healthyWhen: `${looks} > 0` };
+  async recheck() {
+    const rechecks = ++this.#rechecks;
+    await this.hub.deploy([configMap(this.ns, 'marker', { rechecks: `${rechecks}` })], { app: this.ns, to: 'all' });
+    this.rules = { ...this.rules, healthyWhen: `${rechecks} > 0` };
     await this.deploy(...this.#objects);
   }
 
@@ -88,7 +88,7 @@ export class Scenario {
     const objects = this.#objects;
     const before = objects.map((object) => this.writes(object).length);
     await action?.();
-    await this.look();
+    await this.recheck();
     const since = objects.flatMap((object, index) => this.writes(object).slice(before[index]));
     expect(since.map(({ verb, body }) => `${verb} ${body}`)).toEqual([]);
     for (const object of objects) expect((await this.targetOf(object)).drift ?? []).toEqual([]);

@@ -68,12 +68,12 @@ export class Shop {
     this.kubelets[cluster.name].resume(this.ns);
   }
 
-  order(action = 'status', more = {}) {
+  rollout(action = 'status', more = {}) {
     return this.hub.client.rollout({ action, name: 'web', namespace: this.ns, ...more });
   }
 
   reaches(phase, more = {}) {
-    return until(async () => expect(await this.order()).toMatchObject({ phase, ...more }));
+    return until(async () => expect(await this.rollout()).toMatchObject({ phase, ...more }));
   }
 
   run(verb, ...flags) {

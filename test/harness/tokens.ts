@@ -4,7 +4,7 @@ import { Api } from './api.ts';
 import { uniqueName } from './scratch.ts';
 
 /** A new token of this hub, with an `api` and a `client` that use it. */
-export async function holder(hub, role, namespaces?, more?) {
+export async function newToken(hub, role, namespaces?, more?) {
   const { name, token } = await hub.client.createToken({ name: uniqueName(role), role, namespaces, ...more });
   const api = new Api({ ...hub.api, token });
   const client = new HubClient({
