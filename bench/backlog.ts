@@ -7,7 +7,7 @@ import { atomic, newNamespace, timeToArrive, type SubmitMethod } from './submit-
 
 const [pairs, rounds] = [200, 3];
 
-/** How the time grows with ten times the objects, and how long an edit takes that comes once their Works are made. */
+/** How the time grows with ten times the objects, and how long one edit takes behind that backlog of Works. */
 export async function backlog(rig: Rig): Promise<string[]> {
   console.log(`\n${2 * pairs} and ${20 * pairs} objects in one apply, and an edit behind the latter`);
   const editor = await Editor.throughHub(rig);
@@ -19,7 +19,7 @@ export async function backlog(rig: Rig): Promise<string[]> {
       const [{ hub }, objects] = given;
       const before = await requestCounts(rig);
       await atomic.submit(...given);
-      // The Works of an apply are all made in one commit, so one template tells of them all.
+      // An apply's Works are all created in one commit, so checking one template is enough.
       const isScheduled = async () =>
         (await hub.client.status({ objects: objects.slice(0, 1).map(refOf) })).templates[0]?.placement === 'Scheduled';
       while (!(await isScheduled())) await sleep(20);

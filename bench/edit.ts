@@ -28,7 +28,7 @@ export async function edit(rig: Rig): Promise<string[]> {
   console.log(`  medians: ${rounded(direct)} ms direct, ${rounded(hub)} ms through the hub`);
   return [
     ...atMost(2, hub / direct, 'times direct', 'one edit'),
-    // The direct edits made one each.
+    // Subtract the one write that each direct edit made.
     ...atMost(1, (after.writes - before.writes) / copies - 1, 'per edit', 'writes to a member'),
     ...atMost(0, (after.reads - before.reads) / copies, 'per edit', 'reads from a member'),
   ];

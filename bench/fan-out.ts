@@ -11,7 +11,7 @@ const methods = [direct, atomic, oneByOne];
 /** The requests and the milliseconds of processor time are per object and member. */
 type Sample = Record<'seconds' | 'writes' | 'reads' | 'hubMs' | 'redisMs' | 'membersMs', number>;
 
-/** How long new objects take to reach every member, through the hub and without it, and what the hub holds for them. */
+/** How long new objects take to reach every member, through the hub and without it, and the hub's memory use. */
 export async function fanOut(rig: Rig): Promise<string[]> {
   console.log(`\n${pairs} Deployments and ${pairs} ConfigMaps to ${rig.members.length} members`);
   await sleep(5000);
@@ -22,7 +22,7 @@ export async function fanOut(rig: Rig): Promise<string[]> {
 
   const samples: (Sample & { method: SubmitMethod })[] = [];
   for (let round = 0; round < rounds; round++) {
-    // The members fill up as the run goes on, so each way takes its turn at going first.
+    // The members fill up as the run goes on, so the methods take turns at going first.
     const first = round % methods.length;
     for (const method of [...methods.slice(first), ...methods.slice(0, first)])
       samples.push({ method, ...(await measure(rig, method)) });

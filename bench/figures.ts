@@ -2,7 +2,7 @@ export function percentile(values: number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1] ?? NaN;
 }
 
-/** Of an odd number of values. */
+/** Exact only for an odd number of values. */
 export function median(values: number[]): number {
   return percentile(values, 0.5);
 }
@@ -11,7 +11,7 @@ export function rounded(value: number): number {
   return Number(value.toFixed(2));
 }
 
-/** Prints a figure beside its target, and gives the miss if it is one. */
+/** Prints a figure beside its target. Returns that line if the target is missed. */
 export function atMost(target: number, figure: number, unit: string, what: string): string[] {
   const line = `${what}: ${rounded(figure)} ${unit} (target ${target})`;
   console.log(`  ${line}`);

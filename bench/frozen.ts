@@ -5,7 +5,7 @@ import { policyFor } from './workload.ts';
 
 const [pairs, rounds] = [200, 5];
 
-/** Whether a member that hangs slows the others. Their usual time is with the third idle, since it shares their cores. */
+/** Whether a hung member slows the others. The baseline has the third member idle, since all share the same cores. */
 export async function frozen(rig: Rig): Promise<string[]> {
   console.log(`\n${2 * pairs} objects to two members alone, and to a third as well that is frozen`);
   const [third, ...members] = rig.members;

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { ClientRequest } from 'node:http';
 import { request } from 'node:https';
 
-/** Where a hub listens, and what gets a client in. */
+/** A hub's address and credentials. */
 export interface Endpoint {
   server: string;
   token: string;
@@ -34,7 +34,7 @@ export function unread(endpoint: Endpoint, count: number, path: string): Promise
   return Promise.all(Array.from({ length: count }, one));
 }
 
-/** Applies that send so much of their bodies, and never the end. */
+/** Apply requests that send this much of their bodies, and never finish. */
 export function endless(endpoint: Endpoint, count: number, mebibytes: number): ClientRequest[] {
   const body = Buffer.alloc(mebibytes * MiB, 'x');
   return Array.from({ length: count }, () => {

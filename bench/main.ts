@@ -16,7 +16,7 @@ import { scheduling } from './scheduling.ts';
 import { startSimulatedFleet } from './simulated/fleet.ts';
 import { startup } from './startup.ts';
 
-/** It prints its figures, and gives the targets that it missed. */
+/** A benchmark prints its figures, and returns the targets that it missed. */
 type Benchmark<Rig> = (rig: Rig) => string[] | Promise<string[]>;
 
 const wanted = process.argv.slice(2);

@@ -2,7 +2,7 @@ import type { RequestCounts } from './rig/member.ts';
 import type { Rig } from './rig/rig.ts';
 import { workloadKinds } from './workload.ts';
 
-/** What all the members have served of the workload's kinds so far. */
+/** The requests for the workload's kinds that all members have served so far. */
 export async function requestCounts({ members }: Rig): Promise<RequestCounts> {
   const counts = await Promise.all(members.map((member) => member.requestCounts(workloadKinds)));
   const sum = (figure: keyof RequestCounts) => counts.reduce((total, one) => total + one[figure], 0);

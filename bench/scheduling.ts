@@ -86,7 +86,7 @@ export function scheduling(): string[] {
     measure((state = new MemoryTables()), 'all at once', submitAll),
   );
 
-  // The first also builds the indexes that only an edit reads.
+  // The first edit also builds the indexes that only an edit reads.
   for (const name of ['the first edit', 'a later edit']) {
     measure(state, name, (draft) => {
       for (const template of workload('team-0', 1, 10).slice(1)) store(draft, { ...template, data: { name } });

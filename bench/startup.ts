@@ -5,7 +5,7 @@ import type { Rig } from './rig/rig.ts';
 
 const rounds = 21;
 
-/** Node reads these authorities at every start, which would pad the baseline and so flatter the ratios. */
+/** Node reads these CA certificates at every start, which would inflate the baseline and so improve the ratios. */
 const { NODE_EXTRA_CA_CERTS: _authorities, ...env } = process.env;
 
 function millisecondsOf(args: string[]): number {

@@ -31,7 +31,7 @@ export const oneByOne: SubmitMethod = {
 
 let namespaces = 0;
 
-/** A new namespace, which these members have. */
+/** Creates a new namespace on these members. */
 export async function newNamespace(members: Member[]): Promise<string> {
   const name = `bench-${namespaces++}`;
   for (const member of members) await member.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });

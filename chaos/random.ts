@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 
-/** The same seed gives the same choices. Each user has its own, so that timing does not change who draws what. */
+/** A seeded generator. Each consumer has its own, so that timing does not change which of them draws which number. */
 export class Random {
   #draws = 0;
 
@@ -22,7 +22,7 @@ export class Random {
     return choice;
   }
 
-  /** At least one, in their order. */
+  /** A random subset that is not empty, in the original order. */
   some<T>(choices: readonly T[]): T[] {
     const sure = this.pick(choices);
     return choices.filter((choice) => choice === sure || this.chance(0.5));

@@ -11,7 +11,7 @@ function tally(title: string, labels: string[]): string[] {
   return [`${title}: ${labels.length}`, ...[...counts].map(([label, count]) => `${`${count}`.padStart(7)}  ${label}`)];
 }
 
-/** How much happened. A run that passes proves no more than this. */
+/** Counts what happened, since a passing run proves nothing about what it did not exercise. */
 export function describeRun(faults: Fault[], histories: History[], targets: Targets): string[] {
   const entries = histories.flatMap((history) => history.entries);
   const writes = entries.filter((entry) => entry.type === 'write');

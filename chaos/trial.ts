@@ -45,7 +45,7 @@ const stageOrders = clusterNames.map((_, first) => [...clusterNames.slice(first)
 /** Longer than any backoff, so a fleet that is still wrong then will stay so. */
 const settleMs = 150_000;
 
-/** Changes under faults, and then the verdict. */
+/** One chaos run: makes changes under faults, and then checks the result. */
 export class Trial {
   readonly histories: History[];
   readonly releaseHistories: ReleaseHistory[];
@@ -72,7 +72,7 @@ export class Trial {
     this.#releasers = this.releaseHistories.map((history) => new Releaser(history, options.seed, access, settleMs));
   }
 
-  /** Gives the violations of the first step that has any. */
+  /** Returns the violations of the first step that has any. */
   async run(): Promise<Violation[]> {
     const { watch, ended } = await StorageWatch.open(this.rig.fleet.etcdUrl, (stored) => this.#observe(stored));
     this.#storage = watch;
@@ -85,7 +85,7 @@ export class Trial {
     ];
     const over = new AbortController();
     const distant = this.#members.get(distantCluster);
-    // One application of each strategy, from before the first write until after the silence.
+    // Keep one Gauge of each strategy busy, from before the first write until after the idle check.
     for (const { application } of this.histories.slice(0, strategies.length))
       if (distant) void keepStatusBusy(distant, application, over.signal);
     try {
@@ -122,7 +122,7 @@ export class Trial {
     return now !== undefined && now !== before;
   }
 
-  /** What is wrong whenever it is seen. */
+  /** The violations that count at any moment, unlike a state that has merely not settled yet. */
   #safetyViolations(): Violation[] {
     const crashed = this.rig.services.filter(({ hasCrashed }) => hasCrashed);
     return [
@@ -152,7 +152,7 @@ export class Trial {
     return (await Promise.all(this.#releasers.map((releaser) => releaser.releaseGood()))).flat();
   }
 
-  /** Ends early at a breach. */
+  /** Stops early at a safety violation. */
   async #injectFaults(): Promise<Violation[]> {
     const { seed, faults, longestMs, onFault } = this.options;
     const plan = planFaults(faults, longestMs, new Random(`${seed} faults`));

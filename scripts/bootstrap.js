@@ -17,8 +17,8 @@ if (!isInstalled()) await install();
 if (!process.argv.includes('--no-build')) await build();
 
 /**
- * For `npm install -g <git url>`, npm prepares its temporary clone with a second global install. Unless told to copy,
- * that one swaps the folder which the first is filling for a link to the clone, and no script can undo the damage.
+ * For `npm install -g <git url>`, npm prepares its temporary clone with a second global install. Without
+ * --install-links, that replaces the first install's folder with a link to the clone, and no script can undo it.
  */
 function isLinkedGlobalGitInstall() {
   const { _PACOTE_NO_PREPARE_: gitUrl, npm_config_global: global, npm_config_install_links: copies } = process.env;

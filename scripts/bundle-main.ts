@@ -5,10 +5,10 @@ import { Script } from 'node:vm';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 import { plainCore } from './bundle-plain-core.ts';
 
-/** The commands that are run most, and what they load. Each one here makes every start a little slower. */
+/** The most used commands and their modules, which go into the main script. Each one slows every start a little. */
 const inlined = /\/(get|get-members|apply|status|delete|failure|print)\.ts$/;
 
-/** Keeps all else that is loaded on demand out of the bundle, and notes it under the name by which it is imported. */
+/** Keeps every other dynamic import out of the main script, and records it in `later` as an entry point. */
 function leaveForLater(later: Record<string, string>): Plugin {
   return {
     name: 'leave-for-later',
@@ -23,7 +23,9 @@ function leaveForLater(later: Record<string, string>): Plugin {
   };
 }
 
-/** With every function compiled. V8 would leave each until its first call, and so out of the cache. */
+/**
+ * V8's code cache for the script, with every function compiled. By default a function is compiled at its first call.
+ */
 function cacheOf(code: string): Buffer {
   setFlagsFromString('--no-lazy');
   const script = new Script(code);
@@ -31,7 +33,7 @@ function cacheOf(code: string): Buffer {
   return script.createCachedData();
 }
 
-/** Writes the executable, and the script and cache that it runs. Gives the entry points that the script imports. */
+/** Writes the executable, and the script and cache that it runs. Returns the entry points that the script imports. */
 export async function bundleMain(outdir: string, options: BuildOptions): Promise<Record<string, string>> {
   const later: Record<string, string> = {};
   const commonJs = { ...options, format: 'cjs', splitting: false, outdir } satisfies BuildOptions;

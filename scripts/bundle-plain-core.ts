@@ -17,7 +17,7 @@ function needsZod(file: string, inputs: Metafile['inputs']): boolean {
   return file === 'zod' || (inputs[file]?.imports ?? []).some(({ path }) => needsZod(path, inputs));
 }
 
-/** The lines of core's index that lead to no schema, and the names that they export. */
+/** The exports of core's index that do not lead to zod, as source text and as names. */
 async function plainIndex(): Promise<{ contents: string; names: Set<string> }> {
   const index = join(folder, 'index.ts');
   const { inputs } = (await build({ ...dryRun, entryPoints: [index] })).metafile;
@@ -38,8 +38,8 @@ async function valuesTakenBy(file: string): Promise<string[]> {
 }
 
 /**
- * Loading zod and building core's schemas takes as long as starting Node, and most commands check nothing themselves.
- * A split bundle loads all that an index leads to, so a file that takes no schema from core is given an index without them.
+ * Loading zod and building core's schemas takes as long as starting Node, and most commands validate nothing. A split
+ * bundle loads all that an index imports, so a file that uses no schema gets an index of core without them.
  */
 export const plainCore: Plugin = {
   name: 'plain-core',

@@ -47,7 +47,7 @@ async function runScenario(): Promise<void> {
   await until('retired', 'holds', 'list');
 }
 
-/** No agent may run from here on, so that nothing dials the new addresses. */
+/** Replaces the members' addresses and tokens. No agent may run afterwards, or it would dial the new addresses. */
 async function anonymizeMembers(redisUrl: string, key: string): Promise<void> {
   const store = await HubStore.open({ redisUrl, key, hubName });
   await store.catalog.transact((draft) => {

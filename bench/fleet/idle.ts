@@ -3,13 +3,13 @@ import { atMost, rounded } from '../figures.ts';
 import type { SimulatedFleet } from '../simulated/fleet.ts';
 import { configMapKind } from '../workload.ts';
 
-/** Long enough for the rarest routine look at 1,000 clusters. */
+/** Long enough to include the least frequent periodic check at 1,000 clusters. */
 const restSeconds = Number(process.env.BENCH_REST_SECONDS ?? 300);
 
-/** For about a minute after a change, the hub lets go of its history, and V8 gives memory back. */
+/** For about a minute after a change, the hub still drops history and V8 returns memory. */
 const settleMs = 90_000;
 
-/** What a fleet costs that has nothing to do. */
+/** What an idle fleet costs. */
 export async function idle({ hub, members }: SimulatedFleet): Promise<string[]> {
   console.log(`\nThe simulated fleet at rest, for ${restSeconds} s`);
   const [converged, writes] = [hub.usage(), members.writes];

@@ -72,7 +72,7 @@ export class Hub {
     return { hub: usageOf(pid), redis: usageOf(childNamed(pid, 'redis-server')) };
   }
 
-  /** Asks it to end, with its Redis, and waits for that. */
+  /** Stops the hub and its Redis with SIGTERM, and waits for the exit. */
   async shutDown(): Promise<void> {
     this.child.signal('SIGTERM');
     await this.child.waitForSuccess();
@@ -116,7 +116,7 @@ async function endpointFrom(kubeconfig: string): Promise<Endpoint> {
   };
 }
 
-/** It sends as the direct apply does, since `fetch` would take processor time from the hub and the members. */
+/** Uses undici's `request`, like the direct apply. `fetch` would take CPU time from the hub and the members. */
 async function optionsFrom(kubeconfig: string): Promise<ClientOptions> {
   const { server, token, certificateAuthority: ca } = await endpointFrom(kubeconfig);
   const dispatcher = new Agent({ connect: { ca } });

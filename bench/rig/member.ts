@@ -7,7 +7,7 @@ import { Watch } from './watch.ts';
 export interface RequestCounts {
   writes: number;
   reads: number;
-  /** All that the API server has used so far. */
+  /** The CPU time that the API server has used so far. */
   cpuSeconds: number;
 }
 

@@ -12,7 +12,7 @@ export interface Rig {
   stop(): Promise<void>;
 }
 
-/** A folder that does not outlive this process, once the server programs are there. */
+/** Installs the server programs if needed, and returns a folder that is removed when this process exits. */
 export async function prepare(): Promise<string> {
   await findPrograms(['redis-server', 'etcd', 'kube-apiserver'], {
     onInstall: (packages) => console.error(`Installing ${packages.join(', ')} from conda-forge...`),

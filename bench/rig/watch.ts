@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { parseJson, stringAt } from '@flotilla/core';
 
-/** By name, each with its `data.settings` if it has any. */
+/** Each object's `data.settings`, by the object's name. */
 type Seen = ReadonlyMap<string | undefined, string | undefined>;
 
 /** What a member's watch has shown so far. */

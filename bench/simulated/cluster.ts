@@ -10,7 +10,7 @@ export const refusal = (status: number, message: string, name?: string): Reply =
   stringifyJson({ kind: 'Status', code: status, message, details: { name } }),
 ];
 
-/** Of about the size that a real server keeps beside each object. */
+/** Made-up managed fields, of about the size that a real server stores. */
 function fieldsOf(value: Json | undefined): JsonObject {
   const entries = Array.isArray(value) ? value.entries() : isJsonObject(value) ? Object.entries(value) : [];
   return Object.fromEntries([...entries].map(([key, child]) => [`f:${key}`, fieldsOf(child)]));
@@ -28,7 +28,7 @@ function healthyStatus(object: JsonObject, observedGeneration: number): JsonObje
   };
 }
 
-/** A stand-in for one member: it stores what is applied, keeps the fence, and tells its watchers. Workloads are healthy at once. */
+/** A simulated member: stores applies, checks resourceVersion and serves watches. Workloads are healthy at once. */
 export class SimulatedCluster {
   #version = 1;
   /** As text, by plural and then by path. */

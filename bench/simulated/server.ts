@@ -13,9 +13,9 @@ const objectPath =
 
 /** Any number of simulated members behind one HTTPS port, each under its name as the first step of the path. */
 export class SimulatedMembers {
-  /** Whatever their result. */
+  /** All write requests, whatever their result. */
   writes = 0;
-  /** Those that went through. */
+  /** The writes that succeeded. */
   applied = 0;
   readonly #clusters = new Map<string, SimulatedCluster>();
   readonly #documents = new Map<string, Promise<string>>();
@@ -53,7 +53,7 @@ export class SimulatedMembers {
     if (status) response.writeHead(status).end(body);
   }
 
-  /** Nothing for a watch, which answers by itself. */
+  /** Returns no reply for a watch, which writes its own response. */
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<Reply | void> {
     const [, clusterName = '', path = '', search = ''] = /^\/([^/]+)([^?]*)(.*)$/.exec(request.url ?? '') ?? [];
     const { apiVersion = '', plural, name } = objectPath.exec(path)?.groups ?? {};

@@ -2,28 +2,30 @@ import { protectAnnotation, type JsonObject, type Resource } from '@flotilla/cor
 import { gaugeType } from './gauge.ts';
 
 export const clusterNames = ['member1', 'member2', 'member3'];
-/** It is 100 ms from the agents, and has statuses that are written faster than that. */
+/** This member has a 100 ms round trip to its agents, and its Gauges' statuses change faster than that. */
 export const distantCluster = 'member2';
-/** It has agents of its own, which reach Redis through a hub. */
+/** This member is in pull mode: it has its own agents, which reach Redis through a hub. */
 export const pullCluster = 'member3';
 
 /**
- * The ConfigMap that every apply changes. So no apply is a no-op, and one that is acknowledged moves the hub's head,
- * which shuts out any earlier write that is still on its way.
+ * The ConfigMap that every apply changes, so that no apply is a no-op. An acknowledged apply therefore moves the hub's
+ * head, which makes any earlier write that is still in flight fail.
  */
 export const anchor = 'anchor';
 /** Annotated so that it must never be deleted. */
 export const protectedName = 'protected';
-/** Someone else has made one of this name on every member. */
+/** Every member already has an object of this name that the hub does not own. */
 export const foreign = 'foreign';
-/** A Gauge. All the others are ConfigMaps. */
+/** The name of the Gauge. All other objects are ConfigMaps. */
 export const busy = 'busy';
 export const usualNames = [anchor, 'a', 'b', busy, protectedName];
-/** The foreign name is never applied, so the removals of an application with more in it would rightly wait for ever. */
+/**
+ * The foreign object never applies, and removals wait for an application's writes, so this list has nothing to remove.
+ */
 export const clashingNames = [anchor, foreign];
 export const objectNames = [...usualNames, foreign];
 
-/** All that one application should be. Its name is also its namespace. */
+/** The desired state of one application. The application's name is also its namespace. */
 export interface State {
   /** The version of each object that it has. */
   versions: Record<string, number>;
@@ -42,7 +44,7 @@ export function contentOf(data: JsonObject): string {
     .join(' ');
 }
 
-/** What the cluster should have under this name, if anything. */
+/** The content that the cluster should have under this name, or undefined if the object should be absent. */
 export function wantedOn(cluster: string, name: string, { versions, clusters, override }: State): string | undefined {
   const version = versions[name];
   if (version === undefined || !clusters.includes(cluster)) return undefined;

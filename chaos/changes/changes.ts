@@ -3,9 +3,9 @@ import { anchor, clusterNames, emptyState, usualNames, type State } from './appl
 
 export interface Change {
   kind: keyof typeof edits | 'delete';
-  /** The application after it. */
+  /** The application's state after the change. */
   state: State;
-  /** Set if it is a delete by name, and not an apply. */
+  /** The name to delete, if the change is a delete by name and not an apply. */
   deletes?: string;
 }
 
@@ -13,9 +13,9 @@ interface EditContext {
   now: State;
   /** The state before the last change. */
   before: State;
-  /** Higher than any so far. */
+  /** A version higher than any used so far. */
   version: number;
-  /** The application's objects but the anchor. */
+  /** The names of the application's objects, except the anchor. */
   editable: string[];
   random: Random;
 }
@@ -62,7 +62,7 @@ function nextChange(context: EditContext): Change {
   return { kind, state: withVersion(edits[kind](context), [anchor], version) };
 }
 
-/** One application's changes, without end. They depend on the seed alone, not on how earlier ones fared. */
+/** An endless series of changes to one application. They depend only on the seed, not on earlier outcomes. */
 export function* changes(random: Random, names = usualNames): Generator<Change, never> {
   const editable = names.filter((name) => name !== anchor);
   let now = withVersion(emptyState, names, 1);

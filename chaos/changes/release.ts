@@ -4,13 +4,13 @@ import type { Random } from '../random.ts';
 /** One version of an application under a rollout: a Deployment, and a ConfigMap whose name ends in the version. */
 export interface Release {
   version: number;
-  /** The first stage's cluster on which its pods do not work, and the image tag that tells the simulated kubelet so. */
+  /** For a bad release: the first cluster on which its pods fail, and the image tag that makes them fail. */
   flaw?: { cluster: string; tag: string };
 }
 
 const replicas = 2;
 
-/** One application's releases, without end. The second is bad, and so are two in five of the rest. */
+/** An endless series of releases. The second is bad, and so are two in five of the rest. */
 export function* releases(stages: string[], random: Random): Generator<Release, never> {
   for (let version = 1; ; version++) {
     const flaw = {
@@ -68,7 +68,7 @@ export function versionIn(text = ''): number {
   return Number(/-(\d+)$/.exec(text)?.[1] ?? 0);
 }
 
-/** What a member's Deployment is to run, and whether its controller says that all of its pods, and no others, are ready. */
+/** The version in a member's Deployment, and whether its status shows all its pods ready and no old pod left. */
 export function readDeployment(deployment: Json): { version: number; isHealthy: boolean } {
   const [container] = listAt(deployment, 'spec', 'template', 'spec', 'containers');
   const inStatus = (field: string) => numberAt(deployment, 'status', field);

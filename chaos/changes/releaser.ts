@@ -8,7 +8,7 @@ import type { HubAccess } from './writer.ts';
 
 const pollMs = 400;
 
-/** Releases one application again and again, as a CI job would, and notes what the members run and the hubs claim. */
+/** Releases one application repeatedly, as a CI job would, and records what the members run and the hubs claim. */
 export class Releaser {
   readonly #releases;
   readonly #random;
@@ -34,7 +34,7 @@ export class Releaser {
     if (seen?.isHealthy) this.history.add({ type: 'healthy', cluster, version: seen.version });
   }
 
-  /** Most releases are waited for. The rest are superseded soon after they reach the first stage, while their job waits. */
+  /** Waits for most releases. The rest are superseded soon after they reach the first stage, while their job waits. */
   async run(signal: AbortSignal): Promise<void> {
     const [canary = ''] = this.history.stages;
     const jobs: Promise<unknown>[] = [];
@@ -81,7 +81,7 @@ export class Releaser {
     return result;
   }
 
-  /** Notes what each hub that answers says of the revisions. */
+  /** Records what each reachable hub says about the revisions. */
   async #pollHubs(): Promise<void> {
     const request = { action: 'status', name: 'web', namespace: this.history.application } as const;
     for (const hub of this.access.hubs) {

@@ -12,16 +12,18 @@ export interface HubAccess {
   hubs: HubClient[];
   /** One for each hub. */
   applyCommands: Apply[];
-  /** Resolves once the histories have all that the members have stored so far. */
+  /** Resolves once the histories include everything that the members have stored so far. */
   catchUp(): Promise<void>;
 }
 
 const pollMs = 400;
 
-/** The request never left, or the hub gives its word, and is held to it. */
+/**
+ * Errors that mean the write was not stored: the connection was refused, or the hub says so. The checks verify that.
+ */
 const certainlyNotStored = /^Cannot reach the hub .*ECONNREFUSED|Nothing was stored/;
 
-/** Any other refusal means that the run itself is wrong, and is thrown. */
+/** Classifies a failed write. Any other error means that the run itself is broken, and is thrown. */
 function outcomeOf(error: unknown): Write['outcome'] {
   if (!(error instanceof Fault)) throw error;
   if (certainlyNotStored.test(error.message) || error.code === 'Conflict') return 'refused';
@@ -33,7 +35,7 @@ function outcomeOf(error: unknown): Write['outcome'] {
 export class Writer {
   readonly #changes;
   readonly #random;
-  /** The last to acknowledge a write. The other may not have heard of that yet. */
+  /** The hub that last acknowledged a write. The other hub may not have seen that write yet. */
   #informedHub: HubClient | undefined;
   #lastOutcome: Write['outcome'] | undefined;
 
@@ -48,7 +50,7 @@ export class Writer {
     this.#random = new Random(`${seed} pace of ${history.application}`);
   }
 
-  /** Writes in bursts, and lets each arrive before the next, so that no later write covers up the loss of one. */
+  /** Writes in bursts, and lets each burst settle before the next, so that no later write hides a lost one. */
   async run(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       do {
@@ -69,7 +71,7 @@ export class Writer {
     if (write.outcome === 'acknowledged') this.#informedHub = hub;
   }
 
-  /** What keeps the hub or the members from being done with the writes so far. If nothing does, the history says so. */
+  /** Why the writes so far have not settled on the hub or the members. If they have, records that in the history. */
   async unsettled(): Promise<Violation[]> {
     const pending = await this.#pendingOnHub();
     await this.access.catchUp();
@@ -81,7 +83,7 @@ export class Writer {
 
   #send(hub: HubClient, { state, deletes }: Change): Promise<unknown> {
     const app = this.history.application;
-    // A delete leads to the planned state only from a known one. An apply does from any.
+    // A delete reaches the planned state only if the last write is known to have happened. An apply always does.
     if (deletes && this.#lastOutcome === 'acknowledged')
       return hub.delete({ objects: [{ ...groupKindOf(typeOf(deletes)), namespace: app, name: deletes }] });
     const to = `name in (${state.clusters.join(',')})`;

@@ -2,7 +2,7 @@ import { foreign, protectedName, emptyState, wantedOn, type State } from '../cha
 import { isObservationOf, type Copy, type History } from './history.ts';
 import { copies, type Violation } from './order.ts';
 
-/** The last acknowledged state, and those in doubt since. */
+/** The last acknowledged state, and the states of later writes whose outcome is unknown. */
 function possibleStates({ entries }: History): State[] {
   const writes = entries.filter((entry) => entry.type === 'write').filter(({ outcome }) => outcome !== 'refused');
   const last = writes.findLastIndex(({ outcome }) => outcome === 'acknowledged');
@@ -15,7 +15,7 @@ function differs({ entries }: History, copy: Copy, state: State): boolean {
   return entries.findLast((entry) => isObservationOf(copy, entry))?.content !== wanted;
 }
 
-/** Nothing if all members agree with one and the same possible state. Else the copies that differ from the nearest. */
+/** Empty if all members match the same possible state. Otherwise the copies that differ from the closest one. */
 export function mismatches(history: History): Violation[] {
   const [nearest = []] = possibleStates(history)
     .map((state) => copies.filter((copy) => differs(history, copy, state)))

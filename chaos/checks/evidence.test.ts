@@ -9,7 +9,7 @@ const claimed = (claim, version = 2) => ({ type: 'claimed', claim, version });
 const badOn = (cluster) => ({ type: 'released', version: 2, flaw: { cluster, tag: 'bad' } });
 const runs = (clusters, version = 2) => clusters.flatMap((one) => [given(one, version), healthy(one, version)]);
 
-/** Of these events, after version 1 has run everywhere. */
+/** The violations in these events, after version 1 has run everywhere. */
 function violationsOf(events) {
   const history = new ReleaseHistory('shop', stages);
   for (const event of [...runs(stages, 1), ...events]) history.add(event);

@@ -11,7 +11,7 @@ export type ReleaseEvent =
   | { type: 'claimed'; version: number; claim: Claim }
   | { type: 'rolled back'; version: number };
 
-/** All that was released of one application, seen on its members and said by a hub, in order. */
+/** One application's releases, what its members ran and what the hubs claimed, in order. */
 export class ReleaseHistory {
   readonly events: ReleaseEvent[] = [];
   readonly #times = new Map<string, Date>();
@@ -22,7 +22,7 @@ export class ReleaseHistory {
     readonly stages: string[],
   ) {}
 
-  /** Only the first time counts: if an event is right then, it is right later too. */
+  /** Records only an event's first occurrence: if the event was justified then, it is justified later too. */
   add(event: ReleaseEvent): void {
     if (this.has(event)) return;
     this.events.push(event);
@@ -48,7 +48,7 @@ function describe(event: ReleaseEvent): string {
   return `${version} ${event.type === 'given' ? 'reached' : 'was healthy on'} ${event.cluster}`;
 }
 
-/** The clusters on which a version must have worked before this may happen to it. */
+/** The clusters on which the event's version must have worked before the event may happen. */
 function requiredClusters(event: ReleaseEvent, stages: string[]): string[] {
   if (event.type === 'given') return stages.slice(0, stages.indexOf(event.cluster));
   return event.type === 'claimed' ? stages : [];

@@ -4,7 +4,7 @@ export interface Write {
   type: 'write';
   kind: string;
   state: State;
-  /** One in doubt has no answer yet, or lost it. It happens whole and before the next write, or never. */
+  /** `in doubt`: the reply is outstanding or lost. Such a write happens whole and before the next write, or never. */
   outcome: 'acknowledged' | 'refused' | 'in doubt';
 }
 
@@ -14,13 +14,13 @@ export interface Copy {
   name: string;
 }
 
-/** A member stored this. With no content, it deleted the object. */
+/** A member stored this content or, if `content` is undefined, deleted the object. */
 export interface Observation extends Copy {
   type: 'observation';
   content: string | undefined;
 }
 
-/** The hub has called the last acknowledged write done, and the members agreed. */
+/** The hub reported the last acknowledged write as applied, and the members matched it. */
 interface Settled {
   type: 'settled';
 }
@@ -31,7 +31,7 @@ export function isObservationOf({ cluster, name }: Copy, entry: Entry): entry is
   return entry.type === 'observation' && entry.cluster === cluster && entry.name === name;
 }
 
-/** All that was asked of one application and seen of it, in order. A write is entered before it is sent. */
+/** One application's writes and what the members stored, in order. A write is added before it is sent. */
 export class History {
   readonly entries: Entry[] = [];
   readonly #times: Date[] = [];
@@ -43,7 +43,7 @@ export class History {
     this.#times.push(new Date());
   }
 
-  /** The last lines of one copy's log, up to and including the entry at `end`. */
+  /** The last lines of one copy's history, up to and including the entry at `end`. */
   logOf(copy: Copy, end = this.entries.length - 1): string[] {
     return this.entries
       .slice(0, end + 1)

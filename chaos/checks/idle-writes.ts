@@ -1,6 +1,6 @@
 import type { Violation } from './order.ts';
 
-/** A member's own count of the writes that it was sent, refused ones too. */
+/** By cluster: the API server's own count of the writes that it received, including refused ones. */
 export type WriteCounts = ReadonlyMap<string, number>;
 
 export function idleWrites(before: WriteCounts, after: WriteCounts): Violation[] {

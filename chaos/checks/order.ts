@@ -10,8 +10,8 @@ export interface Violation {
 }
 
 /**
- * Follows one copy through the states that were asked of it. It may skip any, and may never go back. Where the same
- * content was asked for twice it is taken for the earlier, so a fault is reported only if no reading avoids it.
+ * Follows one copy through the states that were requested for it. It may skip states, but never go back. Content that
+ * was requested twice is matched to the earlier request, so a violation is reported only if no reading avoids it.
  */
 class Progress {
   readonly #requested: (string | undefined)[] = [undefined];
@@ -27,12 +27,12 @@ class Progress {
   }
 
   settle(): void {
-    // The hub has let go of such an object, so the last write to it may still arrive.
+    // The hub no longer tracks a protected object that was removed, so the last write to it may still arrive.
     if (this.isProtected && this.#requested[this.#acknowledged] === undefined) return;
     this.#reached = Math.max(this.#reached, this.#acknowledged);
   }
 
-  /** Gives what is wrong with this step, if anything. */
+  /** Returns what is wrong with this step, if anything. */
   observe(content: string | undefined): string | undefined {
     const before = this.#content;
     this.#content = content;
@@ -40,7 +40,7 @@ class Progress {
     if (content === undefined && this.isProtected) return 'was deleted, though it is protected';
 
     const wasAskedEarlier = this.#requested.slice(0, this.#reached).includes(content);
-    // The one exception that is promised: a create in flight during a delete. It must be gone again to settle.
+    // The one documented exception: a create in flight during a delete. The object must be deleted again to settle.
     if (before === undefined && wasAskedEarlier) return undefined;
     const next = this.#requested.indexOf(content, this.#reached);
     if (next >= 0) return void (this.#reached = next);
@@ -51,7 +51,7 @@ class Progress {
 
 function firstViolation({ entries }: History, copy: Copy): { index: number; what: string } | undefined {
   if (copy.name === foreign) {
-    // The first sighting is its owner's.
+    // The first observation is the create by the object's real owner.
     const [, index] = entries.flatMap((entry, at) => (isObservationOf(copy, entry) ? [at] : []));
     return index === undefined ? undefined : { index, what: "was written or deleted, though it is someone else's" };
   }

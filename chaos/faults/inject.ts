@@ -4,7 +4,7 @@ import type { LinkRole, PlannedFault, ProcessRole } from './plan.ts';
 
 export interface Process {
   readonly name: string;
-  /** Kills it. */
+  /** Kills the process. */
   stop(): Promise<void>;
   start(): Promise<void>;
   freeze(): void;
@@ -17,7 +17,7 @@ export interface Fault {
   kind: string;
   target: string;
   lastsMs: number;
-  /** Resolves once the target is whole again. */
+  /** Resolves once the target has recovered. */
   run(): Promise<void>;
 }
 
@@ -45,7 +45,7 @@ export function assignTarget(fault: PlannedFault, targets: Targets): Fault {
   return { ...common, target: victim.name, run };
 }
 
-/** Starts one every `gapMs`, passing over those whose target is still in another. Resolves once all are over. */
+/** Starts a fault every `gapMs`, postponing any whose target is still in another fault. Resolves once all are over. */
 export async function inject(
   faults: Fault[],
   { gapMs, signal, onStart }: { gapMs: number; signal: AbortSignal; onStart: (fault: Fault) => void },

@@ -6,14 +6,14 @@ export type LinkRole = 'link to Redis' | 'link to a member';
 type Kind = { action: 'kill' | 'freeze'; role: ProcessRole } | { action: 'cut' | 'stall' | 'delay'; role: LinkRole };
 
 export type PlannedFault = Kind & {
-  /** From 0 up to 1. It picks among the targets that have the role. */
+  /** A number in [0, 1) that picks one of the targets with this role. */
   which: number;
   lastsMs: number;
-  /** For a delay: how long after its end the requests that it caught arrive. */
+  /** For a delay: how long after the fault ends the captured requests are delivered. */
   holdsMs: number;
 };
 
-/** What stops everything, or takes long to come back, is rarer. Otherwise little would be in flight to go wrong. */
+/** Faults that stop everything or recover slowly are rarer. Otherwise few requests would be in flight to go wrong. */
 const weights: [Kind, number][] = [
   [{ action: 'kill', role: 'API server' }, 1],
   [{ action: 'kill', role: 'agent' }, 2],
@@ -35,7 +35,7 @@ const weights: [Kind, number][] = [
 
 const mix = weights.flatMap(([kind, weight]) => Array.from({ length: weight }, () => kind));
 
-/** Begins with one of each kind. Most are short; one in ten lasts about `longestMs`, to outlast a lease. */
+/** Starts with one fault of each kind. Most are short; one in ten lasts about `longestMs`, to outlast a lease. */
 export function planFaults(count: number, longestMs: number, random: Random): PlannedFault[] {
   return Array.from({ length: count }, (_, index) => ({
     ...(weights[index]?.[0] ?? random.pick(mix)),

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { messageOf, stringifyJson, type Resource } from '@flotilla/core';
 import { Child } from '@flotilla/sandbox';
 
-/** `flotilla apply` on one hub. `name` is for its files of manifests and output. */
+/** `flotilla apply` on one hub. `name` names the files for its manifests and its output. */
 export type Apply = (name: string, manifests: Resource[], flags: string[]) => Promise<{ failure?: string }>;
 
 /** Runs the built command, as a CI job does. A `failure` means an exit code other than 0. */

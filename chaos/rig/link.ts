@@ -5,9 +5,9 @@ import { freePort } from '@flotilla/sandbox';
 
 const host = '127.0.0.1';
 
-/** By then a connection is past its handshake, so what it sends is a request. */
+/** A connection this old has finished its handshake, so what it sends is a request. */
 const establishedMs = 200;
-/** For the rest of a request that comes in several packets. */
+/** How long to wait for the rest of a request that comes in several packets. */
 const gatherMs = 50;
 /** A server drops a request whose sender hangs up, so a late one is given time to be carried out. */
 const lingerMs = 2000;
@@ -48,15 +48,16 @@ export class Link {
     return this.#applyToAll(until, ({ client, server }) => [client, server].forEach((socket) => socket.destroy()));
   }
 
-  /** Passes nothing on in either direction, and then all of it. */
+  /** Holds back all data in both directions, and delivers it when the fault ends. */
   async stall(until: Promise<void>): Promise<void> {
     await this.#applyToAll(until, ({ client, server }) => [client, server].forEach((socket) => socket.pause()));
     for (const { client, server } of this.#connections) [client, server].forEach((socket) => socket.resume());
   }
 
   /**
-   * Catches the next request on each connection that is open, cuts its sender off, and delivers it `holdsMs` after the
-   * end. New connections work, so the sender's later requests overtake it. This is what a fence is for.
+   * Captures the next request on each open connection, disconnects its sender, and delivers it `holdsMs` after the
+   * fault ends. New connections work, so the sender's later requests overtake it. This is the case that a fence guards
+   * against.
    */
   async delay(until: Promise<void>, holdsMs: number): Promise<void> {
     const openedBefore = performance.now() - establishedMs - this.roundTripMs;
@@ -94,7 +95,7 @@ export class Link {
     this.#onOpen = undefined;
   }
 
-  /** Timers of one length fire in the order in which they were set, so bytes keep theirs. */
+  /** Timers of equal length fire in the order in which they were set, so the bytes stay in order. */
   #travel(arrive: () => unknown): void {
     if (this.roundTripMs === 0) arrive();
     else setTimeout(arrive, this.roundTripMs / 2);
@@ -105,7 +106,7 @@ export class Link {
     this.#connections.add(connection);
     client.on('data', (chunk) => this.#divert?.(connection, chunk) || this.#travel(() => server.write(chunk)));
     server.on('data', (chunk) => this.#connections.has(connection) && this.#travel(() => client.write(chunk)));
-    // A connection that was caught has left the set, and its server's end stays open.
+    // A captured connection is no longer in the set, so its server side stays open.
     client
       .on('error', () => {})
       .on('close', () => this.#connections.delete(connection) && this.#travel(() => server.resume().end()));

@@ -85,7 +85,7 @@ function runJoin({ program }: RigContext, hub: Node, name: string, ...flags: str
   return promisify(execFile)(process.execPath, [program, 'join', name, ...common, ...flags]);
 }
 
-/** Starts an agent for the pull cluster. Its link to the hub is its way to Redis. */
+/** Starts an agent for the pull cluster. It reaches Redis through its link to the hub. */
 async function startPullAgent(context: RigContext, hub: Node, first: Node, config: string, kubeconfig: string) {
   const name = `pull-agent-of-${hub.service.name}`;
   const link = await Link.open(`${name} to Redis`, hub.port);

@@ -6,10 +6,10 @@ import type { Process } from '../faults/inject.ts';
 
 const startTimeoutMs = 120_000;
 
-/** A program that can be killed and started again. All its lives share one log. */
+/** A program that can be killed and started again. All its runs share one log. */
 export class Service implements Process {
   readonly #log: string;
-  /** Set while it should be running. */
+  /** Set while the program should be running. */
   #child: Child | undefined;
 
   /** @param readyText What it prints once it serves. */
@@ -22,12 +22,12 @@ export class Service implements Process {
     this.#log = join(directory, `${name}.log`);
   }
 
-  /** It has ended, and not by `stop`. */
+  /** Whether the program has exited without a call to `stop`. */
   get hasCrashed(): boolean {
     return this.#child?.running === false;
   }
 
-  /** Tries again as a supervisor would, since a hub or an agent does not start while Redis is out of reach. */
+  /** Retries as a supervisor would, since a hub or an agent cannot start while Redis is unreachable. */
   async start(): Promise<void> {
     const deadline = performance.now() + startTimeoutMs;
     for (;;) {

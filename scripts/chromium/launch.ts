@@ -4,7 +4,7 @@ import { chromium, type Browser, type BrowserContextOptions, type Page } from 'p
 import { unpackFromDebian } from './debian.ts';
 import { downloadFromPlaywright } from './playwright.ts';
 
-/** So that it talks to nothing but the page's own server. */
+/** So that Chromium contacts only the page's own server. */
 const offlineFlags = [
   '--disable-background-networking',
   '--disable-component-update',
@@ -21,7 +21,7 @@ function onPath(): string {
   return path;
 }
 
-/** In the order in which they are tried. Each gives the program's path. */
+/** Where to get Chromium, in order of preference. Each function returns the program's path. */
 const sources: Record<string, () => string | Promise<string>> = {
   PATH: onPath,
   Debian: () => installOnce('chromium-debian', 'chromium', unpackFromDebian),
@@ -53,7 +53,7 @@ export async function launchChromium(): Promise<Browser> {
   throw new NoChromium(['Found no Chromium that starts, and could not fetch one.', ...reasons].join('\n'));
 }
 
-/** With nothing stored or cached. It accepts the hub's own certificate, as a user would. */
+/** A page with empty storage and cache. It accepts the hub's own certificate, as a user would. */
 export function newPage(browser: Browser, options: BrowserContextOptions = {}): Promise<Page> {
   return browser.newPage({ ignoreHTTPSErrors: true, viewport: { width: 1280, height: 800 }, ...options });
 }

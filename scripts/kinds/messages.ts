@@ -14,7 +14,7 @@ import type { Message, MessageField } from '../../packages/apiserver/src/schemas
 import type { Types } from './types.ts';
 
 const gzipHeader = Buffer.from('1f8b08000000000002ff', 'hex');
-/** The number of gogo's `nullable` option, which is there only to say that a Go field is no pointer. */
+/** The number of gogo's `nullable` option. It is only ever set to say that a Go field is not a pointer. */
 const nullableOption = 65_001;
 
 function descriptorAt(program: Buffer, start: number): FileDescriptorProto[] {
@@ -28,7 +28,9 @@ function descriptorAt(program: Buffer, start: number): FileDescriptorProto[] {
 /** `.k8s.io.kube_aggregator.pkg...` is `io.k8s.kube-aggregator.pkg...` in OpenAPI. */
 const openApiName = (name: string) => name.replace(/^\.?k8s\.io/, 'io.k8s').replaceAll('_', '-');
 
-/** No endpoint tells field numbers, but the server's program holds a gzipped descriptor of each protobuf package. */
+/**
+ * No endpoint serves field numbers, but the kube-apiserver binary has a gzipped descriptor of each protobuf package.
+ */
 async function descriptorsIn(path: string): Promise<Map<string, DescriptorProto>> {
   const program = await readFile(path);
   const descriptors = new Map<string, DescriptorProto>();
@@ -44,7 +46,7 @@ const letters = (name: string) => name.replaceAll(/\W/g, '').toLowerCase();
 const typeOf = ({ type, typeName }: FieldDescriptorProto) =>
   type === Type.MESSAGE ? openApiName(typeName) : Type[type].toLowerCase();
 
-/** @param schema That of the JSON object that the field ends up in. */
+/** @param schema The schema of the JSON object that the field ends up in. */
 function fieldOf(field: FieldDescriptorProto, message: DescriptorProto, schema: JsonObject): MessageField {
   const names = schema.properties ? Object.keys(mapAt(schema, 'properties')) : [field.name];
   const name = names.find((candidate) => letters(candidate) === letters(field.name));

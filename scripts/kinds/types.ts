@@ -2,7 +2,7 @@ import { isJsonObject, joinApiVersion, listAt, mapAt, omit, stringAt } from '@fl
 import type { Json, JsonObject } from '@flotilla/core';
 import type { Read } from './server.ts';
 
-/** A schema without its prose, and with a plain `$ref` where OpenAPI wraps one in `allOf`. */
+/** A schema without its descriptions, and with a plain `$ref` where OpenAPI wraps one in `allOf`. */
 function trimSchema(node: Json): JsonObject {
   const { properties, items, additionalProperties, allOf, ...rest } = mapAt(node);
   const reference = stringAt(rest, '$ref') ?? stringAt(allOf, 0, '$ref');

@@ -7,13 +7,13 @@ import type { Combination } from './combinations.ts';
 
 /** A program in the version that a combination asks for. */
 export interface Pin {
-  /** The name by which the tests look for it. */
+  /** The name that the tests look for on PATH. */
   program: string;
   condaPackage: string;
   version: string;
   /** Its name in the package, if that differs. */
   file?: string;
-  /** The arguments that make it print its version, and the text just before the number. */
+  /** The arguments that make the program print its version. */
   versionArgs: string[];
   versionPrefix: string;
 }

@@ -8,7 +8,7 @@ import type { Combination } from './combinations.ts';
 import { linkPinned, pinsOf, versionOnPath } from './programs.ts';
 
 export interface Outcome {
-  /** What each program says of itself. */
+  /** The version that each program printed. */
   versions: Record<string, string>;
   passed: number;
   failed: number;

@@ -62,7 +62,6 @@ async function until(what: string, isSo: () => Promise<boolean>): Promise<void> 
   if (!(await pollFor(async () => (await isSo()) || undefined, 90_000, 200))) throw new Error(`Never saw ${what}`);
 }
 
-/** Labels, and a simulated node. */
 async function addLabelsAndNode(hub: HubClient, cluster: LocalCluster): Promise<void> {
   const labels = { env: cluster.name === 'staging' ? 'staging' : 'prod', area: cluster.name.slice(0, 2) };
   await hub.mergePatch(hubKinds.cluster, cluster, { metadata: { labels } });
@@ -73,7 +72,7 @@ async function addLabelsAndNode(hub: HubClient, cluster: LocalCluster): Promise<
   });
 }
 
-/** A fleet in the middle of a bad afternoon: a failing image, a hand edit, a rollout that waits, and held removals. */
+/** Sets up a fleet with a failing image, a hand edit, a rollout that waits for approval, and held removals. */
 export async function setUpScene(hub: HubClient, clusters: LocalCluster[]): Promise<void> {
   await Promise.all(clusters.map((cluster) => addLabelsAndNode(hub, cluster)));
   const apply = (app: string, to: string, ...objects: JsonObject[]) =>

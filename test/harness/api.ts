@@ -26,7 +26,7 @@ export function pathTo(object, { collection = false } = {}) {
   });
 }
 
-/** A plain client for a member or a hub. Where it takes `what`, that is a path or an object. */
+/** A plain REST client for a member or a hub. A `what` parameter is either a path or an object. */
 export class Api {
   constructor({ name, server, certificateAuthority, token, kubeconfig }) {
     Object.assign(this, { name, server, certificateAuthority, token, kubeconfig });
@@ -56,7 +56,7 @@ export class Api {
     return reply.body;
   }
 
-  /** Gives `undefined` only for a 404. */
+  /** Returns `undefined` only for a 404. */
   async get(what) {
     const { status, body } = await this.call('GET', what);
     if (status >= 300 && status !== 404) throw new Error(`GET on ${this.name}: ${status} ${body.message ?? body}`);

@@ -5,7 +5,7 @@ import { launchChromium, newPage, NoChromium } from '../../scripts/chromium/laun
 import { hubForFile } from './index.ts';
 import { lacksBrowser, noteNoBrowser } from './no-browser.ts';
 
-/** Gives nothing where there is no Chromium to be had. Under `.ci/run` that is a failure. */
+/** Returns undefined if no Chromium is available. Under `.ci/run` that is a failure. */
 async function launchIfPossible() {
   if (lacksBrowser(inject('directory'))) return undefined;
   return launchChromium().catch((error) => {
@@ -15,15 +15,15 @@ async function launchIfPossible() {
 }
 
 /**
- * Real Chromium, for all the tests of a file, which are skipped without it. Gives a function that opens a URL in a
- * profile of its own.
+ * Real Chromium for all the tests of a file, which are skipped without it. Returns a function that opens a URL in a
+ * fresh profile.
  */
 export async function browserForFile() {
   const browser = await launchIfPossible();
   beforeEach(({ skip }) => skip(!browser, 'no Chromium'));
   afterAll(() => browser?.close());
 
-  /** The test fails if the page throws, breaks its policy, or asks another server for anything. */
+  /** The test fails if the page throws, violates its Content-Security-Policy, or contacts another server. */
   return async (url, { prepare, ...options } = {}) => {
     const page = await newPage(browser, options);
     const faults = [];
@@ -61,7 +61,7 @@ export const button = (scope, name) => scope.getByRole('button', { name, exact: 
 export const region = (page, name) => page.getByRole('region', { name });
 export const cell = (page, name) => page.getByRole('gridcell', { name });
 
-/** Presses a button, and gives the dialog that opens once that shows what is expected. */
+/** Presses a button, and returns the dialog that opens, once its text matches `expected`. */
 export async function openDialog(page, name, expected) {
   await button(page, name).first().click();
   const dialog = page.getByRole('dialog');
@@ -71,14 +71,14 @@ export async function openDialog(page, name, expected) {
 
 export const confirmButton = (dialog) => dialog.locator('button:not([type=button])');
 
-/** Presses a button, and then its namesake in the dialog that asks. */
+/** Presses a button, and then the confirm button of the dialog that opens. */
 export async function confirm(page, name, expected = /\?/) {
   const dialog = await openDialog(page, name, expected);
   await confirmButton(dialog).click();
   await dialog.waitFor({ state: 'detached' });
 }
 
-/** Gives a list that grows by the body of each request that the page posts to this route of the hub. */
+/** Returns a list that collects the body of each request that the page posts to this route. */
 export function postsTo(page, route) {
   const bodies = [];
   page.on(
@@ -93,7 +93,7 @@ export function textOf(locator) {
   return expect.poll(async () => (await locator.allTextContents()).join('\n'));
 }
 
-/** No rule of axe is broken, in light or in dark, and nothing sticks out of a phone's screen. */
+/** Expects no axe violation in the light or dark theme, and no horizontal overflow at a phone's width. */
 export async function expectAccessible(page) {
   if (!(await page.evaluate('Boolean(window.axe)'))) await page.evaluate(axe.source);
   const violations = (options) =>

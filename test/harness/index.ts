@@ -42,7 +42,7 @@ async function startClusters(names, flags, onEnd) {
   return fleet.clusters.map((local) => Object.assign(new Api(local), { local }));
 }
 
-/** API servers that one test may stop, freeze or spoil. Each is an Api, and its `local` controls the process. */
+/** API servers that one test may stop, freeze or damage. Each is an Api, and its `local` controls the process. */
 export function clustersForTest(names, flags = []) {
   return startClusters(names, flags, onTestFinished);
 }

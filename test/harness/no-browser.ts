@@ -1,4 +1,4 @@
-/** Carries the reason why the dashboard's tests are skipped from the worker that found it to the end of the run. */
+/** Passes the reason for skipping the dashboard's tests from a worker to the end of the run, through a file. */
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 

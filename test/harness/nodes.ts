@@ -1,4 +1,4 @@
-/** Simulates a node that is Ready. It is not for the shared members, where every test's hub would count its room. */
+/** Simulates a Ready node. Do not use it on the shared members: every test's hub would count its capacity. */
 export function addNode(cluster, name, resources, { labels, taints } = {}) {
   const allocatable = { memory: '64Gi', pods: 110, ...resources };
   return cluster.must('POST', '/api/v1/nodes', {

@@ -10,7 +10,7 @@ function isRunning(pid) {
   }
 }
 
-/** Whether this process has the claim, a link to its ID. It takes over from one that has ended, as in watch mode. */
+/** Takes a lock, a symlink to this process's ID. It takes over from a process that has ended, as in watch mode. */
 function claims(link) {
   try {
     symlinkSync(String(process.pid), link);

@@ -4,7 +4,7 @@ import { expect, vi } from 'vitest';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 
-/** Tests stay on loopback, and reading further authorities would triple the time that Node takes to start. */
+/** Tests stay on loopback, and reading extra CA certificates would triple the time that Node takes to start. */
 const { NODE_EXTRA_CA_CERTS: _authorities, ...inherited } = process.env;
 
 const started = [];

@@ -50,7 +50,7 @@ export async function proxyForFile(member) {
         outgoing.writeHead(code, { 'content-type': 'application/json', ...extraHeaders });
         outgoing.end(JSON.stringify({ kind: 'Status', code, message }));
       },
-      /** Answers in the member's place, as a proxy with a mind of its own does. */
+      /** Answers in the member's place with something that is not a Kubernetes reply, as a gateway might. */
       reply(code, text, extraHeaders = {}) {
         outgoing.writeHead(code, { 'content-type': 'text/html', ...extraHeaders }).end(text);
       },
@@ -86,9 +86,9 @@ export async function proxyForFile(member) {
   const proxy = {
     name: member.name,
     kubeconfig: join(scratchFolder({ kubeconfig: JSON.stringify(config) }), 'kubeconfig'),
-    /** All that it has been sent, oldest first. */
+    /** Every request that the proxy has received, oldest first. */
     requests,
-    /** Hands each request whose URL contains or matches `path` to `handle`, until its result is called. */
+    /** Passes each request whose URL contains or matches `path` to `handle`. Returns a function that ends this. */
     intercept(method, path, handle) {
       const rule = { method, path, handle };
       rules.add(rule);

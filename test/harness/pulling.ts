@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { startFlotilla } from './processes.ts';
 import { scratchFolder } from './scratch.ts';
 
-/** So that an agent follows nothing that the machine's own environment points at. */
+/** Keeps an agent from using a proxy or cluster that the machine's own environment names. */
 const isolated = {
   HTTPS_PROXY: '',
   https_proxy: undefined,

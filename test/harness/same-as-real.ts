@@ -21,8 +21,8 @@ function contentOf(object) {
 }
 
 /**
- * The hub has the same object as a real API server that was sent the same. A real one fills in defaults, so the hub's
- * object goes through it in a dry run, and a writer may own more there.
+ * Expects the hub to have the same object as a real API server that got the same requests. A real server fills in
+ * defaults, so the hub's object is first passed through it in a dry run, and a field manager may own more there.
  */
 export async function expectSameAs(real, hub, object) {
   const [theirs, ours] = await Promise.all([real.get(object), hub.get(object)]);
@@ -33,7 +33,7 @@ export async function expectSameAs(real, hub, object) {
   expect(contentOf(defaulted)).toEqual(contentOf(theirs));
 
   const [wanted, owners] = [ownersOf(theirs), ownersOf(ours)];
-  // Go's types always have some maps, such as `strategy`, which therefore nobody adds.
+  // Go's types always serialize some maps, such as `strategy`, so no manager owns those maps themselves.
   const all = Object.values(owners).flat();
   // Before 1.34, kubectl sends a pod template's creationTimestamp as null, which is no value either.
   const isValue = (field) =>

@@ -73,8 +73,8 @@ export class Scenario {
   }
 
   /**
-   * Returns once the agent has compared the last objects again. A marker's round trip lets its watches catch up, and
-   * then a rule that has no bearing on writes gives it a new Work to answer for.
+   * Returns once the agent has compared the last submitted objects again. Deploying a marker lets its watches catch up.
+   * Changing a rule that does not affect writes then gives it a new generation of each Work to report on.
    */
   async recheck() {
     const rechecks = ++this.#rechecks;
@@ -83,7 +83,7 @@ export class Scenario {
     await this.deploy(...this.#objects);
   }
 
-  /** Neither the action nor a look after it brings a write or drift. */
+  /** Expects no write and no drift from the action, or from a recheck after it. */
   async expectQuiet(action?) {
     const objects = this.#objects;
     const before = objects.map((object) => this.writes(object).length);

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { BaseSequencer } from 'vitest/node';
 
-/** The files that take longest for their size, which is all that vitest has to go by in a fresh checkout. */
+/** The files that are slow for their size. In a fresh checkout, vitest can order files only by size. */
 const slowest = [
   'install',
   'bundles',

@@ -26,7 +26,7 @@ export class Shop {
     Object.assign(this, fleet);
   }
 
-  /** Has `v1` everywhere, as revision 1. Later revisions are staged by these options. */
+  /** Creates a shop with `v1` everywhere, as revision 1. `options` configures the stages of later revisions. */
   static async open(fleet, options?) {
     const shop = new Shop(fleet);
     await shop.hub.client.apply([shop.web('v1'), shop.settings('v1'), shop.placing, shop.staging()]);

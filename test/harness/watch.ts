@@ -3,8 +3,8 @@ import { request } from 'undici';
 import { onTestFinished } from 'vitest';
 
 /**
- * The objects that a collection on a member has or is given, as they were created, in a list that grows until the test
- * ends. A concurrent test must pass its context.
+ * Watches a collection on a member until the test ends. Returns a growing list of its objects, each as first seen. A
+ * concurrent test must pass its context.
  */
 export function createdIn({ server, token, dispatcher }, path, context = { onTestFinished }) {
   const created = [];
