@@ -3,12 +3,12 @@ import type { HubStore, Member } from '@flotilla/store';
 
 const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
 
-/** The agents that run, each with the clusters that it serves and its load. */
+/** The running agents, each with the clusters that it serves and its load. */
 export async function listAgents(store: HubStore): Promise<AgentStatus[]> {
   await store.catalog.refresh();
   const members = store.catalog.current.all('members');
 
-  /** @param possible An agent's word counts only for the clusters that it can serve. */
+  /** @param possible The clusters that the agent may serve. What it reports of any other cluster is ignored. */
   const describe = async (
     agent: AgentPresence,
     mode: AgentStatus['mode'],

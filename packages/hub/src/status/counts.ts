@@ -3,7 +3,7 @@ import type { Observation } from '@flotilla/store';
 
 const common = ['replicas', 'readyReplicas', 'availableReplicas'];
 
-/** A member leaves out a count of zero, so the counts that a kind has cannot be told from its status. */
+/** The counts of each built-in kind. A member omits a count of zero, so they cannot be inferred from a status. */
 const countsByKind = new Map([
   ['Deployment', [...common, 'updatedReplicas']],
   ['StatefulSet', [...common, 'updatedReplicas', 'currentReplicas']],
@@ -23,14 +23,14 @@ function knownCounts(template: Resource): string[] | undefined {
 
 const sum = (numbers: readonly number[]) => numbers.reduce((total, each) => total + each, 0);
 
-/** How many more pods the cluster needs to be ready. */
+/** How many more of the cluster's pods must become ready. */
 export function shortfall(observed: Observation | undefined): number {
   const { status, replicas } = observed ?? {};
   const wanted = replicas ?? numberAt(status, 'desiredNumberScheduled') ?? 0;
   return wanted - (numberAt(status, 'readyReplicas') ?? numberAt(status, 'numberReady') ?? 0);
 }
 
-/** A cluster's counts against the template's replicas, from which an autoscaler may have moved. What it lacks stays the same. */
+/** Shifts a cluster's counts to the template's replicas, which an autoscaler may have changed there. The shortfall is kept. */
 export function restatedCounts(template: Resource, { status, replicas }: Observation): Record<string, number> {
   const known = knownCounts(template);
   const wanted = numberAt(template, 'spec', 'replicas') ?? (known && 1);
@@ -41,7 +41,7 @@ export function restatedCounts(template: Resource, { status, replicas }: Observa
   );
 }
 
-/** The fields of a divided workload's status that are about all its clusters. One that cannot be asked adds nothing. */
+/** The counts of a divided workload, summed over its clusters. An unreachable cluster adds nothing. */
 export function summedCounts(template: Resource, parts: readonly ClusterShare[]): JsonObject {
   if (template.apiVersion === 'batch/v1') return summedJob(parts.map(({ observed }) => observed?.status));
   const known = knownCounts(template) ?? [];
@@ -53,14 +53,14 @@ export function summedCounts(template: Resource, parts: readonly ClusterShare[])
   const total = (field: string) => sum(parts.map((part) => countOf(part, field, known.includes(field))));
   const counts = Object.fromEntries([...known, ...reported].map((field) => [field, total(field)]));
 
-  // Each cluster holds back a partition of its own, where kubectl allows for one.
+  // Each cluster applies the partition to its own share, but kubectl subtracts it from the total only once.
   const partition = numberAt(template, 'spec', 'updateStrategy', 'rollingUpdate', 'partition');
   if (!partition || !known.includes('updatedReplicas')) return counts;
   const lacking = parts.map((part) => Math.max(part.share - partition - countOf(part, 'updatedReplicas', true), 0));
   return { ...counts, updatedReplicas: Math.max(sum(parts.map(({ share }) => share)) - partition - sum(lacking), 0) };
 }
 
-/** A count of progress stops at the share, so that one cluster's surplus cannot hide what another lacks. */
+/** A count of progress is capped at the share, so that one cluster's surplus cannot hide another's shortfall. */
 function countOf({ share, observed }: ClusterShare, field: string, isRestated: boolean): number {
   const autoscaledBy = isRestated ? (observed?.replicas ?? share) - share : 0;
   const count = Math.max((numberAt(observed?.status, field) ?? 0) - autoscaledBy, 0);
@@ -77,7 +77,7 @@ function summedJob(statuses: readonly (JsonObject | undefined)[]): JsonObject {
     ),
     startTime: times('startTime')[0],
     completionTime: ends.length === statuses.length ? ends.at(-1) : undefined,
-    // These name the pods of one cluster.
+    // These refer to the pods of a single cluster.
     completedIndexes: undefined,
     failedIndexes: undefined,
     uncountedTerminatedPods: undefined,

@@ -11,7 +11,7 @@ function bytesOf(status: TemplateStatus): Buffer {
   return bytes;
 }
 
-/** As JSON. For 100,000 Works that is some 10 MB. */
+/** The status as JSON, which is about 10 MB for 100,000 Works. */
 export function encodeStatus({ templates, ...rest }: FleetStatus): Buffer {
   const opening = stringifyJson({ ...rest, templates: [] }).slice(0, -']}'.length);
   const items = templates.flatMap((status) => [comma, bytesOf(status)]).slice(1);

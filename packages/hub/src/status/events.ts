@@ -15,7 +15,7 @@ function eventFor(work: Work, { state, message }: Report): Pick<TemplateEvent, '
   return undefined;
 }
 
-/** Records a report as an Event on the Work's template. A repeat raises the count of the Event that says the same. */
+/** Records a report as an Event on the Work's template. A repeated message raises the existing Event's count. */
 export function recordEvent(draft: Draft, work: Work, report: Report, now: number): void {
   const content = eventFor(work, report);
   if (!content) return;

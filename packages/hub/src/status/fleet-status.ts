@@ -15,7 +15,7 @@ import { placementMessage } from './work-state.ts';
 const catchUpMs = 500;
 
 export interface StatusOptions {
-  /** Only with the catalog's own reader. */
+  /** A cache, which is valid only if the reader is the catalog's current state. */
   settled?: SettledStatuses;
   /** The result of `awaitScheduler`. */
   asOf?: number;
@@ -37,9 +37,7 @@ export async function awaitScheduler(
   return asOf;
 }
 
-/**
- * Where templates stand on each of their clusters, with the deleted ones that are still on some or in a rollout.
- */
+/** The state of each template on its clusters. A deleted template is listed while it is on a cluster or in a rollout. */
 export function fleetStatus(reader: Reader, request: StatusRequest, options: StatusOptions = {}): FleetStatus {
   const prerequisites = new Prerequisites(reader);
   const templates = templatesNamedBy(reader, request)
@@ -47,11 +45,8 @@ export function fleetStatus(reader: Reader, request: StatusRequest, options: Sta
     .filter(({ placement, targets, rollout }) => placement !== 'Deleted' || targets.length > 0 || rollout);
   const clusters = reader
     .all('members')
-    .map(({ name }) => ({
-      name,
-      ready: shownReadiness(reader, name).ready,
-      message: shownReadiness(reader, name).message,
-    }))
+    .map(({ name }) => shownReadiness(reader, name))
+    .map(({ name, ready, message }) => ({ name, ready, message }))
     .sort((a, b) => compareText(a.name, b.name));
   const suspensions = suspensionsInForce(reader);
   const leader = leaderOf(reader);
@@ -77,7 +72,7 @@ export function templatesNamedBy(reader: Reader, { objects, app, namespace }: St
     .sort(compareText);
 }
 
-/** An application also answers for what it had to leave behind. */
+/** A deleted template still belongs to its applications while a copy of it is left on a cluster. */
 function lastApplicationsOf(reader: Reader, key: ObjectKey): string[] {
   const left = reader.get('objects', key) ? [] : leftBehind(reader, key);
   return [...new Set([...applicationsOf(reader, key), ...left.flatMap(({ applications }) => applications)])];

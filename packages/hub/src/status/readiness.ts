@@ -1,4 +1,4 @@
-import { sameJson, timestamp, type KindInfo } from '@flotilla/core';
+import { sameRecord, timestamp, type KindInfo } from '@flotilla/core';
 import type { Change, Draft, Heartbeat, MemberStatus, Reader, Stored } from '@flotilla/store';
 
 const noAgent = {
@@ -12,28 +12,24 @@ export function readiness(reader: Reader, cluster: string): MemberStatus {
   return reader.get('memberStatuses', cluster) ?? { name: cluster, since: 0, ...noAgent };
 }
 
-/** As users are shown it. A cluster whose unjoin was cut short takes nothing new, so it must not look ready. */
+/** The readiness that users see. A cluster whose unjoin was interrupted takes nothing new, so it must not look ready. */
 export function shownReadiness(reader: Reader, cluster: string): MemberStatus {
   const status = readiness(reader, cluster);
   if (!reader.get('members', cluster)?.leaving) return status;
-  return {
-    ...status,
-    ready: 'False',
-    reason: 'Leaving',
-    message: 'It is being unjoined; if that was cut short, run unjoin or join again',
-  };
+  const message = 'It is being unjoined; if that was cut short, run unjoin or join again';
+  return { ...status, ready: 'False', reason: 'Leaving', message };
 }
 
 export function lastSeenTime({ lastSeenAt }: MemberStatus): string | undefined {
   return lastSeenAt === undefined ? undefined : timestamp(lastSeenAt);
 }
 
-/** The resource version of a Work as it is shown, which is with its cluster's readiness. */
+/** The resource version that the API shows for a Work. It also changes with the readiness of the Work's cluster. */
 export function shownVersion(reader: Reader, work: Stored<'works'>): number {
   return Math.max(work.version, reader.get('memberStatuses', work.cluster)?.version ?? 0);
 }
 
-/** The Works that read differently after this change, because it is to the readiness of their cluster. */
+/** The Works whose shown status changes because this change is to their cluster's readiness. */
 export function worksAffectedBy(reader: Reader, change: Change): Stored<'works'>[] {
   if (change.table !== 'memberStatuses') return [];
   const { key, before, after } = change;
@@ -41,7 +37,7 @@ export function worksAffectedBy(reader: Reader, change: Change): Stored<'works'>
   return isSame ? [] : reader.find('works', 'cluster', key);
 }
 
-/** The status that a heartbeat, or the lack of one, makes of the last. Nothing if that is no change. */
+/** A cluster's next status, given its heartbeat or the lack of one. Undefined if the status is unchanged. */
 export function nextStatus(
   last: MemberStatus,
   heartbeat: Heartbeat | undefined,
@@ -60,12 +56,12 @@ export function nextStatus(
       }
     : { ...noAgent, agent: undefined };
   const next = { ...last, ...reported };
-  if (next.ready === last.ready) return sameJson(next, last) ? undefined : next;
+  if (next.ready === last.ready) return sameRecord(next, last) ? undefined : next;
   if (next.ready === 'True') return { ...next, since: now, lastSeenAt: undefined };
   return { ...next, since: now, lastSeenAt: last.ready === 'True' ? lastSeenAt : last.lastSeenAt };
 }
 
-/** Stores a cluster's status, and keeps just the lists of kinds that some cluster serves. */
+/** Stores a cluster's status and discovery, and deletes a discovery that no cluster has any more. */
 export function saveStatus(
   draft: Draft,
   cluster: string,

@@ -1,7 +1,7 @@
 import type { ObjectKey, TemplateStatus } from '@flotilla/core';
 import type { Catalog, Change } from '@flotilla/store';
 
-/** The templates whose own rows change, or nothing if the change could show in any status. */
+/** The templates whose status the change may affect. Undefined if it may affect any. */
 function templatesAffectedBy(change: Change): ObjectKey[] | undefined {
   switch (change.table) {
     case 'objects':
@@ -27,8 +27,8 @@ function templatesAffectedBy(change: Change): ObjectKey[] | undefined {
 }
 
 /**
- * Keeps the status of each template that is simply applied on many clusters, until a change bears on it. Working out
- * and encoding the status of 100,000 Works for every request would block the hub.
+ * Caches the status of each template that is Applied on many clusters, until a change affects it. Computing and encoding the
+ * status of 100,000 Works for every request would block the hub.
  */
 export class SettledStatuses {
   readonly #known = new Map<ObjectKey, TemplateStatus>();
@@ -47,7 +47,7 @@ export class SettledStatuses {
     return this.#known.get(key);
   }
 
-  /** @param status As the catalog is now. */
+  /** @param status Computed from the catalog's current state. */
   offer(key: ObjectKey, status: TemplateStatus): void {
     const { placement, targets, rollout } = status;
     const isSettled = placement === 'Scheduled' && !rollout && targets.every(({ state }) => state === 'Applied');

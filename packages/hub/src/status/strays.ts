@@ -1,7 +1,7 @@
 import { compareText, keyOf, type ClusterStrays, type StatusRequest } from '@flotilla/core';
 import { workKey, type Reader } from '@flotilla/store';
 
-/** What the agents of ready clusters have found. A stray has no template or application, so a request for those gets none. */
+/** The strays on ready clusters. A stray has no template or application, so a request that names either gets none. */
 export function straysIn(
   reader: Reader,
   { objects: named, app, namespace }: StatusRequest,

@@ -7,7 +7,7 @@ export interface Place {
   cluster: string;
 }
 
-/** The places where these templates are suspended once their decisions are stored, by the reason for it. */
+/** The copies that will be suspended once these decisions are stored, grouped by reason. */
 export function suspendedPlaces(
   reader: Reader,
   decisions: ReadonlyMap<ObjectKey, Decision>,

@@ -5,7 +5,7 @@ export function suspensionStatus({ scope, name, since, reason }: Suspension): Su
   return { scope, name, since: timestamp(since), reason };
 }
 
-/** The widest first. */
+/** Sorted by scope, with the fleet's suspension first. */
 export function suspensionsInForce(reader: Reader): SuspensionStatus[] {
   const all = reader.all('suspensions').map(suspensionStatus);
   return all.sort((a, b) => compareText(a.scope, b.scope) || compareText(a.name, b.name));
@@ -29,7 +29,7 @@ export function clustersAffectedBy(reader: Reader, { before, after }: Change<'su
 
 const failurePrefix = '. Its last try had failed: ';
 
-/** Why the try that this report tells of failed, or the last try before its suspension. */
+/** Why the reported attempt failed or, for a suspended Work, the last attempt before the suspension. */
 function failureIn({ state, reason, message }: Report): string | undefined {
   if (state === 'Failed' || state === 'Retrying' || reason === 'PrerequisiteMissing') return message;
   const at = reason === 'Suspended' ? message.indexOf(failurePrefix) : -1;
@@ -37,8 +37,8 @@ function failureIn({ state, reason, message }: Report): string | undefined {
 }
 
 /**
- * An agent does not try a suspended Work, and reports only that it is suspended. If its last try at the same content
- * had failed, this adds the reason to the message and the health, for whoever handles the incident.
+ * An agent does not apply a suspended Work, and reports only that it is suspended. If its last attempt at the same content
+ * failed, this adds the reason to the message and the health, for whoever handles the incident.
  */
 export function withLastFailure(report: Report, last: Report | undefined): Report {
   // A suspension raises the generation by one, and releases no content.

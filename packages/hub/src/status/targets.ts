@@ -5,7 +5,7 @@ import type { Binding, Reader, TemplateEvent, Work } from '@flotilla/store';
 import { readiness } from './readiness.ts';
 import { workStatus } from './work-state.ts';
 
-/** The clusters whose last word on this template is that its object was left there. */
+/** For each cluster, the template's latest Event, if it says that the object was left there. */
 export function leftBehind(reader: Reader, key: ObjectKey): TemplateEvent[] {
   const oldestFirst = reader.find('events', 'template', key).sort((a, b) => a.version - b.version);
   const latest = new Map(oldestFirst.map((event) => [event.cluster, event]));
@@ -14,12 +14,8 @@ export function leftBehind(reader: Reader, key: ObjectKey): TemplateEvent[] {
 
 function asOrphan(reader: Reader, { template: key, manifestId }: Work): Partial<TargetStatus> {
   const template = reader.get('objects', key);
-  const isCurrent =
-    !template ||
-    sameJson(
-      withStringDataEncoded(withoutOrigin(template.body, template.exported)),
-      reader.get('manifests', manifestId)?.manifest,
-    );
+  const wanted = template && withStringDataEncoded(withoutOrigin(template.body, template.exported));
+  const isCurrent = !wanted || sameJson(wanted, reader.get('manifests', manifestId)?.manifest);
   const message = `Orphaned: the policy that put it there is gone${isCurrent ? '' : ', so it has an earlier version'}`;
   return { message, orphaned: isCurrent ? 'current' : 'outdated' };
 }
@@ -30,11 +26,8 @@ function ofWork(reader: Reader, prerequisites: Prerequisites, work: Work, wait: 
   const { state, message } = status;
   if (wait?.kind === 'Orphaned') return state === 'Applied' ? { ...status, ...asOrphan(reader, work) } : status;
   if (wait?.kind === 'Removing' && state === 'Removing') {
-    return {
-      ...status,
-      state: 'Waiting',
-      message: [`It is held because ${wait.reason}`, message].filter(Boolean).join('. '),
-    };
+    const clauses = [`It is held because ${wait.reason}`, message].filter(Boolean);
+    return { ...status, state: 'Waiting', message: clauses.join('. ') };
   }
   if (wait && wait.kind !== 'Removing') return { ...status, ...asHeld(work.cluster, wait) };
   const blocker = state === 'Pending' && prerequisites.blocking(work);
@@ -45,7 +38,7 @@ function asHeld(cluster: string, { kind, reason }: WaitReason): TargetStatus {
   return { cluster, state: 'Held', hold: kind, message: reason };
 }
 
-/** What the placements say of each cluster: its share, and why it is left or cannot be. */
+/** What the placements say of each cluster: its share, and why the template is leaving it or cannot leave. */
 function placementFields(binding: Binding | undefined): (Pick<TargetStatus, 'cluster'> & Partial<TargetStatus>)[] {
   return (binding?.placements ?? []).flatMap(({ targets, departures = [], stranded = [] }) => [
     ...targets.filter(({ replicas }) => replicas !== undefined),
@@ -54,7 +47,7 @@ function placementFields(binding: Binding | undefined): (Pick<TargetStatus, 'clu
   ]);
 }
 
-/** Where a template stands on each cluster that has it, should get it, or was left with it. */
+/** A template's state on each cluster that has it, should get it, or was left with it. */
 export function targetsOf(
   reader: Reader,
   prerequisites: Prerequisites,

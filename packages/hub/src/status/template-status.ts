@@ -17,11 +17,11 @@ import { restatedCounts, shortfall, summedCounts } from './counts.ts';
 export interface Target {
   cluster: string;
   health: Health;
-  /** Its replicas, where they are divided. */
+  /** The cluster's share, if replicas are divided. */
   share?: number;
-  /** Absent unless the template as it is now is applied there, and the cluster can be asked. */
+  /** Absent unless the current template is applied there, and the cluster is ready. */
   observed?: Observation;
-  /** It is suspended or was changed by hand, so what is observed may be another content's doing. */
+  /** The copy is suspended or was edited by hand, so what is observed may result from other content. */
   isUnreliable?: boolean;
 }
 
@@ -41,25 +41,25 @@ const kindsWithStatus = new Set([
   'Service',
 ]);
 
-/** The conditions by which tools that know no kind tell that an object is not ready. */
+/** The conditions by which kstatus and similar tools tell that an object of any kind is not ready. */
 export const kstatusConditionTypes = ['Reconciling', 'Stalled'];
 
-/** The conditions that people wait for. One of these holds for the template only if it holds on every cluster. */
+/** The conditions that people wait for. Each is True for the template only if it is True on every cluster. */
 const awaitedTypes = [...readinessConditions, 'SuccessCriteriaMet', 'Complete', 'Established'];
 
-/** It goes by the kind, so that a status does not vanish, and read as ready, when no cluster can be asked. */
+/** Decided by kind, so that the status does not vanish, and so read as ready, when no cluster is reachable. */
 export function hasStatus(template: Resource): boolean {
   const { group, kind } = groupKindOf(template);
   return !isBuiltInGroup(group) || group === 'apps' || group === 'batch' || kindsWithStatus.has(kind);
 }
 
-/** Whether the target has no status that is about the template as it is. */
+/** Whether the target lacks a status that is about the current template. */
 function isBehind({ observed, isUnreliable: isInDoubt }: Target, isWorkload: boolean): boolean {
   const seen = numberAt(observed?.status, 'observedGeneration') ?? (isWorkload ? 0 : Infinity);
   return observed === undefined || isInDoubt === true || seen < (observed.generation ?? 0);
 }
 
-/** A target with no current status is worse than any that has one: nothing may read as ready on its account. */
+/** A target with no current status ranks worst, so that the template cannot read as ready without evidence from it. */
 function worstOf(targets: readonly Target[], isWorkload: boolean): Target | undefined {
   const lag = (target: Target) => Number(target.observed === undefined) + Number(isBehind(target, isWorkload));
   return targets.toSorted(
@@ -79,7 +79,7 @@ function conditionsOf({ observed }: Target, generation: number): JsonObject[] {
     });
 }
 
-/** The worst target's conditions, with each goal as it stands on a target that has not reached it. */
+/** The worst target's conditions. An awaited condition is taken from a target that has not reached it, if there is one. */
 function sharedConditions(worst: Target, targets: readonly Target[], generation: number): JsonObject[] {
   const isReached = (condition: JsonObject | undefined) =>
     condition?.status === 'True' && (condition.observedGeneration ?? generation) === generation;
@@ -114,9 +114,8 @@ function countsOf(template: Resource, worst: Target, targets: readonly Target[])
 }
 
 /**
- * A template's `status`: that of its worst cluster, restated for the template's generation and replicas, or with the
- * sum of the counts where replicas are divided. So kubectl, Helm and kstatus, by their usual rules, find the template
- * ready when every cluster is, and not before.
+ * A template's `status`: that of its worst cluster, restated for the template's generation and replicas. Where replicas are
+ * divided, the counts are summed. kubectl, Helm and kstatus then find the template ready only when every cluster is.
  */
 export function aggregatedStatus(
   template: Resource,
@@ -129,7 +128,7 @@ export function aggregatedStatus(
   if (!worst) return undefined;
 
   const notReady = kstatusConditionOf(targets.find(({ health }) => health.final) ?? worst, since);
-  // Only so does `helm --wait` learn that, say, a ConfigMap has yet to arrive.
+  // `helm --wait` needs this condition to learn that, say, a ConfigMap has yet to arrive.
   if (!hasStatus(template)) return isHelmManaged(template) && notReady ? { conditions: [notReady] } : undefined;
 
   const conditions = [...sharedConditions(worst, targets, generation), ...(notReady ? [notReady] : [])];

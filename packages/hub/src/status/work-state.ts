@@ -3,7 +3,7 @@ import { currentReport } from '@flotilla/scheduler';
 import type { Binding, MemberStatus, Observation, Report, Work } from '@flotilla/store';
 import { lastSeenTime } from './readiness.ts';
 
-/** What is known of a Work. Nothing is, however it stood last, while its cluster cannot be asked. */
+/** A Work's status. While its cluster is not ready the status is Unknown, whatever the last report said. */
 export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { reason: string } {
   const status = { cluster: work.cluster };
   if (cluster.ready !== 'True') {
@@ -35,12 +35,12 @@ export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { 
   };
 }
 
-/** What is seen of the Work as it is now. A status for an earlier generation, or from before an outage, does not count. */
+/** The observation of the Work's current generation. Undefined while its cluster is not ready. */
 export function observationOf(work: Work, cluster: MemberStatus): Observation | undefined {
   return cluster.ready === 'True' ? currentReport(work)?.observed : undefined;
 }
 
-/** How a Work's last try ended, for a retry. A copy that did not keep a field counts as failed. */
+/** How a Work's last attempt ended, for a retry. A copy in which the member did not keep a field counts as Failed. */
 export function stateForRetry(work: Work): Report['state'] | undefined {
   const report = currentReport(work);
   return report?.state === 'Applied' && report.observed?.notKept && !work.options.suspended ? 'Failed' : report?.state;
@@ -57,7 +57,7 @@ export function appliedStatus({ state }: TargetStatus): 'True' | 'False' | 'Unkn
   return state === 'Unknown' || state === 'Pending' ? 'Unknown' : 'False';
 }
 
-/** Why a binding is not simply scheduled, for people. */
+/** Why a binding's state is not Scheduled, for people to read. */
 export function placementMessage({ state, policy, placements }: Binding): string | undefined {
   if (policy === undefined || state === 'Scheduled') return undefined;
   const name = describeKey(policy);
