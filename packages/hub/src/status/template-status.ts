@@ -54,9 +54,9 @@ export function hasStatus(template: Resource): boolean {
 }
 
 /** Whether the target lacks a status that is about the current template. */
-function isBehind({ observed, isUnreliable: isInDoubt }: Target, isWorkload: boolean): boolean {
+function isBehind({ observed, isUnreliable }: Target, isWorkload: boolean): boolean {
   const seen = numberAt(observed?.status, 'observedGeneration') ?? (isWorkload ? 0 : Infinity);
-  return observed === undefined || isInDoubt === true || seen < (observed.generation ?? 0);
+  return observed === undefined || isUnreliable === true || seen < (observed.generation ?? 0);
 }
 
 /** A target with no current status ranks worst, so that the template cannot read as ready without evidence from it. */

@@ -21,7 +21,7 @@ function targetsOf(reader: Reader, binding: Binding, works: ReadonlyMap<string, 
     const health = work && isReleased && !waitReasons.has(cluster) ? workStatus(work, state).health : undefined;
     const observed = health && work && observationOf(work, state);
     const doubt = observed && whyHealthIsUnreliable({ ...observed, suspended: work.options.suspended });
-    const target = { cluster, share: shares.get(cluster), observed, isInDoubt: doubt !== undefined };
+    const target = { cluster, share: shares.get(cluster), observed, isUnreliable: doubt !== undefined };
     if (doubt && health.status === 'Healthy')
       return { ...target, health: progressing(`It does not count while ${doubt}`) };
     return {
