@@ -157,3 +157,8 @@ describe('a divided', () => {
     expect([holds(midway, 'Complete'), holds(ended, 'Complete')]).toEqual([false, true]);
   });
 });
+
+test('the status of a suspended or hand-edited copy is not about the current generation', () => {
+  expect(statusOf(web, running(3)).observedGeneration).toBe(generation);
+  expect(statusOf(web, running(3), { ...running(3), isUnreliable: true }).observedGeneration).toBe(generation - 1);
+});
