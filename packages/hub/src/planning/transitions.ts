@@ -30,13 +30,13 @@ type Place = Pick<Transition, 'cluster' | 'template'>;
 interface CopyState {
   work: Work | undefined;
   manifest: Resource | undefined;
-  hold: Held | undefined;
+  wait: Held | undefined;
 }
 
 function copyStateIn({ state, holds }: ScheduledState, { cluster, template }: Place): CopyState {
   const work = state.get('works', workKey(cluster, template));
   const manifest = work && !work.tombstone ? state.get('manifests', work.manifestId)?.manifest : undefined;
-  return { work, manifest, hold: holds.get(template)?.get(cluster) };
+  return { work, manifest, wait: holds.get(template)?.get(cluster) };
 }
 
 /** Sorted by cluster, then by template. A copy has two transitions if some content is released and more waits. */
@@ -48,9 +48,9 @@ export function transitionsOf({ before, after, templates, awaitingRollout }: For
     return [...clusters].flatMap((cluster) => {
       const place = { cluster, template };
       const [was, is] = [copyStateIn(before, place), copyStateIn(after, place)];
-      const isNew = is.hold !== undefined && isNewWait(is.hold, was.hold, isEdited);
+      const isNew = is.wait !== undefined && isNewWait(is.wait, was.wait, isEdited);
       // Applying the same files again still shows as a change on a cluster that runs something else.
-      const awaitsRollout = !isNew && is.hold?.kind === 'Rollout' && awaitingRollout.has(template);
+      const awaitsRollout = !isNew && is.wait?.kind === 'Rollout' && awaitingRollout.has(template);
       const held = isNew || awaitsRollout ? { ...waitingAt(after.state, place, was, is), awaitsRollout } : undefined;
       return [releasedAt(after.state, place, was, is), held].filter((transition) => transition !== undefined);
     });
@@ -58,54 +58,54 @@ export function transitionsOf({ before, after, templates, awaitingRollout }: For
   return transitions.sort((a, b) => compareText(a.cluster, b.cluster) || compareText(a.template, b.template));
 }
 
-function releasedAt(reader: Reader, place: Place, was: CopyState, { work, hold }: CopyState): Transition | undefined {
+function releasedAt(reader: Reader, place: Place, was: CopyState, { work, wait }: CopyState): Transition | undefined {
   if (!work || work.generation === was.work?.generation) return undefined;
   // One round can place a dependency and take it back, so that the cluster never gets it.
   if (work.tombstone && !was.work) return undefined;
   const content = (one?: Work) => [one?.templateUid, one?.manifestId, one?.tombstone];
   const isSameContent = sameRecord(content(was.work), content(work));
   const isRetry = isSameContent && sameRecord(was.work?.options, work.options);
-  if (isSameContent && hold) return undefined;
+  if (isSameContent && wait) return undefined;
   if (isRetry && was.work && stateForRetry(was.work) !== 'Failed') return undefined;
   return { ...place, from: was.manifest, to: work.options.suspended ? undefined : releasedWork(reader, work), isRetry };
 }
 
 function waitingAt(reader: Reader, place: Place, was: CopyState, is: CopyState): Transition {
   // New content replaces what waits in a rollout, and is not queued behind it.
-  const earlier = was.hold?.kind === 'Rollout' ? undefined : was.hold?.next;
+  const earlier = was.wait?.kind === 'Rollout' ? undefined : was.wait?.next;
   const queued = typeof earlier === 'object' && was.manifest === is.manifest ? earlier.manifest : undefined;
   return {
     ...place,
     from: queued ?? is.manifest,
     to: awaitedWork(reader, place, is),
-    held: is.hold && !isOnlyOrdered(is) ? { kind: is.hold.kind, reason: is.hold.reason } : undefined,
+    held: is.wait && !isOnlyOrdered(is) ? { kind: is.wait.kind, reason: is.wait.reason } : undefined,
     isQueued: queued !== undefined,
     followsRemoval: is.work?.tombstone !== undefined,
   };
 }
 
 /** Whether the removal only waits for the rest of its change, as every prune and move does. */
-function isOnlyOrdered({ work, hold }: CopyState): boolean {
-  return hold?.kind === 'Replacement' && (work?.removalOrder ?? work?.successors) !== undefined;
+function isOnlyOrdered({ work, wait }: CopyState): boolean {
+  return wait?.kind === 'Replacement' && (work?.removalOrder ?? work?.successors) !== undefined;
 }
 
 /** An existing wait reason belongs in the plan only if the change adds to what waits. */
-function isNewWait(hold: Held, earlier: Held | undefined, isEdited: boolean): boolean {
-  if (hold.kind !== earlier?.kind || !sameJson(hold.next, earlier.next)) return true;
+function isNewWait(wait: Held, earlier: Held | undefined, isEdited: boolean): boolean {
+  if (wait.kind !== earlier?.kind || !sameJson(wait.next, earlier.next)) return true;
   // A new revision retries whatever an earlier revision left out or rolled back.
-  if (hold.kind === 'Rollout') return hold.reason !== earlier.reason;
-  return hold.next === undefined && (isEdited || hold.reason !== earlier.reason);
+  if (wait.kind === 'Rollout') return wait.reason !== earlier.reason;
+  return wait.next === undefined && (isEdited || wait.reason !== earlier.reason);
 }
 
 /** The Work that would be released if nothing made it wait. */
-function awaitedWork(state: Reader, { cluster, template }: Place, { work, hold }: CopyState): ReleasedWork | undefined {
+function awaitedWork(state: Reader, { cluster, template }: Place, { work, wait }: CopyState): ReleasedWork | undefined {
   const generation = (work?.generation ?? 0) + 1;
-  if (hold?.next === 'removal' && work) {
-    const { tombstone } = hold;
+  if (wait?.next === 'removal' && work) {
+    const { tombstone } = wait;
     return { ...releasedWork(state, work), generation, options: { ...work.options, suspended: undefined }, tombstone };
   }
-  if (typeof hold?.next !== 'object') return undefined;
-  const { manifest, options } = hold.next;
+  if (typeof wait?.next !== 'object') return undefined;
+  const { manifest, options } = wait.next;
   const identity = { id: work?.id ?? uuid(), templateUid: state.get('objects', template)?.uid ?? '' };
   return releasedWork(state, { ...identity, cluster, template, generation, manifestId: uuid(), options }, manifest);
 }

@@ -39,8 +39,8 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
   });
   const removed = resumed.flatMap(({ work, next }) => {
     // A removal that waits only for its successors goes ahead without another confirmation, so list it too.
-    const hold = holds.get(work.template)?.get(work.cluster);
-    const tombstone = next.tombstone ?? (hold?.kind === 'Replacement' ? hold.tombstone : undefined);
+    const wait = holds.get(work.template)?.get(work.cluster);
+    const tombstone = next.tombstone ?? (wait?.kind === 'Replacement' ? wait.tombstone : undefined);
     return tombstone && !tombstone.keep ? work : [];
   });
   const stillSuspended = suspendedPlaces(draft, decisions, request.cluster);
