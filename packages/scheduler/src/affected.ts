@@ -3,11 +3,11 @@ import type { Cluster, ObjectKey } from '@flotilla/core';
 import { needsOf, type Binding, type Change, type Reader, type StoredObject, type Work } from '@flotilla/store';
 import { isRefused } from './brake/refusals.ts';
 import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy } from './claiming/selection.ts';
-import { mayTake } from './placement/affinity.ts';
-import { groupStanding, isGroupTerm } from './placement/peers.ts';
+import { mayTake } from './fleet/affinity.ts';
+import { groupStanding, isGroupTerm } from './binding/peers.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
-import { applicationsRestagedBy, applicationTemplatesOf, openDeletions, templatesOf } from './rollouts/membership.ts';
-import { watched } from './watches.ts';
+import { applicationsRestagedBy, applicationTemplatesOf, openDeletions, templatesOf } from './claiming/rollout-membership.ts';
+import { watched } from './binding/watches.ts';
 
 /** Every template that exists, or of which anything is left. */
 export function everyTemplate(reader: Reader): Set<ObjectKey> {

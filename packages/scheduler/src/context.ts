@@ -1,8 +1,8 @@
 import { leaderOf, type Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
-import { Siblings } from './failover/siblings.ts';
-import { Fleet } from './placement/fleet.ts';
-import { RolloutMembership } from './rollouts/membership.ts';
+import { Siblings } from './workloads/policy-workloads.ts';
+import { Fleet } from './fleet/fleet.ts';
+import { RolloutMembership } from './claiming/rollout-membership.ts';
 
 /** All that a decision reads: the state, the time, and a source of IDs. */
 export interface Context {

@@ -1,7 +1,7 @@
 import type { ObjectKey } from '@flotilla/core';
 import type { Change, Draft, Write } from '@flotilla/store';
 import { affectedBy } from './affected.ts';
-import { Agenda, following, inOrder } from './agenda.ts';
+import { Agenda, following, inOrder } from './round-queue.ts';
 import { judgeRemovals } from './brake/brake.ts';
 import { noteClusterEdits } from './brake/cluster-edits.ts';
 import { takeBackRefused } from './brake/refusals.ts';

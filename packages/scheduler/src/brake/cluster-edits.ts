@@ -9,9 +9,9 @@ import {
   type Write,
 } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { mayTake } from '../placement/affinity.ts';
+import { mayTake } from '../fleet/affinity.ts';
 import type { Held } from '../release/release.ts';
-import { applicationsOf } from '../succession/groups.ts';
+import { applicationsOf } from '../works/groups.ts';
 
 const has = ({ targets }: Placement, cluster: string) => targets.some((target) => target.cluster === cluster);
 

@@ -9,10 +9,10 @@ import {
   type ReleasedWork,
 } from '@flotilla/store';
 import type { Logger } from 'pino';
-import { Checklist } from './checklist.ts';
+import { Checklist } from './dirty-set.ts';
 import type { Prerequisites } from './prerequisites.ts';
 import { placeholderFor, releasedWork } from './released.ts';
-import type { Turnstile } from './turnstile.ts';
+import type { Turnstile } from './limiter.ts';
 
 const resyncMs = 60_000;
 

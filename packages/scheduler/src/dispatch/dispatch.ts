@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import { ClusterDispatcher } from './cluster-dispatcher.ts';
 import { healthRulesIn } from './health-rules.ts';
 import { Prerequisites } from './prerequisites.ts';
-import { Turnstile } from './turnstile.ts';
+import { Turnstile } from './limiter.ts';
 
 const clustersPerTurn = 10;
 

@@ -1,7 +1,7 @@
 import { isBuiltInGroup, isKind, keyOf, kindDefinedBy, kindKey, kinds, refOfKey } from '@flotilla/core';
 import type { GroupKind, ObjectKey, ObjectRef } from '@flotilla/core';
 import { needsOf, workKey, type Binding, type Reader, type Report, type Work } from '@flotilla/store';
-import { applicationsOf } from '../succession/groups.ts';
+import { applicationsOf } from '../works/groups.ts';
 import { hasBackends, isBehind, isWebhook, servicesCalledBy } from './backends.ts';
 
 /** The agent's word on the Work as it is now, if it has given one. */

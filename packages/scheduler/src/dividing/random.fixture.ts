@@ -1,4 +1,4 @@
-import { drawLot } from './lots.ts';
+import { drawLot } from './tie-breaker.ts';
 
 /** A generator that gives the same values for the same seed. */
 function randomFrom(seed) {

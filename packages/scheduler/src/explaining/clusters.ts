@@ -1,8 +1,8 @@
 import { compareText, describeKey, someOf, type ClusterReasons } from '@flotilla/core';
 import { workKey, type Placement, type Reader, type Work } from '@flotilla/store';
 import type { Reasoning } from '../placement/request.ts';
-import { revisionGiven } from '../rollouts/editions.ts';
-import type { Trial } from './trial.ts';
+import { revisionGiven } from '../staging/snapshots.ts';
+import type { Trial } from './preview.ts';
 
 /** What one policy, or the workloads that need the template, make of a cluster. */
 type Voice = (cluster: string) => Omit<ClusterReasons, 'cluster'>;

@@ -2,7 +2,7 @@ import { compareText, refOfKey } from '@flotilla/core';
 import type { ExplainedDependency, ObjectKey, TemplateReasons } from '@flotilla/core';
 import { workKey, type Reader } from '@flotilla/store';
 import { referencesOf } from '../dependencies/references.ts';
-import type { Trial } from './trial.ts';
+import type { Trial } from './preview.ts';
 
 /** What the template names on these clusters. An override may name another object for some. Where nothing is sent, the template speaks. */
 export function explainDependencies(trial: Trial, clusters: readonly string[]): ExplainedDependency[] {

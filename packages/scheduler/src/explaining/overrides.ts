@@ -3,9 +3,9 @@ import type { Cluster, ExplainedRule, OverridePolicy, OverrideRule, RuleEffect }
 import type { Reader } from '@flotilla/store';
 import type { Overridden } from '../overrides/override.ts';
 import { overridesFor } from '../overrides/select.ts';
-import { affinityMiss } from '../placement/affinity.ts';
+import { affinityMiss } from '../fleet/affinity.ts';
 import { workloadOf } from '../workloads/workload.ts';
-import type { Trial } from './trial.ts';
+import type { Trial } from './preview.ts';
 
 interface Rule extends OverrideRule {
   policy: OverridePolicy;

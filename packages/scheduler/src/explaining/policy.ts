@@ -11,12 +11,12 @@ import type { StoredObject } from '@flotilla/store';
 import { templatesBehind } from '../affected.ts';
 import { isTemplate } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
-import { affinityMiss } from '../placement/affinity.ts';
-import { choiceByRules } from '../placement/forewarnings.ts';
-import { stageOf } from '../rollouts/survey.ts';
+import { affinityMiss } from '../fleet/affinity.ts';
+import { choiceByRules } from './warnings.ts';
+import { stageOf } from '../rollouts/assess.ts';
 import { forEachCluster } from './clusters.ts';
 import { nearestMiss } from './near-miss.ts';
-import { trialOf } from './trial.ts';
+import { trialOf } from './preview.ts';
 import { verdictsOf } from './verdicts.ts';
 
 const overrides: PolicyVerdict = { outcome: 'Overrides', reason: 'it selects the object' };

@@ -8,10 +8,10 @@ import {
 } from '@flotilla/core';
 import { Draft, type Placement } from '@flotilla/store';
 import { decide } from '../decide.ts';
-import type { Placed } from '../placement/place.ts';
-import { surveyOf } from '../placement/survey.ts';
+import type { Placed } from '../binding/place.ts';
+import { surveyOf } from '../placement/match.ts';
 import { workloadOf, type Workload } from '../workloads/workload.ts';
-import type { Trial } from './trial.ts';
+import type { Trial } from './preview.ts';
 
 /** In a reasoning, the indented lines below a step are its figures, each led by a cluster's name. */
 function stepsOf({ choice }: Placed): PlacementStep[] {

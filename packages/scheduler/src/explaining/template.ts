@@ -6,7 +6,7 @@ import { explainDependencies, workloadsNaming } from './dependencies.ts';
 import { nearestMiss } from './near-miss.ts';
 import { explainOverrides } from './overrides.ts';
 import { placementSteps } from './steps.ts';
-import { trialOf } from './trial.ts';
+import { trialOf } from './preview.ts';
 import { verdictsOf } from './verdicts.ts';
 
 /**

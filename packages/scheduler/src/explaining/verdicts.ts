@@ -6,7 +6,7 @@ import { applyRulesOf, policiesSelecting, rankedPolicies, whyLost, whyOutranked 
 import { isStoredPolicy, precision, precisions, type StoredPolicy } from '../claiming/selection.ts';
 import { termsOf } from '../claiming/terms.ts';
 import { unfinishedRollout } from '../rollouts/status.ts';
-import type { Trial } from './trial.ts';
+import type { Trial } from './preview.ts';
 
 type Entry = [policy: ObjectKey, verdict: PolicyVerdict];
 

@@ -1,7 +1,7 @@
 import { taintKeys, tolerates, type PropagationTerms, type Taint } from '@flotilla/core';
 import type { Departure, Work } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
-import type { FleetMember } from '../placement/fleet.ts';
+import type { FleetMember } from '../fleet/fleet.ts';
 
 export type Cause = Pick<Departure, 'cause' | 'reason' | 'purge' | 'deadline'>;
 

@@ -1,6 +1,6 @@
 import { describeOverrideRule, describeRef, Fault, keyOf, overrideRulesOf, refOf, usesVariables } from '@flotilla/core';
 import type { Cluster, Json, ObjectKey, OverridePolicy, Overriders, Resource } from '@flotilla/core';
-import { hasAffinity } from '../placement/affinity.ts';
+import { hasAffinity } from '../fleet/affinity.ts';
 import { overrideImages, overrideWords } from './containers.ts';
 import { overrideField } from './embedded.ts';
 import { overrideMetadata } from './metadata.ts';

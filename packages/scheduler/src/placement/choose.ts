@@ -1,9 +1,9 @@
 import type { Target } from '@flotilla/store';
-import { attempt, type Attempt, type Fit } from './attempt.ts';
-import { reluctance } from './contenders.ts';
+import { attempt, type Attempt, type Fit } from './select.ts';
+import { reluctance } from './filter.ts';
 import { reasoningOf, whyUnplaceable } from './reasoning.ts';
 import type { Choice, PlacementRequest } from './request.ts';
-import { surveyOf, type Group } from './survey.ts';
+import { surveyOf, type Group } from './match.ts';
 
 /** From the group that serves now. Those before it come last, so that a workload does not move back by itself. */
 function inTurn(groups: Group[], { lastGroup, afresh }: PlacementRequest): Group[] {

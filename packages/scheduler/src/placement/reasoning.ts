@@ -1,11 +1,11 @@
 import { count, formatTaint, someOf, strategyOf, taintKeys } from '@flotilla/core';
-import { affinityMiss, demandsOf } from './affinity.ts';
-import type { Attempt, Fit } from './attempt.ts';
-import { obstacleTo, reluctance, type Contender } from './contenders.ts';
+import { affinityMiss, demandsOf } from '../fleet/affinity.ts';
+import type { Attempt, Fit } from './select.ts';
+import { obstacleTo, reluctance, type Contender } from './filter.ts';
 import type { Candidate, PlacementRequest, Reasoning } from './request.ts';
 import { describeSpread } from './spread-rules.ts';
 import { spreadClause } from './spread.ts';
-import { surveyOf, type Group, type Match } from './survey.ts';
+import { surveyOf, type Group, type Match } from './match.ts';
 
 function obstacleClause(request: PlacementRequest, match: Match): string | undefined {
   const isThere = request.last.some(({ cluster }) => cluster === match.name);

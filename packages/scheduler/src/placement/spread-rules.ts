@@ -1,5 +1,5 @@
 import { count, strategyOf, type Cluster, type PlacementRules, type SpreadConstraint } from '@flotilla/core';
-import { fieldValues, labelValues } from './affinity.ts';
+import { fieldValues, labelValues } from '../fleet/affinity.ts';
 
 export interface Bounds {
   min: number;

@@ -1,5 +1,5 @@
 import { sum } from '../dividing/webster.ts';
-import { capacityOf, type Contender } from './contenders.ts';
+import { capacityOf, type Contender } from './filter.ts';
 import type { Spread } from './spread-rules.ts';
 
 /** Several constraints at once can be as hard as any puzzle, and one policy must not stall the scheduler. */

@@ -1,7 +1,7 @@
 import { count, grouped } from '@flotilla/core';
 import { replicasText } from '../dividing/division.ts';
 import { byLot, sum } from '../dividing/webster.ts';
-import { capacityOf, type Contender } from './contenders.ts';
+import { capacityOf, type Contender } from './filter.ts';
 import { describeSpread, type Spread } from './spread-rules.ts';
 import { groupsReached, homeOf, homesOf, SpreadSearch, type Preference } from './spread-search.ts';
 

@@ -1,6 +1,6 @@
 import type { WaitReason } from '@flotilla/core';
 import type { Work } from '@flotilla/store';
-import type { Intent } from './intent.ts';
+import type { Intent } from '../intent/intent.ts';
 
 /** The brake judges all the removals of a change together, so this hold lasts only until the round has them all. */
 export const unjudged: WaitReason = { kind: 'Brake', reason: 'the deletion brake has yet to judge its removal' };

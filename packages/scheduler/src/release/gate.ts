@@ -2,7 +2,7 @@ import { someOf, type WaitReason, type ObjectKey } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
 import type { Alarm } from '../context.ts';
 import { brakeHold } from './brake-hold.ts';
-import type { Intent } from './intent.ts';
+import type { Intent } from '../intent/intent.ts';
 
 /** A change to one template on one cluster, and what bears on it. */
 export interface Situation {

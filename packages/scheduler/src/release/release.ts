@@ -3,14 +3,14 @@ import type { Placement, DesiredState, Target, Tombstone, Work, WorkOptions } fr
 import type { Proposal } from '../brake/brake.ts';
 import type { Alarm, Context } from '../context.ts';
 import { currentReport } from '../dispatch/prerequisites.ts';
-import type { Staging } from '../rollouts/staging.ts';
+import type { Staging } from '../staging/staging.ts';
 import { awaitedSuccessors } from '../succession/moves.ts';
 import type { Removal } from '../succession/removal-order.ts';
 import { brakeHold, brakeMarks, unjudged } from './brake-hold.ts';
 import { gate, givesUp, type Situation } from './gate.ts';
-import type { Content, Intent, Intents } from './intent.ts';
+import type { Content, Intent, Intents } from '../intent/intent.ts';
 import { orderedRemoval } from './ordered-removal.ts';
-import type { Revisions } from './revisions.ts';
+import type { Revisions } from './manifests.ts';
 import { hasContent, saveWork, type WorkContent } from './save-work.ts';
 
 /** A hold, with what the cluster would get without it. */

@@ -1,14 +1,14 @@
 import { count, isRolloutPolicy, sameJson, type ObjectKey, type RolloutPolicy } from '@flotilla/core';
 import type { Reader, Rollout, Staged, Write } from '@flotilla/store';
 import { Alarm, type Context } from '../context.ts';
-import { watched } from '../watches.ts';
+import { watched } from '../binding/watches.ts';
 import { surveyTemplate } from './copies.ts';
 import { cut } from './cut.ts';
 import { withClocks } from './deadlines.ts';
-import { changedClusters, hasSameContent, isChangedSinceGood, oldestRevision } from './editions.ts';
+import { changedClusters, hasSameContent, isChangedSinceGood, oldestRevision } from '../staging/snapshots.ts';
 import { begin, completed, emptyRollout, rolledBack, rollsBack, withLatest } from './revisions.ts';
 import { StageRun } from './stages.ts';
-import { standingsOf, survey } from './survey.ts';
+import { standingsOf, survey } from './assess.ts';
 
 const defaultSettleSeconds = 3;
 

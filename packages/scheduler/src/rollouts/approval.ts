@@ -3,7 +3,7 @@ import type { Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { awaitedChanges } from './changes.ts';
 import { unchangedAmong } from './stages.ts';
-import type { SurveyedStage } from './survey.ts';
+import type { SurveyedStage } from './assess.ts';
 
 /** What an approval of this stage, or of all, lets go. */
 export function approvalOf(

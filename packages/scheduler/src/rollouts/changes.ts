@@ -3,11 +3,11 @@ import type { ContentChange, FieldChange, ObjectKey, RevisionRecord } from '@flo
 import { workKey, type Rollout, type DesiredState, type Staged, type WorkOptions } from '@flotilla/store';
 import { Alarm, type Context } from '../context.ts';
 import { decide } from '../decide.ts';
-import { applicationsOf } from '../succession/groups.ts';
-import type { Content } from '../release/intent.ts';
-import { rendererOf } from '../release/render.ts';
-import { editionAt } from './editions.ts';
-import { replay } from './record.ts';
+import { applicationsOf } from '../works/groups.ts';
+import type { Content } from '../intent/intent.ts';
+import { rendererOf } from '../intent/render.ts';
+import { editionAt } from '../staging/snapshots.ts';
+import { replay } from '../staging/record.ts';
 
 type Given = Pick<Content, 'manifest' | 'options' | 'dependencies'>;
 

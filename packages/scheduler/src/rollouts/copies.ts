@@ -3,11 +3,11 @@ import type { Rollout, Staged, StagedWaitReason, Work } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
 import { currentReport } from '../dispatch/prerequisites.ts';
 import { applicationCause } from '../failover/causes.ts';
-import { mayTake } from '../placement/affinity.ts';
+import { mayTake } from '../fleet/affinity.ts';
 import { isIdle, podSpecOf } from '../workloads/pod-spec.ts';
 import type { Part } from './coverage.ts';
-import { hasLostPolicy, hasNewContent, isChangedSinceGood } from './editions.ts';
-import { verdictOn, type State, type Verdict } from './evidence.ts';
+import { hasLostPolicy, hasNewContent, isChangedSinceGood } from '../staging/snapshots.ts';
+import { verdictOn, type State, type Verdict } from '../works/health.ts';
 
 /** One template on one cluster that has it or is to get it. */
 export interface Copy extends Verdict {

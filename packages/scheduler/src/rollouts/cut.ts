@@ -1,7 +1,7 @@
 import type { Reader, Rollout, DesiredState, Staged, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { isKeptFromRollbacks } from '../release/hooks.ts';
-import { editionAt, hasSameContent, isChangedSinceGood, isWrittenAlike, newestSource } from './editions.ts';
+import { isKeptFromRollbacks } from '../intent/hooks.ts';
+import { editionAt, hasSameContent, isChangedSinceGood, isWrittenAlike, newestSource } from '../staging/snapshots.ts';
 import { begin } from './revisions.ts';
 
 function applicationsOf(reader: Reader, staged: Staged): string[] {

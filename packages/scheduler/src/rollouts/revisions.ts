@@ -1,7 +1,7 @@
 import { compareText, refOfKey, type ObjectKey, type RevisionRecord, type RolloutPolicy } from '@flotilla/core';
 import type { Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { revisionGiven } from './editions.ts';
+import { revisionGiven } from '../staging/snapshots.ts';
 
 /** Besides the last good one. */
 const revisionsKept = 10;

@@ -1,6 +1,6 @@
 import { contextFor } from '../context.ts';
 import { deployment, key, placing, template, World } from '../world.fixture.ts';
-import { settleFor, steer } from './steer.ts';
+import { settleFor, steer } from './actions.ts';
 
 export const selectors = [
   { apiVersion: 'apps/v1', kind: 'Deployment' },

@@ -2,9 +2,9 @@ import { count, describeKey, someOf, timestamp, type RolloutPhase, type RolloutP
 import type { ClusterRevision, Progress, Rollout } from '@flotilla/store';
 import type { Alarm, Context } from '../context.ts';
 import { deadlineSeconds, isLate, withClocks } from './deadlines.ts';
-import { changedClusters } from './editions.ts';
+import { changedClusters } from '../staging/snapshots.ts';
 import { rollsBack, takenBack } from './revisions.ts';
-import type { Standing, Survey, SurveyedStage } from './survey.ts';
+import type { Standing, Survey, SurveyedStage } from './assess.ts';
 
 /** After a restart, a soak goes on for this long at least, so that the agents can tell what happened meanwhile. */
 const catchUpMs = 10_000;

@@ -5,10 +5,10 @@ import type { Context } from '../context.ts';
 import { currentReport } from '../dispatch/prerequisites.ts';
 import { approvalOf } from './approval.ts';
 import { revisionChanges } from './changes.ts';
-import { isChangedSinceGood, revisionGiven } from './editions.ts';
+import { isChangedSinceGood, revisionGiven } from '../staging/snapshots.ts';
 import { needsApproval } from './stages.ts';
-import { undoTarget } from './steer.ts';
-import { survey, type SurveyedStage } from './survey.ts';
+import { undoTarget } from './actions.ts';
+import { survey, type SurveyedStage } from './assess.ts';
 
 /** The message tells of a pause in every phase. */
 export function summaryOf(rollout: Rollout): RolloutSummary {

@@ -1,9 +1,9 @@
 import { kindKey, refOfKey, sameJson, type ObjectKey } from '@flotilla/core';
 import { workKey, type Reader, type Work } from '@flotilla/store';
-import { bundlesOf, groupsOf, policiesOf } from './groups.ts';
-import { Parts } from './parts.ts';
+import { bundlesOf, groupsOf, policiesOf } from '../works/groups.ts';
+import { Parts } from './group-contents.ts';
 import { mayBeWorking } from './standing.ts';
-import { kindOf, moveWaits, writeWaits, type Wait } from './waits.ts';
+import { kindOf, moveWaits, writeWaits, type Wait } from './preconditions.ts';
 
 /** A removal that has passed the rest of the gate. */
 export interface Removal {

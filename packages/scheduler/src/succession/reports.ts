@@ -1,8 +1,8 @@
 import { describeKey, someOf } from '@flotilla/core';
 import type { Reader, Report, Work } from '@flotilla/store';
 import { currentReport } from '../dispatch/prerequisites.ts';
-import { verdictOn } from '../rollouts/evidence.ts';
-import { isClash, rivalsOf } from './rivals.ts';
+import { verdictOn } from '../works/health.ts';
+import { isClash, rivalsOf } from './conflicts.ts';
 import { isApplied, wasLastHealthy } from './standing.ts';
 
 /**

@@ -1,6 +1,6 @@
 import type { Work } from '@flotilla/store';
 import { currentReport } from '../dispatch/prerequisites.ts';
-import { verdictOn } from '../rollouts/evidence.ts';
+import { verdictOn } from '../works/health.ts';
 
 /** By the agent's last word, even if a suspension or a retry has since given the Work a new generation. */
 export function wasLastHealthy({ report }: Work): boolean {

@@ -3,7 +3,7 @@ import { divided } from '../failover/failover.fixture.ts';
 import { Prerequisites } from '../dispatch/prerequisites.ts';
 import { Rolling, staging } from '../rollouts/rolling.fixture.ts';
 import { deployment, key, on, placing, policy, template, World } from '../world.fixture.ts';
-import { isInTheWay } from './rivals.ts';
+import { isInTheWay } from './conflicts.ts';
 
 const service = (name, spec = {}) => ({
   apiVersion: 'v1',

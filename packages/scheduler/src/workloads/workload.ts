@@ -1,7 +1,7 @@
 import { groupKindOf, isJsonObject, keyOf, refOf, valueAt } from '@flotilla/core';
 import type { Json, JsonObject, Resource, ScaleInfo } from '@flotilla/core';
 import type { Reader, Target } from '@flotilla/store';
-import { drawLot, hashOf } from '../dividing/lots.ts';
+import { drawLot, hashOf } from '../dividing/tie-breaker.ts';
 import { webster } from '../dividing/webster.ts';
 import { podSpecOf } from './pod-spec.ts';
 import { scaleOf } from './scales.ts';

@@ -13,9 +13,9 @@ import { isTemplate } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
 import { decide } from '../decide.ts';
 import { referencesOf } from '../dependencies/references.ts';
-import { choose } from './choose.ts';
-import type { Fleet } from './fleet.ts';
-import type { Choice } from './request.ts';
+import { choose } from '../placement/choose.ts';
+import type { Fleet } from '../fleet/fleet.ts';
+import type { Choice } from '../placement/request.ts';
 
 /** The templates among these objects that no policy selects, and that no workload brings along. */
 export function unwantedAmong(reader: Reader, objects: readonly StoredObject[]): StoredObject[] {

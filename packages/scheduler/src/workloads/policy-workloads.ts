@@ -1,7 +1,7 @@
 import { refOfKey, type ObjectKey } from '@flotilla/core';
 import { workKey, type Reader } from '@flotilla/store';
-import { podSpecOf } from '../workloads/pod-spec.ts';
-import { workloadOf } from '../workloads/workload.ts';
+import { podSpecOf } from './pod-spec.ts';
+import { workloadOf } from './workload.ts';
 
 /**
  * Tells where a policy still has pods, during one round. A Service, a Secret or a volume claim is healthy elsewhere at

@@ -1,11 +1,11 @@
 import { sameJson, type ObjectKey } from '@flotilla/core';
 import type { PendingSnapshot, Placement, Requirement, DesiredState, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { withinFleet } from '../placement/claimed.ts';
-import { place } from '../placement/place.ts';
-import { type Subject } from '../placement/subject.ts';
-import { Intents, type Intent } from '../release/intent.ts';
-import { watchesOf } from '../watches.ts';
+import { withinFleet } from '../binding/claimed.ts';
+import { place } from '../binding/place.ts';
+import { type Subject } from '../binding/subject.ts';
+import { Intents, type Intent } from '../intent/intent.ts';
+import { watchesOf } from '../binding/watches.ts';
 import { workloadOf } from '../workloads/workload.ts';
 import {
   cameWhole,
@@ -16,7 +16,7 @@ import {
   isChangedSinceGood,
   isWrittenAlike,
   oldestRevision,
-} from './editions.ts';
+} from './snapshots.ts';
 
 /** A template as it is now. */
 export interface Present extends Omit<Subject, 'body' | 'workload'> {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Checklist } from './checklist.ts';
+import { Checklist } from './dirty-set.ts';
 
 const isDue = (key) => !key.startsWith('report');
 

@@ -2,7 +2,7 @@ import { groupKindOf, isKind, listAt, numberAt, stringAt, type Json, type Object
 import type { Resource } from '@flotilla/core';
 import type { Reader, Work } from '@flotilla/store';
 import { podSpecOf } from '../workloads/pod-spec.ts';
-import { groupsOf } from './groups.ts';
+import { groupsOf } from '../works/groups.ts';
 
 /** One way in which a member says that an object cannot exist, or cannot run, beside another. */
 interface Clash {

@@ -1,6 +1,6 @@
 import { clusterKey, compareText, isCluster } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
-import type { Candidate } from './request.ts';
+import type { Candidate } from '../placement/request.ts';
 
 export interface FleetMember extends Candidate {
   /** When it last came up or went down. */

@@ -1,8 +1,8 @@
-import { drawLot, hashOf } from '../dividing/lots.ts';
-import type { Host } from '../dividing/by-room.ts';
+import { drawLot, hashOf } from '../dividing/tie-breaker.ts';
+import type { Host } from '../dividing/by-capacity.ts';
 import type { Weighted } from '../dividing/by-weight.ts';
 import type { PlacementRequest } from './request.ts';
-import type { Match } from './survey.ts';
+import type { Match } from './match.ts';
 
 /** How unwillingly a cluster is given something new. */
 export const reluctance = { none: 0, avoided: 1, down: 2 } as const;

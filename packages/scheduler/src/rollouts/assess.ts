@@ -1,10 +1,10 @@
 import { describeKey, type Cluster, type ObjectKey, type RolloutPolicy, type Stage } from '@flotilla/core';
 import type { Rollout, Staged } from '@flotilla/store';
 import { Alarm, type Context } from '../context.ts';
-import { hasAffinity } from '../placement/affinity.ts';
+import { hasAffinity } from '../fleet/affinity.ts';
 import { surveyTemplate, type Copy, type SurveyedTemplate } from './copies.ts';
 import { emptyCoverage, gapIn, type Coverage } from './coverage.ts';
-import type { State } from './evidence.ts';
+import type { State } from '../works/health.ts';
 
 /** How a rollout's templates stand on one cluster, at whichever revision it is given. */
 export interface Standing {

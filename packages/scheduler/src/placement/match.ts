@@ -1,6 +1,6 @@
 import { compareText, type ClusterAffinity, type PlacementRules, type Taint } from '@flotilla/core';
-import { hashOf } from '../dividing/lots.ts';
-import { hasAffinity } from './affinity.ts';
+import { hashOf } from '../dividing/tie-breaker.ts';
+import { hasAffinity } from '../fleet/affinity.ts';
 import type { Candidate } from './request.ts';
 import { spreadOf, weightsOverruleSpread, type Spread } from './spread-rules.ts';
 import { untoleratedTaint } from './taints.ts';

@@ -1,15 +1,15 @@
 import { compareText, maxAvailableReplicas, stringAt } from '@flotilla/core';
 import type { Departure, Placement, Target } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { drawLot, hashOf } from '../dividing/lots.ts';
+import { drawLot, hashOf } from '../dividing/tie-breaker.ts';
 import { sum, webster } from '../dividing/webster.ts';
 import type { Cause } from '../failover/causes.ts';
 import { departuresAfter, gainers } from '../failover/departures.ts';
 import { evacuate } from '../failover/evacuate.ts';
-import { mayTake } from './affinity.ts';
-import { choose } from './choose.ts';
-import { obstaclesTo } from './obstacles.ts';
-import type { Choice } from './request.ts';
+import { mayTake } from '../fleet/affinity.ts';
+import { choose } from '../placement/choose.ts';
+import { obstaclesTo } from './exclusions.ts';
+import type { Choice } from '../placement/request.ts';
 import { hasLostCount, isDivided, lostCount, rulesOf, type Subject } from './subject.ts';
 
 export interface Placed {

@@ -2,8 +2,8 @@ import { groupKindOf, isKind, kinds, valueAt } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { applicationCause, clusterCause, failsOverWhenDown, type Cause } from '../failover/causes.ts';
-import { suspensionOf } from '../release/suspension.ts';
-import { mayTake } from './affinity.ts';
+import { suspensionOf } from '../fleet/suspension.ts';
+import { mayTake } from '../fleet/affinity.ts';
 import { barredByPeers } from './peers.ts';
 import { isDivided, rulesOf, type Subject } from './subject.ts';
 

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { Turnstile } from './turnstile.ts';
+import { Turnstile } from './limiter.ts';
 
 test('callers pass in order, a few in each turn, and at once after a quiet turn', async () => {
   const turnstile = new Turnstile(2);

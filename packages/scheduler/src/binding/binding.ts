@@ -5,7 +5,7 @@ import { priorityOf } from '../claiming/prerequisites.ts';
 import { isInEffect } from '../claiming/terms.ts';
 import type { Context } from '../context.ts';
 import { requirementsOf } from '../dependencies/required.ts';
-import { watchesOf } from '../watches.ts';
+import { watchesOf } from './watches.ts';
 import { bind, wantedClusters } from './claimed.ts';
 import type { Placed } from './place.ts';
 import type { Subject } from './subject.ts';

@@ -1,8 +1,8 @@
 import { describeKey, grouped, isBuiltInGroup, kindKey, refOfKey, type ObjectKey } from '@flotilla/core';
 import type { Reader, Work } from '@flotilla/store';
 import { podSpecOf } from '../workloads/pod-spec.ts';
-import type { Copy } from './groups.ts';
-import type { Parts } from './parts.ts';
+import type { Copy } from '../works/groups.ts';
+import type { Parts } from './group-contents.ts';
 import { isApplied, isProven, mayBeWorking } from './standing.ts';
 
 /** One thing that a group's removals on one cluster wait for. */

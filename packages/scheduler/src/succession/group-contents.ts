@@ -1,7 +1,7 @@
 import { grouped, type WaitReason, type ObjectKey } from '@flotilla/core';
 import { workKey, type Binding, type Reader, type StoredObject, type Work } from '@flotilla/store';
-import { wantedClusters } from '../placement/claimed.ts';
-import { groupsOf, policiesOf } from './groups.ts';
+import { wantedClusters } from '../binding/claimed.ts';
+import { groupsOf, policiesOf } from '../works/groups.ts';
 
 /** Holds that keep content from a cluster. A rollout's does not count, since it holds the removals along with it. */
 const writeHolds: WaitReason['kind'][] = ['OverrideFailed', 'Prerequisite', 'Suspended'];

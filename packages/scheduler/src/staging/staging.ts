@@ -1,11 +1,11 @@
 import { compareText, describeKey, sameJson, type WaitReason, type ObjectKey, type Resource } from '@flotilla/core';
 import type { StateSnapshot, Reader, Rollout, DesiredState, Work, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { isKeptFromRollbacks } from '../release/hooks.ts';
-import type { Intent } from '../release/intent.ts';
+import { isKeptFromRollbacks } from '../intent/hooks.ts';
+import type { Intent } from '../intent/intent.ts';
 import { isIdle } from '../workloads/pod-spec.ts';
-import { editionAt, hasNewContent, isChangedSinceGood, revisionGiven } from './editions.ts';
-import { lossesOf } from './losses.ts';
+import { editionAt, hasNewContent, isChangedSinceGood, revisionGiven } from './snapshots.ts';
+import { lossesOf } from './lost-copies.ts';
 import { record, replay, type Present, type Recorded } from './record.ts';
 
 /** What a cluster is given while the present content has not reached it. */

@@ -1,8 +1,8 @@
 import { sameJson } from '@flotilla/core';
 import type { LostCopy, Rollout, Staged, Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import type { Intent } from '../release/intent.ts';
-import { verdictOn } from './evidence.ts';
+import type { Intent } from '../intent/intent.ts';
+import { verdictOn } from '../works/health.ts';
 import type { Present } from './record.ts';
 
 /** How the fleet takes the copy away or gives it other content. Nothing if it does neither. */

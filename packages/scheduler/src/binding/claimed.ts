@@ -4,7 +4,7 @@ import { claim } from '../claiming/claim.ts';
 import type { StoredPolicy } from '../claiming/selection.ts';
 import { isInEffect, termsOf } from '../claiming/terms.ts';
 import type { Context } from '../context.ts';
-import type { Fleet } from './fleet.ts';
+import type { Fleet } from '../fleet/fleet.ts';
 import { place, type Placed } from './place.ts';
 import { type Subject } from './subject.ts';
 

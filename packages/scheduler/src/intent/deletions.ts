@@ -1,6 +1,6 @@
 import { isPropagationPolicy, sameJson, type ObjectKey } from '@flotilla/core';
 import type { Binding, Deletion, Placement, Reader, Work, Write } from '@flotilla/store';
-import { newestSource } from '../rollouts/editions.ts';
+import { newestSource } from '../staging/snapshots.ts';
 
 /** The policy may have changed along with the deletion, in which case the binding has not seen it. */
 function preserves(reader: Reader, { policy, terms }: Placement): boolean {

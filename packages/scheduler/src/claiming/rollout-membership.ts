@@ -1,8 +1,8 @@
 import { isRolloutPolicy, refOfKey, sameJson, type ObjectKey, type Resource, type RolloutPolicy } from '@flotilla/core';
 import { applicationTerm, type Change, type Deletion, type Reader, type StoredObject } from '@flotilla/store';
-import { bestFirst, matchesOf, type Match } from '../claiming/claim.ts';
-import { isTemplate, precisions, rolloutPolicies, templatesSelectedBy } from '../claiming/selection.ts';
-import { newestSource } from './editions.ts';
+import { bestFirst, matchesOf, type Match } from './claim.ts';
+import { isTemplate, precisions, rolloutPolicies, templatesSelectedBy } from './selection.ts';
+import { newestSource } from '../staging/snapshots.ts';
 
 function rolloutMatches(reader: Reader, body: Resource): Match[] {
   return matchesOf(reader, body).filter(({ policy }) => isRolloutPolicy(policy.body));

@@ -8,7 +8,7 @@ import { propagationPolicies } from './claiming/selection.ts';
 import { dependencyKinds } from './dependencies/references.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
 import type { Removal } from './succession/removal-order.ts';
-import { watched } from './watches.ts';
+import { watched } from './binding/watches.ts';
 
 /** Higher `schedulePriority` first, then by key, so that the order of arrival does not count. */
 export function inOrder(reader: Reader, keys: Iterable<ObjectKey>): ObjectKey[] {

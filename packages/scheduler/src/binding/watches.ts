@@ -1,9 +1,9 @@
 import { groupKindOf, isBuiltInGroup, kindKey, strategyOf, type GroupKind } from '@flotilla/core';
 import type { Placement } from '@flotilla/store';
-import { prerequisitesOf } from './claiming/prerequisites.ts';
-import { failsOverWhenDown } from './failover/causes.ts';
-import { groupsOf } from './placement/peers.ts';
-import type { Subject } from './placement/subject.ts';
+import { prerequisitesOf } from '../claiming/prerequisites.ts';
+import { failsOverWhenDown } from '../failover/causes.ts';
+import { groupsOf } from './peers.ts';
+import type { Subject } from './subject.ts';
 
 /** What a binding can watch, besides objects by their keys and its workload groups. */
 export const watched = {

@@ -1,13 +1,13 @@
 import { dividesByCapacity, strategyOf, type DivisionStrategy } from '@flotilla/core';
-import { divideByRoom, divideNothing } from '../dividing/by-room.ts';
+import { divideByRoom, divideNothing } from '../dividing/by-capacity.ts';
 import { divideByWeight } from '../dividing/by-weight.ts';
 import { replicasText, type Division } from '../dividing/division.ts';
 import { sum } from '../dividing/webster.ts';
-import { capacityOf, contendersOf, reluctance, type Contender } from './contenders.ts';
+import { capacityOf, contendersOf, reluctance, type Contender } from './filter.ts';
 import type { PlacementRequest } from './request.ts';
 import type { Spread } from './spread-rules.ts';
 import { selectSpread } from './spread.ts';
-import type { Group } from './survey.ts';
+import type { Group } from './match.ts';
 
 export interface Fit {
   /** In order of name. */
