@@ -63,7 +63,7 @@ function measure(state: MemoryTables, name: string, change: (draft: Draft) => vo
   change(written);
   const changes = commit(written);
   const [draft, before] = [new Draft(state), process.cpuUsage()];
-  const templates = schedule(draft, changes).holds.size;
+  const templates = schedule(draft, changes).waitReasons.size;
   const works = commit(draft).filter(({ table }) => table === 'works').length;
   const { user, system } = process.cpuUsage(before);
   const seconds = (user + system) / 1e6;

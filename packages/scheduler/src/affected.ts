@@ -3,10 +3,15 @@ import type { Cluster, ObjectKey } from '@flotilla/core';
 import { needsOf, type Binding, type Change, type Reader, type StoredObject, type Work } from '@flotilla/store';
 import { isRefused } from './brake/refusals.ts';
 import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy } from './claiming/selection.ts';
-import { mayTake } from './fleet/affinity.ts';
-import { groupStanding, isGroupTerm } from './binding/peers.ts';
+import { matchesAnyAffinity } from './fleet/affinity.ts';
+import { peerStateOf, isGroupTerm } from './binding/peers.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
-import { applicationsRestagedBy, applicationTemplatesOf, openDeletions, templatesOf } from './claiming/rollout-membership.ts';
+import {
+  applicationsRestagedBy,
+  applicationTemplatesOf,
+  openDeletions,
+  templatesOf,
+} from './claiming/rollout-membership.ts';
 import { watched } from './binding/watches.ts';
 
 /** Every template that exists, or of which anything is left. */
@@ -21,14 +26,14 @@ export function everyTemplate(reader: Reader): Set<ObjectKey> {
 }
 
 /** A template itself or, for a policy, the templates that it selects or has placed. */
-export function templatesBehind(reader: Reader, key: ObjectKey, object: StoredObject | undefined): ObjectKey[] {
+export function templatesCoveredBy(reader: Reader, key: ObjectKey, object: StoredObject | undefined): ObjectKey[] {
   if (object && isTemplate(object)) return [key];
   const placed = [...reader.find('bindings', 'policy', key), ...reader.find('staged', 'rollout', key)].map(
     ({ template }) => template,
   );
   if (!object || !isPolicy(object.body)) return placed;
-  const atomic = isRolloutPolicy(object.body) ? applicationTemplatesOf(reader, object.body) : [];
-  return [...placed, ...templatesSelectedBy(reader, object.body), ...atomic];
+  const ofApplications = isRolloutPolicy(object.body) ? applicationTemplatesOf(reader, object.body) : [];
+  return [...placed, ...templatesSelectedBy(reader, object.body), ...ofApplications];
 }
 
 function watching(reader: Reader, term: string): ObjectKey[] {
@@ -49,20 +54,20 @@ function rolloutsUnderWay(reader: Reader): ObjectKey[] {
 }
 
 /** The templates that are on a cluster, or whose policies could put them there. */
-function templatesAround(reader: Reader, cluster: Cluster): ObjectKey[] {
-  const policies = propagationPolicies(reader).filter(({ body }) => mayTake(body.spec.placement, cluster));
+function templatesForCluster(reader: Reader, cluster: Cluster): ObjectKey[] {
+  const policies = propagationPolicies(reader).filter(({ body }) => matchesAnyAffinity(body.spec.placement, cluster));
   const placed = policies.flatMap(({ key }) => reader.find('bindings', 'policy', key));
   const present = reader.find('works', 'cluster', cluster.metadata.name);
   const needed = present.flatMap(needsOf);
   return [...[...placed, ...present].map(({ template }) => template), ...needed, ...watching(reader, watched.fleet)];
 }
 
-function behindObject(reader: Reader, object: StoredObject): ObjectKey[] {
-  if (isCluster(object.body)) return [...templatesAround(reader, object.body), ...rolloutsUnderWay(reader)];
+function outdatedByObject(reader: Reader, object: StoredObject): ObjectKey[] {
+  if (isCluster(object.body)) return [...templatesForCluster(reader, object.body), ...rolloutsUnderWay(reader)];
   const defined = object.body.kind === 'CustomResourceDefinition' && kindDefinedBy(object.body);
   const staged = reader.get('staged', object.key);
   return [
-    ...templatesBehind(reader, object.key, object),
+    ...templatesCoveredBy(reader, object.key, object),
     ...watching(reader, object.key),
     ...awaiting(reader, object.key),
     ...(isRolloutPolicy(object.body) ? [object.key, ...openDeletions(reader).map(({ template }) => template)] : []),
@@ -79,12 +84,12 @@ export function dependenciesAffectedBy(before: Work | undefined, after: Work | u
 
 /** The other members of the workload groups that this change of a binding bears on. */
 export function peersAffectedBy(reader: Reader, before: Binding | undefined, after: Binding | undefined): ObjectKey[] {
-  if (sameJson(before && groupStanding(before), after && groupStanding(after))) return [];
+  if (sameJson(before && peerStateOf(before), after && peerStateOf(after))) return [];
   const groups = [before, after].flatMap((binding) => binding?.watches?.filter(isGroupTerm) ?? []);
   return [...new Set(groups)].flatMap((term) => watching(reader, term));
 }
 
-function behindWork(reader: Reader, { before, after }: Change<'works'>): ObjectKey[] {
+function outdatedByWork(reader: Reader, { before, after }: Change<'works'>): ObjectKey[] {
   const template = (after ?? before)?.template ?? '';
   const affectsOwn = !after || after.brake?.verdict === 'confirmed' || isRefused(after);
   const lostNeeds = !after || !sameJson(before?.dependencies?.former, after.dependencies?.former);
@@ -97,7 +102,7 @@ function behindWork(reader: Reader, { before, after }: Change<'works'>): ObjectK
   ];
 }
 
-function behindBinding(reader: Reader, { key, before, after }: Change<'bindings'>): ObjectKey[] {
+function outdatedByBinding(reader: Reader, { key, before, after }: Change<'bindings'>): ObjectKey[] {
   return [
     ...(after?.rebalance ? [key] : []),
     ...(before && before.policy !== after?.policy ? watching(reader, watched.siblings) : []),
@@ -106,16 +111,16 @@ function behindBinding(reader: Reader, { key, before, after }: Change<'bindings'
 }
 
 /** The templates whose decisions a change may have altered. A heartbeat alters none. */
-function behind(reader: Reader, change: Change): Iterable<ObjectKey> {
+function outdatedByChange(reader: Reader, change: Change): Iterable<ObjectKey> {
   switch (change.table) {
     case 'objects':
-      return [change.before, change.after].flatMap((object) => (object ? behindObject(reader, object) : []));
+      return [change.before, change.after].flatMap((object) => (object ? outdatedByObject(reader, object) : []));
     case 'works':
-      return behindWork(reader, change);
+      return outdatedByWork(reader, change);
     case 'deletions':
       return change.after && !change.after.deferred ? [change.after.template] : [];
     case 'bindings':
-      return behindBinding(reader, change);
+      return outdatedByBinding(reader, change);
     case 'memberStatuses':
       return change.before?.ready === change.after?.ready
         ? []
@@ -172,7 +177,7 @@ export function affectedBy(reader: Reader, changes: readonly Change[]): Set<Obje
 /** The templates and rollouts whose stored decisions must not be shown as current after these changes. */
 export function outdatedBy(reader: Reader, changes: readonly Change[]): Set<ObjectKey> {
   const affected = new Set<ObjectKey>();
-  for (const change of changes) for (const key of behind(reader, change)) affected.add(key);
+  for (const change of changes) for (const key of outdatedByChange(reader, change)) affected.add(key);
   const restaged = new Set(changes.flatMap((change) => applicationsRestagedBy(reader, change)));
   for (const application of restaged) for (const { key } of templatesOf(reader, application)) affected.add(key);
   for (const { template, applications } of restaged.size > 0 ? openDeletions(reader) : [])

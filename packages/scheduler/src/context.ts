@@ -1,6 +1,6 @@
 import { leaderOf, type Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
-import { Siblings } from './workloads/policy-workloads.ts';
+import { PolicyWorkloads } from './workloads/policy-workloads.ts';
 import { Fleet } from './fleet/fleet.ts';
 import { RolloutMembership } from './claiming/rollout-membership.ts';
 
@@ -8,13 +8,13 @@ import { RolloutMembership } from './claiming/rollout-membership.ts';
 export interface Context {
   reader: Reader;
   fleet: Fleet;
-  siblings: Siblings;
+  policyWorkloads: PolicyWorkloads;
   rollouts: RolloutMembership;
   now: number;
   /** The store's version before any of these decisions. */
   startVersion: number;
   /** When the leading hub began to lead. Time in which nobody watched counts towards no toleration or deadline. */
-  awakeSince: number;
+  leaderSince: number;
   newId(): string;
 }
 
@@ -22,23 +22,23 @@ export function contextFor(reader: Reader, now = Date.now()): Context {
   return {
     reader,
     fleet: new Fleet(reader),
-    siblings: new Siblings(reader),
+    policyWorkloads: new PolicyWorkloads(reader),
     rollouts: new RolloutMembership(reader),
     now,
     startVersion: reader.version,
-    awakeSince: leaderOf(reader)?.since ?? 0,
+    leaderSince: leaderOf(reader)?.since ?? 0,
     newId: uuid,
   };
 }
 
 /** Collects the times at which a decision would come out otherwise by the clock alone. */
-export class Alarm {
+export class Requeue {
   at: number | undefined;
 
   constructor(private readonly now: number) {}
 
   /** Whether this time has come. If not, the alarm rings then at the latest. */
-  hasCome(time: number): boolean {
+  isDue(time: number): boolean {
     if (time <= this.now) return true;
     this.at = Math.min(this.at ?? Infinity, time);
     return false;

@@ -1,23 +1,23 @@
 import type { ObjectKey } from '@flotilla/core';
 import type { Binding, Work, Write } from '@flotilla/store';
-import type { Proposal } from './brake/brake.ts';
+import type { ProposedRemoval } from './brake/brake.ts';
 import { applyRulesOf, rankedPolicies } from './claiming/claim.ts';
 import { missingPrerequisite } from './claiming/prerequisites.ts';
-import { Alarm, type Context } from './context.ts';
+import { Requeue, type Context } from './context.ts';
 import { requirementsOf } from './dependencies/required.ts';
 import { overridesFor } from './overrides/select.ts';
-import { want, withWaitReasons } from './binding/binding.ts';
+import { desiredBinding, withWaitReasons } from './binding/binding.ts';
 import { type Placed } from './binding/place.ts';
 import { divides, hasLostCount, lostCount } from './binding/subject.ts';
 import { deletionsOf, isCarriedOut, settleDeletion } from './intent/deletions.ts';
 import { withHookRules } from './intent/hooks.ts';
 import { Intents } from './intent/intent.ts';
 import { withMarkedRules } from './release/marks.ts';
-import { Release, type Held } from './release/release.ts';
-import { Revisions } from './release/manifests.ts';
+import { Release, type WaitingChange } from './release/release.ts';
+import { Manifests } from './release/manifests.ts';
 import { suspensionOf } from './fleet/suspension.ts';
 import { splitWaitReasons, waitsWrites } from './release/wait-reasons.ts';
-import { clustersOnTrial } from './staging/snapshots.ts';
+import { clustersInRollout } from './staging/snapshots.ts';
 import { lastRolloutOf, Staging } from './staging/staging.ts';
 import { applicationsOf } from './works/groups.ts';
 import type { Removal } from './succession/removal-order.ts';
@@ -28,13 +28,13 @@ export interface Decision {
   /** Empty if the stored binding and Works are as they should be. */
   writes: Write[];
   /** The clusters that do not get what is wanted. */
-  holds: Map<string, Held>;
+  waitReasons: Map<string, WaitingChange>;
   /** The removals that the deletion brake is to judge. */
-  proposals: Proposal[];
+  proposals: ProposedRemoval[];
   /** The removals that may have to wait for the writes of their change. */
   removals: Removal[];
   /** When it would come out otherwise by the clock alone. */
-  wakeAt: number | undefined;
+  requeueAt: number | undefined;
   /** How it came about. */
   placed: Placed[];
   intents: Intents;
@@ -43,7 +43,7 @@ export interface Decision {
 /** Decides one template's binding and Works. It reads only through the context, and stores nothing. */
 export function decide(context: Context, key: ObjectKey): Decision {
   const { reader } = context;
-  const alarm = new Alarm(context.now);
+  const requeue = new Requeue(context.now);
   const template = reader.get('objects', key);
   const stored = reader.get('bindings', key);
   const previous = stored?.templateUid === template?.uid ? stored : undefined;
@@ -52,10 +52,10 @@ export function decide(context: Context, key: ObjectKey): Decision {
 
   const ranked = template ? rankedPolicies(reader, template.body) : [];
   const workload = template && workloadOf(reader, template.body);
-  const onTrial = clustersOnTrial(reader.get('rollouts', reader.get('staged', key)?.rollout ?? ''));
-  const subject = { key, workload, works, applications, alarm, onTrial, rebalance: previous?.rebalance };
+  const rollingOutTo = clustersInRollout(reader.get('rollouts', reader.get('staged', key)?.rollout ?? ''));
+  const subject = { key, workload, works, applications, requeue, rollingOutTo, rebalance: previous?.rebalance };
   const { binding, placed } = template
-    ? want(context, template, { body: template.body, ...subject }, ranked, previous)
+    ? desiredBinding(context, template, { body: template.body, ...subject }, ranked, previous)
     : { binding: undefined, placed: [] };
 
   const rules = withMarkedRules(withHookRules(applyRulesOf(ranked), template?.body), template?.body);
@@ -86,14 +86,14 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const intents = new Intents(context, desired, { workload, required });
   const staging = Staging.of(context, { ...subject, desired, intents, required }, rolloutPolicy);
 
-  const revisions = new Revisions(context, key);
-  const hindrances = {
+  const manifests = new Manifests(context, key);
+  const limits = {
     isOfUnknownKind: template !== undefined && placements.some(divides) && !isKnownKind(reader, template.body),
     suspensionOn: suspensionOf(reader, applications, placements),
   };
-  const releasing = { key, intents, staging, revisions, applications, desired, alarm, ...hindrances };
+  const releasing = { key, intents, staging, manifests, applications, desired, requeue, ...limits };
   const release = new Release(context, releasing, works);
-  const { holds, proposals, removals } = release;
+  const { waitReasons, proposals, removals } = release;
   const released = [...release.works.values()];
   const inUse = released.flatMap(({ manifestId, awaitedManifestId }) =>
     awaitedManifestId === undefined ? manifestId : [manifestId, awaitedManifestId],
@@ -101,7 +101,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
 
   // While a deletion is held it can be taken back, and the template then finds its placement as it left it.
   const isAwaited = deletions.some((one) => one.templateUid === stored?.templateUid && !isCarriedOut(one, released));
-  const { listed, unlisted } = splitWaitReasons(holds, binding !== undefined);
+  const { listed, unlisted } = splitWaitReasons(waitReasons, binding !== undefined);
   const writes = [
     ...bindingWrites(
       key,
@@ -109,12 +109,12 @@ export function decide(context: Context, key: ObjectKey): Decision {
       binding ? withWaitReasons(binding, listed, previous) : isAwaited && !template ? stored : undefined,
     ),
     ...waitsWrites(reader, key, unlisted),
-    ...revisions.keeping(new Set([...inUse, ...(staging?.keptRevisions ?? [])])),
+    ...manifests.keeping(new Set([...inUse, ...(staging?.keptManifestIds ?? [])])),
     ...released.filter((work) => work !== works.get(work.cluster)).map((put): Write => ({ table: 'works', put })),
     ...deletions.flatMap((deletion) => settleDeletion(reader, deletion, released)),
     ...(staging?.writes(release) ?? (reader.get('staged', key) ? [{ table: 'staged', delete: key } as const] : [])),
   ];
-  return { writes, holds, proposals, removals, wakeAt: alarm.at, placed, intents };
+  return { writes, waitReasons, proposals, removals, requeueAt: requeue.at, placed, intents };
 }
 
 function bindingWrites(key: ObjectKey, stored: Binding | undefined, next: Binding | undefined): Write[] {

@@ -1,7 +1,7 @@
 import { compareText, isKind, isRolloutKind, refOfKey, type ObjectKey } from '@flotilla/core';
 import { needsOf, workKey, type Reader, type Write } from '@flotilla/store';
 import { dependenciesAffectedBy, peersAffectedBy } from './affected.ts';
-import type { Proposal } from './brake/brake.ts';
+import type { ProposedRemoval } from './brake/brake.ts';
 import { claim, policiesSelecting } from './claiming/claim.ts';
 import { priorityOf } from './claiming/prerequisites.ts';
 import { propagationPolicies } from './claiming/selection.ts';
@@ -33,7 +33,7 @@ function afterStaging(reader: Reader, template: ObjectKey, rollout: ObjectKey | 
 }
 
 /** What is to be decided again because of this write, which is not made yet. */
-export function following(reader: Reader, write: Write): ObjectKey[] {
+export function affectedByWrite(reader: Reader, write: Write): ObjectKey[] {
   if (!('put' in write)) {
     if (write.table === 'bindings') return peersAffectedBy(reader, reader.get('bindings', write.delete), undefined);
     if (write.table === 'rollouts')
@@ -62,12 +62,12 @@ export function following(reader: Reader, write: Write): ObjectKey[] {
 }
 
 /** What waits to be decided. Each sort goes only when all before it have settled. */
-export class Agenda {
+export class RoundQueue {
   readonly templates = new Set<ObjectKey>();
   /** After the workloads, so that none is removed just before a workload comes to need it. */
   readonly dependencies = new Set<ObjectKey>();
   /** For the brake. */
-  readonly removals = new Map<ObjectKey, Proposal[]>();
+  readonly removals = new Map<ObjectKey, ProposedRemoval[]>();
   /** Past the brake, and to be ordered after the writes of their change. */
   readonly unordered = new Map<ObjectKey, Removal[]>();
   readonly rollouts = new Set<ObjectKey>();

@@ -118,9 +118,9 @@ test('an edit decides what it touches, and a heartbeat nothing', () => {
   const world = names.reduce((next, name) => next.store(deployment({ name })), new World().store(placing()));
   const decided = (change) => {
     world.schedule();
-    world.holds.clear();
+    world.waitReasons.clear();
     change().schedule();
-    return [...world.holds.keys()];
+    return [...world.waitReasons.keys()];
   };
   expect(decided(() => world.store(deployment({ name: 'x', replicas: 9 })))).toEqual([key(deployment({ name: 'x' }))]);
   expect(decided(() => world.setReady('True', 'a').setReady('False', 'b'))).toEqual([]);

@@ -1,22 +1,22 @@
 import type { ObjectKey } from '@flotilla/core';
 import type { Change, Draft, Write } from '@flotilla/store';
 import { affectedBy } from './affected.ts';
-import { Agenda, following, inOrder } from './round-queue.ts';
+import { RoundQueue, affectedByWrite, inOrder } from './round-queue.ts';
 import { judgeRemovals } from './brake/brake.ts';
 import { noteClusterEdits } from './brake/cluster-edits.ts';
-import { takeBackRefused } from './brake/refusals.ts';
+import { reopenRefusedRemovals } from './brake/refusals.ts';
 import { contextFor } from './context.ts';
 import { decide } from './decide.ts';
-import type { Held } from './release/release.ts';
+import type { WaitingChange } from './release/release.ts';
 import { advance } from './rollouts/advance.ts';
 import { orderRemovals } from './succession/removal-order.ts';
-import { withLateRivals } from './succession/reports.ts';
+import { withLateBlockers } from './succession/reports.ts';
 
 export interface Round {
   /** For each template that was decided, the clusters that do not get what is wanted. */
-  holds: Map<ObjectKey, Map<string, Held>>;
+  waitReasons: Map<ObjectKey, Map<string, WaitingChange>>;
   /** For each template or rollout that was decided, when it is to be decided again. */
-  alarms: Map<ObjectKey, number | undefined>;
+  requeues: Map<ObjectKey, number | undefined>;
 }
 
 export type OnFault = (key: ObjectKey, error: unknown) => void;
@@ -26,7 +26,7 @@ const rethrow: OnFault = (_key, error) => {
 };
 
 /** Far more than the stages of a rollout or the moves of a workload group call for. */
-const mostTurns = 500;
+const maxTurns = 500;
 const faultRetryMs = 30_000;
 
 /**
@@ -40,11 +40,11 @@ export function decideAll(
   onFault: OnFault = rethrow,
 ): Round {
   const context = contextFor(draft, now);
-  const round: Round = { holds: new Map(), alarms: new Map() };
+  const round: Round = { waitReasons: new Map(), requeues: new Map() };
   const holdId = context.newId().slice(0, 8);
-  const agenda = new Agenda();
+  const queue = new RoundQueue();
   const commit = (writes: readonly Write[]) => {
-    for (const write of writes) agenda.add(following(draft, write));
+    for (const write of writes) queue.add(affectedByWrite(draft, write));
     draft.write(writes);
   };
 
@@ -52,30 +52,30 @@ export function decideAll(
   const guarded = (key: ObjectKey, turn: () => void) => {
     try {
       turns.set(key, (turns.get(key) ?? 0) + 1);
-      if ((turns.get(key) ?? 0) > mostTurns) throw new Error('its decision does not settle');
+      if ((turns.get(key) ?? 0) > maxTurns) throw new Error('its decision does not settle');
       turn();
     } catch (error) {
       onFault(key, error);
-      round.alarms.set(key, now + faultRetryMs);
+      round.requeues.set(key, now + faultRetryMs);
     }
   };
 
   const decideOne = (key: ObjectKey) => {
-    commit(takeBackRefused(context, key, holdId));
+    commit(reopenRefusedRemovals(context, key, holdId));
     const binding = draft.get('bindings', key);
-    const { writes, holds, proposals, removals, wakeAt } = decide(context, key);
+    const { writes, waitReasons, proposals, removals, requeueAt } = decide(context, key);
     commit(writes);
-    const notes = noteClusterEdits(context, binding, holds);
+    const notes = noteClusterEdits(context, binding, waitReasons);
     commit(notes);
-    if (notes.length > 0) agenda.add([key]);
-    if (proposals.length > 0) agenda.removals.set(key, proposals);
-    else agenda.removals.delete(key);
-    if (removals.length > 0) agenda.unordered.set(key, removals);
-    else agenda.unordered.delete(key);
+    if (notes.length > 0) queue.add([key]);
+    if (proposals.length > 0) queue.removals.set(key, proposals);
+    else queue.removals.delete(key);
+    if (removals.length > 0) queue.unordered.set(key, removals);
+    else queue.unordered.delete(key);
     const rollout = writes.length > 0 ? draft.get('staged', key)?.rollout : undefined;
-    if (rollout !== undefined) agenda.rollouts.add(rollout);
-    round.holds.set(key, holds);
-    round.alarms.set(key, wakeAt);
+    if (rollout !== undefined) queue.rollouts.add(rollout);
+    round.waitReasons.set(key, waitReasons);
+    round.requeues.set(key, requeueAt);
   };
   const decideEach = (pending: Set<ObjectKey>) => {
     for (const key of inOrder(draft, pending)) {
@@ -84,34 +84,34 @@ export function decideAll(
     }
   };
   const judge = () => {
-    commit(judgeRemovals(context, [...agenda.removals.values()].flat(), holdId));
-    agenda.add(agenda.removals.keys());
-    agenda.removals.clear();
+    commit(judgeRemovals(context, [...queue.removals.values()].flat(), holdId));
+    queue.add(queue.removals.keys());
+    queue.removals.clear();
   };
   const order = () => {
-    const removals = [...agenda.unordered.values()].flat();
-    agenda.unordered.clear();
-    const keptOut = withLateRivals(draft, new Set(removals.map(({ cluster }) => cluster)));
+    const removals = [...queue.unordered.values()].flat();
+    queue.unordered.clear();
+    const keptOut = withLateBlockers(draft, new Set(removals.map(({ cluster }) => cluster)));
     commit(keptOut.map((put) => ({ table: 'works', put })));
-    agenda.add(keptOut.flatMap(({ blockedBy = [] }) => blockedBy));
+    queue.add(keptOut.flatMap(({ blockedBy = [] }) => blockedBy));
     const ordered = orderRemovals(draft, removals);
     commit(ordered.map((put) => ({ table: 'works', put })));
-    agenda.add(ordered.map(({ template }) => template));
+    queue.add(ordered.map(({ template }) => template));
   };
   const advanceOne = (key: ObjectKey) => {
-    const { writes, wakeAt } = advance(context, key);
+    const { writes, requeueAt } = advance(context, key);
     commit(writes);
-    round.alarms.set(key, wakeAt);
+    round.requeues.set(key, requeueAt);
   };
 
-  for (agenda.add(keys); ;) {
-    const [rollout] = agenda.rollouts;
-    if (agenda.templates.size > 0) decideEach(agenda.templates);
-    else if (agenda.dependencies.size > 0) decideEach(agenda.dependencies);
-    else if (agenda.removals.size > 0) judge();
-    else if (agenda.unordered.size > 0) order();
+  for (queue.add(keys); ;) {
+    const [rollout] = queue.rollouts;
+    if (queue.templates.size > 0) decideEach(queue.templates);
+    else if (queue.dependencies.size > 0) decideEach(queue.dependencies);
+    else if (queue.removals.size > 0) judge();
+    else if (queue.unordered.size > 0) order();
     else if (rollout === undefined) return round;
-    else if (agenda.rollouts.delete(rollout)) guarded(rollout, () => advanceOne(rollout));
+    else if (queue.rollouts.delete(rollout)) guarded(rollout, () => advanceOne(rollout));
   }
 }
 

@@ -16,7 +16,7 @@ const deletionGraceMs = 1000;
 
 const longestTimerMs = 2 ** 31 - 1;
 
-function liftsRestraint(change: Change): boolean {
+function deletesOverrideOrRollout(change: Change): boolean {
   const deleted = change.table === 'objects' && !change.after && change.before?.body;
   return deleted ? isOverridePolicy(deleted) || isRolloutPolicy(deleted) : false;
 }
@@ -26,8 +26,8 @@ function liftsRestraint(change: Change): boolean {
  * commits it as one, so an apply is scheduled as a whole. It starts with every template, so a crash loses nothing.
  */
 export function startScheduler(catalog: LeaderCatalog, log: Logger): { stop(): Promise<void> } {
-  const news: (ReadonlySet<ObjectKey> | 'everything')[] = ['everything'];
-  const alarms = new Map<ObjectKey, number>();
+  const dirty: (ReadonlySet<ObjectKey> | 'everything')[] = ['everything'];
+  const requeues = new Map<ObjectKey, number>();
   let notBefore = 0;
 
   const onFault = (key: ObjectKey, error: unknown) =>
@@ -38,33 +38,34 @@ export function startScheduler(catalog: LeaderCatalog, log: Logger): { stop(): P
       (draft) => {
         const now = Date.now();
         if (now < notBefore) return { seen: 0, decided: [] };
-        const rung = [...alarms].flatMap(([key, at]) => (at <= now ? key : []));
-        const named = news.flatMap((item) => [...(item === 'everything' ? everything(draft) : item)]);
-        return { seen: news.length, decided: [...observe(draft, [...named, ...rung], now, onFault).alarms] };
+        const due = [...requeues].flatMap(([key, at]) => (at <= now ? key : []));
+        const named = dirty.flatMap((item) => [...(item === 'everything' ? everything(draft) : item)]);
+        return { seen: dirty.length, decided: [...observe(draft, [...named, ...due], now, onFault).requeues] };
       },
       { first: true },
     );
-    news.splice(0, seen);
+    dirty.splice(0, seen);
     for (const [key, at] of decided) {
-      if (at === undefined) alarms.delete(key);
-      else alarms.set(key, at);
+      if (at === undefined) requeues.delete(key);
+      else requeues.set(key, at);
     }
     if (decided.length >= busyTemplates) notBefore = Math.max(notBefore, Date.now() + gatherMs);
-    wakeAt(news.length > 0 ? 0 : [...alarms.values()].reduce((a, b) => Math.min(a, b), Infinity));
+    requeueAt(dirty.length > 0 ? 0 : [...requeues.values()].reduce((a, b) => Math.min(a, b), Infinity));
   };
 
   const loop = new Loop(round, { onError: (error) => log.warn(`Cannot schedule: ${messageOf(error)}`) });
-  const wakeAt = (time: number) => loop.wake(Math.min(Math.max(time, notBefore) - Date.now(), longestTimerMs));
-  const tell = (item: (typeof news)[number]) => {
-    news.push(item);
-    wakeAt(0);
+  const requeueAt = (time: number) => loop.wake(Math.min(Math.max(time, notBefore) - Date.now(), longestTimerMs));
+  const tell = (item: (typeof dirty)[number]) => {
+    dirty.push(item);
+    requeueAt(0);
   };
   const unsubscribe = catalog.subscribe({
     changed: (changes) => {
       const affected = affectedBy(catalog.current, changes);
       const isMarked = changes.some(({ table, after }) => table === 'unobserved' && after);
       if (affected.size === 0 && !isMarked) return;
-      if (changes.some(liftsRestraint) && notBefore < Date.now() + gatherMs) notBefore = Date.now() + deletionGraceMs;
+      if (changes.some(deletesOverrideOrRollout) && notBefore < Date.now() + gatherMs)
+        notBefore = Date.now() + deletionGraceMs;
       tell(affected);
     },
     reset: () => tell('everything'),

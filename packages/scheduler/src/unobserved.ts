@@ -36,7 +36,7 @@ export function observe(draft: Draft, keys: Iterable<ObjectKey>, now: number, on
     onFault(key, error);
   });
   for (const mark of draft.all('unobserved'))
-    if (!failed.has(mark.key) && (!mark.failed || round.alarms.has(mark.key))) draft.delete('unobserved', mark.key);
+    if (!failed.has(mark.key) && (!mark.failed || round.requeues.has(mark.key))) draft.delete('unobserved', mark.key);
   for (const key of failed)
     if (!draft.get('unobserved', key)?.failed) draft.put('unobserved', { key, since: 0, failed: true });
   return round;

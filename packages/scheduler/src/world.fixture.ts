@@ -3,7 +3,7 @@ import { Draft, MemoryTables } from '@flotilla/store';
 import { expect } from 'vitest';
 import { affectedBy, everything } from './affected.ts';
 import { decideAll } from './round.ts';
-import { withProof, withRivals } from './succession/reports.ts';
+import { withHealthHistory, withBlockers } from './succession/reports.ts';
 
 export const key = (body) => keyOf(refOf(body));
 
@@ -42,9 +42,9 @@ export const on = (...clusterNames) => ({ clusterAffinity: { clusterNames } });
 /** A hub's state in memory, with three clusters, simulated agents and a clock of its own. */
 export class World {
   now = Date.now();
-  holds = new Map();
+  waitReasons = new Map();
   #committed = new MemoryTables();
-  #alarms = new Map();
+  #requeues = new Map();
   /** Holds what was written since the last round. */
   draft = new Draft(this.#committed);
 
@@ -111,14 +111,14 @@ export class World {
    */
   schedule() {
     const written = [];
-    let news = this.#commit();
+    let dirty = this.#commit();
     do {
-      const rung = [...this.#alarms].flatMap(([template, at]) => (at <= this.now ? template : []));
-      const round = decideAll(this.draft, [...affectedBy(this.#committed, news), ...rung], this.now);
-      for (const [template, at] of round.alarms) this.#alarms.set(template, at);
-      for (const [template, holds] of round.holds) this.holds.set(template, holds);
-      written.push(...(news = this.#commit()));
-    } while (news.length > 0);
+      const due = [...this.#requeues].flatMap(([template, at]) => (at <= this.now ? template : []));
+      const round = decideAll(this.draft, [...affectedBy(this.#committed, dirty), ...due], this.now);
+      for (const [template, at] of round.requeues) this.#requeues.set(template, at);
+      for (const [template, waitReasons] of round.waitReasons) this.waitReasons.set(template, waitReasons);
+      written.push(...(dirty = this.#commit()));
+    } while (dirty.length > 0);
 
     const restart = new Draft(this.#committed);
     decideAll(restart, everything(restart), this.now);
@@ -129,7 +129,7 @@ export class World {
   /** A new leader decides everything, and has no alarm of the last one's. */
   restart() {
     this.draft.put('leaders', { name: 'leader', hub: 'hub', term: `${this.now}`, since: this.now });
-    this.#alarms = decideAll(this.draft, everything(this.draft), this.now).alarms;
+    this.#requeues = decideAll(this.draft, everything(this.draft), this.now).requeues;
     return this;
   }
 
@@ -151,7 +151,7 @@ export class World {
       };
       const unhealthySince = health === 'Healthy' ? undefined : this.now;
       if (work.tombstone) this.draft.delete('works', `${work.cluster}/${work.template}`);
-      else this.draft.put('works', withProof(work, { ...work, report, unhealthySince, everApplied: true }));
+      else this.draft.put('works', withHealthHistory(work, { ...work, report, unhealthySince, everApplied: true }));
     }
     this.schedule();
     return this;
@@ -163,8 +163,11 @@ export class World {
     const outcome = refusal
       ? { state: 'Failed', message: refusal }
       : { state: 'Applied', observed: { health: { status: health, reason: 'It is simulated' } } };
-    const { report, blockedBy } = withRivals(this.draft, work, { generation: work.generation, ...outcome });
-    this.draft.put('works', withProof(work, { ...work, report, blockedBy, everApplied: work.everApplied || !refusal }));
+    const { report, blockedBy } = withBlockers(this.draft, work, { generation: work.generation, ...outcome });
+    this.draft.put(
+      'works',
+      withHealthHistory(work, { ...work, report, blockedBy, everApplied: work.everApplied || !refusal }),
+    );
     this.schedule();
     return this;
   }
@@ -204,9 +207,9 @@ export class World {
     return this.draft.get('works', `${cluster}/${key(body)}`);
   }
 
-  hold(cluster, body) {
+  wait(cluster, body) {
     this.schedule();
-    return this.holds.get(key(body))?.get(cluster);
+    return this.waitReasons.get(key(body))?.get(cluster);
   }
 
   #commit() {

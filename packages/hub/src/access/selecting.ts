@@ -1,6 +1,6 @@
 import { isKind, isTemplateKind, kinds, refOfKey } from '@flotilla/core';
 import type { FleetStatus, ObjectKey, StatusRequest } from '@flotilla/core';
-import { templatesBehind } from '@flotilla/scheduler';
+import { templatesCoveredBy } from '@flotilla/scheduler';
 import { Draft, type Reader, type StoredObject } from '@flotilla/store';
 import { descriptorOf } from '../kinds/index.ts';
 import { fleetStatus, templatesNamedBy, type StatusOptions } from '../status/fleet-status.ts';
@@ -36,7 +36,7 @@ export function concerns(reader: Reader, caller: Caller, object: StoredObject): 
   if (ref.namespace !== '') return false;
   if (isTemplateKind(ref)) return isKind(ref, kinds.crd);
   if (descriptorOf(ref)?.rights.scopedRead === 'all') return true;
-  return templatesBehind(reader, object.key, object).some((key) => reaches(caller, refOfKey(key)));
+  return templatesCoveredBy(reader, object.key, object).some((key) => reaches(caller, refOfKey(key)));
 }
 
 /** The state without the objects that do not concern the caller. Hints and near misses read this, so they leak no names. */

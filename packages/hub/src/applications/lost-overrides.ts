@@ -10,7 +10,7 @@ import {
   someOf,
 } from '@flotilla/core';
 import type { ObjectKey, OverridePolicy, ResourceSelector } from '@flotilla/core';
-import { overridesFor, templatesBehind } from '@flotilla/scheduler';
+import { overridesFor, templatesCoveredBy } from '@flotilla/scheduler';
 import { Draft, type Change, type Reader, type StoredObject } from '@flotilla/store';
 import { Replacements, type WriteScope } from './replacements.ts';
 
@@ -37,7 +37,7 @@ function overridePolicies(reader: Reader): StoredOverride[] {
 
 function selectedBy(reader: Reader, policy: StoredOverride, selector: ResourceSelector): StoredObject[] {
   const body = { ...policy.body, spec: { resourceSelectors: [selector] } };
-  return templatesBehind(reader, policy.key, { ...policy, body }).flatMap((key) => reader.get('objects', key) ?? []);
+  return templatesCoveredBy(reader, policy.key, { ...policy, body }).flatMap((key) => reader.get('objects', key) ?? []);
 }
 
 /** The override policies of this template that select by name or by labels, and not a whole kind. */

@@ -1,5 +1,5 @@
 import { describeKey, someOf } from '@flotilla/core';
-import { contextFor, decide, propagationPolicies, templatesBehind } from '@flotilla/scheduler';
+import { contextFor, decide, propagationPolicies, templatesCoveredBy } from '@flotilla/scheduler';
 import type { Reader, StoredObject } from '@flotilla/store';
 import { suspendedPlaces } from '../status/suspended-places.ts';
 
@@ -12,7 +12,7 @@ function isAnythingSuspended(reader: Reader): boolean {
 export function suspensionWarnings(reader: Reader, objects: readonly StoredObject[]): string[] {
   if (!isAnythingSuspended(reader)) return [];
   const context = contextFor(reader);
-  const templates = new Set(objects.flatMap((object) => templatesBehind(reader, object.key, object)));
+  const templates = new Set(objects.flatMap((object) => templatesCoveredBy(reader, object.key, object)));
   const decisions = new Map([...templates].map((key) => [key, decide(context, key)]));
   return [...suspendedPlaces(reader, decisions)].map(([reason, places]) => {
     const names = someOf([...new Set(places.map(({ template }) => describeKey(template)))]);

@@ -10,7 +10,7 @@ import {
   someOf,
   type RolloutPolicy,
 } from '@flotilla/core';
-import { contextFor, hasAffinity, stageOf, templatesBehind, unwantedAmong, whyNoFit } from '@flotilla/scheduler';
+import { contextFor, hasAffinity, stageOf, templatesCoveredBy, unwantedAmong, whyNoFit } from '@flotilla/scheduler';
 import type { Context } from '@flotilla/scheduler';
 import type { Reader, StoredObject } from '@flotilla/store';
 import type { Transaction } from '../writes/transaction.ts';
@@ -37,7 +37,7 @@ export function placementWarnings(reader: Reader, objects: readonly StoredObject
     const noFit = isPropagationPolicy(policy.body) && whyNoFit(context, policy.key, policy.body);
     return [
       ...(noFit ? [`${name} fits no cluster: ${noFit}; see flotilla get clusters`] : []),
-      ...(templatesBehind(reader, policy.key, policy).length === 0 ? [`${name} selects nothing yet`] : []),
+      ...(templatesCoveredBy(reader, policy.key, policy).length === 0 ? [`${name} selects nothing yet`] : []),
       ...(isRolloutPolicy(policy.body) ? emptyStages(context, policy.body).map((warning) => `${name} ${warning}`) : []),
       ...ineffectiveFields(reader, policy.body).map((warning) => `${name} ${warning}`),
     ];

@@ -1,6 +1,6 @@
 import { compareText, count, isCluster, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
 import { keyOf, refOfKey, sameJson, someOf, type ObjectRef } from '@flotilla/core';
-import { contextFor, rolloutPolicies, schedule, templatesBehind } from '@flotilla/scheduler';
+import { contextFor, rolloutPolicies, schedule, templatesCoveredBy } from '@flotilla/scheduler';
 import { Draft, type Change, type Reader, type Work } from '@flotilla/store';
 import { listHolds } from './holds.ts';
 
@@ -54,7 +54,7 @@ export function stagingPolicies(draft: Draft): ObjectRef[] {
   if (rolloutPolicies(draft).length === 0) return [];
   const templates = draft.changes().flatMap((change) => {
     const object = change.table === 'objects' ? (change.after ?? change.before) : undefined;
-    return object && !isRolloutPolicy(object.body) ? templatesBehind(draft, object.key, object) : [];
+    return object && !isRolloutPolicy(object.body) ? templatesCoveredBy(draft, object.key, object) : [];
   });
   const { rollouts } = contextFor(draft);
   const policies = [...new Set(templates)]

@@ -9,9 +9,9 @@ import {
   rolloutPolicies,
   rolloutStatus,
   schedule,
-  settleFor,
-  steer,
-  templatesBehind,
+  cutForAction,
+  applyAction,
+  templatesCoveredBy,
 } from '@flotilla/scheduler';
 import { Draft, type Reader, type Rollout, type Staged } from '@flotilla/store';
 import { bootstrapAdmin, outOfReach, reaches, requireNamespace, requireReach, type Caller } from '../access/caller.ts';
@@ -64,7 +64,7 @@ export function rollout(given: Draft, request: RolloutRequest, now: number, call
   const { key, policy } = find(asKnownTo(draft, caller), request);
   // A caller who is limited to namespaces may read a cluster-wide rollout's status, but not act on it.
   if (request.action !== 'status') requireReach(caller, refOfKey(key));
-  const templates = templatesBehind(draft, key, draft.get('objects', key));
+  const templates = templatesCoveredBy(draft, key, draft.get('objects', key));
   const keys = [key, ...templates];
   const isObserved = draft.get('rollouts', key) && !keys.some((one) => isUnobserved(draft, one));
   if (request.action !== 'status' || !isObserved) decideAll(draft, keys, now);
@@ -77,9 +77,9 @@ export function rollout(given: Draft, request: RolloutRequest, now: number, call
 
   const overlay = new Draft(draft);
   const context = contextFor(overlay, now);
-  overlay.write(settleFor(context, current(), request));
+  overlay.write(cutForAction(context, current(), request));
   const before = overlay.get('rollouts', key) ?? current();
-  const after = steer(context, before, request);
+  const after = applyAction(context, before, request);
   requireChangesInReach(overlay, caller, before, after.good);
   const approved =
     request.action === 'approve'

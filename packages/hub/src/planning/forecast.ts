@@ -1,6 +1,6 @@
 import { keyOf } from '@flotilla/core';
 import type { ApplyOptions, ApplyResult, DeleteRequest, Json, ObjectKey } from '@flotilla/core';
-import { affectedBy, decideAll, templatesBehind, unfinishedRollout, type Round } from '@flotilla/scheduler';
+import { affectedBy, decideAll, templatesCoveredBy, unfinishedRollout, type Round } from '@flotilla/scheduler';
 import { Draft, type Reader } from '@flotilla/store';
 import { requireWithinReach } from '../access/writing.ts';
 import { applyObjects } from '../applications/apply.ts';
@@ -20,7 +20,7 @@ export function executeProposal(transaction: Transaction, proposal: Proposal): A
 /** The hub's state after a scheduling round. */
 export interface ScheduledState {
   state: Draft;
-  holds: Round['holds'];
+  waitReasons: Round['waitReasons'];
 }
 
 export interface Forecast {
@@ -38,7 +38,7 @@ export interface Forecast {
 function awaitingRolloutOf(reader: Reader, proposal: Proposal, { objects }: ApplyResult): ObjectKey[] {
   if (!('values' in proposal)) return [];
   const { app, prune } = proposal.options;
-  const named = objects.flatMap((ref) => templatesBehind(reader, keyOf(ref), reader.get('objects', keyOf(ref))));
+  const named = objects.flatMap((ref) => templatesCoveredBy(reader, keyOf(ref), reader.get('objects', keyOf(ref))));
   const pruned = reader
     .all('deletions')
     .flatMap(({ template, applications }) => (prune && applications.some((name) => name === app) ? template : []));
@@ -59,14 +59,24 @@ export function forecast(transaction: Transaction, proposal: Proposal): Forecast
     requireValidTogether(state, changes);
     const awaitingRollout = new Set(awaitingRolloutOf(state, proposal, result));
     const rollouts = [...awaitingRollout].flatMap((key) => state.get('staged', key)?.rollout ?? []);
-    const { holds, alarms } = decideAll(state, [...affectedBy(state, changes), ...awaitingRollout, ...rollouts], now);
+    const { waitReasons, requeues } = decideAll(
+      state,
+      [...affectedBy(state, changes), ...awaitingRollout, ...rollouts],
+      now,
+    );
     const retried = changes.flatMap((change) => (change.table === 'works' && change.after?.template) || []);
-    const templates = new Set([...holds.keys(), ...retried]);
-    return { decided: [...alarms.keys(), ...retried], result, after: { state, holds }, templates, awaitingRollout };
+    const templates = new Set([...waitReasons.keys(), ...retried]);
+    return {
+      decided: [...requeues.keys(), ...retried],
+      result,
+      after: { state, waitReasons },
+      templates,
+      awaitingRollout,
+    };
   };
 
   const first = tryOver(draft);
   const state = new Draft(draft);
-  const { holds } = decideAll(state, first.decided, now);
-  return { before: { state, holds }, ...(state.changes().length === 0 ? first : tryOver(state)) };
+  const { waitReasons } = decideAll(state, first.decided, now);
+  return { before: { state, waitReasons }, ...(state.changes().length === 0 ? first : tryOver(state)) };
 }

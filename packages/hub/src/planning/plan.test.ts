@@ -43,7 +43,7 @@ async function planAndApply(hub, proposal) {
   // What only waits for its successors is planned as what then happens.
   const nextAt = ({ place, ...ref }) => {
     const { removalOrder, successors } = hub.state.get('works', place) ?? {};
-    return (removalOrder ?? successors) && hub.holds.get(keyOf(ref)).get(place.split('/')[0]).next;
+    return (removalOrder ?? successors) && hub.waitReasons.get(keyOf(ref)).get(place.split('/')[0]).next;
   };
   for (const change of unheld.filter(nextAt))
     expect(change.action).toMatch(nextAt(change) === 'removal' ? /delete|leave/ : 'change');
@@ -52,7 +52,7 @@ async function planAndApply(hub, proposal) {
     deedsBetween(before, hub.released(), hub.state),
   );
   for (const { place, held, ...ref } of changes.filter((change) => change.held))
-    expect(hub.holds.get(keyOf(ref)).get(place.split('/')[0])).toMatchObject(held);
+    expect(hub.waitReasons.get(keyOf(ref)).get(place.split('/')[0])).toMatchObject(held);
   for (const template of plan.templates) {
     const targets = hub.state.get('bindings', keyOf(template))?.placements.flatMap((placement) => placement.targets);
     for (const { cluster, after } of template.moves.filter((move) => move.after !== undefined))

@@ -51,7 +51,7 @@ export class Simulation {
 
   /** Decides every template, so it does not share the plan's idea of what a change affects. */
   schedule() {
-    this.holds = this.store((draft) => observe(draft, everything(draft), Date.now(), rethrow)).holds;
+    this.waitReasons = this.store((draft) => observe(draft, everything(draft), Date.now(), rethrow)).waitReasons;
   }
 
   /** Every Work is carried out, and is healthy. */

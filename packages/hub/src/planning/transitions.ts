@@ -1,5 +1,5 @@
 import { compareText, sameJson, sameRecord, type WaitReason, type ObjectKey, type Resource } from '@flotilla/core';
-import { releasedWork, type Held } from '@flotilla/scheduler';
+import { releasedWork, type WaitingChange } from '@flotilla/scheduler';
 import { workKey, type Reader, type ReleasedWork, type Work } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { stateForRetry } from '../status/work-state.ts';
@@ -30,20 +30,23 @@ type Place = Pick<Transition, 'cluster' | 'template'>;
 interface CopyState {
   work: Work | undefined;
   manifest: Resource | undefined;
-  wait: Held | undefined;
+  wait: WaitingChange | undefined;
 }
 
-function copyStateIn({ state, holds }: ScheduledState, { cluster, template }: Place): CopyState {
+function copyStateIn({ state, waitReasons }: ScheduledState, { cluster, template }: Place): CopyState {
   const work = state.get('works', workKey(cluster, template));
   const manifest = work && !work.tombstone ? state.get('manifests', work.manifestId)?.manifest : undefined;
-  return { work, manifest, wait: holds.get(template)?.get(cluster) };
+  return { work, manifest, wait: waitReasons.get(template)?.get(cluster) };
 }
 
 /** Sorted by cluster, then by template. A copy has two transitions if some content is released and more waits. */
 export function transitionsOf({ before, after, templates, awaitingRollout }: Forecast): Transition[] {
   const transitions = [...templates].flatMap((template) => {
     const works = after.state.find('works', 'template', template);
-    const clusters = new Set([...works.map(({ cluster }) => cluster), ...(after.holds.get(template)?.keys() ?? [])]);
+    const clusters = new Set([
+      ...works.map(({ cluster }) => cluster),
+      ...(after.waitReasons.get(template)?.keys() ?? []),
+    ]);
     const isEdited = before.state.get('objects', template)?.body !== after.state.get('objects', template)?.body;
     return [...clusters].flatMap((cluster) => {
       const place = { cluster, template };
@@ -90,7 +93,7 @@ function isOnlyOrdered({ work, wait }: CopyState): boolean {
 }
 
 /** An existing wait reason belongs in the plan only if the change adds to what waits. */
-function isNewWait(wait: Held, earlier: Held | undefined, isEdited: boolean): boolean {
+function isNewWait(wait: WaitingChange, earlier: WaitingChange | undefined, isEdited: boolean): boolean {
   if (wait.kind !== earlier?.kind || !sameJson(wait.next, earlier.next)) return true;
   // A new revision retries whatever an earlier revision left out or rolled back.
   if (wait.kind === 'Rollout') return wait.reason !== earlier.reason;

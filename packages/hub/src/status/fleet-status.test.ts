@@ -159,9 +159,9 @@ test('after any commit, a template that is not Scheduling has the decision that 
     const changed = () => {
       for (const template of fleetStatus(hub.state, {}).templates) {
         if (template.placement === 'Scheduling') continue;
-        const { writes, holds } = decide(contextFor(hub.state), keyOf(template));
+        const { writes, waitReasons } = decide(contextFor(hub.state), keyOf(template));
         const reasons = (all) => [...all].map(([cluster, { kind, reason }]) => `${cluster} ${kind} ${reason}`).sort();
-        const isSame = reasons(holds).join() === reasons(storedWaitReasons(hub.state, keyOf(template))).join();
+        const isSame = reasons(waitReasons).join() === reasons(storedWaitReasons(hub.state, keyOf(template))).join();
         if (writes.length > 0 || !isSame) stale.push({ seed, template, writes });
         checked++;
       }

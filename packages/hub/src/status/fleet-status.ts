@@ -1,7 +1,7 @@
 import { compareText, isTemplateKind, keyOf, pollFor, refOfKey, timestamp } from '@flotilla/core';
 import type { FleetStatus, ObjectKey, StatusRequest, TemplateStatus } from '@flotilla/core';
 import { applicationsOf, everyTemplate, isUnobserved, Prerequisites } from '@flotilla/scheduler';
-import { storedWaitReasons, templatesBehind, unfinishedRollout } from '@flotilla/scheduler';
+import { storedWaitReasons, templatesCoveredBy, unfinishedRollout } from '@flotilla/scheduler';
 import { leaderOf, type Catalog, type Reader } from '@flotilla/store';
 import { shownReadiness } from './readiness.ts';
 import type { SettledStatuses } from './settled-statuses.ts';
@@ -63,7 +63,7 @@ export function fleetStatus(reader: Reader, request: StatusRequest, options: Sta
 export function templatesNamedBy(reader: Reader, { objects, app, namespace }: StatusRequest): ObjectKey[] {
   const keys = objects
     ? objects.flatMap((ref) =>
-        isTemplateKind(ref) ? keyOf(ref) : templatesBehind(reader, keyOf(ref), reader.get('objects', keyOf(ref))),
+        isTemplateKind(ref) ? keyOf(ref) : templatesCoveredBy(reader, keyOf(ref), reader.get('objects', keyOf(ref))),
       )
     : [...everyTemplate(reader), ...reader.terms('events', 'template')];
   return [...new Set(keys)]

@@ -1,6 +1,6 @@
 import { hubKinds, isKind, isOverridePolicy, isRolloutKind, isTemplateKind, keyOf, refOf } from '@flotilla/core';
 import type { ObjectRef, StatusRequest, Superseded } from '@flotilla/core';
-import { overridesFor, templatesBehind } from '@flotilla/scheduler';
+import { overridesFor, templatesCoveredBy } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
 
 /** The request's objects whose content a later change has replaced. Undefined if the request has no `since`. */
@@ -15,7 +15,7 @@ export function supersededIn(reader: Reader, { objects = [], since }: StatusRequ
     if (isLater(ref)) return [{ ...ref, how: 'written' }];
     // A later override may replace the content of a template, or the result of an earlier override.
     const isContent = isTemplateKind(ref) || isOverridePolicy(object.body);
-    const by = (isContent ? templatesBehind(reader, object.key, object) : [])
+    const by = (isContent ? templatesCoveredBy(reader, object.key, object) : [])
       .flatMap((key) => reader.get('objects', key) ?? [])
       .flatMap(({ body }) => overridesFor(reader, body).map(refOf))
       .find(isLater);

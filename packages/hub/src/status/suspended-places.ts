@@ -14,10 +14,10 @@ export function suspendedPlaces(
   only?: string,
 ): Map<string, Place[]> {
   const byReason = new Map<string, Place[]>();
-  for (const [template, { placed, intents, holds }] of decisions) {
+  for (const [template, { placed, intents, waitReasons }] of decisions) {
     const placements = placed.map(({ placement }) => placement);
     const reasonOn = suspensionOf(reader, applicationsOf(reader, template), placements);
-    for (const cluster of new Set([...intents.clusters(), ...holds.keys()])) {
+    for (const cluster of new Set([...intents.clusters(), ...waitReasons.keys()])) {
       const reason = (only ?? cluster) === cluster && reasonOn(cluster);
       if (!reason) continue;
       const places = byReason.get(reason) ?? [];

@@ -20,7 +20,7 @@ export interface Wanted {
  * Where a template is wanted: by its policies, and by the workloads that need it.
  * @param ranked The policies of any kind that select it, best first.
  */
-export function want(
+export function desiredBinding(
   context: Context,
   template: Stored<'objects'>,
   subject: Subject,

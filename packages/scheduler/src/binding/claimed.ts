@@ -50,13 +50,13 @@ export function bind(
   }
 
   // Each application that shares the template adds the clusters of its own best policy.
-  const speakerFor = (name: string) =>
+  const policyFor = (name: string) =>
     [claimant, ...selecting].find((policy) => applicationOf(policy, template) === name);
-  const policies = [...new Set([claimant, ...template.applications.flatMap((name) => speakerFor(name) ?? [])])];
+  const policies = [...new Set([claimant, ...template.applications.flatMap((name) => policyFor(name) ?? [])])];
 
   const orphans = last.filter(({ policy, application, orphanedAt }) => {
     if (policies.some(({ key }) => key === policy)) return false;
-    if (application !== undefined && (!template.applications.includes(application) || speakerFor(application)))
+    if (application !== undefined && (!template.applications.includes(application) || policyFor(application)))
       return false;
     // Writing the claimant since is the user's word on where the template belongs, unless it speaks for another application.
     const isOverruled =

@@ -3,13 +3,13 @@ import type { Placement, Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { applicationCause, clusterCause, failsOverWhenDown, type Cause } from '../failover/causes.ts';
 import { suspensionOf } from '../fleet/suspension.ts';
-import { mayTake } from '../fleet/affinity.ts';
-import { barredByPeers } from './peers.ts';
+import { matchesAnyAffinity } from '../fleet/affinity.ts';
+import { excludedByPeers } from './peers.ts';
 import { isDivided, rulesOf, type Subject } from './subject.ts';
 
-export interface Obstacles {
+export interface Exclusions {
   /** The clusters that it may not move to, each with the reason. */
-  barred: Map<string, string>;
+  excluded: Map<string, string>;
   /** Those of its own that it should leave. */
   leaving: Map<string, Cause>;
   /** Those that could not take over now, since they are down or suspended. */
@@ -33,39 +33,39 @@ function isFixed({ fleet }: Context, subject: Subject, last: Placement): boolean
     last.targets.some(({ cluster }) => subject.works.get(cluster)?.everApplied) &&
     last.targets.every(({ cluster }) => {
       const member = fleet.get(cluster);
-      return member && mayTake(rulesOf(last), member.cluster);
+      return member && matchesAnyAffinity(rulesOf(last), member.cluster);
     })
   );
 }
 
 /** What stands in a placement's way, beyond its own rules. */
-export function obstaclesTo(context: Context, subject: Subject, last: Placement, isSameTerms: boolean): Obstacles {
+export function exclusionsOf(context: Context, subject: Subject, last: Placement, isSameTerms: boolean): Exclusions {
   const { reader, fleet } = context;
   const { terms } = last;
-  const barred = barredByPeers(context, subject.key, rulesOf(last), subject.body);
+  const excluded = excludedByPeers(context, subject.key, rulesOf(last), subject.body);
   const causes = new Map<string, Cause>();
-  for (const member of fleet.troubled) {
-    const cause = clusterCause(context, subject.alarm, { terms, isDivided: isDivided(subject, last) }, member);
+  for (const member of fleet.downOrTainted) {
+    const cause = clusterCause(context, subject.requeue, { terms, isDivided: isDivided(subject, last) }, member);
     if (cause) causes.set(member.name, cause);
     if (cause ?? (member.down && failsOverWhenDown(terms)))
-      barred.set(member.name, cause?.reason ?? 'the cluster is down');
+      excluded.set(member.name, cause?.reason ?? 'the cluster is down');
   }
   for (const { cluster, cause, reason } of last.departures ?? [])
-    if (cause === 'Unhealthy' && subject.works.has(cluster) && !subject.rebalance) barred.set(cluster, reason);
+    if (cause === 'Unhealthy' && subject.works.has(cluster) && !subject.rebalance) excluded.set(cluster, reason);
 
   const suspensionOn = suspensionOf(reader, subject.applications, [last]);
   const leaving = new Map<string, Cause>();
   for (const { cluster } of last.targets) {
     const work = subject.works.get(cluster);
-    const judged = subject.onTrial?.has(cluster) ? undefined : work;
-    const cause = causes.get(cluster) ?? (judged && applicationCause(context, subject.alarm, terms, judged));
+    const judged = subject.rollingOutTo?.has(cluster) ? undefined : work;
+    const cause = causes.get(cluster) ?? (judged && applicationCause(context, subject.requeue, terms, judged));
     if (cause && !suspensionOn(cluster) && !isComplete(subject, work)) leaving.set(cluster, cause);
   }
   if (leaving.size === 0 && isSameTerms && isFixed(context, subject, last))
-    for (const { name } of fleet.members) barred.set(name, 'the Job has started elsewhere');
-  for (const { cluster } of last.targets) barred.delete(cluster);
+    for (const { name } of fleet.members) excluded.set(name, 'the Job has started elsewhere');
+  for (const { cluster } of last.targets) excluded.delete(cluster);
 
   const isUnfit = ({ name, down }: { name: string; down: boolean }) =>
     (down || suspensionOn(name) !== undefined) && !last.targets.some(({ cluster }) => cluster === name);
-  return { barred, leaving, unfit: leaving.size > 0 ? fleet.members.filter(isUnfit).map(({ name }) => name) : [] };
+  return { excluded, leaving, unfit: leaving.size > 0 ? fleet.members.filter(isUnfit).map(({ name }) => name) : [] };
 }

@@ -25,7 +25,7 @@ function isSettled({ placements }: Binding): boolean {
 }
 
 /** All of a binding that bears on its peers. */
-export function groupStanding(binding: Binding) {
+export function peerStateOf(binding: Binding) {
   const groups = binding.watches?.filter(isGroupTerm) ?? [];
   const clusters =
     groups.length > 0 ? binding.placements.flatMap(({ targets }) => targets.map(({ cluster }) => cluster)) : [];
@@ -33,13 +33,13 @@ export function groupStanding(binding: Binding) {
 }
 
 /** The clusters that a template may not move to on account of its workload groups. */
-export function barredByPeers(
+export function excludedByPeers(
   { reader, fleet }: Context,
   key: ObjectKey,
   rules: PlacementRules,
   template: Resource,
 ): Map<string, string> {
-  const barred = new Map<string, string>();
+  const excluded = new Map<string, string>();
   for (const { relation, label, term } of groupsOf(rules, template)) {
     // In order, so that the peer which a reason names does not depend on which was written last.
     const peers = reader.find('bindings', 'watches', term).sort((a, b) => compareText(b.template, a.template));
@@ -48,12 +48,12 @@ export function barredByPeers(
       if (peer.template === key || has.size === 0) continue;
       const name = describeKey(peer.template);
       if (relation === 'antiAffinity') {
-        for (const cluster of has) barred.set(cluster, `${name}, of its anti-affinity group ${label}, is there`);
+        for (const cluster of has) excluded.set(cluster, `${name}, of its anti-affinity group ${label}, is there`);
       } else if (isSettled(peer)) {
         for (const member of fleet.members.filter((other) => !has.has(other.name)))
-          barred.set(member.name, `${name}, of its affinity group ${label}, is not there`);
+          excluded.set(member.name, `${name}, of its affinity group ${label}, is not there`);
       }
     }
   }
-  return barred;
+  return excluded;
 }

@@ -1,14 +1,14 @@
 import { compareText, maxAvailableReplicas, stringAt } from '@flotilla/core';
 import type { Departure, Placement, Target } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { drawLot, hashOf } from '../dividing/tie-breaker.ts';
+import { tieBreakerOf, hashOf } from '../dividing/tie-breaker.ts';
 import { sum, webster } from '../dividing/webster.ts';
 import type { Cause } from '../failover/causes.ts';
 import { departuresAfter, gainers } from '../failover/departures.ts';
 import { evacuate } from '../failover/evacuate.ts';
-import { mayTake } from '../fleet/affinity.ts';
+import { matchesAnyAffinity } from '../fleet/affinity.ts';
 import { choose } from '../placement/choose.ts';
-import { obstaclesTo } from './exclusions.ts';
+import { exclusionsOf } from './exclusions.ts';
 import type { Choice } from '../placement/request.ts';
 import { hasLostCount, isDivided, lostCount, rulesOf, type Subject } from './subject.ts';
 
@@ -48,7 +48,7 @@ function kept({ key, workload }: Subject, { targets }: Placement): Target[] {
   const parties = targets.map(({ cluster: name, replicas = 0 }) => ({
     name,
     replicas,
-    lot: drawLot(hashOf(key), hashOf(name)),
+    tieBreaker: tieBreakerOf(hashOf(key), hashOf(name)),
   }));
   const shares = webster(workload.replicas, parties, ({ replicas }) => replicas);
   return targets.map(({ cluster }) => ({
@@ -73,7 +73,7 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
   const { reader, fleet, now } = context;
   const { workload, rebalance } = subject;
   const rules = rulesOf(last);
-  const { barred, leaving, unfit } = obstaclesTo(context, subject, last, isSameTerms);
+  const { excluded, leaving, unfit } = exclusionsOf(context, subject, last, isSameTerms);
   const avoided = new Set([...((isSameTerms && !rebalance && last.avoided) || []), ...unfit]);
   // A custom resource that came before its CRD was placed whole, but has run nowhere.
   const wasUncounted = isSameTerms && last.replicas === undefined && isDivided(subject, last);
@@ -89,8 +89,8 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
           room: (cluster) => maxAvailableReplicas(reader.get('capacities', cluster), workload?.podSpec),
           last: wasUncounted ? [] : last.targets,
           lastGroup: last.group,
-          afresh: rebalance,
-          barred: new Map([...barred, ...left.map(([cluster, { reason }]) => [cluster, reason] as const)]),
+          fromScratch: rebalance,
+          excluded: new Map([...excluded, ...left.map(([cluster, { reason }]) => [cluster, reason] as const)]),
           avoided,
         }),
       );
@@ -102,7 +102,7 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
   const rescheduled = (cluster: string): Cause | undefined => {
     const member = fleet.get(cluster);
     const isOwnChoice = rebalance || last.replicas !== workload?.replicas || leaving.size > 0;
-    if (!isSameTerms || !isOwnChoice || !member || !mayTake(rules, member.cluster)) return undefined;
+    if (!isSameTerms || !isOwnChoice || !member || !matchesAnyAffinity(rules, member.cluster)) return undefined;
     const purge = gainers(last.targets, targets).length > 0 ? 'Gracefully' : 'Alongside';
     return { cause: 'Rescheduled', reason: 'it was placed anew', purge };
   };
@@ -116,7 +116,7 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
   const stranded = [...leaving]
     .filter(([cluster]) => stays(cluster))
     .map(([cluster, { reason }]) => ({ cluster, reason: `${reason}, but ${obstacle}` }));
-  const shunned = [...new Set([...avoided, ...leaving.keys()])].filter((name) => !stays(name) && fleet.get(name));
+  const stillAvoided = [...new Set([...avoided, ...leaving.keys()])].filter((name) => !stays(name) && fleet.get(name));
 
   const placement = {
     policy: last.policy,
@@ -128,7 +128,7 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
     unplaceable: choice.outcome === 'placed' ? undefined : choice.reason,
     departures: nonEmpty(departures),
     stranded: nonEmpty(stranded),
-    avoided: nonEmpty(shunned.sort(compareText)),
+    avoided: nonEmpty(stillAvoided.sort(compareText)),
   };
   return { placement, choice };
 }

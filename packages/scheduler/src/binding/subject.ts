@@ -1,7 +1,7 @@
 import { strategyOf } from '@flotilla/core';
 import type { ObjectKey, PlacementRules, Resource } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
-import type { Alarm } from '../context.ts';
+import type { Requeue } from '../context.ts';
 import type { Workload } from '../workloads/workload.ts';
 
 /** A template, as it is to be placed. */
@@ -11,10 +11,10 @@ export interface Subject {
   workload: Workload | undefined;
   /** By cluster. */
   works: ReadonlyMap<string, Work>;
-  alarm: Alarm;
+  requeue: Requeue;
   applications: readonly string[];
   /** The clusters that are trying a revision of its rollout. If it is unhealthy there, the revision goes, and not the copy. */
-  onTrial?: ReadonlySet<string>;
+  rollingOutTo?: ReadonlySet<string>;
   rebalance?: boolean;
 }
 

@@ -62,7 +62,7 @@ test.each([
       .map(({ id, generation }) => `${id}:${generation}`)
       .sort();
   const before = works();
-  expect(change(world).hold('b', many(1)[0]).reason).toContain('b would lose 30 of its 30 objects');
+  expect(change(world).wait('b', many(1)[0]).reason).toContain('b would lose 30 of its 30 objects');
   undo(world).schedule();
   expect(works()).toEqual(before);
   expect(world.draft.find('works', 'cluster', 'b').filter(({ brake }) => brake)).toEqual([]);
@@ -129,6 +129,6 @@ test('an object that is added and pruned again and again is counted once for eac
 test("Argo CD's Prune=confirm holds a prune, and not a delete by name", () => {
   const annotations = { 'argocd.argoproj.io/sync-options': 'Prune=confirm' };
   const marked = { ...template(), metadata: { ...template().metadata, annotations } };
-  expect(having([marked], onA).remove(marked, pruned).hold('a', marked).reason).toContain('Prune=confirm');
+  expect(having([marked], onA).remove(marked, pruned).wait('a', marked).reason).toContain('Prune=confirm');
   expect(having([marked], onA).remove(marked).clusters(marked)).toEqual([]);
 });

@@ -13,7 +13,7 @@ import type { Context } from '../context.ts';
 import { emptiedApplications } from './cluster-edits.ts';
 
 /** A removal that the gate keeps back until the brake has judged it. */
-export interface Proposal {
+export interface ProposedRemoval {
   cluster: string;
   template: ObjectKey;
   level: BrakeLevel;
@@ -31,13 +31,13 @@ function isPast(removed: number, total: number, most: number, percent: number): 
 function excesses(
   { reader, now, startVersion }: Context,
   by: 'cluster' | 'template',
-  proposals: readonly Proposal[],
+  proposals: readonly ProposedRemoval[],
   isTooMuch: (removed: number, total: number) => boolean,
 ): Map<string, { removed: number; total: number }> {
   const since = now - brakeSettings(reader).windowSeconds * 1000;
   const isNew = (work: Stored<'works'>) => work.version > startVersion && work.generation === 1 && !work.brake;
   // A copy that was removed, brought back and is to be removed again counts once.
-  const copies = (places: readonly Pick<Proposal, 'cluster' | 'template'>[]) =>
+  const copies = (places: readonly Pick<ProposedRemoval, 'cluster' | 'template'>[]) =>
     new Set(places.map(({ cluster, template }) => workKey(cluster, template))).size;
   const tallies = [...grouped(proposals, (proposal) => proposal[by])].map(([term, proposed]) => {
     const going = [...reader.find('removals', by, term).filter(({ at }) => at > since), ...proposed];
@@ -59,7 +59,7 @@ export function ownReasonToHold(reader: Reader, { template, manifestId }: Work):
 }
 
 /** Judges the removals of one change together. Each Work is marked as passed or as held, which the gate then follows. */
-export function judgeRemovals(context: Context, proposals: readonly Proposal[], holdId: string): Write[] {
+export function judgeRemovals(context: Context, proposals: readonly ProposedRemoval[], holdId: string): Write[] {
   const { reader, now } = context;
   const { objects, objectsPercent, clusters, clustersPercent, windowSeconds } = brakeSettings(reader);
   const counted = proposals.filter(({ level }) => level === 'all');

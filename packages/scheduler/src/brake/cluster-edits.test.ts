@@ -15,7 +15,7 @@ function holdsIn(world) {
 
 test('a label that takes a small application off a cluster is held, until it is put back', () => {
   const world = mistyped(shop(policy('p', prod)));
-  expect(world.hold('b', settings).reason).toContain('an edit of b would take the application shop off it');
+  expect(world.wait('b', settings).reason).toContain('an edit of b would take the application shop off it');
   expect(holdsIn(world)).toEqual([2]);
   expect(holdsIn(world.join('b', { env: 'prod' }))).toEqual([]);
   expect(world.work('b', settings)).toMatchObject({ generation: 1, brake: undefined });
@@ -41,7 +41,7 @@ test('it is held also when the policy changes with it, or after a suspension and
 
 test('objects in no application are held by their policy', () => {
   const world = mistyped(new World().store(settings).store(policy('p', prod)).pass(1));
-  expect(world.hold('b', settings).reason).toContain('all that PropagationPolicy/shop/p places');
+  expect(world.wait('b', settings).reason).toContain('all that PropagationPolicy/shop/p places');
 });
 
 test('a part of an application, or a change of policy, is not held', () => {

@@ -9,8 +9,8 @@ import {
   type Write,
 } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { mayTake } from '../fleet/affinity.ts';
-import type { Held } from '../release/release.ts';
+import { matchesAnyAffinity } from '../fleet/affinity.ts';
+import type { WaitingChange } from '../release/release.ts';
 import { applicationsOf } from '../works/groups.ts';
 
 const has = ({ targets }: Placement, cluster: string) => targets.some((target) => target.cluster === cluster);
@@ -27,7 +27,8 @@ function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>,
       const isSameTerms = sameJson(next?.terms.placement, last.terms.placement);
       // A placement that fitted nowhere has kept its clusters. The later of the policy and the Cluster is the cause.
       const isAfterPolicy = isSameTerms && row.version > (reader.get('objects', last.policy)?.version ?? 0);
-      if (!mayTake(last.terms.placement, member.cluster)) return last.unplaceable === undefined || isAfterPolicy;
+      if (!matchesAnyAffinity(last.terms.placement, member.cluster))
+        return last.unplaceable === undefined || isAfterPolicy;
       const departure = next?.departures?.find((one) => one.cluster === cluster);
       if (departure) return departure.cause === 'Tainted';
       // A label can also decide by a weight, a spread or an affinity group.
@@ -43,10 +44,10 @@ function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>,
 export function noteClusterEdits(
   context: Context,
   before: Stored<'bindings'> | undefined,
-  holds: ReadonlyMap<string, Held>,
+  waitReasons: ReadonlyMap<string, WaitingChange>,
 ): Write[] {
   if (!before) return [];
-  return [...holds].flatMap(([cluster, { next, tombstone }]): Write[] => {
+  return [...waitReasons].flatMap(([cluster, { next, tombstone }]): Write[] => {
     const work = next === 'removal' && context.reader.get('works', workKey(cluster, before.template));
     if (!work || work.brake || tombstone?.keep || work.options.strategy === 'ReadOnly') return [];
     const put: Work = { ...work, brake: { verdict: 'pending' } };

@@ -27,7 +27,7 @@ const changes = [
 
 test.each(changes)('%s that the member refuses is held, and a confirmation is final', (_, change) => {
   const world = refused(change(placed()));
-  expect(world.hold('a', owner)).toMatchObject({ kind: 'Brake', reason: expect.stringContaining('It owns a claim') });
+  expect(world.wait('a', owner)).toMatchObject({ kind: 'Brake', reason: expect.stringContaining('It owns a claim') });
   const held = world.work('a', owner);
   expect(held).toMatchObject({ tombstone: undefined, brake: { verdict: 'held', dataBearing: true } });
   world.draft.put('works', { ...held, brake: { verdict: 'confirmed' } });

@@ -14,7 +14,7 @@ export function isRefused(work: Work): boolean {
  * Puts a template's refused removals back to where the brake would have held them: the Work is live again, and the
  * deletion that ordered its removal is open again. Confirming and undoing then work as for any hold.
  */
-export function takeBackRefused({ reader, now }: Context, key: ObjectKey, holdId: string): Write[] {
+export function reopenRefusedRemovals({ reader, now }: Context, key: ObjectKey, holdId: string): Write[] {
   return reader
     .find('works', 'template', key)
     .filter(isRefused)

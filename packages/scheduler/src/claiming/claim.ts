@@ -1,7 +1,7 @@
 import { compareText, isApplyPolicy, isPolicy, isPropagationPolicy } from '@flotilla/core';
 import type { ApplyRules, Resource } from '@flotilla/core';
 import type { Binding, Reader, Stored, StoredObject } from '@flotilla/store';
-import { isStoredPolicy, precision, termsFor, type StoredPolicy } from './selection.ts';
+import { isStoredPolicy, precision, selectorTermsFor, type StoredPolicy } from './selection.ts';
 
 interface Rank {
   namespaced: number;
@@ -57,7 +57,7 @@ export function whyOutranked(loser: Match, winner: Match): string {
 
 /** The policies of any kind that select a template. */
 export function matchesOf(reader: Reader, template: Resource): Match[] {
-  const { named, unnamed } = termsFor(template);
+  const { named, unnamed } = selectorTermsFor(template);
   const indexed = [...named, ...unnamed].flatMap((term) => reader.find('objects', 'selects', term));
   return [...new Set(indexed)].map((policy) => matchOf(policy, template)).filter((match) => match.precision > 0);
 }
@@ -84,16 +84,16 @@ export function applyRulesOf(ranked: readonly StoredObject[]): ApplyRules {
   return rules;
 }
 
-function preempts({ body: rival }: StoredPolicy, { body: holder }: StoredPolicy): boolean {
-  if (rival.spec.preemption !== 'Always') return false;
-  if (rival.kind !== holder.kind) return rival.metadata.namespace !== undefined;
-  return (rival.spec.priority ?? 0) > (holder.spec.priority ?? 0);
+function preempts({ body: challenger }: StoredPolicy, { body: holder }: StoredPolicy): boolean {
+  if (challenger.spec.preemption !== 'Always') return false;
+  if (challenger.kind !== holder.kind) return challenger.metadata.namespace !== undefined;
+  return (challenger.spec.priority ?? 0) > (holder.spec.priority ?? 0);
 }
 
 /** A policy keeps its claim for as long as it selects the template, unless another preempts it. */
 export function claim(selecting: readonly StoredPolicy[], previous: Binding | undefined): StoredPolicy | undefined {
   const holder = previous?.state === 'Orphaned' ? undefined : selecting.find(({ key }) => key === previous?.policy);
-  return holder ? (selecting.find((rival) => preempts(rival, holder)) ?? holder) : selecting[0];
+  return holder ? (selecting.find((challenger) => preempts(challenger, holder)) ?? holder) : selecting[0];
 }
 
 /** Why a policy that selects the template does not have it. */

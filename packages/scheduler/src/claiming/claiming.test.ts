@@ -29,10 +29,10 @@ test.each([
     to('b', 'q', { ...always, priority: 9 }, wide),
     'a',
   ],
-])('preempting: %s', (_, holder, rival, cluster) => {
+])('preempting: %s', (_, holder, challenger, cluster) => {
   const world = new World().store(template()).store(holder);
   world.schedule();
-  expect(world.store(rival).clusters()).toEqual([cluster]);
+  expect(world.store(challenger).clusters()).toEqual([cluster]);
 });
 
 describe('a lazy policy', () => {
@@ -76,7 +76,7 @@ test.each([
   ],
 ])('%j holds everything until the hub has what it names', (spec, prerequisite) => {
   const world = new World().store(template()).store(to('a', 'p', spec));
-  expect(world.hold('a', template()).reason).toContain(`needs ${prerequisite.kind}`);
+  expect(world.wait('a', template()).reason).toContain(`needs ${prerequisite.kind}`);
   expect(world.clusters()).toEqual([]);
   expect(world.store(prerequisite).clusters()).toEqual(['a']);
   expect(

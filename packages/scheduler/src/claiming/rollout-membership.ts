@@ -2,7 +2,7 @@ import { isRolloutPolicy, refOfKey, sameJson, type ObjectKey, type Resource, typ
 import { applicationTerm, type Change, type Deletion, type Reader, type StoredObject } from '@flotilla/store';
 import { bestFirst, matchesOf, type Match } from './claim.ts';
 import { isTemplate, precisions, rolloutPolicies, templatesSelectedBy } from './selection.ts';
-import { newestSource } from '../staging/snapshots.ts';
+import { newestDesiredState } from '../staging/snapshots.ts';
 
 function rolloutMatches(reader: Reader, body: Resource): Match[] {
   return matchesOf(reader, body).filter(({ policy }) => isRolloutPolicy(policy.body));
@@ -13,7 +13,7 @@ export function openDeletions(reader: Reader): Deletion[] {
   const withheld = reader
     .all('rollouts')
     .flatMap(({ policy }) => (reader.get('objects', policy) ? [] : reader.find('staged', 'rollout', policy)))
-    .flatMap((staged) => newestSource(staged)?.deletions ?? []);
+    .flatMap((staged) => newestDesiredState(staged)?.deletions ?? []);
   return [...reader.all('deletions'), ...withheld];
 }
 
@@ -74,7 +74,7 @@ export class RolloutMembership {
     const staged = reader.get('staged', key);
     const body = staged && reader.get('objects', staged.rollout) ? undefined : remainsOf(reader, key);
     const fresh = reader.find('deletions', 'template', key).filter(({ deferred }) => staged ?? !deferred);
-    const deletions = [...fresh, ...(newestSource(staged)?.deletions ?? [])];
+    const deletions = [...fresh, ...(newestDesiredState(staged)?.deletions ?? [])];
     return body && deletions.length > 0
       ? { body, applications: deletions.flatMap((one) => one.applications) }
       : undefined;

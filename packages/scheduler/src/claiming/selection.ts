@@ -57,7 +57,7 @@ type Terms = Record<'named' | 'unnamed', string[]>;
 let lastAsked: { template: Resource; terms: Terms } | undefined;
 
 /** The terms of the selectors that can select this template. */
-export function termsFor(template: Resource): Terms {
+export function selectorTermsFor(template: Resource): Terms {
   if (lastAsked?.template === template) return lastAsked.terms;
   const ref = refOf(template);
   const withName = (name: string) =>
@@ -83,7 +83,7 @@ export function precision(policy: Policy, template: Resource): number {
     const { namespace } = policy.metadata;
     return namespace === undefined || namespace === template.metadata.namespace ? precisions.kind : precisions.none;
   }
-  const { named, unnamed } = termsFor(template);
+  const { named, unnamed } = selectorTermsFor(template);
   if (named.some((term) => selectorsFor(policy, term).length > 0)) return precisions.name;
   const matching = unnamed
     .flatMap((term) => selectorsFor(policy, term))

@@ -9,10 +9,10 @@ import {
   type ReleasedWork,
 } from '@flotilla/store';
 import type { Logger } from 'pino';
-import { Checklist } from './dirty-set.ts';
+import { DirtySet } from './dirty-set.ts';
 import type { Prerequisites } from './prerequisites.ts';
 import { placeholderFor, releasedWork } from './released.ts';
-import type { Turnstile } from './limiter.ts';
+import type { Limiter } from './limiter.ts';
 
 const resyncMs = 60_000;
 
@@ -30,10 +30,10 @@ export class ClusterDispatcher {
   #configured: { member: Member; healthRules: NamedHealthRule[] } | undefined;
   /** The store's era, once every Work has been checked against `#dispatched` in that era. */
   #syncedEra: number | undefined;
-  #isInDoubt = false;
+  #needsResync = false;
   #isStopped = false;
   readonly #unsubscribe: () => void;
-  readonly #toCheck = new Checklist();
+  readonly #dirty = new DirtySet();
   /** The parked Works, by the one that they wait for. */
   readonly #parked = new Map<ObjectKey, Set<ObjectKey>>();
   #unparkedAt = performance.now();
@@ -43,10 +43,10 @@ export class ClusterDispatcher {
     private readonly store: HubStore,
     private readonly member: Member,
     private readonly shared: Shared,
-    turnstile: Turnstile,
+    limiter: Limiter,
     log: Logger,
   ) {
-    this.#loop = new Loop(() => turnstile.pass().then(() => this.#run()), {
+    this.#loop = new Loop(() => limiter.pass().then(() => this.#run()), {
       everyMs: resyncMs,
       onError: (error) => {
         this.#dispatched = undefined;
@@ -55,14 +55,14 @@ export class ClusterDispatcher {
     });
     this.#unsubscribe = store.onResyncNeeded(member, () => {
       // A check that is under way is refused by the fence if the keys have lost a dispatch.
-      this.#isInDoubt ||= this.#syncedEra !== undefined;
+      this.#needsResync ||= this.#syncedEra !== undefined;
       this.#loop.wake();
     });
     this.#loop.wake();
   }
 
   workChanged(template: ObjectKey): void {
-    this.#toCheck.add(template);
+    this.#dirty.add(template);
     this.#unpark(template);
     this.#loop.wake();
   }
@@ -78,7 +78,7 @@ export class ClusterDispatcher {
   }
 
   #unpark(blocker: ObjectKey): void {
-    for (const key of this.#parked.get(blocker) ?? []) this.#toCheck.add(key);
+    for (const key of this.#parked.get(blocker) ?? []) this.#dirty.add(key);
     this.#parked.delete(blocker);
   }
 
@@ -93,7 +93,7 @@ export class ClusterDispatcher {
     const member = this.#currentMember();
     if (!member) return;
     const side = this.store.member(member);
-    if (this.#isInDoubt) this.#dispatched = undefined;
+    if (this.#needsResync) this.#dispatched = undefined;
     const dispatched = (this.#dispatched ??= await this.#readAnew(side));
 
     if (!(await this.#configure(side, dispatched))) return this.#startOver();
@@ -102,14 +102,14 @@ export class ClusterDispatcher {
     // A rule must be there before the Works that were applied with it.
     if (this.#configured?.healthRules !== this.shared.healthRules()) return this.#loop.wake();
     // A Work can also stop waiting through time or a change of templates alone, so now and then look at them all.
-    if (this.#toCheck.isEmpty || performance.now() - this.#unparkedAt >= resyncMs) {
+    if (this.#dirty.isEmpty || performance.now() - this.#unparkedAt >= resyncMs) {
       this.#unparkedAt = performance.now();
       for (const blocker of this.#parked.keys()) this.#unpark(blocker);
     }
 
     const wasSynced = this.#syncedEra === catalog.history.era;
     const batch = this.#nextBatch(dispatched, wasSynced);
-    const isSynced = wasSynced || this.#toCheck.isEmpty;
+    const isSynced = wasSynced || this.#dirty.isEmpty;
     if (batch.length > 0 || isSynced !== wasSynced) {
       // No member gets what a crash or a failover could take back.
       const versions = batch.map(([key]) => catalog.current.get('works', workKey(member.name, key))?.version ?? 0);
@@ -117,7 +117,7 @@ export class ClusterDispatcher {
       if (!(await side.dispatch(dispatched, batch, isSynced ? history : undefined))) return this.#startOver();
       if (isSynced) this.#syncedEra = history.era;
     }
-    if (!this.#toCheck.isEmpty) this.#loop.wake();
+    if (!this.#dirty.isEmpty) this.#loop.wake();
   }
 
   #startOver(): void {
@@ -128,13 +128,13 @@ export class ClusterDispatcher {
   /** The cluster's keys first, then the catalog: what is written next is no older than what they hold. */
   async #readAnew(side: HubSide): Promise<Dispatched> {
     const { catalog } = this.store;
-    this.#isInDoubt = false;
+    this.#needsResync = false;
     this.#configured = undefined;
     this.#syncedEra = undefined;
     const dispatched = await side.dispatched();
     await catalog.refresh();
-    for (const key of dispatched.generations.keys()) this.#toCheck.add(key);
-    for (const { template } of catalog.current.find('works', 'cluster', this.member.name)) this.#toCheck.add(template);
+    for (const key of dispatched.generations.keys()) this.#dirty.add(key);
+    for (const { template } of catalog.current.find('works', 'cluster', this.member.name)) this.#dirty.add(template);
     return dispatched;
   }
 
@@ -169,7 +169,7 @@ export class ClusterDispatcher {
       parkedNow.add(key);
       return !wasSynced && generations.has(key);
     };
-    return this.#toCheck.takeBatch(isDue).map((key) => {
+    return this.#dirty.takeBatch(isDue).map((key) => {
       const work = workOf(key);
       const released = work && releasedWork(current, work);
       return [key, released && parkedNow.has(key) ? placeholderFor(released) : released];

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { Checklist } from './dirty-set.ts';
+import { DirtySet } from './dirty-set.ts';
 
 const isDue = (key) => !key.startsWith('report');
 
 function underWay() {
-  const list = new Checklist();
+  const list = new DirtySet();
   for (let index = 0; index < 1000; index++) list.add(`key-${index}`);
   expect(list.takeBatch(isDue)).toHaveLength(100);
   return list;

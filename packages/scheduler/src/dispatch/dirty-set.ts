@@ -7,10 +7,10 @@ const few = 10;
  * The keys that a dispatcher has yet to look at. They go oldest first, except that a change of a few does not wait
  * behind a large one: it may have every other batch to itself.
  */
-export class Checklist {
+export class DirtySet {
   readonly #keys = new Set<ObjectKey>();
-  readonly #news = new Set<ObjectKey>();
-  #newsWentAhead = false;
+  readonly #recent = new Set<ObjectKey>();
+  #recentWentAhead = false;
 
   get isEmpty(): boolean {
     return this.#keys.size === 0;
@@ -18,7 +18,7 @@ export class Checklist {
 
   add(key: ObjectKey): void {
     this.#keys.add(key);
-    this.#news.add(key);
+    this.#recent.add(key);
   }
 
   /** @param isDue Those that are not are struck off on the way. */
@@ -27,17 +27,17 @@ export class Checklist {
     for (const key of this.#inTurn(isDue)) {
       if (batch.length === perBatch) break;
       this.#keys.delete(key);
-      this.#news.delete(key);
+      this.#recent.delete(key);
       if (isDue(key)) batch.push(key);
     }
     return batch;
   }
 
   #inTurn(isDue: (key: ObjectKey) => boolean): Iterable<ObjectKey> {
-    const mayGoAhead = this.#keys.size > perBatch && !this.#newsWentAhead;
-    const news = mayGoAhead ? [...this.#news].filter(isDue) : [];
-    if (mayGoAhead) this.#news.clear();
-    this.#newsWentAhead = news.length > 0 && news.length <= few;
-    return this.#newsWentAhead ? news : this.#keys;
+    const mayGoAhead = this.#keys.size > perBatch && !this.#recentWentAhead;
+    const recent = mayGoAhead ? [...this.#recent].filter(isDue) : [];
+    if (mayGoAhead) this.#recent.clear();
+    this.#recentWentAhead = recent.length > 0 && recent.length <= few;
+    return this.#recentWentAhead ? recent : this.#keys;
   }
 }

@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import { ClusterDispatcher } from './cluster-dispatcher.ts';
 import { healthRulesIn } from './health-rules.ts';
 import { Prerequisites } from './prerequisites.ts';
-import { Turnstile } from './limiter.ts';
+import { Limiter } from './limiter.ts';
 
 const clustersPerTurn = 10;
 
@@ -12,7 +12,7 @@ const clustersPerTurn = 10;
 export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<void> } {
   const { catalog } = store;
   const dispatchers = new Map<string, ClusterDispatcher>();
-  const turnstile = new Turnstile(clustersPerTurn);
+  const limiter = new Limiter(clustersPerTurn);
   let prerequisites: Prerequisites | undefined;
   let healthRules: NamedHealthRule[] | undefined;
   const shared = {
@@ -29,7 +29,7 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
     void dispatchers.get(name)?.stop();
     dispatchers.delete(name);
     const member = catalog.current.get('members', name);
-    if (member) dispatchers.set(name, new ClusterDispatcher(store, member, shared, turnstile, log));
+    if (member) dispatchers.set(name, new ClusterDispatcher(store, member, shared, limiter, log));
     cleanUp.wake();
   };
 

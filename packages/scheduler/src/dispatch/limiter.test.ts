@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { Turnstile } from './limiter.ts';
+import { Limiter } from './limiter.ts';
 
 test('callers pass in order, a few in each turn, and at once after a quiet turn', async () => {
-  const turnstile = new Turnstile(2);
+  const limiter = new Limiter(2);
   const passed = [];
-  const come = (names) => names.forEach((name) => void turnstile.pass().then(() => passed.push(name)));
+  const come = (names) => names.forEach((name) => void limiter.pass().then(() => passed.push(name)));
   come([1, 2, 3, 4, 5]);
   await Promise.resolve();
   expect(passed).toEqual([1, 2]);

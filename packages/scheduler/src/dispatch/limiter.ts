@@ -2,7 +2,7 @@
  * Lets a few callers through in each turn of the event loop. A change for a thousand clusters then moves on in small
  * groups, and requests are answered in between. Nobody holds a place, so a slow caller delays no other.
  */
-export class Turnstile {
+export class Limiter {
   #passed = 0;
   readonly #waiting: (() => void)[] = [];
 

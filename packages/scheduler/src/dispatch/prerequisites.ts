@@ -15,7 +15,7 @@ function mayBeOperator({ group, kind }: GroupKind): boolean {
 }
 
 /** How long a workload is kept for the finalizers of custom resources whose CRD is not in its application. It may not be their operator. */
-const finalizerPatienceMs = 60_000;
+const finalizerGraceMs = 60_000;
 
 /** A Work that the member has had no fair chance to take yet. */
 function isUnderWay(work: Work): boolean {
@@ -40,7 +40,7 @@ interface Removals {
  */
 export class Prerequisites {
   #definitions: Map<string, ObjectKey> | undefined;
-  #held: Binding[] | undefined;
+  #waitingBindings: Binding[] | undefined;
   readonly #removals = new Map<string, Removals>();
 
   constructor(private readonly reader: Reader) {}
@@ -54,7 +54,7 @@ export class Prerequisites {
     if (isWebhook(ref)) return undefined;
     const { webhook, needing, customOfApplication, ownOfApplication } = this.#removalsOn(work.cluster);
     const resources =
-      now - work.tombstone.at < finalizerPatienceMs ? [ownOfApplication, customOfApplication] : [ownOfApplication];
+      now - work.tombstone.at < finalizerGraceMs ? [ownOfApplication, customOfApplication] : [ownOfApplication];
     const applications = mayBeOperator(ref) ? work.tombstone.applications : [];
     const served = applications.flatMap((name) => resources.flatMap((byApplication) => byApplication.get(name) ?? []));
     return webhook ?? needing.get(work.template) ?? served[0];
@@ -141,8 +141,8 @@ export class Prerequisites {
     });
     // What its own rollout keeps back belongs to another revision than this Work, perhaps one that was rolled back.
     const rollout = reader.get('staged', work.template)?.rollout;
-    const isOfOtherRevision = ({ template, waitReasons: holds }: Binding) =>
-      holds?.some((hold) => hold.cluster === cluster && hold.kind === 'Rollout') &&
+    const isOfOtherRevision = ({ template, waitReasons }: Binding) =>
+      waitReasons?.some((wait) => wait.cluster === cluster && wait.kind === 'Rollout') &&
       reader.get('staged', template)?.rollout === rollout;
     const isNeeded = ({ template }: Binding) =>
       isBackend(template) || (!everApplied && isInBundle(template) && !hasBackends(refOfKey(template)));
@@ -151,10 +151,10 @@ export class Prerequisites {
 
   /** The templates that the gate keeps from a cluster that has no copy of them. */
   #unreleasedOn(cluster: string): Binding[] {
-    this.#held ??= this.reader.all('bindings').filter(({ waitReasons: holds }) => holds);
-    return this.#held.filter(
-      ({ template, waitReasons: holds }) =>
-        holds?.some((hold) => hold.cluster === cluster) && !this.reader.get('works', workKey(cluster, template)),
+    this.#waitingBindings ??= this.reader.all('bindings').filter(({ waitReasons }) => waitReasons);
+    return this.#waitingBindings.filter(
+      ({ template, waitReasons }) =>
+        waitReasons?.some((wait) => wait.cluster === cluster) && !this.reader.get('works', workKey(cluster, template)),
     );
   }
 }

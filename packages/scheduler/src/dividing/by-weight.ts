@@ -1,7 +1,7 @@
 import { arithmetic, replicasText, type Division } from './division.ts';
-import { webster, type Party } from './webster.ts';
+import { webster, type Recipient } from './webster.ts';
 
-export interface Weighted extends Party {
+export interface Weighted extends Recipient {
   /** Zero if `staticWeightList` does not name it. */
   weight: number;
 }

@@ -1,5 +1,5 @@
 import { count } from '@flotilla/core';
-import { sum, type Party, type Share } from './webster.ts';
+import { sum, type Recipient, type Share } from './webster.ts';
 
 /** How many replicas each cluster gets, with the words for it, which are made only when asked for. */
 export interface Division {
@@ -15,7 +15,7 @@ export function replicasText(amount: number): string {
 }
 
 /** A line for each party, such as `  east: 10 × 7/13 = 5.38, rounded to 5`. */
-export function arithmetic(shares: readonly Share<Party>[]): string[] {
+export function arithmetic(shares: readonly Share<Recipient>[]): string[] {
   const total = sum(shares, ({ replicas }) => replicas);
   const allWeight = shares.reduce((all, { weight }) => all + BigInt(weight), 0n);
   return shares.map(({ party, weight, replicas }) => {

@@ -1,9 +1,9 @@
-import { drawLot } from './tie-breaker.ts';
+import { tieBreakerOf } from './tie-breaker.ts';
 
 /** A generator that gives the same values for the same seed. */
 function randomFrom(seed) {
   let calls = 0;
-  const fraction = () => (drawLot(drawLot(seed, 0x9e3779b9), ++calls) >>> 0) / 2 ** 32;
+  const fraction = () => (tieBreakerOf(tieBreakerOf(seed, 0x9e3779b9), ++calls) >>> 0) / 2 ** 32;
   const int = (least, most) => least + Math.floor(fraction() * (most - least + 1));
   return {
     int,

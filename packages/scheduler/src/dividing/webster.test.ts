@@ -5,7 +5,7 @@ import { sum, webster } from './webster.ts';
 const divide = (total, weights) =>
   webster(
     total,
-    weights.map((weight, lot) => ({ name: `c${lot}`, lot, weight })),
+    weights.map((weight, tieBreaker) => ({ name: `c${tieBreaker}`, tieBreaker, weight })),
     ({ weight }) => weight,
   ).map(({ replicas }) => replicas);
 

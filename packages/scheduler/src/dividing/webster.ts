@@ -1,12 +1,12 @@
 import { compareText } from '@flotilla/core';
 
-export interface Party {
+export interface Recipient {
   name: string;
   /** See `drawLot`. */
-  lot: number;
+  tieBreaker: number;
 }
 
-export interface Share<P extends Party = Party> {
+export interface Share<P extends Recipient = Recipient> {
   party: P;
   weight: number;
   replicas: number;
@@ -26,14 +26,14 @@ export function sum<T>(items: readonly T[], amountOf: (item: T) => number): numb
   return items.reduce((total, item) => total + amountOf(item), 0);
 }
 
-export function byLot(a: Party, b: Party): number {
-  return a.lot - b.lot || compareText(a.name, b.name);
+export function byTieBreaker(a: Recipient, b: Recipient): number {
+  return a.tieBreaker - b.tieBreaker || compareText(a.name, b.name);
 }
 
 /** Quotients that differ as doubles differ the same way in truth. Those that do not are compared as integers. */
 function strongestFirst(a: Claim, b: Claim): number {
   if (a.quotient !== b.quotient) return b.quotient - a.quotient;
-  if (a.share.weight === b.share.weight) return byLot(a.share.party, b.share.party);
+  if (a.share.weight === b.share.weight) return byTieBreaker(a.share.party, b.share.party);
   const excess = BigInt(b.share.weight) * BigInt(a.divisor) - BigInt(a.share.weight) * BigInt(b.divisor);
   return Number(excess) || a.divisor - b.divisor;
 }
@@ -45,7 +45,7 @@ function strongestFirst(a: Claim, b: Claim): number {
  *
  * Rounding moves each quota by half a replica at most. That settles all claims but about two a party, whatever the total.
  */
-export function webster<P extends Party>(
+export function webster<P extends Recipient>(
   total: number,
   parties: readonly P[],
   weightOf: (party: P) => number,

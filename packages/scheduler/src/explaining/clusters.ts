@@ -2,10 +2,10 @@ import { compareText, describeKey, someOf, type ClusterReasons } from '@flotilla
 import { workKey, type Placement, type Reader, type Work } from '@flotilla/store';
 import type { Reasoning } from '../placement/request.ts';
 import { revisionGiven } from '../staging/snapshots.ts';
-import type { Trial } from './preview.ts';
+import type { Preview } from './preview.ts';
 
 /** What one policy, or the workloads that need the template, make of a cluster. */
-type Voice = (cluster: string) => Omit<ClusterReasons, 'cluster'>;
+type ReasonSource = (cluster: string) => Omit<ClusterReasons, 'cluster'>;
 
 function isTarget({ targets }: Placement, cluster: string): boolean {
   return targets.some((target) => target.cluster === cluster);
@@ -24,7 +24,7 @@ function moves({ departures = [], stranded = [], avoided = [] }: Placement, clus
   return [...begun, ...stuck, ...(hasLeft ? ['a failover or a drain moved the object away'] : [])];
 }
 
-function policyVoice(placement: Placement, { clusters }: Reasoning, isNamed: boolean): Voice {
+function policyReasons(placement: Placement, { clusters }: Reasoning, isNamed: boolean): ReasonSource {
   const { policy, application, unplaceable } = placement;
   const name = `${describeKey(policy)}${application === undefined ? '' : ` of the application ${application}`}`;
   return (cluster) => {
@@ -36,13 +36,13 @@ function policyVoice(placement: Placement, { clusters }: Reasoning, isNamed: boo
   };
 }
 
-function orphanVoice(placement: Placement): Voice {
+function orphanReasons(placement: Placement): ReasonSource {
   const reason = `it keeps an orphaned copy, which ${describeKey(placement.policy)} put there`;
   return (cluster) =>
     isTarget(placement, cluster) ? { chosen: true, reasons: [reason] } : { chosen: false, reasons: [] };
 }
 
-function dependencyVoice({ binding }: Trial, users: readonly Work[]): Voice {
+function dependencyReasons({ binding }: Preview, users: readonly Work[]): ReasonSource {
   return (cluster) => {
     const required = binding?.required?.find((one) => one.cluster === cluster);
     if (!required) return { chosen: false, reasons: ['no workload there needs the object'] };
@@ -55,18 +55,18 @@ function dependencyVoice({ binding }: Trial, users: readonly Work[]): Voice {
   };
 }
 
-function voicesOf(trial: Trial): Voice[] {
-  const { context, key, binding, placed } = trial;
+function reasonSourcesOf(preview: Preview): ReasonSource[] {
+  const { context, key, binding, placed } = preview;
   const { placements = [], required } = binding ?? {};
   const isNamed = placements.length > 1 || required !== undefined;
   return [
-    ...placed.map(({ placement, choice }) => policyVoice(placement, choice.reasoning(), isNamed)),
-    ...placements.filter(({ orphanedAt }) => orphanedAt !== undefined).map(orphanVoice),
-    ...(required ? [dependencyVoice(trial, context.reader.find('works', 'needs', key))] : []),
+    ...placed.map(({ placement, choice }) => policyReasons(placement, choice.reasoning(), isNamed)),
+    ...placements.filter(({ orphanedAt }) => orphanedAt !== undefined).map(orphanReasons),
+    ...(required ? [dependencyReasons(preview, context.reader.find('works', 'needs', key))] : []),
   ];
 }
 
-function whyNowhere({ template, binding }: Trial): string {
+function whyNowhere({ template, binding }: Preview): string {
   if (!template) return 'the object is deleted from the hub';
   return binding?.state === 'Dormant'
     ? 'the lazy policy has not taken effect'
@@ -74,8 +74,8 @@ function whyNowhere({ template, binding }: Trial): string {
 }
 
 /** What a cluster has instead, where a rollout keeps the present content from it. */
-function lag({ context: { reader }, key, holds }: Trial, cluster: string): string[] {
-  if (holds.get(cluster)?.kind !== 'Rollout') return [];
+function lag({ context: { reader }, key, waitReasons }: Preview, cluster: string): string[] {
+  if (waitReasons.get(cluster)?.kind !== 'Rollout') return [];
   const work = reader.get('works', workKey(cluster, key));
   if (!work || work.tombstone) return ['but a rollout keeps the object from it'];
   const staged = reader.get('staged', key);
@@ -86,23 +86,23 @@ function lag({ context: { reader }, key, holds }: Trial, cluster: string): strin
 }
 
 /** Every cluster that has joined, in order of name. One that is being unjoined takes part in no choice. */
-export function forEachCluster(reader: Reader, voice: Voice): ClusterReasons[] {
+export function forEachCluster(reader: Reader, source: ReasonSource): ClusterReasons[] {
   return reader
     .all('members')
     .sort((a, b) => compareText(a.name, b.name))
     .map(({ name, leaving }) => ({
       cluster: name,
-      ...(leaving ? { chosen: false, reasons: ['it is being unjoined'] } : voice(name)),
+      ...(leaving ? { chosen: false, reasons: ['it is being unjoined'] } : source(name)),
     }));
 }
 
 /** One voice is enough to choose a cluster. To be passed over, it must be by all. */
-export function clusterReasons(trial: Trial): ClusterReasons[] {
-  const voices = voicesOf(trial);
-  return forEachCluster(trial.context.reader, (cluster) => {
-    const answers = voices.map((voice) => voice(cluster));
+export function clusterReasons(preview: Preview): ClusterReasons[] {
+  const sources = reasonSourcesOf(preview);
+  return forEachCluster(preview.context.reader, (cluster) => {
+    const answers = sources.map((source) => source(cluster));
     const chosen = answers.some((answer) => answer.chosen);
     const reasons = answers.flatMap((answer) => (answer.chosen === chosen ? answer.reasons : []));
-    return { chosen, reasons: [...(reasons.length > 0 ? reasons : [whyNowhere(trial)]), ...lag(trial, cluster)] };
+    return { chosen, reasons: [...(reasons.length > 0 ? reasons : [whyNowhere(preview)]), ...lag(preview, cluster)] };
   });
 }

@@ -2,11 +2,11 @@ import { compareText, refOfKey } from '@flotilla/core';
 import type { ExplainedDependency, ObjectKey, TemplateReasons } from '@flotilla/core';
 import { workKey, type Reader } from '@flotilla/store';
 import { referencesOf } from '../dependencies/references.ts';
-import type { Trial } from './preview.ts';
+import type { Preview } from './preview.ts';
 
 /** What the template names on these clusters. An override may name another object for some. Where nothing is sent, the template speaks. */
-export function explainDependencies(trial: Trial, clusters: readonly string[]): ExplainedDependency[] {
-  const { reader } = trial.context;
+export function explainDependencies(preview: Preview, clusters: readonly string[]): ExplainedDependency[] {
+  const { reader } = preview.context;
   const found = new Map<ObjectKey, ExplainedDependency>();
   const entryFor = (key: ObjectKey): ExplainedDependency =>
     found.get(key) ?? {
@@ -16,7 +16,7 @@ export function explainDependencies(trial: Trial, clusters: readonly string[]): 
       notSentTo: [],
     };
   for (const cluster of clusters) {
-    const intent = trial.intents.on(cluster, undefined);
+    const intent = preview.intents.on(cluster, undefined);
     if (intent?.action !== 'write') continue;
     const { manifest, dependencies } = intent.content;
     for (const key of referencesOf(manifest)) {
@@ -27,8 +27,8 @@ export function explainDependencies(trial: Trial, clusters: readonly string[]): 
       found.set(key, { ...entry, brought: entry.brought || isBrought });
     }
   }
-  if (found.size > 0 || !trial.template) return [...found.values()];
-  return referencesOf(trial.template.body).map(entryFor);
+  if (found.size > 0 || !preview.template) return [...found.values()];
+  return referencesOf(preview.template.body).map(entryFor);
 }
 
 /** The workloads that name this object, which the hub need not have. */

@@ -20,7 +20,7 @@ interface Difference {
 const costs = { typo: 10, apiGroup: 10, label: 15, namespace: 25, name: 40, kind: 60, sameName: -8 };
 
 /** For one policy. An application's has a selector for each object, and the hub must not stall on the product. */
-const mostPairs = 100_000;
+const maxPairs = 100_000;
 
 function wordDifference(field: 'kind' | 'name', written: string, actual: string): Difference[] {
   if (written === actual) return [];
@@ -95,7 +95,7 @@ export function nearestMiss(
   let best: { cost: number; miss: NearMiss } | undefined;
   for (const policy of policies.toSorted((a, b) => compareText(a.key, b.key))) {
     const selectors = (isPolicy(policy.body) && policy.body.spec.resourceSelectors) || [];
-    for (const [index, selector] of selectors.slice(0, Math.ceil(mostPairs / templates.length)).entries()) {
+    for (const [index, selector] of selectors.slice(0, Math.ceil(maxPairs / templates.length)).entries()) {
       for (const template of templates) {
         const found = differencesOf(policy, selector, template);
         const bonus = selector.name === template.body.metadata.name ? costs.sameName : 0;

@@ -3,9 +3,9 @@ import type { Cluster, ExplainedRule, OverridePolicy, OverrideRule, RuleEffect }
 import type { Reader } from '@flotilla/store';
 import type { Overridden } from '../overrides/override.ts';
 import { overridesFor } from '../overrides/select.ts';
-import { affinityMiss } from '../fleet/affinity.ts';
+import { affinityMismatch } from '../fleet/affinity.ts';
 import { workloadOf } from '../workloads/workload.ts';
-import type { Trial } from './preview.ts';
+import type { Preview } from './preview.ts';
 
 interface Rule extends OverrideRule {
   policy: OverridePolicy;
@@ -24,7 +24,7 @@ function effectsOn(reader: Reader, cluster: Cluster, rules: readonly Rule[], ren
       const replicas = before === after ? undefined : after;
       return { clusters, outcome: 'Applied', changes: diffResources(step.before, step.after), replicas };
     }
-    const miss = affinityMiss(targetCluster, cluster);
+    const miss = affinityMismatch(targetCluster, cluster);
     if (miss || !failure) return { clusters, outcome: 'Skipped', reason: miss ?? 'an earlier rule fails there' };
     const reason = failure;
     failure = undefined;
@@ -42,15 +42,15 @@ function merged(effects: readonly RuleEffect[]): RuleEffect[] {
 }
 
 /** Each rule of the override policies that select the template, with what it does on these clusters. */
-export function explainOverrides(trial: Trial, clusters: readonly string[]): ExplainedRule[] {
-  const { context, template, intents, holds } = trial;
+export function explainOverrides(preview: Preview, clusters: readonly string[]): ExplainedRule[] {
+  const { context, template, intents, waitReasons } = preview;
   const policies = template ? overridesFor(context.reader, template.body) : [];
   const rules = policies.flatMap((policy) =>
     overrideRulesOf(policy).map((rule, index) => ({ ...rule, policy, index })),
   );
   const byCluster = clusters.flatMap((name) => {
     const [member, rendered] = [context.fleet.get(name), intents.rendered(name)];
-    const lag = holds.get(name)?.kind === 'Rollout' && { waiting: true };
+    const lag = waitReasons.get(name)?.kind === 'Rollout' && { waiting: true };
     return member && rendered
       ? [effectsOn(context.reader, member.cluster, rules, rendered).map((one) => ({ ...one, ...lag }))]
       : [];

@@ -8,15 +8,15 @@ import type {
   PolicyVerdict,
 } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
-import { templatesBehind } from '../affected.ts';
+import { templatesCoveredBy } from '../affected.ts';
 import { isTemplate } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
-import { affinityMiss } from '../fleet/affinity.ts';
+import { affinityMismatch } from '../fleet/affinity.ts';
 import { choiceByRules } from './warnings.ts';
 import { stageOf } from '../rollouts/assess.ts';
 import { forEachCluster } from './clusters.ts';
 import { nearestMiss } from './near-miss.ts';
-import { trialOf } from './preview.ts';
+import { previewOf } from './preview.ts';
 import { verdictsOf } from './verdicts.ts';
 
 const overrides: PolicyVerdict = { outcome: 'Overrides', reason: 'it selects the object' };
@@ -33,7 +33,7 @@ function clustersTargeted({ reader, fleet }: Context, policy: OverridePolicy): C
     const cluster = fleet.get(name)?.cluster;
     const rules = overrideRulesOf(policy).map(({ targetCluster }, index) => ({
       rule: describeOverrideRule(policy, index),
-      miss: cluster && affinityMiss(targetCluster, cluster),
+      miss: cluster && affinityMismatch(targetCluster, cluster),
     }));
     const targeting = rules.filter(({ miss }) => !miss);
     return targeting.length > 0
@@ -48,7 +48,9 @@ function clustersStaged({ reader, fleet }: Context, policy: RolloutPolicy): Clus
     const cluster = fleet.get(name)?.cluster;
     const own = cluster && stageOf(policy, cluster);
     if (own) return { chosen: true, reasons: [`it is in stage ${stages.indexOf(own) + 1}, ${own.name}`] };
-    const misses = stages.map((stage) => `for ${stage.name}, ${cluster && affinityMiss(stage.targetCluster, cluster)}`);
+    const misses = stages.map(
+      (stage) => `for ${stage.name}, ${cluster && affinityMismatch(stage.targetCluster, cluster)}`,
+    );
     return { chosen: false, reasons: ['it is in no stage, so it goes last', ...misses] };
   });
 }
@@ -62,13 +64,13 @@ function clustersOf(context: Context, { key, body }: StoredObject): ClusterReaso
 /** What a policy of any kind has, what it selects but lost, and which clusters it is for. */
 export function explainPolicy(context: Context, policy: StoredObject): PolicyExplanation {
   const { reader } = context;
-  const keys = [...new Set(templatesBehind(reader, policy.key, policy))].sort(compareText);
+  const keys = [...new Set(templatesCoveredBy(reader, policy.key, policy))].sort(compareText);
   const templates = keys.flatMap((key) => {
     const template = refOfKey(key);
     if (isOverridePolicy(policy.body)) return { template, ...overrides };
-    const trial = trialOf(context, key);
-    const verdict = verdictsOf(trial).get(policy.key);
-    const own = trial.binding?.placements.find((placement) => placement.policy === policy.key);
+    const preview = previewOf(context, key);
+    const verdict = verdictsOf(preview).get(policy.key);
+    const own = preview.binding?.placements.find((placement) => placement.policy === policy.key);
     return verdict ? { template, ...verdict, placedOn: own?.targets.map(({ cluster }) => cluster) } : [];
   });
   const isIdle = templates.every(({ outcome }) => outcome === 'Orphaned');

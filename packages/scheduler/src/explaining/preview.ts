@@ -4,7 +4,7 @@ import type { Context } from '../context.ts';
 import { decide, type Decision } from '../decide.ts';
 
 /** The scheduler's decision on one template, made only to be read. */
-export interface Trial extends Decision {
+export interface Preview extends Decision {
   context: Context;
   key: ObjectKey;
   /** Absent once it is deleted. */
@@ -13,7 +13,7 @@ export interface Trial extends Decision {
   binding: Binding | undefined;
 }
 
-export function trialOf(context: Context, key: ObjectKey): Trial {
+export function previewOf(context: Context, key: ObjectKey): Preview {
   const { reader } = context;
   const decision = decide(context, key);
   const write = decision.writes.find((each) => each.table === 'bindings');

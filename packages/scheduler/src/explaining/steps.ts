@@ -9,9 +9,9 @@ import {
 import { Draft, type Placement } from '@flotilla/store';
 import { decide } from '../decide.ts';
 import type { Placed } from '../binding/place.ts';
-import { surveyOf } from '../placement/match.ts';
+import { matchClusters } from '../placement/match.ts';
 import { workloadOf, type Workload } from '../workloads/workload.ts';
-import type { Trial } from './preview.ts';
+import type { Preview } from './preview.ts';
 
 /** In a reasoning, the indented lines below a step are its figures, each led by a cluster's name. */
 function stepsOf({ choice }: Placed): PlacementStep[] {
@@ -25,11 +25,11 @@ function stepsOf({ choice }: Placed): PlacementStep[] {
 }
 
 function roomStep(
-  { context: { reader, fleet } }: Trial,
+  { context: { reader, fleet } }: Preview,
   { terms, targets }: Placement,
   workload: Workload,
 ): PlacementStep {
-  const { groups } = surveyOf(terms.placement ?? {}, fleet.members);
+  const { groups } = matchClusters(terms.placement ?? {}, fleet.members);
   const names = new Set(groups.flatMap(({ matches }) => matches.map(({ name }) => name)));
   const figures = [...names].map((cluster) => {
     const capacity = reader.get('capacities', cluster);
@@ -41,49 +41,51 @@ function roomStep(
   return { text: 'shares and free room now', figures };
 }
 
-function rebalanced({ context, key, binding }: Trial, { policy }: Placement): Placed | undefined {
+function rebalanced({ context, key, binding }: Preview, { policy }: Placement): Placed | undefined {
   const draft = new Draft(context.reader);
   if (binding) draft.put('bindings', { ...binding, rebalance: true });
   return decide({ ...context, reader: draft }, key).placed.find(({ placement }) => placement.policy === policy);
 }
 
 /** The room of the day on which replicas were divided is not kept. Dividing afresh shows the rule on today's. */
-function rebalanceSteps(trial: Trial, placement: Placement): PlacementStep[] {
-  const afresh = rebalanced(trial, placement);
-  return (afresh ? stepsOf(afresh) : [])
+function rebalanceSteps(preview: Preview, placement: Placement): PlacementStep[] {
+  const fromScratch = rebalanced(preview, placement);
+  return (fromScratch ? stepsOf(fromScratch) : [])
     .filter(({ figures }) => figures.length > 0)
     .map((step) => ({ ...step, text: `a rebalance would count each share as free room, and have ${step.text}` }));
 }
 
 /** A later group that serves is tried first, so its own reasoning is silent on those before it. */
-function earlierGroupSteps(trial: Trial, placement: Placement, known: readonly PlacementStep[]): PlacementStep[] {
+function earlierGroupSteps(preview: Preview, placement: Placement, known: readonly PlacementStep[]): PlacementStep[] {
   const { group, terms } = placement;
   if (group === undefined || group === terms.placement?.clusterAffinities?.[0]?.affinityName) return [];
-  const afresh = rebalanced(trial, placement);
-  if (!afresh) return [];
-  const better = afresh.placement.group;
+  const fromScratch = rebalanced(preview, placement);
+  if (!fromScratch) return [];
+  const better = fromScratch.placement.group;
   if (better !== group)
     return [{ text: `group ${better} would do now, but only a rebalance moves it there`, figures: [] }];
-  return stepsOf(afresh).filter(({ text }) => /^group \S+: /.test(text) && !known.some((step) => step.text === text));
+  return stepsOf(fromScratch).filter(
+    ({ text }) => /^group \S+: /.test(text) && !known.some((step) => step.text === text),
+  );
 }
 
 const setEarlier: PlacementStep = { text: 'the shares were set earlier, by the free room of that time', figures: [] };
 
-function withRoom(trial: Trial, placement: Placement, workload: Workload, steps: PlacementStep[]): PlacementStep[] {
-  const room = roomStep(trial, placement, workload);
+function withRoom(preview: Preview, placement: Placement, workload: Workload, steps: PlacementStep[]): PlacementStep[] {
+  const room = roomStep(preview, placement, workload);
   if (room.figures.length === 0) return steps;
   const isSteady =
     !placement.unplaceable && workload.replicas > 0 && steps.every(({ figures }) => figures.length === 0);
-  return isSteady ? [...steps, setEarlier, room, ...rebalanceSteps(trial, placement)] : [...steps, room];
+  return isSteady ? [...steps, setEarlier, room, ...rebalanceSteps(preview, placement)] : [...steps, room];
 }
 
 /** For each policy in force: the groups that it tried, its spread, and the replica arithmetic. */
-export function placementSteps(trial: Trial): TemplateReasons['placements'] {
-  const workload = trial.template && workloadOf(trial.context.reader, trial.template.body);
-  return trial.placed.map((placed) => {
+export function placementSteps(preview: Preview): TemplateReasons['placements'] {
+  const workload = preview.template && workloadOf(preview.context.reader, preview.template.body);
+  return preview.placed.map((placed) => {
     const { placement } = placed;
-    const goesByRoom = workload && dividesByCapacity(strategyOf(placement.terms.placement ?? {}));
-    const steps = goesByRoom ? withRoom(trial, placement, workload, stepsOf(placed)) : stepsOf(placed);
-    return { policy: refOfKey(placement.policy), steps: [...earlierGroupSteps(trial, placement, steps), ...steps] };
+    const isByCapacity = workload && dividesByCapacity(strategyOf(placement.terms.placement ?? {}));
+    const steps = isByCapacity ? withRoom(preview, placement, workload, stepsOf(placed)) : stepsOf(placed);
+    return { policy: refOfKey(placement.policy), steps: [...earlierGroupSteps(preview, placement, steps), ...steps] };
   });
 }

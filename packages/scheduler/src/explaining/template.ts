@@ -6,7 +6,7 @@ import { explainDependencies, workloadsNaming } from './dependencies.ts';
 import { nearestMiss } from './near-miss.ts';
 import { explainOverrides } from './overrides.ts';
 import { placementSteps } from './steps.ts';
-import { trialOf } from './preview.ts';
+import { previewOf } from './preview.ts';
 import { verdictsOf } from './verdicts.ts';
 
 /**
@@ -19,24 +19,25 @@ export function explainTemplate(
   isAsked: (entry: { cluster: string }) => boolean = () => true,
 ): TemplateReasons {
   const { reader } = context;
-  const trial = trialOf(context, key);
-  const policies = [...verdictsOf(trial)].map(([policy, verdict]) => ({ policy: refOfKey(policy), ...verdict }));
+  const preview = previewOf(context, key);
+  const policies = [...verdictsOf(preview)].map(([policy, verdict]) => ({ policy: refOfKey(policy), ...verdict }));
   const namedBy = workloadsNaming(reader, key);
   const isWanted = policies.some(({ outcome }) => outcome === 'Claims') || namedBy.some(({ brings }) => brings);
-  const clusters = clusterReasons(trial).filter(isAsked);
+  const clusters = clusterReasons(preview).filter(isAsked);
   const names = clusters.map(({ cluster }) => cluster);
   return {
     policies,
-    nearestMiss: trial.template && !isWanted ? nearestMiss(propagationPolicies(reader), [trial.template]) : undefined,
+    nearestMiss:
+      preview.template && !isWanted ? nearestMiss(propagationPolicies(reader), [preview.template]) : undefined,
     namedBy,
     clusters,
-    placements: placementSteps(trial).map(({ policy, steps }) => ({
+    placements: placementSteps(preview).map(({ policy, steps }) => ({
       policy,
       steps: steps
         .filter(({ figures }) => figures.length === 0 || figures.some(isAsked))
         .map(({ text, figures }) => ({ text, figures: figures.filter(isAsked) })),
     })),
-    overrides: explainOverrides(trial, names),
-    dependencies: explainDependencies(trial, names),
+    overrides: explainOverrides(preview, names),
+    dependencies: explainDependencies(preview, names),
   };
 }

@@ -6,7 +6,7 @@ import { applyRulesOf, policiesSelecting, rankedPolicies, whyLost, whyOutranked 
 import { isStoredPolicy, precision, precisions, type StoredPolicy } from '../claiming/selection.ts';
 import { termsOf } from '../claiming/terms.ts';
 import { unfinishedRollout } from '../rollouts/status.ts';
-import type { Trial } from './preview.ts';
+import type { Preview } from './preview.ts';
 
 type Entry = [policy: ObjectKey, verdict: PolicyVerdict];
 
@@ -34,7 +34,7 @@ function claimReason({ key, body, places }: StoredPolicy, template: Resource, bi
   return `${how}; it is lazy, so its newer terms wait until the object next changes, and the earlier ones decide`;
 }
 
-function propagationVerdicts({ context, binding }: Trial, template: Stored<'objects'>): Entry[] {
+function propagationVerdicts({ context, binding }: Preview, template: Stored<'objects'>): Entry[] {
   const { reader } = context;
   const ranked = rankedPolicies(reader, template.body).filter(isStoredPolicy);
   const selecting = policiesSelecting(reader, template, ranked);
@@ -58,7 +58,7 @@ function propagationVerdicts({ context, binding }: Trial, template: Stored<'obje
   return [...inOrder.map((policy): Entry => [policy.key, verdictOn(policy)]), ...orphans];
 }
 
-function applyVerdicts({ context }: Trial, template: Resource): Entry[] {
+function applyVerdicts({ context }: Preview, template: Resource): Entry[] {
   const [winner, ...losers] = rankedPolicies(context.reader, template).filter(({ body }) => isApplyPolicy(body));
   if (!winner) return [];
   const rules = Object.entries(applyRulesOf([winner])).map(
@@ -70,7 +70,7 @@ function applyVerdicts({ context }: Trial, template: Resource): Entry[] {
   ];
 }
 
-function rolloutVerdicts({ context: { reader, rollouts }, key }: Trial): Entry[] {
+function rolloutVerdicts({ context: { reader, rollouts }, key }: Preview): Entry[] {
   const [best, ...losers] = rollouts.candidates(key);
   const winner = best?.policy;
   if (!best || !winner || !isRolloutPolicy(winner.body)) return [];
@@ -89,7 +89,7 @@ function rolloutVerdicts({ context: { reader, rollouts }, key }: Trial): Entry[]
 }
 
 /** A deleted template stays under the rollout policy that it had, until it has left every cluster. */
-function removalVerdicts({ context: { reader }, key }: Trial): Entry[] {
+function removalVerdicts({ context: { reader }, key }: Preview): Entry[] {
   const unfinished = unfinishedRollout(reader, key);
   if (!unfinished) return [];
   return [
@@ -98,9 +98,13 @@ function removalVerdicts({ context: { reader }, key }: Trial): Entry[] {
 }
 
 /** By policy: the propagation, the apply and then the rollout policies, each with the winner first. */
-export function verdictsOf(trial: Trial): Map<ObjectKey, PolicyVerdict> {
-  const { template } = trial;
-  if (!template) return new Map(removalVerdicts(trial));
+export function verdictsOf(preview: Preview): Map<ObjectKey, PolicyVerdict> {
+  const { template } = preview;
+  if (!template) return new Map(removalVerdicts(preview));
   const { body } = template;
-  return new Map([...propagationVerdicts(trial, template), ...applyVerdicts(trial, body), ...rolloutVerdicts(trial)]);
+  return new Map([
+    ...propagationVerdicts(preview, template),
+    ...applyVerdicts(preview, body),
+    ...rolloutVerdicts(preview),
+  ]);
 }

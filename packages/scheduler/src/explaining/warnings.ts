@@ -7,7 +7,7 @@ import {
   type PropagationPolicy,
 } from '@flotilla/core';
 import type { Reader, StoredObject } from '@flotilla/store';
-import { templatesBehind } from '../affected.ts';
+import { templatesCoveredBy } from '../affected.ts';
 import { claim, policiesSelecting } from '../claiming/claim.ts';
 import { isTemplate } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
@@ -33,7 +33,12 @@ export function unwantedAmong(reader: Reader, objects: readonly StoredObject[]):
 
 /** What a policy's rules make of the fleet for a new object, if there is room everywhere. */
 export function choiceByRules(fleet: Fleet, policy: ObjectKey, rules: PlacementRules, replicas?: number): Choice {
-  const nothingKnown = { last: [], barred: new Map<string, string>(), avoided: new Set<string>(), room: () => 2 ** 31 };
+  const nothingKnown = {
+    last: [],
+    excluded: new Map<string, string>(),
+    avoided: new Set<string>(),
+    room: () => 2 ** 31,
+  };
   return choose({ template: policy, rules, candidates: fleet.members, replicas, ...nothingKnown });
 }
 
@@ -44,7 +49,7 @@ export function whyNoFit(context: Context, key: ObjectKey, policy: PropagationPo
   const choice = choiceByRules(fleet, key, rules, 1);
   if (choice.outcome === 'unplaceable') return choice.reason;
   if (!dividesByCapacity(strategyOf(rules))) return undefined;
-  for (const template of new Set(templatesBehind(reader, key, reader.get('objects', key)))) {
+  for (const template of new Set(templatesCoveredBy(reader, key, reader.get('objects', key)))) {
     const own = decide(context, template).placed.find(({ placement }) => placement.policy === key);
     if (own?.placement.unplaceable) return `for ${describeKey(template)}, ${own.placement.unplaceable}`;
   }

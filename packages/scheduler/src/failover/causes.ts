@@ -1,6 +1,6 @@
 import { taintKeys, tolerates, type PropagationTerms, type Taint } from '@flotilla/core';
 import type { Departure, Work } from '@flotilla/store';
-import type { Alarm, Context } from '../context.ts';
+import type { Requeue, Context } from '../context.ts';
 import type { FleetMember } from '../fleet/fleet.ts';
 
 export type Cause = Pick<Departure, 'cause' | 'reason' | 'purge' | 'deadline'>;
@@ -13,7 +13,7 @@ const defaultTolerationSeconds = 300;
  * `failover.cluster`, or by a toleration with a time.
  * @param untolerated The time under `failover.cluster` if no toleration matches.
  */
-function patience(terms: PropagationTerms, taints: readonly Taint[], untolerated: number): number {
+function toleratedSeconds(terms: PropagationTerms, taints: readonly Taint[], untolerated: number): number {
   const tolerations = terms.placement?.clusterTolerations ?? [];
   const matching = taints
     .map((taint) => tolerations.filter((toleration) => tolerates(toleration, taint)))
@@ -23,10 +23,10 @@ function patience(terms: PropagationTerms, taints: readonly Taint[], untolerated
 }
 
 /** A policy that names only one of the two taints of a cluster that is down means both. */
-function patienceWhenDown(terms: PropagationTerms, isUnheard: boolean): number {
+function toleratedSecondsDown(terms: PropagationTerms, isUnreachable: boolean): number {
   const { notReady, unreachable } = taintKeys;
-  const keys = isUnheard ? [unreachable, notReady] : [notReady, unreachable];
-  return patience(
+  const keys = isUnreachable ? [unreachable, notReady] : [notReady, unreachable];
+  return toleratedSeconds(
     terms,
     keys.map((key) => ({ key, effect: 'NoExecute' })),
     defaultTolerationSeconds,
@@ -35,19 +35,19 @@ function patienceWhenDown(terms: PropagationTerms, isUnheard: boolean): number {
 
 /** Whether a workload under these terms ever leaves a cluster for being down. */
 export function failsOverWhenDown(terms: PropagationTerms): boolean {
-  return [true, false].some((isUnheard) => patienceWhenDown(terms, isUnheard) < Infinity);
+  return [true, false].some((isUnreachable) => toleratedSecondsDown(terms, isUnreachable) < Infinity);
 }
 
-function isOver(alarm: Alarm, since: number, seconds: number): boolean {
-  return seconds < Infinity && alarm.hasCome(since + seconds * 1000);
+function isOver(requeue: Requeue, since: number, seconds: number): boolean {
+  return seconds < Infinity && requeue.isDue(since + seconds * 1000);
 }
 
 /** Why nothing under these terms should be on this cluster now. */
 export function clusterCause(
-  { fleet, awakeSince }: Context,
-  alarm: Alarm,
+  { fleet, leaderSince }: Context,
+  requeue: Requeue,
   { terms, isDivided }: { terms: PropagationTerms; isDivided: boolean },
-  { cluster, down, isUnheard, since }: FleetMember,
+  { cluster, down, isUnreachable, since }: FleetMember,
 ): Cause | undefined {
   const taints = cluster.spec?.taints ?? [];
   const purge = terms.failover?.cluster?.purgeMode ?? 'Gracefully';
@@ -57,30 +57,30 @@ export function clusterCause(
   const evicting = taints.find(
     (taint) =>
       taint.effect === 'NoExecute' &&
-      isOver(alarm, Date.parse(taint.timeAdded ?? '') || 0, patience(terms, [taint], 0)),
+      isOver(requeue, Date.parse(taint.timeAdded ?? '') || 0, toleratedSeconds(terms, [taint], 0)),
   );
   if (evicting) return { cause: 'Tainted', reason: `the cluster has the taint ${evicting.key}:NoExecute`, purge };
 
-  if (!down || fleet.trustedSince === undefined) return undefined;
-  const seenDownSince = Math.max(since, fleet.trustedSince, awakeSince);
-  return isOver(alarm, seenDownSince, patienceWhenDown(terms, isUnheard))
+  if (!down || fleet.quorumSince === undefined) return undefined;
+  const seenDownSince = Math.max(since, fleet.quorumSince, leaderSince);
+  return isOver(requeue, seenDownSince, toleratedSecondsDown(terms, isUnreachable))
     ? { cause: 'Down', reason: 'the cluster was down for longer than the policy tolerates', purge }
     : undefined;
 }
 
 /** Whether this copy has been unhealthy for longer than the terms allow. */
 export function applicationCause(
-  { fleet, now, awakeSince }: Context,
-  alarm: Alarm,
+  { fleet, now, leaderSince }: Context,
+  requeue: Requeue,
   terms: PropagationTerms,
   work: Work,
 ): Cause | undefined {
   const rule = terms.failover?.application;
   const member = fleet.get(work.cluster);
-  if (!rule || !member || member.down || fleet.trustedSince === undefined) return undefined;
+  if (!rule || !member || member.down || fleet.quorumSince === undefined) return undefined;
   if (work.unhealthySince === undefined || work.report?.generation !== work.generation) return undefined;
   const seconds = rule.decisionConditions.tolerationSeconds ?? defaultTolerationSeconds;
-  if (!isOver(alarm, Math.max(work.unhealthySince, member.since, awakeSince), seconds)) return undefined;
+  if (!isOver(requeue, Math.max(work.unhealthySince, member.since, leaderSince), seconds)) return undefined;
   return {
     cause: 'Unhealthy',
     reason: `it was unhealthy there for ${seconds} s`,

@@ -19,91 +19,93 @@ export function labelValues({ metadata }: Cluster, key: string): string[] {
 }
 
 /** One thing that an affinity asks of a cluster. */
-export interface Demand {
-  holds(cluster: Cluster): boolean;
+export interface Constraint {
+  matches(cluster: Cluster): boolean;
   /** What a cluster must do, to follow "no cluster": `has the label env=prod`. */
-  wish(): string;
+  wanted(): string;
   /** Why this cluster fails it. */
-  miss(cluster: Cluster): string;
+  mismatch(cluster: Cluster): string;
 }
 
 type Operator = 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
 
-function labelDemand(key: string, operator: Operator, values: string[]): Demand {
+function labelConstraint(key: string, operator: Operator, values: string[]): Constraint {
   const selector = { matchExpressions: [{ key, operator, values }] };
-  const wish = () => {
+  const wanted = () => {
     const label = values.length > 0 ? `${key}=${values.join(' or ')}` : key;
     return `${operator === 'In' || operator === 'Exists' ? 'has' : 'lacks'} the label ${label}`;
   };
   return {
-    holds: ({ metadata }) => matchesLabels(selector, metadata.labels),
-    wish,
-    miss(cluster) {
+    matches: ({ metadata }) => matchesLabels(selector, metadata.labels),
+    wanted,
+    mismatch(cluster) {
       const [value] = labelValues(cluster, key);
       const fact = value === undefined ? `it has no label ${key}` : `it has the label ${key}=${value}`;
-      return `${fact}, and the policy wants a cluster that ${wish()}`;
+      return `${fact}, and the policy wants a cluster that ${wanted()}`;
     },
   };
 }
 
-function fieldDemand(key: 'provider' | 'region' | 'zone', operator: Operator, values: string[]): Demand {
-  const wish = () => `has ${operator === 'In' ? `the ${key}` : `a ${key} other than`} ${values.join(' or ')}`;
+function fieldConstraint(key: 'provider' | 'region' | 'zone', operator: Operator, values: string[]): Constraint {
+  const wanted = () => `has ${operator === 'In' ? `the ${key}` : `a ${key} other than`} ${values.join(' or ')}`;
   return {
-    holds: (cluster) => fieldValues(cluster, key).some((value) => values.includes(value)) === (operator === 'In'),
-    wish,
-    miss(cluster) {
+    matches: (cluster) => fieldValues(cluster, key).some((value) => values.includes(value)) === (operator === 'In'),
+    wanted,
+    mismatch(cluster) {
       const own = fieldValues(cluster, key).join(', ');
-      return `${own ? `its ${key} is ${own}` : `it has no ${key}`}, and the policy wants a cluster that ${wish()}`;
+      return `${own ? `its ${key} is ${own}` : `it has no ${key}`}, and the policy wants a cluster that ${wanted()}`;
     },
   };
 }
 
-function nameDemand(names: string[]): Demand {
+function nameConstraint(names: string[]): Constraint {
   return {
-    holds: ({ metadata }) => names.includes(metadata.name),
-    wish: () => `is among clusterNames (${someOf(names)})`,
-    miss: () => `it is not among clusterNames (${someOf(names)})`,
+    matches: ({ metadata }) => names.includes(metadata.name),
+    wanted: () => `is among clusterNames (${someOf(names)})`,
+    mismatch: () => `it is not among clusterNames (${someOf(names)})`,
   };
 }
 
-function exclusionDemand(names: string[]): Demand {
+function excludeConstraint(names: string[]): Constraint {
   return {
-    holds: ({ metadata }) => !names.includes(metadata.name),
-    wish: () => `is outside exclude (${someOf(names)})`,
-    miss: () => 'the policy lists it under exclude',
+    matches: ({ metadata }) => !names.includes(metadata.name),
+    wanted: () => `is outside exclude (${someOf(names)})`,
+    mismatch: () => 'the policy lists it under exclude',
   };
 }
 
-const demands = new WeakMap<ClusterAffinity, Demand[]>();
+const constraints = new WeakMap<ClusterAffinity, Constraint[]>();
 
-export function demandsOf(affinity: ClusterAffinity | null | undefined): Demand[] {
+export function constraintsOf(affinity: ClusterAffinity | null | undefined): Constraint[] {
   if (!affinity) return [];
   const { clusterNames, exclude, labelSelector: labels, fieldSelector: fields } = affinity;
-  const list = demands.get(affinity) ?? [
-    ...(exclude?.length ? [exclusionDemand(exclude)] : []),
-    ...(clusterNames?.length ? [nameDemand(clusterNames)] : []),
-    ...Object.entries(labels?.matchLabels ?? {}).map(([key, value]) => labelDemand(key, 'In', [value])),
-    ...(labels?.matchExpressions ?? []).map(({ key, operator, values }) => labelDemand(key, operator, values ?? [])),
-    ...(fields?.matchExpressions ?? []).map(({ key, operator, values }) => fieldDemand(key, operator, values)),
+  const list = constraints.get(affinity) ?? [
+    ...(exclude?.length ? [excludeConstraint(exclude)] : []),
+    ...(clusterNames?.length ? [nameConstraint(clusterNames)] : []),
+    ...Object.entries(labels?.matchLabels ?? {}).map(([key, value]) => labelConstraint(key, 'In', [value])),
+    ...(labels?.matchExpressions ?? []).map(({ key, operator, values }) =>
+      labelConstraint(key, operator, values ?? []),
+    ),
+    ...(fields?.matchExpressions ?? []).map(({ key, operator, values }) => fieldConstraint(key, operator, values)),
   ];
-  demands.set(affinity, list);
+  constraints.set(affinity, list);
   return list;
 }
 
 /** Every part that is given must hold. An absent affinity takes every cluster. */
 export function hasAffinity(affinity: ClusterAffinity | null | undefined, cluster: Cluster): boolean {
-  return demandsOf(affinity).every((demand) => demand.holds(cluster));
+  return constraintsOf(affinity).every((constraint) => constraint.matches(cluster));
 }
 
 /** Why an affinity does not take a cluster, if it does not. */
-export function affinityMiss(affinity: ClusterAffinity | null | undefined, cluster: Cluster): string | undefined {
-  return demandsOf(affinity)
-    .find((demand) => !demand.holds(cluster))
-    ?.miss(cluster);
+export function affinityMismatch(affinity: ClusterAffinity | null | undefined, cluster: Cluster): string | undefined {
+  return constraintsOf(affinity)
+    .find((constraint) => !constraint.matches(cluster))
+    ?.mismatch(cluster);
 }
 
 /** Whether any of the rules' affinities names this cluster. */
-export function mayTake(rules: PlacementRules | null | undefined, cluster: Cluster): boolean {
+export function matchesAnyAffinity(rules: PlacementRules | null | undefined, cluster: Cluster): boolean {
   const groups = rules?.clusterAffinities?.flatMap((group) => [group, ...(group.overflowAffinities ?? [])]) ?? [];
   return (groups.length > 0 ? groups : [rules?.clusterAffinity]).some((affinity) => hasAffinity(affinity, cluster));
 }

@@ -6,7 +6,7 @@ export interface FleetMember extends Candidate {
   /** When it last came up or went down. */
   since: number;
   /** No agent has reported on it, as against one that has found it not ready. */
-  isUnheard: boolean;
+  isUnreachable: boolean;
 }
 
 /** The clusters that take objects, at one moment. Many decisions share one. */
@@ -14,9 +14,9 @@ export class Fleet {
   /** In order of name. */
   readonly members: FleetMember[];
   /** Those that are down or have a taint. */
-  readonly troubled: FleetMember[];
+  readonly downOrTainted: FleetMember[];
   /** Since when at least half of the clusters have answered. Absent while most look dead, which points at the hub. */
-  readonly trustedSince: number | undefined;
+  readonly quorumSince: number | undefined;
   readonly #byName: Map<string, FleetMember>;
 
   constructor(reader: Reader) {
@@ -28,13 +28,13 @@ export class Fleet {
         // A cluster that has just joined has no status, and has not been seen to fail.
         const { ready = 'True', since = 0 } = reader.get('memberStatuses', name) ?? {};
         return cluster && isCluster(cluster) && !leaving
-          ? { name, cluster, down: ready !== 'True', isUnheard: ready === 'Unknown', since }
+          ? { name, cluster, down: ready !== 'True', isUnreachable: ready === 'Unknown', since }
           : [];
       });
     this.#byName = new Map(this.members.map((member) => [member.name, member]));
-    this.troubled = this.members.filter(({ down, cluster }) => down || cluster.spec?.taints?.length);
+    this.downOrTainted = this.members.filter(({ down, cluster }) => down || cluster.spec?.taints?.length);
     const upSince = this.members.flatMap(({ down, since }) => (down ? [] : since)).sort((a, b) => a - b);
-    this.trustedSince = upSince[Math.ceil(this.members.length / 2) - 1];
+    this.quorumSince = upSince[Math.ceil(this.members.length / 2) - 1];
   }
 
   get(cluster: string): FleetMember | undefined {

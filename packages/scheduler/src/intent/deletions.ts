@@ -1,6 +1,6 @@
 import { isPropagationPolicy, sameJson, type ObjectKey } from '@flotilla/core';
 import type { Binding, Deletion, Placement, Reader, Work, Write } from '@flotilla/store';
-import { newestSource } from '../staging/snapshots.ts';
+import { newestDesiredState } from '../staging/snapshots.ts';
 
 /** The policy may have changed along with the deletion, in which case the binding has not seen it. */
 function preserves(reader: Reader, { policy, terms }: Placement): boolean {
@@ -14,7 +14,7 @@ export function deletionsOf(reader: Reader, key: ObjectKey, binding: Binding | u
   const stored = reader.find('deletions', 'template', key);
   // A rollout can bring back the copies of a deleted template, and then they are still to go.
   if (stored.length === 0 && !reader.get('objects', key))
-    return newestSource(reader.get('staged', key))?.deletions ?? [];
+    return newestDesiredState(reader.get('staged', key))?.deletions ?? [];
   return stored.map(({ version: _version, deferred: _held, ...deletion }) => {
     const { placements = [], required = [] } = binding?.templateUid === deletion.templateUid ? binding : {};
     const isPreserved =

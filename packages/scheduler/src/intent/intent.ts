@@ -28,10 +28,10 @@ export type Intent =
       /** Absent if the deletion brake has no say. */
       brake?: BrakeLevel;
     }
-  | { action: 'hold'; hold: WaitReason };
+  | { action: 'wait'; wait: WaitReason };
 
 const preservation = 'its policy has preserveResourcesOnDeletion';
-const orphaned: Intent = { action: 'hold', hold: { kind: 'Orphaned', reason: 'the policy that put it there is gone' } };
+const orphaned: Intent = { action: 'wait', wait: { kind: 'Orphaned', reason: 'the policy that put it there is gone' } };
 
 function tombstoneFor({ orphan, preserved, protected: isKept, protection = 'it is protected' }: Deletion): Tombstone {
   if (orphan) return { keep: 'it was deleted with --orphan', unmark: true };
@@ -106,7 +106,7 @@ export class Intents {
 
     const rendered = this.rendered(cluster);
     if (rendered?.outcome === 'failed')
-      return { action: 'hold', hold: { kind: 'OverrideFailed', reason: rendered.reason } };
+      return { action: 'wait', wait: { kind: 'OverrideFailed', reason: rendered.reason } };
     if (rendered && template) return { action: 'write', content: this.#content(template, cluster, rendered.manifest) };
     return work && !work.tombstone ? this.#unwanted(work) : undefined;
   }

@@ -1,13 +1,13 @@
 import { compareText, isOverridePolicy, type OverridePolicy, type Resource } from '@flotilla/core';
 import { everythingTerm, type Reader } from '@flotilla/store';
-import { precision, termsFor } from '../claiming/selection.ts';
+import { precision, selectorTermsFor } from '../claiming/selection.ts';
 
 /**
  * The override policies that select a template, in the order in which they apply: cluster-wide before namespaced, the
  * less precise first, then by name. So the one that is closest to the template has the last word.
  */
 export function overridesFor(reader: Reader, template: Resource): OverridePolicy[] {
-  const { named, unnamed } = termsFor(template);
+  const { named, unnamed } = selectorTermsFor(template);
   const terms = [...named, ...unnamed, everythingTerm(''), everythingTerm(template.metadata.namespace ?? '')];
   const indexed = terms.flatMap((term) => reader.find('objects', 'selects', term)).map(({ body }) => body);
   return [...new Set(indexed.filter(isOverridePolicy))]

@@ -10,14 +10,14 @@ const fleet = {
 };
 
 /** @param changes For each cluster, what differs from `fleet`. */
-function decide(rules, { changes = {}, last = {}, avoided = [], barred = [], ...given } = {}) {
+function decide(rules, { changes = {}, last = {}, avoided = [], excluded = [], ...given } = {}) {
   const candidates = Object.keys({ ...fleet, ...changes }).map((name) =>
     candidate(name, { ...fleet[name], ...changes[name] }),
   );
   const history = {
     last: targetsOf(last),
     avoided: new Set(avoided),
-    barred: new Map(barred.map((name) => [name, 'it is drained'])),
+    excluded: new Map(excluded.map((name) => [name, 'it is drained'])),
   };
   return choose(requestFor({ rules, candidates, rooms: { a: 40, b: 20, c: 10 }, ...history, ...given }));
 }
@@ -54,11 +54,11 @@ describe('affinity groups', () => {
   const onSecond = { last: { b: 'whole' }, lastGroup: 'second' };
 
   test('go on from the one that serves, and back only afresh or when nothing later fits', () => {
-    expect(decide(rules, { barred: ['a'] }).group).toBe('second');
+    expect(decide(rules, { excluded: ['a'] }).group).toBe('second');
     expect(decide(rules, onSecond).group).toBe('second');
-    expect(decide(rules, { ...onSecond, barred: ['b'] }).group).toBe('third');
-    expect(decide(rules, { ...onSecond, barred: ['b', 'c'] }).group).toBe('main');
-    expect(decide(rules, { ...onSecond, afresh: true }).group).toBe('main');
+    expect(decide(rules, { ...onSecond, excluded: ['b'] }).group).toBe('third');
+    expect(decide(rules, { ...onSecond, excluded: ['b', 'c'] }).group).toBe('main');
+    expect(decide(rules, { ...onSecond, fromScratch: true }).group).toBe('main');
     expect(decide(rules, { ...onSecond, lastGroup: 'renamed' }).group).toBe('main');
   });
 
@@ -92,7 +92,7 @@ describe('spread', () => {
   });
 
   test('a lost cluster is replaced, and the others stay', () => {
-    const request = { replicas: 1, last: { b: 'whole', c: 'whole' }, barred: ['b'] };
+    const request = { replicas: 1, last: { b: 'whole', c: 'whole' }, excluded: ['b'] };
     expect(clusters({ spreadConstraints: [spread('cluster', 2, 2)] }, request)).toEqual(['a', 'c']);
   });
 
@@ -146,7 +146,7 @@ describe('dividing', () => {
   test('afresh counts the room that the workload itself takes up', () => {
     const request = { replicas: 10, last: { c: 10 }, rooms: { a: 10, c: 0 } };
     expect(place(dynamic, request)).toEqual({ c: 10 });
-    expect(place(dynamic, { ...request, afresh: true })).toEqual({ a: 5, c: 5 });
+    expect(place(dynamic, { ...request, fromScratch: true })).toEqual({ a: 5, c: 5 });
   });
 
   test('zero replicas need no room, and stay where the workload is', () => {
@@ -175,7 +175,7 @@ describe('reasons', () => {
       { spreadConstraints: [spread('cluster', 2), spread('region', 1, 1)] },
       'no set of clusters meets spreadConstraints (at least 2 clusters, 1 region)',
     ],
-  ])('nothing fits %j', (rules, reason) => expect(place(rules, { replicas: 60, barred: ['b'] })).toBe(reason));
+  ])('nothing fits %j', (rules, reason) => expect(place(rules, { replicas: 60, excluded: ['b'] })).toBe(reason));
 
   test('each cluster has its own, and the arithmetic is shown', () => {
     const rules = {

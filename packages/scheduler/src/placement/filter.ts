@@ -1,14 +1,14 @@
-import { drawLot, hashOf } from '../dividing/tie-breaker.ts';
-import type { Host } from '../dividing/by-capacity.ts';
+import { tieBreakerOf, hashOf } from '../dividing/tie-breaker.ts';
+import type { Assignee } from '../dividing/by-capacity.ts';
 import type { Weighted } from '../dividing/by-weight.ts';
 import type { PlacementRequest } from './request.ts';
 import type { Match } from './match.ts';
 
 /** How unwillingly a cluster is given something new. */
-export const reluctance = { none: 0, avoided: 1, down: 2 } as const;
+export const penalty = { none: 0, avoided: 1, down: 2 } as const;
 
 /** A cluster that may have this template. */
-export interface Contender extends Host, Weighted {
+export interface Feasible extends Assignee, Weighted {
   groups: string[][];
   /** It has the template, and is to keep it if it can. */
   present: boolean;
@@ -17,48 +17,52 @@ export interface Contender extends Host, Weighted {
 }
 
 /** Kubernetes counts replicas in 32 bits, so more room than this makes no difference. */
-const mostRoom = 2 ** 31 - 1;
+const maxReplicas = 2 ** 31 - 1;
 
-export function capacityOf({ held, room }: Contender): number {
-  return held + room;
+export function capacityOf({ assigned, room }: Feasible): number {
+  return assigned + room;
 }
 
 /** What keeps a cluster out although an affinity takes it. `isThere` if it has the template now. */
-export function obstacleTo(
+export function filterReason(
   match: Match,
-  { barred, replicas }: PlacementRequest,
+  { excluded, replicas }: PlacementRequest,
   isThere: boolean,
-): 'barred' | 'overflow' | 'taint' | 'spread' | undefined {
-  if (barred.has(match.name)) return 'barred';
+): 'excluded' | 'overflow' | 'taint' | 'spread' | undefined {
+  if (excluded.has(match.name)) return 'excluded';
   if (match.tier > 0 && replicas === undefined) return 'overflow';
   if (match.taint && !isThere) return 'taint';
   return match.lacks === undefined ? undefined : 'spread';
 }
 
-export function contendersOf(matches: readonly Match[], request: PlacementRequest, needsRoom: boolean): Contender[] {
-  const { afresh = false, replicas } = request;
+export function filterClusters(
+  matches: readonly Match[],
+  request: PlacementRequest,
+  needsCapacity: boolean,
+): Feasible[] {
+  const { fromScratch = false, replicas } = request;
   const seed = hashOf(request.template);
   // A target without a share has the whole workload.
   const last = new Map(request.last.map((target) => [target.cluster, target.replicas ?? replicas ?? 0]));
   return matches
-    .filter((match) => !obstacleTo(match, request, last.has(match.name)))
+    .filter((match) => !filterReason(match, request, last.has(match.name)))
     .map(({ name, hash, tier, weight, groups, down }) => {
       const had = last.get(name);
-      const held = afresh ? 0 : (had ?? 0);
-      const free = needsRoom ? Math.max(0, Math.min(Math.floor(request.room(name)), mostRoom)) : 0;
+      const assigned = fromScratch ? 0 : (had ?? 0);
+      const free = needsCapacity ? Math.max(0, Math.min(Math.floor(request.room(name)), maxReplicas)) : 0;
       const avoided = had === undefined && request.avoided.has(name);
       return {
         name,
         tier,
         weight,
         groups,
-        held,
+        assigned,
         avoided,
-        room: free + (had ?? 0) - held,
-        present: had !== undefined && !afresh,
+        room: free + (had ?? 0) - assigned,
+        present: had !== undefined && !fromScratch,
         // Objects without replicas draw no lots, so that those of one policy end up together.
-        lot: replicas === undefined ? 0 : drawLot(seed, hash),
-        reluctance: reluctance[down ? 'down' : avoided ? 'avoided' : 'none'],
+        tieBreaker: replicas === undefined ? 0 : tieBreakerOf(seed, hash),
+        penalty: penalty[down ? 'down' : avoided ? 'avoided' : 'none'],
       };
     });
 }

@@ -32,8 +32,8 @@ test('places as Karmada did in each of its recorded cases', () => {
       const template = apply.at(-1);
       const { replicas, withShare } = workloadOf(undefined, template);
       last = choose(requestFor({ rules, candidates, replicas, rooms, last })).targets ?? last;
-      const held = last.map(({ cluster }) => [cluster, counts(withShare(template, last, cluster).spec)]);
-      expect(Object.fromEntries(held), name).toEqual(
+      const assigned = last.map(({ cluster }) => [cluster, counts(withShare(template, last, cluster).spec)]);
+      expect(Object.fromEntries(assigned), name).toEqual(
         mapValues(members, (objects) => counts(Object.values(objects)[0])),
       );
     }

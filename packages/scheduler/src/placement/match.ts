@@ -29,13 +29,13 @@ export interface Group {
 }
 
 /** What follows from the rules and the fleet alone. */
-export interface Survey {
+export interface Matches {
   groups: Group[];
   /** Absent if there is none, or static weights overrule it. */
   spread: Spread | undefined;
 }
 
-function takeSurvey(rules: PlacementRules, candidates: readonly Candidate[]): Survey {
+function computeMatches(rules: PlacementRules, candidates: readonly Candidate[]): Matches {
   const spread = spreadOf(rules);
   const dimensions = spread?.dimensions ?? [];
   const weights = rules.replicaScheduling?.weightPreference?.staticWeightList ?? [];
@@ -67,11 +67,11 @@ function takeSurvey(rules: PlacementRules, candidates: readonly Candidate[]): Su
   return { groups, spread: weightsOverruleSpread(rules) ? undefined : spread };
 }
 
-const surveys = new WeakMap<readonly Candidate[], WeakMap<PlacementRules, Survey>>();
+const matchCache = new WeakMap<readonly Candidate[], WeakMap<PlacementRules, Matches>>();
 
-export function surveyOf(rules: PlacementRules, candidates: readonly Candidate[]): Survey {
-  const ofFleet = surveys.get(candidates) ?? new WeakMap<PlacementRules, Survey>();
-  const survey = ofFleet.get(rules) ?? takeSurvey(rules, candidates);
-  surveys.set(candidates, ofFleet.set(rules, survey));
-  return survey;
+export function matchClusters(rules: PlacementRules, candidates: readonly Candidate[]): Matches {
+  const ofFleet = matchCache.get(candidates) ?? new WeakMap<PlacementRules, Matches>();
+  const result = ofFleet.get(rules) ?? computeMatches(rules, candidates);
+  matchCache.set(candidates, ofFleet.set(rules, result));
+  return result;
 }

@@ -6,15 +6,15 @@ import { aggregated, byRoom, byWeights, candidate, requestFor, sharesOf } from '
 
 const runs = 1000;
 
-function someFleet({ int, pick, chance }, troubled) {
+function someFleet({ int, pick, chance }, downOrTainted) {
   return Array.from({ length: int(1, 8) }, (_, index) =>
     candidate(`c${index}`, {
       labels: { tier: pick(['a', 'b', 'c']) },
       region: pick(['eu', 'us', 'ap']),
       provider: pick(['aws', 'gcp']),
       zones: [...new Set([`z${int(1, 4)}`, ...(chance(0.2) ? [`z${int(1, 4)}`] : [])])],
-      down: troubled && chance(0.15),
-      taints: troubled && chance(0.1) ? [{ key: 'busy', effect: 'NoSchedule' }] : [],
+      down: downOrTainted && chance(0.15),
+      taints: downOrTainted && chance(0.1) ? [{ key: 'busy', effect: 'NoSchedule' }] : [],
     }),
   );
 }
@@ -38,8 +38,8 @@ const someRooms = ({ int }, candidates) => Object.fromEntries(candidates.map(({ 
 const ofTier = (affinityName) => ({ affinityName, labelSelector: { matchLabels: { tier: affinityName } } });
 
 /** @param troubled Whether clusters may be down, tainted or avoided. */
-function someRequest(random, { strategies, spread = 0.5, groups = 0.3, troubled = true }) {
-  const candidates = someFleet(random, troubled);
+function someRequest(random, { strategies, spread = 0.5, groups = 0.3, downOrTainted = true }) {
+  const candidates = someFleet(random, downOrTainted);
   const weights = byWeights(Object.fromEntries(candidates.map(({ name }) => [name, random.int(1, 9)])));
   const strategy = random.pick(strategies);
   const overflowAffinities = ['byRoom', 'aggregated'].includes(strategy) ? [ofTier('c')] : undefined;
@@ -48,7 +48,7 @@ function someRequest(random, { strategies, spread = 0.5, groups = 0.3, troubled 
     spreadConstraints: random.chance(spread) ? someSpread(random) : undefined,
     clusterAffinities: random.chance(groups) ? [{ ...ofTier('a'), overflowAffinities }, ofTier('b')] : undefined,
   };
-  const avoided = new Set(candidates.filter(() => troubled && random.chance(0.15)).map(({ name }) => name));
+  const avoided = new Set(candidates.filter(() => downOrTainted && random.chance(0.15)).map(({ name }) => name));
   const rooms = someRooms(random, candidates);
   return requestFor({
     template: `t${random.int(0, 999)}`,
@@ -139,7 +139,7 @@ test('scaling up only adds', () => {
 test('when a cluster is barred, its replicas alone move', () => {
   forPlaced({ strategies: divided, spread: 0, groups: 0 }, ({ random, request, choice, shares, again }) => {
     const { cluster, replicas } = random.pick(choice.targets);
-    const moved = again({ barred: new Map([[cluster, 'it is drained']]) });
+    const moved = again({ excluded: new Map([[cluster, 'it is drained']]) });
     if (moved.outcome !== 'placed' || replicas === 0) return;
     expect(total(moved)).toBe(request.replicas);
     expect(shrunk(shares, sharesOf(moved))).toEqual([cluster]);
@@ -147,7 +147,7 @@ test('when a cluster is barred, its replicas alone move', () => {
 });
 
 test('static weights come out the same from any history', () => {
-  forPlaced({ strategies: ['weights'], troubled: false }, ({ random, request, again }) => {
+  forPlaced({ strategies: ['weights'], downOrTainted: false }, ({ random, request, again }) => {
     const replicas = random.int(0, 60);
     expect(again({ replicas }).targets).toEqual(choose({ ...request, replicas }).targets);
   });
@@ -168,7 +168,7 @@ const subsetsOf = (items) => items.reduce((sets, item) => sets.flatMap((set) => 
 
 test('spread constraints hold, and are met whenever some set of clusters meets them', () => {
   forSeeds(runs, (random) => {
-    const options = { strategies: ['duplicated', 'byRoom', 'aggregated'], spread: 1, groups: 0, troubled: false };
+    const options = { strategies: ['duplicated', 'byRoom', 'aggregated'], spread: 1, groups: 0, downOrTainted: false };
     const request = someRequest(random, options);
     const { candidates, rules, replicas, room } = request;
     const isDivided = rules.replicaScheduling !== undefined;

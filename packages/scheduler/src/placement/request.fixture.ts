@@ -6,7 +6,7 @@ export function candidate(name, { labels = {}, down = false, ...spec } = {}) {
 /** A request with nothing placed, barred or avoided, unless given. `rooms` maps a cluster to its room. */
 export function requestFor({ rooms = {}, ...given }) {
   const room = (cluster) => rooms[cluster] ?? 0;
-  return { template: 'web', rules: {}, room, last: [], barred: new Map(), avoided: new Set(), ...given };
+  return { template: 'web', rules: {}, room, last: [], excluded: new Map(), avoided: new Set(), ...given };
 }
 
 /** `{ east: 2 }`, with `'whole'` for a cluster that gets the object undivided. */

@@ -25,9 +25,9 @@ export interface PlacementRequest {
   /** The `affinityName` under which `last` was chosen. */
   lastGroup?: string;
   /** Choose and divide as for the first time, with the room that `last` would free. */
-  afresh?: boolean;
+  fromScratch?: boolean;
   /** Clusters that it must not be on, each with the reason. */
-  barred: ReadonlyMap<string, string>;
+  excluded: ReadonlyMap<string, string>;
   /** Clusters that it once had to leave. Where there is a choice, it goes back only if nothing else will do. */
   avoided: ReadonlySet<string>;
 }

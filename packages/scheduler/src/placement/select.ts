@@ -1,9 +1,9 @@
 import { dividesByCapacity, strategyOf, type DivisionStrategy } from '@flotilla/core';
-import { divideByRoom, divideNothing } from '../dividing/by-capacity.ts';
+import { divideByCapacity, divideNothing } from '../dividing/by-capacity.ts';
 import { divideByWeight } from '../dividing/by-weight.ts';
 import { replicasText, type Division } from '../dividing/division.ts';
 import { sum } from '../dividing/webster.ts';
-import { capacityOf, contendersOf, reluctance, type Contender } from './filter.ts';
+import { capacityOf, filterClusters, penalty, type Feasible } from './filter.ts';
 import type { PlacementRequest } from './request.ts';
 import type { Spread } from './spread-rules.ts';
 import { selectSpread } from './spread.ts';
@@ -11,17 +11,17 @@ import type { Group } from './match.ts';
 
 export interface Fit {
   /** In order of name. */
-  selected: Contender[];
+  selected: Feasible[];
   /** Absent if each selected cluster gets the whole object. */
   division: Division | undefined;
   /** That of the least welcome cluster that it cannot do without. */
-  reluctance: number;
+  penalty: number;
 }
 
 /** What came of trying one affinity group. */
-export interface Attempt {
+export interface Selection {
   group: Group;
-  contenders: Contender[];
+  feasible: Feasible[];
   /** A string says why the contenders will not do. Absent if there are none. */
   fit: Fit | string | undefined;
 }
@@ -33,64 +33,64 @@ interface Task {
 }
 
 /** A cluster that has the template is never unwelcome to keep it. */
-function reluctanceToUse(cluster: Contender): number {
-  return cluster.present ? reluctance.none : cluster.reluctance;
+function penaltyForUse(cluster: Feasible): number {
+  return cluster.present ? penalty.none : cluster.penalty;
 }
 
 /** Whether a cluster that is not needed is taken all the same, as far as the spread has a place for it. */
-function joinsAnyway(strategy: DivisionStrategy, cluster: Contender): boolean {
+function joinsAnyway(strategy: DivisionStrategy, cluster: Feasible): boolean {
   return strategy === 'Duplicated' || (strategy === 'StaticWeight' && !cluster.avoided);
 }
 
-function divide({ strategy, replicas }: Task, selected: Contender[]): Division | undefined {
+function divide({ strategy, replicas }: Task, selected: Feasible[]): Division | undefined {
   if (strategy === 'Duplicated') return undefined;
   if (strategy === 'StaticWeight') return divideByWeight(replicas, selected);
-  return replicas === 0 ? divideNothing(selected) : divideByRoom(replicas, selected, strategy === 'Aggregated');
+  return replicas === 0 ? divideNothing(selected) : divideByCapacity(replicas, selected, strategy === 'Aggregated');
 }
 
 /** Tries to do with the contenders whose reluctance is `level` at most. */
-function fitAt(level: number, task: Task, contenders: Contender[]): Fit | string | undefined {
+function fitAt(level: number, task: Task, feasible: Feasible[]): Fit | string | undefined {
   const { strategy, replicas, spread } = task;
-  const pool = contenders.filter((cluster) => reluctanceToUse(cluster) <= level);
+  const pool = feasible.filter((cluster) => penaltyForUse(cluster) <= level);
   if (pool.length === 0) return undefined;
   const together = dividesByCapacity(strategy) ? replicas : 0;
   const capacity = sum(pool, capacityOf);
   if (capacity < together) return `the eligible clusters have room for ${capacity} of ${replicasText(replicas)}`;
 
-  const isSpare = (cluster: Contender) => reluctanceToUse(cluster) > level && joinsAnyway(strategy, cluster);
+  const isSpare = (cluster: Feasible) => penaltyForUse(cluster) > level && joinsAnyway(strategy, cluster);
   const load = { together, each: strategy === 'Duplicated' ? replicas : 0 };
-  const chosen = spread && selectSpread(spread, pool, contenders.filter(isSpare), load);
+  const chosen = spread && selectSpread(spread, pool, feasible.filter(isSpare), load);
   if (typeof chosen === 'string') return chosen;
-  const selected = contenders.filter((cluster) =>
-    chosen ? chosen.has(cluster) : reluctanceToUse(cluster) <= level || isSpare(cluster),
+  const selected = feasible.filter((cluster) =>
+    chosen ? chosen.has(cluster) : penaltyForUse(cluster) <= level || isSpare(cluster),
   );
   const division = divide(task, selected);
-  const isUsed = (cluster: Contender) => reluctanceToUse(cluster) > 0 && (division?.shares.has(cluster.name) ?? true);
-  return { selected, division, reluctance: level > 0 && selected.some(isUsed) ? level : reluctance.none };
+  const isUsed = (cluster: Feasible) => penaltyForUse(cluster) > 0 && (division?.shares.has(cluster.name) ?? true);
+  return { selected, division, penalty: level > 0 && selected.some(isUsed) ? level : penalty.none };
 }
 
 /**
  * Turns to less welcome clusters only as it must. One exception costs nothing: such a cluster may count toward a
  * spread without getting a replica, if the template can then stay where it is.
  */
-function bestFit(task: Task, contenders: Contender[]): Attempt['fit'] {
-  const present = (clusters: Contender[]) => sum(clusters, (cluster) => Number(cluster.present));
-  const staysPut = ({ selected }: Fit) => present(selected) === present(contenders);
-  let best: Attempt['fit'];
-  for (const level of Object.values(reluctance)) {
-    if (!contenders.some((cluster) => reluctanceToUse(cluster) === level)) continue;
-    const fit = fitAt(level, task, contenders);
+function bestFit(task: Task, feasible: Feasible[]): Selection['fit'] {
+  const present = (clusters: Feasible[]) => sum(clusters, (cluster) => Number(cluster.present));
+  const staysPut = ({ selected }: Fit) => present(selected) === present(feasible);
+  let best: Selection['fit'];
+  for (const level of Object.values(penalty)) {
+    if (!feasible.some((cluster) => penaltyForUse(cluster) === level)) continue;
+    const fit = fitAt(level, task, feasible);
     const isFirst = typeof best !== 'object';
     if (isFirst) best = fit;
-    if (typeof fit === 'object' && staysPut(fit) && (isFirst || fit.reluctance === reluctance.none)) return fit;
+    if (typeof fit === 'object' && staysPut(fit) && (isFirst || fit.penalty === penalty.none)) return fit;
   }
   return best;
 }
 
-export function attempt(request: PlacementRequest, group: Group, spread: Spread | undefined): Attempt {
+export function selectInGroup(request: PlacementRequest, group: Group, spread: Spread | undefined): Selection {
   const { replicas, rules } = request;
   const strategy = replicas === undefined ? 'Duplicated' : strategyOf(rules);
-  const ranksByRoom = spread !== undefined && replicas !== undefined && strategy === 'Duplicated';
-  const contenders = contendersOf(group.matches, request, dividesByCapacity(strategy) || ranksByRoom);
-  return { group, contenders, fit: bestFit({ strategy, replicas: replicas ?? 0, spread }, contenders) };
+  const ranksByCapacity = spread !== undefined && replicas !== undefined && strategy === 'Duplicated';
+  const feasible = filterClusters(group.matches, request, dividesByCapacity(strategy) || ranksByCapacity);
+  return { group, feasible, fit: bestFit({ strategy, replicas: replicas ?? 0, spread }, feasible) };
 }

@@ -20,7 +20,7 @@ export interface Spread {
   clusters: Bounds;
   dimensions: Dimension[];
   /** The place in `dimensions` of the region, if it has a maximum: Karmada then takes no more regions than it needs. */
-  sparing?: number;
+  minimized?: number;
 }
 
 /** As in Karmada, zero stands for absent. */
@@ -58,7 +58,7 @@ export function spreadOf({ spreadConstraints }: PlacementRules): Spread | undefi
       max: Math.min(...ofClusters.map(({ max }) => max)),
     },
     dimensions,
-    sparing: region < 0 ? undefined : region,
+    minimized: region < 0 ? undefined : region,
   };
 }
 

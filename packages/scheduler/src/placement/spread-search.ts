@@ -1,24 +1,24 @@
 import { sum } from '../dividing/webster.ts';
-import { capacityOf, type Contender } from './filter.ts';
+import { capacityOf, type Feasible } from './filter.ts';
 import type { Spread } from './spread-rules.ts';
 
 /** Several constraints at once can be as hard as any puzzle, and one policy must not stall the scheduler. */
-const mostDeadEnds = 2_000;
+const maxDeadEnds = 2_000;
 
 /** The groups of one dimension that the clusters reach. */
-export function groupsReached(clusters: readonly Contender[], dimension: number): Set<string> {
+export function groupsReached(clusters: readonly Feasible[], dimension: number): Set<string> {
   const reached = new Set<string>();
   for (const { groups } of clusters) for (const group of groups[dimension] ?? []) reached.add(group);
   return reached;
 }
 
 /** The group in which a cluster counts against a maximum. */
-export function homeOf({ groups }: Contender, dimension: number): string {
+export function primaryGroupOf({ groups }: Feasible, dimension: number): string {
   return groups[dimension]?.[0] ?? '';
 }
 
-export function homesOf(clusters: readonly Contender[], dimension: number): Set<string> {
-  return new Set(clusters.map((cluster) => homeOf(cluster, dimension)));
+export function primaryGroupsOf(clusters: readonly Feasible[], dimension: number): Set<string> {
+  return new Set(clusters.map((cluster) => primaryGroupOf(cluster, dimension)));
 }
 
 /** The sum of the largest few. */
@@ -28,7 +28,7 @@ function top(amounts: number[], few: number): number {
 }
 
 /** All clusters, in the order in which to try them once these are chosen. A repeat is skipped. */
-export type Preference = (chosen: readonly Contender[]) => readonly Contender[];
+export type Preference = (chosen: readonly Feasible[]) => readonly Feasible[];
 
 /** Looks for clusters that meet every spread constraint together, and have the capacity for `replicas`. */
 export class SpreadSearch {
@@ -42,22 +42,22 @@ export class SpreadSearch {
 
   /** Whether the last search met too many dead ends, which leaves open whether there is an answer. */
   get gaveUp(): boolean {
-    return this.#deadEnds > mostDeadEnds;
+    return this.#deadEnds > maxDeadEnds;
   }
 
   /** `required` and no more of `pool` than it takes. */
-  complete(required: readonly Contender[], pool: readonly Contender[]): readonly Contender[] | undefined {
+  complete(required: readonly Feasible[], pool: readonly Feasible[]): readonly Feasible[] | undefined {
     this.#deadEnds = 0;
     const { clusters, dimensions } = this.spread;
     if (required.length > clusters.max) return undefined;
-    if (dimensions.some(({ max }, dimension) => homesOf(required, dimension).size > max)) return undefined;
+    if (dimensions.some(({ max }, dimension) => primaryGroupsOf(required, dimension).size > max)) return undefined;
     return this.#extend(
       required,
       pool.filter((cluster) => !required.includes(cluster)),
     );
   }
 
-  #extend(chosen: readonly Contender[], pool: readonly Contender[]): readonly Contender[] | undefined {
+  #extend(chosen: readonly Feasible[], pool: readonly Feasible[]): readonly Feasible[] | undefined {
     const helps = this.#firstNeed(chosen);
     if (!helps) return chosen;
     let open = this.#withinMaxima(chosen, pool);
@@ -75,7 +75,7 @@ export class SpreadSearch {
   }
 
   /** Tells the clusters that would help with the first thing that `chosen` lacks, if it lacks anything. */
-  #firstNeed(chosen: readonly Contender[]): ((cluster: Contender) => boolean) | undefined {
+  #firstNeed(chosen: readonly Feasible[]): ((cluster: Feasible) => boolean) | undefined {
     for (const [dimension, { min }] of this.spread.dimensions.entries()) {
       const reached = groupsReached(chosen, dimension);
       if (reached.size < min) return ({ groups }) => (groups[dimension] ?? []).some((group) => !reached.has(group));
@@ -84,19 +84,19 @@ export class SpreadSearch {
     return sum(chosen, capacityOf) < this.replicas ? (cluster) => capacityOf(cluster) > 0 : undefined;
   }
 
-  #withinMaxima(chosen: readonly Contender[], pool: readonly Contender[]): readonly Contender[] {
+  #withinMaxima(chosen: readonly Feasible[], pool: readonly Feasible[]): readonly Feasible[] {
     if (chosen.length >= this.spread.clusters.max) return [];
     return this.spread.dimensions.reduce((left, { max }, dimension) => {
-      const homes = homesOf(chosen, dimension);
-      return homes.size < max ? left : left.filter((cluster) => homes.has(homeOf(cluster, dimension)));
+      const used = primaryGroupsOf(chosen, dimension);
+      return used.size < max ? left : left.filter((cluster) => used.has(primaryGroupOf(cluster, dimension)));
     }, pool);
   }
 
   /** False only if no clusters of `pool` can complete `chosen`. */
-  #isWithinReach(chosen: readonly Contender[], pool: readonly Contender[]): boolean {
+  #isWithinReach(chosen: readonly Feasible[], pool: readonly Feasible[]): boolean {
     const { clusters, dimensions } = this.spread;
     const places = clusters.max - chosen.length;
-    const canGain = (needed: number, amountOf: (cluster: Contender) => number) =>
+    const canGain = (needed: number, amountOf: (cluster: Feasible) => number) =>
       needed <= 0 ||
       (top(pool.map(amountOf), places) >= needed &&
         dimensions.every(({ max }, dimension) => mostFromGroups(chosen, pool, dimension, max, amountOf) >= needed));
@@ -113,7 +113,7 @@ export class SpreadSearch {
   }
 
   /** Where one cluster failed, another in the same groups with no more capacity fails too. */
-  #isNoBetter(cluster: Contender, failed: Contender): boolean {
+  #isNoBetter(cluster: Feasible, failed: Feasible): boolean {
     return (
       (this.replicas === 0 || capacityOf(cluster) <= capacityOf(failed)) &&
       cluster.groups.every((groups, dimension) => groups.join('\n') === failed.groups[dimension]?.join('\n'))
@@ -123,20 +123,20 @@ export class SpreadSearch {
 
 /** The most that `pool` can add from the groups of `chosen`, and from as many others as `max` allows. */
 function mostFromGroups(
-  chosen: readonly Contender[],
-  pool: readonly Contender[],
+  chosen: readonly Feasible[],
+  pool: readonly Feasible[],
   dimension: number,
   max: number,
-  amountOf: (cluster: Contender) => number,
+  amountOf: (cluster: Feasible) => number,
 ): number {
   if (max === Infinity) return Infinity;
-  const homes = homesOf(chosen, dimension);
+  const used = primaryGroupsOf(chosen, dimension);
   const others = new Map<string, number>();
   let within = 0;
   for (const cluster of pool) {
-    const home = homeOf(cluster, dimension);
-    if (homes.has(home)) within += amountOf(cluster);
+    const home = primaryGroupOf(cluster, dimension);
+    if (used.has(home)) within += amountOf(cluster);
     else others.set(home, (others.get(home) ?? 0) + amountOf(cluster));
   }
-  return within + top([...others.values()], max - homes.size);
+  return within + top([...others.values()], max - used.size);
 }

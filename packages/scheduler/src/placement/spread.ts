@@ -1,9 +1,9 @@
 import { count, grouped } from '@flotilla/core';
 import { replicasText } from '../dividing/division.ts';
-import { byLot, sum } from '../dividing/webster.ts';
-import { capacityOf, type Contender } from './filter.ts';
+import { byTieBreaker, sum } from '../dividing/webster.ts';
+import { capacityOf, type Feasible } from './filter.ts';
 import { describeSpread, type Spread } from './spread-rules.ts';
-import { groupsReached, homeOf, homesOf, SpreadSearch, type Preference } from './spread-search.ts';
+import { groupsReached, primaryGroupOf, primaryGroupsOf, SpreadSearch, type Preference } from './spread-search.ts';
 
 export interface Load {
   /** The replicas that the clusters must have the capacity for together. */
@@ -12,38 +12,38 @@ export interface Load {
   each: number;
 }
 
-const byStanding = (a: Contender, b: Contender) => a.reluctance - b.reluctance || a.tier - b.tier;
-const byRank = (a: Contender, b: Contender) => byStanding(a, b) || capacityOf(b) - capacityOf(a) || byLot(a, b);
+const byPreference = (a: Feasible, b: Feasible) => a.penalty - b.penalty || a.tier - b.tier;
+const byScore = (a: Feasible, b: Feasible) => byPreference(a, b) || capacityOf(b) - capacityOf(a) || byTieBreaker(a, b);
 
 /** As in Karmada, the best region is the one that can carry its part of the load, then the one with most clusters. */
-function inOrderOfRegion(pool: readonly Contender[], dimension: number, regions: number, load: Load): Contender[] {
-  const carries = (clusters: Contender[]) =>
+function inOrderOfRegion(pool: readonly Feasible[], dimension: number, regions: number, load: Load): Feasible[] {
+  const carries = (clusters: Feasible[]) =>
     load.together > 0
       ? Math.min(sum(clusters, capacityOf), Math.ceil(load.together / regions))
       : sum(clusters, (cluster) => Number(capacityOf(cluster) >= load.each));
-  const byRegion = grouped(pool, (cluster) => homeOf(cluster, dimension));
+  const byRegion = grouped(pool, (cluster) => primaryGroupOf(cluster, dimension));
   const best = [...byRegion.values()].sort((a, b) => carries(b) - carries(a) || b.length - a.length);
-  return new Array<Contender>().concat(...best).sort(byStanding);
+  return new Array<Feasible>().concat(...best).sort(byPreference);
 }
 
 /** With a limit on regions, a search tries the regions in use before it opens the next best. */
-function preferenceFor({ sparing, dimensions }: Spread, ranked: readonly Contender[], load: Load): Preference {
-  if (sparing === undefined) return () => ranked;
-  const byRegion = inOrderOfRegion(ranked, sparing, dimensions[sparing]?.min ?? 1, load);
+function preferenceFor({ minimized, dimensions }: Spread, ranked: readonly Feasible[], load: Load): Preference {
+  if (minimized === undefined) return () => ranked;
+  const byRegion = inOrderOfRegion(ranked, minimized, dimensions[minimized]?.min ?? 1, load);
   return (chosen) => {
-    const homes = homesOf(chosen, sparing);
-    return ranked.filter((cluster) => homes.has(homeOf(cluster, sparing))).concat(byRegion);
+    const used = primaryGroupsOf(chosen, minimized);
+    return ranked.filter((cluster) => used.has(primaryGroupOf(cluster, minimized))).concat(byRegion);
   };
 }
 
 /** Keeps all the clusters that have the template or, failing that, as many as it can, those with most replicas first. */
-function completeSteadily(search: SpreadSearch, pool: readonly Contender[]): readonly Contender[] | undefined {
-  const present = pool.filter((cluster) => cluster.present).sort((a, b) => b.held - a.held);
-  const atomic = search.complete(present, pool);
-  if (atomic || present.length === 0) return atomic;
+function completeSteadily(search: SpreadSearch, pool: readonly Feasible[]): readonly Feasible[] | undefined {
+  const present = pool.filter((cluster) => cluster.present).sort((a, b) => b.assigned - a.assigned);
+  const withAll = search.complete(present, pool);
+  if (withAll || present.length === 0) return withAll;
   let best = search.complete([], pool);
   if (!best) return undefined;
-  const kept: Contender[] = [];
+  const kept: Feasible[] = [];
   for (const cluster of present) {
     const found = search.complete([...kept, cluster], pool);
     if (found) kept.push(cluster);
@@ -53,23 +53,23 @@ function completeSteadily(search: SpreadSearch, pool: readonly Contender[]): rea
 }
 
 /** Adds clusters, in their order, for as long as the maxima allow. */
-function fill({ clusters, dimensions, sparing }: Spread, core: readonly Contender[], extras: readonly Contender[]) {
+function fill({ clusters, dimensions, minimized }: Spread, core: readonly Feasible[], extras: readonly Feasible[]) {
   const chosen = new Set(core);
   const limits = dimensions.map(({ max }, dimension) => {
-    const homes = homesOf(core, dimension);
-    return { homes, max: dimension === sparing ? homes.size : max };
+    const used = primaryGroupsOf(core, dimension);
+    return { used, max: dimension === minimized ? used.size : max };
   });
   for (const cluster of extras) {
     if (chosen.size >= clusters.max) break;
-    if (!limits.every(({ homes, max }, dimension) => homes.size < max || homes.has(homeOf(cluster, dimension))))
+    if (!limits.every(({ used, max }, dimension) => used.size < max || used.has(primaryGroupOf(cluster, dimension))))
       continue;
     chosen.add(cluster);
-    limits.forEach(({ homes }, dimension) => homes.add(homeOf(cluster, dimension)));
+    limits.forEach(({ used }, dimension) => used.add(primaryGroupOf(cluster, dimension)));
   }
   return chosen;
 }
 
-function whyNot(spread: Spread, pool: readonly Contender[], { together }: Load, gaveUp: boolean): string {
+function whyNot(spread: Spread, pool: readonly Feasible[], { together }: Load, gaveUp: boolean): string {
   const { clusters, dimensions } = spread;
   if (pool.length < clusters.min) {
     return `spreadConstraints ask for ${count(clusters.min, 'cluster')}, and only ${pool.length} can take it`;
@@ -80,14 +80,14 @@ function whyNot(spread: Spread, pool: readonly Contender[], { together }: Load, 
     const found = `the eligible clusters have only ${reached.join(', ')}`;
     return `spreadConstraints ask for ${dimension.amount(dimension.min)}, and ${found}`;
   }
-  const wish = `spreadConstraints (${describeSpread(spread)})${together > 0 ? ` with room for ${replicasText(together)}` : ''}`;
-  return gaveUp ? `a long search found no clusters that meet ${wish}` : `no set of clusters meets ${wish}`;
+  const wanted = `spreadConstraints (${describeSpread(spread)})${together > 0 ? ` with room for ${replicasText(together)}` : ''}`;
+  return gaveUp ? `a long search found no clusters that meet ${wanted}` : `no set of clusters meets ${wanted}`;
 }
 
 /** To show that nothing fits takes the longest search of all, and the templates of a policy would each repeat it. */
-const hopeless = new WeakMap<Spread, Set<string>>();
+const unsatisfiable = new WeakMap<Spread, Set<string>>();
 
-function puzzleOf(pool: readonly Contender[], { together }: Load): string {
+function problemKey(pool: readonly Feasible[], { together }: Load): string {
   return `${together} ${pool.map((cluster) => `${cluster.name}=${Math.min(capacityOf(cluster), together)}`).join()}`;
 }
 
@@ -97,32 +97,34 @@ function puzzleOf(pool: readonly Contender[], { together }: Load): string {
  */
 export function selectSpread(
   spread: Spread,
-  pool: readonly Contender[],
-  spare: readonly Contender[],
+  pool: readonly Feasible[],
+  spare: readonly Feasible[],
   load: Load,
-): Set<Contender> | string {
-  if (hopeless.get(spread)?.has(puzzleOf(pool, load))) return whyNot(spread, pool, load, false);
-  const ranked = pool.toSorted(byRank);
+): Set<Feasible> | string {
+  if (unsatisfiable.get(spread)?.has(problemKey(pool, load))) return whyNot(spread, pool, load, false);
+  const ranked = pool.toSorted(byScore);
   const search = new SpreadSearch(spread, load.together, preferenceFor(spread, ranked, load));
   const core = completeSteadily(search, ranked);
-  if (core) return fill(spread, core, [...ranked, ...spare.toSorted(byRank)]);
-  if (!search.gaveUp) hopeless.set(spread, (hopeless.get(spread) ?? new Set<string>()).add(puzzleOf(pool, load)));
+  if (core) return fill(spread, core, [...ranked, ...spare.toSorted(byScore)]);
+  if (!search.gaveUp)
+    unsatisfiable.set(spread, (unsatisfiable.get(spread) ?? new Set<string>()).add(problemKey(pool, load)));
   return whyNot(spread, pool, load, search.gaveUp);
 }
 
 /** Why the constraints left a cluster out. */
-export function spreadClause(spread: Spread, chosen: readonly Contender[], cluster: Contender): string {
+export function spreadClause(spread: Spread, chosen: readonly Feasible[], cluster: Feasible): string {
   for (const [index, dimension] of spread.dimensions.entries()) {
-    const homes = homesOf(chosen, index);
-    if (homes.has(homeOf(cluster, index)) || (homes.size < dimension.max && index !== spread.sparing)) continue;
-    const taken = `${dimension.amount(homes.size)} (${[...homes].sort().join(', ')})`;
-    return `its ${dimension.name} is ${homeOf(cluster, index)}, and spreadConstraints are met with ${taken}`;
+    const used = primaryGroupsOf(chosen, index);
+    if (used.has(primaryGroupOf(cluster, index)) || (used.size < dimension.max && index !== spread.minimized)) continue;
+    const taken = `${dimension.amount(used.size)} (${[...used].sort().join(', ')})`;
+    return `its ${dimension.name} is ${primaryGroupOf(cluster, index)}, and spreadConstraints are met with ${taken}`;
   }
   const limit = `spreadConstraints allow ${count(spread.clusters.max, 'cluster')}`;
   const newcomers = chosen.filter(({ present }) => !present);
   if (newcomers.length === 0) return `${limit}, and those that have it keep it`;
-  if (newcomers.some((other) => byRank(cluster, other) < 0)) return `${limit}, and others meet the rest of them better`;
-  if (newcomers.every((other) => byStanding(other, cluster) < 0)) return `${limit}, and others come before it`;
+  if (newcomers.some((other) => byScore(cluster, other) < 0))
+    return `${limit}, and others meet the rest of them better`;
+  if (newcomers.every((other) => byPreference(other, cluster) < 0)) return `${limit}, and others come before it`;
   const least = Math.min(...newcomers.map(capacityOf));
   if (capacityOf(cluster) >= least) return `${limit}, and it lost a tie`;
   return `${limit}, and it has room for ${capacityOf(cluster)} where those chosen have room for ${least} or more`;

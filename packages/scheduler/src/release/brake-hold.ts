@@ -5,7 +5,7 @@ import type { Intent } from '../intent/intent.ts';
 /** The brake judges all the removals of a change together, so this hold lasts only until the round has them all. */
 export const unjudged: WaitReason = { kind: 'Brake', reason: 'the deletion brake has yet to judge its removal' };
 
-export function brakeHold({ change, work }: { change: Intent; work: Work | undefined }): WaitReason | undefined {
+export function brakeWait({ change, work }: { change: Intent; work: Work | undefined }): WaitReason | undefined {
   if (change.action !== 'remove' || !change.brake || change.tombstone.keep) return undefined;
   if (!work || work.options.strategy === 'ReadOnly') return undefined;
   if (!work.brake || work.brake.verdict === 'pending') return unjudged;

@@ -1,13 +1,13 @@
 import { someOf, type WaitReason, type ObjectKey } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
-import type { Alarm } from '../context.ts';
-import { brakeHold } from './brake-hold.ts';
+import type { Requeue } from '../context.ts';
+import { brakeWait } from './brake-hold.ts';
 import type { Intent } from '../intent/intent.ts';
 
 /** A change to one template on one cluster, and what bears on it. */
 export interface Situation {
   cluster: string;
-  change: Exclude<Intent, { action: 'hold' }>;
+  change: Exclude<Intent, { action: 'wait' }>;
   work: Work | undefined;
   placements: readonly Placement[];
   /** Why nothing may be written here. */
@@ -22,7 +22,7 @@ export interface Situation {
   followsWrites: boolean;
   /** Whether pods that this policy has on the cluster may need the template. */
   isNeededUnder: (policy: ObjectKey) => boolean;
-  alarm: Alarm;
+  requeue: Requeue;
 }
 
 type Rule = (situation: Situation) => WaitReason | undefined;
@@ -84,7 +84,7 @@ const podsHaveLeft: Rule = ({ change, placements, isNeededUnder }) => {
     : undefined;
 };
 
-const replacementIsHealthy: Rule = ({ change, placements, copyOn, alarm }) => {
+const replacementIsHealthy: Rule = ({ change, placements, copyOn, requeue }) => {
   const departure = change.action === 'remove' ? change.departure : undefined;
   if (departure?.purge === 'Never') {
     return { kind: 'Retained', reason: `${departure.reason}, and the purge mode is Never; a rebalance removes it` };
@@ -95,7 +95,7 @@ const replacementIsHealthy: Rule = ({ change, placements, copyOn, alarm }) => {
   const isHealthy = (cluster: string) => copyOn(cluster) === 'healthy';
   // Where no cluster took its place, one healthy copy shows that it is not the last that works.
   if (replacements.length > 0 ? replacements.every(isHealthy) : targets.some(isHealthy)) return undefined;
-  if (departure.deadline !== undefined && alarm.hasCome(departure.deadline)) return undefined;
+  if (departure.deadline !== undefined && requeue.isDue(departure.deadline)) return undefined;
   const awaited = replacements.length > 0 ? replacements.filter((cluster) => !isHealthy(cluster)) : targets;
   return { kind: 'Replacement', reason: `${departure.reason}, and it is not yet healthy on ${someOf(awaited)}` };
 };
@@ -108,7 +108,7 @@ const rules = [
   gainersAreFree,
   podsHaveLeft,
   replacementIsHealthy,
-  brakeHold,
+  brakeWait,
   successorHasIt,
   writesComeFirst,
 ];
@@ -116,8 +116,8 @@ const rules = [
 /** Stands between what is wanted and what is released: no Work gets new content or a tombstone while it holds. */
 export function gate(situation: Situation): WaitReason | undefined {
   for (const rule of rules) {
-    const hold = rule(situation);
-    if (hold) return hold;
+    const wait = rule(situation);
+    if (wait) return wait;
   }
   return undefined;
 }

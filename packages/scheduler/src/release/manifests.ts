@@ -3,7 +3,7 @@ import type { RenderedManifest, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 
 /** One template's revisions, during one decision. Clusters that get the same content share one. */
-export class Revisions {
+export class Manifests {
   readonly #stored: RenderedManifest[];
   readonly #byManifest = new Map<Resource, RenderedManifest>();
   #byText: Map<string, RenderedManifest> | undefined;

@@ -1,20 +1,20 @@
 import { sameJson, type WaitReason, type ObjectKey } from '@flotilla/core';
 import type { Placement, DesiredState, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
-import type { Proposal } from '../brake/brake.ts';
-import type { Alarm, Context } from '../context.ts';
+import type { ProposedRemoval } from '../brake/brake.ts';
+import type { Requeue, Context } from '../context.ts';
 import { currentReport } from '../dispatch/prerequisites.ts';
 import type { Staging } from '../staging/staging.ts';
 import { awaitedSuccessors } from '../succession/moves.ts';
 import type { Removal } from '../succession/removal-order.ts';
-import { brakeHold, brakeMarks, unjudged } from './brake-hold.ts';
+import { brakeWait, brakeMarks, unjudged } from './brake-hold.ts';
 import { gate, givesUp, type Situation } from './gate.ts';
 import type { Content, Intent, Intents } from '../intent/intent.ts';
 import { orderedRemoval } from './ordered-removal.ts';
-import type { Revisions } from './manifests.ts';
+import type { Manifests } from './manifests.ts';
 import { hasContent, saveWork, type WorkContent } from './save-work.ts';
 
 /** A hold, with what the cluster would get without it. */
-export interface Held extends WaitReason {
+export interface WaitingChange extends WaitReason {
   next?: Pick<Content, 'manifest' | 'options' | 'dependencies'> | 'removal';
   /** Of a removal. */
   tombstone?: Tombstone;
@@ -22,11 +22,11 @@ export interface Held extends WaitReason {
 
 export interface Releasing {
   desired: DesiredState;
-  alarm: Alarm;
+  requeue: Requeue;
   key: ObjectKey;
   intents: Intents;
   staging: Staging | undefined;
-  revisions: Revisions;
+  manifests: Manifests;
   applications: string[];
   /** The hub cannot tell yet whether it has replicas to divide. Agents are to look for its kind, and write nothing. */
   isOfUnknownKind: boolean;
@@ -35,17 +35,17 @@ export interface Releasing {
 
 type Change = Situation['change'];
 
-function withNext(hold: WaitReason, change: Intent): Held {
-  if (change.action === 'remove') return { ...hold, next: 'removal', tombstone: change.tombstone };
-  return change.action === 'write' ? { ...hold, next: change.content } : hold;
+function withNext(wait: WaitReason, change: Intent): WaitingChange {
+  if (change.action === 'remove') return { ...wait, next: 'removal', tombstone: change.tombstone };
+  return change.action === 'write' ? { ...wait, next: change.content } : wait;
 }
 
 /** Takes each cluster's intent for one template through the gate. */
 export class Release {
   /** By cluster. One that is unchanged is the stored row itself. */
   readonly works: Map<string, Work>;
-  readonly holds = new Map<string, Held>();
-  readonly proposals: Proposal[] = [];
+  readonly waitReasons = new Map<string, WaitingChange>();
+  readonly proposals: ProposedRemoval[] = [];
   /** By cluster: what it is given, which under a rollout may be an earlier edition's intent. */
   readonly given = new Map<string, Intent | undefined>();
   readonly removals: Removal[] = [];
@@ -83,10 +83,10 @@ export class Release {
    * From then on it stays as it is, until the Work gets new content or nothing waits any more.
    */
   #withAwaited(work: Work, stored: Work | undefined, next: Intent | 'withdrawn' | undefined): Work {
-    const { revisions } = this.releasing;
+    const { manifests } = this.releasing;
     const isSuspended = work.options.suspended ?? stored?.options.suspended;
     const waiting = () =>
-      typeof next === 'object' && next.action === 'write' ? revisions.idOf(next.content.manifest) : undefined;
+      typeof next === 'object' && next.action === 'write' ? manifests.idOf(next.content.manifest) : undefined;
     const lasts = next !== undefined && work.manifestId === stored?.manifestId;
     const awaited = isSuspended && next !== 'withdrawn' ? waiting() : lasts ? work.awaitedManifestId : undefined;
     if (awaited === work.awaitedManifestId) return work;
@@ -95,15 +95,15 @@ export class Release {
 
   /** The brake judges a staged removal at once, along with those of the other stages. */
   #awaitStage(cluster: string, staging: Staging, wanted: Intent, work: Work | undefined): void {
-    const hold = staging.hold();
-    const braked = wanted.action === 'hold' || staging.isWithdrawn ? undefined : brakeHold({ change: wanted, work });
-    if (wanted.action !== 'hold') this.#propose(cluster, wanted, braked);
-    const reason = braked ? `${hold.reason}; besides, ${braked.reason}` : hold.reason;
-    this.holds.set(cluster, withNext({ ...hold, reason }, wanted));
+    const wait = staging.wait();
+    const braked = wanted.action === 'wait' || staging.isWithdrawn ? undefined : brakeWait({ change: wanted, work });
+    if (wanted.action !== 'wait') this.#propose(cluster, wanted, braked);
+    const reason = braked ? `${wait.reason}; besides, ${braked.reason}` : wait.reason;
+    this.waitReasons.set(cluster, withNext({ ...wait, reason }, wanted));
   }
 
-  #propose(cluster: string, change: Change, hold: WaitReason | undefined): void {
-    const isNew = hold === unjudged && !this.proposals.some((proposal) => proposal.cluster === cluster);
+  #propose(cluster: string, change: Change, wait: WaitReason | undefined): void {
+    const isNew = wait === unjudged && !this.proposals.some((proposal) => proposal.cluster === cluster);
     if (isNew && change.action === 'remove' && change.brake)
       this.proposals.push({ cluster, template: this.releasing.key, level: change.brake });
   }
@@ -114,9 +114,9 @@ export class Release {
   }
 
   #blockedGainer(placements: readonly Placement[]): string | undefined {
-    if (this.holds.size === 0) return undefined;
+    if (this.waitReasons.size === 0) return undefined;
     const isBlocked = ({ cluster, replicas = 0 }: Target) => {
-      const [work, kind] = [this.works.get(cluster), this.holds.get(cluster)?.kind];
+      const [work, kind] = [this.works.get(cluster), this.waitReasons.get(cluster)?.kind];
       return (kind === 'OverrideFailed' || kind === 'Suspended') && (!work || replicas > (work.share ?? Infinity));
     };
     return placements.flatMap(({ targets }) => targets).find(isBlocked)?.cluster;
@@ -129,7 +129,7 @@ export class Release {
     const isExempt = (change: Change) => (change.action === 'write' ? staging?.hasNewContent : change.departure);
     const isMove =
       intent &&
-      intent.action !== 'hold' &&
+      intent.action !== 'wait' &&
       !own.tombstone &&
       givesUp({ change: intent, work: own }) &&
       !isExempt(intent);
@@ -151,33 +151,33 @@ export class Release {
     const work = ordered && this.#withSuccessors(ordered, intent, placements);
     const suspension = releasing.suspensionOn(cluster);
     const passes = (change: Change) => {
-      const hold = gate({
+      const wait = gate({
         cluster,
         change,
         work,
         placements,
         suspension,
         missing,
-        alarm: releasing.alarm,
+        requeue: releasing.requeue,
         copyOn: (other) => this.#copyOn(other),
         blockedGainer: () => this.#blockedGainer(placements),
         followsWrites: removal !== undefined,
-        isNeededUnder: (policy) => context.siblings.mayNeed(releasing.key, policy, cluster),
+        isNeededUnder: (policy) => context.policyWorkloads.mayNeed(releasing.key, policy, cluster),
       });
-      if (hold) this.holds.set(cluster, withNext(hold, change));
-      this.#propose(cluster, change, hold);
-      if (removal && hold?.kind === 'Replacement') this.removals.push(removal);
-      return !hold;
+      if (wait) this.waitReasons.set(cluster, withNext(wait, change));
+      this.#propose(cluster, change, wait);
+      if (removal && wait?.kind === 'Replacement') this.removals.push(removal);
+      return !wait;
     };
 
-    if (intent?.action === 'hold') this.holds.set(cluster, intent.hold);
-    const isBlind = releasing.isOfUnknownKind && intent?.action === 'write' && !work?.everApplied;
-    const suspended = suspension !== undefined || isBlind ? true : undefined;
+    if (intent?.action === 'wait') this.waitReasons.set(cluster, intent.wait);
+    const awaitsKind = releasing.isOfUnknownKind && intent?.action === 'write' && !work?.everApplied;
+    const suspended = suspension !== undefined || awaitsKind ? true : undefined;
     if (intent?.action === 'write' && this.#wouldChange(cluster, intent, work) && passes(intent))
       return saveWork(context, work, this.#contentOf(cluster, intent.content, suspended)).work;
     if (!work) return undefined;
 
-    const options = work.tombstone ? { ...work.options, suspended } : this.#restrained(work.options, suspended);
+    const options = work.tombstone ? { ...work.options, suspended } : this.#withWriteLimits(work.options, suspended);
     if (intent?.action === 'remove' && !work.tombstone && passes(intent)) {
       const marks = brakeMarks(intent, work);
       const tombstone = { ...intent.tombstone, at: context.now, applications: releasing.applications, ...marks };
@@ -194,7 +194,7 @@ export class Release {
   }
 
   /** An order to keep off the member reaches a Work even while nothing else does. */
-  #restrained(options: WorkOptions, suspended: boolean | undefined): WorkOptions {
+  #withWriteLimits(options: WorkOptions, suspended: boolean | undefined): WorkOptions {
     const { strategy } = this.releasing.desired.rules;
     if (strategy === 'ReadOnly') return { ...options, strategy, suspended };
     return options.suspended === suspended ? options : { ...options, suspended };
@@ -205,15 +205,15 @@ export class Release {
       cluster,
       template: this.releasing.key,
       templateUid: content.templateUid,
-      manifestId: this.releasing.revisions.idOf(content.manifest),
-      options: this.#restrained(content.options, suspended),
+      manifestId: this.releasing.manifests.idOf(content.manifest),
+      options: this.#withWriteLimits(content.options, suspended),
       dependencies: content.dependencies,
       share: content.share,
     };
   }
 
   #wouldChange(cluster: string, intent: Intent, work: Work | undefined): boolean {
-    if (intent.action === 'hold') return intent.hold.kind === 'OverrideFailed';
+    if (intent.action === 'wait') return intent.wait.kind === 'OverrideFailed';
     const isLive = work !== undefined && !work.tombstone;
     if (intent.action === 'remove') return isLive;
     return !isLive || !hasContent(work, this.#contentOf(cluster, intent.content, work.options.suspended));
@@ -223,7 +223,7 @@ export class Release {
     const work = this.works.get(cluster);
     if (!work) return 'none';
     if (this.context.fleet.get(cluster)?.down !== false) return 'unreachable';
-    const isCurrent = !work.tombstone && (this.holds.get(cluster)?.kind ?? 'Rollout') === 'Rollout';
+    const isCurrent = !work.tombstone && (this.waitReasons.get(cluster)?.kind ?? 'Rollout') === 'Rollout';
     return isCurrent && currentReport(work)?.observed?.health.status === 'Healthy' ? 'healthy' : 'unhealthy';
   }
 }

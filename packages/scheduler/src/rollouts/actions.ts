@@ -2,9 +2,9 @@ import { describeKey, Fault, type RolloutRequest } from '@flotilla/core';
 import type { Reader, Rollout, Staged, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { cut } from './cut.ts';
-import { canGoBack, nextAttempt, rolledBack, takenBack, withLatest, withRevision } from './revisions.ts';
+import { canGoBack, nextAttempt, rolledBack, revertClusters, withLatest, withRevision } from './revisions.ts';
 
-type Order = Exclude<RolloutRequest, { action: 'status' }>;
+type Action = Exclude<RolloutRequest, { action: 'status' }>;
 
 const byHand = 'it was undone by hand';
 
@@ -13,21 +13,21 @@ function refusal({ policy, message }: Rollout, what: string): Fault {
 }
 
 /** An order covers the revision that was shown, in the state that was shown, and no change that has come since. */
-function requireAsShown(rollout: Rollout, order: Order, isPending: boolean): void {
-  if (order.action === 'pause') return;
+function requireAsShown(rollout: Rollout, request: Action, isPending: boolean): void {
+  if (request.action === 'pause') return;
   const latest = rollout.history.at(-1);
-  const { revision, state } = order;
+  const { revision, state } = request;
   if (revision !== undefined && revision !== latest?.number)
     throw refusal(rollout, `is at revision ${latest?.number ?? 0}, not ${revision}, so nothing was done`);
   if (revision !== undefined && isPending)
     throw refusal(rollout, `has changes that came after revision ${revision}, so nothing was done`);
   if (state !== undefined && state !== latest?.state)
     throw refusal(rollout, `has a revision that is ${latest?.state} now, not ${state}, so nothing was done`);
-  if (order.action === 'resume' && order.paused !== undefined && order.paused !== (rollout.paused ?? false))
+  if (request.action === 'resume' && request.paused !== undefined && request.paused !== (rollout.paused ?? false))
     throw refusal(rollout, `is ${rollout.paused ? 'paused now' : 'not paused any more'}, so nothing was done`);
 }
 
-function approve(rollout: Rollout, { stage, allStages }: Order & { action: 'approve' }): Rollout {
+function approve(rollout: Rollout, { stage, allStages }: Action & { action: 'approve' }): Rollout {
   const { progress, history, phase, awaitedStage } = rollout;
   const waiting = phase === 'AwaitingApproval' ? awaitedStage : undefined;
   if (stage !== undefined && stage !== waiting)
@@ -49,7 +49,7 @@ function resume(rollout: Rollout): Rollout {
   const again = { state: 'Progressing', message: undefined, undone: undefined, endedAt: undefined } as const;
   return {
     ...withLatest(nextAttempt(rollout), { ...again, base: rollout.good ?? 0 }),
-    clusterRevisions: rollout.clusterRevisions.map((position) => ({ ...position, waitedMs: 0 })),
+    clusterRevisions: rollout.clusterRevisions.map((entry) => ({ ...entry, waitedMs: 0 })),
     progress: state === 'Failed' ? rollout.progress : { approved: [] },
   };
 }
@@ -79,8 +79,8 @@ export function undoTarget(reader: Reader, rollout: Rollout): number | undefined
   return hasChanged || reader.find('staged', 'rollout', rollout.policy).some(ranBefore) ? 0 : undefined;
 }
 
-function undo(context: Context, rollout: Rollout, order: Order & { action: 'undo' }): Rollout {
-  const { toRevision, revision, state } = order;
+function undo(context: Context, rollout: Rollout, request: Action & { action: 'undo' }): Rollout {
+  const { toRevision, revision, state } = request;
   const latest = rollout.history.at(-1);
   if (toRevision === undefined && latest?.state === 'RolledBack') {
     // Whoever undoes a failure that the hub has taken back already has what they want.
@@ -103,7 +103,7 @@ function undo(context: Context, rollout: Rollout, order: Order & { action: 'undo
     .filter((number) => number > target)
     .reduce(
       (next, number) => withRevision(next, number, { state: 'RolledBack', message: byHand }),
-      takenBack(context, rollout, everyone),
+      revertClusters(context, rollout, everyone),
     );
   const ended = latest?.state === 'RolledBack' ? marked : rolledBack(context, marked, message);
   return { ...withLatest(ended, { undone: true }), good: target || undefined };
@@ -113,21 +113,21 @@ function undo(context: Context, rollout: Rollout, order: Order & { action: 'undo
  * The revision that an order cuts first, if any. An undo, and an approval of all stages, count the changes that are still
  * settling as one. A resume with nothing else to do makes one of what the latest revision left out.
  */
-export function settleFor(context: Context, rollout: Rollout, order: Order): Write[] {
+export function cutForAction(context: Context, rollout: Rollout, request: Action): Write[] {
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
   const isPending = templates.some(({ pending }) => pending);
-  requireAsShown(rollout, order, isPending);
-  const settles = isPending && (order.action === 'undo' || (order.action === 'approve' && order.allStages));
+  requireAsShown(rollout, request, isPending);
+  const settles = isPending && (request.action === 'undo' || (request.action === 'approve' && request.allStages));
   const retries =
-    order.action === 'resume' && rollout.phase === 'Complete' && templates.some(({ withdrawn }) => withdrawn);
+    request.action === 'resume' && rollout.phase === 'Complete' && templates.some(({ withdrawn }) => withdrawn);
   if (!settles && !retries) return [];
   const { rollout: put, writes } = cut(context, rollout, templates, retries);
   return [...writes, { table: 'rollouts', put }];
 }
 
 /** What an operator's order makes of a rollout, once the writes of `settleFor` are made. */
-export function steer(context: Context, rollout: Rollout, order: Order): Rollout {
-  if (order.action === 'approve') return approve(rollout, order);
-  if (order.action === 'undo') return undo(context, rollout, order);
-  return order.action === 'pause' ? { ...rollout, paused: true } : resume(rollout);
+export function applyAction(context: Context, rollout: Rollout, request: Action): Rollout {
+  if (request.action === 'approve') return approve(rollout, request);
+  if (request.action === 'undo') return undo(context, rollout, request);
+  return request.action === 'pause' ? { ...rollout, paused: true } : resume(rollout);
 }

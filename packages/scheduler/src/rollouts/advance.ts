@@ -1,23 +1,23 @@
 import { count, isRolloutPolicy, sameJson, type ObjectKey, type RolloutPolicy } from '@flotilla/core';
 import type { Reader, Rollout, Staged, Write } from '@flotilla/store';
-import { Alarm, type Context } from '../context.ts';
+import { Requeue, type Context } from '../context.ts';
 import { watched } from '../binding/watches.ts';
-import { surveyTemplate } from './copies.ts';
+import { assessTemplate } from './copies.ts';
 import { cut } from './cut.ts';
 import { withClocks } from './deadlines.ts';
 import { changedClusters, hasSameContent, isChangedSinceGood, oldestRevision } from '../staging/snapshots.ts';
 import { begin, completed, emptyRollout, rolledBack, rollsBack, withLatest } from './revisions.ts';
 import { StageRun } from './stages.ts';
-import { standingsOf, survey } from './assess.ts';
+import { clusterStatesOf, assess } from './assess.ts';
 
 const defaultSettleSeconds = 3;
 
 /** Single writes that never stop form a revision after this many times `settleSeconds`. */
-const mostSettlings = 5;
+const maxSettlePeriods = 5;
 
 export interface Advance {
   writes: Write[];
-  wakeAt: number | undefined;
+  requeueAt: number | undefined;
 }
 
 /** A rollout's next row, and what else is to be written with it. */
@@ -26,7 +26,7 @@ interface Step {
   writes?: Write[];
 }
 
-function restingPhase({ history, good, paused }: Rollout): Pick<Rollout, 'phase' | 'message'> {
+function idlePhase({ history, good, paused }: Rollout): Pick<Rollout, 'phase' | 'message'> {
   const { number, state, message } = history.at(-1) ?? {};
   if (state === 'Failed') return { phase: state, message: `Revision ${number} failed, and is paused: ${message}` };
   if (state === 'RolledBack')
@@ -43,7 +43,7 @@ function atRest(rollout: Rollout, context: Context): Rollout {
     ...rollout,
     clusterRevisions,
     progress: { ...rollout.progress, healthySince: undefined },
-    ...restingPhase(rollout),
+    ...idlePhase(rollout),
   };
 }
 
@@ -64,7 +64,13 @@ function hasLostTemplates(rollout: Rollout, templates: readonly Staged[]): boole
   return isBaseline ? templates.length === 0 : !templates.some((staged) => isChangedSinceGood(staged, rollout));
 }
 
-function move(context: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Rollout, templates: Staged[]): Rollout {
+function move(
+  context: Context,
+  requeue: Requeue,
+  policy: RolloutPolicy,
+  rollout: Rollout,
+  templates: Staged[],
+): Rollout {
   if (rollout.history.at(-1)?.state !== 'Progressing' || rollout.paused) return atRest(rollout, context);
   if (hasLostTemplates(rollout, templates)) {
     const ended = withLatest(rollout, {
@@ -74,18 +80,18 @@ function move(context: Context, alarm: Alarm, policy: RolloutPolicy, rollout: Ro
     });
     return atRest({ ...ended, clusterRevisions: [] }, context);
   }
-  const run = new StageRun(context, alarm, policy, rollout, survey(context, policy, rollout, templates, alarm));
-  const { rollout: next, halt } = templates.some(({ pending }) => pending) ? run.watch() : run.run();
-  if (halt?.phase === 'Complete') return atRest(completed(next, context.now), context);
-  if (halt?.phase !== 'Failed') return { ...next, ...halt };
-  const failed = withLatest(rollout, { state: 'Failed', message: halt.message });
-  return atRest(rollsBack(policy, rollout) ? rolledBack(context, rollout, halt.message) : failed, context);
+  const run = new StageRun(context, requeue, policy, rollout, assess(context, policy, rollout, templates, requeue));
+  const { rollout: next, result } = templates.some(({ pending }) => pending) ? run.watch() : run.run();
+  if (result?.phase === 'Complete') return atRest(completed(next, context.now), context);
+  if (result?.phase !== 'Failed') return { ...next, ...result };
+  const failed = withLatest(rollout, { state: 'Failed', message: result.message });
+  return atRest(rollsBack(policy, rollout) ? rolledBack(context, rollout, result.message) : failed, context);
 }
 
 /** Cuts a revision once the pending changes have settled. Nothing before that. */
 function cutIfDue(
   context: Context,
-  alarm: Alarm,
+  requeue: Requeue,
   policy: RolloutPolicy,
   rollout: Rollout,
   templates: Staged[],
@@ -95,9 +101,9 @@ function cutIfDue(
   const settleMs = (policy.spec.settleSeconds ?? defaultSettleSeconds) * 1000;
   const lastWrite = pending.reduce((latest, { at }) => Math.max(latest, at), 0);
   const firstWrite = pending.reduce((first, { at, since = at }) => Math.min(first, since), Infinity);
-  if (pending.some(({ atomic }) => atomic) || alarm.hasCome(lastWrite + settleMs))
+  if (pending.some(({ atomic }) => atomic) || requeue.isDue(lastWrite + settleMs))
     return cut(context, rollout, templates);
-  if (!alarm.hasCome(firstWrite + mostSettlings * settleMs)) return undefined;
+  if (!requeue.isDue(firstWrite + maxSettlePeriods * settleMs)) return undefined;
   const { rollout: next, writes } = cut(context, rollout, templates);
   return { rollout: { ...next, progress: { ...next.progress, unsettled: true } }, writes };
 }
@@ -113,7 +119,7 @@ function forgotten(reader: Reader, rollout: Rollout, templates: readonly Staged[
   });
 }
 
-function step(context: Context, alarm: Alarm, policy: RolloutPolicy, last: Rollout, templates: Staged[]): Step {
+function step(context: Context, requeue: Requeue, policy: RolloutPolicy, last: Rollout, templates: Staged[]): Step {
   const { reader, now } = context;
   const isRunning = ({ template }: Staged) => reader.find('works', 'template', template).length > 0;
   const settling = templates.filter(({ pending }) => pending).length;
@@ -122,9 +128,9 @@ function step(context: Context, alarm: Alarm, policy: RolloutPolicy, last: Rollo
     return { rollout: { ...begin(last, templates, now), hasBaseline: true } };
   }
   // A change that is due supersedes the revision in flight before that is judged, since it may be the fix.
-  const due = cutIfDue(context, alarm, policy, last, templates);
+  const due = cutIfDue(context, requeue, policy, last, templates);
   if (due) return due;
-  const rollout = move(context, alarm, policy, { ...last, awaitedStage: undefined }, templates);
+  const rollout = move(context, requeue, policy, { ...last, awaitedStage: undefined }, templates);
   const hasEnded = rollout.history.at(-1)?.state === 'Complete';
   const message = `Changes to ${count(settling, 'object')} become a revision once no more come`;
   return {
@@ -140,7 +146,7 @@ function step(context: Context, alarm: Alarm, policy: RolloutPolicy, last: Rollo
  * A rollout whose policy is deleted lives on to keep back a revision that failed, or that is not healthy where it has
  * got to. It ends when that revision's content changes, or nothing is left of its templates.
  */
-function withoutPolicy(context: Context, alarm: Alarm, last: Rollout, templates: Staged[]): Rollout | undefined {
+function withoutPolicy(context: Context, requeue: Requeue, last: Rollout, templates: Staged[]): Rollout | undefined {
   const withheld = templates.filter((staged) => staged.withdrawn ?? isChangedSinceGood(staged, last));
   const isEmpty = !templates.some(({ template }) => context.reader.get('objects', template));
   const isRewritten = ({ pending, snapshots, withdrawn }: Staged) => {
@@ -151,9 +157,9 @@ function withoutPolicy(context: Context, alarm: Alarm, last: Rollout, templates:
   const rollout = { ...last, policyDeleted: true, paused: undefined, awaitedStage: undefined };
   if (last.history.at(-1)?.state !== 'Progressing') return atRest(rollout, context);
 
-  const standings = standingsOf(templates.map((staged) => surveyTemplate(context, alarm, last, staged)));
+  const clusterStates = clusterStatesOf(templates.map((staged) => assessTemplate(context, requeue, last, staged)));
   const unproven = last.clusterRevisions.find(
-    ({ cluster, changed }) => changed && standings.get(cluster)?.state !== 'Healthy',
+    ({ cluster, changed }) => changed && clusterStates.get(cluster)?.state !== 'Healthy',
   );
   const message = `its policy was deleted before it was seen to work on ${unproven?.cluster}`;
   return unproven && atRest(withLatest(rollout, { state: 'Failed', message }), context);
@@ -162,18 +168,18 @@ function withoutPolicy(context: Context, alarm: Alarm, last: Rollout, templates:
 /** Takes a rollout one step: it cuts a revision, or gives one to more clusters, or ends it. It stores nothing. */
 export function advance(context: Context, key: ObjectKey): Advance {
   const { reader, now } = context;
-  const alarm = new Alarm(now);
+  const requeue = new Requeue(now);
   const policy = reader.get('objects', key)?.body;
   const stored = reader.get('rollouts', key);
   const templates = reader.find('staged', 'rollout', key);
   const { rollout: put, writes = [] }: Partial<Step> =
     policy && isRolloutPolicy(policy)
-      ? step(context, alarm, policy, { ...(stored ?? emptyRollout(key)), policyDeleted: undefined }, templates)
-      : { rollout: stored && withoutPolicy(context, alarm, stored, templates) };
-  if (sameJson(put, stored)) return { writes, wakeAt: alarm.at };
+      ? step(context, requeue, policy, { ...(stored ?? emptyRollout(key)), policyDeleted: undefined }, templates)
+      : { rollout: stored && withoutPolicy(context, requeue, stored, templates) };
+  if (sameJson(put, stored)) return { writes, requeueAt: requeue.at };
   return {
     writes: [...writes, put ? { table: 'rollouts', put } : { table: 'rollouts', delete: key }],
-    wakeAt: alarm.at,
+    requeueAt: requeue.at,
   };
 }
 

@@ -3,13 +3,13 @@ import type { Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { awaitedChanges } from './changes.ts';
 import { unchangedAmong } from './stages.ts';
-import type { SurveyedStage } from './assess.ts';
+import type { AssessedStage } from './assess.ts';
 
 /** What an approval of this stage, or of all, lets go. */
 export function approvalOf(
   context: Context,
   { history, clusterRevisions }: Rollout,
-  { stages, templates }: { stages: readonly SurveyedStage[]; templates: readonly Staged[] },
+  { stages, templates }: { stages: readonly AssessedStage[]; templates: readonly Staged[] },
   { stage, diff }: { stage: string | undefined; diff: boolean },
 ): Approval {
   const covered = stages.filter(({ name }) => name === (stage ?? name));

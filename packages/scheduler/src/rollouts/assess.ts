@@ -1,32 +1,32 @@
 import { describeKey, type Cluster, type ObjectKey, type RolloutPolicy, type Stage } from '@flotilla/core';
 import type { Rollout, Staged } from '@flotilla/store';
-import { Alarm, type Context } from '../context.ts';
+import { Requeue, type Context } from '../context.ts';
 import { hasAffinity } from '../fleet/affinity.ts';
-import { surveyTemplate, type Copy, type SurveyedTemplate } from './copies.ts';
+import { assessTemplate, type Copy, type AssessedTemplate } from './copies.ts';
 import { emptyCoverage, gapIn, type Coverage } from './coverage.ts';
 import type { State } from '../works/health.ts';
 
 /** How a rollout's templates stand on one cluster, at whichever revision it is given. */
-export interface Standing {
+export interface ClusterState {
   cluster: string;
   state: State;
   message?: string;
   /** It is not given the newest content, and that would change something. */
   isBehind: boolean;
   /** A suspension keeps a change from it, so it does not run what it is given. */
-  isHeld?: boolean;
+  isSuspended?: boolean;
   /** A copy is not healthy, and the newest content leaves that copy as it is. */
-  keepsTrouble?: boolean;
+  staysUnhealthy?: boolean;
 }
 
-export interface SurveyedStage extends Stage {
-  clusters: Standing[];
+export interface AssessedStage extends Stage {
+  clusters: ClusterState[];
   /** Why it can show nothing about new content that waits for a later stage. It follows "Stage NAME". */
   gap?: string;
 }
 
-export interface Survey {
-  stages: SurveyedStage[];
+export interface Assessment {
+  stages: AssessedStage[];
   /** A copy that was taken away before it was seen to work, while later stages depended on it. */
   loss?: string;
   /** A template that the revision changes, and that no propagation policy selects any more. */
@@ -41,18 +41,18 @@ const rest: Stage = { name: '(rest)', maxUnreachable: '100%' };
 const worstLast: State[] = ['Healthy', 'Progressing', 'Blocked', 'Failed', 'Unreachable'];
 
 /** By cluster. */
-export function standingsOf(templates: readonly SurveyedTemplate[]): Map<string, Standing> {
-  const byCluster = new Map<string, Standing>();
+export function clusterStatesOf(templates: readonly AssessedTemplate[]): Map<string, ClusterState> {
+  const byCluster = new Map<string, ClusterState>();
   for (const { template, copies } of templates) {
-    for (const { cluster, state, reason, hold } of copies) {
-      const standing = byCluster.get(cluster) ?? { cluster, state: 'Healthy', isBehind: false };
-      const isWorse = worstLast.indexOf(state) > worstLast.indexOf(standing.state);
+    for (const { cluster, state, reason, wait } of copies) {
+      const clusterState = byCluster.get(cluster) ?? { cluster, state: 'Healthy', isBehind: false };
+      const isWorse = worstLast.indexOf(state) > worstLast.indexOf(clusterState.state);
       byCluster.set(cluster, {
-        ...standing,
+        ...clusterState,
         ...(isWorse && { state, message: reason && `${describeKey(template)} on ${cluster}: ${reason}` }),
-        ...(hold === 'Rollout' && { isBehind: true }),
-        ...(hold === 'Suspended' && { isHeld: true }),
-        ...(hold !== 'Rollout' && state === 'Progressing' && { keepsTrouble: true }),
+        ...(wait === 'Rollout' && { isBehind: true }),
+        ...(wait === 'Suspended' && { isSuspended: true }),
+        ...(wait !== 'Rollout' && state === 'Progressing' && { staysUnhealthy: true }),
       });
     }
   }
@@ -64,33 +64,33 @@ export function stageOf({ spec }: RolloutPolicy, cluster: Cluster): Stage | unde
   return spec.stages.find(({ targetCluster }) => hasAffinity(targetCluster, cluster));
 }
 
-function cover(coverage: Coverage | undefined, part: SurveyedTemplate, { cluster, state, hold, isIdle }: Copy): void {
-  const hasPods = part.runsPods && !isIdle;
-  if (hold === 'Rollout' && part.isNew) coverage?.awaited.push({ part, needsPods: hasPods });
+function cover(coverage: Coverage | undefined, item: AssessedTemplate, { cluster, state, wait, isIdle }: Copy): void {
+  const hasPods = item.runsPods && !isIdle;
+  if (wait === 'Rollout' && item.isNew) coverage?.awaited.push({ item, needsPods: hasPods });
   if (state === 'Unreachable') {
-    coverage?.missing.set(part, `${cluster} cannot be reached`);
+    coverage?.missing.set(item, `${cluster} cannot be reached`);
     return;
   }
-  coverage?.present.add(part);
-  if (hasPods) coverage?.running.add(part);
+  coverage?.present.add(item);
+  if (hasPods) coverage?.running.add(item);
 }
 
 /** Every stage, with those of its clusters that have or are to get one of the templates. */
-export function survey(
+export function assess(
   context: Context,
   policy: RolloutPolicy,
   rollout: Rollout,
   staged: readonly Staged[],
-  alarm = new Alarm(context.now),
-): Survey {
+  requeue = new Requeue(context.now),
+): Assessment {
   const stages = [...policy.spec.stages, rest].map((stage) => ({
     ...stage,
     ...emptyCoverage(),
-    clusters: new Array<Standing>(),
+    clusters: new Array<ClusterState>(),
   }));
   const named = (name: string | undefined) => stages.find((stage) => stage.name === name);
-  const templates = staged.map((one) => surveyTemplate(context, alarm, rollout, one));
-  const standings = standingsOf(templates);
+  const templates = staged.map((one) => assessTemplate(context, requeue, rollout, one));
+  const clusterStates = clusterStatesOf(templates);
   const latest = rollout.history.at(-1)?.number;
   const given = new Map(
     rollout.clusterRevisions
@@ -102,26 +102,26 @@ export function survey(
   for (const { name, cluster, down } of context.fleet.members) {
     const stage = named(given.get(name)) ?? named((stageOf(policy, cluster) ?? rest).name);
     // A cluster from which the revision has removed everything still has to soak.
-    const emptied: Standing = { cluster: name, state: down ? 'Unreachable' : 'Healthy', isBehind: false };
-    const standing = standings.get(name) ?? (given.has(name) && emptied);
-    if (standing) stage?.clusters.push(standing);
+    const emptied: ClusterState = { cluster: name, state: down ? 'Unreachable' : 'Healthy', isBehind: false };
+    const clusterState = clusterStates.get(name) ?? (given.has(name) && emptied);
+    if (clusterState) stage?.clusters.push(clusterState);
     stageByCluster.set(name, stage);
   }
 
   let loss: string | undefined;
-  for (const [index, part] of templates.entries()) {
+  for (const [index, item] of templates.entries()) {
     const lostCopies = staged[index]?.lostCopies?.filter(({ attempt }) => attempt === (rollout.attempt ?? 0)) ?? [];
     const isReplaced = (cluster: string) => lostCopies.some((one) => one.cluster === cluster && one.replaced);
-    for (const copy of part.copies.filter(({ cluster, isWanted }) => isWanted && !isReplaced(cluster)))
-      cover(stageByCluster.get(copy.cluster), part, copy);
-    for (const [cluster, reason] of part.displaced) stageByCluster.get(cluster)?.missing.set(part, reason);
+    for (const copy of item.copies.filter(({ cluster, isWanted }) => isWanted && !isReplaced(cluster)))
+      cover(stageByCluster.get(copy.cluster), item, copy);
+    for (const [cluster, reason] of item.displaced) stageByCluster.get(cluster)?.missing.set(item, reason);
     for (const { cluster, stage: name, reason, trouble, replaced } of lostCopies) {
       const stage = named(name);
       const advice = replaced ? '; rollout resume goes on with that' : '';
-      stage?.missing.set(part, `${cluster} lost it, because ${reason}${advice}`);
+      stage?.missing.set(item, `${cluster} lost it, because ${reason}${advice}`);
       const later = stage ? stages.slice(stages.indexOf(stage) + 1) : [];
       if (trouble && later.some(({ clusters }) => clusters.some(({ isBehind }) => isBehind)))
-        loss ??= `${cluster} lost ${describeKey(part.template)} before it was seen to work, because ${reason}: ${trouble}`;
+        loss ??= `${cluster} lost ${describeKey(item.template)} before it was seen to work, because ${reason}: ${trouble}`;
     }
   }
 
@@ -129,7 +129,7 @@ export function survey(
   const everywhere = { present: anywhere('present'), running: anywhere('running'), missing: new Map() };
   const news = templates
     .filter(({ isNew }) => isNew)
-    .map((part) => ({ part, needsPods: part.runsPods && !part.copies.some(({ isIdle }) => isIdle) }));
+    .map((item) => ({ item, needsPods: item.runsPods && !item.copies.some(({ isIdle }) => isIdle) }));
   return {
     stages: stages.map(({ present, running, missing, awaited: _awaited, ...stage }, index) => {
       const later = stages.slice(index + 1).flatMap(({ awaited }) => awaited);

@@ -1,12 +1,12 @@
 import { compareText, diffResources, grouped, parseJson, refOfKey, stringifyJson } from '@flotilla/core';
 import type { ContentChange, FieldChange, ObjectKey, RevisionRecord } from '@flotilla/core';
 import { workKey, type Rollout, type DesiredState, type Staged, type WorkOptions } from '@flotilla/store';
-import { Alarm, type Context } from '../context.ts';
+import { Requeue, type Context } from '../context.ts';
 import { decide } from '../decide.ts';
 import { applicationsOf } from '../works/groups.ts';
 import type { Content } from '../intent/intent.ts';
 import { rendererOf } from '../intent/render.ts';
-import { editionAt } from '../staging/snapshots.ts';
+import { snapshotAt } from '../staging/snapshots.ts';
 import { replay } from '../staging/record.ts';
 
 type Given = Pick<Content, 'manifest' | 'options' | 'dependencies'>;
@@ -56,7 +56,7 @@ function withDependencies(
 ): Pair[] {
   const brought = pairs.flatMap((pair) =>
     (pair.after?.dependencies?.needs ?? []).flatMap((template): Pair[] => {
-      const desired = editionAt(reader.get('staged', template)?.snapshots ?? [], revision)?.desired;
+      const desired = snapshotAt(reader.get('staged', template)?.snapshots ?? [], revision)?.desired;
       const member = fleet.get(pair.cluster);
       if (!desired?.template || !member || has(pair, template)) return [];
       const rendered = rendererOf(desired.template, undefined, desired.overrides)(member.cluster);
@@ -78,9 +78,9 @@ export function awaitedChanges(context: Context, templates: readonly Staged[], c
   const pairs = templates
     .filter(({ waitReasons, withdrawn }) => !withdrawn && waitReasons.some(({ kind }) => kind === 'Rollout'))
     .flatMap(({ template }) => {
-      const { holds } = decide(context, template);
+      const { waitReasons } = decide(context, template);
       return clusters.flatMap((cluster): Pair[] => {
-        const { kind, next, tombstone } = holds.get(cluster) ?? {};
+        const { kind, next, tombstone } = waitReasons.get(cluster) ?? {};
         if (kind !== 'Rollout' || !next || tombstone?.keep) return [];
         return [
           { template, cluster, before: running(cluster, template), after: next === 'removal' ? undefined : next },
@@ -101,7 +101,7 @@ function givenBy(context: Context, key: ObjectKey, desired: DesiredState): Map<s
     works: new Map(reader.find('works', 'template', key).map((work) => [work.cluster, work])),
     applications: applicationsOf(reader, key),
     required: reader.get('bindings', key)?.required ?? [],
-    alarm: new Alarm(now),
+    requeue: new Requeue(now),
   };
   const { intents } = replay(context, subject, desired);
   // Where an override fails, the template itself is the nearest thing to show.
@@ -115,7 +115,7 @@ function givenBy(context: Context, key: ObjectKey, desired: DesiredState): Map<s
 }
 
 function givenAt(context: Context, { template, snapshots, before = [] }: Staged, revision: number) {
-  const desired = editionAt(snapshots, revision)?.desired;
+  const desired = snapshotAt(snapshots, revision)?.desired;
   if (desired) return givenBy(context, template, desired);
   return new Map(
     before.map((had) => {
@@ -136,7 +136,7 @@ export function revisionChanges(
   const base =
     record.base ?? rollout.history.findLast((one) => one.number < number && one.state === 'Complete')?.number ?? 0;
   const pairs = templates
-    .filter(({ snapshots }) => editionAt(snapshots, number) !== editionAt(snapshots, base))
+    .filter(({ snapshots }) => snapshotAt(snapshots, number) !== snapshotAt(snapshots, base))
     .flatMap((staged) => {
       const [was, is] = [givenAt(context, staged, base), givenAt(context, staged, number)];
       return [...new Set([...was.keys(), ...is.keys()])].map((cluster): Pair => ({

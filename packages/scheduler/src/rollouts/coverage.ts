@@ -1,15 +1,15 @@
 import { describeKey, type ObjectKey } from '@flotilla/core';
 
 /** One of a rollout's templates, as far as it matters where it can be tried. */
-export interface Part {
+export interface StagedTemplate {
   template: ObjectKey;
   applications: readonly string[];
   runsPods: boolean;
 }
 
 /** New content that is to go somewhere. */
-export interface Demand {
-  part: Part;
+export interface NewContent {
+  item: StagedTemplate;
   /** It is to run pods there, so it must have been tried beside some. */
   needsPods: boolean;
 }
@@ -17,13 +17,13 @@ export interface Demand {
 /** What the clusters of one stage can try. */
 export interface Coverage {
   /** Those that a cluster which can be reached has, or is to get. */
-  present: Set<Part>;
+  present: Set<StagedTemplate>;
   /** Those of them that run pods there. */
-  running: Set<Part>;
+  running: Set<StagedTemplate>;
   /** Those that one of its clusters would have but for an outage, a drain or a failover, each with that reason. */
-  missing: Map<Part, string>;
+  missing: Map<StagedTemplate, string>;
   /** The new content that waits for this stage. */
-  awaited: Demand[];
+  awaited: NewContent[];
 }
 
 export function emptyCoverage(): Coverage {
@@ -33,11 +33,11 @@ export function emptyCoverage(): Coverage {
 /** A template in no application goes with all the rollout's others. */
 const anyApplication = '';
 
-function applicationsOf(parts: readonly Part[]): Set<string> {
-  return new Set(parts.length > 0 ? [anyApplication, ...parts.flatMap(({ applications }) => applications)] : []);
+function applicationsOf(items: readonly StagedTemplate[]): Set<string> {
+  return new Set(items.length > 0 ? [anyApplication, ...items.flatMap(({ applications }) => applications)] : []);
 }
 
-function isIn({ applications }: Part, names: ReadonlySet<string>): boolean {
+function isIn({ applications }: StagedTemplate, names: ReadonlySet<string>): boolean {
   return applications.length > 0 ? applications.some((name) => names.has(name)) : names.has(anyApplication);
 }
 
@@ -48,16 +48,16 @@ function isIn({ applications }: Part, names: ReadonlySet<string>): boolean {
  */
 export function gapIn(
   { present, running, missing }: Omit<Coverage, 'awaited'>,
-  wanted: readonly Demand[],
+  wanted: readonly NewContent[],
 ): string | undefined {
-  const own = new Set(wanted.map(({ part }) => part));
+  const own = new Set(wanted.map(({ item }) => item));
   const concerned = applicationsOf([...own]);
-  for (const [part, reason] of missing) {
-    if (!present.has(part) && (own.has(part) || (part.runsPods && isIn(part, concerned))))
-      return `has no cluster that runs ${describeKey(part.template)}: ${reason}`;
+  for (const [item, reason] of missing) {
+    if (!present.has(item) && (own.has(item) || (item.runsPods && isIn(item, concerned))))
+      return `has no cluster that runs ${describeKey(item.template)}: ${reason}`;
   }
   const [withAnything, withPods] = [applicationsOf([...present]), applicationsOf([...running])];
-  const untried = wanted.find(({ part, needsPods }) => !isIn(part, needsPods ? withPods : withAnything))?.part;
+  const untried = wanted.find(({ item, needsPods }) => !isIn(item, needsPods ? withPods : withAnything))?.item;
   if (!untried) return undefined;
   const [application] = untried.applications;
   if (application !== undefined && !isIn(untried, withAnything))

@@ -1,42 +1,48 @@
 import type { Reader, Rollout, DesiredState, Staged, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { isKeptFromRollbacks } from '../intent/hooks.ts';
-import { editionAt, hasSameContent, isChangedSinceGood, isWrittenAlike, newestSource } from '../staging/snapshots.ts';
+import {
+  snapshotAt,
+  hasSameContent,
+  isChangedSinceGood,
+  hasSameUserInput,
+  newestDesiredState,
+} from '../staging/snapshots.ts';
 import { begin } from './revisions.ts';
 
 function applicationsOf(reader: Reader, staged: Staged): string[] {
-  const deletions = newestSource(staged)?.deletions ?? [];
+  const deletions = newestDesiredState(staged)?.deletions ?? [];
   return reader.get('objects', staged.template)?.applications ?? deletions.flatMap(({ applications }) => applications);
 }
 
 /** Whether a pending change may be the fix for a failure. Helm writes a hook alone, before the release that it is for. */
-function mayMend(staged: Staged, rollout: Rollout): boolean {
+function mayFix(staged: Staged, rollout: Rollout): boolean {
   if (!staged.pending) return false;
   const { desired, atomic } = staged.pending;
   if (!atomic && desired.template && isKeptFromRollbacks(desired.template.body)) return false;
-  const good = editionAt(staged.snapshots, rollout.good ?? 0);
+  const good = snapshotAt(staged.snapshots, rollout.good ?? 0);
   return !good || isChangedSinceGood(staged, rollout) || !hasSameContent(good.desired, desired);
 }
 
 /** Tells which rolled-back templates go out again: those of the applications that the pending changes may mend. */
-function mendedBy(reader: Reader, rollout: Rollout, templates: readonly Staged[]): (staged: Staged) => boolean {
-  const fixes = templates.filter((staged) => mayMend(staged, rollout)).map((staged) => applicationsOf(reader, staged));
-  const mended = new Set(fixes.flat());
+function fixedBy(reader: Reader, rollout: Rollout, templates: readonly Staged[]): (staged: Staged) => boolean {
+  const fixes = templates.filter((staged) => mayFix(staged, rollout)).map((staged) => applicationsOf(reader, staged));
+  const fixed = new Set(fixes.flat());
   // A template in no application goes with all the others.
-  const mendsAll = fixes.some((names) => names.length === 0);
+  const fixesAll = fixes.some((names) => names.length === 0);
   return (staged) => {
     const own = applicationsOf(reader, staged);
-    return mendsAll || (own.length === 0 ? fixes.length > 0 : own.some((name) => mended.has(name)));
+    return fixesAll || (own.length === 0 ? fixes.length > 0 : own.some((name) => fixed.has(name)));
   };
 }
 
 const absent: DesiredState = { overrides: [], rules: {}, placements: [], deletions: [] };
 
 /** What a revision gives of a template whose rolled-back change it leaves out. Nothing if it cannot leave that out. */
-function lastGoodSource({ snapshots, before }: Staged, { good }: Rollout): DesiredState | undefined {
+function lastGoodState({ snapshots, before }: Staged, { good }: Rollout): DesiredState | undefined {
   const last = snapshots.at(-1)?.desired;
-  const desired = editionAt(snapshots, good ?? 0)?.desired ?? (before ? undefined : absent);
-  return desired && last && !isWrittenAlike(desired, last) ? desired : undefined;
+  const desired = snapshotAt(snapshots, good ?? 0)?.desired ?? (before ? undefined : absent);
+  return desired && last && !hasSameUserInput(desired, last) ? desired : undefined;
 }
 
 /**
@@ -52,8 +58,8 @@ export function cut(
 ): { rollout: Rollout; writes: Write[] } {
   const latest = rollout.history.at(-1);
   const revision = (latest?.number ?? 0) + 1;
-  const isMended = mendedBy(reader, rollout, templates);
-  const withEdition = (staged: Staged, desired: DesiredState): Staged => ({
+  const isFixed = fixedBy(reader, rollout, templates);
+  const withSnapshot = (staged: Staged, desired: DesiredState): Staged => ({
     ...staged,
     snapshots: [...staged.snapshots, { revision, desired }],
     pending: undefined,
@@ -62,13 +68,13 @@ export function cut(
   });
   const inRevision = (staged: Staged): Staged => {
     const { pending, withdrawn } = staged;
-    if (pending) return withEdition(staged, pending.desired);
-    if (retriesAll || isMended(staged)) return withdrawn ? withEdition(staged, withdrawn.desired) : staged;
+    if (pending) return withSnapshot(staged, pending.desired);
+    if (retriesAll || isFixed(staged)) return withdrawn ? withSnapshot(staged, withdrawn.desired) : staged;
     const failed = staged.snapshots.at(-1)?.desired;
-    const good = latest?.state === 'RolledBack' ? lastGoodSource(staged, rollout) : undefined;
+    const good = latest?.state === 'RolledBack' ? lastGoodState(staged, rollout) : undefined;
     if (!latest || !failed || !good) return staged;
     const cause = { desired: failed, revision: latest.number, message: latest.message ?? '' };
-    return { ...withEdition(staged, good), withdrawn: withdrawn ?? cause };
+    return { ...withSnapshot(staged, good), withdrawn: withdrawn ?? cause };
   };
 
   const next = templates.map(inRevision);

@@ -1,6 +1,6 @@
 import type { RolloutPolicy } from '@flotilla/core';
 import type { ClusterRevision } from '@flotilla/store';
-import type { Alarm, Context } from '../context.ts';
+import type { Requeue, Context } from '../context.ts';
 
 const defaultDeadlineSeconds = 600;
 
@@ -14,16 +14,16 @@ export function withClocks(
   running: ReadonlySet<string>,
   context: Context,
 ): ClusterRevision[] {
-  const { now, awakeSince } = context;
-  return [...clusterRevisions].map((position) => {
-    const { cluster, waitedMs, waitingSince } = position;
-    if (running.has(cluster)) return { ...position, waitingSince: waitingSince ?? now };
-    const waited = waitingSince === undefined ? 0 : Math.max(now - Math.max(waitingSince, awakeSince), 0);
-    return { ...position, waitedMs: waitedMs + waited, waitingSince: undefined };
+  const { now, leaderSince } = context;
+  return [...clusterRevisions].map((entry) => {
+    const { cluster, waitedMs, waitingSince } = entry;
+    if (running.has(cluster)) return { ...entry, waitingSince: waitingSince ?? now };
+    const waited = waitingSince === undefined ? 0 : Math.max(now - Math.max(waitingSince, leaderSince), 0);
+    return { ...entry, waitedMs: waitedMs + waited, waitingSince: undefined };
   });
 }
 
-export function isLate(context: Context, alarm: Alarm, policy: RolloutPolicy, position: ClusterRevision): boolean {
-  const { waitedMs, waitingSince = context.now } = position;
-  return alarm.hasCome(Math.max(waitingSince, context.awakeSince) + deadlineSeconds(policy) * 1000 - waitedMs);
+export function isLate(context: Context, requeue: Requeue, policy: RolloutPolicy, entry: ClusterRevision): boolean {
+  const { waitedMs, waitingSince = context.now } = entry;
+  return requeue.isDue(Math.max(waitingSince, context.leaderSince) + deadlineSeconds(policy) * 1000 - waitedMs);
 }

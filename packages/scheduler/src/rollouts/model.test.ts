@@ -146,8 +146,8 @@ class Story {
 
   step() {
     const actions = this.actions();
-    let lot = (this.random.int(0, 9999) / 10_000) * actions.reduce((sum, [weight]) => sum + weight, 0);
-    const [, name, act] = actions.find(([weight]) => (lot -= weight) < 0);
+    let tieBreaker = (this.random.int(0, 9999) / 10_000) * actions.reduce((sum, [weight]) => sum + weight, 0);
+    const [, name, act] = actions.find(([weight]) => (tieBreaker -= weight) < 0);
     this.told.push(name);
     act();
     this.check();

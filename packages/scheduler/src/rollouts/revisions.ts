@@ -63,7 +63,7 @@ export function rollsBack({ spec }: RolloutPolicy, rollout: Rollout): boolean {
 }
 
 /** These clusters lose their positions. What they had is remembered, so that going back runs no hook. */
-export function takenBack({ reader }: Context, rollout: Rollout, clusters: readonly string[]): Rollout {
+export function revertClusters({ reader }: Context, rollout: Rollout, clusters: readonly string[]): Rollout {
   if (clusters.length === 0) return rollout;
   const revisionOn = revisionGiven(rollout);
   const rolledBackFrom = { ...rollout.rolledBackFrom };
@@ -82,5 +82,5 @@ export function takenBack({ reader }: Context, rollout: Rollout, clusters: reado
 /** Every cluster is given the last good revision again, at once. */
 export function rolledBack(context: Context, rollout: Rollout, message: string): Rollout {
   const clusters = rollout.clusterRevisions.map(({ cluster }) => cluster);
-  return withLatest(takenBack(context, rollout, clusters), { state: 'RolledBack', message, endedAt: context.now });
+  return withLatest(revertClusters(context, rollout, clusters), { state: 'RolledBack', message, endedAt: context.now });
 }

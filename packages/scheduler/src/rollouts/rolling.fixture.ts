@@ -1,6 +1,6 @@
 import { contextFor } from '../context.ts';
 import { deployment, key, placing, template, World } from '../world.fixture.ts';
-import { settleFor, steer } from './actions.ts';
+import { cutForAction, applyAction } from './actions.ts';
 
 export const selectors = [
   { apiVersion: 'apps/v1', kind: 'Deployment' },
@@ -60,9 +60,9 @@ export class Rolling extends World {
   order(action, rest = {}) {
     const order = { action, ...rest };
     const { rollout } = this;
-    this.draft.write(settleFor(contextFor(this.draft, this.now), rollout, order));
+    this.draft.write(cutForAction(contextFor(this.draft, this.now), rollout, order));
     const settled = this.draft.get('rollouts', rollout.policy);
-    this.draft.put('rollouts', steer(contextFor(this.draft, this.now), settled, order));
+    this.draft.put('rollouts', applyAction(contextFor(this.draft, this.now), settled, order));
     return this;
   }
 }

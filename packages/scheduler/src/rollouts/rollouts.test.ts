@@ -56,7 +56,7 @@ describe('a failure', () => {
     fail(world.store(web('bad')).store(template('new')));
     expect(world.images()).toBe('v1 v1 v1');
     expect(world.objectsOn('c')).toEqual(['ConfigMap/settings', 'Deployment/web']);
-    expect(world.hold('a', web('')).reason).toMatch(/^revision 2 of RolloutPolicy.shop.web was rolled back: .*on c/);
+    expect(world.wait('a', web('')).reason).toMatch(/^revision 2 of RolloutPolicy.shop.web was rolled back: .*on c/);
 
     world
       .well('c')

@@ -1,33 +1,33 @@
 import { count, describeKey, someOf, timestamp, type RolloutPhase, type RolloutPolicy } from '@flotilla/core';
 import type { ClusterRevision, Progress, Rollout } from '@flotilla/store';
-import type { Alarm, Context } from '../context.ts';
+import type { Requeue, Context } from '../context.ts';
 import { deadlineSeconds, isLate, withClocks } from './deadlines.ts';
 import { changedClusters } from '../staging/snapshots.ts';
-import { rollsBack, takenBack } from './revisions.ts';
-import type { Standing, Survey, SurveyedStage } from './assess.ts';
+import { rollsBack, revertClusters } from './revisions.ts';
+import type { ClusterState, Assessment, AssessedStage } from './assess.ts';
 
 /** After a restart, a soak goes on for this long at least, so that the agents can tell what happened meanwhile. */
 const catchUpMs = 10_000;
 
 /** Where a revision stands once it can go no further for now. */
-export interface Halt {
+export interface StageResult {
   phase: Extract<RolloutPhase, 'Progressing' | 'Soaking' | 'AwaitingApproval' | 'Blocked' | 'Failed' | 'Complete'>;
   message: string;
   awaitedStage?: string;
 }
 
 /** @param round How a share becomes a number of clusters. */
-function portionOf(portion: number | string, { clusters }: SurveyedStage, round: (exact: number) => number): number {
+function portionOf(portion: number | string, { clusters }: AssessedStage, round: (exact: number) => number): number {
   return typeof portion === 'number' ? portion : round((parseInt(portion) * clusters.length) / 100);
 }
 
-export function needsApproval({ name, approval, clusters }: SurveyedStage, { approved, expedited }: Progress): boolean {
+export function needsApproval({ name, approval, clusters }: AssessedStage, { approved, expedited }: Progress): boolean {
   return approval === 'Manual' && !expedited && !approved.includes(name) && clusters.some(({ isBehind }) => isBehind);
 }
 
 /** The names of those of these stages that have clusters, none of which the revision has changed. */
 export function unchangedAmong(
-  stages: readonly SurveyedStage[],
+  stages: readonly AssessedStage[],
   clusterRevisions: readonly ClusterRevision[],
 ): string[] {
   const changed = changedClusters(clusterRevisions);
@@ -36,45 +36,45 @@ export function unchangedAmong(
     .map(({ name }) => name);
 }
 
-function blockedBy({ name, gap }: SurveyedStage): Halt | undefined {
+function blockedBy({ name, gap }: AssessedStage): StageResult | undefined {
   if (gap === undefined) return undefined;
   const advice = 'Later stages get nothing new until it has one, or is marked optional';
   return { phase: 'Blocked', message: `Stage ${name} ${gap}. ${advice}` };
 }
 
-const isTroubled = ({ state }: Standing) => state !== 'Healthy' && state !== 'Unreachable';
+const isUnhealthy = ({ state }: ClusterState) => state !== 'Healthy' && state !== 'Unreachable';
 
 /** Takes one revision through its stages, as far as it can go at this moment. */
 export class StageRun {
   readonly #clusterRevisions: Map<string, ClusterRevision>;
   /** The clusters whose deadlines run. */
   readonly #running = new Set<string>();
-  readonly #everyone: Standing[];
+  readonly #everyone: ClusterState[];
   readonly #revision: number | undefined;
   #progress: Progress;
 
   constructor(
     private readonly context: Context,
-    private readonly alarm: Alarm,
+    private readonly requeue: Requeue,
     private readonly policy: RolloutPolicy,
     private readonly rollout: Rollout,
-    private readonly survey: Survey,
+    private readonly assessment: Assessment,
   ) {
-    this.#clusterRevisions = new Map(rollout.clusterRevisions.map((position) => [position.cluster, position]));
-    this.#everyone = survey.stages.flatMap(({ clusters }) => clusters);
+    this.#clusterRevisions = new Map(rollout.clusterRevisions.map((entry) => [entry.cluster, entry]));
+    this.#everyone = assessment.stages.flatMap(({ clusters }) => clusters);
     this.#revision = rollout.history.at(-1)?.number;
     this.#progress = rollout.progress;
   }
 
-  run(): { rollout: Rollout; halt: Halt } {
-    const halt = this.#failure() ?? this.#advance();
-    return { rollout: this.#result(), halt };
+  run(): { rollout: Rollout; result: StageResult } {
+    const result = this.#failure() ?? this.#advance();
+    return { rollout: this.#result(), result };
   }
 
   /** Gives the revision to no further cluster, and only looks for its failure. */
-  watch(): { rollout: Rollout; halt: Halt | undefined } {
-    const halt = this.#failure();
-    return { rollout: this.#result(), halt };
+  watch(): { rollout: Rollout; result: StageResult | undefined } {
+    const result = this.#failure();
+    return { rollout: this.#result(), result };
   }
 
   #result(): Rollout {
@@ -83,27 +83,27 @@ export class StageRun {
     const failing = this.#everyone.filter((one) => goesBack && !this.#has(one) && this.#failureOn(one));
     const clusterRevisions = withClocks(this.#clusterRevisions.values(), this.#running, this.context);
     const clusters = failing.map(({ cluster }) => cluster);
-    return takenBack(this.context, { ...this.rollout, clusterRevisions, progress: this.#progress }, clusters);
+    return revertClusters(this.context, { ...this.rollout, clusterRevisions, progress: this.#progress }, clusters);
   }
 
-  #failure(): Halt | undefined {
+  #failure(): StageResult | undefined {
     const failures = this.#everyone.map((one) => (this.#has(one) ? this.#failureOn(one) : undefined));
-    const message = this.survey.loss ?? failures.find((failure) => failure !== undefined);
+    const message = this.assessment.loss ?? failures.find((failure) => failure !== undefined);
     return message === undefined ? undefined : { phase: 'Failed', message };
   }
 
   /** Runs the deadline of a cluster that is trying a change. Trouble on any other is no fault of a revision. */
-  #failureOn({ cluster, state, message = '' }: Standing): string | undefined {
-    const position = this.#clusterRevisions.get(cluster);
-    if (!position?.changed) return undefined;
+  #failureOn({ cluster, state, message = '' }: ClusterState): string | undefined {
+    const entry = this.#clusterRevisions.get(cluster);
+    if (!entry?.changed) return undefined;
     if (state !== 'Progressing') return state === 'Failed' ? message : undefined;
     this.#running.add(cluster);
-    if (!isLate(this.context, this.alarm, this.policy, position)) return undefined;
+    if (!isLate(this.context, this.requeue, this.policy, entry)) return undefined;
     return `not healthy within ${deadlineSeconds(this.policy)} s: ${message}`;
   }
 
-  #advance(): Halt {
-    const { stages, gap, orphan } = this.survey;
+  #advance(): StageResult {
+    const { stages, gap, orphan } = this.assessment;
     if (orphan !== undefined) {
       this.#progress = { ...this.#progress, healthySince: undefined };
       const message = `No propagation policy selects ${describeKey(orphan)} any more, so it cannot be tried. Select it again, or delete it`;
@@ -115,8 +115,8 @@ export class StageRun {
       const hasPassed = passed.has(name);
       // Later stages have the revision only if the policy's stages were edited meanwhile.
       const others = hasPassed ? [stage] : stages.slice(index + 1);
-      const halt = this.#relapseIn(others) ?? (clusters.length === 0 && !hasPassed ? blockedBy(stage) : undefined);
-      if (halt) return halt;
+      const result = this.#regressionIn(others) ?? (clusters.length === 0 && !hasPassed ? blockedBy(stage) : undefined);
+      if (result) return result;
       if (clusters.length === 0) continue;
       if (needsApproval(stage, this.#progress)) return this.#awaitApproval(stage, stages.slice(0, index));
       if (!hasPassed && name !== this.#progress.stage)
@@ -129,53 +129,53 @@ export class StageRun {
     return { phase: 'Blocked', message: `Revision ${this.#revision} has not been seen to work: the fleet ${gap}` };
   }
 
-  #awaitApproval({ name }: SurveyedStage, earlier: readonly SurveyedStage[]): Halt {
+  #awaitApproval({ name }: AssessedStage, earlier: readonly AssessedStage[]): StageResult {
     const unchanged = unchangedAmong(earlier, [...this.#clusterRevisions.values()]);
     const remark = unchanged.map((one) => `; stage ${one} is unchanged, and passed on its standing record`).join('');
     return { phase: 'AwaitingApproval', message: `Stage ${name} needs an approval${remark}`, awaitedStage: name };
   }
 
-  #has({ cluster }: Standing): boolean {
+  #has({ cluster }: ClusterState): boolean {
     return this.#clusterRevisions.get(cluster)?.revision === this.#revision;
   }
 
-  #isChanged({ cluster }: Standing): boolean {
+  #isChanged({ cluster }: ClusterState): boolean {
     return this.#clusterRevisions.get(cluster)?.changed === true;
   }
 
-  #give(standing: Standing, { name: stage }: SurveyedStage): void {
-    if (this.#has(standing) || this.#revision === undefined) return;
-    const { cluster, isBehind, isHeld = false, keepsTrouble } = standing;
-    const changed = isBehind || isHeld || this.#isChanged(standing);
+  #give(clusterState: ClusterState, { name: stage }: AssessedStage): void {
+    if (this.#has(clusterState) || this.#revision === undefined) return;
+    const { cluster, isBehind, isSuspended = false, staysUnhealthy } = clusterState;
+    const changed = isBehind || isSuspended || this.#isChanged(clusterState);
     // A stream of revisions must not put off the deadline of what is failing.
-    const keepsDeadline = keepsTrouble ?? (this.#progress.unsettled && isTroubled(standing));
+    const keepsDeadline = staysUnhealthy ?? (this.#progress.unsettled && isUnhealthy(clusterState));
     const { waitedMs = 0, waitingSince } = (keepsDeadline && this.#clusterRevisions.get(cluster)) || {};
     this.#clusterRevisions.set(cluster, { cluster, revision: this.#revision, stage, changed, waitedMs, waitingSince });
     if (waitingSince !== undefined) this.#running.add(cluster);
   }
 
   /** A cluster that joins a stage which has passed gets the revision at once, and the rest waits for its health. */
-  #catchUp(stage: SurveyedStage): Halt | undefined {
+  #catchUp(stage: AssessedStage): StageResult | undefined {
     for (const one of stage.clusters) this.#give(one, stage);
     const behind = stage.clusters.find(({ isBehind, state }) => isBehind && state !== 'Unreachable');
     return behind && { phase: 'Progressing', message: `${behind.cluster} has joined stage ${stage.name}` };
   }
 
   /** Nothing once the stage has shown its part of the revision healthy, and has soaked. */
-  #work(stage: SurveyedStage): Halt | undefined {
-    const halt = this.#reach(stage) ?? this.#release(stage) ?? blockedBy(stage);
-    const healthySince = halt ? undefined : (this.#progress.healthySince ?? this.context.now);
+  #work(stage: AssessedStage): StageResult | undefined {
+    const result = this.#reach(stage) ?? this.#release(stage) ?? blockedBy(stage);
+    const healthySince = result ? undefined : (this.#progress.healthySince ?? this.context.now);
     this.#progress = { ...this.#progress, healthySince };
-    if (healthySince === undefined) return halt;
+    if (healthySince === undefined) return result;
 
     const soakMs = (stage.soakSeconds ?? 0) * 1000;
-    const soaked = Math.max(healthySince + soakMs, this.context.awakeSince + Math.min(soakMs, catchUpMs));
+    const soaked = Math.max(healthySince + soakMs, this.context.leaderSince + Math.min(soakMs, catchUpMs));
     const needsSoak = stage.clusters.some((one) => this.#isChanged(one)) && !this.#progress.expedited;
-    if (!needsSoak || this.alarm.hasCome(soaked)) return undefined;
+    if (!needsSoak || this.requeue.isDue(soaked)) return undefined;
     return { phase: 'Soaking', message: `Stage ${stage.name} is healthy, and soaks until ${timestamp(soaked)}` };
   }
 
-  #reach(stage: SurveyedStage): Halt | undefined {
+  #reach(stage: AssessedStage): StageResult | undefined {
     const away = stage.clusters.filter(({ state }) => state === 'Unreachable').map(({ cluster }) => cluster);
     const most = portionOf(stage.maxUnreachable ?? 0, stage, Math.floor);
     if (away.length <= most || !this.#everyone.some((one) => one.isBehind || this.#isChanged(one))) return undefined;
@@ -183,8 +183,8 @@ export class StageRun {
     return { phase: 'Blocked', message };
   }
 
-  #release(stage: SurveyedStage): Halt | undefined {
-    const isBusy = (one: Standing) => isTroubled(one) || (one.isBehind && one.state !== 'Unreachable');
+  #release(stage: AssessedStage): StageResult | undefined {
+    const isBusy = (one: ClusterState) => isUnhealthy(one) || (one.isBehind && one.state !== 'Unreachable');
     let free = portionOf(stage.maxConcurrency ?? Infinity, stage, Math.ceil);
     free -= stage.clusters.filter((one) => this.#has(one) && isBusy(one)).length;
     for (const one of stage.clusters.filter((other) => !this.#has(other))) {
@@ -204,14 +204,14 @@ export class StageRun {
   }
 
   /** The revision goes no further while a cluster of these stages that was changed by it does not show it healthy. */
-  #relapseIn(stages: readonly SurveyedStage[]): Halt | undefined {
+  #regressionIn(stages: readonly AssessedStage[]): StageResult | undefined {
     for (const { name, clusters } of stages) {
-      const ailing = clusters.find((one) => this.#has(one) && this.#isChanged(one) && isTroubled(one));
-      if (!ailing) continue;
+      const unhealthy = clusters.find((one) => this.#has(one) && this.#isChanged(one) && isUnhealthy(one));
+      if (!unhealthy) continue;
       this.#progress = { ...this.#progress, healthySince: undefined };
       return {
-        phase: ailing.state === 'Progressing' ? 'Progressing' : 'Blocked',
-        message: `Stage ${name} is not healthy any more; ${ailing.message}`,
+        phase: unhealthy.state === 'Progressing' ? 'Progressing' : 'Blocked',
+        message: `Stage ${name} is not healthy any more; ${unhealthy.message}`,
       };
     }
     return undefined;

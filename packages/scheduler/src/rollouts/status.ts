@@ -8,7 +8,7 @@ import { revisionChanges } from './changes.ts';
 import { isChangedSinceGood, revisionGiven } from '../staging/snapshots.ts';
 import { needsApproval } from './stages.ts';
 import { undoTarget } from './actions.ts';
-import { survey, type SurveyedStage } from './assess.ts';
+import { assess, type AssessedStage } from './assess.ts';
 
 /** The message tells of a pause in every phase. */
 export function summaryOf(rollout: Rollout): RolloutSummary {
@@ -43,7 +43,7 @@ function isOnItsWay({ reader, fleet }: Context, { template }: Staged): boolean {
 
 function stateOf(
   { history, progress, phase }: Rollout,
-  stage: SurveyedStage,
+  stage: AssessedStage,
   isReached: boolean,
 ): StageStatus['state'] {
   const latest = history.at(-1)?.state;
@@ -58,7 +58,7 @@ function stateOf(
 /** What an approval of this stage, or of all, would let go now, with the diff. */
 export function approvalFor(context: Context, policy: RolloutPolicy, rollout: Rollout, stage?: string): Approval {
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
-  const { stages } = survey(context, policy, rollout, templates);
+  const { stages } = assess(context, policy, rollout, templates);
   return approvalOf(context, rollout, { stages, templates }, { stage, diff: true });
 }
 
@@ -68,11 +68,11 @@ export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: 
   const latest = history.at(-1);
   const revisionOn = revisionGiven(rollout);
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
-  const { stages: surveyed } = survey(context, policy, rollout, templates);
+  const { stages: assessed } = assess(context, policy, rollout, templates);
   const withdrawn = templates.flatMap((staged) => (staged.withdrawn ? refOfKey(staged.template) : []));
   const isUnderWay = latest?.state === 'Progressing' || latest?.state === 'Failed';
-  const reached = surveyed.findIndex(({ name }) => name === (awaitedStage ?? progress.stage));
-  const stages = surveyed.map((stage, index): StageStatus => ({
+  const reached = assessed.findIndex(({ name }) => name === (awaitedStage ?? progress.stage));
+  const stages = assessed.map((stage, index): StageStatus => ({
     name: stage.name,
     state: stateOf(rollout, stage, index < reached),
     approval: needsApproval(stage, progress) ? 'Needed' : progress.approved.includes(stage.name) ? 'Given' : undefined,
@@ -90,7 +90,7 @@ export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: 
     awaiting:
       awaitedStage === undefined
         ? undefined
-        : approvalOf(context, rollout, { stages: surveyed, templates }, { stage: awaitedStage, diff }),
+        : approvalOf(context, rollout, { stages: assessed, templates }, { stage: awaitedStage, diff }),
     restoring: (phase === 'RolledBack' && templates.some((one) => isOnItsWay(context, one))) || undefined,
     stages: stages.filter(({ clusters }, index) => index < policy.spec.stages.length || clusters.length > 0),
     history: diff

@@ -3,10 +3,10 @@ import type { LostCopy, Rollout, Staged, Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import type { Intent } from '../intent/intent.ts';
 import { verdictOn } from '../works/health.ts';
-import type { Present } from './record.ts';
+import type { CurrentTemplate } from './record.ts';
 
 /** How the fleet takes the copy away or gives it other content. Nothing if it does neither. */
-function causeOf({ reader }: Context, { required }: Present, work: Work, intent: Intent | undefined) {
+function causeOf({ reader }: Context, { required }: CurrentTemplate, work: Work, intent: Intent | undefined) {
   if (intent?.action === 'write') {
     const { manifest, share } = intent.content;
     const isSame = share !== work.share || sameJson(manifest, reader.get('manifests', work.manifestId)?.manifest);
@@ -23,26 +23,26 @@ function causeOf({ reader }: Context, { required }: Present, work: Work, intent:
  * first, so a change that comes with no hold before it is the fleet's.
  * @param given What each cluster is given now.
  */
-export function lossesOf(
+export function lostCopiesOf(
   context: Context,
   rollout: Rollout | undefined,
-  present: Present,
+  current: CurrentTemplate,
   given: ReadonlyMap<string, Intent | undefined>,
 ): Staged['lostCopies'] {
   const { reader } = context;
-  const stored = reader.get('staged', present.key);
+  const stored = reader.get('staged', current.key);
   const latest = rollout?.history.at(-1);
   if (!rollout || stored?.rollout !== rollout.policy) return undefined;
   if (latest?.state !== 'Progressing') return stored.lostCopies;
 
   const attempt = rollout.attempt ?? 0;
   const known = stored.lostCopies?.filter((loss) => loss.attempt === attempt) ?? [];
-  const holds = new Map(stored.waitReasons.map((hold) => [hold.cluster, hold]));
+  const waitReasons = new Map(stored.waitReasons.map((wait) => [wait.cluster, wait]));
   const added = rollout.clusterRevisions.flatMap(({ cluster, revision, stage, changed }): LostCopy[] => {
-    const [work, intent, hold] = [present.works.get(cluster), given.get(cluster), holds.get(cluster)];
+    const [work, intent, wait] = [current.works.get(cluster), given.get(cluster), waitReasons.get(cluster)];
     if (revision !== latest.number || !changed || !work || work.tombstone) return [];
-    const wasAnnounced = intent?.action === 'remove' ? hold?.removes : hold;
-    const reason = wasAnnounced ? undefined : causeOf(context, present, work, intent);
+    const wasAnnounced = intent?.action === 'remove' ? wait?.removes : wait;
+    const reason = wasAnnounced ? undefined : causeOf(context, current, work, intent);
     if (reason === undefined) return [];
     const isDown = (reader.get('memberStatuses', cluster)?.ready ?? 'True') !== 'True';
     const trouble = isDown ? undefined : verdictOn(work).reason;

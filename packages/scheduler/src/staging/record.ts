@@ -8,18 +8,18 @@ import { Intents, type Intent } from '../intent/intent.ts';
 import { watchesOf } from '../binding/watches.ts';
 import { workloadOf } from '../workloads/workload.ts';
 import {
-  cameWhole,
+  wasAppliedAtomically,
   changedClusters,
-  clustersOnTrial,
-  editionAt,
+  clustersInRollout,
+  snapshotAt,
   hasLostPolicy,
   isChangedSinceGood,
-  isWrittenAlike,
+  hasSameUserInput,
   oldestRevision,
 } from './snapshots.ts';
 
 /** A template as it is now. */
-export interface Present extends Omit<Subject, 'body' | 'workload'> {
+export interface CurrentTemplate extends Omit<Subject, 'body' | 'workload'> {
   desired: DesiredState;
   intents: Intents;
   required: readonly Requirement[];
@@ -33,23 +33,23 @@ export type Recorded = Omit<Staged, 'waitReasons' | 'lostCopies' | 'watches'>;
  * An earlier source follows the fleet as the present one does: it reaches a cluster that joins, and it fails over.
  * While the template is orphaned, it stays on the clusters that it had.
  */
-export function replay(context: Context, present: Omit<Present, 'intents' | 'sharers'>, earlier: DesiredState) {
+export function replay(context: Context, current: Omit<CurrentTemplate, 'intents' | 'sharers'>, earlier: DesiredState) {
   const body = earlier.template?.body;
-  const subject = body && { ...present, body, workload: workloadOf(context.reader, body) };
-  const moves = subject && !hasLostPolicy(present.desired.placements);
+  const subject = body && { ...current, body, workload: workloadOf(context.reader, body) };
+  const moves = subject && !hasLostPolicy(current.desired.placements);
   const placements = earlier.placements
     ?.map((placement) => withinFleet(context.fleet, placement))
     .map((last) => (moves && last.orphanedAt === undefined ? place(context, subject, last, true).placement : last));
   const desired = { ...earlier, placements };
   return {
     desired,
-    intents: new Intents(context, desired, { workload: subject?.workload, required: present.required }),
+    intents: new Intents(context, desired, { workload: subject?.workload, required: current.required }),
     watches: subject ? watchesOf(subject, placements ?? [], true) : [],
   };
 }
 
 /** With no copies, to have no placement is to be wanted nowhere, which a rollback can go back to. */
-function snapshot({ desired, works }: Present): DesiredState {
+function snapshot({ desired, works }: CurrentTemplate): DesiredState {
   const hasUnplacedCopies =
     desired.template && !desired.placements && [...works.values()].some((work) => !work.tombstone);
   return hasUnplacedCopies ? desired : { ...desired, placements: desired.placements ?? [] };
@@ -57,17 +57,17 @@ function snapshot({ desired, works }: Present): DesiredState {
 
 function pendingOf(
   { reader, now }: Context,
-  present: Present,
+  current: CurrentTemplate,
   observedVersion: number,
   last?: PendingSnapshot,
 ): PendingSnapshot {
-  const desired = snapshot(present);
+  const desired = snapshot(current);
   const since = last && (last.since ?? last.at);
-  return { desired, at: now, since, atomic: cameWhole(reader, present.key, desired, observedVersion) };
+  return { desired, at: now, since, atomic: wasAppliedAtomically(reader, current.key, desired, observedVersion) };
 }
 
 /** A policy claims it and no cluster fits. Nothing can show that it works, so it must not pass for good unseen. */
-function awaitsClusters({ desired, works, intents }: Present): boolean {
+function awaitsClusters({ desired, works, intents }: CurrentTemplate): boolean {
   return Boolean(desired.template && desired.placements?.length) && works.size === 0 && intents.clusters().length === 0;
 }
 
@@ -75,23 +75,23 @@ function awaitsClusters({ desired, works, intents }: Present): boolean {
  * A template that its clusters have already needs no revision. Nor does a dependency that only the clusters which are
  * trying a revision lack, since it goes where its workloads do. Of any other, what the clusters have is remembered.
  */
-function begun(context: Context, rollout: ObjectKey, present: Present): Recorded {
+function begun(context: Context, rollout: ObjectKey, current: CurrentTemplate): Recorded {
   const { reader } = context;
-  const { key, desired, works, intents } = present;
+  const { key, desired, works, intents } = current;
   const row = { template: key, rollout, observedVersion: reader.version };
   const state = reader.get('rollouts', rollout);
-  const followers = desired.placements?.length ? undefined : clustersOnTrial(state);
+  const followers = desired.placements?.length ? undefined : clustersInRollout(state);
   const isThere = [...intents.clusters(), ...works.keys()].every((cluster) => {
     const work = works.get(cluster);
     const intent = intents.on(cluster, work);
-    if (intent?.action !== 'write') return intent?.action !== 'remove' && intent?.hold.kind !== 'OverrideFailed';
+    if (intent?.action !== 'write') return intent?.action !== 'remove' && intent?.wait.kind !== 'OverrideFailed';
     if (!work) return followers?.has(cluster) ?? false;
     return sameJson(intent.content.manifest, reader.get('manifests', work.manifestId)?.manifest);
   });
   // One that nobody has just written must not start a revision, which would try failed content again.
   const isNew = !state?.history.length || !reader.get('bindings', key);
-  if (isThere && !(isNew && awaitsClusters(present)))
-    return { ...row, snapshots: [{ revision: 0, desired: snapshot(present) }] };
+  if (isThere && !(isNew && awaitsClusters(current)))
+    return { ...row, snapshots: [{ revision: 0, desired: snapshot(current) }] };
 
   const before = [...works.values()]
     .filter(({ tombstone }) => !tombstone)
@@ -106,7 +106,7 @@ function begun(context: Context, rollout: ObjectKey, present: Present): Recorded
   return {
     ...row,
     snapshots: [],
-    pending: pendingOf(context, present, 0),
+    pending: pendingOf(context, current, 0),
     before: before.length > 0 ? before : undefined,
   };
 }
@@ -118,9 +118,9 @@ function begun(context: Context, rollout: ObjectKey, present: Present): Recorded
 function inherited({ reader, fleet }: Context, rollout: ObjectKey, stored: Staged): Recorded | undefined {
   const last = reader.get('rollouts', stored.rollout);
   if (!last || !(stored.pending ?? stored.withdrawn ?? isChangedSinceGood(stored, last))) return undefined;
-  const good = editionAt(stored.snapshots, last.good ?? 0);
+  const good = snapshotAt(stored.snapshots, last.good ?? 0);
   const reached = changedClusters(last.clusterRevisions);
-  const wasTakenBack = (cluster: string) => last.rolledBackFrom?.[reader.get('members', cluster)?.id ?? ''];
+  const wasRolledBack = (cluster: string) => last.rolledBackFrom?.[reader.get('members', cluster)?.id ?? ''];
   return {
     template: stored.template,
     rollout,
@@ -128,7 +128,7 @@ function inherited({ reader, fleet }: Context, rollout: ObjectKey, stored: Stage
     before: good ? undefined : stored.before,
     observedVersion: 0,
     inheritsPause: last.paused,
-    inherited: fleet.members.flatMap(({ name }) => (reached.has(name) || wasTakenBack(name) ? name : [])),
+    inherited: fleet.members.flatMap(({ name }) => (reached.has(name) || wasRolledBack(name) ? name : [])),
   };
 }
 
@@ -142,13 +142,13 @@ function withSharers(desired: DesiredState, sharers: readonly Placement[]): Desi
 /** The part of an intent that a member would notice. */
 function effectOf(intent: Intent | undefined) {
   if (intent?.action === 'write') return intent.content;
-  return intent?.action === 'hold' ? intent.hold : intent?.tombstone;
+  return intent?.action === 'wait' ? intent.wait : intent?.tombstone;
 }
 
-function looksPresent(context: Context, present: Present, desired: DesiredState): boolean {
-  const { intents, works } = present;
-  if (awaitsClusters(present)) return false;
-  const earlier = replay(context, present, desired).intents;
+function looksPresent(context: Context, current: CurrentTemplate, desired: DesiredState): boolean {
+  const { intents, works } = current;
+  if (awaitsClusters(current)) return false;
+  const earlier = replay(context, current, desired).intents;
   return [...intents.clusters(), ...earlier.clusters(), ...works.keys()].every((cluster) =>
     sameJson(effectOf(earlier.on(cluster, works.get(cluster))), effectOf(intents.on(cluster, works.get(cluster)))),
   );
@@ -158,16 +158,16 @@ function looksPresent(context: Context, present: Present, desired: DesiredState)
  * A template's editions, with the present taken in. A write makes a new edition only if some cluster would notice, so
  * one that changes nothing restarts nothing. What the fleet does is never a new edition.
  */
-export function record(context: Context, rollout: ObjectKey, present: Present): Recorded {
+export function recordSnapshots(context: Context, rollout: ObjectKey, current: CurrentTemplate): Recorded {
   const { reader } = context;
-  const known = reader.get('staged', present.key);
+  const known = reader.get('staged', current.key);
   const stored = known?.rollout === rollout ? known : known && inherited(context, rollout, known);
-  if (!stored) return begun(context, rollout, present);
+  if (!stored) return begun(context, rollout, current);
 
-  const desired = snapshot(present);
+  const desired = snapshot(current);
   const shared = <Kept extends { desired: DesiredState }>(kept: Kept) => ({
     ...kept,
-    desired: withSharers(kept.desired, present.sharers),
+    desired: withSharers(kept.desired, current.sharers),
   });
   const { template, observedVersion, before, inheritsPause } = stored;
   const snapshots = stored.snapshots.map(shared);
@@ -186,8 +186,8 @@ export function record(context: Context, rollout: ObjectKey, present: Present): 
   };
   const isMerelyAbsent = !desired.template && desired.deletions.length === 0;
   if (isMerelyAbsent) return row;
-  if (pending && isWrittenAlike(pending.desired, desired)) return { ...row, pending: { ...pending, desired } };
-  if (withdrawn && isWrittenAlike(withdrawn.desired, desired))
+  if (pending && hasSameUserInput(pending.desired, desired)) return { ...row, pending: { ...pending, desired } };
+  if (withdrawn && hasSameUserInput(withdrawn.desired, desired))
     return { ...row, pending: undefined, withdrawn: { ...withdrawn, desired } };
 
   const last = snapshots.at(-1);
@@ -195,17 +195,17 @@ export function record(context: Context, rollout: ObjectKey, present: Present): 
   if (!desired.template && !last && !before)
     return { ...row, snapshots: [{ revision: 0, desired }], pending: undefined };
   // Orphans get nothing, so their editions still tell what they have.
-  if ((last ?? pending) && hasLostPolicy(desired.placements) && present.required.length === 0) return row;
+  if ((last ?? pending) && hasLostPolicy(desired.placements) && current.required.length === 0) return row;
 
   const state = reader.get('rollouts', rollout);
-  const isWritten = pending !== undefined || !last || !isWrittenAlike(last.desired, desired);
+  const isWritten = pending !== undefined || !last || !hasSameUserInput(last.desired, desired);
   if (last && !isWritten) return { ...row, snapshots: snapshots.with(-1, { ...last, desired }), withdrawn: undefined };
 
-  const oldest = editionAt(snapshots, oldestRevision(state));
+  const oldest = snapshotAt(snapshots, oldestRevision(state));
   const kept = snapshots.filter(({ revision }) => revision >= (oldest?.revision ?? 0));
   const next = { ...row, snapshots: kept, before: oldest ? undefined : before, observedVersion: reader.version };
-  if (!last || !looksPresent(context, present, last.desired))
-    return { ...next, pending: pendingOf(context, present, observedVersion, pending) };
+  if (!last || !looksPresent(context, current, last.desired))
+    return { ...next, pending: pendingOf(context, current, observedVersion, pending) };
   // It is part of the revision that holds now. An undo to an older one may well notice the difference.
   const revision = Math.max(last.revision, state?.good ?? 0);
   return {

@@ -7,11 +7,11 @@ export function revisionGiven(rollout: Rollout | undefined): (cluster: string) =
   return (cluster) => clusterRevisions.get(cluster) ?? rollout?.good ?? 0;
 }
 
-export function editionAt(snapshots: readonly StateSnapshot[], revision: number): StateSnapshot | undefined {
+export function snapshotAt(snapshots: readonly StateSnapshot[], revision: number): StateSnapshot | undefined {
   return snapshots.findLast((snapshot) => snapshot.revision <= revision);
 }
 
-export function newestSource(staged: Staged | undefined): DesiredState | undefined {
+export function newestDesiredState(staged: Staged | undefined): DesiredState | undefined {
   return (staged?.pending ?? staged?.withdrawn ?? staged?.snapshots.at(-1))?.desired;
 }
 
@@ -49,7 +49,7 @@ function isScaledDown(latest: DesiredState, good: DesiredState): boolean {
 /** Whether the latest revision gives the template content that no good one has run. To place it elsewhere does not. */
 export function hasNewContent({ snapshots }: Pick<Staged, 'snapshots'>, rollout: Rollout | undefined): boolean {
   const latest = snapshots.at(-1)?.desired;
-  const good = rollout?.good === undefined ? undefined : editionAt(snapshots, rollout.good)?.desired;
+  const good = rollout?.good === undefined ? undefined : snapshotAt(snapshots, rollout.good)?.desired;
   if (!latest?.template || latest === good) return false;
   const isPlaced = ({ placements = [] }: DesiredState) => placements.some(({ targets }) => targets.length > 0);
   if (!good || (isPlaced(latest) && !isPlaced(good))) return true;
@@ -62,7 +62,7 @@ export function changedClusters(clusterRevisions: readonly ClusterRevision[]): S
 }
 
 /** The clusters that are trying an unfinished revision. The rollout judges their health. */
-export function clustersOnTrial(rollout: Rollout | undefined): Set<string> | undefined {
+export function clustersInRollout(rollout: Rollout | undefined): Set<string> | undefined {
   if (rollout?.history.at(-1)?.state !== 'Progressing' || rollout.paused) return undefined;
   return changedClusters(rollout.clusterRevisions);
 }
@@ -88,12 +88,12 @@ function written({ template, overrides, rules, placements, missing, deletions }:
   };
 }
 
-export function isWrittenAlike(a: DesiredState, b: DesiredState): boolean {
+export function hasSameUserInput(a: DesiredState, b: DesiredState): boolean {
   return sameJson(written(a), written(b));
 }
 
 /** Whether the latest write behind this source came since this version of the store, and in an atomic apply. */
-export function cameWhole(reader: Reader, key: ObjectKey, desired: DesiredState, since: number): boolean {
+export function wasAppliedAtomically(reader: Reader, key: ObjectKey, desired: DesiredState, since: number): boolean {
   const policies = [
     ...desired.overrides.map((policy) => keyOf(refOf(policy))),
     ...(desired.placements ?? []).map(({ policy }) => policy),

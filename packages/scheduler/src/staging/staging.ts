@@ -4,9 +4,9 @@ import type { Context } from '../context.ts';
 import { isKeptFromRollbacks } from '../intent/hooks.ts';
 import type { Intent } from '../intent/intent.ts';
 import { isIdle } from '../workloads/pod-spec.ts';
-import { editionAt, hasNewContent, isChangedSinceGood, revisionGiven } from './snapshots.ts';
-import { lossesOf } from './lost-copies.ts';
-import { record, replay, type Present, type Recorded } from './record.ts';
+import { snapshotAt, hasNewContent, isChangedSinceGood, revisionGiven } from './snapshots.ts';
+import { lostCopiesOf } from './lost-copies.ts';
+import { recordSnapshots, replay, type CurrentTemplate, type Recorded } from './record.ts';
 
 /** What a cluster is given while the present content has not reached it. */
 export interface Earlier {
@@ -14,13 +14,13 @@ export interface Earlier {
   desired: Partial<DesiredState>;
 }
 
-const takingBack: Intent = { action: 'remove', tombstone: {}, cause: 'dropped', brake: 'critical' };
+const rollbackRemoval: Intent = { action: 'remove', tombstone: {}, cause: 'dropped', brake: 'critical' };
 
 /** What a release did with each cluster. */
 interface Released {
   works: ReadonlyMap<string, Work>;
   given: ReadonlyMap<string, Intent | undefined>;
-  holds: ReadonlyMap<string, WaitReason & { next?: { manifest: Resource } | 'removal' }>;
+  waitReasons: ReadonlyMap<string, WaitReason & { next?: { manifest: Resource } | 'removal' }>;
 }
 
 /** The rollout that a template was last decided under, while anything is left of that. */
@@ -43,7 +43,11 @@ export class Staging {
    * rollout until the clusters have what it is now.
    * @param chosen The best of the policies that could stage it now.
    */
-  static of(context: Context, subject: Omit<Present, 'sharers'>, chosen: ObjectKey | undefined): Staging | undefined {
+  static of(
+    context: Context,
+    subject: Omit<CurrentTemplate, 'sharers'>,
+    chosen: ObjectKey | undefined,
+  ): Staging | undefined {
     const { reader } = context;
     const rollout = chosen ?? lastRolloutOf(reader, subject.key);
     if (rollout === undefined) return undefined;
@@ -51,21 +55,21 @@ export class Staging {
     const sharers = (subject.desired.placements ?? []).filter(
       ({ application }) => isShared && application !== undefined && !context.rollouts.stages(rollout, application),
     );
-    const present = { ...subject, sharers };
-    const recorded = record(context, rollout, present);
+    const current = { ...subject, sharers };
+    const recorded = recordSnapshots(context, rollout, current);
     const isPending = recorded.pending !== undefined;
     // Under a deleted policy, only what its last revision changed is kept back, and other changes go out.
-    const stays = reader.get('objects', rollout) ? isPending || !present.desired.template : !isPending;
+    const stays = reader.get('objects', rollout) ? isPending || !current.desired.template : !isPending;
     const isUnfinished =
       recorded.withdrawn !== undefined || isChangedSinceGood(recorded, reader.get('rollouts', rollout));
     const isStaged = chosen !== undefined || stays || isUnfinished;
-    return isStaged ? new Staging(context, recorded, present) : undefined;
+    return isStaged ? new Staging(context, recorded, current) : undefined;
   }
 
   private constructor(
     private readonly context: Context,
     recorded: Recorded,
-    private readonly present: Present,
+    private readonly current: CurrentTemplate,
   ) {
     this.#recorded = recorded;
     this.#rollout = context.reader.get('rollouts', recorded.rollout);
@@ -75,12 +79,12 @@ export class Staging {
       this.#rollout?.good ?? 0,
       ...(this.#rollout?.clusterRevisions ?? []).map(({ revision }) => revision),
     ];
-    for (const snapshot of new Set(given.flatMap((revision) => editionAt(snapshots, revision) ?? []))) {
+    for (const snapshot of new Set(given.flatMap((revision) => snapshotAt(snapshots, revision) ?? []))) {
       if (pending ?? withdrawn ?? snapshot !== snapshots.at(-1))
-        this.#earlier.set(snapshot, replay(context, present, snapshot.desired));
+        this.#earlier.set(snapshot, replay(context, current, snapshot.desired));
     }
     const awaitsStage = (cluster: string) => {
-      const snapshot = editionAt(snapshots, this.#revisionOn(cluster));
+      const snapshot = snapshotAt(snapshots, this.#revisionOn(cluster));
       return snapshot ? snapshot.revision === 0 && this.#earlier.has(snapshot) : true;
     };
     this.#inherited = recorded.inherited?.filter(awaitsStage) ?? [];
@@ -102,7 +106,7 @@ export class Staging {
   }
 
   /** The revisions of Works that a rollback may need. */
-  get keptRevisions(): string[] {
+  get keptManifestIds(): string[] {
     return this.#recorded.before?.map(({ manifestId }) => manifestId) ?? [];
   }
 
@@ -114,15 +118,15 @@ export class Staging {
 
   /** Nothing if the cluster is given the present content. An unjoin does not wait for its stage. */
   earlierOn(cluster: string, work: Work | undefined): Earlier | undefined {
-    const snapshot = editionAt(this.#recorded.snapshots, this.#revisionOn(cluster));
+    const snapshot = snapshotAt(this.#recorded.snapshots, this.#revisionOn(cluster));
     const earlier = this.#earlier.get(snapshot);
     if (!this.context.fleet.get(cluster) || (snapshot && !earlier)) return undefined;
     if (this.isInherited(cluster)) return { intent: undefined, desired: {} };
     const wanted = earlier ? earlier.intents.on(cluster, work) : this.#beforeFirst(cluster, work);
     const given = this.#withoutHookRun(cluster, snapshot, wanted, work);
     // An edition in which the template is deleted knows nothing of one that was made again later.
-    const intent = given?.action === 'hold' && !earlier?.desired.template ? takingBack : given;
-    const isWantedBySharer = this.present.sharers.some(({ targets }) => targets.some((one) => one.cluster === cluster));
+    const intent = given?.action === 'wait' && !earlier?.desired.template ? rollbackRemoval : given;
+    const isWantedBySharer = this.current.sharers.some(({ targets }) => targets.some((one) => one.cluster === cluster));
     if (intent?.action === 'remove' && isWantedBySharer) return { intent: undefined, desired: {} };
     return {
       intent: work && intent?.action === 'remove' ? this.#removal(intent, work) : intent,
@@ -131,7 +135,7 @@ export class Staging {
   }
 
   /** Why a cluster does not get the present content. */
-  hold(): WaitReason {
+  wait(): WaitReason {
     const latest = this.#rollout?.history.at(-1);
     const name = describeKey(this.#recorded.rollout);
     const isGathering = this.#recorded.pending && !this.#rollout?.policyDeleted;
@@ -147,7 +151,7 @@ export class Staging {
     return { kind: 'Rollout', reason: `revision ${latest?.number} of ${name} ${fate}` };
   }
 
-  writes({ works, given, holds: held }: Released): Write[] {
+  writes({ works, given, waitReasons: held }: Released): Write[] {
     const waitReasons = [...held]
       .filter(([, { kind }]) => kind !== 'Removing')
       .map(([cluster, { kind, reason, next }]) => {
@@ -171,7 +175,7 @@ export class Staging {
       })),
       inherited: this.#inherited.length > 0 ? this.#inherited : undefined,
       waitReasons,
-      lostCopies: lossesOf(this.context, this.#rollout, this.present, given),
+      lostCopies: lostCopiesOf(this.context, this.#rollout, this.current, given),
       watches: [...new Set(watches)].sort(compareText),
     };
     const stored = this.context.reader.get('staged', put.template);
@@ -190,9 +194,9 @@ export class Staging {
   ) {
     if (intent?.action !== 'write' || !isKeptFromRollbacks(intent.content.manifest)) return intent;
     const from = this.#rollout?.rolledBackFrom?.[this.context.reader.get('members', cluster)?.id ?? ''] ?? 0;
-    const goesBack = from > this.#revisionOn(cluster) && editionAt(this.#recorded.snapshots, from) !== snapshot;
+    const goesBack = from > this.#revisionOn(cluster) && snapshotAt(this.#recorded.snapshots, from) !== snapshot;
     if (!goesBack && !this.#recorded.withdrawn && !this.#inherited.includes(cluster)) return intent;
-    return work?.report?.observed?.health.final ? takingBack : undefined;
+    return work?.report?.observed?.health.final ? rollbackRemoval : undefined;
   }
 
   #beforeFirst(cluster: string, work: Work | undefined): Intent | undefined {
@@ -205,17 +209,17 @@ export class Staging {
     }
     // Of a template that is older than its editions, it is not known why a cluster has it.
     if (before || !work || work.tombstone) return undefined;
-    return takingBack;
+    return rollbackRemoval;
   }
 
   /** An order to keep a copy does not wait for its stage. And a rollback leaves what a revision may have taken over. */
   #removal(intent: Extract<Intent, { action: 'remove' }>, { cluster, options, mayBeAdopted }: Work): Intent {
-    const { desired, intents } = this.present;
+    const { desired, intents } = this.current;
     const tombstone = intents.reasonToKeep(intent.departure);
     if (tombstone) return { ...intent, tombstone };
-    const isTakenBack =
+    const isRolledBack =
       intent.cause === 'dropped' && !intent.departure && desired.template && intents.clusters().includes(cluster);
-    if (!isTakenBack) return intent;
+    if (!isRolledBack) return intent;
     const keep =
       intent.tombstone.keep ??
       ((mayBeAdopted ?? options.overwrite) ? 'the revision may have taken it over' : undefined);

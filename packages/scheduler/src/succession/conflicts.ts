@@ -5,9 +5,9 @@ import { podSpecOf } from '../workloads/pod-spec.ts';
 import { groupsOf } from '../works/groups.ts';
 
 /** One way in which a member says that an object cannot exist, or cannot run, beside another. */
-interface Clash {
+interface ConflictRule {
   /** Found in the member's refusal, or in the reason why a pod cannot be scheduled. */
-  sign: RegExp;
+  pattern: RegExp;
   isWith(old: Resource, successor: Resource, message: string): boolean;
 }
 
@@ -53,9 +53,9 @@ function names({ kind, metadata: { namespace, name } }: Resource, message: strin
   );
 }
 
-const clashes: Clash[] = [
+const conflictRules: ConflictRule[] = [
   {
-    sign: /is already allocated/,
+    pattern: /is already allocated/,
     isWith: (old, successor, message) =>
       isSameKind(old, successor) &&
       share(
@@ -66,43 +66,43 @@ const clashes: Clash[] = [
   },
   {
     // Only a quota on the number of such objects is sure to have room for the new one once the old one has gone.
-    sign: /exceeded quota: [^,]+, requested: [^\s,]+=1, used: [^\s,]+=([1-9]\d*), limited: [^\s,]+=\1$/,
+    pattern: /exceeded quota: [^,]+, requested: [^\s,]+=1, used: [^\s,]+=([1-9]\d*), limited: [^\s,]+=\1$/,
     isWith: (old, successor, message) =>
       isSameKind(old, successor) &&
       isSameNamespace(old, successor) &&
       /requested: (count\/|configmaps=|secrets=|services=)/.test(message),
   },
   {
-    sign: /exceeded quota: /,
+    pattern: /exceeded quota: /,
     isWith: (old, successor, message) =>
       old.kind === 'ResourceQuota' &&
       isSameNamespace(old, successor) &&
       message.includes(`exceeded quota: ${old.metadata.name},`),
   },
   {
-    sign: /\balready\b|\bconflict/i,
+    pattern: /\balready\b|\bconflict/i,
     isWith: (old, successor, message) =>
       isSameKind(old, successor) && names(old, message) && old.metadata.name !== successor.metadata.name,
   },
   {
-    sign: /load balancer has no address/,
+    pattern: /load balancer has no address/,
     isWith: (old, successor) => share(({ spec }) => [stringAt(spec, 'loadBalancerIP') || undefined], old, successor),
   },
-  { sign: /didn't have free ports/, isWith: (old, successor) => share(hostPortsOf, old, successor) },
+  { pattern: /didn't have free ports/, isWith: (old, successor) => share(hostPortsOf, old, successor) },
   {
-    sign: /ReadWriteOncePod/,
+    pattern: /ReadWriteOncePod/,
     isWith: (old, successor) => isSameNamespace(old, successor) && share(claimsOf, old, successor),
   },
 ];
 
 /** Whether the member's message may say that another object is in the way. */
-export function isClash(message: string): boolean {
-  return clashes.some(({ sign }) => sign.test(message));
+export function isConflict(message: string): boolean {
+  return conflictRules.some(({ pattern }) => pattern.test(message));
 }
 
 /** Whether the member's message about the successor says that this old object is in its way. */
 export function isInTheWay(old: Resource, successor: Resource, message: string): boolean {
-  return clashes.some((clash) => clash.sign.test(message) && clash.isWith(old, successor, message));
+  return conflictRules.some((rule) => rule.pattern.test(message) && rule.isWith(old, successor, message));
 }
 
 /** Its removal is wanted, or under way. */
@@ -111,13 +111,13 @@ function isLeaving({ tombstone, brake, removalOrder }: Work): boolean {
 }
 
 /** The objects that the same change removes, and that are in this Work's way by the member's message. */
-export function rivalsOf(reader: Reader, work: Work, message: string): ObjectKey[] {
-  const successor = isClash(message) && reader.get('manifests', work.manifestId)?.manifest;
+export function blockersOf(reader: Reader, work: Work, message: string): ObjectKey[] {
+  const successor = isConflict(message) && reader.get('manifests', work.manifestId)?.manifest;
   if (!successor || work.tombstone) return [];
   const groups = groupsOf(reader, work);
   return reader.find('works', 'cluster', work.cluster).flatMap((other) => {
     const old = isLeaving(other) && other.id !== work.id && reader.get('manifests', other.manifestId)?.manifest;
-    const isRival = old && isInTheWay(old, successor, message);
-    return isRival && groupsOf(reader, other).some((group) => groups.includes(group)) ? other.template : [];
+    const blocks = old && isInTheWay(old, successor, message);
+    return blocks && groupsOf(reader, other).some((group) => groups.includes(group)) ? other.template : [];
   });
 }

@@ -1,24 +1,24 @@
 import { describeKey, grouped, isBuiltInGroup, kindKey, refOfKey, type ObjectKey } from '@flotilla/core';
 import type { Reader, Work } from '@flotilla/store';
 import { podSpecOf } from '../workloads/pod-spec.ts';
-import type { Copy } from '../works/groups.ts';
-import type { Parts } from './group-contents.ts';
+import type { CopyRef } from '../works/groups.ts';
+import type { GroupContents } from './group-contents.ts';
 import { isApplied, isProven, mayBeWorking } from './standing.ts';
 
 /** One thing that a group's removals on one cluster wait for. */
-export interface Wait {
+export interface Precondition {
   /** A clause that can follow "because". */
   reason: string;
   /** The template that is waited for, and then any other on which the wait depends. */
   on: [ObjectKey, ...ObjectKey[]];
   until: 'placed' | 'applied' | 'healthy' | 'moved' | 'confirmed';
   /** The write is kept out by an object that is itself to be removed. */
-  hasRivals?: boolean;
+  isBlocked?: boolean;
   /** When the content that last worked was replaced. It cannot need a copy that was made then, or later. */
   replacedAt?: number;
 }
 
-export const kindOf = ({ template }: Copy) => kindKey(refOfKey(template));
+export const kindOf = ({ template }: CopyRef) => kindKey(refOfKey(template));
 
 /** Whether it serves something itself, so that an object of another kind can do its job: a StatefulSet a Deployment's. */
 function serves(reader: Reader, work: Work): boolean {
@@ -30,33 +30,38 @@ function serves(reader: Reader, work: Work): boolean {
 const earliest = (works: readonly Work[]) => works.reduce((time, { createdAt }) => Math.min(time, createdAt), Infinity);
 
 /** What the removals wait for among these writes. */
-function waitsAmong(
+function preconditionsAmong(
   reader: Reader,
   writes: readonly Work[],
   leaving: readonly Work[],
   place: (work: Work) => string = () => '',
-): Wait[] {
+): Precondition[] {
   const newKinds = new Set(writes.filter(({ changedAt }) => changedAt === undefined).map(kindOf));
   const working = grouped(leaving.filter(mayBeWorking), kindOf);
   const retiredKind = leaving.find((old) => mayBeWorking(old) && !newKinds.has(kindOf(old)) && serves(reader, old));
 
-  return writes.flatMap((work): Wait | [] => {
+  return writes.flatMap((work): Precondition | [] => {
     if (isProven(work)) return [];
     const { template, blockedBy, everHealthy, replacedAt } = work;
     const name = describeKey(template) + place(work);
     if (!isApplied(work))
-      return { until: 'applied', reason: `${name} is not applied yet`, on: [template], hasRivals: !!blockedBy };
+      return { until: 'applied', reason: `${name} is not applied yet`, on: [template], isBlocked: !!blockedBy };
     // What worked before this write is its own earlier content, or a leaving object whose job it may take.
-    const wait = { until: 'healthy', reason: `${name} is not healthy yet` } as const;
-    if (everHealthy) return { ...wait, on: [template], replacedAt };
+    const condition = { until: 'healthy', reason: `${name} is not healthy yet` } as const;
+    if (everHealthy) return { ...condition, on: [template], replacedAt };
     const predecessor = working.get(kindOf(work))?.[0] ?? (serves(reader, work) ? retiredKind : undefined);
-    return predecessor ? { ...wait, on: [template, predecessor.template] } : [];
+    return predecessor ? { ...condition, on: [template, predecessor.template] } : [];
   });
 }
 
 /** What is renamed may have its successor on another cluster, or on none so far. */
-function waitsElsewhere(reader: Reader, parts: Parts, group: string, cluster: string): Wait[] {
-  const { leaving, staying } = parts.of(group, cluster);
+function preconditionsElsewhere(
+  reader: Reader,
+  contents: GroupContents,
+  group: string,
+  cluster: string,
+): Precondition[] {
+  const { leaving, staying } = contents.of(group, cluster);
   // Clusters may well differ in their ConfigMaps and the like, so those count only where the whole group leaves.
   const deleted = leaving.filter(
     (old) => !reader.get('objects', old.template) && (staying.length === 0 || serves(reader, old)),
@@ -64,38 +69,44 @@ function waitsElsewhere(reader: Reader, parts: Parts, group: string, cluster: st
   const here = new Set(staying.map(({ template }) => template));
   return [...grouped(deleted, kindOf)].flatMap(([kind, renamed]) => {
     const since = earliest(renamed);
-    const newer = parts.templatesOf(group, kind).filter(({ createdAt }) => createdAt > since);
+    const newer = contents.templatesOf(group, kind).filter(({ createdAt }) => createdAt > since);
     if (newer.some(({ key }) => here.has(key))) return [];
     const working = renamed.find((old) => mayBeWorking(old) && serves(reader, old));
-    return newer.flatMap(({ key }): Wait[] => {
+    return newer.flatMap(({ key }): Precondition[] => {
       const live = reader.find('works', 'template', key).filter(({ tombstone }) => !tombstone);
       const others = live.filter((work) => work.cluster !== cluster && work.options.strategy !== 'ReadOnly');
-      if (live.length > 0 || !working) return waitsAmong(reader, others, renamed, (work) => ` on ${work.cluster}`);
+      if (live.length > 0 || !working)
+        return preconditionsAmong(reader, others, renamed, (work) => ` on ${work.cluster}`);
       return [{ until: 'placed', reason: `${describeKey(key)} is on no cluster yet`, on: [key, working.template] }];
     });
   });
 }
 
 /** A group's writes are those of its Works that got their content after the leaving copies were made. */
-export function writeWaits(reader: Reader, parts: Parts, group: string, cluster: string): Wait[] {
-  const { leaving, staying, held } = parts.of(group, cluster);
+export function writePreconditions(
+  reader: Reader,
+  contents: GroupContents,
+  group: string,
+  cluster: string,
+): Precondition[] {
+  const { leaving, staying, waiting } = contents.of(group, cluster);
   const since = earliest(leaving);
   const isWrite = ({ changedAt, createdAt }: Work) => (changedAt ?? createdAt) > since;
   // The edit may be a mistake, which must not end the wait of what was pruned before it.
   const takenOff = leaving.filter(({ brake }) => brake?.verdict === 'held' && brake.byEdit);
   return [
-    ...waitsElsewhere(reader, parts, group, cluster),
-    ...held.map((key): Wait => ({ until: 'applied', reason: `${describeKey(key)} is held`, on: [key] })),
-    ...waitsAmong(reader, staying.filter(isWrite), leaving),
-    ...takenOff.map(({ template }): Wait => {
+    ...preconditionsElsewhere(reader, contents, group, cluster),
+    ...waiting.map((key): Precondition => ({ until: 'applied', reason: `${describeKey(key)} is held`, on: [key] })),
+    ...preconditionsAmong(reader, staying.filter(isWrite), leaving),
+    ...takenOff.map(({ template }): Precondition => {
       return { until: 'confirmed', reason: `the deletion brake holds ${describeKey(template)}`, on: [template] };
     }),
   ];
 }
 
 /** Pods that have yet to move may need whatever else leaves with them. */
-export function moveWaits(parts: Parts, group: string, cluster: string): Wait[] {
-  return parts.of(group, cluster).leaving.flatMap(({ template, successors }): Wait | [] => {
+export function movePreconditions(contents: GroupContents, group: string, cluster: string): Precondition[] {
+  return contents.of(group, cluster).leaving.flatMap(({ template, successors }): Precondition | [] => {
     const reason = `${describeKey(template)}, which leaves with it, has not moved yet`;
     return successors ? { until: 'moved', reason, on: [template] } : [];
   });

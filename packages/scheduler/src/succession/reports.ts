@@ -2,14 +2,14 @@ import { describeKey, someOf } from '@flotilla/core';
 import type { Reader, Report, Work } from '@flotilla/store';
 import { currentReport } from '../dispatch/prerequisites.ts';
 import { verdictOn } from '../works/health.ts';
-import { isClash, rivalsOf } from './conflicts.ts';
+import { isConflict, blockersOf } from './conflicts.ts';
 import { isApplied, wasLastHealthy } from './standing.ts';
 
 /**
  * A refusal that is only the fault of an object on its way out is no failure: the Work waits for that to go. It gets one
  * more try afterwards, since a quota or a webhook may take a moment to notice.
  */
-export function withRivals(
+export function withBlockers(
   reader: Reader,
   work: Work,
   report: Report,
@@ -17,27 +17,27 @@ export function withRivals(
   if (report.generation !== work.generation) return { report, blockedBy: work.blockedBy };
   const isRefused = report.state === 'Failed';
   const message = isRefused ? report.message : (report.observed?.health.reason ?? '');
-  const found = rivalsOf(reader, work, message);
+  const found = blockersOf(reader, work, message);
   const blockedBy = found.length > 0 ? found : undefined;
-  const awaited = isRefused && isClash(message) ? (blockedBy ?? work.blockedBy) : undefined;
+  const awaited = isRefused && isConflict(message) ? (blockedBy ?? work.blockedBy) : undefined;
   if (!awaited) return { report, blockedBy };
   const waiting = `It takes the place of ${someOf(awaited.map(describeKey))}, which has to go first: ${message}`;
   return { report: { ...report, state: 'Waiting', reason: 'PlaceTaken', message: waiting }, blockedBy };
 }
 
 /** The Works on these clusters that were kept out before their rivals' removal was wanted. Helm and kubectl delete last. */
-export function withLateRivals(reader: Reader, clusters: Iterable<string>): Work[] {
+export function withLateBlockers(reader: Reader, clusters: Iterable<string>): Work[] {
   return [...clusters]
     .flatMap((cluster) => reader.find('works', 'cluster', cluster))
     .flatMap((work) => {
       const report = work.blockedBy ? undefined : currentReport(work);
-      const found = report && withRivals(reader, work, report);
+      const found = report && withBlockers(reader, work, report);
       return found?.blockedBy ? { ...work, ...found } : [];
     });
 }
 
 /** The Works that this removed one kept out, each with a new generation so that it is tried again at once. */
-export function successorsOf(reader: Reader, { cluster, template }: Work): Work[] {
+export function unblockedBy(reader: Reader, { cluster, template }: Work): Work[] {
   return reader
     .find('works', 'blockedBy', template)
     .filter((work) => work.cluster === cluster && !isApplied(work))
@@ -48,7 +48,7 @@ export function successorsOf(reader: Reader, { cluster, template }: Work): Work[
  * What a report proves. The dependencies of earlier content are let go once the new content is healthy or, if the Work
  * has never been healthy, once it is applied.
  */
-export function withProof(before: Work, after: Work): Work {
+export function withHealthHistory(before: Work, after: Work): Work {
   const works = verdictOn(after).state === 'Healthy';
   const everHealthy = before.everHealthy || wasLastHealthy(before) || wasLastHealthy(after) || undefined;
   const letsGo = after.dependencies?.former && (works || (isApplied(after) && !everHealthy));

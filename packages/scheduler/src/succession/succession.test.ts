@@ -52,9 +52,9 @@ describe('a prune', () => {
     world.reportOn('a', second[0], healthy).reportOn('a', second[1], refused).report('Healthy', 'b');
     expect(world.objectsOn('a')).toEqual(both);
     expect(world.objectsOn('b')).toEqual(renamed);
-    expect(world.hold('a', first[0]).reason).toContain('Deployment/shop/web-2 is not applied');
+    expect(world.wait('a', first[0]).reason).toContain('Deployment/shop/web-2 is not applied');
     expect(world.reportOn('a', second[1], starting).restart().pass(3600).objectsOn('a')).toEqual(both);
-    expect(world.hold('a', first[0]).reason).toContain('Deployment/shop/web-2 is not healthy');
+    expect(world.wait('a', first[0]).reason).toContain('Deployment/shop/web-2 is not healthy');
     expect(world.reportOn('a', second[1], healthy).objectsOn('a')).toEqual(renamed);
   });
 
@@ -120,7 +120,7 @@ describe('a prune', () => {
       },
     };
     const world = Shop.running(first).store(broken).release(second).report('Healthy', 'a');
-    expect(world.hold('a', first[1]).reason).toContain('Deployment/shop/web-2 is held');
+    expect(world.wait('a', first[1]).reason).toContain('Deployment/shop/web-2 is held');
     expect(world.release([second[0]]).objectsOn('a')).toEqual(['ConfigMap/settings-2']);
   });
 
@@ -180,9 +180,9 @@ describe('a prune', () => {
       policy(name, { selector: { apiVersion: 'apps/v1', kind: 'Deployment', name }, clusterNames: [cluster] });
     const world = new Shop().store(policy('settings')).store(named('web-1', 'a')).release(first).report('Healthy', 'a');
     world.release([first[0], second[1]]);
-    expect(world.hold('a', first[1])?.reason).toContain('Deployment/shop/web-2 is on no cluster');
+    expect(world.wait('a', first[1])?.reason).toContain('Deployment/shop/web-2 is on no cluster');
     world.store(named('web-2', 'b')).reportOn('b', second[1], starting);
-    expect(world.hold('a', first[1]).reason).toContain('Deployment/shop/web-2 on b is not healthy');
+    expect(world.wait('a', first[1]).reason).toContain('Deployment/shop/web-2 on b is not healthy');
     expect(world.reportOn('b', second[1], healthy).objectsOn('a')).toEqual(['ConfigMap/settings-1']);
   });
 
@@ -258,7 +258,7 @@ describe('a move', () => {
       .store(placed(on('b')));
     world.reportOn('b', app[0], healthy).reportOn('b', app[1], starting).restart();
     expect(world.objectsOn('a')).toEqual(['ConfigMap/settings', 'Deployment/web']);
-    expect(world.hold('a', app[1]).reason).toContain('b, which is to take over');
+    expect(world.wait('a', app[1]).reason).toContain('b, which is to take over');
     expect(world.reportOn('b', app[1], healthy).objectsOn('a')).toEqual([]);
   });
 

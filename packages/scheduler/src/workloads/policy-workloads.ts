@@ -7,7 +7,7 @@ import { workloadOf } from './workload.ts';
  * Tells where a policy still has pods, during one round. A Service, a Secret or a volume claim is healthy elsewhere at
  * once, but the pods that have yet to leave a cluster may need it there.
  */
-export class Siblings {
+export class PolicyWorkloads {
   /** The namespaces that have such pods, by policy and cluster. */
   readonly #occupied = new Map<string, Set<string>>();
 

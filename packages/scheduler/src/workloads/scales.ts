@@ -11,12 +11,12 @@ import {
 import type { GroupKind, KindInfo, Resource, ScaleInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 
-const digests = new WeakMap<object, KindInfo[]>();
+const cache = new WeakMap<object, KindInfo[]>();
 
 /** Rows never change in place, so each is read once. */
-function digest(row: object, read: () => KindInfo[]): KindInfo[] {
-  const known = digests.get(row) ?? read();
-  digests.set(row, known);
+function cached(row: object, read: () => KindInfo[]): KindInfo[] {
+  const known = cache.get(row) ?? read();
+  cache.set(row, known);
   return known;
 }
 
@@ -34,7 +34,7 @@ function definedOnHub(reader: Reader, { group }: GroupKind): KindInfo[] {
   return reader
     .find('objects', 'kind', kindKey(kinds.crd))
     .filter(({ body }) => body.metadata.name.endsWith(group))
-    .flatMap(({ body }) => digest(body, () => [kindDefinedBy(body) ?? []].flat()));
+    .flatMap(({ body }) => cached(body, () => [kindDefinedBy(body) ?? []].flat()));
 }
 
 /** Where a custom resource keeps its replicas. A CRD on the hub has the last word; without one, the members tell. */
@@ -47,7 +47,7 @@ export function scaleOf(reader: Reader, template: Resource): ScaleInfo | undefin
     reader
       .all('discoveries')
       .sort((a, b) => compareText(a.hash, b.hash))
-      .flatMap((row) => digest(row, () => row.kinds.filter(({ scales }) => scales)));
+      .flatMap((row) => cached(row, () => row.kinds.filter(({ scales }) => scales)));
   const info = definedOnHub(reader, kind).find(defines) ?? onMembers().find(defines);
   return info?.scales?.find((scale) => scale.version === version);
 }

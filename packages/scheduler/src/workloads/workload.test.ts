@@ -29,7 +29,7 @@ test("a Job's counts keep their sums, and each of its clusters has work", () => 
   forSeeds(300, ({ int }) => {
     const job = object('batch/v1', 'Job', { parallelism: int(1, 20), completions: int(1, 40) });
     const { replicas, withShare } = workloadOf(new World().draft, job);
-    const parties = ['a', 'b', 'c'].map((name) => ({ name, lot: 0 }));
+    const parties = ['a', 'b', 'c'].map((name) => ({ name, tieBreaker: 0 }));
     const targets = webster(replicas, parties, () => int(1, 9))
       .map((share) => ({ cluster: share.party.name, replicas: share.replicas }))
       .filter((target) => target.replicas > 0);

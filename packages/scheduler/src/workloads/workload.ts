@@ -1,7 +1,7 @@
 import { groupKindOf, isJsonObject, keyOf, refOf, valueAt } from '@flotilla/core';
 import type { Json, JsonObject, Resource, ScaleInfo } from '@flotilla/core';
 import type { Reader, Target } from '@flotilla/store';
-import { drawLot, hashOf } from '../dividing/tie-breaker.ts';
+import { tieBreakerOf, hashOf } from '../dividing/tie-breaker.ts';
 import { webster } from '../dividing/webster.ts';
 import { podSpecOf } from './pod-spec.ts';
 import { scaleOf } from './scales.ts';
@@ -63,7 +63,7 @@ function jobWithShare(manifest: Resource, targets: readonly Target[], cluster: s
   const parties = targets.map(({ cluster: name, replicas = 0 }) => ({
     name,
     replicas,
-    lot: drawLot(seed, hashOf(name)),
+    tieBreaker: tieBreakerOf(seed, hashOf(name)),
   }));
   const isIdle = parties.every(({ replicas }) => replicas === 0);
   return ['parallelism', 'completions'].reduce((job, field) => {

@@ -18,10 +18,10 @@ function helmReleaseOf(manifest: Json | undefined): string | undefined {
 }
 
 /** A template on one cluster. It has no revision until it is released there. */
-export type Copy = Pick<Work, 'template'> & Partial<Pick<Work, 'manifestId'>>;
+export type CopyRef = Pick<Work, 'template'> & Partial<Pick<Work, 'manifestId'>>;
 
 /** Names what a template is shipped with: its applications, or else its Helm release. None for one that stands alone. */
-export function bundlesOf(reader: Reader, { template, manifestId = '' }: Copy): string[] {
+export function bundlesOf(reader: Reader, { template, manifestId = '' }: CopyRef): string[] {
   const applications = applicationsOf(reader, template);
   if (applications.length > 0) return applications.map((name) => `application ${name}`);
   const release = helmReleaseOf(reader.get('objects', template)?.body ?? reader.get('manifests', manifestId)?.manifest);
@@ -29,13 +29,13 @@ export function bundlesOf(reader: Reader, { template, manifestId = '' }: Copy): 
 }
 
 /** Two templates can be parts of one change if they have a group in common. Those in no bundle go by namespace. */
-export function groupsOf(reader: Reader, copy: Copy): string[] {
+export function groupsOf(reader: Reader, copy: CopyRef): string[] {
   const bundles = bundlesOf(reader, copy);
   const ref = refOfKey(copy.template);
   return bundles.length > 0 ? bundles : [`namespace ${isKind(ref, kinds.namespace) ? ref.name : ref.namespace}`];
 }
 
 /** What one policy places moves together, also across namespaces. */
-export function policiesOf(reader: Reader, { template }: Copy): string[] {
+export function policiesOf(reader: Reader, { template }: CopyRef): string[] {
   return reader.get('bindings', template)?.placements.map(({ policy }) => `policy ${policy}`) ?? [];
 }

@@ -28,7 +28,7 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
   const decisions = new Map(templatesIn(draft, scope).map((key) => [key, decide(context, key)]));
   // Only a whole round passes a removal through the deletion brake.
   const outcome = new Draft(draft);
-  const { holds } = decideAll(outcome, decisions.keys());
+  const { waitReasons } = decideAll(outcome, decisions.keys());
   const resumed = worksIn(draft, scope)
     .map((work) => ({ work, next: outcome.get('works', workKey(work.cluster, work.template)) ?? work }))
     .filter(({ work, next }) => work.options.suspended && !next.options.suspended);
@@ -39,7 +39,7 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
   });
   const removed = resumed.flatMap(({ work, next }) => {
     // A removal that waits only for its successors goes ahead without another confirmation, so list it too.
-    const wait = holds.get(work.template)?.get(work.cluster);
+    const wait = waitReasons.get(work.template)?.get(work.cluster);
     const tombstone = next.tombstone ?? (wait?.kind === 'Replacement' ? wait.tombstone : undefined);
     return tombstone && !tombstone.keep ? work : [];
   });

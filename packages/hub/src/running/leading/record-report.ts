@@ -1,5 +1,5 @@
 import { sameRecord, type ObjectKey } from '@flotilla/core';
-import { successorsOf, withProof, withRivals } from '@flotilla/scheduler';
+import { unblockedBy, withHealthHistory, withBlockers } from '@flotilla/scheduler';
 import { workKey, type Draft, type Report } from '@flotilla/store';
 import { recordEvent } from '../../status/events.ts';
 import { withLastFailure } from '../../status/suspensions.ts';
@@ -19,7 +19,7 @@ export function recordReport(draft: Draft, cluster: string, template: ObjectKey,
   // A report from before a restore could be mistaken for the completion of a tombstone.
   if (work?.id !== sent.workId || sent.generation < (work.restored?.generation ?? 0)) return;
   const last = work.report;
-  const { report: received, blockedBy } = withRivals(draft, work, sent);
+  const { report: received, blockedBy } = withBlockers(draft, work, sent);
   const report = withLastFailure(received, last);
   const isNewOutcome = outcomeDiffers(report, last);
   if (!isNewOutcome && (report.generation !== last?.generation || sameRecord(report.observed, last.observed))) return;
@@ -27,7 +27,7 @@ export function recordReport(draft: Draft, cluster: string, template: ObjectKey,
     report.state === 'Applied' && last?.state === 'Applied' && report.generation === last.generation;
   if (isNewOutcome && !isStillApplied) recordEvent(draft, work, received, now);
   if (work.tombstone && (report.state === 'Removed' || report.state === 'Left')) {
-    for (const successor of successorsOf(draft, work)) draft.put('works', successor);
+    for (const successor of unblockedBy(draft, work)) draft.put('works', successor);
     return draft.delete('works', key);
   }
 
@@ -42,5 +42,5 @@ export function recordReport(draft: Draft, cluster: string, template: ObjectKey,
     everApplied: work.everApplied || report.state === 'Applied',
     memberUid: work.options.strategy === 'ReadOnly' ? undefined : (report.observed?.uid ?? work.memberUid),
   };
-  draft.put('works', withProof(work, reported));
+  draft.put('works', withHealthHistory(work, reported));
 }
