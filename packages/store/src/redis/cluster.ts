@@ -1,4 +1,4 @@
-import { isDeepStrictEqual, promisify } from 'node:util';
+import { promisify } from 'node:util';
 import { Fault, Loop, messageOf } from '@flotilla/core';
 import { AbstractConnector, Cluster, Command, type RedisOptions } from 'ioredis';
 import { hubKeys } from '../layout.ts';
@@ -57,6 +57,8 @@ export class RedisCluster implements Discovery {
   async start(): Promise<void> {
     await this.#connectToMasters();
     this.#loop = new Loop(() => this.#connectToMasters(), { onError: () => {} });
+    // Slots may have moved meanwhile.
+    this.#loop.wake();
   }
 
   async findMaster(): Promise<Master> {
@@ -64,9 +66,11 @@ export class RedisCluster implements Discovery {
     // The only node of a Cluster does not know its own address, and lists none: see "a Redis Cluster is followed
     // from a single node" in discovery.test.ts.
     const masters = this.#client.slots.map(([master = formatEndpoint(this.url.endpoints[0])]) => master);
-    if (!isDeepStrictEqual(masters, this.#masters)) this.moves++;
-    this.#masters = masters;
-    this.#loop?.wake();
+    if (masters.some((master, slot) => master !== this.#masters[slot])) {
+      this.#masters = masters;
+      this.moves++;
+      this.#loop?.wake();
+    }
     const address = this.#masterOf(hubKeys.head);
     return { address, dial: this.#dialer(address) };
   }
