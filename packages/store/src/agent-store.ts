@@ -13,7 +13,7 @@ import { Nodes } from './redis/nodes.ts';
 
 /** The clusters that an agent may serve, and the agents that it shares them with. */
 interface Scope {
-  roster: AgentRegistry;
+  registry: AgentRegistry;
   members(): Promise<MemberAddress[]>;
   /** Nothing if the cluster is not to be served from here now. */
   codecOf(member: MemberAddress): Promise<Codec | undefined>;
@@ -25,7 +25,7 @@ const tunnelUrl = 'redis://the-hub';
 /** All of Redis that an agent uses. */
 export class AgentStore {
   /** By address. */
-  readonly #witnesses = new Map<string, LastSeenCommit>();
+  readonly #lastSeenCommits = new Map<string, LastSeenCommit>();
 
   private constructor(
     private readonly nodes: Nodes,
@@ -46,7 +46,7 @@ export class AgentStore {
         return wrappedKey === null ? undefined : new Codec(codec.decode<{ dataKey: string }>(wrappedKey).dataKey);
       };
       const scope = {
-        roster: new AgentRegistry(home, codec, hubKeys.agents),
+        registry: new AgentRegistry(home, codec, hubKeys.agents),
         members: async () => (await home.sdiff(hubKeys.members, hubKeys.pullMembers)).map(parseAddress),
         codecOf,
       };
@@ -60,7 +60,7 @@ export class AgentStore {
     const build = async (nodes: Nodes) => {
       const codec = new Codec(dataKey);
       const scope = {
-        roster: new AgentRegistry(nodes.home, codec, memberKeys(member).agents),
+        registry: new AgentRegistry(nodes.home, codec, memberKeys(member).agents),
         members: () => Promise.resolve([member]),
         codecOf: () => Promise.resolve(codec),
       };
@@ -72,12 +72,12 @@ export class AgentStore {
   /** Says that this agent runs, and tells which agents and members there are. */
   async checkIn(self: AgentPresence): Promise<{ agents: AgentPresence[]; members: MemberAddress[] }> {
     this.notifications.probe();
-    const [agents, members] = await Promise.all([this.scope.roster.checkIn(self), this.scope.members()]);
+    const [agents, members] = await Promise.all([this.scope.registry.checkIn(self), this.scope.members()]);
     return { agents, members };
   }
 
   checkOut(agentId: string): Promise<void> {
-    return this.scope.roster.checkOut(agentId);
+    return this.scope.registry.checkOut(agentId);
   }
 
   async acquire(address: MemberAddress, agentId: string): Promise<AgentSide | undefined> {
@@ -85,10 +85,11 @@ export class AgentStore {
     const { prefix } = memberKeys(address);
     const commands = this.nodes.of(prefix);
     const hasMoved = () => this.nodes.of(prefix) !== commands;
-    const witness = this.#witnesses.get(formatAddress(address)) ?? new LastSeenCommit();
-    this.#witnesses.set(formatAddress(address), witness);
+    const lastSeen = this.#lastSeenCommits.get(formatAddress(address)) ?? new LastSeenCommit();
+    this.#lastSeenCommits.set(formatAddress(address), lastSeen);
     return (
-      codec && AgentSide.acquire({ commands, bells: this.notifications, witness, hasMoved }, codec, address, agentId)
+      codec &&
+      AgentSide.acquire({ commands, notifications: this.notifications, lastSeen, hasMoved }, codec, address, agentId)
     );
   }
 

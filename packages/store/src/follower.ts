@@ -14,8 +14,8 @@ const followMs = 1000;
 interface Parts {
   redis: Record<'journal' | 'commands' | 'announcements', Connection>;
   catalog: Catalog;
-  witness: KnownCommits;
-  secured: DurableCommits;
+  knownCommits: KnownCommits;
+  durable: DurableCommits;
   codec: Codec;
   /** Signs the announcements of this hub's own commits. */
   journalId: string;
@@ -25,7 +25,7 @@ interface Parts {
 /** Keeps a hub up with other hubs' commits, and hears its agents' appeals. */
 export class Follower {
   /** Emits the address of a cluster whose keys may not be what was dispatched. */
-  readonly #doubts = new EventEmitter();
+  readonly #resyncs = new EventEmitter();
   #isAlone = false;
 
   constructor(private readonly parts: Parts) {}
@@ -42,32 +42,32 @@ export class Follower {
     // A connection that only listens would never find out that the other end has gone.
     const probe = () => Promise.all([announcements.ping(), this.#checkAlone()]);
     const ping = new Loop(probe, { everyMs: followMs, onError: () => {} });
-    const attest = new Loop(() => this.#attest(), { onError });
+    const record = new Loop(() => this.#recordOthersCommits(), { onError });
 
     announcements.on('message', (_channel: string, author: string) => {
       if (author === journalId) return;
       this.#isAlone = false;
       refresh.wake();
-      attest.wake(followMs);
+      record.wake(followMs);
     });
     announcements.on('pmessage', (_pattern: string, channel: string, message: string) => {
       if (!message.startsWith(resyncRequestPrefix)) return;
-      this.#hearAppeal(addressOfChannel(channel), message.slice(resyncRequestPrefix.length));
+      this.#onResyncRequest(addressOfChannel(channel), message.slice(resyncRequestPrefix.length));
       refresh.wake();
     });
-    const doubtAll = () => this.#doubts.eventNames().forEach((address) => this.#doubts.emit(address));
-    const unsubscribe = catalog.subscribe({ repaired: doubtAll });
-    redis.journal.on('ready', () => refresh.wake()).on('ready', doubtAll);
+    const resyncAll = () => this.#resyncs.eventNames().forEach((address) => this.#resyncs.emit(address));
+    const unsubscribe = catalog.subscribe({ repaired: resyncAll });
+    redis.journal.on('ready', () => refresh.wake()).on('ready', resyncAll);
 
     await Promise.all([announcements.subscribe(hubKeys.log, leaseChannel), announcements.psubscribe(reportChannels)]);
-    const loops = [refresh, ping, attest];
+    const loops = [refresh, ping, record];
     for (const loop of loops) loop.wake();
     return { stop: () => Promise.all(loops.map((loop) => loop.stop())).finally(unsubscribe) };
   }
 
   onResyncNeeded(member: MemberAddress, listener: () => void): () => void {
-    this.#doubts.on(formatAddress(member), listener);
-    return () => this.#doubts.off(formatAddress(member), listener);
+    this.#resyncs.on(formatAddress(member), listener);
+    return () => this.#resyncs.off(formatAddress(member), listener);
   }
 
   /** The hubs that follow this Redis, or 0 if it does not tell. */
@@ -76,16 +76,16 @@ export class Follower {
     return Number(hubs);
   }
 
-  #hearAppeal(member: MemberAddress, signedMark: string): void {
-    const lost = commitSignedByHub(signedMark, this.parts.codec);
-    if (lost) this.parts.witness.report(lost);
-    this.#doubts.emit(formatAddress(member));
+  #onResyncRequest(member: MemberAddress, signedCommit: string): void {
+    const lost = commitSignedByHub(signedCommit, this.parts.codec);
+    if (lost) this.parts.knownCommits.report(lost);
+    this.#resyncs.emit(formatAddress(member));
   }
 
   /** Makes this hub a witness of others' commits. A store with no cluster may be an empty one that stands in by mistake. */
-  async #attest(): Promise<void> {
+  async #recordOthersCommits(): Promise<void> {
     const { current } = this.parts.catalog;
-    if (current.all('members').length > 0) await this.parts.secured.upTo(current.version);
+    if (current.all('members').length > 0) await this.parts.durable.upTo(current.version);
   }
 
   /** Another hub may only be slower to reconnect, so a count of one holds once the store has been found sound. */

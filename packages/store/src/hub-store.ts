@@ -51,7 +51,7 @@ export class HubStore {
   readonly sessions: SessionStore;
   readonly #keyHolder: KeyHolder;
   readonly #members = new Map<string, HubSide>();
-  readonly #secured: DurableCommits;
+  readonly #durable: DurableCommits;
   readonly #follower: Follower;
   /** Why acknowledged writes are less safe than they could be, if they are. */
   durabilityWarning: string | undefined;
@@ -61,7 +61,7 @@ export class HubStore {
     private readonly codec: Codec,
     private readonly redis: Record<'journal' | 'commands' | 'disk' | 'announcements', Connection>,
     private readonly nodes: Nodes,
-    private readonly witness: KnownCommits,
+    private readonly knownCommits: KnownCommits,
     durability: Durability,
     { keyFile, lastCommit, recover = refuse, onRecovered }: HubStoreOptions,
   ) {
@@ -69,19 +69,19 @@ export class HubStore {
     this.#keyHolder = new KeyHolder(redis.commands, codec, keyFile);
     this.keys = new KeyRotation(redis.commands, nodes, codec, this.#keyHolder, this);
     const journal = new Journal(redis.journal, codec, hubName);
-    this.catalog = new Catalog(journal, witness, (draft, mirror) =>
+    this.catalog = new Catalog(journal, knownCommits, (draft, mirror) =>
       recover(draft, this.#follower.isAlone ? mirror : undefined),
     );
     this.catalog.subscribe({ recovered: onRecovered });
-    this.#secured = new DurableCommits(this.catalog, durability, witness, lastCommit);
+    this.#durable = new DurableCommits(this.catalog, durability, knownCommits, lastCommit);
     this.sessions = new SessionStore(redis.commands, codec, this.catalog);
     this.lease = new LeaderLease(nodes);
     const [journalId, leaseChannel] = [journal.id, this.lease.channel];
     this.#follower = new Follower({
       redis,
       catalog: this.catalog,
-      witness,
-      secured: this.#secured,
+      knownCommits,
+      durable: this.#durable,
       codec,
       journalId,
       leaseChannel,
@@ -98,11 +98,11 @@ export class HubStore {
         announcements: await nodes.connect(),
       };
       const durability = new Durability(redis.disk, options);
-      await durability.tryHiddenDisk();
+      await durability.probeHiddenFsync();
       const servers = [durability, ...nodes.all.map((node) => new Durability(node, options))];
       const warnings = await Promise.all(servers.map((server) => server.requireSafe()));
-      const witness = new KnownCommits(parseCommitRef((await lastCommit?.read()) ?? ''));
-      const store = new HubStore(hubName, new Codec(key), redis, nodes, witness, durability, options);
+      const knownCommits = new KnownCommits(parseCommitRef((await lastCommit?.read()) ?? ''));
+      const store = new HubStore(hubName, new Codec(key), redis, nodes, knownCommits, durability, options);
       store.durabilityWarning = warnings.find(Boolean);
       await store.catalog.refresh();
       await store.#keyHolder.start();
@@ -126,12 +126,12 @@ export class HubStore {
 
   /** Resolves once every commit so far is safe: on a replica of Redis, on its disk, or on both. */
   async waitUntilDurable(): Promise<void> {
-    await this.#secured.all();
+    await this.#durable.all();
   }
 
   /** The same for the commits up to a version, at no cost if that is known already. Gives a history that has them. */
   durableHistory(version: number): Promise<History> {
-    return this.#secured.upTo(version);
+    return this.#durable.upTo(version);
   }
 
   /** Keeps the catalog up with other hubs' commits, and opens this hub's ears to announcements. */
@@ -155,7 +155,7 @@ export class HubStore {
     const known = this.#members.get(address);
     if (known?.redis === node) return known;
     void known?.close().catch(() => {});
-    const side = new HubSide(node, this.redis.commands, this.codec, this.witness, member);
+    const side = new HubSide(node, this.redis.commands, this.codec, this.knownCommits, member);
     this.#members.set(address, side);
     return side;
   }

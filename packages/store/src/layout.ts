@@ -24,7 +24,7 @@ export const hubKeys = {
   /** Hash: the processes that hold the hub's key, each with the key that its file is known to have. */
   keyHolders: `${hubPrefix}:key-holders`,
   /** String, with an expiry: what a dashboard link or session stands for. */
-  pass: (id: string) => `${hubPrefix}:pass:${id}`,
+  session: (id: string) => `${hubPrefix}:pass:${id}`,
   diskMarker: `${hubPrefix}:disk-marker`,
 };
 
@@ -53,7 +53,7 @@ export function memberKeys(address: MemberAddress) {
     /** Hash, by object key: the released Works. Only the hub writes it. */
     works: `${prefix}:works`,
     /** Hash, by object key: which generation of which Work `works` holds. */
-    stamps: `${prefix}:stamps`,
+    generations: `${prefix}:stamps`,
     /** String: the ID of the latest dispatch. */
     dispatch: `${prefix}:dispatch`,
     /** Sorted set: the keys that are not settled, by when to queue each again. */
@@ -67,7 +67,7 @@ export function memberKeys(address: MemberAddress) {
     /** The pattern of the BullMQ queue's keys. */
     queue: `${prefix}:queue:*`,
     /** The channel that tells of a new job. */
-    bell: `${prefix}:bell`,
+    jobChannel: `${prefix}:bell`,
     lease: `${prefix}:lease`,
     heartbeat: `${prefix}:heartbeat`,
     kinds: `${prefix}:kinds`,

@@ -5,7 +5,7 @@ import { replies } from './redis/pipelines.ts';
 import type { Connection } from './redis/connection.ts';
 
 /** It names its own ID, so that one pass cannot be copied over another. */
-interface Sealed {
+interface Session {
   id: string;
   holder: string;
   /** Of the store's history. Older data may bring back a pass that was ended, so none outlasts its era. */
@@ -21,23 +21,23 @@ export class SessionStore {
   ) {}
 
   async issue(id: string, holder: string, lifeMs: number): Promise<void> {
-    const sealed = this.codec.seal({ id, holder, era: await this.#era() } satisfies Sealed);
-    await this.redis.set(hubKeys.pass(id), sealed, 'PX', lifeMs);
+    const sealed = this.codec.seal({ id, holder, era: await this.#era() } satisfies Session);
+    await this.redis.set(hubKeys.session(id), sealed, 'PX', lifeMs);
   }
 
   async holderOf(id: string): Promise<string | undefined> {
-    return this.#open(id, await this.redis.get(hubKeys.pass(id)));
+    return this.#open(id, await this.redis.get(hubKeys.session(id)));
   }
 
   /** Ends a pass. Of all who try at once, one is told its holder. */
   async redeem(id: string): Promise<string | undefined> {
-    const key = hubKeys.pass(id);
+    const key = hubKeys.session(id);
     const [text] = await replies<[string | null, number]>(this.redis.multi().get(key).del(key));
     return this.#open(id, text);
   }
 
   async #open(id: string, text: string | null): Promise<string | undefined> {
-    const opened = this.codec.unseal<Sealed>(text ?? '');
+    const opened = this.codec.unseal<Session>(text ?? '');
     if (typeof opened !== 'object' || opened.id !== id) return undefined;
     return (opened.era ?? 0) === (await this.#era()) ? opened.holder : undefined;
   }

@@ -1,6 +1,6 @@
 import { Fault, messageOf, sleep } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
-import { isRefusal, redisTrouble } from '../redis/faults.ts';
+import { isReplyError, describeRedisError } from '../redis/faults.ts';
 import { Draft } from './draft.ts';
 import { lacks, latestCommit, newEra, withCommit, type CommitRef, type History } from './history.ts';
 import { restoreLeap } from './image.ts';
@@ -44,10 +44,10 @@ const turnMs = { least: 1000, poll: 5 };
 
 const newWriter = () => uuid().slice(0, 8);
 
-function snapshotOf({ head, entries }: Step): MemoryTables {
-  const snapshot = Object.assign(new MemoryTables(), { version: head.version });
-  for (const { table, key, after } of entries) snapshot.set(table, key, after);
-  return snapshot;
+function tablesOf({ head, entries }: Step): MemoryTables {
+  const rows = Object.assign(new MemoryTables(), { version: head.version });
+  for (const { table, key, after } of entries) rows.set(table, key, after);
+  return rows;
 }
 
 /**
@@ -55,25 +55,25 @@ function snapshotOf({ head, entries }: Step): MemoryTables {
  * Transactions are serializable. Those that arrive during one commit share the next.
  */
 export class Catalog {
-  #snapshot = new MemoryTables();
+  #mirror = new MemoryTables();
   #head = emptyHead;
   /** This mirror's name in the history. A mirror that is read anew takes another, since its last commits may be gone. */
   #writer = newWriter();
   #transactions: Transaction[] = [];
   #readers: Waiter[] = [];
   #busy = false;
-  readonly #lineage = new RecentCommits();
+  readonly #recentCommits = new RecentCommits();
   readonly #subscribers = new Set<Subscriber>();
 
   constructor(
     private readonly journal: Journal,
-    private readonly witness: KnownCommits,
+    private readonly knownCommits: KnownCommits,
     private readonly recover: Recovery,
   ) {}
 
   /** The state as this process last saw it. It moves on whenever the caller awaits. */
   get current(): Reader {
-    return this.#snapshot;
+    return this.#mirror;
   }
 
   /** Which commits `current` has. */
@@ -119,11 +119,11 @@ export class Catalog {
   async #drain(): Promise<void> {
     if (this.#busy) return;
     this.#busy = true;
-    while (this.#transactions.length + this.#readers.length > 0) await this.#round();
+    while (this.#transactions.length + this.#readers.length > 0) await this.#commitBatch();
     this.#busy = false;
   }
 
-  async #round(): Promise<void> {
+  async #commitBatch(): Promise<void> {
     const transactions = this.#transactions.splice(0);
     let sent = false;
     try {
@@ -139,7 +139,7 @@ export class Catalog {
         }
 
         const startedAt = performance.now();
-        const draft = new Draft(this.#snapshot);
+        const draft = new Draft(this.#mirror);
         const answers = transactions.map((transaction) => transaction.run(draft));
         const changes = draft.changes();
         const step = { head: this.#headAfter(this.#head, draft.version), entries: changes };
@@ -164,23 +164,23 @@ export class Catalog {
   async #synchronize(): Promise<'free' | 'taken' | 'moved'> {
     const { length } = this.#readers;
     // Taken before the head is read, so that none can be of a later commit.
-    const { marks } = this.witness;
-    const lostBy = (head: Head) => (head === emptyHead ? [] : marks.filter((mark) => lacks(head.history, mark)));
+    const known = this.knownCommits.all;
+    const lostBy = (head: Head) => (head === emptyHead ? [] : known.filter((commit) => lacks(head.history, commit)));
     const { head, mustYield } = await this.journal.watchHead();
     const { redis } = this.journal;
     const lost = lostBy(head);
     const isInStep = head.commit === this.#head.commit && lost.length === 0;
-    const isBehind = head.commit !== this.#head.commit && this.#lineage.includes(head);
+    const isBehind = head.commit !== this.#head.commit && this.#recentCommits.includes(head);
 
     let isCurrent = true;
-    if (isInStep) this.#lineage.confirmedBy(redis);
-    else if (isBehind && (lost.length === 0 || this.#lineage.mayHaveFailedOver(redis)))
+    if (isInStep) this.#recentCommits.confirmedBy(redis);
+    else if (isBehind && (lost.length === 0 || this.#recentCommits.mayHaveFailedOver(redis)))
       isCurrent = await this.#writeBack(head);
     else if (lost.length > 0) isCurrent = await this.#commitRecovery(head, lost);
     else isCurrent = await this.#catchUp((found) => lostBy(found).length === 0);
     if (!isCurrent) return 'moved';
 
-    this.witness.settle(this.history);
+    this.knownCommits.forgetReportsIn(this.history);
     for (const reader of this.#readers.splice(0, length)) reader.resolve();
     if (!isInStep) return 'moved';
     return mustYield ? 'taken' : 'free';
@@ -189,14 +189,14 @@ export class Catalog {
   /** A first commit begins an era, and so does one that replaces the catalog. */
   #headAfter(parent: Head, version: number): Head {
     const isFresh = parent === emptyHead || version - parent.version >= restoreLeap;
-    const known = [parent.history, this.history, ...this.witness.marks];
+    const known = [parent.history, this.history, ...this.knownCommits.all];
     const history = isFresh ? newEra(Date.now(), known) : parent.history;
     return { commit: uuid(), version, history: withCommit(history, this.#writer, version) };
   }
 
   /** Brings Redis up to this mirror's own head, so that the history goes on as if nothing had been lost. */
   async #writeBack(stale: Head): Promise<boolean> {
-    const entries = lostSince((await this.journal.readAll()).entries, this.#snapshot);
+    const entries = lostSince((await this.journal.readAll()).entries, this.#mirror);
     if (!(await this.journal.commit(stale, { head: this.#head, entries }))) return false;
     for (const subscriber of this.#subscribers) subscriber.repaired?.(entries.length);
     return true;
@@ -204,12 +204,12 @@ export class Catalog {
 
   /** Nobody reads a store that has gone back until its recovery is committed. False if another commit came first. */
   async #commitRecovery(stale: Head, lost: readonly CommitRef[]): Promise<boolean> {
-    const found = snapshotOf(await this.journal.readAll());
+    const found = tablesOf(await this.journal.readAll());
     const known = Math.max(this.#head.version, ...lost.map(({ version }) => version));
-    const hasAll = [latestCommit(stale.history), ...lost].every((mark) => !mark || !lacks(this.history, mark));
+    const hasAll = [latestCommit(stale.history), ...lost].every((commit) => !commit || !lacks(this.history, commit));
     const draft = new Draft(found);
     draft.version = Math.max(draft.version, known) + restoreLeap;
-    this.recover(draft, hasAll ? this.#snapshot : undefined);
+    this.recover(draft, hasAll ? this.#mirror : undefined);
 
     const head = this.#headAfter(stale, draft.version);
     const step = { head: { ...head, history: { ...head.history, followsLoss: true } }, entries: draft.changes() };
@@ -221,44 +221,44 @@ export class Catalog {
   }
 
   /** False if the store has gone back since its head was read. */
-  async #catchUp(isSound: (head: Head) => boolean): Promise<boolean> {
+  async #catchUp(isIntact: (head: Head) => boolean): Promise<boolean> {
     const steps = this.#head === emptyHead ? undefined : await this.journal.readSince(this.#head);
     for (const step of steps ?? []) this.#advance(step, this.#toChanges(step));
     if (steps) return true;
 
     const all = await this.journal.readAll();
-    if (!isSound(all.head)) return false;
-    this.#reset(snapshotOf(all), all.head);
+    if (!isIntact(all.head)) return false;
+    this.#reset(tablesOf(all), all.head);
     return true;
   }
 
-  #reset(snapshot: MemoryTables, head: Head): void {
-    this.#snapshot = snapshot;
+  #reset(rows: MemoryTables, head: Head): void {
+    this.#mirror = rows;
     this.#writer = newWriter();
-    this.#lineage.clear();
+    this.#recentCommits.clear();
     this.#advance({ head, entries: [] }, []);
     for (const subscriber of this.#subscribers) subscriber.reset?.();
   }
 
   #toChanges({ entries }: Step): Change[] {
     return entries
-      .map((entry) => ({ ...entry, before: this.#snapshot.get(entry.table, entry.key) }) as Change)
+      .map((entry) => ({ ...entry, before: this.#mirror.get(entry.table, entry.key) }) as Change)
       .filter(({ before, after }) => before ?? after)
       .sort((a, b) => a.version - b.version);
   }
 
   #advance({ head, through = [] }: Step, changes: readonly Change[]): void {
-    for (const { table, key, after } of changes) this.#snapshot.set(table, key, after);
+    for (const { table, key, after } of changes) this.#mirror.set(table, key, after);
     this.#head = head;
-    this.#snapshot.version = head.version;
-    this.#lineage.add([...through, head.commit]);
+    this.#mirror.version = head.version;
+    this.#recentCommits.add([...through, head.commit]);
     if (changes.length > 0) for (const subscriber of this.#subscribers) subscriber.changed?.(changes);
   }
 
   #toFault(error: unknown, sent: boolean): Fault {
     if (error instanceof Fault) return error;
-    const cause = redisTrouble(error, this.journal.redis) ?? `The hub cannot use Redis (${messageOf(error)})`;
-    const effect = sent && !isRefusal(error) ? 'The change is stored whole or not at all' : 'Nothing was stored';
+    const cause = describeRedisError(error, this.journal.redis) ?? `The hub cannot use Redis (${messageOf(error)})`;
+    const effect = sent && !isReplyError(error) ? 'The change is stored whole or not at all' : 'Nothing was stored';
     return new Fault('ServiceUnavailable', `${cause}. ${effect}; try again once Redis is well.`);
   }
 }

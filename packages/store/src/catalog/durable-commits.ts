@@ -7,42 +7,43 @@ import { mayYetLose, type Durability } from '../redis/durability.ts';
 export interface LastCommitFile {
   read(): Promise<string | undefined>;
   /** It must not fail: the commit is safe whether or not it is remembered. */
-  write(mark: string): Promise<void>;
+  write(commit: string): Promise<void>;
 }
 
 /** Waits for commits to be safe from a crash or a failover, and makes this hub a witness of those that are. */
 export class DurableCommits {
-  #secured: { history: History; version: number } | undefined;
-  #kept: Promise<void> | undefined;
+  #durable: { history: History; version: number } | undefined;
+  #fileWrite: Promise<void> | undefined;
 
   constructor(
     private readonly catalog: Catalog,
     private readonly durability: Durability,
-    private readonly witness: KnownCommits,
-    private readonly keeper?: LastCommitFile,
+    private readonly knownCommits: KnownCommits,
+    private readonly file?: LastCommitFile,
   ) {
-    catalog.subscribe({ reset: () => (this.#secured = undefined) });
+    catalog.subscribe({ reset: () => (this.#durable = undefined) });
   }
 
   /** Secures all that the catalog has at this call, and gives its history. */
   async all(): Promise<History> {
     const { history } = this.catalog;
     const { version } = this.catalog.current;
-    const stored = parseHistory(await this.durability.secure());
-    const mark = latestCommit(history);
-    if (mark && (stored.era !== mark.era || lacks(stored, mark))) throw mayYetLose('Its data was replaced meanwhile');
-    this.#secured = { history, version };
-    if (mark && this.witness.saw(mark)) {
-      const keep = () => this.keeper?.write(formatCommitRef(mark));
-      this.#kept = Promise.resolve(this.#kept).then(keep);
+    const stored = parseHistory(await this.durability.wait());
+    const commit = latestCommit(history);
+    if (commit && (stored.era !== commit.era || lacks(stored, commit)))
+      throw mayYetLose('Its data was replaced meanwhile');
+    this.#durable = { history, version };
+    if (commit && this.knownCommits.recordDurable(commit)) {
+      const keep = () => this.file?.write(formatCommitRef(commit));
+      this.#fileWrite = Promise.resolve(this.#fileWrite).then(keep);
     }
-    await this.#kept;
+    await this.#fileWrite;
     return history;
   }
 
   /** A secured history that has this version of the catalog, and nothing later than this call. It waits only if need be. */
   async upTo(version: number): Promise<History> {
-    const known = this.#secured;
+    const known = this.#durable;
     return known && known.version >= version && known.history.era === this.catalog.history.era
       ? known.history
       : this.all();

@@ -13,7 +13,7 @@ test('a store has its earlier commits, and lacks later ones even once others hav
   expect(lacks(after(snapshot, ['c', 500]), latestCommit(after(snapshot, ['d', 8])))).toBe(true);
 });
 
-test('a history stays short, and raises no alarm over a writer that it has dropped', () => {
+test('a history stays short, and sees no loss in a writer that it has dropped', () => {
   const long = after(later, ...Array.from({ length: 100 }, (_, at) => [`w${at}`, 10 + at]));
   expect(long.writers).toHaveLength(16);
   expect(lacks(long, latestCommit(later))).toBe(false);
@@ -26,14 +26,14 @@ test('a new era gives up what came before it, whatever the clock says, and a ret
   expect(lacks(later, latestCommit(restored))).toBe(true);
 });
 
-test('the store of release 0.1.0 goes on without an alarm, and a return to it is noticed', () => {
+test('the store of release 0.1.0 goes on without a recovery, and a return to it is noticed', () => {
   const upgraded = after(noHistory, ['a', 300]);
   expect(latestCommit(noHistory)).toBeUndefined();
   expect(lacks(upgraded, latestCommit(upgraded))).toBe(false);
   expect(lacks(noHistory, latestCommit(upgraded))).toBe(true);
 });
 
-test('a mark survives as text, and other text is no mark', () => {
+test('a commit reference survives as text, and other text is none', () => {
   const mark = { era: Date.now(), writer: '0123abcd', version: 5e9 };
   expect(parseCommitRef(`${formatCommitRef(mark)}.signature`)).toEqual(mark);
   for (const text of ['', '\0\0\0', 'a.b.c', `${'z'.repeat(11)}.0123abcd.1`])

@@ -46,9 +46,9 @@ export function latestCommit({ era, writers }: History): CommitRef | undefined {
 }
 
 /** Whether a store with this history has gone back to before the commit. One of a later era has not. */
-export function lacks({ era, writers, floor }: History, mark: CommitRef): boolean {
-  if (era !== mark.era) return era < mark.era;
-  return mark.version > (writers.find(([writer]) => writer === mark.writer)?.[1] ?? floor);
+export function lacks({ era, writers, floor }: History, commit: CommitRef): boolean {
+  if (era !== commit.era) return era < commit.era;
+  return commit.version > (writers.find(([writer]) => writer === commit.writer)?.[1] ?? floor);
 }
 
 /** Fit for a label's value. */

@@ -11,24 +11,24 @@ export class KnownCommits {
     this.#own = own;
   }
 
-  get marks(): CommitRef[] {
+  get all(): CommitRef[] {
     return [...(this.#own ? [this.#own] : []), ...this.#reported];
   }
 
   /** Gives whether that is news. A commit that a crash could still take back must not be noted. */
-  saw(mark: CommitRef): boolean {
+  recordDurable(commit: CommitRef): boolean {
     const own = this.#own;
-    const isNews = !own || mark.era > own.era || (mark.era === own.era && mark.version > own.version);
-    if (isNews) this.#own = mark;
+    const isNews = !own || commit.era > own.era || (commit.era === own.era && commit.version > own.version);
+    if (isNews) this.#own = commit;
     return isNews;
   }
 
-  report(mark: CommitRef): void {
-    this.#reported.add(mark);
+  report(commit: CommitRef): void {
+    this.#reported.add(commit);
   }
 
   /** Forgets the reports that this history has. */
-  settle(history: History): void {
-    for (const mark of this.#reported) if (!lacks(history, mark)) this.#reported.delete(mark);
+  forgetReportsIn(history: History): void {
+    for (const commit of this.#reported) if (!lacks(history, commit)) this.#reported.delete(commit);
   }
 }

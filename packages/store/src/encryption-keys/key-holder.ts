@@ -8,12 +8,12 @@ import { hubKeys } from '../layout.ts';
 import { replies } from '../redis/pipelines.ts';
 import { addToKeyFile, readKeyFile } from './key-file.ts';
 
-const lookMs = 1000;
-const lifeMs = 10_000;
-const farewellMs = 500;
+const syncMs = 1000;
+const ttlMs = 10_000;
+const deregisterTimeoutMs = 500;
 
 /** What a process says of itself, so that a rotation knows whom to wait for. */
-interface Holding {
+interface HolderStatus {
   process: string;
   /** The store's key when it last looked. */
   keyId: string;
@@ -26,7 +26,7 @@ interface Holding {
 export class KeyHolder {
   readonly #id = uuid();
   // A look that fails is repeated, and what needs Redis or the key reports the cause.
-  readonly #loop = new Loop(() => this.#look(), { everyMs: lookMs, onError: () => {} });
+  readonly #loop = new Loop(() => this.#sync(), { everyMs: syncMs, onError: () => {} });
 
   constructor(
     private readonly redis: Redis,
@@ -36,8 +36,8 @@ export class KeyHolder {
 
   async start(): Promise<this> {
     // A Redis that is full refuses the entry, which must not keep the process from starting.
-    await this.#look().catch(() => {});
-    this.#loop.wake(lookMs);
+    await this.#sync().catch(() => {});
+    this.#loop.wake(syncMs);
     return this;
   }
 
@@ -45,45 +45,45 @@ export class KeyHolder {
     void this.#loop.stop();
     await Promise.race([
       this.redis.hdel(hubKeys.keyHolders, this.#id).catch(() => {}),
-      setTimeout(farewellMs, undefined, { ref: false }),
+      setTimeout(deregisterTimeoutMs, undefined, { ref: false }),
     ]);
   }
 
   /** The running processes that do not have this key in their files yet, each with the reason. */
   async lacking(keyId: string): Promise<string[]> {
-    const { holdings } = await this.#read();
-    return holdings.flatMap((holding) => {
-      const problem = holding.keyId === keyId ? holding.problem : 'It has not seen the new key yet';
-      return problem === undefined ? [] : `${holding.process}: ${problem}`;
+    const { holders } = await this.#read();
+    return holders.flatMap((status) => {
+      const problem = status.keyId === keyId ? status.problem : 'It has not seen the new key yet';
+      return problem === undefined ? [] : `${status.process}: ${problem}`;
     });
   }
 
-  async #look(): Promise<void> {
+  async #sync(): Promise<void> {
     const { now, keyId, handover } = await this.#read();
     this.codec.takeOver(handover);
     const problem = await this.#keepInFile(keyId).then(() => undefined, messageOf);
-    const holding: Holding = {
+    const status: HolderStatus = {
       process: `process ${process.pid} on ${hostname()}`,
       keyId,
       problem,
-      until: now + lifeMs,
+      until: now + ttlMs,
     };
-    await this.redis.hset(hubKeys.keyHolders, this.#id, this.codec.plain(holding));
+    await this.redis.hset(hubKeys.keyHolders, this.#id, this.codec.plain(status));
   }
 
   /** Drops the entries of processes that have gone. */
-  async #read(): Promise<{ now: number; keyId: string; handover?: string; holdings: Holding[] }> {
+  async #read(): Promise<{ now: number; keyId: string; handover?: string; holders: HolderStatus[] }> {
     const read = this.redis.pipeline().time().hmget(hubKeys.head, 'keyId', 'handover').hgetall(hubKeys.keyHolders);
     const [[seconds], [keyId, handover], entries] =
       await replies<[[string], (string | null)[], Record<string, string>]>(read);
     const now = Number(seconds) * 1000;
-    const holdings = [];
+    const holders = [];
     for (const [id, text] of Object.entries(entries)) {
-      const holding = this.codec.decode<Holding>(text);
-      if (holding.until > now) holdings.push(holding);
+      const status = this.codec.decode<HolderStatus>(text);
+      if (status.until > now) holders.push(status);
       else await this.redis.hdel(hubKeys.keyHolders, id);
     }
-    return { now, keyId: keyId ?? '', handover: handover ?? undefined, holdings };
+    return { now, keyId: keyId ?? '', handover: handover ?? undefined, holders };
   }
 
   /** The key goes from the file to this process, or the other way. A file with another hub's key is left alone. */

@@ -14,10 +14,10 @@ export class LeaderLease {
 
   /** Once any server has changed, the lease counts as newly taken, since that may lack the holder's last writes. */
   async acquireOrRenew(ms: number): Promise<LeaseOutcome> {
-    const hold = await acquireOrRenew(this.nodes.home, [hubKeys.lease], [this.channel, Math.round(ms)]);
+    const outcome = await acquireOrRenew(this.nodes.home, [hubKeys.lease], [this.channel, Math.round(ms)]);
     const last = this.#identity;
     this.#identity = this.nodes.identity;
-    return hold === 'kept' && this.#identity !== last ? 'taken' : hold;
+    return outcome === 'kept' && this.#identity !== last ? 'taken' : outcome;
   }
 
   async release(): Promise<void> {

@@ -16,11 +16,11 @@ import type { QuestionType } from '../messages/questions.ts';
 /** What the hub requires of one thing that agents write. A pull agent runs in other hands, so none is taken on trust. */
 export interface Shape {
   schema: z.ZodType;
-  longest: number;
+  maxLength: number;
 }
 
-const small = (schema: z.ZodType): Shape => ({ schema, longest: 2 ** 20 });
-const large = (schema: z.ZodType): Shape => ({ schema, longest: limits.applyBytes });
+const small = (schema: z.ZodType): Shape => ({ schema, maxLength: 2 ** 20 });
+const large = (schema: z.ZodType): Shape => ({ schema, maxLength: limits.applyBytes });
 
 const text = z.string();
 const texts = z.array(text);
@@ -130,7 +130,7 @@ const capacity = z.object({
   problem: text.optional(),
 });
 
-const rehearsal = z.object({
+const dryRunResult = z.object({
   action: z.enum(['create', 'change', 'adopt', 'replace', 'delete', 'leave', 'none']).optional(),
   diff: z.array(z.object({ field: text })).optional(),
   check: z.union([
@@ -144,7 +144,7 @@ const rehearsal = z.object({
 });
 
 export const shapes = {
-  report: { schema: report, longest: 3 * limits.objectBytes },
+  report: { schema: report, maxLength: 3 * limits.objectBytes },
   heartbeat: small(heartbeat),
   presence: small(agentPresenceSchema.extend({ until: time })),
   kinds: large(kinds),
@@ -180,22 +180,22 @@ export const answerShapes: Record<QuestionType, Shape> = {
       }),
     ]),
   ),
-  dryRun: large(z.object({ results: z.array(rehearsal).min(1) })),
+  dryRun: large(z.object({ results: z.array(dryRunResult).min(1) })),
 };
 
 /** An object's own depth, and the message around it. */
-const deepest = limits.objectDepth + 10;
+const maxDepth = limits.objectDepth + 10;
 
 /** The value as it was written, or nothing if it does not have the shape. */
 export function parseUntrusted<T extends object>(
   codec: Codec,
-  { schema, longest }: Shape,
+  { schema, maxLength }: Shape,
   written: string,
 ): T | undefined {
-  if (written.length > longest) return undefined;
+  if (written.length > maxLength) return undefined;
   try {
     const value = codec.decode<T & JsonObject>(written);
-    return !nestsDeeperThan(value, deepest) && schema.safeParse(value).success ? value : undefined;
+    return !nestsDeeperThan(value, maxDepth) && schema.safeParse(value).success ? value : undefined;
   } catch {
     return undefined;
   }

@@ -53,8 +53,8 @@ export interface Loaded {
 
 export interface AgentConnections {
   commands: Connection;
-  bells: JobNotifications;
-  witness: LastSeenCommit;
+  notifications: JobNotifications;
+  lastSeen: LastSeenCommit;
   /** The cluster's keys are on another node by now. */
   hasMoved(): boolean;
 }
@@ -63,10 +63,10 @@ export interface AgentConnections {
  * A Redis that has restarted or failed over may hold older Works than the member has, and one that lacks a known commit
  * does. No agent serves the cluster until a hub has gone over them, or migrated keys of an older format, so this asks for one.
  */
-async function awaitsHub({ commands, witness }: AgentConnections, codec: Codec, address: MemberAddress) {
+async function awaitsHub({ commands, lastSeen }: AgentConnections, codec: Codec, address: MemberAddress) {
   const { config, reports } = memberKeys(address);
   const [format, synced, history, commit] = await commands.hmget(config, 'format', 'synced', 'history', 'commit');
-  const lost = witness.lostBy({ history: parseHistory(history), commit }, codec);
+  const lost = lastSeen.lostBy({ history: parseHistory(history), commit }, codec);
   // A proxy or an ACL may hide the server's ID from the hub or from this agent. The history alone tells then.
   const isChecked = synced === '' || synced === (commands.serverId ?? synced);
   if (!lost && isChecked && Number(format) === storeFormat) return false;
@@ -131,12 +131,12 @@ export class AgentSide {
   }
 
   consume(options: ConsumerOptions): Consumer {
-    return this.#queue.consume(this.redis.bells, options);
+    return this.#queue.consume(this.redis.notifications, options);
   }
 
   /** @param commitOnObject The label by which the member's object, read before this call, tells the commit that wrote it. */
   async load(key: ObjectKey, commitOnObject?: string): Promise<Loaded> {
-    const { commands, witness } = this.redis;
+    const { commands, lastSeen } = this.redis;
     const { records, works, due, config } = this.#keys;
     const [record, work, dueAt, [settingsVersion = null, historyText, commit]] = await Promise.all([
       commands.hget(records, key),
@@ -146,7 +146,7 @@ export class AgentSide {
     ]);
     const history = parseHistory(historyText);
     this.#eraAfterLoss = history.followsLoss ? history.era : undefined;
-    this.#wentBack ||= witness.lostBy({ history, commit }, this.codec, commitOnObject) !== undefined;
+    this.#wentBack ||= lastSeen.lostBy({ history, commit }, this.codec, commitOnObject) !== undefined;
     if (this.#isOutOfDate) throw new LeaseLost();
     if (settingsVersion !== this.#settingsVersion) await this.#readSettings(settingsVersion);
     return {
@@ -166,9 +166,9 @@ export class AgentSide {
   async saveResult(
     key: ObjectKey,
     work: ReleasedWork | undefined,
-    { record, report, requeueAfterMs: againInMs }: ReconcileResult,
+    { record, report, requeueAfterMs }: ReconcileResult,
   ): Promise<void> {
-    const { lease, records, reports, stamps, due } = this.#keys;
+    const { lease, records, reports, generations, due } = this.#keys;
     const texts = [
       record ? this.#encode(record) : '',
       report ? this.codec.encode(report, report.observed?.drift !== undefined) : '',
@@ -178,8 +178,8 @@ export class AgentSide {
       key,
       work ? workGenerationOf(work) : '',
       ...texts,
-      againInMs === undefined ? '' : Math.round(againInMs),
-      stamps,
+      requeueAfterMs === undefined ? '' : Math.round(requeueAfterMs),
+      generations,
       this.#reconnects,
     ];
     if (!(await saveResult(this.redis.commands, [lease, records, reports, due], args))) throw new LeaseLost();
@@ -200,7 +200,7 @@ export class AgentSide {
   /** The unsettled ones first. */
   async allKeys(): Promise<ObjectKey[]> {
     const { commands } = this.redis;
-    const lists = await Promise.all([commands.zrange(this.#keys.due, 0, '-1'), commands.hkeys(this.#keys.stamps)]);
+    const lists = await Promise.all([commands.zrange(this.#keys.due, 0, '-1'), commands.hkeys(this.#keys.generations)]);
     return [...new Set(lists.flat())];
   }
 

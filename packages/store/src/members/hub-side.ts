@@ -57,7 +57,7 @@ export class HubSide {
     readonly redis: Connection,
     private readonly home: Connection,
     private readonly hubCodec: Codec,
-    private readonly witness: KnownCommits,
+    private readonly knownCommits: KnownCommits,
     private readonly member: MemberAddress & { dataKey: string },
   ) {
     this.#keys = memberKeys(member);
@@ -85,14 +85,15 @@ export class HubSide {
 
   /** The catalog's next refresh also notices if it is older than these keys, as one node of a Redis Cluster can be. */
   async dispatched(): Promise<Dispatched> {
-    const { dispatch: latest, stamps: stampsKey, config } = this.#keys;
-    const read = this.redis.multi().get(latest).hgetall(stampsKey).hgetall(config);
-    const [id, stamps, fields] = await replies<[string | null, Record<string, string>, Record<string, string>]>(read);
+    const { dispatch: latest, generations: generationsKey, config } = this.#keys;
+    const read = this.redis.multi().get(latest).hgetall(generationsKey).hgetall(config);
+    const [id, generations, fields] =
+      await replies<[string | null, Record<string, string>, Record<string, string>]>(read);
     if (!fields.format && Object.keys(fields).length > 0)
       return migrateMemberKeys(this.redis, this.#codec, this.#keys).then(() => this.dispatched());
-    const mark = parseCommitRef(fields.commit ?? '');
-    if (mark) this.witness.report(mark);
-    return { id: id ?? '', generations: new Map(Object.entries(stamps)), serverId: this.redis.serverId };
+    const ref = parseCommitRef(fields.commit ?? '');
+    if (ref) this.knownCommits.report(ref);
+    return { id: id ?? '', generations: new Map(Object.entries(generations)), serverId: this.redis.serverId };
   }
 
   /**
@@ -106,16 +107,16 @@ export class HubSide {
     works: readonly (readonly [ObjectKey, ReleasedWork | undefined])[],
     upTo?: History,
   ): Promise<boolean> {
-    const { config, dispatch: latest, works: hash, stamps, due, lease } = this.#keys;
+    const { config, dispatch: latest, works: hash, generations, due, lease } = this.#keys;
     const id = uuid();
     const entries = works.flatMap(([key, work]) =>
       work ? [key, workGenerationOf(work), this.#codec.seal(work)] : [key, '', ''],
     );
-    const keys = [config, latest, hash, stamps, due, lease];
-    const mark = upTo && latestCommit(upTo);
-    const commit = mark ? signCommit(mark, this.hubCodec, this.#codec) : '';
-    const standing = [upTo ? JSON.stringify(upTo) : '', commit, known.serverId ?? ''];
-    const outcome = await dispatch(this.redis, keys, [known.id, id, lostJobTimeoutMs, ...standing, ...entries]);
+    const keys = [config, latest, hash, generations, due, lease];
+    const ref = upTo && latestCommit(upTo);
+    const commit = ref ? signCommit(ref, this.hubCodec, this.#codec) : '';
+    const progress = [upTo ? JSON.stringify(upTo) : '', commit, known.serverId ?? ''];
+    const outcome = await dispatch(this.redis, keys, [known.id, id, lostJobTimeoutMs, ...progress, ...entries]);
     if (outcome === 0) return false;
 
     known.id = id;
@@ -130,7 +131,7 @@ export class HubSide {
 
   async reports(): Promise<ReportBatch> {
     const scan = (key: string) => this.redis.hscan(key, this.#reportCursor, 'COUNT', reportsPerBatch);
-    const [cursor, pairs] = (await this.#unlessSpoilt(this.#keys.reports, scan)) ?? ['0', []];
+    const [cursor, pairs] = (await this.#unlessWrongType(this.#keys.reports, scan)) ?? ['0', []];
     // A pass that began midway has not seen what arrived behind it.
     const more = cursor !== '0' || this.#reportCursor !== '0';
     this.#reportCursor = cursor;
@@ -159,7 +160,7 @@ export class HubSide {
 
   /** Nothing if none is published, or it is the one with this hash. */
   async capacityOtherThan(knownHash: string | undefined): Promise<MemberCapacity | undefined> {
-    const field = (name: string) => this.#unlessSpoilt(this.#keys.capacity, (key) => this.redis.hget(key, name));
+    const field = (name: string) => this.#unlessWrongType(this.#keys.capacity, (key) => this.redis.hget(key, name));
     const hash = await field('hash');
     if (!hash || hash === knownHash) return undefined;
     const { name } = this.member;
@@ -171,12 +172,12 @@ export class HubSide {
   /** A pull cluster's own agents. */
   async agents(): Promise<AgentPresence[]> {
     const read = (key: string) => new AgentRegistry(this.redis, this.#codec, key).present();
-    return (await this.#unlessSpoilt(this.#keys.agents, read)) ?? [];
+    return (await this.#unlessWrongType(this.#keys.agents, read)) ?? [];
   }
 
   /** How many keys have not settled. */
   async unsettled(): Promise<number> {
-    return (await this.#unlessSpoilt(this.#keys.due, (key) => this.redis.zcard(key))) ?? 0;
+    return (await this.#unlessWrongType(this.#keys.due, (key) => this.redis.zcard(key))) ?? 0;
   }
 
   /** Nothing if no agent answers in time. An unanswered question expires, so it is not acted on later. */
@@ -197,11 +198,11 @@ export class HubSide {
   }
 
   async #text(key: string): Promise<string | undefined> {
-    return (await this.#unlessSpoilt(key, () => this.redis.get(key))) ?? undefined;
+    return (await this.#unlessWrongType(key, () => this.redis.get(key))) ?? undefined;
   }
 
   /** A key of the wrong type is removed, so that a sound agent can use it again. */
-  async #unlessSpoilt<T>(key: string, read: (key: string) => Promise<T>): Promise<T | undefined> {
+  async #unlessWrongType<T>(key: string, read: (key: string) => Promise<T>): Promise<T | undefined> {
     try {
       return await read(key);
     } catch (error) {

@@ -18,7 +18,7 @@ export class JobNotifications {
     this.#listeners.set(channel, listener);
   }
 
-  async forget(channel: string, listener: () => void): Promise<void> {
+  async unlisten(channel: string, listener: () => void): Promise<void> {
     if (this.#listeners.get(channel) !== listener) return;
     this.#listeners.delete(channel);
     await this.redis.unsubscribe(channel).catch(() => {});

@@ -18,14 +18,14 @@ export class LastSeenCommit {
    * The signed mark of a commit that has reached the cluster, and that its keys have lost since. Nothing if they are sound.
    * @param onObject The mark on an object of the member, which was read before `standing`.
    */
-  lostBy(standing: DispatchedCommits, codec: Codec, onObject?: string): string | undefined {
+  lostBy(dispatched: DispatchedCommits, codec: Codec, onObject?: string): string | undefined {
     const isLost = (signed: string | undefined): signed is string => {
-      const mark = signed && parseCommitRef(signed);
-      return mark ? lacks(standing.history, mark) : false;
+      const commit = signed && parseCommitRef(signed);
+      return commit ? lacks(dispatched.history, commit) : false;
     };
     if (isLost(this.#latest)) return this.#latest;
     if (isLost(onObject) && isSignedForCluster(onObject, codec)) return (this.#latest = onObject);
-    this.#latest = standing.commit ?? undefined;
+    this.#latest = dispatched.commit ?? undefined;
     return undefined;
   }
 }

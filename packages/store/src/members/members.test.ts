@@ -50,7 +50,7 @@ test('a dispatch is one job, or none while no agent serves the cluster', async (
   expect((await next.allKeys()).sort()).toEqual(['a', 'b', 'unheard']);
 });
 
-test('a job is taken when it is added, also after the bells were cut off, and leaves nothing behind', async () => {
+test('a job is taken when it is added, also after the notifications were cut off, and leaves nothing behind', async () => {
   const { hub, agent, redis } = await bothSides();
   const [known, jobs] = [await hub.dispatched(), []];
   const consumer = agent.consume({

@@ -14,7 +14,7 @@ export const lostJobTimeoutMs = 20_000;
 const pollMs = 5000;
 
 const queueName = 'queue';
-const leaveNoTrace = { removeOnComplete: true, removeOnFail: true };
+const removeWhenDone = { removeOnComplete: true, removeOnFail: true };
 
 export interface Consumer {
   stop(): Promise<void>;
@@ -31,15 +31,15 @@ export interface ConsumerOptions {
 export class MemberQueue {
   #queue: Queue<Job> | undefined;
   readonly #options;
-  readonly #bell;
+  readonly #channel;
 
   constructor(
     private readonly redis: Redis,
-    { prefix, bell }: { prefix: string; bell: string },
+    { prefix, jobChannel }: { prefix: string; jobChannel: string },
   ) {
     // With these, starting needs no answer from Redis, and so cannot fail for good.
     this.#options = { connection: redis, prefix, skipWaitingForReady: true, skipVersionCheck: true };
-    this.#bell = bell;
+    this.#channel = jobChannel;
   }
 
   /** Keys travel together, since a job costs Redis and the agent about as much as all else that a key needs. */
@@ -53,16 +53,16 @@ export class MemberQueue {
   }
 
   /** Takes jobs when the bell rings. A Worker that waited by itself would hold a connection for each cluster. */
-  consume(bells: JobNotifications, options: ConsumerOptions): Consumer {
+  consume(notifications: JobNotifications, options: ConsumerOptions): Consumer {
     const settings = { ...this.#options, autorun: false, stalledInterval: 600_000, maxStalledCount: 1000 };
     const worker = new Worker<Job>(queueName, null, settings, (name, given) => createRedisBackend(name, given));
     worker.on('error', (error) => options.onError(error));
     // It clears away the jobs of an agent that died between taking and ending them.
     void worker.startStalledCheckTimer();
 
-    const ring = () => loop.wake();
+    const wake = () => loop.wake();
     const takeAll = async () => {
-      await bells.listen(this.#bell, ring);
+      await notifications.listen(this.#channel, wake);
       for (let job; (job = await worker.getNextJob(worker.id, { block: false }));) {
         options.take(job.data);
         job.moveToCompleted(null, worker.id, false).catch((error: unknown) => options.onError(error));
@@ -72,11 +72,11 @@ export class MemberQueue {
       everyMs: () => options.pace.untilNext(pollMs),
       onError: (error) => options.onError(error),
     });
-    ring();
+    wake();
     return {
       stop: async () => {
         await loop.stop();
-        await Promise.all([bells.forget(this.#bell, ring), worker.close(true)]);
+        await Promise.all([notifications.unlisten(this.#channel, wake), worker.close(true)]);
       },
     };
   }
@@ -88,7 +88,7 @@ export class MemberQueue {
   async #add(job: Job, options?: JobsOptions): Promise<void> {
     const settings = { ...this.#options, streams: { events: { maxLen: 1 } } };
     this.#queue ??= new Queue<Job>(queueName, settings).on('error', () => {});
-    await this.#queue.add('job', job, { ...leaveNoTrace, ...options });
-    await this.redis.publish(this.#bell, '');
+    await this.#queue.add('job', job, { ...removeWhenDone, ...options });
+    await this.redis.publish(this.#channel, '');
   }
 }

@@ -6,8 +6,8 @@ import type { Codec } from '../codec.ts';
  * second, so that no user of a member can stop it by editing a label. The hub checks the first, so that no agent can pause
  * the fleet with a mark that it made up.
  */
-export function signCommit(mark: CommitRef, hub: Codec, cluster: Codec): string {
-  const text = formatCommitRef(mark);
+export function signCommit(commit: CommitRef, hub: Codec, cluster: Codec): string {
+  const text = formatCommitRef(commit);
   const byHub = `${text}.${hub.sign(text)}`;
   return `${byHub}.${cluster.sign(byHub)}`;
 }
@@ -24,6 +24,6 @@ export function isSignedForCluster(signed: string, cluster: Codec): boolean {
 
 /** Nothing unless a hub with this key has signed it. */
 export function commitSignedByHub(signed: string, hub: Codec): CommitRef | undefined {
-  const mark = parseCommitRef(signed);
-  return mark && isSignedBy(hub, unsigned(signed)) ? mark : undefined;
+  const commit = parseCommitRef(signed);
+  return commit && isSignedBy(hub, unsigned(signed)) ? commit : undefined;
 }

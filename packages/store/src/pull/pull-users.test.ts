@@ -10,14 +10,14 @@ const member = { name: 'edge', id: 'id', dataKey: generateKey(), pull: { user: '
 const other = { name: 'other', id: 'id', dataKey: generateKey() };
 const keys = memberKeys(member);
 
-/** A hub in database 2 of a Redis with no password, and a client at the far end of the cluster's passage. */
+/** A hub in database 2 of a Redis with no password, and a client at the far end of the cluster's tunnel. */
 async function throughPassage() {
   const { options, open } = await redisForTest();
   const store = await open({ redisUrl: `${options.redisUrl}/2` });
   await store.member(member).configure({ workers: 1 });
   await store.member(other).configure({ workers: 1, access: {} });
-  const passage = await store.pullUsers.open(member);
-  const server = createServer((client) => void passage.carry(client).catch(() => {}));
+  const tunnel = await store.pullUsers.open(member);
+  const server = createServer((client) => void tunnel.carry(client).catch(() => {}));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const agent = new Redis({ host: '127.0.0.1', port: server.address().port, retryStrategy: null }).on(
     'error',
@@ -35,7 +35,7 @@ test("a cluster's user reads its own keys, and neither changes its Works nor lea
   expect(await agent.hkeys(keys.config)).toContain('agentSettings');
   expect(await agent.hkeys(keys.config)).not.toContain('key');
   const refused = [
-    ...[keys.works, keys.stamps, keys.config, keys.dispatch].map((key) => ['DEL', key]),
+    ...[keys.works, keys.generations, keys.config, keys.dispatch].map((key) => ['DEL', key]),
     ['HSET', keys.works, 'key', ''],
     ['RENAME', keys.records, keys.works],
     ['EVAL', `return redis.call('HSET', '${keys.works}', 'key', '')`, 0],
@@ -62,7 +62,7 @@ test("a cluster's user reads its own keys, and neither changes its Works nor lea
   await expect.poll(() => agent.status).toBe('end');
 });
 
-test('a passage cannot be turned to the default user, though that has no password', async () => {
+test('a tunnel cannot be turned to the default user, though that has no password', async () => {
   const { agent } = await throughPassage();
   await expect(agent.call('RESET')).rejects.toThrow('Connection is closed');
 });

@@ -42,7 +42,7 @@ function rulesFor(member: PullMember): string[] {
     `%R~${keys.prefix}:*`,
     ...[...writable, keys.question('*'), keys.answer('*')].map((pattern) => `~${pattern}`),
     `&${reports}`,
-    `&${keys.bell}`,
+    `&${keys.jobChannel}`,
     ...commands,
   ];
 }
@@ -72,7 +72,7 @@ export class PullUsers {
       const advice = 'Join the cluster in push mode, or give the hub one Redis, with or without Sentinel.';
       throw new Fault('BadRequest', `Pull mode does not run on a Redis Cluster. ${advice}`);
     }
-    const all = await this.redis.acl('USERS').catch(refusing("list Redis's users"));
+    const all = await this.redis.acl('USERS').catch(explainRefusal("list Redis's users"));
     return all.filter((name) => name.startsWith(this.#prefix));
   }
 
@@ -81,9 +81,9 @@ export class PullUsers {
     await this.names();
     const pull = { user: this.newName('trial'), password: randomBytes(32).toString('hex') };
     // Deleting comes first, so that no user is made that would have to stay.
-    const revoke = () => this.revoke(pull.user).catch(refusing('delete a Redis user'));
+    const revoke = () => this.revoke(pull.user).catch(explainRefusal('delete a Redis user'));
     await revoke();
-    await this.grant({ name: 'trial', id: pull.user, pull }).catch(refusing('make a Redis user'));
+    await this.grant({ name: 'trial', id: pull.user, pull }).catch(explainRefusal('make a Redis user'));
     await revoke();
   }
 
@@ -101,8 +101,8 @@ export class PullUsers {
     const socket = await this.dial();
     const close = () => void socket.destroy();
     try {
-      await order(socket, `AUTH ${member.pull.user} ${member.pull.password}`);
-      await order(socket, `SELECT ${this.#database}`);
+      await sendInline(socket, `AUTH ${member.pull.user} ${member.pull.password}`);
+      await sendInline(socket, `SELECT ${this.#database}`);
     } catch (error) {
       close();
       throw error;
@@ -117,14 +117,14 @@ export class PullUsers {
   }
 }
 
-function refusing(task: string): (error: unknown) => never {
+function explainRefusal(task: string): (error: unknown) => never {
   return (error) => {
     const advice = 'Pull mode needs Redis 7 or later, and the right to run ACL USERS, SETUSER and DELUSER.';
     throw new Fault('ServiceUnavailable', `Cannot ${task}: ${messageOf(error)}. ${advice}`);
   };
 }
 
-async function order(socket: Socket, command: string): Promise<void> {
+async function sendInline(socket: Socket, command: string): Promise<void> {
   socket.write(`${command}\r\n`);
   const reply = String(await once(socket, 'data', { signal: AbortSignal.timeout(signInMs) })).trim();
   if (reply !== '+OK') throw new Error(`Redis refused the cluster's user: ${reply}`);

@@ -2,7 +2,7 @@ import { Fault, messageOf } from '@flotilla/core';
 import { hubKeys } from '../layout.ts';
 import { replies } from './pipelines.ts';
 import type { Connection } from './connection.ts';
-import { isRefusal, redisTrouble } from './faults.ts';
+import { isReplyError, describeRedisError } from './faults.ts';
 import { replicasToAwait, riskOf, safeguardsOf, type DurabilityOptions, type Safeguards } from './safeguards.ts';
 
 /** Both are below the silence after which a connection is dropped. */
@@ -13,7 +13,7 @@ const settingsRead = ['appendonly', 'appendfsync', 'no-appendfsync-on-rewrite', 
 /** Nothing if Redis refuses the command. */
 function unlessRefused<T>(reply: Promise<T>): Promise<T | undefined> {
   return reply.catch((error: unknown) => {
-    if (!isRefusal(error)) throw error;
+    if (!isReplyError(error)) throw error;
     return undefined;
   });
 }
@@ -52,7 +52,7 @@ export class Durability {
   }
 
   /** A server that hides `appendfsync` may have it at `no`, and then never confirms. Only a try tells. */
-  async tryHiddenDisk(): Promise<void> {
+  async probeHiddenFsync(): Promise<void> {
     const { disk } = await this.#inspect();
     if (disk !== 'confirms' || this.#abilities.showsConfig) return;
     this.#neverSyncs = (await unlessRefused(this.#isOnDisk())) === false;
@@ -62,7 +62,7 @@ export class Durability {
    * Covers all that the server has accepted so far, and gives the history that its catalog had then. Those who call
    * during one wait share the next.
    */
-  async secure(): Promise<string | null> {
+  async wait(): Promise<string | null> {
     const startNext = () => {
       this.#next = undefined;
       return (this.#last = this.#wait());
@@ -70,7 +70,7 @@ export class Durability {
     try {
       return await (this.#next ??= this.#last.then(startNext, startNext));
     } catch (error) {
-      throw mayYetLose(redisTrouble(error, this.redis) ?? messageOf(error));
+      throw mayYetLose(describeRedisError(error, this.redis) ?? messageOf(error));
     }
   }
 

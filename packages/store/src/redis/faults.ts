@@ -1,7 +1,7 @@
 import { Fault } from '@flotilla/core';
 import type { Connection } from './connection.ts';
 
-const cutOff = /^(Stream isn't writeable|Connection is closed|Command aborted|Reached the max retries)/;
+const connectionLost = /^(Stream isn't writeable|Connection is closed|Command aborted|Reached the max retries)/;
 
 /** By the first word of Redis's refusal. */
 const refusals = new Map([
@@ -13,23 +13,23 @@ const refusals = new Map([
   ...['MOVED', 'ASK', 'TRYAGAIN'].map((word) => [word, 'Redis is moving keys to another node'] as const),
 ]);
 
-export function isRefusal(error: unknown): boolean {
+export function isReplyError(error: unknown): boolean {
   return error instanceof Error && error.name === 'ReplyError';
 }
 
 /** What is wrong with Redis, or nothing if the error is not from there. */
-export function redisTrouble(error: unknown, connection?: Connection): string | undefined {
+export function describeRedisError(error: unknown, connection?: Connection): string | undefined {
   if (!(error instanceof Error)) return undefined;
-  if (isRefusal(error)) {
+  if (isReplyError(error)) {
     const cause = refusals.get(error.message.split(' ')[0] ?? '') ?? 'Redis refused the hub';
     return `${cause} (${error.message.replace(/\.$/, '')})`;
   }
-  if (!cutOff.test(error.message)) return undefined;
+  if (!connectionLost.test(error.message)) return undefined;
   return `The hub cannot reach Redis${connection ? ` (${connection.downReason})` : ''}: check that it runs, and that its disk is not full`;
 }
 
 /** The fault to show a user, if the error is from Redis. */
 export function redisFault(error: unknown): Fault | undefined {
-  const trouble = redisTrouble(error);
-  return trouble ? new Fault('ServiceUnavailable', `${trouble}. Try again once Redis is well.`) : undefined;
+  const cause = describeRedisError(error);
+  return cause ? new Fault('ServiceUnavailable', `${cause}. Try again once Redis is well.`) : undefined;
 }

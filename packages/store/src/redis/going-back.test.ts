@@ -48,7 +48,7 @@ async function dispatch(store, generation) {
   await side.dispatch(known, [['key', { id: 'w', generation, manifest: {} }]], history);
 }
 
-test('a running hub recovers before anyone reads, and a second witness does not do so again', async () => {
+test('a running hub recovers before anyone reads, and a second hub that knows of the loss does not do so again', async () => {
   const { open, snapshot, recover } = await rewindable();
   const lastCommit = fileInMemory();
   const [first, second] = [await open(), await open({ lastCommit })];
@@ -102,7 +102,7 @@ test('a hub that starts notices by its file, even after a hub without one has go
   expect(idsIn((await open({ lastCommit })).catalog.current)).toContain('paused');
 });
 
-test('a crash that takes only what was never acknowledged raises no alarm', async () => {
+test('a crash that takes only what was never acknowledged starts no recovery', async () => {
   const { open, snapshot, recover } = await rewindable();
   const lastCommit = fileInMemory();
   const hub = await open({ lastCommit });
@@ -118,7 +118,7 @@ test('a crash that takes only what was never acknowledged raises no alarm', asyn
   expect(recover).not.toHaveBeenCalled();
 });
 
-test('an empty store is a new hub, and only the return of an old one is an alarm', async () => {
+test('an empty store is a new hub, and only the return of an old one starts a recovery', async () => {
   const { open, snapshot, recover, redis } = await rewindable();
   const lastCommit = fileInMemory();
   const hub = await open({ lastCommit });
@@ -140,7 +140,7 @@ test('an empty store is a new hub, and only the return of an old one is an alarm
 
 test.each(['its memory', "the member's label"])(
   'an agent that knows better by %s stops, and has a hub with no memory recover',
-  async (witness) => {
+  async (source) => {
     const { open, snapshot, recover, openAgents } = await rewindable();
     const gone = await open();
     await dispatch(gone, 1);
@@ -152,8 +152,8 @@ test.each(['its memory', "the member's label"])(
     expect(label).toMatch(/^[0-9a-z][0-9a-z.]{0,61}[0-9a-z]$/);
     await goBack();
 
-    if (witness !== 'its memory') serving = await (agents = await openAgents()).acquire(member, 'agent');
-    await expect(serving.load('key', witness === 'its memory' ? undefined : label)).rejects.toThrow(LeaseLost);
+    if (source !== 'its memory') serving = await (agents = await openAgents()).acquire(member, 'agent');
+    await expect(serving.load('key', source === 'its memory' ? undefined : label)).rejects.toThrow(LeaseLost);
     await expect(serving.load('another')).rejects.toThrow(LeaseLost);
     const hub = await following(await open());
     expect(await agents.acquire(member, 'agent')).toBeUndefined();
@@ -185,7 +185,7 @@ test("an agent whose Redis user may not ask for the server's ID serves all the s
   expect(await (await openAgents('agent:secret@')).acquire(member, 'agent')).toBeDefined();
 });
 
-test('a pass that was ended does not come back with older data', async () => {
+test('a session that was ended does not come back with older data', async () => {
   const { open, snapshot } = await rewindable();
   const hub = await open();
   await acknowledge(hub, 'kept');
@@ -197,7 +197,7 @@ test('a pass that was ended does not come back with older data', async () => {
   expect(await hub.sessions.holderOf('session')).toBeUndefined();
 });
 
-test('a mark that no hub signed stops no agent and pauses nothing', async () => {
+test('a commit that no hub signed stops no agent and pauses nothing', async () => {
   const { open, recover, openAgents, redis } = await rewindable();
   const hub = await following(await open());
   await dispatch(hub, 1);

@@ -1,7 +1,7 @@
 import { Fault } from '@flotilla/core';
 
 /** What one server says of itself. */
-export interface Facts {
+export interface ServerFacts {
   info: string;
   /** Those of its settings that `CONFIG GET` gave. Managed services refuse that command. */
   config: ReadonlyMap<string, string>;
@@ -29,7 +29,7 @@ export interface DurabilityOptions {
 
 const fieldOf = (info: string, name: string) => new RegExp(`^${name}:(.*?)\r?$`, 'm').exec(info)?.[1];
 
-function diskOf({ info, config, confirmsSync }: Facts): Safeguards['disk'] {
+function diskOf({ info, config, confirmsSync }: ServerFacts): Safeguards['disk'] {
   const both = 'Set appendonly yes and appendfsync always';
   if (fieldOf(info, 'aof_enabled') !== '1' && config.get('appendonly') !== 'yes')
     return { problem: `Redis reports no append-only file. ${both}` };
@@ -43,7 +43,7 @@ function diskOf({ info, config, confirmsSync }: Facts): Safeguards['disk'] {
 }
 
 /** Refuses a Redis that evicts keys. */
-export function safeguardsOf(facts: Facts): Safeguards {
+export function safeguardsOf(facts: ServerFacts): Safeguards {
   const { info, config } = facts;
   const eviction = fieldOf(info, 'maxmemory_policy') ?? config.get('maxmemory-policy');
   if (eviction && eviction !== 'noeviction')

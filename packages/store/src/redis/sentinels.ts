@@ -1,7 +1,7 @@
 import { messageOf } from '@flotilla/core';
 import { SentinelConnector } from 'ioredis';
 import { Connection } from './connection.ts';
-import { isRefusal } from './faults.ts';
+import { isReplyError } from './faults.ts';
 import type { Discovery, Master } from './master-watcher.ts';
 import { openSocket, tlsOptions, whenConnected } from './socket.ts';
 import { formatEndpoint, type Endpoint, type RedisUrl } from './url.ts';
@@ -61,7 +61,7 @@ export class Sentinels implements Discovery {
     const connection = this.#connectionTo(sentinel);
     const ask = (what: string) => connection.call('SENTINEL', what, this.settings.master);
     const replies = await Promise.all([ask('MASTER'), ask('GET-MASTER-ADDR-BY-NAME')]).catch((error: unknown) => {
-      throw isRefusal(error) ? error : new Error(connection.downReason);
+      throw isReplyError(error) ? error : new Error(connection.downReason);
     });
     const [fields, [host, port]] = replies as [string[], [string, string]];
     const epoch = Number(fields[fields.indexOf('config-epoch') + 1]);
