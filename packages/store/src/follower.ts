@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { Loop } from '@flotilla/core';
 import type { Catalog } from './catalog/catalog.ts';
+import type { Journal } from './catalog/journal.ts';
 import type { KnownCommits } from './catalog/known-commits.ts';
 import type { Codec } from './codec.ts';
 import { addressOfChannel, resyncRequestPrefix, formatAddress, hubKeys, reportChannels } from './layout.ts';
@@ -12,13 +13,12 @@ import type { DurableCommits } from './catalog/durable-commits.ts';
 const followMs = 1000;
 
 interface Parts {
-  redis: Record<'journal' | 'commands' | 'announcements', Connection>;
+  redis: Record<'commands' | 'announcements', Connection>;
+  journal: Journal;
   catalog: Catalog;
   knownCommits: KnownCommits;
   durable: DurableCommits;
   codec: Codec;
-  /** Signs the announcements of this hub's own commits. */
-  journalId: string;
   leaseChannel: string;
 }
 
@@ -36,7 +36,7 @@ export class Follower {
   }
 
   async start(onError: (error: unknown) => void): Promise<{ stop(): Promise<unknown> }> {
-    const { redis, catalog, journalId, leaseChannel } = this.parts;
+    const { redis, catalog, journal, leaseChannel } = this.parts;
     const { announcements } = redis;
     const refresh = new Loop(() => catalog.refresh(), { everyMs: followMs, onError });
     // A connection that only listens would never find out that the other end has gone.
@@ -45,7 +45,7 @@ export class Follower {
     const record = new Loop(() => this.#recordOthersCommits(), { onError });
 
     announcements.on('message', (_channel: string, author: string) => {
-      if (author === journalId) return;
+      if (author === journal.id) return;
       this.#isAlone = false;
       refresh.wake();
       record.wake(followMs);
@@ -57,7 +57,7 @@ export class Follower {
     });
     const resyncAll = () => this.#resyncs.eventNames().forEach((address) => this.#resyncs.emit(address));
     const unsubscribe = catalog.subscribe({ repaired: resyncAll });
-    redis.journal.on('ready', () => refresh.wake()).on('ready', resyncAll);
+    journal.redis.on('ready', () => refresh.wake()).on('ready', resyncAll);
 
     await Promise.all([announcements.subscribe(hubKeys.log, leaseChannel), announcements.psubscribe(reportChannels)]);
     const loops = [refresh, ping, record];

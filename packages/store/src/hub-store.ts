@@ -76,16 +76,8 @@ export class HubStore {
     this.#durable = new DurableCommits(this.catalog, durability, knownCommits, lastCommit);
     this.sessions = new SessionStore(redis.commands, codec, this.catalog);
     this.lease = new LeaderLease(nodes);
-    const [journalId, leaseChannel] = [journal.id, this.lease.channel];
-    this.#follower = new Follower({
-      redis,
-      catalog: this.catalog,
-      knownCommits,
-      durable: this.#durable,
-      codec,
-      journalId,
-      leaseChannel,
-    });
+    const [catalog, durable, leaseChannel] = [this.catalog, this.#durable, this.lease.channel];
+    this.#follower = new Follower({ redis, journal, catalog, knownCommits, durable, codec, leaseChannel });
   }
 
   static open(options: HubStoreOptions): Promise<HubStore> {
@@ -194,12 +186,8 @@ export class HubStore {
     await node.del(config, lease);
     await this.#members.get(formatAddress(address))?.close();
     this.#members.delete(formatAddress(address));
-    let cursor = '0';
-    do {
-      const [next, keys] = await node.scan(cursor, 'MATCH', `${prefix}:*`, 'COUNT', 1000);
-      if (keys.length > 0) await node.unlink(keys);
-      cursor = next;
-    } while (cursor !== '0');
+    const batches: AsyncIterable<string[]> = node.scanStream({ match: `${prefix}:*`, count: 1000 });
+    for await (const keys of batches) if (keys.length > 0) await node.unlink(keys);
     await commands.srem(hubKeys.pullMembers, formatAddress(address));
     await commands.srem(hubKeys.members, formatAddress(address));
   }

@@ -1,4 +1,4 @@
-import { sameJson } from '@flotilla/core';
+import { sameRecord } from '@flotilla/core';
 import type { Change, Reader, Write } from './reader.ts';
 import { MemoryTables } from './memory-tables.ts';
 import { tables, type IndexName, type Row, type Stored, type TableName } from './tables.ts';
@@ -88,7 +88,7 @@ export class Draft implements Reader {
   #record<T extends TableName>(table: T, key: string, after: Stored<T> | undefined, version: number): void {
     const before = this.base.get(table, key);
     const ofTable = this.#changes.get(table) ?? new Map<string, Change>();
-    const isUndone = before && after && ofTable.has(key) && sameJson(before, { ...after, version: before.version });
+    const isUndone = before && after && ofTable.has(key) && sameRecord(before, { ...after, version: before.version });
     const change: Change<T> = { table, key, version, before, after };
     this.#written.set(table, key, isUndone ? undefined : after);
     if (isUndone) ofTable.delete(key);

@@ -1,7 +1,8 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { access, chmod, constants, open, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { Fault, messageOf, readText } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
 import { keysOf, type KeyRing } from '../codec.ts';
 
 /** A file that begins like this has a key on each line. Any other is one secret, line breaks and all. */
@@ -53,7 +54,7 @@ export async function addToKeyFile(file: string, key: string): Promise<void> {
 
 async function replace(file: string, text: string): Promise<void> {
   await access(file, constants.W_OK);
-  const temporary = `${file}.${randomUUID()}.tmp`;
+  const temporary = `${file}.${uuid()}.tmp`;
   try {
     await writeFile(temporary, text, { mode: 0o600, flush: true });
     await chmod(temporary, (await stat(file)).mode);

@@ -4,6 +4,7 @@ import type { Catalog } from '../catalog/catalog.ts';
 import { generateKey, idOfKey, keysOf, type Codec } from '../codec.ts';
 import { hubKeys, memberKeys, parseAddress } from '../layout.ts';
 import type { Nodes } from '../redis/nodes.ts';
+import { pairsOf } from '../redis/pipelines.ts';
 import { endHandover } from './end-handover.ts';
 import { addToKeyFile, readKeyFile } from './key-file.ts';
 import type { KeyHolder } from './key-holder.ts';
@@ -79,13 +80,11 @@ export class KeyRotation {
   }
 
   async #resealRows(): Promise<void> {
-    let cursor = '0';
-    do {
-      const [next, pairs] = await this.redis.hscan(hubKeys.rows, cursor, 'COUNT', rowsPerBatch);
-      const swaps = pairs.flatMap((field, at) => (at % 2 === 0 ? this.#swap(field, pairs[at + 1]) : []));
+    const batches: AsyncIterable<string[]> = this.redis.hscanStream(hubKeys.rows, { count: rowsPerBatch });
+    for await (const batch of batches) {
+      const swaps = pairsOf(batch).flatMap(([field, text]) => this.#swap(field, text));
       if (swaps.length > 0) await swapFields(this.redis, [hubKeys.rows], swaps);
-      cursor = next;
-    } while (cursor !== '0');
+    }
   }
 
   async #rewrapDataKeys(): Promise<void> {
@@ -96,7 +95,7 @@ export class KeyRotation {
     }
   }
 
-  #swap(field: string, text: string | null | undefined): string[] {
+  #swap(field: string, text: string | null): string[] {
     const resealed = text && this.codec.reseal(text);
     return resealed ? [field, text, resealed] : [];
   }

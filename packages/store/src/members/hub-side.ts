@@ -6,7 +6,7 @@ import type { KnownCommits } from '../catalog/known-commits.ts';
 import { Codec } from '../codec.ts';
 import { formatAddress, hubKeys, memberKeys, type MemberAddress } from '../layout.ts';
 import { migrateMemberKeys } from '../migration/member-keys.ts';
-import { replies } from '../redis/pipelines.ts';
+import { pairsOf, replies } from '../redis/pipelines.ts';
 import type { Connection } from '../redis/connection.ts';
 import { parseUntrusted, answerShapes, shapes, type Shape } from './agent-input.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';
@@ -135,8 +135,8 @@ export class HubSide {
     // A pass that began midway has not seen what arrived behind it.
     const more = cursor !== '0' || this.#reportCursor !== '0';
     this.#reportCursor = cursor;
-    const reports = pairs.flatMap((key, at) => {
-      const report = at % 2 === 0 && parseUntrusted<Report>(this.#codec, shapes.report, pairs[at + 1] ?? '');
+    const reports = pairsOf(pairs).flatMap(([key, text]) => {
+      const report = parseUntrusted<Report>(this.#codec, shapes.report, text);
       return report ? { key, report } : [];
     });
     const clear = async () => {

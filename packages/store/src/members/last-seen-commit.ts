@@ -1,6 +1,6 @@
 import { lacks, parseCommitRef, type History } from '../catalog/history.ts';
 import type { Codec } from '../codec.ts';
-import { isSignedForCluster } from './signed-commits.ts';
+import { isSignedBy } from './signed-commits.ts';
 
 /** The fields of a cluster's `config` by which a hub says which commits the cluster's Works are up to. */
 export interface DispatchedCommits {
@@ -24,7 +24,7 @@ export class LastSeenCommit {
       return commit ? lacks(dispatched.history, commit) : false;
     };
     if (isLost(this.#latest)) return this.#latest;
-    if (isLost(onObject) && isSignedForCluster(onObject, codec)) return (this.#latest = onObject);
+    if (isLost(onObject) && isSignedBy(codec, onObject)) return (this.#latest = onObject);
     this.#latest = dispatched.commit ?? undefined;
     return undefined;
   }

@@ -14,12 +14,8 @@ export function signCommit(commit: CommitRef, hub: Codec, cluster: Codec): strin
 
 const unsigned = (text: string) => text.slice(0, text.lastIndexOf('.'));
 
-function isSignedBy(codec: Codec, text: string): boolean {
+export function isSignedBy(codec: Codec, text: string): boolean {
   return codec.hasSigned(unsigned(text), text.slice(text.lastIndexOf('.') + 1));
-}
-
-export function isSignedForCluster(signed: string, cluster: Codec): boolean {
-  return isSignedBy(cluster, signed);
 }
 
 /** Nothing unless a hub with this key has signed it. */

@@ -4,6 +4,7 @@ import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { Fault, messageOf } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
 import type { PullAccess } from '../catalog/rows.ts';
 import { memberKeys, type MemberAddress } from '../layout.ts';
 import type { Connection, Dial } from '../redis/connection.ts';
@@ -63,7 +64,7 @@ export class PullUsers {
 
   /** A name that no earlier membership of the cluster had. */
   newName(cluster: string): string {
-    return `${this.#prefix}${cluster}.${randomBytes(4).toString('hex')}`;
+    return `${this.#prefix}${cluster}.${uuid().slice(0, 8)}`;
   }
 
   /** Those that Redis has now. */

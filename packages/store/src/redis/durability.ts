@@ -1,6 +1,6 @@
 import { Fault, messageOf } from '@flotilla/core';
 import { hubKeys } from '../layout.ts';
-import { replies } from './pipelines.ts';
+import { pairsOf, replies } from './pipelines.ts';
 import type { Connection } from './connection.ts';
 import { isReplyError, describeRedisError } from './faults.ts';
 import { replicasToAwait, riskOf, safeguardsOf, type DurabilityOptions, type Safeguards } from './safeguards.ts';
@@ -113,8 +113,7 @@ export class Durability {
       redis.disconnect(true);
       throw new Error('It has become a replica');
     }
-    const config = new Map(pairs.flatMap((name, at) => (at % 2 === 0 ? [[name, pairs[at + 1] ?? ''] as const] : [])));
-    return safeguardsOf({ info, config, confirmsSync: confirmsSync && !this.#neverSyncs });
+    return safeguardsOf({ info, config: new Map(pairsOf(pairs)), confirmsSync: confirmsSync && !this.#neverSyncs });
   }
 
   async #isOnDisk(): Promise<boolean> {

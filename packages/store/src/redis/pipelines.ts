@@ -21,3 +21,8 @@ export async function replies<Replies extends unknown[]>(commands: ChainableComm
 export function* chunks<T>(items: readonly T[], size = 500): Generator<T[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }
+
+/** The entries of a reply that lists names and values in turn. */
+export function pairsOf(reply: readonly string[]): [name: string, value: string][] {
+  return Array.from(chunks(reply, 2), ([name = '', value = '']) => [name, value]);
+}

@@ -1,5 +1,3 @@
-import { createHash } from 'node:crypto';
-import { messageOf } from '@flotilla/core';
 import type { Redis } from 'ioredis';
 
 export type Script<Reply> = (redis: Redis, keys: string[], args: (string | number)[]) => Promise<Reply>;
@@ -10,14 +8,13 @@ local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 `;
 
+let scriptCount = 0;
+
+/** A typed function that runs a Lua script. ioredis loads the script on each connection, and calls it by its hash. */
 export function script<Reply>(lua: string): Script<Reply> {
-  const sha = createHash('sha1').update(lua).digest('hex');
-  return async (redis, keys, args) => {
-    const values = [...keys, ...args.map(String)];
-    const reply = await redis.evalsha(sha, keys.length, values).catch((error: unknown) => {
-      if (!messageOf(error).startsWith('NOSCRIPT')) throw error;
-      return redis.eval(lua, keys.length, values);
-    });
-    return reply as Reply;
+  const name = `script${++scriptCount}`;
+  return (redis, keys, args) => {
+    if (!(name in redis)) redis.defineCommand(name, { lua });
+    return Reflect.get(redis, name).call(redis, keys.length, keys, args) as Promise<Reply>;
   };
 }
