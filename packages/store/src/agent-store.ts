@@ -15,16 +15,16 @@ import { Nodes } from './redis/nodes.ts';
 interface Scope {
   registry: AgentRegistry;
   members(): Promise<MemberAddress[]>;
-  /** Nothing if the cluster is not to be served from here now. */
+  /** undefined if the cluster has left, or only its own pull agents may serve it. */
   codecOf(member: MemberAddress): Promise<Codec | undefined>;
 }
 
-/** The hub signs a tunnel in and selects its database, so this names neither. */
+/** The hub logs a tunnel in and selects its database, so this URL names neither. */
 const tunnelUrl = 'redis://the-hub';
 
 /** All of Redis that an agent uses. */
 export class AgentStore {
-  /** By address. */
+  /** By the cluster's address. */
   readonly #lastSeenCommits = new Map<string, LastSeenCommit>();
 
   private constructor(
@@ -69,7 +69,7 @@ export class AgentStore {
     return Nodes.open(tunnelUrl, build, tunnel);
   }
 
-  /** Says that this agent runs, and tells which agents and members there are. */
+  /** Registers this agent as running, and returns the agents and members that there are. */
   async checkIn(self: AgentPresence): Promise<{ agents: AgentPresence[]; members: MemberAddress[] }> {
     this.notifications.probe();
     const [agents, members] = await Promise.all([this.scope.registry.checkIn(self), this.scope.members()]);

@@ -19,7 +19,7 @@ const compression = { level: 3, memLevel: 5, windowBits: 13, chunkSize: 2048 };
 
 let randomPool = Buffer.alloc(0);
 
-/** Drawn in bulk, since each call to the generator costs about as much as the encryption. */
+/** IVs are drawn in bulk, since each call to the generator costs about as much as the encryption. */
 function nextIv(): Buffer {
   if (randomPool.length === 0) randomPool = randomBytes(ivBytes * 256);
   const iv = randomPool.subarray(0, ivBytes);
@@ -44,11 +44,11 @@ function signatureOf(text: string, key: KeyObject): string {
   return createHmac('sha256', key).update(`flotilla signature ${text}`).digest('hex').slice(0, 14);
 }
 
-/** Turns values into the text that Redis holds: JSON, or `<key ID>:<ciphertext>` where it must be secret. */
+/** Turns values into the text that Redis holds: JSON or, when *sealed* (encrypted), `<key ID>:<ciphertext>`. */
 export class Codec {
-  /** Of the oldest key, so it stays the same when the key is rotated. */
+  /** The ID of the oldest key, which a rotation does not change. */
   readonly firstKeyId: string;
-  /** By ID, oldest first. Each opens what it sealed. */
+  /** By ID, oldest first. An older key still decrypts what it encrypted. */
   readonly #keys = new Map<string, KeyObject>();
   #keyId: string;
 
@@ -59,7 +59,7 @@ export class Codec {
     this.#keyId = ids.at(-1) ?? '';
   }
 
-  /** Of the key that seals: the newest, until `follow` names another. */
+  /** The ID of the key that encrypts: the newest, until `follow` names another. */
   get keyId(): string {
     return this.#keyId;
   }
@@ -73,12 +73,12 @@ export class Codec {
     for (const key of keysOf(ring).reverse()) this.#keys.set(idOfKey(key), createSecretKey(key, 'base64'));
   }
 
-  /** The new key of a rotation, sealed with the one that it replaces. */
+  /** Makes a *handover*: the new key of a rotation, sealed with the key that it replaces. */
   handOver(key: string): string {
     return this.seal({ key });
   }
 
-  /** Learns the key in a handover, if that was made for a key of this ring. */
+  /** Learns the key in a handover, if a key of this ring sealed it. */
   takeOver(handover: string | undefined): void {
     const opened = this.unseal<{ key: string }>(handover ?? '');
     if (typeof opened === 'object') this.learn(opened.key);
@@ -115,17 +115,17 @@ export class Codec {
     return this.decode(inflateSync(this.#open(text), { ...compression, windowBits: 0, maxOutputLength }).toString());
   }
 
-  /** The same content under the key that seals. Nothing if it is so already, or is not sealed. */
+  /** The same content, sealed with the current key. undefined if the text already is, or is not sealed. */
   reseal(text: string): string | undefined {
     return /^[0-9a-f]{16}:/.test(text) && !text.startsWith(this.#keyId) ? this.#seal(this.#open(text)) : undefined;
   }
 
-  /** The store holds only what Flotilla wrote, so the caller's word for the type is taken. */
+  /** The store holds only what Flotilla wrote, so the type is not checked. */
   decode<T extends object>(text: string): T {
     return parseJson(text.startsWith('{') ? text : this.#open(text).toString()) as T;
   }
 
-  /** For sealed text that has been in other hands. */
+  /** Opens sealed text from an untrusted source. 'foreign' means that its key is not in the ring. */
   unseal<T extends object>(text: string): T | 'foreign' | 'damaged' {
     const [, keyId, sealed = ''] = /^([0-9a-f]{16}):(.*)$/s.exec(text) ?? [];
     if (!keyId || Buffer.from(sealed, 'base64').toString('base64') !== sealed) return 'damaged';

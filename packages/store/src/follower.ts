@@ -22,15 +22,15 @@ interface Parts {
   leaseChannel: string;
 }
 
-/** Keeps a hub up with other hubs' commits, and hears its agents' appeals. */
+/** Keeps a hub's catalog current with other hubs' commits, and takes agents' requests for a resync. */
 export class Follower {
-  /** Emits the address of a cluster whose keys may not be what was dispatched. */
+  /** Emits the address of a cluster whose keys may differ from what was dispatched. */
   readonly #resyncs = new EventEmitter();
   #isAlone = false;
 
   constructor(private readonly parts: Parts) {}
 
-  /** No other hub followed Redis when this one last asked, so none can have committed what it has not heard of. */
+  /** No other hub followed Redis at the last check, so none can have made a commit that this hub has not seen. */
   get isAlone(): boolean {
     return this.#isAlone;
   }
@@ -70,7 +70,7 @@ export class Follower {
     return () => this.#resyncs.off(formatAddress(member), listener);
   }
 
-  /** The hubs that follow this Redis, or 0 if it does not tell. */
+  /** How many hubs follow this Redis, or 0 if Redis does not tell. */
   async countHubs(): Promise<number> {
     const [, hubs = 0] = await this.parts.redis.commands.pubsub('NUMSUB', hubKeys.log).catch(() => []);
     return Number(hubs);
@@ -82,13 +82,19 @@ export class Follower {
     this.#resyncs.emit(formatAddress(member));
   }
 
-  /** Makes this hub a witness of others' commits. A store with no cluster may be an empty one that stands in by mistake. */
+  /**
+   * Adds other hubs' commits to the known commits. A store with no cluster is skipped: it may be an empty Redis that
+   * stands in by mistake.
+   */
   async #recordOthersCommits(): Promise<void> {
     const { current } = this.parts.catalog;
     if (current.all('members').length > 0) await this.parts.durable.upTo(current.version);
   }
 
-  /** Another hub may only be slower to reconnect, so a count of one holds once the store has been found sound. */
+  /**
+   * Another hub may only be slower to reconnect, so a count of one is trusted only after a refresh has checked the
+   * store.
+   */
   async #checkAlone(): Promise<void> {
     const hubs = await this.countHubs();
     if (hubs === 1 && !this.#isAlone) await this.parts.catalog.refresh();

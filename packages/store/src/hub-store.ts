@@ -24,15 +24,14 @@ export interface StoreOptions {
   redisUrl: string;
   /** The hub's key. */
   key: KeyRing;
-  /** Where the key came from, and where a rotation puts the next. */
+  /** The file that the key was read from, and to which a rotation adds the next. */
   keyFile?: string;
 }
 
 interface HubStoreOptions extends StoreOptions, DurabilityOptions {
   hubName: string;
-  /** Where the latest safe commit is remembered between runs. */
   lastCommit?: LastCommitFile;
-  /** Without it, a store that has gone back in time is refused. */
+  /** If absent, a store that has gone back in time is refused. */
   recover?: Recovery;
   /** Called once this hub has committed a recovery, which may be while it opens. */
   onRecovered?: Subscriber['recovered'];
@@ -102,7 +101,7 @@ export class HubStore {
     });
   }
 
-  /** Tells this hub from others of its name. A rotation of the key does not change it. */
+  /** Tells this hub from others of the same name. A rotation of the key does not change it. */
   get keyId(): string {
     return this.codec.firstKeyId;
   }
@@ -121,17 +120,17 @@ export class HubStore {
     await this.#durable.all();
   }
 
-  /** The same for the commits up to a version, at no cost if that is known already. Gives a history that has them. */
+  /** Waits until the commits up to a version are durable, unless that is known. Returns a history that has them. */
   durableHistory(version: number): Promise<History> {
     return this.#durable.upTo(version);
   }
 
-  /** Keeps the catalog up with other hubs' commits, and opens this hub's ears to announcements. */
+  /** Keeps the catalog current with other hubs' commits, and subscribes to agents' announcements. */
   follow(onError: (error: unknown) => void): Promise<{ stop(): Promise<unknown> }> {
     return this.#follower.start(onError);
   }
 
-  /** Tells when a cluster's keys may have lost a dispatch, and should be read anew. */
+  /** Calls the listener when a cluster's keys may have lost a dispatch, and should be read again. */
   onResyncNeeded(member: MemberAddress, listener: () => void): () => void {
     return this.#follower.onResyncNeeded(member, listener);
   }
@@ -156,7 +155,7 @@ export class HubStore {
     return new AgentRegistry(this.redis.commands, this.codec, hubKeys.agents).present();
   }
 
-  /** Tells when a cluster has news. An announcement can be lost, so look now and then without one. */
+  /** Calls the listener when an agent has written a report or status. Announcements can be lost, so poll too. */
   onAnnouncement(listener: (address: MemberAddress) => void): () => void {
     const onMessage = (_pattern: string, channel: string) => listener(addressOfChannel(channel));
     this.redis.announcements.on('pmessage', onMessage);
@@ -165,7 +164,7 @@ export class HubStore {
 
   /** Erases the keys of clusters that are no longer members. */
   async eraseFormerMembers(): Promise<void> {
-    // Read in this order, an address cannot be newer than the catalog that it is checked against.
+    // The addresses are read first, so that none is newer than the catalog that it is checked against.
     const addresses = await this.redis.commands.smembers(hubKeys.members);
     await this.catalog.refresh();
     for (const address of addresses.map(parseAddress)) {

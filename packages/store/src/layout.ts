@@ -11,20 +11,21 @@ export const hubKeys = {
   rows: `${hubPrefix}:rows`,
   /** Stream: the rows that each recent commit touched. Also the channel that announces one. */
   log: `${hubPrefix}:log`,
-  /** String: the hub that the others let commit next, since it has lost a race. */
+  /** String: the hub that commits next, because it lost a race. The other hubs wait for it. */
   turn: `${hubPrefix}:turn`,
   /** String: the hub that should lead. */
   lease: `${hubPrefix}:leader-lease`,
   /** Set: the address of every member. */
   members: `${hubPrefix}:members`,
-  /** Set: those of the members that only their own agents serve. */
+  /** Set: the addresses of the members in pull mode. */
   pullMembers: `${hubPrefix}:pull-members`,
   /** Hash: the push agents that run, each with the time when it counts as gone. */
   agents: `${hubPrefix}:push-agents`,
   /** Hash: the processes that hold the hub's key, each with the key that its file is known to have. */
   keyHolders: `${hubPrefix}:key-holders`,
-  /** String, with an expiry: what a dashboard link or session stands for. */
+  /** String, with an expiry: whose a dashboard sign-in link or session is. */
   session: (id: string) => `${hubPrefix}:pass:${id}`,
+  /** String: written before WAIT or WAITAOF, which cover only their own connection's writes. */
   diskMarker: `${hubPrefix}:disk-marker`,
 };
 
@@ -52,33 +53,33 @@ export function memberKeys(address: MemberAddress) {
     config: `${prefix}:config`,
     /** Hash, by object key: the released Works. Only the hub writes it. */
     works: `${prefix}:works`,
-    /** Hash, by object key: which generation of which Work `works` holds. */
+    /** Hash, by object key: `<Work ID>:<generation>` of each Work in `works`. */
     generations: `${prefix}:stamps`,
     /** String: the ID of the latest dispatch. */
     dispatch: `${prefix}:dispatch`,
-    /** Sorted set: the keys that are not settled, by when to queue each again. */
+    /** Sorted set: the object keys that still need an agent's attention, by when to look at each again. */
     due: `${prefix}:due`,
     /** Hash, by object key: the agent's record of what it sent. */
     records: `${prefix}:records`,
-    /** Hash, by object key: the latest report that the hub has not folded in. Also the channel that announces one, and an agent's appeal. */
+    /** Hash, by object key: the latest report that the hub has not stored. Also the channel from agent to hub. */
     reports: `${prefix}:reports`,
     /** Hash: a pull cluster's own agents. */
     agents: `${prefix}:agents`,
     /** The pattern of the BullMQ queue's keys. */
     queue: `${prefix}:queue:*`,
-    /** The channel that tells of a new job. */
+    /** The channel that announces a new job. */
     jobChannel: `${prefix}:bell`,
     lease: `${prefix}:lease`,
     heartbeat: `${prefix}:heartbeat`,
     kinds: `${prefix}:kinds`,
-    /** Hash: the room on the cluster's nodes, and a hash that names it. */
+    /** Hash: the capacity of the cluster's nodes, and its hash. */
     capacity: `${prefix}:capacity`,
     question: (id: string) => `${prefix}:question:${id}`,
     answer: (id: string) => `${prefix}:answer:${id}`,
   };
 }
 
-/** Begins an agent's message that it waits for a hub to go over the cluster's keys. A signed mark that they lack may follow. */
+/** Starts an agent's request that a hub check the cluster's keys. A signed commit that they have lost may follow. */
 export const resyncRequestPrefix = 'appeal ';
 
 export const reportChannels = 'flotilla:{*}:reports';

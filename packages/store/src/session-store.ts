@@ -4,15 +4,15 @@ import { hubKeys } from './layout.ts';
 import { replies } from './redis/pipelines.ts';
 import type { Connection } from './redis/connection.ts';
 
-/** It names its own ID, so that one pass cannot be copied over another. */
+/** A session names its own ID, so that its value cannot be copied over another's. */
 interface Session {
   id: string;
   holder: string;
-  /** Of the store's history. Older data may bring back a pass that was ended, so none outlasts its era. */
+  /** The era of the store's history. Older data may bring back an ended session, so none outlasts its era. */
   era?: number;
 }
 
-/** Short-lived stand-ins for a holder, which all hubs share. Redis expires them, and no backup has them. */
+/** The dashboard's sign-in links and sessions, which all hubs share. Redis expires them, and no backup has them. */
 export class SessionStore {
   constructor(
     private readonly redis: Connection,
@@ -29,7 +29,7 @@ export class SessionStore {
     return this.#open(id, await this.redis.get(hubKeys.session(id)));
   }
 
-  /** Ends a pass. Of all who try at once, one is told its holder. */
+  /** Ends a link or session. Of several concurrent callers, only one gets its holder. */
   async redeem(id: string): Promise<string | undefined> {
     const key = hubKeys.session(id);
     const [text] = await replies<[string | null, number]>(this.redis.multi().get(key).del(key));

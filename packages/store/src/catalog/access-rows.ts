@@ -9,7 +9,7 @@ export interface Token {
   createdAt: number;
   createdBy: string;
   expiresAt?: number;
-  /** It came from a backup or an older store, and is refused until an admin confirms it. */
+  /** The token came from a backup or an older store, and is refused until an admin confirms it. */
   unconfirmed?: boolean;
 }
 

@@ -13,7 +13,7 @@ import type { KnownCommits } from './known-commits.ts';
 export interface Subscriber {
   /** Called with each commit's changes, as soon as `current` shows them. */
   changed?(changes: readonly Change[]): void;
-  /** Called when the whole state was read anew, and may have gone back in time. */
+  /** Called when the whole catalog was read again. It may have gone back in time. */
   reset?(): void;
   /** Called after `reset`, on the hub that found the store to have gone back in time and committed the recovery. */
   recovered?: (versions: { found: number; known: number }) => void;
@@ -22,9 +22,9 @@ export interface Subscriber {
 }
 
 /**
- * Makes a store that has gone back in time safe to go on from. Like a transaction, it may run more than once.
- * @param draft On the store as it is now.
- * @param mirror This hub's state, if that has all that the store has and all that it is known to have lost.
+ * Makes a store that has gone back in time safe to use. Like a transaction, it may run more than once.
+ * @param draft A draft on the store as it is now.
+ * @param mirror This hub's state, if that has every commit that the store has or is known to have lost.
  */
 export type Recovery = (draft: Draft, mirror: Reader | undefined) => void;
 
@@ -34,12 +34,12 @@ interface Waiter {
 }
 
 interface Transaction {
-  /** Decides on the draft, and returns how to tell the caller once the draft is committed. */
+  /** Writes to the draft, and returns a function that answers the caller once the draft is committed. */
   run(draft: Draft): () => void;
   reject(error: unknown): void;
 }
 
-/** The shortest turn that a hub claims, and how often another looks whether it has ended. */
+/** The shortest turn to commit that a hub claims, and how often the other hubs check whether it has ended. */
 const turnMs = { least: 1000, poll: 5 };
 
 const newWriter = () => uuid().slice(0, 8);
@@ -57,7 +57,7 @@ function tablesOf({ head, entries }: Step): MemoryTables {
 export class Catalog {
   #mirror = new MemoryTables();
   #head = emptyHead;
-  /** This mirror's name in the history. A mirror that is read anew takes another, since its last commits may be gone. */
+  /** This mirror's writer ID in the history. It changes when all is read again, since its last commits may be gone. */
   #writer = newWriter();
   #transactions: Transaction[] = [];
   #readers: Waiter[] = [];
@@ -71,7 +71,7 @@ export class Catalog {
     private readonly recover: Recovery,
   ) {}
 
-  /** The state as this process last saw it. It moves on whenever the caller awaits. */
+  /** The state as this process last saw it. It can change at any `await`. */
   get current(): Reader {
     return this.#mirror;
   }
@@ -95,9 +95,9 @@ export class Catalog {
   }
 
   /**
-   * Stores all that `decide` writes or, if it throws, none of it. When it loses a race with another process, `decide`
-   * runs again on the newer state, so it must have no other effect.
-   * @param options.first Decide on committed state alone: all of it has been announced to subscribers.
+   * Stores all that `decide` writes or, if it throws, none of it. If another process commits first, `decide` runs again
+   * on the newer state, so it must have no other effect.
+   * @param options.first Run ahead of the rest of the batch, and so see only state that subscribers have been told of.
    */
   transact<T>(decide: (draft: Draft) => T, options: { first?: boolean } = {}): Promise<T> {
     return new Promise((resolve, reject) => {
@@ -127,7 +127,7 @@ export class Catalog {
     const transactions = this.#transactions.splice(0);
     let sent = false;
     try {
-      // One that has lost a race claims the next turn, for twice as long as it needed, so no busy hub can starve it.
+      // A hub that loses a race claims the next turn for twice the time it took, so a busy hub cannot starve it.
       for (let claimMs = 0; ;) {
         if (claimMs > 0) await this.journal.claimTurn(claimMs);
         const state = await this.#synchronize();
@@ -160,10 +160,13 @@ export class Catalog {
     }
   }
 
-  /** Catches up, answers the readers, and tells whether a commit may follow at once. */
+  /**
+   * Catches up, and resolves the waiting `refresh` calls. 'free' allows a commit at once, 'taken' means that another
+   * hub has the turn, and 'moved' that the head must be read again.
+   */
   async #synchronize(): Promise<'free' | 'taken' | 'moved'> {
     const { length } = this.#readers;
-    // Taken before the head is read, so that none can be of a later commit.
+    // Read before the head, so that no known commit is newer than the head merely by timing.
     const known = this.knownCommits.all;
     const lostBy = (head: Head) => (head === emptyHead ? [] : known.filter((commit) => lacks(head.history, commit)));
     const { head, mustYield } = await this.journal.watchHead();
@@ -186,7 +189,7 @@ export class Catalog {
     return mustYield ? 'taken' : 'free';
   }
 
-  /** A first commit begins an era, and so does one that replaces the catalog. */
+  /** An era begins with the first commit, and with any commit that replaces the whole catalog. */
   #headAfter(parent: Head, version: number): Head {
     const isFresh = parent === emptyHead || version - parent.version >= restoreLeap;
     const known = [parent.history, this.history, ...this.knownCommits.all];
@@ -194,7 +197,7 @@ export class Catalog {
     return { commit: uuid(), version, history: withCommit(history, this.#writer, version) };
   }
 
-  /** Brings Redis up to this mirror's own head, so that the history goes on as if nothing had been lost. */
+  /** Writes back what Redis has lost, under this mirror's own head, so that the history goes on unbroken. */
   async #writeBack(stale: Head): Promise<boolean> {
     const entries = lostSince((await this.journal.readAll()).entries, this.#mirror);
     if (!(await this.journal.commit(stale, { head: this.#head, entries }))) return false;
@@ -202,7 +205,7 @@ export class Catalog {
     return true;
   }
 
-  /** Nobody reads a store that has gone back until its recovery is committed. False if another commit came first. */
+  /** A store that went back in time is not read until its recovery is committed. False if another commit came first. */
   async #commitRecovery(stale: Head, lost: readonly CommitRef[]): Promise<boolean> {
     const found = tablesOf(await this.journal.readAll());
     const known = Math.max(this.#head.version, ...lost.map(({ version }) => version));

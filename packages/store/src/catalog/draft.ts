@@ -7,7 +7,7 @@ export function rowField(table: TableName, key: string): string {
   return `${table}:${key}`;
 }
 
-/** An overlay on a reader. Reads see its own writes first and fall through; the reader below is never changed. */
+/** Uncommitted writes on top of a reader. Reads see those writes first. The reader below is never changed. */
 export class Draft implements Reader {
   version: number;
   readonly #written = new MemoryTables();
@@ -53,7 +53,7 @@ export class Draft implements Reader {
     this.#record(table, tables[table].keyOf(row), row, ++this.version);
   }
 
-  /** Makes a table hold that reader's rows and no others. They keep their versions. */
+  /** Replaces a table's rows with those in `from`. They keep their versions. */
   copyTable<T extends TableName>(table: T, from: Reader): void {
     const keyOf = (row: Row<T>) => tables[table].keyOf(row);
     for (const key of this.all(table).map(keyOf)) if (!from.get(table, key)) this.delete(table, key);
@@ -71,7 +71,7 @@ export class Draft implements Reader {
     }
   }
 
-  /** Takes over the writes of a draft that was laid on this one. */
+  /** Takes over the writes of a draft whose base is this draft. */
   absorb(upper: Draft): void {
     for (const { table, key, after, version } of upper.changes()) this.#record(table, key, after, version);
     this.version = upper.version;

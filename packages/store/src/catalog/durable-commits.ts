@@ -3,14 +3,14 @@ import { formatCommitRef, lacks, latestCommit, parseHistory, type History } from
 import type { KnownCommits } from './known-commits.ts';
 import { mayYetLose, type Durability } from '../redis/durability.ts';
 
-/** A place outside Redis for one short text, which outlasts the hub's process. */
+/** Remembers the latest durable commit outside Redis, from one run of the hub to the next. */
 export interface LastCommitFile {
   read(): Promise<string | undefined>;
-  /** It must not fail: the commit is safe whether or not it is remembered. */
+  /** Must not reject: the commit is durable whether or not it is remembered. */
   write(commit: string): Promise<void>;
 }
 
-/** Waits for commits to be safe from a crash or a failover, and makes this hub a witness of those that are. */
+/** Waits until commits are safe from a crash or a failover, and then records them as known. */
 export class DurableCommits {
   #durable: { history: History; version: number } | undefined;
   #fileWrite: Promise<void> | undefined;
@@ -24,7 +24,7 @@ export class DurableCommits {
     catalog.subscribe({ reset: () => (this.#durable = undefined) });
   }
 
-  /** Secures all that the catalog has at this call, and gives its history. */
+  /** Waits for every commit that the catalog has at this call, and returns that history. */
   async all(): Promise<History> {
     const { history } = this.catalog;
     const { version } = this.catalog.current;
@@ -41,7 +41,9 @@ export class DurableCommits {
     return history;
   }
 
-  /** A secured history that has this version of the catalog, and nothing later than this call. It waits only if need be. */
+  /**
+   * A durable history that has this version of the catalog, and no commit made after this call. Waits only if it must.
+   */
   async upTo(version: number): Promise<History> {
     const known = this.#durable;
     return known && known.version >= version && known.history.era === this.catalog.history.era

@@ -1,4 +1,4 @@
-/** Names one commit in a way that a store can be asked about for as long as it lives. */
+/** Identifies a commit, so that `lacks` can tell at any later time whether a store has it. */
 export interface CommitRef {
   era: number;
   writer: string;
@@ -6,11 +6,11 @@ export interface CommitRef {
 }
 
 /**
- * Which commits a store has, in a few hundred bytes. One writer's commits follow each other, so its last one stands for
- * all of them. That holds even if the store went back and has since passed the same version by other commits.
+ * Which commits a store has, in a few hundred bytes. A writer is one hub's mirror. Its commits follow each other, so
+ * its last stands for all of them, even if the store went back and has since passed that version by other commits.
  */
 export interface History {
-  /** When the store began, or was last restored, in milliseconds. What came before was given up on purpose. */
+  /** When the store was created or last restored, in milliseconds. Commits of earlier eras were given up on purpose. */
   era: number;
   /** The latest writers of the era, each with the version of its last commit. The newest is last. */
   writers: [writer: string, version: number][];
@@ -45,18 +45,18 @@ export function latestCommit({ era, writers }: History): CommitRef | undefined {
   return last && { era, writer: last[0], version: last[1] };
 }
 
-/** Whether a store with this history has gone back to before the commit. One of a later era has not. */
+/** Whether a store with this history has lost the commit. A commit of an earlier era never counts as lost. */
 export function lacks({ era, writers, floor }: History, commit: CommitRef): boolean {
   if (era !== commit.era) return era < commit.era;
   return commit.version > (writers.find(([writer]) => writer === commit.writer)?.[1] ?? floor);
 }
 
-/** Fit for a label's value. */
+/** The text is valid as a label's value. */
 export function formatCommitRef({ era, writer, version }: CommitRef): string {
   return [era.toString(36), writer, version.toString(36)].join('.');
 }
 
-/** Reads the mark at the start of a text that may be anyone's. */
+/** Reads the reference at the start of an untrusted text. */
 export function parseCommitRef(text: string): CommitRef | undefined {
   const [, era, writer, version] = /^([0-9a-z]{1,10})\.([0-9a-f]{8})\.([0-9a-z]{1,10})(?:\.|$)/.exec(text) ?? [];
   if (!era || !writer || !version) return undefined;

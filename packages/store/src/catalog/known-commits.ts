@@ -1,10 +1,10 @@
 import { lacks, type CommitRef, type History } from './history.ts';
 
-/** Commits that the store is known to have had for good. If it lacks one, it has gone back in time. */
+/** Commits that are known to have been durable. A store that lacks one has gone back in time. */
 export class KnownCommits {
-  /** The latest that this hub saw on disk or on a replica, in this run or an earlier one. */
+  /** The latest commit that this hub saw on disk or on a replica, in this run or an earlier one. */
   #own: CommitRef | undefined;
-  /** Those that agents or clusters' keys have shown, until the store has been asked about them. */
+  /** Commits that agents or clusters' keys have shown, until the store is found to have them. */
   readonly #reported = new Set<CommitRef>();
 
   constructor(own?: CommitRef) {
@@ -15,19 +15,18 @@ export class KnownCommits {
     return [...(this.#own ? [this.#own] : []), ...this.#reported];
   }
 
-  /** Gives whether that is news. A commit that a crash could still take back must not be noted. */
+  /** Returns whether the commit is the newest so far. Never pass a commit that a crash could still undo. */
   recordDurable(commit: CommitRef): boolean {
     const own = this.#own;
-    const isNews = !own || commit.era > own.era || (commit.era === own.era && commit.version > own.version);
-    if (isNews) this.#own = commit;
-    return isNews;
+    const isNewest = !own || commit.era > own.era || (commit.era === own.era && commit.version > own.version);
+    if (isNewest) this.#own = commit;
+    return isNewest;
   }
 
   report(commit: CommitRef): void {
     this.#reported.add(commit);
   }
 
-  /** Forgets the reports that this history has. */
   forgetReportsIn(history: History): void {
     for (const commit of this.#reported) if (!lacks(history, commit)) this.#reported.delete(commit);
   }

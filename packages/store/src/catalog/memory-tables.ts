@@ -9,7 +9,7 @@ function enter(index: Index, terms: readonly string[], key: string): void {
 
 class Table<T extends TableName> {
   readonly rows = new Map<string, Stored<T>>();
-  /** Each is built when it is first read, since a draft reads few of them. */
+  /** An index is built when it is first read, since a draft reads few of them. */
   readonly #indexes = new Map<IndexName<T>, Index>();
 
   constructor(private readonly spec: TableSpec<T>) {}
@@ -65,7 +65,7 @@ export class MemoryTables implements Reader {
     return [...(this.#tables[table]?.index(index).keys() ?? [])];
   }
 
-  /** Stores a row or, given none, deletes it. */
+  /** undefined deletes the row. */
   set<T extends TableName>(table: T, key: string, row: Stored<T> | undefined): void {
     const all: { [Name in T]?: Table<Name> } = this.#tables;
     (all[table] ??= new Table<T>(tables[table])).set(key, row);

@@ -7,7 +7,7 @@ export interface Reader {
   get<T extends TableName>(table: T, key: string): Stored<T> | undefined;
   find<T extends TableName>(table: T, index: IndexName<T>, term: string): Stored<T>[];
   all<T extends TableName>(table: T): Stored<T>[];
-  /** The terms of an index that find anything. */
+  /** The terms under which an index has at least one row. */
   terms<T extends TableName>(table: T, index: IndexName<T>): string[];
 }
 

@@ -6,7 +6,7 @@ import { isTableName, tables, type Stored, type TableName } from './tables.ts';
 
 const rememberedCommits = 20_000;
 
-/** The commits that led to a mirror's state, by which a failover that lost the last of them is recognised. */
+/** The commits that led to a mirror's state. If Redis's head is an earlier one of them, Redis has lost the rest. */
 export class RecentCommits {
   #commits: string[] = [];
   #confirmed: Partial<Pick<Connection, 'serverId' | 'connects'>> = {};
@@ -20,7 +20,7 @@ export class RecentCommits {
     this.#commits = [];
   }
 
-  /** Notes that this server has all of them. */
+  /** Notes that this server has every one of the commits. */
   confirmedBy({ serverId, connects }: Connection): void {
     this.#confirmed = { serverId, connects };
   }
@@ -29,7 +29,7 @@ export class RecentCommits {
     return this.#commits.includes(commit);
   }
 
-  /** Whether a replica may have taken over since then. A Redis that someone gave older data is not one. */
+  /** Whether a replica may have taken over since `confirmedBy`, as opposed to someone giving Redis older data. */
   mayHaveFailedOver({ serverId, connects, wasPromoted }: Connection): boolean {
     if (connects === this.#confirmed.connects || wasPromoted === false) return false;
     return !wasPromoted || serverId === undefined || serverId !== this.#confirmed.serverId;
@@ -40,7 +40,7 @@ function entryOf<T extends TableName>(table: T, row: Stored<T>): Entry {
   return { table, key: tables[table].keyOf(row), after: row, version: row.version };
 }
 
-/** What turns the rows of an earlier commit into the reader's. */
+/** The writes and deletions that turn the rows of an earlier commit into the reader's rows. */
 export function lostSince(earlier: readonly Entry[], reader: Reader): Entry[] {
   const versions = new Map(earlier.map(({ table, key, version }) => [rowField(table, key), version]));
   const written = Object.keys(tables)

@@ -1,7 +1,7 @@
 import { script } from '../redis/script.ts';
 
 /**
- * Ends the rotation to this key, and no later one. The old key then opens the store no more.
+ * Ends the rotation to this key, but not a later rotation. After that, the old key no longer opens the store.
  *
  * KEYS: head
  * ARGV: the new key's ID

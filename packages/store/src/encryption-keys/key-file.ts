@@ -5,13 +5,13 @@ import { Fault, messageOf, readText } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import { keysOf, type KeyRing } from '../codec.ts';
 
-/** A file that begins like this has a key on each line. Any other is one secret, line breaks and all. */
+/** A file that begins with this has a key on each line. Any other file is one secret, line breaks included. */
 const heading = '# flotilla keys';
 const hashedLine = /^sha256:([A-Za-z0-9+/]{43}=)$/;
 const shortestSecret = 32;
 const advice = 'Make one with: openssl rand -base64 32';
 
-/** A key in ASCII is the same key however an editor saves it. Any other is its bytes. */
+/** An ASCII secret is the same in any encoding and with any line endings. Any other secret is taken byte for byte. */
 function secretIn(bytes: Buffer, file: string): string {
   try {
     const text = readText(bytes, file);
@@ -38,7 +38,7 @@ export async function readKeyFile(file: string): Promise<KeyRing> {
   return lines.map((line) => hashedLine.exec(line)?.[1] ?? keyOf(line)).join(' ');
 }
 
-/** Puts a key ahead of those in the file. After a crash the file is as it was, or whole. A read-only file is refused. */
+/** Adds a key ahead of the others. A crash leaves the old file or the whole new one. A read-only file is refused. */
 export async function addToKeyFile(file: string, key: string): Promise<void> {
   const keys = new Set([key, ...keysOf(await readKeyFile(file))]);
   const lines = [

@@ -12,20 +12,20 @@ const syncMs = 1000;
 const ttlMs = 10_000;
 const deregisterTimeoutMs = 500;
 
-/** What a process says of itself, so that a rotation knows whom to wait for. */
+/** What a process publishes, so that a rotation knows whom to wait for. */
 interface HolderStatus {
   process: string;
-  /** The store's key when it last looked. */
+  /** The store's key when the process last checked. */
   keyId: string;
-  /** Why it could not start again with that key. */
+  /** Why the process could not restart with that key. */
   problem?: string;
   until: number;
 }
 
-/** Keeps one process, and its key file, up with the store's key. */
+/** Keeps one process, and its key file, current with the store's key. */
 export class KeyHolder {
   readonly #id = uuid();
-  // A look that fails is repeated, and what needs Redis or the key reports the cause.
+  // A failed sync is retried. Whatever needs Redis or the key reports the cause.
   readonly #loop = new Loop(() => this.#sync(), { everyMs: syncMs, onError: () => {} });
 
   constructor(
@@ -86,7 +86,7 @@ export class KeyHolder {
     return { now, keyId: keyId ?? '', handover: handover ?? undefined, holders };
   }
 
-  /** The key goes from the file to this process, or the other way. A file with another hub's key is left alone. */
+  /** Copies the store's key from the file to this process, or the reverse. Another hub's key file is left alone. */
   async #keepInFile(keyId: string): Promise<void> {
     if (this.file === undefined || keyId === '') return;
     const ring = await readKeyFile(this.file);

@@ -15,7 +15,7 @@ const rowsPerBatch = 100;
 
 /**
  * Moves the store to a new key while it is in use. The key is in the file before Redis names it, and no key ever leaves
- * the file, so whatever step is the last, the file opens every row.
+ * the file, so the file opens every row wherever a crash stops the rotation.
  */
 export class KeyRotation {
   constructor(
@@ -58,7 +58,7 @@ export class KeyRotation {
     return result;
   }
 
-  /** A key that is ahead of the store's in the file was put there by the user, or by a rotation that was cut short. */
+  /** Reuses a key that is ahead of the store's in the file: the user put it there, or an interrupted rotation did. */
   async #nextKey(): Promise<string> {
     const { file } = this.holder;
     if (file === undefined) throw new Fault('BadRequest', 'This hub has no key file in which to keep a new key.');

@@ -1,7 +1,7 @@
 import { script } from '../redis/script.ts';
 
 /**
- * Sets those fields of a hash that still have the value that the caller read. Gives how many it set.
+ * Sets those fields of a hash that still have the value that the caller read. Returns how many it set.
  *
  * KEYS: the hash
  * ARGV: for each field its name, the value read, and the new value

@@ -1,8 +1,8 @@
 import { script } from '../redis/script.ts';
 
 /**
- * Names the key that seals from now on. As it changes the head, a commit that was sealed with the old key is refused.
- * Refused, with 0, if the store has another key than the caller thinks, or the last rotation has not ended.
+ * Sets the key that seals from now on. This changes the head, so a pending commit sealed with the old key is refused.
+ * Returns 0 if the store's key is not the old key, or the last rotation has not ended.
  *
  * KEYS: head
  * ARGV: the old key's ID, the new key's, the handover

@@ -3,8 +3,8 @@ import { script } from '../redis/script.ts';
 export type LeaseOutcome = 'kept' | 'taken' | 'refused';
 
 /**
- * Renews the leader's lease, or takes it if it is free. A holder is named by a channel to which it listens, so one whose
- * process has ended is not waited for. That is believed only of a Redis that counts the caller's own listener.
+ * Renews the leader's lease, or takes it if it is free. The lease's value is a channel to which its holder subscribes.
+ * With no subscriber there, the holder is dead and the lease is taken at once, provided that Redis counts the caller's.
  *
  * KEYS: lease
  * ARGV: the caller's channel, ms to hold it

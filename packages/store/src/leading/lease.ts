@@ -4,15 +4,19 @@ import { releaseLease } from '../redis/release-lease.ts';
 import type { Nodes } from '../redis/nodes.ts';
 import { acquireOrRenew, type LeaseOutcome } from './acquire-or-renew.ts';
 
-/** Says which hub should lead. It stops nobody: the fence is the `leaders` row, which each of a leader's commits checks. */
+/**
+ * Elects the leading hub. The lease is no fence: that is the `leaders` row, which each of a leader's commits checks.
+ */
 export class LeaderLease {
-  /** The holder must listen here for as long as it lives. */
+  /** The holder must subscribe to this channel for as long as it lives. */
   readonly channel = `${hubKeys.lease}:${uuid()}`;
   #identity: string | undefined;
 
   constructor(private readonly nodes: Nodes) {}
 
-  /** Once any server has changed, the lease counts as newly taken, since that may lack the holder's last writes. */
+  /**
+   * After any server has changed, a kept lease counts as newly taken: the new server may lack the leader's last writes.
+   */
   async acquireOrRenew(ms: number): Promise<LeaseOutcome> {
     const outcome = await acquireOrRenew(this.nodes.home, [hubKeys.lease], [this.channel, Math.round(ms)]);
     const last = this.#identity;

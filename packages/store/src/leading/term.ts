@@ -2,14 +2,13 @@ import type { Catalog } from '../catalog/catalog.ts';
 import type { Reader } from '../catalog/reader.ts';
 import type { Leader } from '../catalog/rows.ts';
 
-/** The catalog as a leader uses it. */
 export type LeaderCatalog = Pick<Catalog, 'current' | 'subscribe' | 'transact'>;
 
 export function leaderOf(reader: Reader): Leader | undefined {
   return reader.get('leaders', 'leader');
 }
 
-/** Transactions are serializable, so none made through this commits once another term has begun. */
+/** A catalog whose transactions fail once another term has begun. They are serializable, so none slips through. */
 export function duringTerm(catalog: Catalog, term: string): LeaderCatalog {
   return {
     get current() {

@@ -13,7 +13,7 @@ import { z } from 'zod';
 import type { Codec } from '../codec.ts';
 import type { QuestionType } from '../messages/questions.ts';
 
-/** What the hub requires of one thing that agents write. A pull agent runs in other hands, so none is taken on trust. */
+/** What the hub requires of a value that agents write. Others may control a pull agent, so every value is checked. */
 export interface Shape {
   schema: z.ZodType;
   maxLength: number;
@@ -27,7 +27,7 @@ const texts = z.array(text);
 const map = z.looseObject({});
 const labels = z.record(text, text);
 const count = z.int().min(0);
-/** Any that a Date can hold. */
+/** Any time that a Date can hold. */
 const time = z.number().min(0).max(8e15);
 /** Small enough that the hub's sums and products of them stay finite. */
 const amount = z.number().min(-1e18).max(1e18);
@@ -104,7 +104,7 @@ const kinds = z
   .object({ hash: text, kinds: z.custom((list) => z.array(kind).safeParse(list).success) })
   .refine(isNamedByHash);
 
-/** These are shared by their hash too. */
+/** Types are shared by their hash too. */
 const types = z
   .object({ hash: text.optional(), types: z.custom<JsonObject>(isJsonObject).optional() })
   .refine(
@@ -183,10 +183,10 @@ export const answerShapes: Record<QuestionType, Shape> = {
   dryRun: large(z.object({ results: z.array(dryRunResult).min(1) })),
 };
 
-/** An object's own depth, and the message around it. */
+/** The depth of an object, plus that of the message around it. */
 const maxDepth = limits.objectDepth + 10;
 
-/** The value as it was written, or nothing if it does not have the shape. */
+/** The value exactly as it was written, or undefined if it does not have the shape. */
 export function parseUntrusted<T extends object>(
   codec: Codec,
   { schema, maxLength }: Shape,

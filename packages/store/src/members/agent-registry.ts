@@ -5,7 +5,7 @@ import { replies } from '../redis/pipelines.ts';
 import { leaseMs } from './agent-side.ts';
 import { parseUntrusted, shapes } from './agent-input.ts';
 
-/** The agents that share out a set of clusters: all the push clusters, or one pull cluster. */
+/** The running agents that share a set of clusters: all the push clusters, or one pull cluster. */
 export class AgentRegistry {
   constructor(
     private readonly redis: Redis,
@@ -17,7 +17,7 @@ export class AgentRegistry {
     return (await this.#read()).present;
   }
 
-  /** Says that this agent runs, strikes off those that are gone, and gives all that run. */
+  /** Registers this agent, removes the expired ones, and returns all that run. */
   async checkIn(self: AgentPresence): Promise<AgentPresence[]> {
     const { now, present, gone } = await this.#read();
     if (gone.length > 0) await this.redis.hdel(this.key, ...gone);

@@ -35,19 +35,19 @@ export class LeaseLost extends Error {
 }
 
 export interface ReconcileResult {
-  /** Nothing forgets the object. */
+  /** What to remember about the object. undefined deletes its record. */
   record: ObjectRecord | undefined;
   report?: Report;
-  /** Nothing settles the key. */
+  /** Requeue after this long. Absent when the Work needs no more attention. */
   requeueAfterMs?: number;
 }
 
-/** What there is to know of one key. */
+/** What Redis holds for one object key. */
 export interface Loaded {
   work?: ReleasedWork;
   record: ObjectRecord;
   isDue: boolean;
-  /** They are no older than the Work, so a rule holds for the objects that were applied with it. */
+  /** The rules are at least as new as the Work, so a rule covers the objects that were applied together with it. */
   healthRules?: NamedHealthRule[];
 }
 
@@ -55,19 +55,19 @@ export interface AgentConnections {
   commands: Connection;
   notifications: JobNotifications;
   lastSeen: LastSeenCommit;
-  /** The cluster's keys are on another node by now. */
+  /** Whether the cluster's keys have moved to another node of a Redis Cluster. */
   hasMoved(): boolean;
 }
 
 /**
- * A Redis that has restarted or failed over may hold older Works than the member has, and one that lacks a known commit
- * does. No agent serves the cluster until a hub has gone over them, or migrated keys of an older format, so this asks for one.
+ * Whether a hub must check the cluster's keys before any agent serves it. If so, asks for that. After a restart, a
+ * failover or a lost commit, the keys may hold older Works than the member has. Keys of an older format need migrating.
  */
 async function awaitsHub({ commands, lastSeen }: AgentConnections, codec: Codec, address: MemberAddress) {
   const { config, reports } = memberKeys(address);
   const [format, synced, history, commit] = await commands.hmget(config, 'format', 'synced', 'history', 'commit');
   const lost = lastSeen.lostBy({ history: parseHistory(history), commit }, codec);
-  // A proxy or an ACL may hide the server's ID from the hub or from this agent. The history alone tells then.
+  // A proxy or an ACL may hide the server's ID from the hub or from this agent. Then only the history is checked.
   const isChecked = synced === '' || synced === (commands.serverId ?? synced);
   if (!lost && isChecked && Number(format) === storeFormat) return false;
   await commands.publish(reports, resyncRequestPrefix + (lost ?? ''));
@@ -83,7 +83,7 @@ export class AgentSide {
   #settingsVersion: string | null = null;
   /** The cluster's keys were found to have gone back in time, which ends the lease. */
   #wentBack = false;
-  /** The store's era, if that began with a return to older data. Records then say whether they are of this era. */
+  /** The store's era, if that began with a return to older data. Records are then saved with the era. */
   #eraAfterLoss: number | undefined;
   #healthRules: NamedHealthRule[] | undefined;
   #settings: { digest: string; config: MemberConfig } | undefined;
@@ -100,7 +100,10 @@ export class AgentSide {
     this.#queue = new MemberQueue(redis.commands, this.#keys);
   }
 
-  /** Nothing if another agent holds the lease, or a hub must come first. An agent that restarts under its old ID takes its lease back at once. */
+  /**
+   * undefined if another agent holds the lease, or a hub must check the keys first. An agent that restarts under its
+   * old ID takes its lease back at once.
+   */
   static async acquire(
     redis: AgentConnections,
     codec: Codec,
@@ -114,7 +117,7 @@ export class AgentSide {
     return held ? new AgentSide(redis, codec, holder, address) : undefined;
   }
 
-  /** Renews the lease and reads the cluster's settings, which are the same object for as long as they are not written. */
+  /** Renews the lease and returns the cluster's settings: the same object, until the hub writes them again. */
   async renew(): Promise<MemberConfig> {
     if (this.redis.hasMoved()) throw new LeaseLost();
     const { lease, config } = this.#keys;
@@ -134,7 +137,7 @@ export class AgentSide {
     return this.#queue.consume(this.redis.notifications, options);
   }
 
-  /** @param commitOnObject The label by which the member's object, read before this call, tells the commit that wrote it. */
+  /** @param commitOnObject The commit label of the member's object, which must have been read before this call. */
   async load(key: ObjectKey, commitOnObject?: string): Promise<Loaded> {
     const { commands, lastSeen } = this.redis;
     const { records, works, due, config } = this.#keys;
@@ -185,26 +188,26 @@ export class AgentSide {
     if (!(await saveResult(this.redis.commands, [lease, records, reports, due], args))) throw new LeaseLost();
   }
 
-  /** Queues these for the agent that has taken over. One that has yet to will look at every key anyway. */
+  /** Queues these keys for the agent that has taken over. If none has, the next will look at every key anyway. */
   async requeueForNextAgent(keys: readonly ObjectKey[]): Promise<void> {
     const holder = keys.length > 0 && (await this.redis.commands.get(this.#keys.lease));
     if (holder && holder !== this.holder) await this.#queue.addKeys(keys);
   }
 
-  /** The keys whose retry has come, or whose job seems lost. */
+  /** The keys whose retry is due, or whose job seems lost. */
   async takeDue(): Promise<ObjectKey[]> {
     const keys = await takeDue(this.redis.commands, [this.#keys.due], [lostJobTimeoutMs, duePerBatch]);
     return keys.length < duePerBatch ? keys : [...keys, ...(await this.takeDue())];
   }
 
-  /** The unsettled ones first. */
+  /** Every object key, with the unsettled keys first. */
   async allKeys(): Promise<ObjectKey[]> {
     const { commands } = this.redis;
     const lists = await Promise.all([commands.zrange(this.#keys.due, 0, '-1'), commands.hkeys(this.#keys.generations)]);
     return [...new Set(lists.flat())];
   }
 
-  /** @param periodMs When the next is to follow. */
+  /** @param periodMs The time until the next heartbeat. */
   async sendHeartbeat(heartbeat: Heartbeat, periodMs: number, announce: boolean): Promise<void> {
     const lifeMs = periodMs + heartbeatSlackMs;
     await this.redis.commands.set(this.#keys.heartbeat, this.codec.plain(heartbeat), 'PX', lifeMs);
@@ -215,7 +218,7 @@ export class AgentSide {
     await this.redis.commands.set(this.#keys.kinds, this.codec.plain({ hash, kinds }));
   }
 
-  /** Of the capacity that was last published, by any agent. */
+  /** The hash of the capacity that any agent last published. */
   async capacityHash(): Promise<string | undefined> {
     return (await this.redis.commands.hget(this.#keys.capacity, 'hash')) ?? undefined;
   }
@@ -240,7 +243,7 @@ export class AgentSide {
     this.#settingsVersion = version;
   }
 
-  /** Another server ends the lease too, so that serving starts afresh and looks at every key. */
+  /** A change of Redis server ends the lease too, so that the agent starts over and looks at every key. */
   get #isOutOfDate(): boolean {
     return this.#wentBack || this.redis.commands.serverId !== this.#serverId;
   }
@@ -249,13 +252,15 @@ export class AgentSide {
     return this.redis.commands.connects - this.#connects;
   }
 
-  /** Sealed if it holds a manifest, or a value from one. */
+  /** A record is sealed if it holds a manifest, or a value from a manifest. */
   #encode(record: ObjectRecord): string {
     const stored = { ...record, era: this.#eraAfterLoss };
     return (record.applied ?? record.attempted ?? record.repairs) ? this.codec.pack(stored) : this.codec.plain(stored);
   }
 
-  /** A record from before a loss may have missed writes. Without `applied`, the member's own account of them is used. */
+  /**
+   * A record from before a loss may have missed writes. Dropping `applied` makes the agent go by the member instead.
+   */
   #decode(text: string): ObjectRecord {
     const { era, ...record } = this.codec.unpack<ObjectRecord & { era?: number }>(text);
     return this.#eraAfterLoss === undefined || era === this.#eraAfterLoss ? record : { ...record, applied: undefined };

@@ -21,19 +21,19 @@ import { configure } from './scripts/configure.ts';
 import { dispatch } from './scripts/dispatch.ts';
 import { signCommit } from './signed-commits.ts';
 
-/** What a cluster's keys hold: the latest dispatch, and the stamp of each released Work. */
+/** What a cluster's keys hold: the latest dispatch's ID, and the generation of each released Work. */
 export interface Dispatched {
   id: string;
   generations: Map<ObjectKey, string>;
-  /** The Redis server that they were read from. */
+  /** The Redis server that this was read from. */
   serverId?: string;
 }
 
 export interface ReportBatch {
   reports: { key: ObjectKey; report: Report }[];
-  /** More are waiting. */
+  /** More reports are waiting. */
   more: boolean;
-  /** Call it once the reports are folded in. */
+  /** Call this once the reports are stored in the catalog. */
   clear(): Promise<void>;
 }
 
@@ -45,7 +45,7 @@ const unreadable = {
   message: "The hub cannot read what the cluster's agent writes. Check that it is the same version of Flotilla",
 };
 
-/** The hub's end of one cluster's keys. What an agent has written there is passed over unless it has the right shape. */
+/** The hub's end of one cluster's keys. What an agent has written there is ignored unless it has the right shape. */
 export class HubSide {
   readonly #keys;
   readonly #queue;
@@ -66,13 +66,13 @@ export class HubSide {
   }
 
   /**
-   * Makes the cluster known to agents, or gives them new settings, and brings `known` up to date. Gives false, having
-   * changed no setting, if `known` was stale.
+   * Registers the cluster with agents, or gives them new settings, and updates `known`. Returns false, and changes no
+   * setting, if `known` was stale.
    * @param known If absent, the cluster must have no keys yet.
    */
   async configure(config: MemberConfig, known: Pick<Dispatched, 'id'> = { id: '' }): Promise<boolean> {
     const address = formatAddress(this.member);
-    // Listed first, so that its keys are erased when it leaves, whatever step here is the last.
+    // The cluster is listed first, so that its keys are erased when it leaves even if the hub dies midway here.
     await this.home.sadd(hubKeys.members, address);
     const id = uuid();
     const key = config.access ? this.hubCodec.seal({ dataKey: this.member.dataKey }) : '';
@@ -83,7 +83,10 @@ export class HubSide {
     return true;
   }
 
-  /** The catalog's next refresh also notices if it is older than these keys, as one node of a Redis Cluster can be. */
+  /**
+   * Also reports the keys' commit, so that the catalog's next refresh notices if the catalog is older than they are.
+   * That happens when one node of a Redis Cluster goes back in time.
+   */
   async dispatched(): Promise<Dispatched> {
     const { dispatch: latest, generations: generationsKey, config } = this.#keys;
     const read = this.redis.multi().get(latest).hgetall(generationsKey).hgetall(config);
@@ -97,10 +100,10 @@ export class HubSide {
   }
 
   /**
-   * Writes these Works, drops those given as `undefined`, queues their keys, and brings `known` up to date.
-   * Gives false, having done nothing, if `known` was stale.
+   * Writes these Works, drops those given as `undefined`, queues their keys, and updates `known`. Returns false, and
+   * does nothing, if `known` was stale.
    * @param upTo The history that all the cluster's Works have been checked against on this server. After a restart or a
-   * failover of Redis, agents wait for that.
+   * failover of Redis, agents wait for a dispatch that gives it.
    */
   async dispatch(
     known: Dispatched,
@@ -132,7 +135,7 @@ export class HubSide {
   async reports(): Promise<ReportBatch> {
     const scan = (key: string) => this.redis.hscan(key, this.#reportCursor, 'COUNT', reportsPerBatch);
     const [cursor, pairs] = (await this.#unlessWrongType(this.#keys.reports, scan)) ?? ['0', []];
-    // A pass that began midway has not seen what arrived behind it.
+    // A scan that resumed midway has missed the reports that arrived behind its cursor.
     const more = cursor !== '0' || this.#reportCursor !== '0';
     this.#reportCursor = cursor;
     const reports = pairsOf(pairs).flatMap(([key, text]) => {
@@ -142,12 +145,12 @@ export class HubSide {
     const clear = async () => {
       if (pairs.length > 0) await clearReports(this.redis, [this.#keys.reports], pairs);
     };
-    // Nobody folds in, and so nobody clears, a batch that holds no report.
+    // The caller does not clear a batch that holds no valid report.
     if (reports.length === 0) await clear();
     return { reports, more, clear };
   }
 
-  /** Nothing if no agent has been heard from lately. */
+  /** undefined if no agent has sent a heartbeat lately. */
   async heartbeat(): Promise<Heartbeat | undefined> {
     const text = await this.#text(this.#keys.heartbeat);
     if (text === undefined) return undefined;
@@ -158,7 +161,7 @@ export class HubSide {
     return this.#read(this.#keys.kinds, shapes.kinds);
   }
 
-  /** Nothing if none is published, or it is the one with this hash. */
+  /** undefined if no capacity is published, or it has this hash. */
   async capacityOtherThan(knownHash: string | undefined): Promise<MemberCapacity | undefined> {
     const field = (name: string) => this.#unlessWrongType(this.#keys.capacity, (key) => this.redis.hget(key, name));
     const hash = await field('hash');
@@ -180,7 +183,7 @@ export class HubSide {
     return (await this.#unlessWrongType(this.#keys.due, (key) => this.redis.zcard(key))) ?? 0;
   }
 
-  /** Nothing if no agent answers in time. An unanswered question expires, so it is not acted on later. */
+  /** undefined if no agent answers in time. An unanswered question expires, so no agent acts on it later. */
   async ask<T extends QuestionType>(question: Question<T>, timeoutMs: number): Promise<Answer<T> | undefined> {
     const id = uuid();
     await this.redis.set(this.#keys.question(id), this.#codec.seal(question), 'PX', timeoutMs);
@@ -201,7 +204,7 @@ export class HubSide {
     return (await this.#unlessWrongType(key, () => this.redis.get(key))) ?? undefined;
   }
 
-  /** A key of the wrong type is removed, so that a sound agent can use it again. */
+  /** Removes a key of the wrong type, which a faulty agent may have left, so that the key can be used again. */
   async #unlessWrongType<T>(key: string, read: (key: string) => Promise<T>): Promise<T | undefined> {
     try {
       return await read(key);

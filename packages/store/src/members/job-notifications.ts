@@ -4,10 +4,10 @@ import type { Connection } from '../redis/connection.ts';
 export class JobNotifications {
   readonly #listeners = new Map<string, () => void>();
 
-  /** @param redis A connection for this alone. */
+  /** @param redis A dedicated connection. */
   constructor(private readonly redis: Connection) {
     redis.on('message', (channel: string) => this.#listeners.get(channel)?.());
-    // Any of them may have rung meanwhile.
+    // Notifications may have been missed while the connection was down.
     redis.on('ready', () => this.#listeners.forEach((listener) => listener()));
   }
 

@@ -2,21 +2,21 @@ import { lacks, parseCommitRef, type History } from '../catalog/history.ts';
 import type { Codec } from '../codec.ts';
 import { isSignedBy } from './signed-commits.ts';
 
-/** The fields of a cluster's `config` by which a hub says which commits the cluster's Works are up to. */
+/** The fields of a cluster's `config` that say which commits its Works reflect. */
 export interface DispatchedCommits {
   history: History;
   /** The latest commit of that history, signed. */
   commit: string | null | undefined;
 }
 
-/** An agent's memory of how far one cluster has got. It outlasts leases and connections. */
+/** The latest commit that an agent has seen reach one cluster. It outlasts leases and connections. */
 export class LastSeenCommit {
-  /** The signed mark of the latest commit that the cluster's keys, or one of its objects, have shown. */
+  /** The signed reference, from the cluster's keys or from an object's label. */
   #latest: string | undefined;
 
   /**
-   * The signed mark of a commit that has reached the cluster, and that its keys have lost since. Nothing if they are sound.
-   * @param onObject The mark on an object of the member, which was read before `standing`.
+   * The signed reference of a commit that reached the cluster and that its keys have since lost, if there is one.
+   * @param onObject The commit label of an object on the member, which was read before `dispatched`.
    */
   lostBy(dispatched: DispatchedCommits, codec: Codec, onObject?: string): string | undefined {
     const isLost = (signed: string | undefined): signed is string => {

@@ -10,7 +10,7 @@ export type Job = { keys: ObjectKey[] } | { question: string };
 /** How long a key may go unsettled before it is looked at again, in case its job was lost. */
 export const lostJobTimeoutMs = 20_000;
 
-/** How often a queue is looked at without its bell, whose ring can be lost. */
+/** How often a queue is polled, since a notification can be lost. */
 const pollMs = 5000;
 
 const queueName = 'queue';
@@ -22,7 +22,7 @@ export interface Consumer {
 
 export interface ConsumerOptions {
   pace: PollSchedule;
-  /** The job ends here. Until a key is settled, `due` answers for it, and whoever asks a question has a deadline. */
+  /** The job completes at once. `due` tracks a key until it is settled, and a question has its own deadline. */
   take(job: Job): void;
   onError(error: unknown): void;
 }
@@ -37,12 +37,12 @@ export class MemberQueue {
     private readonly redis: Redis,
     { prefix, jobChannel }: { prefix: string; jobChannel: string },
   ) {
-    // With these, starting needs no answer from Redis, and so cannot fail for good.
+    // With these options, starting needs no answer from Redis, and so cannot fail permanently.
     this.#options = { connection: redis, prefix, skipWaitingForReady: true, skipVersionCheck: true };
     this.#channel = jobChannel;
   }
 
-  /** Keys travel together, since a job costs Redis and the agent about as much as all else that a key needs. */
+  /** A job carries many keys, since a job costs Redis and the agent about as much as all other work on one key. */
   async addKeys(all: readonly ObjectKey[]): Promise<void> {
     for (const keys of chunks(all)) await this.#add({ keys });
   }
@@ -52,12 +52,12 @@ export class MemberQueue {
     return this.#add({ question }, { lifo: true });
   }
 
-  /** Takes jobs when the bell rings. A Worker that waited by itself would hold a connection for each cluster. */
+  /** Takes jobs when notified. A Worker that blocked on the queue would hold a connection for each cluster. */
   consume(notifications: JobNotifications, options: ConsumerOptions): Consumer {
     const settings = { ...this.#options, autorun: false, stalledInterval: 600_000, maxStalledCount: 1000 };
     const worker = new Worker<Job>(queueName, null, settings, (name, given) => createRedisBackend(name, given));
     worker.on('error', (error) => options.onError(error));
-    // It clears away the jobs of an agent that died between taking and ending them.
+    // Clears the jobs of an agent that died between taking and completing them.
     void worker.startStalledCheckTimer();
 
     const wake = () => loop.wake();

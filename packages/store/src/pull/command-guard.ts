@@ -12,11 +12,11 @@ function changesUser(name: string, words: number): boolean {
 }
 
 /**
- * Passes on a client's commands to a connection that is signed in already, and fails at the first that would sign in as
- * someone else. It takes only arrays of bulk strings, so that it and Redis cannot disagree on where a command begins.
+ * Forwards a client's commands to a connection that is already logged in, and fails at the first that would change the
+ * user. It accepts only arrays of bulk strings, so that it and Redis cannot disagree on where a command begins.
  */
 export class CommandGuard extends Transform {
-  /** Bytes that cannot be judged until more have come. */
+  /** Bytes that cannot be checked until more arrive. */
   #held: Buffer = Buffer.alloc(0);
   #wordsLeft = 0;
   #bytesLeft = 0;
@@ -34,7 +34,7 @@ export class CommandGuard extends Transform {
     done(null, data.subarray(0, at));
   }
 
-  /** Judges what begins here, and gives where it ends. Nothing if it is not all there yet. */
+  /** Checks the part of a command that starts at `at`, and returns where it ends. undefined if it is incomplete. */
   #step(data: Buffer, at: number): number | undefined {
     if (at === data.length) return undefined;
     if (this.#bytesLeft > 0) {
@@ -71,11 +71,11 @@ export class CommandGuard extends Transform {
   }
 }
 
-/** A line such as `*3` or `$12`. Nothing if it is not whole yet. */
-function header(data: Buffer, at: number, mark: '*' | '$'): { size: number; end: number } | undefined {
+/** Reads a line such as `*3` or `$12`. undefined if the line is incomplete. */
+function header(data: Buffer, at: number, prefix: '*' | '$'): { size: number; end: number } | undefined {
   const start = data.toString('latin1', at, at + longestHeader);
   if (start.length < longestHeader && !start.includes('\n')) return undefined;
   const [line, found, digits] = /^([*$])(0|[1-9]\d*)\r\n/.exec(start) ?? [];
-  if (!line || found !== mark) throw new Error('It sent something other than a command');
+  if (!line || found !== prefix) throw new Error('It sent something other than a command');
   return { size: Number(digits), end: at + line.length };
 }

@@ -12,16 +12,16 @@ import { CommandGuard } from './command-guard.ts';
 
 type PullMember = MemberAddress & { pull: PullAccess };
 
-/** A connection to Redis that is signed in as one cluster's user, and stays so. */
+/** A connection to Redis that is logged in as one cluster's user, and stays so. */
 interface Tunnel {
-  /** Carries a client's commands and their replies. It ends, and closes both, when either side does. */
+  /** Carries a client's commands and their replies. When either side ends, it closes both. */
   carry(client: Duplex): Promise<void>;
   close(): void;
 }
 
 const signInMs = 5000;
 
-/** All that an agent and BullMQ use. None of them lists keys, channels, clients or users. */
+/** The commands that an agent and BullMQ use. None of them lists keys, channels, clients or users. */
 const commands = [
   ...['@string', '@hash', '@list', '@set', '@sortedset', '@stream', '@transaction'].map((group) => `+${group}`),
   '-@dangerous',
@@ -48,7 +48,9 @@ function rulesFor(member: PullMember): string[] {
   ];
 }
 
-/** The Redis users of pull clusters. Redis neither saves nor replicates them, so the catalog is what counts. */
+/**
+ * The Redis users of pull clusters. Redis neither saves nor replicates users, so the catalog is the source of truth.
+ */
 export class PullUsers {
   readonly #database: number;
   /** Users belong to a whole server, whose other databases may hold other hubs. */
@@ -67,7 +69,7 @@ export class PullUsers {
     return `${this.#prefix}${cluster}.${uuid().slice(0, 8)}`;
   }
 
-  /** Those that Redis has now. */
+  /** The users of this hub that Redis has now. */
   async names(): Promise<string[]> {
     if (this.redis.isClusterNode) {
       const advice = 'Join the cluster in push mode, or give the hub one Redis, with or without Sentinel.';
@@ -81,7 +83,7 @@ export class PullUsers {
   async requireRights(): Promise<void> {
     await this.names();
     const pull = { user: this.newName('trial'), password: randomBytes(32).toString('hex') };
-    // Deleting comes first, so that no user is made that would have to stay.
+    // Deleting is tried first, so that no user is made that could not be deleted.
     const revoke = () => this.revoke(pull.user).catch(explainRefusal('delete a Redis user'));
     await revoke();
     await this.grant({ name: 'trial', id: pull.user, pull }).catch(explainRefusal('make a Redis user'));

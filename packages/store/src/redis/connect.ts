@@ -3,12 +3,12 @@ import { Connection, type Dial, type Options } from './connection.ts';
 import { openSocket } from './socket.ts';
 import { describeRedis, parseRedisUrl } from './url.ts';
 
-/** How long Redis may owe an answer before its callers get an error. */
+/** How long Redis may take to answer before its callers get an error. */
 const silenceMs = 5000;
 
 /**
- * A command is sent once or fails at once. Nothing waits for Redis to come back, and nothing is sent again behind the
- * caller's back, which could carry an old decision onto a new connection.
+ * A command is sent once or fails at once. No command waits for Redis to come back, and none is resent, since that
+ * could carry an old decision onto a new connection.
  */
 const failFast: Options = { enableOfflineQueue: false, autoResendUnfulfilledCommands: false, maxRetriesPerRequest: 0 };
 
@@ -55,7 +55,7 @@ export async function connect(url: string, dial?: Dial): Promise<Connection> {
   throw redis.fault ?? fault;
 }
 
-/** One command on a connection of its own, or `undefined` if that Redis does not take it. */
+/** Runs one command on a connection of its own. undefined if the command fails. */
 async function askOnce(url: string, command: (redis: Connection) => Promise<string>) {
   const redis = open(url, { retryStrategy: null, enableReadyCheck: false });
   try {
@@ -72,7 +72,7 @@ export async function redisAnswers(url: string): Promise<boolean> {
   return (await askOnce(url, (redis) => redis.info('server'))) !== undefined;
 }
 
-/** The same, and whether it has loaded its data. */
+/** Whether a Redis answers at this URL and has loaded its data. */
 export async function redisIsReady(url: string): Promise<boolean> {
   return (await askOnce(url, (redis) => redis.ping())) !== undefined;
 }

@@ -12,10 +12,8 @@ type Info = Partial<
   Record<'role' | 'run_id' | 'master_replid2' | 'total_net_repl_input_bytes' | 'cluster_enabled', string>
 >;
 
-/** What is known of the other end. */
 interface Peer {
   info: Info;
-  /** Why the connection is down. */
   downReason?: unknown;
 }
 
@@ -27,7 +25,7 @@ function connectorFor(dial: Dial, peer: Peer) {
       super(200);
     }
 
-    /** It never rejects, since ioredis would then stop trying. */
+    /** Never rejects, since ioredis would then stop reconnecting. */
     async connect(): Promise<Socket> {
       this.connecting = true;
       const socket = await dial().catch((error: Error) => {
@@ -47,13 +45,13 @@ function connectorFor(dial: Dial, peer: Peer) {
   };
 }
 
-/** A connection to a master, which knows what server that is and, when it is down, why. */
+/** A connection to a master. It knows which server that is and, while it is down, why. */
 export class Connection extends Redis {
   /** How often it has connected. */
   connects = 0;
   readonly #peer: Peer;
 
-  /** @param silenceMs How long Redis may owe an answer before it counts as gone. */
+  /** @param silenceMs How long Redis may leave a command unanswered before the connection is dropped. */
   constructor(dial: Dial, options: Options, silenceMs: number) {
     const peer: Peer = { info: {} };
     super({ ...options, Connector: connectorFor(dial, peer) });
@@ -73,7 +71,7 @@ export class Connection extends Redis {
     return this.#peer.info.run_id;
   }
 
-  /** Whether this server was a replica once. Nothing if it does not say, as behind some proxies. */
+  /** Whether this server was once a replica. undefined if INFO does not say, as behind some proxies. */
   get wasPromoted(): boolean | undefined {
     const { master_replid2: formerId, total_net_repl_input_bytes: received } = this.#peer.info;
     // A master that starts from a snapshot file has a former ID too, but has received nothing.
@@ -94,12 +92,12 @@ export class Connection extends Redis {
     return downReason instanceof AggregateError ? messageOf(downReason.errors[0]) : messageOf(downReason);
   }
 
-  /** A fault in the settings, which no waiting will mend. */
+  /** A mistake in the settings, which retrying will not cure. */
   get fault(): Fault | undefined {
     return this.#peer.downReason instanceof Fault ? this.#peer.downReason : undefined;
   }
 
-  /** Counts ticks and not time, so that a pause of this process is not held against Redis. */
+  /** Counts ticks, not time. ioredis's `socketTimeout` would blame Redis for a long computation in this process. */
   #dropWhenSilent(socket: Socket, silenceMs: number): void {
     let [bytesRead, ticks] = [0, 0];
     const timer = setInterval(() => {

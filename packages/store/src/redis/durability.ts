@@ -5,12 +5,12 @@ import type { Connection } from './connection.ts';
 import { isReplyError, describeRedisError } from './faults.ts';
 import { replicasToAwait, riskOf, safeguardsOf, type DurabilityOptions, type Safeguards } from './safeguards.ts';
 
-/** Both are below the silence after which a connection is dropped. */
+/** Both are shorter than the silence after which a connection is dropped. */
 const waitMs = { disk: 4000, replicas: 3000 };
 
 const settingsRead = ['appendonly', 'appendfsync', 'no-appendfsync-on-rewrite', 'maxmemory-policy'];
 
-/** Nothing if Redis refuses the command. */
+/** undefined if Redis refuses the command. */
 function unlessRefused<T>(reply: Promise<T>): Promise<T | undefined> {
   return reply.catch((error: unknown) => {
     if (!isReplyError(error)) throw error;
@@ -25,22 +25,24 @@ export function mayYetLose(cause: string): Fault {
   );
 }
 
-/** Waits until what one server has accepted is on a replica, where it has one, and on its disk, where that can be known. */
+/** Waits until a server's accepted writes are on a replica, if it has one, and on its disk, if that can be known. */
 export class Durability {
   #last: Promise<unknown> = Promise.resolve();
   #next: Promise<string | null> | undefined;
   /** What the server allows, as learned once on each connection. */
   #abilities = { connects: 0, showsConfig: false, confirmsSync: false };
-  /** It takes `WAITAOF`, and failed the trial at the start. */
+  /** The server accepts `WAITAOF`, but did not confirm a sync at the start. */
   #neverSyncs = false;
 
-  /** @param redis If `secure` is to be called, a connection for this alone, since waiting blocks it. */
+  /** @param redis A dedicated connection if `wait` is to be called, since waiting blocks it. */
   constructor(
     private readonly redis: Connection,
     private readonly options: DurabilityOptions,
   ) {}
 
-  /** Refuses a server that could lose an acknowledged write, unless that is accepted. Gives a warning, if one is due. */
+  /**
+   * Throws if the server could lose an acknowledged write, unless that is accepted. Returns a warning, if one is due.
+   */
   async requireSafe(): Promise<string | undefined> {
     const safeguards = await this.#inspect();
     const { disk } = safeguards;
@@ -51,7 +53,7 @@ export class Durability {
     throw new Fault('BadRequest', `This Redis could lose acknowledged writes. ${risk}. ${choice}`);
   }
 
-  /** A server that hides `appendfsync` may have it at `no`, and then never confirms. Only a try tells. */
+  /** A server that hides `appendfsync` may have it at `no`, and then never confirms a sync. Only trying shows that. */
   async probeHiddenFsync(): Promise<void> {
     const { disk } = await this.#inspect();
     if (disk !== 'confirms' || this.#abilities.showsConfig) return;
@@ -59,8 +61,8 @@ export class Durability {
   }
 
   /**
-   * Covers all that the server has accepted so far, and gives the history that its catalog had then. Those who call
-   * during one wait share the next.
+   * Waits for every write that the server has accepted so far, and returns the history that its catalog had then.
+   * Callers that arrive during one wait share the next.
    */
   async wait(): Promise<string | null> {
     const startNext = () => {
@@ -74,7 +76,7 @@ export class Durability {
     }
   }
 
-  /** Replicas come and go, and settings change, so each wait asks anew. */
+  /** Replicas come and go, and settings change, so each wait inspects the server again. */
   async #wait(): Promise<string | null> {
     const { options } = this;
     const [history, safeguards] = await Promise.all([this.redis.hget(hubKeys.head, 'history'), this.#inspect()]);
@@ -120,7 +122,10 @@ export class Durability {
     return (await this.#afterMarker('WAITAOF', 1, 0, waitMs.disk)) > 0;
   }
 
-  /** A wait covers the writes of its own connection, and with them all that went before. Gives its count. */
+  /**
+   * Returns the command's count. It covers only this connection's writes and all before them, so a marker is written
+   * first.
+   */
   async #afterMarker(command: 'WAIT' | 'WAITAOF', ...args: number[]): Promise<number> {
     const wait = this.redis.pipeline().set(hubKeys.diskMarker, 1).call(command, args);
     const [, answer] = await replies<[string, number | [number, number]]>(wait);

@@ -3,7 +3,7 @@ import type { Connection } from './connection.ts';
 
 const connectionLost = /^(Stream isn't writeable|Connection is closed|Command aborted|Reached the max retries)/;
 
-/** By the first word of Redis's refusal. */
+/** By the first word of Redis's error reply. */
 const refusals = new Map([
   ['OOM', 'Redis is full: raise its maxmemory'],
   ['MISCONF', 'Redis cannot write to its disk, which may be full'],
@@ -17,7 +17,7 @@ export function isReplyError(error: unknown): boolean {
   return error instanceof Error && error.name === 'ReplyError';
 }
 
-/** What is wrong with Redis, or nothing if the error is not from there. */
+/** What is wrong with Redis, or undefined if the error has another cause. */
 export function describeRedisError(error: unknown, connection?: Connection): string | undefined {
   if (!(error instanceof Error)) return undefined;
   if (isReplyError(error)) {

@@ -1,6 +1,8 @@
 import { script } from './script.ts';
 
 /**
+ * Deletes a lease if the caller holds it.
+ *
  * KEYS: lease
  * ARGV: the holder
  */

@@ -3,19 +3,19 @@ import { Fault } from '@flotilla/core';
 /** What one server says of itself. */
 export interface ServerFacts {
   info: string;
-  /** Those of its settings that `CONFIG GET` gave. Managed services refuse that command. */
+  /** The settings that `CONFIG GET` returned. Managed services refuse that command. */
   config: ReadonlyMap<string, string>;
-  /** It confirms a sync of its disk by `WAITAOF`, which came with Redis 7.2. */
+  /** The server confirms a sync of its disk by `WAITAOF`, which came with Redis 7.2. */
   confirmsSync: boolean;
 }
 
 /** What a server can do to keep a write. */
 export interface Safeguards {
-  /** The replicas that follow it now. One that is still copying its data does not count. */
+  /** How many replicas are online. A replica that is still copying the data does not count. */
   replicas: number;
-  /** It syncs before it answers, or afterwards and can be waited for. Otherwise, why neither. */
+  /** The server syncs before it answers, or syncs later and can be waited for, or else there is a problem. */
   disk: 'syncsFirst' | 'confirms' | { problem: string };
-  /** It does not say whether it evicts keys. */
+  /** The server does not show whether it evicts keys. */
   mayEvict: boolean;
 }
 
@@ -60,7 +60,7 @@ export function replicasToAwait({ replicas }: Safeguards, options: DurabilityOpt
   return options.replicas ?? Math.min(replicas, 1);
 }
 
-/** Why a write could be lost after all the waiting that is possible, and what to do. Nothing if it could not. */
+/** Why a write could be lost despite waiting, and what to do about it. undefined if it could not be lost. */
 export function riskOf(safeguards: Safeguards, options: DurabilityOptions): string | undefined {
   const { disk, mayEvict } = safeguards;
   if (mayEvict) return 'Redis does not show its maxmemory-policy, so it may evict keys. Allow INFO or CONFIG GET';

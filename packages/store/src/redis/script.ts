@@ -15,6 +15,7 @@ export function script<Reply>(lua: string): Script<Reply> {
   const name = `script${++scriptCount}`;
   return (redis, keys, args) => {
     if (!(name in redis)) redis.defineCommand(name, { lua });
-    return Reflect.get(redis, name).call(redis, keys.length, keys, args) as Promise<Reply>;
+    const command = Reflect.get(redis, name) as (...args: unknown[]) => Promise<Reply>;
+    return command.call(redis, keys.length, keys, args);
   };
 }

@@ -14,7 +14,7 @@ async function readPem(path: string | undefined): Promise<Buffer | undefined> {
   });
 }
 
-/** The files are read for each connection, so renewed ones need no restart. */
+/** The files are read for each connection, so renewed certificates need no restart. */
 export async function tlsOptions(host: string, tls: TlsSettings): Promise<ConnectionOptions> {
   const [ca, cert, key] = await Promise.all([tls.ca, tls.cert, tls.key].map(readPem));
   return { ca, cert, key, servername: tls.servername ?? (isIP(host) ? undefined : host) };

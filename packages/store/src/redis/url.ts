@@ -35,7 +35,7 @@ const sentinelOptions = ['sentinelUsername', 'sentinelPassword'];
 /** `URL` cannot read a list of hosts. */
 const shape = /^(rediss?)(\+sentinel|\+cluster)?:\/\/(?:([^/?#]*)@)?([^/?#@]+)(?:\/([^?#@]*))?(?:\?([^#]*))?$/i;
 
-/** It never quotes the URL, since a password could be anywhere in a malformed one. */
+/** The message never quotes the URL, since a password could be anywhere in a malformed URL. */
 function malformed(): Fault {
   return new Fault(
     'BadRequest',

@@ -1,7 +1,7 @@
 import { script } from '../../redis/script.ts';
 
 /**
- * Takes or prolongs the turn to commit, unless another has it.
+ * Takes or prolongs the turn to commit, unless another hub has it.
  *
  * KEYS: turn
  * ARGV: the claimant, ms to hold it

@@ -3,7 +3,7 @@ import { script } from '../../redis/script.ts';
 type Item = [id: string, fields: ['entry', string, 'texts', string]];
 
 /**
- * Gives the log after a version. From the first commit that was too large to log its rows, it also gives the present
+ * Returns the log after a version. From the first commit that was too large to log its rows, also returns the present
  * text ('' if none) of each row touched.
  *
  * KEYS: log, rows

@@ -1,7 +1,7 @@
 import { script } from '../../redis/script.ts';
 
 /**
- * Drops reports that the hub has folded in, but none that an agent has replaced since.
+ * Drops reports that the hub has stored, but none that an agent has replaced since.
  *
  * KEYS: reports
  * ARGV: pairs of key and report

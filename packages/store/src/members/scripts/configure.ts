@@ -2,8 +2,8 @@ import { storeFormat } from '../../layout.ts';
 import { script } from '../../redis/script.ts';
 
 /**
- * Writes a cluster's settings. It counts as a dispatch, and is refused like one, with 0, unless the caller knows the
- * latest: so a hub that was cut off cannot put a revoked token back.
+ * Writes a cluster's settings. This counts as a dispatch, and returns 0 unless the caller knows the latest dispatch,
+ * so that a hub that was cut off cannot put a revoked token back.
  *
  * KEYS: config, dispatch
  * ARGV: the latest dispatch's ID, this one's, the server's ID, the settings, the wrapped data key or ''

@@ -1,12 +1,12 @@
 import { luaNow, script } from '../../redis/script.ts';
 
 /**
- * Writes and drops released Works, and marks their keys as due. Refused, with 0, unless the caller knows the
- * latest dispatch: so a hub that was paused cannot put an old Work over a new one. Gives 2 if an agent holds the lease.
+ * Writes and drops released Works, and marks their keys as due. Returns 0 unless the caller knows the latest dispatch,
+ * so that a paused hub cannot put an old Work over a new one. Otherwise returns 2 if an agent holds the lease, or 1.
  *
- * KEYS: config, dispatch, works, stamps, due, lease
+ * KEYS: config, dispatch, works, generations, due, lease
  * ARGV: the latest dispatch's ID, this one's, ms until a lost job is queued again; the history that the Works are
- *       then up to (or ''), its latest commit and the server's ID; then key, stamp and Work (or '', '')
+ *       then up to (or ''), its latest commit and the server's ID; then key, generation and Work (or '', '')
  */
 export const dispatch = script<0 | 1 | 2>(`${luaNow}
 if redis.call('EXISTS', KEYS[1]) == 0 or (redis.call('GET', KEYS[2]) or '') ~= ARGV[1] then return 0 end

@@ -1,7 +1,7 @@
 import { script } from '../../redis/script.ts';
 
 /**
- * Saves a cluster's capacity, and announces it. Refused, with 0, unless the caller holds the lease.
+ * Saves a cluster's capacity, and announces it. Returns 0 unless the caller holds the lease.
  *
  * KEYS: lease, capacity, reports
  * ARGV: the holder, the hash, the content

@@ -2,7 +2,7 @@ import { script } from '../../redis/script.ts';
 import { luaMayRecord } from './may-record.ts';
 
 /**
- * Saves a record ahead of a write to the member. Refused, with 0, as `luaMayRecord` says.
+ * Saves a record ahead of a write to the member. Returns 0 if `luaMayRecord` refuses.
  *
  * KEYS: lease, records
  * ARGV: the holder, the key, the record, the holder's reconnects

@@ -2,8 +2,8 @@ import { script } from '../../redis/script.ts';
 import { leaseGraceMs } from './take-lease.ts';
 
 /**
- * Renews a cluster's lease. Gives the digest of its settings and, unless the caller has those, the settings. Gives
- * nothing if the caller does not hold the lease, or the cluster has left.
+ * Renews a cluster's lease. Returns the digest of its settings and, unless the caller has them, the settings.
+ * Returns null if the caller does not hold the lease, or the cluster has left.
  *
  * KEYS: lease
  * ARGV: the holder, ms to hold it, the name of `config`, and the digest that the caller has

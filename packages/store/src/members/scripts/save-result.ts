@@ -2,12 +2,12 @@ import { luaNow, script } from '../../redis/script.ts';
 import { luaMayRecord } from './may-record.ts';
 
 /**
- * Ends one try at a key: saves the record, leaves the report, and settles the key or says when it is due again.
- * A key whose Work changed meanwhile stays due. Refused, with 0, as `luaMayRecord` says.
+ * Ends one reconcile of a key: saves the record, leaves the report, and settles the key or says when it is due again.
+ * A key whose Work changed meanwhile stays due. Returns 0 if `luaMayRecord` refuses.
  *
  * KEYS: lease, records, reports, due
- * ARGV: the holder, the key, the stamp that was worked on, then the record, the report and the delay, each or '', then
- *       the name of `stamps`. A pull agent may only read that key, and Redis refuses such a one among KEYS.
+ * ARGV: the holder, the key, the Work's generation, then the record, the report and the delay (each may be ''), then
+ *       the name of `generations`. A pull agent may only read that key, and Redis refuses a read-only key in KEYS.
  *       Last come the holder's reconnects.
  */
 export const saveResult = script<0 | 1>(`${luaNow}${luaMayRecord}

@@ -1,10 +1,10 @@
 import { luaNow, script } from '../../redis/script.ts';
 
 /**
- * Gives the keys whose time has come, and puts each off again in case its job is lost.
+ * Returns the keys that are due, and makes each due again later, in case its result never comes.
  *
  * KEYS: due
- * ARGV: ms until a lost job is queued again, the most keys to give
+ * ARGV: ms until a lost job is queued again, the most keys to return
  */
 export const takeDue = script<string[]>(`${luaNow}
 local keys = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now, 'LIMIT', 0, ARGV[2])

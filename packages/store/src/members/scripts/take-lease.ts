@@ -1,17 +1,17 @@
 import { script } from '../../redis/script.ts';
 
 /**
- * How long a lease that has run out stays its holder's, unless another takes it. An agent that was too busy to renew
- * can then go on. Starting afresh on every cluster would only make it busier.
+ * How long a lease that has run out stays its holder's, unless another agent takes it. An agent that was too busy to
+ * renew can then go on. Starting afresh on every cluster would only make it busier.
  */
 export const leaseGraceMs = 300_000;
 
 /**
- * Takes a cluster's lease if it is free or has run out, and gives 1 if it did.
+ * Takes a cluster's lease if it is free or has run out, and returns 1 if it did.
  *
  * KEYS: lease
- * ARGV: the holder, ms to hold it, what a holder starts with that may be replaced at once, and the name of `config`.
- *       A pull agent may only read that key, and Redis refuses such a one among KEYS.
+ * ARGV: the holder, ms to hold it, the prefix of the holders that may be replaced at once, and the name of `config`.
+ *       A pull agent may only read that key, and Redis refuses a read-only key in KEYS.
  */
 export const takeLease = script<0 | 1>(`
 if redis.call('EXISTS', ARGV[4]) == 0 then return 0 end
