@@ -12,7 +12,7 @@ import { divides, hasLostCount, lostCount } from './binding/subject.ts';
 import { deletionsOf, isCarriedOut, settleDeletion } from './intent/deletions.ts';
 import { withHookRules } from './intent/hooks.ts';
 import { Intents } from './intent/intent.ts';
-import { withMarkedRules } from './release/marks.ts';
+import { withMarkedRules } from './intent/marks.ts';
 import { Release, type WaitingChange } from './release/release.ts';
 import { Manifests } from './release/manifests.ts';
 import { suspensionOf } from './fleet/suspension.ts';

@@ -1,7 +1,7 @@
 import { someOf, type WaitReason, type ObjectKey } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
 import type { Requeue } from '../context.ts';
-import { brakeWait } from './brake-hold.ts';
+import { brakeWait } from './brake-wait.ts';
 import type { Intent } from '../intent/intent.ts';
 
 /** A change to one template on one cluster, and what bears on it. */

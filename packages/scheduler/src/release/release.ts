@@ -6,7 +6,7 @@ import { currentReport } from '../dispatch/prerequisites.ts';
 import type { Staging } from '../staging/staging.ts';
 import { awaitedSuccessors } from '../succession/moves.ts';
 import type { Removal } from '../succession/removal-order.ts';
-import { brakeWait, brakeMarks, unjudged } from './brake-hold.ts';
+import { brakeWait, brakeMarks, unjudged } from './brake-wait.ts';
 import { gate, givesUp, type Situation } from './gate.ts';
 import type { Content, Intent, Intents } from '../intent/intent.ts';
 import { orderedRemoval } from './ordered-removal.ts';
