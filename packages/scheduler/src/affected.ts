@@ -1,50 +1,48 @@
-import { isCluster, isPolicy, isRolloutPolicy, kindDefinedBy, sameJson } from '@flotilla/core';
+import { isCluster, isPolicy, isRolloutPolicy, kindDefinedBy, sameRecord } from '@flotilla/core';
 import type { Cluster, ObjectKey } from '@flotilla/core';
 import { needsOf, type Binding, type Change, type Reader, type StoredObject, type Work } from '@flotilla/store';
+import { isGroupTerm, peerStateOf } from './binding/peers.ts';
+import { watched } from './binding/watches.ts';
 import { isRefused } from './brake/refusals.ts';
-import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy } from './claiming/selection.ts';
-import { matchesAnyAffinity } from './fleet/affinity.ts';
-import { peerStateOf, isGroupTerm } from './binding/peers.ts';
-import { templatesMovedBy } from './rollouts/advance.ts';
 import {
   applicationsRestagedBy,
   applicationTemplatesOf,
   openDeletions,
   templatesOf,
 } from './claiming/rollout-membership.ts';
-import { watched } from './binding/watches.ts';
+import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy } from './claiming/selection.ts';
+import { matchesAnyAffinity } from './fleet/affinity.ts';
+import { templatesMovedBy } from './rollouts/advance.ts';
+
+const templatesIn = (rows: readonly { template: ObjectKey }[]) => rows.map(({ template }) => template);
 
 /** Every template that exists, or of which anything is left. */
 export function everyTemplate(reader: Reader): Set<ObjectKey> {
   return new Set([
     ...reader.all('objects').flatMap((object) => (isTemplate(object) ? object.key : [])),
-    ...reader.all('bindings').map(({ template }) => template),
+    ...templatesIn(reader.all('bindings')),
     ...reader.terms('deletions', 'template'),
     ...reader.terms('manifests', 'template'),
-    ...reader.all('staged').map(({ template }) => template),
+    ...templatesIn(reader.all('staged')),
   ]);
 }
 
 /** A template itself or, for a policy, the templates that it selects or has placed. */
 export function templatesCoveredBy(reader: Reader, key: ObjectKey, object: StoredObject | undefined): ObjectKey[] {
   if (object && isTemplate(object)) return [key];
-  const placed = [...reader.find('bindings', 'policy', key), ...reader.find('staged', 'rollout', key)].map(
-    ({ template }) => template,
-  );
+  const placed = templatesIn([...reader.find('bindings', 'policy', key), ...reader.find('staged', 'rollout', key)]);
   if (!object || !isPolicy(object.body)) return placed;
   const ofApplications = isRolloutPolicy(object.body) ? applicationTemplatesOf(reader, object.body) : [];
   return [...placed, ...templatesSelectedBy(reader, object.body), ...ofApplications];
 }
 
 function watching(reader: Reader, term: string): ObjectKey[] {
-  return [...reader.find('bindings', 'watches', term), ...reader.find('staged', 'watches', term)].map(
-    ({ template }) => template,
-  );
+  return templatesIn([...reader.find('bindings', 'watches', term), ...reader.find('staged', 'watches', term)]);
 }
 
 /** The templates whose removal, or move to another cluster, waits for this one. */
 function awaiting(reader: Reader, template: ObjectKey): ObjectKey[] {
-  return reader.find('works', 'awaits', template).map((work) => work.template);
+  return templatesIn(reader.find('works', 'awaits', template));
 }
 
 function rolloutsUnderWay(reader: Reader): ObjectKey[] {
@@ -59,7 +57,7 @@ function templatesForCluster(reader: Reader, cluster: Cluster): ObjectKey[] {
   const placed = policies.flatMap(({ key }) => reader.find('bindings', 'policy', key));
   const present = reader.find('works', 'cluster', cluster.metadata.name);
   const needed = present.flatMap(needsOf);
-  return [...[...placed, ...present].map(({ template }) => template), ...needed, ...watching(reader, watched.fleet)];
+  return [...templatesIn([...placed, ...present]), ...needed, ...watching(reader, watched.fleet)];
 }
 
 function outdatedByObject(reader: Reader, object: StoredObject): ObjectKey[] {
@@ -70,7 +68,7 @@ function outdatedByObject(reader: Reader, object: StoredObject): ObjectKey[] {
     ...templatesCoveredBy(reader, object.key, object),
     ...watching(reader, object.key),
     ...awaiting(reader, object.key),
-    ...(isRolloutPolicy(object.body) ? [object.key, ...openDeletions(reader).map(({ template }) => template)] : []),
+    ...(isRolloutPolicy(object.body) ? [object.key, ...templatesIn(openDeletions(reader))] : []),
     ...(staged ? [staged.rollout] : []),
     ...(defined ? watching(reader, watched.definitionOf(defined)) : []),
   ];
@@ -84,7 +82,7 @@ export function dependenciesAffectedBy(before: Work | undefined, after: Work | u
 
 /** The other members of the workload groups that this change of a binding bears on. */
 export function peersAffectedBy(reader: Reader, before: Binding | undefined, after: Binding | undefined): ObjectKey[] {
-  if (sameJson(before && peerStateOf(before), after && peerStateOf(after))) return [];
+  if (sameRecord(before && peerStateOf(before), after && peerStateOf(after))) return [];
   const groups = [before, after].flatMap((binding) => binding?.watches?.filter(isGroupTerm) ?? []);
   return [...new Set(groups)].flatMap((term) => watching(reader, term));
 }
@@ -92,7 +90,7 @@ export function peersAffectedBy(reader: Reader, before: Binding | undefined, aft
 function outdatedByWork(reader: Reader, { before, after }: Change<'works'>): ObjectKey[] {
   const template = (after ?? before)?.template ?? '';
   const affectsOwn = !after || after.brake?.verdict === 'confirmed' || isRefused(after);
-  const lostNeeds = !after || !sameJson(before?.dependencies?.former, after.dependencies?.former);
+  const lostNeeds = !after || !sameRecord(before?.dependencies?.former, after.dependencies?.former);
   return [
     ...(affectsOwn ? [template] : []),
     ...awaiting(reader, template),

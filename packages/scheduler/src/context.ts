@@ -1,8 +1,9 @@
+import { defaultBrakeSettings, type BrakeSettings } from '@flotilla/core';
 import { leaderOf, type Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
-import { PolicyWorkloads } from './workloads/policy-workloads.ts';
-import { Fleet } from './fleet/fleet.ts';
 import { RolloutMembership } from './claiming/rollout-membership.ts';
+import { Fleet } from './fleet/fleet.ts';
+import { PolicyWorkloads } from './workloads/policy-workloads.ts';
 
 /** All that a decision reads: the state, the time, and a source of IDs. */
 export interface Context {
@@ -29,6 +30,10 @@ export function contextFor(reader: Reader, now = Date.now()): Context {
     leaderSince: leaderOf(reader)?.since ?? 0,
     newId: uuid,
   };
+}
+
+export function brakeSettings(reader: Reader): BrakeSettings {
+  return reader.get('settings', 'brake')?.brake ?? defaultBrakeSettings;
 }
 
 /** Collects the times at which a decision would come out otherwise by the clock alone. */

@@ -1,28 +1,28 @@
 import type { ObjectKey } from '@flotilla/core';
 import type { Binding, Work, Write } from '@flotilla/store';
-import type { ProposedRemoval } from './brake/brake.ts';
+import { desiredBinding, withWaitReasons } from './binding/binding.ts';
+import type { Placed } from './binding/place.ts';
+import { divides, hasLostCount, lostCount } from './binding/subject.ts';
 import { applyRulesOf, rankedPolicies } from './claiming/claim.ts';
 import { missingPrerequisite } from './claiming/prerequisites.ts';
 import { Requeue, type Context } from './context.ts';
 import { requirementsOf } from './dependencies/required.ts';
-import { overridesFor } from './overrides/select.ts';
-import { desiredBinding, withWaitReasons } from './binding/binding.ts';
-import { type Placed } from './binding/place.ts';
-import { divides, hasLostCount, lostCount } from './binding/subject.ts';
+import { suspensionOf } from './fleet/suspension.ts';
 import { deletionsOf, isCarriedOut, settleDeletion } from './intent/deletions.ts';
 import { withHookRules } from './intent/hooks.ts';
 import { Intents } from './intent/intent.ts';
 import { withMarkedRules } from './intent/marks.ts';
-import { Release, type WaitingChange } from './release/release.ts';
+import { overridesFor } from './overrides/select.ts';
+import type { ProposedRemoval } from './release/brake-wait.ts';
 import { Manifests } from './release/manifests.ts';
-import { suspensionOf } from './fleet/suspension.ts';
+import { Release, type WaitingChange } from './release/release.ts';
 import { splitWaitReasons, waitsWrites } from './release/wait-reasons.ts';
 import { clustersInRollout } from './staging/snapshots.ts';
 import { lastRolloutOf, Staging } from './staging/staging.ts';
-import { applicationsOf } from './works/groups.ts';
 import type { Removal } from './succession/removal-order.ts';
 import { isKnownKind } from './workloads/scales.ts';
 import { workloadOf } from './workloads/workload.ts';
+import { applicationsOf } from './works/groups.ts';
 
 export interface Decision {
   /** Empty if the stored binding and Works are as they should be. */
@@ -87,27 +87,20 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const staging = Staging.of(context, { ...subject, desired, intents, required }, rolloutPolicy);
 
   const manifests = new Manifests(context, key);
-  const limits = {
-    isOfUnknownKind: template !== undefined && placements.some(divides) && !isKnownKind(reader, template.body),
-    suspensionOn: suspensionOf(reader, applications, placements),
-  };
-  const releasing = { key, intents, staging, manifests, applications, desired, requeue, ...limits };
+  const isOfUnknownKind = template !== undefined && placements.some(divides) && !isKnownKind(reader, template.body);
+  const suspensionOn = suspensionOf(reader, applications, placements);
+  const releasing = { key, intents, staging, manifests, applications, desired, requeue, isOfUnknownKind, suspensionOn };
   const release = new Release(context, releasing, works);
   const { waitReasons, proposals, removals } = release;
   const released = [...release.works.values()];
-  const inUse = released.flatMap(({ manifestId, awaitedManifestId }) =>
-    awaitedManifestId === undefined ? manifestId : [manifestId, awaitedManifestId],
-  );
+  const inUse = released.flatMap(({ manifestId, awaitedManifestId = [] }) => [manifestId].concat(awaitedManifestId));
 
   // While a deletion is held it can be taken back, and the template then finds its placement as it left it.
   const isAwaited = deletions.some((one) => one.templateUid === stored?.templateUid && !isCarriedOut(one, released));
+  const keptBinding = isAwaited && !template ? stored : undefined;
   const { listed, unlisted } = splitWaitReasons(waitReasons, binding !== undefined);
   const writes = [
-    ...bindingWrites(
-      key,
-      stored,
-      binding ? withWaitReasons(binding, listed, previous) : isAwaited && !template ? stored : undefined,
-    ),
+    ...bindingWrites(key, stored, binding ? withWaitReasons(binding, listed, previous) : keptBinding),
     ...waitsWrites(reader, key, unlisted),
     ...manifests.keeping(new Set([...inUse, ...(staging?.keptManifestIds ?? [])])),
     ...released.filter((work) => work !== works.get(work.cluster)).map((put): Write => ({ table: 'works', put })),

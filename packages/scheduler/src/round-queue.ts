@@ -1,14 +1,14 @@
 import { compareText, isKind, isRolloutKind, refOfKey, type ObjectKey } from '@flotilla/core';
 import { needsOf, workKey, type Reader, type Write } from '@flotilla/store';
 import { dependenciesAffectedBy, peersAffectedBy } from './affected.ts';
-import type { ProposedRemoval } from './brake/brake.ts';
+import { watched } from './binding/watches.ts';
 import { claim, policiesSelecting } from './claiming/claim.ts';
 import { priorityOf } from './claiming/prerequisites.ts';
 import { propagationPolicies } from './claiming/selection.ts';
 import { dependencyKinds } from './dependencies/references.ts';
+import type { ProposedRemoval } from './release/brake-wait.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
 import type { Removal } from './succession/removal-order.ts';
-import { watched } from './binding/watches.ts';
 
 /** Higher `schedulePriority` first, then by key, so that the order of arrival does not count. */
 export function inOrder(reader: Reader, keys: Iterable<ObjectKey>): ObjectKey[] {

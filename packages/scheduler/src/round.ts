@@ -1,7 +1,6 @@
 import type { ObjectKey } from '@flotilla/core';
 import type { Change, Draft, Write } from '@flotilla/store';
 import { affectedBy } from './affected.ts';
-import { RoundQueue, affectedByWrite, inOrder } from './round-queue.ts';
 import { judgeRemovals } from './brake/brake.ts';
 import { noteClusterEdits } from './brake/cluster-edits.ts';
 import { reopenRefusedRemovals } from './brake/refusals.ts';
@@ -9,6 +8,7 @@ import { contextFor } from './context.ts';
 import { decide } from './decide.ts';
 import type { WaitingChange } from './release/release.ts';
 import { advance } from './rollouts/advance.ts';
+import { affectedByWrite, inOrder, RoundQueue } from './round-queue.ts';
 import { orderRemovals } from './succession/removal-order.ts';
 import { withLateBlockers } from './succession/reports.ts';
 

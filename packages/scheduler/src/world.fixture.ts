@@ -3,7 +3,7 @@ import { Draft, MemoryTables } from '@flotilla/store';
 import { expect } from 'vitest';
 import { affectedBy, everything } from './affected.ts';
 import { decideAll } from './round.ts';
-import { withHealthHistory, withBlockers } from './succession/reports.ts';
+import { withBlockers, withHealthHistory } from './succession/reports.ts';
 
 export const key = (body) => keyOf(refOf(body));
 

@@ -4,7 +4,7 @@ export type { Catalog, Recovery, Subscriber } from './catalog/catalog.ts';
 export { Draft } from './catalog/draft.ts';
 export { imageOf, readerOf, replaceAll, restoreLeap, type ImageRow } from './catalog/image.ts';
 export type * from './catalog/reader.ts';
-export type * from './catalog/rollout-rows.ts';
+export * from './catalog/rollout-rows.ts';
 export type * from './catalog/rows.ts';
 export type { Succession } from './catalog/succession-rows.ts';
 export { MemoryTables } from './catalog/memory-tables.ts';

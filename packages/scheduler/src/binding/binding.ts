@@ -1,14 +1,14 @@
-import { sameJson } from '@flotilla/core';
+import { sameRecord } from '@flotilla/core';
 import type { Binding, Stored, Waits } from '@flotilla/store';
 import { policiesSelecting } from '../claiming/claim.ts';
 import { priorityOf } from '../claiming/prerequisites.ts';
 import { isInEffect } from '../claiming/terms.ts';
 import type { Context } from '../context.ts';
 import { requirementsOf } from '../dependencies/required.ts';
-import { watchesOf } from './watches.ts';
 import { bind, wantedClusters } from './claimed.ts';
 import type { Placed } from './place.ts';
 import type { Subject } from './subject.ts';
+import { watchesOf } from './watches.ts';
 
 export interface Wanted {
   /** Absent if neither a policy nor a workload wants the template. */
@@ -67,6 +67,6 @@ export function withWaitReasons(
   previous: Stored<'bindings'> | undefined,
 ): Binding {
   const next = waitReasons.length > 0 ? { ...binding, waitReasons } : binding;
-  if (previous && sameJson({ ...next, version: previous.version }, previous)) return previous;
+  if (previous && sameRecord({ ...next, version: previous.version }, previous)) return previous;
   return { ...next, generation: next.generation + 1 };
 }

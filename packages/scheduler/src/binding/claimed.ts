@@ -1,4 +1,4 @@
-import { compareText, sameJson } from '@flotilla/core';
+import { compareText, sameRecord } from '@flotilla/core';
 import type { Binding, Placement, Stored, StoredObject } from '@flotilla/store';
 import { claim } from '../claiming/claim.ts';
 import type { StoredPolicy } from '../claiming/selection.ts';
@@ -6,7 +6,7 @@ import { isInEffect, termsOf } from '../claiming/terms.ts';
 import type { Context } from '../context.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import { place, type Placed } from './place.ts';
-import { type Subject } from './subject.ts';
+import type { Subject } from './subject.ts';
 
 /** Where policies want a template. */
 export interface Claimed extends Pick<Binding, 'state' | 'policy' | 'placements'> {
@@ -71,7 +71,7 @@ export function bind(
     const terms = isInEffect(policy, template) ? termsOf(policy.body) : isOrphan ? undefined : before?.terms;
     if (!terms) return [];
     const own = { policy: policy.key, application: applicationOf(policy, template), terms, orphanedAt: undefined };
-    const isSameTerms = sameJson(before?.terms.placement, terms.placement);
+    const isSameTerms = sameRecord(before?.terms.placement, terms.placement);
     const result = place(context, subject, { targets: [], ...before, ...own }, isSameTerms);
     // An orphan's clusters are where the new policy starts from, but they are not its own to keep.
     return isOrphan && result.placement.unplaceable ? place(context, subject, { targets: [], ...own }, false) : result;

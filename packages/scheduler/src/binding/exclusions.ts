@@ -2,10 +2,10 @@ import { groupKindOf, isKind, kinds, valueAt } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { applicationCause, clusterCause, failsOverWhenDown, type Cause } from '../failover/causes.ts';
-import { suspensionOf } from '../fleet/suspension.ts';
 import { matchesAnyAffinity } from '../fleet/affinity.ts';
+import { suspensionOf } from '../fleet/suspension.ts';
 import { excludedByPeers } from './peers.ts';
-import { isDivided, rulesOf, type Subject } from './subject.ts';
+import { isDivided, isTarget, rulesOf, type Subject } from './subject.ts';
 
 export interface Exclusions {
   /** The clusters that it may not move to, each with the reason. */
@@ -66,6 +66,6 @@ export function exclusionsOf(context: Context, subject: Subject, last: Placement
   for (const { cluster } of last.targets) excluded.delete(cluster);
 
   const isUnfit = ({ name, down }: { name: string; down: boolean }) =>
-    (down || suspensionOn(name) !== undefined) && !last.targets.some(({ cluster }) => cluster === name);
+    (down || suspensionOn(name) !== undefined) && !isTarget(last, name);
   return { excluded, leaving, unfit: leaving.size > 0 ? fleet.members.filter(isUnfit).map(({ name }) => name) : [] };
 }

@@ -1,16 +1,15 @@
 import { compareText, maxAvailableReplicas, stringAt } from '@flotilla/core';
 import type { Departure, Placement, Target } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { tieBreakerOf, hashOf } from '../dividing/tie-breaker.ts';
-import { sum, webster } from '../dividing/webster.ts';
+import { rescale, sum } from '../dividing/webster.ts';
 import type { Cause } from '../failover/causes.ts';
 import { departuresAfter, gainers } from '../failover/departures.ts';
 import { evacuate } from '../failover/evacuate.ts';
 import { matchesAnyAffinity } from '../fleet/affinity.ts';
 import { choose } from '../placement/choose.ts';
-import { exclusionsOf } from './exclusions.ts';
 import type { Choice } from '../placement/request.ts';
-import { hasLostCount, isDivided, lostCount, rulesOf, type Subject } from './subject.ts';
+import { exclusionsOf } from './exclusions.ts';
+import { hasLostCount, isDivided, isTarget, lostCount, rulesOf, type Subject } from './subject.ts';
 
 export interface Placed {
   placement: Placement;
@@ -44,17 +43,8 @@ function unlessIndivisible({ body }: Subject, choice: Choice): Choice {
 
 /** A workload that fits nowhere keeps its clusters, but can still be scaled down on them. */
 function kept({ key, workload }: Subject, { targets }: Placement): Target[] {
-  if (!workload || sum(targets, ({ replicas = 0 }) => replicas) <= workload.replicas) return targets;
-  const parties = targets.map(({ cluster: name, replicas = 0 }) => ({
-    name,
-    replicas,
-    tieBreaker: tieBreakerOf(hashOf(key), hashOf(name)),
-  }));
-  const shares = webster(workload.replicas, parties, ({ replicas }) => replicas);
-  return targets.map(({ cluster }) => ({
-    cluster,
-    replicas: shares.find(({ party }) => party.name === cluster)?.replicas ?? 0,
-  }));
+  const isScaledDown = workload && workload.replicas < sum(targets, ({ replicas = 0 }) => replicas);
+  return isScaledDown ? rescale(key, targets, workload.replicas) : targets;
 }
 
 /** Dropping `replicas` hands a workload to its autoscalers. The default of 1 would take it off all clusters but one. */
@@ -96,7 +86,7 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
       );
   const choice = unlessIndivisible(subject, proposed);
   const { targets, group } = choice.outcome === 'placed' ? choice : { targets: kept(subject, last), group: last.group };
-  const stays = (cluster: string) => targets.some((target) => target.cluster === cluster);
+  const stays = (cluster: string) => isTarget({ targets }, cluster);
 
   // A cluster that the terms still allow is dropped by the scheduler's own choice, and not by a change of policy or fleet.
   const rescheduled = (cluster: string): Cause | undefined => {

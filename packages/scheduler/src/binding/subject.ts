@@ -1,5 +1,4 @@
-import { strategyOf } from '@flotilla/core';
-import type { ObjectKey, PlacementRules, Resource } from '@flotilla/core';
+import { strategyOf, type ObjectKey, type PlacementRules, type Resource } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
 import type { Requeue } from '../context.ts';
 import type { Workload } from '../workloads/workload.ts';
@@ -22,6 +21,10 @@ const noRules: PlacementRules = {};
 
 export function rulesOf({ terms }: Placement): PlacementRules {
   return terms.placement ?? noRules;
+}
+
+export function isTarget({ targets }: Pick<Placement, 'targets'>, cluster: string): boolean {
+  return targets.some((target) => target.cluster === cluster);
 }
 
 export function divides(placement: Placement): boolean {

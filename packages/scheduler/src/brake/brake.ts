@@ -1,27 +1,8 @@
-import {
-  confirmMarkOf,
-  count,
-  defaultBrakeSettings,
-  describeKey,
-  grouped,
-  isDataBearing,
-  refOfKey,
-} from '@flotilla/core';
-import type { BrakeSettings, ObjectKey } from '@flotilla/core';
-import { workKey, type BrakeLevel, type Reader, type Stored, type Work, type Write } from '@flotilla/store';
-import type { Context } from '../context.ts';
+import { confirmMarkOf, count, describeKey, grouped, isDataBearing, refOfKey } from '@flotilla/core';
+import { workKey, type Reader, type Stored, type Work, type Write } from '@flotilla/store';
+import { brakeSettings, type Context } from '../context.ts';
+import type { ProposedRemoval } from '../release/brake-wait.ts';
 import { emptiedApplications } from './cluster-edits.ts';
-
-/** A removal that the gate keeps back until the brake has judged it. */
-export interface ProposedRemoval {
-  cluster: string;
-  template: ObjectKey;
-  level: BrakeLevel;
-}
-
-export function brakeSettings(reader: Reader): BrakeSettings {
-  return reader.get('settings', 'brake')?.brake ?? defaultBrakeSettings;
-}
 
 function isPast(removed: number, total: number, most: number, percent: number): boolean {
   return removed > most && removed * 100 > total * percent;

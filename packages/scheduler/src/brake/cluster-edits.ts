@@ -1,19 +1,11 @@
-import { clusterKey, describeKey, isKind, kinds, refOfKey, sameJson, type ObjectKey } from '@flotilla/core';
-import {
-  workKey,
-  type Binding,
-  type Placement,
-  type Reader,
-  type Stored,
-  type Work,
-  type Write,
-} from '@flotilla/store';
+import { clusterKey, describeKey, isKind, kinds, refOfKey, sameRecord } from '@flotilla/core';
+import { workKey } from '@flotilla/store';
+import type { Binding, Placement, Reader, Stored, Work, Write } from '@flotilla/store';
+import { isTarget } from '../binding/subject.ts';
 import type { Context } from '../context.ts';
 import { matchesAnyAffinity } from '../fleet/affinity.ts';
 import type { WaitingChange } from '../release/release.ts';
-import { applicationsOf } from '../works/groups.ts';
-
-const has = ({ targets }: Placement, cluster: string) => targets.some((target) => target.cluster === cluster);
+import { bundlesOf, type Bundle } from '../works/groups.ts';
 
 /** Whether an edit of this Cluster is why a decision has dropped it from a template's placements. */
 function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>, cluster: string): boolean {
@@ -21,10 +13,10 @@ function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>,
   const placements = reader.get('bindings', before.template)?.placements ?? [];
   if (!member || !row) return false;
   return before.placements
-    .filter((last) => has(last, cluster) && last.orphanedAt === undefined)
+    .filter((last) => isTarget(last, cluster) && last.orphanedAt === undefined)
     .some((last) => {
       const next = placements.find(({ policy }) => policy === last.policy);
-      const isSameTerms = sameJson(next?.terms.placement, last.terms.placement);
+      const isSameTerms = sameRecord(next?.terms.placement, last.terms.placement);
       // A placement that fitted nowhere has kept its clusters. The later of the policy and the Cluster is the cause.
       const isAfterPolicy = isSameTerms && row.version > (reader.get('objects', last.policy)?.version ?? 0);
       if (!matchesAnyAffinity(last.terms.placement, member.cluster))
@@ -32,7 +24,7 @@ function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>,
       const departure = next?.departures?.find((one) => one.cluster === cluster);
       if (departure) return departure.cause === 'Tainted';
       // A label can also decide by a weight, a spread or an affinity group.
-      return next !== undefined && !has(next, cluster) && isSameTerms && row.version > before.version;
+      return next !== undefined && !isTarget(next, cluster) && isSameTerms && row.version > before.version;
     });
 }
 
@@ -55,21 +47,11 @@ export function noteClusterEdits(
   });
 }
 
-/** Templates that belong together: an application's, or those in no application that one policy places. */
-type Bundle = { application: string } | { policy: ObjectKey };
-
-function bundlesOf(reader: Reader, key: ObjectKey): Bundle[] {
-  const applications = applicationsOf(reader, key);
-  const policy = reader.get('bindings', key)?.policy;
-  if (applications.length > 0) return applications.map((application) => ({ application }));
-  return policy === undefined ? [] : [{ policy }];
-}
-
 function bindingsIn(reader: Reader, bundle: Bundle): Binding[] {
-  if ('policy' in bundle) return reader.find('bindings', 'policy', bundle.policy);
+  if (bundle.kind === 'policy') return reader.find('bindings', 'policy', bundle.name);
   // After a rollback, what the files no longer have may be just what runs.
-  const deleted = reader.all('deletions').filter(({ applications }) => applications.includes(bundle.application));
-  const present = reader.find('objects', 'application', bundle.application);
+  const deleted = reader.all('deletions').filter(({ applications }) => applications.includes(bundle.name));
+  const present = reader.find('objects', 'application', bundle.name);
   const keys = new Set([...present.map(({ key }) => key), ...deleted.map(({ template }) => template)]);
   return [...keys].flatMap((key) => reader.get('bindings', key) ?? []);
 }
@@ -80,7 +62,7 @@ function failsOver(bundle: Bundle, bindings: readonly Binding[], cluster: string
   const departureOf = ({ departures }: Placement) => departures?.find((one) => one.cluster === cluster);
   if (!placements.some((one) => departureOf(one)?.cause === 'Tainted')) return false;
   // A policy that fails over has asked for just this, and its objects are not known to be a whole application.
-  if ('policy' in bundle) return true;
+  if (bundle.kind === 'policy') return true;
   // Once a move is over, its only trace is the avoided cluster.
   return placements.some((one) => departureOf(one)?.to.length ?? one.avoided?.includes(cluster));
 }
@@ -90,11 +72,11 @@ function takenOffWhole(reader: Reader, bundle: Bundle, cluster: string): Work[] 
   const bindings = bindingsIn(reader, bundle);
   const workOf = ({ template }: Binding) => reader.get('works', workKey(cluster, template));
   const isOwn = ({ application }: Placement) =>
-    application === undefined || ('application' in bundle && application === bundle.application);
+    application === undefined || (bundle.kind === 'application' && application === bundle.name);
   const stays = (binding: Binding) =>
     reader.get('objects', binding.template) !== undefined &&
     ![kinds.namespace, kinds.crd].some((kind) => isKind(refOfKey(binding.template), kind)) &&
-    binding.placements.some((one) => has(one, cluster) && isOwn(one) && one.unplaceable === undefined);
+    binding.placements.some((one) => isTarget(one, cluster) && isOwn(one) && one.unplaceable === undefined);
   if (bindings.some(stays) || failsOver(bundle, bindings, cluster)) return [];
   return bindings.flatMap((binding) => workOf(binding) ?? []).filter(({ brake }) => brake?.verdict === 'pending');
 }
@@ -107,11 +89,9 @@ export function emptiedApplications(reader: Reader, judged: readonly Work[]): Ma
   const reasons = new Map<string, string>();
   const seen = new Set<string>();
   for (const { cluster, template } of judged.filter(({ brake }) => brake?.verdict === 'pending')) {
-    for (const bundle of bundlesOf(reader, template)) {
+    for (const bundle of bundlesOf(reader, { template }, 'policy')) {
       const name =
-        'application' in bundle
-          ? `the application ${bundle.application}`
-          : `all that ${describeKey(bundle.policy)} places`;
+        bundle.kind === 'policy' ? `all that ${describeKey(bundle.name)} places` : `the application ${bundle.name}`;
       const reason = `an edit of ${cluster} would take ${name} off it`;
       if (seen.has(reason)) continue;
       seen.add(reason);

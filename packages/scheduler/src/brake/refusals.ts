@@ -1,8 +1,8 @@
 import { refusalReasons, type ObjectKey } from '@flotilla/core';
 import type { Work, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { currentReport } from '../dispatch/prerequisites.ts';
 import { deletionsOf } from '../intent/deletions.ts';
+import { currentReport } from '../works/health.ts';
 
 /** Whether the agent has refused the Work's tombstone, because the member's copy shows that it needs a confirmation. */
 export function isRefused(work: Work): boolean {

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { contextFor } from '../context.ts';
-import { key, placing, policy, template } from '../world.fixture.ts';
 import { Rolling, selectors, settings, staging, web } from '../rollouts/rolling.fixture.ts';
 import { rolloutStatus, unfinishedRollout } from '../rollouts/status.ts';
+import { key, placing, policy, template } from '../world.fixture.ts';
 
 const shop = { applications: ['shop'] };
 const denyAll = { ...template('deny-all'), apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy' };

@@ -1,8 +1,9 @@
 import { isRolloutPolicy, refOfKey, sameJson, type ObjectKey, type Resource, type RolloutPolicy } from '@flotilla/core';
-import { applicationTerm, type Change, type Deletion, type Reader, type StoredObject } from '@flotilla/store';
+import { applicationTerm, newestDesiredState } from '@flotilla/store';
+import type { Change, Deletion, Reader, StoredObject } from '@flotilla/store';
+import { cached } from '../cached.ts';
 import { bestFirst, matchesOf, type Match } from './claim.ts';
 import { isTemplate, precisions, rolloutPolicies, templatesSelectedBy } from './selection.ts';
-import { newestDesiredState } from '../staging/snapshots.ts';
 
 function rolloutMatches(reader: Reader, body: Resource): Match[] {
   return matchesOf(reader, body).filter(({ policy }) => isRolloutPolicy(policy.body));
@@ -87,15 +88,13 @@ export class RolloutMembership {
 
   #ofApplication(name: string): Match[] {
     const { reader } = this;
-    const known = this.#byApplication.get(name);
-    if (known) return known;
-    const naming = reader
-      .find('objects', 'selects', applicationTerm(name))
-      .map((policy) => ({ policy, precision: precisions.application }));
-    const own = [...naming, ...templatesOf(reader, name).flatMap(({ body }) => rolloutMatches(reader, body))];
-    const matches = distinct(own.length > 0 ? own : this.#ofPruned(name));
-    this.#byApplication.set(name, matches);
-    return matches;
+    return cached(this.#byApplication, name, () => {
+      const naming = reader
+        .find('objects', 'selects', applicationTerm(name))
+        .map((policy) => ({ policy, precision: precisions.application }));
+      const own = [...naming, ...templatesOf(reader, name).flatMap(({ body }) => rolloutMatches(reader, body))];
+      return distinct(own.length > 0 ? own : this.#ofPruned(name));
+    });
   }
 
   /** The change that prunes an application's last selected template is still staged whole. */

@@ -1,8 +1,9 @@
 import {
+  grouped,
   groupKindOf,
   hubKinds,
-  isPropagationPolicy,
   isHelmReleaseRecord,
+  isPropagationPolicy,
   isRolloutPolicy,
   isTemplateKind,
   keyOf,
@@ -12,6 +13,7 @@ import {
 } from '@flotilla/core';
 import type { ObjectKey, Policy, PropagationPolicy, Resource, ResourceSelector } from '@flotilla/core';
 import { selectorTerm, termOfSelector, type Reader, type Stored, type StoredObject } from '@flotilla/store';
+import { cached } from '../cached.ts';
 
 export type StoredPolicy = Stored<'objects'> & { body: PropagationPolicy };
 
@@ -40,14 +42,9 @@ export function isTemplate({ body }: StoredObject): boolean {
 const selectorIndexes = new WeakMap<Policy, Map<string, ResourceSelector[]>>();
 
 function selectorsFor(policy: Policy, term: string): ResourceSelector[] {
-  let index = selectorIndexes.get(policy);
-  if (!index) {
-    selectorIndexes.set(policy, (index = new Map<string, ResourceSelector[]>()));
-    for (const selector of policy.spec.resourceSelectors ?? []) {
-      const own = termOfSelector(policy, selector);
-      if (!index.get(own)?.push(selector)) index.set(own, [selector]);
-    }
-  }
+  const index = cached(selectorIndexes, policy, () =>
+    grouped(policy.spec.resourceSelectors ?? [], (selector) => termOfSelector(policy, selector)),
+  );
   return index.get(term) ?? [];
 }
 

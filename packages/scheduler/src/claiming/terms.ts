@@ -1,5 +1,6 @@
 import type { PropagationPolicy, PropagationTerms } from '@flotilla/core';
 import type { Stored } from '@flotilla/store';
+import { cached } from '../cached.ts';
 import type { StoredPolicy } from './selection.ts';
 
 const known = new WeakMap<PropagationPolicy, PropagationTerms>();
@@ -7,9 +8,7 @@ const known = new WeakMap<PropagationPolicy, PropagationTerms>();
 /** One object for each policy, which all its templates share. */
 export function termsOf(policy: PropagationPolicy): PropagationTerms {
   const { resourceSelectors: _a, priority: _b, preemption: _c, activationPreference: _d, ...terms } = policy.spec;
-  const shared = known.get(policy) ?? terms;
-  known.set(policy, shared);
-  return shared;
+  return cached(known, policy, () => terms);
 }
 
 /** A lazy policy takes effect only for a template that was written after it, or together with it. */

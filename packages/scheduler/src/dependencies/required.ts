@@ -1,5 +1,6 @@
 import { compareText, describeKey, type ObjectKey } from '@flotilla/core';
 import type { BrakeLevel, Requirement, Work } from '@flotilla/store';
+import { cached } from '../cached.ts';
 import type { Context } from '../context.ts';
 
 function strictest(levels: readonly (BrakeLevel | undefined)[]): BrakeLevel | undefined {
@@ -41,8 +42,7 @@ export function requirementsOf(
   last: readonly Requirement[] = [],
 ): Requirement[] {
   const users = new Map<string, Work[]>(last.map(({ cluster }) => [cluster, []]));
-  for (const work of reader.find('works', 'needs', key))
-    if (!users.get(work.cluster)?.push(work)) users.set(work.cluster, [work]);
+  for (const work of reader.find('works', 'needs', key)) cached(users, work.cluster, () => []).push(work);
   if (users.size === 0) return [];
   const [lastOn, own] = [new Map(last.map((one) => [one.cluster, one])), new Set(placed())];
   return [...users]

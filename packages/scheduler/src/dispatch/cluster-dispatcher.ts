@@ -1,18 +1,12 @@
 import { Loop, messageOf, type NamedHealthRule, type ObjectKey } from '@flotilla/core';
-import {
-  workGenerationOf,
-  workKey,
-  type Dispatched,
-  type HubSide,
-  type HubStore,
-  type Member,
-  type ReleasedWork,
-} from '@flotilla/store';
+import { workGenerationOf, workKey } from '@flotilla/store';
+import type { Dispatched, HubSide, HubStore, Member, ReleasedWork } from '@flotilla/store';
 import type { Logger } from 'pino';
+import { cached } from '../cached.ts';
 import { DirtySet } from './dirty-set.ts';
+import type { Limiter } from './limiter.ts';
 import type { Prerequisites } from './prerequisites.ts';
 import { placeholderFor, releasedWork } from './released.ts';
-import type { Limiter } from './limiter.ts';
 
 const resyncMs = 60_000;
 
@@ -165,7 +159,7 @@ export class ClusterDispatcher {
       if (generations.get(key) === (work && workGenerationOf(work))) return false;
       const blocker = work && this.shared.prerequisites().blocking(work)?.template;
       if (!blocker) return true;
-      this.#parked.set(blocker, (this.#parked.get(blocker) ?? new Set<ObjectKey>()).add(key));
+      cached(this.#parked, blocker, () => new Set()).add(key);
       parkedNow.add(key);
       return !wasSynced && generations.has(key);
     };

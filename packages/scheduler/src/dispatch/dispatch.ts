@@ -1,12 +1,18 @@
-import { isHealthRule, Loop, messageOf, type NamedHealthRule } from '@flotilla/core';
-import type { Change, HubStore } from '@flotilla/store';
+import { compareText, hubKinds, isHealthRule, kindKey, Loop, messageOf, type NamedHealthRule } from '@flotilla/core';
+import type { Change, HubStore, Reader } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { ClusterDispatcher } from './cluster-dispatcher.ts';
-import { healthRulesIn } from './health-rules.ts';
-import { Prerequisites } from './prerequisites.ts';
 import { Limiter } from './limiter.ts';
+import { Prerequisites } from './prerequisites.ts';
 
 const clustersPerTurn = 10;
+
+function healthRulesIn(reader: Reader): NamedHealthRule[] {
+  return reader
+    .find('objects', 'kind', kindKey(hubKinds.healthRule))
+    .flatMap(({ body }) => (isHealthRule(body) ? { ...body.spec, name: body.metadata.name } : []))
+    .sort((a, b) => compareText(a.name, b.name));
+}
 
 /** Runs a dispatcher for each member, so that none waits for another, and erases the keys of those that left. */
 export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<void> } {

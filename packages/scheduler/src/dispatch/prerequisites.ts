@@ -1,13 +1,10 @@
 import { isBuiltInGroup, isKind, keyOf, kindDefinedBy, kindKey, kinds, refOfKey } from '@flotilla/core';
 import type { GroupKind, ObjectKey, ObjectRef } from '@flotilla/core';
-import { needsOf, workKey, type Binding, type Reader, type Report, type Work } from '@flotilla/store';
+import { needsOf, workKey, type Binding, type Reader, type Work } from '@flotilla/store';
+import { cached } from '../cached.ts';
 import { applicationsOf } from '../works/groups.ts';
+import { currentReport } from '../works/health.ts';
 import { hasBackends, isBehind, isWebhook, servicesCalledBy } from './backends.ts';
-
-/** The agent's word on the Work as it is now, if it has given one. */
-export function currentReport(work: Work): Report | undefined {
-  return work.report?.generation === work.generation ? work.report : undefined;
-}
 
 /** What an operator needs in order to run. */
 function mayBeOperator({ group, kind }: GroupKind): boolean {
@@ -52,7 +49,8 @@ export class Prerequisites {
     if (work.options.suspended) return undefined;
     if (!work.tombstone) return hasBackends(ref) ? this.#blockingCaller(work) : this.#blockingNeed(work);
     if (isWebhook(ref)) return undefined;
-    const { webhook, needing, customOfApplication, ownOfApplication } = this.#removalsOn(work.cluster);
+    const removals = cached(this.#removals, work.cluster, () => this.#removalsOn(work.cluster));
+    const { webhook, needing, customOfApplication, ownOfApplication } = removals;
     const resources =
       now - work.tombstone.at < finalizerGraceMs ? [ownOfApplication, customOfApplication] : [ownOfApplication];
     const applications = mayBeOperator(ref) ? work.tombstone.applications : [];
@@ -90,8 +88,6 @@ export class Prerequisites {
   }
 
   #removalsOn(cluster: string): Removals {
-    const known = this.#removals.get(cluster);
-    if (known) return known;
     const removals: Removals = { needing: new Map(), customOfApplication: new Map(), ownOfApplication: new Map() };
     for (const work of this.reader.find('works', 'cluster', cluster)) {
       if (!work.tombstone || currentReport(work)?.state === 'Failed') continue;
@@ -104,7 +100,6 @@ export class Prerequisites {
       for (const name of work.tombstone.applications) removals.customOfApplication.set(name, work);
       for (const name of definers) removals.ownOfApplication.set(name, work);
     }
-    this.#removals.set(cluster, removals);
     return removals;
   }
 

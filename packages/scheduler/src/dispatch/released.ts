@@ -1,26 +1,14 @@
+import type { Resource } from '@flotilla/core';
 import type { Reader, ReleasedWork, Work } from '@flotilla/store';
 
 /**
  * A Work as its agent gets it.
- * @param manifest For content that is not released yet, and so has no stored revision.
+ * @param unstored For content that is not released yet, and so has no stored revision.
  */
-export function releasedWork(
-  reader: Reader,
-  {
-    id,
-    generation,
-    cluster,
-    template,
-    templateUid,
-    manifestId,
-    options,
-    tombstone,
-    restored,
-    awaitedManifestId: awaited,
-  }: Omit<Work, 'createdAt'>,
-  manifest = reader.get('manifests', manifestId)?.manifest,
-): ReleasedWork {
-  if (!manifest) throw new Error(`Work ${id} refers to revision ${manifestId}, which is not stored`);
+export function releasedWork(reader: Reader, work: Omit<Work, 'createdAt'>, unstored?: Resource): ReleasedWork {
+  const { id, generation, cluster, template, templateUid, manifestId, options, tombstone, restored } = work;
+  const manifest = unstored ?? reader.get('manifests', manifestId)?.manifest;
+  if (!manifest) throw new Error(`Work ${id} refers to manifest ${manifestId}, which is not stored`);
   const former = reader.get('formerMembers', reader.get('members', cluster)?.clusterUid ?? '');
   const isFromBefore = former && (reader.get('objects', template)?.createdAt ?? Infinity) <= former.leftAt;
   return {
@@ -33,7 +21,7 @@ export function releasedWork(
     tombstone: tombstone && { keep: tombstone.keep, unmark: tombstone.unmark, unconfirmed: tombstone.unconfirmed },
     formerUid: isFromBefore ? former.uids[template] : undefined,
     restored: restored?.manifestId === manifestId ? { jobHealth: restored.jobHealth } : undefined,
-    awaited: awaited === undefined ? undefined : reader.get('manifests', awaited)?.manifest,
+    awaited: reader.get('manifests', work.awaitedManifestId ?? '')?.manifest,
   };
 }
 

@@ -2,6 +2,8 @@ import { arithmetic, replicasText, type Division } from './division.ts';
 import { byTieBreaker, sum, webster, type Recipient, type Share } from './webster.ts';
 
 export interface Assignee extends Recipient {
+  /** It has the template, and keeps it if it can. */
+  present: boolean;
   /** The replicas that it has now. */
   assigned: number;
   /** How many more it can take. */
@@ -25,7 +27,8 @@ function ranks(hosts: readonly Assignee[], compare: (a: Assignee, b: Assignee) =
   return sets;
 }
 
-const fillingOrder = (a: Assignee, b: Assignee) => a.penalty - b.penalty || a.tier - b.tier;
+const byTier = (a: Assignee, b: Assignee) => a.tier - b.tier;
+export const byPreference = (a: Assignee, b: Assignee) => a.penalty - b.penalty || byTier(a, b);
 
 /** The fewest hosts that take `amount`: first those that have replicas, then the largest. */
 function fewest(amount: number, hosts: readonly Assignee[], sizeOf: (host: Assignee) => number): Assignee[] {
@@ -37,12 +40,8 @@ function fewest(amount: number, hosts: readonly Assignee[], sizeOf: (host: Assig
 }
 
 /** Fills each set of hosts before the next. Within a set, each host gets a part in proportion to its size. */
-function fillInOrder(
-  amount: number,
-  sets: Assignee[][],
-  sizeOf: (host: Assignee) => number,
-  aggregated: boolean,
-): Pass[] {
+function fill(amount: number, sets: Assignee[][], by: 'assigned' | 'room', aggregated: boolean): Pass[] {
+  const sizeOf = (host: Assignee) => host[by];
   let left = amount;
   return sets.flatMap((set) => {
     const hosts = set.filter((host) => sizeOf(host) > 0);
@@ -58,58 +57,44 @@ function fillInOrder(
  */
 export function divideByCapacity(total: number, hosts: readonly Assignee[], aggregated: boolean): Division {
   const holders = hosts.filter(({ assigned }) => assigned > 0);
-  const assigned = sum(holders, (host) => host.assigned);
-  const isShrinking = total < assigned;
+  const placed = sum(holders, (host) => host.assigned);
+  const isShrinking = total < placed;
   const passes = isShrinking
-    ? fillInOrder(
-        total,
-        ranks(holders, (a, b) => a.tier - b.tier),
-        (host) => host.assigned,
-        aggregated,
-      )
-    : fillInOrder(
-        total - assigned,
-        total > assigned ? ranks(hosts, fillingOrder) : [],
-        (host) => host.room,
-        aggregated,
-      );
+    ? fill(total, ranks(holders, byTier), 'assigned', aggregated)
+    : fill(total - placed, total > placed ? ranks(hosts, byPreference) : [], 'room', aggregated);
 
   const shares = new Map(isShrinking ? [] : holders.map((host) => [host.name, host.assigned]));
-  for (const pass of passes) {
-    for (const { party, replicas } of pass) {
-      if (replicas > 0) shares.set(party.name, replicas + (shares.get(party.name) ?? 0));
-    }
-  }
+  for (const { party, replicas } of passes.flat())
+    if (replicas > 0) shares.set(party.name, replicas + (shares.get(party.name) ?? 0));
 
   const heading = (pass: Pass) => {
     const amount = replicasText(sum(pass, ({ replicas }) => replicas));
     const where = aggregated ? ' on as few clusters as will do' : '';
     const tier = pass[0]?.party.tier ? ` in overflow group ${pass[0].party.tier}` : '';
     if (isShrinking) return `${amount} kept${tier}${where}, in proportion to what each cluster had:`;
-    return `${amount} ${assigned > 0 ? 'added' : 'divided'}${tier}${where}, in proportion to free room:`;
+    return `${amount} ${placed > 0 ? 'added' : 'divided'}${tier}${where}, in proportion to free room:`;
   };
   return {
     shares,
     clause(cluster) {
       const host = hosts.find(({ name }) => name === cluster);
       if (!host) return 'it took no part in the division';
+      const { assigned: had, room } = host;
       const share = shares.get(cluster) ?? 0;
       const ofAll = `of ${replicasText(total)}`;
-      if (isShrinking && host.assigned > 0) return `it keeps ${share} ${ofAll}, down from ${host.assigned}`;
-      if (host.assigned > 0 && share === host.assigned) return `it keeps its ${share} ${ofAll}`;
-      if (host.assigned > 0)
-        return `it had ${host.assigned} and room for ${host.room} more, and gets ${share} ${ofAll}`;
-      if (share > 0) return `it has room for ${host.room}, and gets ${share} ${ofAll}`;
-      if (host.room === 0) return 'it has no room for a replica';
-      if (total <= assigned) return 'the replicas are placed already, and do not move';
-      if (passes.flat().some(({ party }) => party === host))
-        return `with room for ${host.room}, its share rounds to zero`;
+      if (isShrinking && had > 0) return `it keeps ${share} ${ofAll}, down from ${had}`;
+      if (had > 0 && share === had) return `it keeps its ${share} ${ofAll}`;
+      if (had > 0) return `it had ${had} and room for ${room} more, and gets ${share} ${ofAll}`;
+      if (share > 0) return `it has room for ${room}, and gets ${share} ${ofAll}`;
+      if (room === 0) return 'it has no room for a replica';
+      if (total <= placed) return 'the replicas are placed already, and do not move';
+      if (passes.flat().some(({ party }) => party === host)) return `with room for ${room}, its share rounds to zero`;
       const others = host.tier > 0 ? 'the clusters before its overflow group' : 'other clusters';
-      return `it has room for ${host.room}, but ${others} take all the replicas`;
+      return `it has room for ${room}, but ${others} take all the replicas`;
     },
     steps: () => [
-      ...(assigned > 0
-        ? [`${replicasText(total)} wanted, ${assigned} placed${total === assigned ? ': nothing moves' : ''}`]
+      ...(placed > 0
+        ? [`${replicasText(total)} wanted, ${placed} placed${total === placed ? ': nothing moves' : ''}`]
         : []),
       ...passes.flatMap((pass) => [heading(pass), ...arithmetic(pass)]),
     ],
@@ -117,9 +102,9 @@ export function divideByCapacity(total: number, hosts: readonly Assignee[], aggr
 }
 
 /** A workload with no replicas stays where it is. A new one goes to the clusters that would be filled first. */
-export function divideNothing(hosts: readonly (Assignee & { present: boolean })[]): Division {
+export function divideNothing(hosts: readonly Assignee[]): Division {
   const present = hosts.filter((host) => host.present);
-  const chosen = present.length > 0 ? present : (ranks(hosts, fillingOrder)[0] ?? []);
+  const chosen = present.length > 0 ? present : (ranks(hosts, byPreference)[0] ?? []);
   const shares = new Map(chosen.map(({ name }) => [name, 0]));
   return {
     shares,

@@ -1,4 +1,6 @@
-import { compareText } from '@flotilla/core';
+import { compareText, type ObjectKey } from '@flotilla/core';
+import type { Target } from '@flotilla/store';
+import { hashOf, tieBreakerOf } from './tie-breaker.ts';
 
 export interface Recipient {
   name: string;
@@ -65,4 +67,15 @@ export function webster<P extends Recipient>(
   const left = total - sum(shares, ({ replicas }) => replicas);
   for (const { share } of open.sort(strongestFirst).slice(0, left)) share.replicas++;
   return shares;
+}
+
+/** Divides a total in proportion to the targets' replicas, or equally if all are zero. */
+export function rescale(template: ObjectKey, targets: readonly Target[], total: number): Target[] {
+  const isEven = targets.every(({ replicas }) => !replicas);
+  const seed = hashOf(template);
+  const parties = targets.map(({ cluster: name, replicas = 0 }) => {
+    return { name, weight: isEven ? 1 : replicas, tieBreaker: tieBreakerOf(seed, hashOf(name)) };
+  });
+  const shares = webster(total, parties, ({ weight }) => weight);
+  return shares.map(({ party, replicas }) => ({ cluster: party.name, replicas }));
 }

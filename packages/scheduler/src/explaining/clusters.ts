@@ -1,15 +1,12 @@
 import { compareText, describeKey, someOf, type ClusterReasons } from '@flotilla/core';
 import { workKey, type Placement, type Reader, type Work } from '@flotilla/store';
+import { isTarget } from '../binding/subject.ts';
 import type { Reasoning } from '../placement/request.ts';
 import { revisionGiven } from '../staging/snapshots.ts';
 import type { Preview } from './preview.ts';
 
 /** What one policy, or the workloads that need the template, make of a cluster. */
 type ReasonSource = (cluster: string) => Omit<ClusterReasons, 'cluster'>;
-
-function isTarget({ targets }: Placement, cluster: string): boolean {
-  return targets.some((target) => target.cluster === cluster);
-}
 
 /** The failovers and drains that bear on a cluster. */
 function moves({ departures = [], stranded = [], avoided = [] }: Placement, cluster: string, clause: string): string[] {

@@ -1,5 +1,4 @@
-import { compareText, refOfKey } from '@flotilla/core';
-import type { ExplainedDependency, ObjectKey, TemplateReasons } from '@flotilla/core';
+import { compareText, refOfKey, type ExplainedDependency, type ObjectKey, type TemplateReasons } from '@flotilla/core';
 import { workKey, type Reader } from '@flotilla/store';
 import { referencesOf } from '../dependencies/references.ts';
 import type { Preview } from './preview.ts';

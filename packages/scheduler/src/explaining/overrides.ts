@@ -1,9 +1,9 @@
 import { describeOverrideRule, diffResources, keyOf, overrideRulesOf, refOf, stringifyJson } from '@flotilla/core';
 import type { Cluster, ExplainedRule, OverridePolicy, OverrideRule, RuleEffect } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
+import { affinityMismatch } from '../fleet/affinity.ts';
 import type { Overridden } from '../overrides/override.ts';
 import { overridesFor } from '../overrides/select.ts';
-import { affinityMismatch } from '../fleet/affinity.ts';
 import { workloadOf } from '../workloads/workload.ts';
 import type { Preview } from './preview.ts';
 

@@ -1,23 +1,31 @@
-import { compareText, describeOverrideRule, isOverridePolicy, isPropagationPolicy } from '@flotilla/core';
-import { isRolloutPolicy, overrideRulesOf, refOfKey, type RolloutPolicy } from '@flotilla/core';
+import {
+  compareText,
+  describeOverrideRule,
+  isOverridePolicy,
+  isPropagationPolicy,
+  isRolloutPolicy,
+  overrideRulesOf,
+  refOfKey,
+} from '@flotilla/core';
 import type {
   ClusterReasons,
   OverridePolicy,
   PolicyExplanation,
-  PropagationPolicy,
   PolicyVerdict,
+  PropagationPolicy,
+  RolloutPolicy,
 } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
 import { templatesCoveredBy } from '../affected.ts';
 import { isTemplate } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
 import { affinityMismatch } from '../fleet/affinity.ts';
-import { choiceByRules } from './warnings.ts';
 import { stageOf } from '../rollouts/assess.ts';
 import { forEachCluster } from './clusters.ts';
 import { nearestMiss } from './near-miss.ts';
 import { previewOf } from './preview.ts';
 import { verdictsOf } from './verdicts.ts';
+import { choiceByRules } from './warnings.ts';
 
 const overrides: PolicyVerdict = { outcome: 'Overrides', reason: 'it selects the object' };
 

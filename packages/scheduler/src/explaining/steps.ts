@@ -1,14 +1,8 @@
-import {
-  dividesByCapacity,
-  refOfKey,
-  maxAvailableReplicas,
-  strategyOf,
-  type PlacementStep,
-  type TemplateReasons,
-} from '@flotilla/core';
+import { dividesByCapacity, maxAvailableReplicas, refOfKey, strategyOf } from '@flotilla/core';
+import type { PlacementStep, TemplateReasons } from '@flotilla/core';
 import { Draft, type Placement } from '@flotilla/store';
-import { decide } from '../decide.ts';
 import type { Placed } from '../binding/place.ts';
+import { decide } from '../decide.ts';
 import { matchClusters } from '../placement/match.ts';
 import { workloadOf, type Workload } from '../workloads/workload.ts';
 import type { Preview } from './preview.ts';

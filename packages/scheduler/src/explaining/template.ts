@@ -5,8 +5,8 @@ import { clusterReasons } from './clusters.ts';
 import { explainDependencies, workloadsNaming } from './dependencies.ts';
 import { nearestMiss } from './near-miss.ts';
 import { explainOverrides } from './overrides.ts';
-import { placementSteps } from './steps.ts';
 import { previewOf } from './preview.ts';
+import { placementSteps } from './steps.ts';
 import { verdictsOf } from './verdicts.ts';
 
 /**

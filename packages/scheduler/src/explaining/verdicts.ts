@@ -1,5 +1,5 @@
 import { isApplyPolicy, isPolicy, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
-import { keyOf, refOfKey, sameJson, stringifyJson } from '@flotilla/core';
+import { keyOf, refOfKey, sameRecord, stringifyJson } from '@flotilla/core';
 import type { ObjectKey, Policy, Resource, PolicyVerdict } from '@flotilla/core';
 import type { Binding, Stored } from '@flotilla/store';
 import { applyRulesOf, policiesSelecting, rankedPolicies, whyLost, whyOutranked } from '../claiming/claim.ts';
@@ -30,7 +30,7 @@ function claimReason({ key, body, places }: StoredPolicy, template: Resource, bi
   const how = places ? `it places the application ${places}` : howSelected(body, template);
   if (binding.state === 'Dormant') return `${how}, but it is lazy, and takes effect when the object next changes`;
   const inEffect = binding.placements.find(({ policy }) => policy === key)?.terms;
-  if (sameJson(inEffect, termsOf(body))) return how;
+  if (sameRecord(inEffect, termsOf(body))) return how;
   return `${how}; it is lazy, so its newer terms wait until the object next changes, and the earlier ones decide`;
 }
 

@@ -1,11 +1,5 @@
-import {
-  describeKey,
-  dividesByCapacity,
-  strategyOf,
-  type ObjectKey,
-  type PlacementRules,
-  type PropagationPolicy,
-} from '@flotilla/core';
+import { describeKey, dividesByCapacity, strategyOf } from '@flotilla/core';
+import type { ObjectKey, PlacementRules, PropagationPolicy } from '@flotilla/core';
 import type { Reader, StoredObject } from '@flotilla/store';
 import { templatesCoveredBy } from '../affected.ts';
 import { claim, policiesSelecting } from '../claiming/claim.ts';
@@ -13,8 +7,8 @@ import { isTemplate } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
 import { decide } from '../decide.ts';
 import { referencesOf } from '../dependencies/references.ts';
-import { choose } from '../placement/choose.ts';
 import type { Fleet } from '../fleet/fleet.ts';
+import { choose } from '../placement/choose.ts';
 import type { Choice } from '../placement/request.ts';
 
 /** The templates among these objects that no policy selects, and that no workload brings along. */

@@ -1,6 +1,6 @@
 import { taintKeys, tolerates, type PropagationTerms, type Taint } from '@flotilla/core';
 import type { Departure, Work } from '@flotilla/store';
-import type { Requeue, Context } from '../context.ts';
+import type { Context, Requeue } from '../context.ts';
 import type { FleetMember } from '../fleet/fleet.ts';
 
 export type Cause = Pick<Departure, 'cause' | 'reason' | 'purge' | 'deadline'>;

@@ -1,11 +1,6 @@
-import {
-  matchesLabels,
-  someOf,
-  stringAt,
-  type Cluster,
-  type PlacementRules,
-  type ClusterAffinity,
-} from '@flotilla/core';
+import { matchesLabels, someOf, stringAt } from '@flotilla/core';
+import type { Cluster, ClusterAffinity, PlacementRules } from '@flotilla/core';
+import { cached } from '../cached.ts';
 
 export function fieldValues({ spec }: Cluster, field: 'provider' | 'region' | 'zone'): string[] {
   if (field === 'zone') return spec?.zones ?? [];
@@ -79,7 +74,7 @@ const constraints = new WeakMap<ClusterAffinity, Constraint[]>();
 export function constraintsOf(affinity: ClusterAffinity | null | undefined): Constraint[] {
   if (!affinity) return [];
   const { clusterNames, exclude, labelSelector: labels, fieldSelector: fields } = affinity;
-  const list = constraints.get(affinity) ?? [
+  return cached(constraints, affinity, () => [
     ...(exclude?.length ? [excludeConstraint(exclude)] : []),
     ...(clusterNames?.length ? [nameConstraint(clusterNames)] : []),
     ...Object.entries(labels?.matchLabels ?? {}).map(([key, value]) => labelConstraint(key, 'In', [value])),
@@ -87,9 +82,7 @@ export function constraintsOf(affinity: ClusterAffinity | null | undefined): Con
       labelConstraint(key, operator, values ?? []),
     ),
     ...(fields?.matchExpressions ?? []).map(({ key, operator, values }) => fieldConstraint(key, operator, values)),
-  ];
-  constraints.set(affinity, list);
-  return list;
+  ]);
 }
 
 /** Every part that is given must hold. An absent affinity takes every cluster. */

@@ -1,8 +1,11 @@
-import { clusterKey, compareText, isCluster } from '@flotilla/core';
+import { clusterKey, compareText, isCluster, type Cluster } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
-import type { Candidate } from '../placement/request.ts';
 
-export interface FleetMember extends Candidate {
+export interface FleetMember {
+  name: string;
+  cluster: Cluster;
+  /** Not ready. Such a cluster comes last where there is a choice, but no workload leaves it for that alone. */
+  down: boolean;
   /** When it last came up or went down. */
   since: number;
   /** No agent has reported on it, as against one that has found it not ready. */

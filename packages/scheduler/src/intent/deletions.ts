@@ -1,6 +1,6 @@
-import { isPropagationPolicy, sameJson, type ObjectKey } from '@flotilla/core';
+import { isPropagationPolicy, sameRecord, type ObjectKey } from '@flotilla/core';
+import { newestDesiredState } from '@flotilla/store';
 import type { Binding, Deletion, Placement, Reader, Work, Write } from '@flotilla/store';
-import { newestDesiredState } from '../staging/snapshots.ts';
 
 /** The policy may have changed along with the deletion, in which case the binding has not seen it. */
 function preserves(reader: Reader, { policy, terms }: Placement): boolean {
@@ -15,7 +15,7 @@ export function deletionsOf(reader: Reader, key: ObjectKey, binding: Binding | u
   // A rollout can bring back the copies of a deleted template, and then they are still to go.
   if (stored.length === 0 && !reader.get('objects', key))
     return newestDesiredState(reader.get('staged', key))?.deletions ?? [];
-  return stored.map(({ version: _version, deferred: _held, ...deletion }) => {
+  return stored.map(({ version: _version, deferred: _deferred, ...deletion }) => {
     const { placements = [], required = [] } = binding?.templateUid === deletion.templateUid ? binding : {};
     const isPreserved =
       placements.some((placement) => preserves(reader, placement)) || required.some(({ preserve }) => preserve);
@@ -38,5 +38,5 @@ export function settleDeletion(reader: Reader, deletion: Deletion, works: readon
   const stored = reader.get('deletions', templateUid);
   if (isCarriedOut(deletion, works)) return stored ? [{ table: 'deletions', delete: templateUid }] : [];
   const put = { ...deletion, deferred: true };
-  return sameJson({ ...put, version: stored?.version }, stored) ? [] : [{ table: 'deletions', put }];
+  return sameRecord({ ...put, version: stored?.version }, stored) ? [] : [{ table: 'deletions', put }];
 }

@@ -2,8 +2,8 @@ import { conflictAnnotation, protectionOf, stringAt } from '@flotilla/core';
 import type { WaitReason, ObjectKey, Resource } from '@flotilla/core';
 import type { BrakeLevel, Deletion, Departure, Dependencies, Placement, Requirement } from '@flotilla/store';
 import type { DesiredState, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
-import { brakeSettings } from '../brake/brake.ts';
-import type { Context } from '../context.ts';
+import { cached } from '../cached.ts';
+import { brakeSettings, type Context } from '../context.ts';
 import { referencesOf } from '../dependencies/references.ts';
 import type { Workload } from '../workloads/workload.ts';
 import { isPrune } from './deletions.ts';
@@ -52,10 +52,8 @@ export class Intents {
     private readonly desired: DesiredState,
     private readonly given: { workload: Workload | undefined; required: readonly Requirement[] },
   ) {
-    for (const placement of desired.placements ?? []) {
-      for (const target of placement.targets)
-        this.#wants.set(target.cluster, [...(this.#wants.get(target.cluster) ?? []), { placement, target }]);
-    }
+    for (const placement of desired.placements ?? [])
+      for (const target of placement.targets) cached(this.#wants, target.cluster, () => []).push({ placement, target });
     this.#required = new Map(given.required.map((requirement) => [requirement.cluster, requirement]));
     this.#options = {
       careful: { overwrite: false, ...desired.rules },
@@ -141,7 +139,8 @@ export class Intents {
     const inherited = byPolicy || this.#required.get(cluster)?.overwrite === true;
     const isAdopting = template.adopt?.includes(this.context.reader.get('members', cluster)?.id ?? '') === true;
     const overwrite = isAdopting || own === 'overwrite' || (own !== 'abort' && inherited);
-    const needs = terms.some(({ propagateDeps }) => propagateDeps) ? this.#needsOf(manifest) : undefined;
+    const bringsNeeds = terms.some(({ propagateDeps }) => propagateDeps);
+    const needs = bringsNeeds ? cached(this.#needs, manifest, () => referencesOf(manifest)) : undefined;
     return {
       templateUid: template.uid,
       manifest,
@@ -153,12 +152,6 @@ export class Intents {
       },
       share: this.#largest(cluster)?.target.replicas,
     };
-  }
-
-  #needsOf(manifest: Resource): ObjectKey[] {
-    const needs = this.#needs.get(manifest) ?? referencesOf(manifest);
-    this.#needs.set(manifest, needs);
-    return needs;
   }
 
   #unwanted({ cluster }: Work): Intent {

@@ -22,9 +22,6 @@ export function rendererOf(
     const result = override(share, overrides, cluster);
     if (result.outcome === 'failed') return result;
     const isPlain = result.manifest === base;
-    return {
-      ...result,
-      manifest: isPlain ? (plain ??= finished(base)) : finished(result.manifest),
-    };
+    return { ...result, manifest: isPlain ? (plain ??= finished(base)) : finished(result.manifest) };
   };
 }

@@ -1,22 +1,14 @@
-import type { Target } from '@flotilla/store';
-import { selectInGroup, type Selection, type Fit } from './select.ts';
-import { penalty } from './filter.ts';
+import { targetsOf } from './assign.ts';
+import { matchClusters, type Group } from './match.ts';
 import { reasoningOf, whyUnplaceable } from './reasoning.ts';
 import type { Choice, PlacementRequest } from './request.ts';
-import { matchClusters, type Group } from './match.ts';
+import { penalty } from './score.ts';
+import { selectInGroup, type Fit, type Selection } from './select.ts';
 
 /** From the group that serves now. Those before it come last, so that a workload does not move back by itself. */
 function inTurn(groups: Group[], { lastGroup, fromScratch }: PlacementRequest): Group[] {
   const serving = fromScratch ? 0 : groups.findIndex(({ name }) => name === lastGroup);
   return serving > 0 ? [...groups.slice(serving), ...groups.slice(0, serving)] : groups;
-}
-
-function targetsOf({ selected, division }: Fit): Target[] {
-  if (!division) return selected.map(({ name }) => ({ cluster: name }));
-  const { shares } = division;
-  return selected
-    .filter(({ name }) => shares.has(name))
-    .map(({ name }) => ({ cluster: name, replicas: shares.get(name) }));
 }
 
 /** Takes the first affinity group that fits. One that needs an avoided or down cluster yields to one that does not. */
@@ -34,5 +26,6 @@ export function choose(request: PlacementRequest): Choice {
   const reasoning = () => reasoningOf(request, selections, best?.group);
   if (!best) return { outcome: 'unplaceable', reason: whyUnplaceable(request, selections), reasoning };
   const { name } = best.group;
-  return { outcome: 'placed', targets: targetsOf(best.fit), ...(name !== undefined && { group: name }), reasoning };
+  const targets = targetsOf(best.fit.selected, best.fit.division);
+  return { outcome: 'placed', targets, ...(name !== undefined && { group: name }), reasoning };
 }

@@ -1,27 +1,19 @@
-import { tieBreakerOf, hashOf } from '../dividing/tie-breaker.ts';
 import type { Assignee } from '../dividing/by-capacity.ts';
 import type { Weighted } from '../dividing/by-weight.ts';
-import type { PlacementRequest } from './request.ts';
+import { hashOf, tieBreakerOf } from '../dividing/tie-breaker.ts';
 import type { Match } from './match.ts';
-
-/** How unwillingly a cluster is given something new. */
-export const penalty = { none: 0, avoided: 1, down: 2 } as const;
+import type { PlacementRequest } from './request.ts';
+import { penalty } from './score.ts';
 
 /** A cluster that may have this template. */
 export interface Feasible extends Assignee, Weighted {
   groups: string[][];
-  /** It has the template, and is to keep it if it can. */
-  present: boolean;
   /** It once had to leave this cluster, and has not been back. */
   avoided: boolean;
 }
 
 /** Kubernetes counts replicas in 32 bits, so more room than this makes no difference. */
 const maxReplicas = 2 ** 31 - 1;
-
-export function capacityOf({ assigned, room }: Feasible): number {
-  return assigned + room;
-}
 
 /** What keeps a cluster out although an affinity takes it. `isThere` if it has the template now. */
 export function filterReason(
@@ -62,7 +54,7 @@ export function filterClusters(
         present: had !== undefined && !fromScratch,
         // Objects without replicas draw no lots, so that those of one policy end up together.
         tieBreaker: replicas === undefined ? 0 : tieBreakerOf(seed, hash),
-        penalty: penalty[down ? 'down' : avoided ? 'avoided' : 'none'],
+        penalty: down ? penalty.down : avoided ? penalty.avoided : penalty.none,
       };
     });
 }

@@ -1,9 +1,9 @@
-import { compareText, type ClusterAffinity, type PlacementRules, type Taint } from '@flotilla/core';
+import { compareText, tolerates, type ClusterAffinity, type PlacementRules, type Taint } from '@flotilla/core';
+import { cached } from '../cached.ts';
 import { hashOf } from '../dividing/tie-breaker.ts';
 import { hasAffinity } from '../fleet/affinity.ts';
 import type { Candidate } from './request.ts';
 import { spreadOf, weightsOverruleSpread, type Spread } from './spread-rules.ts';
-import { untoleratedTaint } from './taints.ts';
 
 /** A cluster that an affinity group takes, and what the rules say of it whatever the template. */
 export interface Match extends Candidate {
@@ -39,13 +39,14 @@ function computeMatches(rules: PlacementRules, candidates: readonly Candidate[])
   const spread = spreadOf(rules);
   const dimensions = spread?.dimensions ?? [];
   const weights = rules.replicaScheduling?.weightPreference?.staticWeightList ?? [];
+  const tolerations = rules.clusterTolerations ?? [];
   const matchOf = ({ name, cluster, down }: Candidate, tier: number): Match => {
     const groups = dimensions.map((dimension) => dimension.groupsOf(cluster));
     const weight = weights.reduce(
       (most, entry) => (entry.weight > most && hasAffinity(entry.targetCluster, cluster) ? entry.weight : most),
       0,
     );
-    const taint = untoleratedTaint(rules.clusterTolerations ?? [], cluster);
+    const taint = cluster.spec?.taints?.find((one) => !tolerations.some((toleration) => tolerates(toleration, one)));
     const lacks = dimensions.find((_, index) => groups[index]?.length === 0)?.name;
     return { name, cluster, down, hash: hashOf(name), tier, weight, taint, groups, lacks };
   };
@@ -70,8 +71,6 @@ function computeMatches(rules: PlacementRules, candidates: readonly Candidate[])
 const matchCache = new WeakMap<readonly Candidate[], WeakMap<PlacementRules, Matches>>();
 
 export function matchClusters(rules: PlacementRules, candidates: readonly Candidate[]): Matches {
-  const ofFleet = matchCache.get(candidates) ?? new WeakMap<PlacementRules, Matches>();
-  const result = ofFleet.get(rules) ?? computeMatches(rules, candidates);
-  matchCache.set(candidates, ofFleet.set(rules, result));
-  return result;
+  const ofFleet = cached(matchCache, candidates, () => new WeakMap());
+  return cached(ofFleet, rules, () => computeMatches(rules, candidates));
 }

@@ -1,11 +1,12 @@
 import { count, formatTaint, someOf, strategyOf, taintKeys } from '@flotilla/core';
 import { affinityMismatch, constraintsOf } from '../fleet/affinity.ts';
-import type { Selection, Fit } from './select.ts';
-import { filterReason, penalty, type Feasible } from './filter.ts';
+import { filterReason, type Feasible } from './filter.ts';
+import { matchClusters, type Group, type Match } from './match.ts';
 import type { Candidate, PlacementRequest, Reasoning } from './request.ts';
+import { penalty } from './score.ts';
+import type { Fit, Selection } from './select.ts';
 import { describeSpread } from './spread-rules.ts';
 import { spreadClause } from './spread.ts';
-import { matchClusters, type Group, type Match } from './match.ts';
 
 function filterClause(request: PlacementRequest, match: Match): string | undefined {
   const isThere = request.last.some(({ cluster }) => cluster === match.name);

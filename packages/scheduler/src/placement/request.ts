@@ -1,13 +1,8 @@
-import type { Cluster, ObjectKey, PlacementRules } from '@flotilla/core';
+import type { ObjectKey, PlacementRules } from '@flotilla/core';
 import type { Target } from '@flotilla/store';
+import type { FleetMember } from '../fleet/fleet.ts';
 
-/** A cluster of the fleet, at one moment. */
-export interface Candidate {
-  name: string;
-  cluster: Cluster;
-  /** Where there is a choice between clusters, one that is down comes last. Nothing leaves it for that alone. */
-  down: boolean;
-}
+export type Candidate = Pick<FleetMember, 'name' | 'cluster' | 'down'>;
 
 /** What is to be placed, and where it is now. */
 export interface PlacementRequest {

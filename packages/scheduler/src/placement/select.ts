@@ -1,13 +1,13 @@
 import { dividesByCapacity, strategyOf, type DivisionStrategy } from '@flotilla/core';
-import { divideByCapacity, divideNothing } from '../dividing/by-capacity.ts';
-import { divideByWeight } from '../dividing/by-weight.ts';
 import { replicasText, type Division } from '../dividing/division.ts';
 import { sum } from '../dividing/webster.ts';
-import { capacityOf, filterClusters, penalty, type Feasible } from './filter.ts';
+import { assignReplicas } from './assign.ts';
+import { filterClusters, type Feasible } from './filter.ts';
+import type { Group } from './match.ts';
 import type { PlacementRequest } from './request.ts';
+import { capacityOf, penalty, penaltyForUse } from './score.ts';
 import type { Spread } from './spread-rules.ts';
 import { selectSpread } from './spread.ts';
-import type { Group } from './match.ts';
 
 export interface Fit {
   /** In order of name. */
@@ -32,20 +32,9 @@ interface Task {
   spread: Spread | undefined;
 }
 
-/** A cluster that has the template is never unwelcome to keep it. */
-function penaltyForUse(cluster: Feasible): number {
-  return cluster.present ? penalty.none : cluster.penalty;
-}
-
 /** Whether a cluster that is not needed is taken all the same, as far as the spread has a place for it. */
 function joinsAnyway(strategy: DivisionStrategy, cluster: Feasible): boolean {
   return strategy === 'Duplicated' || (strategy === 'StaticWeight' && !cluster.avoided);
-}
-
-function divide({ strategy, replicas }: Task, selected: Feasible[]): Division | undefined {
-  if (strategy === 'Duplicated') return undefined;
-  if (strategy === 'StaticWeight') return divideByWeight(replicas, selected);
-  return replicas === 0 ? divideNothing(selected) : divideByCapacity(replicas, selected, strategy === 'Aggregated');
 }
 
 /** Tries to do with the contenders whose reluctance is `level` at most. */
@@ -64,7 +53,7 @@ function fitAt(level: number, task: Task, feasible: Feasible[]): Fit | string | 
   const selected = feasible.filter((cluster) =>
     chosen ? chosen.has(cluster) : penaltyForUse(cluster) <= level || isSpare(cluster),
   );
-  const division = divide(task, selected);
+  const division = assignReplicas(strategy, replicas, selected);
   const isUsed = (cluster: Feasible) => penaltyForUse(cluster) > 0 && (division?.shares.has(cluster.name) ?? true);
   return { selected, division, penalty: level > 0 && selected.some(isUsed) ? level : penalty.none };
 }

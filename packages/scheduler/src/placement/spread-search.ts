@@ -1,5 +1,6 @@
 import { sum } from '../dividing/webster.ts';
-import { capacityOf, type Feasible } from './filter.ts';
+import type { Feasible } from './filter.ts';
+import { capacityOf } from './score.ts';
 import type { Spread } from './spread-rules.ts';
 
 /** Several constraints at once can be as hard as any puzzle, and one policy must not stall the scheduler. */

@@ -1,7 +1,10 @@
 import { count, grouped } from '@flotilla/core';
+import { cached } from '../cached.ts';
+import { byPreference } from '../dividing/by-capacity.ts';
 import { replicasText } from '../dividing/division.ts';
-import { byTieBreaker, sum } from '../dividing/webster.ts';
-import { capacityOf, type Feasible } from './filter.ts';
+import { sum } from '../dividing/webster.ts';
+import type { Feasible } from './filter.ts';
+import { byScore, capacityOf } from './score.ts';
 import { describeSpread, type Spread } from './spread-rules.ts';
 import { groupsReached, primaryGroupOf, primaryGroupsOf, SpreadSearch, type Preference } from './spread-search.ts';
 
@@ -11,9 +14,6 @@ export interface Load {
   /** The replicas that each cluster gets whole. A preference, since Duplicated does not ask for room. */
   each: number;
 }
-
-const byPreference = (a: Feasible, b: Feasible) => a.penalty - b.penalty || a.tier - b.tier;
-const byScore = (a: Feasible, b: Feasible) => byPreference(a, b) || capacityOf(b) - capacityOf(a) || byTieBreaker(a, b);
 
 /** As in Karmada, the best region is the one that can carry its part of the load, then the one with most clusters. */
 function inOrderOfRegion(pool: readonly Feasible[], dimension: number, regions: number, load: Load): Feasible[] {
@@ -106,8 +106,7 @@ export function selectSpread(
   const search = new SpreadSearch(spread, load.together, preferenceFor(spread, ranked, load));
   const core = completeSteadily(search, ranked);
   if (core) return fill(spread, core, [...ranked, ...spare.toSorted(byScore)]);
-  if (!search.gaveUp)
-    unsatisfiable.set(spread, (unsatisfiable.get(spread) ?? new Set<string>()).add(problemKey(pool, load)));
+  if (!search.gaveUp) cached(unsatisfiable, spread, () => new Set()).add(problemKey(pool, load));
   return whyNot(spread, pool, load, search.gaveUp);
 }
 

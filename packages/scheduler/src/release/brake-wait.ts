@@ -1,6 +1,13 @@
-import type { WaitReason } from '@flotilla/core';
-import type { Work } from '@flotilla/store';
+import type { ObjectKey, WaitReason } from '@flotilla/core';
+import type { BrakeLevel, Work } from '@flotilla/store';
 import type { Intent } from '../intent/intent.ts';
+
+/** A removal that the gate keeps back until the brake has judged it. */
+export interface ProposedRemoval {
+  cluster: string;
+  template: ObjectKey;
+  level: BrakeLevel;
+}
 
 /** The brake judges all the removals of a change together, so this hold lasts only until the round has them all. */
 export const unjudged: WaitReason = { kind: 'Brake', reason: 'the deletion brake has yet to judge its removal' };

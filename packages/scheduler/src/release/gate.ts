@@ -1,8 +1,9 @@
-import { someOf, type WaitReason, type ObjectKey } from '@flotilla/core';
+import { someOf, type ObjectKey, type WaitReason } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
+import { isTarget } from '../binding/subject.ts';
 import type { Requeue } from '../context.ts';
-import { brakeWait } from './brake-wait.ts';
 import type { Intent } from '../intent/intent.ts';
+import { brakeWait } from './brake-wait.ts';
 
 /** A change to one template on one cluster, and what bears on it. */
 export interface Situation {
@@ -40,7 +41,7 @@ const prerequisitesExist: Rule = ({ missing, change }) =>
 /** The purge mode Directly is for a workload that must not run twice. A cluster that is down cannot be waited for. */
 const predecessorIsGone: Rule = ({ change, cluster, placements, copyOn }) => {
   if (!placements.some(({ departures }) => departures)) return undefined;
-  const isWanted = (other: string) => placements.some(({ targets }) => targets.some((one) => one.cluster === other));
+  const isWanted = (other: string) => placements.some((placement) => isTarget(placement, other));
   const running = placements
     .flatMap(({ departures = [] }) => departures)
     .filter(({ purge, to }) => change.action === 'write' && purge === 'Directly' && to.includes(cluster))

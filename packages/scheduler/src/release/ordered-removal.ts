@@ -1,7 +1,7 @@
 import type { Deletion, Work } from '@flotilla/store';
-import type { Removal } from '../succession/removal-order.ts';
 import { isPrune } from '../intent/deletions.ts';
 import type { Intent } from '../intent/intent.ts';
+import type { Removal } from '../succession/removal-order.ts';
 
 /**
  * The removal, if it is to follow the writes of its change: a prune, what a Helm upgrade drops, or a copy that its

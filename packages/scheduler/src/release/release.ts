@@ -1,16 +1,15 @@
-import { sameJson, type WaitReason, type ObjectKey } from '@flotilla/core';
-import type { Placement, DesiredState, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
-import type { ProposedRemoval } from '../brake/brake.ts';
-import type { Requeue, Context } from '../context.ts';
-import { currentReport } from '../dispatch/prerequisites.ts';
+import { sameRecord, type ObjectKey, type WaitReason } from '@flotilla/core';
+import type { DesiredState, Placement, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
+import type { Context, Requeue } from '../context.ts';
+import type { Content, Intent, Intents } from '../intent/intent.ts';
 import type { Staging } from '../staging/staging.ts';
 import { awaitedSuccessors } from '../succession/moves.ts';
 import type { Removal } from '../succession/removal-order.ts';
-import { brakeWait, brakeMarks, unjudged } from './brake-wait.ts';
+import { currentReport } from '../works/health.ts';
+import { brakeMarks, brakeWait, unjudged, type ProposedRemoval } from './brake-wait.ts';
 import { gate, givesUp, type Situation } from './gate.ts';
-import type { Content, Intent, Intents } from '../intent/intent.ts';
-import { orderedRemoval } from './ordered-removal.ts';
 import type { Manifests } from './manifests.ts';
+import { orderedRemoval } from './ordered-removal.ts';
 import { hasContent, saveWork, type WorkContent } from './save-work.ts';
 
 /** A hold, with what the cluster would get without it. */
@@ -136,7 +135,7 @@ export class Release {
     const successors = isMove
       ? awaitedSuccessors({ own, placements, before: this.stored, now: this.works, isStaged: staging !== undefined })
       : undefined;
-    return sameJson(successors, own.successors) ? own : { ...own, successors };
+    return sameRecord(successors, own.successors) ? own : { ...own, successors };
   }
 
   #follow(
@@ -190,7 +189,7 @@ export class Release {
         tombstone,
       };
     }
-    return sameJson(options, work.options) ? work : { ...work, options, generation: work.generation + 1 };
+    return sameRecord(options, work.options) ? work : { ...work, options, generation: work.generation + 1 };
   }
 
   /** An order to keep off the member reaches a Work even while nothing else does. */

@@ -1,7 +1,7 @@
-import { sameJson } from '@flotilla/core';
+import { sameRecord } from '@flotilla/core';
 import { needsOf, type Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { wasLastHealthy } from '../succession/standing.ts';
+import { wasLastHealthy } from '../works/health.ts';
 
 export type WorkContent = Pick<
   Work,
@@ -13,16 +13,14 @@ export interface SavedWork {
   work: Work;
 }
 
-export function hasContent(
-  work: Work,
-  { templateUid, manifestId, options, dependencies, share }: WorkContent,
-): boolean {
+export function hasContent(work: Work, content: WorkContent): boolean {
+  const { templateUid, manifestId, options, dependencies, share } = content;
   return (
     work.templateUid === templateUid &&
     work.manifestId === manifestId &&
     work.share === share &&
-    sameJson(work.options, options) &&
-    sameJson(work.dependencies && { ...work.dependencies, former: undefined }, dependencies)
+    sameRecord(work.options, options) &&
+    sameRecord(work.dependencies && { ...work.dependencies, former: undefined }, dependencies)
   );
 }
 

@@ -2,7 +2,7 @@ import { describeKey, Fault, type RolloutRequest } from '@flotilla/core';
 import type { Reader, Rollout, Staged, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { cut } from './cut.ts';
-import { canGoBack, nextAttempt, rolledBack, revertClusters, withLatest, withRevision } from './revisions.ts';
+import { canGoBack, nextAttempt, revertClusters, rolledBack, withLatest, withRevision } from './revisions.ts';
 
 type Action = Exclude<RolloutRequest, { action: 'status' }>;
 

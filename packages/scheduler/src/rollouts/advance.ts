@@ -1,14 +1,14 @@
-import { count, isRolloutPolicy, sameJson, type ObjectKey, type RolloutPolicy } from '@flotilla/core';
+import { count, isRolloutPolicy, sameRecord, type ObjectKey, type RolloutPolicy } from '@flotilla/core';
 import type { Reader, Rollout, Staged, Write } from '@flotilla/store';
-import { Requeue, type Context } from '../context.ts';
 import { watched } from '../binding/watches.ts';
+import { Requeue, type Context } from '../context.ts';
+import { changedClusters, hasSameContent, isChangedSinceGood, oldestRevision } from '../staging/snapshots.ts';
+import { assess, clusterStatesOf } from './assess.ts';
 import { assessTemplate } from './copies.ts';
 import { cut } from './cut.ts';
 import { withClocks } from './deadlines.ts';
-import { changedClusters, hasSameContent, isChangedSinceGood, oldestRevision } from '../staging/snapshots.ts';
 import { begin, completed, emptyRollout, rolledBack, rollsBack, withLatest } from './revisions.ts';
 import { StageRun } from './stages.ts';
-import { clusterStatesOf, assess } from './assess.ts';
 
 const defaultSettleSeconds = 3;
 
@@ -176,7 +176,7 @@ export function advance(context: Context, key: ObjectKey): Advance {
     policy && isRolloutPolicy(policy)
       ? step(context, requeue, policy, { ...(stored ?? emptyRollout(key)), policyDeleted: undefined }, templates)
       : { rollout: stored && withoutPolicy(context, requeue, stored, templates) };
-  if (sameJson(put, stored)) return { writes, requeueAt: requeue.at };
+  if (sameRecord(put, stored)) return { writes, requeueAt: requeue.at };
   return {
     writes: [...writes, put ? { table: 'rollouts', put } : { table: 'rollouts', delete: key }],
     requeueAt: requeue.at,
@@ -191,7 +191,7 @@ export function templatesMovedBy(reader: Reader, before: Rollout | undefined, af
     rollout?.history.at(-1),
     rollout?.clusterRevisions.map(({ cluster, revision }) => [cluster, revision]),
   ];
-  if (!after || sameJson(given(before), given(after))) return [];
+  if (!after || sameRecord(given(before), given(after))) return [];
   const everywhere = Math.min(before?.good ?? 0, after.good ?? 0);
   const followsHealth = (template: ObjectKey) => reader.get('bindings', template)?.watches?.includes(watched.health);
   return reader

@@ -1,9 +1,9 @@
 import type { Approval } from '@flotilla/core';
 import type { Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
+import type { AssessedStage } from './assess.ts';
 import { awaitedChanges } from './changes.ts';
 import { unchangedAmong } from './stages.ts';
-import type { AssessedStage } from './assess.ts';
 
 /** What an approval of this stage, or of all, lets go. */
 export function approvalOf(

@@ -2,9 +2,9 @@ import { describeKey, type Cluster, type ObjectKey, type RolloutPolicy, type Sta
 import type { Rollout, Staged } from '@flotilla/store';
 import { Requeue, type Context } from '../context.ts';
 import { hasAffinity } from '../fleet/affinity.ts';
-import { assessTemplate, type Copy, type AssessedTemplate } from './copies.ts';
-import { emptyCoverage, gapIn, type Coverage } from './coverage.ts';
 import type { State } from '../works/health.ts';
+import { assessTemplate, type AssessedTemplate, type Copy } from './copies.ts';
+import { emptyCoverage, gapIn, type Coverage } from './coverage.ts';
 
 /** How a rollout's templates stand on one cluster, at whichever revision it is given. */
 export interface ClusterState {

@@ -1,13 +1,13 @@
 import { compareText, diffResources, grouped, parseJson, refOfKey, stringifyJson } from '@flotilla/core';
 import type { ContentChange, FieldChange, ObjectKey, RevisionRecord } from '@flotilla/core';
-import { workKey, type Rollout, type DesiredState, type Staged, type WorkOptions } from '@flotilla/store';
+import { workKey, type DesiredState, type Rollout, type Staged, type WorkOptions } from '@flotilla/store';
 import { Requeue, type Context } from '../context.ts';
 import { decide } from '../decide.ts';
-import { applicationsOf } from '../works/groups.ts';
 import type { Content } from '../intent/intent.ts';
 import { rendererOf } from '../intent/render.ts';
-import { snapshotAt } from '../staging/snapshots.ts';
 import { replay } from '../staging/record.ts';
+import { snapshotAt } from '../staging/snapshots.ts';
+import { applicationsOf } from '../works/groups.ts';
 
 type Given = Pick<Content, 'manifest' | 'options' | 'dependencies'>;
 

@@ -1,13 +1,12 @@
 import { numberAt, taintKeys, type WaitReason } from '@flotilla/core';
 import type { Rollout, Staged, StagedWaitReason, Work } from '@flotilla/store';
-import type { Requeue, Context } from '../context.ts';
-import { currentReport } from '../dispatch/prerequisites.ts';
+import type { Context, Requeue } from '../context.ts';
 import { applicationCause } from '../failover/causes.ts';
 import { matchesAnyAffinity } from '../fleet/affinity.ts';
-import { isIdle, podSpecOf } from '../workloads/pod-spec.ts';
-import type { StagedTemplate } from './coverage.ts';
 import { hasLostPolicy, hasNewContent, isChangedSinceGood } from '../staging/snapshots.ts';
-import { verdictOn, type State, type Verdict } from '../works/health.ts';
+import { isIdle, podSpecOf } from '../workloads/pod-spec.ts';
+import { currentReport, verdictOn, type State, type Verdict } from '../works/health.ts';
+import type { StagedTemplate } from './coverage.ts';
 
 /** One template on one cluster that has it or is to get it. */
 export interface Copy extends Verdict {

@@ -1,13 +1,8 @@
-import type { Reader, Rollout, DesiredState, Staged, Write } from '@flotilla/store';
+import { newestDesiredState } from '@flotilla/store';
+import type { DesiredState, Reader, Rollout, Staged, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { isKeptFromRollbacks } from '../intent/hooks.ts';
-import {
-  snapshotAt,
-  hasSameContent,
-  isChangedSinceGood,
-  hasSameUserInput,
-  newestDesiredState,
-} from '../staging/snapshots.ts';
+import { hasSameContent, hasSameUserInput, isChangedSinceGood, snapshotAt } from '../staging/snapshots.ts';
 import { begin } from './revisions.ts';
 
 function applicationsOf(reader: Reader, staged: Staged): string[] {

@@ -1,6 +1,6 @@
 import type { RolloutPolicy } from '@flotilla/core';
 import type { ClusterRevision } from '@flotilla/store';
-import type { Requeue, Context } from '../context.ts';
+import type { Context, Requeue } from '../context.ts';
 
 const defaultDeadlineSeconds = 600;
 

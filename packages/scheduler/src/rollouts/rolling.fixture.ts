@@ -1,6 +1,6 @@
 import { contextFor } from '../context.ts';
 import { deployment, key, placing, template, World } from '../world.fixture.ts';
-import { cutForAction, applyAction } from './actions.ts';
+import { applyAction, cutForAction } from './actions.ts';
 
 export const selectors = [
   { apiVersion: 'apps/v1', kind: 'Deployment' },

@@ -1,10 +1,10 @@
 import { count, describeKey, someOf, timestamp, type RolloutPhase, type RolloutPolicy } from '@flotilla/core';
 import type { ClusterRevision, Progress, Rollout } from '@flotilla/store';
-import type { Requeue, Context } from '../context.ts';
-import { deadlineSeconds, isLate, withClocks } from './deadlines.ts';
+import type { Context, Requeue } from '../context.ts';
 import { changedClusters } from '../staging/snapshots.ts';
-import { rollsBack, revertClusters } from './revisions.ts';
-import type { ClusterState, Assessment, AssessedStage } from './assess.ts';
+import type { AssessedStage, Assessment, ClusterState } from './assess.ts';
+import { deadlineSeconds, isLate, withClocks } from './deadlines.ts';
+import { revertClusters, rollsBack } from './revisions.ts';
 
 /** After a restart, a soak goes on for this long at least, so that the agents can tell what happened meanwhile. */
 const catchUpMs = 10_000;

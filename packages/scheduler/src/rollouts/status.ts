@@ -2,13 +2,13 @@ import { refOfKey, type ObjectKey, type RolloutPolicy, type RolloutStatus, type 
 import type { Approval, StageStatus } from '@flotilla/core';
 import type { Reader, Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { currentReport } from '../dispatch/prerequisites.ts';
-import { approvalOf } from './approval.ts';
-import { revisionChanges } from './changes.ts';
 import { isChangedSinceGood, revisionGiven } from '../staging/snapshots.ts';
-import { needsApproval } from './stages.ts';
+import { currentReport } from '../works/health.ts';
 import { undoTarget } from './actions.ts';
+import { approvalOf } from './approval.ts';
 import { assess, type AssessedStage } from './assess.ts';
+import { revisionChanges } from './changes.ts';
+import { needsApproval } from './stages.ts';
 
 /** The message tells of a pause in every phase. */
 export function summaryOf(rollout: Rollout): RolloutSummary {

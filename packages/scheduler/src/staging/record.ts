@@ -1,21 +1,21 @@
 import { sameJson, type ObjectKey } from '@flotilla/core';
-import type { PendingSnapshot, Placement, Requirement, DesiredState, Staged } from '@flotilla/store';
-import type { Context } from '../context.ts';
+import type { DesiredState, PendingSnapshot, Placement, Requirement, Staged } from '@flotilla/store';
 import { withinFleet } from '../binding/claimed.ts';
 import { place } from '../binding/place.ts';
-import { type Subject } from '../binding/subject.ts';
-import { Intents, type Intent } from '../intent/intent.ts';
+import type { Subject } from '../binding/subject.ts';
 import { watchesOf } from '../binding/watches.ts';
+import type { Context } from '../context.ts';
+import { Intents, type Intent } from '../intent/intent.ts';
 import { workloadOf } from '../workloads/workload.ts';
 import {
-  wasAppliedAtomically,
   changedClusters,
   clustersInRollout,
-  snapshotAt,
   hasLostPolicy,
-  isChangedSinceGood,
   hasSameUserInput,
+  isChangedSinceGood,
   oldestRevision,
+  snapshotAt,
+  wasAppliedAtomically,
 } from './snapshots.ts';
 
 /** A template as it is now. */

@@ -1,5 +1,5 @@
 import { keyOf, mapAt, omit, refOf, sameJson, type ObjectKey } from '@flotilla/core';
-import type { StateSnapshot, ClusterRevision, Reader, Rollout, DesiredState, Staged } from '@flotilla/store';
+import type { ClusterRevision, DesiredState, Reader, Rollout, Staged, StateSnapshot } from '@flotilla/store';
 
 /** The revision that each cluster is given; 0 stands for what was there before the first. */
 export function revisionGiven(rollout: Rollout | undefined): (cluster: string) => number {
@@ -9,10 +9,6 @@ export function revisionGiven(rollout: Rollout | undefined): (cluster: string) =
 
 export function snapshotAt(snapshots: readonly StateSnapshot[], revision: number): StateSnapshot | undefined {
   return snapshots.findLast((snapshot) => snapshot.revision <= revision);
-}
-
-export function newestDesiredState(staged: Staged | undefined): DesiredState | undefined {
-  return (staged?.pending ?? staged?.withdrawn ?? staged?.snapshots.at(-1))?.desired;
 }
 
 /** The oldest revision that anything can go back to, or that the history is compared with. */

@@ -1,12 +1,13 @@
-import { compareText, describeKey, sameJson, type WaitReason, type ObjectKey, type Resource } from '@flotilla/core';
-import type { StateSnapshot, Reader, Rollout, DesiredState, Work, Write } from '@flotilla/store';
+import { compareText, describeKey, sameRecord, type ObjectKey, type Resource, type WaitReason } from '@flotilla/core';
+import type { DesiredState, Reader, Rollout, StateSnapshot, Work, Write } from '@flotilla/store';
+import { isTarget } from '../binding/subject.ts';
 import type { Context } from '../context.ts';
 import { isKeptFromRollbacks } from '../intent/hooks.ts';
 import type { Intent } from '../intent/intent.ts';
 import { isIdle } from '../workloads/pod-spec.ts';
-import { snapshotAt, hasNewContent, isChangedSinceGood, revisionGiven } from './snapshots.ts';
 import { lostCopiesOf } from './lost-copies.ts';
 import { recordSnapshots, replay, type CurrentTemplate, type Recorded } from './record.ts';
+import { hasNewContent, isChangedSinceGood, revisionGiven, snapshotAt } from './snapshots.ts';
 
 /** What a cluster is given while the present content has not reached it. */
 export interface Earlier {
@@ -126,7 +127,7 @@ export class Staging {
     const given = this.#withoutHookRun(cluster, snapshot, wanted, work);
     // An edition in which the template is deleted knows nothing of one that was made again later.
     const intent = given?.action === 'wait' && !earlier?.desired.template ? rollbackRemoval : given;
-    const isWantedBySharer = this.current.sharers.some(({ targets }) => targets.some((one) => one.cluster === cluster));
+    const isWantedBySharer = this.current.sharers.some((sharer) => isTarget(sharer, cluster));
     if (intent?.action === 'remove' && isWantedBySharer) return { intent: undefined, desired: {} };
     return {
       intent: work && intent?.action === 'remove' ? this.#removal(intent, work) : intent,
@@ -179,7 +180,7 @@ export class Staging {
       watches: [...new Set(watches)].sort(compareText),
     };
     const stored = this.context.reader.get('staged', put.template);
-    return sameJson({ ...put, version: stored?.version }, stored) ? [] : [{ table: 'staged', put }];
+    return sameRecord({ ...put, version: stored?.version }, stored) ? [] : [{ table: 'staged', put }];
   }
 
   /**

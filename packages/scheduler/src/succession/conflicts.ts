@@ -105,9 +105,9 @@ export function isInTheWay(old: Resource, successor: Resource, message: string):
   return conflictRules.some((rule) => rule.pattern.test(message) && rule.isWith(old, successor, message));
 }
 
-/** Its removal is wanted, or under way. */
-function isLeaving({ tombstone, brake, removalOrder }: Work): boolean {
-  return tombstone ? tombstone.keep === undefined : (brake ?? removalOrder) !== undefined;
+/** Whether the Work's removal is wanted, and waits for the brake or for other writes. */
+export function awaitsRemoval({ brake, removalOrder }: Work): boolean {
+  return (brake ?? removalOrder) !== undefined;
 }
 
 /** The objects that the same change removes, and that are in this Work's way by the member's message. */
@@ -116,7 +116,8 @@ export function blockersOf(reader: Reader, work: Work, message: string): ObjectK
   if (!successor || work.tombstone) return [];
   const groups = groupsOf(reader, work);
   return reader.find('works', 'cluster', work.cluster).flatMap((other) => {
-    const old = isLeaving(other) && other.id !== work.id && reader.get('manifests', other.manifestId)?.manifest;
+    const isLeaving = other.tombstone ? other.tombstone.keep === undefined : awaitsRemoval(other);
+    const old = isLeaving && other.id !== work.id && reader.get('manifests', other.manifestId)?.manifest;
     const blocks = old && isInTheWay(old, successor, message);
     return blocks && groupsOf(reader, other).some((group) => groups.includes(group)) ? other.template : [];
   });

@@ -1,14 +1,12 @@
-import { grouped, type WaitReason, type ObjectKey } from '@flotilla/core';
+import { grouped, type ObjectKey, type WaitReason } from '@flotilla/core';
 import { workKey, type Binding, type Reader, type StoredObject, type Work } from '@flotilla/store';
 import { wantedClusters } from '../binding/claimed.ts';
-import { groupsOf, policiesOf } from '../works/groups.ts';
+import { cached } from '../cached.ts';
+import { groupsOf, policiesOf, type CopyRef } from '../works/groups.ts';
+import { awaitsRemoval } from './conflicts.ts';
 
 /** Holds that keep content from a cluster. A rollout's does not count, since it holds the removals along with it. */
 const writeWaitKinds: WaitReason['kind'][] = ['OverrideFailed', 'Prerequisite', 'Suspended'];
-
-function isWantedOn(binding: Binding | undefined, cluster: string): boolean {
-  return binding !== undefined && wantedClusters(binding).includes(cluster);
-}
 
 /** What one group has on one cluster. */
 interface Contents {
@@ -19,6 +17,8 @@ interface Contents {
   /** The templates whose content is held. */
   waiting: ObjectKey[];
 }
+
+const empty = (): Contents => ({ leaving: [], staying: [], waiting: [] });
 
 /** The groups' parts, each read once. */
 export class GroupContents {
@@ -35,15 +35,12 @@ export class GroupContents {
   }
 
   of(group: string, cluster: string): Contents {
-    const byGroup = this.#byCluster.get(cluster) ?? this.#read(cluster);
-    this.#byCluster.set(cluster, byGroup);
-    return byGroup.get(group) ?? { leaving: [], staying: [], waiting: [] };
+    return cached(this.#byCluster, cluster, () => this.#read(cluster)).get(group) ?? empty();
   }
 
   /** A group's templates of one kind, wherever they go. */
   templatesOf(group: string, kind: string): StoredObject[] {
-    const byGroup = this.#byKind.get(kind) ?? this.#readKind(kind);
-    this.#byKind.set(kind, byGroup);
+    const byGroup = cached(this.#byKind, kind, () => this.#readKind(kind));
     return byGroup.get(group)?.map(({ object }) => object) ?? [];
   }
 
@@ -57,32 +54,23 @@ export class GroupContents {
   #read(cluster: string): Map<string, Contents> {
     const { reader } = this;
     const byGroup = new Map<string, Contents>();
-    const contentsOf = (groups: string[]) =>
-      groups.map((group) => {
-        const contents = byGroup.get(group) ?? { leaving: [], staying: [], waiting: [] };
-        byGroup.set(group, contents);
-        return contents;
-      });
+    const contentsOf = (copy: CopyRef, more: string[] = []) =>
+      [...groupsOf(reader, copy), ...more].map((group) => cached(byGroup, group, empty));
+    const addWaiting = (copy: CopyRef) => {
+      const binding = reader.get('objects', copy.template) && reader.get('bindings', copy.template);
+      if (binding && wantedClusters(binding).includes(cluster))
+        for (const { waiting } of contentsOf(copy)) waiting.push(copy.template);
+    };
     for (const work of reader.find('works', 'cluster', cluster)) {
-      const isLeaving = work.brake ?? work.removalOrder ?? this.proposed.has(workKey(cluster, work.template));
-      if (work.tombstone) {
-        // Its new copy is held until the earlier one has gone.
-        if (reader.get('objects', work.template) && isWantedOn(reader.get('bindings', work.template), cluster))
-          for (const contents of contentsOf(groupsOf(reader, work))) contents.waiting.push(work.template);
-      } else if (isLeaving) {
-        for (const contents of contentsOf([...groupsOf(reader, work), ...policiesOf(reader, work)]))
-          contents.leaving.push(work);
-      } else if (work.options.strategy !== 'ReadOnly') {
-        for (const contents of contentsOf(groupsOf(reader, work))) contents.staying.push(work);
-      }
+      // A new copy waits until the earlier copy is gone.
+      if (work.tombstone) addWaiting(work);
+      else if (awaitsRemoval(work) || this.proposed.has(workKey(cluster, work.template)))
+        for (const { leaving } of contentsOf(work, policiesOf(reader, work))) leaving.push(work);
+      else if (work.options.strategy !== 'ReadOnly') for (const { staying } of contentsOf(work)) staying.push(work);
     }
-    for (const binding of this.#waitingBindings) {
-      const isHeld = binding.waitReasons?.some(
-        (wait) => wait.cluster === cluster && writeWaitKinds.includes(wait.kind),
-      );
-      if (isHeld && isWantedOn(binding, cluster) && reader.get('objects', binding.template))
-        for (const contents of contentsOf(groupsOf(reader, binding))) contents.waiting.push(binding.template);
-    }
+    const blocksWrite = (wait: WaitReason & { cluster: string }) =>
+      wait.cluster === cluster && writeWaitKinds.includes(wait.kind);
+    for (const binding of this.#waitingBindings) if (binding.waitReasons?.some(blocksWrite)) addWaiting(binding);
     return byGroup;
   }
 }

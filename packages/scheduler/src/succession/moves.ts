@@ -1,6 +1,6 @@
 import { compareText } from '@flotilla/core';
 import type { Placement, Target, Work } from '@flotilla/store';
-import { isApplied, isProven, mayBeWorking } from './standing.ts';
+import { isApplied, isProven, mayBeWorking } from '../works/health.ts';
 
 /** One cluster gives up its copy of a template, or some of its replicas. */
 export interface Move {

@@ -2,8 +2,8 @@ import { describeKey, grouped, isBuiltInGroup, kindKey, refOfKey, type ObjectKey
 import type { Reader, Work } from '@flotilla/store';
 import { podSpecOf } from '../workloads/pod-spec.ts';
 import type { CopyRef } from '../works/groups.ts';
+import { isApplied, isProven, mayBeWorking } from '../works/health.ts';
 import type { GroupContents } from './group-contents.ts';
-import { isApplied, isProven, mayBeWorking } from './standing.ts';
 
 /** One thing that a group's removals on one cluster wait for. */
 export interface Precondition {

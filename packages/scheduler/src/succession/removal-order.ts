@@ -1,8 +1,9 @@
-import { kindKey, refOfKey, sameJson, type ObjectKey } from '@flotilla/core';
+import { kindKey, refOfKey, sameRecord, type ObjectKey } from '@flotilla/core';
 import { workKey, type Reader, type Work } from '@flotilla/store';
+import { cached } from '../cached.ts';
 import { bundlesOf, groupsOf, policiesOf } from '../works/groups.ts';
+import { mayBeWorking } from '../works/health.ts';
 import { GroupContents } from './group-contents.ts';
-import { mayBeWorking } from './standing.ts';
 import { kindOf, movePreconditions, writePreconditions, type Precondition } from './preconditions.ts';
 
 /** A removal that has passed the rest of the gate. */
@@ -44,38 +45,31 @@ function delays(condition: Precondition, old: Work, { isPruned, isDeleted, isInT
  * @returns The Works whose verdict has changed.
  */
 export function orderRemovals(reader: Reader, removals: readonly Removal[]): Work[] {
-  const contents = new GroupContents(
-    reader,
-    new Set(removals.map(({ cluster, template }) => workKey(cluster, template))),
-  );
+  const proposed = new Set(removals.map(({ cluster, template }) => workKey(cluster, template)));
+  const contents = new GroupContents(reader, proposed);
   const known = new Map<string, Precondition[]>();
-  const once = (key: string, find: () => Precondition[]) => known.get(key) ?? known.set(key, find()).get(key) ?? [];
 
   return removals.flatMap(({ cluster, template, isPruned }): Work | [] => {
     const work = reader.get('works', workKey(cluster, template));
     if (!work) return [];
     const groups = groupsOf(reader, work);
     // A template that stands alone and only leaves a cluster is no part of what its namespace is sent.
-    const written = isPruned ? groups : bundlesOf(reader, work);
-    const lists = [
-      ...written.map((group) =>
-        once(`write ${cluster} ${group}`, () => writePreconditions(reader, contents, group, cluster)),
-      ),
-      ...[...groups, ...policiesOf(reader, work)].map((group) =>
-        once(`move ${cluster} ${group}`, () => movePreconditions(contents, group, cluster)),
-      ),
-    ];
+    const written = isPruned || bundlesOf(reader, work, 'release').length > 0 ? groups : [];
+    const ofWrites = (group: string) =>
+      cached(known, `write ${cluster} ${group}`, () => writePreconditions(reader, contents, group, cluster));
+    const ofMoves = (group: string) =>
+      cached(known, `move ${cluster} ${group}`, () => movePreconditions(contents, group, cluster));
+    const lists = [...written.map(ofWrites), ...[...groups, ...policiesOf(reader, work)].map(ofMoves)];
     const isInTheWay = reader.find('works', 'blockedBy', template).some((other) => other.cluster === cluster);
     const facts = { isPruned, isDeleted: !reader.get('objects', template), isInTheWay };
     const applies = (condition: Precondition) => delays(condition, work, facts);
-    const first = (matches: (condition: Precondition) => boolean) =>
-      lists.map((list) => list.findLast(matches)).find(Boolean);
+    const first = (matches: typeof applies) => lists.map((list) => list.findLast(matches)).find(Boolean);
     // It keeps to one wait for as long as that lasts, and so is not rewritten at every report of a large change.
     const [last] = work.removalOrder?.verdict === 'waiting' ? work.removalOrder.on : [];
     const condition = (last && first((one) => one.on[0] === last && applies(one))) || first(applies);
     const removalOrder: Work['removalOrder'] = condition
       ? { verdict: 'waiting', reason: condition.reason, on: condition.on }
       : { verdict: 'passed' };
-    return sameJson(removalOrder, work.removalOrder) ? [] : { ...work, removalOrder };
+    return sameRecord(removalOrder, work.removalOrder) ? [] : { ...work, removalOrder };
   });
 }

@@ -1,9 +1,7 @@
 import { describeKey, someOf } from '@flotilla/core';
 import type { Reader, Report, Work } from '@flotilla/store';
-import { currentReport } from '../dispatch/prerequisites.ts';
-import { verdictOn } from '../works/health.ts';
-import { isConflict, blockersOf } from './conflicts.ts';
-import { isApplied, wasLastHealthy } from './standing.ts';
+import { currentReport, isApplied, verdictOn, wasLastHealthy } from '../works/health.ts';
+import { blockersOf, isConflict } from './conflicts.ts';
 
 /**
  * A refusal that is only the fault of an object on its way out is no failure: the Work waits for that to go. It gets one

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { divided } from '../failover/failover.fixture.ts';
 import { Prerequisites } from '../dispatch/prerequisites.ts';
+import { divided } from '../failover/failover.fixture.ts';
 import { Rolling, staging } from '../rollouts/rolling.fixture.ts';
 import { deployment, key, on, placing, policy, template, World } from '../world.fixture.ts';
 import { isInTheWay } from './conflicts.ts';

@@ -1,5 +1,6 @@
 import { refOfKey, type ObjectKey } from '@flotilla/core';
 import { workKey, type Reader } from '@flotilla/store';
+import { cached } from '../cached.ts';
 import { podSpecOf } from './pod-spec.ts';
 import { workloadOf } from './workload.ts';
 
@@ -16,8 +17,7 @@ export class PolicyWorkloads {
   /** Whether this template runs no pods itself, and a workload of the policy that could use it is on the cluster. */
   mayNeed(key: ObjectKey, policy: ObjectKey, cluster: string): boolean {
     if (this.#runsPods(key)) return false;
-    const namespaces = this.#occupied.get(workKey(cluster, policy)) ?? this.#namespacesOf(policy, cluster);
-    this.#occupied.set(workKey(cluster, policy), namespaces);
+    const namespaces = cached(this.#occupied, workKey(cluster, policy), () => this.#namespacesOf(policy, cluster));
     const { namespace } = refOfKey(key);
     return namespace === '' ? namespaces.size > 0 : namespaces.has(namespace);
   }

@@ -10,15 +10,10 @@ import {
 } from '@flotilla/core';
 import type { GroupKind, KindInfo, Resource, ScaleInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
+import { cached } from '../cached.ts';
 
+/** Rows never change in place, so each is parsed once. */
 const cache = new WeakMap<object, KindInfo[]>();
-
-/** Rows never change in place, so each is read once. */
-function cached(row: object, read: () => KindInfo[]): KindInfo[] {
-  const known = cache.get(row) ?? read();
-  cache.set(row, known);
-  return known;
-}
 
 /** Whether a CRD on the hub, or any member, has told what this kind is. */
 export function isKnownKind(reader: Reader, template: Resource): boolean {
@@ -34,7 +29,7 @@ function definedOnHub(reader: Reader, { group }: GroupKind): KindInfo[] {
   return reader
     .find('objects', 'kind', kindKey(kinds.crd))
     .filter(({ body }) => body.metadata.name.endsWith(group))
-    .flatMap(({ body }) => cached(body, () => [kindDefinedBy(body) ?? []].flat()));
+    .flatMap(({ body }) => cached(cache, body, () => [kindDefinedBy(body) ?? []].flat()));
 }
 
 /** Where a custom resource keeps its replicas. A CRD on the hub has the last word; without one, the members tell. */
@@ -47,7 +42,7 @@ export function scaleOf(reader: Reader, template: Resource): ScaleInfo | undefin
     reader
       .all('discoveries')
       .sort((a, b) => compareText(a.hash, b.hash))
-      .flatMap((row) => cached(row, () => row.kinds.filter(({ scales }) => scales)));
+      .flatMap((row) => cached(cache, row, () => row.kinds.filter(({ scales }) => scales)));
   const info = definedOnHub(reader, kind).find(defines) ?? onMembers().find(defines);
   return info?.scales?.find((scale) => scale.version === version);
 }

@@ -1,8 +1,7 @@
 import { groupKindOf, isJsonObject, keyOf, refOf, valueAt } from '@flotilla/core';
 import type { Json, JsonObject, Resource, ScaleInfo } from '@flotilla/core';
 import type { Reader, Target } from '@flotilla/store';
-import { tieBreakerOf, hashOf } from '../dividing/tie-breaker.ts';
-import { webster } from '../dividing/webster.ts';
+import { rescale } from '../dividing/webster.ts';
 import { podSpecOf } from './pod-spec.ts';
 import { scaleOf } from './scales.ts';
 
@@ -59,18 +58,10 @@ function scaled(template: Resource, { path, byDefault }: Omit<ScaleInfo, 'versio
 /** Divides both of a Job's counts in proportion to the shares, or equally if all of those are zero. */
 function jobWithShare(manifest: Resource, targets: readonly Target[], cluster: string): Resource {
   if (shareOf(targets, cluster) === undefined) return manifest;
-  const seed = hashOf(keyOf(refOf(manifest)));
-  const parties = targets.map(({ cluster: name, replicas = 0 }) => ({
-    name,
-    replicas,
-    tieBreaker: tieBreakerOf(seed, hashOf(name)),
-  }));
-  const isIdle = parties.every(({ replicas }) => replicas === 0);
   return ['parallelism', 'completions'].reduce((job, field) => {
     const total = valueAt(manifest.spec, field);
     if (!isCount(total)) return job;
-    const shares = webster(total, parties, ({ replicas }) => (isIdle ? 1 : replicas));
-    return withCount(job, [field], shares.find(({ party }) => party.name === cluster)?.replicas ?? 0);
+    return withCount(job, [field], shareOf(rescale(keyOf(refOf(manifest)), targets, total), cluster) ?? 0);
   }, manifest);
 }
 

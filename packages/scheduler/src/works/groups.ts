@@ -1,4 +1,4 @@
-import { isKind, kinds, refOfKey, helmReleaseAnnotations, stringAt, type Json, type ObjectKey } from '@flotilla/core';
+import { helmReleaseAnnotations, isKind, kinds, refOfKey, stringAt, type ObjectKey } from '@flotilla/core';
 import type { Reader, Work } from '@flotilla/store';
 
 /** The applications that have a template or, once it is deleted, that had it. */
@@ -10,27 +10,34 @@ export function applicationsOf(reader: Reader, key: ObjectKey): string[] {
   return [...new Set(remains.flatMap(({ applications }) => applications))];
 }
 
-function helmReleaseOf(manifest: Json | undefined): string | undefined {
+/** A template on one cluster. It has no manifest until it is released there. */
+export type CopyRef = Pick<Work, 'template'> & Partial<Pick<Work, 'manifestId'>>;
+
+function helmReleaseOf(reader: Reader, { template, manifestId = '' }: CopyRef): string | undefined {
+  const manifest = reader.get('objects', template)?.body ?? reader.get('manifests', manifestId)?.manifest;
   const [namespace, name] = [helmReleaseAnnotations.namespace, helmReleaseAnnotations.name].map((annotation) =>
     stringAt(manifest, 'metadata', 'annotations', annotation),
   );
   return name && `${namespace}/${name}`;
 }
 
-/** A template on one cluster. It has no revision until it is released there. */
-export type CopyRef = Pick<Work, 'template'> & Partial<Pick<Work, 'manifestId'>>;
-
-/** Names what a template is shipped with: its applications, or else its Helm release. None for one that stands alone. */
-export function bundlesOf(reader: Reader, { template, manifestId = '' }: CopyRef): string[] {
-  const applications = applicationsOf(reader, template);
-  if (applications.length > 0) return applications.map((name) => `application ${name}`);
-  const release = helmReleaseOf(reader.get('objects', template)?.body ?? reader.get('manifests', manifestId)?.manifest);
-  return release ? [`release ${release}`] : [];
+/** Templates that belong together. */
+export interface Bundle {
+  kind: 'application' | 'release' | 'policy';
+  name: string;
 }
 
-/** Two templates can be parts of one change if they have a group in common. Those in no bundle go by namespace. */
+/** A template's applications. If it has none, its Helm release or its claiming policy, as `otherwise` says. */
+export function bundlesOf(reader: Reader, copy: CopyRef, otherwise: 'release' | 'policy'): Bundle[] {
+  const applications = applicationsOf(reader, copy.template);
+  if (applications.length > 0) return applications.map((name) => ({ kind: 'application', name }));
+  const name = otherwise === 'release' ? helmReleaseOf(reader, copy) : reader.get('bindings', copy.template)?.policy;
+  return name ? [{ kind: otherwise, name }] : [];
+}
+
+/** Two templates can be part of one change if they share a group. A template in no bundle is grouped by namespace. */
 export function groupsOf(reader: Reader, copy: CopyRef): string[] {
-  const bundles = bundlesOf(reader, copy);
+  const bundles = bundlesOf(reader, copy, 'release').map(({ kind, name }) => `${kind} ${name}`);
   const ref = refOfKey(copy.template);
   return bundles.length > 0 ? bundles : [`namespace ${isKind(ref, kinds.namespace) ? ref.name : ref.namespace}`];
 }

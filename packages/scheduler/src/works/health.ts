@@ -1,6 +1,5 @@
 import { whyHealthIsUnreliable, type StageStatus } from '@flotilla/core';
-import type { Work } from '@flotilla/store';
-import { currentReport } from '../dispatch/prerequisites.ts';
+import type { Report, Work } from '@flotilla/store';
 
 export type State = Exclude<StageStatus['clusters'][number]['state'], 'Waiting'>;
 
@@ -9,6 +8,11 @@ export interface Verdict {
   state: State;
   /** A clause. Absent if it is healthy. */
   reason?: string;
+}
+
+/** The agent's word on the Work as it is now, if it has given one. */
+export function currentReport(work: Work): Report | undefined {
+  return work.report?.generation === work.generation ? work.report : undefined;
 }
 
 /** Healthy only on a report that this very generation is applied, is untouched, and works. */
@@ -25,4 +29,24 @@ export function verdictOn(work: Work): Verdict {
   }
   if (health.oldPodsOnly) return { state: 'Blocked', reason: `it runs only its old pods: ${health.reason}` };
   return { state: 'Healthy' };
+}
+
+/** By the agent's last word, even if a suspension or a retry has since given the Work a new generation. */
+export function wasLastHealthy({ report }: Work): boolean {
+  return report?.observed?.health.status === 'Healthy';
+}
+
+/** As `wasLastHealthy`, but a report that tells nothing of health, as after a lost connection, does not count against it. */
+export function mayBeWorking(work: Work): boolean {
+  const status = work.report?.observed?.health.status ?? 'Unknown';
+  return status === 'Unknown' ? work.everHealthy === true : status === 'Healthy';
+}
+
+export function isApplied(work: Work): boolean {
+  return currentReport(work)?.state === 'Applied';
+}
+
+/** Its present content has been seen to work, now or earlier. */
+export function isProven(work: Work): boolean {
+  return (work.everHealthy === true && work.changedAt === undefined) || verdictOn(work).state === 'Healthy';
 }

@@ -82,6 +82,10 @@ export interface Staged {
   watches: string[];
 }
 
+export function newestDesiredState(staged: Staged | undefined): DesiredState | undefined {
+  return (staged?.pending ?? staged?.withdrawn ?? staged?.snapshots.at(-1))?.desired;
+}
+
 /** A cluster that is given another revision than the last good one. */
 export interface ClusterRevision {
   cluster: string;
