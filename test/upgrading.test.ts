@@ -50,6 +50,9 @@ async function expectStory(hub, saved) {
   const { history } = await hub.client.rollout({ ...settings.metadata, action: 'status' });
   expect(history.map(({ state }) => state).sort(compareText)).toEqual(['Complete', 'Progressing']);
   expect((await hub.client.holds()).holds).toMatchObject([{ removals: [{ name: 'retired' }, { name: 'retired' }] }]);
+  expect(await hub.api.list('/apis/flotilla.dev/v1alpha1/applications')).toMatchObject([
+    { metadata: { name: 'shop' } },
+  ]);
   return works;
 }
 

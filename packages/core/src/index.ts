@@ -64,6 +64,7 @@ export * from './objects/marks.ts';
 export * from './objects/names.ts';
 export * from './objects/resource.ts';
 export * from './objects/safety-marks.ts';
+export * from './policies/application.ts';
 export * from './policies/apply.ts';
 export * from './policies/cluster-schema.ts';
 export * from './policies/cluster.ts';

@@ -28,7 +28,7 @@ const objects: NameLister = async (hub, at) => {
   const [word = '', name] = at.typed.split('/');
   if (name !== undefined) return (await namesOf(hub, resolveKind(kinds, word), at)).map((one) => `${word}/${one}`);
   if (first !== undefined && !first.includes('/')) return namesOf(hub, resolveKind(kinds, first), at);
-  return [...kinds.map(({ plural }) => plural), ...(at.command.name() === 'get' ? ['agents', 'applications'] : [])];
+  return [...kinds.map(({ plural }) => plural), ...(at.command.name() === 'get' ? ['agents'] : [])];
 };
 
 const byFlag: Record<string, NameLister> = { cluster: clusters, app: applications, namespace: namespaces };

@@ -10,20 +10,22 @@ export interface ApplicationSummary {
   applied: number;
 }
 
-export function summarizeApplications({ templates }: FleetStatus): ApplicationSummary[] {
+export function summarizeApplications({ templates, applications: written = [] }: FleetStatus): ApplicationSummary[] {
   const present = templates.filter(({ placement }) => placement !== 'Deleted');
-  return [...new Set(present.flatMap(({ applications }) => applications))].sort(compareText).map((name) => {
-    const own = present.filter(({ applications }) => applications.includes(name));
-    const targets = own.flatMap((template) => template.targets).filter(({ state }) => state !== 'Left');
-    const clusters = [...new Set(targets.map(({ cluster }) => cluster))].sort(compareText);
-    return {
-      name,
-      objects: own.length,
-      clusters,
-      works: targets.length,
-      applied: targets.filter(({ state }) => state === 'Applied').length,
-    };
-  });
+  return [...new Set([...written, ...present.flatMap(({ applications }) => applications)])]
+    .sort(compareText)
+    .map((name) => {
+      const own = present.filter(({ applications }) => applications.includes(name));
+      const targets = own.flatMap((template) => template.targets).filter(({ state }) => state !== 'Left');
+      const clusters = [...new Set(targets.map(({ cluster }) => cluster))].sort(compareText);
+      return {
+        name,
+        objects: own.length,
+        clusters,
+        works: targets.length,
+        applied: targets.filter(({ state }) => state === 'Applied').length,
+      };
+    });
 }
 
 export function applicationLines(summaries: readonly ApplicationSummary[]): string[] {

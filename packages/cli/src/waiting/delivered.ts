@@ -1,7 +1,5 @@
-import { describeRef, Fault, isTemplateKind, keyOf, someOf } from '@flotilla/core';
-import type { ApplyResult, FleetStatus, GroupKind } from '@flotilla/core';
-
-const isWorkload = ({ group, kind }: GroupKind) => group === 'apps' || group === 'batch' || kind === 'Pod';
+import { describeRef, Fault, isTemplateKind, isWorkloadKind, keyOf, someOf } from '@flotilla/core';
+import type { ApplyResult, FleetStatus } from '@flotilla/core';
 
 /** Called after a wait has ended. Throws if the apply's objects did not reach the clusters. */
 export function requireDelivered({ objects }: ApplyResult, { templates }: FleetStatus, untilHealthy = false): void {
@@ -27,7 +25,7 @@ export function requireDelivered({ objects }: ApplyResult, { templates }: FleetS
     );
   }
   // A ConfigMap or Namespace may be stored until something needs it, but a workload on no cluster is not healthy.
-  const idle = withPlacement('Unclaimed', 'Orphaned').filter((ref) => untilHealthy && isWorkload(ref));
+  const idle = withPlacement('Unclaimed', 'Orphaned').filter((ref) => untilHealthy && isWorkloadKind(ref));
   if (idle.length > 0)
     throw new Fault(
       'Invalid',

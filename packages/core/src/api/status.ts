@@ -144,4 +144,6 @@ export interface FleetStatus {
   superseded?: Superseded[];
   /** Absent if there are none, or if the request names objects or an application. */
   strays?: ClusterStrays[];
+  /** The Applications that users have written, which exist even without templates. Absent as `strays` is. */
+  applications?: string[];
 }

@@ -24,6 +24,9 @@ export function flotillaKind(
 
 const policy = ['policy.karmada.io', 'v1alpha1'] as const;
 
+/** Not in `hubKinds`, whose kinds win when a name is ambiguous: `application` may also mean a template of Argo CD's. */
+export const applicationKind = flotillaKind('Application', 'applications', 'Cluster');
+
 /** The names of those of the hub's own kinds that other packages refer to. The full list is in the hub's `kinds/index.ts`. */
 export const hubKinds = {
   propagationPolicy: known(...policy, 'PropagationPolicy', 'propagationpolicies', true, 'pp'),
@@ -77,3 +80,5 @@ export function isEvent({ group, kind }: GroupKind): boolean {
 export function isTemplateKind(kind: GroupKind): boolean {
   return !isHubGroup(kind.group) && !isEvent(kind);
 }
+
+export const isWorkloadKind = ({ group, kind }: GroupKind) => group === 'apps' || group === 'batch' || kind === 'Pod';

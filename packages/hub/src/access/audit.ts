@@ -25,7 +25,7 @@ const named = (kind: string, name: string) => ({ group: 'flotilla.dev', kind, na
 function subjectOf(change: Change): AuditedObject | undefined {
   const { table, key, before, after } = change;
   const how = before ? (after ? 'updated' : 'deleted') : 'created';
-  if (table === 'objects') return { ...refOfKey(key), change: how };
+  if (table === 'objects') return (after ?? before)?.implicit ? undefined : { ...refOfKey(key), change: how };
   if (table === 'members') return { ...refOfKey(clusterKey(key)), change: how };
   if (table === 'tokens') return { ...named('Token', key), change: how };
   if (table === 'settings') return { ...named('Settings', key), change: 'updated' };

@@ -29,7 +29,7 @@ export function foreignPlacement(caller: Caller, policy: StoredObject | undefine
 }
 
 function isWithinReach(caller: Caller, { key, before, after }: Change<'objects'>): boolean {
-  if (reaches(caller, refOfKey(key))) return true;
+  if (reaches(caller, refOfKey(key)) || [before, after].every((object) => !object || object.implicit)) return true;
   const isByTo = [before, after].every((object) => !object || object.places !== undefined);
   return isByTo && sameJson(foreignPlacement(caller, before), foreignPlacement(caller, after));
 }

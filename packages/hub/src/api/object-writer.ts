@@ -2,7 +2,6 @@ import type { CurrentObject, ObjectWriter } from '@flotilla/apiserver';
 import {
   count,
   describeRef,
-  isCluster,
   isKind,
   isPropagationPolicy,
   isProtected,
@@ -47,8 +46,9 @@ function whatStays(reader: Reader, object: Stored<'objects'>, orphan: boolean): 
 }
 
 function currentObject(reader: Reader, object: Stored<'objects'>): CurrentObject {
-  // A lifted suspension leaves no row behind, so a watch may have shown a Cluster at a version that no row has.
-  const shownVersion = () => (isCluster(object.body) ? reader.version : objectView(reader, object).version);
+  // A status may change because a row is deleted, so a watch may have shown a version that no row has.
+  const shownVersion = () =>
+    descriptorOf(refOf(object.body))?.status ? reader.version : objectView(reader, object).version;
   return { ...object, shownVersion, render: () => objectView(reader, object).render() };
 }
 
@@ -84,8 +84,9 @@ export function objectWriter(transaction: Transaction, dryRun?: boolean): Object
       const object = draft.get('objects', keyOf(ref));
       if (!object) return;
       warnings.push(...whatStays(draft, object, orphan));
-      deleteByName({ ...transaction, orphan: orphan || undefined, prunes }, [object]);
-      if (prunes || brakeSettings(draft).namedDeletes) warnings.push(...previewBrake(draft, now).warnings);
+      const deleted = deleteByName({ ...transaction, orphan: orphan || undefined, prunes }, [object]);
+      if (prunes || deleted.length > 1 || brakeSettings(draft).namedDeletes)
+        warnings.push(...previewBrake(draft, now).warnings);
     },
   };
 }

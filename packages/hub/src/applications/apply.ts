@@ -1,7 +1,9 @@
+import type { Admitted } from '@flotilla/apiserver';
 import {
   count,
   describeKey,
   describeProblem,
+  describeValue,
   Fault,
   invalid,
   isJsonObject,
@@ -27,11 +29,10 @@ import { allowAdoption } from './adoption.ts';
 import { skippedHooks } from './hooks.ts';
 import { lostOverrideWarnings, requireOverridesKept } from './lost-overrides.ts';
 import { joinApplication, leaveApplication, requireUnclaimed, stillLeaving } from './membership.ts';
-import { placementPolicy, updatePlacementPolicy, type Destination } from '../writes/placement-policy.ts';
+import { updateApplication } from '../writes/application.ts';
+import { placementPolicy, type Destination } from '../writes/placement-policy.ts';
 import { retryWorks } from '../operations/retry.ts';
 import { placementWarnings } from './warnings.ts';
-import type { Admitted } from '@flotilla/apiserver';
-import { describeValue } from '@flotilla/core';
 
 const mostProblems = 50;
 
@@ -77,14 +78,14 @@ export function applyObjects(
     app === undefined ? [] : draft.find('objects', 'application', app).filter(({ key }) => !named.has(key));
   if (app !== undefined) {
     if (prune) objects.push(...leaveApplication(transaction, leftovers.splice(0), app, 'prune'));
-    updatePlacementPolicy(transaction, app, to);
+    updateApplication(transaction, app, to);
     const policy = placementPolicy(draft, app);
     if (policy) {
       eachOrRefuse(values, byIndex, (one) => one && isTemplate(one.object) && requireUnclaimed(draft, one.object));
       stored.push(policy);
     }
   }
-  if (adopt) allowAdoption(draft, named.keys(), transaction.now);
+  const scheduled = adopt ? allowAdoption(draft, named.keys(), transaction.now) : undefined;
   if (options.allowLostOverrides) warnings.push(...lostOverrideWarnings(draft, { app, named, untried }));
   else requireOverridesKept(draft, { app, named, untried });
   // A user who applies a failed object again has probably fixed the cause, and waits for a new result.
@@ -93,7 +94,7 @@ export function applyObjects(
     saved.flatMap(({ object, outcome }) => (outcome === 'unchanged' ? object.key : [])),
     ['Failed'],
   );
-  const brake = previewBrake(draft, transaction.now);
+  const brake = previewBrake(draft, transaction.now, scheduled);
   return {
     applyId,
     objects,

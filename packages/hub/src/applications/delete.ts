@@ -1,29 +1,20 @@
-import {
-  describeKey,
-  describeRef,
-  Fault,
-  isDataBearing,
-  keyOf,
-  refOf,
-  refOfKey,
-  someOf,
-  type DeleteRequest,
-  type DeleteResult,
-  type ObjectKey,
-  type ObjectRef,
-  type Preview,
-} from '@flotilla/core';
-import type { Reader, StoredObject } from '@flotilla/store';
+import { applicationKey, describeKey, describeRef, Fault, isApplication, isDataBearing, keyOf } from '@flotilla/core';
+import { protectionOf, refOf, refOfKey, someOf } from '@flotilla/core';
+import type { DeleteRequest, DeleteResult, ObjectKey, ObjectOutcome, ObjectRef, Preview } from '@flotilla/core';
+import type { Deletion, Reader, StoredObject } from '@flotilla/store';
 import { reaches, requireReach } from '../access/caller.ts';
 import { requireOwnApplication } from '../access/writing.ts';
-import { KindRegistry } from '../kinds/registry.ts';
-import { isReadOnly } from '../kinds/index.ts';
-import { digestOf, requireAsShown } from '../writes/confirmation.ts';
 import { removalsOf } from '../brake/removals.ts';
+import { isReadOnly } from '../kinds/index.ts';
+import { KindRegistry } from '../kinds/registry.ts';
+import { updateApplication } from '../writes/application.ts';
+import { digestOf, requireAsShown } from '../writes/confirmation.ts';
+import { deleteObject } from '../writes/save.ts';
 import { withdraw } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { leaveApplication } from './membership.ts';
-import { updatePlacementPolicy } from '../writes/placement-policy.ts';
+
+const deleted = (ref: ObjectRef): ObjectOutcome => ({ ...ref, outcome: 'deleted' });
 
 /** Deletes the named objects, or a whole application, as one change. */
 export function deleteObjects(given: Transaction, request: DeleteRequest): DeleteResult & Preview {
@@ -37,23 +28,22 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
 
   if (app !== undefined) {
     const members = draft.find('objects', 'application', app);
-    const digest = confirmedDigest(request, members);
-    if (members.length === 0 && !ignoreNotFound) {
+    const written = writtenApplication(transaction, app);
+    const digest = confirmedDigest(request, [...written, ...members]);
+    if (written.length + members.length === 0 && !ignoreNotFound)
       throw new Fault('NotFound', `There is no application named ${app}. See flotilla get applications.`);
-    }
-    // A shared object would be removed from this application's clusters, which --orphan is meant to prevent.
-    if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
     const dataBearing = orphan ? [] : members.filter((one) => bearsData(draft, one)).map(({ body }) => refOf(body));
-    // A pruned copy that waits for its successor may be the only working one on its cluster, so it is orphaned too.
-    for (const deletion of orphan ? draft.all('deletions') : [])
-      if (deletion.applications.includes(app)) draft.put('deletions', { ...deletion, deferred: undefined, orphan });
-    const outcomes = leaveApplication(transaction, members, app, 'application');
-    updatePlacementPolicy(transaction, app);
+    const outcomes = [
+      ...written.map(({ body }) => deleted(refOf(body))),
+      ...deleteApplication(transaction, app, 'application'),
+    ];
     return { objects: outcomes, dataBearing, version: draft.version, digest };
   }
 
   const found = [...new Set((objects ?? []).flatMap((ref) => lookUp(transaction, ref) ?? []))];
-  const digest = confirmedDigest(request, found);
+  const membersOf = ({ body }: StoredObject) =>
+    isApplication(body) ? draft.find('objects', 'application', body.metadata.name) : [];
+  const digest = confirmedDigest(request, [...found, ...found.flatMap(membersOf)]);
   const absent = (objects ?? []).filter((ref) => !lookUp(transaction, ref));
   const expedited = absent.flatMap((ref) => expediteRemoval(transaction, ref) ?? []);
   const missing = absent.filter((ref) => !expedited.some((one) => keysOf(ref).includes(keyOf(one))));
@@ -63,9 +53,33 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
       `The hub has no ${someOf(missing.map(describeRef))}, so nothing was deleted. To delete the rest, add --ignore-not-found.`,
     );
   }
-  deleteByName(transaction, found);
-  const deleted = [...found.map(({ body }) => refOf(body)), ...expedited];
-  return { objects: deleted.map((ref) => ({ ...ref, outcome: 'deleted' })), version: draft.version, digest };
+  const outcomes = [...deleteByName(transaction, found), ...expedited.map(deleted)];
+  return { objects: outcomes, version: draft.version, digest };
+}
+
+/** The Application of this name, if a user has written it and the caller may delete it. */
+function writtenApplication({ draft, caller }: Transaction, app: string): StoredObject[] {
+  const object = draft.get('objects', applicationKey(app));
+  return object && !object.implicit && reaches(caller, refOf(object.body)) ? [object] : [];
+}
+
+/** The one way in which an application is deleted. Returns what becomes of its objects. */
+function deleteApplication(transaction: Transaction, app: string, by: Deletion['by']): ObjectOutcome[] {
+  const { draft, orphan } = transaction;
+  for (const object of writtenApplication(transaction, app)) {
+    const protection = protectionOf(object.body);
+    if (protection) throw new Fault('Forbidden', `${describeKey(object.key)} was not deleted, because ${protection}.`);
+    deleteObject(transaction, object);
+  }
+  const members = draft.find('objects', 'application', app);
+  // A shared object would be removed from this application's clusters, which --orphan is meant to prevent.
+  if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
+  // A pruned copy that waits for its successor may be the only working one on its cluster, so it is orphaned too.
+  for (const deletion of orphan ? draft.all('deletions') : [])
+    if (deletion.applications.includes(app)) draft.put('deletions', { ...deletion, deferred: undefined, orphan });
+  const outcomes = leaveApplication(transaction, members, app, by);
+  updateApplication(transaction, app);
+  return outcomes;
 }
 
 /** A pruned object that waits for its successor goes at once when it is deleted by name. Returns undefined for any other object. */
@@ -96,9 +110,16 @@ function confirmedDigest(request: DeleteRequest, objects: readonly StoredObject[
   return digest;
 }
 
-export function deleteByName(transaction: Transaction, objects: readonly StoredObject[]): void {
-  requireUnshared(objects, 'Use flotilla delete --app or apply --prune, and it leaves with the last.');
-  withdraw(transaction, objects);
+/** An Application takes its objects along. Nobody was shown those, so the brake holds the ones that bear data. */
+export function deleteByName(transaction: Transaction, objects: readonly StoredObject[]): ObjectOutcome[] {
+  const others = objects.filter(({ body }) => !isApplication(body));
+  requireUnshared(others, 'Use flotilla delete --app or apply --prune, and it leaves with the last.');
+  withdraw(transaction, others);
+  const by = transaction.prunes ? 'prune' : 'cascade';
+  return objects.flatMap(({ body }) => [
+    deleted(refOf(body)),
+    ...(isApplication(body) ? deleteApplication({ ...transaction, atomic: true }, body.metadata.name, by) : []),
+  ]);
 }
 
 function requireUnshared(objects: readonly StoredObject[], advice: string): void {

@@ -1,4 +1,5 @@
-import { describeRef, Fault, isTemplateKind, keyOf, refOf, type ApplyResult, type ImportRequest } from '@flotilla/core';
+import { applicationKey, describeRef, Fault, isTemplateKind, keyOf, refOf } from '@flotilla/core';
+import type { ApplyResult, ImportRequest } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import { requireNamespace } from '../access/caller.ts';
 import { requireOwnApplication } from '../access/writing.ts';
@@ -30,7 +31,7 @@ export async function importNamespace(
     const { draft, caller, warnings } = transaction;
     requireOwnApplication(draft, caller, app);
     // An existing application's placement could reach other clusters, where the import would overwrite objects.
-    if (draft.find('objects', 'application', app).length > 0) {
+    if (draft.get('objects', applicationKey(app))) {
       throw new Fault('AlreadyExists', `There is an application named ${app} already. Choose another name with --app.`);
     }
     const skipped = [...answer.skipped];

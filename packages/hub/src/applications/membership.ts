@@ -1,15 +1,24 @@
-import { compareText, describeKey, invalidField, isCluster, refOf, refOfKey, sameJson } from '@flotilla/core';
+import {
+  compareText,
+  describeKey,
+  invalidField,
+  isApplication,
+  isCluster,
+  refOf,
+  refOfKey,
+  sameJson,
+} from '@flotilla/core';
 import type { ObjectOutcome, ObjectRef } from '@flotilla/core';
 import { policiesSelecting } from '@flotilla/scheduler';
-import { workKey, type Draft, type Reader, type StoredObject } from '@flotilla/store';
+import { workKey, type Deletion, type Draft, type Reader, type StoredObject } from '@flotilla/store';
 import type { Admitted } from '@flotilla/apiserver';
 import { deleteObject } from '../writes/save.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
 /** The object's applications after it joins this one. Throws if another application has it with different content. */
 export function joinApplication(reader: Reader, { key, body }: Admitted, application: string): string[] {
-  // Pruning must never unjoin a cluster.
-  if (isCluster(body)) return [];
+  // Pruning must never unjoin a cluster, or delete another application.
+  if (isCluster(body) || isApplication(body)) return [];
   const existing = reader.get('objects', key);
   const others = existing?.applications.filter((name) => name !== application) ?? [];
   if (others.length > 0 && !sameJson(existing?.body, body)) {
@@ -38,7 +47,7 @@ export function leaveApplication(
   transaction: Transaction,
   objects: readonly StoredObject[],
   application: string,
-  by: 'application' | 'prune',
+  by: Deletion['by'],
 ): ObjectOutcome[] {
   return objects.map((object) => {
     const applications = object.applications.filter((name) => name !== application);

@@ -32,7 +32,7 @@ const longestPart = 64 * 2 ** 20;
 
 export function countsOf(reader: Reader): { objects: number; clusters: number } {
   const clusters = reader.all('members').length;
-  return { objects: reader.all('objects').length - clusters, clusters };
+  return { objects: reader.all('objects').filter(({ implicit }) => !implicit).length - clusters, clusters };
 }
 
 /** The lines of a backup of the catalog as it is at this call. Each line is encoded on demand. */
@@ -92,16 +92,16 @@ function readHeader(line: Buffer | undefined): BackupHeader {
 }
 
 /** Only a hub with the key can have written the rows, so their shape is not validated. */
-async function rowsOf({ rows }: Part): Promise<(ImageRow & RawRow)[]> {
+async function rowsOf({ rows }: Part): Promise<RawRow[]> {
   const lines = [...linesOf(await promisify(gunzip)(Buffer.from(rows, 'base64')))];
-  return lines.map((line) => parseJson(line.toString()) as unknown as ImageRow & RawRow);
+  return lines.map((line) => parseJson(line.toString()) as unknown as RawRow);
 }
 
 /** Reads and checks a whole backup, and migrates it if its format is older. */
 export async function openBackup(hub: Sealer, file: Buffer): Promise<Backup> {
   const lines = linesOf(file);
   const header = readHeader(lines.next().value);
-  const parts: (ImageRow & RawRow)[][] = [];
+  const parts: RawRow[][] = [];
   let last: Part | undefined;
   for (const line of lines) {
     const part = line.length > longestPart ? 'damaged' : hub.unseal<Part>(line.toString().trimEnd());
@@ -123,8 +123,8 @@ export async function openBackup(hub: Sealer, file: Buffer): Promise<Backup> {
     );
   }
   const image = parts.flat();
-  if (header.format < storeFormat) migrateRows(image);
-  const unknown = image.map(({ table }): string => table).find((table) => !isTableName(table));
+  if (header.format < storeFormat) for (const row of migrateRows(image)) image.push({ table: 'objects', row });
+  const unknown = image.map(({ table }) => table).find((table) => !isTableName(table));
   if (unknown !== undefined) throw refusal(`The backup holds ${unknown}, which this Flotilla lacks`, 'Upgrade it.');
-  return { header, catalog: readerOf(image, last.version) };
+  return { header, catalog: readerOf(image as unknown as ImageRow[], last.version) };
 }

@@ -36,7 +36,9 @@ export function restore({ draft, now }: Transaction, backup: Backup, { replace }
 }
 
 function summarize(current: Reader, { header, catalog: saved }: Backup): Omit<RestoreResult, 'unconfirmed'> {
-  const objects = current.all('objects').filter(({ key, body }) => !isCluster(body) && !saved.get('objects', key));
+  const objects = current
+    .all('objects')
+    .filter(({ key, body, implicit }) => !isCluster(body) && !implicit && !saved.get('objects', key));
   const clusters = current.all('members').filter(({ name }) => !saved.get('members', name));
   const had = countsOf(current);
   return {

@@ -16,29 +16,29 @@ function mayRemove(change: Change): boolean {
   return change.after.places === undefined || !sameJson(before.spec.placement, after.spec.placement);
 }
 
-/** The state once the draft's changes are scheduled, and the IDs of the holds that are new in that state. */
-function scheduleOnOverlay(
-  draft: Draft,
-  changes: readonly Change[],
-  now: number,
-): { scheduled: Reader; ids: string[] } {
-  const earlier = new Set(draft.terms('works', 'heldUnder'));
+/** The state once the draft's changes are scheduled. The draft stays as it is. */
+export function scheduleOnOverlay(draft: Draft, now: number): Reader {
   const scheduled = new Draft(draft);
-  schedule(scheduled, changes, { now });
-  return { scheduled, ids: scheduled.terms('works', 'heldUnder').filter((id) => !earlier.has(id)) };
+  schedule(scheduled, draft.changes(), { now });
+  return scheduled;
+}
+
+function newHoldIds(draft: Draft, scheduled: Reader): string[] {
+  const earlier = new Set(draft.terms('works', 'heldUnder'));
+  return scheduled.terms('works', 'heldUnder').filter((id) => !earlier.has(id));
 }
 
 /** The Works whose removal the brake will hold because of the draft's changes. */
 export function worksNewlyHeld(draft: Draft, now: number): Work[] {
-  const { scheduled, ids } = scheduleOnOverlay(draft, draft.changes(), now);
-  return ids.flatMap((id) => scheduled.find('works', 'heldUnder', id));
+  const scheduled = scheduleOnOverlay(draft, now);
+  return newHoldIds(draft, scheduled).flatMap((id) => scheduled.find('works', 'heldUnder', id));
 }
 
-/** What the brake will hold of the draft's changes. Finding out costs a scheduling round, so most applies skip it. */
-export function previewBrake(draft: Draft, now: number): { warnings: string[]; held: ObjectRef[] } {
-  const changes = draft.changes();
-  if (!changes.some(mayRemove)) return { warnings: [], held: [] };
-  const { scheduled, ids } = scheduleOnOverlay(draft, changes, now);
+/** What the brake will hold of the draft's changes. Most applies skip this, since it needs `scheduled`, which costs a round. */
+export function previewBrake(draft: Draft, now: number, scheduled?: Reader): { warnings: string[]; held: ObjectRef[] } {
+  if (!draft.changes().some(mayRemove)) return { warnings: [], held: [] };
+  scheduled ??= scheduleOnOverlay(draft, now);
+  const ids = newHoldIds(draft, scheduled);
   const holds = listHolds(scheduled).holds.filter(({ id }) => ids.includes(id));
   return {
     warnings: holds.map(

@@ -55,6 +55,8 @@ export type Merged = Pick<StoredObject, 'body' | 'edited'>;
 
 /** A status is never stored with its object. It is computed from other rows at each read. */
 export interface StatusSource {
+  /** The status is too costly to compute at each commit, so a watch event computes it when it is first sent. */
+  isLazy?: boolean;
   /** undefined if the object has no status yet. */
   of(reader: Reader, object: Stored<'objects'>): VersionedStatus | undefined;
   /** The objects whose status this change of a row may alter. Their watchers get an event. */

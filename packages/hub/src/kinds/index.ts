@@ -1,4 +1,5 @@
 import { isEvent, kindKey, type GroupKind } from '@flotilla/core';
+import { application } from './application/descriptor.ts';
 import { applyPolicy, clusterApplyPolicy } from './apply-policy/descriptor.ts';
 import { clusterResourceBinding, resourceBinding } from './binding/descriptor.ts';
 import { cluster } from './cluster/descriptor.ts';
@@ -21,6 +22,7 @@ export const ownKinds: readonly KindDescriptor[] = [
   rolloutPolicy,
   clusterRolloutPolicy,
   healthRule,
+  application,
   cluster,
   resourceBinding,
   clusterResourceBinding,

@@ -34,7 +34,9 @@ export function basisOf(
   transitions: readonly Transition[],
   version: number,
 ): Basis {
-  const written = after.state.changes().flatMap(({ table, key }) => (table === 'objects' ? key : []));
+  const written = after.state
+    .changes()
+    .flatMap((one) => (one.table === 'objects' && !(one.after ?? one.before)?.implicit ? one.key : []));
   const objects = [...new Set([...result.objects.map(keyOf), ...written])].map((key) => {
     const { uid, body, applications } = before.state.get('objects', key) ?? {};
     return { key, digest: digestOf(uid, body, applications) };
@@ -72,7 +74,7 @@ const maxLikelyCauses = 5;
 function policiesWrittenSince(reader: Reader, version: number): string[] {
   return reader
     .all('objects')
-    .filter((object) => object.version > version && !isTemplateKind(refOf(object.body)))
+    .filter((object) => object.version > version && !object.implicit && !isTemplateKind(refOf(object.body)))
     .sort((a, b) => b.version - a.version)
     .slice(0, maxLikelyCauses)
     .map(({ key }) => key);

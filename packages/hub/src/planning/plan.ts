@@ -62,7 +62,7 @@ function concealedChanges(transitions: readonly Transition[]): PlannedChange[] {
 function objectsOf({ result, before, after }: Forecast, caller: Caller): Plan['objects'] {
   const outcomes = new Map(result.objects.map((object) => [keyOf(object), object.outcome]));
   for (const change of after.state.changes()) {
-    if (change.table !== 'objects' || outcomes.has(change.key)) continue;
+    if (change.table !== 'objects' || outcomes.has(change.key) || (change.after ?? change.before)?.implicit) continue;
     if (caller.namespaces && foreignPlacement(caller, change.after)) continue;
     outcomes.set(change.key, outcomeOf(change));
   }

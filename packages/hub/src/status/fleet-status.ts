@@ -1,4 +1,13 @@
-import { compareText, isTemplateKind, keyOf, pollFor, refOfKey, timestamp } from '@flotilla/core';
+import {
+  applicationKind,
+  compareText,
+  isTemplateKind,
+  keyOf,
+  kindKey,
+  pollFor,
+  refOfKey,
+  timestamp,
+} from '@flotilla/core';
 import type { FleetStatus, ObjectKey, StatusRequest, TemplateStatus } from '@flotilla/core';
 import { applicationsOf, everyTemplate, isUnobserved, Prerequisites } from '@flotilla/scheduler';
 import { storedWaitReasons, templatesCoveredBy, unfinishedRollout } from '@flotilla/scheduler';
@@ -57,7 +66,13 @@ export function fleetStatus(reader: Reader, request: StatusRequest, options: Sta
     templates,
     superseded: supersededIn(reader, request),
     strays: straysIn(reader, request),
+    applications: (request.objects ?? request.app) ? undefined : writtenApplications(reader),
   };
+}
+
+function writtenApplications(reader: Reader): string[] | undefined {
+  const written = reader.find('objects', 'kind', kindKey(applicationKind)).filter(({ implicit }) => !implicit);
+  return written.length > 0 ? written.map(({ body }) => body.metadata.name).sort(compareText) : undefined;
 }
 
 export function templatesNamedBy(reader: Reader, { objects, app, namespace }: StatusRequest): ObjectKey[] {

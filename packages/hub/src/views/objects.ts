@@ -13,21 +13,33 @@ export function objectView(reader: Reader, object: Stored<'objects'>): View & { 
   const { body } = object;
   const { namespace, name, ...kind } = refOf(body);
   const descriptor = descriptorOf(kind);
-  const shown = (descriptor ? descriptor.status : templateStatuses)?.of(reader, object);
-  const version = Math.max(object.version, shown?.version ?? 0);
+  const source = descriptor ? descriptor.status : templateStatuses;
+  let computed = source?.isLazy ? undefined : source?.of(reader, object);
+  const shown = () => (source?.isLazy ? (computed ??= source.of(reader, object)) : computed);
+  const version = () => Math.max(object.version, shown()?.version ?? 0);
   const render = () => ({
     ...withDefaults(body),
     metadata: {
       ...body.metadata,
-      ...serverFields({ ...object, version }),
+      ...serverFields({ ...object, version: version() }),
       // Worked out only if the object is sent, and not for each one that a selector or a table looks at.
       get managedFields() {
         return managedFieldsOf(object, schemaOf(reader, kindVersionOf(body)));
       },
     },
-    ...(shown?.status && { status: shown.status }),
+    ...(shown()?.status && { status: shown()?.status }),
   });
-  return { kind, namespace, name, version, render, hasStatus: shown !== undefined };
+  const hasStatus = source?.isLazy ?? computed !== undefined;
+  return {
+    kind,
+    namespace,
+    name,
+    render,
+    hasStatus,
+    get version() {
+      return version();
+    },
+  };
 }
 
 /** For every kind whose objects are stored. */

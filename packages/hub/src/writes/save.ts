@@ -23,7 +23,7 @@ export interface Saved {
 }
 
 /** What is stored next to a body. A field that is left out keeps its value. */
-export type ObjectExtras = Partial<Pick<StoredObject, 'applications' | 'places' | 'adopt' | 'edited'>>;
+export type ObjectExtras = Partial<Pick<StoredObject, 'applications' | 'places' | 'implicit' | 'adopt' | 'edited'>>;
 
 /** The one way in which an object is stored. */
 export function saveObject(transaction: Transaction, admitted: Admitted, extras: ObjectExtras = {}): Saved {
@@ -60,6 +60,7 @@ export function saveObject(transaction: Transaction, admitted: Admitted, extras:
     exported,
     namespaceScoped,
     changedAfter: draft.version,
+    implicit: undefined,
     ...extras,
   };
   if (!existing) {

@@ -17,8 +17,8 @@ import { outOfReach } from '../access/caller.ts';
 import { descriptorOf } from '../kinds/index.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { admit } from './admit.ts';
+import { updateApplication } from './application.ts';
 import { markWarnings, requireNoTeardownHook } from './marks.ts';
-import { updatePlacementPolicy } from './placement-policy.ts';
 import { deleteObject, saveObject, type ObjectExtras, type Saved } from './save.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -61,7 +61,7 @@ export function withdraw(transaction: Transaction, objects: readonly StoredObjec
     deleteObject(transaction, object);
   }
   for (const application of new Set(objects.flatMap(({ applications }) => applications)))
-    updatePlacementPolicy(transaction, application);
+    updateApplication(transaction, application);
 }
 
 /** Resources that came before their CRD were assumed to be namespaced. If the CRD is cluster-scoped, they are stored again without one. */

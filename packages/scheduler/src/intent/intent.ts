@@ -93,12 +93,12 @@ export class Intents {
       const counts =
         work?.brake?.verdict === 'held' ||
         deletion.by === 'prune' ||
-        (deletion.by === 'name' && brakeSettings(this.context.reader).namedDeletes);
+        (deletion.by !== 'application' && brakeSettings(this.context.reader).namedDeletes);
       return {
         action: 'remove',
         tombstone: tombstoneFor(deletion),
         cause: 'deleted',
-        brake: counts ? 'all' : undefined,
+        brake: counts ? 'all' : deletion.by === 'cascade' ? 'critical' : undefined,
       };
     }
 

@@ -41,6 +41,8 @@ export interface StoredObject {
   namespaceScoped?: boolean;
   /** On the policy that `--to` wrote: the application that it places. */
   places?: string;
+  /** On an Application that the hub made for `apply --app`, and that no user has edited. It goes with its last object. */
+  implicit?: true;
   /** On a Cluster: the labels, annotations and taints that edits have set, and its manifest does not name. */
   edited?: string[];
 }
@@ -53,8 +55,8 @@ export interface Deletion {
   protected: boolean;
   /** Names the mark that protects it. */
   protection?: string;
-  /** How it came to be deleted: by its name, with its application, or by leaving that. */
-  by: 'name' | 'application' | 'prune';
+  /** How it was deleted: by name, by `delete --app`, with its Application object, or by a prune. */
+  by: 'name' | 'application' | 'cascade' | 'prune';
   /** Helm deleted it, as an upgrade does with what has left the chart. A hook does not count, since Helm makes it anew. */
   byHelm?: boolean;
   atomic?: boolean;

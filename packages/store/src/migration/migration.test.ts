@@ -46,7 +46,8 @@ test('hubs that start at once migrate the catalog once, and it stays sealed', as
     first.all('works').map(({ template }) => template),
   );
   expect(await redis.hmget(hubKeys.head, 'format', 'version')).toEqual(['2', '109']);
-  expect(await sealedRows()).toBe(sealed);
+  expect(first.get('objects', '["flotilla.dev","Application","","shop"]')).toMatchObject({ implicit: true });
+  expect(await sealedRows()).toBe(sealed + 1);
 });
 
 test('a hub of another name and a push agent leave a store of format 1 as it is', async () => {

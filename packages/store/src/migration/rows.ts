@@ -1,4 +1,5 @@
-import { compareText, stringAt, valueAt, type JsonObject } from '@flotilla/core';
+import { compareText, listAt, stringAt, valueAt, type JsonObject } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
 import { objectsAt, renameFields, type Renames } from './fields.ts';
 
 /** A catalog row as plain JSON. The migration uses none of the catalog's types, which describe only the latest format. */
@@ -31,8 +32,11 @@ const renamedFields: Record<string, Renames> = {
   rollouts: { positions: 'clusterRevisions', takenBackFrom: 'rolledBackFrom', 'progress.hurried': 'expedited' },
 };
 
-/** Turns all rows of a format 1 catalog, live or from a backup, into format 2. They change in place and keep their versions. */
-export function migrateRows(rows: readonly RawRow[]): void {
+/**
+ * Turns all rows of a format 1 catalog, live or from a backup, into format 2. They change in place and keep their versions.
+ * @returns The rows to add to `objects`.
+ */
+export function migrateRows(rows: readonly RawRow[]): (JsonObject & { key: string })[] {
   listAdoptingMembers(rows);
   for (const snapshot of rowsOf(rows, 'staged').flatMap(snapshotsOf))
     renameFields(snapshot, { 'source.deletions.whole': 'atomic', source: 'desired' });
@@ -43,6 +47,29 @@ export function migrateRows(rows: readonly RawRow[]): void {
     renameFields(entry.row, renamedFields[entry.table]);
     entry.table = renamedTables[entry.table] ?? entry.table;
   }
+  return applicationsOf(rowsOf(rows, 'objects'));
+}
+
+/** In format 1 an application is only a name on its objects. Its Application gets the age and version of the oldest. */
+function applicationsOf(objects: JsonObject[]) {
+  const memberships = objects.flatMap((object) =>
+    listAt(object, 'applications').map((name) => [name, object] as const),
+  );
+  const oldestLast = memberships.sort(([, a], [, b]) => Number(b.createdAt) - Number(a.createdAt));
+  return [...new Map(oldestLast)].map(([name, { createdAt, version, applyId }]) => ({
+    key: JSON.stringify(['flotilla.dev', 'Application', '', name]),
+    body: { apiVersion: 'flotilla.dev/v1alpha1', kind: 'Application', metadata: { name }, spec: {} },
+    plural: 'applications',
+    uid: uuid(),
+    generation: 1,
+    ownership: [{ manager: 'flotilla' }],
+    exported: false,
+    applications: [],
+    implicit: true,
+    createdAt,
+    version,
+    applyId,
+  }));
 }
 
 function rowsOf(rows: readonly RawRow[], table: string): JsonObject[] {

@@ -1,0 +1,79 @@
+import { applicationKey, compareDisplayStates, describeRef, displayStateOf, isWorkloadKind } from '@flotilla/core';
+import { refOfKey, type ObjectKey, type TemplateStatus } from '@flotilla/core';
+import { isTemplate } from '@flotilla/scheduler';
+import type { Change, Reader } from '@flotilla/store';
+import { fleetStatus } from '../../status/fleet-status.ts';
+import { shownVersion, worksAffectedBy } from '../../status/readiness.ts';
+import type { StatusSource } from '../descriptor.ts';
+import { renderCondition, type Condition } from '../views.ts';
+
+type Readiness = Pick<Condition, 'status' | 'reason' | 'message'>;
+
+const notReady = (reason: string, message: string): Readiness => ({ status: 'False', reason, message });
+
+/** True only if every copy of every template is healthy with the content that is wanted now. */
+function readinessOf(templates: readonly TemplateStatus[]): Readiness {
+  if (templates.length === 0) return notReady('Empty', 'It has no templates; send some with flotilla apply --app');
+  const scheduling = templates.find(({ placement }) => placement === 'Scheduling');
+  if (scheduling) return notReady('Progressing', `${describeRef(scheduling)}: Its latest change is not scheduled yet`);
+
+  const copies = templates.flatMap((template) =>
+    template.targets.flatMap((target) =>
+      target.state === 'Left' ? [] : { template, target, ...displayStateOf(target) },
+    ),
+  );
+  const [worst] = copies
+    .filter(({ state }) => state !== 'Healthy')
+    .sort((a, b) => compareDisplayStates(a.state, b.state));
+  if (worst) {
+    const message = `${describeRef(worst.template)} on ${worst.target.cluster}: ${worst.reason}`;
+    return { status: worst.state === 'Unknown' ? 'Unknown' : 'False', reason: worst.state, message };
+  }
+  // As for `apply --wait`, a ConfigMap or a Namespace that no policy selects may be stored for when something needs it.
+  const unplaced = templates.find(
+    (one) =>
+      copies.length === 0 || (one.placement === 'Unclaimed' ? isWorkloadKind(one) : one.placement !== 'Scheduled'),
+  );
+  if (unplaced) return notReady('NotPlaced', `${describeRef(unplaced)}: ${unplaced.message ?? 'It is on no cluster'}`);
+  const staged = templates.find(({ rollout }) => rollout);
+  if (staged) return notReady('Progressing', `${describeRef(staged)}: Its rollout has not finished`);
+  return { status: 'True', reason: 'Healthy', message: 'Every copy is applied and healthy' };
+}
+
+/** The templates whose status this change may alter. */
+function templatesAffectedBy(reader: Reader, change: Change): ObjectKey[] {
+  if (change.table === 'works') return [change.after ?? change.before].flatMap((work) => work?.template ?? []);
+  if (change.table === 'rollouts') return reader.find('staged', 'rollout', change.key).map(({ template }) => template);
+  if (['bindings', 'waits', 'staged', 'unobserved'].includes(change.table)) return [change.key];
+  return worksAffectedBy(reader, change).map(({ template }) => template);
+}
+
+export const applicationStatus: StatusSource = {
+  isLazy: true,
+  of(reader, { body, generation, createdAt }) {
+    const objects = reader.find('objects', 'application', body.metadata.name).filter(isTemplate);
+    const { templates } = fleetStatus(reader, { objects: objects.map(({ key }) => refOfKey(key)) });
+    let [version, since] = [0, createdAt];
+    for (const object of objects) {
+      version = Math.max(version, object.version, reader.get('bindings', object.key)?.version ?? 0);
+      for (const work of reader.find('works', 'template', object.key)) {
+        version = Math.max(version, shownVersion(reader, work));
+        since = Math.max(since, work.report?.at ?? 0);
+      }
+    }
+    const ready = {
+      ...renderCondition({ type: 'Ready', ...readinessOf(templates), since }),
+      observedGeneration: generation,
+    };
+    return { status: { observedGeneration: generation, conditions: [ready] }, version };
+  },
+  affectedBy(reader, change) {
+    // The scheduler's mark for every template.
+    if (change.key === '*') return reader.terms('objects', 'application').map(applicationKey);
+    const objects =
+      change.table === 'objects'
+        ? [change.before, change.after]
+        : templatesAffectedBy(reader, change).map((key) => reader.get('objects', key));
+    return objects.flatMap((object) => object?.applications.map(applicationKey) ?? []);
+  },
+};

@@ -1,0 +1,98 @@
+import { formatYaml, refOf } from '@flotilla/core';
+import { expect, test } from 'vitest';
+import { configMap, hubForFile, members, uniqueName, withMetadata } from './harness/index.ts';
+import { kubectl, outputOf } from './harness/programs.ts';
+import { holder } from './harness/tokens.ts';
+
+const [member] = members;
+const hub = await hubForFile({ members: [member] });
+const path = '/apis/flotilla.dev/v1alpha1/applications';
+
+const application = (name, spec?) => ({
+  apiVersion: 'flotilla.dev/v1alpha1',
+  kind: 'Application',
+  metadata: { name },
+  spec,
+});
+const run = (line, object?) => kubectl(hub, line.split(' '), { stdin: object && formatYaml(object) });
+const names = async () => (await hub.api.list(path)).map(({ metadata }) => metadata.name);
+
+test('apply --app makes the object silently, kubectl waits for it, and it goes with its last object', async () => {
+  const app = uniqueName();
+  const [settings, options] = [configMap(app, 'settings'), { app, to: 'all' }];
+  await hub.client.suspend({ all: true });
+  const first = await hub.client.apply([settings], options);
+  expect(first.objects.map(({ kind }) => kind)).toEqual(['ConfigMap']);
+  expect(await outputOf(run(`get application ${app}`))).toMatch(new RegExp(`${app} +False `));
+
+  const waiting = outputOf(run(`wait --for=condition=Ready application/${app}`));
+  expect(await outputOf(run(`describe application ${app}`))).toMatch(/Observed Generation: +1/);
+  await hub.client.resume({ all: true });
+  await waiting;
+  expect(await member.get(settings)).toBeDefined();
+
+  const [before] = await hub.api.list(path);
+  await hub.client.apply([settings], options);
+  expect(await hub.api.list(path)).toEqual([before]);
+  expect((await hub.client.export({})).objects).toContainEqual(application(app, {}));
+  await hub.remove([settings]);
+  expect(await names()).toEqual([]);
+});
+
+test('one that a user has written stays while it is empty, and no prune deletes it', async () => {
+  const [app, other] = [uniqueName(), uniqueName()];
+  await outputOf(run('apply -f -', application(app)));
+  await hub.deploy([configMap(app, 'settings')], { app });
+  await hub.client.apply([application(app)], { app: other });
+  for (const name of [app, other]) await hub.client.apply([], { app: name, prune: true, allowEmpty: true });
+  expect(await outputOf(hub.run(['get', 'applications', '-o', 'name']))).toBe(`${app}\n`);
+  await hub.client.delete({ app });
+  expect(await names()).toEqual([]);
+});
+
+test('a field that does nothing yet is refused by name', async () => {
+  const refusal = await run('apply -f -', application('shop', { git: { url: 'https://git.example.com/a' } }));
+  expect(refusal).toMatchObject({ code: 1, stderr: expect.stringContaining('spec.git: is not supported yet') });
+  await expect(hub.client.apply([application('shop', { prune: false })])).rejects.toThrow(
+    /spec\.prune:? is not supported/,
+  );
+});
+
+test('deleting the object removes its objects, but not a shared or protected one, nor data without a confirmation', async () => {
+  const [app, other] = [uniqueName(), uniqueName()];
+  const [plain, shared] = [configMap(app, 'plain'), configMap(app, 'shared')];
+  const guarded = withMetadata(configMap(app, 'guarded'), { annotations: { 'flotilla.dev/protect': 'true' } });
+  const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+  const claim = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace: app }, spec };
+  await hub.deploy([shared], { app: other, to: 'all' });
+  await hub.deploy([plain, shared, guarded, claim], { app, to: 'all' });
+
+  expect((await run(`delete application ${app}`)).stderr).toContain('The deletion brake will hold 1 removal');
+  await hub.settled([plain, shared, guarded]);
+  const copies = await Promise.all([plain, shared, guarded, claim].map((object) => member.get(object)));
+  expect(copies.map((copy) => copy && !copy.metadata.deletionTimestamp)).toEqual([undefined, true, true, true]);
+  expect((await hub.client.holds()).holds).toMatchObject([{ removals: [{ name: 'data' }] }]);
+  expect(await names()).toEqual([other]);
+
+  await outputOf(run(`delete application ${other} --cascade=foreground`));
+  expect(await member.get(shared)).toBeUndefined();
+});
+
+test('a namespace-scoped token makes and deletes applications as before, and never touches the object', async () => {
+  const app = uniqueName();
+  const { client, api } = await holder(hub, 'editor', [app]);
+  const feed = () => client.apply([configMap(app, 'settings')], { app, to: 'all' });
+  await feed();
+  expect(await names()).toEqual([app]);
+  await expect(api.list(path)).rejects.toThrow('forbidden');
+  await expect(client.apply([application(app)])).rejects.toThrow('forbidden');
+  await expect(client.delete({ objects: [refOf(application(app))] })).rejects.toThrow('forbidden');
+  await client.delete({ app });
+  expect(await names()).toEqual([]);
+
+  await hub.client.apply([application(app)]);
+  expect((await client.status()).applications).toBeUndefined();
+  await feed();
+  await client.delete({ app });
+  expect(await names()).toEqual([app]);
+});
