@@ -40,7 +40,7 @@ import { listLive } from '../inspecting/live.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { rotateKey } from '../operations/key-rotation.ts';
 import { rebalance } from '../operations/rebalance.ts';
-import { retry } from '../operations/retry.ts';
+import { retry } from '../applications/retry.ts';
 import { rollout } from '../operations/rollouts.ts';
 import { resume } from '../operations/suspensions/resume.ts';
 import { suspend } from '../operations/suspensions/suspend.ts';

@@ -31,7 +31,7 @@ import { lostOverrideWarnings, requireOverridesKept } from './lost-overrides.ts'
 import { joinApplication, leaveApplication, requireUnclaimed, stillLeaving } from './membership.ts';
 import { updateApplication } from '../writes/application.ts';
 import { placementPolicy, type Destination } from '../writes/placement-policy.ts';
-import { retryWorks } from '../operations/retry.ts';
+import { retryWorks } from './retry.ts';
 import { placementWarnings } from './warnings.ts';
 
 const mostProblems = 50;

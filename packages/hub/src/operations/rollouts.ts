@@ -16,7 +16,7 @@ import {
 import { Draft, type Reader, type Rollout, type Staged } from '@flotilla/store';
 import { bootstrapAdmin, outOfReach, reaches, requireNamespace, requireReach, type Caller } from '../access/caller.ts';
 import { asKnownTo } from '../access/selecting.ts';
-import { retryWorks } from './retry.ts';
+import { retryWorks } from '../applications/retry.ts';
 
 const { rolloutPolicy, clusterRolloutPolicy } = hubKinds;
 
