@@ -94,7 +94,7 @@ function kindTables(): string {
   const kinds = readSchemas().toSorted((a, b) => titleOf(a).length - titleOf(b).length);
   const shared = findSharedTypes(kinds);
   const sections = [...grouped(kinds, (kind) => JSON.stringify(specOf(kind))).values()].map((twins) => {
-    const [first = {}] = twins;
+    const [first] = twins;
     const purposes = twins.map((kind) => `- **${titleOf(kind)}**: ${stringAt(kind, 'description')}`);
     return [`### ${titleOf(first)}`, purposes.join('\n'), fieldTable(specOf(first), shared)].join('\n\n');
   });
