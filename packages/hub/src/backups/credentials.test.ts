@@ -1,6 +1,6 @@
 import { Draft, imageOf, readerOf } from '@flotilla/store';
 import { expect, test } from 'vitest';
-import { createToken, hashOf, holderOf, revokeToken } from '../access/tokens.ts';
+import { callerWithToken, createToken, hashOf, revokeToken } from '../access/tokens.ts';
 import { confirmCredentials } from './unconfirmed.ts';
 import { Simulation } from '../planning/simulation.fixture.ts';
 import { enrol, joinPull, pullClusters, authenticateAgent } from '../clusters/pull/membership.ts';
@@ -28,7 +28,7 @@ function hubWithCredentials() {
     }
   };
   const workingIn = ({ state }) => [
-    ...['kept', 'revoked'].filter((name) => !(holderOf(state, hashOf(name), Date.now()) instanceof Error)),
+    ...['kept', 'revoked'].filter((name) => !(callerWithToken(state, hashOf(name), Date.now()) instanceof Error)),
     ...Object.keys(claims).filter((name) => signsIn(state, name)),
   ];
   return { world, workingIn };
