@@ -68,7 +68,7 @@ describe('routes', () => {
       const call = ({ api }, headers?) => api.call(method, path, undefined, headers);
       expect((await call(viewer, { authorization: 'Bearer flt_wrong' })).status).toBe(401);
       const weaker = [viewer, planner, editor].slice(0, ['viewer', 'planner', 'editor', 'admin'].indexOf(access.role));
-      for (const caller of [...weaker, ...(access.limited ? [] : [team])]) {
+      for (const caller of [...weaker, ...(access.namespaceScoped ? [] : [team])]) {
         const { status, body } = await call(caller);
         expect(status, stringifyJson(body)).toBe(403);
       }

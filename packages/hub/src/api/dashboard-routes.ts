@@ -28,7 +28,7 @@ function eventsOf(reader: Reader, object: ObjectRef): ObjectEvent[] {
 }
 
 /** Signing in, and the summaries that the page reads. For all else it uses the routes of the command. */
-export function dashboardRoutes(server: FastifyInstance, { catalog, sessions: passes, hubName }: HubStore): void {
+export function dashboardRoutes(server: FastifyInstance, { catalog, sessions, hubName }: HubStore): void {
   const templateStates = new TemplateStateCache();
   const load = new LoadHistory(catalog.current, Date.now());
   const unsubscribe = catalog.subscribe({
@@ -50,10 +50,10 @@ export function dashboardRoutes(server: FastifyInstance, { catalog, sessions: pa
     });
 
   server.post(`${prefix}/sign-in`, { bodyLimit: 1024 }, async (request, reply) =>
-    sendJson(reply, await signIn(passes, parseAs(signInSchema, bodyOf(request), 'The sign-in').secret)),
+    sendJson(reply, await signIn(sessions, parseAs(signInSchema, bodyOf(request), 'The sign-in').secret)),
   );
-  route('POST', 'link', (request) => createLink(passes, bearerOf(request)));
-  route('POST', 'sign-out', (request) => signOut(passes, bearerOf(request)).then(() => ({})));
+  route('POST', 'link', (request) => createLink(sessions, bearerOf(request)));
+  route('POST', 'sign-out', (request) => signOut(sessions, bearerOf(request)).then(() => ({})));
 
   route('GET', 'user', (request): DashboardUser => {
     const { name, role, namespaces } = callerOf(request);

@@ -21,13 +21,13 @@ const scheduledReasons: Record<Binding['state'], string> = {
 };
 
 /** One entry for each cluster that has a Work, or is waiting for one. */
-function entriesOf({ waitReasons: holds = [] }: Binding, copies: readonly Copy[]): Entry[] {
+function entriesOf({ waitReasons = [] }: Binding, copies: readonly Copy[]): Entry[] {
   const entries = new Map<string, Entry>();
   for (const { work, cluster } of copies) {
     const status = observationOf(work, cluster)?.status;
     entries.set(work.cluster, { ...workStatus(work, cluster), status, lastSeenTime: lastSeenTime(cluster) });
   }
-  for (const { cluster, reason } of holds)
+  for (const { cluster, reason } of waitReasons)
     entries.set(cluster, { ...entries.get(cluster), cluster, state: 'Held', message: `It is held because ${reason}` });
   return [...entries.values()].sort((a, b) => compareText(a.cluster, b.cluster));
 }
@@ -41,8 +41,8 @@ export function bindingStatus(binding: Binding, copies: readonly Copy[]): JsonOb
   const isFull = applied > 0 && applied === wanted.size;
   const total = (field: string) => entries.reduce((sum, { status }) => sum + (numberAt(status, field) ?? 0), 0);
   const since = copies.reduce((latest, { work }) => Math.max(latest, work.report?.at ?? 0), binding.createdAt);
-  const condition = (type: string, holds: boolean, reason: string, message = '') =>
-    renderCondition({ type, status: holds ? 'True' : 'False', reason, message, since });
+  const condition = (type: string, isTrue: boolean, reason: string, message = '') =>
+    renderCondition({ type, status: isTrue ? 'True' : 'False', reason, message, since });
   return {
     schedulerObservedGeneration: generation,
     schedulerObservingAffinityName: placements[0]?.group,
