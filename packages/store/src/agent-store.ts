@@ -87,10 +87,8 @@ export class AgentStore {
     const hasMoved = () => this.nodes.of(prefix) !== commands;
     const lastSeen = this.#lastSeenCommits.get(formatAddress(address)) ?? new LastSeenCommit();
     this.#lastSeenCommits.set(formatAddress(address), lastSeen);
-    return (
-      codec &&
-      AgentSide.acquire({ commands, notifications: this.notifications, lastSeen, hasMoved }, codec, address, agentId)
-    );
+    const { notifications } = this;
+    return codec && AgentSide.acquire({ commands, notifications, lastSeen, hasMoved }, codec, address, agentId);
   }
 
   close(): void {

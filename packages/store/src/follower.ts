@@ -82,19 +82,13 @@ export class Follower {
     this.#resyncs.emit(formatAddress(member));
   }
 
-  /**
-   * Adds other hubs' commits to the known commits. A store with no cluster is skipped: it may be an empty Redis that
-   * stands in by mistake.
-   */
+  /** Makes other hubs' commits known, unless the store has no cluster: it may be an empty Redis, used by mistake. */
   async #recordOthersCommits(): Promise<void> {
     const { current } = this.parts.catalog;
     if (current.all('members').length > 0) await this.parts.durable.upTo(current.version);
   }
 
-  /**
-   * Another hub may only be slower to reconnect, so a count of one is trusted only after a refresh has checked the
-   * store.
-   */
+  /** Another hub may just be slower to reconnect, so a count of one is trusted only once the store is checked. */
   async #checkAlone(): Promise<void> {
     const hubs = await this.countHubs();
     if (hubs === 1 && !this.#isAlone) await this.parts.catalog.refresh();

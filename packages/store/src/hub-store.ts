@@ -58,37 +58,33 @@ export class HubStore {
   private constructor(
     readonly hubName: string,
     private readonly codec: Codec,
-    private readonly redis: Record<'journal' | 'commands' | 'disk' | 'announcements', Connection>,
+    private readonly redis: Record<'journal' | 'announcements', Connection>,
     private readonly nodes: Nodes,
     private readonly knownCommits: KnownCommits,
     durability: Durability,
     { keyFile, lastCommit, recover = refuse, onRecovered }: HubStoreOptions,
   ) {
-    this.pullUsers = new PullUsers(redis.commands, nodes.dial);
-    this.#keyHolder = new KeyHolder(redis.commands, codec, keyFile);
-    this.keys = new KeyRotation(redis.commands, nodes, codec, this.#keyHolder, this);
+    this.pullUsers = new PullUsers(nodes.home, nodes.dial);
+    this.#keyHolder = new KeyHolder(nodes.home, codec, keyFile);
+    this.keys = new KeyRotation(nodes.home, nodes, codec, this.#keyHolder, this);
     const journal = new Journal(redis.journal, codec, hubName);
     this.catalog = new Catalog(journal, knownCommits, (draft, mirror) =>
       recover(draft, this.#follower.isAlone ? mirror : undefined),
     );
     this.catalog.subscribe({ recovered: onRecovered });
     this.#durable = new DurableCommits(this.catalog, durability, knownCommits, lastCommit);
-    this.sessions = new SessionStore(redis.commands, codec, this.catalog);
+    this.sessions = new SessionStore(nodes.home, codec, this.catalog);
     this.lease = new LeaderLease(nodes);
     const [catalog, durable, leaseChannel] = [this.catalog, this.#durable, this.lease.channel];
-    this.#follower = new Follower({ redis, journal, catalog, knownCommits, durable, codec, leaseChannel });
+    const connections = { commands: nodes.home, announcements: redis.announcements };
+    this.#follower = new Follower({ redis: connections, journal, catalog, knownCommits, durable, codec, leaseChannel });
   }
 
   static open(options: HubStoreOptions): Promise<HubStore> {
     const { redisUrl, key, hubName, lastCommit } = options;
     return Nodes.open(redisUrl, async (nodes) => {
-      const redis = {
-        commands: nodes.home,
-        journal: await nodes.connect(),
-        disk: await nodes.connect(),
-        announcements: await nodes.connect(),
-      };
-      const durability = new Durability(redis.disk, options);
+      const redis = { journal: await nodes.connect(), announcements: await nodes.connect() };
+      const durability = new Durability(await nodes.connect(), options);
       await durability.probeHiddenFsync();
       const servers = [durability, ...nodes.all.map((node) => new Durability(node, options))];
       const warnings = await Promise.all(servers.map((server) => server.requireSafe()));
@@ -146,13 +142,13 @@ export class HubStore {
     const known = this.#members.get(address);
     if (known?.redis === node) return known;
     void known?.close().catch(() => {});
-    const side = new HubSide(node, this.redis.commands, this.codec, this.knownCommits, member);
+    const side = new HubSide(node, this.nodes.home, this.codec, this.knownCommits, member);
     this.#members.set(address, side);
     return side;
   }
 
   pushAgents(): Promise<AgentPresence[]> {
-    return new AgentRegistry(this.redis.commands, this.codec, hubKeys.agents).present();
+    return new AgentRegistry(this.nodes.home, this.codec, hubKeys.agents).present();
   }
 
   /** Calls the listener when an agent has written a report or status. Announcements can be lost, so poll too. */
@@ -165,7 +161,7 @@ export class HubStore {
   /** Erases the keys of clusters that are no longer members. */
   async eraseFormerMembers(): Promise<void> {
     // The addresses are read first, so that none is newer than the catalog that it is checked against.
-    const addresses = await this.redis.commands.smembers(hubKeys.members);
+    const addresses = await this.nodes.home.smembers(hubKeys.members);
     await this.catalog.refresh();
     for (const address of addresses.map(parseAddress)) {
       if (this.catalog.current.get('members', address.name)?.id !== address.id) await this.#erase(address);
@@ -179,7 +175,6 @@ export class HubStore {
   }
 
   async #erase(address: MemberAddress): Promise<void> {
-    const { commands } = this.redis;
     const { prefix, config, lease } = memberKeys(address);
     const node = this.nodes.of(prefix);
     await node.del(config, lease);
@@ -187,7 +182,7 @@ export class HubStore {
     this.#members.delete(formatAddress(address));
     const batches: AsyncIterable<string[]> = node.scanStream({ match: `${prefix}:*`, count: 1000 });
     for await (const keys of batches) if (keys.length > 0) await node.unlink(keys);
-    await commands.srem(hubKeys.pullMembers, formatAddress(address));
-    await commands.srem(hubKeys.members, formatAddress(address));
+    await this.nodes.home.srem(hubKeys.pullMembers, formatAddress(address));
+    await this.nodes.home.srem(hubKeys.members, formatAddress(address));
   }
 }

@@ -1,12 +1,11 @@
 export { AgentStore } from './agent-store.ts';
 export type * from './catalog/access-rows.ts';
-export type { Catalog, Recovery, Subscriber } from './catalog/catalog.ts';
+export type { Catalog } from './catalog/catalog.ts';
 export { Draft } from './catalog/draft.ts';
 export { imageOf, readerOf, replaceAll, restoreLeap, type ImageRow } from './catalog/image.ts';
 export type * from './catalog/reader.ts';
 export * from './catalog/rollout-rows.ts';
 export type * from './catalog/rows.ts';
-export type { Succession } from './catalog/succession-rows.ts';
 export { MemoryTables } from './catalog/memory-tables.ts';
 export {
   isTableName,
@@ -25,7 +24,7 @@ export { HubStore, type StoreOptions } from './hub-store.ts';
 export { readKeyFile } from './encryption-keys/key-file.ts';
 export { formatAddress, parseAddress, storeFormat, type MemberAddress } from './layout.ts';
 export { duringTerm, leaderOf, type LeaderCatalog } from './leading/term.ts';
-export { LeaseLost, leaseMs, type AgentSide, type ReconcileResult } from './members/agent-side.ts';
+export { LeaseLost, type AgentSide, type ReconcileResult } from './members/agent-side.ts';
 export type { Dispatched, HubSide } from './members/hub-side.ts';
 export type { Consumer, Job } from './members/queue.ts';
 export type * from './messages/heartbeat.ts';

@@ -41,9 +41,7 @@ export class DurableCommits {
     return history;
   }
 
-  /**
-   * A durable history that has this version of the catalog, and no commit made after this call. Waits only if it must.
-   */
+  /** A durable history that has this version of the catalog and no commit after this call. Waits only if it must. */
   async upTo(version: number): Promise<History> {
     const known = this.#durable;
     return known && known.version >= version && known.history.era === this.catalog.history.era

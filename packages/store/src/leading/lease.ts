@@ -4,9 +4,7 @@ import { releaseLease } from '../redis/release-lease.ts';
 import type { Nodes } from '../redis/nodes.ts';
 import { acquireOrRenew, type LeaseOutcome } from './acquire-or-renew.ts';
 
-/**
- * Elects the leading hub. The lease is no fence: that is the `leaders` row, which each of a leader's commits checks.
- */
+/** Elects the leading hub. The fence is not this lease but the `leaders` row, which a leader's commits check. */
 export class LeaderLease {
   /** The holder must subscribe to this channel for as long as it lives. */
   readonly channel = `${hubKeys.lease}:${uuid()}`;
@@ -14,9 +12,7 @@ export class LeaderLease {
 
   constructor(private readonly nodes: Nodes) {}
 
-  /**
-   * After any server has changed, a kept lease counts as newly taken: the new server may lack the leader's last writes.
-   */
+  /** After any server has changed, a kept lease counts as taken: that server may lack the leader's last writes. */
   async acquireOrRenew(ms: number): Promise<LeaseOutcome> {
     const outcome = await acquireOrRenew(this.nodes.home, [hubKeys.lease], [this.channel, Math.round(ms)]);
     const last = this.#identity;

@@ -258,9 +258,7 @@ export class AgentSide {
     return (record.applied ?? record.attempted ?? record.repairs) ? this.codec.pack(stored) : this.codec.plain(stored);
   }
 
-  /**
-   * A record from before a loss may have missed writes. Dropping `applied` makes the agent go by the member instead.
-   */
+  /** A record from before a loss may have missed writes. Without `applied`, the agent goes by the member. */
   #decode(text: string): ObjectRecord {
     const { era, ...record } = this.codec.unpack<ObjectRecord & { era?: number }>(text);
     return this.#eraAfterLoss === undefined || era === this.#eraAfterLoss ? record : { ...record, applied: undefined };

@@ -48,9 +48,7 @@ function rulesFor(member: PullMember): string[] {
   ];
 }
 
-/**
- * The Redis users of pull clusters. Redis neither saves nor replicates users, so the catalog is the source of truth.
- */
+/** The Redis users of pull clusters. Redis neither saves nor replicates users, so the catalog is authoritative. */
 export class PullUsers {
   readonly #database: number;
   /** Users belong to a whole server, whose other databases may hold other hubs. */

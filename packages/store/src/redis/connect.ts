@@ -55,28 +55,20 @@ export async function connect(url: string, dial?: Dial): Promise<Connection> {
   throw redis.fault ?? fault;
 }
 
-/** Runs one command on a connection of its own. undefined if the command fails. */
-async function askOnce(url: string, command: (redis: Connection) => Promise<string>) {
+/** Runs one command on a connection of its own. */
+async function succeeds(url: string, command: (redis: Connection) => Promise<string>): Promise<boolean> {
   const redis = open(url, { retryStrategy: null, enableReadyCheck: false });
-  try {
-    return await command(redis);
-  } catch {
-    return undefined;
-  } finally {
-    redis.disconnect();
-  }
+  return command(redis)
+    .then(Boolean, () => false)
+    .finally(() => redis.disconnect());
 }
 
 /** Whether a Redis answers at this URL and takes its password. */
-export async function redisAnswers(url: string): Promise<boolean> {
-  return (await askOnce(url, (redis) => redis.info('server'))) !== undefined;
-}
+export const redisAnswers = (url: string) => succeeds(url, (redis) => redis.info('server'));
 
 /** Whether a Redis answers at this URL and has loaded its data. */
-export async function redisIsReady(url: string): Promise<boolean> {
-  return (await askOnce(url, (redis) => redis.ping())) !== undefined;
-}
+export const redisIsReady = (url: string) => succeeds(url, (redis) => redis.ping());
 
 export async function shutDownRedis(url: string): Promise<void> {
-  await askOnce(url, (redis) => redis.shutdown());
+  await succeeds(url, (redis) => redis.shutdown());
 }

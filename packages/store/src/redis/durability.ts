@@ -40,9 +40,7 @@ export class Durability {
     private readonly options: DurabilityOptions,
   ) {}
 
-  /**
-   * Throws if the server could lose an acknowledged write, unless that is accepted. Returns a warning, if one is due.
-   */
+  /** Throws if the server could lose an acknowledged write, unless that is accepted. Returns any warning. */
   async requireSafe(): Promise<string | undefined> {
     const safeguards = await this.#inspect();
     const { disk } = safeguards;
@@ -122,10 +120,7 @@ export class Durability {
     return (await this.#afterMarker('WAITAOF', 1, 0, waitMs.disk)) > 0;
   }
 
-  /**
-   * Returns the command's count. It covers only this connection's writes and all before them, so a marker is written
-   * first.
-   */
+  /** These commands cover only what preceded this connection's last write, hence the marker. Returns the count. */
   async #afterMarker(command: 'WAIT' | 'WAITAOF', ...args: number[]): Promise<number> {
     const wait = this.redis.pipeline().set(hubKeys.diskMarker, 1).call(command, args);
     const [, answer] = await replies<[string, number | [number, number]]>(wait);
