@@ -6,6 +6,7 @@ import { isJsonObject } from './value.ts';
 /**
  * Whether two of Flotilla's own records, such as Works, bindings or reports, would be stored as the same JSON.
  * A record equals its copy read back from Redis, so a restart causes no writes. For manifests, use `sameJson`.
+ * Both records must be plain data: like JSON, this does not see the contents of a Map or a Set.
  */
 export function sameRecord(left: unknown, right: unknown): boolean {
   return equal(comparable(left, right), comparable(right, left));

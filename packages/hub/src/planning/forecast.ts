@@ -59,20 +59,12 @@ export function forecast(transaction: Transaction, proposal: Proposal): Forecast
     requireValidTogether(state, changes);
     const awaitingRollout = new Set(awaitingRolloutOf(state, proposal, result));
     const rollouts = [...awaitingRollout].flatMap((key) => state.get('staged', key)?.rollout ?? []);
-    const { waitReasons, requeues } = decideAll(
-      state,
-      [...affectedBy(state, changes), ...awaitingRollout, ...rollouts],
-      now,
-    );
+    const toDecide = [...affectedBy(state, changes), ...awaitingRollout, ...rollouts];
+    const { waitReasons, requeues } = decideAll(state, toDecide, now);
     const retried = changes.flatMap((change) => (change.table === 'works' && change.after?.template) || []);
     const templates = new Set([...waitReasons.keys(), ...retried]);
-    return {
-      decided: [...requeues.keys(), ...retried],
-      result,
-      after: { state, waitReasons },
-      templates,
-      awaitingRollout,
-    };
+    const decided = [...requeues.keys(), ...retried];
+    return { decided, result, after: { state, waitReasons }, templates, awaitingRollout };
   };
 
   const first = tryOver(draft);

@@ -43,10 +43,8 @@ function copyStateIn({ state, waitReasons }: ScheduledState, { cluster, template
 export function transitionsOf({ before, after, templates, awaitingRollout }: Forecast): Transition[] {
   const transitions = [...templates].flatMap((template) => {
     const works = after.state.find('works', 'template', template);
-    const clusters = new Set([
-      ...works.map(({ cluster }) => cluster),
-      ...(after.waitReasons.get(template)?.keys() ?? []),
-    ]);
+    const waiting = after.waitReasons.get(template)?.keys() ?? [];
+    const clusters = new Set([...works.map(({ cluster }) => cluster), ...waiting]);
     const isEdited = before.state.get('objects', template)?.body !== after.state.get('objects', template)?.body;
     return [...clusters].flatMap((cluster) => {
       const place = { cluster, template };
