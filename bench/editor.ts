@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import type { JsonObject } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
 import { secondsFor } from './figures.ts';
 import type { Rig } from './rig/rig.ts';
 import type { Watch } from './rig/watch.ts';
@@ -37,7 +37,7 @@ export class Editor {
 
   /** The seconds until every member has the new value. */
   edit(): Promise<number> {
-    const settings = randomUUID();
+    const settings = uuid();
     return secondsFor(() =>
       Promise.all([
         this.patch({ namespace: this.namespace, name }, { data: { settings } }),

@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import { hubKinds, pathOf, sleep } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
 import { atMost, median, percentile, rounded, secondsFor } from '../figures.ts';
 import { fleetNamespace, type SimulatedFleet } from '../simulated/fleet.ts';
 import { configMapKind } from '../workload.ts';
@@ -39,7 +39,7 @@ async function editAll(fleet: SimulatedFleet): Promise<void> {
   await hub.client.mergePatch(
     configMapKind,
     { namespace: fleetNamespace, name: 'app-0' },
-    { data: { edit: randomUUID() } },
+    { data: { edit: uuid() } },
   );
   await fleet.written(total);
 }

@@ -1,7 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { builtInKinds, isJsonObject, mapAt, numberAt, parseJson, stringAt, stringifyJson } from '@flotilla/core';
 import type { Json, JsonObject } from '@flotilla/core';
+import { v4 as uuid } from 'uuid';
 
 export type Reply = [status: number, body: string];
 
@@ -70,7 +70,7 @@ export class SimulatedCluster {
     const [version, generation] = [++this.#version, (numberAt(last, 'generation') ?? 0) + 1];
     const metadata = {
       ...mapAt(object, 'metadata'),
-      uid: last?.uid ?? randomUUID(),
+      uid: last?.uid ?? uuid(),
       resourceVersion: String(version),
       generation,
       managedFields: [{ manager: 'flotilla', operation: 'Apply', fieldsType: 'FieldsV1', fieldsV1: fieldsOf(object) }],

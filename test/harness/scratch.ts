@@ -1,11 +1,11 @@
-import { randomBytes } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { v4 as uuid } from 'uuid';
 import { inject } from 'vitest';
 
 /** A name that no other test has, for a namespace, an application or a hub. */
 export function uniqueName(prefix = 'test') {
-  return `${prefix}-${randomBytes(4).toString('hex')}`;
+  return `${prefix}-${uuid().slice(0, 8)}`;
 }
 
 /** A new folder with these files in it. It is removed when the run ends. */
