@@ -16,7 +16,7 @@ import { templatesMovedBy } from './rollouts/advance.ts';
 
 const templatesIn = (rows: readonly { template: ObjectKey }[]) => rows.map(({ template }) => template);
 
-/** Every template that exists, or of which anything is left. */
+/** Every template that exists, or that still has a binding, deletion, manifest or snapshot. */
 export function everyTemplate(reader: Reader): Set<ObjectKey> {
   return new Set([
     ...reader.all('objects').flatMap((object) => (isTemplate(object) ? object.key : [])),
@@ -27,7 +27,7 @@ export function everyTemplate(reader: Reader): Set<ObjectKey> {
   ]);
 }
 
-/** A template itself or, for a policy, the templates that it selects or has placed. */
+/** For a template, its own key. For a policy, the templates that it selects or has placed. */
 export function templatesCoveredBy(reader: Reader, key: ObjectKey, object: StoredObject | undefined): ObjectKey[] {
   if (object && isTemplate(object)) return [key];
   const placed = templatesIn([...reader.find('bindings', 'policy', key), ...reader.find('staged', 'rollout', key)]);
@@ -74,13 +74,13 @@ function outdatedByObject(reader: Reader, object: StoredObject): ObjectKey[] {
   ];
 }
 
-/** The dependencies that this change of a Work may send, keep or remove. */
+/** The dependencies that may have to be sent, kept or removed after this change to a Work. */
 export function dependenciesAffectedBy(before: Work | undefined, after: Work | undefined): ObjectKey[] {
   const isSame = before?.tombstone === after?.tombstone && before?.dependencies === after?.dependencies;
   return isSame ? [] : [before, after].flatMap((work) => (work ? needsOf(work) : []));
 }
 
-/** The other members of the workload groups that this change of a binding bears on. */
+/** The templates that share a workload group with this binding, if the change matters to their placement. */
 export function peersAffectedBy(reader: Reader, before: Binding | undefined, after: Binding | undefined): ObjectKey[] {
   if (sameRecord(before && peerStateOf(before), after && peerStateOf(after))) return [];
   const groups = [before, after].flatMap((binding) => binding?.watches?.filter(isGroupTerm) ?? []);
@@ -108,7 +108,7 @@ function outdatedByBinding(reader: Reader, { key, before, after }: Change<'bindi
   ];
 }
 
-/** The templates whose decisions a change may have altered. A heartbeat alters none. */
+/** The templates and rollouts whose decisions one change may alter. A heartbeat alters none. */
 function outdatedByChange(reader: Reader, change: Change): Iterable<ObjectKey> {
   switch (change.table) {
     case 'objects':
@@ -148,7 +148,7 @@ function monitoring(reader: Reader, change: Change): ObjectKey[] {
   ];
 }
 
-/** A cluster that joins shows as its Cluster object. */
+/** True for a suspension or an unjoin. A join is handled as the creation of the Cluster object. */
 export function affectsEverything(change: Change): boolean {
   if (change.table !== 'members') return change.table === 'suspensions';
   const { before, after } = change;

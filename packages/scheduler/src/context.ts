@@ -5,16 +5,16 @@ import { RolloutMembership } from './claiming/rollout-membership.ts';
 import { Fleet } from './fleet/fleet.ts';
 import { PolicyWorkloads } from './workloads/policy-workloads.ts';
 
-/** All that a decision reads: the state, the time, and a source of IDs. */
+/** Everything that a decision reads: the state, the time and new IDs. */
 export interface Context {
   reader: Reader;
   fleet: Fleet;
   policyWorkloads: PolicyWorkloads;
   rollouts: RolloutMembership;
   now: number;
-  /** The store's version before any of these decisions. */
+  /** The store's version before the round. */
   startVersion: number;
-  /** When the leading hub began to lead. Time in which nobody watched counts towards no toleration or deadline. */
+  /** When the current leader took over. Time without a leader counts toward no toleration or deadline. */
   leaderSince: number;
   newId(): string;
 }
@@ -36,13 +36,13 @@ export function brakeSettings(reader: Reader): BrakeSettings {
   return reader.get('settings', 'brake')?.brake ?? defaultBrakeSettings;
 }
 
-/** Collects the times at which a decision would come out otherwise by the clock alone. */
+/** Collects the earliest time at which the clock alone would change a decision. */
 export class Requeue {
   at: number | undefined;
 
   constructor(private readonly now: number) {}
 
-  /** Whether this time has come. If not, the alarm rings then at the latest. */
+  /** Whether this time has come. If not, the decision is requeued for then at the latest. */
   isDue(time: number): boolean {
     if (time <= this.now) return true;
     this.at = Math.min(this.at ?? Infinity, time);

@@ -25,17 +25,14 @@ import { workloadOf } from './workloads/workload.ts';
 import { applicationsOf } from './works/groups.ts';
 
 export interface Decision {
-  /** Empty if the stored binding and Works are as they should be. */
+  /** Empty if the stored binding and Works are up to date. */
   writes: Write[];
-  /** The clusters that do not get what is wanted. */
+  /** By cluster: why it does not get the desired state yet. */
   waitReasons: Map<string, WaitingChange>;
-  /** The removals that the deletion brake is to judge. */
   proposals: ProposedRemoval[];
-  /** The removals that may have to wait for the writes of their change. */
   removals: Removal[];
-  /** When it would come out otherwise by the clock alone. */
+  /** When to decide again, if the clock alone would change the outcome. */
   requeueAt: number | undefined;
-  /** How it came about. */
   placed: Placed[];
   intents: Intents;
 }
@@ -78,7 +75,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
       : placements.map((placement) => missingPrerequisite(reader, placement, key)).find(Boolean),
     deletions,
   };
-  // The earlier editions of a deleted dependency go on serving the workloads that need it.
+  // Earlier snapshots of a deleted dependency keep serving the workloads that need it.
   const isRemembered = !template && hasRollout;
   const required = isRemembered
     ? requirementsOf(context, key, { works, placed: () => [] }, stored?.required)
@@ -95,7 +92,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const released = [...release.works.values()];
   const inUse = released.flatMap(({ manifestId, awaitedManifestId = [] }) => [manifestId].concat(awaitedManifestId));
 
-  // While a deletion is held it can be taken back, and the template then finds its placement as it left it.
+  // The binding outlives a deferred deletion, so that a template that is written again gets its placement back.
   const isAwaited = deletions.some((one) => one.templateUid === stored?.templateUid && !isCarriedOut(one, released));
   const keptBinding = isAwaited && !template ? stored : undefined;
   const { listed, unlisted } = splitWaitReasons(waitReasons, binding !== undefined);

@@ -10,7 +10,7 @@ import type { ProposedRemoval } from './release/brake-wait.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
 import type { Removal } from './succession/removal-order.ts';
 
-/** Higher `schedulePriority` first, then by key, so that the order of arrival does not count. */
+/** Sorts by descending `schedulePriority`, then by key, so that the order of arrival does not matter. */
 export function inOrder(reader: Reader, keys: Iterable<ObjectKey>): ObjectKey[] {
   const sorted = [...keys].sort(compareText);
   if (sorted.length < 2 || !propagationPolicies(reader).some(({ body }) => body.spec.schedulePriority)) return sorted;
@@ -25,14 +25,14 @@ export function inOrder(reader: Reader, keys: Iterable<ObjectKey>): ObjectKey[] 
     .map(({ key }) => key);
 }
 
-/** The rollouts that a template is in or leaves and, if it changes rollout, the dependencies that follow it. */
+/** The template's old and new rollouts. If those differ, also the dependencies that follow the template. */
 function afterStaging(reader: Reader, template: ObjectKey, rollout: ObjectKey | undefined): ObjectKey[] {
   const last = reader.get('staged', template)?.rollout;
   const followers = last === rollout ? [] : reader.find('works', 'template', template).flatMap(needsOf);
   return [...[rollout, last].filter((key) => key !== undefined), ...followers];
 }
 
-/** What is to be decided again because of this write, which is not made yet. */
+/** The templates and rollouts to decide again because of this write. Call it before the write is made. */
 export function affectedByWrite(reader: Reader, write: Write): ObjectKey[] {
   if (!('put' in write)) {
     if (write.table === 'bindings') return peersAffectedBy(reader, reader.get('bindings', write.delete), undefined);
@@ -48,7 +48,7 @@ export function affectedByWrite(reader: Reader, write: Write): ObjectKey[] {
     }
     case 'bindings': {
       const before = reader.get('bindings', write.put.template);
-      // From where it now stands, one that is stuck or was rebalanced may have to move on, or be stuck for another reason.
+      // A stuck or rebalanced template is decided once more, since its new placement may change the outcome.
       const isUnsettled = before?.rebalance ?? write.put.watches?.includes(watched.room);
       return [...peersAffectedBy(reader, before, write.put), ...(isUnsettled ? [write.put.template] : [])];
     }
@@ -61,14 +61,13 @@ export function affectedByWrite(reader: Reader, write: Write): ObjectKey[] {
   }
 }
 
-/** What waits to be decided. Each sort goes only when all before it have settled. */
+/** What a round has yet to decide. Each set is taken up only when all the sets above it are empty. */
 export class RoundQueue {
   readonly templates = new Set<ObjectKey>();
-  /** After the workloads, so that none is removed just before a workload comes to need it. */
+  /** Decided after the workloads, so that a dependency is not removed just before a workload comes to need it. */
   readonly dependencies = new Set<ObjectKey>();
-  /** For the brake. */
   readonly removals = new Map<ObjectKey, ProposedRemoval[]>();
-  /** Past the brake, and to be ordered after the writes of their change. */
+  /** Removals that passed the brake, and must still be ordered after the writes of their change. */
   readonly unordered = new Map<ObjectKey, Removal[]>();
   readonly rollouts = new Set<ObjectKey>();
 

@@ -13,9 +13,9 @@ import { orderRemovals } from './succession/removal-order.ts';
 import { withLateBlockers } from './succession/reports.ts';
 
 export interface Round {
-  /** For each template that was decided, the clusters that do not get what is wanted. */
+  /** By decided template, then by cluster. */
   waitReasons: Map<ObjectKey, Map<string, WaitingChange>>;
-  /** For each template or rollout that was decided, when it is to be decided again. */
+  /** When to decide each decided template or rollout again. Undefined if only a change calls for that. */
   requeues: Map<ObjectKey, number | undefined>;
 }
 
@@ -25,13 +25,13 @@ const rethrow: OnFault = (_key, error) => {
   throw error;
 };
 
-/** Far more than the stages of a rollout or the moves of a workload group call for. */
+/** Decisions per key and round. Far more than a rollout's stages or a workload group's moves need. */
 const maxTurns = 500;
 const faultRetryMs = 30_000;
 
 /**
- * Decides these templates and rollouts into the draft, and then whatever follows from that, until nothing does.
- * @param onFault Unless it throws, one that cannot be decided stays as it is, and the others go on.
+ * Decides these templates and rollouts into the draft, and then everything that those decisions affect in turn.
+ * @param onFault Called for a decision that throws. Unless it rethrows, that key stays as it is and the round goes on.
  */
 export function decideAll(
   draft: Draft,
@@ -115,7 +115,7 @@ export function decideAll(
   }
 }
 
-/** Brings the draft's bindings and Works in line with these changes, which it already shows. */
+/** Decides everything that these changes affect. The draft must already contain the changes. */
 export function schedule(draft: Draft, changes: readonly Change[], options: { now?: number } = {}): Round {
   return decideAll(draft, affectedBy(draft, changes), options.now);
 }

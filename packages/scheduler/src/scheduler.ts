@@ -4,13 +4,13 @@ import type { Logger } from 'pino';
 import { affectedBy, everything } from './affected.ts';
 import { observe } from './unobserved.ts';
 
-/** After a round with this many templates, more are likely on their way, and are left to gather for the next. */
+/** After a round with this many templates, more changes are likely, so the next round waits `gatherMs` to batch them. */
 const busyTemplates = 4;
 const gatherMs = 100;
 
 /**
- * kubectl deletes the objects of a file one by one. What a deleted override or rollout kept in check is left alone for
- * this long, so that it does not come loose just before its policy or its template goes too.
+ * How long the scheduler pauses after an override or rollout policy is deleted. kubectl deletes a file's objects one by
+ * one, so without the pause a template could go out unmodified or unstaged just before it is deleted too.
  */
 const deletionGraceMs = 1000;
 
@@ -22,8 +22,8 @@ function deletesOverrideOrRollout(change: Change): boolean {
 }
 
 /**
- * Keeps bindings and Works in line with templates, policies and clusters. Each round decides all that is affected and
- * commits it as one, so an apply is scheduled as a whole. It starts with every template, so a crash loses nothing.
+ * Keeps bindings and Works in line with templates, policies and clusters. Each round is one commit, so an apply is
+ * scheduled as a whole. The first round decides every template, so a crash loses nothing.
  */
 export function startScheduler(catalog: LeaderCatalog, log: Logger): { stop(): Promise<void> } {
   const dirty: (ReadonlySet<ObjectKey> | 'everything')[] = ['everything'];

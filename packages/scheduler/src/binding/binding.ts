@@ -11,14 +11,14 @@ import type { Subject } from './subject.ts';
 import { watchesOf } from './watches.ts';
 
 export interface Wanted {
-  /** Absent if neither a policy nor a workload wants the template. */
+  /** Undefined if neither a policy nor a workload wants the template. */
   binding: Binding | undefined;
   placed: Placed[];
 }
 
 /**
- * Where a template is wanted: by its policies, and by the workloads that need it.
- * @param ranked The policies of any kind that select it, best first.
+ * Builds the binding from the policies' placements and from the workloads that depend on the template.
+ * @param ranked The policies of any kind that select the template, best first.
  */
 export function desiredBinding(
   context: Context,
@@ -60,7 +60,7 @@ export function desiredBinding(
   return { binding, placed };
 }
 
-/** The binding as it is to be stored, which is `previous` itself if nothing changed. */
+/** The binding to store. Returns `previous` itself if nothing changed. */
 export function withWaitReasons(
   binding: Binding,
   waitReasons: Waits['reasons'],

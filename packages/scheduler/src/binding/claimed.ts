@@ -8,9 +8,8 @@ import type { Fleet } from '../fleet/fleet.ts';
 import { place, type Placed } from './place.ts';
 import type { Subject } from './subject.ts';
 
-/** Where policies want a template. */
 export interface Claimed extends Pick<Binding, 'state' | 'policy' | 'placements'> {
-  /** The placements that are in force, with how each came about. */
+  /** The placements that are not orphaned, each with its reasoning. */
   placed: Placed[];
 }
 
@@ -23,14 +22,14 @@ export function withinFleet(fleet: Fleet, placement: Placement): Placement {
   return { ...placement, targets: placement.targets.filter(({ cluster }) => fleet.get(cluster)) };
 }
 
-/** The application of the template's for which a policy speaks, if any. */
+/** The application that the policy places this template for, if any. */
 function applicationOf(policy: StoredPolicy, template: StoredObject): string | undefined {
   return policy.places ?? policy.applications.find((name) => template.applications.includes(name));
 }
 
 /**
- * Gives nothing if no policy ever claimed the template. No clusters are dropped for want of a policy or of a fit, since
- * that would delete on account of an absence.
+ * Places the template for each policy that claims or shares it. Undefined if no policy ever claimed it. A template that
+ * loses its policy or fits nowhere keeps its clusters, because an absence must never delete.
  * @param selecting The policies that select the template, best first.
  */
 export function bind(
@@ -58,7 +57,7 @@ export function bind(
     if (policies.some(({ key }) => key === policy)) return false;
     if (application !== undefined && (!template.applications.includes(application) || policyFor(application)))
       return false;
-    // Writing the claimant since is the user's word on where the template belongs, unless it speaks for another application.
+    // Writing the claiming policy again removes the orphaned copies, unless that policy is for another application.
     const isOverruled =
       claimant.version > (orphanedAt ?? Infinity) && (application === undefined || !applicationOf(claimant, template));
     return !isOverruled && (orphanedAt !== undefined || !reader.get('objects', policy));
@@ -73,7 +72,7 @@ export function bind(
     const own = { policy: policy.key, application: applicationOf(policy, template), terms, orphanedAt: undefined };
     const isSameTerms = sameRecord(before?.terms.placement, terms.placement);
     const result = place(context, subject, { targets: [], ...before, ...own }, isSameTerms);
-    // An orphan's clusters are where the new policy starts from, but they are not its own to keep.
+    // A new policy starts from the orphaned clusters, but does not keep them if it fits nowhere.
     return isOrphan && result.placement.unplaceable ? place(context, subject, { targets: [], ...own }, false) : result;
   });
 

@@ -8,11 +8,11 @@ import { excludedByPeers } from './peers.ts';
 import { isDivided, isTarget, rulesOf, type Subject } from './subject.ts';
 
 export interface Exclusions {
-  /** The clusters that it may not move to, each with the reason. */
+  /** The clusters that the template must not move to, each with the reason. */
   excluded: Map<string, string>;
-  /** Those of its own that it should leave. */
+  /** The current targets that the template should leave. */
   leaving: Map<string, Cause>;
-  /** Those that could not take over now, since they are down or suspended. */
+  /** The clusters that cannot take over now, because they are down or suspended. */
   unfit: string[];
 }
 
@@ -20,13 +20,13 @@ function isJob({ body }: Subject): boolean {
   return isKind(groupKindOf(body), kinds.job);
 }
 
-/** To move a Job that is complete would be to run it again. */
+/** A completed Job does not move, because it would run again. */
 function isComplete(subject: Subject, work: Work | undefined): boolean {
   const isHealthy = work?.report?.observed?.health.status === 'Healthy';
   return isHealthy && isJob(subject) && valueAt(subject.body, 'spec', 'suspend') !== true;
 }
 
-/** The parts of a divided Job cannot be resized, so it takes no further cluster while it can stay on its own. */
+/** A divided Job's parts cannot be resized, so a started Job gains no cluster while its current ones still match. */
 function isFixed({ fleet }: Context, subject: Subject, last: Placement): boolean {
   if (!isJob(subject) || !isDivided(subject, last) || last.replicas !== subject.workload?.replicas) return false;
   return (
@@ -38,7 +38,7 @@ function isFixed({ fleet }: Context, subject: Subject, last: Placement): boolean
   );
 }
 
-/** What stands in a placement's way, beyond its own rules. */
+/** What limits a placement besides its own rules: workload groups, failover, suspensions and started Jobs. */
 export function exclusionsOf(context: Context, subject: Subject, last: Placement, isSameTerms: boolean): Exclusions {
   const { reader, fleet } = context;
   const { terms } = last;

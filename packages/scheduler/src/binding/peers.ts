@@ -4,7 +4,7 @@ import type { Context } from '../context.ts';
 
 type Relation = 'affinity' | 'antiAffinity';
 
-/** The workload groups of a template, each with the term under which its members' bindings are found. */
+/** A template's workload groups, each with the index term that finds the bindings of the group's members. */
 export function groupsOf(rules: PlacementRules | null | undefined, template: Resource) {
   return (['affinity', 'antiAffinity'] satisfies Relation[]).flatMap((relation) => {
     const key = rules?.workloadAffinity?.[relation]?.groupByLabelKey;
@@ -19,12 +19,12 @@ export function isGroupTerm(term: string): boolean {
   return term.startsWith('group ');
 }
 
-/** A peer that wants to move and cannot does not hold its group in place, or none of them could ever go first. */
+/** Only settled peers pin an affinity group. If a peer that is stuck did too, no member could ever move first. */
 function isSettled({ placements }: Binding): boolean {
   return placements.every(({ unplaceable, stranded }) => unplaceable === undefined && stranded === undefined);
 }
 
-/** All of a binding that bears on its peers. */
+/** The parts of a binding that affect the placement of its peers. */
 export function peerStateOf(binding: Binding) {
   const groups = binding.watches?.filter(isGroupTerm) ?? [];
   const clusters =
@@ -32,7 +32,7 @@ export function peerStateOf(binding: Binding) {
   return { groups, clusters, isSettled: isSettled(binding) };
 }
 
-/** The clusters that a template may not move to on account of its workload groups. */
+/** The clusters that a template's workload groups rule out, each with the reason. */
 export function excludedByPeers(
   { reader, fleet }: Context,
   key: ObjectKey,
@@ -41,7 +41,7 @@ export function excludedByPeers(
 ): Map<string, string> {
   const excluded = new Map<string, string>();
   for (const { relation, label, term } of groupsOf(rules, template)) {
-    // In order, so that the peer which a reason names does not depend on which was written last.
+    // Sorted, so that the peer named in a reason does not depend on the order of writes.
     const peers = reader.find('bindings', 'watches', term).sort((a, b) => compareText(b.template, a.template));
     for (const peer of peers) {
       const has = new Set(peer.placements.flatMap(({ targets }) => targets.map(({ cluster }) => cluster)));

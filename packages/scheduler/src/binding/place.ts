@@ -13,7 +13,7 @@ import { hasLostCount, isDivided, isTarget, lostCount, rulesOf, type Subject } f
 
 export interface Placed {
   placement: Placement;
-  /** How it came about. */
+  /** The outcome and its reasoning, for `explain`. */
   choice: Choice;
 }
 
@@ -27,7 +27,7 @@ function nonEmpty<T>(list: T[]): T[] | undefined {
   return list.length > 0 ? list : undefined;
 }
 
-/** A rebalance is also the word that a copy which was never to be purged may go. */
+/** A rebalance also allows the removal of a copy whose purge mode is Never. */
 function released(departure: Departure): Departure {
   return departure.purge === 'Never' ? { ...departure, purge: 'Gracefully' } : departure;
 }
@@ -41,13 +41,13 @@ function unlessIndivisible({ body }: Subject, choice: Choice): Choice {
   return { outcome: 'unplaceable', reason, reasoning: () => choice.reasoning() };
 }
 
-/** A workload that fits nowhere keeps its clusters, but can still be scaled down on them. */
+/** A workload that fits nowhere keeps its clusters, and can still be scaled down on them. */
 function kept({ key, workload }: Subject, { targets }: Placement): Target[] {
   const isScaledDown = workload && workload.replicas < sum(targets, ({ replicas = 0 }) => replicas);
   return isScaledDown ? rescale(key, targets, workload.replicas) : targets;
 }
 
-/** Dropping `replicas` hands a workload to its autoscalers. The default of 1 would take it off all clusters but one. */
+/** Keeps the last total when `replicas` is dropped for an autoscaler. The default of 1 would leave only one cluster. */
 function withLastTotal(subject: Subject, last: Placement): Subject {
   const { workload } = subject;
   if (!workload?.isDefault || !last.replicas || !isDivided(subject, last)) return subject;
@@ -55,8 +55,8 @@ function withLastTotal(subject: Subject, last: Placement): Subject {
 }
 
 /**
- * Brings a placement up to date with its terms, the template and the fleet. It keeps its clusters if nothing fits.
- * @param isSameTerms Whether the targets were chosen under these very terms.
+ * Updates a placement for its terms, the template and the fleet. If nothing fits, the current targets stay.
+ * @param isSameTerms Whether the current targets were chosen under the same terms.
  */
 export function place(context: Context, given: Subject, last: Placement, isSameTerms: boolean): Placed {
   const subject = withLastTotal(given, last);
@@ -65,7 +65,7 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
   const rules = rulesOf(last);
   const { excluded, leaving, unfit } = exclusionsOf(context, subject, last, isSameTerms);
   const avoided = new Set([...((isSameTerms && !rebalance && last.avoided) || []), ...unfit]);
-  // A custom resource that came before its CRD was placed whole, but has run nowhere.
+  // A custom resource that arrived before its CRD was placed undivided, but has run nowhere, so it starts over.
   const wasUncounted = isSameTerms && last.replicas === undefined && isDivided(subject, last);
 
   const { choice: proposed, obstacle = lostCount } = hasLostCount(subject, last)
@@ -88,7 +88,7 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
   const { targets, group } = choice.outcome === 'placed' ? choice : { targets: kept(subject, last), group: last.group };
   const stays = (cluster: string) => isTarget({ targets }, cluster);
 
-  // A cluster that the terms still allow is dropped by the scheduler's own choice, and not by a change of policy or fleet.
+  // A cluster that the terms still allow was dropped by the scheduler itself, not by a change to the policy or fleet.
   const rescheduled = (cluster: string): Cause | undefined => {
     const member = fleet.get(cluster);
     const isOwnChoice = rebalance || last.replicas !== workload?.replicas || leaving.size > 0;

@@ -3,16 +3,14 @@ import type { Placement, Work } from '@flotilla/store';
 import type { Requeue } from '../context.ts';
 import type { Workload } from '../workloads/workload.ts';
 
-/** A template, as it is to be placed. */
 export interface Subject {
   key: ObjectKey;
   body: Resource;
   workload: Workload | undefined;
-  /** By cluster. */
   works: ReadonlyMap<string, Work>;
   requeue: Requeue;
   applications: readonly string[];
-  /** The clusters that are trying a revision of its rollout. If it is unhealthy there, the revision goes, and not the copy. */
+  /** The clusters that have an unfinished revision. An unhealthy copy there fails the revision, and does not fail over. */
   rollingOutTo?: ReadonlySet<string>;
   rebalance?: boolean;
 }
@@ -35,7 +33,7 @@ export function isDivided({ workload }: Subject, placement: Placement): boolean 
   return workload !== undefined && divides(placement);
 }
 
-/** What was divided must not be sent whole to each cluster just because its definition is missing. */
+/** Whether a divided workload's replica count became unknown, as when its CRD is gone. It must not go out undivided. */
 export function hasLostCount({ workload }: Pick<Subject, 'workload'>, placement: Placement): boolean {
   return !workload && divides(placement) && placement.targets.some(({ replicas }) => replicas !== undefined);
 }

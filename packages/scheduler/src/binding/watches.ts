@@ -5,22 +5,22 @@ import { failsOverWhenDown } from '../failover/causes.ts';
 import { groupsOf } from './peers.ts';
 import type { Subject } from './subject.ts';
 
-/** What a binding can watch, besides objects by their keys and its workload groups. */
+/** The events that make a binding be decided again. A binding can also watch an object's key or a workload group. */
 export const watched = {
   /** Any change of a cluster, its readiness included. */
   fleet: 'fleet',
   /** The members' free capacity. */
   room: 'room',
-  /** The reports on its own Works. */
+  /** Reports on the template's own Works. */
   health: 'health',
-  /** The removal of any Work, and any change of claim. */
+  /** The removal of any Work, or a change of any template's claiming policy. */
   siblings: 'siblings',
   /** The kinds that the members serve. */
   kinds: 'kinds',
   definitionOf: (kind: GroupKind) => `definition ${kindKey(kind)}`,
 };
 
-/** All that could alter these placements, apart from the template, its policies and the clusters that those fit. */
+/** What could change these placements, besides the template, its policies and the clusters that they match. */
 export function watchesOf(
   { key, body, workload }: Subject,
   placements: readonly Placement[],

@@ -8,7 +8,7 @@ function isPast(removed: number, total: number, most: number, percent: number): 
   return removed > most && removed * 100 > total * percent;
 }
 
-/** For each cluster, or each template, of which too much would go: how much, counting recent and held removals. */
+/** The clusters, or the templates, that would lose too many copies. Recent and held removals count too. */
 function excesses(
   { reader, now, startVersion }: Context,
   by: 'cluster' | 'template',
@@ -17,12 +17,12 @@ function excesses(
 ): Map<string, { removed: number; total: number }> {
   const since = now - brakeSettings(reader).windowSeconds * 1000;
   const isNew = (work: Stored<'works'>) => work.version > startVersion && work.generation === 1 && !work.brake;
-  // A copy that was removed, brought back and is to be removed again counts once.
+  // A copy that is removed, restored and removed again counts once.
   const copies = (places: readonly Pick<ProposedRemoval, 'cluster' | 'template'>[]) =>
     new Set(places.map(({ cluster, template }) => workKey(cluster, template))).size;
   const tallies = [...grouped(proposals, (proposal) => proposal[by])].map(([term, proposed]) => {
     const going = [...reader.find('removals', by, term).filter(({ at }) => at > since), ...proposed];
-    // What this very change brings is not yet there, and makes no removal any smaller.
+    // Works that this same change creates are left out of the total, so they cannot make a removal look smaller.
     const present = reader.find('works', by, term).filter((work) => !work.tombstone && !isNew(work));
     const held = present.filter(({ brake }) => brake?.verdict === 'held');
     return [term, { removed: copies([...going, ...held]), total: copies([...going, ...present]) }] as const;
@@ -30,7 +30,7 @@ function excesses(
   return new Map(tallies.filter(([, { removed, total }]) => isTooMuch(removed, total)));
 }
 
-/** Why the removal of this Work's object is held whatever else goes: it bears data, or is marked for a confirmation. */
+/** Why the brake holds this removal however few others there are: the object bears data, or asks for confirmation. */
 export function ownReasonToHold(reader: Reader, { template, manifestId }: Work): string | undefined {
   const manifest = reader.get('manifests', manifestId)?.manifest ?? {};
   if (isDataBearing(refOfKey(template), manifest))
@@ -39,7 +39,7 @@ export function ownReasonToHold(reader: Reader, { template, manifestId }: Work):
   return mark && `${describeKey(template)} has ${mark}`;
 }
 
-/** Judges the removals of one change together. Each Work is marked as passed or as held, which the gate then follows. */
+/** Judges the removals of one change together, and marks each Work as passed or held. The gate follows the mark. */
 export function judgeRemovals(context: Context, proposals: readonly ProposedRemoval[], holdId: string): Write[] {
   const { reader, now } = context;
   const { objects, objectsPercent, clusters, clustersPercent, windowSeconds } = brakeSettings(reader);

@@ -7,7 +7,7 @@ import { matchesAnyAffinity } from '../fleet/affinity.ts';
 import type { WaitingChange } from '../release/release.ts';
 import { bundlesOf, type Bundle } from '../works/groups.ts';
 
-/** Whether an edit of this Cluster is why a decision has dropped it from a template's placements. */
+/** Whether the decision dropped this cluster from the template's placements because the Cluster was edited. */
 function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>, cluster: string): boolean {
   const [member, row] = [fleet.get(cluster), reader.get('objects', clusterKey(cluster))];
   const placements = reader.get('bindings', before.template)?.placements ?? [];
@@ -17,20 +17,20 @@ function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>,
     .some((last) => {
       const next = placements.find(({ policy }) => policy === last.policy);
       const isSameTerms = sameRecord(next?.terms.placement, last.terms.placement);
-      // A placement that fitted nowhere has kept its clusters. The later of the policy and the Cluster is the cause.
+      // A placement that fit nowhere kept its clusters. The later write, to the policy or the Cluster, is the cause.
       const isAfterPolicy = isSameTerms && row.version > (reader.get('objects', last.policy)?.version ?? 0);
       if (!matchesAnyAffinity(last.terms.placement, member.cluster))
         return last.unplaceable === undefined || isAfterPolicy;
       const departure = next?.departures?.find((one) => one.cluster === cluster);
       if (departure) return departure.cause === 'Tainted';
-      // A label can also decide by a weight, a spread or an affinity group.
+      // A label can also drop a cluster through a weight, a spread constraint or an affinity group.
       return next !== undefined && !isTarget(next, cluster) && isSameTerms && row.version > before.version;
     });
 }
 
 /**
- * Notes on a template's Works that an edit of their Cluster wants them removed. Only the decision that drops a cluster
- * can tell, and the brake may judge the removal much later, such as after a suspension.
+ * Marks the Works whose removal is caused by an edit of their Cluster. Only the decision that drops the cluster knows
+ * the cause, and the brake may judge the removal much later, such as after a suspension.
  * @param before The template's binding before that decision.
  */
 export function noteClusterEdits(
@@ -49,25 +49,25 @@ export function noteClusterEdits(
 
 function bindingsIn(reader: Reader, bundle: Bundle): Binding[] {
   if (bundle.kind === 'policy') return reader.find('bindings', 'policy', bundle.name);
-  // After a rollback, what the files no longer have may be just what runs.
+  // Deleted templates count too: after a rollback, they may be exactly what runs.
   const deleted = reader.all('deletions').filter(({ applications }) => applications.includes(bundle.name));
   const present = reader.find('objects', 'application', bundle.name);
   const keys = new Set([...present.map(({ key }) => key), ...deleted.map(({ template }) => template)]);
   return [...keys].flatMap((key) => reader.get('bindings', key) ?? []);
 }
 
-/** Whether the bundle leaves the cluster for a taint, as a failover that the brake leaves alone. */
+/** Whether the bundle is failing over from the cluster because of a taint. The brake does not hold a failover. */
 function failsOver(bundle: Bundle, bindings: readonly Binding[], cluster: string): boolean {
   const placements = bindings.flatMap((binding) => binding.placements);
   const departureOf = ({ departures }: Placement) => departures?.find((one) => one.cluster === cluster);
   if (!placements.some((one) => departureOf(one)?.cause === 'Tainted')) return false;
-  // A policy that fails over has asked for just this, and its objects are not known to be a whole application.
+  // The policy asked for failover, and its objects are not known to be a whole application.
   if (bundle.kind === 'policy') return true;
-  // Once a move is over, its only trace is the avoided cluster.
+  // After a finished move, the only trace is the cluster's entry in `avoided`.
   return placements.some((one) => departureOf(one)?.to.length ?? one.avoided?.includes(cluster));
 }
 
-/** The bundle's Works that an edit takes off the cluster, if nothing of it is to stay and none of it fails over. */
+/** The bundle's Works that an edit removes from the cluster. Empty if any of the bundle stays or fails over. */
 function takenOffWhole(reader: Reader, bundle: Bundle, cluster: string): Work[] {
   const bindings = bindingsIn(reader, bundle);
   const workOf = ({ template }: Binding) => reader.get('works', workKey(cluster, template));
@@ -82,8 +82,8 @@ function takenOffWhole(reader: Reader, bundle: Bundle, cluster: string): Work[] 
 }
 
 /**
- * By Work key: why the brake holds it, where an edit of a Cluster takes a whole application off that cluster. It names
- * all of the application's Works there, also those that the gate keeps back for now, so that they make one hold.
+ * Finds Cluster edits that would remove a whole application from a cluster, and returns the reason by Work key. Works
+ * that still wait at the gate are included, so that the application makes a single hold.
  */
 export function emptiedApplications(reader: Reader, judged: readonly Work[]): Map<string, string> {
   const reasons = new Map<string, string>();

@@ -4,15 +4,15 @@ import type { Context } from '../context.ts';
 import { deletionsOf } from '../intent/deletions.ts';
 import { currentReport } from '../works/health.ts';
 
-/** Whether the agent has refused the Work's tombstone, because the member's copy shows that it needs a confirmation. */
+/** Whether the agent refused the Work's tombstone, because the member's copy bears data or asks for confirmation. */
 export function isRefused(work: Work): boolean {
   const reason = work.tombstone?.unconfirmed && currentReport(work)?.reason;
   return reason === refusalReasons.data || reason === refusalReasons.mark;
 }
 
 /**
- * Puts a template's refused removals back to where the brake would have held them: the Work is live again, and the
- * deletion that ordered its removal is open again. Confirming and undoing then work as for any hold.
+ * Turns refused removals into ordinary holds, which can be confirmed or undone: the Work becomes live again. The
+ * deletion was dropped when the tombstone was written, so it is rebuilt from the tombstone.
  */
 export function reopenRefusedRemovals({ reader, now }: Context, key: ObjectKey, holdId: string): Write[] {
   return reader

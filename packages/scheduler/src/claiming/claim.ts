@@ -10,7 +10,7 @@ interface Rank {
   name: string;
 }
 
-/** What decides between two policies that select one template, in order. Each test is negative if `a` wins. */
+/** The comparisons that rank two policies for one template, in order. Each is negative if `a` wins. */
 const tests: { compare: (a: Rank, b: Rank) => number; loser: string }[] = [
   { compare: (a, b) => b.namespaced - a.namespaced, loser: 'a namespaced policy comes before a cluster-wide one' },
   { compare: (a, b) => b.priority - a.priority, loser: 'its priority is lower' },
@@ -18,7 +18,7 @@ const tests: { compare: (a: Rank, b: Rank) => number; loser: string }[] = [
   { compare: (a, b) => compareText(a.name, b.name), loser: 'its name comes later in the alphabet' },
 ];
 
-/** A policy, and how precisely it selects what it competes for. */
+/** A policy, and how precisely it selects a template. */
 export interface Match {
   policy: Stored<'objects'>;
   precision: number;
@@ -62,7 +62,6 @@ export function matchesOf(reader: Reader, template: Resource): Match[] {
   return [...new Set(indexed)].map((policy) => matchOf(policy, template)).filter((match) => match.precision > 0);
 }
 
-/** The policies of any kind that select a template, best first. */
 export function rankedPolicies(reader: Reader, template: Resource): Stored<'objects'>[] {
   return bestFirst(matchesOf(reader, template)).map(({ policy }) => policy);
 }
@@ -96,7 +95,7 @@ export function claim(selecting: readonly StoredPolicy[], previous: Binding | un
   return holder ? (selecting.find((challenger) => preempts(challenger, holder)) ?? holder) : selecting[0];
 }
 
-/** Why a policy that selects the template does not have it. */
+/** Why a policy that selects the template lost it to another. */
 export function whyLost(loser: StoredObject, winner: StoredObject, template: Resource): string {
   const [lost, won] = [rankOf(matchOf(loser, template)), rankOf(matchOf(winner, template))];
   const test = decidingTest(won, lost);

@@ -2,7 +2,7 @@ import { describeKey, hubKinds, keyOf, numberAt, refOfKey } from '@flotilla/core
 import type { ObjectKey, PropagationTerms } from '@flotilla/core';
 import type { Placement, Reader } from '@flotilla/store';
 
-/** Every API server has these. */
+/** The PriorityClasses that every API server has. */
 const systemPriorities = new Map([
   ['system-cluster-critical', 2_000_000_000],
   ['system-node-critical', 2_000_001_000],
@@ -20,7 +20,7 @@ export function priorityOf(reader: Reader, { schedulePriority }: PropagationTerm
   return stored ? (numberAt(stored.body, 'value') ?? 0) : systemPriorities.get(name);
 }
 
-/** What the hub must have before a policy sends anything: for each thing, the objects of which any will do. */
+/** The objects that the hub must have before a policy sends anything. Any one key of each inner list is enough. */
 export function prerequisitesOf(terms: PropagationTerms, template: ObjectKey): [ObjectKey, ...ObjectKey[]][] {
   const overrides = (terms.dependentOverrides ?? []).map((name): [ObjectKey, ...ObjectKey[]] => {
     const { namespace } = refOfKey(template);
@@ -31,7 +31,7 @@ export function prerequisitesOf(terms: PropagationTerms, template: ObjectKey): [
   return name === undefined || systemPriorities.has(name) ? overrides : [...overrides, [priorityClassKey(name)]];
 }
 
-/** Says what a placement lacks before anything can be sent, if anything. */
+/** The reason to wait, if one of the placement's prerequisites is missing. */
 export function missingPrerequisite(reader: Reader, placement: Placement, template: ObjectKey): string | undefined {
   const { terms, orphanedAt } = placement;
   if (orphanedAt !== undefined) return undefined;

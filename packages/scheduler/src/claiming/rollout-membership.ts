@@ -9,7 +9,7 @@ function rolloutMatches(reader: Reader, body: Resource): Match[] {
   return matchesOf(reader, body).filter(({ policy }) => isRolloutPolicy(policy.body));
 }
 
-/** The deletions whose templates may still be on a cluster, those that a rollout has brought back included. */
+/** The deletions whose templates may still be on a cluster, including copies that a rollback restored. */
 export function openDeletions(reader: Reader): Deletion[] {
   const withheld = reader
     .all('rollouts')
@@ -18,7 +18,6 @@ export function openDeletions(reader: Reader): Deletion[] {
   return [...reader.all('deletions'), ...withheld];
 }
 
-/** What some cluster still has of a deleted template. */
 function remainsOf(reader: Reader, key: ObjectKey): Resource | undefined {
   const work = reader.find('works', 'template', key).find(({ tombstone }) => !tombstone);
   return work && reader.get('manifests', work.manifestId)?.manifest;
@@ -28,7 +27,6 @@ export function templatesOf(reader: Reader, application: string): StoredObject[]
   return reader.find('objects', 'application', application).filter(isTemplate);
 }
 
-/** The best match of each policy, best first. */
 function distinct(matches: readonly Match[]): Match[] {
   const best = new Map<ObjectKey, Match>();
   for (const match of matches)
@@ -37,8 +35,8 @@ function distinct(matches: readonly Match[]): Match[] {
 }
 
 /**
- * Says which rollout policy stages a template. The unit is the application: a policy that names one, or selects any of
- * its templates, stages them all. A dependency that has no policy goes with the workloads that need it.
+ * Finds the rollout policy that stages a template. A policy that names an application, or selects any of its templates,
+ * stages all of them. A dependency without a policy follows the workloads that need it.
  */
 export class RolloutMembership {
   readonly #byApplication = new Map<string, Match[]>();
@@ -46,13 +44,13 @@ export class RolloutMembership {
 
   constructor(private readonly reader: Reader) {}
 
-  /** The policies that could stage the template, or its removal. The first does. */
+  /** The policies that could stage the template or its removal, best first. The first is the one that does. */
   candidates(key: ObjectKey): Match[] {
     const { reader } = this;
     this.#hasPolicies ??= rolloutPolicies(reader).length > 0;
     const subject = this.#hasPolicies ? this.#subjectOf(key) : undefined;
     if (!subject) return [];
-    // A policy that a namespace-limited token has written holds nothing back outside its namespace.
+    // A policy written by a token that is limited to namespaces stages nothing outside the policy's namespace.
     const mayStage = ({ policy }: Match) =>
       !policy.namespaceScoped || policy.body.metadata.namespace === refOfKey(key).namespace;
     const { applications, body } = subject;
@@ -65,8 +63,8 @@ export class RolloutMembership {
   }
 
   /**
-   * A deleted template stays under the policy that it had, and looks for another only if that is gone. If it had none,
-   * only a policy that is there when it is deleted stages its removal.
+   * What policies are matched against. A deleted template stays under its last policy, and is matched again only if
+   * that policy is gone. If it had no policy, only a policy that exists at the time of deletion stages the removal.
    */
   #subjectOf(key: ObjectKey): Pick<StoredObject, 'applications' | 'body'> | undefined {
     const { reader } = this;
@@ -81,7 +79,6 @@ export class RolloutMembership {
       : undefined;
   }
 
-  /** Whether this policy is the one that stages the application. */
   stages(policy: ObjectKey, application: string): boolean {
     return this.#ofApplication(application)[0]?.policy.key === policy;
   }
@@ -97,7 +94,7 @@ export class RolloutMembership {
     });
   }
 
-  /** The change that prunes an application's last selected template is still staged whole. */
+  /** Matches pruned templates too, so that pruning an application's last selected template is still staged. */
   #ofPruned(name: string): Match[] {
     const { reader } = this;
     return reader
@@ -107,7 +104,6 @@ export class RolloutMembership {
       .flatMap((body) => rolloutMatches(reader, body));
   }
 
-  /** The policies under which these templates are. */
   #staging(templates: Iterable<ObjectKey>): Match[] {
     return [...templates].flatMap((key) => {
       const policy = this.reader.get('objects', this.reader.get('staged', key)?.rollout ?? '');
@@ -116,7 +112,7 @@ export class RolloutMembership {
   }
 }
 
-/** The templates of the applications that a policy names or selects a part of. */
+/** All templates of the applications that a policy names, or of which it selects any template. */
 export function applicationTemplatesOf(reader: Reader, policy: RolloutPolicy): ObjectKey[] {
   const selected = templatesSelectedBy(reader, policy).flatMap((key) => reader.get('objects', key)?.applications ?? []);
   return [...new Set([...(policy.spec.applications ?? []), ...selected])]
@@ -124,7 +120,7 @@ export function applicationTemplatesOf(reader: Reader, policy: RolloutPolicy): O
     .map(({ key }) => key);
 }
 
-/** The applications that this change may bring under another rollout policy, or take from one. */
+/** The applications whose rollout policy may be different after this change. */
 export function applicationsRestagedBy(reader: Reader, change: Change): string[] {
   if (change.table === 'deletions') {
     const ended = change.after ? undefined : change.before;

@@ -33,12 +33,12 @@ export function rolloutPolicies(reader: Reader): StoredObject[] {
   );
 }
 
-/** Helm's records are of a template's kind, but stay on the hub. */
+/** Helm's release records are Secrets or ConfigMaps, but they stay on the hub. */
 export function isTemplate({ body }: StoredObject): boolean {
   return isTemplateKind(groupKindOf(body)) && !isHelmReleaseRecord(body);
 }
 
-/** An application's policy has a selector for each object, so selectors are looked up, not searched. */
+/** An application's policy has a selector for each object, so selectors are indexed rather than scanned. */
 const selectorIndexes = new WeakMap<Policy, Map<string, ResourceSelector[]>>();
 
 function selectorsFor(policy: Policy, term: string): ResourceSelector[] {
@@ -50,10 +50,10 @@ function selectorsFor(policy: Policy, term: string): ResourceSelector[] {
 
 type Terms = Record<'named' | 'unnamed', string[]>;
 
-/** A decision asks many times for one template. */
+/** One decision asks for the same template's terms many times. */
 let lastAsked: { template: Resource; terms: Terms } | undefined;
 
-/** The terms of the selectors that can select this template. */
+/** The index terms of the selectors that can select this template. */
 export function selectorTermsFor(template: Resource): Terms {
   if (lastAsked?.template === template) return lastAsked.terms;
   const ref = refOf(template);
@@ -65,14 +65,14 @@ export function selectorTermsFor(template: Resource): Terms {
 
 export const precisions = { none: 0, kind: 1, labels: 2, name: 3, application: 4 };
 
-/** A rollout policy with no selector has just the applications that it names. */
+/** A policy without selectors selects everything, except a rollout policy, which has only the applications it names. */
 function selectsEverything(policy: Policy): boolean {
   return !policy.spec.resourceSelectors?.length && !isRolloutPolicy(policy);
 }
 
 /**
- * How precisely a policy selects a template; 0 if it does not. A selector's API version counts for its group alone,
- * and, as in Karmada, a selector with a name pays no heed to its label selector.
+ * How precisely a policy selects a template, or 0 if it does not. Only the group of a selector's API version counts. As
+ * in Karmada, a selector with a name ignores its label selector.
  */
 export function precision(policy: Policy, template: Resource): number {
   if (isHelmReleaseRecord(template)) return precisions.none;
@@ -89,7 +89,7 @@ export function precision(policy: Policy, template: Resource): number {
   return matching.some(({ labelSelector }) => labelSelector) ? precisions.labels : precisions.kind;
 }
 
-/** The objects that a policy may select, as narrowly as the indexes tell. */
+/** The objects that a policy may select, narrowed as far as the indexes allow. */
 function candidatesFor(reader: Reader, policy: Policy): Iterable<StoredObject | undefined> {
   if (selectsEverything(policy)) {
     const { namespace } = policy.metadata;

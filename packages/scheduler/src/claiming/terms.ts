@@ -5,7 +5,7 @@ import type { StoredPolicy } from './selection.ts';
 
 const known = new WeakMap<PropagationPolicy, PropagationTerms>();
 
-/** One object for each policy, which all its templates share. */
+/** Returns the same object for the same policy, so that its templates share it. */
 export function termsOf(policy: PropagationPolicy): PropagationTerms {
   const { resourceSelectors: _a, priority: _b, preemption: _c, activationPreference: _d, ...terms } = policy.spec;
   return cached(known, policy, () => terms);

@@ -51,7 +51,7 @@ function referencesIn(manifest: Resource): [GroupKind, string[]][] {
   }
   const pod = podSpecOf(manifest);
   const account = stringAt(pod, 'serviceAccountName') || stringAt(pod, 'serviceAccount');
-  // Each cluster makes its own default account, and a StatefulSet's pods get claims of their own.
+  // Each cluster creates its own default ServiceAccount, and a StatefulSet creates its own claims.
   const ownClaims = namesAt(manifest, 'spec.volumeClaimTemplates.*.metadata.name');
   const named = podReferences.map(([kind, paths]): [GroupKind, string[]] => [
     kind,

@@ -15,7 +15,7 @@ function requirement(
 ): Requirement {
   const live = users.filter(({ tombstone }) => !tombstone);
   const left = users.find(({ tombstone }) => tombstone?.keep);
-  // A live user that names it can let go of it at once only by a change of its policy.
+  // A live workload that still names the dependency can only drop it at once through a change of policy.
   const levels = users.map(({ tombstone, dependencies }) =>
     tombstone ? tombstone.brake : dependencies?.needs.includes(key) ? 'all' : undefined,
   );
@@ -30,10 +30,10 @@ function requirement(
 }
 
 /**
- * Where workloads need this template. It goes by their Works, not by their templates, so that a copy which is held,
- * overridden or on its way out has just what it names.
- * @param works The template's own, by cluster.
- * @param placed The clusters on which its own policies want it.
+ * The clusters on which workloads need this template. This reads the workloads' Works, not their templates, so a copy
+ * that is outdated, overridden or leaving gets exactly the dependencies that it names.
+ * @param works The template's own Works, by cluster.
+ * @param placed The clusters on which the template's own policies want it.
  */
 export function requirementsOf(
   { reader, fleet }: Context,

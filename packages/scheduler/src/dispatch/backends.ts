@@ -5,7 +5,7 @@ export function isWebhook({ group, kind }: GroupKind): boolean {
   return group === 'admissionregistration.k8s.io' && kind.endsWith('WebhookConfiguration');
 }
 
-/** Once it exists, the member's API server depends on a Service to answer requests. */
+/** Whether objects of this kind make the member's API server depend on a Service to answer requests. */
 export function hasBackends(kind: GroupKind): boolean {
   return isWebhook(kind) || isKind(kind, { group: 'apiregistration.k8s.io', kind: 'APIService' });
 }
@@ -15,7 +15,7 @@ function serviceKey(reference: Json | undefined): ObjectKey | [] {
   return namespace && name ? keyOf({ group: '', kind: 'Service', namespace, name }) : [];
 }
 
-/** The Services that a webhook configuration or an APIService calls. `vital` leaves out those whose failure is ignored. */
+/** The Services that a webhook configuration or APIService calls. `vital` omits those with failurePolicy Ignore. */
 export function servicesCalledBy(manifest: Resource | undefined): Record<'all' | 'vital', ObjectKey[]> {
   const webhooks = listAt(manifest, 'webhooks');
   const keysOf = (some: Json[]) =>

@@ -10,25 +10,24 @@ import { placeholderFor, releasedWork } from './released.ts';
 
 const resyncMs = 60_000;
 
-/** What is the same for every cluster, and so is worked out once. */
 export interface Shared {
   prerequisites(): Prerequisites;
-  /** The same list for as long as no rule changes. */
+  /** Returns the same array until a rule changes. */
   healthRules(): NamedHealthRule[];
 }
 
-/** Copies one cluster's settings and Works to that cluster's keys, each Work once its prerequisites have settled. */
+/** Copies one cluster's settings and Works to that cluster's Redis keys. A Work goes once its prerequisites settle. */
 export class ClusterDispatcher {
-  /** Unknown at the start, after an error, and when someone else has written. It is then read anew. */
+  /** What the cluster's keys hold. Undefined at the start, after an error and after another hub's write, until reread. */
   #dispatched: Dispatched | undefined;
   #configured: { member: Member; healthRules: NamedHealthRule[] } | undefined;
-  /** The store's era, once every Work has been checked against `#dispatched` in that era. */
+  /** The store's era in which every Work was last checked against `#dispatched`. */
   #syncedEra: number | undefined;
   #needsResync = false;
   #isStopped = false;
   readonly #unsubscribe: () => void;
   readonly #dirty = new DirtySet();
-  /** The parked Works, by the one that they wait for. */
+  /** The Works that wait for a prerequisite, by that prerequisite. */
   readonly #parked = new Map<ObjectKey, Set<ObjectKey>>();
   #unparkedAt = performance.now();
   readonly #loop: Loop;
@@ -48,7 +47,7 @@ export class ClusterDispatcher {
       },
     });
     this.#unsubscribe = store.onResyncNeeded(member, () => {
-      // A check that is under way is refused by the fence if the keys have lost a dispatch.
+      // A sync that is still running needs no restart: the fence refuses it if the keys have lost a dispatch.
       this.#needsResync ||= this.#syncedEra !== undefined;
       this.#loop.wake();
     });
@@ -76,7 +75,7 @@ export class ClusterDispatcher {
     this.#parked.delete(blocker);
   }
 
-  /** Nothing once the cluster has left. */
+  /** Undefined once the cluster has left. */
   #currentMember() {
     const member = this.store.catalog.current.get('members', this.member.name);
     return member?.id === this.member.id ? member : undefined;
@@ -91,11 +90,11 @@ export class ClusterDispatcher {
     const dispatched = (this.#dispatched ??= await this.#readAnew(side));
 
     if (!(await this.#configure(side, dispatched))) return this.#startOver();
-    // A dispatcher that was stopped hears of no changes, so it cannot tell when the Works are up to date.
+    // A stopped dispatcher is not told of changes, so it cannot know when the Works are up to date.
     if (this.#isStopped) return;
-    // A rule must be there before the Works that were applied with it.
+    // A HealthRule must arrive before the Works that were applied with it.
     if (this.#configured?.healthRules !== this.shared.healthRules()) return this.#loop.wake();
-    // A Work can also stop waiting through time or a change of templates alone, so now and then look at them all.
+    // Time or a change of templates can also end a wait, so all parked Works are checked now and then.
     if (this.#dirty.isEmpty || performance.now() - this.#unparkedAt >= resyncMs) {
       this.#unparkedAt = performance.now();
       for (const blocker of this.#parked.keys()) this.#unpark(blocker);
@@ -105,7 +104,7 @@ export class ClusterDispatcher {
     const batch = this.#nextBatch(dispatched, wasSynced);
     const isSynced = wasSynced || this.#dirty.isEmpty;
     if (batch.length > 0 || isSynced !== wasSynced) {
-      // No member gets what a crash or a failover could take back.
+      // Wait for durability, so that no member gets a change that a crash or failover of Redis could lose.
       const versions = batch.map(([key]) => catalog.current.get('works', workKey(member.name, key))?.version ?? 0);
       const history = await this.store.durableHistory(wasSynced ? Math.max(...versions) : catalog.current.version);
       if (!(await side.dispatch(dispatched, batch, isSynced ? history : undefined))) return this.#startOver();
@@ -119,7 +118,7 @@ export class ClusterDispatcher {
     this.#loop.wake();
   }
 
-  /** The cluster's keys first, then the catalog: what is written next is no older than what they hold. */
+  /** Reads the cluster's keys before the catalog, so that the next write is no older than what the keys hold. */
   async #readAnew(side: HubSide): Promise<Dispatched> {
     const { catalog } = this.store;
     this.#needsResync = false;
@@ -145,9 +144,9 @@ export class ClusterDispatcher {
   }
 
   /**
-   * Parks those that must wait.
-   * @param wasSynced If not, the keys may have lost a dispatch. Their copy of a parked Work could then be older than the
-   * member's object, so a placeholder takes its place.
+   * The next Works to send. Works that must wait for a prerequisite are parked.
+   * @param wasSynced If false, the keys may have lost a dispatch. Their copy of a parked Work could then be older than
+   * the member's object, so a placeholder replaces it.
    */
   #nextBatch({ generations }: Dispatched, wasSynced: boolean): [ObjectKey, ReleasedWork | undefined][] {
     const { current } = this.store.catalog;

@@ -4,8 +4,8 @@ const perBatch = 100;
 const few = 10;
 
 /**
- * The keys that a dispatcher has yet to look at. They go oldest first, except that a change of a few does not wait
- * behind a large one: it may have every other batch to itself.
+ * The keys that a dispatcher has yet to check, oldest first. So that a small change does not wait behind a large one, a
+ * few recent keys may take every other batch.
  */
 export class DirtySet {
   readonly #keys = new Set<ObjectKey>();
@@ -21,7 +21,7 @@ export class DirtySet {
     this.#recent.add(key);
   }
 
-  /** @param isDue Those that are not are struck off on the way. */
+  /** @param isDue Keys for which this is false are dropped. */
   takeBatch(isDue: (key: ObjectKey) => boolean): ObjectKey[] {
     const batch: ObjectKey[] = [];
     for (const key of this.#inTurn(isDue)) {

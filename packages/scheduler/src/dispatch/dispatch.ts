@@ -44,7 +44,7 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
       const work = change.after ?? change.before;
       if (work) dispatchers.get(work.cluster)?.workChanged(work.template);
     }
-    // A webhook may be parked behind a template that is held, and so has no Work.
+    // A webhook may be parked behind a template that waits at the gate, and so has no Work whose change would wake it.
     if (change.table === 'bindings')
       for (const { cluster } of change.before?.waitReasons ?? []) dispatchers.get(cluster)?.workChanged(change.key);
     if (change.table === 'objects' && [change.before, change.after].some((one) => one && isHealthRule(one.body))) {

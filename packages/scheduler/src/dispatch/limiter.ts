@@ -1,6 +1,6 @@
 /**
- * Lets a few callers through in each turn of the event loop. A change for a thousand clusters then moves on in small
- * groups, and requests are answered in between. Nobody holds a place, so a slow caller delays no other.
+ * Lets a few callers proceed in each turn of the event loop, so that requests are answered while a change goes out to a
+ * thousand clusters. There is no slot to release, so a slow caller delays no other.
  */
 export class Limiter {
   #passed = 0;

@@ -6,15 +6,15 @@ import { applicationsOf } from '../works/groups.ts';
 import { currentReport } from '../works/health.ts';
 import { hasBackends, isBehind, isWebhook, servicesCalledBy } from './backends.ts';
 
-/** What an operator needs in order to run. */
+/** Whether an operator may need an object of this kind in order to run. */
 function mayBeOperator({ group, kind }: GroupKind): boolean {
   return group === 'apps' || group === 'rbac.authorization.k8s.io' || isKind({ group, kind }, kinds.serviceAccount);
 }
 
-/** How long a workload is kept for the finalizers of custom resources whose CRD is not in its application. It may not be their operator. */
+/** How long a workload stays for finalizers of custom resources whose CRD is elsewhere. It may not be their operator. */
 const finalizerGraceMs = 60_000;
 
-/** A Work that the member has had no fair chance to take yet. */
+/** Whether the agent has not tried the Work yet, or is retrying it. */
 function isUnderWay(work: Work): boolean {
   const state = currentReport(work)?.state;
   return state === undefined || state === 'Retrying';
@@ -22,18 +22,18 @@ function isUnderWay(work: Work): boolean {
 
 type Blocker = Pick<Work, 'template'>;
 
-/** One cluster's unfinished removals: for each thing that must wait for some of them, the last of those. */
+/** One cluster's unfinished removals, indexed by what must wait for them. Each entry keeps only the last such removal. */
 interface Removals {
   webhook?: Work;
   needing: Map<ObjectKey, Work>;
   customOfApplication: Map<string, Work>;
-  /** Of those, the ones whose CRD the application has too. */
+  /** Like `customOfApplication`, but by the applications that contain the resource's CRD. */
   ownOfApplication: Map<string, Work>;
 }
 
 /**
- * The order in which Works reach a cluster, at one moment. Namespaces, CRDs and dependencies come before what needs
- * them and leave after it. Webhooks come after their bundle and leave first. Custom resources leave before their operator.
+ * The order in which Works reach a cluster. Namespaces, CRDs and dependencies arrive before what needs them, and leave
+ * after it. Webhooks arrive after their bundle and leave first. Custom resources leave before their operator.
  */
 export class Prerequisites {
   #definitions: Map<string, ObjectKey> | undefined;
@@ -45,7 +45,7 @@ export class Prerequisites {
   /** A template that must settle on the same cluster first, if there is one. */
   blocking(work: Work, now = Date.now()): Blocker | undefined {
     const ref = refOfKey(work.template);
-    // The order to write nothing waits for nothing.
+    // A suspension must reach the agent at once.
     if (work.options.suspended) return undefined;
     if (!work.tombstone) return hasBackends(ref) ? this.#blockingCaller(work) : this.#blockingNeed(work);
     if (isWebhook(ref)) return undefined;
@@ -58,7 +58,7 @@ export class Prerequisites {
     return webhook ?? needing.get(work.template) ?? served[0];
   }
 
-  /** A container or a dependency that is on the member already holds a Work up for one try only. */
+  /** The Namespace, CRD or dependency that the Work waits for. One that is already on the member gets only one try. */
   #blockingNeed({ cluster, template, dependencies }: Work): Work | undefined {
     return [...this.#containers(refOfKey(template)), ...(dependencies?.needs ?? [])]
       .flatMap((key) => this.reader.get('works', workKey(cluster, key)) ?? [])
@@ -77,7 +77,7 @@ export class Prerequisites {
     return this.#definitions.get(kindKey(kind));
   }
 
-  /** From revisions, since a CRD that is being removed has no template any more. */
+  /** Reads the rendered manifests, because a CRD that is being removed no longer has a template. */
   #readDefinitions(): Map<string, ObjectKey> {
     const definitions = new Map<string, ObjectKey>();
     for (const { template, manifest } of this.reader.find('manifests', 'kind', kindKey(kinds.crd))) {
@@ -104,9 +104,9 @@ export class Prerequisites {
   }
 
   /**
-   * A new webhook waits until its whole bundle is applied, since it could lock out the correction of a part that
-   * failed. Like a new APIService, it also waits for the Services that it calls and the workloads behind them. One that
-   * is on the member already waits only for what is on its way or held by the hub: its change may be that correction.
+   * What a webhook or APIService waits for. If new, it waits for the Services that it calls and the workloads behind
+   * them. A new webhook also waits for its whole bundle, since it could reject the fix for a part that failed. If it is
+   * already on the member, it waits only for what is in flight or still at the gate, since it may be that fix.
    */
   #blockingCaller(work: Work): Blocker | undefined {
     const { reader } = this;
@@ -129,12 +129,12 @@ export class Prerequisites {
       if (other.tombstone || state === 'Applied') return false;
       const otherRef = refOfKey(other.template);
       if (hasBackends(otherRef)) return false;
-      // What is parked behind a container is waited for through that container, which this webhook may be refusing.
+      // Do not wait for a Work that is parked behind its Namespace or CRD, which this webhook may be rejecting.
       if (everApplied && (state || this.#blockingNeed(other))) return false;
       const isNearby = namespaces.includes(otherRef.namespace) && isUnderWay(other);
       return isNearby || isInBundle(other.template) || (!other.everApplied && isBackend(other.template));
     });
-    // What its own rollout keeps back belongs to another revision than this Work, perhaps one that was rolled back.
+    // A template that waits for the same rollout belongs to another revision, perhaps one that was rolled back.
     const rollout = reader.get('staged', work.template)?.rollout;
     const isOfOtherRevision = ({ template, waitReasons }: Binding) =>
       waitReasons?.some((wait) => wait.cluster === cluster && wait.kind === 'Rollout') &&
@@ -144,7 +144,7 @@ export class Prerequisites {
     return released ?? this.#unreleasedOn(cluster).find((binding) => !isOfOtherRevision(binding) && isNeeded(binding));
   }
 
-  /** The templates that the gate keeps from a cluster that has no copy of them. */
+  /** The templates that wait at the gate for a cluster that has no copy of them. */
   #unreleasedOn(cluster: string): Binding[] {
     this.#waitingBindings ??= this.reader.all('bindings').filter(({ waitReasons }) => waitReasons);
     return this.#waitingBindings.filter(

@@ -2,8 +2,8 @@ import type { Resource } from '@flotilla/core';
 import type { Reader, ReleasedWork, Work } from '@flotilla/store';
 
 /**
- * A Work as its agent gets it.
- * @param unstored For content that is not released yet, and so has no stored revision.
+ * Converts a Work to the form that its agent reads.
+ * @param unstored The manifest of content that is not released yet, and so is not stored.
  */
 export function releasedWork(reader: Reader, work: Omit<Work, 'createdAt'>, unstored?: Resource): ReleasedWork {
   const { id, generation, cluster, template, templateUid, manifestId, options, tombstone, restored } = work;
@@ -25,7 +25,7 @@ export function releasedWork(reader: Reader, work: Omit<Work, 'createdAt'>, unst
   };
 }
 
-/** Has the agent keep its record of the object and write nothing. No Work has generation 0, so its reports are ignored. */
+/** Makes the agent keep its record of the object and write nothing. No Work has generation 0, so reports are ignored. */
 export function placeholderFor(work: ReleasedWork): ReleasedWork {
   return { ...work, generation: 0, options: { ...work.options, suspended: true } };
 }

@@ -2,21 +2,21 @@ import { arithmetic, replicasText, type Division } from './division.ts';
 import { byTieBreaker, sum, webster, type Recipient, type Share } from './webster.ts';
 
 export interface Assignee extends Recipient {
-  /** It has the template, and keeps it if it can. */
+  /** The cluster has the template, and keeps it if possible. */
   present: boolean;
-  /** The replicas that it has now. */
+  /** The replicas that the cluster has now. */
   assigned: number;
-  /** How many more it can take. */
+  /** How many more replicas the cluster can take. */
   room: number;
   /** 0 for a group's own clusters, then 1 and up for its overflow groups. */
   tier: number;
-  /** Above zero if it is to get more replicas only when the others are full. */
+  /** Above zero if the cluster gets more replicas only when the others are full. */
   penalty: number;
 }
 
 type Pass = Share<Assignee>[];
 
-/** The hosts in sets of one rank, the lowest first. */
+/** Groups the clusters that compare equal, lowest first. */
 function ranks(hosts: readonly Assignee[], compare: (a: Assignee, b: Assignee) => number): Assignee[][] {
   const sets: Assignee[][] = [];
   for (const host of hosts.toSorted(compare)) {
@@ -30,7 +30,7 @@ function ranks(hosts: readonly Assignee[], compare: (a: Assignee, b: Assignee) =
 const byTier = (a: Assignee, b: Assignee) => a.tier - b.tier;
 export const byPreference = (a: Assignee, b: Assignee) => a.penalty - b.penalty || byTier(a, b);
 
-/** The fewest hosts that take `amount`: first those that have replicas, then the largest. */
+/** The fewest clusters that can take `amount`: first those that have replicas, then the largest. */
 function fewest(amount: number, hosts: readonly Assignee[], sizeOf: (host: Assignee) => number): Assignee[] {
   const ordered = hosts.toSorted(
     (a, b) => Math.sign(b.assigned) - Math.sign(a.assigned) || sizeOf(b) - sizeOf(a) || byTieBreaker(a, b),
@@ -39,7 +39,7 @@ function fewest(amount: number, hosts: readonly Assignee[], sizeOf: (host: Assig
   return ordered.slice(0, ordered.findIndex((host) => (left -= sizeOf(host)) <= 0) + 1);
 }
 
-/** Fills each set of hosts before the next. Within a set, each host gets a part in proportion to its size. */
+/** Fills each set of clusters before the next. Within a set, replicas are divided in proportion to the field `by`. */
 function fill(amount: number, sets: Assignee[][], by: 'assigned' | 'room', aggregated: boolean): Pass[] {
   const sizeOf = (host: Assignee) => host[by];
   let left = amount;
@@ -52,8 +52,8 @@ function fill(amount: number, sets: Assignee[][], by: 'assigned' | 'room', aggre
 }
 
 /**
- * Changes only the difference between what the hosts hold and the total: more replicas go where there is room, and
- * fewer are kept in proportion to what each holds. What they hold and their room must add up to the total or more.
+ * Changes only the difference between the assigned replicas and the total. Added replicas go where there is room, and a
+ * scale-down is in proportion to what each cluster has. Assigned replicas plus room must cover the total.
  */
 export function divideByCapacity(total: number, hosts: readonly Assignee[], aggregated: boolean): Division {
   const holders = hosts.filter(({ assigned }) => assigned > 0);

@@ -2,11 +2,11 @@ import { arithmetic, replicasText, type Division } from './division.ts';
 import { webster, type Recipient } from './webster.ts';
 
 export interface Weighted extends Recipient {
-  /** Zero if `staticWeightList` does not name it. */
+  /** Zero if `staticWeightList` does not name the cluster. */
   weight: number;
 }
 
-/** Depends on nothing but the clusters and the total. If no cluster has a weight, they weigh the same. */
+/** Ignores where replicas are now. If no cluster has a weight, all weigh the same. */
 export function divideByWeight(total: number, clusters: readonly Weighted[]): Division {
   const weighted = clusters.filter(({ weight }) => weight > 0);
   const isEven = weighted.length === 0;

@@ -1,9 +1,9 @@
 import { count } from '@flotilla/core';
 import { sum, type Recipient, type Share } from './webster.ts';
 
-/** How many replicas each cluster gets, with the words for it, which are made only when asked for. */
+/** How many replicas each cluster gets. The explanations are built only on request. */
 export interface Division {
-  /** The clusters that get the workload. One whose share is zero is left out, unless the total is zero. */
+  /** By cluster. A cluster whose share is zero is left out, unless the total is zero. */
   shares: Map<string, number>;
   /** Why a cluster that took part has its share, or has none. */
   clause(cluster: string): string;
@@ -14,7 +14,7 @@ export function replicasText(amount: number): string {
   return count(amount, 'replica');
 }
 
-/** A line for each party, such as `  east: 10 × 7/13 = 5.38, rounded to 5`. */
+/** A line for each cluster, such as `  east: 10 × 7/13 = 5.38, rounded to 5`. */
 export function arithmetic(shares: readonly Share<Recipient>[]): string[] {
   const total = sum(shares, ({ replicas }) => replicas);
   const allWeight = shares.reduce((all, { weight }) => all + BigInt(weight), 0n);

@@ -5,7 +5,7 @@ export function hashOf(text: string): number {
   return hash;
 }
 
-/** The lot that a cluster draws for a template, from the hash of each. The lowest wins a tie. */
+/** A pseudo-random number from the hashes of a template and a cluster. The lowest wins a tie. */
 export function tieBreakerOf(template: number, cluster: number): number {
   const once = Math.imul(template ^ cluster ^ ((template ^ cluster) >>> 16), 0x85ebca6b);
   const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);

@@ -4,7 +4,7 @@ import { hashOf, tieBreakerOf } from './tie-breaker.ts';
 
 export interface Recipient {
   name: string;
-  /** See `drawLot`. */
+  /** See `tieBreakerOf`. */
   tieBreaker: number;
 }
 
@@ -14,7 +14,7 @@ export interface Share<P extends Recipient = Recipient> {
   replicas: number;
 }
 
-/** A party's claim to one more replica, when it has (divisor - 1) / 2 of them. */
+/** A recipient's claim to one more replica, when it has (divisor - 1) / 2 of them. */
 interface Claim {
   share: Share;
   divisor: number;
@@ -32,7 +32,7 @@ export function byTieBreaker(a: Recipient, b: Recipient): number {
   return a.tieBreaker - b.tieBreaker || compareText(a.name, b.name);
 }
 
-/** Quotients that differ as doubles differ the same way in truth. Those that do not are compared as integers. */
+/** Quotients that differ as doubles are in their true order. Equal ones are compared exactly, as integers. */
 function strongestFirst(a: Claim, b: Claim): number {
   if (a.quotient !== b.quotient) return b.quotient - a.quotient;
   if (a.share.weight === b.share.weight) return byTieBreaker(a.share.party, b.share.party);
@@ -41,11 +41,10 @@ function strongestFirst(a: Claim, b: Claim): number {
 }
 
 /**
- * Webster's (Sainte-Laguë) method: each replica goes to the party with the highest weight / (2 × its replicas + 1);
- * in a tie, to the one with fewer, then by lot. So a larger total never gives a party less, and a total within the sum
- * of the weights gives none more than its weight. Weights are integers, and one must be above zero.
- *
- * Rounding moves each quota by half a replica at most. That settles all claims but about two a party, whatever the total.
+ * Webster's (Sainte-Laguë) method: each replica goes to the recipient with the highest weight / (2 × replicas + 1). A
+ * tie goes to the one with fewer, then by tie-breaker. So a larger total never shrinks a share, and a total within the
+ * sum of the weights gives none more than its weight. Weights are integers, and at least one must be positive.
+ * Rounding moves each quota by at most half a replica, so only about two claims per recipient need sorting.
  */
 export function webster<P extends Recipient>(
   total: number,

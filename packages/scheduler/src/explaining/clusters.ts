@@ -5,10 +5,10 @@ import type { Reasoning } from '../placement/request.ts';
 import { revisionGiven } from '../staging/snapshots.ts';
 import type { Preview } from './preview.ts';
 
-/** What one policy, or the workloads that need the template, make of a cluster. */
+/** Says whether one policy, or the workloads that need the template, chose a cluster, and why. */
 type ReasonSource = (cluster: string) => Omit<ClusterReasons, 'cluster'>;
 
-/** The failovers and drains that bear on a cluster. */
+/** Describes the failovers and drains that involve a cluster. */
 function moves({ departures = [], stranded = [], avoided = [] }: Placement, cluster: string, clause: string): string[] {
   const begun = departures.flatMap(({ cluster: from, reason, to }) => {
     if (to.includes(cluster)) return `it takes over from ${from} (${reason})`;
@@ -70,7 +70,7 @@ function whyNowhere({ template, binding }: Preview): string {
     : 'no policy or workload wants the object there';
 }
 
-/** What a cluster has instead, where a rollout keeps the present content from it. */
+/** Describes what a cluster has instead, if a rollout keeps the current content from it. */
 function lag({ context: { reader }, key, waitReasons }: Preview, cluster: string): string[] {
   if (waitReasons.get(cluster)?.kind !== 'Rollout') return [];
   const work = reader.get('works', workKey(cluster, key));
@@ -82,7 +82,7 @@ function lag({ context: { reader }, key, waitReasons }: Preview, cluster: string
   ];
 }
 
-/** Every cluster that has joined, in order of name. One that is being unjoined takes part in no choice. */
+/** The reasons for every joined cluster, in order of name. A cluster that is being unjoined is never chosen. */
 export function forEachCluster(reader: Reader, source: ReasonSource): ClusterReasons[] {
   return reader
     .all('members')
@@ -93,7 +93,7 @@ export function forEachCluster(reader: Reader, source: ReasonSource): ClusterRea
     }));
 }
 
-/** One voice is enough to choose a cluster. To be passed over, it must be by all. */
+/** A cluster is chosen if any policy or workload chooses it. */
 export function clusterReasons(preview: Preview): ClusterReasons[] {
   const sources = reasonSourcesOf(preview);
   return forEachCluster(preview.context.reader, (cluster) => {

@@ -3,7 +3,7 @@ import { workKey, type Reader } from '@flotilla/store';
 import { referencesOf } from '../dependencies/references.ts';
 import type { Preview } from './preview.ts';
 
-/** What the template names on these clusters. An override may name another object for some. Where nothing is sent, the template speaks. */
+/** The objects that the rendered manifests name on these clusters, or that the template names if nothing is sent. */
 export function explainDependencies(preview: Preview, clusters: readonly string[]): ExplainedDependency[] {
   const { reader } = preview.context;
   const found = new Map<ObjectKey, ExplainedDependency>();
@@ -30,7 +30,7 @@ export function explainDependencies(preview: Preview, clusters: readonly string[
   return referencesOf(preview.template.body).map(entryFor);
 }
 
-/** The workloads that name this object, which the hub need not have. */
+/** The workloads that name this object, whether or not the hub has it. */
 export function workloadsNaming(reader: Reader, key: ObjectKey): TemplateReasons['namedBy'] {
   const works = reader.find('works', 'needs', key).filter(({ tombstone }) => !tombstone);
   const bringing = new Set(works.map(({ template }) => template));

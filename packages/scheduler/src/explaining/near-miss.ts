@@ -11,7 +11,7 @@ import {
 import type { LabelSelector, NearMiss, Resource, ResourceSelector } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
 
-/** One way in which a selector misses a template. The likelier it is to be a mistake, the less it costs. */
+/** One way in which a selector misses a template. A likelier mistake has a lower cost. */
 interface Difference {
   cost: number;
   text: string;
@@ -19,7 +19,7 @@ interface Difference {
 
 const costs = { typo: 10, apiGroup: 10, label: 15, namespace: 25, name: 40, kind: 60, sameName: -8 };
 
-/** For one policy. An application's has a selector for each object, and the hub must not stall on the product. */
+/** Limits the selector-template pairs per policy. An application's policy has a selector for each of its objects. */
 const maxPairs = 100_000;
 
 function wordDifference(field: 'kind' | 'name', written: string, actual: string): Difference[] {
@@ -87,7 +87,6 @@ function differencesOf(policy: StoredObject, selector: ResourceSelector, templat
   ];
 }
 
-/** The policy and the template, among these, that come closest to matching without doing so. */
 export function nearestMiss(
   policies: readonly StoredObject[],
   templates: readonly StoredObject[],

@@ -12,10 +12,10 @@ interface Rule extends OverrideRule {
   index: number;
 }
 
-/** What each rule did on one cluster. The one that failed is the first that targets it and left no step. */
+/** What each rule did on one cluster. The rule that failed is the first that targets the cluster and left no step. */
 function effectsOn(reader: Reader, cluster: Cluster, rules: readonly Rule[], rendered: Overridden): RuleEffect[] {
   const clusters = [cluster.metadata.name];
-  // A failure's reason begins by naming the rule, which its place here does already.
+  // Strip the rule's name from the reason, since the effect is listed under that rule.
   let failure = rendered.outcome === 'failed' ? rendered.reason.replace(/^.*?: /, '') : undefined;
   return rules.map(({ policy, index, targetCluster }) => {
     const step = rendered.steps.find((one) => one.rule === index && one.policy === keyOf(refOf(policy)));
@@ -41,7 +41,6 @@ function merged(effects: readonly RuleEffect[]): RuleEffect[] {
   return [...alike.values()];
 }
 
-/** Each rule of the override policies that select the template, with what it does on these clusters. */
 export function explainOverrides(preview: Preview, clusters: readonly string[]): ExplainedRule[] {
   const { context, template, intents, waitReasons } = preview;
   const policies = template ? overridesFor(context.reader, template.body) : [];

@@ -69,7 +69,6 @@ function clustersOf(context: Context, { key, body }: StoredObject): ClusterReaso
   return isOverridePolicy(body) ? clustersTargeted(context, body) : [];
 }
 
-/** What a policy of any kind has, what it selects but lost, and which clusters it is for. */
 export function explainPolicy(context: Context, policy: StoredObject): PolicyExplanation {
   const { reader } = context;
   const keys = [...new Set(templatesCoveredBy(reader, policy.key, policy))].sort(compareText);

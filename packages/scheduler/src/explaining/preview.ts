@@ -3,13 +3,12 @@ import type { Binding, Stored } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { decide, type Decision } from '../decide.ts';
 
-/** The scheduler's decision on one template, made only to be read. */
+/** A decision on one template that is only explained, never stored. */
 export interface Preview extends Decision {
   context: Context;
   key: ObjectKey;
-  /** Absent once it is deleted. */
   template: Stored<'objects'> | undefined;
-  /** As the decision leaves it, so that a change which is not yet scheduled is explained too. */
+  /** The binding after the decision, so that a change that is not scheduled yet is explained too. */
   binding: Binding | undefined;
 }
 

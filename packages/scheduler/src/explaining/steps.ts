@@ -7,7 +7,7 @@ import { matchClusters } from '../placement/match.ts';
 import { workloadOf, type Workload } from '../workloads/workload.ts';
 import type { Preview } from './preview.ts';
 
-/** In a reasoning, the indented lines below a step are its figures, each led by a cluster's name. */
+/** Parses the reasoning's lines. An indented line is a figure of the step above, and starts with a cluster's name. */
 function stepsOf({ choice }: Placed): PlacementStep[] {
   const steps: PlacementStep[] = [];
   for (const line of choice.reasoning().steps) {
@@ -41,7 +41,7 @@ function rebalanced({ context, key, binding }: Preview, { policy }: Placement): 
   return decide({ ...context, reader: draft }, key).placed.find(({ placement }) => placement.policy === policy);
 }
 
-/** The room of the day on which replicas were divided is not kept. Dividing afresh shows the rule on today's. */
+/** The capacity at the time of the division is not stored, so a rebalance is shown to illustrate the rule. */
 function rebalanceSteps(preview: Preview, placement: Placement): PlacementStep[] {
   const fromScratch = rebalanced(preview, placement);
   return (fromScratch ? stepsOf(fromScratch) : [])
@@ -49,7 +49,7 @@ function rebalanceSteps(preview: Preview, placement: Placement): PlacementStep[]
     .map((step) => ({ ...step, text: `a rebalance would count each share as free room, and have ${step.text}` }));
 }
 
-/** A later group that serves is tried first, so its own reasoning is silent on those before it. */
+/** Explains the affinity groups before the current one. The current one is tried first, so its reasoning omits them. */
 function earlierGroupSteps(preview: Preview, placement: Placement, known: readonly PlacementStep[]): PlacementStep[] {
   const { group, terms } = placement;
   if (group === undefined || group === terms.placement?.clusterAffinities?.[0]?.affinityName) return [];
@@ -73,7 +73,6 @@ function withRoom(preview: Preview, placement: Placement, workload: Workload, st
   return isSteady ? [...steps, setEarlier, room, ...rebalanceSteps(preview, placement)] : [...steps, room];
 }
 
-/** For each policy in force: the groups that it tried, its spread, and the replica arithmetic. */
 export function placementSteps(preview: Preview): TemplateReasons['placements'] {
   const workload = preview.template && workloadOf(preview.context.reader, preview.template.body);
   return preview.placed.map((placed) => {

@@ -9,10 +9,7 @@ import { previewOf } from './preview.ts';
 import { placementSteps } from './steps.ts';
 import { verdictsOf } from './verdicts.ts';
 
-/**
- * Decides a template as the scheduler does, and tells how it came out so.
- * @param isAsked Picks the clusters to tell of.
- */
+/** Decides a template as the scheduler does, and returns the reasons for the clusters that `isAsked` accepts. */
 export function explainTemplate(
   context: Context,
   key: ObjectKey,

@@ -3,7 +3,6 @@ import type { ObjectKey } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 import { workloadsNaming } from './dependencies.ts';
 
-/** Says that the hub has no such object, with what may have been meant, and what still refers to it. */
 export function describeUnknown(reader: Reader, key: ObjectKey): string {
   const sought = refOfKey(key);
   const all = reader

@@ -88,7 +88,7 @@ function rolloutVerdicts({ context: { reader, rollouts }, key }: Preview): Entry
   ];
 }
 
-/** A deleted template stays under the rollout policy that it had, until it has left every cluster. */
+/** A deleted template stays under its last rollout policy until it has left every cluster. */
 function removalVerdicts({ context: { reader }, key }: Preview): Entry[] {
   const unfinished = unfinishedRollout(reader, key);
   if (!unfinished) return [];
@@ -97,7 +97,7 @@ function removalVerdicts({ context: { reader }, key }: Preview): Entry[] {
   ];
 }
 
-/** By policy: the propagation, the apply and then the rollout policies, each with the winner first. */
+/** By policy: propagation policies, then apply policies, then rollout policies, each with the winner first. */
 export function verdictsOf(preview: Preview): Map<ObjectKey, PolicyVerdict> {
   const { template } = preview;
   if (!template) return new Map(removalVerdicts(preview));

@@ -25,7 +25,7 @@ export function unwantedAmong(reader: Reader, objects: readonly StoredObject[]):
     .filter(({ key }) => !needed.has(key) && reader.find('works', 'needs', key).length === 0);
 }
 
-/** What a policy's rules make of the fleet for a new object, if there is room everywhere. */
+/** Places a new object by a policy's rules alone, assuming unlimited capacity. */
 export function choiceByRules(fleet: Fleet, policy: ObjectKey, rules: PlacementRules, replicas?: number): Choice {
   const nothingKnown = {
     last: [],
@@ -36,7 +36,7 @@ export function choiceByRules(fleet: Fleet, policy: ObjectKey, rules: PlacementR
   return choose({ template: policy, rules, candidates: fleet.members, replicas, ...nothingKnown });
 }
 
-/** Why a policy fits no cluster: at all or, where it divides by capacity, for one of its templates. */
+/** Why a policy fits no cluster. A policy that divides by capacity is also checked for each of its templates. */
 export function whyNoFit(context: Context, key: ObjectKey, policy: PropagationPolicy): string | undefined {
   const { reader, fleet } = context;
   const rules = policy.spec.placement ?? {};

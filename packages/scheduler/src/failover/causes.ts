@@ -9,9 +9,9 @@ export type Cause = Pick<Departure, 'cause' | 'reason' | 'purge' | 'deadline'>;
 const defaultTolerationSeconds = 300;
 
 /**
- * For how many seconds the terms put up with the first of these taints that they name. A policy opts in to failover by
- * `failover.cluster`, or by a toleration with a time.
- * @param untolerated The time under `failover.cluster` if no toleration matches.
+ * How long the terms tolerate the first of these taints that a toleration matches. A policy opts in to failover with
+ * `failover.cluster`, or with a toleration that has `tolerationSeconds`.
+ * @param untolerated The result if `failover.cluster` is set and no toleration matches.
  */
 function toleratedSeconds(terms: PropagationTerms, taints: readonly Taint[], untolerated: number): number {
   const tolerations = terms.placement?.clusterTolerations ?? [];
@@ -22,7 +22,7 @@ function toleratedSeconds(terms: PropagationTerms, taints: readonly Taint[], unt
   return Math.min(...matching.map(({ tolerationSeconds }) => tolerationSeconds ?? Infinity));
 }
 
-/** A policy that names only one of the two taints of a cluster that is down means both. */
+/** A toleration of either the not-ready or the unreachable taint counts for both. */
 function toleratedSecondsDown(terms: PropagationTerms, isUnreachable: boolean): number {
   const { notReady, unreachable } = taintKeys;
   const keys = isUnreachable ? [unreachable, notReady] : [notReady, unreachable];
@@ -42,7 +42,7 @@ function isOver(requeue: Requeue, since: number, seconds: number): boolean {
   return seconds < Infinity && requeue.isDue(since + seconds * 1000);
 }
 
-/** Why nothing under these terms should be on this cluster now. */
+/** Why workloads under these terms should leave the cluster now: a drain, a NoExecute taint or a long outage. */
 export function clusterCause(
   { fleet, leaderSince }: Context,
   requeue: Requeue,
@@ -68,7 +68,7 @@ export function clusterCause(
     : undefined;
 }
 
-/** Whether this copy has been unhealthy for longer than the terms allow. */
+/** The cause for leaving, if this copy has been unhealthy for longer than the terms allow. */
 export function applicationCause(
   { fleet, now, leaderSince }: Context,
   requeue: Requeue,

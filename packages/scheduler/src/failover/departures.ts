@@ -1,7 +1,7 @@
 import type { Departure, Placement, Target } from '@flotilla/store';
 import type { Cause } from './causes.ts';
 
-/** The clusters that get more than they had. */
+/** The clusters that are new targets, or that get more replicas than they had. */
 export function gainers(before: readonly Target[], after: readonly Target[]): string[] {
   const shares = new Map(before.map(({ cluster, replicas }) => [cluster, replicas ?? Infinity]));
   return after.flatMap(({ cluster, replicas }) =>
@@ -12,7 +12,7 @@ export function gainers(before: readonly Target[], after: readonly Target[]): st
 interface Move {
   last: Placement;
   targets: readonly Target[];
-  /** Why a cluster was dropped, unless it was by a change of the policy or of the fleet. */
+  /** Why a cluster was dropped. Undefined if a change to the policy or the fleet dropped it. */
   causeOf: (cluster: string) => Cause | undefined;
   hasCopy: (cluster: string) => boolean;
   now: number;
@@ -27,7 +27,7 @@ export function departuresAfter({ last, targets, causeOf, hasCopy, now }: Move):
   if (dropped.length === 0) return earlier;
 
   const to = gainers(last.targets, targets);
-  // A replacement that leaves in its turn hands its duty on.
+  // If a replacement is dropped in turn, the departure waits for the clusters that replace it.
   const handedOn = earlier.map((departure) =>
     departure.to.every((cluster) => wanted.has(cluster))
       ? departure

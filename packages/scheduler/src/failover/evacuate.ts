@@ -5,14 +5,14 @@ import { gainers } from './departures.ts';
 
 type Leaving = [cluster: string, Cause][];
 
-/** An operator asked for these. The others are failures, which are left only for somewhere better. */
+/** Whether an operator asked for the move. After a mere failure, a workload moves only if another cluster gains. */
 function isOrdered({ cause }: Cause): boolean {
   return cause === 'Drained' || cause === 'Tainted';
 }
 
 /**
- * A workload leaves all the clusters that it should if that gains it anything, else those that it was told to, else none.
- * Gives the choice, and why it cannot leave them all.
+ * Leaves all the `Leaving` clusters if another cluster gains by that. Otherwise leaves only those that an operator
+ * ordered, or else none. `obstacle` says why the workload cannot leave them all.
  */
 export function evacuate(
   last: readonly Target[],

@@ -13,12 +13,12 @@ export function labelValues({ metadata }: Cluster, key: string): string[] {
   return value === undefined ? [] : [value];
 }
 
-/** One thing that an affinity asks of a cluster. */
+/** One condition that an affinity puts on a cluster. */
 export interface Constraint {
   matches(cluster: Cluster): boolean;
-  /** What a cluster must do, to follow "no cluster": `has the label env=prod`. */
+  /** The condition as words that follow "no cluster", such as `has the label env=prod`. */
   wanted(): string;
-  /** Why this cluster fails it. */
+  /** Why this cluster fails the condition. */
   mismatch(cluster: Cluster): string;
 }
 
@@ -85,19 +85,19 @@ export function constraintsOf(affinity: ClusterAffinity | null | undefined): Con
   ]);
 }
 
-/** Every part that is given must hold. An absent affinity takes every cluster. */
+/** Every part of the affinity must match. An absent affinity matches every cluster. */
 export function hasAffinity(affinity: ClusterAffinity | null | undefined, cluster: Cluster): boolean {
   return constraintsOf(affinity).every((constraint) => constraint.matches(cluster));
 }
 
-/** Why an affinity does not take a cluster, if it does not. */
+/** Why an affinity does not match a cluster. Undefined if it does. */
 export function affinityMismatch(affinity: ClusterAffinity | null | undefined, cluster: Cluster): string | undefined {
   return constraintsOf(affinity)
     .find((constraint) => !constraint.matches(cluster))
     ?.mismatch(cluster);
 }
 
-/** Whether any of the rules' affinities names this cluster. */
+/** Includes the overflow groups. */
 export function matchesAnyAffinity(rules: PlacementRules | null | undefined, cluster: Cluster): boolean {
   const groups = rules?.clusterAffinities?.flatMap((group) => [group, ...(group.overflowAffinities ?? [])]) ?? [];
   return (groups.length > 0 ? groups : [rules?.clusterAffinity]).some((affinity) => hasAffinity(affinity, cluster));

@@ -6,19 +6,18 @@ export interface FleetMember {
   cluster: Cluster;
   /** Not ready. Such a cluster comes last where there is a choice, but no workload leaves it for that alone. */
   down: boolean;
-  /** When it last came up or went down. */
+  /** When the cluster last came up or went down. */
   since: number;
-  /** No agent has reported on it, as against one that has found it not ready. */
+  /** No agent reports on the cluster. False if an agent reports that it is not ready. */
   isUnreachable: boolean;
 }
 
-/** The clusters that take objects, at one moment. Many decisions share one. */
+/** The clusters that are joined and not leaving. The decisions of a round share one Fleet. */
 export class Fleet {
   /** In order of name. */
   readonly members: FleetMember[];
-  /** Those that are down or have a taint. */
   readonly downOrTainted: FleetMember[];
-  /** Since when at least half of the clusters have answered. Absent while most look dead, which points at the hub. */
+  /** Since when at least half the clusters have been up. Undefined while most are down, as the hub may be at fault. */
   readonly quorumSince: number | undefined;
   readonly #byName: Map<string, FleetMember>;
 

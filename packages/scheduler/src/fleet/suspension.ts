@@ -5,7 +5,7 @@ function describe(order: Suspension): string {
   return `the ${order.scope === 'all' ? 'whole fleet' : order.scope} is suspended; see ${resumeCommand(order)}`;
 }
 
-/** Why nothing of a template may be written to a cluster, by an operator's order or by its policies. */
+/** For each cluster, why a template is suspended there, by an operator or by one of its policies. */
 export function suspensionOf(
   reader: Reader,
   applications: readonly string[],

@@ -2,17 +2,17 @@ import { isPropagationPolicy, sameRecord, type ObjectKey } from '@flotilla/core'
 import { newestDesiredState } from '@flotilla/store';
 import type { Binding, Deletion, Placement, Reader, Work, Write } from '@flotilla/store';
 
-/** The policy may have changed along with the deletion, in which case the binding has not seen it. */
+/** Reads the policy itself, since it may have changed along with the deletion, before the binding could follow. */
 function preserves(reader: Reader, { policy, terms }: Placement): boolean {
   const body = reader.get('objects', policy)?.body;
   const isCurrent = body && isPropagationPolicy(body) && body.spec.activationPreference !== 'Lazy';
   return (isCurrent ? body.spec : terms).preserveResourcesOnDeletion === true;
 }
 
-/** A template's deletions, each with what its binding knew. */
+/** A template's deletions, marked as `preserved` where its binding's policies ask for that. */
 export function deletionsOf(reader: Reader, key: ObjectKey, binding: Binding | undefined): Deletion[] {
   const stored = reader.find('deletions', 'template', key);
-  // A rollout can bring back the copies of a deleted template, and then they are still to go.
+  // A rollback can restore the copies of a deleted template. The snapshot then remembers that they must go.
   if (stored.length === 0 && !reader.get('objects', key))
     return newestDesiredState(reader.get('staged', key))?.deletions ?? [];
   return stored.map(({ version: _version, deferred: _deferred, ...deletion }) => {
@@ -23,7 +23,7 @@ export function deletionsOf(reader: Reader, key: ObjectKey, binding: Binding | u
   });
 }
 
-/** Its template has left the user's files or chart, and was not deleted by name. */
+/** Whether the template was deleted because it left the user's files or chart, rather than by name. */
 export function isPrune({ by, byHelm }: Deletion): boolean {
   return by === 'prune' || byHelm === true;
 }

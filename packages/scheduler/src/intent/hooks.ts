@@ -16,8 +16,8 @@ export function isKeptFromRollbacks(resource: Resource): boolean {
 }
 
 /**
- * A Helm hook's Job runs once for each content. Agents run a Job once for each pod template, so the pod template is
- * given a digest of the whole.
+ * Makes a Helm hook's Job run once for each content. Agents run a Job once for each pod template, so a digest of the
+ * whole manifest is added to the pod template.
  */
 export function withHookContent(manifest: Resource): Resource {
   if (!isHookJob(manifest)) return manifest;
@@ -29,7 +29,7 @@ export function withHookContent(manifest: Resource): Resource {
   return { ...manifest, spec: mergePatch(mapAt(manifest, 'spec'), { template }) };
 }
 
-/** A Job's pod template is immutable, so the next run of a hook takes the place of the last. A policy may say otherwise. */
+/** A Job's pod template is immutable, so a hook's Job is recreated for each run, unless a policy says otherwise. */
 export function withHookRules(rules: ApplyRules, template: Resource | undefined): ApplyRules {
   return template && isHookJob(template) ? { onImmutableChange: 'Recreate', ...rules } : rules;
 }

@@ -17,7 +17,7 @@ export interface Content {
   share?: number;
 }
 
-/** What one cluster should have, if nothing stood in the way. */
+/** What one cluster should have, before the gate has its say. */
 export type Intent =
   | { action: 'write'; content: Content }
   | {
@@ -25,7 +25,7 @@ export type Intent =
       tombstone: Tombstone;
       cause: 'deleted' | 'unjoined' | 'dropped';
       departure?: Departure;
-      /** Absent if the deletion brake has no say. */
+      /** Absent if the deletion brake does not judge this removal. */
       brake?: BrakeLevel;
     }
   | { action: 'wait'; wait: WaitReason };
@@ -38,13 +38,12 @@ function tombstoneFor({ orphan, preserved, protected: isKept, protection = 'it i
   return preserved ? { keep: preservation, unmark: true } : { keep: isKept ? protection : undefined };
 }
 
-/** Reads a source for one cluster after another. */
+/** Derives each cluster's intent from a template's desired state. */
 export class Intents {
   readonly #wants = new Map<string, { placement: Placement; target: Target }[]>();
   readonly #required: Map<string, Requirement>;
   readonly #render: Render | undefined;
   readonly #needs = new Map<Resource, ObjectKey[]>();
-  /** Shared by the Works. */
   readonly #options: Record<'careful' | 'overwriting', WorkOptions>;
 
   constructor(
@@ -62,12 +61,11 @@ export class Intents {
     this.#render = desired.template && rendererOf(desired.template, given.workload, desired.overrides);
   }
 
-  /** The clusters on which it is wanted. */
   clusters(): string[] {
     return [...this.#wants.keys(), ...this.given.required.flatMap(({ cluster, lapsed }) => (lapsed ? [] : cluster))];
   }
 
-  /** What this cluster gets, with each override's step. Nothing unless it is wanted there. */
+  /** The cluster's manifest, with each override's step. Undefined unless the template is wanted there. */
   rendered(cluster: string): ReturnType<Render> | undefined {
     const most = this.#largest(cluster);
     const member = this.context.fleet.get(cluster);
@@ -75,7 +73,7 @@ export class Intents {
     return this.#render?.(member.cluster, most?.target.replicas === undefined ? undefined : most.placement.targets);
   }
 
-  /** Nothing if the cluster has no copy and should have none. */
+  /** Undefined if the cluster has no copy and should have none. */
   on(cluster: string, work: Work | undefined): Intent | undefined {
     const { template, deletions } = this.desired;
     const deletion = deletions.find(({ templateUid }) => templateUid === work?.templateUid);
@@ -83,7 +81,7 @@ export class Intents {
     if (work && leaving) {
       const keep = template && protectionOf(template.body);
       const purge = deletion ? tombstoneFor(deletion) : { keep };
-      // An unjoin is no confirmation of what the brake holds, and brings no successor that a prune may be waiting for.
+      // An unjoin does not confirm a removal that the brake holds, nor supply a successor that a prune waits for.
       const isWaiting = !work.tombstone && deletion !== undefined && isPrune(deletion);
       const stays = leaving === 'orphan' && (!deletion || isWaiting || work.brake?.verdict === 'held');
       const tombstone = stays ? { keep: 'the cluster was unjoined', unmark: true } : purge;
@@ -109,7 +107,7 @@ export class Intents {
     return work && !work.tombstone ? this.#unwanted(work) : undefined;
   }
 
-  /** Why a copy is to stay on its member when this source has it removed. */
+  /** The tombstone that leaves the copy on its member, if this desired state asks for that. */
   reasonToKeep(departure: Departure | undefined): Tombstone | undefined {
     const { template, placements = [], deletions } = this.desired;
     if (!template) return deletions.map(tombstoneFor).find(({ keep }) => keep);

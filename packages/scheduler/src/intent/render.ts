@@ -6,7 +6,7 @@ import { withHookContent } from './hooks.ts';
 
 const finished = (manifest: Resource) => withHookContent(withStringDataEncoded(manifest));
 
-/** Makes what a cluster gets of a template: its share of the replicas first, then the overrides. */
+/** Renders a template for a cluster: first its share of the replicas, then the overrides. */
 export type Render = (cluster: Cluster, division?: readonly Target[]) => Overridden;
 
 export function rendererOf(

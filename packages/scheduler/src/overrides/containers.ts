@@ -6,7 +6,7 @@ import type { Variables } from './variables.ts';
 
 const kindsWithPodTemplate = ['Deployment', 'ReplicaSet', 'DaemonSet', 'StatefulSet', 'Job'];
 
-/** The containers that Karmada's overriders reach: by kind in any group, and neither init containers nor a CronJob's. */
+/** The containers that Karmada's overriders change. The API group is ignored. Init containers and CronJobs are skipped. */
 function containersOf(manifest: Json): { path: string; container: Json }[] {
   const kind = stringAt(manifest, 'kind') ?? '';
   if (kind !== 'Pod' && !kindsWithPodTemplate.includes(kind)) return [];

@@ -2,12 +2,12 @@ import { applyPatch, resolvePointer, stringAt, type Json } from '@flotilla/core'
 
 interface Default {
   kinds: RegExp;
-  /** Matches a pointer that leads to the field, or through it, as far as the field. */
+  /** Matches the start of a JSON pointer, up to and including the field. */
   start: RegExp;
   value: Json;
 }
 
-/** A scalar needs no value here, since a patch that finds it replaces or removes it. */
+/** A scalar field needs no real value, since the patch that addresses it replaces or removes it. */
 function field(kinds: string, pointer: string, value: Json = null): Default {
   return { kinds: new RegExp(`^(${kinds})$`), start: new RegExp(`^${pointer}(?=/|$)`), value };
 }
@@ -43,7 +43,7 @@ const defaults = [
   ...podFields('CronJob', '/spec/jobTemplate/spec/template/spec'),
 ];
 
-/** Fills in the field that this pointer leads to or through, if it was left out and an API server would supply it. */
+/** Adds the field that this pointer leads to or through, if it is absent and an API server would default it. */
 export function withDefaultAt(manifest: Json, pointer: string): Json {
   const kind = stringAt(manifest, 'kind') ?? '';
   for (const { kinds, start, value } of defaults) {

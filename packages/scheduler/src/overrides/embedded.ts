@@ -16,8 +16,8 @@ const yaml: Format = {
 };
 
 /**
- * Numbers keep their spelling, since `1.0` and `1` differ to some readers. Each travels as a string behind half a
- * surrogate pair, with which no real text begins. The escapes are those that Karmada writes.
+ * Numbers keep their spelling, since `1.0` and `1` differ to some readers. While parsed, a number is a string that
+ * starts with a lone surrogate, which real text never does. The escapes are the ones that Karmada writes.
  */
 const json: Format = {
   name: 'JSON',
@@ -45,7 +45,7 @@ export function overrideField(manifest: Json, overrider: FieldOverrider, variabl
   return changeText(manifest, path, (text) => format.write(operations.reduce(applyPatch, read(format, text, path))));
 }
 
-/** A parser's own message may quote the text, which may be a Secret's. */
+/** Hides the parser's message, which may quote the text of a Secret. */
 function read(format: Format, text: string, path: string): Json {
   try {
     return format.read(text);

@@ -7,14 +7,13 @@ const reference = new RegExp(String.raw`^(?:(${host})/)?([A-Za-z\d][\w./-]*)(?::
 const tagOrDigest = new RegExp(`^(${tag}|${digest})$`);
 
 interface ImageChange extends Pick<ImageOverrider, 'component' | 'operator'> {
-  /** Where the image is, for a Fault to name. */
   path: string;
   text: string;
 }
 
 /**
- * `add` appends to a component. As in Karmada, Tag stands for the digest if there is no tag, and an addition that makes
- * no valid tag leaves the image as it is. A digest beside a tag goes only when Tag changes, since it would overrule that.
+ * `add` appends to a component. As in Karmada, Tag means the digest if there is no tag, and an `add` that makes an
+ * invalid tag changes nothing. A digest beside a tag is dropped when the tag changes, since it would overrule the tag.
  */
 export function changeImage(image: string, { path, component, operator, text }: ImageChange): string {
   const [, Registry = '', Repository, ownTag, ownDigest] = reference.exec(image) ?? [];

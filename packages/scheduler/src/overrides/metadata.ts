@@ -1,7 +1,7 @@
 import { applyPatch, mapAt, omit, type Json, type MetadataOverrider } from '@flotilla/core';
 import type { Variables } from './variables.ts';
 
-/** `add` sets a key whether or not it is there. `replace` and `remove` skip one that is not. */
+/** `add` sets a key whether or not it exists. `replace` and `remove` skip a missing key. */
 export function overrideMetadata(
   manifest: Json,
   field: 'labels' | 'annotations',

@@ -11,18 +11,17 @@ import { Variables } from './variables.ts';
 /** One rule that targeted the cluster, whether or not it changed anything. */
 export interface OverrideStep {
   policy: ObjectKey;
-  /** Its position among the policy's rules. */
   rule: number;
   before: Resource;
   after: Resource;
 }
 
-/** A failure's steps are those before the rule that failed. Its reason holds no value of the manifest or the policy. */
+/** On failure, `steps` ends before the failed rule. The reason quotes no value from the manifest or the policy. */
 export type Overridden = { steps: OverrideStep[] } & (
   { outcome: 'overridden'; manifest: Resource } | { outcome: 'failed'; reason: string }
 );
 
-/** What these policies, in this order, make of a manifest for one cluster: the same object, if no rule targets it. */
+/** Applies the policies in order for one cluster. Returns the same manifest object if no rule targets the cluster. */
 export function override(manifest: Resource, policies: readonly OverridePolicy[], cluster: Cluster): Overridden {
   const steps: OverrideStep[] = [];
   for (const policy of policies) {
@@ -43,7 +42,7 @@ export function override(manifest: Resource, policies: readonly OverridePolicy[]
   return { outcome: 'overridden', steps, manifest: steps.at(-1)?.after ?? manifest };
 }
 
-/** In Karmada's order, whatever the order in the file. */
+/** Applies the overriders in Karmada's order, whatever their order in the file. */
 function applyOverriders(manifest: Resource, overriders: Overriders, variables: Variables): Json {
   let result: Json = manifest;
   const each = <Name extends keyof Overriders>(

@@ -4,15 +4,15 @@ import { withDefaultAt } from './defaults.ts';
 import type { Variables } from './variables.ts';
 
 /**
- * Karmada patches a template as its API server has stored it, and the hub stores it as written. So what a patch written
- * for Karmada may count on is filled in first, as far as its path goes through it.
+ * Karmada patches a template after its API server has added defaults, but the hub stores templates as written. So that
+ * Karmada's patches work here, the defaults along the patch's path are added first.
  */
 export function overridePlaintext(manifest: Json, overrider: PlaintextOverrider, variables: Variables): Json {
   const patch = variables.inPatch(overrider);
   return applyPatch(withDefaultAt(withDataEncoded(manifest, patch.path), patch.path), patch);
 }
 
-/** Moves to a Secret's `data` what a patch looks for there. The rest of `stringData` stays, for patches that name it. */
+/** Moves the keys that a patch addresses under `data` out of a Secret's `stringData`. Other keys stay there. */
 function withDataEncoded(manifest: Json, pointer: string): Json {
   const [field, key] = pointerSteps(pointer);
   if (field !== 'data' || !valueAt(manifest, 'stringData') || !isResource(manifest) || !isSecret(manifest))

@@ -6,7 +6,7 @@ const refuse = (message: string) => new Fault('Invalid', message);
 const invalidResult = (problems: Problem[]) =>
   refuse(`the result is invalid: ${problems.slice(0, 3).map(describeProblem).join('; ')}`);
 
-/** Holds what a rule has made to the standard of a template, and to being the same object. Throws a Fault if it is not. */
+/** Throws a Fault unless a rule's result is a valid template with the same identity. */
 export function checkResult(before: Resource, after: Json): Resource {
   if (after === before) return before;
   if (nestsDeeperThan(after, limits.objectDepth))

@@ -3,8 +3,8 @@ import { everythingTerm, type Reader } from '@flotilla/store';
 import { precision, selectorTermsFor } from '../claiming/selection.ts';
 
 /**
- * The override policies that select a template, in the order in which they apply: cluster-wide before namespaced, the
- * less precise first, then by name. So the one that is closest to the template has the last word.
+ * The override policies that select a template, in the order in which they apply: cluster-wide before namespaced, less
+ * precise first, then by name. So the most specific policy wins.
  */
 export function overridesFor(reader: Reader, template: Resource): OverridePolicy[] {
   const { named, unnamed } = selectorTermsFor(template);

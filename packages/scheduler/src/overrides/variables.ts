@@ -1,7 +1,7 @@
 import { escapePointerStep, Fault, isJsonObject, replaceVariables, variableValue } from '@flotilla/core';
 import type { Cluster, Json, PatchOperation } from '@flotilla/core';
 
-/** Fills in a cluster's variables. Without a cluster, for a policy that has not asked for them, it changes nothing. */
+/** Substitutes a cluster's variables. For a policy that has not opted in, `cluster` is undefined and nothing changes. */
 export class Variables {
   constructor(private readonly cluster: Cluster | undefined) {}
 
@@ -15,7 +15,7 @@ export class Variables {
     });
   }
 
-  /** A value stays within one step of the pointer. */
+  /** Escapes each value, so that it stays within one step of the pointer. */
   inPointer(pointer: string): string {
     return this.inText(pointer, escapePointerStep);
   }

@@ -5,13 +5,16 @@ import type { Choice, PlacementRequest } from './request.ts';
 import { penalty } from './score.ts';
 import { selectInGroup, type Fit, type Selection } from './select.ts';
 
-/** From the group that serves now. Those before it come last, so that a workload does not move back by itself. */
+/** Starts at the group in use. Earlier groups come last, so that a workload does not move back by itself. */
 function inTurn(groups: Group[], { lastGroup, fromScratch }: PlacementRequest): Group[] {
   const serving = fromScratch ? 0 : groups.findIndex(({ name }) => name === lastGroup);
   return serving > 0 ? [...groups.slice(serving), ...groups.slice(0, serving)] : groups;
 }
 
-/** Takes the first affinity group that fits. One that needs an avoided or down cluster yields to one that does not. */
+/**
+ * Runs filter, score, select and assign for each affinity group, and takes the first group that fits. A group that
+ * needs an avoided or down cluster loses to a later group that does not.
+ */
 export function choose(request: PlacementRequest): Choice {
   const { groups, spread } = matchClusters(request.rules, request.candidates);
   const selections: Selection[] = [];

@@ -5,17 +5,16 @@ import type { Match } from './match.ts';
 import type { PlacementRequest } from './request.ts';
 import { penalty } from './score.ts';
 
-/** A cluster that may have this template. */
+/** A cluster that passed the filters. */
 export interface Feasible extends Assignee, Weighted {
   groups: string[][];
-  /** It once had to leave this cluster, and has not been back. */
   avoided: boolean;
 }
 
-/** Kubernetes counts replicas in 32 bits, so more room than this makes no difference. */
+/** Kubernetes counts replicas in 32 bits, so more capacity than this makes no difference. */
 const maxReplicas = 2 ** 31 - 1;
 
-/** What keeps a cluster out although an affinity takes it. `isThere` if it has the template now. */
+/** The filter that rejects a cluster which the affinity matched. `isThere` means that it has the template now. */
 export function filterReason(
   match: Match,
   { excluded, replicas }: PlacementRequest,
@@ -52,7 +51,7 @@ export function filterClusters(
         avoided,
         room: free + (had ?? 0) - assigned,
         present: had !== undefined && !fromScratch,
-        // Objects without replicas draw no lots, so that those of one policy end up together.
+        // Objects without replicas break ties by name, so that the objects of one policy end up together.
         tieBreaker: replicas === undefined ? 0 : tieBreakerOf(seed, hash),
         penalty: down ? penalty.down : avoided ? penalty.avoided : penalty.none,
       };

@@ -5,18 +5,18 @@ import { hasAffinity } from '../fleet/affinity.ts';
 import type { Candidate } from './request.ts';
 import { spreadOf, weightsOverruleSpread, type Spread } from './spread-rules.ts';
 
-/** A cluster that an affinity group takes, and what the rules say of it whatever the template. */
+/** A cluster that an affinity group matches, with the facts about it that do not depend on the template. */
 export interface Match extends Candidate {
   hash: number;
   /** 0 for the group's own clusters, then 1 and up for its overflow groups. */
   tier: number;
-  /** The largest of the static weights that name it, or zero. */
+  /** The largest static weight that names the cluster, or zero. */
   weight: number;
-  /** One that the policy does not tolerate. */
+  /** A taint that the policy does not tolerate. */
   taint: Taint | undefined;
-  /** Its groups in each dimension of the spread. */
+  /** The cluster's groups in each dimension of the spread. */
   groups: string[][];
-  /** The name of a dimension of the spread in which it has no group. */
+  /** A dimension of the spread in which the cluster has no group. */
   lacks: string | undefined;
 }
 
@@ -24,14 +24,13 @@ export interface Group {
   /** Absent for a plain `clusterAffinity`. */
   name?: string;
   affinity: ClusterAffinity | null | undefined;
-  /** In order of name. */
   matches: Match[];
 }
 
-/** What follows from the rules and the fleet alone. */
+/** Depends only on the rules and the fleet, so the templates of a policy share it. */
 export interface Matches {
   groups: Group[];
-  /** Absent if there is none, or static weights overrule it. */
+  /** Undefined without spread constraints, or if static weights overrule them. */
   spread: Spread | undefined;
 }
 

@@ -57,7 +57,6 @@ function feasibleClause(request: PlacementRequest, { selected, division }: Fit, 
   return cluster.present ? 'spreadConstraints keep it, since it has the object' : 'spreadConstraints select it';
 }
 
-/** What the deciding attempt made of a cluster that its group takes. */
 function matchClause(request: PlacementRequest, selection: Selection, match: Match): string {
   const found = selection.feasible.find(({ name }) => name === match.name);
   if (!found) return filterClause(request, match) ?? '';

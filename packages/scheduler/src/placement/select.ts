@@ -10,19 +10,17 @@ import type { Spread } from './spread-rules.ts';
 import { selectSpread } from './spread.ts';
 
 export interface Fit {
-  /** In order of name. */
   selected: Feasible[];
-  /** Absent if each selected cluster gets the whole object. */
+  /** Undefined if each selected cluster gets the whole object. */
   division: Division | undefined;
-  /** That of the least welcome cluster that it cannot do without. */
+  /** The highest penalty among the clusters that the placement needs. */
   penalty: number;
 }
 
-/** What came of trying one affinity group. */
 export interface Selection {
   group: Group;
   feasible: Feasible[];
-  /** A string says why the contenders will not do. Absent if there are none. */
+  /** A string says why the feasible clusters are not enough. Undefined if no cluster is feasible. */
   fit: Fit | string | undefined;
 }
 
@@ -32,12 +30,12 @@ interface Task {
   spread: Spread | undefined;
 }
 
-/** Whether a cluster that is not needed is taken all the same, as far as the spread has a place for it. */
+/** Whether a penalized cluster is selected although it is not needed, as far as the spread allows. */
 function joinsAnyway(strategy: DivisionStrategy, cluster: Feasible): boolean {
   return strategy === 'Duplicated' || (strategy === 'StaticWeight' && !cluster.avoided);
 }
 
-/** Tries to do with the contenders whose reluctance is `level` at most. */
+/** Selects and assigns among the clusters whose penalty is at most `level`. */
 function fitAt(level: number, task: Task, feasible: Feasible[]): Fit | string | undefined {
   const { strategy, replicas, spread } = task;
   const pool = feasible.filter((cluster) => penaltyForUse(cluster) <= level);
@@ -59,8 +57,8 @@ function fitAt(level: number, task: Task, feasible: Feasible[]): Fit | string | 
 }
 
 /**
- * Turns to less welcome clusters only as it must. One exception costs nothing: such a cluster may count toward a
- * spread without getting a replica, if the template can then stay where it is.
+ * Uses penalized clusters only when it must. One exception is free: such a cluster may count toward a spread without
+ * getting a replica, if that lets the template stay where it is.
  */
 function bestFit(task: Task, feasible: Feasible[]): Selection['fit'] {
   const present = (clusters: Feasible[]) => sum(clusters, (cluster) => Number(cluster.present));

@@ -12,18 +12,18 @@ export interface Dimension extends Bounds {
   name: string;
   /** `2 regions`, or `2 values of the label tier`. */
   amount(groups: number): string;
-  /** Only zones may be several. All count toward `min`, and the first alone against `max`. */
+  /** A cluster can have several groups only for zones. All count toward `min`, and only the first against `max`. */
   groupsOf(cluster: Cluster): string[];
 }
 
 export interface Spread {
   clusters: Bounds;
   dimensions: Dimension[];
-  /** The place in `dimensions` of the region, if it has a maximum: Karmada then takes no more regions than it needs. */
+  /** The index of the region dimension, if it has a maximum. As in Karmada, as few regions as possible are then used. */
   minimized?: number;
 }
 
-/** As in Karmada, zero stands for absent. */
+/** As in Karmada, zero means unset. */
 function boundsOf({ minGroups, maxGroups }: SpreadConstraint): Bounds {
   return { min: minGroups || 1, max: maxGroups || Infinity };
 }
@@ -62,7 +62,7 @@ export function spreadOf({ spreadConstraints }: PlacementRules): Spread | undefi
   };
 }
 
-/** Karmada lets static weights alone say where replicas go, unless `weightPreference` is given and lists none. */
+/** As in Karmada, static weights ignore spread constraints, unless `weightPreference` is given and lists no weights. */
 export function weightsOverruleSpread(rules: PlacementRules): boolean {
   const preference = rules.replicaScheduling?.weightPreference;
   return strategyOf(rules) === 'StaticWeight' && (!preference || Boolean(preference.staticWeightList?.length));

@@ -3,10 +3,9 @@ import type { Feasible } from './filter.ts';
 import { capacityOf } from './score.ts';
 import type { Spread } from './spread-rules.ts';
 
-/** Several constraints at once can be as hard as any puzzle, and one policy must not stall the scheduler. */
+/** Several constraints together can take exponential time, and one policy must not stall the scheduler. */
 const maxDeadEnds = 2_000;
 
-/** The groups of one dimension that the clusters reach. */
 export function groupsReached(clusters: readonly Feasible[], dimension: number): Set<string> {
   const reached = new Set<string>();
   for (const { groups } of clusters) for (const group of groups[dimension] ?? []) reached.add(group);
@@ -22,16 +21,15 @@ export function primaryGroupsOf(clusters: readonly Feasible[], dimension: number
   return new Set(clusters.map((cluster) => primaryGroupOf(cluster, dimension)));
 }
 
-/** The sum of the largest few. */
 function top(amounts: number[], few: number): number {
   const largest = few < amounts.length ? amounts.sort((a, b) => b - a).slice(0, few) : amounts;
   return sum(largest, (amount) => amount);
 }
 
-/** All clusters, in the order in which to try them once these are chosen. A repeat is skipped. */
+/** Orders all clusters for the search, given those already chosen. Repeats are skipped. */
 export type Preference = (chosen: readonly Feasible[]) => readonly Feasible[];
 
-/** Looks for clusters that meet every spread constraint together, and have the capacity for `replicas`. */
+/** A backtracking search for clusters that meet all spread constraints and have capacity for `replicas`. */
 export class SpreadSearch {
   #deadEnds = 0;
 
@@ -41,12 +39,12 @@ export class SpreadSearch {
     private readonly prefer: Preference,
   ) {}
 
-  /** Whether the last search met too many dead ends, which leaves open whether there is an answer. */
+  /** Whether the last search stopped at the limit of dead ends, in which case a solution may still exist. */
   get gaveUp(): boolean {
     return this.#deadEnds > maxDeadEnds;
   }
 
-  /** `required` and no more of `pool` than it takes. */
+  /** Adds clusters from `pool` to `required` until the constraints are met. */
   complete(required: readonly Feasible[], pool: readonly Feasible[]): readonly Feasible[] | undefined {
     this.#deadEnds = 0;
     const { clusters, dimensions } = this.spread;
@@ -75,7 +73,7 @@ export class SpreadSearch {
     return undefined;
   }
 
-  /** Tells the clusters that would help with the first thing that `chosen` lacks, if it lacks anything. */
+  /** A test for the clusters that help with the first unmet constraint. Undefined if all are met. */
   #firstNeed(chosen: readonly Feasible[]): ((cluster: Feasible) => boolean) | undefined {
     for (const [dimension, { min }] of this.spread.dimensions.entries()) {
       const reached = groupsReached(chosen, dimension);
@@ -113,7 +111,7 @@ export class SpreadSearch {
     );
   }
 
-  /** Where one cluster failed, another in the same groups with no more capacity fails too. */
+  /** If one cluster led to a dead end, so does another in the same groups with no more capacity. */
   #isNoBetter(cluster: Feasible, failed: Feasible): boolean {
     return (
       (this.replicas === 0 || capacityOf(cluster) <= capacityOf(failed)) &&

@@ -9,13 +9,13 @@ import { describeSpread, type Spread } from './spread-rules.ts';
 import { groupsReached, primaryGroupOf, primaryGroupsOf, SpreadSearch, type Preference } from './spread-search.ts';
 
 export interface Load {
-  /** The replicas that the clusters must have the capacity for together. */
+  /** The replicas that the clusters must have capacity for in total. */
   together: number;
-  /** The replicas that each cluster gets whole. A preference, since Duplicated does not ask for room. */
+  /** The replicas that every cluster gets. Only a preference, since Duplicated does not require capacity. */
   each: number;
 }
 
-/** As in Karmada, the best region is the one that can carry its part of the load, then the one with most clusters. */
+/** As in Karmada, regions rank by whether they can carry their part of the load, then by their number of clusters. */
 function inOrderOfRegion(pool: readonly Feasible[], dimension: number, regions: number, load: Load): Feasible[] {
   const carries = (clusters: Feasible[]) =>
     load.together > 0
@@ -26,7 +26,7 @@ function inOrderOfRegion(pool: readonly Feasible[], dimension: number, regions: 
   return new Array<Feasible>().concat(...best).sort(byPreference);
 }
 
-/** With a limit on regions, a search tries the regions in use before it opens the next best. */
+/** With a limit on regions, the search tries the regions in use before the next best region. */
 function preferenceFor({ minimized, dimensions }: Spread, ranked: readonly Feasible[], load: Load): Preference {
   if (minimized === undefined) return () => ranked;
   const byRegion = inOrderOfRegion(ranked, minimized, dimensions[minimized]?.min ?? 1, load);
@@ -36,7 +36,7 @@ function preferenceFor({ minimized, dimensions }: Spread, ranked: readonly Feasi
   };
 }
 
-/** Keeps all the clusters that have the template or, failing that, as many as it can, those with most replicas first. */
+/** Keeps as many as possible of the clusters that have the template, preferring those with the most replicas. */
 function completeSteadily(search: SpreadSearch, pool: readonly Feasible[]): readonly Feasible[] | undefined {
   const present = pool.filter((cluster) => cluster.present).sort((a, b) => b.assigned - a.assigned);
   const withAll = search.complete(present, pool);
@@ -84,7 +84,7 @@ function whyNot(spread: Spread, pool: readonly Feasible[], { together }: Load, g
   return gaveUp ? `a long search found no clusters that meet ${wanted}` : `no set of clusters meets ${wanted}`;
 }
 
-/** To show that nothing fits takes the longest search of all, and the templates of a policy would each repeat it. */
+/** Caches failures. They take the longest search, and every template of the policy would repeat it. */
 const unsatisfiable = new WeakMap<Spread, Set<string>>();
 
 function problemKey(pool: readonly Feasible[], { together }: Load): string {
@@ -92,8 +92,8 @@ function problemKey(pool: readonly Feasible[], { together }: Load): string {
 }
 
 /**
- * The clusters that the constraints select, or why there are none. Those of `pool` must meet the minima and carry the
- * load; those of `spare` only take places that are left over.
+ * The clusters that the spread constraints select, or why none do. The clusters of `pool` must meet the minima and
+ * carry the load. Those of `spare` only fill the places that are left.
  */
 export function selectSpread(
   spread: Spread,
@@ -110,7 +110,6 @@ export function selectSpread(
   return whyNot(spread, pool, load, search.gaveUp);
 }
 
-/** Why the constraints left a cluster out. */
 export function spreadClause(spread: Spread, chosen: readonly Feasible[], cluster: Feasible): string {
   for (const [index, dimension] of spread.dimensions.entries()) {
     const used = primaryGroupsOf(chosen, index);

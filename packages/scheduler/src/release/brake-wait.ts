@@ -2,14 +2,14 @@ import type { ObjectKey, WaitReason } from '@flotilla/core';
 import type { BrakeLevel, Work } from '@flotilla/store';
 import type { Intent } from '../intent/intent.ts';
 
-/** A removal that the gate keeps back until the brake has judged it. */
+/** A removal that waits at the gate until the brake has judged it. */
 export interface ProposedRemoval {
   cluster: string;
   template: ObjectKey;
   level: BrakeLevel;
 }
 
-/** The brake judges all the removals of a change together, so this hold lasts only until the round has them all. */
+/** The brake judges all removals of a change together, so this wait ends within the round. */
 export const unjudged: WaitReason = { kind: 'Brake', reason: 'the deletion brake has yet to judge its removal' };
 
 export function brakeWait({ change, work }: { change: Intent; work: Work | undefined }): WaitReason | undefined {
@@ -20,7 +20,7 @@ export function brakeWait({ change, work }: { change: Intent; work: Work | undef
   return { kind: 'Brake', reason: `${work.brake.reason}, and that needs a confirmation; see flotilla holds list` };
 }
 
-/** What a tombstone keeps of the brake's say: for the object's dependencies, and for the agent's own look at it. */
+/** A tombstone's brake fields: the level for its dependencies, and whether the agent must check for data. */
 export function brakeMarks(
   { brake, tombstone }: Extract<Intent, { action: 'remove' }>,
   work: Work,

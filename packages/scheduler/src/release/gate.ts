@@ -5,21 +5,19 @@ import type { Requeue } from '../context.ts';
 import type { Intent } from '../intent/intent.ts';
 import { brakeWait } from './brake-wait.ts';
 
-/** A change to one template on one cluster, and what bears on it. */
 export interface Situation {
   cluster: string;
   change: Exclude<Intent, { action: 'wait' }>;
   work: Work | undefined;
   placements: readonly Placement[];
-  /** Why nothing may be written here. */
   suspension: string | undefined;
-  /** What the policy waits for before it sends anything. */
+  /** A missing prerequisite of the policy. */
   missing: string | undefined;
-  /** The template's copy on another cluster. */
+  /** The state of the template's copy on another cluster. */
   copyOn: (cluster: string) => 'healthy' | 'unhealthy' | 'unreachable' | 'none';
-  /** A cluster that is to get the template, or more of its replicas, and is held. */
+  /** A cluster that should gain the template or replicas, but is suspended or has a failing override. */
   blockedGainer: () => string | undefined;
-  /** It is a removal that comes after the writes of its change. */
+  /** The change is a removal that must come after the writes of the same change. */
   followsWrites: boolean;
   /** Whether pods that this policy has on the cluster may need the template. */
   isNeededUnder: (policy: ObjectKey) => boolean;
@@ -38,7 +36,7 @@ const prerequisitesExist: Rule = ({ missing, change }) =>
     ? { kind: 'Prerequisite', reason: missing }
     : undefined;
 
-/** The purge mode Directly is for a workload that must not run twice. A cluster that is down cannot be waited for. */
+/** The purge mode Directly is for a workload that must not run twice. A cluster that is down is not waited for. */
 const predecessorIsGone: Rule = ({ change, cluster, placements, copyOn }) => {
   if (!placements.some(({ departures }) => departures)) return undefined;
   const isWanted = (other: string) => placements.some((placement) => isTarget(placement, other));
@@ -56,7 +54,7 @@ export function givesUp({ change, work }: Pick<Situation, 'change' | 'work'>): b
     : change.cause === 'dropped';
 }
 
-/** What one cluster gives up, another must be able to take. */
+/** A cluster gives up its copy or replicas only if the clusters that take over can be written to. */
 const gainersAreFree: Rule = (situation) => {
   const gainer = givesUp(situation) && situation.blockedGainer();
   return gainer ? { kind: 'Replacement', reason: `${gainer}, which is to take over, is held` } : undefined;
@@ -70,7 +68,7 @@ const successorHasIt: Rule = ({ work }) => {
     : undefined;
 };
 
-/** The round gives the verdict once it has released all the writes; see `orderRemovals`. */
+/** The round sets `removalOrder` once it has released all the writes; see `orderRemovals`. */
 const writesComeFirst: Rule = ({ followsWrites, work }) => {
   const order = work?.removalOrder;
   if (!followsWrites || order?.verdict === 'passed') return undefined;
@@ -94,7 +92,7 @@ const replacementIsHealthy: Rule = ({ change, placements, copyOn, requeue }) => 
   const targets = placements.flatMap((placement) => placement.targets.map(({ cluster }) => cluster));
   const replacements = departure.to.filter((cluster) => targets.includes(cluster));
   const isHealthy = (cluster: string) => copyOn(cluster) === 'healthy';
-  // Where no cluster took its place, one healthy copy shows that it is not the last that works.
+  // If no cluster replaces this one, any other healthy copy shows that this is not the last working copy.
   if (replacements.length > 0 ? replacements.every(isHealthy) : targets.some(isHealthy)) return undefined;
   if (departure.deadline !== undefined && requeue.isDue(departure.deadline)) return undefined;
   const awaited = replacements.length > 0 ? replacements.filter((cluster) => !isHealthy(cluster)) : targets;
@@ -114,7 +112,7 @@ const rules = [
   writesComeFirst,
 ];
 
-/** Stands between what is wanted and what is released: no Work gets new content or a tombstone while it holds. */
+/** The first reason that a change must wait. A Work gets new content or a tombstone only if there is none. */
 export function gate(situation: Situation): WaitReason | undefined {
   for (const rule of rules) {
     const wait = rule(situation);

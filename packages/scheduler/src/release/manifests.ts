@@ -2,7 +2,7 @@ import { stringifyJson, type ObjectKey, type Resource } from '@flotilla/core';
 import type { RenderedManifest, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 
-/** One template's revisions, during one decision. Clusters that get the same content share one. */
+/** One template's rendered manifests, during one decision. Clusters that get the same content share one manifest. */
 export class Manifests {
   readonly #stored: RenderedManifest[];
   readonly #byManifest = new Map<Resource, RenderedManifest>();
@@ -15,7 +15,7 @@ export class Manifests {
     this.#stored = context.reader.find('manifests', 'template', template);
   }
 
-  /** The ID of a stored revision with this content or, if there is none, of a new one. */
+  /** The ID of the stored manifest with this content, or of a new one. */
   idOf(manifest: Resource): string {
     const known = this.#byManifest.get(manifest);
     if (known) return known.id;
@@ -27,7 +27,6 @@ export class Manifests {
     return revision.id;
   }
 
-  /** The writes after which just these revisions are stored. */
   keeping(ids: ReadonlySet<string>): Write[] {
     const stored = new Set(this.#stored.map(({ id }) => id));
     const added = [...(this.#byText?.values() ?? [])].filter(({ id }) => ids.has(id) && !stored.has(id));

@@ -12,10 +12,9 @@ import type { Manifests } from './manifests.ts';
 import { orderedRemoval } from './ordered-removal.ts';
 import { hasContent, saveWork, type WorkContent } from './save-work.ts';
 
-/** A hold, with what the cluster would get without it. */
+/** A wait reason, with the change that the cluster gets when the wait ends. */
 export interface WaitingChange extends WaitReason {
   next?: Pick<Content, 'manifest' | 'options' | 'dependencies'> | 'removal';
-  /** Of a removal. */
   tombstone?: Tombstone;
 }
 
@@ -27,7 +26,7 @@ export interface Releasing {
   staging: Staging | undefined;
   manifests: Manifests;
   applications: string[];
-  /** The hub cannot tell yet whether it has replicas to divide. Agents are to look for its kind, and write nothing. */
+  /** The hub cannot tell yet whether the kind has replicas to divide. Agents then look for the kind, and write nothing. */
   isOfUnknownKind: boolean;
   suspensionOn: (cluster: string) => string | undefined;
 }
@@ -39,13 +38,13 @@ function withNext(wait: WaitReason, change: Intent): WaitingChange {
   return change.action === 'write' ? { ...wait, next: change.content } : wait;
 }
 
-/** Takes each cluster's intent for one template through the gate. */
+/** Takes one template's intent for each cluster through the gate, and collects the resulting Works. */
 export class Release {
-  /** By cluster. One that is unchanged is the stored row itself. */
+  /** By cluster. An unchanged Work is the stored row itself. */
   readonly works: Map<string, Work>;
   readonly waitReasons = new Map<string, WaitingChange>();
   readonly proposals: ProposedRemoval[] = [];
-  /** By cluster: what it is given, which under a rollout may be an earlier edition's intent. */
+  /** The intent that was followed for each cluster. Under a rollout, it may come from an earlier snapshot. */
   readonly given = new Map<string, Intent | undefined>();
   readonly removals: Removal[] = [];
 
@@ -61,7 +60,7 @@ export class Release {
       const earlier = staging?.earlierOn(cluster, stored.get(cluster));
       return { cluster, earlier, intent: earlier ? earlier.intent : intents.on(cluster, stored.get(cluster)) };
     });
-    // Those that give something up come last, so that they are judged against what the others get now.
+    // Clusters that lose a copy or replicas come last, so that the gate sees what the others get in this decision.
     for (const { cluster, earlier, intent } of steps.sort((a, b) => this.#turnOf(a) - this.#turnOf(b))) {
       this.given.set(cluster, intent);
       const work = this.#follow(cluster, intent, (earlier ?? releasing).desired);
@@ -70,7 +69,7 @@ export class Release {
       const awaited = isBehind && !staging.isWithdrawn ? wanted : undefined;
       if (isBehind) this.#awaitStage(cluster, staging, wanted, work);
       if (!work) continue;
-      // The brake's verdict is on one removal. It lapses with that, or with the revision that wanted it.
+      // The brake's verdict covers one removal. It is cleared when neither the intent nor a waiting revision wants that.
       const hasLapsed = work.brake && intent?.action !== 'remove' && awaited?.action !== 'remove';
       const kept = this.#withAwaited(work, stored.get(cluster), isBehind ? (awaited ?? 'withdrawn') : undefined);
       this.works.set(cluster, hasLapsed ? { ...kept, brake: undefined } : kept);
@@ -78,8 +77,8 @@ export class Release {
   }
 
   /**
-   * Tells a suspended Work which content waits for its stage, so that a hand edit which equals that outlasts the resume.
-   * From then on it stays as it is, until the Work gets new content or nothing waits any more.
+   * Tells a suspended Work which manifest waits for its stage, so that a matching hand edit survives the resume. After
+   * the resume, the field stays until the Work gets new content or nothing waits any more.
    */
   #withAwaited(work: Work, stored: Work | undefined, next: Intent | 'withdrawn' | undefined): Work {
     const { manifests } = this.releasing;
@@ -92,7 +91,7 @@ export class Release {
     return { ...work, awaitedManifestId: awaited, generation: (stored?.generation ?? 0) + 1 };
   }
 
-  /** The brake judges a staged removal at once, along with those of the other stages. */
+  /** Records the wait for a stage. The brake judges a staged removal at once, together with those of other stages. */
   #awaitStage(cluster: string, staging: Staging, wanted: Intent, work: Work | undefined): void {
     const wait = staging.wait();
     const braked = wanted.action === 'wait' || staging.isWithdrawn ? undefined : brakeWait({ change: wanted, work });
@@ -121,10 +120,10 @@ export class Release {
     return placements.flatMap(({ targets }) => targets).find(isBlocked)?.cluster;
   }
 
-  /** The Work with the clusters that it waits for in a move. A failover has its purge mode for that. */
+  /** Sets the clusters that a move waits for. A failover is exempt, because its purge mode decides that. */
   #withSuccessors(own: Work, intent: Intent | undefined, placements: readonly Placement[]): Work {
     const { staging } = this.releasing;
-    // New content must be tried in the order of the stages, even where it comes with a smaller share.
+    // New content must follow the order of the stages, even where it comes with a smaller share.
     const isExempt = (change: Change) => (change.action === 'write' ? staging?.hasNewContent : change.departure);
     const isMove =
       intent &&
@@ -192,7 +191,7 @@ export class Release {
     return sameRecord(options, work.options) ? work : { ...work, options, generation: work.generation + 1 };
   }
 
-  /** An order to keep off the member reaches a Work even while nothing else does. */
+  /** A suspension and the ReadOnly strategy reach a Work even while its other changes wait. */
   #withWriteLimits(options: WorkOptions, suspended: boolean | undefined): WorkOptions {
     const { strategy } = this.releasing.desired.rules;
     if (strategy === 'ReadOnly') return { ...options, strategy, suspended };

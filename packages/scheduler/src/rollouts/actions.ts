@@ -12,7 +12,7 @@ function refusal({ policy, message }: Rollout, what: string): Fault {
   return new Fault('Conflict', `${describeKey(policy)} ${what}. ${message}.`);
 }
 
-/** An order covers the revision that was shown, in the state that was shown, and no change that has come since. */
+/** An action applies only to the revision and state that the user saw. Throws a Conflict if those have changed. */
 function requireAsShown(rollout: Rollout, request: Action, isPending: boolean): void {
   if (request.action === 'pause') return;
   const latest = rollout.history.at(-1);
@@ -39,8 +39,8 @@ function approve(rollout: Rollout, { stage, allStages }: Action & { action: 'app
 }
 
 /**
- * Lifts a pause, and does no more. With no pause, a revision that failed goes on where it stood with new deadlines, and
- * one that was rolled back starts over. One that is blocked forgets the copies that it has lost.
+ * Lifts a pause, if there is one. Otherwise a failed revision continues with new deadlines, a rolled-back revision
+ * starts over, and a blocked revision forgets its lost copies.
  */
 function resume(rollout: Rollout): Rollout {
   const state = rollout.history.at(-1)?.state;
@@ -58,7 +58,7 @@ function isUnfinished({ history }: Rollout): boolean {
   return history.at(-1)?.state === 'Progressing' || history.at(-1)?.state === 'Failed';
 }
 
-/** The good revisions that the clusters can be taken back to, oldest first. */
+/** The good revisions that an undo can return to, oldest first. */
 function undoTargets(rollout: Rollout): number[] {
   return rollout.history
     .filter(({ state, number }) => state === 'Complete' && (isUnfinished(rollout) || number !== rollout.good))
@@ -66,8 +66,8 @@ function undoTargets(rollout: Rollout): number[] {
 }
 
 /**
- * Where a plain undo goes: from an unfinished revision to the last good one, and from that to the good one before.
- * 0 is what ran before the first. A failure that the hub has taken back leaves nothing to undo.
+ * Where a plain undo goes: from an unfinished revision to the last good one, and from that to the good one before. 0
+ * means what ran before the first revision. Undefined if the hub has already rolled back a failure.
  */
 export function undoTarget(reader: Reader, rollout: Rollout): number | undefined {
   const latest = rollout.history.at(-1);
@@ -83,7 +83,7 @@ function undo(context: Context, rollout: Rollout, request: Action & { action: 'u
   const { toRevision, revision, state } = request;
   const latest = rollout.history.at(-1);
   if (toRevision === undefined && latest?.state === 'RolledBack') {
-    // Whoever undoes a failure that the hub has taken back already has what they want.
+    // The hub has already rolled this failure back, so the undo has nothing to do.
     if (!latest.undone) return rollout;
     if (revision !== undefined && state === undefined)
       throw refusal(rollout, `has had revision ${revision} undone already, so nothing was done`);
@@ -110,8 +110,8 @@ function undo(context: Context, rollout: Rollout, request: Action & { action: 'u
 }
 
 /**
- * The revision that an order cuts first, if any. An undo, and an approval of all stages, count the changes that are still
- * settling as one. A resume with nothing else to do makes one of what the latest revision left out.
+ * The writes of the revision that an action cuts first, if any. An undo, or an approval of all stages, cuts the changes
+ * that are still settling. A resume of a complete rollout cuts the changes that were withdrawn.
  */
 export function cutForAction(context: Context, rollout: Rollout, request: Action): Write[] {
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
@@ -125,7 +125,7 @@ export function cutForAction(context: Context, rollout: Rollout, request: Action
   return [...writes, { table: 'rollouts', put }];
 }
 
-/** What an operator's order makes of a rollout, once the writes of `settleFor` are made. */
+/** The rollout after an operator's action. The writes of `cutForAction` must be made first. */
 export function applyAction(context: Context, rollout: Rollout, request: Action): Rollout {
   if (request.action === 'approve') return approve(rollout, request);
   if (request.action === 'undo') return undo(context, rollout, request);

@@ -12,7 +12,7 @@ import { StageRun } from './stages.ts';
 
 const defaultSettleSeconds = 3;
 
-/** Single writes that never stop form a revision after this many times `settleSeconds`. */
+/** A stream of single writes that never pauses becomes a revision after this many times `settleSeconds`. */
 const maxSettlePeriods = 5;
 
 export interface Advance {
@@ -20,7 +20,6 @@ export interface Advance {
   requeueAt: number | undefined;
 }
 
-/** A rollout's next row, and what else is to be written with it. */
 interface Step {
   rollout: Rollout;
   writes?: Write[];
@@ -36,7 +35,6 @@ function idlePhase({ history, good, paused }: Rollout): Pick<Rollout, 'phase' | 
   return { phase: 'Idle', message: `It has nothing to roll out${state ? '' : ' yet'}` };
 }
 
-/** A rollout that is not moving. */
 function atRest(rollout: Rollout, context: Context): Rollout {
   const clusterRevisions = withClocks(rollout.clusterRevisions, new Set(), context);
   return {
@@ -47,7 +45,7 @@ function atRest(rollout: Rollout, context: Context): Rollout {
   };
 }
 
-/** The good content gets the whole time that a failover tolerates, and not what the failed content left of it. */
+/** After a rollback, restarts the failover toleration, so that the good content gets the full time to be healthy. */
 function restartedTolerations({ reader, now }: Context, before: Rollout, after: Rollout, templates: Staged[]): Write[] {
   const back = changedClusters(before.clusterRevisions);
   for (const { cluster } of after.clusterRevisions) back.delete(cluster);
@@ -58,7 +56,7 @@ function restartedTolerations({ reader, now }: Context, before: Rollout, after: 
     .map((work) => ({ table: 'works', put: { ...work, unhealthySince: now } }));
 }
 
-/** With nothing left of what it changed, a revision would complete unseen. */
+/** Whether the revision has none of its changed templates left. It would then complete without being tested. */
 function hasLostTemplates(rollout: Rollout, templates: readonly Staged[]): boolean {
   const isBaseline = rollout.hasBaseline && rollout.history.length === 1;
   return isBaseline ? templates.length === 0 : !templates.some((staged) => isChangedSinceGood(staged, rollout));
@@ -88,7 +86,7 @@ function move(
   return atRest(rollsBack(policy, rollout) ? rolledBack(context, rollout, result.message) : failed, context);
 }
 
-/** Cuts a revision once the pending changes have settled. Nothing before that. */
+/** Cuts a revision once the pending changes have settled. Undefined until then. */
 function cutIfDue(
   context: Context,
   requeue: Requeue,
@@ -108,7 +106,7 @@ function cutIfDue(
   return { rollout: { ...next, progress: { ...next.progress, unsettled: true } }, writes };
 }
 
-/** A deleted template is forgotten once no revision that has it can be gone back to. */
+/** Drops the snapshots of a deleted template once no undo can return to a revision that has it. */
 function forgotten(reader: Reader, rollout: Rollout, templates: readonly Staged[]): Write[] {
   return templates.flatMap(({ template, snapshots, pending, withdrawn }): Write[] => {
     const last = snapshots.at(-1);
@@ -124,10 +122,10 @@ function step(context: Context, requeue: Requeue, policy: RolloutPolicy, last: R
   const isRunning = ({ template }: Staged) => reader.find('works', 'template', template).length > 0;
   const settling = templates.filter(({ pending }) => pending).length;
   if (last.history.length === 0 && templates.some(isRunning) && settling === 0) {
-    // What runs when the policy comes is its first revision. Like any other, it is good once it is seen to work.
+    // What runs when the policy is created becomes revision 1. Like any other, it is good once it is seen to work.
     return { rollout: { ...begin(last, templates, now), hasBaseline: true } };
   }
-  // A change that is due supersedes the revision in flight before that is judged, since it may be the fix.
+  // A due change supersedes the running revision before that revision is judged, since the change may be the fix.
   const due = cutIfDue(context, requeue, policy, last, templates);
   if (due) return due;
   const rollout = move(context, requeue, policy, { ...last, awaitedStage: undefined }, templates);
@@ -143,8 +141,8 @@ function step(context: Context, requeue: Requeue, policy: RolloutPolicy, last: R
 }
 
 /**
- * A rollout whose policy is deleted lives on to keep back a revision that failed, or that is not healthy where it has
- * got to. It ends when that revision's content changes, or nothing is left of its templates.
+ * A rollout outlives its deleted policy to keep back a revision that failed, or that is not yet healthy where it
+ * arrived. The rollout ends when that revision's content is rewritten, or when none of its templates exist.
  */
 function withoutPolicy(context: Context, requeue: Requeue, last: Rollout, templates: Staged[]): Rollout | undefined {
   const withheld = templates.filter((staged) => staged.withdrawn ?? isChangedSinceGood(staged, last));
@@ -165,7 +163,7 @@ function withoutPolicy(context: Context, requeue: Requeue, last: Rollout, templa
   return unproven && atRest(withLatest(rollout, { state: 'Failed', message }), context);
 }
 
-/** Takes a rollout one step: it cuts a revision, or gives one to more clusters, or ends it. It stores nothing. */
+/** Takes a rollout one step: cuts a revision, gives it to more clusters, or ends it. Stores nothing. */
 export function advance(context: Context, key: ObjectKey): Advance {
   const { reader, now } = context;
   const requeue = new Requeue(now);
@@ -183,7 +181,7 @@ export function advance(context: Context, key: ObjectKey): Advance {
   };
 }
 
-/** The templates that this change of a rollout gives to other clusters, holds for another reason, or lets fail over. */
+/** The templates to decide again after this change to a rollout: their clusters, wait reasons or failover may change. */
 export function templatesMovedBy(reader: Reader, before: Rollout | undefined, after: Rollout | undefined): ObjectKey[] {
   const given = (rollout: Rollout | undefined) => [
     rollout?.good,

@@ -5,7 +5,6 @@ import type { AssessedStage } from './assess.ts';
 import { awaitedChanges } from './changes.ts';
 import { unchangedAmong } from './stages.ts';
 
-/** What an approval of this stage, or of all, lets go. */
 export function approvalOf(
   context: Context,
   { history, clusterRevisions }: Rollout,

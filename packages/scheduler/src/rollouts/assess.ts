@@ -6,28 +6,28 @@ import type { State } from '../works/health.ts';
 import { assessTemplate, type AssessedTemplate, type Copy } from './copies.ts';
 import { emptyCoverage, gapIn, type Coverage } from './coverage.ts';
 
-/** How a rollout's templates stand on one cluster, at whichever revision it is given. */
+/** The combined state of a rollout's templates on one cluster, at the revision that the cluster is given. */
 export interface ClusterState {
   cluster: string;
   state: State;
   message?: string;
-  /** It is not given the newest content, and that would change something. */
+  /** The cluster is not given the newest content, and that content would change something there. */
   isBehind: boolean;
-  /** A suspension keeps a change from it, so it does not run what it is given. */
+  /** A suspension keeps a change from the cluster, so it does not run what it is given. */
   isSuspended?: boolean;
-  /** A copy is not healthy, and the newest content leaves that copy as it is. */
+  /** A copy is not healthy, and the newest content does not change that copy. */
   staysUnhealthy?: boolean;
 }
 
 export interface AssessedStage extends Stage {
   clusters: ClusterState[];
-  /** Why it can show nothing about new content that waits for a later stage. It follows "Stage NAME". */
+  /** Why the stage cannot test new content that waits for a later stage. The text follows "Stage NAME". */
   gap?: string;
 }
 
 export interface Assessment {
   stages: AssessedStage[];
-  /** A copy that was taken away before it was seen to work, while later stages depended on it. */
+  /** Describes a copy that was removed before it was seen to work, while later stages depended on it. */
   loss?: string;
   /** A template that the revision changes, and that no propagation policy selects any more. */
   orphan?: ObjectKey;
@@ -35,12 +35,11 @@ export interface Assessment {
   gap?: string;
 }
 
-/** No stage can have this name. Its clusters hold nothing up by being away, since no stage comes after. */
+/** The implicit last stage. No real stage can have this name. Nothing follows it, so unreachable clusters delay nothing. */
 const rest: Stage = { name: '(rest)', maxUnreachable: '100%' };
 
 const worstLast: State[] = ['Healthy', 'Progressing', 'Blocked', 'Failed', 'Unreachable'];
 
-/** By cluster. */
 export function clusterStatesOf(templates: readonly AssessedTemplate[]): Map<string, ClusterState> {
   const byCluster = new Map<string, ClusterState>();
   for (const { template, copies } of templates) {
@@ -59,7 +58,7 @@ export function clusterStatesOf(templates: readonly AssessedTemplate[]): Map<str
   return byCluster;
 }
 
-/** A cluster is in the first stage that fits it. One that is in none goes last. */
+/** The first stage that matches the cluster. Undefined if none does, in which case the cluster goes last. */
 export function stageOf({ spec }: RolloutPolicy, cluster: Cluster): Stage | undefined {
   return spec.stages.find(({ targetCluster }) => hasAffinity(targetCluster, cluster));
 }
@@ -75,7 +74,7 @@ function cover(coverage: Coverage | undefined, item: AssessedTemplate, { cluster
   if (hasPods) coverage?.running.add(item);
 }
 
-/** Every stage, with those of its clusters that have or are to get one of the templates. */
+/** The state of every stage, with those of its clusters that have or should get one of the templates. */
 export function assess(
   context: Context,
   policy: RolloutPolicy,

@@ -11,7 +11,6 @@ import { applicationsOf } from '../works/groups.ts';
 
 type Given = Pick<Content, 'manifest' | 'options' | 'dependencies'>;
 
-/** What one cluster has of one template, before and after. */
 interface Pair {
   template: ObjectKey;
   cluster: string;
@@ -19,7 +18,7 @@ interface Pair {
   after: (Pick<Given, 'manifest'> & Partial<Given>) | undefined;
 }
 
-/** The rules by which an object is applied show as the fields of `applyPolicy`. */
+/** Changes to the apply rules are shown as fields under `applyPolicy`. */
 function diffOf({ before, after }: Pair): FieldChange[] {
   const rules = (options: WorkOptions | undefined) => ({
     apiVersion: '',
@@ -47,7 +46,7 @@ function changesOf(pairs: readonly Pair[]): ContentChange[] {
   });
 }
 
-/** With the dependencies that workloads newly bring along. They wait behind no hold, since nothing there needs them yet. */
+/** Adds the dependencies that workloads newly need. These have no wait reason, since nothing there needs them yet. */
 function withDependencies(
   { reader, fleet }: Context,
   pairs: readonly Pair[],
@@ -67,7 +66,7 @@ function withDependencies(
   return [...pairs, ...brought];
 }
 
-/** What waits for these clusters, against what they run. */
+/** The changes that wait for these clusters, compared with what the clusters run. */
 export function awaitedChanges(context: Context, templates: readonly Staged[], clusters: readonly string[]) {
   const { reader } = context;
   const running = (cluster: string, template: ObjectKey): Given | undefined => {
@@ -92,7 +91,7 @@ export function awaitedChanges(context: Context, templates: readonly Staged[], c
   );
 }
 
-/** By cluster: what a source gives of a template, to the fleet as it is now. */
+/** By cluster: the content that a desired state gives, on the fleet as it is now. */
 function givenBy(context: Context, key: ObjectKey, desired: DesiredState): Map<string, Given | undefined> {
   const { reader, now } = context;
   const subject = {
@@ -125,7 +124,7 @@ function givenAt(context: Context, { template, snapshots, before = [] }: Staged,
   );
 }
 
-/** What a revision changes against the last good one of its time. */
+/** What a revision changes, compared with the revision that was the last good one when it began. */
 export function revisionChanges(
   context: Context,
   rollout: Rollout,

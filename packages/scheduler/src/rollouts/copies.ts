@@ -8,24 +8,23 @@ import { isIdle, podSpecOf } from '../workloads/pod-spec.ts';
 import { currentReport, verdictOn, type State, type Verdict } from '../works/health.ts';
 import type { StagedTemplate } from './coverage.ts';
 
-/** One template on one cluster that has it or is to get it. */
+/** One template on one cluster that has it or should get it. */
 export interface Copy extends Verdict {
   cluster: string;
-  /** It is to stay there. */
+  /** The copy is not being removed. */
   isWanted: boolean;
-  /** It runs no pod or, if it waits for its stage, is to run none. */
+  /** The copy runs no pod or, if it waits for its stage, will run none. */
   isIdle: boolean;
   wait?: WaitReason['kind'];
 }
 
-/** One of a rollout's templates, and how its copies stand. */
 export interface AssessedTemplate extends StagedTemplate {
-  /** Some policy or workload wants it, with content that no good revision has run. */
+  /** A policy or workload wants the template, with content that no good revision has run. */
   isNew: boolean;
-  /** The revision changes it, and it has since lost its policy. So it goes nowhere, and cannot be tried. */
+  /** The revision changes the template, which has since lost its policy. So the change goes nowhere, and is not tested. */
   isOrphaned: boolean;
   copies: Copy[];
-  /** By cluster: why one that its policy fits does not have it. */
+  /** By cluster: why a cluster that the policy matches does not have the template. */
   displaced: Map<string, string>;
 }
 
@@ -40,7 +39,7 @@ function judge(work: Work | undefined, wait: StagedWaitReason | undefined, isNew
   const state = wait && stateByWaitKind[wait.kind];
   if (state) return { state, reason: wait.reason };
   if (wait?.kind === 'Replacement' || wait?.kind === 'Retained') {
-    // A copy that is leaving has nothing to show, and one whose write waits still has the earlier content.
+    // A leaving copy has nothing to prove. A copy whose write waits still has the earlier content, so it proves nothing.
     if (wait.removes) return { state: 'Healthy' };
     if (isNew || !work) return { state: 'Blocked', reason: wait.reason };
   }
@@ -48,7 +47,7 @@ function judge(work: Work | undefined, wait: StagedWaitReason | undefined, isNew
   return wait?.kind === 'Orphaned' && verdict.state === 'Healthy' ? { state: 'Blocked', reason: wait.reason } : verdict;
 }
 
-/** Whatever the manifest says, an autoscaler may have scaled it to zero, and a DaemonSet may fit no node. */
+/** Prefers the observed count: an autoscaler may have scaled the workload to zero, and a DaemonSet may fit no node. */
 function runsNoPod({ reader }: Context, work: Work | undefined): boolean {
   const manifest = work && reader.get('manifests', work.manifestId)?.manifest;
   const observed = work && currentReport(work)?.observed;
@@ -80,7 +79,7 @@ export function assessTemplate(
   const { template } = staged;
   const { template: content, placements = [] } = staged.snapshots.at(-1)?.desired ?? {};
   const works = new Map(reader.find('works', 'template', template).map((work) => [work.cluster, work]));
-  // What is withdrawn waits for no stage of this revision.
+  // A withdrawn change waits for no stage of this revision.
   const waitReasons = new Map(
     staged.waitReasons
       .filter(({ kind }) => kind !== 'Rollout' || !staged.withdrawn)
@@ -101,7 +100,7 @@ export function assessTemplate(
     const copy = { cluster, wait: wait?.kind, isWanted, isIdle: wait ? wait.idle === true : runsNoPod(context, work) };
     if (fleet.get(cluster)?.down) return { ...copy, state: 'Unreachable' };
     const verdict = judge(work, wait, isNew);
-    // Failover leaves alone a copy that is trying a revision, so its time limit is the revision's too.
+    // A copy in a rollout does not fail over. Instead, the failover's time limit fails the revision.
     const failover =
       work &&
       verdict.state === 'Progressing' &&
@@ -116,7 +115,7 @@ export function assessTemplate(
     isNew,
     isOrphaned,
     copies: [...new Set([...works.keys(), ...waitReasons.keys()])]
-      // Any other orphan is no part of the revision.
+      // Orphaned copies count only if the revision changes their template.
       .filter((cluster) => waitReasons.get(cluster)?.kind !== 'Orphaned' || isOrphaned)
       .map(copyOn),
     displaced: displacedOf(context, staged),

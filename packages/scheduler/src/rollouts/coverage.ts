@@ -1,26 +1,23 @@
 import { describeKey, type ObjectKey } from '@flotilla/core';
 
-/** One of a rollout's templates, as far as it matters where it can be tried. */
 export interface StagedTemplate {
   template: ObjectKey;
   applications: readonly string[];
   runsPods: boolean;
 }
 
-/** New content that is to go somewhere. */
 export interface NewContent {
   item: StagedTemplate;
-  /** It is to run pods there, so it must have been tried beside some. */
+  /** The content will run pods, so it must have been tested with running pods. */
   needsPods: boolean;
 }
 
-/** What the clusters of one stage can try. */
 export interface Coverage {
-  /** Those that a cluster which can be reached has, or is to get. */
+  /** The templates that a reachable cluster of the stage has or should get. */
   present: Set<StagedTemplate>;
-  /** Those of them that run pods there. */
+  /** The present templates that run pods there. */
   running: Set<StagedTemplate>;
-  /** Those that one of its clusters would have but for an outage, a drain or a failover, each with that reason. */
+  /** The templates that the stage lacks because of an outage, a drain or a failover, each with the reason. */
   missing: Map<StagedTemplate, string>;
   /** The new content that waits for this stage. */
   awaited: NewContent[];
@@ -30,7 +27,7 @@ export function emptyCoverage(): Coverage {
   return { present: new Set(), running: new Set(), missing: new Map(), awaited: [] };
 }
 
-/** A template in no application goes with all the rollout's others. */
+/** Stands for templates in no application, which are grouped with all other templates of the rollout. */
 const anyApplication = '';
 
 function applicationsOf(items: readonly StagedTemplate[]): Set<string> {
@@ -42,9 +39,9 @@ function isIn({ applications }: StagedTemplate, names: ReadonlySet<string>): boo
 }
 
 /**
- * Why these clusters can show nothing about this new content, if they cannot. They need not have every template, since
- * some are for later stages alone. But they must have its application, with running pods if it is to run some, and must not
- * have lost the template or a workload of that application.
+ * Why a stage cannot test this new content. Undefined if it can. A stage need not have every template, since some are
+ * only for later stages. It must have the content's application, with running pods if the content runs pods, and it
+ * must not have lost the template or a workload of that application.
  */
 export function gapIn(
   { present, running, missing }: Omit<Coverage, 'awaited'>,

@@ -10,7 +10,7 @@ function applicationsOf(reader: Reader, staged: Staged): string[] {
   return reader.get('objects', staged.template)?.applications ?? deletions.flatMap(({ applications }) => applications);
 }
 
-/** Whether a pending change may be the fix for a failure. Helm writes a hook alone, before the release that it is for. */
+/** Whether a pending change may fix a failure. A lone hook does not count, as Helm writes it before its release. */
 function mayFix(staged: Staged, rollout: Rollout): boolean {
   if (!staged.pending) return false;
   const { desired, atomic } = staged.pending;
@@ -19,11 +19,11 @@ function mayFix(staged: Staged, rollout: Rollout): boolean {
   return !good || isChangedSinceGood(staged, rollout) || !hasSameContent(good.desired, desired);
 }
 
-/** Tells which rolled-back templates go out again: those of the applications that the pending changes may mend. */
+/** A test for the rolled-back templates that go out again: those in an application that a pending change may fix. */
 function fixedBy(reader: Reader, rollout: Rollout, templates: readonly Staged[]): (staged: Staged) => boolean {
   const fixes = templates.filter((staged) => mayFix(staged, rollout)).map((staged) => applicationsOf(reader, staged));
   const fixed = new Set(fixes.flat());
-  // A template in no application goes with all the others.
+  // A template in no application is grouped with all the others.
   const fixesAll = fixes.some((names) => names.length === 0);
   return (staged) => {
     const own = applicationsOf(reader, staged);
@@ -33,7 +33,7 @@ function fixedBy(reader: Reader, rollout: Rollout, templates: readonly Staged[])
 
 const absent: DesiredState = { overrides: [], rules: {}, placements: [], deletions: [] };
 
-/** What a revision gives of a template whose rolled-back change it leaves out. Nothing if it cannot leave that out. */
+/** The desired state that replaces a rolled-back change in the next revision. Undefined if there is none to use. */
 function lastGoodState({ snapshots, before }: Staged, { good }: Rollout): DesiredState | undefined {
   const last = snapshots.at(-1)?.desired;
   const desired = snapshotAt(snapshots, good ?? 0)?.desired ?? (before ? undefined : absent);
@@ -41,9 +41,9 @@ function lastGoodState({ snapshots, before }: Staged, { good }: Rollout): Desire
 }
 
 /**
- * Makes the pending changes the next revision. It also has what the revisions since the last good one changed, except
- * what was rolled back and is not being mended.
- * @param retriesAll Leave nothing out.
+ * Makes the pending changes the next revision. That revision includes every change since the last good one, except
+ * rolled-back changes that no pending change may fix.
+ * @param retriesAll Include those too.
  */
 export function cut(
   { reader, now }: Context,
@@ -73,7 +73,7 @@ export function cut(
   };
 
   const next = templates.map(inRevision);
-  // A template that comes from another rollout brings a good edition, and any pause.
+  // A template that comes from another rollout brings its good snapshot, and that rollout's pause.
   const hasInherited =
     !latest && templates.some(({ pending, inherited, snapshots }) => pending && inherited && snapshots[0]);
   const start = {

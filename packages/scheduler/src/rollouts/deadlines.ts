@@ -8,7 +8,7 @@ export function deadlineSeconds({ spec }: RolloutPolicy): number {
   return spec.progressDeadlineSeconds ?? defaultDeadlineSeconds;
 }
 
-/** Stops the deadlines of all but these clusters, and starts theirs. */
+/** Runs the progress deadlines of the `running` clusters, and stops all others. */
 export function withClocks(
   clusterRevisions: Iterable<ClusterRevision>,
   running: ReadonlySet<string>,

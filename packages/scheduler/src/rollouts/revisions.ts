@@ -3,7 +3,7 @@ import type { Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { revisionGiven } from '../staging/snapshots.ts';
 
-/** Besides the last good one. */
+/** The length of the history, not counting the last good revision. */
 const revisionsKept = 10;
 const templatesNamed = 5;
 
@@ -19,7 +19,7 @@ export function withLatest(rollout: Rollout, change: Partial<RevisionRecord>): R
   return withRevision(rollout, rollout.history.at(-1)?.number, change);
 }
 
-/** Begins a revision with these templates. Clusters keep what they have of an unfinished one until their stage comes. */
+/** Starts a revision. Clusters that have an unfinished earlier revision keep it until their stage comes. */
 export function begin(rollout: Rollout, changed: readonly Staged[], now: number): Rollout {
   const latest = rollout.history.at(-1);
   const { history } =
@@ -57,12 +57,11 @@ export function canGoBack({ good, hasBaseline }: Rollout): boolean {
   return good !== undefined || hasBaseline === true;
 }
 
-/** Whether a failure takes the clusters back, and does not leave them as they are. */
 export function rollsBack({ spec }: RolloutPolicy, rollout: Rollout): boolean {
   return spec.onFailure !== 'Pause' && canGoBack(rollout);
 }
 
-/** These clusters lose their positions. What they had is remembered, so that going back runs no hook. */
+/** Returns these clusters to the last good revision. `rolledBackFrom` is recorded, so that going back runs no hook. */
 export function revertClusters({ reader }: Context, rollout: Rollout, clusters: readonly string[]): Rollout {
   if (clusters.length === 0) return rollout;
   const revisionOn = revisionGiven(rollout);
@@ -79,7 +78,7 @@ export function revertClusters({ reader }: Context, rollout: Rollout, clusters: 
   };
 }
 
-/** Every cluster is given the last good revision again, at once. */
+/** Returns every cluster to the last good revision at once. */
 export function rolledBack(context: Context, rollout: Rollout, message: string): Rollout {
   const clusters = rollout.clusterRevisions.map(({ cluster }) => cluster);
   return withLatest(revertClusters(context, rollout, clusters), { state: 'RolledBack', message, endedAt: context.now });

@@ -6,17 +6,17 @@ import type { AssessedStage, Assessment, ClusterState } from './assess.ts';
 import { deadlineSeconds, isLate, withClocks } from './deadlines.ts';
 import { revertClusters, rollsBack } from './revisions.ts';
 
-/** After a restart, a soak goes on for this long at least, so that the agents can tell what happened meanwhile. */
+/** After a change of leader, a soak lasts at least this long, so that agents can report what happened meanwhile. */
 const catchUpMs = 10_000;
 
-/** Where a revision stands once it can go no further for now. */
+/** The phase in which a revision stops for now. */
 export interface StageResult {
   phase: Extract<RolloutPhase, 'Progressing' | 'Soaking' | 'AwaitingApproval' | 'Blocked' | 'Failed' | 'Complete'>;
   message: string;
   awaitedStage?: string;
 }
 
-/** @param round How a share becomes a number of clusters. */
+/** Resolves a count or a percentage of the stage's clusters. */
 function portionOf(portion: number | string, { clusters }: AssessedStage, round: (exact: number) => number): number {
   return typeof portion === 'number' ? portion : round((parseInt(portion) * clusters.length) / 100);
 }
@@ -25,7 +25,7 @@ export function needsApproval({ name, approval, clusters }: AssessedStage, { app
   return approval === 'Manual' && !expedited && !approved.includes(name) && clusters.some(({ isBehind }) => isBehind);
 }
 
-/** The names of those of these stages that have clusters, none of which the revision has changed. */
+/** The names of the stages that have clusters, but none that the revision changed. */
 export function unchangedAmong(
   stages: readonly AssessedStage[],
   clusterRevisions: readonly ClusterRevision[],
@@ -47,7 +47,7 @@ const isUnhealthy = ({ state }: ClusterState) => state !== 'Healthy' && state !=
 /** Takes one revision through its stages, as far as it can go at this moment. */
 export class StageRun {
   readonly #clusterRevisions: Map<string, ClusterRevision>;
-  /** The clusters whose deadlines run. */
+  /** The clusters whose progress deadlines are running. */
   readonly #running = new Set<string>();
   readonly #everyone: ClusterState[];
   readonly #revision: number | undefined;
@@ -71,7 +71,7 @@ export class StageRun {
     return { rollout: this.#result(), result };
   }
 
-  /** Gives the revision to no further cluster, and only looks for its failure. */
+  /** Only checks the revision for failure, and gives it to no more clusters. */
   watch(): { rollout: Rollout; result: StageResult | undefined } {
     const result = this.#failure();
     return { rollout: this.#result(), result };
@@ -79,7 +79,7 @@ export class StageRun {
 
   #result(): Rollout {
     const goesBack = rollsBack(this.policy, this.rollout);
-    // A cluster on which a superseded revision fails goes back at once, and does not wait for the next to reach it.
+    // A cluster on which a superseded revision fails is rolled back at once, without waiting for the next revision.
     const failing = this.#everyone.filter((one) => goesBack && !this.#has(one) && this.#failureOn(one));
     const clusterRevisions = withClocks(this.#clusterRevisions.values(), this.#running, this.context);
     const clusters = failing.map(({ cluster }) => cluster);
@@ -92,7 +92,7 @@ export class StageRun {
     return message === undefined ? undefined : { phase: 'Failed', message };
   }
 
-  /** Runs the deadline of a cluster that is trying a change. Trouble on any other is no fault of a revision. */
+  /** Why the revision failed on a cluster. Also runs the deadline. Only clusters that the revision changed can fail it. */
   #failureOn({ cluster, state, message = '' }: ClusterState): string | undefined {
     const entry = this.#clusterRevisions.get(cluster);
     if (!entry?.changed) return undefined;
@@ -147,21 +147,21 @@ export class StageRun {
     if (this.#has(clusterState) || this.#revision === undefined) return;
     const { cluster, isBehind, isSuspended = false, staysUnhealthy } = clusterState;
     const changed = isBehind || isSuspended || this.#isChanged(clusterState);
-    // A stream of revisions must not put off the deadline of what is failing.
+    // A stream of revisions must not keep restarting the deadline of a failing copy.
     const keepsDeadline = staysUnhealthy ?? (this.#progress.unsettled && isUnhealthy(clusterState));
     const { waitedMs = 0, waitingSince } = (keepsDeadline && this.#clusterRevisions.get(cluster)) || {};
     this.#clusterRevisions.set(cluster, { cluster, revision: this.#revision, stage, changed, waitedMs, waitingSince });
     if (waitingSince !== undefined) this.#running.add(cluster);
   }
 
-  /** A cluster that joins a stage which has passed gets the revision at once, and the rest waits for its health. */
+  /** A cluster that joins a passed stage gets the revision at once, and later stages wait until it is healthy. */
   #catchUp(stage: AssessedStage): StageResult | undefined {
     for (const one of stage.clusters) this.#give(one, stage);
     const behind = stage.clusters.find(({ isBehind, state }) => isBehind && state !== 'Unreachable');
     return behind && { phase: 'Progressing', message: `${behind.cluster} has joined stage ${stage.name}` };
   }
 
-  /** Nothing once the stage has shown its part of the revision healthy, and has soaked. */
+  /** Undefined once the stage is healthy with the revision and has soaked. */
   #work(stage: AssessedStage): StageResult | undefined {
     const result = this.#reach(stage) ?? this.#release(stage) ?? blockedBy(stage);
     const healthySince = result ? undefined : (this.#progress.healthySince ?? this.context.now);
@@ -203,7 +203,7 @@ export class StageRun {
     };
   }
 
-  /** The revision goes no further while a cluster of these stages that was changed by it does not show it healthy. */
+  /** Stops the revision while a cluster that it changed in one of these stages is not healthy. */
   #regressionIn(stages: readonly AssessedStage[]): StageResult | undefined {
     for (const { name, clusters } of stages) {
       const unhealthy = clusters.find((one) => this.#has(one) && this.#isChanged(one) && isUnhealthy(one));

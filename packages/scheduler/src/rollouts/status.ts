@@ -10,7 +10,7 @@ import { assess, type AssessedStage } from './assess.ts';
 import { revisionChanges } from './changes.ts';
 import { needsApproval } from './stages.ts';
 
-/** The message tells of a pause in every phase. */
+/** The message mentions a pause, whatever the phase. */
 export function summaryOf(rollout: Rollout): RolloutSummary {
   const { policy, history, phase, paused, awaitedStage, policyDeleted } = rollout;
   const message = paused && phase !== 'Paused' ? `${rollout.message}. It is also paused by hand` : rollout.message;
@@ -55,14 +55,13 @@ function stateOf(
   return phase === 'AwaitingApproval' ? 'Done' : 'Active';
 }
 
-/** What an approval of this stage, or of all, would let go now, with the diff. */
 export function approvalFor(context: Context, policy: RolloutPolicy, rollout: Rollout, stage?: string): Approval {
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
   const { stages } = assess(context, policy, rollout, templates);
   return approvalOf(context, rollout, { stages, templates }, { stage, diff: true });
 }
 
-/** @param diff Also work out what the awaited approval and each revision change. */
+/** @param diff Also compute what the awaited approval and each revision change. */
 export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: Rollout, diff = false): RolloutStatus {
   const { history, progress, good, phase, awaitedStage } = rollout;
   const latest = history.at(-1);

@@ -5,7 +5,7 @@ import type { Intent } from '../intent/intent.ts';
 import { verdictOn } from '../works/health.ts';
 import type { CurrentTemplate } from './record.ts';
 
-/** How the fleet takes the copy away or gives it other content. Nothing if it does neither. */
+/** Why a change of the fleet removes the copy or changes its content. Undefined if it does neither. */
 function causeOf({ reader }: Context, { required }: CurrentTemplate, work: Work, intent: Intent | undefined) {
   if (intent?.action === 'write') {
     const { manifest, share } = intent.content;
@@ -19,9 +19,9 @@ function causeOf({ reader }: Context, { required }: CurrentTemplate, work: Work,
 }
 
 /**
- * A template's losses, with those of this decision. What a revision itself does to a copy is always held for its stage
- * first, so a change that comes with no hold before it is the fleet's.
- * @param given What each cluster is given now.
+ * A template's lost copies, including those of this decision. A revision's own change to a copy always waits for its
+ * stage first, so a change without an earlier wait reason must come from the fleet.
+ * @param given The intent that each cluster follows now.
  */
 export function lostCopiesOf(
   context: Context,

@@ -18,20 +18,19 @@ import {
   wasAppliedAtomically,
 } from './snapshots.ts';
 
-/** A template as it is now. */
 export interface CurrentTemplate extends Omit<Subject, 'body' | 'workload'> {
   desired: DesiredState;
   intents: Intents;
   required: readonly Requirement[];
-  /** Its placements for the applications that share it, and that its rollout does not stage. */
+  /** The placements of the applications that share the template and are not staged by its rollout. */
   sharers: readonly Placement[];
 }
 
 export type Recorded = Omit<Staged, 'waitReasons' | 'lostCopies' | 'watches'>;
 
 /**
- * An earlier source follows the fleet as the present one does: it reaches a cluster that joins, and it fails over.
- * While the template is orphaned, it stays on the clusters that it had.
+ * Places an earlier desired state on the current fleet, so that it too reaches new clusters and fails over. While the
+ * template is orphaned, the earlier state keeps the clusters that it had.
  */
 export function replay(context: Context, current: Omit<CurrentTemplate, 'intents' | 'sharers'>, earlier: DesiredState) {
   const body = earlier.template?.body;
@@ -48,7 +47,7 @@ export function replay(context: Context, current: Omit<CurrentTemplate, 'intents
   };
 }
 
-/** With no copies, to have no placement is to be wanted nowhere, which a rollback can go back to. */
+/** Without copies, absent placements are stored as empty: "wanted nowhere" is a state that a rollback can return to. */
 function snapshot({ desired, works }: CurrentTemplate): DesiredState {
   const hasUnplacedCopies =
     desired.template && !desired.placements && [...works.values()].some((work) => !work.tombstone);
@@ -66,14 +65,14 @@ function pendingOf(
   return { desired, at: now, since, atomic: wasAppliedAtomically(reader, current.key, desired, observedVersion) };
 }
 
-/** A policy claims it and no cluster fits. Nothing can show that it works, so it must not pass for good unseen. */
+/** Whether a policy claims the template but no cluster fits. Untested content must not be recorded as good. */
 function awaitsClusters({ desired, works, intents }: CurrentTemplate): boolean {
   return Boolean(desired.template && desired.placements?.length) && works.size === 0 && intents.clusters().length === 0;
 }
 
 /**
- * A template that its clusters have already needs no revision. Nor does a dependency that only the clusters which are
- * trying a revision lack, since it goes where its workloads do. Of any other, what the clusters have is remembered.
+ * The row of a template that is new to rollouts. If its clusters already have it, it needs no revision. Nor does a
+ * dependency that is missing only on clusters in a rollout. Otherwise, `before` records what the clusters have now.
  */
 function begun(context: Context, rollout: ObjectKey, current: CurrentTemplate): Recorded {
   const { reader } = context;
@@ -88,7 +87,7 @@ function begun(context: Context, rollout: ObjectKey, current: CurrentTemplate): 
     if (!work) return followers?.has(cluster) ?? false;
     return sameJson(intent.content.manifest, reader.get('manifests', work.manifestId)?.manifest);
   });
-  // One that nobody has just written must not start a revision, which would try failed content again.
+  // A template that was not just written must not start a revision, which would retry failed content.
   const isNew = !state?.history.length || !reader.get('bindings', key);
   if (isThere && !(isNew && awaitsClusters(current)))
     return { ...row, snapshots: [{ revision: 0, desired: snapshot(current) }] };
@@ -112,8 +111,8 @@ function begun(context: Context, rollout: ObjectKey, current: CurrentTemplate): 
 }
 
 /**
- * A template that comes from another rollout with an unfinished change brings along what was last good there. So the
- * change is staged anew, and can be taken back.
+ * The row of a template that moves from another rollout with an unfinished change. It brings that rollout's last good
+ * snapshot, so the change is staged again and can be rolled back.
  */
 function inherited({ reader, fleet }: Context, rollout: ObjectKey, stored: Staged): Recorded | undefined {
   const last = reader.get('rollouts', stored.rollout);
@@ -132,7 +131,7 @@ function inherited({ reader, fleet }: Context, rollout: ObjectKey, stored: Stage
   };
 }
 
-/** An application that comes to share the template gets whichever content the rollout gives, and makes no revision of it. */
+/** An application that starts to share the template gets whatever content the rollout gives, without a new revision. */
 function withSharers(desired: DesiredState, sharers: readonly Placement[]): DesiredState {
   const { template, placements = [] } = desired;
   const added = sharers.filter(({ application }) => !placements.some((one) => one.application === application));
@@ -155,8 +154,8 @@ function looksPresent(context: Context, current: CurrentTemplate, desired: Desir
 }
 
 /**
- * A template's editions, with the present taken in. A write makes a new edition only if some cluster would notice, so
- * one that changes nothing restarts nothing. What the fleet does is never a new edition.
+ * Updates a template's snapshots with its current desired state. A write makes a new snapshot only if some cluster
+ * would notice, so a write without effect restarts no rollout. A change of the fleet never makes a new snapshot.
  */
 export function recordSnapshots(context: Context, rollout: ObjectKey, current: CurrentTemplate): Recorded {
   const { reader } = context;
@@ -191,10 +190,10 @@ export function recordSnapshots(context: Context, rollout: ObjectKey, current: C
     return { ...row, pending: undefined, withdrawn: { ...withdrawn, desired } };
 
   const last = snapshots.at(-1);
-  // One that came and went before any revision had it is no change.
+  // A template that was created and deleted before any revision included it is no change.
   if (!desired.template && !last && !before)
     return { ...row, snapshots: [{ revision: 0, desired }], pending: undefined };
-  // Orphans get nothing, so their editions still tell what they have.
+  // Orphaned copies get no updates, so the existing snapshots still describe them.
   if ((last ?? pending) && hasLostPolicy(desired.placements) && current.required.length === 0) return row;
 
   const state = reader.get('rollouts', rollout);
@@ -206,7 +205,7 @@ export function recordSnapshots(context: Context, rollout: ObjectKey, current: C
   const next = { ...row, snapshots: kept, before: oldest ? undefined : before, observedVersion: reader.version };
   if (!last || !looksPresent(context, current, last.desired))
     return { ...next, pending: pendingOf(context, current, observedVersion, pending) };
-  // It is part of the revision that holds now. An undo to an older one may well notice the difference.
+  // No cluster would notice, so the write joins the current revision. An undo to an older one may still notice it.
   const revision = Math.max(last.revision, state?.good ?? 0);
   return {
     ...next,

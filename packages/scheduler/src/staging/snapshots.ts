@@ -1,7 +1,7 @@
 import { keyOf, mapAt, omit, refOf, sameJson, type ObjectKey } from '@flotilla/core';
 import type { ClusterRevision, DesiredState, Reader, Rollout, Staged, StateSnapshot } from '@flotilla/store';
 
-/** The revision that each cluster is given; 0 stands for what was there before the first. */
+/** The revision that each cluster is given. 0 means what the cluster had before the first revision. */
 export function revisionGiven(rollout: Rollout | undefined): (cluster: string) => number {
   const clusterRevisions = new Map(rollout?.clusterRevisions.map(({ cluster, revision }) => [cluster, revision]));
   return (cluster) => clusterRevisions.get(cluster) ?? rollout?.good ?? 0;
@@ -11,7 +11,7 @@ export function snapshotAt(snapshots: readonly StateSnapshot[], revision: number
   return snapshots.findLast((snapshot) => snapshot.revision <= revision);
 }
 
-/** The oldest revision that anything can go back to, or that the history is compared with. */
+/** The oldest revision that an undo can return to, or that the history is compared with. */
 export function oldestRevision(rollout: Rollout | undefined): number {
   if (rollout?.good === undefined) return 0;
   return Math.min(...rollout.history.map(({ number, base = number - 1 }) => base));
@@ -22,7 +22,7 @@ export function isChangedSinceGood({ snapshots }: Pick<Staged, 'snapshots'>, rol
   return (snapshots.at(-1)?.revision ?? 0) > (rollout?.good ?? 0);
 }
 
-/** What a source has a cluster run, wherever it is placed. */
+/** The parts of a desired state that decide what a cluster runs, as opposed to where. */
 function contentOf({ template, overrides, rules }: DesiredState) {
   return { body: template?.body, overrides, rules };
 }
@@ -31,7 +31,7 @@ export function hasSameContent(a: DesiredState, b: DesiredState): boolean {
   return sameJson(contentOf(a), contentOf(b));
 }
 
-/** Whether all that is new is that fewer replicas are divided, which may leave a canary with none. */
+/** Whether the only change is a smaller total of divided replicas, which may leave a canary with none. */
 function isScaledDown(latest: DesiredState, good: DesiredState): boolean {
   const [now, before] = [latest, good].map(({ placements }) => placements?.[0]?.replicas);
   const rest = (desired: DesiredState) => {
@@ -42,7 +42,7 @@ function isScaledDown(latest: DesiredState, good: DesiredState): boolean {
   return isDivided && (now ?? Infinity) < (before ?? 0) && sameJson(rest(latest), rest(good));
 }
 
-/** Whether the latest revision gives the template content that no good one has run. To place it elsewhere does not. */
+/** Whether the latest revision gives the template content that the good one did not. A new placement does not count. */
 export function hasNewContent({ snapshots }: Pick<Staged, 'snapshots'>, rollout: Rollout | undefined): boolean {
   const latest = snapshots.at(-1)?.desired;
   const good = rollout?.good === undefined ? undefined : snapshotAt(snapshots, rollout.good)?.desired;
@@ -52,12 +52,12 @@ export function hasNewContent({ snapshots }: Pick<Staged, 'snapshots'>, rollout:
   return !hasSameContent(latest, good) && !isScaledDown(latest, good);
 }
 
-/** The clusters that have been given something which has not proved itself yet. */
+/** The clusters that were given content which is not proven yet. */
 export function changedClusters(clusterRevisions: readonly ClusterRevision[]): Set<string> {
   return new Set(clusterRevisions.flatMap(({ cluster, changed }) => (changed ? cluster : [])));
 }
 
-/** The clusters that are trying an unfinished revision. The rollout judges their health. */
+/** The clusters that have an unfinished revision. The rollout, not failover, judges their health. */
 export function clustersInRollout(rollout: Rollout | undefined): Set<string> | undefined {
   if (rollout?.history.at(-1)?.state !== 'Progressing' || rollout.paused) return undefined;
   return changedClusters(rollout.clusterRevisions);
@@ -67,7 +67,7 @@ export function hasLostPolicy(placements: DesiredState['placements']): boolean {
   return placements?.[0]?.orphanedAt !== undefined;
 }
 
-/** What users wrote, as against what follows from the fleet. A suspension takes effect at once, so it is left out. */
+/** The parts that users wrote, without what follows from the fleet. Suspensions are left out, since they act at once. */
 function written({ template, overrides, rules, placements, missing, deletions }: DesiredState) {
   return {
     template,
@@ -88,7 +88,7 @@ export function hasSameUserInput(a: DesiredState, b: DesiredState): boolean {
   return sameJson(written(a), written(b));
 }
 
-/** Whether the latest write behind this source came since this version of the store, and in an atomic apply. */
+/** Whether the latest write behind this desired state came after version `since`, and in an atomic apply. */
 export function wasAppliedAtomically(reader: Reader, key: ObjectKey, desired: DesiredState, since: number): boolean {
   const policies = [
     ...desired.overrides.map((policy) => keyOf(refOf(policy))),

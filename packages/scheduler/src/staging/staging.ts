@@ -9,7 +9,7 @@ import { lostCopiesOf } from './lost-copies.ts';
 import { recordSnapshots, replay, type CurrentTemplate, type Recorded } from './record.ts';
 import { hasNewContent, isChangedSinceGood, revisionGiven, snapshotAt } from './snapshots.ts';
 
-/** What a cluster is given while the present content has not reached it. */
+/** What a cluster is given until the current content reaches it. */
 export interface Earlier {
   intent: Intent | undefined;
   desired: Partial<DesiredState>;
@@ -17,32 +17,31 @@ export interface Earlier {
 
 const rollbackRemoval: Intent = { action: 'remove', tombstone: {}, cause: 'dropped', brake: 'critical' };
 
-/** What a release did with each cluster. */
 interface Released {
   works: ReadonlyMap<string, Work>;
   given: ReadonlyMap<string, Intent | undefined>;
   waitReasons: ReadonlyMap<string, WaitReason & { next?: { manifest: Resource } | 'removal' }>;
 }
 
-/** The rollout that a template was last decided under, while anything is left of that. */
+/** The rollout under which a template was last decided, if its policy or its row still exists. */
 export function lastRolloutOf(reader: Reader, key: ObjectKey): ObjectKey | undefined {
   const last = reader.get('staged', key)?.rollout;
   return last !== undefined && (reader.get('objects', last) ?? reader.get('rollouts', last)) ? last : undefined;
 }
 
-/** Says which of one template's editions each cluster is given, during one decision. */
+/** Chooses the snapshot of one template that each cluster is given, during one decision. */
 export class Staging {
   readonly #rollout: Rollout | undefined;
   readonly #revisionOn: (cluster: string) => number;
   readonly #recorded: Recorded;
   readonly #inherited: string[];
-  /** The editions that some cluster is given, but for the present one. */
+  /** The snapshots that some cluster is given, other than the current desired state. */
   readonly #earlier = new Map<StateSnapshot | undefined, ReturnType<typeof replay>>();
 
   /**
-   * Nothing if the template goes to its clusters at once. Losing its policy sets no change free: it stays in its last
-   * rollout until the clusters have what it is now.
-   * @param chosen The best of the policies that could stage it now.
+   * Undefined if the template goes to its clusters at once. Losing its policy releases no change: the template stays in
+   * its last rollout until the clusters have its current content.
+   * @param chosen The best policy that could stage the template now.
    */
   static of(
     context: Context,
@@ -59,7 +58,7 @@ export class Staging {
     const current = { ...subject, sharers };
     const recorded = recordSnapshots(context, rollout, current);
     const isPending = recorded.pending !== undefined;
-    // Under a deleted policy, only what its last revision changed is kept back, and other changes go out.
+    // Under a deleted policy, only the last revision's changes are kept back. Other changes go out.
     const stays = reader.get('objects', rollout) ? isPending || !current.desired.template : !isPending;
     const isUnfinished =
       recorded.withdrawn !== undefined || isChangedSinceGood(recorded, reader.get('rollouts', rollout));
@@ -91,12 +90,12 @@ export class Staging {
     this.#inherited = recorded.inherited?.filter(awaitsStage) ?? [];
   }
 
-  /** Whether the cluster has content from another rollout, which this one has yet to see work. */
+  /** Whether the cluster has content from another rollout, which this rollout has not yet seen work. */
   isInherited(cluster: string): boolean {
     return this.#inherited.includes(cluster) && !this.isWithdrawn;
   }
 
-  /** The present content was rolled back, so it waits for no stage. */
+  /** The current content was rolled back, so it waits for no stage. */
   get isWithdrawn(): boolean {
     const { pending, withdrawn } = this.#recorded;
     return !pending && (withdrawn !== undefined || this.#rollout?.history.at(-1)?.state === 'RolledBack');
@@ -106,18 +105,18 @@ export class Staging {
     return hasNewContent(this.#recorded, this.#rollout);
   }
 
-  /** The revisions of Works that a rollback may need. */
+  /** The manifests that a rollback may need. */
   get keptManifestIds(): string[] {
     return this.#recorded.before?.map(({ manifestId }) => manifestId) ?? [];
   }
 
-  /** The clusters that an earlier edition may want. */
+  /** The clusters that an earlier snapshot may want. */
   clusters(): string[] {
     const before = this.#recorded.before?.map(({ cluster }) => cluster) ?? [];
     return [...[...this.#earlier.values()].flatMap(({ intents }) => intents.clusters()), ...before];
   }
 
-  /** Nothing if the cluster is given the present content. An unjoin does not wait for its stage. */
+  /** Undefined if the cluster is given the current content. An unjoin does not wait for its stage. */
   earlierOn(cluster: string, work: Work | undefined): Earlier | undefined {
     const snapshot = snapshotAt(this.#recorded.snapshots, this.#revisionOn(cluster));
     const earlier = this.#earlier.get(snapshot);
@@ -125,7 +124,7 @@ export class Staging {
     if (this.isInherited(cluster)) return { intent: undefined, desired: {} };
     const wanted = earlier ? earlier.intents.on(cluster, work) : this.#beforeFirst(cluster, work);
     const given = this.#withoutHookRun(cluster, snapshot, wanted, work);
-    // An edition in which the template is deleted knows nothing of one that was made again later.
+    // A snapshot in which the template is deleted does not know a later template of the same name, so that copy goes.
     const intent = given?.action === 'wait' && !earlier?.desired.template ? rollbackRemoval : given;
     const isWantedBySharer = this.current.sharers.some((sharer) => isTarget(sharer, cluster));
     if (intent?.action === 'remove' && isWantedBySharer) return { intent: undefined, desired: {} };
@@ -135,7 +134,7 @@ export class Staging {
     };
   }
 
-  /** Why a cluster does not get the present content. */
+  /** Why a cluster does not get the current content. */
   wait(): WaitReason {
     const latest = this.#rollout?.history.at(-1);
     const name = describeKey(this.#recorded.rollout);
@@ -184,8 +183,8 @@ export class Staging {
   }
 
   /**
-   * A cluster that goes back to an earlier release does not run that release's hook again. It keeps the Job that it
-   * has, unless that failed: then the Job goes, so that another try of the revision runs it anew.
+   * A cluster that is rolled back does not run the earlier release's hook again. It keeps the Job that it has. A failed
+   * Job is removed instead, so that a retry of the revision runs it again.
    */
   #withoutHookRun(
     cluster: string,
@@ -208,12 +207,12 @@ export class Staging {
       const { templateUid, options, dependencies, share } = had;
       return { action: 'write', content: { templateUid, manifest, options, dependencies, share } };
     }
-    // Of a template that is older than its editions, it is not known why a cluster has it.
+    // If the template is older than its snapshots, it is unknown why the cluster has this copy, so the copy stays.
     if (before || !work || work.tombstone) return undefined;
     return rollbackRemoval;
   }
 
-  /** An order to keep a copy does not wait for its stage. And a rollback leaves what a revision may have taken over. */
+  /** A request to keep a copy does not wait for its stage. A rollback also keeps an object that may have been adopted. */
   #removal(intent: Extract<Intent, { action: 'remove' }>, { cluster, options, mayBeAdopted }: Work): Intent {
     const { desired, intents } = this.current;
     const tombstone = intents.reasonToKeep(intent.departure);

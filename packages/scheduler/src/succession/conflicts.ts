@@ -4,9 +4,9 @@ import type { Reader, Work } from '@flotilla/store';
 import { podSpecOf } from '../workloads/pod-spec.ts';
 import { groupsOf } from '../works/groups.ts';
 
-/** One way in which a member says that an object cannot exist, or cannot run, beside another. */
+/** One way in which a member reports that an object cannot exist or run beside another. */
 interface ConflictRule {
-  /** Found in the member's refusal, or in the reason why a pod cannot be scheduled. */
+  /** Matches the member's refusal, or the reason that a pod cannot be scheduled. */
   pattern: RegExp;
   isWith(old: Resource, successor: Resource, message: string): boolean;
 }
@@ -14,7 +14,6 @@ interface ConflictRule {
 const isSameKind = (a: Resource, b: Resource) => isKind(groupKindOf(a), groupKindOf(b));
 const isSameNamespace = (a: Resource, b: Resource) => a.metadata.namespace === b.metadata.namespace;
 
-/** Whether both have some value in common. */
 function share<T>(valuesOf: (object: Resource) => (T | undefined)[], a: Resource, b: Resource): boolean {
   return valuesOf(a).some((value) => value !== undefined && valuesOf(b).includes(value));
 }
@@ -40,12 +39,12 @@ function claimsOf(workload: Resource): (string | undefined)[] {
   return listAt(podSpecOf(workload), 'volumes').map((volume) => stringAt(volume, 'persistentVolumeClaim', 'claimName'));
 }
 
-/** Names, numbers and addresses, without the punctuation around them. */
+/** Splits a message into names, numbers and addresses, without the punctuation around them. */
 function wordsOf(message: string): string[] {
   return message.toLowerCase().match(/[a-z\d]([\w./:-]*[a-z\d])?/g) ?? [];
 }
 
-/** As in "is already defined in ingress shop/web" or "PriorityClass low is already marked as default". */
+/** Whether the message names the object, as in "already defined in ingress shop/web" or "PriorityClass low is". */
 function names({ kind, metadata: { namespace, name } }: Resource, message: string): boolean {
   const words = wordsOf(message);
   return words.some(
@@ -65,7 +64,7 @@ const conflictRules: ConflictRule[] = [
       ),
   },
   {
-    // Only a quota on the number of such objects is sure to have room for the new one once the old one has gone.
+    // Only a quota on the count of such objects is sure to have room for the new object once the old one is gone.
     pattern: /exceeded quota: [^,]+, requested: [^\s,]+=1, used: [^\s,]+=([1-9]\d*), limited: [^\s,]+=\1$/,
     isWith: (old, successor, message) =>
       isSameKind(old, successor) &&
@@ -95,7 +94,6 @@ const conflictRules: ConflictRule[] = [
   },
 ];
 
-/** Whether the member's message may say that another object is in the way. */
 export function isConflict(message: string): boolean {
   return conflictRules.some(({ pattern }) => pattern.test(message));
 }
@@ -110,7 +108,7 @@ export function awaitsRemoval({ brake, removalOrder }: Work): boolean {
   return (brake ?? removalOrder) !== undefined;
 }
 
-/** The objects that the same change removes, and that are in this Work's way by the member's message. */
+/** The objects that the same change removes and that, by the member's message, block this Work. */
 export function blockersOf(reader: Reader, work: Work, message: string): ObjectKey[] {
   const successor = isConflict(message) && reader.get('manifests', work.manifestId)?.manifest;
   if (!successor || work.tombstone) return [];

@@ -5,22 +5,19 @@ import { cached } from '../cached.ts';
 import { groupsOf, policiesOf, type CopyRef } from '../works/groups.ts';
 import { awaitsRemoval } from './conflicts.ts';
 
-/** Holds that keep content from a cluster. A rollout's does not count, since it holds the removals along with it. */
+/** The wait reasons that keep content from a cluster. Rollout is not one, since it delays the removals as well. */
 const writeWaitKinds: WaitReason['kind'][] = ['OverrideFailed', 'Prerequisite', 'Suspended'];
 
-/** What one group has on one cluster. */
 interface Contents {
-  /** The copies that are to be removed. */
   leaving: Work[];
-  /** The others. */
   staying: Work[];
-  /** The templates whose content is held. */
+  /** The templates whose content waits at the gate. */
   waiting: ObjectKey[];
 }
 
 const empty = (): Contents => ({ leaving: [], staying: [], waiting: [] });
 
-/** The groups' parts, each read once. */
+/** What each group has on each cluster. A cluster is read once, on demand. */
 export class GroupContents {
   readonly #byCluster = new Map<string, Map<string, Contents>>();
   readonly #byKind = new Map<string, Map<string, { object: StoredObject }[]>>();
@@ -38,7 +35,6 @@ export class GroupContents {
     return cached(this.#byCluster, cluster, () => this.#read(cluster)).get(group) ?? empty();
   }
 
-  /** A group's templates of one kind, wherever they go. */
   templatesOf(group: string, kind: string): StoredObject[] {
     const byGroup = cached(this.#byKind, kind, () => this.#readKind(kind));
     return byGroup.get(group)?.map(({ object }) => object) ?? [];

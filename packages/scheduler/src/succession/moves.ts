@@ -2,14 +2,14 @@ import { compareText } from '@flotilla/core';
 import type { Placement, Target, Work } from '@flotilla/store';
 import { isApplied, isProven, mayBeWorking } from '../works/health.ts';
 
-/** One cluster gives up its copy of a template, or some of its replicas. */
+/** A cluster that gives up its copy of a template, or some of its replicas. */
 export interface Move {
   own: Work;
   placements: readonly Placement[];
-  /** The template's Works by cluster, before this decision and with what it has released so far. */
+  /** The template's Works by cluster before this decision. `now` adds what the decision has released so far. */
   before: ReadonlyMap<string, Work>;
   now: ReadonlyMap<string, Work>;
-  /** A rollout's stage may have given a cluster its copy long before this one's turn. */
+  /** Under a rollout, an earlier stage may have given the successor its copy long before this cluster's turn. */
   isStaged: boolean;
 }
 
@@ -18,8 +18,8 @@ function lacks({ replicas = 0 }: Target, work: Work | undefined): boolean {
 }
 
 /**
- * The clusters that are to take over, and have not yet. A copy that works waits until they work too. One that does not
- * work waits only until they are applied.
+ * The clusters that should take over and have not yet. A working copy waits until its successors are healthy. Any other
+ * copy waits only until they are applied.
  */
 export function awaitedSuccessors({ own, placements, before, now, isStaged }: Move): string[] | undefined {
   if (!own.everApplied) return undefined;
@@ -30,7 +30,7 @@ export function awaitedSuccessors({ own, placements, before, now, isStaged }: Mo
     const work = now.get(target.cluster);
     return work !== undefined && !lacks(target, work) && (mayBeWorking(own) ? isProven(work) : isApplied(work));
   };
-  // A move may be made in two steps: first add the new cluster, then take away the old one.
+  // A user may move in two steps: first add the new cluster, then remove the old one.
   const countsNewcomers = isStaged || !targets.some(hasTakenOver);
   const gains = (target: Target) => {
     const work = before.get(target.cluster);

@@ -9,18 +9,18 @@ import type { GroupContents } from './group-contents.ts';
 export interface Precondition {
   /** A clause that can follow "because". */
   reason: string;
-  /** The template that is waited for, and then any other on which the wait depends. */
+  /** The awaited template, followed by any other template that the wait depends on. */
   on: [ObjectKey, ...ObjectKey[]];
   until: 'placed' | 'applied' | 'healthy' | 'moved' | 'confirmed';
-  /** The write is kept out by an object that is itself to be removed. */
+  /** The awaited write is blocked by an object that is itself to be removed. */
   isBlocked?: boolean;
-  /** When the content that last worked was replaced. It cannot need a copy that was made then, or later. */
+  /** When the last working content was replaced. That content cannot need a copy that was created then or later. */
   replacedAt?: number;
 }
 
 export const kindOf = ({ template }: CopyRef) => kindKey(refOfKey(template));
 
-/** Whether it serves something itself, so that an object of another kind can do its job: a StatefulSet a Deployment's. */
+/** Whether the object serves by itself, so that another kind can replace it, as a StatefulSet can a Deployment. */
 function serves(reader: Reader, work: Work): boolean {
   const { group, kind } = refOfKey(work.template);
   const manifest = reader.get('manifests', work.manifestId)?.manifest;
@@ -29,7 +29,6 @@ function serves(reader: Reader, work: Work): boolean {
 
 const earliest = (works: readonly Work[]) => works.reduce((time, { createdAt }) => Math.min(time, createdAt), Infinity);
 
-/** What the removals wait for among these writes. */
 function preconditionsAmong(
   reader: Reader,
   writes: readonly Work[],
@@ -46,7 +45,7 @@ function preconditionsAmong(
     const name = describeKey(template) + place(work);
     if (!isApplied(work))
       return { until: 'applied', reason: `${name} is not applied yet`, on: [template], isBlocked: !!blockedBy };
-    // What worked before this write is its own earlier content, or a leaving object whose job it may take.
+    // A write must be healthy if it replaces something that worked: its own earlier content, or a leaving object.
     const condition = { until: 'healthy', reason: `${name} is not healthy yet` } as const;
     if (everHealthy) return { ...condition, on: [template], replacedAt };
     const predecessor = working.get(kindOf(work))?.[0] ?? (serves(reader, work) ? retiredKind : undefined);
@@ -54,7 +53,7 @@ function preconditionsAmong(
   });
 }
 
-/** What is renamed may have its successor on another cluster, or on none so far. */
+/** A renamed object may have its successor on another cluster, or on no cluster yet. */
 function preconditionsElsewhere(
   reader: Reader,
   contents: GroupContents,
@@ -62,7 +61,7 @@ function preconditionsElsewhere(
   cluster: string,
 ): Precondition[] {
   const { leaving, staying } = contents.of(group, cluster);
-  // Clusters may well differ in their ConfigMaps and the like, so those count only where the whole group leaves.
+  // Clusters may differ in ConfigMaps and the like, so those count only where the whole group leaves.
   const deleted = leaving.filter(
     (old) => !reader.get('objects', old.template) && (staying.length === 0 || serves(reader, old)),
   );
@@ -82,7 +81,7 @@ function preconditionsElsewhere(
   });
 }
 
-/** A group's writes are those of its Works that got their content after the leaving copies were made. */
+/** The writes that a group's removals wait for: the Works that got their content after the leaving copies were created. */
 export function writePreconditions(
   reader: Reader,
   contents: GroupContents,
@@ -92,7 +91,7 @@ export function writePreconditions(
   const { leaving, staying, waiting } = contents.of(group, cluster);
   const since = earliest(leaving);
   const isWrite = ({ changedAt, createdAt }: Work) => (changedAt ?? createdAt) > since;
-  // The edit may be a mistake, which must not end the wait of what was pruned before it.
+  // A Cluster edit that the brake holds may be a mistake, so it must not end the wait of an earlier prune.
   const takenOff = leaving.filter(({ brake }) => brake?.verdict === 'held' && brake.byEdit);
   return [
     ...preconditionsElsewhere(reader, contents, group, cluster),
@@ -104,7 +103,7 @@ export function writePreconditions(
   ];
 }
 
-/** Pods that have yet to move may need whatever else leaves with them. */
+/** Pods that have yet to move may still need the other objects that leave with them. */
 export function movePreconditions(contents: GroupContents, group: string, cluster: string): Precondition[] {
   return contents.of(group, cluster).leaving.flatMap(({ template, successors }): Precondition | [] => {
     const reason = `${describeKey(template)}, which leaves with it, has not moved yet`;

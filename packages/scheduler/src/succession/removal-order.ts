@@ -10,23 +10,22 @@ import { kindOf, movePreconditions, writePreconditions, type Precondition } from
 export interface Removal {
   cluster: string;
   template: ObjectKey;
-  /** Its template has left the user's files. Otherwise it only leaves this cluster. */
+  /** The template has left the user's files. If false, the template only leaves this cluster. */
   isPruned: boolean;
 }
 
-/** It can refuse writes, and nothing needs it in order to run. */
+/** Whether the object can reject writes, while nothing needs it in order to run. */
 function isRestriction({ template }: Work): boolean {
   const { group, kind } = refOfKey(template);
   return group === 'admissionregistration.k8s.io' || (group === '' && ['ResourceQuota', 'LimitRange'].includes(kind));
 }
 
 interface RemovalFacts extends Pick<Removal, 'isPruned'> {
-  /** Its template is gone. Under a rollout, the cluster may yet have to be given that change. */
+  /** The template is deleted. Under a rollout, that change may not have reached the cluster yet. */
   isDeleted: boolean;
   isInTheWay: boolean;
 }
 
-/** Whether one of its group's waits holds up this copy. */
 function delays(condition: Precondition, old: Work, { isPruned, isDeleted, isInTheWay }: RemovalFacts): boolean {
   const { until, on, isBlocked, replacedAt = Infinity } = condition;
   if (until === 'confirmed') return isDeleted;
@@ -38,11 +37,10 @@ function delays(condition: Precondition, old: Work, { isPruned, isDeleted, isInT
 }
 
 /**
- * Judges whether each removal has to wait for the writes of its change, once the round has released all of those. A
- * copy that works waits until each write is applied, and until each that replaces something that worked is healthy. A
- * copy that does not work, or is in a write's way, waits only until they are applied. A restriction waits only for
- * writes of its own kind.
- * @returns The Works whose verdict has changed.
+ * Decides whether each removal must wait for the writes of its change. Runs once the round has released those writes. A
+ * working copy waits until every write is applied, and until each write that replaces working content is healthy. A
+ * copy that does not work, or that blocks a write, waits only until the writes are applied. A restriction waits only
+ * for writes of its own kind. Returns the Works whose verdict changed.
  */
 export function orderRemovals(reader: Reader, removals: readonly Removal[]): Work[] {
   const proposed = new Set(removals.map(({ cluster, template }) => workKey(cluster, template)));
@@ -53,7 +51,7 @@ export function orderRemovals(reader: Reader, removals: readonly Removal[]): Wor
     const work = reader.get('works', workKey(cluster, template));
     if (!work) return [];
     const groups = groupsOf(reader, work);
-    // A template that stands alone and only leaves a cluster is no part of what its namespace is sent.
+    // A template in no bundle that only leaves this cluster does not wait for the other writes to its namespace.
     const written = isPruned || bundlesOf(reader, work, 'release').length > 0 ? groups : [];
     const ofWrites = (group: string) =>
       cached(known, `write ${cluster} ${group}`, () => writePreconditions(reader, contents, group, cluster));
@@ -64,7 +62,7 @@ export function orderRemovals(reader: Reader, removals: readonly Removal[]): Wor
     const facts = { isPruned, isDeleted: !reader.get('objects', template), isInTheWay };
     const applies = (condition: Precondition) => delays(condition, work, facts);
     const first = (matches: typeof applies) => lists.map((list) => list.findLast(matches)).find(Boolean);
-    // It keeps to one wait for as long as that lasts, and so is not rewritten at every report of a large change.
+    // Keep the same precondition while it lasts, so that the Work is not rewritten at every report of a large change.
     const [last] = work.removalOrder?.verdict === 'waiting' ? work.removalOrder.on : [];
     const condition = (last && first((one) => one.on[0] === last && applies(one))) || first(applies);
     const removalOrder: Work['removalOrder'] = condition

@@ -4,8 +4,8 @@ import { currentReport, isApplied, verdictOn, wasLastHealthy } from '../works/he
 import { blockersOf, isConflict } from './conflicts.ts';
 
 /**
- * A refusal that is only the fault of an object on its way out is no failure: the Work waits for that to go. It gets one
- * more try afterwards, since a quota or a webhook may take a moment to notice.
+ * Turns a refusal into a wait if its only cause is an object that is being removed. After that object is gone, the Work
+ * gets one more try, since a quota or a webhook may take a moment to notice.
  */
 export function withBlockers(
   reader: Reader,
@@ -23,7 +23,7 @@ export function withBlockers(
   return { report: { ...report, state: 'Waiting', reason: 'PlaceTaken', message: waiting }, blockedBy };
 }
 
-/** The Works on these clusters that were kept out before their rivals' removal was wanted. Helm and kubectl delete last. */
+/** The Works that were refused before their blocker's removal was requested. Helm and kubectl delete last. */
 export function withLateBlockers(reader: Reader, clusters: Iterable<string>): Work[] {
   return [...clusters]
     .flatMap((cluster) => reader.find('works', 'cluster', cluster))
@@ -34,7 +34,7 @@ export function withLateBlockers(reader: Reader, clusters: Iterable<string>): Wo
     });
 }
 
-/** The Works that this removed one kept out, each with a new generation so that it is tried again at once. */
+/** The Works that this removed Work blocked, each with a new generation so that the agent retries it at once. */
 export function unblockedBy(reader: Reader, { cluster, template }: Work): Work[] {
   return reader
     .find('works', 'blockedBy', template)
@@ -43,8 +43,8 @@ export function unblockedBy(reader: Reader, { cluster, template }: Work): Work[]
 }
 
 /**
- * What a report proves. The dependencies of earlier content are let go once the new content is healthy or, if the Work
- * has never been healthy, once it is applied.
+ * Records what a report proves. The dependencies of earlier content are released once the new content is healthy or, if
+ * the Work has never been healthy, once it is applied.
  */
 export function withHealthHistory(before: Work, after: Work): Work {
   const works = verdictOn(after).state === 'Healthy';

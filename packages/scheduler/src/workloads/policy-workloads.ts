@@ -5,8 +5,8 @@ import { podSpecOf } from './pod-spec.ts';
 import { workloadOf } from './workload.ts';
 
 /**
- * Tells where a policy still has pods, during one round. A Service, a Secret or a volume claim is healthy elsewhere at
- * once, but the pods that have yet to leave a cluster may need it there.
+ * Finds where a policy still has pods, during one round. A Service, Secret or volume claim is healthy on its new
+ * cluster at once, but pods that have yet to leave the old cluster may still need it there.
  */
 export class PolicyWorkloads {
   /** The namespaces that have such pods, by policy and cluster. */
@@ -14,7 +14,7 @@ export class PolicyWorkloads {
 
   constructor(private readonly reader: Reader) {}
 
-  /** Whether this template runs no pods itself, and a workload of the policy that could use it is on the cluster. */
+  /** Whether a workload of the policy that could use this template is on the cluster. False for a workload itself. */
   mayNeed(key: ObjectKey, policy: ObjectKey, cluster: string): boolean {
     if (this.#runsPods(key)) return false;
     const namespaces = cached(this.#occupied, workKey(cluster, policy), () => this.#namespacesOf(policy, cluster));

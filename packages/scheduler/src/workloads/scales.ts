@@ -15,7 +15,7 @@ import { cached } from '../cached.ts';
 /** Rows never change in place, so each is parsed once. */
 const cache = new WeakMap<object, KindInfo[]>();
 
-/** Whether a CRD on the hub, or any member, has told what this kind is. */
+/** Whether the kind is built in, defined by a CRD on the hub, or served by any member. */
 export function isKnownKind(reader: Reader, template: Resource): boolean {
   const kind = groupKindOf(template);
   return (
@@ -32,7 +32,7 @@ function definedOnHub(reader: Reader, { group }: GroupKind): KindInfo[] {
     .flatMap(({ body }) => cached(cache, body, () => [kindDefinedBy(body) ?? []].flat()));
 }
 
-/** Where a custom resource keeps its replicas. A CRD on the hub has the last word; without one, the members tell. */
+/** Where a custom resource keeps its replicas. A CRD on the hub takes precedence over the members' discovery. */
 export function scaleOf(reader: Reader, template: Resource): ScaleInfo | undefined {
   const kind = groupKindOf(template);
   if (isBuiltInGroup(kind.group)) return undefined;

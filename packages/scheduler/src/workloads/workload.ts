@@ -11,13 +11,13 @@ export interface Workload {
   /** The template names no count, so `replicas` is its kind's default. */
   isDefault?: boolean;
   podSpec?: JsonObject;
-  /** The manifest for one of the targets. It is unchanged if that target has no share of its own. */
+  /** The manifest with one target's share of the replicas. Unchanged if that target has no share. */
   withShare: (manifest: Resource, targets: readonly Target[], cluster: string) => Resource;
 }
 
 type Counting = Omit<Workload, 'podSpec'>;
 
-/** Anything else is left as it is written, for the member to refuse. */
+/** Any other value is sent as written, for the member to refuse. */
 function isCount(value: Json | undefined): value is number {
   return typeof value === 'number' && Number.isInteger(value) && value >= 0 && value < 2 ** 31;
 }
@@ -39,7 +39,7 @@ function scaled(template: Resource, { path, byDefault }: Omit<ScaleInfo, 'versio
   const named = valueAt(template.spec, ...path) ?? undefined;
   const replicas = named ?? byDefault;
   if (!isCount(replicas)) return undefined;
-  // Clusters with equal shares get the very same object, so that all that follows is done once for them.
+  // Clusters with equal shares get the same object, so that later steps run once for all of them.
   const made = new Map<number, { from: Resource; result: Resource }>();
   return {
     replicas,
@@ -55,7 +55,7 @@ function scaled(template: Resource, { path, byDefault }: Omit<ScaleInfo, 'versio
   };
 }
 
-/** Divides both of a Job's counts in proportion to the shares, or equally if all of those are zero. */
+/** Divides a Job's parallelism and completions in proportion to the shares. */
 function jobWithShare(manifest: Resource, targets: readonly Target[], cluster: string): Resource {
   if (shareOf(targets, cluster) === undefined) return manifest;
   return ['parallelism', 'completions'].reduce((job, field) => {
@@ -65,7 +65,7 @@ function jobWithShare(manifest: Resource, targets: readonly Target[], cluster: s
   }, manifest);
 }
 
-/** A Job runs no more pods than it has completions, so no cluster is given pods with nothing to do. */
+/** A Job runs no more pods than it has completions, so the smaller count is divided. */
 function job({ spec }: Resource): Counting | undefined {
   const parallelism = valueAt(spec, 'parallelism') ?? 1;
   const completions = valueAt(spec, 'completions') ?? parallelism;

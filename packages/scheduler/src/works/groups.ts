@@ -1,7 +1,7 @@
 import { helmReleaseAnnotations, isKind, kinds, refOfKey, stringAt, type ObjectKey } from '@flotilla/core';
 import type { Reader, Work } from '@flotilla/store';
 
-/** The applications that have a template or, once it is deleted, that had it. */
+/** The applications that contain a template or, once it is deleted, that contained it. */
 export function applicationsOf(reader: Reader, key: ObjectKey): string[] {
   const template = reader.get('objects', key);
   if (template) return template.applications;
@@ -21,7 +21,6 @@ function helmReleaseOf(reader: Reader, { template, manifestId = '' }: CopyRef): 
   return name && `${namespace}/${name}`;
 }
 
-/** Templates that belong together. */
 export interface Bundle {
   kind: 'application' | 'release' | 'policy';
   name: string;
@@ -42,7 +41,7 @@ export function groupsOf(reader: Reader, copy: CopyRef): string[] {
   return bundles.length > 0 ? bundles : [`namespace ${isKind(ref, kinds.namespace) ? ref.name : ref.namespace}`];
 }
 
-/** What one policy places moves together, also across namespaces. */
+/** The templates of one policy move together, even across namespaces, so each policy is a group too. */
 export function policiesOf(reader: Reader, { template }: CopyRef): string[] {
   return reader.get('bindings', template)?.placements.map(({ policy }) => `policy ${policy}`) ?? [];
 }

@@ -3,19 +3,19 @@ import type { Report, Work } from '@flotilla/store';
 
 export type State = Exclude<StageStatus['clusters'][number]['state'], 'Waiting'>;
 
-/** What a copy shows of the content that it was given. Blocked: it can show nothing until someone acts. */
+/** What a copy proves about its content. Blocked means that it can prove nothing until someone acts. */
 export interface Verdict {
   state: State;
   /** A clause. Absent if it is healthy. */
   reason?: string;
 }
 
-/** The agent's word on the Work as it is now, if it has given one. */
+/** The agent's report, if it is about the Work's current generation. */
 export function currentReport(work: Work): Report | undefined {
   return work.report?.generation === work.generation ? work.report : undefined;
 }
 
-/** Healthy only on a report that this very generation is applied, is untouched, and works. */
+/** Healthy only if the report says that this generation is applied, has not drifted, and is healthy. */
 export function verdictOn(work: Work): Verdict {
   const report = currentReport(work);
   const doubt = whyHealthIsUnreliable({ ...report?.observed, suspended: work.options.suspended });
@@ -31,12 +31,12 @@ export function verdictOn(work: Work): Verdict {
   return { state: 'Healthy' };
 }
 
-/** By the agent's last word, even if a suspension or a retry has since given the Work a new generation. */
+/** Uses the last report, even if a suspension or a retry has since given the Work a new generation. */
 export function wasLastHealthy({ report }: Work): boolean {
   return report?.observed?.health.status === 'Healthy';
 }
 
-/** As `wasLastHealthy`, but a report that tells nothing of health, as after a lost connection, does not count against it. */
+/** Like `wasLastHealthy`, but if the last report has no health, as after a lost connection, earlier health counts. */
 export function mayBeWorking(work: Work): boolean {
   const status = work.report?.observed?.health.status ?? 'Unknown';
   return status === 'Unknown' ? work.everHealthy === true : status === 'Healthy';
@@ -46,7 +46,7 @@ export function isApplied(work: Work): boolean {
   return currentReport(work)?.state === 'Applied';
 }
 
-/** Its present content has been seen to work, now or earlier. */
+/** Whether the Work's current content has been seen healthy, now or earlier. */
 export function isProven(work: Work): boolean {
   return (work.everHealthy === true && work.changedAt === undefined) || verdictOn(work).state === 'Healthy';
 }

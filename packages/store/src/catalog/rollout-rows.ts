@@ -1,19 +1,19 @@
 import type { ApplyRules, WaitReason, ObjectKey, OverridePolicy, RevisionRecord, RolloutPhase } from '@flotilla/core';
 import type { Deletion, Placement, StoredObject, Work } from './rows.ts';
 
-/** All that says what a template's clusters should have. */
+/** Everything that decides what a template's clusters should have. */
 export interface DesiredState {
   template?: Pick<StoredObject, 'uid' | 'body' | 'exported' | 'adopt'>;
   overrides: OverridePolicy[];
   rules: ApplyRules;
-  /** Absent if nothing has ever wanted the template anywhere. */
+  /** Absent if nothing has ever wanted the template on any cluster. */
   placements?: Placement[];
-  /** What the policy waits for before it sends anything. */
+  /** A missing prerequisite, as a wait reason. Nothing is sent while it is set. */
   missing?: string;
   deletions: Deletion[];
 }
 
-/** A template as it stands from one revision of a rollout on. */
+/** A template's desired state from one revision of a rollout on. */
 export interface StateSnapshot {
   revision: number;
   desired: DesiredState;
@@ -22,45 +22,43 @@ export interface StateSnapshot {
 /** A change that is in no revision yet. */
 export interface PendingSnapshot {
   desired: DesiredState;
-  /** When it last changed. */
+  /** When the desired state last changed. */
   at: number;
   /** When it first changed, if that was earlier. */
   since?: number;
-  /** It came in an atomic apply, so there is no more to wait for. */
+  /** The change came in an atomic apply, so no further writes need to be awaited. */
   atomic: boolean;
 }
 
-/** A change that was rolled back, and that later revisions leave out since they are not meant to mend it. */
+/** A change that was rolled back in `revision`. Later revisions leave it out unless they may fix it. */
 export interface WithdrawnChange {
   desired: DesiredState;
-  /** The revision that was rolled back, and why. */
   revision: number;
   message: string;
 }
 
 export interface StagedWaitReason extends WaitReason {
   cluster: string;
-  /** What waits is the copy's removal. */
+  /** The waiting change is the copy's removal. */
   removes?: boolean;
-  /** What waits is a workload that is to run no pod. */
+  /** The waiting change is a workload that will run no pod. */
   idle?: boolean;
 }
 
-/** A copy that a change of the fleet took away or replaced while its cluster was trying a revision. */
+/** A copy that a change of the fleet removed or replaced while its cluster had an unfinished revision. */
 export interface LostCopy {
   cluster: string;
   stage: string;
-  /** The rollout's attempt. The loss counts in no other. */
+  /** The loss counts only during this attempt of the rollout. */
   attempt: number;
   /** A clause, such as "the cluster is drained". */
   reason: string;
   /** What was wrong with the copy. Absent if it was healthy, or its cluster was down. */
   trouble?: string;
-  /** The cluster still has a copy, but with other content. */
   replaced?: boolean;
 }
 
-/** A template under a rollout policy. */
+/** The snapshots of a template that is under a rollout policy. */
 export interface Staged {
   template: ObjectKey;
   rollout: ObjectKey;
@@ -68,17 +66,17 @@ export interface Staged {
   snapshots: StateSnapshot[];
   pending?: PendingSnapshot;
   withdrawn?: WithdrawnChange;
-  /** The store's version when the newest source was taken. */
+  /** The store's version when the newest snapshot was taken. */
   observedVersion: number;
-  /** What its clusters had before its first edition, if that was a change. */
+  /** What the clusters had before the first snapshot, if that snapshot was a change. */
   before?: Pick<Work, 'cluster' | 'templateUid' | 'manifestId' | 'options' | 'dependencies' | 'share'>[];
-  /** The clusters that had an unfinished revision of it under another policy. They keep that until their stage comes. */
+  /** The clusters that had an unfinished revision under another policy. They keep it until their stage comes. */
   inherited?: string[];
-  /** That policy's rollout was paused. */
+  /** The other policy's rollout was paused. */
   inheritsPause?: boolean;
   waitReasons: StagedWaitReason[];
   lostCopies?: LostCopy[];
-  /** As a binding's, for the earlier editions that clusters still get. */
+  /** Like a binding's watches, for the earlier snapshots that clusters still get. */
   watches: string[];
 }
 
@@ -86,54 +84,50 @@ export function newestDesiredState(staged: Staged | undefined): DesiredState | u
   return (staged?.pending ?? staged?.withdrawn ?? staged?.snapshots.at(-1))?.desired;
 }
 
-/** A cluster that is given another revision than the last good one. */
+/** A cluster that is given a revision other than the last good one. */
 export interface ClusterRevision {
   cluster: string;
   revision: number;
-  /** The stage in which it was given that. It stays in it, whatever becomes of its labels. */
+  /** The stage in which the cluster got the revision. It stays in that stage even if its labels change. */
   stage: string;
-  /** It has something that has not proved itself yet, so its stage must soak. */
+  /** The cluster has content that is not proven yet, so its stage must soak. */
   changed: boolean;
-  /** How much of its deadline it had used before `waitingSince`. */
+  /** How much of the progress deadline was used before `waitingSince`. */
   waitedMs: number;
-  /** Present while its deadline runs. */
+  /** Set while the progress deadline runs. */
   waitingSince?: number;
 }
 
-/** How far the latest revision is. */
 export interface Progress {
-  /** The last stage that has started. */
   stage?: string;
-  /** Since when that stage has been healthy throughout. */
+  /** Since when `stage`, the latest to have started, has been healthy without a break. */
   healthySince?: number;
   /** The stages that had passed when a later one started. */
   passed?: string[];
   approved: string[];
-  /** It needs no approval and no soak. */
+  /** The revision needs no approval and no soak. */
   expedited?: boolean;
-  /** It was cut while single writes still came, so it gives an unhealthy cluster no new deadline. */
+  /** The revision was cut during a stream of single writes, so it gives an unhealthy cluster no new deadline. */
   unsettled?: boolean;
 }
 
-/** The state of one rollout policy. */
 export interface Rollout {
   policy: ObjectKey;
   /** Oldest first. */
   history: RevisionRecord[];
-  /** The last revision that was seen to work. Every cluster without a position is given it. */
+  /** The last revision that was seen to work. Every cluster that is not in `clusterRevisions` is given this one. */
   good?: number;
-  /** Its templates ran before its first revision, so there is something to go back to without a good one. */
+  /** The templates ran before the first revision, so a rollback is possible without a good revision. */
   hasBaseline?: boolean;
-  /** Counts the revisions, and each new try of one. */
+  /** Increases with each revision, and with each retry of one. */
   attempt?: number;
-  /** By member ID: the newest revision that a cluster had been given when it was taken back. */
+  /** By member ID: the newest revision that the cluster had been given when it was rolled back. */
   rolledBackFrom?: Record<string, number>;
   clusterRevisions: ClusterRevision[];
   progress: Progress;
   paused?: boolean;
   phase: RolloutPhase;
   message: string;
-  /** In the phase AwaitingApproval. */
   awaitedStage?: string;
   /** The row outlives its policy, to keep a failed revision from the clusters. */
   policyDeleted?: boolean;

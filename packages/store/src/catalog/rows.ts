@@ -16,7 +16,7 @@ import type { Tombstone, WorkOptions } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
 import type { Succession } from './succession-rows.ts';
 
-/** A template, a policy or a Cluster: the body as it was written, and beside it what the hub knows. */
+/** A template, a policy or a Cluster: the body as the user wrote it, and the hub's own metadata. */
 export interface StoredObject {
   key: ObjectKey;
   body: Resource;
@@ -29,21 +29,21 @@ export interface StoredObject {
   applyId: string;
   /** The store's version just before that apply. */
   changedAfter?: number;
-  /** That apply was an atomic one, and not one of a series of single writes. */
+  /** That apply was atomic, rather than one of a series of single writes. */
   atomic?: boolean;
   ownership: FieldManager[];
   /** The body was read from a cluster, so it holds values that the cluster allocated. */
   exported: boolean;
   applications: string[];
-  /** The memberships on which its last apply asked to take over an existing object. */
+  /** The IDs of the members on which the last apply asked to adopt an existing object. */
   adopt?: string[];
-  /** A token with a namespace limit has had a hand in it, so it never leaves its namespace. */
+  /** A token that is limited to namespaces has written the object, so it never has effect outside its namespace. */
   namespaceScoped?: boolean;
   /** On the policy that `--to` wrote: the application that it places. */
   places?: string;
   /** On an Application that the hub made for `apply --app`, and that no user has edited. It goes with its last object. */
   implicit?: true;
-  /** On a Cluster: the labels, annotations and taints that edits have set, and its manifest does not name. */
+  /** On a Cluster: the labels, annotations and taints that edits set and that its manifest does not name. */
   edited?: string[];
 }
 
@@ -53,18 +53,17 @@ export interface Deletion {
   templateUid: string;
   applications: string[];
   protected: boolean;
-  /** Names the mark that protects it. */
   protection?: string;
-  /** How it was deleted: by name, by `delete --app`, with its Application object, or by a prune. */
+  /** How the template was deleted: by name, by `delete --app`, with its Application object, or by a prune. */
   by: 'name' | 'application' | 'cascade' | 'prune';
-  /** Helm deleted it, as an upgrade does with what has left the chart. A hook does not count, since Helm makes it anew. */
+  /** Helm deleted the template, as an upgrade does with what left the chart. Not set for a hook, which Helm recreates. */
   byHelm?: boolean;
   atomic?: boolean;
   /** The objects are to stay on the members, without the hub's marks. */
   orphan?: boolean;
-  /** The same, because its policy had `preserveResourcesOnDeletion`. */
+  /** Like `orphan`, because the policy had `preserveResourcesOnDeletion`. */
   preserved?: boolean;
-  /** The scheduler has seen it, and keeps some copy for now. Writing the template again takes the deletion back. */
+  /** The scheduler has seen the deletion and keeps some copy for now. Writing the template again cancels the deletion. */
   deferred?: boolean;
 }
 
@@ -72,16 +71,16 @@ export interface Deletion {
 export interface PullAccess {
   user: string;
   password: string;
-  /** The password before the last join. The hub takes it until an agent has used the new one. */
+  /** The password before the last join. The hub accepts it until an agent has used the new one. */
   formerPassword?: string;
-  /** The next agent to enrol says which cluster the name stands for. */
+  /** The next agent to enrol binds the name to its cluster. */
   unbound?: boolean;
-  /** It came from a backup or an older store, and is refused until an admin confirms it. */
+  /** The credential came from a backup or an older store, and is refused until an admin confirms it. */
   unconfirmed?: boolean;
   takeOver?: boolean;
 }
 
-/** What the hub keeps beside a Cluster object and shows to nobody. */
+/** The hub's private record of a cluster, beside the Cluster object. */
 export interface Member extends MemberAddress, Scale {
   /** Empty until a pull cluster's agent has said which cluster it is on. */
   clusterUid: string;
@@ -89,9 +88,9 @@ export interface Member extends MemberAddress, Scale {
   access?: MemberAccess;
   pull?: PullAccess;
   dataKey: string;
-  /** The tokens before this one have yet to be revoked. */
+  /** Earlier tokens on the member have yet to be revoked. */
   hasOldTokens?: boolean;
-  /** An unjoin is removing its objects, or the hub's marks on them. */
+  /** An unjoin is removing the cluster's objects, or only the hub's marks on them. */
   leaving?: 'purge' | 'orphan';
 }
 
@@ -107,14 +106,13 @@ export interface MemberStatus extends Omit<Heartbeat, 'ready' | 'at'> {
   ready: 'True' | 'False' | 'Unknown';
   /** When `ready` took this value. */
   since: number;
-  /** On a cluster that was ready and is not: when it was last known to be. */
+  /** When a cluster that is no longer ready was last known to be ready. */
   lastSeenAt?: number;
 }
 
-/** Apart from the status, since it changes with the member's pods, and no Work reads differently for that. */
+/** Kept apart from the status, because it changes with the member's pods and affects no Work's status. */
 export interface MemberCapacity extends Capacity {
   name: string;
-  /** Names the content. */
   hash: string;
 }
 
@@ -124,32 +122,29 @@ export interface Discovery {
   kinds: KindInfo[];
 }
 
-/** A cluster that is to have a template. */
+/** A cluster that should have a template. */
 export interface Target {
   cluster: string;
-  /** Its share, where replicas are divided. */
+  /** The cluster's share, if replicas are divided. */
   replicas?: number;
 }
 
-/** An operator's order to write nothing, to the whole fleet, one cluster or one application. */
+/** An operator's order to write nothing to the fleet, a cluster or an application. The hub's own has a `reason`. */
 export interface Suspension extends SuspensionScope {
   since: number;
-  /** Why the hub ordered it, if no user did. */
   reason?: string;
 }
 
-/** A cluster that a workload leaves by no change of its policy. Kept for as long as the Work there is. */
+/** A workload's move off a cluster for a cause other than a change of policy. Kept while the Work there exists. */
 export interface Departure {
   cluster: string;
   cause: 'Rescheduled' | 'Drained' | 'Tainted' | 'Down' | 'Unhealthy';
-  /** A clause, such as "it is being drained". */
   reason: string;
   since: number;
-  /** The share that it had. */
   replicas?: number;
-  /** The clusters that take its place. */
+  /** The clusters that replace this one. */
   to: string[];
-  /** The old copy goes after the new ones are healthy, before they start, never, or alongside. */
+  /** Whether the old copy goes after the new ones are healthy, before they start, never, or at the same time. */
   purge: 'Gracefully' | 'Directly' | 'Never' | 'Alongside';
   /** When a graceful purge stops waiting. */
   deadline?: number;
@@ -158,30 +153,30 @@ export interface Departure {
 /** The clusters that one policy wants a template on. */
 export interface Placement {
   policy: ObjectKey;
-  /** The application for which the policy speaks. */
+  /** The application that the policy places the template for. */
   application?: string;
-  /** The policy's, as they are in effect. A lazy policy may have newer ones. */
+  /** The policy's terms that are in effect. A lazy policy may have newer ones. */
   terms: PropagationTerms;
   targets: Target[];
-  /** The `affinityName` under which they were chosen. */
+  /** The `affinityName` under which the targets were chosen. */
   group?: string;
-  /** The template's replicas when they were. */
+  /** The template's replicas when the targets were chosen. */
   replicas?: number;
-  /** Why the terms cannot be met, so that the targets are those of before. */
+  /** Why the terms cannot be met. The targets are then the previous ones. */
   unplaceable?: string;
   departures?: Departure[];
-  /** Clusters that it should leave, and why it cannot. */
+  /** Clusters that the template should leave, and why it cannot. */
   stranded?: { cluster: string; reason: string }[];
-  /** Clusters that it once had to leave. It does not go back by itself. */
+  /** Clusters that the template once had to leave. It does not return by itself. */
   avoided?: string[];
-  /** The store's version when the policy was found gone. These clusters keep what they have, and get nothing new. */
+  /** The store's version when the policy was found gone. The targets keep what they have, and get nothing new. */
   orphanedAt?: number;
 }
 
-/** What the deletion brake looks for in a removal: any excess, or just a Namespace, a CRD or a volume claim. */
+/** `all`: the brake also counts the removal toward its limits. `critical`: it only checks for data or a confirm mark. */
 export type BrakeLevel = 'all' | 'critical';
 
-/** A removal that passed the brake, and counts for a while. */
+/** A removal that passed the brake. It counts toward the brake's limits until its window ends. */
 export interface Removal {
   cluster: string;
   template: ObjectKey;
@@ -192,7 +187,7 @@ export interface Removal {
 export interface Leader {
   name: 'leader';
   hub: string;
-  /** Names this unbroken spell of leading. */
+  /** Identifies this unbroken period of leadership. */
   term: string;
   since: number;
 }
@@ -202,42 +197,40 @@ export interface Settings {
   brake: BrakeSettings;
 }
 
-/** A cluster on which workloads need this template, or did while its Work there lasts. */
+/** A cluster on which workloads need this template. If `lapsed`, none does any more, but the Work still exists. */
 export interface Requirement {
   cluster: string;
-  /** No workload there needs it any more. */
   lapsed?: boolean;
   overwrite: boolean;
   preserve: boolean;
-  /** A workload that needs it was left on the cluster, so it stays too. */
+  /** Why the copy stays: a workload that needs it was left on the cluster. */
   keep?: string;
-  /** For its removal when it lapses. Absent if the workloads were deleted by name, or edited. */
+  /** The level for the removal once the requirement lapses. Absent if the workloads were deleted by name, or edited. */
   brake?: BrakeLevel;
 }
 
-/** Where a template is wanted. */
+/** The clusters on which a template is wanted. */
 export interface Binding {
   template: ObjectKey;
   templateUid: string;
-  /** The template's generation that was last decided. `holds` says where it was not released. */
+  /** The template's generation that was last decided. `waitReasons` says where it was not released. */
   templateGeneration: number;
   apiVersion: string;
   uid: string;
   generation: number;
   createdAt: number;
   state: 'Scheduled' | 'NoCluster' | 'Orphaned' | 'Dormant';
-  /** The policy that claimed the template or, once orphaned, that last did. A mere dependency has none. */
+  /** The policy that claims the template, or last did if it is orphaned. Absent for a mere dependency. */
   policy?: ObjectKey;
-  /** The claiming policy's, and those of other applications that share the template. */
+  /** The claiming policy's placement, and those of other applications that share the template. */
   placements: Placement[];
   required?: Requirement[];
-  /** The clusters that do not get what is wanted, for now. */
+  /** Why clusters do not get the desired state yet. See also `Waits`. */
   waitReasons?: (WaitReason & { cluster: string })[];
-  /** The value of the policy's `schedulePriority`. */
   priority?: number;
-  /** What it is to be decided again for, besides its own template and policies. */
+  /** The events after which the template is decided again, besides changes to itself and its policies. */
   watches?: string[];
-  /** A user asked for its replicas to be spread afresh. The scheduler clears this. */
+  /** A user asked for a new placement from scratch. The scheduler clears this. */
   rebalance?: boolean;
 }
 
@@ -262,23 +255,22 @@ export interface Unobserved {
 /** What a workload's Work brings along under `propagateDeps`. */
 export interface Dependencies {
   needs: ObjectKey[];
-  /** Named by earlier content, which the member may run until this generation works. */
+  /** Dependencies of earlier content, which the member may still run until this generation is healthy. */
   former?: ObjectKey[];
-  /** Its policy's `conflictResolution` and `preserveResourcesOnDeletion`, which they take on. */
+  /** From the policy's `conflictResolution` and `preserveResourcesOnDeletion`, which the dependencies inherit. */
   overwrite: boolean;
   preserve: boolean;
 }
 
-/** Content that Works release. It never changes, and is kept while a Work refers to it. */
+/** A template as a member should get it. Immutable, shared by Works with the same content, and kept while one needs it. */
 export interface RenderedManifest {
   id: string;
   template: ObjectKey;
   manifest: Resource;
 }
 
-/** What is released of one template to one cluster. */
+/** One template as released to one cluster. It keeps its `id` for life. */
 export interface Work extends Succession {
-  /** The permanent ID. */
   id: string;
   cluster: string;
   template: ObjectKey;
@@ -288,34 +280,32 @@ export interface Work extends Succession {
   manifestId: string;
   options: WorkOptions;
   dependencies?: Dependencies;
-  /** The replicas that it was given, where they are divided. */
+  /** The cluster's replicas, if they are divided. */
   share?: number;
-  tombstone?: Tombstone & { at: number; applications: string[]; /** For its dependencies. */ brake?: BrakeLevel };
+  tombstone?: Tombstone & { at: number; applications: string[]; /** Inherited by the dependencies. */ brake?: BrakeLevel };
   /**
-   * The deletion brake's word on the removal that is now wanted. `pending`: an edit of the Cluster wants it, and the brake
-   * has yet to judge it. `dataBearing`: the member has found it to be. `byEdit`: its whole application would leave.
+   * The brake's verdict on the wanted removal. `pending`: a Cluster edit wants it, and the brake has yet to judge.
+   * `dataBearing`: the agent found that it holds data. `byEdit`: its whole application would leave the cluster.
    */
   brake?:
     | { verdict: 'pending' | 'passed' | 'confirmed' }
     | { verdict: 'held'; id: string; reason: string; since: number; dataBearing?: true; byEdit?: true };
-  /** The agent's latest word, which may be about an earlier generation. */
+  /** The agent's latest report, which may be about an earlier generation. */
   report?: Report;
-  /** The UID of the object that it was last seen to have on the member. */
+  /** The UID that the object was last seen to have on the member. */
   memberUid?: string;
-  /** Some generation of it was allowed to take over an object, which may therefore be older than the Work. */
+  /** Some generation was allowed to adopt an existing object, which may therefore be older than the Work. */
   mayBeAdopted?: boolean;
-  /** Some generation of it has reached the member. */
   everApplied?: boolean;
-  /** Some generation of it has been reported healthy. */
   everHealthy?: boolean;
   /**
-   * The content that waited for its rollout stage while the Work was suspended. Until the Work gets new content, a hand
-   * edit that agrees with this one is not repaired.
+   * The manifest that waited for its rollout stage while the Work was suspended. Until the Work gets new content, a
+   * hand edit that matches this manifest is not repaired.
    */
   awaitedManifestId?: string;
   /** Since when this generation has been applied and not healthy. */
   unhealthySince?: number;
-  /** It came from a backup, and went on from this generation and revision and, for a Job, this health. */
+  /** Set by a restore: the Work's generation and manifest at that point and, for a Job, its health. */
   restored?: { generation: number; manifestId: string; jobHealth?: Health };
 }
 

@@ -1,20 +1,19 @@
 import type { ObjectKey } from '@flotilla/core';
 
-/** What a Work remembers so that a copy which works stays until its successor does. */
+/** What a Work remembers so that a working copy stays until its successor works. */
 export interface Succession {
-  /** When it last got new content. Cleared once that content is reported healthy. */
+  /** When the Work last got new content. Cleared once that content is reported healthy. */
   changedAt?: number;
-  /** When the content that last worked was replaced. Cleared along with `changedAt`. */
+  /** When the last working content was replaced. Cleared along with `changedAt`. */
   replacedAt?: number;
-  /** The clusters that take over the copy or the replicas that this one gives up, and do not run them yet. */
+  /** The clusters that take over the copy or replicas that this Work gives up, and that do not run them yet. */
   successors?: string[];
-  /** Whether its removal has to wait for the writes of the same change. `on` names the templates that decide that. */
+  /** Whether the removal must wait for the writes of the same change. `on` names the templates that decide this. */
   removalOrder?: { verdict: 'passed' } | { verdict: 'waiting'; reason: string; on: ObjectKey[] };
-  /** Objects that are on their way out, and that this one cannot exist beside. */
+  /** Objects that are being removed, and that this object cannot exist beside. */
   blockedBy?: ObjectKey[];
 }
 
-/** The templates whose changes may end a Work's wait. */
 export function awaitedBy({ template, successors, removalOrder }: Succession & { template: ObjectKey }): ObjectKey[] {
   const writes = removalOrder?.verdict === 'waiting' ? [template, ...removalOrder.on] : [];
   return successors ? [...new Set([template, ...writes])] : writes;

@@ -50,11 +50,11 @@ export interface TableSpec<T extends TableName> {
   keyOf(row: Row<T>): string;
   /** For each index, the terms under which a row is found. */
   indexes: Record<IndexName<T>, (row: Row<T>) => readonly string[]>;
-  /** Encrypted in Redis. Every manifest and every drifted value is, since secrets are not only found in Secrets. */
+  /** Whether the row is encrypted in Redis. Every manifest and drifted value is, since any object may hold secrets. */
   sealed?(row: Row<T>): boolean;
 }
 
-/** A cluster's name has no slash, so the two parts cannot run into each other. */
+/** A cluster's name has no slash, so the key is unambiguous. */
 export function workKey(cluster: string, template: ObjectKey): string {
   return `${cluster}/${template}`;
 }
@@ -63,7 +63,7 @@ export function suspensionKey(scope: row.Suspension['scope'], name = ''): string
   return `${scope}/${name}`;
 }
 
-/** Finds the policies with a selector for just this. An empty namespace or name stands for any. No object has a slash in a part. */
+/** The index term of policies with exactly this selector. An empty namespace or name means any. No part has a slash. */
 export function selectorTerm({ group, kind }: GroupKind, namespace: string, name: string): string {
   return `${group}/${kind}/${namespace}/${name}`;
 }
@@ -76,12 +76,11 @@ export function termOfSelector(policy: Resource, selector: ResourceSelector): st
   );
 }
 
-/** Finds the policies that have no selector, and so select all of this namespace, or of every one if it is empty. */
+/** The index term of policies without selectors, which select all of this namespace, or of every one if it is empty. */
 export function everythingTerm(namespace: string): string {
   return selectorTerm({ group: '', kind: '' }, namespace, '');
 }
 
-/** Finds the rollout policies that name this application. */
 export function applicationTerm(name: string): string {
   return `application ${name}`;
 }
