@@ -4,12 +4,7 @@ import { needsOf, type Binding, type Change, type Reader, type StoredObject, typ
 import { isGroupTerm, peerStateOf } from './binding/peers.ts';
 import { watched } from './binding/watches.ts';
 import { isRefused } from './brake/refusals.ts';
-import {
-  applicationsRestagedBy,
-  applicationTemplatesOf,
-  openDeletions,
-  templatesOf,
-} from './claiming/rollout-membership.ts';
+import { openDeletions, restagedApplications, templatesOf, templatesStagedBy } from './claiming/rollout-membership.ts';
 import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy } from './claiming/selection.ts';
 import { matchesAnyAffinity } from './fleet/affinity.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
@@ -32,7 +27,7 @@ export function templatesCoveredBy(reader: Reader, key: ObjectKey, object: Store
   if (object && isTemplate(object)) return [key];
   const placed = templatesIn([...reader.find('bindings', 'policy', key), ...reader.find('staged', 'rollout', key)]);
   if (!object || !isPolicy(object.body)) return placed;
-  const ofApplications = isRolloutPolicy(object.body) ? applicationTemplatesOf(reader, object.body) : [];
+  const ofApplications = isRolloutPolicy(object.body) ? templatesStagedBy(reader, object.body) : [];
   return [...placed, ...templatesSelectedBy(reader, object.body), ...ofApplications];
 }
 
@@ -176,7 +171,7 @@ export function affectedBy(reader: Reader, changes: readonly Change[]): Set<Obje
 export function outdatedBy(reader: Reader, changes: readonly Change[]): Set<ObjectKey> {
   const affected = new Set<ObjectKey>();
   for (const change of changes) for (const key of outdatedByChange(reader, change)) affected.add(key);
-  const restaged = new Set(changes.flatMap((change) => applicationsRestagedBy(reader, change)));
+  const restaged = new Set(changes.flatMap((change) => restagedApplications(reader, change)));
   for (const application of restaged) for (const { key } of templatesOf(reader, application)) affected.add(key);
   for (const { template, applications } of restaged.size > 0 ? openDeletions(reader) : [])
     if (applications.some((name) => restaged.has(name))) affected.add(template);

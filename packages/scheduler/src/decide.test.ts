@@ -116,7 +116,7 @@ describe('absence removes nothing', () => {
   });
 });
 
-test('Works share a revision, which is kept just as long as one refers to it', () => {
+test('Works share a manifest, which is kept just as long as one refers to it', () => {
   const world = new World().store(template()).store(policy('p'));
   world.schedule();
   expect(world.draft.all('manifests')).toHaveLength(1);

@@ -60,13 +60,9 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const rolloutPolicy = context.rollouts.candidates(key)[0]?.policy.key;
   const hasRollout = (rolloutPolicy ?? lastRolloutOf(reader, key)) !== undefined;
   const placements = binding?.placements ?? [];
+  const { exported = false, adopt } = template ?? {};
   const desired = {
-    template: template && {
-      uid: template.uid,
-      body: template.body,
-      exported: template.exported,
-      adopt: template.adopt,
-    },
+    template: template && { uid: template.uid, body: template.body, exported, adopt },
     overrides: template && (binding ?? hasRollout) ? overridesFor(reader, template.body) : [],
     rules,
     placements: binding?.placements,

@@ -1,7 +1,7 @@
 export { affectedBy, everything, everyTemplate, templatesCoveredBy } from './affected.ts';
 export { wantedClusters } from './binding/claimed.ts';
 export { ownReasonToHold } from './brake/brake.ts';
-export { policiesSelecting, rankedPolicies } from './claiming/claim.ts';
+export { policiesSelecting } from './claiming/claim.ts';
 export { isTemplate, propagationPolicies, rolloutPolicies } from './claiming/selection.ts';
 export { brakeSettings, contextFor, type Context } from './context.ts';
 export { decide, type Decision } from './decide.ts';

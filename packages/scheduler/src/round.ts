@@ -33,12 +33,7 @@ const faultRetryMs = 30_000;
  * Decides these templates and rollouts into the draft, and then everything that those decisions affect in turn.
  * @param onFault Called for a decision that throws. Unless it rethrows, that key stays as it is and the round goes on.
  */
-export function decideAll(
-  draft: Draft,
-  keys: Iterable<ObjectKey>,
-  now = Date.now(),
-  onFault: OnFault = rethrow,
-): Round {
+export function decideAll(draft: Draft, keys: Iterable<ObjectKey>, now = Date.now(), onFault = rethrow): Round {
   const context = contextFor(draft, now);
   const round: Round = { waitReasons: new Map(), requeues: new Map() };
   const holdId = context.newId().slice(0, 8);

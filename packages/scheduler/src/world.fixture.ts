@@ -126,7 +126,7 @@ export class World {
     return written;
   }
 
-  /** A new leader decides everything, and has no alarm of the last one's. */
+  /** A new leader decides everything, and has none of the last one's timers. */
   restart() {
     this.draft.put('leaders', { name: 'leader', hub: 'hub', term: `${this.now}`, since: this.now });
     this.#requeues = decideAll(this.draft, everything(this.draft), this.now).requeues;

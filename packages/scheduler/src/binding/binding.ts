@@ -10,14 +10,8 @@ import type { Placed } from './place.ts';
 import type { Subject } from './subject.ts';
 import { watchesOf } from './watches.ts';
 
-export interface Wanted {
-  /** Undefined if neither a policy nor a workload wants the template. */
-  binding: Binding | undefined;
-  placed: Placed[];
-}
-
 /**
- * Builds the binding from the policies' placements and from the workloads that depend on the template.
+ * Builds the binding from the policies' placements and the workloads that need the template. Without either, there is none.
  * @param ranked The policies of any kind that select the template, best first.
  */
 export function desiredBinding(
@@ -26,7 +20,7 @@ export function desiredBinding(
   subject: Subject,
   ranked: Stored<'objects'>[],
   previous: Binding | undefined,
-): Wanted {
+): { binding: Binding | undefined; placed: Placed[] } {
   const { reader } = context;
   const selecting = policiesSelecting(reader, template, ranked);
   const claimed = bind(context, template, subject, selecting, previous);
@@ -61,12 +55,8 @@ export function desiredBinding(
 }
 
 /** The binding to store. Returns `previous` itself if nothing changed. */
-export function withWaitReasons(
-  binding: Binding,
-  waitReasons: Waits['reasons'],
-  previous: Stored<'bindings'> | undefined,
-): Binding {
-  const next = waitReasons.length > 0 ? { ...binding, waitReasons } : binding;
+export function withWaitReasons(binding: Binding, reasons: Waits['reasons'], previous?: Stored<'bindings'>): Binding {
+  const next = reasons.length > 0 ? { ...binding, waitReasons: reasons } : binding;
   if (previous && sameRecord({ ...next, version: previous.version }, previous)) return previous;
   return { ...next, generation: next.generation + 1 };
 }

@@ -5,7 +5,7 @@ import type { Context } from '../context.ts';
 type Relation = 'affinity' | 'antiAffinity';
 
 /** A template's workload groups, each with the index term that finds the bindings of the group's members. */
-export function groupsOf(rules: PlacementRules | null | undefined, template: Resource) {
+export function workloadGroupsOf(rules: PlacementRules | null | undefined, template: Resource) {
   return (['affinity', 'antiAffinity'] satisfies Relation[]).flatMap((relation) => {
     const key = rules?.workloadAffinity?.[relation]?.groupByLabelKey;
     const value = key && stringAt(template, 'metadata', 'labels', key);
@@ -40,7 +40,7 @@ export function excludedByPeers(
   template: Resource,
 ): Map<string, string> {
   const excluded = new Map<string, string>();
-  for (const { relation, label, term } of groupsOf(rules, template)) {
+  for (const { relation, label, term } of workloadGroupsOf(rules, template)) {
     // Sorted, so that the peer named in a reason does not depend on the order of writes.
     const peers = reader.find('bindings', 'watches', term).sort((a, b) => compareText(b.template, a.template));
     for (const peer of peers) {

@@ -2,7 +2,7 @@ import { groupKindOf, isBuiltInGroup, kindKey, strategyOf, type GroupKind } from
 import type { Placement } from '@flotilla/store';
 import { prerequisitesOf } from '../claiming/prerequisites.ts';
 import { failsOverWhenDown } from '../failover/causes.ts';
-import { groupsOf } from './peers.ts';
+import { workloadGroupsOf } from './peers.ts';
 import type { Subject } from './subject.ts';
 
 /** The events that make a binding be decided again. A binding can also watch an object's key or a workload group. */
@@ -28,7 +28,7 @@ export function watchesOf(
 ): string[] {
   const kind = groupKindOf(body);
   const watches = placements.flatMap(({ terms, unplaceable, stranded, departures, orphanedAt }) => {
-    const groups = groupsOf(terms.placement, body).map(({ term }) => term);
+    const groups = workloadGroupsOf(terms.placement, body).map(({ term }) => term);
     if (orphanedAt !== undefined) return groups;
     const isStuck = unplaceable !== undefined || stranded !== undefined;
     const followsHealth = departures !== undefined || Boolean(terms.failover?.application);

@@ -26,14 +26,7 @@ export function reopenRefusedRemovals({ reader, now }: Context, key: ObjectKey, 
       const isOrdered = deletionsOf(reader, key, undefined).some((deletion) => deletion.templateUid === templateUid);
       if (isOrdered || reader.get('objects', key)) return [live];
       const applications = tombstone?.applications ?? [];
-      const deletion = {
-        template: key,
-        templateUid,
-        applications,
-        protected: false,
-        by: 'prune',
-        atomic: true,
-      } as const;
-      return [live, { table: 'deletions', put: deletion }];
+      const deletion = { template: key, templateUid, applications, protected: false, atomic: true };
+      return [live, { table: 'deletions', put: { ...deletion, by: 'prune' } }];
     });
 }

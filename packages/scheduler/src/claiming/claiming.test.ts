@@ -74,7 +74,7 @@ test.each([
     { schedulePriority: { priorityClassSource: 'KubePriorityClass', priorityClassName: 'o' } },
     { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', metadata: { name: 'o' }, value: 5 },
   ],
-])('%j holds everything until the hub has what it names', (spec, prerequisite) => {
+])('%j delays everything until the hub has what it names', (spec, prerequisite) => {
   const world = new World().store(template()).store(to('a', 'p', spec));
   expect(world.wait('a', template()).reason).toContain(`needs ${prerequisite.kind}`);
   expect(world.clusters()).toEqual([]);
@@ -135,7 +135,7 @@ describe('suspension', () => {
       .store(placing(on('a', 'b')))
       .pass(1);
 
-  test('by a policy holds updates and moves on its clusters alone, but not a deletion', () => {
+  test('by a policy delays updates and moves on its clusters alone, but not a deletion', () => {
     const suspension = { dispatchingOnClusters: { clusterNames: ['a'] } };
     const world = running()
       .store(placing(on('a', 'b'), { suspension }))
@@ -147,7 +147,7 @@ describe('suspension', () => {
     expect(world.work('a', deployment()).options.suspended).toBeUndefined();
   });
 
-  test('by an operator holds a deletion too, which writing the template again takes back', () => {
+  test('by an operator delays a deletion too, which writing the template again takes back', () => {
     const world = running();
     const { id, manifestId, templateUid } = world.work('a', deployment());
     world.draft.put('suspensions', { scope: 'all', name: '', since: 0 });

@@ -113,7 +113,7 @@ export class RolloutMembership {
 }
 
 /** All templates of the applications that a policy names, or of which it selects any template. */
-export function applicationTemplatesOf(reader: Reader, policy: RolloutPolicy): ObjectKey[] {
+export function templatesStagedBy(reader: Reader, policy: RolloutPolicy): ObjectKey[] {
   const selected = templatesSelectedBy(reader, policy).flatMap((key) => reader.get('objects', key)?.applications ?? []);
   return [...new Set([...(policy.spec.applications ?? []), ...selected])]
     .flatMap((name) => templatesOf(reader, name))
@@ -121,7 +121,7 @@ export function applicationTemplatesOf(reader: Reader, policy: RolloutPolicy): O
 }
 
 /** The applications whose rollout policy may be different after this change. */
-export function applicationsRestagedBy(reader: Reader, change: Change): string[] {
+export function restagedApplications(reader: Reader, change: Change): string[] {
   if (change.table === 'deletions') {
     const ended = change.after ? undefined : change.before;
     return ended && reader.get('staged', ended.template) ? ended.applications : [];

@@ -7,12 +7,7 @@ function strictest(levels: readonly (BrakeLevel | undefined)[]): BrakeLevel | un
   return levels.includes('all') ? 'all' : levels.find(Boolean);
 }
 
-function requirement(
-  key: ObjectKey,
-  cluster: string,
-  users: readonly Work[],
-  last: Requirement | undefined,
-): Requirement {
+function requirement(key: ObjectKey, cluster: string, users: readonly Work[], last?: Requirement): Requirement {
   const live = users.filter(({ tombstone }) => !tombstone);
   const left = users.find(({ tombstone }) => tombstone?.keep);
   // A live workload that still names the dependency can only drop it at once through a change of policy.

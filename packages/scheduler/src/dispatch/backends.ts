@@ -29,7 +29,7 @@ export function servicesCalledBy(manifest: Resource | undefined): Record<'all' |
 }
 
 /** Whether a template is one of these Services, or runs pods that one of them selects. */
-export function isBehind(
+export function isBackendOf(
   services: readonly ObjectKey[],
   key: ObjectKey,
   manifestOf: (key: ObjectKey) => Resource | undefined,

@@ -4,7 +4,7 @@ import { needsOf, workKey, type Binding, type Reader, type Work } from '@flotill
 import { cached } from '../cached.ts';
 import { applicationsOf } from '../works/groups.ts';
 import { currentReport } from '../works/health.ts';
-import { hasBackends, isBehind, isWebhook, servicesCalledBy } from './backends.ts';
+import { hasBackends, isBackendOf, isWebhook, servicesCalledBy } from './backends.ts';
 
 /** Whether an operator may need an object of this kind in order to run. */
 function mayBeOperator({ group, kind }: GroupKind): boolean {
@@ -117,7 +117,7 @@ export class Prerequisites {
     const manifestOf = (key: ObjectKey) =>
       reader.get('manifests', reader.get('works', workKey(cluster, key))?.manifestId ?? '')?.manifest ??
       reader.get('objects', key)?.body;
-    const isBackend = (key: ObjectKey) => isBehind(services.vital, key, manifestOf);
+    const isBackend = (key: ObjectKey) => isBackendOf(services.vital, key, manifestOf);
     const isInBundle = (key: ObjectKey) => {
       const other = reader.get('objects', key);
       const sharesApplication = other?.applications.some((name) => own?.applications.includes(name));

@@ -12,11 +12,11 @@ export function divideByWeight(total: number, clusters: readonly Weighted[]): Di
   const isEven = weighted.length === 0;
   const all = webster(total, isEven ? clusters : weighted, ({ weight }) => weight || 1);
   const shares = new Map<string, number>();
-  for (const { party, replicas } of all) if (replicas > 0 || total === 0) shares.set(party.name, replicas);
+  for (const { recipient, replicas } of all) if (replicas > 0 || total === 0) shares.set(recipient.name, replicas);
   return {
     shares,
     clause(cluster) {
-      const share = all.find(({ party }) => party.name === cluster);
+      const share = all.find(({ recipient }) => recipient.name === cluster);
       if (!share) return 'staticWeightList gives it no weight';
       const weight = isEven ? 'an equal weight' : `weight ${share.weight}`;
       if (!shares.has(cluster)) return `with ${weight}, its share of ${replicasText(total)} rounds to zero`;

@@ -18,9 +18,9 @@ export function replicasText(amount: number): string {
 export function arithmetic(shares: readonly Share<Recipient>[]): string[] {
   const total = sum(shares, ({ replicas }) => replicas);
   const allWeight = shares.reduce((all, { weight }) => all + BigInt(weight), 0n);
-  return shares.map(({ party, weight, replicas }) => {
+  return shares.map(({ recipient, weight, replicas }) => {
     const quota = Number(((total * weight) / Number(allWeight)).toFixed(2));
-    const line = `  ${party.name}: ${total} × ${weight}/${allWeight} = ${quota}`;
+    const line = `  ${recipient.name}: ${total} × ${weight}/${allWeight} = ${quota}`;
     if (quota === replicas) return line;
     const isTied = shares.some((other) => other.weight === weight && other.replicas !== replicas);
     if (isTied) return `${line}, rounded to ${replicas} by lot among equals`;

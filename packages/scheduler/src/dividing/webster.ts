@@ -9,7 +9,7 @@ export interface Recipient {
 }
 
 export interface Share<P extends Recipient = Recipient> {
-  party: P;
+  recipient: P;
   weight: number;
   replicas: number;
 }
@@ -35,7 +35,7 @@ export function byTieBreaker(a: Recipient, b: Recipient): number {
 /** Quotients that differ as doubles are in their true order. Equal ones are compared exactly, as integers. */
 function strongestFirst(a: Claim, b: Claim): number {
   if (a.quotient !== b.quotient) return b.quotient - a.quotient;
-  if (a.share.weight === b.share.weight) return byTieBreaker(a.share.party, b.share.party);
+  if (a.share.weight === b.share.weight) return byTieBreaker(a.share.recipient, b.share.recipient);
   const excess = BigInt(b.share.weight) * BigInt(a.divisor) - BigInt(a.share.weight) * BigInt(b.divisor);
   return Number(excess) || a.divisor - b.divisor;
 }
@@ -48,10 +48,10 @@ function strongestFirst(a: Claim, b: Claim): number {
  */
 export function webster<P extends Recipient>(
   total: number,
-  parties: readonly P[],
-  weightOf: (party: P) => number,
+  recipients: readonly P[],
+  weightOf: (recipient: P) => number,
 ): Share<P>[] {
-  const shares = parties.map((party) => ({ party, weight: weightOf(party), replicas: 0 }));
+  const shares = recipients.map((recipient) => ({ recipient, weight: weightOf(recipient), replicas: 0 }));
   const allWeight = sum(shares, ({ weight }) => weight);
   const slack = shares.length / 2;
   const open: Claim[] = [];
@@ -72,9 +72,9 @@ export function webster<P extends Recipient>(
 export function rescale(template: ObjectKey, targets: readonly Target[], total: number): Target[] {
   const isEven = targets.every(({ replicas }) => !replicas);
   const seed = hashOf(template);
-  const parties = targets.map(({ cluster: name, replicas = 0 }) => {
+  const recipients = targets.map(({ cluster: name, replicas = 0 }) => {
     return { name, weight: isEven ? 1 : replicas, tieBreaker: tieBreakerOf(seed, hashOf(name)) };
   });
-  const shares = webster(total, parties, ({ weight }) => weight);
-  return shares.map(({ party, replicas }) => ({ cluster: party.name, replicas }));
+  const shares = webster(total, recipients, ({ weight }) => weight);
+  return shares.map(({ recipient, replicas }) => ({ cluster: recipient.name, replicas }));
 }

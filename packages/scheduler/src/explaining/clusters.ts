@@ -71,7 +71,7 @@ function whyNowhere({ template, binding }: Preview): string {
 }
 
 /** Describes what a cluster has instead, if a rollout keeps the current content from it. */
-function lag({ context: { reader }, key, waitReasons }: Preview, cluster: string): string[] {
+function rolloutDelay({ context: { reader }, key, waitReasons }: Preview, cluster: string): string[] {
   if (waitReasons.get(cluster)?.kind !== 'Rollout') return [];
   const work = reader.get('works', workKey(cluster, key));
   if (!work || work.tombstone) return ['but a rollout keeps the object from it'];
@@ -100,6 +100,9 @@ export function clusterReasons(preview: Preview): ClusterReasons[] {
     const answers = sources.map((source) => source(cluster));
     const chosen = answers.some((answer) => answer.chosen);
     const reasons = answers.flatMap((answer) => (answer.chosen === chosen ? answer.reasons : []));
-    return { chosen, reasons: [...(reasons.length > 0 ? reasons : [whyNowhere(preview)]), ...lag(preview, cluster)] };
+    return {
+      chosen,
+      reasons: [...(reasons.length > 0 ? reasons : [whyNowhere(preview)]), ...rolloutDelay(preview, cluster)],
+    };
   });
 }

@@ -10,6 +10,7 @@ import {
 } from '@flotilla/core';
 import type { LabelSelector, NearMiss, Resource, ResourceSelector } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
+import { expressionsOf } from '../fleet/affinity.ts';
 
 /** One way in which a selector misses a template. A likelier mistake has a lower cost. */
 interface Difference {
@@ -51,15 +52,7 @@ function namespaceDifference(policy: Resource, selector: ResourceSelector, templ
 }
 
 function labelDifferences(selector: LabelSelector | null | undefined, { metadata }: Resource): Difference[] {
-  const requirements: LabelSelector['matchExpressions'] = [
-    ...Object.entries(selector?.matchLabels ?? {}).map(([key, one]) => ({
-      key,
-      operator: 'In' as const,
-      values: [one],
-    })),
-    ...(selector?.matchExpressions ?? []),
-  ];
-  return requirements
+  return expressionsOf(selector)
     .filter((requirement) => !matchesLabels({ matchExpressions: [requirement] }, metadata.labels))
     .map(({ key, operator, values }) => {
       const verb = operator === 'In' || operator === 'Exists' ? 'wants' : 'rules out';

@@ -1,4 +1,12 @@
-import { describeOverrideRule, diffResources, keyOf, overrideRulesOf, refOf, stringifyJson } from '@flotilla/core';
+import {
+  describeOverrideRule,
+  diffResources,
+  grouped,
+  keyOf,
+  overrideRulesOf,
+  refOf,
+  stringifyJson,
+} from '@flotilla/core';
 import type { Cluster, ExplainedRule, OverridePolicy, OverrideRule, RuleEffect } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 import { affinityMismatch } from '../fleet/affinity.ts';
@@ -33,12 +41,8 @@ function effectsOn(reader: Reader, cluster: Cluster, rules: readonly Rule[], ren
 }
 
 function merged(effects: readonly RuleEffect[]): RuleEffect[] {
-  const alike = new Map<string, RuleEffect>();
-  for (const effect of effects) {
-    const id = stringifyJson({ ...effect, clusters: [] });
-    alike.set(id, { ...effect, clusters: [...(alike.get(id)?.clusters ?? []), ...effect.clusters] });
-  }
-  return [...alike.values()];
+  const alike = grouped(effects, (effect) => stringifyJson({ ...effect, clusters: [] }));
+  return [...alike.values()].map((same) => ({ ...same[0], clusters: same.flatMap(({ clusters }) => clusters) }));
 }
 
 export function explainOverrides(preview: Preview, clusters: readonly string[]): ExplainedRule[] {
@@ -49,9 +53,9 @@ export function explainOverrides(preview: Preview, clusters: readonly string[]):
   );
   const byCluster = clusters.flatMap((name) => {
     const [member, rendered] = [context.fleet.get(name), intents.rendered(name)];
-    const lag = waitReasons.get(name)?.kind === 'Rollout' && { waiting: true };
+    const rolloutDelay = waitReasons.get(name)?.kind === 'Rollout' && { waiting: true };
     return member && rendered
-      ? [effectsOn(context.reader, member.cluster, rules, rendered).map((one) => ({ ...one, ...lag }))]
+      ? [effectsOn(context.reader, member.cluster, rules, rendered).map((one) => ({ ...one, ...rolloutDelay }))]
       : [];
   });
   return rules.map(({ policy, index }, position) => ({

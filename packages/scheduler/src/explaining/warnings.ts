@@ -27,13 +27,8 @@ export function unwantedAmong(reader: Reader, objects: readonly StoredObject[]):
 
 /** Places a new object by a policy's rules alone, assuming unlimited capacity. */
 export function choiceByRules(fleet: Fleet, policy: ObjectKey, rules: PlacementRules, replicas?: number): Choice {
-  const nothingKnown = {
-    last: [],
-    excluded: new Map<string, string>(),
-    avoided: new Set<string>(),
-    room: () => 2 ** 31,
-  };
-  return choose({ template: policy, rules, candidates: fleet.members, replicas, ...nothingKnown });
+  const fresh = { last: [], excluded: new Map<string, string>(), avoided: new Set<string>(), room: () => 2 ** 31 };
+  return choose({ template: policy, rules, candidates: fleet.members, replicas, ...fresh });
 }
 
 /** Why a policy fits no cluster. A policy that divides by capacity is also checked for each of its templates. */

@@ -26,11 +26,8 @@ function toleratedSeconds(terms: PropagationTerms, taints: readonly Taint[], unt
 function toleratedSecondsDown(terms: PropagationTerms, isUnreachable: boolean): number {
   const { notReady, unreachable } = taintKeys;
   const keys = isUnreachable ? [unreachable, notReady] : [notReady, unreachable];
-  return toleratedSeconds(
-    terms,
-    keys.map((key) => ({ key, effect: 'NoExecute' })),
-    defaultTolerationSeconds,
-  );
+  const taints = keys.map((key): Taint => ({ key, effect: 'NoExecute' }));
+  return toleratedSeconds(terms, taints, defaultTolerationSeconds);
 }
 
 /** Whether a workload under these terms ever leaves a cluster for being down. */

@@ -1,5 +1,5 @@
 import { matchesLabels, someOf, stringAt } from '@flotilla/core';
-import type { Cluster, ClusterAffinity, PlacementRules } from '@flotilla/core';
+import type { Cluster, ClusterAffinity, LabelSelector, PlacementRules } from '@flotilla/core';
 import { cached } from '../cached.ts';
 
 export function fieldValues({ spec }: Cluster, field: 'provider' | 'region' | 'zone'): string[] {
@@ -69,6 +69,13 @@ function excludeConstraint(names: string[]): Constraint {
   };
 }
 
+/** A selector's `matchLabels` and `matchExpressions`, all as expressions. */
+export function expressionsOf(selector: LabelSelector | null | undefined) {
+  const labels = Object.entries(selector?.matchLabels ?? {});
+  const asExpressions = labels.map(([key, value]) => ({ key, operator: 'In' as const, values: [value] }));
+  return [...asExpressions, ...(selector?.matchExpressions ?? [])];
+}
+
 const constraints = new WeakMap<ClusterAffinity, Constraint[]>();
 
 export function constraintsOf(affinity: ClusterAffinity | null | undefined): Constraint[] {
@@ -77,10 +84,7 @@ export function constraintsOf(affinity: ClusterAffinity | null | undefined): Con
   return cached(constraints, affinity, () => [
     ...(exclude?.length ? [excludeConstraint(exclude)] : []),
     ...(clusterNames?.length ? [nameConstraint(clusterNames)] : []),
-    ...Object.entries(labels?.matchLabels ?? {}).map(([key, value]) => labelConstraint(key, 'In', [value])),
-    ...(labels?.matchExpressions ?? []).map(({ key, operator, values }) =>
-      labelConstraint(key, operator, values ?? []),
-    ),
+    ...expressionsOf(labels).map(({ key, operator, values }) => labelConstraint(key, operator, values ?? [])),
     ...(fields?.matchExpressions ?? []).map(({ key, operator, values }) => fieldConstraint(key, operator, values)),
   ]);
 }

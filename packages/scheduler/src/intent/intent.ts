@@ -92,12 +92,8 @@ export class Intents {
         work?.brake?.verdict === 'held' ||
         deletion.by === 'prune' ||
         (deletion.by !== 'application' && brakeSettings(this.context.reader).namedDeletes);
-      return {
-        action: 'remove',
-        tombstone: tombstoneFor(deletion),
-        cause: 'deleted',
-        brake: counts ? 'all' : deletion.by === 'cascade' ? 'critical' : undefined,
-      };
+      const brake = counts ? 'all' : deletion.by === 'cascade' ? 'critical' : undefined;
+      return { action: 'remove', tombstone: tombstoneFor(deletion), cause: 'deleted', brake };
     }
 
     const rendered = this.rendered(cluster);
@@ -161,13 +157,7 @@ export class Intents {
     const departure = left?.departures?.find((one) => one.cluster === cluster);
     const lapsed = this.#required.get(cluster);
     const keep = (this.reasonToKeep(departure) ?? lapsed)?.keep;
-    const brake = lapsed ? lapsed.brake : 'all';
-    return {
-      action: 'remove',
-      tombstone: { keep },
-      cause: 'dropped',
-      departure,
-      brake: departure ? 'critical' : brake,
-    };
+    const brake = departure ? 'critical' : lapsed ? lapsed.brake : 'all';
+    return { action: 'remove', tombstone: { keep }, cause: 'dropped', departure, brake };
   }
 }

@@ -10,12 +10,9 @@ export function overridesFor(reader: Reader, template: Resource): OverridePolicy
   const { named, unnamed } = selectorTermsFor(template);
   const terms = [...named, ...unnamed, everythingTerm(''), everythingTerm(template.metadata.namespace ?? '')];
   const indexed = terms.flatMap((term) => reader.find('objects', 'selects', term)).map(({ body }) => body);
+  const isNamespaced = ({ metadata }: OverridePolicy) => Number(metadata.namespace !== undefined);
   return [...new Set(indexed.filter(isOverridePolicy))]
-    .map((policy) => ({
-      policy,
-      namespaced: Number(policy.metadata.namespace !== undefined),
-      precision: precision(policy, template),
-    }))
+    .map((policy) => ({ policy, namespaced: isNamespaced(policy), precision: precision(policy, template) }))
     .filter((candidate) => candidate.precision > 0)
     .sort(
       (a, b) =>

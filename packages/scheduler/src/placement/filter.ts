@@ -1,7 +1,7 @@
 import type { Assignee } from '../dividing/by-capacity.ts';
 import type { Weighted } from '../dividing/by-weight.ts';
 import { hashOf, tieBreakerOf } from '../dividing/tie-breaker.ts';
-import type { Match } from './match.ts';
+import type { Group, Match } from './match.ts';
 import type { PlacementRequest } from './request.ts';
 import { penalty } from './score.ts';
 
@@ -26,11 +26,7 @@ export function filterReason(
   return match.lacks === undefined ? undefined : 'spread';
 }
 
-export function filterClusters(
-  matches: readonly Match[],
-  request: PlacementRequest,
-  needsCapacity: boolean,
-): Feasible[] {
+export function filterClusters({ matches }: Group, request: PlacementRequest, needsCapacity: boolean): Feasible[] {
   const { fromScratch = false, replicas } = request;
   const seed = hashOf(request.template);
   // A target without a share has the whole workload.

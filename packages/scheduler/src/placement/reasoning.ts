@@ -19,6 +19,10 @@ function filterClause(request: PlacementRequest, match: Match): string | undefin
   return match.taint.key === taintKeys.cordoned ? `it is cordoned: ${taint}` : taint;
 }
 
+function inGroup({ name }: Group, text: string | undefined): string {
+  return `${name === undefined ? '' : `group ${name}: `}${text}`;
+}
+
 function whyNoMatch({ candidates }: PlacementRequest, { affinity }: Group): string {
   if (candidates.length === 0) return 'no cluster has joined';
   const constraints = constraintsOf(affinity);
@@ -36,12 +40,7 @@ function whyFailed(request: PlacementRequest, { group, fit }: Selection): string
 }
 
 export function whyUnplaceable(request: PlacementRequest, selections: readonly Selection[]): string {
-  return selections
-    .map(
-      (selection) =>
-        `${selection.group.name === undefined ? '' : `group ${selection.group.name}: `}${whyFailed(request, selection)}`,
-    )
-    .join('; ');
+  return selections.map((selection) => inGroup(selection.group, whyFailed(request, selection))).join('; ');
 }
 
 function feasibleClause(request: PlacementRequest, { selected, division }: Fit, cluster: Feasible): string {
@@ -75,11 +74,7 @@ function clusterClause(
   const matchIn = (group: Group) => group.matches.find((match) => match.name === name);
   const group = [winner, ...groups].find((each) => each && matchIn(each));
   const match = group && matchIn(group);
-  if (!group || !match) {
-    const missOf = (each: Group) =>
-      `${each.name === undefined ? '' : `group ${each.name}: `}${affinityMismatch(each.affinity, cluster)}`;
-    return groups.map(missOf).join('; ');
-  }
+  if (!group || !match) return groups.map((each) => inGroup(each, affinityMismatch(each.affinity, cluster))).join('; ');
   const selection = selections.find((each) => each.group === group);
   if (selection && (group === winner || typeof selection.fit !== 'object'))
     return matchClause(request, selection, match);
@@ -88,12 +83,9 @@ function clusterClause(
 
 function fitSteps({ rules, candidates, replicas }: PlacementRequest, { selected, division }: Fit): string[] {
   const { spread } = matchClusters(rules, candidates);
-  const names = someOf(
-    selected.map(({ name }) => name),
-    10,
-  );
+  const names = selected.map(({ name }) => name);
   const steps: string[] = [];
-  if (spread) steps.push(`spreadConstraints (${describeSpread(spread)}) select ${names}`);
+  if (spread) steps.push(`spreadConstraints (${describeSpread(spread)}) select ${someOf(names, 10)}`);
   else if (rules.spreadConstraints?.length)
     steps.push('spreadConstraints set no limits, since static weights overrule them');
   if (division) return [...steps, ...division.steps()];

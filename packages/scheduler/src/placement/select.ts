@@ -78,6 +78,6 @@ export function selectInGroup(request: PlacementRequest, group: Group, spread: S
   const { replicas, rules } = request;
   const strategy = replicas === undefined ? 'Duplicated' : strategyOf(rules);
   const ranksByCapacity = spread !== undefined && replicas !== undefined && strategy === 'Duplicated';
-  const feasible = filterClusters(group.matches, request, dividesByCapacity(strategy) || ranksByCapacity);
+  const feasible = filterClusters(group, request, dividesByCapacity(strategy) || ranksByCapacity);
   return { group, feasible, fit: bestFit({ strategy, replicas: replicas ?? 0, spread }, feasible) };
 }

@@ -50,10 +50,8 @@ export class SpreadSearch {
     const { clusters, dimensions } = this.spread;
     if (required.length > clusters.max) return undefined;
     if (dimensions.some(({ max }, dimension) => primaryGroupsOf(required, dimension).size > max)) return undefined;
-    return this.#extend(
-      required,
-      pool.filter((cluster) => !required.includes(cluster)),
-    );
+    const others = pool.filter((cluster) => !required.includes(cluster));
+    return this.#extend(required, others);
   }
 
   #extend(chosen: readonly Feasible[], pool: readonly Feasible[]): readonly Feasible[] | undefined {

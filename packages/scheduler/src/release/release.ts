@@ -93,11 +93,11 @@ export class Release {
 
   /** Records the wait for a stage. The brake judges a staged removal at once, together with those of other stages. */
   #awaitStage(cluster: string, staging: Staging, wanted: Intent, work: Work | undefined): void {
-    const wait = staging.wait();
+    const why = staging.whyWaiting();
     const braked = wanted.action === 'wait' || staging.isWithdrawn ? undefined : brakeWait({ change: wanted, work });
     if (wanted.action !== 'wait') this.#propose(cluster, wanted, braked);
-    const reason = braked ? `${wait.reason}; besides, ${braked.reason}` : wait.reason;
-    this.waitReasons.set(cluster, withNext({ ...wait, reason }, wanted));
+    const reason = braked ? `${why}; besides, ${braked.reason}` : why;
+    this.waitReasons.set(cluster, withNext({ kind: 'Rollout', reason }, wanted));
   }
 
   #propose(cluster: string, change: Change, wait: WaitReason | undefined): void {
@@ -179,14 +179,8 @@ export class Release {
     if (intent?.action === 'remove' && !work.tombstone && passes(intent)) {
       const marks = brakeMarks(intent, work);
       const tombstone = { ...intent.tombstone, at: context.now, applications: releasing.applications, ...marks };
-      return {
-        ...work,
-        options,
-        generation: work.generation + 1,
-        brake: undefined,
-        removalOrder: undefined,
-        tombstone,
-      };
+      const generation = work.generation + 1;
+      return { ...work, options, generation, brake: undefined, removalOrder: undefined, tombstone };
     }
     return sameRecord(options, work.options) ? work : { ...work, options, generation: work.generation + 1 };
   }

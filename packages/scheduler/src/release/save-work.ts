@@ -36,13 +36,7 @@ export function saveWork(context: Context, existing: Work | undefined, content: 
   const generation = existing.generation + 1;
   const mayBeAdopted = existing.mayBeAdopted ?? (existing.options.overwrite || undefined);
   const replacedAt = (wasLastHealthy(existing) ? undefined : existing.replacedAt) ?? context.now;
-  const succession = content.manifestId !== existing.manifestId && {
-    changedAt: context.now,
-    replacedAt,
-    blockedBy: undefined,
-  };
-  return {
-    outcome: 'updated',
-    work: { ...existing, ...content, ...succession, dependencies, generation, mayBeAdopted, brake: undefined },
-  };
+  const work = { ...existing, ...content, dependencies, generation, mayBeAdopted, brake: undefined };
+  const succession = { changedAt: context.now, replacedAt, blockedBy: undefined };
+  return { outcome: 'updated', work: content.manifestId === existing.manifestId ? work : { ...work, ...succession } };
 }

@@ -15,9 +15,11 @@ const defaultSettleSeconds = 3;
 /** A stream of single writes that never pauses becomes a revision after this many times `settleSeconds`. */
 const maxSettlePeriods = 5;
 
-export interface Advance {
-  writes: Write[];
-  requeueAt: number | undefined;
+/** What every part of one step reads. */
+interface Inputs {
+  context: Context;
+  requeue: Requeue;
+  templates: Staged[];
 }
 
 interface Step {
@@ -37,12 +39,8 @@ function idlePhase({ history, good, paused }: Rollout): Pick<Rollout, 'phase' | 
 
 function atRest(rollout: Rollout, context: Context): Rollout {
   const clusterRevisions = withClocks(rollout.clusterRevisions, new Set(), context);
-  return {
-    ...rollout,
-    clusterRevisions,
-    progress: { ...rollout.progress, healthySince: undefined },
-    ...idlePhase(rollout),
-  };
+  const progress = { ...rollout.progress, healthySince: undefined };
+  return { ...rollout, clusterRevisions, progress, ...idlePhase(rollout) };
 }
 
 /** After a rollback, restarts the failover toleration, so that the good content gets the full time to be healthy. */
@@ -62,20 +60,11 @@ function hasLostTemplates(rollout: Rollout, templates: readonly Staged[]): boole
   return isBaseline ? templates.length === 0 : !templates.some((staged) => isChangedSinceGood(staged, rollout));
 }
 
-function move(
-  context: Context,
-  requeue: Requeue,
-  policy: RolloutPolicy,
-  rollout: Rollout,
-  templates: Staged[],
-): Rollout {
+function move({ context, requeue, templates }: Inputs, policy: RolloutPolicy, rollout: Rollout): Rollout {
   if (rollout.history.at(-1)?.state !== 'Progressing' || rollout.paused) return atRest(rollout, context);
   if (hasLostTemplates(rollout, templates)) {
-    const ended = withLatest(rollout, {
-      state: 'Superseded',
-      message: 'another policy took its objects',
-      endedAt: context.now,
-    });
+    const message = 'another policy took its objects';
+    const ended = withLatest(rollout, { state: 'Superseded', message, endedAt: context.now });
     return atRest({ ...ended, clusterRevisions: [] }, context);
   }
   const run = new StageRun(context, requeue, policy, rollout, assess(context, policy, rollout, templates, requeue));
@@ -87,13 +76,7 @@ function move(
 }
 
 /** Cuts a revision once the pending changes have settled. Undefined until then. */
-function cutIfDue(
-  context: Context,
-  requeue: Requeue,
-  policy: RolloutPolicy,
-  rollout: Rollout,
-  templates: Staged[],
-): Step | undefined {
+function cutIfDue({ context, requeue, templates }: Inputs, policy: RolloutPolicy, rollout: Rollout): Step | undefined {
   const pending = templates.flatMap((staged) => staged.pending ?? []);
   if (pending.length === 0) return undefined;
   const settleMs = (policy.spec.settleSeconds ?? defaultSettleSeconds) * 1000;
@@ -117,7 +100,8 @@ function forgotten(reader: Reader, rollout: Rollout, templates: readonly Staged[
   });
 }
 
-function step(context: Context, requeue: Requeue, policy: RolloutPolicy, last: Rollout, templates: Staged[]): Step {
+function step(inputs: Inputs, policy: RolloutPolicy, last: Rollout): Step {
+  const { context, templates } = inputs;
   const { reader, now } = context;
   const isRunning = ({ template }: Staged) => reader.find('works', 'template', template).length > 0;
   const settling = templates.filter(({ pending }) => pending).length;
@@ -126,9 +110,9 @@ function step(context: Context, requeue: Requeue, policy: RolloutPolicy, last: R
     return { rollout: { ...begin(last, templates, now), hasBaseline: true } };
   }
   // A due change supersedes the running revision before that revision is judged, since the change may be the fix.
-  const due = cutIfDue(context, requeue, policy, last, templates);
+  const due = cutIfDue(inputs, policy, last);
   if (due) return due;
-  const rollout = move(context, requeue, policy, { ...last, awaitedStage: undefined }, templates);
+  const rollout = move(inputs, policy, { ...last, awaitedStage: undefined });
   const hasEnded = rollout.history.at(-1)?.state === 'Complete';
   const message = `Changes to ${count(settling, 'object')} become a revision once no more come`;
   return {
@@ -144,7 +128,7 @@ function step(context: Context, requeue: Requeue, policy: RolloutPolicy, last: R
  * A rollout outlives its deleted policy to keep back a revision that failed, or that is not yet healthy where it
  * arrived. The rollout ends when that revision's content is rewritten, or when none of its templates exist.
  */
-function withoutPolicy(context: Context, requeue: Requeue, last: Rollout, templates: Staged[]): Rollout | undefined {
+function withoutPolicy({ context, requeue, templates }: Inputs, last: Rollout): Rollout | undefined {
   const withheld = templates.filter((staged) => staged.withdrawn ?? isChangedSinceGood(staged, last));
   const isEmpty = !templates.some(({ template }) => context.reader.get('objects', template));
   const isRewritten = ({ pending, snapshots, withdrawn }: Staged) => {
@@ -155,30 +139,27 @@ function withoutPolicy(context: Context, requeue: Requeue, last: Rollout, templa
   const rollout = { ...last, policyDeleted: true, paused: undefined, awaitedStage: undefined };
   if (last.history.at(-1)?.state !== 'Progressing') return atRest(rollout, context);
 
-  const clusterStates = clusterStatesOf(templates.map((staged) => assessTemplate(context, requeue, last, staged)));
+  const states = clusterStatesOf(templates.map((staged) => assessTemplate(context, requeue, last, staged)));
   const unproven = last.clusterRevisions.find(
-    ({ cluster, changed }) => changed && clusterStates.get(cluster)?.state !== 'Healthy',
+    ({ cluster, changed }) => changed && states.get(cluster)?.state !== 'Healthy',
   );
   const message = `its policy was deleted before it was seen to work on ${unproven?.cluster}`;
   return unproven && atRest(withLatest(rollout, { state: 'Failed', message }), context);
 }
 
 /** Takes a rollout one step: cuts a revision, gives it to more clusters, or ends it. Stores nothing. */
-export function advance(context: Context, key: ObjectKey): Advance {
+export function advance(context: Context, key: ObjectKey): { writes: Write[]; requeueAt: number | undefined } {
   const { reader, now } = context;
   const requeue = new Requeue(now);
   const policy = reader.get('objects', key)?.body;
   const stored = reader.get('rollouts', key);
-  const templates = reader.find('staged', 'rollout', key);
+  const inputs = { context, requeue, templates: reader.find('staged', 'rollout', key) };
   const { rollout: put, writes = [] }: Partial<Step> =
     policy && isRolloutPolicy(policy)
-      ? step(context, requeue, policy, { ...(stored ?? emptyRollout(key)), policyDeleted: undefined }, templates)
-      : { rollout: stored && withoutPolicy(context, requeue, stored, templates) };
-  if (sameRecord(put, stored)) return { writes, requeueAt: requeue.at };
-  return {
-    writes: [...writes, put ? { table: 'rollouts', put } : { table: 'rollouts', delete: key }],
-    requeueAt: requeue.at,
-  };
+      ? step(inputs, policy, { ...(stored ?? emptyRollout(key)), policyDeleted: undefined })
+      : { rollout: stored && withoutPolicy(inputs, stored) };
+  const write: Write = put ? { table: 'rollouts', put } : { table: 'rollouts', delete: key };
+  return { writes: sameRecord(put, stored) ? writes : [...writes, write], requeueAt: requeue.at };
 }
 
 /** The templates to decide again after this change to a rollout: their clusters, wait reasons or failover may change. */

@@ -46,13 +46,13 @@ function changesOf(pairs: readonly Pair[]): ContentChange[] {
   });
 }
 
-/** Adds the dependencies that workloads newly need. These have no wait reason, since nothing there needs them yet. */
-function withDependencies(
+/** Includes the dependencies that workloads newly need. Those have no wait reason, since nothing needs them yet. */
+function allChangesOf(
   { reader, fleet }: Context,
   pairs: readonly Pair[],
   revision: number,
   has: (pair: Pair, dependency: ObjectKey) => boolean,
-): Pair[] {
+): ContentChange[] {
   const brought = pairs.flatMap((pair) =>
     (pair.after?.dependencies?.needs ?? []).flatMap((template): Pair[] => {
       const desired = snapshotAt(reader.get('staged', template)?.snapshots ?? [], revision)?.desired;
@@ -63,7 +63,7 @@ function withDependencies(
       return [{ template, cluster: pair.cluster, before: undefined, after: { manifest } }];
     }),
   );
-  return [...pairs, ...brought];
+  return changesOf([...pairs, ...brought]);
 }
 
 /** The changes that wait for these clusters, compared with what the clusters run. */
@@ -86,9 +86,7 @@ export function awaitedChanges(context: Context, templates: readonly Staged[], c
         ];
       });
     });
-  return changesOf(
-    withDependencies(context, pairs, Infinity, ({ cluster }, need) => running(cluster, need) !== undefined),
-  );
+  return allChangesOf(context, pairs, Infinity, ({ cluster }, need) => running(cluster, need) !== undefined);
 }
 
 /** By cluster: the content that a desired state gives, on the fleet as it is now. */
@@ -145,7 +143,10 @@ export function revisionChanges(
         after: is.get(cluster),
       }));
     });
-  return changesOf(
-    withDependencies(context, pairs, number, ({ before }, need) => before?.dependencies?.needs.includes(need) ?? false),
+  return allChangesOf(
+    context,
+    pairs,
+    number,
+    ({ before }, need) => before?.dependencies?.needs.includes(need) ?? false,
   );
 }

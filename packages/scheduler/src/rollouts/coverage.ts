@@ -30,7 +30,7 @@ export function emptyCoverage(): Coverage {
 /** Stands for templates in no application, which are grouped with all other templates of the rollout. */
 const anyApplication = '';
 
-function applicationsOf(items: readonly StagedTemplate[]): Set<string> {
+function applicationNames(items: readonly StagedTemplate[]): Set<string> {
   return new Set(items.length > 0 ? [anyApplication, ...items.flatMap(({ applications }) => applications)] : []);
 }
 
@@ -48,12 +48,12 @@ export function gapIn(
   wanted: readonly NewContent[],
 ): string | undefined {
   const own = new Set(wanted.map(({ item }) => item));
-  const concerned = applicationsOf([...own]);
+  const concerned = applicationNames([...own]);
   for (const [item, reason] of missing) {
     if (!present.has(item) && (own.has(item) || (item.runsPods && isIn(item, concerned))))
       return `has no cluster that runs ${describeKey(item.template)}: ${reason}`;
   }
-  const [withAnything, withPods] = [applicationsOf([...present]), applicationsOf([...running])];
+  const [withAnything, withPods] = [applicationNames([...present]), applicationNames([...running])];
   const untried = wanted.find(({ item, needsPods }) => !isIn(item, needsPods ? withPods : withAnything))?.item;
   if (!untried) return undefined;
   const [application] = untried.applications;

@@ -5,7 +5,7 @@ import { isKeptFromRollbacks } from '../intent/hooks.ts';
 import { hasSameContent, hasSameUserInput, isChangedSinceGood, snapshotAt } from '../staging/snapshots.ts';
 import { begin } from './revisions.ts';
 
-function applicationsOf(reader: Reader, staged: Staged): string[] {
+function applicationsOfStaged(reader: Reader, staged: Staged): string[] {
   const deletions = newestDesiredState(staged)?.deletions ?? [];
   return reader.get('objects', staged.template)?.applications ?? deletions.flatMap(({ applications }) => applications);
 }
@@ -21,12 +21,14 @@ function mayFix(staged: Staged, rollout: Rollout): boolean {
 
 /** A test for the rolled-back templates that go out again: those in an application that a pending change may fix. */
 function fixedBy(reader: Reader, rollout: Rollout, templates: readonly Staged[]): (staged: Staged) => boolean {
-  const fixes = templates.filter((staged) => mayFix(staged, rollout)).map((staged) => applicationsOf(reader, staged));
+  const fixes = templates
+    .filter((staged) => mayFix(staged, rollout))
+    .map((staged) => applicationsOfStaged(reader, staged));
   const fixed = new Set(fixes.flat());
   // A template in no application is grouped with all the others.
   const fixesAll = fixes.some((names) => names.length === 0);
   return (staged) => {
-    const own = applicationsOf(reader, staged);
+    const own = applicationsOfStaged(reader, staged);
     return fixesAll || (own.length === 0 ? fixes.length > 0 : own.some((name) => fixed.has(name)));
   };
 }
@@ -81,12 +83,9 @@ export function cut(
     ...(hasInherited && { hasBaseline: true }),
     ...(templates.some(({ inheritsPause }) => inheritsPause) && { paused: true }),
   };
+  const changed = next.filter((staged) => !staged.withdrawn && isChangedSinceGood(staged, rollout));
   return {
-    rollout: begin(
-      start,
-      next.filter((staged) => !staged.withdrawn && isChangedSinceGood(staged, rollout)),
-      now,
-    ),
+    rollout: begin(start, changed, now),
     writes: next.filter((staged, index) => staged !== templates[index]).map((put) => ({ table: 'staged', put })),
   };
 }

@@ -71,11 +71,8 @@ export function revertClusters({ reader }: Context, rollout: Rollout, clusters: 
     if (id !== undefined) rolledBackFrom[id] = Math.max(rolledBackFrom[id] ?? 0, revisionOn(cluster));
   }
   const gone = new Set(clusters);
-  return {
-    ...rollout,
-    rolledBackFrom,
-    clusterRevisions: rollout.clusterRevisions.filter(({ cluster }) => !gone.has(cluster)),
-  };
+  const clusterRevisions = rollout.clusterRevisions.filter(({ cluster }) => !gone.has(cluster));
+  return { ...rollout, rolledBackFrom, clusterRevisions };
 }
 
 /** Returns every cluster to the last good revision at once. */

@@ -26,11 +26,8 @@ export function needsApproval({ name, approval, clusters }: AssessedStage, { app
 }
 
 /** The names of the stages that have clusters, but none that the revision changed. */
-export function unchangedAmong(
-  stages: readonly AssessedStage[],
-  clusterRevisions: readonly ClusterRevision[],
-): string[] {
-  const changed = changedClusters(clusterRevisions);
+export function unchangedAmong(stages: readonly AssessedStage[], given: readonly ClusterRevision[]): string[] {
+  const changed = changedClusters(given);
   return stages
     .filter(({ clusters }) => clusters.length > 0 && !clusters.some(({ cluster }) => changed.has(cluster)))
     .map(({ name }) => name);

@@ -23,13 +23,9 @@ export function unfinishedRollout(reader: Reader, template: ObjectKey): RolloutS
   const staged = reader.get('staged', template);
   const rollout = staged && reader.get('rollouts', staged.rollout);
   if (rollout && staged.withdrawn && !staged.pending) {
-    const { revision, message } = staged.withdrawn;
-    const earlier = {
-      revision,
-      phase: 'RolledBack',
-      message: `Revision ${revision} was rolled back: ${message}`,
-    } as const;
-    return { ...summaryOf(rollout), ...earlier, awaitedStage: undefined, isEarlier: true };
+    const { revision, message: cause } = staged.withdrawn;
+    const message = `Revision ${revision} was rolled back: ${cause}`;
+    return { ...summaryOf(rollout), revision, phase: 'RolledBack', message, awaitedStage: undefined, isEarlier: true };
   }
   return rollout && (staged.pending ?? isChangedSinceGood(staged, rollout)) ? summaryOf(rollout) : undefined;
 }

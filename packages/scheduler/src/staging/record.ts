@@ -74,7 +74,7 @@ function awaitsClusters({ desired, works, intents }: CurrentTemplate): boolean {
  * The row of a template that is new to rollouts. If its clusters already have it, it needs no revision. Nor does a
  * dependency that is missing only on clusters in a rollout. Otherwise, `before` records what the clusters have now.
  */
-function begun(context: Context, rollout: ObjectKey, current: CurrentTemplate): Recorded {
+function firstRow(context: Context, rollout: ObjectKey, current: CurrentTemplate): Recorded {
   const { reader } = context;
   const { key, desired, works, intents } = current;
   const row = { template: key, rollout, observedVersion: reader.version };
@@ -102,12 +102,8 @@ function begun(context: Context, rollout: ObjectKey, current: CurrentTemplate): 
       options,
       dependencies: dependencies && { ...dependencies, former: undefined },
     }));
-  return {
-    ...row,
-    snapshots: [],
-    pending: pendingOf(context, current, 0),
-    before: before.length > 0 ? before : undefined,
-  };
+  const pending = pendingOf(context, current, 0);
+  return { ...row, snapshots: [], pending, before: before.length > 0 ? before : undefined };
 }
 
 /**
@@ -161,7 +157,7 @@ export function recordSnapshots(context: Context, rollout: ObjectKey, current: C
   const { reader } = context;
   const known = reader.get('staged', current.key);
   const stored = known?.rollout === rollout ? known : known && inherited(context, rollout, known);
-  if (!stored) return begun(context, rollout, current);
+  if (!stored) return firstRow(context, rollout, current);
 
   const desired = snapshot(current);
   const shared = <Kept extends { desired: DesiredState }>(kept: Kept) => ({
@@ -172,17 +168,8 @@ export function recordSnapshots(context: Context, rollout: ObjectKey, current: C
   const snapshots = stored.snapshots.map(shared);
   const pending = stored.pending && shared(stored.pending);
   const withdrawn = stored.withdrawn && shared(stored.withdrawn);
-  const row = {
-    template,
-    rollout,
-    snapshots,
-    pending,
-    withdrawn,
-    observedVersion,
-    before,
-    inherited: stored.inherited,
-    inheritsPause,
-  };
+  const carried = { template, rollout, observedVersion, before, inherited: stored.inherited, inheritsPause };
+  const row = { ...carried, snapshots, pending, withdrawn };
   const isMerelyAbsent = !desired.template && desired.deletions.length === 0;
   if (isMerelyAbsent) return row;
   if (pending && hasSameUserInput(pending.desired, desired)) return { ...row, pending: { ...pending, desired } };

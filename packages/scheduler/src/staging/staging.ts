@@ -75,16 +75,14 @@ export class Staging {
     this.#rollout = context.reader.get('rollouts', recorded.rollout);
     this.#revisionOn = revisionGiven(this.#rollout);
     const { snapshots, pending, withdrawn } = recorded;
-    const given = [
-      this.#rollout?.good ?? 0,
-      ...(this.#rollout?.clusterRevisions ?? []).map(({ revision }) => revision),
-    ];
+    const { good = 0, clusterRevisions = [] } = this.#rollout ?? {};
+    const given = [good, ...clusterRevisions.map(({ revision }) => revision)];
     for (const snapshot of new Set(given.flatMap((revision) => snapshotAt(snapshots, revision) ?? []))) {
       if (pending ?? withdrawn ?? snapshot !== snapshots.at(-1))
         this.#earlier.set(snapshot, replay(context, current, snapshot.desired));
     }
     const awaitsStage = (cluster: string) => {
-      const snapshot = snapshotAt(snapshots, this.#revisionOn(cluster));
+      const snapshot = this.#snapshotOn(cluster);
       return snapshot ? snapshot.revision === 0 && this.#earlier.has(snapshot) : true;
     };
     this.#inherited = recorded.inherited?.filter(awaitsStage) ?? [];
@@ -118,12 +116,12 @@ export class Staging {
 
   /** Undefined if the cluster is given the current content. An unjoin does not wait for its stage. */
   earlierOn(cluster: string, work: Work | undefined): Earlier | undefined {
-    const snapshot = snapshotAt(this.#recorded.snapshots, this.#revisionOn(cluster));
+    const snapshot = this.#snapshotOn(cluster);
     const earlier = this.#earlier.get(snapshot);
     if (!this.context.fleet.get(cluster) || (snapshot && !earlier)) return undefined;
     if (this.isInherited(cluster)) return { intent: undefined, desired: {} };
     const wanted = earlier ? earlier.intents.on(cluster, work) : this.#beforeFirst(cluster, work);
-    const given = this.#withoutHookRun(cluster, snapshot, wanted, work);
+    const given = this.#withoutHookRun(cluster, wanted, work);
     // A snapshot in which the template is deleted does not know a later template of the same name, so that copy goes.
     const intent = given?.action === 'wait' && !earlier?.desired.template ? rollbackRemoval : given;
     const isWantedBySharer = this.current.sharers.some((sharer) => isTarget(sharer, cluster));
@@ -135,35 +133,25 @@ export class Staging {
   }
 
   /** Why a cluster does not get the current content. */
-  wait(): WaitReason {
+  whyWaiting(): string {
+    const { rollout, pending, withdrawn } = this.#recorded;
     const latest = this.#rollout?.history.at(-1);
-    const name = describeKey(this.#recorded.rollout);
-    const isGathering = this.#recorded.pending && !this.#rollout?.policyDeleted;
-    if (isGathering || !latest) return { kind: 'Rollout', reason: `${name} is gathering its next revision` };
-    const { withdrawn } = this.#recorded;
-    if (withdrawn)
-      return {
-        kind: 'Rollout',
-        reason: `revision ${withdrawn.revision} of ${name} was rolled back: ${withdrawn.message}`,
-      };
-    const ending = latest?.state === 'RolledBack' ? 'was rolled back' : 'has failed';
-    const fate = latest?.message === undefined ? 'has not reached it yet' : `${ending}: ${latest.message}`;
-    return { kind: 'Rollout', reason: `revision ${latest?.number} of ${name} ${fate}` };
+    const name = describeKey(rollout);
+    if ((pending && !this.#rollout?.policyDeleted) || !latest) return `${name} is gathering its next revision`;
+    if (withdrawn) return `revision ${withdrawn.revision} of ${name} was rolled back: ${withdrawn.message}`;
+    const ending = latest.state === 'RolledBack' ? 'was rolled back' : 'has failed';
+    const fate = latest.message === undefined ? 'has not reached it yet' : `${ending}: ${latest.message}`;
+    return `revision ${latest.number} of ${name} ${fate}`;
   }
 
-  writes({ works, given, waitReasons: held }: Released): Write[] {
-    const waitReasons = [...held]
+  writes({ works, given, waitReasons: waiting }: Released): Write[] {
+    const waitReasons = [...waiting]
       .filter(([, { kind }]) => kind !== 'Removing')
       .map(([cluster, { kind, reason, next }]) => {
         const isLeaving = given.get(cluster)?.action === 'remove' && !works.get(cluster)?.tombstone;
         const removes = next === 'removal' || isLeaving || undefined;
-        return {
-          cluster,
-          kind,
-          reason,
-          removes,
-          idle: (typeof next === 'object' && isIdle(next.manifest)) || undefined,
-        };
+        const idle = (typeof next === 'object' && isIdle(next.manifest)) || undefined;
+        return { cluster, kind, reason, removes, idle };
       })
       .sort((a, b) => compareText(a.cluster, b.cluster));
     const watches = [...this.#earlier.values()].flatMap((earlier) => earlier.watches);
@@ -186,17 +174,17 @@ export class Staging {
    * A cluster that is rolled back does not run the earlier release's hook again. It keeps the Job that it has. A failed
    * Job is removed instead, so that a retry of the revision runs it again.
    */
-  #withoutHookRun(
-    cluster: string,
-    snapshot: StateSnapshot | undefined,
-    intent: Intent | undefined,
-    work: Work | undefined,
-  ) {
+  #withoutHookRun(cluster: string, intent: Intent | undefined, work: Work | undefined) {
     if (intent?.action !== 'write' || !isKeptFromRollbacks(intent.content.manifest)) return intent;
     const from = this.#rollout?.rolledBackFrom?.[this.context.reader.get('members', cluster)?.id ?? ''] ?? 0;
-    const goesBack = from > this.#revisionOn(cluster) && snapshotAt(this.#recorded.snapshots, from) !== snapshot;
+    const goesBack =
+      from > this.#revisionOn(cluster) && snapshotAt(this.#recorded.snapshots, from) !== this.#snapshotOn(cluster);
     if (!goesBack && !this.#recorded.withdrawn && !this.#inherited.includes(cluster)) return intent;
     return work?.report?.observed?.health.final ? rollbackRemoval : undefined;
+  }
+
+  #snapshotOn(cluster: string): StateSnapshot | undefined {
+    return snapshotAt(this.#recorded.snapshots, this.#revisionOn(cluster));
   }
 
   #beforeFirst(cluster: string, work: Work | undefined): Intent | undefined {

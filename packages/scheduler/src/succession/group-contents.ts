@@ -25,7 +25,7 @@ export class GroupContents {
 
   /** @param proposed The keys of the Works whose removals are being judged. */
   constructor(
-    private readonly reader: Reader,
+    readonly reader: Reader,
     private readonly proposed: ReadonlySet<string>,
   ) {
     this.#waitingBindings = reader.all('bindings').filter(({ waitReasons }) => waitReasons);

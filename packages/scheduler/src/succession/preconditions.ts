@@ -54,12 +54,8 @@ function preconditionsAmong(
 }
 
 /** A renamed object may have its successor on another cluster, or on no cluster yet. */
-function preconditionsElsewhere(
-  reader: Reader,
-  contents: GroupContents,
-  group: string,
-  cluster: string,
-): Precondition[] {
+function preconditionsElsewhere(contents: GroupContents, group: string, cluster: string): Precondition[] {
+  const { reader } = contents;
   const { leaving, staying } = contents.of(group, cluster);
   // Clusters may differ in ConfigMaps and the like, so those count only where the whole group leaves.
   const deleted = leaving.filter(
@@ -82,21 +78,16 @@ function preconditionsElsewhere(
 }
 
 /** The writes that a group's removals wait for: the Works that got their content after the leaving copies were created. */
-export function writePreconditions(
-  reader: Reader,
-  contents: GroupContents,
-  group: string,
-  cluster: string,
-): Precondition[] {
+export function writePreconditions(contents: GroupContents, group: string, cluster: string): Precondition[] {
   const { leaving, staying, waiting } = contents.of(group, cluster);
   const since = earliest(leaving);
   const isWrite = ({ changedAt, createdAt }: Work) => (changedAt ?? createdAt) > since;
   // A Cluster edit that the brake holds may be a mistake, so it must not end the wait of an earlier prune.
   const takenOff = leaving.filter(({ brake }) => brake?.verdict === 'held' && brake.byEdit);
   return [
-    ...preconditionsElsewhere(reader, contents, group, cluster),
+    ...preconditionsElsewhere(contents, group, cluster),
     ...waiting.map((key): Precondition => ({ until: 'applied', reason: `${describeKey(key)} is held`, on: [key] })),
-    ...preconditionsAmong(reader, staying.filter(isWrite), leaving),
+    ...preconditionsAmong(contents.reader, staying.filter(isWrite), leaving),
     ...takenOff.map(({ template }): Precondition => {
       return { until: 'confirmed', reason: `the deletion brake holds ${describeKey(template)}`, on: [template] };
     }),

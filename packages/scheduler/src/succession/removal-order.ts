@@ -54,7 +54,7 @@ export function orderRemovals(reader: Reader, removals: readonly Removal[]): Wor
     // A template in no bundle that only leaves this cluster does not wait for the other writes to its namespace.
     const written = isPruned || bundlesOf(reader, work, 'release').length > 0 ? groups : [];
     const ofWrites = (group: string) =>
-      cached(known, `write ${cluster} ${group}`, () => writePreconditions(reader, contents, group, cluster));
+      cached(known, `write ${cluster} ${group}`, () => writePreconditions(contents, group, cluster));
     const ofMoves = (group: string) =>
       cached(known, `move ${cluster} ${group}`, () => movePreconditions(contents, group, cluster));
     const lists = [...written.map(ofWrites), ...[...groups, ...policiesOf(reader, work)].map(ofMoves)];

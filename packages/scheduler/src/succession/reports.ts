@@ -1,4 +1,4 @@
-import { describeKey, someOf } from '@flotilla/core';
+import { describeKey, someOf, type ObjectKey } from '@flotilla/core';
 import type { Reader, Report, Work } from '@flotilla/store';
 import { currentReport, isApplied, verdictOn, wasLastHealthy } from '../works/health.ts';
 import { blockersOf, isConflict } from './conflicts.ts';
@@ -7,11 +7,7 @@ import { blockersOf, isConflict } from './conflicts.ts';
  * Turns a refusal into a wait if its only cause is an object that is being removed. After that object is gone, the Work
  * gets one more try, since a quota or a webhook may take a moment to notice.
  */
-export function withBlockers(
-  reader: Reader,
-  work: Work,
-  report: Report,
-): { report: Report; blockedBy: Work['blockedBy'] } {
+export function withBlockers(reader: Reader, work: Work, report: Report): { report: Report; blockedBy?: ObjectKey[] } {
   if (report.generation !== work.generation) return { report, blockedBy: work.blockedBy };
   const isRefused = report.state === 'Failed';
   const message = isRefused ? report.message : (report.observed?.health.reason ?? '');

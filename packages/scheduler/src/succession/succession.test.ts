@@ -109,7 +109,7 @@ describe('a prune', () => {
     expect(other.reportOn('a', web('new'), starting).objectsOn('a')).toEqual(['Deployment/new']);
   });
 
-  test('waits for a successor that a failed override holds', () => {
+  test('waits for a successor that a failed override keeps back', () => {
     const broken = {
       apiVersion: 'policy.karmada.io/v1alpha1',
       kind: 'OverridePolicy',

@@ -282,7 +282,11 @@ export interface Work extends Succession {
   dependencies?: Dependencies;
   /** The cluster's replicas, if they are divided. */
   share?: number;
-  tombstone?: Tombstone & { at: number; applications: string[]; /** Inherited by the dependencies. */ brake?: BrakeLevel };
+  tombstone?: Tombstone & {
+    at: number;
+    applications: string[];
+    /** Inherited by the dependencies. */ brake?: BrakeLevel;
+  };
   /**
    * The brake's verdict on the wanted removal. `pending`: a Cluster edit wants it, and the brake has yet to judge.
    * `dataBearing`: the agent found that it holds data. `byEdit`: its whole application would leave the cluster.
