@@ -5,7 +5,7 @@ import {
   mergePatch,
   nestsDeeperThan,
   omitAt,
-  parseJson,
+  lastAppliedIn,
   stringAt,
   stringifyJson,
   withSortedKeys,
@@ -22,12 +22,8 @@ export const kubectlManager = 'kubectl';
 const annotationOf = (body: JsonObject) => stringAt(body, 'metadata', 'annotations', lastAppliedAnnotation);
 
 function lastApplied(body: JsonObject): JsonObject | undefined {
-  try {
-    const applied = parseJson(annotationOf(body) ?? 'null');
-    return isJsonObject(applied) && !nestsDeeperThan(applied, limits.objectDepth) ? applied : undefined;
-  } catch {
-    return undefined;
-  }
+  const applied = lastAppliedIn(body);
+  return isJsonObject(applied) && !nestsDeeperThan(applied, limits.objectDepth) ? applied : undefined;
 }
 
 /** The file that a client-side apply is applying with this write, if it is one. */

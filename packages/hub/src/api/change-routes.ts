@@ -1,8 +1,7 @@
 import { bodyOf, objectLinesOf, queryOf } from '@flotilla/apiserver';
 import { applyOptionsSchema, deleteRequestSchema, limits, omit, parseAs, planOptionsSchema } from '@flotilla/core';
-import type { ApplyOptions, Json } from '@flotilla/core';
-import { Draft, type HubStore } from '@flotilla/store';
-import type { FastifyRequest } from 'fastify';
+import type { ApplyOptions } from '@flotilla/core';
+import { Draft } from '@flotilla/store';
 import { applyObjects } from '../applications/apply.ts';
 import { deleteObjects } from '../applications/delete.ts';
 import { deletionWithDataBearing } from '../brake/data-bearing.ts';
@@ -11,110 +10,65 @@ import { applyPlan, openPlan, staleReasons } from '../planning/saved.ts';
 import { prepareFieldCheck } from '../schemas/field-check.ts';
 import { checkExpressions } from '../writes/expressions.ts';
 import { begin, transact } from '../writes/transaction.ts';
-import { writerOf } from './guard.ts';
-
-type Post = (path: string, answer: (request: FastifyRequest) => Promise<object>, bodyLimit: number) => void;
+import type { Call, Routes } from './routes.ts';
 
 const flagNames = ['prune', 'allowEmpty', 'allowLostOverrides', 'adopt', 'offline', 'save'];
 
-const flags = new Map([
-  ['true', true],
-  ['false', false],
-]);
-
-/** A saved plan holds a whole apply in base64, and what that rests on. */
-const savedPlanBytes = 4 * limits.applyBytes;
-
-function optionsOf(request: FastifyRequest): Record<string, string | boolean> {
-  const fields = [...queryOf(request)].map(
-    ([name, value]) => [name, flagNames.includes(name) ? (flags.get(value) ?? value) : value] as const,
+/** The query's parameters, with `true` and `false` read as booleans where a flag is meant. */
+function optionsOf({ request }: Call): Record<string, string | boolean> {
+  const fields = [...queryOf(request)].map(([name, value]) =>
+    flagNames.includes(name) && ['true', 'false'].includes(value) ? [name, value === 'true'] : [name, value],
   );
   return omit(Object.fromEntries(fields), ['dryRun', 'fieldManager']);
 }
 
-async function objectsOf(request: FastifyRequest) {
-  const values = objectLinesOf(request);
-  await checkExpressions(values);
-  return values;
-}
-
-/** Unlike an API server, an apply or a plan refuses an unknown field unless it is told otherwise. */
-async function checkingWriter(
-  store: HubStore,
-  request: FastifyRequest,
-  values: Json[],
-  { fieldValidation }: ApplyOptions,
-) {
-  return {
-    ...writerOf(request),
-    checkFields: await prepareFieldCheck(store, { level: fieldValidation ?? 'Strict', values }),
-  };
-}
-
-const deletionOf = (request: FastifyRequest) => parseAs(deleteRequestSchema, bodyOf(request), 'The deletion');
-
 /** Applying and deleting many objects at once, and planning to. */
-export function changeRoutes(post: Post, store: HubStore): void {
-  post(
-    'apply',
-    async (request) => {
-      const options = parseAs(applyOptionsSchema, optionsOf(request), 'The apply');
-      const values = await objectsOf(request);
-      const writer = await checkingWriter(store, request, values, options);
-      return transact(store, writer, (transaction) => applyObjects(transaction, values, options));
-    },
-    limits.applyBytes,
-  );
+export function changeRoutes(routes: Routes): void {
+  const { store } = routes;
+  const post = (path: string, handler: (call: Call) => Promise<object>, bodyLimit: number = limits.applyBytes) =>
+    routes.post(path, handler, { bodyLimit });
 
-  post(
-    'delete',
-    async (request) => {
-      const [deletion, writer] = [deletionOf(request), writerOf(request)];
-      const result = await transact(store, writer, (transaction) => deleteObjects(transaction, deletion));
-      const isAskedAbout = writer.dryRun && deletion.app !== undefined && !deletion.orphan;
-      return isAskedAbout ? deletionWithDataBearing(store, result) : result;
-    },
-    limits.applyBytes,
-  );
+  /** Unlike an API server, an apply or a plan refuses an unknown field unless it is told otherwise. */
+  const readObjects = async (call: Call, { fieldValidation = 'Strict' }: ApplyOptions) => {
+    const values = objectLinesOf(call.request);
+    await checkExpressions(values);
+    const writer = { ...call.writer, checkFields: await prepareFieldCheck(store, { level: fieldValidation, values }) };
+    return { values, writer };
+  };
 
-  post(
-    'plan',
-    async (request) => {
-      const schema = applyOptionsSchema.extend(planOptionsSchema.shape);
-      const { offline, save, timeoutSeconds, ...options } = parseAs(schema, optionsOf(request), 'The plan');
-      const values = await objectsOf(request);
-      const writer = await checkingWriter(store, request, values, options);
-      return plan(store, writer, { values, options }, { offline, save, timeoutSeconds });
-    },
-    limits.applyBytes,
-  );
+  post('apply', async (call) => {
+    const options = parseAs(applyOptionsSchema, optionsOf(call), 'The apply');
+    const { values, writer } = await readObjects(call, options);
+    return transact(store, writer, (transaction) => applyObjects(transaction, values, options));
+  });
 
-  post(
-    'plan-delete',
-    (request) => {
-      const options = parseAs(planOptionsSchema, optionsOf(request), 'The plan');
-      return plan(store, writerOf(request), { deletion: deletionOf(request) }, options);
-    },
-    limits.applyBytes,
-  );
+  post('delete', async (call) => {
+    const deletion = call.body(deleteRequestSchema, 'The deletion');
+    const result = await call.write(deleteObjects, deletion);
+    const isPreviewOfApplication = call.writer.dryRun && deletion.app !== undefined && !deletion.orphan;
+    return isPreviewOfApplication ? deletionWithDataBearing(store, result) : result;
+  });
 
-  post(
-    'plan-saved',
-    async (request) => {
-      const options = parseAs(planOptionsSchema.omit({ save: true }), optionsOf(request), 'The plan');
-      const [commitment, writer] = [openPlan(store, bodyOf(request)), writerOf(request)];
-      const planned = await plan(store, writer, commitment.proposal, options);
-      return { ...planned, stale: staleReasons(begin(new Draft(store.catalog.current), writer), commitment) };
-    },
-    savedPlanBytes,
-  );
+  post('plan', async (call) => {
+    const schema = applyOptionsSchema.extend(planOptionsSchema.shape);
+    const { offline, save, timeoutSeconds, ...options } = parseAs(schema, optionsOf(call), 'The plan');
+    const { values, writer } = await readObjects(call, options);
+    return plan(store, writer, { values, options }, { offline, save, timeoutSeconds });
+  });
 
-  post(
-    'apply-plan',
-    (request) => {
-      const commitment = openPlan(store, bodyOf(request));
-      return transact(store, writerOf(request), (transaction) => applyPlan(transaction, commitment));
-    },
-    savedPlanBytes,
-  );
+  post('plan-delete', (call) => {
+    const options = parseAs(planOptionsSchema, optionsOf(call), 'The plan');
+    return plan(store, call.writer, { deletion: call.body(deleteRequestSchema, 'The deletion') }, options);
+  });
+
+  // A saved plan holds a whole apply in base64, and the state that it was planned against.
+  const savedPlanBytes = 4 * limits.applyBytes;
+  const planSaved = async (call: Call) => {
+    const options = parseAs(planOptionsSchema.omit({ save: true }), optionsOf(call), 'The plan');
+    const saved = openPlan(store, bodyOf(call.request));
+    const planned = await plan(store, call.writer, saved.proposal, options);
+    return { ...planned, stale: staleReasons(begin(new Draft(store.catalog.current), call.writer), saved) };
+  };
+  post('plan-saved', planSaved, savedPlanBytes);
+  post('apply-plan', (call) => call.write(applyPlan, openPlan(store, bodyOf(call.request))), savedPlanBytes);
 }

@@ -1,38 +1,50 @@
-import { Readable } from 'node:stream';
-import { bodyOf, bytesOf, isSet, queryOf, sendJson } from '@flotilla/apiserver';
-import { exportRequestSchema, limits, parseAs } from '@flotilla/core';
-import type { HubStore } from '@flotilla/store';
-import type { FastifyInstance } from 'fastify';
-import { backupLines, openBackup } from '../backups/file.ts';
-import { restore } from '../backups/restore.ts';
-import { exportObjects } from '../inspecting/export.ts';
-import type { Metrics } from '../monitoring/metrics/metrics.ts';
-import { auditRead, transact } from '../writes/transaction.ts';
-import { writerOf } from './guard.ts';
+import {
+  brakeSettingsChangeSchema,
+  confirmationSchema,
+  confirmRequestSchema,
+  rebalanceRequestSchema,
+} from '@flotilla/core';
+import { resumeRequestSchema, retryRequestSchema, rolloutRequestSchema, suspensionRequestSchema } from '@flotilla/core';
+import { brakeSettings } from '@flotilla/scheduler';
+import { Draft } from '@flotilla/store';
+import { requireRole } from '../access/caller.ts';
+import { retry } from '../applications/retry.ts';
+import { holdsWithDataBearing } from '../brake/data-bearing.ts';
+import { confirmHolds, listHolds, setBrake } from '../brake/holds.ts';
+import { rebalance } from '../operations/rebalance.ts';
+import { rollout } from '../operations/rollouts.ts';
+import { resume } from '../operations/suspensions/resume.ts';
+import { suspend } from '../operations/suspensions/suspend.ts';
+import { nameAction } from './guard.ts';
+import type { Routes } from './routes.ts';
 
-/** Metrics, and taking the hub's data out and putting it back. */
-export function operationRoutes(server: FastifyInstance, store: HubStore, metrics: Metrics): void {
-  const { catalog } = store;
+const retrySchema = retryRequestSchema.extend(confirmationSchema.shape);
 
-  server.get('/metrics', async (_request, reply) => reply.type(metrics.contentType).send(await metrics.scrape()));
+/** Acting on what already runs: retries, rollouts, suspensions and the brake's holds. */
+export function operationRoutes(routes: Routes): void {
+  const { store } = routes;
+  routes.post('retry', (call) => call.write(retry, call.body(retrySchema, 'The retry')));
+  routes.post('rebalance', (call) => rebalance(store, call.writer, call.body(rebalanceRequestSchema, 'The rebalance')));
+  routes.post('suspend', (call) => call.write(suspend, call.body(suspensionRequestSchema, 'The suspension')));
+  routes.post('resume', (call) => call.write(resume, call.body(resumeRequestSchema, 'The resumption')));
 
-  server.post('/flotilla/v1/export', async (request, reply) => {
-    const wanted = parseAs(exportRequestSchema, bodyOf(request), 'The export');
-    if (wanted.includeSecrets) await auditRead(store, writerOf(request));
-    await catalog.refresh();
-    return sendJson(reply, exportObjects(catalog.current, wanted));
+  routes.post('rollout', async (call) => {
+    const request = call.body(rolloutRequestSchema);
+    nameAction(call.request, `rollout ${request.action}`);
+    if (request.action === 'status') return rollout(new Draft(await call.state()), request, Date.now(), call.caller);
+    return call.write(({ draft, now, caller }, order) => rollout(draft, order, now, caller), request);
   });
 
-  server.post('/flotilla/v1/backup', async (request, reply) => {
-    await auditRead(store, writerOf(request));
-    await catalog.refresh();
-    return reply.type('text/plain').send(Readable.from(backupLines(store, catalog.current, Date.now())));
+  routes.get('holds', async (call) => holdsWithDataBearing(store, listHolds(await call.state(), call.caller)));
+  routes.post('holds/confirm', async (call) => {
+    const request = call.body(confirmRequestSchema, 'The confirmation');
+    const confirmed = await call.write(({ draft, caller }, shown) => confirmHolds(draft, shown, caller), request);
+    return call.writer.dryRun ? holdsWithDataBearing(store, confirmed) : confirmed;
   });
-
-  server.post('/flotilla/v1/restore', { bodyLimit: limits.backupBytes }, async (request, reply) => {
-    const options = { replace: isSet(queryOf(request), 'replace') };
-    const backup = await openBackup(store, bytesOf(request));
-    const result = await transact(store, writerOf(request), (transaction) => restore(transaction, backup, options));
-    return sendJson(reply, result);
+  routes.post('holds/settings', async (call) => {
+    const change = call.body(brakeSettingsChangeSchema, 'The settings');
+    if (Object.keys(change).length === 0) return brakeSettings(await call.state());
+    requireRole(call.caller, 'admin', "change the brake's settings");
+    return call.write(({ draft }, settings) => setBrake(draft, settings), change);
   });
 }

@@ -5,12 +5,16 @@ import type { Logger } from 'pino';
 import { pageRoutes } from '../monitoring/dashboard/page.ts';
 import type { Metrics } from '../monitoring/metrics/metrics.ts';
 import { watchCacheOf } from '../views/views.ts';
-import { agentRoutes } from './agent-routes.ts';
+import { adminRoutes } from './admin-routes.ts';
 import { hubBackend } from './backend.ts';
+import { changeRoutes } from './change-routes.ts';
+import { clusterRoutes } from './cluster-routes.ts';
 import { dashboardRoutes } from './dashboard-routes.ts';
-import { flotillaRoutes } from './flotilla-routes.ts';
 import { guardRoutes } from './guard.ts';
 import { operationRoutes } from './operation-routes.ts';
+import { pullRoutes } from './pull-routes.ts';
+import { Routes } from './routes.ts';
+import { statusRoutes } from './status-routes.ts';
 
 export interface ApiOptions {
   store: HubStore;
@@ -46,20 +50,18 @@ export async function serveApi(options: ApiOptions): Promise<{ port: number; sto
 
   server.get('/healthz', () => 'ok');
   server.get('/readyz', () => store.catalog.refresh().then(() => 'ok'));
+  server.get('/metrics', async (_request, reply) => reply.type(metrics.contentType).send(await metrics.scrape()));
   const watches = watchCacheOf(store.catalog);
   server.addHook('onClose', async () => watches.close());
   kubernetesRoutes(server, hubBackend(store, watches.cache), responses);
-  flotillaRoutes(server, store);
-  agentRoutes(server, {
-    store,
-    publicUrl,
-    log,
-    trust: () => ({
-      certificateAuthority: certificate.current.authority,
-      tlsServerName: certificate.current.serverName,
-    }),
-  });
-  operationRoutes(server, store, metrics);
+
+  const routes = new Routes(server, store);
+  for (const add of [changeRoutes, statusRoutes, operationRoutes, clusterRoutes, adminRoutes]) add(routes);
+  pullRoutes(routes, log, (joinedAt) => ({
+    url: publicUrl?.href.replace(/\/$/, '') ?? `https://${joinedAt}`,
+    certificateAuthority: certificate.current.authority,
+    tlsServerName: certificate.current.serverName,
+  }));
   dashboardRoutes(server, store);
   pageRoutes(server, dashboardFolder);
 

@@ -17,8 +17,8 @@ export const applyPolicy: KindDescriptor = {
   hasExpressions: true,
   fields: {
     strategy: 'How an object is written. The default is ServerSideApply.',
-    drift: 'Whether a change made on a cluster is undone, which is the default, or only reported.',
-    onImmutableChange: 'Whether a change to an immutable field fails, which is the default, or recreates the object.',
+    drift: 'Whether a change made on a cluster is undone, or only reported. The default is Repair.',
+    onImmutableChange: 'Whether a change to an immutable field fails, or recreates the object. The default is Fail.',
     ignoreDifferences: 'Fields that are set when the object is created, and never reset.',
     jsonPointers: 'Fields by JSON pointer, such as /spec/replicas.',
     jqPathExpressions: 'Fields by the paths that a jq expression gives.',

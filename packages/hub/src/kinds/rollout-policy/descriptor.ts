@@ -49,13 +49,13 @@ export const rolloutPolicy: KindDescriptor = {
       'How many of its clusters may be changing at once: a number, or a share such as 25%. The default is all.',
     maxUnreachable:
       'How many of its clusters may be down: a number, or a share. More block the stage. The default is 0.',
-    approval: 'With Manual, the stage waits for `flotilla rollout approve` at each revision.',
+    approval: 'With Manual, the stage waits for `flotilla rollout approve` at each revision. The default is Automatic.',
     'stages.optional':
-      'With true, the stage is skipped when it has no cluster. Otherwise it keeps a change from later stages.',
+      'With true, the stage is skipped when it has no cluster. Otherwise it keeps a change from later stages. The default is false.',
     applications: 'The applications whose changes it stages, instead of or beside resourceSelectors.',
     settleSeconds: 'How long writes of single objects must be quiet to form a revision. The default is 3.',
     progressDeadlineSeconds: 'How long each cluster has to turn healthy. The default is 600.',
-    onFailure: 'Whether a failed revision is taken back, which is the default, or stays where it is.',
+    onFailure: 'Whether a failed revision is taken back, or stays where it is. The default is Rollback.',
   },
 };
 

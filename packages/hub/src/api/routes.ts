@@ -1,0 +1,75 @@
+import { bodyOf, sendJson } from '@flotilla/apiserver';
+import { Fault, parseAs } from '@flotilla/core';
+import type { HubStore, Reader } from '@flotilla/store';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { z } from 'zod';
+import type { Caller } from '../access/caller.ts';
+import { redactReport } from '../access/reading.ts';
+import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
+import { callerOf, writerOf } from './guard.ts';
+
+/** One request to a route under `/flotilla/v1`. */
+export class Call {
+  constructor(
+    readonly request: FastifyRequest<{ Params: { cluster: string } }>,
+    private readonly store: HubStore,
+  ) {}
+
+  get caller(): Caller {
+    return callerOf(this.request);
+  }
+
+  get writer(): Writer {
+    return writerOf(this.request);
+  }
+
+  /** The writer of an operation that has effects outside the store, and so has no dry run. */
+  writerWithoutDryRun(operation: string): Writer {
+    if (this.writer.dryRun) throw new Fault('BadRequest', `${operation} has no dry run.`);
+    return this.writer;
+  }
+
+  /** @param subject What an error calls the body. */
+  body<T>(schema: z.ZodType<T>, subject = 'The request'): T {
+    return parseAs(schema, bodyOf(this.request), subject);
+  }
+
+  /** The store's state, with every acknowledged write. */
+  async state(): Promise<Reader> {
+    await this.store.catalog.refresh();
+    return this.store.catalog.current;
+  }
+
+  /** Runs `change` with `input` in a transaction of this caller. */
+  write<Input, T>(change: (transaction: Transaction, input: Input) => T, input: Input): Promise<T> {
+    return transact(this.store, this.writer, (transaction) => change(transaction, input));
+  }
+}
+
+type Handler = (call: Call) => object | Promise<object>;
+
+/** Adds routes under `/flotilla/v1`. Who may call each is in `access/route-access.ts`. */
+export class Routes {
+  constructor(
+    readonly server: FastifyInstance,
+    readonly store: HubStore,
+  ) {}
+
+  get(path: string, handler: Handler): void {
+    this.server.get(`/flotilla/v1/${path}`, async (request: Call['request'], reply) =>
+      sendJson(reply, await handler(new Call(request, this.store))),
+    );
+  }
+
+  /** A namespace-scoped caller gets the reply without the names of other namespaces' objects, unless `redact` is false. */
+  post(
+    path: string,
+    handler: Handler,
+    { bodyLimit, redact = true }: { bodyLimit?: number; redact?: boolean } = {},
+  ): void {
+    this.server.post(`/flotilla/v1/${path}`, { bodyLimit }, async (request: Call['request'], reply) => {
+      const result = await handler(new Call(request, this.store));
+      return sendJson(reply, redact ? redactReport(callerOf(request), result) : result);
+    });
+  }
+}
