@@ -6,6 +6,9 @@ import { decideAll, type OnFault, type Round } from './round.ts';
 
 const everyKey = '*';
 
+/** A change to more objects than this marks everything, since a mark for each would slow a large apply down. */
+const maxObjects = 200;
+
 /** The template that this change writes or deletes, or of which it ends or refuses a removal. */
 function ownerOf({ table, key, before, after }: Change): ObjectKey | undefined {
   if (table === 'works') return !after || isRefused(after) ? before?.template : undefined;
@@ -18,7 +21,8 @@ function ownerOf({ table, key, before, after }: Change): ObjectKey | undefined {
  */
 export function markUnobserved(draft: Draft, changes: readonly Change[] = draft.changes()): void {
   const owners = new Set(changes.map(ownerOf));
-  for (const key of changes.some(affectsEverything) ? [everyKey] : outdatedBy(draft, changes)) {
+  const isLarge = changes.filter(({ table }) => table === 'objects').length > maxObjects;
+  for (const key of isLarge || changes.some(affectsEverything) ? [everyKey] : outdatedBy(draft, changes)) {
     const mark = draft.get('unobserved', key);
     const own = owners.has(key) || undefined;
     if (!mark || (own && !mark.own)) draft.put('unobserved', { key, since: draft.version, ...mark, own });

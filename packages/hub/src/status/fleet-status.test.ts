@@ -88,6 +88,7 @@ test.each([
   ['a cluster label that changes no decision', 'Unclaimed', (hub) => hub.relabel('a', { env: 'prod', new: 'yes' })],
   ['a cluster that joins', 'Unclaimed', (hub) => hub.join('c', { env: 'prod' })],
   ['a deletion', 'Unclaimed', (hub) => hub.commit((transaction) => deleteObjects(transaction, request))],
+  ['a large apply', 'Scheduling', (hub) => hub.apply(...Array.from({ length: 201 }, (_, at) => map(`m${at}`)))],
   ['a suspension', 'Scheduling', (hub) => hub.commit((transaction) => suspend(transaction, { scope: 'all' }))],
   ['a store that went back', 'Scheduling', (hub) => hub.store((draft) => recoverStore(draft, undefined, Date.now()))],
 ])('after %s, a template is Scheduling until a scheduler has decided it', async (_, unrelated, change) => {
