@@ -29,9 +29,9 @@ test("a Job's counts keep their sums, and each of its clusters has work", () => 
   forSeeds(300, ({ int }) => {
     const job = object('batch/v1', 'Job', { parallelism: int(1, 20), completions: int(1, 40) });
     const { replicas, withShare } = workloadOf(new World().draft, job);
-    const parties = ['a', 'b', 'c'].map((name) => ({ name, tieBreaker: 0 }));
-    const targets = webster(replicas, parties, () => int(1, 9))
-      .map((share) => ({ cluster: share.party.name, replicas: share.replicas }))
+    const recipients = ['a', 'b', 'c'].map((name) => ({ name, tieBreaker: 0 }));
+    const targets = webster(replicas, recipients, () => int(1, 9))
+      .map((share) => ({ cluster: share.recipient.name, replicas: share.replicas }))
       .filter((target) => target.replicas > 0);
     const specs = targets.map(({ cluster }) => withShare(job, targets, cluster).spec);
     for (const field of ['parallelism', 'completions']) expect(sum(specs, (spec) => spec[field])).toBe(job.spec[field]);
