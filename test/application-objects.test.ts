@@ -2,7 +2,7 @@ import { formatYaml, refOf } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import { configMap, hubForFile, members, uniqueName, withMetadata } from './harness/index.ts';
 import { kubectl, outputOf } from './harness/programs.ts';
-import { holder } from './harness/tokens.ts';
+import { newToken } from './harness/tokens.ts';
 
 const [member] = members;
 const hub = await hubForFile({ members: [member] });
@@ -80,7 +80,7 @@ test('deleting the object removes its objects, but not a shared or protected one
 
 test('a namespace-scoped token makes and deletes applications as before, and never touches the object', async () => {
   const app = uniqueName();
-  const { client, api } = await holder(hub, 'editor', [app]);
+  const { client, api } = await newToken(hub, 'editor', [app]);
   const feed = () => client.apply([configMap(app, 'settings')], { app, to: 'all' });
   await feed();
   expect(await names()).toEqual([app]);

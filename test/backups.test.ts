@@ -64,11 +64,11 @@ test('an export is applied back unchanged, holds no Secret value, and overwrites
   const { stderr } = await hub.run(['export', '--out', out]);
   expect(stderr).toContain(`Secret/${ns}/login, OverridePolicy/${ns}/login`);
   const { objects } = JSON.parse(await outputOf(hub.run(['apply', '-R', '-f', out, '-o', 'json'])));
-  expect(objects.map(({ outcome }) => outcome)).toEqual(Array(11).fill('unchanged'));
+  expect(objects.map(({ outcome }) => outcome)).toEqual(Array(12).fill('unchanged'));
   expect(objects.map(({ name }) => name)).not.toContain('login');
 
   expect(await errorOf(hub.run(['export', '--out', out, '--include-secrets']))).toContain('is not empty');
-  expect(readdirSync(out)).toHaveLength(11);
+  expect(readdirSync(out)).toHaveLength(12);
   await expect(hub.client.export({ cluster: 'absent' })).rejects.toThrow('no cluster named absent');
 });
 
