@@ -24,11 +24,12 @@ function flagRow(command: Command, option: Option): string[] {
 
 function section(command: Command): string[] {
   const isGroup = command.commands.length > 0;
+  const usage = command.createHelp().commandUsage(command);
   const flags = command.options.filter(({ hidden, argChoices }) => !hidden && String(argChoices) !== 'json');
   return [
     `${command.parent?.parent ? '####' : '###'} ${fullName(command)}`,
     `${sentence(command.description())}.`,
-    ...(isGroup ? [] : [`Usage: \`${command.createHelp().commandUsage(command)}\``]),
+    ...(isGroup || usage.endsWith('[options]') ? [] : [`Usage: \`${usage}\``]),
     ...(flags.length > 0
       ? [
           table(

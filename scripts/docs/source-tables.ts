@@ -86,8 +86,13 @@ function rowsOf(schema: JsonObject, shared: SharedType[], prefix = '', inherited
     });
 }
 
-const fieldTable = (schema: JsonObject, shared: SharedType[]) =>
-  table(['Field', 'Type', 'Default', 'Meaning'], rowsOf(schema, shared));
+/** A table of the fields, or one sentence if none of them is supported. */
+function fieldTable(schema: JsonObject, shared: SharedType[]): string {
+  const rows = rowsOf(schema, shared);
+  return rows.every((row) => row.at(-1)?.startsWith('Not supported'))
+    ? `These fields are reserved, and refused: ${rows.map(([path]) => path).join(', ')}.`
+    : table(['Field', 'Type', 'Default', 'Meaning'], rows);
+}
 
 /** A section for each kind. A policy and its cluster-wide twin have the same spec, and share a section. */
 function kindTables(): string {

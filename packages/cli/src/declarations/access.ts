@@ -36,7 +36,7 @@ export function declareAccess(program: Command): void {
     lazily(async () => ({ run: (await token()).revoke })),
   );
 
-  command('confirm', 'let the tokens and pull agents work that came back with older data', 'token confirm --dry-run')
+  command('confirm', 'accept the tokens and pull agents that a restore brought back', 'token confirm --dry-run')
     .addOption(options.dryRun())
     .option('-y, --yes', 'do not ask')
     .addOption(options.shown())

@@ -8,12 +8,12 @@ export function declareBackups(command: Declare): void {
     .option('--include-secrets', 'also Secrets, and override policies with values for them, in the clear')
     .action(lazily(() => import('../commands/export.ts')));
 
-  command('backup', "save the whole hub to one file, sealed with the hub's key", 'backup --out hub.backup')
+  command('backup', "save the whole hub to one file, encrypted with the hub's key", 'backup --out hub.backup')
     .requiredOption('--out <file>', 'a new file, or an earlier backup to replace')
     .action(lazily(() => import('../commands/backup.ts')));
 
-  command('restore <file>', "replace the hub's data with a backup, and pause dispatch", 'restore hub.backup')
-    .option('--dry-run', 'only check the file, and show what it lacks')
+  command('restore <file>', "replace the hub's data with a backup, and suspend the fleet", 'restore hub.backup')
+    .option('--dry-run', 'only check the file, and list the objects and clusters that it lacks')
     .option('-y, --yes', 'do not ask before replacing what the hub has')
     .addOption(options.timeout('how long to wait for the agents to compare their clusters'))
     .action(lazily(() => import('../commands/restore.ts')));

@@ -40,7 +40,7 @@ export function declareChanges(command: Declare): void {
   )
     .addOption(new Option('--delete', 'plan to delete: KIND NAME, -f, -k or --app').conflicts(onlyForApplying))
     .option('--orphan', 'with --delete: leave the objects running on the clusters')
-    .option('--ignore-not-found', 'with --delete: pass over what the hub does not have')
+    .option('--ignore-not-found', 'with --delete: skip what the hub does not have')
     .option('--offline', "skip the clusters' dry runs")
     .option('--out <file>', 'save it, for apply --plan')
     .option('--detailed-exitcode', 'exit with 2 if there are changes')
@@ -77,7 +77,7 @@ export function declareChanges(command: Declare): void {
     .option('-y, --yes', 'do not ask before deleting an application')
     .addOption(options.shown())
     .option('--orphan', "leave the objects running on the clusters, without the hub's marks")
-    .option('--ignore-not-found', 'pass over what the hub does not have')
+    .option('--ignore-not-found', 'skip what the hub does not have')
     .option('--wait', 'wait until they have left every cluster')
     .addOption(options.timeout())
     .addOption(options.maxUnreachable())
@@ -88,6 +88,6 @@ export function declareChanges(command: Declare): void {
     .addOption(options.namespace('the namespace to import').makeOptionMandatory())
     .option('--app <name>', "the application's name (default: the namespace's)")
     .option('--dry-run', 'only list what would be imported')
-    .addOption(options.timeout())
+    .addOption(options.timeout('how long to wait until the objects are applied'))
     .action(lazily(() => import('../commands/import.ts')));
 }

@@ -7,7 +7,7 @@ export function declareRollout(program: Command): void {
   const command = group(
     program,
     'rollout',
-    'follow and steer the rollout of a RolloutPolicy',
+    'follow and control the rollout of a RolloutPolicy',
     'rollout status web -n shop',
   );
   const verb = (name: 'status' | 'history' | 'approve' | 'pause' | 'resume' | 'undo', description: string) =>
@@ -38,13 +38,13 @@ export function declareRollout(program: Command): void {
       .option('--revision <n>', 'the latest revision as you saw it; refused if there is a newer one', wholeNumber(1))
       .option('-y, --yes', 'do not ask');
   guardedVerb('approve', 'let the stage that waits for an approval go ahead')
-    .option('--stage <name>', 'the stage that you saw waiting; refused if that one does not wait')
+    .option('--stage <name>', 'the stage that you saw waiting; refused if it is not waiting')
     .option('--all-stages', 'skip every approval and soak of this revision; each stage must still be healthy');
   verb('pause', 'give no more clusters a new revision');
   guardedVerb('resume', 'lift a pause or, if there is none, try a failed revision again');
   guardedVerb('undo', 'take every cluster back to a good revision, at once').option(
     '--to-revision <n>',
-    'which one (default: the latest before the present)',
+    'the revision to go back to (default: the previous good one)',
     wholeNumber(0),
   );
 }

@@ -35,8 +35,7 @@ const metadata = z.looseObject({ name: applicationName });
 
 export const application: KindDescriptor = {
   names: applicationKind,
-  description:
-    'A set of objects that are applied, pruned and deleted together. `flotilla apply --app` makes and feeds one.',
+  description: 'A set of objects that are applied, pruned and deleted together. `flotilla apply --app` creates one.',
   columns: {
     usual: {
       ...named,

@@ -39,7 +39,7 @@ export const fields = {
   'clusterTolerations.value': "The taint's value, for Equal.",
   'clusterTolerations.effect': "The taint's effect. If it is empty, every effect fits.",
   'clusterTolerations.tolerationSeconds':
-    'How long a NoExecute taint is borne before a failover. Without it, for good.',
+    'How long a NoExecute taint is tolerated before a failover. Without it, forever.',
   replicaScheduling: 'Whether each cluster runs all the replicas or a share. Without this field, each runs all.',
   replicaSchedulingType: 'Duplicated gives each cluster all the replicas, and Divided a share. The default is Divided.',
   replicaDivisionPreference: 'Weighted divides by weightPreference. Aggregated uses as few clusters as have room.',
