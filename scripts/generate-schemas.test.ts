@@ -15,7 +15,7 @@ const errorsIn = (policy) => {
 };
 
 test('the shipped schemas are what `npm run generate:schemas` writes', () => {
-  expect(shipped).toHaveLength(9);
+  expect(shipped).toHaveLength(10);
   expect(shipped).toEqual([...editorSchemas().values()]);
 });
 
