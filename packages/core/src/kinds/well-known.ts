@@ -27,7 +27,7 @@ const policy = ['policy.karmada.io', 'v1alpha1'] as const;
 /** Not in `hubKinds`, whose kinds win when a name is ambiguous: `application` may also mean a template of Argo CD's. */
 export const applicationKind = flotillaKind('Application', 'applications', 'Cluster');
 
-/** The names of those of the hub's own kinds that other packages refer to. The full list is in the hub's `kinds/index.ts`. */
+/** The names of those of the hub's own kinds that other packages refer to. The full list is in the hub's `kinds/descriptors.ts`. */
 export const hubKinds = {
   propagationPolicy: known(...policy, 'PropagationPolicy', 'propagationpolicies', true, 'pp'),
   clusterPropagationPolicy: known(...policy, 'ClusterPropagationPolicy', 'clusterpropagationpolicies', false, 'cpp'),
