@@ -5,6 +5,7 @@ import * as core from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import { examplesOf } from '../../packages/cli/src/declarations/declare.ts';
 import { routeAccess } from '../../packages/hub/src/access/route-access.ts';
+import { descriptorOf } from '../../packages/hub/src/kinds/index.ts';
 import { buildProgram, withShortValuesSplit } from '../../packages/cli/src/program.ts';
 import { commandsUnder, fullName } from './command-reference.ts';
 import { generatedSections, withSections } from './generated.ts';
@@ -38,19 +39,10 @@ function parse(args) {
   }
 }
 
-const policyChecks = [
-  [core.isApplyPolicy, core.applyPolicyProblems],
-  [core.isHealthRule, core.healthRuleProblems],
-  [core.isRolloutPolicy, core.rolloutPolicyProblems],
-  [core.isOverridePolicy, core.overridePolicyProblems],
-  [core.isPropagationPolicy, core.propagationPolicyProblems],
-  [core.isCluster, core.clusterProblems],
-];
-
 function problemsOf(object) {
   if (!core.isResource(object)) return core.resourceProblems(object);
-  const [, check] = policyChecks.find(([is]) => is(object)) ?? [];
-  if (check) return check(object);
+  const validate = descriptorOf(core.groupKindOf(object))?.validate;
+  if (validate) return validate(object);
   const isForeign = core.isHubGroup(core.groupKindOf(object).group);
   return isForeign ? [{ path: ['kind'], message: "is not one of the hub's" }] : core.dataProblems(object);
 }
@@ -128,6 +120,15 @@ test('messages, comments and charts name only pages of the manual that exist', (
     .flatMap((file) => (read(file).match(/(?<![\w/])docs\/[\w/-]+\.\w+(#[\w-]+)?/g) ?? []).map((path) => [file, path]));
   expect(mentions.length).toBeGreaterThan(10);
   expect(mentions.filter(([, path]) => !exists(path))).toEqual([]);
+});
+
+test('the architecture page names only paths that exist, but for its example', () => {
+  const path = new RegExp(`(?<=\`)(${readdirSync(join(root, 'packages')).join('|')})/([\\w./-]+)(?=\`)`, 'g');
+  const paths = [...read('docs/internals/architecture.md').matchAll(path)].map(
+    ([, name, rest]) => `packages/${name}/src/${rest}`,
+  );
+  expect(paths.length).toBeGreaterThan(50);
+  expect(paths.filter((one) => !exists(one))).toEqual(['packages/hub/src/kinds/note/descriptor.ts']);
 });
 
 test('the index links to every page of the manual', () => {
