@@ -33,6 +33,14 @@ test('a write is judged by its rows', () => {
   expect(ofPolicy(byTo(['bank']), byTo(['bank'], { clusterAffinity: {} }))).toThrow('limited to');
 });
 
+test.each([
+  ['Cluster', 'cluster.karmada.io', 'may not change a cluster.'],
+  ['HealthRule', 'flotilla.dev', 'may not change a HealthRule.'],
+])('an editor is told that a %s is for admins', (kind, group, message) => {
+  const change = { table: 'objects', key: keyOf(ref('', kind, group)), after: {} };
+  expect(() => requireAllowed({ name: 'ci', role: 'editor' }, [change])).toThrow(message);
+});
+
 test("a report loses others' objects, and keeps what users wrote", () => {
   const content = { diff: [{ field: 'data.a', after: 'Job/bank/x' }], saved: { sealed: 'a+Bc/de/f' } };
   const report = { ...content, some: [ref('shop'), ref('bank'), ref('', 'Namespace')] };

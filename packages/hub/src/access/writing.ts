@@ -1,4 +1,13 @@
-import { listAt, refOfKey, sameJson, stringAt, valueAt, type SuspensionRequest } from '@flotilla/core';
+import {
+  hubKinds,
+  isKind,
+  listAt,
+  refOfKey,
+  sameJson,
+  stringAt,
+  valueAt,
+  type SuspensionRequest,
+} from '@flotilla/core';
 import type { Change, Reader, StoredObject, TableName } from '@flotilla/store';
 import { descriptorOf } from '../kinds/index.ts';
 import { templatesNamedBy } from '../status/fleet-status.ts';
@@ -48,7 +57,8 @@ export function requireAllowed(caller: Caller, changes: readonly Change[]): void
     if (change.table === 'suspensions' && (change.after ?? change.before)?.scope !== 'application')
       requireRole(caller, 'admin', widerSuspension);
     const ref = change.table === 'objects' && refOfKey(change.key);
-    if (ref && descriptorOf(ref)?.rights.write === 'admin') requireRole(caller, 'admin', `change a ${ref.kind}`, [ref]);
+    if (ref && descriptorOf(ref)?.rights.write === 'admin')
+      requireRole(caller, 'admin', `change a ${isKind(ref, hubKinds.cluster) ? 'cluster' : ref.kind}`, [ref]);
   }
   requireWithinReach(caller, changes);
 }
