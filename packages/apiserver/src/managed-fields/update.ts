@@ -25,12 +25,12 @@ export interface Update {
   /** Called only when needed, since most objects have one writer. */
   schemaOf(): Schema;
   /** Told of the fields that the writer takes from each manager other than the object's creator. */
-  onOverwrite?(manager: string, fields: string[]): void;
+  onOverwrite?: (manager: string, fields: string[]) => void;
 }
 
 /** Who owns what once `body` is stored. Outside a server-side apply, the writer takes the fields that it changes. */
 export function ownershipAfter(update: Update): FieldManager[] {
-  const { existing, body, writer, managers: given } = update;
+  const { existing, body, writer, managers: given, onOverwrite } = update;
   if (given && 'after' in given) return toOwnership(given.after, body, update.schemaOf());
   if (!existing) return [{ manager: writer.manager }];
   const [first, second] = existing.ownership;
@@ -41,9 +41,9 @@ export function ownershipAfter(update: Update): FieldManager[] {
   const { changed, removed } = compare(existing.body, body, schema);
   const touched = union([changed, removed]);
   if (!touched) return toOwnership(managers, body, schema);
-  for (const { manager, fields } of managers.slice(1)) {
+  for (const { manager, fields } of onOverwrite ? managers.slice(1) : []) {
     const lost = manager === writer.manager ? undefined : intersection(fields, touched);
-    if (lost) update.onOverwrite?.(manager, describeFields(lost));
+    if (lost) onOverwrite?.(manager, describeFields(lost));
   }
   const had = managers.find((entry) => isSameManager(entry, writer))?.fields;
   return toOwnership(handOver(managers, writer, union([difference(had, removed), changed]), touched), body, schema);

@@ -31,6 +31,8 @@ export function saveObject(transaction: Transaction, admitted: Admitted, extras:
   const { key, plural, managers } = admitted;
   const existing = draft.get('objects', key);
   const body = withTaintTimes(admitted.body, existing?.body, now);
+  const warnOfOverwrite = (other: string, fields: string[]) =>
+    warnings.push(`${describeKey(key)}: this replaces what ${other} set: ${someOf(fields)}`);
   const newOwnership = () =>
     ownershipAfter({
       existing,
@@ -39,8 +41,7 @@ export function saveObject(transaction: Transaction, admitted: Admitted, extras:
       writer: { manager, subresource, at: now },
       schemaOf: () => schemaOf(draft, kindVersionOf(body)),
       // An atomic apply replaces the whole body, and with it the edits that others have made.
-      onOverwrite: (other, fields) =>
-        atomic && warnings.push(`${describeKey(key)}: this replaces what ${other} set: ${someOf(fields)}`),
+      onOverwrite: atomic ? warnOfOverwrite : undefined,
     });
 
   if (existing && sameJson(existing.body, body)) {
