@@ -1,6 +1,6 @@
 export type * from './backend.ts';
 export { withDefaults, withoutDefaults } from './defaults/defaults.ts';
-export { bodyOf, bytesOf, isSet, objectLinesOf, queryOf, sendJson, writeOptionsOf } from './http/request.ts';
+export { bodyOf, bytesOf, isSet, objectLinesOf, queryOf, writeOptionsOf } from './http/request.ts';
 export { createServer } from './http/server.ts';
 export { tooDeep, tooLarge } from './limits/body-size.ts';
 export { limitClients } from './limits/connections.ts';

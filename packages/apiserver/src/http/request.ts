@@ -1,5 +1,5 @@
-import { Fault, parseJson, parseYaml, stringifyJson, type Json } from '@flotilla/core';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Fault, parseJson, parseYaml, type Json } from '@flotilla/core';
+import type { FastifyRequest } from 'fastify';
 import type { WriteOptions } from '../backend.ts';
 import { checkDocumentSize, checkedObjectLines } from '../limits/body-size.ts';
 import { decodeProtobuf, protobufType } from './protobuf.ts';
@@ -68,9 +68,4 @@ export function bodyOf(request: FastifyRequest): Json {
 /** Reads a body with one JSON object to a line. That format lets the objects be counted before any is parsed. */
 export function objectLinesOf(request: FastifyRequest): Json[] {
   return checkedObjectLines(bytesOf(request)).map((line) => parseJson(decode(line)));
-}
-
-/** Fastify's own serializer cannot write a 64-bit integer. */
-export function sendJson(reply: FastifyReply, body: unknown, status = 200): FastifyReply {
-  return reply.code(status).type('application/json').send(stringifyJson(body));
 }

@@ -1,8 +1,7 @@
 import type { Server } from 'node:https';
-import { Fault, httpStatusOf, limits, toStatus } from '@flotilla/core';
+import { Fault, httpStatusOf, limits, stringifyJson, toStatus } from '@flotilla/core';
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { connectionTimeouts, longestRequestMs } from '../limits/connections.ts';
-import { sendJson } from './request.ts';
 
 /** How long a client may go on sending a request that has been refused. */
 const refusedBodyMs = 10_000;
@@ -34,7 +33,7 @@ export function createServer(
     if (error.statusCode === 413) reply.removeHeader('connection');
     const { raw } = request;
     if (!raw.complete) setTimeout(() => raw.complete || raw.socket.destroy(), refusedBodyMs).unref();
-    void sendJson(reply, toStatus(fault), httpStatusOf[fault.code]);
+    void reply.code(httpStatusOf[fault.code]).type('application/json').send(toStatus(fault));
   };
 
   const server = Fastify({
@@ -46,6 +45,8 @@ export function createServer(
   });
   server.removeAllContentTypeParsers();
   server.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+  // Fastify's own serializer cannot write a 64-bit integer.
+  server.setReplySerializer((payload) => stringifyJson(payload));
   server.setErrorHandler(sendError);
   server.setNotFoundHandler(() => Promise.reject(noSuchPath()));
   return server;

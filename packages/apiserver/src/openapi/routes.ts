@@ -1,7 +1,7 @@
 import { joinApiVersion, type JsonObject, type KindInfo } from '@flotilla/core';
 import type { FastifyInstance } from 'fastify';
 import type { Backend } from '../backend.ts';
-import { sendJson, stepsOf } from '../http/request.ts';
+import { stepsOf } from '../http/request.ts';
 import { noSuchPath } from '../http/server.ts';
 import { documentV2, encodedV2 } from './v2.ts';
 import { documentV3 } from './v3.ts';
@@ -33,19 +33,16 @@ function versionDocument(release: number[]): JsonObject {
 /** What a client asks before it writes: the version of Kubernetes, and the schemas of the kinds. */
 export function openApiRoutes(server: FastifyInstance, backend: Backend): void {
   // The generated clients of JavaScript and Python ask with the slash.
-  for (const url of ['/version', '/version/'])
-    server.get(url, (_request, reply) => sendJson(reply, versionDocument(backend.kubernetesVersion())));
+  for (const url of ['/version', '/version/']) server.get(url, () => versionDocument(backend.kubernetesVersion()));
 
   server.get('/openapi/v2', async (request, reply) => {
     const kinds = (await backend.reader(request)).kinds.all();
     void reply.header('vary', 'Accept');
     if (request.headers.accept?.includes('+protobuf')) return reply.type(v2Protobuf).send(encodedV2(kinds));
-    return sendJson(reply, documentV2(kinds));
+    return documentV2(kinds);
   });
 
-  server.get('/openapi/v3', async (request, reply) =>
-    sendJson(reply, indexV3((await backend.reader(request)).kinds.all())),
-  );
+  server.get('/openapi/v3', async (request) => indexV3((await backend.reader(request)).kinds.all()));
 
   server.get('/openapi/v3/*', async (request, reply) => {
     const [group = '', version = '', ...rest] = stepsOf(request.url.slice('/openapi/v3'.length));
@@ -54,6 +51,6 @@ export function openApiRoutes(server: FastifyInstance, backend: Backend): void {
     const etag = `"${sources.etag}"`;
     void reply.headers({ etag, 'cache-control': 'no-cache, private' });
     if (request.headers['if-none-match'] === etag) return reply.code(304).send();
-    return sendJson(reply, documentV3(sources));
+    return documentV3(sources);
   });
 }

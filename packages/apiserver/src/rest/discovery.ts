@@ -1,7 +1,6 @@
 import { joinApiVersion, scaleAt, type JsonObject, type KindInfo } from '@flotilla/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { ObjectReader } from '../backend.ts';
-import { sendJson } from '../http/request.ts';
 import { noSuchPath } from '../http/server.ts';
 
 const readVerbs = ['get', 'list', 'watch'];
@@ -91,7 +90,7 @@ export function sendDiscovery(
   const isCore = steps[0] === '';
   const isRoot = steps.length === (isCore ? 1 : 0);
   void reply.header('vary', 'Accept, User-Agent');
-  if (!isRoot || !request.headers.accept?.includes(aggregatedType)) return sendJson(reply, plainDocument(kinds, steps));
+  if (!isRoot || !request.headers.accept?.includes(aggregatedType)) return reply.send(plainDocument(kinds, steps));
   const document = aggregatedDocument(kinds.filter(({ group }) => (group === '') === isCore));
   // As bytes, since Fastify rewrites the media type of a string, and some clients compare it as text.
   return reply.header('content-type', aggregatedType).send(Buffer.from(JSON.stringify(document)));

@@ -1,7 +1,7 @@
 import { Fault, isKind, kinds as wellKnown } from '@flotilla/core';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Backend } from '../backend.ts';
-import { isSet, queryOf, sendJson, stepsOf, wholeNumber } from '../http/request.ts';
+import { isSet, queryOf, stepsOf, wholeNumber } from '../http/request.ts';
 import { noSuchPath } from '../http/server.ts';
 import { refuseAsBusy } from '../limits/connections.ts';
 import { sizeOf } from '../limits/json-chunks.ts';
@@ -58,14 +58,13 @@ export function readRoutes(server: FastifyInstance, backend: Backend, responses:
     if (route.name === undefined) {
       const page = listPage(readRequest);
       // Checked before the page is serialized, since that takes the most memory.
-      return responses.makeRoom(() => sizeOf(page)) ? sendJson(reply, page) : refuseAsBusy(reply);
+      return responses.makeRoom(() => sizeOf(page)) ? page : refuseAsBusy(reply);
     }
     const ref = { group: kind.group, kind: kind.kind, namespace: route.namespace ?? '', name: route.name };
     const view = reader.get(ref);
     const object = view && reader.show(view);
     if (!object) throw isKind(ref, wellKnown.namespace) ? noNamespace(ref.name) : notFound(ref);
-    if (route.subresource === 'scale') return sendJson(reply, scaleView(reader.kinds, object));
-    return sendJson(reply, form.one(object));
+    return route.subresource === 'scale' ? scaleView(reader.kinds, object) : form.one(object);
   };
 
   for (const url of ['/api', '/apis', '/api/*', '/apis/*']) server.get(url, read);

@@ -1,7 +1,7 @@
 import { Fault, mapAt, stringAt, valueAt, type Json, type JsonObject } from '@flotilla/core';
 import type { FastifyInstance } from 'fastify';
 import type { Authorizer, Backend } from '../backend.ts';
-import { bodyOf, sendJson } from '../http/request.ts';
+import { bodyOf } from '../http/request.ts';
 
 /** Gives a review's `status`. */
 type Review = (authorizer: Authorizer, spec: Json) => JsonObject;
@@ -48,7 +48,7 @@ export function reviewRoutes(server: FastifyInstance, backend: Backend): void {
     server.post(`/apis/${apiVersion}/${kind.toLowerCase()}s`, async (request, reply) => {
       const spec = mapAt(bodyOf(request), 'spec');
       const status = review(await backend.authorizer(request), spec);
-      return sendJson(reply, { apiVersion, kind, metadata: {}, spec, status }, 201);
+      return reply.code(201).send({ apiVersion, kind, metadata: {}, spec, status });
     });
   }
 }

@@ -7,8 +7,8 @@ export interface Route {
   group: string;
   version: string;
   plural: string;
-  namespace: string | undefined;
-  name: string | undefined;
+  namespace?: string;
+  name?: string;
   /** `status` can only be read, and gives the whole object. */
   subresource?: 'scale' | 'status';
 }

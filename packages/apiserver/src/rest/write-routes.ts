@@ -2,7 +2,7 @@ import { Fault, fieldValidations, keyOf, refOfKey, stringAt } from '@flotilla/co
 import type { FieldValidation, Json, KindInfo, ObjectRef, Resource } from '@flotilla/core';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Backend, ObjectWriter, WriteResult, Written } from '../backend.ts';
-import { bodyOf, mediaTypeOf, queryOf, sendJson, stepsOf, wholeNumber, writeOptionsOf } from '../http/request.ts';
+import { bodyOf, mediaTypeOf, queryOf, stepsOf, wholeNumber, writeOptionsOf } from '../http/request.ts';
 import { noSuchPath } from '../http/server.ts';
 import { sendWarnings } from '../http/warnings.ts';
 import { serverSideApply } from './apply.ts';
@@ -80,7 +80,7 @@ function write(writer: ObjectWriter, route: Route, change: Change): Written {
 
 function answer(reply: FastifyReply, { outcome, object, warnings }: WriteResult) {
   sendWarnings(reply, warnings);
-  return sendJson(reply, object, outcome === 'created' ? 201 : 200);
+  return reply.code(outcome === 'created' ? 201 : 200).send(object);
 }
 
 /** Create, update, patch and delete of every kind, under the paths and conventions of Kubernetes. */

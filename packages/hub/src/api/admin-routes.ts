@@ -10,12 +10,11 @@ import { confirmCredentials } from '../backups/unconfirmed.ts';
 import { exportObjects } from '../inspecting/export.ts';
 import { rotateKey } from '../operations/key-rotation.ts';
 import { auditRead } from '../writes/transaction.ts';
-import { writerOf } from './guard.ts';
 import type { Call, Routes } from './routes.ts';
 
 /** Tokens, the audit log, the hub's key, and taking the hub's data out and putting it back. */
 export function adminRoutes(routes: Routes): void {
-  const { server, store } = routes;
+  const { store } = routes;
 
   routes.get('tokens', async (call) => ({ tokens: listTokens(await call.state(), Date.now()) }));
   routes.post('token/create', (call) => {
@@ -38,10 +37,10 @@ export function adminRoutes(routes: Routes): void {
     return exportObjects(await call.state(), wanted);
   });
 
-  server.post('/flotilla/v1/backup', async (request, reply) => {
-    await auditRead(store, writerOf(request));
-    await store.catalog.refresh();
-    return reply.type('text/plain').send(Readable.from(backupLines(store, store.catalog.current, Date.now())));
+  routes.postUnredacted('backup', async (call, reply) => {
+    await auditRead(store, call.writer);
+    const lines = backupLines(store, await call.state(), Date.now());
+    return reply.type('text/plain').send(Readable.from(lines));
   });
 
   const restoreBackup = async (call: Call) => {
@@ -49,5 +48,5 @@ export function adminRoutes(routes: Routes): void {
     const backup = await openBackup(store, bytesOf(call.request));
     return call.write((transaction, opened) => restore(transaction, opened, options), backup);
   };
-  routes.post('restore', restoreBackup, { bodyLimit: limits.backupBytes });
+  routes.post('restore', restoreBackup, limits.backupBytes);
 }

@@ -26,7 +26,7 @@ function optionsOf({ request }: Call): Record<string, string | boolean> {
 export function changeRoutes(routes: Routes): void {
   const { store } = routes;
   const post = (path: string, handler: (call: Call) => Promise<object>, bodyLimit: number = limits.applyBytes) =>
-    routes.post(path, handler, { bodyLimit });
+    routes.post(path, handler, bodyLimit);
 
   /** Unlike an API server, an apply or a plan refuses an unknown field unless it is told otherwise. */
   const readObjects = async (call: Call, { fieldValidation = 'Strict' }: ApplyOptions) => {

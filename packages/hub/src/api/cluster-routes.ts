@@ -20,7 +20,7 @@ import { objectWriter } from './object-writer.ts';
 import type { Call, Routes } from './routes.ts';
 
 const { group, plural } = hubKinds.cluster;
-const collection = { group, version: 'v1alpha1', plural, namespace: undefined, name: undefined };
+const collection = { group, version: 'v1alpha1', plural };
 
 const clusterOf = (call: Call) => call.request.params.cluster;
 

@@ -1,8 +1,7 @@
-import { bodyOf, sendJson } from '@flotilla/apiserver';
+import { bodyOf } from '@flotilla/apiserver';
 import { explainRequestSchema, keyOf, parseAs, stringifyJson } from '@flotilla/core';
 import type { DashboardUser, ObjectEvent, ObjectRef } from '@flotilla/core';
-import type { HubStore, Reader } from '@flotilla/store';
-import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { Reader } from '@flotilla/store';
 import { z } from 'zod';
 import { requireReach } from '../access/caller.ts';
 import { redactReport } from '../access/reading.ts';
@@ -12,7 +11,8 @@ import { sendCompressed } from '../monitoring/dashboard/compressed.ts';
 import { TemplateStateCache } from '../monitoring/dashboard/template-states.ts';
 import { LoadHistory } from '../monitoring/dashboard/load.ts';
 import { fleetSummary } from '../monitoring/dashboard/summary.ts';
-import { bearerOf, callerOf } from './guard.ts';
+import { bearerOf } from './guard.ts';
+import { Call, type Routes } from './routes.ts';
 
 const prefix = '/flotilla/v1/dashboard';
 
@@ -28,7 +28,8 @@ function eventsOf(reader: Reader, object: ObjectRef): ObjectEvent[] {
 }
 
 /** Signing in, and the summaries that the page reads. For all else it uses the routes of the command. */
-export function dashboardRoutes(server: FastifyInstance, { catalog, sessions, hubName }: HubStore): void {
+export function dashboardRoutes({ server, store }: Routes): void {
+  const { catalog, sessions, hubName } = store;
   const templateStates = new TemplateStateCache();
   const load = new LoadHistory(catalog.current, Date.now());
   const unsubscribe = catalog.subscribe({
@@ -37,36 +38,35 @@ export function dashboardRoutes(server: FastifyInstance, { catalog, sessions, hu
   });
   server.addHook('onClose', async () => unsubscribe());
 
-  const route = (method: 'GET' | 'POST', path: string, answer: (request: FastifyRequest) => object | Promise<object>) =>
+  const route = (method: 'GET' | 'POST', path: string, answer: (call: Call) => object | Promise<object>) =>
     server.route({
       method,
       url: `${prefix}/${path}`,
-      handler: async (request, reply) => {
-        // Without Redis this fails, so the page never takes old news for new.
+      handler: async (request: Call['request'], reply) => {
+        // Without Redis this fails, so the page never takes stale data for current.
         await catalog.refresh();
-        const report = redactReport(callerOf(request), await answer(request));
+        const call = new Call(request, store);
+        const report = redactReport(call.caller, await answer(call));
         return sendCompressed(reply.header('cache-control', 'no-store'), 'application/json', stringifyJson(report));
       },
     });
 
-  server.post(`${prefix}/sign-in`, { bodyLimit: 1024 }, async (request, reply) =>
-    sendJson(reply, await signIn(sessions, parseAs(signInSchema, bodyOf(request), 'The sign-in').secret)),
+  server.post(`${prefix}/sign-in`, { bodyLimit: 1024 }, async (request) =>
+    signIn(sessions, parseAs(signInSchema, bodyOf(request), 'The sign-in').secret),
   );
-  route('POST', 'link', (request) => createLink(sessions, bearerOf(request)));
-  route('POST', 'sign-out', (request) => signOut(sessions, bearerOf(request)).then(() => ({})));
+  route('POST', 'link', (call) => createLink(sessions, bearerOf(call.request)));
+  route('POST', 'sign-out', (call) => signOut(sessions, bearerOf(call.request)).then(() => ({})));
 
-  route('GET', 'user', (request): DashboardUser => {
-    const { name, role, namespaces } = callerOf(request);
+  route('GET', 'user', (call): DashboardUser => {
+    const { name, role, namespaces } = call.caller;
     return { hub: hubName, name, role, namespaces };
   });
-  route('GET', 'fleet', (request) => fleetSummary(catalog.current, callerOf(request), templateStates));
+  route('GET', 'fleet', (call) => fleetSummary(catalog.current, call.caller, templateStates));
   route('GET', 'clusters', () => ({ items: clusterDetails(catalog.current) }));
-  route('POST', 'load', (request) =>
-    load.report(parseAs(loadSchema, bodyOf(request), 'The request').clusters, Date.now()),
-  );
-  route('POST', 'events', (request) => {
-    const { object } = parseAs(eventsSchema, bodyOf(request), 'The request');
-    requireReach(callerOf(request), object);
+  route('POST', 'load', (call) => load.report(call.body(loadSchema).clusters, Date.now()));
+  route('POST', 'events', (call) => {
+    const { object } = call.body(eventsSchema);
+    requireReach(call.caller, object);
     return { items: eventsOf(catalog.current, object) };
   });
 }

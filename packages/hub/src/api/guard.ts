@@ -45,8 +45,8 @@ function actionOf(method: string, path: string): string {
   return steps.filter((step) => step && !step.startsWith(':')).join(' ');
 }
 
-/** Cuts off the replies that are streaming, such as watches, once their token is revoked or has expired. */
-function openStreams(catalog: Catalog) {
+/** Returns a function that watches a streaming reply, and cuts it off once its caller's token is revoked or has expired. */
+function streamGuard(server: FastifyInstance, catalog: Catalog) {
   const open = new Map<ServerResponse, Caller>();
   const check = () => {
     for (const [reply, caller] of open)
@@ -54,31 +54,23 @@ function openStreams(catalog: Catalog) {
   };
   const unsubscribe = catalog.subscribe({ changed: check, reset: check });
   const timer = setInterval(check, 500);
-  return {
-    add(reply: ServerResponse, caller: Caller) {
-      open.set(reply, caller);
-      reply.once('close', () => open.delete(reply));
-    },
-    close() {
-      unsubscribe();
-      clearInterval(timer);
-    },
+  server.addHook('onClose', async () => {
+    unsubscribe();
+    clearInterval(timer);
+  });
+  return (reply: ServerResponse, caller: Caller) => {
+    open.set(reply, caller);
+    reply.once('close', () => open.delete(reply));
   };
 }
 
 /** Lets a request reach its route only as `route-access.ts` says, before its body is read, and audits each refusal. */
-export function guardRoutes(
-  server: FastifyInstance,
-  {
-    store: { catalog, sessions: sessions },
-    adminToken,
-    log,
-  }: { store: Pick<HubStore, 'catalog' | 'sessions'>; adminToken: string; log: Logger },
-): void {
+export function guardRoutes(server: FastifyInstance, store: HubStore, adminToken: string, log: Logger): void {
+  const { catalog, sessions } = store;
   const adminHash = Buffer.from(hashOf(adminToken));
   // Audit lines are written whatever the log's level.
   const auditLog = log.child({}, { level: 'info' });
-  const streams = openStreams(catalog);
+  const guardStream = streamGuard(server, catalog);
 
   const authenticate = async (request: FastifyRequest, withoutRedis = false): Promise<Caller | Fault> => {
     const token = bearerOf(request);
@@ -111,7 +103,7 @@ export function guardRoutes(
       throw caller;
     }
     origins.set(request, { caller, action, address, log: auditLog });
-    if (caller.hash) streams.add(reply.raw, caller);
+    if (caller.hash) guardStream(reply.raw, caller);
     // Ignoring `kubectl --as` would mean acting with more rights than were asked for.
     if (request.headers['impersonate-user'] !== undefined)
       throw new Refusal('The hub does not impersonate, so --as is forbidden. Use a token with the rights to try.');
@@ -126,6 +118,4 @@ export function guardRoutes(
     if (!origin || !(error instanceof Refusal)) return;
     await auditAlone(catalog, origin, { outcome: 'refused', reason: error.message, objects: [...error.objects] });
   });
-
-  server.addHook('onClose', async () => streams.close());
 }

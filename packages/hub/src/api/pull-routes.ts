@@ -1,4 +1,3 @@
-import { sendJson } from '@flotilla/apiserver';
 import { Fault, pullJoinRequestSchema, pullProtocol, type AgentConfig, type Enrolment } from '@flotilla/core';
 import { idOfKey, storeFormat } from '@flotilla/store';
 import type { Logger } from 'pino';
@@ -32,7 +31,7 @@ export function pullRoutes(routes: Routes, log: Logger, addressOf: (host: string
     };
   });
 
-  server.post(pullProtocol.enrolPath, { bodyLimit: 1024 }, async (request, reply) => {
+  server.post(pullProtocol.enrolPath, { bodyLimit: 1024 }, async (request): Promise<Enrolment> => {
     const login = agentLoginOf(request);
     await store.catalog.refresh();
     const cluster = authenticateAgent(store.catalog.current, login).name;
@@ -43,14 +42,13 @@ export function pullRoutes(routes: Routes, log: Logger, addressOf: (host: string
       if (error instanceof Fault) log.warn({ cluster, address: request.ip }, `Refused an agent: ${error.message}`);
       throw error;
     });
-    const enrolment: Enrolment = {
+    return {
       address: { name, id },
       storeFormat,
       hub: { name: store.hubName, keyId: store.keyId },
       dataKeyId: idOfKey(dataKey),
       takeOver: pull.takeOver ?? false,
     };
-    return sendJson(reply, enrolment);
   });
 
   const tunnels = new PullTunnels(store, log);

@@ -1,7 +1,7 @@
-import { bodyOf, sendJson } from '@flotilla/apiserver';
+import { bodyOf } from '@flotilla/apiserver';
 import { Fault, parseAs } from '@flotilla/core';
 import type { HubStore, Reader } from '@flotilla/store';
-import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
 import type { Caller } from '../access/caller.ts';
 import { redactReport } from '../access/reading.ts';
@@ -56,20 +56,19 @@ export class Routes {
   ) {}
 
   get(path: string, handler: Handler): void {
-    this.server.get(`/flotilla/v1/${path}`, async (request: Call['request'], reply) =>
-      sendJson(reply, await handler(new Call(request, this.store))),
-    );
+    this.server.get(`/flotilla/v1/${path}`, async (request: Call['request']) => handler(new Call(request, this.store)));
   }
 
-  /** A namespace-scoped caller gets the reply without the names of other namespaces' objects, unless `redact` is false. */
-  post(
-    path: string,
-    handler: Handler,
-    { bodyLimit, redact = true }: { bodyLimit?: number; redact?: boolean } = {},
-  ): void {
-    this.server.post(`/flotilla/v1/${path}`, { bodyLimit }, async (request: Call['request'], reply) => {
-      const result = await handler(new Call(request, this.store));
-      return sendJson(reply, redact ? redactReport(callerOf(request), result) : result);
-    });
+  /** A namespace-scoped caller gets the reply without the names of other namespaces' objects. */
+  post(path: string, handler: Handler, bodyLimit?: number): void {
+    const redacted = async (call: Call) => redactReport(call.caller, await handler(call));
+    this.postUnredacted(path, redacted, bodyLimit);
+  }
+
+  /** The handler's result is sent as it is, and the handler may send a reply of its own. */
+  postUnredacted(path: string, handler: (call: Call, reply: FastifyReply) => unknown, bodyLimit?: number): void {
+    this.server.post(`/flotilla/v1/${path}`, { bodyLimit }, async (request: Call['request'], reply) =>
+      handler(new Call(request, this.store), reply),
+    );
   }
 }

@@ -46,7 +46,7 @@ export async function serveApi(options: ApiOptions): Promise<{ port: number; sto
   certificate.onChange(({ cert, key }) => server.server.setSecureContext({ cert, key }));
 
   const responses = limitClients(server, () => connectionsPerCluster * store.catalog.current.all('members').length);
-  guardRoutes(server, { store, adminToken, log });
+  guardRoutes(server, store, adminToken, log);
 
   server.get('/healthz', () => 'ok');
   server.get('/readyz', () => store.catalog.refresh().then(() => 'ok'));
@@ -62,7 +62,7 @@ export async function serveApi(options: ApiOptions): Promise<{ port: number; sto
     certificateAuthority: certificate.current.authority,
     tlsServerName: certificate.current.serverName,
   }));
-  dashboardRoutes(server, store);
+  dashboardRoutes(routes);
   pageRoutes(server, dashboardFolder);
 
   try {

@@ -1,5 +1,5 @@
-import { sendJson } from '@flotilla/apiserver';
 import { explainRequestSchema, limits, liveRequestSchema, statusRequestSchema } from '@flotilla/core';
+import type { FastifyReply } from 'fastify';
 import { redactReport } from '../access/reading.ts';
 import { statusFor } from '../access/selecting.ts';
 import { explain } from '../inspecting/explain.ts';
@@ -9,23 +9,23 @@ import { listAgents } from '../status/agents.ts';
 import { encodeStatus } from '../status/encode.ts';
 import { awaitScheduler } from '../status/fleet-status.ts';
 import { SettledStatuses } from '../status/settled-statuses.ts';
-import { Call, type Routes } from './routes.ts';
+import type { Call, Routes } from './routes.ts';
 
-/** How things stand, and why. */
+/** Reads of the fleet's state: kinds, agents, status, explanations and live objects. */
 export function statusRoutes(routes: Routes): void {
-  const { server, store } = routes;
+  const { store } = routes;
   routes.get('kinds', async (call) => ({ kinds: new KindRegistry(await call.state()).all() }));
   routes.get('agents', async () => ({ items: await listAgents(store) }));
 
   const settled = new SettledStatuses(store.catalog);
-  server.post('/flotilla/v1/status', { bodyLimit: limits.applyBytes }, async (request: Call['request'], reply) => {
-    const call = new Call(request, store);
+  const sendStatus = async (call: Call, reply: FastifyReply) => {
     const selection = call.body(statusRequestSchema);
     const asOf = await awaitScheduler(store.catalog, selection);
     const status = statusFor(store.catalog.current, call.caller, selection, { settled, asOf });
     const report = redactReport(call.caller, status);
-    return report === status ? reply.type('application/json').send(encodeStatus(status)) : sendJson(reply, report);
-  });
+    return report === status ? reply.type('application/json').send(encodeStatus(status)) : report;
+  };
+  routes.postUnredacted('status', sendStatus, limits.applyBytes);
 
   routes.post('explain', async (call) => {
     const question = call.body(explainRequestSchema);
@@ -34,5 +34,5 @@ export function statusRoutes(routes: Routes): void {
   });
 
   // The reply holds only the caller's own objects, whose text must stay as it is.
-  routes.post('live', (call) => listLive(store, call.caller, call.body(liveRequestSchema)), { redact: false });
+  routes.postUnredacted('live', (call) => listLive(store, call.caller, call.body(liveRequestSchema)));
 }

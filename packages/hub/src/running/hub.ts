@@ -107,17 +107,7 @@ export async function startHub(options: HubOptions): Promise<Hub> {
     parts.push(certificate);
     const token = await folder.adminToken();
     const metrics = new Metrics(store.catalog);
-    const api = await serveApi({
-      store,
-      metrics,
-      certificate,
-      adminToken: token,
-      host,
-      port: options.port,
-      publicUrl,
-      dashboardFolder: options.dashboardFolder,
-      log,
-    });
+    const api = await serveApi({ ...options, store, metrics, certificate, adminToken: token });
 
     const id = `hub@${hostname()}:${api.port}`;
     parts.push(api, startLeading(store, id, log, metrics));
