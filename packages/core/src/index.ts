@@ -54,6 +54,7 @@ export * from './kinds/built-in-kinds.ts';
 export * from './kinds/kind.ts';
 export * from './kinds/scalable.ts';
 export * from './kinds/well-known.ts';
+export * from './lazy.ts';
 export * from './limits.ts';
 export * from './manifests/format.ts';
 export * from './manifests/read.ts';

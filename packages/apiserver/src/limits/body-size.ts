@@ -1,6 +1,5 @@
 import { getHeapStatistics } from 'node:v8';
 import { describeValue, Fault, invalid, limits } from '@flotilla/core';
-import { linesOf } from './lines.ts';
 import { identityOf, measure, type Measure } from './measure.ts';
 
 export const tooDeep = `is nested more than ${limits.objectDepth} deep`;
@@ -20,6 +19,19 @@ function requireRoom(measures: readonly Measure[]): void {
   const needed = measures.reduce((sum, one) => sum + heapFor(one), 0);
   if (needed > getHeapStatistics().heap_size_limit / 2)
     throw tooMuch("The request would take over half of the hub's memory. Split it, or raise --max-old-space-size.");
+}
+
+const newline = 0x0a;
+
+/** The lines that are not empty. None is copied or decoded. */
+export function* linesOf(bytes: Buffer): Generator<Buffer, undefined> {
+  for (let start = 0; start < bytes.length; start++) {
+    if (bytes[start] === newline) continue;
+    const found = bytes.indexOf(newline, start);
+    const end = found === -1 ? bytes.length : found;
+    yield bytes.subarray(start, end);
+    start = end;
+  }
 }
 
 /** Splits a body with one object to a line. A body past a limit is refused before any line is parsed. */

@@ -32,19 +32,16 @@ function isReadable(fields: Fields): boolean {
   }
 }
 
-function readEntry(entry: Json): Manager[] | undefined {
+function readEntry(entry: Json): Manager | undefined {
   const [operation, fields] = [stringAt(entry, 'operation'), valueAt(entry, 'fieldsV1')];
   if ((operation !== 'Apply' && operation !== 'Update') || !isFieldSet(fields) || !isReadable(fields)) return undefined;
-  if (stepsIn(fields).length === 0) return [];
-  return [
-    {
-      manager: stringAt(entry, 'manager') ?? '',
-      applied: operation === 'Apply' || undefined,
-      subresource: stringAt(entry, 'subresource') || undefined,
-      at: Date.parse(stringAt(entry, 'time') ?? '') || undefined,
-      fields,
-    },
-  ];
+  return {
+    manager: stringAt(entry, 'manager') ?? '',
+    applied: operation === 'Apply' || undefined,
+    subresource: stringAt(entry, 'subresource') || undefined,
+    at: Date.parse(stringAt(entry, 'time') ?? '') || undefined,
+    fields,
+  };
 }
 
 /**
@@ -56,5 +53,6 @@ export function sentManagers(sent: Json, object: DatedObject, schema: Schema): M
   if (sameJson(entries, [{}])) return [];
   if (entries.length === 0 || sameJson(entries, managedFieldsOf(object, schema))) return undefined;
   const read = entries.map(readEntry);
-  return read.every((managers) => managers !== undefined) ? read.flat() : undefined;
+  if (!read.every((manager) => manager !== undefined)) return undefined;
+  return read.filter(({ fields }) => stepsIn(fields).length > 0);
 }

@@ -12,13 +12,11 @@ export interface Manager extends FieldManager {
   fields: FieldSet;
 }
 
-export type ManagerId = Pick<FieldManager, 'manager' | 'applied' | 'subresource'>;
-
-export function isSameManager(a: ManagerId, b: ManagerId): boolean {
+export function isSameManager(a: FieldManager, b: FieldManager): boolean {
   return a.manager === b.manager && a.applied === b.applied && a.subresource === b.subresource;
 }
 
-function fieldsOfNoOther(entry: ManagerId, all: readonly FieldManager[], body: Resource, schema: Schema) {
+function fieldsOfNoOther(entry: FieldManager, all: readonly FieldManager[], body: Resource, schema: Schema) {
   const others = all.filter((other) => other !== entry).map(({ fields }) => fields);
   return difference(objectFields(body, schema, entry.applied ?? false), union(others));
 }

@@ -38,9 +38,9 @@ function partsOf(value: Json | undefined, schema: Schema): Map<string, Part> | u
   if (!stepOf) return undefined;
   for (const item of value) {
     const step = stepOf(item);
-    const twin = parts.get(step);
+    const sameKey = parts.get(step);
     // Items that share a key, as two variables of one name may, count as one value.
-    if (twin) parts.set(step, { value: [twin.value, item], schema: Schema.unknown, isDeclared: false });
+    if (sameKey) parts.set(step, { value: [sameKey.value, item], schema: Schema.unknown, isDeclared: false });
     else
       parts.set(step, { value: item, schema: step.startsWith('v:') ? Schema.atomic : schema.item, isDeclared: false });
   }
@@ -96,13 +96,8 @@ function written(before: Json | undefined, after: Json | undefined, schema: Sche
   );
 }
 
-export interface Comparison {
-  /** Added, or given another value. */
-  changed: Fields;
-  removed: Fields;
-}
-
-export function compare(before: JsonObject, after: JsonObject, root: Schema): Comparison {
+/** `changed` has the fields that were added, or given another value. */
+export function compare(before: JsonObject, after: JsonObject, root: Schema): { changed: Fields; removed: Fields } {
   return {
     changed: overObject([before, after], root, ([was, is], schema) => written(was, is, schema, true)),
     removed: overObject([before, after], root, ([was, is], schema) => written(is, was, schema, false)),

@@ -1,6 +1,5 @@
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import type { JsonObject, KindInfo } from '@flotilla/core';
-import type { KindVersion } from '../schemas/definition.ts';
 import { pathsOf } from './v3.ts';
 
 /*
@@ -12,7 +11,7 @@ const info = { title: 'Flotilla', version: 'v2' };
 const parameters = ['dryRun', 'fieldValidation'];
 const kindExtension = 'x-kubernetes-group-version-kind';
 
-function patchPaths(kinds: readonly KindInfo[]): { path: string; kind: KindVersion }[] {
+function patchPaths(kinds: readonly KindInfo[]) {
   return kinds.flatMap((served) =>
     served.versions.map((version) => ({
       path: pathsOf(served, version)[1],

@@ -7,7 +7,7 @@ import { applyConfig } from '../patching/server-side.ts';
 import { kindVersionOf } from '../schemas/definition.ts';
 import type { Patch } from './patch.ts';
 import type { Route } from './route.ts';
-import { admitAt, requireCurrent, versionIn } from './update.ts';
+import { admitAt, requireCurrent, preconditionsIn } from './update.ts';
 
 /**
  * Creates the object, or sets the applier's fields in it.
@@ -22,7 +22,7 @@ export function serverSideApply(
   const [{ manager, now }, { subresource }] = [writer, route];
   const config = configAt(route, kind, value);
   const ref = refOf(config);
-  const seen = versionIn(config);
+  const seen = preconditionsIn(config);
   const existing = writer.get(ref) && requireCurrent(writer, ref, seen);
   if (!existing && seen.uid)
     throw new Fault('Conflict', `${describeRef(ref)} does not exist, so it cannot have the uid that is given.`);

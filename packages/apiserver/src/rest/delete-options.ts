@@ -11,30 +11,12 @@ const optionsSchema = z.object({
   dryRun: z.array(z.literal('All')).nullish(),
 });
 
-export interface DeleteOptions {
-  cascade: (typeof cascades)[number];
-  preconditions: { uid?: string; resourceVersion?: string };
-  dryRun: boolean;
-  prunes: boolean;
-}
-
-/**
- * An option that cannot be read is refused: ignoring it might delete what was meant to stay.
- * @param command The `Kubectl-Command` header.
- */
-export function readDeleteOptions(body: Json, query: URLSearchParams, command: unknown): DeleteOptions {
+/** An option that cannot be read is refused: ignoring it might delete what was meant to stay. */
+export function readDeleteOptions(body: Json, query: URLSearchParams) {
   const parsed = parseAs(optionsSchema, body, 'DeleteOptions');
   const orphans = parsed.orphanDependents ?? isSet(query, 'orphanDependents');
   const given = parsed.propagationPolicy ?? query.get('propagationPolicy');
   const cascade = cascades.find((one) => one === (orphans ? 'Orphan' : (given ?? 'Background')));
   if (!cascade) throw invalidField('DeleteOptions', ['propagationPolicy'], `must be ${cascades.join(' or ')}`);
-  return {
-    cascade,
-    preconditions: {
-      uid: parsed.preconditions?.uid ?? undefined,
-      resourceVersion: parsed.preconditions?.resourceVersion ?? undefined,
-    },
-    dryRun: Boolean(parsed.dryRun?.length),
-    prunes: command === 'kubectl apply',
-  };
+  return { cascade, preconditions: parsed.preconditions ?? {}, dryRun: Boolean(parsed.dryRun?.length) };
 }

@@ -27,12 +27,8 @@ function noNamespace(name: string): Fault {
 export function readRoutes(server: FastifyInstance, backend: Backend, responses: UnreadResponses): void {
   const watch = async (reply: FastifyReply, readRequest: ReadRequest) => {
     const ending = new AbortController();
-    const lines = watchLines({
-      ...readRequest,
-      cache: backend.watchCache,
-      signal: ending.signal,
-      reserve: (bytes) => responses.reserve(reply.raw, bytes),
-    });
+    const reserve = (bytes: number) => responses.reserve(reply.raw, bytes);
+    const lines = watchLines({ ...readRequest, cache: backend.watchCache, signal: ending.signal, reserve });
     const seconds = Math.min(wholeNumber(readRequest.query, 'timeoutSeconds') || Infinity, longestWatchSeconds);
     const timer = setTimeout(() => ending.abort(), seconds * 1000);
     reply.hijack();

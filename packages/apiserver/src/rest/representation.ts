@@ -1,6 +1,14 @@
-import { Fault, joinApiVersion, type JsonObject, type KindInfo, type Resource } from '@flotilla/core';
+import {
+  Fault,
+  isEvent,
+  joinApiVersion,
+  named,
+  type JsonObject,
+  type KindInfo,
+  type Layout,
+  type Resource,
+} from '@flotilla/core';
 import type { ObjectReader } from '../backend.ts';
-import { tableOf } from '../tables/table.ts';
 import type { Route } from './route.ts';
 
 /** The form in which a client wants its objects. */
@@ -39,9 +47,20 @@ const inclusions = new Map<string, (object: Resource) => JsonObject | undefined>
   ['None', () => undefined],
 ]);
 
-function asTable({ columnDefinitions, cellsOf }: ReturnType<typeof tableOf>, query: URLSearchParams): Representation {
+/** kubectl shows the columns of priority 1 only with `-o wide`. */
+function asTable(kind: KindInfo, layout: Layout, query: URLSearchParams): Representation {
   const included = inclusions.get(query.get('includeObject') || 'Metadata');
   if (!included) throw new Fault('BadRequest', 'includeObject must be Metadata, Object or None.');
+  const usual = { ...(!isEvent(kind) && named), ...layout.usual };
+  const columns = Object.entries({ ...usual, ...layout.wide, ...named });
+  const columnDefinitions = columns.map(([heading]) => ({
+    name: heading.charAt(0) + heading.slice(1).toLowerCase(),
+    type: 'string',
+    format: heading === 'NAME' ? 'name' : '',
+    description: '',
+    priority: Object.hasOwn(usual, heading) ? 0 : 1,
+  }));
+  const cellsOf = (object: Resource) => columns.map(([, cell]) => cell(object) || '<none>');
   const list: Representation['list'] = (objects, metadata) => ({
     apiVersion,
     kind: 'Table',
@@ -68,6 +87,6 @@ export function representationFor(
   { reader, kind, route, query }: { reader: ObjectReader; kind: KindInfo; route: Route; query: URLSearchParams },
 ): Representation {
   const form = formAskedBy(accept ?? '');
-  if (form === 'Table') return asTable(tableOf(kind, reader.columnsOf(kind, route.version)), query);
+  if (form === 'Table') return asTable(kind, reader.columnsOf(kind, route.version), query);
   return form?.startsWith('PartialObjectMetadata') ? metadataOnly : whole(kind, route);
 }

@@ -17,7 +17,7 @@ import type { Kinds, ObjectWriter, Written } from '../backend.ts';
 import { serverSideApply } from './apply.ts';
 import { patched, type Patch } from './patch.ts';
 import type { Route } from './route.ts';
-import { admitAt, requireCurrent, versionIn } from './update.ts';
+import { admitAt, requireCurrent, preconditionsIn } from './update.ts';
 
 /** Where in its `spec` an object keeps its replicas. */
 function replicasOf(kinds: Kinds, object: Resource): ScaleInfo {
@@ -79,7 +79,7 @@ export function writeScale(
   const object = requireCurrent(writer, ref);
   const current = scaleView(writer.kinds, object.render());
   const scale = change.type === 'whole' ? change.body : patched(current, change, Schema.unknown);
-  requireCurrent(writer, ref, versionIn(scale));
+  requireCurrent(writer, ref, preconditionsIn(scale));
 
   const { path } = replicasOf(writer.kinds, object.body);
   const spec = path.reduceRight<Json>((inner, step) => ({ [step]: inner }), wantedReplicas(scale, ref));

@@ -23,17 +23,15 @@ export function admitAt(writer: ObjectWriter, route: Route, value: Json): Admitt
 }
 
 /** Which object, and which version of it, the client says that it read. */
-export function versionIn(value: Json): { uid?: string; resourceVersion?: string } {
+type Preconditions = { uid?: string | null; resourceVersion?: string | null };
+
+export function preconditionsIn(value: Json): Preconditions {
   const read = (field: string) => stringAt(value, 'metadata', field) || undefined;
   return { uid: read('uid'), resourceVersion: read('resourceVersion') };
 }
 
 /** The object, if it is still the one that the client read. */
-export function requireCurrent(
-  writer: ObjectWriter,
-  ref: ObjectRef,
-  seen: { uid?: string; resourceVersion?: string } = {},
-): CurrentObject {
+export function requireCurrent(writer: ObjectWriter, ref: ObjectRef, seen: Preconditions = {}): CurrentObject {
   const object = writer.get(ref);
   if (!object) throw notFound(ref);
   // Clients cannot write a status, so a change of the status alone is no conflict.

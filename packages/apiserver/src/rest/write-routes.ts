@@ -13,7 +13,12 @@ import { kindAt, parseRoute, type Route } from './route.ts';
 import { scaleView, writeScale } from './scale.ts';
 import { create, replace, requireCurrent } from './update.ts';
 
-const foregroundSeconds = { byDefault: 60, most: 3600 };
+const usualForegroundSeconds = 60;
+const longestForegroundSeconds = 3600;
+
+function needsOneObject(): Fault {
+  return new Fault('MethodNotAllowed', 'This method needs the path of one object.');
+}
 
 /** What a POST, a PUT or a PATCH asks for. */
 type Change = { type: 'create'; body: Json } | { type: 'whole'; body: Json } | Patch;
@@ -30,13 +35,10 @@ function readChange(request: FastifyRequest, { name, subresource }: Route): Chan
   return { type: method === 'POST' ? 'create' : 'whole', body };
 }
 
-function needsOneObject(): Fault {
-  return new Fault('MethodNotAllowed', 'This method needs the path of one object.');
-}
-
 /** As in Kubernetes, an unknown field is only a warning unless the client says otherwise. */
-function fieldValidationOf(query: URLSearchParams): FieldValidation {
-  const level = fieldValidations.find((known) => known === (query.get('fieldValidation') || 'Warn'));
+function fieldValidationOf(request: FastifyRequest): FieldValidation {
+  const asked = queryOf(request).get('fieldValidation') || 'Warn';
+  const level = fieldValidations.find((known) => known === asked);
   if (!level) throw new Fault('BadRequest', 'fieldValidation must be Strict, Warn or Ignore.');
   return level;
 }
@@ -90,13 +92,8 @@ export function writeRoutes(server: FastifyInstance, backend: Backend): void {
   const onWrite = async (request: FastifyRequest, reply: FastifyReply) => {
     const route = parseRoute(stepsOf(request.url));
     const [change, options] = [readChange(request, route), writeOptionsOf(request)];
-    const content = route.subresource
-      ? undefined
-      : {
-          body: change.body,
-          isPatch: request.method === 'PATCH',
-          fieldValidation: fieldValidationOf(queryOf(request)),
-        };
+    const [{ body }, isPatch] = [change, request.method === 'PATCH'];
+    const content = route.subresource ? undefined : { body, isPatch, fieldValidation: fieldValidationOf(request) };
     const result = await backend.write(request, { ...options, resource: route, content }, (writer) =>
       write(writer, route, change),
     );
@@ -105,24 +102,15 @@ export function writeRoutes(server: FastifyInstance, backend: Backend): void {
 
   const onDelete = async (request: FastifyRequest, reply: FastifyReply) => {
     const route = parseRoute(stepsOf(request.url));
-    const [{ name, subresource }, query, { manager, dryRun: isDryRunByQuery }] = [
-      route,
-      queryOf(request),
-      writeOptionsOf(request),
-    ];
+    const { name, subresource } = route;
+    const [query, options] = [queryOf(request), writeOptionsOf(request)];
     if (name === undefined || subresource) throw needsOneObject();
     refused.guard(request);
-    const { cascade, preconditions, prunes, ...options } = readDeleteOptions(
-      bodyOf(request),
-      query,
-      request.headers['kubectl-command'],
-    );
-    const seconds = Math.min(
-      wholeNumber(query, 'timeoutSeconds') || foregroundSeconds.byDefault,
-      foregroundSeconds.most,
-    );
-    const dryRun = isDryRunByQuery || options.dryRun;
-    const result = await backend.write(request, { manager, dryRun, resource: route }, (writer) => {
+    const { cascade, preconditions, dryRun: isDryRunByBody } = readDeleteOptions(bodyOf(request), query);
+    const seconds = Math.min(wholeNumber(query, 'timeoutSeconds') || usualForegroundSeconds, longestForegroundSeconds);
+    const dryRun = options.dryRun || isDryRunByBody;
+    const prunes = request.headers['kubectl-command'] === 'kubectl apply';
+    const result = await backend.write(request, { ...options, dryRun, resource: route }, (writer) => {
       const { ref, kind } = targetOf(writer, route, name);
       if (!kind) throw noSuchPath();
       const object = requireCurrent(writer, ref, preconditions).render();

@@ -8,7 +8,7 @@ import {
   stringAt,
   valueAt,
 } from '@flotilla/core';
-import type { GroupKind, JsonObject, Resource } from '@flotilla/core';
+import type { GroupKind, Json, JsonObject, Resource } from '@flotilla/core';
 import { typeTable } from './tables.ts';
 
 export interface KindVersion extends GroupKind {
@@ -44,16 +44,12 @@ export function builtInDefinition(kind: KindVersion): Definition | undefined {
   return name === undefined ? undefined : { root: mapAt(types, name), types, name };
 }
 
+const kindVersionParts = ['kind', 'group', 'version'] as const;
+
 /** From the `components.schemas` of an API server's document. */
-export function publishedDefinition(types: JsonObject, { group, kind, version }: KindVersion): Definition | undefined {
-  const name = Object.keys(types).find((candidate) =>
-    listAt(types, candidate, 'x-kubernetes-group-version-kind').some(
-      (entry) =>
-        stringAt(entry, 'kind') === kind &&
-        stringAt(entry, 'group') === group &&
-        stringAt(entry, 'version') === version,
-    ),
-  );
+export function publishedDefinition(types: JsonObject, wanted: KindVersion): Definition | undefined {
+  const isWanted = (entry: Json) => kindVersionParts.every((part) => stringAt(entry, part) === wanted[part]);
+  const name = Object.keys(types).find((one) => listAt(types, one, 'x-kubernetes-group-version-kind').some(isWanted));
   return name === undefined ? undefined : { root: mapAt(types, name), types, name };
 }
 

@@ -5,9 +5,8 @@ import { fieldErrorsIn, type FieldError } from './field-errors.ts';
 
 /** The errors under the definition that suits the object best. */
 export function fewestFieldErrors(object: JsonObject, definitions: readonly Definition[]): FieldError[] {
-  return (
-    definitions.map((definition) => fieldErrorsIn(object, definition)).sort((a, b) => a.length - b.length)[0] ?? []
-  );
+  const byDefinition = definitions.map((definition) => fieldErrorsIn(object, definition));
+  return byDefinition.sort((a, b) => a.length - b.length)[0] ?? [];
 }
 
 function problemOf(error: FieldError): Problem {

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { JsonObject } from '@flotilla/core';
+import { lazy, type JsonObject } from '@flotilla/core';
 
 export interface TypeTable {
   /** The version of the server that the table was read from, such as `v1.34.1`. */
@@ -26,16 +26,6 @@ export type Message = Record<number, MessageField>;
 /** The bundle keeps the tables as files beside its code, and each is read when it is first needed. */
 const read = (file: string) => readFileSync(new URL(`tables/${file}`, import.meta.url), 'utf8');
 
-let types: TypeTable | undefined;
-let messages: Record<string, Message> | undefined;
-
 /** What `npm run generate:kinds` read from a real API server. */
-export function typeTable(): TypeTable {
-  const table: TypeTable = types ?? JSON.parse(read('types.json'));
-  return (types = table);
-}
-
-export function messageTable(): Record<string, Message> {
-  const table: Record<string, Message> = messages ?? JSON.parse(read('messages.json'));
-  return (messages = table);
-}
+export const typeTable = lazy<TypeTable>(() => JSON.parse(read('types.json')));
+export const messageTable = lazy<Record<string, Message>>(() => JSON.parse(read('messages.json')));

@@ -9,6 +9,7 @@ import {
   kindDefinedBy,
   kindKey,
   kinds,
+  lazy,
   splitApiVersion,
 } from '@flotilla/core';
 import type { GroupKind, KindInfo } from '@flotilla/core';
@@ -16,11 +17,6 @@ import type { Reader } from '@flotilla/store';
 import { isReadOnly, ownKinds } from './index.ts';
 
 const ownNames = ownKinds.map(({ names }) => names);
-
-function once<T>(compute: () => T): () => T {
-  let value: T | undefined;
-  return () => (value ??= compute());
-}
 
 /** The kinds that the hub knows at one moment. */
 export class KindRegistry implements Kinds {
@@ -30,7 +26,7 @@ export class KindRegistry implements Kinds {
 
   /** @param arriving Kinds that CRDs in the same apply define. */
   constructor(reader: Reader, arriving: readonly KindInfo[] = []) {
-    const ofTemplates = (read: () => readonly KindInfo[]) => once(() => read().filter(isTemplateKind));
+    const ofTemplates = (read: () => readonly KindInfo[]) => lazy(() => read().filter(isTemplateKind));
     this.#sources = [
       () => ownNames,
       ofTemplates(() => builtInKinds),
