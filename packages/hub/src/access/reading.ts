@@ -12,16 +12,13 @@ import {
   stringAt,
   stringifyJson,
 } from '@flotilla/core';
-import type { GroupKind, Json, KindInfo, Resource } from '@flotilla/core';
+import type { GroupKind, Json, KindInfo, ObjectRef, Resource } from '@flotilla/core';
 import { descriptorOf } from '../kinds/index.ts';
 import { outOfReach, reaches, requireNamespace, requireReach, seesSecrets, type Caller } from './caller.ts';
 
 /** Refuses a path that names something out of reach. A list across namespaces is allowed, and filtered by `redactView`. */
-export function requireReadable(
-  caller: Caller,
-  info: KindInfo,
-  { namespace, name }: { namespace?: string; name?: string },
-): void {
+export function requireReadable(caller: Caller, info: KindInfo, scope: Partial<ObjectRef>): void {
+  const { namespace, name } = scope;
   const { group, kind, namespaced } = info;
   if (!caller.namespaces || descriptorOf(info)?.rights.scopedRead) return;
   if (name !== undefined) requireReach(caller, { group, kind, namespace: namespace ?? '', name });

@@ -22,11 +22,8 @@ const sessionRoutes = [
 /** The dashboard reads and replaces a Cluster to cordon it. */
 const clusterPath = /^\/apis\/cluster\.karmada\.io\/v1alpha1\/clusters\/[a-z0-9-]+$/;
 
-async function issue(
-  sessions: SessionStore,
-  { prefix, lifeMs }: typeof link,
-  tokenHash: string,
-): Promise<DashboardSecret> {
+async function issue(sessions: SessionStore, type: typeof link, tokenHash: string): Promise<DashboardSecret> {
+  const { prefix, lifeMs } = type;
   const secret = prefix + randomBytes(32).toString('base64url');
   await sessions.issue(hashOf(secret), tokenHash, lifeMs);
   return { secret, expiresAt: timestamp(Date.now() + lifeMs) };

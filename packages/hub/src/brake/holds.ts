@@ -56,6 +56,6 @@ export function confirmHolds(draft: Draft, request: ConfirmRequest, caller = boo
 /** Changes the given settings, and returns all settings. Existing holds are not affected. */
 export function setBrake(draft: Draft, change: Partial<BrakeSettings>): BrakeSettings {
   const brake = { ...brakeSettings(draft), ...change };
-  if (Object.keys(change).length > 0) draft.put('settings', { name: 'brake', brake });
+  draft.put('settings', { name: 'brake', brake });
   return brake;
 }

@@ -17,10 +17,7 @@ export function requireMember(reader: Reader, name: string): Member {
 }
 
 /** The member that already has the requested name, if any. Throws for --replace if there is none. */
-export function existingMember(
-  reader: Reader,
-  { name, replace }: Pick<JoinCheck, 'name' | 'replace'>,
-): Member | undefined {
+export function existingMember(reader: Reader, { name, replace }: Omit<JoinCheck, 'clusterUid'>): Member | undefined {
   const known = reader.get('members', name);
   if (known || !replace) return known;
   throw new Fault('NotFound', `There is no cluster named ${name} to replace. Check the name, or leave out --replace.`);

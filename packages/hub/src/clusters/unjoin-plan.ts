@@ -3,7 +3,7 @@ import type { UnjoinPlan, UnjoinRequest } from '@flotilla/core';
 import { applicationsOf, decideAll, suspensionOf } from '@flotilla/scheduler';
 import { Draft, workKey, type Reader, type Work } from '@flotilla/store';
 import { copyIds, removalsOf } from '../brake/removals.ts';
-import { digestOf, requireAsShown } from '../writes/confirmation.ts';
+import { digestOf } from '../writes/confirmation.ts';
 import { requireMember } from './join.ts';
 
 /** What an unjoin would remove, found by running the scheduler on a draft. Removals under way are left out. */
@@ -36,13 +36,7 @@ export function planUnjoin(reader: Reader, name: string, { purge }: UnjoinReques
   };
 }
 
-/** Refuses an unjoin that differs from what was shown, or that would take data-bearing objects unconfirmed. */
-export function requireConfirmed(reader: Reader, name: string, request: UnjoinRequest): void {
-  const plan = planUnjoin(reader, name, request);
-  requireAsShown(request, plan.digest, 'unjoined or removed');
-  requireDataConfirmed(name, plan, request);
-}
-
+/** Refuses an unjoin that would remove data-bearing objects without a confirmation. */
 export function requireDataConfirmed(name: string, { removals }: UnjoinPlan, request: UnjoinRequest): void {
   const dataBearing = removals.filter((removal) => removal.dataBearing).map(describeRef);
   if (dataBearing.length === 0 || request.shown !== undefined || request.confirmed) return;

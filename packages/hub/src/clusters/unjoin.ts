@@ -1,13 +1,14 @@
 import { accountLeftBehind, leaseLeftBehind } from '@flotilla/agent';
 import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinResult } from '@flotilla/core';
 import { suspensionKey, workKey } from '@flotilla/store';
-import type { Change, HubStore, Member, Reader, TemplateEvent } from '@flotilla/store';
+import type { Change, HubStore, Member, Reader, TemplateEvent, Work } from '@flotilla/store';
 import { withDataBearing } from '../brake/data-bearing.ts';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
+import { requireAsShown } from '../writes/confirmation.ts';
 import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
 import { requireMember } from './join.ts';
-import { planUnjoin, requireConfirmed, requireDataConfirmed } from './unjoin-plan.ts';
+import { planUnjoin, requireDataConfirmed } from './unjoin-plan.ts';
 
 const defaultTimeoutSeconds = 20;
 const answerTimeoutMs = 8000;
@@ -19,7 +20,7 @@ export async function unjoin(
   name: string,
   request: UnjoinRequest,
 ): Promise<UnjoinResult> {
-  const { purge, timeoutSeconds } = request;
+  const { purge, timeoutSeconds = defaultTimeoutSeconds } = request;
   if (purge && request.shown === undefined && !request.confirmed) {
     await store.catalog.refresh();
     requireDataConfirmed(name, await withDataBearing(store, planUnjoin(store.catalog.current, name, request)), request);
@@ -27,9 +28,7 @@ export async function unjoin(
   const member = await transact(store, writer, (transaction) => startLeaving(transaction, name, request));
   // Without --purge only the hub's labels are removed, which is not worth waiting for a cluster that is down.
   const isWorthWaiting = purge || readiness(store.catalog.current, name).ready === 'True';
-  const events = isWorthWaiting
-    ? await waitForWorks(store, name, (timeoutSeconds ?? defaultTimeoutSeconds) * 1000)
-    : [];
+  const events = isWorthWaiting ? await waitForWorks(store, name, timeoutSeconds * 1000) : [];
   // A pull cluster without a UID has never enrolled, so it has no agent to ask.
   const answer = member.clusterUid ? await store.member(member).ask({ type: 'leave' }, answerTimeoutMs) : undefined;
 
@@ -37,9 +36,10 @@ export async function unjoin(
     if (draft.get('members', name)?.id !== member.id)
       throw new Fault('Conflict', `Someone else has unjoined ${name} meanwhile.`);
     const works = draft.find('works', 'cluster', name);
-    const staying = works.filter(({ tombstone }) => tombstone?.unmark ?? !purge);
+    const stays = ({ tombstone }: Work) => tombstone?.unmark ?? !purge;
+    const staying = works.filter(stays);
     const unremoved = works
-      .filter(({ tombstone }) => !(tombstone?.unmark ?? !purge))
+      .filter((work) => !stays(work))
       .map((work) => ({
         object: describeKey(work.template),
         reason: workStatus(work, readiness(draft, name)).message ?? 'It was not removed in time',
@@ -77,7 +77,9 @@ function leftWithoutAnswer(reader: Reader, hubName: string, { name, access }: Me
 
 function startLeaving({ draft, now }: Transaction, name: string, request: UnjoinRequest): Member {
   const member = requireMember(draft, name);
-  requireConfirmed(draft, name, request);
+  const plan = planUnjoin(draft, name, request);
+  requireAsShown(request, plan.digest, 'unjoined or removed');
+  requireDataConfirmed(name, plan, request);
   const { clusterUid } = member;
   const written = draft
     .find('works', 'cluster', name)

@@ -1,4 +1,4 @@
-import { compareText, describeRef, kindJudgedBy, kindKey, refOf, refOfKey } from '@flotilla/core';
+import { compareText, describeRef, kindJudgedBy, refOf, refOfKey } from '@flotilla/core';
 import type {
   HealthRule,
   ObjectKey,
@@ -9,6 +9,7 @@ import type {
 } from '@flotilla/core';
 import { currentReport } from '@flotilla/scheduler';
 import { workKey, type HealthSource, type Reader } from '@flotilla/store';
+import { objectsOfKind } from '../kinds/stored.ts';
 
 function describeSource(source: HealthSource, key: ObjectKey, { policies }: TemplateReasons): string {
   const { group, kind } = refOfKey(key);
@@ -35,8 +36,7 @@ export function healthRulesUsed(
 
 /** A HealthRule governs every template of its kind. */
 export function explainHealthRule(reader: Reader, rule: HealthRule): PolicyExplanation {
-  const templates = reader
-    .find('objects', 'kind', kindKey(kindJudgedBy(rule.spec)))
+  const templates = objectsOfKind(reader, kindJudgedBy(rule.spec))
     .sort((a, b) => compareText(a.key, b.key))
     .map(({ key }) => ({ template: refOfKey(key), outcome: 'Governs' as const, reason: 'it is of that kind' }));
   return { subject: 'policy', ...refOf(rule), templates, clusters: [] };

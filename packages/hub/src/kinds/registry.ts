@@ -6,15 +6,14 @@ import {
   isHubGroup,
   isKind,
   isTemplateKind,
-  kindDefinedBy,
   kindKey,
-  kinds,
   lazy,
   splitApiVersion,
 } from '@flotilla/core';
 import type { GroupKind, KindInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 import { isReadOnly, ownKinds } from './index.ts';
+import { kindsOfStoredCrds } from './stored.ts';
 
 const ownNames = ownKinds.map(({ names }) => names);
 
@@ -31,9 +30,7 @@ export class KindRegistry implements Kinds {
       () => ownNames,
       ofTemplates(() => builtInKinds),
       ofTemplates(() => arriving),
-      ofTemplates(() =>
-        reader.find('objects', 'kind', kindKey(kinds.crd)).flatMap(({ body }) => kindDefinedBy(body) ?? []),
-      ),
+      ofTemplates(() => kindsOfStoredCrds(reader)),
       ofTemplates(() => reader.all('discoveries').flatMap((discovery) => discovery.kinds)),
       ofTemplates(() => reader.terms('objects', 'kind').flatMap((term) => kindOfStored(reader, term))),
     ];

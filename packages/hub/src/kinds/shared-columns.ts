@@ -3,12 +3,8 @@ import type { Columns, Json, Resource } from '@flotilla/core';
 
 /** Such as `Deployment/shop/web`, from anything with a `namespace` and a `name`. */
 export function refText(kind: string | undefined, object: Json): string {
-  return describeRef({
-    group: '',
-    kind: kind ?? '',
-    namespace: stringAt(object, 'namespace') ?? '',
-    name: stringAt(object, 'name') ?? '',
-  });
+  const [namespace = '', name = ''] = [stringAt(object, 'namespace'), stringAt(object, 'name')];
+  return describeRef({ group: '', kind: kind ?? '', namespace, name });
 }
 
 /** Such as `Deployment/web,Service`. */

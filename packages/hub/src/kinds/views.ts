@@ -35,11 +35,6 @@ export function bindingLabel({ namespace }: ObjectRef, templateUid: string): Rec
 
 /** A valid name that begins like the template's and ends in a unique ID. */
 export function readableName({ name }: ObjectRef, id: string): string {
-  return [
-    ...(name
-      .toLowerCase()
-      .slice(0, 200)
-      .match(/[a-z0-9]+/g) ?? []),
-    id,
-  ].join('-');
+  const start = name.toLowerCase().slice(0, 200);
+  return [...(start.match(/[a-z0-9]+/g) ?? []), id].join('-');
 }

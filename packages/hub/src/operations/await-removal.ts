@@ -7,19 +7,15 @@ import { fleetStatus } from '../status/fleet-status.ts';
 export async function awaitRemoval(catalog: Catalog, ref: ObjectRef, seconds: number): Promise<void> {
   const request = isKind(ref, applicationKind) ? { app: ref.name } : isTemplateKind(ref) && { objects: [ref] };
   let remaining: TargetStatus[] = [];
-  const isDone = await pollFor(
-    async () => {
-      await catalog.refresh();
-      // If the object has been written again, there is no removal to wait for.
-      if (!request || catalog.current.get('objects', keyOf(ref))) return true;
-      const { templates } = fleetStatus(catalog.current, request);
-      remaining = templates.flatMap(({ targets }) => targets).filter(({ state }) => state !== 'Left');
-      return remaining.length === 0 || undefined;
-    },
-    seconds * 1000,
-    100,
-  );
-  if (isDone) return;
+  const isDone = async () => {
+    await catalog.refresh();
+    // If the object has been written again, there is no removal to wait for.
+    if (!request || catalog.current.get('objects', keyOf(ref))) return true;
+    const { templates } = fleetStatus(catalog.current, request);
+    remaining = templates.flatMap(({ targets }) => targets).filter(({ state }) => state !== 'Left');
+    return remaining.length === 0 || undefined;
+  };
+  if (await pollFor(isDone, seconds * 1000, 100)) return;
   const where = someOf([...new Set(remaining.map(({ cluster, state }) => `${cluster} (${state})`))]);
   throw new Fault(
     'Timeout',

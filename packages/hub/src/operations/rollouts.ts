@@ -22,10 +22,9 @@ const { rolloutPolicy, clusterRolloutPolicy } = hubKinds;
 
 /** The policy of this name in the namespace, else the cluster-wide one. */
 function find(reader: Reader, { name, namespace = '' }: RolloutRequest): { key: ObjectKey; policy: RolloutPolicy } {
-  for (const key of [
-    keyOf({ ...rolloutPolicy, namespace, name }),
-    keyOf({ ...clusterRolloutPolicy, namespace: '', name }),
-  ]) {
+  const namespaced = keyOf({ ...rolloutPolicy, namespace, name });
+  const clusterWide = keyOf({ ...clusterRolloutPolicy, namespace: '', name });
+  for (const key of [namespaced, clusterWide]) {
     const policy = reader.get('objects', key)?.body;
     if (policy && isRolloutPolicy(policy)) return { key, policy };
   }
@@ -36,7 +35,7 @@ function find(reader: Reader, { name, namespace = '' }: RolloutRequest): { key: 
 }
 
 /**
- * A policy stages whole applications, which may span namespaces. A limited caller may not act on a rollout that changes
+ * A policy stages whole applications, which may span namespaces. A namespace-scoped caller may not act on a rollout that changes
  * objects outside the caller's namespaces.
  * @param since The last good revision, or the revision to go back to.
  */
@@ -62,7 +61,7 @@ export function rollout(given: Draft, request: RolloutRequest, now: number, call
   requireNamespace(caller, request.namespace || undefined);
   const draft = request.action === 'status' ? new Draft(given) : given;
   const { key, policy } = find(asKnownTo(draft, caller), request);
-  // A caller who is limited to namespaces may read a cluster-wide rollout's status, but not act on it.
+  // A namespace-scoped caller may read a cluster-wide rollout's status, but not act on it.
   if (request.action !== 'status') requireReach(caller, refOfKey(key));
   const templates = templatesCoveredBy(draft, key, draft.get('objects', key));
   const keys = [key, ...templates];

@@ -1,7 +1,7 @@
 import { diffResources, notChecked, refOfKey } from '@flotilla/core';
 import { sameJson, someOf, type Effect, type FieldChange, type PlannedChange } from '@flotilla/core';
 import type { DryRunResult } from '@flotilla/store';
-import { Prerequisites } from './prerequisites.ts';
+import { PlannedPrerequisites } from './prerequisites.ts';
 import type { Transition } from './transitions.ts';
 
 type Expected = Omit<Effect, 'check'>;
@@ -53,7 +53,7 @@ export function changesOf(
   transitions: readonly Transition[],
   dryRuns: ReadonlyMap<Transition, DryRunResult>,
 ): PlannedChange[] {
-  const prerequisites = new Prerequisites(transitions);
+  const prerequisites = new PlannedPrerequisites(transitions);
   return transitions.flatMap((transition) => {
     const { template, from, to, held } = transition;
     const effect = effectOf(transition, dryRuns.get(transition));

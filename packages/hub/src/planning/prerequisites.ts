@@ -3,7 +3,7 @@ import { isInTheWay } from '@flotilla/scheduler';
 import type { Transition } from './transitions.ts';
 
 /** The objects that a change adds to one cluster or removes from it, on which its other objects may depend. */
-export class Prerequisites {
+export class PlannedPrerequisites {
   readonly #definitions;
   readonly #leaving;
   readonly #names = new Map<string, string>();

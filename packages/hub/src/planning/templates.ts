@@ -31,7 +31,7 @@ function claimantOf(binding: Binding | undefined): ObjectKey | undefined {
   return binding?.state === 'Orphaned' ? undefined : binding?.policy;
 }
 
-function whyDragged(was: Binding | undefined, is: Binding | undefined, moves: readonly Move[]): string {
+function whyAffected(was: Binding | undefined, is: Binding | undefined, moves: readonly Move[]): string {
   const [earlier, later] = [claimantOf(was), claimantOf(is)];
   if (earlier !== later) return later ? `${describeKey(later)} claims it` : `${describeKey(earlier ?? '')} drops it`;
   if (!sameRecord(requiredOn(was), requiredOn(is))) return 'it follows a workload that depends on it';
@@ -53,7 +53,7 @@ export function templatesOf(
     const refTo = (policy: ObjectKey | undefined) => (policy === undefined ? undefined : refOfKey(policy));
     return {
       ...refOfKey(key),
-      draggedBy: isEdited ? undefined : whyDragged(was, is, moves),
+      draggedBy: isEdited ? undefined : whyAffected(was, is, moves),
       policy: earlier === later ? undefined : { before: refTo(earlier), after: refTo(later) },
       moves,
     };

@@ -1,6 +1,6 @@
 import { apiVersionOf, fewestFieldErrors, kindVersionOf, validateFields } from '@flotilla/apiserver';
 import type { Definition, KindVersion } from '@flotilla/apiserver';
-import { isBuiltInGroup, isJsonObject, kinds, stringAt } from '@flotilla/core';
+import { grouped, isBuiltInGroup, isJsonObject, kinds, stringAt } from '@flotilla/core';
 import type { FieldValidation, Json, Resource } from '@flotilla/core';
 import type { HubStore, Reader } from '@flotilla/store';
 import { publishedDefinitions, schemaSourcesOf, type SchemaSources } from './lookup.ts';
@@ -61,18 +61,12 @@ export async function prepareFieldCheck(store: HubStore, request: FieldRequest):
     return sources;
   };
 
-  const byKind = new Map<string, { kind: KindVersion; own: Json[] }>();
-  for (const value of values) {
-    const kind = request.kind ?? kindOf(value);
-    const group = byKind.get(idOf(kind)) ?? { kind, own: [] };
-    byKind.set(idOf(kind), group);
-    group.own.push(value);
-  }
-  await Promise.all(
-    [...byKind.values()].map(({ kind, own }) =>
-      fetchNewerSchemas(store, kind, sourcesFor(store.catalog.current, kind), own),
-    ),
-  );
+  const kindFor = (value: Json) => request.kind ?? kindOf(value);
+  const fetches = [...grouped(values, (value) => idOf(kindFor(value))).values()].map((ofOneKind) => {
+    const kind = kindFor(ofOneKind[0]);
+    return fetchNewerSchemas(store, kind, sourcesFor(store.catalog.current, kind), ofOneKind);
+  });
+  await Promise.all(fetches);
   // The transaction may see a later CRD.
   known.clear();
 
@@ -84,12 +78,8 @@ export async function prepareFieldCheck(store: HubStore, request: FieldRequest):
     const remark = newer
       ? `it is stored, since ${newer.row.name} runs a newer Kubernetes and could not be asked`
       : 'it is stored as written, and a cluster that does not know it will refuse the object';
-    const warnings = validateFields(
-      body,
-      definitions,
-      newer && level === 'Strict' ? 'Warn' : level,
-      isPatch ? before : undefined,
-    );
+    const strictness = newer && level === 'Strict' ? 'Warn' : level;
+    const warnings = validateFields(body, definitions, strictness, isPatch ? before : undefined);
     return warnings.map((warning) => `${warning}; ${remark}`);
   };
 }

@@ -1,7 +1,8 @@
 import { apiVersionOf, builtInDefinition, customDefinition, publishedDefinition, typeTable } from '@flotilla/apiserver';
 import type { Definition, KindVersion } from '@flotilla/apiserver';
-import { isBuiltInGroup, isHubGroup, kindKey, kinds, Schema, type JsonObject } from '@flotilla/core';
+import { isBuiltInGroup, isHubGroup, kinds, Schema, type JsonObject } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
+import { objectsOfKind } from '../kinds/stored.ts';
 import { publishedBy } from './published.ts';
 import { compareMinors, membersServing, releaseOf, type ServingMember } from './serving-members.ts';
 
@@ -11,10 +12,6 @@ export interface SchemaSources {
   own?: Definition;
   /** The members whose schema may be newer than `own`, or the only one. */
   members: ServingMember[];
-}
-
-function storedCrds(reader: Reader): JsonObject[] {
-  return reader.find('objects', 'kind', kindKey(kinds.crd)).map(({ body }) => body);
 }
 
 /** The members of the newest minor version, if that is newer than the table. */
@@ -35,7 +32,8 @@ export function schemaSourcesOf(
     const own = builtInDefinition(kind);
     return { own, members: own ? aheadOfTable(membersServing(reader, kind)) : membersServing(reader, kind) };
   }
-  const own = customDefinition([...arriving, ...storedCrds(reader)], kind);
+  const stored = objectsOfKind(reader, kinds.crd).map(({ body }) => body);
+  const own = customDefinition([...arriving, ...stored], kind);
   return { own, members: own ? [] : membersServing(reader, kind) };
 }
 

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import { customDefinition, type OpenApiSources } from '@flotilla/apiserver';
-import { isBuiltInGroup, isHubGroup, kindKey, kinds as wellKnown, splitApiVersion, stringAt } from '@flotilla/core';
+import { isBuiltInGroup, isHubGroup, kinds as wellKnown, splitApiVersion, stringAt } from '@flotilla/core';
 import type { GroupKind } from '@flotilla/core';
 import type { HubStore } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { descriptorOf, isReadOnly } from '../kinds/index.ts';
 import { KindRegistry } from '../kinds/registry.ts';
+import { objectsOfKind } from '../kinds/stored.ts';
 import { ownKindSchema } from './own-kinds.ts';
 import { fetchFromAny, publishedBy } from './published.ts';
 import { membersServing } from './serving-members.ts';
@@ -31,9 +32,7 @@ export async function openApiSources(store: HubStore, apiVersion: string): Promi
   const kinds = new KindRegistry(current)
     .all()
     .filter((kind) => kind.group === group && kind.versions.includes(version));
-  const stored = current
-    .find('objects', 'kind', kindKey(wellKnown.crd))
-    .filter(({ body }) => stringAt(body, 'spec', 'group') === group);
+  const stored = objectsOfKind(current, wellKnown.crd).filter(({ body }) => stringAt(body, 'spec', 'group') === group);
   const crds = stored.map(({ body }) => body);
 
   const membersByKind = kinds

@@ -32,10 +32,8 @@ function placementColumns(catalog: Catalog): Layout {
 export function columnsOf(catalog: Catalog, kind: KindInfo, version: string): Layout {
   const own = descriptorOf(kind)?.columns;
   if (own) return typeof own === 'function' ? own(catalog.current) : own;
-  const crd = catalog.current.get(
-    'objects',
-    keyOf({ ...kinds.crd, namespace: '', name: `${kind.plural}.${kind.group}` }),
-  );
+  const crdKey = keyOf({ ...kinds.crd, namespace: '', name: `${kind.plural}.${kind.group}` });
+  const crd = catalog.current.get('objects', crdKey);
   const { usual, wide } = printerColumns(crd?.body, version) ?? builtInLayoutOf(kind);
   const placement = placementColumns(catalog);
   return { usual: { ...usual, ...placement.usual }, wide: { ...wide, ...placement.wide } };

@@ -1,14 +1,7 @@
-import {
-  isBuiltInGroup,
-  isHelmManaged,
-  isTemplateKind,
-  kindDefinedBy,
-  kindKey,
-  kinds,
-  splitApiVersion,
-} from '@flotilla/core';
+import { isBuiltInGroup, isHelmManaged, isTemplateKind, kindKey, splitApiVersion } from '@flotilla/core';
 import type { KindInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
+import { kindsOfStoredCrds, objectsOfKind } from '../kinds/stored.ts';
 
 /** The domains of the groups that come with OpenShift, GKE, EKS and k3s. Charts look for them to tell where they are. */
 const platformDomains = [
@@ -19,10 +12,6 @@ const platformDomains = [
   'vpcresources.k8s.aws',
   'k3s.cattle.io',
 ];
-
-export function isHelm(userAgent: string | undefined): boolean {
-  return /^helm\b/i.test(userAgent ?? '');
-}
 
 function isBuiltIn(kind: KindInfo): boolean {
   const isOfPlatform = platformDomains.some((domain) => `.${kind.group}`.endsWith(`.${domain}`));
@@ -35,8 +24,7 @@ function isBuiltIn(kind: KindInfo): boolean {
  */
 export function kindsForHelm(all: KindInfo[], reader: Reader): KindInfo[] {
   const members = reader.all('discoveries').map((row) => new Map(row.kinds.map((kind) => [kindKey(kind), kind])));
-  const definitions = reader.find('objects', 'kind', kindKey(kinds.crd));
-  const definedOnHub = new Set(definitions.flatMap(({ body }) => kindDefinedBy(body) ?? []).map(kindKey));
+  const definedOnHub = new Set(kindsOfStoredCrds(reader).map(kindKey));
 
   return all.map((kind) => {
     const key = kindKey(kind);
@@ -44,15 +32,15 @@ export function kindsForHelm(all: KindInfo[], reader: Reader): KindInfo[] {
     const isEverywhere = (version: string) => members.every((served) => served.get(key)?.versions.includes(version));
     // Helm can neither upgrade nor uninstall a release that has an object of a kind that is not listed.
     const isInRelease = (version: string) =>
-      reader
-        .find('objects', 'kind', key)
-        .some(({ body }) => isHelmManaged(body) && splitApiVersion(body.apiVersion).version === version);
+      objectsOfKind(reader, kind).some(
+        ({ body }) => isHelmManaged(body) && splitApiVersion(body.apiVersion).version === version,
+      );
     return { ...kind, versions: kind.versions.filter((version) => isEverywhere(version) || isInRelease(version)) };
   });
 }
 
 /** The kinds that discovery lists for a client. As on Karmada, `kubectl get karmada-io` names all of Karmada's kinds. */
 export function discoverableKinds(all: KindInfo[], reader: Reader, userAgent: string | undefined): KindInfo[] {
-  const listed = isHelm(userAgent) ? kindsForHelm(all, reader) : all;
+  const listed = /^helm\b/i.test(userAgent ?? '') ? kindsForHelm(all, reader) : all;
   return listed.map((kind) => (kind.group.endsWith('.karmada.io') ? { ...kind, categories: ['karmada-io'] } : kind));
 }

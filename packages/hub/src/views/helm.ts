@@ -1,8 +1,9 @@
 import type { View } from '@flotilla/apiserver';
-import { isHelmManaged, isKind, kindKey, listAt, mapAt, numberAt, progressing, stringAt } from '@flotilla/core';
+import { isHelmManaged, isKind, listAt, mapAt, numberAt, progressing, stringAt } from '@flotilla/core';
 import type { GroupKind, Health, Resource } from '@flotilla/core';
 import { policiesSelecting } from '@flotilla/scheduler';
 import type { Binding, Reader, Stored, StoredObject } from '@flotilla/store';
+import { objectsOfKind } from '../kinds/stored.ts';
 import { kstatusConditionTypes } from '../status/template-status.ts';
 import { placementMessage } from '../status/work-state.ts';
 
@@ -60,7 +61,7 @@ export function replicaSetStandIns(
   viewOf: (object: Stored<'objects'>) => View,
 ): View[] {
   if (!isKind(kind, replicaSets)) return [];
-  const released = reader.find('objects', 'kind', kindKey(deployments)).filter(({ body }) => isHelmManaged(body));
+  const released = objectsOfKind(reader, deployments).filter(({ body }) => isHelmManaged(body));
   return released.map(viewOf).map((view) => {
     const name = `${view.name}-all-clusters`;
     return { ...view, kind, name, render: () => replicaSetOf(view.render(), name) };

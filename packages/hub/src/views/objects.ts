@@ -1,7 +1,8 @@
 import { kindVersionOf, managedFieldsOf, withDefaults, type View } from '@flotilla/apiserver';
-import { kindKey, refOf } from '@flotilla/core';
+import { refOf } from '@flotilla/core';
 import type { Reader, Stored } from '@flotilla/store';
 import { descriptorOf, ownKinds } from '../kinds/index.ts';
+import { objectsOfKind } from '../kinds/stored.ts';
 import { serverFields, type ViewSource } from '../kinds/views.ts';
 import { schemaOf } from '../schemas/lookup.ts';
 import { templateStatuses } from './template-status.ts';
@@ -44,7 +45,7 @@ export function objectView(reader: Reader, object: Stored<'objects'>): View & { 
 
 /** For every kind whose objects are stored. */
 export const objectViews: ViewSource = {
-  list: (reader, kind) => reader.find('objects', 'kind', kindKey(kind)).map((object) => objectView(reader, object)),
+  list: (reader, kind) => objectsOfKind(reader, kind).map((object) => objectView(reader, object)),
 
   changes(reader, commit) {
     const touched = new Map<string, { version: number; before?: Stored<'objects'>; after?: Stored<'objects'> }>();

@@ -20,10 +20,10 @@ function targetsOf(reader: Reader, binding: Binding, works: ReadonlyMap<string, 
     const state = readiness(reader, cluster);
     const health = work && isReleased && !waitReasons.has(cluster) ? workStatus(work, state).health : undefined;
     const observed = health && work && observationOf(work, state);
-    const doubt = observed && whyHealthIsUnreliable({ ...observed, suspended: work.options.suspended });
-    const target = { cluster, share: shares.get(cluster), observed, isUnreliable: doubt !== undefined };
-    if (doubt && health.status === 'Healthy')
-      return { ...target, health: progressing(`It does not count while ${doubt}`) };
+    const whyUnreliable = observed && whyHealthIsUnreliable({ ...observed, suspended: work.options.suspended });
+    const target = { cluster, share: shares.get(cluster), observed, isUnreliable: whyUnreliable !== undefined };
+    if (whyUnreliable && health.status === 'Healthy')
+      return { ...target, health: progressing(`It does not count while ${whyUnreliable}`) };
     return {
       ...target,
       health: health ?? progressing(waitReasons.get(cluster) ?? 'The latest change has not been sent there'),
@@ -62,13 +62,8 @@ function statusOf(reader: Reader, template: Stored<'objects'>): VersionedStatus 
   const targets = [...undivided(reader, binding), ...finishedLast(targetsOf(reader, binding, works, isReleased))];
   if (targets.length === 0 && !isHelmManaged(body)) return undefined;
   const status = aggregatedStatus(body, generation, targets.length > 0 ? targets : unplaced, binding.createdAt);
-  return {
-    status: status && isReleased ? withRollout(reader, template, binding, status) : status,
-    version: [...works.values()].reduce(
-      (latest, work) => Math.max(latest, shownVersion(reader, work)),
-      binding.version,
-    ),
-  };
+  const version = Math.max(binding.version, ...[...works.values()].map((work) => shownVersion(reader, work)));
+  return { status: status && isReleased ? withRollout(reader, template, binding, status) : status, version };
 }
 
 export const templateStatuses: StatusSource = {

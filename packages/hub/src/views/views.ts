@@ -44,11 +44,9 @@ export function watchCacheOf(catalog: Catalog): { cache: WatchCache; close(): vo
       const isRestore = catalog.current.version - cache.latest >= restoreLeap;
       if (isRestore) return cache.reset();
       const changes = viewSources.flatMap((source) => source.changes(catalog.current, commit));
+      changes.sort((a, b) => a.version - b.version);
       const bytes = commit.reduce((sum, change) => sum + replacedBytes(change), 0);
-      cache.record(
-        changes.sort((a, b) => a.version - b.version),
-        bytes,
-      );
+      cache.record(changes, bytes);
     },
     reset: () => cache.reset(),
   });

@@ -13,7 +13,6 @@ import {
   isJsonObject,
   isResource,
   keyOf,
-  kindKey,
   limits,
   mapAt,
   nestsDeeperThan,
@@ -33,6 +32,7 @@ import type { Change, Reader } from '@flotilla/store';
 import { z } from 'zod';
 import { descriptorOf } from '../kinds/index.ts';
 import type { KindRegistry } from '../kinds/registry.ts';
+import { objectsOfKind } from '../kinds/stored.ts';
 import { kindProblem } from './kind-problem.ts';
 
 export interface Admission {
@@ -107,11 +107,8 @@ export function requireValidTogether(reader: Reader, changes: readonly Change[])
     const body = change.table === 'objects' ? change.after?.body : undefined;
     const descriptor = body && descriptorOf(groupKindOf(body));
     if (!body || !descriptor?.validateAmong) continue;
-    const others = reader.find('objects', 'kind', kindKey(descriptor.names)).filter(({ key }) => key !== change.key);
-    const problems = descriptor.validateAmong(
-      body,
-      others.map((other) => other.body),
-    );
+    const others = objectsOfKind(reader, descriptor.names).flatMap((one) => (one.key === change.key ? [] : [one.body]));
+    const problems = descriptor.validateAmong(body, others);
     if (problems.length > 0) throw invalid(describeRef(refOf(body)), problems);
   }
 }

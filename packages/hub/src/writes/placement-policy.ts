@@ -5,7 +5,6 @@ import {
   Fault,
   hubKinds,
   keyOf,
-  kindKey,
   mapAt,
   parseLabelSelector,
   valueAt,
@@ -13,6 +12,7 @@ import {
 import type { JsonObject, ObjectKey, Resource } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
 import type { Reader, StoredObject } from '@flotilla/store';
+import { objectsOfKind } from '../kinds/stored.ts';
 import { deleteObject, saveObject } from './save.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -41,9 +41,7 @@ function placementFor(reader: Reader, to: Destination): JsonObject {
   const labelSelector = parseLabelSelector(to);
   // A bare word is a valid selector, for the clusters with a label of that key, but seldom what was meant.
   const isLabel = (key: string) =>
-    reader
-      .find('objects', 'kind', kindKey(hubKinds.cluster))
-      .some(({ body }) => valueAt(body, 'metadata', 'labels', key) !== undefined);
+    objectsOfKind(reader, hubKinds.cluster).some(({ body }) => valueAt(body, 'metadata', 'labels', key) !== undefined);
   const mistaken = labelSelector.matchExpressions?.find(
     ({ key, values }) => !values && reader.get('members', key) && !isLabel(key),
   );

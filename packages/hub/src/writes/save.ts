@@ -69,20 +69,12 @@ export function saveObject(transaction: Transaction, admitted: Admitted, extras:
     const revoked = draft.find('deletions', 'template', key).findLast(({ deferred }) => deferred);
     if (revoked) draft.delete('deletions', revoked.templateUid);
     const uid = revoked?.templateUid ?? uuid();
-    return {
-      outcome: 'created',
-      object: draft.put('objects', { key, uid, generation: 1, createdAt: now, applications: [], ...written }),
-    };
+    const object = draft.put('objects', { key, uid, generation: 1, createdAt: now, applications: [], ...written });
+    return { outcome: 'created', object };
   }
   const isNewGeneration = !sameJson(omit(existing.body, ['metadata']), omit(body, ['metadata']));
-  return {
-    outcome: 'updated',
-    object: draft.put('objects', {
-      ...existing,
-      ...written,
-      generation: existing.generation + Number(isNewGeneration),
-    }),
-  };
+  const generation = existing.generation + Number(isNewGeneration);
+  return { outcome: 'updated', object: draft.put('objects', { ...existing, ...written, generation }) };
 }
 
 /** The one way in which an object is deleted. For a template it writes a deletion row, which the scheduler turns into tombstones. */

@@ -1,21 +1,11 @@
 import { withoutDefaults, type Admitted } from '@flotilla/apiserver';
-import {
-  describeKey,
-  Fault,
-  groupKindOf,
-  isKind,
-  keyOf,
-  kindDefinedBy,
-  kindKey,
-  kinds,
-  refOf,
-  stringAt,
-} from '@flotilla/core';
+import { describeKey, Fault, groupKindOf, isKind, keyOf, kindDefinedBy, kinds, refOf, stringAt } from '@flotilla/core';
 import type { GroupKind, Resource } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
 import { outOfReach } from '../access/caller.ts';
 import { descriptorOf } from '../kinds/index.ts';
 import { KindRegistry } from '../kinds/registry.ts';
+import { objectsOfKind } from '../kinds/stored.ts';
 import { admit } from './admit.ts';
 import { updateApplication } from './application.ts';
 import { markWarnings, requireNoTeardownHook } from './marks.ts';
@@ -24,25 +14,24 @@ import type { Transaction } from './transaction.ts';
 
 /** Stores an object that a user wrote, after the checks that need the stored state. It adds the object's warnings. */
 export function submit(transaction: Transaction, admitted: Admitted, extras?: ObjectExtras): Saved {
+  const { draft, caller, manager, warnings } = transaction;
   const { body, key } = admitted;
-  const existing = transaction.draft.get('objects', key);
+  const existing = draft.get('objects', key);
   const descriptor = descriptorOf(groupKindOf(body));
   if (!existing && descriptor?.refusals)
     throw new Fault('MethodNotAllowed', descriptor.refusals.create(body.metadata.name));
-  if (!existing) requireNoTeardownHook(admitted, transaction.manager);
-  transaction.warnings.push(...(transaction.checkFields?.(transaction.draft, body, existing?.body) ?? []));
+  if (!existing) requireNoTeardownHook(admitted, manager);
+  warnings.push(...(transaction.checkFields?.(draft, body, existing?.body) ?? []));
   // The kind might turn out to be cluster-scoped.
-  if (admitted.kindGuessed && transaction.caller.namespaces)
-    throw outOfReach(transaction.caller, `${body.kind}, a kind that no CRD defines yet,`, [refOf(body)]);
+  if (admitted.kindGuessed && caller.namespaces)
+    throw outOfReach(caller, `${body.kind}, a kind that no CRD defines yet,`, [refOf(body)]);
   if (admitted.kindGuessed && body.metadata.namespace) {
-    transaction.warnings.push(
+    warnings.push(
       `No CRD on the hub or on a member defines ${body.kind} in ${body.apiVersion}; ${describeKey(key)} waits for one`,
     );
   }
-  const isKnownKind = (kind: GroupKind) => new KindRegistry(transaction.draft).find(kind) !== undefined;
-  transaction.warnings.push(
-    ...(descriptor ? (descriptor.warnings?.(body, isKnownKind) ?? []) : markWarnings(admitted)),
-  );
+  const isKnownKind = (kind: GroupKind) => new KindRegistry(draft).find(kind) !== undefined;
+  warnings.push(...(descriptor ? (descriptor.warnings?.(body, isKnownKind) ?? []) : markWarnings(admitted)));
   const wasReadHere = existing && admitted.readFromServer && admitted.uid === existing.uid;
   const written = wasReadHere ? { ...admitted, body: withoutDefaults(body, existing.body, admitted.patch) } : admitted;
   const merged = existing && descriptor?.merge?.(transaction, existing, written);
@@ -69,7 +58,7 @@ function correctGuessedScopes(transaction: Transaction, crd: Resource): void {
   const { draft } = transaction;
   const kind = kindDefinedBy(crd);
   if (!kind || stringAt(crd, 'spec', 'scope') !== 'Cluster') return;
-  const misplaced = draft.find('objects', 'kind', kindKey(kind)).filter(({ body, key, namespaceScoped }) => {
+  const misplaced = objectsOfKind(draft, kind).filter(({ body, key, namespaceScoped }) => {
     if (namespaceScoped) return false;
     const reachedAMember = draft.find('works', 'template', key).some(({ report }) => report?.state === 'Applied');
     return (

@@ -5,7 +5,7 @@ import { bindingViews } from './views.ts';
 
 /** A binding's clusters, each with its share if it has less than the whole. */
 function clustersOf({ spec }: Resource): string[] {
-  const needed = listAt(spec, 'requiredBy').flatMap((needer) => listAt(needer, 'clusters'));
+  const needed = listAt(spec, 'requiredBy').flatMap((dependent) => listAt(dependent, 'clusters'));
   const texts = [...listAt(spec, 'clusters'), ...needed].map((cluster) => {
     const share = numberAt(cluster, 'replicas');
     return `${stringAt(cluster, 'name')}${share === undefined || share === numberAt(spec, 'replicas') ? '' : `=${share}`}`;

@@ -1,4 +1,4 @@
-import { builtInKinds, compareText, kindKey, refOfKey, timestamp } from '@flotilla/core';
+import { builtInKinds, compareText, grouped, kindKey, refOfKey, timestamp } from '@flotilla/core';
 import type { JsonObject, ObjectRef } from '@flotilla/core';
 import { wantedClusters, workloadOf } from '@flotilla/scheduler';
 import type { Binding, Departure, Reader, Work } from '@flotilla/store';
@@ -11,22 +11,10 @@ export function bindingName(ref: ObjectRef, templateUid: string): string {
   return builtIn.has(kindKey(ref)) ? name : `${name}-${templateUid}`;
 }
 
-/** What a binding's spec shows of other rows. */
-export interface SpecFacts {
-  /** The template's replicas, whether or not they could be placed. */
-  replicas?: number;
-  /** The Works of the workloads that need the template. */
-  needers: Work[];
-}
-
+/** The template's replicas, whether or not they could be placed. */
 export function wantedReplicas(reader: Reader, { template, placements: [claimed] }: Binding): number | undefined {
   const body = claimed?.unplaceable === undefined ? undefined : reader.get('objects', template)?.body;
   return body ? workloadOf(reader, body)?.replicas : claimed?.replicas;
-}
-
-export function specFacts(reader: Reader, binding: Binding): SpecFacts {
-  const needers = binding.required ? reader.find('works', 'needs', binding.template) : [];
-  return { replicas: wantedReplicas(reader, binding), needers };
 }
 
 /** By cluster, where replicas are divided. If applications share a workload, the largest share serves them all. */
@@ -37,21 +25,16 @@ export function sharesOf({ placements }: Binding): Map<string, number> {
   return new Map([...largest].filter(([, share]) => share < Infinity));
 }
 
-function requiredBy(needers: readonly Work[]): JsonObject[] {
-  const byWorkload = new Map<string, { namespace: string; name: string; clusters: { name: string }[] }>();
-  for (const work of needers.toSorted(
+function requiredBy(dependents: readonly Work[]): JsonObject[] {
+  const sorted = dependents.toSorted(
     (a, b) => compareText(a.template, b.template) || compareText(a.cluster, b.cluster),
-  )) {
-    const ref = refOfKey(work.template);
-    const entry = byWorkload.get(work.template) ?? {
-      namespace: ref.namespace,
-      name: bindingName(ref, work.templateUid),
-      clusters: [],
-    };
-    entry.clusters.push({ name: work.cluster });
-    byWorkload.set(work.template, entry);
-  }
-  return [...byWorkload.values()];
+  );
+  const byWorkload = grouped(sorted, ({ template }) => template);
+  return [...byWorkload].map(([template, works]) => {
+    const ref = refOfKey(template);
+    const clusters = works.map(({ cluster }) => ({ name: cluster }));
+    return { namespace: ref.namespace, name: bindingName(ref, works[0].templateUid), clusters };
+  });
 }
 
 /** Uses Karmada's reasons where it has them. */
@@ -79,8 +62,11 @@ function evictionTask({ cluster, cause, reason, since, replicas, purge, deadline
 
 const unlessEmpty = (list: JsonObject[]) => (list.length > 0 ? list : undefined);
 
-/** As in Karmada, a cluster on which only a workload needs the template is under `requiredBy`, and not `clusters`. */
-export function bindingSpec(binding: Binding, { replicas, needers }: SpecFacts): JsonObject {
+/**
+ * As in Karmada, a cluster on which only a workload needs the template is under `requiredBy`, and not `clusters`.
+ * @param dependents The Works of the workloads that need the template.
+ */
+export function bindingSpec(binding: Binding, replicas: number | undefined, dependents: Work[]): JsonObject {
   const { apiVersion, templateUid, placements, priority } = binding;
   const { kind, namespace, name } = refOfKey(binding.template);
   const terms = placements[0]?.terms;
@@ -101,7 +87,7 @@ export function bindingSpec(binding: Binding, { replicas, needers }: SpecFacts):
     preserveResourcesOnDeletion: terms?.preserveResourcesOnDeletion ?? undefined,
     conflictResolution: overwrites ? 'Overwrite' : 'Abort',
     schedulePriority: priority === undefined ? undefined : { priority },
-    requiredBy: unlessEmpty(requiredBy(needers)),
+    requiredBy: unlessEmpty(requiredBy(dependents)),
     gracefulEvictionTasks: unlessEmpty(departures.filter(({ purge }) => purge !== 'Alongside').map(evictionTask)),
   };
 }

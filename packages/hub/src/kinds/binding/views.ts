@@ -3,7 +3,7 @@ import { hubKinds, isKind, refOfKey } from '@flotilla/core';
 import type { Binding, Reader, Stored } from '@flotilla/store';
 import { readiness, shownVersion, worksAffectedBy } from '../../status/readiness.ts';
 import { bindingLabel, serverFields, type ViewSource } from '../views.ts';
-import { bindingName, bindingSpec, specFacts } from './spec.ts';
+import { bindingName, bindingSpec, wantedReplicas } from './spec.ts';
 import { bindingStatus } from './status.ts';
 
 function policyAnnotations({ policy, state }: Binding): Record<string, string> | undefined {
@@ -22,8 +22,8 @@ function bindingView(reader: Reader, binding: Stored<'bindings'>): View {
     .filter((work) => work.templateUid === binding.templateUid && !work.tombstone)
     .map((work) => ({ work, cluster: readiness(reader, work.cluster) }));
   const version = works.reduce((latest, { work }) => Math.max(latest, shownVersion(reader, work)), binding.version);
-
-  const facts = specFacts(reader, binding);
+  const replicas = wantedReplicas(reader, binding);
+  const dependents = binding.required ? reader.find('works', 'needs', binding.template) : [];
 
   const render = () => ({
     apiVersion: 'work.karmada.io/v1alpha2',
@@ -35,7 +35,7 @@ function bindingView(reader: Reader, binding: Stored<'bindings'>): View {
       annotations: policyAnnotations(binding),
       ...serverFields({ ...binding, version }),
     },
-    spec: bindingSpec(binding, facts),
+    spec: bindingSpec(binding, replicas, dependents),
     status: bindingStatus(binding, works),
   });
   return { kind, namespace: ref.namespace, name, version, render };
@@ -63,14 +63,13 @@ export const bindingViews: ViewSource = {
       const binding = reader.get('bindings', template);
       const after = binding && bindingView(reader, binding);
       if (!before || before === binding) return { version, before: before && after, after };
-      // A template that was deleted and made again has a new binding, perhaps under another name.
       const last = bindingView(reader, before);
-      return before.uid === binding?.uid
-        ? { version, before: last, after }
-        : [
-            { version, before: last },
-            { version, after },
-          ];
+      if (before.uid === binding?.uid) return { version, before: last, after };
+      // A template that was deleted and made again has a new binding, perhaps under another name.
+      return [
+        { version, before: last },
+        { version, after },
+      ];
     });
   },
 };

@@ -28,10 +28,8 @@ function afterEdit(existing: Merged, body: Resource): Merged {
   return { body, edited: edited.length > 0 ? edited : undefined };
 }
 
-/** Keeps a cordon or a drain, which only `uncordon` ends. */
-function withCordon(existing: Resource, manifest: Resource): Resource {
-  return withTaintsOf(existing, manifest, ({ key }) => key === taintKeys.cordoned || key === taintKeys.draining);
-}
+/** A cordon or a drain, which only `uncordon` ends. */
+const isCordon = ({ key }: Taint) => key === taintKeys.cordoned || key === taintKeys.draining;
 
 function withTaintsOf(existing: Resource, manifest: Resource, isKept: (taint: Taint) => boolean): Resource {
   const named = new Map(taintsOf(manifest).map((taint) => [taintName(taint), taint]));
@@ -54,7 +52,7 @@ function afterManifest(existing: Merged, manifest: Resource): Merged {
     if (kept.length > 0) metadata[map] = { ...metadata[map], ...Object.fromEntries(kept) };
   }
   const body = withTaintsOf(existing.body, { ...manifest, metadata }, (taint) => edited.includes(taintName(taint)));
-  return { body: withCordon(existing.body, body), edited: edited.length > 0 ? edited : undefined };
+  return { body: withTaintsOf(existing.body, body, isCordon), edited: edited.length > 0 ? edited : undefined };
 }
 
 /** Field managers that write from a file, and send what has changed in it as a patch. */
@@ -69,7 +67,7 @@ export function clusterAfter(
   const wasRead = readFromServer && uid === existing.uid;
   // Whoever has just read the Cluster, and applies it without a label, means that label to go.
   if (atomic && wasRead && Number(resourceVersion) >= existing.version)
-    return afterEdit(existing, withCordon(existing.body, body));
+    return afterEdit(existing, withTaintsOf(existing.body, body, isCordon));
   const isManifest = atomic || !wasRead || (managers && 'after' in managers) || patchingAppliers.test(manager);
   return isManifest ? afterManifest(existing, body) : afterEdit(existing, body);
 }

@@ -6,19 +6,17 @@ import type { StatusSource, VersionedStatus } from '../descriptor.ts';
 import { renderCondition, type Condition } from '../views.ts';
 
 /** The condition Suspended, which a Cluster has only while it is true. */
-function suspendedConditions(suspensions: readonly Suspension[]): Condition[] {
+function suspendedCondition(suspensions: readonly Suspension[]): Condition | undefined {
   const [widest] = suspensions;
-  if (!widest) return [];
+  if (!widest) return undefined;
   const causes = suspensions.map((one) => `${describeScope(one)} is suspended (see ${resumeCommand(one)})`);
-  return [
-    {
-      type: 'Suspended',
-      status: 'True',
-      reason: widest.scope === 'all' ? 'FleetSuspended' : 'ClusterSuspended',
-      message: `Nothing is written or removed, because ${causes.join(' and ')}`,
-      since: Math.min(...suspensions.map(({ since }) => since)),
-    },
-  ];
+  return {
+    type: 'Suspended',
+    status: 'True',
+    reason: widest.scope === 'all' ? 'FleetSuspended' : 'ClusterSuspended',
+    message: `Nothing is written or removed, because ${causes.join(' and ')}`,
+    since: Math.min(...suspensions.map(({ since }) => since)),
+  };
 }
 
 /** A Cluster's capacity is shown only while it is ready, since it cannot be refreshed otherwise. */
@@ -34,7 +32,7 @@ function statusOf(reader: Reader, { body, createdAt }: Stored<'objects'>): Versi
   const rows = [member, reader.get('memberStatuses', member.name), capacity, ...suspensions];
   return {
     status: {
-      conditions: [readyCondition, ...suspendedConditions(suspensions)].map(renderCondition),
+      conditions: [readyCondition, suspendedCondition(suspensions) ?? []].flat().map(renderCondition),
       lastSeenTime: lastSeenTime(status),
       kubernetesVersion,
       mode: member.pull ? 'Pull' : 'Push',

@@ -38,9 +38,8 @@ function placementTroubles(reader: Reader, key: ObjectKey): Trouble[] {
   const trouble = { object: refOfKey(key), clusters: { count: 0, some: [] } };
   if (binding?.state === 'NoCluster')
     return [{ ...trouble, standing: 'Failing', reason: placementMessage(binding) ?? '' }];
-  return !binding && reader.get('objects', key)
-    ? [{ ...trouble, standing: 'Held', reason: 'No policy selects it' }]
-    : [];
+  const isUnclaimed = !binding && reader.get('objects', key);
+  return isUnclaimed ? [{ ...trouble, standing: 'Held', reason: 'No policy selects it' }] : [];
 }
 
 /** A fast path for `displayStateOf` that covers most Works without a wait reason. Undefined for the rest. */

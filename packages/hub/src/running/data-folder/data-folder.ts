@@ -18,17 +18,17 @@ export type Settings = z.infer<typeof settingsSchema>;
 /** The files that a hub keeps, and that agents beside it read. */
 export class DataFolder {
   readonly path: string;
+  readonly kubeconfig: string;
+  readonly redisFolder: string;
+  readonly authorityFile: string;
+  readonly lastCommitFile: string;
 
   constructor(path: string) {
     this.path = resolve(path);
-  }
-
-  get kubeconfig(): string {
-    return join(this.path, 'admin.kubeconfig');
-  }
-
-  get redisFolder(): string {
-    return join(this.path, 'redis');
+    this.kubeconfig = this.#file('admin.kubeconfig');
+    this.redisFolder = this.#file('redis');
+    this.authorityFile = this.#file('ca.pem');
+    this.lastCommitFile = this.#file('last-commit');
   }
 
   async settings(): Promise<Settings | undefined> {
@@ -56,14 +56,6 @@ export class DataFolder {
 
   adminToken(): Promise<string> {
     return readOrCreate(this.#file('admin.token'), () => randomBytes(32).toString('base64url'));
-  }
-
-  get authorityFile(): string {
-    return this.#file('ca.pem');
-  }
-
-  get lastCommitFile(): string {
-    return this.#file('last-commit');
   }
 
   saveKubeconfig(name: string, address: HubAddress, token: string): Promise<void> {
