@@ -24,6 +24,8 @@ const deployment = (...containers) => ({
 function serve() {
   const backend = memoryBackend();
   const server = createServer({}, (error) => new Fault('InternalError', error.stack));
+  // An injected request has arrived whole, but lacks the flag by which Node says so.
+  server.addHook('onRequest', async ({ raw }) => void (raw.complete = true));
   kubernetesRoutes(
     server,
     backend,
