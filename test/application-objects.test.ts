@@ -78,6 +78,17 @@ test('deleting the object removes its objects, but not a shared or protected one
   expect(await member.get(shared)).toBeUndefined();
 });
 
+test('flotilla delete takes the object by name, unless it is protected', async () => {
+  const app = uniqueName();
+  const settings = configMap(app, 'settings');
+  const guarded = withMetadata(application(app), { annotations: { 'flotilla.dev/protect': 'true' } });
+  await hub.deploy([settings, guarded], { app, to: 'all' });
+  await expect(hub.client.delete({ app })).rejects.toThrow('is protected');
+  await hub.client.apply([application(app)]);
+  expect(await outputOf(hub.run(['delete', `application/${app}`, '--wait']))).toContain(`${app}/settings deleted`);
+  expect(await member.get(settings)).toBeUndefined();
+});
+
 test('a namespace-scoped token makes and deletes applications as before, and never touches the object', async () => {
   const app = uniqueName();
   const { client, api } = await newToken(hub, 'editor', [app]);
