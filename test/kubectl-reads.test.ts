@@ -127,6 +127,16 @@ describe('get', () => {
       rowsOf((await watching.stop()).stdout).map(({ EVENT, NAME, DATA }) => [EVENT, NAME, DATA].join(' ')),
     ).toEqual(['ADDED web 1', 'ADDED added 1', 'MODIFIED added 2', 'DELETED added 2']);
   });
+
+  test('-w shows a suspension that began after the watch', async () => {
+    const watching = startAs(hub.kubeconfig, 'get cluster member2 -w');
+    await watching.printed('member2');
+    await outputOf(hub.run(['suspend', '--cluster', 'member2']));
+    await watching.printed('Suspended');
+    await outputOf(hub.run(['resume', '--cluster', 'member2', '--yes']));
+    const rows = rowsOf((await watching.stop()).stdout);
+    expect([...new Set(rows.map(({ STATE }) => STATE))]).toEqual(['<none>', 'Suspended']);
+  });
 });
 
 test('describe shows events, and takes templates that leave out what a cluster would default', async () => {

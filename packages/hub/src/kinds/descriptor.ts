@@ -14,7 +14,7 @@ export interface KindDescriptor {
   /** What the kind is for, as `kubectl explain` shows it. */
   description: string;
   /** The columns of `flotilla get` and `kubectl get`. */
-  columns: Layout | ((reader: Reader) => Layout);
+  columns: Layout;
   rights: Rights;
 
   /** Use `z.strictObject`, so that an unknown field is refused. Absent for a kind that has `views`. */

@@ -31,7 +31,7 @@ function placementColumns(catalog: Catalog): Layout {
 /** The columns that `kubectl get` shows of a kind. */
 export function columnsOf(catalog: Catalog, kind: KindInfo, version: string): Layout {
   const own = descriptorOf(kind)?.columns;
-  if (own) return typeof own === 'function' ? own(catalog.current) : own;
+  if (own) return own;
   const crdKey = keyOf({ ...kinds.crd, namespace: '', name: `${kind.plural}.${kind.group}` });
   const crd = catalog.current.get('objects', crdKey);
   const { usual, wide } = printerColumns(crd?.body, version) ?? builtInLayoutOf(kind);

@@ -12,14 +12,12 @@ import {
   taintKeys,
   taintsOf,
 } from '@flotilla/core';
-import type { Layout, Resource, SuspensionStatus } from '@flotilla/core';
+import type { Layout, Resource } from '@flotilla/core';
 
 /** Such as `Cordoned,Suspended`. */
-function restrictions(cluster: Resource, suspensions: readonly SuspensionStatus[]): string {
+function restrictions(cluster: Resource): string {
   const has = (key: string) => taintsOf(cluster).some((taint) => taint.key === key);
-  const isSuspended = suspensions.some(
-    ({ scope, name }) => scope === 'all' || (scope === 'cluster' && name === cluster.metadata.name),
-  );
+  const isSuspended = condition('Suspended', 'status')(cluster) === 'True';
   const closed = has(taintKeys.draining) ? 'Draining' : has(taintKeys.cordoned) && 'Cordoned';
   return [closed, isSuspended && 'Suspended'].filter(Boolean).join(',');
 }
@@ -38,27 +36,25 @@ const free = (resource: string, unit: { size: number; name: string }) => (cluste
   return all === undefined ? undefined : `${show(all - allocated - allocating)}/${show(all)}`;
 };
 
-export function clusterColumns(suspensions: readonly SuspensionStatus[]): Layout {
-  return {
-    usual: {
-      ...named,
-      READY: condition('Ready', 'status'),
-      VERSION: field('status', 'kubernetesVersion'),
-      WORKERS: field('status', 'workers'),
-      AGENT: field('status', 'agent'),
-      STATE: (cluster) => restrictions(cluster, suspensions),
-      NODES: nodes,
-      LABELS: labels,
-      TAINTS: (cluster) => taintsOf(cluster).map(formatTaint).join(','),
-      ...created,
-    },
-    wide: {
-      'FREE-CPU': free('cpu', { size: 1000, name: '' }),
-      'FREE-MEMORY': free('memory', { size: 2 ** 30, name: 'Gi' }),
-      NOTE: (cluster) =>
-        condition('Ready', 'status')(cluster) === 'True'
-          ? stringAt(cluster, 'status', 'capacityUnknown')
-          : condition('Ready', 'message')(cluster),
-    },
-  };
-}
+export const clusterColumns: Layout = {
+  usual: {
+    ...named,
+    READY: condition('Ready', 'status'),
+    VERSION: field('status', 'kubernetesVersion'),
+    WORKERS: field('status', 'workers'),
+    AGENT: field('status', 'agent'),
+    STATE: restrictions,
+    NODES: nodes,
+    LABELS: labels,
+    TAINTS: (cluster) => taintsOf(cluster).map(formatTaint).join(','),
+    ...created,
+  },
+  wide: {
+    'FREE-CPU': free('cpu', { size: 1000, name: '' }),
+    'FREE-MEMORY': free('memory', { size: 2 ** 30, name: 'Gi' }),
+    NOTE: (cluster) =>
+      condition('Ready', 'status')(cluster) === 'True'
+        ? stringAt(cluster, 'status', 'capacityUnknown')
+        : condition('Ready', 'message')(cluster),
+  },
+};

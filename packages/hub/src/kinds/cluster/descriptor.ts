@@ -1,5 +1,4 @@
 import { clusterProblems, clusterSpecSchema, hubKinds } from '@flotilla/core';
-import { suspensionsInForce } from '../../status/suspensions.ts';
 import type { KindDescriptor } from '../descriptor.ts';
 import { clusterColumns } from './columns.ts';
 import { clusterAfter } from './merge.ts';
@@ -9,7 +8,7 @@ export const cluster: KindDescriptor = {
   names: hubKinds.cluster,
   description:
     'A member of the fleet. `flotilla join` creates it, and policies select it by its name, labels and spec.',
-  columns: (reader) => clusterColumns(suspensionsInForce(reader)),
+  columns: clusterColumns,
   // Whoever places objects has to know the clusters.
   rights: { write: 'admin', scopedRead: 'all' },
   spec: clusterSpecSchema.nullish(),
