@@ -16,7 +16,18 @@ import { pullRoutes } from './pull-routes.ts';
 import { Routes } from './routes.ts';
 import { statusRoutes } from './status-routes.ts';
 
-export interface ApiOptions {
+export interface ServingOptions {
+  host: string;
+  /** 0 takes any free port. */
+  port: number;
+  /** Where clients reach the hub, if not where it listens. */
+  publicUrl?: URL;
+  /** The dashboard's built files. */
+  dashboardFolder: string;
+  log: Logger;
+}
+
+interface ApiOptions extends ServingOptions {
   store: HubStore;
   certificate: {
     current: { cert: string; key: string; authority?: string; serverName?: string };
@@ -24,11 +35,6 @@ export interface ApiOptions {
   };
   metrics: Metrics;
   adminToken: string;
-  host: string;
-  port: number;
-  publicUrl?: URL;
-  dashboardFolder: string;
-  log: Logger;
 }
 
 /** A pull agent needs three connections, and so does its standby. */

@@ -34,7 +34,7 @@ export function worksNewlyHeld(draft: Draft, now: number): Work[] {
   return newHoldIds(draft, scheduled).flatMap((id) => scheduled.find('works', 'heldUnder', id));
 }
 
-/** What the brake will hold of the draft's changes. Most applies skip this, since it needs `scheduled`, which costs a round. */
+/** What the brake will hold of the draft's changes. It costs a scheduling round only if a change may remove something. */
 export function previewBrake(draft: Draft, now: number, scheduled?: Reader): { warnings: string[]; held: ObjectRef[] } {
   if (!draft.changes().some(mayRemove)) return { warnings: [], held: [] };
   scheduled ??= scheduleOnOverlay(draft, now);

@@ -4,8 +4,7 @@ import { resolve } from 'node:path';
 import { startAgent } from '@flotilla/agent';
 import { dnsLabel, Fault, messageOf, parseAs } from '@flotilla/core';
 import { describeRedis, HubStore, withAbsolutePaths } from '@flotilla/store';
-import type { Logger } from 'pino';
-import { serveApi } from '../api/server.ts';
+import { serveApi, type ServingOptions } from '../api/server.ts';
 import { recoverStore } from '../backups/recovery.ts';
 import { CertificateReloader, type ServingCertificate } from './data-folder/certificate-reloader.ts';
 import { ownCertificate } from './data-folder/certificates.ts';
@@ -16,15 +15,10 @@ import { userCertificate, type CertificateFiles } from './data-folder/user-certi
 import { startLeading } from './leading/leadership.ts';
 import { Metrics } from '../monitoring/metrics/metrics.ts';
 
-export interface HubOptions {
+export interface HubOptions extends ServingOptions {
   dataDir: string;
   /** Owns the objects on members. Defaults to the name that the folder last ran under, else `flotilla`. */
   name?: string;
-  host: string;
-  /** 0 takes any free port. */
-  port: number;
-  /** Where clients reach the hub, if not where it listens. */
-  publicUrl?: URL;
   /** A Redis to use, or how to find the program with which to run one. */
   redis: { url: string } | { findProgram: () => Promise<string> };
   /** How many of Redis's replicas must have a write before it is acknowledged. If absent, one, whenever it has any. */
@@ -34,11 +28,8 @@ export interface HubOptions {
   keyFile?: string;
   /** A certificate to serve in place of the hub's own. */
   tls?: CertificateFiles;
-  /** The dashboard's built files. */
-  dashboardFolder: string;
   /** Serve the clusters from this process too. */
   agents: boolean;
-  log: Logger;
 }
 
 export interface Hub {

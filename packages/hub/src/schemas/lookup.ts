@@ -22,11 +22,7 @@ function aheadOfTable(members: ServingMember[]): ServingMember[] {
 }
 
 /** @param arriving The CRDs of the same apply. */
-export function schemaSourcesOf(
-  reader: Reader,
-  kind: KindVersion,
-  arriving: readonly JsonObject[] = [],
-): SchemaSources {
+export function schemaSourcesOf(reader: Reader, kind: KindVersion, arriving: JsonObject[] = []): SchemaSources {
   if (isHubGroup(kind.group)) return { members: [] };
   if (isBuiltInGroup(kind.group)) {
     const own = builtInDefinition(kind);

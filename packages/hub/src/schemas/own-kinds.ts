@@ -6,9 +6,10 @@ import { ownKinds } from '../kinds/index.ts';
 import { sharedFields } from '../kinds/shared-fields.ts';
 
 type Dialect = 'openapi-3.0' | 'draft-7';
+type Descriptions = Record<string, string>;
 
 /** Of the entries that match the end of the path, the longest counts. */
-function descriptionAt(path: string[], fields: Record<string, string>): string | undefined {
+function descriptionAt(path: string[], fields: Descriptions): string | undefined {
   return path.map((_, from) => stringAt(fields, path.slice(from).join('.'))).find(Boolean);
 }
 
@@ -28,27 +29,18 @@ function simplified(given: JsonObject): JsonObject {
 }
 
 /** Gives each field its description. JSON Schema has no `nullable`, but a list of types. */
-function described(
-  given: Json | undefined,
-  path: string[],
-  descriptions: Record<string, string>,
-  dialect: Dialect,
-): JsonObject {
+function described(given: Json | undefined, path: string[], texts: Descriptions, dialect: Dialect): JsonObject {
   const { nullable, ...node } = simplified(mapAt(given));
-  const fields = Object.entries(mapAt(node, 'properties')).map(([name, field]) => [
-    name,
-    {
-      description: descriptionAt([...path, name], descriptions),
-      ...described(field, [...path, name], descriptions, dialect),
-    },
-  ]);
-  const orNull = (list: Json[]) => [...list, null];
+  const fields = Object.entries(mapAt(node, 'properties')).map(([name, field]) => {
+    const at = [...path, name];
+    return [name, { description: descriptionAt(at, texts), ...described(field, at, texts, dialect) }];
+  });
   return {
     ...node,
     ...(node.properties && { properties: Object.fromEntries(fields) }),
-    ...(node.items && { items: described(node.items, path, descriptions, dialect) }),
+    ...(node.items && { items: described(node.items, path, texts, dialect) }),
     ...(nullable && dialect === 'draft-7' && node.type && { type: [node.type, 'null'] }),
-    ...(nullable && dialect === 'draft-7' && Array.isArray(node.enum) && { enum: orNull(node.enum) }),
+    ...(nullable && dialect === 'draft-7' && Array.isArray(node.enum) && { enum: [...node.enum, null] }),
   };
 }
 

@@ -9,11 +9,7 @@ export async function listAgents(store: HubStore): Promise<AgentStatus[]> {
   const members = store.catalog.current.all('members');
 
   /** @param possible The clusters that the agent may serve. What it reports of any other cluster is ignored. */
-  const describe = async (
-    agent: AgentPresence,
-    mode: AgentStatus['mode'],
-    possible: Member[],
-  ): Promise<AgentStatus> => {
+  const describe = async (agent: AgentPresence, mode: AgentStatus['mode'], possible: Member[]) => {
     const served = possible.filter(({ name }) => agent.serving.some((load) => load.name === name));
     const loads = agent.serving.filter(({ name }) => served.some((member) => member.name === name));
     const limitedTo = mode === 'pull' ? possible.map(({ name }) => name) : agent.clusters;

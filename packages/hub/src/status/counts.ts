@@ -71,10 +71,9 @@ function summedJob(statuses: readonly (JsonObject | undefined)[]): JsonObject {
   const total = (field: string) => sum(statuses.map((status) => numberAt(status, field) ?? 0)) || undefined;
   const times = (field: string) => statuses.flatMap((status) => stringAt(status, field) ?? []).sort();
   const ends = times('completionTime');
+  const podCounts = ['active', 'ready', 'terminating', 'succeeded', 'failed'].map((field) => [field, total(field)]);
   return {
-    ...Object.fromEntries(
-      ['active', 'ready', 'terminating', 'succeeded', 'failed'].map((field) => [field, total(field)]),
-    ),
+    ...Object.fromEntries(podCounts),
     startTime: times('startTime')[0],
     completionTime: ends.length === statuses.length ? ends.at(-1) : undefined,
     // These refer to the pods of a single cluster.

@@ -2,10 +2,8 @@ import { compareText, keyOf, type ClusterStrays, type StatusRequest } from '@flo
 import { workKey, type Reader } from '@flotilla/store';
 
 /** The strays on ready clusters. A stray has no template or application, so a request that names either gets none. */
-export function straysIn(
-  reader: Reader,
-  { objects: named, app, namespace }: StatusRequest,
-): ClusterStrays[] | undefined {
+export function straysIn(reader: Reader, request: StatusRequest): ClusterStrays[] | undefined {
+  const { objects: named, app, namespace } = request;
   if (named || app !== undefined) return undefined;
   const all = reader.all('memberStatuses').flatMap(({ name: cluster, ready, strays }) => {
     if (!strays || ready !== 'True') return [];

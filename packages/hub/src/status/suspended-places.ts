@@ -1,4 +1,4 @@
-import type { ObjectKey } from '@flotilla/core';
+import { grouped, type ObjectKey } from '@flotilla/core';
 import { applicationsOf, suspensionOf, type Decision } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
 
@@ -13,17 +13,13 @@ export function suspendedPlaces(
   decisions: ReadonlyMap<ObjectKey, Decision>,
   only?: string,
 ): Map<string, Place[]> {
-  const byReason = new Map<string, Place[]>();
-  for (const [template, { placed, intents, waitReasons }] of decisions) {
+  const places = [...decisions].flatMap(([template, { placed, intents, waitReasons }]) => {
     const placements = placed.map(({ placement }) => placement);
     const reasonOn = suspensionOf(reader, applicationsOf(reader, template), placements);
-    for (const cluster of new Set([...intents.clusters(), ...waitReasons.keys()])) {
+    return [...new Set([...intents.clusters(), ...waitReasons.keys()])].flatMap((cluster) => {
       const reason = (only ?? cluster) === cluster && reasonOn(cluster);
-      if (!reason) continue;
-      const places = byReason.get(reason) ?? [];
-      places.push({ template, cluster });
-      byReason.set(reason, places);
-    }
-  }
-  return byReason;
+      return reason ? { template, cluster, reason } : [];
+    });
+  });
+  return grouped(places, ({ reason }) => reason);
 }

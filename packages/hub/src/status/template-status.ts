@@ -93,10 +93,8 @@ function sharedConditions(worst: Target, targets: readonly Target[], generation:
   });
 }
 
-function kstatusConditionOf(
-  { cluster, health: { status, reason, final } }: Target,
-  since: number,
-): JsonObject | undefined {
+function kstatusConditionOf({ cluster, health }: Target, since: number): JsonObject | undefined {
+  const { status, reason, final } = health;
   if (status === 'Healthy') return undefined;
   return {
     type: final ? 'Stalled' : 'Reconciling',

@@ -5,17 +5,11 @@ import { lastSeenTime } from './readiness.ts';
 
 /** A Work's status. While its cluster is not ready the status is Unknown, whatever the last report said. */
 export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { reason: string } {
-  const status = { cluster: work.cluster };
   if (cluster.ready !== 'True') {
     const lastSeen = lastSeenTime(cluster);
     const message = lastSeen ? `${cluster.message} (last seen ${lastSeen})` : cluster.message;
-    return {
-      ...status,
-      state: 'Unknown',
-      reason: cluster.reason,
-      message,
-      health: { status: 'Unknown', reason: message },
-    };
+    const health = { status: 'Unknown', reason: message } as const;
+    return { cluster: work.cluster, state: 'Unknown', reason: cluster.reason, message, health };
   }
   const { state, reason, message } = currentReport(work) ?? { state: 'Pending', reason: 'Pending', message: '' };
   const isRemoving = state === 'Removed' || (work.tombstone !== undefined && state !== 'Failed');
@@ -23,7 +17,7 @@ export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { 
   const health =
     observed?.health ?? (state === 'Failed' ? failed(message) : progressing(message || 'It is on its way'));
   return {
-    ...status,
+    cluster: work.cluster,
     state: isRemoving ? 'Removing' : state,
     reason,
     message: message || undefined,

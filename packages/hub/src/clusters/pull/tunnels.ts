@@ -134,7 +134,5 @@ function refuse(client: Duplex, fault: Fault): void {
   const status = httpStatusOf[fault.code];
   const body = stringifyJson(toStatus(fault));
   const headers = `Connection: close\r\nContent-Type: application/json\r\nContent-Length: ${Buffer.byteLength(body)}`;
-  client
-    .on('error', () => {})
-    .end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n\r\n${body}`, () => client.destroy());
+  client.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n\r\n${body}`, () => client.destroy());
 }

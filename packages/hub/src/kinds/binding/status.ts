@@ -39,6 +39,7 @@ export function bindingStatus(binding: Binding, copies: readonly Copy[]): JsonOb
   const current = entries.filter(({ cluster }) => wanted.has(cluster));
   const applied = current.filter((entry) => entry.state === 'Applied').length;
   const isFull = applied > 0 && applied === wanted.size;
+  const progress = `Applied to ${applied} of ${wanted.size}`;
   const total = (field: string) => entries.reduce((sum, { status }) => sum + (numberAt(status, field) ?? 0), 0);
   const since = copies.reduce((latest, { work }) => Math.max(latest, work.report?.at ?? 0), binding.createdAt);
   const condition = (type: string, isTrue: boolean, reason: string, message = '') =>
@@ -48,12 +49,7 @@ export function bindingStatus(binding: Binding, copies: readonly Copy[]): JsonOb
     schedulerObservingAffinityName: placements[0]?.group,
     conditions: [
       condition('Scheduled', state === 'Scheduled', scheduledReasons[state], placementMessage(binding)),
-      condition(
-        'FullyApplied',
-        isFull,
-        isFull ? 'FullyApplied' : 'NotFullyApplied',
-        `Applied to ${applied} of ${wanted.size}`,
-      ),
+      condition('FullyApplied', isFull, isFull ? 'FullyApplied' : 'NotFullyApplied', progress),
     ],
     aggregatedStatus: entries.map((entry) => ({
       clusterName: entry.cluster,
