@@ -1,6 +1,6 @@
 import { Socket } from 'node:net';
 import { Fault, fromStatus, messageOf, pullProtocol, type AgentConfig, type Enrolment } from '@flotilla/core';
-import { mapAt, parseJson } from '@flotilla/core';
+import { enrolmentSchema, mapAt, parseJson } from '@flotilla/core';
 import { storeFormat } from '@flotilla/store';
 import type { Dispatcher } from 'undici';
 import { dispatcherFor } from '../member/dispatcher.ts';
@@ -40,7 +40,8 @@ export class HubLink {
     }
     if (answer.address && answer.storeFormat !== storeFormat)
       throw new Fault('ServiceUnavailable', `Waiting for the hub to be upgraded to store format ${storeFormat}.`);
-    if (status === 200 && answer.address) return answer as unknown as Enrolment;
+    const enrolment = enrolmentSchema.safeParse(answer).data;
+    if (status === 200 && enrolment) return enrolment;
     if (status < 500 && answer.kind === 'Status') throw fromStatus(answer);
     throw this.#unreachable(answer.message ?? `HTTP ${status}`);
   }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { clusterName } from '../objects/names.ts';
-import { joinCheckSchema, type HubIdentity } from './clusters.ts';
+import { joinCheckSchema } from './clusters.ts';
 
 const amount = z.number().min(0);
 
@@ -69,10 +69,12 @@ export const pullProtocol = {
 } as const;
 
 /** The hub's answer to an agent that is on the right cluster. */
-export interface Enrolment {
-  address: { name: string; id: string };
-  storeFormat: number;
-  hub: HubIdentity;
-  dataKeyId: string;
-  takeOver: boolean;
-}
+export const enrolmentSchema = z.object({
+  address: z.object({ name: z.string(), id: z.string() }),
+  storeFormat: z.int(),
+  hub: z.object({ name: z.string(), keyId: z.string() }),
+  dataKeyId: z.string(),
+  takeOver: z.boolean(),
+});
+
+export type Enrolment = z.infer<typeof enrolmentSchema>;
