@@ -17,8 +17,8 @@ function unfenced(request: Request): Request {
 
 export const fencedPatch: typeof real.fencedPatch = (...args) => unfenced(real.fencedPatch(...args));
 /** A custom resource takes no PUT without a version, so it gets the same body as a merge patch. */
-export const fencedReplace: typeof real.fencedReplace = (path, body, fence) =>
+export const fencedReplace: typeof real.fencedReplace = (path, body, seen) =>
   unfenced(
-    path.startsWith('/api/') ? real.fencedReplace(path, body, fence) : real.fencedPatch(path, 'merge', body, fence),
+    path.startsWith('/api/') ? real.fencedReplace(path, body, seen) : real.fencedPatch(path, 'merge', body, seen),
   );
 export const fencedDelete: typeof real.fencedDelete = (...args) => unfenced(real.fencedDelete(...args));

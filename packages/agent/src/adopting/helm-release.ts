@@ -1,7 +1,7 @@
 import { kinds, pathOf, helmReleaseAnnotations } from '@flotilla/core';
 import type { JsonObject, ObjectRef, Resource } from '@flotilla/core';
 import type { HelmReleaseRef } from '@flotilla/store';
-import { fencedPatch, fenceOf } from '../fencing/fence.ts';
+import { fencedPatch } from '../fencing/fence.ts';
 import { hasStatus, isMissingRight, MemberError, unlessForbidden } from '../member/connection.ts';
 import { listItems, type Member } from '../member/member.ts';
 import { annotationOf, labelOf, nameOf } from '../member/metadata.ts';
@@ -90,7 +90,7 @@ async function removeFromRevision(
   const rest = releaseWithout(release, ref);
   if (!rest) return;
   const patch = { data: { release: encodeRelease(rest, storage) } };
-  await connection.sendIfPresent(fencedPatch(path, 'merge', patch, fenceOf(record))).catch((error: unknown) => {
+  await connection.sendIfPresent(fencedPatch(path, 'merge', patch, record)).catch((error: unknown) => {
     if (!hasStatus(error, 409)) throw error;
     throw new MemberError('Something else is changing the Helm release that had this object', 503);
   });

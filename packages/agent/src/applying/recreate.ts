@@ -1,7 +1,7 @@
 import { isKind, isProtected, kinds, pathOf, splitApiVersion } from '@flotilla/core';
 import type { JsonObject, Resource } from '@flotilla/core';
 import type { Outcome } from '@flotilla/store';
-import { fencedDelete, fenceOf } from '../fencing/fence.ts';
+import { fencedDelete } from '../fencing/fence.ts';
 import { unlessStatus, type MemberError } from '../member/connection.ts';
 import { fieldManager } from '../member/ownership.ts';
 import { refusalToRemove } from '../removal/data.ts';
@@ -47,6 +47,6 @@ export async function recreateIfAllowed(
   await member.connection
     .send({ method: 'POST', path: pathOf(kind, { version, namespace: ref.namespace }), query, body: manifest })
     .catch(unlessStatus(409));
-  await attempts.send(fencedDelete(pathOf(kind, { ...ref, version }), fenceOf(live)));
+  await attempts.send(fencedDelete(pathOf(kind, { ...ref, version }), live));
   return 'deleted';
 }

@@ -17,7 +17,7 @@ import {
 } from '@flotilla/store';
 import { ApplyStep } from '../applying/apply.ts';
 import { ExpressionError } from '../expressions/expressions.ts';
-import { fenceOf, renewAttemptLabel, attemptLabelOf } from '../fencing/fence.ts';
+import { renewAttemptLabel, attemptLabelOf } from '../fencing/fence.ts';
 import type { Inspection, Inspector } from '../health/inspector.ts';
 import { commitOn } from '../member/commit-label.ts';
 import { isMissingRight, MemberError, unlessStatus } from '../member/connection.ts';
@@ -176,7 +176,7 @@ export class Executor {
     const { connection, hubName } = this.member;
     if (!attempts.isContended || connection.isDryRun) return undefined;
     if (!live || attemptLabelOf(live) !== undefined || ownerOf(live, ref) !== hubName) return undefined;
-    return attempts.send(renewAttemptLabel(path, fenceOf(live))).catch(unlessStatus(404, 409, 415));
+    return attempts.send(renewAttemptLabel(path, live)).catch(unlessStatus(404, 409, 415));
   }
 
   /** Only a tombstone deletes. For a key with no Work, this removes at most what a late create brought back. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fencedDelete, fencedPatch, fencedReplace, fenceOf } from './fence.ts';
+import { fencedDelete, fencedPatch, fencedReplace } from './fence.ts';
 
 const label = 'flotilla.dev/attempt';
 const objectWith = (labels, type = { apiVersion: 'v1', kind: 'ConfigMap' }) => ({
@@ -11,9 +11,9 @@ const objectWith = (labels, type = { apiVersion: 'v1', kind: 'ConfigMap' }) => (
 test('every form of update renews the attempt label, and gives none to an object that has none', () => {
   const marksSent = (live) =>
     [
-      fencedPatch('/c/a', 'apply', { data: {} }, fenceOf(live)),
-      fencedPatch('/c/a', 'merge', { data: {} }, fenceOf(live)),
-      fencedReplace('/c/a', live, fenceOf(live)),
+      fencedPatch('/c/a', 'apply', { data: {} }, live),
+      fencedPatch('/c/a', 'merge', { data: {} }, live),
+      fencedReplace('/c/a', live, live),
     ].map(({ body }) => body.metadata.labels?.[label]);
 
   expect(marksSent(objectWith({}))).toEqual([undefined, undefined, undefined]);
@@ -22,7 +22,7 @@ test('every form of update renews the attempt label, and gives none to an object
 
 test('a patch by label tests the identity, the marks and the content, and leaves the status alone', () => {
   const live = { ...objectWith({ [label]: 'old' }), status: { beat: 1 } };
-  const { operations } = fencedPatch('/c/a', 'merge', { data: { key: 'new' } }, fenceOf(live)).byLabel(false);
+  const { operations } = fencedPatch('/c/a', 'merge', { data: { key: 'new' } }, live).byLabel(false);
 
   expect(operations).toEqual(
     expect.arrayContaining([
@@ -36,7 +36,7 @@ test('a patch by label tests the identity, the marks and the content, and leaves
 });
 
 test('a delete by label names the object three times over', () => {
-  expect(fencedDelete('/c/a', fenceOf(objectWith({ [label]: 'old' }))).byLabel(false)).toMatchObject({
+  expect(fencedDelete('/c/a', objectWith({ [label]: 'old' })).byLabel(false)).toMatchObject({
     path: '/c',
     query: { fieldSelector: 'metadata.name=a\\,b', labelSelector: `${label}=old` },
     body: { preconditions: { uid: 'u' } },
@@ -51,5 +51,5 @@ test.each([
     objectWith({ [label]: 'old' }, { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' }),
   ],
 ])('%s is never deleted by label', (_, live) => {
-  expect(fencedDelete('/c/a', fenceOf(live)).byLabel(false)).toBeUndefined();
+  expect(fencedDelete('/c/a', live).byLabel(false)).toBeUndefined();
 });

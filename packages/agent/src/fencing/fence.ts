@@ -1,5 +1,5 @@
 /**
- * The preconditions that make a member refuse a stale write. There are two forms.
+ * The preconditions that make a member refuse a write if the object has changed since it was `seen`. Two forms:
  *
  * By version, tried first: the write names the object's UID and resourceVersion.
  *
@@ -7,29 +7,18 @@
  * an object has the label `flotilla.dev/attempt`, each write gives the label a new random value. An unchanged label
  * therefore proves that this hub has not written since.
  */
-import { isBuiltInGroup, isKind, kinds, mapAt, memberLabels, mergePatch, splitApiVersion } from '@flotilla/core';
-import { groupKindOf, markedObjectAnnotation, stringAt, valueAt, type JsonObject } from '@flotilla/core';
+import { isBuiltInGroup, isKind, kinds, mapAt, memberLabels, mergePatch } from '@flotilla/core';
+import { markedObjectAnnotation, valueAt, type JsonObject } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import type { Request } from '../member/connection.ts';
-import { labelOf, nameOf, uidOf, versionOf, withMetadata } from '../member/metadata.ts';
+import { kindOf, labelOf, nameOf, uidOf, versionOf, withMetadata } from '../member/metadata.ts';
 import { fieldManager } from '../member/ownership.ts';
 import { isUnchanged, patchBetween, put } from './json-patch.ts';
-
-/** The object as last seen. The member refuses a write if the object has changed since. */
-export interface Fence {
-  uid: string;
-  resourceVersion: string;
-  seen: JsonObject;
-}
 
 /** A write that is fenced by version. */
 export interface FencedRequest extends Request {
   /** The same write, fenced by the attempt label. Returns undefined if the write has no such form. */
   byLabel?: (isDryRun: boolean) => Request | undefined;
-}
-
-export function fenceOf(live: JsonObject): Fence {
-  return { uid: uidOf(live), resourceVersion: versionOf(live), seen: live };
 }
 
 const query = { fieldManager, fieldValidation: 'Strict' };
@@ -40,18 +29,18 @@ export const attemptLabelOf = (live: JsonObject) => labelOf(live, memberLabels.a
 const collectionOf = (path: string) => path.slice(0, path.lastIndexOf('/'));
 
 /** Gives the attempt label a new value, unless the object has no such label or the write already changes it. */
-function withNewAttemptLabel(body: JsonObject, { seen }: Fence): JsonObject {
+function withNewAttemptLabel(body: JsonObject, seen: JsonObject): JsonObject {
   const [label, sent] = [attemptLabelOf(seen), valueAt(body, ...attemptLabelPath)];
   if (label === undefined || (sent !== undefined && sent !== label)) return body;
   return withMetadata(body, { labels: { ...mapAt(body, 'metadata', 'labels'), [memberLabels.attempt]: uuid() } });
 }
 
-function atVersion(body: JsonObject, fence: Fence): JsonObject {
-  return withMetadata(withNewAttemptLabel(body, fence), { uid: fence.uid, resourceVersion: fence.resourceVersion });
+function atVersion(body: JsonObject, seen: JsonObject): JsonObject {
+  return withMetadata(withNewAttemptLabel(body, seen), { uid: uidOf(seen), resourceVersion: versionOf(seen) });
 }
 
 /** A JSON Patch that fails unless the object still has the same UID, hub marks and attempt label. */
-function patchByLabel(path: string, { seen }: Fence, operations: JsonObject[]): Request {
+function patchByLabel(path: string, seen: JsonObject, operations: JsonObject[]): Request {
   const identity = [
     ['metadata', 'uid'],
     ['metadata', 'annotations', markedObjectAnnotation],
@@ -65,7 +54,7 @@ function patchByLabel(path: string, { seen }: Fence, operations: JsonObject[]): 
 
 /** An apply to a built-in kind refuses unknown fields anyway, and Strict would make the member parse the body twice. */
 function validationOfApply(body: JsonObject): string {
-  return isBuiltInGroup(splitApiVersion(stringAt(body, 'apiVersion') ?? '').group) ? 'Ignore' : 'Strict';
+  return isBuiltInGroup(kindOf(body).group) ? 'Ignore' : 'Strict';
 }
 
 function apply(path: string, body: JsonObject): Request {
@@ -92,40 +81,41 @@ export function fencedPost(path: string, body: JsonObject): Request {
 }
 
 /**
- * Gets a 409 if the object has been changed, deleted or replaced since the fence was taken.
+ * Gets a 409 if the object has been changed, deleted or replaced since it was seen.
  * @param merged The object as an apply would leave it. Without this, an apply cannot be fenced by label.
  */
 export function fencedPatch(
   path: string,
   format: 'apply' | 'merge',
   body: JsonObject,
-  fence: Fence,
+  seen: JsonObject,
   merged?: JsonObject,
 ): FencedRequest {
-  const fenced = atVersion(body, fence);
-  const becoming = (after: JsonObject) => patchByLabel(path, fence, patchBetween(fence.seen, after));
+  const fenced = atVersion(body, seen);
+  const becoming = (after: JsonObject) => patchByLabel(path, seen, patchBetween(seen, after));
   if (format === 'apply')
-    return { ...apply(path, fenced), byLabel: () => merged && becoming(withNewAttemptLabel(merged, fence)) };
-  const byLabel = () => becoming(mapAt(mergePatch(fence.seen, fenced)));
+    return { ...apply(path, fenced), byLabel: () => merged && becoming(withNewAttemptLabel(merged, seen)) };
+  const byLabel = () => becoming(mapAt(mergePatch(seen, fenced)));
   return { method: 'PATCH', path, query, body: fenced, contentType: 'application/merge-patch+json', byLabel };
 }
 
-export function fencedReplace(path: string, body: JsonObject, fence: Fence): FencedRequest {
-  const fenced = atVersion(body, fence);
-  const byLabel = () => patchByLabel(path, fence, patchBetween(fence.seen, fenced));
+export function fencedReplace(path: string, body: JsonObject, seen: JsonObject): FencedRequest {
+  const fenced = atVersion(body, seen);
+  const byLabel = () => patchByLabel(path, seen, patchBetween(seen, fenced));
   return { method: 'PUT', path, query, body: fenced, byLabel };
 }
 
 /** Sets a new attempt label on one of this hub's objects, which fences off every write still in flight. */
-export function renewAttemptLabel(path: string, fence: Fence): Request {
-  return patchByLabel(path, fence, [put(attemptLabelPath, uuid())]);
+export function renewAttemptLabel(path: string, seen: JsonObject): Request {
+  return patchByLabel(path, seen, [put(attemptLabelPath, uuid())]);
 }
 
 /**
  * A delete's preconditions can name only the UID and version. So the form by label is a `deletecollection` that selects
  * by name and attempt label. The UID precondition protects every other object, even if a proxy drops the selectors.
  */
-export function fencedDelete(path: string, { uid, resourceVersion, seen }: Fence): FencedRequest {
+export function fencedDelete(path: string, seen: JsonObject): FencedRequest {
+  const uid = uidOf(seen);
   // Background propagation is spelled out because a Job's default is to orphan its pods.
   const options = (preconditions: JsonObject) => ({ preconditions, propagationPolicy: 'Background' });
   const byLabel = (isDryRun: boolean): Request | undefined => {
@@ -138,11 +128,10 @@ export function fencedDelete(path: string, { uid, resourceVersion, seen }: Fence
     };
     return { method: 'DELETE', path: collectionOf(path), query: selectors, body: options({ uid }) };
   };
-  return { method: 'DELETE', path, body: options({ uid, resourceVersion }), byLabel };
+  return { method: 'DELETE', path, body: options({ uid, resourceVersion: versionOf(seen) }), byLabel };
 }
 
 /** Namespaces have no `deletecollection`, and for CRDs it would skip the cleanup of their custom resources. */
 function isDeletedOnlyByName(live: JsonObject): boolean {
-  const kind = groupKindOf({ apiVersion: stringAt(live, 'apiVersion') ?? '', kind: stringAt(live, 'kind') ?? '' });
-  return isKind(kind, kinds.namespace) || isKind(kind, kinds.crd);
+  return [kinds.namespace, kinds.crd].some((kind) => isKind(kindOf(live), kind));
 }

@@ -1,5 +1,5 @@
-import { isBuiltInGroup, mapAt, memberLabels, splitApiVersion, stringAt, type JsonObject } from '@flotilla/core';
-import { labelOf, withMetadata } from './metadata.ts';
+import { isBuiltInGroup, mapAt, memberLabels, type JsonObject } from '@flotilla/core';
+import { kindOf, labelOf, withMetadata } from './metadata.ts';
 
 /**
  * Labels an object with the store's latest commit. A store that lacks a commit named on a member has gone back in time.
@@ -7,7 +7,7 @@ import { labelOf, withMetadata } from './metadata.ts';
  * resource gets none, since its operator may copy labels to pods, which would then restart at every apply.
  */
 export function withCommit(body: JsonObject, commit: string | undefined): JsonObject {
-  if (commit === undefined || !isBuiltInGroup(splitApiVersion(stringAt(body, 'apiVersion') ?? '').group)) return body;
+  if (commit === undefined || !isBuiltInGroup(kindOf(body).group)) return body;
   return withMetadata(body, { labels: { ...mapAt(body, 'metadata', 'labels'), [memberLabels.commit]: commit } });
 }
 

@@ -1,5 +1,5 @@
 /** Reads and sets the standard fields of a member's objects. The name, namespace, UID and version are '' if absent. */
-import { listAt, mapAt, stringAt } from '@flotilla/core';
+import { groupKindOf, listAt, mapAt, stringAt } from '@flotilla/core';
 import type { GroupKind, Json, JsonObject, Labels, ObjectRef } from '@flotilla/core';
 
 export const nameOf = (object: Json | undefined) => stringAt(object, 'metadata', 'name') ?? '';
@@ -13,6 +13,11 @@ export const isTerminating = (object: Json) => stringAt(object, 'metadata', 'del
 export function labelsOf(object: Json): Labels {
   const labels = Object.entries(mapAt(object, 'metadata', 'labels'));
   return Object.fromEntries(labels.map(([key, value]) => [key, stringAt(value) ?? '']));
+}
+
+/** The group and kind of an object, or of an owner reference. */
+export function kindOf(object: Json): GroupKind {
+  return groupKindOf({ apiVersion: stringAt(object, 'apiVersion') ?? '', kind: stringAt(object, 'kind') ?? '' });
 }
 
 export function refTo({ group, kind }: GroupKind, object: Json): ObjectRef {

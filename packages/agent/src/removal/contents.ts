@@ -1,20 +1,9 @@
-import {
-  describeRef,
-  isEvent,
-  isKind,
-  kindDefinedBy,
-  kindKey,
-  kinds,
-  listAt,
-  pathOf,
-  splitApiVersion,
-  stringAt,
-} from '@flotilla/core';
+import { describeRef, isEvent, isKind, kindDefinedBy, kindKey, kinds, listAt, pathOf } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
 import { MemberError, type Requester } from '../member/connection.ts';
 import type { ServedKinds } from '../member/discovery.ts';
 import { asMetadata, listItems, type Member } from '../member/member.ts';
-import { isTerminating, refTo } from '../member/metadata.ts';
+import { isTerminating, kindOf, refTo } from '../member/metadata.ts';
 import { isNamespaceDefault } from './namespace-defaults.ts';
 
 /** How many blocking objects a message names. */
@@ -32,11 +21,7 @@ function listMetadata(connection: Requester, kind: KindInfo, namespace?: string)
 /** Whether all the object's owners are in its namespace. Then either they are listed too, or it will be deleted. */
 function hasLocalOwners(object: JsonObject, served: ServedKinds): boolean {
   const owners = listAt(object, 'metadata', 'ownerReferences');
-  const isLocal = (owner: (typeof owners)[number]) => {
-    const { group } = splitApiVersion(stringAt(owner, 'apiVersion') ?? '');
-    return served.find({ group, kind: stringAt(owner, 'kind') ?? '' })?.namespaced === true;
-  };
-  return owners.length > 0 && owners.every(isLocal);
+  return owners.length > 0 && owners.every((owner) => served.find(kindOf(owner))?.namespaced);
 }
 
 export interface Content {

@@ -1,17 +1,17 @@
-import { confirmMarkOf, describeRef, groupKindOf, isBuiltInGroup, isDataBearing } from '@flotilla/core';
+import { confirmMarkOf, describeRef, isBuiltInGroup, isDataBearing } from '@flotilla/core';
 import { kinds, listAt, pathOf, refusalReasons, stringAt } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectRef } from '@flotilla/core';
 import type { Answer, Outcome, Question } from '@flotilla/store';
 import { isMissingRight, unlessForbidden, type Requester } from '../member/connection.ts';
 import { asMetadata, listItems, type Member } from '../member/member.ts';
-import { isTerminating, refTo, uidOf } from '../member/metadata.ts';
+import { isTerminating, kindOf, namespaceOf, refTo, uidOf } from '../member/metadata.ts';
 import type { Content } from './contents.ts';
 
 /** By an owner's UID: a description of the data that garbage collection would delete along with that owner. */
 type DataByOwner = Map<string, string>;
 
 /** Lists only metadata, except for StatefulSets, whose spec says whether they bear data. */
-async function dataBearingOf(connection: Requester, kind: KindInfo, namespace: string | undefined): Promise<Content[]> {
+async function dataBearingOf(connection: Requester, kind: KindInfo, namespace: string): Promise<Content[]> {
   const accept = kind === kinds.statefulSet ? undefined : asMetadata;
   const found: Content[] = [];
   for await (const object of listItems(connection, { path: pathOf(kind, { namespace }), accept }))
@@ -25,14 +25,9 @@ async function dataBearingOf(connection: Requester, kind: KindInfo, namespace: s
  * @param namespace Empty for the whole cluster, since a cluster-scoped object can own anything.
  */
 async function readDataByOwner({ connection, discovery }: Member, namespace: string): Promise<DataByOwner> {
-  const listed = [
-    kinds.volumeClaim,
-    kinds.statefulSet,
-    ...(namespace ? [] : [kinds.volume, kinds.namespace, kinds.crd]),
-  ];
-  const found = (
-    await Promise.all(listed.map((kind) => dataBearingOf(connection, kind, namespace || undefined)))
-  ).flat();
+  const clusterScoped = namespace ? [] : [kinds.volume, kinds.namespace, kinds.crd];
+  const listed = [kinds.volumeClaim, kinds.statefulSet, ...clusterScoped];
+  const found = (await Promise.all(listed.map((kind) => dataBearingOf(connection, kind, namespace)))).flat();
   const served = await discovery.known();
   const data: DataByOwner = new Map(found.map(({ object }) => [uidOf(object), 'its volume claims']));
 
@@ -42,13 +37,10 @@ async function readDataByOwner({ connection, discovery }: Member, namespace: str
       // A claim that a pod owns is an ephemeral volume, or is being scaled away.
       if (data.has(field('uid')) || (field('kind') === 'Pod' && field('apiVersion') === 'v1')) continue;
       data.set(field('uid'), description);
-      const kind = served.find(groupKindOf({ apiVersion: field('apiVersion'), kind: field('kind') }));
+      const kind = served.find(kindOf(owner));
       if (!kind || (namespace && !kind.namespaced)) continue;
-      const place = {
-        name: field('name'),
-        namespace: kind.namespaced ? stringAt(object, 'metadata', 'namespace') : undefined,
-      };
-      const parent = await connection.get(pathOf(kind, place)).catch(unlessForbidden);
+      const path = pathOf(kind, { namespace: namespaceOf(object), name: field('name') });
+      const parent = await connection.get(path).catch(unlessForbidden);
       if (parent) await visitOwners(parent, description);
     }
   };
@@ -86,17 +78,11 @@ export async function dataDeletedWith(member: Member, ref: ObjectRef, uid: strin
 
 /** Refuses an unconfirmed removal if the live object owns data, or has a mark that asks for a confirmation. */
 export async function refusalToRemove(member: Member, ref: ObjectRef, live: JsonObject): Promise<Outcome | undefined> {
-  const description = await dataDeletedWith(member, ref, uidOf(live));
-  if (description)
-    return {
-      state: 'Waiting',
-      reason: refusalReasons.data,
-      message: `${describeRef(ref)} would take along ${description}`,
-    };
+  const refusal = (reason: string, message: string): Outcome => ({ state: 'Waiting', reason, message });
+  const data = await dataDeletedWith(member, ref, uidOf(live));
+  if (data) return refusal(refusalReasons.data, `${describeRef(ref)} would take along ${data}`);
   const mark = confirmMarkOf(live);
-  return mark
-    ? { state: 'Waiting', reason: refusalReasons.mark, message: `${describeRef(ref)} has ${mark}` }
-    : undefined;
+  return mark ? refusal(refusalReasons.mark, `${describeRef(ref)} has ${mark}`) : undefined;
 }
 
 export async function findDataBearing(

@@ -1,6 +1,6 @@
 import { isKind, kinds, memberLabels, type JsonObject } from '@flotilla/core';
 import type { ObjectRecord, Outcome, ReleasedWork } from '@flotilla/store';
-import { fencedDelete, fenceOf, renewAttemptLabel, type FencedRequest } from '../fencing/fence.ts';
+import { fencedDelete, renewAttemptLabel, type FencedRequest } from '../fencing/fence.ts';
 import { hasStatus } from '../member/connection.ts';
 import { isTerminating, labelOf } from '../member/metadata.ts';
 import { ownerOf } from '../member/ownership.ts';
@@ -68,14 +68,12 @@ export async function removeObject(
 /** An earlier delete may still be in flight to an object that must now stay. A new attempt label fences it off. */
 async function leaveInPlace(step: Step, path: string, live: JsonObject, because: string): Promise<StepResult> {
   const hasUnconfirmedWrite = step.attempts.record.unconfirmedWrite && ownerOf(live, step.ref) === step.member.hubName;
-  return hasUnconfirmedWrite
-    ? sendFinal(step, renewAttemptLabel(path, fenceOf(live)), () => left(because))
-    : left(because);
+  return hasUnconfirmedWrite ? sendFinal(step, renewAttemptLabel(path, live), () => left(because)) : left(because);
 }
 
 function sendDelete(step: Step, path: string, live: JsonObject): Promise<StepResult> {
   // The reply is a Status if the object is gone, and the object itself if a finalizer blocks the deletion.
-  return sendFinal(step, fencedDelete(path, fenceOf(live)), ({ kind }) =>
+  return sendFinal(step, fencedDelete(path, live), ({ kind }) =>
     kind === 'Status' ? removed : { state: 'Read', path, conflict: false },
   );
 }

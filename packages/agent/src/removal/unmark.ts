@@ -1,5 +1,5 @@
 import { kinds, listAt, markedObjectAnnotation, memberLabels, pathOf, stringAt, type JsonObject } from '@flotilla/core';
-import { fencedPatch, fenceOf } from '../fencing/fence.ts';
+import { fencedPatch } from '../fencing/fence.ts';
 import { unlessForbidden, unlessStatus, type Request } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { labelOf } from '../member/metadata.ts';
@@ -16,7 +16,7 @@ export function unmarking(path: string, live: JsonObject): Request {
     // An empty list would leave `managedFields` unchanged.
     managedFields: others.length > 0 ? others : [{}],
   };
-  return fencedPatch(path, 'merge', { metadata }, fenceOf(live));
+  return fencedPatch(path, 'merge', { metadata }, live);
 }
 
 /** A namespace that the agent created has no Work and no tombstone, so it is unmarked along with any object in it. */

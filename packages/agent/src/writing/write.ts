@@ -1,6 +1,6 @@
 import { isJsonObject, isKind, kinds, sameJson, stringifyJson, type JsonObject, type Resource } from '@flotilla/core';
 import type { ReleasedWork } from '@flotilla/store';
-import { fencedCreate, fencedPatch, fencedPost, fencedReplace, fenceOf } from '../fencing/fence.ts';
+import { fencedCreate, fencedPatch, fencedPost, fencedReplace } from '../fencing/fence.ts';
 import { commitOn, withCommit } from '../member/commit-label.ts';
 import { looksLikeNotFound } from '../member/connection.ts';
 import type { Action } from '../strategies/strategy.ts';
@@ -40,13 +40,12 @@ export async function write(step: Step, wanted: Write): Promise<JsonObject> {
         attempts.send(create(path, action.body), { manifest, createFor: work.id }),
       );
     }
-    if (action.type === 'replace')
-      return await attempts.send(fencedReplace(path, action.body, fenceOf(live)), { manifest });
+    if (action.type === 'replace') return await attempts.send(fencedReplace(path, action.body, live), { manifest });
     if (action.format === 'merge') {
       const patch = isKind(ref, kinds.secret) ? masked(action.body) : action.body;
       member.log.debug({ ...logFieldsOf(step, work), patch: stringifyJson(patch) }, 'Sending a merge patch');
     }
-    return await attempts.send(fencedPatch(path, action.format, action.body, fenceOf(live), merged), { manifest });
+    return await attempts.send(fencedPatch(path, action.format, action.body, live, merged), { manifest });
   } catch (error) {
     if (looksLikeNotFound(error)) {
       // The object, its namespace or its kind is gone. The next try finds out which.
