@@ -69,6 +69,7 @@ function keptAfterWrite(record: ObjectRecord, isCreate: boolean): ObjectRecord {
 /** One step towards making a member's object match its Work, with at most one write to the object. */
 export class ApplyStep {
   readonly #strategy: Strategy;
+  readonly #context: ApplyContext;
   readonly #manifest: Resource;
   /** The repair history to record if this step's write succeeds. */
   #repairs: ObjectRecord['repairs'];
@@ -81,6 +82,7 @@ export class ApplyStep {
     private readonly target: { path: string; kind: KindInfo; schema: Schema },
   ) {
     this.#strategy = strategyFor(work.options, target.schema !== Schema.missing);
+    this.#context = { ...target, step, work, strategy: this.#strategy };
     this.#manifest = this.#marked();
   }
 
@@ -161,11 +163,8 @@ export class ApplyStep {
       if (!this.#wasApplied) return { state: 'Waiting', reason: 'HandsOff', message };
       return applied({ ...(await this.#observe(live)), drift: drift[0] && drift }, message);
     }
-    return {
-      requeueAfterMs,
-      ...((await this.#skipRepair(drift, () => this.#observe(live))) ??
-        (await this.#send(action, sending, comparison.input.earlier))),
-    };
+    const skipped = await this.#skipRepair(drift, () => this.#observe(live));
+    return { requeueAfterMs, ...(skipped ?? (await this.#send(action, sending, comparison.input.earlier))) };
   }
 
   async #compare(live: JsonObject, manifest: Resource): Promise<LiveComparison> {
@@ -176,15 +175,15 @@ export class ApplyStep {
   }
 
   /** The outcome if the drift is only to be reported for now. Undefined if the write is to go ahead. */
-  async #skipRepair(drift: Drift[], look: () => Promise<Observation>): Promise<StepResult | undefined> {
+  async #skipRepair(drift: Drift[], observation: () => Promise<Observation>): Promise<StepResult | undefined> {
     const { attempts } = this.step;
     const [first] = drift;
-    if (this.work.options.suspended) return applied({ ...(await look()), drift: first && drift });
+    if (this.work.options.suspended) return applied({ ...(await observation()), drift: first && drift });
     if (!first || !this.#wasApplied) return undefined;
-    if (this.work.options.drift === 'Report') return applied({ ...(await look()), drift });
+    if (this.work.options.drift === 'Report') return applied({ ...(await observation()), drift });
     const verdict = decideRepair(attempts.record.repairs, workGenerationOf(this.work), drift, Date.now());
     if ('pauseMs' in verdict)
-      return { ...applied({ ...(await look()), drift }, describeFight(first)), requeueAfterMs: verdict.pauseMs };
+      return { ...applied({ ...(await observation()), drift }, describeFight(first)), requeueAfterMs: verdict.pauseMs };
     this.#repairs = verdict.repairs;
     const { field, changedBy } = first;
     this.step.member.log.info({ ...logFieldsOf(this.step, this.work), field, changedBy }, 'Repairing drift');
@@ -203,11 +202,8 @@ export class ApplyStep {
     const { desired = this.#manifest, merged } = comparison ?? {};
     recordFormerRelease(step);
     try {
-      const written = await writeWithFallback(
-        step,
-        { action, path, work, manifest: this.#manifest, merged },
-        comparison,
-      );
+      const write = { action, path, work, manifest: this.#manifest, merged };
+      const written = await writeWithFallback(step, write, comparison);
       const schema = this.#schemaFor(written);
       step.updateCache(written);
       const kept = keptAfterWrite(attempts.record, action.type === 'create');
@@ -215,7 +211,7 @@ export class ApplyStep {
       if (isTerminating(written)) return terminating;
       // Whatever still differs was done by the member: a default, a rounding, an admission webhook.
       const { inferKeys } = this.#strategy;
-      const accepted = merge({ earlier: [], desired, live: written, schema, inferKeys, accepted: [] }).differences;
+      const accepted = merge({ desired, live: written, schema, inferKeys }).differences;
       await recordFeedback(this.#context, { desired, before, live: written, accepted });
       return await this.#recordApplied(written, accepted, true);
     } catch (error) {
@@ -274,11 +270,6 @@ export class ApplyStep {
 
   #schemaFor(object: JsonObject): Schema {
     return this.target.schema === Schema.missing ? schemaLearnedFrom(object) : this.target.schema;
-  }
-
-  get #context(): ApplyContext {
-    const { step, work } = this;
-    return { ...this.target, step, work, strategy: this.#strategy };
   }
 
   #marked(labels: Labels = {}): Resource {

@@ -1,24 +1,33 @@
-import type { Difference, JsonObject, Resource } from '@flotilla/core';
+import {
+  fieldOwners,
+  memberLabels,
+  omitAt,
+  sameJson,
+  type Difference,
+  type JsonObject,
+  type KeyedPath,
+  type Resource,
+  type Schema,
+} from '@flotilla/core';
 import { manifestsOfPreviousTools } from '../adopting/adoption.ts';
-import { agreeingWithAwaited } from '../drift/awaited.ts';
-import { pathsRetainedBy } from '../ignoring/replicas.ts';
+import { ownedPart } from '../fields/owned-part.ts';
+import { withAdditions } from '../ignoring/additions.ts';
+import { autoscalerOf } from '../ignoring/autoscalers.ts';
+import { pathsFilledIn } from '../ignoring/blanks.ts';
+import { keepsAutoscaledReplicas, keepsUnsetReplicas, pathsRetainedBy, replicasOf } from '../ignoring/replicas.ts';
 import { pathsIgnoredBy } from '../ignoring/rules.ts';
-import { withMarksOf } from '../member/ownership.ts';
-import { compare } from '../strategies/compare.ts';
-import { earlierManifests } from '../strategies/earlier-manifests.ts';
+import { fieldManager, withMarksOf } from '../member/ownership.ts';
+import { compare, type ComparisonInput } from '../strategies/compare.ts';
 import type { Comparison } from '../strategies/strategy.ts';
 import type { ApplyContext } from '../writing/step.ts';
-import { compareSharedFields, type SharedComparison } from './shared-fields.ts';
 
-export interface LiveComparison extends Comparison, Omit<SharedComparison, 'comparison'> {
+export interface LiveComparison extends Comparison {
+  /** What was compared: the manifests with a platform's additions put in, and every path that is ignored. */
+  input: ComparisonInput;
   /** Hand edits that already match the manifest of a later rollout stage. They are not repaired. */
   awaited: Difference[];
-}
-
-function awaitedAmong({ work, strategy }: ApplyContext, { comparison: { differences }, input }: SharedComparison) {
-  if (!work.awaited || differences.length === 0) return [];
-  const manifest = withMarksOf(input.manifest, work.awaited);
-  return agreeingWithAwaited(differences, compare(strategy, { ...input, manifest }).differences);
+  /** The replica count differs from the template's, and is left to an autoscaler. */
+  autoscaled: boolean;
 }
 
 /** Compares a manifest with the live object, ignoring the fields that a policy, another writer or a rollout keeps. */
@@ -30,11 +39,12 @@ export async function compareWithLive(
 ): Promise<LiveComparison> {
   const { step, work, schema, strategy } = context;
   const { record } = step.attempts;
+  const applied = record.applied?.manifest ?? writtenByFlotilla(live, schema);
   const own = {
     manifest,
     // If a restore lost the record, an object that already matches the manifest needs no write.
     last: record.applied?.manifest ?? (work.restored && manifest),
-    earlier: [...earlierManifests(record, live, schema), ...(await manifestsOfPreviousTools(step, live, schema))],
+    earlier: [...(record.attempted ?? []), applied, ...(await manifestsOfPreviousTools(step, live, schema))],
     accepted: record.applied?.accepted ?? [],
     ignored: [
       ...pathsRetainedBy(manifest),
@@ -45,7 +55,47 @@ export async function compareWithLive(
   };
   const shared = await compareSharedFields(context, own);
   const awaited = wasApplied ? awaitedAmong(context, shared) : [];
+  if (awaited.length === 0) return { ...shared, awaited };
   const input = { ...shared.input, ignored: [...shared.input.ignored, ...awaited.map(({ path }) => path)] };
-  const comparison = awaited.length === 0 ? shared.comparison : compare(strategy, input);
-  return { ...comparison, input, awaited, autoscaled: shared.autoscaled };
+  return { ...shared, ...compare(strategy, input), input, awaited };
+}
+
+function overlaps(a: KeyedPath, b: KeyedPath): boolean {
+  return a.slice(0, b.length).every((step, index) => sameJson(step, b[index]));
+}
+
+/** The hand edits that already match the awaited manifest, the one that a later rollout stage will bring. */
+function awaitedAmong({ work, strategy }: ApplyContext, { differences, input }: Omit<LiveComparison, 'awaited'>) {
+  if (!work.awaited || differences.length === 0) return [];
+  const fromAwaited = compare(strategy, { ...input, manifest: withMarksOf(input.manifest, work.awaited) }).differences;
+  return differences.filter(({ path }) => !fromAwaited.some((other) => overlaps(path, other.path)));
+}
+
+/** Compares, ignoring the fields that an autoscaler or the platform manages. This needs no policy. */
+async function compareSharedFields(context: ApplyContext, own: ComparisonInput) {
+  const { kind, strategy } = context;
+  const { member, ref, attempts } = context.step;
+  const plain = compare(strategy, own);
+  const { additions, ...extended } = withAdditions({ ...own, kind }, plain.differences, attempts.record.additions);
+  attempts.record = { ...attempts.record, additions: additions.length > 0 ? additions : undefined };
+
+  const replicas = replicasOf(kind, own);
+  const isUnset = keepsUnsetReplicas(replicas);
+  const wouldScale = !isUnset && plain.differences.some(({ path }) => sameJson(path, replicas.path));
+  const autoscaler = wouldScale ? await autoscalerOf(member, ref, own.live, replicas.path) : undefined;
+  const autoscaled = autoscaler !== undefined && keepsAutoscaledReplicas(replicas, autoscaler);
+
+  const left = [
+    ...pathsFilledIn(plain.differences, { ...own, kind }),
+    ...(isUnset || autoscaled ? [replicas.path] : []),
+  ];
+  if (left.length === 0 && extended.manifest === own.manifest) return { ...plain, input: own, autoscaled };
+  const input = { ...own, ...extended, ignored: [...own.ignored, ...left] };
+  return { ...compare(strategy, input), input, autoscaled };
+}
+
+/** The fields that Flotilla manages, for when the record is lost. The commit and attempt labels are in no manifest. */
+function writtenByFlotilla(live: JsonObject, schema: Schema): JsonObject {
+  const ours = fieldOwners(live).filter(({ manager }) => manager === fieldManager);
+  return omitAt(ownedPart(live, ours, schema), ['metadata', 'labels'], [memberLabels.commit, memberLabels.attempt]);
 }

@@ -16,9 +16,8 @@ import { otherManagerTypeOf } from './managers.ts';
 import { grantsPrivileges } from './privileges.ts';
 
 // The API server treats a list without keys, a selector or an atomic map as one value with one field manager. A
-// platform
-// that adds an item becomes the manager of the whole value, and so does Flotilla when it writes the value back. So each
-// addition is attributed when it is first seen, and the record keeps that attribution.
+// platform that adds an item becomes the manager of the whole value, and so does Flotilla when it writes the value back.
+// So each addition is attributed when it is first seen, and the record keeps that attribution.
 
 export interface Versions {
   kind: GroupKind;
@@ -26,7 +25,7 @@ export interface Versions {
   manifest: Resource;
   /** The manifest that was last applied, if that is known. */
   last: Resource | undefined;
-  /** All manifests that may have put fields on the object. */
+  /** All manifests that may have put fields on the object. Their fields are removed if `manifest` lacks them. */
   earlier: readonly JsonObject[];
   live: JsonObject;
   schema: Schema;

@@ -1,4 +1,4 @@
-import { copyPath, fieldOwners, isJsonObject, mapAt, ownedPaths, resolvePointer, toKeyedPath } from '@flotilla/core';
+import { copyPath, fieldOwners, mapAt, ownedPaths, resolvePointer, toKeyedPath } from '@flotilla/core';
 import type { ApplyRules, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
 import { jqPaths } from '../expressions/expressions.ts';
 import { isIgnorable } from '../fields/ignorable.ts';
@@ -37,14 +37,7 @@ export async function pathsIgnoredBy(
 
 /** The manifest with the live values at these paths. A field is ignored by asking for the value that it already has. */
 export function withLiveValues({ desired, live, schema }: Sides, paths: readonly KeyedPath[]): Resource {
-  const copied = paths.reduce<JsonObject>((target, path) => {
-    const next = copyPath(target, live, path, schema);
-    return isJsonObject(next) ? next : target;
-  }, desired);
-  return {
-    ...copied,
-    apiVersion: desired.apiVersion,
-    kind: desired.kind,
-    metadata: { ...mapAt(copied, 'metadata'), name: desired.metadata.name },
-  };
+  const copied = paths.reduce<JsonObject>((target, path) => mapAt(copyPath(target, live, path, schema)), desired);
+  const { apiVersion, kind, metadata } = desired;
+  return { ...copied, apiVersion, kind, metadata: { ...mapAt(copied, 'metadata'), name: metadata.name } };
 }

@@ -10,25 +10,20 @@ export interface ComparisonInput extends Omit<Versions, 'kind'> {
   ignored: KeyedPath[];
 }
 
-/** Compares a Work with its live object, in the same way for every strategy. */
+/** Compares a Work with its live object, in the same way for every strategy that writes. */
 export function compare({ maintains, inferKeys }: Strategy, input: ComparisonInput): Comparison {
   const { manifest, last, accepted, live, schema, ignored } = input;
-  const bare = { apiVersion: manifest.apiVersion, kind: manifest.kind, metadata: { name: manifest.metadata.name } };
   const withIgnoredFields = (desired: Resource) =>
     ignored.length === 0 ? desired : withMarksOf(desired, withLiveValues({ desired, live, schema }, ignored));
 
-  const desired = { manifest: withIgnoredFields, marks: () => withMarksOf(manifest, bare), nothing: () => bare }[
-    maintains
-  ](manifest);
+  const bare = { apiVersion: manifest.apiVersion, kind: manifest.kind, metadata: { name: manifest.metadata.name } };
+  const desired = maintains === 'manifest' ? withIgnoredFields(manifest) : withMarksOf(manifest, bare);
   const earlier = maintains === 'manifest' ? input.earlier : [];
   const isTheirs = (path: KeyedPath) =>
     fieldOwners(live).some((owner) => owner.manager !== fieldManager && owns(owner, path));
   const { object: merged, differences } = merge({ earlier, desired, live, schema, inferKeys, accepted, isTheirs });
-  const againstLast = () =>
-    last
-      ? merge({ earlier: [], desired, live: withIgnoredFields(last), schema, inferKeys, accepted: [] }).differences
-          .length > 0
-      : true;
+  const differsFromLast = () =>
+    !last || merge({ desired, live: withIgnoredFields(last), schema, inferKeys }).differences.length > 0;
   return {
     desired,
     live,
@@ -37,6 +32,6 @@ export function compare({ maintains, inferKeys }: Strategy, input: ComparisonInp
     differences,
     ignored,
     wasAltered: accepted.some(({ actual }) => actual !== undefined),
-    setsMore: differences.length === 0 && againstLast(),
+    setsMore: differences.length === 0 && differsFromLast(),
   };
 }

@@ -1,4 +1,4 @@
-import { declaredNamer, isJsonObject, itemNamer, sameJson, valueAt } from '@flotilla/core';
+import { declaredNamer, isJsonObject, itemNamer, mapAt, sameJson, valueAt } from '@flotilla/core';
 import type { FieldPath, Json, JsonObject, KeyedPath, Schema } from '@flotilla/core';
 import type { Comparison } from './strategy.ts';
 
@@ -59,20 +59,16 @@ export function encloses(outer: Extra, inner: Extra): boolean {
 }
 
 export function withoutExtras(merged: JsonObject, extras: readonly Extra[]): JsonObject {
-  const prune = (value: Json, paths: FieldPath[]): Json => {
-    if (paths.length === 0 || typeof value !== 'object' || value === null) return value;
+  const prune = (value: Json, some: readonly Extra[], depth: number): Json => {
+    if (some.length === 0 || typeof value !== 'object' || value === null) return value;
     const kept = (step: string | number, child: Json): Json[] => {
-      const below = paths.filter(([first]) => first === step).map((path) => path.slice(1));
-      return below.some((path) => path.length === 0) ? [] : [prune(child, below)];
+      const below = some.filter(({ at }) => at[depth] === step);
+      return below.some(({ at }) => at.length === depth + 1) ? [] : [prune(child, below, depth + 1)];
     };
     if (Array.isArray(value)) return value.flatMap((item, index) => kept(index, item));
     return Object.fromEntries(
       Object.entries(value).flatMap(([key, child = null]) => kept(key, child).map((rest) => [key, rest])),
     );
   };
-  const pruned = prune(
-    merged,
-    extras.map(({ at }) => at),
-  );
-  return isJsonObject(pruned) ? pruned : merged;
+  return mapAt(prune(merged, extras, 0));
 }

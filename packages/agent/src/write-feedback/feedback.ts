@@ -48,13 +48,7 @@ async function droppedFrom(context: ApplyContext, { desired, live, accepted }: W
   if (dropped.length === 0 || !work.options.ignoreDifferences) return dropped;
   const sides = { desired, live, schema };
   const unignored = withLiveValues(sides, await pathsIgnoredBy(work.options, sides));
-  const { differences } = merge({
-    ...sides,
-    desired: unignored,
-    earlier: [],
-    accepted: [],
-    inferKeys: strategy.inferKeys,
-  });
+  const { differences } = merge({ ...sides, desired: unignored, inferKeys: strategy.inferKeys });
   return droppedAmong(differences, kind, schema);
 }
 
@@ -62,8 +56,7 @@ async function droppedFrom(context: ApplyContext, { desired, live, accepted }: W
 export async function recordFeedback(context: ApplyContext, written: Written): Promise<void> {
   const { step, work, strategy, kind } = context;
   const dropped = await droppedFrom(context, written);
-  // Only warn if admission may have removed the field on purpose, or if the manifest is just a CreateOnly starting
-  // point.
+  // Only warn if admission may have removed the field on purpose, or if the strategy is CreateOnly.
   const isCreateOnly = strategy.maintains !== 'manifest';
   const isMutated = dropped.some(({ isGated }) => !isGated) && (await mayBeMutated(step.member, kind, written.live));
   const warnedOnly = fieldsOf(dropped.filter(({ isGated }) => isCreateOnly || (isMutated && !isGated)));

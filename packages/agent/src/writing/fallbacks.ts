@@ -39,12 +39,8 @@ export async function writeWithFallback(step: Step, first: Write, comparison?: C
     const causes = isImmutableChange(error) ? [] : rejectionCausesOf(error);
     if (causes.length === 0) throw error;
     const removable = await removableExtras(step, first, comparison);
-    const incompatible = await findIncompatibleFields(
-      comparison,
-      removable,
-      causes,
-      dryRunCheckFor(step, first, comparison),
-    );
+    const dryRun = dryRunCheckFor(step, first, comparison);
+    const incompatible = await findIncompatibleFields(comparison, removable, causes, dryRun);
     if (!incompatible) throw error;
     const merged = withoutExtras(comparison.merged, incompatible);
     const next = (action.type === 'replace' ? update : mergePatch).whenPresent({ ...comparison, merged });
@@ -69,22 +65,17 @@ async function removableExtras({ member, ref }: Step, { work }: Write, compariso
 
 /** A dry run needs no fence, so a status change cannot make it conflict. */
 function dryRunCheckFor({ member }: Step, { path }: Write, { live }: Comparison): DryRunCheck {
-  return (object) =>
-    member.connection
-      .send({
-        method: 'PATCH',
-        path,
-        contentType: 'application/merge-patch+json',
-        query: { dryRun: 'All', fieldManager, fieldValidation: 'Strict' },
-        body: mergePatchBetween(live, object),
-      })
-      .then(
-        () => [],
-        (error: unknown) => {
-          const causes = rejectionCausesOf(error);
-          if (causes.length > 0) return causes;
-          if (!hasStatus(error, 400, 403) || isMissingRight(error)) throw error;
-          return [{ field: '', text: messageOf(error) }];
-        },
-      );
+  const query = { dryRun: 'All', fieldManager, fieldValidation: 'Strict' };
+  const request = { method: 'PATCH', path, query, contentType: 'application/merge-patch+json' } as const;
+  return async (object) => {
+    try {
+      await member.connection.send({ ...request, body: mergePatchBetween(live, object) });
+      return [];
+    } catch (error) {
+      const causes = rejectionCausesOf(error);
+      if (causes.length > 0) return causes;
+      if (!hasStatus(error, 400, 403) || isMissingRight(error)) throw error;
+      return [{ field: '', text: messageOf(error) }];
+    }
+  };
 }

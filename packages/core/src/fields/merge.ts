@@ -14,14 +14,14 @@ export interface Difference {
 
 export interface MergeInput {
   /** What was applied before: one version, or several if it is unknown which of them reached the member. */
-  earlier: readonly JsonObject[];
+  earlier?: readonly JsonObject[];
   desired: JsonObject;
   live: JsonObject;
   schema: Schema;
   /** Also merge a list by a common key such as `name` if its schema declares none. */
   inferKeys: boolean;
   /** Differences that the server itself makes to these values. No write would remove them, so they are ignored. */
-  accepted: readonly Difference[];
+  accepted?: readonly Difference[];
   /** Whether another writer set this field, or one within it. Otherwise a field that was never applied is a server default. */
   isTheirs?: (path: KeyedPath) => boolean;
 }
@@ -33,8 +33,9 @@ export interface Merged {
 }
 
 /** A three-way merge. Its `differences` are the only definition of when a live object differs from its manifest. */
-export function merge({ earlier, desired, live, schema, inferKeys, accepted, isTheirs }: MergeInput): Merged {
-  const merger = new Merger(inferKeys, accepted, isTheirs);
+export function merge(input: MergeInput): Merged {
+  const { earlier = [], desired, live, schema } = input;
+  const merger = new Merger(input);
   return { object: merger.map([...earlier], desired, live, { schema, path: [] }), differences: merger.differences };
 }
 
@@ -62,11 +63,7 @@ function itemsById(list: Json[], nameOf: (item: Json) => ItemStep): Map<string, 
 class Merger {
   readonly differences: Difference[] = [];
 
-  constructor(
-    private readonly inferKeys: boolean,
-    private readonly accepted: readonly Difference[],
-    private readonly isTheirs: (path: KeyedPath) => boolean = () => false,
-  ) {}
+  constructor(private readonly input: MergeInput) {}
 
   map(earlier: Json[], desired: JsonObject, live: JsonObject, { schema, path }: Place): JsonObject {
     const before = this.differences.length;
@@ -127,14 +124,14 @@ class Merger {
     const { schema, path } = place;
     if (schema.valueFormat) return undefined;
     const rest = this.map(earlier, {}, actual, place);
-    const kept = Object.keys(rest).filter((key) => this.isTheirs([...path, key]));
+    const kept = Object.keys(rest).filter((key) => this.input.isTheirs?.([...path, key]));
     return kept.length > 0 && schema.isValidWith(kept) ? rest : undefined;
   }
 
   /** Merges a list item by item. Undefined if the list has no keys, and so is atomic. */
   #list(earlier: Json[], wanted: Json[], actual: Json[], { schema, path }: Place): Json[] | undefined {
     const earlierLists = earlier.filter((version) => Array.isArray(version));
-    const nameOf = declaredNamer(schema) ?? itemNamer([wanted, actual, ...earlierLists], schema, this.inferKeys);
+    const nameOf = declaredNamer(schema) ?? itemNamer([wanted, actual, ...earlierLists], schema, this.input.inferKeys);
     if (!nameOf) return undefined;
     const byId = (list: Json[]) => itemsById(list, nameOf);
     const [wantedItems, actualItems, earlierItems] = [byId(wanted), byId(actual), earlierLists.map(byId)];
@@ -168,7 +165,7 @@ class Merger {
   /** Records a difference unless it is accepted, and returns the value that the field should have. */
   #differ(path: KeyedPath, wanted: Json | undefined, actual: Json | undefined): Json | undefined {
     const difference = { path, wanted, actual };
-    if (this.accepted.some((known) => sameJson(known, difference))) return actual;
+    if (this.input.accepted?.some((known) => sameJson(known, difference))) return actual;
     this.differences.push(difference);
     return wanted;
   }
