@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { listAt, messageOf, type Json, type JsonObject } from '@flotilla/core';
+import { messageOf, type Json, type JsonObject } from '@flotilla/core';
 import { uidOf } from '../member/metadata.ts';
 import type { ListWatchHandler } from '../watching/list-watch.ts';
 
@@ -20,11 +20,10 @@ export class FactCache<Facts> implements ListWatchHandler {
     return this.#facts && [...this.#facts.values()];
   }
 
-  async list(pages: AsyncIterable<JsonObject>): Promise<void> {
+  async list(items: AsyncIterable<JsonObject>): Promise<void> {
     const facts = new Map<string, Facts>();
     try {
-      for await (const page of pages)
-        for (const item of listAt(page, 'items')) facts.set(uidOf(item), this.factsOf(item));
+      for await (const item of items) facts.set(uidOf(item), this.factsOf(item));
       this.#facts = facts;
       this.#failedLists = 0;
       this.problem = undefined;

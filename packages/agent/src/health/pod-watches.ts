@@ -1,7 +1,7 @@
-import { listAt, mapAt, matchesLabels, sameRecord, sleep } from '@flotilla/core';
+import { matchesLabels, sameRecord, sleep } from '@flotilla/core';
 import type { JsonObject, LabelSelector, ObjectKey } from '@flotilla/core';
 import { isMissingRight, type MemberConnection } from '../member/connection.ts';
-import { listPages } from '../member/member.ts';
+import { listItems } from '../member/member.ts';
 import { uidOf } from '../member/metadata.ts';
 import { ListWatch, type Collection } from '../watching/list-watch.ts';
 import { unreadyPod, type UnreadyPod } from './unready-pods.ts';
@@ -16,13 +16,11 @@ function podsIn(namespace: string): Collection {
   return { path, query: { fieldSelector: 'status.phase!=Succeeded' } };
 }
 
-async function unreadyAmong(pages: AsyncIterable<JsonObject>): Promise<Map<string, UnreadyPod>> {
+async function unreadyAmong(pods: AsyncIterable<JsonObject>): Promise<Map<string, UnreadyPod>> {
   const found = new Map<string, UnreadyPod>();
-  for await (const page of pages) {
-    for (const pod of listAt(page, 'items')) {
-      const unready = unreadyPod(mapAt(pod));
-      if (unready) found.set(uidOf(pod), unready);
-    }
+  for await (const pod of pods) {
+    const unready = unreadyPod(pod);
+    if (unready) found.set(uidOf(pod), unready);
   }
   return found;
 }
@@ -46,8 +44,9 @@ class NamespaceWatch {
     let onStarted = () => {};
     this.started = Promise.race([new Promise<void>((resolve) => (onStarted = resolve)), sleep(firstListTimeoutMs)]);
     this.#watch = new ListWatch(connection, podsIn(namespace), {
-      list: async (pages) => {
-        this.#replace(await unreadyAmong(pages));
+      list: async (items) => {
+        const pods = await unreadyAmong(items);
+        for (const uid of new Set([...this.pods.keys(), ...pods.keys()])) this.#put(uid, pods.get(uid));
         onStarted();
       },
       change: (pod, gone) => this.#put(uidOf(pod), gone ? undefined : unreadyPod(pod)),
@@ -63,10 +62,6 @@ class NamespaceWatch {
 
   stop(): void {
     this.#watch.stop();
-  }
-
-  #replace(pods: ReadonlyMap<string, UnreadyPod>): void {
-    for (const uid of new Set([...this.pods.keys(), ...pods.keys()])) this.#put(uid, pods.get(uid));
   }
 
   #put(uid: string, pod: UnreadyPod | undefined): void {
@@ -109,7 +104,7 @@ export class PodWatches {
 
   /** Lists the unready pods. Unlike the watch, a list cannot lag behind what a controller has acted on. */
   async read(namespace: string): Promise<UnreadyPod[]> {
-    const pods = await unreadyAmong(listPages(this.connection, podsIn(namespace)));
+    const pods = await unreadyAmong(listItems(this.connection, podsIn(namespace)));
     return [...pods.values()];
   }
 

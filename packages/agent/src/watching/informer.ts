@@ -1,4 +1,4 @@
-import { joinApiVersion, keyOf, listAt, mapAt, parseJson, pathOf, stringifyJson } from '@flotilla/core';
+import { joinApiVersion, keyOf, mapAt, parseJson, pathOf, stringifyJson } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectKey } from '@flotilla/core';
 import { isMissingRight, type MemberConnection, type MemberError } from '../member/connection.ts';
 import { refTo, versionOf } from '../member/metadata.ts';
@@ -50,7 +50,7 @@ export class Informer {
     this.started = new Promise((resolve) => (this.#onStarted = resolve));
     const collection = { path: pathOf(scope.kind, scope), query: { labelSelector: scope.labelSelector ?? '' } };
     this.#watch = new ListWatch(connection, collection, {
-      list: (pages) => this.#list(pages),
+      list: (items) => this.#list(items),
       change: (object, gone) => this.#change(object, gone),
       fail: (timesInARow, error) => this.#fail(timesInARow, error),
       watching: () => this.#setRefusal(undefined),
@@ -85,23 +85,22 @@ export class Informer {
     if (!this.#entries.get(key)?.gone) this.#entries.delete(key);
   }
 
+  /** Drops the final state of a deleted object, once no Work needs it. */
   release(key: ObjectKey): void {
     if (this.#entries.get(key)?.gone) this.#entries.delete(key);
   }
 
-  async #list(pages: AsyncIterable<JsonObject>): Promise<void> {
+  async #list(items: AsyncIterable<JsonObject>): Promise<void> {
     const { kind, version } = this.scope;
     const unseen = new Map(this.#entries);
-    for await (const page of pages) {
-      for (const item of listAt(page, 'items')) {
-        const object = { apiVersion: joinApiVersion(kind.group, version), kind: kind.kind, ...mapAt(item) };
-        const key = this.#keyOf(object);
-        const [before, now] = [unseen.get(key), this.#entries.get(key)];
-        unseen.delete(key);
-        // Trust the list even if it is older, as after an etcd restore, unless this agent has written meanwhile.
-        if (before === now && (now?.gone || now?.version !== versionOf(object))) this.#putAndNotify(key, object, false);
-        else if (isNewer(versionOf(object), now?.version)) this.#putAndNotify(key, object, false);
-      }
+    for await (const item of items) {
+      const object = { apiVersion: joinApiVersion(kind.group, version), kind: kind.kind, ...item };
+      const key = keyOf(refTo(kind, object));
+      const [before, now] = [unseen.get(key), this.#entries.get(key)];
+      unseen.delete(key);
+      // Trust the list even if it is older, as after an etcd restore, unless this agent has written meanwhile.
+      if (before === now && (now?.gone || now?.version !== versionOf(object))) this.#putAndNotify(key, object, false);
+      else if (isNewer(versionOf(object), now?.version)) this.#putAndNotify(key, object, false);
     }
     for (const [key, entry] of unseen) {
       if (entry.gone || this.#entries.get(key) !== entry) continue;
@@ -113,7 +112,7 @@ export class Informer {
   }
 
   #change(object: JsonObject, gone: boolean): void {
-    const key = this.#keyOf(object);
+    const key = keyOf(refTo(this.scope.kind, object));
     const known = this.#entries.get(key)?.version;
     // The write that removes the label has the same version as the DELETED event that it causes.
     if (isNewer(versionOf(object), known) || (gone && versionOf(object) === known))
@@ -141,9 +140,5 @@ export class Informer {
 
   #put(key: ObjectKey, object: JsonObject, gone: boolean): void {
     this.#entries.set(key, { bytes: encoder.encode(stringifyJson(object)), version: versionOf(object), gone });
-  }
-
-  #keyOf(object: JsonObject): ObjectKey {
-    return keyOf(refTo(this.scope.kind, object));
   }
 }

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { mapAt, numberAt, stringAt, type JsonObject } from '@flotilla/core';
+import { isJsonObject, listAt, mapAt, numberAt, stringAt, type JsonObject } from '@flotilla/core';
 import { hasStatus, MemberError, type MemberConnection } from '../member/connection.ts';
 import { listPages } from '../member/member.ts';
 import { versionOf } from '../member/metadata.ts';
@@ -10,8 +10,8 @@ export interface Collection {
 }
 
 export interface ListWatchHandler {
-  /** Replaces the handler's contents with a full list. The handler must read every page. */
-  list(pages: AsyncIterable<JsonObject>): Promise<void>;
+  /** Replaces the handler's contents with a full list. The handler must read every item. */
+  list(items: AsyncIterable<JsonObject>): Promise<void>;
   /** @param gone This is the object's last state: it was deleted, or is no longer selected. */
   change(object: JsonObject, gone: boolean): void;
   /** The list or watch failed, so changes may be missed until the next list. */
@@ -45,7 +45,7 @@ export class ListWatch {
     const { signal } = this.#stop;
     while (!signal.aborted) {
       try {
-        await this.handler.list(this.#pages());
+        await this.handler.list(this.#items());
         for (;;) {
           const startedAt = Date.now();
           const from = this.#version;
@@ -64,10 +64,10 @@ export class ListWatch {
     }
   }
 
-  async *#pages(): AsyncGenerator<JsonObject> {
+  async *#items(): AsyncGenerator<JsonObject> {
     for await (const page of listPages(this.connection, this.collection)) {
       this.#version = versionOf(page);
-      yield page;
+      yield* listAt(page, 'items').filter(isJsonObject);
     }
   }
 
