@@ -52,7 +52,6 @@ export * from './json/text.ts';
 export * from './json/value.ts';
 export * from './kinds/built-in-kinds.ts';
 export * from './kinds/kind.ts';
-export * from './kinds/scalable.ts';
 export * from './kinds/well-known.ts';
 export * from './lazy.ts';
 export * from './limits.ts';

@@ -21,14 +21,13 @@ import {
 import { v4 as uuid } from 'uuid';
 import { removeFromFormerRelease, recordFormerRelease } from '../adopting/adoption.ts';
 import { refusalToWrite } from '../adopting/takeover.ts';
-import { deleted, describeDrift } from '../drift/describe.ts';
+import { deleted, describeDrift, hashDrift } from '../drift/describe.ts';
 import { describeFight, decideRepair } from '../drift/fights.ts';
-import { hashDrift } from '../drift/hash.ts';
 import { hasStatus, type MemberError } from '../member/connection.ts';
 import { isTerminating, uidOf } from '../member/metadata.ts';
 import { marked } from '../member/ownership.ts';
 import { observe } from '../reporting/observe.ts';
-import { suspendedOutcome } from '../reporting/suspension.ts';
+import { suspendedOutcome } from '../reporting/result.ts';
 import { strategyFor } from '../strategies/strategies.ts';
 import type { Action, Comparison, Strategy } from '../strategies/strategy.ts';
 import { recordFeedback, reviewFeedback, silentRefusal } from '../write-feedback/feedback.ts';

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { compareText, covers, fieldOwners, formatKeyedPath, isSecret, stringifyJson } from '@flotilla/core';
 import type { Difference, Drift, Json, JsonObject, Resource } from '@flotilla/core';
 import { fieldManager } from '../member/ownership.ts';
@@ -34,3 +35,12 @@ export function describeDrift(manifest: Resource, live: JsonObject, differences:
 }
 
 export const deleted: Drift = { field: '' };
+
+/**
+ * A hash that changes with any drifted value, even one that a report masks, truncates or omits. A Secret's values could
+ * be guessed from the hash, so it is stored encrypted and never shown.
+ */
+export function hashDrift(differences: readonly Difference[]): string {
+  const values = differences.map(({ path, actual }) => ({ path, actual }));
+  return hash('sha256', stringifyJson(values), 'base64');
+}

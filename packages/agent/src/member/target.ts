@@ -1,6 +1,7 @@
-import { joinApiVersion, pathOf, type KindInfo, type ObjectRef } from '@flotilla/core';
+import { describeRef, joinApiVersion, pathOf, type KindInfo, type ObjectRef } from '@flotilla/core';
 import type { Outcome } from '@flotilla/store';
 import type { Discovery } from './discovery.ts';
+import type { Member } from './member.ts';
 
 /** An object's REST path on a member, or the outcome that says why it has none. */
 export type Target = { path: string; kind: KindInfo } | { outcome: Outcome; mayExist: boolean };
@@ -31,4 +32,12 @@ export async function locate(discovery: Discovery, ref: ObjectRef, version?: str
   }
   const message = `The cluster serves ${ref.kind} as ${kind.versions.join(', ')}, not as ${version}`;
   return { mayExist: true, outcome: { state: 'Failed', reason: kindNotServed, message } };
+}
+
+/** A failure if the object lies outside the namespaces that its cluster was joined with. Otherwise undefined. */
+export function outsideNamespaces({ namespaces }: Pick<Member, 'namespaces'>, ref: ObjectRef): Outcome | undefined {
+  if (!namespaces || namespaces.includes(ref.namespace)) return undefined;
+  const where = ref.namespace === '' ? 'is cluster-scoped' : `is in the namespace ${ref.namespace}`;
+  const message = `${describeRef(ref)} ${where}, and the cluster was joined with --namespace ${namespaces.join(', ')} only`;
+  return { state: 'Failed', reason: 'OutsideNamespaces', message };
 }

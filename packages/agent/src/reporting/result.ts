@@ -2,18 +2,25 @@ import { hash } from 'node:crypto';
 import { scrubSecretValues, stringifyJson, type JsonObject } from '@flotilla/core';
 import {
   workGenerationOf,
-  type ReconcileResult,
   type ObjectRecord,
+  type Observation,
   type Outcome,
+  type ReconcileResult,
   type ReleasedWork,
 } from '@flotilla/store';
 import { retryDelay } from './backoff.ts';
-import { isSuspendedOutcome } from './suspension.ts';
 
 const longestMessage = 2000;
 
 /** Turning on a feature gate causes no watch event, so an object with dropped fields is polled. */
 const droppedRecheckMs = 30_000;
+
+const suspended = 'Suspended';
+
+/** The outcome of a suspended Work that has something to write or to remove. */
+export function suspendedOutcome(verb: 'created' | 'updated' | 'removed', observed?: Observation): Outcome {
+  return { state: 'Waiting', reason: suspended, message: `It is suspended, so it is not ${verb} yet`, observed };
+}
 
 export interface ReconcileEnd {
   work: ReleasedWork | undefined;
@@ -45,10 +52,8 @@ export function resultOf(
   };
   const report = content && { ...content, at: now, conflicts, repaired };
 
-  const finished = content && {
-    workGeneration: workGenerationOf(work),
-    outcome: { state, reason, message: content.message },
-  };
+  const workGeneration = work ? workGenerationOf(work) : '';
+  const finished = content && { workGeneration, outcome: { state, reason, message: content.message } };
   if (state === 'Removed' && record.unconfirmedCreates) {
     const { unconfirmedCreates } = record;
     return {
@@ -60,11 +65,11 @@ export function resultOf(
   if (state === 'Removed' || state === 'Left') return { report, record: finished && { finished } };
 
   const reported = hash('sha1', stringifyJson(content ?? null), 'base64');
-  const workGeneration = work ? workGenerationOf(work) : '';
   const failed = state === 'Failed';
   const { failures } = record;
   const count = failures?.workGeneration === workGeneration && failures.failed === failed ? failures.count + 1 : 1;
-  const backoff = isSuspendedOutcome(outcome) ? undefined : retryDelay(state, count, random);
+  // Only a new generation of the Work ends a suspension, so a retry is useless.
+  const backoff = reason === suspended ? undefined : retryDelay(state, count, random);
   if (backoff === undefined) {
     const lacksFields = observed?.notKept?.some(({ how }) => how === 'Dropped');
     return {

@@ -22,6 +22,14 @@ export interface ScaleInfo {
   byDefault?: number;
 }
 
+const builtInScalable = new Set(['apps/Deployment', 'apps/ReplicaSet', 'apps/StatefulSet', '/ReplicationController']);
+
+/** Where the `scale` subresource of this kind and version keeps the replica count. Undefined if there is none. */
+export function scaleAt({ group, kind, scales }: KindInfo, version: string): ScaleInfo | undefined {
+  if (builtInScalable.has(`${group}/${kind}`)) return { version, path: ['replicas'], byDefault: 1 };
+  return scales?.find((scale) => scale.version === version);
+}
+
 /** Reads one entry of a CustomResourceDefinition's `spec.versions`. */
 function scaleOfVersion(entry: Json): ScaleInfo | undefined {
   const version = stringAt(entry, 'name');

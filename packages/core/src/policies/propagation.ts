@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Problem } from '../fault.ts';
+import type { Json } from '../json/value.ts';
 import { hubKinds } from '../kinds/well-known.ts';
 import { guardFor } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
@@ -7,7 +8,15 @@ import { placementProblems } from './placement-validation.ts';
 import { placementSchema } from './placement.ts';
 import { inEach, problemIf, within } from '../validation/rules.ts';
 import { policyProblems, resourceSelectorsSchema } from './selection.ts';
-import { unsupported } from './unsupported.ts';
+
+/**
+ * A field that Karmada has and Flotilla does not act on. It is refused by name, unless it holds a value that asks for
+ * what Flotilla does anyway, as the defaults in a file exported from Karmada do.
+ */
+function unsupported(...harmless: string[]) {
+  const isHarmless = (value: unknown) => value === null || harmless.some((allowed) => value === allowed);
+  return z.custom<Json>(isHarmless, 'is not supported yet; remove it').optional();
+}
 
 const int32 = z.int().refine((value) => value >= -(2 ** 31) && value < 2 ** 31, 'must fit in 32 bits');
 

@@ -1,12 +1,21 @@
 import { mapAt, stringAt, type JsonObject } from '../../json/value.ts';
-import { generationOf, numberAt, progressing, resting, severity, notYetObserved, type Health } from '../health.ts';
+import {
+  asGeneration,
+  generationOf,
+  notYetObserved,
+  numberAt,
+  progressing,
+  resting,
+  severity,
+  type Health,
+} from '../health.ts';
 import { conditionFindings, conditionsIn } from './conditions.ts';
 import { countFindings } from './counts.ts';
 import { fieldFindings } from './fields.ts';
 import { hasHealthySummary, type Finding } from './finding.ts';
-import { observedGenerationOf } from './generations.ts';
 import { partsOf } from './parts.ts';
 import { requestToRest } from './resting.ts';
+import { wordsOf } from './words.ts';
 
 /** A run that has succeeded still lists the steps that failed and were tried again. */
 const succeeded = /^(Succeeded|Successful|Completed?)$/i;
@@ -36,6 +45,17 @@ function findingsIn(live: JsonObject): Finding[] {
     ].map(({ final: _final, ...finding }) => ({ ...finding, isSummary: false, reason: `${label}: ${finding.reason}` }));
   });
   return [...own, ...nested];
+}
+
+const generationFields =
+  /^(last |latest )?(observed|reconciled|applied|synced|processed|handled|seen) generation$|^generation (observed|reconciled)$|^last generation$/;
+
+/** The generation that a status is about. Undefined if the status does not say. */
+function observedGenerationOf(live: JsonObject): number | undefined {
+  const generations = Object.entries(mapAt(live, 'status')).flatMap(([key, value]) =>
+    generationFields.test(wordsOf(key).join(' ')) ? (asGeneration(value) ?? []) : [],
+  );
+  return generations.length > 0 ? Math.max(...generations) : undefined;
 }
 
 function worstOf(findings: readonly Finding[]): Health | undefined {
