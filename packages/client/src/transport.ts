@@ -1,4 +1,4 @@
-import { Fault, fromStatus, messageOf, parseJson, stringAt, type Json } from '@flotilla/core';
+import { Fault, fromStatus, messageOf, parseJson, stringAt, tryParseJson, type Json } from '@flotilla/core';
 
 /** As much of the standard `fetch` as the client needs. */
 export type Fetch = (
@@ -71,15 +71,8 @@ export class Transport {
     }
   }
 
-  async #send({
-    method,
-    path,
-    query = {},
-    body,
-    accept,
-    contentType = 'application/json',
-    signal,
-  }: Call): Promise<Reply> {
+  async #send(call: Call): Promise<Reply> {
+    const { method, path, query = {}, body, accept, contentType = 'application/json', signal } = call;
     const { token, fetch } = this.options;
     const search = new URLSearchParams();
     for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
@@ -96,11 +89,9 @@ export class Transport {
 
   async #bodyOf(reply: Reply): Promise<Json> {
     const text = await reply.text().catch((error: unknown) => this.#unreachable(error));
-    try {
-      return parseJson(text);
-    } catch {
-      throw this.#notAHub(reply);
-    }
+    const body = tryParseJson(text);
+    if (body === undefined) throw this.#notAHub(reply);
+    return body;
   }
 
   /** Something else answered, such as a cluster, or a proxy whose hub is down. */

@@ -1,8 +1,7 @@
-import { pollFor, stringAt, type KindInfo } from '@flotilla/core';
+import { findCondition, pollFor, stringAt, type KindInfo } from '@flotilla/core';
 import type { Outcome } from '@flotilla/store';
 import type { ServedKinds } from '../member/discovery.ts';
 import type { Member } from '../member/member.ts';
-import { findCondition } from '../member/metadata.ts';
 
 const establishTimeoutMs = 5000;
 

@@ -1,6 +1,15 @@
-import { podRequirementsOf, listAt, mapAt, readAmounts, requestsOf, stringAt, valueAt } from '@flotilla/core';
+import {
+  findCondition,
+  listAt,
+  mapAt,
+  podRequirementsOf,
+  readAmounts,
+  requestsOf,
+  stringAt,
+  valueAt,
+} from '@flotilla/core';
 import type { Amounts, PodRequirements, Json, NodeTaint } from '@flotilla/core';
-import { findCondition, labelsOf, nameOf } from '../member/metadata.ts';
+import { labelsOf, nameOf } from '../member/metadata.ts';
 
 export interface NodeFacts {
   name: string;

@@ -1,5 +1,4 @@
-import { numberAt, stringAt } from '@flotilla/core';
-import { jsonIn } from '../member/replies.ts';
+import { numberAt, stringAt, tryParseJson } from '@flotilla/core';
 
 /** The claims of a service account token. The signature is not verified. */
 export interface TokenClaims {
@@ -10,7 +9,7 @@ export interface TokenClaims {
 }
 
 export function tokenClaimsOf(token: string): TokenClaims {
-  const payload = jsonIn(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
+  const payload = tryParseJson(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
   const [issuedAt, expiresAt] = [numberAt(payload, 'iat'), numberAt(payload, 'exp')];
   return {
     secret:

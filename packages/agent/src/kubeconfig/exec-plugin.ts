@@ -4,7 +4,7 @@ import { Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
-import { Fault, listAt, mapAt, messageOf, parseJson, stringAt, stringifyJson, valueAt } from '@flotilla/core';
+import { Fault, listAt, mapAt, messageOf, stringAt, stringifyJson, tryParseJson, valueAt } from '@flotilla/core';
 import type { JsonObject } from '@flotilla/core';
 
 export interface PluginContext {
@@ -76,12 +76,9 @@ function clusterInfo({ cluster, certificateAuthority }: PluginContext): JsonObje
 
 /** No error quotes the output, which may hold a token. */
 function credentialIn(output: string, command: string): PluginCredential {
-  let status;
-  try {
-    status = mapAt(parseJson(output), 'status');
-  } catch {
-    throw new Error(`${command} printed something other than an ExecCredential in JSON.`);
-  }
+  const printed = tryParseJson(output);
+  if (printed === undefined) throw new Error(`${command} printed something other than an ExecCredential in JSON.`);
+  const status = mapAt(printed, 'status');
   const [token, cert, key] = ['token', 'clientCertificateData', 'clientKeyData'].map((name) => stringAt(status, name));
   if (token || cert) return { token, cert, key };
   throw new Error(`${command} gave neither a token nor a client certificate.`);

@@ -3,11 +3,11 @@
  * kinds that it omits are "hidden". So a kind's absence from discovery is checked against the cluster's stored CRDs and
  * APIServices, which every server reads alike.
  */
-import { kindDefinedBy, kinds, listAt, pathOf, stringAt, valueAt } from '@flotilla/core';
+import { findCondition, kindDefinedBy, kinds, listAt, pathOf, stringAt, valueAt } from '@flotilla/core';
 import type { Json, JsonObject, KindInfo } from '@flotilla/core';
 import { hasStatus, type MemberError, type Requester } from './connection.ts';
 import { asMetadata, listItems } from './member.ts';
-import { findCondition, nameOf } from './metadata.ts';
+import { nameOf } from './metadata.ts';
 
 export interface Discovered {
   all: readonly KindInfo[];

@@ -1,5 +1,5 @@
 /** Reads and sets the standard fields of a member's objects. The name, namespace, UID and version are '' if absent. */
-import { groupKindOf, listAt, mapAt, stringAt } from '@flotilla/core';
+import { groupKindOf, mapAt, stringAt } from '@flotilla/core';
 import type { GroupKind, Json, JsonObject, Labels, ObjectRef } from '@flotilla/core';
 
 export const nameOf = (object: Json | undefined) => stringAt(object, 'metadata', 'name') ?? '';
@@ -22,10 +22,6 @@ export function kindOf(object: Json): GroupKind {
 
 export function refTo({ group, kind }: GroupKind, object: Json): ObjectRef {
   return { group, kind, namespace: namespaceOf(object), name: nameOf(object) };
-}
-
-export function findCondition(object: Json | undefined, type: string): JsonObject {
-  return mapAt(listAt(object, 'status', 'conditions').find((condition) => stringAt(condition, 'type') === type));
 }
 
 export function withMetadata(object: JsonObject, metadata: JsonObject): JsonObject {

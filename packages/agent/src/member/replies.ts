@@ -8,19 +8,15 @@ import {
   joinApiVersion,
   listAt,
   mapAt,
-  parseJson,
   stringAt,
+  tryParseJson,
   valueAt,
 } from '@flotilla/core';
 import type { Json, JsonObject } from '@flotilla/core';
+import type { Request } from './connection.ts';
 import { uidOf } from './metadata.ts';
 
-interface RequestSummary {
-  method: string;
-  path: string;
-  body?: JsonObject;
-  accept?: string;
-}
+type RequestSummary = Pick<Request, 'method' | 'path' | 'body' | 'accept'>;
 
 export interface Reply {
   status: number;
@@ -59,12 +55,8 @@ function addressOf(path: string): Address | undefined {
 
 /** Undefined unless the text is a JSON object. */
 export function jsonIn(text: string): JsonObject | undefined {
-  try {
-    const value = parseJson(text);
-    return isJsonObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = tryParseJson(text);
+  return isJsonObject(value) ? value : undefined;
 }
 
 /** Whether `value` equals `wanted`. If `wanted` is undefined, any string fits. */

@@ -1,5 +1,5 @@
 import type { HubClient } from '@flotilla/client';
-import { Fault, groupKindOf, isSkippedHook, stringAt } from '@flotilla/core';
+import { Fault, groupKindOf, skippedHookOf, stringAt } from '@flotilla/core';
 import type { DeleteRequest, ParsedManifest, ObjectRef } from '@flotilla/core';
 import { connect } from '../connection/connect.ts';
 import type { ClientFlags, InputFlags } from '../flags.ts';
@@ -27,7 +27,7 @@ export async function readDeletion(
   let objects: ObjectRef[] | undefined;
   if (kind !== undefined) objects = parseRefs(await client.kinds(), [kind, ...names], namespace);
   if (files !== undefined) {
-    const applied = (await readInput(flags)).filter(({ value }) => !isSkippedHook(value));
+    const applied = (await readInput(flags)).filter(({ value }) => !skippedHookOf(value));
     objects = applied.map((manifest) => refIn(manifest, namespace));
   }
   if (objects?.length === 0) throw noObjectsFound(flags);

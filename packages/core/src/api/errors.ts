@@ -1,6 +1,6 @@
 import { Fault, httpStatusOf, type FaultCode, type Problem } from '../fault.ts';
 import { formatPath } from '../field-path.ts';
-import { listAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
+import { listAt, numberAt, stringAt, type Json, type JsonObject } from '../json/value.ts';
 
 /** A fault as a Kubernetes `Status`. Each cause also has its path as a list and, in an apply, its object's index. */
 export function toStatus({ code, message, problems, subject }: Fault): JsonObject {
@@ -31,17 +31,11 @@ function isFaultCode(reason: string): reason is FaultCode {
 
 export function fromStatus(status: Json): Fault {
   const reason = stringAt(status, 'reason') ?? '';
-  const problems = listAt(status, 'details', 'causes').map((cause): Problem => {
-    const index = valueAt(cause, 'index');
-    return {
-      index: typeof index === 'number' ? index : undefined,
-      path: listAt(cause, 'path').filter((step) => typeof step === 'string' || typeof step === 'number'),
-      message: stringAt(cause, 'message') ?? '',
-    };
-  });
-  return new Fault(
-    isFaultCode(reason) ? reason : 'InternalError',
-    stringAt(status, 'message') ?? 'The request failed.',
-    problems,
-  );
+  const problems = listAt(status, 'details', 'causes').map((cause): Problem => ({
+    index: numberAt(cause, 'index'),
+    path: listAt(cause, 'path').filter((step) => typeof step === 'string' || typeof step === 'number'),
+    message: stringAt(cause, 'message') ?? '',
+  }));
+  const message = stringAt(status, 'message') ?? 'The request failed.';
+  return new Fault(isFaultCode(reason) ? reason : 'InternalError', message, problems);
 }

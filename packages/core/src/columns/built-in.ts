@@ -1,5 +1,5 @@
-import { numberAt, trueCondition } from '../health/health.ts';
-import { listAt, mapAt, stringAt, valueAt, type Json } from '../json/value.ts';
+import { trueCondition } from '../health/health.ts';
+import { listAt, mapAt, numberAt, stringAt, valueAt, type Json } from '../json/value.ts';
 import type { Resource } from '../objects/resource.ts';
 import { created, field, named, pairs, type Cell, type Columns, type Layout } from './cells.ts';
 

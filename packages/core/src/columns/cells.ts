@@ -1,4 +1,5 @@
-import { listAt, mapAt, stringAt, valueAt } from '../json/value.ts';
+import { findCondition } from '../health/health.ts';
+import { mapAt, stringAt, valueAt } from '../json/value.ts';
 import type { Resource } from '../objects/resource.ts';
 
 export type Cell = (object: Resource) => string | undefined;
@@ -26,10 +27,7 @@ export const field =
   };
 
 export const condition = (type: string, part: string) => (object: Resource) =>
-  stringAt(
-    listAt(object, 'status', 'conditions').find((entry) => stringAt(entry, 'type') === type),
-    part,
-  );
+  stringAt(findCondition(object, type), part);
 
 /** A map, as `a=1,b=2`. */
 export const pairs =

@@ -1,6 +1,6 @@
-import { listAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
+import { listAt, numberAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
 import { count } from '../wording.ts';
-import { conditionOf, failed, healthy, numberAt, progressing, resting, trueCondition, type Health } from './health.ts';
+import { conditionOf, failed, healthy, progressing, resting, trueCondition, type Health } from './health.ts';
 import { notReadyCauseOf } from './pods.ts';
 
 type Rule = (live: JsonObject) => Health;

@@ -1,4 +1,4 @@
-import { listAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
+import { listAt, mapAt, numberAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 
 export type HealthStatus = 'Healthy' | 'Progressing' | 'Degraded' | 'Unknown';
 
@@ -32,11 +32,6 @@ export function severity({ status }: Health): number {
 /** The worst status among these targets. Undefined if none has a health. */
 export function worstHealth(targets: readonly { health?: Health }[]): HealthStatus | undefined {
   return bestFirst.findLast((status) => targets.some(({ health }) => health?.status === status));
-}
-
-export function numberAt(root: Json | undefined, ...path: string[]): number | undefined {
-  const value = valueAt(root, ...path);
-  return typeof value === 'number' ? value : undefined;
 }
 
 export function generationOf(live: JsonObject): number {
@@ -78,9 +73,14 @@ export function readCondition(entry: Json, generation: number): ObjectCondition 
   return { type, status, reason, severity: level, stale, text };
 }
 
+/** The first condition of this type, as it is written. Empty if there is none. */
+export function findCondition(object: Json | undefined, type: string): JsonObject {
+  return mapAt(listAt(object, 'status', 'conditions').find((condition) => stringAt(condition, 'type') === type));
+}
+
 export function conditionOf(live: JsonObject, type: string): ObjectCondition | undefined {
-  const found = listAt(live, 'status', 'conditions').find((condition) => stringAt(condition, 'type') === type);
-  return found ? readCondition(found, generationOf(live)) : undefined;
+  const found = findCondition(live, type);
+  return found.type ? readCondition(found, generationOf(live)) : undefined;
 }
 
 export function trueCondition(live: JsonObject, type: string): ObjectCondition | undefined {

@@ -1,5 +1,5 @@
-import { listAt, mapAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
-import { numberAt, trueCondition } from './health.ts';
+import { listAt, mapAt, numberAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
+import { findCondition, trueCondition } from './health.ts';
 
 /**
  * Why a pod is not ready. The text has no restart count or back-off time, so it stays the same through a crash loop or a
@@ -64,7 +64,7 @@ export function notReadyCauseOf(pod: JsonObject): NotReadyCause | undefined {
   const isReady = trueCondition(pod, 'Ready');
   if (isReady || phase === 'Succeeded' || stringAt(pod, 'metadata', 'deletionTimestamp')) return undefined;
 
-  const scheduled = listAt(pod, 'status', 'conditions').find((one) => stringAt(one, 'type') === 'PodScheduled');
+  const scheduled = findCondition(pod, 'PodScheduled');
   if (stringAt(scheduled, 'status') === 'False')
     return fault('it cannot be scheduled', stringAt(scheduled, 'reason'), stringAt(scheduled, 'message'));
   const ending = stringAt(pod, 'status', 'reason');

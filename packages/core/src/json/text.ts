@@ -8,6 +8,15 @@ export function parseJson(text: string): Json {
   return restoreIntegers(value, parseRounding(quoteLongIntegers(text)));
 }
 
+/** Undefined if the text is not JSON. */
+export function tryParseJson(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** `JSON.stringify`, but for bigints too, and at any depth. */
 export function stringifyJson(value: unknown, indent = 0): string {
   try {

@@ -27,6 +27,11 @@ export function stringAt(root: Json | undefined, ...path: FieldPath): string | u
   return typeof value === 'string' ? value : undefined;
 }
 
+export function numberAt(root: Json | undefined, ...path: FieldPath): number | undefined {
+  const value = valueAt(root, ...path);
+  return typeof value === 'number' ? value : undefined;
+}
+
 export function listAt(root: Json | undefined, ...path: FieldPath): Json[] {
   const value = valueAt(root, ...path);
   return Array.isArray(value) ? value : [];

@@ -1,4 +1,4 @@
-import { listAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
+import { listAt, numberAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 import type { GroupKind } from '../objects/identity.ts';
 
 export interface KindInfo extends GroupKind {
@@ -37,8 +37,8 @@ function scaleOfVersion(entry: Json): ScaleInfo | undefined {
   if (!version || !jsonPath?.startsWith('.spec.')) return undefined;
   const path = jsonPath.split('.').slice(2);
   const inSchema = ['spec', ...path].flatMap((key) => ['properties', key]);
-  const byDefault = valueAt(entry, 'schema', 'openAPIV3Schema', ...inSchema, 'default');
-  return { version, path, ...(typeof byDefault === 'number' && { byDefault }) };
+  const byDefault = numberAt(entry, 'schema', 'openAPIV3Schema', ...inSchema, 'default');
+  return { version, path, ...(byDefault !== undefined && { byDefault }) };
 }
 
 /** The kind that a CustomResourceDefinition defines. Undefined if its group, kind or plural is missing. */
@@ -48,7 +48,7 @@ export function kindDefinedBy(crd: JsonObject): KindInfo | undefined {
   const plural = stringAt(crd, 'spec', 'names', 'plural');
   if (!group || !kind || !plural) return undefined;
   const served = listAt(crd, 'spec', 'versions').filter((version) => valueAt(version, 'served') === true);
-  const isStored = (version: (typeof served)[number]) => Number(valueAt(version, 'storage') === true);
+  const isStored = (version: Json) => Number(valueAt(version, 'storage') === true);
   const scales = served.flatMap((version) => scaleOfVersion(version) ?? []);
   const categories = listAt(crd, 'spec', 'names', 'categories').filter((name) => typeof name === 'string');
   return {

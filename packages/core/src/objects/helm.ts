@@ -12,8 +12,6 @@ export const helmReleaseAnnotations = {
 /** Shown as the `clusterIP` of a Helm release's Service, since Helm 3 waits until the Service has one. */
 export const clusterIpPlaceholder = 'per-cluster';
 
-const annotation = (object: Json, name: string) => stringAt(object, 'metadata', 'annotations', name);
-
 /** Whether this is the Secret or ConfigMap in which Helm stores one revision of a release, with all its values. */
 export function isHelmReleaseRecord({ apiVersion, kind, metadata, type }: Resource): boolean {
   if (apiVersion !== 'v1' || (kind !== 'Secret' && kind !== 'ConfigMap')) return false;
@@ -22,11 +20,5 @@ export function isHelmReleaseRecord({ apiVersion, kind, metadata, type }: Resour
 
 /** Whether Helm itself wrote the object, as part of a release. The output of `helm template` has no such mark. */
 export function isHelmManaged(object: Json): boolean {
-  return annotation(object, helmReleaseAnnotations.name) !== undefined;
-}
-
-/** The events on which Helm would create the object. Empty if the object is not a hook. */
-export function hookEventsOf(object: Json): string[] {
-  const events = annotation(object, 'helm.sh/hook')?.toLowerCase().split(',') ?? [];
-  return events.map((event) => event.trim()).filter(Boolean);
+  return stringAt(object, 'metadata', 'annotations', helmReleaseAnnotations.name) !== undefined;
 }

@@ -1,13 +1,17 @@
 import { stringAt, type Json } from '../json/value.ts';
-import { hookEventsOf } from './helm.ts';
 
 export const argoHookAnnotation = 'argocd.argoproj.io/hook';
 
-/** The phases in which Argo CD would create the object, or `Skip`. Empty if the object is not a hook. */
-export function argoPhasesOf(object: Json): string[] {
-  const phases = stringAt(object, 'metadata', 'annotations', argoHookAnnotation)?.split(',') ?? [];
-  return phases.map((phase) => phase.trim()).filter(Boolean);
+function listIn(object: Json, annotation: string): string[] {
+  const items = stringAt(object, 'metadata', 'annotations', annotation)?.split(',') ?? [];
+  return items.map((item) => item.trim()).filter(Boolean);
 }
+
+/** The events on which Helm would create the object. Empty if the object is not a hook. */
+export const hookEventsOf = (object: Json) => listIn(object, 'helm.sh/hook').map((event) => event.toLowerCase());
+
+/** The phases in which Argo CD would create the object, or `Skip`. Empty if the object is not a hook. */
+export const argoPhasesOf = (object: Json) => listIn(object, argoHookAnnotation);
 
 /**
  * The events of a hook that an apply skips: one that runs only on tests, deletes, failures or rollbacks, and so may destroy
@@ -19,8 +23,4 @@ export function skippedHookOf(object: Json): { events: string[]; tool?: 'Argo CD
   const phases = argoPhasesOf(object);
   const isSkipped = phases.length > 0 && !phases.some((phase) => /^(pre|post)?sync$/i.test(phase));
   return isSkipped ? { events: phases, tool: 'Argo CD' } : undefined;
-}
-
-export function isSkippedHook(object: Json): boolean {
-  return skippedHookOf(object) !== undefined;
 }

@@ -56,5 +56,4 @@ export const placementSchema = z.strictObject({
 /** A propagation policy's `spec.placement`. */
 export type PlacementRules = z.infer<typeof placementSchema>;
 export type AffinityGroup = z.infer<typeof affinityGroupSchema>;
-export type Toleration = z.infer<typeof tolerationSchema>;
 export type SpreadConstraint = z.infer<typeof spreadConstraintSchema>;

@@ -1,5 +1,5 @@
 import { omit, omitAt } from '../json/edit.ts';
-import { parseJson } from '../json/text.ts';
+import { tryParseJson } from '../json/text.ts';
 import { mapAt, stringAt, valueAt, type Json, type JsonObject } from '../json/value.ts';
 import { kinds } from '../kinds/well-known.ts';
 import { clusterIpPlaceholder } from '../objects/helm.ts';
@@ -12,11 +12,7 @@ export const lastAppliedAnnotation = 'kubectl.kubernetes.io/last-applied-configu
 /** kubectl's copy of what it last applied. Undefined if the annotation is absent or is not JSON. */
 export function lastAppliedIn(object: JsonObject): Json | undefined {
   const text = stringAt(object, 'metadata', 'annotations', lastAppliedAnnotation);
-  try {
-    return text === undefined ? undefined : parseJson(text);
-  } catch {
-    return undefined;
-  }
+  return text === undefined ? undefined : tryParseJson(text);
 }
 
 const originLabels = [

@@ -1,14 +1,5 @@
-import { mapAt, stringAt, type JsonObject } from '../../json/value.ts';
-import {
-  asGeneration,
-  generationOf,
-  notYetObserved,
-  numberAt,
-  progressing,
-  resting,
-  severity,
-  type Health,
-} from '../health.ts';
+import { mapAt, numberAt, stringAt, type JsonObject } from '../../json/value.ts';
+import { asGeneration, generationOf, notYetObserved, progressing, resting, severity, type Health } from '../health.ts';
 import { conditionFindings, conditionsIn } from './conditions.ts';
 import { countFindings } from './counts.ts';
 import { fieldFindings } from './fields.ts';

@@ -1,6 +1,6 @@
 import { stringifyJson } from '../../json/text.ts';
-import { stringAt, type JsonObject } from '../../json/value.ts';
-import { healthy, numberAt, progressing } from '../health.ts';
+import { numberAt, stringAt, type JsonObject } from '../../json/value.ts';
+import { healthy, progressing } from '../health.ts';
 import type { Finding } from './finding.ts';
 
 const nouns = ['Replicas', 'Nodes', 'Members', 'Instances', 'Pods'];
