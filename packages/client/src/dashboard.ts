@@ -1,13 +1,5 @@
 import { stringifyJson } from '@flotilla/core';
-import type {
-  ClusterDetails,
-  DashboardUser,
-  FleetSummary,
-  LoadReport,
-  ObjectEvent,
-  ObjectRef,
-  DashboardSecret,
-} from '@flotilla/core';
+import type * as api from '@flotilla/core';
 import type { Transport } from './transport.ts';
 
 /** The routes that exist for the dashboard. */
@@ -15,13 +7,13 @@ export class DashboardClient {
   constructor(private readonly transport: Transport) {}
 
   /** A link that signs a browser in with this client's token. The secret is in the URL's fragment, which no server sees. */
-  async link(): Promise<DashboardSecret & { url: string }> {
-    const pass = await this.#post<DashboardSecret>('link');
-    return { ...pass, url: `${this.transport.server}/ui/#link=${pass.secret}` };
+  async link(): Promise<api.DashboardSecret & { url: string }> {
+    const link = await this.#post<api.DashboardSecret>('link');
+    return { ...link, url: `${this.transport.server}/ui/#link=${link.secret}` };
   }
 
   /** Exchanges a link's one-time secret for a session's secret. Needs no token. */
-  signIn(secret: string): Promise<DashboardSecret> {
+  signIn(secret: string): Promise<api.DashboardSecret> {
     return this.#post('sign-in', { secret });
   }
 
@@ -29,25 +21,25 @@ export class DashboardClient {
     await this.#post('sign-out');
   }
 
-  user(): Promise<DashboardUser> {
+  user(): Promise<api.DashboardUser> {
     return this.#get('user');
   }
 
-  fleet(): Promise<FleetSummary> {
+  fleet(): Promise<api.FleetSummary> {
     return this.#get('fleet');
   }
 
-  async clusters(): Promise<ClusterDetails[]> {
-    return (await this.#get<{ items: ClusterDetails[] }>('clusters')).items;
+  async clusters(): Promise<api.ClusterDetails[]> {
+    return (await this.#get<{ items: api.ClusterDetails[] }>('clusters')).items;
   }
 
-  load(clusters: readonly string[]): Promise<LoadReport> {
+  load(clusters: readonly string[]): Promise<api.LoadReport> {
     return this.#post('load', { clusters });
   }
 
   /** Newest first. */
-  async events(object: ObjectRef): Promise<ObjectEvent[]> {
-    return (await this.#post<{ items: ObjectEvent[] }>('events', { object })).items;
+  async events(object: api.ObjectRef): Promise<api.ObjectEvent[]> {
+    return (await this.#post<{ items: api.ObjectEvent[] }>('events', { object })).items;
   }
 
   #get<T>(route: string): Promise<T> {

@@ -1,6 +1,6 @@
 import leven from 'leven';
 
-/** By how many edits one word misses another, if they are so few that it looks like a slip. Case is not counted. */
+/** By how many edits one word misses another, if they are so few that it looks like a typo. Case is not counted. */
 export function typoDistance(written: string, meant: string): number | undefined {
   const length = Math.min(written.length, meant.length);
   const most = Math.min(length - 1, Math.max(2, Math.floor(length / 5)));

@@ -8,8 +8,7 @@ export type DisplayState = (typeof displayStates)[number];
 
 /** For sorting, worst first. */
 export function compareDisplayStates(left: DisplayState | undefined, right: DisplayState | undefined): number {
-  const rank = (standing: DisplayState | undefined) =>
-    standing ? displayStates.indexOf(standing) : displayStates.length;
+  const rank = (state: DisplayState | undefined) => (state ? displayStates.indexOf(state) : displayStates.length);
   return rank(left) - rank(right);
 }
 
@@ -46,8 +45,8 @@ export function isRetryable({ state, blocked = false, suspended, notKept }: Targ
 /** In a row of the fleet summary, a cluster is a digit (the index in `displayStates`), or this if the row has nothing there. */
 export const emptyCell = '_';
 
-export function cellOf(standing: DisplayState): string {
-  return String(displayStates.indexOf(standing));
+export function cellOf(state: DisplayState): string {
+  return String(displayStates.indexOf(state));
 }
 
 export function displayStateAt(cells: string, index: number): DisplayState | undefined {

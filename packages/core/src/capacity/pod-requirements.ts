@@ -72,20 +72,9 @@ const integerOf = (text: Json | undefined) =>
 
 function meets(value: string | undefined, requirement: Json): boolean {
   const values = listAt(requirement, 'values');
-  switch (stringAt(requirement, 'operator')) {
-    case 'In':
-      return value !== undefined && values.includes(value);
-    case 'NotIn':
-      return value === undefined || !values.includes(value);
-    case 'Exists':
-      return value !== undefined;
-    case 'DoesNotExist':
-      return value === undefined;
-    case 'Gt':
-      return integerOf(value) > integerOf(values[0]);
-    case 'Lt':
-      return integerOf(value) < integerOf(values[0]);
-    default:
-      return false;
-  }
+  const operator = stringAt(requirement, 'operator');
+  if (operator === 'Gt') return integerOf(value) > integerOf(values[0]);
+  if (operator === 'Lt') return integerOf(value) < integerOf(values[0]);
+  if (value === undefined) return operator === 'DoesNotExist' || operator === 'NotIn';
+  return operator === 'Exists' || operator === (values.includes(value) ? 'In' : 'NotIn');
 }

@@ -56,81 +56,57 @@ const phase = field('status', 'phase');
 const binding = layout({ ROLE: reference('roleRef') });
 
 /** By `Kind.group`. */
-export const builtInLayouts: ReadonlyMap<string, Layout> = new Map([
-  [
-    'Deployment.apps',
-    layout({ READY: ready, 'UP-TO-DATE': counted('updatedReplicas'), AVAILABLE: counted('availableReplicas') }, pods),
-  ],
-  ['StatefulSet.apps', layout({ READY: ready }, pods)],
-  [
-    'ReplicaSet.apps',
-    layout({ DESIRED: replicas, CURRENT: counted('replicas'), READY: counted('readyReplicas') }, pods),
-  ],
-  [
-    'DaemonSet.apps',
-    layout(
-      {
-        DESIRED: counted('desiredNumberScheduled'),
-        CURRENT: counted('currentNumberScheduled'),
-        READY: counted('numberReady'),
-        'UP-TO-DATE': counted('updatedNumberScheduled'),
-        AVAILABLE: counted('numberAvailable'),
-      },
-      pods,
-    ),
-  ],
-  [
-    'Job.batch',
-    layout(
-      {
-        STATUS: jobState,
-        COMPLETIONS: (job) => `${counted('succeeded')(job)}/${numberAt(job, 'spec', 'completions') ?? 1}`,
-      },
-      containersAt('spec', 'template', 'spec'),
-    ),
-  ],
-  [
-    'CronJob.batch',
-    layout(
-      { SCHEDULE: field('spec', 'schedule'), SUSPEND: ({ spec }) => String(valueAt(spec, 'suspend') === true) },
-      containersAt('spec', 'jobTemplate', 'spec', 'template', 'spec'),
-    ),
-  ],
-  ['Pod.', layout({ STATUS: phase }, containersAt('spec'))],
-  [
-    'Service.',
-    layout(
-      { TYPE: ({ spec }) => stringAt(spec, 'type') ?? 'ClusterIP', 'EXTERNAL-IP': addresses, 'PORT(S)': ports },
-      { SELECTOR: pairs('spec', 'selector') },
-    ),
-  ],
-  ['ConfigMap.', layout({ DATA: keysIn('data', 'binaryData') })],
-  ['Secret.', layout({ TYPE: (secret) => stringAt(secret, 'type') ?? 'Opaque', DATA: keysIn('data', 'stringData') })],
-  ['Namespace.', layout({ STATUS: phase })],
-  [
-    'PersistentVolumeClaim.',
-    layout({
-      STATUS: phase,
-      REQUEST: field('spec', 'resources', 'requests', 'storage'),
-      STORAGECLASS: field('spec', 'storageClassName'),
-    }),
-  ],
-  [
-    'Ingress.networking.k8s.io',
-    layout({
-      CLASS: field('spec', 'ingressClassName'),
-      HOSTS: each(['spec', 'rules'], (rule) => stringAt(rule, 'host') ?? '*'),
-      ADDRESS: addresses,
-    }),
-  ],
-  [
-    'HorizontalPodAutoscaler.autoscaling',
-    layout({
-      REFERENCE: reference('spec', 'scaleTargetRef'),
-      MINPODS: ({ spec }) => String(numberAt(spec, 'minReplicas') ?? 1),
-      MAXPODS: field('spec', 'maxReplicas'),
-    }),
-  ],
-  ['RoleBinding.rbac.authorization.k8s.io', binding],
-  ['ClusterRoleBinding.rbac.authorization.k8s.io', binding],
-]);
+export const builtInLayouts: Readonly<Record<string, Layout>> = {
+  'Deployment.apps': layout(
+    { READY: ready, 'UP-TO-DATE': counted('updatedReplicas'), AVAILABLE: counted('availableReplicas') },
+    pods,
+  ),
+  'StatefulSet.apps': layout({ READY: ready }, pods),
+  'ReplicaSet.apps': layout({ DESIRED: replicas, CURRENT: counted('replicas'), READY: counted('readyReplicas') }, pods),
+  'DaemonSet.apps': layout(
+    {
+      DESIRED: counted('desiredNumberScheduled'),
+      CURRENT: counted('currentNumberScheduled'),
+      READY: counted('numberReady'),
+      'UP-TO-DATE': counted('updatedNumberScheduled'),
+      AVAILABLE: counted('numberAvailable'),
+    },
+    pods,
+  ),
+  'Job.batch': layout(
+    {
+      STATUS: jobState,
+      COMPLETIONS: (job) => `${counted('succeeded')(job)}/${numberAt(job, 'spec', 'completions') ?? 1}`,
+    },
+    containersAt('spec', 'template', 'spec'),
+  ),
+  'CronJob.batch': layout(
+    { SCHEDULE: field('spec', 'schedule'), SUSPEND: ({ spec }) => String(valueAt(spec, 'suspend') === true) },
+    containersAt('spec', 'jobTemplate', 'spec', 'template', 'spec'),
+  ),
+  'Pod.': layout({ STATUS: phase }, containersAt('spec')),
+  'Service.': layout(
+    { TYPE: ({ spec }) => stringAt(spec, 'type') ?? 'ClusterIP', 'EXTERNAL-IP': addresses, 'PORT(S)': ports },
+    { SELECTOR: pairs('spec', 'selector') },
+  ),
+  'ConfigMap.': layout({ DATA: keysIn('data', 'binaryData') }),
+  'Secret.': layout({ TYPE: (secret) => stringAt(secret, 'type') ?? 'Opaque', DATA: keysIn('data', 'stringData') }),
+  'Namespace.': layout({ STATUS: phase }),
+  'PersistentVolumeClaim.': layout({
+    STATUS: phase,
+    REQUEST: field('spec', 'resources', 'requests', 'storage'),
+    STORAGECLASS: field('spec', 'storageClassName'),
+  }),
+  'Ingress.networking.k8s.io': layout({
+    CLASS: field('spec', 'ingressClassName'),
+    HOSTS: each(['spec', 'rules'], (rule) => stringAt(rule, 'host') ?? '*'),
+    ADDRESS: addresses,
+  }),
+  'HorizontalPodAutoscaler.autoscaling': layout({
+    REFERENCE: reference('spec', 'scaleTargetRef'),
+    MINPODS: ({ spec }) => String(numberAt(spec, 'minReplicas') ?? 1),
+    MAXPODS: field('spec', 'maxReplicas'),
+  }),
+  'RoleBinding.rbac.authorization.k8s.io': binding,
+  'ClusterRoleBinding.rbac.authorization.k8s.io': binding,
+};

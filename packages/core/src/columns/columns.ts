@@ -17,7 +17,7 @@ export function qualifiedName({ kind, group }: KindInfo, { metadata }: Pick<Reso
 
 /** The columns that `flotilla get` and kubectl both show of a template. The hub's own kinds have theirs in their descriptors. */
 export function builtInLayoutOf({ kind, group }: GroupKind): Layout {
-  return builtInLayouts.get(`${kind}.${group}`) ?? { usual: { ...named, ...created } };
+  return builtInLayouts[`${kind}.${group}`] ?? { usual: { ...named, ...created } };
 }
 
 export function columnsFor(kind: KindInfo, layout: Layout, { allNamespaces, wide, withKind }: Listing): Columns {

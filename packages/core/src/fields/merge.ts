@@ -2,7 +2,7 @@ import { sameJson } from '../json/equal.ts';
 import { stringifyJson } from '../json/text.ts';
 import { isJsonObject, valueAt, type Json, type JsonObject } from '../json/value.ts';
 import { equivalent, isEmpty } from './equivalent.ts';
-import { declaredNamer, itemNamer, type ItemStep, type KeyedPath } from './paths.ts';
+import { declaredNamer, itemNamer, type ItemNamer, type ItemStep, type KeyedPath } from './paths.ts';
 import type { Schema } from './schema.ts';
 
 /** One field that is not as wanted. Without `wanted`, the field is to be removed; without `actual`, it is missing. */
@@ -50,7 +50,7 @@ const isSet = (value: Json | undefined): value is Json => value !== undefined &&
 const accountFields = ['serviceAccountName', 'serviceAccount'];
 
 /** An item's ID is its key as text. Built-in kinds allow duplicate keys, so each duplicate gains a `+`. */
-function itemsById(list: Json[], nameOf: (item: Json) => ItemStep): Map<string, Json> {
+function itemsById(list: Json[], nameOf: ItemNamer): Map<string, Json> {
   const items = new Map<string, Json>();
   for (const item of list) {
     let id = stringifyJson(nameOf(item));

@@ -9,6 +9,8 @@ import { Schema } from './schema.ts';
 /** An item of a list, by its key fields (null for one that it lacks) or by its whole value. */
 export type ItemStep = { keys: JsonObject } | { value: Json };
 
+export type ItemNamer = (item: Json) => ItemStep;
+
 /** A path that finds the same field in two versions of an object, however their lists are ordered. */
 export type KeyedPath = readonly (string | number | ItemStep)[];
 
@@ -23,26 +25,19 @@ function stepFor(item: Json, keys: string[] | 'value', schema: Schema): ItemStep
 }
 
 /** Names a list's items by the keys that its schema declares. Two items may get the same name. */
-export function declaredNamer(schema: Schema): ((item: Json) => ItemStep) | undefined {
+export function declaredNamer(schema: Schema): ItemNamer | undefined {
   const keys = schema.listKeys;
   return keys === undefined || keys === 'atomic' ? undefined : (item) => stepFor(item, keys, schema);
 }
 
 /** Names the items of these versions of one list uniquely. Undefined if only their positions tell them apart. */
-export function itemNamer(
-  lists: readonly Json[][],
-  schema: Schema,
-  inferKeys: boolean,
-): ((item: Json) => ItemStep) | undefined {
+export function itemNamer(lists: readonly Json[][], schema: Schema, inferKeys: boolean): ItemNamer | undefined {
   const declared = schema.listKeys;
   if (declared === 'atomic' || (!declared && !inferKeys)) return undefined;
   const items = lists.flat();
   const isUsed = (key: string) => schema.item.hasField(key) || items.some((item) => valueAt(item, key) !== undefined);
-  const candidates = declared
-    ? [declared]
-    : items.every(isJsonObject)
-      ? usualKeys.filter(isUsed).map((key) => [key])
-      : [];
+  const inferable = !declared && items.every(isJsonObject) ? usualKeys.filter(isUsed) : [];
+  const candidates = declared ? [declared] : inferable.map((key) => [key]);
   const keys = candidates.find((candidate) =>
     lists.every(
       (list) => new Set(list.map((item) => stringifyJson(stepFor(item, candidate, schema)))).size === list.length,
@@ -110,16 +105,9 @@ export function withoutPath(root: Json | undefined, [step, ...rest]: KeyedPath, 
 /** `spec.containers[name=app].image` */
 export function formatKeyedPath(path: KeyedPath): string {
   const text = (value: Json | undefined) => (typeof value === 'string' ? value : stringifyJson(value ?? null));
-  return formatPath(
-    path.map((step) => {
-      if (typeof step !== 'object') return step;
-      return 'value' in step
-        ? `=${text(step.value)}`
-        : Object.entries(step.keys)
-            .map(([key, value]) => `${key}=${text(value)}`)
-            .join(',');
-    }),
-  );
+  const pairs = (keys: JsonObject) => Object.entries(keys).map(([key, value]) => `${key}=${text(value)}`);
+  const itemText = (step: ItemStep) => ('value' in step ? `=${text(step.value)}` : pairs(step.keys).join(','));
+  return formatPath(path.map((step) => (typeof step === 'object' ? itemText(step) : step)));
 }
 
 /** The path that a JSON pointer (RFC 6901) names in this value. Undefined if there is no value there. */

@@ -1,7 +1,7 @@
 import { listAt, stringAt, valueAt, type JsonObject } from '../json/value.ts';
 import { isBuiltInGroup } from '../kinds/built-in-kinds.ts';
 import type { GroupKind } from '../objects/identity.ts';
-import { otherRules, workloadRules } from './built-in.ts';
+import { builtInRules, workloadRules } from './built-in.ts';
 import { healthByConventions } from './conventions/conventions.ts';
 import { asGeneration, generationOf, healthy, progressing, notYetObserved, type Health } from './health.ts';
 
@@ -19,9 +19,9 @@ export function staleness({ group, kind }: GroupKind, live: JsonObject): Health 
   return observed >= 0 && observed < generationOf(live) ? notYetObserved : undefined;
 }
 
-export function hasBuiltInRule({ group, kind }: GroupKind): boolean {
-  return workloadRules.has(`${kind}.${group}`) || otherRules.has(`${kind}.${group}`);
-}
+const builtInRuleOf = ({ group, kind }: GroupKind) => builtInRules.get(`${kind}.${group}`);
+
+export const hasBuiltInRule = (kind: GroupKind) => builtInRuleOf(kind) !== undefined;
 
 /** Drops the conditions of a built-in kind that are not about health, such as a disruption budget's DisruptionAllowed. */
 function readinessOnly(live: JsonObject): JsonObject {
@@ -33,8 +33,7 @@ function readinessOnly(live: JsonObject): JsonObject {
 
 /** Uses the kind's built-in rule, or else the conventions. Returns the constant `presumedHealthy` if the status does not tell. */
 export function assessHealth(kind: GroupKind, live: JsonObject): Health {
-  const name = `${kind.kind}.${kind.group}`;
-  const rule = workloadRules.get(name) ?? otherRules.get(name);
+  const rule = builtInRuleOf(kind);
   if (rule || isBuiltInGroup(kind.group))
     return staleness(kind, live) ?? rule?.(live) ?? healthByConventions(readinessOnly(live)) ?? presumedHealthy;
   const isDeleted = stringAt(live, 'metadata', 'deletionTimestamp') !== undefined;

@@ -139,7 +139,8 @@ export const workloadRules = new Map<string, Rule>([
   ['ReplicationController.', replicaSet],
 ]);
 
-export const otherRules = new Map<string, Rule>([
+export const builtInRules = new Map<string, Rule>([
+  ...workloadRules,
   ['Job.batch', job],
   ['CronJob.batch', cronJob],
   ['Pod.', pod],

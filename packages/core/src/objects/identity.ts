@@ -1,5 +1,5 @@
-import type { Resource } from './resource.ts';
 import { stringAt, type Json } from '../json/value.ts';
+import type { Resource } from './resource.ts';
 
 export interface GroupKind {
   group: string;

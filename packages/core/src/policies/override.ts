@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Problem } from '../fault.ts';
+import type { Json } from '../json/value.ts';
 import { hubKinds } from '../kinds/well-known.ts';
 import { guardFor } from '../objects/identity.ts';
 import type { Resource } from '../objects/resource.ts';
@@ -50,15 +51,13 @@ function specProblems(spec: OverridePolicy['spec'], withVariables: boolean): Pro
   const hasRules = Boolean(spec.overrideRules?.length);
   const hasOverriders = Object.values(spec.overriders ?? {}).some((list) => list?.length);
   const besideRules = 'cannot be used together with overrideRules; move it into a rule';
+  const ofVariables = (overriders?: Json) => (withVariables ? variableProblems(overriders) : []);
   return [
     ...problemIf(hasRules && spec.targetCluster, ['targetCluster'], besideRules),
     ...problemIf(hasRules && hasOverriders, ['overriders'], besideRules),
-    ...within(['overriders'], withVariables ? variableProblems(spec.overriders) : []),
+    ...within(['overriders'], ofVariables(spec.overriders)),
     ...inEach('overrideRules', spec.overrideRules, ({ overriders }) =>
-      within(
-        ['overriders'],
-        [...(withVariables ? variableProblems(overriders) : []), ...overriderProblems(overriders, withVariables)],
-      ),
+      within(['overriders'], [...ofVariables(overriders), ...overriderProblems(overriders, withVariables)]),
     ),
   ];
 }

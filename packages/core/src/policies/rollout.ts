@@ -52,12 +52,9 @@ export const isRolloutPolicy = guardFor<RolloutPolicy>(hubKinds.rolloutPolicy, h
 export function rolloutPolicyProblems(policy: RolloutPolicy): Problem[] {
   return policyProblems(rolloutSpecSchema, policy, ({ applications, resourceSelectors, stages }) => [
     ...problemIf(!applications && !resourceSelectors, [], 'needs applications, resourceSelectors or both'),
-    ...inEach('stages', stages, (stage, earlier) =>
-      problemIf(
-        earlier.some(({ name }) => name === stage.name),
-        ['name'],
-        'is that of an earlier stage',
-      ),
-    ),
+    ...inEach('stages', stages, (stage, earlier) => {
+      const isTaken = earlier.some(({ name }) => name === stage.name);
+      return problemIf(isTaken, ['name'], 'is that of an earlier stage');
+    }),
   ]);
 }

@@ -63,7 +63,6 @@ function ruleFor(versions: readonly Resource[]): Rule | undefined {
 
 /** Masks Secret values in these versions of one object. If any version is a Secret or may override one, all are masked. */
 export function redactVersions(versions: readonly (Resource | undefined)[]): (Json | undefined)[] {
-  const present = versions.filter((version) => version !== undefined);
-  const rule = ruleFor(present);
+  const rule = ruleFor(versions.filter((version) => version !== undefined));
   return versions.map((version) => (version && rule ? masked(version, rule, []) : version));
 }

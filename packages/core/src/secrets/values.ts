@@ -51,12 +51,8 @@ export function scrubSecretValues(message: string, manifest: Resource, live?: Js
     .filter((value) => typeof value === 'string')
     .flatMap((encoded) => {
       const decoded = decodeSecretValue(encoded);
-      return [
-        encoded,
-        decoded,
-        JSON.stringify(decoded).slice(1, -1),
-        ...decoded.split('\n').map((line) => line.trim()),
-      ];
+      const lines = decoded.split('\n').map((line) => line.trim());
+      return [encoded, decoded, JSON.stringify(decoded).slice(1, -1), ...lines];
     })
     .filter((form) => form !== '')
     .sort((left, right) => right.length - left.length);

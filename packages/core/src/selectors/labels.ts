@@ -39,11 +39,8 @@ function readRequirement(term: string): Requirement {
   const set = /^(\S+)\s+(in|notin)\s*\((.*)\)$/.exec(term);
   if (set) {
     const [, key = '', operator, values = ''] = set;
-    return {
-      key,
-      operator: operator === 'in' ? 'In' : 'NotIn',
-      values: values.split(',').map((value) => value.trim()),
-    };
+    const items = values.split(',').map((value) => value.trim());
+    return { key, operator: operator === 'in' ? 'In' : 'NotIn', values: items };
   }
   const equality = /^([^=!]+)(==|=|!=)(.*)$/.exec(term);
   if (equality) {

@@ -17,6 +17,7 @@ const completionTypes = /^(Completed?|Finished|Succeeded)$/;
 const terminalTypes = /^(Stalled|(\w+\.)?Terminal)$/;
 const inProgressTypes = /(Progressing|^Reconciling|^RollingOut)$/;
 const switchedOff = /\b(disabled|skipped|not (enabled|required|requested|needed|applicable|configured|used))\b/;
+const isSwitchedOff = (reason: string) => switchedOff.test(wordsOf(reason).join(' '));
 
 /** Some operators append to their conditions as to a log, in which only the last entry is current. */
 function currentConditions(conditions: ObjectCondition[]): ObjectCondition[] {
@@ -67,7 +68,7 @@ function whenNotTrue(condition: ObjectCondition, claimsHealthy: boolean): Findin
   const meaning = meaningOfType(type);
   if (meaning === 'failure' || meaning === 'absence' || meaning === 'rest') return undefined;
   if (summaryTypes.test(type)) return unmet(condition);
-  if (switchedOff.test(wordsOf(reason).join(' ')) || (claimsHealthy && severity === 'Info')) return undefined;
+  if (isSwitchedOff(reason) || (claimsHealthy && severity === 'Info')) return undefined;
   if (namesError(reason)) return degraded(text, true);
   if (requiredTypes.test(type)) return claimsHealthy && status !== 'False' ? undefined : unmet(condition);
   const isExpected = (meaning === 'success' && !activityTypes.test(type)) || meaningOf(reason) === 'failure';
@@ -102,13 +103,8 @@ export function conditionFindings(conditions: readonly ObjectCondition[], hasGoo
   const claimsHealthy = ({ type }: ObjectCondition) => hasSummary || (hasGoodPhase && !/Ready$|^Complete/.test(type));
   // An idle or finished object says so in another condition or in its phase, so a lone False activity is a problem.
   const isOnlyCondition = conditions.length === 1 && !hasGoodPhase;
-  if (
-    isOnlyCondition &&
-    first?.status === 'False' &&
-    activityTypes.test(first.type) &&
-    !switchedOff.test(wordsOf(first.reason).join(' '))
-  )
-    return [unmet(first)];
+  const isInactive = first?.status === 'False' && activityTypes.test(first.type) && !isSwitchedOff(first.reason);
+  if (isOnlyCondition && isInactive) return [unmet(first)];
   const findings = conditions
     .toSorted((a, b) => Number(summaryTypes.test(b.type)) - Number(summaryTypes.test(a.type)))
     .flatMap((condition) => findingOf(condition, claimsHealthy(condition)) ?? []);

@@ -37,15 +37,12 @@ export function countFindings(part: JsonObject, spec: JsonObject, claimsHealthy:
       ...compared(updated, toUpdate, `${plain} are updated`),
     ];
   });
+  const wantedHealthy = firstNumber(part, 'desiredHealthy', 'expectedMachines');
   const [, have, wanted] = /^(\d+)\/(\d+)$/.exec(stringAt(part, 'ready') ?? '') ?? [];
   return [
     ...byNoun,
     ...compared(numberAt(part, 'numberReady'), numberAt(part, 'desiredNumberScheduled'), 'pods are ready'),
-    ...compared(
-      numberAt(part, 'currentHealthy'),
-      firstNumber(part, 'desiredHealthy', 'expectedMachines'),
-      'are healthy',
-    ),
+    ...compared(numberAt(part, 'currentHealthy'), wantedHealthy, 'are healthy'),
     ...(have ? compared(Number(have), Number(wanted), 'are ready') : []),
   ];
 }

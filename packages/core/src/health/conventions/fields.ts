@@ -35,11 +35,8 @@ function ofState(value: string, text: string, isMain: boolean, claimsHealthy: bo
   if (meaning === 'absence') return degraded(text);
   if (meaning === 'progress') return progressing(text);
   // A pause is always deliberate, but a stopped object may have stopped by itself.
-  return {
-    ...(isMain && /stopped|halted/i.test(value) ? progressing : resting)(text),
-    isAtRest: true,
-    isSummary: isMain,
-  };
+  const health = isMain && /stopped|halted/i.test(value) ? progressing(text) : resting(text);
+  return { ...health, isAtRest: true, isSummary: isMain };
 }
 
 function ofFlag(name: string, isOn: boolean, text: string, isTop: boolean): Finding | undefined {
