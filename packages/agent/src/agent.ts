@@ -63,28 +63,22 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
     clusterLog.info('Serving the cluster');
   };
 
+  const warnAbout = (member: MemberAddress) => (error: unknown) =>
+    log.warn({ cluster: member.name }, `Cannot serve: ${messageOf(error)}`);
+
   /** Starts a few clusters at a time, since a thousand TLS handshakes at once would all time out. */
   const startServing = async (members: MemberAddress[]) => {
     const enough = services.size + startedAtOnce;
     while (members.length > 0 && services.size < enough) {
-      const tries = members
-        .splice(0, startedAtOnce)
-        .map((member) =>
-          serve(member).catch((error: unknown) =>
-            log.warn({ cluster: member.name }, `Cannot serve: ${messageOf(error)}`),
-          ),
-        );
-      await Promise.all(tries);
+      await Promise.all(members.splice(0, startedAtOnce).map((member) => serve(member).catch(warnAbout(member))));
     }
     if (members.length > 0) loop.wake(100);
   };
 
   const stopServing = (address: string, service: ClusterService) => {
     services.delete(address);
-    stoppingServices.set(
-      address,
-      service.stop().finally(() => stoppingServices.delete(address)),
-    );
+    const stopped = service.stop().finally(() => stoppingServices.delete(address));
+    stoppingServices.set(address, stopped);
   };
 
   const checkIn = async () => {
@@ -92,10 +86,8 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
     const memoryBytes = process.memoryUsage.rss();
     const { agents, members } = await store.checkIn({ id, clusters, startedAt, memoryBytes, serving });
     isConnected = true;
-    const assignment = assign(
-      members.map(({ name }) => name),
-      agents,
-    );
+    const names = members.map(({ name }) => name);
+    const assignment = assign(names, agents);
     const assigned = new Map(
       members.filter(({ name }) => assignment.get(name) === id).map((member) => [formatAddress(member), member]),
     );

@@ -44,10 +44,8 @@ function reserve(nodes: readonly UsableNode[], requirements: PodRequirements, po
 }
 
 function pooled(nodes: readonly UsableNode[]): NodePool[] {
-  const nodesByLabel = grouped(
-    nodes.flatMap(({ labels }) => [...labels]),
-    (label) => label.join('='),
-  );
+  const allLabels = nodes.flatMap(({ labels }) => [...labels]);
+  const nodesByLabel = grouped(allLabels, (label) => label.join('='));
   const labelsOf = ({ labels }: UsableNode, areShared: boolean) =>
     Object.fromEntries([...labels].filter((label) => (nodesByLabel.get(label.join('='))?.length !== 1) === areShared));
 

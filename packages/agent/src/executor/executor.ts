@@ -59,8 +59,7 @@ export type WatchCache = Pick<Watches, 'get' | 'versionOf' | 'follow' | 'forget'
 
 /** Reconciles one member's objects with their Works. Every write to those objects starts here, in a plan too. */
 export class Executor {
-  readonly #namespaces;
-  readonly #locks = new DeletionLocks();
+  readonly #sharedBySteps: Pick<Step, 'member' | 'namespaces' | 'locks'>;
 
   constructor(
     private readonly member: Member,
@@ -68,7 +67,7 @@ export class Executor {
     private readonly watches: WatchCache,
     private readonly inspector: Pick<Inspector, 'inspect' | 'forget'>,
   ) {
-    this.#namespaces = new Namespaces(member);
+    this.#sharedBySteps = { member, namespaces: new Namespaces(member), locks: new DeletionLocks() };
   }
 
   /**
@@ -100,12 +99,8 @@ export class Executor {
 
     if (!sameRecord(attempts.record.repairs ?? record.repairs, record.repairs)) end.repaired = true;
     const health = inspection ? inspection.history : record.health;
-    const result = resultOf(
-      { ...end, live: cached.live },
-      { ...attempts.record, failures: record.failures, health },
-      Date.now(),
-      Math.random(),
-    );
+    const updated = { ...attempts.record, failures: record.failures, health };
+    const result = resultOf({ ...end, live: cached.live }, updated, Date.now(), Math.random());
     // The record of an object that was left on purpose outlives its Work, or the object would be reported as a stray.
     if (!end.work && record.finished?.outcome.state === 'Left') result.record ??= { finished: record.finished };
     const version = stringAt(cached.live, 'metadata', 'resourceVersion');
@@ -131,15 +126,7 @@ export class Executor {
       cached.live = object;
       this.watches.update(key, object);
     };
-    const shared = {
-      member: this.member,
-      namespaces: this.#namespaces,
-      locks: this.#locks,
-      ref: refOfKey(key),
-      attempts,
-      updateCache,
-      inspect,
-    };
+    const shared = { ...this.#sharedBySteps, ref: refOfKey(key), attempts, updateCache, inspect };
     let work = first;
     let conflicts = 0;
     // A removal never trusts the cache.

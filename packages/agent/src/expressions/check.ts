@@ -1,4 +1,4 @@
-import { listAt, stringAt, type FieldPath, type Json, type Problem } from '@flotilla/core';
+import { listAt, stringAt, type Json, type Problem } from '@flotilla/core';
 import { isIdentity } from '../fields/ignorable.ts';
 import { celText, celVerdict, ExpressionError, givesNoText, jqPaths, tooSlow } from './expressions.ts';
 
@@ -26,27 +26,23 @@ async function celProblem(expression: string, field: unknown): Promise<string | 
     : undefined;
 }
 
+function asProblem(error: unknown): string {
+  if (error instanceof ExpressionError) return `is not a valid expression: ${error.reason}`;
+  throw error;
+}
+
 /** Validates the expressions of an ApplyPolicy or a HealthRule by running them on a sample object. */
 export async function expressionProblems(policy: Json): Promise<Problem[]> {
-  const ofJq = listAt(policy, 'spec', 'ignoreDifferences').flatMap((rule, ruleIndex) =>
-    listAt(rule, 'jqPathExpressions').map((_, index): FieldPath => [
-      'spec',
-      'ignoreDifferences',
-      ruleIndex,
-      'jqPathExpressions',
-      index,
-    ]),
-  );
+  const jqFields = listAt(policy, 'spec', 'ignoreDifferences').flatMap((_, rule) => {
+    const list = ['spec', 'ignoreDifferences', rule, 'jqPathExpressions'];
+    return listAt(policy, ...list).map((_item, index) => [...list, index]);
+  });
   const problems: Problem[] = [];
-  for (const path of [...ofJq, ...['healthyWhen', 'failedWhen', 'message'].map((field) => ['spec', field])]) {
+  for (const path of [...jqFields, ['spec', 'healthyWhen'], ['spec', 'failedWhen'], ['spec', 'message']]) {
     const expression = stringAt(policy, ...path);
     if (!expression) continue;
-    const message = await (ofJq.includes(path) ? jqProblem : celProblem)(expression, path.at(-1)).catch(
-      (error: unknown) => {
-        if (error instanceof ExpressionError) return `is not a valid expression: ${error.reason}`;
-        throw error;
-      },
-    );
+    const check = jqFields.includes(path) ? jqProblem(expression) : celProblem(expression, path.at(-1));
+    const message = await check.catch(asProblem);
     if (message) problems.push({ path, message });
     // Each further slow expression would block the worker thread for another second.
     if (message?.endsWith(tooSlow)) break;

@@ -42,23 +42,20 @@ async function startWorker(): Promise<Worker> {
 
 async function runInWorker(task: Task, objectId: string): Promise<Reply> {
   if (timeouts.isBlocked(task.expression, objectId, Date.now())) return { error: tooSlow };
-  const signal = new AbortController();
+  const timeout = new AbortController();
   let timer;
   try {
     const running = await (worker ??= startWorker());
     running.postMessage(task);
     // setImmediate lets a reply that arrived while this thread was busy be read before the timeout fires.
-    timer = setTimeout(() => setImmediate(() => signal.abort()), limitMs);
-    const [reply]: Reply[] = await once(running, 'message', { signal: signal.signal });
+    timer = setTimeout(() => setImmediate(() => timeout.abort()), limitMs);
+    const [reply]: Reply[] = await once(running, 'message', { signal: timeout.signal });
     return reply ?? { error: 'it gave no answer' };
   } catch (error) {
-    void worker?.then(
-      (old) => old.terminate(),
-      () => {},
-    );
+    void worker?.then((old) => old.terminate()).catch(() => {});
     worker = undefined;
     timeouts.record(task.expression, objectId, Date.now());
-    return { error: signal.signal.aborted ? tooSlow : messageOf(error) };
+    return { error: timeout.signal.aborted ? tooSlow : messageOf(error) };
   } finally {
     clearTimeout(timer);
   }

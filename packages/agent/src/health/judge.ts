@@ -2,7 +2,6 @@ import { assessHealth, failed, hasBuiltInRule, healthy, isKind, kinds, progressi
 import { requestToRest, ruleForKind, staleness } from '@flotilla/core';
 import type { ApplyRules, GroupKind, Health, HealthRuleSpec, JsonObject, NamedHealthRule } from '@flotilla/core';
 import type { HealthSource } from '@flotilla/store';
-
 import type { celText, celVerdict } from '../expressions/expressions.ts';
 
 export interface Verdict {
@@ -39,11 +38,12 @@ class Judge {
       source: hasBuiltInRule(kind) ? 'BuiltIn' : 'Conventions',
     };
     const own = ruleForKind(ofHub, kind);
-    const ours = requestToRest(live) ? undefined : ruleForKind(shipped, kind);
+    const shippedRule = requestToRest(live) ? undefined : ruleForKind(shipped, kind);
     const stale = staleness(kind, live);
     if (stale) return own?.healthyWhen || policy.healthyWhen ? { ...byDefault, health: stale } : byDefault;
 
-    const ofKind = (own && (await this.#byHealthRule(own, byDefault))) ?? (await this.#byShippedRule(ours, byDefault));
+    const ofKind =
+      (own && (await this.#byHealthRule(own, byDefault))) ?? (await this.#byShippedRule(shippedRule, byDefault));
     const ofPolicy = await this.#evaluate(policy, byDefault.health);
     const staysDegraded = ofPolicy?.status === 'Progressing' && ofKind.health.status === 'Degraded';
     return ofPolicy && !staysDegraded ? { health: ofPolicy, source: 'ApplyPolicy' } : ofKind;
@@ -52,10 +52,8 @@ class Judge {
   async #byHealthRule(rule: NamedHealthRule, byDefault: Verdict): Promise<Verdict | undefined> {
     const health = await this.#evaluate(rule, byDefault.health);
     if (!health) return undefined;
-    return {
-      health: { ...health, reason: (await this.#message(rule)) ?? health.reason },
-      source: `HealthRule/${rule.name}`,
-    };
+    const reason = (await this.#message(rule)) ?? health.reason;
+    return { health: { ...health, reason }, source: `HealthRule/${rule.name}` };
   }
 
   /** The rule decides healthy or not. If the conventions agree, they supply the reason and any Degraded status. */

@@ -10,7 +10,7 @@ import {
   stringAt,
   valueAt,
 } from '@flotilla/core';
-import type { JsonObject, KindInfo, Schema } from '@flotilla/core';
+import type { Json, JsonObject, KindInfo, Schema } from '@flotilla/core';
 import type { StatusHistory } from '@flotilla/store';
 import { unlessForbidden } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
@@ -52,14 +52,11 @@ export class MissingStatus {
     const path = pathOf(kind, { namespace: this.member.namespaces && stringAt(live, 'metadata', 'namespace') });
     const known = this.#samples.get(path);
     if (known && known.until > now) return known.isReported;
+    const reportsHealth = (other: Json) => assessHealth(kind, { status: mapAt(other, 'status') }) !== presumedHealthy;
     const isReported = this.member.connection
       .send({ method: 'GET', path, query: { limit: sampleSize } })
       .catch(unlessForbidden)
-      .then((page) =>
-        listAt(page, 'items').some(
-          (other) => assessHealth(kind, { status: mapAt(other, 'status') }) !== presumedHealthy,
-        ),
-      );
+      .then((page) => listAt(page, 'items').some(reportsHealth));
     this.#samples.set(path, { isReported, until: now + sampleTtlMs });
     return isReported;
   }

@@ -1,11 +1,10 @@
 import { kinds, messageOf, pathOf, type HubIdentity } from '@flotilla/core';
-import type { Answer } from '@flotilla/store';
 import { hasStatus, type Requester } from '../member/connection.ts';
 import type { Member } from '../member/member.ts';
 import { accountName, hubKeyAnnotation, lease, namespaceManifest, ownNamespace, joinObjectOf } from './account.ts';
 import { isRefusal, systemNamespace, type JoinObject } from './account.ts';
 import { findClaims, findJoinObjects, keyIdOf, otherHubFault, type FoundObject } from './find-objects.ts';
-import { deleteObjects } from './leave.ts';
+import { deleteObjects, type Left } from './leave.ts';
 
 export interface AgentLocation {
   /** Set if the agent is namespace-scoped. */
@@ -50,10 +49,8 @@ export class ClusterClaim {
     }
     this.#held = [...claims, ...made];
     // Tokens are left over from push mode, and the hub no longer uses them.
-    await deleteObjects(
-      this.connection,
-      own.filter(({ role }) => role === 'token'),
-    );
+    const tokens = own.filter(({ role }) => role === 'token');
+    await deleteObjects(this.connection, tokens);
     return this.#held.length > 0 ? undefined : refusal;
   }
 
@@ -111,16 +108,16 @@ export class ClusterClaim {
 }
 
 /** Deletes a pull agent's Leases, so that another hub of its name may join. */
-export async function releaseCluster({ connection, hubName, namespaces }: Member): Promise<Answer<'leave'>> {
+export async function releaseCluster({ connection, hubName, namespaces }: Member): Promise<Left> {
   try {
     const claims = await findClaims({ connection, hubName, namespaces: namespaces ?? [systemNamespace, ownNamespace] });
     const ofHubs = claims.filter(({ keyId }) => keyId !== undefined);
-    return { left: await deleteObjects(connection, ofHubs) };
+    return await deleteObjects(connection, ofHubs);
   } catch (error) {
-    return { left: leaseLeftBehind(hubName, messageOf(error)) };
+    return leaseLeftBehind(hubName, messageOf(error));
   }
 }
 
-export function leaseLeftBehind(hubName: string, reason: string): Answer<'leave'>['left'] {
+export function leaseLeftBehind(hubName: string, reason: string): Left {
   return [{ object: `The agent's Lease ${accountName(hubName)}`, reason }];
 }

@@ -10,7 +10,7 @@ import { accountName, accountOf, accountObjects, grantedRole, isRefusal, namespa
 import { ownNamespace, joinObjectOf, systemNamespace, type Account, type JoinObject } from './account.ts';
 import { endpointOf, type Endpoint } from './endpoint.ts';
 import { findJoinObjects, otherHubFault, type FoundObject } from './find-objects.ts';
-import { deleteObjects } from './leave.ts';
+import { deleteObjects, type Left } from './leave.ts';
 import { certificatesShownBy } from './pinning.ts';
 import { tokenClaimsOf } from './token-claims.ts';
 import { serialOf, Tokens, verify } from './tokens.ts';
@@ -31,7 +31,7 @@ export interface Grant {
   /** Absent for a token that lasts as long as its Secret. */
   expiresAt?: number;
   /** Objects from an earlier join that this join could not remove. */
-  left: { object: string; reason: string }[];
+  left: Left;
 }
 
 const dryRun = { dryRun: 'All' };
@@ -55,12 +55,8 @@ export class JoiningCluster {
       const system = await get(pathOf(kinds.namespace, { name: systemNamespace }));
       const version = await get('/version');
       await discover(connection);
-      return new JoiningCluster(
-        endpointOf(credentials, process.env),
-        connection,
-        uidOf(system),
-        stringAt(version, 'gitVersion') ?? '',
-      );
+      const endpoint = endpointOf(credentials, process.env);
+      return new JoiningCluster(endpoint, connection, uidOf(system), stringAt(version, 'gitVersion') ?? '');
     } catch (error) {
       await connection.close();
       if (!hasStatus(error, 404)) throw explained(error);

@@ -6,7 +6,7 @@ import { accountOf, ownAccountObjects, joinObjectOf, type JoinObject } from './a
 import { tokenClaimsOf } from './token-claims.ts';
 import { Tokens } from './tokens.ts';
 
-type Left = Answer<'leave'>['left'];
+export type Left = Answer<'leave'>['left'];
 
 /** Deletes the objects in order, and returns those that could not be deleted. */
 export async function deleteObjects(connection: Requester, objects: readonly JoinObject[]): Promise<Left> {
@@ -25,19 +25,16 @@ export async function deleteObjects(connection: Requester, objects: readonly Joi
  * The account deletes its tokens, itself, and last the bindings that authorize all this. That works because an API
  * server caches a token for ten seconds after first seeing it, so a new token outlives its account for long enough.
  */
-export async function removeOwnAccount(
-  { connection, hubName }: Member,
-  access: MemberAccess,
-): Promise<Answer<'leave'>> {
+export async function removeOwnAccount({ connection, hubName }: Member, access: MemberAccess): Promise<Left> {
   const tokens = new Tokens(connection, hubName, accountOf(hubName, access));
   let last;
   try {
     const secrets = (await tokens.secrets()).map((name) => tokens.secretObject(name));
-    if (access.account) return { left: await deleteObjects(connection, secrets) };
+    if (access.account) return await deleteObjects(connection, secrets);
     last = new MemberConnection({ ...access, token: await tokens.shortLived() });
-    return { left: await deleteObjects(last, [...secrets, ...ownAccountObjects(hubName, access)]) };
+    return await deleteObjects(last, [...secrets, ...ownAccountObjects(hubName, access)]);
   } catch (error) {
-    return { left: accountLeftBehind(hubName, access, messageOf(error)) };
+    return accountLeftBehind(hubName, access, messageOf(error));
   } finally {
     await last?.close();
   }
@@ -46,8 +43,6 @@ export async function removeOwnAccount(
 export function accountLeftBehind(hubName: string, access: MemberAccess, reason: string): Left {
   const { secret } = tokenClaimsOf(access.token);
   const secrets = secret ? [joinObjectOf(kinds.secret, { ...accountOf(hubName, access), name: secret })] : [];
-  return [...ownAccountObjects(hubName, access), ...secrets].map(({ description }) => ({
-    object: description,
-    reason,
-  }));
+  const objects = [...ownAccountObjects(hubName, access), ...secrets];
+  return objects.map(({ description }) => ({ object: description, reason }));
 }

@@ -71,12 +71,8 @@ function currentOf(config: KubeConfig, file: string): { cluster: Cluster; user: 
 }
 
 /** kubectl treats `host:port` as HTTPS if the kubeconfig has a certificate, or skips verification. */
-function serverOf(
-  { server, caData, caFile, skipTLSVerify }: Cluster,
-  { certData, certFile }: User,
-  file: string,
-): string {
-  const isTls = [caData, caFile, skipTLSVerify, certData, certFile].some(Boolean);
+function serverOf({ server, caData, caFile, skipTLSVerify }: Cluster, user: User, file: string): string {
+  const isTls = [caData, caFile, skipTLSVerify, user.certData, user.certFile].some(Boolean);
   // client-node has stripped a trailing slash, even from `https://`.
   const url = isTls && !/^\w+:\//.test(server) ? `https://${server}` : server;
   if (URL.parse(url)?.protocol === 'https:') return url;

@@ -4,14 +4,10 @@ import { resolve } from 'node:path';
 import { Fault, listAt, mapAt, stringAt, type Json, type JsonObject } from '@flotilla/core';
 import type { KubeConfig, User } from '@kubernetes/client-node';
 import type { Credentials, Headers } from '../member/dispatcher.ts';
-import { runPlugin } from './exec-plugin.ts';
+import { runPlugin, type PluginContext } from './exec-plugin.ts';
 
 /** The context's raw entries, and the kubeconfig's directory. */
-interface Written {
-  directory: string;
-  cluster: JsonObject;
-  user: JsonObject;
-}
+type RawContext = Omit<PluginContext, 'certificateAuthority'> & { user: JsonObject };
 
 const text = (value: unknown) => (Buffer.isBuffer(value) || typeof value === 'string' ? value.toString() : undefined);
 
@@ -22,7 +18,7 @@ const text = (value: unknown) => (Buffer.isBuffer(value) || typeof value === 'st
 export async function signIn(
   config: KubeConfig,
   user: User,
-  { directory, cluster, user: written }: Written,
+  { directory, cluster, user: written }: RawContext,
 ): Promise<Pick<Credentials, 'certificateAuthority' | 'headers' | 'clientCertificate'>> {
   const impersonation = impersonationHeaders(written);
   const tokenFile = stringAt(written, 'tokenFile');

@@ -186,16 +186,7 @@ export class MemberConnection extends Requester {
 
   /** Resolves once a 2xx reply has begun. */
   async #request(request: Request, signal?: AbortSignal): Promise<Dispatcher.ResponseData> {
-    const {
-      method,
-      path,
-      query,
-      body,
-      operations,
-      contentType = operations ? 'application/json-patch+json' : 'application/json',
-      accept = 'application/json',
-      timeoutMs = defaultTimeoutMs,
-    } = request;
+    const { method, path, query, body, operations, accept, contentType, timeoutMs = defaultTimeoutMs } = request;
     const renewed = this.#renewal && (await this.#renewal.headers());
     const reply = await this.#dispatcher
       .request({
@@ -207,8 +198,8 @@ export class MemberConnection extends Requester {
           ...(this.token && { authorization: `Bearer ${this.token}` }),
           ...this.#headers,
           ...renewed,
-          accept,
-          'content-type': contentType,
+          accept: accept ?? 'application/json',
+          'content-type': contentType ?? (operations ? 'application/json-patch+json' : 'application/json'),
         },
         body: operations ? withGoEscapes(stringifyJson(operations)) : body && stringifyJson(body),
         // A timeout also destroys its connection, so one that died silently is not used again.
@@ -227,10 +218,8 @@ export class MemberConnection extends Requester {
     const refusal = refusalIn(request, { status: reply.statusCode, text, hasAuditId: 'audit-id' in reply.headers });
     if (!refusal) throw this.#foreign(request, reply.statusCode, text);
     const message = stringAt(refusal, 'message') ?? `HTTP ${reply.statusCode}`;
-    throw new MemberError(message, reply.statusCode, {
-      body: refusal,
-      retryAfterMs: Number(reply.headers['retry-after']) * 1000 || undefined,
-    });
+    const retryAfterMs = Number(reply.headers['retry-after']) * 1000 || undefined;
+    throw new MemberError(message, reply.statusCode, { body: refusal, retryAfterMs });
   }
 
   async #answer(request: Request, reply: Dispatcher.ResponseData): Promise<JsonObject> {

@@ -36,10 +36,7 @@ const aggregated = ['v2', 'v2beta1']
 const strings = (list: Json[]) => list.filter((item) => typeof item === 'string');
 const isScale = (subresource: Json) => stringAt(subresource, 'subresource') === 'scale';
 
-export async function discover(
-  connection: MemberConnection,
-  scales = new Scales(connection),
-): Promise<Discovered & { unavailableGroups: string[] }> {
+export async function discover(connection: MemberConnection, scales = new Scales(connection)): Promise<Discovered> {
   const read = (path: string) =>
     connection.send({ method: 'GET', path, accept: `${aggregated},application/json`, urgent: true });
   // A server that is starting leaves kinds out, so it must be ready both before and after.
@@ -134,10 +131,8 @@ export class Discovery {
     const lost = this.#known?.all.filter((kind) => !served.find(kind)) ?? [];
     if (this.#known && !groupsToCheck && lost.length === 0) return served;
 
-    const hidden = await hiddenAmong(this.connection, discovered, [
-      ...(groupsToCheck ?? []),
-      ...lost.map(({ group }) => group),
-    ]);
+    const groups = [...(groupsToCheck ?? []), ...lost.map(({ group }) => group)];
+    const hidden = await hiddenAmong(this.connection, discovered, groups);
     return new ServedKinds(
       [...discovered.all, ...hidden.kinds, ...lost.filter(({ group }) => hidden.groups.includes(group))],
       [...new Set([...discovered.unavailableGroups, ...hidden.groups])],

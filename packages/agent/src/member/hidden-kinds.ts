@@ -13,6 +13,7 @@ export interface Discovered {
   all: readonly KindInfo[];
   /** Every group in the discovery documents, even one with no usable kinds. */
   groups: readonly string[];
+  unavailableGroups: string[];
 }
 
 export interface Hidden {

@@ -26,11 +26,8 @@ export const asMetadata = 'application/json;as=PartialObjectMetadataList;g=meta.
 export async function* listPages(connection: Requester, list: List): AsyncGenerator<JsonObject> {
   let next = '';
   do {
-    const page = await connection.send({
-      ...list,
-      method: 'GET',
-      query: { ...list.query, limit: '500', continue: next },
-    });
+    const query = { ...list.query, limit: '500', continue: next };
+    const page = await connection.send({ ...list, method: 'GET', query });
     yield page;
     next = stringAt(page, 'metadata', 'continue') ?? '';
   } while (next !== '');

@@ -16,15 +16,11 @@ export class Scales {
     const name = `${kind.plural}.${kind.group}`;
     const known = this.#known.get(name);
     if (known && performance.now() - known.readAt < freshForMs) return known.scales;
-    const scales = await this.#read(name);
-    this.#known.set(name, { readAt: performance.now(), scales });
-    return scales;
-  }
-
-  async #read(name: string): Promise<KindInfo['scales']> {
     const request = { method: 'GET', path: pathOf(kinds.crd, { name }), urgent: true } as const;
     // The kinds of an aggregated API server have no CRD, and a narrowed account may not read any.
     const crd = await this.connection.send(request).catch(unlessStatus(403, 404));
-    return crd && kindDefinedBy(crd)?.scales;
+    const scales = crd && kindDefinedBy(crd)?.scales;
+    this.#known.set(name, { readAt: performance.now(), scales });
+    return scales;
   }
 }

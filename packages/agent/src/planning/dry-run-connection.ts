@@ -1,4 +1,4 @@
-import { kinds, listAt, pathOf, type JsonObject } from '@flotilla/core';
+import { kinds, pathOf, type JsonObject } from '@flotilla/core';
 import { MemberError, Requester, type Request } from '../member/connection.ts';
 import { nameOf, namespaceOf, uidOf } from '../member/metadata.ts';
 
@@ -52,10 +52,9 @@ export class DryRunConnection extends Requester {
     const { path } = request;
     if (this.#isDeleted(path)) throw new MemberError('It is deleted', 404, { body: { details: { name: path } } });
     const answer = await this.real.send(request);
-    const isList = Array.isArray(answer.items) && uidOf(answer) === '';
-    if (isList) {
-      return { ...answer, items: listAt(answer, 'items').filter((item) => !this.deletedUids.has(uidOf(item))) };
-    }
+    const { items } = answer;
+    if (Array.isArray(items) && uidOf(answer) === '')
+      return { ...answer, items: items.filter((item) => !this.deletedUids.has(uidOf(item))) };
     this.#read.set(path, answer);
     return answer;
   }

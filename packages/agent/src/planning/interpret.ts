@@ -55,11 +55,8 @@ export function interpret(trace: DryRunTrace): DryRunResult {
     return { ...effect, check: { result: 'failed', reason: 'FieldNotKept', message: failure } };
   }
   if (!lacksNamespace) return { ...effect, check: passed };
-  const namespace = work.manifest.metadata.namespace;
-  return {
-    ...effect,
-    check: notChecked('Prerequisite', `the namespace ${namespace} is created in this change`),
-  };
+  const { namespace } = work.manifest.metadata;
+  return { ...effect, check: notChecked('Prerequisite', `the namespace ${namespace} is created in this change`) };
 }
 
 function checkOf({ reason, message }: Outcome): Check {

@@ -71,11 +71,8 @@ export async function localCredentials(local: LocalCluster, onError: (error: unk
 }
 
 /** The namespace of the agent's pod. Undefined if the agent uses a kubeconfig, or the namespace cannot be read. */
-export async function podNamespaceOf({
-  clusterKubeconfig,
-  serviceAccountDir,
-}: LocalCluster): Promise<string | undefined> {
-  if (clusterKubeconfig !== undefined) return undefined;
-  const text = await readFile(join(serviceAccountDir ?? usualAccountDir, 'namespace'), 'utf8').catch(() => '');
+export async function podNamespaceOf(local: LocalCluster): Promise<string | undefined> {
+  if (local.clusterKubeconfig !== undefined) return undefined;
+  const text = await readFile(join(local.serviceAccountDir ?? usualAccountDir, 'namespace'), 'utf8').catch(() => '');
   return text.trim() || undefined;
 }

@@ -23,6 +23,6 @@ export async function leave(member: Member, access?: MemberAccess): Promise<Answ
       () => [],
       (error: unknown) => [{ object: "The hub's marks on namespaces", reason: messageOf(error) }],
     );
-  const { left } = await (access ? removeOwnAccount(member, access) : releaseCluster(member));
+  const left = await (access ? removeOwnAccount(member, access) : releaseCluster(member));
   return { left: [...marks, ...left] };
 }

@@ -61,11 +61,8 @@ export async function listLive(
   const places = placesToLook(kind, question.namespaces, namespaces);
   if (places.length === 0) return { skipped: `It was joined with --namespace ${namespaces?.join(', ')} only` };
 
-  const request = {
-    query: { labelSelector, fieldSelector },
-    accept: as === 'objects' ? undefined : asTable,
-    timeoutMs,
-  };
+  const query = { labelSelector, fieldSelector };
+  const request = { query, accept: as === 'objects' ? undefined : asTable, timeoutMs };
   const entries: LiveEntry[] = [];
   let size = 0;
   for (const namespace of places) {

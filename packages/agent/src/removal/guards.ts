@@ -13,20 +13,17 @@ export interface GuardInput {
 /** Returns the reason why an object must not be deleted, if there is one. */
 type Guard = (input: GuardInput) => string | undefined;
 
-export function cameFromUnconfirmedCreate({ record, live }: Pick<GuardInput, 'record' | 'live'>): boolean {
+export function cameFromUnconfirmedCreate(record: ObjectRecord, live: JsonObject): boolean {
   return record.unconfirmedCreates?.workIds.includes(labelOf(live, memberLabels.workId) ?? '') ?? false;
 }
 
 const notOurs: Guard = ({ hubName, ref, live }) =>
   ownerOf(live, ref) === hubName ? undefined : "it is not this hub's";
 
-const replaced: Guard = (input) => {
-  const { uid } = input.record;
-  const isAnother = uid !== undefined && uid !== uidOf(input.live);
-  return isAnother && !cameFromUnconfirmedCreate(input)
+const replaced: Guard = ({ record, live }) =>
+  record.uid !== undefined && record.uid !== uidOf(live) && !cameFromUnconfirmedCreate(record, live)
     ? 'someone has replaced the object that this hub wrote'
     : undefined;
-};
 
 const protectedOnMember: Guard = ({ live }) => protectionOf(live);
 

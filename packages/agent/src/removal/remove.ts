@@ -94,7 +94,7 @@ async function sendFinal(
 /** After the Work is gone: removes the object again, but only if a late create has brought it back. */
 export async function removeLateCreate(step: Step): Promise<StepResult> {
   const { live, attempts } = step;
-  return live && !cameFromUnconfirmedCreate({ record: attempts.record, live }) ? removed : removeObject(step);
+  return live && !cameFromUnconfirmedCreate(attempts.record, live) ? removed : removeObject(step);
 }
 
 async function stillThere({ member, ref, namespaces }: Step, live: JsonObject): Promise<Outcome> {

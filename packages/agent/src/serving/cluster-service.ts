@@ -55,14 +55,8 @@ export class ClusterService {
     connection.qps = config.qps;
     const { namespaces } = settings.credentials;
     const discovery = new Discovery(connection, () => this.#kindsChanged());
-    this.#member = {
-      hubName: config.hubName,
-      connection,
-      discovery,
-      schemas: new Schemas(connection),
-      log,
-      namespaces,
-    };
+    const schemas = new Schemas(connection);
+    this.#member = { hubName: config.hubName, connection, discovery, schemas, log, namespaces };
     const onError = (error: unknown) => this.#onError(error);
     this.#workers = new Workers({ member: this.#member, access: config.access, side }, shared, onError);
     this.#capacity = new CapacityReporter(connection, side, onError, namespaces !== undefined);

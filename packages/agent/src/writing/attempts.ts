@@ -67,10 +67,8 @@ export class Attempts {
     const { attempted = [] } = this.record;
     const unconfirmed: ObjectRecord = { ...this.record, unconfirmedWrite: true };
     // A create's manifest is not recorded: with no `applied` in the record, the member's `managedFields` are used.
-    if (manifest && !createFor)
-      unconfirmed.attempted = [...attempted.filter((other) => !sameJson(other, manifest)), manifest].slice(
-        -mostAttempted,
-      );
+    const others = attempted.filter((other) => !sameJson(other, manifest));
+    if (manifest && !createFor) unconfirmed.attempted = [...others, manifest].slice(-mostAttempted);
     if (createFor) {
       const workIds = [...new Set([...(this.record.unconfirmedCreates?.workIds ?? []), createFor])];
       unconfirmed.unconfirmedCreates = { lastAt: Date.now(), workIds };
