@@ -35,7 +35,7 @@ async function revisionsIn({ connection }: Member, { name, namespace }: HelmRele
   return revisions;
 }
 
-/** Newest first. Helm stores revisions in Secrets or, if told to, ConfigMaps. Flux, beside its HelmRelease. */
+/** Newest first. Revisions are in Secrets, or else ConfigMaps. Flux may keep them in its HelmRelease's namespace. */
 async function revisionsOf(member: Member, release: HelmReleaseRef): Promise<HelmRevision[]> {
   const inSecretsOf = (namespace: string) =>
     revisionsIn(member, { ...release, namespace }, 'Secret').catch(explainMissingRight(release));
@@ -47,13 +47,11 @@ async function revisionsOf(member: Member, release: HelmReleaseRef): Promise<Hel
   return revisions.sort((a, b) => numberOf(b) - numberOf(a));
 }
 
-const explainMissingRight =
-  ({ name, namespace }: HelmReleaseRef) =>
-  (error: unknown): never => {
-    if (!isMissingRight(error)) throw error;
-    const need = `The Helm release ${namespace}/${name} could delete this object, and to take it out of that release the agent must list and patch its Secrets`;
-    throw new MemberError(`${need}: ${error.message}`, error.status, error.details);
-  };
+const explainMissingRight = (release: HelmReleaseRef) => (error: unknown) => {
+  if (!isMissingRight(error)) throw error;
+  const need = `The Helm release ${release.namespace}/${release.name} could delete this object, and to take it out of that release the agent must list and patch its Secrets`;
+  throw new MemberError(`${need}: ${error.message}`, error.status, error.details);
+};
 
 /** The object as Helm may have applied it: from the deployed revision, and any failed or pending ones since. */
 export async function renderedByHelm(member: Member, release: HelmReleaseRef, ref: ObjectRef): Promise<Resource[]> {
@@ -73,20 +71,16 @@ const lastEdits = new WeakMap<Member, Promise<unknown>>();
  */
 export function removeFromRelease(member: Member, release: HelmReleaseRef, ref: ObjectRef): Promise<void> {
   const edit = async () => {
-    await Promise.all(
-      (await revisionsOf(member, release)).map((revision) => removeFromRevision(member, revision, ref)),
-    ).catch(explainMissingRight(release));
+    const edits = (await revisionsOf(member, release)).map((revision) => removeFromRevision(member, revision, ref));
+    await Promise.all(edits).catch(explainMissingRight(release));
   };
   const edited = (lastEdits.get(member) ?? Promise.resolve()).then(edit, edit);
   lastEdits.set(member, edited);
   return edited;
 }
 
-async function removeFromRevision(
-  { connection }: Member,
-  { path, storage, record, release }: HelmRevision,
-  ref: ObjectRef,
-) {
+async function removeFromRevision({ connection }: Member, revision: HelmRevision, ref: ObjectRef) {
+  const { path, storage, record, release } = revision;
   const rest = releaseWithout(release, ref);
   if (!rest) return;
   const patch = { data: { release: encodeRelease(rest, storage) } };

@@ -1,15 +1,12 @@
 import { fieldOwners, type JsonObject } from '@flotilla/core';
-import type { Outcome, ReleasedWork } from '@flotilla/store';
+import type { Outcome } from '@flotilla/store';
 import { uidOf } from '../member/metadata.ts';
 import { ownerOf } from '../member/ownership.ts';
-import type { Step } from '../writing/step.ts';
+import type { ApplyContext } from '../writing/step.ts';
 
 /** A NotOwned failure if the existing object is not this hub's and may not be adopted. Otherwise undefined. */
-export function refusalToWrite(
-  { member, ref, attempts }: Step,
-  work: ReleasedWork,
-  live: JsonObject,
-): Outcome | undefined {
+export function refusalToWrite({ step, work }: ApplyContext, live: JsonObject): Outcome | undefined {
+  const { member, ref, attempts } = step;
   const owner = ownerOf(live, ref);
   // `kubectl replace` or an unjoin drops the marks, but the UID shows that this hub wrote the object.
   const isOurs =

@@ -134,8 +134,8 @@ export class ApplyStep {
 
   async #whenPresent(live: JsonObject): Promise<StepResult> {
     const { step, work } = this;
-    if (this.#strategy.maintains === 'nothing') return applied(await this.#observe(live));
-    const obstacle = isTerminating(live) ? terminating : refusalToWrite(step, work, live);
+    if (this.#strategy.maintains === 'nothing') return applied(await observe(this.#context, live));
+    const obstacle = isTerminating(live) ? terminating : refusalToWrite(this.#context, live);
     if (obstacle) return obstacle;
 
     // A no-op write keeps the resourceVersion, so an unconfirmed write could still land. A new label fences it off.
@@ -152,7 +152,7 @@ export class ApplyStep {
     if (work.options.suspended && !this.#wasApplied) {
       // After a restore, the hub's own writes since the backup are about to be undone too, so they show as drift.
       const seen = work.restored
-        ? { ...(await this.#observe(live)), drift: drift[0] && drift }
+        ? { ...(await observe(this.#context, live)), drift: drift[0] && drift }
         : await this.#observeAsLastApplied(live);
       return { ...suspendedOutcome('updated', seen), requeueAfterMs };
     }
@@ -160,9 +160,9 @@ export class ApplyStep {
     if (handsOffMark) {
       const message = `It has ${handsOffMark} on the cluster, so it is not updated until that mark is removed`;
       if (!this.#wasApplied) return { state: 'Waiting', reason: 'HandsOff', message };
-      return applied({ ...(await this.#observe(live)), drift: drift[0] && drift }, message);
+      return applied({ ...(await observe(this.#context, live)), drift: drift[0] && drift }, message);
     }
-    const skipped = await this.#skipRepair(drift, () => this.#observe(live));
+    const skipped = await this.#skipRepair(drift, () => observe(this.#context, live));
     return { requeueAfterMs, ...(skipped ?? (await this.#send(action, sending, comparison.input.earlier))) };
   }
 
@@ -253,18 +253,14 @@ export class ApplyStep {
     const defined = isKind(ref, kinds.crd) && !member.connection.isDryRun ? kindDefinedBy(live) : undefined;
     if (defined && justWritten) member.schemas.forget(defined);
     const notServed = defined && (await waitUntilServed(member, defined, this.target.path));
-    return notServed ?? applied(await this.#observe(live));
-  }
-
-  #observe(live: JsonObject): Promise<Observation> {
-    return observe(this.step, this.work, live, this.target);
+    return notServed ?? applied(await observe(this.#context, live));
   }
 
   /** For a Work that is not applied yet: drift is only what differs from the previously applied manifest. */
   async #observeAsLastApplied(live: JsonObject): Promise<Observation> {
     const last = this.step.attempts.record.applied?.manifest;
     const drift = last && describeDrift(last, live, (await this.#compare(live, last)).differences);
-    return { ...(await this.#observe(live)), drift: drift?.length ? drift : undefined };
+    return { ...(await observe(this.#context, live)), drift: drift?.length ? drift : undefined };
   }
 
   #schemaFor(object: JsonObject): Schema {
@@ -273,11 +269,8 @@ export class ApplyStep {
 
   #marked(labels: Labels = {}): Resource {
     const { id, templateUid, manifest } = this.work;
-    return marked(manifest, this.step.member.hubName, {
-      [memberLabels.workId]: id,
-      [memberLabels.templateUid]: templateUid,
-      ...labels,
-    });
+    const ofWork = { [memberLabels.workId]: id, [memberLabels.templateUid]: templateUid };
+    return marked(manifest, this.step.member.hubName, { ...ofWork, ...labels });
   }
 
   #readAgain(conflict: boolean): StepResult {

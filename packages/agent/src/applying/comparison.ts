@@ -1,14 +1,5 @@
-import {
-  fieldOwners,
-  memberLabels,
-  omitAt,
-  sameJson,
-  type Difference,
-  type JsonObject,
-  type KeyedPath,
-  type Resource,
-  type Schema,
-} from '@flotilla/core';
+import { fieldOwners, memberLabels, omitAt, sameJson } from '@flotilla/core';
+import type { Difference, JsonObject, KeyedPath, Resource, Schema } from '@flotilla/core';
 import { manifestsOfPreviousTools } from '../adopting/adoption.ts';
 import { ownedPart } from '../fields/owned-part.ts';
 import { withAdditions } from '../ignoring/additions.ts';
@@ -40,16 +31,15 @@ export async function compareWithLive(
   const { step, work, schema, strategy } = context;
   const { record } = step.attempts;
   const applied = record.applied?.manifest ?? writtenByFlotilla(live, schema);
+  const ofOtherTools = await manifestsOfPreviousTools(step, live, schema);
+  const ignoredByPolicy = await pathsIgnoredBy(work.options, { desired: manifest, live, schema });
   const own = {
     manifest,
     // If a restore lost the record, an object that already matches the manifest needs no write.
     last: record.applied?.manifest ?? (work.restored && manifest),
-    earlier: [...(record.attempted ?? []), applied, ...(await manifestsOfPreviousTools(step, live, schema))],
+    earlier: [...(record.attempted ?? []), applied, ...ofOtherTools],
     accepted: record.applied?.accepted ?? [],
-    ignored: [
-      ...pathsRetainedBy(manifest),
-      ...(await pathsIgnoredBy(work.options, { desired: manifest, live, schema })),
-    ],
+    ignored: [...pathsRetainedBy(manifest), ...ignoredByPolicy],
     live,
     schema,
   };
@@ -75,22 +65,21 @@ function awaitedAmong({ work, strategy }: ApplyContext, { differences, input }: 
 async function compareSharedFields(context: ApplyContext, own: ComparisonInput) {
   const { kind, strategy } = context;
   const { member, ref, attempts } = context.step;
+  const versions = { ...own, kind };
   const plain = compare(strategy, own);
-  const { additions, ...extended } = withAdditions({ ...own, kind }, plain.differences, attempts.record.additions);
+  const { additions, ...extended } = withAdditions(versions, plain.differences, attempts.record.additions);
   attempts.record = { ...attempts.record, additions: additions.length > 0 ? additions : undefined };
 
-  const replicas = replicasOf(kind, own);
+  const replicas = replicasOf(versions);
   const isUnset = keepsUnsetReplicas(replicas);
   const wouldScale = !isUnset && plain.differences.some(({ path }) => sameJson(path, replicas.path));
   const autoscaler = wouldScale ? await autoscalerOf(member, ref, own.live, replicas.path) : undefined;
   const autoscaled = autoscaler !== undefined && keepsAutoscaledReplicas(replicas, autoscaler);
 
-  const left = [
-    ...pathsFilledIn(plain.differences, { ...own, kind }),
-    ...(isUnset || autoscaled ? [replicas.path] : []),
-  ];
-  if (left.length === 0 && extended.manifest === own.manifest) return { ...plain, input: own, autoscaled };
-  const input = { ...own, ...extended, ignored: [...own.ignored, ...left] };
+  const filledIn = pathsFilledIn(plain.differences, versions);
+  const theirs = isUnset || autoscaled ? [...filledIn, replicas.path] : filledIn;
+  if (theirs.length === 0 && extended.manifest === own.manifest) return { ...plain, input: own, autoscaled };
+  const input = { ...own, ...extended, ignored: [...own.ignored, ...theirs] };
   return { ...compare(strategy, input), input, autoscaled };
 }
 

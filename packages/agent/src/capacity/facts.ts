@@ -1,13 +1,4 @@
-import {
-  findCondition,
-  listAt,
-  mapAt,
-  podRequirementsOf,
-  readAmounts,
-  requestsOf,
-  stringAt,
-  valueAt,
-} from '@flotilla/core';
+import { findCondition, listAt, mapAt, podRequirementsOf, readAmounts, requestsOf, stringAt } from '@flotilla/core';
 import type { Amounts, PodRequirements, Json, NodeTaint } from '@flotilla/core';
 import { labelsOf, nameOf } from '../member/metadata.ts';
 
@@ -44,7 +35,7 @@ export function nodeFacts(node: Json): NodeFacts {
   return {
     name: nameOf(node),
     labels: new Map(Object.entries(labelsOf(node))),
-    taints: valueAt(node, 'spec', 'unschedulable') === true ? [...taints, unschedulable] : taints,
+    taints: mapAt(node, 'spec').unschedulable === true ? [...taints, unschedulable] : taints,
     isReady: ready === undefined ? undefined : ready === 'True',
     allocatable: readAmounts(mapAt(node, 'status', 'allocatable')),
   };

@@ -11,7 +11,7 @@ const withoutTimes = (status: Json = null) => stringifyJson(status).replace(/"\d
 /** The timestamps of these conditions distinguish two failures with the same message. */
 const failureConditions = ['Progressing', 'Stalled', 'Failed'];
 
-function troubleIn(live: JsonObject, { status, reason }: Health): string | undefined {
+function failureDigest(live: JsonObject, { status, reason }: Health): string | undefined {
   const conditions = listAt(live, 'status', 'conditions').filter((condition) =>
     failureConditions.includes(stringAt(condition, 'type') ?? ''),
   );
@@ -33,7 +33,7 @@ export function updateHistory(
     // The generation would not do: a status write also raises it if the kind has no status subresource.
     spec: digest(omit(live, ['apiVersion', 'metadata', 'status'])),
     status: digest(withoutTimes(live.status)),
-    trouble: troubleIn(live, health),
+    trouble: failureDigest(live, health),
   };
   if (last?.uid !== seen.uid) return { ...seen, firstSeenAt: now, changedAt: now };
   const isChanged = last.spec !== seen.spec;

@@ -29,12 +29,12 @@ const imagesOf = (podSpec: Json | undefined) =>
 
 /** Undefined for a pod that is ready, or has no problem to report. */
 export function unreadyPod(pod: JsonObject): UnreadyPod | undefined {
-  const trouble = notReadyCauseOf(pod);
-  if (!trouble) return undefined;
+  const cause = notReadyCauseOf(pod);
+  if (!cause) return undefined;
   const owner = listAt(pod, 'metadata', 'ownerReferences').find((one) => valueAt(one, 'controller') === true);
 
   return {
-    ...trouble,
+    ...cause,
     name: nameOf(pod),
     labels: labelsOf(pod),
     createdAt: stringAt(pod, 'metadata', 'creationTimestamp') ?? '',
@@ -59,7 +59,7 @@ function isOwnedBy({ owner }: UnreadyPod, kind: string, name: string): boolean {
 }
 
 /** Whether the pod was made from the workload's current template. Undefined if its controller's marks do not say. */
-function isOfPresentTemplate({ owner, labels }: UnreadyPod, kind: string, live: JsonObject): boolean | undefined {
+function isOfCurrentTemplate({ owner, labels }: UnreadyPod, kind: string, live: JsonObject): boolean | undefined {
   const same = (mark: string | undefined, wanted: string | undefined) => (mark && wanted ? mark === wanted : undefined);
   if (kind === 'StatefulSet')
     return same(labels['controller-revision-hash'], stringAt(live, 'status', 'updateRevision'));
@@ -84,7 +84,7 @@ export function explainByPod(
   const ranked = pods
     .filter((pod) => matchesLabels(selector, pod.labels) && isOwnedBy(pod, kind, name))
     .map((pod) => {
-      const isNew = isOfPresentTemplate(pod, kind, live);
+      const isNew = isOfCurrentTemplate(pod, kind, live);
       // Except in a Job, a failed pod has been replaced, so it ranks last.
       const marks = [isJob || !pod.hasEnded, isNew ?? pod.images === images, pod.isFault];
       return { pod, isOld: isNew === false, rank: marks.map(Number).join('') };

@@ -22,10 +22,7 @@ export interface Replicas {
   isOwnZero: boolean;
 }
 
-export function replicasOf(
-  kind: KindInfo,
-  { manifest, last, live }: Pick<Versions, 'manifest' | 'last' | 'live'>,
-): Replicas {
+export function replicasOf({ kind, manifest, last, live }: Versions & { kind: KindInfo }): Replicas {
   const scale = scaleAt(kind, splitApiVersion(manifest.apiVersion).version);
   const path = scale ? ['spec', ...scale.path] : usualReplicasPath;
   const [wanted, before, actual] = [manifest, last, live].map((version) => numberAt(version, ...path));
@@ -53,10 +50,8 @@ export function keepsUnsetReplicas({ isScalable, wanted, isChanged, isOwned, isO
 }
 
 /** Whether the member's count stays although the template has another, because the autoscaler manages the count. */
-export function keepsAutoscaledReplicas(
-  { wanted, isChanged, actual, isOwnZero }: Replicas,
-  { handlesZero }: Autoscaler,
-): boolean {
+export function keepsAutoscaledReplicas(replicas: Replicas, { handlesZero }: Autoscaler): boolean {
+  const { wanted, isChanged, actual, isOwnZero } = replicas;
   if (actual === undefined) return false;
   if (actual === 0) return handlesZero && !isOwnZero;
   // A template that changes to zero turns a plain autoscaler off, as `kubectl scale` would.

@@ -17,7 +17,7 @@ export class Scales {
     const known = this.#known.get(name);
     if (known && performance.now() - known.readAt < freshForMs) return known.scales;
     const request = { method: 'GET', path: pathOf(kinds.crd, { name }), urgent: true } as const;
-    // The kinds of an aggregated API server have no CRD, and a narrowed account may not read any.
+    // The kinds of an aggregated API server have no CRD, and a restricted account may not read any.
     const crd = await this.connection.send(request).catch(unlessStatus(403, 404));
     const scales = crd && kindDefinedBy(crd)?.scales;
     this.#known.set(name, { readAt: performance.now(), scales });

@@ -29,9 +29,7 @@ export function answer({ member, access, side }: QuestionContext, question: Ques
   if (question.type === 'list') return listLive(member, question).catch(asAnswer);
   if (!access) return Promise.resolve({ error: 'The hub holds no token for a pull cluster' });
   if (question.type === 'certificates')
-    return certificatesShownBy(access)
-      .then((fingerprints) => ({ fingerprints }))
-      .catch(asAnswer);
+    return certificatesShownBy(access).then((fingerprints) => ({ fingerprints }), asAnswer);
   if (question.type === 'issueToken') return issueToken(member, access, question).catch(asAnswer);
   return revokeTokens(member, access, question);
 }

@@ -47,6 +47,7 @@ export class Workers {
   readonly #dueLoop: Loop;
   /** Running keys whose objects have changed during the run, most often by the run's own write. */
   readonly #changedWhileRunning = new Set<ObjectKey>();
+  /** Keys whose kind the member does not serve. They are queued when its kinds change. */
   readonly #waitingForKinds = new Set<ObjectKey>();
   /** Keys whose health rule has changed since their last try, and which therefore skip their backoff. */
   readonly #urgent = new Set<ObjectKey>();

@@ -17,7 +17,7 @@ export function retryDelay(state: Outcome['state'], failures: number, random: nu
   return schedule && jittered(...schedule, failures, random);
 }
 
-/** The pause before reading again, from the second conflict on. The first is usually just a stale cache. */
+/** The pause before reading again, from the second conflict on. The first usually means a stale cache. */
 export function conflictPause(conflicts: number, random: number): number {
   return jittered(5, 100, conflicts - 1, random);
 }

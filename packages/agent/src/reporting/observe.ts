@@ -1,7 +1,7 @@
 import { isJsonObject, listAt, numberAt, scrubSecretValues, stringAt, stringifyJson } from '@flotilla/core';
-import type { JsonObject, KindInfo, Schema } from '@flotilla/core';
-import type { Observation, ReleasedWork } from '@flotilla/store';
-import type { Step } from '../writing/step.ts';
+import type { JsonObject } from '@flotilla/core';
+import type { Observation } from '@flotilla/store';
+import type { ApplyContext } from '../writing/step.ts';
 
 const largestStatus = 16 * 1024;
 const longestReason = 500;
@@ -16,12 +16,7 @@ function truncatedStatus(status: JsonObject): JsonObject {
   return { ...Object.fromEntries(plain), conditions: listAt(status, 'conditions').slice(0, 20) };
 }
 
-export async function observe(
-  step: Step,
-  work: ReleasedWork,
-  live: JsonObject,
-  { kind, schema }: { kind: KindInfo; schema: Schema },
-): Promise<Observation> {
+export async function observe({ step, work, kind, schema }: ApplyContext, live: JsonObject): Promise<Observation> {
   const { health, source } = await step.inspect({ work, kind, schema, live, before: step.live });
   const { warnings, notKept } = (work.options.strategy !== 'ReadOnly' && step.attempts.record.feedback) || {};
   return {

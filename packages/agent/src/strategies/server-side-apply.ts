@@ -30,16 +30,12 @@ export const serverSideApply: Strategy = {
 
     // An apply removes only fields that it alone manages. Removing a default or another manager's field takes a patch.
     const isOursAlone = (path: KeyedPath) => ownersOf(path).length === 1 && ownersOf(path).every(isOurApply);
-    if (differences.some(({ path, wanted }) => wanted === undefined && !isOursAlone(path)))
-      return mergePatch.whenPresent(comparison);
-
+    const removesTheirs = differences.some(({ path, wanted }) => wanted === undefined && !isOursAlone(path));
     // In a custom resource, an apply that removes the last entry of a map or list leaves null instead of an empty one.
-    if (!comparison.schema.isTyped && differences.some(({ path }) => isInEmptied(comparison, path)))
-      return mergePatch.whenPresent(comparison);
-
+    const leavesNull = !comparison.schema.isTyped && differences.some(({ path }) => isInEmptied(comparison, path));
     // Sending the whole manifest again would undo admission's changes, which for a Job is an immutable change.
-    if (wasAltered && differences.every(({ path }) => path[0] === 'metadata'))
-      return mergePatch.whenPresent(comparison);
+    const undoesAdmission = wasAltered && differences.every(({ path }) => path[0] === 'metadata');
+    if (removesTheirs || leavesNull || undoesAdmission) return mergePatch.whenPresent(comparison);
 
     // An ignored field is sent with its live value until someone else manages it, or the member would reset the field.
     const isTheirs = (path: KeyedPath) => ownersOf(path).length > 0 && !ownersOf(path).some(isOurApply);

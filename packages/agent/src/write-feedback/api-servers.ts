@@ -8,7 +8,7 @@ const freshForMs = 2000;
 
 const latest = new WeakMap<Member, { readAt: number; servers: Promise<ApiServers> }>();
 
-/** 0 if the start time cannot be read: before Kubernetes 1.30, by a narrowed account, or through a strict proxy. */
+/** 0 if the start time cannot be read: before Kubernetes 1.30, by a restricted account, or through a strict proxy. */
 async function startTime({ connection }: Member): Promise<number> {
   const metrics = await connection.get('/metrics/slis').catch((error: unknown) => {
     if (!(error instanceof MemberError)) throw error;

@@ -110,11 +110,10 @@ export class Schema {
   /** What identifies this list's items: key fields, the whole value, or nothing (atomic). Undefined if not declared. */
   get listKeys(): string[] | 'value' | 'atomic' | undefined {
     const type = stringAt(this.#node, 'x-kubernetes-list-type');
-    const mergeKey = stringAt(this.#node, 'x-kubernetes-patch-merge-key');
     if (type === 'map')
       return listAt(this.#node, 'x-kubernetes-list-map-keys').filter((key) => typeof key === 'string');
     if (type === 'set') return 'value';
-    if (type === undefined && mergeKey) return [mergeKey];
+    if (type === undefined && this.mergeKey) return [this.mergeKey];
     return type === 'atomic' || this.isTyped ? 'atomic' : undefined;
   }
 

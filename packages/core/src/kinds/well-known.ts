@@ -23,6 +23,7 @@ export function flotillaKind(
 }
 
 const policy = ['policy.karmada.io', 'v1alpha1'] as const;
+const binding = ['work.karmada.io', 'v1alpha2'] as const;
 
 /** Not in `hubKinds`, whose kinds win when a name is ambiguous: `application` may also mean a template of Argo CD's. */
 export const applicationKind = flotillaKind('Application', 'applications', 'Cluster');
@@ -39,15 +40,8 @@ export const hubKinds = {
   clusterRolloutPolicy: flotillaKind('ClusterRolloutPolicy', 'clusterrolloutpolicies', 'Cluster'),
   healthRule: flotillaKind('HealthRule', 'healthrules', 'Cluster'),
   cluster: known('cluster.karmada.io', 'v1alpha1', 'Cluster', 'clusters', false),
-  resourceBinding: known('work.karmada.io', 'v1alpha2', 'ResourceBinding', 'resourcebindings', true, 'rb'),
-  clusterResourceBinding: known(
-    'work.karmada.io',
-    'v1alpha2',
-    'ClusterResourceBinding',
-    'clusterresourcebindings',
-    false,
-    'crb',
-  ),
+  resourceBinding: known(...binding, 'ResourceBinding', 'resourcebindings', true, 'rb'),
+  clusterResourceBinding: known(...binding, 'ClusterResourceBinding', 'clusterresourcebindings', false, 'crb'),
   work: known('work.karmada.io', 'v1alpha1', 'Work', 'works', true, 'wk'),
   event: known('', 'v1', 'Event', 'events', true, 'ev'),
 };
