@@ -16,8 +16,8 @@ import { otherManagerTypeOf } from './managers.ts';
 import { grantsPrivileges } from './privileges.ts';
 
 // The API server treats a list without keys, a selector or an atomic map as one value with one field manager. A
-// platform that adds an item becomes the manager of the whole value, and so does Flotilla when it writes the value back.
-// So each addition is attributed when it is first seen, and the record keeps that attribution.
+// platform that adds an item becomes the manager of the whole value, and so does Flotilla when it writes the value
+// back. So each addition is attributed when it is first seen, and the record keeps that attribution.
 
 export interface Versions {
   kind: GroupKind;
