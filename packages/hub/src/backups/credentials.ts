@@ -3,7 +3,7 @@ import type { Draft, Member, MemberStatus, Reader, TableName } from '@flotilla/s
 /** A hub keeps its own rows of these tables, so that older data neither revives a revoked token nor erases the audit log. */
 export const accessTables: readonly TableName[] = ['tokens', 'audit', 'auditCursors'];
 
-export interface MemberState {
+interface MemberState {
   member: Member;
   status: MemberStatus | undefined;
 }

@@ -23,12 +23,8 @@ export function pauseFleet(draft: Draft, { now, asOf, reason }: Pause): void {
 }
 
 function paused(work: Work, generation: number): Work {
-  return {
-    ...work,
-    generation,
-    options: { ...work.options, suspended: true },
-    restored: { generation, manifestId: work.manifestId, jobHealth: jobHealthOf(work) },
-  };
+  const restored = { generation, manifestId: work.manifestId, jobHealth: jobHealthOf(work) };
+  return { ...work, generation, options: { ...work.options, suspended: true }, restored };
 }
 
 function jobHealthOf(work: Work): Health | undefined {

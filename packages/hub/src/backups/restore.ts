@@ -36,21 +36,16 @@ export function restore({ draft, now }: Transaction, backup: Backup, { replace }
 }
 
 function summarize(current: Reader, { header, catalog: saved }: Backup): Omit<RestoreResult, 'unconfirmed'> {
-  const objects = current
+  const keys = current
     .all('objects')
-    .filter(({ key, body, implicit }) => !isCluster(body) && !implicit && !saved.get('objects', key));
-  const clusters = current.all('members').filter(({ name }) => !saved.get('members', name));
+    .filter(({ key, body, implicit }) => !isCluster(body) && !implicit && !saved.get('objects', key))
+    .map(({ key }) => key);
+  const clusters = current.all('members').flatMap(({ name }) => (saved.get('members', name) ? [] : name));
   const had = countsOf(current);
   return {
     backup: header,
     replaced: had.objects + had.clusters > 0 ? had : undefined,
     tokens: hasOwnAccess(current) ? 0 : saved.all('tokens').length,
-    forgotten: {
-      objects: objects
-        .map(({ key }) => key)
-        .sort(compareText)
-        .map(refOfKey),
-      clusters: clusters.map(({ name }) => name).sort(compareText),
-    },
+    forgotten: { objects: keys.sort(compareText).map(refOfKey), clusters: clusters.sort(compareText) },
   };
 }
