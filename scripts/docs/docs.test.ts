@@ -41,8 +41,8 @@ function parse(args) {
 
 function problemsOf(object) {
   if (!core.isResource(object)) return core.resourceProblems(object);
-  const validate = descriptorOf(core.groupKindOf(object))?.validate;
-  if (validate) return validate(object);
+  const descriptor = descriptorOf(core.groupKindOf(object));
+  if (descriptor?.validate) return descriptor.validate(object);
   const isForeign = core.isHubGroup(core.groupKindOf(object).group);
   return isForeign ? [{ path: ['kind'], message: "is not one of the hub's" }] : core.dataProblems(object);
 }

@@ -1,3 +1,4 @@
+import { compareText } from '@flotilla/core';
 import { buildProgram } from '../../packages/cli/src/program.ts';
 import { commandIndex, commandReference, exitCodeTable } from './command-reference.ts';
 import { gaugeTable, roleTable } from './hub-tables.ts';
@@ -25,9 +26,9 @@ const section = /^(<!-- generated: (\S+) .*-->)$[^]*?^(<!-- end generated -->)$/
  * Throws unless the page has exactly these sections.
  */
 export function withSections(markdown: string, sections: Sections): string {
-  const found = [...markdown.matchAll(section)].map(([, , name]) => name);
+  const found = [...markdown.matchAll(section)].map(([, , name = '']) => name);
   const expected = Object.keys(sections);
-  if (found.toSorted().join() !== expected.toSorted().join())
+  if (found.toSorted(compareText).join() !== expected.toSorted(compareText).join())
     throw new Error(`The page has the generated sections [${found.join(', ')}], and needs [${expected.join(', ')}].`);
   return markdown.replaceAll(section, (_, opening: string, name: string, closing: string) =>
     [opening, sections[name]?.(), closing].join('\n\n'),

@@ -7,7 +7,7 @@ import { kubernetesRoutes } from './serve.ts';
 
 const configMaps = '/api/v1/namespaces/shop/configmaps';
 const deployments = '/apis/apps/v1/namespaces/shop/deployments';
-const configMap = (name, data = {}, labels = undefined) => ({
+const configMap = (name, data = {}, labels = {}) => ({
   apiVersion: 'v1',
   kind: 'ConfigMap',
   metadata: { name, labels },

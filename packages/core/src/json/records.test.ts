@@ -23,7 +23,7 @@ test.each(['toString', 'valueOf', 'constructor', '__proto__'])("a user's map may
   const status = (value) => parseJson(`{"${key}": {"a": ${value}}, "b": 1}`);
   expect(compare(report(status(1)), report(status(1)))).toBe(true);
   expect(compare(report(status(1)), report(parseJson(`{"b": 1, "${key}": {"a": 1}}`)))).toBe(true);
-  expect(compare(report(status(1)), report({ ...status(1), c: undefined }))).toBe(true);
+  expect(compare(report(status(1)), report(Object.assign(status(1), { c: undefined })))).toBe(true);
   expect(compare(report(status(1)), report(status(2)))).toBe(false);
   for (const other of [{ b: 1 }, [], null, undefined, stringifyJson(status(1))])
     expect(compare(report(status(1)), report(other))).toBe(false);

@@ -1,4 +1,4 @@
-import { Fault, keyOf, refOf } from '@flotilla/core';
+import { Fault, keyOf, mapAt, refOf } from '@flotilla/core';
 import { contextFor, decide, startScheduler, storedWaitReasons } from '@flotilla/scheduler';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { applyObjects } from '../applications/apply.ts';
@@ -137,7 +137,7 @@ test('a stream of changes to its cluster does not keep a reader from seeing a te
 test('a template whose decision fails stays Scheduling, without a write for each retry', async () => {
   const { hub } = await running();
   const stored = hub.state.get('objects', keyOf(refOf(placing('prod'))));
-  const broken = { ...stored.body, spec: { ...stored.body.spec, dependentOverrides: 1 } };
+  const broken = { ...stored.body, spec: { ...mapAt(stored.body, 'spec'), dependentOverrides: 1 } };
   hub.commit(({ draft }) => draft.put('objects', { ...stored, generation: 2, body: broken }));
   await pass();
   hub.apply(map('other', { new: 'value' }));

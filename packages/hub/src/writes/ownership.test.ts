@@ -14,7 +14,7 @@ function after(...writes) {
     const transaction = { ...begin(draft, { manager }), atomic: true };
     const body = { apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name: 'a' }, ...fields };
     const { object } = saveObject(transaction, admit(body, { kinds: new KindRegistry(draft), namespace: 'a' }));
-    return { draft, object, warnings: transaction.warnings };
+    return { object, warnings: transaction.warnings };
   });
   return results.at(-1);
 }
@@ -41,7 +41,7 @@ test.each([
 });
 
 test("the creator's fields take no room in the store, and are shown in full", () => {
-  const { draft, object } = after(created, edited);
+  const { object } = after(created, edited);
   expect(object.ownership.map(({ fields }) => fields)).toEqual([undefined, { 'f:spec': { 'f:a': {} } }]);
   expect(managedFieldsOf(object, Schema.ofCustom({})).find(({ manager }) => manager === 'ci').fieldsV1).toEqual({
     'f:spec': { '.': {}, 'f:b': {} },
