@@ -1,33 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { defaultDataDir } from './data-dir.ts';
 
-export interface OutputFlags {
-  output?: 'json';
-}
-
-/** The flags of every command that talks to a hub. */
-export interface ClientFlags extends OutputFlags {
-  kubeconfig?: string;
-}
-
-export interface WaitFlags {
-  /** The state to wait for. `true` means applied. */
-  wait?: 'applied' | 'healthy' | boolean;
-  timeout: number;
-  maxUnreachable: number;
-}
-
-export interface InputFlags {
-  filename?: string[];
-  recursive?: boolean;
-  kustomize?: string;
-  namespace?: string;
-}
-
-export interface LogFlags {
-  logLevel: string;
-}
-
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

@@ -4,9 +4,8 @@ import { Fault } from '@flotilla/core';
 import { describeRedis } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { readAgentConfig } from '../files/agent-config.ts';
-import type { LogFlags, OutputFlags } from '../flags.ts';
-import { printResult } from '../output/print.ts';
-import { createLogger, runUntil, stopSignal } from '../services/lifecycle.ts';
+import { printResult, type OutputFlags } from '../output/print.ts';
+import { createLogger, runUntil, stopSignal, type LogFlags } from '../services/lifecycle.ts';
 import { serveProbes } from '../services/probes.ts';
 
 interface Flags extends OutputFlags, LogFlags, LocalCluster {

@@ -1,14 +1,13 @@
 import { describeRef, type ApplyResult } from '@flotilla/core';
 import type { HubClient } from '@flotilla/client';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags, WaitFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { submitInput, type SubmissionFlags } from '../input/submission.ts';
 import { print, printJson, warn } from '../output/print.ts';
 import { stagedLines } from '../output/rollouts.ts';
 import { warningsOf } from '../output/warnings.ts';
 import { requireDelivered } from '../waiting/delivered.ts';
 import { earlyWarnings } from '../waiting/early-warnings.ts';
-import { waitFor } from '../waiting/wait.ts';
+import { waitFor, type WaitFlags } from '../waiting/wait.ts';
 
 type Flags = ClientFlags & SubmissionFlags & WaitFlags & { plan?: string };
 

@@ -1,6 +1,5 @@
 import { describeRef, type AuditEntry, type AuditRequest } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { printResult, table } from '../output/print.ts';
 
 type Flags = ClientFlags & Omit<AuditRequest, 'sinceSeconds'> & { since?: number };

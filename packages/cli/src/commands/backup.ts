@@ -1,6 +1,5 @@
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { headerOf, writeBackupFile } from '../files/backup.ts';
-import type { ClientFlags } from '../flags.ts';
 import { describeBackup } from '../output/backups.ts';
 import { printResult } from '../output/print.ts';
 

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import { candidatesFor } from '../completion/candidates.ts';
 import { scripts } from '../completion/scripts.ts';
-import type { OutputFlags } from '../flags.ts';
-import { printResult, print } from '../output/print.ts';
+import { printResult, print, type OutputFlags } from '../output/print.ts';
 
 export async function run(shell: keyof typeof scripts, flags: OutputFlags): Promise<void> {
   printResult(flags, { shell, script: scripts[shell] }, () => [scripts[shell].trimEnd()]);

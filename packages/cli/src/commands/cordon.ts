@@ -1,8 +1,7 @@
 import { cordoned, uncordoned } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { editAndPrint, type EditFlags, type Edit } from '../editing/edit.ts';
 import { readClusters, type SelectorFlags } from '../editing/select.ts';
-import type { ClientFlags } from '../flags.ts';
 
 function command(edit: Edit, verb: string) {
   return async (names: string[], flags: ClientFlags & SelectorFlags & EditFlags): Promise<void> => {

@@ -1,6 +1,5 @@
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { certificateNote, openInBrowser } from '../dashboard/browser.ts';
-import type { ClientFlags } from '../flags.ts';
 import { printStderr, printResult } from '../output/print.ts';
 
 export async function run(flags: ClientFlags & { open: boolean }): Promise<void> {

@@ -1,11 +1,11 @@
 import type { HubClient } from '@flotilla/client';
 import { count, describeRef, isTemplateKind, someOf } from '@flotilla/core';
 import type { DeleteRequest, DeleteResult, ObjectRef } from '@flotilla/core';
-import type { ClientFlags, WaitFlags } from '../flags.ts';
+import type { ClientFlags } from '../connection/connect.ts';
 import { confirmPreview, type ConfirmFlags } from '../input/confirm.ts';
 import { readDeletion, type DeletionFlags } from '../input/deletion.ts';
 import { print, printJson } from '../output/print.ts';
-import { waitFor } from '../waiting/wait.ts';
+import { waitFor, type WaitFlags } from '../waiting/wait.ts';
 
 type Flags = ClientFlags & DeletionFlags & WaitFlags & ConfirmFlags;
 

@@ -1,9 +1,8 @@
 import { cordoned, count, describeRef, draining, someOf } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { describeStranded, drainBetween, schedulingProgress, moveProgress, type Drain } from '../draining/drain.ts';
 import { editAll, planEdit, type EditFlags } from '../editing/edit.ts';
 import { readClusters, type SelectorFlags } from '../editing/select.ts';
-import type { ClientFlags } from '../flags.ts';
 import { describeChanges } from '../output/moves.ts';
 import { print, printJson } from '../output/print.ts';
 import { waitUntil } from '../waiting/wait.ts';

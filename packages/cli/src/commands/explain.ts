@@ -1,6 +1,5 @@
 import { Fault } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { parseRefs } from '../input/names.ts';
 import { printDiff } from '../output/diff.ts';
 import { explanationLines } from '../output/explanation.ts';

@@ -3,9 +3,8 @@ import { join } from 'node:path';
 import { count, describeRef, Fault, formatYaml, containsSecretValues, messageOf, refOf, someOf } from '@flotilla/core';
 import type { ExportRequest, Resource } from '@flotilla/core';
 import { makeFolder } from '@flotilla/hub/files';
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { fileNamer } from '../files/export-names.ts';
-import type { ClientFlags } from '../flags.ts';
 import { printResult, warn } from '../output/print.ts';
 
 export async function run(flags: ClientFlags & ExportRequest & { out: string }): Promise<void> {

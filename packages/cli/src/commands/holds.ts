@@ -1,6 +1,5 @@
 import { count, Fault, type BrakeSettings } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { holdLines } from '../output/holds.ts';
 import { printResult, table } from '../output/print.ts';

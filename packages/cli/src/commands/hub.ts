@@ -2,10 +2,9 @@ import { Fault } from '@flotilla/core';
 import { startHub } from '@flotilla/hub';
 import { dashboardFolder } from '../dashboard/folder.ts';
 import { defaultDataDir } from '../data-dir.ts';
-import type { LogFlags, OutputFlags } from '../flags.ts';
-import { printResult, shellQuote } from '../output/print.ts';
+import { printResult, shellQuote, type OutputFlags } from '../output/print.ts';
 import { findRedis } from '../services/find-redis.ts';
-import { createLogger, runUntil, stopSignal } from '../services/lifecycle.ts';
+import { createLogger, runUntil, stopSignal, type LogFlags } from '../services/lifecycle.ts';
 
 interface Flags extends OutputFlags, LogFlags {
   dataDir: string;

@@ -1,8 +1,7 @@
 import { describeRef, Fault } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags, WaitFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { printResult, warn } from '../output/print.ts';
-import { waitFor } from '../waiting/wait.ts';
+import { waitFor, type WaitFlags } from '../waiting/wait.ts';
 
 type Flags = ClientFlags &
   Pick<WaitFlags, 'timeout'> & { cluster?: string; namespace: string; app?: string; dryRun?: boolean };

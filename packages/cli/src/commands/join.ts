@@ -1,6 +1,5 @@
 import { Fault } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { joinPull, type ModeFlags } from '../joining/pull.ts';
 import { joinCluster, type JoinFlags } from '../joining/push.ts';
 import { cordonLines } from '../joining/registration.ts';

@@ -1,9 +1,8 @@
 import { Fault, qualifiedName } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { documentOf, editAndPrint, type EditFlags } from '../editing/edit.ts';
 import { parseLabelChanges, relabeled } from '../editing/labels.ts';
 import { readObjects, splitChanges, type Selected, type SelectorFlags } from '../editing/select.ts';
-import type { ClientFlags } from '../flags.ts';
 import { printResult } from '../output/print.ts';
 
 type Flags = ClientFlags & SelectorFlags & EditFlags & { overwrite?: boolean; list?: boolean };

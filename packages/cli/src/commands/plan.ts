@@ -1,5 +1,5 @@
 import { Fault, type Plan, type PlanOptions } from '@flotilla/core';
-import type { ClientFlags } from '../flags.ts';
+import type { ClientFlags } from '../connection/connect.ts';
 import { readDeletion, type DeletionFlags } from '../input/deletion.ts';
 import { submitInput, type SubmissionFlags } from '../input/submission.ts';
 import { presentPlan, type PresentFlags } from '../planning/present.ts';

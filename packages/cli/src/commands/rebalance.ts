@@ -1,6 +1,5 @@
 import { count, describeRef, type RebalanceRequest } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { readSelection } from '../input/selection.ts';
 import { describeChanges } from '../output/moves.ts';
 import { printResult, warn } from '../output/print.ts';

@@ -1,8 +1,7 @@
 import type { HubClient } from '@flotilla/client';
 import { count, Fault, sleep, someOf, type SuspendResult } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { readBackupFile } from '../files/backup.ts';
-import type { ClientFlags } from '../flags.ts';
 import { askToProceed } from '../input/prompt.ts';
 import { describeBackup, forgottenLines } from '../output/backups.ts';
 import { describeCredentials } from '../output/credentials.ts';

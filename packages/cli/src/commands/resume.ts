@@ -1,7 +1,6 @@
 import { count, describeRef, describeScope, Fault, someOf } from '@flotilla/core';
 import type { ObjectRef, ResumeRequest, ResumeResult } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { driftTable } from '../output/drift.ts';
 import { printStderr, printResult, warn } from '../output/print.ts';

@@ -1,6 +1,5 @@
 import { count, describeRef, type Confirmation } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { digestLine } from '../input/confirm.ts';
 import { readSelection } from '../input/selection.ts';
 import { printResult } from '../output/print.ts';

@@ -1,8 +1,7 @@
 import { describeRef, Fault, someOf, type RolloutRequest, type RolloutStatus } from '@flotilla/core';
 import type { Line } from '@flotilla/core/presenting';
 import { ActionRequired } from '../action-required.ts';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { askToProceed } from '../input/prompt.ts';
 import { parseRolloutName } from '../input/rollout-name.ts';
 import { formatLine, printDiff } from '../output/diff.ts';

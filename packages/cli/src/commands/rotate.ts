@@ -1,7 +1,6 @@
 import type { HubClient } from '@flotilla/client';
 import { count, Fault, hubKinds, messageOf, type CredentialRotationResult } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { printResult } from '../output/print.ts';
 
 type Attempt = CredentialRotationResult & { error?: string };

@@ -1,6 +1,5 @@
 import { count, Fault, type ScaleRequest } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { printResult } from '../output/print.ts';
 
 export async function run(cluster: string, flags: ClientFlags & ScaleRequest): Promise<void> {

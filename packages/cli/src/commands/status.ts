@@ -1,6 +1,5 @@
 import { describeRef, Fault, someOf } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { readSelection } from '../input/selection.ts';
 import { driftLines, onlyDrifted } from '../output/drift.ts';
 import { holdNotice } from '../output/holds.ts';

@@ -1,6 +1,5 @@
 import { describeScope, Fault, resumeCommand, sleep, someOf, type SuspensionRequest } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { printResult, warn } from '../output/print.ts';
 
 const pollIntervalMs = 150;

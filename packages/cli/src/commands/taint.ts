@@ -1,9 +1,8 @@
 import { Fault } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { editAndPrint, type EditFlags } from '../editing/edit.ts';
 import { readClusters, splitChanges, type SelectorFlags } from '../editing/select.ts';
 import { parseTaintChanges, retainted } from '../editing/taints.ts';
-import type { ClientFlags } from '../flags.ts';
 
 type Flags = ClientFlags & SelectorFlags & EditFlags & { overwrite?: boolean };
 

@@ -1,9 +1,8 @@
 import { readFile, stat } from 'node:fs/promises';
 import { Fault, formatKubeconfig, messageOf, tokenPrefix } from '@flotilla/core';
 import type { Role, TokenInfo, UnconfirmedCredentials } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { writePrivateFile } from '../files/private-file.ts';
-import type { ClientFlags } from '../flags.ts';
 import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { describeCredentials } from '../output/credentials.ts';
 import { printStderr, printResult, shellQuote, table } from '../output/print.ts';

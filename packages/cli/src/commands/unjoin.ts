@@ -1,6 +1,5 @@
 import { count, describeRef, type UnjoinPlan, type UnjoinResult } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags } from '../flags.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
 import { printResult } from '../output/print.ts';
 import { removalLines } from '../output/removals.ts';

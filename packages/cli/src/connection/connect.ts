@@ -3,8 +3,13 @@ import { dirname, join, resolve } from 'node:path';
 import { HubClient } from '@flotilla/client';
 import { Fault, isLoopback, listAt, mapAt, messageOf, readManifests, stringAt, type HubAddress } from '@flotilla/core';
 import { defaultDataDir } from '../data-dir.ts';
-import type { ClientFlags } from '../flags.ts';
+import type { OutputFlags } from '../output/print.ts';
 import { httpsFetch } from './https-fetch.ts';
+
+/** The flags of every command that talks to a hub. */
+export interface ClientFlags extends OutputFlags {
+  kubeconfig?: string;
+}
 
 export interface Connection {
   client: HubClient;

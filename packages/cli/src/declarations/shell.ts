@@ -1,5 +1,5 @@
 import { Argument, type Command } from 'commander';
-import type { OutputFlags } from '../flags.ts';
+import type { OutputFlags } from '../output/print.ts';
 import { declaringOn, lazily } from './declare.ts';
 
 const completion = () => import('../commands/completion.ts');

@@ -1,8 +1,7 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, isCluster, qualifiedName, sameJson, sleep, type Resource } from '@flotilla/core';
-import type { OutputFlags } from '../flags.ts';
 import type { ConfirmFlags } from '../input/confirm.ts';
-import { printResult } from '../output/print.ts';
+import { printResult, type OutputFlags } from '../output/print.ts';
 import { presentPlan } from '../planning/present.ts';
 import { editWithRemovals } from './removals.ts';
 import type { Selected } from './select.ts';

@@ -1,9 +1,8 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, groupKindOf, skippedHookOf, stringAt } from '@flotilla/core';
 import type { DeleteRequest, ParsedManifest, ObjectRef } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags, InputFlags } from '../flags.ts';
-import { noObjectsFound, readInput } from './manifests.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
+import { noObjectsFound, readInput, type InputFlags } from './manifests.ts';
 import { parseRefs } from './names.ts';
 import { locateProblem } from './problems.ts';
 

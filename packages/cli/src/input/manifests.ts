@@ -6,7 +6,13 @@ import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { compareText, count, Fault, limits, messageOf, readManifests, stringifyJson } from '@flotilla/core';
 import type { ParsedManifest } from '@flotilla/core';
-import type { InputFlags } from '../flags.ts';
+
+export interface InputFlags {
+  filename?: string[];
+  recursive?: boolean;
+  kustomize?: string;
+  namespace?: string;
+}
 
 interface InputFile {
   name: string;

@@ -1,8 +1,7 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, type ApplyOptions, type JsonObject } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
-import type { ClientFlags, InputFlags } from '../flags.ts';
-import { noObjectsFound, readInput } from './manifests.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
+import { noObjectsFound, readInput, type InputFlags } from './manifests.ts';
 import { withLocations } from './problems.ts';
 
 /** The values of kubectl's --validate. */

@@ -1,7 +1,6 @@
 import { Fault, isLoopback } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { writeAgentConfig } from '../files/agent-config.ts';
-import type { ClientFlags } from '../flags.ts';
 import { printResult, shellQuote } from '../output/print.ts';
 import type { JoinFlags } from './push.ts';
 import { cordonLines, registrationOf } from './registration.ts';

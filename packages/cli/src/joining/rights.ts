@@ -1,8 +1,7 @@
 import { accountObjects, JoiningCluster, namespaceManifest, type Grant, type WantedRights } from '@flotilla/agent';
 import type { HubClient } from '@flotilla/client';
 import { dnsLabel, dnsSubdomain, formatYaml, parseAs } from '@flotilla/core';
-import type { OutputFlags } from '../flags.ts';
-import { printResult } from '../output/print.ts';
+import { printResult, type OutputFlags } from '../output/print.ts';
 
 export interface RightsFlags {
   namespace?: string[];

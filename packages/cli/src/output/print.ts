@@ -1,5 +1,8 @@
 import { stringifyJson } from '@flotilla/core';
-import type { OutputFlags } from '../flags.ts';
+
+export interface OutputFlags {
+  output?: 'json';
+}
 
 /** Replaces control characters, so that text from users and clusters cannot send escape codes to the terminal. */
 export function sanitize(text: string): string {

@@ -1,6 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
 import { pino, type Logger } from 'pino';
 
+export interface LogFlags {
+  logLevel: string;
+}
+
 /** Aborts when the process is asked to stop. Further signals are ignored, since npm passes each Ctrl-C on again. */
 export function stopSignal(): AbortSignal {
   const stop = new AbortController();

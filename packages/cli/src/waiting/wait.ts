@@ -1,13 +1,19 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, type ApplyResult, type FleetStatus, type ObjectRef } from '@flotilla/core';
 import { ActionRequired } from '../action-required.ts';
-import type { WaitFlags } from '../flags.ts';
 import { sanitize, printStderr, warn } from '../output/print.ts';
 import { canRedraw } from '../output/terminal.ts';
 import { fetchBlockers } from './blockers.ts';
 import { poll } from './poll.ts';
 import { evaluateProgress, type Progress } from './progress.ts';
 import { supersessions } from './superseded.ts';
+
+export interface WaitFlags {
+  /** The state to wait for. `true` means applied. */
+  wait?: 'applied' | 'healthy' | boolean;
+  timeout: number;
+  maxUnreachable: number;
+}
 
 const logIntervalMs = 15_000;
 const maxLines = 20;
