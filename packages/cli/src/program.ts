@@ -1,7 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { declareAccess } from './declarations/access.ts';
-import { declareBackups } from './declarations/backups.ts';
+import { declareAccess, declareBackups, declareRotation } from './declarations/administration.ts';
 import { declareChanges } from './declarations/changes.ts';
 import { declareClusterCommands } from './declarations/clusters.ts';
 import { declaringOn, withExamples } from './declarations/declare.ts';
@@ -9,7 +8,6 @@ import { declareHolds } from './declarations/holds.ts';
 import { declareIncidentCommands } from './declarations/incidents.ts';
 import { declareInspection } from './declarations/inspection.ts';
 import { declareRollout } from './declarations/rollouts.ts';
-import { declareRotation } from './declarations/rotation.ts';
 import { declareServices } from './declarations/services.ts';
 import { declareShellCommands } from './declarations/shell.ts';
 import { exitCodes } from './exit-codes.ts';

@@ -5,8 +5,7 @@ import { describeRedis } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { readAgentConfig } from '../files/agent-config.ts';
 import { printResult, type OutputFlags } from '../output/print.ts';
-import { createLogger, runUntil, stopSignal, type LogFlags } from '../services/lifecycle.ts';
-import { serveProbes } from '../services/probes.ts';
+import { createLogger, runUntil, stopSignal, serveProbes, type LogFlags } from '../services/lifecycle.ts';
 
 interface Flags extends OutputFlags, LogFlags, LocalCluster {
   dataDir: string;

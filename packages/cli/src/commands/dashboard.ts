@@ -1,5 +1,5 @@
 import { connect, type ClientFlags } from '../connection/connect.ts';
-import { certificateNote, openInBrowser } from '../dashboard/browser.ts';
+import { certificateNote, openInBrowser } from '../dashboard.ts';
 import { printStderr, printResult } from '../output/print.ts';
 
 export async function run(flags: ClientFlags & { open: boolean }): Promise<void> {

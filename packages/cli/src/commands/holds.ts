@@ -1,9 +1,8 @@
 import { count, Fault, type BrakeSettings } from '@flotilla/core';
 import { connect, type ClientFlags } from '../connection/connect.ts';
 import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
-import { holdLines } from '../output/holds.ts';
 import { printResult, table } from '../output/print.ts';
-import { removalLines } from '../output/removals.ts';
+import { removalLines, holdLines } from '../output/removals.ts';
 
 const nothingHeld = 'The deletion brake holds nothing.';
 

@@ -1,6 +1,6 @@
 import { Fault } from '@flotilla/core';
 import { startHub } from '@flotilla/hub';
-import { dashboardFolder } from '../dashboard/folder.ts';
+import { dashboardFolder } from '../dashboard.ts';
 import { defaultDataDir } from '../data-dir.ts';
 import { printResult, shellQuote, type OutputFlags } from '../output/print.ts';
 import { findRedis } from '../services/find-redis.ts';

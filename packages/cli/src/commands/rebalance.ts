@@ -1,6 +1,6 @@
 import { count, describeRef, type RebalanceRequest } from '@flotilla/core';
 import { connect, type ClientFlags } from '../connection/connect.ts';
-import { readSelection } from '../input/selection.ts';
+import { readSelection } from '../input/names.ts';
 import { describeChanges } from '../output/moves.ts';
 import { printResult, warn } from '../output/print.ts';
 

@@ -2,9 +2,8 @@ import type { HubClient } from '@flotilla/client';
 import { count, Fault, sleep, someOf, type SuspendResult } from '@flotilla/core';
 import { connect, type ClientFlags } from '../connection/connect.ts';
 import { readBackupFile } from '../files/backup.ts';
-import { askToProceed } from '../input/prompt.ts';
-import { describeBackup, forgottenLines } from '../output/backups.ts';
-import { describeCredentials } from '../output/credentials.ts';
+import { askToProceed } from '../input/confirm.ts';
+import { describeBackup, forgottenLines, describeCredentials } from '../output/backups.ts';
 import { printResult, warn } from '../output/print.ts';
 
 type Flags = ClientFlags & { yes?: boolean; dryRun?: boolean; timeout: number };

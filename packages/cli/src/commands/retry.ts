@@ -1,7 +1,7 @@
 import { count, describeRef, type Confirmation } from '@flotilla/core';
 import { connect, type ClientFlags } from '../connection/connect.ts';
 import { digestLine } from '../input/confirm.ts';
-import { readSelection } from '../input/selection.ts';
+import { readSelection } from '../input/names.ts';
 import { printResult } from '../output/print.ts';
 
 export async function run(

@@ -2,7 +2,7 @@ import { describeRef, Fault, someOf, type RolloutRequest, type RolloutStatus } f
 import type { Line } from '@flotilla/core/presenting';
 import { ActionRequired } from '../action-required.ts';
 import { connect, type ClientFlags } from '../connection/connect.ts';
-import { askToProceed } from '../input/prompt.ts';
+import { askToProceed } from '../input/confirm.ts';
 import { parseRolloutName } from '../input/rollout-name.ts';
 import { formatLine, printDiff } from '../output/diff.ts';
 import { liveDisplay } from '../output/live.ts';

@@ -1,12 +1,11 @@
 import { describeRef, Fault, someOf } from '@flotilla/core';
 import { connect, type ClientFlags } from '../connection/connect.ts';
-import { readSelection } from '../input/selection.ts';
+import { readSelection } from '../input/names.ts';
 import { driftLines, onlyDrifted } from '../output/drift.ts';
-import { holdNotice } from '../output/holds.ts';
 import { printResult } from '../output/print.ts';
+import { holdNotice } from '../output/removals.ts';
 import { rolloutNotices } from '../output/rollouts.ts';
-import { statusLines, suspensionLines } from '../output/status.ts';
-import { strayLines } from '../output/strays.ts';
+import { statusLines, suspensionLines, strayLines } from '../output/status.ts';
 
 export async function run(
   kind: string | undefined,

@@ -4,7 +4,7 @@ import type { Role, TokenInfo, UnconfirmedCredentials } from '@flotilla/core';
 import { connect, type ClientFlags } from '../connection/connect.ts';
 import { writePrivateFile } from '../files/private-file.ts';
 import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.ts';
-import { describeCredentials } from '../output/credentials.ts';
+import { describeCredentials } from '../output/backups.ts';
 import { printStderr, printResult, shellQuote, table } from '../output/print.ts';
 
 export interface CreateFlags extends ClientFlags {

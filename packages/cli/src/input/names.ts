@@ -1,6 +1,16 @@
 import type { HubClient } from '@flotilla/client';
-import { builtInKinds, Fault, hubKinds, isKind, isTemplateKind, type KindInfo, type ObjectRef } from '@flotilla/core';
+import {
+  builtInKinds,
+  Fault,
+  hubKinds,
+  isKind,
+  isTemplateKind,
+  type KindInfo,
+  type ObjectRef,
+  type StatusRequest,
+} from '@flotilla/core';
 import { closestMatch } from 'leven';
+import type { Connection } from '../connection/connect.ts';
 
 const preferred = [...Object.values(hubKinds), ...builtInKinds.filter(isTemplateKind)];
 
@@ -76,4 +86,15 @@ export function parseRefs(kinds: readonly KindInfo[], words: readonly string[], 
     if (!name) throw new Fault('BadRequest', `Name the ${plural}, as in ${kind.toLowerCase()}/NAME.`);
     return { group, kind, namespace: namespaced ? namespace : '', name };
   });
+}
+
+/** The templates that `[KIND [NAME...]]`, `--app` and `-n` select. With names, `-n` is their namespace. */
+export async function readSelection(
+  { client, namespace: defaultNamespace }: Connection,
+  kind: string | undefined,
+  names: string[],
+  { app, namespace }: { app?: string; namespace?: string },
+): Promise<StatusRequest> {
+  if (kind === undefined) return { app, namespace };
+  return { app, objects: parseRefs(await client.kinds(), [kind, ...names], namespace ?? defaultNamespace) };
 }

@@ -11,3 +11,11 @@ export function forgottenLines({ forgotten: { objects, clusters } }: RestoreResu
     clusters.length > 0 && `The backup lacks ${someOf(clusters, 10)}, which must join again. Nothing is removed there.`,
   ].filter((line) => line !== false);
 }
+
+export function describeCredentials(tokens: number, clusters: number): string {
+  const parts = [
+    tokens > 0 && count(tokens, 'token'),
+    clusters > 0 && `the agents of ${count(clusters, 'pull cluster')}`,
+  ];
+  return parts.filter(Boolean).join(' and ');
+}

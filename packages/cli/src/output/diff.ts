@@ -1,7 +1,6 @@
 import { styleText } from 'node:util';
 import type { Line } from '@flotilla/core/presenting';
-import { sanitize } from './print.ts';
-import { supportsColour } from './terminal.ts';
+import { sanitize, supportsColour } from './print.ts';
 
 const colours = { '+': 'green', '-': 'red', '~': 'yellow', '!': 'magenta', '#': 'bold', ' ': 'none' } as const;
 

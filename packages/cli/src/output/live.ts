@@ -1,5 +1,4 @@
-import { sanitize, print } from './print.ts';
-import { canRedraw } from './terminal.ts';
+import { sanitize, print, canRedraw } from './print.ts';
 
 export interface LiveDisplay<State> {
   show: (state: State) => void;

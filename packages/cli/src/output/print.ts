@@ -49,3 +49,11 @@ export function table(rows: readonly (readonly string[])[]): string[] {
 export function shellQuote(text: string): string {
   return /^[\w./:=@-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }
+
+export function canRedraw(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY && process.env.TERM !== 'dumb';
+}
+
+export function supportsColour(stream: NodeJS.WriteStream): boolean {
+  return canRedraw(stream) && !process.env.NO_COLOR;
+}

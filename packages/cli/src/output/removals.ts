@@ -1,4 +1,12 @@
-import { count, describeRef, groupRemovals, someOf, type ObjectRemoval } from '@flotilla/core';
+import {
+  count,
+  describeRef,
+  groupRemovals,
+  someOf,
+  timestamp,
+  type ObjectRemoval,
+  type HeldRemovals,
+} from '@flotilla/core';
 import { table } from './print.ts';
 
 const maxWithoutData = 50;
@@ -20,4 +28,17 @@ export function removalLines(removals: readonly ObjectRemoval[], heading = 'WOUL
     ]),
     ...(rest > 0 ? [`and ${count(rest, 'more object')}; -o json shows all`] : []),
   ].map((line) => `  ${line}`);
+}
+
+export function describeHold({ removals, reasons }: HeldRemovals): string {
+  return `${count(removals.length, 'removal')}, because ${someOf(reasons)}`;
+}
+
+export function holdNotice(hold: HeldRemovals): string {
+  return `Held by the deletion brake since ${timestamp(hold.since)}: ${describeHold(hold)}. See flotilla holds list.`;
+}
+
+/** A hold with its objects, and the clusters that each would leave. */
+export function holdLines(hold: HeldRemovals): string[] {
+  return [`Hold ${hold.id}, since ${timestamp(hold.since)}: ${describeHold(hold)}`, ...removalLines(hold.removals)];
 }

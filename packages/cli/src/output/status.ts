@@ -7,6 +7,7 @@ import {
   resumeCommand,
   someOf,
   worstHealth,
+  memberLabels,
 } from '@flotilla/core';
 import type { FleetStatus, TargetStatus, TemplateStatus } from '@flotilla/core';
 import { table } from './print.ts';
@@ -116,5 +117,18 @@ export function statusLines({ clusters, templates }: FleetStatus): string[] {
     '',
     ...table([['OBJECT', 'APPLICATION', 'PLACEMENT', 'CLUSTERS', 'HEALTH'], ...rows]),
     ...(notes.length > 0 ? ['', ...notes] : []),
+  ];
+}
+
+export function strayLines({ strays }: FleetStatus): string[] {
+  if (!strays) return [];
+  return [
+    '',
+    "These objects bear this hub's marks, and no Work accounts for them. The hub neither updates nor deletes them:",
+    ...strays.flatMap(({ cluster, objects, more }) => [
+      ...objects.map((ref) => `  ${describeRef(ref)} on ${cluster}`),
+      ...(more > 0 ? [`  and ${more} more on ${cluster}`] : []),
+    ]),
+    `Apply each again, delete it on its cluster, or keep it by removing its label ${memberLabels.hub}.`,
   ];
 }

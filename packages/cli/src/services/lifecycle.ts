@@ -1,4 +1,7 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { setFlagsFromString } from 'node:v8';
+import { Fault, messageOf } from '@flotilla/core';
 import { pino, type Logger } from 'pino';
 
 export interface LogFlags {
@@ -27,4 +30,16 @@ export function createLogger(level: string, file?: string): Logger {
   // If the log cannot be written, as on a full disk, the service must neither crash nor buffer without limit.
   const destination = pino.destination({ dest: file ?? 2, sync: true, maxLength: 2 ** 24 }).on('error', () => {});
   return pino({ level, base: undefined, formatters, timestamp: pino.stdTimeFunctions.isoTime }, destination);
+}
+
+/** Serves the kubelet's probes until the process ends. /healthz always passes, and /readyz while `isReady`. */
+export async function serveProbes(address: { host: string; port: number }, isReady: () => boolean): Promise<void> {
+  const server = createServer(({ url }, response) => {
+    if (url === '/healthz' || (url === '/readyz' && isReady())) response.end('ok');
+    else if (url === '/readyz') response.writeHead(503).end('not connected');
+    else response.writeHead(404).end();
+  });
+  await once(server.listen(address).unref(), 'listening').catch((error: unknown) => {
+    throw new Fault('BadRequest', `Cannot answer probes: ${messageOf(error)}. Choose another --probe-listen.`);
+  });
 }

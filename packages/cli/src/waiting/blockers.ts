@@ -2,7 +2,7 @@ import type { HubClient } from '@flotilla/client';
 import { describeRef, Fault, keyOf } from '@flotilla/core';
 import type { FleetStatus, HeldRemovals, RolloutPhase, RolloutStatus, RolloutSummary } from '@flotilla/core';
 import { ActionRequired } from '../action-required.ts';
-import { describeHold, holdNotice } from '../output/holds.ts';
+import { describeHold, holdNotice } from '../output/removals.ts';
 import { describeRollout, rolloutsIn, nextStep } from '../output/rollouts.ts';
 
 /** How rollouts and the deletion brake affect a wait. */

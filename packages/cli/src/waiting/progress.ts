@@ -1,4 +1,4 @@
-import { count, describeRef, whyHealthIsUnreliable, someOf } from '@flotilla/core';
+import { count, describeRef, whyHealthIsUnreliable, someOf, keyOf, type ObjectOutcome } from '@flotilla/core';
 import type { FleetStatus, WaitReason, WorkState } from '@flotilla/core';
 import type { ActionRequired } from '../action-required.ts';
 import { describeHealth, describePlacement, describeTarget, memberWarnings } from '../output/status.ts';
@@ -98,4 +98,16 @@ export function evaluateProgress(
       ...skipped.map(({ name, message }) => `Did not wait for ${name}: ${message}`),
     ],
   };
+}
+
+/** Lists the objects of this change that later changes have replaced. Their status says nothing about this change. */
+export function supersessions(own: readonly ObjectOutcome[], { superseded = [] }: FleetStatus): string[] {
+  const outcomes = new Map(superseded.length > 0 ? own.map((object) => [keyOf(object), object.outcome]) : []);
+  return superseded.flatMap(({ how, by, ...ref }) => {
+    const outcome = outcomes.get(keyOf(ref));
+    if (outcome === undefined || outcome === 'released' || (outcome === 'deleted' && how === 'deleted')) return [];
+    return by
+      ? `${describeRef(ref)} was overridden since by ${describeRef(by)}`
+      : `${describeRef(ref)} was ${how} since`;
+  });
 }

@@ -1,12 +1,10 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, type ApplyResult, type FleetStatus, type ObjectRef } from '@flotilla/core';
 import { ActionRequired } from '../action-required.ts';
-import { sanitize, printStderr, warn } from '../output/print.ts';
-import { canRedraw } from '../output/terminal.ts';
+import { sanitize, printStderr, warn, canRedraw } from '../output/print.ts';
 import { fetchBlockers } from './blockers.ts';
 import { poll } from './poll.ts';
-import { evaluateProgress, type Progress } from './progress.ts';
-import { supersessions } from './superseded.ts';
+import { evaluateProgress, supersessions, type Progress } from './progress.ts';
 
 export interface WaitFlags {
   /** The state to wait for. `true` means applied. */

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import { collect, duration, options, wholeNumber } from '../flags.ts';
-import { declaringOn, group, lazily } from './declare.ts';
+import { declaringOn, group, lazily, type Declare } from './declare.ts';
 
 /** A duration that may begin with days, as in `90d` or `1d12h`. */
 function period(text: string): number {
@@ -51,4 +51,36 @@ export function declareAccess(program: Command): void {
     .option('--since <duration>', 'only this far back', period)
     .option('--limit <n>', 'only this many of the latest', wholeNumber(1))
     .action(lazily(() => import('../commands/audit.ts')));
+}
+
+export function declareBackups(command: Declare): void {
+  command('export', "write templates and policies, or one cluster's final objects, as YAML", 'export --out fleet/')
+    .requiredOption('--out <dir>', 'a new or empty folder')
+    .option('--cluster <name>', 'what this cluster is given, after overrides')
+    .option('--include-secrets', 'also Secrets, and override policies with values for them, in the clear')
+    .action(lazily(() => import('../commands/export.ts')));
+
+  command('backup', "save the whole hub to one file, encrypted with the hub's key", 'backup --out hub.backup')
+    .requiredOption('--out <file>', 'a new file, or an earlier backup to replace')
+    .action(lazily(() => import('../commands/backup.ts')));
+
+  command('restore <file>', "replace the hub's data with a backup, and suspend the fleet", 'restore hub.backup')
+    .option('--dry-run', 'only check the file, and list the objects and clusters that it lacks')
+    .option('-y, --yes', 'do not ask before replacing what the hub has')
+    .addOption(options.timeout('how long to wait for the agents to compare their clusters'))
+    .action(lazily(() => import('../commands/restore.ts')));
+}
+
+const load = () => import('../commands/rotate.ts');
+
+export function declareRotation(program: Command): void {
+  const command = group(program, 'rotate', "replace the hub's key or members' tokens", 'rotate credentials --all');
+
+  command('key', 'encrypt the store with a new key, while the hub runs', 'rotate key').action(
+    lazily(async () => ({ run: (await load()).key })),
+  );
+
+  command('credentials [clusters...]', 'give members new tokens, and revoke the old', 'rotate credentials eu-1')
+    .option('--all', 'every cluster')
+    .action(lazily(async () => ({ run: (await load()).credentials })));
 }

@@ -1,5 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+
+/** Relative to the bundle, whose files are all in dist/. */
+export const dashboardFolder = fileURLToPath(new URL('ui', import.meta.url));
 
 export const certificateNote =
   "A browser that does not know the hub's certificate authority warns of it first; see docs/guides/monitor.md.";
