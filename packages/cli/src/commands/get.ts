@@ -12,15 +12,14 @@ import {
   type KindInfo,
   type Resource,
 } from '@flotilla/core';
-import { connect } from '../connection/connect.ts';
+import { connect, type ClientFlags } from '../connection/connect.ts';
 import { resolveResourceArgs, expandAll } from '../input/names.ts';
 import { printAgents } from '../output/agents.ts';
 import { applicationLines, summarizeApplications } from '../output/applications.ts';
 import { print, printJson, printStderr, table } from '../output/print.ts';
 import { layoutOfTables } from '../output/hub-columns.ts';
 
-export interface Flags {
-  kubeconfig?: string;
+export interface Flags extends Omit<ClientFlags, 'output'> {
   output?: 'json' | 'yaml' | 'name' | 'wide';
   namespace?: string;
   allNamespaces?: boolean;

@@ -1,24 +1,20 @@
 import { Fault } from '@flotilla/core';
-import { startHub } from '@flotilla/hub';
+import { startHub, type HubOptions } from '@flotilla/hub';
 import { dashboardFolder } from '../dashboard.ts';
 import { defaultDataDir } from '../data-dir.ts';
 import { printResult, shellQuote, type OutputFlags } from '../output/print.ts';
 import { findRedis } from '../services/find-redis.ts';
 import { createLogger, runUntil, stopSignal, type LogFlags } from '../services/lifecycle.ts';
 
-interface Flags extends OutputFlags, LogFlags {
-  dataDir: string;
+/** The flags that `startHub` takes as they are. */
+type HubFlags = 'dataDir' | 'name' | 'keyFile' | 'publicUrl' | 'agents' | 'redisReplicas' | 'redisAcceptLoss';
+
+interface Flags extends OutputFlags, LogFlags, Pick<HubOptions, HubFlags> {
   listen: { host: string; port: number };
   redis?: string;
-  redisReplicas?: number;
-  redisAcceptLoss?: boolean;
-  name?: string;
-  keyFile?: string;
-  publicUrl?: URL;
   tlsCert?: string;
   tlsKey?: string;
   tlsCa?: string;
-  agents: boolean;
 }
 
 function certificateFiles({ tlsCert: cert, tlsKey: key, tlsCa: ca }: Flags) {
@@ -28,26 +24,18 @@ function certificateFiles({ tlsCert: cert, tlsKey: key, tlsCa: ca }: Flags) {
 }
 
 export async function run(flags: Flags): Promise<void> {
-  const { dataDir, listen, name, keyFile, publicUrl, agents } = flags;
   const signal = stopSignal();
-  const redis = flags.redis === undefined ? { findProgram: findRedis } : { url: flags.redis };
   const hub = await startHub({
-    dataDir,
-    ...listen,
-    name,
-    keyFile,
-    publicUrl,
+    ...flags,
+    ...flags.listen,
+    redis: flags.redis === undefined ? { findProgram: findRedis } : { url: flags.redis },
     tls: certificateFiles(flags),
-    agents,
     dashboardFolder,
-    redis,
-    redisReplicas: flags.redisReplicas,
-    redisAcceptLoss: flags.redisAcceptLoss,
     log: createLogger(flags.logLevel),
   });
   printResult(flags, { url: hub.url, kubeconfig: hub.kubeconfig }, () => [
     `The hub is serving at ${hub.url}`,
-    dataDir === defaultDataDir
+    flags.dataDir === defaultDataDir
       ? `Its kubeconfig is ${hub.kubeconfig}`
       : `To use it: export FLOTILLA_KUBECONFIG=${shellQuote(hub.kubeconfig)}`,
   ]);

@@ -1,15 +1,12 @@
 import { Fault } from '@flotilla/core';
-import { connect, type ClientFlags } from '../connection/connect.ts';
-import { joinPull, type ModeFlags } from '../joining/pull.ts';
-import { joinCluster, type JoinFlags } from '../joining/push.ts';
+import { connect } from '../connection/connect.ts';
+import { joinPull, type Flags } from '../joining/pull.ts';
+import { joinCluster } from '../joining/push.ts';
 import { cordonLines } from '../joining/registration.ts';
 import { describeGrant, printRbac } from '../joining/rights.ts';
 import { printResult } from '../output/print.ts';
 
-export async function run(
-  name: string | undefined,
-  flags: ClientFlags & Partial<JoinFlags> & ModeFlags,
-): Promise<void> {
+export async function run(name: string | undefined, flags: Flags): Promise<void> {
   if (flags.printRbac && flags.mode !== 'pull') return printRbac((await connect(flags)).client, flags);
   if (name === undefined) throw new Fault('BadRequest', 'Give the cluster a name: flotilla join NAME.');
   if (flags.mode === 'pull') return joinPull(name, flags);

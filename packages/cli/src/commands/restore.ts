@@ -45,7 +45,7 @@ async function confirmsReplacing(client: HubClient, text: string): Promise<boole
   const had = `${count(replaced.objects, 'object')} and ${count(replaced.clusters, 'cluster')}`;
   const effect = [`This replaces the hub's ${had} with the backup of ${backup.createdAt}.`, ...forgottenLines(preview)];
   if (!process.stdin.isTTY) throw new Fault('BadRequest', `${effect.join(' ')} To go ahead, add --yes.`);
-  if (!(await askToProceed(effect.join('\n')))) throw new Fault('BadRequest', 'Nothing was restored.');
+  await askToProceed(effect.join('\n'), 'restored');
   return true;
 }
 

@@ -13,7 +13,7 @@ import { waitStateOf, describeWithNextStep } from '../waiting/blockers.ts';
 import { poll } from '../waiting/poll.ts';
 
 /** The flags of all `rollout` subcommands. Each subcommand gets only those that it declares. */
-export interface Flags extends ClientFlags {
+interface Flags extends ClientFlags {
   namespace?: string;
   watch?: boolean;
   timeout?: number;
@@ -73,14 +73,14 @@ export async function status(words: string[], flags: Flags): Promise<void> {
   const followed = flags.revision ?? (first.phase === 'Settling' ? (first.revision ?? 0) + 1 : first.revision);
   const isOver = (current: RolloutStatus) =>
     outcomeIfReplaced(current, followed) !== undefined || !['moving', 'stalled'].includes(waitStateOf(current));
-  const display = forPeople ? liveDisplay(rolloutLines, rolloutLogLines) : undefined;
+  const display = forPeople ? liveDisplay() : undefined;
   const last = await poll({
     timeout: flags.timeout || Infinity,
     minIntervalMs: 400,
     unreachableMessage: 'The hub does not say how far the rollout is.',
     read: async (signal) => (isOver(first) ? first : send({ action: 'status' }, signal)),
     isOver,
-    show: (current) => display?.show(current),
+    show: (current) => display?.show(rolloutLines(current), rolloutLogLines(current)),
   });
   display?.clear();
   await show(last);
@@ -106,7 +106,7 @@ function isInteractive({ revision, yes }: Flags): boolean {
 
 async function confirm(shown: readonly Line[], question: string): Promise<void> {
   if (shown.length > 0) printStderr(shown.map(formatLine).join('\n'));
-  if (!(await askToProceed(question))) throw new Fault('BadRequest', 'Nothing was done.');
+  await askToProceed(question, 'done');
 }
 
 function printOutcome(

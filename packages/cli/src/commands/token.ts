@@ -7,7 +7,7 @@ import { confirmPreview, digestLine, type ConfirmFlags } from '../input/confirm.
 import { describeCredentials } from '../output/backups.ts';
 import { printStderr, printResult, shellQuote, table } from '../output/print.ts';
 
-export interface CreateFlags extends ClientFlags {
+interface CreateFlags extends ClientFlags {
   role: Role;
   namespace?: string[];
   expires?: number | 'never';
@@ -37,8 +37,6 @@ async function requireReplaceable(file: string, tokenInUse: string): Promise<voi
   throw new Fault('AlreadyExists', `${file} exists and would be lost, so no token was made. Give --out another file.`);
 }
 
-const namespacesOf = ({ namespaces }: TokenInfo) => namespaces?.join(',') ?? '(all)';
-
 export async function create(name: string, flags: CreateFlags): Promise<void> {
   const { role, namespace: namespaces, expires, out } = flags;
   const { client, hub } = await connect(flags);
@@ -61,7 +59,7 @@ function tokenTable(tokens: readonly TokenInfo[]): string[] {
   const rows = tokens.map((token) => [
     token.name,
     token.role,
-    namespacesOf(token),
+    token.namespaces?.join(',') ?? '(all)',
     `${token.expiresAt ?? 'never'}${token.expired ? ' (expired)' : token.unconfirmed ? ' (unconfirmed)' : ''}`,
     token.createdAt,
     token.createdBy,

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import { collect, duration, options, wholeNumber } from '../flags.ts';
-import { declaringOn, group, lazily, type Declare } from './declare.ts';
+import { declaringOn, group, lazily, actionsOf, type Declare } from './declare.ts';
 
 /** A duration that may begin with days, as in `90d` or `1d12h`. */
 function period(text: string): number {
@@ -11,7 +11,7 @@ const lifetime = (text: string) => (text === 'never' ? text : period(text));
 
 export function declareAccess(program: Command): void {
   const command = group(program, 'token', 'give people and CI jobs access to the hub', 'token list');
-  const token = () => import('../commands/token.ts');
+  const token = actionsOf(() => import('../commands/token.ts'));
 
   command(
     'create <name>',
@@ -26,21 +26,17 @@ export function declareAccess(program: Command): void {
     .addOption(options.namespace('limit it to this namespace; may be repeated').argParser(collect))
     .option('--expires <duration>', 'how long it lasts, such as 12h or 30d, or never (default: 90d)', lifetime)
     .requiredOption('--out <file>', 'where to write the kubeconfig')
-    .action(lazily(async () => ({ run: (await token()).create })));
+    .action(token('create'));
 
-  command('list', 'show the tokens, without their secrets', 'token list').action(
-    lazily(async () => ({ run: (await token()).list })),
-  );
+  command('list', 'show the tokens, without their secrets', 'token list').action(token('list'));
 
-  command('revoke <name>', 'end a token now, with its open watches', 'token revoke shop-ci').action(
-    lazily(async () => ({ run: (await token()).revoke })),
-  );
+  command('revoke <name>', 'end a token now, with its open watches', 'token revoke shop-ci').action(token('revoke'));
 
   command('confirm', 'accept the tokens and pull agents that a restore brought back', 'token confirm --dry-run')
     .addOption(options.dryRun())
     .option('-y, --yes', 'do not ask')
     .addOption(options.shown())
-    .action(lazily(async () => ({ run: (await token()).confirm })));
+    .action(token('confirm'));
 
   declaringOn(program)('audit', 'show who changed what, and who was refused', 'audit --token shop-ci --since 24h')
     .option('--token <name>', 'only what this token did')
@@ -71,16 +67,13 @@ export function declareBackups(command: Declare): void {
     .action(lazily(() => import('../commands/restore.ts')));
 }
 
-const load = () => import('../commands/rotate.ts');
-
 export function declareRotation(program: Command): void {
   const command = group(program, 'rotate', "replace the hub's key or members' tokens", 'rotate credentials --all');
+  const rotate = actionsOf(() => import('../commands/rotate.ts'));
 
-  command('key', 'encrypt the store with a new key, while the hub runs', 'rotate key').action(
-    lazily(async () => ({ run: (await load()).key })),
-  );
+  command('key', 'encrypt the store with a new key, while the hub runs', 'rotate key').action(rotate('key'));
 
   command('credentials [clusters...]', 'give members new tokens, and revoke the old', 'rotate credentials eu-1')
     .option('--all', 'every cluster')
-    .action(lazily(async () => ({ run: (await load()).credentials })));
+    .action(rotate('credentials'));
 }

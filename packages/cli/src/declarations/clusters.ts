@@ -1,7 +1,8 @@
 import { Option } from 'commander';
 import { collect, collectPair, duration, options, rate, wholeNumber } from '../flags.ts';
-import { lazily, type Declare } from './declare.ts';
+import { lazily, actionsOf, type Declare } from './declare.ts';
 
+const cordoning = actionsOf(() => import('../commands/cordon.ts'));
 const planOnly = () => new Option('--plan', 'change nothing, and show what it would do to every cluster');
 
 export function declareClusterCommands(command: Declare): void {
@@ -79,12 +80,12 @@ export function declareClusterCommands(command: Declare): void {
   command('cordon [clusters...]', 'place nothing new on a cluster; what is there still gets updates', 'cordon eu-1')
     .addOption(options.selector())
     .addOption(planOnly())
-    .action(lazily(async () => ({ run: (await import('../commands/cordon.ts')).cordon })));
+    .action(cordoning('cordon'));
 
   command('uncordon [clusters...]', 'end a cordon or a drain', 'uncordon eu-1')
     .addOption(options.selector())
     .addOption(planOnly())
-    .action(lazily(async () => ({ run: (await import('../commands/cordon.ts')).uncordon })));
+    .action(cordoning('uncordon'));
 
   command('drain [clusters...]', 'cordon clusters, and move their divided replicas away, healthy first', [
     'drain eu-1',

@@ -29,9 +29,14 @@ export function group(program: Command, name: string, description: string, given
   return declaringOn(withExamples(program.command(name).description(description), given));
 }
 
-type Loader<Args extends unknown[]> = () => Promise<{ run(...args: Args): Promise<void> }>;
+type Action = OmitThisParameter<Parameters<Command['action']>[0]>;
 
-/** Imports a command's module only when the command runs, so that no command loads another's dependencies. */
-export function lazily<Args extends unknown[]>(load: Loader<Args>): (...args: Args) => Promise<void> {
-  return async (...args) => (await load()).run(...args);
+/** Imports a module only when one of its commands runs, so that no command loads another's dependencies. */
+export function actionsOf<Name extends string>(load: () => Promise<Record<Name, Action>>) {
+  return (name: Name): Action => {
+    return async (...args) => (await load())[name](...args);
+  };
 }
+
+/** The same for a module that has one command. */
+export const lazily = (load: () => Promise<{ run: Action }>) => actionsOf(load)('run');

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import { duration, rate, wholeNumber, options } from '../flags.ts';
-import { group, lazily } from './declare.ts';
+import { group, actionsOf } from './declare.ts';
 
 function percent(text: string): number {
   const share = rate(text.replace(/%$/, ''));
@@ -15,18 +15,16 @@ function boolean(text: string): boolean {
 
 export function declareHolds(program: Command): void {
   const command = group(program, 'holds', 'show and release the removals that the deletion brake holds', 'holds list');
-  const holds = () => import('../commands/holds.ts');
+  const holds = actionsOf(() => import('../commands/holds.ts'));
 
-  command('list', 'show what is held, and why', 'holds list').action(
-    lazily(async () => ({ run: (await holds()).list })),
-  );
+  command('list', 'show what is held, and why', 'holds list').action(holds('list'));
 
   command('confirm [ids...]', 'let held removals go ahead', 'holds confirm 3f9a1c07')
     .option('--all', 'every hold; on a terminal it shows them and asks')
     .addOption(options.dryRun())
     .option('-y, --yes', 'do not ask')
     .addOption(options.shown())
-    .action(lazily(async () => ({ run: (await holds()).confirm })));
+    .action(holds('confirm'));
 
   command('settings', "show or change the brake's thresholds", 'holds settings --objects 50 --named-deletes')
     .option('--objects <n>', 'hold when a cluster would lose more objects than this', wholeNumber(0))
@@ -35,5 +33,5 @@ export function declareHolds(program: Command): void {
     .option('--clusters-percent <n>', 'and over this share of those that have it', percent)
     .option('--window <duration>', 'for how long a removal counts', duration)
     .option('--named-deletes [true|false]', 'count deletes by name too, for a hub that a GitOps tool feeds', boolean)
-    .action(lazily(async () => ({ run: (await holds()).settings })));
+    .action(holds('settings'));
 }

@@ -1,7 +1,6 @@
 import { Option, type Command } from 'commander';
-import type { Flags } from '../commands/rollout.ts';
 import { options, wholeNumber } from '../flags.ts';
-import { group, lazily } from './declare.ts';
+import { group, actionsOf } from './declare.ts';
 
 export function declareRollout(program: Command): void {
   const command = group(
@@ -14,7 +13,7 @@ export function declareRollout(program: Command): void {
     command(`${name} <name...>`, description, `rollout ${name} web -n shop`)
       .usage('[options] [rolloutpolicy/|clusterrolloutpolicy/]NAME')
       .addOption(options.namespace("the policy's namespace"))
-      .action(lazily<[string[], Flags]>(async () => ({ run: (await import('../commands/rollout.ts'))[name] })));
+      .action(actionsOf(() => import('../commands/rollout.ts'))(name));
 
   verb('status', 'show the stages, and follow them to the end: exit 0 if complete, 1 if failed, 3 at an approval')
     .option('-w, --watch', 'follow it, also with -o json')

@@ -43,7 +43,7 @@ export function describeStranded(stranded: Drain['stranded'][number]): string {
   return `${describeRef(stranded)} has nowhere to go: ${stranded.reason}`;
 }
 
-/** A status in which every object on the cluster has been scheduled since the drain began. */
+/** @param after A status in which every object on the cluster has been scheduled since the drain began. */
 export function drainBetween(cluster: string, before: FleetStatus, after: FleetStatus): Drain {
   const sharesOf = (template?: TemplateStatus) =>
     template?.targets.filter(({ replicas }) => replicas !== undefined) ?? [];

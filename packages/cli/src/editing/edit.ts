@@ -77,6 +77,7 @@ export async function editAndPrint(
 ): Promise<void> {
   if (flags.plan) return planEdit(client, selected, edit, flags);
   const clusters = mayRemove ? selected.filter(({ object }) => isCluster(object)) : [];
+  // A refusal must come before the clusters are written.
   for (const { object } of selected) edit(object);
   const confirmed = clusters.length > 0 ? await editWithRemovals(client, clusters, edit, flags) : undefined;
   const others = confirmed ? selected.filter((item) => !clusters.includes(item)) : selected;

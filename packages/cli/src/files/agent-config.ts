@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import { agentConfigSchema, Fault, formatYaml, messageOf, parseAs, readManifests, stringAt } from '@flotilla/core';
-import type { AgentConfig } from '@flotilla/core';
+import type { AgentConfig, Json } from '@flotilla/core';
 import { writePrivateFile } from './private-file.ts';
 
 /** The file is opened before `obtain` runs, so that no cluster is joined if the path cannot be written. */
@@ -8,7 +8,7 @@ export async function writeAgentConfig(path: string, obtain: () => Promise<Agent
   const unwritable = (cause: unknown) => new Fault('BadRequest', `Cannot write ${path}: ${messageOf(cause)}`);
   const existing = await stat(path).catch(() => undefined);
   if (existing && !existing.isFile()) throw unwritable('it is not a file');
-  if (existing && existing.size > 0 && !(await holdsAgentConfig(path)))
+  if (existing && existing.size > 0 && !isAgentConfig(await documentIn(path).catch(() => undefined)))
     throw unwritable("it holds something other than an agent's config");
 
   return writePrivateFile(path, obtain, formatYaml).catch((error: unknown) => {
@@ -23,12 +23,10 @@ async function documentIn(path: string) {
   return readManifests(bytes, path)[0]?.value;
 }
 
-async function holdsAgentConfig(path: string): Promise<boolean> {
-  return stringAt(await documentIn(path).catch(() => undefined), 'kind') === 'AgentConfig';
-}
+const isAgentConfig = (document: Json | undefined) => stringAt(document, 'kind') === 'AgentConfig';
 
 export async function readAgentConfig(path: string): Promise<AgentConfig> {
   const document = await documentIn(path);
-  if (stringAt(document, 'kind') === 'AgentConfig') return parseAs(agentConfigSchema, document, path);
+  if (isAgentConfig(document)) return parseAs(agentConfigSchema, document, path);
   throw new Fault('BadRequest', `${path} is not an agent's config. Write one with flotilla join --mode pull --out.`);
 }

@@ -2,15 +2,15 @@ import { createInterface } from 'node:readline';
 import { Fault, type Confirmation, type Preview } from '@flotilla/core';
 import { sanitize } from '../output/print.ts';
 
-/** Asks on the terminal. Only "y" or "yes" returns true. */
-export async function askToProceed(effect: string): Promise<boolean> {
+/** Asks on the terminal. Unless the answer is "y" or "yes", throws "Nothing was `pastTense`". */
+export async function askToProceed(effect: string, pastTense: string): Promise<void> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   // Ctrl-C and Ctrl-D close the terminal without an answer.
   const answer = await new Promise<string>((resolve) => {
     terminal.once('close', () => resolve('')).question(`${sanitize(effect)} Go ahead? [y/N] `, resolve);
   });
   terminal.close();
-  return /^y(es)?$/i.test(answer.trim());
+  if (!/^y(es)?$/i.test(answer.trim())) throw new Fault('BadRequest', `Nothing was ${pastTense}.`);
 }
 
 export interface ConfirmFlags extends Confirmation {
@@ -47,7 +47,7 @@ export async function confirmPreview<T extends Preview>(
     throw new Fault('BadRequest', `${lead}${lines.length > 1 ? '' : ' '}Nothing was ${pastTense}. ${advice}`);
   }
   if (!process.stdin.isTTY || text === '') return { shown: digest };
-  if (!(await askToProceed(lead))) throw new Fault('BadRequest', `Nothing was ${pastTense}.`);
+  await askToProceed(lead, pastTense);
   return { shown: digest, asked: text };
 }
 

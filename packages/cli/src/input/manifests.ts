@@ -19,13 +19,9 @@ interface InputFile {
   read(): Promise<Uint8Array>;
 }
 
-const limitText = `${count(limits.applyObjects, 'object')} and ${limits.applyBytes / 2 ** 20} MiB`;
-
 function tooLarge(file: string): Fault {
-  return new Fault(
-    'RequestEntityTooLarge',
-    `${file}: one apply takes at most ${limitText}, and this is more. Split it.`,
-  );
+  const limit = `${count(limits.applyObjects, 'object')} and ${limits.applyBytes / 2 ** 20} MiB`;
+  return new Fault('RequestEntityTooLarge', `${file}: one apply takes at most ${limit}, and this is more. Split it.`);
 }
 
 /** Beside `web.yaml`, macOS leaves `._web.yaml` on other file systems and in archives, and Emacs leaves `.#web.yaml`. */

@@ -1,14 +1,6 @@
 import type { HubClient } from '@flotilla/client';
-import {
-  builtInKinds,
-  Fault,
-  hubKinds,
-  isKind,
-  isTemplateKind,
-  type KindInfo,
-  type ObjectRef,
-  type StatusRequest,
-} from '@flotilla/core';
+import { builtInKinds, Fault, hubKinds, isKind, isTemplateKind } from '@flotilla/core';
+import type { KindInfo, ObjectRef, StatusRequest } from '@flotilla/core';
 import { closestMatch } from 'leven';
 import type { Connection } from '../connection/connect.ts';
 

@@ -1,9 +1,9 @@
 import { describeProblem, Fault, stringAt, type ParsedManifest, type Problem } from '@flotilla/core';
 
 export function locateProblem(manifest: ParsedManifest, problem: Problem): string {
-  const { value, file: source } = manifest;
+  const { value, file } = manifest;
   const object = [stringAt(value, 'kind'), stringAt(value, 'metadata', 'name')].filter(Boolean).join('/');
-  return `${source}:${manifest.lineOf(problem.path)}: ${object ? `${object}: ` : ''}${describeProblem(problem)}`;
+  return `${file}:${manifest.lineOf(problem.path)}: ${object ? `${object}: ` : ''}${describeProblem(problem)}`;
 }
 
 /** The hub names invalid objects by their index in the request. This names their files and lines, or the flag. */

@@ -5,12 +5,10 @@ import { printResult, shellQuote } from '../output/print.ts';
 import type { JoinFlags } from './push.ts';
 import { cordonLines, registrationOf } from './registration.ts';
 
-export interface ModeFlags {
-  mode: 'push' | 'pull';
-  out?: string;
-}
+/** The flags of `join`, in either mode. */
+export type Flags = ClientFlags & Partial<JoinFlags> & { mode: 'push' | 'pull'; out?: string };
 
-export async function joinPull(name: string, flags: ClientFlags & Partial<JoinFlags> & ModeFlags): Promise<void> {
+export async function joinPull(name: string, flags: Flags): Promise<void> {
   const { out, replace, takeOver } = flags;
   if (out === undefined) throw new Fault('BadRequest', "--mode pull needs --out FILE, for the agent's config.");
   if ((flags.clusterKubeconfig ?? flags.clusterContext) !== undefined) {

@@ -10,21 +10,16 @@ export interface ApplicationSummary {
   applied: number;
 }
 
-export function summarizeApplications({ templates, applications: written = [] }: FleetStatus): ApplicationSummary[] {
+export function summarizeApplications({ templates, applications: stored = [] }: FleetStatus): ApplicationSummary[] {
   const present = templates.filter(({ placement }) => placement !== 'Deleted');
-  return [...new Set([...written, ...present.flatMap(({ applications }) => applications)])]
+  return [...new Set([...stored, ...present.flatMap(({ applications }) => applications)])]
     .sort(compareText)
     .map((name) => {
       const own = present.filter(({ applications }) => applications.includes(name));
       const targets = own.flatMap((template) => template.targets).filter(({ state }) => state !== 'Left');
       const clusters = [...new Set(targets.map(({ cluster }) => cluster))].sort(compareText);
-      return {
-        name,
-        objects: own.length,
-        clusters,
-        works: targets.length,
-        applied: targets.filter(({ state }) => state === 'Applied').length,
-      };
+      const applied = targets.filter(({ state }) => state === 'Applied').length;
+      return { name, objects: own.length, clusters, works: targets.length, applied };
     });
 }
 

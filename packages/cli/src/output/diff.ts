@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import type { Line } from '@flotilla/core/presenting';
-import { sanitize, supportsColour } from './print.ts';
+import { sanitize, canRedraw } from './print.ts';
 
 const colours = { '+': 'green', '-': 'red', '~': 'yellow', '!': 'magenta', '#': 'bold', ' ': 'none' } as const;
 
@@ -10,7 +10,7 @@ export function formatLine({ sign, text }: Line): string {
 
 /** Coloured on a terminal, unless NO_COLOR is set. */
 export function printDiff(all: readonly Line[]): void {
-  const isColoured = supportsColour(process.stdout);
+  const isColoured = canRedraw(process.stdout) && !process.env.NO_COLOR;
   const paint = (line: Line) => {
     const colour = colours[line.sign];
     return isColoured && colour !== 'none'

@@ -7,24 +7,15 @@ import { table } from './print.ts';
 /** How many entries of one list are shown. */
 const limits = { rows: 12, diffs: 5, names: 4 };
 
-const verbs: Record<PolicyVerdict['outcome'], string> = {
-  Claims: 'claims it',
-  Shares: 'shares it',
-  Orphaned: 'orphaned it',
-  Governs: 'says how it is applied',
-  Stages: 'stages it',
-  Overrides: 'overrides it',
-  Lost: 'lost',
-};
-
-const headings: Record<PolicyVerdict['outcome'], string> = {
-  Claims: 'Claims',
-  Shares: 'Shares with another application',
-  Orphaned: 'Left orphaned',
-  Governs: 'In force for',
-  Stages: 'Stages the changes of',
-  Overrides: 'Overrides',
-  Lost: 'Selects, but lost',
+/** Each outcome as said of a policy in a template's explanation, and as a heading in the policy's own. */
+const outcomes: Record<PolicyVerdict['outcome'], { verb: string; heading: string }> = {
+  Claims: { verb: 'claims it', heading: 'Claims' },
+  Shares: { verb: 'shares it', heading: 'Shares with another application' },
+  Orphaned: { verb: 'orphaned it', heading: 'Left orphaned' },
+  Governs: { verb: 'says how it is applied', heading: 'In force for' },
+  Stages: { verb: 'stages it', heading: 'Stages the changes of' },
+  Overrides: { verb: 'overrides it', heading: 'Overrides' },
+  Lost: { verb: 'lost', heading: 'Selects, but lost' },
 };
 
 function plain(texts: readonly string[], indent = 0): Line[] {
@@ -129,7 +120,7 @@ function whyUnclaimed({ nearestMiss, namedBy, placement, policies }: TemplateExp
 
 function claimLines(explanation: TemplateExplanation): Line[] {
   const verdicts = explanation.policies.map(
-    ({ policy, outcome, reason }) => `${describeRef(policy)} ${verbs[outcome]}: ${reason}`,
+    ({ policy, outcome, reason }) => `${describeRef(policy)} ${outcomes[outcome].verb}: ${reason}`,
   );
   return [...whyUnclaimed(explanation), ...plain(verdicts)];
 }
@@ -214,7 +205,7 @@ function policyLines(explanation: PolicyExplanation): Line[] {
   return [
     ...lines('#', `${describeRef(explanation)} selects ${selected > 0 ? count(selected, 'object') : 'nothing'}`),
     ...(nearestMiss ? missLines(describeRef(nearestMiss.template), nearestMiss) : []),
-    ...Object.entries(headings).flatMap(([outcome, heading]) =>
+    ...Object.entries(outcomes).flatMap(([outcome, { heading }]) =>
       section(heading, verdictLines(templates.filter((one) => one.outcome === outcome))),
     ),
     ...section(`Clusters that it ${verb}s`, reasonTable(clusters.filter(({ chosen }) => chosen))),

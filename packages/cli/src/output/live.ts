@@ -1,33 +1,29 @@
-import { sanitize, print, canRedraw } from './print.ts';
+import { canRedraw, print, sanitize } from './print.ts';
 
-export interface LiveDisplay<State> {
-  show: (state: State) => void;
+interface LiveDisplay {
+  /** On a terminal, redraws `block`. Elsewhere, prints those of `logLines` that have changed. */
+  show(block: string[], logLines: string[]): void;
   /** Erases the display, before the result is printed. */
-  clear: () => void;
+  clear(): void;
 }
 
 /** Redraws one block in place. It is cut to the window size, since text that wraps or scrolls cannot be erased. */
-function redrawn<State>(blockOf: (state: State) => string[]): LiveDisplay<State> {
+function redrawn(): LiveDisplay {
   const { stdout } = process;
   let height = 0;
-  const erase = () => (height > 0 ? `\x1b[${height}F\x1b[J` : '');
-  const draw = (lines: string[]) => {
-    stdout.write(erase() + lines.map((line) => `${line}\n`).join(''));
+  const fitted = (line: string) => sanitize(line.replace(/\s/g, ' ')).slice(0, (stdout.columns || 80) - 1);
+  const show = (block: string[]) => {
+    const lines = block.slice(0, (stdout.rows || 24) - 1).map((line) => `${fitted(line)}\n`);
+    stdout.write((height > 0 ? `\x1b[${height}F\x1b[J` : '') + lines.join(''));
     height = lines.length;
   };
-  const maxLines = () => (stdout.rows || 24) - 1;
-  const fitted = (line: string) => sanitize(line.replace(/\s/g, ' ')).slice(0, (stdout.columns || 80) - 1);
-  return {
-    show: (state) => draw(blockOf(state).slice(0, maxLines()).map(fitted)),
-    clear: () => draw([]),
-  };
+  return { show, clear: () => show([]) };
 }
 
-function logged<State>(logLinesOf: (state: State) => string[]): LiveDisplay<State> {
+function logged(): LiveDisplay {
   let last = new Set<string>();
   return {
-    show(state) {
-      const lines = logLinesOf(state);
+    show(_block, lines) {
       print(lines.filter((line) => !last.has(line)).join('\n'));
       last = new Set(lines);
     },
@@ -35,10 +31,4 @@ function logged<State>(logLinesOf: (state: State) => string[]): LiveDisplay<Stat
   };
 }
 
-/** On a terminal, redraws the lines of `blockOf`. Elsewhere, prints each line of `logLinesOf` when it changes. */
-export function liveDisplay<State>(
-  blockOf: (state: State) => string[],
-  logLinesOf: (state: State) => string[],
-): LiveDisplay<State> {
-  return canRedraw(process.stdout) ? redrawn(blockOf) : logged(logLinesOf);
-}
+export const liveDisplay = (): LiveDisplay => (canRedraw(process.stdout) ? redrawn() : logged());

@@ -1,12 +1,5 @@
-import {
-  count,
-  describeRef,
-  groupRemovals,
-  someOf,
-  timestamp,
-  type ObjectRemoval,
-  type HeldRemovals,
-} from '@flotilla/core';
+import { count, describeRef, groupRemovals, someOf, timestamp } from '@flotilla/core';
+import type { ObjectRemoval, HeldRemovals } from '@flotilla/core';
 import { table } from './print.ts';
 
 const maxWithoutData = 50;

@@ -1,15 +1,11 @@
 import { describeRef, someOf, type Approval, type ContentChange, type RolloutStatus } from '@flotilla/core';
 import { diffLines, lines, type Line } from '@flotilla/core/presenting';
 
-const actions = {
-  create: { sign: '+', done: 'created' },
-  change: { sign: '~', done: 'changed' },
-  delete: { sign: '-', done: 'deleted' },
-} as const;
+const signs = { create: '+', change: '~', delete: '-' } as const;
 
 function changeLines(changes: readonly ContentChange[] = []): Line[] {
   return changes.flatMap(({ action, clusters, diff, ...ref }) => [
-    ...lines(actions[action].sign, `${describeRef(ref)} is ${actions[action].done} on ${someOf(clusters, 8)}`),
+    ...lines(signs[action], `${describeRef(ref)} is ${action}d on ${someOf(clusters, 8)}`),
     ...diffLines(diff, 4),
   ]);
 }

@@ -43,8 +43,7 @@ export function rolloutNotices(status: FleetStatus): string[] {
   });
 }
 
-function headline(status: RolloutStatus): string {
-  const { policy, revision, phase, message } = status;
+function headline({ policy, revision, phase, message }: RolloutStatus): string {
   return `${describeRef(policy)}${revision === undefined ? '' : `, revision ${revision}`}: ${phase}. ${message}`;
 }
 

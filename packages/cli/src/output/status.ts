@@ -4,22 +4,20 @@ import {
   describeRef,
   describeScope,
   grouped,
+  memberLabels,
   resumeCommand,
   someOf,
   worstHealth,
-  memberLabels,
 } from '@flotilla/core';
 import type { FleetStatus, TargetStatus, TemplateStatus } from '@flotilla/core';
 import { table } from './print.ts';
 
 /** `Applied: a, b; Failed: c` */
 function clustersByState({ targets }: TemplateStatus): string {
-  const states = [...new Set(targets.map(({ state }) => state))];
-  const on = (state: string) =>
-    targets
-      .filter((target) => target.state === state)
-      .map(({ cluster, replicas }) => (replicas === undefined ? cluster : `${cluster} (${replicas})`));
-  return states.map((state) => `${state}: ${someOf(on(state), 5)}`).join('; ') || '-';
+  const nameOf = ({ cluster, replicas }: TargetStatus) =>
+    replicas === undefined ? cluster : `${cluster} (${replicas})`;
+  const states = [...grouped(targets, ({ state }) => state)];
+  return states.map(([state, alike]) => `${state}: ${someOf(alike.map(nameOf), 5)}`).join('; ') || '-';
 }
 
 export function describeTarget(template: TemplateStatus, { cluster, state, message }: TargetStatus): string {

@@ -70,12 +70,12 @@ function templateLines({ draggedBy, policy, moves, ...ref }: PlannedTemplate): L
 }
 
 function changeLines({ change, clusters, remarks }: SharedChange): Line[] {
-  const said = [...remarks].map(([remark, where]) =>
+  const notes = [...remarks].map(([remark, where]) =>
     where.length === clusters.length ? remark : `${where.join(', ')}: ${remark}`,
   );
   return [
     ...headline(change),
-    ...said.flatMap((text) => lines('!', text, indent - 2)),
+    ...notes.flatMap((text) => lines('!', text, indent - 2)),
     ...diffLines(change.diff, indent),
   ];
 }

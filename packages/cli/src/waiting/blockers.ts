@@ -16,8 +16,6 @@ export interface Blockers {
   notes: string[];
 }
 
-export const noBlockers: Blockers = { moving: [], stalled: [], failures: [], notes: [] };
-
 type Rollout = RolloutSummary & Pick<RolloutStatus, 'restoring'>;
 type WaitState = 'moving' | 'stalled' | 'failed' | 'approval' | 'done';
 
@@ -87,12 +85,8 @@ export function findBlockers(
 
 /** A status has the phase as of the scheduler's last round. Before that phase ends the wait, read a current one. */
 async function refreshIfFinal(client: HubClient, rollout: RolloutSummary, signal: AbortSignal): Promise<Rollout> {
-  if (
-    rollout.policyDeleted ??
-    rollout.isEarlier ??
-    (waitStateOf(rollout) !== 'failed' && waitStateOf(rollout) !== 'approval')
-  )
-    return rollout;
+  const isFinal = ['failed', 'approval'].includes(waitStateOf(rollout));
+  if (rollout.policyDeleted ?? rollout.isEarlier ?? !isFinal) return rollout;
   const { name, namespace } = rollout.policy;
   return client.rollout({ action: 'status', name, namespace, signal }).catch((error: unknown) => {
     if (!(error instanceof Fault && error.code === 'NotFound')) throw error;

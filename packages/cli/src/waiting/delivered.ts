@@ -10,34 +10,20 @@ export function requireDelivered({ objects }: ApplyResult, { templates }: FleetS
   const withPlacement = (...placements: string[]) =>
     applied.filter((ref) => placements.includes(statuses.get(keyOf(ref))?.placement ?? 'Deleted'));
 
-  const vanished = withPlacement('Deleted');
+  const vanished = withPlacement('Deleted').map(describeRef);
   if (vanished.length > 0)
-    throw new Fault(
-      'Conflict',
-      `The hub no longer has ${someOf(vanished.map(describeRef))}. Apply again if that is not meant.`,
-    );
+    throw new Fault('Conflict', `The hub no longer has ${someOf(vanished)}. Apply again if that is not meant.`);
 
-  const advice = 'Add a policy, or use --app NAME --to SELECTOR.';
-  if (applied.length > 0 && withPlacement('Unclaimed', 'Orphaned').length === applied.length) {
-    throw new Fault(
-      'Invalid',
-      `The hub has the objects, but no policy selects any of them, so no cluster got them. ${advice}`,
-    );
-  }
+  const undelivered = (why: string) => new Fault('Invalid', `${why}. Add a policy, or use --app NAME --to SELECTOR.`);
+  const unselected = withPlacement('Unclaimed', 'Orphaned');
+  if (applied.length > 0 && unselected.length === applied.length)
+    throw undelivered('The hub has the objects, but no policy selects any of them, so no cluster got them');
   // A ConfigMap or Namespace may be stored until something needs it, but a workload on no cluster is not healthy.
-  const idle = withPlacement('Unclaimed', 'Orphaned').filter((ref) => untilHealthy && isWorkloadKind(ref));
-  if (idle.length > 0)
-    throw new Fault(
-      'Invalid',
-      `No policy selects ${someOf(idle.map(describeRef))}, so it was not seen to work. ${advice}`,
-    );
-  const stuck = withPlacement('Orphaned').filter((ref) =>
-    statuses.get(keyOf(ref))?.targets.some(({ orphaned }) => orphaned === 'outdated'),
-  );
-  if (stuck.length > 0) {
-    throw new Fault(
-      'Invalid',
-      `No policy selects ${someOf(stuck.map(describeRef))} any more, so the clusters keep an earlier version. ${advice}`,
-    );
-  }
+  const idle = unselected.filter((ref) => untilHealthy && isWorkloadKind(ref)).map(describeRef);
+  if (idle.length > 0) throw undelivered(`No policy selects ${someOf(idle)}, so it was not seen to work`);
+  const stuck = withPlacement('Orphaned')
+    .filter((ref) => statuses.get(keyOf(ref))?.targets.some(({ orphaned }) => orphaned === 'outdated'))
+    .map(describeRef);
+  if (stuck.length > 0)
+    throw undelivered(`No policy selects ${someOf(stuck)} any more, so the clusters keep an earlier version`);
 }

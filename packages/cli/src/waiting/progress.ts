@@ -2,7 +2,7 @@ import { count, describeRef, whyHealthIsUnreliable, someOf, keyOf, type ObjectOu
 import type { FleetStatus, WaitReason, WorkState } from '@flotilla/core';
 import type { ActionRequired } from '../action-required.ts';
 import { describeHealth, describePlacement, describeTarget, memberWarnings } from '../output/status.ts';
-import { noBlockers, type Blockers } from './blockers.ts';
+import type { Blockers } from './blockers.ts';
 
 export interface Progress {
   verdict: 'waiting' | 'done' | 'failed' | 'superseded' | ActionRequired;
@@ -20,7 +20,7 @@ export function evaluateProgress(
   { clusters, templates }: FleetStatus,
   maxUnreachable: number,
   untilHealthy = false,
-  blockers: Blockers = noBlockers,
+  blockers: Blockers = { moving: [], stalled: [], failures: [], notes: [] },
 ): Progress {
   const copies = templates.flatMap((template) =>
     template.targets.map((target) => ({
