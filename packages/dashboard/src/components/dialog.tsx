@@ -3,7 +3,7 @@ import { useQuery, useQueryClient } from '@tanstack/react-query';
 import { createContext, useEffect, useId, useLayoutEffect, useRef, useState } from 'react';
 import type { ReactNode, SubmitEvent } from 'react';
 import { hasCode } from '../hub/live.ts';
-import { useLocation } from '../routing/router.tsx';
+import { useLocation } from '../routing.tsx';
 import { announce } from './announcements.tsx';
 import { useOneAtATime } from './double-click.ts';
 import { Notice, Message } from './text.tsx';

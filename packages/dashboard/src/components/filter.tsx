@@ -1,4 +1,4 @@
-import { updateQuery, useLocation } from '../routing/router.tsx';
+import { updateQuery, useLocation } from '../routing.tsx';
 
 /** A field whose text is kept in the URL, under this name. */
 export function Filter({ name, label }: { name: string; label: string }) {

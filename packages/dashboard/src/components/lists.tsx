@@ -1,8 +1,7 @@
 import { describeRef, grouped, type ObjectRef } from '@flotilla/core';
 import { Fragment, useState, type ReactNode } from 'react';
 import { useCanAccess } from '../hub/user.ts';
-import { Link } from '../routing/router.tsx';
-import { urls } from '../routing/urls.ts';
+import { Link, urls } from '../routing.tsx';
 import { Section } from './text.tsx';
 
 /** The first items of a list that may be as long as the fleet is large, and a "Show more" button. */

@@ -1,7 +1,7 @@
 import { compareDisplayStates, count, describeRef, someOf } from '@flotilla/core';
 import type { ClusterStatus, FleetSummary, ObjectRef, RolloutSummary, DisplayState, Trouble } from '@flotilla/core';
-import { needsAttention, phases, urgentPhase } from '../rollouts/phases.ts';
-import { urls } from '../routing/urls.ts';
+import { needsAttention, phases, urgentPhase } from '../rollouts/phases.tsx';
+import { urls } from '../routing.tsx';
 
 export interface AttentionItem {
   state: DisplayState;

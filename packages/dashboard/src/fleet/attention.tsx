@@ -4,7 +4,7 @@ import { Badge } from '../components/marks.tsx';
 import { Notice, Section } from '../components/text.tsx';
 import { withLocalTimes } from '../components/wording.ts';
 import { RetryAction } from '../incidents/retry.tsx';
-import { Link } from '../routing/router.tsx';
+import { Link } from '../routing.tsx';
 import { attentionItems } from './attention-items.ts';
 
 export function Attention({ fleet }: { fleet: FleetSummary }) {

@@ -6,8 +6,7 @@ import { StateBadge } from '../components/marks.tsx';
 import { MessageLine } from '../components/text.tsx';
 import { useFleet, useLive } from '../hub/live.ts';
 import { SuspendAction } from '../incidents/suspend.tsx';
-import { Link } from '../routing/router.tsx';
-import { urls } from '../routing/urls.ts';
+import { Link, urls } from '../routing.tsx';
 import { idOf, titleOf } from './arrange.ts';
 
 /** A template's clusters, grouped by state and reason, worst first. */

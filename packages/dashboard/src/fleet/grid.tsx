@@ -1,8 +1,7 @@
 import { count, displayStateAt } from '@flotilla/core';
 import { useRef, useState, type KeyboardEvent } from 'react';
 import { Bar, describeTally, Mark, Shape } from '../components/marks.tsx';
-import { Link } from '../routing/router.tsx';
-import { urls } from '../routing/urls.ts';
+import { Link, urls } from '../routing.tsx';
 import { titleOf, type Arrangement, type Column, type Row } from './arrange.ts';
 import { visibleRange, layoutFor, moveCursor, offsetToReveal, type Layout } from './layout.ts';
 import { useViewport } from './viewport.ts';

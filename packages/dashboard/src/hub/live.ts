@@ -1,8 +1,16 @@
-import type { HubClient } from '@flotilla/client';
+import { HubClient } from '@flotilla/client';
 import { Fault, type FaultCode } from '@flotilla/core';
 import { QueryCache, QueryClient, useQuery, type UseQueryResult } from '@tanstack/react-query';
 import { createContext, use, useMemo } from 'react';
-import { connect } from './connect.ts';
+
+/** A client of the hub that served the page. Requests time out, so that one that hangs does not stop polling. */
+export function connect(token: string, timeoutMs = 15_000): HubClient {
+  return new HubClient({
+    server: location.origin,
+    token,
+    fetch: (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(timeoutMs) }),
+  });
+}
 
 /** The session's secret. */
 export const SecretContext = createContext('');

@@ -6,7 +6,7 @@ import { Table } from '../components/table.tsx';
 import { Notice, Section } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
 import { capitalized } from '../components/wording.ts';
-import { updateQuery, useLocation } from '../routing/router.tsx';
+import { updateQuery, useLocation } from '../routing.tsx';
 import { ClusterChanges, HubChanges, Placements } from './changes.tsx';
 import type { PlanResult } from './request.ts';
 import { SavedPlanNotice } from './saved-plan.tsx';

@@ -3,9 +3,8 @@ import type { ObjectRef, TemplateExplanation, PolicyVerdict } from '@flotilla/co
 import type { ReactNode } from 'react';
 import { ObjectLink } from '../components/lists.tsx';
 import { Bar, describeTally, tallyOf } from '../components/marks.tsx';
-import { RolloutBadges } from '../rollouts/phase-badge.tsx';
-import { Link } from '../routing/router.tsx';
-import { urls } from '../routing/urls.ts';
+import { RolloutBadges } from '../rollouts/phases.tsx';
+import { Link, urls } from '../routing.tsx';
 
 function Step({ title, children }: { title: string; children: ReactNode }) {
   return (

@@ -4,7 +4,7 @@ import { groupAlike, ClusterNames, List } from '../components/lists.tsx';
 import { StateBadge } from '../components/marks.tsx';
 import { Message, Section, MessageLine } from '../components/text.tsx';
 import { asSentence } from '../components/wording.ts';
-import { urls } from '../routing/urls.ts';
+import { urls } from '../routing.tsx';
 
 /** By cluster, the replicas after the last override that changes them. */
 function overriddenReplicas({ overrides }: TemplateExplanation) {

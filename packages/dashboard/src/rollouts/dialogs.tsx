@@ -3,7 +3,7 @@ import type { DialogContent } from '../components/dialog.tsx';
 import { ClusterNames } from '../components/lists.tsx';
 import { Notice, Message } from '../components/text.tsx';
 import { ContentChanges } from './content-changes.tsx';
-import { RolloutBadges } from './phase-badge.tsx';
+import { RolloutBadges } from './phases.tsx';
 
 /* Each dialog is built from one status, and its request names that status's revision. */
 

@@ -6,11 +6,11 @@ import { Table } from '../components/table.tsx';
 import { Section, MessageLine } from '../components/text.tsx';
 import { Ago } from '../components/time.tsx';
 import { isOutage, useHub } from '../hub/live.ts';
-import { updateQuery, useLocation } from '../routing/router.tsx';
+import { updateQuery, useLocation } from '../routing.tsx';
 import { GoBack, undoTargets } from './actions.tsx';
 import { ContentChanges } from './content-changes.tsx';
 import { nameOf } from './dialogs.tsx';
-import { PhaseBadge } from './phase-badge.tsx';
+import { PhaseBadge } from './phases.tsx';
 
 /** A revision's content never changes, so its diff is fetched once, apart from the polled status. */
 function RevisionDiff({ rollout, number }: { rollout: RolloutStatus; number: number }) {

@@ -5,7 +5,7 @@ import { useLive } from '../hub/live.ts';
 import { useCanAccess } from '../hub/user.ts';
 import { RolloutActions } from './actions.tsx';
 import { History } from './history.tsx';
-import { RolloutBadges } from './phase-badge.tsx';
+import { RolloutBadges } from './phases.tsx';
 import { Stages } from './stages.tsx';
 
 function Status({ rollout }: { rollout: RolloutStatus }) {

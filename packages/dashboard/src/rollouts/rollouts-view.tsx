@@ -5,11 +5,9 @@ import { List } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Empty, Heading } from '../components/text.tsx';
 import { useFleet } from '../hub/live.ts';
-import { updateQuery, Link, useLocation } from '../routing/router.tsx';
-import { objectIn, urls } from '../routing/urls.ts';
+import { updateQuery, Link, useLocation, objectIn, urls } from '../routing.tsx';
 import { Holds } from './holds.tsx';
-import { RolloutBadges } from './phase-badge.tsx';
-import { byUrgency } from './phases.ts';
+import { byUrgency, RolloutBadges } from './phases.tsx';
 import { Rollout } from './rollout.tsx';
 
 function Rollouts({ all }: { all: RolloutSummary[] }) {

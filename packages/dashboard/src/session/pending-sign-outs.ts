@@ -1,6 +1,5 @@
 import { messageOf, sleep } from '@flotilla/core';
-import { connect } from '../hub/connect.ts';
-import { hasCode } from '../hub/live.ts';
+import { hasCode, connect } from '../hub/live.ts';
 import { Signal } from '../signal.ts';
 
 /** Pending sign-outs are in sessionStorage, so that a reload keeps trying and closing the tab leaves no secret. */

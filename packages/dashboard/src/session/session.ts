@@ -1,5 +1,5 @@
 import { messageOf } from '@flotilla/core';
-import { connect } from '../hub/connect.ts';
+import { connect } from '../hub/live.ts';
 import { Signal } from '../signal.ts';
 import { signOutOnHub, resumeSignOuts } from './pending-sign-outs.ts';
 

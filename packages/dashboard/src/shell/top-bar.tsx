@@ -3,9 +3,8 @@ import { Badge } from '../components/marks.tsx';
 import { useFleet } from '../hub/live.ts';
 import { useHasRole, useUser } from '../hub/user.ts';
 import logo from '../logo.svg';
-import { needsAttention } from '../rollouts/phases.ts';
-import { Link, useLocation } from '../routing/router.tsx';
-import { urls } from '../routing/urls.ts';
+import { needsAttention } from '../rollouts/phases.tsx';
+import { Link, useLocation, urls } from '../routing.tsx';
 import { SignOut } from '../session/sign-out.tsx';
 import { ThemeChoice } from './theme.tsx';
 

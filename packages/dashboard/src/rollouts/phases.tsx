@@ -1,5 +1,5 @@
 import type { RevisionState, RolloutPhase, RolloutSummary } from '@flotilla/core';
-import type { Tone } from '../components/marks.tsx';
+import { Badge, type Tone } from '../components/marks.tsx';
 
 export const phases: Record<RolloutPhase | RevisionState, { tone: Tone; label: string }> = {
   Failed: { tone: 'Failing', label: 'Failed' },
@@ -30,4 +30,17 @@ export function needsAttention(rollout: RolloutSummary): boolean {
 /** Sorts rollouts that need attention first, then those in progress, then the rest. */
 export function byUrgency(left: RolloutSummary, right: RolloutSummary): number {
   return order.indexOf(urgentPhase(left)) - order.indexOf(urgentPhase(right));
+}
+
+export function PhaseBadge({ phase }: { phase: keyof typeof phases }) {
+  return <Badge tone={phases[phase].tone}>{phases[phase].label}</Badge>;
+}
+
+/** A rollout's phase, and a second badge if it is paused, since a pause outlasts any phase. */
+export function RolloutBadges({ rollout: { phase, paused } }: { rollout: Pick<RolloutSummary, 'phase' | 'paused'> }) {
+  return (
+    <span className="badges">
+      <PhaseBadge phase={phase} /> {paused && phase !== 'Paused' && <PhaseBadge phase="Paused" />}
+    </span>
+  );
 }
