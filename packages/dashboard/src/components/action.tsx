@@ -18,7 +18,7 @@ type Props = Omit<DialogRequest, 'ask'> & {
 
 /** A button that changes something on the hub. It is hidden if the user lacks the role that it `needs`. */
 export function Action(props: Props) {
-  const { label, subject, needs, variant: look } = props;
+  const { label, subject, needs, variant } = props;
   const [queries, openDialog] = [useQueryClient(), use(OpenDialogContext)];
   const [start, isBusy] = useOneAtATime(async (run: () => Promise<string>) => {
     await run().then(
@@ -30,7 +30,7 @@ export function Action(props: Props) {
   if (!useHasRole(needs)) return null;
   return (
     <button
-      className={look}
+      className={variant}
       aria-label={subject && `${label} ${subject}`}
       aria-disabled={isBusy}
       onClick={() => ('ask' in props ? openDialog(props) : start(props.run))}
@@ -41,12 +41,12 @@ export function Action(props: Props) {
 }
 
 /** Says why a view has no buttons. */
-export function RoleNote({ needs, verb: deed }: { needs: Role; verb: string }) {
+export function RoleNote({ needs, verb }: { needs: Role; verb: string }) {
   const { role } = useUser();
   if (useHasRole(needs)) return null;
   return (
     <p className="muted">
-      Your token has the role {role}. You need the role {needs} to {deed}.
+      Your token has the role {role}. You need the role {needs} to {verb}.
     </p>
   );
 }

@@ -1,6 +1,6 @@
 import { messageOf } from '@flotilla/core';
 import { useQuery, useQueryClient } from '@tanstack/react-query';
-import { createContext, useEffect, useId, useLayoutEffect, useRef, useState } from 'react';
+import { createContext, useEffect, useId, useLayoutEffect, useReducer, useRef, useState } from 'react';
 import type { ReactNode, SubmitEvent } from 'react';
 import { hasCode } from '../hub/live.ts';
 import { useLocation } from '../routing.tsx';
@@ -32,7 +32,7 @@ interface FormProps extends DialogRequest {
   onClose: () => void;
 }
 
-function DialogForm({ label, variant: look = 'primary', ask, titleId, onAskAgain, onClose }: FormProps) {
+function DialogForm({ label, variant = 'primary', ask, titleId, onAskAgain, onClose }: FormProps) {
   const queries = useQueryClient();
   const form = useRef<HTMLFormElement>(null);
   const { data: content, error: askError } = useQuery({
@@ -93,7 +93,7 @@ function DialogForm({ label, variant: look = 'primary', ask, titleId, onAskAgain
           </button>
         )}
         {content?.confirm && !isOutdated && (
-          <button className={look} aria-disabled={isSending}>
+          <button className={variant} aria-disabled={isSending}>
             {label}
           </button>
         )}
@@ -104,7 +104,7 @@ function DialogForm({ label, variant: look = 'primary', ask, titleId, onAskAgain
 
 function Dialog({ request, onClose }: { request: DialogRequest; onClose: () => void }) {
   const [dialog, titleId] = [useRef<HTMLDialogElement>(null), useId()];
-  const [attempt, setAttempt] = useState(0);
+  const [attempt, askAgain] = useReducer((count: number) => count + 1, 0);
   useLayoutEffect(() => {
     const [element, opener] = [dialog.current, document.activeElement];
     element?.showModal();
@@ -115,13 +115,7 @@ function Dialog({ request, onClose }: { request: DialogRequest; onClose: () => v
   }, [dialog]);
   return (
     <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
-      <DialogForm
-        key={attempt}
-        {...request}
-        titleId={titleId}
-        onAskAgain={() => setAttempt(attempt + 1)}
-        onClose={onClose}
-      />
+      <DialogForm key={attempt} {...request} titleId={titleId} onAskAgain={askAgain} onClose={onClose} />
     </dialog>
   );
 }

@@ -23,7 +23,7 @@ export interface Arrangement {
 }
 
 /** The states that move a cluster to the left. Others change with every rollout, and would keep the columns jumping. */
-const wrong: readonly DisplayState[] = ['Failing', 'Unknown', 'Drifted'];
+const problems: readonly DisplayState[] = ['Failing', 'Unknown', 'Drifted'];
 const unsettled = displayStates.filter((state) => state !== 'Healthy');
 
 export const idOf = ({ kind, name }: FleetGroup) => `${kind}/${name}`;
@@ -66,7 +66,7 @@ export function arrange(
     }
   }
   const sortTally = (column: Column): Tally => (column.isReady ? column.tally : { Unknown: 1 });
-  columns.sort((a, b) => worstFirst(wrong, sortTally(a), sortTally(b)) || byName(a.name, b.name));
+  columns.sort((a, b) => worstFirst(problems, sortTally(a), sortTally(b)) || byName(a.name, b.name));
   rows.sort((a, b) => worstFirst(unsettled, a.tally, b.tally) || byName(a.id, b.id));
   return { rows, columns, tally };
 }

@@ -11,11 +11,11 @@ import { idOf, titleOf } from './arrange.ts';
 
 /** A template's clusters, grouped by state and reason, worst first. */
 function statesOf({ targets }: TemplateStatus, only: string | undefined) {
-  const judged = targets
+  const states = targets
     .filter(({ cluster }) => cluster === (only ?? cluster))
     .map((target) => ({ cluster: target.cluster, ...displayStateOf(target) }))
     .sort((a, b) => compareDisplayStates(a.state, b.state));
-  return groupAlike(judged, ({ state, reason }) => `${state} ${reason}`);
+  return groupAlike(states, ({ state, reason }) => `${state} ${reason}`);
 }
 
 type Entry = { template: TemplateStatus; states: ReturnType<typeof statesOf> };

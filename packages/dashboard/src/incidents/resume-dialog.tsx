@@ -1,11 +1,11 @@
-import { count, describeRef, describeScope, someOf } from '@flotilla/core';
-import type { ResumeResult, SuspensionScope } from '@flotilla/core';
-import type { DialogContent } from '../components/dialog.tsx';
+import { count, describeRef, someOf } from '@flotilla/core';
+import type { ResumeResult } from '@flotilla/core';
 import { DriftDiff } from '../components/diff.tsx';
 import { List } from '../components/lists.tsx';
 import { Removals } from '../components/removals.tsx';
 
-function Losses({ undone, removed, unreachable, stillSuspended }: ResumeResult) {
+/** What lifting a suspension would remove or undo. */
+export function ResumePreview({ undone, removed, unreachable, stillSuspended }: ResumeResult) {
   return (
     <>
       {removed.length > 0 && <p>This carries out {count(removed.length, 'removal')} that the suspension kept back:</p>}
@@ -35,19 +35,4 @@ function Losses({ undone, removed, unreachable, stillSuspended }: ResumeResult) 
       ))}
     </>
   );
-}
-
-/** @param resume Lifts the suspension, unless the effect differs from the preview with this digest. */
-export function resumeDialog(
-  scope: SuspensionScope,
-  preview: ResumeResult,
-  resume: (shown: string) => Promise<unknown>,
-): DialogContent {
-  const what = describeScope(scope);
-  if (preview.lifted.length === 0) return { title: 'Nothing to resume', body: <p>Someone has resumed {what}.</p> };
-  return {
-    title: `Resume ${what}?`,
-    body: <Losses {...preview} />,
-    confirm: () => resume(preview.digest).then(() => `Resumed ${what}.`),
-  };
 }

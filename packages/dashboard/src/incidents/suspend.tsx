@@ -3,7 +3,7 @@ import { Action } from '../components/action.tsx';
 import type { DialogContent } from '../components/dialog.tsx';
 import { useFleet, useHub } from '../hub/live.ts';
 import { useHasRole } from '../hub/user.ts';
-import { resumeDialog } from './resume-dialog.tsx';
+import { ResumePreview } from './resume-dialog.tsx';
 
 export const wholeFleet: SuspensionScope = { scope: 'all', name: '' };
 
@@ -28,8 +28,15 @@ export function SuspendAction({ scope, label = 'Suspend' }: { scope: SuspensionS
   const [hub, what, isSuspended] = [useHub(), describeScope(scope), useIsSuspended(scope)];
   if (!useMaySuspend(scope)) return null;
   const request = requestFor(scope);
-  const askToResume = async () =>
-    resumeDialog(scope, await hub.resume({ ...request, dryRun: true }), (shown) => hub.resume({ ...request, shown }));
+  const askToResume = async (): Promise<DialogContent> => {
+    const preview = await hub.resume({ ...request, dryRun: true });
+    if (preview.lifted.length === 0) return { title: 'Nothing to resume', body: <p>Someone has resumed {what}.</p> };
+    return {
+      title: `Resume ${what}?`,
+      body: <ResumePreview {...preview} />,
+      confirm: () => hub.resume({ ...request, shown: preview.digest }).then(() => `Resumed ${what}.`),
+    };
+  };
   const askToSuspend = (): DialogContent => ({
     title: `Suspend ${what}?`,
     body: (

@@ -2,7 +2,7 @@ import { createContext, useState, type ReactNode } from 'react';
 import { Signal } from '../signal.ts';
 import type { PlanResult } from './request.ts';
 
-export type Planning =
+type Planning =
   { state: 'idle' | 'planning' } | { state: 'failed'; message: string } | { state: 'planned'; result: PlanResult };
 
 /** The Plan view's input and result. They may contain Secrets, so they are kept only in memory. */

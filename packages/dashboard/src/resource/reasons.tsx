@@ -5,8 +5,8 @@ import type {
   NearMiss,
   ObjectRef,
   PlacementStep,
-  TemplateExplanation,
   PolicyVerdict,
+  TemplateExplanation,
 } from '@flotilla/core';
 import { groupAlike, ClusterNames, List, ObjectLink, useShowMore, ListSection } from '../components/lists.tsx';
 import { Command, Section, MessageLine } from '../components/text.tsx';

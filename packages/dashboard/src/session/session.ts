@@ -3,7 +3,7 @@ import { connect } from '../hub/live.ts';
 import { Signal } from '../signal.ts';
 import { signOutOnHub, resumeSignOuts } from './pending-sign-outs.ts';
 
-export type Session = { state: 'signing in' } | { state: 'in'; secret: string } | { state: 'out'; problem?: string };
+type Session = { state: 'signing in' } | { state: 'in'; secret: string } | { state: 'out'; problem?: string };
 
 /** localStorage is shared by the tabs of one origin only. A cookie would also go to every other port of the host. */
 const storageKey = 'flotilla.session';

@@ -1,5 +1,3 @@
-import { useState } from 'react';
-
 const storageKey = 'flotilla.theme';
 
 export function applyTheme(): void {
@@ -7,14 +5,13 @@ export function applyTheme(): void {
 }
 
 export function ThemeChoice() {
-  const [theme, setTheme] = useState(document.documentElement.dataset.theme);
+  const { theme } = document.documentElement.dataset;
   const choose = (chosen: string) => {
     localStorage.setItem(storageKey, chosen);
     applyTheme();
-    setTheme(chosen);
   };
   return (
-    <select aria-label="Theme" title="Theme" value={theme} onChange={({ target }) => choose(target.value)}>
+    <select aria-label="Theme" title="Theme" defaultValue={theme} onChange={({ target }) => choose(target.value)}>
       <option value="auto">Auto</option>
       <option value="light">Light</option>
       <option value="dark">Dark</option>
