@@ -3,7 +3,7 @@ import { Action } from '../components/action.tsx';
 import type { DialogContent } from '../components/dialog.tsx';
 import { useFleet, useHub } from '../hub/live.ts';
 import { useHasRole } from '../hub/user.ts';
-import { ResumePreview } from './resume-dialog.tsx';
+import { ResumePreview } from './resume-preview.tsx';
 
 export const wholeFleet: SuspensionScope = { scope: 'all', name: '' };
 
