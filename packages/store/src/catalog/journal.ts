@@ -8,8 +8,7 @@ import { chunks, execute, replies } from '../redis/pipelines.ts';
 import type { Connection } from '../redis/connection.ts';
 import { rowField } from './draft.ts';
 import { noHistory, parseHistory, type History } from './history.ts';
-import { claimTurn } from './scripts/claim-turn.ts';
-import { readLog } from './scripts/read-log.ts';
+import { readLog, claimTurn } from './scripts.ts';
 import { isTableName, tables, type Stored, type TableName } from './tables.ts';
 
 /** The latest commit. An empty store's is `emptyHead`. */

@@ -5,11 +5,9 @@ import { generateKey, idOfKey, keysOf, type Codec } from '../codec.ts';
 import { hubKeys, memberKeys, parseAddress } from '../layout.ts';
 import type { Nodes } from '../redis/nodes.ts';
 import { pairsOf } from '../redis/pipelines.ts';
-import { endHandover } from './end-handover.ts';
 import { addToKeyFile, readKeyFile } from './key-file.ts';
 import type { KeyHolder } from './key-holder.ts';
-import { swapFields } from './swap-fields.ts';
-import { switchKey } from './switch-key.ts';
+import { switchKey, swapFields, endHandover } from './scripts.ts';
 
 const rowsPerBatch = 100;
 

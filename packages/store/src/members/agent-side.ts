@@ -13,13 +13,11 @@ import type { Answer, Question } from '../messages/questions.ts';
 import { workGenerationOf, type ReleasedWork } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
 import { MemberQueue, lostJobTimeoutMs, type Consumer, type ConsumerOptions } from './queue.ts';
-import { saveResult } from './scripts/save-result.ts';
-import { recordAttempt } from './scripts/record-attempt.ts';
+import { recordAttempt, saveResult } from './scripts/records.ts';
 import { putCapacity } from './scripts/put-capacity.ts';
 import { releaseLease } from '../redis/release-lease.ts';
-import { renewLease } from './scripts/renew-lease.ts';
 import { takeDue } from './scripts/take-due.ts';
-import { takeLease } from './scripts/take-lease.ts';
+import { takeLease, renewLease } from './scripts/lease.ts';
 
 export const leaseMs = 8000;
 const heartbeatSlackMs = 12_000;

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { redisForTest } from '../../redis/redis.fixture.ts';
-import { saveResult } from './save-result.ts';
-import { recordAttempt } from './record-attempt.ts';
+import { recordAttempt, saveResult } from './records.ts';
 
 test("a record that was sent on a broken connection replaces no later one, and the next holder's count starts anew", async () => {
   const { redis } = await redisForTest();

@@ -1,4 +1,4 @@
-import { script } from '../../redis/script.ts';
+import { script } from '../redis/script.ts';
 
 type Item = [id: string, fields: ['entry', string, 'texts', string]];
 
@@ -20,4 +20,14 @@ for _, item in ipairs(log) do
   end
 end
 return { log, rows }
+`);
+
+/**
+ * Takes or prolongs the turn to commit, unless another hub has it.
+ *
+ * KEYS: turn
+ * ARGV: the claimant, ms to hold it
+ */
+export const claimTurn = script<null>(`
+if (redis.call('GET', KEYS[1]) or ARGV[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end
 `);

@@ -1,0 +1,49 @@
+import { script, luaNow } from '../../redis/script.ts';
+
+/**
+ * Lua that returns 0 unless the caller holds the lease, and has made no write on a later connection. A command that was
+ * on its way when a connection broke can still arrive, and would put an old record over a new one.
+ *
+ * KEYS: lease, records
+ * ARGV: the holder first and, last, how often it has reconnected. The empty field of `records` keeps the highest.
+ */
+const luaMayRecord = `
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+local reconnects = tonumber(ARGV[#ARGV])
+local count, holder = string.match(redis.call('HGET', KEYS[2], '') or '', '^(%d+) (.*)$')
+local highest = holder == ARGV[1] and tonumber(count) or 0
+if reconnects < highest then return 0 end
+if reconnects > highest then redis.call('HSET', KEYS[2], '', reconnects .. ' ' .. ARGV[1]) end`;
+
+/**
+ * Saves a record ahead of a write to the member. Returns 0 if `luaMayRecord` refuses.
+ *
+ * KEYS: lease, records
+ * ARGV: the holder, the key, the record, the holder's reconnects
+ */
+export const recordAttempt = script<0 | 1>(`${luaMayRecord}
+redis.call('HSET', KEYS[2], ARGV[2], ARGV[3])
+return 1
+`);
+
+/**
+ * Ends one reconcile of a key: saves the record, leaves the report, and settles the key or says when it is due again.
+ * A key whose Work changed meanwhile stays due. Returns 0 if `luaMayRecord` refuses.
+ *
+ * KEYS: lease, records, reports, due
+ * ARGV: the holder, the key, the Work's generation, then the record, the report and the delay (each may be ''), then
+ *       the name of `generations`. A pull agent may only read that key, and Redis refuses a read-only key in KEYS.
+ *       Last come the holder's reconnects.
+ */
+export const saveResult = script<0 | 1>(`${luaNow}${luaMayRecord}
+local key = ARGV[2]
+if ARGV[4] == '' then redis.call('HDEL', KEYS[2], key) else redis.call('HSET', KEYS[2], key, ARGV[4]) end
+if ARGV[5] ~= '' then
+  redis.call('HSET', KEYS[3], key, ARGV[5])
+  redis.call('PUBLISH', KEYS[3], '')
+end
+if (redis.call('HGET', ARGV[7], key) or '') == ARGV[3] then
+  if ARGV[6] == '' then redis.call('ZREM', KEYS[4], key) else redis.call('ZADD', KEYS[4], now + ARGV[6], key) end
+end
+return 1
+`);
