@@ -13,7 +13,8 @@ import type { DurableCommits } from './catalog/durable-commits.ts';
 const followMs = 1000;
 
 interface Parts {
-  redis: Record<'commands' | 'announcements', Connection>;
+  commands: Connection;
+  announcements: Connection;
   journal: Journal;
   catalog: Catalog;
   knownCommits: KnownCommits;
@@ -22,7 +23,7 @@ interface Parts {
   leaseChannel: string;
 }
 
-/** Keeps a hub's catalog current with other hubs' commits, and takes agents' requests for a resync. */
+/** Keeps a hub's catalog current with other hubs' commits, and listens to agents' announcements and requests for a resync. */
 export class Follower {
   /** Emits the address of a cluster whose keys may differ from what was dispatched. */
   readonly #resyncs = new EventEmitter();
@@ -36,8 +37,7 @@ export class Follower {
   }
 
   async start(onError: (error: unknown) => void): Promise<{ stop(): Promise<unknown> }> {
-    const { redis, catalog, journal, leaseChannel } = this.parts;
-    const { announcements } = redis;
+    const { announcements, catalog, journal, leaseChannel } = this.parts;
     const refresh = new Loop(() => catalog.refresh(), { everyMs: followMs, onError });
     // A connection that only listens would never find out that the other end has gone.
     const probe = () => Promise.all([announcements.ping(), this.#checkAlone()]);
@@ -65,6 +65,14 @@ export class Follower {
     return { stop: () => Promise.all(loops.map((loop) => loop.stop())).finally(unsubscribe) };
   }
 
+  /** Calls the listener when an agent has written a report or status. Announcements can be lost, so poll too. */
+  onAnnouncement(listener: (address: MemberAddress) => void): () => void {
+    const onMessage = (_pattern: string, channel: string) => listener(addressOfChannel(channel));
+    this.parts.announcements.on('pmessage', onMessage);
+    return () => this.parts.announcements.off('pmessage', onMessage);
+  }
+
+  /** Calls the listener when a cluster's keys may have lost a dispatch, and should be read again. */
   onResyncNeeded(member: MemberAddress, listener: () => void): () => void {
     this.#resyncs.on(formatAddress(member), listener);
     return () => this.#resyncs.off(formatAddress(member), listener);
@@ -72,7 +80,7 @@ export class Follower {
 
   /** How many hubs follow this Redis, or 0 if Redis does not tell. */
   async countHubs(): Promise<number> {
-    const [, hubs = 0] = await this.parts.redis.commands.pubsub('NUMSUB', hubKeys.log).catch(() => []);
+    const [, hubs = 0] = await this.parts.commands.pubsub('NUMSUB', hubKeys.log).catch(() => []);
     return Number(hubs);
   }
 

@@ -8,7 +8,7 @@ import { Codec, type KeyRing } from './codec.ts';
 import { Follower } from './follower.ts';
 import { KeyHolder } from './encryption-keys/key-holder.ts';
 import { KeyRotation } from './encryption-keys/key-rotation.ts';
-import { addressOfChannel, formatAddress, hubKeys, memberKeys, parseAddress, type MemberAddress } from './layout.ts';
+import { formatAddress, hubKeys, memberKeys, parseAddress, type MemberAddress } from './layout.ts';
 import { LeaderLease } from './leading/lease.ts';
 import { HubSide } from './members/hub-side.ts';
 import { PullUsers } from './pull/pull-users.ts';
@@ -44,6 +44,7 @@ const refuse: Recovery = () => {
 /** All of Redis that a hub uses. */
 export class HubStore {
   readonly catalog: Catalog;
+  readonly follower: Follower;
   readonly lease: LeaderLease;
   readonly keys: KeyRotation;
   readonly pullUsers: PullUsers;
@@ -51,14 +52,13 @@ export class HubStore {
   readonly #keyHolder: KeyHolder;
   readonly #members = new Map<string, HubSide>();
   readonly #durable: DurableCommits;
-  readonly #follower: Follower;
   /** Why acknowledged writes are less safe than they could be, if they are. */
   durabilityWarning: string | undefined;
 
   private constructor(
     readonly hubName: string,
     private readonly codec: Codec,
-    private readonly redis: Record<'journal' | 'announcements', Connection>,
+    redis: Record<'journal' | 'announcements', Connection>,
     private readonly nodes: Nodes,
     private readonly knownCommits: KnownCommits,
     durability: Durability,
@@ -69,7 +69,7 @@ export class HubStore {
     this.keys = new KeyRotation(nodes.home, nodes, codec, this.#keyHolder, this);
     const journal = new Journal(redis.journal, codec, hubName);
     this.catalog = new Catalog(journal, knownCommits, (draft, mirror) =>
-      recover(draft, this.#follower.isAlone ? mirror : undefined),
+      recover(draft, this.follower.isAlone ? mirror : undefined),
     );
     this.catalog.subscribe({ recovered: onRecovered });
     this.#durable = new DurableCommits(this.catalog, durability, knownCommits, lastCommit);
@@ -77,7 +77,7 @@ export class HubStore {
     this.lease = new LeaderLease(nodes);
     const [catalog, durable, leaseChannel] = [this.catalog, this.#durable, this.lease.channel];
     const connections = { commands: nodes.home, announcements: redis.announcements };
-    this.#follower = new Follower({ redis: connections, journal, catalog, knownCommits, durable, codec, leaseChannel });
+    this.follower = new Follower({ ...connections, journal, catalog, knownCommits, durable, codec, leaseChannel });
   }
 
   static open(options: HubStoreOptions): Promise<HubStore> {
@@ -121,21 +121,6 @@ export class HubStore {
     return this.#durable.upTo(version);
   }
 
-  /** Keeps the catalog current with other hubs' commits, and subscribes to agents' announcements. */
-  follow(onError: (error: unknown) => void): Promise<{ stop(): Promise<unknown> }> {
-    return this.#follower.start(onError);
-  }
-
-  /** Calls the listener when a cluster's keys may have lost a dispatch, and should be read again. */
-  onResyncNeeded(member: MemberAddress, listener: () => void): () => void {
-    return this.#follower.onResyncNeeded(member, listener);
-  }
-
-  /** Whether another hub follows this Redis too. */
-  async isShared(): Promise<boolean> {
-    return (await this.#follower.countHubs()) > 1;
-  }
-
   member(member: Member): HubSide {
     const address = formatAddress(member);
     const node = this.nodes.of(memberKeys(member).prefix);
@@ -149,13 +134,6 @@ export class HubStore {
 
   pushAgents(): Promise<AgentPresence[]> {
     return new AgentRegistry(this.nodes.home, this.codec, hubKeys.agents).present();
-  }
-
-  /** Calls the listener when an agent has written a report or status. Announcements can be lost, so poll too. */
-  onAnnouncement(listener: (address: MemberAddress) => void): () => void {
-    const onMessage = (_pattern: string, channel: string) => listener(addressOfChannel(channel));
-    this.redis.announcements.on('pmessage', onMessage);
-    return () => this.redis.announcements.off('pmessage', onMessage);
   }
 
   /** Erases the keys of clusters that are no longer members. */

@@ -81,11 +81,11 @@ export async function startHub(options: HubOptions): Promise<Hub> {
     });
     parts.push({
       stop: async () => {
-        isRedisShared = await store.isShared();
+        isRedisShared = (await store.follower.countHubs()) > 1;
         await store.close();
       },
     });
-    parts.push(await store.follow((error) => log.debug(`Cannot follow the store: ${messageOf(error)}`)));
+    parts.push(await store.follower.start((error) => log.debug(`Cannot follow the store: ${messageOf(error)}`)));
     if (store.durabilityWarning) log.warn(store.durabilityWarning);
 
     const localHost = ['', '0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host;

@@ -30,7 +30,7 @@ function dispatching(templates, blocking = () => undefined) {
     catalog,
     member: () => side,
     durableHistory: async () => catalog.history,
-    onResyncNeeded: () => () => {},
+    follower: { onResyncNeeded: () => () => {} },
   };
   const rules = [];
   const shared = { prerequisites: () => ({ blocking }), healthRules: () => rules };

@@ -46,7 +46,7 @@ export class ClusterDispatcher {
         log.warn({ cluster: member.name }, `Cannot dispatch: ${messageOf(error)}`);
       },
     });
-    this.#unsubscribe = store.onResyncNeeded(member, () => {
+    this.#unsubscribe = store.follower.onResyncNeeded(member, () => {
       // A sync that is still running needs no restart: the fence refuses it if the keys have lost a dispatch.
       this.#needsResync ||= this.#syncedEra !== undefined;
       this.#loop.wake();

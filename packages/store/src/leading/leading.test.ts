@@ -14,7 +14,7 @@ async function twoHubs() {
 }
 
 async function follow(store) {
-  const following = await store.follow(() => {});
+  const following = await store.follower.start(() => {});
   onTestFinished(() => following.stop());
 }
 

@@ -96,20 +96,17 @@ const kind = z.object({
   scales: z.array(z.object({ version: text, path: texts, byDefault: amount.optional() })).optional(),
 });
 
-/** Clusters that serve the same kinds share one list by its hash, so a false hash would reach the others. */
-const isNamedByHash = ({ hash, kinds }: { hash: string; kinds: unknown }) =>
-  hash === createHash('sha256').update(JSON.stringify(kinds)).digest('hex');
+const sha256 = (json: string) => createHash('sha256').update(json).digest('hex');
 
+/** Clusters that serve the same kinds share one list by its hash, so a false hash would reach the others. */
 const kinds = z
   .object({ hash: text, kinds: z.custom((list) => z.array(kind).safeParse(list).success) })
-  .refine(isNamedByHash);
+  .refine((answer) => answer.hash === sha256(JSON.stringify(answer.kinds)));
 
 /** Types are shared by their hash too. */
 const types = z
   .object({ hash: text.optional(), types: z.custom<JsonObject>(isJsonObject).optional() })
-  .refine(
-    (answer) => !answer.types || answer.hash === createHash('sha256').update(stringifyJson(answer.types)).digest('hex'),
-  );
+  .refine((answer) => !answer.types || answer.hash === sha256(stringifyJson(answer.types)));
 
 const pool = z.object({
   labels,
@@ -151,35 +148,20 @@ export const shapes = {
   capacity: large(capacity),
 } satisfies Record<string, Shape>;
 
+/** An answer that is either an error or one of these. */
+const orError = (...answers: z.ZodType[]) => z.union([z.strictObject({ error: text }), ...answers]);
+
+const listEntry = z.strictObject({ namespace: text, name: text, object: map.optional(), cells: labels.optional() });
+
 export const answerShapes: Record<QuestionType, Shape> = {
   leave: small(z.object({ left: z.array(z.object({ object: text, reason: text })) })),
-  issueToken: small(z.union([z.strictObject({ error: text }), memberAccessSchema.pick({ token: true })])),
+  issueToken: small(orError(memberAccessSchema.pick({ token: true }))),
   types: large(types),
   revokeTokens: small(z.object({ error: text.optional(), isFinal: z.boolean().optional() })),
-  certificates: small(
-    z.union([
-      z.strictObject({ error: text }),
-      z.strictObject({ fingerprints: memberAccessSchema.shape.pinnedCertificates.unwrap() }),
-    ]),
-  ),
-  dataBearing: large(z.union([z.strictObject({ error: text }), z.strictObject({ uids: texts })])),
-  read: large(
-    z.union([
-      z.strictObject({ error: text }),
-      z.strictObject({ objects: z.array(z.custom(isResource)), skipped: texts }),
-    ]),
-  ),
-  list: large(
-    z.union([
-      z.strictObject({ error: text }),
-      z.strictObject({ skipped: text }),
-      z.strictObject({
-        entries: z.array(
-          z.strictObject({ namespace: text, name: text, object: map.optional(), cells: labels.optional() }),
-        ),
-      }),
-    ]),
-  ),
+  certificates: small(orError(z.strictObject({ fingerprints: memberAccessSchema.shape.pinnedCertificates.unwrap() }))),
+  dataBearing: large(orError(z.strictObject({ uids: texts }))),
+  read: large(orError(z.strictObject({ objects: z.array(z.custom(isResource)), skipped: texts }))),
+  list: large(orError(z.strictObject({ skipped: text }), z.strictObject({ entries: z.array(listEntry) }))),
   dryRun: large(z.object({ results: z.array(dryRunResult).min(1) })),
 };
 

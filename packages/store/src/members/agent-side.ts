@@ -64,7 +64,7 @@ export interface AgentConnections {
 async function awaitsHub({ commands, lastSeen }: AgentConnections, codec: Codec, address: MemberAddress) {
   const { config, reports } = memberKeys(address);
   const [format, synced, history, commit] = await commands.hmget(config, 'format', 'synced', 'history', 'commit');
-  const lost = lastSeen.lostBy({ history: parseHistory(history), commit }, codec);
+  const lost = lastSeen.lostBy(parseHistory(history), commit, codec);
   // A proxy or an ACL may hide the server's ID from the hub or from this agent. Then only the history is checked.
   const isChecked = synced === '' || synced === (commands.serverId ?? synced);
   if (!lost && isChecked && Number(format) === storeFormat) return false;
@@ -147,7 +147,7 @@ export class AgentSide {
     ]);
     const history = parseHistory(historyText);
     this.#eraAfterLoss = history.followsLoss ? history.era : undefined;
-    this.#wentBack ||= lastSeen.lostBy({ history, commit }, this.codec, commitOnObject) !== undefined;
+    this.#wentBack ||= lastSeen.lostBy(history, commit, this.codec, commitOnObject) !== undefined;
     if (this.#isOutOfDate) throw new LeaseLost();
     if (settingsVersion !== this.#settingsVersion) await this.#readSettings(settingsVersion);
     return {

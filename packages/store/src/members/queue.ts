@@ -23,8 +23,8 @@ export interface Consumer {
 export interface ConsumerOptions {
   pace: PollSchedule;
   /** The job completes at once. `due` tracks a key until it is settled, and a question has its own deadline. */
-  take(job: Job): void;
-  onError(error: unknown): void;
+  take: (job: Job) => void;
+  onError: (error: unknown) => void;
 }
 
 /** One cluster's BullMQ queue. */
@@ -53,10 +53,10 @@ export class MemberQueue {
   }
 
   /** Takes jobs when notified. A Worker that blocked on the queue would hold a connection for each cluster. */
-  consume(notifications: JobNotifications, options: ConsumerOptions): Consumer {
+  consume(notifications: JobNotifications, { pace, take, onError }: ConsumerOptions): Consumer {
     const settings = { ...this.#options, autorun: false, stalledInterval: 600_000, maxStalledCount: 1000 };
     const worker = new Worker<Job>(queueName, null, settings, (name, given) => createRedisBackend(name, given));
-    worker.on('error', (error) => options.onError(error));
+    worker.on('error', onError);
     // Clears the jobs of an agent that died between taking and completing them.
     void worker.startStalledCheckTimer();
 
@@ -64,14 +64,11 @@ export class MemberQueue {
     const takeAll = async () => {
       await notifications.listen(this.#channel, wake);
       for (let job; (job = await worker.getNextJob(worker.id, { block: false }));) {
-        options.take(job.data);
-        job.moveToCompleted(null, worker.id, false).catch((error: unknown) => options.onError(error));
+        take(job.data);
+        job.moveToCompleted(null, worker.id, false).catch(onError);
       }
     };
-    const loop = new Loop(takeAll, {
-      everyMs: () => options.pace.untilNext(pollMs),
-      onError: (error) => options.onError(error),
-    });
+    const loop = new Loop(takeAll, { everyMs: () => pace.untilNext(pollMs), onError });
     wake();
     return {
       stop: async () => {

@@ -34,7 +34,7 @@ async function rewindable() {
 }
 
 async function following(store) {
-  const follower = await store.follow(() => {});
+  const follower = await store.follower.start(() => {});
   onTestFinished(() => follower.stop());
   return store;
 }
@@ -205,7 +205,7 @@ test('a commit that no hub signed stops no agent and pauses nothing', async () =
   const edited = (await serving.load('key')).work.commit.split('.').with(2, 'zzz').join('.');
   expect((await serving.load('key', edited)).work.generation).toBe(1);
 
-  const heard = new Promise((resolve) => hub.onResyncNeeded(member, resolve));
+  const heard = new Promise((resolve) => hub.follower.onResyncNeeded(member, resolve));
   await redis.publish(memberKeys(member).reports, resyncRequestPrefix + edited);
   await heard;
   await hub.catalog.refresh();

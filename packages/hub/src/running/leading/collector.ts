@@ -80,7 +80,7 @@ export function startCollector(
     new Loop(sweep, { everyMs: () => schedule.periodFor(sweepMs), onError }),
     new Loop(() => catalog.transact((draft) => expireEvents(draft, Date.now())), { everyMs: expiryMs, onError }),
   ];
-  const stopListening = store.onAnnouncement(({ name }) => markDirty(name));
+  const stopListening = store.follower.onAnnouncement(({ name }) => markDirty(name));
   for (const loop of loops) loop.wake();
   return {
     stop: async () => {
