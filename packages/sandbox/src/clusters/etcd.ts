@@ -4,13 +4,8 @@ import { respondsOk } from '../processes/responds-ok.ts';
 import { Child } from '../processes/child.ts';
 import { freePort, loopback } from '../processes/free-port.ts';
 
-export interface Etcd {
-  url: string;
-  stop(): Promise<void>;
-}
-
 /** Starts an empty etcd, whose data lasts until it is stopped. */
-export async function startEtcd(program: string, directory: string, signal?: AbortSignal): Promise<Etcd> {
+export async function startEtcd(program: string, directory: string, signal?: AbortSignal) {
   const url = `http://${loopback}:${await freePort()}`;
   const peerUrl = `http://${loopback}:${await freePort()}`;
   const data = await mkdtemp(join(directory, 'etcd-'));

@@ -5,7 +5,7 @@ import { findPrograms, type FindOptions } from '../programs/find-programs.ts';
 import { createCluster, type LocalCluster, type FleetContext } from './cluster.ts';
 import { startEtcd } from './etcd.ts';
 
-export interface FleetOptions extends FindOptions {
+interface FleetOptions extends FindOptions {
   names: string[];
   /** A folder for this fleet's credentials, logs and data. The caller removes it after `stop`. */
   directory: string;

@@ -1,8 +1,24 @@
 import { Fault } from '@flotilla/core';
 import { cachedPath } from './cache.ts';
-import { packageOf, type Program } from './packages.ts';
 import { findInstaller, installFromConda } from './conda.ts';
 import { findOnPath, isExecutable } from './find-on-path.ts';
+
+const kubernetesVersion = '1.34';
+
+/** The conda-forge package that holds each program. */
+const packageOf = {
+  'redis-server': 'redis-server',
+  'redis-cli': 'redis-server',
+  etcd: 'etcd',
+  'kube-apiserver': `kubernetes-server=${kubernetesVersion}`,
+  'kube-controller-manager': `kubernetes-server=${kubernetesVersion}`,
+  kubectl: `kubernetes-client=${kubernetesVersion}`,
+  helm: 'kubernetes-helm',
+  kustomize: 'kustomize',
+  'docker-compose': 'docker-compose',
+} as const;
+
+export type Program = keyof typeof packageOf;
 
 export interface FindOptions {
   /** Called once before anything is downloaded, which can take minutes. */

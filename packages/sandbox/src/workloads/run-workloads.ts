@@ -4,11 +4,6 @@ import { SimulatedKubelet } from './simulated-kubelet.ts';
 /** A pod is refused until its namespace has a service account, and only the garbage collector removes an owner's pods. */
 const workloadControllers = ['deployment', 'replicaset', 'statefulset', 'job', 'serviceaccount', 'garbagecollector'];
 
-export interface Workloads {
-  kubelet: SimulatedKubelet;
-  stop(): Promise<void>;
-}
-
 /**
  * Runs Kubernetes' real workload controllers on a cluster, and a {@link SimulatedKubelet} for their pods.
  * @param also Further controllers, such as `namespace`.
@@ -16,7 +11,7 @@ export interface Workloads {
 export async function runWorkloads(
   cluster: ClusterAccess,
   { also = [], signal }: { also?: string[]; signal?: AbortSignal } = {},
-): Promise<Workloads> {
+) {
   const controllers = await startControllers(cluster, [...workloadControllers, ...also], signal);
   const kubelet = new SimulatedKubelet(cluster);
   return {
