@@ -1,5 +1,5 @@
 import type { AgentStatus } from '@flotilla/core';
-import { ClusterNames, useShowMore } from '../components/lists.tsx';
+import { ClusterNames } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
 import { Table } from '../components/table.tsx';
 import { Command, Section } from '../components/text.tsx';
@@ -7,7 +7,6 @@ import { Ago } from '../components/time.tsx';
 import { useLive } from '../hub/live.ts';
 
 function AgentTable({ agents }: { agents: AgentStatus[] }) {
-  const { shown, more } = useShowMore(agents, 10);
   if (agents.length === 0) {
     return (
       <p className="loading">
@@ -16,7 +15,7 @@ function AgentTable({ agents }: { agents: AgentStatus[] }) {
     );
   }
   const columns = ['Agent', 'Mode', 'Serves', 'Busy workers', 'Pending', 'Memory', 'Started'];
-  const rows = shown.map(({ name, mode, clusters, load, startedAt }) => ({
+  const rows = agents.map(({ name, mode, clusters, load, startedAt }) => ({
     key: `${mode} ${name} ${clusters[0]}`,
     cells: [
       name,
@@ -28,7 +27,7 @@ function AgentTable({ agents }: { agents: AgentStatus[] }) {
       <Ago time={startedAt} />,
     ],
   }));
-  return <Table label="Agents and their load" {...{ columns, rows, more }} />;
+  return <Table label="Agents and their load" columns={columns} rows={rows} first={10} />;
 }
 
 /** All agents, or those that serve `cluster`. */

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { useShowMore } from './lists.tsx';
 
 export interface TableRow {
   key: string | number;
@@ -9,8 +10,10 @@ export interface TableRow {
 /** In a narrow window, a table with more columns than this shows each row as a block with one line per cell. */
 const maxNarrowColumns = 3;
 
-export function Table(props: { label: string; columns: readonly string[]; rows: TableRow[]; more?: ReactNode }) {
-  const { label, columns, rows, more } = props;
+/** @param props.first How many rows come before "Show more". If absent, all. */
+export function Table(props: { label: string; columns: readonly string[]; rows: TableRow[]; first?: number }) {
+  const { label, columns, rows, first = Infinity } = props;
+  const { shown, more } = useShowMore(rows, first);
   return (
     <>
       <div
@@ -30,7 +33,7 @@ export function Table(props: { label: string; columns: readonly string[]; rows: 
             </tr>
           </thead>
           <tbody>
-            {rows.map(({ key, cells: [name, ...rest] }) => (
+            {shown.map(({ key, cells: [name, ...rest] }) => (
               <tr key={key}>
                 <th scope="row" data-column={columns[0]}>
                   <div>{name}</div>

@@ -38,10 +38,6 @@ function worstFirst(order: readonly DisplayState[], left: Tally, right: Tally): 
   return deciding ? (left[deciding] ? -1 : 1) : 0;
 }
 
-function add(tally: Tally, state: DisplayState): void {
-  tally[state] = (tally[state] ?? 0) + 1;
-}
-
 const has = (name: string, part = '') => name.toLowerCase().includes(part.trim().toLowerCase());
 
 /** Filters rows and columns by a part of their names, and sorts the problems to the top left. */
@@ -60,9 +56,7 @@ export function arrange(
     for (const column of columns) {
       const state = displayStateAt(row.cells, column.index);
       if (!state) continue;
-      add(row.tally, state);
-      add(column.tally, state);
-      add(tally, state);
+      for (const counts of [row.tally, column.tally, tally]) counts[state] = (counts[state] ?? 0) + 1;
     }
   }
   const sortTally = (column: Column): Tally => (column.isReady ? column.tally : { Unknown: 1 });

@@ -34,15 +34,14 @@ function Tallies({ result }: { result: PlanResult }) {
     () => tallyRows({ ...result, clusters: result.clusters.toSorted((a, b) => fails(b) - fails(a)) }),
     [result],
   );
-  const { shown, more } = useShowMore(rows, 8);
   if (rows.length === 0) return null;
   return (
     <Section title="Counts for each cluster">
       <Table
         label="Changes on each cluster"
         columns={heading.map((title) => capitalized(title.toLowerCase()))}
-        rows={shown.map((cells) => ({ key: cells[0] ?? '', cells }))}
-        more={more}
+        rows={rows.map((cells) => ({ key: cells[0] ?? '', cells }))}
+        first={8}
       />
     </Section>
   );

@@ -12,9 +12,11 @@ import { groupAlike, ClusterNames, List, ObjectLink, useShowMore, ListSection } 
 import { Command, Section, MessageLine } from '../components/text.tsx';
 import { asSentence } from '../components/wording.ts';
 
-export function ClusterReasonList({ title, clusters }: { title: string; clusters: ClusterReasons[] }) {
+/** The clusters that were chosen, or those that were not, grouped by their reasons. */
+export function ClusterReasonList(props: { title: string; clusters: ClusterReasons[]; chosen: boolean }) {
+  const clusters = props.clusters.filter(({ chosen }) => chosen === props.chosen);
   return (
-    <ListSection title={title} items={groupAlike(clusters, ({ reasons }) => reasons.join('; '))} first={8}>
+    <ListSection title={props.title} items={groupAlike(clusters, ({ reasons }) => reasons.join('; '))} first={8}>
       {({ id, all }) => (
         <li key={id} className="stack">
           <ClusterNames names={all.map(({ cluster }) => cluster)} />

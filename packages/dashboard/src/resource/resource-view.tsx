@@ -32,10 +32,7 @@ function Template(props: Subject & Record<'explanation' | 'whole', TemplateExpla
         <div className="view">
           <Policies explanation={explanation} />
           <Decisions placements={explanation.placements} />
-          <ClusterReasonList
-            title="Not placed on"
-            clusters={placement === 'Deleted' ? [] : clusters.filter(({ chosen }) => !chosen)}
-          />
+          {placement !== 'Deleted' && <ClusterReasonList title="Not placed on" clusters={clusters} chosen={false} />}
           <Dependencies dependencies={explanation.dependencies} />
         </div>
         <div className="view">
@@ -70,11 +67,8 @@ function Policy({ explanation: { kind, templates, nearestMiss, clusters } }: { e
         )}
       </div>
       <div className="view">
-        <ClusterReasonList title={`Clusters that it ${verb}s`} clusters={clusters.filter(({ chosen }) => chosen)} />
-        <ClusterReasonList
-          title={`Clusters that it does not ${verb}`}
-          clusters={clusters.filter(({ chosen }) => !chosen)}
-        />
+        <ClusterReasonList title={`Clusters that it ${verb}s`} clusters={clusters} chosen />
+        <ClusterReasonList title={`Clusters that it does not ${verb}`} clusters={clusters} chosen={false} />
       </div>
     </div>
   );

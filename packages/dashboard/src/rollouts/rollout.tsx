@@ -6,7 +6,7 @@ import { useCanAccess } from '../hub/user.ts';
 import { RolloutActions } from './actions.tsx';
 import { History } from './history.tsx';
 import { RolloutBadges } from './phases.tsx';
-import { Stages } from './stages.tsx';
+import { Stage } from './stages.tsx';
 
 function Status({ rollout }: { rollout: RolloutStatus }) {
   const canAct = useCanAccess(rollout.policy);
@@ -16,7 +16,11 @@ function Status({ rollout }: { rollout: RolloutStatus }) {
         <p className="lead" role="status">
           <RolloutBadges rollout={rollout} /> <Message text={rollout.message} />
         </p>
-        <Stages stages={rollout.stages} revision={rollout.revision} />
+        <ol className="stages" aria-label="Stages">
+          {rollout.stages.map((stage) => (
+            <Stage key={stage.name} {...stage} revision={rollout.revision} />
+          ))}
+        </ol>
       </Section>
       <History rollout={rollout} canAct={canAct} />
     </>

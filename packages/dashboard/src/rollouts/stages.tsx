@@ -25,7 +25,7 @@ const stageTones: Record<StageStatus['state'], Tone> = {
 
 const rank = ({ state }: Member) => Object.keys(tones).indexOf(state);
 
-function Stage({ stage: { name, state, approval, clusters }, revision }: { stage: StageStatus; revision?: number }) {
+export function Stage({ name, state, approval, clusters, revision }: StageStatus & { revision?: number }) {
   const isDone = (cluster: Member) => cluster.state === 'Healthy' && cluster.revision === revision;
   const progress = clusters.map((one) => (one.state === 'Healthy' && !isDone(one) ? 'Neutral' : tones[one.state]));
   const worstFirst = clusters.toSorted((a, b) => rank(a) - rank(b));
@@ -63,15 +63,5 @@ function Stage({ stage: { name, state, approval, clusters }, revision }: { stage
       ))}
       {more}
     </li>
-  );
-}
-
-export function Stages({ stages, revision }: { stages: StageStatus[]; revision?: number }) {
-  return (
-    <ol className="stages" aria-label="Stages">
-      {stages.map((stage) => (
-        <Stage key={stage.name} stage={stage} revision={revision} />
-      ))}
-    </ol>
   );
 }
