@@ -6,7 +6,7 @@ import { useCanAccess } from '../hub/user.ts';
 import { RolloutActions } from './actions.tsx';
 import { History } from './history.tsx';
 import { RolloutBadges } from './phases.tsx';
-import { Stage } from './stages.tsx';
+import { Stage } from './stage.tsx';
 
 function Status({ rollout }: { rollout: RolloutStatus }) {
   const canAct = useCanAccess(rollout.policy);
