@@ -7,7 +7,7 @@ function command(edit: Edit, verb: string) {
   return async (names: string[], flags: ClientFlags & SelectorFlags & EditFlags): Promise<void> => {
     const connection = await connect(flags);
     const clusters = await readClusters(connection, names, flags);
-    await editAndPrint(connection.client, clusters, { edit, changed: verb, unchanged: `already ${verb}` }, flags);
+    await editAndPrint(connection, clusters, { edit, changed: verb, unchanged: `already ${verb}` }, flags);
   };
 }
 

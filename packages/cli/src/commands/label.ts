@@ -1,6 +1,6 @@
 import { Fault, qualifiedName } from '@flotilla/core';
 import { connect, type ClientFlags } from '../connection/connect.ts';
-import { documentOf, editAndPrint, type EditFlags } from '../editing/edit.ts';
+import { documentOf, editAndPrint, type Edit, type EditFlags } from '../editing/edit.ts';
 import { parseLabelChanges, relabeled } from '../editing/labels.ts';
 import { readObjects, splitChanges, type Selected, type SelectorFlags } from '../editing/select.ts';
 import { printResult } from '../output/print.ts';
@@ -18,12 +18,8 @@ export async function run(words: string[], flags: Flags): Promise<void> {
   if (list) return printResult(flags, documentOf(selected), () => labelLines(selected));
 
   const changed = [...changes.values()].every((value) => value === null) ? 'unlabeled' : 'labeled';
-  await editAndPrint(
-    connection.client,
-    selected,
-    { edit: (object) => relabeled(object, changes, overwrite), mayRemove: true, changed, unchanged: 'not labeled' },
-    flags,
-  );
+  const edit: Edit = (object) => relabeled(object, changes, overwrite);
+  await editAndPrint(connection, selected, { edit, mayRemove: true, changed, unchanged: 'not labeled' }, flags);
 }
 
 function labelLines(selected: readonly Selected[]): string[] {

@@ -32,11 +32,8 @@ export async function credentials(names: string[], flags: ClientFlags & { all?: 
     ({ cluster, error, notRevoked }) =>
       error ?? (notRevoked ? `The old token of ${cluster} still works: ${notRevoked}` : []),
   );
-  if (problems.length > 0)
-    throw new Fault(
-      'Conflict',
-      [`The rotation failed on ${count(problems.length, 'cluster')}:`, ...problems].join('\n  '),
-    );
+  const heading = `The rotation failed on ${count(problems.length, 'cluster')}:`;
+  if (problems.length > 0) throw new Fault('Conflict', [heading, ...problems].join('\n  '));
 }
 
 function attempt(client: HubClient, cluster: string): Promise<Attempt> {

@@ -1,6 +1,6 @@
 import { Fault } from '@flotilla/core';
 import { connect, type ClientFlags } from '../connection/connect.ts';
-import { editAndPrint, type EditFlags } from '../editing/edit.ts';
+import { editAndPrint, type Edit, type EditFlags } from '../editing/edit.ts';
 import { readClusters, splitChanges, type SelectorFlags } from '../editing/select.ts';
 import { parseTaintChanges, retainted } from '../editing/taints.ts';
 
@@ -12,15 +12,8 @@ export async function run(words: string[], flags: Flags): Promise<void> {
     throw new Fault('BadRequest', 'Give a taint as KEY=VALUE:EFFECT, or remove one with KEY:EFFECT- or KEY-.');
   const changes = parseTaintChanges(given.changes);
   const connection = await connect(flags);
-  await editAndPrint(
-    connection.client,
-    await readClusters(connection, given.names, flags),
-    {
-      edit: (cluster) => retainted(cluster, changes, flags.overwrite ?? false),
-      mayRemove: true,
-      changed: changes.add.length > 0 ? 'tainted' : 'untainted',
-      unchanged: 'already tainted',
-    },
-    flags,
-  );
+  const clusters = await readClusters(connection, given.names, flags);
+  const edit: Edit = (cluster) => retainted(cluster, changes, flags.overwrite ?? false);
+  const changed = changes.add.length > 0 ? 'tainted' : 'untainted';
+  await editAndPrint(connection, clusters, { edit, mayRemove: true, changed, unchanged: 'already tainted' }, flags);
 }

@@ -1,5 +1,6 @@
 import type { HubClient } from '@flotilla/client';
 import { Fault, isCluster, qualifiedName, sameJson, sleep, type Resource } from '@flotilla/core';
+import type { Connection } from '../connection/connect.ts';
 import type { ConfirmFlags } from '../input/confirm.ts';
 import { printResult, type OutputFlags } from '../output/print.ts';
 import { presentPlan } from '../planning/present.ts';
@@ -70,7 +71,7 @@ export async function planEdit(
 
 /** The body of `label`, `taint`, `cordon` and `uncordon`. */
 export async function editAndPrint(
-  client: HubClient,
+  { client }: Connection,
   selected: readonly Selected[],
   { edit, mayRemove, changed, unchanged }: EditCommand,
   flags: EditFlags,

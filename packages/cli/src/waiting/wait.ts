@@ -1,5 +1,5 @@
 import type { HubClient } from '@flotilla/client';
-import { Fault, type ApplyResult, type FleetStatus, type ObjectRef } from '@flotilla/core';
+import { Fault, type ApplyResult, type FleetStatus, type ObjectRef, type FaultCode } from '@flotilla/core';
 import { ActionRequired } from '../action-required.ts';
 import { sanitize, printStderr, warn, canRedraw } from '../output/print.ts';
 import { fetchBlockers } from './blockers.ts';
@@ -16,7 +16,7 @@ export interface WaitFlags {
 const logIntervalMs = 15_000;
 const maxLines = 20;
 
-export interface WaitResult {
+interface WaitResult {
   status: FleetStatus;
   summary: string;
   /** Why the wait failed. The caller throws it after printing the results. */
@@ -40,9 +40,9 @@ function progressDisplay() {
   };
 }
 
-function listed(heading: string, lines: string[]): string {
+function faultListing(code: FaultCode, heading: string, lines: string[]): Fault {
   const more = lines.length > maxLines ? [`and ${lines.length - maxLines} more; see flotilla status`] : [];
-  return [heading, ...lines.slice(0, maxLines), ...more].join('\n  ');
+  return new Fault(code, [heading, ...lines.slice(0, maxLines), ...more].join('\n  '));
 }
 
 /** The hub's reply to the apply or delete. */
@@ -96,11 +96,10 @@ function faultFor({ verdict, failures, outstanding }: Progress): Fault | undefin
   if (verdict === 'done') return undefined;
   if (verdict instanceof ActionRequired) return verdict;
   if (verdict === 'superseded')
-    return new Fault('Conflict', listed('This change was superseded by another before it was seen to work:', failures));
-  if (verdict === 'failed')
-    return new Fault('Invalid', listed('The hub has the change, but it failed here:', failures));
-  return new Fault(
-    'Timeout',
-    listed('Timed out. The hub has the change, and goes on trying:', [...failures, ...outstanding]),
-  );
+    return faultListing('Conflict', 'This change was superseded by another before it was seen to work:', failures);
+  if (verdict === 'failed') return faultListing('Invalid', 'The hub has the change, but it failed here:', failures);
+  return faultListing('Timeout', 'Timed out. The hub has the change, and goes on trying:', [
+    ...failures,
+    ...outstanding,
+  ]);
 }
