@@ -1,4 +1,4 @@
-import { createContext, useState, type ReactNode } from 'react';
+import { createContext } from 'react';
 import { Signal } from '../signal.ts';
 import type { PlanResult } from './request.ts';
 
@@ -6,7 +6,7 @@ type Planning =
   { state: 'idle' | 'planning' } | { state: 'failed'; message: string } | { state: 'planned'; result: PlanResult };
 
 /** The Plan view's input and result. They may contain Secrets, so they are kept only in memory. */
-class PlanState {
+export class PlanState {
   fields: FormData | undefined;
   readonly planning = new Signal<Planning>({ state: 'idle' });
 
@@ -16,9 +16,3 @@ class PlanState {
 }
 
 export const PlanStateContext = createContext(new PlanState());
-
-/** Keeps the plan while other views are open, until the session ends. */
-export function PlanStateProvider({ children }: { children: ReactNode }) {
-  const [kept] = useState(() => new PlanState());
-  return <PlanStateContext value={kept}>{children}</PlanStateContext>;
-}

@@ -1,11 +1,11 @@
-import { useEffect, useRef, type ComponentType, type ReactNode } from 'react';
+import { useEffect, useRef, useState, type ComponentType, type ReactNode } from 'react';
 import { ClustersView } from '../clusters/clusters-view.tsx';
 import { Announcements } from '../components/announcements.tsx';
 import { DialogProvider } from '../components/dialog.tsx';
 import { Empty, Heading } from '../components/text.tsx';
 import { FleetView } from '../fleet/fleet-view.tsx';
 import { Suspensions } from '../incidents/suspensions.tsx';
-import { PlanStateProvider } from '../plan/plan-state.tsx';
+import { PlanState, PlanStateContext } from '../plan/plan-state.tsx';
 import { PlanView } from '../plan/plan-view.tsx';
 import { ResourceView } from '../resource/resource-view.tsx';
 import { RolloutsView } from '../rollouts/rollouts-view.tsx';
@@ -61,13 +61,15 @@ function PageLayout({ children }: { children: ReactNode }) {
 
 export function Page() {
   const View = views.get(useLocation().path.replace(/\/$/, '')) ?? NoSuchView;
+  // The plan is kept while other views are open, until the session ends.
+  const [plan] = useState(() => new PlanState());
   return (
     <PageLayout>
       <DialogProvider>
         <Suspensions />
-        <PlanStateProvider>
+        <PlanStateContext value={plan}>
           <View />
-        </PlanStateProvider>
+        </PlanStateContext>
       </DialogProvider>
     </PageLayout>
   );
