@@ -2,7 +2,7 @@ import { use, useRef, useState, type ChangeEvent, type SubmitEvent } from 'react
 import { Section } from '../components/text.tsx';
 import { useUser } from '../hub/user.ts';
 import { fieldLabels } from './fields.ts';
-import { PlanStateContext } from './plan-state.tsx';
+import { PlanStateContext } from './plan-state.ts';
 import type { PlanInput } from './request.ts';
 
 const example = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\ndata:\n  mode: "on"';

@@ -5,7 +5,7 @@ import { useHub } from '../hub/live.ts';
 import { useHasRole, useUser } from '../hub/user.ts';
 import { useSignal } from '../signal.ts';
 import { PlanForm } from './plan-form.tsx';
-import { PlanStateContext } from './plan-state.tsx';
+import { PlanStateContext } from './plan-state.ts';
 import { requestPlan, type PlanInput } from './request.ts';
 import { Result } from './result.tsx';
 

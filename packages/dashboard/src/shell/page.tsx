@@ -5,7 +5,7 @@ import { DialogProvider } from '../components/dialog.tsx';
 import { Empty, Heading } from '../components/text.tsx';
 import { FleetView } from '../fleet/fleet-view.tsx';
 import { Suspensions } from '../incidents/suspensions.tsx';
-import { PlanState, PlanStateContext } from '../plan/plan-state.tsx';
+import { PlanState, PlanStateContext } from '../plan/plan-state.ts';
 import { PlanView } from '../plan/plan-view.tsx';
 import { ResourceView } from '../resource/resource-view.tsx';
 import { RolloutsView } from '../rollouts/rollouts-view.tsx';
