@@ -1,6 +1,8 @@
+import { freePort } from '@flotilla/sandbox';
+import { generateKey, HubStore } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { configMap, hubForFile, members, startFlotilla, scratchFolder, uniqueName } from './harness/index.ts';
-import { startRedisCluster } from './harness/redis-servers.ts';
+import { loopbackCertificate, startRedisCluster, startRedisServer } from './harness/redis-servers.ts';
 
 const cluster = await startRedisCluster();
 const hub = await hubForFile({ members, flags: ['--redis', cluster.url] });
@@ -76,4 +78,35 @@ test('the plain URL of a node is refused with the right one', async () => {
   const { code, stderr } = await startFlotilla(['hub', '--data-dir', scratchFolder(), '--redis', `redis://${address}`])
     .ended;
   expect([code, stderr]).toEqual([1, expect.stringContaining(`Give its URL as redis+cluster://${address}`)]);
+});
+
+test('a store reaches the nodes over TLS and as an ACL user, and leaves no connection when it closes', async () => {
+  const settings = [
+    'cluster-enabled yes',
+    `cluster-port ${await freePort()}`,
+    'tls-cluster yes',
+    'cluster-announce-ip 127.0.0.1',
+  ];
+  const { client, port, authorityFile } = await startRedisServer(settings, {
+    tls: await loopbackCertificate(),
+    password: 'other',
+  });
+  await client.acl('SETUSER', 'hub', 'on', '>secret', '+@all', '~*', '&*');
+  await client.call('CLUSTER', 'ADDSLOTSRANGE', 0, 16_383);
+  await expect.poll(() => client.cluster('INFO')).toContain('cluster_state:ok');
+  const open = (query) =>
+    HubStore.open({
+      redisUrl: `rediss+cluster://hub:secret@127.0.0.1:${port}${query}`,
+      key: generateKey(),
+      hubName: 'flotilla',
+    });
+
+  const refusal = open('').catch(({ message }) => message);
+  const store = await open(`?ca=${authorityFile}`);
+  await store.catalog.transact((draft) => draft.put('events', { id: 'one', template: 't' }));
+  await store.waitUntilDurable();
+  expect(await refusal).toContain('certificate');
+  expect(await client.client('LIST')).toContain('user=hub');
+  await store.close();
+  await expect.poll(() => client.client('LIST')).not.toContain('user=hub');
 });
