@@ -63,6 +63,8 @@ test.concurrent('an unclaimed object gets its nearest miss, and an unknown one i
   const object = refOf(configMap(ns, 'prices'));
   await expect(hub.client.explain({ object, cluster: 'nowhere' })).rejects.toThrow('no cluster named nowhere');
   await expect(hub.client.explain({})).rejects.toThrow('object');
+  const application = { group: 'flotilla.dev', kind: 'Application', namespace: '', name: ns };
+  await expect(hub.client.explain({ object: application })).rejects.toThrow('not something that the hub places');
 });
 
 test.concurrent('a Secret shows no value, and once deleted says what keeps it on a cluster', async () => {

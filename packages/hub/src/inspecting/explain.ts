@@ -6,15 +6,16 @@ import { requireReach, type Caller } from '../access/caller.ts';
 import { asKnownTo } from '../access/selecting.ts';
 import { requireMember } from '../clusters/join.ts';
 import { explainHealthRule, healthRulesUsed } from './explain-health.ts';
+import { descriptorOf } from '../kinds/index.ts';
 import { fleetStatus } from '../status/fleet-status.ts';
 
-const { cluster: clusterKind, resourceBinding, clusterResourceBinding, work, event } = hubKinds;
-const unexplained = [clusterKind, resourceBinding, clusterResourceBinding, work, event];
+/** The own kinds that can be explained: those that select templates or judge them. */
+const explained = Object.values(hubKinds).filter(({ kind }) => kind.endsWith('Policy') || kind === 'HealthRule');
 
 /** For a template: its status, and the scheduler's reasons. For a policy: what it selects and does. */
 export function explain(reader: Reader, caller: Caller, { object, cluster }: ExplainRequest): Explanation {
   requireReach(caller, object);
-  if (unexplained.some((kind) => isKind(object, kind))) {
+  if (descriptorOf(object) && !explained.some((kind) => isKind(object, kind))) {
     const advice = 'Name a resource or a policy, as in deployment/web; --cluster NAME narrows the answer to a cluster.';
     throw new Fault('BadRequest', `${describeRef(object)} is not something that the hub places. ${advice}`);
   }
