@@ -1,5 +1,5 @@
 import type { ObjectKey } from '@flotilla/core';
-import type { Binding, Work, Write } from '@flotilla/store';
+import type { Write } from '@flotilla/store';
 import { desiredBinding, withWaitReasons } from './binding/binding.ts';
 import type { Placed } from './binding/place.ts';
 import { divides, hasLostCount, lostCount } from './binding/subject.ts';
@@ -22,7 +22,7 @@ import { lastRolloutOf, Staging } from './staging/staging.ts';
 import type { Removal } from './succession/removal-order.ts';
 import { isKnownKind } from './workloads/scales.ts';
 import { workloadOf } from './workloads/workload.ts';
-import { applicationsOf } from './works/groups.ts';
+import { applicationsOf, worksByCluster } from './works/groups.ts';
 
 export interface Decision {
   /** Empty if the stored binding and Works are up to date. */
@@ -44,7 +44,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const template = reader.get('objects', key);
   const stored = reader.get('bindings', key);
   const previous = stored?.templateUid === template?.uid ? stored : undefined;
-  const works = new Map<string, Work>(reader.find('works', 'template', key).map((work) => [work.cluster, work]));
+  const works = worksByCluster(reader, key);
   const applications = applicationsOf(reader, key);
 
   const ranked = template ? rankedPolicies(reader, template.body) : [];
@@ -92,8 +92,10 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const isAwaited = deletions.some((one) => one.templateUid === stored?.templateUid && !isCarriedOut(one, released));
   const keptBinding = isAwaited && !template ? stored : undefined;
   const { listed, unlisted } = splitWaitReasons(waitReasons, binding !== undefined);
+  const next = binding ? withWaitReasons(binding, listed, previous) : keptBinding;
+  const bindingWrite: Write = next ? { table: 'bindings', put: next } : { table: 'bindings', delete: key };
   const writes = [
-    ...bindingWrites(key, stored, binding ? withWaitReasons(binding, listed, previous) : keptBinding),
+    ...(next === stored ? [] : [bindingWrite]),
     ...waitsWrites(reader, key, unlisted),
     ...manifests.keeping(new Set([...inUse, ...(staging?.keptManifestIds ?? [])])),
     ...released.filter((work) => work !== works.get(work.cluster)).map((put): Write => ({ table: 'works', put })),
@@ -101,9 +103,4 @@ export function decide(context: Context, key: ObjectKey): Decision {
     ...(staging?.writes(release) ?? (reader.get('staged', key) ? [{ table: 'staged', delete: key } as const] : [])),
   ];
   return { writes, waitReasons, proposals, removals, requeueAt: requeue.at, placed, intents };
-}
-
-function bindingWrites(key: ObjectKey, stored: Binding | undefined, next: Binding | undefined): Write[] {
-  if (next === stored) return [];
-  return [next ? { table: 'bindings', put: next } : { table: 'bindings', delete: key }];
 }

@@ -13,7 +13,6 @@ export { explainTemplate } from './explaining/template.ts';
 export { describeUnknown } from './explaining/unknown.ts';
 export { unwantedAmong, whyNoFit } from './explaining/warnings.ts';
 export { hasAffinity } from './fleet/affinity.ts';
-export { Fleet } from './fleet/fleet.ts';
 export { suspensionOf } from './fleet/suspension.ts';
 export { overridesFor } from './overrides/select.ts';
 export { weightsOverruleSpread } from './placement/spread-rules.ts';

@@ -66,7 +66,8 @@ export class RoundQueue {
   readonly templates = new Set<ObjectKey>();
   /** Decided after the workloads, so that a dependency is not removed just before a workload comes to need it. */
   readonly dependencies = new Set<ObjectKey>();
-  readonly removals = new Map<ObjectKey, ProposedRemoval[]>();
+  /** Removals that the brake has yet to judge. */
+  readonly unjudged = new Map<ObjectKey, ProposedRemoval[]>();
   /** Removals that passed the brake, and must still be ordered after the writes of their change. */
   readonly unordered = new Map<ObjectKey, Removal[]>();
   readonly rollouts = new Set<ObjectKey>();

@@ -38,8 +38,8 @@ export function decideAll(draft: Draft, keys: Iterable<ObjectKey>, now = Date.no
   const round: Round = { waitReasons: new Map(), requeues: new Map() };
   const holdId = context.newId().slice(0, 8);
   const queue = new RoundQueue();
-  const commit = (writes: readonly Write[]) => {
-    for (const write of writes) queue.add(affectedByWrite(draft, write));
+  const write = (writes: readonly Write[]) => {
+    for (const one of writes) queue.add(affectedByWrite(draft, one));
     draft.write(writes);
   };
 
@@ -56,15 +56,15 @@ export function decideAll(draft: Draft, keys: Iterable<ObjectKey>, now = Date.no
   };
 
   const decideOne = (key: ObjectKey) => {
-    commit(reopenRefusedRemovals(context, key, holdId));
+    write(reopenRefusedRemovals(context, key, holdId));
     const binding = draft.get('bindings', key);
     const { writes, waitReasons, proposals, removals, requeueAt } = decide(context, key);
-    commit(writes);
+    write(writes);
     const notes = noteClusterEdits(context, binding, waitReasons);
-    commit(notes);
+    write(notes);
     if (notes.length > 0) queue.add([key]);
-    if (proposals.length > 0) queue.removals.set(key, proposals);
-    else queue.removals.delete(key);
+    if (proposals.length > 0) queue.unjudged.set(key, proposals);
+    else queue.unjudged.delete(key);
     if (removals.length > 0) queue.unordered.set(key, removals);
     else queue.unordered.delete(key);
     const rollout = writes.length > 0 ? draft.get('staged', key)?.rollout : undefined;
@@ -79,23 +79,23 @@ export function decideAll(draft: Draft, keys: Iterable<ObjectKey>, now = Date.no
     }
   };
   const judge = () => {
-    commit(judgeRemovals(context, [...queue.removals.values()].flat(), holdId));
-    queue.add(queue.removals.keys());
-    queue.removals.clear();
+    write(judgeRemovals(context, [...queue.unjudged.values()].flat(), holdId));
+    queue.add(queue.unjudged.keys());
+    queue.unjudged.clear();
   };
   const order = () => {
     const removals = [...queue.unordered.values()].flat();
     queue.unordered.clear();
     const keptOut = withLateBlockers(draft, new Set(removals.map(({ cluster }) => cluster)));
-    commit(keptOut.map((put) => ({ table: 'works', put })));
+    write(keptOut.map((put) => ({ table: 'works', put })));
     queue.add(keptOut.flatMap(({ blockedBy = [] }) => blockedBy));
     const ordered = orderRemovals(draft, removals);
-    commit(ordered.map((put) => ({ table: 'works', put })));
+    write(ordered.map((put) => ({ table: 'works', put })));
     queue.add(ordered.map(({ template }) => template));
   };
   const advanceOne = (key: ObjectKey) => {
     const { writes, requeueAt } = advance(context, key);
-    commit(writes);
+    write(writes);
     round.requeues.set(key, requeueAt);
   };
 
@@ -103,7 +103,7 @@ export function decideAll(draft: Draft, keys: Iterable<ObjectKey>, now = Date.no
     const [rollout] = queue.rollouts;
     if (queue.templates.size > 0) decideEach(queue.templates);
     else if (queue.dependencies.size > 0) decideEach(queue.dependencies);
-    else if (queue.removals.size > 0) judge();
+    else if (queue.unjudged.size > 0) judge();
     else if (queue.unordered.size > 0) order();
     else if (rollout === undefined) return round;
     else if (queue.rollouts.delete(rollout)) guarded(rollout, () => advanceOne(rollout));

@@ -24,12 +24,12 @@ function isSettled({ placements }: Binding): boolean {
   return placements.every(({ unplaceable, stranded }) => unplaceable === undefined && stranded === undefined);
 }
 
+const clustersOf = ({ placements }: Binding) => placements.flatMap(({ targets }) => targets.map((one) => one.cluster));
+
 /** The parts of a binding that affect the placement of its peers. */
 export function peerStateOf(binding: Binding) {
   const groups = binding.watches?.filter(isGroupTerm) ?? [];
-  const clusters =
-    groups.length > 0 ? binding.placements.flatMap(({ targets }) => targets.map(({ cluster }) => cluster)) : [];
-  return { groups, clusters, isSettled: isSettled(binding) };
+  return { groups, clusters: groups.length > 0 ? clustersOf(binding) : [], isSettled: isSettled(binding) };
 }
 
 /** The clusters that a template's workload groups rule out, each with the reason. */
@@ -44,7 +44,7 @@ export function excludedByPeers(
     // Sorted, so that the peer named in a reason does not depend on the order of writes.
     const peers = reader.find('bindings', 'watches', term).sort((a, b) => compareText(b.template, a.template));
     for (const peer of peers) {
-      const has = new Set(peer.placements.flatMap(({ targets }) => targets.map(({ cluster }) => cluster)));
+      const has = new Set(clustersOf(peer));
       if (peer.template === key || has.size === 0) continue;
       const name = describeKey(peer.template);
       if (relation === 'antiAffinity') {

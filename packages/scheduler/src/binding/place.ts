@@ -28,7 +28,7 @@ function nonEmpty<T>(list: T[]): T[] | undefined {
 }
 
 /** A rebalance also allows the removal of a copy whose purge mode is Never. */
-function released(departure: Departure): Departure {
+function purgeable(departure: Departure): Departure {
   return departure.purge === 'Never' ? { ...departure, purge: 'Gracefully' } : departure;
 }
 
@@ -97,7 +97,7 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
     return { cause: 'Rescheduled', reason: 'it was placed anew', purge };
   };
   const departures = departuresAfter({
-    last: rebalance ? { ...last, departures: last.departures?.map(released) } : last,
+    last: rebalance ? { ...last, departures: last.departures?.map(purgeable) } : last,
     targets,
     causeOf: (cluster) => leaving.get(cluster) ?? rescheduled(cluster),
     hasCopy: (cluster) => subject.works.has(cluster),

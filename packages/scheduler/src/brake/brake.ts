@@ -4,16 +4,12 @@ import { brakeSettings, type Context } from '../context.ts';
 import type { ProposedRemoval } from '../release/brake-wait.ts';
 import { emptiedApplications } from './cluster-edits.ts';
 
-function isPast(removed: number, total: number, most: number, percent: number): boolean {
-  return removed > most && removed * 100 > total * percent;
-}
-
 /** The clusters, or the templates, that would lose too many copies. Recent and held removals count too. */
 function excesses(
   { reader, now, startVersion }: Context,
   by: 'cluster' | 'template',
   proposals: readonly ProposedRemoval[],
-  isTooMuch: (removed: number, total: number) => boolean,
+  limit: { most: number; percent: number },
 ): Map<string, { removed: number; total: number }> {
   const since = now - brakeSettings(reader).windowSeconds * 1000;
   const isNew = (work: Stored<'works'>) => work.version > startVersion && work.generation === 1 && !work.brake;
@@ -27,7 +23,9 @@ function excesses(
     const held = present.filter(({ brake }) => brake?.verdict === 'held');
     return [term, { removed: copies([...going, ...held]), total: copies([...going, ...present]) }] as const;
   });
-  return new Map(tallies.filter(([, { removed, total }]) => isTooMuch(removed, total)));
+  return new Map(
+    tallies.filter(([, { removed, total }]) => removed > limit.most && removed * 100 > total * limit.percent),
+  );
 }
 
 /** Why the brake holds this removal however few others there are: the object bears data, or asks for confirmation. */
@@ -44,8 +42,8 @@ export function judgeRemovals(context: Context, proposals: readonly ProposedRemo
   const { reader, now } = context;
   const { objects, objectsPercent, clusters, clustersPercent, windowSeconds } = brakeSettings(reader);
   const counted = proposals.filter(({ level }) => level === 'all');
-  const emptied = excesses(context, 'cluster', counted, (some, all) => isPast(some, all, objects, objectsPercent));
-  const withdrawn = excesses(context, 'template', counted, (some, all) => isPast(some, all, clusters, clustersPercent));
+  const emptied = excesses(context, 'cluster', counted, { most: objects, percent: objectsPercent });
+  const withdrawn = excesses(context, 'template', counted, { most: clusters, percent: clustersPercent });
 
   const levels = new Map(proposals.map(({ cluster, template, level }) => [workKey(cluster, template), level]));
   const worksAt = (keys: Iterable<string>) => [...keys].flatMap((key) => reader.get('works', key) ?? []);

@@ -3,56 +3,38 @@ import type { ApplyRules, Resource } from '@flotilla/core';
 import type { Binding, Reader, Stored, StoredObject } from '@flotilla/store';
 import { isStoredPolicy, precision, selectorTermsFor, type StoredPolicy } from './selection.ts';
 
-interface Rank {
-  namespaced: number;
-  priority: number;
-  precision: number;
-  name: string;
-}
-
-/** The comparisons that rank two policies for one template, in order. Each is negative if `a` wins. */
-const tests: { compare: (a: Rank, b: Rank) => number; loser: string }[] = [
-  { compare: (a, b) => b.namespaced - a.namespaced, loser: 'a namespaced policy comes before a cluster-wide one' },
-  { compare: (a, b) => b.priority - a.priority, loser: 'its priority is lower' },
-  { compare: (a, b) => b.precision - a.precision, loser: 'its selector is less precise' },
-  { compare: (a, b) => compareText(a.name, b.name), loser: 'its name comes later in the alphabet' },
-];
-
 /** A policy, and how precisely it selects a template. */
 export interface Match {
   policy: Stored<'objects'>;
   precision: number;
 }
 
-function rankOf({ policy: { body }, precision: own }: { policy: StoredObject; precision: number }): Rank {
-  return {
-    namespaced: Number(body.metadata.namespace !== undefined),
-    priority: (isPropagationPolicy(body) && body.spec.priority) || 0,
-    precision: own,
-    name: body.metadata.name,
-  };
-}
+const namespaced = ({ policy }: Match) => Number(policy.body.metadata.namespace !== undefined);
+const priority = ({ policy: { body } }: Match) => (isPropagationPolicy(body) && body.spec.priority) || 0;
+const nameOf = ({ policy }: Match) => policy.body.metadata.name;
 
-function matchOf<T extends StoredObject>(policy: T, template: Resource): { policy: T; precision: number } {
+/** The comparisons that rank two policies for one template, in order. Each is negative if `a` wins. */
+const tests: { compare: (a: Match, b: Match) => number; loser: string }[] = [
+  { compare: (a, b) => namespaced(b) - namespaced(a), loser: 'a namespaced policy comes before a cluster-wide one' },
+  { compare: (a, b) => priority(b) - priority(a), loser: 'its priority is lower' },
+  { compare: (a, b) => b.precision - a.precision, loser: 'its selector is less precise' },
+  { compare: (a, b) => compareText(nameOf(a), nameOf(b)), loser: 'its name comes later in the alphabet' },
+];
+
+function matchOf(policy: Stored<'objects'>, template: Resource): Match {
   return { policy, precision: isPolicy(policy.body) ? precision(policy.body, template) : 0 };
 }
 
-function decidingTest(a: Rank, b: Rank) {
+function decidingTest(a: Match, b: Match) {
   return tests.find(({ compare }) => compare(a, b) !== 0);
 }
 
 export function bestFirst(matches: readonly Match[]): Match[] {
-  return matches
-    .map((match) => ({ match, rank: rankOf(match) }))
-    .sort(
-      (a, b) =>
-        decidingTest(a.rank, b.rank)?.compare(a.rank, b.rank) ?? compareText(a.match.policy.key, b.match.policy.key),
-    )
-    .map(({ match }) => match);
+  return matches.toSorted((a, b) => decidingTest(a, b)?.compare(a, b) ?? compareText(a.policy.key, b.policy.key));
 }
 
 export function whyOutranked(loser: Match, winner: Match): string {
-  return decidingTest(rankOf(winner), rankOf(loser))?.loser ?? 'its namespace comes later in the alphabet';
+  return decidingTest(winner, loser)?.loser ?? 'its namespace comes later in the alphabet';
 }
 
 /** The policies of any kind that select a template. */
@@ -96,8 +78,8 @@ export function claim(selecting: readonly StoredPolicy[], previous: Binding | un
 }
 
 /** Why a policy that selects the template lost it to another. */
-export function whyLost(loser: StoredObject, winner: StoredObject, template: Resource): string {
-  const [lost, won] = [rankOf(matchOf(loser, template)), rankOf(matchOf(winner, template))];
+export function whyLost(loser: Stored<'objects'>, winner: Stored<'objects'>, template: Resource): string {
+  const [lost, won] = [matchOf(loser, template), matchOf(winner, template)];
   const test = decidingTest(won, lost);
   return test && test.compare(won, lost) < 0
     ? test.loser

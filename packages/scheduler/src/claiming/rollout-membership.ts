@@ -27,6 +27,7 @@ export function templatesOf(reader: Reader, application: string): StoredObject[]
   return reader.find('objects', 'application', application).filter(isTemplate);
 }
 
+/** Each policy's most precise match, best first. */
 function distinct(matches: readonly Match[]): Match[] {
   const best = new Map<ObjectKey, Match>();
   for (const match of matches)

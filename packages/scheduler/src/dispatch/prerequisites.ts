@@ -72,19 +72,15 @@ export class Prerequisites {
     return [namespace, this.#definitionOf(ref)].filter((key) => key !== undefined);
   }
 
-  #definitionOf(kind: GroupKind): ObjectKey | undefined {
-    this.#definitions ??= this.#readDefinitions();
-    return this.#definitions.get(kindKey(kind));
-  }
-
   /** Reads the rendered manifests, because a CRD that is being removed no longer has a template. */
-  #readDefinitions(): Map<string, ObjectKey> {
-    const definitions = new Map<string, ObjectKey>();
-    for (const { template, manifest } of this.reader.find('manifests', 'kind', kindKey(kinds.crd))) {
-      const kind = kindDefinedBy(manifest);
-      if (kind) definitions.set(kindKey(kind), template);
-    }
-    return definitions;
+  #definitionOf(kind: GroupKind): ObjectKey | undefined {
+    this.#definitions ??= new Map(
+      this.reader.find('manifests', 'kind', kindKey(kinds.crd)).flatMap(({ template, manifest }) => {
+        const defined = kindDefinedBy(manifest);
+        return defined ? [[kindKey(defined), template]] : [];
+      }),
+    );
+    return this.#definitions.get(kindKey(kind));
   }
 
   #removalsOn(cluster: string): Removals {

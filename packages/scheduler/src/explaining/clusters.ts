@@ -100,9 +100,7 @@ export function clusterReasons(preview: Preview): ClusterReasons[] {
     const answers = sources.map((source) => source(cluster));
     const chosen = answers.some((answer) => answer.chosen);
     const reasons = answers.flatMap((answer) => (answer.chosen === chosen ? answer.reasons : []));
-    return {
-      chosen,
-      reasons: [...(reasons.length > 0 ? reasons : [whyNowhere(preview)]), ...rolloutDelay(preview, cluster)],
-    };
+    if (reasons.length === 0) reasons.push(whyNowhere(preview));
+    return { chosen, reasons: [...reasons, ...rolloutDelay(preview, cluster)] };
   });
 }

@@ -1,13 +1,4 @@
-import {
-  compareText,
-  groupKindOf,
-  isPolicy,
-  matchesLabels,
-  refOf,
-  refOfKey,
-  stringAt,
-  typoDistance,
-} from '@flotilla/core';
+import { compareText, groupKindOf, isPolicy, matchesLabels, refOfKey, stringAt, typoDistance } from '@flotilla/core';
 import type { LabelSelector, NearMiss, Resource, ResourceSelector } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
 import { expressionsOf } from '../fleet/affinity.ts';
@@ -93,7 +84,7 @@ export function nearestMiss(
         const bonus = selector.name === template.body.metadata.name ? costs.sameName : 0;
         const cost = found.reduce((sum, difference) => sum + difference.cost, bonus);
         if (found.length === 0 || cost >= (best?.cost ?? Infinity)) continue;
-        const pair = { policy: refOfKey(policy.key), template: refOf(template.body) };
+        const pair = { policy: refOfKey(policy.key), template: refOfKey(template.key) };
         const differences = found.map(({ text }) => text);
         best = { cost, miss: { ...pair, selector: `spec.resourceSelectors[${index}]`, differences } };
       }

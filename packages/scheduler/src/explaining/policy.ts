@@ -11,7 +11,6 @@ import type {
   ClusterReasons,
   OverridePolicy,
   PolicyExplanation,
-  PolicyVerdict,
   PropagationPolicy,
   RolloutPolicy,
 } from '@flotilla/core';
@@ -26,8 +25,6 @@ import { nearestMiss } from './near-miss.ts';
 import { previewOf } from './preview.ts';
 import { verdictsOf } from './verdicts.ts';
 import { choiceByRules } from './warnings.ts';
-
-const overrides: PolicyVerdict = { outcome: 'Overrides', reason: 'it selects the object' };
 
 function clustersFitted({ reader, fleet }: Context, key: string, { spec }: PropagationPolicy): ClusterReasons[] {
   const choice = choiceByRules(fleet, key, spec.placement ?? {});
@@ -72,9 +69,9 @@ function clustersOf(context: Context, { key, body }: StoredObject): ClusterReaso
 export function explainPolicy(context: Context, policy: StoredObject): PolicyExplanation {
   const { reader } = context;
   const keys = [...new Set(templatesCoveredBy(reader, policy.key, policy))].sort(compareText);
-  const templates = keys.flatMap((key) => {
+  const templates = keys.flatMap((key): PolicyExplanation['templates'][number] | [] => {
     const template = refOfKey(key);
-    if (isOverridePolicy(policy.body)) return { template, ...overrides };
+    if (isOverridePolicy(policy.body)) return { template, outcome: 'Overrides', reason: 'it selects the object' };
     const preview = previewOf(context, key);
     const verdict = verdictsOf(preview).get(policy.key);
     const own = preview.binding?.placements.find((placement) => placement.policy === policy.key);

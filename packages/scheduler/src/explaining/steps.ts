@@ -2,6 +2,7 @@ import { dividesByCapacity, maxAvailableReplicas, refOfKey, strategyOf } from '@
 import type { PlacementStep, TemplateReasons } from '@flotilla/core';
 import { Draft, type Placement } from '@flotilla/store';
 import type { Placed } from '../binding/place.ts';
+import { rulesOf } from '../binding/subject.ts';
 import { decide } from '../decide.ts';
 import { matchClusters } from '../placement/match.ts';
 import { workloadOf, type Workload } from '../workloads/workload.ts';
@@ -18,17 +19,13 @@ function stepsOf({ choice }: Placed): PlacementStep[] {
   return steps;
 }
 
-function roomStep(
-  { context: { reader, fleet } }: Preview,
-  { terms, targets }: Placement,
-  workload: Workload,
-): PlacementStep {
-  const { groups } = matchClusters(terms.placement ?? {}, fleet.members);
+function roomStep({ context: { reader, fleet } }: Preview, placement: Placement, workload: Workload): PlacementStep {
+  const { groups } = matchClusters(rulesOf(placement), fleet.members);
   const names = new Set(groups.flatMap(({ matches }) => matches.map(({ name }) => name)));
   const figures = [...names].map((cluster) => {
     const capacity = reader.get('capacities', cluster);
     const problem = capacity ? capacity.problem : 'it has not reported its nodes yet';
-    const share = targets.find((target) => target.cluster === cluster)?.replicas ?? 0;
+    const share = placement.targets.find((target) => target.cluster === cluster)?.replicas ?? 0;
     const room = `has ${share}, and room for ${maxAvailableReplicas(capacity, workload.podSpec)} more`;
     return { cluster, text: problem ? `${room}, since its capacity is unknown: ${problem}` : room };
   });
@@ -77,7 +74,7 @@ export function placementSteps(preview: Preview): TemplateReasons['placements'] 
   const workload = preview.template && workloadOf(preview.context.reader, preview.template.body);
   return preview.placed.map((placed) => {
     const { placement } = placed;
-    const isByCapacity = workload && dividesByCapacity(strategyOf(placement.terms.placement ?? {}));
+    const isByCapacity = workload && dividesByCapacity(strategyOf(rulesOf(placement)));
     const steps = isByCapacity ? withRoom(preview, placement, workload, stepsOf(placed)) : stepsOf(placed);
     return { policy: refOfKey(placement.policy), steps: [...earlierGroupSteps(preview, placement, steps), ...steps] };
   });

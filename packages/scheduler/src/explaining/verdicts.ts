@@ -72,19 +72,14 @@ function applyVerdicts({ context }: Preview, template: Resource): Entry[] {
 
 function rolloutVerdicts({ context: { reader, rollouts }, key }: Preview): Entry[] {
   const [best, ...losers] = rollouts.candidates(key);
-  const winner = best?.policy;
-  if (!best || !winner || !isRolloutPolicy(winner.body)) return [];
-  const stages = winner.body.spec.stages.map(({ name }) => name).join(', then ');
+  if (!best || !isRolloutPolicy(best.policy.body)) return [];
+  const stages = best.policy.body.spec.stages.map(({ name }) => name).join(', then ');
   const unfinished = unfinishedRollout(reader, key);
+  const reason = `changes go to ${stages}${unfinished ? `. ${unfinished.message}` : ''}`;
+  const winner = refOfKey(best.policy.key);
   return [
-    [
-      winner.key,
-      { outcome: 'Stages', reason: `changes go to ${stages}${unfinished ? `. ${unfinished.message}` : ''}` },
-    ],
-    ...losers.map((loser): Entry => [
-      loser.policy.key,
-      { outcome: 'Lost', reason: whyOutranked(loser, best), winner: refOfKey(winner.key) },
-    ]),
+    [best.policy.key, { outcome: 'Stages', reason }],
+    ...losers.map((loser): Entry => [loser.policy.key, { outcome: 'Lost', reason: whyOutranked(loser, best), winner }]),
   ];
 }
 
@@ -101,10 +96,9 @@ function removalVerdicts({ context: { reader }, key }: Preview): Entry[] {
 export function verdictsOf(preview: Preview): Map<ObjectKey, PolicyVerdict> {
   const { template } = preview;
   if (!template) return new Map(removalVerdicts(preview));
-  const { body } = template;
   return new Map([
     ...propagationVerdicts(preview, template),
-    ...applyVerdicts(preview, body),
+    ...applyVerdicts(preview, template.body),
     ...rolloutVerdicts(preview),
   ]);
 }

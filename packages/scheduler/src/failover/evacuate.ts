@@ -5,11 +5,6 @@ import { gainers } from './departures.ts';
 
 type Leaving = [cluster: string, Cause][];
 
-/** Whether an operator asked for the move. After a mere failure, a workload moves only if another cluster gains. */
-function isOrdered({ cause }: Cause): boolean {
-  return cause === 'Drained' || cause === 'Tainted';
-}
-
 /**
  * Leaves all the `Leaving` clusters if another cluster gains by that. Otherwise leaves only those that an operator
  * ordered, or else none. `obstacle` says why the workload cannot leave them all.
@@ -21,7 +16,8 @@ export function evacuate(
 ): { choice: Choice; obstacle?: string } {
   const best = chooseWithout(all);
   if (all.length === 0) return { choice: best };
-  const ordered = all.filter(([, cause]) => isOrdered(cause));
+  // An operator asked for these moves. After a mere failure, a workload moves only if another cluster gains.
+  const ordered = all.filter(([, { cause }]) => cause === 'Drained' || cause === 'Tainted');
   if (best.outcome === 'placed' && (ordered.length === all.length || gainers(last, best.targets).length > 0))
     return { choice: best };
   const asOrdered = chooseWithout(ordered);

@@ -1,9 +1,5 @@
 import { describeKey, resumeCommand } from '@flotilla/core';
-import type { Placement, Reader, Suspension } from '@flotilla/store';
-
-function describe(order: Suspension): string {
-  return `the ${order.scope === 'all' ? 'whole fleet' : order.scope} is suspended; see ${resumeCommand(order)}`;
-}
+import type { Placement, Reader } from '@flotilla/store';
 
 /** For each cluster, why a template is suspended there, by an operator or by one of its policies. */
 export function suspensionOf(
@@ -17,7 +13,8 @@ export function suspensionOf(
     const order = orders.find(
       ({ scope, name }) => scope === 'all' || (scope === 'cluster' ? name === cluster : applications.includes(name)),
     );
-    if (order) return describe(order);
+    if (order)
+      return `the ${order.scope === 'all' ? 'whole fleet' : order.scope} is suspended; see ${resumeCommand(order)}`;
     const placement = suspending.find(
       ({ terms: { suspension } }) =>
         suspension?.dispatching || suspension?.dispatchingOnClusters?.clusterNames?.includes(cluster),

@@ -15,13 +15,13 @@ function containersOf(manifest: Json): { path: string; container: Json }[] {
 }
 
 export function overrideImages(manifest: Json, overrider: ImageOverrider, variables: Variables): Json {
-  const { predicate, component, operator, value } = overrider;
+  const { predicate, operator, value } = overrider;
   const paths = predicate
     ? [variables.inPointer(predicate.path)]
     : containersOf(manifest).map(({ path }) => `${path}/image`);
   return paths.reduce((result, path) => {
     const text = operator === 'remove' ? '' : variables.inText(value ?? '');
-    return changeText(result, path, (image) => changeImage(image, { path, component, operator, text }));
+    return changeText(result, path, (image) => changeImage(image, overrider, text, path));
   }, manifest);
 }
 

@@ -6,16 +6,16 @@ const host = String.raw`localhost|[\w-]*\.[\w.-]*(?::\d+)?|(?:[\w-]+|\[[\dA-Fa-f
 const reference = new RegExp(String.raw`^(?:(${host})/)?([A-Za-z\d][\w./-]*)(?::(${tag}))?(?:@(${digest}))?$`);
 const tagOrDigest = new RegExp(`^(${tag}|${digest})$`);
 
-interface ImageChange extends Pick<ImageOverrider, 'component' | 'operator'> {
-  path: string;
-  text: string;
-}
-
 /**
  * `add` appends to a component. As in Karmada, Tag means the digest if there is no tag, and an `add` that makes an
  * invalid tag changes nothing. A digest beside a tag is dropped when the tag changes, since it would overrule the tag.
  */
-export function changeImage(image: string, { path, component, operator, text }: ImageChange): string {
+export function changeImage(
+  image: string,
+  { component, operator }: ImageOverrider,
+  text: string,
+  path: string,
+): string {
   const [, Registry = '', Repository, ownTag, ownDigest] = reference.exec(image) ?? [];
   if (!Repository) throw new Fault('Invalid', `cannot read ${path} as an image`);
   const parts = { Registry, Repository, Tag: ownTag ?? ownDigest ?? '' };

@@ -19,12 +19,12 @@ export class Manifests {
   idOf(manifest: Resource): string {
     const known = this.#byManifest.get(manifest);
     if (known) return known.id;
-    this.#byText ??= new Map(this.#stored.map((revision) => [stringifyJson(revision.manifest), revision]));
+    this.#byText ??= new Map(this.#stored.map((row) => [stringifyJson(row.manifest), row]));
     const text = stringifyJson(manifest);
-    const revision = this.#byText.get(text) ?? { id: this.context.newId(), template: this.template, manifest };
-    this.#byText.set(text, revision);
-    this.#byManifest.set(manifest, revision);
-    return revision.id;
+    const row = this.#byText.get(text) ?? { id: this.context.newId(), template: this.template, manifest };
+    this.#byText.set(text, row);
+    this.#byManifest.set(manifest, row);
+    return row.id;
   }
 
   keeping(ids: ReadonlySet<string>): Write[] {

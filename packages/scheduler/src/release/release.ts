@@ -108,7 +108,7 @@ export class Release {
 
   #turnOf({ cluster, intent }: { cluster: string; intent: Intent | undefined }): number {
     if (intent?.action !== 'write') return intent?.action === 'remove' ? 2 : 0;
-    return Number((intent.content.share ?? Infinity) < (this.works.get(cluster)?.share ?? 0));
+    return Number(givesUp({ change: intent, work: this.works.get(cluster) }));
   }
 
   #blockedGainer(placements: readonly Placement[]): string | undefined {

@@ -54,7 +54,7 @@ function resume(rollout: Rollout): Rollout {
   };
 }
 
-function isUnfinished({ history }: Rollout): boolean {
+export function isUnfinished({ history }: Rollout): boolean {
   return history.at(-1)?.state === 'Progressing' || history.at(-1)?.state === 'Failed';
 }
 

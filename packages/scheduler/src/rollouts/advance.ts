@@ -68,7 +68,7 @@ function move({ context, requeue, templates }: Inputs, policy: RolloutPolicy, ro
     return atRest({ ...ended, clusterRevisions: [] }, context);
   }
   const run = new StageRun(context, requeue, policy, rollout, assess(context, policy, rollout, templates, requeue));
-  const { rollout: next, result } = templates.some(({ pending }) => pending) ? run.watch() : run.run();
+  const { rollout: next, result } = run.run(templates.some(({ pending }) => pending));
   if (result?.phase === 'Complete') return atRest(completed(next, context.now), context);
   if (result?.phase !== 'Failed') return { ...next, ...result };
   const failed = withLatest(rollout, { state: 'Failed', message: result.message });

@@ -7,7 +7,7 @@ import type { Content } from '../intent/intent.ts';
 import { rendererOf } from '../intent/render.ts';
 import { replay } from '../staging/record.ts';
 import { snapshotAt } from '../staging/snapshots.ts';
-import { applicationsOf } from '../works/groups.ts';
+import { applicationsOf, worksByCluster } from '../works/groups.ts';
 
 type Given = Pick<Content, 'manifest' | 'options' | 'dependencies'>;
 
@@ -95,7 +95,7 @@ function givenBy(context: Context, key: ObjectKey, desired: DesiredState): Map<s
   const subject = {
     key,
     desired,
-    works: new Map(reader.find('works', 'template', key).map((work) => [work.cluster, work])),
+    works: worksByCluster(reader, key),
     applications: applicationsOf(reader, key),
     required: reader.get('bindings', key)?.required ?? [],
     requeue: new Requeue(now),
@@ -143,10 +143,6 @@ export function revisionChanges(
         after: is.get(cluster),
       }));
     });
-  return allChangesOf(
-    context,
-    pairs,
-    number,
-    ({ before }, need) => before?.dependencies?.needs.includes(need) ?? false,
-  );
+  const wasNeeded = ({ before }: Pair, need: ObjectKey) => before?.dependencies?.needs.includes(need) ?? false;
+  return allChangesOf(context, pairs, number, wasNeeded);
 }

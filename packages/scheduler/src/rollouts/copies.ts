@@ -5,6 +5,7 @@ import { applicationCause } from '../failover/causes.ts';
 import { matchesAnyAffinity } from '../fleet/affinity.ts';
 import { hasLostPolicy, hasNewContent, isChangedSinceGood } from '../staging/snapshots.ts';
 import { isIdle, podSpecOf } from '../workloads/pod-spec.ts';
+import { worksByCluster } from '../works/groups.ts';
 import { currentReport, verdictOn, type State, type Verdict } from '../works/health.ts';
 import type { StagedTemplate } from './coverage.ts';
 
@@ -78,7 +79,7 @@ export function assessTemplate(
   const { reader, fleet } = context;
   const { template } = staged;
   const { template: content, placements = [] } = staged.snapshots.at(-1)?.desired ?? {};
-  const works = new Map(reader.find('works', 'template', template).map((work) => [work.cluster, work]));
+  const works = worksByCluster(reader, template);
   // A withdrawn change waits for no stage of this revision.
   const waitReasons = new Map(
     staged.waitReasons

@@ -12,9 +12,8 @@ export function deadlineSeconds({ spec }: RolloutPolicy): number {
 export function withClocks(
   clusterRevisions: Iterable<ClusterRevision>,
   running: ReadonlySet<string>,
-  context: Context,
+  { now, leaderSince }: Context,
 ): ClusterRevision[] {
-  const { now, leaderSince } = context;
   return [...clusterRevisions].map((entry) => {
     const { cluster, waitedMs, waitingSince } = entry;
     if (running.has(cluster)) return { ...entry, waitingSince: waitingSince ?? now };

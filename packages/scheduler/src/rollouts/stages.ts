@@ -63,14 +63,9 @@ export class StageRun {
     this.#progress = rollout.progress;
   }
 
-  run(): { rollout: Rollout; result: StageResult } {
-    const result = this.#failure() ?? this.#advance();
-    return { rollout: this.#result(), result };
-  }
-
-  /** Only checks the revision for failure, and gives it to no more clusters. */
-  watch(): { rollout: Rollout; result: StageResult | undefined } {
-    const result = this.#failure();
+  /** @param onlyWatch Only check the revision for failure, and give it to no more clusters. */
+  run(onlyWatch: boolean): { rollout: Rollout; result: StageResult | undefined } {
+    const result = this.#failure() ?? (onlyWatch ? undefined : this.#advance());
     return { rollout: this.#result(), result };
   }
 

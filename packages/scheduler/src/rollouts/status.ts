@@ -4,11 +4,10 @@ import type { Reader, Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { isChangedSinceGood, revisionGiven } from '../staging/snapshots.ts';
 import { currentReport } from '../works/health.ts';
-import { undoTarget } from './actions.ts';
-import { approvalOf } from './approval.ts';
+import { isUnfinished, undoTarget } from './actions.ts';
 import { assess, type AssessedStage } from './assess.ts';
-import { revisionChanges } from './changes.ts';
-import { needsApproval } from './stages.ts';
+import { awaitedChanges, revisionChanges } from './changes.ts';
+import { needsApproval, unchangedAmong } from './stages.ts';
 
 /** The message mentions a pause, whatever the phase. */
 export function summaryOf(rollout: Rollout): RolloutSummary {
@@ -51,6 +50,24 @@ function stateOf(
   return phase === 'AwaitingApproval' ? 'Done' : 'Active';
 }
 
+function approvalOf(
+  context: Context,
+  { history, clusterRevisions }: Rollout,
+  { stages, templates }: { stages: readonly AssessedStage[]; templates: readonly Staged[] },
+  { stage, diff }: { stage: string | undefined; diff: boolean },
+): Approval {
+  const covered = stages.filter(({ name }) => name === (stage ?? name));
+  const clusters = covered.flatMap((one) => one.clusters.flatMap(({ cluster, isBehind }) => (isBehind ? cluster : [])));
+  const reached = stages.findIndex((one) => one.clusters.some(({ cluster }) => clusters.includes(cluster)));
+  return {
+    revision: history.at(-1)?.number ?? 0,
+    stage,
+    clusters,
+    unchangedStages: unchangedAmong(stages.slice(0, Math.max(reached, 0)), clusterRevisions),
+    changes: diff ? awaitedChanges(context, templates, clusters) : undefined,
+  };
+}
+
 export function approvalFor(context: Context, policy: RolloutPolicy, rollout: Rollout, stage?: string): Approval {
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
   const { stages } = assess(context, policy, rollout, templates);
@@ -60,12 +77,10 @@ export function approvalFor(context: Context, policy: RolloutPolicy, rollout: Ro
 /** @param diff Also compute what the awaited approval and each revision change. */
 export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: Rollout, diff = false): RolloutStatus {
   const { history, progress, good, phase, awaitedStage } = rollout;
-  const latest = history.at(-1);
   const revisionOn = revisionGiven(rollout);
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
   const { stages: assessed } = assess(context, policy, rollout, templates);
   const withdrawn = templates.flatMap((staged) => (staged.withdrawn ? refOfKey(staged.template) : []));
-  const isUnderWay = latest?.state === 'Progressing' || latest?.state === 'Failed';
   const reached = assessed.findIndex(({ name }) => name === (awaitedStage ?? progress.stage));
   const stages = assessed.map((stage, index): StageStatus => ({
     name: stage.name,
@@ -74,7 +89,7 @@ export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: 
     clusters: stage.clusters.map(({ cluster, state, message, isBehind }) => ({
       name: cluster,
       revision: revisionOn(cluster) || undefined,
-      ...(isUnderWay && isBehind && state !== 'Unreachable' ? { state: 'Waiting' } : { state, message }),
+      ...(isUnfinished(rollout) && isBehind && state !== 'Unreachable' ? { state: 'Waiting' } : { state, message }),
     })),
   }));
   return {

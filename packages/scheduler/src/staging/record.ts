@@ -140,7 +140,8 @@ function effectOf(intent: Intent | undefined) {
   return intent?.action === 'wait' ? intent.wait : intent?.tombstone;
 }
 
-function looksPresent(context: Context, current: CurrentTemplate, desired: DesiredState): boolean {
+/** Whether every cluster gets from this desired state what it gets from the current one. */
+function hasSameEffect(context: Context, current: CurrentTemplate, desired: DesiredState): boolean {
   const { intents, works } = current;
   if (awaitsClusters(current)) return false;
   const earlier = replay(context, current, desired).intents;
@@ -190,7 +191,7 @@ export function recordSnapshots(context: Context, rollout: ObjectKey, current: C
   const oldest = snapshotAt(snapshots, oldestRevision(state));
   const kept = snapshots.filter(({ revision }) => revision >= (oldest?.revision ?? 0));
   const next = { ...row, snapshots: kept, before: oldest ? undefined : before, observedVersion: reader.version };
-  if (!last || !looksPresent(context, current, last.desired))
+  if (!last || !hasSameEffect(context, current, last.desired))
     return { ...next, pending: pendingOf(context, current, observedVersion, pending) };
   // No cluster would notice, so the write joins the current revision. An undo to an older one may still notice it.
   const revision = Math.max(last.revision, state?.good ?? 0);

@@ -1,6 +1,10 @@
 import { helmReleaseAnnotations, isKind, kinds, refOfKey, stringAt, type ObjectKey } from '@flotilla/core';
 import type { Reader, Work } from '@flotilla/store';
 
+export function worksByCluster(reader: Reader, template: ObjectKey): Map<string, Work> {
+  return new Map(reader.find('works', 'template', template).map((work) => [work.cluster, work]));
+}
+
 /** The applications that contain a template or, once it is deleted, that contained it. */
 export function applicationsOf(reader: Reader, key: ObjectKey): string[] {
   const template = reader.get('objects', key);
