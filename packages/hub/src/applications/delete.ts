@@ -75,8 +75,8 @@ function deleteApplication(transaction: Transaction, app: string, by: Deletion['
   // A shared object would be removed from this application's clusters, which --orphan is meant to prevent.
   if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
   // A pruned copy that waits for its successor may be the only working one on its cluster, so it is orphaned too.
-  for (const deletion of orphan ? draft.all('deletions') : [])
-    if (deletion.applications.includes(app)) draft.put('deletions', { ...deletion, deferred: undefined, orphan });
+  for (const deletion of orphan ? draft.find('deletions', 'application', app) : [])
+    draft.put('deletions', { ...deletion, deferred: undefined, orphan });
   const outcomes = leaveApplication(transaction, members, app, by);
   updateApplication(transaction, app);
   return outcomes;

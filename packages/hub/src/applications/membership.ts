@@ -61,8 +61,7 @@ export function leaveApplication(
 /** The objects that an application has pruned, and that some cluster keeps until their successors work. */
 export function stillLeaving(reader: Reader, application: string): ObjectRef[] | undefined {
   const waiting = reader
-    .all('deletions')
-    .filter(({ applications }) => applications.includes(application))
+    .find('deletions', 'application', application)
     .filter(({ template }) => reader.find('works', 'template', template).some(({ removalOrder }) => removalOrder));
   return waiting.length > 0 ? waiting.map(({ template }) => refOfKey(template)) : undefined;
 }

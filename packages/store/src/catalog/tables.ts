@@ -16,7 +16,7 @@ import { awaitedBy } from './succession-rows.ts';
 
 interface Shapes {
   objects: { row: row.StoredObject; index: 'kind' | 'namespace' | 'kindInNamespace' | 'application' | 'selects' };
-  deletions: { row: row.Deletion; index: 'template' };
+  deletions: { row: row.Deletion; index: 'template' | 'application' };
   members: { row: row.Member; index: 'clusterUid' };
   formerMembers: { row: row.FormerMember; index: never };
   memberStatuses: { row: row.MemberStatus; index: 'kindsHash' };
@@ -26,7 +26,7 @@ interface Shapes {
   waits: { row: row.Waits; index: never };
   unobserved: { row: row.Unobserved; index: never };
   manifests: { row: row.RenderedManifest; index: 'template' | 'kind' };
-  works: { row: row.Work; index: 'template' | 'cluster' | 'needs' | 'heldUnder' | 'awaits' | 'blockedBy' };
+  works: { row: row.Work; index: 'template' | 'cluster' | 'needs' | 'heldUnder' | 'awaits' | 'blockedBy' | 'leaves' };
   removals: { row: row.Removal; index: 'template' | 'cluster' };
   staged: { row: Staged; index: 'rollout' | 'watches' };
   rollouts: { row: Rollout; index: never };
@@ -98,6 +98,7 @@ export function needsOf({ dependencies }: row.Work): ObjectKey[] {
 
 const always = () => true;
 const byTemplate = ({ template }: { template: ObjectKey }) => [template];
+const byApplication = ({ applications }: { applications: string[] }) => applications;
 const byCluster = ({ cluster }: { cluster: string }) => [cluster];
 
 export const tables: { [T in TableName]: TableSpec<T> } = {
@@ -105,14 +106,14 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
     keyOf: ({ key }) => key,
     indexes: {
       kind: ({ body }) => [kindKey(groupKindOf(body))],
-      application: ({ applications }) => applications,
+      application: byApplication,
       namespace: ({ body }) => [body.metadata.namespace ?? ''],
       kindInNamespace: ({ body }) => [selectorTerm(groupKindOf(body), body.metadata.namespace ?? '', '')],
       selects: ({ body }) => (isPolicy(body) ? termsOfPolicy(body) : []),
     },
     sealed: always,
   },
-  deletions: { keyOf: ({ templateUid }) => templateUid, indexes: { template: byTemplate } },
+  deletions: { keyOf: ({ templateUid }) => templateUid, indexes: { template: byTemplate, application: byApplication } },
   members: { keyOf: ({ name }) => name, indexes: { clusterUid: ({ clusterUid }) => [clusterUid] }, sealed: always },
   formerMembers: { keyOf: ({ clusterUid }) => clusterUid, indexes: {} },
   memberStatuses: {
@@ -144,6 +145,7 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
       heldUnder: ({ brake }) => (brake?.verdict === 'held' ? [brake.id] : []),
       awaits: awaitedBy,
       blockedBy: ({ blockedBy = [] }) => blockedBy,
+      leaves: ({ tombstone }) => tombstone?.applications ?? [],
     },
     sealed: ({ report }) => report?.observed?.drift !== undefined,
   },

@@ -57,6 +57,26 @@ test.each([
   expect(ready()).toBe('True Healthy');
 });
 
+test('after a prune, Ready is true again only once the pruned copies are gone', () => {
+  const { hub, apply, ready, settle } = fleet();
+  const options = { app: 'shop', prune: true };
+  const claim = object('v1', 'PersistentVolumeClaim', 'data', { spec: {} });
+  const placing = selecting('PropagationPolicy', {
+    resourceSelectors: ['ConfigMap', 'PersistentVolumeClaim'].map((kind) => ({ apiVersion: 'v1', kind })),
+  });
+  apply([placing, settings('1'), claim, object('v1', 'ConfigMap', 'old')], options);
+  settle();
+  apply([placing, settings('1'), claim], options);
+  expect(ready()).toBe('False Progressing');
+  hub.schedule();
+  expect(ready()).toBe('False Progressing');
+  settle();
+  expect(ready()).toBe('True Healthy');
+  apply([placing, settings('1')], options);
+  settle();
+  expect(ready()).toBe('False Held');
+});
+
 test('a cluster that cannot be asked, or is suspended, is no evidence', () => {
   const { hub, apply, ready, settle } = fleet();
   apply([settings('1')], { app: 'shop', to: 'all' });

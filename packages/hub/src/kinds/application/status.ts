@@ -11,7 +11,7 @@ type Readiness = Pick<Condition, 'status' | 'reason' | 'message'>;
 
 const notReady = (reason: string, message: string): Readiness => ({ status: 'False', reason, message });
 
-/** True only if every copy of every template is healthy with the content that is wanted now. */
+/** True only if every copy of every template is healthy with the content that is wanted now, and every deleted one is gone. */
 function readinessOf(templates: readonly TemplateStatus[]): Readiness {
   if (templates.length === 0) return notReady('Empty', 'It has no templates; send some with flotilla apply --app');
   const scheduling = templates.find(({ placement }) => placement === 'Scheduling');
@@ -32,7 +32,8 @@ function readinessOf(templates: readonly TemplateStatus[]): Readiness {
   // As for `apply --wait`, a ConfigMap or a Namespace that no policy selects may be stored for when something needs it.
   const unplaced = templates.find(
     (one) =>
-      copies.length === 0 || (one.placement === 'Unclaimed' ? isWorkloadKind(one) : one.placement !== 'Scheduled'),
+      one.placement !== 'Deleted' &&
+      (copies.length === 0 || (one.placement === 'Unclaimed' ? isWorkloadKind(one) : one.placement !== 'Scheduled')),
   );
   if (unplaced) return notReady('NotPlaced', `${describeRef(unplaced)}: ${unplaced.message ?? 'It is on no cluster'}`);
   const staged = templates.find(({ rollout }) => rollout);
@@ -51,12 +52,16 @@ function templatesAffectedBy(reader: Reader, change: Change): ObjectKey[] {
 export const applicationStatus: StatusSource = {
   isLazy: true,
   of(reader, { body, generation, createdAt }) {
-    const objects = reader.find('objects', 'application', body.metadata.name).filter(isTemplate);
-    const { templates } = fleetStatus(reader, { objects: objects.map(({ key }) => refOfKey(key)) });
+    const { name } = body.metadata;
+    const objects = reader.find('objects', 'application', name).filter(isTemplate);
+    const leaving = [...reader.find('deletions', 'application', name), ...reader.find('works', 'leaves', name)];
+    const rows = [...objects, ...leaving].map((row) => ['key' in row ? row.key : row.template, row.version] as const);
+    const versions = new Map(rows);
+    const { templates } = fleetStatus(reader, { objects: [...versions.keys()].map(refOfKey) });
     let [version, since] = [0, createdAt];
-    for (const object of objects) {
-      version = Math.max(version, object.version, reader.get('bindings', object.key)?.version ?? 0);
-      for (const work of reader.find('works', 'template', object.key)) {
+    for (const [key, own] of versions) {
+      version = Math.max(version, own, reader.get('bindings', key)?.version ?? 0);
+      for (const work of reader.find('works', 'template', key)) {
         version = Math.max(version, shownVersion(reader, work));
         since = Math.max(since, work.report?.at ?? 0);
       }
@@ -70,10 +75,13 @@ export const applicationStatus: StatusSource = {
   affectedBy(reader, change) {
     // The scheduler's mark for every template.
     if (change.key === '*') return reader.terms('objects', 'application').map(applicationKey);
-    const objects =
-      change.table === 'objects'
+    const rows =
+      change.table === 'objects' || change.table === 'deletions'
         ? [change.before, change.after]
-        : templatesAffectedBy(reader, change).map((key) => reader.get('objects', key));
-    return objects.flatMap((object) => object?.applications.map(applicationKey) ?? []);
+        : templatesAffectedBy(reader, change).flatMap<{ applications: string[] }>(
+            (key) => reader.get('objects', key) ?? reader.find('deletions', 'template', key),
+          );
+    const tombstone = change.table === 'works' ? (change.after ?? change.before)?.tombstone : undefined;
+    return [...rows, tombstone].flatMap((row) => row?.applications.map(applicationKey) ?? []);
   },
 };
