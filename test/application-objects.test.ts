@@ -107,3 +107,16 @@ test('a namespace-scoped token makes and deletes applications as before, and nev
   await client.delete({ app });
   expect(await names()).toEqual([app]);
 });
+
+test("while the hub knows Argo CD's kind, a delete of `application` means that kind", async () => {
+  const app = uniqueName();
+  const settings = configMap(app, 'settings');
+  const ofArgo = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application', metadata: { name: app, namespace: app } };
+  await hub.client.apply([settings], { app });
+  for (const remove of [run, (line) => hub.run(line.split(' '))]) {
+    await hub.client.apply([ofArgo]);
+    expect(await outputOf(run(`get applications.flotilla.dev/${app} -o name`))).toContain(app);
+    await outputOf(remove(`delete application ${app} -n ${app}`));
+    expect([await hub.api.get(ofArgo), await hub.api.get(settings)]).toMatchObject([undefined, settings]);
+  }
+});

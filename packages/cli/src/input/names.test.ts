@@ -1,4 +1,4 @@
-import { builtInKinds, describeRef, hubKinds } from '@flotilla/core';
+import { applicationKind, builtInKinds, describeRef, hubKinds } from '@flotilla/core';
 import { expect, test } from 'vitest';
 import { parseRefs, resolveKind } from './names.ts';
 
@@ -7,6 +7,8 @@ const kinds = [
   custom('a.example.com', 'Service'),
   custom('a.example.com', 'Widget'),
   custom('b.example.com', 'Widget'),
+  applicationKind,
+  custom('argoproj.io', 'Application'),
   ...Object.values(hubKinds),
   ...builtInKinds,
 ];
@@ -17,6 +19,8 @@ test.each([
   ['deployments.v1.apps', 'apps', 'Deployment'],
   ['bindings', 'work.karmada.io', 'ResourceBinding'],
   ['service', '', 'Service'],
+  ['application', 'argoproj.io', 'Application'],
+  ['applications.flotilla.dev', 'flotilla.dev', 'Application'],
   ['services.a.example.com', 'a.example.com', 'Service'],
 ])('%s is in the group "%s"', (word, group, kind) => {
   expect(resolveKind(kinds, word)).toMatchObject({ group, kind });

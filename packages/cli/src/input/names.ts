@@ -1,5 +1,5 @@
 import type { HubClient } from '@flotilla/client';
-import { builtInKinds, Fault, hubKinds, isKind, isTemplateKind } from '@flotilla/core';
+import { applicationKind, builtInKinds, Fault, hubKinds, isKind, isTemplateKind } from '@flotilla/core';
 import type { KindInfo, ObjectRef, StatusRequest } from '@flotilla/core';
 import { closestMatch } from 'leven';
 import type { Connection } from '../connection/connect.ts';
@@ -13,11 +13,12 @@ export function resolveKind(kinds: readonly KindInfo[], word: string): KindInfo 
     .replace(/^bindings?$/, 'rb')
     .split('.');
   const suffix = rest.join('.');
-  const matches = kinds.filter(
+  const named = kinds.filter(
     (kind) =>
       [kind.plural, kind.kind.toLowerCase(), ...kind.shortNames].includes(name) &&
       ['', kind.group, ...kind.versions.map((version) => `${version}.${kind.group}`)].includes(suffix),
   );
+  const matches = named.filter((kind) => named.length === 1 || !isKind(kind, applicationKind));
   const kind =
     matches.length === 1 ? matches[0] : matches.find((match) => preferred.some((known) => isKind(match, known)));
   if (kind) return kind;

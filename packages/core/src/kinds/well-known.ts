@@ -25,7 +25,7 @@ export function flotillaKind(
 const policy = ['policy.karmada.io', 'v1alpha1'] as const;
 const binding = ['work.karmada.io', 'v1alpha2'] as const;
 
-/** Not in `hubKinds`, whose kinds win when a name is ambiguous: `application` may also mean a template of Argo CD's. */
+/** Not in `hubKinds`, whose kinds win an ambiguous name. This one loses it: `application` may mean a template of Argo CD's. */
 export const applicationKind = flotillaKind('Application', 'applications', 'Cluster');
 
 /** The names of those of the hub's own kinds that other packages refer to. The full list is in the hub's `kinds/descriptors.ts`. */

@@ -1,4 +1,11 @@
-import { isBuiltInGroup, isHelmManaged, isTemplateKind, kindKey, splitApiVersion } from '@flotilla/core';
+import {
+  applicationKind,
+  isBuiltInGroup,
+  isHelmManaged,
+  isTemplateKind,
+  kindKey,
+  splitApiVersion,
+} from '@flotilla/core';
 import type { KindInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
 import { kindsOfStoredCrds, objectsOfKind } from '../kinds/stored.ts';
@@ -42,5 +49,10 @@ export function kindsForHelm(all: KindInfo[], reader: Reader): KindInfo[] {
 /** The kinds that discovery lists for a client. As on Karmada, `kubectl get karmada-io` names all of Karmada's kinds. */
 export function discoverableKinds(all: KindInfo[], reader: Reader, userAgent: string | undefined): KindInfo[] {
   const listed = /^helm\b/i.test(userAgent ?? '') ? kindsForHelm(all, reader) : all;
-  return listed.map((kind) => (kind.group.endsWith('.karmada.io') ? { ...kind, categories: ['karmada-io'] } : kind));
+  // kubectl takes the first group that has a name, and a delete that is meant for Argo CD must not end a whole application.
+  const isAmbiguous = all.filter(({ plural }) => plural === applicationKind.plural).length > 1;
+  const rank = ({ group }: KindInfo) => Number(isAmbiguous && group === applicationKind.group);
+  return listed
+    .toSorted((a, b) => rank(a) - rank(b))
+    .map((kind) => (kind.group.endsWith('.karmada.io') ? { ...kind, categories: ['karmada-io'] } : kind));
 }
