@@ -83,7 +83,8 @@ test('flotilla delete takes the object by name, unless it is protected', async (
   const settings = configMap(app, 'settings');
   const guarded = withMetadata(application(app), { annotations: { 'flotilla.dev/protect': 'true' } });
   await hub.deploy([settings, guarded], { app, to: 'all' });
-  await expect(hub.client.delete({ app })).rejects.toThrow('is protected');
+  for (const { client } of [hub, await newToken(hub, 'editor', [app])])
+    await expect(client.delete({ app })).rejects.toThrow('is protected');
   await hub.client.apply([application(app)]);
   expect(await outputOf(hub.run(['delete', `application/${app}`, '--wait']))).toContain(`${app}/settings deleted`);
   expect(await member.get(settings)).toBeUndefined();

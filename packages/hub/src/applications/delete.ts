@@ -66,11 +66,10 @@ function writtenApplication({ draft, caller }: Transaction, app: string): Stored
 /** The one way in which an application is deleted. Returns what becomes of its objects. */
 function deleteApplication(transaction: Transaction, app: string, by: Deletion['by']): ObjectOutcome[] {
   const { draft, orphan } = transaction;
-  for (const object of writtenApplication(transaction, app)) {
-    const protection = protectionOf(object.body);
-    if (protection) throw new Fault('Forbidden', `${describeKey(object.key)} was not deleted, because ${protection}.`);
-    deleteObject(transaction, object);
-  }
+  const stored = draft.get('objects', applicationKey(app));
+  const protection = stored && protectionOf(stored.body);
+  if (protection) throw new Fault('Forbidden', `${describeKey(stored.key)} was not deleted, because ${protection}.`);
+  for (const object of writtenApplication(transaction, app)) deleteObject(transaction, object);
   const members = draft.find('objects', 'application', app);
   // A shared object would be removed from this application's clusters, which --orphan is meant to prevent.
   if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
