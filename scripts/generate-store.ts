@@ -1,7 +1,7 @@
 /** Saves a store of this version for later ones to open. See test/fixtures/stores/README.md. */
 import { execFile } from 'node:child_process';
 import { existsSync, rmSync } from 'node:fs';
-import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -15,6 +15,13 @@ import { dumpRedis } from './saved-store/dump.ts';
 const hubName = 'saved';
 const program = fileURLToPath(new URL('../dist/flotilla.js', import.meta.url));
 const stores = fileURLToPath(new URL('../test/fixtures/stores', import.meta.url));
+const out = join(stores, manifest.version);
+if (existsSync(out)) {
+  console.error(
+    `${out} exists. Raise the version in package.json or, if that version is not released, delete the folder.`,
+  );
+  process.exit(1);
+}
 const directory = await mkdtemp(join(tmpdir(), 'flotilla-store-'));
 process.on('exit', () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
 const dataDir = join(directory, 'hub');
@@ -73,8 +80,6 @@ await agent.stop();
 
 const redisUrl = stringAt(parseJson(await readFile(join(dataDir, 'hub.json'), 'utf8')), 'redisUrl') ?? '';
 await anonymizeMembers(redisUrl, await readKeyFile(keyFile));
-const out = join(stores, manifest.version);
-await rm(out, { recursive: true, force: true });
 await mkdir(out);
 await writeFile(join(out, 'hub.key'), `${key}\n`);
 await writeFile(join(out, 'works.json'), await flotilla('get', 'works', '-A', '-o', 'json'));
