@@ -1,0 +1,34 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { applyObjects } from '../../applications/apply.ts';
+import { deleteObjects } from '../../applications/delete.ts';
+import { Simulation } from '../../planning/simulation.fixture.ts';
+import { fleetStatus } from '../../status/fleet-status.ts';
+import { startCollector } from './collector.ts';
+
+test('a report that calls for a new decision leaves its template Scheduling', async () => {
+  const hub = new Simulation();
+  const settings = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: 'shop', name: 'settings' } };
+  hub.join('a', {});
+  hub.commit((transaction) => applyObjects(transaction, [settings], { app: 'shop', to: 'all' }));
+  hub.schedule();
+  hub.commit((transaction) => deleteObjects(transaction, { app: 'shop' }));
+  hub.schedule();
+  const placements = () => fleetStatus(hub.state, {}).templates.map(({ placement }) => placement);
+  expect(placements()).toEqual(['Deleted']);
+
+  const [{ id, template, generation }] = hub.state.all('works');
+  const report = { state: 'Removed', message: '', workId: id, generation, at: 1 };
+  const agent = {
+    reports: () => ({ reports: [{ key: template, report }], clear() {} }),
+    heartbeat: () => ({ ready: true, at: Date.now() }),
+    capacityOtherThan() {},
+  };
+  const store = { member: () => agent, onAnnouncement: () => () => {} };
+  const catalog = { current: hub.state, transact: async (write) => hub.store(write) };
+  const collector = startCollector(store, catalog, { warn: expect.unreachable }, { count() {} });
+  onTestFinished(() => collector.stop());
+  await expect.poll(() => hub.state.all('works')).toEqual([]);
+  expect(placements()).toEqual(['Scheduling']);
+  hub.schedule();
+  expect(placements()).toEqual([]);
+});
