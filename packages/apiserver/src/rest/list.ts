@@ -21,7 +21,9 @@ export interface ReadRequest {
 }
 
 export function filterFor({ reader, kind, route, query }: ReadRequest): Filter {
-  const { namespace, name, version } = route;
+  // `kubectl wait` names its object by a selector. The others are skipped unrendered, since a status can be costly.
+  const selectedName = /^metadata\.name=([\w.-]+)$/.exec(query.get('fieldSelector') ?? '')?.[1];
+  const { namespace, name = selectedName, version } = route;
   const labels = parseLabelSelector(query.get('labelSelector') ?? '');
   const matchesFields = parseFieldSelector(query.get('fieldSelector') ?? '', (field) =>
     requireSelectable(reader, { ...kind, version }, field),
