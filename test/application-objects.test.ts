@@ -50,6 +50,14 @@ test('one that a user has written stays while it is empty, and no prune deletes 
   expect(await names()).toEqual([]);
 });
 
+test('an apply of the object waits for the templates of the application', async () => {
+  const app = uniqueName();
+  await hub.client.apply([configMap(app, 'settings')], { app, to: 'name=none' });
+  const waited = await hub.runApply([application(app)], '--wait=healthy');
+  expect(waited).toMatchObject({ code: 1, stderr: expect.stringContaining(`ConfigMap/${app}/settings`) });
+  await hub.client.delete({ app });
+});
+
 test('a field that does nothing yet is refused by name', async () => {
   const refusal = await run('apply -f -', application('shop', { git: { url: 'https://git.example.com/a' } }));
   expect(refusal).toMatchObject({ code: 1, stderr: expect.stringContaining('spec.git: is not supported yet') });

@@ -1,15 +1,7 @@
-import {
-  applicationKind,
-  compareText,
-  isTemplateKind,
-  keyOf,
-  kindKey,
-  pollFor,
-  refOfKey,
-  timestamp,
-} from '@flotilla/core';
-import type { FleetStatus, ObjectKey, StatusRequest, TemplateStatus } from '@flotilla/core';
-import { applicationsOf, everyTemplate, isUnobserved, Prerequisites } from '@flotilla/scheduler';
+import { applicationKind, compareText, isKind, isTemplateKind, keyOf, kindKey } from '@flotilla/core';
+import { pollFor, refOfKey, timestamp } from '@flotilla/core';
+import type { FleetStatus, ObjectKey, ObjectRef, StatusRequest, TemplateStatus } from '@flotilla/core';
+import { applicationsOf, everyTemplate, isTemplate, isUnobserved, Prerequisites } from '@flotilla/scheduler';
 import { storedWaitReasons, templatesCoveredBy, unfinishedRollout } from '@flotilla/scheduler';
 import { leaderOf, type Catalog, type Reader } from '@flotilla/store';
 import { shownReadiness } from './readiness.ts';
@@ -75,11 +67,18 @@ function writtenApplications(reader: Reader): string[] | undefined {
   return written.length > 0 ? written.map(({ body }) => body.metadata.name).sort(compareText) : undefined;
 }
 
+/** A policy stands for the templates that it covers. An Application stands for its own, and those that are being removed. */
+export function templatesMeantBy(reader: Reader, ref: ObjectRef): ObjectKey[] {
+  if (isTemplateKind(ref)) return [keyOf(ref)];
+  if (!isKind(ref, applicationKind)) return templatesCoveredBy(reader, keyOf(ref), reader.get('objects', keyOf(ref)));
+  const own = reader.find('objects', 'application', ref.name).filter(isTemplate);
+  const leaving = [...reader.find('deletions', 'application', ref.name), ...reader.find('works', 'leaves', ref.name)];
+  return [...own.map(({ key }) => key), ...new Set(leaving.map(({ template }) => template))];
+}
+
 export function templatesNamedBy(reader: Reader, { objects, app, namespace }: StatusRequest): ObjectKey[] {
   const keys = objects
-    ? objects.flatMap((ref) =>
-        isTemplateKind(ref) ? keyOf(ref) : templatesCoveredBy(reader, keyOf(ref), reader.get('objects', keyOf(ref))),
-      )
+    ? objects.flatMap((ref) => templatesMeantBy(reader, ref))
     : [...everyTemplate(reader), ...reader.terms('events', 'template')];
   return [...new Set(keys)]
     .filter((key) => namespace === undefined || refOfKey(key).namespace === namespace)

@@ -1,8 +1,7 @@
 import { applicationKey, compareDisplayStates, describeRef, displayStateOf, isWorkloadKind } from '@flotilla/core';
-import { refOfKey, type ObjectKey, type TemplateStatus } from '@flotilla/core';
-import { isTemplate } from '@flotilla/scheduler';
+import { refOf, type ObjectKey, type TemplateStatus } from '@flotilla/core';
 import type { Change, Reader } from '@flotilla/store';
-import { fleetStatus } from '../../status/fleet-status.ts';
+import { fleetStatus, templatesMeantBy } from '../../status/fleet-status.ts';
 import { shownVersion, worksAffectedBy } from '../../status/readiness.ts';
 import type { StatusSource } from '../descriptor.ts';
 import { renderCondition, type Condition } from '../views.ts';
@@ -52,15 +51,10 @@ function templatesAffectedBy(reader: Reader, change: Change): ObjectKey[] {
 export const applicationStatus: StatusSource = {
   isLazy: true,
   of(reader, { body, generation, createdAt }) {
-    const { name } = body.metadata;
-    const objects = reader.find('objects', 'application', name).filter(isTemplate);
-    const leaving = [...reader.find('deletions', 'application', name), ...reader.find('works', 'leaves', name)];
-    const rows = [...objects, ...leaving].map((row) => ['key' in row ? row.key : row.template, row.version] as const);
-    const versions = new Map(rows);
-    const { templates } = fleetStatus(reader, { objects: [...versions.keys()].map(refOfKey) });
+    const { templates } = fleetStatus(reader, { objects: [refOf(body)] });
     let [version, since] = [0, createdAt];
-    for (const [key, own] of versions) {
-      version = Math.max(version, own, reader.get('bindings', key)?.version ?? 0);
+    for (const key of templatesMeantBy(reader, refOf(body))) {
+      version = Math.max(version, reader.get('objects', key)?.version ?? 0, reader.get('bindings', key)?.version ?? 0);
       for (const work of reader.find('works', 'template', key)) {
         version = Math.max(version, shownVersion(reader, work));
         since = Math.max(since, work.report?.at ?? 0);
