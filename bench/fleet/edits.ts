@@ -36,11 +36,7 @@ export async function edits(fleet: SimulatedFleet): Promise<string[]> {
 async function editAll(fleet: SimulatedFleet): Promise<void> {
   const { hub, members, clusters } = fleet;
   const total = members.applied + clusters;
-  await hub.client.mergePatch(
-    configMapKind,
-    { namespace: fleetNamespace, name: 'app-0' },
-    { data: { edit: uuid() } },
-  );
+  await hub.client.mergePatch(configMapKind, { namespace: fleetNamespace, name: 'app-0' }, { data: { edit: uuid() } });
   await fleet.written(total);
 }
 
