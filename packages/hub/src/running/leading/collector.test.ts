@@ -23,7 +23,7 @@ test('a report that calls for a new decision leaves its template Scheduling', as
     heartbeat: () => ({ ready: true, at: Date.now() }),
     capacityOtherThan() {},
   };
-  const store = { member: () => agent, onAnnouncement: () => () => {} };
+  const store = { member: () => agent, follower: { onAnnouncement: () => () => {} } };
   const catalog = { current: hub.state, transact: async (write) => hub.store(write) };
   const collector = startCollector(store, catalog, { warn: expect.unreachable }, { count() {} });
   onTestFinished(() => collector.stop());
