@@ -89,23 +89,16 @@ export function applyObjects(
   if (options.allowLostOverrides) warnings.push(...lostOverrideWarnings(draft, { app, named, untried }));
   else requireOverridesKept(draft, { app, named, untried });
   // A user who applies a failed object again has probably fixed the cause, and waits for a new result.
-  retryWorks(
-    draft,
-    saved.flatMap(({ object, outcome }) => (outcome === 'unchanged' ? object.key : [])),
-    ['Failed'],
-  );
+  const unchanged = saved.flatMap(({ object, outcome }) => (outcome === 'unchanged' ? object.key : []));
+  retryWorks(draft, unchanged, ['Failed']);
   const brake = previewBrake(draft, transaction.now, scheduled);
+  const fleetWarnings = [...placementWarnings(draft, stored), ...suspensionWarnings(draft, stored), ...brake.warnings];
   return {
     applyId,
     objects,
     leftovers: leftovers.map(({ body }) => refOf(body)),
     skipped: skipped.size > 0 ? [...skipped.values()] : undefined,
-    warnings: [
-      ...warnings,
-      ...placementWarnings(draft, stored),
-      ...suspensionWarnings(draft, stored),
-      ...brake.warnings,
-    ],
+    warnings: [...warnings, ...fleetWarnings],
     version: draft.version,
     storedAt: transaction.now,
     held: brake.held,

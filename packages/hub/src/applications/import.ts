@@ -34,24 +34,18 @@ export async function importNamespace(
     if (draft.get('objects', applicationKey(app))) {
       throw new Fault('AlreadyExists', `There is an application named ${app} already. Choose another name with --app.`);
     }
-    const skipped = [...answer.skipped];
+    const skipped = answer.skipped.map((what) => `Skipped ${what}`);
     const objects = answer.objects.filter((object) => {
       const ref = refOf(object);
       // An agent is trusted only for the namespace that it was asked about.
       if (ref.namespace !== namespace) return false;
       const isTaken = draft.get('objects', keyOf(ref)) !== undefined;
-      if (isTaken) skipped.push(`${describeRef(ref)}, since the hub has a template of that name`);
+      if (isTaken) skipped.push(`Skipped ${describeRef(ref)}, since the hub has a template of that name`);
       return !isTaken && isTemplateKind(ref);
     });
-    if (objects.length === 0) {
-      throw new Fault(
-        'NotFound',
-        [`Found nothing to import in ${namespace} on ${cluster}.`, ...skipped.map((what) => `Skipped ${what}`)].join(
-          '\n',
-        ),
-      );
-    }
-    warnings.push(...skipped.map((what) => `Skipped ${what}`));
+    if (objects.length === 0)
+      throw new Fault('NotFound', [`Found nothing to import in ${namespace} on ${cluster}.`, ...skipped].join('\n'));
+    warnings.push(...skipped);
     return applyObjects(transaction, objects, { app, adopt: true }, { cluster });
   });
 }

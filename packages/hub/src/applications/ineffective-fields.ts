@@ -4,13 +4,13 @@ import {
   isCluster,
   isOverridePolicy,
   isPropagationPolicy,
-  kindKey,
   strategyOf,
 } from '@flotilla/core';
 import { overrideRulesOf, someOf, stringifyJson, variablesAnnotation } from '@flotilla/core';
 import type { OverridePolicy, Policy, PropagationPolicy } from '@flotilla/core';
 import { hasAffinity, weightsOverruleSpread } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
+import { objectsOfKind } from '../kinds/stored.ts';
 
 const when = (applies: unknown, warning: string) => (applies ? [warning] : []);
 
@@ -48,8 +48,7 @@ function ineffectiveInPropagation({ spec }: PropagationPolicy): string[] {
 }
 
 function ineffectiveInOverride(reader: Reader, policy: OverridePolicy): string[] {
-  const clusters = reader
-    .find('objects', 'kind', kindKey(hubKinds.cluster))
+  const clusters = objectsOfKind(reader, hubKinds.cluster)
     .map(({ body }) => body)
     .filter(isCluster);
   const rules = overrideRulesOf(policy);

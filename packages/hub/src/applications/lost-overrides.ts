@@ -1,17 +1,8 @@
-import {
-  describeKey,
-  Fault,
-  hubKinds,
-  isOverridePolicy,
-  keyOf,
-  kindKey,
-  refOf,
-  sameJson,
-  someOf,
-} from '@flotilla/core';
+import { describeKey, Fault, hubKinds, isOverridePolicy, keyOf, refOf, sameJson, someOf } from '@flotilla/core';
 import type { ObjectKey, OverridePolicy, ResourceSelector } from '@flotilla/core';
 import { overridesFor, templatesCoveredBy } from '@flotilla/scheduler';
 import { Draft, type Change, type Reader, type StoredObject } from '@flotilla/store';
+import { objectsOfKind } from '../kinds/stored.ts';
 import { Replacements, type WriteScope } from './replacements.ts';
 
 type StoredOverride = StoredObject & { body: OverridePolicy };
@@ -31,7 +22,7 @@ const isSpecific = ({ name, labelSelector }: ResourceSelector) => Boolean(name |
 
 function overridePolicies(reader: Reader): StoredOverride[] {
   return [hubKinds.overridePolicy, hubKinds.clusterOverridePolicy]
-    .flatMap((kind): StoredObject[] => reader.find('objects', 'kind', kindKey(kind)))
+    .flatMap((kind): StoredObject[] => objectsOfKind(reader, kind))
     .filter((object): object is StoredOverride => isOverridePolicy(object.body));
 }
 

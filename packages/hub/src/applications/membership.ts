@@ -23,11 +23,8 @@ export function joinApplication(reader: Reader, { key, body }: Admitted, applica
   const others = existing?.applications.filter((name) => name !== application) ?? [];
   if (others.length > 0 && !sameJson(existing?.body, body)) {
     const advice = 'make the two the same, or change it for both by applying it without --app';
-    throw invalidField(
-      describeKey(key),
-      [],
-      `also belongs to the application ${others.join(', ')}, with other content; ${advice}`,
-    );
+    const message = `also belongs to the application ${others.join(', ')}, with other content; ${advice}`;
+    throw invalidField(describeKey(key), [], message);
   }
   return [...others, application].sort(compareText);
 }

@@ -17,9 +17,8 @@ export function retryWorks(
 ): Work[] {
   return [...templates]
     .flatMap((key) => draft.find('works', 'template', key))
-    .filter(
-      (work) => (cluster ?? work.cluster) === work.cluster && states.some((state) => state === stateForRetry(work)),
-    )
+    .filter((work) => (cluster ?? work.cluster) === work.cluster)
+    .filter((work) => states.some((state) => state === stateForRetry(work)))
     .map((work) => draft.put('works', { ...work, generation: work.generation + 1 }));
 }
 

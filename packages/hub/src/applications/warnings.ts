@@ -33,14 +33,14 @@ export function placementWarnings(reader: Reader, objects: readonly StoredObject
   const context = contextFor(reader);
   const warnings = objects.flatMap((policy) => {
     if (!isPolicy(policy.body)) return [];
-    const name = describeKey(policy.key);
     const noFit = isPropagationPolicy(policy.body) && whyNoFit(context, policy.key, policy.body);
-    return [
-      ...(noFit ? [`${name} fits no cluster: ${noFit}; see flotilla get clusters`] : []),
-      ...(templatesCoveredBy(reader, policy.key, policy).length === 0 ? [`${name} selects nothing yet`] : []),
-      ...(isRolloutPolicy(policy.body) ? emptyStages(context, policy.body).map((warning) => `${name} ${warning}`) : []),
-      ...ineffectiveFields(reader, policy.body).map((warning) => `${name} ${warning}`),
+    const texts = [
+      ...(noFit ? [`fits no cluster: ${noFit}; see flotilla get clusters`] : []),
+      ...(templatesCoveredBy(reader, policy.key, policy).length === 0 ? ['selects nothing yet'] : []),
+      ...(isRolloutPolicy(policy.body) ? emptyStages(context, policy.body) : []),
+      ...ineffectiveFields(reader, policy.body),
     ];
+    return texts.map((text) => `${describeKey(policy.key)} ${text}`);
   });
   const unclaimed = unwantedAmong(reader, objects);
   if (unclaimed.length === 0) return warnings;
