@@ -17,9 +17,10 @@ type Graph = Map<string, Map<string, FileImport>>;
 export function findCycles(imports: FileImport[]): FileImport[][] {
   const graph = siblingGraph(imports);
   const cycles = new Map<string, FileImport[]>();
-  for (const folder of [...graph.keys()].filter((node) => node.endsWith('/'))) {
+  for (const folder of [...graph.keys()].filter((node) => node.endsWith('/')).sort()) {
     const cycle = shortestCycle(graph, folder);
-    if (cycle) cycles.set(String(cycle.map(({ from, to }) => `${from} ${to}`).sort()), cycle);
+    const id = String(cycle?.map(({ from, to }) => `${from} ${to}`).sort());
+    if (cycle && !cycles.has(id)) cycles.set(id, cycle);
   }
   return [...cycles.values()];
 }
