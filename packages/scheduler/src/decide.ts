@@ -86,7 +86,8 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const release = new Release(context, releasing, works);
   const { waitReasons, proposals, removals } = release;
   const released = [...release.works.values()];
-  const inUse = released.flatMap(({ manifestId, awaitedManifestId = [] }) => [manifestId].concat(awaitedManifestId));
+  const inUse = new Set(staging?.keptManifestIds);
+  for (const { manifestId, awaitedManifestId = manifestId } of released) inUse.add(manifestId).add(awaitedManifestId);
 
   // The binding outlives a deferred deletion, so that a template that is written again gets its placement back.
   const isAwaited = deletions.some((one) => one.templateUid === stored?.templateUid && !isCarriedOut(one, released));
@@ -97,7 +98,7 @@ export function decide(context: Context, key: ObjectKey): Decision {
   const writes = [
     ...(next === stored ? [] : [bindingWrite]),
     ...waitsWrites(reader, key, unlisted),
-    ...manifests.keeping(new Set([...inUse, ...(staging?.keptManifestIds ?? [])])),
+    ...manifests.keeping(inUse),
     ...released.filter((work) => work !== works.get(work.cluster)).map((put): Write => ({ table: 'works', put })),
     ...deletions.flatMap((deletion) => settleDeletion(reader, deletion, released)),
     ...(staging?.writes(release) ?? (reader.get('staged', key) ? [{ table: 'staged', delete: key } as const] : [])),
