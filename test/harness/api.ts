@@ -30,7 +30,8 @@ export function pathTo(object, { collection = false } = {}) {
 export class Api {
   constructor({ name, server, certificateAuthority, token, kubeconfig }) {
     Object.assign(this, { name, server, certificateAuthority, token, kubeconfig });
-    this.dispatcher = new Agent({ connect: { ca: certificateAuthority }, keepAliveMaxTimeout: 1000 });
+    // A request to a frozen server must stay in flight until the thaw, even if it had to open a connection.
+    this.dispatcher = new Agent({ connect: { ca: certificateAuthority, timeout: 120_000 }, keepAliveMaxTimeout: 1000 });
   }
 
   async call(method, what, body, headers = {}) {
