@@ -7,7 +7,6 @@ import {
   isProtected,
   keyOf,
   kindDefinedBy,
-  kindKey,
   kinds,
   refOf,
 } from '@flotilla/core';
@@ -18,6 +17,7 @@ import { deleteByName } from '../applications/delete.ts';
 import { previewBrake } from '../brake/preview.ts';
 import { descriptorOf } from '../kinds/index.ts';
 import { KindRegistry } from '../kinds/registry.ts';
+import { objectsOfKind } from '../kinds/stored.ts';
 import { schemaOf } from '../schemas/lookup.ts';
 import { objectView } from '../views/objects.ts';
 import { admit } from '../writes/admit.ts';
@@ -30,7 +30,7 @@ function whatStays(reader: Reader, object: Stored<'objects'>, orphan: boolean): 
   const ref = refOf(body);
   const defined = isKind(ref, kinds.crd) && kindDefinedBy(body);
   const within = defined
-    ? reader.find('objects', 'kind', kindKey(defined))
+    ? objectsOfKind(reader, defined)
     : isKind(ref, kinds.namespace)
       ? reader.find('objects', 'namespace', ref.name)
       : [];
@@ -55,13 +55,14 @@ function currentObject(reader: Reader, object: Stored<'objects'>): CurrentObject
 /** A transaction, as the API server uses it. */
 export function objectWriter(transaction: Transaction, dryRun?: boolean): ObjectWriter {
   const { draft, caller, manager, now, warnings } = transaction;
+  const registry = new KindRegistry(draft);
   return {
     manager,
     now,
     dryRun,
-    kinds: new KindRegistry(draft),
+    kinds: registry,
     schemaOf: (kind) => schemaOf(draft, kind),
-    admit: (value, namespace, assume) => admit(value, { kinds: new KindRegistry(draft), namespace, assume }),
+    admit: (value, namespace, assume) => admit(value, { kinds: registry, namespace, assume }),
 
     requireWritable(ref) {
       requireReach(caller, ref);
