@@ -82,6 +82,9 @@ test('a Redis Cluster is followed from a single node to the replica that takes o
   await replica.redis.call('CLUSTER', 'MEET', '127.0.0.1', master.port, master.bus);
   await expect.poll(async () => replica.redis.cluster('REPLICATE', await master.redis.cluster('MYID'))).toBe('OK');
   await expect.poll(() => replica.redis.info('replication')).toContain('master_link_status:up');
+  // A replica takes over only the slots that it has heard of, which can be later than the data.
+  await expect.poll(() => replica.redis.cluster('INFO')).toContain('cluster_state:ok');
+  await expect.poll(() => master.redis.cluster('NODES')).toContain('slave');
   await replica.redis.cluster('FAILOVER', 'TAKEOVER');
   await expectWritesReach(hub, replica);
   const member = { name: 'one', id: 'id', dataKey: master.options.key };
