@@ -19,6 +19,8 @@ export interface KindDescriptor {
 
   /** Use `z.strictObject`, so that an unknown field is refused. Absent for a kind that has `views`. */
   spec?: z.ZodType;
+  /** The rule for `metadata.name`, if it is not a DNS subdomain. */
+  objectName?: z.ZodType;
   /** Descriptions of fields, by the last steps of their path, such as `stages.name`. `.describe()` in `spec` works too. */
   fields?: Record<string, string>;
   /** Replaces the check against `spec`, for a kind with rules that a schema cannot state. */

@@ -97,7 +97,8 @@ function contentProblems(body: Resource): Problem[] {
   const descriptor = descriptorOf(groupKindOf(body));
   if (!descriptor) return [...dataProblems(body), ...conflictAnnotationProblems(body)];
   if (descriptor.validate) return descriptor.validate(body);
-  const [metadata, spec] = [z.looseObject({ name: dnsSubdomain }), descriptor.spec ?? z.undefined()];
+  const { objectName = dnsSubdomain, spec = z.undefined() } = descriptor;
+  const metadata = z.looseObject({ name: objectName });
   return problemsWith(z.strictObject({ apiVersion: z.string(), kind: z.string(), metadata, spec }), body);
 }
 

@@ -1,4 +1,4 @@
-import { applicationKind, applicationName, condition, created, named, problemsWith } from '@flotilla/core';
+import { applicationKind, applicationName, condition, created, named } from '@flotilla/core';
 import { z } from 'zod';
 import type { KindDescriptor } from '../descriptor.ts';
 import { applicationStatus } from './status.ts';
@@ -31,8 +31,6 @@ const spec = z
   })
   .nullish();
 
-const metadata = z.looseObject({ name: applicationName });
-
 export const application: KindDescriptor = {
   names: applicationKind,
   description: 'A set of objects that are applied, pruned and deleted together. `flotilla apply --app` creates one.',
@@ -47,7 +45,6 @@ export const application: KindDescriptor = {
   },
   rights: { write: 'editor' },
   spec,
-  validate: (object) =>
-    problemsWith(z.strictObject({ apiVersion: z.string(), kind: z.string(), metadata, spec }), object),
+  objectName: applicationName,
   status: applicationStatus,
 };
