@@ -1,7 +1,7 @@
 import { applicationKind, describeRef, Fault, isKind, isTemplateKind, keyOf, pollFor, someOf } from '@flotilla/core';
 import type { ObjectRef, TargetStatus } from '@flotilla/core';
 import type { Catalog } from '@flotilla/store';
-import { fleetStatus } from '../status/fleet-status.ts';
+import { statusOfTemplates, templatesNamedBy } from '../status/fleet-status.ts';
 
 /** Resolves once each copy of a deleted template or application is gone or is known to stay. */
 export async function awaitRemoval(catalog: Catalog, ref: ObjectRef, seconds: number): Promise<void> {
@@ -11,7 +11,7 @@ export async function awaitRemoval(catalog: Catalog, ref: ObjectRef, seconds: nu
     await catalog.refresh();
     // If the object has been written again, there is no removal to wait for.
     if (!request || catalog.current.get('objects', keyOf(ref))) return true;
-    const { templates } = fleetStatus(catalog.current, request);
+    const templates = statusOfTemplates(catalog.current, templatesNamedBy(catalog.current, request));
     remaining = templates.flatMap(({ targets }) => targets).filter(({ state }) => state !== 'Left');
     return remaining.length === 0 || undefined;
   };

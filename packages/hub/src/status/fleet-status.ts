@@ -39,11 +39,19 @@ export async function awaitScheduler(
 }
 
 /** The state of each template on its clusters. A deleted template is listed while it is on a cluster or in a rollout. */
-export function fleetStatus(reader: Reader, request: StatusRequest, options: StatusOptions = {}): FleetStatus {
+export function statusOfTemplates(
+  reader: Reader,
+  keys: readonly ObjectKey[],
+  options: StatusOptions = {},
+): TemplateStatus[] {
   const prerequisites = new Prerequisites(reader);
-  const templates = templatesNamedBy(reader, request)
+  return keys
     .map((key) => templateStatus(reader, prerequisites, key, options))
     .filter(({ placement, targets, rollout }) => placement !== 'Deleted' || targets.length > 0 || rollout);
+}
+
+export function fleetStatus(reader: Reader, request: StatusRequest, options: StatusOptions = {}): FleetStatus {
+  const templates = statusOfTemplates(reader, templatesNamedBy(reader, request), options);
   const clusters = reader
     .all('members')
     .map(({ name }) => shownReadiness(reader, name))
@@ -68,7 +76,7 @@ function writtenApplications(reader: Reader): string[] | undefined {
 }
 
 /** A policy stands for the templates that it covers. An Application stands for its own, and those that are being removed. */
-export function templatesMeantBy(reader: Reader, ref: ObjectRef): ObjectKey[] {
+function templatesMeantBy(reader: Reader, ref: ObjectRef): ObjectKey[] {
   if (isTemplateKind(ref)) return [keyOf(ref)];
   if (!isKind(ref, applicationKind)) return templatesCoveredBy(reader, keyOf(ref), reader.get('objects', keyOf(ref)));
   const own = reader.find('objects', 'application', ref.name).filter(isTemplate);

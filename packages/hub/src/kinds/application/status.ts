@@ -1,7 +1,7 @@
 import { applicationKey, compareDisplayStates, describeRef, displayStateOf, isWorkloadKind } from '@flotilla/core';
 import { refOf, type ObjectKey, type TemplateStatus } from '@flotilla/core';
 import type { Change, Reader } from '@flotilla/store';
-import { fleetStatus, templatesMeantBy } from '../../status/fleet-status.ts';
+import { statusOfTemplates, templatesNamedBy } from '../../status/fleet-status.ts';
 import { shownVersion, worksAffectedBy } from '../../status/readiness.ts';
 import type { StatusSource } from '../descriptor.ts';
 import { renderCondition, type Condition } from '../views.ts';
@@ -51,9 +51,10 @@ function templatesAffectedBy(reader: Reader, change: Change): ObjectKey[] {
 export const applicationStatus: StatusSource = {
   isLazy: true,
   of(reader, { body, generation, createdAt }) {
-    const { templates } = fleetStatus(reader, { objects: [refOf(body)] });
+    const keys = templatesNamedBy(reader, { objects: [refOf(body)] });
+    const templates = statusOfTemplates(reader, keys);
     let [version, since] = [0, createdAt];
-    for (const key of templatesMeantBy(reader, refOf(body))) {
+    for (const key of keys) {
       version = Math.max(version, reader.get('objects', key)?.version ?? 0, reader.get('bindings', key)?.version ?? 0);
       for (const work of reader.find('works', 'template', key)) {
         version = Math.max(version, shownVersion(reader, work));
