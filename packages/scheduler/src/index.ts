@@ -25,7 +25,7 @@ export { decideAll, schedule, type Round } from './round.ts';
 export { startScheduler } from './scheduler.ts';
 export { isChangedSinceGood } from './staging/snapshots.ts';
 export { isInTheWay } from './succession/conflicts.ts';
-export { unblockedBy, withHealthHistory, withBlockers } from './succession/reports.ts';
+export { unblockedBy, remainingDependencies, withBlockers } from './succession/reports.ts';
 export { isUnobserved, markUnobserved, observe } from './unobserved.ts';
 export { workloadOf } from './workloads/workload.ts';
 export { applicationsOf } from './works/groups.ts';

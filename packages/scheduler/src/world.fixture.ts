@@ -1,9 +1,9 @@
 import { clusterKey, isProtected, keyOf, refOf, refOfKey } from '@flotilla/core';
-import { Draft, MemoryTables } from '@flotilla/store';
+import { Draft, MemoryTables, withReport } from '@flotilla/store';
 import { expect } from 'vitest';
 import { affectedBy, everything } from './affected.ts';
 import { decideAll } from './round.ts';
-import { withBlockers, withHealthHistory } from './succession/reports.ts';
+import { remainingDependencies, withBlockers } from './succession/reports.ts';
 
 export const key = (body) => keyOf(refOf(body));
 
@@ -38,6 +38,11 @@ export const placing = (placement = {}, spec = {}) =>
   policy('workloads', { selector: { apiVersion: 'apps/v1', kind: 'Deployment' } }, { placement, ...spec });
 
 export const on = (...clusterNames) => ({ clusterAffinity: { clusterNames } });
+
+function reported(work, report, now) {
+  const next = withReport(work, report, now);
+  return { ...next, dependencies: remainingDependencies(next) };
+}
 
 /** A hub's state in memory, with three clusters, simulated agents and a clock of its own. */
 export class World {
@@ -151,7 +156,7 @@ export class World {
       };
       const unhealthySince = health === 'Healthy' ? undefined : this.now;
       if (work.tombstone) this.draft.delete('works', `${work.cluster}/${work.template}`);
-      else this.draft.put('works', withHealthHistory(work, { ...work, report, unhealthySince, everApplied: true }));
+      else this.draft.put('works', { ...reported(work, report, this.now), unhealthySince });
     }
     this.schedule();
     return this;
@@ -164,10 +169,7 @@ export class World {
       ? { state: 'Failed', message: refusal }
       : { state: 'Applied', observed: { health: { status: health, reason: 'It is simulated' } } };
     const { report, blockedBy } = withBlockers(this.draft, work, { generation: work.generation, ...outcome });
-    this.draft.put(
-      'works',
-      withHealthHistory(work, { ...work, report, blockedBy, everApplied: work.everApplied || !refusal }),
-    );
+    this.draft.put('works', { ...reported(work, report, this.now), blockedBy });
     this.schedule();
     return this;
   }

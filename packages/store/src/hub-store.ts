@@ -2,6 +2,7 @@ import { Fault, type AgentPresence } from '@flotilla/core';
 import { Catalog, type Recovery, type Subscriber } from './catalog/catalog.ts';
 import { parseCommitRef, type History } from './catalog/history.ts';
 import { Journal } from './catalog/journal.ts';
+import { ReportLoader } from './catalog/report-loader.ts';
 import type { Member } from './catalog/rows.ts';
 import { KnownCommits } from './catalog/known-commits.ts';
 import { Codec, type KeyRing } from './codec.ts';
@@ -68,9 +69,9 @@ export class HubStore {
     this.#keyHolder = new KeyHolder(nodes.home, codec, keyFile);
     this.keys = new KeyRotation(nodes.home, nodes, codec, this.#keyHolder, this);
     const journal = new Journal(redis.journal, codec, hubName);
-    this.catalog = new Catalog(journal, knownCommits, (draft, mirror) =>
-      recover(draft, this.follower.isAlone ? mirror : undefined),
-    );
+    const recovery: Recovery = (draft, mirror) => recover(draft, this.follower.isAlone ? mirror : undefined);
+    const reports = new ReportLoader((member) => this.member(member).reports);
+    this.catalog = new Catalog(journal, knownCommits, recovery, reports);
     this.catalog.subscribe({ recovered: onRecovered });
     this.#durable = new DurableCommits(this.catalog, durability, knownCommits, lastCommit);
     this.sessions = new SessionStore(nodes.home, codec, this.catalog);

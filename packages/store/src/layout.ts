@@ -61,8 +61,10 @@ export function memberKeys(address: MemberAddress) {
     due: `${prefix}:due`,
     /** Hash, by object key: the agent's record of what it sent. */
     records: `${prefix}:records`,
-    /** Hash, by object key: the latest report that the hub has not stored. Also the channel from agent to hub. */
+    /** Hash, by object key: the latest report on each Work. Also the channel from agent to hub. */
     reports: `${prefix}:reports`,
+    /** Sorted set: the keys of `reports`, by the catalog's version when the hub collected each. Until then by `+inf`. */
+    collected: `${prefix}:collected`,
     /** Hash: a pull cluster's own agents. */
     agents: `${prefix}:agents`,
     /** The pattern of the BullMQ queue's keys. */

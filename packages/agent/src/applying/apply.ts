@@ -58,8 +58,8 @@ const applied = (observed: Observation, message = ''): Outcome => ({
 
 /** The parts of a record that are still true after a successful write. A create keeps only those about the Work. */
 function keptAfterWrite(record: ObjectRecord, isCreate: boolean): ObjectRecord {
-  const { unconfirmedCreates, reported, repairs, jobResult, formerRelease, applied: last, feedback } = record;
-  const ofWork = { unconfirmedCreates, reported, repairs };
+  const { unconfirmedCreates, repairs, jobResult, formerRelease, applied: last, feedback } = record;
+  const ofWork = { unconfirmedCreates, repairs };
   // The write removed any hand-added item. If the same item comes back, its author is determined again.
   const additions = record.additions?.filter(({ stays }) => stays);
   return isCreate ? ofWork : { ...ofWork, jobResult, formerRelease, applied: last, additions, feedback };

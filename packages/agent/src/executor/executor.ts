@@ -26,7 +26,7 @@ import { ownerOf } from '../member/ownership.ts';
 import { locate, outsideNamespaces } from '../member/target.ts';
 import { left, mayHaveWritten, removeLateCreate, removeOutside, removeObject } from '../removal/remove.ts';
 import { conflictPause } from '../reporting/backoff.ts';
-import { resultOf, suspendedOutcome, type ReconcileEnd } from '../reporting/result.ts';
+import { isReported, resultOf, suspendedOutcome, type ReconcileEnd } from '../reporting/result.ts';
 import type { Watches } from '../watching/watches.ts';
 import { Attempts } from '../writing/attempts.ts';
 import { DeletionLocks } from '../writing/deletion-locks.ts';
@@ -78,7 +78,13 @@ export class Executor {
   async reconcile(key: ObjectKey, isUrgent = false): Promise<Partial<ReconcileResult> & { version?: string }> {
     // Read the object first, then the Work: a write that passes the fence then carries a Work no older than the object.
     const cached = this.#readCache(key);
-    const { work, record, isDue, healthRules = [] } = await this.store.load(key, commitOn(cached.live));
+    const {
+      work,
+      record,
+      report: lastReport,
+      isDue,
+      healthRules = [],
+    } = await this.store.load(key, commitOn(cached.live));
     const backoffLeftMs =
       work && record.failures?.workGeneration === workGenerationOf(work) ? record.failures.notBefore - Date.now() : 0;
     if (backoffLeftMs > clockSlackMs && !isUrgent)
@@ -100,12 +106,12 @@ export class Executor {
     if (!sameRecord(attempts.record.repairs ?? record.repairs, record.repairs)) end.repaired = true;
     const health = inspection ? inspection.history : record.health;
     const updated = { ...attempts.record, failures: record.failures, health };
-    const result = resultOf({ ...end, live: cached.live }, updated, Date.now(), Math.random());
+    const result = resultOf({ ...end, live: cached.live, lastReport }, updated, Date.now(), Math.random());
     // The record of an object that was left on purpose outlives its Work, or the object would be reported as a stray.
     if (!end.work && record.finished?.outcome.state === 'Left') result.record ??= { finished: record.finished };
     const version = stringAt(cached.live, 'metadata', 'resourceVersion');
-    if (!isDue && !attempts.anySent && result.requeueAfterMs === undefined && sameRecord(result.record ?? {}, record))
-      return { version };
+    const isSaved = sameRecord(result.record ?? {}, record) && isReported(result.report, lastReport);
+    if (isSaved && !isDue && !attempts.anySent && result.requeueAfterMs === undefined) return { version };
     await this.store.saveResult(key, end.work, result);
     return { ...result, version };
   }

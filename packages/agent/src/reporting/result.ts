@@ -1,12 +1,13 @@
-import { hash } from 'node:crypto';
-import { scrubSecretValues, stringifyJson, type JsonObject } from '@flotilla/core';
+import { sameRecord, scrubSecretValues, type JsonObject } from '@flotilla/core';
 import {
+  succeeding,
   workGenerationOf,
   type ObjectRecord,
   type Observation,
   type Outcome,
   type ReconcileResult,
   type ReleasedWork,
+  type Report,
 } from '@flotilla/store';
 import { retryDelay } from './backoff.ts';
 
@@ -27,15 +28,29 @@ export interface ReconcileEnd {
   /** Undefined if there was nothing to do. */
   outcome: Outcome | undefined;
   live?: JsonObject | null;
+  lastReport?: Report;
   conflicts: number;
   repaired?: boolean;
   /** After a failure, the minimum delay before the next try. Otherwise the maximum. */
   requeueAfterMs?: number;
 }
 
+/** Whether the report, if there is one, says what the last one said. */
+export function isReported(report: Report | undefined, last: Report | undefined): boolean {
+  const content = ({ workId, generation, state, reason, message, observed }: Report) => ({
+    workId,
+    generation,
+    state,
+    reason,
+    message,
+    observed,
+  });
+  return !report || (last !== undefined && sameRecord(content(report), content(last)));
+}
+
 /** Turns the end of a reconcile into the record to save, the report for the hub, and when to requeue the key. */
 export function resultOf(
-  { work, outcome, live, conflicts, repaired, requeueAfterMs }: ReconcileEnd,
+  { work, outcome, live, lastReport, conflicts, repaired, requeueAfterMs }: ReconcileEnd,
   record: ObjectRecord,
   now: number,
   random: number,
@@ -50,7 +65,11 @@ export function resultOf(
     workId: work.id,
     generation: work.generation,
   };
-  const report = content && { ...content, at: now, conflicts, repaired };
+  // A placeholder has generation 0. A report on it would replace the last one on the real Work.
+  const report =
+    work?.generation && content
+      ? succeeding(lastReport, { ...content, at: now, conflicts, repaired }, work)
+      : undefined;
 
   const workGeneration = work ? workGenerationOf(work) : '';
   const finished = content && { workGeneration, outcome: { state, reason, message: content.message } };
@@ -64,7 +83,6 @@ export function resultOf(
   }
   if (state === 'Removed' || state === 'Left') return { report, record: finished && { finished } };
 
-  const reported = hash('sha1', stringifyJson(content ?? null), 'base64');
   const failed = state === 'Failed';
   const { failures } = record;
   const count = failures?.workGeneration === workGeneration && failures.failed === failed ? failures.count + 1 : 1;
@@ -74,7 +92,7 @@ export function resultOf(
     const lacksFields = observed?.notKept?.some(({ how }) => how === 'Dropped');
     return {
       report,
-      record: { ...record, reported, failures: undefined },
+      record: { ...record, failures: undefined },
       requeueAfterMs: lacksFields ? Math.min(requeueAfterMs ?? Infinity, droppedRecheckMs) : requeueAfterMs,
     };
   }
@@ -83,7 +101,7 @@ export function resultOf(
   const notBefore = failed || reason === 'Throttled' ? now + delay : 0;
   return {
     report,
-    record: { ...record, reported, failures: { workGeneration, failed, count, notBefore } },
+    record: { ...record, failures: { workGeneration, failed, count, notBefore } },
     requeueAfterMs: delay,
   };
 }

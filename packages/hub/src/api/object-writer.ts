@@ -46,9 +46,8 @@ function whatStays(reader: Reader, object: Stored<'objects'>, orphan: boolean): 
 }
 
 function currentObject(reader: Reader, object: Stored<'objects'>): CurrentObject {
-  // A status may change because a row is deleted, so a watch may have shown a version that no row has.
-  const shownVersion = () =>
-    descriptorOf(refOf(object.body))?.status ? reader.version : objectView(reader, object).version;
+  // A status changes with reports and with deleted rows, so a hub may have shown a version that no row has.
+  const shownVersion = () => (objectView(reader, object).hasStatus ? reader.version : object.version);
   return { ...object, shownVersion, render: () => objectView(reader, object).render() };
 }
 

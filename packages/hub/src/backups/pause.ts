@@ -1,6 +1,6 @@
 import { isKind, kinds, refOfKey, type Health } from '@flotilla/core';
 import { currentReport } from '@flotilla/scheduler';
-import type { Draft, Rollout, Work } from '@flotilla/store';
+import { withOwnReport, type Draft, type Rollout, type Work } from '@flotilla/store';
 
 interface Pause {
   now: number;
@@ -24,7 +24,7 @@ export function pauseFleet(draft: Draft, { now, asOf, reason }: Pause): void {
 
 function paused(work: Work, generation: number): Work {
   const restored = { generation, manifestId: work.manifestId, jobHealth: jobHealthOf(work) };
-  return { ...work, generation, options: { ...work.options, suspended: true }, restored };
+  return withOwnReport({ ...work, generation, options: { ...work.options, suspended: true }, restored });
 }
 
 function jobHealthOf(work: Work): Health | undefined {

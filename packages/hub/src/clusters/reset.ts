@@ -1,5 +1,5 @@
 import { wantedClusters } from '@flotilla/scheduler';
-import { workKey } from '@flotilla/store';
+import { withOwnReport, workKey } from '@flotilla/store';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
@@ -12,7 +12,7 @@ export function resetCluster({ draft, now }: Transaction, name: string): void {
     if (!isWanted) draft.delete('works', workKey(name, work.template));
     else {
       const unknown = { report: undefined, memberUid: undefined, everApplied: undefined, unhealthySince: undefined };
-      draft.put('works', { ...work, ...unknown, restored: undefined, generation: work.generation + 1 });
+      draft.put('works', withOwnReport({ ...work, ...unknown, restored: undefined, generation: work.generation + 1 }));
     }
   }
   for (const { id, cluster, reason } of draft.all('events'))

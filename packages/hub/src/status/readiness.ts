@@ -26,7 +26,7 @@ export function lastSeenTime({ lastSeenAt }: MemberStatus): string | undefined {
 
 /** The resource version that the API shows for a Work. It also changes with the readiness of the Work's cluster. */
 export function shownVersion(reader: Reader, work: Stored<'works'>): number {
-  return Math.max(work.version, reader.get('memberStatuses', work.cluster)?.version ?? 0);
+  return Math.max(work.version, work.reportVersion ?? 0, reader.get('memberStatuses', work.cluster)?.version ?? 0);
 }
 
 /** The Works whose shown status changes because this change is to their cluster's readiness. */

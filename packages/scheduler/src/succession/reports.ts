@@ -1,6 +1,6 @@
 import { describeKey, someOf, type ObjectKey } from '@flotilla/core';
-import type { Reader, Report, Work } from '@flotilla/store';
-import { currentReport, isApplied, verdictOn, wasLastHealthy } from '../works/health.ts';
+import { withOwnReport, type Reader, type Report, type Work } from '@flotilla/store';
+import { currentReport, isApplied, verdictOn } from '../works/health.ts';
 import { blockersOf, isConflict } from './conflicts.ts';
 
 /**
@@ -26,7 +26,7 @@ export function withLateBlockers(reader: Reader, clusters: Iterable<string>): Wo
     .flatMap((work) => {
       const report = work.blockedBy ? undefined : currentReport(work);
       const found = report && withBlockers(reader, work, report);
-      return found?.blockedBy ? { ...work, ...found } : [];
+      return found?.blockedBy ? withOwnReport({ ...work, ...found }) : [];
     });
 }
 
@@ -39,17 +39,11 @@ export function unblockedBy(reader: Reader, { cluster, template }: Work): Work[]
 }
 
 /**
- * Records what a report proves. The dependencies of earlier content are released once the new content is healthy or, if
- * the Work has never been healthy, once it is applied.
+ * The dependencies of earlier content are released once the new content is healthy or, if the Work has never been
+ * healthy, once it is applied.
  */
-export function withHealthHistory(before: Work, after: Work): Work {
-  const works = verdictOn(after).state === 'Healthy';
-  const everHealthy = before.everHealthy || wasLastHealthy(before) || wasLastHealthy(after) || undefined;
-  const letsGo = after.dependencies?.former && (works || (isApplied(after) && !everHealthy));
-  return {
-    ...after,
-    everHealthy,
-    ...(works && { changedAt: undefined, replacedAt: undefined }),
-    dependencies: letsGo && after.dependencies ? { ...after.dependencies, former: undefined } : after.dependencies,
-  };
+export function remainingDependencies(work: Work): Work['dependencies'] {
+  const { dependencies, everHealthy } = work;
+  const letsGo = dependencies?.former && (verdictOn(work).state === 'Healthy' || (isApplied(work) && !everHealthy));
+  return letsGo ? { ...dependencies, former: undefined } : dependencies;
 }

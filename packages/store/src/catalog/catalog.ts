@@ -8,6 +8,8 @@ import { emptyHead, type Head, type Journal, type Step } from './journal.ts';
 import { RecentCommits, lostSince } from './recent-commits.ts';
 import type { Change, Reader } from './reader.ts';
 import { MemoryTables } from './memory-tables.ts';
+import { withReports, type ReportLoader } from './report-loader.ts';
+import { clustersReportedIn, isOnlyReport, withKnownReport } from './reported-work.ts';
 import type { KnownCommits } from './known-commits.ts';
 
 export interface Subscriber {
@@ -69,6 +71,7 @@ export class Catalog {
     private readonly journal: Journal,
     private readonly knownCommits: KnownCommits,
     private readonly recover: Recovery,
+    private readonly reports: ReportLoader,
   ) {}
 
   /** The state as this process last saw it. It can change at any `await`. */
@@ -142,7 +145,11 @@ export class Catalog {
         const draft = new Draft(this.#mirror);
         const answers = transactions.map((transaction) => transaction.run(draft));
         const changes = draft.changes();
-        const step = { head: this.#headAfter(this.#head, draft.version), entries: changes };
+        const step = {
+          head: this.#headAfter(this.#head, draft.version),
+          entries: changes.filter((change) => !isOnlyReport(change)),
+          reported: clustersReportedIn(changes, this.#head.version),
+        };
         sent = changes.length > 0;
         if (!sent || (await this.journal.commit(this.#head, step))) {
           if (sent) this.#advance(step, changes);
@@ -200,7 +207,8 @@ export class Catalog {
   /** Writes back what Redis has lost, under this mirror's own head, so that the history goes on unbroken. */
   async #writeBack(stale: Head): Promise<boolean> {
     const entries = lostSince((await this.journal.readAll()).entries, this.#mirror);
-    if (!(await this.journal.commit(stale, { head: this.#head, entries }))) return false;
+    const reported = this.#mirror.all('members').map(({ name }) => name);
+    if (!(await this.journal.commit(stale, { head: this.#head, entries, reported }))) return false;
     for (const subscriber of this.#subscribers) subscriber.repaired?.(entries.length);
     return true;
   }
@@ -208,6 +216,7 @@ export class Catalog {
   /** A store that went back in time is not read until its recovery is committed. False if another commit came first. */
   async #commitRecovery(stale: Head, lost: readonly CommitRef[]): Promise<boolean> {
     const found = tablesOf(await this.journal.readAll());
+    await this.reports.loadAll(found);
     const known = Math.max(this.#head.version, ...lost.map(({ version }) => version));
     const hasAll = [latestCommit(stale.history), ...lost].every((commit) => !commit || !lacks(this.history, commit));
     const draft = new Draft(found);
@@ -226,13 +235,24 @@ export class Catalog {
   /** False if the store has gone back since its head was read. */
   async #catchUp(isIntact: (head: Head) => boolean): Promise<boolean> {
     const steps = this.#head === emptyHead ? undefined : await this.journal.readSince(this.#head);
-    for (const step of steps ?? []) this.#advance(step, this.#toChanges(step));
-    if (steps) return true;
+    if (steps) return this.#follow(steps).then(() => true);
 
     const all = await this.journal.readAll();
     if (!isIntact(all.head)) return false;
-    this.#reset(tablesOf(all), all.head);
+    const rows = tablesOf(all);
+    await this.reports.loadAll(rows);
+    this.#reset(rows, all.head);
     return true;
+  }
+
+  /** Takes other hubs' commits. Their reports are read first, so that no version shows without them. */
+  async #follow(steps: readonly Step[]): Promise<void> {
+    const reports = await this.reports.loadFor(steps, this.#mirror);
+    for (const step of steps) {
+      const changes = this.#toChanges(step);
+      const isLast = step === steps.at(-1);
+      this.#advance(step, isLast ? withReports(changes, reports, this.#mirror, step.head.version) : changes);
+    }
   }
 
   #reset(rows: MemoryTables, head: Head): void {
@@ -247,6 +267,9 @@ export class Catalog {
     return entries
       .map((entry) => ({ ...entry, before: this.#mirror.get(entry.table, entry.key) }) as Change)
       .filter(({ before, after }) => before ?? after)
+      .map((one) =>
+        one.table === 'works' && one.after ? { ...one, after: withKnownReport(one.after, one.before) } : one,
+      )
       .sort((a, b) => a.version - b.version);
   }
 

@@ -48,6 +48,13 @@ export class Draft implements Reader {
     return stored;
   }
 
+  /** Gives a Work the report that its cluster's keys hold. The Work changes in memory, and its row is not written. */
+  observe(work: Stored<'works'>): Stored<'works'> {
+    const observed = { ...work, reportVersion: ++this.version };
+    this.#record('works', tables.works.keyOf(work), observed, this.version);
+    return observed;
+  }
+
   /** Stores a row from a backup under the version that it had. */
   reinstate<T extends TableName>(table: T, row: Stored<T>): void {
     this.#record(table, tables[table].keyOf(row), row, ++this.version);

@@ -1,6 +1,7 @@
 import type { Draft } from './draft.ts';
 import type { Reader } from './reader.ts';
 import { MemoryTables } from './memory-tables.ts';
+import { withOwnReport } from './reported-work.ts';
 import { isTableName, tables, type Stored, type TableName } from './tables.ts';
 
 /** One row of a catalog that is kept outside Redis, as in a backup. */
@@ -26,7 +27,9 @@ function keyOfRow<T extends TableName>({ table, row }: ImageRow<T>): string {
 
 /** Every row at this moment. Rows never change in place, so the list stays consistent however long it is kept. */
 export function imageOf(reader: Reader): ImageRow[] {
-  return tableNames.flatMap((table) => reader.all(table).map((row) => ({ table, row })));
+  return tableNames.flatMap((table) =>
+    (table === 'works' ? reader.all(table).map(withOwnReport) : reader.all(table)).map((row) => ({ table, row })),
+  );
 }
 
 export function readerOf(image: readonly ImageRow[], version: number): Reader {

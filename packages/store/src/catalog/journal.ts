@@ -35,12 +35,15 @@ export interface Step {
   entries: readonly Entry[];
   /** The commits on the way, if there are several. */
   through?: string[];
+  /** The clusters whose keys have new reports. */
+  reported?: string[];
 }
 
 interface LoggedCommit extends Head {
   parent: string;
   rows: string[];
   versions: number[];
+  reported?: string[];
 }
 
 type HeadFields = Partial<Record<'format' | 'keyId' | 'handover' | 'hub' | 'commit' | 'version' | 'history', string>>;
@@ -103,7 +106,7 @@ export class Journal {
   }
 
   /** Returns false if another commit came first. Call it right after `watchHead`, since a reconnect would lose the WATCH. */
-  async commit(parent: Head, { head, entries }: Step): Promise<boolean> {
+  async commit(parent: Head, { head, entries, reported }: Step): Promise<boolean> {
     const rows = entries.map(({ table, key }) => rowField(table, key));
     const texts = entries.map(({ table, after }) => (after ? this.#encode(table, after) : ''));
     const transaction = this.redis.multi();
@@ -113,7 +116,8 @@ export class Journal {
       if (puts.length > 0) transaction.hset(hubKeys.rows, ...puts);
       if (deletes.length > 0) transaction.hdel(hubKeys.rows, ...deletes);
     }
-    const logged: LoggedCommit = { ...head, parent: parent.commit, rows, versions: entries.map((one) => one.version) };
+    const versions = entries.map((one) => one.version);
+    const logged: LoggedCommit = { ...head, parent: parent.commit, rows, versions, reported };
     const isSmall = texts.reduce((sum, text) => sum + text.length, 0) <= loggedTextLength;
     const fields = ['entry', JSON.stringify(logged), 'texts', isSmall ? JSON.stringify(texts) : ''];
     const identity = { format: storeFormat, keyId: this.codec.keyId, hub: this.hubName };
@@ -146,12 +150,13 @@ export class Journal {
 
     const steps: Step[] = [];
     const merged = new Map<string, number | undefined>();
-    for (const [index, { commit, version, history, rows, versions, texts }] of commits.entries()) {
+    for (const [index, { commit, version, history, rows, versions, reported, texts }] of commits.entries()) {
       const head = { commit, version, history };
       if (texts && merged.size === 0) {
         const bodies = JSON.parse(texts) as string[];
         steps.push({
           head,
+          reported,
           entries: rows.flatMap((field, at) => this.#toEntry(field, bodies[at], versions[at] ?? version)),
         });
         continue;
@@ -159,7 +164,9 @@ export class Journal {
       rows.forEach((field, at) => merged.set(field, versions[at]));
       if (index < commits.length - 1) continue;
       const entries = present.flatMap(([field, text]) => this.#toEntry(field, text, merged.get(field) ?? version));
-      steps.push({ head, entries, through: commits.slice(steps.length, index).map((one) => one.commit) });
+      const all = commits.slice(steps.length);
+      const through = all.slice(0, -1).map((one) => one.commit);
+      steps.push({ head, entries, through, reported: all.flatMap((one) => one.reported ?? []) });
     }
     return steps;
   }
@@ -177,7 +184,8 @@ export class Journal {
   }
 
   #encode<T extends TableName>(table: T, row: Stored<T>): string {
-    return this.codec.encode(row, tables[table].sealed?.(row) ?? false);
+    const stored = tables[table].stored?.(row) ?? row;
+    return this.codec.encode(stored, tables[table].sealed?.(stored) ?? false);
   }
 
   #toEntry(field: string, text: string | undefined, deletedAt: number): Entry[] {

@@ -296,6 +296,11 @@ export interface Work extends Succession {
     | { verdict: 'held'; id: string; reason: string; since: number; dataBearing?: true; byEdit?: true };
   /** The agent's latest report, which may be about an earlier generation. */
   report?: Report;
+  /**
+   * The store's version when `report` arrived. If set, the report is in the cluster's keys, and the row is stored
+   * without it. If absent, the row keeps the report itself; see `withOwnReport`.
+   */
+  reportVersion?: number;
   /** The UID that the object was last seen to have on the member. */
   memberUid?: string;
   /** Some generation was allowed to adopt an existing object, which may therefore be older than the Work. */

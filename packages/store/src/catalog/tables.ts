@@ -10,6 +10,7 @@ import {
   type ResourceSelector,
 } from '@flotilla/core';
 import type { AuditCursor, AuditRecord, Token } from './access-rows.ts';
+import { storedPartOf } from './reported-work.ts';
 import type { Rollout, Staged } from './rollout-rows.ts';
 import type * as row from './rows.ts';
 import { awaitedBy } from './succession-rows.ts';
@@ -52,6 +53,8 @@ export interface TableSpec<T extends TableName> {
   indexes: Record<IndexName<T>, (row: Row<T>) => readonly string[]>;
   /** Whether the row is encrypted in Redis. Every manifest and drifted value is, since any object may hold secrets. */
   sealed?(row: Row<T>): boolean;
+  /** The part of the row that Redis holds, if that is not all. */
+  stored?(row: Stored<T>): Stored<T>;
 }
 
 /** A cluster's name has no slash, so the key is unambiguous. */
@@ -148,6 +151,7 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
       leaves: ({ tombstone }) => tombstone?.applications ?? [],
     },
     sealed: ({ report }) => report?.observed?.drift !== undefined,
+    stored: storedPartOf,
   },
   removals: {
     keyOf: ({ cluster, template }) => workKey(cluster, template),

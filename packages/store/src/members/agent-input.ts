@@ -43,6 +43,16 @@ const report = z.object({
   at: time,
   conflicts: count,
   repaired: z.boolean().optional(),
+  earlier: z
+    .object({
+      uid: text,
+      everApplied: z.literal(true),
+      everHealthy: z.literal(true),
+      proven: z.literal(true),
+      first: z.object({ at: time, conflicts: count }),
+    })
+    .partial()
+    .optional(),
   observed: z
     .object({
       uid: text.optional(),

@@ -44,6 +44,8 @@ export interface ReconcileResult {
 export interface Loaded {
   work?: ReleasedWork;
   record: ObjectRecord;
+  /** The last report that any agent made for this key. */
+  report?: Report;
   isDue: boolean;
   /** The rules are at least as new as the Work, so a rule covers the objects that were applied together with it. */
   healthRules?: NamedHealthRule[];
@@ -138,9 +140,10 @@ export class AgentSide {
   /** @param commitOnObject The commit label of the member's object, which must have been read before this call. */
   async load(key: ObjectKey, commitOnObject?: string): Promise<Loaded> {
     const { commands, lastSeen } = this.redis;
-    const { records, works, due, config } = this.#keys;
-    const [record, work, dueAt, [settingsVersion = null, historyText, commit]] = await Promise.all([
+    const { records, reports, works, due, config } = this.#keys;
+    const [record, report, work, dueAt, [settingsVersion = null, historyText, commit]] = await Promise.all([
       commands.hget(records, key),
+      commands.hget(reports, key),
       commands.hget(works, key),
       commands.zscore(due, key),
       commands.hmget(config, 'version', 'history', 'commit'),
@@ -153,6 +156,7 @@ export class AgentSide {
     return {
       record: record ? this.#decode(record) : {},
       work: work ? { ...this.codec.decode<ReleasedWork>(work), commit: commit || undefined } : undefined,
+      report: report ? this.codec.decode<Report>(report) : undefined,
       isDue: dueAt !== null,
       healthRules: this.#healthRules,
     };
@@ -169,7 +173,7 @@ export class AgentSide {
     work: ReleasedWork | undefined,
     { record, report, requeueAfterMs }: ReconcileResult,
   ): Promise<void> {
-    const { lease, records, reports, generations, due } = this.#keys;
+    const { lease, records, reports, generations, due, collected } = this.#keys;
     const texts = [
       record ? this.#encode(record) : '',
       report ? this.codec.encode(report, report.observed?.drift !== undefined) : '',
@@ -183,7 +187,8 @@ export class AgentSide {
       generations,
       this.#reconnects,
     ];
-    if (!(await saveResult(this.redis.commands, [lease, records, reports, due], args))) throw new LeaseLost();
+    if (!(await saveResult(this.redis.commands, [lease, records, reports, due, collected], args)))
+      throw new LeaseLost();
   }
 
   /** Queues these keys for the agent that has taken over. If none has, the next will look at every key anyway. */

@@ -1,4 +1,4 @@
-import { messageOf, pollFor, type AgentPresence, type KindInfo, type ObjectKey } from '@flotilla/core';
+import { pollFor, type AgentPresence, type KindInfo, type ObjectKey } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import { latestCommit, parseCommitRef, type History } from '../catalog/history.ts';
 import type { MemberCapacity } from '../catalog/rows.ts';
@@ -6,20 +6,20 @@ import type { KnownCommits } from '../catalog/known-commits.ts';
 import { Codec } from '../codec.ts';
 import { formatAddress, hubKeys, memberKeys, type MemberAddress } from '../layout.ts';
 import { migrateMemberKeys } from '../migration/member-keys.ts';
-import { pairsOf, replies } from '../redis/pipelines.ts';
+import { replies } from '../redis/pipelines.ts';
 import type { Connection } from '../redis/connection.ts';
 import { parseUntrusted, answerShapes, shapes, type Shape } from './agent-input.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { Answer, Question, QuestionType } from '../messages/questions.ts';
 import { workGenerationOf, type ReleasedWork } from '../messages/released-work.ts';
-import type { Report } from '../messages/report.ts';
 import { MemberQueue, lostJobTimeoutMs } from './queue.ts';
 import { AgentRegistry } from './agent-registry.ts';
-import { clearReports } from './scripts/clear-reports.ts';
+import { ClusterReports } from './cluster-reports.ts';
 import { configure } from './scripts/configure.ts';
 import { dispatch } from './scripts/dispatch.ts';
 import { signCommit } from './signed-commits.ts';
+import { unlessWrongType } from './wrong-type.ts';
 
 /** What a cluster's keys hold: the latest dispatch's ID, and the generation of each released Work. */
 export interface Dispatched {
@@ -29,16 +29,6 @@ export interface Dispatched {
   serverId?: string;
 }
 
-export interface ReportBatch {
-  reports: { key: ObjectKey; report: Report }[];
-  /** More reports are waiting. */
-  more: boolean;
-  /** Call this once the reports are stored in the catalog. */
-  clear(): Promise<void>;
-}
-
-const reportsPerBatch = 1000;
-
 const unreadable = {
   ready: false,
   reason: 'UnreadableHeartbeat',
@@ -47,10 +37,10 @@ const unreadable = {
 
 /** The hub's end of one cluster's keys. What an agent has written there is ignored unless it has the right shape. */
 export class HubSide {
+  readonly reports: ClusterReports;
   readonly #keys;
   readonly #queue;
   readonly #codec;
-  #reportCursor = '0';
 
   /** @param home The server with the hub's own keys, which in a Redis Cluster is seldom the one with this cluster's. */
   constructor(
@@ -63,6 +53,7 @@ export class HubSide {
     this.#keys = memberKeys(member);
     this.#queue = new MemberQueue(redis, this.#keys);
     this.#codec = new Codec(member.dataKey);
+    this.reports = new ClusterReports(redis, this.#codec, this.#keys);
   }
 
   /**
@@ -110,12 +101,12 @@ export class HubSide {
     works: readonly (readonly [ObjectKey, ReleasedWork | undefined])[],
     upTo?: History,
   ): Promise<boolean> {
-    const { config, dispatch: latest, works: hash, generations, due, lease } = this.#keys;
+    const { config, dispatch: latest, works: hash, generations, due, lease, reports, collected } = this.#keys;
     const id = uuid();
     const entries = works.flatMap(([key, work]) =>
       work ? [key, workGenerationOf(work), this.#codec.seal(work)] : [key, '', ''],
     );
-    const keys = [config, latest, hash, generations, due, lease];
+    const keys = [config, latest, hash, generations, due, lease, reports, collected];
     const ref = upTo && latestCommit(upTo);
     const commit = ref ? signCommit(ref, this.hubCodec, this.#codec) : '';
     const progress = [upTo ? JSON.stringify(upTo) : '', commit, known.serverId ?? ''];
@@ -132,24 +123,6 @@ export class HubSide {
     return true;
   }
 
-  async reports(): Promise<ReportBatch> {
-    const scan = (key: string) => this.redis.hscan(key, this.#reportCursor, 'COUNT', reportsPerBatch);
-    const [cursor, pairs] = (await this.#unlessWrongType(this.#keys.reports, scan)) ?? ['0', []];
-    // A scan that resumed midway has missed the reports that arrived behind its cursor.
-    const more = cursor !== '0' || this.#reportCursor !== '0';
-    this.#reportCursor = cursor;
-    const reports = pairsOf(pairs).flatMap(([key, text]) => {
-      const report = parseUntrusted<Report>(this.#codec, shapes.report, text);
-      return report ? { key, report } : [];
-    });
-    const clear = async () => {
-      if (pairs.length > 0) await clearReports(this.redis, [this.#keys.reports], pairs);
-    };
-    // The caller does not clear a batch that holds no valid report.
-    if (reports.length === 0) await clear();
-    return { reports, more, clear };
-  }
-
   /** undefined if no agent has sent a heartbeat lately. */
   async heartbeat(): Promise<Heartbeat | undefined> {
     const text = await this.#text(this.#keys.heartbeat);
@@ -163,7 +136,8 @@ export class HubSide {
 
   /** undefined if no capacity is published, or it has this hash. */
   async capacityOtherThan(knownHash: string | undefined): Promise<MemberCapacity | undefined> {
-    const field = (name: string) => this.#unlessWrongType(this.#keys.capacity, (key) => this.redis.hget(key, name));
+    const field = (name: string) =>
+      unlessWrongType(this.redis, this.#keys.capacity, (key) => this.redis.hget(key, name));
     const hash = await field('hash');
     if (!hash || hash === knownHash) return undefined;
     const { name } = this.member;
@@ -175,12 +149,12 @@ export class HubSide {
   /** A pull cluster's own agents. */
   async agents(): Promise<AgentPresence[]> {
     const read = (key: string) => new AgentRegistry(this.redis, this.#codec, key).present();
-    return (await this.#unlessWrongType(this.#keys.agents, read)) ?? [];
+    return (await unlessWrongType(this.redis, this.#keys.agents, read)) ?? [];
   }
 
   /** How many keys have not settled. */
   async unsettled(): Promise<number> {
-    return (await this.#unlessWrongType(this.#keys.due, (key) => this.redis.zcard(key))) ?? 0;
+    return (await unlessWrongType(this.redis, this.#keys.due, (key) => this.redis.zcard(key))) ?? 0;
   }
 
   /** undefined if no agent answers in time. An unanswered question expires, so no agent acts on it later. */
@@ -201,17 +175,6 @@ export class HubSide {
   }
 
   async #text(key: string): Promise<string | undefined> {
-    return (await this.#unlessWrongType(key, () => this.redis.get(key))) ?? undefined;
-  }
-
-  /** Removes a key of the wrong type, which a faulty agent may have left, so that the key can be used again. */
-  async #unlessWrongType<T>(key: string, read: (key: string) => Promise<T>): Promise<T | undefined> {
-    try {
-      return await read(key);
-    } catch (error) {
-      if (!messageOf(error).startsWith('WRONGTYPE')) throw error;
-      await this.redis.unlink(key);
-      return undefined;
-    }
+    return (await unlessWrongType(this.redis, key, () => this.redis.get(key))) ?? undefined;
   }
 }

@@ -102,13 +102,30 @@ test('a key stays due if its Work changed while the agent worked on it', async (
   expect(await isDue()).toBe(false);
 });
 
-test('a report that comes while the last is being folded is not cleared with it', async () => {
+test('a report that comes while the last is being collected is collected next', async () => {
   const { hub, agent } = await bothSides();
-  await agent.saveResult('key', undefined, { record: {}, report: report(1) });
-  const batch = await hub.reports();
-  await agent.saveResult('key', undefined, { record: {}, report: report(2) });
-  await batch.clear();
-  expect((await hub.reports()).reports).toEqual([{ key: 'key', report: report(2) }]);
+  await hub.dispatch(await hub.dispatched(), [['key', work(1)]]);
+  await agent.saveResult('key', work(1), { record: {}, report: report(1) });
+  const batch = await hub.reports.uncollected();
+  await agent.saveResult('key', work(2), { record: {}, report: report(2) });
+  await batch.markCollected(7);
+  const next = await hub.reports.uncollected();
+  expect([...next.reports]).toEqual([['key', report(2)]]);
+  await next.markCollected(8);
+  expect((await hub.reports.uncollected()).reports.size).toBe(0);
+  expect([await hub.reports.keysAfter(7), await hub.reports.keysAfter(8)]).toEqual([['key'], []]);
+});
+
+test('a report lasts as long as its Work', async () => {
+  const { hub, agent } = await bothSides();
+  const dispatched = await hub.dispatched();
+  await hub.dispatch(dispatched, [['key', work(1)]]);
+  await agent.saveResult('key', work(1), { record: {}, report: report(1) });
+  await (await hub.reports.uncollected()).markCollected(1);
+  expect((await agent.load('key')).report).toEqual(report(1));
+  await hub.dispatch(dispatched, [['key', undefined]]);
+  await agent.saveResult('key', work(1), { record: {}, report: report(1) });
+  expect([(await hub.reports.read(['key'])).size, await hub.reports.keysAfter(0)]).toEqual([0, []]);
 });
 
 test('one agent holds a lease at a time, and one that lost it can save nothing', async () => {

@@ -76,8 +76,6 @@ export interface ObjectRecord {
   health?: StatusHistory;
   /** The latest drift repairs of each set of fields, used to detect a fight with another controller. */
   repairs?: { workGeneration: string; fields: string; values: string; penalty: number; lastAt: number }[];
-  /** A digest of the last report, so that an unchanged report is not sent again. */
-  reported?: string;
   /** A write was sent and got no reply. It may still reach the member. */
   unconfirmedWrite?: boolean;
   /** Creates that got no reply. Once the object is deleted, no fence can stop such a create. */

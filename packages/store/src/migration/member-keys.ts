@@ -41,14 +41,16 @@ redis.call('SET', KEYS[3], ARGV[2])
 `);
 
 /**
- * Stores the migrated Works and records, unless another hub has done so or the cluster has left.
+ * Stores the migrated Works and records, unless another hub has done so or the cluster has left. Format 1 kept only the
+ * reports that were not collected yet.
  *
- * KEYS: config, works, records
+ * KEYS: config, works, records, reports, collected
  * ARGV: the format, then for each value the number of its hash in KEYS, its field and its text
  */
 const storeMigrated = script<null>(`
 if redis.call('EXISTS', KEYS[1]) == 0 or redis.call('HSETNX', KEYS[1], 'format', ARGV[1]) == 0 then return end
 for i = 2, #ARGV, 3 do redis.call('HSET', KEYS[tonumber(ARGV[i])], ARGV[i + 1], ARGV[i + 2]) end
+for _, key in ipairs(redis.pcall('HKEYS', KEYS[4])) do redis.call('ZADD', KEYS[5], '+inf', key) end
 `);
 
 /** Migrates one cluster's keys. A new agent waits until that is done, and a hub that is killed midway starts over. */
@@ -59,7 +61,11 @@ export async function migrateMemberKeys(redis: Redis, codec: Codec, keys: Return
     ...Object.entries(works).map(([key, text]) => [2, key, codec.seal(renameFields(codec.decode(text), workFields))]),
     ...Object.entries(records).map(([key, text]) => [3, key, migrateRecord(text, codec)]),
   ];
-  await storeMigrated(redis, [keys.config, keys.works, keys.records], [storeFormat, ...values.flat()]);
+  await storeMigrated(
+    redis,
+    [keys.config, keys.works, keys.records, keys.reports, keys.collected],
+    [storeFormat, ...values.flat()],
+  );
 }
 
 /** Text that is no record stays as it is, such as the agent's count of reconnects. */

@@ -77,10 +77,11 @@ test('garbage in its keys is passed over, and does not hide what is sound', asyn
   );
   const garbage = ['', '{', '{}', 'null', new Codec(other.dataKey).seal(report), ...spoilt];
   await agent.hset(keys.reports, { ...Object.fromEntries(garbage.entries()), sound: JSON.stringify(report) });
-  const batch = await hub.reports();
-  expect(batch.reports).toEqual([{ key: 'sound', report }]);
-  await batch.clear();
-  expect(await agent.hlen(keys.reports)).toBe(0);
+  for (const key of [...garbage.keys(), 'sound', 'absent']) await agent.zadd(keys.collected, '+inf', key);
+  const batch = await hub.reports.uncollected();
+  expect([...batch.reports]).toEqual([['sound', report]]);
+  await batch.markCollected(1);
+  expect(await hub.reports.keysAfter(1)).toEqual([]);
 
   for (const text of garbage) {
     await agent.mset(keys.heartbeat, text, keys.kinds, text);
@@ -96,9 +97,9 @@ test('garbage in its keys is passed over, and does not hide what is sound', asyn
 
 test('a key of the wrong type reads as empty', async () => {
   const { agent, hub } = await throughPassage();
-  for (const key of [keys.reports, keys.heartbeat, keys.kinds, keys.capacity, keys.agents, keys.due])
+  for (const key of [keys.reports, keys.collected, keys.heartbeat, keys.kinds, keys.capacity, keys.agents, keys.due])
     await agent.lpush(key, 'x');
-  expect((await hub.reports()).reports).toEqual([]);
+  expect([(await hub.reports.uncollected()).reports.size, (await hub.reports.read(['key'])).size]).toEqual([0, 0]);
   expect([await hub.heartbeat(), await hub.kinds(), await hub.capacityOtherThan('')]).toEqual(Array(3).fill(undefined));
   expect([await hub.agents(), await hub.unsettled()]).toEqual([[], 0]);
 });

@@ -34,8 +34,8 @@ const commands = [
 
 function rulesFor(member: PullMember): string[] {
   const keys = memberKeys(member);
-  const { due, records, reports, lease, heartbeat, kinds, capacity, agents } = keys;
-  const writable = [due, records, reports, lease, heartbeat, kinds, capacity, agents, keys.queue];
+  const { due, records, reports, collected, lease, heartbeat, kinds, capacity, agents } = keys;
+  const writable = [due, records, reports, collected, lease, heartbeat, kinds, capacity, agents, keys.queue];
   return [
     'reset',
     'on',

@@ -36,7 +36,8 @@ function worksWithNewWaitReason(reader: Reader, change: Change, commit: readonly
     .find('works', 'template', change.key)
     .filter(
       (work) =>
-        work.version < firstVersion && !sameRecord(waitReasonOf(change.before, work), waitReasonOf(change.after, work)),
+        Math.max(work.version, work.reportVersion ?? 0) < firstVersion &&
+        !sameRecord(waitReasonOf(change.before, work), waitReasonOf(change.after, work)),
     );
 }
 

@@ -19,12 +19,12 @@ test('a report that calls for a new decision leaves its template Scheduling', as
   const [{ id, template, generation }] = hub.state.all('works');
   const report = { state: 'Removed', message: '', workId: id, generation, at: 1 };
   const agent = {
-    reports: () => ({ reports: [{ key: template, report }], clear() {} }),
+    reports: { uncollected: () => ({ reports: new Map([[template, report]]), markCollected() {} }) },
     heartbeat: () => ({ ready: true, at: Date.now() }),
     capacityOtherThan() {},
   };
   const store = { member: () => agent, follower: { onAnnouncement: () => () => {} } };
-  const catalog = { current: hub.state, transact: async (write) => hub.store(write) };
+  const catalog = { current: hub.state, subscribe: () => () => {}, transact: async (write) => hub.store(write) };
   const collector = startCollector(store, catalog, { warn: expect.unreachable }, { count() {} });
   onTestFinished(() => collector.stop());
   await expect.poll(() => hub.state.all('works')).toEqual([]);

@@ -1,6 +1,6 @@
 import { Loop, messageOf, PollSchedule } from '@flotilla/core';
 import { markUnobserved } from '@flotilla/scheduler';
-import type { HubStore, LeaderCatalog, Member } from '@flotilla/store';
+import type { Draft, HubStore, LeaderCatalog, Member } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
 import { expireEvents } from '../../status/events.ts';
@@ -14,7 +14,7 @@ const expiryMs = 60_000;
 const gatherMs = { quiet: 10, busy: 200 };
 const busyReports = 4;
 
-/** Copies agents' reports, heartbeats and capacities into the catalog. */
+/** Gives Works their agents' reports, and copies changes of readiness and capacity into the catalog. */
 export function startCollector(
   store: HubStore,
   catalog: LeaderCatalog,
@@ -24,36 +24,39 @@ export function startCollector(
   let lastBusyAt = 0;
   /** Each cluster's last ready heartbeat. It is not stored in the catalog, so that a heartbeat causes no write. */
   const lastSeen = new Map<string, number>();
+  /** The clusters whose reports from before this term have all been collected. */
+  const caughtUp = new Set<string>();
   const dirty = new Set<string>();
 
   const collect = async (member: Member) => {
     const side = store.member(member);
     // An agent publishes the capacity before its first Ready heartbeat, so read the capacity second.
     const [batch, heartbeat, capacity] = await Promise.all([
-      side.reports(),
+      side.reports.uncollected(),
       side.heartbeat(),
       side.capacityOtherThan(catalog.current.get('capacities', member.name)?.hash),
     ]);
     if (heartbeat?.ready) lastSeen.set(member.name, heartbeat.at);
-    if (batch.reports.length >= busyReports) lastBusyAt = Date.now();
+    if (batch.reports.size >= busyReports) lastBusyAt = Date.now();
     if (batch.more) markDirty(member.name);
     const isUnknown = heartbeat?.kindsHash !== undefined && !catalog.current.get('discoveries', heartbeat.kindsHash);
     const served = isUnknown ? await side.kinds() : undefined;
     const change = served ?? capacity ?? nextStatus(readiness(catalog.current, member.name), heartbeat, 0);
-    if (batch.reports.length === 0 && !change) return;
-
-    await catalog.transact((draft) => {
+    const mayBeLoaded = !caughtUp.has(member.name);
+    const record = (draft: Draft) => {
       if (draft.get('members', member.name)?.id !== member.id) return;
       const now = Date.now();
-      for (const { key, report } of batch.reports) recordReport(draft, member.name, key, report, now);
+      for (const [key, report] of batch.reports) recordReport(draft, member.name, key, report, now, mayBeLoaded);
       if (capacity) draft.put('capacities', capacity);
       const last = readiness(draft, member.name);
       const status = nextStatus(last, heartbeat, now, lastSeen.get(member.name));
       if (status ?? served) saveStatus(draft, member.name, status ?? last, served);
       markUnobserved(draft);
-    });
-    await batch.clear();
-    for (const { key, report } of batch.reports) metrics.count(member.name, key, report);
+    };
+    if (batch.reports.size > 0 || change) await catalog.transact(record);
+    await batch.markCollected(catalog.current.version);
+    if (!batch.more) caughtUp.add(member.name);
+    for (const [key, report] of batch.reports) metrics.count(member.name, key, report);
   };
 
   const onError = (error: unknown) => log.warn(`Cannot collect status: ${messageOf(error)}`);
@@ -81,10 +84,12 @@ export function startCollector(
     new Loop(() => catalog.transact((draft) => expireEvents(draft, Date.now())), { everyMs: expiryMs, onError }),
   ];
   const stopListening = store.follower.onAnnouncement(({ name }) => markDirty(name));
+  const unsubscribe = catalog.subscribe({ reset: () => caughtUp.clear() });
   for (const loop of loops) loop.wake();
   return {
     stop: async () => {
       stopListening();
+      unsubscribe();
       await Promise.all(loops.map((loop) => loop.stop()));
     },
   };

@@ -52,3 +52,13 @@ test('an event expires by its last repeat', () => {
   expireEvents(draft, eventLifeMs + 3);
   expect(events()).toEqual([]);
 });
+
+test.each([
+  ['an apply', [applied], {}, false],
+  ['a failure', [failed, { ...failed, at: 1 }], {}, false],
+  ['an apply that lets earlier dependencies go', [applied], { dependencies: { needs: [], former: ['old'] } }, true],
+  ['news of a generation whose report the row keeps', [applied], { report: { ...failed, generation: 2 } }, true],
+])("%s writes the Work's row only if it must", (_, reports, fields, isWritten) => {
+  const { work } = folded(reports, fields);
+  expect([work.report.state, work.version > 1]).toEqual([reports.at(-1).state, isWritten]);
+});

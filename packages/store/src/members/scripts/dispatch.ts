@@ -4,7 +4,7 @@ import { luaNow, script } from '../../redis/script.ts';
  * Writes and drops released Works, and marks their keys as due. Returns 0 unless the caller knows the latest dispatch,
  * so that a paused hub cannot put an old Work over a new one. Otherwise returns 2 if an agent holds the lease, or 1.
  *
- * KEYS: config, dispatch, works, generations, due, lease
+ * KEYS: config, dispatch, works, generations, due, lease, reports, collected
  * ARGV: the latest dispatch's ID, this one's, ms until a lost job is queued again; the history that the Works are
  *       then up to (or ''), its latest commit and the server's ID; then key, generation and Work (or '', '')
  */
@@ -16,6 +16,9 @@ for i = 7, #ARGV, 3 do
   if ARGV[i + 1] == '' then
     redis.call('HDEL', KEYS[3], ARGV[i])
     redis.call('HDEL', KEYS[4], ARGV[i])
+    -- Agents write these two keys, so a wrong type there must not end the dispatch halfway.
+    redis.pcall('HDEL', KEYS[7], ARGV[i])
+    redis.pcall('ZREM', KEYS[8], ARGV[i])
   else
     redis.call('HSET', KEYS[3], ARGV[i], ARGV[i + 2])
     redis.call('HSET', KEYS[4], ARGV[i], ARGV[i + 1])
