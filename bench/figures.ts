@@ -7,6 +7,10 @@ export function median(values: number[]): number {
   return percentile(values, 0.5);
 }
 
+export function sum(values: number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
 export function rounded(value: number): number {
   return Number(value.toFixed(2));
 }

@@ -7,13 +7,16 @@ import { edit } from './edit.ts';
 import { fanOut } from './fan-out.ts';
 import { edits } from './fleet/edits.ts';
 import { idle } from './fleet/idle.ts';
+import { million, startMillion } from './fleet/million.ts';
+import { moves, startFourAgents } from './fleet/moves.ts';
 import { restart } from './fleet/restart.ts';
 import { frozen } from './frozen.ts';
 import { plan } from './plan.ts';
 import { refusals, startSmallHub } from './refusals.ts';
+import type { Hub } from './rig/hub.ts';
 import { startRig } from './rig/rig.ts';
 import { scheduling } from './scheduling.ts';
-import { startSimulatedFleet } from './simulated/fleet.ts';
+import { SimulatedFleet, sizeFromEnvironment } from './simulated/fleet.ts';
 import { startup } from './startup.ts';
 
 /** A benchmark prints its figures, and returns the targets that it missed. */
@@ -22,13 +25,21 @@ type Benchmark<Rig> = (rig: Rig) => string[] | Promise<string[]>;
 const wanted = process.argv.slice(2);
 
 /** Benchmarks that share a rig, which is started only if one of them is wanted. */
-function group<Rig extends { stop?(): Promise<void> }>(start: () => Promise<Rig>, all: Record<string, Benchmark<Rig>>) {
-  const chosen = Object.entries(all).filter(([name]) => wanted.length === 0 || wanted.includes(name));
+function group<Rig extends { hub?: Hub; stop?(): Promise<void> }>(
+  start: () => Promise<Rig>,
+  all: Record<string, Benchmark<Rig>>,
+  { onlyIfNamed = false } = {},
+) {
+  const chosen = Object.entries(all).filter(([name]) => (wanted.length === 0 && !onlyIfNamed) || wanted.includes(name));
   const run = async () => {
     if (chosen.length === 0) return [];
     const [rig, misses] = [await start(), new Array<string>()];
     try {
-      for (const [, benchmark] of chosen) misses.push(...(await benchmark(rig)));
+      await rig.hub?.saveProfiles('start');
+      for (const [name, benchmark] of chosen) {
+        misses.push(...(await benchmark(rig)));
+        await rig.hub?.saveProfiles(name);
+      }
     } finally {
       await rig.stop?.();
     }
@@ -41,7 +52,14 @@ const groups = [
   group(async () => ({}), { scheduling, clients }),
   group(startSmallHub, { refusals }),
   group(startRig, { startup, 'fan-out': fanOut, edit, frozen, backlog, plan }),
-  group(startSimulatedFleet, { 'fleet-rest': idle, dashboard, 'fleet-edits': edits, 'fleet-restart': restart }),
+  group(() => SimulatedFleet.start(sizeFromEnvironment()), {
+    'fleet-rest': idle,
+    dashboard,
+    'fleet-edits': edits,
+    'fleet-restart': restart,
+  }),
+  group(startFourAgents, { moves }),
+  group(startMillion, { million }, { onlyIfNamed: true }),
 ];
 
 const names = groups.flatMap((one) => one.names);

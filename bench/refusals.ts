@@ -8,8 +8,9 @@ const rounds = 3;
 const maxSeconds = 2;
 const maxShown = 5;
 
-export async function startSmallHub(): Promise<Hub> {
-  return Hub.start(await prepare(), [], '--max-old-space-size=512');
+export async function startSmallHub() {
+  const hub = await Hub.start(await prepare(), [], { nodeOptions: '--max-old-space-size=512' });
+  return { hub, stop: () => hub.stop() };
 }
 
 function secondsToRefuse(hub: Hub, { what, method, path, type, body, refusal }: BadRequest): Promise<number> {
@@ -21,7 +22,7 @@ function secondsToRefuse(hub: Hub, { what, method, path, type, body, refusal }: 
 }
 
 /** How long a hub with little heap takes to refuse input that is past a limit. */
-export async function refusals(hub: Hub): Promise<string[]> {
+export async function refusals({ hub }: { hub: Hub }): Promise<string[]> {
   console.log(`\nThe slowest of ${pastLimits.length} refusals with 512 MiB of heap, each the median of ${rounds}`);
   await hub.client.apply([{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: 'shop', name: 'small' } }]);
   const figures: { title: string; seconds: number }[] = [];

@@ -1,49 +1,49 @@
 import { hubKinds, pathOf, sleep } from '@flotilla/core';
-import { v4 as uuid } from 'uuid';
 import { atMost, median, percentile, rounded, secondsFor } from '../figures.ts';
-import { fleetNamespace, type SimulatedFleet } from '../simulated/fleet.ts';
-import { configMapKind } from '../workload.ts';
+import type { SimulatedFleet } from '../simulated/fleet.ts';
 
 const rounds = 3;
 
 /** One edit to every cluster, and how soon the hub answers readers during such edits. */
 export async function edits(fleet: SimulatedFleet): Promise<string[]> {
-  const { hub, clusters } = fleet;
-  console.log(`\nOne edit to all ${clusters} simulated clusters`);
-  const alone: number[] = [];
-  for (let round = 0; round < rounds; round++) {
-    alone.push(await secondsFor(() => editAll(fleet)));
-    await sleep(3000);
-  }
-  console.log(`  rounds: ${alone.map(rounded).join(', ')} s`);
-
-  const reads = {
-    status: () => hub.client.status(),
-    'a page of Works': () => hub.read(`${pathOf(hubKinds.work, {})}?limit=500`),
-  };
-  const misses = atMost(5, median(alone), 's', 'one edit to all');
-  for (const [name, read] of Object.entries(reads)) {
+  const { hub } = fleet;
+  const misses = await editToAll(fleet, 5);
+  const reads = [
+    { name: 'status', target: 0.3, read: () => hub.status() },
+    { name: 'a page of Works', target: 1, read: () => hub.read(`${pathOf(hubKinds.work, {})}?limit=500`) },
+  ];
+  for (const { name, target, read } of reads) {
     const seconds: number[] = [];
-    while (seconds.length < 100) seconds.push(...(await readDuring(editAll(fleet), read)));
-    console.log(
-      `  ${name}: ${seconds.length} reads, median ${rounded(median(seconds))} s, 90th percentile ${rounded(percentile(seconds, 0.9))} s`,
-    );
-    misses.push(...atMost(1, percentile(seconds, 0.99), 's', `${name} during a fan-out, 99th percentile`));
+    while (seconds.length < 100) seconds.push(...(await readDuringEdit(fleet, read)));
+    console.log(`  ${name}: ${spreadOf(seconds)}`);
+    misses.push(...atMost(target, percentile(seconds, 0.99), 's', `${name} during an edit to all, 99th percentile`));
+    await hub.saveProfiles(name.replaceAll(' ', '-'));
   }
   return misses;
 }
 
-async function editAll(fleet: SimulatedFleet): Promise<void> {
-  const { hub, members, clusters } = fleet;
-  const total = members.applied + clusters;
-  await hub.client.mergePatch(configMapKind, { namespace: fleetNamespace, name: 'app-0' }, { data: { edit: uuid() } });
-  await fleet.written(total);
+export async function editToAll(fleet: SimulatedFleet, target: number): Promise<string[]> {
+  console.log(`\nOne edit to all ${fleet.clusters} simulated clusters`);
+  const seconds: number[] = [];
+  while (seconds.length < rounds) {
+    const taken = await fleet.editAll();
+    console.log(`  round ${seconds.push(taken)}: ${rounded(taken)} s`);
+    await fleet.settled();
+    await sleep(3000);
+  }
+  await fleet.hub.saveProfiles('edit-to-all');
+  return atMost(target, median(seconds), 's', 'one edit to all, the median');
 }
 
-/** The seconds that each read took. One follows another after a short pause, until the fan-out has ended. */
-async function readDuring(fanOut: Promise<void>, read: () => Promise<unknown>): Promise<number[]> {
-  const seconds: number[] = [];
+/** The seconds that each read took. One follows another after a short pause, until every member has the edit. */
+export async function readDuringEdit(fleet: SimulatedFleet, read: () => Promise<unknown>): Promise<number[]> {
+  const [edit, seconds] = [fleet.editAll(), new Array<number>()];
   do seconds.push(await secondsFor(read));
-  while (await Promise.race([fanOut.then(() => false), sleep(200).then(() => true)]));
+  while (await Promise.race([edit.then(() => false), sleep(200).then(() => true)]));
   return seconds;
+}
+
+export function spreadOf(seconds: number[]): string {
+  const at = (share: number) => `${rounded(percentile(seconds, share))} s`;
+  return `${seconds.length} reads, median ${at(0.5)}, 90th percentile ${at(0.9)}, slowest ${at(1)}`;
 }

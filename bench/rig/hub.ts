@@ -6,19 +6,29 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { HubClient, type ClientOptions, type Fetch } from '@flotilla/client';
 import { pollFor, readManifests, stringAt, type FieldPath } from '@flotilla/core';
-import { Child, freePort, type LocalCluster } from '@flotilla/sandbox';
+import { Child, findPrograms, freePort, type LocalCluster } from '@flotilla/sandbox';
 import { Agent, request } from 'undici';
 import type { Endpoint } from '../greedy-clients.ts';
-import { childNamed, usageOf, type Usage } from './usage.ts';
+import { profilerFlags, saveProfile } from './profile.ts';
+import { childNamed, usageOf, type Usage, type Usages } from './usage.ts';
 
 export const flotilla = fileURLToPath(new URL('../../dist/flotilla.js', import.meta.url));
 
-/** The built command with its default settings: its own Redis, and its own agent. */
+interface HubSetup {
+  nodeOptions?: string;
+  /** With any, the hub runs with `--no-agents`, and its Redis is a process that outlasts the hub's restarts. */
+  agents?: number;
+}
+
+/** The built command with its default settings: its own Redis and its own agent, unless `agents` says otherwise. */
 export class Hub {
   readonly client: HubClient;
+  readonly #agents: Child[] = [];
+  #redis: Child | undefined;
 
   private constructor(
-    private readonly relaunch: () => Promise<Child>,
+    private readonly directory: string,
+    private readonly relaunch: (...flags: string[]) => Promise<Child>,
     private child: Child,
     readonly kubeconfig: string,
     private readonly options: ClientOptions,
@@ -27,28 +37,58 @@ export class Hub {
   }
 
   /** Joins the clusters as a user would. */
-  static async start(
-    directory: string,
-    clusters: LocalCluster[],
-    nodeOptions = process.env.HUB_NODE_OPTIONS,
-  ): Promise<Hub> {
+  static async start(directory: string, clusters: LocalCluster[], setup: HubSetup = {}): Promise<Hub> {
+    const { nodeOptions = process.env.HUB_NODE_OPTIONS, agents = Number(process.env.BENCH_AGENTS ?? 0) } = setup;
     const [port, kubeconfig] = [await freePort(), join(directory, 'hub', 'admin.kubeconfig')];
-    const relaunch = () => launch(directory, port, nodeOptions);
-    const child = await relaunch();
+    const relaunch = (...flags: string[]) =>
+      launch(directory, 'hub', ['hub', '--listen', `127.0.0.1:${port}`, ...flags], 'is serving', nodeOptions);
+    const hub = new Hub(directory, relaunch, await relaunch(), kubeconfig, await optionsFrom(kubeconfig));
+    if (agents > 0) await hub.#runAlone();
+    while (hub.#agents.length < agents) await hub.addAgent();
     for (const cluster of clusters) {
       const args = ['join', cluster.name, '--cluster-kubeconfig', cluster.kubeconfig, '--kubeconfig', kubeconfig];
       await promisify(execFile)(process.execPath, [flotilla, ...args]);
     }
-    return new Hub(relaunch, child, kubeconfig, await optionsFrom(kubeconfig));
+    return hub;
+  }
+
+  /** Starts Redis apart from the hub, with the settings that the hub wrote for its own. */
+  async #runAlone(): Promise<void> {
+    await this.shutDown();
+    const folder = join(this.directory, 'hub', 'redis');
+    const log = join(this.directory, 'redis.log');
+    const { 'redis-server': program } = await findPrograms(['redis-server']);
+    const command = [program, join(folder, 'redis.conf'), '--dir', folder, '--logfile', log];
+    this.#redis = new Child({ title: 'Redis', command, log });
+    await this.#redis.waitUntilReady(async () => (await readFile(log, 'utf8')).includes('Ready to accept'));
+    await this.startAgain();
+  }
+
+  async addAgent(): Promise<void> {
+    this.#agents.push(await launch(this.directory, `agent-${this.#agents.length + 1}`, ['agent'], 'is running'));
+  }
+
+  /** The agents and Redis are processes of their own. */
+  get isAlone(): boolean {
+    return this.#redis !== undefined;
+  }
+
+  /** The request that `flotilla status` makes. */
+  status(): Promise<unknown> {
+    return this.client.status();
+  }
+
+  async readyClusters(): Promise<number> {
+    return (await this.client.status({ objects: [] })).clusters.filter(({ ready }) => ready === 'True').length;
   }
 
   /** Resolves once the hub knows everything in this namespace to be applied, and so has nothing left to do for it. */
-  async settled(namespace: string): Promise<void> {
+  async settled(namespace: string, timeoutMs = 120_000, everyMs = 200): Promise<void> {
     const isSettled = async () =>
       (await this.client.status({ namespace })).templates.every(
         ({ placement, targets }) => placement === 'Scheduled' && targets.every(({ state }) => state === 'Applied'),
       );
-    if (!(await pollFor(async () => (await isSettled()) || undefined, 120_000, 200)))
+    if (!(await pollFor(async () => (await isSettled()) || undefined, timeoutMs, everyMs)))
       throw new Error(`The hub did not settle ${namespace}`);
   }
 
@@ -67,12 +107,27 @@ export class Hub {
     return endpointFrom(this.kubeconfig);
   }
 
-  usage(): Record<'hub' | 'redis', Usage> {
-    const { pid = 0 } = this.child;
-    return { hub: usageOf(pid), redis: usageOf(childNamed(pid, 'redis-server')) };
+  /** `hub` includes the agent that runs inside it. Agents of their own are `agent-1` and so on. */
+  usage(): Usages & Record<'hub' | 'redis', Usage> {
+    return {
+      hub: usageOf(this.child.pid),
+      ...Object.fromEntries(this.#agents.map(({ pid }, index) => [`agent-${index + 1}`, usageOf(pid)])),
+      redis: usageOf(this.#redis?.pid ?? childNamed(this.child.pid, 'redis-server')),
+    };
   }
 
-  /** Stops the hub and its Redis with SIGTERM, and waits for the exit. */
+  /** Throws, with the end of its log, if a process has ended. */
+  async requireRunning(): Promise<void> {
+    for (const child of this.#children()) if (!child.running) await child.waitUntilReady(async () => false);
+  }
+
+  /** Ends a phase: saves the profiles of the hub and its first agent under this name, if profiles are wanted. */
+  async saveProfiles(phase: string): Promise<void> {
+    await saveProfile(this.child, `${phase}.hub`);
+    if (this.#agents[0]) await saveProfile(this.#agents[0], `${phase}.agent`);
+  }
+
+  /** Stops the hub with SIGTERM, and waits for the exit. Its own Redis stops with it. */
   async shutDown(): Promise<void> {
     this.child.signal('SIGTERM');
     await this.child.waitForSuccess();
@@ -80,25 +135,31 @@ export class Hub {
 
   /** Resolves once it serves again. */
   async startAgain(): Promise<void> {
-    this.child = await this.relaunch();
+    const url = this.#redis && (await readFile(join(this.directory, 'hub', 'redis', 'url'), 'utf8')).trim();
+    this.child = await this.relaunch(...(url ? ['--no-agents', '--redis', url] : []));
   }
 
-  stop(): Promise<void> {
-    return this.child.stop();
+  async stop(): Promise<void> {
+    await Promise.all(this.#children().map((child) => child.stop()));
+  }
+
+  #children(): Child[] {
+    return [this.child, ...this.#agents, ...(this.#redis ? [this.#redis] : [])];
   }
 }
 
-async function launch(directory: string, port: number, nodeOptions: string | undefined): Promise<Child> {
-  const log = join(directory, 'hub.log');
+/** Runs the command on the hub's data folder, and resolves once it has printed `ready`. */
+async function launch(directory: string, name: string, args: string[], ready: string, nodeOptions?: string) {
+  const log = join(directory, `${name}.log`);
   await rm(log, { force: true });
-  const flags = ['--data-dir', join(directory, 'hub'), '--listen', `127.0.0.1:${port}`];
+  const nodeFlags = ['hub', 'agent-1'].includes(name) ? profilerFlags : [];
   const child = new Child({
-    title: 'The hub',
-    command: [process.execPath, flotilla, 'hub', ...flags],
+    title: `The ${name}`,
+    command: [process.execPath, ...nodeFlags, flotilla, ...args, '--data-dir', join(directory, 'hub')],
     log,
     env: { FLOTILLA_REDIS: undefined, NODE_OPTIONS: nodeOptions },
   });
-  await child.waitUntilReady(async () => (await readFile(log, 'utf8')).includes('is serving'));
+  await child.waitUntilReady(async () => (await readFile(log, 'utf8')).includes(ready));
   return child;
 }
 

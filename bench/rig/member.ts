@@ -11,17 +11,24 @@ export interface RequestCounts {
   cpuSeconds: number;
 }
 
+export type MemberAccess = Pick<LocalCluster, 'name' | 'server' | 'certificateAuthority' | 'token'>;
+
 /** A member's API server, reached without the hub. */
-export class Member {
+export class Member<Access extends MemberAccess = LocalCluster> {
   readonly #pool: Pool;
 
-  constructor(readonly cluster: LocalCluster) {
+  constructor(readonly cluster: Access) {
     this.#pool = new Pool(cluster.server, { connect: { ca: cluster.certificateAuthority } });
   }
 
   async apply(object: Resource): Promise<void> {
     const path = `${pathOf(kindOf(object), object.metadata)}?fieldManager=direct&fieldValidation=Strict&force=true`;
     await (await this.#send({ method: 'PATCH', path, body: stringifyJson(object) })).dump();
+  }
+
+  /** What the server would store for this apply. */
+  async dryRun(pathWithQuery: string, body: string): Promise<string> {
+    return (await this.#send({ method: 'PATCH', path: `${pathWithQuery}&dryRun=All`, body })).text();
   }
 
   async mergePatch(

@@ -1,84 +1,123 @@
+import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import { builtInKinds, isJsonObject, mapAt, numberAt, parseJson, stringAt, stringifyJson } from '@flotilla/core';
-import type { Json, JsonObject } from '@flotilla/core';
-import { v4 as uuid } from 'uuid';
+import type { JsonObject } from '@flotilla/core';
+import { healthyStatus, statusManager, time, type Content } from './content.ts';
 
 export type Reply = [status: number, body: string];
 
 export const refusal = (status: number, message: string, name?: string): Reply => [
   status,
-  stringifyJson({ kind: 'Status', code: status, message, details: { name } }),
+  JSON.stringify({ kind: 'Status', code: status, message, details: { name } }),
 ];
 
-/** Made-up managed fields, of about the size that a real server stores. */
-function fieldsOf(value: Json | undefined): JsonObject {
-  const entries = Array.isArray(value) ? value.entries() : isJsonObject(value) ? Object.entries(value) : [];
-  return Object.fromEntries([...entries].map(([key, child]) => [`f:${key}`, fieldsOf(child)]));
+/** Holds only what differs between members, so that a million objects fit into memory. */
+interface Stored {
+  content: Content;
+  /** The name, labels and annotations, as a piece of JSON. */
+  metadata: string;
+  /** With the cluster's own prefix, this version at the object's creation is its UID. */
+  created: number;
+  version: number;
+  generation: number;
+  /** The generation that the status describes. 0 until the controller has written one. */
+  observed: number;
 }
 
-function healthyStatus(object: JsonObject, observedGeneration: number): JsonObject | undefined {
-  const replicas = numberAt(object, 'spec', 'replicas');
-  if (replicas === undefined) return undefined;
-  return {
-    observedGeneration,
-    replicas,
-    readyReplicas: replicas,
-    updatedReplicas: replicas,
-    availableReplicas: replicas,
-  };
+/** The objects of one kind, by path, and the watches on them. */
+interface Collection {
+  objects: Map<string, Stored>;
+  watchers: Set<ServerResponse>;
 }
 
-/** A simulated member: stores applies, checks resourceVersion and serves watches. Workloads are healthy at once. */
+/**
+ * A simulated member: stores applies, checks their preconditions and serves watches. Right after a Deployment's spec has
+ * changed, a write of its own gives it a healthy status. Selectors are ignored, since every object is the hub's.
+ */
 export class SimulatedCluster {
   #version = 1;
-  /** As text, by plural and then by path. */
-  readonly #objects = new Map<string, Map<string, { version: number; text: string }>>();
-  readonly #watchers = new Map<ServerResponse, string>();
+  readonly #uidPrefix = randomUUID().slice(0, -12);
+  readonly #collections = new Map<string, Collection>();
 
-  get(plural: string, path: string): Reply {
-    const object = this.#objects.get(plural)?.get(path);
-    return object ? [200, object.text] : refusal(404, 'not found', path.split('/').at(-1));
+  /** @param onChange Called for each object that is created, or gets other content. */
+  constructor(private readonly onChange: () => void) {}
+
+  get(kind: string, path: string): Reply {
+    const stored = this.#collections.get(kind)?.objects.get(path);
+    return stored ? [200, this.#textOf(stored)] : refusal(404, 'not found', path.split('/').at(-1));
   }
 
-  list(plural: string, apiVersion: string): Reply {
-    const kind = builtInKinds.find((known) => known.plural === plural)?.kind;
-    const items = [...(this.#objects.get(plural)?.values() ?? [])].map(({ text }) => text);
-    return [
-      200,
-      `{"apiVersion":"${apiVersion}","kind":"${kind}List","metadata":{"resourceVersion":"${this.#version}"},"items":[${items.join(',')}]}`,
-    ];
+  list(kind: string, apiVersion: string): Reply {
+    const items = [...(this.#collections.get(kind)?.objects.values() ?? [])].map((stored) => this.#textOf(stored));
+    return [200, `{${this.#header(`${kind}List`, apiVersion)},"items":[${items.join(',')}]}`];
   }
 
-  watch(plural: string, query: URLSearchParams, response: ServerResponse): void {
+  /** Like a real server, this sends a bookmark before it ends the watch. */
+  watch(kind: string, apiVersion: string, query: URLSearchParams, response: ServerResponse): void {
+    const { objects, watchers } = this.#collection(kind);
+    const from = Number(query.get('resourceVersion'));
     response.writeHead(200, { 'content-type': 'application/json' }).flushHeaders();
-    for (const { version, text } of this.#objects.get(plural)?.values() ?? [])
-      if (version > Number(query.get('resourceVersion'))) response.write(`{"type":"MODIFIED","object":${text}}\n`);
-    this.#watchers.set(response, plural);
-    const timer = setTimeout(
-      () => this.#watchers.delete(response) && response.end(),
-      1000 * Number(query.get('timeoutSeconds')),
-    );
-    response.once('close', () => this.#watchers.delete(response) && clearTimeout(timer));
+    for (const stored of [...objects.values()].filter(({ version }) => version > from).sort(byVersion))
+      response.write(event(stored.created > from ? 'ADDED' : 'MODIFIED', this.#textOf(stored)));
+    watchers.add(response);
+    const end = () =>
+      watchers.delete(response) && response.end(event('BOOKMARK', `{${this.#header(kind, apiVersion)}}`));
+    const timer = setTimeout(end, 1000 * Number(query.get('timeoutSeconds')));
+    response.once('close', () => watchers.delete(response) && clearTimeout(timer));
   }
 
-  apply(plural: string, path: string, object: JsonObject): Reply {
-    const objects = this.#objects.get(plural) ?? new Map<string, { version: number; text: string }>();
-    const stored = objects.get(path);
-    if (stored && String(stored.version) !== stringAt(object, 'metadata', 'resourceVersion'))
+  apply(kind: string, path: string, content: Content, { uid, resourceVersion, ...own }: JsonObject): Reply {
+    const { objects, watchers } = this.#collection(kind);
+    const last = objects.get(path);
+    // As on a real server, the version is ignored for an object that does not exist.
+    const isStale = last && resourceVersion !== undefined && resourceVersion !== String(last.version);
+    if (isStale || (uid !== undefined && uid !== (last && this.#uidOf(last))))
       return refusal(409, 'the object has been modified');
-    const last = stored && mapAt(parseJson(stored.text), 'metadata');
-    const [version, generation] = [++this.#version, (numberAt(last, 'generation') ?? 0) + 1];
-    const metadata = {
-      ...mapAt(object, 'metadata'),
-      uid: last?.uid ?? uuid(),
-      resourceVersion: String(version),
-      generation,
-      managedFields: [{ manager: 'flotilla', operation: 'Apply', fieldsType: 'FieldsV1', fieldsV1: fieldsOf(object) }],
-    };
-    const text = stringifyJson({ ...object, metadata, status: healthyStatus(object, generation) });
-    this.#objects.set(plural, objects.set(path, { version, text }));
-    for (const [watcher, watched] of this.#watchers)
-      if (watched === plural) watcher.write(`{"type":"${stored ? 'MODIFIED' : 'ADDED'}","object":${text}}\n`);
-    return [stored ? 200 : 201, text];
+    const metadata = JSON.stringify(own).slice(1, -1);
+    const hasChanged = last?.content.fields !== content.fields;
+    if (last && !hasChanged && last.metadata === metadata) return [200, this.#textOf(last)];
+
+    const version = ++this.#version;
+    const { created = version, observed = 0 } = last ?? {};
+    const generation = (last?.generation ?? 0) + Number(hasChanged);
+    const stored = { content, metadata, created, version, generation, observed };
+    objects.set(path, stored);
+    const text = this.#textOf(stored);
+    let events = event(last ? 'MODIFIED' : 'ADDED', text);
+    if (content.replicas !== undefined && hasChanged) {
+      stored.observed = generation;
+      stored.version = ++this.#version;
+      events += event('MODIFIED', this.#textOf(stored));
+    }
+    // The reply usually comes first on a real server, whose events pass through etcd and its watch cache.
+    setImmediate(() => watchers.forEach((watcher) => watcher.write(events)));
+    if (hasChanged) this.onChange();
+    return [last ? 200 : 201, text];
+  }
+
+  #collection(kind: string): Collection {
+    const collection = this.#collections.get(kind) ?? { objects: new Map(), watchers: new Set() };
+    this.#collections.set(kind, collection);
+    return collection;
+  }
+
+  #header(kind: string, apiVersion: string): string {
+    return `"apiVersion":"${apiVersion}","kind":"${kind}","metadata":{"resourceVersion":"${this.#version}"}`;
+  }
+
+  #uidOf({ created }: Stored): string {
+    return this.#uidPrefix + String(created).padStart(12, '0');
+  }
+
+  #textOf(stored: Stored): string {
+    const { content, metadata, version, generation, observed } = stored;
+    const status = observed ? healthyStatus(content.replicas ?? 0, observed) : content.firstStatus;
+    return (
+      `{${content.fields},"metadata":{${metadata},"uid":"${this.#uidOf(stored)}","resourceVersion":"${version}",` +
+      `${content.hasGeneration ? `"generation":${generation},` : ''}"creationTimestamp":"${time}",` +
+      `"managedFields":[${content.manager}${observed ? `,${statusManager}` : ''}]}${status ? `,"status":${status}` : ''}}`
+    );
   }
 }
+
+const byVersion = (a: Stored, b: Stored) => a.version - b.version;
+const event = (type: string, object: string) => `{"type":"${type}","object":${object}}\n`;

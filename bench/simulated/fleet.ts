@@ -1,67 +1,151 @@
 import { pollFor, sleep, type Resource } from '@flotilla/core';
 import { startFleet } from '@flotilla/sandbox';
-import { rounded, secondsFor } from '../figures.ts';
+import { v4 as uuid } from 'uuid';
+import { rounded, secondsFor, sum } from '../figures.ts';
 import { forEachConcurrently } from '../rig/concurrently.ts';
 import { Hub } from '../rig/hub.ts';
 import { Member } from '../rig/member.ts';
 import { prepare } from '../rig/rig.ts';
-import { workload } from '../workload.ts';
-import { SimulatedMembers } from './server.ts';
+import { cpuBetween, listed, memoryOf, type Usages } from '../rig/usage.ts';
+import { configMapKind, workload } from '../workload.ts';
+import { SimulatedMembers } from './members.ts';
 
-export interface SimulatedFleet {
-  hub: Hub;
-  members: SimulatedMembers;
-  clusters: number;
-  /** Each is an application of its own, named by `applicationOf`, and is on every cluster. */
-  objects: Resource[];
-  /** Resolves once the members have taken this many writes in all. */
-  written(count: number): Promise<void>;
-  stop(): Promise<void>;
+const namespace = 'fleet';
+const progressMs = 15_000;
+const stalledMs = 600_000;
+
+export function sizeFromEnvironment(clusters = 1000): { clusters: number; objects: number } {
+  const { BENCH_CLUSTERS = clusters, BENCH_OBJECTS = 100 } = process.env;
+  return { clusters: Number(BENCH_CLUSTERS), objects: Number(BENCH_OBJECTS) };
 }
 
-export const fleetNamespace = 'fleet';
-export const applicationOf = ({ kind, metadata }: Resource) => `${metadata.name}-${kind.toLowerCase()}`;
+/** A real hub, Redis and agents, with simulated members. */
+export class SimulatedFleet {
+  /** Each is an application of its own, and is on every cluster. */
+  readonly objects: Resource[];
+  #joined = 0;
+  #ready = 0;
+  #stored = 0;
 
-const clusters = Number(process.env.BENCH_CLUSTERS ?? 1000);
-const pairs = Number(process.env.BENCH_OBJECTS ?? 100) / 2;
+  private constructor(
+    readonly hub: Hub,
+    readonly members: SimulatedMembers,
+    readonly clusters: number,
+    objects: number,
+    private readonly stopModel: () => Promise<void>,
+  ) {
+    this.objects = workload(namespace, objects / 2);
+  }
 
-/** A real hub, Redis and agent, with simulated members that have all their objects. */
-export async function startSimulatedFleet(): Promise<SimulatedFleet> {
-  console.log(`\n${clusters} simulated clusters with ${2 * pairs} objects each`);
-  const directory = await prepare();
-  const real = await startFleet({ names: ['model'], directory });
-  const [model] = real.clusters;
-  if (!model) throw new Error('No API server was started');
-  const members = await SimulatedMembers.start(new Member(model));
-  const hub = await Hub.start(directory, []);
-  const written = async (count: number) => {
-    if (!(await pollFor(() => members.applied >= count || undefined, 900_000, 10)))
-      throw new Error(`The members had ${members.applied} of ${count} writes`);
-  };
+  /** Resolves once every member has all its objects, and the hub knows that. */
+  static async start({ clusters, objects, agents }: { clusters: number; objects: number; agents?: number }) {
+    console.log(`\n${clusters} simulated clusters with ${objects} objects each`);
+    const directory = await prepare();
+    const real = await startFleet({ names: ['model'], directory });
+    const [model] = real.clusters;
+    if (!model) throw new Error('No API server was started');
+    await new Member(model).apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    const [members, hub] = await Promise.all([
+      SimulatedMembers.start(model, clusters),
+      Hub.start(directory, [], { agents }),
+    ]);
+    const fleet = new SimulatedFleet(hub, members, clusters, objects, () => real.stop());
+    await fleet.showingProgress(async () => {
+      await fleet.#join();
+      await hub.saveProfiles('join');
+      await fleet.#converge();
+    });
+    return fleet;
+  }
 
-  console.log(`  joined and ready after ${rounded(await secondsFor(() => joinAll(hub, members)))} s`);
-  const objects = workload(fleetNamespace, pairs);
-  const seconds = await secondsFor(async () => {
-    for (const object of objects) await hub.client.apply([object], { app: applicationOf(object), to: 'all' });
+  get works(): number {
+    return this.clusters * this.objects.length;
+  }
+
+  /** Edits a ConfigMap, and returns the seconds until the last member has the edit. */
+  async editAll(): Promise<number> {
+    const [{ changes }, startedAt] = [await this.members.counts(), Date.now()];
+    await this.hub.client.mergePatch(configMapKind, { namespace, name: 'app-0' }, { data: { edit: uuid() } });
+    return ((await this.#changed(changes + this.clusters)) - startedAt) / 1000;
+  }
+
+  /** Resolves once the hub's status shows every Work as applied. */
+  settled(): Promise<void> {
+    return this.hub.settled(namespace, 3 * stalledMs, Math.max(200, this.clusters / 5));
+  }
+
+  /** Meanwhile prints a line at intervals, so that a stall shows. It asks nothing of the hub, which may be the cause. */
+  async showingProgress<T>(action: () => Promise<T>): Promise<T> {
+    const startedAt = performance.now();
+    let last = { at: startedAt, usage: this.#usage() };
+    const print = async () => {
+      await this.hub.requireRunning();
+      const { changes, writes } = await this.members.counts();
+      const now = { at: performance.now(), usage: this.#usage() };
+      const percents = cpuBetween(last.usage, now.usage, 100_000 / (now.at - last.at));
+      last = now;
+      console.log(
+        `    ${Math.round((now.at - startedAt) / 1000)} s: ${this.#joined} joined, ${this.#ready} ready, ` +
+          `${this.#stored} objects stored, ${changes} changes on members in ${writes} writes\n` +
+          `      MiB: ${memoryOf(now.usage)}\n      % of a core: ${listed(percents, Math.round)}`,
+      );
+    };
+    const timer = setInterval(() => void print(), progressMs);
+    return action().finally(() => clearInterval(timer));
+  }
+
+  async stop(): Promise<void> {
+    await this.hub.stop();
+    this.members.stop();
+    await this.stopModel();
+  }
+
+  async #join(): Promise<void> {
+    const { hub, members, clusters } = this;
+    const requests = Array.from({ length: clusters }, (_, index) => members.joinRequest(index));
+    const seconds = await secondsFor(() =>
+      forEachConcurrently(64, requests, (request) => hub.client.join(request).then(() => this.#joined++)),
+    );
+    const more = await secondsFor(async () => {
+      while (this.#ready < clusters) {
+        await sleep(Math.max(500, clusters / 5));
+        this.#ready = await hub.readyClusters();
+      }
+    });
+    console.log(`  joined after ${rounded(seconds)} s, and ready after ${rounded(seconds + more)} s`);
+  }
+
+  async #converge(): Promise<void> {
+    const [startedAt, before] = [Date.now(), this.#usage()];
+    for (const object of this.objects) {
+      await this.hub.client.apply([object], { app: `${object.metadata.name}-${object.kind.toLowerCase()}`, to: 'all' });
+      this.#stored++;
+    }
     // Each cluster is also given the namespace.
-    await written(clusters * (objects.length + 1));
-  });
-  await hub.settled(fleetNamespace);
-  console.log(`  converged after ${rounded(seconds)} s`);
+    const arrivedAt = await this.#changed(this.works + this.clusters);
+    console.log(`  converged on the members after ${rounded((arrivedAt - startedAt) / 1000)} s`);
+    await this.settled();
+    console.log(`  converged by the hub's status after ${rounded((Date.now() - startedAt) / 1000)} s`);
+    const { members = NaN, ...ms } = cpuBetween(before, this.#usage(), 1000 / this.works);
+    const product = rounded(sum(Object.values(ms)));
+    console.log(`  ms of CPU for each Work: ${product} (${listed(ms)}), and ${rounded(members)} in the members`);
+  }
 
-  const stop = async () => {
-    await hub.stop();
-    members.stop();
-    await real.stop();
-  };
-  return { hub, members, clusters, objects, written, stop };
-}
+  /** Waits until the members have had this many changes in all, and returns the time of the last. */
+  async #changed(wanted: number): Promise<number> {
+    let counts = await this.members.counts();
+    while (counts.changes < wanted) {
+      const { changes } = counts;
+      const more = () => this.members.counts().then((now) => (now.changes > changes ? now : undefined));
+      await sleep(200);
+      const next = await pollFor(more, stalledMs, 200);
+      if (!next) throw new Error(`The members have stalled at ${changes} of ${wanted} changes`);
+      counts = next;
+    }
+    return counts.changedAt;
+  }
 
-async function joinAll({ client }: Hub, { port, certificate }: SimulatedMembers): Promise<void> {
-  const names = Array.from({ length: clusters }, (_, index) => `cluster-${String(index).padStart(4, '0')}`);
-  await forEachConcurrently(16, names, (name) => {
-    const access = { server: `https://127.0.0.1:${port}/${name}`, certificateAuthority: certificate, token: name };
-    return client.join({ name, clusterUid: name, access });
-  });
-  while ((await client.status({ objects: [] })).clusters.some(({ ready }) => ready !== 'True')) await sleep(500);
+  #usage(): Usages {
+    return { ...this.hub.usage(), members: this.members.usage() };
+  }
 }
