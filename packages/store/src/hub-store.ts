@@ -1,4 +1,5 @@
 import { Fault, type AgentPresence } from '@flotilla/core';
+import { AuditLog } from './catalog/audit-log.ts';
 import { Catalog, type Recovery, type Subscriber } from './catalog/catalog.ts';
 import { parseCommitRef, type History } from './catalog/history.ts';
 import { Journal } from './catalog/journal.ts';
@@ -45,6 +46,7 @@ const refuse: Recovery = () => {
 /** All of Redis that a hub uses. */
 export class HubStore {
   readonly catalog: Catalog;
+  readonly audit: AuditLog;
   readonly follower: Follower;
   readonly lease: LeaderLease;
   readonly keys: KeyRotation;
@@ -69,12 +71,14 @@ export class HubStore {
     this.#keyHolder = new KeyHolder(nodes.home, codec, keyFile);
     this.keys = new KeyRotation(nodes.home, nodes, codec, this.#keyHolder, this);
     const journal = new Journal(redis.journal, codec, hubName);
-    const recovery: Recovery = (draft, mirror) => recover(draft, this.follower.isAlone ? mirror : undefined);
+    const recovery: Recovery = (draft, mirror, lastChangeAt) =>
+      recover(draft, this.follower.isAlone ? mirror : undefined, lastChangeAt);
     const reports = new ReportLoader((member) => this.member(member).reports);
     this.catalog = new Catalog(journal, knownCommits, recovery, reports);
     this.catalog.subscribe({ recovered: onRecovered });
     this.#durable = new DurableCommits(this.catalog, durability, knownCommits, lastCommit);
     this.sessions = new SessionStore(nodes.home, codec, this.catalog);
+    this.audit = new AuditLog(nodes.home);
     this.lease = new LeaderLease(nodes);
     const [catalog, durable, leaseChannel] = [this.catalog, this.#durable, this.lease.channel];
     const connections = { commands: nodes.home, announcements: redis.announcements };

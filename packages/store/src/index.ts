@@ -1,5 +1,6 @@
 export { AgentStore } from './agent-store.ts';
 export type * from './catalog/access-rows.ts';
+export { outcomes as auditOutcomes, type AuditLog, type AuditRecord } from './catalog/audit-log.ts';
 export type { Catalog } from './catalog/catalog.ts';
 export { Draft } from './catalog/draft.ts';
 export { imageOf, readerOf, replaceAll, restoreLeap, type ImageRow } from './catalog/image.ts';
@@ -34,6 +35,7 @@ export type * from './messages/object-record.ts';
 export type * from './messages/questions.ts';
 export * from './messages/released-work.ts';
 export * from './messages/report.ts';
+export { separateRows } from './migration/separate.ts';
 export { migrateRows, type RawRow } from './migration/rows.ts';
 export type { SessionStore } from './session-store.ts';
 export { redisAnswers, redisIsReady, shutDownRedis } from './redis/connect.ts';

@@ -11,6 +11,8 @@ export const hubKeys = {
   rows: `${hubPrefix}:rows`,
   /** Stream: the rows that each recent commit touched. Also the channel that announces one. */
   log: `${hubPrefix}:log`,
+  /** Sorted set, by the catalog's version: the audit log's records of one outcome. */
+  audit: (outcome: string) => `${hubPrefix}:audit:${outcome}`,
   /** String: the hub that commits next, because it lost a race. The other hubs wait for it. */
   turn: `${hubPrefix}:turn`,
   /** String: the hub that should lead. */

@@ -1,7 +1,5 @@
 import { keyOf } from '@flotilla/core';
-import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
-import { auditEntry, auditSlots, readAudit, recordEntry } from './audit.ts';
 import { redactReport } from './reading.ts';
 import { accessTo } from './route-access.ts';
 import { requireAllowed } from './writing.ts';
@@ -49,19 +47,4 @@ test("a report loses others' objects, and keeps what users wrote", () => {
     some: [ref('shop')],
     message: 'Job/shop/a waits: [an object in another namespace]',
   });
-});
-
-test('the audit log is bounded, and refusals push no change out', () => {
-  const draft = new Draft(new MemoryTables());
-  const record = (outcome, action, objects = []) =>
-    recordEntry(draft, auditEntry({ caller: team, action }, { outcome, objects }));
-  record('done', 'apply', Array(60).fill(ref('shop')));
-  for (let at = 0; at < auditSlots.refused + 5; at++) record('refused', `try ${at}`);
-
-  const [change, oldest, ...rest] = readAudit(draft, {}, Date.now());
-  expect([change.objects.length, change.omitted]).toEqual([50, 10]);
-  expect([oldest.action, rest.length]).toEqual(['try 5', auditSlots.refused - 1]);
-  expect(readAudit(draft, { namespace: 'shop', object: 'configmap/x' }, Date.now())).toEqual([change]);
-  expect(readAudit(draft, { limit: 1 }, Date.now())).toEqual([rest.at(-1)]);
-  expect(readAudit(draft, { sinceSeconds: 60 }, Date.now() + 61_000)).toEqual([]);
 });

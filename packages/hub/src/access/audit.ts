@@ -1,10 +1,7 @@
 import { clusterKey, keyOf, refOfKey, type AuditedObject, type AuditEntry, type AuditRequest } from '@flotilla/core';
-import type { Catalog, Change, Draft, Reader } from '@flotilla/store';
+import { auditOutcomes, type AuditLog, type AuditRecord, type Catalog, type Change, type Draft } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Caller } from './caller.ts';
-
-/** Refusals have room of their own, so that a token which may change nothing cannot push changes out of the log. */
-export const auditSlots = { done: 10_000, refused: 1000 };
 
 const mostStoredObjects = 50;
 const longestText = 400;
@@ -66,14 +63,11 @@ export function auditEntry({ caller, action, address }: Origin, { outcome, reaso
   };
 }
 
-/** Stores an entry, with at most `mostStoredObjects` objects, in the slot of the oldest. */
+/** Stores an entry, with at most `mostStoredObjects` objects, in the draft's commit. */
 export function recordEntry(draft: Draft, entry: AuditEntry): void {
-  const { outcome } = entry;
   const objects = entry.objects.slice(0, mostStoredObjects);
   const omitted = entry.objects.length - objects.length || undefined;
-  const slot = draft.get('auditCursors', outcome)?.next ?? 0;
-  draft.put('audit', { slot, entry: { ...entry, objects, omitted } });
-  draft.put('auditCursors', { outcome, next: (slot + 1) % auditSlots[outcome] });
+  draft.audit({ ...entry, objects, omitted });
 }
 
 /** Unlike the stored entry, the log line names every object. */
@@ -92,17 +86,28 @@ function isNamed({ kind, name }: AuditedObject, text: string): boolean {
   return name === text || `${kind}/${name}`.toLowerCase() === text.toLowerCase();
 }
 
-/** Oldest first. */
-export function readAudit(reader: Reader, request: AuditRequest, now: number): AuditEntry[] {
-  const { token, action = '', namespace, object, outcome, sinceSeconds = Infinity, limit = Infinity } = request;
+function matches(entry: AuditEntry, request: AuditRequest, now: number): boolean {
+  const { token = entry.token, action = '', namespace, object, sinceSeconds = Infinity } = request;
   const isAsked = (one: AuditedObject) =>
     (namespace ?? one.namespace) === one.namespace && (object === undefined || isNamed(one, object));
-  return reader
-    .all('audit')
-    .sort((a, b) => a.version - b.version)
-    .map(({ entry }) => entry)
-    .filter((entry) => (token ?? entry.token) === entry.token && (outcome ?? entry.outcome) === entry.outcome)
-    .filter((entry) => entry.action.includes(action) && now - Date.parse(entry.time) <= sinceSeconds * 1000)
-    .filter((entry) => (namespace ?? object) === undefined || entry.objects.some(isAsked))
-    .slice(-limit);
+  return (
+    token === entry.token &&
+    entry.action.includes(action) &&
+    now - Date.parse(entry.time) <= sinceSeconds * 1000 &&
+    ((namespace ?? object) === undefined || entry.objects.some(isAsked))
+  );
+}
+
+/** Oldest first. */
+export async function readAudit(log: AuditLog, request: AuditRequest, now: number): Promise<AuditEntry[]> {
+  const { limit = Infinity } = request;
+  const latestOf = async (outcome: AuditEntry['outcome']) => {
+    const found: AuditRecord[] = [];
+    for await (const record of log.newestFirst(outcome))
+      if (matches(record.entry, request, now) && found.push(record) >= limit) break;
+    return found;
+  };
+  const found = await Promise.all((request.outcome ? [request.outcome] : auditOutcomes).map(latestOf));
+  const oldestFirst = found.flat().sort((a, b) => a.version - b.version);
+  return oldestFirst.slice(-limit).map(({ entry }) => entry);
 }

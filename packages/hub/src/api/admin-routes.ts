@@ -4,7 +4,7 @@ import { auditRequestSchema, confirmationSchema, exportRequestSchema, limits } f
 import { revokeRequestSchema, tokenRequestSchema } from '@flotilla/core';
 import { readAudit } from '../access/audit.ts';
 import { createToken, listTokens, newToken, revokeToken } from '../access/tokens.ts';
-import { backupLines, openBackup } from '../backups/file.ts';
+import { backupLines, openBackup, rowsOutsideCatalog } from '../backups/file.ts';
 import { restore } from '../backups/restore.ts';
 import { confirmCredentials } from '../backups/unconfirmed.ts';
 import { exportObjects } from '../inspecting/export.ts';
@@ -26,9 +26,10 @@ export function adminRoutes(routes: Routes): void {
     call.write(confirmCredentials, call.body(confirmationSchema, 'The confirmation')),
   );
 
-  routes.post('audit', async (call) => ({
-    entries: readAudit(await call.state(), call.body(auditRequestSchema), Date.now()),
-  }));
+  routes.post('audit', async (call) => {
+    await store.catalog.refresh();
+    return { entries: await readAudit(store.audit, call.body(auditRequestSchema), Date.now()) };
+  });
   routes.post('rotate-key', (call) => rotateKey(store, call.writerWithoutDryRun('A rotation')));
 
   routes.post('export', async (call) => {
@@ -39,13 +40,14 @@ export function adminRoutes(routes: Routes): void {
 
   routes.postUnredacted('backup', async (call, reply) => {
     await auditRead(store, call.writer);
-    const lines = backupLines(store, await call.state(), Date.now());
+    const state = await call.state();
+    const lines = backupLines(store, state, Date.now(), rowsOutsideCatalog(store, state.version));
     return reply.type('text/plain').send(Readable.from(lines));
   });
 
   const restoreBackup = async (call: Call) => {
-    const options = { replace: isSet(queryOf(call.request), 'replace') };
     const backup = await openBackup(store, bytesOf(call.request));
+    const options = { replace: isSet(queryOf(call.request), 'replace'), hasAuditLog: !(await store.audit.isEmpty()) };
     return call.write((transaction, opened) => restore(transaction, opened, options), backup);
   };
   routes.post('restore', restoreBackup, limits.backupBytes);

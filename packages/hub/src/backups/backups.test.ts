@@ -35,7 +35,8 @@ async function collect(lines) {
 
 const open = (lines, by = hub) => openBackup(by, Buffer.from(lines.join('')));
 const backupOf = async (world, now = 0) => open(await collect(backupLines(hub, world.state, now)));
-const restoreTo = (world, backup) => world.commit((transaction) => restore(transaction, backup, { replace: true }));
+const restoreTo = (world, backup, hasAuditLog = false) =>
+  world.commit((transaction) => restore(transaction, backup, { replace: true, hasAuditLog }));
 
 const widget = { apiVersion: 'a.example/v1', kind: 'Widget', metadata: { name: 'w' }, spec: { size: 2n ** 63n - 1n } };
 const large = worldWith(widget, ...['a', 'b', 'c'].map((name) => map(name, randomBytes(450_000).toString('hex'))));
@@ -100,18 +101,31 @@ test("a hub keeps a member's newer credential and its own tokens, and an empty o
   const backup = await backupOf(world);
   world.commit(({ draft }) => {
     draft.delete('tokens', 'revoked');
-    draft.put('auditCursors', { outcome: 'done', next: 1 });
     draft.put('members', { ...draft.get('members', 'eu-1'), access: { token: 'newer' } });
   });
   world.join('eu-2', {});
 
   const empty = new Simulation();
-  for (const target of [world, empty]) restoreTo(target, backup);
+  for (const target of [world, empty]) restoreTo(target, backup, target === world);
   const facts = ({ state }) => [state.all('members').map(({ access }) => access.token), state.all('tokens').length];
   expect([world, empty].map(facts)).toEqual([
     [['newer'], 0],
     [[''], 1],
   ]);
+});
+
+test("only a hub without an audit log takes the backup's", async () => {
+  const saved = ['later', 'earlier'].map((action, at) => ({
+    table: 'audit',
+    row: { entry: { action }, version: 9 - at },
+  }));
+  const backup = await open(await collect(backupLines(hub, new Simulation().state, 0, saved)));
+  const added = (hasAuditLog) =>
+    new Simulation().store((draft) => {
+      restore({ draft, now: 0 }, backup, { hasAuditLog });
+      return draft.auditRecords.map(({ entry }) => entry.action);
+    });
+  expect([added(false), added(true)]).toEqual([['earlier', 'later'], []]);
 });
 
 test("a rollout's deadline does not run between the backup and the restore", async () => {

@@ -41,13 +41,13 @@ function revoke(transaction) {
 
 function restored(world, catalog) {
   const header = { createdAt: new Date().toISOString() };
-  world.commit((transaction) => restore(transaction, { header, catalog }, { replace: true }));
+  world.commit((transaction) => restore(transaction, { header, catalog, audit: [] }, { replace: true }));
   return world;
 }
 
 test.each([
   ['a restore on an empty hub', (world) => restored(new Simulation(), copyOf(world))],
-  ['a store went back', (world) => (world.commit(({ draft }) => recoverStore(draft, undefined, Date.now())), world)],
+  ['a store went back', (world) => (world.commit(({ draft }) => recoverStore(draft, undefined, 0, Date.now())), world)],
 ])('after %s, credentials work only once the list that was shown is confirmed', (_, goBack) => {
   const { world: before, workingIn } = hubWithCredentials();
   const world = goBack(before);
@@ -66,11 +66,10 @@ test("a hub that remembers its revocations keeps them, and asks to confirm only 
   const { world, workingIn } = hubWithCredentials();
   const older = copyOf(world);
   world.commit(revoke);
-  world.commit(({ draft }) => draft.put('auditCursors', { outcome: 'done', next: 1 }));
   const mirror = copyOf(world);
 
   const rewound = restored(new Simulation(), older);
-  rewound.commit(({ draft }) => recoverStore(draft, mirror, Date.now()));
+  rewound.commit(({ draft }) => recoverStore(draft, mirror, 0, Date.now()));
   for (const hub of [rewound, restored(world, older)]) {
     expect(workingIn(hub)).toEqual(['kept', 'edge']);
     expect(previewOn(hub)).toMatchObject({ tokens: [], clusters: ['unjoined'] });

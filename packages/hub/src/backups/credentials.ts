@@ -1,7 +1,4 @@
-import type { Draft, Member, MemberStatus, Reader, TableName } from '@flotilla/store';
-
-/** A hub keeps its own rows of these tables, so that older data neither revives a revoked token nor erases the audit log. */
-export const accessTables: readonly TableName[] = ['tokens', 'audit', 'auditCursors'];
+import type { Draft, Member, MemberStatus, Reader } from '@flotilla/store';
 
 interface MemberState {
   member: Member;

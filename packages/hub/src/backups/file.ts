@@ -2,8 +2,8 @@ import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { backupHeaderSchema, backupSignature, Fault, parseJson, sameRecord, stringifyJson } from '@flotilla/core';
 import type { BackupHeader } from '@flotilla/core';
-import { imageOf, isTableName, migrateRows, readerOf, storeFormat } from '@flotilla/store';
-import type { HubStore, ImageRow, RawRow, Reader } from '@flotilla/store';
+import { auditOutcomes, imageOf, isTableName, migrateRows, readerOf, separateRows, storeFormat } from '@flotilla/store';
+import type { AuditRecord, HubStore, ImageRow, RawRow, Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { linesOf } from '@flotilla/apiserver';
 
@@ -22,6 +22,13 @@ interface Part {
 export interface Backup {
   header: BackupHeader;
   catalog: Reader;
+  /** Oldest first. */
+  audit: AuditRecord[];
+}
+
+interface SavedRow {
+  table: string;
+  row: object;
 }
 
 const partCharacters = 2 ** 21;
@@ -35,8 +42,19 @@ export function countsOf(reader: Reader): { objects: number; clusters: number } 
   return { objects: reader.all('objects').filter(({ implicit }) => !implicit).length - clusters, clusters };
 }
 
-/** The lines of a backup of the catalog as it is at this call. Each line is encoded on demand. */
-export function backupLines(hub: Sealer, reader: Reader, now: number): AsyncGenerator<string> {
+/** What a backup holds beside the catalog of this version. It is read from Redis on demand. */
+export async function* rowsOutsideCatalog(store: HubStore, version: number): AsyncGenerator<SavedRow> {
+  for (const outcome of auditOutcomes)
+    for await (const row of store.audit.newestFirst(outcome, version)) yield { table: 'audit', row };
+}
+
+/** The lines of a backup of the catalog as it is at this call, and of `more`. Each line is encoded on demand. */
+export function backupLines(
+  hub: Sealer,
+  reader: Reader,
+  now: number,
+  more: AsyncIterable<SavedRow> | SavedRow[] = [],
+): AsyncGenerator<string> {
   const [image, { version }] = [imageOf(reader), reader];
   const header: BackupHeader = {
     kind: 'FlotillaBackup',
@@ -55,12 +73,13 @@ export function backupLines(hub: Sealer, reader: Reader, now: number): AsyncGene
   return (async function* () {
     yield `${stringifyJson(header)}\n`;
     let [index, text] = [0, ''];
-    for (const row of image) {
-      text += `${stringifyJson(row)}\n`;
-      if (text.length < partCharacters) continue;
-      yield await sealed(index++, text, false);
-      text = '';
-    }
+    for (const rows of [image, more])
+      for await (const row of rows) {
+        text += `${stringifyJson(row)}\n`;
+        if (text.length < partCharacters) continue;
+        yield await sealed(index++, text, false);
+        text = '';
+      }
     yield await sealed(index, text, true);
   })();
 }
@@ -124,7 +143,8 @@ export async function openBackup(hub: Sealer, file: Buffer): Promise<Backup> {
   }
   const image = parts.flat();
   if (header.format < storeFormat) for (const row of migrateRows(image)) image.push({ table: 'objects', row });
-  const unknown = image.map(({ table }) => table).find((table) => !isTableName(table));
+  const { catalog, ...outside } = separateRows(image);
+  const unknown = catalog.map(({ table }) => table).find((table) => !isTableName(table));
   if (unknown !== undefined) throw refusal(`The backup holds ${unknown}, which this Flotilla lacks`, 'Upgrade it.');
-  return { header, catalog: readerOf(image as unknown as ImageRow[], last.version) };
+  return { header, catalog: readerOf(catalog as unknown as ImageRow[], last.version), ...outside };
 }

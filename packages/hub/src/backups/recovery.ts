@@ -3,16 +3,16 @@ import { markUnobserved } from '@flotilla/scheduler';
 import type { Draft, Reader } from '@flotilla/store';
 import { recordEntry } from '../access/audit.ts';
 import { countUnconfirmed } from './unconfirmed.ts';
-import { accessTables, memberStatesOf, markTokensUnconfirmed, reconnectMembers } from './credentials.ts';
+import { memberStatesOf, markTokensUnconfirmed, reconnectMembers } from './credentials.ts';
 import { pauseFleet } from './pause.ts';
 
 /**
  * Treats a store that has gone back in time as a backup that has just been restored.
  * @param mirror This hub's in-memory state from before the loss. undefined unless it has seen every revocation.
+ * @param lastChangeAt The time of the latest audited change that the store has, or 0.
  */
-export function recoverStore(draft: Draft, mirror: Reader | undefined, now: number): void {
-  const lastChangeAt = lastAuditedAt(draft);
-  if (mirror) for (const table of accessTables) draft.copyTable(table, mirror);
+export function recoverStore(draft: Draft, mirror: Reader | undefined, lastChangeAt: number, now: number): void {
+  if (mirror) draft.copyTable('tokens', mirror);
   else markTokensUnconfirmed(draft);
   reconnectMembers(draft, mirror ? memberStatesOf(mirror) : []);
 
@@ -33,10 +33,4 @@ export function recoverStore(draft: Draft, mirror: Reader | undefined, now: numb
     reason: 'Redis went back in time',
     objects: [{ group: 'flotilla.dev', kind: 'Suspension', namespace: '', name: 'all', change: 'created' }],
   });
-}
-
-/** 0 if the audit log has no change. */
-function lastAuditedAt(reader: Reader): number {
-  const changes = reader.all('audit').filter(({ entry }) => entry.outcome === 'done');
-  return changes.reduce((latest, { entry }) => Math.max(latest, Date.parse(entry.time)), 0);
 }

@@ -10,32 +10,43 @@ import {
 import { replaceAll, type Reader } from '@flotilla/store';
 import { countUnconfirmed } from './unconfirmed.ts';
 import type { Transaction } from '../writes/transaction.ts';
-import { accessTables, memberStatesOf, markTokensUnconfirmed, reconnectMembers } from './credentials.ts';
+import { memberStatesOf, markTokensUnconfirmed, reconnectMembers } from './credentials.ts';
 import { countsOf, type Backup } from './file.ts';
 import { pauseFleet } from './pause.ts';
 
-function hasOwnAccess(reader: Reader): boolean {
-  return accessTables.some((table) => reader.all(table).length > 0);
-}
-
-/** Replaces the catalog with a backup's, and suspends the whole fleet in the same commit. */
-export function restore({ draft, now }: Transaction, backup: Backup, { replace }: RestoreOptions): RestoreResult {
-  const result = summarize(draft, backup);
+/**
+ * Replaces the catalog with a backup's, and suspends the whole fleet in the same commit. A hub that has tokens or an audit
+ * log keeps both, so that older data neither revives a revoked token nor erases the log.
+ */
+export function restore(
+  { draft, now }: Transaction,
+  backup: Backup,
+  { replace, hasAuditLog }: RestoreOptions & { hasAuditLog: boolean },
+): RestoreResult {
+  const keepsAccess = hasAuditLog || draft.all('tokens').length > 0;
+  const result = summarize(draft, backup, keepsAccess);
   const { replaced } = result;
   if (replaced && !replace) {
     const had = `${count(replaced.objects, 'object')} and ${count(replaced.clusters, 'cluster')}`;
     throw new Fault('Conflict', `The hub has ${had}, so nothing was restored. To replace them, set replace.`);
   }
 
-  const [members, keepsAccess] = [memberStatesOf(draft), hasOwnAccess(draft)];
-  replaceAll(draft, backup.catalog, keepsAccess ? accessTables : []);
-  if (!keepsAccess) markTokensUnconfirmed(draft);
+  const members = memberStatesOf(draft);
+  replaceAll(draft, backup.catalog, keepsAccess ? ['tokens'] : []);
+  if (!keepsAccess) {
+    markTokensUnconfirmed(draft);
+    for (const { entry } of backup.audit) draft.audit(entry);
+  }
   reconnectMembers(draft, members);
   pauseFleet(draft, { now, asOf: Date.parse(backup.header.createdAt) });
   return { ...result, unconfirmed: countUnconfirmed(draft, now) };
 }
 
-function summarize(current: Reader, { header, catalog: saved }: Backup): Omit<RestoreResult, 'unconfirmed'> {
+function summarize(
+  current: Reader,
+  { header, catalog: saved }: Backup,
+  keepsAccess: boolean,
+): Omit<RestoreResult, 'unconfirmed'> {
   const keys = current
     .all('objects')
     .filter(({ key, body, implicit }) => !isCluster(body) && !implicit && !saved.get('objects', key))
@@ -45,7 +56,7 @@ function summarize(current: Reader, { header, catalog: saved }: Backup): Omit<Re
   return {
     backup: header,
     replaced: had.objects + had.clusters > 0 ? had : undefined,
-    tokens: hasOwnAccess(current) ? 0 : saved.all('tokens').length,
+    tokens: keepsAccess ? 0 : saved.all('tokens').length,
     forgotten: { objects: keys.sort(compareText).map(refOfKey), clusters: clusters.sort(compareText) },
   };
 }

@@ -75,7 +75,7 @@ export async function startHub(options: HubOptions): Promise<Hub> {
       replicas: options.redisReplicas,
       acceptsLoss: options.redisAcceptLoss,
       lastCommit: lastCommitIn(folder.lastCommitFile, log),
-      recover: (draft, mirror) => recoverStore(draft, mirror, Date.now()),
+      recover: (draft, mirror, lastChangeAt) => recoverStore(draft, mirror, lastChangeAt, Date.now()),
       onRecovered: (versions) =>
         log.error(versions, 'Redis has gone back in time, so the fleet is paused. See flotilla status'),
     });

@@ -90,7 +90,11 @@ test.each([
   ['a deletion', 'Unclaimed', (hub) => hub.commit((transaction) => deleteObjects(transaction, request))],
   ['a large apply', 'Scheduling', (hub) => hub.apply(...Array.from({ length: 201 }, (_, at) => map(`m${at}`)))],
   ['a suspension', 'Scheduling', (hub) => hub.commit((transaction) => suspend(transaction, { scope: 'all' }))],
-  ['a store that went back', 'Scheduling', (hub) => hub.store((draft) => recoverStore(draft, undefined, Date.now()))],
+  [
+    'a store that went back',
+    'Scheduling',
+    (hub) => hub.store((draft) => recoverStore(draft, undefined, 0, Date.now())),
+  ],
 ])('after %s, a template is Scheduling until a scheduler has decided it', async (_, unrelated, change) => {
   const { hub, scheduler } = await running();
   change(hub);

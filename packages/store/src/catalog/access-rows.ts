@@ -1,4 +1,4 @@
-import type { AuditEntry, Role } from '@flotilla/core';
+import type { Role } from '@flotilla/core';
 
 export interface Token {
   name: string;
@@ -11,15 +11,4 @@ export interface Token {
   expiresAt?: number;
   /** The token came from a backup or an older store, and is refused until an admin confirms it. */
   unconfirmed?: boolean;
-}
-
-/** Each outcome has a ring of slots, in which a new entry takes the place of the oldest. */
-export interface AuditRecord {
-  slot: number;
-  entry: AuditEntry;
-}
-
-export interface AuditCursor {
-  outcome: AuditEntry['outcome'];
-  next: number;
 }

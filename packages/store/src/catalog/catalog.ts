@@ -1,6 +1,7 @@
 import { Fault, messageOf, sleep } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import { isReplyError, describeRedisError } from '../redis/faults.ts';
+import { AuditLog } from './audit-log.ts';
 import { Draft } from './draft.ts';
 import { lacks, latestCommit, newEra, withCommit, type CommitRef, type History } from './history.ts';
 import { restoreLeap } from './image.ts';
@@ -27,8 +28,9 @@ export interface Subscriber {
  * Makes a store that has gone back in time safe to use. Like a transaction, it may run more than once.
  * @param draft A draft on the store as it is now.
  * @param mirror This hub's state, if that has every commit that the store has or is known to have lost.
+ * @param lastChangeAt The time of the latest change in the store's audit log, or 0 if it has none.
  */
-export type Recovery = (draft: Draft, mirror: Reader | undefined) => void;
+export type Recovery = (draft: Draft, mirror: Reader | undefined, lastChangeAt: number) => void;
 
 interface Waiter {
   resolve(): void;
@@ -148,9 +150,10 @@ export class Catalog {
         const step = {
           head: this.#headAfter(this.#head, draft.version),
           entries: changes.filter((change) => !isOnlyReport(change)),
+          audit: draft.auditRecords,
           reported: clustersReportedIn(changes, this.#head.version),
         };
-        sent = changes.length > 0;
+        sent = changes.length + step.audit.length > 0;
         if (!sent || (await this.journal.commit(this.#head, step))) {
           if (sent) this.#advance(step, changes);
           for (const answer of answers) answer();
@@ -208,7 +211,8 @@ export class Catalog {
   async #writeBack(stale: Head): Promise<boolean> {
     const entries = lostSince((await this.journal.readAll()).entries, this.#mirror);
     const reported = this.#mirror.all('members').map(({ name }) => name);
-    if (!(await this.journal.commit(stale, { head: this.#head, entries, reported }))) return false;
+    const { audit } = this.#recentCommits;
+    if (!(await this.journal.commit(stale, { head: this.#head, entries, audit, reported }))) return false;
     for (const subscriber of this.#subscribers) subscriber.repaired?.(entries.length);
     return true;
   }
@@ -221,13 +225,16 @@ export class Catalog {
     const hasAll = [latestCommit(stale.history), ...lost].every((commit) => !commit || !lacks(this.history, commit));
     const draft = new Draft(found);
     draft.version = Math.max(draft.version, known) + restoreLeap;
-    this.recover(draft, hasAll ? this.#mirror : undefined);
+    const { value: lastChange } = await new AuditLog(this.journal.redis).newestFirst('done').next();
+    this.recover(draft, hasAll ? this.#mirror : undefined, lastChange ? Date.parse(lastChange.entry.time) : 0);
 
     const head = this.#headAfter(stale, draft.version);
     const step = { head: { ...head, history: { ...head.history, followsLoss: true } }, entries: draft.changes() };
-    if (!(await this.journal.commit(stale, step))) return false;
+    const audit = [...this.#recentCommits.audit, ...draft.auditRecords];
+    if (!(await this.journal.commit(stale, { ...step, audit }))) return false;
     for (const { table, key, after } of step.entries) found.set(table, key, after);
     this.#reset(found, step.head);
+    this.#recentCommits.add([], audit);
     for (const subscriber of this.#subscribers) subscriber.recovered?.({ found: stale.version, known });
     return true;
   }
@@ -273,11 +280,11 @@ export class Catalog {
       .sort((a, b) => a.version - b.version);
   }
 
-  #advance({ head, through = [] }: Step, changes: readonly Change[]): void {
+  #advance({ head, through = [], audit }: Step, changes: readonly Change[]): void {
     for (const { table, key, after } of changes) this.#mirror.set(table, key, after);
     this.#head = head;
     this.#mirror.version = head.version;
-    this.#recentCommits.add([...through, head.commit]);
+    this.#recentCommits.add([...through, head.commit], audit);
     if (changes.length > 0) for (const subscriber of this.#subscribers) subscriber.changed?.(changes);
   }
 

@@ -1,4 +1,5 @@
-import { sameRecord } from '@flotilla/core';
+import { sameRecord, type AuditEntry } from '@flotilla/core';
+import type { AuditRecord } from './audit-log.ts';
 import type { Change, Reader, Write } from './reader.ts';
 import { MemoryTables } from './memory-tables.ts';
 import { tables, type IndexName, type Row, type Stored, type TableName } from './tables.ts';
@@ -10,6 +11,8 @@ export function rowField(table: TableName, key: string): string {
 /** Uncommitted writes on top of a reader. Reads see those writes first. The reader below is never changed. */
 export class Draft implements Reader {
   version: number;
+  /** What the commit adds to the audit log, oldest first. */
+  readonly auditRecords: AuditRecord[] = [];
   readonly #written = new MemoryTables();
   /** By table, then by key. */
   readonly #changes = new Map<TableName, Map<string, Change>>();
@@ -78,9 +81,14 @@ export class Draft implements Reader {
     }
   }
 
+  audit(entry: AuditEntry): void {
+    this.auditRecords.push({ entry, version: ++this.version });
+  }
+
   /** Takes over the writes of a draft whose base is this draft. */
   absorb(upper: Draft): void {
     for (const { table, key, after, version } of upper.changes()) this.#record(table, key, after, version);
+    this.auditRecords.push(...upper.auditRecords);
     this.version = upper.version;
   }
 

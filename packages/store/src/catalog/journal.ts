@@ -6,6 +6,7 @@ import { migrateCatalog } from '../migration/catalog.ts';
 import { releaseLease } from '../redis/release-lease.ts';
 import { chunks, execute, replies } from '../redis/pipelines.ts';
 import type { Connection } from '../redis/connection.ts';
+import { appendAudit, outcomes, parseAuditRecord, type AuditRecord } from './audit-log.ts';
 import { rowField } from './draft.ts';
 import { noHistory, parseHistory, type History } from './history.ts';
 import { readLog, claimTurn } from './scripts.ts';
@@ -33,6 +34,8 @@ export interface Entry {
 export interface Step {
   head: Head;
   entries: readonly Entry[];
+  /** What the step adds to the audit log. */
+  audit?: readonly AuditRecord[];
   /** The commits on the way, if there are several. */
   through?: string[];
   /** The clusters whose keys have new reports. */
@@ -106,7 +109,7 @@ export class Journal {
   }
 
   /** Returns false if another commit came first. Call it right after `watchHead`, since a reconnect would lose the WATCH. */
-  async commit(parent: Head, { head, entries, reported }: Step): Promise<boolean> {
+  async commit(parent: Head, { head, entries, audit = [], reported }: Step): Promise<boolean> {
     const rows = entries.map(({ table, key }) => rowField(table, key));
     const texts = entries.map(({ table, after }) => (after ? this.#encode(table, after) : ''));
     const transaction = this.redis.multi();
@@ -116,6 +119,7 @@ export class Journal {
       if (puts.length > 0) transaction.hset(hubKeys.rows, ...puts);
       if (deletes.length > 0) transaction.hdel(hubKeys.rows, ...deletes);
     }
+    appendAudit(transaction, audit);
     const versions = entries.map((one) => one.version);
     const logged: LoggedCommit = { ...head, parent: parent.commit, rows, versions, reported };
     const isSmall = texts.reduce((sum, text) => sum + text.length, 0) <= loggedTextLength;
@@ -142,9 +146,13 @@ export class Journal {
     }
   }
 
-  /** The commits after `known`. undefined if the log does not continue from it, as when Redis was emptied or restored. */
+  /**
+   * The commits after `known`. The first step has the audit records of all.
+   * undefined if the log does not continue from it, as when Redis was emptied or restored.
+   */
   async readSince(known: Head): Promise<Step[] | undefined> {
-    const [log, present] = await readLog(this.redis, [hubKeys.log, hubKeys.rows], [known.version]);
+    const keys = [hubKeys.log, hubKeys.rows, ...outcomes.map(hubKeys.audit)];
+    const [log, present, ...audit] = await readLog(this.redis, keys, [known.version]);
     const commits = log.map(([, [, entry, , texts]]) => ({ ...(JSON.parse(entry) as LoggedCommit), texts }));
     if (commits[0]?.parent !== known.commit) return undefined;
 
@@ -168,7 +176,7 @@ export class Journal {
       const through = all.slice(0, -1).map((one) => one.commit);
       steps.push({ head, entries, through, reported: all.flatMap((one) => one.reported ?? []) });
     }
-    return steps;
+    return steps.map((step, at) => (at === 0 ? { ...step, audit: audit.flat().map(parseAuditRecord) } : step));
   }
 
   #toHead(fields: HeadFields, oldestFormat?: number): Head {

@@ -1,4 +1,6 @@
 import type { Connection } from '../redis/connection.ts';
+import type { AuditRecord } from './audit-log.ts';
+import { AuditTail } from './audit-tail.ts';
 import { rowField } from './draft.ts';
 import type { Entry, Head } from './journal.ts';
 import type { Reader } from './reader.ts';
@@ -9,24 +11,34 @@ const rememberedCommits = 20_000;
 /** The commits that led to a mirror's state. If Redis's head is an earlier one of them, Redis has lost the rest. */
 export class RecentCommits {
   #commits: string[] = [];
+  #audit = new AuditTail();
   #confirmed: Partial<Pick<Connection, 'serverId' | 'connects'>> = {};
 
-  add(commits: string[]): void {
+  /** The latest of the commits' audit records. */
+  get audit(): AuditRecord[] {
+    return this.#audit.all();
+  }
+
+  add(commits: string[], audit: readonly AuditRecord[] = []): void {
+    this.#audit.add(audit, performance.now());
     this.#commits.push(...commits.filter(Boolean));
     if (this.#commits.length > 2 * rememberedCommits) this.#commits = this.#commits.slice(-rememberedCommits);
   }
 
   clear(): void {
     this.#commits = [];
+    this.#audit = new AuditTail();
   }
 
   /** Notes that this server has every one of the commits. */
   confirmedBy({ serverId, connects }: Connection): void {
     this.#confirmed = { serverId, connects };
+    this.#audit.trim(performance.now());
   }
 
-  includes({ commit }: Head): boolean {
-    return this.#commits.includes(commit);
+  /** A commit counts only while the changes after it can be written back with their audit records. */
+  includes({ commit, version }: Head): boolean {
+    return this.#audit.reachesBackTo(version) && this.#commits.includes(commit);
   }
 
   /** Whether a replica may have taken over since `confirmedBy`, as opposed to someone giving Redis older data. */

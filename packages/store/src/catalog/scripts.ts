@@ -4,12 +4,12 @@ type Item = [id: string, fields: ['entry', string, 'texts', string]];
 
 /**
  * Returns the log after a version. From the first commit that was too large to log its rows, also returns the present
- * text ('' if none) of each row touched.
+ * text ('' if none) of each row touched. Last come the audit records after that version.
  *
- * KEYS: log, rows
+ * KEYS: log, rows, the audit log's changes, its refusals
  * ARGV: the version
  */
-export const readLog = script<[Item[], [field: string, text: string][]]>(`
+export const readLog = script<[Item[], [field: string, text: string][], done: string[], refused: string[]]>(`
 local log = redis.call('XRANGE', KEYS[1], '(' .. ARGV[1] .. '-0', '+')
 local rows, seen, merging = {}, {}, false
 for _, item in ipairs(log) do
@@ -19,7 +19,8 @@ for _, item in ipairs(log) do
     seen[field] = true
   end
 end
-return { log, rows }
+local function audit(key) return redis.call('ZRANGEBYSCORE', key, '(' .. ARGV[1], '+inf') end
+return { log, rows, audit(KEYS[3]), audit(KEYS[4]) }
 `);
 
 /**

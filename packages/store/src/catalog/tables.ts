@@ -9,7 +9,7 @@ import {
   type Resource,
   type ResourceSelector,
 } from '@flotilla/core';
-import type { AuditCursor, AuditRecord, Token } from './access-rows.ts';
+import type { Token } from './access-rows.ts';
 import { storedPartOf } from './reported-work.ts';
 import type { Rollout, Staged } from './rollout-rows.ts';
 import type * as row from './rows.ts';
@@ -32,8 +32,6 @@ interface Shapes {
   staged: { row: Staged; index: 'rollout' | 'watches' };
   rollouts: { row: Rollout; index: never };
   tokens: { row: Token; index: 'hash' };
-  audit: { row: AuditRecord; index: never };
-  auditCursors: { row: AuditCursor; index: never };
   leaders: { row: row.Leader; index: never };
   settings: { row: row.Settings; index: never };
   suspensions: { row: row.Suspension; index: never };
@@ -164,8 +162,6 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
   },
   rollouts: { keyOf: ({ policy }) => policy, indexes: {} },
   tokens: { keyOf: ({ name }) => name, indexes: { hash: ({ hash }) => [hash] }, sealed: always },
-  audit: { keyOf: ({ entry, slot }) => `${entry.outcome}/${slot}`, indexes: {} },
-  auditCursors: { keyOf: ({ outcome }) => outcome, indexes: {} },
   leaders: { keyOf: ({ name }) => name, indexes: {} },
   settings: { keyOf: ({ name }) => name, indexes: {} },
   suspensions: { keyOf: ({ scope, name }) => suspensionKey(scope, name), indexes: {} },

@@ -1,10 +1,12 @@
 import type { JsonObject } from '@flotilla/core';
 import type { Redis } from 'ioredis';
 import { v4 as uuid } from 'uuid';
+import { appendAudit } from '../catalog/audit-log.ts';
 import type { Codec } from '../codec.ts';
 import { hubKeys, storeFormat } from '../layout.ts';
 import { chunks, execute } from '../redis/pipelines.ts';
 import { migrateRows } from './rows.ts';
+import { separateRows } from './separate.ts';
 
 /**
  * Rewrites the catalog in one MULTI, so a hub that is killed leaves it whole in either format. The head keeps its version
@@ -21,7 +23,9 @@ export async function migrateCatalog(redis: Redis, codec: Codec): Promise<void> 
   // Format 1 does not record which changes the scheduler has observed, so status waits for its first round.
   rows.push({ table: 'unobserved', key: '*', row: { key: '*', since: 0, version: 0 }, isSealed: false });
   const transaction = redis.multi().unlink(hubKeys.rows, hubKeys.log);
-  const fields = rows.map(({ table, key, row, isSealed }) => [`${table}:${key}`, codec.encode(row, isSealed)]);
+  const { catalog, audit } = separateRows(rows);
+  appendAudit(transaction, audit);
+  const fields = catalog.map(({ table, key, row, isSealed }) => [`${table}:${key}`, codec.encode(row, isSealed)]);
   for (const chunk of chunks(fields)) transaction.hset(hubKeys.rows, ...chunk.flat());
   await execute(transaction.hset(hubKeys.head, { format: storeFormat, commit: uuid() }));
 }

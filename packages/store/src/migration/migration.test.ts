@@ -5,7 +5,7 @@ import { AgentStore } from '../agent-store.ts';
 import { Codec } from '../codec.ts';
 import { readKeyFile } from '../encryption-keys/key-file.ts';
 import { hubKeys, memberKeys } from '../layout.ts';
-import { redisForTest } from '../redis/redis.fixture.ts';
+import { auditActions, redisForTest } from '../redis/redis.fixture.ts';
 import { migrateMemberKeys } from './member-keys.ts';
 import { migrateRows } from './rows.ts';
 
@@ -48,6 +48,15 @@ test('hubs that start at once migrate the catalog once, and it stays sealed', as
   expect(await redis.hmget(hubKeys.head, 'format', 'version')).toEqual(['2', '109']);
   expect(first.get('objects', '["flotilla.dev","Application","","shop"]')).toMatchObject({ implicit: true });
   expect(await sealedRows()).toBe(sealed + 1);
+});
+
+test('the audit log moves out of the catalog, in its order', async () => {
+  const { redis, open } = await oldStore();
+  const rows = Object.entries(await redis.hgetall(hubKeys.rows)).filter(([field]) => field.startsWith('audit:done/'));
+  const bySlot = rows.map(([, text]) => JSON.parse(text)).sort((a, b) => a.slot - b.slot);
+  expect(bySlot.length).toBeGreaterThan(5);
+  expect(await auditActions(await open())).toEqual(bySlot.map(({ entry }) => entry.action));
+  expect((await redis.hkeys(hubKeys.rows)).filter((field) => field.startsWith('audit'))).toEqual([]);
 });
 
 test('a hub of another name and a push agent leave a store of format 1 as it is', async () => {

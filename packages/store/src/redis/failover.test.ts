@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { generateKey } from '../codec.ts';
 import { LeaseLost } from '../members/agent-side.ts';
-import { redisForTest } from './redis.fixture.ts';
+import { auditActions, audited, redisForTest } from './redis.fixture.ts';
 
 const put = (id) => (draft) => draft.put('events', { id, template: 't' });
 const idsIn = ({ catalog }) =>
@@ -81,6 +81,23 @@ test.each(proxies)(
     expect(idsIn(hub)).toEqual([]);
   },
 );
+
+test("a hub writes back another's lost changes with their audit entries", async () => {
+  const { open, cutOff, failOver } = await replicated();
+  const [writer, follower] = [await open(), await open()];
+  const change = (id) => writer.catalog.transact((draft) => (put(id)(draft), draft.audit(audited(id))));
+  await change('kept');
+  await follower.catalog.refresh();
+  await cutOff();
+  await change('lost');
+  await follower.catalog.refresh();
+  await failOver();
+
+  await reconnected(follower);
+  const next = await open();
+  expect(idsIn(next)).toEqual(['kept', 'lost']);
+  expect(await auditActions(next)).toEqual(['kept', 'lost']);
+});
 
 test('a former master that stays connected does not vouch for a write', async () => {
   const { open, cutOff, switchOver, master, replica } = await replicated();

@@ -3,7 +3,7 @@ import { AgentStore } from '../agent-store.ts';
 import { generateKey } from '../codec.ts';
 import { resyncRequestPrefix, memberKeys } from '../layout.ts';
 import { LeaseLost } from '../members/agent-side.ts';
-import { redisForTest } from './redis.fixture.ts';
+import { auditActions, audited, redisForTest } from './redis.fixture.ts';
 
 const member = { name: 'one', id: 'id', dataKey: generateKey() };
 const idsIn = (reader) => reader.all('events').map(({ id }) => id);
@@ -64,7 +64,7 @@ test('a running hub recovers before anyone reads, and a second hub that knows of
   expect(seen).toEqual([['kept', 'paused']]);
   await second.catalog.refresh();
   await open({ lastCommit });
-  expect(recover.mock.calls).toEqual([[expect.anything(), undefined]]);
+  expect(recover.mock.calls).toEqual([[expect.anything(), undefined, 0]]);
 
   await acknowledge(first, 'later');
   await goBack();
@@ -85,6 +85,20 @@ test("a hub that was alone goes by its own mirror's credentials", async () => {
 
   await hub.catalog.refresh();
   expect(idsIn(recover.mock.calls[0][1])).toEqual(['kept', 'lost']);
+});
+
+test('a recovery puts back the audit entries that the hub has seen, each once', async () => {
+  const { open, snapshot, recover } = await rewindable();
+  const hub = await open();
+  await hub.catalog.transact((draft) => draft.audit(audited('kept')));
+  const goBack = await snapshot();
+  await hub.catalog.transact((draft) => draft.audit({ ...audited('lost'), time: '2026-02-01T00:00:00Z' }));
+  await hub.waitUntilDurable();
+  await goBack();
+
+  await hub.catalog.refresh();
+  expect(recover.mock.calls[0][2]).toBe(Date.parse(audited('kept').time));
+  expect(await auditActions(hub)).toEqual(['kept', 'lost']);
 });
 
 test('a hub that starts notices by its file, even after a hub without one has gone on past it', async () => {

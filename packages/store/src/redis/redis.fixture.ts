@@ -51,3 +51,12 @@ export async function redisForTest(settings = {}) {
   };
   return { ...server, options, open };
 }
+
+export const audited = (action: string, outcome = 'done') => ({ time: '2026-01-02T03:04:05Z', action, outcome });
+
+/** The actions in a hub's audit log, oldest first. */
+export async function auditActions(hub: HubStore, outcome = 'done') {
+  const actions = [];
+  for await (const { entry } of hub.audit.newestFirst(outcome)) actions.unshift(entry.action);
+  return actions;
+}

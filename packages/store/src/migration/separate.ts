@@ -1,0 +1,13 @@
+import type { AuditRecord } from '../catalog/audit-log.ts';
+import type { RawRow } from './rows.ts';
+
+const outsideCatalog = new Set(['audit', 'auditCursors']);
+
+/** Takes the audit log, oldest first, out of a backup's rows or a format 1 catalog's. */
+export function separateRows<R extends RawRow>(rows: readonly R[]): { catalog: R[]; audit: AuditRecord[] } {
+  const oldestFirst = <T extends { version: number }>(name: string) =>
+    rows
+      .flatMap(({ table, row }) => (table === name ? (row as unknown as T) : []))
+      .sort((a, b) => a.version - b.version);
+  return { catalog: rows.filter(({ table }) => !outsideCatalog.has(table)), audit: oldestFirst('audit') };
+}
