@@ -142,7 +142,7 @@ export async function openBackup(hub: Sealer, file: Buffer): Promise<Backup> {
     );
   }
   const image = parts.flat();
-  if (header.format < storeFormat) for (const row of migrateRows(image)) image.push({ table: 'objects', row });
+  if (header.format < storeFormat) for (const added of migrateRows(image)) image.push(added);
   const { catalog, ...outside } = separateRows(image);
   const unknown = catalog.map(({ table }) => table).find((table) => !isTableName(table));
   if (unknown !== undefined) throw refusal(`The backup holds ${unknown}, which this Flotilla lacks`, 'Upgrade it.');

@@ -1,5 +1,6 @@
 import { wantedClusters } from '@flotilla/scheduler';
 import { withOwnReport, workKey } from '@flotilla/store';
+import { forgetLeftCopiesOn } from '../status/left-copies.ts';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
@@ -15,8 +16,7 @@ export function resetCluster({ draft, now }: Transaction, name: string): void {
       draft.put('works', withOwnReport({ ...work, ...unknown, restored: undefined, generation: work.generation + 1 }));
     }
   }
-  for (const { id, cluster, reason } of draft.all('events'))
-    if (cluster === name && reason === 'Left') draft.delete('events', id);
+  forgetLeftCopiesOn(draft, name);
   draft.delete('capacities', name);
 
   // Keep the old cluster's discovery until the new one arrives, so that no kind is unknown in between.

@@ -1,8 +1,9 @@
 import { accountLeftBehind, leaseLeftBehind } from '@flotilla/agent';
 import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinResult } from '@flotilla/core';
 import { suspensionKey, workKey } from '@flotilla/store';
-import type { Change, HubStore, Member, Reader, TemplateEvent, Work } from '@flotilla/store';
+import type { Change, HubStore, LeftCopy, Member, Reader, Work } from '@flotilla/store';
 import { withDataBearing } from '../brake/data-bearing.ts';
+import { forgetLeftCopiesOn } from '../status/left-copies.ts';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
 import { requireAsShown } from '../writes/confirmation.ts';
@@ -28,7 +29,9 @@ export async function unjoin(
   const member = await transact(store, writer, (transaction) => startLeaving(transaction, name, request));
   // Without --purge only the hub's labels are removed, which is not worth waiting for a cluster that is down.
   const isWorthWaiting = purge || readiness(store.catalog.current, name).ready === 'True';
-  const events = isWorthWaiting ? await waitForWorks(store, name, timeoutSeconds * 1000) : [];
+  const { removed, left } = isWorthWaiting
+    ? await waitForWorks(store, name, timeoutSeconds * 1000)
+    : { removed: 0, left: [] };
   // A pull cluster without a UID has never enrolled, so it has no agent to ask.
   const answer = member.clusterUid ? await store.member(member).ask({ type: 'leave' }, answerTimeoutMs) : undefined;
 
@@ -44,17 +47,17 @@ export async function unjoin(
         object: describeKey(work.template),
         reason: workStatus(work, readiness(draft, name)).message ?? 'It was not removed in time',
       }));
-    const left = events.filter(({ reason }) => reason === 'Left');
     const leftFromJoin = answer?.left ?? leftWithoutAnswer(draft, store.hubName, member);
 
     for (const { template } of works) draft.delete('works', workKey(name, template));
+    forgetLeftCopiesOn(draft, name);
     saveStatus(draft, name, undefined);
     draft.delete('suspensions', suspensionKey('cluster', name));
     draft.delete('capacities', name);
     draft.delete('members', name);
     draft.delete('objects', clusterKey(name));
     return {
-      removed: events.length - left.length,
+      removed,
       kept: purge ? 0 : left.length + staying.length,
       stillMarked: staying.length,
       left: [
@@ -89,19 +92,20 @@ function startLeaving({ draft, now }: Transaction, name: string, request: Unjoin
   return draft.put('members', { ...member, leaving: request.purge ? 'purge' : 'orphan' });
 }
 
-/** Waits until only suspended Works remain, or none has ended for `timeoutMs`. Returns the ended Works' Events. */
-async function waitForWorks({ catalog }: HubStore, name: string, timeoutMs: number): Promise<TemplateEvent[]> {
-  const events: TemplateEvent[] = [];
+/** Waits until only suspended Works remain, or none has ended for `timeoutMs`. Returns how the others ended. */
+async function waitForWorks({ catalog }: HubStore, name: string, timeoutMs: number) {
+  const ended: { removed: number; left: LeftCopy[] } = { removed: 0, left: [] };
   let deadline = Date.now() + timeoutMs;
-  const note = (change: Change) => {
-    const event = change.table === 'events' && change.after?.cluster === name ? change.after : undefined;
-    if (event?.reason !== 'Removed' && event?.reason !== 'Left') return;
-    events.push(event);
+  const note = ({ table, key, before, after }: Change) => {
+    if (table !== 'works' || after || before?.cluster !== name) return;
+    const copy = catalog.current.get('leftCopies', key);
+    if (copy) ended.left.push(copy);
+    else ended.removed++;
     deadline = Date.now() + timeoutMs;
   };
   const unsubscribe = catalog.subscribe({ changed: (changes) => changes.forEach(note), reset: () => {} });
   const hasActiveWorks = () => catalog.current.find('works', 'cluster', name).some(({ options }) => !options.suspended);
   while (hasActiveWorks() && Date.now() < deadline) await sleep(50);
   unsubscribe();
-  return events;
+  return ended;
 }

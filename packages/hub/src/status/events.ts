@@ -1,16 +1,17 @@
 import type { Draft, Report, TemplateEvent, Work } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
+import { leftMessage } from './left-copies.ts';
 
 export const eventLifeMs = 3600_000;
 
 /** Bounds what a template on a thousand clusters costs. */
 const maxPerTemplate = 40;
 
-function eventFor(work: Work, { state, message }: Report): Pick<TemplateEvent, 'reason' | 'message'> | undefined {
-  const { cluster } = work;
+function eventFor(work: Work, report: Report): Pick<TemplateEvent, 'reason' | 'message'> | undefined {
+  const [{ cluster }, { state, message }] = [work, report];
   if (state === 'Applied') return { reason: state, message: `Applied to cluster ${cluster}` };
   if (state === 'Removed') return { reason: state, message: `Removed from cluster ${cluster}` };
-  if (state === 'Left') return { reason: state, message: `Left on cluster ${cluster}, because ${message}` };
+  if (state === 'Left') return { reason: state, message: leftMessage(cluster, report) };
   if (state === 'Failed') return { reason: state, message: `Failed on cluster ${cluster}: ${message}` };
   return undefined;
 }

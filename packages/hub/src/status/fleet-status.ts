@@ -4,12 +4,13 @@ import type { FleetStatus, ObjectKey, ObjectRef, StatusRequest, TemplateStatus }
 import { applicationsOf, everyTemplate, isTemplate, isUnobserved, Prerequisites } from '@flotilla/scheduler';
 import { storedWaitReasons, templatesCoveredBy, unfinishedRollout } from '@flotilla/scheduler';
 import { leaderOf, type Catalog, type Reader } from '@flotilla/store';
+import { leftBehind } from './left-copies.ts';
 import { shownReadiness } from './readiness.ts';
 import type { SettledStatuses } from './settled-statuses.ts';
 import { straysIn } from './strays.ts';
 import { supersededIn } from './superseded.ts';
 import { suspensionsInForce } from './suspensions.ts';
-import { leftBehind, targetsOf } from './targets.ts';
+import { targetsOf } from './targets.ts';
 import { placementMessage } from './work-state.ts';
 
 /** Longer than the scheduler gathers changes for a round. */
@@ -87,7 +88,7 @@ function templatesMeantBy(reader: Reader, ref: ObjectRef): ObjectKey[] {
 export function templatesNamedBy(reader: Reader, { objects, app, namespace }: StatusRequest): ObjectKey[] {
   const keys = objects
     ? objects.flatMap((ref) => templatesMeantBy(reader, ref))
-    : [...everyTemplate(reader), ...reader.terms('events', 'template')];
+    : [...everyTemplate(reader), ...reader.terms('leftCopies', 'template')];
   return [...new Set(keys)]
     .filter((key) => namespace === undefined || refOfKey(key).namespace === namespace)
     .filter((key) => app === undefined || lastApplicationsOf(reader, key).includes(app))

@@ -11,10 +11,11 @@ function templatesAffectedBy(change: Change): ObjectKey[] | undefined {
       return [change.key];
     case 'works':
     case 'manifests':
-    case 'events':
+    case 'leftCopies':
     case 'deletions':
     case 'removals':
       return [change.before, change.after].flatMap((row) => row?.template ?? []);
+    case 'events':
     case 'tokens':
     case 'capacities':
     case 'unobserved':

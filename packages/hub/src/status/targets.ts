@@ -1,16 +1,10 @@
 import { compareText, describeKey, sameJson, withoutOrigin, withStringDataEncoded } from '@flotilla/core';
 import type { WaitReason, ObjectKey, TargetStatus } from '@flotilla/core';
 import { currentReport, type Prerequisites } from '@flotilla/scheduler';
-import type { Binding, Reader, TemplateEvent, Work } from '@flotilla/store';
+import type { Binding, Reader, Work } from '@flotilla/store';
+import { leftBehind } from './left-copies.ts';
 import { readiness } from './readiness.ts';
 import { workStatus } from './work-state.ts';
-
-/** For each cluster, the template's latest Event, if it says that the object was left there. */
-export function leftBehind(reader: Reader, key: ObjectKey): TemplateEvent[] {
-  const oldestFirst = reader.find('events', 'template', key).sort((a, b) => a.version - b.version);
-  const latest = new Map(oldestFirst.map((event) => [event.cluster, event]));
-  return [...latest.values()].filter(({ reason, cluster }) => reason === 'Left' && reader.get('members', cluster));
-}
 
 function asOrphan(reader: Reader, { template: key, manifestId }: Work): Partial<TargetStatus> {
   const template = reader.get('objects', key);

@@ -318,6 +318,17 @@ export interface Work extends Succession {
   restored?: { generation: number; manifestId: string; jobHealth?: Health };
 }
 
+/** A copy that stayed on its member when its Work ended. */
+export interface LeftCopy {
+  template: ObjectKey;
+  cluster: string;
+  /** The applications that the template was in. */
+  applications: string[];
+  /** Where it was left, and why. */
+  message: string;
+  leftAt: number;
+}
+
 export interface TemplateEvent {
   id: string;
   template: ObjectKey;

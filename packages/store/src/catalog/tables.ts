@@ -29,6 +29,7 @@ interface Shapes {
   manifests: { row: row.RenderedManifest; index: 'template' | 'kind' };
   works: { row: row.Work; index: 'template' | 'cluster' | 'needs' | 'heldUnder' | 'awaits' | 'blockedBy' | 'leaves' };
   removals: { row: row.Removal; index: 'template' | 'cluster' };
+  leftCopies: { row: row.LeftCopy; index: 'template' | 'cluster' };
   staged: { row: Staged; index: 'rollout' | 'watches' };
   rollouts: { row: Rollout; index: never };
   tokens: { row: Token; index: 'hash' };
@@ -152,6 +153,10 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
     stored: storedPartOf,
   },
   removals: {
+    keyOf: ({ cluster, template }) => workKey(cluster, template),
+    indexes: { template: byTemplate, cluster: byCluster },
+  },
+  leftCopies: {
     keyOf: ({ cluster, template }) => workKey(cluster, template),
     indexes: { template: byTemplate, cluster: byCluster },
   },

@@ -19,7 +19,7 @@ export async function migrateCatalog(redis: Redis, codec: Codec): Promise<void> 
     const [table, key] = [field.slice(0, colon), field.slice(colon + 1)];
     return { table, key, row: codec.decode<JsonObject>(text), isSealed: !text.startsWith('{') };
   });
-  for (const row of migrateRows(rows)) rows.push({ table: 'objects', key: row.key, row, isSealed: true });
+  for (const added of migrateRows(rows)) rows.push({ ...added, isSealed: added.table === 'objects' });
   // Format 1 does not record which changes the scheduler has observed, so status waits for its first round.
   rows.push({ table: 'unobserved', key: '*', row: { key: '*', since: 0, version: 0 }, isSealed: false });
   const transaction = redis.multi().unlink(hubKeys.rows, hubKeys.log);

@@ -110,6 +110,23 @@ test("a cluster's keys are closed to all agents if the hub dies midway, and keep
   expect([await redis.zscore(keys.due, settings), await redis.hget(keys.records, '')]).toEqual([`${4e12}`, '1 old']);
 });
 
+test("a copy is left where a member's latest Event says so", () => {
+  const event = (cluster, reason, version) => ({
+    table: 'events',
+    row: { template: 'x', cluster, reason, version, message: 'why', lastAt: 7, applications: ['shop'] },
+  });
+  const events = [
+    event('a', 'Left', 2),
+    event('a', 'Applied', 1),
+    event('b', 'Applied', 4),
+    event('b', 'Left', 3),
+    event('gone', 'Left', 5),
+  ];
+  const row = { template: 'x', cluster: 'a', message: 'why', leftAt: 7, applications: ['shop'], version: 2 };
+  const members = ['a', 'b'].map((name) => ({ table: 'members', row: { name } }));
+  expect(migrateRows([...events, ...members])).toEqual([{ table: 'leftCopies', key: 'a/x', row }]);
+});
+
 test('adopt: true comes to name the members that may already overwrite, in a rollout too', () => {
   const work = (cluster, overwrite) => ({ table: 'works', row: { cluster, template: 'x', options: { overwrite } } });
   const rows = [

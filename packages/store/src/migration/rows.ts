@@ -1,6 +1,7 @@
 import { compareText, listAt, stringAt, valueAt, type JsonObject } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import { objectsAt, renameFields, type Renames } from './fields.ts';
+import { leftCopiesOf } from './left-copies.ts';
 
 /** A catalog row as plain JSON. The migration uses none of the catalog's types, which describe only the latest format. */
 export interface RawRow {
@@ -34,9 +35,9 @@ const renamedFields: Record<string, Renames> = {
 
 /**
  * Turns all rows of a format 1 catalog, live or from a backup, into format 2. They change in place and keep their versions.
- * @returns The rows to add to `objects`.
+ * @returns The rows to add.
  */
-export function migrateRows(rows: readonly RawRow[]): (JsonObject & { key: string })[] {
+export function migrateRows(rows: readonly RawRow[]): (RawRow & { key: string })[] {
   listAdoptingMembers(rows);
   for (const snapshot of rowsOf(rows, 'staged').flatMap(snapshotsOf))
     renameFields(snapshot, { 'source.deletions.whole': 'atomic', source: 'desired' });
@@ -47,7 +48,10 @@ export function migrateRows(rows: readonly RawRow[]): (JsonObject & { key: strin
     renameFields(entry.row, renamedFields[entry.table]);
     entry.table = renamedTables[entry.table] ?? entry.table;
   }
-  return applicationsOf(rowsOf(rows, 'objects'));
+  return [
+    ...applicationsOf(rowsOf(rows, 'objects')).map((row) => ({ table: 'objects', key: row.key, row })),
+    ...leftCopiesOf(rowsOf(rows, 'events'), rowsOf(rows, 'members')),
+  ];
 }
 
 /** In format 1 an application is only a name on its objects. Its Application gets the age and version of the oldest. */

@@ -110,7 +110,7 @@ export class TemplateStateCache {
     const prerequisites = new Prerequisites(reader);
     const entries = [...everyTemplate(reader)].map((key) => {
       const own = (['objects', 'bindings', 'waits', 'staged'] as const).map((table) => reader.get(table, key));
-      const rows = [own, reader.find('works', 'template', key), reader.find('events', 'template', key)];
+      const rows = [own, reader.find('works', 'template', key), reader.find('leftCopies', 'template', key)];
       const versions = [fleet, ...rows.map(versionKeyOf)].join();
       const known = this.#known.get(key);
       const state = known?.versions === versions ? known.state : stateOf(reader, key, columns, prerequisites);

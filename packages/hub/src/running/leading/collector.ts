@@ -4,6 +4,7 @@ import type { Draft, HubStore, LeaderCatalog, Member } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
 import { expireEvents } from '../../status/events.ts';
+import { expireLeftCopies } from '../../status/left-copies.ts';
 import { nextStatus, readiness, saveStatus } from '../../status/readiness.ts';
 import { recordReport } from './record-report.ts';
 
@@ -81,6 +82,7 @@ export function startCollector(
   const loops = [
     collector,
     new Loop(sweep, { everyMs: () => schedule.periodFor(sweepMs), onError }),
+    new Loop(() => catalog.transact((draft) => expireLeftCopies(draft, Date.now())), { everyMs: expiryMs, onError }),
     new Loop(() => catalog.transact((draft) => expireEvents(draft, Date.now())), { everyMs: expiryMs, onError }),
   ];
   const stopListening = store.follower.onAnnouncement(({ name }) => markDirty(name));

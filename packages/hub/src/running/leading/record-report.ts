@@ -3,6 +3,7 @@ import { remainingDependencies, unblockedBy, withBlockers } from '@flotilla/sche
 import { isReportOf, keepsOwnReport, repeatsOutcome, withOwnReport, withReport, workKey } from '@flotilla/store';
 import type { Draft, Report } from '@flotilla/store';
 import { recordEvent } from '../../status/events.ts';
+import { endWork } from '../../status/left-copies.ts';
 import { withLastFailure } from '../../status/suspensions.ts';
 
 /**
@@ -28,7 +29,7 @@ export function recordReport(
   if (isNewOutcome) recordEvent(draft, work, received, now);
   if (work.tombstone && (report.state === 'Removed' || report.state === 'Left')) {
     for (const successor of unblockedBy(draft, work)) draft.put('works', successor);
-    return draft.delete('works', key);
+    return endWork(draft, work, report, now);
   }
 
   const reported = withReport(work, report, now);
