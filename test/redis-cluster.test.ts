@@ -103,7 +103,7 @@ test('a store reaches the nodes over TLS and as an ACL user, and leaves no conne
 
   const refusal = open('').catch(({ message }) => message);
   const store = await open(`?ca=${authorityFile}`);
-  await store.catalog.transact((draft) => draft.put('events', { id: 'one', template: 't' }));
+  await store.catalog.transact((draft) => draft.put('manifests', { id: 'one', template: 't' }));
   await store.waitUntilDurable();
   expect(await refusal).toContain('certificate');
   expect(await client.client('LIST')).toContain('user=hub');

@@ -3,8 +3,8 @@ import { generateKey } from '../codec.ts';
 import { hubKeys } from '../layout.ts';
 import { redisForTest } from '../redis/redis.fixture.ts';
 
-const event = (id, count = 1) => ({ id, template: 't', count });
-const increment = (draft) => draft.put('events', event('n', (draft.get('events', 'n')?.count ?? 0) + 1));
+const row = (id, count = 1) => ({ id, template: 't', count });
+const increment = (draft) => draft.put('manifests', row('n', (draft.get('manifests', 'n')?.count ?? 0) + 1));
 
 test('transactions that lose a race with another hub run again, so no update is lost', async () => {
   const { open } = await redisForTest();
@@ -16,14 +16,14 @@ test('transactions that lose a race with another hub run again, so no update is 
   await Promise.all(stores.map(count));
 
   expect(runs).toBeGreaterThan(400);
-  expect((await open()).catalog.current.get('events', 'n')).toMatchObject({ count: 400, version: 400 });
+  expect((await open()).catalog.current.get('manifests', 'n')).toMatchObject({ count: 400, version: 400 });
 });
 
 test('a transaction that throws stores nothing, and does not harm those that share its commit', async () => {
   const { open } = await redisForTest();
   const { catalog } = await open();
   const fail = (draft) => {
-    draft.put('events', event('half'));
+    draft.put('manifests', row('half'));
     throw new Error('refused');
   };
   const results = await Promise.allSettled(
@@ -31,20 +31,20 @@ test('a transaction that throws stores nothing, and does not harm those that sha
   );
 
   expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'fulfilled', 'rejected', 'fulfilled']);
-  expect((await open()).catalog.current.all('events')).toMatchObject([{ id: 'n', count: 3 }]);
+  expect((await open()).catalog.current.all('manifests')).toMatchObject([{ id: 'n', count: 3 }]);
 });
 
 test("a hub hears of another's commits, and starts afresh when it has missed more than the log holds", async () => {
   const { open } = await redisForTest();
   const [writer, follower] = [(await open()).catalog, (await open()).catalog];
-  await follower.transact((draft) => draft.put('events', event('old')));
+  await follower.transact((draft) => draft.put('manifests', row('old')));
   const heard = [];
   follower.subscribe({
     changed: (changes) => heard.push(changes.map(({ key, after }) => [key, after?.count])),
     reset: () => heard.push('reset'),
   });
 
-  await writer.transact((draft) => (draft.delete('events', 'old'), increment(draft)));
+  await writer.transact((draft) => (draft.delete('manifests', 'old'), increment(draft)));
   await follower.refresh();
   for (let round = 0; round < 250; round++) await writer.transact(increment);
   await follower.refresh();
@@ -56,7 +56,7 @@ test("a hub hears of another's commits, and starts afresh when it has missed mor
     ],
     'reset',
   ]);
-  expect(follower.current.get('events', 'n').count).toBe(251);
+  expect(follower.current.get('manifests', 'n').count).toBe(251);
 });
 
 test('a full Redis refuses a commit whole, and takes the next once it has room', async () => {
@@ -64,12 +64,12 @@ test('a full Redis refuses a commit whole, and takes the next once it has room',
   const { catalog } = await open();
   const fill = (draft) =>
     Array.from({ length: 2000 }, (_, index) =>
-      draft.put('events', { ...event(`e${index}`), message: 'x'.repeat(5000) }),
+      draft.put('manifests', { ...row(`e${index}`), message: 'x'.repeat(5000) }),
     );
 
   await expect(catalog.transact(fill)).rejects.toThrow(/OOM.*Nothing was stored/);
   expect(await redis.hlen(hubKeys.rows)).toBe(0);
-  expect(catalog.current.all('events')).toEqual([]);
+  expect(catalog.current.all('manifests')).toEqual([]);
   await expect(catalog.transact(increment)).resolves.toMatchObject({ count: 1 });
 });
 

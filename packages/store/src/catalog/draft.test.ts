@@ -4,7 +4,7 @@ import { MemoryTables } from './memory-tables.ts';
 
 function draftOver(...rows) {
   const base = new MemoryTables();
-  for (const row of rows) base.set('events', row.id, { ...row, version: ++base.version });
+  for (const row of rows) base.set('manifests', row.id, { ...row, version: ++base.version });
   return { base, draft: new Draft(base) };
 }
 
@@ -14,17 +14,17 @@ test('reads see its own writes first, fall through to the base, and leave the ba
     { id: 'moved', template: 'b' },
     { id: 'gone', template: 'c' },
   );
-  draft.put('events', { id: 'moved', template: 'a' });
-  draft.delete('events', 'gone');
+  draft.put('manifests', { id: 'moved', template: 'a' });
+  draft.delete('manifests', 'gone');
 
-  expect(draft.find('events', 'template', 'a').map(({ id }) => id)).toEqual(['kept', 'moved']);
-  expect(draft.terms('events', 'template')).toEqual(['a']);
-  expect(draft.get('events', 'gone')).toBeUndefined();
-  expect(base.terms('events', 'template')).toEqual(['a', 'b', 'c']);
+  expect(draft.find('manifests', 'template', 'a').map(({ id }) => id)).toEqual(['kept', 'moved']);
+  expect(draft.terms('manifests', 'template')).toEqual(['a']);
+  expect(draft.get('manifests', 'gone')).toBeUndefined();
+  expect(base.terms('manifests', 'template')).toEqual(['a', 'b', 'c']);
 });
 
-const put = (template) => (draft) => draft.put('events', { id: 'row', template });
-const remove = (draft) => draft.delete('events', 'row');
+const put = (template) => (draft) => draft.put('manifests', { id: 'row', template });
+const remove = (draft) => draft.delete('manifests', 'row');
 
 test.each([
   ['create, then modify, is a create', undefined, [put('a'), put('b')], [[undefined, 'b']]],
@@ -47,8 +47,8 @@ test.each([
   const last = net.length > 0 ? net[0][1] : original;
   for (const draft of [direct, layered]) {
     expect(draft.changes().map(({ before, after }) => [before?.template, after?.template])).toEqual(net);
-    expect(draft.get('events', 'row')?.template).toBe(last);
-    expect(draft.all('events').map(({ template }) => template)).toEqual(last ? [last] : []);
-    expect(draft.terms('events', 'template')).toEqual(last ? [last] : []);
+    expect(draft.get('manifests', 'row')?.template).toBe(last);
+    expect(draft.all('manifests').map(({ template }) => template)).toEqual(last ? [last] : []);
+    expect(draft.terms('manifests', 'template')).toEqual(last ? [last] : []);
   }
 });

@@ -6,7 +6,7 @@ import { duringTerm } from './term.ts';
 const put =
   (id, message = '') =>
   (draft) =>
-    draft.put('events', { id, template: 't', message });
+    draft.put('manifests', { id, template: 't', message });
 
 async function twoHubs() {
   const { open } = await redisForTest();
@@ -31,7 +31,7 @@ test('a decision that was made before another term began is not committed', asyn
   });
   onTestFinished(() => frozen.mockRestore());
   await expect(led.transact(put('too late'))).rejects.toThrow('no longer leads');
-  expect(former.catalog.current.all('events')).toMatchObject([{ id: 'in time' }]);
+  expect(former.catalog.current.all('manifests')).toMatchObject([{ id: 'in time' }]);
 });
 
 test('the lease is waited for while its holder is connected, and no longer', async () => {
@@ -69,9 +69,9 @@ test('a follower sees each small commit by itself, and every deletion at its own
   follower.subscribe({ changed: (changes) => heard.push(changes.map((one) => `${one.key}@${one.version}`)) });
 
   await writer.transact(put('brief'));
-  await writer.transact((draft) => draft.delete('events', 'brief'));
+  await writer.transact((draft) => draft.delete('manifests', 'brief'));
   await writer.transact(put('large', 'x'.repeat(100_000)));
-  await writer.transact((draft) => draft.delete('events', 'old'));
+  await writer.transact((draft) => draft.delete('manifests', 'old'));
   await follower.refresh();
   expect(heard).toEqual([['brief@2'], ['brief@3'], ['large@4', 'old@5']]);
 });

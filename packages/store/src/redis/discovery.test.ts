@@ -10,7 +10,7 @@ const syncAtOnce = { 'repl-diskless-sync-delay': 0 };
 const addressesOf = (...servers) => servers.map(({ port }) => `127.0.0.1:${port}`).join(',');
 
 async function acknowledge(hub, id) {
-  await hub.catalog.transact((draft) => draft.put('events', { id, template: 't' }));
+  await hub.catalog.transact((draft) => draft.put('manifests', { id, template: 't' }));
   await hub.waitUntilDurable();
 }
 

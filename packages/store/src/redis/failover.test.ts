@@ -7,10 +7,10 @@ import { generateKey } from '../codec.ts';
 import { LeaseLost } from '../members/agent-side.ts';
 import { auditActions, audited, redisForTest } from './redis.fixture.ts';
 
-const put = (id) => (draft) => draft.put('events', { id, template: 't' });
+const put = (id) => (draft) => draft.put('manifests', { id, template: 't' });
 const idsIn = ({ catalog }) =>
   catalog.current
-    .all('events')
+    .all('manifests')
     .map(({ id }) => id)
     .sort();
 const reconnected = ({ catalog }) => expect.poll(() => catalog.refresh().then(() => true)).toBe(true);
@@ -68,7 +68,7 @@ test.each(proxies)(
     for (const id of ['kept', 'deleted']) await hub.catalog.transact(put(id));
     await cutOff();
     await hub.catalog.transact(put('added'));
-    await hub.catalog.transact((draft) => draft.delete('events', 'deleted'));
+    await hub.catalog.transact((draft) => draft.delete('manifests', 'deleted'));
     await hub.waitUntilDurable();
     await failOver();
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { redisForTest } from './redis.fixture.ts';
 
-const write = (store, id) => store.catalog.transact((draft) => draft.put('events', { id, template: 't' }));
+const write = (store, id) => store.catalog.transact((draft) => draft.put('manifests', { id, template: 't' }));
 
 test('a Redis at its maxmemory refuses writes by name, still serves a new hub, and takes writes once it has room', async () => {
   const { open, redis } = await redisForTest();
@@ -14,7 +14,7 @@ test('a Redis at its maxmemory refuses writes by name, still serves a new hub, a
 
   await expect(write(store, 'refused')).rejects.toThrow(/Redis is full: raise its maxmemory.*Nothing was stored/);
   await follower.catalog.refresh();
-  for (const { catalog } of [follower, await open()]) expect(catalog.current.all('events')).toHaveLength(2);
+  for (const { catalog } of [follower, await open()]) expect(catalog.current.all('manifests')).toHaveLength(2);
   await redis.config('SET', 'maxmemory', 0);
   await expect(write(store, 'third')).resolves.toBeDefined();
 });
@@ -42,7 +42,7 @@ test('a write waits for a replica if asked to, and says so when none answers', a
 
   await replica.redis.replicaof('127.0.0.1', master.port);
   await expect.poll(() => store.waitUntilDurable().then(() => 'safe')).toBe('safe');
-  expect(await replica.redis.hkeys('flotilla:{hub}:rows')).toEqual(['events:first']);
+  expect(await replica.redis.hkeys('flotilla:{hub}:rows')).toEqual(['manifests:first']);
 });
 
 test('a Redis that forbids CONFIG is judged by what it does tell', async () => {

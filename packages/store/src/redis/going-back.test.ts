@@ -6,8 +6,8 @@ import { LeaseLost } from '../members/agent-side.ts';
 import { auditActions, audited, redisForTest } from './redis.fixture.ts';
 
 const member = { name: 'one', id: 'id', dataKey: generateKey() };
-const idsIn = (reader) => reader.all('events').map(({ id }) => id);
-const commit = (store, id) => store.catalog.transact((draft) => draft.put('events', { id, template: 't' }));
+const idsIn = (reader) => reader.all('manifests').map(({ id }) => id);
+const commit = (store, id) => store.catalog.transact((draft) => draft.put('manifests', { id, template: 't' }));
 const acknowledge = (store, id) => commit(store, id).then(() => store.waitUntilDurable());
 
 function fileInMemory() {
@@ -19,7 +19,7 @@ function fileInMemory() {
 async function rewindable() {
   const fixture = await redisForTest();
   const { redis, options } = fixture;
-  const recover = vi.fn((draft) => draft.put('events', { id: 'paused', template: 't' }));
+  const recover = vi.fn((draft) => draft.put('manifests', { id: 'paused', template: 't' }));
   const snapshot = async (pattern = '*') => {
     const dump = async (key) => ['restore', key, 0, await redis.dumpBuffer(key)];
     const commands = await Promise.all((await redis.keys(pattern)).map(dump));
