@@ -3,6 +3,7 @@ import { availableParallelism, cpus, totalmem } from 'node:os';
 import { backlog } from './backlog.ts';
 import { clients } from './clients.ts';
 import { dashboard } from './dashboard.ts';
+import { distant } from './distant.ts';
 import { edit } from './edit.ts';
 import { fanOut } from './fan-out.ts';
 import { edits } from './fleet/edits.ts';
@@ -49,7 +50,7 @@ function group<Rig extends { hub?: Hub; stop?(): Promise<void> }>(
 }
 
 const groups = [
-  group(async () => ({}), { scheduling, clients }),
+  group(async () => ({}), { scheduling, clients, distant }),
   group(startSmallHub, { refusals }),
   group(startRig, { startup, 'fan-out': fanOut, edit, frozen, backlog, plan }),
   group(() => SimulatedFleet.start(sizeFromEnvironment()), {

@@ -18,6 +18,7 @@ export * from './api/plan.ts';
 export * from './api/removals.ts';
 export * from './api/rollouts.ts';
 export * from './api/rotation.ts';
+export * from './api/scale.ts';
 export * from './api/status.ts';
 export * from './api/suspension-schemas.ts';
 export * from './api/suspensions.ts';

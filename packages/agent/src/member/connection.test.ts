@@ -84,3 +84,31 @@ test('the readiness check after a refusal ends with its watch (simulated)', asyn
 
   await expect(connection.stream({ method: 'GET', path: '/api' }, stop.signal).next()).rejects.toThrow('aborted');
 });
+
+test.each([
+  ['Too many requests, please try again later.', 4],
+  ['storage is (re)initializing', 8],
+])('a 429 that says "%s" (simulated) leaves %i workers', async (message, workers) => {
+  const { connection } = await connectTo((_, response) =>
+    response.writeHead(429).end(JSON.stringify({ kind: 'Status', message })),
+  );
+  connection.flow.configure({ qps: 0 });
+
+  await expect(connection.get('/api')).rejects.toMatchObject({ status: 429 });
+  expect(connection.flow.workers).toBe(workers);
+});
+
+test('a 429 (simulated) holds back all but urgent requests, until the connection is closed', async () => {
+  const paths = [];
+  const { connection } = await connectTo(({ url }, response) => {
+    paths.push(url);
+    response.writeHead(429, { 'retry-after': '3600' }).end();
+  });
+  const refusalOf = (path, urgent) => connection.send({ method: 'GET', path, urgent }).catch((error) => error.status);
+
+  await refusalOf('/first');
+  const held = refusalOf('/held');
+  await refusalOf('/urgent', true);
+  await connection.close();
+  expect([await held, paths]).toEqual([0, ['/first', '/urgent']]);
+});

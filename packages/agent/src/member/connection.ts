@@ -1,9 +1,10 @@
 import { StringDecoder } from 'node:string_decoder';
 import { setImmediate } from 'node:timers/promises';
-import { messageOf, PollSchedule, sleep, stringAt, stringifyJson } from '@flotilla/core';
+import { messageOf, PollSchedule, stringAt, stringifyJson } from '@flotilla/core';
 import type { JsonObject } from '@flotilla/core';
 import { errors, type Dispatcher } from 'undici';
 import { dispatcherFor, type Credentials, type Headers } from './dispatcher.ts';
+import { FlowControl } from './flow-control.ts';
 import { answerIn, describeReply, eventIn, refusalIn } from './replies.ts';
 
 export interface Request {
@@ -16,7 +17,7 @@ export interface Request {
   contentType?: string;
   accept?: string;
   timeoutMs?: number;
-  /** Exempt from the cluster's rate limit. */
+  /** Exempt from the cluster's rate limit, and from the pause after a 429. */
   urgent?: boolean;
   onWarnings?: (headers: string[]) => void;
 }
@@ -86,6 +87,8 @@ export abstract class Requester {
 
 const defaultTimeoutMs = 35_000;
 const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
+/** A 429 about one kind's watch cache, as after a new CRD. It says nothing about the member's load. */
+const cacheNotReady = /storage is \(re\)initializing/;
 
 /** undici frees a connection one event-loop turn after its reply ends. An earlier request would open a new one. */
 const connectionFreed = () => setImmediate();
@@ -97,15 +100,13 @@ function withGoEscapes(json: string): string {
 
 /** Sends JSON to one member unchanged, over pooled keep-alive connections. */
 export class MemberConnection extends Requester {
-  /** Requests per second; 0 for no limit. */
-  qps = 0;
+  readonly flow: FlowControl;
   /** May be replaced at any time. Requests in flight, including watches, keep the token that they started with. */
   token: string | undefined;
   readonly #server: URL;
   readonly #headers: Headers;
   readonly #renewal: Credentials['renewal'];
   readonly #dispatcher: Dispatcher;
-  #nextSlot = 0;
 
   /** @param pace The agent's schedule for routine requests. */
   constructor(
@@ -118,11 +119,12 @@ export class MemberConnection extends Requester {
     this.#renewal = credentials.renewal;
     this.#headers = { 'user-agent': 'flotilla', ...headers };
     this.token = token;
+    this.flow = new FlowControl(pace);
     this.#dispatcher = dispatcherFor(credentials);
   }
 
   async send(request: Request): Promise<JsonObject> {
-    if (!request.urgent) await this.#awaitSlot();
+    if (!request.urgent) await this.flow.awaitTurn();
     return this.#answer(request, await this.#open(request));
   }
 
@@ -170,6 +172,7 @@ export class MemberConnection extends Requester {
 
   /** Also ends the requests in flight. */
   close(): Promise<void> {
+    this.flow.close();
     return this.#dispatcher.destroy();
   }
 
@@ -188,6 +191,7 @@ export class MemberConnection extends Requester {
   async #request(request: Request, signal?: AbortSignal): Promise<Dispatcher.ResponseData> {
     const { method, path, query, body, operations, accept, contentType, timeoutMs = defaultTimeoutMs } = request;
     const renewed = this.#renewal && (await this.#renewal.headers());
+    const sent = this.flow.sending();
     const reply = await this.#dispatcher
       .request({
         origin: this.#server.origin,
@@ -212,13 +216,17 @@ export class MemberConnection extends Requester {
         throw this.#unreachable(isSilent ? `no answer in ${timeoutMs / 1000} s` : error);
       });
     request.onWarnings?.([reply.headers.warning ?? []].flat());
-    if (reply.statusCode < 300) return reply;
+    if (reply.statusCode < 300) {
+      this.flow.accepted(sent, method === 'GET');
+      return reply;
+    }
     if (reply.statusCode === 401) this.#renewal?.refused();
     const text = await this.#read(reply);
     const refusal = refusalIn(request, { status: reply.statusCode, text, hasAuditId: 'audit-id' in reply.headers });
     if (!refusal) throw this.#foreign(request, reply.statusCode, text);
     const message = stringAt(refusal, 'message') ?? `HTTP ${reply.statusCode}`;
     const retryAfterMs = Number(reply.headers['retry-after']) * 1000 || undefined;
+    if (reply.statusCode === 429 && !cacheNotReady.test(message)) this.flow.throttled(sent, retryAfterMs);
     throw new MemberError(message, reply.statusCode, { body: refusal, retryAfterMs });
   }
 
@@ -247,13 +255,5 @@ export class MemberConnection extends Requester {
     return new MemberError(`Cannot reach ${this.#server.origin}: ${cause}`, 0, {
       neverSent: connectErrors.test(cause),
     });
-  }
-
-  async #awaitSlot(): Promise<void> {
-    if (this.qps === 0) return;
-    const now = performance.now();
-    const slot = Math.max(now, this.#nextSlot);
-    this.#nextSlot = slot + 1000 / this.qps;
-    if (slot > now) await sleep(slot - now);
   }
 }

@@ -52,13 +52,14 @@ export class ClusterService {
     private readonly log: Logger,
   ) {
     const connection = new MemberConnection(settings.credentials, shared.pace);
-    connection.qps = config.qps;
+    connection.flow.configure(config);
     const { namespaces } = settings.credentials;
     const discovery = new Discovery(connection, () => this.#kindsChanged());
     const schemas = new Schemas(connection);
     this.#member = { hubName: config.hubName, connection, discovery, schemas, log, namespaces };
     const onError = (error: unknown) => this.#onError(error);
     this.#workers = new Workers({ member: this.#member, access: config.access, side }, shared, onError);
+    connection.flow.onResize = (workers) => this.#workers.scale(workers);
     this.#capacity = new CapacityReporter(connection, side, onError, namespaces !== undefined);
     this.#loops = {
       lease: new Loop(() => this.#renew(), {
@@ -75,7 +76,7 @@ export class ClusterService {
   }
 
   get load(): Omit<ClusterLoad, 'name'> {
-    return { workers: this.config.workers, ...this.#workers.load };
+    return { workers: this.#member.connection.flow.workers, ...this.#workers.load };
   }
 
   /** Gives running keys a few seconds to finish, then releases the lease. */
@@ -109,11 +110,10 @@ export class ClusterService {
       this.#member.connection.token = config.access?.token;
       this.#loops.heartbeat.wake();
     }
-    if (config.workers !== this.config.workers) this.log.info(`Scaled to ${config.workers} workers`);
+    if (config.workers !== this.config.workers) this.log.info(`Scaled to ${config.workers ?? 'automatic'} workers`);
     await this.#workers.healthRulesChanged(kindsWithChangedRules(this.config, config));
     this.config = config;
-    this.#member.connection.qps = config.qps;
-    this.#workers.scale(config.workers);
+    this.#member.connection.flow.configure(config);
   }
 
   async #sendHeartbeat(): Promise<void> {
@@ -135,7 +135,7 @@ export class ClusterService {
     if (health.reason !== last?.reason) this.log[health.ready ? 'info' : 'warn'](health.message);
     this.#health = health;
     await this.#workers.setReachable(reachable);
-    if (!this.stopping) this.#workers.start(this.config.workers);
+    if (!this.stopping) this.#workers.start(this.#member.connection.flow.workers);
   }
 
   /** Returns the hash of the published kinds. */

@@ -1,4 +1,4 @@
-import { count, Fault, type ScaleRequest } from '@flotilla/core';
+import { count, describeWorkers, Fault, type ScaleRequest } from '@flotilla/core';
 import { connect, type ClientFlags } from '../connection/connect.ts';
 import { printResult } from '../output/print.ts';
 
@@ -6,8 +6,9 @@ export async function run(cluster: string, flags: ClientFlags & ScaleRequest): P
   if (flags.workers === undefined && flags.qps === undefined)
     throw new Fault('BadRequest', 'Give --workers N, --qps N, or both.');
   const { client } = await connect(flags);
-  const { workers, qps } = await client.scale(cluster, { workers: flags.workers, qps: flags.qps });
-  printResult(flags, { name: cluster, workers, qps }, () => [
-    `${cluster} now has ${count(workers, 'worker')}${qps > 0 ? `, at up to ${count(qps, 'request')} a second` : ''}`,
+  const scale = await client.scale(cluster, { workers: flags.workers, qps: flags.qps });
+  const { qps } = scale;
+  printResult(flags, { name: cluster, ...scale }, () => [
+    `${cluster} now has ${describeWorkers(scale)}${qps > 0 ? `, at up to ${count(qps, 'request')} a second` : ''}`,
   ]);
 }

@@ -43,7 +43,9 @@ export function declareClusterCommands(command: Declare): void {
     .action(lazily(() => import('../commands/unjoin.ts')));
 
   command('scale <cluster>', 'set how many applies run at once on a cluster', 'scale eu-1 --workers 16')
-    .option('--workers <n>', 'applies at once', wholeNumber(1))
+    .option('--workers <n>', "applies at once, or auto to go by the cluster's latency", (text) =>
+      text === 'auto' ? text : wholeNumber(1)(text),
+    )
     .option('--qps <n>', 'requests per second; 0 for no limit', rate)
     .action(lazily(() => import('../commands/scale.ts')));
 

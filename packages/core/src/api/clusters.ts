@@ -60,15 +60,31 @@ export interface HubIdentity {
 }
 
 export const scaleRequestSchema = z.strictObject({
-  workers: z.int().min(1, 'must be at least 1').max(256, 'must be at most 256').optional(),
+  /** `auto` lets the number follow the cluster's latency again. */
+  workers: z
+    .union(
+      [z.int().min(1, 'must be at least 1').max(256, 'must be at most 256'), z.literal('auto')],
+      'must be a whole number or auto',
+    )
+    .optional(),
   /** Requests per second; 0 lifts the limit. */
   qps: z.number().min(0, 'must not be negative').optional(),
 });
 
 export type ScaleRequest = z.infer<typeof scaleRequestSchema>;
 
+/** A cluster's limits as they are stored. */
+export interface ScaleSettings {
+  /** Absent unless the user has set it. The agent then goes by the cluster's latency. */
+  workers?: number;
+  qps: number;
+}
+
+/** A cluster's limits as the API shows them. */
 export interface Scale {
   workers: number;
+  /** The user has set `workers`. Otherwise it is the default, and a distant cluster gets more. */
+  workersFixed?: true;
   qps: number;
 }
 

@@ -1,4 +1,4 @@
-import { cordoned, count, hubKinds, taintKeys, uncordoned, type ClusterDetails } from '@flotilla/core';
+import { cordoned, describeWorkers, hubKinds, taintKeys, uncordoned, type ClusterDetails } from '@flotilla/core';
 import { Action } from '../components/action.tsx';
 import type { DialogContent } from '../components/dialog.tsx';
 import { useHub } from '../hub/live.ts';
@@ -7,13 +7,20 @@ export const hasTaint = ({ taints }: ClusterDetails, key: string) => taints.some
 
 export function ScaleAction({ cluster }: { cluster: ClusterDetails }) {
   const [hub, { name }] = [useHub(), cluster];
+  const shown = { workers: cluster.workersFixed ? cluster.workers : ('auto' as const), qps: cluster.qps };
   const ask = (): DialogContent => ({
     title: `Scale the workers of ${name}`,
     body: (
       <>
         <label>
-          Workers: how many applies may run at once
-          <input name="workers" type="number" min={1} max={256} required defaultValue={cluster.workers} />
+          Workers: how many applies may run at once, or empty to go by latency
+          <input
+            name="workers"
+            type="number"
+            min={1}
+            max={256}
+            defaultValue={cluster.workersFixed && cluster.workers}
+          />
         </label>
         <label>
           Requests a second, or 0 for no limit
@@ -23,13 +30,13 @@ export function ScaleAction({ cluster }: { cluster: ClusterDetails }) {
     ),
     async confirm(fields) {
       // A field that was left alone is not sent, since someone else may have set it meanwhile.
-      const [workers, qps] = (['workers', 'qps'] as const).map((field) => {
-        const value = Number(fields.get(field));
-        return value === cluster[field] ? undefined : value;
+      const [workers, qps] = [Number(fields.get('workers')) || ('auto' as const), Number(fields.get('qps'))];
+      const scale = await hub.scale(name, {
+        workers: workers === shown.workers ? undefined : workers,
+        qps: qps === shown.qps ? undefined : qps,
       });
-      const scale = await hub.scale(name, { workers, qps });
       const limit = scale.qps > 0 ? `up to ${scale.qps} requests a second` : 'no limit on requests';
-      return `${name} now has ${count(scale.workers, 'worker')}, and ${limit}.`;
+      return `${name} now has ${describeWorkers(scale)}, and ${limit}.`;
     },
   });
   return <Action label="Scale" subject={name} needs="admin" ask={ask} />;

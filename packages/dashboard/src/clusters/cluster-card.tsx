@@ -1,4 +1,4 @@
-import { count, formatTaint, taintKeys, type ClusterDetails, type LoadReport } from '@flotilla/core';
+import { describeWorkers, formatTaint, taintKeys, type ClusterDetails, type LoadReport } from '@flotilla/core';
 import { useId } from 'react';
 import { Badge } from '../components/marks.tsx';
 import { Message } from '../components/text.tsx';
@@ -12,9 +12,9 @@ import { LoadCharts } from './charts.tsx';
 export const labelsOf = ({ labels }: ClusterDetails) => Object.entries(labels).map(([key, value]) => `${key}=${value}`);
 
 function Identity({ cluster }: { cluster: ClusterDetails }) {
-  const { kubernetesVersion, provider, region, mode, agent, workers, qps, taints } = cluster;
+  const { kubernetesVersion, provider, region, mode, agent, qps, taints } = cluster;
   const about = [kubernetesVersion, provider, region, `${mode} mode`];
-  const serving = [count(workers, 'worker'), qps > 0 && `up to ${qps} requests/s`, agent ?? 'no agent'];
+  const serving = [describeWorkers(cluster), qps > 0 && `up to ${qps} requests/s`, agent ?? 'no agent'];
   return (
     <div className="stack">
       <p className="muted">{about.filter(Boolean).join(' · ')}</p>

@@ -1,5 +1,5 @@
-import { clusterKey, cordoned, Fault, hubKinds, mergePatch } from '@flotilla/core';
-import type { JoinCheck, JoinRequest, Scale, ScaleRequest } from '@flotilla/core';
+import { clusterKey, cordoned, Fault, hubKinds, mergePatch, shownScale } from '@flotilla/core';
+import type { JoinCheck, JoinRequest, Scale, ScaleRequest, ScaleSettings } from '@flotilla/core';
 import { generateKey, type Member, type Reader } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { KindRegistry } from '../kinds/registry.ts';
@@ -8,7 +8,7 @@ import { saveObject } from '../writes/save.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { resetCluster } from './reset.ts';
 
-export const defaultScale: Scale = { workers: 8, qps: 0 };
+export const defaultScale: ScaleSettings = { qps: 0 };
 
 export function requireMember(reader: Reader, name: string): Member {
   const member = reader.get('members', name);
@@ -88,6 +88,7 @@ export function saveCluster(transaction: Transaction, request: Omit<JoinCheck, '
 export function scale({ draft }: Transaction, name: string, request: ScaleRequest): Scale {
   const member = requireMember(draft, name);
   const { workers = member.workers, qps = member.qps } = request;
-  draft.put('members', { ...member, workers, qps });
-  return { workers, qps };
+  const settings = { workers: workers === 'auto' ? undefined : workers, qps };
+  draft.put('members', { ...member, ...settings });
+  return shownScale(settings);
 }

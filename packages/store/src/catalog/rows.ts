@@ -9,7 +9,7 @@ import type {
   ObjectKey,
   PropagationTerms,
 } from '@flotilla/core';
-import type { Resource, Scale, SuspensionScope } from '@flotilla/core';
+import type { Resource, ScaleSettings, SuspensionScope } from '@flotilla/core';
 import type { MemberAddress } from '../layout.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { Tombstone, WorkOptions } from '../messages/released-work.ts';
@@ -81,7 +81,7 @@ export interface PullAccess {
 }
 
 /** The hub's private record of a cluster, beside the Cluster object. */
-export interface Member extends MemberAddress, Scale {
+export interface Member extends MemberAddress, ScaleSettings {
   /** Empty until a pull cluster's agent has said which cluster it is on. */
   clusterUid: string;
   /** A push cluster has this, and a pull cluster has `pull`. */

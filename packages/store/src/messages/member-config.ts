@@ -1,6 +1,6 @@
-import type { MemberAccess, NamedHealthRule, Scale } from '@flotilla/core';
+import type { MemberAccess, NamedHealthRule, ScaleSettings } from '@flotilla/core';
 
-export interface MemberConfig extends Scale {
+export interface MemberConfig extends ScaleSettings {
   hubName: string;
   /** Absent for a pull cluster, whose agent has its own credentials. */
   access?: MemberAccess;

@@ -140,3 +140,9 @@ test('adopt: true comes to name the members that may already overwrite, in a rol
   expect(rows[0].row.adopt).toEqual(['id-a']);
   expect(rows[1].row.snapshots).toEqual([{ revision: 1, desired: { template: { adopt: ['id-a'] } } }]);
 });
+
+test('the default number of workers comes to follow the latency, and any other stays', () => {
+  const rows = [8, 3].map((workers) => ({ table: 'members', row: { workers, qps: 5 } }));
+  migrateRows(rows);
+  expect(rows.map(({ row }) => row)).toEqual([{ qps: 5 }, { workers: 3, qps: 5 }]);
+});

@@ -39,6 +39,8 @@ const renamedFields: Record<string, Renames> = {
  */
 export function migrateRows(rows: readonly RawRow[]): (RawRow & { key: string })[] {
   listAdoptingMembers(rows);
+  // Format 1 stores its default like a number that the user has set.
+  for (const member of rowsOf(rows, 'members')) if (member.workers === 8) delete member.workers;
   for (const snapshot of rowsOf(rows, 'staged').flatMap(snapshotsOf))
     renameFields(snapshot, { 'source.deletions.whole': 'atomic', source: 'desired' });
   for (const { row } of rows)

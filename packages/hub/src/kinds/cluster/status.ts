@@ -1,4 +1,4 @@
-import { clusterKey, describeScope, resumeCommand } from '@flotilla/core';
+import { clusterKey, describeScope, resumeCommand, shownScale } from '@flotilla/core';
 import type { Reader, Stored, Suspension } from '@flotilla/store';
 import { lastSeenTime, shownReadiness } from '../../status/readiness.ts';
 import { clustersAffectedBy, suspensionsOn } from '../../status/suspensions.ts';
@@ -38,8 +38,7 @@ function statusOf(reader: Reader, { body, createdAt }: Stored<'objects'>): Versi
       mode: member.pull ? 'Pull' : 'Push',
       apiEndpoint: member.access?.server,
       agent,
-      workers: member.workers,
-      qps: member.qps,
+      ...shownScale(member),
       ...(ready === 'True' && { ...capacity?.summary, capacityUnknown }),
     },
     version: Math.max(...rows.map((row) => row?.version ?? 0)),

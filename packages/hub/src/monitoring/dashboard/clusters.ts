@@ -1,4 +1,4 @@
-import { clusterKey, compareText, stringAt, taintsOf, type ClusterDetails } from '@flotilla/core';
+import { clusterKey, compareText, shownScale, stringAt, taintsOf, type ClusterDetails } from '@flotilla/core';
 import type { Member, Reader } from '@flotilla/store';
 import { shownReadiness } from '../../status/readiness.ts';
 
@@ -18,8 +18,7 @@ function detailsOf(reader: Reader, { name, pull, workers, qps }: Member): Cluste
     region: stringAt(body, 'spec', 'region'),
     labels: body?.metadata.labels ?? {},
     taints: taintsOf(body),
-    workers,
-    qps,
+    ...shownScale({ workers, qps }),
     capacity: capacity?.summary,
     capacityUnknown: capacity?.problem,
   };
