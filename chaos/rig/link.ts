@@ -96,15 +96,20 @@ export class Link {
   }
 
   /** Timers of equal length fire in the order in which they were set, so the bytes stay in order. */
-  #travel(arrive: () => unknown): void {
+  #travel(arrive: () => unknown, legs = 1): void {
     if (this.roundTripMs === 0) arrive();
-    else setTimeout(arrive, this.roundTripMs / 2);
+    else setTimeout(arrive, (legs * this.roundTripMs) / 2);
   }
 
   #relay(connection: Connection): void {
     const { client, server } = connection;
     this.#connections.add(connection);
-    client.on('data', (chunk) => this.#divert?.(connection, chunk) || this.#travel(() => server.write(chunk)));
+    // Loopback connects at once, so the first bytes of TLS make up for the round trip of TCP's handshake.
+    const legsOf = (chunk: Buffer) => (client.bytesRead === chunk.length ? 3 : 1);
+    client.on(
+      'data',
+      (chunk: Buffer) => this.#divert?.(connection, chunk) || this.#travel(() => server.write(chunk), legsOf(chunk)),
+    );
     server.on('data', (chunk) => this.#connections.has(connection) && this.#travel(() => client.write(chunk)));
     // A captured connection is no longer in the set, so its server side stays open.
     client
