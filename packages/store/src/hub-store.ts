@@ -1,5 +1,5 @@
 import { Fault, type AgentPresence } from '@flotilla/core';
-import { AuditLog } from './catalog/audit-log.ts';
+import { AuditLog } from './audit/audit-log.ts';
 import { Catalog, type Recovery, type Subscriber } from './catalog/catalog.ts';
 import { parseCommitRef, type History } from './catalog/history.ts';
 import { Journal } from './catalog/journal.ts';

@@ -1,6 +1,6 @@
 export { AgentStore } from './agent-store.ts';
 export type * from './catalog/access-rows.ts';
-export { outcomes as auditOutcomes, type AuditLog, type AuditRecord } from './catalog/audit-log.ts';
+export { outcomes as auditOutcomes, type AuditLog, type AuditRecord } from './audit/audit-log.ts';
 export type { Catalog } from './catalog/catalog.ts';
 export { Draft } from './catalog/draft.ts';
 export { imageOf, readerOf, replaceAll, restoreLeap, type ImageRow } from './catalog/image.ts';

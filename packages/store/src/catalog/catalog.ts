@@ -1,7 +1,7 @@
 import { Fault, messageOf, sleep } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import { isReplyError, describeRedisError } from '../redis/faults.ts';
-import { AuditLog } from './audit-log.ts';
+import { AuditLog } from '../audit/audit-log.ts';
 import { Draft } from './draft.ts';
 import { lacks, latestCommit, newEra, withCommit, type CommitRef, type History } from './history.ts';
 import { restoreLeap } from './image.ts';

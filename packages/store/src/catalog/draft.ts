@@ -1,5 +1,5 @@
 import { sameRecord, type AuditEntry } from '@flotilla/core';
-import type { AuditRecord } from './audit-log.ts';
+import type { AuditRecord } from '../audit/audit-log.ts';
 import type { Change, Reader, Write } from './reader.ts';
 import { MemoryTables } from './memory-tables.ts';
 import { tables, type IndexName, type Row, type Stored, type TableName } from './tables.ts';

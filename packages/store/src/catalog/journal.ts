@@ -6,7 +6,7 @@ import { migrateCatalog } from '../migration/catalog.ts';
 import { releaseLease } from '../redis/release-lease.ts';
 import { chunks, execute, replies } from '../redis/pipelines.ts';
 import type { Connection } from '../redis/connection.ts';
-import { appendAudit, outcomes, parseAuditRecord, type AuditRecord } from './audit-log.ts';
+import { appendAudit, outcomes, parseAuditRecord, type AuditRecord } from '../audit/audit-log.ts';
 import { rowField } from './draft.ts';
 import { noHistory, parseHistory, type History } from './history.ts';
 import { readLog, claimTurn } from './scripts.ts';

@@ -1,6 +1,6 @@
 import type { Connection } from '../redis/connection.ts';
-import type { AuditRecord } from './audit-log.ts';
-import { AuditTail } from './audit-tail.ts';
+import type { AuditRecord } from '../audit/audit-log.ts';
+import { AuditTail } from '../audit/audit-tail.ts';
 import { rowField } from './draft.ts';
 import type { Entry, Head } from './journal.ts';
 import type { Reader } from './reader.ts';

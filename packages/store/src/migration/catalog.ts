@@ -1,7 +1,7 @@
 import type { JsonObject } from '@flotilla/core';
 import type { Redis } from 'ioredis';
 import { v4 as uuid } from 'uuid';
-import { appendAudit } from '../catalog/audit-log.ts';
+import { appendAudit } from '../audit/audit-log.ts';
 import type { Codec } from '../codec.ts';
 import { hubKeys, storeFormat } from '../layout.ts';
 import { chunks, execute } from '../redis/pipelines.ts';

@@ -1,4 +1,4 @@
-import type { AuditRecord } from '../catalog/audit-log.ts';
+import type { AuditRecord } from '../audit/audit-log.ts';
 import type { RawRow } from './rows.ts';
 
 const outsideCatalog = new Set(['audit', 'auditCursors']);

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { hubKeys } from '../layout.ts';
 import { auditActions, audited, redisForTest } from '../redis/redis.fixture.ts';
 import { appendAudit, auditRetention } from './audit-log.ts';
-import { RecentCommits } from './recent-commits.ts';
+import { RecentCommits } from '../catalog/recent-commits.ts';
 
 test('an entry is stored with its transaction or not at all, and is no row of the catalog', async () => {
   const { open, redis } = await redisForTest();
