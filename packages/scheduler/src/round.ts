@@ -21,7 +21,7 @@ export interface Round {
 
 export type OnFault = (key: ObjectKey, error: unknown) => void;
 
-const rethrow: OnFault = (_key, error) => {
+export const rethrow: OnFault = (_key, error) => {
   throw error;
 };
 

@@ -1,7 +1,8 @@
 import { describeKey, isOverridePolicy, isRolloutPolicy, Loop, messageOf, type ObjectKey } from '@flotilla/core';
-import type { Change, LeaderCatalog } from '@flotilla/store';
+import { Draft, type Change, type LeaderCatalog } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { affectedBy, everything } from './affected.ts';
+import { rethrow } from './round.ts';
 import { observe } from './unobserved.ts';
 
 /** After a round with this many templates, more changes are likely, so the next round waits `gatherMs` to batch them. */
@@ -13,6 +14,9 @@ const gatherMs = 100;
  * one, so without the pause a template could go out unmodified or unstaged just before it is deleted too.
  */
 const deletionGraceMs = 1000;
+
+/** The most rows that a commit may change and still be decided in that same commit. */
+const mostChangesOfEdit = 10;
 
 const longestTimerMs = 2 ** 31 - 1;
 
@@ -53,6 +57,24 @@ export function startScheduler(catalog: LeaderCatalog, log: Logger): { stop(): P
     requeueAt(dirty.length > 0 ? 0 : [...requeues.values()].reduce((a, b) => Math.min(a, b), Infinity));
   };
 
+  /** Decides a small edit in its own commit, which saves the edit a second commit on its way to the members. */
+  const decideEdit = (draft: Draft) => {
+    if (dirty.length > 0 || Date.now() < notBefore) return;
+    const marks = draft.all('unobserved');
+    if (marks.length === 0 || marks.length >= busyTemplates) return;
+    const changes = draft.changes();
+    if (changes.length > mostChangesOfEdit || changes.some(deletesOverrideOrRollout)) return;
+    const affected = affectedBy(draft, changes);
+    if (affected.size >= busyTemplates) return;
+    const decided = new Draft(draft);
+    try {
+      observe(decided, affected, Date.now(), rethrow);
+      draft.absorb(decided);
+    } catch {
+      // The edit is stored all the same. The round that follows it reports the fault.
+    }
+  };
+
   const loop = new Loop(round, { onError: (error) => log.warn(`Cannot schedule: ${messageOf(error)}`) });
   const requeueAt = (time: number) => loop.wake(Math.min(Math.max(time, notBefore) - Date.now(), longestTimerMs));
   const tell = (item: (typeof dirty)[number]) => {
@@ -60,6 +82,7 @@ export function startScheduler(catalog: LeaderCatalog, log: Logger): { stop(): P
     requeueAt(0);
   };
   const unsubscribe = catalog.subscribe({
+    beforeCommit: decideEdit,
     changed: (changes) => {
       const affected = affectedBy(catalog.current, changes);
       const isMarked = changes.some(({ table, after }) => table === 'unobserved' && after);

@@ -14,6 +14,8 @@ import { clustersReportedIn, isOnlyReport, withKnownReport } from './reported-wo
 import type { KnownCommits } from './known-commits.ts';
 
 export interface Subscriber {
+  /** Called with a commit's draft once its transactions have run. Like them, it may write, and may run more than once. */
+  beforeCommit?(draft: Draft): void;
   /** Called with each commit's changes, as soon as `current` shows them. */
   changed?(changes: readonly Change[]): void;
   /** Called when the whole catalog was read again. It may have gone back in time. */
@@ -146,6 +148,7 @@ export class Catalog {
         const startedAt = performance.now();
         const draft = new Draft(this.#mirror);
         const answers = transactions.map((transaction) => transaction.run(draft));
+        for (const subscriber of this.#subscribers) subscriber.beforeCommit?.(draft);
         const changes = draft.changes();
         const step = {
           head: this.#headAfter(this.#head, draft.version),

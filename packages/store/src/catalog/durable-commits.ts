@@ -13,6 +13,8 @@ export interface LastCommitFile {
 /** Waits until commits are safe from a crash or a failover, and then records them as known. */
 export class DurableCommits {
   #durable: { history: History; version: number } | undefined;
+  /** The latest wait, while it lasts. */
+  #waiting: { history: History; done: Promise<History> } | undefined;
   #fileWrite: Promise<void> | undefined;
 
   constructor(
@@ -24,10 +26,29 @@ export class DurableCommits {
     catalog.subscribe({ reset: () => (this.#durable = undefined) });
   }
 
-  /** Waits for every commit that the catalog has at this call, and returns that history. */
-  async all(): Promise<History> {
+  /** Waits until all that Redis has accepted is durable, and the latest commit is remembered in the file. */
+  async all(): Promise<void> {
+    await this.#wait();
+    await this.#fileWrite;
+  }
+
+  /** A durable history that has this version of the catalog and no commit after this call. Waits only if it must. */
+  async upTo(version: number): Promise<History> {
+    const [known, { history }] = [this.#durable, this.catalog];
+    if (known && known.version >= version && known.history.era === history.era) return known.history;
+    return this.#waiting?.history === history ? this.#waiting.done : this.#wait();
+  }
+
+  #wait(): Promise<History> {
     const { history } = this.catalog;
-    const { version } = this.catalog.current;
+    const done = this.#confirm(history, this.catalog.current.version).finally(() => {
+      if (this.#waiting?.done === done) this.#waiting = undefined;
+    });
+    this.#waiting = { history, done };
+    return done;
+  }
+
+  async #confirm(history: History, version: number): Promise<History> {
     const stored = parseHistory(await this.durability.wait());
     const commit = latestCommit(history);
     if (commit && (stored.era !== commit.era || lacks(stored, commit)))
@@ -37,15 +58,6 @@ export class DurableCommits {
       const keep = () => this.file?.write(formatCommitRef(commit));
       this.#fileWrite = Promise.resolve(this.#fileWrite).then(keep);
     }
-    await this.#fileWrite;
     return history;
-  }
-
-  /** A durable history that has this version of the catalog and no commit after this call. Waits only if it must. */
-  async upTo(version: number): Promise<History> {
-    const known = this.#durable;
-    return known && known.version >= version && known.history.era === this.catalog.history.era
-      ? known.history
-      : this.all();
   }
 }

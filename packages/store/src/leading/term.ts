@@ -10,14 +10,16 @@ export function leaderOf(reader: Reader): Leader | undefined {
 
 /** A catalog whose transactions fail once another term has begun. They are serializable, so none slips through. */
 export function duringTerm(catalog: Catalog, term: string): LeaderCatalog {
+  const leads = (reader: Reader) => leaderOf(reader)?.term === term;
   return {
     get current() {
       return catalog.current;
     },
-    subscribe: (subscriber) => catalog.subscribe(subscriber),
+    subscribe: (subscriber) =>
+      catalog.subscribe({ ...subscriber, beforeCommit: (draft) => leads(draft) && subscriber.beforeCommit?.(draft) }),
     transact: (decide, options) =>
       catalog.transact((draft) => {
-        if (leaderOf(draft)?.term !== term) throw new Error('this hub no longer leads');
+        if (!leads(draft)) throw new Error('this hub no longer leads');
         return decide(draft);
       }, options),
   };
