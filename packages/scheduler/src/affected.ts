@@ -71,7 +71,9 @@ function outdatedByObject(reader: Reader, object: StoredObject): ObjectKey[] {
 
 /** The dependencies that may have to be sent, kept or removed after this change to a Work. */
 export function dependenciesAffectedBy(before: Work | undefined, after: Work | undefined): ObjectKey[] {
-  const isSame = before?.tombstone === after?.tombstone && before?.dependencies === after?.dependencies;
+  if (!before?.dependencies && !after?.dependencies) return [];
+  const isSame =
+    sameRecord(before?.tombstone, after?.tombstone) && sameRecord(before?.dependencies, after?.dependencies);
   return isSame ? [] : [before, after].flatMap((work) => (work ? needsOf(work) : []));
 }
 
@@ -89,7 +91,9 @@ function outdatedByWork(reader: Reader, { before, after }: Change<'works'>): Obj
   return [
     ...(affectsOwn ? [template] : []),
     ...awaiting(reader, template),
-    ...(before?.blockedBy === after?.blockedBy ? [] : [...(before?.blockedBy ?? []), ...(after?.blockedBy ?? [])]),
+    ...(sameRecord(before?.blockedBy, after?.blockedBy)
+      ? []
+      : [...(before?.blockedBy ?? []), ...(after?.blockedBy ?? [])]),
     ...(after ? [] : watching(reader, watched.siblings)),
     ...(lostNeeds ? dependenciesAffectedBy(before, after) : []),
   ];

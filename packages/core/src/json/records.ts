@@ -9,7 +9,7 @@ import { isJsonObject } from './value.ts';
  * Both records must be plain data: like JSON, this does not see the contents of a Map or a Set.
  */
 export function sameRecord(left: unknown, right: unknown): boolean {
-  return equal(comparable(left, right), comparable(right, left));
+  return left === right || equal(comparable(left, right), comparable(right, left));
 }
 
 /** A user's map as JSON text. The class keeps it unequal to a string with the same text. */

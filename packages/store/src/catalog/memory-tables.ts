@@ -1,5 +1,6 @@
 import type { Reader } from './reader.ts';
 import { tables, type IndexName, type Stored, type TableName, type TableSpec } from './tables.ts';
+import { WorksTable } from './works-table.ts';
 
 type Index = Map<string, Set<string>>;
 
@@ -7,24 +8,53 @@ function enter(index: Index, terms: readonly string[], key: string): void {
   for (const term of terms) if (!index.get(term)?.add(key)) index.set(term, new Set([key]));
 }
 
-class Table<T extends TableName> {
-  readonly rows = new Map<string, Stored<T>>();
+interface Table<T extends TableName> {
+  get(key: string): Stored<T> | undefined;
+  find(index: IndexName<T>, term: string): Stored<T>[];
+  all(): Stored<T>[];
+  terms(index: IndexName<T>): string[];
+  set(key: string, row: Stored<T> | undefined): void;
+}
+
+class PlainTable<T extends TableName> implements Table<T> {
+  readonly #rows = new Map<string, Stored<T>>();
   /** An index is built when it is first read, since a draft reads few of them. */
   readonly #indexes = new Map<IndexName<T>, Index>();
 
   constructor(private readonly spec: TableSpec<T>) {}
 
-  index(name: IndexName<T>): ReadonlyMap<string, ReadonlySet<string>> {
+  get(key: string): Stored<T> | undefined {
+    return this.#rows.get(key);
+  }
+
+  find(index: IndexName<T>, term: string): Stored<T>[] {
+    const found: Stored<T>[] = [];
+    for (const key of this.#index(index).get(term) ?? []) {
+      const row = this.#rows.get(key);
+      if (row) found.push(row);
+    }
+    return found;
+  }
+
+  all(): Stored<T>[] {
+    return [...this.#rows.values()];
+  }
+
+  terms(index: IndexName<T>): string[] {
+    return [...this.#index(index).keys()];
+  }
+
+  #index(name: IndexName<T>): ReadonlyMap<string, ReadonlySet<string>> {
     const known = this.#indexes.get(name);
     if (known) return known;
     const index: Index = new Map();
-    for (const [key, row] of this.rows) enter(index, this.spec.indexes[name](row), key);
+    for (const [key, row] of this.#rows) enter(index, this.spec.indexes[name](row), key);
     this.#indexes.set(name, index);
     return index;
   }
 
   set(key: string, row: Stored<T> | undefined): void {
-    const before = this.rows.get(key);
+    const before = this.#rows.get(key);
     for (const [name, index] of this.#indexes) {
       const termsOf = this.spec.indexes[name];
       for (const term of before ? termsOf(before) : []) {
@@ -33,41 +63,35 @@ class Table<T extends TableName> {
       }
       if (row) enter(index, termsOf(row), key);
     }
-    if (row) this.rows.set(key, row);
-    else this.rows.delete(key);
+    if (row) this.#rows.set(key, row);
+    else this.#rows.delete(key);
   }
 }
 
 /** Rows in memory, with their indexes. */
 export class MemoryTables implements Reader {
   version = 0;
-  readonly #tables: { [T in TableName]?: Table<T> } = {};
+  readonly #tables: { [T in TableName]?: Table<T> } = { works: new WorksTable() };
 
   get<T extends TableName>(table: T, key: string): Stored<T> | undefined {
-    return this.#tables[table]?.rows.get(key);
+    return this.#tables[table]?.get(key);
   }
 
   find<T extends TableName>(table: T, index: IndexName<T>, term: string): Stored<T>[] {
-    const found: Stored<T>[] = [];
-    const rows = this.#tables[table];
-    for (const key of rows?.index(index).get(term) ?? []) {
-      const row = rows?.rows.get(key);
-      if (row) found.push(row);
-    }
-    return found;
+    return this.#tables[table]?.find(index, term) ?? [];
   }
 
   all<T extends TableName>(table: T): Stored<T>[] {
-    return [...(this.#tables[table]?.rows.values() ?? [])];
+    return this.#tables[table]?.all() ?? [];
   }
 
   terms<T extends TableName>(table: T, index: IndexName<T>): string[] {
-    return [...(this.#tables[table]?.index(index).keys() ?? [])];
+    return this.#tables[table]?.terms(index) ?? [];
   }
 
   /** undefined deletes the row. */
   set<T extends TableName>(table: T, key: string, row: Stored<T> | undefined): void {
     const all: { [Name in T]?: Table<Name> } = this.#tables;
-    (all[table] ??= new Table<T>(tables[table])).set(key, row);
+    (all[table] ??= new PlainTable<T>(tables[table])).set(key, row);
   }
 }

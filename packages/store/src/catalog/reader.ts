@@ -1,6 +1,9 @@
 import type { IndexName, Row, Stored, TableName } from './tables.ts';
 
-/** The hub's state at one moment, in which each commit shows whole or not at all. Rows are never changed in place. */
+/**
+ * The hub's state at one moment, in which each commit shows whole or not at all. Rows are never changed in place.
+ * A Work is built when it is read, so compare Works and their parts by value, and avoid reading all of them.
+ */
 export interface Reader {
   /** The highest resource version given out. */
   readonly version: number;

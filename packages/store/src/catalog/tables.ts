@@ -61,6 +61,11 @@ export function workKey(cluster: string, template: ObjectKey): string {
   return `${cluster}/${template}`;
 }
 
+export function partsOfWorkKey(key: string): [cluster: string, template: ObjectKey] {
+  const slash = key.indexOf('/');
+  return [key.slice(0, slash), key.slice(slash + 1)];
+}
+
 export function suspensionKey(scope: row.Suspension['scope'], name = ''): string {
   return `${scope}/${name}`;
 }
