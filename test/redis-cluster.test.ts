@@ -1,7 +1,19 @@
+import { once } from 'node:events';
 import { freePort } from '@flotilla/sandbox';
 import { generateKey, HubStore } from '@flotilla/store';
-import { expect, test } from 'vitest';
-import { configMap, hubForFile, members, startFlotilla, scratchFolder, uniqueName } from './harness/index.ts';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { HubLink } from '../packages/agent/src/pulling/hub-link.ts';
+import { encodeCommand } from '../packages/store/src/pull/resp-filter.ts';
+import {
+  configMap,
+  hubForFile,
+  members,
+  namespace,
+  startFlotilla,
+  scratchFolder,
+  uniqueName,
+} from './harness/index.ts';
+import { joinPull, startPullAgent } from './harness/pulling.ts';
 import { loopbackCertificate, startRedisCluster, startRedisServer } from './harness/redis-servers.ts';
 
 const cluster = await startRedisCluster();
@@ -27,13 +39,16 @@ async function viewOf({ client }) {
   return rows.map((row) => row.split(' ').toSpliced(1, 5).join(' ')).join('\n');
 }
 
+const nodesAgree = () => expect.poll(async () => new Set(await Promise.all(cluster.nodes.map(viewOf))).size).toBe(1);
+
 /** Moves the slot of a key to another node, as `redis-cli --cluster reshard` does. */
-async function move({ node: from, key }, to) {
+async function move({ node: from, key }, to, midway = () => {}) {
   // A node that has not heard of the last move would take its epoch again, and Redis could then lose the slot.
-  await expect.poll(async () => new Set(await Promise.all(cluster.nodes.map(viewOf))).size).toBe(1);
+  await nodesAgree();
   const slot = await from.client.call('CLUSTER', 'KEYSLOT', key);
   await to.client.call('CLUSTER', 'SETSLOT', slot, 'IMPORTING', from.id);
   await from.client.call('CLUSTER', 'SETSLOT', slot, 'MIGRATING', to.id);
+  await midway();
   for (let keys; (keys = await from.client.call('CLUSTER', 'GETKEYSINSLOT', slot, 100)).length > 0;)
     await from.client.call('MIGRATE', '127.0.0.1', to.port, '', 0, 5000, 'REPLACE', 'KEYS', ...keys);
   for (const { client } of new Set([to, ...cluster.nodes]))
@@ -68,9 +83,77 @@ test('an acknowledged apply survives kill -9 of the hub and of every node, and t
   await expectOnMembers(ns, Array(40).fill('1'));
 });
 
-test('pull mode is refused, and nothing is registered', async () => {
-  await expect(hub.client.joinPull({ name: 'edge' })).rejects.toThrow('Pull mode does not run on a Redis Cluster');
-  expect((await hub.client.status()).clusters).toHaveLength(members.length);
+describe('a pull cluster', () => {
+  const [edge] = members;
+  const ns = uniqueName();
+  let config, owner;
+
+  async function expectServed(value) {
+    await expect.poll(() => hub.client.apply(many(ns, 1, value), { app: ns, to: 'all' })).toBeDefined();
+    await expect.poll(async () => (await edge.get(many(ns, 1)[0]))?.data.value).toBe(value);
+    await expect.poll(async () => (await hub.statesOf(many(ns, 1)[0]))?.edge).toBe('Applied');
+  }
+
+  async function portsWithUser() {
+    const lists = await Promise.all(cluster.nodes.map(({ client }) => client.acl('USERS')));
+    return cluster.nodes.filter((_, at) => lists[at].includes(config.redis.user)).map(({ port }) => port);
+  }
+
+  /** Opens a tunnel as an agent does. Gives a function that sends a command, and gives its short reply. */
+  async function tunnel() {
+    const link = new HubLink(config, (await edge.get(namespace('kube-system'))).metadata.uid);
+    const socket = await link.tunnel();
+    onTestFinished(() => void socket.destroy());
+    return async (...words) => {
+      socket.write(encodeCommand(...words));
+      return String(await once(socket, 'data'));
+    };
+  }
+
+  test("is served on the node with its keys, and is told no address while they move away from the hub's", async () => {
+    await hub.client.unjoin(edge.name);
+    config = await joinPull(hub, 'edge');
+    await startPullAgent(config, edge).printed('is running');
+    await expectServed('1');
+    const [from, home] = [await homeOf('*{edge.*:works'), (await homeOf('*{hub}:head')).node];
+    await expect.poll(portsWithUser).toEqual([from.node.port]);
+
+    owner = cluster.nodes.find((node) => node !== from.node && node !== home);
+    const send = await tunnel();
+    await move(from, owner, async () => {
+      expect(await send('GET', `${from.key}:absent`)).toMatch(/^-TRYAGAIN \D+$/);
+    });
+    const listener = home.client.duplicate();
+    onTestFinished(() => listener.disconnect());
+    await listener.psubscribe('*{edge.*:reports');
+    await Promise.all([once(listener, 'pmessage'), expectServed('2')]);
+    await expect.poll(portsWithUser).toEqual([owner.port]);
+  });
+
+  test('goes on after a replica takes over, and after that node restarts', async () => {
+    owner = await cluster.addReplica(owner);
+    await nodesAgree();
+    await owner.client.cluster('FAILOVER', 'TAKEOVER');
+    await nodesAgree();
+    await expectServed('3');
+    await expect.poll(portsWithUser).toEqual([owner.port]);
+
+    await cluster.crash(undefined, [owner]);
+    await expectServed('4');
+  });
+
+  test('loses its old password on every node at a new join, and its user at the unjoin', async () => {
+    const { user, password } = config.redis;
+    const leaveUserEverywhere = () =>
+      Promise.all(cluster.nodes.map(({ client }) => client.acl('SETUSER', user, 'on', `>${password}`)));
+    await leaveUserEverywhere();
+    await joinPull(hub, 'edge');
+    for (const { client } of cluster.nodes) await expect(client.auth(user, password)).rejects.toThrow('WRONGPASS');
+
+    await leaveUserEverywhere();
+    await hub.client.unjoin('edge');
+    await expect.poll(portsWithUser).toEqual([]);
+  });
 });
 
 test('the plain URL of a node is refused with the right one', async () => {

@@ -53,19 +53,26 @@ const slotRanges = [
   [10_923, 16_383],
 ];
 
+async function startClusterNode() {
+  const bus = await freePort();
+  const node = await startRedisServer(['cluster-enabled yes', `cluster-port ${bus}`]);
+  return Object.assign(node, { bus, id: await node.client.call('CLUSTER', 'MYID') });
+}
+
 /** Three real masters of a Redis Cluster, with its `url`. Each of the `nodes` has its `id`. */
 export async function startRedisCluster() {
   const nodes = await Promise.all(
     slotRanges.map(async (range, index) => {
-      const bus = await freePort();
-      const node = await startRedisServer(['cluster-enabled yes', `cluster-port ${bus}`]);
+      const node = await startClusterNode();
       await node.client.call('CLUSTER', 'SET-CONFIG-EPOCH', index + 1);
       await node.client.call('CLUSTER', 'ADDSLOTSRANGE', ...range);
-      return Object.assign(node, { bus, id: await node.client.call('CLUSTER', 'MYID') });
+      return node;
     }),
   );
-  for (const node of nodes)
-    for (const { port, bus } of nodes) await node.client.call('CLUSTER', 'MEET', '127.0.0.1', port, bus);
+  const meetAll = async ({ client }) => {
+    for (const { port, bus } of nodes) await client.call('CLUSTER', 'MEET', '127.0.0.1', port, bus);
+  };
+  for (const node of nodes) await meetAll(node);
   const formed = async () => {
     for (const { client } of nodes)
       await vi.waitFor(async () => expect(await client.cluster('INFO')).toContain('cluster_state:ok'), 30_000);
@@ -74,11 +81,22 @@ export async function startRedisCluster() {
   return {
     nodes,
     url: `redis+cluster://${nodes.map(({ port }) => `127.0.0.1:${port}`).join(',')}`,
-    /** Kills every node, and starts each again on its files. */
-    async crash(meanwhile = () => {}) {
-      await Promise.all(nodes.map((node) => node.stop('SIGKILL')));
+    /** Adds a node that copies this master. It may take over once every node has heard of it. */
+    async addReplica(master) {
+      const replica = await startClusterNode();
+      await meetAll(replica);
+      nodes.push(replica);
+      await formed();
+      await replica.client.call('CLUSTER', 'REPLICATE', master.id);
+      const expectInSync = async () => expect(await replica.client.info()).toContain('master_link_status:up');
+      await vi.waitFor(expectInSync, 30_000);
+      return replica;
+    },
+    /** Kills these nodes, and starts each again on its files. */
+    async crash(meanwhile = () => {}, victims = nodes) {
+      await Promise.all(victims.map((node) => node.stop('SIGKILL')));
       meanwhile();
-      await Promise.all(nodes.map(async (node) => Object.assign(node, await node.again())));
+      await Promise.all(victims.map(async (node) => Object.assign(node, await node.again())));
       await formed();
     },
     stop: () => Promise.all(nodes.map((node) => node.stop('SIGKILL'))),

@@ -67,7 +67,7 @@ export class HubStore {
     durability: Durability,
     { keyFile, lastCommit, recover = refuse, onRecovered }: HubStoreOptions,
   ) {
-    this.pullUsers = new PullUsers(nodes.home, nodes.dial);
+    this.pullUsers = new PullUsers(nodes);
     this.#keyHolder = new KeyHolder(nodes.home, codec, keyFile);
     this.keys = new KeyRotation(nodes.home, nodes, codec, this.#keyHolder, this);
     const journal = new Journal(redis.journal, codec, hubName);

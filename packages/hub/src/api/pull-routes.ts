@@ -2,7 +2,7 @@ import { Fault, pullJoinRequestSchema, pullProtocol, type AgentConfig, type Enro
 import { idOfKey, storeFormat } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { authenticateAgent, enrol, joinPull } from '../clusters/pull/membership.ts';
-import { agentLoginOf, PullTunnels, requireSameFormat } from '../clusters/pull/tunnels.ts';
+import { agentLoginOf, hideStoreFailure, PullTunnels, requireSameFormat } from '../clusters/pull/tunnels.ts';
 import { transact } from '../writes/transaction.ts';
 import type { Routes } from './routes.ts';
 
@@ -33,12 +33,15 @@ export function pullRoutes(routes: Routes, log: Logger, addressOf: (host: string
 
   server.post(pullProtocol.enrolPath, { bodyLimit: 1024 }, async (request): Promise<Enrolment> => {
     const login = agentLoginOf(request);
-    await store.catalog.refresh();
+    await store.catalog.refresh().catch(hideStoreFailure(log));
     const cluster = authenticateAgent(store.catalog.current, login).name;
-    const { name, id, dataKey, pull } = await transact(store, { manager: 'agent' }, (transaction) => {
+    const enrolAgent = async () => {
       requireSameFormat(request);
-      return enrol(transaction, login);
-    }).catch((error: unknown) => {
+      return transact(store, { manager: 'agent' }, (transaction) => enrol(transaction, login)).catch(
+        hideStoreFailure(log),
+      );
+    };
+    const { name, id, dataKey, pull } = await enrolAgent().catch((error: unknown) => {
       if (error instanceof Fault) log.warn({ cluster, address: request.ip }, `Refused an agent: ${error.message}`);
       throw error;
     });

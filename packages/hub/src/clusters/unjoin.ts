@@ -67,7 +67,7 @@ export async function unjoin(
       ],
     };
   });
-  if (member.pull) await store.pullUsers.revoke(member.pull.user);
+  if (member.pull) await store.pullUsers.revoke({ ...member, pull: member.pull });
   return result;
 }
 

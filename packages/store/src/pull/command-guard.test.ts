@@ -1,23 +1,18 @@
-import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { CommandGuard } from './command-guard.ts';
+import { through } from './filter.fixture.ts';
+import { encodeCommand as command } from './resp-filter.ts';
 
-const command = (...words) => `*${words.length}\r\n${words.map((word) => `$${word.length}\r\n${word}\r\n`).join('')}`;
-
-async function through(text, chunkSize) {
-  const chunks = text.match(new RegExp(`.{1,${chunkSize}}`, 'gs')).map((chunk) => Buffer.from(chunk));
-  let passed = '';
-  try {
-    for await (const chunk of Readable.from(chunks).pipe(new CommandGuard())) passed += chunk;
-    return { passed };
-  } catch (error) {
-    return { passed, error: error.message };
-  }
-}
+const guarded = (text, size) => through(new CommandGuard('run_id:1'), text, size);
 
 test.each([1, 3, 1000])('commands pass unchanged in chunks of %i bytes, whatever their values hold', async (size) => {
   const text = command('HELLO', '3') + command('set', '', command('AUTH', 'x')) + command('PING');
-  expect(await through(text, size)).toEqual({ passed: text });
+  expect(await guarded(text, size)).toEqual({ passed: text });
+});
+
+test.each([1, 3, 1000])("INFO is answered with the hub's text, in chunks of %i bytes", async (size) => {
+  const around = (middle) => command('PING') + middle + command('set', 'info', command('INFO'));
+  expect(await guarded(around(command('Info')), size)).toEqual({ passed: around(command('ECHO', 'run_id:1')) });
 });
 
 test.each([
@@ -30,7 +25,7 @@ test.each([
   ['*2\r\n$3\r\nGET\r\n$999999999\r\n', 'too large'],
 ])('%j ends the stream, and is not passed on', async (text, reason) => {
   for (const size of [1, 1000]) {
-    const { passed, error } = await through(command('PING') + text, size);
+    const { passed, error } = await guarded(command('PING') + text, size);
     expect(error).toContain(reason);
     expect(passed).not.toMatch(/auth|reset|999/i);
   }

@@ -1,5 +1,5 @@
-import { Transform, type TransformCallback } from 'node:stream';
 import { limits } from '@flotilla/core';
+import { encodeCommand, RespFilter, type Part } from './resp-filter.ts';
 
 const longestHeader = 16;
 const longestName = 32;
@@ -15,37 +15,20 @@ function changesUser(name: string, words: number): boolean {
  * Forwards a client's commands to a connection that is already logged in, and fails at the first that would change the
  * user. It accepts only arrays of bulk strings, so that it and Redis cannot disagree on where a command begins.
  */
-export class CommandGuard extends Transform {
-  /** Bytes that cannot be checked until more arrive. */
-  #held: Buffer = Buffer.alloc(0);
+export class CommandGuard extends RespFilter {
   #wordsLeft = 0;
-  #bytesLeft = 0;
   #commandBytes = 0;
 
-  override _transform(chunk: Buffer, _encoding: string, done: TransformCallback): void {
-    const data = this.#held.length > 0 ? Buffer.concat([this.#held, chunk]) : chunk;
-    let at = 0;
-    try {
-      for (let next = this.#step(data, at); next !== undefined; next = this.#step(data, at)) at = next;
-    } catch (error) {
-      return done(error instanceof Error ? error : null);
-    }
-    this.#held = data.subarray(at);
-    done(null, data.subarray(0, at));
+  /** @param info The reply to INFO, which the user may not run. Redis echoes it, so that replies stay in order. */
+  constructor(private readonly info: string) {
+    super();
   }
 
-  /** Checks the part of a command that starts at `at`, and returns where it ends. undefined if it is incomplete. */
-  #step(data: Buffer, at: number): number | undefined {
-    if (at === data.length) return undefined;
-    if (this.#bytesLeft > 0) {
-      const taken = Math.min(this.#bytesLeft, data.length - at);
-      this.#bytesLeft -= taken;
-      return at + taken;
-    }
+  protected readPart(data: Buffer, at: number): Part | undefined {
     return this.#wordsLeft > 0 ? this.#argument(data, at) : this.#command(data, at);
   }
 
-  #command(data: Buffer, at: number): number | undefined {
+  #command(data: Buffer, at: number): Part | undefined {
     const words = header(data, at, '*');
     const name = words && header(data, words.end, '$');
     if (!words || !name) return undefined;
@@ -57,17 +40,16 @@ export class CommandGuard extends Transform {
     if (changesUser(word, words.size)) throw new Error('It tried to sign in to Redis as another user');
     this.#wordsLeft = words.size - 1;
     this.#commandBytes = 0;
-    return end;
+    return word === 'info' && words.size === 1 ? { end, replacement: encodeCommand('ECHO', this.info) } : { end };
   }
 
-  #argument(data: Buffer, at: number): number | undefined {
+  #argument(data: Buffer, at: number): Part | undefined {
     const argument = header(data, at, '$');
     if (!argument) return undefined;
     this.#commandBytes += argument.size + longestHeader;
     if (this.#commandBytes > longestCommand) throw new Error('It sent a command that is too large');
     this.#wordsLeft--;
-    this.#bytesLeft = argument.size + 2;
-    return argument.end;
+    return { end: argument.end, unread: argument.size + 2 };
   }
 }
 

@@ -40,12 +40,14 @@ test("a cluster's user reads its own keys, and neither changes its Works nor lea
     ['RENAME', keys.records, keys.works],
     ['EVAL', `return redis.call('HSET', '${keys.works}', 'key', '')`, 0],
     ['EVAL', `return redis.call('KEYS', '*')`, 0],
+    ['EVAL', `return redis.call('INFO')`, 0],
     ['HGETALL', hubKeys.rows],
     ['SMEMBERS', hubKeys.members],
     ['HGETALL', memberKeys(other).config],
     ['PUBLISH', memberKeys(other).reports, ''],
     ...[
       'KEYS *',
+      'INFO replication',
       'SCAN 0',
       'RANDOMKEY',
       'PUBSUB CHANNELS',
@@ -58,8 +60,19 @@ test("a cluster's user reads its own keys, and neither changes its Works nor lea
   for (const [name, ...args] of refused)
     await expect(agent.call(name, ...args), name).rejects.toThrow(/NOPERM|ACL failure|can't (access|run)/);
 
-  await store.pullUsers.revoke(member.pull.user);
+  await store.pullUsers.revoke(member);
   await expect.poll(() => agent.status).toBe('end');
+});
+
+test("INFO gives an agent the server's ID, and no address", async () => {
+  const { agent, hub } = await throughPassage();
+  const fields = Object.fromEntries((await agent.info()).split('\r\n').map((line) => line.split(':')));
+  expect(fields).toEqual({
+    redis_version: expect.any(String),
+    run_id: hub.redis.serverId,
+    maxmemory_policy: 'noeviction',
+    role: 'master',
+  });
 });
 
 test('a tunnel cannot be turned to the default user, though that has no password', async () => {

@@ -1,32 +1,20 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import type { Socket } from 'node:net';
-import type { Duplex } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import { Fault, messageOf } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import type { PullAccess } from '../catalog/rows.ts';
 import { memberKeys, type MemberAddress } from '../layout.ts';
-import type { Connection, Dial } from '../redis/connection.ts';
-import { CommandGuard } from './command-guard.ts';
+import type { Server } from '../redis/cluster.ts';
+import type { Nodes } from '../redis/nodes.ts';
+import { openTunnel, type Tunnel } from './tunnel.ts';
 
 type PullMember = MemberAddress & { pull: PullAccess };
-
-/** A connection to Redis that is logged in as one cluster's user, and stays so. */
-interface Tunnel {
-  /** Carries a client's commands and their replies. When either side ends, it closes both. */
-  carry(client: Duplex): Promise<void>;
-  close(): void;
-}
-
-const signInMs = 5000;
 
 /** The commands that an agent and BullMQ use. None of them lists keys, channels, clients or users. */
 const commands = [
   ...['@string', '@hash', '@list', '@set', '@sortedset', '@stream', '@transaction'].map((group) => `+${group}`),
   '-@dangerous',
   ...['del', 'unlink', 'exists', 'expire', 'pexpire', 'persist', 'pttl', 'rename', 'type'].map((name) => `+${name}`),
-  ...['eval', 'evalsha', 'publish', 'subscribe', 'unsubscribe', 'time', 'info', 'ping', 'select'].map(
+  ...['eval', 'evalsha', 'publish', 'subscribe', 'unsubscribe', 'time', 'echo', 'ping', 'select'].map(
     (name) => `+${name}`,
   ),
   '+client|setname',
@@ -48,17 +36,17 @@ function rulesFor(member: PullMember): string[] {
   ];
 }
 
-/** The Redis users of pull clusters. Redis neither saves nor replicates users, so the catalog is authoritative. */
+/**
+ * The Redis users of pull clusters. Redis neither saves nor replicates users, so the catalog is authoritative. A user
+ * belongs only on the server that has its cluster's keys.
+ */
 export class PullUsers {
   readonly #database: number;
   /** Users belong to a whole server, whose other databases may hold other hubs. */
   readonly #prefix: string;
 
-  constructor(
-    private readonly redis: Connection,
-    private readonly dial: Dial,
-  ) {
-    this.#database = redis.options.db ?? 0;
+  constructor(private readonly nodes: Nodes) {
+    this.#database = nodes.home.options.db ?? 0;
     this.#prefix = `flotilla.${this.#database}.`;
   }
 
@@ -67,66 +55,85 @@ export class PullUsers {
     return `${this.#prefix}${cluster}.${uuid().slice(0, 8)}`;
   }
 
-  /** The users of this hub that Redis has now. */
-  async names(): Promise<string[]> {
-    if (this.redis.isClusterNode) {
-      const advice = 'Join the cluster in push mode, or give the hub one Redis, with or without Sentinel.';
-      throw new Fault('BadRequest', `Pull mode does not run on a Redis Cluster. ${advice}`);
-    }
-    const all = await this.redis.acl('USERS').catch(explainRefusal("list Redis's users"));
-    return all.filter((name) => name.startsWith(this.#prefix));
-  }
-
-  /** Throws unless Redis lets the hub list, make and delete users. A managed Redis may allow only the first. */
+  /** Throws unless every master lets the hub list, make and delete users. A managed Redis may allow only the first. */
   async requireRights(): Promise<void> {
-    await this.names();
+    await this.nodes.servers().catch(explainRefusal("list Redis's nodes"));
     const pull = { user: this.newName('trial'), password: randomBytes(32).toString('hex') };
-    // Deleting is tried first, so that no user is made that could not be deleted.
-    const revoke = () => this.revoke(pull.user).catch(explainRefusal('delete a Redis user'));
-    await revoke();
-    await this.grant({ name: 'trial', id: pull.user, pull }).catch(explainRefusal('make a Redis user'));
-    await revoke();
+    const tryOn = async (master: Caller) => {
+      await this.#namesOn(master);
+      // Deleting is tried first, so that no user is made that could not be deleted.
+      const revoke = () => deleteUser(master, pull.user).catch(explainRefusal('delete a Redis user'));
+      await revoke();
+      await master.call(...setUser({ name: 'trial', id: pull.user, pull })).catch(explainRefusal('make a Redis user'));
+      await revoke();
+    };
+    await Promise.all(this.nodes.all.map(tryOn));
   }
 
+  /** Makes the user, or ends its earlier password. */
   async grant(member: PullMember): Promise<void> {
-    await this.redis.call('ACL', 'SETUSER', member.pull.user, ...rulesFor(member));
+    await this.nodes.of(keyOf(member)).call(...setUser(member));
+    await this.#revokeElsewhere(member);
   }
 
   /** Redis also closes the user's connections. */
-  async revoke(user: string): Promise<void> {
-    await this.redis.call('ACL', 'DELUSER', user);
+  async revoke(member: PullMember): Promise<void> {
+    await deleteUser(this.nodes.of(keyOf(member)), member.pull.user);
+    await this.#revokeElsewhere(member);
   }
 
+  /**
+   * Gives each server the users of the clusters whose keys it has, and deletes this hub's other users there.
+   * @param readMembers Is called once a server's users are listed, and told whether it has any.
+   */
+  async sync(readMembers: (hasUsers: boolean) => Promise<PullMember[]>): Promise<void> {
+    const syncs = (await this.nodes.servers()).map(async (server) => {
+      const names = new Set(await this.#namesOn(server));
+      const members = (await readMembers(names.size > 0)).filter((member) => server.isMasterOf(keyOf(member)));
+      const wanted = new Set(members.map(({ pull }) => pull.user));
+      for (const name of names) if (!wanted.has(name)) await deleteUser(server, name);
+      for (const member of members) if (!names.has(member.pull.user)) await server.call(...setUser(member));
+    });
+    await Promise.allSettled(syncs);
+    await Promise.all(syncs);
+  }
+
+  /** The tunnel is cut once another server has the cluster's keys. */
   async open(member: PullMember): Promise<Tunnel> {
-    await this.grant(member);
-    const socket = await this.dial();
-    const close = () => void socket.destroy();
-    try {
-      await sendInline(socket, `AUTH ${member.pull.user} ${member.pull.password}`);
-      await sendInline(socket, `SELECT ${this.#database}`);
-    } catch (error) {
-      close();
-      throw error;
-    }
-    const carry = async (client: Duplex) => {
-      await Promise.race([pipeline(client, new CommandGuard(), socket), pipeline(socket, client)]).finally(() => {
-        close();
-        client.destroy();
-      });
-    };
-    return { carry, close };
+    const { username, password } = this.nodes.home.options;
+    return openTunnel(
+      await this.nodes.dial(keyOf(member)),
+      username || password ? [['AUTH', username || 'default', password ?? '']] : [],
+      [setUser(member), ['AUTH', member.pull.user, member.pull.password], ['SELECT', String(this.#database)]],
+    );
+  }
+
+  async #namesOn(server: Caller): Promise<string[]> {
+    const all = await server.call('ACL', 'USERS').catch(explainRefusal("list Redis's users"));
+    return (all as string[]).filter((name) => name.startsWith(this.#prefix));
+  }
+
+  /** A server that cannot be reached is left to a later `sync`. */
+  async #revokeElsewhere(member: PullMember): Promise<void> {
+    const others = (await this.nodes.servers()).filter((server) => !server.isMasterOf(keyOf(member)));
+    await Promise.allSettled(others.map((server) => deleteUser(server, member.pull.user)));
   }
 }
+
+type Caller = Pick<Server, 'call'>;
+
+const keyOf = (member: MemberAddress) => memberKeys(member).prefix;
+const setUser = (member: PullMember): [string, ...string[]] => [
+  'ACL',
+  'SETUSER',
+  member.pull.user,
+  ...rulesFor(member),
+];
+const deleteUser = (server: Caller, user: string) => server.call('ACL', 'DELUSER', user);
 
 function explainRefusal(task: string): (error: unknown) => never {
   return (error) => {
     const advice = 'Pull mode needs Redis 7 or later, and the right to run ACL USERS, SETUSER and DELUSER.';
     throw new Fault('ServiceUnavailable', `Cannot ${task}: ${messageOf(error)}. ${advice}`);
   };
-}
-
-async function sendInline(socket: Socket, command: string): Promise<void> {
-  socket.write(`${command}\r\n`);
-  const reply = String(await once(socket, 'data', { signal: AbortSignal.timeout(signInMs) })).trim();
-  if (reply !== '+OK') throw new Error(`Redis refused the cluster's user: ${reply}`);
 }

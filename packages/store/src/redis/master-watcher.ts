@@ -7,35 +7,40 @@ export interface Master {
   dial: Dial;
 }
 
-/** Finds the server that has the hub's own keys: through Sentinel, or in a Redis Cluster. */
+/** Gives the server that has a key. undefined if none has. */
+export type Masters = (key: string) => Master | undefined;
+
+/** Finds the masters: through Sentinel, or in a Redis Cluster. */
 export interface Discovery {
   readonly pollMs: number;
-  findMaster(): Promise<Master>;
+  /** To say that no master has changed, it may return the same function again. */
+  findMasters(): Promise<Masters>;
   close(): void;
 }
 
 /**
- * Opens sockets to the master, and cuts them once another server is the master. A former master can go on taking
+ * Opens sockets to a key's master, and cuts them once another server is its master. A former master can go on taking
  * writes, all of which are lost. ioredis's `failoverDetector` is not enough, since it waits for one message that can be
  * missed: see "a master is left though the failover's announcement was missed" in discovery.test.ts.
  */
 export class MasterWatcher {
-  /** The address that each open socket leads to. */
-  readonly #sockets = new Map<Socket, string>();
+  readonly #sockets = new Map<Socket, { key: string; address: string; checkedBy: Masters }>();
   readonly #loop: Loop;
-  #finding: Promise<Master> | undefined;
+  #finding: Promise<Masters> | undefined;
 
   constructor(private readonly discovery: Discovery) {
     this.#loop = new Loop(() => this.#cutStaleSockets(), { everyMs: discovery.pollMs, onError: () => {} });
     this.#loop.wake();
   }
 
-  readonly dial: Dial = async () => {
-    const { address, dial } = await this.#find();
-    const socket = await dial();
-    this.#sockets.set(socket, address);
+  async dial(key: string): Promise<Socket> {
+    const masters = await this.#find();
+    const master = masters(key);
+    if (!master) throw new Error(`no server has the key ${key}`);
+    const socket = await master.dial();
+    this.#sockets.set(socket, { key, address: master.address, checkedBy: masters });
     return socket.once('close', () => this.#sockets.delete(socket));
-  };
+  }
 
   close(): void {
     void this.#loop.stop();
@@ -43,13 +48,16 @@ export class MasterWatcher {
   }
 
   async #cutStaleSockets(): Promise<void> {
-    const master = await this.#find();
-    for (const [socket, address] of this.#sockets) {
-      if (address !== master.address) socket.destroy(new Error('another server has become the master'));
+    const masters = await this.#find();
+    for (const [socket, opened] of this.#sockets) {
+      if (opened.checkedBy === masters) continue;
+      opened.checkedBy = masters;
+      const address = masters(opened.key)?.address ?? opened.address;
+      if (address !== opened.address) socket.destroy(new Error('another server has become the master'));
     }
   }
 
-  #find(): Promise<Master> {
-    return (this.#finding ??= this.discovery.findMaster().finally(() => (this.#finding = undefined)));
+  #find(): Promise<Masters> {
+    return (this.#finding ??= this.discovery.findMasters().finally(() => (this.#finding = undefined)));
   }
 }

@@ -1,5 +1,7 @@
+import type { Socket } from 'node:net';
 import { Fault } from '@flotilla/core';
-import { RedisCluster } from './cluster.ts';
+import { hubKeys } from '../layout.ts';
+import { RedisCluster, type Server } from './cluster.ts';
 import { connect, dialDirectly } from './connect.ts';
 import type { Connection, Dial } from './connection.ts';
 import { MasterWatcher } from './master-watcher.ts';
@@ -11,21 +13,18 @@ import { describeRedis, parseRedisUrl } from './url.ts';
  * has the hub's own keys. Only a Redis Cluster has others. No command spans two hash tags, so each needs one server.
  */
 export class Nodes {
-  /** A socket to the home server, past any TLS handshake and not logged in. It is cut if another becomes the master. */
-  readonly dial: Dial;
   readonly #cluster: RedisCluster | undefined;
   readonly #watcher: MasterWatcher | undefined;
   readonly #homeConnections: Connection[] = [];
 
   private constructor(
     private readonly url: string,
-    tunnel?: Dial,
+    private readonly tunnel?: Dial,
   ) {
     const parsed = parseRedisUrl(url);
     this.#cluster = parsed.cluster && new RedisCluster(parsed, (dial) => connect(url, dial));
     const discovery = this.#cluster ?? (parsed.sentinel && new Sentinels(parsed, parsed.sentinel));
     this.#watcher = discovery && new MasterWatcher(discovery);
-    this.dial = tunnel ?? this.#watcher?.dial ?? dialDirectly(url);
   }
 
   /**
@@ -67,9 +66,19 @@ export class Nodes {
     return this.#cluster?.connectionFor(key) ?? this.home;
   }
 
+  /** Every server that the hub can name: in a Redis Cluster the replicas too, and otherwise the home server alone. */
+  async servers(): Promise<Server[]> {
+    return this.#cluster?.servers() ?? [{ call: (...command) => this.home.call(...command), isMasterOf: () => true }];
+  }
+
+  /** A socket to the server that has this key, past any TLS handshake and not logged in. It is cut once another has the key. */
+  dial(key: string): Promise<Socket> {
+    return this.#watcher?.dial(key) ?? (this.tunnel ?? dialDirectly(this.url))();
+  }
+
   /** Opens a connection to the home server for the caller alone. */
   async connect(): Promise<Connection> {
-    const connection = await connect(this.url, this.dial);
+    const connection = await connect(this.url, () => this.dial(hubKeys.head));
     this.#homeConnections.push(connection);
     return connection;
   }

@@ -1,9 +1,8 @@
 import { messageOf } from '@flotilla/core';
 import { SentinelConnector } from 'ioredis';
-import { Connection } from './connection.ts';
-import { isReplyError } from './faults.ts';
-import type { Discovery, Master } from './master-watcher.ts';
-import { openSocket, tlsOptions, whenConnected } from './socket.ts';
+import type { Discovery, Masters } from './master-watcher.ts';
+import { Probes } from './probes.ts';
+import { tlsOptions, whenConnected } from './socket.ts';
 import { formatEndpoint, type Endpoint, type RedisUrl } from './url.ts';
 
 const timeoutMs = 1000;
@@ -21,23 +20,25 @@ interface Answer {
  */
 export class Sentinels implements Discovery {
   readonly pollMs = 250;
-  readonly #connections = new Map<Endpoint, Connection>();
+  readonly #probes: Probes;
 
   constructor(
     private readonly url: RedisUrl,
     private readonly settings: NonNullable<RedisUrl['sentinel']>,
-  ) {}
+  ) {
+    this.#probes = new Probes(settings.login, url.tls, timeoutMs);
+  }
 
-  async findMaster(): Promise<Master> {
+  async findMasters(): Promise<Masters> {
     const results = await Promise.allSettled(this.url.endpoints.map((sentinel) => this.#ask(sentinel)));
     const [newest] = results.flatMap((one) => ('value' in one ? one.value : [])).sort((a, b) => b.epoch - a.epoch);
-    if (newest) return { address: formatEndpoint(newest.master), dial: () => this.#dial(newest) };
+    if (newest) return () => ({ address: formatEndpoint(newest.master), dial: () => this.#dial(newest) });
     const reasons = new Set(results.flatMap((one) => ('reason' in one ? messageOf(one.reason) : [])));
     throw new Error(`no sentinel names the master ${this.settings.master} (${[...reasons].join('; ')})`);
   }
 
   close(): void {
-    for (const connection of this.#connections.values()) connection.disconnect();
+    this.#probes.close();
   }
 
   async #dial({ sentinel, master }: Answer) {
@@ -58,22 +59,10 @@ export class Sentinels implements Discovery {
   }
 
   async #ask(sentinel: Endpoint): Promise<Answer> {
-    const connection = this.#connectionTo(sentinel);
-    const ask = (what: string) => connection.call('SENTINEL', what, this.settings.master);
-    const replies = await Promise.all([ask('MASTER'), ask('GET-MASTER-ADDR-BY-NAME')]).catch((error: unknown) => {
-      throw isReplyError(error) ? error : new Error(connection.downReason);
-    });
+    const ask = (what: string) => this.#probes.call(sentinel, 'SENTINEL', what, this.settings.master);
+    const replies = await Promise.all([ask('MASTER'), ask('GET-MASTER-ADDR-BY-NAME')]);
     const [fields, [host, port]] = replies as [string[], [string, string]];
     const epoch = Number(fields[fields.indexOf('config-epoch') + 1]);
     return { sentinel, master: { host, port: Number(port) }, epoch };
-  }
-
-  #connectionTo(sentinel: Endpoint): Connection {
-    const known = this.#connections.get(sentinel);
-    if (known && known.status !== 'end') return known;
-    const options = { ...this.settings.login, protocol: 2, enableReadyCheck: false, retryStrategy: null } as const;
-    const connection = new Connection(() => openSocket(sentinel, this.url.tls), options, timeoutMs);
-    this.#connections.set(sentinel, connection);
-    return connection;
   }
 }

@@ -34,6 +34,15 @@ export function requireSameFormat({ headers }: Pick<IncomingMessage, 'headers'>)
   if (format !== storeFormat) throw new Fault('ServiceUnavailable', `${mismatch}. Upgrade the hub.`);
 }
 
+/** Logs why the store failed, and tells an agent only that it did. The cause may name a node of Redis. */
+export function hideStoreFailure(log: Logger): (error: unknown) => never {
+  return (error) => {
+    if (error instanceof Fault && error.code !== 'ServiceUnavailable') throw error;
+    log.warn(`Cannot serve a pull agent: ${messageOf(error)}`);
+    throw new Fault('ServiceUnavailable', 'The hub cannot reach Redis.');
+  };
+}
+
 /** Tunnels pull agents to Redis while the catalog admits them, and keeps Redis's ACL users in step with it. */
 export class PullTunnels {
   readonly #tunnels = new Set<Tunnel>();
@@ -71,14 +80,14 @@ export class PullTunnels {
           'BadRequest',
           "The hub upgrades no connection but a pull agent's. It runs no pods, and watches over plain HTTP.",
         );
-      await this.store.catalog.refresh();
+      await this.store.catalog.refresh().catch(hideStoreFailure(this.log));
       const member = admitAgent(this.store.catalog.current, login);
       requireSameFormat(request);
       if ([...this.#tunnels].filter(({ memberId }) => memberId === member.id).length >= tunnelsPerCluster)
         throw new Fault('ServiceUnavailable', `${member.name} has ${tunnelsPerCluster} tunnels open already.`);
       tunnel.memberId = member.id;
       this.#tunnels.add(tunnel);
-      const upstream = await this.store.pullUsers.open(member);
+      const upstream = await this.store.pullUsers.open(member).catch(hideStoreFailure(this.log));
       client.write(
         `HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${pullProtocol.upgrade}\r\n\r\n`,
       );
@@ -87,8 +96,7 @@ export class PullTunnels {
         .carry(client)
         .catch((error: unknown) => this.log.debug({ cluster: member.name }, `A tunnel ended: ${messageOf(error)}`));
     } catch (error) {
-      if (!(error instanceof Fault)) this.log.warn(`Cannot open a tunnel: ${messageOf(error)}`);
-      refuse(client, error instanceof Fault ? error : new Fault('ServiceUnavailable', 'The hub cannot reach Redis.'));
+      refuse(client, error instanceof Fault ? error : new Fault('InternalError', 'The hub cannot open a tunnel.'));
     } finally {
       this.#tunnels.delete(tunnel);
     }
@@ -117,16 +125,15 @@ export class PullTunnels {
 
   async #syncUsers(): Promise<void> {
     const { catalog, pullUsers } = this.store;
+    const readMembers = async (hasUsers: boolean) => {
+      // Without this, a user that another hub has just created would be revoked as unknown.
+      if (hasUsers) await catalog.refresh();
+      return pullClusters(catalog.current);
+    };
     // A hub without pull clusters does not need Redis's ACL commands, so their failure is ignored.
-    const names = await pullUsers.names().catch((error: unknown) => {
+    await pullUsers.sync(readMembers).catch((error: unknown) => {
       if (pullClusters(catalog.current).length > 0) throw error;
     });
-    if (!names) return;
-    // Refresh after listing the users, or a user that another hub has just created would be revoked as unknown.
-    if (names.length > 0) await catalog.refresh();
-    const members = pullClusters(catalog.current);
-    for (const name of names) if (!members.some(({ pull }) => pull.user === name)) await pullUsers.revoke(name);
-    for (const member of members) if (!names.includes(member.pull.user)) await pullUsers.grant(member);
   }
 }
 
