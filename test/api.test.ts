@@ -221,6 +221,7 @@ test('Works, bindings and events can be watched through the life of a template, 
   const namespace = uniqueName();
   const object = configMap(namespace, 'settings');
   const { resourceVersion } = await client.list(hubKinds.work);
+  const ofEvents = { namespace, resourceVersion: (await client.list(hubKinds.event)).resourceVersion };
   await hub.deploy([object], { app: namespace, to: 'all' });
 
   const [binding] = (await client.list(hubKinds.resourceBinding, { namespace })).items;
@@ -241,7 +242,7 @@ test('Works, bindings and events can be watched through the life of a template, 
   expect(works.map((event) => event.object.status.state).join()).toMatch(/^Pending.*Applied.*Removing$/);
   const bindings = await watchUntil(hubKinds.resourceBinding, { namespace, resourceVersion }, isDeleted);
   expect(bindings.map(({ type }) => type).join()).toMatch(/^ADDED(,MODIFIED)+,DELETED$/);
-  const events = await watchUntil(hubKinds.event, { namespace, resourceVersion }, (e) => e.object.reason === 'Removed');
+  const events = await watchUntil(hubKinds.event, ofEvents, (e) => e.object.reason === 'Removed');
   expect(events.map((event) => event.object.reason)).toEqual(['Applied', 'Removed']);
 });
 

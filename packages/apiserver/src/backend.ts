@@ -15,7 +15,7 @@ import type {
 import type { FastifyRequest } from 'fastify';
 import type { ManagerUpdate } from './managed-fields/update.ts';
 import type { KindVersion } from './schemas/definition.ts';
-import type { View, WatchCache } from './watch-cache.ts';
+import type { View, ViewChange, WatchCache } from './watch-cache.ts';
 
 /** Each method that takes a request acts with the rights of that request's caller. */
 export interface Backend {
@@ -30,6 +30,23 @@ export interface Backend {
   /** What `/version` reports, as major, minor and patch. */
   kubernetesVersion(): number[];
   watchCache: WatchCache;
+  /** For a kind that is stored apart, with resource versions of its own. undefined for the reader's kinds. */
+  separateCollection?(kind: GroupKind): Promise<Collection> | undefined;
+}
+
+type Awaitable<T> = T | Promise<T>;
+
+/** The objects of one kind, for one get, list or watch. The reader decides which of them the caller may see. */
+export interface Collection {
+  /** Whatever is read from now on has at least the changes up to this resource version. */
+  readonly version: number;
+  get(ref: ObjectRef): Awaitable<View | undefined>;
+  /** In an order that `from` can resume. A list stops asking for pages once it is full. */
+  pages(options: ListOptions): Iterable<Iterable<View>> | AsyncIterable<Iterable<View>>;
+  /** The next changes after a version, and the version that they lead to. undefined if they are no longer known. */
+  changesSince(version: number): Awaitable<{ changes: ViewChange[]; upTo: number } | undefined>;
+  /** Resolves when there may be changes after this version, when aborted, or when the time is up. */
+  changedAfter(version: number, signal: AbortSignal, withinMs?: number): Promise<void>;
 }
 
 export interface Kinds {
@@ -68,6 +85,8 @@ export interface ListOptions {
   /** The first object to list, for a page after the first. */
   from?: { namespace: string; name: string };
   hasLabelSelector?: boolean;
+  /** The values that the field selector requires. Objects without them may be left out. */
+  fields?: ReadonlyMap<string, string>;
 }
 
 export interface WriteOptions {

@@ -7,6 +7,8 @@ import { ReportLoader } from './catalog/report-loader.ts';
 import type { Member } from './catalog/rows.ts';
 import { KnownCommits } from './catalog/known-commits.ts';
 import { Codec, type KeyRing } from './codec.ts';
+import { EventReader } from './events/event-reader.ts';
+import { EventWriter } from './events/event-writer.ts';
 import { Follower } from './follower.ts';
 import { KeyHolder } from './encryption-keys/key-holder.ts';
 import { KeyRotation } from './encryption-keys/key-rotation.ts';
@@ -47,6 +49,8 @@ const refuse: Recovery = () => {
 export class HubStore {
   readonly catalog: Catalog;
   readonly audit: AuditLog;
+  readonly events: EventReader;
+  readonly eventWriter: EventWriter;
   readonly follower: Follower;
   readonly lease: LeaderLease;
   readonly keys: KeyRotation;
@@ -79,6 +83,8 @@ export class HubStore {
     this.#durable = new DurableCommits(this.catalog, durability, knownCommits, lastCommit);
     this.sessions = new SessionStore(nodes.home, codec, this.catalog);
     this.audit = new AuditLog(nodes.home);
+    this.eventWriter = new EventWriter(nodes.home);
+    this.events = new EventReader(nodes.home, this.eventWriter);
     this.lease = new LeaderLease(nodes);
     const [catalog, durable, leaseChannel] = [this.catalog, this.#durable, this.lease.channel];
     const connections = { commands: nodes.home, announcements: redis.announcements };

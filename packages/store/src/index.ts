@@ -22,6 +22,10 @@ export {
   type TableName,
 } from './catalog/tables.ts';
 export { Codec, generateKey, idOfKey } from './codec.ts';
+export type { EventReader } from './events/event-reader.ts';
+export type { EventWriter } from './events/event-writer.ts';
+export { eventNamespace, eventsPerTemplate, isWarning, nameOfEvent } from './events/event.ts';
+export type { Occurrence, TemplateEvent } from './events/event.ts';
 export { HubStore, type StoreOptions } from './hub-store.ts';
 export { readKeyFile } from './encryption-keys/key-file.ts';
 export { formatAddress, parseAddress, storeFormat, type MemberAddress } from './layout.ts';

@@ -31,6 +31,20 @@ export const hubKeys = {
   diskMarker: `${hubPrefix}:disk-marker`,
 };
 
+/** Events, which no commit of the catalog writes. They are under the hub's hash tag. */
+export const eventKeys = {
+  /** String: the resource version of their last change. */
+  version: `${hubPrefix}:events:version`,
+  /** Hash: each group of Events, oldest first. `groupOfTemplate` names the groups. */
+  groups: `${hubPrefix}:events:groups`,
+  /** Sorted set, by name: the groups. */
+  names: `${hubPrefix}:events:names`,
+  /** Sorted set: the groups, by when their oldest Event expires. */
+  expiries: `${hubPrefix}:events:expiries`,
+  /** Stream: the latest batches of changes, for watches. */
+  log: `${hubPrefix}:events:log`,
+};
+
 /** A cluster's name, and the ID of this membership: a cluster that leaves and joins again starts with empty keys. */
 export interface MemberAddress {
   name: string;

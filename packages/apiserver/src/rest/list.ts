@@ -1,7 +1,8 @@
-import { Fault, matchesLabels, parseFieldSelector, parseJson, parseLabelSelector, stringifyJson } from '@flotilla/core';
+import { Fault, matchesLabels, parseFieldSelector, parseJson, parseLabelSelector } from '@flotilla/core';
+import { requiredFields, stringifyJson } from '@flotilla/core';
 import type { JsonObject, KindInfo, Resource } from '@flotilla/core';
 import { z } from 'zod';
-import type { ObjectReader } from '../backend.ts';
+import type { Collection, ListOptions, ObjectReader } from '../backend.ts';
 import { wholeNumber } from '../http/request.ts';
 import type { View } from '../watch-cache.ts';
 import { requireSelectable } from './field-selectors.ts';
@@ -16,6 +17,7 @@ export interface ReadRequest {
   kind: KindInfo;
   route: Route;
   reader: ObjectReader;
+  collection: Collection;
   query: URLSearchParams;
   form: Representation;
 }
@@ -37,6 +39,11 @@ export function filterFor({ reader, kind, route, query }: ReadRequest): Filter {
   };
 }
 
+/** What lets a collection read less than all of its objects. */
+export function scopeOf({ route, query }: ReadRequest): ListOptions {
+  return { namespace: route.namespace, fields: requiredFields(query.get('fieldSelector') ?? '') };
+}
+
 const continueSchema = z.object({ version: z.number(), namespace: z.string(), name: z.string() });
 
 function readContinueToken(token: string | null): z.infer<typeof continueSchema> | undefined {
@@ -48,24 +55,25 @@ function readContinueToken(token: string | null): z.infer<typeof continueSchema>
 }
 
 /** One page. Later pages show newer state but keep the first page's version, so a watch from it misses nothing. */
-export function listPage(read: ReadRequest): JsonObject {
-  const { reader, kind, route, query, form } = read;
+export async function listPage(read: ReadRequest): Promise<JsonObject> {
+  const { collection, query, form } = read;
   const filter = filterFor(read);
   const limit = wholeNumber(query, 'limit') || Infinity;
   const from = readContinueToken(query.get('continue'));
-  const version = from?.version ?? reader.version;
+  const version = from?.version ?? collection.version;
 
   const items: Resource[] = [];
-  let next: string | undefined;
+  const finish = (next?: string) => form.list(items, { resourceVersion: String(version), continue: next });
   const hasLabelSelector = Boolean(query.get('labelSelector'));
-  for (const view of reader.list(kind, { namespace: route.namespace, from, hasLabelSelector })) {
-    const object = filter(view);
-    if (!object) continue;
-    if (items.length === limit) {
-      next = Buffer.from(stringifyJson({ version, namespace: view.namespace, name: view.name })).toString('base64url');
-      break;
+  for await (const views of collection.pages({ ...scopeOf(read), from, hasLabelSelector })) {
+    for (const view of views) {
+      const object = filter(view);
+      if (!object) continue;
+      const { namespace, name } = view;
+      if (items.length === limit)
+        return finish(Buffer.from(stringifyJson({ version, namespace, name })).toString('base64url'));
+      items.push(object);
     }
-    items.push(object);
   }
-  return form.list(items, { resourceVersion: String(version), continue: next });
+  return finish();
 }

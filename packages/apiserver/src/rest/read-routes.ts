@@ -6,6 +6,7 @@ import { noSuchPath } from '../http/server.ts';
 import { refuseAsBusy } from '../limits/connections.ts';
 import { sizeOf } from '../limits/json-chunks.ts';
 import type { UnreadResponses } from '../limits/unread-responses.ts';
+import { cachedCollection } from './collection.ts';
 import { sendDiscovery } from './discovery.ts';
 import { listPage, type ReadRequest } from './list.ts';
 import { representationFor } from './representation.ts';
@@ -28,11 +29,11 @@ export function readRoutes(server: FastifyInstance, backend: Backend, responses:
   const watch = async (reply: FastifyReply, readRequest: ReadRequest) => {
     const ending = new AbortController();
     const reserve = (bytes: number) => responses.reserve(reply.raw, bytes);
-    const lines = watchLines({ ...readRequest, cache: backend.watchCache, signal: ending.signal, reserve });
+    reply.raw.on('close', () => ending.abort());
+    const lines = await watchLines({ ...readRequest, signal: ending.signal, reserve });
     const seconds = Math.min(wholeNumber(readRequest.query, 'timeoutSeconds') || Infinity, longestWatchSeconds);
     const timer = setTimeout(() => ending.abort(), seconds * 1000);
     reply.hijack();
-    reply.raw.on('close', () => ending.abort());
     reply.raw.writeHead(200, { 'content-type': 'application/json' }).flushHeaders();
     await sendLines(lines, reply.raw);
     clearTimeout(timer);
@@ -49,15 +50,16 @@ export function readRoutes(server: FastifyInstance, backend: Backend, responses:
     reader.requireReadable(kind, route);
     const query = queryOf(request);
     const form = representationFor(request.headers.accept, { reader, kind, route, query });
-    const readRequest = { reader, kind, route, query, form };
+    const collection = await (backend.separateCollection?.(kind) ?? cachedCollection(reader, backend.watchCache, kind));
+    const readRequest = { reader, collection, kind, route, query, form };
     if (isSet(query, 'watch')) return watch(reply, readRequest);
     if (route.name === undefined) {
-      const page = listPage(readRequest);
+      const page = await listPage(readRequest);
       // Checked before the page is serialized, since that takes the most memory.
       return responses.makeRoom(() => sizeOf(page)) ? page : refuseAsBusy(reply);
     }
     const ref = { group: kind.group, kind: kind.kind, namespace: route.namespace ?? '', name: route.name };
-    const view = reader.get(ref);
+    const view = await collection.get(ref);
     const object = view && reader.show(view);
     if (!object) throw isKind(ref, wellKnown.namespace) ? noNamespace(ref.name) : notFound(ref);
     return route.subresource === 'scale' ? scaleView(reader.kinds, object) : form.one(object);

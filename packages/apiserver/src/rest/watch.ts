@@ -4,12 +4,11 @@ import { Fault, toStatus, type JsonObject } from '@flotilla/core';
 import { isSet, wholeNumber } from '../http/request.ts';
 import { jsonLineChunks } from '../limits/json-chunks.ts';
 import type { Reservation } from '../limits/unread-responses.ts';
-import type { ViewChange, WatchCache } from '../watch-cache.ts';
-import { filterFor, type Filter, type ReadRequest } from './list.ts';
+import type { View, ViewChange } from '../watch-cache.ts';
+import { filterFor, scopeOf, type Filter, type ReadRequest } from './list.ts';
 import type { Representation } from './representation.ts';
 
 export interface Watch extends ReadRequest {
-  cache: WatchCache;
   signal: AbortSignal;
   /** Counts memory against this client. */
   reserve(bytes: number): Reservation;
@@ -38,16 +37,16 @@ function expired(version: number): Iterable<string> {
 }
 
 /** The lines of a watch, in chunks that are made only as fast as the client reads them. A bad query throws before the first line. */
-export function watchLines(watch: Watch): AsyncGenerator<string> {
-  const { reader, cache, kind, route, query, form, signal } = watch;
+export async function watchLines(watch: Watch): Promise<AsyncGenerator<string>> {
+  const { collection, query, form, signal } = watch;
   const filter = filterFor(watch);
   const marksInitialEnd = isSet(query, 'sendInitialEvents');
   const takesBookmarks = isSet(query, 'allowWatchBookmarks');
   const from = marksInitialEnd ? undefined : wholeNumber(query, 'resourceVersion');
-  const initial =
-    from || query.get('sendInitialEvents') === 'false' ? [] : [...reader.list(kind, { namespace: route.namespace })];
-  const { epoch } = cache;
-  let version = from || reader.version;
+  const initial: View[] = [];
+  if (!from && query.get('sendInitialEvents') !== 'false')
+    for await (const views of collection.pages(scopeOf(watch))) for (const view of views) initial.push(view);
+  let version = from || collection.version;
   const bookmark = (annotations?: JsonObject) =>
     line('BOOKMARK', form.empty({ resourceVersion: String(version), annotations }));
 
@@ -64,16 +63,16 @@ export function watchLines(watch: Watch): AsyncGenerator<string> {
     let bookmarkAt = Date.now() + bookmarkEveryMs;
     for (let isLast = false; !isLast;) {
       isLast = signal.aborted;
-      const changes = cache.epoch === epoch ? cache.since(kind, version) : undefined;
-      if (!changes) return yield* expired(version);
-      const upTo = Math.max(version, cache.latest);
+      const next = await collection.changesSince(version);
+      if (!next) return yield* expired(version);
+      const { changes, upTo } = next;
       for (const change of changes) yield* toLine(change, filter, form);
       version = upTo;
       if (takesBookmarks && (isLast || Date.now() >= bookmarkAt)) {
         bookmarkAt = Date.now() + bookmarkEveryMs;
         yield* bookmark();
       } else if (changes.length === 0) {
-        await cache.next(kind, signal, takesBookmarks ? bookmarkAt - Date.now() : undefined);
+        await collection.changedAfter(version, signal, takesBookmarks ? bookmarkAt - Date.now() : undefined);
       }
     }
   })();

@@ -41,3 +41,9 @@ export const objectName = z
     (name) => name !== '.' && name !== '..' && !/[/%\p{Cc}\p{Cs}]/u.test(name),
     'must not be "." or "..", or contain "/", "%" or a control character',
   );
+
+/** A valid name that begins like the template's and ends in a unique ID. */
+export function readableName({ name }: { name: string }, id: string): string {
+  const start = name.toLowerCase().slice(0, 200);
+  return [...(start.match(/[a-z0-9]+/g) ?? []), id].join('-');
+}

@@ -9,7 +9,23 @@ export function parseFieldSelector(
   text: string,
   checkField?: (field: string) => void,
 ): (object: JsonObject) => boolean {
-  const tests = text
+  const tests = termsOf(text).map(({ field, wanted, isNegated }) => {
+    checkField?.(field);
+    return (object: JsonObject) => {
+      const value = valueAt(object, ...field.split('.')) ?? '';
+      return (typeof value !== 'object' && String(value) === wanted) !== isNegated;
+    };
+  });
+  return (object) => tests.every((test) => test(object));
+}
+
+/** The value that a field selector requires of each field that it names with `=`. */
+export function requiredFields(text: string): Map<string, string> {
+  return new Map(termsOf(text).flatMap(({ field, wanted, isNegated }) => (isNegated ? [] : [[field, wanted]])));
+}
+
+function termsOf(text: string): { field: string; wanted: string; isNegated: boolean }[] {
+  return text
     .split(/(?<!\\),/)
     .filter((term) => term !== '')
     .map((term) => {
@@ -20,12 +36,6 @@ export function parseFieldSelector(
           `Cannot read ${JSON.stringify(term)} in a field selector. Write field=value or field!=value.`,
         );
       }
-      checkField?.(field);
-      const wanted = escaped.replace(/\\(.)/g, '$1');
-      return (object: JsonObject) => {
-        const value = valueAt(object, ...field.split('.')) ?? '';
-        return (typeof value !== 'object' && String(value) === wanted) === (operator !== '!=');
-      };
+      return { field, wanted: escaped.replace(/\\(.)/g, '$1'), isNegated: operator === '!=' };
     });
-  return (object) => tests.every((test) => test(object));
 }

@@ -48,7 +48,10 @@ export function adminRoutes(routes: Routes): void {
   const restoreBackup = async (call: Call) => {
     const backup = await openBackup(store, bytesOf(call.request));
     const options = { replace: isSet(queryOf(call.request), 'replace'), hasAuditLog: !(await store.audit.isEmpty()) };
-    return call.write((transaction, opened) => restore(transaction, opened, options), backup);
+    const result = await call.write((transaction, opened) => restore(transaction, opened, options), backup);
+    // The restore is committed, so a failure to write its Events must not be taken for a failure of the restore.
+    if (!call.writer.dryRun) await store.eventWriter.replaceAll(backup.events).catch(() => {});
+    return result;
   };
   routes.post('restore', restoreBackup, limits.backupBytes);
 }

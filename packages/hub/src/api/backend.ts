@@ -65,6 +65,7 @@ export function hubBackend(store: HubStore, watchCache: WatchCache): Backend {
   const { catalog } = store;
   return {
     watchCache,
+    separateCollection: (kind) => descriptorOf(kind)?.collection?.(store),
     reader: (request) => catalog.refresh().then(() => objectReader(catalog, request)),
     authorizer: (request) =>
       catalog.refresh().then(() => authorizer(callerOf(request), new KindRegistry(catalog.current))),

@@ -1,7 +1,7 @@
 import { bodyOf } from '@flotilla/apiserver';
 import { explainRequestSchema, keyOf, parseAs, stringifyJson } from '@flotilla/core';
 import type { DashboardUser, ObjectEvent, ObjectRef } from '@flotilla/core';
-import type { Reader } from '@flotilla/store';
+import type { EventReader } from '@flotilla/store';
 import { z } from 'zod';
 import { requireReach } from '../access/caller.ts';
 import { redactReport } from '../access/reading.ts';
@@ -20,10 +20,10 @@ const signInSchema = z.strictObject({ secret: z.string() });
 const loadSchema = z.strictObject({ clusters: z.array(z.string()).max(1000) });
 const eventsSchema = explainRequestSchema.pick({ object: true });
 
-function eventsOf(reader: Reader, object: ObjectRef): ObjectEvent[] {
-  return reader
-    .find('events', 'template', keyOf(object))
-    .sort((a, b) => b.version - a.version)
+async function eventsOf(events: EventReader, object: ObjectRef): Promise<ObjectEvent[]> {
+  await events.refresh();
+  return (await events.of(keyOf(object)))
+    .reverse()
     .map(({ id, cluster, reason, message, count, lastAt }) => ({ id, cluster, reason, message, count, lastAt }));
 }
 
@@ -64,9 +64,9 @@ export function dashboardRoutes({ server, store }: Routes): void {
   route('GET', 'fleet', (call) => fleetSummary(catalog.current, call.caller, templateStates));
   route('GET', 'clusters', () => ({ items: clusterDetails(catalog.current) }));
   route('POST', 'load', (call) => load.report(call.body(loadSchema).clusters, Date.now()));
-  route('POST', 'events', (call) => {
+  route('POST', 'events', async (call) => {
     const { object } = call.body(eventsSchema);
     requireReach(call.caller, object);
-    return { items: eventsOf(catalog.current, object) };
+    return { items: await eventsOf(store.events, object) };
   });
 }

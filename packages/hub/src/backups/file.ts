@@ -3,7 +3,7 @@ import { gunzip, gzip } from 'node:zlib';
 import { backupHeaderSchema, backupSignature, Fault, parseJson, sameRecord, stringifyJson } from '@flotilla/core';
 import type { BackupHeader } from '@flotilla/core';
 import { auditOutcomes, imageOf, isTableName, migrateRows, readerOf, separateRows, storeFormat } from '@flotilla/store';
-import type { AuditRecord, HubStore, ImageRow, RawRow, Reader } from '@flotilla/store';
+import type { AuditRecord, HubStore, ImageRow, RawRow, Reader, TemplateEvent } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { linesOf } from '@flotilla/apiserver';
 
@@ -22,8 +22,9 @@ interface Part {
 export interface Backup {
   header: BackupHeader;
   catalog: Reader;
-  /** Oldest first. */
+  /** Oldest first, as are the Events. */
   audit: AuditRecord[];
+  events: TemplateEvent[];
 }
 
 interface SavedRow {
@@ -46,6 +47,8 @@ export function countsOf(reader: Reader): { objects: number; clusters: number } 
 export async function* rowsOutsideCatalog(store: HubStore, version: number): AsyncGenerator<SavedRow> {
   for (const outcome of auditOutcomes)
     for await (const row of store.audit.newestFirst(outcome, version)) yield { table: 'audit', row };
+  await store.events.refresh();
+  for await (const page of store.events.pages()) for (const row of page) yield { table: 'events', row };
 }
 
 /** The lines of a backup of the catalog as it is at this call, and of `more`. Each line is encoded on demand. */

@@ -1,6 +1,6 @@
-import type { Admitted } from '@flotilla/apiserver';
+import type { Admitted, Collection } from '@flotilla/apiserver';
 import type { GroupKind, JsonObject, KindInfo, Layout, ObjectKey, Problem, Resource } from '@flotilla/core';
-import type { Change, Reader, Stored, StoredObject } from '@flotilla/store';
+import type { Change, HubStore, Reader, Stored, StoredObject } from '@flotilla/store';
 import type { z } from 'zod';
 import type { ViewSource } from './views.ts';
 
@@ -17,7 +17,7 @@ export interface KindDescriptor {
   columns: Layout;
   rights: Rights;
 
-  /** Use `z.strictObject`, so that an unknown field is refused. Absent for a kind that has `views`. */
+  /** Use `z.strictObject`, so that an unknown field is refused. Absent for a kind that has `views` or a `collection`. */
   spec?: z.ZodType;
   /** The rule for `metadata.name`, if it is not a DNS subdomain. */
   objectName?: z.ZodType;
@@ -39,6 +39,8 @@ export interface KindDescriptor {
   status?: StatusSource;
   /** For a read-only kind whose objects are not stored, but computed from other rows. */
   views?: ViewSource;
+  /** For a read-only kind whose objects are stored outside the catalog. */
+  collection?(store: HubStore): Promise<Collection>;
 }
 
 export interface Rights {

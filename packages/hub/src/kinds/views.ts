@@ -32,9 +32,3 @@ export function serverFields(row: { uid: string; version: number; generation: nu
 export function bindingLabel({ namespace }: ObjectRef, templateUid: string): Record<string, string> {
   return { [`${namespace ? '' : 'cluster'}resourcebinding.karmada.io/permanent-id`]: templateUid };
 }
-
-/** A valid name that begins like the template's and ends in a unique ID. */
-export function readableName({ name }: ObjectRef, id: string): string {
-  const start = name.toLowerCase().slice(0, 200);
-  return [...(start.match(/[a-z0-9]+/g) ?? []), id].join('-');
-}

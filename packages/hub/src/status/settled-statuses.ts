@@ -15,7 +15,6 @@ function templatesAffectedBy(change: Change): ObjectKey[] | undefined {
     case 'deletions':
     case 'removals':
       return [change.before, change.after].flatMap((row) => row?.template ?? []);
-    case 'events':
     case 'tokens':
     case 'capacities':
     case 'unobserved':

@@ -328,17 +328,3 @@ export interface LeftCopy {
   message: string;
   leftAt: number;
 }
-
-export interface TemplateEvent {
-  id: string;
-  template: ObjectKey;
-  templateUid: string;
-  apiVersion: string;
-  applications: string[];
-  cluster: string;
-  reason: 'Applied' | 'Failed' | 'Removed' | 'Left';
-  message: string;
-  count: number;
-  firstAt: number;
-  lastAt: number;
-}

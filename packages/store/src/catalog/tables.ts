@@ -36,7 +36,6 @@ interface Shapes {
   leaders: { row: row.Leader; index: never };
   settings: { row: row.Settings; index: never };
   suspensions: { row: row.Suspension; index: never };
-  events: { row: row.TemplateEvent; index: 'template' };
 }
 
 export type TableName = keyof Shapes;
@@ -175,7 +174,6 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
   leaders: { keyOf: ({ name }) => name, indexes: {} },
   settings: { keyOf: ({ name }) => name, indexes: {} },
   suspensions: { keyOf: ({ scope, name }) => suspensionKey(scope, name), indexes: {} },
-  events: { keyOf: ({ id }) => id, indexes: { template: byTemplate } },
 };
 
 export function isTableName(name: string): name is TableName {

@@ -3,6 +3,7 @@ import type { Redis } from 'ioredis';
 import { v4 as uuid } from 'uuid';
 import { appendAudit } from '../audit/audit-log.ts';
 import type { Codec } from '../codec.ts';
+import { replaceEvents } from '../events/writes.ts';
 import { hubKeys, storeFormat } from '../layout.ts';
 import { chunks, execute } from '../redis/pipelines.ts';
 import { migrateRows } from './rows.ts';
@@ -23,8 +24,9 @@ export async function migrateCatalog(redis: Redis, codec: Codec): Promise<void> 
   // Format 1 does not record which changes the scheduler has observed, so status waits for its first round.
   rows.push({ table: 'unobserved', key: '*', row: { key: '*', since: 0, version: 0 }, isSealed: false });
   const transaction = redis.multi().unlink(hubKeys.rows, hubKeys.log);
-  const { catalog, audit } = separateRows(rows);
+  const { catalog, audit, events } = separateRows(rows);
   appendAudit(transaction, audit);
+  replaceEvents(transaction, events, Date.now());
   const fields = catalog.map(({ table, key, row, isSealed }) => [`${table}:${key}`, codec.encode(row, isSealed)]);
   for (const chunk of chunks(fields)) transaction.hset(hubKeys.rows, ...chunk.flat());
   await execute(transaction.hset(hubKeys.head, { format: storeFormat, commit: uuid() }));

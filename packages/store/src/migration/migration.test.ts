@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { Codec } from '../codec.ts';
 import { readKeyFile } from '../encryption-keys/key-file.ts';
+import { nameOfEvent } from '../events/event.ts';
 import { hubKeys, memberKeys } from '../layout.ts';
 import { auditActions, redisForTest } from '../redis/redis.fixture.ts';
 import { migrateMemberKeys } from './member-keys.ts';
@@ -57,6 +58,17 @@ test('the audit log moves out of the catalog, in its order', async () => {
   expect(bySlot.length).toBeGreaterThan(5);
   expect(await auditActions(await open())).toEqual(bySlot.map(({ entry }) => entry.action));
   expect((await redis.hkeys(hubKeys.rows)).filter((field) => field.startsWith('audit'))).toEqual([]);
+});
+
+test('Events move out of the catalog, and keep their names and counts', async () => {
+  const { redis, open } = await oldStore();
+  const eventRows = async () =>
+    Object.entries(await redis.hgetall(hubKeys.rows)).filter(([field]) => field.startsWith('events:'));
+  const before = (await eventRows()).map(([, text]) => JSON.parse(text));
+  expect(before.length).toBeGreaterThan(5);
+  const { events } = await open();
+  for (const event of before) expect(await events.get(nameOfEvent(event))).toEqual(event);
+  expect(await eventRows()).toEqual([]);
 });
 
 test('a hub of another name and a push agent leave a store of format 1 as it is', async () => {

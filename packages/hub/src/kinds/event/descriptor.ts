@@ -1,7 +1,7 @@
 import { age, field, hubKinds, mapAt, stringAt } from '@flotilla/core';
 import type { KindDescriptor } from '../descriptor.ts';
 import { refText } from '../shared-columns.ts';
-import { eventViews } from './views.ts';
+import { eventCollection } from './collection.ts';
 
 export const event: KindDescriptor = {
   names: hubKinds.event,
@@ -17,5 +17,5 @@ export const event: KindDescriptor = {
     },
   },
   rights: { write: 'nobody' },
-  views: eventViews,
+  collection: eventCollection,
 };

@@ -7,12 +7,13 @@ import {
   timestamp,
   withSecretValuesMasked,
   workNamespace,
+  readableName,
 } from '@flotilla/core';
 import type { WaitReason } from '@flotilla/core';
 import type { Binding, Change, Reader, Stored, Work } from '@flotilla/store';
 import { lastSeenTime, readiness, shownVersion, worksAffectedBy } from '../../status/readiness.ts';
 import { appliedStatus, karmadaHealth, observationOf, workStatus } from '../../status/work-state.ts';
-import { bindingLabel, readableName, renderCondition, serverFields, type ViewSource } from '../views.ts';
+import { bindingLabel, renderCondition, serverFields, type ViewSource } from '../views.ts';
 
 function waitReasonOf(binding: Binding | undefined, { cluster }: Work): WaitReason | undefined {
   return binding?.waitReasons?.find((wait) => wait.cluster === cluster);

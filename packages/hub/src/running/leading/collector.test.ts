@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { applyObjects } from '../../applications/apply.ts';
 import { deleteObjects } from '../../applications/delete.ts';
 import { Simulation } from '../../planning/simulation.fixture.ts';
@@ -23,12 +23,19 @@ test('a report that calls for a new decision leaves its template Scheduling', as
     heartbeat: () => ({ ready: true, at: Date.now() }),
     capacityOtherThan() {},
   };
-  const store = { member: () => agent, follower: { onAnnouncement: () => () => {} } };
+  const eventWriter = { add: vi.fn(), flush: () => Promise.reject(new Error('full')), expire: async () => {} };
+  const store = { eventWriter, member: () => agent, follower: { onAnnouncement: () => () => {} } };
   const catalog = { current: hub.state, subscribe: () => () => {}, transact: async (write) => hub.store(write) };
-  const collector = startCollector(store, catalog, { warn: expect.unreachable }, { count() {} });
+  const collector = startCollector(
+    store,
+    catalog,
+    { warn: (text) => expect(text).toBe('Cannot record Events: full') },
+    { count() {} },
+  );
   onTestFinished(() => collector.stop());
   await expect.poll(() => hub.state.all('works')).toEqual([]);
   expect(placements()).toEqual(['Scheduling']);
+  expect(eventWriter.add.mock.calls).toMatchObject([[{ template, apiVersion: 'v1', reason: 'Removed' }]]);
   hub.schedule();
   expect(placements()).toEqual([]);
 });

@@ -3,9 +3,9 @@ import { markUnobserved } from '@flotilla/scheduler';
 import type { Draft, HubStore, LeaderCatalog, Member } from '@flotilla/store';
 import type { Logger } from 'pino';
 import type { Metrics } from '../../monitoring/metrics/metrics.ts';
-import { expireEvents } from '../../status/events.ts';
 import { expireLeftCopies } from '../../status/left-copies.ts';
 import { nextStatus, readiness, saveStatus } from '../../status/readiness.ts';
+import { EventRecorder } from './event-recorder.ts';
 import { recordReport } from './record-report.ts';
 
 const sweepMs = 2000;
@@ -28,6 +28,7 @@ export function startCollector(
   /** The clusters whose reports from before this term have all been collected. */
   const caughtUp = new Set<string>();
   const dirty = new Set<string>();
+  const events = new EventRecorder(store.eventWriter, log);
 
   const collect = async (member: Member) => {
     const side = store.member(member);
@@ -45,16 +46,20 @@ export function startCollector(
     const change = served ?? capacity ?? nextStatus(readiness(catalog.current, member.name), heartbeat, 0);
     const mayBeLoaded = !caughtUp.has(member.name);
     const record = (draft: Draft) => {
-      if (draft.get('members', member.name)?.id !== member.id) return;
+      if (draft.get('members', member.name)?.id !== member.id) return [];
       const now = Date.now();
-      for (const [key, report] of batch.reports) recordReport(draft, member.name, key, report, now, mayBeLoaded);
+      const outcomes = [...batch.reports].flatMap(
+        ([key, report]) => recordReport(draft, member.name, key, report, now, mayBeLoaded) ?? [],
+      );
       if (capacity) draft.put('capacities', capacity);
       const last = readiness(draft, member.name);
       const status = nextStatus(last, heartbeat, now, lastSeen.get(member.name));
       if (status ?? served) saveStatus(draft, member.name, status ?? last, served);
       markUnobserved(draft);
+      return outcomes;
     };
-    if (batch.reports.size > 0 || change) await catalog.transact(record);
+    if (batch.reports.size > 0 || change)
+      for (const outcome of await catalog.transact(record)) events.record(outcome, Date.now());
     await batch.markCollected(catalog.current.version);
     if (!batch.more) caughtUp.add(member.name);
     for (const [key, report] of batch.reports) metrics.count(member.name, key, report);
@@ -83,7 +88,6 @@ export function startCollector(
     collector,
     new Loop(sweep, { everyMs: () => schedule.periodFor(sweepMs), onError }),
     new Loop(() => catalog.transact((draft) => expireLeftCopies(draft, Date.now())), { everyMs: expiryMs, onError }),
-    new Loop(() => catalog.transact((draft) => expireEvents(draft, Date.now())), { everyMs: expiryMs, onError }),
   ];
   const stopListening = store.follower.onAnnouncement(({ name }) => markDirty(name));
   const unsubscribe = catalog.subscribe({ reset: () => caughtUp.clear() });
@@ -93,6 +97,7 @@ export function startCollector(
       stopListening();
       unsubscribe();
       await Promise.all(loops.map((loop) => loop.stop()));
+      await events.stop();
     },
   };
 }

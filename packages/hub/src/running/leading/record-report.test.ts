@@ -1,6 +1,5 @@
 import { Draft, MemoryTables, workKey } from '@flotilla/store';
 import { expect, test } from 'vitest';
-import { eventLifeMs, expireEvents } from '../../status/events.ts';
 import { recordReport } from './record-report.ts';
 
 const template = '["","ConfigMap","shop","a"]';
@@ -9,25 +8,27 @@ const template = '["","ConfigMap","shop","a"]';
 function folded(reports, fields = {}) {
   const draft = new Draft(new MemoryTables());
   draft.put('works', { id: 'id', cluster: 'eu', template, templateUid: 'uid', generation: 2, options: {}, ...fields });
-  for (const [now, report] of reports.entries())
-    recordReport(draft, 'eu', template, { workId: 'id', generation: 2, at: 0, message: 'why', ...report }, now);
-  const events = () => draft.all('events').map(({ reason, count }) => `${reason} x${count}`);
-  return { draft, events, work: draft.get('works', workKey('eu', template)) };
+  const told = reports.flatMap(
+    (report, now) =>
+      recordReport(draft, 'eu', template, { workId: 'id', generation: 2, at: 0, message: 'why', ...report }, now)
+        ?.report.state ?? [],
+  );
+  return { told, work: draft.get('works', workKey('eu', template)) };
 }
 
 const [applied, failed] = [{ state: 'Applied' }, { state: 'Failed' }];
 
 test.each([
-  ['a report delivered twice', [failed, failed], 'Failed', ['Failed x1']],
-  ['a failure that happens again', [failed, { ...failed, at: 1 }], 'Failed', ['Failed x2']],
-  ['a failure for another reason', [failed, { ...failed, message: 'new' }], 'Failed', ['Failed x1', 'Failed x1']],
-  ['two generations applied', [{ ...applied, generation: 1 }, applied], 'Applied', ['Applied x2']],
-  ['a late report of an older generation', [applied, { ...failed, generation: 1 }], 'Applied', ['Applied x1']],
+  ['a report delivered twice', [failed, failed], 'Failed', ['Failed']],
+  ['a failure that happens again', [failed, { ...failed, at: 1 }], 'Failed', ['Failed', 'Failed']],
+  ['a failure for another reason', [failed, { ...failed, message: 'new' }], 'Failed', ['Failed', 'Failed']],
+  ['two generations applied', [{ ...applied, generation: 1 }, applied], 'Applied', ['Applied', 'Applied']],
+  ['a late report of an older generation', [applied, { ...failed, generation: 1 }], 'Applied', ['Applied']],
   ["a predecessor's report", [{ ...applied, workId: 'earlier' }], undefined, []],
-  ['a passing error', [{ state: 'Retrying' }], 'Retrying', []],
-])('%s', (_, reports, state, told) => {
-  const { work, events } = folded(reports);
-  expect([work.report?.state, events()]).toEqual([state, told]);
+  ['a passing error', [{ state: 'Retrying' }], 'Retrying', ['Retrying']],
+])('%s', (_, reports, state, outcomes) => {
+  const { work, told } = folded(reports);
+  expect([work.report?.state, told]).toEqual([state, outcomes]);
 });
 
 test.each([
@@ -35,22 +36,8 @@ test.each([
   ['Left', false],
   ['Failed', true],
 ])('after %s, a Work that is being deleted stays: %s', (state, stays) => {
-  const { work, events } = folded([{ state }], { tombstone: { applications: [] } });
-  expect([work !== undefined, events()]).toEqual([stays, [`${state} x1`]]);
-});
-
-test('a template keeps only its latest events', () => {
-  const { draft } = folded(Array.from({ length: 100 }, (_, n) => ({ ...failed, message: String(n) })));
-  const times = draft.all('events').map(({ lastAt }) => lastAt);
-  expect([times.length, Math.min(...times)]).toEqual([40, 60]);
-});
-
-test('an event expires by its last repeat', () => {
-  const { draft, events } = folded([failed, applied, failed]);
-  expireEvents(draft, eventLifeMs + 2);
-  expect(events()).toEqual(['Failed x2']);
-  expireEvents(draft, eventLifeMs + 3);
-  expect(events()).toEqual([]);
+  const { work, told } = folded([{ state }], { tombstone: { applications: [] } });
+  expect([work !== undefined, told]).toEqual([stays, [state]]);
 });
 
 test.each([
