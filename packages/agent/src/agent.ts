@@ -1,12 +1,5 @@
-import { Loop, messageOf, PollSchedule, type AgentPresence } from '@flotilla/core';
-import {
-  AgentStore,
-  formatAddress,
-  parseAddress,
-  type MemberAddress,
-  type MemberConfig,
-  type StoreOptions,
-} from '@flotilla/store';
+import { Loop, messageOf, PollSchedule, type AgentPresence, type Load } from '@flotilla/core';
+import { AgentStore, parseAddress, type MemberConfig, type StoreOptions } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { assign } from './serving/assignment.ts';
 import { ClusterService, type ConnectionSettings } from './serving/cluster-service.ts';
@@ -29,8 +22,18 @@ export interface Agent {
   stop(): Promise<void>;
 }
 
-const checkInMs = { usual: 500, longest: 2500 };
-const startedAtOnce = 25;
+const checkInMs = { usual: 500, longest: 1000 };
+const startedAtOnce = 50;
+
+function totalLoad(services: Iterable<ClusterService>): Load {
+  const total = { workers: 0, active: 0, handled: 0 };
+  for (const { load } of services) {
+    total.workers += load.workers;
+    total.active += load.active;
+    total.handled += load.handled;
+  }
+  return total;
+}
 
 /** Starts an agent for push clusters, which it reaches with the credentials that the hub stores. */
 export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOptions): Promise<Agent> {
@@ -49,30 +52,36 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
   const startedAt = Date.now();
   const shared = { id, pace: new PollSchedule(), inFlight: { count: 0 } };
   let isConnected = false;
+  let assigned: ReadonlySet<string> = new Set();
   const services = new Map<string, ClusterService>();
   const stoppingServices = new Map<string, Promise<unknown>>();
 
-  const serve = async (member: MemberAddress) => {
-    const side = await store.acquire(member, id);
-    if (!side) return;
-    const config = await side.renew();
-    const settings = options.settingsFor(config);
-    if (!settings) return side.release();
-    const clusterLog = log.child({ cluster: member.name });
-    services.set(formatAddress(member), new ClusterService(side, config, settings, shared, clusterLog));
-    clusterLog.info('Serving the cluster');
+  const serve = async (address: string) => {
+    const member = parseAddress(address);
+    try {
+      const side = await store.acquire(member, id);
+      if (!side) return;
+      const config = await side.renew();
+      const settings = options.settingsFor(config);
+      if (!settings) return await side.release();
+      const clusterLog = log.child({ cluster: member.name });
+      services.set(address, new ClusterService(side, config, settings, shared, clusterLog));
+      clusterLog.info('Serving the cluster');
+    } catch (error) {
+      log.warn({ cluster: member.name }, `Cannot serve: ${messageOf(error)}`);
+    }
   };
 
-  const warnAbout = (member: MemberAddress) => (error: unknown) =>
-    log.warn({ cluster: member.name }, `Cannot serve: ${messageOf(error)}`);
-
-  /** Starts a few clusters at a time, since a thousand TLS handshakes at once would all time out. */
-  const startServing = async (members: MemberAddress[]) => {
-    const enough = services.size + startedAtOnce;
-    while (members.length > 0 && services.size < enough) {
-      await Promise.all(members.splice(0, startedAtOnce).map((member) => serve(member).catch(warnAbout(member))));
-    }
-    if (members.length > 0) loop.wake(100);
+  /**
+   * Thousands of TLS handshakes at once would all time out. A batch needs several replies from Redis, which queue behind
+   * the work of earlier batches, so the clusters start as fast as this process can take them.
+   */
+  const startServing = async () => {
+    const isUnserved = (address: string) =>
+      assigned.has(address) && !services.has(address) && !stoppingServices.has(address);
+    const unserved = [...assigned].filter(isUnserved);
+    while (unserved.length > 0 && isConnected)
+      await Promise.all(unserved.splice(0, startedAtOnce).filter(isUnserved).map(serve));
   };
 
   const stopServing = (address: string, service: ClusterService) => {
@@ -82,35 +91,41 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
   };
 
   const checkIn = async () => {
-    const serving = [...services].map(([address, { load }]) => ({ name: parseAddress(address).name, ...load }));
-    const memoryBytes = process.memoryUsage.rss();
-    const { agents, members } = await store.checkIn({ id, clusters, startedAt, memoryBytes, serving });
-    isConnected = true;
-    const names = members.map(({ name }) => name);
-    const assignment = assign(names, agents);
-    const assigned = new Map(
-      members.filter(({ name }) => assignment.get(name) === id).map((member) => [formatAddress(member), member]),
+    const self = {
+      id,
+      clusters,
+      startedAt,
+      memoryBytes: process.memoryUsage.rss(),
+      load: totalLoad(services.values()),
+    };
+    assigned = await store.checkIn(self, (addresses, agents, last) =>
+      assign(addresses, agents, last, (agentId, address) => agentId === id && services.has(address)),
     );
+    isConnected = true;
     for (const [address, service] of services)
       if (service.stopping || !assigned.has(address)) stopServing(address, service);
     shared.pace.clusters = assigned.size;
-    const unserved = [...assigned].filter(([address]) => !services.has(address) && !stoppingServices.has(address));
-    await startServing(unserved.map(([, member]) => member));
+    if (services.size < assigned.size) starts.wake();
   };
 
-  const loop = new Loop(checkIn, {
+  const onError = (error: unknown) => {
+    isConnected = false;
+    options.onError(error);
+  };
+  // A long run of starts must not hold up the check-ins, or the other agents would take this one for gone.
+  const starts = new Loop(startServing, { onError });
+  const checkIns = new Loop(checkIn, {
     everyMs: () => shared.pace.untilNext(checkInMs.usual, checkInMs.longest),
-    onError: (error) => {
-      isConnected = false;
-      options.onError(error);
-    },
+    onError,
   });
-  loop.wake();
+  checkIns.wake();
 
   return {
     isConnected: () => isConnected,
     stop: async () => {
-      await loop.stop();
+      await checkIns.stop();
+      assigned = new Set();
+      await starts.stop();
       for (const [address, service] of services) stopServing(address, service);
       await Promise.all(stoppingServices.values());
       await store.checkOut(id).catch((error: unknown) => log.debug(`Cannot check out: ${messageOf(error)}`));

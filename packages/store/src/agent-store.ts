@@ -3,18 +3,19 @@ import { checkHead } from './catalog/journal.ts';
 import { Codec } from './codec.ts';
 import type { StoreOptions } from './hub-store.ts';
 import { KeyHolder } from './encryption-keys/key-holder.ts';
-import { formatAddress, hubKeys, memberKeys, parseAddress, type MemberAddress } from './layout.ts';
+import { formatAddress, hubKeys, memberKeys, type MemberAddress } from './layout.ts';
 import { AgentSide } from './members/agent-side.ts';
 import { JobNotifications } from './members/job-notifications.ts';
 import { LastSeenCommit } from './members/last-seen-commit.ts';
 import { AgentRegistry } from './members/agent-registry.ts';
+import { SharedAssignment, type Assign } from './members/shared-assignment.ts';
 import type { Dial } from './redis/connection.ts';
 import { Nodes } from './redis/nodes.ts';
 
 /** The clusters that an agent may serve, and the agents that it shares them with. */
 interface Scope {
   registry: AgentRegistry;
-  members(): Promise<MemberAddress[]>;
+  checkIn(self: AgentPresence, assign: Assign): Promise<ReadonlySet<string>>;
   /** undefined if the cluster has left, or only its own pull agents may serve it. */
   codecOf(member: MemberAddress): Promise<Codec | undefined>;
 }
@@ -45,9 +46,10 @@ export class AgentStore {
         const wrappedKey = await nodes.of(config).hget(config, 'dataKey');
         return wrappedKey === null ? undefined : new Codec(codec.decode<{ dataKey: string }>(wrappedKey).dataKey);
       };
-      const scope = {
-        registry: new AgentRegistry(home, codec, hubKeys.agents),
-        members: async () => (await home.sdiff(hubKeys.members, hubKeys.pullMembers)).map(parseAddress),
+      const assignment = new SharedAssignment(home, codec);
+      const scope: Scope = {
+        registry: assignment.registry,
+        checkIn: (self, assign) => assignment.checkIn(self, assign),
         codecOf,
       };
       const notifications = new JobNotifications(await nodes.connect());
@@ -59,9 +61,11 @@ export class AgentStore {
   static openThrough(tunnel: Dial, member: MemberAddress, dataKey: string): Promise<AgentStore> {
     const build = async (nodes: Nodes) => {
       const codec = new Codec(dataKey);
-      const scope = {
-        registry: new AgentRegistry(nodes.home, codec, memberKeys(member).agents),
-        members: () => Promise.resolve([member]),
+      const registry = new AgentRegistry(nodes.home, codec, memberKeys(member).agents);
+      const scope: Scope = {
+        registry,
+        // Each of a pull cluster's agents tries for the lease, and those that fail stand by.
+        checkIn: (self) => registry.checkIn(self).then(() => new Set([formatAddress(member)])),
         codecOf: () => Promise.resolve(codec),
       };
       return new AgentStore(nodes, new JobNotifications(await nodes.connect()), scope);
@@ -69,11 +73,10 @@ export class AgentStore {
     return Nodes.open(tunnelUrl, build, tunnel);
   }
 
-  /** Registers this agent as running, and returns the agents and members that there are. */
-  async checkIn(self: AgentPresence): Promise<{ agents: AgentPresence[]; members: MemberAddress[] }> {
+  /** Registers this agent as running, and returns the addresses of the clusters that it is to serve. */
+  checkIn(self: AgentPresence, assign: Assign): Promise<ReadonlySet<string>> {
     this.notifications.probe();
-    const [agents, members] = await Promise.all([this.scope.registry.checkIn(self), this.scope.members()]);
-    return { agents, members };
+    return this.scope.checkIn(self, assign);
   }
 
   checkOut(agentId: string): Promise<void> {

@@ -17,6 +17,7 @@ import { LeaderLease } from './leading/lease.ts';
 import { HubSide } from './members/hub-side.ts';
 import { PullUsers } from './pull/pull-users.ts';
 import { AgentRegistry } from './members/agent-registry.ts';
+import { changeMembers } from './members/shared-assignment.ts';
 import { SessionStore } from './session-store.ts';
 import type { Connection } from './redis/connection.ts';
 import { Durability } from './redis/durability.ts';
@@ -171,7 +172,7 @@ export class HubStore {
     this.#members.delete(formatAddress(address));
     const batches: AsyncIterable<string[]> = node.scanStream({ match: `${prefix}:*`, count: 1000 });
     for await (const keys of batches) if (keys.length > 0) await node.unlink(keys);
-    await this.nodes.home.srem(hubKeys.pullMembers, formatAddress(address));
-    await this.nodes.home.srem(hubKeys.members, formatAddress(address));
+    const listed = formatAddress(address);
+    await changeMembers(this.nodes.home.multi().srem(hubKeys.pullMembers, listed).srem(hubKeys.members, listed));
   }
 }

@@ -33,6 +33,7 @@ export { duringTerm, leaderOf, type LeaderCatalog } from './leading/term.ts';
 export { LeaseLost, type AgentSide, type ReconcileResult } from './members/agent-side.ts';
 export type { Dispatched, HubSide } from './members/hub-side.ts';
 export type { Consumer, Job } from './members/queue.ts';
+export type { Share } from './members/shared-assignment.ts';
 export type * from './messages/heartbeat.ts';
 export type * from './messages/member-config.ts';
 export type * from './messages/object-record.ts';

@@ -23,6 +23,8 @@ export const hubKeys = {
   pullMembers: `${hubPrefix}:pull-members`,
   /** Hash: the push agents that run, each with the time when it counts as gone. */
   agents: `${hubPrefix}:push-agents`,
+  /** Hash: which push agent is to serve which member, and the version of the two sets of members. */
+  assignment: `${hubPrefix}:assignment`,
   /** Hash: the processes that hold the hub's key, each with the key that its file is known to have. */
   keyHolders: `${hubPrefix}:key-holders`,
   /** String, with an expiry: whose a dashboard sign-in link or session is. */

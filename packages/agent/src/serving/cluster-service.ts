@@ -1,4 +1,4 @@
-import { count, kindJudgedBy, Loop, messageOf, sameRecord, type ClusterLoad, type PollSchedule } from '@flotilla/core';
+import { count, kindJudgedBy, Loop, messageOf, sameRecord, type Load, type PollSchedule } from '@flotilla/core';
 import { LeaseLost, type AgentSide, type Heartbeat, type MemberConfig } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { CapacityReporter } from '../capacity/reporter.ts';
@@ -75,7 +75,7 @@ export class ClusterService {
     return this.#stopping !== undefined;
   }
 
-  get load(): Omit<ClusterLoad, 'name'> {
+  get load(): Load {
     return { workers: this.#member.connection.flow.workers, ...this.#workers.load };
   }
 

@@ -11,12 +11,12 @@ export const agentPresenceSchema = z.object({
   clusters: z.array(z.string()),
   startedAt: amount.max(8e15),
   memoryBytes: amount,
-  /** For each cluster served: how many applies may run at once, how many are running, and how many jobs are done. */
-  serving: z.array(z.object({ name: z.string(), workers: amount, active: amount, handled: amount })),
+  /** Totals for the clusters served: how many applies may run at once, how many are running, and how many jobs are done. */
+  load: z.object({ workers: amount, active: amount, handled: amount }),
 });
 
 export type AgentPresence = z.infer<typeof agentPresenceSchema>;
-export type ClusterLoad = AgentPresence['serving'][number];
+export type Load = AgentPresence['load'];
 
 export interface AgentStatus {
   name: string;

@@ -1,17 +1,18 @@
 import { compareText, timestamp, type AgentPresence, type AgentStatus } from '@flotilla/core';
 import type { HubStore, Member } from '@flotilla/store';
+import { readiness } from './readiness.ts';
 
 const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
 
 /** The running agents, each with the clusters that it serves and its load. */
 export async function listAgents(store: HubStore): Promise<AgentStatus[]> {
   await store.catalog.refresh();
-  const members = store.catalog.current.all('members');
+  const reader = store.catalog.current;
+  const members = reader.all('members');
 
-  /** @param possible The clusters that the agent may serve. What it reports of any other cluster is ignored. */
+  /** @param possible The clusters that the agent may serve. It serves those whose heartbeat names it. */
   const describe = async (agent: AgentPresence, mode: AgentStatus['mode'], possible: Member[]) => {
-    const served = possible.filter(({ name }) => agent.serving.some((load) => load.name === name));
-    const loads = agent.serving.filter(({ name }) => served.some((member) => member.name === name));
+    const served = possible.filter(({ name }) => readiness(reader, name).agent === agent.id);
     const limitedTo = mode === 'pull' ? possible.map(({ name }) => name) : agent.clusters;
     return {
       name: agent.id,
@@ -20,10 +21,10 @@ export async function listAgents(store: HubStore): Promise<AgentStatus[]> {
       limitedTo: limitedTo.length > 0 ? limitedTo : undefined,
       clusters: served.map(({ name }) => name).sort(compareText),
       load: {
-        workers: sum(loads.map(({ workers }) => workers)),
-        active: sum(loads.map(({ active }) => active)),
+        workers: agent.load.workers,
+        active: agent.load.active,
         pending: sum(await Promise.all(served.map((member) => store.member(member).unsettled()))),
-        handled: sum(loads.map(({ handled }) => handled)),
+        handled: agent.load.handled,
         memoryBytes: agent.memoryBytes,
       },
     };

@@ -15,6 +15,7 @@ import type { Answer, Question, QuestionType } from '../messages/questions.ts';
 import { workGenerationOf, type ReleasedWork } from '../messages/released-work.ts';
 import { MemberQueue, lostJobTimeoutMs } from './queue.ts';
 import { AgentRegistry } from './agent-registry.ts';
+import { changeMembers } from './shared-assignment.ts';
 import { ClusterReports } from './cluster-reports.ts';
 import { configure } from './scripts/configure.ts';
 import { dispatch } from './scripts/dispatch.ts';
@@ -70,7 +71,7 @@ export class HubSide {
     const args = [known.id, id, this.redis.serverId ?? '', this.#codec.seal(config), key];
     if (!(await configure(this.redis, [this.#keys.config, this.#keys.dispatch], args))) return false;
     known.id = id;
-    await this.home[config.access ? 'srem' : 'sadd'](hubKeys.pullMembers, address);
+    await changeMembers(this.home.multi()[config.access ? 'srem' : 'sadd'](hubKeys.pullMembers, address));
     return true;
   }
 
