@@ -93,7 +93,7 @@ export class Follower {
   /** Makes other hubs' commits known, unless the store has no cluster: it may be an empty Redis, used by mistake. */
   async #recordOthersCommits(): Promise<void> {
     const { current } = this.parts.catalog;
-    if (current.all('members').length > 0) await this.parts.durable.upTo(current.version);
+    if (current.count('members') > 0) await this.parts.durable.upTo(current.version);
   }
 
   /** Another hub may just be slower to reconnect, so a count of one is trusted only once the store is checked. */

@@ -3,7 +3,7 @@ export type * from './catalog/access-rows.ts';
 export { outcomes as auditOutcomes, type AuditLog, type AuditRecord } from './audit/audit-log.ts';
 export type { Catalog } from './catalog/catalog.ts';
 export { Draft } from './catalog/draft.ts';
-export { imageOf, readerOf, replaceAll, restoreLeap, type ImageRow } from './catalog/image.ts';
+export { addRows, imageOf, replaceAll, restoreLeap, type ImageRow } from './catalog/image.ts';
 export type * from './catalog/reader.ts';
 export { isReportOf, keepsOwnReport, withOwnReport, withReport } from './catalog/reported-work.ts';
 export * from './catalog/rollout-rows.ts';

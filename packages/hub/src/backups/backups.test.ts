@@ -44,12 +44,12 @@ const [lines, others] = await Promise.all([0, 0].map((now) => collect(backupLine
 
 test('a backup holds every row as it was when it began', async () => {
   expect(lines.length).toBeGreaterThan(2);
-  expect(imageOf((await open(lines)).catalog)).toEqual(imageOf(large.state));
+  expect([...imageOf((await open(lines)).catalog)]).toEqual([...imageOf(large.state)]);
 
   const world = worldWith(map('a'));
-  const [image, begun] = [imageOf(world.state), backupLines(hub, world.state, 0)];
+  const [image, begun] = [[...imageOf(world.state)], backupLines(hub, world.state, 0)];
   deploy(world, map('b'));
-  expect(imageOf((await open(await collect(begun))).catalog)).toEqual(image);
+  expect([...imageOf((await open(await collect(begun))).catalog)]).toEqual(image);
 });
 
 const flipped = (line) => line.slice(0, 99) + (line[99] === 'A' ? 'B' : 'A') + line.slice(100);

@@ -1,4 +1,4 @@
-import { Draft, imageOf, readerOf } from '@flotilla/store';
+import { addRows, Draft, imageOf, MemoryTables } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { callerWithToken, createToken, hashOf, revokeToken } from '../access/tokens.ts';
 import { confirmCredentials } from './unconfirmed.ts';
@@ -7,7 +7,7 @@ import { enrol, joinPull, pullClusters, authenticateAgent } from '../clusters/pu
 import { recoverStore } from './recovery.ts';
 import { restore } from './restore.ts';
 
-const copyOf = ({ state }) => readerOf(imageOf(state), state.version);
+const copyOf = ({ state }) => Object.assign(addRows(new MemoryTables(), imageOf(state)), { version: state.version });
 const previewOn = ({ state }) => confirmCredentials({ draft: new Draft(state), now: Date.now() }, {});
 const claimOf = ({ name, pull }) => ({ ...pull, clusterUid: name });
 

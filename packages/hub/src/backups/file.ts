@@ -2,7 +2,16 @@ import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { backupHeaderSchema, backupSignature, Fault, parseJson, sameRecord, stringifyJson } from '@flotilla/core';
 import type { BackupHeader } from '@flotilla/core';
-import { auditOutcomes, imageOf, isTableName, migrateRows, readerOf, separateRows, storeFormat } from '@flotilla/store';
+import {
+  addRows,
+  auditOutcomes,
+  imageOf,
+  isTableName,
+  MemoryTables,
+  migrateRows,
+  separateRows,
+  storeFormat,
+} from '@flotilla/store';
 import type { AuditRecord, HubStore, ImageRow, RawRow, Reader, TemplateEvent } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { linesOf } from '@flotilla/apiserver';
@@ -39,7 +48,7 @@ const longestHeader = 4096;
 const longestPart = 64 * 2 ** 20;
 
 export function countsOf(reader: Reader): { objects: number; clusters: number } {
-  const clusters = reader.all('members').length;
+  const clusters = reader.count('members');
   return { objects: reader.all('objects').filter(({ implicit }) => !implicit).length - clusters, clusters };
 }
 
@@ -66,7 +75,7 @@ export function backupLines(
     hub: hub.hubName,
     createdAt: new Date(now).toISOString(),
     ...countsOf(reader),
-    works: reader.all('works').length,
+    works: reader.count('works'),
   };
   const sealed = async (index: number, text: string, isLast: boolean) => {
     const rows = (await promisify(gzip)(text)).toString('base64');
@@ -123,7 +132,8 @@ async function rowsOf({ rows }: Part): Promise<RawRow[]> {
 export async function openBackup(hub: Sealer, file: Buffer): Promise<Backup> {
   const lines = linesOf(file);
   const header = readHeader(lines.next().value);
-  const parts: RawRow[][] = [];
+  const [catalog, others] = [new MemoryTables(), Array<RawRow>()];
+  const add = (rows: RawRow[]) => addRows(catalog, rows as unknown as ImageRow[]);
   let last: Part | undefined;
   for (const line of lines) {
     const part = line.length > longestPart ? 'damaged' : hub.unseal<Part>(line.toString().trimEnd());
@@ -133,8 +143,13 @@ export async function openBackup(hub: Sealer, file: Buffer): Promise<Backup> {
         'Start a hub on an empty Redis with that key as --key-file.',
       );
     }
-    if (typeof part === 'string' || part.index !== parts.length || !sameRecord(part.cover, header)) throw damaged();
-    parts.push(await rowsOf(part));
+    if (typeof part === 'string' || part.index !== (last?.index ?? -1) + 1 || !sameRecord(part.cover, header))
+      throw damaged();
+    // A million Works fit in memory only as a table. Those of an older format wait for the migration.
+    for (const row of await rowsOf(part)) {
+      if (row.table === 'works' && header.format === storeFormat) add([row]);
+      else others.push(row);
+    }
     last = part;
   }
   if (!last?.isLast) throw damaged();
@@ -144,10 +159,9 @@ export async function openBackup(hub: Sealer, file: Buffer): Promise<Backup> {
       `Start a hub on an empty Redis with --name ${header.hub}.`,
     );
   }
-  const image = parts.flat();
-  if (header.format < storeFormat) for (const added of migrateRows(image)) image.push(added);
-  const { catalog, ...outside } = separateRows(image);
-  const unknown = catalog.map(({ table }) => table).find((table) => !isTableName(table));
+  if (header.format < storeFormat) for (const added of migrateRows(others)) others.push(added);
+  const { catalog: rows, ...outside } = separateRows(others);
+  const unknown = rows.map(({ table }) => table).find((table) => !isTableName(table));
   if (unknown !== undefined) throw refusal(`The backup holds ${unknown}, which this Flotilla lacks`, 'Upgrade it.');
-  return { header, catalog: readerOf(catalog as unknown as ImageRow[], last.version), ...outside };
+  return { header, catalog: Object.assign(add(rows), { version: last.version }), ...outside };
 }

@@ -18,7 +18,7 @@ export function pauseFleet(draft: Draft, { now, asOf, reason }: Pause): void {
   draft.put('suspensions', { scope: 'all', name: '', since: now, reason });
   // A generation never exceeds the store's version, so no dispatch, record or report has had this number.
   const generation = draft.version;
-  for (const work of draft.all('works')) draft.put('works', paused(work, generation));
+  for (const work of draft.each('works')) draft.put('works', paused(work, generation));
   for (const rollout of draft.all('rollouts')) draft.put('rollouts', withClocksStopped(rollout, asOf));
 }
 

@@ -1,7 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { generateKey } from '../codec.ts';
 import { hubKeys } from '../layout.ts';
 import { redisForTest } from '../redis/redis.fixture.ts';
+import { LongTransaction } from '../redis/long-transaction.ts';
+import { changesPerPiece } from './draft.ts';
+import { loggedRows } from './log-entry.ts';
 
 const row = (id, count = 1) => ({ id, template: 't', count });
 const increment = (draft) => draft.put('manifests', row('n', (draft.get('manifests', 'n')?.count ?? 0) + 1));
@@ -57,6 +60,82 @@ test("a hub hears of another's commits, and starts afresh when it has missed mor
     'reset',
   ]);
   expect(follower.current.get('manifests', 'n').count).toBe(251);
+});
+
+const many = (draft, count, fields = {}) => {
+  for (let index = 0; index < count; index++)
+    draft.put('works', { id: `${index}`, cluster: `c${index}`, template: 'web', options: {}, ...fields });
+};
+
+test('a commit of several pieces reaches subscribers in order, and makes a hub that follows read all again', async () => {
+  const { open } = await redisForTest();
+  const [writer, follower] = [(await open()).catalog, (await open()).catalog];
+  await writer.transact((draft) => many(draft, loggedRows + 1, { generation: 1 }));
+  await follower.refresh();
+  const heard = { sizes: [], versions: [], steps: new Set(), resets: 0 };
+  follower.subscribe({ reset: () => heard.resets++ });
+  writer.subscribe({
+    changed(changes) {
+      heard.sizes.push(changes.length);
+      heard.versions.push(writer.current.version - changes.at(-1).version);
+      for (const { before, after } of changes) heard.steps.add(`${before.generation} to ${after.generation}`);
+    },
+  });
+  await writer.transact((draft) => many(draft, loggedRows + 1, { generation: 2 }));
+  await follower.refresh();
+
+  expect(heard).toEqual({
+    sizes: [20_000, 20_000, 10_001],
+    versions: [0, 0, 0],
+    steps: new Set(['1 to 2']),
+    resets: 1,
+  });
+  expect(follower.current.count('works')).toBe(loggedRows + 1);
+  expect(follower.current.get('works', 'c50000/web')).toEqual(writer.current.get('works', 'c50000/web'));
+});
+
+test('a commit whose connection breaks between two pieces stores nothing', async () => {
+  const { open, redis } = await redisForTest();
+  const { catalog } = await open();
+  const { redis: own } = catalog.journal;
+  const flush = vi.spyOn(LongTransaction.prototype, 'flush');
+  onTestFinished(() => flush.mockRestore());
+  flush.mockImplementationOnce(async function () {
+    await this.flush();
+    own.disconnect(true);
+    await new Promise((resolve) => own.once('ready', resolve));
+  });
+
+  await expect(catalog.transact((draft) => many(draft, changesPerPiece + 1))).rejects.toThrow(/connection broke/);
+  expect(await redis.hlen(hubKeys.rows)).toBe(0);
+  await expect(catalog.transact(increment)).resolves.toMatchObject({ count: 1 });
+});
+
+test('the catalog is read whole although another hub commits between the pieces', async () => {
+  const { open } = await redisForTest();
+  const [writer, { journal }] = [(await open()).catalog, (await open()).catalog];
+  await writer.transact((draft) => many(draft, 7000, { generation: 0 }));
+  let generation = 0;
+  const rewrite = (draft) => {
+    many(draft, ++generation % 2 ? 20 : 1000, { generation });
+    for (let index = 0; index < 50; index++) draft.delete('works', `c${7000 - 50 * generation + index}/web`);
+  };
+  const pipeline = journal.redis.pipeline.bind(journal.redis);
+  journal.redis.pipeline = () => {
+    const commands = pipeline();
+    const exec = commands.exec.bind(commands);
+    return Object.assign(commands, { exec: () => writer.transact(rewrite).then(() => exec()) });
+  };
+  const { head, rows } = await journal.readAll();
+
+  const versionsIn = (reader) =>
+    reader
+      .all('works')
+      .map((work) => `${work.cluster}@${work.version}`)
+      .sort();
+  expect(generation).toBeGreaterThan(2);
+  expect(head.version).toBe(writer.current.version);
+  expect(versionsIn(rows)).toEqual(versionsIn(writer.current));
 });
 
 test('a full Redis refuses a commit whole, and takes the next once it has room', async () => {

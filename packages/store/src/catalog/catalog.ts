@@ -3,9 +3,18 @@ import { v4 as uuid } from 'uuid';
 import { isReplyError, describeRedisError } from '../redis/faults.ts';
 import { AuditLog } from '../audit/audit-log.ts';
 import { Draft } from './draft.ts';
-import { lacks, latestCommit, newEra, withCommit, type CommitRef, type History } from './history.ts';
+import {
+  emptyHead,
+  lacks,
+  latestCommit,
+  newEra,
+  withCommit,
+  type CommitRef,
+  type Head,
+  type History,
+} from './history.ts';
 import { restoreLeap } from './image.ts';
-import { emptyHead, type Head, type Journal, type Step } from './journal.ts';
+import type { Journal, Piece, Step } from './journal.ts';
 import { RecentCommits, lostSince } from './recent-commits.ts';
 import type { Change, Reader } from './reader.ts';
 import { MemoryTables } from './memory-tables.ts';
@@ -16,7 +25,10 @@ import type { KnownCommits } from './known-commits.ts';
 export interface Subscriber {
   /** Called with a commit's draft once its transactions have run. Like them, it may write, and may run more than once. */
   beforeCommit?(draft: Draft): void;
-  /** Called with each commit's changes, as soon as `current` shows them. */
+  /**
+   * Called with each commit's changes, as soon as `current` shows them. A very large commit comes in pieces, like a series
+   * of commits within one turn of the event loop.
+   */
   changed?(changes: readonly Change[]): void;
   /** Called when the whole catalog was read again. It may have gone back in time. */
   reset?(): void;
@@ -50,10 +62,10 @@ const turnMs = { least: 1000, poll: 5 };
 
 const newWriter = () => uuid().slice(0, 8);
 
-function tablesOf({ head, entries }: Step): MemoryTables {
-  const rows = Object.assign(new MemoryTables(), { version: head.version });
-  for (const { table, key, after } of entries) rows.set(table, key, after);
-  return rows;
+/** What Redis is told of these changes. A change that is only a report writes no row. */
+function* forJournal(pieces: Iterable<readonly Change[]>, since: number): Generator<Piece> {
+  for (const changes of pieces)
+    yield { entries: changes.filter((change) => !isOnlyReport(change)), reported: clustersReportedIn(changes, since) };
 }
 
 /**
@@ -149,16 +161,11 @@ export class Catalog {
         const draft = new Draft(this.#mirror);
         const answers = transactions.map((transaction) => transaction.run(draft));
         for (const subscriber of this.#subscribers) subscriber.beforeCommit?.(draft);
-        const changes = draft.changes();
-        const step = {
-          head: this.#headAfter(this.#head, draft.version),
-          entries: changes.filter((change) => !isOnlyReport(change)),
-          audit: draft.auditRecords,
-          reported: clustersReportedIn(changes, this.#head.version),
-        };
-        sent = changes.length + step.audit.length > 0;
-        if (!sent || (await this.journal.commit(this.#head, step))) {
-          if (sent) this.#advance(step, changes);
+        const step = { head: this.#headAfter(this.#head, draft.version), audit: draft.auditRecords };
+        const pieces = draft.pieces();
+        sent = !draft.isEmpty;
+        if (!sent || (await this.journal.commit(this.#head, step, forJournal(pieces, this.#head.version)))) {
+          if (sent) this.#advance(step, pieces);
           for (const answer of answers) answer();
           return;
         }
@@ -212,17 +219,17 @@ export class Catalog {
 
   /** Writes back what Redis has lost, under this mirror's own head, so that the history goes on unbroken. */
   async #writeBack(stale: Head): Promise<boolean> {
-    const entries = lostSince((await this.journal.readAll()).entries, this.#mirror);
+    const entries = lostSince((await this.journal.readAll()).rows, this.#mirror);
     const reported = this.#mirror.all('members').map(({ name }) => name);
     const { audit } = this.#recentCommits;
-    if (!(await this.journal.commit(stale, { head: this.#head, entries, audit, reported }))) return false;
+    if (!(await this.journal.commit(stale, { head: this.#head, audit }, [{ entries, reported }]))) return false;
     for (const subscriber of this.#subscribers) subscriber.repaired?.(entries.length);
     return true;
   }
 
   /** A store that went back in time is not read until its recovery is committed. False if another commit came first. */
   async #commitRecovery(stale: Head, lost: readonly CommitRef[]): Promise<boolean> {
-    const found = tablesOf(await this.journal.readAll());
+    const { rows: found } = await this.journal.readAll();
     await this.reports.loadAll(found);
     const known = Math.max(this.#head.version, ...lost.map(({ version }) => version));
     const hasAll = [latestCommit(stale.history), ...lost].every((commit) => !commit || !lacks(this.history, commit));
@@ -232,10 +239,10 @@ export class Catalog {
     this.recover(draft, hasAll ? this.#mirror : undefined, lastChange ? Date.parse(lastChange.entry.time) : 0);
 
     const head = this.#headAfter(stale, draft.version);
-    const step = { head: { ...head, history: { ...head.history, followsLoss: true } }, entries: draft.changes() };
+    const step = { head: { ...head, history: { ...head.history, followsLoss: true } } };
     const audit = [...this.#recentCommits.audit, ...draft.auditRecords];
-    if (!(await this.journal.commit(stale, { ...step, audit }))) return false;
-    for (const { table, key, after } of step.entries) found.set(table, key, after);
+    if (!(await this.journal.commit(stale, { ...step, audit }, forJournal(draft.pieces(), Infinity)))) return false;
+    for (const { table, key, after } of draft.changes()) found.set(table, key, after);
     this.#reset(found, step.head);
     this.#recentCommits.add([], audit);
     for (const subscriber of this.#subscribers) subscriber.recovered?.({ found: stale.version, known });
@@ -247,11 +254,10 @@ export class Catalog {
     const steps = this.#head === emptyHead ? undefined : await this.journal.readSince(this.#head);
     if (steps) return this.#follow(steps).then(() => true);
 
-    const all = await this.journal.readAll();
-    if (!isIntact(all.head)) return false;
-    const rows = tablesOf(all);
+    const { head, rows } = await this.journal.readAll();
+    if (!isIntact(head)) return false;
     await this.reports.loadAll(rows);
-    this.#reset(rows, all.head);
+    this.#reset(rows, head);
     return true;
   }
 
@@ -261,7 +267,7 @@ export class Catalog {
     for (const step of steps) {
       const changes = this.#toChanges(step);
       const isLast = step === steps.at(-1);
-      this.#advance(step, isLast ? withReports(changes, reports, this.#mirror, step.head.version) : changes);
+      this.#advance(step, [isLast ? withReports(changes, reports, this.#mirror, step.head.version) : changes]);
     }
   }
 
@@ -269,7 +275,7 @@ export class Catalog {
     this.#mirror = rows;
     this.#writer = newWriter();
     this.#recentCommits.clear();
-    this.#advance({ head, entries: [] }, []);
+    this.#advance({ head }, []);
     for (const subscriber of this.#subscribers) subscriber.reset?.();
   }
 
@@ -283,12 +289,27 @@ export class Catalog {
       .sort((a, b) => a.version - b.version);
   }
 
-  #advance({ head, through = [], audit }: Step, changes: readonly Change[]): void {
-    for (const { table, key, after } of changes) this.#mirror.set(table, key, after);
+  #advance({ head, through = [], audit }: Omit<Step, 'entries'>, pieces: Iterable<readonly Change[]>): void {
     this.#head = head;
-    this.#mirror.version = head.version;
     this.#recentCommits.add([...through, head.commit], audit);
-    if (changes.length > 0) for (const subscriber of this.#subscribers) subscriber.changed?.(changes);
+    const errors: unknown[] = [];
+    const announce = (changes: readonly Change[], version: number) => {
+      for (const { table, key, after } of changes) this.#mirror.set(table, key, after);
+      this.#mirror.version = version;
+      try {
+        if (changes.length > 0) for (const subscriber of this.#subscribers) subscriber.changed?.(changes);
+      } catch (error) {
+        // The mirror must still get the whole commit.
+        errors.push(error);
+      }
+    };
+    let last: readonly Change[] = [];
+    for (const changes of pieces) {
+      if (last.length > 0) announce(last, last.at(-1)?.version ?? head.version);
+      last = changes;
+    }
+    announce(last, head.version);
+    if (errors.length > 0) throw errors[0];
   }
 
   #toFault(error: unknown, sent: boolean): Fault {

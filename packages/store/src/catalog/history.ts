@@ -62,3 +62,12 @@ export function parseCommitRef(text: string): CommitRef | undefined {
   if (!era || !writer || !version) return undefined;
   return { era: Number.parseInt(era, 36), writer, version: Number.parseInt(version, 36) };
 }
+
+/** The latest commit. An empty store's is `emptyHead`. */
+export interface Head {
+  commit: string;
+  version: number;
+  history: History;
+}
+
+export const emptyHead: Head = { commit: '', version: 0, history: noHistory };

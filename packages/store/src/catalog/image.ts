@@ -1,8 +1,8 @@
 import type { Draft } from './draft.ts';
 import type { Reader } from './reader.ts';
-import { MemoryTables } from './memory-tables.ts';
+import type { MemoryTables } from './memory-tables.ts';
 import { withOwnReport } from './reported-work.ts';
-import { isTableName, tables, type Stored, type TableName } from './tables.ts';
+import { tableNames, tables, type Stored, type TableName } from './tables.ts';
 
 /** One row of a catalog that is kept outside Redis, as in a backup. */
 export interface ImageRow<T extends TableName = TableName> {
@@ -17,25 +17,21 @@ export interface ImageRow<T extends TableName = TableName> {
 export const restoreLeap = 1_000_000_000;
 
 /** Who leads is a fact about the running hubs, so it is neither saved nor replaced. */
-const tableNames = Object.keys(tables)
-  .filter(isTableName)
-  .filter((table) => table !== 'leaders');
+const savedTables = tableNames.filter((table) => table !== 'leaders');
 
-function keyOfRow<T extends TableName>({ table, row }: ImageRow<T>): string {
-  return tables[table].keyOf(row);
+/** Every row at this moment, however much later it is reached. */
+export function imageOf(reader: Reader): Generator<ImageRow> {
+  const others = savedTables.filter((table) => table !== 'works').map((table) => ({ table, rows: reader.each(table) }));
+  const works = reader.each('works');
+  return (function* () {
+    for (const { table, rows } of others) for (const row of rows) yield { table, row };
+    for (const work of works) yield { table: 'works', row: withOwnReport(work) };
+  })();
 }
 
-/** Every row at this moment. Rows never change in place, so the list stays consistent however long it is kept. */
-export function imageOf(reader: Reader): ImageRow[] {
-  return tableNames.flatMap((table) =>
-    (table === 'works' ? reader.all(table).map(withOwnReport) : reader.all(table)).map((row) => ({ table, row })),
-  );
-}
-
-export function readerOf(image: readonly ImageRow[], version: number): Reader {
-  const reader = Object.assign(new MemoryTables(), { version });
-  for (const entry of image) reader.set(entry.table, keyOfRow(entry), entry.row);
-  return reader;
+export function addRows<T extends TableName>(to: MemoryTables, image: Iterable<ImageRow<T>>): MemoryTables {
+  for (const { table, row } of image) to.set(table, tables[table].keyOf(row), row);
+  return to;
 }
 
 /**
@@ -44,5 +40,5 @@ export function readerOf(image: readonly ImageRow[], version: number): Reader {
  */
 export function replaceAll(draft: Draft, saved: Reader, spared: readonly TableName[]): void {
   draft.version = Math.max(draft.version, saved.version) + restoreLeap;
-  for (const table of tableNames) if (!spared.includes(table)) draft.copyTable(table, saved);
+  for (const table of savedTables) if (!spared.includes(table)) draft.copyTable(table, saved);
 }

@@ -1,34 +1,20 @@
+import { setImmediate } from 'node:timers/promises';
 import { Fault } from '@flotilla/core';
+import type { ChainableCommander } from 'ioredis';
+import { LogEntry, loggedRows, type LoggedCommit } from './log-entry.ts';
 import { v4 as uuid } from 'uuid';
 import type { Codec } from '../codec.ts';
 import { hubKeys, storeFormat } from '../layout.ts';
 import { migrateCatalog } from '../migration/catalog.ts';
 import { releaseLease } from '../redis/release-lease.ts';
-import { chunks, execute, replies } from '../redis/pipelines.ts';
+import { chunks, replies } from '../redis/pipelines.ts';
+import { LongTransaction } from '../redis/long-transaction.ts';
 import type { Connection } from '../redis/connection.ts';
 import { appendAudit, outcomes, parseAuditRecord, type AuditRecord } from '../audit/audit-log.ts';
-import { rowField } from './draft.ts';
-import { noHistory, parseHistory, type History } from './history.ts';
+import { emptyHead, parseHistory, type Head } from './history.ts';
 import { readLog, claimTurn } from './scripts.ts';
-import { isTableName, tables, type Stored, type TableName } from './tables.ts';
-
-/** The latest commit. An empty store's is `emptyHead`. */
-export interface Head {
-  commit: string;
-  version: number;
-  history: History;
-}
-
-export const emptyHead: Head = { commit: '', version: 0, history: noHistory };
-
-/** A row as Redis has it. `after` is undefined if the row was deleted. */
-export interface Entry {
-  table: TableName;
-  key: string;
-  after?: Stored<TableName>;
-  /** The version of the write or the deletion. */
-  version: number;
-}
+import { MemoryTables } from './memory-tables.ts';
+import { decodeRow, encodeRow, rowField, type Entry } from './row-text.ts';
 
 /** Entries that lead to a head: one commit, or several in one. */
 export interface Step {
@@ -42,19 +28,14 @@ export interface Step {
   reported?: string[];
 }
 
-interface LoggedCommit extends Head {
-  parent: string;
-  rows: string[];
-  versions: number[];
-  reported?: string[];
-}
+/** A part of a commit. */
+export type Piece = Pick<Step, 'entries' | 'reported'>;
 
 type HeadFields = Partial<Record<'format' | 'keyId' | 'handover' | 'hub' | 'commit' | 'version' | 'history', string>>;
 
 const loggedCommits = 200;
 
-/** A commit up to this size is logged with its rows, so that other hubs' watches see each step. */
-const loggedTextLength = 32 * 1024;
+const rowsPerScan = 2000;
 
 /** Refuses a store whose format is newer than this release's or older than `oldestFormat`, or whose key the codec lacks. */
 export function checkHead({ format, keyId, handover }: HeadFields, codec: Codec, oldestFormat = storeFormat): void {
@@ -79,6 +60,8 @@ export class Journal {
   /** Identifies this process in its announcements, and in its claim to the turn. */
   readonly id = uuid();
   #hasTurn = false;
+  /** Which of the connection's lives is watching the head. */
+  #watchingIn = 0;
 
   /** @param redis A dedicated connection, since WATCH applies to a whole connection. */
   constructor(
@@ -92,6 +75,7 @@ export class Journal {
     const watch = this.redis.pipeline().unwatch().watch(hubKeys.head).hgetall(hubKeys.head).get(hubKeys.turn);
     const [, , fields, turn] = await replies<[string, string, HeadFields, string | null]>(watch);
     this.#hasTurn = turn === this.id;
+    this.#watchingIn = this.redis.connects;
     const head = this.#toHead(fields, 1);
     if (Number(fields.format) < storeFormat) return migrateCatalog(this.redis, this.codec).then(() => this.watchHead());
     return { head, mustYield: turn !== null && !this.#hasTurn };
@@ -108,51 +92,76 @@ export class Journal {
     this.#hasTurn = false;
   }
 
-  /** Returns false if another commit came first. Call it right after `watchHead`, since a reconnect would lose the WATCH. */
-  async commit(parent: Head, { head, entries, audit = [], reported }: Step): Promise<boolean> {
-    const rows = entries.map(({ table, key }) => rowField(table, key));
-    const texts = entries.map(({ table, after }) => (after ? this.#encode(table, after) : ''));
-    const transaction = this.redis.multi();
-    for (const chunk of chunks(rows.map((field, at) => [field, texts[at] ?? ''] as const))) {
-      const puts = chunk.filter(([, text]) => text).flat();
-      const deletes = chunk.flatMap(([field, text]) => (text ? [] : field));
-      if (puts.length > 0) transaction.hset(hubKeys.rows, ...puts);
-      if (deletes.length > 0) transaction.hdel(hubKeys.rows, ...deletes);
+  /** Returns false if another commit came since `watchHead`, or may have. */
+  async commit(parent: Head, { head, audit = [] }: Pick<Step, 'head' | 'audit'>, pieces: Iterable<Piece>) {
+    if (this.redis.connects !== this.#watchingIn) return false;
+    const transaction = new LongTransaction(this.redis);
+    const entry = new LogEntry();
+    try {
+      for (const piece of pieces) {
+        if (entry.hasRows) await transaction.flush();
+        this.#addRows(transaction.commands, piece, entry);
+      }
+    } catch (error) {
+      transaction.discard();
+      throw error;
     }
-    appendAudit(transaction, audit);
-    const versions = entries.map((one) => one.version);
-    const logged: LoggedCommit = { ...head, parent: parent.commit, rows, versions, reported };
-    const isSmall = texts.reduce((sum, text) => sum + text.length, 0) <= loggedTextLength;
-    const fields = ['entry', JSON.stringify(logged), 'texts', isSmall ? JSON.stringify(texts) : ''];
+    appendAudit(transaction.commands, audit);
     const identity = { format: storeFormat, keyId: this.codec.keyId, hub: this.hubName };
-    transaction
-      .xadd(hubKeys.log, 'MAXLEN', loggedCommits, `${head.version}-0`, ...fields)
+    transaction.commands
+      .xadd(hubKeys.log, 'MAXLEN', loggedCommits, `${head.version}-0`, ...entry.fields(parent, head))
       .hset(hubKeys.head, { ...identity, ...head, history: JSON.stringify(head.history) })
       .publish(hubKeys.log, this.id);
-    return (await execute(transaction)) !== undefined;
+    return transaction.commit();
   }
 
-  /** Reads the head and every row without MULTI, which a full Redis may refuse. */
-  async readAll(): Promise<Step> {
+  /** Reads every row, a few at a time and without MULTI, which a full Redis may refuse. Other hubs may commit meanwhile. */
+  async readAll(): Promise<{ head: Head; rows: MemoryTables }> {
     for (;;) {
-      const read = this.redis.pipeline().hgetall(hubKeys.head).hgetall(hubKeys.rows).hget(hubKeys.head, 'commit');
-      const [fields, rows, commit] = await replies<[HeadFields, Record<string, string>, string | null]>(read);
-      if ((commit ?? undefined) !== fields.commit) continue;
-      const head = this.#toHead(fields);
-      return {
-        head,
-        entries: Object.entries(rows).flatMap(([field, text]) => this.#toEntry(field, text, head.version)),
-      };
+      const all = await this.#scan();
+      if (all) return all;
+    }
+  }
+
+  /**
+   * A scan returns every row that stays as it is. The log gives the others, and is followed all along so that it cannot
+   * move out of reach. undefined if it has done so all the same, or the cursor is of a former connection.
+   */
+  async #scan(): Promise<{ head: Head; rows: MemoryTables } | undefined> {
+    const [rows, { connects }] = [new MemoryTables(), this.redis];
+    const scanFrom = (cursor: string) => {
+      const read = this.redis.pipeline().hscan(hubKeys.rows, cursor, 'COUNT', rowsPerScan).hgetall(hubKeys.head);
+      return replies<[[cursor: string, pairs: string[]], HeadFields]>(read);
+    };
+    const take = (entry: Entry | undefined) => entry && rows.set(entry.table, entry.key, entry.after);
+
+    let head = this.#toHead(await this.redis.hgetall(hubKeys.head));
+    for (let scanned = await scanFrom('0'); ;) {
+      const [[cursor, pairs], fields] = scanned;
+      const steps = this.#toHead(fields).commit === head.commit ? [] : await this.readSince(head);
+      if (!steps || this.redis.connects !== connects) return undefined;
+      head = steps.at(-1)?.head ?? head;
+      // Redis finds the next rows while these are decoded. The request leaves in this turn of the event loop.
+      const next = cursor === '0' ? undefined : scanFrom(cursor);
+      const taken = setImmediate().then(() => {
+        for (let at = 0; at < pairs.length; at += 2) take(decodeRow(this.codec, pairs[at] ?? '', pairs[at + 1], 0));
+        for (const { entries } of steps) entries.forEach(take);
+      });
+      const [more] = await Promise.all([next, taken]);
+      if (!more) return { head, rows: Object.assign(rows, { version: head.version }) };
+      scanned = more;
     }
   }
 
   /**
    * The commits after `known`. The first step has the audit records of all.
-   * undefined if the log does not continue from it, as when Redis was emptied or restored.
+   * undefined if the log does not continue from it, as when Redis was emptied or restored, or too many rows have changed.
    */
   async readSince(known: Head): Promise<Step[] | undefined> {
     const keys = [hubKeys.log, hubKeys.rows, ...outcomes.map(hubKeys.audit)];
-    const [log, present, ...audit] = await readLog(this.redis, keys, [known.version]);
+    const reply = await readLog(this.redis, keys, [known.version, 2 * loggedRows]);
+    if (!reply) return undefined;
+    const [log, present, ...audit] = reply;
     const commits = log.map(([, [, entry, , texts]]) => ({ ...(JSON.parse(entry) as LoggedCommit), texts }));
     if (commits[0]?.parent !== known.commit) return undefined;
 
@@ -165,13 +174,15 @@ export class Journal {
         steps.push({
           head,
           reported,
-          entries: rows.flatMap((field, at) => this.#toEntry(field, bodies[at], versions[at] ?? version)),
+          entries: rows.flatMap((field, at) => decodeRow(this.codec, field, bodies[at], versions[at] ?? version) ?? []),
         });
         continue;
       }
       rows.forEach((field, at) => merged.set(field, versions[at]));
       if (index < commits.length - 1) continue;
-      const entries = present.flatMap(([field, text]) => this.#toEntry(field, text, merged.get(field) ?? version));
+      const entries = present.flatMap(
+        ([field, text]) => decodeRow(this.codec, field, text, merged.get(field) ?? version) ?? [],
+      );
       const all = commits.slice(steps.length);
       const through = all.slice(0, -1).map((one) => one.commit);
       steps.push({ head, entries, through, reported: all.flatMap((one) => one.reported ?? []) });
@@ -191,15 +202,18 @@ export class Journal {
     return commit ? { commit, version: Number(version), history: parseHistory(history) } : emptyHead;
   }
 
-  #encode<T extends TableName>(table: T, row: Stored<T>): string {
-    const stored = tables[table].stored?.(row) ?? row;
-    return this.codec.encode(stored, tables[table].sealed?.(stored) ?? false);
-  }
-
-  #toEntry(field: string, text: string | undefined, deletedAt: number): Entry[] {
-    const table = field.slice(0, field.indexOf(':'));
-    if (!isTableName(table)) return [];
-    const after = text ? this.codec.decode<Stored<TableName>>(text) : undefined;
-    return [{ table, key: field.slice(table.length + 1), after, version: after?.version ?? deletedAt }];
+  #addRows(commands: ChainableCommander, { entries, reported = [] }: Piece, logged: LogEntry): void {
+    logged.addReported(reported);
+    for (const chunk of chunks(entries)) {
+      const [puts, deletes] = [Array<string>(), Array<string>()];
+      for (const { table, key, after, version } of chunk) {
+        const [field, text] = [rowField(table, key), after ? encodeRow(this.codec, table, after) : ''];
+        logged.addRow(field, text, version);
+        if (text) puts.push(field, text);
+        else deletes.push(field);
+      }
+      if (puts.length > 0) commands.hset(hubKeys.rows, ...puts);
+      if (deletes.length > 0) commands.hdel(hubKeys.rows, ...deletes);
+    }
   }
 }

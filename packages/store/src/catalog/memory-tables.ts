@@ -12,6 +12,8 @@ interface Table<T extends TableName> {
   get(key: string): Stored<T> | undefined;
   find(index: IndexName<T>, term: string): Stored<T>[];
   all(): Stored<T>[];
+  each(): Iterable<Stored<T>>;
+  count(): number;
   terms(index: IndexName<T>): string[];
   set(key: string, row: Stored<T> | undefined): void;
 }
@@ -38,6 +40,14 @@ class PlainTable<T extends TableName> implements Table<T> {
 
   all(): Stored<T>[] {
     return [...this.#rows.values()];
+  }
+
+  each(): Iterable<Stored<T>> {
+    return this.all();
+  }
+
+  count(): number {
+    return this.#rows.size;
   }
 
   terms(index: IndexName<T>): string[] {
@@ -71,7 +81,12 @@ class PlainTable<T extends TableName> implements Table<T> {
 /** Rows in memory, with their indexes. */
 export class MemoryTables implements Reader {
   version = 0;
-  readonly #tables: { [T in TableName]?: Table<T> } = { works: new WorksTable() };
+  readonly #tables: { [T in TableName]?: Table<T> };
+
+  /** @param plainWrites How many Works are set before any is packed. Packing does not pay for tables that live briefly. */
+  constructor(plainWrites = 0) {
+    this.#tables = { works: new WorksTable(plainWrites) };
+  }
 
   get<T extends TableName>(table: T, key: string): Stored<T> | undefined {
     return this.#tables[table]?.get(key);
@@ -83,6 +98,14 @@ export class MemoryTables implements Reader {
 
   all<T extends TableName>(table: T): Stored<T>[] {
     return this.#tables[table]?.all() ?? [];
+  }
+
+  each<T extends TableName>(table: T): Iterable<Stored<T>> {
+    return this.#tables[table]?.each() ?? [];
+  }
+
+  count(table: TableName): number {
+    return this.#tables[table]?.count() ?? 0;
   }
 
   terms<T extends TableName>(table: T, index: IndexName<T>): string[] {

@@ -135,11 +135,12 @@ export class Packed<Row> {
   constructor(
     private readonly example: Part,
     private readonly difference: string,
+    private readonly name: string,
   ) {}
 
   /** Builds a new object at each call. */
-  unpack(name: string): Row {
-    return new Builder(this.difference, [name]).build(this.example) as Row;
+  unpack(): Row {
+    return new Builder(this.difference, [this.name]).build(this.example) as Row;
   }
 }
 
@@ -150,7 +151,7 @@ export class Packer<Row extends object> {
 
   /**
    * A row of a new shape is returned as it is, and becomes an example.
-   * @param name A text of the row that the caller keeps anyway, and gives to `unpack`.
+   * @param name A text of the row that the caller keeps anyway, and that is therefore not copied.
    */
   pack(row: Row, name: string): Packed<Row> | Row {
     for (const example of this.#examples) {
@@ -160,7 +161,7 @@ export class Packer<Row extends object> {
       example.shortest = Math.min(example.shortest, difference.length);
       example.wasted += difference.length - example.shortest;
       if (example.wasted > exampleBytes) this.#examples.splice(this.#examples.indexOf(example), 1);
-      return new Packed(example.root, difference);
+      return new Packed(example.root, difference, name);
     }
     this.#examples.unshift({ root: partOf(row, '', 0, 0), shortest: Infinity, wasted: 0 });
     this.#examples.splice(mostExamples);

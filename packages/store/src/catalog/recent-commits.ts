@@ -1,10 +1,10 @@
 import type { Connection } from '../redis/connection.ts';
 import type { AuditRecord } from '../audit/audit-log.ts';
 import { AuditTail } from '../audit/audit-tail.ts';
-import { rowField } from './draft.ts';
-import type { Entry, Head } from './journal.ts';
+import type { Head } from './history.ts';
 import type { Reader } from './reader.ts';
-import { isTableName, tables, type Stored, type TableName } from './tables.ts';
+import type { Entry } from './row-text.ts';
+import { tableNames, tables, type TableName } from './tables.ts';
 
 const rememberedCommits = 20_000;
 
@@ -48,17 +48,18 @@ export class RecentCommits {
   }
 }
 
-function entryOf<T extends TableName>(table: T, row: Stored<T>): Entry {
-  return { table, key: tables[table].keyOf(row), after: row, version: row.version };
+function* lostOf<T extends TableName>(table: T, earlier: Reader, reader: Reader): Generator<Entry> {
+  for (const row of reader.each(table)) {
+    const key = tables[table].keyOf(row);
+    if (earlier.get(table, key)?.version !== row.version) yield { table, key, after: row, version: row.version };
+  }
+  for (const row of earlier.each(table)) {
+    const key = tables[table].keyOf(row);
+    if (!reader.get(table, key)) yield { table, key, version: reader.version };
+  }
 }
 
 /** The writes and deletions that turn the rows of an earlier commit into the reader's rows. */
-export function lostSince(earlier: readonly Entry[], reader: Reader): Entry[] {
-  const versions = new Map(earlier.map(({ table, key, version }) => [rowField(table, key), version]));
-  const written = Object.keys(tables)
-    .filter(isTableName)
-    .flatMap((table) => reader.all(table).map((row) => entryOf(table, row)))
-    .filter(({ table, key, version }) => versions.get(rowField(table, key)) !== version);
-  const deleted = earlier.filter(({ table, key }) => !reader.get(table, key));
-  return [...written, ...deleted.map(({ table, key }) => ({ table, key, version: reader.version }))];
+export function lostSince(earlier: Reader, reader: Reader): Entry[] {
+  return tableNames.flatMap((table) => [...lostOf(table, earlier, reader)]);
 }

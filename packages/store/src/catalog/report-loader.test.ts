@@ -103,6 +103,6 @@ test('an image has the reports, since it is restored without the keys of cluster
   const { leader, send, collect } = await fleet();
   await send(applied('Healthy'));
   await collect();
-  const { row } = imageOf(leader.catalog.current).find(({ table }) => table === 'works');
+  const { row } = [...imageOf(leader.catalog.current)].find(({ table }) => table === 'works');
   expect([row.report.state, row.reportVersion]).toEqual(['Applied', undefined]);
 });

@@ -176,6 +176,8 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
   suspensions: { keyOf: ({ scope, name }) => suspensionKey(scope, name), indexes: {} },
 };
 
+export const tableNames = Object.keys(tables).filter(isTableName);
+
 export function isTableName(name: string): name is TableName {
   return Object.hasOwn(tables, name);
 }

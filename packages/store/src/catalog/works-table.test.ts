@@ -82,8 +82,8 @@ test('a packed row shares what it has in common with its example, and leaves the
   const packed = packer.pack(parseJson(text('b', '9007199254740995')), '');
 
   expect(packed).toBeInstanceOf(Packed);
-  expect(stringifyJson(packed.unpack(''))).toBe(text('b', '9007199254740995'));
-  expect(packed.unpack('').options).toBe(example.options);
+  expect(stringifyJson(packed.unpack())).toBe(text('b', '9007199254740995'));
+  expect(packed.unpack().options).toBe(example.options);
   expect(stringifyJson(example)).toBe(text('a', '9007199254740993'));
 });
 

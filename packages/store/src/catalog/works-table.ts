@@ -26,11 +26,11 @@ class Copies {
 
   get(cluster: string): Work | undefined {
     const row = (this.built ?? this.rows).get(cluster);
-    return row && unpacked(row, cluster);
+    return row && unpacked(row);
   }
 
-  set(cluster: string, work: Work): void {
-    if (this.rows.size >= packedFrom) this.#packer ??= new Packer();
+  set(cluster: string, work: Work, mayPack: boolean): void {
+    if (mayPack && this.rows.size >= packedFrom) this.#packer ??= new Packer();
     this.rows.set(cluster, this.#packer?.pack(work, cluster) ?? work);
     this.built?.set(cluster, work);
   }
@@ -42,17 +42,18 @@ class Copies {
 
   all(): Work[] {
     const works: Work[] = [];
-    (this.built ?? this.rows).forEach((row, cluster) => works.push(unpacked(row, cluster)));
+    (this.built ?? this.rows).forEach((row) => works.push(unpacked(row)));
     return works;
   }
 }
 
-function unpacked(row: Packed<Work> | Work, cluster: string): Work {
-  return row instanceof Packed ? row.unpack(cluster) : row;
+function unpacked(row: Packed<Work> | Work): Work {
+  return row instanceof Packed ? row.unpack() : row;
 }
 
-/** A string of its own. A slice would keep the whole text that it was cut from. */
-const detached = (text: string) => structuredClone(text);
+function* unpackedInTurn(lists: (Packed<Work> | Work)[][]): Generator<Work> {
+  for (const rows of lists) for (const row of rows) yield unpacked(row);
+}
 
 /**
  * The Works, of which there may be millions. It keeps once what a template's Works share, and builds a Work when it is
@@ -65,6 +66,8 @@ export class WorksTable {
   /** By index and term: the clusters of each template. */
   readonly #indexes = new Map(sparseIndexes.map((name) => [name, new Map<string, Map<Copies, Set<string>>>()]));
   #listed: Copies | undefined;
+
+  constructor(private plainWrites: number) {}
 
   get(key: string): Work | undefined {
     const [cluster, template] = partsOfWorkKey(key);
@@ -82,6 +85,14 @@ export class WorksTable {
 
   all(): Work[] {
     return [...this.#templates.values()].flatMap((copies) => copies.all());
+  }
+
+  each(): Iterable<Work> {
+    return unpackedInTurn([...this.#templates.values()].map(({ rows }) => [...rows.values()]));
+  }
+
+  count(): number {
+    return [...this.#templates.values()].reduce((sum, { rows }) => sum + rows.size, 0);
   }
 
   terms(index: IndexName<'works'>): string[] {
@@ -102,22 +113,22 @@ export class WorksTable {
       if (this.#listed) this.#listed.built = undefined;
       this.#listed = copies;
       const built = (copies.built = new Map<string, Work>());
-      copies.rows.forEach((row, cluster) => built.set(cluster, unpacked(row, cluster)));
+      copies.rows.forEach((row, cluster) => built.set(cluster, unpacked(row)));
     }
     return copies?.all() ?? [];
   }
 
   #put(work: Work): void {
     let copies = this.#templates.get(work.template);
-    if (!copies) this.#templates.set(detached(work.template), (copies = new Copies()));
+    if (!copies) this.#templates.set(work.template, (copies = new Copies()));
     let cluster = this.#clusters.get(work.cluster);
     if (!cluster) {
-      cluster = { name: detached(work.cluster), templates: [] };
+      cluster = { name: work.cluster, templates: [] };
       this.#clusters.set(cluster.name, cluster);
     }
     const { size } = copies.rows;
     this.#unindex(copies, cluster.name);
-    copies.set(cluster.name, work);
+    copies.set(cluster.name, work, this.plainWrites-- <= 0);
     this.#index(copies, cluster.name, work);
     if (copies.rows.size > size) cluster.templates.push(copies);
   }
