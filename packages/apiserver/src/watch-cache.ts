@@ -9,6 +9,8 @@ export interface View {
   /** The namespace that decides who may see the object, if that is not its own. */
   accessNamespace?: string;
   version: number;
+  /** The view of a change that renders the object's status as it is then, because that is costly to compute. */
+  isLive?: boolean;
   render(): Resource;
 }
 

@@ -70,9 +70,12 @@ export class HubClient {
   }
 
   /** A list, or one named object, with the columns that `kubectl get` shows. */
-  async table(kind: KindInfo, selection: Selection & { name?: string }): Promise<Table> {
+  async table(
+    kind: KindInfo,
+    selection: Selection & { name?: string; includeObject?: 'Object' | 'Metadata' },
+  ): Promise<Table> {
     const accept = 'application/json;as=Table;v=v1;g=meta.k8s.io';
-    const pages = await this.#pages<Table>(kind, { ...selection, includeObject: 'Object' }, accept);
+    const pages = await this.#pages<Table>(kind, { includeObject: 'Object', ...selection }, accept);
     return { columnDefinitions: pages[0]?.columnDefinitions ?? [], rows: pages.flatMap(({ rows }) => rows) };
   }
 
@@ -150,6 +153,7 @@ export class HubClient {
     return this.#postWithDryRun('/flotilla/v1/delete', request);
   }
 
+  /** For a large fleet, pass `abridge`. The whole status has about 100 bytes for each Work. */
   status({ signal, ...request }: api.StatusRequest & { signal?: AbortSignal } = {}): Promise<api.FleetStatus> {
     return this.#send('POST', '/flotilla/v1/status', request, { signal });
   }

@@ -1,4 +1,4 @@
-export { Fault, hubKinds, judgePlan } from '@flotilla/core';
+export { clustersOfTargets, countTargets, Fault, hubKinds, judgePlan } from '@flotilla/core';
 export type {
   ApplyOptions,
   ApplyResult,

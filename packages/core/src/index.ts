@@ -1,3 +1,4 @@
+export * from './api/abridged.ts';
 export * from './api/access.ts';
 export * from './api/agents.ts';
 export * from './api/apply.ts';

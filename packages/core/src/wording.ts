@@ -4,10 +4,14 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
   return `${digits} ${amount === 1 ? noun : plural}`;
 }
 
-/** `a, b, c and 7 more` */
-export function someOf(names: readonly string[], most = 3): string {
+/**
+ * `a, b, c and 7 more`
+ * @param total How many there are, if `names` has only the first.
+ */
+export function someOf(names: readonly string[], most = 3, total = names.length): string {
   const shown = names.slice(0, most).join(', ');
-  return names.length > most ? `${shown} and ${names.length - most} more` : shown;
+  const rest = total - Math.min(names.length, most);
+  return rest > 0 ? `${shown} and ${rest} more` : shown;
 }
 
 /** Orders by code unit, the same in every locale. */

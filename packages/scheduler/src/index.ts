@@ -6,7 +6,7 @@ export { isTemplate, propagationPolicies, rolloutPolicies } from './claiming/sel
 export { brakeSettings, contextFor, type Context } from './context.ts';
 export { decide, type Decision } from './decide.ts';
 export { startDispatch } from './dispatch/dispatch.ts';
-export { Prerequisites } from './dispatch/prerequisites.ts';
+export { isContainer, mayWaitForAnyWork, Prerequisites } from './dispatch/prerequisites.ts';
 export { releasedWork } from './dispatch/released.ts';
 export { explainPolicy } from './explaining/policy.ts';
 export { explainTemplate } from './explaining/template.ts';

@@ -27,8 +27,8 @@ const mostConnections = 4096;
 /** Clients wait for one reply before they send the next request, but HTTP lets them send any number at once. */
 const requestsPerConnection = 8;
 
-/** How far a streamed response, such as a backup, may get ahead of its reader. */
-const bytesPerStream = 16 * MiB;
+/** How far a streamed response may get ahead of its reader. A stream of objects, such as a backup, buffers 16 chunks. */
+const bytesPerStream = { ofObjects: 16 * MiB, ofBytes: 2 * MiB };
 
 /** Answers 503 to a read whose response does not fit the budget. kubectl retries by itself. */
 export function refuseAsBusy(reply: FastifyReply): string {
@@ -62,7 +62,8 @@ async function* slices(
 function paced(payload: unknown, reply: FastifyReply, responses: UnreadResponses): unknown {
   const stream = (chunks: Parameters<typeof slices>[0], bytes: number) =>
     Readable.from(slices(chunks, responses.reserve(reply.raw, bytes)), { objectMode: false });
-  if (payload instanceof Readable) return stream(payload, bytesPerStream);
+  if (payload instanceof Readable)
+    return stream(payload, payload.readableObjectMode ? bytesPerStream.ofObjects : bytesPerStream.ofBytes);
   if (!(typeof payload === 'string' || Buffer.isBuffer(payload)) || payload.length <= smallBytes) return payload;
   if (reply.request.method === 'GET' && !responses.makeRoom(() => payload.length)) return refuseAsBusy(reply);
   const bytes = Buffer.isBuffer(payload) ? payload : Buffer.from(payload);

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, get } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { sendLines } from './watch.ts';
+import { sendLines, withoutRepeats } from './watch.ts';
 
 async function watchOf(megabytes, patienceMs) {
   const progress = { made: 0, ended: false };
@@ -27,4 +27,19 @@ test('a watcher that stops reading is dropped, with no more made for it than the
 test('a watcher that reads gets everything', async () => {
   const { response } = await watchOf(20, 30_000);
   expect(Buffer.concat(await response.toArray()).length).toBe(20 * 2 ** 20);
+});
+
+test('a watcher that is behind gets every write, and only the last change of each live status', () => {
+  const ofStatus = (version, view) => ({ version, before: view, after: view });
+  const [web, db, cluster] = [{ name: 'web', isLive: true }, { name: 'db', isLive: true }, { name: 'eu' }];
+  const write = { version: 3, before: web, after: { ...web } };
+  const changes = [
+    ofStatus(1, web),
+    ofStatus(2, db),
+    write,
+    ofStatus(4, web),
+    ofStatus(5, cluster),
+    ofStatus(6, cluster),
+  ];
+  expect(withoutRepeats(changes).map(({ version }) => version)).toEqual([2, 3, 4, 5, 6]);
 });

@@ -31,6 +31,14 @@ function toLine({ version, before, after }: ViewChange, filter: Filter, form: Re
   return line(type, form.one({ ...object, metadata: { ...object.metadata, resourceVersion: String(version) } }));
 }
 
+/** Of the changes to an object's live status, which would all show the same, only the last is kept. */
+export function withoutRepeats(changes: readonly ViewChange[]): ViewChange[] {
+  const idOf = (view: View | undefined) => `${view?.namespace}/${view?.name}`;
+  const isOfStatus = ({ before, after }: ViewChange) => before === after && after?.isLive;
+  const last = new Map(changes.filter(isOfStatus).map((change) => [idOf(change.after), change]));
+  return changes.filter((change) => !isOfStatus(change) || last.get(idOf(change.after)) === change);
+}
+
 function expired(version: number): Iterable<string> {
   const message = `Resource version ${version} is too old, or of another store. List again.`;
   return line('ERROR', toStatus(new Fault('Expired', message)));
@@ -66,7 +74,7 @@ export async function watchLines(watch: Watch): Promise<AsyncGenerator<string>> 
       const next = await collection.changesSince(version);
       if (!next) return yield* expired(version);
       const { changes, upTo } = next;
-      for (const change of changes) yield* toLine(change, filter, form);
+      for (const change of withoutRepeats(changes)) yield* toLine(change, filter, form);
       version = upTo;
       if (takesBookmarks && (isLast || Date.now() >= bookmarkAt)) {
         bookmarkAt = Date.now() + bookmarkEveryMs;

@@ -28,7 +28,7 @@ export async function run(flags: Flags): Promise<void> {
 
   const awaited = [...result.objects, ...result.leftovers, ...(result.held ?? []), ...(result.leaving ?? [])];
   const waited = flags.wait ? await waitFor(client, awaited, flags, result) : undefined;
-  if (!forPeople) printJson({ ...result, status: waited?.status });
+  if (!forPeople) printJson({ ...result, status: waited?.whole });
   if (!waited) return;
   if (waited.fault) throw waited.fault;
   requireDelivered(result, waited.status, flags.wait === 'healthy');

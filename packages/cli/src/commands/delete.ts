@@ -26,7 +26,7 @@ export async function run(kind: string | undefined, names: string[], flags: Flag
   if (flags.output !== 'json')
     print(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
   const waited = flags.wait ? await waitFor(client, [...result.objects, ...selected], flags, result) : undefined;
-  if (flags.output === 'json') printJson({ ...result, status: waited?.status });
+  if (flags.output === 'json') printJson({ ...result, status: waited?.whole });
   if (waited?.fault) throw waited.fault;
 }
 
@@ -34,7 +34,8 @@ export async function run(kind: string | undefined, names: string[], flags: Flag
 async function templatesSelectedBy(client: HubClient, request: DeleteRequest): Promise<ObjectRef[]> {
   if (request.objects?.every(isTemplateKind)) return [];
   const { objects } = await client.delete({ ...request, dryRun: true });
-  const { templates } = await client.status({ objects: objects.filter((object) => !isTemplateKind(object)) });
+  const policies = objects.filter((object) => !isTemplateKind(object));
+  const { templates } = await client.status({ objects: policies, abridge: { sample: 1 } });
   return templates.map(({ group, kind, namespace, name }) => ({ group, kind, namespace, name }));
 }
 

@@ -5,7 +5,7 @@ import { editAll, planEdit, type EditFlags } from '../editing/edit.ts';
 import { readClusters, type SelectorFlags } from '../editing/select.ts';
 import { describeChanges } from '../output/moves.ts';
 import { print, printJson } from '../output/print.ts';
-import { waitUntil } from '../waiting/wait.ts';
+import { forWaiting, waitUntil } from '../waiting/wait.ts';
 
 export async function run(
   words: string[],
@@ -18,16 +18,19 @@ export async function run(
   const clusters = selected.map(({ object }) => object.metadata.name);
   const forPeople = flags.output !== 'json';
 
-  const before = await client.status();
+  const abridge = { ...forWaiting, clusters, divided: true };
+  const before = await client.status({ abridge });
   // Cordon every cluster first, or replicas could move to the one that is drained next.
   await editAll(client, clusters.length > 1 ? await editAll(client, selected, cordoned) : selected, draining);
-  const decided = await waitUntil(client, undefined, flags.timeout, (status) => schedulingProgress(clusters, status));
+  const decided = await waitUntil(client, { abridge }, flags.timeout, (status) => schedulingProgress(clusters, status));
   if (decided.fault) throw decided.fault;
   const drains = clusters.map((name) => ({ name, ...drainBetween(name, before, decided.status) }));
   if (forPeople) print(drains.flatMap((drain) => drainLines(drain.name, drain)).join('\n'));
 
   const awaited = drains.flatMap(({ moving, stranded }) => [...(flags.wait ? moving : []), ...stranded]);
-  const { fault } = await waitUntil(client, awaited, flags.timeout, (status) => moveProgress(clusters, status));
+  const { fault } = await waitUntil(client, { objects: awaited, abridge }, flags.timeout, (status) =>
+    moveProgress(clusters, status),
+  );
   const items = drains.map((drain) => ({ ...drain, drained: !fault && (flags.wait || drain.moving.length === 0) }));
   if (!forPeople) printJson(items.length === 1 && flags.selector === undefined ? items[0] : { items });
   if (fault) throw fault;

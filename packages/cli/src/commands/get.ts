@@ -44,6 +44,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
   // Works are in one namespace per cluster, so without -n they are listed from all namespaces.
   const namespaceFor = (kind: KindInfo) =>
     flags.allNamespaces ? undefined : (flags.namespace ?? (isKind(kind, hubKinds.work) ? undefined : defaultNamespace));
+  const includeObject = flags.output === 'json' || flags.output === 'yaml' ? 'Object' : 'Metadata';
   const found = new Map<KindInfo, Resource[]>();
   const tables = new Map<KindInfo, Table[]>();
   for (const { kind, name } of requests) {
@@ -51,7 +52,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
     const isAddressable = name !== undefined && (namespace !== undefined || !kind.namespaced);
     const fieldSelector = name ? `metadata.name=${name}` : flags.fieldSelector;
     const selection = isAddressable ? { namespace, name } : { namespace, labelSelector: flags.selector, fieldSelector };
-    const own = isTemplateKind(kind) ? undefined : await client.table(kind, selection);
+    const own = isTemplateKind(kind) ? undefined : await client.table(kind, { ...selection, includeObject });
     if (own) tables.set(kind, [...(tables.get(kind) ?? []), own]);
     const items =
       own?.rows.map(({ object }) => object) ??
@@ -89,7 +90,7 @@ export async function run(word: string, names: string[], flags: Flags): Promise<
 }
 
 async function getApplications(client: HubClient, names: string[], { output }: Flags): Promise<void> {
-  const items = summarizeApplications(await client.status()).filter(
+  const items = summarizeApplications(await client.status({ abridge: { sample: 1 } })).filter(
     ({ name }) => names.length === 0 || names.includes(name),
   );
   const missing = names.find((name) => !items.some((item) => item.name === name));

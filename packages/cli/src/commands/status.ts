@@ -5,16 +5,19 @@ import { driftLines, onlyDrifted } from '../output/drift.ts';
 import { printResult } from '../output/print.ts';
 import { holdNotice } from '../output/removals.ts';
 import { rolloutNotices } from '../output/rollouts.ts';
-import { statusLines, suspensionLines, strayLines } from '../output/status.ts';
+import { briefly, statusLines, suspensionLines, strayLines } from '../output/status.ts';
 
 export async function run(
   kind: string | undefined,
   names: string[],
-  flags: ClientFlags & { namespace?: string; app?: string; drift?: boolean },
+  flags: ClientFlags & { namespace?: string; app?: string; drift?: boolean; full?: boolean },
 ): Promise<void> {
   const connection = await connect(flags);
   const selection = await readSelection(connection, kind, names, flags);
-  const [status, { holds }] = await Promise.all([connection.client.status(selection), connection.client.holds()]);
+  const isWhole = !flags.drift && (flags.full ?? flags.output === 'json');
+  const abridge = isWhole ? undefined : { ...briefly, drifted: flags.drift };
+  const { client } = connection;
+  const [status, { holds }] = await Promise.all([client.status({ ...selection, abridge }), client.holds()]);
   const { objects } = selection;
   const sought = objects ? someOf(objects.map(describeRef)) : flags.app && `the application ${flags.app}`;
   if (sought && status.templates.length === 0)
@@ -24,7 +27,7 @@ export async function run(
     ...suspensionLines(shown),
     ...holds.map(holdNotice),
     ...rolloutNotices(status),
-    ...(flags.drift ? driftLines : statusLines)(shown),
+    ...(flags.drift ? driftLines(shown) : statusLines(shown, flags.full)),
     ...strayLines(shown),
   ]);
 }

@@ -16,10 +16,10 @@ async function namesOf({ client, namespace }: Connection, kind: KindInfo, { valu
 const clusters: NameLister = (hub, at) => namesOf(hub, hubKinds.cluster, at);
 
 const applications: NameLister = async ({ client }) =>
-  (await client.status()).templates.flatMap((template) => template.applications);
+  (await client.status({ abridge: { sample: 1 } })).templates.flatMap((template) => template.applications);
 
 const namespaces: NameLister = async ({ client }) =>
-  (await client.status()).templates.flatMap(({ namespace }) => namespace || []);
+  (await client.status({ abridge: { sample: 1 } })).templates.flatMap(({ namespace }) => namespace || []);
 
 /** For `KIND NAME...` and `KIND/NAME...`. */
 const objects: NameLister = async (hub, at) => {

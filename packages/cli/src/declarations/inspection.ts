@@ -32,6 +32,7 @@ export function declareInspection(command: Declare): void {
     .addOption(options.namespace('only this namespace'))
     .option('--app <name>', 'only this application')
     .option('--drift', 'show the fields that someone has changed on a cluster')
+    .option('--full', 'leave out no note, however many clusters there are')
     .action(lazily(() => import('../commands/status.ts')));
 
   command(

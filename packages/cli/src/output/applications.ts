@@ -1,4 +1,4 @@
-import { compareText, someOf, type FleetStatus } from '@flotilla/core';
+import { clustersOfTargets, compareText, countTargets, someOf, type FleetStatus } from '@flotilla/core';
 import { table } from './print.ts';
 
 export interface ApplicationSummary {
@@ -10,16 +10,17 @@ export interface ApplicationSummary {
   applied: number;
 }
 
-export function summarizeApplications({ templates, applications: stored = [] }: FleetStatus): ApplicationSummary[] {
+export function summarizeApplications(status: FleetStatus): ApplicationSummary[] {
+  const { templates, applications: stored = [] } = status;
   const present = templates.filter(({ placement }) => placement !== 'Deleted');
   return [...new Set([...stored, ...present.flatMap(({ applications }) => applications)])]
     .sort(compareText)
     .map((name) => {
       const own = present.filter(({ applications }) => applications.includes(name));
       const targets = own.flatMap((template) => template.targets).filter(({ state }) => state !== 'Left');
-      const clusters = [...new Set(targets.map(({ cluster }) => cluster))].sort(compareText);
-      const applied = targets.filter(({ state }) => state === 'Applied').length;
-      return { name, objects: own.length, clusters, works: targets.length, applied };
+      const clusters = clustersOfTargets(status, targets).sort(compareText);
+      const applied = countTargets(targets.filter(({ state }) => state === 'Applied'));
+      return { name, objects: own.length, clusters, works: countTargets(targets), applied };
     });
 }
 

@@ -1,23 +1,44 @@
 import {
   count,
+  countTargets,
   describeNotKept,
   describeRef,
   describeScope,
   grouped,
+  isAbridged,
   memberLabels,
   resumeCommand,
   someOf,
   worstHealth,
 } from '@flotilla/core';
-import type { FleetStatus, TargetStatus, TemplateStatus } from '@flotilla/core';
+import type { Abridgement, FleetStatus, TargetStatus, TemplateStatus } from '@flotilla/core';
 import { table } from './print.ts';
+
+/** How many clusters a line names. */
+const mostNames = 5;
+
+/** How many lines a large fleet's status gives to its unready clusters, and to its notes. */
+const mostLines = 50;
+
+/** All that the lines of a status name. */
+export const briefly: Abridgement = { sample: mostNames };
+
+/** What to add to a line about these targets, if they stand for others. */
+export function andOthers(targets: readonly Pick<TargetStatus, 'alike'>[]): string {
+  const others = countTargets(targets) - targets.length;
+  return others > 0 ? ` (and ${count(others, 'more cluster')} in that state)` : '';
+}
 
 /** `Applied: a, b; Failed: c` */
 function clustersByState({ targets }: TemplateStatus): string {
   const nameOf = ({ cluster, replicas }: TargetStatus) =>
     replicas === undefined ? cluster : `${cluster} (${replicas})`;
   const states = [...grouped(targets, ({ state }) => state)];
-  return states.map(([state, alike]) => `${state}: ${someOf(alike.map(nameOf), 5)}`).join('; ') || '-';
+  return (
+    states
+      .map(([state, alike]) => `${state}: ${someOf(alike.map(nameOf), mostNames, countTargets(alike))}`)
+      .join('; ') || '-'
+  );
 }
 
 export function describeTarget(template: TemplateStatus, { cluster, state, message }: TargetStatus): string {
@@ -32,7 +53,7 @@ export function describeHealth(template: TemplateStatus, { cluster, health }: Ta
 function mergeByReason(targets: readonly TargetStatus[], reasonOf: (target: TargetStatus) => unknown): TargetStatus[] {
   return [...grouped(targets, reasonOf).values()].map((alike) => {
     const clusters = alike.map(({ cluster }) => cluster);
-    return { ...(alike.at(-1) ?? alike[0]), cluster: someOf(clusters, 5) };
+    return { ...(alike.at(-1) ?? alike[0]), cluster: someOf(clusters, mostNames) + andOthers(alike) };
   });
 }
 
@@ -58,13 +79,14 @@ export function notKeptNotes(template: TemplateStatus): string[] {
   return mergedNotes(template, ({ notKept }) => (notKept ? [`the cluster ${describeNotKept(notKept)}`] : []));
 }
 
-/** A rollout or the brake may make a whole fleet wait for the same reason, so those notes are merged. */
+/** A rollout or the brake may make a whole fleet wait for the same reason, so those notes are merged. So are all of an abridged template. */
 function targetNotes(template: TemplateStatus): string[] {
   const noted = template.targets.filter(({ state, message }) => message && state !== 'Unknown');
-  const held = noted.filter(({ hold }) => hold === 'Rollout' || hold === 'Brake');
-  return [...noted.filter((target) => !held.includes(target)), ...mergeByReason(held, ({ message }) => message)].map(
-    (target) => describeTarget(template, target),
-  );
+  const isOfMany = isAbridged(template);
+  const isMerged = ({ hold }: TargetStatus) => hold === 'Rollout' || hold === 'Brake' || isOfMany;
+  const [single, held] = [noted.filter((target) => !isMerged(target)), noted.filter(isMerged)];
+  const merged = mergeByReason(held, ({ state, message }) => `${state} ${message}`);
+  return [...single, ...merged].map((target) => describeTarget(template, target));
 }
 
 export function describePlacement(template: TemplateStatus): string {
@@ -78,14 +100,24 @@ export function suspensionLines({ suspensions = [] }: FleetStatus): string[] {
   );
 }
 
-export function statusLines({ clusters, templates }: FleetStatus): string[] {
-  const ready = clusters.filter((cluster) => cluster.ready === 'True');
+function shortened(notes: readonly string[]): string[] {
+  const rest = notes.length > mostLines ? `${count(notes.length - mostLines, 'more note')} left out. ` : '';
+  return [...notes.slice(0, mostLines), `${rest}For every cluster's own notes: flotilla status [KIND NAME] --full`];
+}
+
+/** @param full Leaves out no line, however large the fleet is. */
+export function statusLines({ clusters, templates }: FleetStatus, full = false): string[] {
+  const unready = clusters.filter((cluster) => cluster.ready !== 'True');
+  const named = full ? unready : unready.slice(0, mostLines);
   const fleet =
     clusters.length === 0
       ? ['No cluster has joined. Add one with: flotilla join NAME --cluster-kubeconfig FILE']
       : [
-          `${ready.length} of ${count(clusters.length, 'cluster')} ready`,
-          ...clusters.filter((cluster) => cluster.ready !== 'True').map(({ name, message }) => `  ${name}: ${message}`),
+          `${clusters.length - unready.length} of ${count(clusters.length, 'cluster')} ready`,
+          ...named.map(({ name, message }) => `  ${name}: ${message}`),
+          ...(named.length < unready.length
+            ? [`  and ${unready.length - named.length} more; see flotilla status --full`]
+            : []),
         ];
   if (templates.length === 0)
     return [...fleet, '', 'No objects. Submit some with: flotilla apply -f PATH --app NAME --to all'];
@@ -106,15 +138,17 @@ export function statusLines({ clusters, templates }: FleetStatus): string[] {
     ...notKeptNotes(template),
     ...memberWarnings(template).map((warning) => `warning: ${warning}`),
     ...targetNotes(template),
-    ...template.targets.flatMap(({ cluster, stranded }) =>
-      stranded ? `${describeRef(template)} stays on ${cluster}: ${stranded}` : [],
+    ...template.targets.flatMap((target) =>
+      target.stranded
+        ? `${describeRef(template)} stays on ${target.cluster}${andOthers([target])}: ${target.stranded}`
+        : [],
     ),
   ]);
   return [
     ...fleet,
     '',
     ...table([['OBJECT', 'APPLICATION', 'PLACEMENT', 'CLUSTERS', 'HEALTH'], ...rows]),
-    ...(notes.length > 0 ? ['', ...notes] : []),
+    ...(notes.length > 0 ? ['', ...(templates.some(isAbridged) ? shortened(notes) : notes)] : []),
   ];
 }
 

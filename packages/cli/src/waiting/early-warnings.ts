@@ -1,6 +1,6 @@
 import type { HubClient } from '@flotilla/client';
 import { isTemplateKind, sleep, type ApplyResult, type FleetStatus } from '@flotilla/core';
-import { memberWarnings, notKeptNotes } from '../output/status.ts';
+import { briefly, memberWarnings, notKeptNotes } from '../output/status.ts';
 
 const timeoutMs = 1000;
 const pollIntervalMs = 40;
@@ -25,7 +25,8 @@ export async function earlyWarnings(client: HubClient, result: ApplyResult): Pro
   const signal = AbortSignal.timeout(timeoutMs);
   let status: FleetStatus | undefined;
   try {
-    while (isUnderWay((status = await client.status({ objects, signal })))) await sleep(pollIntervalMs);
+    while (isUnderWay((status = await client.status({ objects, abridge: briefly, signal }))))
+      await sleep(pollIntervalMs);
   } catch {
     // The change is stored, so neither the timeout nor an unreachable hub fails the command.
   }

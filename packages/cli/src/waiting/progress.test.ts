@@ -58,3 +58,36 @@ test('what rests passes, and is named', () => {
     notes: ['Secret/shop/a on c0 rests: It waits for a consumer'],
   });
 });
+
+/** Twelve clusters. A target on one of them stands for those in `mask`. */
+function abridgedStatus(...targetsOfTemplates) {
+  return {
+    clusters: Array.from({ length: 12 }, (_, at) => ({ name: `c${at}`, message: 'down' })),
+    templates: targetsOfTemplates.map((targets, at) => ({
+      kind: 'Secret',
+      namespace: 'shop',
+      name: `s${at}`,
+      targets,
+    })),
+  };
+}
+const standing = (cluster, state, count, mask) => ({ cluster, state, alike: { count, mask } });
+
+test('the targets that a status leaves out count as their listed one does', () => {
+  const applied = standing('c0', 'Applied', 7, '7f0');
+  expect(evaluateProgress(abridgedStatus([applied], [applied]), 0).summary).toBe(
+    '16 copies applied on 8 clusters: c0, c1, c2, c3, c4 and 3 more',
+  );
+  expect(
+    evaluateProgress(abridgedStatus([standing('c0', 'Pending', 7, '7f0'), standing('c8', 'Failed', 3, '007')]), 0),
+  ).toMatchObject({
+    summary: '0 applied, 8 to go, 4 failed',
+    failures: ['Secret/shop/s0 on c8: Failed'],
+    unlisted: { failures: 3, outstanding: 7 },
+  });
+});
+
+test('--max-unreachable counts each cluster once, listed or not', () => {
+  const status = abridgedStatus([standing('c0', 'Unknown', 2, '600')], [standing('c1', 'Unknown', 2, '300')]);
+  expect([3, 4].map((most) => evaluateProgress(status, most).verdict)).toEqual(['waiting', 'done']);
+});

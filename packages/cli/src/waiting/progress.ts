@@ -1,7 +1,15 @@
-import { count, describeRef, whyHealthIsUnreliable, someOf, keyOf, type ObjectOutcome } from '@flotilla/core';
-import type { FleetStatus, WaitReason, WorkState } from '@flotilla/core';
+import {
+  clustersOfTargets,
+  count,
+  countTargets,
+  describeRef,
+  whyHealthIsUnreliable,
+  someOf,
+  keyOf,
+} from '@flotilla/core';
+import type { FleetStatus, ObjectOutcome, TargetStatus, WaitReason, WorkState } from '@flotilla/core';
 import type { ActionRequired } from '../action-required.ts';
-import { describeHealth, describePlacement, describeTarget, memberWarnings } from '../output/status.ts';
+import { andOthers, describeHealth, describePlacement, describeTarget, memberWarnings } from '../output/status.ts';
 import type { Blockers } from './blockers.ts';
 
 export interface Progress {
@@ -11,9 +19,17 @@ export interface Progress {
   failures: string[];
   /** What is still awaited. Entries with a reason come first. */
   outstanding: string[];
+  /** How many more failures and awaited copies an abridged status has counted, and not listed. */
+  unlisted?: { failures: number; outstanding: number };
   /** Printed as warnings, even on success. */
   notes: string[];
 }
+
+/** One thing to tell, about a template or about a target and those that it stands for. */
+type Line = { text: string } & Pick<TargetStatus, 'alike'>;
+
+const linesOf = (texts: readonly string[]) => texts.map((text): Line => ({ text }));
+const textsOf = (lines: readonly Line[]) => lines.map(({ text }) => text);
 
 /** A failure ends the wait only once nothing else is in progress, so that all failures are reported together. */
 export function evaluateProgress(
@@ -33,68 +49,72 @@ export function evaluateProgress(
   // Ignore copies that are moving off a cluster: that takes time, and the cluster may never answer again.
   const targets = copies.filter(({ leaving }) => leaving === undefined);
   const waitingFor = (...kinds: WaitReason['kind'][]) =>
-    targets.filter(({ hold }) => kinds.some((kind) => kind === hold)).map(({ text }) => text);
+    targets.filter(({ hold }) => kinds.some((kind) => kind === hold));
   const inState = (...states: WorkState[]) => targets.filter(({ state }) => states.includes(state));
-  const texts = (...states: WorkState[]) => inState(...states).map(({ text }) => text);
+  const byHealth = ({ healthText, alike }: (typeof targets)[number]): Line => ({ text: healthText, alike });
   const placed = (placement: string) =>
-    templates.filter((template) => template.placement === placement).map(describePlacement);
+    linesOf(templates.filter((template) => template.placement === placement).map(describePlacement));
 
-  const unreachable = [...new Set(inState('Unknown').map(({ cluster }) => cluster))];
+  const unreachable = new Set(clustersOfTargets({ clusters }, inState('Unknown')));
   // Whatever --max-unreachable allows, --wait=healthy needs at least one cluster to show the change healthy.
   const lacksEvidence =
     untilHealthy && inState('Applied').length === 0 && templates.some(({ placement }) => placement !== 'Deleted');
-  const isTolerated = unreachable.length <= maxUnreachable && !lacksEvidence;
+  const isTolerated = unreachable.size <= maxUnreachable && !lacksEvidence;
   const unhealthy = inState('Applied').filter(({ health }) => untilHealthy && health?.status !== 'Healthy');
   // A removal that waits for its replacement to be healthy would wait for ever if the replacement has failed.
   const awaitsHealth = untilHealthy || targets.some(({ hold }) => hold === 'Replacement');
   const failedForGood = inState('Applied').filter(({ health }) => awaitsHealth && health?.final);
   // A suspended copy counts as applied, but its health is no evidence about this content.
-  const unproven = inState('Applied').flatMap(({ where, suspended, drift, notKept }) => {
+  const unproven = inState('Applied').flatMap(({ where, suspended, drift, notKept, alike }): Line | [] => {
     const reason = whyHealthIsUnreliable({ suspended: untilHealthy && suspended, drift, notKept });
-    return reason ? `${where}: ${reason}, so it does not show this content` : [];
+    return reason ? { text: `${where}: ${reason}, so it does not show this content`, alike } : [];
   });
   const resting = inState('Applied').filter(({ health }) => untilHealthy && health?.resting);
   const failures = [
-    ...blockers.failures,
-    ...texts('Failed'),
+    ...linesOf(blockers.failures),
+    ...inState('Failed'),
     ...waitingFor('OverrideFailed', 'Suspended'),
     ...placed('NoCluster'),
-    ...failedForGood.map(({ healthText }) => healthText),
+    ...failedForGood.map(byHealth),
     ...unproven,
   ];
-  const underWay = [...placed('Scheduling'), ...texts('Pending')];
+  const underWay = [...placed('Scheduling'), ...inState('Pending')];
   const isMoving = underWay.length + blockers.moving.length > 0;
   const outstanding = [
-    ...blockers.moving,
-    ...blockers.stalled,
-    ...texts('Retrying', 'Waiting'),
+    ...linesOf([...blockers.moving, ...blockers.stalled]),
+    ...inState('Retrying', 'Waiting'),
     ...waitingFor('Prerequisite', 'Replacement'),
-    ...(isTolerated ? [] : texts('Unknown')),
-    ...unhealthy.filter(({ health }) => !health?.final).map(({ healthText }) => healthText),
-    ...texts('Removing'),
+    ...(isTolerated ? [] : inState('Unknown')),
+    ...unhealthy.filter(({ health }) => !health?.final).map(byHealth),
+    ...inState('Removing'),
     ...waitingFor('Rollout'),
     ...underWay,
   ];
-  const skipped = clusters.filter(({ name }) => isTolerated && unreachable.includes(name));
+  const skipped = clusters.filter(({ name }) => isTolerated && unreachable.has(name));
 
   const applied = inState('Applied').filter(({ orphaned }) => !orphaned);
-  const reached = [...new Set(applied.map(({ cluster }) => cluster))];
+  const reached = clustersOfTargets({ clusters }, applied);
+  const [failed, toGo] = [countTargets(failures), countTargets(outstanding)];
+  const good = countTargets(applied.filter(({ health }) => !untilHealthy || health?.status === 'Healthy'));
   const outcome = failures.length > 0 ? 'failed' : (blockers.actionRequired ?? 'done');
   const isFinal = outcome === 'done' ? outstanding.length === 0 : !isMoving;
   return {
     verdict: isFinal ? outcome : 'waiting',
     summary: isFinal
-      ? `${count(applied.length, 'copy', 'copies')} ${untilHealthy ? 'healthy' : 'applied'} on ${count(reached.length, 'cluster')}${reached.length > 0 ? `: ${someOf(reached, 5)}` : ''}`
-      : `${applied.filter((target) => !untilHealthy || target.health?.status === 'Healthy').length} ${untilHealthy ? 'healthy' : 'applied'}, ${outstanding.length} to go${failures.length > 0 ? `, ${failures.length} failed` : ''}`,
-    failures,
-    outstanding,
+      ? `${count(countTargets(applied), 'copy', 'copies')} ${untilHealthy ? 'healthy' : 'applied'} on ${count(reached.length, 'cluster')}${reached.length > 0 ? `: ${someOf(reached, 5)}` : ''}`
+      : `${good} ${untilHealthy ? 'healthy' : 'applied'}, ${toGo} to go${failed > 0 ? `, ${failed} failed` : ''}`,
+    failures: textsOf(failures),
+    outstanding: textsOf(outstanding),
+    unlisted: { failures: failed - failures.length, outstanding: toGo - outstanding.length },
     notes: [
       ...blockers.notes,
       ...templates.flatMap(memberWarnings),
-      ...resting.map(({ where, health }) => `${where} rests: ${health?.reason}`),
-      ...texts('Left'),
-      ...placed('Dormant'),
-      ...targets.filter(({ orphaned }) => orphaned).map(({ text }) => text),
+      ...[
+        ...resting.map(({ where, health, alike }) => ({ text: `${where} rests: ${health?.reason}`, alike })),
+        ...inState('Left'),
+        ...placed('Dormant'),
+        ...targets.filter(({ orphaned }) => orphaned),
+      ].map((line) => line.text + andOthers([line])),
       ...skipped.map(({ name, message }) => `Did not wait for ${name}: ${message}`),
     ],
   };

@@ -1,12 +1,13 @@
 import type { HubClient } from '@flotilla/client';
-import { Fault, type ApplyResult, type FleetStatus, type ObjectRef, type FaultCode } from '@flotilla/core';
+import { Fault, isAbridged } from '@flotilla/core';
+import type { Abridgement, ApplyResult, FaultCode, FleetStatus, ObjectRef, StatusRequest } from '@flotilla/core';
 import { ActionRequired } from '../action-required.ts';
-import { sanitize, printStderr, warn, canRedraw } from '../output/print.ts';
+import { sanitize, printStderr, warn, canRedraw, type OutputFlags } from '../output/print.ts';
 import { fetchBlockers } from './blockers.ts';
 import { poll } from './poll.ts';
 import { evaluateProgress, supersessions, type Progress } from './progress.ts';
 
-export interface WaitFlags {
+export interface WaitFlags extends OutputFlags {
   /** The state to wait for. `true` means applied. */
   wait?: 'applied' | 'healthy' | boolean;
   timeout: number;
@@ -16,8 +17,14 @@ export interface WaitFlags {
 const logIntervalMs = 15_000;
 const maxLines = 20;
 
+/** Alike targets have the same part in a verdict, so a wait needs only as many of them as it may name. */
+export const forWaiting: Abridgement = { sample: maxLines };
+
 interface WaitResult {
+  /** The status that gave the verdict. It may be abridged. */
   status: FleetStatus;
+  /** For `-o json`: that status or, if it is abridged, a whole one that was read after it. */
+  whole?: FleetStatus;
   summary: string;
   /** Why the wait failed. The caller throws it after printing the results. */
   fault?: Fault;
@@ -40,8 +47,9 @@ function progressDisplay() {
   };
 }
 
-function faultListing(code: FaultCode, heading: string, lines: string[]): Fault {
-  const more = lines.length > maxLines ? [`and ${lines.length - maxLines} more; see flotilla status`] : [];
+function faultListing(code: FaultCode, heading: string, lines: string[], unlisted = 0): Fault {
+  const rest = Math.max(lines.length - maxLines, 0) + unlisted;
+  const more = rest > 0 ? [`and ${rest} more; see flotilla status`] : [];
   return new Fault(code, [heading, ...lines.slice(0, maxLines), ...more].join('\n  '));
 }
 
@@ -52,10 +60,10 @@ type Stored = Pick<ApplyResult, 'objects' | 'storedAt' | 'version'>;
  * Waits until these objects have reached their clusters, or left them.
  * @param change If given, holds older than the change are ignored, and a later change to its objects ends the wait.
  */
-export function waitFor(
+export async function waitFor(
   client: HubClient,
   objects: ObjectRef[],
-  { wait, timeout, maxUnreachable }: WaitFlags,
+  { wait, timeout, maxUnreachable, output }: WaitFlags,
   change?: Stored,
 ): Promise<WaitResult> {
   const progressOf = async (status: FleetStatus, signal: AbortSignal): Promise<Progress> => {
@@ -65,16 +73,18 @@ export function waitFor(
     const blockers = await fetchBlockers(client, status, change?.storedAt ?? 0, signal);
     return evaluateProgress(status, maxUnreachable, wait === 'healthy', blockers);
   };
-  return waitUntil(client, objects, timeout, progressOf, change?.version);
+  const request = { objects, since: change?.version };
+  const result = await waitUntil(client, { ...request, abridge: forWaiting }, timeout, progressOf);
+  if (output !== 'json') return result;
+  return { ...result, whole: result.status.templates.some(isAbridged) ? await client.status(request) : result.status };
 }
 
-/** Polls the status of these objects, or of all objects, until `progressOf` stops saying "waiting". */
+/** Polls the status until `progressOf` stops saying "waiting". */
 export async function waitUntil(
   client: HubClient,
-  objects: ObjectRef[] | undefined,
+  request: StatusRequest,
   timeout: number,
   progressOf: (status: FleetStatus, signal: AbortSignal) => Progress | Promise<Progress>,
-  since?: number,
 ): Promise<WaitResult> {
   const display = progressDisplay();
   const { status, progress } = await poll({
@@ -82,7 +92,7 @@ export async function waitUntil(
     minIntervalMs: 100,
     unreachableMessage: 'The hub has the change, but does not say how far it is.',
     async read(signal) {
-      const status = await client.status({ objects, since, signal });
+      const status = await client.status({ ...request, signal });
       return { status, progress: await progressOf(status, signal) };
     },
     isOver: (seen) => seen.progress.verdict !== 'waiting',
@@ -92,14 +102,14 @@ export async function waitUntil(
   return { status, summary: progress.summary, fault: faultFor(progress) };
 }
 
-function faultFor({ verdict, failures, outstanding }: Progress): Fault | undefined {
+function faultFor({ verdict, failures, outstanding, unlisted }: Progress): Fault | undefined {
   if (verdict === 'done') return undefined;
   if (verdict instanceof ActionRequired) return verdict;
   if (verdict === 'superseded')
     return faultListing('Conflict', 'This change was superseded by another before it was seen to work:', failures);
-  if (verdict === 'failed') return faultListing('Invalid', 'The hub has the change, but it failed here:', failures);
-  return faultListing('Timeout', 'Timed out. The hub has the change, and goes on trying:', [
-    ...failures,
-    ...outstanding,
-  ]);
+  if (verdict === 'failed')
+    return faultListing('Invalid', 'The hub has the change, but it failed here:', failures, unlisted?.failures);
+  const heading = 'Timed out. The hub has the change, and goes on trying:';
+  const rest = unlisted && unlisted.failures + unlisted.outstanding;
+  return faultListing('Timeout', heading, [...failures, ...outstanding], rest);
 }

@@ -7,6 +7,17 @@ import { refsSchema } from './apply.ts';
 import type { RolloutSummary } from './rollouts.ts';
 import type { SuspensionStatus } from './suspensions.ts';
 
+const abridgementSchema = z.strictObject({
+  /** How many targets to list of each group of alike ones. */
+  sample: z.int().min(1),
+  /** The targets that are listed in any case: those on these clusters, with drift, or with a share of the replicas. */
+  clusters: z.array(z.string()).optional(),
+  drifted: z.boolean().optional(),
+  divided: z.boolean().optional(),
+});
+
+export type Abridgement = z.infer<typeof abridgementSchema>;
+
 export const statusRequestSchema = z.strictObject({
   /** A policy stands for the templates that it selects. */
   objects: refsSchema.optional(),
@@ -14,11 +25,15 @@ export const statusRequestSchema = z.strictObject({
   namespace: z.string().optional(),
   /** The `version` that an apply or a delete answered with. The status then says which of `objects` are `superseded`. */
   since: z.int().optional(),
+  /** Lists only some targets of a template that has more than 50. See `TargetStatus.alike`. */
+  abridge: abridgementSchema.optional(),
 });
 
 export type StatusRequest = z.infer<typeof statusRequestSchema>;
 
-export const retryRequestSchema = statusRequestSchema.omit({ since: true }).extend({ cluster: z.string().optional() });
+export const retryRequestSchema = statusRequestSchema
+  .omit({ since: true, abridge: true })
+  .extend({ cluster: z.string().optional() });
 
 export type RetryRequest = z.infer<typeof retryRequestSchema>;
 
@@ -93,6 +108,12 @@ export interface TargetStatus {
   blocked?: boolean;
   /** The agent has acknowledged the suspension, and writes nothing. */
   suspended?: boolean;
+  /**
+   * In an abridged status: the unlisted targets that this one stands for. They have the same fields, and the same state,
+   * health status, `hold` and `orphaned`, but their texts and shares may differ. `mask` has a bit for each of the status's
+   * `clusters`, in hexadecimal. `countTargets` and `clustersOfTargets` read this.
+   */
+  alike?: { count: number; mask: string };
 }
 
 /**

@@ -1,4 +1,5 @@
-import { compareDisplayStates, keyOf, displayStateOf, type FleetGroup, type TemplateStatus } from '@flotilla/core';
+import { compareDisplayStates, count, countTargets, keyOf, displayStateOf } from '@flotilla/core';
+import type { FleetGroup, TemplateStatus } from '@flotilla/core';
 import { useEffect, useId } from 'react';
 import { groupAlike, ClusterNames, List, ObjectLink, useShowMore } from '../components/lists.tsx';
 import { Loaded } from '../components/loaded.tsx';
@@ -13,7 +14,7 @@ import { idOf, titleOf } from './arrange.ts';
 function statesOf({ targets }: TemplateStatus, only: string | undefined) {
   const states = targets
     .filter(({ cluster }) => cluster === (only ?? cluster))
-    .map((target) => ({ cluster: target.cluster, ...displayStateOf(target) }))
+    .map((target) => ({ cluster: target.cluster, alike: target.alike, ...displayStateOf(target) }))
     .sort((a, b) => compareDisplayStates(a.state, b.state));
   return groupAlike(states, ({ state, reason }) => `${state} ${reason}`);
 }
@@ -23,6 +24,11 @@ type Entry = { template: TemplateStatus; states: ReturnType<typeof statesOf> };
 /** A template that fits no cluster counts as failing, although it has no cluster state. */
 function worstOf({ template, states }: Entry) {
   return template.placement === 'NoCluster' ? 'Failing' : states[0]?.first.state;
+}
+
+/** The clusters in the same state that an abridged status only counts. The object's own page lists them. */
+function Unlisted({ template, amount }: { template: TemplateStatus; amount: number }) {
+  return amount > 0 && <Link href={urls.resource(template)}>and {count(amount, 'other cluster')} in this state</Link>;
 }
 
 function Template({ template, states, cluster }: Entry & { cluster?: string }) {
@@ -41,7 +47,10 @@ function Template({ template, states, cluster }: Entry & { cluster?: string }) {
           <p>
             <StateBadge state={state} resting={resting} />{' '}
             {!cluster && (
-              <ClusterNames names={all.map((one) => one.cluster)} urlOf={(name) => urls.resource(template, name)} />
+              <>
+                <ClusterNames names={all.map((one) => one.cluster)} urlOf={(name) => urls.resource(template, name)} />
+                <Unlisted template={template} amount={countTargets(all) - all.length} />
+              </>
             )}
           </p>
           <MessageLine text={reason} />
@@ -54,7 +63,8 @@ function Template({ template, states, cluster }: Entry & { cluster?: string }) {
 
 function Templates({ group, cluster }: { group: FleetGroup; cluster?: string }) {
   const isApplication = group.kind === 'application';
-  const request = isApplication ? { app: group.name } : { namespace: group.name };
+  const abridge = cluster ? { sample: 1, clusters: [cluster] } : { sample: 50 };
+  const request = { ...(isApplication ? { app: group.name } : { namespace: group.name }), abridge };
   const status = useLive(['status', request], (hub) => hub.status(request), 2500);
   return (
     <Loaded query={status}>

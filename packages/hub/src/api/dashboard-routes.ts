@@ -1,6 +1,7 @@
 import { bodyOf } from '@flotilla/apiserver';
 import { explainRequestSchema, keyOf, parseAs, stringifyJson } from '@flotilla/core';
 import type { DashboardUser, ObjectEvent, ObjectRef } from '@flotilla/core';
+import { everyTemplate } from '@flotilla/scheduler';
 import type { EventReader } from '@flotilla/store';
 import { z } from 'zod';
 import { requireReach } from '../access/caller.ts';
@@ -8,9 +9,9 @@ import { redactReport } from '../access/reading.ts';
 import { createLink, signIn, signOut } from '../access/sessions.ts';
 import { clusterDetails } from '../monitoring/dashboard/clusters.ts';
 import { sendCompressed } from '../monitoring/dashboard/compressed.ts';
-import { TemplateStateCache } from '../monitoring/dashboard/template-states.ts';
 import { LoadHistory } from '../monitoring/dashboard/load.ts';
 import { fleetSummary } from '../monitoring/dashboard/summary.ts';
+import { catchUp } from '../status/totals.ts';
 import { bearerOf } from './guard.ts';
 import { Call, type Routes } from './routes.ts';
 
@@ -30,7 +31,6 @@ async function eventsOf(events: EventReader, object: ObjectRef): Promise<ObjectE
 /** Signing in, and the summaries that the page reads. For all else it uses the routes of the command. */
 export function dashboardRoutes({ server, store }: Routes): void {
   const { catalog, sessions, hubName } = store;
-  const templateStates = new TemplateStateCache();
   const load = new LoadHistory(catalog.current, Date.now());
   const unsubscribe = catalog.subscribe({
     changed: (changes) => load.follow(changes, Date.now()),
@@ -61,7 +61,10 @@ export function dashboardRoutes({ server, store }: Routes): void {
     const { name, role, namespaces } = call.caller;
     return { hub: hubName, name, role, namespaces };
   });
-  route('GET', 'fleet', (call) => fleetSummary(catalog.current, call.caller, templateStates));
+  route('GET', 'fleet', async (call) => {
+    await catchUp(catalog, everyTemplate(catalog.current));
+    return fleetSummary(catalog.current, call.caller);
+  });
   route('GET', 'clusters', () => ({ items: clusterDetails(catalog.current) }));
   route('POST', 'load', (call) => load.report(call.body(loadSchema).clusters, Date.now()));
   route('POST', 'events', async (call) => {

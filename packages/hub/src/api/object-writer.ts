@@ -19,7 +19,7 @@ import { descriptorOf } from '../kinds/index.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { objectsOfKind } from '../kinds/stored.ts';
 import { schemaOf } from '../schemas/lookup.ts';
-import { objectView } from '../views/objects.ts';
+import { mayShowStatus, objectView } from '../views/objects.ts';
 import { admit } from '../writes/admit.ts';
 import { submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
@@ -47,7 +47,7 @@ function whatStays(reader: Reader, object: Stored<'objects'>, orphan: boolean): 
 
 function currentObject(reader: Reader, object: Stored<'objects'>): CurrentObject {
   // A status changes with reports and with deleted rows, so a hub may have shown a version that no row has.
-  const shownVersion = () => (objectView(reader, object).hasStatus ? reader.version : object.version);
+  const shownVersion = () => (mayShowStatus(object) ? reader.version : object.version);
   return { ...object, shownVersion, render: () => objectView(reader, object).render() };
 }
 

@@ -1,15 +1,19 @@
+import { Readable } from 'node:stream';
 import { explainRequestSchema, limits, liveRequestSchema, statusRequestSchema } from '@flotilla/core';
 import type { FastifyReply } from 'fastify';
 import { redactReport } from '../access/reading.ts';
-import { statusFor } from '../access/selecting.ts';
+import { statusFor, templatesFor } from '../access/selecting.ts';
 import { explain } from '../inspecting/explain.ts';
 import { listLive } from '../inspecting/live.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { listAgents } from '../status/agents.ts';
-import { encodeStatus } from '../status/encode.ts';
 import { awaitScheduler } from '../status/fleet-status.ts';
-import { SettledStatuses } from '../status/settled-statuses.ts';
+import { catchUp } from '../status/totals.ts';
 import type { Call, Routes } from './routes.ts';
+import { statusChunks } from './status-stream.ts';
+
+/** A whole status with more targets than this is streamed. */
+const mostAtOnce = 5000;
 
 /** Reads of the fleet's state: kinds, agents, status, explanations and live objects. */
 export function statusRoutes(routes: Routes): void {
@@ -17,13 +21,15 @@ export function statusRoutes(routes: Routes): void {
   routes.get('kinds', async (call) => ({ kinds: new KindRegistry(await call.state()).all() }));
   routes.get('agents', async () => ({ items: await listAgents(store) }));
 
-  const settled = new SettledStatuses(store.catalog);
   const sendStatus = async (call: Call, reply: FastifyReply) => {
-    const selection = call.body(statusRequestSchema);
-    const asOf = await awaitScheduler(store.catalog, selection);
-    const status = statusFor(store.catalog.current, call.caller, selection, { settled, asOf });
-    const report = redactReport(call.caller, status);
-    return report === status ? reply.type('application/json').send(encodeStatus(status)) : report;
+    const [{ catalog }, { caller }, selection] = [store, call, call.body(statusRequestSchema)];
+    const asOf = await awaitScheduler(catalog, selection);
+    const keys = templatesFor(catalog.current, caller, selection);
+    const copies = await catchUp(catalog, keys);
+    if (selection.abridge ?? copies <= mostAtOnce)
+      return redactReport(caller, statusFor(catalog.current, caller, selection, { asOf }));
+    const chunks = statusChunks(catalog, caller, selection, { keys, asOf });
+    return reply.type('application/json').send(Readable.from(chunks, { objectMode: false }));
   };
   routes.postUnredacted('status', sendStatus, limits.applyBytes);
 

@@ -8,6 +8,7 @@ import { requireMember } from '../clusters/join.ts';
 import { explainHealthRule, healthRulesUsed } from './explain-health.ts';
 import { descriptorOf } from '../kinds/index.ts';
 import { statusOfTemplates } from '../status/fleet-status.ts';
+import { totalsOf } from '../status/totals.ts';
 
 /** The own kinds that can be explained: those that select templates or judge them. */
 const explained = Object.values(hubKinds).filter(({ kind }) => kind.endsWith('Policy') || kind === 'HealthRule');
@@ -31,7 +32,7 @@ export function explain(reader: Reader, caller: Caller, { object, cluster }: Exp
     const explanation = explainPolicy(context, stored);
     return { ...explanation, clusters: explanation.clusters.filter(isAsked) };
   }
-  const [status] = isTemplateKind(object) ? statusOfTemplates(reader, [key]) : [];
+  const [status] = isTemplateKind(object) ? statusOfTemplates(totalsOf(reader), [key]) : [];
   if (!status) throw new Fault('NotFound', describeUnknown(known, key));
   const targets = status.targets.filter(isAsked);
   const reasons = explainTemplate(context, key, isAsked);

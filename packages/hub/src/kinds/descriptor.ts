@@ -59,8 +59,11 @@ export type Merged = Pick<StoredObject, 'body' | 'edited'>;
 
 /** A status is never stored with its object. It is computed from other rows at each read. */
 export interface StatusSource {
-  /** The status is too costly to compute at each commit, so a watch event computes it when it is first sent. */
-  isLazy?: boolean;
+  /**
+   * Given if the status is too costly to compute at each commit, so that a watch event shows it as it is when the event
+   * is sent. Tells whether the object may have a status.
+   */
+  isLive?(object: Stored<'objects'>): boolean;
   /** undefined if the object has no status yet. */
   of(reader: Reader, object: Stored<'objects'>): VersionedStatus | undefined;
   /** The objects whose status this change of a row may alter. Their watchers get an event. */

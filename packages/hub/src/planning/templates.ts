@@ -2,7 +2,7 @@ import { compareText, describeKey, refOfKey, sameRecord } from '@flotilla/core';
 import type { Move, ObjectKey, PlannedTemplate } from '@flotilla/core';
 import { wantedClusters } from '@flotilla/scheduler';
 import type { Binding } from '@flotilla/store';
-import { sharesOf } from '../kinds/binding/spec.ts';
+import { sharesOf } from '../status/shares.ts';
 import type { Forecast } from './forecast.ts';
 import type { Transition } from './transitions.ts';
 

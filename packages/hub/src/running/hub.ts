@@ -14,6 +14,7 @@ import { ManagedRedis } from './data-folder/managed-redis.ts';
 import { userCertificate, type CertificateFiles } from './data-folder/user-certificate.ts';
 import { startLeading } from './leading/leadership.ts';
 import { Metrics } from '../monitoring/metrics/metrics.ts';
+import { keepTotals } from '../status/totals.ts';
 
 export interface HubOptions extends ServingOptions {
   dataDir: string;
@@ -97,6 +98,7 @@ export async function startHub(options: HubOptions): Promise<Hub> {
     const certificate = await CertificateReloader.start(source, log);
     parts.push(certificate);
     const token = await folder.adminToken();
+    keepTotals(store.catalog);
     const metrics = new Metrics(store.catalog);
     const api = await serveApi({ ...options, store, metrics, certificate, adminToken: token });
 

@@ -11,8 +11,9 @@ const countsByKind = new Map([
   ['ReplicationController', [...common, 'fullyLabeledReplicas']],
 ]);
 
-/** One cluster's part of a divided workload. */
+/** The part of a divided workload that is on each of some clusters. */
 export interface ClusterShare {
+  clusters: number;
   share: number;
   observed?: Observation;
 }
@@ -21,7 +22,20 @@ function knownCounts(template: Resource): string[] | undefined {
   return isBuiltInGroup(groupKindOf(template).group) ? countsByKind.get(template.kind) : undefined;
 }
 
-const sum = (numbers: readonly number[]) => numbers.reduce((total, each) => total + each, 0);
+const podCountsOfJob = ['active', 'ready', 'terminating', 'succeeded', 'failed'];
+const fieldsOfJob = [...podCountsOfJob, 'startTime', 'completionTime'];
+const isReplicaCount = (field: string) => /replicas$/i.test(field);
+
+/** The fields of a status that `summedCounts` may read, with their values. */
+export function countedFields(status: JsonObject = {}): string[] {
+  return Object.keys(status)
+    .filter((field) => isReplicaCount(field) || fieldsOfJob.includes(field))
+    .map((field) => `${field}=${numberAt(status, field) ?? stringAt(status, field)}`);
+}
+
+function sum(parts: readonly ClusterShare[], valueOf: (part: ClusterShare) => number): number {
+  return parts.reduce((total, part) => total + part.clusters * valueOf(part), 0);
+}
 
 /** How many more of the cluster's pods must become ready. */
 export function shortfall(observed: Observation | undefined): number {
@@ -43,21 +57,21 @@ export function restatedCounts(template: Resource, { status, replicas }: Observa
 
 /** The counts of a divided workload, summed over its clusters. An unreachable cluster adds nothing. */
 export function summedCounts(template: Resource, parts: readonly ClusterShare[]): JsonObject {
-  if (template.apiVersion === 'batch/v1') return summedJob(parts.map(({ observed }) => observed?.status));
+  if (template.apiVersion === 'batch/v1') return summedJob(parts);
   const known = knownCounts(template) ?? [];
   const reported = parts.flatMap(({ observed }) =>
     Object.keys(observed?.status ?? {}).filter(
-      (field) => /replicas$/i.test(field) && numberAt(observed?.status, field) !== undefined,
+      (field) => isReplicaCount(field) && numberAt(observed?.status, field) !== undefined,
     ),
   );
-  const total = (field: string) => sum(parts.map((part) => countOf(part, field, known.includes(field))));
+  const total = (field: string) => sum(parts, (part) => countOf(part, field, known.includes(field)));
   const counts = Object.fromEntries([...known, ...reported].map((field) => [field, total(field)]));
 
   // Each cluster applies the partition to its own share, but kubectl subtracts it from the total only once.
   const partition = numberAt(template, 'spec', 'updateStrategy', 'rollingUpdate', 'partition');
   if (!partition || !known.includes('updatedReplicas')) return counts;
-  const lacking = parts.map((part) => Math.max(part.share - partition - countOf(part, 'updatedReplicas', true), 0));
-  return { ...counts, updatedReplicas: Math.max(sum(parts.map(({ share }) => share)) - partition - sum(lacking), 0) };
+  const lacking = sum(parts, (part) => Math.max(part.share - partition - countOf(part, 'updatedReplicas', true), 0));
+  return { ...counts, updatedReplicas: Math.max(sum(parts, ({ share }) => share) - partition - lacking, 0) };
 }
 
 /** A count of progress is capped at the share, so that one cluster's surplus cannot hide another's shortfall. */
@@ -67,15 +81,15 @@ function countOf({ share, observed }: ClusterShare, field: string, isRestated: b
   return /^(ready|available|updated)Replicas$/.test(field) ? Math.min(count, share) : count;
 }
 
-function summedJob(statuses: readonly (JsonObject | undefined)[]): JsonObject {
-  const total = (field: string) => sum(statuses.map((status) => numberAt(status, field) ?? 0)) || undefined;
-  const times = (field: string) => statuses.flatMap((status) => stringAt(status, field) ?? []).sort();
+function summedJob(parts: readonly ClusterShare[]): JsonObject {
+  const total = (field: string) => sum(parts, ({ observed }) => numberAt(observed?.status, field) ?? 0) || undefined;
+  const times = (field: string) => parts.flatMap(({ observed }) => stringAt(observed?.status, field) ?? []).sort();
   const ends = times('completionTime');
-  const podCounts = ['active', 'ready', 'terminating', 'succeeded', 'failed'].map((field) => [field, total(field)]);
+  const podCounts = podCountsOfJob.map((field) => [field, total(field)]);
   return {
     ...Object.fromEntries(podCounts),
     startTime: times('startTime')[0],
-    completionTime: ends.length === statuses.length ? ends.at(-1) : undefined,
+    completionTime: ends.length === parts.length ? ends.at(-1) : undefined,
     // These refer to the pods of a single cluster.
     completedIndexes: undefined,
     failedIndexes: undefined,

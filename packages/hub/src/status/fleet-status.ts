@@ -1,24 +1,22 @@
 import { applicationKind, compareText, isKind, isTemplateKind, keyOf, kindKey } from '@flotilla/core';
 import { pollFor, refOfKey, timestamp } from '@flotilla/core';
 import type { FleetStatus, ObjectKey, ObjectRef, StatusRequest, TemplateStatus } from '@flotilla/core';
-import { applicationsOf, everyTemplate, isTemplate, isUnobserved, Prerequisites } from '@flotilla/scheduler';
-import { storedWaitReasons, templatesCoveredBy, unfinishedRollout } from '@flotilla/scheduler';
+import { everyTemplate, isTemplate, isUnobserved, templatesCoveredBy, unfinishedRollout } from '@flotilla/scheduler';
 import { leaderOf, type Catalog, type Reader } from '@flotilla/store';
-import { leftBehind } from './left-copies.ts';
+import { abridgedTargets, wholeTargets, type TargetLister } from './abridge.ts';
 import { shownReadiness } from './readiness.ts';
-import type { SettledStatuses } from './settled-statuses.ts';
 import { straysIn } from './strays.ts';
 import { supersededIn } from './superseded.ts';
 import { suspensionsInForce } from './suspensions.ts';
-import { targetsOf } from './targets.ts';
+import { totalsOf, type Totals } from './totals.ts';
 import { placementMessage } from './work-state.ts';
 
 /** Longer than the scheduler gathers changes for a round. */
 const catchUpMs = 500;
 
 export interface StatusOptions {
-  /** A cache, which is valid only if the reader is the catalog's current state. */
-  settled?: SettledStatuses;
+  /** The templates to list, in place of those that the request names. */
+  keys?: readonly ObjectKey[];
   /** The result of `awaitScheduler`. */
   asOf?: number;
 }
@@ -41,23 +39,26 @@ export async function awaitScheduler(
 
 /** The state of each template on its clusters. A deleted template is listed while it is on a cluster or in a rollout. */
 export function statusOfTemplates(
-  reader: Reader,
+  totals: Totals,
   keys: readonly ObjectKey[],
-  options: StatusOptions = {},
+  { asOf, listTargets = wholeTargets(totals.index) }: { asOf?: number; listTargets?: TargetLister } = {},
 ): TemplateStatus[] {
-  const prerequisites = new Prerequisites(reader);
   return keys
-    .map((key) => templateStatus(reader, prerequisites, key, options))
+    .map((key) => templateStatus(totals, key, listTargets, asOf))
     .filter(({ placement, targets, rollout }) => placement !== 'Deleted' || targets.length > 0 || rollout);
 }
 
 export function fleetStatus(reader: Reader, request: StatusRequest, options: StatusOptions = {}): FleetStatus {
-  const templates = statusOfTemplates(reader, templatesNamedBy(reader, request), options);
+  const { keys = templatesNamedBy(reader, request), asOf } = options;
   const clusters = reader
     .all('members')
     .map(({ name }) => shownReadiness(reader, name))
     .map(({ name, ready, message }) => ({ name, ready, message }))
     .sort((a, b) => compareText(a.name, b.name));
+  const totals = totalsOf(reader);
+  const names = clusters.map(({ name }) => name);
+  const listTargets = request.abridge && abridgedTargets(totals.index, names, request.abridge);
+  const templates = statusOfTemplates(totals, keys, { asOf, listTargets });
   const suspensions = suspensionsInForce(reader);
   const leader = leaderOf(reader);
   return {
@@ -89,38 +90,40 @@ export function templatesNamedBy(reader: Reader, { objects, app, namespace }: St
   const keys = objects
     ? objects.flatMap((ref) => templatesMeantBy(reader, ref))
     : [...everyTemplate(reader), ...reader.terms('leftCopies', 'template')];
+  const totals = totalsOf(reader);
   return [...new Set(keys)]
     .filter((key) => namespace === undefined || refOfKey(key).namespace === namespace)
-    .filter((key) => app === undefined || lastApplicationsOf(reader, key).includes(app))
+    .filter((key) => app === undefined || lastApplicationsOf(totals, key).includes(app))
     .sort(compareText);
 }
 
-/** A deleted template still belongs to its applications while a copy of it is left on a cluster. */
-function lastApplicationsOf(reader: Reader, key: ObjectKey): string[] {
-  const left = reader.get('objects', key) ? [] : leftBehind(reader, key);
-  return [...new Set([...applicationsOf(reader, key), ...left.flatMap(({ applications }) => applications)])];
+/** The applications of a template or, once it is deleted, of its deletions and tombstones. */
+export function applicationsIn(totals: Totals, key: ObjectKey): string[] {
+  const object = totals.reader.get('objects', key);
+  if (object) return object.applications;
+  const template = totals.of(key);
+  const tombstones = template.groups.flatMap(({ first }) => template.workOn(first)?.tombstone ?? []);
+  const remains = [...totals.reader.find('deletions', 'template', key), ...tombstones];
+  return [...new Set(remains.flatMap(({ applications }) => applications))];
 }
 
-function templateStatus(
-  reader: Reader,
-  prerequisites: Prerequisites,
-  key: ObjectKey,
-  { settled, asOf }: StatusOptions,
-): TemplateStatus {
-  const isScheduling = isUnobserved(reader, key, asOf);
-  const cached = !isScheduling && settled?.get(key);
-  if (cached) return cached;
+/** A deleted template still belongs to its applications while a copy of it is left on a cluster. */
+function lastApplicationsOf(totals: Totals, key: ObjectKey): string[] {
+  const left = totals.reader.get('objects', key) ? [] : [...totals.of(key).particulars.left.values()];
+  return [...new Set([...applicationsIn(totals, key), ...left.flatMap(({ applications }) => applications)])];
+}
+
+function templateStatus(totals: Totals, key: ObjectKey, listTargets: TargetLister, asOf?: number): TemplateStatus {
+  const { reader } = totals;
   const binding = reader.get('bindings', key);
   const decided = reader.get('objects', key) ? (binding?.state ?? 'Unclaimed') : 'Deleted';
-  const placement = isScheduling ? 'Scheduling' : decided;
-  const status: TemplateStatus = {
+  const placement = isUnobserved(reader, key, asOf) ? 'Scheduling' : decided;
+  return {
     ...refOfKey(key),
-    applications: lastApplicationsOf(reader, key),
+    applications: lastApplicationsOf(totals, key),
     placement,
     message: placement === 'Unclaimed' ? 'No policy selects it' : binding && placementMessage(binding),
-    targets: targetsOf(reader, prerequisites, key, storedWaitReasons(reader, key)),
+    targets: listTargets(totals.of(key)),
     rollout: unfinishedRollout(reader, key),
   };
-  settled?.offer(key, status);
-  return status;
 }

@@ -1,9 +1,10 @@
-import { compareText, describeKey, sameJson, withoutOrigin, withStringDataEncoded } from '@flotilla/core';
+import { describeKey, sameJson, withoutOrigin, withStringDataEncoded } from '@flotilla/core';
 import type { WaitReason, ObjectKey, TargetStatus } from '@flotilla/core';
-import { currentReport, type Prerequisites } from '@flotilla/scheduler';
+import { currentReport, storedWaitReasons, type Prerequisites } from '@flotilla/scheduler';
 import type { Binding, Reader, Work } from '@flotilla/store';
 import { leftBehind } from './left-copies.ts';
 import { readiness } from './readiness.ts';
+import { sharesOf } from './shares.ts';
 import { workStatus } from './work-state.ts';
 
 function asOrphan(reader: Reader, { template: key, manifestId }: Work): Partial<TargetStatus> {
@@ -15,8 +16,8 @@ function asOrphan(reader: Reader, { template: key, manifestId }: Work): Partial<
 }
 
 function ofWork(reader: Reader, prerequisites: Prerequisites, work: Work, wait: WaitReason | undefined): TargetStatus {
-  const { reason: _reason, ...plain } = workStatus(work, readiness(reader, work.cluster));
-  const status = { ...plain, suspended: (work.options.suspended && currentReport(work) && true) || undefined };
+  const status = workStatus(work, readiness(reader, work.cluster));
+  if (work.options.suspended && currentReport(work)) status.suspended = true;
   const { state, message } = status;
   if (wait?.kind === 'Orphaned') return state === 'Applied' ? { ...status, ...asOrphan(reader, work) } : status;
   if (wait?.kind === 'Removing' && state === 'Removing') {
@@ -41,22 +42,61 @@ function placementFields(binding: Binding | undefined): (Pick<TargetStatus, 'clu
   ]);
 }
 
-/** A template's state on each cluster that has it, should get it, or was left with it. */
-export function targetsOf(
+/** What a template's rows, other than its Works, say of single clusters. Each map is by cluster. */
+export interface Particulars {
+  waitReasons: ReadonlyMap<string, WaitReason>;
+  /** The wait reasons that the binding shows. */
+  listedWaits: ReadonlyMap<string, WaitReason>;
+  fields: ReadonlyMap<string, Partial<TargetStatus>>;
+  shares: ReadonlyMap<string, number>;
+  left: ReadonlyMap<string, { message: string; applications: string[] }>;
+}
+
+/** Most templates have no particulars, and share this. */
+const none = new Map<string, never>();
+const orNone = <T>(map: ReadonlyMap<string, T>) => (map.size > 0 ? map : none);
+const byCluster = <T extends { cluster: string }>(rows: readonly T[] = []) =>
+  orNone(new Map(rows.map((row) => [row.cluster, row])));
+
+export function particularsOf(reader: Reader, key: ObjectKey): Particulars {
+  const binding = reader.get('bindings', key);
+  const fields = new Map<string, Partial<TargetStatus>>();
+  for (const more of placementFields(binding)) {
+    const known = fields.get(more.cluster);
+    fields.set(more.cluster, known ? { ...known, ...more } : more);
+  }
+  return {
+    waitReasons: orNone(storedWaitReasons(reader, key)),
+    listedWaits: byCluster(binding?.waitReasons),
+    fields: orNone(fields),
+    shares: binding ? orNone(sharesOf(binding)) : none,
+    left: byCluster(leftBehind(reader, key)),
+  };
+}
+
+/** May repeat a cluster. */
+export function clustersIn({ waitReasons, listedWaits, fields, shares, left }: Particulars): string[] {
+  return [waitReasons, listedWaits, fields, shares, left].flatMap((map) => [...map.keys()]);
+}
+
+function withoutWork({ waitReasons, left }: Particulars, cluster: string): TargetStatus | undefined {
+  const wait = waitReasons.get(cluster);
+  if (wait && wait.kind !== 'Orphaned') return asHeld(cluster, wait);
+  const leftover = left.get(cluster);
+  return leftover && { cluster, state: 'Left', message: leftover.message };
+}
+
+/** A template's state on one cluster. undefined unless the cluster has it, should get it, or was left with it. */
+export function targetOn(
   reader: Reader,
   prerequisites: Prerequisites,
-  key: ObjectKey,
-  waitReasons: ReadonlyMap<string, WaitReason>,
-  works: readonly Work[] = reader.find('works', 'template', key),
-): TargetStatus[] {
-  const targets = new Map<string, TargetStatus>();
-  for (const { cluster, message } of leftBehind(reader, key)) targets.set(cluster, { cluster, state: 'Left', message });
-  for (const [cluster, wait] of waitReasons) if (wait.kind !== 'Orphaned') targets.set(cluster, asHeld(cluster, wait));
-  for (const work of works)
-    targets.set(work.cluster, ofWork(reader, prerequisites, work, waitReasons.get(work.cluster)));
-  for (const fields of placementFields(reader.get('bindings', key))) {
-    const target = targets.get(fields.cluster);
-    if (target) targets.set(fields.cluster, { ...target, ...fields });
-  }
-  return [...targets.values()].sort((a, b) => compareText(a.cluster, b.cluster));
+  particulars: Particulars,
+  cluster: string,
+  work: Work | undefined,
+): TargetStatus | undefined {
+  const { waitReasons, fields } = particulars;
+  const target = work
+    ? ofWork(reader, prerequisites, work, waitReasons.get(cluster))
+    : withoutWork(particulars, cluster);
+  return target && fields.has(cluster) ? { ...target, ...fields.get(cluster) } : target;
 }

@@ -16,6 +16,8 @@ import { restatedCounts, shortfall, summedCounts } from './counts.ts';
 
 export interface Target {
   cluster: string;
+  /** How many clusters this one stands for, if not only for itself. */
+  clusters?: number;
   health: Health;
   /** The cluster's share, if replicas are divided. */
   share?: number;
@@ -45,7 +47,7 @@ const kindsWithStatus = new Set([
 export const kstatusConditionTypes = ['Reconciling', 'Stalled'];
 
 /** The conditions that people wait for. Each is True for the template only if it is True on every cluster. */
-const awaitedTypes = [...readinessConditions, 'SuccessCriteriaMet', 'Complete', 'Established'];
+export const awaitedTypes = [...readinessConditions, 'SuccessCriteriaMet', 'Complete', 'Established'];
 
 /** Decided by kind, so that the status does not vanish, and so read as ready, when no cluster is reachable. */
 export function hasStatus(template: Resource): boolean {
@@ -106,7 +108,9 @@ function kstatusConditionOf({ cluster, health }: Target, since: number): JsonObj
 }
 
 function countsOf(template: Resource, worst: Target, targets: readonly Target[]): JsonObject | undefined {
-  const parts = targets.flatMap(({ share, observed }) => (share === undefined ? [] : { share, observed }));
+  const parts = targets.flatMap(({ share, observed, clusters = 1 }) =>
+    share === undefined ? [] : { share, observed, clusters },
+  );
   if (parts.length === targets.length) return summedCounts(template, parts);
   return worst.observed && restatedCounts(template, worst.observed);
 }

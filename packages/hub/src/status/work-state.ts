@@ -3,15 +3,17 @@ import { currentReport } from '@flotilla/scheduler';
 import type { Binding, MemberStatus, Observation, Report, Work } from '@flotilla/store';
 import { lastSeenTime } from './readiness.ts';
 
+const unanswered = { state: 'Pending', reason: 'Pending', message: '' } as const;
+
 /** A Work's status. While its cluster is not ready the status is Unknown, whatever the last report said. */
-export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { reason: string } {
+export function workStatus(work: Work, cluster: MemberStatus): TargetStatus {
   if (cluster.ready !== 'True') {
     const lastSeen = lastSeenTime(cluster);
     const message = lastSeen ? `${cluster.message} (last seen ${lastSeen})` : cluster.message;
     const health = { status: 'Unknown', reason: message } as const;
-    return { cluster: work.cluster, state: 'Unknown', reason: cluster.reason, message, health };
+    return { cluster: work.cluster, state: 'Unknown', message, health };
   }
-  const { state, reason, message } = currentReport(work) ?? { state: 'Pending', reason: 'Pending', message: '' };
+  const { state, reason, message } = currentReport(work) ?? unanswered;
   const isRemoving = state === 'Removed' || (work.tombstone !== undefined && state !== 'Failed');
   const observed = observationOf(work, cluster);
   const health =
@@ -19,7 +21,6 @@ export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { 
   return {
     cluster: work.cluster,
     state: isRemoving ? 'Removing' : state,
-    reason,
     message: message || undefined,
     health: work.tombstone ? undefined : health,
     drift: observed?.drift,
@@ -27,6 +28,11 @@ export function workStatus(work: Work, cluster: MemberStatus): TargetStatus & { 
     warnings: observed?.warnings,
     blocked: (state === 'Waiting' && !isRemoving && reason !== 'Suspended') || undefined,
   };
+}
+
+/** The cause of a Work's status, in CamelCase. */
+export function workReason(work: Work, cluster: MemberStatus): string {
+  return cluster.ready === 'True' ? (currentReport(work) ?? unanswered).reason : cluster.reason;
 }
 
 /** The observation of the Work's current generation. Undefined while its cluster is not ready. */

@@ -1,31 +1,35 @@
 import { printerColumns } from '@flotilla/apiserver';
 import { builtInLayoutOf, keyOf, kinds, refOf, someOf } from '@flotilla/core';
 import type { Cell, KindInfo, Layout, Resource } from '@flotilla/core';
-import { wantedClusters } from '@flotilla/scheduler';
-import { workKey, type Catalog } from '@flotilla/store';
+import type { Catalog } from '@flotilla/store';
 import { descriptorOf } from '../kinds/index.ts';
+import { sizeOfSet } from '../status/cluster-sets.ts';
 import { readiness } from '../status/readiness.ts';
+import { countCopies, type Group } from '../status/template-totals.ts';
+import { totalsOf } from '../status/totals.ts';
 import { workStatus } from '../status/work-state.ts';
 
 /** On how many of its clusters a template is healthy, and which those are. */
 function placementColumns(catalog: Catalog): Layout {
   const placed = (object: Resource) => {
     const key = keyOf(refOf(object));
-    const binding = catalog.current.get('bindings', key);
-    return { key, clusters: binding && binding.templateUid === object.metadata.uid ? wantedClusters(binding) : [] };
+    const isBound = catalog.current.get('bindings', key)?.templateUid === object.metadata.uid;
+    return isBound ? totalsOf(catalog.current).of(key) : undefined;
   };
   const healthy: Cell = (object) => {
-    const { key, clusters } = placed(object);
-    const isHealthy = (cluster: string) => {
-      const work = catalog.current.get('works', workKey(cluster, key));
-      return work && workStatus(work, readiness(catalog.current, cluster)).health?.status === 'Healthy';
+    const totals = placed(object);
+    if (!totals || totals.wanted === 0n) return undefined;
+    const isHealthy = ({ first }: Group) => {
+      const work = totals.workOn(first);
+      return work && workStatus(work, readiness(catalog.current, first)).health?.status === 'Healthy';
     };
-    return clusters.length === 0 ? undefined : `${clusters.filter(isHealthy).length}/${clusters.length}`;
+    return `${countCopies(totals.wantedGroups.filter(isHealthy))}/${sizeOfSet(totals.wanted)}`;
   };
-  return {
-    usual: { 'HEALTHY-CLUSTERS': healthy },
-    wide: { 'PLACED-ON': (object) => someOf(placed(object).clusters, 5) },
+  const placedOn: Cell = (object) => {
+    const wanted = placed(object)?.wanted ?? 0n;
+    return someOf(totalsOf(catalog.current).index.namesIn(wanted, 5), 5, sizeOfSet(wanted));
   };
+  return { usual: { 'HEALTHY-CLUSTERS': healthy }, wide: { 'PLACED-ON': placedOn } };
 }
 
 /** The columns that `kubectl get` shows of a kind. */

@@ -1,6 +1,7 @@
 import { kindVersionOf, managedFieldsOf, withDefaults, type View } from '@flotilla/apiserver';
-import { refOf } from '@flotilla/core';
+import { refOf, type GroupKind } from '@flotilla/core';
 import type { Reader, Stored } from '@flotilla/store';
+import type { StatusSource } from '../kinds/descriptor.ts';
 import { descriptorOf, ownKinds } from '../kinds/index.ts';
 import { objectsOfKind } from '../kinds/stored.ts';
 import { serverFields, type ViewSource } from '../kinds/views.ts';
@@ -9,38 +10,46 @@ import { templateStatuses } from './template-status.ts';
 
 const statusSources = [templateStatuses, ...new Set(ownKinds.flatMap(({ status }) => status ?? []))];
 
+function statusSourceOf(kind: GroupKind): StatusSource | undefined {
+  const descriptor = descriptorOf(kind);
+  return descriptor ? descriptor.status : templateStatuses;
+}
+
+/** Told without computing the status. */
+export function mayShowStatus(object: Stored<'objects'>): boolean {
+  const source = statusSourceOf(refOf(object.body));
+  return source !== undefined && (source.isLive?.(object) ?? true);
+}
+
+type ObjectView = View & { hasStatus: boolean };
+
 /** A stored object, with its defaults, its server-assigned metadata and its status. */
-export function objectView(reader: Reader, object: Stored<'objects'>): View & { hasStatus: boolean } {
+export function objectView(reader: Reader, object: Stored<'objects'>): ObjectView {
   const { body } = object;
   const { namespace, name, ...kind } = refOf(body);
-  const descriptor = descriptorOf(kind);
-  const source = descriptor ? descriptor.status : templateStatuses;
-  let computed = source?.isLazy ? undefined : source?.of(reader, object);
-  const shown = () => (source?.isLazy ? (computed ??= source.of(reader, object)) : computed);
-  const version = () => Math.max(object.version, shown()?.version ?? 0);
+  const computed = statusSourceOf(kind)?.of(reader, object);
+  const version = Math.max(object.version, computed?.version ?? 0);
   const render = () => ({
     ...withDefaults(body),
     metadata: {
       ...body.metadata,
-      ...serverFields({ ...object, version: version() }),
+      ...serverFields({ ...object, version }),
       // Worked out only if the object is sent, and not for each one that a selector or a table looks at.
       get managedFields() {
         return managedFieldsOf(object, schemaOf(reader, kindVersionOf(body)));
       },
     },
-    ...(shown()?.status && { status: shown()?.status }),
+    ...(computed?.status && { status: computed.status }),
   });
-  const hasStatus = source?.isLazy ?? computed !== undefined;
-  return {
-    kind,
-    namespace,
-    name,
-    render,
-    hasStatus,
-    get version() {
-      return version();
-    },
-  };
+  return { kind, namespace, name, version, render, hasStatus: computed !== undefined };
+}
+
+/** The view for a watch event. A costly status is computed only if a watcher is sent the event. */
+function eventView(reader: Reader, object: Stored<'objects'>, version: number): ObjectView {
+  const { namespace, name, ...kind } = refOf(object.body);
+  if (!statusSourceOf(kind)?.isLive?.(object)) return objectView(reader, object);
+  const render = () => objectView(reader, object).render();
+  return { kind, namespace, name, version, render, hasStatus: true, isLive: true };
 }
 
 /** For every kind whose objects are stored. */
@@ -58,8 +67,8 @@ export const objectViews: ViewSource = {
       }
     }
     return [...touched.values()].flatMap(({ version, before, after }) => {
-      const view = after && objectView(reader, after);
-      if (before !== after) return { version, before: before && objectView(reader, before), after: view };
+      const view = after && eventView(reader, after, version);
+      if (before !== after) return { version, before: before && eventView(reader, before, version), after: view };
       return view?.hasStatus ? { version, before: view, after: view } : [];
     });
   },

@@ -1,32 +1,38 @@
 import { isHelmManaged, progressing, stringAt, whyHealthIsUnreliable } from '@flotilla/core';
-import { wantedClusters } from '@flotilla/scheduler';
-import type { Binding, Reader, Stored, Work } from '@flotilla/store';
-import { sharesOf, wantedReplicas } from '../kinds/binding/spec.ts';
+import type { Binding, Reader, Stored } from '@flotilla/store';
+import { wantedReplicas } from '../kinds/binding/spec.ts';
 import type { StatusSource, VersionedStatus } from '../kinds/descriptor.ts';
-import { readiness, shownVersion, worksAffectedBy } from '../status/readiness.ts';
+import { readiness, worksAffectedBy } from '../status/readiness.ts';
+import { sharesOf } from '../status/shares.ts';
 import { hasStatus, aggregatedStatus, type Target } from '../status/template-status.ts';
+import type { TemplateTotals } from '../status/template-totals.ts';
+import { totalsOf } from '../status/totals.ts';
 import { observationOf, workStatus } from '../status/work-state.ts';
 import { awaitedPlacement } from './helm.ts';
 import { withRollout } from './rollouts.ts';
 
-/** @param works By cluster. */
-function targetsOf(reader: Reader, binding: Binding, works: ReadonlyMap<string, Work>, isReleased: boolean): Target[] {
-  const waitReasons = new Map(
-    binding.waitReasons?.map(({ cluster, reason }) => [cluster, `It is held because ${reason}`]),
-  );
-  const shares = sharesOf(binding);
-  return wantedClusters(binding).map((cluster) => {
-    const work = works.get(cluster);
+/** One target for each group of wanted clusters. */
+function targetsOf(reader: Reader, totals: TemplateTotals, isReleased: boolean): Target[] {
+  const { listedWaits, shares } = totals.particulars;
+  return totals.wantedGroups.map(({ first: cluster, size: clusters }) => {
+    const [work, wait] = [totals.workOn(cluster), listedWaits.get(cluster)];
     const state = readiness(reader, cluster);
-    const health = work && isReleased && !waitReasons.has(cluster) ? workStatus(work, state).health : undefined;
+    const health = work && isReleased && !wait ? workStatus(work, state).health : undefined;
     const observed = health && work && observationOf(work, state);
     const whyUnreliable = observed && whyHealthIsUnreliable({ ...observed, suspended: work.options.suspended });
-    const target = { cluster, share: shares.get(cluster), observed, isUnreliable: whyUnreliable !== undefined };
+    const target = {
+      cluster,
+      clusters,
+      share: shares.get(cluster),
+      observed,
+      isUnreliable: whyUnreliable !== undefined,
+    };
     if (whyUnreliable && health.status === 'Healthy')
       return { ...target, health: progressing(`It does not count while ${whyUnreliable}`) };
     return {
       ...target,
-      health: health ?? progressing(waitReasons.get(cluster) ?? 'The latest change has not been sent there'),
+      health:
+        health ?? progressing(wait ? `It is held because ${wait.reason}` : 'The latest change has not been sent there'),
     };
   });
 }
@@ -48,25 +54,28 @@ function finishedLast(targets: readonly Target[]): Target[] {
   return targets.toSorted((a, b) => isFinished(a) - isFinished(b));
 }
 
+const mayHaveStatus = ({ body }: Stored<'objects'>) => hasStatus(body) || isHelmManaged(body);
+
 function statusOf(reader: Reader, template: Stored<'objects'>): VersionedStatus | undefined {
   const { key, uid, body, generation, createdAt } = template;
-  if (!hasStatus(body) && !isHelmManaged(body)) return undefined;
+  if (!mayHaveStatus(template)) return undefined;
   const stored = reader.get('bindings', key);
   const binding = stored?.templateUid === uid ? stored : undefined;
   const awaited = awaitedPlacement(reader, template, binding);
   const unplaced = awaited ? [{ cluster: 'Not placed', health: awaited }] : [];
   if (!binding) return awaited && { status: aggregatedStatus(body, generation, unplaced, createdAt), version: 0 };
 
-  const works = new Map(reader.find('works', 'template', key).map((work) => [work.cluster, work]));
+  const totals = totalsOf(reader).of(key);
   const isReleased = binding.templateGeneration === generation;
-  const targets = [...undivided(reader, binding), ...finishedLast(targetsOf(reader, binding, works, isReleased))];
+  const targets = [...undivided(reader, binding), ...finishedLast(targetsOf(reader, totals, isReleased))];
   if (targets.length === 0 && !isHelmManaged(body)) return undefined;
   const status = aggregatedStatus(body, generation, targets.length > 0 ? targets : unplaced, binding.createdAt);
-  const version = Math.max(binding.version, ...[...works.values()].map((work) => shownVersion(reader, work)));
+  const version = Math.max(binding.version, totals.version);
   return { status: status && isReleased ? withRollout(reader, template, binding, status) : status, version };
 }
 
 export const templateStatuses: StatusSource = {
+  isLive: mayHaveStatus,
   of: statusOf,
   affectedBy(reader, change) {
     if (change.table === 'bindings') return [change.key];

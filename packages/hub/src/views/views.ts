@@ -32,7 +32,12 @@ export function getView(reader: Reader, ref: ObjectRef): View | undefined {
   return object && objectView(reader, object);
 }
 
+/** About what one of a binding's clusters takes in memory. */
+const bytesPerTarget = 50;
+
 function replacedBytes({ table, before }: Change): number {
+  if (before && table === 'bindings')
+    return bytesPerTarget * before.placements.reduce((sum, { targets }) => sum + targets.length, 0);
   return before && (table === 'objects' || table === 'manifests') ? sizeOf(before) : 0;
 }
 

@@ -20,6 +20,17 @@ function isUnderWay(work: Work): boolean {
   return state === undefined || state === 'Retrying';
 }
 
+/** Whether the template is a Namespace or a CRD. */
+export function isContainer(template: ObjectKey): boolean {
+  const ref = refOfKey(template);
+  return isKind(ref, kinds.namespace) || isKind(ref, kinds.crd);
+}
+
+/** Whether the write of this Work may wait for more than a Namespace or a CRD. */
+export function mayWaitForAnyWork({ template, dependencies }: Work): boolean {
+  return dependencies !== undefined || hasBackends(refOfKey(template));
+}
+
 type Blocker = Pick<Work, 'template'>;
 
 /** One cluster's unfinished removals, indexed by what must wait for them. Each entry keeps only the last such removal. */

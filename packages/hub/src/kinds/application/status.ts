@@ -1,8 +1,10 @@
 import { applicationKey, compareDisplayStates, describeRef, displayStateOf, isWorkloadKind } from '@flotilla/core';
 import { refOf, type ObjectKey, type TemplateStatus } from '@flotilla/core';
 import type { Change, Reader } from '@flotilla/store';
+import { firstTargets } from '../../status/abridge.ts';
 import { statusOfTemplates, templatesNamedBy } from '../../status/fleet-status.ts';
-import { shownVersion, worksAffectedBy } from '../../status/readiness.ts';
+import { worksAffectedBy } from '../../status/readiness.ts';
+import { totalsOf } from '../../status/totals.ts';
 import type { StatusSource } from '../descriptor.ts';
 import { renderCondition, type Condition } from '../views.ts';
 
@@ -49,17 +51,16 @@ function templatesAffectedBy(reader: Reader, change: Change): ObjectKey[] {
 }
 
 export const applicationStatus: StatusSource = {
-  isLazy: true,
+  isLive: () => true,
   of(reader, { body, generation, createdAt }) {
     const keys = templatesNamedBy(reader, { objects: [refOf(body)] });
-    const templates = statusOfTemplates(reader, keys);
+    const totals = totalsOf(reader);
+    const templates = statusOfTemplates(totals, keys, { listTargets: firstTargets });
     let [version, since] = [0, createdAt];
     for (const key of keys) {
-      version = Math.max(version, reader.get('objects', key)?.version ?? 0, reader.get('bindings', key)?.version ?? 0);
-      for (const work of reader.find('works', 'template', key)) {
-        version = Math.max(version, shownVersion(reader, work));
-        since = Math.max(since, work.report?.at ?? 0);
-      }
+      const [object, binding, works] = [reader.get('objects', key), reader.get('bindings', key), totals.of(key)];
+      version = Math.max(version, object?.version ?? 0, binding?.version ?? 0, works.version);
+      since = Math.max(since, works.reportedAt);
     }
     const ready = {
       ...renderCondition({ type: 'Ready', ...readinessOf(templates), since }),

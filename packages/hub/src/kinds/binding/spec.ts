@@ -2,6 +2,7 @@ import { builtInKinds, compareText, grouped, kindKey, refOfKey, timestamp } from
 import type { JsonObject, ObjectRef } from '@flotilla/core';
 import { wantedClusters, workloadOf } from '@flotilla/scheduler';
 import type { Binding, Departure, Reader, Work } from '@flotilla/store';
+import { sharesOf } from '../../status/shares.ts';
 
 const builtIn = new Set(builtInKinds.map(kindKey));
 
@@ -15,14 +16,6 @@ export function bindingName(ref: ObjectRef, templateUid: string): string {
 export function wantedReplicas(reader: Reader, { template, placements: [claimed] }: Binding): number | undefined {
   const body = claimed?.unplaceable === undefined ? undefined : reader.get('objects', template)?.body;
   return body ? workloadOf(reader, body)?.replicas : claimed?.replicas;
-}
-
-/** By cluster, where replicas are divided. If applications share a workload, the largest share serves them all. */
-export function sharesOf({ placements }: Binding): Map<string, number> {
-  const largest = new Map<string, number>();
-  for (const { cluster, replicas = Infinity } of placements.flatMap(({ targets }) => targets))
-    largest.set(cluster, Math.max(replicas, largest.get(cluster) ?? 0));
-  return new Map([...largest].filter(([, share]) => share < Infinity));
 }
 
 function requiredBy(dependents: readonly Work[]): JsonObject[] {

@@ -1,14 +1,11 @@
-import { compareText, numberAt, worstHealth, type JsonObject, type TargetStatus } from '@flotilla/core';
-import { wantedClusters } from '@flotilla/scheduler';
-import type { Binding, MemberStatus, Work } from '@flotilla/store';
-import { lastSeenTime } from '../../status/readiness.ts';
+import { numberAt, worstHealth, type JsonObject, type TargetStatus } from '@flotilla/core';
+import type { Binding, Reader } from '@flotilla/store';
+import { sizeOfSet } from '../../status/cluster-sets.ts';
+import { lastSeenTime, readiness } from '../../status/readiness.ts';
+import { countCopies, type Group, type TemplateTotals } from '../../status/template-totals.ts';
+import { totalsOf, type Totals } from '../../status/totals.ts';
 import { karmadaHealth, observationOf, placementMessage, workStatus } from '../../status/work-state.ts';
 import { renderCondition } from '../views.ts';
-
-export interface Copy {
-  work: Work;
-  cluster: MemberStatus;
-}
 
 type Entry = TargetStatus & { status?: JsonObject; lastSeenTime?: string };
 
@@ -20,30 +17,57 @@ const scheduledReasons: Record<Binding['state'], string> = {
   Dormant: 'Dormant',
 };
 
-/** One entry for each cluster that has a Work, or is waiting for one. */
-function entriesOf({ waitReasons = [] }: Binding, copies: readonly Copy[]): Entry[] {
-  const entries = new Map<string, Entry>();
-  for (const { work, cluster } of copies) {
-    const status = observationOf(work, cluster)?.status;
-    entries.set(work.cluster, { ...workStatus(work, cluster), status, lastSeenTime: lastSeenTime(cluster) });
-  }
-  for (const { cluster, reason } of waitReasons)
-    entries.set(cluster, { ...entries.get(cluster), cluster, state: 'Held', message: `It is held because ${reason}` });
-  return [...entries.values()].sort((a, b) => compareText(a.cluster, b.cluster));
+/** undefined unless the cluster has a Work of this binding, or is waiting for one. */
+function entryOn(reader: Reader, binding: Binding, totals: TemplateTotals, name: string): Entry | undefined {
+  const [work, wait] = [totals.workOn(name), totals.particulars.listedWaits.get(name)];
+  const cluster = readiness(reader, name);
+  const entry =
+    work?.templateUid === binding.templateUid && !work.tombstone
+      ? {
+          ...workStatus(work, cluster),
+          status: observationOf(work, cluster)?.status,
+          lastSeenTime: lastSeenTime(cluster),
+        }
+      : undefined;
+  return wait ? { ...entry, cluster: name, state: 'Held', message: `It is held because ${wait.reason}` } : entry;
 }
 
-export function bindingStatus(binding: Binding, copies: readonly Copy[]): JsonObject {
+function aggregatedStatusOf(all: Totals, binding: Binding): JsonObject[] {
+  const totals = all.of(binding.template);
+  const entries = all.index
+    .namesIn(totals.clusters)
+    .flatMap((name) => entryOn(all.reader, binding, totals, name) ?? []);
+  return entries.map((entry) => ({
+    clusterName: entry.cluster,
+    applied: entry.state === 'Applied',
+    appliedMessage: entry.message,
+    health: karmadaHealth(entry),
+    lastSeenTime: entry.lastSeenTime,
+    status: entry.status,
+  }));
+}
+
+/** @param binding Must be the reader's own. */
+export function bindingStatus(reader: Reader, binding: Binding): JsonObject {
   const { state, generation, placements } = binding;
-  const entries = entriesOf(binding, copies);
-  const wanted = new Set(wantedClusters(binding));
-  const current = entries.filter(({ cluster }) => wanted.has(cluster));
-  const applied = current.filter((entry) => entry.state === 'Applied').length;
-  const isFull = applied > 0 && applied === wanted.size;
-  const progress = `Applied to ${applied} of ${wanted.size}`;
-  const total = (field: string) => entries.reduce((sum, { status }) => sum + (numberAt(status, field) ?? 0), 0);
-  const since = copies.reduce((latest, { work }) => Math.max(latest, work.report?.at ?? 0), binding.createdAt);
+  const all = totalsOf(reader);
+  const totals = all.of(binding.template);
+  const entriesOf = (groups: readonly Group[]) =>
+    groups.flatMap(({ first, size }) => {
+      const entry = entryOn(reader, binding, totals, first);
+      return entry ? { ...entry, size } : [];
+    });
+  const [entries, current] = [entriesOf(totals.groups), entriesOf(totals.wantedGroups)];
+  const wanted = sizeOfSet(totals.wanted);
+  const applied = countCopies(current.filter((entry) => entry.state === 'Applied'));
+  const isFull = applied > 0 && applied === wanted;
+  const progress = `Applied to ${applied} of ${wanted}`;
+  const total = (field: string) =>
+    entries.reduce((sum, { status, size }) => sum + size * (numberAt(status, field) ?? 0), 0);
+  const since = Math.max(totals.reportedAt, binding.createdAt);
   const condition = (type: string, isTrue: boolean, reason: string, message = '') =>
     renderCondition({ type, status: isTrue ? 'True' : 'False', reason, message, since });
+  let listed: JsonObject[] | undefined;
   return {
     schedulerObservedGeneration: generation,
     schedulerObservingAffinityName: placements[0]?.group,
@@ -51,20 +75,16 @@ export function bindingStatus(binding: Binding, copies: readonly Copy[]): JsonOb
       condition('Scheduled', state === 'Scheduled', scheduledReasons[state], placementMessage(binding)),
       condition('FullyApplied', isFull, isFull ? 'FullyApplied' : 'NotFullyApplied', progress),
     ],
-    aggregatedStatus: entries.map((entry) => ({
-      clusterName: entry.cluster,
-      applied: entry.state === 'Applied',
-      appliedMessage: entry.message,
-      health: karmadaHealth(entry),
-      lastSeenTime: entry.lastSeenTime,
-      status: entry.status,
-    })),
+    // Worked out only if the binding is sent whole, and not for a table's row.
+    get aggregatedStatus() {
+      return (listed ??= aggregatedStatusOf(all, binding));
+    },
     state,
     health: worstHealth(entries),
     totals: {
-      clusters: wanted.size,
+      clusters: wanted,
       applied,
-      healthy: current.filter(({ health }) => health?.status === 'Healthy').length,
+      healthy: countCopies(current.filter(({ health }) => health?.status === 'Healthy')),
       replicas: total('replicas'),
       readyReplicas: total('readyReplicas'),
     },

@@ -1,7 +1,8 @@
 import type { View, ViewChange } from '@flotilla/apiserver';
 import { hubKinds, isKind, refOfKey } from '@flotilla/core';
-import type { Binding, Reader, Stored } from '@flotilla/store';
-import { readiness, shownVersion, worksAffectedBy } from '../../status/readiness.ts';
+import { Draft, type Binding, type Reader, type Stored } from '@flotilla/store';
+import { worksAffectedBy } from '../../status/readiness.ts';
+import { totalsOf } from '../../status/totals.ts';
 import { bindingLabel, serverFields, type ViewSource } from '../views.ts';
 import { bindingName, bindingSpec, wantedReplicas } from './spec.ts';
 import { bindingStatus } from './status.ts';
@@ -13,32 +14,50 @@ function policyAnnotations({ policy, state }: Binding): Record<string, string> |
   return { [`${prefix}/name`]: name, ...(namespace && { [`${prefix}/namespace`]: namespace }) };
 }
 
-function bindingView(reader: Reader, binding: Stored<'bindings'>): View {
-  const ref = refOfKey(binding.template);
-  const kind = ref.namespace ? hubKinds.resourceBinding : hubKinds.clusterResourceBinding;
-  const name = bindingName(ref, binding.templateUid);
-  const works = reader
-    .find('works', 'template', binding.template)
-    .filter((work) => work.templateUid === binding.templateUid && !work.tombstone)
-    .map((work) => ({ work, cluster: readiness(reader, work.cluster) }));
-  const version = works.reduce((latest, { work }) => Math.max(latest, shownVersion(reader, work)), binding.version);
-  const replicas = wantedReplicas(reader, binding);
-  const dependents = binding.required ? reader.find('works', 'needs', binding.template) : [];
+/** A state that has this binding: the reader's own, unless the binding has been deleted since. */
+function stateWith(reader: Reader, binding: Stored<'bindings'>): { state: Reader; binding: Stored<'bindings'> } {
+  const current = reader.get('bindings', binding.template);
+  if (current?.uid === binding.uid) return { state: reader, binding: current };
+  const state = new Draft(reader);
+  state.reinstate('bindings', binding);
+  return { state, binding };
+}
 
-  const render = () => ({
-    apiVersion: 'work.karmada.io/v1alpha2',
-    kind: kind.kind,
-    metadata: {
-      name,
-      namespace: ref.namespace || undefined,
-      labels: bindingLabel(ref, binding.templateUid),
-      annotations: policyAnnotations(binding),
-      ...serverFields({ ...binding, version }),
+/** A binding is as large as the fleet, so its view keeps no Works, and shows it as it is when it is rendered. */
+function bindingView(reader: Reader, row: Stored<'bindings'>): View {
+  const ref = refOfKey(row.template);
+  const kind = ref.namespace ? hubKinds.resourceBinding : hubKinds.clusterResourceBinding;
+  const name = bindingName(ref, row.templateUid);
+  const versionOf = (binding: Stored<'bindings'>) =>
+    Math.max(binding.version, totalsOf(reader).of(row.template).version);
+
+  const render = () => {
+    const { state, binding } = stateWith(reader, row);
+    const dependents = binding.required ? state.find('works', 'needs', binding.template) : [];
+    return {
+      apiVersion: 'work.karmada.io/v1alpha2',
+      kind: kind.kind,
+      metadata: {
+        name,
+        namespace: ref.namespace || undefined,
+        labels: bindingLabel(ref, binding.templateUid),
+        annotations: policyAnnotations(binding),
+        ...serverFields({ ...binding, version: versionOf(binding) }),
+      },
+      spec: bindingSpec(binding, wantedReplicas(state, binding), dependents),
+      status: bindingStatus(state, binding),
+    };
+  };
+  return {
+    kind,
+    namespace: ref.namespace,
+    name,
+    render,
+    isLive: true,
+    get version() {
+      return versionOf(row);
     },
-    spec: bindingSpec(binding, replicas, dependents),
-    status: bindingStatus(binding, works),
-  });
-  return { kind, namespace: ref.namespace, name, version, render };
+  };
 }
 
 /** A binding shows its Works' status, so it changes when they do. */

@@ -12,7 +12,7 @@ import {
 import type { WaitReason } from '@flotilla/core';
 import type { Binding, Change, Reader, Stored, Work } from '@flotilla/store';
 import { lastSeenTime, readiness, shownVersion, worksAffectedBy } from '../../status/readiness.ts';
-import { appliedStatus, karmadaHealth, observationOf, workStatus } from '../../status/work-state.ts';
+import { appliedStatus, karmadaHealth, observationOf, workReason, workStatus } from '../../status/work-state.ts';
 import { bindingLabel, renderCondition, serverFields, type ViewSource } from '../views.ts';
 
 function waitReasonOf(binding: Binding | undefined, { cluster }: Work): WaitReason | undefined {
@@ -53,7 +53,7 @@ function workView(reader: Reader, work: Stored<'works'>): View {
 
   const render = () => {
     const status = workStatus(work, cluster);
-    const { reason, message = '' } = status;
+    const [reason, message] = [workReason(work, cluster), status.message ?? ''];
     const since = work.report?.at ?? work.createdAt;
     const applied = renderCondition({ type: 'Applied', status: appliedStatus(status), reason, message, since });
     const stopped = notDispatching(work, wait);

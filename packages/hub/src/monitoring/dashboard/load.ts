@@ -34,7 +34,8 @@ export class LoadHistory {
   recount(reader: Reader, now: number): void {
     this.#queues.clear();
     this.#firstStep = stepAt(now);
-    for (const work of reader.all('works')) if (isQueued(work)) this.#queueOf(work.cluster).depth++;
+    for (const cluster of reader.terms('works', 'cluster'))
+      this.#queueOf(cluster).depth = reader.find('works', 'cluster', cluster).filter(isQueued).length;
   }
 
   follow(changes: readonly Change[], now: number): void {

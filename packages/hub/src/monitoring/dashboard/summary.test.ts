@@ -7,8 +7,8 @@ import { deleteObjects } from '../../applications/delete.ts';
 import { suspend } from '../../operations/suspensions/suspend.ts';
 import { Simulation } from '../../planning/simulation.fixture.ts';
 import { fleetStatus } from '../../status/fleet-status.ts';
+import { keepTotals } from '../../status/totals.ts';
 import { fleetSummary } from './summary.ts';
-import { TemplateStateCache } from './template-states.ts';
 
 const map = (namespace, name, data = {}) => ({
   apiVersion: 'v1',
@@ -23,12 +23,11 @@ const placing = (placement) => ({
   spec: { resourceSelectors: [{ apiVersion: 'v1', kind: 'ConfigMap' }], placement },
 });
 
-/** Five simulated clusters. One cache lives through each test, as in a hub. */
+/** Five simulated clusters. The totals are kept through each test, as in a hub. */
 class Fleet extends Simulation {
-  cache = new TemplateStateCache();
-
   constructor() {
     super();
+    keepTotals(this.catalog);
     for (const name of ['a', 'b', 'c', 'd', 'e']) this.join(name, { name });
   }
 
@@ -47,7 +46,7 @@ class Fleet extends Simulation {
   }
 
   summary(caller = bootstrapAdmin) {
-    return fleetSummary(this.state, caller, this.cache);
+    return fleetSummary(this.state, caller);
   }
 
   /** Each row as the initials of its cells, once it is checked against what `status` says. */

@@ -1,30 +1,42 @@
-import { compareDisplayStates, compareText, emptyCell, keyOf, refOfKey } from '@flotilla/core';
+import { cellOf, compareDisplayStates, compareText, emptyCell, grouped, keyOf, refOfKey } from '@flotilla/core';
 import type { FleetRow, FleetSummary, RolloutSummary, Trouble } from '@flotilla/core';
-import { summaryOf } from '@flotilla/scheduler';
+import { everyTemplate, summaryOf } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
 import { reaches, type Caller } from '../../access/caller.ts';
 import { concerns, statusFor } from '../../access/selecting.ts';
 import { listHolds } from '../../brake/holds.ts';
-import type { TemplateState, TemplateStateCache } from './template-states.ts';
+import type { ClusterSet } from '../../status/cluster-sets.ts';
+import { totalsOf } from '../../status/totals.ts';
+import { templateState, type TemplateState } from './template-states.ts';
 
 const maxTroubles = 100;
 
-/** For each cluster, the worse of two cells. Worse states have lower characters. */
-function worseOf(left: string, right: string): string {
-  if (left === right) return left;
-  return Array.from(left, (cell, index) => (cell < right.charAt(index) ? cell : right.charAt(index))).join('');
+/** For each cluster, the worst state of these templates there. */
+function cellsOf(templates: readonly TemplateState[], flagsOf: (clusters: ClusterSet) => boolean[]): string {
+  const cells = flagsOf(0n).map(() => emptyCell);
+  const byStanding = grouped(
+    templates.flatMap(({ standings }) => standings),
+    ({ standing }) => standing,
+  );
+  for (const [standing, alike] of [...byStanding].sort(([a], [b]) => compareDisplayStates(b, a))) {
+    const [cell, flags] = [cellOf(standing), flagsOf(alike.reduce((all, { clusters }) => all | clusters, 0n))];
+    for (let at = 0; at < flags.length; at++) if (flags[at]) cells[at] = cell;
+  }
+  return cells.join('');
 }
 
-function rowsOf(templates: readonly TemplateState[]): FleetRow[] {
-  const rows = new Map<string, FleetRow>();
-  for (const { groups, cells } of templates) {
-    for (const group of groups) {
-      const id = `${group.kind}/${group.name}`;
-      const row = rows.get(id) ?? { ...group, objects: 0, cells };
-      rows.set(id, { ...row, objects: row.objects + 1, cells: worseOf(row.cells, cells) });
-    }
-  }
-  return [...rows].sort(([a], [b]) => compareText(a, b)).map(([, row]) => row);
+function rowsOf(templates: readonly TemplateState[], flagsOf: (clusters: ClusterSet) => boolean[]): FleetRow[] {
+  const entries = templates.flatMap((template) => template.groups.map((group) => ({ group, template })));
+  return [...grouped(entries, ({ group }) => `${group.kind}/${group.name}`)]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([, own]) => ({
+      ...own[0].group,
+      objects: own.length,
+      cells: cellsOf(
+        own.map(({ template }) => template),
+        flagsOf,
+      ),
+    }));
 }
 
 function worstFirst(a: Trouble, b: Trouble): number {
@@ -66,14 +78,17 @@ function rolloutsOf(reader: Reader, caller: Caller): RolloutSummary[] {
   return known.sort((a, b) => compareText(a.policy, b.policy)).map(summaryOf);
 }
 
-export function fleetSummary(reader: Reader, caller: Caller, cache: TemplateStateCache): FleetSummary {
-  const isPresent = ({ key, cells }: TemplateState) => reader.get('objects', key) ?? cells.replaceAll(emptyCell, '');
-  const present = cache.of(reader).filter(isPresent);
+export function fleetSummary(reader: Reader, caller: Caller): FleetSummary {
+  const totals = totalsOf(reader);
+  const present = [...everyTemplate(reader)]
+    .map((key) => templateState(totals, key))
+    .filter(({ key, standings }) => reader.get('objects', key) ?? standings.length > 0);
   const own = present.filter(({ key }) => reaches(caller, refOfKey(key)));
   const { clusters, suspensions = [] } = statusFor(reader, caller, { objects: [] });
+  const flagsOf = totals.index.flagsFor(clusters.map(({ name }) => name));
   return {
     clusters: clusters.map((cluster) => (cluster.ready === 'True' ? { ...cluster, message: '' } : cluster)),
-    rows: markShared(reader, caller, present, rowsOf(own)),
+    rows: markShared(reader, caller, present, rowsOf(own, flagsOf)),
     troubles: worstTroubles(own),
     rollouts: rolloutsOf(reader, caller),
     heldRemovals: listHolds(reader, caller).holds.reduce((total, { removals }) => total + removals.length, 0),

@@ -1,8 +1,7 @@
 import { refOfKey, type RolloutPhase, type WorkState } from '@flotilla/core';
-import { currentReport } from '@flotilla/scheduler';
-import type { Reader, Work } from '@flotilla/store';
-import { readiness, shownReadiness } from '../../status/readiness.ts';
-import { observationOf, workStatus } from '../../status/work-state.ts';
+import type { Reader } from '@flotilla/store';
+import { shownReadiness } from '../../status/readiness.ts';
+import type { ClusterCounts, Counted } from './cluster-counts.ts';
 
 export interface Sample {
   labels: Record<string, string>;
@@ -11,8 +10,9 @@ export interface Sample {
 
 export interface Scrape {
   reader: Reader;
-  /** Seconds since the Work's current generation was released. */
-  secondsOf(work: Work): number;
+  countOf: ClusterCounts;
+  /** How long the oldest of the cluster's queued Works has waited. */
+  oldestSeconds(cluster: string): number;
 }
 
 interface GaugeSpec {
@@ -37,58 +37,39 @@ const phases = Object.keys({
   RolledBack: 0,
 } satisfies Record<RolloutPhase, 0>);
 
-function perCluster(
-  name: string,
-  help: string,
-  valueOf: (works: Work[], scrape: Scrape & { cluster: string }) => number,
-): GaugeSpec {
+function perCluster(name: string, help: string, valueOf: (scrape: Scrape, cluster: string) => number): GaugeSpec {
   const read = (scrape: Scrape) =>
-    scrape.reader.all('members').map(({ name: cluster }) => ({
-      labels: { cluster },
-      value: valueOf(scrape.reader.find('works', 'cluster', cluster), { ...scrape, cluster }),
-    }));
+    scrape.reader.all('members').map(({ name: cluster }) => ({ labels: { cluster }, value: valueOf(scrape, cluster) }));
   return { name, help, labelNames: ['cluster'], read };
 }
 
-const queued = (works: Work[]) => works.filter((work) => !currentReport(work));
+const counting = (counted: Counted) => (scrape: Scrape, cluster: string) => scrape.countOf(cluster, counted);
 
 /** The gauges are read from the catalog, so every hub reports the same values, wherever the agents run. */
 export const gauges: GaugeSpec[] = [
-  perCluster('flotilla_cluster_ready', '1 if the cluster is ready, 0 if it is not or no agent serves it', (_, scrape) =>
-    Number(shownReadiness(scrape.reader, scrape.cluster).ready === 'True'),
-  ),
   perCluster(
-    'flotilla_queue_depth',
-    'Works whose latest change no agent has answered',
-    (works) => queued(works).length,
+    'flotilla_cluster_ready',
+    '1 if the cluster is ready, 0 if it is not or no agent serves it',
+    ({ reader }, cluster) => Number(shownReadiness(reader, cluster).ready === 'True'),
   ),
+  perCluster('flotilla_queue_depth', 'Works whose latest change no agent has answered', counting('queued')),
   perCluster(
     'flotilla_queue_oldest_age_seconds',
     'How long the oldest of the queued Works has waited',
-    (works, scrape) => queued(works).reduce((oldest, work) => Math.max(oldest, scrape.secondsOf(work)), 0),
+    (scrape, cluster) => scrape.oldestSeconds(cluster),
   ),
-  perCluster('flotilla_drifted_works', 'Works with drift that is not being repaired', (works, { reader, cluster }) => {
-    const status = readiness(reader, cluster);
-    return works.filter((work) => observationOf(work, status)?.drift).length;
-  }),
-  perCluster(
-    'flotilla_held_removals',
-    'Removals that the deletion brake holds',
-    (works) => works.filter(({ brake }) => brake?.verdict === 'held').length,
-  ),
+  perCluster('flotilla_drifted_works', 'Works with drift that is not being repaired', counting('drifted')),
+  perCluster('flotilla_held_removals', 'Removals that the deletion brake holds', counting('held')),
   {
     name: 'flotilla_works',
     help: 'Works, by state',
     labelNames: ['cluster', 'state'],
-    read: ({ reader }) =>
-      reader.all('members').flatMap(({ name: cluster }) => {
-        const status = readiness(reader, cluster);
-        const found = reader.find('works', 'cluster', cluster).map((work) => workStatus(work, status).state);
-        return states.map((state) => ({
-          labels: { cluster, state },
-          value: found.filter((other) => other === state).length,
-        }));
-      }),
+    read: ({ reader, countOf }) =>
+      reader
+        .all('members')
+        .flatMap(({ name: cluster }) =>
+          states.map((state) => ({ labels: { cluster, state }, value: countOf(cluster, state) })),
+        ),
   },
   {
     name: 'flotilla_rollout_phase',

@@ -1,7 +1,10 @@
 import type { ObjectKey } from '@flotilla/core';
-import { workKey, type Catalog, type Change, type Report, type Work } from '@flotilla/store';
+import { workKey, type Catalog, type Change, type Report } from '@flotilla/store';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { catchUp, totalsOf } from '../../status/totals.ts';
+import { clusterCounts } from './cluster-counts.ts';
 import { gauges } from './gauges.ts';
+import { ReleaseTimes } from './release-times.ts';
 
 const latencyBuckets = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
 
@@ -26,19 +29,16 @@ export class Metrics {
     retries: this.#counter('flotilla_retries_total', 'Tries that failed, and are to be made again'),
     repairs: this.#counter('flotilla_drift_repairs_total', 'Writes that undid drift'),
   };
-  /** By Work key: when the Work got its current generation. The entry is deleted once that is applied. */
-  readonly #released = new Map<string, { generation: number; at: number }>();
-  #watchingSince = Date.now();
+  #releases = new ReleaseTimes(Date.now());
   #clusters = new Set<string>();
 
   constructor(private readonly catalog: Pick<Catalog, 'current' | 'subscribe' | 'refresh'>) {
     collectDefaultMetrics({ register: this.#registry });
     for (const name of misnamed) this.#registry.removeSingleMetric(name);
     catalog.subscribe({
-      changed: (changes) => changes.forEach((change) => this.#follow(change)),
+      changed: (changes) => this.#follow(changes),
       reset: () => {
-        this.#released.clear();
-        this.#watchingSince = Date.now();
+        this.#releases = new ReleaseTimes(Date.now());
         this.#followMembers();
       },
     });
@@ -56,17 +56,21 @@ export class Metrics {
     if (state === 'Retrying' || state === 'Failed') this.#counters.retries.inc({ cluster });
     if (repaired) this.#counters.repairs.inc({ cluster });
 
-    const released = this.#released.get(workKey(cluster, template));
-    if (state !== 'Applied' || released?.generation !== generation) return;
-    this.#released.delete(workKey(cluster, template));
-    this.#latency.observe({ cluster }, (Date.now() - released.at) / 1000);
+    const work = state === 'Applied' ? this.catalog.current.get('works', workKey(cluster, template)) : undefined;
+    const releasedAt = work?.generation === generation ? this.#releases.finish(work) : undefined;
+    if (releasedAt !== undefined) this.#latency.observe({ cluster }, (Date.now() - releasedAt) / 1000);
   }
 
   /** Also works while Redis is down, which is when the metrics are most needed. */
   async scrape(): Promise<string> {
     const [refresh] = await Promise.allSettled([this.catalog.refresh()]);
     this.#redisUp.set(Number(refresh.status === 'fulfilled'));
-    const scrape = { reader: this.catalog.current, secondsOf: (work: Work) => this.#secondsOf(work) };
+    await catchUp(this.catalog, this.catalog.current.terms('works', 'template'));
+    const [reader, now] = [this.catalog.current, Date.now()];
+    const countOf = clusterCounts(totalsOf(reader));
+    const oldestSeconds = (cluster: string) =>
+      (now - (this.#releases.oldest(reader, cluster, countOf(cluster, 'queued')) ?? now)) / 1000;
+    const scrape = { reader, countOf, oldestSeconds };
     for (const { spec, gauge } of this.#gauges) {
       gauge.reset();
       for (const { labels, value } of spec.read(scrape)) gauge.set(labels, value);
@@ -74,17 +78,10 @@ export class Metrics {
     return this.#registry.metrics();
   }
 
-  #secondsOf({ cluster, template }: Work): number {
-    return (Date.now() - (this.#released.get(workKey(cluster, template))?.at ?? this.#watchingSince)) / 1000;
-  }
-
-  #follow(change: Change): void {
-    if (change.table === 'members') this.#followMembers();
-    if (change.table !== 'works') return;
-    const { key, before, after } = change;
-    if (!after) this.#released.delete(key);
-    else if (after.generation !== before?.generation)
-      this.#released.set(key, { generation: after.generation, at: Date.now() });
+  #follow(changes: readonly Change[]): void {
+    const now = Date.now();
+    for (const change of changes) if (change.table === 'works') this.#releases.follow(change, now);
+    if (changes.some(({ table }) => table === 'members')) this.#followMembers();
   }
 
   /** A member's series start at zero, so that its first event shows in a rate, and are removed when it unjoins. */

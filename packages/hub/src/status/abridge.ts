@@ -1,0 +1,49 @@
+import { clusterMask, compareText, type Abridgement, type TargetStatus } from '@flotilla/core';
+import { sizeOfSet, type ClusterIndex, type ClusterSet } from './cluster-sets.ts';
+import { countCopies, type Group, type TemplateTotals } from './template-totals.ts';
+
+/** A template with no more targets than this lists them all. */
+const fewTargets = 50;
+
+export type TargetLister = (template: TemplateTotals) => TargetStatus[];
+
+export function wholeTargets(index: ClusterIndex): TargetLister {
+  return (template) => template.targetsOn(index.namesIn(template.clusters));
+}
+
+/**
+ * Lists the first few targets of each group. The last of those stands for the rest.
+ * @param members The status's `clusters`, to which the masks refer. A target on any other cluster is always listed.
+ */
+export function abridgedTargets(index: ClusterIndex, members: readonly string[], wish: Abridgement): TargetLister {
+  const named = new Set(wish.clusters);
+  const omissible = index.setOf(members.filter((name) => !named.has(name)));
+  const flagsOf = index.flagsFor(members);
+  // Templates that are placed together have the same groups.
+  const known = new Map<ClusterSet, TargetStatus['alike']>();
+  const alikeOf = (rest: ClusterSet) => {
+    const alike = known.get(rest) ?? { count: sizeOfSet(rest), mask: clusterMask(flagsOf(rest)) };
+    known.set(rest, alike);
+    return alike;
+  };
+  const isAsked = ({ drift, replicas }: TargetStatus) =>
+    (wish.drifted && drift !== undefined) || (wish.divided && replicas !== undefined);
+
+  const listGroup = (template: TemplateTotals, { clusters, first }: Group): TargetStatus[] => {
+    const sample = index.namesIn(clusters, wish.sample);
+    const rest = template.targetsOn([first]).some(isAsked) ? 0n : clusters & omissible & ~index.setOf(sample);
+    return template
+      .targetsOn(index.namesIn(clusters & ~rest))
+      .map((target) =>
+        rest !== 0n && target.cluster === sample.at(-1) ? { ...target, alike: alikeOf(rest) } : target,
+      );
+  };
+  return (template) => {
+    const { groups } = template;
+    if (countCopies(groups) <= fewTargets) return wholeTargets(index)(template);
+    return groups.flatMap((group) => listGroup(template, group)).sort((a, b) => compareText(a.cluster, b.cluster));
+  };
+}
+
+/** One target for each group. */
+export const firstTargets: TargetLister = (template) => template.targetsOn(template.groups.map(({ first }) => first));
