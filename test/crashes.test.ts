@@ -143,11 +143,8 @@ describe('when Redis', () => {
     agent.child.kill('SIGSTOP');
     await hub.client.apply([configMap(ns, 'settings')], { app: ns, to: 'all' });
     await withRedis(hub, async (redis) => {
-      await expect.poll(() => redis.keys('*:queue:wait')).toHaveLength(1);
+      await expect.poll(() => redis.keys('*:queue:prioritized')).toHaveLength(1);
       await redis.del(await redis.keys('*:queue:*'));
-      // Skips the 20 s for which a key waits for its job.
-      const [due] = await redis.keys('*:due');
-      await redis.zadd(due, 0, ...(await redis.zrange(due, 0, -1)));
     });
 
     agent.child.kill('SIGCONT');

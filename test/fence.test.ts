@@ -12,6 +12,7 @@ import {
   widget,
   widgetDefinition,
   withMetadata,
+  withQueue,
   withRedis,
 } from './harness/index.ts';
 
@@ -105,11 +106,10 @@ test('a removal that is repeated does not delete what the first left', async () 
   await member.delete(version(ns));
   const restored = await member.create(withMetadata(version(ns, 'restored'), { labels, annotations }));
 
-  // Makes the key due while its job is active, as a long backlog would.
-  await withRedis(hub, async (redis) => {
-    const [due] = await redis.keys('*:due');
-    await redis.zadd(due, 0, keyOf(refOf(restored)));
-    await expect.poll(async () => Number(await redis.zscore(due, keyOf(refOf(restored))))).toBeGreaterThan(0);
+  // Queues the key again while its job is active.
+  await withQueue(hub, member, async (queue) => {
+    const job = await queue.add('look', { keys: [keyOf(refOf(restored))] }, { removeOnComplete: true });
+    await expect.poll(() => job.getState(), { timeout: 30_000 }).toBe('active');
   });
   await look.forward();
   await hub.settled([restored]);

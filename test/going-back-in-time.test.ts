@@ -84,9 +84,9 @@ test('an old snapshot that agents reach first reverts nothing, and its credentia
   await forgetAgents();
   const listener = redis.client.duplicate();
   await listener.psubscribe('*:reports');
-  const appealed = new Promise((resolve) => listener.once('pmessage', (_pattern, _channel, text) => resolve(text)));
+  const requested = new Promise((resolve) => listener.once('pmessage', (_pattern, _channel, text) => resolve(text)));
   agent = await hub.startAgent();
-  expect(await appealed).toMatch(/^appeal/);
+  expect(await requested).toMatch(/^resync/);
   listener.disconnect();
 
   await hub.restart();

@@ -11,7 +11,7 @@ const [member] = members;
 /** An agent waits a minute for a schema, so this is its executor alone, on a real member whose schemas it is not given. */
 function executorWithoutSchemas(strategy, connection) {
   onTestFinished(() => connection.close());
-  const state = { work: undefined, record: {}, isDue: true };
+  const state = { work: undefined, record: {} };
   const executor = new Executor(
     {
       hubName: uniqueName('hub'),
@@ -23,7 +23,7 @@ function executorWithoutSchemas(strategy, connection) {
     {
       load: async () => state,
       recordAttempt: async () => {},
-      saveResult: async (_key, _work, { record }) => (state.record = record),
+      saveResult: async (_key, { record }) => (state.record = record),
     },
     new Proxy({}, { get: () => () => undefined }),
     { inspect: async () => ({ health: { status: 'Healthy', reason: '' } }), forget: () => {} },

@@ -30,7 +30,7 @@ const ownRedisTest = test.skipIf(hub.redisCluster);
 
 ownRedisTest('a lost dispatch does not bring an older Work back while the next one is parked', async () => {
   const older = await withRedis(hub, async (redis) => {
-    const keys = [...(await redis.keys('*}:works')), ...(await redis.keys('*}:stamps'))];
+    const keys = [...(await redis.keys('*}:works')), ...(await redis.keys('*}:generations'))];
     return Promise.all(keys.map(async (key) => ['restore', key, 0, await redis.dumpBuffer(key), 'REPLACE']));
   });
   await hub.deploy([settings('2')], { app: ns });

@@ -16,6 +16,7 @@ export * from './api/live.ts';
 export * from './api/moves.ts';
 export * from './api/plan-schemas.ts';
 export * from './api/plan.ts';
+export * from './api/queues.ts';
 export * from './api/removals.ts';
 export * from './api/rollouts.ts';
 export * from './api/rotation.ts';

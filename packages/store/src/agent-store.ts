@@ -5,7 +5,7 @@ import type { StoreOptions } from './hub-store.ts';
 import { KeyHolder } from './encryption-keys/key-holder.ts';
 import { formatAddress, hubKeys, memberKeys, type MemberAddress } from './layout.ts';
 import { AgentSide } from './members/agent-side.ts';
-import { JobNotifications } from './members/job-notifications.ts';
+import { JobNotifications } from './queue/job-notifications.ts';
 import { LastSeenCommit } from './members/last-seen-commit.ts';
 import { AgentRegistry } from './members/agent-registry.ts';
 import { SharedAssignment, type Assign } from './members/shared-assignment.ts';

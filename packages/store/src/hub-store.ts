@@ -18,6 +18,7 @@ import { HubSide } from './members/hub-side.ts';
 import { PullUsers } from './pull/pull-users.ts';
 import { AgentRegistry } from './members/agent-registry.ts';
 import { changeMembers } from './members/shared-assignment.ts';
+import { QueueDepths } from './queue-depths.ts';
 import { SessionStore } from './session-store.ts';
 import type { Connection } from './redis/connection.ts';
 import { Durability } from './redis/durability.ts';
@@ -57,6 +58,10 @@ export class HubStore {
   readonly keys: KeyRotation;
   readonly pullUsers: PullUsers;
   readonly sessions: SessionStore;
+  readonly queueDepths = new QueueDepths(
+    () => this.catalog.current.all('members'),
+    (member) => this.member(member).queueDepth(),
+  );
   readonly #keyHolder: KeyHolder;
   readonly #members = new Map<string, HubSide>();
   readonly #durable: DurableCommits;
@@ -138,7 +143,6 @@ export class HubStore {
     const node = this.nodes.of(memberKeys(member).prefix);
     const known = this.#members.get(address);
     if (known?.redis === node) return known;
-    void known?.close().catch(() => {});
     const side = new HubSide(node, this.nodes.home, this.codec, this.knownCommits, member);
     this.#members.set(address, side);
     return side;
@@ -160,7 +164,6 @@ export class HubStore {
 
   async close(): Promise<void> {
     await this.#keyHolder.stop();
-    await Promise.allSettled([...this.#members.values()].map((side) => side.close()));
     this.nodes.close();
   }
 
@@ -168,7 +171,6 @@ export class HubStore {
     const { prefix, config, lease } = memberKeys(address);
     const node = this.nodes.of(prefix);
     await node.del(config, lease);
-    await this.#members.get(formatAddress(address))?.close();
     this.#members.delete(formatAddress(address));
     const batches: AsyncIterable<string[]> = node.scanStream({ match: `${prefix}:*`, count: 1000 });
     for await (const keys of batches) if (keys.length > 0) await node.unlink(keys);

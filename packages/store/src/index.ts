@@ -32,7 +32,6 @@ export { formatAddress, parseAddress, storeFormat, type MemberAddress } from './
 export { duringTerm, leaderOf, type LeaderCatalog } from './leading/term.ts';
 export { LeaseLost, type AgentSide, type ReconcileResult } from './members/agent-side.ts';
 export type { Dispatched, HubSide } from './members/hub-side.ts';
-export type { Consumer, Job } from './members/queue.ts';
 export type { Share } from './members/shared-assignment.ts';
 export type * from './messages/heartbeat.ts';
 export type * from './messages/member-config.ts';
@@ -42,6 +41,8 @@ export * from './messages/released-work.ts';
 export * from './messages/report.ts';
 export { separateRows } from './migration/separate.ts';
 export { migrateRows, type RawRow } from './migration/rows.ts';
+export type { Consumer } from './queue/consumer.ts';
+export type { DepthsByCluster } from './queue-depths.ts';
 export type { SessionStore } from './session-store.ts';
 export { redisAnswers, redisIsReady, shutDownRedis } from './redis/connect.ts';
 export { redisFault } from './redis/faults.ts';

@@ -28,7 +28,7 @@ export const hubKeys = {
   /** Hash: the processes that hold the hub's key, each with the key that its file is known to have. */
   keyHolders: `${hubPrefix}:key-holders`,
   /** String, with an expiry: whose a dashboard sign-in link or session is. */
-  session: (id: string) => `${hubPrefix}:pass:${id}`,
+  session: (id: string) => `${hubPrefix}:session:${id}`,
   /** String: written before WAIT or WAITAOF, which cover only their own connection's writes. */
   diskMarker: `${hubPrefix}:disk-marker`,
 };
@@ -67,16 +67,14 @@ export function memberKeys(address: MemberAddress) {
   const prefix = `flotilla:{${formatAddress(address)}}`;
   return {
     prefix,
-    /** Hash: the format of these keys, the cluster's data key, wrapped by the hub's, its settings, and which commits its Works are up to. */
+    /** Hash: the format of these keys, the cluster's data key, wrapped by the hub's, its settings, which commits its Works are up to, and the last dispatch with a job. */
     config: `${prefix}:config`,
     /** Hash, by object key: the released Works. Only the hub writes it. */
     works: `${prefix}:works`,
     /** Hash, by object key: `<Work ID>:<generation>` of each Work in `works`. */
-    generations: `${prefix}:stamps`,
+    generations: `${prefix}:generations`,
     /** String: the ID of the latest dispatch. */
     dispatch: `${prefix}:dispatch`,
-    /** Sorted set: the object keys that still need an agent's attention, by when to look at each again. */
-    due: `${prefix}:due`,
     /** Hash, by object key: the agent's record of what it sent. */
     records: `${prefix}:records`,
     /** Hash, by object key: the latest report on each Work. Also the channel from agent to hub. */
@@ -87,8 +85,8 @@ export function memberKeys(address: MemberAddress) {
     agents: `${prefix}:agents`,
     /** The pattern of the BullMQ queue's keys. */
     queue: `${prefix}:queue:*`,
-    /** The channel that announces a new job. */
-    jobChannel: `${prefix}:bell`,
+    /** The channel that tells the cluster's agent to look at the queue. Its messages are empty. */
+    wakeUpChannel: `${prefix}:wake-up`,
     lease: `${prefix}:lease`,
     heartbeat: `${prefix}:heartbeat`,
     kinds: `${prefix}:kinds`,
@@ -100,7 +98,7 @@ export function memberKeys(address: MemberAddress) {
 }
 
 /** Starts an agent's request that a hub check the cluster's keys. A signed commit that they have lost may follow. */
-export const resyncRequestPrefix = 'appeal ';
+export const resyncRequestPrefix = 'resync ';
 
 export const reportChannels = 'flotilla:{*}:reports';
 

@@ -39,7 +39,7 @@ const mostReads = 7;
 /** How often an object is read while no watch covers it. */
 const pollMs = 3000;
 
-/** Keys become due by Redis's clock, and this process's clock may be a little behind. */
+/** A backoff may have been set by another agent, whose clock may be a little ahead. */
 const clockSlackMs = 1000;
 
 function conflictOutcome(labelFenceRefusal: string | undefined): Outcome {
@@ -78,13 +78,7 @@ export class Executor {
   async reconcile(key: ObjectKey, isUrgent = false): Promise<Partial<ReconcileResult> & { version?: string }> {
     // Read the object first, then the Work: a write that passes the fence then carries a Work no older than the object.
     const cached = this.#readCache(key);
-    const {
-      work,
-      record,
-      report: lastReport,
-      isDue,
-      healthRules = [],
-    } = await this.store.load(key, commitOn(cached.live));
+    const { work, record, report: lastReport, healthRules = [] } = await this.store.load(key, commitOn(cached.live));
     const backoffLeftMs =
       work && record.failures?.workGeneration === workGenerationOf(work) ? record.failures.notBefore - Date.now() : 0;
     if (backoffLeftMs > clockSlackMs && !isUrgent)
@@ -111,8 +105,8 @@ export class Executor {
     if (!end.work && record.finished?.outcome.state === 'Left') result.record ??= { finished: record.finished };
     const version = stringAt(cached.live, 'metadata', 'resourceVersion');
     const isSaved = sameRecord(result.record ?? {}, record) && isReported(result.report, lastReport);
-    if (isSaved && !isDue && !attempts.anySent && result.requeueAfterMs === undefined) return { version };
-    await this.store.saveResult(key, end.work, result);
+    if (isSaved && !attempts.anySent) return { requeueAfterMs: result.requeueAfterMs, version };
+    await this.store.saveResult(key, result);
     return { ...result, version };
   }
 

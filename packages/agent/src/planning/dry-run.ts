@@ -36,7 +36,7 @@ async function dryRunWork(
   const ref = refOf(work.manifest);
   const { record } = await side.load(keyOf(ref));
   const store: ExecutorStore = {
-    load: async () => ({ work, record: { ...record, failures: undefined }, isDue: true }),
+    load: async () => ({ work, record: { ...record, failures: undefined } }),
     recordAttempt: async () => {},
     saveResult: async () => {},
   };

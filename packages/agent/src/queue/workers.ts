@@ -2,7 +2,6 @@ import { setTimeout } from 'node:timers/promises';
 import {
   describeKey,
   isKind,
-  Loop,
   messageOf,
   refOfKey,
   sleep,
@@ -11,7 +10,7 @@ import {
   type ObjectRef,
   type PollSchedule,
 } from '@flotilla/core';
-import { LeaseLost, redisFault, type Consumer, type Job, type Report } from '@flotilla/store';
+import { LeaseLost, redisFault, type Consumer, type Report } from '@flotilla/store';
 import { Executor } from '../executor/executor.ts';
 import { Inspector } from '../health/inspector.ts';
 import { PodWatches } from '../health/pod-watches.ts';
@@ -22,7 +21,7 @@ import { Strays } from '../watching/strays.ts';
 import { Watches } from '../watching/watches.ts';
 import { WorkerPool, type InFlightCount } from './worker-pool.ts';
 
-const tickMs = 1000;
+const retryMs = 1000;
 const graceMs = 5000;
 
 const logLevels = {
@@ -35,8 +34,8 @@ const logLevels = {
 } as const;
 
 /**
- * Feeds one cluster's executor. A key enters the work queue from a BullMQ job, from a watch event, or from the `due`
- * set in Redis. That set holds each unsettled key with the time of its next try, which covers retries and lost jobs.
+ * Runs one cluster's jobs on its executor. Every key comes from the cluster's queue: a change on the member becomes a
+ * job, and a retry a delayed job.
  */
 export class Workers {
   readonly strays: Strays;
@@ -44,7 +43,7 @@ export class Workers {
   readonly #watches: Watches;
   readonly #pods: PodWatches;
   readonly #pool: WorkerPool;
-  readonly #dueLoop: Loop;
+  readonly #consumer: Consumer;
   /** Running keys whose objects have changed during the run, most often by the run's own write. */
   readonly #changedWhileRunning = new Set<ObjectKey>();
   /** Keys whose kind the member does not serve. They are queued when its kinds change. */
@@ -52,14 +51,14 @@ export class Workers {
   /** Keys whose health rule has changed since their last try, and which therefore skip their backoff. */
   readonly #urgent = new Set<ObjectKey>();
   readonly #answering = new Set<Promise<void>>();
-  #consumer: Consumer | undefined;
+  #size = 0;
   #isReachable = false;
   #isStopped = false;
   #handled = 0;
 
   constructor(
     private readonly cluster: QuestionContext,
-    private readonly shared: { inFlight: InFlightCount; pace: PollSchedule },
+    shared: { inFlight: InFlightCount; pace: PollSchedule },
     private readonly onError: (error: unknown) => void,
   ) {
     const { member, side } = cluster;
@@ -71,44 +70,38 @@ export class Workers {
     this.strays = new Strays(cluster, this.#watches, shared.pace, (error) =>
       member.log.debug(`Strays: ${messageOf(error)}`),
     );
-    this.#pods = new PodWatches(member.connection, (keys) => this.#pool.add(keys));
+    this.#pods = new PodWatches(member.connection, (keys) => this.#queue(keys));
     this.#executor = new Executor(member, side, this.#watches, new Inspector(member, this.#pods));
     this.#pool = new WorkerPool(shared.inFlight, (key) => this.#reconcile(key));
-    this.#dueLoop = new Loop(async () => this.#isReachable && this.#pool.add(await side.takeDue()), {
-      everyMs: () => shared.pace.untilNext(tickMs),
-      onError,
+    this.#consumer = side.consume({
+      pace: shared.pace,
+      handler: {
+        room: () => (this.#isReachable ? this.#pool.room : undefined),
+        run: (keys, isEdit) => this.#pool.run(keys, isEdit),
+        answer: (question) => this.#answer(question),
+      },
+      onError: (error) => member.log.debug(`Queue: ${messageOf(error)}`),
     });
-    this.#dueLoop.wake();
   }
 
   get load(): { active: number; handled: number } {
     return { active: this.#pool.active, handled: this.#handled };
   }
 
-  /** Keys are skipped while the member is unreachable, and all are queued when it is back. */
-  async setReachable(isReachable: boolean): Promise<void> {
-    const isBack = isReachable && !this.#isReachable;
+  /** Jobs wait while the member is unreachable, and every key is compared when it is back. */
+  setReachable(isReachable: boolean): void {
+    if (isReachable === this.#isReachable) return;
     this.#isReachable = isReachable;
-    if (!isBack) return;
-    const keys = await this.cluster.side.allKeys().catch((error: unknown) => {
-      this.#isReachable = false;
-      throw error;
-    });
-    this.#pool.add(keys);
+    this.scale(this.#size);
+    if (isReachable) this.#consumer.compareAll();
   }
 
-  /** Safe to call again: there is only ever one consumer. */
-  start(workers: number): void {
-    this.#consumer ??= this.cluster.side.consume({
-      pace: this.shared.pace,
-      take: (job) => this.#take(job),
-      onError: (error) => this.cluster.member.log.debug(`Queue: ${messageOf(error)}`),
-    });
-    this.scale(workers);
-  }
-
+  /** Sets how many keys run at once. */
   scale(workers: number): void {
-    if (this.#consumer && !this.#isStopped) this.#pool.resize(workers);
+    if (this.#isStopped) return;
+    this.#size = workers;
+    this.#pool.resize(this.#isReachable ? workers : 0);
+    this.#refill();
   }
 
   /** Waits only a few seconds for running keys, which would never finish without Redis or with a frozen member. */
@@ -116,16 +109,16 @@ export class Workers {
     this.#isStopped = true;
     // Not awaited: the scan only reads, and ends when the connection is closed.
     void this.strays.stop();
-    const answered = this.#consumer?.stop().then(() => Promise.all(this.#answering));
-    const finished = Promise.allSettled([this.#dueLoop.stop(), this.#pool.stop(), answered]);
+    const answered = this.#consumer.stopTaking().then(() => Promise.all(this.#answering));
+    const finished = Promise.allSettled([this.#pool.stop(), answered]);
     await Promise.race([finished, setTimeout(graceMs, undefined, { ref: false })]);
     this.#watches.stop();
     this.#pods.stop();
-    await this.cluster.side.requeueForNextAgent(this.#pool.unfinished).catch(() => {});
+    await Promise.allSettled([this.#consumer.close(), this.cluster.side.requeueForNextAgent(this.#pool.runningKeys)]);
   }
 
   kindsChanged(): void {
-    this.#pool.add([...this.#waitingForKinds]);
+    this.#queue([...this.#waitingForKinds]);
     this.#waitingForKinds.clear();
   }
 
@@ -133,57 +126,62 @@ export class Workers {
     if (kinds.length === 0) return;
     const keys = (await this.cluster.side.allKeys()).filter((key) => kinds.some((kind) => isKind(refOfKey(key), kind)));
     for (const key of keys) this.#urgent.add(key);
-    this.#pool.add(keys);
+    this.#queue(keys);
   }
 
   /** Removals follow a change's writes, so replica counts that the same change set were left to the autoscaler. */
   async #autoscalerRemoved(namespace: string): Promise<void> {
     const mayHaveBeenScaled = (ref: ObjectRef) => ref.namespace === namespace && !isAutoscalerKind(ref);
-    this.#pool.add((await this.cluster.side.allKeys()).filter((key) => mayHaveBeenScaled(refOfKey(key))));
+    this.#queue((await this.cluster.side.allKeys()).filter((key) => mayHaveBeenScaled(refOfKey(key))));
   }
 
   #objectsChanged(keys: ObjectKey[]): void {
     for (const key of keys) if (this.#pool.isRunning(key)) this.#changedWhileRunning.add(key);
-    this.#pool.add(keys.filter((key) => !this.#pool.isRunning(key)));
+    this.#queue(keys.filter((key) => !this.#pool.isRunning(key)));
   }
 
-  #take(job: Job): void {
-    if ('keys' in job) return this.#pool.add(job.keys, true);
+  /** A key that an active job has yet to run needs no other job. */
+  #queue(keys: readonly ObjectKey[]): void {
+    this.#consumer.add(keys.filter((key) => !this.#pool.isWaiting(key)));
+  }
+
+  #refill(): void {
+    if (this.#pool.room > 0) this.#consumer.refill();
+  }
+
+  #answer(id: string): Promise<void> {
     const answering = this.cluster.side
-      .answer(job.question, (question) => answer(this.cluster, question))
+      .answer(id, (question) => answer(this.cluster, question))
       .catch(this.onError)
       .finally(() => this.#answering.delete(answering));
     this.#answering.add(answering);
+    return answering;
   }
 
-  /** Returns whether the key must be queued again at once. */
-  async #reconcile(key: ObjectKey): Promise<boolean> {
-    if (!this.#isReachable) return false;
+  async #reconcile(key: ObjectKey): Promise<void> {
+    this.#refill();
     try {
       const { report, requeueAfterMs, version } = await this.#executor.reconcile(key, this.#urgent.delete(key));
       this.#handled++;
-      if (requeueAfterMs !== undefined) this.#dueLoop.wake(requeueAfterMs + 5);
       if (report?.reason === kindNotServed) this.#waitingForKinds.add(key);
       else this.#waitingForKinds.delete(key);
       if (report) this.#logReport(key, report);
       if (report?.state === 'Removed' && isAutoscalerKind(refOfKey(key)))
         await this.#autoscalerRemoved(refOfKey(key).namespace);
-      return (
-        this.#changedWhileRunning.delete(key) && (version === undefined || version !== this.#watches.versionOf(key))
-      );
+      await this.#consumer.requeue(key, requeueAfterMs);
+      if (this.#changedWhileRunning.delete(key) && (version === undefined || version !== this.#watches.versionOf(key)))
+        this.#queue([key]);
     } catch (error) {
       this.onError(error);
       // The lease's new holder must reconcile whatever this agent may just have written.
       if (error instanceof LeaseLost) await this.cluster.side.requeueForNextAgent([key]).catch(() => {});
       else await this.#retryLater(key, error);
-      return false;
     }
   }
 
   /** A Redis failure would hit the next key too, so in that case the worker also waits. */
   async #retryLater(key: ObjectKey, error: unknown): Promise<void> {
-    const later = sleep(tickMs).then(() => this.#pool.add([key]));
-    if (redisFault(error)) await later;
+    await Promise.all([this.#consumer.requeue(key, retryMs), redisFault(error) && sleep(retryMs)]);
   }
 
   #logReport(key: ObjectKey, { state, message, workId, conflicts }: Report): void {

@@ -134,8 +134,8 @@ export class ClusterService {
     this.#strays = strays;
     if (health.reason !== last?.reason) this.log[health.ready ? 'info' : 'warn'](health.message);
     this.#health = health;
-    await this.#workers.setReachable(reachable);
-    if (!this.stopping) this.#workers.start(this.#member.connection.flow.workers);
+    this.#workers.scale(this.#member.connection.flow.workers);
+    this.#workers.setReachable(reachable);
   }
 
   /** Returns the hash of the published kinds. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { clusterName } from '../objects/names.ts';
 import { joinCheckSchema } from './clusters.ts';
+import type { QueueDepth } from './queues.ts';
 
 const amount = z.number().min(0);
 
@@ -26,8 +27,10 @@ export interface AgentStatus {
   limitedTo?: string[];
   /** The clusters that the agent serves now. */
   clusters: string[];
-  /** Totals for `clusters`. `pending` counts the Works that have not settled. */
+  /** Totals for `clusters`. `pending` counts the Works in `queue`, with those that wait for a retry. */
   load: { workers: number; active: number; pending: number; handled: number; memoryBytes: number };
+  /** The sum over the queues of `clusters`. */
+  queue: QueueDepth;
 }
 
 export const pullJoinRequestSchema = joinCheckSchema.omit({ clusterUid: true }).extend({

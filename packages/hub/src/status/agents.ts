@@ -1,19 +1,19 @@
-import { compareText, timestamp, type AgentPresence, type AgentStatus } from '@flotilla/core';
+import { compareText, timestamp, totalDepth, type AgentPresence, type AgentStatus } from '@flotilla/core';
 import type { HubStore, Member } from '@flotilla/store';
 import { readiness } from './readiness.ts';
-
-const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
 
 /** The running agents, each with the clusters that it serves and its load. */
 export async function listAgents(store: HubStore): Promise<AgentStatus[]> {
   await store.catalog.refresh();
+  const depths = await store.queueDepths.read();
   const reader = store.catalog.current;
   const members = reader.all('members');
 
   /** @param possible The clusters that the agent may serve. It serves those whose heartbeat names it. */
-  const describe = async (agent: AgentPresence, mode: AgentStatus['mode'], possible: Member[]) => {
+  const describe = (agent: AgentPresence, mode: AgentStatus['mode'], possible: Member[]) => {
     const served = possible.filter(({ name }) => readiness(reader, name).agent === agent.id);
     const limitedTo = mode === 'pull' ? possible.map(({ name }) => name) : agent.clusters;
+    const queue = totalDepth(served.map(({ name }) => depths.get(name)));
     return {
       name: agent.id,
       mode,
@@ -23,10 +23,11 @@ export async function listAgents(store: HubStore): Promise<AgentStatus[]> {
       load: {
         workers: agent.load.workers,
         active: agent.load.active,
-        pending: sum(await Promise.all(served.map((member) => store.member(member).unsettled()))),
+        pending: queue.works + queue.jobs.delayed,
         handled: agent.load.handled,
         memoryBytes: agent.memoryBytes,
       },
+      queue,
     };
   };
 
@@ -34,9 +35,7 @@ export async function listAgents(store: HubStore): Promise<AgentStatus[]> {
   const pushing = (await store.pushAgents()).map((agent) => describe(agent, 'push', pushMembers));
   const pulling = members
     .filter(({ pull }) => pull)
-    .map(async (member) =>
-      Promise.all((await store.member(member).agents()).map((agent) => describe(agent, 'pull', [member]))),
-    );
-  const all = await Promise.all([Promise.all(pushing), ...pulling]);
+    .map(async (member) => (await store.member(member).agents()).map((agent) => describe(agent, 'pull', [member])));
+  const all = [pushing, ...(await Promise.all(pulling))];
   return all.flat().sort((a, b) => compareText(a.name, b.name));
 }

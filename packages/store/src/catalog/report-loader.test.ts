@@ -28,7 +28,7 @@ async function fleet() {
   const send = async (outcome) => {
     const report = { reason: '', message: '', workId: 'w', generation: 1, at: ++at, conflicts: 0, ...outcome };
     const last = (await agent.load('web')).report;
-    await agent.saveResult('web', work, { record: {}, report: succeeding(last, report, work) });
+    await agent.saveResult('web', { record: {}, report: succeeding(last, report, work) });
   };
   const collect = async () => {
     const batch = await side.reports.uncollected();

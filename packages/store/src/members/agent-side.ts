@@ -4,25 +4,25 @@ import { parseHistory } from '../catalog/history.ts';
 import type { Codec } from '../codec.ts';
 import { resyncRequestPrefix, memberKeys, storeFormat, type MemberAddress } from '../layout.ts';
 import type { Connection } from '../redis/connection.ts';
-import type { JobNotifications } from './job-notifications.ts';
+import type { JobNotifications } from '../queue/job-notifications.ts';
 import type { LastSeenCommit } from './last-seen-commit.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { ObjectRecord } from '../messages/object-record.ts';
 import type { Answer, Question } from '../messages/questions.ts';
-import { workGenerationOf, type ReleasedWork } from '../messages/released-work.ts';
+import type { ReleasedWork } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
-import { MemberQueue, lostJobTimeoutMs, type Consumer, type ConsumerOptions } from './queue.ts';
+import { Consumer, type ConsumerOptions } from '../queue/consumer.ts';
+import { priorities } from '../queue/jobs.ts';
+import { MemberQueue } from '../queue/member-queue.ts';
 import { recordAttempt, saveResult } from './scripts/records.ts';
 import { putCapacity } from './scripts/put-capacity.ts';
 import { releaseLease } from '../redis/release-lease.ts';
-import { takeDue } from './scripts/take-due.ts';
 import { takeLease, renewLease } from './scripts/lease.ts';
 
 export const leaseMs = 8000;
 const heartbeatSlackMs = 12_000;
 const answerLifeMs = 60_000;
-const duePerBatch = 1000;
 
 export class LeaseLost extends Error {
   constructor() {
@@ -46,7 +46,6 @@ export interface Loaded {
   record: ObjectRecord;
   /** The last report that any agent made for this key. */
   report?: Report;
-  isDue: boolean;
   /** The rules are at least as new as the Work, so a rule covers the objects that were applied together with it. */
   healthRules?: NamedHealthRule[];
 }
@@ -129,23 +128,21 @@ export class AgentSide {
   }
 
   async release(): Promise<void> {
-    await this.#queue.close();
     await releaseLease(this.redis.commands, [this.#keys.lease], [this.holder]);
   }
 
   consume(options: ConsumerOptions): Consumer {
-    return this.#queue.consume(this.redis.notifications, options);
+    return new Consumer(this.#queue, this.redis.notifications, () => this.allKeys(), options);
   }
 
   /** @param commitOnObject The commit label of the member's object, which must have been read before this call. */
   async load(key: ObjectKey, commitOnObject?: string): Promise<Loaded> {
     const { commands, lastSeen } = this.redis;
-    const { records, reports, works, due, config } = this.#keys;
-    const [record, report, work, dueAt, [settingsVersion = null, historyText, commit]] = await Promise.all([
+    const { records, reports, works, config } = this.#keys;
+    const [record, report, work, [settingsVersion = null, historyText, commit]] = await Promise.all([
       commands.hget(records, key),
       commands.hget(reports, key),
       commands.hget(works, key),
-      commands.zscore(due, key),
       commands.hmget(config, 'version', 'history', 'commit'),
     ]);
     const history = parseHistory(historyText);
@@ -157,7 +154,6 @@ export class AgentSide {
       record: record ? this.#decode(record) : {},
       work: work ? { ...this.codec.decode<ReleasedWork>(work), commit: commit || undefined } : undefined,
       report: report ? this.codec.decode<Report>(report) : undefined,
-      isDue: dueAt !== null,
       healthRules: this.#healthRules,
     };
   }
@@ -168,46 +164,29 @@ export class AgentSide {
       throw new LeaseLost();
   }
 
-  async saveResult(
-    key: ObjectKey,
-    work: ReleasedWork | undefined,
-    { record, report, requeueAfterMs }: ReconcileResult,
-  ): Promise<void> {
-    const { lease, records, reports, generations, due, collected } = this.#keys;
+  async saveResult(key: ObjectKey, { record, report }: ReconcileResult): Promise<void> {
+    const { lease, records, reports, generations, collected } = this.#keys;
     const texts = [
       record ? this.#encode(record) : '',
       report ? this.codec.encode(report, report.observed?.drift !== undefined) : '',
     ];
-    const args = [
-      this.holder,
-      key,
-      work ? workGenerationOf(work) : '',
-      ...texts,
-      requeueAfterMs === undefined ? '' : Math.round(requeueAfterMs),
-      generations,
-      this.#reconnects,
-    ];
-    if (!(await saveResult(this.redis.commands, [lease, records, reports, due, collected], args)))
-      throw new LeaseLost();
+    const args = [this.holder, key, ...texts, generations, this.#reconnects];
+    if (!(await saveResult(this.redis.commands, [lease, records, reports, collected], args))) throw new LeaseLost();
   }
 
   /** Queues these keys for the agent that has taken over. If none has, the next will look at every key anyway. */
   async requeueForNextAgent(keys: readonly ObjectKey[]): Promise<void> {
     const holder = keys.length > 0 && (await this.redis.commands.get(this.#keys.lease));
-    if (holder && holder !== this.holder) await this.#queue.addKeys(keys);
+    if (!holder || holder === this.holder) return;
+    await this.#queue.announce({ name: 'look', data: { keys: [...keys] }, opts: { priority: priorities.edit } });
   }
 
-  /** The keys whose retry is due, or whose job seems lost. */
-  async takeDue(): Promise<ObjectKey[]> {
-    const keys = await takeDue(this.redis.commands, [this.#keys.due], [lostJobTimeoutMs, duePerBatch]);
-    return keys.length < duePerBatch ? keys : [...keys, ...(await this.takeDue())];
-  }
-
-  /** Every object key, with the unsettled keys first. */
+  /** Every object key that has a Work or a record. An object whose Work is gone may still come back by a late create. */
   async allKeys(): Promise<ObjectKey[]> {
     const { commands } = this.redis;
-    const lists = await Promise.all([commands.zrange(this.#keys.due, 0, '-1'), commands.hkeys(this.#keys.generations)]);
-    return [...new Set(lists.flat())];
+    const lists = await Promise.all([commands.hkeys(this.#keys.generations), commands.hkeys(this.#keys.records)]);
+    // The empty field of `records` is no object's.
+    return [...new Set(lists.flat())].filter(Boolean);
   }
 
   /** @param periodMs The time until the next heartbeat. */

@@ -1,4 +1,4 @@
-import { pollFor, type AgentPresence, type KindInfo, type ObjectKey } from '@flotilla/core';
+import { pollFor, type AgentPresence, type KindInfo, type ObjectKey, type QueueDepth } from '@flotilla/core';
 import { v4 as uuid } from 'uuid';
 import { latestCommit, parseCommitRef, type History } from '../catalog/history.ts';
 import type { MemberCapacity } from '../catalog/rows.ts';
@@ -13,7 +13,8 @@ import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { Answer, Question, QuestionType } from '../messages/questions.ts';
 import { workGenerationOf, type ReleasedWork } from '../messages/released-work.ts';
-import { MemberQueue, lostJobTimeoutMs } from './queue.ts';
+import { MemberQueue } from '../queue/member-queue.ts';
+import { Producer } from '../queue/producer.ts';
 import { AgentRegistry } from './agent-registry.ts';
 import { changeMembers } from './shared-assignment.ts';
 import { ClusterReports } from './cluster-reports.ts';
@@ -25,6 +26,8 @@ import { unlessWrongType } from './wrong-type.ts';
 /** What a cluster's keys hold: the latest dispatch's ID, and the generation of each released Work. */
 export interface Dispatched {
   id: string;
+  /** The ID of the latest dispatch that had Works, and so a job. */
+  lastJob: string;
   generations: Map<ObjectKey, string>;
   /** The Redis server that this was read from. */
   serverId?: string;
@@ -41,6 +44,7 @@ export class HubSide {
   readonly reports: ClusterReports;
   readonly #keys;
   readonly #queue;
+  readonly #producer;
   readonly #codec;
 
   /** @param home The server with the hub's own keys, which in a Redis Cluster is seldom the one with this cluster's. */
@@ -53,6 +57,7 @@ export class HubSide {
   ) {
     this.#keys = memberKeys(member);
     this.#queue = new MemberQueue(redis, this.#keys);
+    this.#producer = new Producer(this.#queue);
     this.#codec = new Codec(member.dataKey);
     this.reports = new ClusterReports(redis, this.#codec, this.#keys);
   }
@@ -88,7 +93,12 @@ export class HubSide {
       return migrateMemberKeys(this.redis, this.#codec, this.#keys).then(() => this.dispatched());
     const ref = parseCommitRef(fields.commit ?? '');
     if (ref) this.knownCommits.report(ref);
-    return { id: id ?? '', generations: new Map(Object.entries(generations)), serverId: this.redis.serverId };
+    return {
+      id: id ?? '',
+      lastJob: fields.lastJob ?? '',
+      generations: new Map(Object.entries(generations)),
+      serverId: this.redis.serverId,
+    };
   }
 
   /**
@@ -102,25 +112,26 @@ export class HubSide {
     works: readonly (readonly [ObjectKey, ReleasedWork | undefined])[],
     upTo?: History,
   ): Promise<boolean> {
-    const { config, dispatch: latest, works: hash, generations, due, lease, reports, collected } = this.#keys;
+    const { config, dispatch: latest, works: hash, generations, reports, collected } = this.#keys;
     const id = uuid();
     const entries = works.flatMap(([key, work]) =>
       work ? [key, workGenerationOf(work), this.#codec.seal(work)] : [key, '', ''],
     );
-    const keys = [config, latest, hash, generations, due, lease, reports, collected];
+    const keys = [config, latest, hash, generations, reports, collected];
     const ref = upTo && latestCommit(upTo);
     const commit = ref ? signCommit(ref, this.hubCodec, this.#codec) : '';
     const progress = [upTo ? JSON.stringify(upTo) : '', commit, known.serverId ?? ''];
-    const outcome = await dispatch(this.redis, keys, [known.id, id, lostJobTimeoutMs, ...progress, ...entries]);
-    if (outcome === 0) return false;
+    const isWritten = dispatch(this.redis, keys, [known.id, id, ...progress, ...entries]).then(Boolean);
+    const [changed, link] = [works.map(([key]) => key), { id, after: known.lastJob }];
+    const isQueued = changed.length > 0 && this.#producer.follow(isWritten, changed, link, known.generations.size);
+    if (!(await (isQueued || isWritten))) return false;
 
     known.id = id;
+    if (changed.length > 0) known.lastJob = id;
     for (const [key, work] of works) {
       if (work) known.generations.set(key, workGenerationOf(work));
       else known.generations.delete(key);
     }
-    // An agent starts by looking at every key, so no jobs pile up for a cluster that has none.
-    if (outcome === 2 && works.length > 0) await this.#queue.addKeys(works.map(([key]) => key));
     return true;
   }
 
@@ -153,21 +164,16 @@ export class HubSide {
     return (await unlessWrongType(this.redis, this.#keys.agents, read)) ?? [];
   }
 
-  /** How many keys have not settled. */
-  async unsettled(): Promise<number> {
-    return (await unlessWrongType(this.redis, this.#keys.due, (key) => this.redis.zcard(key))) ?? 0;
+  queueDepth(): Promise<QueueDepth> {
+    return this.#queue.depth();
   }
 
   /** undefined if no agent answers in time. An unanswered question expires, so no agent acts on it later. */
   async ask<T extends QuestionType>(question: Question<T>, timeoutMs: number): Promise<Answer<T> | undefined> {
     const id = uuid();
     await this.redis.set(this.#keys.question(id), this.#codec.seal(question), 'PX', timeoutMs);
-    await this.#queue.addQuestion(id);
-    return pollFor(() => this.#read<Answer<T>>(this.#keys.answer(id), answerShapes[question.type]), timeoutMs);
-  }
-
-  close(): Promise<void> {
-    return this.#queue.close();
+    const read = () => this.#read<Answer<T>>(this.#keys.answer(id), answerShapes[question.type]);
+    return this.#producer.ask(id, () => pollFor(read, timeoutMs));
   }
 
   async #read<T extends object>(key: string, shape: Shape): Promise<T | undefined> {

@@ -1,4 +1,3 @@
-import { PollSchedule } from '@flotilla/core';
 import { expect, onTestFinished, test } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { generateKey } from '../codec.ts';
@@ -28,53 +27,6 @@ async function bothSides() {
   return { redis, store, hub, agents, agent: await agents.acquire(member, 'first') };
 }
 
-function jobsTakenBy(agent) {
-  const jobs = [];
-  const consumer = agent.consume({ pace: new PollSchedule(), take: (job) => jobs.push(job), onError: () => {} });
-  onTestFinished(() => consumer.stop());
-  return jobs;
-}
-
-const works = (...keys) => keys.map((key) => [key, work(1)]);
-
-test('a dispatch is one job, or none while no agent serves the cluster', async () => {
-  const { hub, agent, agents } = await bothSides();
-  const known = await hub.dispatched();
-  await agent.release();
-  await hub.dispatch(known, works('unheard'));
-  const next = await agents.acquire(member, 'second');
-  await hub.dispatch(known, works('a', 'b'));
-
-  const jobs = jobsTakenBy(next);
-  await expect.poll(() => jobs).toEqual([{ keys: ['a', 'b'] }]);
-  expect((await next.allKeys()).sort()).toEqual(['a', 'b', 'unheard']);
-});
-
-test('a job is taken when it is added, also after the notifications were cut off, and leaves nothing behind', async () => {
-  const { hub, agent, redis } = await bothSides();
-  const [known, jobs] = [await hub.dispatched(), []];
-  const consumer = agent.consume({
-    pace: { untilNext: () => 3_600_000 },
-    take: (job) => jobs.push(job),
-    onError: () => {},
-  });
-  onTestFinished(() => consumer.stop());
-  for (const key of ['a', 'b', 'c']) {
-    if (key === 'c') await redis.call('CLIENT', 'KILL', 'TYPE', 'pubsub');
-    await hub.dispatch(known, works(key));
-    await expect.poll(() => jobs.at(-1)).toEqual({ keys: [key] });
-  }
-  await expect.poll(() => redis.keys('*:queue:[0-9a]*')).toEqual([]);
-});
-
-test('an agent that was replaced hands its keys to the next', async () => {
-  const { agent, agents } = await bothSides();
-  await agent.requeueForNextAgent(['not yet']);
-  const jobs = jobsTakenBy(await agents.acquire(member, 'first'));
-  await agent.requeueForNextAgent(['a']);
-  await expect.poll(() => jobs).toEqual([{ keys: ['a'] }]);
-});
-
 test('a hub that has not seen the latest dispatch cannot write an older Work', async () => {
   const { hub, agent } = await bothSides();
   const [paused, running] = [await hub.dispatched(), await hub.dispatched()];
@@ -91,23 +43,12 @@ test('a hub that has not seen the latest settings cannot write older ones', asyn
   expect((await agent.renew()).access.token).toBe('new');
 });
 
-test('a key stays due if its Work changed while the agent worked on it', async () => {
-  const { hub, agent, redis } = await bothSides();
-  await hub.dispatch(await hub.dispatched(), [['key', work(2)]]);
-  const isDue = async () => (await redis.zscore(memberKeys(member).due, 'key')) !== null;
-
-  await agent.saveResult('key', work(1), { record: {} });
-  expect(await isDue()).toBe(true);
-  await agent.saveResult('key', work(2), { record: {} });
-  expect(await isDue()).toBe(false);
-});
-
 test('a report that comes while the last is being collected is collected next', async () => {
   const { hub, agent } = await bothSides();
   await hub.dispatch(await hub.dispatched(), [['key', work(1)]]);
-  await agent.saveResult('key', work(1), { record: {}, report: report(1) });
+  await agent.saveResult('key', { record: {}, report: report(1) });
   const batch = await hub.reports.uncollected();
-  await agent.saveResult('key', work(2), { record: {}, report: report(2) });
+  await agent.saveResult('key', { record: {}, report: report(2) });
   await batch.markCollected(7);
   const next = await hub.reports.uncollected();
   expect([...next.reports]).toEqual([['key', report(2)]]);
@@ -120,11 +61,11 @@ test('a report lasts as long as its Work', async () => {
   const { hub, agent } = await bothSides();
   const dispatched = await hub.dispatched();
   await hub.dispatch(dispatched, [['key', work(1)]]);
-  await agent.saveResult('key', work(1), { record: {}, report: report(1) });
+  await agent.saveResult('key', { record: {}, report: report(1) });
   await (await hub.reports.uncollected()).markCollected(1);
   expect((await agent.load('key')).report).toEqual(report(1));
   await hub.dispatch(dispatched, [['key', undefined]]);
-  await agent.saveResult('key', work(1), { record: {}, report: report(1) });
+  await agent.saveResult('key', { record: {}, report: report(1) });
   expect([(await hub.reports.read(['key'])).size, await hub.reports.keysAfter(0)]).toEqual([0, []]);
 });
 
@@ -135,7 +76,7 @@ test('one agent holds a lease at a time, and one that lost it can save nothing',
 
   await expect(agent.renew()).rejects.toThrow(LeaseLost);
   await expect(agent.recordAttempt('key', {})).rejects.toThrow(LeaseLost);
-  await expect(agent.saveResult('key', undefined, { record: {} })).rejects.toThrow(LeaseLost);
+  await expect(agent.saveResult('key', { record: {} })).rejects.toThrow(LeaseLost);
 });
 
 test('a lease that has run out can be renewed, until another agent takes it', async () => {

@@ -9,12 +9,22 @@ import { chunks, execute } from '../redis/pipelines.ts';
 import { migrateRows } from './rows.ts';
 import { separateRows } from './separate.ts';
 
+/** Format 1 calls a dashboard session a pass. The keys keep their expiry. */
+async function renameSessions(redis: Redis): Promise<void> {
+  const oldPrefix = 'flotilla:{hub}:pass:';
+  const batches: AsyncIterable<string[]> = redis.scanStream({ match: `${oldPrefix}*`, count: 1000 });
+  // A key may expire meanwhile, or another hub may rename it, so errors in the pipeline are ignored.
+  for await (const keys of batches)
+    await redis.pipeline(keys.map((key) => ['rename', key, hubKeys.session(key.slice(oldPrefix.length))])).exec();
+}
+
 /**
  * Rewrites the catalog in one MULTI, so a hub that is killed leaves it whole in either format. The head keeps its version
  * and history, so no one takes the store for one that went back in time.
  * @param redis Must be watching the head. If another hub commits or migrates first, this call changes nothing.
  */
 export async function migrateCatalog(redis: Redis, codec: Codec): Promise<void> {
+  await renameSessions(redis);
   const rows = Object.entries(await redis.hgetall(hubKeys.rows)).map(([field, text]) => {
     const colon = field.indexOf(':');
     const [table, key] = [field.slice(0, colon), field.slice(colon + 1)];

@@ -5,6 +5,7 @@ import type { Codec } from '../codec.ts';
 import { storeFormat, type memberKeys } from '../layout.ts';
 import { script } from '../redis/script.ts';
 import { renameFields, type Renames } from './fields.ts';
+import { migrateRetries } from './retries.ts';
 
 const workFields: Renames = { revision: 'manifestId' };
 const recordFields: Renames = {
@@ -44,18 +45,21 @@ redis.call('SET', KEYS[3], ARGV[2])
  * Stores the migrated Works and records, unless another hub has done so or the cluster has left. Format 1 kept only the
  * reports that were not collected yet.
  *
- * KEYS: config, works, records, reports, collected
+ * KEYS: config, works, records, reports, collected, generations, and format 1's `stamps` and `due`
  * ARGV: the format, then for each value the number of its hash in KEYS, its field and its text
  */
 const storeMigrated = script<null>(`
 if redis.call('EXISTS', KEYS[1]) == 0 or redis.call('HSETNX', KEYS[1], 'format', ARGV[1]) == 0 then return end
 for i = 2, #ARGV, 3 do redis.call('HSET', KEYS[tonumber(ARGV[i])], ARGV[i + 1], ARGV[i + 2]) end
 for _, key in ipairs(redis.pcall('HKEYS', KEYS[4])) do redis.call('ZADD', KEYS[5], '+inf', key) end
+if redis.call('EXISTS', KEYS[7]) == 1 then redis.call('RENAME', KEYS[7], KEYS[6]) end
+redis.call('UNLINK', KEYS[8])
 `);
 
 /** Migrates one cluster's keys. A new agent waits until that is done, and a hub that is killed midway starts over. */
 export async function migrateMemberKeys(redis: Redis, codec: Codec, keys: ReturnType<typeof memberKeys>) {
   await lockOut(redis, [keys.config, keys.lease, keys.dispatch], [noticeToOldAgents, uuid()]);
+  await migrateRetries(redis, keys);
   const [works, records] = await Promise.all([redis.hgetall(keys.works), redis.hgetall(keys.records)]);
   const values = [
     ...Object.entries(works).map(([key, text]) => [2, key, codec.seal(renameFields(codec.decode(text), workFields))]),
@@ -63,7 +67,16 @@ export async function migrateMemberKeys(redis: Redis, codec: Codec, keys: Return
   ];
   await storeMigrated(
     redis,
-    [keys.config, keys.works, keys.records, keys.reports, keys.collected],
+    [
+      keys.config,
+      keys.works,
+      keys.records,
+      keys.reports,
+      keys.collected,
+      keys.generations,
+      `${keys.prefix}:stamps`,
+      `${keys.prefix}:due`,
+    ],
     [storeFormat, ...values.flat()],
   );
 }

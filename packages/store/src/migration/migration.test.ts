@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { Queue } from 'bullmq';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { Codec } from '../codec.ts';
@@ -71,6 +72,13 @@ test('Events move out of the catalog, and keep their names and counts', async ()
   expect(await eventRows()).toEqual([]);
 });
 
+test("the dashboard's sessions keep their expiry under their new name", async () => {
+  const { redis, open } = await oldStore();
+  await redis.set('flotilla:{hub}:pass:id', new Codec(key).seal({ id: 'id', holder: 'admin' }), 'PX', 100_000);
+  expect(await (await open()).sessions.holderOf('id')).toBe('admin');
+  expect(await redis.pttl(hubKeys.session('id'))).toBeGreaterThan(0);
+});
+
 test('a hub of another name and a push agent leave a store of format 1 as it is', async () => {
   const { redis, open, openAgent } = await oldStore();
   const rows = await redis.hgetall(hubKeys.rows);
@@ -101,7 +109,9 @@ test("a cluster's keys are closed to all agents if the hub dies midway, and keep
     '',
     '1 old',
   );
-  await redis.multi().zadd(keys.due, 4e12, settings).set(keys.lease, 'old').exec();
+  const dueAt = Date.now() + 100_000;
+  await redis.multi().zadd(`${keys.prefix}:due`, dueAt, settings, 'inf', 'garbage').set(keys.lease, 'old').exec();
+  await redis.set(`${keys.prefix}:queue:stalled-check`, 1, 'PX', 600_000);
   const dispatchId = await redis.get(keys.dispatch);
 
   vi.spyOn(redis, 'hgetall').mockRejectedValueOnce(new Error('killed'));
@@ -119,7 +129,12 @@ test("a cluster's keys are closed to all agents if the hub dies midway, and keep
   const { id, manifestId } = hub.catalog.current.get('works', `canary/${settings}`);
   expect(loaded.work).toMatchObject({ id, manifestId });
   expect(loaded.record).toMatchObject({ applied: { manifestId }, failures: { workGeneration: 'w:2', ...retry } });
-  expect([await redis.zscore(keys.due, settings), await redis.hget(keys.records, '')]).toEqual([`${4e12}`, '1 old']);
+  expect(await redis.hget(keys.records, '')).toBe('1 old');
+  const jobs = await new Queue('queue', { connection: redis, prefix: keys.prefix }).getDelayed();
+  expect(jobs.map(({ data }) => data)).toEqual([{ keys: [settings] }]);
+  expect(Math.abs(jobs[0].timestamp + jobs[0].delay - dueAt)).toBeLessThan(5000);
+  expect(await redis.exists(['due', 'stamps', 'queue:stalled-check'].map((name) => `${keys.prefix}:${name}`))).toBe(0);
+  expect((await hub.member(member).dispatched()).generations.get(settings)).toContain(id);
 });
 
 test("a copy is left where a member's latest Event says so", () => {

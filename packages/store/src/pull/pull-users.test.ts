@@ -110,9 +110,17 @@ test('garbage in its keys is passed over, and does not hide what is sound', asyn
 
 test('a key of the wrong type reads as empty', async () => {
   const { agent, hub } = await throughPassage();
-  for (const key of [keys.reports, keys.collected, keys.heartbeat, keys.kinds, keys.capacity, keys.agents, keys.due])
+  for (const key of [
+    keys.reports,
+    keys.collected,
+    keys.heartbeat,
+    keys.kinds,
+    keys.capacity,
+    keys.agents,
+    `${keys.prefix}:queue:wait`,
+  ])
     await agent.lpush(key, 'x');
   expect([(await hub.reports.uncollected()).reports.size, (await hub.reports.read(['key'])).size]).toEqual([0, 0]);
   expect([await hub.heartbeat(), await hub.kinds(), await hub.capacityOtherThan('')]).toEqual(Array(3).fill(undefined));
-  expect([await hub.agents(), await hub.unsettled()]).toEqual([[], 0]);
+  expect([await hub.agents(), (await hub.queueDepth()).works]).toEqual([[], 0]);
 });

@@ -13,7 +13,7 @@ type PullMember = MemberAddress & { pull: PullAccess };
 const commands = [
   ...['@string', '@hash', '@list', '@set', '@sortedset', '@stream', '@transaction'].map((group) => `+${group}`),
   '-@dangerous',
-  ...['del', 'unlink', 'exists', 'expire', 'pexpire', 'persist', 'pttl', 'rename', 'type'].map((name) => `+${name}`),
+  ...['del', 'unlink', 'exists', 'pexpire', 'persist', 'pttl'].map((name) => `+${name}`),
   ...['eval', 'evalsha', 'publish', 'subscribe', 'unsubscribe', 'time', 'echo', 'ping', 'select'].map(
     (name) => `+${name}`,
   ),
@@ -22,8 +22,8 @@ const commands = [
 
 function rulesFor(member: PullMember): string[] {
   const keys = memberKeys(member);
-  const { due, records, reports, collected, lease, heartbeat, kinds, capacity, agents } = keys;
-  const writable = [due, records, reports, collected, lease, heartbeat, kinds, capacity, agents, keys.queue];
+  const { records, reports, collected, lease, heartbeat, kinds, capacity, agents } = keys;
+  const writable = [records, reports, collected, lease, heartbeat, kinds, capacity, agents, keys.queue];
   return [
     'reset',
     'on',
@@ -31,7 +31,7 @@ function rulesFor(member: PullMember): string[] {
     `%R~${keys.prefix}:*`,
     ...[...writable, keys.question('*'), keys.answer('*')].map((pattern) => `~${pattern}`),
     `&${reports}`,
-    `&${keys.jobChannel}`,
+    `&${keys.wakeUpChannel}`,
     ...commands,
   ];
 }

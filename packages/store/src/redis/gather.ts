@@ -11,3 +11,12 @@ export function gatherWrites(socket: Socket): void {
     return write(data);
   };
 }
+
+/**
+ * Resolves once calls that await only settled promises, as BullMQ's do, have sent their commands. A command that is sent
+ * then follows theirs in the same write.
+ */
+export async function afterPendingCommands(): Promise<void> {
+  await Promise.resolve();
+  await new Promise((resolve) => process.nextTick(resolve));
+}

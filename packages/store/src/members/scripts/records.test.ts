@@ -9,8 +9,8 @@ test("a record that was sent on a broken connection replaces no later one, and t
   const end = (holder, record, reconnects) =>
     saveResult(
       redis,
-      ['lease', 'records', 'reports', 'due'],
-      [holder, 'key', '', record, '', '', 'stamps', reconnects],
+      ['lease', 'records', 'reports', 'collected'],
+      [holder, 'key', record, '', 'generations', reconnects],
     );
 
   await redis.set('lease', 'a 1');

@@ -1,4 +1,4 @@
-import { script, luaNow } from '../../redis/script.ts';
+import { script } from '../../redis/script.ts';
 
 /**
  * Lua that returns 0 unless the caller holds the lease, and has made no write on a later connection. A command that was
@@ -27,24 +27,19 @@ return 1
 `);
 
 /**
- * Ends one reconcile of a key: saves the record, leaves the report, and settles the key or says when it is due again.
- * A key whose Work changed meanwhile stays due. Returns 0 if `luaMayRecord` refuses.
+ * Ends one reconcile of a key: saves the record and leaves the report. Returns 0 if `luaMayRecord` refuses.
  *
- * KEYS: lease, records, reports, due, collected
- * ARGV: the holder, the key, the Work's generation, then the record, the report and the delay (each may be ''), then
- *       the name of `generations`. A pull agent may only read that key, and Redis refuses a read-only key in KEYS.
- *       Last come the holder's reconnects.
+ * KEYS: lease, records, reports, collected
+ * ARGV: the holder, the key, the record and the report (each may be ''), the name of `generations`, and the holder's
+ *       reconnects. A pull agent may only read `generations`, and Redis refuses a read-only key in KEYS.
  */
-export const saveResult = script<0 | 1>(`${luaNow}${luaMayRecord}
+export const saveResult = script<0 | 1>(`${luaMayRecord}
 local key = ARGV[2]
-if ARGV[4] == '' then redis.call('HDEL', KEYS[2], key) else redis.call('HSET', KEYS[2], key, ARGV[4]) end
-if ARGV[5] ~= '' and redis.call('HEXISTS', ARGV[7], key) == 1 then
-  redis.call('HSET', KEYS[3], key, ARGV[5])
-  redis.call('ZADD', KEYS[5], '+inf', key)
+if ARGV[3] == '' then redis.call('HDEL', KEYS[2], key) else redis.call('HSET', KEYS[2], key, ARGV[3]) end
+if ARGV[4] ~= '' and redis.call('HEXISTS', ARGV[5], key) == 1 then
+  redis.call('HSET', KEYS[3], key, ARGV[4])
+  redis.call('ZADD', KEYS[4], '+inf', key)
   redis.call('PUBLISH', KEYS[3], '')
-end
-if (redis.call('HGET', ARGV[7], key) or '') == ARGV[3] then
-  if ARGV[6] == '' then redis.call('ZREM', KEYS[4], key) else redis.call('ZADD', KEYS[4], now + ARGV[6], key) end
 end
 return 1
 `);
