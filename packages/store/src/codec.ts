@@ -7,15 +7,12 @@ import {
   timingSafeEqual,
   type KeyObject,
 } from 'node:crypto';
-import { deflateSync, inflateSync } from 'node:zlib';
 import { Fault, parseJson, stringifyJson } from '@flotilla/core';
+import { compress, decompress } from './compression.ts';
 
 const cipherName = 'aes-256-gcm';
 const ivBytes = 12;
 const tagBytes = 16;
-
-/** For texts of a few kilobytes. With its defaults, zlib spends half its time setting up tables for far longer ones. */
-const compression = { level: 3, memLevel: 5, windowBits: 13, chunkSize: 2048 };
 
 let randomPool = Buffer.alloc(0);
 
@@ -105,14 +102,12 @@ export class Codec {
 
   /** Sealed and compressed. */
   pack(value: object): string {
-    return this.#seal(deflateSync(stringifyJson(value), compression));
+    return this.#seal(compress(stringifyJson(value)));
   }
 
   /** Reads what `pack` or `plain` gave. Give a limit in bytes for text that another writer packed. */
   unpack<T extends object>(text: string, maxOutputLength?: number): T {
-    if (text.startsWith('{')) return this.decode(text);
-    // A `windowBits` of 0 takes the window size from the text's own header.
-    return this.decode(inflateSync(this.#open(text), { ...compression, windowBits: 0, maxOutputLength }).toString());
+    return this.decode(text.startsWith('{') ? text : decompress(this.#open(text), maxOutputLength));
   }
 
   /** The same content, sealed with the current key. undefined if the text already is, or is not sealed. */
@@ -159,19 +154,25 @@ export class Codec {
     );
   }
 
-  #seal(content: string | Buffer): string {
+  /** Seals without the key's ID and without base64. Only for a cluster's key, which is never rotated. */
+  sealBytes(content: string | Buffer): Buffer {
     const iv = nextIv();
     const cipher = createCipheriv(cipherName, this.requireKey(this.#keyId), iv);
-    const sealed = Buffer.concat([iv, cipher.update(content), cipher.final(), cipher.getAuthTag()]);
-    return `${this.#keyId}:${sealed.toString('base64')}`;
+    return Buffer.concat([iv, cipher.update(content), cipher.final(), cipher.getAuthTag()]);
+  }
+
+  openBytes(sealed: Buffer, keyId = this.#keyId): Buffer {
+    const decipher = createDecipheriv(cipherName, this.requireKey(keyId), sealed.subarray(0, ivBytes));
+    decipher.setAuthTag(sealed.subarray(-tagBytes));
+    return Buffer.concat([decipher.update(sealed.subarray(ivBytes, -tagBytes)), decipher.final()]);
+  }
+
+  #seal(content: string | Buffer): string {
+    return `${this.#keyId}:${this.sealBytes(content).toString('base64')}`;
   }
 
   #open(text: string): Buffer {
     const colon = text.indexOf(':');
-    const key = this.requireKey(text.slice(0, colon));
-    const sealed = Buffer.from(text.slice(colon + 1), 'base64');
-    const decipher = createDecipheriv(cipherName, key, sealed.subarray(0, ivBytes));
-    decipher.setAuthTag(sealed.subarray(-tagBytes));
-    return Buffer.concat([decipher.update(sealed.subarray(ivBytes, -tagBytes)), decipher.final()]);
+    return this.openBytes(Buffer.from(text.slice(colon + 1), 'base64'), text.slice(0, colon));
   }
 }

@@ -25,7 +25,7 @@ import { deleted, describeDrift, hashDrift } from '../drift/describe.ts';
 import { describeFight, decideRepair } from '../drift/fights.ts';
 import { hasStatus, type MemberError } from '../member/connection.ts';
 import { isTerminating, uidOf } from '../member/metadata.ts';
-import { marked } from '../member/ownership.ts';
+import { markedFor } from '../member/ownership.ts';
 import { observe } from '../reporting/observe.ts';
 import { suspendedOutcome } from '../reporting/result.ts';
 import { strategyFor } from '../strategies/strategies.ts';
@@ -34,7 +34,7 @@ import { recordFeedback, reviewFeedback, silentRefusal } from '../write-feedback
 import { writeWithFallback } from '../writing/fallbacks.ts';
 import { isImmutableChange } from '../writing/rejections.ts';
 import { refusalBeyondAllocation } from '../writing/service-allocation.ts';
-import { logFieldsOf, type ApplyContext, type Step, type StepResult } from '../writing/step.ts';
+import { lastAppliedIn, logFieldsOf, type ApplyContext, type Step, type StepResult } from '../writing/step.ts';
 import { compareWithLive, type LiveComparison } from './comparison.ts';
 import { waitUntilServed } from './crds.ts';
 import { healthOfPastJob, recordJobResult } from './finished-jobs.ts';
@@ -115,7 +115,7 @@ export class ApplyStep {
     if (unconfirmedWrite || last?.workId !== id || last.templateUid !== templateUid || last.manifestId !== manifestId)
       return false;
     // CreateOnly counts a new manifest as applied without sending it.
-    return this.#strategy.maintains === 'marks' || sameJson(last.manifest, this.#manifest);
+    return this.#strategy.maintains === 'marks' || sameJson(lastAppliedIn(this.step), this.#manifest);
   }
 
   async #whenAbsent(): Promise<StepResult> {
@@ -242,7 +242,7 @@ export class ApplyStep {
     const { id: workId, templateUid, manifestId } = this.work;
     // Under CreateOnly the member has the manifest that the object was created with, whatever the Work says now.
     const kept = this.#strategy.maintains === 'marks' ? attempts.record.applied : undefined;
-    const content = kept ?? { manifest: this.#manifest, accepted };
+    const content = kept ?? { manifest: this.work.manifest, accepted };
     attempts.record = {
       ...attempts.record,
       // If someone replaced the object with an identical one, the new UID is recorded only after a write.
@@ -258,7 +258,7 @@ export class ApplyStep {
 
   /** For a Work that is not applied yet: drift is only what differs from the previously applied manifest. */
   async #observeAsLastApplied(live: JsonObject): Promise<Observation> {
-    const last = this.step.attempts.record.applied?.manifest;
+    const last = lastAppliedIn(this.step);
     const drift = last && describeDrift(last, live, (await this.#compare(live, last)).differences);
     return { ...(await observe(this.#context, live)), drift: drift?.length ? drift : undefined };
   }
@@ -268,9 +268,7 @@ export class ApplyStep {
   }
 
   #marked(labels: Labels = {}): Resource {
-    const { id, templateUid, manifest } = this.work;
-    const ofWork = { [memberLabels.workId]: id, [memberLabels.templateUid]: templateUid };
-    return marked(manifest, this.step.member.hubName, { ...ofWork, ...labels });
+    return markedFor({ ...this.work, workId: this.work.id }, this.step.member.hubName, labels);
   }
 
   #readAgain(conflict: boolean): StepResult {

@@ -10,7 +10,7 @@ import { pathsIgnoredBy } from '../ignoring/rules.ts';
 import { fieldManager, withMarksOf } from '../member/ownership.ts';
 import { compare, type ComparisonInput } from '../strategies/compare.ts';
 import type { Comparison } from '../strategies/strategy.ts';
-import type { ApplyContext } from '../writing/step.ts';
+import { lastAppliedIn, type ApplyContext } from '../writing/step.ts';
 
 export interface LiveComparison extends Comparison {
   /** What was compared: the manifests with a platform's additions put in, and every path that is ignored. */
@@ -30,13 +30,14 @@ export async function compareWithLive(
 ): Promise<LiveComparison> {
   const { step, work, schema, strategy } = context;
   const { record } = step.attempts;
-  const applied = record.applied?.manifest ?? writtenByFlotilla(live, schema);
+  const last = lastAppliedIn(step);
+  const applied = last ?? writtenByFlotilla(live, schema);
   const ofOtherTools = await manifestsOfPreviousTools(step, live, schema);
   const ignoredByPolicy = await pathsIgnoredBy(work.options, { desired: manifest, live, schema });
   const own = {
     manifest,
     // If a restore lost the record, an object that already matches the manifest needs no write.
-    last: record.applied?.manifest ?? (work.restored && manifest),
+    last: last ?? (work.restored && manifest),
     earlier: [...(record.attempted ?? []), applied, ...ofOtherTools],
     accepted: record.applied?.accepted ?? [],
     ignored: [...pathsRetainedBy(manifest), ...ignoredByPolicy],

@@ -1,5 +1,6 @@
 import { keyOf, markedObjectAnnotation, memberLabels, omit, refOf } from '@flotilla/core';
 import type { JsonObject, Labels, ObjectRef, Resource } from '@flotilla/core';
+import type { AppliedWork } from '@flotilla/store';
 import { annotationOf, labelOf } from './metadata.ts';
 
 export const fieldManager = 'flotilla';
@@ -14,6 +15,16 @@ function withMarks(manifest: Resource, labels: Labels, ref: ObjectRef): Resource
 /** Adds the marks: the labels and the annotation that make an object this hub's. */
 export function marked(manifest: Resource, hubName: string, labels: Labels = {}): Resource {
   return withMarks(manifest, { ...manifest.metadata.labels, [memberLabels.hub]: hubName, ...labels }, refOf(manifest));
+}
+
+/** The manifest as a Work writes it. */
+export function markedFor(
+  { workId, templateUid, manifest }: Pick<AppliedWork, 'workId' | 'templateUid' | 'manifest'>,
+  hubName: string,
+  labels: Labels = {},
+): Resource {
+  const ofWork = { [memberLabels.workId]: workId, [memberLabels.templateUid]: templateUid };
+  return marked(manifest, hubName, { ...ofWork, ...labels });
 }
 
 /** `manifest` with the marks of `source` in place of its own. */

@@ -1,8 +1,9 @@
 import { describeRef } from '@flotilla/core';
-import type { JsonObject, KindInfo, ObjectRef, Schema } from '@flotilla/core';
+import type { JsonObject, KindInfo, ObjectRef, Resource, Schema } from '@flotilla/core';
 import type { Outcome, ReleasedWork } from '@flotilla/store';
 import type { Inspection, InspectionRequest } from '../health/inspector.ts';
 import type { Member } from '../member/member.ts';
+import { markedFor } from '../member/ownership.ts';
 import type { Strategy } from '../strategies/strategy.ts';
 import type { Attempts } from './attempts.ts';
 import type { DeletionLocks } from './deletion-locks.ts';
@@ -30,6 +31,11 @@ export interface ApplyContext {
   strategy: Strategy;
   kind: KindInfo;
   schema: Schema;
+}
+
+/** The manifest last applied, with the hub's marks. */
+export function lastAppliedIn({ attempts, member }: Step): Resource | undefined {
+  return attempts.record.applied && markedFor(attempts.record.applied, member.hubName);
 }
 
 export const logFieldsOf = ({ ref }: Step, work: ReleasedWork) => ({ object: describeRef(ref), workId: work.id });

@@ -17,6 +17,8 @@ import type { QuestionType } from '../messages/questions.ts';
 export interface Shape {
   schema: z.ZodType;
   maxLength: number;
+  /** The value is compressed, and `maxLength` holds both before and after. */
+  isPacked?: boolean;
 }
 
 const small = (schema: z.ZodType): Shape => ({ schema, maxLength: 2 ** 20 });
@@ -154,7 +156,7 @@ export const shapes = {
   report: { schema: report, maxLength: 3 * limits.objectBytes },
   heartbeat: small(heartbeat),
   presence: small(agentPresenceSchema.extend({ until: time })),
-  kinds: large(kinds),
+  kinds: { ...large(kinds), isPacked: true },
   capacity: large(capacity),
 } satisfies Record<string, Shape>;
 
@@ -181,12 +183,12 @@ const maxDepth = limits.objectDepth + 10;
 /** The value exactly as it was written, or undefined if it does not have the shape. */
 export function parseUntrusted<T extends object>(
   codec: Codec,
-  { schema, maxLength }: Shape,
+  { schema, maxLength, isPacked }: Shape,
   written: string,
 ): T | undefined {
   if (written.length > maxLength) return undefined;
   try {
-    const value = codec.decode<T & JsonObject>(written);
+    const value = isPacked ? codec.unpack<T & JsonObject>(written, maxLength) : codec.decode<T & JsonObject>(written);
     return !nestsDeeperThan(value, maxDepth) && schema.safeParse(value).success ? value : undefined;
   } catch {
     return undefined;

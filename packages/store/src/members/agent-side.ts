@@ -9,6 +9,7 @@ import type { LastSeenCommit } from './last-seen-commit.ts';
 import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { ObjectRecord } from '../messages/object-record.ts';
+import { RecordCodec, type DatedRecord } from '../messages/stored-record.ts';
 import type { Answer, Question } from '../messages/questions.ts';
 import type { ReleasedWork } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
@@ -16,6 +17,7 @@ import { Consumer, type ConsumerOptions } from '../queue/consumer.ts';
 import { priorities } from '../queue/jobs.ts';
 import { MemberQueue } from '../queue/member-queue.ts';
 import { recordAttempt, saveResult } from './scripts/records.ts';
+import { load } from './scripts/load.ts';
 import { putCapacity } from './scripts/put-capacity.ts';
 import { releaseLease } from '../redis/release-lease.ts';
 import { takeLease, renewLease } from './scripts/lease.ts';
@@ -78,6 +80,7 @@ export class AgentSide {
   readonly #keys;
   readonly #queue;
   readonly #serverId;
+  readonly #records;
   readonly #connects;
   #settingsVersion: string | null = null;
   /** The cluster's keys were found to have gone back in time, which ends the lease. */
@@ -94,6 +97,7 @@ export class AgentSide {
     address: MemberAddress,
   ) {
     this.#keys = memberKeys(address);
+    this.#records = new RecordCodec(codec);
     this.#serverId = redis.commands.serverId;
     this.#connects = redis.commands.connects;
     this.#queue = new MemberQueue(redis.commands, this.#keys);
@@ -139,20 +143,17 @@ export class AgentSide {
   async load(key: ObjectKey, commitOnObject?: string): Promise<Loaded> {
     const { commands, lastSeen } = this.redis;
     const { records, reports, works, config } = this.#keys;
-    const [record, report, work, [settingsVersion = null, historyText, commit]] = await Promise.all([
-      commands.hget(records, key),
-      commands.hget(reports, key),
-      commands.hget(works, key),
-      commands.hmget(config, 'version', 'history', 'commit'),
-    ]);
+    const [packedWork, packedRecord, ...texts] = await load(commands, [records, reports], [key, works, config]);
+    const [report, settingsVersion = null, historyText, commit] = texts.map((bytes) => bytes?.toString());
     const history = parseHistory(historyText);
     this.#eraAfterLoss = history.followsLoss ? history.era : undefined;
     this.#wentBack ||= lastSeen.lostBy(history, commit, this.codec, commitOnObject) !== undefined;
     if (this.#isOutOfDate) throw new LeaseLost();
     if (settingsVersion !== this.#settingsVersion) await this.#readSettings(settingsVersion);
+    const { record, work } = this.#records.unpack(packedRecord, packedWork);
     return {
-      record: record ? this.#decode(record) : {},
-      work: work ? { ...this.codec.decode<ReleasedWork>(work), commit: commit || undefined } : undefined,
+      record: this.#trusted(record),
+      work: work && { ...work, commit: commit || undefined },
       report: report ? this.codec.decode<Report>(report) : undefined,
       healthRules: this.#healthRules,
     };
@@ -160,17 +161,17 @@ export class AgentSide {
 
   async recordAttempt(key: ObjectKey, record: ObjectRecord): Promise<void> {
     const keys = [this.#keys.lease, this.#keys.records];
-    if (!(await recordAttempt(this.redis.commands, keys, [this.holder, key, this.#encode(record), this.#reconnects])))
-      throw new LeaseLost();
+    const args = [this.holder, key, this.#encode(record), this.#keys.works, this.#reconnects];
+    if (!(await recordAttempt(this.redis.commands, keys, args))) throw new LeaseLost();
   }
 
   async saveResult(key: ObjectKey, { record, report }: ReconcileResult): Promise<void> {
-    const { lease, records, reports, generations, collected } = this.#keys;
+    const { lease, records, reports, works, collected } = this.#keys;
     const texts = [
       record ? this.#encode(record) : '',
       report ? this.codec.encode(report, report.observed?.drift !== undefined) : '',
     ];
-    const args = [this.holder, key, ...texts, generations, this.#reconnects];
+    const args = [this.holder, key, ...texts, works, this.#reconnects];
     if (!(await saveResult(this.redis.commands, [lease, records, reports, collected], args))) throw new LeaseLost();
   }
 
@@ -197,7 +198,7 @@ export class AgentSide {
   }
 
   async publishKinds(hash: string, kinds: KindInfo[]): Promise<void> {
-    await this.redis.commands.set(this.#keys.kinds, this.codec.plain({ hash, kinds }));
+    await this.redis.commands.set(this.#keys.kinds, this.codec.pack({ hash, kinds }));
   }
 
   /** The hash of the capacity that any agent last published. */
@@ -234,15 +235,12 @@ export class AgentSide {
     return this.redis.commands.connects - this.#connects;
   }
 
-  /** A record is sealed if it holds a manifest, or a value from a manifest. */
-  #encode(record: ObjectRecord): string {
-    const stored = { ...record, era: this.#eraAfterLoss };
-    return (record.applied ?? record.attempted ?? record.repairs) ? this.codec.pack(stored) : this.codec.plain(stored);
+  #encode(record: ObjectRecord): Buffer | string {
+    return this.#records.pack({ ...record, era: this.#eraAfterLoss });
   }
 
   /** A record from before a loss may have missed writes. Without `applied`, the agent goes by the member. */
-  #decode(text: string): ObjectRecord {
-    const { era, ...record } = this.codec.unpack<ObjectRecord & { era?: number }>(text);
+  #trusted({ era, ...record }: DatedRecord): ObjectRecord {
     return this.#eraAfterLoss === undefined || era === this.#eraAfterLoss ? record : { ...record, applied: undefined };
   }
 }

@@ -13,6 +13,7 @@ import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { MemberConfig } from '../messages/member-config.ts';
 import type { Answer, Question, QuestionType } from '../messages/questions.ts';
 import { workGenerationOf, type ReleasedWork } from '../messages/released-work.ts';
+import { packWork } from '../messages/stored-work.ts';
 import { MemberQueue } from '../queue/member-queue.ts';
 import { Producer } from '../queue/producer.ts';
 import { AgentRegistry } from './agent-registry.ts';
@@ -112,12 +113,12 @@ export class HubSide {
     works: readonly (readonly [ObjectKey, ReleasedWork | undefined])[],
     upTo?: History,
   ): Promise<boolean> {
-    const { config, dispatch: latest, works: hash, generations, reports, collected } = this.#keys;
+    const { config, dispatch: latest, works: hash, generations, reports, collected, records } = this.#keys;
     const id = uuid();
     const entries = works.flatMap(([key, work]) =>
-      work ? [key, workGenerationOf(work), this.#codec.seal(work)] : [key, '', ''],
+      work ? [key, workGenerationOf(work), packWork(this.#codec, work)] : [key, '', ''],
     );
-    const keys = [config, latest, hash, generations, reports, collected];
+    const keys = [config, latest, hash, generations, reports, collected, records];
     const ref = upTo && latestCommit(upTo);
     const commit = ref ? signCommit(ref, this.hubCodec, this.#codec) : '';
     const progress = [upTo ? JSON.stringify(upTo) : '', commit, known.serverId ?? ''];

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { generateKey } from '../codec.ts';
@@ -67,6 +68,55 @@ test('a report lasts as long as its Work', async () => {
   await hub.dispatch(dispatched, [['key', undefined]]);
   await agent.saveResult('key', { record: {}, report: report(1) });
   expect([(await hub.reports.read(['key'])).size, await hub.reports.keysAfter(0)]).toEqual([0, []]);
+});
+
+const versionOf = (generation) => ({
+  ...work(generation),
+  templateUid: 't',
+  manifestId: `m${generation}`,
+  manifest: { data: randomBytes(5000).toString('hex') },
+});
+
+const recordOf = ({ id, templateUid, manifestId, manifest }) => ({
+  uid: 'u',
+  applied: { workId: id, templateUid, manifestId, manifest, accepted: [] },
+});
+
+test('the applied manifest is stored once while it is current, and outlives the Works that follow it', async () => {
+  const { hub, agent, redis } = await bothSides();
+  const [known, first] = [await hub.dispatched(), versionOf(1)];
+  await hub.dispatch(known, [['key', first]]);
+  await agent.recordAttempt('key', recordOf((await agent.load('key')).work));
+  expect(await redis.hstrlen(memberKeys(member).records, 'key')).toBeLessThan(200);
+  expect((await agent.load('key')).record).toEqual(recordOf(first));
+
+  for (const next of [versionOf(2), versionOf(3), undefined]) {
+    await hub.dispatch(known, [['key', next]]);
+    const { work: loaded, record } = await agent.load('key');
+    expect([loaded, record]).toEqual([next, recordOf(first)]);
+    await agent.recordAttempt('key', record);
+  }
+  expect((await agent.load('key')).record).toEqual(recordOf(first));
+});
+
+test('a record keeps its manifest if the next Work was dispatched while the agent applied it', async () => {
+  const { hub, agent } = await bothSides();
+  const [known, first] = [await hub.dispatched(), versionOf(1)];
+  await hub.dispatch(known, [['key', first]]);
+  const loaded = await agent.load('key');
+  await hub.dispatch(known, [['key', versionOf(2)]]);
+  await agent.recordAttempt('key', recordOf(loaded.work));
+  expect((await agent.load('key')).record).toEqual(recordOf(first));
+});
+
+test('a record whose Work was deleted by hand does not take the next Work for applied', async () => {
+  const { hub, agent, redis } = await bothSides();
+  const known = await hub.dispatched();
+  await hub.dispatch(known, [['key', versionOf(1)]]);
+  await agent.recordAttempt('key', recordOf((await agent.load('key')).work));
+  await redis.del(memberKeys(member).works);
+  await hub.dispatch(known, [['key', versionOf(2)]]);
+  expect((await agent.load('key')).record).toEqual({ uid: 'u' });
 });
 
 test('one agent holds a lease at a time, and one that lost it can save nothing', async () => {

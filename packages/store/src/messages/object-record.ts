@@ -52,19 +52,22 @@ export interface WriteFeedback {
   sent?: { workGeneration: string; servers: ApiServers };
 }
 
+/** The version of a Work that was last applied. */
+export interface AppliedWork {
+  workId: string;
+  templateUid: string;
+  manifestId: string;
+  /** A field that is here and not in the next manifest is removed from the object. The hub's marks may be absent. */
+  manifest: Resource;
+  /** What the member changed in the manifest, by defaults and admission. These differences are not drift. */
+  accepted: Difference[];
+}
+
 /** What an agent remembers of one member object, so that the cluster's next agent can continue safely. */
 export interface ObjectRecord {
   /** The UID of the object that this hub wrote. */
   uid?: string;
-  applied?: {
-    workId: string;
-    templateUid: string;
-    manifestId: string;
-    /** With the hub's marks. A field that is here and not in the next manifest is removed from the object. */
-    manifest: Resource;
-    /** What the member changed in the manifest, by defaults and admission. These differences are not drift. */
-    accepted: Difference[];
-  };
+  applied?: AppliedWork;
   /** The manifests of unconfirmed writes, whose fields may be on the member too. */
   attempted?: Resource[];
   /** The Helm release on the member from which the object was adopted, until that release no longer lists it. */

@@ -3,6 +3,8 @@ import type { Redis } from 'ioredis';
 import { v4 as uuid } from 'uuid';
 import type { Codec } from '../codec.ts';
 import { storeFormat, type memberKeys } from '../layout.ts';
+import { RecordCodec } from '../messages/stored-record.ts';
+import { packWork } from '../messages/stored-work.ts';
 import { script } from '../redis/script.ts';
 import { renameFields, type Renames } from './fields.ts';
 import { migrateRetries } from './retries.ts';
@@ -61,8 +63,10 @@ export async function migrateMemberKeys(redis: Redis, codec: Codec, keys: Return
   await lockOut(redis, [keys.config, keys.lease, keys.dispatch], [noticeToOldAgents, uuid()]);
   await migrateRetries(redis, keys);
   const [works, records] = await Promise.all([redis.hgetall(keys.works), redis.hgetall(keys.records)]);
+  // Another hub may have finished before those reads, which then returned format 2.
+  if (await redis.hexists(keys.config, 'format')) return;
   const values = [
-    ...Object.entries(works).map(([key, text]) => [2, key, codec.seal(renameFields(codec.decode(text), workFields))]),
+    ...Object.entries(works).map(([key, text]) => [2, key, migrateWork(text, codec)]),
     ...Object.entries(records).map(([key, text]) => [3, key, migrateRecord(text, codec)]),
   ];
   await storeMigrated(
@@ -81,11 +85,14 @@ export async function migrateMemberKeys(redis: Redis, codec: Codec, keys: Return
   );
 }
 
+function migrateWork(text: string, codec: Codec): Buffer {
+  return packWork(codec, codec.decode(codec.plain(renameFields(codec.decode(text), workFields))));
+}
+
 /** Text that is no record stays as it is, such as the agent's count of reconnects. */
-function migrateRecord(text: string, codec: Codec): string {
+function migrateRecord(text: string, codec: Codec): Buffer | string {
   try {
-    const record = renameFields(codec.unpack<JsonObject>(text, longestRecord), recordFields);
-    return text.startsWith('{') ? codec.plain(record) : codec.pack(record);
+    return new RecordCodec(codec).pack(renameFields(codec.unpack<JsonObject>(text, longestRecord), recordFields));
   } catch {
     return text;
   }

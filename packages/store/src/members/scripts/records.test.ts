@@ -5,13 +5,9 @@ import { recordAttempt, saveResult } from './records.ts';
 test("a record that was sent on a broken connection replaces no later one, and the next holder's count starts anew", async () => {
   const { redis } = await redisForTest();
   const note = (holder, record, reconnects) =>
-    recordAttempt(redis, ['lease', 'records'], [holder, 'key', record, reconnects]);
+    recordAttempt(redis, ['lease', 'records'], [holder, 'key', record, 'works', reconnects]);
   const end = (holder, record, reconnects) =>
-    saveResult(
-      redis,
-      ['lease', 'records', 'reports', 'collected'],
-      [holder, 'key', record, '', 'generations', reconnects],
-    );
+    saveResult(redis, ['lease', 'records', 'reports', 'collected'], [holder, 'key', record, '', 'works', reconnects]);
 
   await redis.set('lease', 'a 1');
   expect([await note('a 1', 'first', 0), await end('a 1', 'new', 1)]).toEqual([1, 1]);

@@ -1,3 +1,4 @@
+import { luaPutRecord } from '../../messages/stored-record.ts';
 import { script } from '../../redis/script.ts';
 
 /**
@@ -19,10 +20,10 @@ if reconnects > highest then redis.call('HSET', KEYS[2], '', reconnects .. ' ' .
  * Saves a record ahead of a write to the member. Returns 0 if `luaMayRecord` refuses.
  *
  * KEYS: lease, records
- * ARGV: the holder, the key, the record, the holder's reconnects
+ * ARGV: the holder, the key, the record, the name of `works`, the holder's reconnects
  */
-export const recordAttempt = script<0 | 1>(`${luaMayRecord}
-redis.call('HSET', KEYS[2], ARGV[2], ARGV[3])
+export const recordAttempt = script<0 | 1>(`${luaPutRecord}${luaMayRecord}
+putRecord(KEYS[2], ARGV[4], ARGV[2], ARGV[3])
 return 1
 `);
 
@@ -30,12 +31,12 @@ return 1
  * Ends one reconcile of a key: saves the record and leaves the report. Returns 0 if `luaMayRecord` refuses.
  *
  * KEYS: lease, records, reports, collected
- * ARGV: the holder, the key, the record and the report (each may be ''), the name of `generations`, and the holder's
- *       reconnects. A pull agent may only read `generations`, and Redis refuses a read-only key in KEYS.
+ * ARGV: the holder, the key, the record and the report (each may be ''), the name of `works`, and the holder's
+ *       reconnects. A pull agent may only read `works`, and Redis refuses a read-only key in KEYS.
  */
-export const saveResult = script<0 | 1>(`${luaMayRecord}
+export const saveResult = script<0 | 1>(`${luaPutRecord}${luaMayRecord}
 local key = ARGV[2]
-if ARGV[3] == '' then redis.call('HDEL', KEYS[2], key) else redis.call('HSET', KEYS[2], key, ARGV[3]) end
+if ARGV[3] == '' then redis.call('HDEL', KEYS[2], key) else putRecord(KEYS[2], ARGV[5], key, ARGV[3]) end
 if ARGV[4] ~= '' and redis.call('HEXISTS', ARGV[5], key) == 1 then
   redis.call('HSET', KEYS[3], key, ARGV[4])
   redis.call('ZADD', KEYS[4], '+inf', key)
