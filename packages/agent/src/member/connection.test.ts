@@ -42,11 +42,42 @@ test('requests and watches that follow one another share one connection to a mem
   const request = { method: 'GET', path: '/api/v1/pods' };
   const replies = [];
   for (let round = 0; round < 3; round++) {
-    for await (const line of connection.stream(request, new AbortController().signal)) replies.push(line);
+    await connection.watch(request, { onEvent: (event) => replies.push(event) });
     await connection.requireReady();
   }
   expect(replies).toEqual(Array(3).fill(bookmark));
   expect(connections).toBe(1);
+});
+
+const watched = { method: 'GET', path: '/api/v1/pods' };
+const bookmarkLine = (resourceVersion) =>
+  `${JSON.stringify({ type: 'BOOKMARK', object: { metadata: { resourceVersion } } })}\n`;
+
+test('events arrive whole, wherever the member (simulated) splits their bytes', async () => {
+  const { connection } = await connectTo((_, response) => {
+    for (const byte of Buffer.from(`${bookmarkLine('é')}\n`)) response.write(Buffer.of(byte));
+    response.end(bookmarkLine('2') + bookmarkLine('3'));
+  });
+  const versions = [];
+  await connection.watch(watched, { onEvent: ({ object }) => versions.push(object.metadata.resourceVersion) });
+  expect(versions).toEqual(['é', '2', '3']);
+});
+
+test.each([
+  ['a line that is no event', `<html>\n${bookmarkLine('2')}`, { status: 502 }],
+  ['its signal', bookmarkLine('stop') + bookmarkLine('2'), { status: 0 }],
+])('%s ends a watch and its connection, and no later event is passed on (simulated)', async (_, body, error) => {
+  let closed;
+  const { connection } = await connectTo((_request, response) => {
+    closed = once(response, 'close');
+    response.write(body);
+  });
+  const [stop, versions] = [new AbortController(), []];
+  const onEvent = ({ object }) => versions.push(object.metadata.resourceVersion) && stop.abort();
+
+  await expect(connection.watch(watched, { signal: stop.signal, onEvent })).rejects.toMatchObject(error);
+  await closed;
+  expect(versions).not.toContain('2');
 });
 
 test.each([403, 404, 500])(
@@ -82,7 +113,7 @@ test('the readiness check after a refusal ends with its watch (simulated)', asyn
   const stop = new AbortController();
   const { connection } = await connectTo(refusing(() => stop.abort()));
 
-  await expect(connection.stream({ method: 'GET', path: '/api' }, stop.signal).next()).rejects.toThrow('aborted');
+  await expect(connection.watch({ method: 'GET', path: '/api' }, { signal: stop.signal })).rejects.toThrow('aborted');
 });
 
 test.each([

@@ -1,9 +1,9 @@
-import { StringDecoder } from 'node:string_decoder';
 import { setImmediate } from 'node:timers/promises';
 import { messageOf, PollSchedule, stringAt, stringifyJson } from '@flotilla/core';
 import type { JsonObject } from '@flotilla/core';
 import { errors, type Dispatcher } from 'undici';
 import { dispatcherFor, type Credentials, type Headers } from './dispatcher.ts';
+import { exchange, type HttpReply, type ReplyListener } from './exchange.ts';
 import { FlowControl } from './flow-control.ts';
 import { answerIn, describeReply, eventIn, refusalIn } from './replies.ts';
 
@@ -20,6 +20,10 @@ export interface Request {
   /** Exempt from the cluster's rate limit, and from the pause after a 429. */
   urgent?: boolean;
   onWarnings?: (headers: string[]) => void;
+}
+
+export interface WatchListener extends Omit<ReplyListener, 'onLine'> {
+  onEvent: (event: JsonObject) => void;
 }
 
 /** A request that the member refused or never answered. */
@@ -125,41 +129,25 @@ export class MemberConnection extends Requester {
 
   async send(request: Request): Promise<JsonObject> {
     if (!request.urgent) await this.flow.awaitTurn();
-    return this.#answer(request, await this.#open(request));
+    return this.#answer(request, await this.#requestWhenReady(request, {}));
   }
 
-  /** The events of a watch, until the member ends it. */
-  async *stream(request: Request, signal: AbortSignal, onOpen?: () => void): AsyncGenerator<JsonObject> {
-    const { statusCode, body } = await this.#open(request, signal);
-    onOpen?.();
-    try {
-      // readline would keep 35 KiB of queues for each of an agent's thousands of watches.
-      const decoder = new StringDecoder();
-      let rest = '';
-      for await (const bytes of body) {
-        const lines = decoder.write(bytes).split('\n');
-        lines[0] = rest + lines[0];
-        rest = lines.pop() ?? '';
-        for (const line of lines.filter(Boolean)) {
-          const event = eventIn(request, line);
-          if (!event) throw this.#foreign(request, statusCode, line);
-          yield event;
-        }
-      }
-      if (rest.trim() !== '') throw this.#foreign(request, statusCode, rest);
-      await connectionFreed();
-    } catch (error) {
-      throw error instanceof MemberError ? error : this.#unreachable(error);
-    } finally {
-      body.on('error', () => {}).destroy();
-    }
+  /** Passes on the events of a watch, until the member ends it. If `onEvent` throws, the watch fails. */
+  async watch(request: Request, { onEvent, ...listener }: WatchListener): Promise<void> {
+    const onLine = (line: string, status: number) => {
+      const event = eventIn(request, line);
+      if (!event) throw this.#foreign(request, status, line);
+      onEvent(event);
+    };
+    const { status, text } = await this.#requestWhenReady(request, { ...listener, onLine });
+    if (text.trim() !== '') throw this.#foreign(request, status, text);
   }
 
   /** Throws unless /readyz passes. A starting API server answers before it has loaded its roles and custom kinds. */
   async requireReady(timeoutMs?: number, signal?: AbortSignal): Promise<void> {
     try {
       const request = { method: 'GET', path: '/readyz', timeoutMs } as const;
-      await this.#answer(request, await this.#request(request, signal));
+      this.#answer(request, await this.#request(request, { signal }));
     } catch (error) {
       if (!(error instanceof MemberError)) throw error;
       // The request that led to this check was refused, so a failed check must not make it count as unconfirmed.
@@ -177,70 +165,67 @@ export class MemberConnection extends Requester {
   }
 
   /** A starting API server refuses everyone, so after a missing right this checks readiness and tries once more. */
-  async #open(request: Request, signal?: AbortSignal): Promise<Dispatcher.ResponseData> {
+  async #requestWhenReady(request: Request, listener: ReplyListener): Promise<HttpReply> {
     try {
-      return await this.#request(request, signal);
+      return await this.#request(request, listener);
     } catch (error) {
       if (!isMissingRight(error)) throw error;
-      await this.requireReady(request.timeoutMs, signal);
-      return this.#request(request, signal);
+      await this.requireReady(request.timeoutMs, listener.signal);
+      return this.#request(request, listener);
     }
   }
 
-  /** Resolves once a 2xx reply has begun. */
-  async #request(request: Request, signal?: AbortSignal): Promise<Dispatcher.ResponseData> {
-    const { method, path, query, body, operations, accept, contentType, timeoutMs = defaultTimeoutMs } = request;
-    const renewed = this.#renewal && (await this.#renewal.headers());
+  /** Returns a 2xx reply, and throws for any other. */
+  async #request(request: Request, listener: ReplyListener): Promise<HttpReply> {
+    const options = this.#optionsFor(request, this.#renewal && (await this.#renewal.headers()));
     const sent = this.flow.sending();
-    const reply = await this.#dispatcher
-      .request({
-        origin: this.#server.origin,
-        path: this.#server.pathname.replace(/\/$/, '') + path,
-        method,
-        query,
-        headers: {
-          ...(this.token && { authorization: `Bearer ${this.token}` }),
-          ...this.#headers,
-          ...renewed,
-          accept: accept ?? 'application/json',
-          'content-type': contentType ?? (operations ? 'application/json-patch+json' : 'application/json'),
-        },
-        body: operations ? withGoEscapes(stringifyJson(operations)) : body && stringifyJson(body),
-        // A timeout also destroys its connection, so one that died silently is not used again.
-        headersTimeout: timeoutMs,
-        bodyTimeout: timeoutMs,
-        signal,
-      })
-      .catch((error: unknown) => {
-        const isSilent = error instanceof errors.HeadersTimeoutError;
-        throw this.#unreachable(isSilent ? `no answer in ${timeoutMs / 1000} s` : error);
-      });
-    request.onWarnings?.([reply.headers.warning ?? []].flat());
-    if (reply.statusCode < 300) {
-      this.flow.accepted(sent, method === 'GET');
-      return reply;
-    }
-    if (reply.statusCode === 401) this.#renewal?.refused();
-    const text = await this.#read(reply);
-    const refusal = refusalIn(request, { status: reply.statusCode, text, hasAuditId: 'audit-id' in reply.headers });
-    if (!refusal) throw this.#foreign(request, reply.statusCode, text);
-    const message = stringAt(refusal, 'message') ?? `HTTP ${reply.statusCode}`;
-    const retryAfterMs = Number(reply.headers['retry-after']) * 1000 || undefined;
-    if (reply.statusCode === 429 && !cacheNotReady.test(message)) this.flow.throttled(sent, retryAfterMs);
-    throw new MemberError(message, reply.statusCode, { body: refusal, retryAfterMs });
-  }
-
-  async #answer(request: Request, reply: Dispatcher.ResponseData): Promise<JsonObject> {
-    const text = await this.#read(reply);
-    const answer = answerIn(request, text);
-    if (!answer) throw this.#foreign(request, reply.statusCode, text);
-    return answer;
-  }
-
-  async #read({ body }: Dispatcher.ResponseData): Promise<string> {
-    const text = await body.text().catch((error: unknown) => Promise.reject(this.#unreachable(error)));
+    const onOpen = () => {
+      this.flow.accepted(sent, request.method === 'GET');
+      listener.onOpen?.();
+    };
+    const reply = await exchange(this.#dispatcher, options, { ...listener, onOpen }).catch((error: unknown) => {
+      if (error instanceof MemberError) throw error;
+      const isSilent = error instanceof errors.HeadersTimeoutError;
+      throw this.#unreachable(isSilent ? `no answer in ${options.headersTimeout / 1000} s` : error);
+    });
     await connectionFreed();
-    return text;
+    const { status, headers, text } = reply;
+    request.onWarnings?.([headers.warning ?? []].flat());
+    if (status < 300) return reply;
+    if (status === 401) this.#renewal?.refused();
+    const refusal = refusalIn(request, { status, text, hasAuditId: 'audit-id' in headers });
+    if (!refusal) throw this.#foreign(request, status, text);
+    const message = stringAt(refusal, 'message') ?? `HTTP ${status}`;
+    const retryAfterMs = Number(headers['retry-after']) * 1000 || undefined;
+    if (status === 429 && !cacheNotReady.test(message)) this.flow.throttled(sent, retryAfterMs);
+    throw new MemberError(message, status, { body: refusal, retryAfterMs });
+  }
+
+  #optionsFor(request: Request, renewed: Headers | undefined) {
+    const { method, path, query, body, operations, accept, contentType, timeoutMs = defaultTimeoutMs } = request;
+    return {
+      origin: this.#server.origin,
+      path: this.#server.pathname.replace(/\/$/, '') + path,
+      method,
+      query,
+      headers: {
+        ...(this.token && { authorization: `Bearer ${this.token}` }),
+        ...this.#headers,
+        ...renewed,
+        accept: accept ?? 'application/json',
+        'content-type': contentType ?? (operations ? 'application/json-patch+json' : 'application/json'),
+      },
+      body: operations ? withGoEscapes(stringifyJson(operations)) : body && stringifyJson(body),
+      // A timeout also destroys its connection, so one that died silently is not used again.
+      headersTimeout: timeoutMs,
+      bodyTimeout: timeoutMs,
+    };
+  }
+
+  #answer(request: Request, { status, text }: HttpReply): JsonObject {
+    const answer = answerIn(request, text);
+    if (!answer) throw this.#foreign(request, status, text);
+    return answer;
   }
 
   /** A reply from a proxy counts as a server error: the request is retried, and a write may have been applied. */

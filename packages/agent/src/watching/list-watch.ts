@@ -81,13 +81,19 @@ export class ListWatch {
       ...this.collection.query,
     };
     const request = { method: 'GET', path: this.collection.path, query, timeoutMs: lengthMs + 5000 } as const;
-    for await (const event of this.connection.stream(request, this.#stop.signal, () => this.handler.watching?.())) {
-      const object = mapAt(event, 'object');
-      const type = stringAt(event, 'type');
-      if (type === 'ERROR') throw new MemberError(stringAt(object, 'message') ?? '', numberAt(object, 'code') ?? 500);
-      this.#failures = 0;
-      this.#version = versionOf(object);
-      if (type !== 'BOOKMARK') this.handler.change(object, type === 'DELETED');
-    }
+    await this.connection.watch(request, {
+      signal: this.#stop.signal,
+      onOpen: () => this.handler.watching?.(),
+      onEvent: (event) => this.#take(event),
+    });
+  }
+
+  #take(event: JsonObject): void {
+    const object = mapAt(event, 'object');
+    const type = stringAt(event, 'type');
+    if (type === 'ERROR') throw new MemberError(stringAt(object, 'message') ?? '', numberAt(object, 'code') ?? 500);
+    this.#failures = 0;
+    this.#version = versionOf(object);
+    if (type !== 'BOOKMARK') this.handler.change(object, type === 'DELETED');
   }
 }
