@@ -5,27 +5,35 @@ import { MemberError, type MemberConnection } from './connection.ts';
 import { hiddenAmong, type Discovered } from './hidden-kinds.ts';
 import { nameOf } from './metadata.ts';
 import { Scales } from './scales.ts';
+import { SharedValues } from './shared-values.ts';
+
+/** Most members of a fleet serve the same kinds. */
+const kindLists = new SharedValues<{ all: KindInfo[]; byKind: Map<string, KindInfo> }>();
 
 export class ServedKinds {
-  /** The kinds whose objects can be listed and deleted. */
-  readonly all: KindInfo[];
-  readonly #byKind: Map<string, KindInfo>;
   readonly hash: string;
+  readonly #list;
 
   constructor(
-    all: readonly KindInfo[],
+    kinds: readonly KindInfo[],
     /** Groups whose API server does not answer, so that their kinds are not known. */
     readonly unavailableGroups: string[],
     /** Set if the check for hidden kinds was refused, so that only the groups which a caller named are complete. */
     readonly whyUnchecked?: MemberError,
   ) {
-    this.all = [...all].sort((a, b) => compareText(kindKey(a), kindKey(b)));
-    this.#byKind = new Map(all.map((kind) => [kindKey(kind), kind]));
-    this.hash = hash('sha256', JSON.stringify(this.all));
+    const keyed = kinds.map((kind) => [kindKey(kind), kind] as const).sort(([a], [b]) => compareText(a, b));
+    const all = keyed.map(([, kind]) => kind);
+    this.hash = hash('sha256', JSON.stringify(all));
+    this.#list = kindLists.get(this.hash, () => ({ all, byKind: new Map(keyed) }));
+  }
+
+  /** The kinds whose objects can be listed and deleted. */
+  get all(): readonly KindInfo[] {
+    return this.#list.all;
   }
 
   find(kind: GroupKind): KindInfo | undefined {
-    return this.#byKind.get(kindKey(kind));
+    return this.#list.byKind.get(kindKey(kind));
   }
 }
 

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import {
   isBuiltInGroup,
   isJsonObject,
@@ -9,17 +10,24 @@ import {
   Schema,
   sleep,
   stringAt,
+  stringifyJson,
   type Json,
   type JsonObject,
   type KindInfo,
 } from '@flotilla/core';
 import { unlessForbidden, unlessStatus, type Requester } from './connection.ts';
+import { SharedValues } from './shared-values.ts';
 
 const mostDocuments = 64;
 const sharedReadTimeoutMs = 1000;
 
 /** OpenAPI documents by URL, which contains a hash of the content. Members of one Kubernetes version share them. */
 const documents = new Map<string, Promise<JsonObject>>();
+
+/** A schema grows as its fields are visited, so members that share a document share its schemas too. */
+const builtInSchemas = new WeakMap<JsonObject, Map<string, Schema>>();
+
+const customSchemas = new SharedValues<Schema>();
 
 /** The phrases by which a field's description says that it needs a feature gate. */
 const gateWording = /feature[ -]?(gate|flag)|\b(alpha|beta)[ -](field|level|feature)|field is (in )?(alpha|beta)/i;
@@ -47,7 +55,8 @@ export async function readSchema(connection: Requester, kind: KindInfo, version:
   if (crd) {
     const served = listAt(crd, 'spec', 'versions').find((candidate) => stringAt(candidate, 'name') === version);
     const root = mapAt(withoutDescriptions(served), 'schema', 'openAPIV3Schema');
-    return Schema.ofCustom(root, isJsonObject(mapAt(served, 'subresources').status));
+    const hasStatus = isJsonObject(mapAt(served, 'subresources').status);
+    return customSchemas.get(hash('sha256', stringifyJson([root, hasStatus])), () => Schema.ofCustom(root, hasStatus));
   }
   const groupVersion = `${kind.group ? 'apis' : 'api'}/${joinApiVersion(kind.group, version)}`;
   const components = await readComponents(connection, groupVersion);
@@ -59,7 +68,14 @@ export async function readSchema(connection: Requester, kind: KindInfo, version:
   if (!name) return undefined;
   return crd === null && !isBuiltInGroup(kind.group)
     ? Schema.ofCustom(mapAt(components, name))
-    : Schema.ofBuiltIn(components, name);
+    : builtInSchema(components, name);
+}
+
+function builtInSchema(components: JsonObject, name: string): Schema {
+  const byName = builtInSchemas.get(components) ?? new Map<string, Schema>();
+  const schema = byName.get(name) ?? Schema.ofBuiltIn(components, name);
+  builtInSchemas.set(components, byName.set(name, schema));
+  return schema;
 }
 
 async function readComponents(connection: Requester, groupVersion: string): Promise<JsonObject> {

@@ -1,7 +1,8 @@
-import { joinApiVersion, keyOf, mapAt, parseJson, pathOf, stringifyJson } from '@flotilla/core';
+import { joinApiVersion, keyOf, pathOf } from '@flotilla/core';
 import type { JsonObject, KindInfo, ObjectKey } from '@flotilla/core';
 import { isMissingRight, type MemberConnection, type MemberError } from '../member/connection.ts';
 import { refTo, versionOf } from '../member/metadata.ts';
+import { compact, expand, type CompactObject } from './compact-object.ts';
 import { ListWatch } from './list-watch.ts';
 
 export interface Scope {
@@ -11,9 +12,7 @@ export interface Scope {
   labelSelector?: string;
 }
 
-interface StoredEntry {
-  /** The object as JSON, which is far smaller than parsed, and off the heap, whose slack grows with its size. */
-  bytes: Uint8Array;
+interface StoredEntry extends CompactObject {
   version: string;
   /** This is the object's last state: it was deleted, or lost the label. */
   gone: boolean;
@@ -23,8 +22,6 @@ export interface CacheEntry {
   object: JsonObject;
   gone: boolean;
 }
-
-const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 
 const isNewer = (version: string, than = '') =>
   version.length > than.length || (version.length === than.length && version > than);
@@ -63,7 +60,7 @@ export class Informer {
 
   get(key: ObjectKey): CacheEntry | undefined {
     const entry = this.#entries.get(key);
-    return entry && { object: mapAt(parseJson(decoder.decode(entry.bytes))), gone: entry.gone };
+    return entry && { object: expand(entry), gone: entry.gone };
   }
 
   keys(): Iterable<ObjectKey> {
@@ -139,6 +136,7 @@ export class Informer {
   }
 
   #put(key: ObjectKey, object: JsonObject, gone: boolean): void {
-    this.#entries.set(key, { bytes: encoder.encode(stringifyJson(object)), version: versionOf(object), gone });
+    const { common, own } = compact(object);
+    this.#entries.set(key, { common, own, version: versionOf(object), gone });
   }
 }

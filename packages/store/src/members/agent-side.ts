@@ -197,7 +197,7 @@ export class AgentSide {
     if (announce) await this.redis.commands.publish(this.#keys.reports, '');
   }
 
-  async publishKinds(hash: string, kinds: KindInfo[]): Promise<void> {
+  async publishKinds(hash: string, kinds: readonly KindInfo[]): Promise<void> {
     await this.redis.commands.set(this.#keys.kinds, this.codec.pack({ hash, kinds }));
   }
 
