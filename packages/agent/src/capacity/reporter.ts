@@ -15,6 +15,8 @@ const unfinishedPods = {
 };
 
 const debounceMs = 50;
+/** A change is published at once. This only restores a report that Redis has lost. */
+const recheckMs = 60_000;
 const firstReportTimeoutMs = 10_000;
 
 /** The shortest interval between reports caused by pod changes. It grows with the nodes, as the report does. */
@@ -38,7 +40,7 @@ export class CapacityReporter {
     /** A namespace-scoped account may watch neither nodes nor all pods. */
     private readonly isNamespaceScoped = false,
   ) {
-    this.#loop = new Loop(() => this.#report(), { everyMs: 60_000, onError });
+    this.#loop = new Loop(() => this.#report(), { everyMs: () => connection.pace.untilNext(recheckMs), onError });
     if (isNamespaceScoped) this.#loop.wake();
     this.#watches = isNamespaceScoped
       ? []

@@ -88,7 +88,7 @@ export class AgentSide {
   /** The store's era, if that began with a return to older data. Records are then saved with the era. */
   #eraAfterLoss: number | undefined;
   #healthRules: NamedHealthRule[] | undefined;
-  #settings: { digest: string; config: MemberConfig } | undefined;
+  #settings: { version: string; config: MemberConfig } | undefined;
 
   private constructor(
     private readonly redis: AgentConnections,
@@ -124,10 +124,10 @@ export class AgentSide {
   async renew(): Promise<MemberConfig> {
     if (this.redis.hasMoved()) throw new LeaseLost();
     const { lease, config } = this.#keys;
-    const args = [this.holder, leaseMs, config, this.#settings?.digest ?? ''];
-    const [digest, text] = (await renewLease(this.redis.commands, [lease], args)) ?? [];
-    if (digest && text) this.#settings = { digest, config: this.codec.decode(text) };
-    if (!digest || !this.#settings || this.#isOutOfDate) throw new LeaseLost();
+    const args = [this.holder, leaseMs, config, this.#settings?.version ?? ''];
+    const [version, text] = (await renewLease(this.redis.commands, [lease], args)) ?? [];
+    if (version && text) this.#settings = { version, config: this.codec.decode(text) };
+    if (!version || !this.#settings || this.#isOutOfDate) throw new LeaseLost();
     return this.#settings.config;
   }
 

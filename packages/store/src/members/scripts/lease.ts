@@ -22,16 +22,15 @@ return 1
 `);
 
 /**
- * Renews a cluster's lease. Returns the digest of its settings and, unless the caller has them, the settings.
+ * Renews a cluster's lease. Returns the version of its settings and, unless the caller has them, the settings.
  * Returns null if the caller does not hold the lease, or the cluster has left.
  *
  * KEYS: lease
- * ARGV: the holder, ms to hold it, the name of `config`, and the digest that the caller has
+ * ARGV: the holder, ms to hold it, the name of `config`, and the version that the caller has
  */
-export const renewLease = script<[digest: string, settings?: string] | null>(`
-local settings = redis.call('HGET', ARGV[3], 'agentSettings')
-if not settings or redis.call('GET', KEYS[1]) ~= ARGV[1] then return end
+export const renewLease = script<[version: string, settings?: string] | null>(`
+local version = redis.call('HGET', ARGV[3], 'version')
+if not version or redis.call('GET', KEYS[1]) ~= ARGV[1] then return end
 redis.call('PEXPIRE', KEYS[1], ARGV[2] + ${leaseGraceMs})
-local digest = redis.sha1hex(settings)
-return { digest, digest ~= ARGV[4] and settings or nil }
+return { version, version ~= ARGV[4] and redis.call('HGET', ARGV[3], 'agentSettings') or nil }
 `);
