@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import type { JsonObject } from '@flotilla/core';
 import { healthyStatus, statusManager, time, type Content } from './content.ts';
-
-export type Reply = [status: number, body: string];
+import { Stream, type Reply } from './http.ts';
 
 export const refusal = (status: number, message: string, name?: string): Reply => [
   status,
@@ -26,7 +25,7 @@ interface Stored {
 /** The objects of one kind, by path, and the watches on them. */
 interface Collection {
   objects: Map<string, Stored>;
-  watchers: Set<ServerResponse>;
+  watchers: Set<Stream>;
 }
 
 /**
@@ -52,17 +51,15 @@ export class SimulatedCluster {
   }
 
   /** Like a real server, this sends a bookmark before it ends the watch. */
-  watch(kind: string, apiVersion: string, query: URLSearchParams, response: ServerResponse): void {
+  watch(kind: string, apiVersion: string, query: URLSearchParams, socket: Socket): void {
     const { objects, watchers } = this.#collection(kind);
     const from = Number(query.get('resourceVersion'));
-    response.writeHead(200, { 'content-type': 'application/json' }).flushHeaders();
-    for (const stored of [...objects.values()].filter(({ version }) => version > from).sort(byVersion))
-      response.write(event(stored.created > from ? 'ADDED' : 'MODIFIED', this.#textOf(stored)));
-    watchers.add(response);
-    const end = () =>
-      watchers.delete(response) && response.end(event('BOOKMARK', `{${this.#header(kind, apiVersion)}}`));
+    const stream = new Stream(socket, () => watchers.delete(stream) && clearTimeout(timer));
+    const end = () => stream.end(event('BOOKMARK', `{${this.#header(kind, apiVersion)}}`));
     const timer = setTimeout(end, 1000 * Number(query.get('timeoutSeconds')));
-    response.once('close', () => watchers.delete(response) && clearTimeout(timer));
+    watchers.add(stream);
+    for (const stored of [...objects.values()].filter(({ version }) => version > from).sort(byVersion))
+      stream.write(event(stored.created > from ? 'ADDED' : 'MODIFIED', this.#textOf(stored)));
   }
 
   apply(kind: string, path: string, content: Content, { uid, resourceVersion, ...own }: JsonObject): Reply {
@@ -88,8 +85,7 @@ export class SimulatedCluster {
       stored.version = ++this.#version;
       events += event('MODIFIED', this.#textOf(stored));
     }
-    // The reply usually comes first on a real server, whose events pass through etcd and its watch cache.
-    setImmediate(() => watchers.forEach((watcher) => watcher.write(events)));
+    for (const watcher of watchers) watcher.write(events);
     if (hasChanged) this.onChange();
     return [last ? 200 : 201, text];
   }

@@ -1,11 +1,12 @@
 /** A process that serves many simulated members on one HTTPS port, each under its name as the first step of the path. */
 import { once } from 'node:events';
-import type { IncomingMessage, ServerResponse } from 'node:http';
-import { createServer } from 'node:https';
+import type { Socket } from 'node:net';
+import { createServer } from 'node:tls';
 import { builtInKinds, mapAt, type JsonObject } from '@flotilla/core';
 import { Member, type MemberAccess } from '../rig/member.ts';
-import { refusal, SimulatedCluster, type Reply } from './cluster.ts';
+import { refusal, SimulatedCluster } from './cluster.ts';
 import { Contents } from './content.ts';
+import { readRequests, sendReply, type Reply, type Request } from './http.ts';
 
 /** The first message from the parent. Every message is answered with the counts so far. */
 export interface ServerSetup {
@@ -37,7 +38,7 @@ const model = new Member(access);
 const contents = new Contents(model);
 const counts: Counts = { writes: 0, changes: 0, changedAt: 0 };
 const clusters = new Map<string, SimulatedCluster>();
-const documents = new Map<string, Promise<Buffer>>();
+const documents = new Map<string, Promise<string>>();
 const kinds = new Map(builtInKinds.map(({ plural, kind }) => [plural, kind]));
 
 function countChange(): void {
@@ -45,49 +46,35 @@ function countChange(): void {
   counts.changedAt = Date.now();
 }
 
-function document(url: string, accept = ''): Promise<Buffer> {
-  const read = documents.get(url) ?? model.read(url, accept).then((text) => Buffer.from(text));
+function document(url: string, accept = ''): Promise<string> {
+  const read = documents.get(url) ?? model.read(url, accept).then((text) => Buffer.from(text).toString('latin1'));
   documents.set(url, read);
   return read;
 }
 
-/** Takes a fraction of the time of `node:stream/consumers`. */
-function bodyOf(request: IncomingMessage): Promise<JsonObject> {
-  let text = '';
-  request.setEncoding('utf8').on('data', (chunk) => (text += chunk));
-  return new Promise((resolve) => request.on('end', () => resolve(JSON.parse(text))));
-}
-
 /** Returns no reply for a watch, which writes its own response. */
-async function answer(request: IncomingMessage, response: ServerResponse): Promise<Reply | [200, Buffer] | void> {
-  const [, clusterName = '', path = '', search = ''] = /^\/([^/]+)([^?]*)(.*)$/.exec(request.url ?? '') ?? [];
+async function answer(request: Request, socket: Socket): Promise<Reply | void> {
+  const [, clusterName = '', path = '', search = ''] = /^\/([^/]+)([^?]*)(.*)$/.exec(request.url) ?? [];
   const [, coreVersion, apiVersion = coreVersion ?? '', plural, name] = objectPath.exec(path) ?? [];
-  if (!plural) return [200, await document(path + search, request.headers.accept)];
+  if (!plural) return [200, await document(path + search, request.header('accept'))];
   const kind = kinds.get(plural) ?? plural;
 
   const cluster = clusters.get(clusterName) ?? new SimulatedCluster(countChange);
   clusters.set(clusterName, cluster);
   if (request.method === 'GET') {
-    if (search.includes('watch=true')) return cluster.watch(kind, apiVersion, new URLSearchParams(search), response);
+    if (search.includes('watch=true')) return cluster.watch(kind, apiVersion, new URLSearchParams(search), socket);
     return name ? cluster.get(kind, path) : cluster.list(kind, apiVersion);
   }
   counts.writes++;
-  if (!request.headers['content-type']?.includes('apply')) return refusal(405, 'a simulated member only takes applies');
-  const manifest = await bodyOf(request);
+  if (!request.header('content-type')?.includes('apply')) return refusal(405, 'a simulated member only takes applies');
+  const manifest: JsonObject = JSON.parse(request.body);
   return cluster.apply(kind, path, await contents.of(path + search, manifest), mapAt(manifest, 'metadata'));
 }
 
-async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const reply = await answer(request, response);
-  if (!reply) return;
-  response.sendDate = false;
-  response.statusCode = reply[0];
-  response.end(reply[1]);
-}
-
-// A member that waits for a core must not end a connection on that account.
-const noTimeouts = { keepAliveTimeout: 0, requestTimeout: 0, headersTimeout: 0, handshakeTimeout: 3_600_000 };
-const server = createServer({ cert, key, ...noTimeouts }, (request, response) => void serve(request, response));
+// A handshake that waits for a core must not be ended on that account.
+const server = createServer({ cert, key, noDelay: true, handshakeTimeout: 3_600_000 }, (socket) =>
+  readRequests(socket, (request) => void answer(request, socket).then((reply) => reply && sendReply(socket, reply))),
+);
 await once(server.listen({ port, host: '127.0.0.1', backlog: 65_535 }), 'listening');
 process.on('message', () => process.send?.(counts)).on('disconnect', () => process.exit());
 process.send?.(counts);
