@@ -1,8 +1,7 @@
 import { refOf, sleep } from '@flotilla/core';
 import { Editor } from './editor.ts';
 import { atMost, median, rounded } from './figures.ts';
-import { requestCounts } from './requests.ts';
-import type { Rig } from './rig/rig.ts';
+import { requestCounts, type Rig } from './rig/rig.ts';
 import { atomic, newNamespace, timeToArrive, type SubmitMethod } from './submit-methods.ts';
 
 const [pairs, rounds] = [200, 3];

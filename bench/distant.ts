@@ -24,7 +24,7 @@ async function behindLink(cluster: LocalCluster, roundTripMs: number) {
 async function firstApply(directory: string, cluster: LocalCluster, roundTripMs: number): Promise<string[]> {
   const hub = await Hub.start(directory, [await behindLink(cluster, roundTripMs)]);
   try {
-    while ((await hub.client.status({ objects: [] })).clusters.some(({ ready }) => ready !== 'True')) await sleep(200);
+    while ((await hub.readyClusters()) === 0) await sleep(200);
     const rig = { hub, members: [new Member(cluster)], stop: () => hub.stop() };
     const seconds = await timeToArrive(rig, atomic, await newNamespace(rig.members), pairs);
     const [agent] = await hub.client.agents();

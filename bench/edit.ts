@@ -1,8 +1,7 @@
 import { sleep } from '@flotilla/core';
 import { Editor } from './editor.ts';
 import { atMost, median, rounded } from './figures.ts';
-import { requestCounts } from './requests.ts';
-import type { Rig } from './rig/rig.ts';
+import { requestCounts, type Rig } from './rig/rig.ts';
 
 const [warmUps, rounds] = [10, 41];
 const pauseMs = 150;

@@ -1,7 +1,6 @@
 import { sleep } from '@flotilla/core';
 import { atMost, median, rounded, sum } from './figures.ts';
-import { requestCounts } from './requests.ts';
-import type { Rig } from './rig/rig.ts';
+import { requestCounts, type Rig } from './rig/rig.ts';
 import { cpuBetween, memoryOf, total, type Usages } from './rig/usage.ts';
 import { atomic, direct, newNamespace, oneByOne, timeToArrive, type SubmitMethod } from './submit-methods.ts';
 

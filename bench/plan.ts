@@ -1,5 +1,5 @@
 import type { Resource } from '@flotilla/core';
-import { median, rounded } from './figures.ts';
+import { atMost, median, rounded } from './figures.ts';
 import type { Rig } from './rig/rig.ts';
 import { policyFor, workload } from './workload.ts';
 
@@ -29,6 +29,5 @@ export async function plan({ hub, members }: Rig): Promise<string[]> {
     if (checked.length < members.length) return ['a member did not check its part of the plan'];
   }
   console.log(`  median ${rounded(median(samples))} s; rounds ${samples.map(rounded).join(', ')}`);
-  const slowest = Math.max(...samples);
-  return slowest < maxSeconds ? [] : [`a plan took ${rounded(slowest)} s, not under ${maxSeconds}`];
+  return atMost(maxSeconds, Math.max(...samples), 's', 'the slowest plan');
 }

@@ -73,9 +73,9 @@ export class Hub {
     return this.#redis !== undefined;
   }
 
-  /** The request that `flotilla status` makes. */
+  /** The requests that `flotilla status` makes. */
   status(): Promise<unknown> {
-    return this.client.status();
+    return Promise.all([this.client.status({ abridge: { sample: 5 } }), this.client.holds()]);
   }
 
   async readyClusters(): Promise<number> {
@@ -85,7 +85,7 @@ export class Hub {
   /** Resolves once the hub knows everything in this namespace to be applied, and so has nothing left to do for it. */
   async settled(namespace: string, timeoutMs = 120_000, everyMs = 200): Promise<void> {
     const isSettled = async () =>
-      (await this.client.status({ namespace })).templates.every(
+      (await this.client.status({ namespace, abridge: { sample: 1 } })).templates.every(
         ({ placement, targets }) => placement === 'Scheduled' && targets.every(({ state }) => state === 'Applied'),
       );
     if (!(await pollFor(async () => (await isSettled()) || undefined, timeoutMs, everyMs)))

@@ -3,8 +3,10 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { findPrograms, startFleet } from '@flotilla/sandbox';
+import { sum } from '../figures.ts';
+import { workloadKinds } from '../workload.ts';
 import { Hub } from './hub.ts';
-import { Member } from './member.ts';
+import { Member, type RequestCounts } from './member.ts';
 
 export interface Rig {
   hub: Hub;
@@ -36,4 +38,11 @@ export async function startRig(): Promise<Rig> {
       await fleet.stop();
     },
   };
+}
+
+/** The requests for the workload's kinds that all members have served so far. */
+export async function requestCounts({ members }: Rig): Promise<RequestCounts> {
+  const counts = await Promise.all(members.map((member) => member.requestCounts(workloadKinds)));
+  const of = (figure: keyof RequestCounts) => sum(counts.map((one) => one[figure]));
+  return { writes: of('writes'), reads: of('reads'), cpuSeconds: of('cpuSeconds') };
 }
