@@ -30,3 +30,4 @@ export { isUnobserved, markUnobserved, observe } from './unobserved.ts';
 export { workloadOf } from './workloads/workload.ts';
 export { applicationsOf } from './works/groups.ts';
 export { currentReport } from './works/health.ts';
+export { byCluster } from './by-cluster.ts';

@@ -88,12 +88,13 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
   const { targets, group } = choice.outcome === 'placed' ? choice : { targets: kept(subject, last), group: last.group };
   const stays = (cluster: string) => isTarget({ targets }, cluster);
 
+  let hasGainers: boolean | undefined;
   // A cluster that the terms still allow was dropped by the scheduler itself, not by a change to the policy or fleet.
   const rescheduled = (cluster: string): Cause | undefined => {
     const member = fleet.get(cluster);
     const isOwnChoice = rebalance || last.replicas !== workload?.replicas || leaving.size > 0;
     if (!isSameTerms || !isOwnChoice || !member || !matchesAnyAffinity(rules, member.cluster)) return undefined;
-    const purge = gainers(last.targets, targets).length > 0 ? 'Gracefully' : 'Alongside';
+    const purge = (hasGainers ??= gainers(last.targets, targets).length > 0) ? 'Gracefully' : 'Alongside';
     return { cause: 'Rescheduled', reason: 'it was placed anew', purge };
   };
   const departures = departuresAfter({

@@ -1,5 +1,6 @@
 import { strategyOf, type ObjectKey, type PlacementRules, type Resource } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
+import { byCluster } from '../by-cluster.ts';
 import type { Requeue } from '../context.ts';
 import type { Workload } from '../workloads/workload.ts';
 
@@ -22,7 +23,7 @@ export function rulesOf({ terms }: Placement): PlacementRules {
 }
 
 export function isTarget({ targets }: Pick<Placement, 'targets'>, cluster: string): boolean {
-  return targets.some((target) => target.cluster === cluster);
+  return byCluster(targets).has(cluster);
 }
 
 export function divides(placement: Placement): boolean {

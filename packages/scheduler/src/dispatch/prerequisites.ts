@@ -1,6 +1,7 @@
 import { isBuiltInGroup, isKind, keyOf, kindDefinedBy, kindKey, kinds, refOfKey } from '@flotilla/core';
 import type { GroupKind, ObjectKey, ObjectRef } from '@flotilla/core';
 import { needsOf, workKey, type Binding, type Reader, type Work } from '@flotilla/store';
+import { byCluster } from '../by-cluster.ts';
 import { cached } from '../cached.ts';
 import { applicationsOf } from '../works/groups.ts';
 import { currentReport } from '../works/health.ts';
@@ -144,8 +145,7 @@ export class Prerequisites {
     // A template that waits for the same rollout belongs to another revision, perhaps one that was rolled back.
     const rollout = reader.get('staged', work.template)?.rollout;
     const isOfOtherRevision = ({ template, waitReasons }: Binding) =>
-      waitReasons?.some((wait) => wait.cluster === cluster && wait.kind === 'Rollout') &&
-      reader.get('staged', template)?.rollout === rollout;
+      byCluster(waitReasons).get(cluster)?.kind === 'Rollout' && reader.get('staged', template)?.rollout === rollout;
     const isNeeded = ({ template }: Binding) =>
       isBackend(template) || (!everApplied && isInBundle(template) && !hasBackends(refOfKey(template)));
     return released ?? this.#unreleasedOn(cluster).find((binding) => !isOfOtherRevision(binding) && isNeeded(binding));
@@ -156,7 +156,7 @@ export class Prerequisites {
     this.#waitingBindings ??= this.reader.all('bindings').filter(({ waitReasons }) => waitReasons);
     return this.#waitingBindings.filter(
       ({ template, waitReasons }) =>
-        waitReasons?.some((wait) => wait.cluster === cluster) && !this.reader.get('works', workKey(cluster, template)),
+        byCluster(waitReasons).has(cluster) && !this.reader.get('works', workKey(cluster, template)),
     );
   }
 }

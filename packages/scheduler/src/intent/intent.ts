@@ -2,6 +2,7 @@ import { conflictAnnotation, protectionOf, stringAt } from '@flotilla/core';
 import type { WaitReason, ObjectKey, Resource } from '@flotilla/core';
 import type { BrakeLevel, Deletion, Departure, Dependencies, Placement, Requirement } from '@flotilla/store';
 import type { DesiredState, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
+import { byCluster } from '../by-cluster.ts';
 import { cached } from '../cached.ts';
 import { brakeSettings, type Context } from '../context.ts';
 import { referencesOf } from '../dependencies/references.ts';
@@ -151,10 +152,10 @@ export class Intents {
   #unwanted({ cluster }: Work): Intent {
     const { template, placements } = this.desired;
     if (!template || !placements || this.#wants.has(cluster)) return orphaned;
-    const left = placements.find(({ departures }) => departures?.some((one) => one.cluster === cluster));
+    const left = placements.find(({ departures }) => byCluster(departures).has(cluster));
     if (left?.orphanedAt !== undefined) return orphaned;
 
-    const departure = left?.departures?.find((one) => one.cluster === cluster);
+    const departure = byCluster(left?.departures).get(cluster);
     const lapsed = this.#required.get(cluster);
     const keep = (this.reasonToKeep(departure) ?? lapsed)?.keep;
     const brake = departure ? 'critical' : lapsed ? lapsed.brake : 'all';

@@ -38,7 +38,7 @@ const prerequisitesExist: Rule = ({ missing, change }) =>
 
 /** The purge mode Directly is for a workload that must not run twice. A cluster that is down is not waited for. */
 const predecessorIsGone: Rule = ({ change, cluster, placements, copyOn }) => {
-  if (!placements.some(({ departures }) => departures)) return undefined;
+  if (!placements.some(({ departures }) => departures?.some(({ purge }) => purge === 'Directly'))) return undefined;
   const isWanted = (other: string) => placements.some((placement) => isTarget(placement, other));
   const running = placements
     .flatMap(({ departures = [] }) => departures)
@@ -90,7 +90,7 @@ const replacementIsHealthy: Rule = ({ change, placements, copyOn, requeue }) => 
   }
   if (departure?.purge !== 'Gracefully') return undefined;
   const targets = placements.flatMap((placement) => placement.targets.map(({ cluster }) => cluster));
-  const replacements = departure.to.filter((cluster) => targets.includes(cluster));
+  const replacements = departure.to.filter((cluster) => placements.some((placement) => isTarget(placement, cluster)));
   const isHealthy = (cluster: string) => copyOn(cluster) === 'healthy';
   // If no cluster replaces this one, any other healthy copy shows that this is not the last working copy.
   if (replacements.length > 0 ? replacements.every(isHealthy) : targets.some(isHealthy)) return undefined;

@@ -38,6 +38,8 @@ function withNext(wait: WaitReason, change: Intent): WaitingChange {
   return change.action === 'write' ? { ...wait, next: change.content } : wait;
 }
 
+const isBlocking = (wait: WaitReason | undefined) => wait?.kind === 'OverrideFailed' || wait?.kind === 'Suspended';
+
 /** Takes one template's intent for each cluster through the gate, and collects the resulting Works. */
 export class Release {
   /** By cluster. An unchanged Work is the stored row itself. */
@@ -47,6 +49,9 @@ export class Release {
   /** The intent that was followed for each cluster. Under a rollout, it may come from an earlier snapshot. */
   readonly given = new Map<string, Intent | undefined>();
   readonly removals: Removal[] = [];
+  readonly #proposed = new Set<string>();
+  /** The clusters that have waited for a suspension or a failing override. */
+  readonly #blocked = new Set<string>();
 
   constructor(
     private readonly context: Context,
@@ -97,13 +102,18 @@ export class Release {
     const braked = wanted.action === 'wait' || staging.isWithdrawn ? undefined : brakeWait({ change: wanted, work });
     if (wanted.action !== 'wait') this.#propose(cluster, wanted, braked);
     const reason = braked ? `${why}; besides, ${braked.reason}` : why;
-    this.waitReasons.set(cluster, withNext({ kind: 'Rollout', reason }, wanted));
+    this.#wait(cluster, withNext({ kind: 'Rollout', reason }, wanted));
   }
 
   #propose(cluster: string, change: Change, wait: WaitReason | undefined): void {
-    const isNew = wait === unjudged && !this.proposals.some((proposal) => proposal.cluster === cluster);
-    if (isNew && change.action === 'remove' && change.brake)
-      this.proposals.push({ cluster, template: this.releasing.key, level: change.brake });
+    if (wait !== unjudged || this.#proposed.has(cluster) || change.action !== 'remove' || !change.brake) return;
+    this.#proposed.add(cluster);
+    this.proposals.push({ cluster, template: this.releasing.key, level: change.brake });
+  }
+
+  #wait(cluster: string, wait: WaitingChange): void {
+    this.waitReasons.set(cluster, wait);
+    if (isBlocking(wait)) this.#blocked.add(cluster);
   }
 
   #turnOf({ cluster, intent }: { cluster: string; intent: Intent | undefined }): number {
@@ -112,10 +122,10 @@ export class Release {
   }
 
   #blockedGainer(placements: readonly Placement[]): string | undefined {
-    if (this.waitReasons.size === 0) return undefined;
+    if (this.#blocked.size === 0) return undefined;
     const isBlocked = ({ cluster, replicas = 0 }: Target) => {
-      const [work, kind] = [this.works.get(cluster), this.waitReasons.get(cluster)?.kind];
-      return (kind === 'OverrideFailed' || kind === 'Suspended') && (!work || replicas > (work.share ?? Infinity));
+      const work = this.works.get(cluster);
+      return isBlocking(this.waitReasons.get(cluster)) && (!work || replicas > (work.share ?? Infinity));
     };
     return placements.flatMap(({ targets }) => targets).find(isBlocked)?.cluster;
   }
@@ -162,13 +172,13 @@ export class Release {
         followsWrites: removal !== undefined,
         isNeededUnder: (policy) => context.policyWorkloads.mayNeed(releasing.key, policy, cluster),
       });
-      if (wait) this.waitReasons.set(cluster, withNext(wait, change));
+      if (wait) this.#wait(cluster, withNext(wait, change));
       this.#propose(cluster, change, wait);
       if (removal && wait?.kind === 'Replacement') this.removals.push(removal);
       return !wait;
     };
 
-    if (intent?.action === 'wait') this.waitReasons.set(cluster, intent.wait);
+    if (intent?.action === 'wait') this.#wait(cluster, intent.wait);
     const awaitsKind = releasing.isOfUnknownKind && intent?.action === 'write' && !work?.everApplied;
     const suspended = suspension !== undefined || awaitsKind ? true : undefined;
     if (intent?.action === 'write' && this.#wouldChange(cluster, intent, work) && passes(intent))

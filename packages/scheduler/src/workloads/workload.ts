@@ -1,6 +1,7 @@
 import { groupKindOf, isJsonObject, keyOf, refOf, valueAt } from '@flotilla/core';
 import type { Json, JsonObject, Resource, ScaleInfo } from '@flotilla/core';
 import type { Reader, Target } from '@flotilla/store';
+import { byCluster } from '../by-cluster.ts';
 import { rescale } from '../dividing/webster.ts';
 import { podSpecOf } from './pod-spec.ts';
 import { scaleOf } from './scales.ts';
@@ -32,7 +33,7 @@ function withCount(manifest: Resource, path: readonly string[], count: number): 
 }
 
 function shareOf(targets: readonly Target[], cluster: string): number | undefined {
-  return targets.find((target) => target.cluster === cluster)?.replicas;
+  return byCluster(targets).get(cluster)?.replicas;
 }
 
 function scaled(template: Resource, { path, byDefault }: Omit<ScaleInfo, 'version'>): Counting | undefined {
