@@ -32,6 +32,10 @@ interface KindHistory {
   entries: (ViewChange & { at: number })[];
 }
 
+function forget(history: KindHistory, count: number): void {
+  history.floor = history.entries.splice(0, count).at(-1)?.version ?? history.floor;
+}
+
 /** Recent changes, from which watches read at their own pace. A watch that falls too far behind has to list again. */
 export class WatchCache {
   /** Counts the resets. A watch that began in an earlier epoch has expired. */
@@ -42,6 +46,8 @@ export class WatchCache {
   /** The commits that replaced or deleted objects, oldest first, with the size of those objects. */
   #sizes: { version: number; bytes: number; at: number }[] = [];
   readonly #wakeups = new EventEmitter().setMaxListeners(0);
+  /** When a watch last read each kind. */
+  readonly #readAt = new Map<string, number>();
   readonly #timer = setInterval(() => this.#trim(), keepMs / 10);
 
   /** @param storeVersion The store's present version, which may be ahead of what has been recorded. */
@@ -55,9 +61,27 @@ export class WatchCache {
 
   /** The changes after a version, or undefined if they are not all known. */
   since(kind: GroupKind, version: number): ViewChange[] | undefined {
+    this.#readAt.set(kindKey(kind), Date.now());
     const { floor, entries } = this.#kinds.get(kindKey(kind)) ?? { floor: this.#start, entries: [] };
     if (version < floor || version > this.storeVersion()) return undefined;
     return entries.slice(entries.findLastIndex((entry) => entry.version <= version) + 1);
+  }
+
+  /** Whether a watch of this kind is open, or was so lately that it may resume. */
+  isWatched(kind: GroupKind): boolean {
+    const key = kindKey(kind);
+    return this.#wakeups.listenerCount(key) > 0 || (this.#readAt.get(key) ?? -Infinity) > Date.now() - keepMs;
+  }
+
+  /** Forgets all but this many of a kind's latest changes. */
+  shorten(kind: GroupKind, most = mostPerKind): void {
+    const history = this.#kinds.get(kindKey(kind));
+    if (history) forget(history, history.entries.length - most);
+  }
+
+  /** Takes note of changes of this kind, up to the store's present version, that are not recorded. */
+  skip(kind: GroupKind): void {
+    this.#kinds.set(kindKey(kind), { floor: this.storeVersion(), entries: [] });
   }
 
   /** The version up to which changes are recorded. */
@@ -96,7 +120,7 @@ export class WatchCache {
       if (!view) continue;
       const kind = kindKey(view.kind);
       const history = this.#kinds.get(kind) ?? { floor: this.#start, entries: [] };
-      history.entries.push({ ...change, at });
+      history.entries.push({ version: change.version, before: change.before, after: change.after, at });
       this.#kinds.set(kind, history);
       touched.add(kind);
     }
@@ -118,8 +142,7 @@ export class WatchCache {
     this.#sizes = this.#sizes.filter((size) => !isOld(size));
     for (const history of this.#kinds.values()) {
       const old = history.entries.findLastIndex(isOld) + 1;
-      const dropped = history.entries.splice(0, Math.max(old, history.entries.length - mostPerKind));
-      history.floor = dropped.at(-1)?.version ?? history.floor;
+      forget(history, Math.max(old, history.entries.length - mostPerKind));
     }
   }
 }

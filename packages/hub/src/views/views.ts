@@ -1,7 +1,8 @@
 import { sizeOf, WatchCache, type ListOptions, type View } from '@flotilla/apiserver';
-import { compareText, keyOf, type GroupKind, type ObjectRef } from '@flotilla/core';
+import { compareText, hubKinds, keyOf, type GroupKind, type ObjectRef } from '@flotilla/core';
 import { restoreLeap, type Catalog, type Change, type Reader } from '@flotilla/store';
 import { descriptorOf, ownKinds } from '../kinds/index.ts';
+import { workViews } from '../kinds/work/views.ts';
 import { replicaSetStandIns } from './helm.ts';
 import { objectView, objectViews } from './objects.ts';
 
@@ -41,6 +42,9 @@ function replacedBytes({ table, before }: Change): number {
   return before && (table === 'objects' || table === 'manifests') ? sizeOf(before) : 0;
 }
 
+/** While nobody watches Works, only this many changes to them are kept: enough for a watch to begin where its list ended. */
+const unwatchedWorkChanges = 2000;
+
 /** A watch cache that follows the catalog until it is closed. */
 export function watchCacheOf(catalog: Catalog): { cache: WatchCache; close(): void } {
   const cache = new WatchCache(() => catalog.current.version);
@@ -48,10 +52,15 @@ export function watchCacheOf(catalog: Catalog): { cache: WatchCache; close(): vo
     changed(commit) {
       const isRestore = catalog.current.version - cache.latest >= restoreLeap;
       if (isRestore) return cache.reset();
-      const changes = viewSources.flatMap((source) => source.changes(catalog.current, commit));
+      const most = cache.isWatched(hubKinds.work) ? undefined : unwatchedWorkChanges;
+      const skipsWorks = most !== undefined && commit.filter(({ table }) => table === 'works').length > most;
+      if (skipsWorks) cache.skip(hubKinds.work);
+      const sources = viewSources.filter((source) => !skipsWorks || source !== workViews);
+      const changes = sources.flatMap((source) => source.changes(catalog.current, commit));
       changes.sort((a, b) => a.version - b.version);
       const bytes = commit.reduce((sum, change) => sum + replacedBytes(change), 0);
       cache.record(changes, bytes);
+      cache.shorten(hubKinds.work, most);
     },
     reset: () => cache.reset(),
   });

@@ -10,13 +10,14 @@ import {
   readableName,
 } from '@flotilla/core';
 import type { WaitReason } from '@flotilla/core';
+import { byCluster } from '@flotilla/scheduler';
 import type { Binding, Change, Reader, Stored, Work } from '@flotilla/store';
 import { lastSeenTime, readiness, shownVersion, worksAffectedBy } from '../../status/readiness.ts';
 import { appliedStatus, karmadaHealth, observationOf, workReason, workStatus } from '../../status/work-state.ts';
 import { bindingLabel, renderCondition, serverFields, type ViewSource } from '../views.ts';
 
 function waitReasonOf(binding: Binding | undefined, { cluster }: Work): WaitReason | undefined {
-  return binding?.waitReasons?.find((wait) => wait.cluster === cluster);
+  return byCluster(binding?.waitReasons).get(cluster);
 }
 
 /** Why a Work's content is not what is wanted, or is not written. undefined if the Work is up to date and not suspended. */
@@ -97,13 +98,14 @@ function workView(reader: Reader, work: Stored<'works'>): View {
   return { kind: hubKinds.work, namespace, name, accessNamespace: ref.namespace, version, render };
 }
 
+function worksIn(reader: Reader, namespace: string | undefined): Stored<'works'>[] {
+  if (namespace === undefined) return reader.all('works');
+  const prefix = workNamespace('');
+  return namespace.startsWith(prefix) ? reader.find('works', 'cluster', namespace.slice(prefix.length)) : [];
+}
+
 export const workViews: ViewSource = {
-  list: (reader, _kind, namespace) =>
-    reader
-      .terms('works', 'cluster')
-      .filter((cluster) => namespace === undefined || namespace === workNamespace(cluster))
-      .flatMap((cluster) => reader.find('works', 'cluster', cluster))
-      .map((work) => workView(reader, work)),
+  list: (reader, _kind, namespace) => worksIn(reader, namespace).map((work) => workView(reader, work)),
 
   namespaces: (reader) => reader.terms('works', 'cluster').map(workNamespace),
 
