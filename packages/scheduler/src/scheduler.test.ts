@@ -1,5 +1,6 @@
 import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { worksPerSlice } from './recheck.ts';
 import { startScheduler } from './scheduler.ts';
 import { markUnobserved } from './unobserved.ts';
 import { key, policy, template, World } from './world.fixture.ts';
@@ -24,7 +25,8 @@ async function leader() {
   };
   const subscribe = (one) => ((subscriber = one), () => {});
   const log = { error: expect.unreachable, warn: expect.unreachable };
-  const scheduler = startScheduler({ current, transact, subscribe }, log);
+  const start = () => startScheduler({ current, transact, subscribe }, log);
+  let scheduler = start();
   onTestFinished(() => scheduler.stop());
 
   /** The tables that each commit writes, from this write until all is at rest again. */
@@ -38,7 +40,16 @@ async function leader() {
     return commits;
   };
   await commitsFor(() => world.join('a').store(policy('all')));
-  return { current, commitsFor };
+  /** Makes a change of which no scheduler is told, and starts another. */
+  const restartAfter = async (write) => {
+    await scheduler.stop();
+    subscriber = { beforeCommit() {}, changed() {} };
+    await transact((draft) => write(Object.assign(world, { draft })));
+    commits.length = 0;
+    scheduler = start();
+  };
+  const join = (name) => transact((draft) => (Object.assign(world, { draft }).join(name), markUnobserved(draft)));
+  return { current, commits, commitsFor, restartAfter, join };
 }
 
 test('a small edit is stored and scheduled in one commit', async () => {
@@ -64,4 +75,40 @@ test('the deletion of an override is not decided at once, since its template may
   await commitsFor((world) => world.store(template()).store(override));
   const commits = await commitsFor((world) => world.forget(override));
   expect(commits.map((tables) => tables.includes('works'))).toEqual([false, true]);
+});
+
+test('a new leader of a large fleet decides what is marked first, and then finds what is not', async () => {
+  const { current, commits, commitsFor, restartAfter } = await leader();
+  const names = Array.from({ length: worksPerSlice / 100 + 5 }, (_, index) => `t${index}`);
+  await commitsFor((world) => {
+    for (let index = 1; index < 100; index++) world.join(`c${index}`);
+    for (const name of names) world.store(template(name));
+  });
+  const edited = [names[1], names[0], names.at(-1)];
+  const generations = () => edited.map((name) => current.get('works', `a/${key(template(name))}`).generation);
+  await restartAfter((world) => {
+    markUnobserved(world.store(template(edited[0], { new: 'label' })).draft);
+    for (const name of edited.slice(1)) world.store(template(name, { new: 'label' }));
+  });
+
+  await vi.advanceTimersByTimeAsync(1);
+  expect(generations()).toEqual([2, 1, 1]);
+  await vi.advanceTimersByTimeAsync(2000);
+  expect([generations(), commits.length]).toEqual([[2, 2, 2], 2]);
+});
+
+test('after a slow round for a join, further joins share a round, and an edit does not wait for it', async () => {
+  const { current, commitsFor, join } = await leader();
+  await commitsFor((world) => [...'abcd'].forEach((name) => world.store(template(name))));
+  vi.spyOn(current, 'set').mockImplementation((table, name, row) => {
+    if (table === 'works' && row.cluster === 'b' && current.count('works') === 4) vi.setSystemTime(Date.now() + 12_000);
+    MemoryTables.prototype.set.call(current, table, name, row);
+  });
+  await join('b');
+  await vi.advanceTimersByTimeAsync(1);
+  for (const name of ['c', 'd']) await join(name);
+  await vi.advanceTimersByTimeAsync(9000);
+  expect(current.count('works')).toBe(8);
+  await commitsFor((world) => world.store(template('other')));
+  expect(current.count('works')).toBe(20);
 });

@@ -1,7 +1,16 @@
-import { describeKey, isOverridePolicy, isRolloutPolicy, Loop, messageOf, type ObjectKey } from '@flotilla/core';
+import {
+  describeKey,
+  isCluster,
+  isOverridePolicy,
+  isRolloutPolicy,
+  Loop,
+  messageOf,
+  type ObjectKey,
+} from '@flotilla/core';
 import { Draft, type Change, type LeaderCatalog } from '@flotilla/store';
 import type { Logger } from 'pino';
-import { affectedBy, everything } from './affected.ts';
+import { affectedBy } from './affected.ts';
+import { recheck, resyncOf } from './recheck.ts';
 import { rethrow } from './round.ts';
 import { observe } from './unobserved.ts';
 
@@ -18,6 +27,7 @@ const deletionGraceMs = 1000;
 /** The most rows that a commit may change and still be decided in that same commit. */
 const mostChangesOfEdit = 10;
 
+const longestJoinWaitMs = 15_000;
 const longestTimerMs = 2 ** 31 - 1;
 
 function deletesOverrideOrRollout(change: Change): boolean {
@@ -25,36 +35,45 @@ function deletesOverrideOrRollout(change: Change): boolean {
   return deleted ? isOverridePolicy(deleted) || isRolloutPolicy(deleted) : false;
 }
 
+function addsCluster(change: Change): boolean {
+  return change.table === 'objects' && !change.before && change.after !== undefined && isCluster(change.after.body);
+}
+
 /**
  * Keeps bindings and Works in line with templates, policies and clusters. Each round is one commit, so an apply is
- * scheduled as a whole. The first round decides every template, so a crash loses nothing.
+ * scheduled as a whole. It begins by deciding every template, so a crash loses nothing.
  */
 export function startScheduler(catalog: LeaderCatalog, log: Logger): { stop(): Promise<void> } {
-  const dirty: (ReadonlySet<ObjectKey> | 'everything')[] = ['everything'];
+  const dirty: { keys: Iterable<ObjectKey>; isJoin?: boolean }[] = [];
   const requeues = new Map<ObjectKey, number>();
   let notBefore = 0;
+  /** A join decides every template again. So that a series of joins shares rounds, they get at most half the time. */
+  let joinsNotBefore = 0;
+  let rechecking = new AbortController();
 
   const onFault = (key: ObjectKey, error: unknown) =>
     log.error(`Cannot decide ${describeKey(key)}: ${messageOf(error)}`);
 
   const round = async () => {
+    const startedAt = Date.now();
     const { seen, decided } = await catalog.transact(
       (draft) => {
         const now = Date.now();
         if (now < notBefore) return { seen: 0, decided: [] };
         const due = [...requeues].flatMap(([key, at]) => (at <= now ? key : []));
-        const named = dirty.flatMap((item) => [...(item === 'everything' ? everything(draft) : item)]);
+        const named = dirty.flatMap(({ keys }) => [...keys]);
         return { seen: dirty.length, decided: [...observe(draft, [...named, ...due], now, onFault).requeues] };
       },
       { first: true },
     );
-    dirty.splice(0, seen);
+    if (dirty.splice(0, seen).some(({ isJoin }) => isJoin))
+      joinsNotBefore = Date.now() + Math.min(Date.now() - startedAt, longestJoinWaitMs);
     for (const [key, at] of decided) {
       if (at === undefined) requeues.delete(key);
       else requeues.set(key, at);
     }
     if (decided.length >= busyTemplates) notBefore = Math.max(notBefore, Date.now() + gatherMs);
-    requeueAt(dirty.length > 0 ? 0 : [...requeues.values()].reduce((a, b) => Math.min(a, b), Infinity));
+    requeueAt([...dirty.map(timeFor), ...requeues.values()].reduce((a, b) => Math.min(a, b), Infinity));
   };
 
   /** Decides a small edit in its own commit, which saves the edit a second commit on its way to the members. */
@@ -77,27 +96,45 @@ export function startScheduler(catalog: LeaderCatalog, log: Logger): { stop(): P
 
   const loop = new Loop(round, { onError: (error) => log.warn(`Cannot schedule: ${messageOf(error)}`) });
   const requeueAt = (time: number) => loop.wake(Math.min(Math.max(time, notBefore) - Date.now(), longestTimerMs));
+  const timeFor = ({ isJoin }: (typeof dirty)[number]) => (isJoin ? joinsNotBefore : 0);
   const tell = (item: (typeof dirty)[number]) => {
     dirty.push(item);
-    requeueAt(0);
+    requeueAt(timeFor(item));
+  };
+  const resync = async () => {
+    rechecking.abort();
+    const { signal } = (rechecking = new AbortController());
+    const { first, slices } = resyncOf(catalog.current);
+    tell({ keys: first });
+    for (const [key, at] of await recheck(catalog, slices, signal)) {
+      requeues.set(key, Math.min(at, requeues.get(key) ?? at));
+      requeueAt(at);
+    }
   };
   const unsubscribe = catalog.subscribe({
     beforeCommit: decideEdit,
     changed: (changes) => {
-      const affected = affectedBy(catalog.current, changes);
+      const joins = changes.filter(addsCluster);
+      const affected = affectedBy(
+        catalog.current,
+        joins.length > 0 ? changes.filter((one) => !addsCluster(one)) : changes,
+      );
+      const isJoin = joins.length > 0 && affected.size === 0;
+      for (const key of affectedBy(catalog.current, joins)) affected.add(key);
       const isMarked = changes.some(({ table, after }) => table === 'unobserved' && after);
       if (affected.size === 0 && !isMarked) return;
       if (changes.some(deletesOverrideOrRollout) && notBefore < Date.now() + gatherMs)
         notBefore = Date.now() + deletionGraceMs;
-      tell(affected);
+      tell({ keys: affected, isJoin });
     },
-    reset: () => tell('everything'),
+    reset: () => void resync(),
   });
-  loop.wake();
+  void resync();
 
   return {
     stop: () => {
       unsubscribe();
+      rechecking.abort();
       return loop.stop();
     },
   };

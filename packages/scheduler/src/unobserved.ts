@@ -4,7 +4,7 @@ import { affectsEverything, outdatedBy } from './affected.ts';
 import { isRefused } from './brake/refusals.ts';
 import { decideAll, type OnFault, type Round } from './round.ts';
 
-const everyKey = '*';
+export const everyKey = '*';
 
 /** A change to more objects than this marks everything, since a mark for each would slow a large apply down. */
 const maxObjects = 200;
