@@ -94,7 +94,8 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
     const member = fleet.get(cluster);
     const isOwnChoice = rebalance || last.replicas !== workload?.replicas || leaving.size > 0;
     if (!isSameTerms || !isOwnChoice || !member || !matchesAnyAffinity(rules, member.cluster)) return undefined;
-    const purge = (hasGainers ??= gainers(last.targets, targets).length > 0) ? 'Gracefully' : 'Alongside';
+    hasGainers ??= gainers(last.targets, targets).length > 0;
+    const purge = hasGainers ? 'Gracefully' : 'Alongside';
     return { cause: 'Rescheduled', reason: 'it was placed anew', purge };
   };
   const departures = departuresAfter({

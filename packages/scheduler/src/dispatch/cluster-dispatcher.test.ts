@@ -51,7 +51,7 @@ test('a parked Work is looked at again on a cluster that is never quiet for a mi
     dispatcher.workChanged('other');
     await vi.advanceTimersByTimeAsync(30_000);
   }
-  expect(sent()).toEqual(['parked']);
+  expect(sent().filter((key) => key !== 'other')).toEqual(['parked']);
 });
 
 test('an older copy of a parked Work is suspended before agents are told that the Works are up to date', async () => {
@@ -64,7 +64,7 @@ test('an older copy of a parked Work is suspended before agents are told that th
   ]);
 
   blocker = undefined;
-  dispatcher.workChanged('blocker');
+  dispatcher.stateChanged('blocker');
   await vi.advanceTimersByTimeAsync(100);
   expect(new Map(side.dispatch.mock.lastCall[1]).get('parked')).toMatchObject({ generation: 1, options: {} });
   expect(side.dispatch.mock.lastCall[1].filter(([, work]) => work.options.suspended)).toEqual([]);
@@ -87,4 +87,26 @@ test('agents are told that the Works are up to date only with the last batch, al
   for (const template of templates) dispatcher.workChanged(template);
   await vi.advanceTimersByTimeAsync(100);
   expect(side.dispatch.mock.calls.map(([, , upTo]) => upTo?.era)).toEqual([undefined, 1, undefined, 2]);
+});
+
+test('a Work is sent once for each generation, and not if the keys have it already', async () => {
+  let blocker = { template: 'blocker' };
+  const { dispatcher, side } = dispatching(['parked', 'known'], ({ template }) =>
+    template === 'parked' ? blocker : undefined,
+  );
+  side.dispatched = async () => ({
+    id: '',
+    generations: new Map([
+      ['known', 'known:1'],
+      ['gone', 'gone:1'],
+    ]),
+  });
+  dispatcher.workChanged('known');
+  await vi.advanceTimersByTimeAsync(100);
+  blocker = undefined;
+  dispatcher.workChanged('parked');
+  await vi.advanceTimersByTimeAsync(100);
+  for (const template of ['blocker', 'parked', 'known']) dispatcher.stateChanged(template);
+  await vi.advanceTimersByTimeAsync(200_000);
+  expect(side.dispatch.mock.calls.map(([, batch]) => batch.map(([key]) => key))).toEqual([['gone'], ['parked']]);
 });

@@ -2,9 +2,9 @@ import { Loop, messageOf, type NamedHealthRule, type ObjectKey } from '@flotilla
 import { workGenerationOf, workKey } from '@flotilla/store';
 import type { Dispatched, HubSide, HubStore, Member, ReleasedWork } from '@flotilla/store';
 import type { Logger } from 'pino';
-import { cached } from '../cached.ts';
 import { DirtySet } from './dirty-set.ts';
 import type { Limiter } from './limiter.ts';
+import { ParkedWorks } from './parked-works.ts';
 import type { Prerequisites } from './prerequisites.ts';
 import { placeholderFor, releasedWork } from './released.ts';
 
@@ -16,19 +16,23 @@ export interface Shared {
   healthRules(): NamedHealthRule[];
 }
 
-/** Copies one cluster's settings and Works to that cluster's Redis keys. A Work goes once its prerequisites settle. */
+/**
+ * Copies one cluster's settings and Works to that cluster's Redis keys. A Work goes once its prerequisites settle.
+ * It remembers only the Works that differ from those keys: each is dirty, parked or on its way.
+ */
 export class ClusterDispatcher {
-  /** What the cluster's keys hold. Undefined at the start, after an error and after another hub's write, until reread. */
+  /** The latest dispatch. Undefined at the start, after an error and after another hub's write, until reread. */
   #dispatched: Dispatched | undefined;
   #configured: { member: Member; healthRules: NamedHealthRule[] } | undefined;
-  /** The store's era in which every Work was last checked against `#dispatched`. */
+  /** The store's era in which every Work was last checked against the cluster's keys. */
   #syncedEra: number | undefined;
   #needsResync = false;
   #isStopped = false;
   readonly #unsubscribe: () => void;
-  readonly #dirty = new DirtySet();
-  /** The Works that wait for a prerequisite, by that prerequisite. */
-  readonly #parked = new Map<ObjectKey, Set<ObjectKey>>();
+  #dirty = new DirtySet();
+  readonly #parked = new ParkedWorks();
+  /** Until the sync ends: the Works of which the cluster's keys were found to hold another generation. */
+  readonly #outdated = new Set<ObjectKey>();
   #unparkedAt = performance.now();
   readonly #loop: Loop;
 
@@ -54,10 +58,17 @@ export class ClusterDispatcher {
     this.#loop.wake();
   }
 
+  /** The template's Work is new, gone or of a new generation. */
   workChanged(template: ObjectKey): void {
     this.#dirty.add(template);
+    this.stateChanged(template);
+  }
+
+  /** Something else has changed about the template, such as its report. That may end a wait. */
+  stateChanged(template: ObjectKey): void {
+    if (this.#parked.delete(template)) this.#dirty.add(template);
     this.#unpark(template);
-    this.#loop.wake();
+    if (!this.#dirty.isEmpty) this.#loop.wake();
   }
 
   settingsChanged(): void {
@@ -70,9 +81,8 @@ export class ClusterDispatcher {
     return this.#loop.stop();
   }
 
-  #unpark(blocker: ObjectKey): void {
-    for (const key of this.#parked.get(blocker) ?? []) this.#dirty.add(key);
-    this.#parked.delete(blocker);
+  #unpark(blocker?: ObjectKey): void {
+    for (const key of this.#parked.take(blocker)) this.#dirty.add(key);
   }
 
   /** Undefined once the cluster has left. */
@@ -97,11 +107,11 @@ export class ClusterDispatcher {
     // Time or a change of templates can also end a wait, so all parked Works are checked now and then.
     if (this.#dirty.isEmpty || performance.now() - this.#unparkedAt >= resyncMs) {
       this.#unparkedAt = performance.now();
-      for (const blocker of this.#parked.keys()) this.#unpark(blocker);
+      this.#unpark();
     }
 
     const wasSynced = this.#syncedEra === catalog.history.era;
-    const batch = this.#nextBatch(dispatched, wasSynced);
+    const batch = this.#nextBatch();
     const isSynced = wasSynced || this.#dirty.isEmpty;
     if (batch.length > 0 || isSynced !== wasSynced) {
       // Wait for durability, so that no member gets a change that a crash or failover of Redis could lose.
@@ -109,6 +119,7 @@ export class ClusterDispatcher {
       const history = await this.store.durableHistory(wasSynced ? Math.max(...versions) : catalog.current.version);
       if (!(await side.dispatch(dispatched, batch, isSynced ? history : undefined))) return this.#startOver();
       if (isSynced) this.#syncedEra = history.era;
+      if (isSynced) this.#outdated.clear();
     }
     if (!this.#dirty.isEmpty) this.#loop.wake();
   }
@@ -124,10 +135,22 @@ export class ClusterDispatcher {
     this.#needsResync = false;
     this.#configured = undefined;
     this.#syncedEra = undefined;
-    const dispatched = await side.dispatched();
+    const { generations, ...dispatched } = await side.dispatched();
     await catalog.refresh();
-    for (const key of dispatched.generations.keys()) this.#dirty.add(key);
-    for (const { template } of catalog.current.find('works', 'cluster', this.member.name)) this.#dirty.add(template);
+    this.#dirty = new DirtySet();
+    this.#parked.take();
+    this.#outdated.clear();
+    for (const work of catalog.current.find('works', 'cluster', this.member.name)) {
+      const held = generations.get(work.template);
+      generations.delete(work.template);
+      if (held === workGenerationOf(work)) continue;
+      this.#dirty.add(work.template);
+      if (held !== undefined) this.#outdated.add(work.template);
+    }
+    for (const key of generations.keys()) {
+      this.#dirty.add(key);
+      this.#outdated.add(key);
+    }
     return dispatched;
   }
 
@@ -144,23 +167,23 @@ export class ClusterDispatcher {
   }
 
   /**
-   * The next Works to send. Works that must wait for a prerequisite are parked.
-   * @param wasSynced If false, the keys may have lost a dispatch. Their copy of a parked Work could then be older than
-   * the member's object, so a placeholder replaces it.
+   * The next Works to send. Works that must wait for a prerequisite are parked. The keys may have lost a dispatch, so
+   * their outdated copy of a parked Work could be older than the member's object. A placeholder replaces it.
    */
-  #nextBatch({ generations }: Dispatched, wasSynced: boolean): [ObjectKey, ReleasedWork | undefined][] {
+  #nextBatch(): [ObjectKey, ReleasedWork | undefined][] {
     const { current } = this.store.catalog;
     if (!this.#currentMember()) return [];
     const workOf = (key: ObjectKey) => current.get('works', workKey(this.member.name, key));
     const parkedNow = new Set<ObjectKey>();
     const isDue = (key: ObjectKey) => {
       const work = workOf(key);
-      if (generations.get(key) === (work && workGenerationOf(work))) return false;
+      this.#parked.delete(key);
+      parkedNow.delete(key);
       const blocker = work && this.shared.prerequisites().blocking(work)?.template;
       if (!blocker) return true;
-      cached(this.#parked, blocker, () => new Set()).add(key);
+      this.#parked.add(key, blocker);
       parkedNow.add(key);
-      return !wasSynced && generations.has(key);
+      return this.#outdated.has(key);
     };
     return this.#dirty.takeBatch(isDue).map((key) => {
       const work = workOf(key);

@@ -41,12 +41,14 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
 
   const follow = (change: Change) => {
     if (change.table === 'works') {
-      const work = change.after ?? change.before;
-      if (work) dispatchers.get(work.cluster)?.workChanged(work.template);
+      const { before, after } = change;
+      const work = after ?? before;
+      const isReleased = before?.id !== after?.id || before?.generation !== after?.generation;
+      if (work) dispatchers.get(work.cluster)?.[isReleased ? 'workChanged' : 'stateChanged'](work.template);
     }
     // A webhook may be parked behind a template that waits at the gate, and so has no Work whose change would wake it.
     if (change.table === 'bindings')
-      for (const { cluster } of change.before?.waitReasons ?? []) dispatchers.get(cluster)?.workChanged(change.key);
+      for (const { cluster } of change.before?.waitReasons ?? []) dispatchers.get(cluster)?.stateChanged(change.key);
     if (change.table === 'objects' && [change.before, change.after].some((one) => one && isHealthRule(one.body))) {
       healthRules = undefined;
       for (const dispatcher of dispatchers.values()) dispatcher.settingsChanged();

@@ -24,12 +24,12 @@ import { dispatch } from './scripts/dispatch.ts';
 import { signCommit } from './signed-commits.ts';
 import { unlessWrongType } from './wrong-type.ts';
 
-/** What a cluster's keys hold: the latest dispatch's ID, and the generation of each released Work. */
+/** What a cluster's keys hold: the latest dispatch's ID, and how many released Works. */
 export interface Dispatched {
   id: string;
   /** The ID of the latest dispatch that had Works, and so a job. */
   lastJob: string;
-  generations: Map<ObjectKey, string>;
+  works: number;
   /** The Redis server that this was read from. */
   serverId?: string;
 }
@@ -85,7 +85,7 @@ export class HubSide {
    * Also reports the keys' commit, so that the catalog's next refresh notices if the catalog is older than they are.
    * That happens when one node of a Redis Cluster goes back in time.
    */
-  async dispatched(): Promise<Dispatched> {
+  async dispatched(): Promise<Dispatched & { generations: Map<ObjectKey, string> }> {
     const { dispatch: latest, generations: generationsKey, config } = this.#keys;
     const read = this.redis.multi().get(latest).hgetall(generationsKey).hgetall(config);
     const [id, generations, fields] =
@@ -97,6 +97,7 @@ export class HubSide {
     return {
       id: id ?? '',
       lastJob: fields.lastJob ?? '',
+      works: Object.keys(generations).length,
       generations: new Map(Object.entries(generations)),
       serverId: this.redis.serverId,
     };
@@ -122,17 +123,16 @@ export class HubSide {
     const ref = upTo && latestCommit(upTo);
     const commit = ref ? signCommit(ref, this.hubCodec, this.#codec) : '';
     const progress = [upTo ? JSON.stringify(upTo) : '', commit, known.serverId ?? ''];
-    const isWritten = dispatch(this.redis, keys, [known.id, id, ...progress, ...entries]).then(Boolean);
+    const isWritten = dispatch(this.redis, keys, [known.id, id, ...progress, ...entries]).then((count) => {
+      known.works = count ?? known.works;
+      return count !== null;
+    });
     const [changed, link] = [works.map(([key]) => key), { id, after: known.lastJob }];
-    const isQueued = changed.length > 0 && this.#producer.follow(isWritten, changed, link, known.generations.size);
+    const isQueued = changed.length > 0 && this.#producer.follow(isWritten, changed, link, known.works);
     if (!(await (isQueued || isWritten))) return false;
 
     known.id = id;
     if (changed.length > 0) known.lastJob = id;
-    for (const [key, work] of works) {
-      if (work) known.generations.set(key, workGenerationOf(work));
-      else known.generations.delete(key);
-    }
     return true;
   }
 
