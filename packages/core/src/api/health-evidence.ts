@@ -15,6 +15,7 @@ export function describeNotKept(notKept: readonly NotKept[]): string {
 /** Why a copy's health is no evidence about the content that it was given, as a clause. Undefined if it is reliable. */
 export function whyHealthIsUnreliable(copy: Pick<TargetStatus, 'suspended' | 'drift' | 'notKept'>): string | undefined {
   const { suspended, drift = [], notKept } = copy;
+  if (!suspended && drift.length === 0 && !notKept) return undefined;
   const fields = someOf(drift.map(({ field }) => field).filter(Boolean));
   const edit = drift.length > 0 && (fields ? `was changed by hand (${fields})` : 'was deleted by hand');
   const altered = notKept && `is on a cluster that ${describeNotKept(notKept)}`;

@@ -12,23 +12,23 @@ export function isReportOf(work: Work, { workId, generation }: Report): boolean 
 
 /** The Work with this report, and with all that its reports have shown. */
 export function withReport<T extends Work>(work: T, sent: Report, now: number): T {
-  const { earlier, repaired: _repaired, ...report } = sent;
-  const last = repeatsOutcome(report, work.report) ? work.report : undefined;
+  const { state, reason, message, observed, workId, generation, earlier } = sent;
+  const last = repeatsOutcome(sent, work.report) ? work.report : undefined;
   // A change of health is not a new apply, so it keeps the apply's time and conflict count.
-  const { at, conflicts } = last ?? earlier?.first ?? report;
+  const { at, conflicts } = last ?? earlier?.first ?? sent;
   const { uid, everApplied, everHealthy, proven } = evidenceOf(sent, work);
-  const health = report.observed?.health.status ?? 'Unknown';
+  const health = observed?.health.status ?? 'Unknown';
   const isUnhealthy = health !== 'Healthy' && health !== 'Unknown';
-  return {
-    ...work,
-    report: Object.assign(report, { at, conflicts }),
+  // On Node 20, a spread that adds fields takes ten times as long.
+  return Object.assign({}, work, {
+    report: { state, reason, message, observed, workId, generation, at, conflicts },
     memberUid: work.options.strategy === 'ReadOnly' ? undefined : (uid ?? work.memberUid),
     everApplied: work.everApplied || everApplied,
     everHealthy: work.everHealthy || everHealthy,
     unhealthySince: isUnhealthy ? ((last && work.unhealthySince) ?? now) : undefined,
     changedAt: proven ? undefined : work.changedAt,
     replacedAt: proven ? undefined : work.replacedAt,
-  };
+  });
 }
 
 /**

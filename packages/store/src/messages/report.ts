@@ -58,8 +58,8 @@ type Reported = Pick<ReleasedWork, 'generation' | 'options' | 'tombstone'>;
 /** Whether the report shows that the Work's present generation is applied, has not drifted, and is healthy. */
 export function provesHealth({ generation, state, observed }: Report, work: Reported): boolean {
   if (generation !== work.generation || state !== 'Applied' || work.tombstone) return false;
-  if (whyHealthIsUnreliable({ ...observed, suspended: work.options.suspended })) return false;
-  return observed?.health.status === 'Healthy' && !observed.health.final && !observed.health.oldPodsOnly;
+  if (observed?.health.status !== 'Healthy' || observed.health.final || observed.health.oldPodsOnly) return false;
+  return !whyHealthIsUnreliable({ drift: observed.drift, notKept: observed.notKept, suspended: work.options.suspended });
 }
 
 /** Whether a report has at most a new observation of the object. Each failed try is an outcome of its own. */

@@ -36,7 +36,7 @@ export function recordReport(
   }
 
   const reported = withReport(work, report, now);
-  const next = { ...reported, blockedBy, dependencies: remainingDependencies(reported) };
+  const next = Object.assign(reported, { blockedBy, dependencies: remainingDependencies(reported) });
   if (!mayBeLoaded && sameRecord(next, work)) return outcome;
   if (report !== sent) {
     draft.put('works', withOwnReport(next));
