@@ -59,7 +59,11 @@ type Reported = Pick<ReleasedWork, 'generation' | 'options' | 'tombstone'>;
 export function provesHealth({ generation, state, observed }: Report, work: Reported): boolean {
   if (generation !== work.generation || state !== 'Applied' || work.tombstone) return false;
   if (observed?.health.status !== 'Healthy' || observed.health.final || observed.health.oldPodsOnly) return false;
-  return !whyHealthIsUnreliable({ drift: observed.drift, notKept: observed.notKept, suspended: work.options.suspended });
+  return !whyHealthIsUnreliable({
+    drift: observed.drift,
+    notKept: observed.notKept,
+    suspended: work.options.suspended,
+  });
 }
 
 /** Whether a report has at most a new observation of the object. Each failed try is an outcome of its own. */

@@ -15,6 +15,9 @@ const expiryMs = 60_000;
 const gatherMs = { quiet: 10, busy: 200 };
 const busyReports = 4;
 
+/** Bounds the reports that are in memory at once, and how long their commit keeps requests waiting. */
+const clustersAtOnce = 200;
+
 /** Gives Works their agents' reports, and copies changes of readiness and capacity into the catalog. */
 export function startCollector(
   store: HubStore,
@@ -67,11 +70,13 @@ export function startCollector(
 
   const onError = (error: unknown) => log.warn(`Cannot collect status: ${messageOf(error)}`);
   const collectDirty = async () => {
-    const members = [...dirty].flatMap((name) => catalog.current.get('members', name) ?? []);
-    dirty.clear();
+    const names = [...dirty].slice(0, clustersAtOnce);
+    for (const name of names) dirty.delete(name);
+    if (dirty.size > 0) collector.wake();
+    const members = names.flatMap((name) => catalog.current.get('members', name) ?? []);
     await Promise.all(members.map((member) => collect(member).catch(onError)));
   };
-  const collector = new Loop(collectDirty, { onError });
+  const collector: Loop = new Loop(collectDirty, { onError });
   const markDirty = (cluster: string) => {
     dirty.add(cluster);
     collector.wake(Date.now() - lastBusyAt < gatherMs.busy ? gatherMs.busy : gatherMs.quiet);
