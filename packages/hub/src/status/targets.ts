@@ -19,12 +19,12 @@ function ofWork(reader: Reader, prerequisites: Prerequisites, work: Work, wait: 
   const status = workStatus(work, readiness(reader, work.cluster));
   if (work.options.suspended && currentReport(work)) status.suspended = true;
   const { state, message } = status;
-  if (wait?.kind === 'Orphaned') return state === 'Applied' ? { ...status, ...asOrphan(reader, work) } : status;
+  if (wait?.kind === 'Orphaned') return state === 'Applied' ? Object.assign(status, asOrphan(reader, work)) : status;
   if (wait?.kind === 'Removing' && state === 'Removing') {
     const clauses = [`It is held because ${wait.reason}`, message].filter(Boolean);
     return { ...status, state: 'Waiting', message: clauses.join('. ') };
   }
-  if (wait && wait.kind !== 'Removing') return { ...status, ...asHeld(work.cluster, wait) };
+  if (wait && wait.kind !== 'Removing') return Object.assign(status, asHeld(work.cluster, wait));
   const blocker = state === 'Pending' && prerequisites.blocking(work);
   return blocker ? { ...status, state: 'Waiting', message: `It goes after ${describeKey(blocker.template)}` } : status;
 }
@@ -98,5 +98,5 @@ export function targetOn(
   const target = work
     ? ofWork(reader, prerequisites, work, waitReasons.get(cluster))
     : withoutWork(particulars, cluster);
-  return target && fields.has(cluster) ? { ...target, ...fields.get(cluster) } : target;
+  return target && Object.assign(target, fields.get(cluster));
 }

@@ -23,11 +23,10 @@ function entryOn(reader: Reader, binding: Binding, totals: TemplateTotals, name:
   const cluster = readiness(reader, name);
   const entry =
     work?.templateUid === binding.templateUid && !work.tombstone
-      ? {
-          ...workStatus(work, cluster),
+      ? Object.assign(workStatus(work, cluster), {
           status: observationOf(work, cluster)?.status,
           lastSeenTime: lastSeenTime(cluster),
-        }
+        })
       : undefined;
   return wait ? { ...entry, cluster: name, state: 'Held', message: `It is held because ${wait.reason}` } : entry;
 }

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { ObjectKey } from '@flotilla/core';
 import { workKey, type Catalog, type Change, type Report } from '@flotilla/store';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
@@ -14,7 +15,6 @@ const misnamed = ['handles', 'requests', 'resources'].map((what) => `nodejs_acti
 /** A hub's Prometheus metrics. The hub counts the agents' reports, so agents need no metrics port. */
 export class Metrics {
   readonly #registry = new Registry();
-  readonly #gauges = gauges.map((spec) => ({ spec, gauge: new Gauge({ ...spec, registers: [this.#registry] }) }));
   readonly #redisUp = new Gauge({
     name: 'flotilla_redis_up',
     help: '1 if the hub could read Redis for this scrape. At 0 the other gauges are as it last knew them.',
@@ -30,7 +30,7 @@ export class Metrics {
     repairs: this.#counter('flotilla_drift_repairs_total', 'Writes that undid drift'),
   };
   #releases = new ReleaseTimes(Date.now());
-  #clusters = new Set<string>();
+  readonly #clusters = new Set<string>();
 
   constructor(private readonly catalog: Pick<Catalog, 'current' | 'subscribe' | 'refresh'>) {
     collectDefaultMetrics({ register: this.#registry });
@@ -71,30 +71,42 @@ export class Metrics {
     const oldestSeconds = (cluster: string) =>
       (now - (this.#releases.oldest(reader, cluster, countOf(cluster, 'queued')) ?? now)) / 1000;
     const scrape = { reader, countOf, oldestSeconds };
-    for (const { spec, gauge } of this.#gauges) {
-      gauge.reset();
-      for (const { labels, value } of spec.read(scrape)) gauge.set(labels, value);
+    const parts: string[] = [];
+    for (const { spec, samples } of gauges.map((one) => ({ spec: one, samples: one.read(scrape) }))) {
+      // A gauge lives for one scrape, since the series of 10,000 clusters take tens of MiB.
+      const registry = new Registry();
+      const gauge = new Gauge({ ...spec, registers: [registry] });
+      for (const { labels, value } of samples) gauge.set(labels, value);
+      parts.push(await registry.metrics());
+      await setImmediate();
     }
-    return this.#registry.metrics();
+    return [...parts, await this.#registry.metrics()].join('\n');
   }
 
   #follow(changes: readonly Change[]): void {
     const now = Date.now();
-    for (const change of changes) if (change.table === 'works') this.#releases.follow(change, now);
-    if (changes.some(({ table }) => table === 'members')) this.#followMembers();
+    for (const change of changes) {
+      if (change.table === 'works') this.#releases.follow(change, now);
+      if (change.table === 'members') this.#followMember(change.key);
+    }
+  }
+
+  #followMembers(): void {
+    const members = this.catalog.current.all('members').map(({ name }) => name);
+    for (const cluster of [...this.#clusters, ...members]) this.#followMember(cluster);
   }
 
   /** A member's series start at zero, so that its first event shows in a rate, and are removed when it unjoins. */
-  #followMembers(): void {
-    const [before, counters] = [this.#clusters, Object.values(this.#counters)];
-    this.#clusters = new Set(this.catalog.current.all('members').map(({ name }) => name));
-    for (const cluster of this.#clusters) {
-      if (before.has(cluster)) continue;
+  #followMember(cluster: string): void {
+    const counters = Object.values(this.#counters);
+    if (!this.catalog.current.get('members', cluster)) {
+      this.#clusters.delete(cluster);
+      for (const metric of [...counters, this.#latency]) metric.remove({ cluster });
+    } else if (!this.#clusters.has(cluster)) {
+      this.#clusters.add(cluster);
       for (const counter of counters) counter.inc({ cluster }, 0);
       this.#latency.zero({ cluster });
     }
-    for (const cluster of before)
-      if (!this.#clusters.has(cluster)) for (const metric of [...counters, this.#latency]) metric.remove({ cluster });
   }
 
   #byCluster(name: string, help: string) {
