@@ -1,7 +1,8 @@
-import { cp } from 'node:fs/promises';
+import { cp, readFile, writeFile } from 'node:fs/promises';
 import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
 import { bundleMain } from './bundle-main.ts';
 import { plainCore } from './bundle-plain-core.ts';
+import { withoutLeadingSpreads } from './bundle-spreads.ts';
 
 export const common: BuildOptions = {
   bundle: true,
@@ -65,5 +66,7 @@ export async function bundleCommand(outdir: string, plugins: Plugin[] = []): Pro
     metafile: true,
   });
   refuseLazyCommonJs(metafile);
+  for (const file of Object.keys(metafile.outputs))
+    await writeFile(file, withoutLeadingSpreads(await readFile(file, 'utf8')));
   await cp('packages/apiserver/src/schemas/tables', `${outdir}/tables`, { recursive: true });
 }
