@@ -1,4 +1,5 @@
 import type { Reader } from './reader.ts';
+import type { Target } from './rows.ts';
 import { tables, type IndexName, type Stored, type TableName, type TableSpec } from './tables.ts';
 import { WorksTable } from './works-table.ts';
 
@@ -22,6 +23,7 @@ class PlainTable<T extends TableName> implements Table<T> {
   readonly #rows = new Map<string, Stored<T>>();
   /** An index is built when it is first read, since a draft reads few of them. */
   readonly #indexes = new Map<IndexName<T>, Index>();
+  readonly #shared = new Map<string, Target>();
 
   constructor(private readonly spec: TableSpec<T>) {}
 
@@ -73,6 +75,7 @@ class PlainTable<T extends TableName> implements Table<T> {
       }
       if (row) enter(index, termsOf(row), key);
     }
+    if (row) this.spec.share?.(row, this.#shared);
     if (row) this.#rows.set(key, row);
     else this.#rows.delete(key);
   }

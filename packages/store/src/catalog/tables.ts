@@ -51,6 +51,8 @@ export interface TableSpec<T extends TableName> {
   indexes: Record<IndexName<T>, (row: Row<T>) => readonly string[]>;
   /** Whether the row is encrypted in Redis. Every manifest and drifted value is, since any object may hold secrets. */
   sealed?(row: Row<T>): boolean;
+  /** Replaces parts of the row, in place, by equal ones that other rows of the table have. */
+  share?(row: Row<T>, known: Map<string, row.Target>): void;
   /** The part of the row that Redis holds, if that is not all. */
   stored?(row: Stored<T>): Stored<T>;
 }
@@ -102,6 +104,17 @@ export function needsOf({ dependencies }: row.Work): ObjectKey[] {
   return dependencies ? [...dependencies.needs, ...(dependencies.former ?? [])] : [];
 }
 
+/** A target without a share is the same in every binding, and there is one for each Work. */
+function shareTargets({ placements }: row.Binding, known: Map<string, row.Target>): void {
+  for (const { targets } of placements)
+    targets.forEach((target, at) => {
+      if (target.replicas !== undefined) return;
+      const equal = known.get(target.cluster);
+      if (equal) targets[at] = equal;
+      else known.set(target.cluster, target);
+    });
+}
+
 const always = () => true;
 const byTemplate = ({ template }: { template: ObjectKey }) => [template];
 const byApplication = ({ applications }: { applications: string[] }) => applications;
@@ -134,6 +147,7 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
       policy: ({ policy, placements }) => [...(policy ? [policy] : []), ...placements.map((one) => one.policy)],
       watches: ({ watches = [] }) => watches,
     },
+    share: shareTargets,
   },
   waits: { keyOf: ({ template }) => template, indexes: {} },
   unobserved: { keyOf: ({ key }) => key, indexes: {} },
