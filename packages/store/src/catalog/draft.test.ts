@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Draft } from './draft.ts';
+import { changesPerPiece, Draft } from './draft.ts';
 import { MemoryTables } from './memory-tables.ts';
 
 function draftOver(...rows) {
@@ -51,4 +51,37 @@ test.each([
     expect(draft.all('manifests').map(({ template }) => template)).toEqual(last ? [last] : []);
     expect(draft.terms('manifests', 'template')).toEqual(last ? [last] : []);
   }
+});
+
+test('a draft too large to keep its changes as objects has the same ones, also once another has absorbed it', () => {
+  const work = (cluster, generation) => ({ cluster, template: 'web', generation });
+  const base = new MemoryTables();
+  for (const name of ['edited', 'gone', 'undone', 'kept'])
+    base.set('works', `${name}/web`, { ...work(name, 1), version: ++base.version });
+  const shared = new Draft(base);
+  const draft = new Draft(shared);
+  for (let index = 0; index < changesPerPiece; index++) draft.put('works', work(`c${index}`, 1));
+  for (const name of ['edited', 'undone', 'new', 'brief']) draft.put('works', work(name, 2));
+  draft.put('works', work('undone', 1));
+  for (const name of ['gone', 'brief']) draft.delete('works', `${name}/web`);
+  shared.absorb(draft);
+
+  const [, last] = shared.pieces();
+  expect(last.map(({ key, before, after }) => [key, before?.generation, after?.generation])).toEqual([
+    ['edited/web', 1, 2],
+    ['new/web', undefined, 2],
+    ['gone/web', 1, undefined],
+  ]);
+  expect([shared.count('works'), [...shared.each('works')].length]).toEqual([changesPerPiece + 4, changesPerPiece + 4]);
+});
+
+test('`each` gives the rows as they were at the call', () => {
+  const draft = new Draft(new MemoryTables());
+  const rewrite = (generation) => {
+    for (let index = 0; index < 20; index++) draft.put('works', { cluster: `c${index}`, template: 'web', generation });
+  };
+  rewrite(1);
+  const rows = draft.each('works');
+  rewrite(2);
+  expect([...rows].map(({ generation }) => generation)).toEqual(Array(20).fill(1));
 });
