@@ -15,10 +15,14 @@ export function stopSignal(): AbortSignal {
   return stop.signal;
 }
 
+/** On a machine with memory to spare, V8 would let the heap grow to four times what is in use. */
+export function limitHeapGrowth(): void {
+  setFlagsFromString('--heap-growing-percent=40');
+}
+
 /** Keeps a service running until the signal, then stops it and ends the process, whatever a library still holds open. */
 export async function runUntil(signal: AbortSignal, service: { stop(): Promise<void> }): Promise<never> {
-  // On a machine with memory to spare, V8 would let the heap grow to four times what is in use.
-  setFlagsFromString('--heap-growing-percent=40');
+  limitHeapGrowth();
   if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
   await service.stop();
   process.exit(0);
