@@ -380,7 +380,7 @@ describe('a token that is limited to a namespace', () => {
   });
 });
 
-test('the audit log has changes and refusals, in the catalog and as log lines, and no value', async () => {
+test('the audit log has changes and refusals, in Redis and as log lines, and no value', async () => {
   const { name, client } = await newToken(hub, 'editor', [ours]);
   const audited = secret(ours, 'audited', { password: planted });
   await client.apply([audited], { dryRun: true });

@@ -55,6 +55,7 @@ const workIds = (on) => Promise.all(kept.map((object) => on.workIdOf(object, mem
 await hub.client.apply(overrides);
 await hub.deploy([...kept, ...roles, reborn], app);
 const ids = await workIds(hub);
+const [firstEvent] = await hub.eventsOf(same);
 
 const objectsIn = (folder) =>
   readdirSync(folder).map((name) => readManifests(readFileSync(join(folder, name)), name)[0].value);
@@ -150,6 +151,9 @@ test('a fresh hub with the same key takes over, and does not run a Job again', a
 
   const fresh = await hubForTest({ name: hub.name, flags: ['--key-file', join(hub.dataDir, 'hub.key')] });
   await outputOf(fresh.run(['restore', file]));
+  expect((await fresh.eventsOf(same)).map(({ metadata }) => metadata.name)).toContain(firstEvent.metadata.name);
+  const { entries } = JSON.parse(await outputOf(fresh.run(['audit', '-o', 'json'])));
+  expect(entries.map(({ action }) => action).join()).toMatch(/apply.*backup,restore$/);
   await expectPausedThenRight(fresh, before);
   expect(await member.get(job)).toBeUndefined();
 });

@@ -128,6 +128,25 @@ describe('get', () => {
     ).toEqual(['ADDED web 1', 'ADDED added 1', 'MODIFIED added 2', 'DELETED added 2']);
   });
 
+  test('pages through Events, and -w shows a repeat and a new one', async () => {
+    const whole = await outputOf(kubectl('get events -A -o name'));
+    expect(whole.trim().split('\n').length).toBeGreaterThanOrEqual(placed.length * both.length);
+    expect(await outputOf(kubectl('get events -A -o name --chunk-size 3'))).toBe(whole);
+
+    const elsewhere = uniqueName();
+    const fields = 'involvedObject.name=noted,source.host=member1';
+    const columns = 'custom-columns=REASON:.reason,COUNT:.count';
+    const deploy = (key) => hub.deploy([configMap(elsewhere, 'noted', { key })], { app: elsewhere, to: 'all' });
+    await deploy('first');
+    const watching = startAs(hub.kubeconfig, `get events -A -w --field-selector ${fields} -o ${columns}`);
+    await watching.printed('Applied');
+    await deploy('second');
+    await hub.remove([configMap(elsewhere, 'noted')]);
+    await watching.printed('Removed');
+    const rows = rowsOf((await watching.stop()).stdout).map(({ REASON, COUNT }) => `${REASON} ${COUNT}`);
+    expect(rows).toEqual(['Applied 1', 'Applied 2', 'Removed 1']);
+  });
+
   test('-w shows a suspension that began after the watch', async () => {
     const watching = startAs(hub.kubeconfig, 'get cluster member2 -w');
     await watching.printed('member2');

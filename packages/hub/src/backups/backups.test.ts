@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { Codec, generateKey, imageOf, storeFormat } from '@flotilla/store';
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { Codec, generateKey, imageOf, readKeyFile, storeFormat } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { applyObjects } from '../applications/apply.ts';
 import { Simulation } from '../planning/simulation.fixture.ts';
@@ -69,6 +71,21 @@ test.each([
   ['an edited header', withHeader({ hub: 'other' }), 'edited'],
   ['a newer format', withHeader({ format: storeFormat + 1, id: undefined }), 'Upgrade'],
 ])('%s is refused', (_, given, message) => expect(open(given)).rejects.toThrow(message));
+
+test('a backup of 0.1.0 gives its audit log and its Events', async () => {
+  const path = (name) => fileURLToPath(new URL(`../../../../test/fixtures/stores/0.1.0/${name}`, import.meta.url));
+  const read = (name) => readFileSync(path(name), 'utf8');
+  const { audit, events } = await open(
+    [read('hub.backup')],
+    keeper('saved', new Codec(await readKeyFile(path('hub.key')))),
+  );
+  const stored = (table) =>
+    read('redis.jsonl')
+      .split('\n')
+      .filter((line) => line.includes(`:rows","${table}:`)).length;
+  expect([audit.length, events.length]).toEqual([stored('audit'), stored('events')]);
+  expect([audit.at(-1).entry.action, events[0].reason]).toEqual(['backup', 'Applied']);
+});
 
 test('another key and another name are each refused by name', async () => {
   await expect(open(lines, keeper())).rejects.toThrow('another key');
