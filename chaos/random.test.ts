@@ -7,7 +7,7 @@ function runOf(seed) {
   const stream = changes(new Random(seed));
   return {
     changes: Array.from({ length: 100 }, () => stream.next().value),
-    faults: planFaults(16, 1000, new Random(seed)),
+    faults: planFaults(18, 1000, new Random(seed)),
   };
 }
 
@@ -19,5 +19,5 @@ test('the seed alone decides the changes and the faults', () => {
 
 test('a short run has every kind of each', () => {
   expect(new Set(runOf('1').changes.map(({ kind }) => kind)).size).toBe(7);
-  expect(new Set(runOf('1').faults.map(({ action, role }) => `${action} ${role}`)).size).toBe(16);
+  expect(new Set(runOf('1').faults.map(({ action, role }) => `${action} ${role}`)).size).toBe(18);
 });

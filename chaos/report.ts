@@ -1,7 +1,9 @@
+import { sum } from '../bench/figures.ts';
 import type { ReleaseHistory } from './checks/evidence.ts';
 import type { History } from './checks/history.ts';
 import type { Violation } from './checks/order.ts';
-import type { Fault, Targets } from './faults/inject.ts';
+import type { Fault } from './faults/inject.ts';
+import type { Rig } from './rig/rig.ts';
 
 const maxShown = 8;
 
@@ -12,7 +14,7 @@ function tally(title: string, labels: string[]): string[] {
 }
 
 /** Counts what happened, since a passing run proves nothing about what it did not exercise. */
-export function describeRun(faults: Fault[], histories: History[], targets: Targets): string[] {
+export function describeRun(faults: Fault[], histories: History[], targets: Rig['targets']): string[] {
   const entries = histories.flatMap((history) => history.entries);
   const writes = entries.filter((entry) => entry.type === 'write');
   const acknowledged = writes.filter(({ outcome }) => outcome === 'acknowledged');
@@ -20,12 +22,15 @@ export function describeRun(faults: Fault[], histories: History[], targets: Targ
   const late = (['link to a member', 'link to Redis'] as const).flatMap((role) =>
     targets[role].flatMap(({ lateDeliveries }) => Array.from({ length: lateDeliveries }, () => role)),
   );
+  const agents = [...targets.agent, ...targets['pull agent']];
   return [
     ...tally(
       'Faults',
       faults.map(({ kind }) => kind),
     ),
     ...tally('Requests delivered late', late),
+    `Agents killed or frozen with active jobs: ${sum(agents.map(({ interruptions }) => interruptions))}`,
+    `Jobs removed from the queues: ${sum(targets.queue.map(({ removedJobs }) => removedJobs))}`,
     ...tally(
       'Writes to the hubs',
       writes.map(({ outcome }) => outcome),

@@ -18,6 +18,7 @@ import { ReleaseHistory, evidenceViolations } from './checks/evidence.ts';
 import { History } from './checks/history.ts';
 import { orderViolations, type Violation } from './checks/order.ts';
 import { idleWrites, type WriteCounts } from './checks/idle-writes.ts';
+import { stuckJobs } from './checks/stuck-jobs.ts';
 import { assignTarget, inject, type Fault } from './faults/inject.ts';
 import { planFaults } from './faults/plan.ts';
 import { Random } from './random.ts';
@@ -80,6 +81,7 @@ export class Trial {
       () => this.#begin(),
       () => this.#injectFaults(),
       () => this.#settle(),
+      () => this.#checkQueues(),
       () => this.#releaseGood(),
       () => this.#checkIdle(),
     ];
@@ -180,6 +182,10 @@ export class Trial {
     };
     await pollFor(isSettled, settleMs, 250);
     return unsettled;
+  }
+
+  async #checkQueues(): Promise<Violation[]> {
+    return (await Promise.all(this.rig.targets.queue.map((queue) => stuckJobs(queue, settleMs)))).flat();
   }
 
   async #checkIdle(): Promise<Violation[]> {

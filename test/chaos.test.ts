@@ -2,11 +2,11 @@ import { expect, test } from 'vitest';
 import { start } from './harness/index.ts';
 
 test('a short chaos run, with one fault of each kind, breaks no promise', { timeout: 400_000 }, async () => {
-  const flags = ['--seed', 'ci', '--faults', '16', '--longest', '5', '--quiet', '2'];
+  const flags = ['--seed', 'ci', '--faults', '18', '--longest', '5', '--quiet', '2'];
   const command = ['--import', 'tsx', '--conditions=flotilla-source', 'chaos/main.ts', ...flags];
   const { code, stdout, stderr } = await start(process.execPath, command).ended;
   expect(code, stdout + stderr).toBe(0);
-  expect(stdout).toContain('Faults: 16\n');
+  expect(stdout).toContain('Faults: 18\n');
   expect(stdout).toContain('Every check passed.');
   // The first ten come before the faults.
   expect(Number(/Acknowledged changes: (\d+)/.exec(stdout)[1])).toBeGreaterThan(10);

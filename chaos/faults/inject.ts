@@ -1,5 +1,6 @@
 import { sleep } from '@flotilla/core';
 import type { Link } from '../rig/link.ts';
+import type { ClusterQueue } from '../rig/queues.ts';
 import type { LinkRole, PlannedFault, ProcessRole } from './plan.ts';
 
 export interface Process {
@@ -7,11 +8,11 @@ export interface Process {
   /** Kills the process. */
   stop(): Promise<void>;
   start(): Promise<void>;
-  freeze(): void;
+  freeze(): void | Promise<void>;
   thaw(): void;
 }
 
-export type Targets = Record<ProcessRole, Process[]> & Record<LinkRole, Link[]>;
+export type Targets = Record<ProcessRole, Process[]> & Record<LinkRole, Link[]> & { queue: ClusterQueue[] };
 
 export interface Fault {
   kind: string;
@@ -35,6 +36,10 @@ export function assignTarget(fault: PlannedFault, targets: Targets): Fault {
   if (fault.role === 'link to Redis' || fault.role === 'link to a member') {
     const link = choose(targets[fault.role], which);
     return { ...common, target: link.name, run: () => link[fault.action](sleep(lastsMs), fault.holdsMs) };
+  }
+  if (fault.role === 'queue') {
+    const queue = choose(targets.queue, which);
+    return { ...common, target: queue.name, run: () => queue[fault.action](sleep(lastsMs)) };
   }
   const victim = choose(targets[fault.role], which);
   const run = async () => {

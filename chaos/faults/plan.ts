@@ -3,7 +3,10 @@ import type { Random } from '../random.ts';
 export type ProcessRole = 'agent' | 'pull agent' | 'hub' | 'Redis' | 'API server';
 export type LinkRole = 'link to Redis' | 'link to a member';
 
-type Kind = { action: 'kill' | 'freeze'; role: ProcessRole } | { action: 'cut' | 'stall' | 'delay'; role: LinkRole };
+type Kind =
+  | { action: 'kill' | 'freeze'; role: ProcessRole }
+  | { action: 'cut' | 'stall' | 'delay'; role: LinkRole }
+  | { action: 'drain' | 'obliterate'; role: 'queue' };
 
 export type PlannedFault = Kind & {
   /** A number in [0, 1) that picks one of the targets with this role. */
@@ -16,7 +19,9 @@ export type PlannedFault = Kind & {
 /** Faults that stop everything or recover slowly are rarer. Otherwise few requests would be in flight to go wrong. */
 const weights: [Kind, number][] = [
   [{ action: 'kill', role: 'API server' }, 1],
+  [{ action: 'obliterate', role: 'queue' }, 3],
   [{ action: 'kill', role: 'agent' }, 2],
+  [{ action: 'drain', role: 'queue' }, 3],
   [{ action: 'kill', role: 'hub' }, 2],
   [{ action: 'kill', role: 'pull agent' }, 1],
   [{ action: 'delay', role: 'link to a member' }, 24],

@@ -7,8 +7,10 @@ import { findPrograms, freePort, runWorkloads, startFleet, type Fleet, type Loca
 import { clientFor } from '../../bench/rig/hub.ts';
 import { clusterNames, distantCluster, pullCluster } from '../changes/application.ts';
 import type { Targets } from '../faults/inject.ts';
+import { BusyAgent } from './agent.ts';
 import { applyCommand, type Apply } from './command.ts';
 import { Link } from './link.ts';
+import { ClusterQueue } from './queues.ts';
 import { Service } from './service.ts';
 import { storageFlags } from './storage.ts';
 
@@ -17,7 +19,7 @@ export interface Rig {
   hubs: HubClient[];
   applyCommands: Apply[];
   services: Service[];
-  targets: Targets;
+  targets: Targets & Record<'agent' | 'pull agent', BusyAgent[]>;
 }
 
 interface RigContext {
@@ -147,6 +149,7 @@ export async function startRig(directory: string, program: string): Promise<Rig>
   const jobs = join(directory, 'releases');
   await mkdir(jobs);
   const nodes = [...hubs, ...agents, ...pullAgents];
+  const queues = await ClusterQueue.openAll(context.redisPort);
   return {
     fleet,
     hubs: await Promise.all(hubs.map((hub) => clientFor(kubeconfigOf(hub)))),
@@ -154,9 +157,10 @@ export async function startRig(directory: string, program: string): Promise<Rig>
     services: [...nodes.map(({ service }) => service), redis],
     targets: {
       hub: hubs.map(({ service }) => service),
-      agent: agents.map(({ service }) => service),
-      'pull agent': pullAgents.map(({ service }) => service),
+      agent: agents.map(({ service }) => new BusyAgent(service, queues)),
+      'pull agent': pullAgents.map(({ service }) => new BusyAgent(service, queues)),
       Redis: [redis],
+      queue: queues,
       'API server': fleet.clusters,
       'link to Redis': nodes.map(({ link }) => link),
       'link to a member': joined.map(({ link }) => link),

@@ -27,6 +27,11 @@ export class Service implements Process {
     return this.#child?.running === false;
   }
 
+  /** All that its runs have printed. */
+  output(): string {
+    return readFileSync(this.#log, 'utf8');
+  }
+
   /** Retries as a supervisor would, since a hub or an agent cannot start while Redis is unreachable. */
   async start(): Promise<void> {
     const deadline = performance.now() + startTimeoutMs;
