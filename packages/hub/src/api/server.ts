@@ -51,7 +51,7 @@ export async function serveApi(options: ApiOptions): Promise<{ port: number; sto
   });
   certificate.onChange(({ cert, key }) => server.server.setSecureContext({ cert, key }));
 
-  const responses = limitClients(server, () => connectionsPerCluster * store.catalog.current.all('members').length);
+  const responses = limitClients(server, () => connectionsPerCluster * store.catalog.current.count('members'));
   guardRoutes(server, store, adminToken, log);
 
   server.get('/healthz', () => 'ok');

@@ -36,7 +36,6 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
     dispatchers.delete(name);
     const member = catalog.current.get('members', name);
     if (member) dispatchers.set(name, new ClusterDispatcher(store, member, shared, limiter, log));
-    cleanUp.wake();
   };
 
   const follow = (change: Change) => {
@@ -56,6 +55,7 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
     if (change.table === 'members') {
       if (change.before?.id === change.after?.id) dispatchers.get(change.key)?.settingsChanged();
       else restart(change.key);
+      if (change.before && change.before.id !== change.after?.id) cleanUp.wake();
     }
   };
 

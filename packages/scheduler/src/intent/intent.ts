@@ -43,6 +43,7 @@ function tombstoneFor({ orphan, preserved, protected: isKept, protection = 'it i
 export class Intents {
   readonly #wants = new Map<string, { placement: Placement; target: Target }[]>();
   readonly #required: Map<string, Requirement>;
+  readonly #adopting: ReadonlySet<string>;
   readonly #render: Render | undefined;
   readonly #needs = new Map<Resource, ObjectKey[]>();
   readonly #options: Record<'careful' | 'overwriting', WorkOptions>;
@@ -55,6 +56,7 @@ export class Intents {
     for (const placement of desired.placements ?? [])
       for (const target of placement.targets) cached(this.#wants, target.cluster, () => []).push({ placement, target });
     this.#required = new Map(given.required.map((requirement) => [requirement.cluster, requirement]));
+    this.#adopting = new Set(desired.template?.adopt);
     this.#options = {
       careful: { overwrite: false, ...desired.rules },
       overwriting: { overwrite: true, ...desired.rules },
@@ -132,7 +134,7 @@ export class Intents {
     const byPolicy = terms.some(({ conflictResolution }) => conflictResolution === 'Overwrite');
     const own = stringAt(manifest, 'metadata', 'annotations', conflictAnnotation)?.toLowerCase();
     const inherited = byPolicy || this.#required.get(cluster)?.overwrite === true;
-    const isAdopting = template.adopt?.includes(this.context.reader.get('members', cluster)?.id ?? '') === true;
+    const isAdopting = this.#adopting.has(this.context.reader.get('members', cluster)?.id ?? '');
     const overwrite = isAdopting || own === 'overwrite' || (own !== 'abort' && inherited);
     const bringsNeeds = terms.some(({ propagateDeps }) => propagateDeps);
     const needs = bringsNeeds ? cached(this.#needs, manifest, () => referencesOf(manifest)) : undefined;
