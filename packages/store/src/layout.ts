@@ -9,6 +9,7 @@ export const hubKeys = {
   head: `${hubPrefix}:head`,
   /** Hash: every row of the catalog, as `<table>:<key>`. */
   rows: `${hubPrefix}:rows`,
+  stagedRows: (id: string) => `${hubPrefix}:staged:${id}`,
   /** Stream: the rows that each recent commit touched. Also the channel that announces one. */
   log: `${hubPrefix}:log`,
   /** Sorted set, by the catalog's version: the audit log's records of one outcome. */

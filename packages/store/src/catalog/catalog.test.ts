@@ -1,10 +1,10 @@
+import { once } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { generateKey } from '../codec.ts';
 import { hubKeys } from '../layout.ts';
 import { redisForTest } from '../redis/redis.fixture.ts';
-import { LongTransaction } from '../redis/long-transaction.ts';
-import { changesPerPiece } from './draft.ts';
 import { loggedRows } from './log-entry.ts';
+import { StagedRows } from './staged-rows.ts';
 
 const row = (id, count = 1) => ({ id, template: 't', count });
 const increment = (draft) => draft.put('manifests', row('n', (draft.get('manifests', 'n')?.count ?? 0) + 1));
@@ -70,7 +70,7 @@ const many = (draft, count, fields = {}) => {
 test('a commit of several pieces reaches subscribers in order, and makes a hub that follows read all again', async () => {
   const { open } = await redisForTest();
   const [writer, follower] = [(await open()).catalog, (await open()).catalog];
-  await writer.transact((draft) => many(draft, loggedRows + 1, { generation: 1 }));
+  await writer.transact((draft) => draft.put('works', { cluster: 'gone', template: 'web' }));
   await follower.refresh();
   const heard = { sizes: [], versions: [], steps: new Set(), resets: 0 };
   follower.subscribe({ reset: () => heard.resets++ });
@@ -78,37 +78,41 @@ test('a commit of several pieces reaches subscribers in order, and makes a hub t
     changed(changes) {
       heard.sizes.push(changes.length);
       heard.versions.push(writer.current.version - changes.at(-1).version);
-      for (const { before, after } of changes) heard.steps.add(`${before.generation} to ${after.generation}`);
+      for (const { before, after } of changes) heard.steps.add(`${before?.cluster} to ${after?.generation}`);
     },
   });
-  await writer.transact((draft) => many(draft, loggedRows + 1, { generation: 2 }));
+  await writer.transact((draft) => (many(draft, loggedRows, { generation: 2 }), draft.delete('works', 'gone/web')));
   await follower.refresh();
 
   expect(heard).toEqual({
     sizes: [20_000, 20_000, 10_001],
     versions: [0, 0, 0],
-    steps: new Set(['1 to 2']),
+    steps: new Set(['undefined to 2', 'gone to undefined']),
     resets: 1,
   });
-  expect(follower.current.count('works')).toBe(loggedRows + 1);
-  expect(follower.current.get('works', 'c50000/web')).toEqual(writer.current.get('works', 'c50000/web'));
+  expect(follower.current.count('works')).toBe(loggedRows);
+  expect(follower.current.get('works', 'c49999/web')).toEqual(writer.current.get('works', 'c49999/web'));
 });
 
-test('a commit whose connection breaks between two pieces stores nothing', async () => {
+test.each([
+  ['its connection breaks', ({ own }) => (own.disconnect(true), once(own, 'ready'))],
+  ['its rows expire', ({ redis, staged }) => redis.del(staged.key)],
+  ['another hub commits', ({ other }) => other.transact(increment)],
+])('a staged commit stores nothing if %s meanwhile', async (_, disturb) => {
   const { open, redis } = await redisForTest();
-  const { catalog } = await open();
-  const { redis: own } = catalog.journal;
-  const flush = vi.spyOn(LongTransaction.prototype, 'flush');
-  onTestFinished(() => flush.mockRestore());
-  flush.mockImplementationOnce(async function () {
-    await this.flush();
-    own.disconnect(true);
-    await new Promise((resolve) => own.once('ready', resolve));
+  const [{ journal }, other] = [(await open()).catalog, (await open()).catalog];
+  const { add } = StagedRows.prototype;
+  const spy = vi.spyOn(StagedRows.prototype, 'add').mockImplementationOnce(async function (rows) {
+    await add.call(this, rows);
+    await disturb({ own: journal.redis, redis, other, staged: this });
   });
+  onTestFinished(() => spy.mockRestore());
+  const entries = Array.from({ length: loggedRows + 1 }, (_, at) => ({ table: 'waits', key: `${at}`, after: {} }));
 
-  await expect(catalog.transact((draft) => many(draft, changesPerPiece + 1))).rejects.toThrow(/connection broke/);
-  expect(await redis.hlen(hubKeys.rows)).toBe(0);
-  await expect(catalog.transact(increment)).resolves.toMatchObject({ count: 1 });
+  const { head } = await journal.watchHead();
+  expect(await journal.commit(head, { head: { ...head, commit: 'large', version: 9 } }, [{ entries }])).toBe(false);
+  expect(await redis.keys(hubKeys.stagedRows('*'))).toEqual([]);
+  expect((await open()).catalog.current.count('waits')).toBe(0);
 });
 
 test('the catalog is read whole although another hub commits between the pieces', async () => {

@@ -1,18 +1,17 @@
 import { setImmediate } from 'node:timers/promises';
 import { Fault } from '@flotilla/core';
-import type { ChainableCommander } from 'ioredis';
 import { LogEntry, loggedRows, type LoggedCommit } from './log-entry.ts';
 import { v4 as uuid } from 'uuid';
 import type { Codec } from '../codec.ts';
 import { hubKeys, storeFormat } from '../layout.ts';
 import { migrateCatalog } from '../migration/catalog.ts';
 import { releaseLease } from '../redis/release-lease.ts';
-import { chunks, replies } from '../redis/pipelines.ts';
-import { LongTransaction } from '../redis/long-transaction.ts';
+import { chunks, execute, replies } from '../redis/pipelines.ts';
 import type { Connection } from '../redis/connection.ts';
 import { appendAudit, outcomes, parseAuditRecord, type AuditRecord } from '../audit/audit-log.ts';
 import { emptyHead, parseHistory, type Head } from './history.ts';
 import { readLog, claimTurn } from './scripts.ts';
+import { moveStagedRows, StagedRows, type RowText } from './staged-rows.ts';
 import { MemoryTables } from './memory-tables.ts';
 import { decodeRow, encodeRow, rowField, type Entry } from './row-text.ts';
 
@@ -31,7 +30,9 @@ export interface Step {
 /** A part of a commit. */
 export type Piece = Pick<Step, 'entries' | 'reported'>;
 
-type HeadFields = Partial<Record<'format' | 'keyId' | 'handover' | 'hub' | 'commit' | 'version' | 'history', string>>;
+type HeadFields = Partial<
+  Record<'format' | 'keyId' | 'handover' | 'hub' | 'commit' | 'version' | 'history' | 'staged', string>
+>;
 
 const loggedCommits = 200;
 
@@ -70,7 +71,7 @@ export class Journal {
     private readonly hubName: string,
   ) {}
 
-  /** Migrates a store of an older format first. `mustYield` says that another hub has claimed the next commit. */
+  /** Migrates a store of an older format, or moves staged rows, first. `mustYield` says that another hub has claimed the next commit. */
   async watchHead(): Promise<{ head: Head; mustYield: boolean }> {
     const watch = this.redis.pipeline().unwatch().watch(hubKeys.head).hgetall(hubKeys.head).get(hubKeys.turn);
     const [, , fields, turn] = await replies<[string, string, HeadFields, string | null]>(watch);
@@ -78,6 +79,7 @@ export class Journal {
     this.#watchingIn = this.redis.connects;
     const head = this.#toHead(fields, 1);
     if (Number(fields.format) < storeFormat) return migrateCatalog(this.redis, this.codec).then(() => this.watchHead());
+    if (fields.staged) return moveStagedRows(this.redis, fields.staged).then(() => this.watchHead());
     return { head, mustYield: turn !== null && !this.#hasTurn };
   }
 
@@ -94,25 +96,41 @@ export class Journal {
 
   /** Returns false if another commit came since `watchHead`, or may have. */
   async commit(parent: Head, { head, audit = [] }: Pick<Step, 'head' | 'audit'>, pieces: Iterable<Piece>) {
-    if (this.redis.connects !== this.#watchingIn) return false;
-    const transaction = new LongTransaction(this.redis);
-    const entry = new LogEntry();
+    const [entry, staged] = [new LogEntry(), new StagedRows(this.redis)];
+    const rows: RowText[] = [];
     try {
-      for (const piece of pieces) {
-        if (entry.hasRows) await transaction.flush();
-        this.#addRows(transaction.commands, piece, entry);
+      for (const { entries, reported = [] } of pieces) {
+        entry.addReported(reported);
+        for (const { table, key, after, version } of entries) {
+          const [field, text] = [rowField(table, key), after ? encodeRow(this.codec, table, after) : ''];
+          entry.addRow(field, text, version);
+          rows.push([field, text]);
+        }
+        if (!entry.namesRows) await staged.add(rows.splice(0));
       }
     } catch (error) {
-      transaction.discard();
+      await staged.drop();
       throw error;
     }
-    appendAudit(transaction.commands, audit);
+
+    const isReady = (entry.namesRows || (await staged.watch())) && this.redis.connects === this.#watchingIn;
+    const transaction = this.redis.multi();
+    if (!entry.namesRows) transaction.persist(staged.key).hset(hubKeys.head, 'staged', staged.key);
+    for (const chunk of chunks(rows)) {
+      const puts = chunk.filter(([, text]) => text).flat();
+      const deletes = chunk.flatMap(([field, text]) => (text ? [] : field));
+      if (puts.length > 0) transaction.hset(hubKeys.rows, ...puts);
+      if (deletes.length > 0) transaction.hdel(hubKeys.rows, ...deletes);
+    }
+    appendAudit(transaction, audit);
     const identity = { format: storeFormat, keyId: this.codec.keyId, hub: this.hubName };
-    transaction.commands
+    transaction
       .xadd(hubKeys.log, 'MAXLEN', loggedCommits, `${head.version}-0`, ...entry.fields(parent, head))
       .hset(hubKeys.head, { ...identity, ...head, history: JSON.stringify(head.history) })
       .publish(hubKeys.log, this.id);
-    return transaction.commit();
+    if (isReady && (await execute(transaction))) return true;
+    if (!entry.namesRows) await staged.drop();
+    return false;
   }
 
   /** Reads every row, a few at a time and without MULTI, which a full Redis may refuse. Other hubs may commit meanwhile. */
@@ -135,7 +153,9 @@ export class Journal {
     };
     const take = (entry: Entry | undefined) => entry && rows.set(entry.table, entry.key, entry.after);
 
-    let head = this.#toHead(await this.redis.hgetall(hubKeys.head));
+    const first: HeadFields = await this.redis.hgetall(hubKeys.head);
+    let head = this.#toHead(first);
+    if (first.staged) await moveStagedRows(this.redis, first.staged);
     for (let scanned = await scanFrom('0'); ;) {
       const [[cursor, pairs], fields] = scanned;
       const steps = this.#toHead(fields).commit === head.commit ? [] : await this.readSince(head);
@@ -200,20 +220,5 @@ export class Journal {
     }
     const { commit, version, history } = fields;
     return commit ? { commit, version: Number(version), history: parseHistory(history) } : emptyHead;
-  }
-
-  #addRows(commands: ChainableCommander, { entries, reported = [] }: Piece, logged: LogEntry): void {
-    logged.addReported(reported);
-    for (const chunk of chunks(entries)) {
-      const [puts, deletes] = [Array<string>(), Array<string>()];
-      for (const { table, key, after, version } of chunk) {
-        const [field, text] = [rowField(table, key), after ? encodeRow(this.codec, table, after) : ''];
-        logged.addRow(field, text, version);
-        if (text) puts.push(field, text);
-        else deletes.push(field);
-      }
-      if (puts.length > 0) commands.hset(hubKeys.rows, ...puts);
-      if (deletes.length > 0) commands.hdel(hubKeys.rows, ...deletes);
-    }
   }
 }

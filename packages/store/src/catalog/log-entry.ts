@@ -11,7 +11,7 @@ export interface LoggedCommit extends Head {
 /** A commit up to this size is logged with its rows, so that other hubs' watches see each step. */
 const loggedTextLength = 32 * 1024;
 
-/** A larger commit does not even name its rows. Other hubs then read the whole catalog again. */
+/** A larger commit is staged, and the log does not name its rows. Other hubs then read the whole catalog again. */
 export const loggedRows = 50_000;
 
 /** Gathers what the log says of one commit. Its size is bounded, however large the commit is. */
@@ -22,13 +22,13 @@ export class LogEntry {
   readonly #reported = new Set<string>();
   #textLength = 0;
 
-  get hasRows(): boolean {
-    return this.#rows.length > 0;
+  get namesRows(): boolean {
+    return this.#rows.length <= loggedRows;
   }
 
   /** @param text Empty for a deletion. */
   addRow(field: string, text: string, version: number): void {
-    if (this.#rows.length > loggedRows) return;
+    if (!this.namesRows) return;
     this.#rows.push(field);
     this.#versions.push(version);
     this.#textLength += text.length;
@@ -41,10 +41,9 @@ export class LogEntry {
 
   /** The fields of the stream's item. */
   fields(parent: Head, head: Head): string[] {
-    const isNamed = this.#rows.length <= loggedRows;
     const named = { rows: this.#rows, versions: this.#versions, reported: [...this.#reported] };
-    const logged: Partial<LoggedCommit> = { ...head, parent: parent.commit, ...(isNamed && named) };
-    const isSmall = isNamed && this.#textLength <= loggedTextLength;
+    const logged: Partial<LoggedCommit> = { ...head, parent: parent.commit, ...(this.namesRows && named) };
+    const isSmall = this.namesRows && this.#textLength <= loggedTextLength;
     return ['entry', JSON.stringify(logged), 'texts', isSmall ? JSON.stringify(this.#texts) : ''];
   }
 }
