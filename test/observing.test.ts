@@ -43,8 +43,9 @@ test('metrics follow an agent in another process, whose logs name the cluster an
   const [busy, started] = [proxy.hold('PATCH', pathTo(map)), hub.startAgent()];
   (await busy).refuse(503, 'not now');
   await reaches('apply_duration_seconds_count', 1);
-  const names = ['cluster_ready', 'queue_depth', 'queue_oldest_age_seconds', 'retries_total', 'conflicts_total'];
-  expect(await Promise.all(names.map((name) => metric(name)))).toEqual([1, 0, 0, 1, 0]);
+  await reaches('queue_depth', 0);
+  const names = ['cluster_ready', 'queue_oldest_age_seconds', 'retries_total', 'conflicts_total'];
+  expect(await Promise.all(names.map((name) => metric(name)))).toEqual([1, 0, 1, 0]);
   expect(await metric('works', `cluster="${member.name}",state="Applied"`)).toBe(1);
 
   const repair = proxy.hold('PATCH', pathTo(map));

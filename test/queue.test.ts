@@ -15,12 +15,16 @@ async function counts() {
   let tool;
   await withQueue(hub, member, async (queue) => (tool = await queue.getJobCounts(...Object.keys(noJobs))));
   const [{ queue }] = await hub.client.agents();
-  return { tool, agents: queue.jobs };
+  const { series } = await hub.api.must('POST', '/flotilla/v1/dashboard/load', { clusters: [member.name] });
+  const gauges = (await hub.api.get('/metrics')).matchAll(/^flotilla_queue_jobs\{.*state="(\w+)"\} (\d+)$/gm);
+  const metrics = Object.fromEntries(Array.from(gauges, ([, state, value]) => [state, Number(value)]));
+  const status = (await hub.client.status()).queue?.jobs ?? noJobs;
+  return { tool, agents: queue.jobs, dashboard: series[0].jobs, metrics, status };
 }
 
 function expectJobs(some) {
   const jobs = { ...noJobs, ...some };
-  return until(counts).toEqual({ tool: jobs, agents: jobs });
+  return until(counts).toEqual({ tool: jobs, agents: jobs, dashboard: jobs, metrics: jobs, status: jobs });
 }
 
 test('a job is active until its Work is applied, and passes to the next agent if its own is killed', async () => {
@@ -33,6 +37,7 @@ test('a job is active until its Work is applied, and passes to the next agent if
   const held = await write;
   await expectJobs({ active: 1 });
   expect((await hub.client.agents())[0].load.pending).toBe(1);
+  expect((await hub.run(['status'])).stdout).toContain('Queued: 1 Work. Jobs: 1 active.');
 
   agent.child.kill('SIGKILL');
   held.drop();

@@ -61,11 +61,11 @@ test('a change costs one write and no read on each member, and keeps the Work; n
   expect(await hub.workIdOf(changed, 'member1')).toBe(id);
   expect((await hub.eventsOf(changed)).map(({ count }) => count)).toEqual([2, 2, 2]);
 
-  const jobsEver = () => withRedis(hub, async (redis) => redis.mget((await redis.keys('*:queue:id')).sort()));
-  const [jobs, work] = [await jobsEver(), await hub.workOf(changed, 'member1')];
-  expect(jobs).toHaveLength(3);
+  const lastDispatches = () => withRedis(hub, async (redis) => redis.mget((await redis.keys('*}:dispatch')).sort()));
+  const [dispatches, work] = [await lastDispatches(), await hub.workOf(changed, 'member1')];
+  expect(dispatches).toHaveLength(3);
   await hub.deploy([withMetadata(changed, { ownerReferences: [] })], { app: ns });
-  expect([await jobsEver(), await hub.workOf(changed, 'member1')]).toEqual([jobs, work]);
+  expect([await lastDispatches(), await hub.workOf(changed, 'member1')]).toEqual([dispatches, work]);
 });
 
 test('objects whose names could be confused are independent', async () => {

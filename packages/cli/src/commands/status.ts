@@ -5,7 +5,7 @@ import { driftLines, onlyDrifted } from '../output/drift.ts';
 import { printResult } from '../output/print.ts';
 import { holdNotice } from '../output/removals.ts';
 import { rolloutNotices } from '../output/rollouts.ts';
-import { briefly, statusLines, suspensionLines, strayLines } from '../output/status.ts';
+import { briefly, queueLines, statusLines, suspensionLines, strayLines } from '../output/status.ts';
 
 export async function run(
   kind: string | undefined,
@@ -27,7 +27,7 @@ export async function run(
     ...suspensionLines(shown),
     ...holds.map(holdNotice),
     ...rolloutNotices(status),
-    ...(flags.drift ? driftLines(shown) : statusLines(shown, flags.full)),
+    ...(flags.drift ? driftLines(shown) : [...statusLines(shown, flags.full), ...queueLines(shown)]),
     ...strayLines(shown),
   ]);
 }

@@ -1,6 +1,7 @@
 import {
   count,
   countTargets,
+  describeJobs,
   describeNotKept,
   describeRef,
   describeScope,
@@ -150,6 +151,10 @@ export function statusLines({ clusters, templates }: FleetStatus, full = false):
     ...table([['OBJECT', 'APPLICATION', 'PLACEMENT', 'CLUSTERS', 'HEALTH'], ...rows]),
     ...(notes.length > 0 ? ['', ...(templates.some(isAbridged) ? shortened(notes) : notes)] : []),
   ];
+}
+
+export function queueLines({ queue }: FleetStatus): string[] {
+  return queue ? ['', `Queued: ${count(queue.works, 'Work')}. Jobs: ${describeJobs(queue)}.`] : [];
 }
 
 export function strayLines({ strays }: FleetStatus): string[] {

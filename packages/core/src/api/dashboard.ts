@@ -5,6 +5,7 @@ import type { Labels } from '../objects/resource.ts';
 import type { Taint } from '../policies/cluster.ts';
 import type { Role } from './access.ts';
 import type { Scale } from './clusters.ts';
+import type { QueueDepth } from './queues.ts';
 import type { RolloutSummary } from './rollouts.ts';
 import type { ClusterStatus } from './status.ts';
 import type { SuspensionStatus } from './suspensions.ts';
@@ -83,8 +84,10 @@ export interface LoadSeries {
   depth: number[];
   /** How many Works the agent answered. */
   answered: number[];
-  /** How many Works wait now. */
+  /** How many Works the queue's jobs name now. */
   queued: number;
+  /** Absent if the queue cannot be read. */
+  jobs?: QueueDepth['jobs'];
 }
 
 export interface LoadReport {

@@ -19,6 +19,6 @@ export function totalDepth(depths: Iterable<QueueDepth | undefined>): QueueDepth
 }
 
 /** Such as "2 prioritized, 1 active". Empty for an empty queue. */
-export function describeJobs({ jobs }: QueueDepth): string {
+export function describeJobs({ jobs }: Pick<QueueDepth, 'jobs'>): string {
   return jobStates.flatMap((state) => (jobs[state] > 0 ? `${jobs[state]} ${state}` : [])).join(', ');
 }

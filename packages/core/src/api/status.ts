@@ -5,6 +5,7 @@ import type { ObjectRef } from '../objects/identity.ts';
 import { applicationName } from '../objects/names.ts';
 import { refsSchema } from './apply.ts';
 import type { RolloutSummary } from './rollouts.ts';
+import type { QueueDepth } from './queues.ts';
 import type { SuspensionStatus } from './suspensions.ts';
 
 const abridgementSchema = z.strictObject({
@@ -167,4 +168,6 @@ export interface FleetStatus {
   strays?: ClusterStrays[];
   /** The Applications that users have written, which exist even without templates. Absent as `strays` is. */
   applications?: string[];
+  /** The sum over all clusters' queues. Absent if they are empty, or if the request selects objects in any way. */
+  queue?: QueueDepth;
 }

@@ -1,4 +1,4 @@
-import type { LoadReport, LoadSeries } from '@flotilla/core';
+import { describeJobs, type LoadReport, type LoadSeries } from '@flotilla/core';
 
 const height = 24;
 
@@ -48,10 +48,14 @@ export function LoadCharts({ series, report }: { series: LoadSeries; report: Loa
   const rates = series.answered.map((answered) => answered / report.stepSeconds);
   // Use the step before the last, which is still incomplete.
   const rate = rates.at(-2) ?? 0;
+  const jobs = series.jobs && describeJobs({ jobs: series.jobs });
   return (
-    <div className="charts">
-      <Chart title="Queue depth" figure={rounded(series.queued)} values={series.depth} unit="" report={report} />
-      <Chart title="Throughput" figure={`${rounded(rate)}/s`} values={rates} unit="/s" report={report} />
-    </div>
+    <>
+      <div className="charts">
+        <Chart title="Queue depth" figure={rounded(series.queued)} values={series.depth} unit="" report={report} />
+        <Chart title="Throughput" figure={`${rounded(rate)}/s`} values={rates} unit="/s" report={report} />
+      </div>
+      {jobs && <p className="muted small">Jobs: {jobs}</p>}
+    </>
   );
 }

@@ -66,7 +66,9 @@ export function dashboardRoutes({ server, store }: Routes): void {
     return fleetSummary(catalog.current, call.caller);
   });
   route('GET', 'clusters', () => ({ items: clusterDetails(catalog.current) }));
-  route('POST', 'load', (call) => load.report(call.body(loadSchema).clusters, Date.now()));
+  route('POST', 'load', async (call) =>
+    load.report(call.body(loadSchema).clusters, await store.queueDepths.read(), Date.now()),
+  );
   route('POST', 'events', async (call) => {
     const { object } = call.body(eventsSchema);
     requireReach(call.caller, object);

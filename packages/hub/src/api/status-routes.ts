@@ -8,6 +8,7 @@ import { listLive } from '../inspecting/live.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { listAgents } from '../status/agents.ts';
 import { awaitScheduler } from '../status/fleet-status.ts';
+import { fleetQueue } from '../status/queues.ts';
 import { catchUp } from '../status/totals.ts';
 import type { Call, Routes } from './routes.ts';
 import { statusChunks } from './status-stream.ts';
@@ -24,11 +25,12 @@ export function statusRoutes(routes: Routes): void {
   const sendStatus = async (call: Call, reply: FastifyReply) => {
     const [{ catalog }, { caller }, selection] = [store, call, call.body(statusRequestSchema)];
     const asOf = await awaitScheduler(catalog, selection);
+    const queue = caller.namespaces ? undefined : await fleetQueue(store, selection);
     const keys = templatesFor(catalog.current, caller, selection);
     const copies = await catchUp(catalog, keys);
     if (selection.abridge ?? copies <= mostAtOnce)
-      return redactReport(caller, statusFor(catalog.current, caller, selection, { asOf }));
-    const chunks = statusChunks(catalog, caller, selection, { keys, asOf });
+      return redactReport(caller, statusFor(catalog.current, caller, selection, { asOf, queue }));
+    const chunks = statusChunks(catalog, caller, selection, { keys, asOf, queue });
     return reply.type('application/json').send(Readable.from(chunks, { objectMode: false }));
   };
   routes.postUnredacted('status', sendStatus, limits.applyBytes);

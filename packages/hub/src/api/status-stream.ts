@@ -4,7 +4,7 @@ import type { Catalog } from '@flotilla/store';
 import type { Caller } from '../access/caller.ts';
 import { redactReport } from '../access/reading.ts';
 import { statusFor } from '../access/selecting.ts';
-import { statusOfTemplates } from '../status/fleet-status.ts';
+import { statusOfTemplates, type StatusOptions } from '../status/fleet-status.ts';
 import { totalsOf } from '../status/totals.ts';
 
 /**
@@ -15,7 +15,7 @@ export async function* statusChunks(
   catalog: Pick<Catalog, 'current'>,
   caller: Caller,
   request: StatusRequest,
-  { keys, asOf }: { keys: readonly ObjectKey[]; asOf?: number },
+  { keys, asOf, queue }: StatusOptions & { keys: readonly ObjectKey[] },
 ): AsyncGenerator<string> {
   let separator = '';
   yield '{"templates":[';
@@ -26,6 +26,6 @@ export async function* statusChunks(
     }
     await setImmediate();
   }
-  const { templates: _none, ...rest } = statusFor(catalog.current, caller, request, { keys: [] });
+  const { templates: _none, ...rest } = statusFor(catalog.current, caller, request, { keys: [], queue });
   yield `],${stringifyJson(redactReport(caller, rest)).slice(1)}`;
 }

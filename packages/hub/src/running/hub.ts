@@ -99,7 +99,7 @@ export async function startHub(options: HubOptions): Promise<Hub> {
     parts.push(certificate);
     const token = await folder.adminToken();
     keepTotals(store.catalog);
-    const metrics = new Metrics(store.catalog);
+    const metrics = new Metrics(store.catalog, store.queueDepths);
     const api = await serveApi({ ...options, store, metrics, certificate, adminToken: token });
 
     const id = `hub@${hostname()}:${api.port}`;

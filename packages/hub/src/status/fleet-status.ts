@@ -19,6 +19,7 @@ export interface StatusOptions {
   keys?: readonly ObjectKey[];
   /** The result of `awaitScheduler`. */
   asOf?: number;
+  queue?: FleetStatus['queue'];
 }
 
 /**
@@ -69,6 +70,7 @@ export function fleetStatus(reader: Reader, request: StatusRequest, options: Sta
     superseded: supersededIn(reader, request),
     strays: straysIn(reader, request),
     applications: (request.objects ?? request.app) ? undefined : writtenApplications(reader),
+    queue: options.queue,
   };
 }
 

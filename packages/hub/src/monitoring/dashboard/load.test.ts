@@ -11,7 +11,7 @@ const work = (generation, answered?) => ({
 const change = (before, after) => ({ table: 'works', key: 'a/t', before, after });
 const released = change(undefined, work(1));
 const answered = change(work(1), work(1, 1));
-const seriesAt = (history, seconds) => history.report(['a'], seconds * 1000).series[0];
+const seriesAt = (history, seconds, depths = new Map()) => history.report(['a'], depths, seconds * 1000).series[0];
 
 test('a burst within one step shows, and a backlog stays through quiet steps', () => {
   const history = new LoadHistory(new MemoryTables(), 0);
@@ -29,10 +29,15 @@ test('a burst within one step shows, and a backlog stays through quiet steps', (
 test('it starts from the Works that wait already, and a change of health is no answer', () => {
   const state = new MemoryTables();
   state.set('works', 'a/t', work(2, 1));
-  state.set('works', 'a/u', work(1, 1));
+  state.set('works', 'a/u', { ...work(1, 1), template: 'u' });
   const history = new LoadHistory(state, 0);
   history.follow([change(work(1, 1), work(1, 1))], 1000);
-  expect(seriesAt(history, 5)).toMatchObject({ queued: 1, depth: [1, 1], answered: [0, 0] });
+  expect(seriesAt(history, 5)).toMatchObject({ depth: [1, 1], answered: [0, 0] });
+});
+
+test("the present depth is the queue's own", () => {
+  const depths = new Map([['a', { works: 7, jobs: { active: 1 } }]]);
+  expect(seriesAt(new LoadHistory(new MemoryTables(), 0), 5, depths)).toMatchObject({ queued: 7, jobs: { active: 1 } });
 });
 
 test('it keeps five minutes, and forgets a cluster that has left', () => {

@@ -1,6 +1,6 @@
 import type { LoadReport, LoadSeries } from '@flotilla/core';
 import { currentReport } from '@flotilla/scheduler';
-import type { Change, Reader, Work } from '@flotilla/store';
+import type { Change, DepthsByCluster, Reader, Work } from '@flotilla/store';
 
 const stepMs = 5000;
 const steps = 60;
@@ -48,8 +48,13 @@ export class LoadHistory {
     for (const { table, key, after } of changes) if (table === 'members' && !after) this.#queues.delete(key);
   }
 
-  report(clusters: readonly string[], now: number): LoadReport {
-    return { stepSeconds: stepMs / 1000, steps, series: clusters.map((cluster) => this.#seriesOf(cluster, now)) };
+  /** @param depths What the queues hold now. */
+  report(clusters: readonly string[], depths: DepthsByCluster, now: number): LoadReport {
+    const series = clusters.map((cluster) => {
+      const { works = 0, jobs } = depths.get(cluster) ?? {};
+      return { cluster, queued: works, jobs, ...this.#historyOf(cluster, now) };
+    });
+    return { stepSeconds: stepMs / 1000, steps, series };
   }
 
   #queueOf(cluster: string): Queue {
@@ -69,7 +74,7 @@ export class LoadHistory {
     if (delta < 0) sample.answered++;
   }
 
-  #seriesOf(cluster: string, now: number): LoadSeries {
+  #historyOf(cluster: string, now: number): Pick<LoadSeries, 'depth' | 'answered'> {
     const { depth: queued = 0, samples = [] } = this.#queues.get(cluster) ?? {};
     const first = Math.max(this.#firstStep, stepAt(now) - steps + 1);
     const points = Array.from({ length: stepAt(now) - first + 1 }, (_, index) => {
@@ -77,6 +82,6 @@ export class LoadHistory {
       // In a step without a sample, the depth equals the initial depth of the next sample.
       return next?.step === first + index ? next : { peak: next?.initial ?? queued, answered: 0 };
     });
-    return { cluster, queued, depth: points.map(({ peak }) => peak), answered: points.map(({ answered }) => answered) };
+    return { depth: points.map(({ peak }) => peak), answered: points.map(({ answered }) => answered) };
   }
 }

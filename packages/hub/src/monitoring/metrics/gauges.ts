@@ -1,5 +1,5 @@
-import { refOfKey, type RolloutPhase, type WorkState } from '@flotilla/core';
-import type { Reader } from '@flotilla/store';
+import { jobStates, refOfKey, type RolloutPhase, type WorkState } from '@flotilla/core';
+import type { DepthsByCluster, Reader } from '@flotilla/store';
 import { shownReadiness } from '../../status/readiness.ts';
 import type { ClusterCounts, Counted } from './cluster-counts.ts';
 
@@ -11,7 +11,8 @@ export interface Sample {
 export interface Scrape {
   reader: Reader;
   countOf: ClusterCounts;
-  /** How long the oldest of the cluster's queued Works has waited. */
+  depths: DepthsByCluster;
+  /** How long the cluster's oldest unanswered change has waited. */
   oldestSeconds(cluster: string): number;
 }
 
@@ -45,17 +46,31 @@ function perCluster(name: string, help: string, valueOf: (scrape: Scrape, cluste
 
 const counting = (counted: Counted) => (scrape: Scrape, cluster: string) => scrape.countOf(cluster, counted);
 
-/** The gauges are read from the catalog, so every hub reports the same values, wherever the agents run. */
+/** The gauges are read from the catalog and the queues, so every hub reports the same values, wherever the agents run. */
 export const gauges: GaugeSpec[] = [
   perCluster(
     'flotilla_cluster_ready',
     '1 if the cluster is ready, 0 if it is not or no agent serves it',
     ({ reader }, cluster) => Number(shownReadiness(reader, cluster).ready === 'True'),
   ),
-  perCluster('flotilla_queue_depth', 'Works whose latest change no agent has answered', counting('queued')),
+  {
+    name: 'flotilla_queue_depth',
+    help: "Works that the queue's jobs name, leaving out delayed jobs",
+    labelNames: ['cluster'],
+    read: ({ depths }) => Array.from(depths, ([cluster, { works }]) => ({ labels: { cluster }, value: works })),
+  },
+  {
+    name: 'flotilla_queue_jobs',
+    help: "The queue's jobs, by their state in BullMQ",
+    labelNames: ['cluster', 'state'],
+    read: ({ depths }) =>
+      [...depths].flatMap(([cluster, { jobs }]) =>
+        jobStates.map((state) => ({ labels: { cluster, state }, value: jobs[state] })),
+      ),
+  },
   perCluster(
     'flotilla_queue_oldest_age_seconds',
-    'How long the oldest of the queued Works has waited',
+    'How long the oldest change that no agent has answered has waited',
     (scrape, cluster) => scrape.oldestSeconds(cluster),
   ),
   perCluster('flotilla_drifted_works', 'Works with drift that is not being repaired', counting('drifted')),

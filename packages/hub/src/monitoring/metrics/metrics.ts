@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { ObjectKey } from '@flotilla/core';
-import { workKey, type Catalog, type Change, type Report } from '@flotilla/store';
+import { workKey, type Catalog, type Change, type DepthsByCluster, type HubStore, type Report } from '@flotilla/store';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { catchUp, totalsOf } from '../../status/totals.ts';
 import { clusterCounts } from './cluster-counts.ts';
@@ -31,8 +31,12 @@ export class Metrics {
   };
   #releases = new ReleaseTimes(Date.now());
   readonly #clusters = new Set<string>();
+  #depths: DepthsByCluster = new Map();
 
-  constructor(private readonly catalog: Pick<Catalog, 'current' | 'subscribe' | 'refresh'>) {
+  constructor(
+    private readonly catalog: Pick<Catalog, 'current' | 'subscribe' | 'refresh'>,
+    private readonly queueDepths: HubStore['queueDepths'],
+  ) {
     collectDefaultMetrics({ register: this.#registry });
     for (const name of misnamed) this.#registry.removeSingleMetric(name);
     catalog.subscribe({
@@ -65,12 +69,13 @@ export class Metrics {
   async scrape(): Promise<string> {
     const [refresh] = await Promise.allSettled([this.catalog.refresh()]);
     this.#redisUp.set(Number(refresh.status === 'fulfilled'));
+    if (refresh.status === 'fulfilled') this.#depths = await this.queueDepths.read();
     await catchUp(this.catalog, this.catalog.current.terms('works', 'template'));
     const [reader, now] = [this.catalog.current, Date.now()];
     const countOf = clusterCounts(totalsOf(reader));
     const oldestSeconds = (cluster: string) =>
       (now - (this.#releases.oldest(reader, cluster, countOf(cluster, 'queued')) ?? now)) / 1000;
-    const scrape = { reader, countOf, oldestSeconds };
+    const scrape = { reader, countOf, depths: this.#depths, oldestSeconds };
     const parts: string[] = [];
     for (const { spec, samples } of gauges.map((one) => ({ spec: one, samples: one.read(scrape) }))) {
       // A gauge lives for one scrape, since the series of 10,000 clusters take tens of MiB.
