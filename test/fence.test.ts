@@ -13,7 +13,6 @@ import {
   widgetDefinition,
   withMetadata,
   withQueue,
-  withRedis,
 } from './harness/index.ts';
 
 const [member] = members;
@@ -22,6 +21,14 @@ const hub = await hubForFile({ members: [proxy] });
 
 const valueOn = async (object) => (await member.get(object))?.data.value;
 const version = (ns, value) => configMap(ns, 'settings', { value });
+
+/** Adds a job for an object, and waits until the job has this state. That of a finished job is `unknown`. */
+function queueAgain(object, state) {
+  return withQueue(hub, member, async (queue) => {
+    const job = await queue.add('look', { keys: [keyOf(refOf(object))] }, { removeOnComplete: true });
+    await expect.poll(() => job.getState(), { timeout: 30_000 }).toBe(state);
+  });
+}
 
 async function killAndRestartHub() {
   await hub.process.stop('SIGKILL');
@@ -107,10 +114,7 @@ test('a removal that is repeated does not delete what the first left', async () 
   const restored = await member.create(withMetadata(version(ns, 'restored'), { labels, annotations }));
 
   // Queues the key again while its job is active.
-  await withQueue(hub, member, async (queue) => {
-    const job = await queue.add('look', { keys: [keyOf(refOf(restored))] }, { removeOnComplete: true });
-    await expect.poll(() => job.getState(), { timeout: 30_000 }).toBe('active');
-  });
+  await queueAgain(restored, 'active');
   await look.forward();
   await hub.settled([restored]);
   await hub.deploy([configMap(ns, 'later')], { app: ns, to: 'all' });
@@ -185,12 +189,7 @@ test('jobs for two versions and a delete that come late, twice and out of order 
   await hub.remove([version(ns)]);
 
   for (const write of [late[1], late[0], late[1], late[0]]) expect(await write.forward()).toBeGreaterThanOrEqual(400);
-  await withRedis(hub, async (redis) => {
-    const due = (await redis.keys('*:config'))[0].replace(/config$/, 'due');
-    const key = keyOf(refOf(version(ns)));
-    await redis.zadd(due, 0, key);
-    await expect.poll(() => redis.zscore(due, key)).not.toBe('0');
-  });
+  await queueAgain(version(ns), 'unknown');
   await hub.deploy([configMap(ns, 'later')], { app: ns, to: 'all' });
   await expect.poll(() => member.get(version(ns))).toBeUndefined();
 });
