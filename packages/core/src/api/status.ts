@@ -4,8 +4,8 @@ import type { Json } from '../json/value.ts';
 import type { ObjectRef } from '../objects/identity.ts';
 import { applicationName } from '../objects/names.ts';
 import { refsSchema } from './apply.ts';
-import type { RolloutSummary } from './rollouts.ts';
 import type { QueueDepth } from './queues.ts';
+import type { RolloutSummary } from './rollouts.ts';
 import type { SuspensionStatus } from './suspensions.ts';
 
 const abridgementSchema = z.strictObject({

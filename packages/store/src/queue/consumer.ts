@@ -13,8 +13,8 @@ const pollMs = 5000;
 /** How long after its time a job counts as lost, and the least time between two searches for such jobs. */
 const lostAfterMs = 1000;
 
-/** How long keys are gathered for one job, on an idle queue and on a busy one. */
-const gatherMs = { idle: 5, busy: 100 };
+/** How long keys are gathered for one job: longer while the agent has no room for them anyway. */
+const gatherMs = { usual: 5, busy: 100 };
 
 const mostTakenAtOnce = 16;
 
@@ -71,7 +71,7 @@ export class Consumer {
   /** Queues these keys, but none that this agent has queued already. */
   add(keys: Iterable<ObjectKey>): void {
     for (const key of keys) this.#gathered.add(key);
-    if (this.#gathered.size > 0) this.#adding.wake(this.#active.size > 0 ? gatherMs.busy : gatherMs.idle);
+    if (this.#gathered.size > 0) this.#adding.wake(this.options.handler.room() ? gatherMs.usual : gatherMs.busy);
   }
 
   /** Queues every key, as soon as the agent can run keys. */
