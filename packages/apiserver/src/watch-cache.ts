@@ -138,10 +138,12 @@ export class WatchCache {
 
   /** @param upTo Changes up to this version are forgotten too, however recent they are. */
   #trim(upTo = 0): void {
-    const isOld = ({ at, version }: { at: number; version: number }) => at < Date.now() - keepMs || version <= upTo;
-    this.#sizes = this.#sizes.filter((size) => !isOld(size));
+    const oldestAt = Date.now() - keepMs;
+    const isKept = ({ at, version }: { at: number; version: number }) => at >= oldestAt && version > upTo;
+    this.#sizes = this.#sizes.filter(isKept);
     for (const history of this.#kinds.values()) {
-      const old = history.entries.findLastIndex(isOld) + 1;
+      const firstKept = history.entries.findIndex(isKept);
+      const old = firstKept < 0 ? history.entries.length : firstKept;
       forget(history, Math.max(old, history.entries.length - mostPerKind));
     }
   }
