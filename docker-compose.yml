@@ -22,7 +22,7 @@ services:
     image: redis:8
     command: >-
       redis-server /password/redis.conf --bind 0.0.0.0 --port 6379 --dir /data
-      --appendonly yes --appendfsync always --save "" --maxmemory-policy noeviction
+      --appendonly yes --appendfsync always --save "" --maxmemory-policy noeviction --hash-max-listpack-value 1024
     volumes:
       - redis:/data
       - password:/password:ro

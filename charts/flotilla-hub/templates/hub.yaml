@@ -39,6 +39,7 @@ spec:
           args: [
             --bind, 127.0.0.1, --dir, /data, --save, '', --appendonly, 'yes', --appendfsync, always,
             --maxmemory, {{ .Values.redis.maxmemory | quote }}, --maxmemory-policy, noeviction,
+            --hash-max-listpack-value, '1024',
           ]
           startupProbe:
             exec: { command: [redis-cli, -e, ping] }

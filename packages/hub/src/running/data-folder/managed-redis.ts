@@ -75,6 +75,8 @@ export class ManagedRedis {
       'appendfsync always',
       'maxmemory-policy noeviction',
       'save ""',
+      // A cluster's hashes of Works, records and reports then have no overhead for each entry.
+      'hash-max-listpack-value 1024',
       'logfile redis.log',
     ];
     // Skip an unneeded write, so that Redis can still start and serve reads on a full disk.
