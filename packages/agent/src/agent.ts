@@ -1,6 +1,7 @@
 import { Loop, messageOf, PollSchedule, type AgentPresence, type Load } from '@flotilla/core';
 import { AgentStore, parseAddress, type MemberConfig, type StoreOptions } from '@flotilla/store';
 import type { Logger } from 'pino';
+import { InFlight } from './queue/in-flight.ts';
 import { assign } from './serving/assignment.ts';
 import { ClusterService, type ConnectionSettings } from './serving/cluster-service.ts';
 
@@ -50,7 +51,7 @@ export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOp
 export function serveAssignedClusters(store: AgentStore, options: ServeOptions): Agent {
   const { id, clusters, log } = options;
   const startedAt = Date.now();
-  const shared = { id, pace: new PollSchedule(), inFlight: { count: 0 } };
+  const shared = { id, pace: new PollSchedule(), inFlight: new InFlight() };
   let isConnected = false;
   let assigned: ReadonlySet<string> = new Set();
   const services = new Map<string, ClusterService>();

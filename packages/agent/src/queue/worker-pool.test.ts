@@ -1,10 +1,11 @@
 import { sleep } from '@flotilla/core';
 import { expect, test } from 'vitest';
+import { InFlight } from './in-flight.ts';
 import { WorkerPool } from './worker-pool.ts';
 
 const named = (name, count) => Array.from({ length: count }, (_, index) => `${name}-${index}`);
 
-function poolOf(size, inFlight = { count: 0 }) {
+function poolOf(size, inFlight = new InFlight()) {
   const [started, endings, finished] = [[], [], []];
   const pool = new WorkerPool(inFlight, (key) => new Promise((end) => started.push(key) && endings.push(end)));
   pool.resize(size);
@@ -71,7 +72,7 @@ test('there is room until twice as many keys wait as there are workers, whatever
 });
 
 test('an agent with too many keys in flight leaves each cluster one worker, and no fewer', async () => {
-  const inFlight = { count: 10_000 };
+  const inFlight = Object.assign(new InFlight(), { count: 10_000 });
   const { started, run, endOne } = poolOf(2, inFlight);
   run('job', ['a', 'b', 'c', 'd']);
   await sleep(0);

@@ -1,12 +1,5 @@
 import type { ObjectKey } from '@flotilla/core';
-
-/** How many keys all the pools of one agent are running. */
-export interface InFlightCount {
-  count: number;
-}
-
-/** Above this total, each cluster keeps one worker. Each needs a connection, so a large fleet would open thousands. */
-const mostInFlight = 512;
+import type { InFlight } from './in-flight.ts';
 
 interface ActiveJob {
   /** The keys that have had no turn yet, in reverse order so that `pop` takes the first. */
@@ -32,7 +25,7 @@ export class WorkerPool {
 
   /** @param task Must not reject. */
   constructor(
-    private readonly inFlight: InFlightCount,
+    private readonly inFlight: InFlight,
     private readonly task: (key: ObjectKey) => Promise<void>,
   ) {}
 
@@ -80,7 +73,7 @@ export class WorkerPool {
   }
 
   #fill(): void {
-    while (this.active < Math.min(this.#size, this.inFlight.count < mostInFlight ? Infinity : 1)) {
+    while (this.active < this.inFlight.allowed(this.#size)) {
       const key = this.#next();
       if (key === undefined) return;
       if (this.#running.has(key)) this.#dirty.add(key);

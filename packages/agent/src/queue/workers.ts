@@ -19,7 +19,8 @@ import { kindNotServed } from '../member/target.ts';
 import { answer, type QuestionContext } from '../questions/answers.ts';
 import { Strays } from '../watching/strays.ts';
 import { Watches } from '../watching/watches.ts';
-import { WorkerPool, type InFlightCount } from './worker-pool.ts';
+import type { InFlight } from './in-flight.ts';
+import { WorkerPool } from './worker-pool.ts';
 
 const retryMs = 1000;
 const graceMs = 5000;
@@ -58,7 +59,7 @@ export class Workers {
 
   constructor(
     private readonly cluster: QuestionContext,
-    shared: { inFlight: InFlightCount; pace: PollSchedule },
+    shared: { inFlight: InFlight; pace: PollSchedule },
     private readonly onError: (error: unknown) => void,
   ) {
     const { member, side } = cluster;

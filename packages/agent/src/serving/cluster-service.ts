@@ -8,7 +8,7 @@ import type { Credentials } from '../member/dispatcher.ts';
 import type { ConnectedMember } from '../member/member.ts';
 import { probe, type ProbeResult } from '../member/probe.ts';
 import { Schemas } from '../member/schemas.ts';
-import type { InFlightCount } from '../queue/worker-pool.ts';
+import type { InFlight } from '../queue/in-flight.ts';
 import { Workers } from '../queue/workers.ts';
 
 /** However large the fleet, the lease is renewed several times before it expires. */
@@ -25,7 +25,7 @@ export interface ConnectionSettings {
 export interface SharedByClusters {
   id: string;
   pace: PollSchedule;
-  inFlight: InFlightCount;
+  inFlight: InFlight;
 }
 
 function kindsWithChangedRules({ healthRules: before = [] }: MemberConfig, { healthRules: after = [] }: MemberConfig) {
