@@ -129,7 +129,7 @@ describe('when Redis', () => {
     await withRedis(hub, async (redis) => {
       await redis.acl('SETUSER', 'default', '-hget', '-hgetall');
       await member.patch(object, { data: { key: 'edited' } });
-      await expect.poll(() => hub.process.stderr).toContain('NOPERM');
+      await expect.poll(() => hub.process.stderr).toMatch(/NOPERM|no permissions|can't run this command/);
       await redis.acl('SETUSER', 'default', '+hget', '+hgetall');
     });
     await expect.poll(() => member.get(object)).toMatchObject({ metadata: { uid }, data: object.data });

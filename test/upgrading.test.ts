@@ -62,7 +62,8 @@ test.each(readdirSync(stores).filter((name) => /^\d/.test(name)))(
     const read = (name) => readFileSync(join(stores, version, name), 'utf8');
     const saved = JSON.parse(read('works.json')).items;
     const commands = read('redis.jsonl').trim().split('\n');
-    const redisUrl = await redisWith(commands.map((line) => JSON.parse(line)));
+    const asBytes = (_, value) => (value.base64 ? Buffer.from(value.base64, 'base64') : value);
+    const redisUrl = await redisWith(commands.map((line) => JSON.parse(line, asBytes)));
     const keyFile = join(scratchFolder({ key: read('hub.key') }), 'key');
     const hub = await hubForTest({ name: 'saved', flags: ['--no-agents', '--redis', redisUrl, '--key-file', keyFile] });
     expect(generations(await expectStory(hub, saved))).toEqual(generations(saved));
