@@ -101,9 +101,8 @@ test.each([
 ])('a staged commit stores nothing if %s meanwhile', async (_, disturb) => {
   const { open, redis } = await redisForTest();
   const [{ journal }, other] = [(await open()).catalog, (await open()).catalog];
-  const { add } = StagedRows.prototype;
   const spy = vi.spyOn(StagedRows.prototype, 'add').mockImplementationOnce(async function (rows) {
-    await add.call(this, rows);
+    await this.add(rows);
     await disturb({ own: journal.redis, redis, other, staged: this });
   });
   onTestFinished(() => spy.mockRestore());
