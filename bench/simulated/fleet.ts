@@ -8,7 +8,7 @@ import { Member } from '../rig/member.ts';
 import { prepare } from '../rig/rig.ts';
 import { cpuBetween, listed, memoryOf, type Usages } from '../rig/usage.ts';
 import { configMapKind, workload } from '../workload.ts';
-import { SimulatedMembers } from './members.ts';
+import { clustersPerProcess, SimulatedMembers } from './members.ts';
 
 const namespace = 'fleet';
 const progressMs = 15_000;
@@ -45,8 +45,10 @@ export class SimulatedFleet {
     const [model] = real.clusters;
     if (!model) throw new Error('No API server was started');
     await new Member(model).apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    // With fewer processes than the agents have, the members would get too small a share of the cores.
+    const processes = Math.max(Math.ceil(clusters / clustersPerProcess), agents ?? 1);
     const [members, hub] = await Promise.all([
-      SimulatedMembers.start(model, clusters),
+      SimulatedMembers.start(model, processes),
       Hub.start(directory, [], { agents }),
     ]);
     const fleet = new SimulatedFleet(hub, members, clusters, objects, () => real.stop());

@@ -1,6 +1,6 @@
-/** A process that serves many simulated members on one HTTPS port, each under its name as the first step of the path. */
+/** A process that serves many simulated members over HTTPS, each under its name as the first step of the path. */
 import { once } from 'node:events';
-import type { Socket } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { createServer } from 'node:tls';
 import { builtInKinds, mapAt, type JsonObject } from '@flotilla/core';
 import { Member, type MemberAccess } from '../rig/member.ts';
@@ -8,9 +8,8 @@ import { refusal, SimulatedCluster } from './cluster.ts';
 import { Contents } from './content.ts';
 import { readRequests, sendReply, type Reply, type Request } from './http.ts';
 
-/** The first message from the parent. Every message is answered with the counts so far. */
+/** The first message from the parent. It is answered with the addresses, and each later one with the counts so far. */
 export interface ServerSetup {
-  port: number;
   cert: string;
   key: string;
   /** A real API server. Its version, discovery and schemas are read once, and then served for all. */
@@ -26,14 +25,12 @@ export interface Counts {
   changedAt: number;
 }
 
+/** Node accepts one connection on a port in each turn of its event loop. With one port, a busy process lets them time out. */
+const ports = 125;
+
 const objectPath = /^\/(?:api\/([^/]+)|apis\/([^/]+\/[^/]+))\/(?:namespaces\/[^/]+\/)?([^/]+)(\/[^/]+)?$/;
 
-const {
-  port,
-  cert,
-  key,
-  model: access,
-} = await new Promise<ServerSetup>((resolve) => process.once('message', resolve));
+const { cert, key, model: access } = await new Promise<ServerSetup>((resolve) => process.once('message', resolve));
 const model = new Member(access);
 const contents = new Contents(model);
 const counts: Counts = { writes: 0, changes: 0, changedAt: 0 };
@@ -71,10 +68,14 @@ async function answer(request: Request, socket: Socket): Promise<Reply | void> {
   return cluster.apply(kind, path, await contents.of(path + search, manifest), mapAt(manifest, 'metadata'));
 }
 
-// A handshake that waits for a core must not be ended on that account.
-const server = createServer({ cert, key, noDelay: true, handshakeTimeout: 3_600_000 }, (socket) =>
-  readRequests(socket, (request) => void answer(request, socket).then((reply) => reply && sendReply(socket, reply))),
-);
-await once(server.listen({ port, host: '127.0.0.1', backlog: 65_535 }), 'listening');
+async function listen(): Promise<AddressInfo | string | null> {
+  // A handshake that waits for a core must not be ended on that account.
+  const server = createServer({ cert, key, noDelay: true, handshakeTimeout: 3_600_000 }, (socket) =>
+    readRequests(socket, (request) => void answer(request, socket).then((reply) => reply && sendReply(socket, reply))),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return server.address();
+}
+
 process.on('message', () => process.send?.(counts)).on('disconnect', () => process.exit());
-process.send?.(counts);
+process.send?.(await Promise.all(Array.from({ length: ports }, listen)));
