@@ -1,9 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { Redis } from 'ioredis';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Codec, generateKey } from '../codec.ts';
 import { hubKeys, memberKeys } from '../layout.ts';
+import { ActiveJobs } from '../queue/active-jobs.ts';
+import { MemberQueue } from '../queue/member-queue.ts';
+import { OwnJobs } from '../queue/own-jobs.ts';
 import { redisForTest } from '../redis/redis.fixture.ts';
 
 const member = { name: 'edge', id: 'id', dataKey: generateKey(), pull: { user: 'flotilla.2.edge', password: 'word' } };
@@ -73,6 +76,21 @@ test("INFO gives an agent the server's ID, and no address", async () => {
     maxmemory_policy: 'noeviction',
     role: 'master',
   });
+});
+
+test("a cluster's user may do all that an agent does with its queue", async () => {
+  const { agent, hub } = await throughPassage();
+  const [queue, errors] = [new MemberQueue(agent, keys), []];
+  const [own, active] = [new OwnJobs(queue), new ActiveJobs(queue, (error) => errors.push(error))];
+  await own.delay('retried', 1);
+  const retry = await vi.waitUntil(() => active.take(), { timeout: 20_000 });
+  await own.delay('retried', 3_600_000);
+  await Promise.all([active.returnStalled(), active.complete(retry), own.add('compare', ['a']), queue.wake()]);
+  await active.take();
+  expect(await queue.peek()).toMatchObject({ active: 1, nextDelayedAt: expect.toSatisfy(Number.isFinite) });
+  await own.cancelDelay('retried');
+  await active.giveBack();
+  expect([errors, (await hub.queueDepth()).jobs]).toEqual([[], { waiting: 0, prioritized: 1, active: 0, delayed: 0 }]);
 });
 
 test('a tunnel cannot be turned to the default user, though that has no password', async () => {
