@@ -24,7 +24,7 @@ export interface Agent {
 }
 
 const checkInMs = { usual: 500, longest: 1000 };
-const startedAtOnce = 50;
+const startedAtOnce = 25;
 
 function totalLoad(services: Iterable<ClusterService>): Load {
   const total = { workers: 0, active: 0, handled: 0 };
