@@ -175,6 +175,8 @@ test.concurrent(
       await expect(apply('frozen')).rejects.toThrow(/cannot reach Redis \(it has not answered/);
       expect(await prometheus.api.get('/metrics')).toContain('\nflotilla_redis_up 0\n');
       await expect(prometheus.client.status()).rejects.toThrow('cannot reach Redis');
+      // The cause may name a server of Redis.
+      await expect(hub.api.get('/readyz')).rejects.toThrow(/The hub cannot reach Redis\.$/);
     };
     expect(await timed(refused).finally(() => process.kill(pid, 'SIGCONT'))).toBeLessThan(10_000);
     await resumes('frozen');

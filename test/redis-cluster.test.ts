@@ -42,7 +42,7 @@ async function viewOf({ client }) {
 const nodesAgree = () => expect.poll(async () => new Set(await Promise.all(cluster.nodes.map(viewOf))).size).toBe(1);
 
 /** Moves the slot of a key to another node, as `redis-cli --cluster reshard` does. */
-async function move({ node: from, key }, to, midway = () => {}) {
+async function move({ node: from, key }, to, midway = async () => {}) {
   // A node that has not heard of the last move would take its epoch again, and Redis could then lose the slot.
   await nodesAgree();
   const slot = await from.client.call('CLUSTER', 'KEYSLOT', key);

@@ -7,6 +7,7 @@ import { z } from 'zod';
 import { requireReach } from '../access/caller.ts';
 import { redactReport } from '../access/reading.ts';
 import { createLink, signIn, signOut } from '../access/sessions.ts';
+import { hideStoreFailure } from '../access/store-failures.ts';
 import { clusterDetails } from '../monitoring/dashboard/clusters.ts';
 import { sendCompressed } from '../monitoring/dashboard/compressed.ts';
 import { LoadHistory } from '../monitoring/dashboard/load.ts';
@@ -52,7 +53,7 @@ export function dashboardRoutes({ server, store }: Routes): void {
     });
 
   server.post(`${prefix}/sign-in`, { bodyLimit: 1024 }, async (request) =>
-    signIn(sessions, parseAs(signInSchema, bodyOf(request), 'The sign-in').secret),
+    signIn(sessions, parseAs(signInSchema, bodyOf(request), 'The sign-in').secret).catch(hideStoreFailure),
   );
   route('POST', 'link', (call) => createLink(sessions, bearerOf(call.request)));
   route('POST', 'sign-out', (call) => signOut(sessions, bearerOf(call.request)).then(() => ({})));

@@ -9,6 +9,7 @@ import { auditAlone, type Origin } from '../access/audit.ts';
 import { bootstrapAdmin, outOfReach, Refusal, requireRole, type Caller } from '../access/caller.ts';
 import { accessTo, routeAccess } from '../access/route-access.ts';
 import { isSession, requireSessionRoute, tokenHashOf } from '../access/sessions.ts';
+import { hideStoreFailure } from '../access/store-failures.ts';
 import { callerWithToken, hashOf, invalidTokenFault, unknownToken } from '../access/tokens.ts';
 import type { Writer } from '../writes/transaction.ts';
 
@@ -74,13 +75,15 @@ export function guardRoutes(server: FastifyInstance, store: HubStore, adminToken
 
   const authenticate = async (request: FastifyRequest, withoutRedis = false): Promise<Caller | Fault> => {
     const token = bearerOf(request);
-    const hash = isSession(token) ? await tokenHashOf(sessions, token) : hashOf(token);
+    const hash = isSession(token) ? await tokenHashOf(sessions, token).catch(hideStoreFailure) : hashOf(token);
     if (hash instanceof Fault) return hash;
     if (timingSafeEqual(Buffer.from(hash), adminHash)) return bootstrapAdmin;
     if (!token.startsWith(tokenPrefix) && !isSession(token)) return unknownToken();
     // Another hub may have revoked it a moment ago.
     await catalog.refresh().catch((error: unknown) => {
-      if (!withoutRedis) throw error;
+      if (withoutRedis) return;
+      if (callerWithToken(catalog.current, hash, Date.now()) instanceof Fault) hideStoreFailure(error);
+      throw error;
     });
     return callerWithToken(catalog.current, hash, Date.now());
   };

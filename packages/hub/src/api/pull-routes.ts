@@ -1,8 +1,9 @@
 import { Fault, pullJoinRequestSchema, pullProtocol, type AgentConfig, type Enrolment } from '@flotilla/core';
 import { idOfKey, storeFormat } from '@flotilla/store';
 import type { Logger } from 'pino';
+import { hideStoreFailure } from '../access/store-failures.ts';
 import { authenticateAgent, enrol, joinPull } from '../clusters/pull/membership.ts';
-import { agentLoginOf, hideStoreFailure, PullTunnels, requireSameFormat } from '../clusters/pull/tunnels.ts';
+import { agentLoginOf, PullTunnels, requireSameFormat } from '../clusters/pull/tunnels.ts';
 import { transact } from '../writes/transaction.ts';
 import type { Routes } from './routes.ts';
 
@@ -33,13 +34,11 @@ export function pullRoutes(routes: Routes, log: Logger, addressOf: (host: string
 
   server.post(pullProtocol.enrolPath, { bodyLimit: 1024 }, async (request): Promise<Enrolment> => {
     const login = agentLoginOf(request);
-    await store.catalog.refresh().catch(hideStoreFailure(log));
+    await store.catalog.refresh().catch(hideStoreFailure);
     const cluster = authenticateAgent(store.catalog.current, login).name;
     const enrolAgent = async () => {
       requireSameFormat(request);
-      return transact(store, { manager: 'agent' }, (transaction) => enrol(transaction, login)).catch(
-        hideStoreFailure(log),
-      );
+      return transact(store, { manager: 'agent' }, (transaction) => enrol(transaction, login)).catch(hideStoreFailure);
     };
     const { name, id, dataKey, pull } = await enrolAgent().catch((error: unknown) => {
       if (error instanceof Fault) log.warn({ cluster, address: request.ip }, `Refused an agent: ${error.message}`);

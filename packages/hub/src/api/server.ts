@@ -2,6 +2,7 @@ import { createServer, kubernetesRoutes, limitClients } from '@flotilla/apiserve
 import { Fault, messageOf } from '@flotilla/core';
 import { redisFault, type HubStore } from '@flotilla/store';
 import type { Logger } from 'pino';
+import { hideStoreFailure } from '../access/store-failures.ts';
 import { pageRoutes } from '../monitoring/dashboard/page.ts';
 import type { Metrics } from '../monitoring/metrics/metrics.ts';
 import { watchCacheOf } from '../views/views.ts';
@@ -55,7 +56,7 @@ export async function serveApi(options: ApiOptions): Promise<{ port: number; sto
   guardRoutes(server, store, adminToken, log);
 
   server.get('/healthz', () => 'ok');
-  server.get('/readyz', () => store.catalog.refresh().then(() => 'ok'));
+  server.get('/readyz', () => store.catalog.refresh().then(() => 'ok', hideStoreFailure));
   server.get('/metrics', async (_request, reply) => reply.type(metrics.contentType).send(await metrics.scrape()));
   const watches = watchCacheOf(store.catalog);
   server.addHook('onClose', async () => watches.close());

@@ -3,6 +3,7 @@ import type { Duplex } from 'node:stream';
 import { Fault, httpStatusOf, Loop, messageOf, pullProtocol, stringifyJson, toStatus } from '@flotilla/core';
 import { storeFormat, type HubStore } from '@flotilla/store';
 import type { Logger } from 'pino';
+import { hideStoreFailure } from '../../access/store-failures.ts';
 import { admitAgent, pullClusters, type AgentLogin } from './membership.ts';
 
 interface Tunnel {
@@ -32,15 +33,6 @@ export function requireSameFormat({ headers }: Pick<IncomingMessage, 'headers'>)
   const mismatch = `This agent reads store format ${format}, and the hub has format ${storeFormat}`;
   if (format < storeFormat) throw new Fault('Forbidden', `${mismatch}. Upgrade the agent.`);
   if (format !== storeFormat) throw new Fault('ServiceUnavailable', `${mismatch}. Upgrade the hub.`);
-}
-
-/** Logs why the store failed, and tells an agent only that it did. The cause may name a node of Redis. */
-export function hideStoreFailure(log: Logger): (error: unknown) => never {
-  return (error) => {
-    if (error instanceof Fault && error.code !== 'ServiceUnavailable') throw error;
-    log.warn(`Cannot serve a pull agent: ${messageOf(error)}`);
-    throw new Fault('ServiceUnavailable', 'The hub cannot reach Redis.');
-  };
 }
 
 /** Tunnels pull agents to Redis while the catalog admits them, and keeps Redis's ACL users in step with it. */
@@ -80,14 +72,14 @@ export class PullTunnels {
           'BadRequest',
           "The hub upgrades no connection but a pull agent's. It runs no pods, and watches over plain HTTP.",
         );
-      await this.store.catalog.refresh().catch(hideStoreFailure(this.log));
+      await this.store.catalog.refresh().catch(hideStoreFailure);
       const member = admitAgent(this.store.catalog.current, login);
       requireSameFormat(request);
       if ([...this.#tunnels].filter(({ memberId }) => memberId === member.id).length >= tunnelsPerCluster)
         throw new Fault('ServiceUnavailable', `${member.name} has ${tunnelsPerCluster} tunnels open already.`);
       tunnel.memberId = member.id;
       this.#tunnels.add(tunnel);
-      const upstream = await this.store.pullUsers.open(member).catch(hideStoreFailure(this.log));
+      const upstream = await this.store.pullUsers.open(member);
       client.write(
         `HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: ${pullProtocol.upgrade}\r\n\r\n`,
       );
@@ -96,7 +88,8 @@ export class PullTunnels {
         .carry(client)
         .catch((error: unknown) => this.log.debug({ cluster: member.name }, `A tunnel ended: ${messageOf(error)}`));
     } catch (error) {
-      refuse(client, error instanceof Fault ? error : new Fault('InternalError', 'The hub cannot open a tunnel.'));
+      if (!(error instanceof Fault)) this.log.warn(`Cannot open a tunnel: ${messageOf(error)}`);
+      refuse(client, error instanceof Fault ? error : new Fault('ServiceUnavailable', 'The hub cannot reach Redis.'));
     } finally {
       this.#tunnels.delete(tunnel);
     }
