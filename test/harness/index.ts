@@ -39,7 +39,7 @@ export async function hubForTest(options) {
 async function startClusters(names, flags, onEnd) {
   const fleet = await startFleet({ names, flags, directory: scratchFolder() });
   onEnd(() => fleet.stop());
-  return fleet.clusters.map((local) => Object.assign(new Api(local), { local }));
+  return fleet.clusters.map((local) => Object.assign(new Api(local), { local, etcdUrl: fleet.etcdUrl }));
 }
 
 /** API servers that one test may stop, freeze or damage. Each is an Api, and its `local` controls the process. */
