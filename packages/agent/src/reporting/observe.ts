@@ -18,9 +18,10 @@ function truncatedStatus(status: JsonObject): JsonObject {
 
 export async function observe({ step, work, kind, schema }: ApplyContext, live: JsonObject): Promise<Observation> {
   const { health, source } = await step.inspect({ work, kind, schema, live, before: step.live });
-  const { warnings, notKept } = (work.options.strategy !== 'ReadOnly' && step.attempts.record.feedback) || {};
+  const mayBeWritten = work.options.strategy !== 'ReadOnly';
+  const { warnings, notKept } = (mayBeWritten && step.attempts.record.feedback) || {};
   return {
-    uid: stringAt(live, 'metadata', 'uid'),
+    uid: mayBeWritten ? stringAt(live, 'metadata', 'uid') : undefined,
     health: { ...health, reason: scrubSecretValues(health.reason, work.manifest).slice(0, longestReason) },
     healthSource: source,
     status: isJsonObject(live.status) ? truncatedStatus(live.status) : undefined,

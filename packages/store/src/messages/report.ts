@@ -14,6 +14,7 @@ export interface Outcome {
 
 /** The observed state of an object whose Work is applied. */
 export interface Observation {
+  /** Absent for a ReadOnly object. Later reports carry it along, and after an unjoin it marks the object as this hub's. */
   uid?: string;
   health: Health;
   healthSource?: HealthSource;
