@@ -49,3 +49,17 @@ test.each([
   const { work } = folded(reports, fields);
   expect([work.report.state, work.version > 1]).toEqual([reports.at(-1).state, isWritten]);
 });
+
+const [degraded, waiting] = [{ ...applied, observed: { health: { status: 'Degraded' } } }, { state: 'Waiting' }];
+const earlier = { first: { at: 0 } };
+
+test.each([
+  ['health that has changed and changed back', degraded, { ...degraded, earlier }, true],
+  ['a wait that has ended and begun again', waiting, waiting, true],
+  ['another try of the same wait', waiting, { ...waiting, earlier }, false],
+])(
+  'the other hubs, which may have read a report in between, are told only if they must be: %s',
+  (_, first, again, isTold) => {
+    expect(folded([first, again]).work.reportVersion > folded([first]).work.reportVersion).toBe(isTold);
+  },
+);

@@ -37,13 +37,16 @@ export function recordReport(
 
   const reported = withReport(work, report, now);
   const next = Object.assign(reported, { blockedBy, dependencies: remainingDependencies(reported) });
-  if (!mayBeLoaded && sameRecord(next, work)) return outcome;
+  const isKeptInRow = keepsOwnReport(work, report.generation);
+  // Another hub may have read a report that was replaced before the leader saw it. Only a mere retry rules that out.
+  const isRetry = sent.earlier?.first !== undefined && !sent.observed;
+  if (!mayBeLoaded && (isKeptInRow || isRetry) && sameRecord(next, work)) return outcome;
   if (report !== sent) {
     draft.put('works', withOwnReport(next));
     return outcome;
   }
   const observed = draft.observe(next);
   const passesGate = !sameRecord(blockedBy, work.blockedBy) || next.dependencies !== work.dependencies;
-  if (passesGate || keepsOwnReport(work, report.generation)) draft.put('works', observed);
+  if (passesGate || isKeptInRow) draft.put('works', observed);
   return outcome;
 }
