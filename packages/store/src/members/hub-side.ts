@@ -63,6 +63,11 @@ export class HubSide {
     this.reports = new ClusterReports(redis, this.#codec, this.#keys);
   }
 
+  /** Whether Redis may lose a commit of the catalog and still keep a later write to these keys, as a Redis Cluster may. */
+  get isApartFromCatalog(): boolean {
+    return this.redis !== this.home;
+  }
+
   /**
    * Registers the cluster with agents, or gives them new settings, and updates `known`. Returns false, and changes no
    * setting, if `known` was stale.

@@ -39,3 +39,31 @@ test('a report that calls for a new decision leaves its template Scheduling', as
   hub.schedule();
   expect(placements()).toEqual([]);
 });
+
+test('reports on another server than the catalog count as collected only once their commit is durable', async () => {
+  const hub = new Simulation();
+  hub.join('a', {});
+  const [markCollected, warn] = [vi.fn(), vi.fn()];
+  const agent = {
+    isApartFromCatalog: true,
+    reports: { uncollected: () => ({ reports: new Map([['key', {}]]), markCollected }) },
+    heartbeat() {},
+    capacityOtherThan() {},
+  };
+  let announce;
+  const store = {
+    eventWriter: { flush: async () => {}, expire: async () => {} },
+    member: () => agent,
+    follower: { onAnnouncement: (listener) => ((announce = listener), () => {}) },
+    durableHistory: vi.fn().mockRejectedValue(new Error('no replica')),
+  };
+  const catalog = { current: hub.state, subscribe: () => () => {}, transact: async (write) => hub.store(write) };
+  const collector = startCollector(store, catalog, { warn }, { count() {} });
+  onTestFinished(() => collector.stop());
+  await expect.poll(() => warn).toHaveBeenCalledWith('Cannot collect status: no replica');
+  expect(markCollected).not.toHaveBeenCalled();
+
+  store.durableHistory.mockResolvedValue({});
+  announce({ name: 'a' });
+  await expect.poll(() => markCollected).toHaveBeenCalledWith(hub.state.version);
+});

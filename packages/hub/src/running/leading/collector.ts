@@ -63,7 +63,10 @@ export function startCollector(
     };
     if (batch.reports.size > 0 || change)
       for (const outcome of await catalog.transact(record)) events.record(outcome, Date.now());
-    await batch.markCollected(catalog.current.version);
+    const { version } = catalog.current;
+    // Otherwise a failover could lose the commit and keep the marks, and no leader would collect these reports again.
+    if (batch.reports.size > 0 && side.isApartFromCatalog) await store.durableHistory(version);
+    await batch.markCollected(version);
     if (!batch.more) caughtUp.add(member.name);
     for (const [key, report] of batch.reports) metrics.count(member.name, key, report);
   };
