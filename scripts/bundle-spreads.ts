@@ -8,7 +8,9 @@ import { parseSync, Visitor } from 'oxc-parser';
 export function withoutLeadingSpreads(code: string): string {
   const starts: number[] = [];
   new Visitor({
-    ObjectExpression: ({ properties: [first] }) => void (first?.type === 'SpreadElement' && starts.push(first.start)),
+    ObjectExpression({ properties: [first] }) {
+      if (first?.type === 'SpreadElement') starts.push(first.start);
+    },
   }).visit(parseSync('chunk.mjs', code).program);
   return [0, ...starts].map((from, index) => code.slice(from, starts[index])).join('...null,');
 }

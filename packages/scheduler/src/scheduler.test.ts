@@ -61,7 +61,7 @@ test('a small edit is stored and scheduled in one commit', async () => {
 
 test('a larger change is acknowledged before it is scheduled', async () => {
   const { commitsFor } = await leader();
-  const commits = await commitsFor((world) => [...'abcd'].forEach((name) => world.store(template(name))));
+  const commits = await commitsFor((world) => ['a', 'b', 'c', 'd'].forEach((name) => world.store(template(name))));
   expect(commits).toEqual([
     ['objects', 'unobserved'],
     ['bindings', 'manifests', 'unobserved', 'works'],
@@ -99,7 +99,7 @@ test('a new leader of a large fleet decides what is marked first, and then finds
 
 test('after a slow round for a join, further joins share a round, and an edit does not wait for it', async () => {
   const { current, commitsFor, join } = await leader();
-  await commitsFor((world) => [...'abcd'].forEach((name) => world.store(template(name))));
+  await commitsFor((world) => ['a', 'b', 'c', 'd'].forEach((name) => world.store(template(name))));
   vi.spyOn(current, 'set').mockImplementation((table, name, row) => {
     if (table === 'works' && row.cluster === 'b' && current.count('works') === 4) vi.setSystemTime(Date.now() + 12_000);
     MemoryTables.prototype.set.call(current, table, name, row);

@@ -67,16 +67,16 @@ test.each([
   ['a line that is no event', `<html>\n${bookmarkLine('2')}`, { status: 502 }],
   ['its signal', bookmarkLine('stop') + bookmarkLine('2'), { status: 0 }],
 ])('%s ends a watch and its connection, and no later event is passed on (simulated)', async (_, body, error) => {
-  let closed;
+  const closings = [];
   const { connection } = await connectTo((_request, response) => {
-    closed = once(response, 'close');
+    closings.push(once(response, 'close'));
     response.write(body);
   });
   const [stop, versions] = [new AbortController(), []];
   const onEvent = ({ object }) => versions.push(object.metadata.resourceVersion) && stop.abort();
 
   await expect(connection.watch(watched, { signal: stop.signal, onEvent })).rejects.toMatchObject(error);
-  await closed;
+  expect(await Promise.all(closings)).toHaveLength(1);
   expect(versions).not.toContain('2');
 });
 

@@ -46,7 +46,7 @@ function replacedBytes({ table, before }: Change): number {
 const unwatchedWorkChanges = 2000;
 
 /** A watch cache that follows the catalog until it is closed. */
-export function watchCacheOf(catalog: Catalog): { cache: WatchCache; close(): void } {
+export function watchCacheOf(catalog: Catalog): { cache: WatchCache; close: () => void } {
   const cache = new WatchCache(() => catalog.current.version);
   const unsubscribe = catalog.subscribe({
     changed(commit) {
