@@ -23,6 +23,7 @@ export class Schema {
   readonly #typeName: string;
   readonly #children = new Map<string, Schema>();
   #values: Schema | undefined;
+  #item: Schema | undefined;
 
   private constructor(
     node: JsonObject,
@@ -61,7 +62,7 @@ export class Schema {
 
   get item(): Schema {
     // On a list, the patch strategy is about its items.
-    return (this.#values ??= this.#below({
+    return (this.#item ??= this.#below({
       ...mapAt(this.#node, 'items'),
       ...(this.isUnion && { 'x-kubernetes-patch-strategy': 'retainKeys' }),
     }));
