@@ -126,7 +126,7 @@ export function fencedDelete(path: string, seen: JsonObject): FencedRequest {
       fieldSelector: `metadata.name=${nameOf(seen).replaceAll(/[\\,=]/g, '\\$&')}`,
       labelSelector: `${memberLabels.attempt}=${label}`,
     };
-    return { method: 'DELETE', path: collectionOf(path), query: selectors, body: options({ uid }) };
+    return { method: 'DELETE', path: collectionOf(path), query: selectors, body: options({ uid }), perishable: true };
   };
   return { method: 'DELETE', path, body: options({ uid, resourceVersion: versionOf(seen) }), byLabel };
 }

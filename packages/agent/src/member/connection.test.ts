@@ -1,6 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { memberLabels } from '@flotilla/core';
 import { expect, onTestFinished, test } from 'vitest';
+import { fencedDelete } from '../fencing/fence.ts';
 import { MemberConnection } from './connection.ts';
 
 async function connectTo(serve) {
@@ -127,6 +129,22 @@ test.each([
 
   await expect(connection.get('/api')).rejects.toMatchObject({ status: 429 });
   expect(connection.flow.workers).toBe(workers);
+});
+
+test('a delete by label does not wait out the pause after a 429 (simulated), in which the object may be protected', async () => {
+  const methods = [];
+  const { connection } = await connectTo(({ method }, response) => {
+    methods.push(method);
+    response.writeHead(429, { 'retry-after': '3600' }).end();
+  });
+  await connection.get('/api').catch(() => {});
+
+  const seen = { metadata: { name: 'a', labels: { [memberLabels.attempt]: '1' } } };
+  await expect(connection.send(fencedDelete('/api/v1/nodes/a', seen).byLabel(false))).rejects.toMatchObject({
+    status: 429,
+    details: { neverSent: true, retryAfterMs: expect.toSatisfy((ms) => ms > 0 && ms <= 60_000) },
+  });
+  expect(methods).toEqual(['GET']);
 });
 
 test('a 429 (simulated) holds back all but urgent requests, until the connection is closed', async () => {

@@ -19,6 +19,8 @@ export interface Request {
   timeoutMs?: number;
   /** Exempt from the cluster's rate limit, and from the pause after a 429. */
   urgent?: boolean;
+  /** Rests on a read that the member cannot check. During the pause after a 429, it is refused and not held back. */
+  perishable?: boolean;
   onWarnings?: (headers: string[]) => void;
 }
 
@@ -128,7 +130,8 @@ export class MemberConnection extends Requester {
   }
 
   async send(request: Request): Promise<JsonObject> {
-    if (!request.urgent) await this.flow.awaitTurn();
+    if (request.perishable) await this.#awaitSlotOutsidePause();
+    else if (!request.urgent) await this.flow.awaitTurn();
     return this.#answer(request, await this.#requestWhenReady(request, {}));
   }
 
@@ -162,6 +165,13 @@ export class MemberConnection extends Requester {
   close(): Promise<void> {
     this.flow.close();
     return this.#dispatcher.destroy();
+  }
+
+  async #awaitSlotOutsidePause(): Promise<void> {
+    await this.flow.awaitSlot();
+    const retryAfterMs = Math.ceil(this.flow.pauseLeftMs);
+    if (retryAfterMs > 0)
+      throw new MemberError('The cluster has asked for a pause, with HTTP 429', 429, { retryAfterMs, neverSent: true });
   }
 
   /** A starting API server refuses everyone, so after a missing right this checks readiness and tries once more. */

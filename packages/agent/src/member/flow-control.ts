@@ -29,6 +29,10 @@ export class FlowControl {
     return this.#workers;
   }
 
+  get pauseLeftMs(): number {
+    return this.#isClosed ? 0 : this.#width.pausedUntil - performance.now();
+  }
+
   configure(settings: ScaleSettings): void {
     this.#settings = settings;
     this.#decide();
@@ -37,9 +41,19 @@ export class FlowControl {
   /** Waits for a slot within the rate limit, and for the end of any pause after a 429. */
   async awaitTurn(): Promise<void> {
     do {
-      while (this.#pauseLeftMs > 0) await sleep(Math.min(this.#pauseLeftMs, checkClosedMs));
-      await this.#awaitSlot();
-    } while (this.#pauseLeftMs > 0);
+      while (this.pauseLeftMs > 0) await sleep(Math.min(this.pauseLeftMs, checkClosedMs));
+      await this.awaitSlot();
+    } while (this.pauseLeftMs > 0);
+  }
+
+  /** Waits for a slot within the rate limit. */
+  async awaitSlot(): Promise<void> {
+    const { qps } = this.#settings;
+    if (qps === 0) return;
+    const now = performance.now();
+    const slot = Math.max(now, this.#nextSlot);
+    this.#nextSlot = slot + 1000 / qps;
+    if (slot > now) await sleep(slot - now);
   }
 
   sending(): Sent {
@@ -66,23 +80,10 @@ export class FlowControl {
     this.#isClosed = true;
   }
 
-  get #pauseLeftMs(): number {
-    return this.#isClosed ? 0 : this.#width.pausedUntil - performance.now();
-  }
-
   #decide(): void {
     const workers = this.#width.decide(this.#settings, this.#distance.roundTripMs, performance.now());
     if (workers === this.#workers) return;
     this.#workers = workers;
     this.onResize?.(workers);
-  }
-
-  async #awaitSlot(): Promise<void> {
-    const { qps } = this.#settings;
-    if (qps === 0) return;
-    const now = performance.now();
-    const slot = Math.max(now, this.#nextSlot);
-    this.#nextSlot = slot + 1000 / qps;
-    if (slot > now) await sleep(slot - now);
   }
 }
