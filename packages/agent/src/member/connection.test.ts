@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { memberLabels } from '@flotilla/core';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { fencedDelete } from '../fencing/fence.ts';
 import { MemberConnection } from './connection.ts';
 
@@ -129,6 +129,17 @@ test.each([
 
   await expect(connection.get('/api')).rejects.toMatchObject({ status: 429 });
   expect(connection.flow.workers).toBe(workers);
+});
+
+test.each([
+  ['gets a 504', (response) => response.writeHead(504).end(), 1],
+  ['is cut off', (response) => response.destroy(), 1],
+  ['is refused as invalid', (response) => response.writeHead(422).end(), 0],
+])('a write that %s (simulated) is timed as a failure, or not, and a read never is', async (_, reply, times) => {
+  const { connection } = await connectTo((_request, response) => reply(response));
+  const writeFailed = vi.spyOn(connection.flow, 'writeFailed');
+  for (const method of ['GET', 'PATCH']) await connection.send({ method, path: '/api' }).catch(() => {});
+  expect(writeFailed).toHaveBeenCalledTimes(times);
 });
 
 test('a delete by label does not wait out the pause after a 429 (simulated), in which the object may be protected', async () => {

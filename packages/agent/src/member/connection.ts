@@ -189,12 +189,14 @@ export class MemberConnection extends Requester {
   async #request(request: Request, listener: ReplyListener): Promise<HttpReply> {
     const options = this.#optionsFor(request, this.#renewal && (await this.#renewal.headers()));
     const sent = this.flow.sending();
+    const isRead = request.method === 'GET';
     const onOpen = () => {
-      this.flow.accepted(sent, request.method === 'GET');
+      this.flow.accepted(sent, isRead);
       listener.onOpen?.();
     };
     const reply = await exchange(this.#dispatcher, options, { ...listener, onOpen }).catch((error: unknown) => {
       if (error instanceof MemberError) throw error;
+      if (!isRead) this.flow.writeFailed(sent);
       const isSilent = error instanceof errors.HeadersTimeoutError;
       throw this.#unreachable(isSilent ? `no answer in ${options.headersTimeout / 1000} s` : error);
     });
@@ -202,6 +204,7 @@ export class MemberConnection extends Requester {
     const { status, headers, text } = reply;
     request.onWarnings?.([headers.warning ?? []].flat());
     if (status < 300) return reply;
+    if (status >= 500 && !isRead) this.flow.writeFailed(sent);
     if (status === 401) this.#renewal?.refused();
     const refusal = refusalIn(request, { status, text, hasAuditId: 'audit-id' in headers });
     if (!refusal) throw this.#foreign(request, status, text);

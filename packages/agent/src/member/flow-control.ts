@@ -69,6 +69,12 @@ export class FlowControl {
     this.#decide();
   }
 
+  /** Records a write that got a server error, or no answer. */
+  writeFailed(sent: Sent): void {
+    this.#width.failed(performance.now() - sent.at);
+    this.#decide();
+  }
+
   /** Records a 429. */
   throttled(sent: Sent, retryAfterMs: number | undefined): void {
     this.#width.throttled(sent.at, performance.now(), retryAfterMs);

@@ -37,6 +37,15 @@ test('a distant member that takes 20 writes a second (simulated) gets few worker
   expect([afterRounds(50), afterRounds(1)]).toEqual([13, 68]);
 });
 
+test('writes that time out narrow a distant member, and only accepted ones widen it again', () => {
+  const width = new Width();
+  const afterRound = (outcome, elapsedMs) => {
+    for (let left = width.decide(auto, 300, 0); left > 0; left--) width[outcome](elapsedMs);
+    return width.decide(auto, 300, 0);
+  };
+  expect([afterRound('failed', 30_000), afterRound('failed', 305), afterRound('written', 305)]).toEqual([8, 8, 128]);
+});
+
 test('writes that wait for new connections do not narrow a distant member', () => {
   const width = new Width();
   width.decide(auto, 100, 0);

@@ -30,10 +30,12 @@ export class Width {
   /** After a 429, each round of accepted writes gives one worker back. */
   written(elapsedMs: number): void {
     if (this.#backoff) this.#backoff.ceiling += 1 / Math.floor(this.#backoff.ceiling);
-    this.#round.fastestMs = Math.min(this.#round.fastestMs, elapsedMs);
-    if (++this.#round.writes < this.#workers) return;
-    this.#lastRoundFastestMs = this.#round.fastestMs;
-    this.#round = { writes: 0, fastestMs: Infinity };
+    this.#addToRound(elapsedMs);
+  }
+
+  /** A write that ends in a server error or without an answer can show that the member is slow, but not that it is fast. */
+  failed(elapsedMs: number): void {
+    this.#addToRound(Math.max(elapsedMs, this.#lastRoundFastestMs));
   }
 
   /** Pauses, and halves the width. Requests that were in flight together halve it once. */
@@ -41,6 +43,13 @@ export class Width {
     this.pausedUntil = Math.max(this.pausedUntil, now + Math.min(retryAfterMs, pauseMs.longest));
     if (this.#backoff && sentAt <= this.#backoff.loweredAt) return;
     this.#backoff = { ceiling: Math.max(Math.floor(this.#workers / 2), 1), loweredAt: now };
+  }
+
+  #addToRound(elapsedMs: number): void {
+    this.#round.fastestMs = Math.min(this.#round.fastestMs, elapsedMs);
+    if (++this.#round.writes < this.#workers) return;
+    this.#lastRoundFastestMs = this.#round.fastestMs;
+    this.#round = { writes: 0, fastestMs: Infinity };
   }
 
   /**
