@@ -186,10 +186,12 @@ export class Executor {
       work.options.strategy === 'ReadOnly'
         ? { namespace: step.ref.namespace }
         : { labelSelector: `${memberLabels.hub}=${hubName}`, namespace: this.member.namespaces && step.ref.namespace };
+    // The schema is read during the first list, which saves a distant member several round trips.
+    const schema = schemas.of(target.kind, version);
     const isNewWatch = await this.watches.follow(key, { kind: target.kind, version, ...selection });
     const refusal = this.watches.refusal(key);
     if (refusal) return classify(refusal);
     if (isNewWatch && (step.live !== undefined || this.watches.versionOf(key))) return 'LookAgain';
-    return new ApplyStep(step, work, { ...target, schema: await schemas.of(target.kind, version) }).run();
+    return new ApplyStep(step, work, { ...target, schema: await schema }).run();
   }
 }
