@@ -29,6 +29,7 @@ export default defineConfig({
           name: 'e2e',
           include: ['test/*.test.ts'],
           globalSetup: 'test/harness/shared-clusters.ts',
+          runner: 'test/harness/runner.ts',
           setupFiles: 'test/harness/each-file.ts',
           testTimeout: 120_000,
           sequence: { groupOrder: 1 },
