@@ -32,10 +32,10 @@ async function eventsOf(events: EventReader, object: ObjectRef): Promise<ObjectE
 /** Signing in, and the summaries that the page reads. For all else it uses the routes of the command. */
 export function dashboardRoutes({ server, store }: Routes): void {
   const { catalog, sessions, hubName } = store;
-  const load = new LoadHistory(catalog.current, Date.now());
+  let load = new LoadHistory(catalog.current, Date.now());
   const unsubscribe = catalog.subscribe({
     changed: (changes) => load.follow(changes, Date.now()),
-    reset: () => load.recount(catalog.current, Date.now()),
+    reset: () => void (load = new LoadHistory(catalog.current, Date.now())),
   });
   server.addHook('onClose', async () => unsubscribe());
 

@@ -1,5 +1,5 @@
 import { MemoryTables } from '@flotilla/store';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { LoadHistory } from './load.ts';
 
 const work = (generation, answered?) => ({
@@ -28,11 +28,30 @@ test('a burst within one step shows, and a backlog stays through quiet steps', (
 
 test('it starts from the Works that wait already, and a change of health is no answer', () => {
   const state = new MemoryTables();
+  state.set('members', 'a', { name: 'a' });
   state.set('works', 'a/t', work(2, 1));
   state.set('works', 'a/u', { ...work(1, 1), template: 'u' });
   const history = new LoadHistory(state, 0);
   history.follow([change(work(1, 1), work(1, 1))], 1000);
   expect(seriesAt(history, 5)).toMatchObject({ depth: [1, 1], answered: [0, 0] });
+});
+
+test("it reads a cluster's Works only when first asked for it, and counts back from then", () => {
+  const state = new MemoryTables();
+  state.set('members', 'a', { name: 'a' });
+  for (const template of ['t', 'u', 'v']) state.set('works', `a/${template}`, { ...work(1), template });
+  const find = vi.spyOn(state, 'find');
+  const history = new LoadHistory(state, 0);
+  const answer = (template, now) => {
+    state.set('works', `a/${template}`, { ...work(1, 1), template });
+    history.follow([answered], now);
+  };
+  answer('t', 5000);
+  expect(find).not.toHaveBeenCalled();
+  expect(seriesAt(history, 10).depth).toEqual([3, 3, 2]);
+  answer('u', 15_000);
+  expect(seriesAt(history, 20).depth).toEqual([3, 3, 2, 2, 1]);
+  expect(find).toHaveBeenCalledOnce();
 });
 
 test("the present depth is the queue's own", () => {

@@ -17,7 +17,10 @@ interface Sample {
   answered: number;
 }
 
+/** Its depths, and those of its samples, are counted from `base`. */
 interface Queue {
+  /** The depth when the history began. It is worked out when first asked for, since that reads the cluster's Works. */
+  base?: number;
   depth: number;
   samples: Sample[];
 }
@@ -25,17 +28,14 @@ interface Queue {
 /** Each cluster's queue depth and throughput over five minutes. Fed by commits, so an idle fleet costs nothing. */
 export class LoadHistory {
   readonly #queues = new Map<string, Queue>();
-  #firstStep = 0;
+  readonly #firstStep: number;
 
-  constructor(reader: Reader, now: number) {
-    this.recount(reader, now);
-  }
-
-  recount(reader: Reader, now: number): void {
-    this.#queues.clear();
+  /** @param reader Every later change to it must be passed to `follow`. */
+  constructor(
+    private readonly reader: Reader,
+    now: number,
+  ) {
     this.#firstStep = stepAt(now);
-    for (const cluster of reader.terms('works', 'cluster'))
-      this.#queueOf(cluster).depth = reader.find('works', 'cluster', cluster).filter(isQueued).length;
   }
 
   follow(changes: readonly Change[], now: number): void {
@@ -74,7 +74,14 @@ export class LoadHistory {
     if (delta < 0) sample.answered++;
   }
 
+  #baseOf(cluster: string): number {
+    if (!this.reader.get('members', cluster)) return 0;
+    const queue = this.#queueOf(cluster);
+    return (queue.base ??= this.reader.find('works', 'cluster', cluster).filter(isQueued).length - queue.depth);
+  }
+
   #historyOf(cluster: string, now: number): Pick<LoadSeries, 'depth' | 'answered'> {
+    const base = this.#baseOf(cluster);
     const { depth: queued = 0, samples = [] } = this.#queues.get(cluster) ?? {};
     const first = Math.max(this.#firstStep, stepAt(now) - steps + 1);
     const points = Array.from({ length: stepAt(now) - first + 1 }, (_, index) => {
@@ -82,6 +89,6 @@ export class LoadHistory {
       // In a step without a sample, the depth equals the initial depth of the next sample.
       return next?.step === first + index ? next : { peak: next?.initial ?? queued, answered: 0 };
     });
-    return { depth: points.map(({ peak }) => peak), answered: points.map(({ answered }) => answered) };
+    return { depth: points.map(({ peak }) => base + peak), answered: points.map(({ answered }) => answered) };
   }
 }
