@@ -61,14 +61,16 @@ function statusOf(reader: Reader, template: Stored<'objects'>): VersionedStatus 
   if (!mayHaveStatus(template)) return undefined;
   const stored = reader.get('bindings', key);
   const binding = stored?.templateUid === uid ? stored : undefined;
-  const awaited = awaitedPlacement(reader, template, binding);
+  // A watch may be sent an event after its template has gone. With no status at all, that would read as ready.
+  const isGone = reader.get('objects', key)?.uid !== uid;
+  const awaited = isGone ? progressing('It has been deleted') : awaitedPlacement(reader, template, binding);
   const unplaced = awaited ? [{ cluster: 'Not placed', health: awaited }] : [];
   if (!binding) return awaited && { status: aggregatedStatus(body, generation, unplaced, createdAt), version: 0 };
 
   const totals = totalsOf(reader).of(key);
   const isReleased = binding.templateGeneration === generation;
   const targets = [...undivided(reader, binding), ...finishedLast(targetsOf(reader, totals, isReleased))];
-  if (targets.length === 0 && !isHelmManaged(body)) return undefined;
+  if (targets.length === 0 && !awaited && !isHelmManaged(body)) return undefined;
   const status = aggregatedStatus(body, generation, targets.length > 0 ? targets : unplaced, binding.createdAt);
   const version = Math.max(binding.version, totals.version);
   return { status: status && isReleased ? withRollout(reader, template, binding, status) : status, version };

@@ -1,6 +1,9 @@
-import { hubKinds } from '@flotilla/core';
+import { hubKinds, keyOf, refOf } from '@flotilla/core';
 import { Draft, MemoryTables } from '@flotilla/store';
 import { expect, onTestFinished, test } from 'vitest';
+import { applyObjects } from '../applications/apply.ts';
+import { Simulation } from '../planning/simulation.fixture.ts';
+import { keepTotals } from '../status/totals.ts';
 import { listViews, watchCacheOf } from './views.ts';
 
 const template = '["","ConfigMap","shop","web"]';
@@ -40,4 +43,32 @@ test("a cluster's namespace lists its Works, and no other namespace does", () =>
   write(3);
   const namesIn = (namespace) => [...listViews(current, hubKinds.work, { namespace })].map(({ name }) => name);
   expect(['karmada-es-c1', 'karmada-xx-c1', 'c1'].map(namesIn)).toEqual([['web-1'], [], []]);
+});
+
+test('an event that is sent late does not show as ready a template that never was', () => {
+  const hub = new Simulation();
+  keepTotals(hub.catalog);
+  const { cache } = watchCacheOf(hub.catalog);
+  onTestFinished(() => cache.close());
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { namespace: 'shop', name: 'web' }, spec: {} };
+  const apply = (objects) => {
+    hub.commit((transaction) => applyObjects(transaction, objects, { app: 'shop', to: 'all' }));
+    hub.schedule();
+  };
+  hub.join('a', {});
+  apply([pod]);
+  const { after } = cache.since({ group: '', kind: 'Pod' }, 0).at(-1);
+  const notReady = { observedGeneration: 0, conditions: [{ type: 'Reconciling', status: 'True' }] };
+  expect(after.render().status).toMatchObject(notReady);
+
+  hub.commit(({ draft }) => draft.delete('objects', keyOf(refOf(pod))));
+  hub.schedule();
+  hub.report();
+  hub.schedule();
+  expect(hub.state.all('bindings')).toEqual([]);
+  expect(after.render().status).toMatchObject(notReady);
+
+  apply([pod]);
+  hub.report();
+  expect(after.render().status).toMatchObject(notReady);
 });
