@@ -34,3 +34,16 @@ test('a large fleet gets 50 lines for its unready clusters, and 50 for its notes
   expect(lines.at(-1)).toMatch(/^10 more notes left out/);
   expect(statusLines(status, true)[100]).toBe('  c99: down');
 });
+
+test.each([
+  [{ state: 'Applied', health: { status: 'Degraded', reason: 'No pods' } }, 'Degraded: No pods'],
+  [{ state: 'Applied', health: { status: 'Healthy' }, warnings: ['Old API'] }, 'Old API'],
+  [{ state: 'Held', hold: 'Rollout', message: 'it waits' }, 'Held: it waits'],
+  [{ state: 'Pending' }, 'Pending'],
+])('a full status names every cluster that is %j', (target, note) => {
+  const names = clusters(60).map(({ name }) => name);
+  const template = { ...failing('a'), targets: names.map((cluster) => ({ cluster, ...target })) };
+  expect(statusLines({ clusters: clusters(60), templates: [template] }, true).slice(5)).toEqual([
+    expect.stringContaining(`Secret/shop/a on ${names.join(', ')}: ${note}`),
+  ]);
+});

@@ -50,43 +50,52 @@ export function describeHealth(template: TemplateStatus, { cluster, health }: Ta
   return `${describeRef(template)} on ${cluster}: ${health?.status ?? 'Unknown'}: ${health?.reason ?? ''}`;
 }
 
-/** Merges targets with the same reason into one, whose `cluster` lists their clusters. */
-function mergeByReason(targets: readonly TargetStatus[], reasonOf: (target: TargetStatus) => unknown): TargetStatus[] {
+/** Merges targets with the same reason into one, whose `cluster` lists their clusters: all of them, if `full`. */
+function mergeByReason(
+  targets: readonly TargetStatus[],
+  reasonOf: (target: TargetStatus) => unknown,
+  full: boolean,
+): TargetStatus[] {
   return [...grouped(targets, reasonOf).values()].map((alike) => {
     const clusters = alike.map(({ cluster }) => cluster);
-    return { ...(alike.at(-1) ?? alike[0]), cluster: someOf(clusters, mostNames) + andOthers(alike) };
+    return { ...(alike.at(-1) ?? alike[0]), cluster: someOf(clusters, full ? Infinity : mostNames) + andOthers(alike) };
   });
 }
 
-function healthNotes(template: TemplateStatus): string[] {
+function healthNotes(template: TemplateStatus, full: boolean): string[] {
   const unhealthy = template.targets.filter(({ state, health }) => state === 'Applied' && health?.status !== 'Healthy');
-  return mergeByReason(unhealthy, ({ health }) => health?.reason).map((target) => describeHealth(template, target));
+  return mergeByReason(unhealthy, ({ health }) => health?.reason, full).map((target) =>
+    describeHealth(template, target),
+  );
 }
 
 /** One line for each distinct note, listing the clusters that have it. */
-function mergedNotes(template: TemplateStatus, notesOf: (target: TargetStatus) => string[]): string[] {
+function mergedNotes(template: TemplateStatus, full: boolean, notesOf: (target: TargetStatus) => string[]): string[] {
   const each = template.targets.flatMap((target) => notesOf(target).map((message) => ({ ...target, message })));
-  return mergeByReason(each, ({ message }) => message).map(
+  return mergeByReason(each, ({ message }) => message, full).map(
     ({ cluster, message }) => `${describeRef(template)} on ${cluster}: ${message}`,
   );
 }
 
 /** The warnings that the members returned when the object was last applied. */
-export function memberWarnings(template: TemplateStatus): string[] {
-  return mergedNotes(template, ({ warnings = [] }) => warnings);
+export function memberWarnings(template: TemplateStatus, full = false): string[] {
+  return mergedNotes(template, full, ({ warnings = [] }) => warnings);
 }
 
-export function notKeptNotes(template: TemplateStatus): string[] {
-  return mergedNotes(template, ({ notKept }) => (notKept ? [`the cluster ${describeNotKept(notKept)}`] : []));
+export function notKeptNotes(template: TemplateStatus, full = false): string[] {
+  return mergedNotes(template, full, ({ notKept }) => (notKept ? [`the cluster ${describeNotKept(notKept)}`] : []));
 }
 
 /** A rollout or the brake may make a whole fleet wait for the same reason, so those notes are merged. So are all of an abridged template. */
-function targetNotes(template: TemplateStatus): string[] {
-  const noted = template.targets.filter(({ state, message }) => message && state !== 'Unknown');
+function targetNotes(template: TemplateStatus, full: boolean): string[] {
+  // The table names only a few clusters in each state, so a full status also notes those that are merely under way.
+  const noted = template.targets.filter(
+    ({ state, message }) => state !== 'Unknown' && (Boolean(message) || (full && state !== 'Applied')),
+  );
   const isOfMany = isAbridged(template);
-  const isMerged = ({ hold }: TargetStatus) => hold === 'Rollout' || hold === 'Brake' || isOfMany;
+  const isMerged = ({ hold, message }: TargetStatus) => hold === 'Rollout' || hold === 'Brake' || isOfMany || !message;
   const [single, held] = [noted.filter((target) => !isMerged(target)), noted.filter(isMerged)];
-  const merged = mergeByReason(held, ({ state, message }) => `${state} ${message}`);
+  const merged = mergeByReason(held, ({ state, message }) => `${state} ${message}`, full);
   return [...single, ...merged].map((target) => describeTarget(template, target));
 }
 
@@ -106,7 +115,7 @@ function shortened(notes: readonly string[]): string[] {
   return [...notes.slice(0, mostLines), `${rest}For every cluster's own notes: flotilla status [KIND NAME] --full`];
 }
 
-/** @param full Leaves out no line, however large the fleet is. */
+/** @param full Leaves out no line, and no cluster of a note, however large the fleet is. */
 export function statusLines({ clusters, templates }: FleetStatus, full = false): string[] {
   const unready = clusters.filter((cluster) => cluster.ready !== 'True');
   const named = full ? unready : unready.slice(0, mostLines);
@@ -132,13 +141,13 @@ export function statusLines({ clusters, templates }: FleetStatus, full = false):
   ]);
   const notes = templates.flatMap((template) => [
     ...(template.message ? [describePlacement(template)] : []),
-    ...healthNotes(template),
+    ...healthNotes(template, full),
     ...(template.targets.some(({ drift }) => drift)
       ? [`${describeRef(template)} has drifted; see flotilla status --drift`]
       : []),
-    ...notKeptNotes(template),
-    ...memberWarnings(template).map((warning) => `warning: ${warning}`),
-    ...targetNotes(template),
+    ...notKeptNotes(template, full),
+    ...memberWarnings(template, full).map((warning) => `warning: ${warning}`),
+    ...targetNotes(template, full),
     ...template.targets.flatMap((target) =>
       target.stranded
         ? `${describeRef(template)} stays on ${target.cluster}${andOthers([target])}: ${target.stranded}`

@@ -108,7 +108,7 @@ export function evaluateProgress(
     unlisted: { failures: failed - failures.length, outstanding: toGo - outstanding.length },
     notes: [
       ...blockers.notes,
-      ...templates.flatMap(memberWarnings),
+      ...templates.flatMap((template) => memberWarnings(template)),
       ...[
         ...resting.map(({ where, health, alike }) => ({ text: `${where} rests: ${health?.reason}`, alike })),
         ...inState('Left'),
