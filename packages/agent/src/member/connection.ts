@@ -22,6 +22,8 @@ export interface Request {
   /** Rests on a read that the member cannot check. During the pause after a 429, it is refused and not held back. */
   perishable?: boolean;
   onWarnings?: (headers: string[]) => void;
+  /** Gets the body of a 2xx reply as it was sent. */
+  onText?: (text: string) => void;
 }
 
 export interface WatchListener extends Omit<ReplyListener, 'onLine'> {
@@ -236,6 +238,7 @@ export class MemberConnection extends Requester {
   }
 
   #answer(request: Request, { status, text }: HttpReply): JsonObject {
+    request.onText?.(text);
     const answer = answerIn(request, text);
     if (!answer) throw this.#foreign(request, status, text);
     return answer;

@@ -21,8 +21,11 @@ import { SharedValues } from './shared-values.ts';
 const mostDocuments = 64;
 const sharedReadTimeoutMs = 1000;
 
-/** OpenAPI documents by URL, which contains a hash of the content. Members of one Kubernetes version share them. */
-const documents = new Map<string, Promise<JsonObject>>();
+/**
+ * OpenAPI documents by URL, which ends in the SHA-512 of the content. Members of one Kubernetes version share them.
+ * undefined if the content had another hash, so that one member cannot give others its schemas.
+ */
+const documents = new Map<string, Promise<JsonObject | undefined>>();
 
 /** A schema grows as its fields are visited, so members that share a document share its schemas too. */
 const builtInSchemas = new WeakMap<JsonObject, Map<string, Schema>>();
@@ -83,15 +86,23 @@ async function readComponents(connection: Requester, groupVersion: string): Prom
   if (!url) return {};
   // Wait only briefly for another member's read of the same document, since that member may hang.
   for (let shared; (shared = documents.get(url));) {
-    const components = await Promise.race([shared.catch(() => {}), sleep(sharedReadTimeoutMs)]);
+    const components = await Promise.race([shared, sleep(sharedReadTimeoutMs)]);
     if (components) return components;
     if (documents.get(url) === shared) break;
   }
+  let hasItsHash = false;
+  const onText = (text: string) => (hasItsHash = url.endsWith(`?hash=${hash('sha512', text).toUpperCase()}`));
   const read = connection
-    .send({ method: 'GET', path: url })
+    .send({ method: 'GET', path: url, onText })
     .then((all) => mapAt(withoutDescriptions(mapAt(all, 'components')), 'schemas'));
   if (documents.size === mostDocuments) documents.clear();
-  documents.set(url, read);
+  documents.set(
+    url,
+    read.then(
+      (components) => (hasItsHash ? components : undefined),
+      () => undefined,
+    ),
+  );
   // The index can be behind its documents. A URL with an outdated hash is redirected.
   return (await read.catch(unlessStatus(301, 404))) ?? {};
 }
