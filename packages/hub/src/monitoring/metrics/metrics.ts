@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { ObjectKey } from '@flotilla/core';
+import { currentReport } from '@flotilla/scheduler';
 import { workKey, type Catalog, type Change, type DepthsByCluster, type HubStore, type Report } from '@flotilla/store';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { catchUp, totalsOf } from '../../status/totals.ts';
@@ -32,6 +33,7 @@ export class Metrics {
   #releases = new ReleaseTimes(Date.now());
   readonly #clusters = new Set<string>();
   #depths: DepthsByCluster = new Map();
+  #isCounting = false;
 
   constructor(
     private readonly catalog: Pick<Catalog, 'current' | 'subscribe' | 'refresh'>,
@@ -51,6 +53,12 @@ export class Metrics {
 
   get contentType(): string {
     return this.#registry.contentType;
+  }
+
+  /** For the time in which this hub collects reports, and so calls `count`. */
+  startCounting(): { stop(): Promise<void> } {
+    this.#isCounting = true;
+    return { stop: async () => void (this.#isCounting = false) };
   }
 
   /** Call this exactly once for each report. */
@@ -91,9 +99,16 @@ export class Metrics {
   #follow(changes: readonly Change[]): void {
     const now = Date.now();
     for (const change of changes) {
-      if (change.table === 'works') this.#releases.follow(change, now);
+      if (change.table === 'works') this.#followWork(change, now);
       if (change.table === 'members') this.#followMember(change.key);
     }
+  }
+
+  #followWork(change: Change<'works'>, now: number): void {
+    this.#releases.follow(change, now);
+    // The leader counts this apply, so no call of `count` would end it here.
+    const { after } = change;
+    if (!this.#isCounting && after && currentReport(after)?.state === 'Applied') this.#releases.finish(after);
   }
 
   #followMembers(): void {

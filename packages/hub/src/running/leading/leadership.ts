@@ -43,6 +43,7 @@ export function startLeading(store: HubStore, hub: string, log: Logger, metrics:
       parts: [
         startScheduler(leaderCatalog, log),
         startDispatch(store, log),
+        metrics.startCounting(),
         startCollector(store, leaderCatalog, log, metrics),
         startCredentialMaintenance(store, log),
       ],
