@@ -295,6 +295,16 @@ describe("garbage in the queue's keys", () => {
     expect(await redis.hget(hubKeys.rows, 'row')).toBe('{}');
   });
 
+  test('cannot lead a push agent there either, which takes the queue over when the cluster changes its mode', async () => {
+    const { redis, serve, counts } = await cluster();
+    await redis.hset(hubKeys.rows, 'row', '{}');
+    await redis.sadd(`${prefix}:queue:1:dependencies`, hubKeys.rows);
+    const { consumer } = await serve();
+    await consumer.requeue('a', 3_600_000);
+    await consumer.requeue('a', undefined);
+    expect([await counts(), await redis.hget(hubKeys.rows, 'row')]).toEqual([noJobs, '{}']);
+  });
+
   test('a job of the wrong shape is counted, and then dropped', async () => {
     const { hub, tool, serve, counts } = await cluster();
     await tool.add('other', { keys: 7 });

@@ -48,7 +48,8 @@ export class OwnJobs {
     if (!this.#delayed.delete(key)) return;
     const queue = this.queue.open();
     const id = await queue.getDeduplicationJobId(key);
-    if (id) await queue.remove(id);
+    // A pull agent that had this queue before may have named any key of Redis as the job's child.
+    if (id) await queue.remove(id, { removeChildren: false });
   }
 
   taken(name: string, keys: readonly ObjectKey[]): void {
