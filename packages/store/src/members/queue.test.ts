@@ -62,6 +62,22 @@ test('a dispatch, its job and the wake-up are sent in that order, in one write',
   expect(writes.mock.calls[0][0].map(({ chunk }) => chunk).join('')).toMatch(/:works.*:prioritized.*:wake-up/s);
 });
 
+test('a job does not overtake its dispatch after Redis has dropped its scripts', async () => {
+  const { redis, tool, dispatch } = await cluster();
+  await dispatch(['first']);
+  await redis.script('FLUSH');
+  // Another client loads BullMQ's script again.
+  await tool.add('look', { keys: [] }, { priority: 1 });
+  const monitor = await redis.monitor();
+  onTestFinished(() => monitor.disconnect());
+  const written = [];
+  monitor.on('monitor', (_time, [name, key]) => /^(HSET|ZADD)$/.test(name) && written.push(key));
+  await dispatch(['second']);
+  const inOrder = [`${prefix}:works`, `${prefix}:queue:prioritized`];
+  await until(() => written).toEqual(expect.arrayContaining(inOrder));
+  expect(written.filter((key) => inOrder.includes(key))).toEqual(inOrder);
+});
+
 test('a job is taken when it is added, also after the wake-ups were cut off, and leaves nothing behind', async () => {
   const { redis, dispatch, serve } = await cluster();
   const { runs } = await serve();

@@ -22,3 +22,11 @@ export function script<Reply>(lua: string, repliesIn: '' | 'Buffer' = ''): Scrip
     return command.call(redis, keys.length, keys, args);
   };
 }
+
+/**
+ * A script that is sent whole each time, so that it runs before the commands sent after it. A call by hash fails if Redis
+ * has dropped the script, and ioredis then sends it again behind those commands.
+ */
+export function scriptInOrder<Reply>(lua: string): Script<Reply> {
+  return (redis, keys, args) => redis.call('EVAL', [lua, keys.length, ...keys, ...args]) as Promise<Reply>;
+}
