@@ -102,7 +102,7 @@ export class Workers {
     if (this.#isStopped) return;
     this.#size = workers;
     this.#pool.resize(this.#isReachable ? workers : 0);
-    this.#refill();
+    this.#consumer.refill();
   }
 
   /** Waits only a few seconds for running keys, which would never finish without Redis or with a frozen member. */
@@ -146,10 +146,6 @@ export class Workers {
     this.#consumer.add(keys.filter((key) => !this.#pool.isWaiting(key)));
   }
 
-  #refill(): void {
-    if (this.#pool.room > 0) this.#consumer.refill();
-  }
-
   #answer(id: string): Promise<void> {
     const answering = this.cluster.side
       .answer(id, (question) => answer(this.cluster, question))
@@ -160,7 +156,7 @@ export class Workers {
   }
 
   async #reconcile(key: ObjectKey): Promise<void> {
-    this.#refill();
+    this.#consumer.refill();
     try {
       const { report, requeueAfterMs, version } = await this.#executor.reconcile(key, this.#urgent.delete(key));
       this.#handled++;

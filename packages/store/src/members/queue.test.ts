@@ -120,6 +120,19 @@ test('an agent with no room takes edits and questions past a backlog, and one wi
   await until(() => runs.at(-1)).toEqual(named('backlog', 100));
 });
 
+test('the next job is taken when one ends and leaves room', async () => {
+  const { dispatch, serve } = await cluster();
+  for (const name of ['a', 'b']) await dispatch(named(name, 20));
+  let mostRuns = 1;
+  const { runs, endAll } = await serve({ holds: true, room: ({ length }) => mostRuns - length });
+  await until(() => runs).toHaveLength(1);
+  // Lets the look that took the first job end.
+  await sleep(200);
+  mostRuns = 2;
+  endAll();
+  await until(() => runs).toEqual([named('a', 20), named('b', 20)]);
+});
+
 test('a question that nobody answers leaves the queue', async () => {
   const { redis, hub, counts } = await cluster();
   expect(await hub.ask({ type: 'leave' }, 10)).toBeUndefined();

@@ -87,9 +87,9 @@ export class Consumer {
     this.#taking.wake(afterMs + 2);
   }
 
-  /** Call this when the agent has room for more keys. */
+  /** Call this when the agent may have room for more keys. */
   refill(): void {
-    if (this.#hasMore) this.#onNewJob();
+    if (this.#hasMore && this.options.handler.room()) this.#onNewJob();
   }
 
   async stopTaking(): Promise<void> {
@@ -156,7 +156,7 @@ export class Consumer {
     this.#run(job)
       .then(() => this.#active.complete(job))
       // BullMQ adds a key's next retry only when this one is complete.
-      .then(() => job.name === 'retry' && this.#taking.wake())
+      .then(() => (job.name === 'retry' ? this.#taking.wake() : this.refill()))
       .catch(this.options.onError);
     return true;
   }
