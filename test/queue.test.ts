@@ -60,6 +60,17 @@ test('a Work that fails has one delayed job, which a fix neither waits for nor l
   await expectJobs({});
 });
 
+test('a cluster is not ready while its queue is paused, since no report is refreshed', async () => {
+  const map = configMap(uniqueName(), 'map');
+  const readiness = async () => (await hub.client.status({ objects: [] })).clusters;
+  await withQueue(hub, member, (queue) => queue.pause());
+  await hub.client.apply([map], { app: map.metadata.namespace, to: 'all' });
+  await until(readiness).toMatchObject([{ ready: 'False', message: expect.stringContaining('queue is paused') }]);
+  await withQueue(hub, member, (queue) => queue.resume());
+  await hub.ready();
+  await hub.settled([map]);
+});
+
 test('an edit and a question overtake a backlog that already holds the key', async () => {
   const ns = uniqueName();
   const maps = Array.from({ length: 250 }, (_, index) => configMap(ns, `map-${1000 + index}`));

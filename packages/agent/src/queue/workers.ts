@@ -89,6 +89,10 @@ export class Workers {
     return { active: this.#pool.active, handled: this.#handled };
   }
 
+  isQueuePaused(): Promise<boolean> {
+    return this.#consumer.isPaused();
+  }
+
   /** Jobs wait while the member is unreachable, and every key is compared when it is back. */
   setReachable(isReachable: boolean): void {
     if (isReachable === this.#isReachable) return;

@@ -16,6 +16,13 @@ const renewMs = { usual: 1000, longest: 2500 };
 const heartbeatMs = 3000;
 const rediscoverMs = 60_000;
 
+/** No report is refreshed while the queue is paused, so the last ones must not count. */
+const queuePaused = {
+  ready: false,
+  reason: 'QueuePaused',
+  message: "The cluster's queue is paused, so nothing is applied or observed; resume it with BullMQ's tools",
+};
+
 export interface ConnectionSettings {
   credentials: Credentials;
   /** For a pull agent: the cluster that it enrolled, which is the only one that it may write to. */
@@ -118,7 +125,8 @@ export class ClusterService {
 
   async #sendHeartbeat(): Promise<void> {
     const last = this.#health;
-    const health = await probe(this.#member.connection, last, this.settings.clusterUid);
+    const probed = await probe(this.#member.connection, last, this.settings.clusterUid);
+    const health = probed.ready && (await this.#workers.isQueuePaused()) ? { ...probed, ...queuePaused } : probed;
     const kindsHash = health.ready ? await this.#publishKinds() : this.#kinds.hash;
     // Replicas are divided as soon as a cluster is ready, so its capacity must be published first.
     if (health.ready && !last?.ready) await this.#capacity.firstReport();

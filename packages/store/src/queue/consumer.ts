@@ -47,6 +47,7 @@ export class Consumer {
   #expectsJob = false;
   /** The last look left jobs in the queue for lack of room. */
   #hasMore = false;
+  #wasPaused = false;
   #mustCompare = false;
   #isStopped = false;
   #keysOfLastJob = 1;
@@ -90,6 +91,14 @@ export class Consumer {
   /** Call this when the agent may have room for more keys. */
   refill(): void {
     if (this.#hasMore && this.options.handler.room()) this.#onNewJob();
+  }
+
+  /** Asks Redis only if the last look found a pause, which may have been the brief one of BullMQ's `obliterate`. */
+  async isPaused(): Promise<boolean> {
+    if (!this.#wasPaused) return false;
+    const { isPaused } = await this.queue.peek();
+    if (!isPaused) this.#taking.wake();
+    return isPaused;
   }
 
   async stopTaking(): Promise<void> {
@@ -177,6 +186,7 @@ export class Consumer {
    * @param held The most of its active jobs that can be this agent's.
    */
   async #settle(state: QueueState, seenAt: number, held: number): Promise<void> {
+    this.#wasPaused = state.isPaused;
     const untilDelayed = state.nextDelayedAt - Date.now();
     if (untilDelayed > 0) this.#taking.wake(untilDelayed + 1);
     this.#hasMore = state.changes + state.background > 0 || untilDelayed <= 0;

@@ -20,6 +20,7 @@ export type JobWorker = Worker<unknown, null, string, IQueueBackend, JobProgress
 export interface QueueState {
   /** The ID of the latest dispatch that should have a job. */
   lastDispatch: string;
+  isPaused: boolean;
   /** Jobs that BullMQ gives out before any with a priority: questions, and jobs that have stalled. */
   first: number;
   edits: number;
@@ -102,9 +103,11 @@ export class MemberQueue {
   }
 
   async peek(): Promise<QueueState> {
-    const [lastDispatch, first = 0, edits = 0, changes = 0, prioritized = 0, active = 0, nextDelayedAt = Infinity] =
-      await this.mending(peek(this.redis, this.#lists, [this.names.config]));
-    return { lastDispatch, first, edits, changes, background: prioritized - edits - changes, active, nextDelayedAt };
+    const keys = [...this.#lists, this.#key('meta')];
+    const [lastDispatch, paused, ...jobs] = await this.mending(peek(this.redis, keys, [this.names.config]));
+    const [first = 0, edits = 0, changes = 0, prioritized = 0, active = 0, nextDelayedAt = Infinity] = jobs;
+    const background = prioritized - edits - changes;
+    return { lastDispatch, isPaused: paused === 1, first, edits, changes, background, active, nextDelayedAt };
   }
 
   async depth(): Promise<QueueDepth> {
