@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { Socket } from 'node:net';
+import type { ServerHttp2Stream } from 'node:http2';
 import type { JsonObject } from '@flotilla/core';
 import { healthyStatus, statusManager, time, type Content } from './content.ts';
-import { Stream, type Reply } from './http.ts';
+import { Stream } from './http2.ts';
+import type { Reply } from './request.ts';
 
 export const refusal = (status: number, message: string, name?: string): Reply => [
   status,
@@ -51,10 +52,10 @@ export class SimulatedCluster {
   }
 
   /** Like a real server, this sends a bookmark before it ends the watch. */
-  watch(kind: string, apiVersion: string, query: URLSearchParams, socket: Socket): void {
+  watch(kind: string, apiVersion: string, query: URLSearchParams, outlet: ServerHttp2Stream): void {
     const { objects, watchers } = this.#collection(kind);
     const from = Number(query.get('resourceVersion'));
-    const stream = new Stream(socket, () => watchers.delete(stream) && clearTimeout(timer));
+    const stream = new Stream(outlet, () => watchers.delete(stream) && clearTimeout(timer));
     const end = () => stream.end(event('BOOKMARK', `{${this.#header(kind, apiVersion)}}`));
     const timer = setTimeout(end, 1000 * Number(query.get('timeoutSeconds')));
     watchers.add(stream);

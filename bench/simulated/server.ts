@@ -1,12 +1,14 @@
 /** A process that serves many simulated members over HTTPS, each under its name as the first step of the path. */
 import { once } from 'node:events';
-import type { AddressInfo, Socket } from 'node:net';
+import type { AddressInfo } from 'node:net';
 import { createServer } from 'node:tls';
 import { builtInKinds, mapAt, type JsonObject } from '@flotilla/core';
 import { Member, type MemberAccess } from '../rig/member.ts';
 import { refusal, SimulatedCluster } from './cluster.ts';
 import { Contents } from './content.ts';
-import { readRequests, sendReply, type Reply, type Request } from './http.ts';
+import { readRequests } from './http.ts';
+import { http2Server } from './http2.ts';
+import type { Reply, Request } from './request.ts';
 
 /** The first message from the parent. It is answered with the addresses, and each later one with the counts so far. */
 export interface ServerSetup {
@@ -50,7 +52,7 @@ function document(url: string, accept = ''): Promise<string> {
 }
 
 /** Returns no reply for a watch, which writes its own response. */
-async function answer(request: Request, socket: Socket): Promise<Reply | void> {
+async function answer(request: Request): Promise<Reply | void> {
   const [, clusterName = '', path = '', search = ''] = /^\/([^/]+)([^?]*)(.*)$/.exec(request.url) ?? [];
   const [, coreVersion, apiVersion = coreVersion ?? '', plural, name] = objectPath.exec(path) ?? [];
   if (!plural) return [200, await document(path + search, request.header('accept'))];
@@ -59,8 +61,9 @@ async function answer(request: Request, socket: Socket): Promise<Reply | void> {
   const cluster = clusters.get(clusterName) ?? new SimulatedCluster(countChange);
   clusters.set(clusterName, cluster);
   if (request.method === 'GET') {
-    if (search.includes('watch=true')) return cluster.watch(kind, apiVersion, new URLSearchParams(search), socket);
-    return name ? cluster.get(kind, path) : cluster.list(kind, apiVersion);
+    if (!search.includes('watch=true')) return name ? cluster.get(kind, path) : cluster.list(kind, apiVersion);
+    if (!request.stream) return refusal(505, 'a simulated member serves watches only over HTTP/2');
+    return cluster.watch(kind, apiVersion, new URLSearchParams(search), request.stream);
   }
   counts.writes++;
   if (!request.header('content-type')?.includes('apply')) return refusal(405, 'a simulated member only takes applies');
@@ -68,10 +71,14 @@ async function answer(request: Request, socket: Socket): Promise<Reply | void> {
   return cluster.apply(kind, path, await contents.of(path + search, manifest), mapAt(manifest, 'metadata'));
 }
 
+const serve = (request: Request) => void answer(request).then((reply) => reply && request.reply(reply));
+const http2 = http2Server(serve);
+
 async function listen(): Promise<AddressInfo | string | null> {
   // A handshake that waits for a core must not be ended on that account.
-  const server = createServer({ cert, key, noDelay: true, handshakeTimeout: 3_600_000 }, (socket) =>
-    readRequests(socket, (request) => void answer(request, socket).then((reply) => reply && sendReply(socket, reply))),
+  const options = { cert, key, ALPNProtocols: ['h2', 'http/1.1'], noDelay: true, handshakeTimeout: 3_600_000 };
+  const server = createServer(options, (socket) =>
+    socket.alpnProtocol === 'h2' ? http2.emit('connection', socket) : readRequests(socket, serve),
   );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return server.address();

@@ -2,9 +2,11 @@ import { setImmediate } from 'node:timers/promises';
 import { messageOf, PollSchedule, stringAt, stringifyJson } from '@flotilla/core';
 import type { JsonObject } from '@flotilla/core';
 import { errors, type Dispatcher } from 'undici';
-import { dispatcherFor, type Credentials, type Headers } from './dispatcher.ts';
+import { routesTo, type Credentials, type Headers } from './dispatcher.ts';
 import { exchange, type HttpReply, type ReplyListener } from './exchange.ts';
 import { FlowControl } from './flow-control.ts';
+import type { Read } from './http2-session.ts';
+import { Multiplexer } from './multiplexer.ts';
 import { answerIn, describeReply, eventIn, refusalIn } from './replies.ts';
 
 export interface Request {
@@ -21,6 +23,8 @@ export interface Request {
   urgent?: boolean;
   /** Rests on a read that the member cannot check. During the pause after a 429, it is refused and not held back. */
   perishable?: boolean;
+  /** A read that is sent as writes are. Behind a load balancer, it then tends to reach the same API server. */
+  pooled?: boolean;
   onWarnings?: (headers: string[]) => void;
   /** Gets the body of a 2xx reply as it was sent. */
   onText?: (text: string) => void;
@@ -93,6 +97,8 @@ export abstract class Requester {
   }
 }
 
+type Options = Dispatcher.DispatchOptions & Read;
+
 const defaultTimeoutMs = 35_000;
 const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
 /** A 429 about one kind's watch cache, as after a new CRD. It says nothing about the member's load. */
@@ -101,12 +107,14 @@ const cacheNotReady = /storage is \(re\)initializing/;
 /** undici frees a connection one event-loop turn after its reply ends. An earlier request would open a new one. */
 const connectionFreed = () => setImmediate();
 
+const isPooled = ({ method, pooled = method !== 'GET' }: Request) => pooled;
+
 /** A JSON Patch `test` compares strings as they are encoded, and Go encodes these characters as escapes. */
 function withGoEscapes(json: string): string {
   return json.replaceAll(/[<>&\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** Sends JSON to one member unchanged, over pooled keep-alive connections. */
+/** Sends JSON to one member unchanged: reads over HTTP/2 if it is offered, and the rest over a pool of HTTP/1.1. */
 export class MemberConnection extends Requester {
   readonly flow: FlowControl;
   /** May be replaced at any time. Requests in flight, including watches, keep the token that they started with. */
@@ -114,7 +122,8 @@ export class MemberConnection extends Requester {
   readonly #server: URL;
   readonly #headers: Headers;
   readonly #renewal: Credentials['renewal'];
-  readonly #dispatcher: Dispatcher;
+  readonly #pool: Dispatcher;
+  readonly #multiplexer: Multiplexer | undefined;
 
   /** @param pace The agent's schedule for routine requests. */
   constructor(
@@ -128,7 +137,9 @@ export class MemberConnection extends Requester {
     this.#headers = { 'user-agent': 'flotilla', ...headers };
     this.token = token;
     this.flow = new FlowControl(pace);
-    this.#dispatcher = dispatcherFor(credentials);
+    const { pool, dial } = routesTo(credentials);
+    this.#pool = pool;
+    this.#multiplexer = dial && new Multiplexer(this.#server.origin, dial);
   }
 
   async send(request: Request): Promise<JsonObject> {
@@ -149,9 +160,9 @@ export class MemberConnection extends Requester {
   }
 
   /** Throws unless /readyz passes. A starting API server answers before it has loaded its roles and custom kinds. */
-  async requireReady(timeoutMs?: number, signal?: AbortSignal): Promise<void> {
+  async requireReady(timeoutMs?: number, signal?: AbortSignal, pooled?: boolean): Promise<void> {
     try {
-      const request = { method: 'GET', path: '/readyz', timeoutMs } as const;
+      const request = { method: 'GET', path: '/readyz', timeoutMs, pooled } as const;
       this.#answer(request, await this.#request(request, { signal }));
     } catch (error) {
       if (!(error instanceof MemberError)) throw error;
@@ -166,7 +177,8 @@ export class MemberConnection extends Requester {
   /** Also ends the requests in flight. */
   close(): Promise<void> {
     this.flow.close();
-    return this.#dispatcher.destroy();
+    this.#multiplexer?.close();
+    return this.#pool.destroy();
   }
 
   async #awaitSlotOutsidePause(): Promise<void> {
@@ -182,7 +194,7 @@ export class MemberConnection extends Requester {
       return await this.#request(request, listener);
     } catch (error) {
       if (!isMissingRight(error)) throw error;
-      await this.requireReady(request.timeoutMs, listener.signal);
+      await this.requireReady(request.timeoutMs, listener.signal, isPooled(request));
       return this.#request(request, listener);
     }
   }
@@ -196,7 +208,7 @@ export class MemberConnection extends Requester {
       this.flow.accepted(sent, isRead);
       listener.onOpen?.();
     };
-    const reply = await exchange(this.#dispatcher, options, { ...listener, onOpen }).catch((error: unknown) => {
+    const reply = await this.#exchange(options, { ...listener, onOpen }, isPooled(request)).catch((error: unknown) => {
       if (error instanceof MemberError) throw error;
       if (!isRead) this.flow.writeFailed(sent);
       const isSilent = error instanceof errors.HeadersTimeoutError;
@@ -216,7 +228,12 @@ export class MemberConnection extends Requester {
     throw new MemberError(message, status, { body: refusal, retryAfterMs });
   }
 
-  #optionsFor(request: Request, renewed: Headers | undefined) {
+  async #exchange(options: Options, listener: ReplyListener, pooled: boolean): Promise<HttpReply> {
+    const reply = pooled ? undefined : await this.#multiplexer?.read(options, listener);
+    return reply ?? exchange(this.#pool, options, listener);
+  }
+
+  #optionsFor(request: Request, renewed: Headers | undefined): Options {
     const { method, path, query, body, operations, accept, contentType, timeoutMs = defaultTimeoutMs } = request;
     return {
       origin: this.#server.origin,
@@ -231,7 +248,7 @@ export class MemberConnection extends Requester {
         'content-type': contentType ?? (operations ? 'application/json-patch+json' : 'application/json'),
       },
       body: operations ? withGoEscapes(stringifyJson(operations)) : body && stringifyJson(body),
-      // A timeout also destroys its connection, so one that died silently is not used again.
+      // A timeout also retires its connection, so one that died silently is not used again.
       headersTimeout: timeoutMs,
       bodyTimeout: timeoutMs,
     };

@@ -1,7 +1,8 @@
+import type { Socket } from 'node:net';
 import { createSecureContext, TLSSocket } from 'node:tls';
 import { messageOf, type MemberAccess } from '@flotilla/core';
 import { Agent, buildConnector, Pool, ProxyAgent, type Dispatcher } from 'undici';
-import { proxyFor, type Route } from './proxy.ts';
+import { proxyFor, withoutBrackets, type Route } from './proxy.ts';
 
 export type Headers = Record<string, string | string[]>;
 
@@ -18,10 +19,18 @@ export interface Credentials extends Omit<MemberAccess, 'token'>, Route {
 type CertificateCheck = (fingerprint: string) => string | undefined;
 
 /** Longer than the heartbeat interval, and shorter than the idle timeout of load balancers. */
-const keepAliveTimeout = 30_000;
+export const keepAliveTimeout = 30_000;
+
+/** Opens a connection that offers HTTP/2 as well as HTTP/1.1. */
+export type Dial = () => Promise<Socket>;
 
 /** The pool of connections to one server, with its TLS settings and its proxy. */
 export function dispatcherFor(credentials: Credentials, check = pinCheck(credentials)): Dispatcher {
+  return routesTo(credentials, check).pool;
+}
+
+/** A pool of HTTP/1.1 connections and, for a server that is reached by TLS with no proxy, a way to try HTTP/2. */
+export function routesTo(credentials: Credentials, check = pinCheck(credentials)): { pool: Dispatcher; dial?: Dial } {
   // As with kubectl, a kubeconfig's certificate authority need not be a root.
   const trust = { ca: credentials.certificateAuthority, allowPartialTrustChain: true };
   const { clientCertificate } = credentials;
@@ -38,9 +47,15 @@ export function dispatcherFor(credentials: Credentials, check = pinCheck(credent
     const connect = typeof options.connect === 'function' ? options.connect : buildConnector(tls);
     return new Pool(origin, { ...options, connect: checking(connect, check, proxy) });
   };
-  return proxy
-    ? new ProxyAgent({ uri: proxy, requestTls: tls, keepAliveTimeout, factory })
-    : new Agent({ keepAliveTimeout, factory });
+  if (proxy) return { pool: new ProxyAgent({ uri: proxy, requestTls: tls, keepAliveTimeout, factory }) };
+  const pool = new Agent({ keepAliveTimeout, factory });
+  const { protocol, host, hostname, port } = new URL(credentials.server);
+  if (protocol !== 'https:') return { pool };
+  const connect = checking(buildConnector({ ...tls, allowH2: true }), check, undefined);
+  const address = { protocol, host, hostname: withoutBrackets(hostname), port };
+  const dial: Dial = () =>
+    new Promise((resolve, reject) => connect(address, (error, socket) => (error ? reject(error) : resolve(socket))));
+  return { pool, dial };
 }
 
 function pinCheck({ pinnedCertificates }: Credentials): CertificateCheck | undefined {

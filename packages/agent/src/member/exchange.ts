@@ -30,8 +30,10 @@ export function exchange(
   return new Promise((resolve, reject) => dispatcher.dispatch(request, new ReplyReader(listener, resolve, reject)));
 }
 
-class ReplyReader implements Dispatcher.DispatchHandler {
-  #controller: Dispatcher.DispatchController | undefined;
+type Controller = Pick<Dispatcher.DispatchController, 'abort' | 'aborted'>;
+
+export class ReplyReader implements Dispatcher.DispatchHandler {
+  #controller: Controller | undefined;
   #status = 0;
   #headers: IncomingHttpHeaders = {};
   #chunks: Buffer[] = [];
@@ -42,7 +44,7 @@ class ReplyReader implements Dispatcher.DispatchHandler {
     private readonly reject: (error: unknown) => void,
   ) {}
 
-  onRequestStart(controller: Dispatcher.DispatchController): void {
+  onRequestStart(controller: Controller): void {
     this.#controller = controller;
     if (this.listener.signal?.aborted) this.handleEvent();
     else this.listener.signal?.addEventListener('abort', this);
@@ -59,7 +61,7 @@ class ReplyReader implements Dispatcher.DispatchHandler {
     if (this.#isSuccess) this.listener.onOpen?.();
   }
 
-  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+  onResponseData(controller: Controller, chunk: Buffer): void {
     const end = this.listener.onLine && this.#isSuccess ? chunk.lastIndexOf(newline) : -1;
     if (end === -1) return void this.#chunks.push(chunk);
     const lines = Buffer.concat([...this.#chunks, chunk.subarray(0, end)]).toString();
@@ -72,7 +74,7 @@ class ReplyReader implements Dispatcher.DispatchHandler {
     this.resolve({ status: this.#status, headers: this.#headers, text: Buffer.concat(this.#chunks).toString() });
   }
 
-  onResponseError(_: unknown, error: Error): void {
+  onResponseError(_: unknown, error: unknown): void {
     this.listener.signal?.removeEventListener('abort', this);
     this.reject(error);
   }

@@ -32,7 +32,7 @@ function checked(proxy: string, source: string): string {
   throw new Fault('BadRequest', `${source} must look like http://[user:password@]host:port.${socks}`);
 }
 
-const withoutBrackets = (host: string) => host.replace(/^\[(.*)\]$/, '$1');
+export const withoutBrackets = (host: string) => host.replace(/^\[(.*)\]$/, '$1');
 const familyOf = (address: string) => (isIP(address) === 6 ? 'ipv6' : 'ipv4');
 
 /**
