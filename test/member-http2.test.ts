@@ -4,7 +4,7 @@ import { constants, createSecureServer } from 'node:http2';
 import { createServer } from 'node:https';
 import { generate } from 'selfsigned';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { MemberConnection } from './connection.ts';
+import { MemberConnection } from '../packages/agent/src/member/connection.ts';
 
 const { cert, private: key } = await generate([{ name: 'commonName', value: 'member' }], {
   keyType: 'ec',
@@ -22,8 +22,10 @@ async function connectTo({ serve = () => {}, credentials = {}, create = createSe
   const server = create({ cert, key, allowHTTP1: true, ...options }, (request, response) => {
     requests.push(`${request.httpVersion} ${request.method} ${request.url}`);
     if (request.url === readyz.path) response.end('ok');
-    else if (request.url === pods.path) watches.push(response.writeHead(200)) && response.write(bookmark);
-    else serve(request, response);
+    else if (request.url === pods.path) {
+      watches.push(response);
+      response.write(bookmark);
+    } else serve(request, response);
   }).on('connection', (socket) => sockets.push(socket));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const connection = new MemberConnection({
