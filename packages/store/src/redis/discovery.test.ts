@@ -16,7 +16,7 @@ async function acknowledge(hub, id) {
 
 /** Writes again and again, until an acknowledged write is found on this server. */
 const expectWritesReach = (hub, { redis }) =>
-  expect.poll(() => acknowledge(hub, 'after').then(() => redis.hexists(hubKeys.rows, 'events:after'))).toBe(1);
+  expect.poll(() => acknowledge(hub, 'after').then(() => redis.hexists(hubKeys.rows, 'manifests:after'))).toBe(1);
 
 /** The master refuses to be made a replica, as if Sentinel could not reach it, and so takes writes after a failover. */
 async function underSentinel() {
@@ -56,7 +56,7 @@ test('a sentinel that missed the failover is not believed', async () => {
 
   await acknowledge(await master.open({ redisUrl: `redis+sentinel://${addressesOf(stale, sentinel)}/main` }), 'after');
   expect(await masterBy(stale)).toBe(master.port);
-  expect(await replica.redis.hkeys(hubKeys.rows)).toEqual(['events:after']);
+  expect(await replica.redis.hkeys(hubKeys.rows)).toEqual(['manifests:after']);
 });
 
 async function clusterNode(settings = {}) {
