@@ -74,17 +74,20 @@ test('a hub that is killed in a rotation keeps a token that works, and revokes t
   const request = proxy.hold('POST', '/token');
   const cutShort = hub.client.rotateCredential(member.name).catch((error) => error);
   const held = await request;
-  const sweep = proxy.hold('GET', '/secrets?');
+  // The hub's routine check may begin a second revocation, so every one is held.
+  const revocations = [];
+  const release = proxy.intercept('GET', 'token-of', (exchange) => revocations.push(exchange));
   await held.forward();
-  const sweeping = await sweep;
+  await expect.poll(() => revocations.length).toBeGreaterThan(0);
   await hub.process.stop('SIGKILL');
-  sweeping.drop();
   expect(await cutShort).toBeInstanceOf(Error);
 
   const after = await storedToken();
   expect(after).not.toBe(before);
   expect(await statusWith(after)).toBe(200);
   expect(await tokenSecrets()).toHaveLength(2);
+  release();
+  for (const exchange of revocations) exchange.drop();
   await hub.restart();
   await expect.poll(tokenSecrets, patiently).toHaveLength(1);
   await expectRepair(object);
