@@ -1,5 +1,5 @@
 import { whyHealthIsUnreliable, type StageStatus } from '@flotilla/core';
-import type { Report, Work } from '@flotilla/store';
+import { provesHealth, type Report, type Work } from '@flotilla/store';
 
 export type State = Exclude<StageStatus['clusters'][number]['state'], 'Waiting'>;
 
@@ -18,6 +18,7 @@ export function currentReport(work: Work): Report | undefined {
 /** Healthy only if the report says that this generation is applied, has not drifted, and is healthy. */
 export function verdictOn(work: Work): Verdict {
   const report = currentReport(work);
+  if (report && provesHealth(report, work)) return { state: 'Healthy' };
   const doubt = whyHealthIsUnreliable({ ...report?.observed, suspended: work.options.suspended });
   if (doubt) return { state: 'Blocked', reason: doubt };
   const health = report?.observed?.health;
@@ -27,8 +28,7 @@ export function verdictOn(work: Work): Verdict {
     const step = work.tombstone ? 'it is being removed' : 'it is on its way';
     return { state: 'Progressing', reason: health?.reason ?? (report?.message || step) };
   }
-  if (health.oldPodsOnly) return { state: 'Blocked', reason: `it runs only its old pods: ${health.reason}` };
-  return { state: 'Healthy' };
+  return { state: 'Blocked', reason: `it runs only its old pods: ${health.reason}` };
 }
 
 /** Uses the last report, even if a suspension or a retry has since given the Work a new generation. */
