@@ -100,7 +100,7 @@ export class Draft implements Reader {
 
   /** Gives a Work the report that its cluster's keys hold. The Work changes in memory, and its row is not written. */
   observe(work: Stored<'works'>): Stored<'works'> {
-    const observed = Object.assign({}, work, { reportVersion: ++this.version });
+    const observed = { ...work, reportVersion: ++this.version };
     this.#record('works', tables.works.keyOf(work), observed, this.version);
     return observed;
   }

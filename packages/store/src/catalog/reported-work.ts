@@ -19,8 +19,8 @@ export function withReport<T extends Work>(work: T, sent: Report, now: number): 
   const { uid, everApplied, everHealthy, proven } = evidenceOf(sent, work);
   const health = observed?.health.status ?? 'Unknown';
   const isUnhealthy = health !== 'Healthy' && health !== 'Unknown';
-  // On Node 20, a spread that adds fields takes ten times as long.
-  return Object.assign({}, work, {
+  return {
+    ...work,
     report: { state, reason, message, observed, workId, generation, at, conflicts },
     memberUid: work.options.strategy === 'ReadOnly' ? undefined : (uid ?? work.memberUid),
     everApplied: work.everApplied || everApplied,
@@ -28,7 +28,7 @@ export function withReport<T extends Work>(work: T, sent: Report, now: number): 
     unhealthySince: isUnhealthy ? ((last && work.unhealthySince) ?? now) : undefined,
     changedAt: proven ? undefined : work.changedAt,
     replacedAt: proven ? undefined : work.replacedAt,
-  });
+  };
 }
 
 /**

@@ -36,7 +36,7 @@ export function recordReport(
   }
 
   const reported = withReport(work, report, now);
-  const next = Object.assign(reported, { blockedBy, dependencies: remainingDependencies(reported) });
+  const next = { ...reported, blockedBy, dependencies: remainingDependencies(reported) };
   const isKeptInRow = keepsOwnReport(work, report.generation);
   // Another hub may have read a report that was replaced before the leader saw it. Only a mere retry rules that out.
   const isRetry = sent.earlier?.first !== undefined && !sent.observed;
