@@ -30,6 +30,11 @@ export function workStatus(work: Work, cluster: MemberStatus): TargetStatus {
   };
 }
 
+/** Whether no agent has answered the Work's latest change. */
+export function isQueued(work: Work | undefined): boolean {
+  return work !== undefined && !currentReport(work);
+}
+
 /** The cause of a Work's status, in CamelCase. */
 export function workReason(work: Work, cluster: MemberStatus): string {
   return cluster.ready === 'True' ? (currentReport(work) ?? unanswered).reason : cluster.reason;

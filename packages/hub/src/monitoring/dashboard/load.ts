@@ -1,12 +1,11 @@
 import type { LoadReport, LoadSeries } from '@flotilla/core';
-import { currentReport } from '@flotilla/scheduler';
-import type { Change, DepthsByCluster, Reader, Work } from '@flotilla/store';
+import type { Change, DepthsByCluster, Reader } from '@flotilla/store';
+import { isQueued } from '../../status/work-state.ts';
 
 const stepMs = 5000;
 const steps = 60;
 
 const stepAt = (time: number) => Math.floor(time / stepMs);
-const isQueued = (work: Work | undefined) => work !== undefined && !currentReport(work);
 
 /** A time step in which the queue's depth changed. */
 interface Sample {

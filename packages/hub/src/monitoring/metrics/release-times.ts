@@ -1,6 +1,6 @@
 import type { ObjectKey } from '@flotilla/core';
-import { currentReport } from '@flotilla/scheduler';
 import { workKey, type Change, type Reader, type Work } from '@flotilla/store';
+import { isQueued } from '../../status/work-state.ts';
 
 interface Releases {
   /** By template, oldest first. Counted from the start, since a small integer takes no memory of its own. */
@@ -8,8 +8,6 @@ interface Releases {
   /** How many of those Works no agent has answered. */
   queued: number;
 }
-
-const isQueued = (work: Work | undefined) => work !== undefined && !currentReport(work);
 
 /** When each Work got its current generation, for those that were released since `start` and are not applied yet. */
 export class ReleaseTimes {
