@@ -7,6 +7,11 @@ export const limits = {
   applyBytes: 64 * MiB,
   /** The total of all lists in a request or a policy. Each item may cause a problem, and each problem takes memory. */
   checkedItems: 50_000,
+  /** One source, unpacked. */
+  sourceBytes: 1024 * MiB,
+  sourceFiles: 200_000,
+  fetchMs: 5 * 60_000,
+  renderMs: 2 * 60_000,
   /** Just under the longest string that Node can hold. */
   backupBytes: 500 * MiB,
 } as const;

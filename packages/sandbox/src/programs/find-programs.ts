@@ -15,6 +15,10 @@ const packageOf = {
   kubectl: `kubernetes-client=${kubernetesVersion}`,
   helm: 'kubernetes-helm',
   kustomize: 'kustomize',
+  git: 'git',
+  ssh: 'openssh',
+  sops: 'go-sops',
+  'age-keygen': 'age',
   'docker-compose': 'docker-compose',
 } as const;
 
