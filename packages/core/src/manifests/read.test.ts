@@ -3,7 +3,7 @@ import { Fault } from '../fault.ts';
 import { parseJson } from '../json/text.ts';
 import { limits } from '../limits.ts';
 import cases from './fixtures/yaml-cases.json' with { type: 'json' };
-import { parseYaml, readManifests } from './read.ts';
+import { parseYaml, readDocuments, readManifests } from './read.ts';
 
 const read = (file: string | Uint8Array) => readManifests(Buffer.from(file), 'f.yaml');
 const valuesIn = (file: string | Uint8Array) => read(file).map((manifest) => manifest.value);
@@ -145,6 +145,14 @@ spec:
   ])('finds %j on line %i', (path, line) => {
     expect(manifest?.lineOf(path)).toBe(line);
   });
+});
+
+it('lets the last of two equal keys win only if asked to', () => {
+  const bytes = Buffer.from('a: {b: 1}\na: {c: 2}\n---\n# empty\n---\nd: 3\n');
+  const expected = [{ a: { c: 2 } }, { d: 3 }];
+  expect(readDocuments(bytes, 'f', { lastKeyWins: true })).toEqual(expected);
+  expect(readManifests(bytes, 'f', { lastKeyWins: true }).map(({ value }) => value)).toEqual(expected);
+  expect(() => readDocuments(bytes, 'f')).toThrow('f:2: a: this key is already on line 1');
 });
 
 describe('refusals', () => {

@@ -4,9 +4,9 @@ import { limits } from '../limits.ts';
 import { decodeText } from './decode.ts';
 import { flattenLists, type ObjectTree } from './lists.ts';
 import { inFile, ReadError } from './errors.ts';
-import { resolveDocuments } from './resolve.ts';
+import { resolveDocuments, type ReadOptions } from './resolve.ts';
 import { nodeLimits } from './syntax.ts';
-import { expand, expandFields, lineAt, textAt, type Tree } from './tree.ts';
+import { expand, expandFields, lineAt, textAt, treeOf, type Tree } from './tree.ts';
 
 export interface ParsedManifest {
   value: JsonObject;
@@ -21,12 +21,12 @@ const inMiB = (bytes: number) => `${bytes / 2 ** 20} MiB`;
  * Reads the objects in a YAML or JSON file as kubectl does, with lists flattened. It does not check that they have an
  * apiVersion, a kind or a name. Faults start with `file:line:`, and no alias is expanded until every limit is checked.
  */
-export function readManifests(bytes: Uint8Array, file: string): ParsedManifest[] {
+export function readManifests(bytes: Uint8Array, file: string, options?: ReadOptions): ParsedManifest[] {
   return inFile(file, () => {
     if (bytes.length > limits.applyBytes) throw pastApplyLimit(1, inMiB(limits.applyBytes));
     const objects: ObjectTree[] = [];
     let totalBytes = 0;
-    for (const object of flattenLists(resolveDocuments(decodeText(bytes), nodeLimits.inFile))) {
+    for (const object of flattenLists(resolveDocuments(decodeText(bytes), nodeLimits.inFile, options))) {
       checkObjectLimits(object);
       objects.push(object);
       totalBytes += object.bytes;
@@ -54,6 +54,15 @@ export function parseYaml(text: string, file: string): Json {
     if (second) throw new ReadError(second.line, 'a second document starts here; keep only one in this file');
     checkObjectLimits(document);
     return expand(document);
+  });
+}
+
+/** Reads documents of any shape, leaving out empty ones. Together they must be within the limits of one object. */
+export function readDocuments(bytes: Uint8Array, file: string, options?: ReadOptions): Json[] {
+  return inFile(file, () => {
+    const documents = [...resolveDocuments(decodeText(bytes), nodeLimits.inObject, options)];
+    checkObjectLimits(treeOf(documents, 1));
+    return documents.map(expand);
   });
 }
 

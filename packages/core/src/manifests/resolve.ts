@@ -11,9 +11,14 @@ const maxCopiedKeyCharacters = 50 * maxCopiedKeys;
 
 const tagAdvice = 'the tag is unknown or does not fit the value; remove it, or quote text that starts with !';
 
+export interface ReadOptions {
+  /** Reads a repeated key as Helm does, instead of refusing it. */
+  lastKeyWins?: boolean;
+}
+
 /** The documents of a file that are not empty, each parsed only when it is asked for. */
-export function* resolveDocuments(file: string, maxNodes: number): Generator<Tree> {
-  const resolver = new Resolver();
+export function* resolveDocuments(file: string, maxNodes: number, options: ReadOptions = {}): Generator<Tree> {
+  const resolver = new Resolver(options);
   for (const document of splitDocuments(file)) {
     for (const root of parseSyntax(document, maxNodes)) {
       const tree = resolver.resolve(root);
@@ -28,6 +33,8 @@ class Resolver {
   private readonly anchors = new WeakMap<Syntax, Tree>();
   private copiedKeys = 0;
   private copiedKeyCharacters = 0;
+
+  constructor(private readonly options: ReadOptions) {}
 
   resolve(node: Syntax): Tree {
     if (!node.anchored) return treeOf(this.contentOf(node), node.line);
@@ -72,7 +79,7 @@ class Resolver {
       }
       const key = this.keyOf(keyNode);
       const earlier = linesOfKeys.get(key);
-      if (earlier !== undefined) {
+      if (earlier !== undefined && !this.options.lastKeyWins) {
         const reason = `this key is already on line ${earlier}; remove one, or put --- between two objects`;
         throw new ReadError(keyNode.line, reason, [...this.path, key]);
       }
