@@ -1,4 +1,4 @@
-import { isCluster, isPolicy, isRolloutPolicy, kindDefinedBy, sameRecord } from '@flotilla/core';
+import { isCluster, isPolicy, isRolloutPolicy, kindDefinedBy, matchesAnyAffinity, sameRecord } from '@flotilla/core';
 import type { Cluster, ObjectKey } from '@flotilla/core';
 import { needsOf, type Binding, type Change, type Reader, type StoredObject, type Work } from '@flotilla/store';
 import { isGroupTerm, peerStateOf } from './binding/peers.ts';
@@ -6,7 +6,6 @@ import { watched } from './binding/watches.ts';
 import { isRefused } from './brake/refusals.ts';
 import { openDeletions, restagedApplications, templatesOf, templatesStagedBy } from './claiming/rollout-membership.ts';
 import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy } from './claiming/selection.ts';
-import { matchesAnyAffinity } from './fleet/affinity.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
 
 const templatesIn = (rows: readonly { template: ObjectKey }[]) => rows.map(({ template }) => template);

@@ -1,4 +1,4 @@
-import { cached } from './cached.ts';
+import { cached } from '@flotilla/core';
 
 const known = new WeakMap<object, ReadonlyMap<string, unknown>>();
 const none: never[] = [];

@@ -12,7 +12,6 @@ export { explainPolicy } from './explaining/policy.ts';
 export { explainTemplate } from './explaining/template.ts';
 export { describeUnknown } from './explaining/unknown.ts';
 export { unwantedAmong, whyNoFit } from './explaining/warnings.ts';
-export { hasAffinity } from './fleet/affinity.ts';
 export { suspensionOf } from './fleet/suspension.ts';
 export { overridesFor } from './overrides/select.ts';
 export { weightsOverruleSpread } from './placement/spread-rules.ts';

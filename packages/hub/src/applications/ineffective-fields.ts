@@ -1,5 +1,6 @@
 import {
   describeOverrideRule,
+  hasAffinity,
   hubKinds,
   isCluster,
   isOverridePolicy,
@@ -8,7 +9,7 @@ import {
 } from '@flotilla/core';
 import { overrideRulesOf, someOf, stringifyJson, variablesAnnotation } from '@flotilla/core';
 import type { OverridePolicy, Policy, PropagationPolicy } from '@flotilla/core';
-import { hasAffinity, weightsOverruleSpread } from '@flotilla/scheduler';
+import { weightsOverruleSpread } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
 import { objectsOfKind } from '../kinds/stored.ts';
 

@@ -1,16 +1,17 @@
 import {
   count,
   describeKey,
+  hasAffinity,
   isKind,
   isPolicy,
-  kinds,
-  refOf,
   isPropagationPolicy,
   isRolloutPolicy,
+  kinds,
+  refOf,
   someOf,
   type RolloutPolicy,
 } from '@flotilla/core';
-import { contextFor, hasAffinity, stageOf, templatesCoveredBy, unwantedAmong, whyNoFit } from '@flotilla/scheduler';
+import { contextFor, stageOf, templatesCoveredBy, unwantedAmong, whyNoFit } from '@flotilla/scheduler';
 import type { Context } from '@flotilla/scheduler';
 import type { Reader, StoredObject } from '@flotilla/store';
 import type { Transaction } from '../writes/transaction.ts';

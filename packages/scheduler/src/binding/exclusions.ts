@@ -1,8 +1,7 @@
-import { groupKindOf, isKind, kinds, valueAt } from '@flotilla/core';
+import { groupKindOf, isKind, kinds, matchesAnyAffinity, valueAt } from '@flotilla/core';
 import type { Placement, Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { applicationCause, clusterCause, failsOverWhenDown, type Cause } from '../failover/causes.ts';
-import { matchesAnyAffinity } from '../fleet/affinity.ts';
 import { suspensionOf } from '../fleet/suspension.ts';
 import { excludedByPeers } from './peers.ts';
 import { isDivided, isTarget, rulesOf, type Subject } from './subject.ts';

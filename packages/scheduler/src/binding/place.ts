@@ -1,11 +1,10 @@
-import { compareText, maxAvailableReplicas, stringAt } from '@flotilla/core';
+import { compareText, matchesAnyAffinity, maxAvailableReplicas, stringAt } from '@flotilla/core';
 import type { Departure, Placement, Target } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { rescale, sum } from '../dividing/webster.ts';
 import type { Cause } from '../failover/causes.ts';
 import { departuresAfter, gainers } from '../failover/departures.ts';
 import { evacuate } from '../failover/evacuate.ts';
-import { matchesAnyAffinity } from '../fleet/affinity.ts';
 import { choose } from '../placement/choose.ts';
 import type { Choice } from '../placement/request.ts';
 import { exclusionsOf } from './exclusions.ts';

@@ -1,9 +1,8 @@
-import { clusterKey, describeKey, isKind, kinds, refOfKey, sameRecord } from '@flotilla/core';
+import { clusterKey, describeKey, isKind, kinds, matchesAnyAffinity, refOfKey, sameRecord } from '@flotilla/core';
 import { workKey } from '@flotilla/store';
 import type { Binding, Placement, Reader, Stored, Work, Write } from '@flotilla/store';
 import { isTarget } from '../binding/subject.ts';
 import type { Context } from '../context.ts';
-import { matchesAnyAffinity } from '../fleet/affinity.ts';
 import type { WaitingChange } from '../release/release.ts';
 import { bundlesOf, type Bundle } from '../works/groups.ts';
 

@@ -1,7 +1,14 @@
-import { isRolloutPolicy, refOfKey, sameJson, type ObjectKey, type Resource, type RolloutPolicy } from '@flotilla/core';
+import {
+  cached,
+  isRolloutPolicy,
+  refOfKey,
+  sameJson,
+  type ObjectKey,
+  type Resource,
+  type RolloutPolicy,
+} from '@flotilla/core';
 import { applicationTerm, newestDesiredState } from '@flotilla/store';
 import type { Change, Deletion, Reader, StoredObject } from '@flotilla/store';
-import { cached } from '../cached.ts';
 import { bestFirst, matchesOf, type Match } from './claim.ts';
 import { isTemplate, precisions, rolloutPolicies, templatesSelectedBy } from './selection.ts';
 

@@ -1,4 +1,5 @@
 import {
+  cached,
   grouped,
   groupKindOf,
   hubKinds,
@@ -13,7 +14,6 @@ import {
 } from '@flotilla/core';
 import type { ObjectKey, Policy, PropagationPolicy, Resource, ResourceSelector } from '@flotilla/core';
 import { selectorTerm, termOfSelector, type Reader, type Stored, type StoredObject } from '@flotilla/store';
-import { cached } from '../cached.ts';
 
 export type StoredPolicy = Stored<'objects'> & { body: PropagationPolicy };
 

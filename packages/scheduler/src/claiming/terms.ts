@@ -1,6 +1,6 @@
+import { cached } from '@flotilla/core';
 import type { PropagationPolicy, PropagationTerms } from '@flotilla/core';
 import type { Stored } from '@flotilla/store';
-import { cached } from '../cached.ts';
 import type { StoredPolicy } from './selection.ts';
 
 const known = new WeakMap<PropagationPolicy, PropagationTerms>();

@@ -1,6 +1,5 @@
-import { compareText, describeKey, type ObjectKey } from '@flotilla/core';
+import { cached, compareText, describeKey, type ObjectKey } from '@flotilla/core';
 import type { BrakeLevel, Requirement, Work } from '@flotilla/store';
-import { cached } from '../cached.ts';
 import type { Context } from '../context.ts';
 
 function strictest(levels: readonly (BrakeLevel | undefined)[]): BrakeLevel | undefined {

@@ -1,5 +1,5 @@
+import { cached } from '@flotilla/core';
 import type { ObjectKey } from '@flotilla/core';
-import { cached } from '../cached.ts';
 
 /** One cluster's Works that are not dispatched because they wait for a prerequisite. */
 export class ParkedWorks {

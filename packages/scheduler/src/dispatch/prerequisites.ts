@@ -1,8 +1,7 @@
-import { isBuiltInGroup, isKind, keyOf, kindDefinedBy, kindKey, kinds, refOfKey } from '@flotilla/core';
+import { cached, isBuiltInGroup, isKind, keyOf, kindDefinedBy, kindKey, kinds, refOfKey } from '@flotilla/core';
 import type { GroupKind, ObjectKey, ObjectRef } from '@flotilla/core';
 import { needsOf, workKey, type Binding, type Reader, type Work } from '@flotilla/store';
 import { byCluster } from '../by-cluster.ts';
-import { cached } from '../cached.ts';
 import { applicationsOf } from '../works/groups.ts';
 import { currentReport } from '../works/health.ts';
 import { hasBackends, isBackendOf, isWebhook, servicesCalledBy } from './backends.ts';

@@ -1,7 +1,15 @@
-import { compareText, groupKindOf, isPolicy, matchesLabels, refOfKey, stringAt, typoDistance } from '@flotilla/core';
+import {
+  compareText,
+  expressionsOf,
+  groupKindOf,
+  isPolicy,
+  matchesLabels,
+  refOfKey,
+  stringAt,
+  typoDistance,
+} from '@flotilla/core';
 import type { LabelSelector, NearMiss, Resource, ResourceSelector } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
-import { expressionsOf } from '../fleet/affinity.ts';
 
 /** One way in which a selector misses a template. A likelier mistake has a lower cost. */
 interface Difference {

@@ -1,4 +1,5 @@
 import {
+  affinityMismatch,
   describeOverrideRule,
   diffResources,
   grouped,
@@ -9,7 +10,6 @@ import {
 } from '@flotilla/core';
 import type { Cluster, ExplainedRule, OverridePolicy, OverrideRule, RuleEffect } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
-import { affinityMismatch } from '../fleet/affinity.ts';
 import type { Overridden } from '../overrides/override.ts';
 import { overridesFor } from '../overrides/select.ts';
 import { workloadOf } from '../workloads/workload.ts';

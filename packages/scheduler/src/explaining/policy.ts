@@ -1,4 +1,5 @@
 import {
+  affinityMismatch,
   compareText,
   describeOverrideRule,
   isOverridePolicy,
@@ -18,7 +19,6 @@ import type { StoredObject } from '@flotilla/store';
 import { templatesCoveredBy } from '../affected.ts';
 import { isTemplate } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
-import { affinityMismatch } from '../fleet/affinity.ts';
 import { stageOf } from '../rollouts/assess.ts';
 import { forEachCluster } from './clusters.ts';
 import { nearestMiss } from './near-miss.ts';

@@ -1,9 +1,8 @@
-import { conflictAnnotation, protectionOf, stringAt } from '@flotilla/core';
+import { cached, conflictAnnotation, protectionOf, stringAt } from '@flotilla/core';
 import type { WaitReason, ObjectKey, Resource } from '@flotilla/core';
 import type { BrakeLevel, Deletion, Departure, Dependencies, Placement, Requirement } from '@flotilla/store';
 import type { DesiredState, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
 import { byCluster } from '../by-cluster.ts';
-import { cached } from '../cached.ts';
 import { brakeSettings, type Context } from '../context.ts';
 import { referencesOf } from '../dependencies/references.ts';
 import type { Workload } from '../workloads/workload.ts';

@@ -1,6 +1,14 @@
-import { describeOverrideRule, describeRef, Fault, keyOf, overrideRulesOf, refOf, usesVariables } from '@flotilla/core';
+import {
+  describeOverrideRule,
+  describeRef,
+  Fault,
+  hasAffinity,
+  keyOf,
+  overrideRulesOf,
+  refOf,
+  usesVariables,
+} from '@flotilla/core';
 import type { Cluster, Json, ObjectKey, OverridePolicy, Overriders, Resource } from '@flotilla/core';
-import { hasAffinity } from '../fleet/affinity.ts';
 import { overrideImages, overrideWords } from './containers.ts';
 import { overrideField } from './embedded.ts';
 import { overrideMetadata } from './metadata.ts';

@@ -1,7 +1,13 @@
-import { compareText, tolerates, type ClusterAffinity, type PlacementRules, type Taint } from '@flotilla/core';
-import { cached } from '../cached.ts';
+import {
+  cached,
+  compareText,
+  hasAffinity,
+  tolerates,
+  type ClusterAffinity,
+  type PlacementRules,
+  type Taint,
+} from '@flotilla/core';
 import { hashOf } from '../dividing/tie-breaker.ts';
-import { hasAffinity } from '../fleet/affinity.ts';
 import type { Candidate } from './request.ts';
 import { spreadOf, weightsOverruleSpread, type Spread } from './spread-rules.ts';
 

@@ -1,5 +1,4 @@
-import { count, formatTaint, someOf, strategyOf, taintKeys } from '@flotilla/core';
-import { affinityMismatch, constraintsOf } from '../fleet/affinity.ts';
+import { affinityMismatch, constraintsOf, count, formatTaint, someOf, strategyOf, taintKeys } from '@flotilla/core';
 import { filterReason, type Feasible } from './filter.ts';
 import { matchClusters, type Group, type Match } from './match.ts';
 import type { Candidate, PlacementRequest, Reasoning } from './request.ts';

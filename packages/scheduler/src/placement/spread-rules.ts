@@ -1,5 +1,12 @@
-import { count, strategyOf, type Cluster, type PlacementRules, type SpreadConstraint } from '@flotilla/core';
-import { fieldValues, labelValues } from '../fleet/affinity.ts';
+import {
+  count,
+  fieldValues,
+  labelValues,
+  strategyOf,
+  type Cluster,
+  type PlacementRules,
+  type SpreadConstraint,
+} from '@flotilla/core';
 
 export interface Bounds {
   min: number;

@@ -1,5 +1,4 @@
-import { count, grouped } from '@flotilla/core';
-import { cached } from '../cached.ts';
+import { cached, count, grouped } from '@flotilla/core';
 import { byPreference } from '../dividing/by-capacity.ts';
 import { replicasText } from '../dividing/division.ts';
 import { sum } from '../dividing/webster.ts';

@@ -1,7 +1,6 @@
-import { describeKey, type Cluster, type ObjectKey, type RolloutPolicy, type Stage } from '@flotilla/core';
+import { describeKey, hasAffinity, type Cluster, type ObjectKey, type RolloutPolicy, type Stage } from '@flotilla/core';
 import type { Rollout, Staged } from '@flotilla/store';
 import { Requeue, type Context } from '../context.ts';
-import { hasAffinity } from '../fleet/affinity.ts';
 import type { State } from '../works/health.ts';
 import { assessTemplate, type AssessedTemplate, type Copy } from './copies.ts';
 import { emptyCoverage, gapIn, type Coverage } from './coverage.ts';

@@ -1,8 +1,7 @@
-import { numberAt, taintKeys, type WaitReason } from '@flotilla/core';
+import { matchesAnyAffinity, numberAt, taintKeys, type WaitReason } from '@flotilla/core';
 import type { Rollout, Staged, StagedWaitReason, Work } from '@flotilla/store';
 import type { Context, Requeue } from '../context.ts';
 import { applicationCause } from '../failover/causes.ts';
-import { matchesAnyAffinity } from '../fleet/affinity.ts';
 import { hasLostPolicy, hasNewContent, isChangedSinceGood } from '../staging/snapshots.ts';
 import { isIdle, podSpecOf } from '../workloads/pod-spec.ts';
 import { worksByCluster } from '../works/groups.ts';

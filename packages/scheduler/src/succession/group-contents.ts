@@ -1,7 +1,6 @@
-import { grouped, type ObjectKey, type WaitReason } from '@flotilla/core';
+import { cached, grouped, type ObjectKey, type WaitReason } from '@flotilla/core';
 import { workKey, type Binding, type Reader, type StoredObject, type Work } from '@flotilla/store';
 import { wantedClusters } from '../binding/claimed.ts';
-import { cached } from '../cached.ts';
 import { groupsOf, policiesOf, type CopyRef } from '../works/groups.ts';
 import { awaitsRemoval } from './conflicts.ts';
 

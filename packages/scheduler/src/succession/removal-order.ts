@@ -1,6 +1,5 @@
-import { kindKey, refOfKey, sameRecord, type ObjectKey } from '@flotilla/core';
+import { cached, kindKey, refOfKey, sameRecord, type ObjectKey } from '@flotilla/core';
 import { workKey, type Reader, type Work } from '@flotilla/store';
-import { cached } from '../cached.ts';
 import { bundlesOf, groupsOf, policiesOf } from '../works/groups.ts';
 import { mayBeWorking } from '../works/health.ts';
 import { GroupContents } from './group-contents.ts';

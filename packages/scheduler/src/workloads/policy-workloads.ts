@@ -1,6 +1,5 @@
-import { refOfKey, type ObjectKey } from '@flotilla/core';
+import { cached, refOfKey, type ObjectKey } from '@flotilla/core';
 import { workKey, type Reader } from '@flotilla/store';
-import { cached } from '../cached.ts';
 import { podSpecOf } from './pod-spec.ts';
 import { workloadOf } from './workload.ts';
 

@@ -1,4 +1,5 @@
 import {
+  cached,
   compareText,
   groupKindOf,
   isBuiltInGroup,
@@ -10,7 +11,6 @@ import {
 } from '@flotilla/core';
 import type { GroupKind, KindInfo, Resource, ScaleInfo } from '@flotilla/core';
 import type { Reader } from '@flotilla/store';
-import { cached } from '../cached.ts';
 
 /** Rows never change in place, so each is parsed once. */
 const cache = new WeakMap<object, KindInfo[]>();

@@ -1,6 +1,10 @@
-import { matchesLabels, someOf, stringAt } from '@flotilla/core';
-import type { Cluster, ClusterAffinity, LabelSelector, PlacementRules } from '@flotilla/core';
 import { cached } from '../cached.ts';
+import { stringAt } from '../json/value.ts';
+import { matchesLabels, type LabelSelector } from '../selectors/labels.ts';
+import { someOf } from '../wording.ts';
+import type { Cluster } from './cluster.ts';
+import type { PlacementRules } from './placement.ts';
+import type { ClusterAffinity } from './selection.ts';
 
 export function fieldValues({ spec }: Cluster, field: 'provider' | 'region' | 'zone'): string[] {
   if (field === 'zone') return spec?.zones ?? [];

@@ -1,0 +1,141 @@
+import { z } from 'zod';
+import { isJsonObject, type JsonObject } from '../json/value.ts';
+import { dnsLabel, dnsSubdomain } from '../objects/names.ts';
+import { hasUnknownVariable } from './variables.ts';
+
+const filled = z.string().min(1, 'must not be empty; leave it out instead');
+
+/** Text that a program is given, and must not take for a flag. */
+const argument = filled
+  .refine((text) => !text.startsWith('-'), 'must not start with "-"')
+  .refine((text) => !/\p{Cc}|^\s|\s$/u.test(text), 'must have no line break, and no space at its ends');
+
+/** A password in a URL would be shown to all who may read the Application. An SSH user's name is no secret. */
+const hasLogin = (text: string) => /^(?!ssh:)\w+:\/\/[^/]*@|^ssh:\/\/[^/@]*:[^/]*@/i.test(text);
+
+function url(shape: RegExp, examples: string) {
+  return argument
+    .refine((text) => shape.test(text), `must look like ${examples}`)
+    .refine((text) => !hasLogin(text), 'must hold no login; store that with flotilla credential create');
+}
+
+const relativePath = z
+  .string()
+  .refine((path) => !path.startsWith('/'), 'must be a relative path; remove the leading "/"')
+  .refine((path) => !/[\\\p{Cc}]/u.test(path), 'must have "/" between folders, and no line break');
+
+const pathFromRoot = relativePath.refine((path) => !climbsOut(path), 'must not lead out of the source');
+
+function climbsOut(path: string): boolean {
+  let depth = 0;
+  return path.split('/').some((step) => (depth += step === '..' ? -1 : Number(step !== '' && step !== '.')) < 0);
+}
+
+const valuesFile = relativePath
+  .min(1, 'must not be empty')
+  .refine((path) => !/^\w+:\/\//.test(path), 'must be a file of the source, not a URL')
+  .refine(
+    (path) => !hasUnknownVariable(path),
+    'has an unknown variable; use cluster.name, cluster.region, cluster.provider, cluster.labels.KEY or cluster.annotations.KEY',
+  );
+
+const gitSchema = z.strictObject({
+  url: url(/^((https?|ssh|file):\/\/.|[\w.-]+@[^/:]+:.)/i, 'https://HOST/PATH, ssh://HOST/PATH or USER@HOST:PATH')
+    .nullish()
+    .describe("The repository's URL."),
+  ref: argument.nullish().describe('A branch, a tag, a commit or a semver range. By default, the default branch.'),
+  path: pathFromRoot.nullish().describe('The folder to render. By default, the root.'),
+});
+
+const ociSchema = z.strictObject({
+  url: url(/^oci:\/\/[^/]+\/./i, 'oci://HOST/NAME')
+    .nullish()
+    .describe("The artifact's URL, without a tag."),
+  ref: argument.nullish().describe('A tag, a digest or a semver range. By default, latest.'),
+  path: pathFromRoot.nullish().describe('The folder to render. By default, the root.'),
+});
+
+const chartSchema = z.strictObject({
+  url: url(/^(https?|oci):\/\/./i, 'https://HOST/PATH or oci://HOST/PATH')
+    .nullish()
+    .describe("The chart repository's URL."),
+  name: argument.nullish().describe("The chart's name in the repository."),
+  version: argument.nullish().describe('A version or a semver range. By default, the newest.'),
+});
+
+const helmSchema = z.strictObject({
+  chart: chartSchema.nullish().describe('A chart from a chart repository. Leave it out if `path` is the chart.'),
+  releaseName: dnsSubdomain
+    .max(53, 'must be at most 53 characters')
+    .nullish()
+    .describe("By default, the application's name."),
+  valuesFiles: z.array(valuesFile).nullish().describe('Values files, relative to `path`. A later one wins.'),
+  optionalValuesFiles: z.array(valuesFile).nullish().describe('Further values files, which may be absent.'),
+  valuesFrom: z
+    .array(z.strictObject({ kind: z.enum(['Secret', 'ConfigMap']), name: dnsSubdomain, key: filled.nullish() }))
+    .nullish()
+    .describe("Objects on the hub that hold values, in the application's namespace. The default `key` is values.yaml."),
+  values: z
+    .custom<JsonObject>(isJsonObject, 'must be a map')
+    .nullish()
+    .describe('Values that win over those of files and objects.'),
+  set: z.array(filled).nullish().describe("Arguments of Helm's --set, which win over all other values."),
+});
+
+const imageSchema = z
+  .strictObject({
+    name: filled,
+    newName: filled.nullish(),
+    newTag: filled.nullish(),
+    tagSuffix: filled.nullish(),
+    digest: filled.nullish(),
+  })
+  .refine(
+    ({ newName, newTag, tagSuffix, digest }) => newName ?? newTag ?? tagSuffix ?? digest,
+    'needs newName, newTag, tagSuffix or digest',
+  );
+
+const patchTargetSchema = z.strictObject({
+  group: z.string().nullish(),
+  version: z.string().nullish(),
+  kind: z.string().nullish(),
+  name: z.string().nullish(),
+  namespace: z.string().nullish(),
+  labelSelector: z.string().nullish(),
+  annotationSelector: z.string().nullish(),
+});
+
+const patchSchema = z
+  .strictObject({
+    patch: filled.nullish().describe('A strategic merge patch or a JSON patch, as text.'),
+    path: relativePath.min(1, 'must not be empty').nullish().describe("The patch's file, relative to `path`."),
+    target: patchTargetSchema.nullish(),
+    options: z
+      .strictObject({ allowNameChange: z.boolean().nullish(), allowKindChange: z.boolean().nullish() })
+      .nullish(),
+  })
+  .refine(({ patch, path }) => !patch !== !path, 'needs either patch or path');
+
+const kustomizeSchema = z.strictObject({
+  images: z.array(imageSchema).nullish(),
+  patches: z.array(patchSchema).nullish(),
+});
+
+export const namespaceField = dnsLabel()
+  .nullish()
+  .describe('The namespace for objects that name none, and for the Helm release.');
+
+/** The fields that both an Application and its targets have. Each may give a part, so a `url` is not required here. */
+export const sourceFields = {
+  git: gitSchema.nullish().describe('A Git repository that holds manifests, a kustomization or a chart.'),
+  oci: ociSchema.nullish().describe('An OCI artifact that holds manifests, a kustomization or a chart.'),
+  helm: helmSchema.nullish().describe('A chart and its values.'),
+  kustomize: kustomizeSchema.nullish().describe('Images and patches, as in a kustomization, over what was rendered.'),
+  sync: z
+    .enum(['Automatic', 'Manual'])
+    .nullish()
+    .describe('With Manual, a new commit waits for `flotilla sync`. By default, Automatic.'),
+};
+
+export type HelmSource = z.infer<typeof helmSchema>;
+export type KustomizeSource = z.infer<typeof kustomizeSchema>;

@@ -1,0 +1,141 @@
+import { z } from 'zod';
+import type { Problem } from '../fault.ts';
+import { isJsonObject, valueAt, type Json, type JsonObject } from '../json/value.ts';
+import { dnsLabel } from '../objects/names.ts';
+import { inEach, problemIf } from '../validation/rules.ts';
+import { describeProblem, problemsWith } from '../validation/schemas.ts';
+import { hasAffinity } from './affinity.ts';
+import type { Cluster } from './cluster.ts';
+import { clusterAffinitySchema } from './selection.ts';
+import { namespaceField, sourceFields } from './source-fields.ts';
+
+const targetSchema = z.strictObject({
+  name: dnsLabel(),
+  targetCluster: clusterAffinitySchema.nullish().describe('Without it, the target takes every cluster that is left.'),
+  ...sourceFields,
+});
+
+/** The fields of an Application that say where its objects come from. */
+export const sourceSpecSchema = z.strictObject({
+  namespace: namespaceField,
+  ...sourceFields,
+  targets: z
+    .array(targetSchema)
+    .min(1, 'needs at least one target')
+    .max(1000, 'must have at most 1,000 targets')
+    .nullish()
+    .describe('Sets of clusters, each with its own variant of the source. A cluster takes the first that fits.'),
+  prune: z.boolean().nullish().describe('Whether objects that have left the source are deleted. By default, true.'),
+  intervalSeconds: z
+    .int()
+    .min(1, 'must be at least 1')
+    .nullish()
+    .describe('How often the source is polled. By default, 60.'),
+});
+
+export type SourceSpec = z.infer<typeof sourceSpecSchema>;
+export type SourceTarget = z.infer<typeof targetSchema>;
+
+/** What one target renders, or an application that has no targets. */
+export type ApplicationSource = Pick<SourceSpec, 'namespace' | keyof typeof sourceFields>;
+
+/** The first target that fits the cluster. */
+export function targetFor({ targets }: SourceSpec, cluster: Cluster): SourceTarget | undefined {
+  return targets?.find(({ targetCluster }) => hasAffinity(targetCluster, cluster));
+}
+
+/**
+ * Lays a target over the top level. Maps are merged, and a list replaces a list. A target's `git` takes the place of
+ * an `oci` above it, and the other way round. A null is an absent field, except within `helm.values`.
+ */
+export function sourceFor(spec: SourceSpec, target?: SourceTarget): ApplicationSource {
+  const [below, above] = [spec.helm, target?.helm];
+  const chart = overlay(below?.chart, above?.chart);
+  const values = below?.values && above?.values ? mergeValues(below.values, above.values) : undefined;
+  return {
+    namespace: spec.namespace,
+    git: overlay(target?.oci ? undefined : spec.git, target?.git),
+    oci: overlay(target?.git ? undefined : spec.oci, target?.oci),
+    helm: overlay(below, above && { ...above, chart, values: values ?? above.values }),
+    kustomize: overlay(spec.kustomize, target?.kustomize),
+    sync: target?.sync ?? spec.sync,
+  };
+}
+
+function overlay<T extends object>(below: T | null | undefined, above: T | null | undefined): T | undefined {
+  if (!below || !above) return above ?? below ?? undefined;
+  const given = Object.entries(above).filter(([, value]) => value !== null && value !== undefined);
+  return { ...below, ...Object.fromEntries(given) };
+}
+
+/** Merges as Helm merges values files. A null is kept, since it tells Helm to drop the chart's default. */
+export function mergeValues(below: JsonObject, above: JsonObject): JsonObject {
+  const merged = Object.entries(above).map(([key, value]): [string, Json | undefined] => {
+    const earlier = valueAt(below, key);
+    return [key, isJsonObject(earlier) && isJsonObject(value) ? mergeValues(earlier, value) : value];
+  });
+  return { ...below, ...Object.fromEntries(merged) };
+}
+
+/** False for an application that `apply --app` feeds. */
+export function hasSource(spec: SourceSpec): boolean {
+  return [spec, ...(spec.targets ?? [])].some(({ git, oci, helm }) => git ?? oci ?? helm?.chart);
+}
+
+const noSource = 'needs git, oci or helm.chart';
+
+/** Checks the fields against their schema and, if that passes, each target as it is once merged. */
+export function sourceSpecProblems(spec: SourceSpec): Problem[] {
+  const problems = problemsWith(sourceSpecSchema, spec);
+  if (problems.length > 0) return problems;
+  if (!hasSource(spec)) {
+    return Object.entries(spec).flatMap(([field, value]) =>
+      problemIf(value !== null && value !== undefined, [field], `has no effect without a source; it ${noSource}`),
+    );
+  }
+  if (!spec.targets) return sourceProblems(spec);
+
+  const ofTopLevel = sourceProblems(spec);
+  const ofTargets = inEach('targets', spec.targets, (target, earlier) => {
+    const takesAll = earlier.find(({ targetCluster }) => !targetCluster);
+    const isTaken = earlier.some(({ name }) => name === target.name);
+    return [
+      ...problemIf(isTaken, ['name'], 'is that of an earlier target'),
+      ...problemIf(takesAll, [], `can get no cluster, since ${takesAll?.name} has no targetCluster; put that one last`),
+      ...sourceProblems(sourceFor(spec, target)),
+    ];
+  });
+  // What every target inherits is reported once, where it was written.
+  const inherited = ofTopLevel.filter((problem) =>
+    spec.targets?.every((target) => includes(sourceProblems(sourceFor(spec, target)), problem)),
+  );
+  return [
+    ...inherited,
+    ...ofTargets.filter(({ path, message }) => !includes(inherited, { path: path.slice(2), message })),
+  ];
+}
+
+const includes = (problems: Problem[], problem: Problem) =>
+  problems.map(describeProblem).includes(describeProblem(problem));
+
+function sourceProblems({ git, oci, helm, kustomize }: ApplicationSource): Problem[] {
+  const chart = helm?.chart;
+  const lacksFiles = chart && !git && !oci;
+  const needsFiles = 'needs git or oci to read from';
+  return [
+    ...problemIf(!git && !oci && !chart, [], noSource),
+    ...problemIf(git && oci, ['oci'], 'cannot stand beside git; keep one of them'),
+    ...problemIf(git && !git.url, ['git', 'url'], 'is required'),
+    ...problemIf(oci && !oci.url, ['oci', 'url'], 'is required'),
+    ...problemIf(chart && !chart.url, ['helm', 'chart', 'url'], 'is required'),
+    ...problemIf(chart && !chart.name, ['helm', 'chart', 'name'], 'is required'),
+    ...(['valuesFiles', 'optionalValuesFiles'] as const).flatMap((field) =>
+      problemIf(lacksFiles && helm[field]?.length, ['helm', field], needsFiles),
+    ),
+    ...problemIf(
+      lacksFiles && kustomize?.patches?.some(({ path }) => path),
+      ['kustomize', 'patches'],
+      `a path ${needsFiles}`,
+    ),
+  ];
+}
