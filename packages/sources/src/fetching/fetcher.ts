@@ -5,7 +5,9 @@ export type Reference =
   /** An artifact or a chart at `oci://HOST/NAME`. `ref` is a tag, a digest or a semver range. Default: `latest`. */
   | { type: 'oci'; url: string; ref?: string }
   /** A chart in the repository at an `https://` or `oci://` URL. `version` may be a range. Default: the newest. */
-  | { type: 'chart'; url: string; name: string; version?: string };
+  | { type: 'chart'; url: string; name: string; version?: string }
+  /** One file over HTTP(S), of at most 64 MiB. It is alone in its tree. To resolve it is to download it. */
+  | { type: 'file'; url: string };
 
 /** A reference, with what it means now. It is plain JSON and holds no secret, so it can be stored. */
 export interface Resolved {
