@@ -59,6 +59,8 @@ export * from './kinds/kind.ts';
 export * from './kinds/well-known.ts';
 export * from './lazy.ts';
 export * from './limits.ts';
+export { FileFault } from './manifests/errors.ts';
+export * from './manifests/files.ts';
 export * from './manifests/format.ts';
 export * from './manifests/read.ts';
 export * from './objects/helm.ts';

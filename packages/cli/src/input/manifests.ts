@@ -4,7 +4,16 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
-import { compareText, count, Fault, limits, messageOf, readManifests, stringifyJson } from '@flotilla/core';
+import {
+  applyLimit,
+  ApplySize,
+  compareText,
+  Fault,
+  isManifestName,
+  limits,
+  messageOf,
+  readManifests,
+} from '@flotilla/core';
 import type { ParsedManifest } from '@flotilla/core';
 
 export interface InputFlags {
@@ -20,13 +29,10 @@ interface InputFile {
 }
 
 function tooLarge(file: string): Fault {
-  const limit = `${count(limits.applyObjects, 'object')} and ${limits.applyBytes / 2 ** 20} MiB`;
-  return new Fault('RequestEntityTooLarge', `${file}: one apply takes at most ${limit}, and this is more. Split it.`);
-}
-
-/** Beside `web.yaml`, macOS leaves `._web.yaml` on other file systems and in archives, and Emacs leaves `.#web.yaml`. */
-function isManifestName(name: string): boolean {
-  return /\.(ya?ml|json)$/i.test(name) && !/^\.[_#]/.test(name);
+  return new Fault(
+    'RequestEntityTooLarge',
+    `${file}: one apply takes at most ${applyLimit}, and this is more. Split it.`,
+  );
 }
 
 /** As in kubectl, `-f a.yaml,b.yaml` names two files. */
@@ -83,13 +89,13 @@ export async function readInput(flags: InputFlags): Promise<ParsedManifest[]> {
     files.push({ name: `${directory} (as kustomize built it)`, read: () => kustomize(directory) });
 
   const manifests: ParsedManifest[] = [];
-  let bytes = 0;
+  const size = new ApplySize();
   for (const file of files) {
     const content = await file.read();
     if (content.length > limits.applyBytes) throw tooLarge(file.name);
     for (const manifest of readManifests(content, file.name)) {
-      bytes += Buffer.byteLength(stringifyJson(manifest.value)) + 1;
-      if (manifests.push(manifest) > limits.applyObjects || bytes > limits.applyBytes) throw tooLarge(file.name);
+      if (!size.admits(manifest.value)) throw tooLarge(file.name);
+      manifests.push(manifest);
     }
   }
   return manifests;

@@ -12,11 +12,28 @@ export class ReadError extends Error {
   }
 }
 
+/** The file is well formed, but holds more than one apply takes. */
+export class PastLimitError extends ReadError {}
+
+/** A ReadError, with the file that it is about. */
+export class FileFault extends Fault {
+  constructor(
+    readonly file: string,
+    readonly error: ReadError,
+  ) {
+    super('BadRequest', `${file}:${error.line}: ${error.message}`);
+  }
+
+  get isPastLimit(): boolean {
+    return this.error instanceof PastLimitError;
+  }
+}
+
 /** Runs `read`, and turns a ReadError into a `FILE:LINE: reason` fault. */
 export function inFile<T>(file: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw error instanceof ReadError ? new Fault('BadRequest', `${file}:${error.line}: ${error.message}`) : error;
+    throw error instanceof ReadError ? new FileFault(file, error) : error;
   }
 }

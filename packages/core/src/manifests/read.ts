@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../json/value.ts';
 import { limits } from '../limits.ts';
 import { decodeText } from './decode.ts';
 import { flattenLists, type ObjectTree } from './lists.ts';
-import { inFile, ReadError } from './errors.ts';
+import { inFile, PastLimitError, ReadError } from './errors.ts';
 import { resolveDocuments, type ReadOptions } from './resolve.ts';
 import { nodeLimits } from './syntax.ts';
 import { expand, expandFields, lineAt, textAt, treeOf, type Tree } from './tree.ts';
@@ -77,7 +77,10 @@ function checkObjectLimits(object: Tree): void {
 }
 
 function pastApplyLimit(line: number, limit: string): ReadError {
-  return new ReadError(line, `this file holds more than the ${limit} that one apply takes; apply it in several parts`);
+  return new PastLimitError(
+    line,
+    `this file holds more than the ${limit} that one apply takes; apply it in several parts`,
+  );
 }
 
 function nameOf(object: Tree): string {
