@@ -1,0 +1,52 @@
+import { limits, someOf } from '@flotilla/core';
+import { runProgram } from '../programs/run-program.ts';
+import type { RenderContext } from '../reading/context.ts';
+import type { InputFile } from '../reading/read-files.ts';
+import type { Entry, TreeReader } from '../reading/tree-reader.ts';
+import { withPlaceholders } from './placeholders.ts';
+import { readSopsFile, refusal, type SopsFile } from './sops-file.ts';
+
+export interface PlainFile extends InputFile {
+  bytes: Buffer;
+  wasEncrypted: boolean;
+}
+
+/** The file's content, decrypted if SOPS encrypted it. With `redact` it must decrypt too, but gives placeholders. */
+export async function readDecrypted(reader: TreeReader, file: Entry, context: RenderContext): Promise<PlainFile> {
+  const { name } = file;
+  const stored = await reader.read(file);
+  const sops = await readSopsFile(stored, name, context.signal);
+  if (!sops) return { name, bytes: stored, wasEncrypted: false };
+
+  const plaintext = await decrypt(sops, name, reader.tree.reference.url, context);
+  const bytes = context.redact ? Buffer.from(await withPlaceholders(sops, plaintext, context.signal)) : plaintext;
+  const hasSameShape = sops.format === 'yaml' || sops.format === 'json';
+  return { name, bytes, wasEncrypted: true, ciphertext: hasSameShape ? stored : undefined };
+}
+
+/** Not `AGE-PLUGIN-` keys, for which sops would start a program. */
+const ageKey = /^AGE-SECRET-KEY-[A-Z\d-]+/gm;
+
+/** sops exits with this if no key opens the file. */
+const noFittingKey = 128;
+
+async function decrypt(sops: SopsFile, name: string, url: string, context: RenderContext): Promise<Buffer> {
+  const { format, input, recipients } = sops;
+  if (recipients.length === 0) throw refusal(name, 'it has no age recipient, and other kinds of key are not supported');
+  const keys = (await context.ageKeys(url)).flatMap((text) => text.replace(/^\s+/gm, '').match(ageKey) ?? []);
+  const advice = `add the key of ${someOf(recipients)} with flotilla credential create --age-key-file`;
+  if (keys.length === 0) throw refusal(name, `there is no age key for ${url}; ${advice}`);
+
+  const args = ['--config', '/dev/null', 'decrypt', '--input-type', format, '--output-type', format];
+  // What sops says may quote a decrypted value, so only its exit code is read.
+  const { code, stdout } = await runProgram(await context.findProgram('sops'), args, {
+    env: { SOPS_AGE_KEY: keys.join('\n') },
+    stdin: input,
+    timeoutMs: limits.renderMs,
+    signal: context.signal,
+  });
+  if (code === noFittingKey) throw refusal(name, `the age keys for ${url} do not open it; ${advice}`);
+  if (code !== 0) throw refusal(name, 'it is damaged, or was changed without sops, and fails the integrity check');
+  // The first document is the one that held the metadata.
+  return format === 'yaml' ? stdout.subarray(stdout.indexOf('---\n') + '---\n'.length) : stdout;
+}

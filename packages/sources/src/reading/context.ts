@@ -1,0 +1,14 @@
+import type { Fetcher } from '../fetching/fetcher.ts';
+import type { FindProgram } from '../programs/find-program.ts';
+
+/** What the caller lends to a render. */
+export interface RenderContext {
+  /** Fetches remote bases, charts and their dependencies. */
+  fetcher: Fetcher;
+  findProgram: FindProgram;
+  /** The age keys for the source at this URL, each as `age-keygen` writes it. */
+  ageKeys(url: string): readonly string[] | Promise<readonly string[]>;
+  /** For a caller who may not read Secrets: placeholders stand for secret values. Such a render must never be applied. */
+  redact: boolean;
+  signal: AbortSignal;
+}
