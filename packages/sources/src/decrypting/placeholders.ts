@@ -1,5 +1,5 @@
 import { formatYaml, isJsonObject, mapAt, stringAt, stringifyJson, valueAt } from '@flotilla/core';
-import type { FieldPath, Json } from '@flotilla/core';
+import type { FieldPath, Json, JsonObject } from '@flotilla/core';
 import { parseDocuments } from '../reading/parse.ts';
 import { SourceError } from '../source-error.ts';
 import { parseDotenv, type SopsFile } from './sops-file.ts';
@@ -27,6 +27,9 @@ export async function withPlaceholders(sops: SopsFile, plaintext: Buffer, signal
   const values = documents.map((document, index) => masked(document, stored[index]));
   return sops.format === 'json' ? stringifyJson(values[0]) : values.map((value) => formatYaml(value)).join('---\n');
 }
+
+/** A placeholder for every value, but for those that say which object this is. */
+export const withAllMasked = (map: JsonObject): JsonObject => mapAt(masked(map, undefined));
 
 function isObject(value: Json): boolean {
   const hasItems = Array.isArray(valueAt(value, 'items'));

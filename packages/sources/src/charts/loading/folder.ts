@@ -1,0 +1,32 @@
+import { readText } from '@flotilla/core';
+import type { Entry, TreeReader } from '../../reading/tree-reader.ts';
+import { SourceError } from '../../source-error.ts';
+import type { Files } from './archive.ts';
+import type { Budget } from './budget.ts';
+import { parseHelmignore } from './helmignore.ts';
+
+/** The files that Helm would load from a chart's folder. */
+export async function readFolder(reader: TreeReader, root: Entry, budget: Budget): Promise<Files> {
+  const rules = await reader.find('.helmignore', root);
+  const isIgnored = parseHelmignore(rules ? readText(await reader.read(rules), rules.name) : '', rules?.name ?? '');
+  const files: Files = new Map();
+
+  async function visit(folder: Entry, prefix: string, ancestors: string[]): Promise<void> {
+    for (const name of await reader.list(folder)) {
+      const path = prefix + name;
+      if (isIgnored(path, false) && isIgnored(path, true)) continue;
+      const entry = await reader.require(name, folder);
+      if (isIgnored(path, entry.type === 'folder')) continue;
+      const refuse = (detail: string) => new SourceError('InvalidContent', detail, { file: entry.name });
+      // Helm would take it for a separator, and so for another file than the one that was checked.
+      if (name.includes('\\')) throw refuse('A name in a chart must hold no backslash.');
+      if (ancestors.includes(entry.path)) throw refuse('A link leads back to this folder.');
+      budget.spend(entry.type === 'file' ? entry.size : 0, entry.name);
+      if (entry.type === 'file') files.set(path, await reader.read(entry));
+      else await visit(entry, `${path}/`, [...ancestors, entry.path]);
+    }
+  }
+
+  await visit(root, '', [root.path]);
+  return files;
+}

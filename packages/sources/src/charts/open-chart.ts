@@ -1,0 +1,102 @@
+import type { Resolved } from '../fetching/fetcher.ts';
+import type { RenderContext } from '../reading/context.ts';
+import { SourceError } from '../source-error.ts';
+import { bundle } from './bundle.ts';
+import type { ChartCluster } from './cluster/chart-cluster.ts';
+import { readFrom, revisionOfHelm } from './cluster/reads.ts';
+import { crdReader } from './crds.ts';
+import { ChartLoader } from './loading/load.ts';
+import { answerDigest, inputDigest, recordOf, type RenderRecord } from './record.ts';
+import type { Release } from './release.ts';
+import { renderRelease, type Rendered } from './render-release.ts';
+import type { ReleaseObjects } from './running/output.ts';
+import { SharedRenders } from './sharing.ts';
+import { ValuesReader, type ValuesInput } from './values/values.ts';
+
+export interface ChartSource extends ValuesInput {
+  /** The release's name, unless `helm.releaseName` is set. */
+  application: string;
+  namespace: string;
+}
+
+/** A cluster, with what it got last. */
+export interface ChartTarget extends ChartCluster {
+  /** The record of the last render that was released to this cluster. Absent if there was none. */
+  previous?: RenderRecord;
+}
+
+export interface ChartRender extends ReleaseObjects {
+  record: RenderRecord;
+}
+
+/** A chart in memory. Clusters share renders through it, so keep it for one sync, and no longer. */
+export interface OpenChart {
+  /** The chart and the dependencies that were fetched. */
+  used: Resolved[];
+  /** Whether `previous` was rendered from the same inputs, so that the cluster must keep it. This asks no cluster. */
+  isCurrent(cluster: ChartTarget): Promise<boolean>;
+  /** Whether an object that `previous` looked up, and that is not the release's own, has changed. This asks the cluster. */
+  lookupsChanged(cluster: ChartTarget, signal: AbortSignal): Promise<boolean>;
+  /** Clusters that share a render get the same arrays. The signal needs no time limit: each run of Helm has one. */
+  render(cluster: ChartTarget, signal: AbortSignal): Promise<ChartRender>;
+}
+
+/** Loads a chart with its dependencies. It runs no Helm yet. */
+export async function openChart(source: ChartSource, context: RenderContext): Promise<OpenChart> {
+  const loader = new ChartLoader(context);
+  const fixed = {
+    name: source.helm.releaseName ?? source.application,
+    namespace: source.namespace,
+    bundle: await bundle(await load(source, loader)),
+  };
+  const values = await ValuesReader.open(source, context);
+  const inputsFor = async (cluster: ChartCluster) => ({
+    ...fixed,
+    cluster,
+    values: await values.valuesFor(cluster.object),
+  });
+  const renders = new SharedRenders<Rendered>(({ manifests, idleHooks }) => [...manifests, ...idleHooks]);
+  const crdsFor = crdReader(fixed.bundle, context.signal);
+
+  return {
+    used: loader.used,
+
+    async isCurrent(cluster) {
+      const { previous } = cluster;
+      return previous !== undefined && inputDigest(await inputsFor(cluster), previous.counted) === previous.digest;
+    },
+
+    async lookupsChanged(cluster, signal) {
+      for (const { read, digest } of cluster.previous?.lookups ?? []) {
+        if (cluster.refuseLookup?.(read) !== undefined) return true;
+        if (answerDigest(await readFrom(cluster, read, signal)) !== digest) return true;
+      }
+      return false;
+    },
+
+    async render(cluster, ofCaller) {
+      // A thousand renders may share the caller's signal, and Node warns of so many listeners.
+      const signal = AbortSignal.any([ofCaller]);
+      const inputs = await inputsFor(cluster);
+      const lastRevision = cluster.previous?.revision ?? (await revisionOfHelm(cluster, fixed, signal));
+      const release: Release = { ...inputs, revision: lastRevision + 1 };
+      const environment = { ...context, signal };
+      const crds = await crdsFor(release, environment);
+      const rendered = await renders.get(release, (trace) => renderRelease(release, crds, trace, environment), signal);
+      return { manifests: rendered.manifests, idleHooks: rendered.idleHooks, record: recordOf(release, rendered) };
+    },
+  };
+}
+
+function load({ helm: { chart }, files }: ChartSource, loader: ChartLoader) {
+  if (chart?.url && chart.name) {
+    return loader.fromRepository({
+      type: 'chart',
+      url: chart.url,
+      name: chart.name,
+      version: chart.version ?? undefined,
+    });
+  }
+  if (!files) throw new SourceError('InvalidReference', 'A chart needs git, oci, or helm.chart with a url and a name.');
+  return loader.fromTree({ reader: files.reader, entry: files.folder });
+}

@@ -1,0 +1,85 @@
+import { availableParallelism } from 'node:os';
+import { limits, type ParsedManifest } from '@flotilla/core';
+import type { RenderContext } from '../reading/context.ts';
+import { SourceError } from '../source-error.ts';
+import { Apis } from './cluster/apis.ts';
+import { Lookups, type AnsweredLookup } from './cluster/lookups.ts';
+import { apiServer } from './cluster/routes.ts';
+import type { Release } from './release.ts';
+import { helmError } from './running/errors.ts';
+import { runHelm } from './running/helm.ts';
+import { asInstalled, kindsDefinedIn, parseOutput, splitOutput, type ReleaseObjects } from './running/output.ts';
+import { Slots } from './running/slots.ts';
+import { answerCall } from './tracing/answer.ts';
+import { Trace } from './tracing/trace.ts';
+
+export interface Rendered extends ReleaseObjects {
+  trace: Trace;
+  lookups: readonly AnsweredLookup[];
+}
+
+export type Environment = Pick<RenderContext, 'findProgram' | 'redact' | 'signal'>;
+
+/** For all charts of this process. A Helm that waits takes no CPU, but keeps its memory. */
+const slots = new Slots(availableParallelism(), 16);
+
+/** The indexes of those files in `bundle.crds` whose charts the values enable. Two aliases of a chart give its CRDs once. */
+export async function findEnabledCrds(release: Release, environment: Environment): Promise<number[]> {
+  const { crds, crdIndexArchive: archive } = release.bundle;
+  if (!archive) return [...crds.keys()];
+  const parse = async (output: Buffer) => splitOutput(output).map(({ text }) => Number(text.slice(1)));
+  const pass = { archive, includeCrds: true, apis: Apis.of(release.cluster.kinds), trace: new Trace(), parse };
+  const { result: enabled } = await runPass(release, pass, environment);
+  return [...crds.keys()].filter((index) => enabled.includes(index));
+}
+
+/** Helm installs the CRDs before it renders, so the templates see their kinds. */
+export async function renderRelease(
+  release: Release,
+  crds: ParsedManifest[],
+  trace: Trace,
+  environment: Environment,
+): Promise<Rendered> {
+  const apis = Apis.of(release.cluster.kinds).including(kindsDefinedIn(crds));
+  const { archive, chart } = release.bundle;
+  const parse = (output: Buffer) => parseOutput(output, chart, environment.signal);
+  const pass = { archive, includeCrds: false, apis, trace, parse };
+  const { result: templates, lookups } = await runPass(release, pass, environment);
+  return { ...asInstalled({ crds, templates }, release, apis), trace, lookups };
+}
+
+/** One run of Helm. */
+interface Pass<T> {
+  archive: Buffer;
+  includeCrds: boolean;
+  apis: Apis;
+  trace: Trace;
+  /** Runs in Helm's slot, since it may cost as much. */
+  parse(output: Buffer): Promise<T>;
+}
+
+async function runPass<T>(release: Release, pass: Pass<T>, { findProgram, redact, signal }: Environment) {
+  const { cluster, values, revision, bundle } = release;
+  const program = await findProgram('helm');
+  const lookups = new Lookups(cluster, redact, signal);
+  let deadline: number | undefined;
+
+  const result = await slots.run(signal, async (turn) => {
+    deadline ??= performance.now() + limits.renderMs;
+    if (performance.now() > deadline) throw new SourceError('TimedOut', "The chart's lookups took too long.");
+    const server = apiServer({
+      version: cluster.version,
+      apis: pass.apis,
+      onCall: (name) => answerCall(name, pass.trace, { ...values, revision }),
+      onLookup: () => pass.trace.noteLookup(),
+      read: (read) => turn.waitFor(lookups.answer(read)),
+    });
+    const run = { ...pass, program, release, values: values.merged, server, signal: turn.signal };
+    const { code, stdout, stderr } = await runHelm(run);
+    if (code === 0 && !lookups.failure) return pass.parse(stdout);
+
+    const error = helmError(stderr, bundle.chart, [...values.secrets, ...lookups.secrets]);
+    throw lookups.failure ? new SourceError(lookups.failure.reason, lookups.failure.detail, error.location) : error;
+  });
+  return { result, lookups: lookups.answered };
+}
