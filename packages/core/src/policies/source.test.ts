@@ -1,10 +1,21 @@
 import { describe, expect, test } from 'vitest';
 import { parseYaml } from '../manifests/read.ts';
 import { describeProblem } from '../validation/schemas.ts';
-import { hasSource, sourceFor, sourceSpecProblems, targetFor } from './source.ts';
+import { policyProblems } from './selection.ts';
+import { hasSource, sourceFor, sourceSpecProblems, sourceSpecSchema, targetFor } from './source.ts';
 
 const spec = (text) => parseYaml(text, 'spec');
-const problems = (text) => sourceSpecProblems(spec(text)).map(describeProblem);
+function problems(text) {
+  const application = {
+    apiVersion: 'flotilla.dev/v1alpha1',
+    kind: 'Application',
+    metadata: { name: 'a' },
+    spec: spec(text),
+  };
+  return policyProblems(sourceSpecSchema, application, sourceSpecProblems).map(({ path, message }) =>
+    describeProblem({ path: path.slice(1), message }),
+  );
+}
 const git = 'git: {url: "https://git.example.com/a.git"}';
 const chart = 'chart: {url: "https://charts.example.com", name: shop}';
 

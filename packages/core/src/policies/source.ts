@@ -3,7 +3,7 @@ import type { Problem } from '../fault.ts';
 import { isJsonObject, valueAt, type Json, type JsonObject } from '../json/value.ts';
 import { dnsLabel } from '../objects/names.ts';
 import { inEach, problemIf } from '../validation/rules.ts';
-import { describeProblem, problemsWith } from '../validation/schemas.ts';
+import { describeProblem } from '../validation/schemas.ts';
 import { hasAffinity } from './affinity.ts';
 import type { Cluster } from './cluster.ts';
 import { clusterAffinitySchema } from './selection.ts';
@@ -84,14 +84,11 @@ export function hasSource(spec: SourceSpec): boolean {
 
 const noSource = 'needs git, oci or helm.chart';
 
-/** Checks the fields against their schema and, if that passes, each target as it is once merged. */
+/** The rules that relate several fields, for a spec that has passed its schema. Each target is checked once merged. */
 export function sourceSpecProblems(spec: SourceSpec): Problem[] {
-  const problems = problemsWith(sourceSpecSchema, spec);
-  if (problems.length > 0) return problems;
   if (!hasSource(spec)) {
-    return Object.entries(spec).flatMap(([field, value]) =>
-      problemIf(value !== null && value !== undefined, [field], `has no effect without a source; it ${noSource}`),
-    );
+    const given = sourceSpecSchema.keyof().options.filter((field) => (spec[field] ?? null) !== null);
+    return given.map((field) => ({ path: [field], message: `has no effect without a source; it ${noSource}` }));
   }
   if (!spec.targets) return sourceProblems(spec);
 
