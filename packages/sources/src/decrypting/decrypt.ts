@@ -13,6 +13,7 @@ export interface PlainFile extends InputFile {
 
 /** The file's content, decrypted if SOPS encrypted it. With `redact` it must decrypt too, but gives placeholders. */
 export async function readDecrypted(reader: TreeReader, file: Entry, context: RenderContext): Promise<PlainFile> {
+  context.signal.throwIfAborted();
   const { name } = file;
   const stored = await reader.read(file);
   const sops = await readSopsFile(stored, name, context.signal);

@@ -14,6 +14,12 @@ export interface Entry {
   name: string;
 }
 
+/** An entry, with the tree that has it. */
+export interface Place {
+  reader: TreeReader;
+  entry: Entry;
+}
+
 /** As many as Linux follows. */
 const maxLinks = 40;
 
@@ -26,7 +32,7 @@ export class TreeReader {
     readonly tree: Tree,
     private readonly label?: string,
   ) {
-    this.root = { path: '', type: 'folder', size: 0, name: label ?? '.' };
+    this.root = { path: '', type: 'folder', size: 0, name: label ?? './' };
   }
 
   /** Undefined if there is no such entry. A path or a link that leads out of the tree is refused. */

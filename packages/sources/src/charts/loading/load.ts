@@ -4,18 +4,12 @@ import { messageOf } from '@flotilla/core';
 import type { Reference, Resolved } from '../../fetching/fetcher.ts';
 import { satisfies } from '../../fetching/versions.ts';
 import type { RenderContext } from '../../reading/context.ts';
-import type { Entry, TreeReader } from '../../reading/tree-reader.ts';
+import type { Place } from '../../reading/tree-reader.ts';
 import { SourceError } from '../../source-error.ts';
 import { unpack, type Files } from './archive.ts';
 import { Budget } from './budget.ts';
 import { chartOf, dependenciesIn, type Chart, type Dependency } from './chart.ts';
 import { readFolder } from './folder.ts';
-
-/** A folder or a file of a fetched tree. */
-export interface Place {
-  reader: TreeReader;
-  entry: Entry;
-}
 
 type ChartReference = Extract<Reference, { type: 'chart' }>;
 

@@ -1,0 +1,92 @@
+import { join } from 'node:path';
+import { formatYaml, mergePatch, readText } from '@flotilla/core';
+import type { ApplicationSource, Json, JsonObject, ParsedManifest } from '@flotilla/core';
+import { readDecrypted } from '../decrypting/decrypt.ts';
+import { withScratchFolder } from '../programs/janitor.ts';
+import type { RenderContext } from '../reading/context.ts';
+import { inTurns } from '../reading/in-turns.ts';
+import { asSourceErrors, type InputFile } from '../reading/read-files.ts';
+import type { Place } from '../reading/tree-reader.ts';
+import { SourceError } from '../source-error.ts';
+import { parsePatch } from './folder-loader.ts';
+import { kindOf, locate, nameOf, namespaceOf } from './locate.ts';
+import { runKustomize } from './run.ts';
+import { asYaml, Stage } from './stage.ts';
+
+/** An Application's `spec.kustomize`, with its patches read. */
+export type Overlay = { namespace: string; images: JsonObject[]; patches: Patch[] };
+
+type Patch = { name: string; text: string; documents: Json[]; target?: Json; options?: Json };
+
+export const overlayField = 'spec.kustomize';
+
+/** Undefined if it would change nothing. A patch's `path` is relative to `folder`. */
+export async function readOverlay(
+  { kustomize, namespace }: ApplicationSource,
+  folder: Place | undefined,
+  context: RenderContext,
+): Promise<Overlay | undefined> {
+  const patches = [];
+  for (const [index, { patch, path, target, options }] of (kustomize?.patches ?? []).entries()) {
+    const name = `${overlayField}.patches[${index}]`;
+    const file = path ? await readPatch(path, folder, context) : { name, bytes: Buffer.from(patch ?? '') };
+    const documents = await parsePatch(file, context.signal);
+    patches.push({
+      name: file.name,
+      text: asSourceErrors(() => readText(file.bytes, file.name)),
+      documents,
+      target,
+      options,
+    });
+  }
+  const images = kustomize?.images ?? [];
+  return images.length + patches.length > 0 ? { namespace: namespace ?? 'default', images, patches } : undefined;
+}
+
+async function readPatch(path: string, folder: Place | undefined, context: RenderContext): Promise<InputFile> {
+  if (!folder)
+    throw new SourceError('NotFound', `The patch ${path} needs git or oci to be read from.`, { file: overlayField });
+  return readDecrypted(folder.reader, await folder.reader.require(path, folder.entry), context);
+}
+
+/** The objects keep their order, and their files and lines. */
+export function applyOverlay(
+  overlay: Overlay,
+  manifests: ParsedManifest[],
+  context: RenderContext,
+): Promise<ParsedManifest[]> {
+  return withScratchFolder(async (root) => {
+    const stage = new Stage(root);
+    const documents = [];
+    for await (const { value } of inTurns(manifests)) documents.push(Buffer.from(`---\n${asYaml(value)}\n`));
+    const resources = [await stage.addFile(root, 'what was rendered', Buffer.concat(documents))];
+    const patches = [];
+    for await (const patch of inTurns(overlay.patches)) {
+      const path = await stage.addFile(root, patch.name, textFor(patch, manifests, overlay.namespace));
+      patches.push({ path, target: patch.target, options: patch.options });
+    }
+    const kustomization = { resources, images: overlay.images, patches, sortOptions: { order: 'fifo' } };
+    await stage.write(join(root, 'kustomization.yaml'), asYaml(kustomization));
+    return locate(await runKustomize(stage, root, overlayField, context), manifests, overlayField);
+  });
+}
+
+/**
+ * A patch with no target finds its object by kind, name and namespace. The application's namespace is the same as
+ * none, which kustomize does not know, so the patch gets the spelling that its object has.
+ */
+function textFor({ text, documents, target }: Patch, manifests: ParsedManifest[], own: string): string {
+  if (target) return text;
+  const respelt = documents.map((patch) => {
+    const namespaces = manifests
+      .filter(({ value }) => nameOf(value) === nameOf(patch) && kindOf(value) === kindOf(patch))
+      .map(({ value }) => namespaceOf(value));
+    const written = namespaceOf(patch);
+    const other = written === undefined ? own : undefined;
+    const needsOther = (written ?? own) === own && !namespaces.includes(written) && namespaces.includes(other);
+    return needsOther ? mergePatch(patch, { metadata: { namespace: other ?? null } }) : patch;
+  });
+  return respelt.every((patch, index) => patch === documents[index])
+    ? text
+    : respelt.map((patch) => formatYaml(patch)).join('---\n');
+}
