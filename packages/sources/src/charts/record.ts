@@ -17,6 +17,8 @@ export interface RenderRecord {
   counted: Counted;
   /** The objects of others that the chart looked up by name, each with a digest of what it found. */
   lookups: { read: ClusterRead; digest: string }[];
+  /** The digest of the `spec.kustomize` that was applied over the render. */
+  overlay?: string;
 }
 
 interface Counted {

@@ -1,0 +1,65 @@
+import { hash } from 'node:crypto';
+import { cached, mapAt, mergePatch, omitAt, stringifyJson, valueAt, withSortedKeys } from '@flotilla/core';
+import type { ParsedManifest } from '@flotilla/core';
+import type { OpenChart } from '../charts/open-chart.ts';
+import type { ReleaseObjects } from '../charts/running/output.ts';
+import { kindOf, nameOf, namespaceOf } from '../kustomize/locate.ts';
+import { overlayField, type Overlay } from '../kustomize/overlay.ts';
+import type { RenderContext } from '../reading/context.ts';
+import { finish, requireObjects } from './finish.ts';
+import { withTimeLimit } from './time-limit.ts';
+
+/** The chart, with each render finished. Clusters that share a run of Helm share the run of kustomize too. */
+export function finishedChart(
+  chart: OpenChart,
+  name: string,
+  overlay: Overlay | undefined,
+  context: RenderContext,
+): OpenChart {
+  const digest = overlay && hash('sha256', stringifyJson(withSortedKeys(overlay)));
+  const finished = new WeakMap<ParsedManifest[], Promise<ReleaseObjects>>();
+  return {
+    ...chart,
+    isCurrent: async (cluster) => cluster.previous?.overlay === digest && chart.isCurrent(cluster),
+    async render(cluster, signal) {
+      const { record, ...release } = await chart.render(cluster, signal);
+      requireObjects(release.manifests, name);
+      const objects = await cached(finished, release.manifests, () =>
+        withTimeLimit(context, (limited) => finishRelease(release, overlay, limited)),
+      );
+      return { ...objects, record: { ...record, overlay: digest } };
+    },
+  };
+}
+
+const idleMark = 'flotilla.dev/idle-hook';
+const annotations = ['metadata', 'annotations'];
+
+const identityOf = ({ value }: ParsedManifest) => `${kindOf(value)}/${namespaceOf(value)}/${nameOf(value)}`;
+const isMarked = ({ value }: ParsedManifest) => valueAt(value, ...annotations, idleMark) !== undefined;
+const unmarked = (hook: ParsedManifest) => ({ ...hook, value: omitAt(hook.value, annotations, [idleMark]) });
+const marked = (hook: ParsedManifest) => ({
+  ...hook,
+  value: mapAt(mergePatch(hook.value, { metadata: { annotations: { [idleMark]: 'true' } } })),
+});
+
+/** Idle hooks go through kustomize with the rest, or a patch for an install hook would find no object in an upgrade. */
+async function finishRelease(
+  release: ReleaseObjects,
+  overlay: Overlay | undefined,
+  context: RenderContext,
+): Promise<ReleaseObjects> {
+  const { manifests, idleHooks } = release;
+  if (!overlay) return { manifests: await finish(manifests, undefined, context), idleHooks };
+
+  // kustomize takes each identity once, and hooks of different events may share one.
+  const taken = new Set(manifests.map(identityOf));
+  const distinct = new Set(idleHooks.filter((hook) => !taken.has(identityOf(hook)) && taken.add(identityOf(hook))));
+  const all = await finish([...manifests.map(unmarked), ...[...distinct].map(marked)], overlay, context);
+  const active = all.filter((manifest) => !isMarked(manifest));
+  requireObjects(active, overlayField);
+  return {
+    manifests: active,
+    idleHooks: [...all.filter(isMarked).map(unmarked), ...idleHooks.filter((hook) => !distinct.has(hook))],
+  };
+}

@@ -1,0 +1,88 @@
+import { posix } from 'node:path';
+import { ApplySize, isManifestName, limits, type ParsedManifest } from '@flotilla/core';
+import { readDecrypted } from '../decrypting/decrypt.ts';
+import { buildKustomization } from '../kustomize/build.ts';
+import { kustomizationIn } from '../kustomize/kustomization-file.ts';
+import type { Remotes } from '../kustomize/remotes.ts';
+import type { RenderContext } from '../reading/context.ts';
+import { inTurns } from '../reading/in-turns.ts';
+import { parseManifests } from '../reading/parse.ts';
+import { tooLarge } from '../reading/read-files.ts';
+import type { Entry, Place } from '../reading/tree-reader.ts';
+import { SourceError } from '../source-error.ts';
+
+export interface FolderObjects {
+  manifests: ParsedManifest[];
+  /** The YAML and JSON files that hold no object, such as values files. */
+  skipped: string[];
+}
+
+/**
+ * The objects in a file, or in a folder and its subfolders. A folder that has a kustomization is built instead of read.
+ * @param patches The names of files that are not manifests, whatever they look like.
+ */
+export async function readObjects(
+  place: Place,
+  patches: readonly string[],
+  remotes: Remotes,
+  context: RenderContext,
+): Promise<FolderObjects> {
+  const { reader } = place;
+  const found = await survey(place, context.signal);
+  const entries = found.files.filter(({ name }) => !patches.includes(name));
+  let bytes = 0;
+  for (const { size, name } of entries) if ((bytes += size) > limits.applyBytes) throw tooLarge(name);
+
+  const manifests: ParsedManifest[] = [];
+  const size = new ApplySize();
+  async function add(more: ParsedManifest[]) {
+    for await (const manifest of inTurns(more)) {
+      if (!size.admits(manifest.value)) throw tooLarge(manifest.file);
+      manifests.push(manifest);
+    }
+  }
+
+  const files = [];
+  for (const entry of entries) files.push(await readDecrypted(reader, entry, context));
+  await add(await parseManifests(files, context.signal, { as: 'manifestsIfAny' }));
+  const withObjects = new Set(manifests.map(({ file }) => file));
+  for (const entry of found.kustomizations) await add(await buildKustomization({ reader, entry }, remotes, context));
+  return { manifests, skipped: files.map(({ name }) => name).filter((name) => !withObjects.has(name)) };
+}
+
+export async function isChart({ reader, entry }: Place): Promise<boolean> {
+  return entry.type === 'file' ? entry.path.endsWith('.tgz') : (await reader.find('Chart.yaml', entry)) !== undefined;
+}
+
+/** What links reach twice is listed once. Names that start with a dot are passed over: `.github`, `.sops.yaml`. */
+async function survey({ reader, entry: start }: Place, signal: AbortSignal) {
+  const found: Record<'files' | 'kustomizations', Entry[]> = { files: [], kustomizations: [] };
+  const seen = new Set<string>();
+
+  async function visit(entry: Entry): Promise<void> {
+    signal.throwIfAborted();
+    if (seen.has(entry.path)) return;
+    seen.add(entry.path);
+    if (entry.type === 'file') found.files.push(entry);
+    else if (await kustomizationIn({ reader, entry })) found.kustomizations.push(entry);
+    else await visitChildren(entry);
+  }
+
+  async function visitChildren(entry: Entry): Promise<void> {
+    if (await isChart({ reader, entry })) {
+      const why =
+        'This chart lies within a folder of manifests. Give it an Application of its own, and keep it out of this path.';
+      throw new SourceError('InvalidContent', why, { file: entry.name });
+    }
+    for (const name of await reader.list(entry)) {
+      if (name.startsWith('.')) continue;
+      // A link that leads nowhere is an error if it may have stood for manifests.
+      const mayHoldObjects = isManifestName(name) || posix.extname(name) === '';
+      const child = await (mayHoldObjects ? reader.require(name, entry) : reader.find(name, entry));
+      if (child && (child.type === 'folder' || isManifestName(name))) await visit(child);
+    }
+  }
+
+  await visit(start);
+  return found;
+}
