@@ -4,6 +4,7 @@ export { Child } from './processes/child.ts';
 export { freePort } from './processes/free-port.ts';
 export { installOnce } from './programs/cache.ts';
 export { findInstaller, installFromConda } from './programs/conda.ts';
+export { unpackDebianPackages } from './programs/debian.ts';
 export { findOnPath } from './programs/find-on-path.ts';
 export { findPrograms, type Program } from './programs/find-programs.ts';
 export { runWorkloads } from './workloads/run-workloads.ts';

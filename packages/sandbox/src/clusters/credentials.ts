@@ -41,7 +41,8 @@ export async function writeCredentials(name: string, server: string, directory: 
   return { certificate, token, files };
 }
 
-function selfSign(name: string) {
+/** A certificate for 127.0.0.1 and localhost that is its own authority. */
+export function selfSign(name: string) {
   const altNames = [
     { type: 7 as const, ip: loopback },
     { type: 2 as const, value: 'localhost' },
