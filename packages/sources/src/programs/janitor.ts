@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, mkdtempSync } from 'node:fs';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { lstat, mkdtemp, readdir, rm } from 'node:fs/promises';
+import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { lazy } from '@flotilla/core';
@@ -15,8 +17,40 @@ while read -r line; do groups=$line; done
 for group in $groups; do kill -s KILL -- "-$group"; done
 rm -rf -- "$1"`;
 
+const folderPrefix = 'flotilla-sources-';
+
+/** A socket that listens for as long as the folder's process lives. Unlike a process ID, it holds across containers. */
+const signOfLife = (folder: string) => join(folder, 'alive');
+
+/** Removes the folders of processes that died together with their janitors, as when a container is killed. */
+export async function removeAbandonedFolders(parent = tmpdir()): Promise<void> {
+  for (const name of await readdir(parent)) {
+    const folder = join(parent, name);
+    if (name.startsWith(folderPrefix) && (await isAbandoned(folder)))
+      await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function isAbandoned(folder: string): Promise<boolean> {
+  try {
+    const stats = await lstat(folder);
+    if (!stats.isDirectory() || stats.uid !== process.getuid?.()) return false;
+    const socket = connect(signOfLife(folder));
+    await once(socket, 'connect');
+    socket.destroy();
+    return false;
+  } catch (error) {
+    return error instanceof Error && 'code' in error && error.code === 'ECONNREFUSED';
+  }
+}
+
 const janitor = lazy(() => {
-  const folder = mkdtempSync(join(tmpdir(), 'flotilla-sources-'));
+  const folder = mkdtempSync(join(tmpdir(), folderPrefix));
+  createServer((socket) => socket.destroy())
+    .on('error', () => {})
+    .listen(signOfLife(folder))
+    .unref();
+  removeAbandonedFolders().catch(() => {});
   const child = spawn('/bin/sh', ['-c', cleanUpAfterParent, 'sh', folder], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],

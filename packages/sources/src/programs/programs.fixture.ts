@@ -4,6 +4,9 @@ import { dirname, join } from 'node:path';
 import { findPrograms, type Program } from '@flotilla/sandbox';
 import { onTestFinished } from 'vitest';
 
+// On a new machine this installs them, which must not count against the time limit of a test.
+await findPrograms(['git', 'ssh', 'ssh-keygen', 'helm', 'kustomize', 'sops', 'age-keygen', 'oras']);
+
 /** A FindProgram that gives the real programs, and those that only tests need. */
 export const findProgram = async (name: Program) => (await findPrograms([name]))[name];
 

@@ -1,9 +1,11 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { getPriority } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { removeAbandonedFolders } from './janitor.ts';
 import { folderWith } from './programs.fixture.ts';
 import { runProgram } from './run-program.ts';
 
@@ -53,6 +55,12 @@ test('the limits on time and output end a program', async () => {
   await expect(sh('yes', { maxOutputBytes: 1000 })).rejects.toMatchObject({ reason: 'TooLarge' });
 });
 
+test('the limit on memory ends a program', async () => {
+  const hog = ['-e', 'globalThis.kept = Buffer.alloc(2 ** 27, 1); setTimeout(() => {}, 60_000)'];
+  const running = runProgram(process.execPath, hog, { timeoutMs, maxMemoryBytes: 2 ** 27 });
+  await expect(running).rejects.toThrow('node was ended at more than 128 MiB of memory.');
+});
+
 test('what a program leaves running ends with it', async () => {
   const pid = `${(await sh('sleep 60 & echo $!')).stdout}`.trim();
   await expect.poll(() => isRunning(pid)).toBe(false);
@@ -78,4 +86,14 @@ test('kill -9 of the caller leaves neither a process nor a file', async () => {
   caller.kill('SIGKILL');
   await once(caller, 'exit');
   await expect.poll(() => [isRunning(pid), existsSync(home)]).toEqual([false, false]);
+});
+
+test('the files of a process that died with its janitor are removed, and no others', async () => {
+  const parent = folderWith({ 'flotilla-sources-dead/key': '', 'flotilla-sources-live/key': '', 'other/key': '' });
+  const live = createServer((socket) => socket.destroy()).listen(join(parent, 'flotilla-sources-live/alive'));
+  const listenAndDie = `net.createServer().listen(process.argv[1], () => process.kill(process.pid, 'SIGKILL'))`;
+  spawnSync(process.execPath, ['-e', listenAndDie, join(parent, 'flotilla-sources-dead/alive')]);
+  await removeAbandonedFolders(parent);
+  live.close();
+  expect(readdirSync(parent)).toEqual(['flotilla-sources-live', 'other']);
 });

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Readable } from 'node:stream';
 import { count, Fault, limits } from '@flotilla/core';
@@ -16,6 +17,8 @@ export interface RunOptions {
   signal?: AbortSignal;
   /** The most that `stdout` may hold. Default: the limit of one apply. */
   maxOutputBytes?: number;
+  /** The most resident memory that the program itself may have. It holds on Linux only. Default: 2 GiB. */
+  maxMemoryBytes?: number;
   /** Takes the output as it comes, in place of `stdout` and its limit. If this rejects, so does the run. */
   readOutput?: (output: Readable) => Promise<void>;
 }
@@ -29,6 +32,7 @@ export interface RunResult {
 }
 
 const stderrCharacters = 64 * 1024;
+const memoryCheckMs = 100;
 
 /**
  * Runs a program on untrusted input: with no shell, at low priority, and with an empty HOME that is removed afterwards.
@@ -37,7 +41,7 @@ const stderrCharacters = 64 * 1024;
  */
 export function runProgram(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
   return withScratchFolder(async (home) => {
-    const { signal, timeoutMs, maxOutputBytes = limits.applyBytes } = options;
+    const { signal, timeoutMs, maxOutputBytes = limits.applyBytes, maxMemoryBytes = 2 * 2 ** 30 } = options;
     const name = basename(program);
     signal?.throwIfAborted();
     const child = spawn('/usr/bin/nice', ['-n', '10', program, ...args], {
@@ -60,6 +64,12 @@ export function runProgram(program: string, args: readonly string[], options: Ru
       () => interrupt(new SourceError('TimedOut', `${name} was ended after ${count(timeoutMs / 1000, 'second')}.`)),
       timeoutMs,
     );
+    const memoryWatch = setInterval(() => {
+      if (residentBytesOf(group) <= maxMemoryBytes) return;
+      interrupt(
+        new SourceError('TooLarge', `${name} was ended at more than ${maxMemoryBytes / 2 ** 20} MiB of memory.`),
+      );
+    }, memoryCheckMs);
 
     // A program may end without reading all of its input.
     child.stdin.on('error', () => {}).end(options.stdin);
@@ -76,6 +86,7 @@ export function runProgram(program: string, args: readonly string[], options: Ru
       return { code, stdout, stderr };
     } finally {
       clearTimeout(timer);
+      clearInterval(memoryWatch);
       signal?.removeEventListener('abort', onAbort);
       if (child.exitCode === null && child.signalCode === null) killGroup(group);
       child.stdout.destroy();
@@ -84,6 +95,15 @@ export function runProgram(program: string, args: readonly string[], options: Ru
       spare();
     }
   });
+}
+
+/** A limit on address space would not do, since Go's programs reserve far more than they use. */
+function residentBytesOf(pid: number): number {
+  try {
+    return Number(/^VmRSS:\s*(\d+) kB/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) * 1024;
+  } catch {
+    return 0;
+  }
 }
 
 function killGroup(group: number): void {
