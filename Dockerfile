@@ -5,7 +5,14 @@ RUN npm ci --ignore-scripts && npm run build
 # The workspaces are bundled into dist/, so the image needs only the root's own dependencies.
 RUN npm ci --ignore-scripts --omit=dev --workspaces=false
 
+# Debian has none of these. Each is one file that needs no library.
+FROM mambaorg/micromamba:2 AS programs
+RUN micromamba install --yes --name base --override-channels --channel conda-forge kubernetes-helm=4 kustomize=5 go-sops=3
+
 FROM node:24-slim
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates git openssh-client \
+  && rm -rf /var/lib/apt/lists/*
+COPY --from=programs --chown=0:0 /opt/conda/bin/helm /opt/conda/bin/kustomize /opt/conda/bin/sops /usr/local/bin/
 WORKDIR /opt/flotilla
 COPY --from=build /src/package.json ./
 COPY --from=build /src/node_modules node_modules

@@ -111,6 +111,7 @@ spec:
           securityContext: {{ toJson .Values.securityContext }}
           volumeMounts:
             - { name: data, mountPath: /data }
+            - { name: scratch, mountPath: /tmp }
             {{- if $identity }}
             - { name: identity, mountPath: /etc/flotilla/identity, readOnly: true }
             - { name: identity, mountPath: /data/admin.token, subPath: admin.token, readOnly: true }
@@ -122,6 +123,7 @@ spec:
             - {{ toJson . }}
             {{- end }}
       volumes:
+        - { name: scratch, emptyDir: {} }
         {{- range $volume, $secret := dict "identity" $identity "tls" $tls }}
         {{- if $secret }}
         - name: {{ $volume }}
