@@ -2,7 +2,12 @@ export type { ChartCluster, ClusterRead } from './charts/cluster/chart-cluster.t
 export type { ChartRender, ChartTarget } from './charts/open-chart.ts';
 export type { RenderRecord } from './charts/record.ts';
 export type { ValuesText } from './charts/values/values.ts';
+export type { Access } from './fetching/access/access.ts';
+export { isUnder, normalizeUrl } from './fetching/access/address.ts';
+export { longestPrefix, type Credential } from './fetching/access/credentials.ts';
 export type { Fetcher, Reference, Resolved, Tree } from './fetching/fetcher.ts';
+export { SourceCache } from './fetching/source-cache.ts';
+export { pushAffects, readWebhook, repositoryKey, type Push } from './fetching/webhooks/push.ts';
 export type { FindProgram } from './programs/find-program.ts';
 export type { RenderContext } from './reading/context.ts';
 export { openSource, type ChartedSource, type FixedSource, type SourceInput } from './rendering/open-source.ts';

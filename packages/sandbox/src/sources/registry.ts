@@ -76,6 +76,8 @@ export async function startRegistry(parent: string, { signIn, tls = true }: Regi
       inFolderWith(files, (work) =>
         runIn(work, 'oras', ['push', `${host}/${target}`, ...args, ...access, '--format=go-template={{.digest}}']),
       ),
-    stop: async () => void (await Promise.all([child.stop(), tokenService?.stop()])),
+    async stop() {
+      await Promise.all([child.stop(), tokenService?.stop()]);
+    },
   };
 }

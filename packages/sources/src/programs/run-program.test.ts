@@ -28,13 +28,18 @@ function family() {
 
 test('a program sees only what it is given, and its HOME is gone afterwards', async () => {
   const { stdout } = await runProgram('/usr/bin/env', [], { timeoutMs, env: { GIVEN: 'yes' } });
-  const env = Object.fromEntries(`${stdout}`.match(/.+/g).map((line) => line.split('=')));
+  const env = Object.fromEntries(
+    stdout
+      .toString()
+      .match(/.+/g)
+      .map((line) => line.split('=')),
+  );
   expect(env).toEqual({ GIVEN: 'yes', HOME: expect.stringContaining('scratch-'), TMPDIR: env.HOME });
   expect(existsSync(env.HOME)).toBe(false);
 });
 
 test('arguments stay text, and input, output and the exit code pass through', async () => {
-  expect(`${(await runProgram('/bin/echo', ['$HOME; *'], { timeoutMs })).stdout}`).toBe('$HOME; *\n');
+  expect((await runProgram('/bin/echo', ['$HOME; *'], { timeoutMs })).stdout.toString()).toBe('$HOME; *\n');
   expect(await sh('cat; echo bad >&2; exit 3', { stdin: 'in' })).toEqual({
     code: 3,
     stdout: Buffer.from('in'),
@@ -62,7 +67,7 @@ test('the limit on memory ends a program', async () => {
 });
 
 test('what a program leaves running ends with it', async () => {
-  const pid = `${(await sh('sleep 60 & echo $!')).stdout}`.trim();
+  const pid = (await sh('sleep 60 & echo $!')).stdout.toString().trim();
   await expect.poll(() => isRunning(pid)).toBe(false);
 });
 
