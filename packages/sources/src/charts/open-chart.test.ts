@@ -197,6 +197,12 @@ describe('lookup', () => {
     await expect(chart.render(cluster('one', { read }))).rejects.toMatchObject({ reason: 'Unreachable' });
   });
 
+  it('does not take a version that only crds/ brings for "not found"', async () => {
+    const files = { 'crds/w.json': widgetCrd('a.io').replace('"name":"v1"', '"name":"v2"') };
+    const chart = await openPrinting({ a: 'lookup "a.io/v2" "Widget" "store" "w"' }, files);
+    await expect(chart.render(cluster('one', { groups: ['a.io'] }))).rejects.toThrow('not serve Widget as v2 yet');
+  });
+
   it('can be refused, and then reads nothing', async () => {
     const target = cluster('one', { objects, refuseLookup: () => 'The team has other namespaces.' });
     await expect((await openPrinting({ password })).render(target)).rejects.toMatchObject({

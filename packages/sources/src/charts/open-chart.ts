@@ -49,7 +49,7 @@ export async function openChart(source: ChartSource, context: RenderContext): Pr
     namespace: source.namespace,
     bundle: await bundle(await load(source, loader)),
   };
-  const values = await ValuesReader.open(source, context);
+  const values = await ValuesReader.open(source, loader.decrypted, context);
   const inputsFor = async (cluster: ChartCluster) => ({
     ...fixed,
     cluster,

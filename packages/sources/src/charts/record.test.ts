@@ -89,4 +89,16 @@ describe('lookups', () => {
     expect(await changedBy({ [path('foreign')]: configMap({ a: '2' }) })).toBe(true);
     expect(await changedBy({ [path('foreign')]: undefined })).toBe(true);
   });
+
+  it.each([
+    ['1', true],
+    ['randAlphaNum 8', false],
+  ])('of what was absent count only if no password is at stake: %s', async (other, counts) => {
+    const chart = await openPrinting({ later: 'lookup "v1" "ConfigMap" "store" "later"', other });
+    const target = cluster('one', {
+      previous: stored(await chart.render()),
+      objects: { [path('later')]: configMap({}) },
+    });
+    expect(await chart.lookupsChanged(target, never)).toBe(counts);
+  });
 });

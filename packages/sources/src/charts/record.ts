@@ -11,7 +11,7 @@ import { kindsDefinedIn } from './running/output.ts';
 export interface RenderRecord {
   /** `.Release.Revision`. */
   revision: number;
-  /** Of the inputs. Equal records have equal digests wherever and whenever they are computed. */
+  /** Of the inputs. It is the same in every process, and at every commit that leaves them alone. */
   digest: string;
   /** Which of the inputs that a chart may read count for the digest. */
   counted: Counted;
@@ -52,6 +52,8 @@ export function recordOf(release: Release, { trace, manifests, idleHooks, lookup
     counted,
     lookups: lookups
       .filter(({ read }) => read.name !== undefined && !isOwn(read, own, release.namespace))
+      // What was absent may be made by the release, as a claim is by its StatefulSet. That must not cost a password.
+      .filter(({ answer }) => answer || !trace.hasGenerated)
       .map(({ read, answer }) => ({ read, digest: answerDigest(answer) })),
   };
 }

@@ -102,6 +102,7 @@ describe('variables', () => {
 it.each([
   [{ valuesFiles: ['absent.yaml'] }, 'The values file absent.yaml does not exist.'],
   [{ optionalValuesFiles: ['../outside.yaml'] }, 'leads out of the source'],
+  [{ valuesFrom: [{ kind: 'Secret', name: 'db' }] }, 'The values in Secret db were not found.'],
   [{ valuesFiles: ['templates'] }, 'templates: This is a folder'],
   [{ valuesFiles: ['list.yaml'] }, 'list.yaml: Values must be a map'],
   [{ valuesFiles: ['broken.yaml'] }, 'broken.yaml:2: '],
@@ -112,9 +113,12 @@ it.each([
   await expect(valuesOf({ 'list.yaml': '- a', 'broken.yaml': 'a:\n\tb: 1' }, { helm })).rejects.toThrow(message);
 });
 
-it('decrypts a values file, and keeps its values out of errors', async () => {
-  const files = { 'secret.yaml': encrypt('pw: ab1\n') };
-  const options = { helm: { valuesFiles: ['secret.yaml'] }, ageKeys: () => [ageKey.text] };
+it.each([
+  ['secret.yaml', ['secret.yaml']],
+  ['values.yaml', []],
+])('decrypts %s, and keeps its values out of errors', async (name, valuesFiles) => {
+  const files = { [name]: encrypt('pw: ab1\n') };
+  const options = { helm: { valuesFiles }, ageKeys: () => [ageKey.text] };
   expect(await valuesOf(files, options)).toEqual({ pw: 'ab1' });
   const failing = await openPrinting({ a: 'fail (print "bad " .Values.pw)' }, files, options);
   await expect(failing.render()).rejects.toThrow(/: bad \*\*\*$/);

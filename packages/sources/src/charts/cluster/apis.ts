@@ -1,4 +1,4 @@
-import { cached, grouped, isKind, joinApiVersion, kindKey, scaleAt, splitApiVersion } from '@flotilla/core';
+import { cached, grouped, isKind, joinApiVersion, scaleAt, splitApiVersion } from '@flotilla/core';
 import type { GroupKind, JsonObject, KindInfo } from '@flotilla/core';
 
 /** What every cluster serves and none can list and delete. Charts may ask for these too. A plural with a slash is a subresource. */
@@ -65,12 +65,12 @@ export class Apis {
 
   /** As they will be once the CRDs of these kinds are applied. */
   including(kinds: readonly KindInfo[]): Apis {
-    if (kinds.length === 0) return this;
-    return new Apis([...new Map([...this.kinds, ...kinds].map((kind) => [kindKey(kind), kind])).values()]);
+    return kinds.length === 0 ? this : new Apis([...this.kinds, ...kinds]);
   }
 
-  hasKind(kind: GroupKind): boolean {
-    return this.kinds.some((served) => isKind(served, kind));
+  /** Empty if the kind is not served. */
+  versionsOf(kind: GroupKind): string[] {
+    return this.kinds.filter((served) => isKind(served, kind)).flatMap(({ versions }) => versions);
   }
 
   findKind(apiVersion: string, kind: string): KindInfo | undefined {

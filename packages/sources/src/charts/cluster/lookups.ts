@@ -9,7 +9,7 @@ import {
   pathOf,
   stringAt,
 } from '@flotilla/core';
-import type { JsonObject, KindInfo } from '@flotilla/core';
+import type { JsonObject } from '@flotilla/core';
 import { withAllMasked } from '../../decrypting/placeholders.ts';
 import { SourceError } from '../../source-error.ts';
 import { Apis } from './apis.ts';
@@ -58,15 +58,17 @@ export class Lookups {
     if (refusal !== undefined) {
       throw new SourceError('NotAllowed', `The chart may not look up ${describeRead(read)}. ${refusal}`);
     }
-    if (!isServed(cluster, read.kind)) return read.name === undefined ? emptyList(read) : undefined;
+    // The chart's `crds/` may bring a kind, which then has no objects yet, or a new version of one that has.
+    const served = Apis.of(cluster.kinds).versionsOf(read.kind);
+    if (served.length === 0) return read.name === undefined ? emptyList(read) : undefined;
+    if (!served.includes(read.version)) {
+      throw new SourceError('RenderFailed', `The cluster does not serve ${read.kind.kind} as ${read.version} yet.`);
+    }
     const answer = await readFrom(cluster, read, this.signal);
     this.answered.push({ read, answer });
     return answer && this.redact ? redacted(answer, read) : answer;
   }
 }
-
-/** False for a kind that only the chart's `crds/` will bring. */
-const isServed = (cluster: ChartCluster, kind: KindInfo) => Apis.of(cluster.kinds).hasKind(kind);
 
 function emptyList({ kind, version }: ClusterRead): JsonObject {
   return { apiVersion: `${kind.group}/${version}`, kind: `${kind.kind}List`, metadata: {}, items: [] };

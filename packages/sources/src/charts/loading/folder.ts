@@ -5,8 +5,18 @@ import type { Files } from './archive.ts';
 import type { Budget } from './budget.ts';
 import { parseHelmignore } from './helmignore.ts';
 
-/** The files that Helm would load from a chart's folder. */
-export async function readFolder(reader: TreeReader, root: Entry, budget: Budget): Promise<Files> {
+const isValuesFile = (path: string) => /^(charts\/[^/]+\/)*values\.yaml$/.test(path);
+
+/**
+ * The files that Helm would load from a chart's folder.
+ * @param readValues Reads the `values.yaml` of the chart or of a subchart.
+ */
+export async function readFolder(
+  reader: TreeReader,
+  root: Entry,
+  budget: Budget,
+  readValues: (file: Entry) => Promise<Buffer>,
+): Promise<Files> {
   const rules = await reader.find('.helmignore', root);
   const isIgnored = parseHelmignore(rules ? readText(await reader.read(rules), rules.name) : '', rules?.name ?? '');
   const files: Files = new Map();
@@ -22,7 +32,7 @@ export async function readFolder(reader: TreeReader, root: Entry, budget: Budget
       if (name.includes('\\')) throw refuse('A name in a chart must hold no backslash.');
       if (ancestors.includes(entry.path)) throw refuse('A link leads back to this folder.');
       budget.spend(entry.type === 'file' ? entry.size : 0, entry.name);
-      if (entry.type === 'file') files.set(path, await reader.read(entry));
+      if (entry.type === 'file') files.set(path, await (isValuesFile(path) ? readValues(entry) : reader.read(entry)));
       else await visit(entry, `${path}/`, [...ancestors, entry.path]);
     }
   }

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { messageOf } from '@flotilla/core';
+import { readDecrypted, type PlainFile } from '../../decrypting/decrypt.ts';
 import type { Reference, Resolved } from '../../fetching/fetcher.ts';
 import { satisfies } from '../../fetching/versions.ts';
 import type { RenderContext } from '../../reading/context.ts';
@@ -17,9 +18,11 @@ type ChartReference = Extract<Reference, { type: 'chart' }>;
 export class ChartLoader {
   /** All that was fetched. */
   readonly used: Resolved[] = [];
+  /** Each `values.yaml` that was encrypted. */
+  readonly decrypted: PlainFile[] = [];
   readonly #budget = new Budget();
 
-  constructor(private readonly context: Pick<RenderContext, 'fetcher' | 'signal'>) {}
+  constructor(private readonly context: RenderContext) {}
 
   /** @param dependents The folders of the charts that led here through `file://`. */
   async fromTree(place: Place, dependents: string[] = []): Promise<Chart> {
@@ -44,7 +47,11 @@ export class ChartLoader {
     if (entry.type === 'file') return unpack(await reader.read(entry), entry.name, this.#budget);
     const { archive } = reader.tree;
     if (archive && entry.path === '') return unpack(await readFile(archive), entry.name, this.#budget);
-    return readFolder(reader, entry, this.#budget);
+    return readFolder(reader, entry, this.#budget, async (file) => {
+      const plain = await readDecrypted(reader, file, this.context);
+      if (plain.wasEncrypted) this.decrypted.push(plain);
+      return plain.bytes;
+    });
   }
 
   async #fetch(reference: ChartReference): Promise<Chart> {

@@ -51,10 +51,18 @@ const shortestInlineSecret = 6;
 export class ValuesReader {
   readonly #files = new Map<string, Promise<Layer | undefined>>();
 
-  static async open(input: ValuesInput, context: RenderContext): Promise<ValuesReader> {
+  /** @param decrypted The chart's own values that were encrypted. Helm reads those itself, but they too are secrets. */
+  static async open(
+    input: ValuesInput,
+    decrypted: readonly InputFile[],
+    context: RenderContext,
+  ): Promise<ValuesReader> {
     const { helm, valuesFrom = [] } = input;
     const settings = (helm.set ?? []).flatMap((argument, index) => parseSettings(argument, `helm.set[${index}]`));
+    const unread = helm.valuesFrom?.[valuesFrom.length];
+    if (unread) throw new SourceError('NotFound', `The values in ${unread.kind} ${unread.name} were not found.`);
     const fixed: Layer[] = [];
+    for (const file of decrypted) fixed.push({ ...(await parseLayer(file, true, context.signal)), values: {} });
     for (const { name, text, isSecret } of valuesFrom) {
       const layer = await parseLayer({ name, bytes: Buffer.from(text) }, isSecret, context.signal);
       fixed.push(isSecret && context.redact ? { values: withAllMasked(layer.values), secrets: [] } : layer);
