@@ -15,6 +15,7 @@ export const combinations = {
 
 /** The tests whose outcome depends most on the versions. Each is a filter for vitest. */
 export const mainTests = [
+  'packages/sources/src/charts/',
   'packages/store/src/',
   'test/adopting.test.ts',
   'test/applications.test.ts',
@@ -37,6 +38,7 @@ export const mainTests = [
   'test/pulling.test.ts',
   'test/redis-cluster.test.ts',
   'test/removal.test.ts',
+  'test/rendering-charts.test.ts',
   'test/rollouts.test.ts',
   'test/rotation.test.ts',
   'test/sharing-fields.test.ts',
