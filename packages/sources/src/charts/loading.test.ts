@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { Header } from 'tar';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { bestVersion } from '../fetching/versions.ts';
 import { folderWith } from '../programs/programs.fixture.ts';
@@ -101,6 +100,8 @@ describe('dependencies', () => {
     [local('../db'), under('db', part('db', { version: '2.0.0' })), 'db is db 2.0.0, which does not fit'],
     [local('../db'), under('db', part('db', { dependencies: [local('../shop')] })), 'depends on this chart in turn'],
     [db, { 'shop/charts/db.tgz': 'version https://git-lfs' }, 'shop/charts/db.tgz: This is no packaged chart'],
+    [db, { 'shop/charts/db.tgz': gzipSync(gzipSync('a')) }, 'it is compressed twice'],
+    [db, { 'shop/charts/db.tgz': gzipSync('a'.repeat(2000)) }, 'it is damaged'],
     [db, { 'shop/charts/db.tgz': '' }, 'shop/charts/db.tgz: This is no'],
   ])('%j are refused with the cause', async (dependency, files, message) => {
     await expect(openWith([dependency], files)).rejects.toThrow(message);
@@ -170,9 +171,8 @@ describe('a chart', () => {
   });
 
   it('is refused while it is unpacked, if it is too large', async () => {
-    const header = Buffer.alloc(512);
-    new Header({ path: 'db/big', type: 'File', size: 2 ** 30 }).encode(header);
-    await expect(openPrinting({}, { 'charts/db.tgz': gzipSync(header) })).rejects.toMatchObject({ reason: 'TooLarge' });
+    const bomb = Buffer.concat(Array(5000).fill(gzipSync(Buffer.alloc(2 ** 20))));
+    await expect(openPrinting({}, { 'charts/db.tgz': bomb })).rejects.toMatchObject({ reason: 'TooLarge' });
   });
 });
 

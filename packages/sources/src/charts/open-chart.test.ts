@@ -42,6 +42,8 @@ describe('what a chart sees', () => {
       expect(dataOf(first, name).release).toBe('main store 1 true false');
       expect(dataOf(second, name).release).toBe('main store 2 false true');
     }
+    const renamed = await chart.render(cluster('one', { previous: { ...second.record, name: 'former' } }));
+    expect(dataOf(renamed).release).toBe('main store 1 true false');
   });
 
   it.each([

@@ -78,14 +78,20 @@ export async function openChart(source: ChartSource, context: RenderContext): Pr
       // A thousand renders may share the caller's signal, and Node warns of so many listeners.
       const signal = AbortSignal.any([ofCaller]);
       const inputs = await inputsFor(cluster);
-      const lastRevision = cluster.previous?.revision ?? (await revisionOfHelm(cluster, fixed, signal));
-      const release: Release = { ...inputs, revision: lastRevision + 1 };
+      const release: Release = { ...inputs, revision: (await lastRevision(cluster, fixed, signal)) + 1 };
       const environment = { ...context, signal };
       const crds = await crdsFor(release, environment);
       const rendered = await renders.get(release, (trace) => renderRelease(release, crds, trace, environment), signal);
       return { manifests: rendered.manifests, idleHooks: rendered.idleHooks, record: recordOf(release, rendered) };
     },
   };
+}
+
+/** Under another name or namespace it is another release, which starts with an install. */
+async function lastRevision(cluster: ChartTarget, release: Pick<Release, 'name' | 'namespace'>, signal: AbortSignal) {
+  const { previous } = cluster;
+  const isSame = previous?.name === release.name && previous.namespace === release.namespace;
+  return isSame ? previous.revision : revisionOfHelm(cluster, release, signal);
 }
 
 function load({ helm: { chart }, files }: ChartSource, loader: ChartLoader) {

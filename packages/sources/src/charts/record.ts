@@ -9,6 +9,8 @@ import { kindsDefinedIn } from './running/output.ts';
 
 /** What to remember of a cluster's render. It is plain JSON. Its digests cover secret values, so show it to no one. */
 export interface RenderRecord {
+  name: string;
+  namespace: string;
   /** `.Release.Revision`. */
   revision: number;
   /** Of the inputs. It is the same in every process, and at every commit that leaves them alone. */
@@ -47,6 +49,8 @@ export function recordOf(release: Release, { trace, manifests, idleHooks, lookup
     files,
   };
   return {
+    name: release.name,
+    namespace: release.namespace,
     revision: release.revision,
     digest: inputDigest(release, counted),
     counted,

@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { limits, type ParsedManifest } from '@flotilla/core';
+import { count, limits, type ParsedManifest } from '@flotilla/core';
 import type { RenderContext } from '../reading/context.ts';
 import { SourceError } from '../source-error.ts';
 import { Apis } from './cluster/apis.ts';
@@ -9,7 +9,7 @@ import type { Release } from './release.ts';
 import { helmError } from './running/errors.ts';
 import { runHelm } from './running/helm.ts';
 import { asInstalled, kindsDefinedIn, parseOutput, splitOutput, type ReleaseObjects } from './running/output.ts';
-import { Slots } from './running/slots.ts';
+import { Slots, type Turn } from './running/slots.ts';
 import { answerCall } from './tracing/answer.ts';
 import { Trace } from './tracing/trace.ts';
 
@@ -58,15 +58,17 @@ interface Pass<T> {
   parse(output: Buffer): Promise<T>;
 }
 
-async function runPass<T>(release: Release, pass: Pass<T>, { findProgram, redact, signal }: Environment) {
+async function runPass<T>(release: Release, pass: Pass<T>, environment: Environment) {
   const { cluster, values, revision, bundle } = release;
-  const program = await findProgram('helm');
-  const lookups = new Lookups(cluster, redact, signal);
-  let deadline: number | undefined;
+  const program = await environment.findProgram('helm');
+  const timeLimit = new AbortController();
+  const signal = AbortSignal.any([environment.signal, timeLimit.signal]);
+  const lookups = new Lookups(cluster, environment.redact, signal);
+  let timer: NodeJS.Timeout | undefined;
 
-  const result = await slots.run(signal, async (turn) => {
-    deadline ??= performance.now() + limits.renderMs;
-    if (performance.now() > deadline) throw new SourceError('TimedOut', "The chart's lookups took too long.");
+  async function attempt(turn: Turn): Promise<T> {
+    // The clock starts with the first attempt, and not in the queue.
+    timer ??= setTimeout(() => timeLimit.abort(timedOut()), limits.renderMs);
     const server = apiServer({
       version: cluster.version,
       apis: pass.apis,
@@ -80,6 +82,11 @@ async function runPass<T>(release: Release, pass: Pass<T>, { findProgram, redact
 
     const error = helmError(stderr, bundle.chart, [...values.secrets, ...lookups.secrets]);
     throw lookups.failure ? new SourceError(lookups.failure.reason, lookups.failure.detail, error.location) : error;
-  });
+  }
+
+  const result = await slots.run(signal, attempt).finally(() => clearTimeout(timer));
   return { result, lookups: lookups.answered };
 }
+
+const timedOut = () =>
+  new SourceError('TimedOut', `The chart was not rendered within ${count(limits.renderMs / 1000, 'second')}.`);

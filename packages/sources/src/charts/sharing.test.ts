@@ -6,6 +6,8 @@ const renderAll = (chart, clusters) => Promise.all(clusters.map((one) => chart.r
 const fleet = (size, optionsOf = () => ({})) =>
   Array.from({ length: size }, (_, index) => cluster(`c${index}`, optionsOf(index)));
 
+const atRevision = (revision) => ({ name: 'shop', namespace: 'store', revision });
+
 const helpers = `
 {{ define "password" }}{{ (lookup "v1" "Secret" "store" "db").data | default (randAlphaNum 8) }}{{ end }}
 {{ define "ca" }}{{ (genCA "ca" 1).Cert }}{{ end }}`;
@@ -36,11 +38,11 @@ describe('clusters share a render', () => {
     ['"a.io/v1" | .Capabilities.APIVersions.Has', { groups: ['a.io'] }],
     ['has "a.io/v1" .Capabilities.APIVersions', { groups: ['a.io'] }],
     ['tpl "{{ .Capabilities.APIVersions.Has `a.io/v1` }}" .', { groups: ['a.io'] }],
-    ['.Release.Revision', { previous: { revision: 7 } }],
+    ['.Release.Revision', { previous: atRevision(7) }],
     ['.Release.IsInstall', { previous: undefined }],
   ])('only if they agree on %s', async (read, other) => {
     const chart = await openPrinting({ read });
-    const clusters = fleet(4, (index) => ({ previous: { revision: 1 }, ...(index % 2 === 1 && other) }));
+    const clusters = fleet(4, (index) => ({ previous: atRevision(1), ...(index % 2 === 1 && other) }));
     const [a, b, ...rest] = (await renderAll(chart, clusters)).map((one) => dataOf(one).read);
     expect(a).not.toBe(b);
     expect([rest, chart.runs()]).toEqual([[a, b], 2]);

@@ -8,17 +8,17 @@ const longestDetail = 2000;
 
 /** One step of a template's stack, as Helm 3 and as Helm 4 print it. */
 const framePattern =
-  /([^\s"]+):(\d+):\d+:?\s+executing "[^\n]*?" at <(.*?)>:\s+(?:error calling (?:include|tpl|or):\s+)?/gs;
+  /(?<![^\s"])([^\s"]+):(\d+):\d+:?\s+executing "[^"]*" at <(.*?)>:\s+(?:error calling (?:include|tpl|or):\s+)?/gs;
 
 /** Turns what Helm printed into an error that names the file and line, and quotes none of the secrets. */
 export function helmError(stderr: string, chart: Chart, secrets: readonly string[]): SourceError {
   const message = stderr
     .slice(Math.max(stderr.search(/^Error: /m), 0))
     .replace(/^Error: /, '')
-    .replace(/\s*Use --debug flag.*/s, '')
+    .replace(/Use --debug flag.*/s, '')
     .trim();
   const { detail, location } = explain(message, chart);
-  return new SourceError('RenderFailed', scrub(detail, secrets).slice(0, longestDetail), location);
+  return new SourceError('RenderFailed', scrub(detail, secrets), location);
 }
 
 function explain(message: string, chart: Chart): { detail: string; location?: Location } {
@@ -53,7 +53,9 @@ function explain(message: string, chart: Chart): { detail: string; location?: Lo
 function scrub(text: string, secrets: readonly string[]): string {
   const data = Object.fromEntries(secrets.map((secret, index) => [index, Buffer.from(secret).toString('base64')]));
   const asSecret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'values' }, data };
-  return scrubSecretValues(text, asSecret).replace(/(["'`])([^\n]{3,}?)(?:\.\.\.)?\1/g, (quoted, quote, piece) =>
-    secrets.some((secret) => secret.includes(piece)) ? `${quote}${mask}${quote}` : quoted,
-  );
+  return scrubSecretValues(text, asSecret)
+    .slice(0, longestDetail)
+    .replace(/(["'`])([^\n]{3,}?)(?:\.\.\.)?\1/g, (quoted, quote, piece) =>
+      secrets.some((secret) => secret.includes(piece)) ? `${quote}${mask}${quote}` : quoted,
+    );
 }

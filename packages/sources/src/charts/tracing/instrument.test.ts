@@ -24,6 +24,7 @@ it.each([
 
 it.each([
   'now: uuidv4',
+  '{{ "unclosed\\" now }}',
   '{{ .Values.now }} {{ $now }} {{ "now" }} {{ nowhere }} {{ (a).now }} {{ .éago }}',
   '{{ `{{ now }}` }}',
   '{{- /* }} {{ now }} */ -}}',

@@ -5,13 +5,14 @@ export interface Token {
   end: number;
 }
 
-const name = String.raw`[\w\u0080-\uffff]`;
+const letters = String.raw`\w\u0080-\uffff`;
 const tokenPattern = [
   String.raw`[ \t\r\n]-\}\}|\}\}`,
-  String.raw`"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'(?:[^'\\\n]|\\.)*'`,
-  '`[^`]*`',
+  // A closing quote is optional, so that a text is never searched for one twice.
+  String.raw`"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'(?:[^'\\\n]|\\.)*'?`,
+  '`[^`]*`?',
   String.raw`[-+]?\.?\d[\w.+-]*`,
-  String.raw`[$.](?:${name}|\.)*|${name}+`,
+  String.raw`[$.][.${letters}]*|[${letters}]+`,
   String.raw`:=|[^ \t\r\n]`,
 ].join('|');
 
