@@ -1,9 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import { pathToFileURL } from 'node:url';
 import { findPrograms } from '@flotilla/sandbox';
-import { openChart, type OpenChart } from '../../packages/sources/src/charts/open-chart.ts';
-import type { RenderContext } from '../../packages/sources/src/reading/context.ts';
-import { TreeReader } from '../../packages/sources/src/reading/tree-reader.ts';
+import { openSource, type ChartedSource, type RenderContext, type Tree } from '@flotilla/sources';
 import type { ChartRelease } from './control.ts';
 
 const noFetching = () => Promise.reject(new Error('Run helm dependency build in the chart first.'));
@@ -16,10 +14,12 @@ const context: RenderContext = {
   signal: new AbortController().signal,
 };
 
-/** Opens the folder as the hub opens a source. Each call renders anew. */
-export async function openRelease({ folder, name, namespace, valuesFiles, set }: ChartRelease): Promise<OpenChart> {
-  const reference = { type: 'git', url: pathToFileURL(folder).href } as const;
-  const reader = new TreeReader({ reference, revision: '', folder: await realpath(folder), gaps: [] });
-  const files = { reader, folder: reader.root };
-  return openChart({ application: name, namespace, helm: { valuesFiles, set }, files }, context);
+/** Opens the folder as the hub opens a source. No render is shared between two calls. */
+export async function openRelease({ folder, name, namespace, valuesFiles, set }: ChartRelease): Promise<ChartedSource> {
+  const url = pathToFileURL(folder).href;
+  const tree: Tree = { reference: { type: 'git', url }, revision: '', folder: await realpath(folder), gaps: [] };
+  const source = { namespace, git: { url }, helm: { valuesFiles, set } };
+  const opened = await openSource({ application: name, source, tree }, context);
+  if (opened.type !== 'chart') throw new Error(`${folder} is no chart.`);
+  return opened;
 }
