@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { formatYaml, limits, type JsonObject } from '@flotilla/core';
+import { cached, Fault, formatYaml, limits, type JsonObject } from '@flotilla/core';
 import { withScratchFolder } from '../../programs/janitor.ts';
 import { runProgram, type RunResult } from '../../programs/run-program.ts';
 import { withEndpoint, type Answer } from '../cluster/endpoint.ts';
@@ -26,13 +26,26 @@ const flags = [
   '--values=-',
 ];
 
+const extraFlags = new Map<string, string[]>();
+
+/** Without `--validate`, Helm 3 makes up its capabilities. Helm 4 refuses that flag beside `--dry-run`. */
+async function extraFlagsOf({ program, signal }: HelmRun): Promise<string[]> {
+  const known = extraFlags.get(program);
+  if (known) return known;
+  const { stdout } = await runProgram(program, ['version', '--short'], { timeoutMs: limits.renderMs, signal });
+  const major = /^v([34])\./.exec(stdout.toString())?.[1];
+  if (!major) throw new Fault('InternalError', `${program} is neither Helm 3 nor Helm 4.`);
+  return cached(extraFlags, program, () => (major === '3' ? ['--validate'] : []));
+}
+
 /** Runs `helm template`. The values go to its standard input, so they are in no file and no command line. */
-export function runHelm(run: HelmRun): Promise<RunResult> {
+export async function runHelm(run: HelmRun): Promise<RunResult> {
+  const options = [...flags, ...(await extraFlagsOf(run)), `--include-crds=${run.includeCrds}`];
   return withEndpoint(run.server, (url) =>
     withScratchFolder(async (folder) => {
       const [chart, kubeconfig] = [join(folder, 'chart.tgz'), join(folder, 'kubeconfig')];
       await Promise.all([writeFile(chart, run.archive), writeFile(kubeconfig, formatYaml(kubeconfigFor(url)))]);
-      const args = ['template', ...flags, `--include-crds=${run.includeCrds}`, '--', run.release.name, chart];
+      const args = ['template', ...options, '--', run.release.name, chart];
       const result = await runProgram(run.program, args, {
         env: {
           KUBECONFIG: kubeconfig,
