@@ -2,7 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { startChartRepository } from '@flotilla/sandbox/sources';
+import { Header } from 'tar';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { newCache, serverForFile, trusting } from '../fetching/fetching.fixture.ts';
 import { bestVersion } from '../fetching/versions.ts';
 import { folderWith } from '../programs/programs.fixture.ts';
 import { linkTo } from '../reading/trees.fixture.ts';
@@ -14,6 +17,8 @@ const part = (name, more) => ({
   'Chart.yaml': chartYaml(name, more),
   'templates/part.yaml': printing({ version: '.Chart.Version' }, '{{ .Chart.Name }}'),
 });
+
+const repository = await serverForFile(startChartRepository);
 
 const url = 'https://charts.example.com';
 
@@ -73,9 +78,16 @@ describe('dependencies', () => {
   const lockOf = (version) => JSON.stringify({ dependencies: [{ name: 'db', version, repository: `${url}/` }] });
   const db = { name: 'db', version: '>=1.0, <2', repository: url };
 
-  it('have the version in Chart.lock', async () => {
-    const chart = await openWith([db], { 'shop/Chart.lock': lockOf('1.0.0') });
-    expect(versionsIn(await chart.render())).toEqual({ db: '1.0.0' });
+  it('come from a real repository: the version in Chart.lock, or else the newest that fits', async () => {
+    await repository.publish('stable', part('db'), part('db', { version: '1.1.0' }));
+    const dependency = { ...db, repository: `${repository.url}/stable` };
+    const lock = JSON.stringify({ dependencies: [{ ...dependency, version: '1.0.0' }] });
+    await newCache({ credentials: [trusting(repository)] }).use(async (real) => {
+      const versionsWith = async (files) =>
+        versionsIn(await (await openWith([dependency], files, { fetcher: real })).render());
+      expect(await versionsWith({ 'shop/Chart.lock': lock })).toEqual({ db: '1.0.0' });
+      expect(await versionsWith({})).toEqual({ db: '1.1.0' });
+    });
   });
 
   it('may be in requirements.yaml', async () => {
@@ -101,7 +113,7 @@ describe('dependencies', () => {
     [local('../db'), under('db', part('db', { dependencies: [local('../shop')] })), 'depends on this chart in turn'],
     [db, { 'shop/charts/db.tgz': 'version https://git-lfs' }, 'shop/charts/db.tgz: This is no packaged chart'],
     [db, { 'shop/charts/db.tgz': gzipSync(gzipSync('a')) }, 'it is compressed twice'],
-    [db, { 'shop/charts/db.tgz': gzipSync('a'.repeat(2000)) }, 'it is damaged'],
+    [db, { 'shop/charts/db.tgz': gzipSync('a'.repeat(2000)) }, 'This is no packaged chart'],
     [db, { 'shop/charts/db.tgz': '' }, 'shop/charts/db.tgz: This is no'],
   ])('%j are refused with the cause', async (dependency, files, message) => {
     await expect(openWith([dependency], files)).rejects.toThrow(message);
@@ -171,8 +183,9 @@ describe('a chart', () => {
   });
 
   it('is refused while it is unpacked, if it is too large', async () => {
-    const bomb = Buffer.concat(Array(5000).fill(gzipSync(Buffer.alloc(2 ** 20))));
-    await expect(openPrinting({}, { 'charts/db.tgz': bomb })).rejects.toMatchObject({ reason: 'TooLarge' });
+    const header = Buffer.alloc(512);
+    new Header({ path: 'db/big', type: 'File', size: 2 ** 30 }).encode(header);
+    await expect(openPrinting({}, { 'charts/db.tgz': gzipSync(header) })).rejects.toMatchObject({ reason: 'TooLarge' });
   });
 });
 

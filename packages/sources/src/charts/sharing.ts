@@ -1,6 +1,6 @@
 import { cached, type ParsedManifest } from '@flotilla/core';
 import { SourceError } from '../source-error.ts';
-import { unlessAborted } from '../unless-aborted.ts';
+import { untilAborted } from '../until-aborted.ts';
 import { Apis } from './cluster/apis.ts';
 import type { Release } from './release.ts';
 import { typeOf } from './running/output.ts';
@@ -45,7 +45,7 @@ export class SharedRenders<T> {
       const precedent = group.precedents.find(({ questions, answers }) => answersOf(release, questions) === answers);
       if (precedent) return precedent.outcome ?? render(new Trace());
       if (!group.pending) return this.#setPrecedent(group, release, render);
-      await unlessAborted(group.pending, signal);
+      await untilAborted(group.pending, signal);
     }
   }
 

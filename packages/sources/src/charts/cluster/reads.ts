@@ -1,6 +1,6 @@
 import { count, describeRef, kinds, listAt, messageOf, stringAt } from '@flotilla/core';
 import { SourceError } from '../../source-error.ts';
-import { unlessAborted } from '../../unless-aborted.ts';
+import { untilAborted } from '../../until-aborted.ts';
 import type { ChartCluster, ClusterRead } from './chart-cluster.ts';
 
 const readTimeoutMs = 30_000;
@@ -14,7 +14,7 @@ export async function readFrom(cluster: ChartCluster, read: ClusterRead, signal:
   const timeout = AbortSignal.timeout(readTimeoutMs);
   const either = AbortSignal.any([signal, timeout]);
   try {
-    const answer = await unlessAborted(cluster.read(read, either), either);
+    const answer = await untilAborted(cluster.read(read, either), either);
     if (!answer && read.name === undefined) throw new Error('it gave no list');
     return answer;
   } catch (error) {

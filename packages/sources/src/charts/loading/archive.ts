@@ -1,46 +1,48 @@
-import { posix } from 'node:path';
+import { writeFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
 import { promisify } from 'node:util';
-import { gunzip, gzip } from 'node:zlib';
-import { Header, Parser, Pax, type ReadEntry } from 'tar';
+import { gzip } from 'node:zlib';
+import { messageOf } from '@flotilla/core';
+import { Header, Pax } from 'tar';
+import { tarParts } from '../../fetching/archives/tar-parts.ts';
+import { withScratchFolder } from '../../programs/janitor.ts';
 import { SourceError } from '../../source-error.ts';
-import { maxBytes, tooLarge, type Budget } from './budget.ts';
+import type { Budget } from './budget.ts';
 
 /** By their paths from a chart's root. */
 export type Files = Map<string, Buffer>;
 
-const noChart = (cause: string, file: string) =>
-  new SourceError('InvalidContent', `This is no packaged chart: ${cause}.`, { file });
-
-/** The files of a packaged chart, without the folder that holds them all. Nothing is written to disk. */
-export async function unpack(archive: Buffer, file: string, budget: Budget): Promise<Files> {
-  const tar = await inflate(archive, file, budget);
-  const files: Files = new Map();
-  const read = (entry: ReadEntry) => {
-    budget.spend(0, file);
-    if (entry.type === 'Directory') return entry.resume();
-    const path = posix.normalize(entry.path.split(/[/\\]/).slice(1).join('/'));
-    if (/^(\.\.?(\/|$)|\/)/.test(path)) throw noChart(`${entry.path} lies outside the chart's folder`, file);
-    if (entry.linkpath) throw noChart(`${entry.path} is a link`, file);
-    const chunks: Buffer[] = [];
-    entry.on('end', () => files.set(path, Buffer.concat(chunks))).on('data', (chunk) => chunks.push(chunk));
-  };
-  return new Promise((resolve, reject) => {
-    new Parser({ strict: true, zstd: false })
-      .on('entry', read)
-      .on('error', () => reject(noChart('it is damaged', file)))
-      .on('end', () => resolve(files))
-      .end(tar);
+/** The files of a packaged chart, without the folder that holds them all. */
+export function unpack(archive: Buffer, file: string, budget: Budget): Promise<Files> {
+  return withScratchFolder(async (folder) => {
+    const copy = join(folder, 'chart.tgz');
+    await writeFile(copy, archive);
+    return filesIn(copy, file, budget).catch((error: unknown) => {
+      budget.signal.throwIfAborted();
+      if (error instanceof SourceError) throw error;
+      throw new SourceError('InvalidContent', `This is no packaged chart: ${messageOf(error)}.`, { file });
+    });
   });
 }
 
-/** The parser would inflate on the main thread, and without a limit. */
-async function inflate(archive: Buffer, file: string, budget: Budget): Promise<Buffer> {
-  const tar = await promisify(gunzip)(archive, { maxOutputLength: maxBytes }).catch((error: unknown) => {
-    throw error instanceof RangeError ? tooLarge(file) : noChart('it is damaged, or no .tgz', file);
-  });
-  if (tar[0] === 0x1f && tar[1] === 0x8b) throw noChart('it is compressed twice', file);
-  budget.spend(tar.length, file);
-  return tar;
+async function filesIn(archive: string, file: string, budget: Budget): Promise<Files> {
+  const pieces = new Map<string, Buffer[]>();
+  let ofFile: Buffer[] = [];
+  for await (const part of tarParts(archive, budget.signal)) {
+    if ('data' in part) {
+      ofFile.push(part.data);
+      continue;
+    }
+    const { header } = part;
+    budget.spend(header.size, file);
+    ofFile = [];
+    if (header.type === 'Directory') continue;
+    const path = posix.normalize(header.path.split(/[/\\]/).slice(1).join('/'));
+    if (/^(\.\.?(\/|$)|\/)/.test(path)) throw new Error(`${header.path} lies outside the chart's folder`);
+    if (header.linkpath) throw new Error(`${header.path} is a link`);
+    pieces.set(path, ofFile);
+  }
+  return new Map([...pieces].map(([path, chunks]) => [path, Buffer.concat(chunks)]));
 }
 
 const blockBytes = 512;

@@ -20,9 +20,11 @@ export class ChartLoader {
   readonly used: Resolved[] = [];
   /** Each `values.yaml` that was encrypted. */
   readonly decrypted: PlainFile[] = [];
-  readonly #budget = new Budget();
+  readonly #budget: Budget;
 
-  constructor(private readonly context: RenderContext) {}
+  constructor(private readonly context: RenderContext) {
+    this.#budget = new Budget(context.signal);
+  }
 
   /** @param dependents The folders of the charts that led here through `file://`. */
   async fromTree(place: Place, dependents: string[] = []): Promise<Chart> {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { unlessAborted } from '../../unless-aborted.ts';
+import { untilAborted } from '../../until-aborted.ts';
 import { Slots } from './slots.ts';
 
 const never = new AbortController().signal;
@@ -27,7 +27,7 @@ it('lets others pass any number that wait, of which only a few stay alive', asyn
     slots.run(never, ({ signal, waitFor }) => {
       alive++;
       starts++;
-      return unlessAborted(waitFor(answer), signal).finally(() => alive--);
+      return untilAborted(waitFor(answer), signal).finally(() => alive--);
     }),
   );
   expect(await slots.run(never, async () => alive)).toBe(2);
