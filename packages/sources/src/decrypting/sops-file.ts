@@ -29,7 +29,7 @@ const settings = [
 /** Undefined if the file is not encrypted. The form is told by the content, since names such as `db.env.enc` are common. */
 export async function readSopsFile(bytes: Buffer, name: string, signal: AbortSignal): Promise<SopsFile | undefined> {
   if (!mayBeEncrypted(bytes)) return undefined;
-  const text = asSourceErrors(() => readText(bytes, name)).replaceAll('\r\n', '\n');
+  const text = asSourceErrors(() => readText(bytes, name)).replace(/\r\n?/g, '\n');
   if (/^sops_mac=ENC\[/m.test(text)) return fromDotenv(text);
   if (/^\[sops\]$/m.test(text))
     throw refusal(name, 'its INI form is not supported; encrypt it with --input-type binary');

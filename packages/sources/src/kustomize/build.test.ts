@@ -96,15 +96,15 @@ test('origin annotations name the real files', async () => {
   expect(valuesOf(await build(files))).toEqual(await byKustomize(files));
 });
 
-test('links and paths may lead anywhere in the repository, and files may be saved as UTF-16', async () => {
+test('links and paths may lead anywhere in the repository, and files may be saved as UTF-16 or with CR', async () => {
   const utf16 = (text) => Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`, 'utf16le');
   const files = app(utf16('resources: [link.yaml, ../b.yaml]\nconfigMapGenerator: [{name: c, envs: [c.env]}]\n'), {
     'app/link.yaml': linkTo('../a.yaml'),
     'app/c.env': utf16('key=é\n'),
     'a.yaml': utf16(configMap('a', 'é')),
-    'b.yaml': configMap('b', 'é'),
+    'b.yaml': `${configMap('b', 'é')}---\n${configMap('d', 'é')}`.replaceAll('\n', '\r'),
   });
-  expect((await build(files)).map(({ value }) => value.data)).toEqual([{ key: 'é' }, { key: 'é' }, { key: 'é' }]);
+  expect((await build(files)).map(({ value }) => value.data)).toEqual(Array(4).fill({ key: 'é' }));
 });
 
 /** Each place where a kustomization names a file. */

@@ -1,9 +1,9 @@
 import { basename, join, posix } from 'node:path';
-import { escapePointerStep, listAt, readText, stringAt, type Json, type ParsedManifest } from '@flotilla/core';
+import { escapePointerStep, listAt, stringAt, type Json, type ParsedManifest } from '@flotilla/core';
 import { readDecrypted, type PlainFile } from '../decrypting/decrypt.ts';
 import type { RenderContext } from '../reading/context.ts';
 import { parseDocuments, parseManifests } from '../reading/parse.ts';
-import { asSourceErrors, resemblesObject, type InputFile } from '../reading/read-files.ts';
+import { resemblesObject, type InputFile } from '../reading/read-files.ts';
 import type { Place } from '../reading/tree-reader.ts';
 import { SourceError, type Location } from '../source-error.ts';
 import { loadKustomization, loadPlugin, type FileUse, type Loader } from './fields.ts';
@@ -12,7 +12,7 @@ import { locate } from './locate.ts';
 import { isWebUrl, kindOfUrl, parseRemoteBase } from './remote-base.ts';
 import type { Remotes } from './remotes.ts';
 import { runKustomize } from './run.ts';
-import { asYaml, type Stage } from './stage.ts';
+import { asYaml, plainText, type Stage } from './stage.ts';
 
 /** What all the folders of one build share. */
 export interface Build {
@@ -88,7 +88,7 @@ class FolderLoader implements Loader {
       isWebUrl(reference) ? await this.build.remotes.file(reference) : await this.local(reference),
     );
     if (use === 'patch') await parsePatch(file, this.build.context.signal);
-    return this.add(file.name, use === 'bytes' ? file.bytes : withoutByteOrderMark(file));
+    return this.add(file.name, use === 'bytes' ? file.bytes : plainText(file));
   }
 
   async patchOrFile(text: string, location: Location): Promise<string> {
@@ -132,7 +132,7 @@ class FolderLoader implements Loader {
 
   private addResources(file: InputFile): Promise<string> {
     this.inputs.resources.push(file);
-    return this.add(file.name, withoutByteOrderMark(file));
+    return this.add(file.name, plainText(file));
   }
 
   private async addBase(base: Place): Promise<string> {
@@ -208,10 +208,6 @@ const isSame = (one: Place, other: Place) =>
 /** Every patch is parsed here first. kustomize expands a patch's aliases without limit, and names no line for a mistake in it. */
 export function parsePatch(file: InputFile, signal: AbortSignal): Promise<Json[]> {
   return parseDocuments(file, signal, { lastKeyWins: true });
-}
-
-function withoutByteOrderMark({ name, bytes }: InputFile): Uint8Array | string {
-  return (bytes[0] ?? 0) < 0xef ? bytes : asSourceErrors(() => readText(bytes, name));
 }
 
 function generatedBy(kustomization: ParsedManifest): ParsedManifest[] {

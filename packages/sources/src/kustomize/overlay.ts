@@ -1,17 +1,17 @@
 import { join } from 'node:path';
-import { formatYaml, mergePatch, readText } from '@flotilla/core';
+import { formatYaml, mergePatch } from '@flotilla/core';
 import type { ApplicationSource, Json, JsonObject, ParsedManifest } from '@flotilla/core';
 import { readDecrypted } from '../decrypting/decrypt.ts';
 import { withScratchFolder } from '../programs/janitor.ts';
 import type { RenderContext } from '../reading/context.ts';
 import { inTurns } from '../reading/in-turns.ts';
-import { asSourceErrors, type InputFile } from '../reading/read-files.ts';
+import type { InputFile } from '../reading/read-files.ts';
 import type { Place } from '../reading/tree-reader.ts';
 import { SourceError } from '../source-error.ts';
 import { parsePatch } from './folder-loader.ts';
 import { kindOf, locate, nameOf, namespaceOf } from './locate.ts';
 import { runKustomize } from './run.ts';
-import { asYaml, Stage } from './stage.ts';
+import { asYaml, plainText, Stage } from './stage.ts';
 
 /** An Application's `spec.kustomize`, with its patches read. */
 export type Overlay = { namespace: string; images: JsonObject[]; patches: Patch[] };
@@ -33,7 +33,7 @@ export async function readOverlay(
     const documents = await parsePatch(file, context.signal);
     patches.push({
       name: file.name,
-      text: asSourceErrors(() => readText(file.bytes, file.name)),
+      text: Buffer.from(plainText(file)).toString(),
       documents,
       target,
       options,

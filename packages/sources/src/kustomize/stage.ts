@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { count, limits, stringifyJson, type Json } from '@flotilla/core';
+import { count, limits, readText, stringifyJson, type Json } from '@flotilla/core';
+import { asSourceErrors, type InputFile } from '../reading/read-files.ts';
 import { SourceError } from '../source-error.ts';
 
 const prefix = 'flotilla-input-';
@@ -53,4 +54,11 @@ const tooMuch = (limit: string) =>
 export function asYaml(value: Json): string {
   const escape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return stringifyJson(value).replace(/[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g, escape);
+}
+
+/** As UTF-8 with \n. kustomize refuses UTF-16, and drops all but the first document of a file whose lines end in \r. */
+export function plainText({ name, bytes }: InputFile): Uint8Array {
+  const mayHaveByteOrderMark = (bytes[0] ?? 0) >= 0xef;
+  if (!mayHaveByteOrderMark && !bytes.includes('\r'.charCodeAt(0))) return bytes;
+  return Buffer.from(asSourceErrors(() => readText(bytes, name)).replace(/\r\n?/g, '\n'));
 }
