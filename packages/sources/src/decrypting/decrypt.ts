@@ -1,4 +1,5 @@
 import { limits, someOf } from '@flotilla/core';
+import { parseAddress } from '../fetching/access/address.ts';
 import { runProgram } from '../programs/run-program.ts';
 import type { RenderContext } from '../reading/context.ts';
 import type { InputFile } from '../reading/read-files.ts';
@@ -19,7 +20,7 @@ export async function readDecrypted(reader: TreeReader, file: Entry, context: Re
   const sops = await readSopsFile(stored, name, context.signal);
   if (!sops) return { name, bytes: stored, wasEncrypted: false };
 
-  const plaintext = await decrypt(sops, name, reader.tree.reference.url, context);
+  const plaintext = await decrypt(sops, name, parseAddress(reader.tree.reference.url).shown, context);
   const bytes = context.redact ? Buffer.from(await withPlaceholders(sops, plaintext, context.signal)) : plaintext;
   const hasSameShape = sops.format === 'yaml' || sops.format === 'json';
   return { name, bytes, wasEncrypted: true, ciphertext: hasSameShape ? stored : undefined };

@@ -1,3 +1,4 @@
+import { parseAddress } from '../fetching/access/address.ts';
 import type { Reference, Resolved } from '../fetching/fetcher.ts';
 import type { RenderContext } from '../reading/context.ts';
 import { TreeReader, type Place } from '../reading/tree-reader.ts';
@@ -24,13 +25,13 @@ export class Remotes {
     // An admin may trust a repository's authors with its clusters, and still not with the hub's disk.
     if (isOnDisk(url) && !isOnDisk(namedIn.tree.reference.url))
       throw new SourceError('NotAllowed', 'Only a file:// source may have a file:// base.');
-    const reader = await this.fetch({ type: 'git', url, ref }, ref ? `${url}@${ref}` : url);
+    const { shown } = parseAddress(url);
+    const reader = await this.fetch({ type: 'git', url, ref }, ref ? `${shown}@${ref}` : shown);
     return { reader, entry: await reader.require(path) };
   }
 
   async file(url: string): Promise<Place> {
-    // A query may hold a token.
-    const name = url.replace(/\?.*/s, '');
+    const name = parseAddress(url).shown;
     const reader = await this.fetch({ type: 'file', url }, name);
     const [only = ''] = await reader.list(reader.root);
     return { reader, entry: { ...(await reader.require(only)), name } };
@@ -53,4 +54,4 @@ export class Remotes {
   }
 }
 
-const isOnDisk = (url: string) => /^file:/i.test(url);
+const isOnDisk = (url: string) => parseAddress(url).scheme === 'file';

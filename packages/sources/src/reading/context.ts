@@ -6,7 +6,7 @@ export interface RenderContext {
   /** Fetches remote bases, charts and their dependencies. */
   fetcher: Fetcher;
   findProgram: FindProgram;
-  /** The age keys for the source at this URL, each as `age-keygen` writes it. */
+  /** The age keys for the source at this URL, which has no query. Each is as `age-keygen` writes it. */
   ageKeys(url: string): readonly string[] | Promise<readonly string[]>;
   /** For a caller who may not read Secrets: placeholders stand for secret values. Such a render must never be applied. */
   redact: boolean;

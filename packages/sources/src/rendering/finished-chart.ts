@@ -6,6 +6,7 @@ import type { ReleaseObjects } from '../charts/running/output.ts';
 import { kindOf, nameOf, namespaceOf } from '../kustomize/locate.ts';
 import { overlayField, type Overlay } from '../kustomize/overlay.ts';
 import type { RenderContext } from '../reading/context.ts';
+import { untilAborted } from '../until-aborted.ts';
 import { finish, requireObjects } from './finish.ts';
 import { withTimeLimit } from './time-limit.ts';
 
@@ -24,10 +25,10 @@ export function finishedChart(
     async render(cluster, signal) {
       const { record, ...release } = await chart.render(cluster, signal);
       requireObjects(release.manifests, name);
-      const objects = await cached(finished, release.manifests, () =>
+      const shared = cached(finished, release.manifests, () =>
         withTimeLimit(context, (limited) => finishRelease(release, overlay, limited)),
       );
-      return { ...objects, record: { ...record, overlay: digest } };
+      return { ...(await untilAborted(shared, signal)), record: { ...record, overlay: digest } };
     },
   };
 }
