@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { freePort } from '@flotilla/sandbox';
 import { login, startChartRepository, startGitServer, startSshServer } from '@flotilla/sandbox/sources';
-import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { findProgram, folderWith } from '../../programs/programs.fixture.ts';
 import { runProgram } from '../../programs/run-program.ts';
 import {
@@ -75,20 +75,33 @@ describe('over HTTPS', () => {
     expect(server.requests).toEqual([]);
   });
 
+  test('a poll starts no program, and follows a redirect', async () => {
+    const old = await redirectingTo(server.url);
+    const cache = newCache({ credentials: [trusting(old), ...signedIn] }, { findProgram: () => expect.unreachable() });
+    const { revision, version } = await cache.resolve(git(`${old.url}/private/shop`));
+    expect([revision, version]).toEqual([await secret.git('rev-parse', 'HEAD'), 'main']);
+  });
+
+  test("an authority that only the machine's git trusts is enough", async () => {
+    vi.stubEnv('GIT_SSL_CAINFO', join(folderWith({ bundle: server.caBundle }), 'bundle'));
+    onTestFinished(() => void vi.unstubAllEnvs());
+    expect((await newCache({ credentials: signedIn.slice(1) }).resolve(git(secret.url))).version).toBe('main');
+  });
+
   test('a failure names its cause', async () => {
     const [closed, cache] = [`https://127.0.0.1:${await freePort()}/x`, newCache({ credentials: [] })];
-    const answering = async (status, body) => {
+    const answering = async (status, body, ref) => {
       const { url } = await webServer(
         (_, response) => response.writeHead(status, { 'content-type': 'text/plain' }).end(body),
         { tls: false },
       );
-      return failureOf(cache.resolve(git(`${url}/x`), { credentials: [{ url, ...login }] }));
+      return failureOf(cache.fetch(git(`${url}/x`, ref), { credentials: [{ url, ...login }] }));
     };
-    expect(await failureOf(cache.resolve(git(closed)))).toMatch(
+    expect(await failureOf(cache.fetch(git(closed, commit)))).toMatch(
       /^Unreachable: Cannot reach .*(Failed to connect|refused)/,
     );
     expect(await failureOf(cache.resolve(git(secret.url)))).toMatch(/^UntrustedHost: The certificate of /);
-    expect(await answering(503, login.password)).toMatch(
+    expect(await answering(503, login.password, commit)).toMatch(
       /^Unreachable: Cannot reach \S+ the server answered HTTP 503\.$/,
     );
     expect(await answering(200, '<html>\tSign in\n</html>\n')).toMatch(/^NotFound: The repository /);
@@ -137,7 +150,7 @@ describe('over HTTPS', () => {
     await once(proxy.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => void proxy.close());
     const cache = newCache({ credentials: signedIn }, { proxyFor: () => `http://127.0.0.1:${proxy.address().port}` });
-    await cache.resolve(git(secret.url));
+    await cache.fetch(git(secret.url, commit));
     await cache.resolve({ type: 'file', url: `${secret.url}/HEAD` });
     expect(tunnels).toEqual(Array(2).fill(new URL(server.url).host));
   });

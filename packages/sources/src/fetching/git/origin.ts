@@ -1,10 +1,12 @@
+import { limits } from '@flotilla/core';
 import { withScratchFolder } from '../../programs/janitor.ts';
 import { SourceError } from '../../source-error.ts';
 import { parseAddress, type Address } from '../access/address.ts';
+import type { Reply } from '../http/reply.ts';
 import { request } from '../http/request.ts';
 import type { Remote } from '../remote.ts';
 import { gitFailure, isRedirect, needsHistory } from './failures.ts';
-import { parseRefs, type Refs } from './refs.ts';
+import { parseAdvertisement, parseRefs, type Refs } from './refs.ts';
 import { runGit, type GitOptions } from './run-git.ts';
 import { transportFor } from './transport.ts';
 
@@ -25,6 +27,8 @@ export class Origin {
   }
 
   async listRefs(signal: AbortSignal): Promise<Refs> {
+    const advertised = this.#address.scheme.startsWith('http') && (await this.#advertisedRefs(signal));
+    if (advertised) return advertised;
     const { stdout, failure } = await this.#run(['ls-remote', '--symref'], [], { signal });
     if (failure) throw failure;
     return parseRefs(stdout.toString());
@@ -47,7 +51,7 @@ export class Origin {
   async #run(args: string[], refspecs: string[], options: GitOptions) {
     const result = await this.#runAt(this.#address, args, refspecs, options);
     if (!result.failure || !isRedirect(result.stderr)) return result;
-    this.#address = await this.#followRedirects(options.signal);
+    await (await this.#discover(options.signal)).discard();
     return this.#runAt(this.#address, args, refspecs, options);
   }
 
@@ -66,16 +70,35 @@ export class Origin {
     });
   }
 
-  /** Makes git's first request, to see where it ends. */
-  async #followRedirects(signal: AbortSignal): Promise<Address> {
+  /**
+   * A poll as one request, which costs a fraction of starting git. Gives undefined where only git can tell: for a server
+   * of plain files, and for an authority that only the machine's own bundle may have.
+   */
+  async #advertisedRefs(signal: AbortSignal): Promise<Refs | undefined> {
+    try {
+      const reply = await (await this.#discover(signal)).ok(`The repository ${this.remote.address.shown}`);
+      return parseAdvertisement(await reply.bytes(limits.applyBytes));
+    } catch (error) {
+      if (error instanceof SourceError && error.reason === 'UntrustedHost') return undefined;
+      throw error;
+    }
+  }
+
+  /** Makes git's first request, and takes where that ends for the repository's address. */
+  async #discover(signal: AbortSignal): Promise<Reply> {
     const { url, shown } = this.remote.address;
-    const reply = await request(this.remote, new URL(`${url}${discoveryPath}?service=git-upload-pack`), signal);
-    await reply.discard();
+    const start = new URL(`${url.replace(/\/$/, '')}${discoveryPath}?service=git-upload-pack`);
+    // Some forges tell git from a browser by this.
+    const reply = await request(this.remote, start, signal, { headers: { 'user-agent': 'git/flotilla' } });
     const end = reply.address.shown;
-    if (end.endsWith(discoveryPath)) return parseAddress(end.slice(0, -discoveryPath.length));
-    throw new SourceError(
-      'NotFound',
-      `${shown} redirects to ${end}, which is not a git repository. It may need a credential.`,
-    );
+    if (!end.endsWith(discoveryPath)) {
+      await reply.discard();
+      throw new SourceError(
+        'NotFound',
+        `${shown} redirects to ${end}, which is not a git repository. It may need a credential.`,
+      );
+    }
+    this.#address = parseAddress(end.slice(0, -discoveryPath.length));
+    return reply;
   }
 }

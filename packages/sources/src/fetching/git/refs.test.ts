@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseAddress } from '../access/address.ts';
 import { submoduleUrl } from './gitmodules.ts';
-import { chooseRef, parseRefs } from './refs.ts';
+import { chooseRef, parseAdvertisement, parseRefs } from './refs.ts';
 
 const refs = parseRefs(
   `ref: refs/heads/trunk HEAD
@@ -38,6 +38,23 @@ test.each([
 
 test.each(['main', 'v1.4', '1', '3.x', 'trunk~1'])('%s is no commit', (ref) => {
   expect(chooseRef(refs, ref)).toBeUndefined();
+});
+
+test('an advertisement counts only if it is whole', () => {
+  const packet = (text) => `${(Buffer.byteLength(text) + 4).toString(16).padStart(4, '0')}${text}`;
+  const lines = [
+    'a1 HEAD\0thin-pack symref=HEAD:refs/heads/é agent=git\n',
+    'a1 refs/heads/é\n',
+    'ff refs/tags/v1',
+    'b2 refs/tags/v1^{}\n',
+  ];
+  const whole = Buffer.from(`${packet('# service=git-upload-pack\n')}0000${lines.map(packet).join('')}0000`);
+  expect(parseAdvertisement(whole)).toEqual({
+    commits: new Map(Object.entries({ HEAD: 'a1', 'refs/heads/é': 'a1', 'refs/tags/v1': 'b2' })),
+    defaultBranch: 'é',
+  });
+  const cutShort = [...whole.keys()].map((length) => whole.subarray(0, length));
+  expect([...cutShort, Buffer.from('<html>')].filter(parseAdvertisement)).toEqual([]);
 });
 
 test('a branch and a tag of one name are refused if they differ', () => {

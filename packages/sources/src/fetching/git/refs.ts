@@ -24,6 +24,24 @@ export function parseRefs(listing: string): Refs {
   return { commits, defaultBranch: /^ref: refs\/heads\/(\S+)\tHEAD$/m.exec(listing)?.[1] };
 }
 
+/**
+ * Reads the refs with which a server starts git's first protocol: packets that each begin with their length, in four
+ * hex digits. Gives undefined for anything else, and for a list that is cut short.
+ */
+export function parseAdvertisement(body: Buffer): Refs | undefined {
+  const packets = [];
+  for (let start = 0; start < body.length;) {
+    const length = Math.max(4, Number(`0x${body.toString('latin1', start, start + 4)}`));
+    if (!(start + length <= body.length)) return undefined;
+    packets.push(body.toString('utf8', start + 4, (start += length)).replace(/\n$/, ''));
+  }
+  const [service, , first = '', ...others] = packets;
+  const [firstRef = '', abilities] = first.split('\0');
+  if (service !== '# service=git-upload-pack' || abilities === undefined || others.pop() !== '') return undefined;
+  const { commits } = parseRefs([firstRef, ...others].map((line) => line.replace(' ', '\t')).join('\n'));
+  return { commits, defaultBranch: /(?:^| )symref=HEAD:refs\/heads\/(\S+)/.exec(abilities)?.[1] };
+}
+
 /** The full names that a ref may mean: `main` is a branch or a tag, and `pull/7/head` is `refs/pull/7/head`. */
 export const fullNamesOf = (ref: string) =>
   ref.startsWith('refs/') ? [ref] : [branches + ref, tags + ref, `refs/${ref}`];

@@ -1,7 +1,5 @@
 import { createHash } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
-import { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '@flotilla/core';
 import type { Dispatcher } from 'undici';
@@ -48,8 +46,10 @@ export class Reply {
     throw statusFailure(this.status, this.address, this.credential, what);
   }
 
-  bytes(maxBytes: number): Promise<Buffer> {
-    return buffer(Readable.from(this.#chunks(maxBytes)));
+  async bytes(maxBytes: number): Promise<Buffer> {
+    const chunks = [];
+    for await (const chunk of this.#chunks(maxBytes)) chunks.push(chunk);
+    return Buffer.concat(chunks);
   }
 
   /** Writes the body to a file, or else drops it, and gives its digest. */
