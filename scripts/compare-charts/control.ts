@@ -26,7 +26,12 @@ export class Control {
   async run(operation: 'install' | 'upgrade'): Promise<void> {
     const { valuesFiles, set } = this.release;
     const values = [...valuesFiles.map((file) => `--values=${file}`), ...set.map((setting) => `--set=${setting}`)];
-    await this.#helm(operation, this.release.name, '.', '--create-namespace', '--no-hooks', ...values);
+    const run = () => this.#helm(operation, this.release.name, '.', '--create-namespace', '--no-hooks', ...values);
+    await run().catch((error: unknown) => {
+      // Without --wait, Helm 4 may go on before the kinds of crds/ are served. It has then created nothing else.
+      if (!/ensure CRDs are installed first|unable to get apiresource/.test(String(error))) throw error;
+      return run();
+    });
   }
 
   /** The objects and hooks of Helm's record. An object has the namespace and labels that Helm gave it on the cluster. */
