@@ -105,7 +105,7 @@ describe('dependencies', () => {
     [{ ...db, version: '3.x' }, {}, 'shop/Chart.yaml: The dependency db: There is no such version.'],
     [{ ...db, repository: '@stable' }, {}, 'knows no repository @stable'],
     [{ ...db, repository: undefined }, {}, 'It is not in charts/'],
-    [{ version: '1' }, {}, 'shop/Chart.yaml: dependencies[0].name'],
+    [{ version: '1' }, {}, 'shop/Chart.yaml: dependencies[0].name: must be given, as text'],
     [local('../../db'), {}, 'leads out of the source'],
     [local('/srv/db'), {}, 'leads out of the source'],
     [local('../db'), {}, 'db does not exist'],

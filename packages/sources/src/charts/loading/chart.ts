@@ -7,7 +7,7 @@ import { unpack, type Files } from './archive.ts';
 import type { Budget } from './budget.ts';
 
 /** Helm takes `version: 1` for text. */
-const text = z.union([z.string(), z.number().transform(String)]);
+const text = z.union([z.string(), z.number().transform(String)], 'must be given, as text');
 
 const dependenciesSchema = z.object({
   dependencies: z
