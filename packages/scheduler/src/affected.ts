@@ -7,16 +7,18 @@ import { isRefused } from './brake/refusals.ts';
 import { openDeletions, restagedApplications, templatesOf, templatesStagedBy } from './claiming/rollout-membership.ts';
 import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy } from './claiming/selection.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
+import { rolloutsOf } from './variants/variants.ts';
 
 const templatesIn = (rows: readonly { template: ObjectKey }[]) => rows.map(({ template }) => template);
 
-/** Every template that exists, or that still has a binding, deletion, manifest or snapshot. */
+/** Every template that exists, or that still has a binding, deletion, manifest, body or snapshot. */
 export function everyTemplate(reader: Reader): Set<ObjectKey> {
   return new Set([
     ...reader.all('objects').flatMap((object) => (isTemplate(object) ? object.key : [])),
     ...templatesIn(reader.all('bindings')),
     ...reader.terms('deletions', 'template'),
     ...reader.terms('manifests', 'template'),
+    ...reader.terms('bodies', 'template'),
     ...templatesIn(reader.all('staged')),
   ]);
 }
@@ -57,22 +59,26 @@ function templatesForCluster(reader: Reader, cluster: Cluster): ObjectKey[] {
 function outdatedByObject(reader: Reader, object: StoredObject): ObjectKey[] {
   if (isCluster(object.body)) return [...templatesForCluster(reader, object.body), ...rolloutsUnderWay(reader)];
   const defined = object.body.kind === 'CustomResourceDefinition' && kindDefinedBy(object.body);
-  const staged = reader.get('staged', object.key);
   return [
     ...templatesCoveredBy(reader, object.key, object),
     ...watching(reader, object.key),
     ...awaiting(reader, object.key),
     ...(isRolloutPolicy(object.body) ? [object.key, ...templatesIn(openDeletions(reader))] : []),
-    ...(staged ? [staged.rollout] : []),
+    ...rolloutsOf(reader, object.key),
     ...(defined ? watching(reader, watched.definitionOf(defined)) : []),
   ];
+}
+
+/** Whether a Work passes to other variants. The earlier ones then no longer count it, which may change their decisions. */
+export function changesVariants(before: Work | undefined, after: Work | undefined): boolean {
+  return before !== undefined && after !== undefined && !sameRecord(before.variants, after.variants);
 }
 
 /** The dependencies that may have to be sent, kept or removed after this change to a Work. */
 export function dependenciesAffectedBy(before: Work | undefined, after: Work | undefined): ObjectKey[] {
   if (!before?.dependencies && !after?.dependencies) return [];
   const isSame =
-    sameRecord(before?.tombstone, after?.tombstone) && sameRecord(before?.dependencies, after?.dependencies);
+    !changesVariants(before, after) && sameRecord(before?.tombstone, after?.tombstone) && sameRecord(before?.dependencies, after?.dependencies);
   return isSame ? [] : [before, after].flatMap((work) => (work ? needsOf(work) : []));
 }
 
@@ -85,7 +91,7 @@ export function peersAffectedBy(reader: Reader, before: Binding | undefined, aft
 
 function outdatedByWork(reader: Reader, { before, after }: Change<'works'>): ObjectKey[] {
   const template = (after ?? before)?.template ?? '';
-  const affectsOwn = !after || after.brake?.verdict === 'confirmed' || isRefused(after);
+  const affectsOwn = !after || after.brake?.verdict === 'confirmed' || isRefused(after) || changesVariants(before, after);
   const lostNeeds = !after || !sameRecord(before?.dependencies?.former, after.dependencies?.former);
   return [
     ...(affectsOwn ? [template] : []),
@@ -106,6 +112,19 @@ function outdatedByBinding(reader: Reader, { key, before, after }: Change<'bindi
   ];
 }
 
+/** A new revision that renders the same objects changes no decision. */
+function outdatedByRender(reader: Reader, { before, after }: Change<'renders'>): ObjectKey[] {
+  const application = (after ?? before)?.application ?? '';
+  const hasMoved = before?.target !== after?.target || !sameRecord(before?.clusters, after?.clusters);
+  const own = Object.keys({ ...before?.objects, ...after?.objects }).filter((key) => {
+    const [was, is] = [before?.objects[key], after?.objects[key]];
+    return (was ?? is) && (hasMoved || was !== is);
+  });
+  if (before?.outdated === after?.outdated && (!hasMoved || after?.outdated === undefined)) return own;
+  const deletions = reader.find('deletions', 'application', application);
+  return [...own, ...templatesOf(reader, application).map(({ key }) => key), ...templatesIn(deletions)];
+}
+
 /** The templates and rollouts whose decisions one change may alter. A heartbeat alters none. */
 function outdatedByChange(reader: Reader, change: Change): Iterable<ObjectKey> {
   switch (change.table) {
@@ -113,6 +132,8 @@ function outdatedByChange(reader: Reader, change: Change): Iterable<ObjectKey> {
       return [change.before, change.after].flatMap((object) => (object ? outdatedByObject(reader, object) : []));
     case 'works':
       return outdatedByWork(reader, change);
+    case 'renders':
+      return outdatedByRender(reader, change);
     case 'deletions':
       return change.after && !change.after.deferred ? [change.after.template] : [];
     case 'bindings':
@@ -137,13 +158,10 @@ function monitoring(reader: Reader, change: Change): ObjectKey[] {
   if (change.table === 'capacities') return watching(reader, watched.room);
   if (change.table !== 'works') return [];
   const template = (change.after ?? change.before)?.template ?? '';
-  const staged = reader.get('staged', template);
-  const rollout = staged && reader.get('rollouts', staged.rollout);
-  const isWatched = [reader.get('bindings', template), staged].some((row) => row?.watches?.includes(watched.health));
-  return [
-    ...(isWatched ? [template] : []),
-    ...(rollout?.history.at(-1)?.state === 'Progressing' ? [rollout.policy] : []),
-  ];
+  const staged = reader.find('staged', 'template', template);
+  const isWatched = [reader.get('bindings', template), ...staged].some((row) => row?.watches?.includes(watched.health));
+  const isUnderWay = (rollout: ObjectKey) => reader.get('rollouts', rollout)?.history.at(-1)?.state === 'Progressing';
+  return [...(isWatched ? [template] : []), ...staged.map(({ rollout }) => rollout).filter(isUnderWay)];
 }
 
 /** True for a suspension or an unjoin. A join is handled as the creation of the Cluster object. */

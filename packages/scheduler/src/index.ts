@@ -23,10 +23,14 @@ export { approvalFor, rolloutStatus, summaryOf, unfinishedRollout } from './roll
 export { decideAll, schedule, type Round } from './round.ts';
 export { startScheduler } from './scheduler.ts';
 export { isChangedSinceGood } from './staging/snapshots.ts';
+export { splitDecisions } from './staging/split.ts';
 export { isInTheWay } from './succession/conflicts.ts';
 export { unblockedBy, remainingDependencies, withBlockers } from './succession/reports.ts';
 export { isUnobserved, markUnobserved, observe } from './unobserved.ts';
+export { currentBodyIds, renderFor, rendersWith } from './variants/renders.ts';
+export { applicationPlacedBy, bindingOf, bodyOf, isVariantOf, isWorkOf, possibleBodiesOf, rolloutsOf } from './variants/variants.ts';
+export { variantsIn, variantsOf } from './variants/variants.ts';
 export { workloadOf } from './workloads/workload.ts';
-export { applicationsOf } from './works/groups.ts';
+export { applicationsOfCopy } from './works/groups.ts';
 export { currentReport } from './works/health.ts';
 export { byCluster } from './by-cluster.ts';

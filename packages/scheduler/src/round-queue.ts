@@ -1,6 +1,6 @@
 import { compareText, isKind, isRolloutKind, refOfKey, type ObjectKey } from '@flotilla/core';
-import { needsOf, workKey, type Reader, type Write } from '@flotilla/store';
-import { dependenciesAffectedBy, peersAffectedBy } from './affected.ts';
+import { keyOfVariant, needsOf, workKey, type Reader, type Staged, type Write } from '@flotilla/store';
+import { changesVariants, dependenciesAffectedBy, peersAffectedBy } from './affected.ts';
 import { watched } from './binding/watches.ts';
 import { claim, policiesSelecting } from './claiming/claim.ts';
 import { priorityOf } from './claiming/prerequisites.ts';
@@ -26,8 +26,9 @@ export function inOrder(reader: Reader, keys: Iterable<ObjectKey>): ObjectKey[] 
 }
 
 /** The template's old and new rollouts. If those differ, also the dependencies that follow the template. */
-function afterStaging(reader: Reader, template: ObjectKey, rollout: ObjectKey | undefined): ObjectKey[] {
-  const last = reader.get('staged', template)?.rollout;
+function afterStaging(reader: Reader, key: string, next?: Staged): ObjectKey[] {
+  const stored = reader.get('staged', key);
+  const [last, rollout, template = ''] = [stored?.rollout, next?.rollout, (next ?? stored)?.template];
   const followers = last === rollout ? [] : reader.find('works', 'template', template).flatMap(needsOf);
   return [...[rollout, last].filter((key) => key !== undefined), ...followers];
 }
@@ -38,13 +39,14 @@ export function affectedByWrite(reader: Reader, write: Write): ObjectKey[] {
     if (write.table === 'bindings') return peersAffectedBy(reader, reader.get('bindings', write.delete), undefined);
     if (write.table === 'rollouts')
       return reader.find('staged', 'rollout', write.delete).map(({ template }) => template);
-    return write.table === 'staged' ? afterStaging(reader, write.delete, undefined) : [];
+    return write.table === 'staged' ? afterStaging(reader, write.delete) : [];
   }
   switch (write.table) {
     case 'works': {
-      const { cluster, template, generation } = write.put;
-      const before = generation > 1 || write.put.brake ? reader.get('works', workKey(cluster, template)) : undefined;
-      return dependenciesAffectedBy(before, write.put);
+      const { cluster, template, generation, brake, variants } = write.put;
+      const before = generation > 1 || brake || variants ? reader.get('works', workKey(cluster, template)) : undefined;
+      const dependencies = dependenciesAffectedBy(before, write.put);
+      return changesVariants(before, write.put) ? [template, ...dependencies] : dependencies;
     }
     case 'bindings': {
       const before = reader.get('bindings', write.put.template);
@@ -53,7 +55,7 @@ export function affectedByWrite(reader: Reader, write: Write): ObjectKey[] {
       return [...peersAffectedBy(reader, before, write.put), ...(isUnsettled ? [write.put.template] : [])];
     }
     case 'staged':
-      return afterStaging(reader, write.put.template, write.put.rollout);
+      return afterStaging(reader, keyOfVariant(write.put.template, write.put.variant), write.put);
     case 'rollouts':
       return [write.put.policy, ...templatesMovedBy(reader, reader.get('rollouts', write.put.policy), write.put)];
     default:

@@ -11,6 +11,7 @@ import { advance } from './rollouts/advance.ts';
 import { affectedByWrite, inOrder, RoundQueue } from './round-queue.ts';
 import { orderRemovals } from './succession/removal-order.ts';
 import { withLateBlockers } from './succession/reports.ts';
+import { rolloutsOf } from './variants/variants.ts';
 
 export interface Round {
   /** By decided template, then by cluster. */
@@ -67,8 +68,7 @@ export function decideAll(draft: Draft, keys: Iterable<ObjectKey>, now = Date.no
     else queue.unjudged.delete(key);
     if (removals.length > 0) queue.unordered.set(key, removals);
     else queue.unordered.delete(key);
-    const rollout = writes.length > 0 ? draft.get('staged', key)?.rollout : undefined;
-    if (rollout !== undefined) queue.rollouts.add(rollout);
+    if (writes.length > 0) queue.add(rolloutsOf(draft, key));
     round.waitReasons.set(key, waitReasons);
     round.requeues.set(key, requeueAt);
   };

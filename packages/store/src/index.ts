@@ -8,6 +8,7 @@ export type * from './catalog/reader.ts';
 export { isReportOf, keepsOwnReport, withOwnReport, withReport } from './catalog/reported-work.ts';
 export * from './catalog/rollout-rows.ts';
 export type * from './catalog/rows.ts';
+export * from './catalog/variant-rows.ts';
 export { MemoryTables } from './catalog/memory-tables.ts';
 export {
   isTableName,

@@ -120,7 +120,7 @@ function whyUnclaimed({ nearestMiss, namedBy, placement, policies }: TemplateExp
 
 function claimLines(explanation: TemplateExplanation): Line[] {
   const verdicts = explanation.policies.map(
-    ({ policy, outcome, reason }) => `${describeRef(policy)} ${outcomes[outcome].verb}: ${reason}`,
+    ({ policy, variant, outcome, reason }) => `${variant ? `For ${variant}, ` : ''}${describeRef(policy)} ${outcomes[outcome].verb}: ${reason}`,
   );
   return [...whyUnclaimed(explanation), ...plain(verdicts)];
 }
@@ -170,18 +170,19 @@ function headline(explanation: TemplateExplanation, only: string | undefined): s
 }
 
 function templateLines(explanation: TemplateExplanation, only: string | undefined): Line[] {
-  const { placement, message, placements, dependencies } = explanation;
+  const { placement, message, placements, dependencies, variants = [] } = explanation;
   const notice = placement === 'Scheduling' ? 'The scheduler has yet to act on the latest change' : message;
   return [
     ...lines('#', headline(explanation, only)),
     ...(notice && placement !== 'Unclaimed' ? lines('!', notice) : []),
+    ...section('Variants', plain(table(variants.map(({ name, clusters }) => [name, `for ${names(clusters) || 'no cluster'}`])))),
     ...section('Policies', claimLines(explanation)),
     ...placementLines(explanation),
     ...section('What holds it back', waitReasonLines(explanation)),
     ...section('Not healthy', healthLines(explanation)),
     ...section('Health is judged by', healthRuleLines(explanation)),
-    ...placements.flatMap(({ policy, steps }) =>
-      section(`How ${describeRef(policy)} decides`, steps.flatMap(stepLines)),
+    ...placements.flatMap(({ policy, variant, steps }) =>
+      section(`How ${describeRef(policy)} decides${variant ? ` for ${variant}` : ''}`, steps.flatMap(stepLines)),
     ),
     ...section('Overrides, in order', overrideLines(explanation, only)),
     ...section('Dependencies', plain(table(dependencies.map((one) => [describeRef(one), describeDependency(one)])))),

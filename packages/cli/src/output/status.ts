@@ -99,6 +99,13 @@ function targetNotes(template: TemplateStatus, full: boolean): string[] {
   return [...single, ...merged].map((target) => describeTarget(template, target));
 }
 
+/** Which clusters have which variant, if they have more than one between them. */
+function variantNotes(template: TemplateStatus, full: boolean): string[] {
+  const varied = mergeByReason(template.targets.filter(({ variants }) => variants), ({ variants }) => variants?.join(), full);
+  const texts = varied.map(({ variants = [], cluster }) => `${variants.join(' and ')} on ${cluster}`);
+  return texts.length > 1 ? [`${describeRef(template)} has variants: ${texts.join('; ')}`] : [];
+}
+
 export function describePlacement(template: TemplateStatus): string {
   return `${describeRef(template)}: ${template.message ?? template.placement}`;
 }
@@ -140,6 +147,7 @@ export function statusLines({ clusters, templates }: FleetStatus, full = false):
     worstHealth(template.targets) ?? '-',
   ]);
   const notes = templates.flatMap((template) => [
+    ...variantNotes(template, full),
     ...(template.message ? [describePlacement(template)] : []),
     ...healthNotes(template, full),
     ...(template.targets.some(({ drift }) => drift)

@@ -25,7 +25,7 @@ export async function earlyWarnings(client: HubClient, result: ApplyResult): Pro
   const signal = AbortSignal.timeout(timeoutMs);
   let status: FleetStatus | undefined;
   try {
-    while (isUnderWay((status = await client.status({ objects, abridge: briefly, signal }))))
+    while (isUnderWay((status = await client.status({ objects, copiesOf: result.app, abridge: briefly, signal }))))
       await sleep(pollIntervalMs);
   } catch {
     // The change is stored, so neither the timeout nor an unreachable hub fails the command.

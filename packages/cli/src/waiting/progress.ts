@@ -73,7 +73,7 @@ export function evaluateProgress(
   const failures = [
     ...linesOf(blockers.failures),
     ...inState('Failed'),
-    ...waitingFor('OverrideFailed', 'Suspended'),
+    ...waitingFor('OverrideFailed', 'Conflict', 'Suspended'),
     ...placed('NoCluster'),
     ...failedForGood.map(byHealth),
     ...unproven,
@@ -83,7 +83,7 @@ export function evaluateProgress(
   const outstanding = [
     ...linesOf([...blockers.moving, ...blockers.stalled]),
     ...inState('Retrying', 'Waiting'),
-    ...waitingFor('Prerequisite', 'Replacement'),
+    ...waitingFor('Prerequisite', 'Replacement', 'Unrendered'),
     ...(isTolerated ? [] : inState('Unknown')),
     ...unhealthy.filter(({ health }) => !health?.final).map(byHealth),
     ...inState('Removing'),

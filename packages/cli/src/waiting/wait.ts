@@ -54,7 +54,7 @@ function faultListing(code: FaultCode, heading: string, lines: string[], unliste
 }
 
 /** The hub's reply to the apply or delete. */
-type Stored = Pick<ApplyResult, 'objects' | 'storedAt' | 'version'>;
+type Stored = Pick<ApplyResult, 'app' | 'objects' | 'storedAt' | 'version'>;
 
 /**
  * Waits until these objects have reached their clusters, or left them.
@@ -73,7 +73,7 @@ export async function waitFor(
     const blockers = await fetchBlockers(client, status, change?.storedAt ?? 0, signal);
     return evaluateProgress(status, maxUnreachable, wait === 'healthy', blockers);
   };
-  const request = { objects, since: change?.version };
+  const request = { objects, since: change?.version, copiesOf: change?.app };
   const result = await waitUntil(client, { ...request, abridge: forWaiting }, timeout, progressOf);
   if (output !== 'json') return result;
   return { ...result, whole: result.status.templates.some(isAbridged) ? await client.status(request) : result.status };

@@ -40,6 +40,8 @@ export interface SkippedHook extends ObjectRef {
 
 export interface ApplyResult {
   applyId: string;
+  /** The application that was applied. `status` takes it as `copiesOf`. */
+  app?: string;
   objects: ObjectOutcome[];
   /** Objects of the application that this apply neither named nor pruned. */
   leftovers: ObjectRef[];

@@ -79,13 +79,15 @@ export interface ExplainedDependency extends ObjectRef {
 /** How the scheduler decides a template. */
 export interface TemplateReasons {
   /** The propagation, the apply and then the rollout policies, each with the winner first. */
-  policies: (PolicyVerdict & { policy: ObjectRef })[];
+  policies: (PolicyVerdict & { policy: ObjectRef; variant?: string })[];
   /** Set if no policy claims the template and no workload brings it, unless the hub has no propagation policy. */
   nearestMiss?: NearMiss;
   /** The workloads that reference the template, and whether each brings it along. */
   namedBy: (ObjectRef & { brings: boolean })[];
   clusters: ClusterReasons[];
-  placements: { policy: ObjectRef; steps: PlacementStep[] }[];
+  placements: { policy: ObjectRef; variant?: string; steps: PlacementStep[] }[];
+  /** If applications or their targets each have a version of the template: the clusters that want each. */
+  variants?: { name: string; clusters: string[] }[];
   /** In the order in which they apply. */
   overrides: ExplainedRule[];
   dependencies: ExplainedDependency[];

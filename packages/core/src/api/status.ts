@@ -22,7 +22,10 @@ export type Abridgement = z.infer<typeof abridgementSchema>;
 export const statusRequestSchema = z.strictObject({
   /** A policy stands for the templates that it selects. */
   objects: refsSchema.optional(),
+  /** Only this application's templates, and of those only its own copies. */
   app: applicationName.optional(),
+  /** Like `app` for the templates that this application shares, but it leaves no template out. */
+  copiesOf: applicationName.optional(),
   namespace: z.string().optional(),
   /** The `version` that an apply or a delete answered with. The status then says which of `objects` are `superseded`. */
   since: z.int().optional(),
@@ -33,7 +36,7 @@ export const statusRequestSchema = z.strictObject({
 export type StatusRequest = z.infer<typeof statusRequestSchema>;
 
 export const retryRequestSchema = statusRequestSchema
-  .omit({ since: true, abridge: true })
+  .omit({ since: true, abridge: true, copiesOf: true })
   .extend({ cluster: z.string().optional() });
 
 export type RetryRequest = z.infer<typeof retryRequestSchema>;
@@ -58,6 +61,8 @@ export interface WaitReason {
     | 'Suspended'
     | 'Prerequisite'
     | 'OverrideFailed'
+    | 'Conflict'
+    | 'Unrendered'
     | 'Replacement'
     | 'Retained'
     | 'Brake'
@@ -66,6 +71,11 @@ export interface WaitReason {
     | 'Orphaned';
   /** A clause that can follow "because". */
   reason: string;
+}
+
+/** Whether the wait is a failure: it lasts until someone corrects what was written. */
+export function isFailingWait(kind: string | undefined): boolean {
+  return kind === 'OverrideFailed' || kind === 'Conflict';
 }
 
 /** A field that someone has changed on a member. An empty field means the whole object, which was deleted. */
@@ -99,6 +109,12 @@ export interface TargetStatus {
   /** No policy wants the object there any more, so it stays as it was. Tells whether it still matches the template. */
   orphaned?: 'current' | 'outdated';
   hold?: WaitReason['kind'];
+  /** The applications whose copy this is. Absent if it is the copy of all the template's applications. */
+  applications?: string[];
+  /** If the template has variants: those that the cluster has, or waits for. */
+  variants?: string[];
+  /** The commit or digest that the cluster's content came from, if a source feeds the application. */
+  revision?: string;
   /** The cluster's share, if replicas are divided. */
   replicas?: number;
   /** Why the object is moving from this cluster to others. */
@@ -111,7 +127,7 @@ export interface TargetStatus {
   suspended?: boolean;
   /**
    * In an abridged status: the unlisted targets that this one stands for. They have the same fields, and the same state,
-   * health status, `hold` and `orphaned`, but their texts and shares may differ. `mask` has a bit for each of the status's
+   * health status, `hold`, `orphaned` and variants, but their texts and shares may differ. `mask` has a bit for each of the status's
    * `clusters`, in hexadecimal. `countTargets` and `clustersOfTargets` read this.
    */
   alike?: { count: number; mask: string };
@@ -124,6 +140,11 @@ export interface TargetStatus {
  */
 export type PlacementState =
   'Scheduling' | 'Scheduled' | 'Unclaimed' | 'NoCluster' | 'Orphaned' | 'Dormant' | 'Deleted';
+
+/** Whether the target counts for an application that has its template. */
+export function isCopyOf({ applications }: Pick<TargetStatus, 'applications'>, application: string): boolean {
+  return applications?.includes(application) ?? true;
+}
 
 export interface TemplateStatus extends ObjectRef {
   applications: string[];

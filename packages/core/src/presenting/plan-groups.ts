@@ -1,3 +1,4 @@
+import { isFailingWait } from '../api/status.ts';
 import type { Plan, PlannedChange } from '../api/plan.ts';
 import { grouped } from '../grouping.ts';
 import { stringifyJson } from '../json/text.ts';
@@ -14,7 +15,7 @@ export interface SharedChange {
 function remarksOn({ held, check, note, warnings = [] }: PlannedChange): string[] {
   const remarks = [
     check.result === 'failed' && check.message,
-    held && held.kind !== 'OverrideFailed' && `held, because ${held.reason}`,
+    held && !isFailingWait(held.kind) && `held, because ${held.reason}`,
     check.result === 'not checked' && check.reason !== 'Offline' && `not checked: ${check.message}`,
     note,
     ...warnings.map((warning) => `warning: ${warning}`),

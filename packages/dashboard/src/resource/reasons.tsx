@@ -42,13 +42,14 @@ export function NearestMiss({ miss: { selector, differences }, other }: { miss: 
   );
 }
 
-export function Verdicts({ verdicts }: { verdicts: (PolicyVerdict & { object: ObjectRef })[] }) {
+export function Verdicts({ verdicts }: { verdicts: (PolicyVerdict & { object: ObjectRef; variant?: string })[] }) {
   return (
     <List items={verdicts}>
-      {({ object, outcome, reason, winner }) => (
-        <li key={keyOf(object)} className="stack">
+      {({ object, variant, outcome, reason, winner }) => (
+        <li key={`${keyOf(object)} ${variant}`} className="stack">
           <p>
             <span className="tag">{outcome}</span> <ObjectLink object={object} />
+            {variant && ` for ${variant}`}
           </p>
           <MessageLine className="muted" text={winner ? `To ${describeRef(winner)}: ${reason}` : asSentence(reason)} />
         </li>
@@ -81,6 +82,19 @@ export function Policies({ explanation }: { explanation: TemplateExplanation }) 
   );
 }
 
+export function Variants({ variants = [] }: Pick<TemplateExplanation, 'variants'>) {
+  return (
+    <ListSection title="Variants" items={variants}>
+      {({ name, clusters }) => (
+        <li key={name} className="stack">
+          <strong>{name}</strong>
+          {clusters.length > 0 ? <ClusterNames names={clusters} /> : <p className="muted">No cluster wants it</p>}
+        </li>
+      )}
+    </ListSection>
+  );
+}
+
 function DecisionStep({ step: { text, figures } }: { step: PlacementStep }) {
   const { shown, more } = useShowMore(figures, 6);
   return (
@@ -97,8 +111,8 @@ function DecisionStep({ step: { text, figures } }: { step: PlacementStep }) {
 }
 
 export function Decisions({ placements }: Pick<TemplateExplanation, 'placements'>) {
-  return placements.map(({ policy, steps }) => (
-    <ListSection key={keyOf(policy)} title={`How ${describeRef(policy)} decides`} items={steps}>
+  return placements.map(({ policy, variant, steps }) => (
+    <ListSection key={`${keyOf(policy)} ${variant}`} title={`How ${describeRef(policy)} decides${variant ? ` for ${variant}` : ''}`} items={steps}>
       {(step, at) => <DecisionStep key={at} step={step} />}
     </ListSection>
   ));

@@ -9,7 +9,7 @@ import { Link, useLocation, objectIn, urls } from '../routing.tsx';
 import { Events } from './events.tsx';
 import { Overrides } from './overrides.tsx';
 import { Pipeline } from './pipeline.tsx';
-import { ClusterReasonList, Decisions, Dependencies, NearestMiss, Policies, Verdicts } from './reasons.tsx';
+import { ClusterReasonList, Decisions, Dependencies, NearestMiss, Policies, Variants, Verdicts } from './reasons.tsx';
 import { Targets } from './targets.tsx';
 
 interface Subject {
@@ -30,6 +30,7 @@ function Template(props: Subject & Record<'explanation' | 'whole', TemplateExpla
       <Targets explanation={explanation} total={whole.targets.reduce((sum, { replicas = 0 }) => sum + replicas, 0)} />
       <div className="columns">
         <div className="view">
+          <Variants variants={explanation.variants} />
           <Policies explanation={explanation} />
           <Decisions placements={explanation.placements} />
           {placement !== 'Deleted' && <ClusterReasonList title="Not placed on" clusters={clusters} chosen={false} />}

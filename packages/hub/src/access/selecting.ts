@@ -3,7 +3,7 @@ import type { FleetStatus, ObjectKey, StatusRequest } from '@flotilla/core';
 import { templatesCoveredBy } from '@flotilla/scheduler';
 import { Draft, type Reader, type StoredObject } from '@flotilla/store';
 import { descriptorOf } from '../kinds/index.ts';
-import { fleetStatus, templatesNamedBy, type StatusOptions } from '../status/fleet-status.ts';
+import { applicationAskedFor, fleetStatus, templatesNamedBy, type StatusOptions } from '../status/fleet-status.ts';
 import { supersededIn } from '../status/superseded.ts';
 import { reaches, requireNamespace, requireReach, type Caller } from './caller.ts';
 
@@ -22,7 +22,7 @@ export function statusFor(
 ): FleetStatus {
   if (!caller.namespaces) return fleetStatus(reader, request, options);
   const objects = templatesFor(reader, caller, request).map(refOfKey);
-  const { suspensions, ...status } = fleetStatus(reader, { objects, abridge: request.abridge }, options);
+  const { suspensions, ...status } = fleetStatus(reader, { objects, abridge: request.abridge, copiesOf: applicationAskedFor(request) }, options);
   const own = suspensions?.filter(
     ({ scope, name }) => scope !== 'application' || templatesFor(reader, caller, { app: name }).length > 0,
   );

@@ -16,6 +16,8 @@ import { hasRole, outOfReach, reaches, requireRole, type Caller, type CallerCont
 /** Templates and policies, and what the hub derives from them. Every other table is for admins. */
 const editorsTables = new Set<TableName>([
   'objects',
+  'bodies',
+  'renders',
   'deletions',
   'bindings',
   'waits',

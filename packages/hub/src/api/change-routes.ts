@@ -45,8 +45,8 @@ export function changeRoutes(routes: Routes): void {
   post('delete', async (call) => {
     const deletion = call.body(deleteRequestSchema, 'The deletion');
     const result = await call.write(deleteObjects, deletion);
-    const isPreviewOfApplication = call.writer.dryRun && deletion.app !== undefined && !deletion.orphan;
-    return isPreviewOfApplication ? deletionWithDataBearing(store, result) : result;
+    const { app, orphan } = deletion;
+    return call.writer.dryRun && app !== undefined && !orphan ? deletionWithDataBearing(store, result, app) : result;
   });
 
   post('plan', async (call) => {

@@ -4,7 +4,7 @@ import type { Catalog } from '@flotilla/store';
 import type { Caller } from '../access/caller.ts';
 import { redactReport } from '../access/reading.ts';
 import { statusFor } from '../access/selecting.ts';
-import { statusOfTemplates, type StatusOptions } from '../status/fleet-status.ts';
+import { applicationAskedFor, statusOfTemplates, type StatusOptions } from '../status/fleet-status.ts';
 import { totalsOf } from '../status/totals.ts';
 
 /**
@@ -17,10 +17,11 @@ export async function* statusChunks(
   request: StatusRequest,
   { keys, asOf, queue }: StatusOptions & { keys: readonly ObjectKey[] },
 ): AsyncGenerator<string> {
+  const application = applicationAskedFor(request);
   let separator = '';
   yield '{"templates":[';
   for (const key of keys) {
-    for (const template of statusOfTemplates(totalsOf(catalog.current), [key], { asOf })) {
+    for (const template of statusOfTemplates(totalsOf(catalog.current), [key], { asOf, application })) {
       yield separator + stringifyJson(redactReport(caller, template));
       separator = ',';
     }

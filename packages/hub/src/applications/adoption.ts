@@ -1,5 +1,5 @@
 import { compareText, sameRecord, type ObjectKey } from '@flotilla/core';
-import { isTemplate, wantedClusters } from '@flotilla/scheduler';
+import { bindingOf, isTemplate, isVariantOf, wantedClusters } from '@flotilla/scheduler';
 import type { Draft, Reader } from '@flotilla/store';
 import { scheduleOnOverlay } from '../brake/preview.ts';
 
@@ -8,16 +8,21 @@ import { scheduleOnOverlay } from '../brake/preview.ts';
  * comes later. A template that no policy places yet may adopt on any present member.
  * @returns The state once the draft is scheduled, which it had to work out.
  */
-export function allowAdoption(draft: Draft, keys: Iterable<ObjectKey>, now: number): Reader {
+export function allowAdoption(draft: Draft, keys: Iterable<ObjectKey>, app: string | undefined, now: number): Reader {
   const scheduled = scheduleOnOverlay(draft, now);
   const everyMember = draft.all('members').map(({ name }) => name);
-  const adopting = [...keys].flatMap((key) => {
-    const [object, binding] = [draft.get('objects', key), scheduled.get('bindings', key)];
-    if (!object || !isTemplate(object)) return [];
+  const adoptersOf = (key: ObjectKey, variant?: string) => {
+    const binding = bindingOf(scheduled.get('bindings', key), variant);
     const required = binding?.required?.map(({ cluster }) => cluster) ?? [];
     const clusters = binding?.policy === undefined ? everyMember : [...wantedClusters(binding), ...required];
-    const adopt = [...new Set(clusters)].flatMap((name) => draft.get('members', name)?.id ?? []).sort(compareText);
-    return sameRecord(adopt, object.adopt) ? [] : { ...object, adopt };
+    return [...new Set(clusters)].flatMap((name) => draft.get('members', name)?.id ?? []).sort(compareText);
+  };
+  const adopting = [...keys].flatMap((key) => {
+    const object = draft.get('objects', key);
+    if (!object || !isTemplate(object)) return [];
+    const variants = object.variants?.map((one) => (isVariantOf(one.name, app) ? { ...one, adopt: adoptersOf(key, one.name) } : one));
+    const row = variants ? { ...object, variants } : { ...object, adopt: adoptersOf(key) };
+    return sameRecord(row, object) ? [] : row;
   });
   for (const object of adopting) draft.put('objects', object);
   return scheduled;

@@ -1,155 +1,99 @@
-import type { Admitted } from '@flotilla/apiserver';
-import {
-  count,
-  describeKey,
-  describeProblem,
-  describeValue,
-  Fault,
-  invalid,
-  isJsonObject,
-  isOverridePolicy,
-  kindDefinedBy,
-  kinds,
-  refOf,
-  stringAt,
-} from '@flotilla/core';
-import type { ApplyOptions, ApplyResult, Json, ObjectKey, ObjectOutcome, Problem } from '@flotilla/core';
-import { isTemplate } from '@flotilla/scheduler';
-import type { StoredObject } from '@flotilla/store';
-import { redactedWrite } from '../writes/redaction.ts';
-import { Refusal, requireReach } from '../access/caller.ts';
+import { Fault, refOf, type ApplyResult, type Json } from '@flotilla/core';
+import { isTemplate, variantsIn } from '@flotilla/scheduler';
 import { requireOwnApplication } from '../access/writing.ts';
-import { KindRegistry } from '../kinds/registry.ts';
 import { previewBrake, stagingPolicies } from '../brake/preview.ts';
-import { suspensionWarnings } from './suspension-warnings.ts';
-import { admit } from '../writes/admit.ts';
-import { submit } from '../writes/submit.ts';
+import { updateApplication } from '../writes/application.ts';
+import { placementPolicy } from '../writes/placement-policy.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { allowAdoption } from './adoption.ts';
-import { skippedHooks } from './hooks.ts';
+import { isExport, storeExport } from './exported.ts';
 import { lostOverrideWarnings, requireOverridesKept } from './lost-overrides.ts';
-import { joinApplication, leaveApplication, requireUnclaimed, stillLeaving } from './membership.ts';
-import { updateApplication } from '../writes/application.ts';
-import { placementPolicy, type Destination } from '../writes/placement-policy.ts';
+import { requireUnclaimed, stillLeaving } from './membership.ts';
+import { eachOrRefuse } from './problems.ts';
+import { admissionFor, type Applied, type Render, type RenderOptions } from './renders.ts';
 import { retryWorks } from './retry.ts';
-import { placementWarnings } from './warnings.ts';
-
-const mostProblems = 50;
+import { storeOnce } from './store-once.ts';
+import { storeRendered } from './store-rendered.ts';
+import { suspensionWarnings } from './suspension-warnings.ts';
+import { conflictWarnings, placementWarnings } from './warnings.ts';
 
 /** Stores many objects as one change. If any is refused, the Fault lists each problem with its object's index. */
-export function applyObjects(
-  given: Transaction,
-  values: readonly Json[],
-  options: ApplyOptions,
-  to: Destination | undefined = options.to,
-): ApplyResult {
+export function applyObjects(given: Transaction, objects: readonly Json[], options: RenderOptions): ApplyResult {
+  if (options.app !== undefined || !isExport(objects)) return applyRenders(given, [{ objects }], options);
+  requireNoApplicationFlags(options);
   const transaction = { ...given, atomic: true };
-  const { draft, applyId, caller, warnings } = transaction;
-  const { app, prune, adopt } = options;
+  return conclude(transaction, storeExport(transaction, objects, options), options);
+}
+
+/**
+ * Stores an application's renders as one change, which is one revision of a rollout. Either there is one render, with no
+ * `clusters`, or each names its own. A problem's index counts through all the renders' objects.
+ */
+export function applyRenders(given: Transaction, renders: readonly Render[], options: RenderOptions): ApplyResult {
+  const transaction = { ...given, atomic: true };
+  const { draft, caller } = transaction;
+  const { app, to } = options;
   requireOwnApplication(draft, caller, app);
+  if (app === undefined) requireNoApplicationFlags(options);
+  const values = renders.flatMap(({ objects }) => objects);
+  const admission = admissionFor(draft, values, options.namespace);
+  const general = renders.find(({ clusters }) => !clusters);
+  const isAlone = renders.length === 1 && general?.target === undefined && !(options.unrendered ?? options.without);
+  let applied: Applied;
+  if (general && isAlone) applied = storeOnce(transaction, general, options, admission);
+  else if (!general && app !== undefined) applied = storeRendered(transaction, renders, { ...options, app }, admission);
+  else throw new Error('Renders for some clusters need an application, and each must name its clusters');
 
-  const arriving = values
-    .filter(isJsonObject)
-    .flatMap((value) => (stringAt(value, 'kind') === kinds.crd.kind && kindDefinedBy(value)) || []);
-  const admission = { kinds: new KindRegistry(draft, arriving), namespace: options.namespace ?? 'default' };
-  const skipped = skippedHooks(values, admission);
-  checkOptions(options, values.length - skipped.size);
-  const named = new Map<ObjectKey, number>();
-  const untried: Admitted[] = [];
-  const byIndex = eachOrRefuse(values, values, (value, index) => {
-    if (skipped.has(value)) return undefined;
-    const admitted = admit(value, admission);
-    requireReach(caller, refOf(admitted.body));
-    const first = named.get(admitted.key);
-    if (first !== undefined) throw duplicate(admitted.key, first);
-    named.set(admitted.key, index);
-    const { compared, written } = redactedWrite(transaction, admitted);
-    if (written !== admitted && isOverridePolicy(admitted.body)) untried.push(admitted);
-    return submit(transaction, written, {
-      ...(!adopt && { adopt: undefined }),
-      ...(app && { applications: joinApplication(draft, compared, app) }),
+  if (app !== undefined) updateApplication(transaction, app, to);
+  if (app !== undefined && placementPolicy(draft, app)) {
+    const templates = new Map([...applied.saved].map(([key, { index }]) => [index, draft.get('objects', key)]));
+    eachOrRefuse(values, values, (_value, index) => {
+      const object = templates.get(index);
+      for (const one of object && isTemplate(object) ? variantsIn(draft, object, app) : []) requireUnclaimed(draft, one);
     });
-  });
-  const saved = byIndex.filter((one) => one !== undefined);
-
-  const objects: ObjectOutcome[] = saved.map(({ object, outcome }) => ({ ...refOf(object.body), outcome }));
-  const stored: StoredObject[] = saved.map(({ object }) => object);
-  const leftovers =
-    app === undefined ? [] : draft.find('objects', 'application', app).filter(({ key }) => !named.has(key));
-  if (app !== undefined) {
-    if (prune) objects.push(...leaveApplication(transaction, leftovers.splice(0), app, 'prune'));
-    updateApplication(transaction, app, to);
-    const policy = placementPolicy(draft, app);
-    if (policy) {
-      eachOrRefuse(values, byIndex, (one) => one && isTemplate(one.object) && requireUnclaimed(draft, one.object));
-      stored.push(policy);
-    }
   }
-  const scheduled = adopt ? allowAdoption(draft, named.keys(), transaction.now) : undefined;
+  return conclude(transaction, applied, options);
+}
+
+function requireNoApplicationFlags({ to, prune }: RenderOptions): void {
+  if (to !== undefined || prune)
+    throw new Fault('BadRequest', `${prune ? '--prune' : '--to'} acts on an application; name one with --app.`);
+}
+
+/** Looks at what the stored objects will do in the fleet, and gives the apply's result. */
+function conclude(transaction: Transaction, applied: Applied, options: RenderOptions): ApplyResult {
+  const { draft, applyId, warnings, now } = transaction;
+  const { app, prune, adopt } = options;
+  const { saved: named, left, leftovers, skipped, untried } = applied;
+  const saved = [...named.values()];
+  const scheduled = adopt ? allowAdoption(draft, named.keys(), app, now) : undefined;
   if (options.allowLostOverrides) warnings.push(...lostOverrideWarnings(draft, { app, named, untried }));
   else requireOverridesKept(draft, { app, named, untried });
+
   // A user who applies a failed object again has probably fixed the cause, and waits for a new result.
   const unchanged = saved.flatMap(({ object, outcome }) => (outcome === 'unchanged' ? object.key : []));
-  retryWorks(draft, unchanged, ['Failed']);
-  const brake = previewBrake(draft, transaction.now, scheduled);
-  const fleetWarnings = [...placementWarnings(draft, stored), ...suspensionWarnings(draft, stored), ...brake.warnings];
+  if (!options.catchesUp) retryWorks(draft, unchanged, ['Failed'], { app });
+
+  const policy = app === undefined ? undefined : placementPolicy(draft, app);
+  const stored = [...saved.map(({ object }) => draft.get('objects', object.key) ?? object), ...(policy ? [policy] : [])];
+  const brake = previewBrake(draft, now, scheduled);
+  const fleetWarnings = [
+    ...placementWarnings(draft, stored, app),
+    ...conflictWarnings(draft, stored, app),
+    ...suspensionWarnings(draft, stored, app),
+    ...brake.warnings,
+  ];
   return {
     applyId,
-    objects,
+    app,
+    objects: [...saved.map(({ object, outcome }) => ({ ...refOf(object.body), outcome })), ...left],
     leftovers: leftovers.map(({ body }) => refOf(body)),
-    skipped: skipped.size > 0 ? [...skipped.values()] : undefined,
-    warnings: [...warnings, ...fleetWarnings],
+    skipped: skipped.length > 0 ? skipped : undefined,
+    warnings: [...new Set([...warnings, ...fleetWarnings])],
     version: draft.version,
-    storedAt: transaction.now,
+    storedAt: now,
     held: brake.held,
     leaving: prune && app !== undefined ? stillLeaving(draft, app) : undefined,
-    staged: stagingPolicies(draft),
+    staged: stagingPolicies(draft, app),
   };
-}
-
-function checkOptions({ app, to, prune, allowEmpty }: ApplyOptions, objects: number): void {
-  if (app === undefined && (to !== undefined || prune)) {
-    throw new Fault('BadRequest', `${prune ? '--prune' : '--to'} acts on an application; name one with --app.`);
-  }
-  if (objects === 0 && !(prune && allowEmpty)) {
-    const advice = prune ? ' To prune the whole application, add --allow-empty.' : '';
-    throw new Fault('BadRequest', `There are no objects to apply.${advice}`);
-  }
-}
-
-function duplicate(key: ObjectKey, firstIndex: number): Fault {
-  const path = ['metadata', 'name'];
-  return invalid(describeKey(key), [
-    { path, message: 'is a duplicate of an earlier object in this apply; remove or rename one of them' },
-    { path, message: 'is that earlier object', index: firstIndex },
-  ]);
-}
-
-/** Runs the step for each item, and throws all their faults as one, so that a user can fix them together. */
-function eachOrRefuse<Item, Result>(
-  values: readonly Json[],
-  items: readonly Item[],
-  step: (item: Item, index: number) => Result,
-): Result[] {
-  const problems: Problem[] = [];
-  const results: Result[] = [];
-  for (const [index, item] of items.entries()) {
-    try {
-      results.push(step(item, index));
-    } catch (error) {
-      if (!(error instanceof Fault) || error instanceof Refusal) throw error;
-      const own = error.problems.length > 0 ? error.problems : [{ path: [], message: error.message }];
-      problems.push(...own.slice(0, mostProblems).map((problem) => ({ index, ...problem })));
-      if (problems.length >= mostProblems) break;
-    }
-  }
-  if (problems.length === 0) return results;
-  const lines = problems.map(
-    (problem) => `${describeValue(values[problem.index ?? 0] ?? null)}: ${describeProblem(problem)}`,
-  );
-  throw new Fault(
-    'Invalid',
-    `Nothing was stored, because of ${count(problems.length, 'problem')}:\n${lines.join('\n')}`,
-    problems,
-  );
 }

@@ -1,7 +1,8 @@
 import { applicationKey, describeKey, describeRef, Fault, isApplication, isDataBearing, keyOf } from '@flotilla/core';
 import { protectionOf, refOf, refOfKey, someOf } from '@flotilla/core';
 import type { DeleteRequest, DeleteResult, ObjectKey, ObjectOutcome, ObjectRef, Preview } from '@flotilla/core';
-import type { Deletion, Reader, StoredObject } from '@flotilla/store';
+import { isWorkOf, variantsIn } from '@flotilla/scheduler';
+import { renderKey, type Deletion, type Reader, type StoredObject } from '@flotilla/store';
 import { reaches, requireReach } from '../access/caller.ts';
 import { requireOwnApplication } from '../access/writing.ts';
 import { removalsOf } from '../brake/removals.ts';
@@ -12,6 +13,7 @@ import { digestOf, requireAsShown } from '../writes/confirmation.ts';
 import { deleteObject } from '../writes/save.ts';
 import { withdraw } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
+import { requireOneContent } from '../writes/variants.ts';
 import { leaveApplication } from './membership.ts';
 
 const deleted = (ref: ObjectRef): ObjectOutcome => ({ ...ref, outcome: 'deleted' });
@@ -32,7 +34,7 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
     const digest = confirmedDigest(request, [...written, ...members]);
     if (written.length + members.length === 0 && !ignoreNotFound)
       throw new Fault('NotFound', `There is no application named ${app}. See flotilla get applications.`);
-    const dataBearing = orphan ? [] : members.filter((one) => bearsData(draft, one)).map(({ body }) => refOf(body));
+    const dataBearing = orphan ? [] : members.filter((one) => bearsData(draft, one, app)).map(({ body }) => refOf(body));
     const outcomes = [
       ...written.map(({ body }) => deleted(refOf(body))),
       ...deleteApplication(transaction, app, 'application'),
@@ -72,11 +74,12 @@ function deleteApplication(transaction: Transaction, app: string, by: Deletion['
   for (const object of writtenApplication(transaction, app)) deleteObject(transaction, object);
   const members = draft.find('objects', 'application', app);
   // A shared object would be removed from this application's clusters, which --orphan is meant to prevent.
-  if (orphan) requireUnshared(members, 'Delete the other objects by name with --orphan.');
+  if (orphan) requireUnshared(members.filter(({ variants }) => !variants), 'Delete the other objects by name with --orphan.');
   // A pruned copy that waits for its successor may be the only working one on its cluster, so it is orphaned too.
   for (const deletion of orphan ? draft.find('deletions', 'application', app) : [])
     draft.put('deletions', { ...deletion, deferred: undefined, orphan });
   const outcomes = leaveApplication(transaction, members, app, by);
+  for (const render of draft.find('renders', 'application', app)) draft.delete('renders', renderKey(render));
   updateApplication(transaction, app);
   return outcomes;
 }
@@ -96,9 +99,9 @@ function keysOf(ref: ObjectRef): ObjectKey[] {
 }
 
 /** Whether the template holds data as it is written, or as an override renders it for some cluster. */
-function bearsData(reader: Reader, { key, body }: StoredObject): boolean {
-  const copies = removalsOf(reader, reader.find('works', 'template', key));
-  return isDataBearing(refOf(body), body) || copies.some(({ dataBearing }) => dataBearing);
+function bearsData(reader: Reader, object: StoredObject, app: string): boolean {
+  const copies = removalsOf(reader, reader.find('works', 'template', object.key).filter((work) => isWorkOf(work, app)));
+  return variantsIn(reader, object, app).some(({ body }) => isDataBearing(refOf(body), body)) || copies.some(({ dataBearing }) => dataBearing);
 }
 
 /** The digest of deleting these objects. Throws if the request confirms another digest. */
@@ -113,6 +116,7 @@ function confirmedDigest(request: DeleteRequest, objects: readonly StoredObject[
 export function deleteByName(transaction: Transaction, objects: readonly StoredObject[]): ObjectOutcome[] {
   const others = objects.filter(({ body }) => !isApplication(body));
   requireUnshared(others, 'Use flotilla delete --app or apply --prune, and it leaves with the last.');
+  for (const object of others) requireOneContent(transaction, object);
   withdraw(transaction, others);
   const by = transaction.prunes ? 'prune' : 'cascade';
   return objects.flatMap(({ body }) => [

@@ -46,6 +46,6 @@ export async function importNamespace(
     if (objects.length === 0)
       throw new Fault('NotFound', [`Found nothing to import in ${namespace} on ${cluster}.`, ...skipped].join('\n'));
     warnings.push(...skipped);
-    return applyObjects(transaction, objects, { app, adopt: true }, { cluster });
+    return applyObjects(transaction, objects, { app, adopt: true, to: { cluster } });
   });
 }

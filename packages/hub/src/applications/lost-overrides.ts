@@ -1,7 +1,7 @@
 import { describeKey, Fault, hubKinds, isOverridePolicy, keyOf, refOf, sameJson, someOf } from '@flotilla/core';
 import type { ObjectKey, OverridePolicy, ResourceSelector } from '@flotilla/core';
-import { overridesFor, templatesCoveredBy } from '@flotilla/scheduler';
-import { Draft, type Change, type Reader, type StoredObject } from '@flotilla/store';
+import { overridesFor, templatesCoveredBy, variantsIn } from '@flotilla/scheduler';
+import { Draft, type Change, type Reader, type Stored, type StoredObject } from '@flotilla/store';
 import { objectsOfKind } from '../kinds/stored.ts';
 import { Replacements, type WriteScope } from './replacements.ts';
 
@@ -38,14 +38,28 @@ function specificOverrides(reader: Reader, { body }: StoredObject): ObjectKey[] 
     .map((policy) => keyOf(refOf(policy)));
 }
 
-/** The state before these changes. */
-function without(draft: Draft, changes: readonly Change<'objects'>[]): Reader {
-  const reverted = new Draft(draft);
-  for (const { key, before } of changes) {
-    if (before) reverted.put('objects', before);
-    else reverted.delete('objects', key);
+type ObjectChange = Pick<Change<'objects'>, 'key' | 'before' | 'after'>;
+
+/** The draft's changes to objects, each with this application's variant as its body. A new variant replaces nothing. */
+function changesFor(draft: Draft, app: string | undefined): ObjectChange[] {
+  const own = (object: Stored<'objects'> | undefined) => object && variantsIn(draft, object, app)[0];
+  return draft.changes().flatMap((change) => {
+    if (change.table !== 'objects') return [];
+    const { key, before, after } = change;
+    if (!before?.variants && !after?.variants) return change;
+    const had = app === undefined || before?.applications.includes(app) ? own(before) : undefined;
+    return { key, before: had, after: own(after) };
+  });
+}
+
+/** The state on one side of these changes. */
+function stateAt(draft: Draft, changes: readonly ObjectChange[], side: 'before' | 'after'): Draft {
+  const state = new Draft(draft);
+  for (const { key, [side]: object } of changes) {
+    if (!object) state.delete('objects', key);
+    else if (object !== draft.get('objects', key)) state.put('objects', object);
   }
-  return reverted;
+  return state;
 }
 
 /** The draft with the override policies as submitted. Selectors hold no secret, so a redacted transaction is checked by them too. */
@@ -59,11 +73,10 @@ function asGiven(draft: Draft, { untried = [] }: WriteScope): Reader {
 }
 
 function findLostOverrides(draft: Draft, scope: WriteScope): LostOverride[] {
-  const after = asGiven(draft, scope);
+  if (overridePolicies(draft).length === 0) return [];
+  const changes = changesFor(draft, scope.app);
+  const [before, after] = [stateAt(draft, changes, 'before'), asGiven(stateAt(draft, changes, 'after'), scope)];
   const policies = overridePolicies(after);
-  if (policies.length === 0) return [];
-  const changes = draft.changes().filter((change) => change.table === 'objects');
-  const before = without(draft, changes);
   const replacements = new Replacements(before, after, changes, scope);
   if (!replacements.isPossible) return [];
 

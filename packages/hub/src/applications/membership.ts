@@ -1,4 +1,5 @@
 import {
+  applicationOfVariant,
   compareText,
   describeKey,
   invalidField,
@@ -8,25 +9,65 @@ import {
   refOfKey,
   sameJson,
 } from '@flotilla/core';
-import type { ObjectOutcome, ObjectRef } from '@flotilla/core';
-import { policiesSelecting } from '@flotilla/scheduler';
-import { workKey, type Deletion, type Draft, type Reader, type StoredObject } from '@flotilla/store';
+import type { ObjectKey, ObjectOutcome, ObjectRef } from '@flotilla/core';
+import { bindingOf, isTemplate, isVariantOf, policiesSelecting } from '@flotilla/scheduler';
+import { workKey, type Deletion, type Draft, type Reader, type StoredObject, type Variant } from '@flotilla/store';
 import type { Admitted } from '@flotilla/apiserver';
 import { deleteObject } from '../writes/save.ts';
 import type { Transaction } from '../writes/transaction.ts';
+import { deleteVariants, splitIntoVariants } from '../writes/variants.ts';
+import type { Applied } from './renders.ts';
 
-/** The object's applications after it joins this one. Throws if another application has it with different content. */
+/** Whether the application's version of a template must be kept apart from that of others. */
+export function needsVariant(reader: Reader, admitted: Admitted, application: string): boolean {
+  const { key, body } = admitted;
+  const existing = reader.get('objects', key);
+  // A deleted variant whose copies still run is taken up again.
+  if (!existing) return reader.find('deletions', 'template', key).some(({ variant, deferred }) => variant && deferred);
+  if (existing.variants) return true;
+  return existing.applications.some((name) => name !== application) && isTemplate(admitted) && !sameJson(existing.body, body);
+}
+
+/** The applications of an object without variants, once it has joined this one. */
 export function joinApplication(reader: Reader, { key, body }: Admitted, application: string): string[] {
   // Pruning must never unjoin a cluster, or delete another application.
   if (isCluster(body) || isApplication(body)) return [];
   const existing = reader.get('objects', key);
   const others = existing?.applications.filter((name) => name !== application) ?? [];
   if (others.length > 0 && !sameJson(existing?.body, body)) {
-    const advice = 'make the two the same, or change it for both by applying it without --app';
-    const message = `also belongs to the application ${others.join(', ')}, with other content; ${advice}`;
+    const advice = 'give each its own name, make the two the same, or change it for both by applying it without --app';
+    const message = `also belongs to the application ${others.join(', ')}, with other content, and what stays on the hub has no variants; ${advice}`;
     throw invalidField(describeKey(key), [], message);
   }
   return [...others, application].sort(compareText);
+}
+
+/**
+ * Applications that differ in one template are different deployments, so each gets a variant of all that they share.
+ * Otherwise a Namespace would tie staging to prod's rollouts and suspensions.
+ */
+export function separateShared(draft: Draft, application: string): void {
+  const objects = draft.find('objects', 'application', application);
+  const differing = new Set(
+    objects.flatMap(({ variants = [] }) => {
+      const own = variants.find(({ name }) => name === application);
+      return variants.flatMap(({ name, body }) => (own && body !== own.body ? applicationOfVariant(name) : []));
+    }),
+  );
+  for (const object of differing.size > 0 ? objects : [])
+    if (!object.variants && isTemplate(object) && object.applications.some((name) => differing.has(name)))
+      splitIntoVariants(draft, object, object.applications);
+}
+
+/** Prunes or lists the application's objects that an apply does not name. */
+export function pruneOrKeep(
+  transaction: Transaction,
+  application: string,
+  named: { has(key: ObjectKey): boolean },
+  prune: boolean | undefined,
+): Pick<Applied, 'left' | 'leftovers'> {
+  const rest = transaction.draft.find('objects', 'application', application).filter(({ key }) => !named.has(key));
+  return prune ? { left: leaveApplication(transaction, rest, application, 'prune'), leftovers: [] } : { left: [], leftovers: rest };
 }
 
 /** Lets a shared object leave a deleted application's clusters past the brake. A cluster that keeps the object ignores the verdict. */
@@ -48,9 +89,12 @@ export function leaveApplication(
 ): ObjectOutcome[] {
   return objects.map((object) => {
     const applications = object.applications.filter((name) => name !== application);
-    if (applications.length === 0) deleteObject(transaction, object, by);
-    else transaction.draft.put('objects', { ...object, applications });
-    if (applications.length > 0 && by === 'application') confirmRemovals(transaction.draft, object, application);
+    if (object.variants) deleteVariants(transaction, object, ({ name }) => isVariantOf(name, application), by);
+    else if (applications.length === 0) deleteObject(transaction, object, by);
+    else {
+      transaction.draft.put('objects', { ...object, applications });
+      if (by === 'application') confirmRemovals(transaction.draft, object, application);
+    }
     return { ...refOf(object.body), outcome: applications.length === 0 ? 'deleted' : 'released' };
   });
 }
@@ -64,9 +108,9 @@ export function stillLeaving(reader: Reader, application: string): ObjectRef[] |
 }
 
 /** Refuses `--to` for a template that a user's own policy has claimed, or would claim. */
-export function requireUnclaimed(reader: Reader, template: StoredObject): void {
+export function requireUnclaimed(reader: Reader, template: StoredObject & { variant?: Variant }): void {
   const selecting = policiesSelecting(reader, template);
-  const binding = reader.get('bindings', template.key);
+  const binding = bindingOf(reader.get('bindings', template.key), template.variant?.name);
   const holder = selecting.find(({ key }) => key === binding?.policy && binding.templateUid === template.uid);
   const claimant = holder ?? selecting.find(({ places }) => places === undefined);
   if (!claimant || claimant.places !== undefined) return;

@@ -30,7 +30,7 @@ export class Replacements {
   constructor(
     private readonly before: Reader,
     private readonly after: Reader,
-    changes: readonly Change<'objects'>[],
+    changes: readonly Pick<Change<'objects'>, 'key' | 'before' | 'after'>[],
     private readonly scope: WriteScope,
   ) {
     const created: StoredObject[] = [];

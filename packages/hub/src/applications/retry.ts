@@ -1,5 +1,6 @@
 import { refOfKey } from '@flotilla/core';
 import type { Confirmation, ObjectKey, Preview, RetryRequest, RetryResult, WorkState } from '@flotilla/core';
+import { isWorkOf } from '@flotilla/scheduler';
 import type { Draft, Work } from '@flotilla/store';
 import { templatesFor } from '../access/selecting.ts';
 import { requireMember } from '../clusters/join.ts';
@@ -13,11 +14,11 @@ export function retryWorks(
   draft: Draft,
   templates: Iterable<ObjectKey>,
   states: WorkState[],
-  cluster?: string,
+  { cluster, app }: Pick<RetryRequest, 'cluster' | 'app'> = {},
 ): Work[] {
   return [...templates]
     .flatMap((key) => draft.find('works', 'template', key))
-    .filter((work) => (cluster ?? work.cluster) === work.cluster)
+    .filter((work) => (cluster ?? work.cluster) === work.cluster && isWorkOf(work, app))
     .filter((work) => states.some((state) => state === stateForRetry(work)))
     .map((work) => draft.put('works', { ...work, generation: work.generation + 1 }));
 }
@@ -27,7 +28,7 @@ export function retry({ draft, caller }: Transaction, request: RetryRequest & Co
   const { cluster, objects, app, namespace } = request;
   if (cluster !== undefined) requireMember(draft, cluster);
   const templates = templatesFor(draft, caller, { objects, app, namespace });
-  const works = retryWorks(draft, templates, ['Failed', 'Retrying', 'Waiting'], cluster);
+  const works = retryWorks(draft, templates, ['Failed', 'Retrying', 'Waiting'], request);
   // A Work moves between these states by itself, so the digest leaves the state out.
   const digest = digestOf('retry', copyIds(works), copyIds(works.filter(({ tombstone }) => tombstone)));
   requireAsShown(request, digest, 'retried');

@@ -9,12 +9,12 @@ function isAnythingSuspended(reader: Reader): boolean {
 }
 
 /** A warning for each suspension that keeps some of these objects from their clusters. */
-export function suspensionWarnings(reader: Reader, objects: readonly StoredObject[]): string[] {
+export function suspensionWarnings(reader: Reader, objects: readonly StoredObject[], app?: string): string[] {
   if (!isAnythingSuspended(reader)) return [];
   const context = contextFor(reader);
   const templates = new Set(objects.flatMap((object) => templatesCoveredBy(reader, object.key, object)));
   const decisions = new Map([...templates].map((key) => [key, decide(context, key)]));
-  return [...suspendedPlaces(reader, decisions)].map(([reason, places]) => {
+  return [...suspendedPlaces(decisions, { app })].map(([reason, places]) => {
     const names = someOf([...new Set(places.map(({ template }) => describeKey(template)))]);
     const clusters = someOf([...new Set(places.map(({ cluster }) => cluster))]);
     return `${names}: stored, but suspended on ${clusters}, because ${reason}`;

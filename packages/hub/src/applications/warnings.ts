@@ -1,6 +1,7 @@
 import {
   count,
   describeKey,
+  grouped,
   hasAffinity,
   isKind,
   isPolicy,
@@ -12,7 +13,7 @@ import {
   type RolloutPolicy,
 } from '@flotilla/core';
 import { contextFor, stageOf, templatesCoveredBy, unwantedAmong, whyNoFit } from '@flotilla/scheduler';
-import type { Context } from '@flotilla/scheduler';
+import { decide, isWorkOf, variantsIn, type Context } from '@flotilla/scheduler';
 import type { Reader, StoredObject } from '@flotilla/store';
 import type { Transaction } from '../writes/transaction.ts';
 import { ineffectiveFields } from './ineffective-fields.ts';
@@ -30,7 +31,7 @@ function emptyStages({ fleet }: Context, policy: RolloutPolicy): string[] {
 }
 
 /** Warns of objects that are stored but will not go where they are meant to. */
-export function placementWarnings(reader: Reader, objects: readonly StoredObject[]): string[] {
+export function placementWarnings(reader: Reader, objects: readonly StoredObject[], app?: string): string[] {
   const context = contextFor(reader);
   const warnings = objects.flatMap((policy) => {
     if (!isPolicy(policy.body)) return [];
@@ -43,13 +44,29 @@ export function placementWarnings(reader: Reader, objects: readonly StoredObject
     ];
     return texts.map((text) => `${describeKey(policy.key)} ${text}`);
   });
-  const unclaimed = unwantedAmong(reader, objects);
-  if (unclaimed.length === 0) return warnings;
-  const names = someOf(unclaimed.map(({ key }) => describeKey(key)));
+  const unclaimed = new Set(unwantedAmong(reader, objects.flatMap((object) => variantsIn(reader, object, app))).map(({ key }) => key));
+  if (unclaimed.size === 0) return warnings;
+  const names = someOf([...unclaimed].map(describeKey));
   return [
     ...warnings,
-    `No policy selects ${count(unclaimed.length, 'object')} (${names}); add one, or use --app NAME --to SELECTOR`,
+    `No policy selects ${count(unclaimed.size, 'object')} (${names}); add one, or use --app NAME --to SELECTOR`,
   ];
+}
+
+/** Warns of the clusters on which this application's variants meet another's, with other content. */
+export function conflictWarnings(reader: Reader, objects: readonly StoredObject[], app: string | undefined): string[] {
+  const shared = objects.filter(({ variants, applications }) => variants && applications.length > 1);
+  if (shared.length === 0) return [];
+  const context = contextFor(reader);
+  const conflicts = shared.flatMap(({ key }) =>
+    [...decide(context, key).waitReasons].flatMap(([cluster, wait]) =>
+      wait.kind === 'Conflict' && isWorkOf(wait, app) ? { name: describeKey(key), cluster, reason: wait.reason } : [],
+    ),
+  );
+  return [...grouped(conflicts, ({ reason }) => reason)].map(([reason, same]) => {
+    const [names, clusters] = [same.map(({ name }) => name), same.map(({ cluster }) => cluster)].map((all) => someOf([...new Set(all)]));
+    return `${names}: stored, but not sent to ${clusters}, because ${reason}`;
+  });
 }
 
 /** Warns of a Helm object that no policy selects, since Helm says nothing. A Namespace needs none: agents create it. */

@@ -1,5 +1,6 @@
 import { compareRemovals, grouped, keyOf, refOfKey } from '@flotilla/core';
 import type { DeleteResult, HoldList, ObjectRemoval } from '@flotilla/core';
+import { isWorkOf } from '@flotilla/scheduler';
 import { workKey, type HubStore } from '@flotilla/store';
 import { readiness } from '../status/readiness.ts';
 import { removalsOf } from './removals.ts';
@@ -37,10 +38,10 @@ export async function holdsWithDataBearing<T extends HoldList>(store: HubStore, 
 }
 
 /** Like `withDataBearing`, for the preview of an application's deletion. */
-export async function deletionWithDataBearing<T extends DeleteResult>(store: HubStore, preview: T): Promise<T> {
+export async function deletionWithDataBearing<T extends DeleteResult>(store: HubStore, preview: T, app: string): Promise<T> {
   const { current } = store.catalog;
   const works = preview.objects.flatMap((object) =>
-    object.outcome === 'deleted' ? current.find('works', 'template', keyOf(object)) : [],
+    current.find('works', 'template', keyOf(object)).filter((work) => (work.variants ? isWorkOf(work, app) : object.outcome === 'deleted')),
   );
   const { removals } = await withDataBearing(store, { removals: removalsOf(current, works) });
   const bearing = [...(preview.dataBearing ?? []), ...removals.filter(({ dataBearing }) => dataBearing)];

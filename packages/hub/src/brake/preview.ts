@@ -1,13 +1,22 @@
 import { compareText, count, isCluster, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
-import { keyOf, refOfKey, sameJson, someOf, type ObjectRef } from '@flotilla/core';
-import { contextFor, rolloutPolicies, schedule, templatesCoveredBy } from '@flotilla/scheduler';
+import { keyOf, refOfKey, sameJson, someOf, type ObjectKey, type ObjectRef } from '@flotilla/core';
+import { contextFor, isVariantOf, rolloutPolicies, schedule, templatesCoveredBy } from '@flotilla/scheduler';
 import { Draft, type Change, type Reader, type Work } from '@flotilla/store';
 import { listHolds } from './holds.ts';
+
+function losesObjects({ before, after }: Change<'renders'>): boolean {
+  if (!before?.clusters) return false;
+  const hasMoved = before.target !== after?.target || !sameJson(before.clusters, after?.clusters);
+  return hasMoved || Object.keys(before.objects).some((key) => after?.objects[key] === undefined);
+}
 
 /** Whether the change is one of the usual ways to take an object off a cluster. */
 function mayRemove(change: Change): boolean {
   if (change.table === 'deletions') return change.after !== undefined;
+  if (change.table === 'renders') return losesObjects(change);
   if (change.table !== 'objects' || !change.after) return false;
+  // A variant's new body may have other labels.
+  if (change.before && change.after.variants?.some(({ rendered }) => !rendered)) return true;
   const [before, after] = [change.before?.body, change.after.body];
   if (!before) return isPropagationPolicy(after) && after.spec.preemption === 'Always';
   if (!isPropagationPolicy(before) || !isPropagationPolicy(after))
@@ -50,15 +59,20 @@ export function previewBrake(draft: Draft, now: number, scheduled?: Reader): { w
 }
 
 /** The rollout policies that govern a template affected by the draft's changes. */
-export function stagingPolicies(draft: Draft): ObjectRef[] {
+export function stagingPolicies(draft: Draft, app?: string): ObjectRef[] {
   if (rolloutPolicies(draft).length === 0) return [];
   const templates = draft.changes().flatMap((change) => {
     const object = change.table === 'objects' ? (change.after ?? change.before) : undefined;
     return object && !isRolloutPolicy(object.body) ? templatesCoveredBy(draft, object.key, object) : [];
   });
   const { rollouts } = contextFor(draft);
-  const policies = [...new Set(templates)]
-    .flatMap((key) => rollouts.candidates(key)[0]?.policy.key ?? draft.get('staged', key)?.rollout ?? [])
-    .filter((key) => draft.get('objects', key));
+  const stagersOf = (key: ObjectKey) => {
+    const staged = draft.find('staged', 'template', key);
+    const present = draft.get('objects', key)?.variants?.map(({ name }) => name) ?? [undefined];
+    return [...present, ...staged.map(({ variant }) => variant)]
+      .filter((variant) => isVariantOf(variant, app))
+      .flatMap((variant) => rollouts.candidates(key, variant)[0]?.policy.key ?? staged.find((one) => one.variant === variant)?.rollout ?? []);
+  };
+  const policies = [...new Set(templates)].flatMap(stagersOf).filter((key) => draft.get('objects', key));
   return [...new Set(policies)].sort(compareText).map(refOfKey);
 }

@@ -1,7 +1,7 @@
 import { compareText, describeKey, describeRef, Fault, refOfKey, someOf } from '@flotilla/core';
 import type { UnjoinPlan, UnjoinRequest } from '@flotilla/core';
-import { applicationsOf, decideAll, suspensionOf } from '@flotilla/scheduler';
-import { Draft, workKey, type Reader, type Work } from '@flotilla/store';
+import { applicationsOfCopy, decideAll, suspensionOf } from '@flotilla/scheduler';
+import { Draft, isOfVariant, workKey, type Reader, type Work } from '@flotilla/store';
 import { copyIds, removalsOf } from '../brake/removals.ts';
 import { digestOf } from '../writes/confirmation.ts';
 import { requireMember } from './join.ts';
@@ -48,9 +48,10 @@ export function requireDataConfirmed(name: string, { removals }: UnjoinPlan, req
 
 /** A purge would either wait for ever on a suspended Work, or remove what someone has asked to be left alone. */
 function requireUnsuspended(reader: Reader, cluster: string): void {
-  for (const { template } of reader.find('works', 'cluster', cluster)) {
-    const placements = reader.get('bindings', template)?.placements ?? [];
-    const reason = suspensionOf(reader, applicationsOf(reader, template), placements)(cluster);
+  for (const work of reader.find('works', 'cluster', cluster)) {
+    const { template } = work;
+    const placements = reader.get('bindings', template)?.placements.filter(({ variant }) => isOfVariant(work, variant)) ?? [];
+    const reason = suspensionOf(reader, applicationsOfCopy(reader, work), placements)(cluster);
     if (!reason) continue;
     throw new Fault(
       'Conflict',

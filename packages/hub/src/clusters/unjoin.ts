@@ -3,6 +3,7 @@ import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinR
 import { suspensionKey, workKey } from '@flotilla/store';
 import type { Change, HubStore, LeftCopy, Member, Reader, Work } from '@flotilla/store';
 import { withDataBearing } from '../brake/data-bearing.ts';
+import { forgetRendersOn } from '../applications/render-rows.ts';
 import { forgetLeftCopiesOn } from '../status/left-copies.ts';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
@@ -51,6 +52,7 @@ export async function unjoin(
 
     for (const { template } of works) draft.delete('works', workKey(name, template));
     forgetLeftCopiesOn(draft, name);
+    forgetRendersOn(draft, name);
     saveStatus(draft, name, undefined);
     draft.delete('suspensions', suspensionKey('cluster', name));
     draft.delete('capacities', name);

@@ -41,7 +41,11 @@ function markBindings({ draft, caller }: Transaction, request: RebalanceRequest)
     .filter(({ placements }) => placements.length > 0);
   if (bindings.length === 0 && !request.all)
     throw new Fault('NotFound', 'No policy has placed any of that, so there is nothing to rebalance.');
-  return bindings.map((binding) => draft.put('bindings', { ...binding, rebalance: true }));
+  const { app: application } = request;
+  return bindings.map((binding) => {
+    const isNarrow = application !== undefined && binding.variants && !binding.rebalance;
+    return draft.put('bindings', { ...binding, rebalance: isNarrow ? { application } : true });
+  });
 }
 
 /** Why the template was not placed anew, or why the move does not reach the clusters yet. */

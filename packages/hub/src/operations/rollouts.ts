@@ -1,4 +1,4 @@
-import { describeKey, Fault, hubKinds, isRolloutPolicy, keyOf, refOfKey, someOf } from '@flotilla/core';
+import { applicationOfVariant, describeKey, Fault, hubKinds, isRolloutPolicy, keyOf, refOfKey, someOf } from '@flotilla/core';
 import type { ObjectKey, RolloutPolicy, RolloutRequest, RolloutStatus } from '@flotilla/core';
 import {
   approvalFor,
@@ -86,7 +86,8 @@ export function rollout(given: Draft, request: RolloutRequest, now: number, call
       : undefined;
   if (request.action === 'approve') requireShownClusters(key, request.clusters, approved?.clusters);
   overlay.put('rollouts', after);
-  if (request.action === 'resume') retryWorks(overlay, templates, ['Failed']);
+  for (const { template, variant } of request.action === 'resume' ? overlay.find('staged', 'rollout', key) : [])
+    retryWorks(overlay, [template], ['Failed'], { app: variant && applicationOfVariant(variant) });
   draft.absorb(overlay);
   schedule(draft, overlay.changes(), { now });
   return { ...rolloutStatus(contextFor(draft, now), policy, current()), approved };

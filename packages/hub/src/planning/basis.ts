@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { describeKey, isTemplateKind, keyOf, refOf, stringifyJson, type WaitReason } from '@flotilla/core';
+import { compareText, describeKey, isTemplateKind, keyOf, refOf, stringifyJson, type ObjectKey, type WaitReason } from '@flotilla/core';
+import { isVariantOf, variantsIn } from '@flotilla/scheduler';
 import { workKey, type Reader } from '@flotilla/store';
 import type { Forecast } from './forecast.ts';
 import type { Transition } from './transitions.ts';
@@ -29,6 +30,11 @@ function lastingKindOf(wait: WaitReason | undefined): string | undefined {
   return wait && ['Replacement', 'Removing', 'Rollout'].includes(wait.kind) ? undefined : wait?.kind;
 }
 
+function stagerOf(reader: Reader, key: ObjectKey, app: string | undefined): ObjectKey | undefined {
+  const own = reader.find('staged', 'template', key).filter(({ variant }) => isVariantOf(variant, app));
+  return own.map(({ rollout }) => rollout).sort(compareText)[0];
+}
+
 export function basisOf(
   { result, before, after }: Forecast,
   transitions: readonly Transition[],
@@ -38,15 +44,18 @@ export function basisOf(
     .changes()
     .flatMap((one) => (one.table === 'objects' && !(one.after ?? one.before)?.implicit ? one.key : []));
   const objects = [...new Set([...result.objects.map(keyOf), ...written])].map((key) => {
-    const { uid, body, applications } = before.state.get('objects', key) ?? {};
-    return { key, digest: digestOf(uid, body, applications) };
+    // Another application's variant is no premise, unless it changes an effect.
+    const object = before.state.get('objects', key);
+    const own = object ? variantsIn(before.state, object, result.app) : [];
+    const [first, ...rest] = own.map(({ body, variant }) => (variant?.rendered ? variant.applyId : body));
+    return { key, digest: digestOf(object?.uid, first, own[0]?.applications, ...rest) };
   });
   // Retries, and content that awaits a rollout with or without the change, depend on status reports and are left out.
   const effects = new Map<string, Premise>();
   for (const { template: key, cluster, from, to, held, isRetry, awaitsRollout } of transitions) {
     if (isRetry || awaitsRollout) continue;
     const place = workKey(cluster, key);
-    const stages = after.state.get('objects', after.state.get('staged', key)?.rollout ?? '')?.body.spec;
+    const stages = after.state.get('objects', stagerOf(after.state, key, result.app) ?? '')?.body.spec;
     const effect = [stages, from, to?.manifest, to?.options, to?.tombstone, lastingKindOf(held)];
     effects.set(place, { key, cluster, digest: digestOf(effects.get(place)?.digest, ...effect) });
   }

@@ -1,4 +1,4 @@
-import { diffResources, notChecked, refOfKey } from '@flotilla/core';
+import { diffResources, isFailingWait, notChecked, refOfKey } from '@flotilla/core';
 import { sameJson, someOf, type Effect, type FieldChange, type PlannedChange } from '@flotilla/core';
 import type { DryRunResult } from '@flotilla/store';
 import { PlannedPrerequisites } from './prerequisites.ts';
@@ -36,7 +36,7 @@ function noteOnUnchanged(wanted: readonly FieldChange[], real: readonly FieldCha
 function effectOf(transition: Transition, dryRun: DryRunResult | undefined): Effect {
   const { held, isQueued, followsRemoval } = transition;
   const guess = expected(transition);
-  if (held?.kind === 'OverrideFailed')
+  if (held && isFailingWait(held.kind))
     return { ...guess, check: { result: 'failed', reason: held.kind, message: held.reason } };
   if (followsRemoval) return { ...guess, check: notChecked('Unsettled', 'the earlier copy is in the way') };
   const { action, diff = guess.diff, note, check, warnings } = dryRun ?? { check: { result: 'passed' } };

@@ -1,20 +1,25 @@
 import { keyOf } from '@flotilla/core';
 import type { ApplyOptions, ApplyResult, DeleteRequest, Json, ObjectKey } from '@flotilla/core';
-import { affectedBy, decideAll, templatesCoveredBy, unfinishedRollout, type Round } from '@flotilla/scheduler';
+import { affectedBy, decideAll, rolloutsOf, templatesCoveredBy, unfinishedRollout, type Round } from '@flotilla/scheduler';
 import { Draft, type Reader } from '@flotilla/store';
 import { requireWithinReach } from '../access/writing.ts';
-import { applyObjects } from '../applications/apply.ts';
+import { applyObjects, applyRenders } from '../applications/apply.ts';
 import { deleteObjects } from '../applications/delete.ts';
+import type { Render, RenderOptions } from '../applications/renders.ts';
 import { requireValidTogether } from '../writes/admit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 
 /** A change that can be planned. */
-export type Proposal = { values: readonly Json[]; options: ApplyOptions } | { deletion: DeleteRequest };
+export type Proposal =
+  | { values: readonly Json[]; options: ApplyOptions }
+  | { renders: readonly Render[]; options: RenderOptions }
+  | { deletion: DeleteRequest };
 
 export function executeProposal(transaction: Transaction, proposal: Proposal): ApplyResult {
   if ('values' in proposal) return applyObjects(transaction, proposal.values, proposal.options);
+  if ('renders' in proposal) return applyRenders(transaction, proposal.renders, proposal.options);
   const { objects } = deleteObjects(transaction, proposal.deletion);
-  return { applyId: transaction.applyId, leftovers: [], warnings: [], objects };
+  return { applyId: transaction.applyId, app: proposal.deletion.app, leftovers: [], warnings: [], objects };
 }
 
 /** The hub's state after a scheduling round. */
@@ -35,14 +40,20 @@ export interface Forecast {
   awaitingRollout: Set<ObjectKey>;
 }
 
+/** Whether the proposal changes a template's own content, in any variant. */
+export function isEditedBy({ before, after }: Pick<Forecast, 'before' | 'after'>, key: ObjectKey): boolean {
+  const [was, is] = [before.state.get('objects', key), after.state.get('objects', key)];
+  return was?.body !== is?.body || (is?.variants !== undefined && was?.applyId !== is.applyId);
+}
+
 function awaitingRolloutOf(reader: Reader, proposal: Proposal, { objects }: ApplyResult): ObjectKey[] {
-  if (!('values' in proposal)) return [];
+  if ('deletion' in proposal) return [];
   const { app, prune } = proposal.options;
   const named = objects.flatMap((ref) => templatesCoveredBy(reader, keyOf(ref), reader.get('objects', keyOf(ref))));
   const pruned = reader
     .all('deletions')
     .flatMap(({ template, applications }) => (prune && applications.some((name) => name === app) ? template : []));
-  return [...named, ...pruned].filter((key) => unfinishedRollout(reader, key));
+  return [...named, ...pruned].filter((key) => unfinishedRollout(reader, key, app));
 }
 
 /**
@@ -58,7 +69,7 @@ export function forecast(transaction: Transaction, proposal: Proposal): Forecast
     requireWithinReach(transaction.caller, changes);
     requireValidTogether(state, changes);
     const awaitingRollout = new Set(awaitingRolloutOf(state, proposal, result));
-    const rollouts = [...awaitingRollout].flatMap((key) => state.get('staged', key)?.rollout ?? []);
+    const rollouts = [...awaitingRollout].flatMap((key) => rolloutsOf(state, key));
     const toDecide = [...affectedBy(state, changes), ...awaitingRollout, ...rollouts];
     const { waitReasons, requeues } = decideAll(state, toDecide, now);
     const retried = changes.flatMap((change) => (change.table === 'works' && change.after?.template) || []);

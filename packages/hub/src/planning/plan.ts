@@ -1,5 +1,6 @@
 import { diffResources, grouped, isKind, keyOf, kinds, notChecked, refOfKey } from '@flotilla/core';
-import type { ClusterPlan, ObjectOutcome, Plan, PlannedChange, PlanOptions } from '@flotilla/core';
+import type { ClusterPlan, FieldChange, ObjectKey, ObjectOutcome, Plan, PlannedChange, PlanOptions } from '@flotilla/core';
+import { variantsIn } from '@flotilla/scheduler';
 import { Draft, type HubStore, type Reader, type DryRunResult } from '@flotilla/store';
 import { mayHoldSecrets } from '../writes/redaction.ts';
 import type { Caller } from '../access/caller.ts';
@@ -34,7 +35,7 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
     : undefined;
   const concealed = new Set(
     redacted
-      ? transitions.filter(({ template, to }) => to && !to.tombstone && mayHoldSecrets(predicted.after.state, template))
+      ? transitions.filter(({ template, to, held }) => (to ? !to.tombstone : held?.kind === 'Conflict') && mayHoldSecrets(predicted.after.state, template))
       : [],
   );
 
@@ -52,10 +53,13 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
 
 /** These get no dry run, since a member's answer could depend on a value that the planner may not see. */
 function concealedChanges(transitions: readonly Transition[]): PlannedChange[] {
-  const results = skipDryRuns(transitions, notChecked('Concealed', 'this token may not see Secrets'));
-  return changesOf(transitions, results).map((change) =>
-    isKind(change, kinds.secret) ? change : { ...change, diff: [] },
-  );
+  const concealed = notChecked('Concealed', 'this token may not see Secrets');
+  return changesOf(transitions, skipDryRuns(transitions, concealed)).map((change) => ({
+    ...change,
+    ...(!isKind(change, kinds.secret) && { diff: [] }),
+    // Values that are not compared always differ from another variant's.
+    ...(change.held?.kind === 'Conflict' && { check: concealed }),
+  }));
 }
 
 /** The objects that the proposal names, and those that the hub writes with them, such as the policy of `--to`. */
@@ -67,9 +71,20 @@ function objectsOf({ result, before, after }: Forecast, caller: Caller): Plan['o
     outcomes.set(change.key, outcomeOf(change));
   }
   return [...outcomes].map(([key, outcome]) => {
-    const [was, is] = [before.state.get('objects', key), after.state.get('objects', key)];
-    return { ...refOfKey(key), outcome, diff: is ? diffResources(was?.body, is.body) : [] };
+    return { ...refOfKey(key), outcome, diff: outcome === 'unchanged' ? [] : diffOf(before.state, after.state, key, result.app) };
   });
+}
+
+/** The change to an object, or to the first of the application's variants that changes. */
+function diffOf(before: Reader, after: Reader, key: ObjectKey, app: string | undefined): FieldChange[] {
+  const [was, is] = [before.get('objects', key), after.get('objects', key)];
+  if (!is?.variants) return is ? diffResources(was?.body, is.body) : [];
+  const isOwn = was && (app === undefined || was.applications.includes(app));
+  const earlier = isOwn ? variantsIn(before, was, app) : [];
+  const diffs = variantsIn(after, is, app).map(({ variant, body }) =>
+    diffResources((earlier.find((one) => one.variant?.name === variant?.name) ?? earlier[0])?.body, body),
+  );
+  return diffs.find((diff) => diff.length > 0) ?? [];
 }
 
 function outcomeOf({ before, after }: { before?: object; after?: object }): ObjectOutcome['outcome'] {

@@ -1,9 +1,9 @@
 import { compareText, describeKey, refOfKey, sameRecord } from '@flotilla/core';
 import type { Move, ObjectKey, PlannedTemplate } from '@flotilla/core';
-import { wantedClusters } from '@flotilla/scheduler';
-import type { Binding } from '@flotilla/store';
+import { bindingOf, isVariantOf, wantedClusters } from '@flotilla/scheduler';
+import type { Binding, Reader } from '@flotilla/store';
 import { sharesOf } from '../status/shares.ts';
-import type { Forecast } from './forecast.ts';
+import { isEditedBy, type Forecast } from './forecast.ts';
 import type { Transition } from './transitions.ts';
 
 function requiredOn(binding: Binding | undefined): string[] {
@@ -27,6 +27,20 @@ function movesBetween(earlier: Binding | undefined, later: Binding | undefined):
   });
 }
 
+/** Of a template that has or gets variants, the part of its binding that is the application's own. */
+function bindingFor(reader: Reader, key: ObjectKey, app: string | undefined, hasVariants: boolean): Binding | undefined {
+  const binding = reader.get('bindings', key);
+  if (!binding || app === undefined || !hasVariants) return binding;
+  if (!binding.variants) {
+    const placements = binding.placements.filter(({ application = app }) => application === app);
+    const isOwn = reader.get('objects', key)?.applications.includes(app) && (placements.length > 0 || binding.required);
+    return isOwn ? { ...binding, policy: placements[0]?.policy, placements } : undefined;
+  }
+  const own = binding.variants.flatMap(({ name }) => (isVariantOf(name, app) && bindingOf(binding, name)) || []);
+  const all = { placements: own.flatMap(({ placements }) => placements), required: own.flatMap(({ required = [] }) => required) };
+  return own[0] && { ...own[0], ...all };
+}
+
 function claimantOf(binding: Binding | undefined): ObjectKey | undefined {
   return binding?.state === 'Orphaned' ? undefined : binding?.policy;
 }
@@ -40,15 +54,16 @@ function whyAffected(was: Binding | undefined, is: Binding | undefined, moves: r
 
 /** The templates that move or get another policy, and those that the change affects without editing them. */
 export function templatesOf(
-  { before, after, templates }: Forecast,
+  { before, after, templates, result }: Forecast,
   transitions: readonly Transition[],
 ): PlannedTemplate[] {
   const reached = new Set(transitions.flatMap(({ template, isRetry }) => (isRetry ? [] : template)));
   return [...templates].sort(compareText).flatMap((key) => {
-    const [was, is] = [before.state.get('bindings', key), after.state.get('bindings', key)];
+    const hasVariants = [before, after].some(({ state }) => state.get('objects', key)?.variants);
+    const [was, is] = [before, after].map(({ state }) => bindingFor(state, key, result.app, hasVariants));
     const moves = movesBetween(was, is);
     const [earlier, later] = [claimantOf(was), claimantOf(is)];
-    const isEdited = before.state.get('objects', key)?.body !== after.state.get('objects', key)?.body;
+    const isEdited = isEditedBy({ before, after }, key);
     if (moves.length === 0 && earlier === later && (isEdited || !reached.has(key))) return [];
     const refTo = (policy: ObjectKey | undefined) => (policy === undefined ? undefined : refOfKey(policy));
     return {

@@ -1,9 +1,9 @@
 import { compareText, sameJson, sameRecord, type WaitReason, type ObjectKey, type Resource } from '@flotilla/core';
-import { releasedWork, type WaitingChange } from '@flotilla/scheduler';
+import { isWorkOf, releasedWork, type WaitingChange } from '@flotilla/scheduler';
 import { workKey, type Reader, type ReleasedWork, type Work } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { stateForRetry } from '../status/work-state.ts';
-import type { Forecast, ScheduledState } from './forecast.ts';
+import { isEditedBy, type Forecast, type ScheduledState } from './forecast.ts';
 
 /** What a change means for one template on one cluster, as far as the hub can tell. */
 export interface Transition {
@@ -40,18 +40,19 @@ function copyStateIn({ state, waitReasons }: ScheduledState, { cluster, template
 }
 
 /** Sorted by cluster, then by template. A copy has two transitions if some content is released and more waits. */
-export function transitionsOf({ before, after, templates, awaitingRollout }: Forecast): Transition[] {
+export function transitionsOf({ before, after, templates, awaitingRollout, result }: Forecast): Transition[] {
   const transitions = [...templates].flatMap((template) => {
     const works = after.state.find('works', 'template', template);
     const waiting = after.waitReasons.get(template)?.keys() ?? [];
     const clusters = new Set([...works.map(({ cluster }) => cluster), ...waiting]);
-    const isEdited = before.state.get('objects', template)?.body !== after.state.get('objects', template)?.body;
+    const isEdited = isEditedBy({ before, after }, template);
     return [...clusters].flatMap((cluster) => {
       const place = { cluster, template };
       const [was, is] = [copyStateIn(before, place), copyStateIn(after, place)];
-      const isNew = is.wait !== undefined && isNewWait(is.wait, was.wait, isEdited);
+      const isOwn = is.wait !== undefined && isWorkOf(is.wait, result.app);
+      const isNew = is.wait !== undefined && isNewWait(is.wait, was.wait, isEdited && isOwn);
       // Applying the same files again still shows as a change on a cluster that runs something else.
-      const awaitsRollout = !isNew && is.wait?.kind === 'Rollout' && awaitingRollout.has(template);
+      const awaitsRollout = !isNew && isOwn && is.wait?.kind === 'Rollout' && awaitingRollout.has(template);
       const held = isNew || awaitsRollout ? { ...waitingAt(after.state, place, was, is), awaitsRollout } : undefined;
       return [releasedAt(after.state, place, was, is), held].filter((transition) => transition !== undefined);
     });

@@ -1,11 +1,11 @@
 import { clusterMask, compareText, type Abridgement, type TargetStatus } from '@flotilla/core';
 import { sizeOfSet, type ClusterIndex, type ClusterSet } from './cluster-sets.ts';
-import { countCopies, type Group, type TemplateTotals } from './template-totals.ts';
+import { countCopies, type Group, type Copies } from './template-totals.ts';
 
 /** A template with no more targets than this lists them all. */
 const fewTargets = 50;
 
-export type TargetLister = (template: TemplateTotals) => TargetStatus[];
+export type TargetLister = (template: Copies) => TargetStatus[];
 
 export function wholeTargets(index: ClusterIndex): TargetLister {
   return (template) => template.targetsOn(index.namesIn(template.clusters));
@@ -29,7 +29,7 @@ export function abridgedTargets(index: ClusterIndex, members: readonly string[],
   const isAsked = ({ drift, replicas }: TargetStatus) =>
     (wish.drifted && drift !== undefined) || (wish.divided && replicas !== undefined);
 
-  const listGroup = (template: TemplateTotals, { clusters, first }: Group): TargetStatus[] => {
+  const listGroup = (template: Copies, { clusters, first }: Group): TargetStatus[] => {
     const sample = index.namesIn(clusters, wish.sample);
     const rest = template.targetsOn([first]).some(isAsked) ? 0n : clusters & omissible & ~index.setOf(sample);
     return template

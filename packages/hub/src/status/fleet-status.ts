@@ -9,7 +9,7 @@ import { straysIn } from './strays.ts';
 import { supersededIn } from './superseded.ts';
 import { suspensionsInForce } from './suspensions.ts';
 import { totalsOf, type Totals } from './totals.ts';
-import { placementMessage } from './work-state.ts';
+import { placementOf, withRevisions } from './variants.ts';
 
 /** Longer than the scheduler gathers changes for a round. */
 const catchUpMs = 500;
@@ -38,14 +38,27 @@ export async function awaitScheduler(
   return asOf;
 }
 
+interface Listing {
+  asOf?: number;
+  listTargets?: TargetLister;
+  /** Of a template that this application shares, only its own copies and variants count. */
+  application?: string;
+}
+
+/** The application whose copies a request asks for, if it is about one. */
+export function applicationAskedFor({ app, copiesOf, objects = [] }: StatusRequest): string | undefined {
+  const [only] = objects.length === 1 ? objects : [];
+  return app ?? copiesOf ?? (only && isKind(only, applicationKind) ? only.name : undefined);
+}
+
 /** The state of each template on its clusters. A deleted template is listed while it is on a cluster or in a rollout. */
 export function statusOfTemplates(
   totals: Totals,
   keys: readonly ObjectKey[],
-  { asOf, listTargets = wholeTargets(totals.index) }: { asOf?: number; listTargets?: TargetLister } = {},
+  listing: Listing = {},
 ): TemplateStatus[] {
   return keys
-    .map((key) => templateStatus(totals, key, listTargets, asOf))
+    .map((key) => templateStatus(totals, key, listing))
     .filter(({ placement, targets, rollout }) => placement !== 'Deleted' || targets.length > 0 || rollout);
 }
 
@@ -59,7 +72,7 @@ export function fleetStatus(reader: Reader, request: StatusRequest, options: Sta
   const totals = totalsOf(reader);
   const names = clusters.map(({ name }) => name);
   const listTargets = request.abridge && abridgedTargets(totals.index, names, request.abridge);
-  const templates = statusOfTemplates(totals, keys, { asOf, listTargets });
+  const templates = statusOfTemplates(totals, keys, { asOf, listTargets, application: applicationAskedFor(request) });
   const suspensions = suspensionsInForce(reader);
   const leader = leaderOf(reader);
   return {
@@ -99,33 +112,39 @@ export function templatesNamedBy(reader: Reader, { objects, app, namespace }: St
     .sort(compareText);
 }
 
-/** The applications of a template or, once it is deleted, of its deletions and tombstones. */
+/** The applications of a template, and those of its deletions and tombstones once it or one of its variants is deleted. */
 export function applicationsIn(totals: Totals, key: ObjectKey): string[] {
   const object = totals.reader.get('objects', key);
-  if (object) return object.applications;
+  if (object && !object.variants) return object.applications;
   const template = totals.of(key);
   const tombstones = template.groups.flatMap(({ first }) => template.workOn(first)?.tombstone ?? []);
-  const remains = [...totals.reader.find('deletions', 'template', key), ...tombstones];
+  const remains = [...(object ? [object] : []), ...totals.reader.find('deletions', 'template', key), ...tombstones];
   return [...new Set(remains.flatMap(({ applications }) => applications))];
 }
 
 /** A deleted template still belongs to its applications while a copy of it is left on a cluster. */
 function lastApplicationsOf(totals: Totals, key: ObjectKey): string[] {
-  const left = totals.reader.get('objects', key) ? [] : [...totals.of(key).particulars.left.values()];
+  const object = totals.reader.get('objects', key);
+  const left = object && !object.variants ? [] : [...totals.of(key).particulars.left.values()];
   return [...new Set([...applicationsIn(totals, key), ...left.flatMap(({ applications }) => applications)])];
 }
 
-function templateStatus(totals: Totals, key: ObjectKey, listTargets: TargetLister, asOf?: number): TemplateStatus {
+function templateStatus(totals: Totals, key: ObjectKey, listing: Listing): TemplateStatus {
   const { reader } = totals;
-  const binding = reader.get('bindings', key);
-  const decided = reader.get('objects', key) ? (binding?.state ?? 'Unclaimed') : 'Deleted';
-  const placement = isUnobserved(reader, key, asOf) ? 'Scheduling' : decided;
+  const { asOf, listTargets = wholeTargets(totals.index), application: asked } = listing;
+  const applications = lastApplicationsOf(totals, key);
+  const isShared = applications.length > 1 && applications.some((name) => name === asked);
+  const application = isShared || reader.get('objects', key)?.variants ? asked : undefined;
+  const decided = placementOf(reader, key, application);
+  const isDecided = !isUnobserved(reader, key, asOf);
+  const template = totals.of(key);
+  const targets = listTargets(application === undefined ? template : template.copiesOf(application));
   return {
     ...refOfKey(key),
-    applications: lastApplicationsOf(totals, key),
-    placement,
-    message: placement === 'Unclaimed' ? 'No policy selects it' : binding && placementMessage(binding),
-    targets: listTargets(totals.of(key)),
-    rollout: unfinishedRollout(reader, key),
+    applications,
+    placement: isDecided ? decided.placement : 'Scheduling',
+    message: isDecided || decided.placement !== 'Unclaimed' ? decided.message : undefined,
+    targets: withRevisions(template, targets, { reader, applications, isDecided }),
+    rollout: unfinishedRollout(reader, key, application),
   };
 }

@@ -18,7 +18,8 @@ function ofTarget(target: TargetStatus): string {
   const { state, hold = '', orphaned = '', health, drift, notKept, warnings } = target;
   const notes = flags(target.message, drift, drift?.length, notKept, warnings?.length, health?.final, health?.resting);
   const moves = flags(target.replicas !== undefined, target.leaving !== undefined, target.leaving, target.stranded);
-  return `${state} ${hold} ${orphaned} ${health?.status} ${notes} ${moves} ${flags(target.blocked, target.suspended)}`;
+  const owners = (target.variants ?? target.applications)?.join() ?? '';
+  return `${state} ${hold} ${orphaned} ${health?.status} ${notes} ${moves} ${flags(target.blocked, target.suspended)}${owners}`;
 }
 
 /** A wait reason hides the state of the Work from its target, but not from its binding or the metrics. */

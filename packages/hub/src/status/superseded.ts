@@ -1,12 +1,16 @@
 import { hubKinds, isKind, isOverridePolicy, isRolloutKind, isTemplateKind, keyOf, refOf } from '@flotilla/core';
-import type { ObjectRef, StatusRequest, Superseded } from '@flotilla/core';
-import { overridesFor, templatesCoveredBy } from '@flotilla/scheduler';
+import type { ObjectKey, ObjectRef, StatusRequest, Superseded } from '@flotilla/core';
+import { overridesFor, templatesCoveredBy, variantsIn } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
 
 /** The request's objects whose content a later change has replaced. Undefined if the request has no `since`. */
-export function supersededIn(reader: Reader, { objects = [], since }: StatusRequest): Superseded[] | undefined {
+export function supersededIn(reader: Reader, { objects = [], since, copiesOf }: StatusRequest): Superseded[] | undefined {
   if (since === undefined) return undefined;
-  const isLater = (ref: ObjectRef) => (reader.get('objects', keyOf(ref))?.changedAfter ?? -1) >= since;
+  const variantsAt = (key: ObjectKey) => {
+    const object = reader.get('objects', key);
+    return object ? variantsIn(reader, object, copiesOf) : [];
+  };
+  const isLater = (ref: ObjectRef) => variantsAt(keyOf(ref)).some(({ changedAfter = -1 }) => changedAfter >= since);
   return objects.flatMap((ref): Superseded[] => {
     // A rollout policy or a Cluster does not decide an object's content.
     if (isRolloutKind(ref) || isKind(ref, hubKinds.cluster)) return [];
@@ -16,7 +20,7 @@ export function supersededIn(reader: Reader, { objects = [], since }: StatusRequ
     // A later override may replace the content of a template, or the result of an earlier override.
     const isContent = isTemplateKind(ref) || isOverridePolicy(object.body);
     const by = (isContent ? templatesCoveredBy(reader, object.key, object) : [])
-      .flatMap((key) => reader.get('objects', key) ?? [])
+      .flatMap(variantsAt)
       .flatMap(({ body }) => overridesFor(reader, body).map(refOf))
       .find(isLater);
     return by ? [{ ...ref, how: 'overridden', by }] : [];

@@ -1,6 +1,5 @@
 import { grouped, type ObjectKey } from '@flotilla/core';
-import { applicationsOf, suspensionOf, type Decision } from '@flotilla/scheduler';
-import type { Reader } from '@flotilla/store';
+import { isVariantOf, isWorkOf, type Decision } from '@flotilla/scheduler';
 
 export interface Place {
   template: ObjectKey;
@@ -9,15 +8,15 @@ export interface Place {
 
 /** The copies that will be suspended once these decisions are stored, grouped by reason. */
 export function suspendedPlaces(
-  reader: Reader,
   decisions: ReadonlyMap<ObjectKey, Decision>,
-  only?: string,
+  { cluster: only, app }: { cluster?: string; app?: string },
 ): Map<string, Place[]> {
-  const places = [...decisions].flatMap(([template, { placed, intents, waitReasons }]) => {
-    const placements = placed.map(({ placement }) => placement);
-    const reasonOn = suspensionOf(reader, applicationsOf(reader, template), placements);
-    return [...new Set([...intents.clusters(), ...waitReasons.keys()])].flatMap((cluster) => {
-      const reason = (only ?? cluster) === cluster && reasonOn(cluster);
+  const places = [...decisions].flatMap(([template, { parts, waitReasons }]) => {
+    const own = parts.filter(({ variant }) => isVariantOf(variant, app));
+    const waiting = [...waitReasons].flatMap(([cluster, wait]) => (isWorkOf(wait, app) ? cluster : []));
+    return [...new Set([...own.flatMap(({ intents }) => intents.clusters()), ...waiting])].flatMap((cluster) => {
+      const isThere = ({ works, intents }: (typeof parts)[number]) => parts.length === 1 || works.has(cluster) || intents.wants(cluster);
+      const reason = (only ?? cluster) === cluster && parts.filter(isThere).map((part) => part.suspensionOn(cluster)).find(Boolean);
       return reason ? { template, cluster, reason } : [];
     });
   });

@@ -1,14 +1,16 @@
-import { describeKey, sameJson, withoutOrigin, withStringDataEncoded } from '@flotilla/core';
+import { applicationOfVariant, cached, compareText, describeKey, sameJson, withoutOrigin, withStringDataEncoded } from '@flotilla/core';
 import type { WaitReason, ObjectKey, TargetStatus } from '@flotilla/core';
-import { currentReport, storedWaitReasons, type Prerequisites } from '@flotilla/scheduler';
-import type { Binding, Reader, Work } from '@flotilla/store';
+import { applicationPlacedBy, currentReport, storedWaitReasons, variantsOf, type Prerequisites } from '@flotilla/scheduler';
+import { isOfVariant, type Binding, type Reader, type StoredObject, type Waits, type Work } from '@flotilla/store';
 import { leftBehind } from './left-copies.ts';
 import { readiness } from './readiness.ts';
 import { sharesOf } from './shares.ts';
 import { workStatus } from './work-state.ts';
 
-function asOrphan(reader: Reader, { template: key, manifestId }: Work): Partial<TargetStatus> {
-  const template = reader.get('objects', key);
+function asOrphan(reader: Reader, work: Work): Partial<TargetStatus> {
+  const { manifestId } = work;
+  const object = reader.get('objects', work.template);
+  const template = object && variantsOf(reader, object).find(({ variant }) => isOfVariant(work, variant?.name));
   const wanted = template && withStringDataEncoded(withoutOrigin(template.body, template.exported));
   const isCurrent = !wanted || sameJson(wanted, reader.get('manifests', manifestId)?.manifest);
   const message = `Orphaned: the policy that put it there is gone${isCurrent ? '' : ', so it has an earlier version'}`;
@@ -33,8 +35,32 @@ function asHeld(cluster: string, { kind, reason }: WaitReason): TargetStatus {
   return { cluster, state: 'Held', hold: kind, message: reason };
 }
 
+type Fields = Pick<TargetStatus, 'cluster'> & Partial<TargetStatus>;
+
+/** For a template that applications share: the clusters that only some of them place it on. */
+function sharerFields(object: StoredObject | undefined, binding: Binding | undefined): Fields[] {
+  if (!object || !binding || binding.variants || object.applications.length < 2) return [];
+  const placing = new Map<string, Set<string | undefined>>();
+  for (const placement of binding.placements)
+    for (const { cluster } of [...placement.targets, ...(placement.departures ?? [])])
+      cached(placing, cluster, () => new Set()).add(applicationPlacedBy(placement));
+  for (const { cluster } of binding.required ?? []) placing.delete(cluster);
+  return [...placing].flatMap(([cluster, own]) => {
+    const applications = object.applications.filter((name) => own.has(name) || own.has(undefined));
+    return applications.length < object.applications.length ? { cluster, applications } : [];
+  });
+}
+
+/** For a template with variants: those that the cluster has or waits for, and their applications. */
+function variantFields({ waitReasons, left, hasVariants }: Particulars, cluster: string, work: Work | undefined) {
+  const waiting = waitReasons.get(cluster)?.variants;
+  if (!work?.variants && !waiting) return hasVariants && !work ? { applications: left.get(cluster)?.applications } : undefined;
+  const variants = [...new Set([...(work?.variants ?? []), ...(waiting ?? [])])].filter(Boolean).sort(compareText);
+  return variants.length > 0 ? { variants, applications: [...new Set(variants.map(applicationOfVariant))] } : undefined;
+}
+
 /** What the placements say of each cluster: its share, and why the template is leaving it or cannot leave. */
-function placementFields(binding: Binding | undefined): (Pick<TargetStatus, 'cluster'> & Partial<TargetStatus>)[] {
+function placementFields(binding: Binding | undefined): Fields[] {
   return (binding?.placements ?? []).flatMap(({ targets, departures = [], stranded = [] }) => [
     ...targets.filter(({ replicas }) => replicas !== undefined),
     ...departures.flatMap(({ cluster, purge, reason }) => (purge === 'Alongside' ? [] : { cluster, leaving: reason })),
@@ -44,7 +70,8 @@ function placementFields(binding: Binding | undefined): (Pick<TargetStatus, 'clu
 
 /** What a template's rows, other than its Works, say of single clusters. Each map is by cluster. */
 export interface Particulars {
-  waitReasons: ReadonlyMap<string, WaitReason>;
+  hasVariants: boolean;
+  waitReasons: ReadonlyMap<string, Waits['reasons'][number]>;
   /** The wait reasons that the binding shows. */
   listedWaits: ReadonlyMap<string, WaitReason>;
   fields: ReadonlyMap<string, Partial<TargetStatus>>;
@@ -59,13 +86,14 @@ const byCluster = <T extends { cluster: string }>(rows: readonly T[] = []) =>
   orNone(new Map(rows.map((row) => [row.cluster, row])));
 
 export function particularsOf(reader: Reader, key: ObjectKey): Particulars {
-  const binding = reader.get('bindings', key);
+  const [object, binding] = [reader.get('objects', key), reader.get('bindings', key)];
   const fields = new Map<string, Partial<TargetStatus>>();
-  for (const more of placementFields(binding)) {
+  for (const more of [...placementFields(binding), ...sharerFields(object, binding)]) {
     const known = fields.get(more.cluster);
     fields.set(more.cluster, known ? { ...known, ...more } : more);
   }
   return {
+    hasVariants: object?.variants !== undefined,
     waitReasons: orNone(storedWaitReasons(reader, key)),
     listedWaits: byCluster(binding?.waitReasons),
     fields: orNone(fields),
@@ -98,5 +126,5 @@ export function targetOn(
   const target = work
     ? ofWork(reader, prerequisites, work, waitReasons.get(cluster))
     : withoutWork(particulars, cluster);
-  return target && Object.assign(target, fields.get(cluster));
+  return target && Object.assign(target, fields.get(cluster), variantFields(particulars, cluster, work));
 }

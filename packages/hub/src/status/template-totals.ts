@@ -1,4 +1,4 @@
-import { compareText, type ObjectKey, type TargetStatus } from '@flotilla/core';
+import { compareText, isCopyOf, type ObjectKey, type TargetStatus } from '@flotilla/core';
 import { mayWaitForAnyWork, wantedClusters, type Prerequisites } from '@flotilla/scheduler';
 import { workKey, type Reader, type Stored } from '@flotilla/store';
 import { sizeOfSet, type ClusterIndex, type ClusterSet } from './cluster-sets.ts';
@@ -29,6 +29,9 @@ interface Peak {
 export function countCopies(groups: readonly { size: number }[]): number {
   return groups.reduce((total, { size }) => total + size, 0);
 }
+
+/** All of a template's copies, or some of its groups. */
+export type Copies = Pick<TemplateTotals, 'groups' | 'clusters' | 'targetsOn'>;
 
 const byFirst = (a: Group, b: Group) => compareText(a.first, b.first);
 
@@ -86,6 +89,13 @@ export class TemplateTotals {
   /** The time of the latest report. */
   get reportedAt(): number {
     return this.#peaks.reportedAt.value;
+  }
+
+  /** The copies that count for one of the template's applications. */
+  copiesOf(application: string): Copies {
+    const groups = this.groups.filter(({ first }) => this.targetsOn([first]).every((target) => isCopyOf(target, application)));
+    const clusters = groups.reduce((all, group) => all | group.clusters, 0n);
+    return { groups, clusters, targetsOn: (names) => this.targetsOn(names) };
   }
 
   workOn(cluster: string): Stored<'works'> | undefined {

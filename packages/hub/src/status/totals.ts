@@ -75,9 +75,11 @@ export class Totals {
       case 'objects':
       case 'bindings':
       case 'waits':
-      case 'staged':
         changed.any = everywhere;
         return this.#noteRowOf(change.key, change);
+      case 'staged':
+        changed.any = everywhere;
+        return this.#noteRowOf((change.after ?? change.before)?.template ?? '', change);
       case 'manifests':
       case 'leftCopies': {
         const row = change.after ?? change.before;

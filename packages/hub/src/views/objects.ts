@@ -7,6 +7,7 @@ import { objectsOfKind } from '../kinds/stored.ts';
 import { serverFields, type ViewSource } from '../kinds/views.ts';
 import { schemaOf } from '../schemas/lookup.ts';
 import { templateStatuses } from './template-status.ts';
+import { variantAnnotationsOf } from './variants.ts';
 
 const statusSources = [templateStatuses, ...new Set(ownKinds.flatMap(({ status }) => status ?? []))];
 
@@ -23,6 +24,12 @@ export function mayShowStatus(object: Stored<'objects'>): boolean {
 
 type ObjectView = View & { hasStatus: boolean };
 
+function metadataOf(reader: Reader, object: Stored<'objects'>) {
+  const { metadata } = object.body;
+  const added = object.variants && variantAnnotationsOf(reader, object);
+  return added ? { ...metadata, annotations: { ...metadata.annotations, ...added } } : metadata;
+}
+
 /** A stored object, with its defaults, its server-assigned metadata and its status. */
 export function objectView(reader: Reader, object: Stored<'objects'>): ObjectView {
   const { body } = object;
@@ -32,7 +39,7 @@ export function objectView(reader: Reader, object: Stored<'objects'>): ObjectVie
   const render = () => ({
     ...withDefaults(body),
     metadata: {
-      ...body.metadata,
+      ...metadataOf(reader, object),
       ...serverFields({ ...object, version }),
       // Worked out only if the object is sent, and not for each one that a selector or a table looks at.
       get managedFields() {

@@ -5,6 +5,7 @@ import {
   describeRef,
   describeValue,
   dnsSubdomain,
+  exportAnnotations,
   groupKindOf,
   guessPlural,
   invalid,
@@ -17,6 +18,7 @@ import {
   mapAt,
   nestsDeeperThan,
   omit,
+  omitAt,
   problemsWith,
   refOf,
   requireCheckable,
@@ -25,6 +27,7 @@ import {
   splitApiVersion,
   stringAt,
   stringifyJson,
+  variantAnnotations,
   withoutVolumeBinding,
 } from '@flotilla/core';
 import type { Json, JsonObject, KindInfo, Problem, Resource } from '@flotilla/core';
@@ -53,7 +56,8 @@ export function admit(value: Json, { kinds, namespace, assume }: Admission): Adm
   const { group } = splitApiVersion(stringAt(value, 'apiVersion') ?? '');
   requireCheckable(isHubGroup(group) ? value : value.metadata, subject);
 
-  const resource = withoutEmptyMetadata(value);
+  // A read adds these annotations, so a client may send them back.
+  const resource = withoutEmptyMetadata(omitAt(value, ['metadata', 'annotations'], Object.values(variantAnnotations)));
   const refusal = kindProblem(resource, kinds);
   if (refusal) throw invalid(subject, [refusal]);
   if (!isResource(resource)) throw invalid(subject, resourceProblems(resource));
@@ -93,8 +97,17 @@ function withoutEmptyMetadata(value: JsonObject): Json {
   return { ...value, metadata: Object.fromEntries(fields) };
 }
 
+/** An apply of a whole export takes these marks off first. Anywhere else, one variant would replace the others. */
+function exportMarkProblems({ metadata }: Resource): Problem[] {
+  if (metadata.annotations?.[exportAnnotations.variant] === undefined) return [];
+  const message = 'marks one variant in an export; apply the export with flotilla apply and no --app, or remove this annotation';
+  return [{ path: ['metadata', 'annotations', exportAnnotations.variant], message }];
+}
+
 function contentProblems(body: Resource): Problem[] {
   const descriptor = descriptorOf(groupKindOf(body));
+  const exportProblems = exportMarkProblems(body);
+  if (exportProblems.length > 0) return exportProblems;
   if (!descriptor) return [...dataProblems(body), ...conflictAnnotationProblems(body)];
   if (descriptor.validate) return descriptor.validate(body);
   const { objectName = dnsSubdomain, spec = z.undefined() } = descriptor;

@@ -11,7 +11,7 @@ import {
 } from '@flotilla/core';
 import type { JsonObject, ObjectKey, Resource } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
-import type { Reader, StoredObject } from '@flotilla/store';
+import type { Draft, Reader, StoredObject } from '@flotilla/store';
 import { objectsOfKind } from '../kinds/stored.ts';
 import { deleteObject, saveObject } from './save.ts';
 import type { Transaction } from './transaction.ts';
@@ -30,6 +30,12 @@ function policyKey(application: string): ObjectKey {
 export function placementPolicy(reader: Reader, application: string): StoredObject | undefined {
   const policy = reader.get('objects', policyKey(application));
   return policy?.places === application ? policy : undefined;
+}
+
+/** Makes the policy of that name, which an export has brought, the one that `--to` writes. */
+export function claimPlacementPolicy(draft: Draft, application: string): void {
+  const policy = draft.get('objects', policyKey(application));
+  if (policy && policy.places === undefined) draft.put('objects', { ...policy, places: application });
 }
 
 /** What `--to` takes, or one cluster. */

@@ -11,8 +11,8 @@ import {
   redactVersions,
   valueAt,
 } from '@flotilla/core';
-import type { Json, ObjectKey } from '@flotilla/core';
-import { overridesFor } from '@flotilla/scheduler';
+import type { Json, ObjectKey, Resource } from '@flotilla/core';
+import { overridesFor, possibleBodiesOf } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
 import type { Transaction } from './transaction.ts';
 
@@ -36,23 +36,27 @@ function filledFrom(stored: Json | undefined, masked: Json): Json {
 }
 
 /** The body to try in place of the proposed one. undefined if comparing the proposed one reveals no secret. */
-function standIn(reader: Reader, { key, body }: Admitted): Json | undefined {
-  const stored = reader.get('objects', key)?.body;
+function standIn(reader: Reader, { key, body }: Admitted, replaced: Resource | undefined): Json | undefined {
+  const stored = replaced ?? reader.get('objects', key)?.body;
   if (isOverridePolicy(body)) {
     if (![body, stored].some((version) => version && mayWriteSecretValues(version))) return undefined;
     return stored ?? { ...body, spec: omit(body.spec, ['overrideRules', 'overriders']) };
   }
   // A deleted Secret may live on in what is released, or in a rollout.
-  const isKnown = stored ?? reader.get('staged', key) ?? reader.find('manifests', 'template', key)[0];
+  const isKnown = stored ?? reader.find('staged', 'template', key)[0] ?? reader.find('manifests', 'template', key)[0];
   return isSecret(body) && isKnown ? filledFrom(stored, redactVersions([body])[0] ?? {}) : undefined;
 }
 
-/** The object to check against others, and the one to store. Both are the admitted object, unless the transaction is redacted. */
+/**
+ * The object to check against others, and the one to store. Both are the admitted object, unless the transaction is redacted.
+ * @param replaced The body of the variant that the object replaces.
+ */
 export function redactedWrite(
   { redacted, draft, warnings }: Transaction,
   admitted: Admitted,
+  replaced?: Resource,
 ): Record<'compared' | 'written', Admitted> {
-  const body = redacted ? standIn(draft, admitted) : undefined;
+  const body = redacted ? standIn(draft, admitted, replaced) : undefined;
   if (body === undefined || !isResource(body)) return { compared: admitted, written: admitted };
   const what = isSecret(body) ? 'its values are not compared' : 'the rules given here are not tried';
   warnings.push(`${describeKey(admitted.key)} counts as changed, and ${what}, since this token may not see Secrets`);
@@ -62,6 +66,7 @@ export function redactedWrite(
 
 /** Whether a cluster's copy may hold a Secret's value: an override that is meant for Secrets can select other kinds too. */
 export function mayHoldSecrets(reader: Reader, template: ObjectKey): boolean {
-  const body = reader.get('objects', template)?.body;
-  return !body || isSecret(body) || overridesFor(reader, body).some(mayWriteSecretValues);
+  const object = reader.get('objects', template);
+  if (!object || isSecret(object.body)) return true;
+  return possibleBodiesOf(reader, object).some((body) => overridesFor(reader, body).some(mayWriteSecretValues));
 }

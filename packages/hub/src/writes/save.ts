@@ -10,8 +10,8 @@ import {
   someOf,
   withTaintTimes,
 } from '@flotilla/core';
-import { isTemplate } from '@flotilla/scheduler';
-import type { Deletion, Draft, Stored, StoredObject } from '@flotilla/store';
+import { isTemplate, variantsOf } from '@flotilla/scheduler';
+import type { Deletion, Draft, Stored, StoredObject, Variant } from '@flotilla/store';
 import { v4 as uuid } from 'uuid';
 import { schemaOf } from '../schemas/lookup.ts';
 import { requireDeletable } from './marks.ts';
@@ -23,7 +23,7 @@ export interface Saved {
 }
 
 /** What is stored next to a body. A field that is left out keeps its value. */
-export type ObjectExtras = Partial<Pick<StoredObject, 'applications' | 'places' | 'implicit' | 'adopt' | 'edited'>>;
+export type ObjectExtras = Partial<Pick<StoredObject, 'applications' | 'places' | 'implicit' | 'adopt' | 'edited' | 'variants' | 'revision'>>;
 
 /** The one way in which an object is stored. */
 export function saveObject(transaction: Transaction, admitted: Admitted, extras: ObjectExtras = {}): Saved {
@@ -45,7 +45,8 @@ export function saveObject(transaction: Transaction, admitted: Admitted, extras:
     });
 
   if (existing && sameJson(existing.body, body)) {
-    const row = { ...existing, ownership: managers ? newOwnership() : existing.ownership, ...extras };
+    const ownership = managers ? newOwnership() : existing.ownership;
+    const row = { ...existing, ownership, ...extras, revision: existing.revision };
     return { outcome: 'unchanged', object: sameRecord(existing, row) ? existing : draft.put('objects', row) };
   }
 
@@ -62,12 +63,13 @@ export function saveObject(transaction: Transaction, admitted: Admitted, extras:
     namespaceScoped,
     changedAfter: draft.version,
     implicit: undefined,
+    revision: undefined,
     ...extras,
   };
   if (!existing) {
     // While a deletion is deferred, its copies still run. Reusing the UID keeps them, with no write to a member.
     const revoked = draft.find('deletions', 'template', key).findLast(({ deferred }) => deferred);
-    if (revoked) draft.delete('deletions', revoked.templateUid);
+    if (revoked && !extras.variants) draft.delete('deletions', revoked.templateUid);
     const uid = revoked?.templateUid ?? uuid();
     const object = draft.put('objects', { key, uid, generation: 1, createdAt: now, applications: [], ...written });
     return { outcome: 'created', object };
@@ -79,17 +81,32 @@ export function saveObject(transaction: Transaction, admitted: Admitted, extras:
 
 /** The one way in which an object is deleted. For a template it writes a deletion row, which the scheduler turns into tombstones. */
 export function deleteObject(
-  { draft, since, orphan, prunes, atomic, manager }: Transaction,
+  transaction: Transaction,
   object: StoredObject,
-  by: Deletion['by'] = prunes ? 'prune' : 'name',
+  by: Deletion['by'] = transaction.prunes ? 'prune' : 'name',
 ): void {
-  requireDeletable(object);
+  const { draft, since } = transaction;
   draft.delete('objects', object.key);
-  if (!isTemplate(object)) return orphanPlacements(draft, object.key, since);
-  const { key, uid, applications, body } = object;
+  if (isTemplate(object)) {
+    for (const one of variantsOf(draft, object)) recordDeletion(transaction, one, by);
+  } else {
+    requireDeletable(object);
+    orphanPlacements(draft, object.key, since);
+  }
+}
+
+/** Orders the copies of a template, or of one variant, off their clusters. */
+export function recordDeletion(
+  { draft, orphan, atomic, manager }: Transaction,
+  template: StoredObject & { variant?: Variant },
+  by: Deletion['by'],
+): void {
+  requireDeletable(template);
+  const { key, uid, variant, applications, body } = template;
   draft.put('deletions', {
     template: key,
     templateUid: uid,
+    variant: variant?.name,
     applications,
     protected: isProtected(body),
     protection: protectionOf(body),

@@ -1,6 +1,7 @@
 import { withoutDefaults, type Admitted } from '@flotilla/apiserver';
 import { describeKey, Fault, groupKindOf, isKind, keyOf, kindDefinedBy, kinds, refOf, stringAt } from '@flotilla/core';
 import type { GroupKind, Resource } from '@flotilla/core';
+import { variantsOf } from '@flotilla/scheduler';
 import type { StoredObject } from '@flotilla/store';
 import { outOfReach } from '../access/caller.ts';
 import { descriptorOf } from '../kinds/index.ts';
@@ -8,15 +9,19 @@ import { KindRegistry } from '../kinds/registry.ts';
 import { objectsOfKind } from '../kinds/stored.ts';
 import { admit } from './admit.ts';
 import { updateApplication } from './application.ts';
+import { Bodies } from './bodies.ts';
 import { markWarnings, requireNoTeardownHook } from './marks.ts';
 import { deleteObject, saveObject, type ObjectExtras, type Saved } from './save.ts';
 import type { Transaction } from './transaction.ts';
+import { requireOneContent, saveForAllVariants, saveVariant } from './variants.ts';
 
-/** Stores an object that a user wrote, after the checks that need the stored state. It adds the object's warnings. */
-export function submit(transaction: Transaction, admitted: Admitted, extras?: ObjectExtras): Saved {
+/**
+ * Runs the checks that need the stored state, and adds the object's warnings. Returns the object as it is to be stored.
+ * @param existing What the write replaces: the stored object, or one of its variants.
+ */
+export function checked(transaction: Transaction, admitted: Admitted, existing: StoredObject | undefined): Admitted {
   const { draft, caller, manager, warnings } = transaction;
   const { body, key } = admitted;
-  const existing = draft.get('objects', key);
   const descriptor = descriptorOf(groupKindOf(body));
   if (!existing && descriptor?.refusals)
     throw new Fault('MethodNotAllowed', descriptor.refusals.create(body.metadata.name));
@@ -33,12 +38,20 @@ export function submit(transaction: Transaction, admitted: Admitted, extras?: Ob
   const isKnownKind = (kind: GroupKind) => new KindRegistry(draft).find(kind) !== undefined;
   warnings.push(...(descriptor ? (descriptor.warnings?.(body, isKnownKind) ?? []) : markWarnings(admitted)));
   const wasReadHere = existing && admitted.readFromServer && admitted.uid === existing.uid;
-  const written = wasReadHere ? { ...admitted, body: withoutDefaults(body, existing.body, admitted.patch) } : admitted;
-  const merged = existing && descriptor?.merge?.(transaction, existing, written);
+  return wasReadHere ? { ...admitted, body: withoutDefaults(body, existing.body, admitted.patch) } : admitted;
+}
+
+/** Checks and stores an object that a user wrote, for all the applications that have it. */
+export function submit(transaction: Transaction, admitted: Admitted, extras?: ObjectExtras): Saved {
+  const existing = transaction.draft.get('objects', admitted.key);
+  if (existing && !extras?.applications) requireOneContent(transaction, existing);
+  const written = checked(transaction, admitted, existing);
+  if (existing?.variants) return saveForAllVariants(transaction, written, existing.variants, extras);
+  const merged = existing && descriptorOf(groupKindOf(written.body))?.merge?.(transaction, existing, written);
   const saved = merged
     ? saveObject(transaction, { ...written, body: merged.body }, { ...extras, edited: merged.edited })
     : saveObject(transaction, written, extras);
-  if (!existing && isKind(groupKindOf(body), kinds.crd)) correctGuessedScopes(transaction, body);
+  if (!existing) correctGuessedScopes(transaction, written.body);
   return saved;
 }
 
@@ -54,12 +67,13 @@ export function withdraw(transaction: Transaction, objects: readonly StoredObjec
 }
 
 /** Resources that came before their CRD were assumed to be namespaced. If the CRD is cluster-scoped, they are stored again without one. */
-function correctGuessedScopes(transaction: Transaction, crd: Resource): void {
+export function correctGuessedScopes(transaction: Transaction, crd: Resource): void {
   const { draft } = transaction;
-  const kind = kindDefinedBy(crd);
+  const kind = isKind(groupKindOf(crd), kinds.crd) && kindDefinedBy(crd);
   if (!kind || stringAt(crd, 'spec', 'scope') !== 'Cluster') return;
-  const misplaced = objectsOfKind(draft, kind).filter(({ body, key, namespaceScoped }) => {
-    if (namespaceScoped) return false;
+  const misplaced = objectsOfKind(draft, kind).filter(({ body, key, namespaceScoped, variants }) => {
+    // Renders name their objects, so those wait for the next render.
+    if (namespaceScoped ?? variants?.some(({ rendered }) => rendered)) return false;
     const reachedAMember = draft.find('works', 'template', key).some(({ report }) => report?.state === 'Applied');
     return (
       body.metadata.namespace && !reachedAMember && !draft.get('objects', keyOf({ ...refOf(body), namespace: '' }))
@@ -67,8 +81,11 @@ function correctGuessedScopes(transaction: Transaction, crd: Resource): void {
   });
   const registry = new KindRegistry(draft);
   if (registry.find(kind)?.namespaced !== false) return;
-  for (const { body, applications } of misplaced) {
-    saveObject(transaction, admit(body, { kinds: registry, namespace: '' }), { applications });
+  const bodies = new Bodies(draft);
+  for (const { body, applications, variant } of misplaced.flatMap((object) => variantsOf(draft, object))) {
+    const admitted = admit(body, { kinds: registry, namespace: '' });
+    if (variant) saveVariant(transaction, admitted, variant, bodies);
+    else saveObject(transaction, admitted, { applications });
   }
   withdraw(transaction, misplaced);
 }

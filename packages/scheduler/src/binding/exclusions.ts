@@ -37,7 +37,7 @@ function isFixed({ fleet }: Context, subject: Subject, last: Placement): boolean
   );
 }
 
-/** What limits a placement besides its own rules: workload groups, failover, suspensions and started Jobs. */
+/** What limits a placement besides its own rules: workload groups, failover, suspensions, started Jobs and renders. */
 export function exclusionsOf(context: Context, subject: Subject, last: Placement, isSameTerms: boolean): Exclusions {
   const { reader, fleet } = context;
   const { terms } = last;
@@ -63,6 +63,8 @@ export function exclusionsOf(context: Context, subject: Subject, last: Placement
   if (leaving.size === 0 && isSameTerms && isFixed(context, subject, last))
     for (const { name } of fleet.members) excluded.set(name, 'the Job has started elsewhere');
   for (const { cluster } of last.targets) excluded.delete(cluster);
+  for (const { name } of subject.renderedFor ? fleet.members : [])
+    if (!subject.renderedFor?.has(name)) excluded.set(name, 'what was rendered for it does not have the object');
 
   const isUnfit = ({ name, down }: { name: string; down: boolean }) =>
     (down || suspensionOn(name) !== undefined) && !isTarget(last, name);

@@ -53,11 +53,17 @@ function withLastTotal(subject: Subject, last: Placement): Subject {
   return { ...subject, workload: { ...workload, replicas: last.replicas } };
 }
 
+/** A render without the object is no mere absence, so its cluster is not kept even if nothing else fits. */
+function withinRenders({ renderedFor }: Subject, last: Placement): Placement {
+  return renderedFor ? { ...last, targets: last.targets.filter(({ cluster }) => renderedFor.has(cluster)) } : last;
+}
+
 /**
  * Updates a placement for its terms, the template and the fleet. If nothing fits, the current targets stay.
  * @param isSameTerms Whether the current targets were chosen under the same terms.
  */
-export function place(context: Context, given: Subject, last: Placement, isSameTerms: boolean): Placed {
+export function place(context: Context, given: Subject, stored: Placement, isSameTerms: boolean): Placed {
+  const last = withinRenders(given, stored);
   const subject = withLastTotal(given, last);
   const { reader, fleet, now } = context;
   const { workload, rebalance } = subject;
@@ -112,6 +118,7 @@ export function place(context: Context, given: Subject, last: Placement, isSameT
   const placement = {
     policy: last.policy,
     application: last.application,
+    variant: subject.variant,
     terms: last.terms,
     targets,
     group,

@@ -6,7 +6,10 @@ import type { Workload } from '../workloads/workload.ts';
 
 export interface Subject {
   key: ObjectKey;
+  variant?: string;
   body: Resource;
+  /** If it is rendered for each cluster: the clusters whose render has it. */
+  renderedFor?: ReadonlySet<string>;
   workload: Workload | undefined;
   works: ReadonlyMap<string, Work>;
   requeue: Requeue;

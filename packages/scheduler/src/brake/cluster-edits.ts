@@ -4,6 +4,7 @@ import type { Binding, Placement, Reader, Stored, Work, Write } from '@flotilla/
 import { isTarget } from '../binding/subject.ts';
 import type { Context } from '../context.ts';
 import type { WaitingChange } from '../release/release.ts';
+import { applicationPlacedBy } from '../variants/variants.ts';
 import { bundlesOf, type Bundle } from '../works/groups.ts';
 
 /** Whether the decision dropped this cluster from the template's placements because the Cluster was edited. */
@@ -14,7 +15,7 @@ function isDroppedByEdit({ reader, fleet }: Context, before: Stored<'bindings'>,
   return before.placements
     .filter((last) => isTarget(last, cluster) && last.orphanedAt === undefined)
     .some((last) => {
-      const next = placements.find(({ policy }) => policy === last.policy);
+      const next = placements.find(({ policy, variant }) => policy === last.policy && variant === last.variant);
       const isSameTerms = sameRecord(next?.terms.placement, last.terms.placement);
       // A placement that fit nowhere kept its clusters. The later write, to the policy or the Cluster, is the cause.
       const isAfterPolicy = isSameTerms && row.version > (reader.get('objects', last.policy)?.version ?? 0);
@@ -70,8 +71,10 @@ function failsOver(bundle: Bundle, bindings: readonly Binding[], cluster: string
 function takenOffWhole(reader: Reader, bundle: Bundle, cluster: string): Work[] {
   const bindings = bindingsIn(reader, bundle);
   const workOf = ({ template }: Binding) => reader.get('works', workKey(cluster, template));
-  const isOwn = ({ application }: Placement) =>
-    application === undefined || (bundle.kind === 'application' && application === bundle.name);
+  const isOwn = (placement: Placement) => {
+    const application = applicationPlacedBy(placement);
+    return application === undefined || (bundle.kind === 'application' && application === bundle.name);
+  };
   const stays = (binding: Binding) =>
     reader.get('objects', binding.template) !== undefined &&
     ![kinds.namespace, kinds.crd].some((kind) => isKind(refOfKey(binding.template), kind)) &&
@@ -87,14 +90,15 @@ function takenOffWhole(reader: Reader, bundle: Bundle, cluster: string): Work[] 
 export function emptiedApplications(reader: Reader, judged: readonly Work[]): Map<string, string> {
   const reasons = new Map<string, string>();
   const seen = new Set<string>();
-  for (const { cluster, template } of judged.filter(({ brake }) => brake?.verdict === 'pending')) {
-    for (const bundle of bundlesOf(reader, { template }, 'policy')) {
+  for (const work of judged.filter(({ brake }) => brake?.verdict === 'pending')) {
+    const { cluster } = work;
+    for (const bundle of bundlesOf(reader, work, 'policy')) {
       const name =
         bundle.kind === 'policy' ? `all that ${describeKey(bundle.name)} places` : `the application ${bundle.name}`;
       const reason = `an edit of ${cluster} would take ${name} off it`;
       if (seen.has(reason)) continue;
       seen.add(reason);
-      for (const work of takenOffWhole(reader, bundle, cluster)) reasons.set(workKey(cluster, work.template), reason);
+      for (const { template } of takenOffWhole(reader, bundle, cluster)) reasons.set(workKey(cluster, template), reason);
     }
   }
   return reasons;

@@ -1,7 +1,8 @@
-import { refusalReasons, type ObjectKey } from '@flotilla/core';
+import { applicationOfVariant, refusalReasons, type ObjectKey } from '@flotilla/core';
 import type { Work, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { deletionsOf } from '../intent/deletions.ts';
+import { hasVariant } from '../variants/variants.ts';
 import { currentReport } from '../works/health.ts';
 
 /** Whether the agent refused the Work's tombstone, because the member's copy bears data or asks for confirmation. */
@@ -23,10 +24,13 @@ export function reopenRefusedRemovals({ reader, now }: Context, key: ObjectKey, 
       const dataBearing = report?.reason === refusalReasons.data || undefined;
       const brake = { verdict: 'held', id: holdId, reason: report?.message ?? '', since: now, dataBearing } as const;
       const live: Write = { table: 'works', put: { ...work, tombstone: undefined, generation: generation + 1, brake } };
-      const isOrdered = deletionsOf(reader, key, undefined).some((deletion) => deletion.templateUid === templateUid);
-      if (isOrdered || reader.get('objects', key)) return [live];
-      const applications = tombstone?.applications ?? [];
-      const deletion = { template: key, templateUid, applications, protected: false, atomic: true };
-      return [live, { table: 'deletions', put: { ...deletion, by: 'prune' } }];
+      const isUnordered = (variant: string | undefined) =>
+        !hasVariant(reader.get('objects', key), variant) &&
+        !deletionsOf(reader, key, variant).some((deletion) => deletion.templateUid === templateUid);
+      const deletions = (work.variants?.map((name) => name || undefined) ?? [undefined]).filter(isUnordered).map((variant): Write => {
+        const applications = variant === undefined ? (tombstone?.applications ?? []) : [applicationOfVariant(variant)];
+        return { table: 'deletions', put: { template: key, templateUid, variant, applications, protected: false, atomic: true, by: 'prune' } };
+      });
+      return [live, ...deletions];
     });
 }

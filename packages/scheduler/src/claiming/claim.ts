@@ -1,6 +1,7 @@
 import { compareText, isApplyPolicy, isPolicy, isPropagationPolicy } from '@flotilla/core';
 import type { ApplyRules, Resource } from '@flotilla/core';
 import type { Binding, Reader, Stored, StoredObject } from '@flotilla/store';
+import type { TemplateVariant } from '../variants/variants.ts';
 import { isStoredPolicy, precision, selectorTermsFor, type StoredPolicy } from './selection.ts';
 
 /** A policy, and how precisely it selects a template. */
@@ -48,13 +49,17 @@ export function rankedPolicies(reader: Reader, template: Resource): Stored<'obje
   return bestFirst(matchesOf(reader, template)).map(({ policy }) => policy);
 }
 
-/** The propagation policies that select a template, best first. */
+/** The propagation policies that select a template or one variant, best first. */
 export function policiesSelecting(
   reader: Reader,
-  template: StoredObject,
+  template: StoredObject & Pick<TemplateVariant, 'otherApplications'>,
   ranked = rankedPolicies(reader, template.body),
 ): StoredPolicy[] {
-  return ranked.filter(isStoredPolicy).filter(({ places }) => !places || template.applications.includes(places));
+  const isOwn = (name: string) => template.applications.includes(name);
+  const isOthers = (name: string) => template.otherApplications?.includes(name);
+  return ranked
+    .filter(isStoredPolicy)
+    .filter(({ places, applications }) => (places ? isOwn(places) : applications.some(isOwn) || !applications.some(isOthers)));
 }
 
 /** The rules of the best ApplyPolicy among these. Policies are not combined. */

@@ -1,4 +1,5 @@
 import {
+  applicationOfVariant,
   cached,
   isRolloutPolicy,
   refOfKey,
@@ -9,6 +10,7 @@ import {
 } from '@flotilla/core';
 import { applicationTerm, newestDesiredState } from '@flotilla/store';
 import type { Change, Deletion, Reader, StoredObject } from '@flotilla/store';
+import { isVariantOf, isWorkOf, stagedOf, variantsIn, variantsOf, worksOf } from '../variants/variants.ts';
 import { bestFirst, matchesOf, type Match } from './claim.ts';
 import { isTemplate, precisions, rolloutPolicies, templatesSelectedBy } from './selection.ts';
 
@@ -25,8 +27,8 @@ export function openDeletions(reader: Reader): Deletion[] {
   return [...reader.all('deletions'), ...withheld];
 }
 
-function remainsOf(reader: Reader, key: ObjectKey): Resource | undefined {
-  const work = reader.find('works', 'template', key).find(({ tombstone }) => !tombstone);
+function remainsOf(reader: Reader, part: Pick<Deletion, 'template' | 'variant'>): Resource | undefined {
+  const work = worksOf(reader, part).find(({ tombstone }) => !tombstone);
   return work && reader.get('manifests', work.manifestId)?.manifest;
 }
 
@@ -52,11 +54,11 @@ export class RolloutMembership {
 
   constructor(private readonly reader: Reader) {}
 
-  /** The policies that could stage the template or its removal, best first. The first is the one that does. */
-  candidates(key: ObjectKey): Match[] {
+  /** The policies that could stage the template, one variant, or their removal, best first. The first is the one that does. */
+  candidates(key: ObjectKey, variant?: string): Match[] {
     const { reader } = this;
     this.#hasPolicies ??= rolloutPolicies(reader).length > 0;
-    const subject = this.#hasPolicies ? this.#subjectOf(key) : undefined;
+    const subject = this.#hasPolicies ? this.#subjectOf(key, variant) : undefined;
     if (!subject) return [];
     // A policy written by a token that is limited to namespaces stages nothing outside the policy's namespace.
     const mayStage = ({ policy }: Match) =>
@@ -66,21 +68,23 @@ export class RolloutMembership {
       applications.length > 0 ? applications.flatMap((name) => this.#ofApplication(name)) : rolloutMatches(reader, body)
     ).filter(mayStage);
     if (own.length > 0) return distinct(own);
-    const users = new Set(reader.find('works', 'needs', key).map((work) => work.template));
-    return distinct(this.#staging(users).filter(mayStage));
+    const application = variant && applicationOfVariant(variant);
+    const users = reader.find('works', 'needs', key).filter((work) => isWorkOf(work, application));
+    return distinct(this.#staging(new Set(users.map((work) => work.template)), application).filter(mayStage));
   }
 
   /**
    * What policies are matched against. A deleted template stays under its last policy, and is matched again only if
    * that policy is gone. If it had no policy, only a policy that exists at the time of deletion stages the removal.
    */
-  #subjectOf(key: ObjectKey): Pick<StoredObject, 'applications' | 'body'> | undefined {
+  #subjectOf(key: ObjectKey, variant: string | undefined): Pick<StoredObject, 'applications' | 'body'> | undefined {
     const { reader } = this;
-    const template = reader.get('objects', key);
+    const object = reader.get('objects', key);
+    const template = object && variantsOf(reader, object).find((one) => one.variant?.name === variant);
     if (template) return isTemplate(template) ? template : undefined;
-    const staged = reader.get('staged', key);
-    const body = staged && reader.get('objects', staged.rollout) ? undefined : remainsOf(reader, key);
-    const fresh = reader.find('deletions', 'template', key).filter(({ deferred }) => staged ?? !deferred);
+    const staged = stagedOf(reader, key, variant);
+    const body = staged && reader.get('objects', staged.rollout) ? undefined : remainsOf(reader, { template: key, variant });
+    const fresh = reader.find('deletions', 'template', key).filter((one) => one.variant === variant && (staged ?? !one.deferred));
     const deletions = [...fresh, ...(newestDesiredState(staged)?.deletions ?? [])];
     return body && deletions.length > 0
       ? { body, applications: deletions.flatMap((one) => one.applications) }
@@ -97,7 +101,8 @@ export class RolloutMembership {
       const naming = reader
         .find('objects', 'selects', applicationTerm(name))
         .map((policy) => ({ policy, precision: precisions.application }));
-      const own = [...naming, ...templatesOf(reader, name).flatMap(({ body }) => rolloutMatches(reader, body))];
+      const templates = templatesOf(reader, name).flatMap((template) => variantsIn(reader, template, name));
+      const own = [...naming, ...templates.flatMap(({ body }) => rolloutMatches(reader, body))];
       return distinct(own.length > 0 ? own : this.#ofPruned(name));
     });
   }
@@ -108,15 +113,17 @@ export class RolloutMembership {
     return reader
       .all('deletions')
       .filter(({ applications }) => applications.includes(name))
-      .flatMap(({ template }) => remainsOf(reader, template) ?? [])
+      .flatMap((deletion) => remainsOf(reader, deletion) ?? [])
       .flatMap((body) => rolloutMatches(reader, body));
   }
 
-  #staging(templates: Iterable<ObjectKey>): Match[] {
-    return [...templates].flatMap((key) => {
-      const policy = this.reader.get('objects', this.reader.get('staged', key)?.rollout ?? '');
-      return policy ? { policy, precision: precisions.none } : [];
-    });
+  #staging(templates: Iterable<ObjectKey>, application: string | undefined): Match[] {
+    return [...templates]
+      .flatMap((key) => this.reader.find('staged', 'template', key))
+      .flatMap(({ rollout, variant }) => {
+        const policy = isVariantOf(variant, application) && this.reader.get('objects', rollout);
+        return policy ? { policy, precision: precisions.none } : [];
+      });
   }
 }
 
@@ -128,13 +135,23 @@ export function templatesStagedBy(reader: Reader, policy: RolloutPolicy): Object
     .map(({ key }) => key);
 }
 
+/** An earlier body may be gone by now. So any new body counts as new labels, if some rollout policy selects by labels. */
+function restagedByVariants(reader: Reader, { before, after }: Change<'objects'>): string[] {
+  const policies = rolloutPolicies(reader).map(({ body }) => body).filter(isRolloutPolicy);
+  const readsLabels = policies.some(({ spec }) => spec.resourceSelectors?.some(({ labelSelector }) => labelSelector));
+  const selectable = (object?: StoredObject) => object?.variants?.map(({ name, body }) => (readsLabels ? name + body : name));
+  if (policies.length === 0 || sameJson(selectable(before), selectable(after))) return [];
+  return [before, after].flatMap((object) => object?.applications ?? []);
+}
+
 /** The applications whose rollout policy may be different after this change. */
 export function restagedApplications(reader: Reader, change: Change): string[] {
   if (change.table === 'deletions') {
     const ended = change.after ? undefined : change.before;
-    return ended && reader.get('staged', ended.template) ? ended.applications : [];
+    return ended && stagedOf(reader, ended.template, ended.variant) ? ended.applications : [];
   }
   if (change.table !== 'objects') return [];
+  if (change.before?.variants ?? change.after?.variants) return restagedByVariants(reader, change);
   const selectable = (object?: StoredObject) => object && [object.applications, object.body.metadata.labels ?? {}];
   if (sameJson(selectable(change.before), selectable(change.after))) return [];
   return [change.before, change.after].flatMap((object) =>

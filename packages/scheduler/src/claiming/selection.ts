@@ -14,6 +14,7 @@ import {
 } from '@flotilla/core';
 import type { ObjectKey, Policy, PropagationPolicy, Resource, ResourceSelector } from '@flotilla/core';
 import { selectorTerm, termOfSelector, type Reader, type Stored, type StoredObject } from '@flotilla/store';
+import { possibleBodiesOf } from '../variants/variants.ts';
 
 export type StoredPolicy = Stored<'objects'> & { body: PropagationPolicy };
 
@@ -34,7 +35,7 @@ export function rolloutPolicies(reader: Reader): StoredObject[] {
 }
 
 /** Helm's release records are Secrets or ConfigMaps, but they stay on the hub. */
-export function isTemplate({ body }: StoredObject): boolean {
+export function isTemplate({ body }: Pick<StoredObject, 'body'>): boolean {
   return isTemplateKind(groupKindOf(body)) && !isHelmReleaseRecord(body);
 }
 
@@ -112,6 +113,6 @@ function candidatesFor(reader: Reader, policy: Policy): Iterable<StoredObject | 
 
 export function templatesSelectedBy(reader: Reader, policy: Policy): ObjectKey[] {
   return [...candidatesFor(reader, policy)].flatMap((object) =>
-    object && isTemplate(object) && precision(policy, object.body) ? object.key : [],
+    object && isTemplate(object) && possibleBodiesOf(reader, object).some((body) => precision(policy, body)) ? object.key : [],
   );
 }

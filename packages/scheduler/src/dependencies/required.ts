@@ -23,24 +23,32 @@ function requirement(key: ObjectKey, cluster: string, users: readonly Work[], la
   };
 }
 
+interface Needed {
+  variant: string | undefined;
+  /** The template's own Works, by cluster. */
+  works: ReadonlyMap<string, Work>;
+  /** The Works of the workloads that need it. */
+  users: readonly Work[];
+  /** The clusters on which the template's own policies want it. */
+  placed: () => readonly string[];
+}
+
 /**
  * The clusters on which workloads need this template. This reads the workloads' Works, not their templates, so a copy
  * that is outdated, overridden or leaving gets exactly the dependencies that it names.
- * @param works The template's own Works, by cluster.
- * @param placed The clusters on which the template's own policies want it.
  */
 export function requirementsOf(
-  { reader, fleet }: Context,
+  { fleet }: Context,
   key: ObjectKey,
-  { works, placed }: { works: ReadonlyMap<string, Work>; placed: () => readonly string[] },
+  { variant, works, users: needing, placed }: Needed,
   last: readonly Requirement[] = [],
 ): Requirement[] {
   const users = new Map<string, Work[]>(last.map(({ cluster }) => [cluster, []]));
-  for (const work of reader.find('works', 'needs', key)) cached(users, work.cluster, () => []).push(work);
+  for (const work of needing) cached(users, work.cluster, () => []).push(work);
   if (users.size === 0) return [];
   const [lastOn, own] = [new Map(last.map((one) => [one.cluster, one])), new Set(placed())];
   return [...users]
-    .map(([cluster, ones]) => requirement(key, cluster, ones, lastOn.get(cluster)))
+    .map(([cluster, ones]) => ({ ...requirement(key, cluster, ones, lastOn.get(cluster)), variant }))
     .filter(({ cluster, lapsed }) => fleet.get(cluster) && (!lapsed || works.has(cluster)))
     .map((one): Requirement => (own.has(one.cluster) ? { ...one, brake: 'all' } : one))
     .sort((a, b) => compareText(a.cluster, b.cluster));

@@ -2,6 +2,7 @@ import { cached, isBuiltInGroup, isKind, keyOf, kindDefinedBy, kindKey, kinds, r
 import type { GroupKind, ObjectKey, ObjectRef } from '@flotilla/core';
 import { needsOf, workKey, type Binding, type Reader, type Work } from '@flotilla/store';
 import { byCluster } from '../by-cluster.ts';
+import { rolloutsOf } from '../variants/variants.ts';
 import { applicationsOf } from '../works/groups.ts';
 import { currentReport } from '../works/health.ts';
 import { hasBackends, isBackendOf, isWebhook, servicesCalledBy } from './backends.ts';
@@ -142,9 +143,9 @@ export class Prerequisites {
       return isNearby || isInBundle(other.template) || (!other.everApplied && isBackend(other.template));
     });
     // A template that waits for the same rollout belongs to another revision, perhaps one that was rolled back.
-    const rollout = reader.get('staged', work.template)?.rollout;
+    const rollouts = rolloutsOf(reader, work.template);
     const isOfOtherRevision = ({ template, waitReasons }: Binding) =>
-      byCluster(waitReasons).get(cluster)?.kind === 'Rollout' && reader.get('staged', template)?.rollout === rollout;
+      byCluster(waitReasons).get(cluster)?.kind === 'Rollout' && rolloutsOf(reader, template).some((one) => rollouts.includes(one));
     const isNeeded = ({ template }: Binding) =>
       isBackend(template) || (!everApplied && isInBundle(template) && !hasBackends(refOfKey(template)));
     return released ?? this.#unreleasedOn(cluster).find((binding) => !isOfOtherRevision(binding) && isNeeded(binding));

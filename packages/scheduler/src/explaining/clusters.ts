@@ -3,6 +3,7 @@ import { workKey, type Placement, type Reader, type Work } from '@flotilla/store
 import { isTarget } from '../binding/subject.ts';
 import type { Reasoning } from '../placement/request.ts';
 import { revisionGiven } from '../staging/snapshots.ts';
+import { stagedOf } from '../variants/variants.ts';
 import type { Preview } from './preview.ts';
 
 /** Says whether one policy, or the workloads that need the template, chose a cluster, and why. */
@@ -63,19 +64,19 @@ function reasonSourcesOf(preview: Preview): ReasonSource[] {
   ];
 }
 
-function whyNowhere({ template, binding }: Preview): string {
-  if (!template) return 'the object is deleted from the hub';
+function whyNowhere({ template, variant, binding }: Preview): string {
+  if (!template) return `the ${variant === undefined ? 'object' : 'variant'} is deleted from the hub`;
   return binding?.state === 'Dormant'
     ? 'the lazy policy has not taken effect'
     : 'no policy or workload wants the object there';
 }
 
 /** Describes what a cluster has instead, if a rollout keeps the current content from it. */
-function rolloutDelay({ context: { reader }, key, waitReasons }: Preview, cluster: string): string[] {
-  if (waitReasons.get(cluster)?.kind !== 'Rollout') return [];
+function rolloutDelay({ context: { reader }, key, variant, waitReasons }: Preview, cluster: string): string[] {
+  const staged = stagedOf(reader, key, variant);
+  if (waitReasons.get(cluster)?.kind !== 'Rollout' || (variant !== undefined && !staged)) return [];
   const work = reader.get('works', workKey(cluster, key));
   if (!work || work.tombstone) return ['but a rollout keeps the object from it'];
-  const staged = reader.get('staged', key);
   const revision = revisionGiven(staged && reader.get('rollouts', staged.rollout))(cluster);
   return [
     `but a rollout keeps it at ${revision > 0 ? `revision ${revision}` : 'what it had'}, not the present content`,
@@ -93,14 +94,24 @@ export function forEachCluster(reader: Reader, source: ReasonSource): ClusterRea
     }));
 }
 
-/** A cluster is chosen if any policy or workload chooses it. */
-export function clusterReasons(preview: Preview): ClusterReasons[] {
+function anyOf(answers: readonly ReturnType<ReasonSource>[]): ReturnType<ReasonSource> {
+  const chosen = answers.some((answer) => answer.chosen);
+  return { chosen, reasons: answers.flatMap((answer) => (answer.chosen === chosen ? answer.reasons : [])) };
+}
+
+function reasonsOf(preview: Preview): ReasonSource {
   const sources = reasonSourcesOf(preview);
-  return forEachCluster(preview.context.reader, (cluster) => {
-    const answers = sources.map((source) => source(cluster));
-    const chosen = answers.some((answer) => answer.chosen);
-    const reasons = answers.flatMap((answer) => (answer.chosen === chosen ? answer.reasons : []));
-    if (reasons.length === 0) reasons.push(whyNowhere(preview));
-    return { chosen, reasons: [...reasons, ...rolloutDelay(preview, cluster)] };
-  });
+  const { variant } = preview;
+  return (cluster) => {
+    const { chosen, reasons } = anyOf(sources.map((source) => source(cluster)));
+    const [first = whyNowhere(preview), ...rest] = reasons;
+    const named = variant === undefined ? first : `variant ${variant}: ${first}`;
+    return { chosen, reasons: [named, ...rest, ...rolloutDelay(preview, cluster)] };
+  };
+}
+
+/** A cluster is chosen if any policy or workload chooses it, for any variant. */
+export function clusterReasons(reader: Reader, previews: readonly Preview[]): ClusterReasons[] {
+  const sources = previews.map(reasonsOf);
+  return forEachCluster(reader, (cluster) => anyOf(sources.map((source) => source(cluster))));
 }

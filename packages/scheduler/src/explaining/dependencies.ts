@@ -1,11 +1,11 @@
 import { compareText, refOfKey, type ExplainedDependency, type ObjectKey, type TemplateReasons } from '@flotilla/core';
 import { workKey, type Reader } from '@flotilla/store';
 import { referencesOf } from '../dependencies/references.ts';
+import { variantsOf } from '../variants/variants.ts';
 import type { Preview } from './preview.ts';
 
 /** The objects that the rendered manifests name on these clusters, or that the template names if nothing is sent. */
-export function explainDependencies(preview: Preview, clusters: readonly string[]): ExplainedDependency[] {
-  const { reader } = preview.context;
+export function explainDependencies(reader: Reader, previews: readonly Preview[], clusters: readonly string[]): ExplainedDependency[] {
   const found = new Map<ObjectKey, ExplainedDependency>();
   const entryFor = (key: ObjectKey): ExplainedDependency =>
     found.get(key) ?? {
@@ -15,7 +15,7 @@ export function explainDependencies(preview: Preview, clusters: readonly string[
       notSentTo: [],
     };
   for (const cluster of clusters) {
-    const intent = preview.intents.on(cluster, undefined);
+    const intent = previews.map(({ intents }) => intents.on(cluster, undefined)).find((one) => one?.action === 'write');
     if (intent?.action !== 'write') continue;
     const { manifest, dependencies } = intent.content;
     for (const key of referencesOf(manifest)) {
@@ -26,8 +26,8 @@ export function explainDependencies(preview: Preview, clusters: readonly string[
       found.set(key, { ...entry, brought: entry.brought || isBrought });
     }
   }
-  if (found.size > 0 || !preview.template) return [...found.values()];
-  return referencesOf(preview.template.body).map(entryFor);
+  if (found.size > 0) return [...found.values()];
+  return [...new Set(previews.flatMap(({ template }) => (template ? referencesOf(template.body) : [])))].map(entryFor);
 }
 
 /** The workloads that name this object, whether or not the hub has it. */
@@ -36,7 +36,7 @@ export function workloadsNaming(reader: Reader, key: ObjectKey): TemplateReasons
   const bringing = new Set(works.map(({ template }) => template));
   const naming = reader
     .find('objects', 'namespace', refOfKey(key).namespace)
-    .flatMap((object) => (referencesOf(object.body).includes(key) ? object.key : []));
+    .flatMap((object) => (variantsOf(reader, object).some(({ body }) => referencesOf(body).includes(key)) ? object.key : []));
   const wouldBring = (workload: ObjectKey) =>
     reader
       .get('bindings', workload)

@@ -33,7 +33,7 @@ function effectsOn(reader: Reader, cluster: Cluster, rules: readonly Rule[], ren
       return { clusters, outcome: 'Applied', changes: diffResources(step.before, step.after), replicas };
     }
     const miss = affinityMismatch(targetCluster, cluster);
-    if (miss || !failure) return { clusters, outcome: 'Skipped', reason: miss ?? 'an earlier rule fails there' };
+    if (miss || !failure) return { clusters, outcome: 'Skipped', reason: miss ?? (rendered.outcome === 'failed' ? 'an earlier rule fails there' : 'it does not select what was rendered for it') };
     const reason = failure;
     failure = undefined;
     return { clusters, outcome: 'Failed', reason };
@@ -45,9 +45,15 @@ function merged(effects: readonly RuleEffect[]): RuleEffect[] {
   return [...alike.values()].map((same) => ({ ...same[0], clusters: same.flatMap(({ clusters }) => clusters) }));
 }
 
-export function explainOverrides(preview: Preview, clusters: readonly string[]): ExplainedRule[] {
-  const { context, template, intents, waitReasons } = preview;
-  const policies = template ? overridesFor(context.reader, template.body) : [];
+/** A rule is listed once, with its effects on the clusters of every variant that it selects. */
+export function explainOverrides(previews: readonly Preview[], clusters: readonly string[]): ExplainedRule[] {
+  const rules = grouped(previews.flatMap((preview) => rulesOf(preview, clusters)), ({ policy, rule }) => keyOf(policy) + rule);
+  return [...rules.values()].map((same) => ({ ...same[0], effects: merged(same.flatMap(({ effects }) => effects)) }));
+}
+
+function rulesOf(preview: Preview, clusters: readonly string[]): ExplainedRule[] {
+  const { context, template, desired, intents, waitReasons } = preview;
+  const policies = desired.rendered ? desired.overrides : template ? overridesFor(context.reader, template.body) : [];
   const rules = policies.flatMap((policy) =>
     overrideRulesOf(policy).map((rule, index) => ({ ...rule, policy, index })),
   );
@@ -61,6 +67,6 @@ export function explainOverrides(preview: Preview, clusters: readonly string[]):
   return rules.map(({ policy, index }, position) => ({
     policy: refOf(policy),
     rule: describeOverrideRule(policy, index),
-    effects: merged(byCluster.flatMap((effects) => effects[position] ?? [])),
+    effects: byCluster.flatMap((effects) => effects[position] ?? []),
   }));
 }

@@ -17,12 +17,13 @@ import type {
 } from '@flotilla/core';
 import type { StoredObject } from '@flotilla/store';
 import { templatesCoveredBy } from '../affected.ts';
+import { wantedClusters } from '../binding/claimed.ts';
 import { isTemplate } from '../claiming/selection.ts';
 import type { Context } from '../context.ts';
 import { stageOf } from '../rollouts/assess.ts';
 import { forEachCluster } from './clusters.ts';
 import { nearestMiss } from './near-miss.ts';
-import { previewOf } from './preview.ts';
+import { previewsOf } from './preview.ts';
 import { verdictsOf } from './verdicts.ts';
 import { choiceByRules } from './warnings.ts';
 
@@ -72,10 +73,11 @@ export function explainPolicy(context: Context, policy: StoredObject): PolicyExp
   const templates = keys.flatMap((key): PolicyExplanation['templates'][number] | [] => {
     const template = refOfKey(key);
     if (isOverridePolicy(policy.body)) return { template, outcome: 'Overrides', reason: 'it selects the object' };
-    const preview = previewOf(context, key);
-    const verdict = verdictsOf(preview).get(policy.key);
-    const own = preview.binding?.placements.find((placement) => placement.policy === policy.key);
-    return verdict ? { template, ...verdict, placedOn: own?.targets.map(({ cluster }) => cluster) } : [];
+    const previews = previewsOf(context, key);
+    const verdicts = previews.flatMap((preview) => verdictsOf(preview).get(policy.key) ?? []);
+    const verdict = verdicts.find(({ outcome }) => outcome !== 'Lost') ?? verdicts[0];
+    const own = previews.flatMap(({ binding }) => binding?.placements ?? []).filter((one) => one.policy === policy.key);
+    return verdict ? { template, ...verdict, placedOn: own[0] && wantedClusters({ placements: own }) } : [];
   });
   const isIdle = templates.every(({ outcome }) => outcome === 'Orphaned');
   return {

@@ -1,21 +1,23 @@
 import type { ObjectKey } from '@flotilla/core';
-import type { Binding, Stored } from '@flotilla/store';
+import type { Binding } from '@flotilla/store';
 import type { Context } from '../context.ts';
-import { decide, type Decision } from '../decide.ts';
+import { decide, type DecidedPart, type Decision } from '../decide.ts';
+import { bindingOf } from '../variants/variants.ts';
 
-/** A decision on one template that is only explained, never stored. */
-export interface Preview extends Decision {
+/** A decision on one template, or on one of its variants, that is only explained, never stored. */
+export interface Preview extends DecidedPart, Pick<Decision, 'waitReasons'> {
   context: Context;
   key: ObjectKey;
-  template: Stored<'objects'> | undefined;
   /** The binding after the decision, so that a change that is not scheduled yet is explained too. */
   binding: Binding | undefined;
 }
 
-export function previewOf(context: Context, key: ObjectKey): Preview {
-  const { reader } = context;
-  const decision = decide(context, key);
-  const write = decision.writes.find((each) => each.table === 'bindings');
-  const binding = write ? ('put' in write ? write.put : undefined) : reader.get('bindings', key);
-  return { ...decision, context, key, template: reader.get('objects', key), binding };
+/** One for a template without variants, and otherwise one for each variant, with those that are being removed. */
+export function previewsOf(context: Context, key: ObjectKey): Preview[] {
+  const { writes, waitReasons, parts } = decide(context, key);
+  const write = writes.find((each) => each.table === 'bindings');
+  const binding = write ? ('put' in write ? write.put : undefined) : context.reader.get('bindings', key);
+  return parts
+    .filter(({ template, works }, index) => template ?? (index === 0 || works.size > 0))
+    .map((part) => ({ ...part, context, key, waitReasons, binding: bindingOf(binding, part.variant) }));
 }

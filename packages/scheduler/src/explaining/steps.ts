@@ -32,10 +32,12 @@ function roomStep({ context: { reader, fleet } }: Preview, placement: Placement,
   return { text: 'shares and free room now', figures };
 }
 
-function rebalanced({ context, key, binding }: Preview, { policy }: Placement): Placed | undefined {
+function rebalanced({ context, key, variant, binding }: Preview, { policy }: Placement): Placed | undefined {
   const draft = new Draft(context.reader);
-  if (binding) draft.put('bindings', { ...binding, rebalance: true });
-  return decide({ ...context, reader: draft }, key).placed.find(({ placement }) => placement.policy === policy);
+  const variants = binding && variant !== undefined ? [{ name: variant, state: binding.state, policy: binding.policy }] : undefined;
+  if (binding) draft.put('bindings', { ...binding, variants, rebalance: true });
+  const part = decide({ ...context, reader: draft }, key).parts.find((one) => one.variant === variant);
+  return part?.placed.find(({ placement }) => placement.policy === policy);
 }
 
 /** The capacity at the time of the division is not stored, so a rebalance is shown to illustrate the rule. */
@@ -76,6 +78,6 @@ export function placementSteps(preview: Preview): TemplateReasons['placements'] 
     const { placement } = placed;
     const isByCapacity = workload && dividesByCapacity(strategyOf(rulesOf(placement)));
     const steps = isByCapacity ? withRoom(preview, placement, workload, stepsOf(placed)) : stepsOf(placed);
-    return { policy: refOfKey(placement.policy), steps: [...earlierGroupSteps(preview, placement, steps), ...steps] };
+    return { policy: refOfKey(placement.policy), variant: preview.variant, steps: [...earlierGroupSteps(preview, placement, steps), ...steps] };
   });
 }

@@ -1,11 +1,12 @@
 import { isApplyPolicy, isPolicy, isPropagationPolicy, isRolloutPolicy } from '@flotilla/core';
-import { keyOf, refOfKey, sameRecord, stringifyJson } from '@flotilla/core';
+import { applicationOfVariant, keyOf, refOfKey, sameRecord, stringifyJson } from '@flotilla/core';
 import type { ObjectKey, Policy, Resource, PolicyVerdict } from '@flotilla/core';
 import type { Binding, Stored } from '@flotilla/store';
 import { applyRulesOf, policiesSelecting, rankedPolicies, whyLost, whyOutranked } from '../claiming/claim.ts';
 import { isStoredPolicy, precision, precisions, type StoredPolicy } from '../claiming/selection.ts';
 import { termsOf } from '../claiming/terms.ts';
 import { unfinishedRollout } from '../rollouts/status.ts';
+import type { TemplateVariant } from '../variants/variants.ts';
 import type { Preview } from './preview.ts';
 
 type Entry = [policy: ObjectKey, verdict: PolicyVerdict];
@@ -34,10 +35,14 @@ function claimReason({ key, body, places }: StoredPolicy, template: Resource, bi
   return `${how}; it is lazy, so its newer terms wait until the object next changes, and the earlier ones decide`;
 }
 
-function propagationVerdicts({ context, binding }: Preview, template: Stored<'objects'>): Entry[] {
+function propagationVerdicts({ context, binding }: Preview, template: TemplateVariant): Entry[] {
   const { reader } = context;
-  const ranked = rankedPolicies(reader, template.body).filter(isStoredPolicy);
-  const selecting = policiesSelecting(reader, template, ranked);
+  const all = rankedPolicies(reader, template.body).filter(isStoredPolicy);
+  const selecting = policiesSelecting(reader, template, all);
+  // The policies of the template's other applications are explained with their own variants.
+  const isOthers = ({ places, applications }: StoredPolicy) =>
+    [places, ...applications].some((name) => name !== undefined && template.otherApplications?.includes(name));
+  const ranked = all.filter((policy) => selecting.includes(policy) || !isOthers(policy));
   const claimant = selecting.find(({ key }) => key === binding?.policy);
 
   const verdictOn = (policy: StoredPolicy): PolicyVerdict => {
@@ -70,11 +75,11 @@ function applyVerdicts({ context }: Preview, template: Resource): Entry[] {
   ];
 }
 
-function rolloutVerdicts({ context: { reader, rollouts }, key }: Preview): Entry[] {
-  const [best, ...losers] = rollouts.candidates(key);
+function rolloutVerdicts({ context: { reader, rollouts }, key, variant }: Preview): Entry[] {
+  const [best, ...losers] = rollouts.candidates(key, variant);
   if (!best || !isRolloutPolicy(best.policy.body)) return [];
   const stages = best.policy.body.spec.stages.map(({ name }) => name).join(', then ');
-  const unfinished = unfinishedRollout(reader, key);
+  const unfinished = unfinishedRollout(reader, key, variant && applicationOfVariant(variant));
   const reason = `changes go to ${stages}${unfinished ? `. ${unfinished.message}` : ''}`;
   const winner = refOfKey(best.policy.key);
   return [
@@ -84,8 +89,8 @@ function rolloutVerdicts({ context: { reader, rollouts }, key }: Preview): Entry
 }
 
 /** A deleted template stays under its last rollout policy until it has left every cluster. */
-function removalVerdicts({ context: { reader }, key }: Preview): Entry[] {
-  const unfinished = unfinishedRollout(reader, key);
+function removalVerdicts({ context: { reader }, key, variant }: Preview): Entry[] {
+  const unfinished = unfinishedRollout(reader, key, variant && applicationOfVariant(variant));
   if (!unfinished) return [];
   return [
     [keyOf(unfinished.policy), { outcome: 'Stages', reason: `its removal goes by stages. ${unfinished.message}` }],

@@ -1,6 +1,7 @@
 import { isPropagationPolicy, sameRecord, type ObjectKey } from '@flotilla/core';
-import { newestDesiredState } from '@flotilla/store';
+import { isOfVariant, keyOfVariant, newestDesiredState } from '@flotilla/store';
 import type { Binding, Deletion, Placement, Reader, Work, Write } from '@flotilla/store';
+import { bindingOf, hasVariant, stagedOf } from '../variants/variants.ts';
 
 /** Reads the policy itself, since it may have changed along with the deletion, before the binding could follow. */
 function preserves(reader: Reader, { policy, terms }: Placement): boolean {
@@ -9,12 +10,13 @@ function preserves(reader: Reader, { policy, terms }: Placement): boolean {
   return (isCurrent ? body.spec : terms).preserveResourcesOnDeletion === true;
 }
 
-/** A template's deletions, marked as `preserved` where its binding's policies ask for that. */
-export function deletionsOf(reader: Reader, key: ObjectKey, binding: Binding | undefined): Deletion[] {
-  const stored = reader.find('deletions', 'template', key);
+/** The deletions of a template or of one variant, marked as `preserved` where its policies ask for that. */
+export function deletionsOf(reader: Reader, key: ObjectKey, variant: string | undefined, whole?: Binding): Deletion[] {
+  const stored = reader.find('deletions', 'template', key).filter((deletion) => deletion.variant === variant);
+  const binding = bindingOf(whole, variant);
   // A rollback can restore the copies of a deleted template. The snapshot then remembers that they must go.
-  if (stored.length === 0 && !reader.get('objects', key))
-    return newestDesiredState(reader.get('staged', key))?.deletions ?? [];
+  if (stored.length === 0 && !hasVariant(reader.get('objects', key), variant))
+    return newestDesiredState(stagedOf(reader, key, variant))?.deletions ?? [];
   return stored.map(({ version: _version, deferred: _deferred, ...deletion }) => {
     const { placements = [], required = [] } = binding?.templateUid === deletion.templateUid ? binding : {};
     const isPreserved =
@@ -28,15 +30,15 @@ export function isPrune({ by, byHelm }: Deletion): boolean {
   return by === 'prune' || byHelm === true;
 }
 
-export function isCarriedOut({ templateUid }: Deletion, works: readonly Work[]): boolean {
-  return works.every((work) => work.tombstone ?? work.templateUid !== templateUid);
+export function isCarriedOut({ templateUid, variant }: Deletion, works: readonly Work[]): boolean {
+  return works.every((work) => work.tombstone ?? (work.templateUid !== templateUid || !isOfVariant(work, variant)));
 }
 
 /** A deletion is kept until each of its template's Works is a tombstone. */
 export function settleDeletion(reader: Reader, deletion: Deletion, works: readonly Work[]): Write[] {
-  const { templateUid } = deletion;
-  const stored = reader.get('deletions', templateUid);
-  if (isCarriedOut(deletion, works)) return stored ? [{ table: 'deletions', delete: templateUid }] : [];
+  const key = keyOfVariant(deletion.templateUid, deletion.variant);
+  const stored = reader.get('deletions', key);
+  if (isCarriedOut(deletion, works)) return stored ? [{ table: 'deletions', delete: key }] : [];
   const put = { ...deletion, deferred: true };
   return sameRecord({ ...put, version: stored?.version }, stored) ? [] : [{ table: 'deletions', put }];
 }

@@ -7,7 +7,8 @@ import { brakeSettings, type Context } from '../context.ts';
 import { referencesOf } from '../dependencies/references.ts';
 import type { Workload } from '../workloads/workload.ts';
 import { isPrune } from './deletions.ts';
-import { rendererOf, type Render } from './render.ts';
+import { originsOf, type Origin } from './origins.ts';
+import type { Render } from './render.ts';
 
 export interface Content {
   templateUid: string;
@@ -19,7 +20,7 @@ export interface Content {
 
 /** What one cluster should have, before the gate has its say. */
 export type Intent =
-  | { action: 'write'; content: Content }
+  | { action: 'write'; content: Content; origin: Partial<Pick<Origin, 'body' | 'revision'>> }
   | {
       action: 'remove';
       tombstone: Tombstone;
@@ -38,33 +39,45 @@ function tombstoneFor({ orphan, preserved, protected: isKept, protection = 'it i
   return preserved ? { keep: preservation, unmark: true } : { keep: isKept ? protection : undefined };
 }
 
+interface Given {
+  workload: Workload | undefined;
+  required: readonly Requirement[];
+  /** By cluster: why it lacks a render of its application's newest revision. An earlier snapshot needs none. */
+  unrendered?: ReadonlyMap<string, string>;
+}
+
 /** Derives each cluster's intent from a template's desired state. */
 export class Intents {
   readonly #wants = new Map<string, { placement: Placement; target: Target }[]>();
   readonly #required: Map<string, Requirement>;
   readonly #adopting: ReadonlySet<string>;
-  readonly #render: Render | undefined;
+  readonly #originOn: (cluster: string) => Origin | undefined;
   readonly #needs = new Map<Resource, ObjectKey[]>();
-  readonly #options: Record<'careful' | 'overwriting', WorkOptions>;
 
   constructor(
     private readonly context: Context,
     private readonly desired: DesiredState,
-    private readonly given: { workload: Workload | undefined; required: readonly Requirement[] },
+    private readonly given: Given,
   ) {
     for (const placement of desired.placements ?? [])
       for (const target of placement.targets) cached(this.#wants, target.cluster, () => []).push({ placement, target });
     this.#required = new Map(given.required.map((requirement) => [requirement.cluster, requirement]));
     this.#adopting = new Set(desired.template?.adopt);
-    this.#options = {
-      careful: { overwrite: false, ...desired.rules },
-      overwriting: { overwrite: true, ...desired.rules },
-    };
-    this.#render = desired.template && rendererOf(desired.template, given.workload, desired.overrides);
+    this.#originOn = originsOf(context.reader, desired, given.workload);
   }
 
   clusters(): string[] {
     return [...this.#wants.keys(), ...this.given.required.flatMap(({ cluster, lapsed }) => (lapsed ? [] : cluster))];
+  }
+
+  wants(cluster: string): boolean {
+    return this.#wants.has(cluster) || this.#isRequired(cluster);
+  }
+
+  /** The clusters that may want the template once they have their render. */
+  unrenderedClusters(): string[] {
+    const { desired, given, context } = this;
+    return desired.template && given.unrendered ? [...given.unrendered.keys()].filter((name) => context.fleet.get(name)) : [];
   }
 
   /** The cluster's manifest, with each override's step. Undefined unless the template is wanted there. */
@@ -72,7 +85,7 @@ export class Intents {
     const most = this.#largest(cluster);
     const member = this.context.fleet.get(cluster);
     if (!member || (!most && !this.#isRequired(cluster))) return undefined;
-    return this.#render?.(member.cluster, most?.target.replicas === undefined ? undefined : most.placement.targets);
+    return this.#originOn(cluster)?.render(member.cluster, most?.target.replicas === undefined ? undefined : most.placement.targets);
   }
 
   /** Undefined if the cluster has no copy and should have none. */
@@ -81,38 +94,55 @@ export class Intents {
     const deletion = deletions.find(({ templateUid }) => templateUid === work?.templateUid);
     const leaving = this.context.reader.get('members', cluster)?.leaving;
     if (work && leaving) {
-      const keep = template && protectionOf(template.body);
-      const purge = deletion ? tombstoneFor(deletion) : { keep };
+      const keep = template && this.#protectionOf(work);
+      const purge = deletion ? this.#tombstoneFor(deletion, work) : { keep };
       // An unjoin does not confirm a removal that the brake holds, nor supply a successor that a prune waits for.
       const isWaiting = !work.tombstone && deletion !== undefined && isPrune(deletion);
       const stays = leaving === 'orphan' && (!deletion || isWaiting || work.brake?.verdict === 'held');
       const tombstone = stays ? { keep: 'the cluster was unjoined', unmark: true } : purge;
       return { action: 'remove', tombstone, cause: 'unjoined' };
     }
+    const unrendered = this.given.unrendered?.get(cluster);
+    if (unrendered !== undefined && (work ? !work.tombstone : template) && (!deletion || isPrune(deletion)))
+      return { action: 'wait', wait: { kind: 'Unrendered', reason: unrendered } };
     if (deletion && !work?.tombstone) {
       const counts =
         work?.brake?.verdict === 'held' ||
         deletion.by === 'prune' ||
         (deletion.by !== 'application' && brakeSettings(this.context.reader).namedDeletes);
       const brake = counts ? 'all' : deletion.by === 'cascade' ? 'critical' : undefined;
-      return { action: 'remove', tombstone: tombstoneFor(deletion), cause: 'deleted', brake };
+      return { action: 'remove', tombstone: this.#tombstoneFor(deletion, work), cause: 'deleted', brake };
     }
 
     const rendered = this.rendered(cluster);
     if (rendered?.outcome === 'failed')
       return { action: 'wait', wait: { kind: 'OverrideFailed', reason: rendered.reason } };
-    if (rendered && template) return { action: 'write', content: this.#content(template, cluster, rendered.manifest) };
+    const origin = rendered && this.#originOn(cluster);
+    if (origin && template)
+      return { action: 'write', content: this.#content(template.uid, origin, cluster, rendered.manifest), origin };
     return work && !work.tombstone ? this.#unwanted(work) : undefined;
   }
 
   /** The tombstone that leaves the copy on its member, if this desired state asks for that. */
-  reasonToKeep(departure: Departure | undefined): Tombstone | undefined {
+  reasonToKeep(work: Work, departure: Departure | undefined): Tombstone | undefined {
     const { template, placements = [], deletions } = this.desired;
     if (!template) return deletions.map(tombstoneFor).find(({ keep }) => keep);
-    const protection = protectionOf(template.body);
+    const protection = this.#protectionOf(work);
     if (protection) return { keep: protection };
     const isPreserved = !departure && placements.some(({ terms }) => terms.preserveResourcesOnDeletion);
     return isPreserved ? { keep: preservation } : undefined;
+  }
+
+  /** A variant may have had another body on each cluster, so a mark on the copy counts too. */
+  #tombstoneFor(deletion: Deletion, work: Work | undefined): Tombstone {
+    const tombstone = tombstoneFor(deletion);
+    return tombstone.keep || !work || deletion.variant === undefined ? tombstone : { keep: this.#protectionOf(work) };
+  }
+
+  /** Where the cluster has no body any more, its copy speaks for it. */
+  #protectionOf({ cluster, manifestId }: Work): string | undefined {
+    const body = this.#originOn(cluster)?.body ?? this.context.reader.get('manifests', manifestId)?.manifest;
+    return body && protectionOf(body);
   }
 
   #active(cluster: string) {
@@ -128,7 +158,7 @@ export class Intents {
     return this.#required.has(cluster) && !this.#required.get(cluster)?.lapsed;
   }
 
-  #content(template: NonNullable<DesiredState['template']>, cluster: string, manifest: Resource): Content {
+  #content(templateUid: string, origin: Origin, cluster: string, manifest: Resource): Content {
     const terms = this.#active(cluster).map(({ placement }) => placement.terms);
     const byPolicy = terms.some(({ conflictResolution }) => conflictResolution === 'Overwrite');
     const own = stringAt(manifest, 'metadata', 'annotations', conflictAnnotation)?.toLowerCase();
@@ -138,9 +168,9 @@ export class Intents {
     const bringsNeeds = terms.some(({ propagateDeps }) => propagateDeps);
     const needs = bringsNeeds ? cached(this.#needs, manifest, () => referencesOf(manifest)) : undefined;
     return {
-      templateUid: template.uid,
+      templateUid,
       manifest,
-      options: this.#options[overwrite ? 'overwriting' : 'careful'],
+      options: origin.options[overwrite ? 'overwriting' : 'careful'],
       dependencies: needs && {
         needs,
         overwrite: byPolicy,
@@ -150,7 +180,8 @@ export class Intents {
     };
   }
 
-  #unwanted({ cluster }: Work): Intent {
+  #unwanted(work: Work): Intent {
+    const { cluster } = work;
     const { template, placements } = this.desired;
     if (!template || !placements || this.#wants.has(cluster)) return orphaned;
     const left = placements.find(({ departures }) => byCluster(departures).has(cluster));
@@ -158,7 +189,7 @@ export class Intents {
 
     const departure = byCluster(left?.departures).get(cluster);
     const lapsed = this.#required.get(cluster);
-    const keep = (this.reasonToKeep(departure) ?? lapsed)?.keep;
+    const keep = (this.reasonToKeep(work, departure) ?? lapsed)?.keep;
     const brake = departure ? 'critical' : lapsed ? lapsed.brake : 'all';
     return { action: 'remove', tombstone: { keep }, cause: 'dropped', departure, brake };
   }

@@ -1,4 +1,4 @@
-import { compareText, isOverridePolicy, type OverridePolicy, type Resource } from '@flotilla/core';
+import { compareText, isOverridePolicy, keyOf, refOf, type OverridePolicy, type Resource } from '@flotilla/core';
 import { everythingTerm, type Reader } from '@flotilla/store';
 import { precision, selectorTermsFor } from '../claiming/selection.ts';
 
@@ -7,11 +7,27 @@ import { precision, selectorTermsFor } from '../claiming/selection.ts';
  * precise first, then by name. So the most specific policy wins.
  */
 export function overridesFor(reader: Reader, template: Resource): OverridePolicy[] {
+  return overridesAmong(candidatesFor(reader, template), template);
+}
+
+/** The override policies that select any of these bodies of one template. `overridesAmong` gives each body its own. */
+export function overridesForAny(reader: Reader, bodies: readonly Resource[]): OverridePolicy[] {
+  const candidates = bodies[0] ? candidatesFor(reader, bodies[0]) : [];
+  return candidates
+    .filter((policy) => bodies.some((body) => precision(policy, body) > 0))
+    .sort((a, b) => compareText(keyOf(refOf(a)), keyOf(refOf(b))));
+}
+
+function candidatesFor(reader: Reader, template: Resource): OverridePolicy[] {
   const { named, unnamed } = selectorTermsFor(template);
   const terms = [...named, ...unnamed, everythingTerm(''), everythingTerm(template.metadata.namespace ?? '')];
   const indexed = terms.flatMap((term) => reader.find('objects', 'selects', term)).map(({ body }) => body);
+  return [...new Set(indexed.filter(isOverridePolicy))];
+}
+
+export function overridesAmong(candidates: readonly OverridePolicy[], template: Resource): OverridePolicy[] {
   const isNamespaced = ({ metadata }: OverridePolicy) => Number(metadata.namespace !== undefined);
-  return [...new Set(indexed.filter(isOverridePolicy))]
+  return candidates
     .map((policy) => ({ policy, namespaced: isNamespaced(policy), precision: precision(policy, template) }))
     .filter((candidate) => candidate.precision > 0)
     .sort(

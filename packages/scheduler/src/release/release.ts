@@ -1,34 +1,33 @@
-import { sameRecord, type ObjectKey, type WaitReason } from '@flotilla/core';
+import { compareText, sameRecord, type ObjectKey, type WaitReason } from '@flotilla/core';
+import { isOfVariant, unvaried } from '@flotilla/store';
 import type { DesiredState, Placement, Target, Tombstone, Work, WorkOptions } from '@flotilla/store';
 import type { Context, Requeue } from '../context.ts';
-import type { Content, Intent, Intents } from '../intent/intent.ts';
-import type { Staging } from '../staging/staging.ts';
+import type { Content, Intent } from '../intent/intent.ts';
+import type { Released } from '../staging/staging.ts';
 import { awaitedSuccessors } from '../succession/moves.ts';
 import type { Removal } from '../succession/removal-order.ts';
+import { renderFor } from '../variants/renders.ts';
 import { currentReport } from '../works/health.ts';
 import { brakeMarks, brakeWait, unjudged, type ProposedRemoval } from './brake-wait.ts';
 import { gate, givesUp, type Situation } from './gate.ts';
 import type { Manifests } from './manifests.ts';
 import { orderedRemoval } from './ordered-removal.ts';
 import { hasContent, saveWork, type WorkContent } from './save-work.ts';
+import { ruledSteps, variantsAt, wantedBy, type Releasing, type Ruled, type Step } from './steps.ts';
 
 /** A wait reason, with the change that the cluster gets when the wait ends. */
 export interface WaitingChange extends WaitReason {
   next?: Pick<Content, 'manifest' | 'options' | 'dependencies'> | 'removal';
   tombstone?: Tombstone;
+  /** The variants that the cluster has or waits for. */
+  variants?: string[];
 }
 
-export interface Releasing {
-  desired: DesiredState;
-  requeue: Requeue;
+interface Template {
   key: ObjectKey;
-  intents: Intents;
-  staging: Staging | undefined;
+  requeue: Requeue;
   manifests: Manifests;
-  applications: string[];
-  /** The hub cannot tell yet whether the kind has replicas to divide. Agents then look for the kind, and write nothing. */
-  isOfUnknownKind: boolean;
-  suspensionOn: (cluster: string) => string | undefined;
+  parts: readonly Releasing[];
 }
 
 type Change = Situation['change'];
@@ -38,7 +37,22 @@ function withNext(wait: WaitReason, change: Intent): WaitingChange {
   return change.action === 'write' ? { ...wait, next: change.content } : wait;
 }
 
-const isBlocking = (wait: WaitReason | undefined) => wait?.kind === 'OverrideFailed' || wait?.kind === 'Suspended';
+/** The waits that keep wanted content from a cluster, however far a rollout is. */
+const withholding: (WaitReason['kind'] | undefined)[] = ['OverrideFailed', 'Conflict', 'Unrendered'];
+
+const isBlocking = (wait: WaitReason | undefined) => wait?.kind === 'Suspended' || withholding.includes(wait?.kind);
+
+/** A copy is suspended if any variant that has a say on its cluster is. */
+function suspensionAt({ cluster, part, claims }: Ruled): string | undefined {
+  return claims ? claims.map((claim) => claim.part.suspensionOn(cluster)).find(Boolean) : part.suspensionOn(cluster);
+}
+
+/** A suspension and the ReadOnly strategy reach a Work even while its other changes wait. */
+function withWriteLimits({ desired }: Releasing, options: WorkOptions, suspended: boolean | undefined): WorkOptions {
+  const { strategy } = desired.rules;
+  if (strategy === 'ReadOnly') return { ...options, strategy, suspended };
+  return options.suspended === suspended ? options : { ...options, suspended };
+}
 
 /** Takes one template's intent for each cluster through the gate, and collects the resulting Works. */
 export class Release {
@@ -46,39 +60,62 @@ export class Release {
   readonly works: Map<string, Work>;
   readonly waitReasons = new Map<string, WaitingChange>();
   readonly proposals: ProposedRemoval[] = [];
-  /** The intent that was followed for each cluster. Under a rollout, it may come from an earlier snapshot. */
-  readonly given = new Map<string, Intent | undefined>();
   readonly removals: Removal[] = [];
+  /** For each part under a rollout: the intent that it gave each cluster, and why its content waits. */
+  readonly #staged = new Map<Releasing, { given: Map<string, Intent | undefined>; waitReasons: Map<string, WaitingChange> }>();
   readonly #proposed = new Set<string>();
-  /** The clusters that have waited for a suspension or a failing override. */
+  /** The clusters that have waited for a suspension, or whose content is withheld. */
   readonly #blocked = new Set<string>();
 
   constructor(
     private readonly context: Context,
-    private readonly releasing: Releasing,
+    private readonly template: Template,
     private readonly stored: ReadonlyMap<string, Work>,
   ) {
     this.works = new Map(stored);
-    const { intents, staging } = releasing;
-    const clusters = [...new Set([...intents.clusters(), ...(staging?.clusters() ?? []), ...stored.keys()])];
-    const steps = clusters.map((cluster) => {
-      const earlier = staging?.earlierOn(cluster, stored.get(cluster));
-      return { cluster, earlier, intent: earlier ? earlier.intent : intents.on(cluster, stored.get(cluster)) };
-    });
+    for (const part of template.parts) if (part.staging) this.#staged.set(part, { given: new Map(), waitReasons: new Map() });
     // Clusters that lose a copy or replicas come last, so that the gate sees what the others get in this decision.
-    for (const { cluster, earlier, intent } of steps.sort((a, b) => this.#turnOf(a) - this.#turnOf(b))) {
-      this.given.set(cluster, intent);
-      const work = this.#follow(cluster, intent, (earlier ?? releasing).desired);
-      const wanted = earlier && intents.on(cluster, work);
-      const isBehind = staging && wanted && (staging.isInherited(cluster) || this.#wouldChange(cluster, wanted, work));
-      const awaited = isBehind && !staging.isWithdrawn ? wanted : undefined;
-      if (isBehind) this.#awaitStage(cluster, staging, wanted, work);
-      if (!work) continue;
-      // The brake's verdict covers one removal. It is cleared when neither the intent nor a waiting revision wants that.
-      const hasLapsed = work.brake && intent?.action !== 'remove' && awaited?.action !== 'remove';
-      const kept = this.#withAwaited(work, stored.get(cluster), isBehind ? (awaited ?? 'withdrawn') : undefined);
-      this.works.set(cluster, hasLapsed ? { ...kept, brake: undefined } : kept);
+    const steps = ruledSteps(context.reader, template.parts, stored).sort((a, b) => this.#turnOf(a) - this.#turnOf(b));
+    for (const step of steps) this.#take(step);
+  }
+
+  /** What was released, as the rollout of one part sees it. */
+  of(part: Releasing): Released {
+    return { works: this.works, given: new Map(), waitReasons: new Map(), ...this.#staged.get(part) };
+  }
+
+  #take(step: Ruled): void {
+    const { cluster, intent, claims } = step;
+    const stored = this.stored.get(cluster);
+    const work = this.#withOwners(step, this.#follow(step));
+    const gateWait = this.waitReasons.get(cluster);
+    let awaited: Intent | 'withdrawn' | undefined;
+    for (const claim of claims ?? [step]) {
+      const stageWait = this.#stageWait(step, claim, work);
+      const own = this.#staged.get(claim.part);
+      own?.given.set(cluster, claim.intent);
+      const wait = stageWait?.wait ?? gateWait;
+      if (wait) own?.waitReasons.set(cluster, wait);
+      if (stageWait && gateWait?.kind !== 'Conflict') this.#wait(cluster, stageWait.wait);
+      awaited ??= stageWait?.next;
     }
+    const wait = claims && this.waitReasons.get(cluster);
+    if (wait) this.waitReasons.set(cluster, { ...wait, variants: variantsAt(step) });
+    if (!work) return;
+    // The brake's verdict covers one removal. It is cleared when neither the intent nor a waiting revision wants that.
+    const hasLapsed = work.brake && intent?.action !== 'remove' && (typeof awaited !== 'object' || awaited.action !== 'remove');
+    const kept = this.#withAwaited(work, stored, awaited);
+    this.works.set(cluster, hasLapsed ? { ...kept, brake: undefined } : kept);
+  }
+
+  /** A Work passes to other variants once it has their content. While it is suspended, it stays with the earlier ones too. */
+  #withOwners(step: Ruled, work: Work | undefined): Work | undefined {
+    const { cluster, intent, owners } = step;
+    if (!work || !owners || (intent?.action === 'write' && this.waitReasons.has(cluster))) return work;
+    const earlier = this.stored.has(cluster) && suspensionAt(step) ? (work.variants ?? [unvaried]) : [];
+    const names = [...new Set([...owners, ...earlier])].sort(compareText);
+    const variants = names.some((name) => name !== unvaried) ? names : undefined;
+    return sameRecord(variants, work.variants) ? work : { ...work, variants };
   }
 
   /**
@@ -86,7 +123,7 @@ export class Release {
    * the resume, the field stays until the Work gets new content or nothing waits any more.
    */
   #withAwaited(work: Work, stored: Work | undefined, next: Intent | 'withdrawn' | undefined): Work {
-    const { manifests } = this.releasing;
+    const { manifests } = this.template;
     const isSuspended = work.options.suspended ?? stored?.options.suspended;
     const waiting = () =>
       typeof next === 'object' && next.action === 'write' ? manifests.idOf(next.content.manifest) : undefined;
@@ -96,19 +133,29 @@ export class Release {
     return { ...work, awaitedManifestId: awaited, generation: (stored?.generation ?? 0) + 1 };
   }
 
-  /** Records the wait for a stage. The brake judges a staged removal at once, together with those of other stages. */
-  #awaitStage(cluster: string, staging: Staging, wanted: Intent, work: Work | undefined): void {
+  /**
+   * Why one part's current content waits for its stage on the cluster, if it does. The brake judges a staged removal at
+   * once, together with those of other stages.
+   */
+  #stageWait({ cluster, claims = [] }: Ruled, claim: Step, work: Work | undefined) {
+    const { staging } = claim.part;
+    const own = claim.earlier && wantedBy(claim, work);
+    if (!staging || !own) return undefined;
+    // A copy that another variant will take over is never removed.
+    const successor = own.action === 'remove' && claims.map((other) => wantedBy(other, work)).find((one) => one?.action === 'write');
+    const wanted = successor || own;
+    if (!staging.isInherited(cluster) && !this.#wouldChange(claim, wanted, work)) return undefined;
     const why = staging.whyWaiting();
     const braked = wanted.action === 'wait' || staging.isWithdrawn ? undefined : brakeWait({ change: wanted, work });
     if (wanted.action !== 'wait') this.#propose(cluster, wanted, braked);
     const reason = braked ? `${why}; besides, ${braked.reason}` : why;
-    this.#wait(cluster, withNext({ kind: 'Rollout', reason }, wanted));
+    return { wait: withNext({ kind: 'Rollout', reason }, wanted), next: staging.isWithdrawn ? ('withdrawn' as const) : wanted };
   }
 
   #propose(cluster: string, change: Change, wait: WaitReason | undefined): void {
     if (wait !== unjudged || this.#proposed.has(cluster) || change.action !== 'remove' || !change.brake) return;
     this.#proposed.add(cluster);
-    this.proposals.push({ cluster, template: this.releasing.key, level: change.brake });
+    this.proposals.push({ cluster, template: this.template.key, level: change.brake });
   }
 
   #wait(cluster: string, wait: WaitingChange): void {
@@ -121,43 +168,49 @@ export class Release {
     return Number(givesUp({ change: intent, work: this.works.get(cluster) }));
   }
 
-  #blockedGainer(placements: readonly Placement[]): string | undefined {
+  /** The Work on a cluster, if it has this part's content. */
+  #ownWork({ variant }: Releasing, cluster: string): Work | undefined {
+    const work = this.works.get(cluster);
+    return work && isOfVariant(work, variant) ? work : undefined;
+  }
+
+  #blockedGainer(part: Releasing, placements: readonly Placement[]): string | undefined {
     if (this.#blocked.size === 0) return undefined;
     const isBlocked = ({ cluster, replicas = 0 }: Target) => {
-      const work = this.works.get(cluster);
+      const work = this.#ownWork(part, cluster);
       return isBlocking(this.waitReasons.get(cluster)) && (!work || replicas > (work.share ?? Infinity));
     };
     return placements.flatMap(({ targets }) => targets).find(isBlocked)?.cluster;
   }
 
   /** Sets the clusters that a move waits for. A failover is exempt, because its purge mode decides that. */
-  #withSuccessors(own: Work, intent: Intent | undefined, placements: readonly Placement[]): Work {
-    const { staging } = this.releasing;
+  #withSuccessors(own: Work, { part, intent }: Step, placements: readonly Placement[]): Work {
+    const { staging } = part;
     // New content must follow the order of the stages, even where it comes with a smaller share.
     const isExempt = (change: Change) => (change.action === 'write' ? staging?.hasNewContent : change.departure);
     const isMove =
       intent &&
       intent.action !== 'wait' &&
       !own.tombstone &&
+      isOfVariant(own, part.variant) &&
       givesUp({ change: intent, work: own }) &&
       !isExempt(intent);
+    const now = (cluster: string) => this.#ownWork(part, cluster);
     const successors = isMove
-      ? awaitedSuccessors({ own, placements, before: this.stored, now: this.works, isStaged: staging !== undefined })
+      ? awaitedSuccessors({ own, placements, before: part.works, now, isStaged: staging !== undefined })
       : undefined;
     return sameRecord(successors, own.successors) ? own : { ...own, successors };
   }
 
-  #follow(
-    cluster: string,
-    intent: Intent | undefined,
-    { placements = [], missing, deletions = [] }: Partial<DesiredState>,
-  ): Work | undefined {
-    const { context, releasing } = this;
+  #follow(step: Ruled): Work | undefined {
+    const { context, template } = this;
+    const { cluster, part, intent } = step;
+    const { placements = [], missing, deletions = [] }: Partial<DesiredState> = (step.earlier ?? part).desired;
     const last = this.works.get(cluster);
     const removal = last && intent?.action === 'remove' ? orderedRemoval(intent, last, deletions) : undefined;
     const ordered = last?.removalOrder && !removal ? { ...last, removalOrder: undefined } : last;
-    const work = ordered && this.#withSuccessors(ordered, intent, placements);
-    const suspension = releasing.suspensionOn(cluster);
+    const work = ordered && this.#withSuccessors(ordered, step, placements);
+    const suspension = suspensionAt(step);
     const passes = (change: Change) => {
       const wait = gate({
         cluster,
@@ -166,11 +219,11 @@ export class Release {
         placements,
         suspension,
         missing,
-        requeue: releasing.requeue,
+        requeue: template.requeue,
         copyOn: (other) => this.#copyOn(other),
-        blockedGainer: () => this.#blockedGainer(placements),
+        blockedGainer: () => this.#blockedGainer(part, placements),
         followsWrites: removal !== undefined,
-        isNeededUnder: (policy) => context.policyWorkloads.mayNeed(releasing.key, policy, cluster),
+        isNeededUnder: (policy) => context.policyWorkloads.mayNeed(template.key, policy, cluster),
       });
       if (wait) this.#wait(cluster, withNext(wait, change));
       this.#propose(cluster, change, wait);
@@ -179,46 +232,48 @@ export class Release {
     };
 
     if (intent?.action === 'wait') this.#wait(cluster, intent.wait);
-    const awaitsKind = releasing.isOfUnknownKind && intent?.action === 'write' && !work?.everApplied;
+    const awaitsKind = part.isOfUnknownKind && intent?.action === 'write' && !work?.everApplied;
     const suspended = suspension !== undefined || awaitsKind ? true : undefined;
-    if (intent?.action === 'write' && this.#wouldChange(cluster, intent, work) && passes(intent))
-      return saveWork(context, work, this.#contentOf(cluster, intent.content, suspended)).work;
+    if (intent?.action === 'write' && this.#wouldChange(step, intent, work) && passes(intent)) {
+      const saved = saveWork(context, work, this.#contentOf(step, intent.content, suspended)).work;
+      const revision = saved.manifestId === work?.manifestId ? work.revision : this.#revisionOf(step, intent);
+      return revision === saved.revision ? saved : { ...saved, revision };
+    }
     if (!work) return undefined;
-
-    const options = work.tombstone ? { ...work.options, suspended } : this.#withWriteLimits(work.options, suspended);
+    const options = work.tombstone ? { ...work.options, suspended } : withWriteLimits(part, work.options, suspended);
     if (intent?.action === 'remove' && !work.tombstone && passes(intent)) {
       const marks = brakeMarks(intent, work);
-      const tombstone = { ...intent.tombstone, at: context.now, applications: releasing.applications, ...marks };
+      const tombstone = { ...intent.tombstone, at: context.now, applications: part.applications, ...marks };
       const generation = work.generation + 1;
       return { ...work, options, generation, brake: undefined, removalOrder: undefined, tombstone };
     }
     return sameRecord(options, work.options) ? work : { ...work, options, generation: work.generation + 1 };
   }
 
-  /** A suspension and the ReadOnly strategy reach a Work even while its other changes wait. */
-  #withWriteLimits(options: WorkOptions, suspended: boolean | undefined): WorkOptions {
-    const { strategy } = this.releasing.desired.rules;
-    if (strategy === 'ReadOnly') return { ...options, strategy, suspended };
-    return options.suspended === suspended ? options : { ...options, suspended };
+  /** A cluster that joined after the variant's last change was rendered at a later revision than the variant knows. */
+  #revisionOf({ cluster, part, earlier }: Step, { origin }: Extract<Intent, { action: 'write' }>): string | undefined {
+    const [application] = part.applications;
+    const isOwnRender = part.desired.rendered && !earlier && application !== undefined;
+    return isOwnRender ? renderFor(this.context.reader, application, cluster)?.revision : origin.revision;
   }
 
-  #contentOf(cluster: string, content: Content, suspended: boolean | undefined): WorkContent {
+  #contentOf({ cluster, part }: Step, content: Content, suspended: boolean | undefined): WorkContent {
     return {
       cluster,
-      template: this.releasing.key,
+      template: this.template.key,
       templateUid: content.templateUid,
-      manifestId: this.releasing.manifests.idOf(content.manifest),
-      options: this.#withWriteLimits(content.options, suspended),
+      manifestId: this.template.manifests.idOf(content.manifest),
+      options: withWriteLimits(part, content.options, suspended),
       dependencies: content.dependencies,
       share: content.share,
     };
   }
 
-  #wouldChange(cluster: string, intent: Intent, work: Work | undefined): boolean {
-    if (intent.action === 'wait') return intent.wait.kind === 'OverrideFailed';
+  #wouldChange(step: Step, intent: Intent, work: Work | undefined): boolean {
+    if (intent.action === 'wait') return withholding.includes(intent.wait.kind);
     const isLive = work !== undefined && !work.tombstone;
     if (intent.action === 'remove') return isLive;
-    return !isLive || !hasContent(work, this.#contentOf(cluster, intent.content, work.options.suspended));
+    return !isLive || !hasContent(work, this.#contentOf(step, intent.content, work.options.suspended));
   }
 
   #copyOn(cluster: string): ReturnType<Situation['copyOn']> {

@@ -2,9 +2,9 @@ import { compareText, sameRecord, type ObjectKey, type WaitReason } from '@floti
 import type { Reader, Waits, Write } from '@flotilla/store';
 
 /** Splits a decision's wait reasons into those that the binding lists, which users see on it, and the rest. */
-export function splitWaitReasons(reasons: ReadonlyMap<string, WaitReason>, hasBinding: boolean) {
+export function splitWaitReasons(reasons: ReadonlyMap<string, Omit<Waits['reasons'][number], 'cluster'>>, hasBinding: boolean) {
   const all = [...reasons]
-    .map(([cluster, { kind, reason }]) => ({ cluster, kind, reason }))
+    .map(([cluster, { kind, reason, variants }]) => ({ cluster, kind, reason, ...(variants && { variants }) }))
     .sort((a, b) => compareText(a.cluster, b.cluster));
   const isListed = ({ kind }: WaitReason) => hasBinding && kind !== 'Orphaned' && kind !== 'Removing';
   return { listed: all.filter(isListed), unlisted: all.filter((one) => !isListed(one)) };
@@ -16,7 +16,7 @@ export function waitsWrites(reader: Reader, template: ObjectKey, reasons: Waits[
 }
 
 /** A template's wait reasons by cluster, as the scheduler last stored them. */
-export function storedWaitReasons(reader: Reader, key: ObjectKey): Map<string, WaitReason> {
+export function storedWaitReasons(reader: Reader, key: ObjectKey): Map<string, Waits['reasons'][number]> {
   // The binding of a deleted template is kept unchanged, in case the deletion is taken back.
   const listed = reader.get('objects', key) && reader.get('bindings', key)?.waitReasons;
   const all = [...(listed ?? []), ...(reader.get('waits', key)?.reasons ?? [])];

@@ -1,8 +1,10 @@
 import { count, isRolloutPolicy, sameRecord, type ObjectKey, type RolloutPolicy } from '@flotilla/core';
-import type { Reader, Rollout, Staged, Write } from '@flotilla/store';
+import { keyOfVariant, type Reader, type Rollout, type Staged, type Write } from '@flotilla/store';
 import { watched } from '../binding/watches.ts';
 import { Requeue, type Context } from '../context.ts';
 import { changedClusters, hasSameContent, isChangedSinceGood, oldestRevision } from '../staging/snapshots.ts';
+import { unusedBodies } from '../variants/renders.ts';
+import { hasVariant, worksOf } from '../variants/variants.ts';
 import { assess, clusterStatesOf } from './assess.ts';
 import { assessTemplate } from './copies.ts';
 import { cut } from './cut.ts';
@@ -49,7 +51,7 @@ function restartedTolerations({ reader, now }: Context, before: Rollout, after: 
   for (const { cluster } of after.clusterRevisions) back.delete(cluster);
   if (back.size === 0) return [];
   return templates
-    .flatMap(({ template }) => reader.find('works', 'template', template))
+    .flatMap((staged) => worksOf(reader, staged))
     .filter(({ cluster, unhealthySince }) => back.has(cluster) && unhealthySince !== undefined)
     .map((work) => ({ table: 'works', put: { ...work, unhealthySince: now } }));
 }
@@ -91,19 +93,21 @@ function cutIfDue({ context, requeue, templates }: Inputs, policy: RolloutPolicy
 
 /** Drops the snapshots of a deleted template once no undo can return to a revision that has it. */
 function forgotten(reader: Reader, rollout: Rollout, templates: readonly Staged[]): Write[] {
-  return templates.flatMap(({ template, snapshots, pending, withdrawn }): Write[] => {
-    const last = snapshots.at(-1);
-    const isPast = !pending && !withdrawn && last && !last.desired.template && last.revision <= oldestRevision(rollout);
-    return isPast && reader.find('works', 'template', template).length === 0
-      ? [{ table: 'staged', delete: template }]
-      : [];
+  const past = templates.filter((staged) => {
+    const last = staged.snapshots.at(-1);
+    const isDeleted = !staged.pending && !staged.withdrawn && last && !last.desired.template;
+    return isDeleted && last.revision <= oldestRevision(rollout) && worksOf(reader, staged).length === 0;
+  });
+  return past.flatMap(({ template, variant }): Write[] => {
+    const kept = reader.find('staged', 'template', template).filter((staged) => !past.includes(staged));
+    return [{ table: 'staged', delete: keyOfVariant(template, variant) }, ...unusedBodies(reader, template, kept)];
   });
 }
 
 function step(inputs: Inputs, policy: RolloutPolicy, last: Rollout): Step {
   const { context, templates } = inputs;
   const { reader, now } = context;
-  const isRunning = ({ template }: Staged) => reader.find('works', 'template', template).length > 0;
+  const isRunning = (staged: Staged) => worksOf(reader, staged).length > 0;
   const settling = templates.filter(({ pending }) => pending).length;
   if (last.history.length === 0 && templates.some(isRunning) && settling === 0) {
     // What runs when the policy is created becomes revision 1. Like any other, it is good once it is seen to work.
@@ -130,7 +134,7 @@ function step(inputs: Inputs, policy: RolloutPolicy, last: Rollout): Step {
  */
 function withoutPolicy({ context, requeue, templates }: Inputs, last: Rollout): Rollout | undefined {
   const withheld = templates.filter((staged) => staged.withdrawn ?? isChangedSinceGood(staged, last));
-  const isEmpty = !templates.some(({ template }) => context.reader.get('objects', template));
+  const isEmpty = !templates.some(({ template, variant }) => hasVariant(context.reader.get('objects', template), variant));
   const isRewritten = ({ pending, snapshots, withdrawn }: Staged) => {
     const kept = (withdrawn ?? snapshots.at(-1))?.desired;
     return pending && !(kept && hasSameContent(kept, pending.desired));

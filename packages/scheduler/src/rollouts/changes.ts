@@ -1,18 +1,21 @@
-import { compareText, diffResources, grouped, parseJson, refOfKey, stringifyJson } from '@flotilla/core';
+import { applicationOfVariant, compareText, diffResources, grouped, parseJson, refOfKey, stringifyJson } from '@flotilla/core';
 import type { ContentChange, FieldChange, ObjectKey, RevisionRecord } from '@flotilla/core';
 import { workKey, type DesiredState, type Rollout, type Staged, type WorkOptions } from '@flotilla/store';
+import { byCluster } from '../by-cluster.ts';
 import { Requeue, type Context } from '../context.ts';
 import { decide } from '../decide.ts';
 import type { Content } from '../intent/intent.ts';
-import { rendererOf } from '../intent/render.ts';
+import { originsOf } from '../intent/origins.ts';
 import { replay } from '../staging/record.ts';
 import { snapshotAt } from '../staging/snapshots.ts';
-import { applicationsOf, worksByCluster } from '../works/groups.ts';
+import { bindingOf, isVariantOf, worksOf } from '../variants/variants.ts';
+import { applicationsOfCopy } from '../works/groups.ts';
 
 type Given = Pick<Content, 'manifest' | 'options' | 'dependencies'>;
 
 interface Pair {
   template: ObjectKey;
+  variant?: string;
   cluster: string;
   before: Given | undefined;
   after: (Pick<Given, 'manifest'> & Partial<Given>) | undefined;
@@ -55,11 +58,17 @@ function allChangesOf(
 ): ContentChange[] {
   const brought = pairs.flatMap((pair) =>
     (pair.after?.dependencies?.needs ?? []).flatMap((template): Pair[] => {
-      const desired = snapshotAt(reader.get('staged', template)?.snapshots ?? [], revision)?.desired;
       const member = fleet.get(pair.cluster);
-      if (!desired?.template || !member || has(pair, template)) return [];
-      const rendered = rendererOf(desired.template, undefined, desired.overrides)(member.cluster);
-      const manifest = rendered.outcome === 'failed' ? desired.template.body : rendered.manifest;
+      if (!member || has(pair, template)) return [];
+      const origin = reader
+        .find('staged', 'template', template)
+        .filter(({ variant }) => isVariantOf(variant, pair.variant && applicationOfVariant(pair.variant)))
+        .flatMap(({ snapshots }) => snapshotAt(snapshots, revision)?.desired ?? [])
+        .map((desired) => originsOf(reader, desired, undefined)(pair.cluster))
+        .find(Boolean);
+      if (!origin) return [];
+      const rendered = origin.render(member.cluster);
+      const manifest = rendered.outcome === 'failed' ? origin.body : rendered.manifest;
       return [{ template, cluster: pair.cluster, before: undefined, after: { manifest } }];
     }),
   );
@@ -76,13 +85,13 @@ export function awaitedChanges(context: Context, templates: readonly Staged[], c
   };
   const pairs = templates
     .filter(({ waitReasons, withdrawn }) => !withdrawn && waitReasons.some(({ kind }) => kind === 'Rollout'))
-    .flatMap(({ template }) => {
+    .flatMap(({ template, variant, waitReasons: own }) => {
       const { waitReasons } = decide(context, template);
-      return clusters.flatMap((cluster): Pair[] => {
+      return clusters.filter((cluster) => byCluster(own).has(cluster)).flatMap((cluster): Pair[] => {
         const { kind, next, tombstone } = waitReasons.get(cluster) ?? {};
         if (kind !== 'Rollout' || !next || tombstone?.keep) return [];
         return [
-          { template, cluster, before: running(cluster, template), after: next === 'removal' ? undefined : next },
+          { template, variant, cluster, before: running(cluster, template), after: next === 'removal' ? undefined : next },
         ];
       });
     });
@@ -90,14 +99,16 @@ export function awaitedChanges(context: Context, templates: readonly Staged[], c
 }
 
 /** By cluster: the content that a desired state gives, on the fleet as it is now. */
-function givenBy(context: Context, key: ObjectKey, desired: DesiredState): Map<string, Given | undefined> {
+function givenBy(context: Context, staged: Staged, desired: DesiredState): Map<string, Given | undefined> {
   const { reader, now } = context;
+  const { template: key, variant } = staged;
   const subject = {
     key,
     desired,
-    works: worksByCluster(reader, key),
-    applications: applicationsOf(reader, key),
-    required: reader.get('bindings', key)?.required ?? [],
+    variant,
+    works: byCluster(worksOf(reader, staged)),
+    applications: applicationsOfCopy(reader, { template: key, variants: variant === undefined ? [] : [variant] }),
+    required: bindingOf(reader.get('bindings', key), variant)?.required ?? [],
     requeue: new Requeue(now),
   };
   const { intents } = replay(context, subject, desired);
@@ -111,9 +122,10 @@ function givenBy(context: Context, key: ObjectKey, desired: DesiredState): Map<s
   );
 }
 
-function givenAt(context: Context, { template, snapshots, before = [] }: Staged, revision: number) {
+function givenAt(context: Context, staged: Staged, revision: number) {
+  const { snapshots, before = [] } = staged;
   const desired = snapshotAt(snapshots, revision)?.desired;
-  if (desired) return givenBy(context, template, desired);
+  if (desired) return givenBy(context, staged, desired);
   return new Map(
     before.map((had) => {
       const manifest = context.reader.get('manifests', had.manifestId)?.manifest;
@@ -138,6 +150,7 @@ export function revisionChanges(
       const [was, is] = [givenAt(context, staged, base), givenAt(context, staged, number)];
       return [...new Set([...was.keys(), ...is.keys()])].map((cluster): Pair => ({
         template: staged.template,
+        variant: staged.variant,
         cluster,
         before: was.get(cluster),
         after: is.get(cluster),

@@ -1,10 +1,11 @@
 import { matchesAnyAffinity, numberAt, taintKeys, type WaitReason } from '@flotilla/core';
 import type { Rollout, Staged, StagedWaitReason, Work } from '@flotilla/store';
+import { byCluster } from '../by-cluster.ts';
 import type { Context, Requeue } from '../context.ts';
 import { applicationCause } from '../failover/causes.ts';
 import { hasLostPolicy, hasNewContent, isChangedSinceGood } from '../staging/snapshots.ts';
 import { isIdle, podSpecOf } from '../workloads/pod-spec.ts';
-import { worksByCluster } from '../works/groups.ts';
+import { bindingOf, worksOf } from '../variants/variants.ts';
 import { currentReport, verdictOn, type State, type Verdict } from '../works/health.ts';
 import type { StagedTemplate } from './coverage.ts';
 
@@ -30,6 +31,8 @@ export interface AssessedTemplate extends StagedTemplate {
 
 const stateByWaitKind: Partial<Record<WaitReason['kind'], State>> = {
   OverrideFailed: 'Failed',
+  Conflict: 'Blocked',
+  Unrendered: 'Progressing',
   Suspended: 'Blocked',
   Brake: 'Blocked',
   Prerequisite: 'Progressing',
@@ -78,7 +81,7 @@ export function assessTemplate(
   const { reader, fleet } = context;
   const { template } = staged;
   const { template: content, placements = [] } = staged.snapshots.at(-1)?.desired ?? {};
-  const works = worksByCluster(reader, template);
+  const works = byCluster(worksOf(reader, staged));
   // A withdrawn change waits for no stage of this revision.
   const waitReasons = new Map(
     staged.waitReasons
@@ -86,7 +89,7 @@ export function assessTemplate(
       .map((wait) => [wait.cluster, wait]),
   );
   const isNew = !staged.withdrawn && hasNewContent(staged, rollout) && (placements.length > 0 || works.size > 0);
-  const { placements: present, required } = reader.get('bindings', template) ?? {};
+  const { placements: present, required } = bindingOf(reader.get('bindings', template), staged.variant) ?? {};
   const isOrphaned =
     content !== undefined &&
     !staged.withdrawn &&
@@ -110,6 +113,7 @@ export function assessTemplate(
   };
   return {
     template,
+    // An earlier stage that runs another application's variant of the template stands in for this one.
     applications: reader.get('objects', template)?.applications ?? [],
     runsPods: content !== undefined && podSpecOf(content.body) !== undefined,
     isNew,

@@ -1,3 +1,4 @@
+import { applicationOfVariant } from '@flotilla/core';
 import { newestDesiredState } from '@flotilla/store';
 import type { DesiredState, Reader, Rollout, Staged, Write } from '@flotilla/store';
 import type { Context } from '../context.ts';
@@ -6,6 +7,7 @@ import { hasSameContent, hasSameUserInput, isChangedSinceGood, snapshotAt } from
 import { begin } from './revisions.ts';
 
 function applicationsOfStaged(reader: Reader, staged: Staged): string[] {
+  if (staged.variant !== undefined) return [applicationOfVariant(staged.variant)];
   const deletions = newestDesiredState(staged)?.deletions ?? [];
   return reader.get('objects', staged.template)?.applications ?? deletions.flatMap(({ applications }) => applications);
 }

@@ -24,17 +24,14 @@ export function begin(rollout: Rollout, changed: readonly Staged[], now: number)
   const latest = rollout.history.at(-1);
   const { history } =
     latest?.state === 'Progressing' ? withLatest(rollout, { state: 'Superseded', endedAt: now }) : rollout;
-  const some = changed
-    .map(({ template }) => template)
-    .sort(compareText)
-    .slice(0, templatesNamed)
-    .map(refOfKey);
+  const templates = [...new Set(changed.map(({ template }) => template))];
+  const some = templates.sort(compareText).slice(0, templatesNamed).map(refOfKey);
   const next: RevisionRecord = {
     number: (latest?.number ?? 0) + 1,
     state: 'Progressing',
     createdAt: now,
     base: rollout.good ?? 0,
-    changed: { count: changed.length, some },
+    changed: { count: templates.length, some },
   };
   const kept = history.filter(({ number }) => number > next.number - revisionsKept || number === rollout.good);
   return { ...nextAttempt(rollout), history: [...kept, next], progress: { approved: [] } };

@@ -1,8 +1,9 @@
-import { refOfKey, type ObjectKey, type RolloutPolicy, type RolloutStatus, type RolloutSummary } from '@flotilla/core';
+import { compareText, refOfKey, type ObjectKey, type RolloutPolicy, type RolloutStatus, type RolloutSummary } from '@flotilla/core';
 import type { Approval, StageStatus } from '@flotilla/core';
 import type { Reader, Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import { isChangedSinceGood, revisionGiven } from '../staging/snapshots.ts';
+import { isVariantOf, worksOf } from '../variants/variants.ts';
 import { currentReport } from '../works/health.ts';
 import { isUnfinished, undoTarget } from './actions.ts';
 import { assess, type AssessedStage } from './assess.ts';
@@ -17,10 +18,21 @@ export function summaryOf(rollout: Rollout): RolloutSummary {
   return { policy: refOfKey(policy), revision, phase, message, paused, awaitedStage, policyDeleted };
 }
 
-/** The rollout that has not yet brought this template's latest change to every cluster, if there is one. */
-export function unfinishedRollout(reader: Reader, template: ObjectKey): RolloutSummary | undefined {
-  const staged = reader.get('staged', template);
-  const rollout = staged && reader.get('rollouts', staged.rollout);
+/**
+ * The rollout that has not yet brought this template's latest change to every cluster, if there is one.
+ * @param application Only its variants count.
+ */
+export function unfinishedRollout(reader: Reader, template: ObjectKey, application?: string): RolloutSummary | undefined {
+  return reader
+    .find('staged', 'template', template)
+    .filter(({ variant }) => isVariantOf(variant, application))
+    .sort((a, b) => compareText(a.variant ?? '', b.variant ?? ''))
+    .map((staged) => unfinishedChange(reader, staged))
+    .find(Boolean);
+}
+
+function unfinishedChange(reader: Reader, staged: Staged): RolloutSummary | undefined {
+  const rollout = reader.get('rollouts', staged.rollout);
   if (rollout && staged.withdrawn && !staged.pending) {
     const { revision, message: cause } = staged.withdrawn;
     const message = `Revision ${revision} was rolled back: ${cause}`;
@@ -30,9 +42,8 @@ export function unfinishedRollout(reader: Reader, template: ObjectKey): RolloutS
 }
 
 /** Whether an agent has yet to try one of the template's Works. */
-function isOnItsWay({ reader, fleet }: Context, { template }: Staged): boolean {
-  return reader
-    .find('works', 'template', template)
+function isOnItsWay({ reader, fleet }: Context, staged: Staged): boolean {
+  return worksOf(reader, staged)
     .some((work) => fleet.get(work.cluster)?.down === false && !currentReport(work));
 }
 
@@ -80,7 +91,7 @@ export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: 
   const revisionOn = revisionGiven(rollout);
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
   const { stages: assessed } = assess(context, policy, rollout, templates);
-  const withdrawn = templates.flatMap((staged) => (staged.withdrawn ? refOfKey(staged.template) : []));
+  const withdrawn = [...new Set(templates.flatMap((staged) => (staged.withdrawn ? staged.template : [])))].map(refOfKey);
   const reached = assessed.findIndex(({ name }) => name === (awaitedStage ?? progress.stage));
   const stages = assessed.map((stage, index): StageStatus => ({
     name: stage.name,

@@ -2,6 +2,7 @@ import { sameJson } from '@flotilla/core';
 import type { LostCopy, Rollout, Staged, Work } from '@flotilla/store';
 import type { Context } from '../context.ts';
 import type { Intent } from '../intent/intent.ts';
+import { stagedOf } from '../variants/variants.ts';
 import { verdictOn } from '../works/health.ts';
 import type { CurrentTemplate } from './record.ts';
 
@@ -30,7 +31,7 @@ export function lostCopiesOf(
   given: ReadonlyMap<string, Intent | undefined>,
 ): Staged['lostCopies'] {
   const { reader } = context;
-  const stored = reader.get('staged', current.key);
+  const stored = stagedOf(reader, current.key, current.variant);
   const latest = rollout?.history.at(-1);
   if (!rollout || stored?.rollout !== rollout.policy) return undefined;
   if (latest?.state !== 'Progressing') return stored.lostCopies;

@@ -1,11 +1,14 @@
 import { sameJson, type ObjectKey } from '@flotilla/core';
 import type { DesiredState, PendingSnapshot, Placement, Requirement, Staged } from '@flotilla/store';
 import { withinFleet } from '../binding/claimed.ts';
+import { handedOver } from '../binding/handover.ts';
 import { place } from '../binding/place.ts';
 import type { Subject } from '../binding/subject.ts';
 import { watchesOf } from '../binding/watches.ts';
 import type { Context } from '../context.ts';
 import { Intents, type Intent } from '../intent/intent.ts';
+import { clustersWith } from '../variants/renders.ts';
+import { stagedOf } from '../variants/variants.ts';
 import { workloadOf } from '../workloads/workload.ts';
 import {
   changedClusters,
@@ -24,6 +27,8 @@ export interface CurrentTemplate extends Omit<Subject, 'body' | 'workload'> {
   required: readonly Requirement[];
   /** The placements of the applications that share the template and are not staged by its rollout. */
   sharers: readonly Placement[];
+  /** The clusters that the template's other variants have chosen. */
+  chosenByOthers?: ReadonlySet<string>;
 }
 
 export type Recorded = Omit<Staged, 'waitReasons' | 'lostCopies' | 'watches'>;
@@ -34,11 +39,13 @@ export type Recorded = Omit<Staged, 'waitReasons' | 'lostCopies' | 'watches'>;
  */
 export function replay(context: Context, current: Omit<CurrentTemplate, 'intents' | 'sharers'>, earlier: DesiredState) {
   const body = earlier.template?.body;
-  const subject = body && { ...current, body, workload: workloadOf(context.reader, body) };
+  const renderedFor = clustersWith(earlier.rendered);
+  const subject = body && { ...current, body, renderedFor, workload: workloadOf(context.reader, body) };
   const moves = subject && !hasLostPolicy(current.desired.placements);
   const placements = earlier.placements
     ?.map((placement) => withinFleet(context.fleet, placement))
-    .map((last) => (moves && last.orphanedAt === undefined ? place(context, subject, last, true).placement : last));
+    .map((last) => (moves && last.orphanedAt === undefined ? place(context, subject, last, true).placement : last))
+    .map((placement) => handedOver(context.fleet, placement, current.chosenByOthers));
   const desired = { ...earlier, placements };
   return {
     desired,
@@ -76,8 +83,8 @@ function awaitsClusters({ desired, works, intents }: CurrentTemplate): boolean {
  */
 function firstRow(context: Context, rollout: ObjectKey, current: CurrentTemplate): Recorded {
   const { reader } = context;
-  const { key, desired, works, intents } = current;
-  const row = { template: key, rollout, observedVersion: reader.version };
+  const { key, variant, desired, works, intents } = current;
+  const row = { template: key, variant, rollout, observedVersion: reader.version };
   const state = reader.get('rollouts', rollout);
   const followers = desired.placements?.length ? undefined : clustersInRollout(state);
   const isThere = [...intents.clusters(), ...works.keys()].every((cluster) => {
@@ -94,8 +101,9 @@ function firstRow(context: Context, rollout: ObjectKey, current: CurrentTemplate
 
   const before = [...works.values()]
     .filter(({ tombstone }) => !tombstone)
-    .map(({ cluster, templateUid, manifestId, options, dependencies, share }) => ({
+    .map(({ cluster, templateUid, manifestId, options, dependencies, share, revision }) => ({
       share,
+      revision,
       cluster,
       templateUid,
       manifestId,
@@ -118,6 +126,7 @@ function inherited({ reader, fleet }: Context, rollout: ObjectKey, stored: Stage
   const wasRolledBack = (cluster: string) => last.rolledBackFrom?.[reader.get('members', cluster)?.id ?? ''];
   return {
     template: stored.template,
+    variant: stored.variant,
     rollout,
     snapshots: good ? [{ revision: 0, desired: good.desired }] : [],
     before: good ? undefined : stored.before,
@@ -156,7 +165,7 @@ function hasSameEffect(context: Context, current: CurrentTemplate, desired: Desi
  */
 export function recordSnapshots(context: Context, rollout: ObjectKey, current: CurrentTemplate): Recorded {
   const { reader } = context;
-  const known = reader.get('staged', current.key);
+  const known = stagedOf(reader, current.key, current.variant);
   const stored = known?.rollout === rollout ? known : known && inherited(context, rollout, known);
   if (!stored) return firstRow(context, rollout, current);
 
@@ -165,11 +174,11 @@ export function recordSnapshots(context: Context, rollout: ObjectKey, current: C
     ...kept,
     desired: withSharers(kept.desired, current.sharers),
   });
-  const { template, observedVersion, before, inheritsPause } = stored;
+  const { template, variant, observedVersion, before, inheritsPause } = stored;
   const snapshots = stored.snapshots.map(shared);
   const pending = stored.pending && shared(stored.pending);
   const withdrawn = stored.withdrawn && shared(stored.withdrawn);
-  const carried = { template, rollout, observedVersion, before, inherited: stored.inherited, inheritsPause };
+  const carried = { template, variant, rollout, observedVersion, before, inherited: stored.inherited, inheritsPause };
   const row = { ...carried, snapshots, pending, withdrawn };
   const isMerelyAbsent = !desired.template && desired.deletions.length === 0;
   if (isMerelyAbsent) return row;

@@ -23,8 +23,8 @@ export function isChangedSinceGood({ snapshots }: Pick<Staged, 'snapshots'>, rol
 }
 
 /** The parts of a desired state that decide what a cluster runs, as opposed to where. */
-function contentOf({ template, overrides, rules }: DesiredState) {
-  return { body: template?.body, overrides, rules };
+function contentOf({ template, rendered, overrides, rules }: DesiredState) {
+  return { body: template?.body, renders: rendered?.applyId, overrides, rules };
 }
 
 export function hasSameContent(a: DesiredState, b: DesiredState): boolean {
@@ -68,9 +68,10 @@ export function hasLostPolicy(placements: DesiredState['placements']): boolean {
 }
 
 /** The parts that users wrote, without what follows from the fleet. Suspensions are left out, since they act at once. */
-function written({ template, overrides, rules, placements, missing, deletions }: DesiredState) {
+function written({ template, rendered, overrides, rules, placements, missing, deletions }: DesiredState) {
   return {
-    template,
+    template: template && { ...template, revision: undefined },
+    renders: rendered?.applyId,
     overrides,
     rules,
     missing,

@@ -1,9 +1,10 @@
 import { compareText, describeKey, sameRecord, type ObjectKey, type Resource, type WaitReason } from '@flotilla/core';
-import type { DesiredState, Reader, Rollout, StateSnapshot, Work, Write } from '@flotilla/store';
+import type { DesiredState, Reader, Rollout, Staged, StateSnapshot, Work } from '@flotilla/store';
 import { isTarget } from '../binding/subject.ts';
 import type { Context } from '../context.ts';
 import { isKeptFromRollbacks } from '../intent/hooks.ts';
 import type { Intent } from '../intent/intent.ts';
+import { stagedOf } from '../variants/variants.ts';
 import { isIdle } from '../workloads/pod-spec.ts';
 import { lostCopiesOf } from './lost-copies.ts';
 import { recordSnapshots, replay, type CurrentTemplate, type Recorded } from './record.ts';
@@ -17,15 +18,15 @@ export interface Earlier {
 
 const rollbackRemoval: Intent = { action: 'remove', tombstone: {}, cause: 'dropped', brake: 'critical' };
 
-interface Released {
+export interface Released {
   works: ReadonlyMap<string, Work>;
   given: ReadonlyMap<string, Intent | undefined>;
   waitReasons: ReadonlyMap<string, WaitReason & { next?: { manifest: Resource } | 'removal' }>;
 }
 
 /** The rollout under which a template was last decided, if its policy or its row still exists. */
-export function lastRolloutOf(reader: Reader, key: ObjectKey): ObjectKey | undefined {
-  const last = reader.get('staged', key)?.rollout;
+export function lastRolloutOf(reader: Reader, key: ObjectKey, variant: string | undefined): ObjectKey | undefined {
+  const last = stagedOf(reader, key, variant)?.rollout;
   return last !== undefined && (reader.get('objects', last) ?? reader.get('rollouts', last)) ? last : undefined;
 }
 
@@ -49,7 +50,7 @@ export class Staging {
     chosen: ObjectKey | undefined,
   ): Staging | undefined {
     const { reader } = context;
-    const rollout = chosen ?? lastRolloutOf(reader, subject.key);
+    const rollout = chosen ?? lastRolloutOf(reader, subject.key, subject.variant);
     if (rollout === undefined) return undefined;
     const isShared = chosen !== undefined && subject.applications.length > 1;
     const sharers = (subject.desired.placements ?? []).filter(
@@ -144,7 +145,8 @@ export class Staging {
     return `revision ${latest.number} of ${name} ${fate}`;
   }
 
-  writes({ works, given, waitReasons: waiting }: Released): Write[] {
+  /** The row to store. It is the stored one itself if nothing has changed. */
+  row({ works, given, waitReasons: waiting }: Released): Staged {
     const waitReasons = [...waiting]
       .filter(([, { kind }]) => kind !== 'Removing')
       .map(([cluster, { kind, reason, next }]) => {
@@ -166,8 +168,8 @@ export class Staging {
       lostCopies: lostCopiesOf(this.context, this.#rollout, this.current, given),
       watches: [...new Set(watches)].sort(compareText),
     };
-    const stored = this.context.reader.get('staged', put.template);
-    return sameRecord({ ...put, version: stored?.version }, stored) ? [] : [{ table: 'staged', put }];
+    const stored = stagedOf(this.context.reader, put.template, put.variant);
+    return stored && sameRecord({ ...put, version: stored.version }, stored) ? stored : put;
   }
 
   /**
@@ -192,8 +194,8 @@ export class Staging {
     const had = before?.find((one) => one.cluster === cluster);
     const manifest = had && this.context.reader.get('manifests', had.manifestId)?.manifest;
     if (had && manifest) {
-      const { templateUid, options, dependencies, share } = had;
-      return { action: 'write', content: { templateUid, manifest, options, dependencies, share } };
+      const { templateUid, options, dependencies, share, revision } = had;
+      return { action: 'write', content: { templateUid, manifest, options, dependencies, share }, origin: { revision } };
     }
     // If the template is older than its snapshots, it is unknown why the cluster has this copy, so the copy stays.
     if (before || !work || work.tombstone) return undefined;
@@ -201,9 +203,10 @@ export class Staging {
   }
 
   /** A request to keep a copy does not wait for its stage. A rollback also keeps an object that may have been adopted. */
-  #removal(intent: Extract<Intent, { action: 'remove' }>, { cluster, options, mayBeAdopted }: Work): Intent {
+  #removal(intent: Extract<Intent, { action: 'remove' }>, work: Work): Intent {
+    const { cluster, options, mayBeAdopted } = work;
     const { desired, intents } = this.current;
-    const tombstone = intents.reasonToKeep(intent.departure);
+    const tombstone = intents.reasonToKeep(work, intent.departure);
     if (tombstone) return { ...intent, tombstone };
     const isRolledBack =
       intent.cause === 'dropped' && !intent.departure && desired.template && intents.clusters().includes(cluster);

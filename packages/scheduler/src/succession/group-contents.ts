@@ -1,11 +1,12 @@
 import { cached, grouped, type ObjectKey, type WaitReason } from '@flotilla/core';
 import { workKey, type Binding, type Reader, type StoredObject, type Work } from '@flotilla/store';
 import { wantedClusters } from '../binding/claimed.ts';
+import { byCluster } from '../by-cluster.ts';
 import { groupsOf, policiesOf, type CopyRef } from '../works/groups.ts';
 import { awaitsRemoval } from './conflicts.ts';
 
 /** The wait reasons that keep content from a cluster. Rollout is not one, since it delays the removals as well. */
-const writeWaitKinds: WaitReason['kind'][] = ['OverrideFailed', 'Prerequisite', 'Suspended'];
+const writeWaitKinds: WaitReason['kind'][] = ['OverrideFailed', 'Conflict', 'Unrendered', 'Prerequisite', 'Suspended'];
 
 interface Contents {
   leaving: Work[];
@@ -65,7 +66,7 @@ export class GroupContents {
     }
     const blocksWrite = (wait: WaitReason & { cluster: string }) =>
       wait.cluster === cluster && writeWaitKinds.includes(wait.kind);
-    for (const binding of this.#waitingBindings) if (binding.waitReasons?.some(blocksWrite)) addWaiting(binding);
+    for (const binding of this.#waitingBindings) if (binding.waitReasons?.some(blocksWrite)) addWaiting({ template: binding.template, variants: byCluster(binding.waitReasons).get(cluster)?.variants });
     return byGroup;
   }
 }

@@ -6,9 +6,9 @@ import { isApplied, isProven, mayBeWorking } from '../works/health.ts';
 export interface Move {
   own: Work;
   placements: readonly Placement[];
-  /** The template's Works by cluster before this decision. `now` adds what the decision has released so far. */
+  /** The Works of the template or variant before this decision. `now` adds what the decision has released so far. */
   before: ReadonlyMap<string, Work>;
-  now: ReadonlyMap<string, Work>;
+  now: (cluster: string) => Work | undefined;
   /** Under a rollout, an earlier stage may have given the successor its copy long before this cluster's turn. */
   isStaged: boolean;
 }
@@ -27,7 +27,7 @@ export function awaitedSuccessors({ own, placements, before, now, isStaged }: Mo
     .flatMap((placement) => (placement.orphanedAt === undefined ? placement.targets : []))
     .filter(({ cluster }) => cluster !== own.cluster);
   const hasTakenOver = (target: Target) => {
-    const work = now.get(target.cluster);
+    const work = now(target.cluster);
     return work !== undefined && !lacks(target, work) && (mayBeWorking(own) ? isProven(work) : isApplied(work));
   };
   // A user may move in two steps: first add the new cluster, then remove the old one.

@@ -1,7 +1,8 @@
 import { describeKey, grouped, isBuiltInGroup, kindKey, refOfKey, type ObjectKey } from '@flotilla/core';
 import type { Reader, Work } from '@flotilla/store';
+import { isOfDeleted } from '../variants/variants.ts';
 import { podSpecOf } from '../workloads/pod-spec.ts';
-import type { CopyRef } from '../works/groups.ts';
+import { groupsOf, type CopyRef } from '../works/groups.ts';
 import { isApplied, isProven, mayBeWorking } from '../works/health.ts';
 import type { GroupContents } from './group-contents.ts';
 
@@ -59,7 +60,7 @@ function preconditionsElsewhere(contents: GroupContents, group: string, cluster:
   const { leaving, staying } = contents.of(group, cluster);
   // Clusters may differ in ConfigMaps and the like, so those count only where the whole group leaves.
   const deleted = leaving.filter(
-    (old) => !reader.get('objects', old.template) && (staying.length === 0 || serves(reader, old)),
+    (old) => isOfDeleted(reader, old) && (staying.length === 0 || serves(reader, old)),
   );
   const here = new Set(staying.map(({ template }) => template));
   return [...grouped(deleted, kindOf)].flatMap(([kind, renamed]) => {
@@ -68,7 +69,8 @@ function preconditionsElsewhere(contents: GroupContents, group: string, cluster:
     if (newer.some(({ key }) => here.has(key))) return [];
     const working = renamed.find((old) => mayBeWorking(old) && serves(reader, old));
     return newer.flatMap(({ key }): Precondition[] => {
-      const live = reader.find('works', 'template', key).filter(({ tombstone }) => !tombstone);
+      const isInGroup = (work: Work) => !work.variants || groupsOf(reader, work).includes(group);
+      const live = reader.find('works', 'template', key).filter((work) => !work.tombstone && isInGroup(work));
       const others = live.filter((work) => work.cluster !== cluster && work.options.strategy !== 'ReadOnly');
       if (live.length > 0 || !working)
         return preconditionsAmong(reader, others, renamed, (work) => ` on ${work.cluster}`);

@@ -1,5 +1,6 @@
 import { cached, kindKey, refOfKey, sameRecord, type ObjectKey } from '@flotilla/core';
 import { workKey, type Reader, type Work } from '@flotilla/store';
+import { isOfDeleted } from '../variants/variants.ts';
 import { bundlesOf, groupsOf, policiesOf } from '../works/groups.ts';
 import { mayBeWorking } from '../works/health.ts';
 import { GroupContents } from './group-contents.ts';
@@ -58,7 +59,7 @@ export function orderRemovals(reader: Reader, removals: readonly Removal[]): Wor
       cached(known, `move ${cluster} ${group}`, () => movePreconditions(contents, group, cluster));
     const lists = [...written.map(ofWrites), ...[...groups, ...policiesOf(reader, work)].map(ofMoves)];
     const isInTheWay = reader.find('works', 'blockedBy', template).some((other) => other.cluster === cluster);
-    const facts = { isPruned, isDeleted: !reader.get('objects', template), isInTheWay };
+    const facts = { isPruned, isDeleted: isOfDeleted(reader, work), isInTheWay };
     const applies = (condition: Precondition) => delays(condition, work, facts);
     const first = (matches: typeof applies) => lists.map((list) => list.findLast(matches)).find(Boolean);
     // Keep the same precondition while it lasts, so that the Work is not rewritten at every report of a large change.

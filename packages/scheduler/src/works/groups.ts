@@ -1,5 +1,5 @@
-import { helmReleaseAnnotations, isKind, kinds, refOfKey, stringAt, type ObjectKey } from '@flotilla/core';
-import type { Reader, Work } from '@flotilla/store';
+import { applicationOfVariant, helmReleaseAnnotations, isKind, kinds, refOfKey, stringAt, type ObjectKey } from '@flotilla/core';
+import { isOfVariant, type Reader, type Work } from '@flotilla/store';
 
 export function worksByCluster(reader: Reader, template: ObjectKey): Map<string, Work> {
   return new Map(reader.find('works', 'template', template).map((work) => [work.cluster, work]));
@@ -15,7 +15,13 @@ export function applicationsOf(reader: Reader, key: ObjectKey): string[] {
 }
 
 /** A template on one cluster. It has no manifest until it is released there. */
-export type CopyRef = Pick<Work, 'template'> & Partial<Pick<Work, 'manifestId'>>;
+export type CopyRef = Pick<Work, 'template'> & Partial<Pick<Work, 'manifestId' | 'variants'>>;
+
+/** The applications whose variants the copy has or, if it has none, those of its template. */
+export function applicationsOfCopy(reader: Reader, { template, variants = [] }: CopyRef): string[] {
+  const own = variants.filter(Boolean).map(applicationOfVariant);
+  return own.length > 0 ? [...new Set(own)] : applicationsOf(reader, template);
+}
 
 function helmReleaseOf(reader: Reader, { template, manifestId = '' }: CopyRef): string | undefined {
   const manifest = reader.get('objects', template)?.body ?? reader.get('manifests', manifestId)?.manifest;
@@ -32,7 +38,7 @@ export interface Bundle {
 
 /** A template's applications. If it has none, its Helm release or its claiming policy, as `otherwise` says. */
 export function bundlesOf(reader: Reader, copy: CopyRef, otherwise: 'release' | 'policy'): Bundle[] {
-  const applications = applicationsOf(reader, copy.template);
+  const applications = applicationsOfCopy(reader, copy);
   if (applications.length > 0) return applications.map((name) => ({ kind: 'application', name }));
   const name = otherwise === 'release' ? helmReleaseOf(reader, copy) : reader.get('bindings', copy.template)?.policy;
   return name ? [{ kind: otherwise, name }] : [];
@@ -46,6 +52,7 @@ export function groupsOf(reader: Reader, copy: CopyRef): string[] {
 }
 
 /** The templates of one policy move together, even across namespaces, so each policy is a group too. */
-export function policiesOf(reader: Reader, { template }: CopyRef): string[] {
-  return reader.get('bindings', template)?.placements.map(({ policy }) => `policy ${policy}`) ?? [];
+export function policiesOf(reader: Reader, copy: CopyRef): string[] {
+  const placements = reader.get('bindings', copy.template)?.placements ?? [];
+  return placements.flatMap(({ policy, variant }) => (isOfVariant(copy, variant) ? `policy ${policy}` : []));
 }

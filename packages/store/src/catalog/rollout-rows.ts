@@ -1,9 +1,19 @@
 import type { ApplyRules, WaitReason, ObjectKey, OverridePolicy, RevisionRecord, RolloutPhase } from '@flotilla/core';
 import type { Deletion, Placement, StoredObject, Work } from './rows.ts';
 
-/** Everything that decides what a template's clusters should have. */
+/** The bodies of a variant that is rendered for each cluster. */
+export interface RenderedBodies {
+  /** The variant's `applyId`. It tells a user's change from a cluster that catches up. */
+  applyId: string;
+  /** `revision` is set for clusters whose render is older than the template's. */
+  bodies: { id: string; clusters: string[]; revision?: string }[];
+}
+
+/** Everything that decides what the clusters of a template, or of one variant, should have. */
 export interface DesiredState {
-  template?: Pick<StoredObject, 'uid' | 'body' | 'exported' | 'adopt'>;
+  template?: Pick<StoredObject, 'uid' | 'body' | 'exported' | 'adopt' | 'revision'>;
+  /** Takes the place of the template's body. A cluster that it does not name gets nothing. */
+  rendered?: RenderedBodies;
   overrides: OverridePolicy[];
   rules: ApplyRules;
   /** Absent if nothing has ever wanted the template on any cluster. */
@@ -58,9 +68,10 @@ export interface LostCopy {
   replaced?: boolean;
 }
 
-/** The snapshots of a template that is under a rollout policy. */
+/** The snapshots of a template, or of one of its variants, that is under a rollout policy. */
 export interface Staged {
   template: ObjectKey;
+  variant?: string;
   rollout: ObjectKey;
   /** Oldest first. */
   snapshots: StateSnapshot[];
@@ -69,7 +80,7 @@ export interface Staged {
   /** The store's version when the newest snapshot was taken. */
   observedVersion: number;
   /** What the clusters had before the first snapshot, if that snapshot was a change. */
-  before?: Pick<Work, 'cluster' | 'templateUid' | 'manifestId' | 'options' | 'dependencies' | 'share'>[];
+  before?: Pick<Work, 'cluster' | 'templateUid' | 'manifestId' | 'options' | 'dependencies' | 'share' | 'revision'>[];
   /** The clusters that had an unfinished revision under another policy. They keep it until their stage comes. */
   inherited?: string[];
   /** The other policy's rollout was paused. */
@@ -82,6 +93,10 @@ export interface Staged {
 
 export function newestDesiredState(staged: Staged | undefined): DesiredState | undefined {
   return (staged?.pending ?? staged?.withdrawn ?? staged?.snapshots.at(-1))?.desired;
+}
+
+export function everyDesiredState({ snapshots, pending, withdrawn }: Staged): DesiredState[] {
+  return [...snapshots, pending, withdrawn].flatMap((snapshot) => snapshot?.desired ?? []);
 }
 
 /** A cluster that is given a revision other than the last good one. */

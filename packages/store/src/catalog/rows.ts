@@ -15,6 +15,7 @@ import type { Heartbeat } from '../messages/heartbeat.ts';
 import type { Tombstone, WorkOptions } from '../messages/released-work.ts';
 import type { Report } from '../messages/report.ts';
 import type { Succession } from './succession-rows.ts';
+import type { Variant } from './variant-rows.ts';
 
 /** A template, a policy or a Cluster: the body as the user wrote it, and the hub's own metadata. */
 export interface StoredObject {
@@ -35,6 +36,10 @@ export interface StoredObject {
   /** The body was read from a cluster, so it holds values that the cluster allocated. */
   exported: boolean;
   applications: string[];
+  /** In order of name, once the template's applications or their targets differ. `body` then repeats the first one's. */
+  variants?: Variant[];
+  /** The commit or digest that the body came from. */
+  revision?: string;
   /** The IDs of the members on which the last apply asked to adopt an existing object. */
   adopt?: string[];
   /** A token that is limited to namespaces has written the object, so it never has effect outside its namespace. */
@@ -51,6 +56,8 @@ export interface StoredObject {
 export interface Deletion {
   template: ObjectKey;
   templateUid: string;
+  /** Only this variant is deleted. */
+  variant?: string;
   applications: string[];
   protected: boolean;
   protection?: string;
@@ -155,6 +162,7 @@ export interface Placement {
   policy: ObjectKey;
   /** The application that the policy places the template for. */
   application?: string;
+  variant?: string;
   /** The policy's terms that are in effect. A lazy policy may have newer ones. */
   terms: PropagationTerms;
   targets: Target[];
@@ -200,6 +208,7 @@ export interface Settings {
 /** A cluster on which workloads need this template. If `lapsed`, none does any more, but the Work still exists. */
 export interface Requirement {
   cluster: string;
+  variant?: string;
   lapsed?: boolean;
   overwrite: boolean;
   preserve: boolean;
@@ -225,19 +234,22 @@ export interface Binding {
   /** The claiming policy's placement, and those of other applications that share the template. */
   placements: Placement[];
   required?: Requirement[];
+  /** Each variant that is wanted somewhere has a state and a policy of its own. Those above are the worst one's. */
+  variants?: (Pick<Binding, 'state' | 'policy'> & { name: string })[];
   /** Why clusters do not get the desired state yet. See also `Waits`. */
-  waitReasons?: (WaitReason & { cluster: string })[];
+  waitReasons?: Waits['reasons'];
   priority?: number;
   /** The events after which the template is decided again, besides changes to itself and its policies. */
   watches?: string[];
-  /** A user asked for a new placement from scratch. The scheduler clears this. */
-  rebalance?: boolean;
+  /** A user asked for a new placement from scratch: of every variant, or of one application's. The scheduler clears this. */
+  rebalance?: true | { application: string };
 }
 
 /** The wait reasons that a template's binding does not list. A deleted template has all its wait reasons here. */
 export interface Waits {
   template: ObjectKey;
-  reasons: (WaitReason & { cluster: string })[];
+  /** `variants` names those that the cluster has or waits for. */
+  reasons: (WaitReason & { cluster: string; variants?: string[] })[];
 }
 
 /** Marks a template or rollout that the scheduler has not decided since a change affected it. */
@@ -282,6 +294,10 @@ export interface Work extends Succession {
   dependencies?: Dependencies;
   /** The cluster's replicas, if they are divided. */
   share?: number;
+  /** The variants that gave the Work its content. Read it with `isOfVariant`. */
+  variants?: string[];
+  /** The commit or digest that brought the Work's content. A later one with the same content leaves the Work alone. */
+  revision?: string;
   tombstone?: Tombstone & {
     at: number;
     applications: string[];

@@ -14,9 +14,12 @@ import { storedPartOf } from './reported-work.ts';
 import type { Rollout, Staged } from './rollout-rows.ts';
 import type * as row from './rows.ts';
 import { awaitedBy } from './succession-rows.ts';
+import { keyOfVariant, renderKey, type StoredRender, type VariantBody } from './variant-rows.ts';
 
 interface Shapes {
   objects: { row: row.StoredObject; index: 'kind' | 'namespace' | 'kindInNamespace' | 'application' | 'selects' };
+  bodies: { row: VariantBody; index: 'template' };
+  renders: { row: StoredRender; index: 'application' | 'cluster' | 'outdated' };
   deletions: { row: row.Deletion; index: 'template' | 'application' };
   members: { row: row.Member; index: 'clusterUid' };
   formerMembers: { row: row.FormerMember; index: never };
@@ -30,7 +33,7 @@ interface Shapes {
   works: { row: row.Work; index: 'template' | 'cluster' | 'needs' | 'heldUnder' | 'awaits' | 'blockedBy' | 'leaves' };
   removals: { row: row.Removal; index: 'template' | 'cluster' };
   leftCopies: { row: row.LeftCopy; index: 'template' | 'cluster' };
-  staged: { row: Staged; index: 'rollout' | 'watches' };
+  staged: { row: Staged; index: 'template' | 'rollout' | 'watches' };
   rollouts: { row: Rollout; index: never };
   tokens: { row: Token; index: 'hash' };
   leaders: { row: row.Leader; index: never };
@@ -132,7 +135,20 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
     },
     sealed: always,
   },
-  deletions: { keyOf: ({ templateUid }) => templateUid, indexes: { template: byTemplate, application: byApplication } },
+  bodies: { keyOf: ({ id }) => id, indexes: { template: byTemplate }, sealed: always },
+  renders: {
+    keyOf: renderKey,
+    indexes: {
+      application: ({ application }) => [application],
+      cluster: ({ clusters = [] }) => clusters,
+      outdated: ({ application, outdated }) => (outdated === undefined ? [] : [application]),
+    },
+    sealed: always,
+  },
+  deletions: {
+    keyOf: ({ templateUid, variant }) => keyOfVariant(templateUid, variant),
+    indexes: { template: byTemplate, application: byApplication },
+  },
   members: { keyOf: ({ name }) => name, indexes: { clusterUid: ({ clusterUid }) => [clusterUid] }, sealed: always },
   formerMembers: { keyOf: ({ clusterUid }) => clusterUid, indexes: {} },
   memberStatuses: {
@@ -179,8 +195,8 @@ export const tables: { [T in TableName]: TableSpec<T> } = {
     indexes: { template: byTemplate, cluster: byCluster },
   },
   staged: {
-    keyOf: ({ template }) => template,
-    indexes: { rollout: ({ rollout }) => [rollout], watches: ({ watches }) => watches },
+    keyOf: ({ template, variant }) => keyOfVariant(template, variant),
+    indexes: { template: byTemplate, rollout: ({ rollout }) => [rollout], watches: ({ watches }) => watches },
     sealed: always,
   },
   rollouts: { keyOf: ({ policy }) => policy, indexes: {} },

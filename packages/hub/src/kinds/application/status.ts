@@ -46,7 +46,8 @@ function readinessOf(templates: readonly TemplateStatus[]): Readiness {
 function templatesAffectedBy(reader: Reader, change: Change): ObjectKey[] {
   if (change.table === 'works') return [change.after ?? change.before].flatMap((work) => work?.template ?? []);
   if (change.table === 'rollouts') return reader.find('staged', 'rollout', change.key).map(({ template }) => template);
-  if (['bindings', 'waits', 'staged', 'unobserved'].includes(change.table)) return [change.key];
+  if (change.table === 'staged') return [change.after ?? change.before].flatMap((staged) => staged?.template ?? []);
+  if (['bindings', 'waits', 'unobserved'].includes(change.table)) return [change.key];
   return worksAffectedBy(reader, change).map(({ template }) => template);
 }
 
@@ -55,7 +56,7 @@ export const applicationStatus: StatusSource = {
   of(reader, { body, generation, createdAt }) {
     const keys = templatesNamedBy(reader, { objects: [refOf(body)] });
     const totals = totalsOf(reader);
-    const templates = statusOfTemplates(totals, keys, { listTargets: firstTargets });
+    const templates = statusOfTemplates(totals, keys, { listTargets: firstTargets, application: body.metadata.name });
     let [version, since] = [0, createdAt];
     for (const key of keys) {
       const [object, binding, works] = [reader.get('objects', key), reader.get('bindings', key), totals.of(key)];
@@ -75,7 +76,7 @@ export const applicationStatus: StatusSource = {
       change.table === 'objects' || change.table === 'deletions'
         ? [change.before, change.after]
         : templatesAffectedBy(reader, change).flatMap<{ applications: string[] }>(
-            (key) => reader.get('objects', key) ?? reader.find('deletions', 'template', key),
+            (key) => [reader.get('objects', key) ?? [], reader.find('deletions', 'template', key)].flat(),
           );
     const tombstone = change.table === 'works' ? (change.after ?? change.before)?.tombstone : undefined;
     return [...rows, tombstone].flatMap((row) => row?.applications.map(applicationKey) ?? []);

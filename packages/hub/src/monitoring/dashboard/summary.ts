@@ -1,5 +1,5 @@
-import { cellOf, compareDisplayStates, compareText, emptyCell, grouped, keyOf, refOfKey } from '@flotilla/core';
-import type { FleetRow, FleetSummary, RolloutSummary, Trouble } from '@flotilla/core';
+import { cellOf, compareDisplayStates, compareText, emptyCell, grouped, isCopyOf, keyOf, refOfKey } from '@flotilla/core';
+import type { FleetGroup, FleetRow, FleetSummary, RolloutSummary, Trouble } from '@flotilla/core';
 import { everyTemplate, summaryOf } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
 import { reaches, type Caller } from '../../access/caller.ts';
@@ -12,10 +12,10 @@ import { templateState, type TemplateState } from './template-states.ts';
 const maxTroubles = 100;
 
 /** For each cluster, the worst state of these templates there. */
-function cellsOf(templates: readonly TemplateState[], flagsOf: (clusters: ClusterSet) => boolean[]): string {
+function cellsOf({ name }: FleetGroup, templates: readonly TemplateState[], flagsOf: (clusters: ClusterSet) => boolean[]): string {
   const cells = flagsOf(0n).map(() => emptyCell);
   const byStanding = grouped(
-    templates.flatMap(({ standings }) => standings),
+    templates.flatMap(({ standings }) => standings.filter((standing) => isCopyOf(standing, name))),
     ({ standing }) => standing,
   );
   for (const [standing, alike] of [...byStanding].sort(([a], [b]) => compareDisplayStates(b, a))) {
@@ -33,6 +33,7 @@ function rowsOf(templates: readonly TemplateState[], flagsOf: (clusters: Cluster
       ...own[0].group,
       objects: own.length,
       cells: cellsOf(
+        own[0].group,
         own.map(({ template }) => template),
         flagsOf,
       ),

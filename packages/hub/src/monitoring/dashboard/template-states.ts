@@ -11,7 +11,8 @@ import { placementMessage } from '../../status/work-state.ts';
 export interface TemplateState {
   key: ObjectKey;
   groups: FleetGroup[];
-  standings: { standing: DisplayState; clusters: ClusterSet }[];
+  /** `applications` is set for copies that count for only some of the template's applications. */
+  standings: { standing: DisplayState; clusters: ClusterSet; applications?: string[] }[];
   troubles: Trouble[];
 }
 
@@ -21,7 +22,7 @@ const maxNamedClusters = 3;
 function isTrouble({ state, hold, suspended, blocked }: TargetStatus, display: DisplayState): boolean {
   if (display === 'Failing' || display === 'Drifted' || blocked) return true;
   if (display === 'Unknown') return state === 'Applied';
-  return display === 'Held' && (hold === 'Prerequisite' || (!hold && !suspended));
+  return display === 'Held' && (hold === 'Prerequisite' || hold === 'Unrendered' || (!hold && !suspended));
 }
 
 function placementTroubles(reader: Reader, key: ObjectKey): Trouble[] {
@@ -75,7 +76,7 @@ export function templateState(totals: Totals, key: ObjectKey): TemplateState {
   return {
     key,
     groups: applications.length > 0 ? applications : [{ kind: 'namespace', name: refOfKey(key).namespace }],
-    standings: copies.map(({ group, standing }) => ({ standing, clusters: group.clusters })),
+    standings: copies.map(({ group, target, standing }) => ({ standing, clusters: group.clusters, applications: target.applications })),
     troubles: [...placementTroubles(totals.reader, key), ...merged(troubles)],
   };
 }

@@ -43,7 +43,7 @@ export function resume(transaction: Transaction, request: ResumeRequest): Resume
     const tombstone = next.tombstone ?? (wait?.kind === 'Replacement' ? wait.tombstone : undefined);
     return tombstone && !tombstone.keep ? work : [];
   });
-  const stillSuspended = suspendedPlaces(draft, decisions, request.cluster);
+  const stillSuspended = suspendedPlaces(decisions, request);
   const resumedWorks = resumed.map(({ work }) => work);
   const { unreachable } = clustersOf(draft, resumedWorks);
 

@@ -1,5 +1,6 @@
 import { compareText } from '@flotilla/core';
 import type { ObjectKey, SuspensionRequest, SuspensionScope } from '@flotilla/core';
+import { isWorkOf } from '@flotilla/scheduler';
 import type { Reader, Work } from '@flotilla/store';
 import { requireApplication } from '../../applications/known.ts';
 import { requireMember } from '../../clusters/join.ts';
@@ -19,6 +20,7 @@ export function templatesIn(reader: Reader, { scope, name }: SuspensionScope): O
 export function worksIn(reader: Reader, scope: SuspensionScope): Work[] {
   return templatesIn(reader, scope)
     .flatMap((key) => reader.find('works', 'template', key))
+    .filter((work) => scope.scope !== 'application' || isWorkOf(work, scope.name))
     .filter(({ cluster }) => scope.scope !== 'cluster' || cluster === scope.name)
     .sort((a, b) => compareText(a.template, b.template) || compareText(a.cluster, b.cluster));
 }

@@ -1,0 +1,104 @@
+import type { Admitted } from '@flotilla/apiserver';
+import { describeKey, Fault, invalid, isJsonObject, kindDefinedBy, kinds, refOf, stringAt, stringifyJson } from '@flotilla/core';
+import type { ApplyOptions, Json, ObjectKey, ObjectOutcome, SkippedHook } from '@flotilla/core';
+import type { Reader, StoredObject } from '@flotilla/store';
+import { requireReach, type Caller } from '../access/caller.ts';
+import { KindRegistry } from '../kinds/registry.ts';
+import { admit, type Admission } from '../writes/admit.ts';
+import type { Destination } from '../writes/placement-policy.ts';
+import type { Saved } from '../writes/save.ts';
+import { skippedHooks } from './hooks.ts';
+import { eachOrRefuse } from './problems.ts';
+
+/** The objects that an application has on some clusters. */
+export interface Render {
+  /** Each target is a variant of its own. It needs `clusters`. */
+  target?: string;
+  /** Absent if this is the application's only render, for whichever clusters its policies choose. */
+  clusters?: readonly string[];
+  /** The commit or digest that was rendered. */
+  revision?: string;
+  objects: readonly Json[];
+}
+
+/** A cluster that no part of an apply names keeps its render. */
+export interface RenderOptions extends Omit<ApplyOptions, 'to'> {
+  to?: Destination;
+  /** Clusters that could not be rendered for. They keep what they have, and wait with this reason, which follows "because". */
+  unrendered?: readonly { target?: string; clusters: readonly string[]; reason: string }[];
+  /** Clusters that are in no target any more. They lose the application. */
+  without?: readonly string[];
+  /** The source has not changed: these clusters have joined, come back or been relabelled. That starts no rollout. */
+  catchesUp?: boolean;
+}
+
+/** What an apply has done to the hub's objects. */
+export interface Applied {
+  /** The objects that it names, in its order. `index` is the object's place among all the renders' objects. */
+  saved: Map<ObjectKey, Saved & { index: number }>;
+  /** The objects that have left the application. */
+  left: ObjectOutcome[];
+  /** The application's other objects. */
+  leftovers: StoredObject[];
+  skipped: SkippedHook[];
+  /** Override policies as submitted, where a redacted transaction has written the stored version instead. */
+  untried: Admitted[];
+}
+
+/** A custom resource may come in the same apply as its CRD. */
+export function admissionFor(reader: Reader, values: readonly Json[], namespace = 'default'): Admission {
+  const arriving = values
+    .filter(isJsonObject)
+    .flatMap((value) => (stringAt(value, 'kind') === kinds.crd.kind && kindDefinedBy(value)) || []);
+  return { kinds: new KindRegistry(reader, arriving), namespace };
+}
+
+interface Admitting {
+  caller: Caller;
+  admission: Admission;
+  options: RenderOptions;
+}
+
+/**
+ * Admits each render's objects, and passes them to `take`. If any is refused, the Fault lists each problem with its
+ * object's index. Returns the hooks that it left out.
+ */
+export function admitEach(
+  renders: readonly Render[],
+  { caller, admission, options }: Admitting,
+  take: (admitted: Admitted, render: Render, index: number) => void,
+): SkippedHook[] {
+  const skipped = new Map<string, SkippedHook>();
+  const items = renders.flatMap((render) => {
+    const hooks = skippedHooks(render.objects, admission);
+    requireObjects(options, render.objects.length - hooks.size);
+    for (const hook of hooks.values()) skipped.set(stringifyJson(hook), hook);
+    const named = new Map<ObjectKey, number>();
+    return render.objects.map((value) => ({ value, render, named, isSkipped: hooks.has(value) }));
+  });
+  const values = items.map(({ value }) => value);
+  eachOrRefuse(values, items, ({ value, render, named, isSkipped }, index) => {
+    if (isSkipped) return;
+    const admitted = admit(value, admission);
+    requireReach(caller, refOf(admitted.body));
+    const first = named.get(admitted.key);
+    if (first !== undefined) throw duplicate(admitted.key, first);
+    named.set(admitted.key, index);
+    take(admitted, render, index);
+  });
+  return [...skipped.values()];
+}
+
+function requireObjects({ prune, allowEmpty }: RenderOptions, objects: number): void {
+  if (objects > 0 || (prune && allowEmpty)) return;
+  const advice = prune ? ' To prune the whole application, add --allow-empty.' : '';
+  throw new Fault('BadRequest', `There are no objects to apply.${advice}`);
+}
+
+function duplicate(key: ObjectKey, firstIndex: number): Fault {
+  const path = ['metadata', 'name'];
+  return invalid(describeKey(key), [
+    { path, message: 'is a duplicate of an earlier object in this apply; remove or rename one of them' },
+    { path, message: 'is that earlier object', index: firstIndex },
+  ]);
+}

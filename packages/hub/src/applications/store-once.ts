@@ -1,0 +1,67 @@
+import type { Admitted } from '@flotilla/apiserver';
+import { compareText, Fault, isOverridePolicy } from '@flotilla/core';
+import { isVariantOf, variantsIn } from '@flotilla/scheduler';
+import type { Draft } from '@flotilla/store';
+import type { Admission } from '../writes/admit.ts';
+import { Bodies } from '../writes/bodies.ts';
+import { placementPolicy } from '../writes/placement-policy.ts';
+import { redactedWrite } from '../writes/redaction.ts';
+import type { Saved } from '../writes/save.ts';
+import { checked, correctGuessedScopes, submit } from '../writes/submit.ts';
+import type { Transaction } from '../writes/transaction.ts';
+import { deleteVariants, saveVariant } from '../writes/variants.ts';
+import { joinApplication, needsVariant, pruneOrKeep, separateShared } from './membership.ts';
+import { saveRenders } from './render-rows.ts';
+import { admitEach, type Applied, type Render, type RenderOptions } from './renders.ts';
+
+/** Stores one object of an apply that has the same content for all its clusters. */
+export function storeObject(
+  transaction: Transaction,
+  admitted: Admitted,
+  { app, adopt, revision }: RenderOptions & Pick<Render, 'revision'>,
+  { bodies, untried }: Pick<Applied, 'untried'> & { bodies: Bodies },
+): Saved {
+  const { draft } = transaction;
+  const existing = draft.get('objects', admitted.key);
+  const own = existing && variantsIn(draft, existing, app)[0];
+  const { compared, written } = redactedWrite(transaction, admitted, own?.body);
+  if (written !== admitted && isOverridePolicy(admitted.body)) untried.push(admitted);
+  if (app === undefined || !needsVariant(draft, compared, app)) {
+    const applications = app && { applications: joinApplication(draft, compared, app) };
+    return submit(transaction, written, { ...(!adopt && { adopt: undefined }), ...applications, revision });
+  }
+  const variant = { name: app, revision, keepsAdoption: adopt };
+  const { outcome, object } = saveVariant(transaction, checked(transaction, written, own), variant, bodies);
+  if (!existing) correctGuessedScopes(transaction, written.body);
+  deleteVariants(transaction, object, ({ name }) => name !== app && isVariantOf(name, app), 'prune');
+  return { outcome, object: draft.get('objects', object.key) ?? object };
+}
+
+/** The policy of an application with targets takes in every cluster, and only the renders narrow that. */
+function requireReplaceable(draft: Draft, application: string, { prune, to }: RenderOptions): void {
+  if (!draft.find('renders', 'application', application).some(({ clusters }) => clusters)) return;
+  if (prune && (to !== undefined || !placementPolicy(draft, application))) return;
+  const advice = 'To give all its clusters these objects instead, add --prune, and say which clusters with --to.';
+  throw new Fault('Conflict', `The application ${application} is rendered for each cluster, so nothing was stored. ${advice}`);
+}
+
+/** Stores a render that is the same for all clusters. */
+export function storeOnce(transaction: Transaction, render: Render, options: RenderOptions, admission: Admission): Applied {
+  const { draft, caller } = transaction;
+  const { app, prune } = options;
+  const { revision } = render;
+  if (app !== undefined) requireReplaceable(draft, app, options);
+  const saved: Applied['saved'] = new Map();
+  const shared = { bodies: new Bodies(draft), untried: new Array<Admitted>() };
+  const writing = { ...options, revision };
+  const skipped = admitEach([render], { caller, admission, options }, (admitted, _render, index) =>
+    saved.set(admitted.key, { ...storeObject(transaction, admitted, writing, shared), index }),
+  );
+  const { untried } = shared;
+  if (app === undefined) return { saved, skipped, untried, left: [], leftovers: [] };
+  separateShared(draft, app);
+  const { left, leftovers } = pruneOrKeep(transaction, app, saved, prune);
+  const row = { application: app, revision, objects: {}, leftovers: leftovers.map(({ key }) => key).sort(compareText) };
+  saveRenders(draft, draft.find('renders', 'application', app), revision === undefined ? [] : [row]);
+  return { saved, skipped, untried, left, leftovers };
+}
