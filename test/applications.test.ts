@@ -138,9 +138,6 @@ test('an identical object goes to the clusters of all its applications, and leav
   const [first, second] = [uniqueName('first'), uniqueName('second')];
   const shared = configMap(first, 'shared');
   await hub.deploy([shared], { app: first, to: 'name=member1' });
-  await expect(
-    hub.client.apply([configMap(first, 'shared', { key: 'other' })], { app: second, to: 'all' }),
-  ).rejects.toThrow(`also belongs to the application ${first}`);
   await hub.deploy([shared], { app: second, to: 'name=member2' });
   expect(await holdersOf(shared)).toEqual(['member1', 'member2']);
 

@@ -78,7 +78,9 @@ export function changesVariants(before: Work | undefined, after: Work | undefine
 export function dependenciesAffectedBy(before: Work | undefined, after: Work | undefined): ObjectKey[] {
   if (!before?.dependencies && !after?.dependencies) return [];
   const isSame =
-    !changesVariants(before, after) && sameRecord(before?.tombstone, after?.tombstone) && sameRecord(before?.dependencies, after?.dependencies);
+    !changesVariants(before, after) &&
+    sameRecord(before?.tombstone, after?.tombstone) &&
+    sameRecord(before?.dependencies, after?.dependencies);
   return isSame ? [] : [before, after].flatMap((work) => (work ? needsOf(work) : []));
 }
 
@@ -91,7 +93,8 @@ export function peersAffectedBy(reader: Reader, before: Binding | undefined, aft
 
 function outdatedByWork(reader: Reader, { before, after }: Change<'works'>): ObjectKey[] {
   const template = (after ?? before)?.template ?? '';
-  const affectsOwn = !after || after.brake?.verdict === 'confirmed' || isRefused(after) || changesVariants(before, after);
+  const affectsOwn =
+    !after || after.brake?.verdict === 'confirmed' || isRefused(after) || changesVariants(before, after);
   const lostNeeds = !after || !sameRecord(before?.dependencies?.former, after.dependencies?.former);
   return [
     ...(affectsOwn ? [template] : []),

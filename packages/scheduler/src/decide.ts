@@ -74,7 +74,12 @@ function overridesOf(reader: Reader, { template, rendered }: Facts) {
 }
 
 /** A part's desired state, and what each cluster gets of it. */
-function decidePart(context: Context, facts: Facts, bound: Bound | undefined, stored: Binding | undefined): DecidedPart {
+function decidePart(
+  context: Context,
+  facts: Facts,
+  bound: Bound | undefined,
+  stored: Binding | undefined,
+): DecidedPart {
   const { reader } = context;
   const { template, subject, rendered, ranked } = facts;
   const { key, variant, works, applications, workload } = subject;
@@ -97,7 +102,12 @@ function decidePart(context: Context, facts: Facts, bound: Bound | undefined, st
   // Earlier snapshots of a deleted dependency keep serving the workloads that need it.
   const remembered = () => {
     const users = usersOf(reader, { key, variant, otherApplications: reader.get('objects', key)?.applications });
-    return requirementsOf(context, key, { variant, works, users, placed: () => [] }, bindingOf(stored, variant)?.required);
+    return requirementsOf(
+      context,
+      key,
+      { variant, works, users, placed: () => [] },
+      bindingOf(stored, variant)?.required,
+    );
   };
   const required = !template && hasRollout ? remembered() : (bound?.required ?? []);
   const intents = new Intents(context, desired, { workload, required, unrendered: unrenderedOf(reader, applications) });
@@ -139,7 +149,14 @@ export function decide(context: Context, key: ObjectKey): Decision {
   );
   const bound = bindAll(context, candidates, previous);
   const binding = object && desiredBinding(context, object, bound, previous);
-  const parts = facts.map((one) => decidePart(context, one, bound.find(({ variant }) => variant === one.subject.variant), stored));
+  const parts = facts.map((one) =>
+    decidePart(
+      context,
+      one,
+      bound.find(({ variant }) => variant === one.subject.variant),
+      stored,
+    ),
+  );
 
   const manifests = new Manifests(context, key);
   const release = new Release(context, { key, requeue, manifests, parts }, works);

@@ -28,7 +28,15 @@ export { isInTheWay } from './succession/conflicts.ts';
 export { unblockedBy, remainingDependencies, withBlockers } from './succession/reports.ts';
 export { isUnobserved, markUnobserved, observe } from './unobserved.ts';
 export { currentBodyIds, renderFor, rendersWith } from './variants/renders.ts';
-export { applicationPlacedBy, bindingOf, bodyOf, isVariantOf, isWorkOf, possibleBodiesOf, rolloutsOf } from './variants/variants.ts';
+export {
+  applicationPlacedBy,
+  bindingOf,
+  bodyOf,
+  isVariantOf,
+  isWorkOf,
+  possibleBodiesOf,
+  rolloutsOf,
+} from './variants/variants.ts';
 export { variantsIn, variantsOf } from './variants/variants.ts';
 export { workloadOf } from './workloads/workload.ts';
 export { applicationsOfCopy } from './works/groups.ts';

@@ -25,7 +25,9 @@ export async function run(kind: string | undefined, names: string[], flags: Flag
   const result = await client.delete({ ...deletion, shown });
   if (flags.output !== 'json')
     print(result.objects.map((object) => `${describeRef(object)} ${object.outcome}`).join('\n'));
-  const waited = flags.wait ? await waitFor(client, [...result.objects, ...selected], flags, { ...result, app: deletion.app }) : undefined;
+  const waited = flags.wait
+    ? await waitFor(client, [...result.objects, ...selected], flags, { ...result, app: deletion.app })
+    : undefined;
   if (flags.output === 'json') printJson({ ...result, status: waited?.whole });
   if (waited?.fault) throw waited.fault;
 }

@@ -17,7 +17,9 @@ export function summarizeApplications(status: FleetStatus): ApplicationSummary[]
     .sort(compareText)
     .map((name) => {
       const own = present.filter(({ applications }) => applications.includes(name));
-      const targets = own.flatMap((template) => template.targets).filter((target) => target.state !== 'Left' && isCopyOf(target, name));
+      const targets = own
+        .flatMap((template) => template.targets)
+        .filter((target) => target.state !== 'Left' && isCopyOf(target, name));
       const clusters = clustersOfTargets(status, targets).sort(compareText);
       const applied = countTargets(targets.filter(({ state }) => state === 'Applied'));
       return { name, objects: own.length, clusters, works: countTargets(targets), applied };

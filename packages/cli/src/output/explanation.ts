@@ -120,7 +120,8 @@ function whyUnclaimed({ nearestMiss, namedBy, placement, policies }: TemplateExp
 
 function claimLines(explanation: TemplateExplanation): Line[] {
   const verdicts = explanation.policies.map(
-    ({ policy, variant, outcome, reason }) => `${variant ? `For ${variant}, ` : ''}${describeRef(policy)} ${outcomes[outcome].verb}: ${reason}`,
+    ({ policy, variant, outcome, reason }) =>
+      `${variant ? `For ${variant}, ` : ''}${describeRef(policy)} ${outcomes[outcome].verb}: ${reason}`,
   );
   return [...whyUnclaimed(explanation), ...plain(verdicts)];
 }
@@ -175,7 +176,10 @@ function templateLines(explanation: TemplateExplanation, only: string | undefine
   return [
     ...lines('#', headline(explanation, only)),
     ...(notice && placement !== 'Unclaimed' ? lines('!', notice) : []),
-    ...section('Variants', plain(table(variants.map(({ name, clusters }) => [name, `for ${names(clusters) || 'no cluster'}`])))),
+    ...section(
+      'Variants',
+      plain(table(variants.map(({ name, clusters }) => [name, `for ${names(clusters) || 'no cluster'}`]))),
+    ),
     ...section('Policies', claimLines(explanation)),
     ...placementLines(explanation),
     ...section('What holds it back', waitReasonLines(explanation)),

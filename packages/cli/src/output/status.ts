@@ -101,7 +101,11 @@ function targetNotes(template: TemplateStatus, full: boolean): string[] {
 
 /** Which clusters have which variant, if they have more than one between them. */
 function variantNotes(template: TemplateStatus, full: boolean): string[] {
-  const varied = mergeByReason(template.targets.filter(({ variants }) => variants), ({ variants }) => variants?.join(), full);
+  const varied = mergeByReason(
+    template.targets.filter(({ variants }) => variants),
+    ({ variants }) => variants?.join(),
+    full,
+  );
   const texts = varied.map(({ variants = [], cluster }) => `${variants.join(' and ')} on ${cluster}`);
   return texts.length > 1 ? [`${describeRef(template)} has variants: ${texts.join('; ')}`] : [];
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { evaluateProgress } from './progress.ts';
+import { evaluateProgress, withoutOthersVariants } from './progress.ts';
 
 /** One template, with each state on a cluster of its own. */
 function statusOf(states, placement = 'Scheduled') {
@@ -90,4 +90,15 @@ test('the targets that a status leaves out count as their listed one does', () =
 test('--max-unreachable counts each cluster once, listed or not', () => {
   const status = abridgedStatus([standing('c0', 'Unknown', 2, '600')], [standing('c1', 'Unknown', 2, '300')]);
   expect([3, 4].map((most) => evaluateProgress(status, most).verdict)).toEqual(['waiting', 'done']);
+});
+
+test("a wait for a variant that was deleted ends with its own copies, whatever the others' state", () => {
+  const ref = { group: '', kind: 'ConfigMap', namespace: 'shop', name: 'settings' };
+  const remaining = (placement, target) => {
+    const status = { clusters: [], templates: [{ ...ref, placement, targets: [{ cluster: 'a', ...target }] }] };
+    return withoutOthersVariants(status, [{ ...ref, outcome: 'released' }]).templates.length;
+  };
+  expect(remaining('Scheduled', { state: 'Failed', variants: ['prod'] })).toBe(0);
+  expect(remaining('Deleted', { state: 'Removing', variants: ['staging'] })).toBe(1);
+  expect(remaining('Scheduled', { state: 'Removing' })).toBe(1);
 });

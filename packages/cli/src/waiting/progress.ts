@@ -7,7 +7,7 @@ import {
   someOf,
   keyOf,
 } from '@flotilla/core';
-import type { FleetStatus, ObjectOutcome, TargetStatus, WaitReason, WorkState } from '@flotilla/core';
+import type { FleetStatus, ObjectOutcome, TargetStatus, TemplateStatus, WaitReason, WorkState } from '@flotilla/core';
 import type { ActionRequired } from '../action-required.ts';
 import { andOthers, describeHealth, describePlacement, describeTarget, memberWarnings } from '../output/status.ts';
 import type { Blockers } from './blockers.ts';
@@ -130,4 +130,19 @@ export function supersessions(own: readonly ObjectOutcome[], { superseded = [] }
       ? `${describeRef(ref)} was overridden since by ${describeRef(by)}`
       : `${describeRef(ref)} was ${how} since`;
   });
+}
+
+/**
+ * Leaves out the templates whose variant this change deleted, once that has left its clusters. Until then the hub shows
+ * the application's own copies, as `Deleted`, and afterwards those of the other variants.
+ */
+export function withoutOthersVariants(status: FleetStatus, own: readonly ObjectOutcome[]): FleetStatus {
+  const released = new Set(own.flatMap((object) => (object.outcome === 'released' ? keyOf(object) : [])));
+  const isOthers = (template: TemplateStatus) =>
+    released.has(keyOf(template)) &&
+    !['Scheduling', 'Deleted'].includes(template.placement) &&
+    template.targets.every(({ variants, state }) => variants ?? state === 'Left');
+  return released.size > 0
+    ? { ...status, templates: status.templates.filter((template) => !isOthers(template)) }
+    : status;
 }

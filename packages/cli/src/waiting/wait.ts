@@ -5,7 +5,7 @@ import { ActionRequired } from '../action-required.ts';
 import { sanitize, printStderr, warn, canRedraw, type OutputFlags } from '../output/print.ts';
 import { fetchBlockers } from './blockers.ts';
 import { poll } from './poll.ts';
-import { evaluateProgress, supersessions, type Progress } from './progress.ts';
+import { evaluateProgress, supersessions, withoutOthersVariants, type Progress } from './progress.ts';
 
 export interface WaitFlags extends OutputFlags {
   /** The state to wait for. `true` means applied. */
@@ -70,8 +70,9 @@ export async function waitFor(
     const failures = supersessions(change?.objects ?? [], status);
     if (failures.length > 0)
       return { verdict: 'superseded', summary: 'Superseded', failures, outstanding: [], notes: [] };
-    const blockers = await fetchBlockers(client, status, change?.storedAt ?? 0, signal);
-    return evaluateProgress(status, maxUnreachable, wait === 'healthy', blockers);
+    const own = withoutOthersVariants(status, change?.objects ?? []);
+    const blockers = await fetchBlockers(client, own, change?.storedAt ?? 0, signal);
+    return evaluateProgress(own, maxUnreachable, wait === 'healthy', blockers);
   };
   const request = { objects, since: change?.version, copiesOf: change?.app };
   const result = await waitUntil(client, { ...request, abridge: forWaiting }, timeout, progressOf);

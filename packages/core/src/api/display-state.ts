@@ -15,8 +15,7 @@ export function compareDisplayStates(left: DisplayState | undefined, right: Disp
 /** The worst state that applies. A wait reason does not hide that what the cluster still runs is failing or unknown. */
 export function displayStateOf(target: TargetStatus): { state: DisplayState; reason: string; resting?: boolean } {
   const { state, message = '', health, drift = [], hold, orphaned, stranded } = target;
-  if (state === 'Failed' || state === 'Retrying' || isFailingWait(hold))
-    return { state: 'Failing', reason: message };
+  if (state === 'Failed' || state === 'Retrying' || isFailingWait(hold)) return { state: 'Failing', reason: message };
   if (health?.status === 'Degraded') return { state: 'Failing', reason: health.reason };
   if (state === 'Unknown' || health?.status === 'Unknown')
     return { state: 'Unknown', reason: health?.reason ?? message };

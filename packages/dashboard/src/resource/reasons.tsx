@@ -112,7 +112,11 @@ function DecisionStep({ step: { text, figures } }: { step: PlacementStep }) {
 
 export function Decisions({ placements }: Pick<TemplateExplanation, 'placements'>) {
   return placements.map(({ policy, variant, steps }) => (
-    <ListSection key={`${keyOf(policy)} ${variant}`} title={`How ${describeRef(policy)} decides${variant ? ` for ${variant}` : ''}`} items={steps}>
+    <ListSection
+      key={`${keyOf(policy)} ${variant}`}
+      title={`How ${describeRef(policy)} decides${variant ? ` for ${variant}` : ''}`}
+      items={steps}
+    >
       {(step, at) => <DecisionStep key={at} step={step} />}
     </ListSection>
   ));

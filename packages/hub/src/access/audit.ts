@@ -23,6 +23,8 @@ function subjectOf(change: Change): AuditedObject | undefined {
   const { table, key, before, after } = change;
   const how = before ? (after ? 'updated' : 'deleted') : 'created';
   if (table === 'objects') return (after ?? before)?.implicit ? undefined : { ...refOfKey(key), change: how };
+  if (change.table === 'renders')
+    return { ...named('Application', (change.after ?? change.before)?.application ?? ''), change: 'updated' };
   if (table === 'members') return { ...refOfKey(clusterKey(key)), change: how };
   if (table === 'tokens') return { ...named('Token', key), change: how };
   if (table === 'settings') return { ...named('Settings', key), change: 'updated' };

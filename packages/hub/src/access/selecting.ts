@@ -22,7 +22,11 @@ export function statusFor(
 ): FleetStatus {
   if (!caller.namespaces) return fleetStatus(reader, request, options);
   const objects = templatesFor(reader, caller, request).map(refOfKey);
-  const { suspensions, ...status } = fleetStatus(reader, { objects, abridge: request.abridge, copiesOf: applicationAskedFor(request) }, options);
+  const { suspensions, ...status } = fleetStatus(
+    reader,
+    { objects, abridge: request.abridge, copiesOf: applicationAskedFor(request) },
+    options,
+  );
   const own = suspensions?.filter(
     ({ scope, name }) => scope !== 'application' || templatesFor(reader, caller, { app: name }).length > 0,
   );

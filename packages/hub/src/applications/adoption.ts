@@ -20,7 +20,9 @@ export function allowAdoption(draft: Draft, keys: Iterable<ObjectKey>, app: stri
   const adopting = [...keys].flatMap((key) => {
     const object = draft.get('objects', key);
     if (!object || !isTemplate(object)) return [];
-    const variants = object.variants?.map((one) => (isVariantOf(one.name, app) ? { ...one, adopt: adoptersOf(key, one.name) } : one));
+    const variants = object.variants?.map((one) =>
+      isVariantOf(one.name, app) ? { ...one, adopt: adoptersOf(key, one.name) } : one,
+    );
     const row = variants ? { ...object, variants } : { ...object, adopt: adoptersOf(key) };
     return sameRecord(row, object) ? [] : row;
   });

@@ -49,7 +49,8 @@ export function applyRenders(given: Transaction, renders: readonly Render[], opt
     const templates = new Map([...applied.saved].map(([key, { index }]) => [index, draft.get('objects', key)]));
     eachOrRefuse(values, values, (_value, index) => {
       const object = templates.get(index);
-      for (const one of object && isTemplate(object) ? variantsIn(draft, object, app) : []) requireUnclaimed(draft, one);
+      for (const one of object && isTemplate(object) ? variantsIn(draft, object, app) : [])
+        requireUnclaimed(draft, one);
     });
   }
   return conclude(transaction, applied, options);
@@ -75,7 +76,10 @@ function conclude(transaction: Transaction, applied: Applied, options: RenderOpt
   if (!options.catchesUp) retryWorks(draft, unchanged, ['Failed'], { app });
 
   const policy = app === undefined ? undefined : placementPolicy(draft, app);
-  const stored = [...saved.map(({ object }) => draft.get('objects', object.key) ?? object), ...(policy ? [policy] : [])];
+  const stored = [
+    ...saved.map(({ object }) => draft.get('objects', object.key) ?? object),
+    ...(policy ? [policy] : []),
+  ];
   const brake = previewBrake(draft, now, scheduled);
   const fleetWarnings = [
     ...placementWarnings(draft, stored, app),

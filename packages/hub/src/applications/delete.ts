@@ -34,7 +34,9 @@ export function deleteObjects(given: Transaction, request: DeleteRequest): Delet
     const digest = confirmedDigest(request, [...written, ...members]);
     if (written.length + members.length === 0 && !ignoreNotFound)
       throw new Fault('NotFound', `There is no application named ${app}. See flotilla get applications.`);
-    const dataBearing = orphan ? [] : members.filter((one) => bearsData(draft, one, app)).map(({ body }) => refOf(body));
+    const dataBearing = orphan
+      ? []
+      : members.filter((one) => bearsData(draft, one, app)).map(({ body }) => refOf(body));
     const outcomes = [
       ...written.map(({ body }) => deleted(refOf(body))),
       ...deleteApplication(transaction, app, 'application'),
@@ -74,7 +76,11 @@ function deleteApplication(transaction: Transaction, app: string, by: Deletion['
   for (const object of writtenApplication(transaction, app)) deleteObject(transaction, object);
   const members = draft.find('objects', 'application', app);
   // A shared object would be removed from this application's clusters, which --orphan is meant to prevent.
-  if (orphan) requireUnshared(members.filter(({ variants }) => !variants), 'Delete the other objects by name with --orphan.');
+  if (orphan)
+    requireUnshared(
+      members.filter(({ variants }) => !variants),
+      'Delete the other objects by name with --orphan.',
+    );
   // A pruned copy that waits for its successor may be the only working one on its cluster, so it is orphaned too.
   for (const deletion of orphan ? draft.find('deletions', 'application', app) : [])
     draft.put('deletions', { ...deletion, deferred: undefined, orphan });
@@ -100,8 +106,14 @@ function keysOf(ref: ObjectRef): ObjectKey[] {
 
 /** Whether the template holds data as it is written, or as an override renders it for some cluster. */
 function bearsData(reader: Reader, object: StoredObject, app: string): boolean {
-  const copies = removalsOf(reader, reader.find('works', 'template', object.key).filter((work) => isWorkOf(work, app)));
-  return variantsIn(reader, object, app).some(({ body }) => isDataBearing(refOf(body), body)) || copies.some(({ dataBearing }) => dataBearing);
+  const copies = removalsOf(
+    reader,
+    reader.find('works', 'template', object.key).filter((work) => isWorkOf(work, app)),
+  );
+  return (
+    variantsIn(reader, object, app).some(({ body }) => isDataBearing(refOf(body), body)) ||
+    copies.some(({ dataBearing }) => dataBearing)
+  );
 }
 
 /** The digest of deleting these objects. Throws if the request confirms another digest. */

@@ -1,5 +1,14 @@
 import { applicationName, clusterName, dnsLabel, exportAnnotations, Fault, grouped } from '@flotilla/core';
-import { invalidField, isApplication, isJsonObject, omitAt, refOfKey, stringAt, stringifyJson, tryParseJson, describeValue } from '@flotilla/core';
+import {
+  invalidField,
+  isApplication,
+  isJsonObject,
+  omitAt,
+  refOfKey,
+  stringAt,
+  tryParseJson,
+  describeValue,
+} from '@flotilla/core';
 import type { Json, ObjectKey } from '@flotilla/core';
 import { isTemplate } from '@flotilla/scheduler';
 import { z } from 'zod';
@@ -24,7 +33,12 @@ const applicationMarkSchema = z.strictObject({
 
 const variantMarkSchema = z
   .array(
-    z.strictObject({ application: applicationName, target: dnsLabel().optional(), clusters: z.array(clusterName).optional() })
+    z
+      .strictObject({
+        application: applicationName,
+        target: dnsLabel().optional(),
+        clusters: z.array(clusterName).optional(),
+      })
       .refine(({ target, clusters }) => target === undefined || clusters !== undefined),
   )
   .min(1);
@@ -64,25 +78,43 @@ function readMark<T>(value: Json, annotation: string, schema: z.ZodType<T>): T |
 }
 
 function entryOf(marked: Json, index: number, admission: Admission): Entry {
-  const value = isJsonObject(marked) ? omitAt(marked, ['metadata', 'annotations'], Object.values(exportAnnotations)) : marked;
+  const value = isJsonObject(marked)
+    ? omitAt(marked, ['metadata', 'annotations'], Object.values(exportAnnotations))
+    : marked;
   const admitted = admit(value, admission);
   const { key, body } = admitted;
   const mark = isApplication(body) ? readMark(marked, exportAnnotations.application, applicationMarkSchema) : undefined;
   const variants = readMark(marked, exportAnnotations.variant, variantMarkSchema);
-  return { index, value, key, isTemplate: isTemplate(admitted), application: mark && { ...mark, name: body.metadata.name }, variants };
+  return {
+    index,
+    value,
+    key,
+    isTemplate: isTemplate(admitted),
+    application: mark && { ...mark, name: body.metadata.name },
+    variants,
+  };
 }
 
 /** Some entries as one render. */
 type Batch = Omit<Render, 'objects'> & { entries: Entry[] };
 
 /** Clusters of one target that have the same objects share a render. */
-function batchesByCluster(uses: readonly (VariantMark[number] & { entry: Entry })[], shared: readonly Entry[]): Batch[] {
-  const places = uses.flatMap(({ target, clusters = [], entry }) => clusters.map((cluster) => ({ target, cluster, entry })));
-  const own = [...grouped(places, ({ target, cluster }) => `${target} ${cluster}`).values()];
-  return [...grouped(own, (all) => stringifyJson([all[0].target, all.map(({ entry }) => entry.index)])).values()].map((alike) => ({
-    target: alike[0][0].target,
-    clusters: alike.map(([{ cluster }]) => cluster),
-    entries: [...alike[0].map(({ entry }) => entry), ...shared],
+function batchesByCluster(
+  uses: readonly (VariantMark[number] & { entry: Entry })[],
+  shared: readonly Entry[],
+): Batch[] {
+  const places = uses.flatMap(({ target, clusters = [], entry }) =>
+    clusters.map((cluster) => ({ target, cluster, entry })),
+  );
+  const renders = [...grouped(places, ({ target, cluster }) => `${target} ${cluster}`).values()].map((own) => ({
+    ...own[0],
+    entries: own.map(({ entry }) => entry),
+  }));
+  const alike = grouped(renders, ({ target, entries }) => `${target} ${entries.map(({ index }) => index).join()}`);
+  return [...alike.values()].map((same) => ({
+    target: same[0].target,
+    clusters: same.map(({ cluster }) => cluster),
+    entries: [...same[0].entries, ...shared],
   }));
 }
 
@@ -90,8 +122,13 @@ function batchesByCluster(uses: readonly (VariantMark[number] & { entry: Entry }
 function withIndexes(batches: readonly Batch[], store: (renders: Render[]) => Applied): Applied {
   const indexes = batches.flatMap(({ entries }) => entries.map(({ index }) => index));
   try {
-    const applied = store(batches.map(({ entries, ...render }) => ({ ...render, objects: entries.map(({ value }) => value) })));
-    return { ...applied, saved: new Map([...applied.saved].map(([key, one]) => [key, { ...one, index: indexes[one.index] ?? 0 }])) };
+    const applied = store(
+      batches.map(({ entries, ...render }) => ({ ...render, objects: entries.map(({ value }) => value) })),
+    );
+    return {
+      ...applied,
+      saved: new Map([...applied.saved].map(([key, one]) => [key, { ...one, index: indexes[one.index] ?? 0 }])),
+    };
   } catch (error) {
     if (!(error instanceof Fault) || error.problems.length === 0) throw error;
     const problems = error.problems.map((problem) => ({ ...problem, index: indexes[problem.index ?? 0] }));
@@ -113,7 +150,13 @@ export function storeExport(transaction: Transaction, values: readonly Json[], o
     ({ application }) => application,
   );
   const once = (own: Entry[], app?: string) =>
-    own.length > 0 ? [withIndexes([{ entries: own }], ([render = { objects: [] }]) => storeOnce(transaction, render, { ...options, app }, admission))] : [];
+    own.length > 0
+      ? [
+          withIndexes([{ entries: own }], ([render = { objects: [] }]) =>
+            storeOnce(transaction, render, { ...options, app }, admission),
+          ),
+        ]
+      : [];
 
   // A policy that several applications share can only be changed for all of them at once.
   const memberships = grouped([...marks.keys()].flatMap(membersOf), (entry) => entry);
@@ -127,10 +170,16 @@ export function storeExport(transaction: Transaction, values: readonly Json[], o
   for (const app of new Set([...marks.keys(), ...uses.keys()])) {
     requireOwnApplication(draft, caller, app);
     const [own, listed] = [uses.get(app) ?? [], membersOf(app)];
-    const rendered = batchesByCluster(own, listed.filter((entry) => !entry.isTemplate));
+    const rendered = batchesByCluster(
+      own,
+      listed.filter((entry) => !entry.isTemplate),
+    );
     const general = [...listed, ...own.flatMap(({ clusters, entry }) => (clusters ? [] : entry))];
     if (rendered.length === 0 || general.some((entry) => entry.isTemplate)) steps.push(...once(general, app));
-    if (rendered.length > 0) steps.push(withIndexes(rendered, (renders) => storeRendered(transaction, renders, { ...options, app }, admission)));
+    if (rendered.length > 0)
+      steps.push(
+        withIndexes(rendered, (renders) => storeRendered(transaction, renders, { ...options, app }, admission)),
+      );
     if (marks.get(app)?.placed) claimPlacementPolicy(draft, app);
     updateApplication(transaction, app);
   }
@@ -140,7 +189,9 @@ export function storeExport(transaction: Transaction, values: readonly Json[], o
 /** An object that several steps name has the outcome of the first that changed it. */
 function combined(steps: readonly Applied[]): Applied {
   const all = steps.flatMap(({ saved }) => [...saved.values()]);
-  const saved = [...grouped(all, ({ object }) => object.key).values()].map((same) => same.find(({ outcome }) => outcome !== 'unchanged') ?? same[0]);
+  const saved = [...grouped(all, ({ object }) => object.key).values()].map(
+    (same) => same.find(({ outcome }) => outcome !== 'unchanged') ?? same[0],
+  );
   return {
     saved: new Map(saved.sort((a, b) => a.index - b.index).map((one) => [one.object.key, one])),
     left: steps.flatMap(({ left }) => left),

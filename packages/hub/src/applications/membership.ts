@@ -25,7 +25,9 @@ export function needsVariant(reader: Reader, admitted: Admitted, application: st
   // A deleted variant whose copies still run is taken up again.
   if (!existing) return reader.find('deletions', 'template', key).some(({ variant, deferred }) => variant && deferred);
   if (existing.variants) return true;
-  return existing.applications.some((name) => name !== application) && isTemplate(admitted) && !sameJson(existing.body, body);
+  return (
+    existing.applications.some((name) => name !== application) && isTemplate(admitted) && !sameJson(existing.body, body)
+  );
 }
 
 /** The applications of an object without variants, once it has joined this one. */
@@ -67,7 +69,9 @@ export function pruneOrKeep(
   prune: boolean | undefined,
 ): Pick<Applied, 'left' | 'leftovers'> {
   const rest = transaction.draft.find('objects', 'application', application).filter(({ key }) => !named.has(key));
-  return prune ? { left: leaveApplication(transaction, rest, application, 'prune'), leftovers: [] } : { left: [], leftovers: rest };
+  return prune
+    ? { left: leaveApplication(transaction, rest, application, 'prune'), leftovers: [] }
+    : { left: [], leftovers: rest };
 }
 
 /** Lets a shared object leave a deleted application's clusters past the brake. A cluster that keeps the object ignores the verdict. */

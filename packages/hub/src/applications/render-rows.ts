@@ -14,7 +14,10 @@ const sorted = (clusters: readonly string[]) => clusters.toSorted(compareText);
 function requireEachOnce(application: string, clusters: readonly string[]): void {
   const twice = sorted(clusters).find((cluster, at, all) => cluster === all[at + 1]);
   if (twice !== undefined)
-    throw new Fault('BadRequest', `The application ${application} would have two renders for ${twice}, so nothing was stored.`);
+    throw new Fault(
+      'BadRequest',
+      `The application ${application} would have two renders for ${twice}, so nothing was stored.`,
+    );
 }
 
 /**
@@ -35,7 +38,8 @@ export function nextRenders(
   const rendered = arriving.flatMap((render) => {
     const whole = { ...render, clusters: sorted(render.clusters ?? []) };
     const groups = byLast(render.clusters);
-    const leftoversOf = (last?: StoredRender) => Object.keys(last?.objects ?? {}).filter((key) => !(key in render.objects));
+    const leftoversOf = (last?: StoredRender) =>
+      Object.keys(last?.objects ?? {}).filter((key) => !(key in render.objects));
     const isWhole = prune || groups.every(([last]) => leftoversOf(last).length === 0);
     return groups.map(([before, clusters]) => {
       if (isWhole) return { clusters, before, after: whole };
@@ -44,7 +48,11 @@ export function nextRenders(
     });
   });
   const waiting = unrendered.flatMap(({ target, clusters: all, reason }) =>
-    byLast(all).map(([before, clusters]) => ({ ...(before ?? { application, target, objects: {} }), clusters, outdated: reason })),
+    byLast(all).map(([before, clusters]) => ({
+      ...(before ?? { application, target, objects: {} }),
+      clusters,
+      outdated: reason,
+    })),
   );
   const isNamed = new Set(named);
   const kept = stored.flatMap((render) => {

@@ -1,5 +1,15 @@
 import type { Admitted } from '@flotilla/apiserver';
-import { describeKey, Fault, invalid, isJsonObject, kindDefinedBy, kinds, refOf, stringAt, stringifyJson } from '@flotilla/core';
+import {
+  describeKey,
+  Fault,
+  invalid,
+  isJsonObject,
+  kindDefinedBy,
+  kinds,
+  refOf,
+  stringAt,
+  stringifyJson,
+} from '@flotilla/core';
 import type { ApplyOptions, Json, ObjectKey, ObjectOutcome, SkippedHook } from '@flotilla/core';
 import type { Reader, StoredObject } from '@flotilla/store';
 import { requireReach, type Caller } from '../access/caller.ts';

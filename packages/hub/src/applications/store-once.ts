@@ -31,10 +31,11 @@ export function storeObject(
     return submit(transaction, written, { ...(!adopt && { adopt: undefined }), ...applications, revision });
   }
   const variant = { name: app, revision, keepsAdoption: adopt };
-  const { outcome, object } = saveVariant(transaction, checked(transaction, written, own), variant, bodies);
+  const saved = saveVariant(transaction, checked(transaction, written, own), variant, bodies);
   if (!existing) correctGuessedScopes(transaction, written.body);
-  deleteVariants(transaction, object, ({ name }) => name !== app && isVariantOf(name, app), 'prune');
-  return { outcome, object: draft.get('objects', object.key) ?? object };
+  // The application may have had targets until now.
+  deleteVariants(transaction, saved.object, ({ name }) => name !== app && isVariantOf(name, app), 'prune');
+  return saved;
 }
 
 /** The policy of an application with targets takes in every cluster, and only the renders narrow that. */
@@ -42,11 +43,19 @@ function requireReplaceable(draft: Draft, application: string, { prune, to }: Re
   if (!draft.find('renders', 'application', application).some(({ clusters }) => clusters)) return;
   if (prune && (to !== undefined || !placementPolicy(draft, application))) return;
   const advice = 'To give all its clusters these objects instead, add --prune, and say which clusters with --to.';
-  throw new Fault('Conflict', `The application ${application} is rendered for each cluster, so nothing was stored. ${advice}`);
+  throw new Fault(
+    'Conflict',
+    `The application ${application} is rendered for each cluster, so nothing was stored. ${advice}`,
+  );
 }
 
 /** Stores a render that is the same for all clusters. */
-export function storeOnce(transaction: Transaction, render: Render, options: RenderOptions, admission: Admission): Applied {
+export function storeOnce(
+  transaction: Transaction,
+  render: Render,
+  options: RenderOptions,
+  admission: Admission,
+): Applied {
   const { draft, caller } = transaction;
   const { app, prune } = options;
   const { revision } = render;

@@ -1,8 +1,8 @@
 import type { Admitted } from '@flotilla/apiserver';
 import { cached, compareText, describeKey, grouped, invalidField, refOfKey, sameJson } from '@flotilla/core';
 import type { ObjectKey, ObjectOutcome } from '@flotilla/core';
-import { bodyOf, isTemplate, isVariantOf, renderFor, variantsIn } from '@flotilla/scheduler';
-import { renderKey, type StoredRender, type Variant } from '@flotilla/store';
+import { bodyOf, isTemplate, isVariantOf, isWorkOf, renderFor, variantsIn } from '@flotilla/scheduler';
+import { renderKey, type Reader, type StoredRender, type Variant } from '@flotilla/store';
 import type { Admission } from '../writes/admit.ts';
 import { Bodies } from '../writes/bodies.ts';
 import { redactedWrite } from '../writes/redaction.ts';
@@ -18,10 +18,38 @@ import { storeObject } from './store-once.ts';
 /** By template, then by variant: the render whose body stands for the variant. That is the first that is up to date. */
 function leadingRenders(renders: readonly StoredRender[]): Map<ObjectKey, Map<string, StoredRender>> {
   const isOutdated = ({ outdated }: StoredRender) => Number(outdated !== undefined);
+  const inOrder = renders.toSorted((a, b) => isOutdated(a) - isOutdated(b) || compareText(renderKey(a), renderKey(b)));
   const leading = new Map<ObjectKey, Map<string, StoredRender>>();
-  for (const render of renders.toSorted((a, b) => isOutdated(a) - isOutdated(b) || compareText(renderKey(a), renderKey(b))))
-    for (const key in render.objects) cached(cached(leading, key, () => new Map()), variantOf(render), () => render);
+  for (const render of inOrder) {
+    const variant = variantOf(render);
+    for (const key in render.objects) {
+      const byVariant = cached(leading, key, () => new Map());
+      if (!byVariant.has(variant)) byVariant.set(variant, render);
+    }
+  }
   return leading;
+}
+
+/**
+ * Before an application's first renders for single clusters, no row says what its clusters have. So those that the apply
+ * does not name wait for a render, or they would lose everything.
+ */
+function withPresentClusters(
+  reader: Reader,
+  app: string,
+  given: readonly Render[],
+  options: RenderOptions,
+): RenderOptions {
+  if (reader.find('renders', 'application', app).some(({ clusters }) => clusters)) return options;
+  const { unrendered = [], without = [] } = options;
+  const works = reader.find('objects', 'application', app).flatMap(({ key }) => reader.find('works', 'template', key));
+  const present = new Set(works.flatMap((work) => (!work.tombstone && isWorkOf(work, app) ? work.cluster : [])));
+  for (const cluster of [...[...given, ...unrendered].flatMap(({ clusters = [] }) => clusters), ...without])
+    present.delete(cluster);
+  return {
+    ...options,
+    unrendered: [...unrendered, { clusters: [...present], reason: `${app} is not rendered for it yet` }],
+  };
 }
 
 /** One apply of an application that is rendered for each cluster, or for each target. */
@@ -66,10 +94,9 @@ class RenderedApply {
     const ended = this.#endVariants(leading);
     // With no render at all, nothing shows that an object has left the source.
     const { left, leftovers } = pruneOrKeep(transaction, app, leading, options.prune && given.length > 0);
-    const saved = [...this.#saved].map(([key, one]) => [key, { ...one, object: draft.get('objects', key) ?? one.object }] as const);
     const unnamed = new Set(changes.flatMap(({ after }) => after?.leftovers ?? []));
     return {
-      saved: new Map(saved.sort(([, a], [, b]) => a.index - b.index)),
+      saved: new Map([...this.#saved].sort(([, a], [, b]) => a.index - b.index)),
       left: [...ended, ...left],
       leftovers: [...leftovers, ...[...unnamed].flatMap((key) => draft.get('objects', key) ?? [])],
       skipped,
@@ -85,9 +112,14 @@ class RenderedApply {
     const first = cached(this.#first, key, () => ({ admitted, index }));
     if (!isTemplate(admitted)) {
       if (!sameJson(first.admitted.body, admitted.body))
-        throw invalidField(describeKey(key), [], 'stays on the hub, so it cannot differ between clusters; give each its own name');
+        throw invalidField(
+          describeKey(key),
+          [],
+          'stays on the hub, so it cannot differ between clusters; give each its own name',
+        );
       const shared = { bodies: this.#bodies, untried: this.#untried };
-      if (first.index === index) this.#saved.set(key, { ...storeObject(transaction, admitted, { ...options, revision }, shared), index });
+      if (first.index === index)
+        this.#saved.set(key, { ...storeObject(transaction, admitted, { ...options, revision }, shared), index });
       return null;
     }
     const lastId = transaction.redacted && renderFor(draft, app, cluster)?.objects[key];
@@ -122,7 +154,13 @@ class RenderedApply {
       const readFromServer = first?.admitted.readFromServer ?? last?.exported ?? false;
       const admitted = { key, body: bodyOf(draft, key, id), plural, readFromServer, kindGuessed: false };
       const revision = news?.revision ?? render.revision;
-      const write = { name, rendered: true, revision, hasNewRenders: news !== undefined, keepsAdoption: options.adopt ?? options.catchesUp } as const;
+      const write = {
+        name,
+        rendered: true,
+        revision,
+        hasNewRenders: news !== undefined,
+        keepsAdoption: options.adopt ?? options.catchesUp,
+      } as const;
       outcomes.add(saveVariant(transaction, admitted, write, this.#bodies).outcome);
     }
     const object = draft.get('objects', key);
@@ -139,7 +177,8 @@ class RenderedApply {
     const { draft } = transaction;
     return draft.find('objects', 'application', app).flatMap((object): ObjectOutcome | [] => {
       const present = leading.get(object.key);
-      const isEnded = ({ name, rendered }: Variant) => isVariantOf(name, app) && !present?.has(name) && (rendered ?? present !== undefined);
+      const isEnded = ({ name, rendered }: Variant) =>
+        isVariantOf(name, app) && !present?.has(name) && (rendered ?? present !== undefined);
       if (!object.variants?.some(isEnded)) return [];
       const isGone = deleteVariants(transaction, object, isEnded, 'prune');
       const stays = draft.get('objects', object.key)?.applications.includes(app);
@@ -155,5 +194,9 @@ export function storeRendered(
   options: RenderOptions & { app: string },
   admission: Admission,
 ): Applied {
-  return new RenderedApply(transaction, options.app, options).run(renders, admission);
+  return new RenderedApply(
+    transaction,
+    options.app,
+    withPresentClusters(transaction.draft, options.app, renders, options),
+  ).run(renders, admission);
 }

@@ -44,7 +44,12 @@ export function placementWarnings(reader: Reader, objects: readonly StoredObject
     ];
     return texts.map((text) => `${describeKey(policy.key)} ${text}`);
   });
-  const unclaimed = new Set(unwantedAmong(reader, objects.flatMap((object) => variantsIn(reader, object, app))).map(({ key }) => key));
+  const unclaimed = new Set(
+    unwantedAmong(
+      reader,
+      objects.flatMap((object) => variantsIn(reader, object, app)),
+    ).map(({ key }) => key),
+  );
   if (unclaimed.size === 0) return warnings;
   const names = someOf([...unclaimed].map(describeKey));
   return [
@@ -64,7 +69,9 @@ export function conflictWarnings(reader: Reader, objects: readonly StoredObject[
     ),
   );
   return [...grouped(conflicts, ({ reason }) => reason)].map(([reason, same]) => {
-    const [names, clusters] = [same.map(({ name }) => name), same.map(({ cluster }) => cluster)].map((all) => someOf([...new Set(all)]));
+    const [names, clusters] = [same.map(({ name }) => name), same.map(({ cluster }) => cluster)].map((all) =>
+      someOf([...new Set(all)]),
+    );
     return `${names}: stored, but not sent to ${clusters}, because ${reason}`;
   });
 }

@@ -38,10 +38,16 @@ export async function holdsWithDataBearing<T extends HoldList>(store: HubStore, 
 }
 
 /** Like `withDataBearing`, for the preview of an application's deletion. */
-export async function deletionWithDataBearing<T extends DeleteResult>(store: HubStore, preview: T, app: string): Promise<T> {
+export async function deletionWithDataBearing<T extends DeleteResult>(
+  store: HubStore,
+  preview: T,
+  app: string,
+): Promise<T> {
   const { current } = store.catalog;
   const works = preview.objects.flatMap((object) =>
-    current.find('works', 'template', keyOf(object)).filter((work) => (work.variants ? isWorkOf(work, app) : object.outcome === 'deleted')),
+    current
+      .find('works', 'template', keyOf(object))
+      .filter((work) => (work.variants ? isWorkOf(work, app) : object.outcome === 'deleted')),
   );
   const { removals } = await withDataBearing(store, { removals: removalsOf(current, works) });
   const bearing = [...(preview.dataBearing ?? []), ...removals.filter(({ dataBearing }) => dataBearing)];

@@ -71,7 +71,12 @@ export function stagingPolicies(draft: Draft, app?: string): ObjectRef[] {
     const present = draft.get('objects', key)?.variants?.map(({ name }) => name) ?? [undefined];
     return [...present, ...staged.map(({ variant }) => variant)]
       .filter((variant) => isVariantOf(variant, app))
-      .flatMap((variant) => rollouts.candidates(key, variant)[0]?.policy.key ?? staged.find((one) => one.variant === variant)?.rollout ?? []);
+      .flatMap(
+        (variant) =>
+          rollouts.candidates(key, variant)[0]?.policy.key ??
+          staged.find((one) => one.variant === variant)?.rollout ??
+          [],
+      );
   };
   const policies = [...new Set(templates)].flatMap(stagersOf).filter((key) => draft.get('objects', key));
   return [...new Set(policies)].sort(compareText).map(refOfKey);

@@ -50,7 +50,8 @@ export function requireDataConfirmed(name: string, { removals }: UnjoinPlan, req
 function requireUnsuspended(reader: Reader, cluster: string): void {
   for (const work of reader.find('works', 'cluster', cluster)) {
     const { template } = work;
-    const placements = reader.get('bindings', template)?.placements.filter(({ variant }) => isOfVariant(work, variant)) ?? [];
+    const placements =
+      reader.get('bindings', template)?.placements.filter(({ variant }) => isOfVariant(work, variant)) ?? [];
     const reason = suspensionOf(reader, applicationsOfCopy(reader, work), placements)(cluster);
     if (!reason) continue;
     throw new Fault(

@@ -39,22 +39,36 @@ function marked(object: Resource, name: keyof typeof exportAnnotations, mark: Ap
 function applicationMarkOf(reader: Reader, { body, implicit }: StoredObject): ApplicationMark {
   const { name } = body.metadata;
   const own = reader.find('objects', 'application', name).filter((object) => hasOneContent(reader, object));
-  return { objects: own.map(({ key }) => memberName(key)).sort(compareText), implicit, placed: placementPolicy(reader, name) && true };
+  return {
+    objects: own.map(({ key }) => memberName(key)).sort(compareText),
+    implicit,
+    placed: placementPolicy(reader, name) && true,
+  };
 }
 
 /** One object for each content, marked with the applications, targets and clusters that have it. */
 function eachContent(reader: Reader, object: StoredObject): Resource[] {
   const uses = (object.variants ?? []).flatMap(({ name, body, rendered, exported }) => {
     if (!rendered) return { id: body, exported, use: { application: name } };
-    const renders = rendersWith(reader, object.key, name).sort((a, b) => compareText(renderKey(a.render), renderKey(b.render)));
+    const renders = rendersWith(reader, object.key, name).sort((a, b) =>
+      compareText(renderKey(a.render), renderKey(b.render)),
+    );
     return [...grouped(renders, ({ id }) => id)].map(([id, same]) => {
       const { application, target } = same[0].render;
-      return { id, exported, use: { application, target, clusters: same.flatMap(({ render }) => render.clusters ?? []).sort(compareText) } };
+      return {
+        id,
+        exported,
+        use: { application, target, clusters: same.flatMap(({ render }) => render.clusters ?? []).sort(compareText) },
+      };
     });
   });
   return [...grouped(uses, ({ id }) => id)].map(([id, same]) => {
     const written = asWritten({ ...object, body: bodyOf(reader, object.key, id), exported: same[0].exported });
-    return marked(written, 'variant', same.map(({ use }) => use));
+    return marked(
+      written,
+      'variant',
+      same.map(({ use }) => use),
+    );
   });
 }
 

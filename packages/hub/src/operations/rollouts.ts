@@ -1,4 +1,13 @@
-import { applicationOfVariant, describeKey, Fault, hubKinds, isRolloutPolicy, keyOf, refOfKey, someOf } from '@flotilla/core';
+import {
+  applicationOfVariant,
+  describeKey,
+  Fault,
+  hubKinds,
+  isRolloutPolicy,
+  keyOf,
+  refOfKey,
+  someOf,
+} from '@flotilla/core';
 import type { ObjectKey, RolloutPolicy, RolloutRequest, RolloutStatus } from '@flotilla/core';
 import {
   approvalFor,

@@ -1,5 +1,14 @@
 import { createHash } from 'node:crypto';
-import { compareText, describeKey, isTemplateKind, keyOf, refOf, stringifyJson, type ObjectKey, type WaitReason } from '@flotilla/core';
+import {
+  compareText,
+  describeKey,
+  isTemplateKind,
+  keyOf,
+  refOf,
+  stringifyJson,
+  type ObjectKey,
+  type WaitReason,
+} from '@flotilla/core';
 import { isVariantOf, variantsIn } from '@flotilla/scheduler';
 import { workKey, type Reader } from '@flotilla/store';
 import type { Forecast } from './forecast.ts';

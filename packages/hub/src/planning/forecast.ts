@@ -1,6 +1,13 @@
 import { keyOf } from '@flotilla/core';
 import type { ApplyOptions, ApplyResult, DeleteRequest, Json, ObjectKey } from '@flotilla/core';
-import { affectedBy, decideAll, rolloutsOf, templatesCoveredBy, unfinishedRollout, type Round } from '@flotilla/scheduler';
+import {
+  affectedBy,
+  decideAll,
+  rolloutsOf,
+  templatesCoveredBy,
+  unfinishedRollout,
+  type Round,
+} from '@flotilla/scheduler';
 import { Draft, type Reader } from '@flotilla/store';
 import { requireWithinReach } from '../access/writing.ts';
 import { applyObjects, applyRenders } from '../applications/apply.ts';

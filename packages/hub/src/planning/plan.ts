@@ -1,5 +1,13 @@
 import { diffResources, grouped, isKind, keyOf, kinds, notChecked, refOfKey } from '@flotilla/core';
-import type { ClusterPlan, FieldChange, ObjectKey, ObjectOutcome, Plan, PlannedChange, PlanOptions } from '@flotilla/core';
+import type {
+  ClusterPlan,
+  FieldChange,
+  ObjectKey,
+  ObjectOutcome,
+  Plan,
+  PlannedChange,
+  PlanOptions,
+} from '@flotilla/core';
 import { variantsIn } from '@flotilla/scheduler';
 import { Draft, type HubStore, type Reader, type DryRunResult } from '@flotilla/store';
 import { mayHoldSecrets } from '../writes/redaction.ts';
@@ -35,7 +43,10 @@ export async function plan(store: HubStore, writer: Writer, proposal: Proposal, 
     : undefined;
   const concealed = new Set(
     redacted
-      ? transitions.filter(({ template, to, held }) => (to ? !to.tombstone : held?.kind === 'Conflict') && mayHoldSecrets(predicted.after.state, template))
+      ? transitions.filter(
+          ({ template, to, held }) =>
+            (to ? !to.tombstone : held?.kind === 'Conflict') && mayHoldSecrets(predicted.after.state, template),
+        )
       : [],
   );
 
@@ -71,7 +82,11 @@ function objectsOf({ result, before, after }: Forecast, caller: Caller): Plan['o
     outcomes.set(change.key, outcomeOf(change));
   }
   return [...outcomes].map(([key, outcome]) => {
-    return { ...refOfKey(key), outcome, diff: outcome === 'unchanged' ? [] : diffOf(before.state, after.state, key, result.app) };
+    return {
+      ...refOfKey(key),
+      outcome,
+      diff: outcome === 'unchanged' ? [] : diffOf(before.state, after.state, key, result.app),
+    };
   });
 }
 

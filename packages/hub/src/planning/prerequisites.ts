@@ -1,4 +1,14 @@
-import { describeKey, isFailingWait, isKind, kindDefinedBy, kinds, notChecked, refOfKey, sameJson, type Check } from '@flotilla/core';
+import {
+  describeKey,
+  isFailingWait,
+  isKind,
+  kindDefinedBy,
+  kinds,
+  notChecked,
+  refOfKey,
+  sameJson,
+  type Check,
+} from '@flotilla/core';
 import { isInTheWay } from '@flotilla/scheduler';
 import type { Transition } from './transitions.ts';
 
@@ -22,7 +32,8 @@ export class PlannedPrerequisites {
   adjust({ template, to }: Transition, check: Check): Check {
     const ref = refOfKey(template);
     const failure = check.result === 'failed' ? check : undefined;
-    if (check.result === 'not checked' || failure?.reason === 'NotOwned' || isFailingWait(failure?.reason)) return check;
+    if (check.result === 'not checked' || failure?.reason === 'NotOwned' || isFailingWait(failure?.reason))
+      return check;
     if (this.#definitions.some((kind) => isKind(ref, kind)))
       return notChecked('Prerequisite', `the CRD of ${ref.kind} comes in this change`);
     const blocker =

@@ -28,7 +28,12 @@ function movesBetween(earlier: Binding | undefined, later: Binding | undefined):
 }
 
 /** Of a template that has or gets variants, the part of its binding that is the application's own. */
-function bindingFor(reader: Reader, key: ObjectKey, app: string | undefined, hasVariants: boolean): Binding | undefined {
+function bindingFor(
+  reader: Reader,
+  key: ObjectKey,
+  app: string | undefined,
+  hasVariants: boolean,
+): Binding | undefined {
   const binding = reader.get('bindings', key);
   if (!binding || app === undefined || !hasVariants) return binding;
   if (!binding.variants) {
@@ -37,7 +42,10 @@ function bindingFor(reader: Reader, key: ObjectKey, app: string | undefined, has
     return isOwn ? { ...binding, policy: placements[0]?.policy, placements } : undefined;
   }
   const own = binding.variants.flatMap(({ name }) => (isVariantOf(name, app) && bindingOf(binding, name)) || []);
-  const all = { placements: own.flatMap(({ placements }) => placements), required: own.flatMap(({ required = [] }) => required) };
+  const all = {
+    placements: own.flatMap(({ placements }) => placements),
+    required: own.flatMap(({ required = [] }) => required),
+  };
   return own[0] && { ...own[0], ...all };
 }
 

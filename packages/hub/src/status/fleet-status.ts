@@ -52,11 +52,7 @@ export function applicationAskedFor({ app, copiesOf, objects = [] }: StatusReque
 }
 
 /** The state of each template on its clusters. A deleted template is listed while it is on a cluster or in a rollout. */
-export function statusOfTemplates(
-  totals: Totals,
-  keys: readonly ObjectKey[],
-  listing: Listing = {},
-): TemplateStatus[] {
+export function statusOfTemplates(totals: Totals, keys: readonly ObjectKey[], listing: Listing = {}): TemplateStatus[] {
   return keys
     .map((key) => templateStatus(totals, key, listing))
     .filter(({ placement, targets, rollout }) => placement !== 'Deleted' || targets.length > 0 || rollout);
@@ -133,15 +129,14 @@ function templateStatus(totals: Totals, key: ObjectKey, listing: Listing): Templ
   const { reader } = totals;
   const { asOf, listTargets = wholeTargets(totals.index), application: asked } = listing;
   const applications = lastApplicationsOf(totals, key);
-  const isShared = applications.length > 1 && applications.some((name) => name === asked);
-  const application = isShared || reader.get('objects', key)?.variants ? asked : undefined;
+  const application = applications.length > 1 ? applications.find((name) => name === asked) : undefined;
   const decided = placementOf(reader, key, application);
   const isDecided = !isUnobserved(reader, key, asOf);
   const template = totals.of(key);
   const targets = listTargets(application === undefined ? template : template.copiesOf(application));
   return {
     ...refOfKey(key),
-    applications,
+    applications: (application === undefined && reader.get('objects', key)?.applications) || applications,
     placement: isDecided ? decided.placement : 'Scheduling',
     message: isDecided || decided.placement !== 'Unclaimed' ? decided.message : undefined,
     targets: withRevisions(template, targets, { reader, applications, isDecided }),

@@ -4,7 +4,10 @@ import { overridesFor, templatesCoveredBy, variantsIn } from '@flotilla/schedule
 import type { Reader } from '@flotilla/store';
 
 /** The request's objects whose content a later change has replaced. Undefined if the request has no `since`. */
-export function supersededIn(reader: Reader, { objects = [], since, copiesOf }: StatusRequest): Superseded[] | undefined {
+export function supersededIn(
+  reader: Reader,
+  { objects = [], since, copiesOf }: StatusRequest,
+): Superseded[] | undefined {
   if (since === undefined) return undefined;
   const variantsAt = (key: ObjectKey) => {
     const object = reader.get('objects', key);

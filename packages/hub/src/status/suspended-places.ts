@@ -15,8 +15,14 @@ export function suspendedPlaces(
     const own = parts.filter(({ variant }) => isVariantOf(variant, app));
     const waiting = [...waitReasons].flatMap(([cluster, wait]) => (isWorkOf(wait, app) ? cluster : []));
     return [...new Set([...own.flatMap(({ intents }) => intents.clusters()), ...waiting])].flatMap((cluster) => {
-      const isThere = ({ works, intents }: (typeof parts)[number]) => parts.length === 1 || works.has(cluster) || intents.wants(cluster);
-      const reason = (only ?? cluster) === cluster && parts.filter(isThere).map((part) => part.suspensionOn(cluster)).find(Boolean);
+      const isThere = ({ works, intents }: (typeof parts)[number]) =>
+        parts.length === 1 || works.has(cluster) || intents.wants(cluster);
+      const reason =
+        (only ?? cluster) === cluster &&
+        parts
+          .filter(isThere)
+          .map((part) => part.suspensionOn(cluster))
+          .find(Boolean);
       return reason ? { template, cluster, reason } : [];
     });
   });

@@ -1,6 +1,20 @@
-import { applicationOfVariant, cached, compareText, describeKey, sameJson, withoutOrigin, withStringDataEncoded } from '@flotilla/core';
+import {
+  applicationOfVariant,
+  cached,
+  compareText,
+  describeKey,
+  sameJson,
+  withoutOrigin,
+  withStringDataEncoded,
+} from '@flotilla/core';
 import type { WaitReason, ObjectKey, TargetStatus } from '@flotilla/core';
-import { applicationPlacedBy, currentReport, storedWaitReasons, variantsOf, type Prerequisites } from '@flotilla/scheduler';
+import {
+  applicationPlacedBy,
+  currentReport,
+  storedWaitReasons,
+  variantsOf,
+  type Prerequisites,
+} from '@flotilla/scheduler';
 import { isOfVariant, type Binding, type Reader, type StoredObject, type Waits, type Work } from '@flotilla/store';
 import { leftBehind } from './left-copies.ts';
 import { readiness } from './readiness.ts';
@@ -54,7 +68,8 @@ function sharerFields(object: StoredObject | undefined, binding: Binding | undef
 /** For a template with variants: those that the cluster has or waits for, and their applications. */
 function variantFields({ waitReasons, left, hasVariants }: Particulars, cluster: string, work: Work | undefined) {
   const waiting = waitReasons.get(cluster)?.variants;
-  if (!work?.variants && !waiting) return hasVariants && !work ? { applications: left.get(cluster)?.applications } : undefined;
+  if (!work?.variants && !waiting)
+    return hasVariants && !work ? { applications: left.get(cluster)?.applications } : undefined;
   const variants = [...new Set([...(work?.variants ?? []), ...(waiting ?? [])])].filter(Boolean).sort(compareText);
   return variants.length > 0 ? { variants, applications: [...new Set(variants.map(applicationOfVariant))] } : undefined;
 }

@@ -93,7 +93,9 @@ export class TemplateTotals {
 
   /** The copies that count for one of the template's applications. */
   copiesOf(application: string): Copies {
-    const groups = this.groups.filter(({ first }) => this.targetsOn([first]).every((target) => isCopyOf(target, application)));
+    const groups = this.groups.filter(({ first }) =>
+      this.targetsOn([first]).every((target) => isCopyOf(target, application)),
+    );
     const clusters = groups.reduce((all, group) => all | group.clusters, 0n);
     return { groups, clusters, targetsOn: (names) => this.targetsOn(names) };
   }

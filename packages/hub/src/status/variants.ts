@@ -23,7 +23,10 @@ export function placementOf(reader: Reader, key: ObjectKey, application: string 
   const worst = bound.find(({ placement }) => placement !== 'Scheduled') ?? bound[0] ?? own[0];
   if (!worst) return { placement: 'Deleted' };
   const troubled = worst.message ? worst : own.find(({ message }) => message);
-  return { placement: worst.placement, message: own.length > 1 && troubled ? `Variant ${troubled.name}: ${troubled.message}` : worst.message };
+  return {
+    placement: worst.placement,
+    message: own.length > 1 && troubled ? `Variant ${troubled.name}: ${troubled.message}` : worst.message,
+  };
 }
 
 interface Known {
@@ -37,7 +40,11 @@ interface Known {
  * Adds the commit or digest of each copy. A copy that waits for nothing has the content of its cluster's render, however
  * old its Work is. Any other has the revision that brought its content.
  */
-export function withRevisions(template: TemplateTotals, targets: TargetStatus[], { reader, applications, isDecided }: Known) {
+export function withRevisions(
+  template: TemplateTotals,
+  targets: TargetStatus[],
+  { reader, applications, isDecided }: Known,
+) {
   const fed = applications.filter((name) => reader.find('renders', 'application', name).length > 0);
   if (fed.length === 0) return targets;
   return targets.map((target): TargetStatus => {

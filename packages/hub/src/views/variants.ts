@@ -5,7 +5,10 @@ import type { Reader, StoredObject } from '@flotilla/store';
 const mostNames = 100;
 
 /** Says which variant a read shows, and which differ from it. `shop/prod@eu-1` is that target's render for one cluster. */
-export function variantAnnotationsOf(reader: Reader, { key, variants = [] }: StoredObject): Record<string, string> | undefined {
+export function variantAnnotationsOf(
+  reader: Reader,
+  { key, variants = [] }: StoredObject,
+): Record<string, string> | undefined {
   const [shown] = variants;
   const others = variants.flatMap(({ name, body, rendered }) => {
     const renders = rendered ? rendersWith(reader, key, name) : [];

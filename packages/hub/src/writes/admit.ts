@@ -100,7 +100,8 @@ function withoutEmptyMetadata(value: JsonObject): Json {
 /** An apply of a whole export takes these marks off first. Anywhere else, one variant would replace the others. */
 function exportMarkProblems({ metadata }: Resource): Problem[] {
   if (metadata.annotations?.[exportAnnotations.variant] === undefined) return [];
-  const message = 'marks one variant in an export; apply the export with flotilla apply and no --app, or remove this annotation';
+  const message =
+    'marks one variant in an export; apply the export with flotilla apply and no --app, or remove this annotation';
   return [{ path: ['metadata', 'annotations', exportAnnotations.variant], message }];
 }
 

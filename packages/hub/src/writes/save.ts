@@ -23,7 +23,9 @@ export interface Saved {
 }
 
 /** What is stored next to a body. A field that is left out keeps its value. */
-export type ObjectExtras = Partial<Pick<StoredObject, 'applications' | 'places' | 'implicit' | 'adopt' | 'edited' | 'variants' | 'revision'>>;
+export type ObjectExtras = Partial<
+  Pick<StoredObject, 'applications' | 'places' | 'implicit' | 'adopt' | 'edited' | 'variants' | 'revision'>
+>;
 
 /** The one way in which an object is stored. */
 export function saveObject(transaction: Transaction, admitted: Admitted, extras: ObjectExtras = {}): Saved {

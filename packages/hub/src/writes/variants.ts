@@ -1,31 +1,49 @@
 import type { Admitted } from '@flotilla/apiserver';
 import { applicationOfVariant, compareText, describeKey, Fault, sameRecord, someOf } from '@flotilla/core';
 import { bodyOf, currentBodyIds, splitDecisions, variantsOf } from '@flotilla/scheduler';
-import { keyOfVariant, type Deletion, type Draft, type Reader, type Stored, type StoredObject, type Variant } from '@flotilla/store';
+import {
+  keyOfVariant,
+  type Deletion,
+  type Draft,
+  type Reader,
+  type Stored,
+  type StoredObject,
+  type Variant,
+} from '@flotilla/store';
 import { requireOwnApplication } from '../access/writing.ts';
 import { Bodies } from './bodies.ts';
 import { deleteObject, recordDeletion, saveObject, type ObjectExtras, type Saved } from './save.ts';
 import type { Transaction } from './transaction.ts';
 
-type Varied = Stored<'objects'> & { variants: Variant[] };
-
 /** Gives each application a variant with the body that the template has. Nothing changes on any cluster. */
-export function splitIntoVariants(draft: Draft, object: StoredObject, applications: readonly string[], bodies = new Bodies(draft)): Varied {
+export function splitIntoVariants(
+  draft: Draft,
+  object: StoredObject,
+  applications: readonly string[],
+  bodies = new Bodies(draft),
+): Stored<'objects'> {
   const { key, exported, adopt, applyId, changedAfter = 0, revision } = object;
   const body = bodies.idOf(key, object.body);
   const variants = applications.map((name) => ({ name, body, exported, adopt, applyId, changedAfter, revision }));
   draft.write(splitDecisions(draft, object, applications));
-  return { ...draft.put('objects', { ...object, variants, adopt: undefined, revision: undefined }), variants };
+  return draft.put('objects', { ...object, variants, adopt: undefined, revision: undefined });
 }
 
 /** The fields of a template that follow from its variants. */
 function withVariants(given: readonly Variant[]): { variants: Variant[]; applications: string[] } {
   const variants = given.toSorted((a, b) => compareText(a.name, b.name));
-  return { variants, applications: [...new Set(variants.map(({ name }) => applicationOfVariant(name)))].sort(compareText) };
+  return {
+    variants,
+    applications: [...new Set(variants.map(({ name }) => applicationOfVariant(name)))].sort(compareText),
+  };
 }
 
 /** Stores a change to a template's variants. It counts as a new generation, so that a status must be about it. */
-function changeVariants({ draft, applyId, atomic, manager }: Transaction, object: StoredObject, given: readonly Variant[]): Stored<'objects'> {
+function changeVariants(
+  { draft, applyId, atomic, manager }: Transaction,
+  object: StoredObject,
+  given: readonly Variant[],
+): Stored<'objects'> {
   const { variants, applications } = withVariants(given);
   const [first] = variants;
   const shown = first && { body: bodyOf(draft, object.key, first.body), exported: first.exported };
@@ -96,17 +114,28 @@ export function requireOneContent({ draft, caller }: Transaction, object: Stored
   const fed = applications.find((name) => draft.find('renders', 'application', name).length > 0);
   if (fed !== undefined) {
     const advice = 'Change what that application is rendered from.';
-    throw new Fault('Forbidden', `${describeKey(key)} is rendered for the application ${fed}, so it cannot be changed by itself. ${advice}`);
+    throw new Fault(
+      'Forbidden',
+      `${describeKey(key)} is rendered for the application ${fed}, so it cannot be changed by itself. ${advice}`,
+    );
   }
   if (hasSeveralBodies(draft, object)) {
     const advice = `Change one with flotilla apply --app NAME, as in --app ${applications[0]}.`;
-    throw new Fault('Forbidden', `${describeKey(key)} has a variant for each of the applications ${someOf(applications, 10)}, and they differ. ${advice}`);
+    throw new Fault(
+      'Forbidden',
+      `${describeKey(key)} has a variant for each of the applications ${someOf(applications, 10)}, and they differ. ${advice}`,
+    );
   }
   for (const application of variants ? applications : []) requireOwnApplication(draft, caller, application);
 }
 
 /** Writes a body for all the applications whose variants agree, as for a template that they simply share. */
-export function saveForAllVariants(transaction: Transaction, admitted: Admitted, stored: readonly Variant[], extras: Pick<ObjectExtras, 'adopt'> = {}): Saved {
+export function saveForAllVariants(
+  transaction: Transaction,
+  admitted: Admitted,
+  stored: readonly Variant[],
+  extras: Pick<ObjectExtras, 'adopt'> = {},
+): Saved {
   const { draft, applyId } = transaction;
   const variants = stored.map((one) => ({ ...one, ...('adopt' in extras && { adopt: extras.adopt }) }));
   const saved = saveObject(transaction, admitted, { variants });

@@ -42,10 +42,16 @@ export function bindAll(context: Context, candidates: readonly Candidate[], prev
   const everyPlacement = claims.flatMap(({ claimed }) => claimed?.placements ?? []);
   return claims.flatMap(({ template, subject, selecting, last, claimed }): Bound | [] => {
     const { key, variant, works } = subject;
-    const chosenByOthers = claims.length > 1 ? chosenBy(everyPlacement.filter((one) => one.variant !== variant)) : undefined;
+    const chosenByOthers =
+      claims.length > 1 ? chosenBy(everyPlacement.filter((one) => one.variant !== variant)) : undefined;
     const placements = claimed?.placements.map((one) => handedOver(fleet, one, chosenByOthers)) ?? [];
     const users = usersOf(reader, { ...subject, otherApplications: template.otherApplications, chosenByOthers });
-    const required = requirementsOf(context, key, { variant, works, users, placed: () => wantedClusters({ placements }) }, last?.required);
+    const required = requirementsOf(
+      context,
+      key,
+      { variant, works, users, placed: () => wantedClusters({ placements }) },
+      last?.required,
+    );
     if (!claimed && required.length === 0) return [];
     const placed = claimed?.placed.map((one, at) => ({ ...one, placement: placements[at] ?? one.placement })) ?? [];
     const isLagging = selecting.some((one) => !isInEffect(one, template));

@@ -12,7 +12,11 @@ export function chosenBy(placements: readonly Placement[]): Set<string> {
  * A placement that fits nowhere keeps its clusters. It gives up those that it no longer matches and that another variant
  * has chosen, so that the last staging cluster can be relabelled to prod.
  */
-export function handedOver(fleet: Fleet, placement: Placement, chosenByOthers: ReadonlySet<string> | undefined): Placement {
+export function handedOver(
+  fleet: Fleet,
+  placement: Placement,
+  chosenByOthers: ReadonlySet<string> | undefined,
+): Placement {
   if (placement.unplaceable === undefined || !chosenByOthers?.size) return placement;
   const targets = placement.targets.filter(({ cluster }) => {
     const member = chosenByOthers.has(cluster) && fleet.get(cluster);

@@ -1,8 +1,17 @@
 import { confirmMarkOf, count, describeKey, grouped, isDataBearing, refOfKey } from '@flotilla/core';
 import { workKey, type Reader, type Stored, type Work, type Write } from '@flotilla/store';
+import { byCluster } from '../by-cluster.ts';
 import { brakeSettings, type Context } from '../context.ts';
 import type { ProposedRemoval } from '../release/brake-wait.ts';
 import { emptiedApplications } from './cluster-edits.ts';
+
+/** Another variant's copies do not make the loss of this one's look smaller. */
+function ofSameVariants(works: readonly Work[], proposed: readonly ProposedRemoval[]): readonly Work[] {
+  const names = new Set(
+    works.flatMap(({ cluster, variants = [] }) => (byCluster(proposed).has(cluster) ? variants : [])),
+  );
+  return names.size > 0 ? works.filter(({ variants }) => variants?.some((name) => names.has(name))) : works;
+}
 
 /** The clusters, or the templates, that would lose too many copies. Recent and held removals count too. */
 function excesses(
@@ -19,7 +28,8 @@ function excesses(
   const tallies = [...grouped(proposals, (proposal) => proposal[by])].map(([term, proposed]) => {
     const going = [...reader.find('removals', by, term).filter(({ at }) => at > since), ...proposed];
     // Works that this same change creates are left out of the total, so they cannot make a removal look smaller.
-    const present = reader.find('works', by, term).filter((work) => !work.tombstone && !isNew(work));
+    const works = reader.find('works', by, term).filter((work) => !work.tombstone && !isNew(work));
+    const present = by === 'template' ? ofSameVariants(works, proposed) : works;
     const held = present.filter(({ brake }) => brake?.verdict === 'held');
     return [term, { removed: copies([...going, ...held]), total: copies([...going, ...present]) }] as const;
   });

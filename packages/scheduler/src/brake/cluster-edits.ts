@@ -98,7 +98,8 @@ export function emptiedApplications(reader: Reader, judged: readonly Work[]): Ma
       const reason = `an edit of ${cluster} would take ${name} off it`;
       if (seen.has(reason)) continue;
       seen.add(reason);
-      for (const { template } of takenOffWhole(reader, bundle, cluster)) reasons.set(workKey(cluster, template), reason);
+      for (const { template } of takenOffWhole(reader, bundle, cluster))
+        reasons.set(workKey(cluster, template), reason);
     }
   }
   return reasons;

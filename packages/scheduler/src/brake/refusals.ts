@@ -27,10 +27,16 @@ export function reopenRefusedRemovals({ reader, now }: Context, key: ObjectKey, 
       const isUnordered = (variant: string | undefined) =>
         !hasVariant(reader.get('objects', key), variant) &&
         !deletionsOf(reader, key, variant).some((deletion) => deletion.templateUid === templateUid);
-      const deletions = (work.variants?.map((name) => name || undefined) ?? [undefined]).filter(isUnordered).map((variant): Write => {
-        const applications = variant === undefined ? (tombstone?.applications ?? []) : [applicationOfVariant(variant)];
-        return { table: 'deletions', put: { template: key, templateUid, variant, applications, protected: false, atomic: true, by: 'prune' } };
-      });
+      const deletions = (work.variants?.map((name) => name || undefined) ?? [undefined])
+        .filter(isUnordered)
+        .map((variant): Write => {
+          const applications =
+            variant === undefined ? (tombstone?.applications ?? []) : [applicationOfVariant(variant)];
+          return {
+            table: 'deletions',
+            put: { template: key, templateUid, variant, applications, protected: false, atomic: true, by: 'prune' },
+          };
+        });
       return [live, ...deletions];
     });
 }

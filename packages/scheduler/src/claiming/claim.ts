@@ -59,7 +59,9 @@ export function policiesSelecting(
   const isOthers = (name: string) => template.otherApplications?.includes(name);
   return ranked
     .filter(isStoredPolicy)
-    .filter(({ places, applications }) => (places ? isOwn(places) : applications.some(isOwn) || !applications.some(isOthers)));
+    .filter(({ places, applications }) =>
+      places ? isOwn(places) : applications.some(isOwn) || !applications.some(isOthers),
+    );
 }
 
 /** The rules of the best ApplyPolicy among these. Policies are not combined. */

@@ -83,8 +83,11 @@ export class RolloutMembership {
     const template = object && variantsOf(reader, object).find((one) => one.variant?.name === variant);
     if (template) return isTemplate(template) ? template : undefined;
     const staged = stagedOf(reader, key, variant);
-    const body = staged && reader.get('objects', staged.rollout) ? undefined : remainsOf(reader, { template: key, variant });
-    const fresh = reader.find('deletions', 'template', key).filter((one) => one.variant === variant && (staged ?? !one.deferred));
+    const body =
+      staged && reader.get('objects', staged.rollout) ? undefined : remainsOf(reader, { template: key, variant });
+    const fresh = reader
+      .find('deletions', 'template', key)
+      .filter((one) => one.variant === variant && (staged ?? !one.deferred));
     const deletions = [...fresh, ...(newestDesiredState(staged)?.deletions ?? [])];
     return body && deletions.length > 0
       ? { body, applications: deletions.flatMap((one) => one.applications) }
@@ -137,9 +140,12 @@ export function templatesStagedBy(reader: Reader, policy: RolloutPolicy): Object
 
 /** An earlier body may be gone by now. So any new body counts as new labels, if some rollout policy selects by labels. */
 function restagedByVariants(reader: Reader, { before, after }: Change<'objects'>): string[] {
-  const policies = rolloutPolicies(reader).map(({ body }) => body).filter(isRolloutPolicy);
+  const policies = rolloutPolicies(reader)
+    .map(({ body }) => body)
+    .filter(isRolloutPolicy);
   const readsLabels = policies.some(({ spec }) => spec.resourceSelectors?.some(({ labelSelector }) => labelSelector));
-  const selectable = (object?: StoredObject) => object?.variants?.map(({ name, body }) => (readsLabels ? name + body : name));
+  const selectable = (object?: StoredObject) =>
+    object?.variants?.map(({ name, body }) => (readsLabels ? name + body : name));
   if (policies.length === 0 || sameJson(selectable(before), selectable(after))) return [];
   return [before, after].flatMap((object) => object?.applications ?? []);
 }

@@ -113,6 +113,8 @@ function candidatesFor(reader: Reader, policy: Policy): Iterable<StoredObject | 
 
 export function templatesSelectedBy(reader: Reader, policy: Policy): ObjectKey[] {
   return [...candidatesFor(reader, policy)].flatMap((object) =>
-    object && isTemplate(object) && possibleBodiesOf(reader, object).some((body) => precision(policy, body)) ? object.key : [],
+    object && isTemplate(object) && possibleBodiesOf(reader, object).some((body) => precision(policy, body))
+      ? object.key
+      : [],
   );
 }

@@ -145,7 +145,8 @@ export class Prerequisites {
     // A template that waits for the same rollout belongs to another revision, perhaps one that was rolled back.
     const rollouts = rolloutsOf(reader, work.template);
     const isOfOtherRevision = ({ template, waitReasons }: Binding) =>
-      byCluster(waitReasons).get(cluster)?.kind === 'Rollout' && rolloutsOf(reader, template).some((one) => rollouts.includes(one));
+      byCluster(waitReasons).get(cluster)?.kind === 'Rollout' &&
+      rolloutsOf(reader, template).some((one) => rollouts.includes(one));
     const isNeeded = ({ template }: Binding) =>
       isBackend(template) || (!everApplied && isInBundle(template) && !hasBackends(refOfKey(template)));
     return released ?? this.#unreleasedOn(cluster).find((binding) => !isOfOtherRevision(binding) && isNeeded(binding));

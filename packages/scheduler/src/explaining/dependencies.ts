@@ -5,7 +5,11 @@ import { variantsOf } from '../variants/variants.ts';
 import type { Preview } from './preview.ts';
 
 /** The objects that the rendered manifests name on these clusters, or that the template names if nothing is sent. */
-export function explainDependencies(reader: Reader, previews: readonly Preview[], clusters: readonly string[]): ExplainedDependency[] {
+export function explainDependencies(
+  reader: Reader,
+  previews: readonly Preview[],
+  clusters: readonly string[],
+): ExplainedDependency[] {
   const found = new Map<ObjectKey, ExplainedDependency>();
   const entryFor = (key: ObjectKey): ExplainedDependency =>
     found.get(key) ?? {
@@ -36,7 +40,9 @@ export function workloadsNaming(reader: Reader, key: ObjectKey): TemplateReasons
   const bringing = new Set(works.map(({ template }) => template));
   const naming = reader
     .find('objects', 'namespace', refOfKey(key).namespace)
-    .flatMap((object) => (variantsOf(reader, object).some(({ body }) => referencesOf(body).includes(key)) ? object.key : []));
+    .flatMap((object) =>
+      variantsOf(reader, object).some(({ body }) => referencesOf(body).includes(key)) ? object.key : [],
+    );
   const wouldBring = (workload: ObjectKey) =>
     reader
       .get('bindings', workload)

@@ -33,7 +33,16 @@ function effectsOn(reader: Reader, cluster: Cluster, rules: readonly Rule[], ren
       return { clusters, outcome: 'Applied', changes: diffResources(step.before, step.after), replicas };
     }
     const miss = affinityMismatch(targetCluster, cluster);
-    if (miss || !failure) return { clusters, outcome: 'Skipped', reason: miss ?? (rendered.outcome === 'failed' ? 'an earlier rule fails there' : 'it does not select what was rendered for it') };
+    if (miss || !failure)
+      return {
+        clusters,
+        outcome: 'Skipped',
+        reason:
+          miss ??
+          (rendered.outcome === 'failed'
+            ? 'an earlier rule fails there'
+            : 'it does not select what was rendered for it'),
+      };
     const reason = failure;
     failure = undefined;
     return { clusters, outcome: 'Failed', reason };
@@ -47,7 +56,10 @@ function merged(effects: readonly RuleEffect[]): RuleEffect[] {
 
 /** A rule is listed once, with its effects on the clusters of every variant that it selects. */
 export function explainOverrides(previews: readonly Preview[], clusters: readonly string[]): ExplainedRule[] {
-  const rules = grouped(previews.flatMap((preview) => rulesOf(preview, clusters)), ({ policy, rule }) => keyOf(policy) + rule);
+  const rules = grouped(
+    previews.flatMap((preview) => rulesOf(preview, clusters)),
+    ({ policy, rule }) => keyOf(policy) + rule,
+  );
   return [...rules.values()].map((same) => ({ ...same[0], effects: merged(same.flatMap(({ effects }) => effects)) }));
 }
 

@@ -34,7 +34,8 @@ function roomStep({ context: { reader, fleet } }: Preview, placement: Placement,
 
 function rebalanced({ context, key, variant, binding }: Preview, { policy }: Placement): Placed | undefined {
   const draft = new Draft(context.reader);
-  const variants = binding && variant !== undefined ? [{ name: variant, state: binding.state, policy: binding.policy }] : undefined;
+  const variants =
+    binding && variant !== undefined ? [{ name: variant, state: binding.state, policy: binding.policy }] : undefined;
   if (binding) draft.put('bindings', { ...binding, variants, rebalance: true });
   const part = decide({ ...context, reader: draft }, key).parts.find((one) => one.variant === variant);
   return part?.placed.find(({ placement }) => placement.policy === policy);
@@ -78,6 +79,10 @@ export function placementSteps(preview: Preview): TemplateReasons['placements'] 
     const { placement } = placed;
     const isByCapacity = workload && dividesByCapacity(strategyOf(rulesOf(placement)));
     const steps = isByCapacity ? withRoom(preview, placement, workload, stepsOf(placed)) : stepsOf(placed);
-    return { policy: refOfKey(placement.policy), variant: preview.variant, steps: [...earlierGroupSteps(preview, placement, steps), ...steps] };
+    return {
+      policy: refOfKey(placement.policy),
+      variant: preview.variant,
+      steps: [...earlierGroupSteps(preview, placement, steps), ...steps],
+    };
   });
 }

@@ -19,11 +19,20 @@ export function explainTemplate(
   const { reader } = context;
   const previews = previewsOf(context, key);
   const policies = previews.flatMap((preview) =>
-    [...verdictsOf(preview)].map(([policy, verdict]) => ({ policy: refOfKey(policy), variant: preview.variant, ...verdict })),
+    [...verdictsOf(preview)].map(([policy, verdict]) => ({
+      policy: refOfKey(policy),
+      variant: preview.variant,
+      ...verdict,
+    })),
   );
   const templates = previews.flatMap(({ template }) => template ?? []);
   const variants = previews.flatMap(({ template, binding }) =>
-    template?.variant ? { name: template.variant.name, clusters: binding ? wantedClusters(binding).filter((cluster) => isAsked({ cluster })) : [] } : [],
+    template?.variant
+      ? {
+          name: template.variant.name,
+          clusters: binding ? wantedClusters(binding).filter((cluster) => isAsked({ cluster })) : [],
+        }
+      : [],
   );
   const namedBy = workloadsNaming(reader, key);
   const isWanted = policies.some(({ outcome }) => outcome === 'Claims') || namedBy.some(({ brings }) => brings);
@@ -31,8 +40,7 @@ export function explainTemplate(
   const names = clusters.map(({ cluster }) => cluster);
   return {
     policies,
-    nearestMiss:
-      templates.length > 0 && !isWanted ? nearestMiss(propagationPolicies(reader), templates) : undefined,
+    nearestMiss: templates.length > 0 && !isWanted ? nearestMiss(propagationPolicies(reader), templates) : undefined,
     namedBy,
     clusters,
     variants: variants.length > 0 ? variants : undefined,

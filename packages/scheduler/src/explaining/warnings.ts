@@ -13,10 +13,16 @@ import type { Choice } from '../placement/request.ts';
 import { bindingOf, type TemplateVariant } from '../variants/variants.ts';
 
 /** The templates among these objects that no policy selects, and that no workload brings along. */
-export function unwantedAmong(reader: Reader, objects: readonly (StoredObject & Pick<TemplateVariant, 'variant'>)[]): StoredObject[] {
+export function unwantedAmong(
+  reader: Reader,
+  objects: readonly (StoredObject & Pick<TemplateVariant, 'variant'>)[],
+): StoredObject[] {
   const claims = objects.filter(isTemplate).map((template) => ({
     template,
-    policy: claim(policiesSelecting(reader, template), bindingOf(reader.get('bindings', template.key), template.variant?.name)),
+    policy: claim(
+      policiesSelecting(reader, template),
+      bindingOf(reader.get('bindings', template.key), template.variant?.name),
+    ),
   }));
   const needed = new Set(
     claims.flatMap(({ template, policy }) => (policy?.body.spec.propagateDeps ? referencesOf(template.body) : [])),
@@ -40,7 +46,9 @@ export function whyNoFit(context: Context, key: ObjectKey, policy: PropagationPo
   if (choice.outcome === 'unplaceable') return choice.reason;
   if (!dividesByCapacity(strategyOf(rules))) return undefined;
   for (const template of new Set(templatesCoveredBy(reader, key, reader.get('objects', key)))) {
-    const own = decide(context, template).parts.flatMap(({ placed }) => placed).find(({ placement }) => placement.policy === key && placement.unplaceable);
+    const own = decide(context, template)
+      .parts.flatMap(({ placed }) => placed)
+      .find(({ placement }) => placement.policy === key && placement.unplaceable);
     if (own) return `for ${describeKey(template)}, ${own.placement.unplaceable}`;
   }
   return undefined;

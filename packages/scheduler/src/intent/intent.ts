@@ -77,7 +77,9 @@ export class Intents {
   /** The clusters that may want the template once they have their render. */
   unrenderedClusters(): string[] {
     const { desired, given, context } = this;
-    return desired.template && given.unrendered ? [...given.unrendered.keys()].filter((name) => context.fleet.get(name)) : [];
+    return desired.template && given.unrendered
+      ? [...given.unrendered.keys()].filter((name) => context.fleet.get(name))
+      : [];
   }
 
   /** The cluster's manifest, with each override's step. Undefined unless the template is wanted there. */
@@ -85,7 +87,10 @@ export class Intents {
     const most = this.#largest(cluster);
     const member = this.context.fleet.get(cluster);
     if (!member || (!most && !this.#isRequired(cluster))) return undefined;
-    return this.#originOn(cluster)?.render(member.cluster, most?.target.replicas === undefined ? undefined : most.placement.targets);
+    return this.#originOn(cluster)?.render(
+      member.cluster,
+      most?.target.replicas === undefined ? undefined : most.placement.targets,
+    );
   }
 
   /** Undefined if the cluster has no copy and should have none. */

@@ -28,7 +28,12 @@ function originOf(
   rules: ApplyRules,
 ): Origin {
   const options = { careful: { overwrite: false, ...rules }, overwriting: { overwrite: true, ...rules } };
-  return { body: template.body, revision: template.revision, render: rendererOf(template, workload, overrides), options };
+  return {
+    body: template.body,
+    revision: template.revision,
+    render: rendererOf(template, workload, overrides),
+    options,
+  };
 }
 
 /** Gives each cluster's origin: the template's one body, or the body that was rendered for the cluster, if any was. */

@@ -31,7 +31,10 @@ const waiting = (kind: WaitReason['kind'], reason: string): Intent => ({ action:
 
 /** Equal bodies agree even if the variants' shares of the replicas differ. */
 function agree(a: Write, b: Write): boolean {
-  return sameJson(a.content.manifest, b.content.manifest) || (a.origin.body !== undefined && sameJson(a.origin.body, b.origin.body));
+  return (
+    sameJson(a.content.manifest, b.content.manifest) ||
+    (a.origin.body !== undefined && sameJson(a.origin.body, b.origin.body))
+  );
 }
 
 function writesOf<C extends Claim>(claims: readonly C[], which: 'intent' | 'wanted'): { claim: C; write: Write }[] {
@@ -49,19 +52,25 @@ function clashOf<C extends Claim>(claims: readonly C[], which: 'intent' | 'wante
 }
 
 /** As for an object that applications share: the largest share serves them all, and any may overwrite or bring dependencies. */
-function merged<C extends Claim>(writes: readonly { claim: C; write: Write }[]): { claim: C; intent: Write } | undefined {
+function merged<C extends Claim>(
+  writes: readonly { claim: C; write: Write }[],
+): { claim: C; intent: Write } | undefined {
   const shareOf = ({ write }: { write: Write }) => write.content.share ?? 2 ** 31;
   const [largest] = writes.toSorted((a, b) => shareOf(b) - shareOf(a));
   if (!largest) return undefined;
   const contents = [largest, ...writes].map(({ write }) => write.content);
   const { options } = contents.find((one) => one.options.overwrite) ?? largest.write.content;
   const dependencies = contents.find((one) => one.dependencies)?.dependencies;
-  return { claim: largest.claim, intent: { ...largest.write, content: { ...largest.write.content, options, dependencies } } };
+  return {
+    claim: largest.claim,
+    intent: { ...largest.write, content: { ...largest.write.content, options, dependencies } },
+  };
 }
 
 /** Of several variants' removals, one that leaves the copy on its member goes first, and then one that the brake judges. */
 function mildest<C extends Claim>(removals: readonly C[]): C | undefined {
-  const rank = ({ intent }: C) => (intent?.action === 'remove' ? 2 * Number(!!intent.tombstone.keep) + Number(!!intent.brake) : 0);
+  const rank = ({ intent }: C) =>
+    intent?.action === 'remove' ? 2 * Number(!!intent.tombstone.keep) + Number(!!intent.brake) : 0;
   return removals.toSorted((a, b) => rank(b) - rank(a))[0];
 }
 
@@ -83,7 +92,8 @@ export function arbitrate<C extends Claim>(
   if (write && work && work.templateUid !== write.intent.content.templateUid && removals[0]) return follow(removals[0]);
 
   const isStuck = ({ intent, isOwner }: C) =>
-    intent?.action === 'wait' && (intent.wait.kind === 'OverrideFailed' || (intent.wait.kind === 'Unrendered' && isOwner));
+    intent?.action === 'wait' &&
+    (intent.wait.kind === 'OverrideFailed' || (intent.wait.kind === 'Unrendered' && isOwner));
   const stuck = claims.find(isStuck);
   if (stuck) return follow(stuck);
 
@@ -99,7 +109,10 @@ export function arbitrate<C extends Claim>(
     const intent =
       (lasting ?? isKeptOut)
         ? waiting('Conflict', `it would get two contents, from ${names}; make them the same, or send only one there`)
-        : waiting('Prerequisite', `it would get two contents, from ${names}, until their rollouts have both reached it`);
+        : waiting(
+            'Prerequisite',
+            `it would get two contents, from ${names}, until their rollouts have both reached it`,
+          );
     return { claim: clash.find(({ isOwner }) => isOwner) ?? clash[0], intent };
   }
   if (keeper) return { ...follow(keeper), owners: keepers.map(nameOf) };

@@ -62,7 +62,10 @@ export class Release {
   readonly proposals: ProposedRemoval[] = [];
   readonly removals: Removal[] = [];
   /** For each part under a rollout: the intent that it gave each cluster, and why its content waits. */
-  readonly #staged = new Map<Releasing, { given: Map<string, Intent | undefined>; waitReasons: Map<string, WaitingChange> }>();
+  readonly #staged = new Map<
+    Releasing,
+    { given: Map<string, Intent | undefined>; waitReasons: Map<string, WaitingChange> }
+  >();
   readonly #proposed = new Set<string>();
   /** The clusters that have waited for a suspension, or whose content is withheld. */
   readonly #blocked = new Set<string>();
@@ -73,7 +76,8 @@ export class Release {
     private readonly stored: ReadonlyMap<string, Work>,
   ) {
     this.works = new Map(stored);
-    for (const part of template.parts) if (part.staging) this.#staged.set(part, { given: new Map(), waitReasons: new Map() });
+    for (const part of template.parts)
+      if (part.staging) this.#staged.set(part, { given: new Map(), waitReasons: new Map() });
     // Clusters that lose a copy or replicas come last, so that the gate sees what the others get in this decision.
     const steps = ruledSteps(context.reader, template.parts, stored).sort((a, b) => this.#turnOf(a) - this.#turnOf(b));
     for (const step of steps) this.#take(step);
@@ -103,7 +107,8 @@ export class Release {
     if (wait) this.waitReasons.set(cluster, { ...wait, variants: variantsAt(step) });
     if (!work) return;
     // The brake's verdict covers one removal. It is cleared when neither the intent nor a waiting revision wants that.
-    const hasLapsed = work.brake && intent?.action !== 'remove' && (typeof awaited !== 'object' || awaited.action !== 'remove');
+    const hasLapsed =
+      work.brake && intent?.action !== 'remove' && (typeof awaited !== 'object' || awaited.action !== 'remove');
     const kept = this.#withAwaited(work, stored, awaited);
     this.works.set(cluster, hasLapsed ? { ...kept, brake: undefined } : kept);
   }
@@ -142,14 +147,18 @@ export class Release {
     const own = claim.earlier && wantedBy(claim, work);
     if (!staging || !own) return undefined;
     // A copy that another variant will take over is never removed.
-    const successor = own.action === 'remove' && claims.map((other) => wantedBy(other, work)).find((one) => one?.action === 'write');
+    const successor =
+      own.action === 'remove' && claims.map((other) => wantedBy(other, work)).find((one) => one?.action === 'write');
     const wanted = successor || own;
     if (!staging.isInherited(cluster) && !this.#wouldChange(claim, wanted, work)) return undefined;
     const why = staging.whyWaiting();
     const braked = wanted.action === 'wait' || staging.isWithdrawn ? undefined : brakeWait({ change: wanted, work });
     if (wanted.action !== 'wait') this.#propose(cluster, wanted, braked);
     const reason = braked ? `${why}; besides, ${braked.reason}` : why;
-    return { wait: withNext({ kind: 'Rollout', reason }, wanted), next: staging.isWithdrawn ? ('withdrawn' as const) : wanted };
+    return {
+      wait: withNext({ kind: 'Rollout', reason }, wanted),
+      next: staging.isWithdrawn ? ('withdrawn' as const) : wanted,
+    };
   }
 
   #propose(cluster: string, change: Change, wait: WaitReason | undefined): void {

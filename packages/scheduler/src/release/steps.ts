@@ -36,7 +36,12 @@ export interface Ruled extends Step {
 
 function stepsOf(part: Releasing): Step[] {
   const { intents, staging, works } = part;
-  const clusters = new Set([...intents.clusters(), ...intents.unrenderedClusters(), ...(staging?.clusters() ?? []), ...works.keys()]);
+  const clusters = new Set([
+    ...intents.clusters(),
+    ...intents.unrenderedClusters(),
+    ...(staging?.clusters() ?? []),
+    ...works.keys(),
+  ]);
   return [...clusters].map((cluster) => {
     const earlier = staging?.earlierOn(cluster, works.get(cluster));
     return { cluster, part, earlier, intent: earlier ? earlier.intent : intents.on(cluster, works.get(cluster)) };

@@ -2,7 +2,10 @@ import { compareText, sameRecord, type ObjectKey, type WaitReason } from '@floti
 import type { Reader, Waits, Write } from '@flotilla/store';
 
 /** Splits a decision's wait reasons into those that the binding lists, which users see on it, and the rest. */
-export function splitWaitReasons(reasons: ReadonlyMap<string, Omit<Waits['reasons'][number], 'cluster'>>, hasBinding: boolean) {
+export function splitWaitReasons(
+  reasons: ReadonlyMap<string, Omit<Waits['reasons'][number], 'cluster'>>,
+  hasBinding: boolean,
+) {
   const all = [...reasons]
     .map(([cluster, { kind, reason, variants }]) => ({ cluster, kind, reason, ...(variants && { variants }) }))
     .sort((a, b) => compareText(a.cluster, b.cluster));

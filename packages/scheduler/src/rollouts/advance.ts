@@ -134,7 +134,9 @@ function step(inputs: Inputs, policy: RolloutPolicy, last: Rollout): Step {
  */
 function withoutPolicy({ context, requeue, templates }: Inputs, last: Rollout): Rollout | undefined {
   const withheld = templates.filter((staged) => staged.withdrawn ?? isChangedSinceGood(staged, last));
-  const isEmpty = !templates.some(({ template, variant }) => hasVariant(context.reader.get('objects', template), variant));
+  const isEmpty = !templates.some(({ template, variant }) =>
+    hasVariant(context.reader.get('objects', template), variant),
+  );
   const isRewritten = ({ pending, snapshots, withdrawn }: Staged) => {
     const kept = (withdrawn ?? snapshots.at(-1))?.desired;
     return pending && !(kept && hasSameContent(kept, pending.desired));

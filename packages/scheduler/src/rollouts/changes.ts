@@ -1,4 +1,12 @@
-import { applicationOfVariant, compareText, diffResources, grouped, parseJson, refOfKey, stringifyJson } from '@flotilla/core';
+import {
+  applicationOfVariant,
+  compareText,
+  diffResources,
+  grouped,
+  parseJson,
+  refOfKey,
+  stringifyJson,
+} from '@flotilla/core';
 import type { ContentChange, FieldChange, ObjectKey, RevisionRecord } from '@flotilla/core';
 import { workKey, type DesiredState, type Rollout, type Staged, type WorkOptions } from '@flotilla/store';
 import { byCluster } from '../by-cluster.ts';
@@ -34,7 +42,13 @@ function diffOf({ before, after }: Pair): FieldChange[] {
 }
 
 function changesOf(pairs: readonly Pair[]): ContentChange[] {
-  const changes = [...new Map(pairs.map((pair) => [workKey(pair.cluster, pair.template), pair])).values()]
+  // A copy that passes from one variant to another is changed, though one loses it and the other gains it.
+  const changes = [...grouped(pairs, ({ cluster, template }) => workKey(cluster, template)).values()]
+    .map((same) => ({
+      ...same[0],
+      before: same.find((one) => one.before)?.before,
+      after: same.find((one) => one.after)?.after,
+    }))
     .map((pair) => ({ ...pair, diff: diffOf(pair) }))
     .filter(({ diff }) => diff.length > 0)
     .sort((a, b) => compareText(a.template, b.template) || compareText(a.cluster, b.cluster));
@@ -87,13 +101,21 @@ export function awaitedChanges(context: Context, templates: readonly Staged[], c
     .filter(({ waitReasons, withdrawn }) => !withdrawn && waitReasons.some(({ kind }) => kind === 'Rollout'))
     .flatMap(({ template, variant, waitReasons: own }) => {
       const { waitReasons } = decide(context, template);
-      return clusters.filter((cluster) => byCluster(own).has(cluster)).flatMap((cluster): Pair[] => {
-        const { kind, next, tombstone } = waitReasons.get(cluster) ?? {};
-        if (kind !== 'Rollout' || !next || tombstone?.keep) return [];
-        return [
-          { template, variant, cluster, before: running(cluster, template), after: next === 'removal' ? undefined : next },
-        ];
-      });
+      return clusters
+        .filter((cluster) => byCluster(own).has(cluster))
+        .flatMap((cluster): Pair[] => {
+          const { kind, next, tombstone } = waitReasons.get(cluster) ?? {};
+          if (kind !== 'Rollout' || !next || tombstone?.keep) return [];
+          return [
+            {
+              template,
+              variant,
+              cluster,
+              before: running(cluster, template),
+              after: next === 'removal' ? undefined : next,
+            },
+          ];
+        });
     });
   return allChangesOf(context, pairs, Infinity, ({ cluster }, need) => running(cluster, need) !== undefined);
 }

@@ -1,4 +1,11 @@
-import { compareText, refOfKey, type ObjectKey, type RolloutPolicy, type RolloutStatus, type RolloutSummary } from '@flotilla/core';
+import {
+  compareText,
+  refOfKey,
+  type ObjectKey,
+  type RolloutPolicy,
+  type RolloutStatus,
+  type RolloutSummary,
+} from '@flotilla/core';
 import type { Approval, StageStatus } from '@flotilla/core';
 import type { Reader, Rollout, Staged } from '@flotilla/store';
 import type { Context } from '../context.ts';
@@ -22,7 +29,11 @@ export function summaryOf(rollout: Rollout): RolloutSummary {
  * The rollout that has not yet brought this template's latest change to every cluster, if there is one.
  * @param application Only its variants count.
  */
-export function unfinishedRollout(reader: Reader, template: ObjectKey, application?: string): RolloutSummary | undefined {
+export function unfinishedRollout(
+  reader: Reader,
+  template: ObjectKey,
+  application?: string,
+): RolloutSummary | undefined {
   return reader
     .find('staged', 'template', template)
     .filter(({ variant }) => isVariantOf(variant, application))
@@ -43,8 +54,7 @@ function unfinishedChange(reader: Reader, staged: Staged): RolloutSummary | unde
 
 /** Whether an agent has yet to try one of the template's Works. */
 function isOnItsWay({ reader, fleet }: Context, staged: Staged): boolean {
-  return worksOf(reader, staged)
-    .some((work) => fleet.get(work.cluster)?.down === false && !currentReport(work));
+  return worksOf(reader, staged).some((work) => fleet.get(work.cluster)?.down === false && !currentReport(work));
 }
 
 function stateOf(
@@ -91,7 +101,9 @@ export function rolloutStatus(context: Context, policy: RolloutPolicy, rollout: 
   const revisionOn = revisionGiven(rollout);
   const templates = context.reader.find('staged', 'rollout', rollout.policy);
   const { stages: assessed } = assess(context, policy, rollout, templates);
-  const withdrawn = [...new Set(templates.flatMap((staged) => (staged.withdrawn ? staged.template : [])))].map(refOfKey);
+  const withdrawn = [...new Set(templates.flatMap((staged) => (staged.withdrawn ? staged.template : [])))].map(
+    refOfKey,
+  );
   const reached = assessed.findIndex(({ name }) => name === (awaitedStage ?? progress.stage));
   const stages = assessed.map((stage, index): StageStatus => ({
     name: stage.name,

@@ -19,7 +19,9 @@ function splitBinding(binding: Binding, applications: readonly string[]): Bindin
   return {
     ...binding,
     placements: applications.flatMap((name) => placementsOf(binding.placements, name)),
-    required: binding.required && applications.flatMap((variant) => binding.required?.map((one) => ({ ...one, variant })) ?? []),
+    required:
+      binding.required &&
+      applications.flatMap((variant) => binding.required?.map((one) => ({ ...one, variant })) ?? []),
     variants,
   };
 }
@@ -37,7 +39,10 @@ function splitStaged(staged: Staged, variant: string, isOwn: (cluster: string) =
   const narrowed = <T extends { desired: DesiredState }>(kept: T): T => {
     const { placements, deletions } = kept.desired;
     const own = deletions.map((deletion) => ({ ...deletion, variant, applications: [variant] }));
-    return { ...kept, desired: { ...kept.desired, placements: placements && placementsOf(placements, variant), deletions: own } };
+    return {
+      ...kept,
+      desired: { ...kept.desired, placements: placements && placementsOf(placements, variant), deletions: own },
+    };
   };
   return {
     ...staged,
@@ -54,7 +59,8 @@ function splitStaged(staged: Staged, variant: string, isOwn: (cluster: string) =
 function stillStaged(reader: Reader, staged: Staged, applications: readonly string[]): readonly string[] {
   const membership = new RolloutMembership(reader);
   const own = applications.filter((name) => membership.stages(staged.rollout, name));
-  const isUnfinished = staged.pending ?? staged.withdrawn ?? isChangedSinceGood(staged, reader.get('rollouts', staged.rollout));
+  const isUnfinished =
+    staged.pending ?? staged.withdrawn ?? isChangedSinceGood(staged, reader.get('rollouts', staged.rollout));
   return isUnfinished || own.length === 0 ? applications : own;
 }
 

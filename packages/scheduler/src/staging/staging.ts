@@ -195,7 +195,11 @@ export class Staging {
     const manifest = had && this.context.reader.get('manifests', had.manifestId)?.manifest;
     if (had && manifest) {
       const { templateUid, options, dependencies, share, revision } = had;
-      return { action: 'write', content: { templateUid, manifest, options, dependencies, share }, origin: { revision } };
+      return {
+        action: 'write',
+        content: { templateUid, manifest, options, dependencies, share },
+        origin: { revision },
+      };
     }
     // If the template is older than its snapshots, it is unknown why the cluster has this copy, so the copy stays.
     if (before || !work || work.tombstone) return undefined;

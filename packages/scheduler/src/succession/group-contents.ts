@@ -66,7 +66,9 @@ export class GroupContents {
     }
     const blocksWrite = (wait: WaitReason & { cluster: string }) =>
       wait.cluster === cluster && writeWaitKinds.includes(wait.kind);
-    for (const binding of this.#waitingBindings) if (binding.waitReasons?.some(blocksWrite)) addWaiting({ template: binding.template, variants: byCluster(binding.waitReasons).get(cluster)?.variants });
+    for (const binding of this.#waitingBindings)
+      if (binding.waitReasons?.some(blocksWrite))
+        addWaiting({ template: binding.template, variants: byCluster(binding.waitReasons).get(cluster)?.variants });
     return byGroup;
   }
 }

@@ -59,9 +59,7 @@ function preconditionsElsewhere(contents: GroupContents, group: string, cluster:
   const { reader } = contents;
   const { leaving, staying } = contents.of(group, cluster);
   // Clusters may differ in ConfigMaps and the like, so those count only where the whole group leaves.
-  const deleted = leaving.filter(
-    (old) => isOfDeleted(reader, old) && (staying.length === 0 || serves(reader, old)),
-  );
+  const deleted = leaving.filter((old) => isOfDeleted(reader, old) && (staying.length === 0 || serves(reader, old)));
   const here = new Set(staying.map(({ template }) => template));
   return [...grouped(deleted, kindOf)].flatMap(([kind, renamed]) => {
     const since = earliest(renamed);

@@ -17,13 +17,18 @@ export interface Part {
  */
 export function partsOf(reader: Reader, key: ObjectKey, works: ReadonlyMap<string, Work>): Part[] {
   const object = reader.get('objects', key);
-  const present = new Map((object ? variantsOf(reader, object) : []).map((one) => [one.variant?.name ?? unvaried, one]));
+  const present = new Map(
+    (object ? variantsOf(reader, object) : []).map((one) => [one.variant?.name ?? unvaried, one]),
+  );
   const names = new Set(present.keys());
   for (const { variants } of works.values()) {
     if (variants) for (const name of variants) names.add(name);
     else names.add(unvaried);
   }
-  for (const { variant = unvaried } of [...reader.find('deletions', 'template', key), ...reader.find('staged', 'template', key)])
+  for (const { variant = unvaried } of [
+    ...reader.find('deletions', 'template', key),
+    ...reader.find('staged', 'template', key),
+  ])
     names.add(variant);
   const deleted = [...names].slice(present.size).sort(compareText);
   return (names.size === 0 ? [unvaried] : [...present.keys(), ...deleted]).map((name) => {

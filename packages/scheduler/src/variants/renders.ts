@@ -11,7 +11,11 @@ export function rendersWith(reader: Reader, key: ObjectKey, variant: string): { 
 }
 
 /** Undefined unless the variant is rendered for each cluster. */
-export function renderedBodiesOf(reader: Reader, key: ObjectKey, variant: Variant | undefined): RenderedBodies | undefined {
+export function renderedBodiesOf(
+  reader: Reader,
+  key: ObjectKey,
+  variant: Variant | undefined,
+): RenderedBodies | undefined {
   if (!variant?.rendered) return undefined;
   const olderRevision = ({ outdated, revision }: StoredRender) => (outdated === undefined ? undefined : revision);
   const alike = grouped(rendersWith(reader, key, variant.name), ({ id, render }) => `${id} ${olderRevision(render)}`);
@@ -20,7 +24,10 @@ export function renderedBodiesOf(reader: Reader, key: ObjectKey, variant: Varian
     clusters: same.flatMap(({ render }) => render.clusters ?? []).sort(compareText),
     revision: olderRevision(same[0].render),
   }));
-  return { applyId: variant.applyId, bodies: bodies.sort((a, b) => compareText(a.clusters[0] ?? '', b.clusters[0] ?? '')) };
+  return {
+    applyId: variant.applyId,
+    bodies: bodies.sort((a, b) => compareText(a.clusters[0] ?? '', b.clusters[0] ?? '')),
+  };
 }
 
 export function clustersWith(rendered: RenderedBodies | undefined): Set<string> | undefined {
@@ -41,9 +48,15 @@ export function unrenderedOf(reader: Reader, applications: readonly string[]): M
 }
 
 /** The IDs of the bodies that a template's variants have now. */
-export function currentBodyIds(reader: Reader, { key, variants = [] }: Pick<StoredObject, 'key' | 'variants'>): Set<string> {
+export function currentBodyIds(
+  reader: Reader,
+  { key, variants = [] }: Pick<StoredObject, 'key' | 'variants'>,
+): Set<string> {
   return new Set(
-    variants.flatMap(({ name, body, rendered }) => [body, ...(rendered ? rendersWith(reader, key, name) : []).map(({ id }) => id)]),
+    variants.flatMap(({ name, body, rendered }) => [
+      body,
+      ...(rendered ? rendersWith(reader, key, name) : []).map(({ id }) => id),
+    ]),
   );
 }
 
@@ -52,6 +65,7 @@ export function unusedBodies(reader: Reader, key: ObjectKey, staged: readonly St
   const stored = reader.find('bodies', 'template', key);
   if (stored.length === 0) return [];
   const used = currentBodyIds(reader, reader.get('objects', key) ?? { key });
-  for (const { rendered } of staged.flatMap(everyDesiredState)) for (const { id } of rendered?.bodies ?? []) used.add(id);
+  for (const { rendered } of staged.flatMap(everyDesiredState))
+    for (const { id } of rendered?.bodies ?? []) used.add(id);
   return stored.flatMap(({ id }): Write[] => (used.has(id) ? [] : [{ table: 'bodies', delete: id }]));
 }

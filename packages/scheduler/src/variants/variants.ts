@@ -16,7 +16,10 @@ export function bodyOf(reader: Reader, template: ObjectKey, id: string): Resourc
 }
 
 /** The template itself if it has no variants. */
-export function variantsOf<T extends StoredObject>(reader: Reader, object: T): (T & Omit<TemplateVariant, keyof Stored<'objects'>>)[] {
+export function variantsOf<T extends StoredObject>(
+  reader: Reader,
+  object: T,
+): (T & Omit<TemplateVariant, keyof Stored<'objects'>>)[] {
   if (!object.variants) return [object];
   return object.variants.map((variant) => {
     const { name, exported, adopt, applyId, changedAfter, revision } = variant;
@@ -78,7 +81,10 @@ export function rolloutsOf(reader: Reader, key: ObjectKey): ObjectKey[] {
   return reader.find('staged', 'template', key).map(({ rollout }) => rollout);
 }
 
-export function worksOf(reader: Reader, { template, variant }: Pick<Staged, 'template' | 'variant'>): Stored<'works'>[] {
+export function worksOf(
+  reader: Reader,
+  { template, variant }: Pick<Staged, 'template' | 'variant'>,
+): Stored<'works'>[] {
   return reader.find('works', 'template', template).filter((work) => isOfVariant(work, variant));
 }
 
@@ -99,6 +105,9 @@ export function bindingOf<T extends Binding>(binding: T | undefined, variant: st
 }
 
 /** The application that a placement is for. Undefined if it is for all that have the template. */
-export function applicationPlacedBy({ variant, application }: Pick<Placement, 'variant' | 'application'>): string | undefined {
+export function applicationPlacedBy({
+  variant,
+  application,
+}: Pick<Placement, 'variant' | 'application'>): string | undefined {
   return variant === undefined ? application : applicationOfVariant(variant);
 }

@@ -1,4 +1,12 @@
-import { applicationOfVariant, helmReleaseAnnotations, isKind, kinds, refOfKey, stringAt, type ObjectKey } from '@flotilla/core';
+import {
+  applicationOfVariant,
+  helmReleaseAnnotations,
+  isKind,
+  kinds,
+  refOfKey,
+  stringAt,
+  type ObjectKey,
+} from '@flotilla/core';
 import { isOfVariant, type Reader, type Work } from '@flotilla/store';
 
 export function worksByCluster(reader: Reader, template: ObjectKey): Map<string, Work> {

@@ -75,8 +75,8 @@ export const applicationStatus: StatusSource = {
     const rows =
       change.table === 'objects' || change.table === 'deletions'
         ? [change.before, change.after]
-        : templatesAffectedBy(reader, change).flatMap<{ applications: string[] }>(
-            (key) => [reader.get('objects', key) ?? [], reader.find('deletions', 'template', key)].flat(),
+        : templatesAffectedBy(reader, change).flatMap<{ applications: string[] }>((key) =>
+            [reader.get('objects', key) ?? [], reader.find('deletions', 'template', key)].flat(),
           );
     const tombstone = change.table === 'works' ? (change.after ?? change.before)?.tombstone : undefined;
     return [...rows, tombstone].flatMap((row) => row?.applications.map(applicationKey) ?? []);

@@ -1,6 +1,6 @@
 import { builtInKinds, compareText, grouped, kindKey, refOfKey, timestamp } from '@flotilla/core';
 import type { JsonObject, ObjectRef } from '@flotilla/core';
-import { wantedClusters, workloadOf } from '@flotilla/scheduler';
+import { byCluster, variantsOf, wantedClusters, workloadOf } from '@flotilla/scheduler';
 import type { Binding, Departure, Reader, Work } from '@flotilla/store';
 import { sharesOf } from '../../status/shares.ts';
 
@@ -14,7 +14,8 @@ export function bindingName(ref: ObjectRef, templateUid: string): string {
 
 /** The template's replicas, whether or not they could be placed. */
 export function wantedReplicas(reader: Reader, { template, placements: [claimed] }: Binding): number | undefined {
-  const body = claimed?.unplaceable === undefined ? undefined : reader.get('objects', template)?.body;
+  const object = claimed?.unplaceable === undefined ? undefined : reader.get('objects', template);
+  const body = object && variantsOf(reader, object).find(({ variant }) => variant?.name === claimed?.variant)?.body;
   return body ? workloadOf(reader, body)?.replicas : claimed?.replicas;
 }
 
@@ -64,6 +65,8 @@ export function bindingSpec(binding: Binding, replicas: number | undefined, depe
   const { kind, namespace, name } = refOfKey(binding.template);
   const terms = placements[0]?.terms;
   const shares = sharesOf(binding);
+  const variantOn = (cluster: string) =>
+    placements.find(({ variant, targets }) => variant && byCluster(targets).has(cluster));
   const departures = placements.flatMap((placement) => placement.departures ?? []);
   const overwrites = placements.some((placement) => placement.terms.conflictResolution === 'Overwrite');
   return {
@@ -71,7 +74,7 @@ export function bindingSpec(binding: Binding, replicas: number | undefined, depe
     replicas,
     clusters: wantedClusters({ placements }).map((cluster) => ({
       name: cluster,
-      replicas: shares.get(cluster) ?? replicas,
+      replicas: shares.get(cluster) ?? variantOn(cluster)?.replicas ?? replicas,
     })),
     placement: terms?.placement ?? undefined,
     failover: terms?.failover ?? undefined,

@@ -1,4 +1,13 @@
-import { cellOf, compareDisplayStates, compareText, emptyCell, grouped, isCopyOf, keyOf, refOfKey } from '@flotilla/core';
+import {
+  cellOf,
+  compareDisplayStates,
+  compareText,
+  emptyCell,
+  grouped,
+  isCopyOf,
+  keyOf,
+  refOfKey,
+} from '@flotilla/core';
 import type { FleetGroup, FleetRow, FleetSummary, RolloutSummary, Trouble } from '@flotilla/core';
 import { everyTemplate, summaryOf } from '@flotilla/scheduler';
 import type { Reader } from '@flotilla/store';
@@ -12,7 +21,11 @@ import { templateState, type TemplateState } from './template-states.ts';
 const maxTroubles = 100;
 
 /** For each cluster, the worst state of these templates there. */
-function cellsOf({ name }: FleetGroup, templates: readonly TemplateState[], flagsOf: (clusters: ClusterSet) => boolean[]): string {
+function cellsOf(
+  { name }: FleetGroup,
+  templates: readonly TemplateState[],
+  flagsOf: (clusters: ClusterSet) => boolean[],
+): string {
   const cells = flagsOf(0n).map(() => emptyCell);
   const byStanding = grouped(
     templates.flatMap(({ standings }) => standings.filter((standing) => isCopyOf(standing, name))),

@@ -76,7 +76,11 @@ export function templateState(totals: Totals, key: ObjectKey): TemplateState {
   return {
     key,
     groups: applications.length > 0 ? applications : [{ kind: 'namespace', name: refOfKey(key).namespace }],
-    standings: copies.map(({ group, target, standing }) => ({ standing, clusters: group.clusters, applications: target.applications })),
+    standings: copies.map(({ group, target, standing }) => ({
+      standing,
+      clusters: group.clusters,
+      applications: target.applications,
+    })),
     troubles: [...placementTroubles(totals.reader, key), ...merged(troubles)],
   };
 }
