@@ -64,8 +64,8 @@ test('kubectl reads one variant, and cannot write it', async () => {
     'flotilla.dev/variant': 'shop-prod',
     'flotilla.dev/variants': 'shop-staging',
   });
-  const refusal = await errorOf(kubectl(hub, ['scale', 'deployment/web', '-n', ns, '--replicas', '5']));
-  expect(refusal).toMatch(/shop-prod, shop-staging.*flotilla apply --app/);
+  const { stderr } = await kubectl(hub, ['scale', 'deployment/web', '-n', ns, '--replicas', '5']);
+  expect(stderr).toMatch(/Forbidden.*shop-prod, shop-staging.*flotilla apply --app/);
 });
 
 test("an edit and a prune of staging write nothing to prod's clusters", async () => {

@@ -1,4 +1,4 @@
-import { isFailingWait, type TargetStatus } from './status.ts';
+import type { TargetStatus } from './status.ts';
 import { describeNotKept } from './health-evidence.ts';
 
 /** One word for how a template is doing on a cluster, worst first. */
@@ -10,6 +10,11 @@ export type DisplayState = (typeof displayStates)[number];
 export function compareDisplayStates(left: DisplayState | undefined, right: DisplayState | undefined): number {
   const rank = (state: DisplayState | undefined) => (state ? displayStates.indexOf(state) : displayStates.length);
   return rank(left) - rank(right);
+}
+
+/** Whether the wait is a failure: it lasts until someone corrects what was written. */
+export function isFailingWait(kind: string | undefined): boolean {
+  return kind === 'OverrideFailed' || kind === 'Conflict';
 }
 
 /** The worst state that applies. A wait reason does not hide that what the cluster still runs is failing or unknown. */
@@ -34,6 +39,11 @@ export function displayStateOf(target: TargetStatus): { state: DisplayState; rea
   if (state !== 'Applied') return { state: 'Progressing', reason: message || 'It is on its way' };
   if (health?.status === 'Progressing') return { state: 'Progressing', reason: health.reason };
   return { state: 'Healthy', reason: health?.reason ?? '', resting: health?.resting };
+}
+
+/** Whether the target counts for an application that has its template. */
+export function isCopyOf({ applications }: Pick<TargetStatus, 'applications'>, application: string): boolean {
+  return applications?.includes(application) ?? true;
 }
 
 /** Whether `retry` applies to this copy. A suspended copy is not written again, but its missing kind is looked up. */

@@ -73,11 +73,6 @@ export interface WaitReason {
   reason: string;
 }
 
-/** Whether the wait is a failure: it lasts until someone corrects what was written. */
-export function isFailingWait(kind: string | undefined): boolean {
-  return kind === 'OverrideFailed' || kind === 'Conflict';
-}
-
 /** A field that someone has changed on a member. An empty field means the whole object, which was deleted. */
 export interface Drift {
   field: string;
@@ -140,11 +135,6 @@ export interface TargetStatus {
  */
 export type PlacementState =
   'Scheduling' | 'Scheduled' | 'Unclaimed' | 'NoCluster' | 'Orphaned' | 'Dormant' | 'Deleted';
-
-/** Whether the target counts for an application that has its template. */
-export function isCopyOf({ applications }: Pick<TargetStatus, 'applications'>, application: string): boolean {
-  return applications?.includes(application) ?? true;
-}
 
 export interface TemplateStatus extends ObjectRef {
   applications: string[];

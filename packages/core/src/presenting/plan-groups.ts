@@ -1,4 +1,4 @@
-import { isFailingWait } from '../api/status.ts';
+import { isFailingWait } from '../api/display-state.ts';
 import type { Plan, PlannedChange } from '../api/plan.ts';
 import { grouped } from '../grouping.ts';
 import { stringifyJson } from '../json/text.ts';

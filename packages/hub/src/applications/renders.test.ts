@@ -1,7 +1,7 @@
 import { refOf } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import { listHolds } from '../brake/holds.ts';
-import { forgetRendersOn } from './render-rows.ts';
+import { forgetRendersOn } from '../writes/renders.ts';
 import { key, namespace, password, policy, rolling, selecting, settings, Shop, web } from './shop.fixture.ts';
 
 const fleet = { dev: 'staging', eu: 'prod', us: 'prod' };

@@ -16,6 +16,7 @@ import { requireReach, type Caller } from '../access/caller.ts';
 import { KindRegistry } from '../kinds/registry.ts';
 import { admit, type Admission } from '../writes/admit.ts';
 import type { Destination } from '../writes/placement-policy.ts';
+import type { OtherClusters } from '../writes/renders.ts';
 import type { Saved } from '../writes/save.ts';
 import { skippedHooks } from './hooks.ts';
 import { eachOrRefuse } from './problems.ts';
@@ -31,13 +32,8 @@ export interface Render {
   objects: readonly Json[];
 }
 
-/** A cluster that no part of an apply names keeps its render. */
-export interface RenderOptions extends Omit<ApplyOptions, 'to'> {
+export interface RenderOptions extends Omit<ApplyOptions, 'to'>, OtherClusters {
   to?: Destination;
-  /** Clusters that could not be rendered for. They keep what they have, and wait with this reason, which follows "because". */
-  unrendered?: readonly { target?: string; clusters: readonly string[]; reason: string }[];
-  /** Clusters that are in no target any more. They lose the application. */
-  without?: readonly string[];
   /** The source has not changed: these clusters have joined, come back or been relabelled. That starts no rollout. */
   catchesUp?: boolean;
 }

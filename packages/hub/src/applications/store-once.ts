@@ -11,7 +11,7 @@ import { checked, correctGuessedScopes, submit } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { deleteVariants, saveVariant } from '../writes/variants.ts';
 import { joinApplication, needsVariant, pruneOrKeep, separateShared } from './membership.ts';
-import { saveRenders } from './render-rows.ts';
+import { saveRenders } from '../writes/renders.ts';
 import { admitEach, type Applied, type Render, type RenderOptions } from './renders.ts';
 
 /** Stores one object of an apply that has the same content for all its clusters. */

@@ -11,7 +11,7 @@ import { checked, correctGuessedScopes } from '../writes/submit.ts';
 import type { Transaction } from '../writes/transaction.ts';
 import { deleteVariants, saveVariant } from '../writes/variants.ts';
 import { pruneOrKeep } from './membership.ts';
-import { nextRenders, saveRenders, variantChangesOf, variantOf, type VariantChange } from './render-rows.ts';
+import { nextRenders, saveRenders, variantChangesOf, variantOf, type VariantChange } from '../writes/renders.ts';
 import { admitEach, type Applied, type Render, type RenderOptions } from './renders.ts';
 import { storeObject } from './store-once.ts';
 

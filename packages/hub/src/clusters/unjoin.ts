@@ -3,11 +3,11 @@ import { clusterKey, describeKey, Fault, sleep, type UnjoinRequest, type UnjoinR
 import { suspensionKey, workKey } from '@flotilla/store';
 import type { Change, HubStore, LeftCopy, Member, Reader, Work } from '@flotilla/store';
 import { withDataBearing } from '../brake/data-bearing.ts';
-import { forgetRendersOn } from '../applications/render-rows.ts';
 import { forgetLeftCopiesOn } from '../status/left-copies.ts';
 import { readiness, saveStatus } from '../status/readiness.ts';
 import { workStatus } from '../status/work-state.ts';
 import { requireAsShown } from '../writes/confirmation.ts';
+import { forgetRendersOn } from '../writes/renders.ts';
 import { transact, type Transaction, type Writer } from '../writes/transaction.ts';
 import { requireMember } from './join.ts';
 import { planUnjoin, requireDataConfirmed } from './unjoin-plan.ts';

@@ -1,6 +1,13 @@
 import { compareText, Fault, grouped, sameRecord, variantName, type ObjectKey } from '@flotilla/core';
 import { renderKey, type Draft, type StoredRender } from '@flotilla/store';
-import type { RenderOptions } from './renders.ts';
+
+/** What an apply says of clusters that it has no render for. One that it does not name at all keeps its render. */
+export interface OtherClusters {
+  /** Clusters that could not be rendered for. They keep what they have, and wait with this reason, which follows "because". */
+  unrendered?: readonly { target?: string; clusters: readonly string[]; reason: string }[];
+  /** Clusters that are in no target any more. They lose the application. */
+  without?: readonly string[];
+}
 
 /** Some clusters' way from one render to the next. Either is absent where they have none. */
 export interface RenderChange {
@@ -28,7 +35,7 @@ export function nextRenders(
   application: string,
   stored: readonly StoredRender[],
   arriving: readonly StoredRender[],
-  { unrendered = [], without = [], prune }: RenderOptions,
+  { unrendered = [], without = [], prune }: OtherClusters & { prune?: boolean },
 ): { renders: StoredRender[]; changes: RenderChange[] } {
   const named = [...[...arriving, ...unrendered].flatMap(({ clusters = [] }) => clusters), ...without];
   requireEachOnce(application, named);
