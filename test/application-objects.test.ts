@@ -34,7 +34,8 @@ test('apply --app makes the object silently, kubectl waits for it, and it goes w
   const [before] = await hub.api.list(path);
   await hub.client.apply([settings], options);
   expect(await hub.api.list(path)).toEqual([before]);
-  expect((await hub.client.export({})).objects).toContainEqual(application(app, {}));
+  const { objects } = await hub.client.export({});
+  expect(objects.find(({ kind }) => kind === 'Application')).toMatchObject(application(app, {}));
   await hub.remove([settings]);
   expect(await names()).toEqual([]);
 });

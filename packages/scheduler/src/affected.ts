@@ -69,16 +69,11 @@ function outdatedByObject(reader: Reader, object: StoredObject): ObjectKey[] {
   ];
 }
 
-/** Whether a Work passes to other variants. The earlier ones then no longer count it, which may change their decisions. */
-export function changesVariants(before: Work | undefined, after: Work | undefined): boolean {
-  return before !== undefined && after !== undefined && !sameRecord(before.variants, after.variants);
-}
-
 /** The dependencies that may have to be sent, kept or removed after this change to a Work. */
 export function dependenciesAffectedBy(before: Work | undefined, after: Work | undefined): ObjectKey[] {
   if (!before?.dependencies && !after?.dependencies) return [];
   const isSame =
-    !changesVariants(before, after) &&
+    sameRecord(before?.variants, after?.variants) &&
     sameRecord(before?.tombstone, after?.tombstone) &&
     sameRecord(before?.dependencies, after?.dependencies);
   return isSame ? [] : [before, after].flatMap((work) => (work ? needsOf(work) : []));
@@ -93,8 +88,7 @@ export function peersAffectedBy(reader: Reader, before: Binding | undefined, aft
 
 function outdatedByWork(reader: Reader, { before, after }: Change<'works'>): ObjectKey[] {
   const template = (after ?? before)?.template ?? '';
-  const affectsOwn =
-    !after || after.brake?.verdict === 'confirmed' || isRefused(after) || changesVariants(before, after);
+  const affectsOwn = !after || after.brake?.verdict === 'confirmed' || isRefused(after);
   const lostNeeds = !after || !sameRecord(before?.dependencies?.former, after.dependencies?.former);
   return [
     ...(affectsOwn ? [template] : []),

@@ -1,6 +1,6 @@
 import { compareText, isKind, isRolloutKind, refOfKey, type ObjectKey } from '@flotilla/core';
 import { keyOfVariant, needsOf, workKey, type Reader, type Staged, type Write } from '@flotilla/store';
-import { changesVariants, dependenciesAffectedBy, peersAffectedBy } from './affected.ts';
+import { dependenciesAffectedBy, peersAffectedBy } from './affected.ts';
 import { watched } from './binding/watches.ts';
 import { claim, policiesSelecting } from './claiming/claim.ts';
 import { priorityOf } from './claiming/prerequisites.ts';
@@ -45,8 +45,7 @@ export function affectedByWrite(reader: Reader, write: Write): ObjectKey[] {
     case 'works': {
       const { cluster, template, generation, brake, variants } = write.put;
       const before = generation > 1 || brake || variants ? reader.get('works', workKey(cluster, template)) : undefined;
-      const dependencies = dependenciesAffectedBy(before, write.put);
-      return changesVariants(before, write.put) ? [template, ...dependencies] : dependencies;
+      return dependenciesAffectedBy(before, write.put);
     }
     case 'bindings': {
       const before = reader.get('bindings', write.put.template);

@@ -59,11 +59,12 @@ export function decideAll(draft: Draft, keys: Iterable<ObjectKey>, now = Date.no
   const decideOne = (key: ObjectKey) => {
     write(reopenRefusedRemovals(context, key, holdId));
     const binding = draft.get('bindings', key);
-    const { writes, waitReasons, proposals, removals, requeueAt } = decide(context, key);
+    const { writes, waitReasons, proposals, removals, requeueAt, parts } = decide(context, key);
     write(writes);
     const notes = noteClusterEdits(context, binding, waitReasons);
     write(notes);
-    if (notes.length > 0) queue.add([key]);
+    // Variants go by which of them has each Work, so what one decision writes may change the next.
+    if (notes.length > 0 || (parts.length > 1 && writes.length > 0)) queue.add([key]);
     if (proposals.length > 0) queue.unjudged.set(key, proposals);
     else queue.unjudged.delete(key);
     if (removals.length > 0) queue.unordered.set(key, removals);

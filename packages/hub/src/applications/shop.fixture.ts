@@ -7,9 +7,11 @@ import { requireAllowed } from '../access/writing.ts';
 import { objectWriter } from '../api/object-writer.ts';
 import { confirmHolds } from '../brake/holds.ts';
 import { rollout } from '../operations/rollouts.ts';
+import { pickerFor } from '../planning/proposals.fixture.ts';
 import { Simulation } from '../planning/simulation.fixture.ts';
 import { recordReport } from '../running/leading/record-report.ts';
 import { fleetStatus } from '../status/fleet-status.ts';
+import { keepTotals } from '../status/totals.ts';
 import { getView } from '../views/views.ts';
 import { begin } from '../writes/transaction.ts';
 import { applyObjects, applyRenders } from './apply.ts';
@@ -61,6 +63,7 @@ export class Shop extends Simulation {
 
   constructor(clusters = { dev: 'staging', eu: 'prod', us: 'prod' }) {
     super();
+    keepTotals(this.catalog);
     this.subscribers.push({
       changed: (changes) => [this.changes, this.#unscheduled].forEach((list) => list.push(...changes)),
     });
@@ -180,6 +183,11 @@ export class Shop extends Simulation {
     return Object.fromEntries(this.status(body, request).targets.map((target) => [target.cluster, target[field]]));
   }
 
+  /** A draft keeps no totals, and counts afresh. */
+  expectRightTotals(app) {
+    expect(fleetStatus(this.state, { app })).toEqual(fleetStatus(new Draft(this.state), { app }));
+  }
+
   ready(name) {
     const application = { apiVersion: 'flotilla.dev/v1alpha1', kind: 'Application', metadata: { name } };
     return this.read(application).status.conditions[0].reason;
@@ -193,5 +201,19 @@ export class Shop extends Simulation {
       ({ table, before, after }) => table === 'works' && after && after.generation !== before?.generation,
     );
     return [...new Set(sent.map(({ after }) => `${after.cluster} ${JSON.parse(after.template)[1]}`))].sort();
+  }
+}
+
+/** Tells one story for each seed, and names the seed and the steps of one that fails. */
+export function forStories(storyOf) {
+  for (let seed = 1; seed <= Number(process.env.MODEL_SEEDS ?? 8); seed++) {
+    const story = storyOf(pickerFor(seed));
+    try {
+      for (let step = 0; step < 30; step++) story.step();
+      story.endsWell();
+    } catch (error) {
+      error.message = `With seed ${seed}: ${error.message}\nAfter: ${story.told.join(', ')}`;
+      throw error;
+    }
   }
 }

@@ -1,15 +1,8 @@
 import { Fault } from '@flotilla/core';
-import { Draft } from '@flotilla/store';
 import { expect, test } from 'vitest';
 import { resume } from '../operations/suspensions/resume.ts';
 import { suspend } from '../operations/suspensions/suspend.ts';
-import { pickerFor } from '../planning/proposals.fixture.ts';
-import { fleetStatus } from '../status/fleet-status.ts';
-import { keepTotals } from '../status/totals.ts';
-import { namespace, rolling, settings, Shop, valueOf, web } from './shop.fixture.ts';
-
-const seeds = Number(process.env.MODEL_SEEDS ?? 12);
-const steps = 30;
+import { forStories, namespace, rolling, settings, Shop, valueOf, web } from './shop.fixture.ts';
 
 /** a and b never move, so that each application always has a cluster and a first stage. */
 const start = { a: 'staging', b: 'prod', c: 'staging', d: 'prod' };
@@ -27,7 +20,6 @@ class Story {
     this.pick = pick;
     this.isRendered = pick(true, false);
     this.shop = new Shop(start);
-    keepTotals(this.shop.catalog);
     for (const env of ['staging', 'prod']) this.send(env);
     const policies = this.isRendered
       ? [[rolling('one', ['shop'], ['a', 'c'], ['b'])]]
@@ -118,8 +110,7 @@ class Story {
         works.filter(({ before, after }) => before?.cluster === other && before.manifestId !== after?.manifestId),
       ).toEqual([]);
     }
-    for (const app of [undefined, ...this.applications])
-      expect(fleetStatus(shop.state, { app })).toEqual(fleetStatus(new Draft(shop.state), { app }));
+    for (const app of [undefined, ...this.applications]) shop.expectRightTotals(app);
   }
 
   /** Whatever happened, good content reaches every cluster, and nothing else stays behind. */
@@ -141,19 +132,6 @@ class Story {
   }
 }
 
-test(
-  'through any edits, relabels and rollouts, a copy changes variant in place and each cluster ends with its own',
-  () => {
-    for (let seed = 1; seed <= seeds; seed++) {
-      const story = new Story(pickerFor(seed));
-      try {
-        for (let step = 0; step < steps; step++) story.step();
-        story.endsWell();
-      } catch (error) {
-        error.message = `With seed ${seed}: ${error.message}\nAfter: ${story.told.join(', ')}`;
-        throw error;
-      }
-    }
-  },
-  seeds * 10_000,
+test('through edits, relabels and rollouts, a copy changes variant in place and ends as its own', { timeout: 0 }, () =>
+  forStories((pick) => new Story(pick)),
 );

@@ -94,6 +94,7 @@ export class Release {
     const work = this.#withOwners(step, this.#follow(step));
     const gateWait = this.waitReasons.get(cluster);
     let awaited: Intent | 'withdrawn' | undefined;
+    let isToBeRemoved = intent?.action === 'remove';
     for (const claim of claims ?? [step]) {
       const stageWait = this.#stageWait(step, claim, work);
       const own = this.#staged.get(claim.part);
@@ -102,15 +103,14 @@ export class Release {
       if (wait) own?.waitReasons.set(cluster, wait);
       if (stageWait && gateWait?.kind !== 'Conflict') this.#wait(cluster, stageWait.wait);
       awaited ??= stageWait?.next;
+      isToBeRemoved ||= stageWait?.next !== 'withdrawn' && stageWait?.next.action === 'remove';
     }
     const wait = claims && this.waitReasons.get(cluster);
     if (wait) this.waitReasons.set(cluster, { ...wait, variants: variantsAt(step) });
     if (!work) return;
-    // The brake's verdict covers one removal. It is cleared when neither the intent nor a waiting revision wants that.
-    const hasLapsed =
-      work.brake && intent?.action !== 'remove' && (typeof awaited !== 'object' || awaited.action !== 'remove');
     const kept = this.#withAwaited(work, stored, awaited);
-    this.works.set(cluster, hasLapsed ? { ...kept, brake: undefined } : kept);
+    // The brake's verdict covers one removal. It is cleared when neither the intent nor a waiting revision wants that.
+    this.works.set(cluster, work.brake && !isToBeRemoved ? { ...kept, brake: undefined } : kept);
   }
 
   /** A Work passes to other variants once it has their content. While it is suspended, it stays with the earlier ones too. */

@@ -15,6 +15,7 @@ export interface Succession {
 }
 
 export function awaitedBy({ template, successors, removalOrder }: Succession & { template: ObjectKey }): ObjectKey[] {
-  const writes = removalOrder?.verdict === 'waiting' ? [template, ...removalOrder.on] : [];
+  // A removal that has passed may still wait for a cluster that is held, and its own first report can give it successors.
+  const writes = removalOrder ? [template, ...(removalOrder.verdict === 'waiting' ? removalOrder.on : [])] : [];
   return successors ? [...new Set([template, ...writes])] : writes;
 }
