@@ -231,6 +231,20 @@ test('one commit is one revision, whose undo gives each cluster its own earlier 
   ]);
 });
 
+test('an undo takes nothing from a cluster that had no render then', () => {
+  const shop = staged();
+  shop.render(everywhere('c2', 'v2', settings('new')));
+  shop.settle().join('asia', { env: 'prod' });
+  shop.render([chart('asia', 'c2', 'v2', settings('new')), { ...chart('us', 'c2', 'v2'), target: 'staging' }], {
+    catchesUp: true,
+  });
+  shop.settle().order('shop', 'undo');
+  expect([shop.settle().given(web()), shop.given(settings())]).toEqual([
+    { dev: 'v1', eu: 'v1', us: 'v1', asia: 'v2' },
+    {},
+  ]);
+});
+
 test('renders are planned by the same code', async () => {
   const { clusters } = await running().plan({
     renders: [chart('eu', 'c2', 'v2')],

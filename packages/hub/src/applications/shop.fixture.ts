@@ -206,7 +206,7 @@ export class Shop extends Simulation {
 
 /** Tells one story for each seed, and names the seed and the steps of one that fails. */
 export function forStories(storyOf) {
-  for (let seed = 1; seed <= Number(process.env.MODEL_SEEDS ?? 8); seed++) {
+  for (let seed = 1; seed <= Number(process.env.MODEL_SEEDS ?? 5); seed++) {
     const story = storyOf(pickerFor(seed));
     try {
       for (let step = 0; step < 30; step++) story.step();

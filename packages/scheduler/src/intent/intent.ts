@@ -28,6 +28,8 @@ export type Intent =
       departure?: Departure;
       /** Absent if the deletion brake does not judge this removal. */
       brake?: BrakeLevel;
+      /** The copy stays unless another variant writes over it. */
+      onlyIfReplaced?: boolean;
     }
   | { action: 'wait'; wait: WaitReason };
 

@@ -120,6 +120,8 @@ export function arbitrate<C extends Claim>(
   const removal = mildest(removals);
   // The copy stays for a variant that takes it over once its rollout arrives.
   const successor = claims.find((claim) => claim.wanted?.action === 'write' && !removals.includes(claim));
+  const kept = removals.find(({ intent }) => intent?.action === 'remove' && intent.onlyIfReplaced);
+  if (kept) return { claim: kept, intent: undefined };
   if (removal) return follow(successor ?? removal);
   return follow(claims.find(({ intent }) => intent) ?? claims.find(({ isOwner }) => isOwner) ?? claims[0]);
 }

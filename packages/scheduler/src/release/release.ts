@@ -98,8 +98,10 @@ export class Release {
     for (const claim of claims ?? [step]) {
       const stageWait = this.#stageWait(step, claim, work);
       const own = this.#staged.get(claim.part);
-      own?.given.set(cluster, claim.intent);
-      const wait = stageWait?.wait ?? gateWait;
+      const wait = stageWait?.ownWait ?? gateWait;
+      // A removal that another variant overrules, with the same content, takes nothing away.
+      const isVoid = !wait && claim.intent?.action === 'remove' && intent?.action !== 'remove';
+      own?.given.set(cluster, isVoid && work?.manifestId === stored?.manifestId ? undefined : claim.intent);
       if (wait) own?.waitReasons.set(cluster, wait);
       if (stageWait && gateWait?.kind !== 'Conflict') this.#wait(cluster, stageWait.wait);
       awaited ??= stageWait?.next;
@@ -157,6 +159,7 @@ export class Release {
     const reason = braked ? `${why}; besides, ${braked.reason}` : why;
     return {
       wait: withNext({ kind: 'Rollout', reason }, wanted),
+      ownWait: withNext({ kind: 'Rollout', reason }, own),
       next: staging.isWithdrawn ? ('withdrawn' as const) : wanted,
     };
   }

@@ -128,7 +128,7 @@ export class Staging {
     const isWantedBySharer = this.current.sharers.some((sharer) => isTarget(sharer, cluster));
     if (intent?.action === 'remove' && isWantedBySharer) return { intent: undefined, desired: {} };
     return {
-      intent: work && intent?.action === 'remove' ? this.#removal(intent, work) : intent,
+      intent: work && intent?.action === 'remove' ? this.#removal(intent, work, earlier?.desired) : intent,
       desired: earlier?.desired ?? {},
     };
   }
@@ -206,10 +206,23 @@ export class Staging {
     return rollbackRemoval;
   }
 
+  /**
+   * Whether an earlier snapshot may lack the copy only because its cluster was not rendered for then, or was in another
+   * target. Going back must not take a running workload from such a cluster.
+   */
+  #lacksRender({ cluster, createdAt }: Work, given: DesiredState | undefined): boolean {
+    const { desired, intents } = this.current;
+    if (!desired.rendered || !intents.wants(cluster)) return false;
+    if (given?.template) return given.rendered?.bodies.every(({ clusters }) => !clusters.includes(cluster)) ?? false;
+    const first = this.#recorded.snapshots.find((snapshot) => snapshot.desired.template)?.revision;
+    return createdAt < (this.#rollout?.history.find(({ number }) => number === first)?.createdAt ?? Infinity);
+  }
+
   /** A request to keep a copy does not wait for its stage. A rollback also keeps an object that may have been adopted. */
-  #removal(intent: Extract<Intent, { action: 'remove' }>, work: Work): Intent {
+  #removal(intent: Extract<Intent, { action: 'remove' }>, work: Work, given: DesiredState | undefined): Intent {
     const { cluster, options, mayBeAdopted } = work;
     const { desired, intents } = this.current;
+    if (this.#lacksRender(work, given)) return { ...intent, onlyIfReplaced: true };
     const tombstone = intents.reasonToKeep(work, intent.departure);
     if (tombstone) return { ...intent, tombstone };
     const isRolledBack =
