@@ -86,7 +86,11 @@ class Story {
     const apply = [`apply ${app} to ${value || 'all'}`, () => this.apply(app, value)];
     const settle = ['settle', () => shop.settle()];
     const [what, act] = pick(
-      ...[apply, apply, apply, settle, settle],
+      apply,
+      apply,
+      apply,
+      settle,
+      settle,
       [`render ${app} but for ${cluster}`, () => this.render(app, value, cluster)],
       [`delete ${app}`, () => shop.delete({ app })],
       [`relabel ${cluster}`, () => shop.relabel(cluster, value || 'x')],
