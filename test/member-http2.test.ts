@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { constants, createSecureServer } from 'node:http2';
 import { createServer } from 'node:https';
+import { text } from 'node:stream/consumers';
 import { generate } from 'selfsigned';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { MemberConnection } from '../packages/agent/src/member/connection.ts';
@@ -47,13 +48,49 @@ async function connectTo({ serve = () => {}, credentials = {}, create = createSe
   return { connection, sockets, watches, requests, watch };
 }
 
-test('reads and watches share one connection, and a write takes one of HTTP/1.1', async () => {
-  const { connection, sockets, requests, watch } = await connectTo({ serve: (_, response) => response.end() });
-  await Promise.all([watch(), watch(), connection.send(readyz), watch()]);
-  expect(sockets).toHaveLength(1);
+/** Answers a write with the object that it names, and the body that it got. */
+async function echo(request, response) {
+  const received = await text(request);
+  response.end(
+    JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'Namespace',
+      metadata: { name: 'a', uid: 'u', resourceVersion: '1' },
+      received,
+    }),
+  );
+}
 
-  await connection.send({ method: 'PATCH', path: '/api', body: {} }).catch(() => {});
-  expect(requests.filter((request) => !request.startsWith('2.0 GET'))).toEqual(['1.1 PATCH /api']);
+const write = (method, body = {}) => ({ method, path: '/api/v1/namespaces/a', body });
+const versionsOfWrites = (requests) => requests.filter((one) => !one.includes('GET')).map((one) => one.slice(0, 3));
+
+test('reads, watches and lone writes share one connection, and a delete keeps its preconditions', async () => {
+  const { connection, sockets, watch } = await connectTo({ serve: echo });
+  await Promise.all([watch(), watch(), connection.send(readyz), watch()]);
+  for (const method of ['PATCH', 'DELETE']) {
+    const { received } = await connection.send(write(method, { preconditions: { uid: 'é' } }));
+    expect(received).toBe('{"preconditions":{"uid":"é"}}');
+  }
+  expect(sockets).toHaveLength(1);
+});
+
+test('writes that overlap open the pool, which takes the later writes too', async () => {
+  const { connection, requests } = await connectTo({ serve: echo });
+  await Promise.all([1, 2, 3].map(() => connection.send(write('PATCH'))));
+  await connection.send(write('PATCH'));
+  expect(versionsOfWrites(requests).sort()).toEqual(['1.1', '1.1', '1.1', '2.0']);
+});
+
+test('a large write does not share the connection of the probes', async () => {
+  const { connection, requests } = await connectTo({ serve: echo });
+  await connection.send(write('PATCH', { data: 'x'.repeat(70_000) }));
+  expect(versionsOfWrites(requests)).toEqual(['1.1']);
+});
+
+test('a write whose connection is cut is not sent again, and may have been taken', async () => {
+  const { connection, requests } = await connectTo({ serve: ({ stream }) => stream.session.destroy() });
+  await expect(connection.send(write('PATCH'))).rejects.toMatchObject({ status: 0, details: { neverSent: false } });
+  expect(versionsOfWrites(requests)).toEqual(['2.0']);
 });
 
 test('a member without HTTP/2 is asked for it once', async () => {
@@ -63,11 +100,16 @@ test('a member without HTTP/2 is asked for it once', async () => {
   expect(sockets).toHaveLength(2);
 });
 
-test('the readiness check after a refused write takes the connection of that write', async () => {
+test.each([
+  ['2.0', 0],
+  ['1.1', 70_000],
+])('the readiness check after a write that was refused over HTTP/%s takes the same way', async (version, length) => {
   const refusal = JSON.stringify({ kind: 'Status', message: 'User "a" cannot patch path "/api"' });
-  const { connection, requests } = await connectTo({ serve: (_, response) => response.writeHead(403).end(refusal) });
-  await expect(connection.send({ method: 'PATCH', path: '/api' })).rejects.toMatchObject({ status: 403 });
-  expect(requests).toEqual(['1.1 PATCH /api', '1.1 GET /readyz', '1.1 PATCH /api']);
+  const serve = (request, response) => text(request).then(() => response.writeHead(403).end(refusal));
+  const { connection, requests } = await connectTo({ serve });
+  const body = { data: 'x'.repeat(length) };
+  await expect(connection.send({ method: 'PATCH', path: '/api', body })).rejects.toMatchObject({ status: 403 });
+  expect(requests).toEqual(['PATCH /api', 'GET /readyz', 'PATCH /api'].map((request) => `${version} ${request}`));
 });
 
 test('an aborted watch is cancelled on the server, and leaves the others and the connection in use', async () => {

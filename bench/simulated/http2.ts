@@ -1,8 +1,8 @@
-/** HTTP/2, over which an agent reads and watches. Text is written byte for byte, as Latin-1. */
+/** HTTP/2, over which an agent reads, watches and sends lone writes. Text is written byte for byte, as Latin-1. */
 import { createServer, type Http2Server, type ServerHttp2Stream } from 'node:http2';
 import type { Reply, Request } from './request.ts';
 
-/** Serves the sockets that are given to it as `connection` events. It reads no request's body. */
+/** Serves the sockets that are given to it as `connection` events. */
 export function http2Server(onRequest: (request: Request) => void): Http2Server {
   // The limit on streams is kube-apiserver's.
   return createServer({ settings: { maxConcurrentStreams: 100 } }).on('stream', (stream, headers) => {
@@ -13,7 +13,11 @@ export function http2Server(onRequest: (request: Request) => void): Http2Server 
       stream.end(body, 'latin1');
     };
     const header = (name: string) => headers[name]?.toString();
-    onRequest({ method: header(':method') ?? '', url: header(':path') ?? '', header, body: '', reply, stream });
+    const request = { method: header(':method') ?? '', url: header(':path') ?? '', header, body: '', reply, stream };
+    if (stream.endAfterHeaders) return onRequest(request);
+    stream
+      .on('data', (bytes: Buffer) => (request.body += bytes.toString('latin1')))
+      .on('end', () => onRequest(request));
   });
 }
 

@@ -12,7 +12,8 @@ export const clustersPerProcess = 1250;
 
 /** Answers come in the order of the messages. */
 class Server {
-  readonly process: ChildProcess = fork(new URL('server.ts', import.meta.url));
+  /** Linux shares the cores out by session first, and the hub and each agent have one of their own. */
+  readonly process: ChildProcess = fork(new URL('server.ts', import.meta.url), { detached: true });
   readonly #waiting: ((counts: Counts) => void)[] = [];
 
   start(setup: ServerSetup): Promise<AddressInfo[]> {

@@ -99,6 +99,7 @@ export * from './templates/data.ts';
 export * from './templates/origin.ts';
 export * from './templates/volumes.ts';
 export * from './time/clock.ts';
+export * from './time/limiter.ts';
 export * from './time/loop.ts';
 export * from './time/poll-schedule.ts';
 export * from './typos.ts';

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
-import { Loop, pollFor, type Capacity } from '@flotilla/core';
+import { setTimeout } from 'node:timers/promises';
+import { Loop, type Capacity } from '@flotilla/core';
 import type { AgentSide } from '@flotilla/store';
 import type { MemberConnection } from '../member/connection.ts';
 import { probe } from '../member/probe.ts';
@@ -32,6 +33,7 @@ export class CapacityReporter {
   readonly #watches: ListWatch[];
   #podsDueAt = 0;
   #isStopped = false;
+  #endWait: (() => void) | undefined;
 
   constructor(
     private readonly connection: MemberConnection,
@@ -49,11 +51,14 @@ export class CapacityReporter {
 
   /** Resolves once the hub has a report, from this agent or an earlier one, or after a timeout. */
   async firstReport(): Promise<void> {
-    await pollFor(async () => this.#isStopped || (await this.side.capacityHash()), firstReportTimeoutMs, 20);
+    const published = new Promise<void>((resolve) => (this.#endWait = resolve));
+    if ((await this.side.capacityHash()) || this.#isStopped) return;
+    await Promise.race([published, setTimeout(firstReportTimeoutMs, undefined, { ref: false })]);
   }
 
   stop(): Promise<void> {
     this.#isStopped = true;
+    this.#endWait?.();
     for (const watch of this.#watches) watch.stop();
     return this.#loop.stop();
   }
@@ -63,6 +68,7 @@ export class CapacityReporter {
     if (!capacity || this.#isStopped) return;
     const digest = hash('sha1', JSON.stringify(capacity));
     if (digest !== (await this.side.capacityHash())) await this.side.publishCapacity(digest, capacity);
+    this.#endWait?.();
   }
 
   /** Undefined while the lists load or the member is down. The hub keeps the last report, for the member's return. */

@@ -1,13 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { messageOf, PollSchedule, stringAt, stringifyJson } from '@flotilla/core';
 import type { JsonObject } from '@flotilla/core';
-import { errors, type Dispatcher } from 'undici';
-import { routesTo, type Credentials, type Headers } from './dispatcher.ts';
-import { exchange, type HttpReply, type ReplyListener } from './exchange.ts';
+import { errors } from 'undici';
+import type { Credentials, Headers } from './dispatcher.ts';
+import type { HttpReply, ReplyListener } from './exchange.ts';
 import { FlowControl } from './flow-control.ts';
-import type { Read } from './http2-session.ts';
-import { Multiplexer } from './multiplexer.ts';
 import { answerIn, describeReply, eventIn, refusalIn } from './replies.ts';
+import { Transport, type HttpRequest } from './transport.ts';
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -23,8 +22,8 @@ export interface Request {
   urgent?: boolean;
   /** Rests on a read that the member cannot check. During the pause after a 429, it is refused and not held back. */
   perishable?: boolean;
-  /** A read that is sent as writes are. Behind a load balancer, it then tends to reach the same API server. */
-  pooled?: boolean;
+  /** A read that should reach the API server which answered the last write. */
+  followsWrite?: boolean;
   onWarnings?: (headers: string[]) => void;
   /** Gets the body of a 2xx reply as it was sent. */
   onText?: (text: string) => void;
@@ -97,8 +96,6 @@ export abstract class Requester {
   }
 }
 
-type Options = Dispatcher.DispatchOptions & Read;
-
 const defaultTimeoutMs = 35_000;
 const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
 /** A 429 about one kind's watch cache, as after a new CRD. It says nothing about the member's load. */
@@ -107,14 +104,12 @@ const cacheNotReady = /storage is \(re\)initializing/;
 /** undici frees a connection one event-loop turn after its reply ends. An earlier request would open a new one. */
 const connectionFreed = () => setImmediate();
 
-const isPooled = ({ method, pooled = method !== 'GET' }: Request) => pooled;
-
 /** A JSON Patch `test` compares strings as they are encoded, and Go encodes these characters as escapes. */
 function withGoEscapes(json: string): string {
   return json.replaceAll(/[<>&\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** Sends JSON to one member unchanged: reads over HTTP/2 if it is offered, and the rest over a pool of HTTP/1.1. */
+/** Sends JSON to one member unchanged, and checks its replies. */
 export class MemberConnection extends Requester {
   readonly flow: FlowControl;
   /** May be replaced at any time. Requests in flight, including watches, keep the token that they started with. */
@@ -122,8 +117,7 @@ export class MemberConnection extends Requester {
   readonly #server: URL;
   readonly #headers: Headers;
   readonly #renewal: Credentials['renewal'];
-  readonly #pool: Dispatcher;
-  readonly #multiplexer: Multiplexer | undefined;
+  readonly #transport: Transport;
 
   /** @param pace The agent's schedule for routine requests. */
   constructor(
@@ -137,9 +131,7 @@ export class MemberConnection extends Requester {
     this.#headers = { 'user-agent': 'flotilla', ...headers };
     this.token = token;
     this.flow = new FlowControl(pace);
-    const { pool, dial } = routesTo(credentials);
-    this.#pool = pool;
-    this.#multiplexer = dial && new Multiplexer(this.#server.origin, dial);
+    this.#transport = new Transport(credentials);
   }
 
   async send(request: Request): Promise<JsonObject> {
@@ -160,9 +152,9 @@ export class MemberConnection extends Requester {
   }
 
   /** Throws unless /readyz passes. A starting API server answers before it has loaded its roles and custom kinds. */
-  async requireReady(timeoutMs?: number, signal?: AbortSignal, pooled?: boolean): Promise<void> {
+  async requireReady(timeoutMs?: number, signal?: AbortSignal, followsWrite?: boolean): Promise<void> {
     try {
-      const request = { method: 'GET', path: '/readyz', timeoutMs, pooled } as const;
+      const request = { method: 'GET', path: '/readyz', timeoutMs, followsWrite } as const;
       this.#answer(request, await this.#request(request, { signal }));
     } catch (error) {
       if (!(error instanceof MemberError)) throw error;
@@ -177,8 +169,7 @@ export class MemberConnection extends Requester {
   /** Also ends the requests in flight. */
   close(): Promise<void> {
     this.flow.close();
-    this.#multiplexer?.close();
-    return this.#pool.destroy();
+    return this.#transport.close();
   }
 
   async #awaitSlotOutsidePause(): Promise<void> {
@@ -194,7 +185,7 @@ export class MemberConnection extends Requester {
       return await this.#request(request, listener);
     } catch (error) {
       if (!isMissingRight(error)) throw error;
-      await this.requireReady(request.timeoutMs, listener.signal, isPooled(request));
+      await this.requireReady(request.timeoutMs, listener.signal, request.method !== 'GET');
       return this.#request(request, listener);
     }
   }
@@ -208,7 +199,10 @@ export class MemberConnection extends Requester {
       this.flow.accepted(sent, isRead);
       listener.onOpen?.();
     };
-    const reply = await this.#exchange(options, { ...listener, onOpen }, isPooled(request)).catch((error: unknown) => {
+    const replying = isRead
+      ? this.#transport.read(options, { ...listener, onOpen }, request.followsWrite)
+      : this.#transport.write(options, { ...listener, onOpen });
+    const reply = await replying.catch((error: unknown) => {
       if (error instanceof MemberError) throw error;
       if (!isRead) this.flow.writeFailed(sent);
       const isSilent = error instanceof errors.HeadersTimeoutError;
@@ -228,12 +222,7 @@ export class MemberConnection extends Requester {
     throw new MemberError(message, status, { body: refusal, retryAfterMs });
   }
 
-  async #exchange(options: Options, listener: ReplyListener, pooled: boolean): Promise<HttpReply> {
-    const reply = pooled ? undefined : await this.#multiplexer?.read(options, listener);
-    return reply ?? exchange(this.#pool, options, listener);
-  }
-
-  #optionsFor(request: Request, renewed: Headers | undefined): Options {
+  #optionsFor(request: Request, renewed: Headers | undefined): HttpRequest {
     const { method, path, query, body, operations, accept, contentType, timeoutMs = defaultTimeoutMs } = request;
     return {
       origin: this.#server.origin,

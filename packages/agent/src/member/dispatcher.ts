@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { createSecureContext, TLSSocket } from 'node:tls';
-import { messageOf, type MemberAccess } from '@flotilla/core';
+import { Limiter, messageOf, type MemberAccess } from '@flotilla/core';
 import { Agent, buildConnector, Pool, ProxyAgent, type Dispatcher } from 'undici';
 import { proxyFor, withoutBrackets, type Route } from './proxy.ts';
 
@@ -20,6 +20,9 @@ type CertificateCheck = (fingerprint: string) => string | undefined;
 
 /** Longer than the heartbeat interval, and shorter than the idle timeout of load balancers. */
 export const keepAliveTimeout = 30_000;
+
+/** Starting a TLS handshake takes milliseconds of CPU, so a thousand in one turn would make the agent miss its leases. */
+const handshakes = new Limiter(8);
 
 /** Opens a connection that offers HTTP/2 as well as HTTP/1.1. */
 export type Dial = () => Promise<Socket>;
@@ -73,7 +76,7 @@ function checking(
   check: CertificateCheck | undefined,
   proxy: string | undefined,
 ): buildConnector.connector {
-  return (options, callback) =>
+  const open: buildConnector.connector = (options, callback) =>
     connect(options, (error, socket) => {
       if (error)
         return callback(proxy ? new Error(`${messageOf(error)}, by the proxy ${new URL(proxy).host}`) : error, null);
@@ -82,4 +85,9 @@ function checking(
       socket.destroy();
       callback(new Error(refusal), null);
     });
+  return (options, callback) =>
+    void handshakes
+      .pass()
+      .then(() => open(options, callback))
+      .catch((error: Error) => callback(error, null));
 }

@@ -5,10 +5,12 @@ import { errors } from 'undici';
 import { keepAliveTimeout, type Headers } from './dispatcher.ts';
 import { ReplyReader, type HttpReply, type ReplyListener } from './exchange.ts';
 
-export interface Read {
+export interface StreamRequest {
+  method: string;
   path: string;
   query?: Record<string, string>;
   headers: Headers;
+  body?: string;
   /** The longest silence before the reply, and also within it. */
   headersTimeout: number;
 }
@@ -23,7 +25,7 @@ const maxSessionMemory = 2 ** 20;
 /** A timeout is counted in steps, as undici's is, so that a stall of this process does not pass for a silent member. */
 const timeoutSteps = 10;
 
-/** One HTTP/2 connection. After a failure it takes no new reads, and closes when those in flight have ended. */
+/** One HTTP/2 connection. After a failure it takes no new requests, and closes when those in flight have ended. */
 export class Http2Session {
   readonly #session: ClientHttp2Session;
   #streams = 0;
@@ -52,9 +54,16 @@ export class Http2Session {
     return this.#streams < streamLimit && !this.#isRetired && !this.#session.closed && !this.#session.destroyed;
   }
 
-  async read({ path, query, headers, headersTimeout }: Read, listener: ReplyListener): Promise<HttpReply> {
+  async send(request: StreamRequest, listener: ReplyListener): Promise<HttpReply> {
+    const { method, path, query, headers, body, headersTimeout } = request;
     const search = stringify(query);
-    const stream = this.#session.request({ ...headers, ':path': search ? `${path}?${search}` : path });
+    const length = body === undefined ? undefined : Buffer.byteLength(body);
+    const stream = this.#session.request(
+      { ...headers, 'content-length': length, ':method': method, ':path': search ? `${path}?${search}` : path },
+      // By default Node would send a DELETE without its body, which holds the preconditions.
+      { endStream: body === undefined },
+    );
+    if (body !== undefined) stream.end(body);
     this.#streams++;
     clearTimeout(this.#idleTimer);
     this.socket.ref();

@@ -3,12 +3,12 @@ import { TLSSocket } from 'node:tls';
 import { errors } from 'undici';
 import type { Dial } from './dispatcher.ts';
 import type { HttpReply, ReplyListener } from './exchange.ts';
-import { Http2Session, StreamRefused, type Read } from './http2-session.ts';
+import { Http2Session, StreamRefused, type StreamRequest } from './http2-session.ts';
 
 const mostAttempts = 3;
 
 /**
- * Carries a member's reads and watches over one HTTP/2 connection, and over more only at the server's limit on streams.
+ * Carries a member's requests and watches over one HTTP/2 connection, and over more only at the server's limit on streams.
  * undici's HTTP/2 does not fit: it reuses a connection after a timeout, and at a GOAWAY it cuts every stream.
  */
 export class Multiplexer {
@@ -26,13 +26,13 @@ export class Multiplexer {
   ) {}
 
   /** Returns undefined, with nothing sent, if the server does not offer HTTP/2. */
-  async read(read: Read, listener: ReplyListener): Promise<HttpReply | undefined> {
+  async send(request: StreamRequest, listener: ReplyListener): Promise<HttpReply | undefined> {
     for (let attempts = 0; ;) {
       if (this.#isClosed) throw new errors.ClientDestroyedError();
       if (!this.#isOffered) return undefined;
       const session = [...this.#sessions].find((candidate) => candidate.hasRoom(this.#streamLimit));
       try {
-        if (session) return await session.read(read, listener);
+        if (session) return await session.send(request, listener);
         await (this.#opening ??= this.#open().finally(() => (this.#opening = undefined)));
       } catch (error) {
         if (!(error instanceof StreamRefused) || ++attempts === mostAttempts) throw error;
@@ -40,7 +40,7 @@ export class Multiplexer {
     }
   }
 
-  /** Also ends the reads in flight, and those that wait for a connection. */
+  /** Also ends the requests in flight, and those that wait for a connection. */
   close(): void {
     this.#isClosed = true;
     this.#abandonOpening?.(new errors.ClientDestroyedError());

@@ -1,9 +1,8 @@
-import { Loop, messageOf, type NamedHealthRule, type ObjectKey } from '@flotilla/core';
+import { Loop, messageOf, type Limiter, type NamedHealthRule, type ObjectKey } from '@flotilla/core';
 import { workGenerationOf, workKey } from '@flotilla/store';
 import type { Dispatched, HubSide, HubStore, Member, ReleasedWork } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { DirtySet } from './dirty-set.ts';
-import type { Limiter } from './limiter.ts';
 import { ParkedWorks } from './parked-works.ts';
 import type { Prerequisites } from './prerequisites.ts';
 import { placeholderFor, releasedWork } from './released.ts';

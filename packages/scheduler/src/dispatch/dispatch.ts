@@ -1,8 +1,16 @@
-import { compareText, hubKinds, isHealthRule, kindKey, Loop, messageOf, type NamedHealthRule } from '@flotilla/core';
+import {
+  compareText,
+  hubKinds,
+  isHealthRule,
+  kindKey,
+  Limiter,
+  Loop,
+  messageOf,
+  type NamedHealthRule,
+} from '@flotilla/core';
 import type { Change, HubStore, Reader } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { ClusterDispatcher } from './cluster-dispatcher.ts';
-import { Limiter } from './limiter.ts';
 import { Prerequisites } from './prerequisites.ts';
 
 const clustersPerTurn = 10;

@@ -1,6 +1,6 @@
 /**
- * Lets a few callers proceed in each turn of the event loop, so that requests are answered while a change goes out to a
- * thousand clusters. There is no slot to release, so a slow caller delays no other.
+ * Lets a few callers proceed in each turn of the event loop, so that a process stays responsive while it does
+ * something for a thousand clusters. There is no slot to release, so a slow caller delays no other.
  */
 export class Limiter {
   #passed = 0;
@@ -9,7 +9,7 @@ export class Limiter {
   constructor(private readonly perTurn: number) {}
 
   async pass(): Promise<void> {
-    if (this.#passed === 0) setImmediate(() => this.#nextTurn());
+    if (this.#passed === 0) setTimeout(() => this.#nextTurn());
     if (this.#passed < this.perTurn) this.#passed++;
     else await new Promise<void>((resolve) => this.#waiting.push(resolve));
   }
@@ -17,7 +17,7 @@ export class Limiter {
   #nextTurn(): void {
     const group = this.#waiting.splice(0, this.perTurn);
     this.#passed = group.length;
-    if (group.length > 0) setImmediate(() => this.#nextTurn());
+    if (group.length > 0) setTimeout(() => this.#nextTurn());
     for (const release of group) release();
   }
 }
