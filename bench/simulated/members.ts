@@ -7,8 +7,8 @@ import type { MemberAccess } from '../rig/member.ts';
 import { total, usageOf, type Usage } from '../rig/usage.ts';
 import type { Counts, ServerSetup } from './server.ts';
 
-/** A cluster has up to about 15 connections, and a process may open 20,000 files. */
-export const clustersPerProcess = 1250;
+/** A process may open 20,000 files, and a busy cluster has several connections. */
+export const clustersPerProcess = 2500;
 
 /** Answers come in the order of the messages. */
 class Server {

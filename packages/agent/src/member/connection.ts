@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { messageOf, PollSchedule, stringAt, stringifyJson } from '@flotilla/core';
+import { Limiter, messageOf, PollSchedule, stringAt, stringifyJson } from '@flotilla/core';
 import type { JsonObject } from '@flotilla/core';
 import { errors } from 'undici';
 import type { Credentials, Headers } from './dispatcher.ts';
@@ -101,6 +101,9 @@ const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
 /** A 429 about one kind's watch cache, as after a new CRD. It says nothing about the member's load. */
 const cacheNotReady = /storage is \(re\)initializing/;
 
+/** Shared by all members, whose routine reads come due together. */
+const reads = new Limiter(32);
+
 /** undici frees a connection one event-loop turn after its reply ends. An earlier request would open a new one. */
 const connectionFreed = () => setImmediate();
 
@@ -192,9 +195,10 @@ export class MemberConnection extends Requester {
 
   /** Returns a 2xx reply, and throws for any other. */
   async #request(request: Request, listener: ReplyListener): Promise<HttpReply> {
+    const isRead = request.method === 'GET';
+    if (isRead) await reads.pass();
     const options = this.#optionsFor(request, this.#renewal && (await this.#renewal.headers()));
     const sent = this.flow.sending();
-    const isRead = request.method === 'GET';
     const onOpen = () => {
       this.flow.accepted(sent, isRead);
       listener.onOpen?.();

@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import {
   describeKey,
   isKind,
+  Limiter,
   messageOf,
   refOfKey,
   sleep,
@@ -24,6 +25,9 @@ import { WorkerPool } from './worker-pool.ts';
 
 const retryMs = 1000;
 const graceMs = 5000;
+
+/** Shared by all clusters, so that an edit to thousands leaves time for leases and requests between its pieces. */
+const reconciles = new Limiter(16);
 
 const logLevels = {
   Applied: 'debug',
@@ -161,6 +165,7 @@ export class Workers {
 
   async #reconcile(key: ObjectKey): Promise<void> {
     this.#consumer.refill();
+    await reconciles.pass();
     try {
       const { report, requeueAfterMs, version } = await this.#executor.reconcile(key, this.#urgent.delete(key));
       this.#handled++;

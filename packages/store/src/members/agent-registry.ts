@@ -1,9 +1,21 @@
 import type { AgentPresence } from '@flotilla/core';
 import type { Redis } from 'ioredis';
 import type { Codec } from '../codec.ts';
-import { replies } from '../redis/pipelines.ts';
+import { pairsOf, replies } from '../redis/pipelines.ts';
+import { luaNow, script } from '../redis/script.ts';
 import { leaseMs } from './agent-side.ts';
 import { parseUntrusted, shapes } from './agent-input.ts';
+
+/**
+ * Dates a presence as it is stored, so that a busy agent loses none of its time. Returns the time and every presence.
+ *
+ * KEYS: agents
+ * ARGV: the agent's ID, its presence as JSON, how long that counts
+ */
+const checkIn = script<[now: number, idsAndTexts: string[]]>(`${luaNow}
+redis.call('HSET', KEYS[1], ARGV[1], string.format('{"until":%d,', now + ARGV[3]) .. ARGV[2]:sub(2))
+return {now, redis.call('HGETALL', KEYS[1])}
+`);
 
 /** The running agents that share a set of clusters: all the push clusters, or one pull cluster. */
 export class AgentRegistry {
@@ -14,28 +26,32 @@ export class AgentRegistry {
   ) {}
 
   async present(): Promise<AgentPresence[]> {
-    return (await this.#read()).present;
+    const read = this.redis.pipeline().time().hvals(this.key);
+    const [[seconds], texts] = await replies<[[string], string[]]>(read);
+    return this.#presentAt(Number(seconds) * 1000, texts);
   }
 
   /** Registers this agent, removes the expired ones, and returns all that run. */
   async checkIn(self: AgentPresence): Promise<AgentPresence[]> {
-    const { now, present, gone } = await this.#read();
+    const [now, stored] = await checkIn(this.redis, [this.key], [self.id, this.codec.plain(self), leaseMs]);
+    const entries = pairsOf(stored);
+    const others = this.#presentAt(
+      now,
+      entries.flatMap(([id, text]) => (id === self.id ? [] : text)),
+    );
+    const present = [self, ...others];
+    const gone = entries.flatMap(([key]) => (present.some(({ id }) => id === key) ? [] : key));
     if (gone.length > 0) await this.redis.hdel(this.key, ...gone);
-    await this.redis.hset(this.key, self.id, this.codec.plain({ ...self, until: now + leaseMs }));
-    return [self, ...present.filter(({ id }) => id !== self.id)];
+    return present;
   }
 
   async checkOut(agentId: string): Promise<void> {
     await this.redis.hdel(this.key, agentId);
   }
 
-  async #read(): Promise<{ now: number; present: AgentPresence[]; gone: string[] }> {
-    const read = this.redis.pipeline().time().hgetall(this.key);
-    const [[seconds], entries] = await replies<[[string], Record<string, string>]>(read);
-    const now = Number(seconds) * 1000;
-    const present = Object.values(entries)
+  #presentAt(now: number, texts: string[]): AgentPresence[] {
+    return texts
       .flatMap((text) => parseUntrusted<AgentPresence & { until: number }>(this.codec, shapes.presence, text) ?? [])
       .filter(({ until }) => until > now);
-    return { now, present, gone: Object.keys(entries).filter((key) => !present.some(({ id }) => id === key)) };
   }
 }

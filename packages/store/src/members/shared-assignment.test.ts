@@ -60,3 +60,12 @@ test('of two agents that reassign at once, one decides for both', async () => {
   const shares = await Promise.all([x.checkIn(allTo('x')), y.checkIn(allTo('y'))]);
   expect(shares.flat()).toEqual(['a.1']);
 });
+
+test('an agent keeps its clusters while the assignment has no share for it', async () => {
+  const { join, agent } = await fleet();
+  await join('a');
+  const x = await agent('x');
+  await x.checkIn(allTo('x'));
+  await join('b');
+  expect(await x.checkIn(() => [{ id: 'y', startedAt: 1, addresses: ['a.1', 'b.1'] }])).toEqual(['a.1']);
+});

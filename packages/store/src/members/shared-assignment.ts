@@ -57,7 +57,9 @@ export class SharedAssignment {
     const newest = basis === lastBasis ? digest : await this.#reassign(digest, basis, agents, assign);
     if (this.#own?.digest !== newest) {
       const { shares, ...stored } = await this.#read();
-      this.#own = { ...stored, addresses: new Set(shares.find(({ id }) => id === self.id)?.addresses) };
+      // An agent that was late has no share until the next assignment, and must not drop its clusters meanwhile.
+      const addresses = shares.find(({ id }) => id === self.id)?.addresses ?? this.#own?.addresses;
+      this.#own = { ...stored, addresses: new Set(addresses) };
     }
     return this.#own.addresses;
   }

@@ -1,4 +1,4 @@
-import { Loop, type ObjectKey, type PollSchedule } from '@flotilla/core';
+import { Limiter, Loop, type ObjectKey, type PollSchedule } from '@flotilla/core';
 import { afterPendingCommands } from '../redis/gather.ts';
 import { ActiveJobs, type ActiveJob } from './active-jobs.ts';
 import { DispatchChain } from './dispatch-chain.ts';
@@ -17,6 +17,9 @@ const lostAfterMs = 1000;
 const gatherMs = { usual: 5, busy: 100 };
 
 const mostTakenAtOnce = 16;
+
+/** Shared by all queues, thousands of which may get a job at once. */
+const takers = new Limiter(16);
 
 export interface JobHandler {
   /** How many more keys the agent can use, edits aside. undefined while it can only answer questions. */
@@ -135,6 +138,8 @@ export class Consumer {
     let count = this.#expectsJob && (handler.room() ?? 0) > 0 ? 1 : 0;
     this.#expectsJob = false;
     for (;;) {
+      if (count > 0) await takers.pass();
+      if (this.#isStopped) return;
       const [startedAt, held] = [Date.now(), this.#active.size];
       // The peek follows in the same write. Asking for a job that is not there would cost another sync of the disk.
       const peeked = afterPendingCommands().then(() => this.queue.peek());
