@@ -10,7 +10,7 @@ import { restart } from './restart.ts';
 export function startMillion(): Promise<SimulatedFleet> {
   const size = sizeFromEnvironment(10_000);
   const { BENCH_AGENTS = Math.max(2, Math.ceil(size.clusters / clustersPerProcess)) } = process.env;
-  return SimulatedFleet.start({ ...size, agents: Number(BENCH_AGENTS) });
+  return SimulatedFleet.start({ ...size, agents: Number(BENCH_AGENTS), perApply: 20 });
 }
 
 function printMemory(when: string, usage: Usages): void {

@@ -19,9 +19,17 @@ export function sizeFromEnvironment(clusters = 1000): { clusters: number; object
   return { clusters: Number(BENCH_CLUSTERS), objects: Number(BENCH_OBJECTS) };
 }
 
+interface FleetSetup {
+  clusters: number;
+  objects: number;
+  agents?: number;
+  /** How many objects make one application, and so one apply. */
+  perApply?: number;
+}
+
 /** A real hub, Redis and agents, with simulated members. */
 export class SimulatedFleet {
-  /** Each is an application of its own, and is on every cluster. */
+  /** Each is on every cluster. */
   readonly objects: Resource[];
   #joined = 0;
   #ready = 0;
@@ -38,7 +46,7 @@ export class SimulatedFleet {
   }
 
   /** Resolves once every member has all its objects, and the hub knows that. */
-  static async start({ clusters, objects, agents }: { clusters: number; objects: number; agents?: number }) {
+  static async start({ clusters, objects, agents, perApply = 1 }: FleetSetup) {
     console.log(`\n${clusters} simulated clusters with ${objects} objects each`);
     const directory = await prepare();
     const real = await startFleet({ names: ['model'], directory });
@@ -55,7 +63,7 @@ export class SimulatedFleet {
     await fleet.showingProgress(async () => {
       await fleet.#join();
       await hub.saveProfiles('join');
-      await fleet.#converge();
+      await fleet.#converge(perApply);
     });
     return fleet;
   }
@@ -117,11 +125,12 @@ export class SimulatedFleet {
     console.log(`  joined after ${rounded(seconds)} s, and ready after ${rounded(seconds + more)} s`);
   }
 
-  async #converge(): Promise<void> {
+  async #converge(perApply: number): Promise<void> {
     const [startedAt, before] = [Date.now(), this.#usage()];
-    for (const object of this.objects) {
-      await this.hub.client.apply([object], { app: `${object.metadata.name}-${object.kind.toLowerCase()}`, to: 'all' });
-      this.#stored++;
+    while (this.#stored < this.objects.length) {
+      const objects = this.objects.slice(this.#stored, this.#stored + perApply);
+      await this.hub.client.apply(objects, { app: `app-${this.#stored}`, to: 'all' });
+      this.#stored += objects.length;
     }
     // Each cluster is also given the namespace.
     const arrivedAt = await this.#changed(this.works + this.clusters);

@@ -1,4 +1,4 @@
-import { Loop, messageOf, PollSchedule, type AgentPresence, type Load } from '@flotilla/core';
+import { Limiter, Loop, messageOf, PollSchedule, type AgentPresence, type Load } from '@flotilla/core';
 import { AgentStore, parseAddress, type MemberConfig, type StoreOptions } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { InFlight } from './queue/in-flight.ts';
@@ -24,7 +24,11 @@ export interface Agent {
 }
 
 const checkInMs = { usual: 500, longest: 1000 };
+/** However large the fleet, a lease is renewed several times before it expires. */
+const renewMs = { usual: 1000, longest: 2500 };
 const startedAtOnce = 25;
+/** An edit to thousands of clusters must leave time for leases and requests between its pieces. */
+const keysPerTurn = 16;
 
 function totalLoad(services: Iterable<ClusterService>): Load {
   const total = { workers: 0, active: 0, handled: 0 };
@@ -51,7 +55,7 @@ export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOp
 export function serveAssignedClusters(store: AgentStore, options: ServeOptions): Agent {
   const { id, clusters, log } = options;
   const startedAt = Date.now();
-  const shared = { id, pace: new PollSchedule(), inFlight: new InFlight() };
+  const shared = { id, pace: new PollSchedule(), inFlight: new InFlight(), limiter: new Limiter(keysPerTurn) };
   let isConnected = false;
   let assigned: ReadonlySet<string> = new Set();
   const services = new Map<string, ClusterService>();
@@ -119,7 +123,12 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
     everyMs: () => shared.pace.untilNext(checkInMs.usual, checkInMs.longest),
     onError,
   });
+  const renewals = new Loop(async () => services.forEach((service) => service.renewLease()), {
+    everyMs: () => shared.pace.untilNext(renewMs.usual, renewMs.longest),
+    onError,
+  });
   checkIns.wake();
+  renewals.wake();
 
   return {
     isConnected: () => isConnected,
@@ -127,6 +136,7 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
       await checkIns.stop();
       assigned = new Set();
       await starts.stop();
+      await renewals.stop();
       for (const [address, service] of services) stopServing(address, service);
       await Promise.all(stoppingServices.values());
       await store.checkOut(id).catch((error: unknown) => log.debug(`Cannot check out: ${messageOf(error)}`));

@@ -7,6 +7,7 @@ import { formatAddress, hubKeys, memberKeys, type MemberAddress } from './layout
 import { AgentSide } from './members/agent-side.ts';
 import { JobNotifications } from './queue/job-notifications.ts';
 import { LastSeenCommit } from './members/last-seen-commit.ts';
+import { LeaseRenewals } from './members/lease-renewals.ts';
 import { AgentRegistry } from './members/agent-registry.ts';
 import { SharedAssignment, type Assign } from './members/shared-assignment.ts';
 import type { Dial } from './redis/connection.ts';
@@ -27,6 +28,7 @@ const tunnelUrl = 'redis://the-hub';
 export class AgentStore {
   /** By the cluster's address. */
   readonly #lastSeenCommits = new Map<string, LastSeenCommit>();
+  readonly #renewals = new LeaseRenewals();
 
   private constructor(
     private readonly nodes: Nodes,
@@ -90,8 +92,8 @@ export class AgentStore {
     const hasMoved = () => this.nodes.of(prefix) !== commands;
     const lastSeen = this.#lastSeenCommits.get(formatAddress(address)) ?? new LastSeenCommit();
     this.#lastSeenCommits.set(formatAddress(address), lastSeen);
-    const { notifications } = this;
-    return codec && AgentSide.acquire({ commands, notifications, lastSeen, hasMoved }, codec, address, agentId);
+    const connections = { commands, notifications: this.notifications, renewals: this.#renewals, lastSeen, hasMoved };
+    return codec && AgentSide.acquire(connections, codec, address, agentId);
   }
 
   close(): void {

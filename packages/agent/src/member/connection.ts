@@ -102,7 +102,7 @@ const connectErrors = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|Connect Timeout/;
 const cacheNotReady = /storage is \(re\)initializing/;
 
 /** Shared by all members, whose routine reads come due together. */
-const reads = new Limiter(32);
+const reads = new Limiter(64);
 
 /** undici frees a connection one event-loop turn after its reply ends. An earlier request would open a new one. */
 const connectionFreed = () => setImmediate();

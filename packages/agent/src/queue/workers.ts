@@ -2,11 +2,11 @@ import { setTimeout } from 'node:timers/promises';
 import {
   describeKey,
   isKind,
-  Limiter,
   messageOf,
   refOfKey,
   sleep,
   type GroupKind,
+  type Limiter,
   type ObjectKey,
   type ObjectRef,
   type PollSchedule,
@@ -25,9 +25,6 @@ import { WorkerPool } from './worker-pool.ts';
 
 const retryMs = 1000;
 const graceMs = 5000;
-
-/** Shared by all clusters, so that an edit to thousands leaves time for leases and requests between its pieces. */
-const reconciles = new Limiter(16);
 
 const logLevels = {
   Applied: 'debug',
@@ -63,7 +60,7 @@ export class Workers {
 
   constructor(
     private readonly cluster: QuestionContext,
-    shared: { inFlight: InFlight; pace: PollSchedule },
+    private readonly shared: { inFlight: InFlight; pace: PollSchedule; limiter: Limiter },
     private readonly onError: (error: unknown) => void,
   ) {
     const { member, side } = cluster;
@@ -80,6 +77,7 @@ export class Workers {
     this.#pool = new WorkerPool(shared.inFlight, (key) => this.#reconcile(key));
     this.#consumer = side.consume({
       pace: shared.pace,
+      limiter: shared.limiter,
       handler: {
         room: () => (this.#isReachable ? this.#pool.room : undefined),
         run: (keys, isEdit) => this.#pool.run(keys, isEdit),
@@ -165,7 +163,7 @@ export class Workers {
 
   async #reconcile(key: ObjectKey): Promise<void> {
     this.#consumer.refill();
-    await reconciles.pass();
+    await this.shared.limiter.pass();
     try {
       const { report, requeueAfterMs, version } = await this.#executor.reconcile(key, this.#urgent.delete(key));
       this.#handled++;

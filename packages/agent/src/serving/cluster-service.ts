@@ -1,4 +1,13 @@
-import { count, kindJudgedBy, Loop, messageOf, sameRecord, type Load, type PollSchedule } from '@flotilla/core';
+import {
+  count,
+  kindJudgedBy,
+  Loop,
+  messageOf,
+  sameRecord,
+  type Limiter,
+  type Load,
+  type PollSchedule,
+} from '@flotilla/core';
 import { LeaseLost, type AgentSide, type Heartbeat, type MemberConfig } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { CapacityReporter } from '../capacity/reporter.ts';
@@ -11,8 +20,6 @@ import { Schemas } from '../member/schemas.ts';
 import type { InFlight } from '../queue/in-flight.ts';
 import { Workers } from '../queue/workers.ts';
 
-/** However large the fleet, the lease is renewed several times before it expires. */
-const renewMs = { usual: 1000, longest: 2500 };
 const heartbeatMs = 3000;
 const rediscoverMs = 60_000;
 
@@ -33,6 +40,7 @@ export interface SharedByClusters {
   id: string;
   pace: PollSchedule;
   inFlight: InFlight;
+  limiter: Limiter;
 }
 
 function kindsWithChangedRules({ healthRules: before = [] }: MemberConfig, { healthRules: after = [] }: MemberConfig) {
@@ -69,13 +77,10 @@ export class ClusterService {
     connection.flow.onResize = (workers) => this.#workers.scale(workers);
     this.#capacity = new CapacityReporter(connection, side, onError, namespaces !== undefined);
     this.#loops = {
-      lease: new Loop(() => this.#renew(), {
-        everyMs: () => shared.pace.untilNext(renewMs.usual, renewMs.longest),
-        onError,
-      }),
+      lease: new Loop(() => this.#renew(), { onError }),
       heartbeat: new Loop(() => this.#sendHeartbeat(), { everyMs: () => shared.pace.untilNext(heartbeatMs), onError }),
     };
-    for (const loop of Object.values(this.#loops)) loop.wake();
+    this.#loops.heartbeat.wake();
   }
 
   get stopping(): boolean {
@@ -84,6 +89,11 @@ export class ClusterService {
 
   get load(): Load {
     return { workers: this.#member.connection.flow.workers, ...this.#workers.load };
+  }
+
+  /** Also takes up any change of the cluster's settings. */
+  renewLease(): void {
+    this.#loops.lease.wake();
   }
 
   /** Gives running keys a few seconds to finish, then releases the lease. */

@@ -27,6 +27,9 @@ const recheckMs = 30_000;
 /** A sweep lists every kind, which is costly for the member, so a new agent does its more urgent work first. */
 const sweepMs = { first: 20_000, usual: 30 * 60_000 };
 
+/** A start or an outage of the agent makes all its clusters due at once, so the sweeps of many are spread out. */
+const spreadMs = (clusters: number) => Math.max(clusters - 10, 0) * 3000;
+
 /**
  * Whether a Work of this hub wrote the object, and removing that Work would delete it. False for copied labels (as on
  * Endpoints), for a namespace that the agent created, and for a protected object.
@@ -66,7 +69,8 @@ export class Strays {
 
   /** A member that is back from an outage may have been restored, so this schedules a sweep of every kind. */
   memberIsReady(): void {
-    const afterMs = this.#sweepAt === undefined ? this.pace.periodFor(sweepMs.first) * (0.5 + Math.random() / 2) : 0;
+    const soonestMs = this.#sweepAt === undefined ? sweepMs.first * (0.5 + Math.random() / 2) : 0;
+    const afterMs = soonestMs + Math.random() * spreadMs(this.pace.clusters);
     this.#sweepAt = performance.now() + afterMs;
     this.#loop.wake(afterMs);
   }

@@ -3,7 +3,7 @@ import type { Redis } from 'ioredis';
 import type { Codec } from '../codec.ts';
 import { pairsOf, replies } from '../redis/pipelines.ts';
 import { luaNow, script } from '../redis/script.ts';
-import { leaseMs } from './agent-side.ts';
+import { leaseMs } from './lease-renewals.ts';
 import { parseUntrusted, shapes } from './agent-input.ts';
 
 /**

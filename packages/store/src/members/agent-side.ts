@@ -20,9 +20,9 @@ import { recordAttempt, saveResult } from './scripts/records.ts';
 import { load } from './scripts/load.ts';
 import { putCapacity } from './scripts/put-capacity.ts';
 import { releaseLease } from '../redis/release-lease.ts';
-import { takeLease, renewLease } from './scripts/lease.ts';
+import { takeLease } from './scripts/lease.ts';
+import { leaseMs, type LeaseRenewals } from './lease-renewals.ts';
 
-export const leaseMs = 8000;
 const heartbeatSlackMs = 12_000;
 const answerLifeMs = 60_000;
 
@@ -55,6 +55,7 @@ export interface Loaded {
 export interface AgentConnections {
   commands: Connection;
   notifications: JobNotifications;
+  renewals: LeaseRenewals;
   lastSeen: LastSeenCommit;
   /** Whether the cluster's keys have moved to another node of a Redis Cluster. */
   hasMoved(): boolean;
@@ -124,8 +125,8 @@ export class AgentSide {
   async renew(): Promise<MemberConfig> {
     if (this.redis.hasMoved()) throw new LeaseLost();
     const { lease, config } = this.#keys;
-    const args = [this.holder, leaseMs, config, this.#settings?.version ?? ''];
-    const [version, text] = (await renewLease(this.redis.commands, [lease], args)) ?? [];
+    const renewal = { lease, holder: this.holder, config, version: this.#settings?.version ?? '' };
+    const [version, text] = await this.redis.renewals.renew(this.redis.commands, renewal);
     if (version && text) this.#settings = { version, config: this.codec.decode(text) };
     if (!version || !this.#settings || this.#isOutOfDate) throw new LeaseLost();
     return this.#settings.config;

@@ -1,4 +1,4 @@
-import { sleep } from '@flotilla/core';
+import { Limiter, sleep } from '@flotilla/core';
 import { Queue } from 'bullmq';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
@@ -23,7 +23,13 @@ async function cluster() {
   const works = (keys) => keys.map((key) => [key, { id: 'w', generation: 1, manifest: {} }]);
 
   /** An agent whose runs end when the test says so, or at once. Unless it `compares`, it gets keys only from jobs. */
-  const serve = async ({ room = () => 1, holds = false, compares = false, pollMs = 3_600_000 } = {}) => {
+  const serve = async ({
+    room = () => 1,
+    holds = false,
+    compares = false,
+    pollMs = 3_600_000,
+    limiter = new Limiter(100),
+  } = {}) => {
     const side = await agents.acquire(member, 'agent');
     const allKeys = vi.spyOn(side, 'allKeys');
     if (!compares) allKeys.mockResolvedValue([]);
@@ -31,7 +37,7 @@ async function cluster() {
     const run = (keys) => new Promise((end) => runs.push(keys) && (holds ? endings.push(end) : end()));
     const answer = (id) => side.answer(id, async () => ({ left: [] }));
     const handler = { room: () => room(runs), run, answer };
-    const consumer = side.consume({ handler, pace: { untilNext: () => pollMs }, onError: () => {} });
+    const consumer = side.consume({ handler, pace: { untilNext: () => pollMs }, limiter, onError: () => {} });
     onTestFinished(() => consumer.stopTaking());
     consumer.compareAll();
     if (compares) await until(() => allKeys.mock.settledResults[0]?.type).toBe('fulfilled');

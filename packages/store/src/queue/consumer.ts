@@ -1,4 +1,4 @@
-import { Limiter, Loop, type ObjectKey, type PollSchedule } from '@flotilla/core';
+import { Loop, type Limiter, type ObjectKey, type PollSchedule } from '@flotilla/core';
 import { afterPendingCommands } from '../redis/gather.ts';
 import { ActiveJobs, type ActiveJob } from './active-jobs.ts';
 import { DispatchChain } from './dispatch-chain.ts';
@@ -18,8 +18,8 @@ const gatherMs = { usual: 5, busy: 100 };
 
 const mostTakenAtOnce = 16;
 
-/** Shared by all queues, thousands of which may get a job at once. */
-const takers = new Limiter(16);
+/** While the agent is busy, edits beyond this many jobs stay in the queue, where they cost it no memory and no lock. */
+const mostHeldWhileBusy = 4;
 
 export interface JobHandler {
   /** How many more keys the agent can use, edits aside. undefined while it can only answer questions. */
@@ -32,12 +32,15 @@ export interface JobHandler {
 export interface ConsumerOptions {
   handler: JobHandler;
   pace: Pick<PollSchedule, 'untilNext'>;
+  /** Paces the keys of all the agent's clusters. It is busy while the agent's CPU is the limit. */
+  limiter: Limiter;
   onError: (error: unknown) => void;
 }
 
 /**
  * An agent's end of a cluster's queue. It takes every question and edit at once, and other jobs as the agent has room.
- * So it always holds a part of a backlog too, which a stream of edits cannot starve.
+ * So it always holds a part of a backlog too, which a stream of edits cannot starve. A busy agent finishes the jobs that
+ * it holds before it starts on further clusters.
  */
 export class Consumer {
   readonly #active: ActiveJobs;
@@ -50,6 +53,8 @@ export class Consumer {
   #expectsJob = false;
   /** The last look left jobs in the queue for lack of room. */
   #hasMore = false;
+  /** A busy agent's queues take turns at jobs other than edits. */
+  #turn: 'awaited' | 'given' | undefined;
   #wasPaused = false;
   #mustCompare = false;
   #isStopped = false;
@@ -131,14 +136,14 @@ export class Consumer {
   }
 
   async #look(): Promise<void> {
-    const { handler } = this.options;
+    const { handler, limiter } = this.options;
     await this.notifications.listen(this.queue.names.wakeUpChannel, this.#onNewJob);
     if (this.#mustCompare && handler.room() !== undefined) await this.#queueAll();
 
-    let count = this.#expectsJob && (handler.room() ?? 0) > 0 ? 1 : 0;
+    let count = this.#expectsJob && !limiter.isBusy && (handler.room() ?? 0) > 0 ? 1 : 0;
     this.#expectsJob = false;
     for (;;) {
-      if (count > 0) await takers.pass();
+      if (count > 0) await limiter.pass();
       if (this.#isStopped) return;
       const [startedAt, held] = [Date.now(), this.#active.size];
       // The peek follows in the same write. Asking for a job that is not there would cost another sync of the disk.
@@ -159,7 +164,25 @@ export class Consumer {
     const room = this.options.handler.room();
     const due = nextDelayedAt <= Date.now() ? 1 : 0;
     const others = Math.min(changes + background + due, Math.ceil((room ?? 0) / this.#keysOfLastJob));
-    return Math.min(first + (room === undefined ? 0 : edits + others), mostTakenAtOnce);
+    const wanted = edits + (others > 0 && this.#takeTurn() ? others : 0);
+    const most = this.options.limiter.isBusy ? Math.max(mostHeldWhileBusy - this.#active.size, 0) : Infinity;
+    return Math.min(first + (room === undefined ? 0 : Math.min(wanted, most)), mostTakenAtOnce);
+  }
+
+  /** Returns false if the queue must wait for its turn. It is then looked at again. */
+  #takeTurn(): boolean {
+    const { limiter } = this.options;
+    if (this.#turn === 'awaited') return false;
+    if (this.#turn === 'given' || !limiter.isBusy) {
+      this.#turn = undefined;
+      return true;
+    }
+    this.#turn = 'awaited';
+    void limiter.passLast().then(() => {
+      this.#turn = 'given';
+      this.#taking.wake();
+    });
+    return false;
   }
 
   /** Returns whether there was a job. */
@@ -194,7 +217,8 @@ export class Consumer {
     this.#wasPaused = state.isPaused;
     const untilDelayed = state.nextDelayedAt - Date.now();
     if (untilDelayed > 0) this.#taking.wake(untilDelayed + 1);
-    this.#hasMore = state.changes + state.background > 0 || untilDelayed <= 0;
+    const hasOthers = state.changes + state.background > 0 || untilDelayed <= 0;
+    this.#hasMore = state.edits > 0 || (hasOthers && this.#turn !== 'awaited');
     if (this.options.handler.room() !== undefined) this.#searchForLost(state, seenAt);
     if (state.active > held) {
       this.#taking.wake(stallCheckMs / 2);
@@ -209,7 +233,7 @@ export class Consumer {
     if (Math.abs(seenAt - this.#searchedAt) >= lostAfterMs) {
       this.#searchedAt = seenAt;
       if (this.#chain.hasGap(lastDispatch)) this.compareAll();
-      if (!this.#hasMore) this.add(this.#own.takeOverdue(seenAt - lostAfterMs));
+      if (!this.#hasMore && this.#turn !== 'awaited') this.add(this.#own.takeOverdue(seenAt - lostAfterMs));
     }
     if (this.#chain.isInDoubt) this.#taking.wake(lostAfterMs);
   }

@@ -21,16 +21,25 @@ redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2] + ${leaseGraceMs})
 return 1
 `);
 
+/** The version of a cluster's settings and, unless the caller has them, the settings. Empty if the lease is lost. */
+export type Renewed = [version?: string, settings?: string];
+
 /**
- * Renews a cluster's lease. Returns the version of its settings and, unless the caller has them, the settings.
- * Returns null if the caller does not hold the lease, or the cluster has left.
+ * Renews those leases that the caller holds, of clusters that have not left. A damaged key costs only its own lease.
  *
- * KEYS: lease
- * ARGV: the holder, ms to hold it, the name of `config`, and the version that the caller has
+ * KEYS: leases
+ * ARGV: ms to hold them; then for each the holder, the name of `config`, and the version that the caller has
  */
-export const renewLease = script<[version: string, settings?: string] | null>(`
-local version = redis.call('HGET', ARGV[3], 'version')
-if not version or redis.call('GET', KEYS[1]) ~= ARGV[1] then return end
-redis.call('PEXPIRE', KEYS[1], ARGV[2] + ${leaseGraceMs})
-return { version, version ~= ARGV[4] and redis.call('HGET', ARGV[3], 'agentSettings') or nil }
+export const renewLeases = script<Renewed[]>(`
+local renewed = {}
+for at, lease in ipairs(KEYS) do
+  local holder, config, known = unpack(ARGV, 3 * at - 1, 3 * at + 1)
+  local version = redis.pcall('HGET', config, 'version')
+  renewed[at] = {}
+  if type(version) == 'string' and redis.pcall('GET', lease) == holder then
+    redis.call('PEXPIRE', lease, ARGV[1] + ${leaseGraceMs})
+    renewed[at] = { version, version ~= known and redis.call('HGET', config, 'agentSettings') or nil }
+  end
+end
+return renewed
 `);

@@ -1,0 +1,54 @@
+import type { Dispatcher } from 'undici';
+import { keepAliveTimeout, routesTo, type Credentials } from './dispatcher.ts';
+import { exchange, type HttpReply, type ReplyListener } from './exchange.ts';
+import type { StreamRequest } from './http2-session.ts';
+import { Multiplexer } from './multiplexer.ts';
+
+export type HttpRequest = Dispatcher.DispatchOptions & StreamRequest;
+
+/** On a slow link, a longer body would hold up the probes that share its connection. */
+const longestSharedBody = 65_536;
+
+/**
+ * Chooses each request's connection. Reads share one of HTTP/2, and so does a lone write, which then needs no handshake.
+ * Writes that overlap are faster over a pool of HTTP/1.1, which takes all writes for as long as it is open.
+ */
+export class Transport {
+  readonly #pool: Dispatcher;
+  readonly #multiplexer: Multiplexer | undefined;
+  #writing = 0;
+  #pooledAt = -Infinity;
+
+  constructor(credentials: Credentials) {
+    const { pool, dial } = routesTo(credentials);
+    this.#pool = pool;
+    this.#multiplexer = dial && new Multiplexer(new URL(credentials.server).origin, dial);
+  }
+
+  /** @param followsWrite Takes the way of the last write. Behind a load balancer, that tends to be the same server. */
+  read(request: HttpRequest, listener: ReplyListener, followsWrite = false): Promise<HttpReply> {
+    return this.#send(request, listener, followsWrite && this.#isPoolOpen);
+  }
+
+  write(request: HttpRequest, listener: ReplyListener): Promise<HttpReply> {
+    const isLone = this.#writing++ === 0;
+    const isPooled = !isLone || this.#isPoolOpen || (request.body?.length ?? 0) > longestSharedBody;
+    if (isPooled) this.#pooledAt = performance.now();
+    return this.#send(request, listener, isPooled).finally(() => this.#writing--);
+  }
+
+  /** Also ends the requests in flight. */
+  close(): Promise<void> {
+    this.#multiplexer?.close();
+    return this.#pool.destroy();
+  }
+
+  get #isPoolOpen(): boolean {
+    return performance.now() - this.#pooledAt < keepAliveTimeout;
+  }
+
+  async #send(request: HttpRequest, listener: ReplyListener, isPooled: boolean): Promise<HttpReply> {
+    const reply = isPooled ? undefined : await this.#multiplexer?.send(request, listener);
+    return reply ?? exchange(this.#pool, request, listener);
+  }
+}
