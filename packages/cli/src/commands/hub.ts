@@ -4,7 +4,7 @@ import { dashboardFolder } from '../dashboard.ts';
 import { defaultDataDir } from '../data-dir.ts';
 import { printResult, shellQuote, type OutputFlags } from '../output/print.ts';
 import { findRedis } from '../services/find-redis.ts';
-import { createLogger, limitHeapGrowth, runUntil, stopSignal, type LogFlags } from '../services/lifecycle.ts';
+import { createLogger, tuneGarbageCollector, runUntil, stopSignal, type LogFlags } from '../services/lifecycle.ts';
 
 /** The flags that `startHub` takes as they are. */
 type HubFlags = 'dataDir' | 'name' | 'keyFile' | 'publicUrl' | 'agents' | 'redisReplicas' | 'redisAcceptLoss';
@@ -26,7 +26,7 @@ function certificateFiles({ tlsCert: cert, tlsKey: key, tlsCa: ca }: Flags) {
 export async function run(flags: Flags): Promise<void> {
   const signal = stopSignal();
   // A hub reads its whole store while it starts.
-  limitHeapGrowth();
+  tuneGarbageCollector();
   const hub = await startHub({
     ...flags,
     ...flags.listen,

@@ -15,14 +15,16 @@ export function stopSignal(): AbortSignal {
   return stop.signal;
 }
 
-/** On a machine with memory to spare, V8 would let the heap grow to four times what is in use. */
-export function limitHeapGrowth(): void {
+export function tuneGarbageCollector(): void {
+  // On a machine with memory to spare, V8 would let the heap grow to four times what is in use.
   setFlagsFromString('--heap-growing-percent=40');
+  // Its helper threads wait for each other, which wastes CPU when the cores are shared.
+  setFlagsFromString('--no-parallel-scavenge');
 }
 
 /** Keeps a service running until the signal, then stops it and ends the process, whatever a library still holds open. */
 export async function runUntil(signal: AbortSignal, service: { stop(): Promise<void> }): Promise<never> {
-  limitHeapGrowth();
+  tuneGarbageCollector();
   if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
   await service.stop();
   process.exit(0);
