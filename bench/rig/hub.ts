@@ -14,6 +14,9 @@ import { childNamed, usageOf, type Usage, type Usages } from './usage.ts';
 
 export const flotilla = fileURLToPath(new URL('../../dist/flotilla.js', import.meta.url));
 
+/** As the manual advises for an agent with thousands of clusters. */
+const agentNodeOptions = '--max-semi-space-size=64';
+
 interface HubSetup {
   nodeOptions?: string;
   /** With any, the hub runs with `--no-agents`, and its Redis is a process that outlasts the hub's restarts. */
@@ -65,7 +68,9 @@ export class Hub {
   }
 
   async addAgent(): Promise<void> {
-    this.#agents.push(await launch(this.directory, `agent-${this.#agents.length + 1}`, ['agent'], 'is running'));
+    this.#agents.push(
+      await launch(this.directory, `agent-${this.#agents.length + 1}`, ['agent'], 'is running', agentNodeOptions),
+    );
   }
 
   /** The agents and Redis are processes of their own. */

@@ -54,7 +54,8 @@ export class SimulatedMembers {
   joinRequest(index: number, name = `cluster-${String(index).padStart(4, '0')}`): JoinRequest {
     const ports = this.ports[index % this.ports.length] ?? [];
     const server = `https://127.0.0.1:${ports[Math.floor(index / this.ports.length) % ports.length]}/${name}`;
-    return { name, clusterUid: name, access: { server, certificateAuthority: this.certificate, token: name } };
+    const token = `header.${Buffer.from(JSON.stringify({ sub: name })).toString('base64url')}.signature`;
+    return { name, clusterUid: name, access: { server, certificateAuthority: this.certificate, token } };
   }
 
   async counts(): Promise<Counts> {

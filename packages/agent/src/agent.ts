@@ -91,7 +91,10 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
 
   const stopServing = (address: string, service: ClusterService) => {
     services.delete(address);
-    const stopped = service.stop().finally(() => stoppingServices.delete(address));
+    const stopped = shared.limiter
+      .pass()
+      .then(() => service.stop())
+      .finally(() => stoppingServices.delete(address));
     stoppingServices.set(address, stopped);
   };
 
@@ -103,10 +106,13 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
       memoryBytes: process.memoryUsage.rss(),
       load: totalLoad(services.values()),
     };
-    assigned = await store.checkIn(self, (addresses, agents, last) =>
-      assign(addresses, agents, last, (agentId, address) => agentId === id && services.has(address)),
-    );
+    await store.checkIn(self);
     isConnected = true;
+    sharing.wake();
+  };
+
+  const followShare = async () => {
+    assigned = await store.shareOf(id, (addresses, agents, last) => assign(addresses, agents, last, Date.now()));
     for (const [address, service] of services)
       if (service.stopping || !assigned.has(address)) stopServing(address, service);
     shared.pace.clusters = assigned.size;
@@ -117,7 +123,8 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
     isConnected = false;
     options.onError(error);
   };
-  // A long run of starts must not hold up the check-ins, or the other agents would take this one for gone.
+  // Nothing may hold up the check-ins, or the other agents would take this one for gone.
+  const sharing = new Loop(followShare, { onError });
   const starts = new Loop(startServing, { onError });
   const checkIns = new Loop(checkIn, {
     everyMs: () => shared.pace.untilNext(checkInMs.usual, checkInMs.longest),
@@ -134,6 +141,7 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
     isConnected: () => isConnected,
     stop: async () => {
       await checkIns.stop();
+      await sharing.stop();
       assigned = new Set();
       await starts.stop();
       await renewals.stop();

@@ -16,7 +16,7 @@ import { Nodes } from './redis/nodes.ts';
 /** The clusters that an agent may serve, and the agents that it shares them with. */
 interface Scope {
   registry: AgentRegistry;
-  checkIn(self: AgentPresence, assign: Assign): Promise<ReadonlySet<string>>;
+  shareOf(agentId: string, assign: Assign): Promise<ReadonlySet<string>>;
   /** undefined if the cluster has left, or only its own pull agents may serve it. */
   codecOf(member: MemberAddress): Promise<Codec | undefined>;
 }
@@ -51,7 +51,7 @@ export class AgentStore {
       const assignment = new SharedAssignment(home, codec);
       const scope: Scope = {
         registry: assignment.registry,
-        checkIn: (self, assign) => assignment.checkIn(self, assign),
+        shareOf: (agentId, assign) => assignment.shareOf(agentId, assign),
         codecOf,
       };
       const notifications = new JobNotifications(await nodes.connect());
@@ -67,7 +67,7 @@ export class AgentStore {
       const scope: Scope = {
         registry,
         // Each of a pull cluster's agents tries for the lease, and those that fail stand by.
-        checkIn: (self) => registry.checkIn(self).then(() => new Set([formatAddress(member)])),
+        shareOf: () => Promise.resolve(new Set([formatAddress(member)])),
         codecOf: () => Promise.resolve(codec),
       };
       return new AgentStore(nodes, new JobNotifications(await nodes.connect()), scope);
@@ -75,10 +75,15 @@ export class AgentStore {
     return Nodes.open(tunnelUrl, build, tunnel);
   }
 
-  /** Registers this agent as running, and returns the addresses of the clusters that it is to serve. */
-  checkIn(self: AgentPresence, assign: Assign): Promise<ReadonlySet<string>> {
+  /** Registers this agent as running. */
+  checkIn(self: AgentPresence): Promise<void> {
     this.notifications.probe();
-    return this.scope.checkIn(self, assign);
+    return this.scope.registry.checkIn(self);
+  }
+
+  /** The addresses of the clusters that an agent which has checked in is to serve. */
+  shareOf(agentId: string, assign: Assign): Promise<ReadonlySet<string>> {
+    return this.scope.shareOf(agentId, assign);
   }
 
   checkOut(agentId: string): Promise<void> {

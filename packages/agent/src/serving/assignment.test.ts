@@ -1,12 +1,18 @@
 import { expect, test } from 'vitest';
-import { assign } from './assignment.ts';
+import { assign as assignAt } from './assignment.ts';
 
+const assign = (addresses, agents, last, now = 0) => assignAt(addresses, agents, last, now);
+const running = (shares) => shares.filter(({ goneAt }) => goneAt === undefined);
 const agent = (id, ...clusters) => ({ id, startedAt: 1, clusters });
 const fleet = (count) => Array.from({ length: count }, (_, index) => `cluster${index}.id`);
 const four = ['w', 'x', 'y', 'z'].map((id) => agent(id));
 
-const holders = (shares) => new Map(shares.flatMap(({ id, addresses }) => addresses.map((address) => [address, id])));
-const loads = (shares) => shares.map(({ addresses }) => addresses.length).sort((a, b) => a - b);
+const holders = (shares) =>
+  new Map(running(shares).flatMap(({ id, addresses }) => addresses.map((address) => [address, id])));
+const loads = (shares) =>
+  running(shares)
+    .map(({ addresses }) => addresses.length)
+    .sort((a, b) => a - b);
 const byCluster = (shares) => Object.fromEntries(holders(shares));
 
 /** `[from, to]` for each cluster that is in both assignments, with different agents. */
@@ -49,16 +55,27 @@ test('agents that start together get even shares', () => {
   expect(loads(assign(fleet(1000), four, assign(fleet(1000), four.slice(2, 3), [])))).toEqual(Array(4).fill(250));
 });
 
-test('an agent that is gone gives up only its own, and on its return takes back those that it still serves', () => {
+test('an agent that is gone gives up only its own, and if it was only late it gets the same back', () => {
   const before = assign(fleet(1000), four, []);
   const without = assign(fleet(1000), four.slice(1), before);
   expect(moves(before, without).map(([from]) => from)).toEqual(Array(250).fill('w'));
   expect(loads(without)).toEqual([333, 333, 334]);
+  expect(moves(before, assign(fleet(1000), four, without))).toEqual([]);
+});
 
-  const shuffled = without.map((share) => ({ ...share, addresses: share.addresses.toSorted() }));
-  const held = holders(before);
-  const back = assign(fleet(1000), four, shuffled, (id, address) => held.get(address) === id);
-  expect(moves(before, back)).toEqual([]);
+test('agents that are late in turn all end with their own clusters', () => {
+  const before = assign(fleet(1000), four, []);
+  const present = ['xyz', 'yz', 'xyz', 'wxz', 'x', '', 'y', 'wxyz'].map((ids) =>
+    four.filter(({ id }) => ids.includes(id)),
+  );
+  const after = present.reduce((last, agents) => assign(fleet(1000), agents, last), before);
+  expect([moves(before, after), after.length]).toEqual([[], 4]);
+});
+
+test('an agent that has been gone for a minute is forgotten, and comes back as a new one', () => {
+  const without = assign(fleet(1000), four.slice(1), assign(fleet(1000), four, []));
+  expect(assign(fleet(1000), four.slice(1), without, 60_000).map(({ id }) => id)).toEqual(['x', 'y', 'z']);
+  expect(loads(assign(fleet(1000), four, without, 60_000))).toEqual(Array(4).fill(250));
 });
 
 test('an agent for one cluster gets that one, and a cluster that none may serve is left out', () => {

@@ -12,8 +12,8 @@ interface Holder {
   isNew: boolean;
 }
 
-/** Whether an agent is known to serve a cluster still, as when it was briefly taken for gone. */
-type Serves = (agentId: string, address: string) => boolean;
+/** For this long, an agent that was taken for gone gets its own clusters back, most of which it still serves. */
+const mayReturnMs = 60_000;
 
 const mayServe = ({ limitedTo }: Holder, address: string) => limitedTo?.has(parseAddress(address).name) ?? true;
 const choicesOf = ({ limitedTo }: Holder) => limitedTo?.size ?? Number.MAX_SAFE_INTEGER;
@@ -31,23 +31,43 @@ export function assign(
   addresses: readonly string[],
   agents: readonly Candidate[],
   last: readonly Share[],
-  serves: Serves = () => false,
+  now: number,
 ): Share[] {
-  const lastShares = new Map(last.map((share) => [share.id, share]));
-  const unplaced = new Set(addresses);
-  const holders = agents.map(({ id, startedAt, clusters }): Holder => {
+  const recent = last.filter(({ goneAt = now }) => now - goneAt < mayReturnMs);
+  const lastShares = new Map(recent.map((share) => [share.id, share]));
+  const isBack = ({ id, startedAt }: Candidate) => {
     const share = lastShares.get(id);
-    const limitedTo = clusters.length > 0 ? new Set(clusters) : undefined;
-    const holder = { id, startedAt, limitedTo, addresses: new Set<string>(), isNew: share?.startedAt !== startedAt };
-    for (const address of share?.addresses ?? [])
-      if (mayServe(holder, address) && unplaced.delete(address)) holder.addresses.add(address);
-    return holder;
-  });
+    return share?.goneAt !== undefined && share.startedAt === startedAt;
+  };
+  const unplaced = new Set(addresses);
+  const holders = agents
+    .toSorted((a, b) => Number(isBack(b)) - Number(isBack(a)))
+    .map(({ id, startedAt, clusters }): Holder => {
+      const share = lastShares.get(id);
+      const limitedTo = clusters.length > 0 ? new Set(clusters) : undefined;
+      const holder = { id, startedAt, limitedTo, addresses: new Set<string>(), isNew: share?.startedAt !== startedAt };
+      for (const address of share?.addresses ?? [])
+        if (mayServe(holder, address) && unplaced.delete(address)) holder.addresses.add(address);
+      return holder;
+    });
   holders.sort((a, b) => choicesOf(a) - choicesOf(b) || compareText(a.id, b.id));
 
   place([...unplaced], holders);
-  for (const holder of holders) if (holder.isNew) takeShare(holder, holders, serves);
-  return holders.map(({ id, startedAt, addresses: own }) => ({ id, startedAt, addresses: [...own] }));
+  for (const holder of holders) if (holder.isNew) takeShare(holder, holders);
+  const shares = holders.map(({ id, startedAt, addresses: own }) => ({ id, startedAt, addresses: [...own] }));
+  return [...shares, ...sharesOfGone(recent, agents, now)];
+}
+
+/** What an agent has only inherited from another that is gone stays that other's to take back. */
+function sharesOfGone(last: Share[], agents: readonly Candidate[], now: number): Share[] {
+  const inherited = new Set(last.flatMap(({ goneAt, addresses }) => (goneAt === undefined ? [] : addresses)));
+  return last
+    .filter((share) => !agents.some(({ id }) => id === share.id))
+    .map((share) =>
+      share.goneAt === undefined
+        ? { ...share, addresses: share.addresses.filter((address) => !inherited.has(address)), goneAt: now }
+        : share,
+    );
 }
 
 /** The clusters with the fewest possible agents choose first. */
@@ -60,18 +80,13 @@ function place(addresses: string[], holders: Holder[]): void {
 }
 
 /**
- * Moves clusters from the most loaded agents to a new one, as long as that evens the load. It takes those that it still
- * serves, and then the last of each share, which an agent that is itself starting has not reached yet.
+ * Moves clusters from the most loaded agents to a new one, as long as that evens the load. It takes the last of
+ * each share, which an agent that is itself starting has not reached yet.
  */
-function takeShare(taker: Holder, holders: Holder[], serves: Serves): void {
+function takeShare(taker: Holder, holders: Holder[]): void {
   const givers = holders
     .filter((holder) => holder !== taker)
-    .map((holder) => ({
-      holder,
-      offered: [...holder.addresses]
-        .filter((address) => mayServe(taker, address))
-        .sort((a, b) => Number(serves(taker.id, a)) - Number(serves(taker.id, b))),
-    }));
+    .map((holder) => ({ holder, offered: [...holder.addresses].filter((address) => mayServe(taker, address)) }));
   for (;;) {
     const [giver] = givers
       .filter(({ offered }) => offered.length > 0)

@@ -31,18 +31,11 @@ export class AgentRegistry {
     return this.#presentAt(Number(seconds) * 1000, texts);
   }
 
-  /** Registers this agent, removes the expired ones, and returns all that run. */
-  async checkIn(self: AgentPresence): Promise<AgentPresence[]> {
+  /** Registers this agent as running, and removes the expired ones. */
+  async checkIn(self: AgentPresence): Promise<void> {
     const [now, stored] = await checkIn(this.redis, [this.key], [self.id, this.codec.plain(self), leaseMs]);
-    const entries = pairsOf(stored);
-    const others = this.#presentAt(
-      now,
-      entries.flatMap(([id, text]) => (id === self.id ? [] : text)),
-    );
-    const present = [self, ...others];
-    const gone = entries.flatMap(([key]) => (present.some(({ id }) => id === key) ? [] : key));
+    const gone = pairsOf(stored).flatMap(([id, text]) => (this.#presentAt(now, [text]).length > 0 ? [] : id));
     if (gone.length > 0) await this.redis.hdel(this.key, ...gone);
-    return present;
   }
 
   async checkOut(agentId: string): Promise<void> {

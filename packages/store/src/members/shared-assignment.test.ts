@@ -19,7 +19,8 @@ async function fleet() {
     const store = await AgentStore.open(options);
     onTestFinished(() => store.close());
     const self = { id, clusters: [], startedAt: 1, memoryBytes: 0, load };
-    return { store, checkIn: async (assign) => [...(await store.checkIn(self, assign))] };
+    const checkIn = (assign) => store.checkIn(self).then(async () => [...(await store.shareOf(id, assign))]);
+    return { store, checkIn };
   };
   return { redis, hub, join, agent };
 }

@@ -11,6 +11,8 @@ import { AgentRegistry } from './agent-registry.ts';
 /** The clusters that one agent is to serve. */
 export interface Share extends Pick<AgentPresence, 'id' | 'startedAt'> {
   addresses: string[];
+  /** Set once the agent is taken for gone. The addresses are then those that it gets back, should it only be late. */
+  goneAt?: number;
 }
 
 /** Decides the next shares from the push clusters' addresses, the running agents and the last shares. */
@@ -33,7 +35,7 @@ export async function changeMembers(transaction: ChainableCommander): Promise<vo
 
 /**
  * Which push agent is to serve which cluster. The assignment names the agents and the version of the members that it
- * was made for, and the first agent to see others makes the next. So a check-in at rest reads no list of clusters.
+ * was made for, and the first agent to see others makes the next. So an agent at rest reads no list of clusters.
  */
 export class SharedAssignment {
   readonly registry: AgentRegistry;
@@ -46,19 +48,19 @@ export class SharedAssignment {
     this.registry = new AgentRegistry(redis, codec, hubKeys.agents);
   }
 
-  /** Registers this agent as running, and returns its share. */
-  async checkIn(self: AgentPresence, assign: Assign): Promise<ReadonlySet<string>> {
+  /** The addresses of the clusters that this agent is to serve. */
+  async shareOf(agentId: string, assign: Assign): Promise<ReadonlySet<string>> {
     // The assignment is read before the agents, so that no agent replaces it from an older list of them.
     const [[digest = null, lastBasis, members], agents] = await Promise.all([
       this.redis.hmget(hubKeys.assignment, 'digest', 'basis', 'members'),
-      this.registry.checkIn(self),
+      this.registry.present(),
     ]);
     const basis = [members, ...agents.map(({ id, startedAt }) => `${id} ${startedAt}`).sort(compareText)].join();
     const newest = basis === lastBasis ? digest : await this.#reassign(digest, basis, agents, assign);
     if (this.#own?.digest !== newest) {
       const { shares, ...stored } = await this.#read();
-      // An agent that was late has no share until the next assignment, and must not drop its clusters meanwhile.
-      const addresses = shares.find(({ id }) => id === self.id)?.addresses ?? this.#own?.addresses;
+      // An assignment that was made without this agent is no reason to drop its clusters.
+      const addresses = shares.find(({ id }) => id === agentId)?.addresses ?? this.#own?.addresses;
       this.#own = { ...stored, addresses: new Set(addresses) };
     }
     return this.#own.addresses;
