@@ -23,7 +23,7 @@ interface FleetSetup {
   clusters: number;
   objects: number;
   agents?: number;
-  /** How many objects make one application, and so one apply. */
+  /** How many objects make one application, and so one apply. With several, each waits until the last is delivered. */
   perApply?: number;
 }
 
@@ -131,15 +131,20 @@ export class SimulatedFleet {
       const objects = this.objects.slice(this.#stored, this.#stored + perApply);
       await this.hub.client.apply(objects, { app: `app-${this.#stored}`, to: 'all' });
       this.#stored += objects.length;
+      if (perApply > 1) await this.#delivered();
     }
-    // Each cluster is also given the namespace.
-    const arrivedAt = await this.#changed(this.works + this.clusters);
+    const arrivedAt = await this.#delivered();
     console.log(`  converged on the members after ${rounded((arrivedAt - startedAt) / 1000)} s`);
     await this.settled();
     console.log(`  converged by the hub's status after ${rounded((Date.now() - startedAt) / 1000)} s`);
     const { members = NaN, ...ms } = cpuBetween(before, this.#usage(), 1000 / this.works);
     const product = rounded(sum(Object.values(ms)));
     console.log(`  ms of CPU for each Work: ${product} (${listed(ms)}), and ${rounded(members)} in the members`);
+  }
+
+  /** Each cluster is also given the namespace. */
+  #delivered(): Promise<number> {
+    return this.#changed((this.#stored + 1) * this.clusters);
   }
 
   /** Waits until the members have had this many changes in all, and returns the time of the last. */

@@ -1,5 +1,5 @@
 import { Limiter, Loop, messageOf, PollSchedule, type AgentPresence, type Load } from '@flotilla/core';
-import { AgentStore, parseAddress, type MemberConfig, type StoreOptions } from '@flotilla/store';
+import { Admission, AgentStore, parseAddress, type MemberConfig, type StoreOptions } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { InFlight } from './queue/in-flight.ts';
 import { assign } from './serving/assignment.ts';
@@ -55,7 +55,13 @@ export async function startAgent({ id, clusters, log, ...storeOptions }: AgentOp
 export function serveAssignedClusters(store: AgentStore, options: ServeOptions): Agent {
   const { id, clusters, log } = options;
   const startedAt = Date.now();
-  const shared = { id, pace: new PollSchedule(), inFlight: new InFlight(), limiter: new Limiter(keysPerTurn) };
+  const shared = {
+    id,
+    pace: new PollSchedule(),
+    inFlight: new InFlight(),
+    limiter: new Limiter(keysPerTurn),
+    admission: new Admission(),
+  };
   let isConnected = false;
   let assigned: ReadonlySet<string> = new Set();
   const services = new Map<string, ClusterService>();

@@ -24,7 +24,7 @@ export function resyncOf(reader: Reader): Resync {
 
   const slices: ObjectKey[][] = [];
   let works = Infinity;
-  for (const key of keys) {
+  for (const key of keys.filter((one) => !reader.get('unobserved', one))) {
     if (works >= worksPerSlice) {
       slices.push([]);
       works = 0;

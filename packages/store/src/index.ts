@@ -43,6 +43,7 @@ export * from './messages/report.ts';
 export { separateRows } from './migration/separate.ts';
 export { migrateRows, type RawRow } from './migration/rows.ts';
 export type { Consumer } from './queue/consumer.ts';
+export { Admission } from './queue/admission.ts';
 export type { DepthsByCluster } from './queue-depths.ts';
 export type { SessionStore } from './session-store.ts';
 export { redisAnswers, redisIsReady, shutDownRedis } from './redis/connect.ts';

@@ -11,7 +11,7 @@ import {
   type ObjectRef,
   type PollSchedule,
 } from '@flotilla/core';
-import { LeaseLost, redisFault, type Consumer, type Report } from '@flotilla/store';
+import { LeaseLost, redisFault, type Admission, type Consumer, type Report } from '@flotilla/store';
 import { Executor } from '../executor/executor.ts';
 import { Inspector } from '../health/inspector.ts';
 import { PodWatches } from '../health/pod-watches.ts';
@@ -60,7 +60,7 @@ export class Workers {
 
   constructor(
     private readonly cluster: QuestionContext,
-    private readonly shared: { inFlight: InFlight; pace: PollSchedule; limiter: Limiter },
+    private readonly shared: { inFlight: InFlight; pace: PollSchedule; limiter: Limiter; admission: Admission },
     private readonly onError: (error: unknown) => void,
   ) {
     const { member, side } = cluster;
@@ -78,6 +78,7 @@ export class Workers {
     this.#consumer = side.consume({
       pace: shared.pace,
       limiter: shared.limiter,
+      admission: shared.admission,
       handler: {
         room: () => (this.#isReachable ? this.#pool.room : undefined),
         run: (keys, isEdit) => this.#pool.run(keys, isEdit),

@@ -8,7 +8,7 @@ import {
   type Load,
   type PollSchedule,
 } from '@flotilla/core';
-import { LeaseLost, type AgentSide, type Heartbeat, type MemberConfig } from '@flotilla/store';
+import { LeaseLost, type Admission, type AgentSide, type Heartbeat, type MemberConfig } from '@flotilla/store';
 import type { Logger } from 'pino';
 import { CapacityReporter } from '../capacity/reporter.ts';
 import { MemberConnection } from '../member/connection.ts';
@@ -41,6 +41,7 @@ export interface SharedByClusters {
   pace: PollSchedule;
   inFlight: InFlight;
   limiter: Limiter;
+  admission: Admission;
 }
 
 function kindsWithChangedRules({ healthRules: before = [] }: MemberConfig, { healthRules: after = [] }: MemberConfig) {

@@ -13,18 +13,14 @@ export type LeaseOutcome = 'kept' | 'taken' | 'refused';
  * KEYS: lease
  * ARGV: the caller's channel, ms to hold it
  */
-const acquireOrRenew = script<LeaseOutcome>(`
+const acquireOrRenew = script<0 | 1>(`
 local holder = redis.call('GET', KEYS[1])
-if holder == ARGV[1] then
-  redis.call('PEXPIRE', KEYS[1], ARGV[2])
-  return 'kept'
-end
-if holder then
+if holder and holder ~= ARGV[1] then
   local listeners = redis.pcall('PUBSUB', 'NUMSUB', holder, ARGV[1])
-  if listeners[2] ~= 0 or listeners[4] == 0 then return 'refused' end
+  if listeners[2] ~= 0 or listeners[4] == 0 then return 0 end
 end
 redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
-return 'taken'
+return 1
 `);
 
 /** Elects the leading hub. The fence is not this lease but the `leaders` row, which a leader's commits check. */
@@ -35,12 +31,16 @@ export class LeaderLease {
 
   constructor(private readonly nodes: Nodes) {}
 
-  /** After any server has changed, a kept lease counts as taken: that server may lack the leader's last writes. */
+  /**
+   * A lease that ran out during a long round counts as kept, since the `leaders` row tells whether another hub has led.
+   * After any server has changed it counts as taken: that server may lack the leader's last writes.
+   */
   async acquireOrRenew(ms: number): Promise<LeaseOutcome> {
-    const outcome = await acquireOrRenew(this.nodes.home, [hubKeys.lease], [this.channel, Math.round(ms)]);
+    const isHeld = await acquireOrRenew(this.nodes.home, [hubKeys.lease], [this.channel, Math.round(ms)]);
     const last = this.#identity;
-    this.#identity = this.nodes.identity;
-    return outcome === 'kept' && this.#identity !== last ? 'taken' : outcome;
+    this.#identity = isHeld ? this.nodes.identity : undefined;
+    if (!isHeld) return 'refused';
+    return this.#identity === last ? 'kept' : 'taken';
   }
 
   async release(): Promise<void> {

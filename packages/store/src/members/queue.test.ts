@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { AgentStore } from '../agent-store.ts';
 import { generateKey } from '../codec.ts';
 import { hubKeys, memberKeys } from '../layout.ts';
+import { Admission } from '../queue/admission.ts';
 import { redisForTest } from '../redis/redis.fixture.ts';
 
 const member = { name: 'one', id: 'id', dataKey: generateKey() };
@@ -28,7 +29,7 @@ async function cluster() {
     holds = false,
     compares = false,
     pollMs = 3_600_000,
-    limiter = new Limiter(100),
+    admission = new Admission(),
   } = {}) => {
     const side = await agents.acquire(member, 'agent');
     const allKeys = vi.spyOn(side, 'allKeys');
@@ -37,7 +38,13 @@ async function cluster() {
     const run = (keys) => new Promise((end) => runs.push(keys) && (holds ? endings.push(end) : end()));
     const answer = (id) => side.answer(id, async () => ({ left: [] }));
     const handler = { room: () => room(runs), run, answer };
-    const consumer = side.consume({ handler, pace: { untilNext: () => pollMs }, limiter, onError: () => {} });
+    const consumer = side.consume({
+      handler,
+      pace: { untilNext: () => pollMs },
+      limiter: new Limiter(100),
+      admission,
+      onError: () => {},
+    });
     onTestFinished(() => consumer.stopTaking());
     consumer.compareAll();
     if (compares) await until(() => allKeys.mock.settledResults[0]?.type).toBe('fulfilled');

@@ -1,6 +1,7 @@
 import { Loop, type Limiter, type ObjectKey, type PollSchedule } from '@flotilla/core';
 import { afterPendingCommands } from '../redis/gather.ts';
 import { ActiveJobs, type ActiveJob } from './active-jobs.ts';
+import type { Admission } from './admission.ts';
 import { DispatchChain } from './dispatch-chain.ts';
 import type { JobNotifications } from './job-notifications.ts';
 import { jobData, priorities } from './jobs.ts';
@@ -13,13 +14,13 @@ const pollMs = 5000;
 /** How long after its time a job counts as lost, and the least time between two searches for such jobs. */
 const lostAfterMs = 1000;
 
-/** How long keys are gathered for one job: longer while the agent has no room for them anyway. */
-const gatherMs = { usual: 5, busy: 100 };
+/** How long keys are gathered for one job: longer while the cluster or the agent has no room for them anyway. */
+const gatherMs = { usual: 5, noRoom: 100, crowded: 2000 };
 
 const mostTakenAtOnce = 16;
 
-/** While the agent is busy, edits beyond this many jobs stay in the queue, where they cost it no memory and no lock. */
-const mostHeldWhileBusy = 4;
+/** While many clusters are at work, edits beyond this many jobs stay in the queue, where they cost no memory and no lock. */
+const mostHeldWhileCrowded = 4;
 
 export interface JobHandler {
   /** How many more keys the agent can use, edits aside. undefined while it can only answer questions. */
@@ -32,15 +33,15 @@ export interface JobHandler {
 export interface ConsumerOptions {
   handler: JobHandler;
   pace: Pick<PollSchedule, 'untilNext'>;
-  /** Paces the keys of all the agent's clusters. It is busy while the agent's CPU is the limit. */
+  /** Shared by all the agent's queues, thousands of which may get a job at once. */
   limiter: Limiter;
+  admission: Admission;
   onError: (error: unknown) => void;
 }
 
 /**
  * An agent's end of a cluster's queue. It takes every question and edit at once, and other jobs as the agent has room.
- * So it always holds a part of a backlog too, which a stream of edits cannot starve. A busy agent finishes the jobs that
- * it holds before it starts on further clusters.
+ * So it always holds a part of a backlog too, which a stream of edits cannot starve.
  */
 export class Consumer {
   readonly #active: ActiveJobs;
@@ -53,7 +54,7 @@ export class Consumer {
   #expectsJob = false;
   /** The last look left jobs in the queue for lack of room. */
   #hasMore = false;
-  /** A busy agent's queues take turns at jobs other than edits. */
+  /** While many clusters are at work, the queues take turns at jobs other than edits. */
   #turn: 'awaited' | 'given' | undefined;
   #wasPaused = false;
   #mustCompare = false;
@@ -72,7 +73,10 @@ export class Consumer {
     const { pace, onError } = options;
     this.#active = new ActiveJobs(queue, onError);
     this.#own = new OwnJobs(queue);
-    this.#taking = new Loop(() => this.#look(), { everyMs: () => pace.untilNext(pollMs), onError });
+    this.#taking = new Loop(() => this.#look().finally(() => this.#leaveIfDone()), {
+      everyMs: () => pace.untilNext(pollMs),
+      onError,
+    });
     this.#adding = new Loop(() => this.#addGathered(), { onError });
     this.#taking.wake();
   }
@@ -80,7 +84,9 @@ export class Consumer {
   /** Queues these keys, but none that this agent has queued already. */
   add(keys: Iterable<ObjectKey>): void {
     for (const key of keys) this.#gathered.add(key);
-    if (this.#gathered.size > 0) this.#adding.wake(this.options.handler.room() ? gatherMs.usual : gatherMs.busy);
+    if (this.#gathered.size === 0) return;
+    const { admission, handler } = this.options;
+    this.#adding.wake(admission.isCrowded ? gatherMs.crowded : handler.room() ? gatherMs.usual : gatherMs.noRoom);
   }
 
   /** Queues every key, as soon as the agent can run keys. */
@@ -111,6 +117,7 @@ export class Consumer {
 
   async stopTaking(): Promise<void> {
     this.#isStopped = true;
+    this.#leaveIfDone();
     await Promise.all([this.#taking.stop(), this.#adding.stop()]);
     await this.notifications.unlisten(this.queue.names.wakeUpChannel, this.#onNewJob);
   }
@@ -136,14 +143,17 @@ export class Consumer {
   }
 
   async #look(): Promise<void> {
-    const { handler, limiter } = this.options;
+    const { handler, limiter, admission } = this.options;
     await this.notifications.listen(this.queue.names.wakeUpChannel, this.#onNewJob);
     if (this.#mustCompare && handler.room() !== undefined) await this.#queueAll();
 
-    let count = this.#expectsJob && !limiter.isBusy && (handler.room() ?? 0) > 0 ? 1 : 0;
+    let count = this.#expectsJob && !admission.isCrowded && (handler.room() ?? 0) > 0 ? 1 : 0;
     this.#expectsJob = false;
     for (;;) {
-      if (count > 0) await limiter.pass();
+      if (count > 0) {
+        admission.enter(this);
+        await limiter.pass();
+      }
       if (this.#isStopped) return;
       const [startedAt, held] = [Date.now(), this.#active.size];
       // The peek follows in the same write. Asking for a job that is not there would cost another sync of the disk.
@@ -165,24 +175,29 @@ export class Consumer {
     const due = nextDelayedAt <= Date.now() ? 1 : 0;
     const others = Math.min(changes + background + due, Math.ceil((room ?? 0) / this.#keysOfLastJob));
     const wanted = edits + (others > 0 && this.#takeTurn() ? others : 0);
-    const most = this.options.limiter.isBusy ? Math.max(mostHeldWhileBusy - this.#active.size, 0) : Infinity;
+    const most = this.options.admission.isCrowded ? Math.max(mostHeldWhileCrowded - this.#active.size, 0) : Infinity;
     return Math.min(first + (room === undefined ? 0 : Math.min(wanted, most)), mostTakenAtOnce);
   }
 
   /** Returns false if the queue must wait for its turn. It is then looked at again. */
   #takeTurn(): boolean {
-    const { limiter } = this.options;
+    const { admission } = this.options;
     if (this.#turn === 'awaited') return false;
-    if (this.#turn === 'given' || !limiter.isBusy) {
+    if (this.#turn === 'given' || !admission.isCrowded) {
       this.#turn = undefined;
       return true;
     }
     this.#turn = 'awaited';
-    void limiter.passLast().then(() => {
+    admission.wait(this, () => {
       this.#turn = 'given';
       this.#taking.wake();
+      if (this.#isStopped) this.#leaveIfDone();
     });
     return false;
+  }
+
+  #leaveIfDone(): void {
+    if (this.#isStopped || this.#active.size === 0) this.options.admission.leave(this);
   }
 
   /** Returns whether there was a job. */
@@ -190,8 +205,10 @@ export class Consumer {
     const job = await this.#active.take();
     if (!job) return false;
     this.#tookAt = performance.now();
+    this.options.admission.enter(this);
     this.#run(job)
       .then(() => this.#active.complete(job))
+      .finally(() => this.#leaveIfDone())
       // BullMQ adds a key's next retry only when this one is complete.
       .then(() => (job.name === 'retry' ? this.#taking.wake() : this.refill()))
       .catch(this.options.onError);
