@@ -10,7 +10,7 @@ import { LastSeenCommit } from './members/last-seen-commit.ts';
 import { LeaseRenewals } from './members/lease-renewals.ts';
 import { AgentRegistry } from './members/agent-registry.ts';
 import { SharedAssignment, type Assign } from './members/shared-assignment.ts';
-import type { Dial } from './redis/connection.ts';
+import type { Connection, Dial } from './redis/connection.ts';
 import { Nodes } from './redis/nodes.ts';
 
 /** The clusters that an agent may serve, and the agents that it shares them with. */
@@ -24,10 +24,17 @@ interface Scope {
 /** The hub logs a tunnel in and selects its database, so this URL names neither. */
 const tunnelUrl = 'redis://the-hub';
 
+/**
+ * Redis reads about 16 KiB from each connection between two syncs of its disk, so an agent with many clusters needs
+ * several connections. A Redis Cluster has one for each server.
+ */
+const lanes = { clustersEach: 250, most: 8 };
+
 /** All of Redis that an agent uses. */
 export class AgentStore {
   /** By the cluster's address. */
-  readonly #lastSeenCommits = new Map<string, LastSeenCommit>();
+  readonly #clusters = new Map<string, { lastSeen: LastSeenCommit; lane: number }>();
+  readonly #lanes = new Map<number, Promise<Connection>>();
   readonly #renewals = new LeaseRenewals();
 
   private constructor(
@@ -93,10 +100,10 @@ export class AgentStore {
   async acquire(address: MemberAddress, agentId: string): Promise<AgentSide | undefined> {
     const codec = await this.scope.codecOf(address);
     const { prefix } = memberKeys(address);
-    const commands = this.nodes.of(prefix);
-    const hasMoved = () => this.nodes.of(prefix) !== commands;
-    const lastSeen = this.#lastSeenCommits.get(formatAddress(address)) ?? new LastSeenCommit();
-    this.#lastSeenCommits.set(formatAddress(address), lastSeen);
+    const server = this.nodes.of(prefix);
+    const hasMoved = () => this.nodes.of(prefix) !== server;
+    const { lastSeen, lane } = this.#clusterAt(formatAddress(address));
+    const commands = lane === 0 || server.isClusterNode ? server : await this.#connectionOf(lane);
     const connections = { commands, notifications: this.notifications, renewals: this.#renewals, lastSeen, hasMoved };
     return codec && AgentSide.acquire(connections, codec, address, agentId);
   }
@@ -104,5 +111,19 @@ export class AgentStore {
   close(): void {
     void this.keyHolder?.stop();
     this.nodes.close();
+  }
+
+  #clusterAt(address: string) {
+    const lane = Math.floor(this.#clusters.size / lanes.clustersEach) % lanes.most;
+    const cluster = this.#clusters.get(address) ?? { lastSeen: new LastSeenCommit(), lane };
+    this.#clusters.set(address, cluster);
+    return cluster;
+  }
+
+  #connectionOf(lane: number): Promise<Connection> {
+    const connection = this.#lanes.get(lane) ?? this.nodes.connect();
+    this.#lanes.set(lane, connection);
+    connection.catch(() => this.#lanes.delete(lane));
+    return connection;
   }
 }

@@ -33,8 +33,8 @@ function dispatching(templates, blocking = () => undefined) {
     follower: { onResyncNeeded: () => () => {} },
   };
   const rules = [];
-  const shared = { prerequisites: () => ({ blocking }), healthRules: () => rules };
-  const dispatcher = new ClusterDispatcher(store, state.member, shared, { pass: async () => {} }, { warn: () => {} });
+  const shared = { prerequisites: () => ({ blocking }), healthRules: () => rules, inTurn: (_, run) => run() };
+  const dispatcher = new ClusterDispatcher(store, state.member, shared, { warn: () => {} });
   onTestFinished(() => dispatcher.stop());
   return { dispatcher, side, catalog, state };
 }

@@ -1,4 +1,4 @@
-import { Loop, messageOf, type Limiter, type NamedHealthRule, type ObjectKey } from '@flotilla/core';
+import { Loop, messageOf, type NamedHealthRule, type ObjectKey } from '@flotilla/core';
 import { workGenerationOf, workKey } from '@flotilla/store';
 import type { Dispatched, HubSide, HubStore, Member, ReleasedWork } from '@flotilla/store';
 import type { Logger } from 'pino';
@@ -13,6 +13,8 @@ export interface Shared {
   prerequisites(): Prerequisites;
   /** Returns the same array until a rule changes. */
   healthRules(): NamedHealthRule[];
+  /** Paces the dispatchers. A server of a Redis Cluster that is slow holds up only its own. */
+  inTurn(member: Member, run: () => Promise<void>): Promise<void>;
 }
 
 /**
@@ -39,10 +41,9 @@ export class ClusterDispatcher {
     private readonly store: HubStore,
     private readonly member: Member,
     private readonly shared: Shared,
-    limiter: Limiter,
     log: Logger,
   ) {
-    this.#loop = new Loop(() => limiter.pass().then(() => this.#run()), {
+    this.#loop = new Loop(() => shared.inTurn(member, () => this.#run()), {
       everyMs: resyncMs,
       onError: (error) => {
         this.#dispatched = undefined;
@@ -93,7 +94,7 @@ export class ClusterDispatcher {
   async #run(): Promise<void> {
     const { catalog } = this.store;
     const member = this.#currentMember();
-    if (!member) return;
+    if (!member || this.#isStopped) return;
     const side = this.store.member(member);
     if (this.#needsResync) this.#dispatched = undefined;
     const dispatched = (this.#dispatched ??= await this.#readAnew(side));

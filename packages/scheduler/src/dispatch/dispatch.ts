@@ -1,4 +1,5 @@
 import {
+  cached,
   compareText,
   hubKinds,
   isHealthRule,
@@ -8,12 +9,16 @@ import {
   messageOf,
   type NamedHealthRule,
 } from '@flotilla/core';
-import type { Change, HubStore, Reader } from '@flotilla/store';
+import type { Change, HubStore, Member, Reader } from '@flotilla/store';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
 import { ClusterDispatcher } from './cluster-dispatcher.ts';
 import { Prerequisites } from './prerequisites.ts';
 
 const clustersPerTurn = 10;
+
+/** Dispatches beyond these would wait in the connection's buffer, ahead of the leader's lease and the reports. */
+const mostPerConnection = 64;
 
 function healthRulesIn(reader: Reader): NamedHealthRule[] {
   return reader
@@ -27,11 +32,16 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
   const { catalog } = store;
   const dispatchers = new Map<string, ClusterDispatcher>();
   const limiter = new Limiter(clustersPerTurn);
+  const limits = new Map<object, LimitFunction>();
   let prerequisites: Prerequisites | undefined;
   let healthRules: NamedHealthRule[] | undefined;
   const shared = {
     prerequisites: () => (prerequisites ??= new Prerequisites(catalog.current)),
     healthRules: () => (healthRules ??= healthRulesIn(catalog.current)),
+    inTurn: (member: Member, run: () => Promise<void>) => {
+      const limit = cached(limits, store.member(member).redis, () => pLimit(mostPerConnection));
+      return limit(() => limiter.pass().then(run));
+    },
   };
 
   const cleanUp = new Loop(() => store.eraseFormerMembers(), {
@@ -43,7 +53,7 @@ export function startDispatch(store: HubStore, log: Logger): { stop(): Promise<v
     void dispatchers.get(name)?.stop();
     dispatchers.delete(name);
     const member = catalog.current.get('members', name);
-    if (member) dispatchers.set(name, new ClusterDispatcher(store, member, shared, limiter, log));
+    if (member) dispatchers.set(name, new ClusterDispatcher(store, member, shared, log));
   };
 
   const follow = (change: Change) => {

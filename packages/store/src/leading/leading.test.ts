@@ -2,6 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { Journal } from '../catalog/journal.ts';
 import { redisForTest } from '../redis/redis.fixture.ts';
 import { duringTerm } from './term.ts';
+import { sleep } from '@flotilla/core';
 
 const put =
   (id, message = '') =>
@@ -44,6 +45,19 @@ test('the lease is waited for while its holder is connected, and no longer', asy
   expect(await second.lease.acquireOrRenew(60_000)).toBe('refused');
   await first.close();
   await expect.poll(() => second.lease.acquireOrRenew(60_000)).toBe('taken');
+});
+
+test('a lease that has run out is kept, unless another hub has taken it', async () => {
+  const [first, second] = await twoHubs();
+  await Promise.all([first, second].map(follow));
+  expect(await first.lease.acquireOrRenew(1)).toBe('taken');
+  await sleep(10);
+  expect(await first.lease.acquireOrRenew(1)).toBe('kept');
+  await sleep(10);
+  expect([await second.lease.acquireOrRenew(60_000), await first.lease.acquireOrRenew(1)]).toEqual([
+    'taken',
+    'refused',
+  ]);
 });
 
 test('a hub that commits without pause does not starve a slow transaction of another', async () => {

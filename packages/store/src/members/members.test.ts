@@ -148,3 +148,32 @@ test("all of a cluster's keys lie under its own hash tag, and go when it is no l
   await store.eraseFormerMembers();
   expect(await tags()).toEqual(new Set(['hub']));
 });
+
+test('an agent renews many leases together, and one that is lost or damaged costs no other', async () => {
+  const { redis, store, agents } = await bothSides();
+  const members = Array.from({ length: 260 }, (_, index) => ({ ...member, name: `cluster-${index}` }));
+  await Promise.all(members.map((one, workers) => store.member(one).configure({ workers, access: {} })));
+  const countOf = async (section, pattern) => Number(pattern.exec(await redis.info(section))[1]);
+  const connections = () => countOf('clients', /connected_clients:(\d+)/);
+  const scripts = () => countOf('commandstats', /evalsha:calls=(\d+)/);
+  const before = await connections();
+  const sides = await Promise.all(members.map((one) => agents.acquire(one, 'first')));
+  expect(await connections()).toBe(before + 1);
+
+  const renewAll = () =>
+    Promise.all(
+      sides.map((side) =>
+        side.renew().then(
+          ({ workers }) => workers,
+          (error) => error,
+        ),
+      ),
+    );
+  await renewAll();
+  await redis.set(memberKeys(members[1]).lease, 'another');
+  await redis.multi().del(memberKeys(members[2]).lease).sadd(memberKeys(members[2]).lease, 'damaged').exec();
+  const scriptsBefore = await scripts();
+  const lost = expect.any(LeaseLost);
+  expect(await renewAll()).toEqual(members.map((_, index) => ([1, 2].includes(index) ? lost : index)));
+  expect((await scripts()) - scriptsBefore).toBe(2);
+});

@@ -356,3 +356,28 @@ describe("garbage in the queue's keys", () => {
     expect(runs).toEqual([]);
   });
 });
+
+test('while many clusters are at work, a large change waits in the queue for its turn, and an edit does not', async () => {
+  const { dispatch, serve, counts } = await cluster();
+  const admission = { isCrowded: true, enter: () => {}, leave: () => {}, wait: vi.fn() };
+  const { runs } = await serve({ admission });
+  await dispatch(named('large', 20));
+  await until(() => admission.wait.mock.calls).toHaveLength(1);
+  await dispatch(['edit']);
+  await until(() => runs).toEqual([['edit']]);
+  await until(counts).toEqual({ ...noJobs, prioritized: 1 });
+
+  admission.wait.mock.calls[0][1]();
+  await until(() => runs).toEqual([['edit'], named('large', 20)]);
+});
+
+test('while many clusters are at work, a queue holds few edits, and takes the others as those end', async () => {
+  const { dispatch, serve, counts } = await cluster();
+  for (const key of named('edit', 6)) await dispatch([key]);
+  const admission = { isCrowded: true, enter: () => {}, leave: () => {} };
+  const { runs, endAll } = await serve({ admission, holds: true });
+  await until(() => runs).toHaveLength(4);
+  expect(await counts()).toEqual({ ...noJobs, prioritized: 2, active: 4 });
+  endAll();
+  await until(() => runs.flat()).toEqual(named('edit', 6));
+});

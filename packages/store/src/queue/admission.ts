@@ -11,7 +11,7 @@ export class Admission {
   readonly #atWork = new Set<object>();
   readonly #waiting = new Map<object, () => void>();
   #timer: NodeJS.Timeout | undefined;
-  #admittedAt = 0;
+  #admittedAt = performance.now();
 
   constructor(private readonly utilization: Utilization = (since) => performance.eventLoopUtilization(since)) {}
 
