@@ -359,7 +359,7 @@ describe("garbage in the queue's keys", () => {
 
 test('while many clusters are at work, a large change waits in the queue for its turn, and an edit does not', async () => {
   const { dispatch, serve, counts } = await cluster();
-  const admission = { isCrowded: true, enter: () => {}, leave: () => {}, wait: vi.fn() };
+  const admission = { isCrowded: true, enter: () => {}, leave: () => {}, withdraw: () => {}, wait: vi.fn() };
   const { runs } = await serve({ admission });
   await dispatch(named('large', 20));
   await until(() => admission.wait.mock.calls).toHaveLength(1);
@@ -374,10 +374,32 @@ test('while many clusters are at work, a large change waits in the queue for its
 test('while many clusters are at work, a queue holds few edits, and takes the others as those end', async () => {
   const { dispatch, serve, counts } = await cluster();
   for (const key of named('edit', 6)) await dispatch([key]);
-  const admission = { isCrowded: true, enter: () => {}, leave: () => {} };
+  const admission = { isCrowded: true, enter: () => {}, leave: () => {}, withdraw: () => {} };
   const { runs, endAll } = await serve({ admission, holds: true });
   await until(() => runs).toHaveLength(4);
   expect(await counts()).toEqual({ ...noJobs, prioritized: 2, active: 4 });
   endAll();
   await until(() => runs.flat()).toEqual(named('edit', 6));
+});
+
+test('a queue that stops gives up its place in the line', async () => {
+  const { dispatch, serve } = await cluster();
+  const admission = new Admission(() => ({ utilization: 1 }));
+  const atWork = Array.from({ length: 48 }, () => ({}));
+  for (const queue of atWork) admission.enter(queue);
+  const { consumer } = await serve({ admission });
+  const wait = admission.wait.bind(admission);
+  const stopped = new Promise((resolve) => {
+    admission.wait = (...args) => {
+      wait(...args);
+      resolve(consumer.stopTaking());
+    };
+  });
+  await dispatch(named('large', 20));
+  await stopped;
+  const next = vi.fn();
+  wait({}, next);
+  const enter = vi.spyOn(admission, 'enter');
+  admission.leave(atWork[0]);
+  expect([next.mock.calls.length, enter.mock.calls.length]).toEqual([1, 1]);
 });

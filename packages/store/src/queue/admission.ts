@@ -35,6 +35,12 @@ export class Admission {
     this.#watchForIdleness();
   }
 
+  /** The queue has stopped, so it neither works nor waits. */
+  withdraw(queue: object): void {
+    this.#waiting.delete(queue);
+    this.leave(queue);
+  }
+
   #admitNext(): void {
     const [next] = this.#waiting;
     if (!next) return;

@@ -117,7 +117,7 @@ export class Consumer {
 
   async stopTaking(): Promise<void> {
     this.#isStopped = true;
-    this.#leaveIfDone();
+    this.options.admission.withdraw(this);
     await Promise.all([this.#taking.stop(), this.#adding.stop()]);
     await this.notifications.unlisten(this.queue.names.wakeUpChannel, this.#onNewJob);
   }
@@ -191,7 +191,6 @@ export class Consumer {
     admission.wait(this, () => {
       this.#turn = 'given';
       this.#taking.wake();
-      if (this.#isStopped) this.#leaveIfDone();
     });
     return false;
   }
@@ -205,7 +204,7 @@ export class Consumer {
     const job = await this.#active.take();
     if (!job) return false;
     this.#tookAt = performance.now();
-    this.options.admission.enter(this);
+    if (!this.#isStopped) this.options.admission.enter(this);
     this.#run(job)
       .then(() => this.#active.complete(job))
       .finally(() => this.#leaveIfDone())
