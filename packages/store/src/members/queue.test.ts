@@ -403,3 +403,17 @@ test('a queue that stops gives up its place in the line', async () => {
   admission.leave(atWork[0]);
   expect([next.mock.calls.length, enter.mock.calls.length]).toEqual([1, 1]);
 });
+
+test('a cluster that cannot be reached does not count as at work, though it holds a job', async () => {
+  const { dispatch, serve } = await cluster();
+  const admission = new Admission();
+  for (let others = 0; others < 47; others++) admission.enter({});
+  let room = 1;
+  const { consumer, runs } = await serve({ admission, holds: true, room: () => room });
+  await dispatch(['a']);
+  await until(() => runs).toEqual([['a']]);
+  expect(admission.isCrowded).toBe(true);
+  room = undefined;
+  consumer.refill();
+  expect(admission.isCrowded).toBe(false);
+});

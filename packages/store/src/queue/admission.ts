@@ -24,7 +24,7 @@ export class Admission {
     this.#atWork.add(queue);
   }
 
-  /** The queue holds no job any more. It keeps its place if it waits. */
+  /** The queue has no job that it can run. It keeps its place if it waits. */
   leave(queue: object): void {
     if (this.#atWork.delete(queue) && this.#atWork.size < mostAtWork) this.#admitNext();
   }

@@ -102,9 +102,11 @@ export class Consumer {
     this.#taking.wake(afterMs + 2);
   }
 
-  /** Call this when the agent may have room for more keys. */
+  /** Call this when the agent may have room for more keys, or can no longer run any. */
   refill(): void {
-    if (this.#hasMore && this.options.handler.room()) this.#onNewJob();
+    const room = this.options.handler.room();
+    if (room === undefined) this.#leaveIfDone();
+    else if (this.#hasMore && room > 0) this.#onNewJob();
   }
 
   /** Asks Redis only if the last look found a pause, which may have been the brief one of BullMQ's `obliterate`. */
@@ -195,8 +197,10 @@ export class Consumer {
     return false;
   }
 
+  /** An unreachable member's jobs stay active for the whole outage, and must not keep the other queues waiting. */
   #leaveIfDone(): void {
-    if (this.#isStopped || this.#active.size === 0) this.options.admission.leave(this);
+    const { admission, handler } = this.options;
+    if (this.#isStopped || this.#active.size === 0 || handler.room() === undefined) admission.leave(this);
   }
 
   /** Returns whether there was a job. */
