@@ -417,3 +417,15 @@ test('a cluster that cannot be reached does not count as at work, though it hold
   consumer.refill();
   expect(admission.isCrowded).toBe(false);
 });
+
+test('edits that were left in the queue are taken as jobs end, also while a backlog leaves no room', async () => {
+  const { dispatch, serve } = await cluster();
+  for (const key of named('edit', 6)) await dispatch([key]);
+  const admission = { isCrowded: true, enter: () => {}, leave: () => {}, withdraw: () => {} };
+  const { runs, endAll } = await serve({ admission, holds: true, room: () => 0 });
+  await until(() => runs).toHaveLength(4);
+  // Lets the look that took them end.
+  await sleep(200);
+  endAll();
+  await until(() => runs.flat()).toEqual(named('edit', 6));
+});

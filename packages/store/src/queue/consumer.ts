@@ -54,6 +54,8 @@ export class Consumer {
   #expectsJob = false;
   /** The last look left jobs in the queue for lack of room. */
   #hasMore = false;
+  /** The last look left edits in the queue, which need no room. */
+  #hasEdits = false;
   /** While many clusters are at work, the queues take turns at jobs other than edits. */
   #turn: 'awaited' | 'given' | undefined;
   #wasPaused = false;
@@ -213,7 +215,7 @@ export class Consumer {
       .then(() => this.#active.complete(job))
       .finally(() => this.#leaveIfDone())
       // BullMQ adds a key's next retry only when this one is complete.
-      .then(() => (job.name === 'retry' ? this.#taking.wake() : this.refill()))
+      .then(() => (job.name === 'retry' || this.#hasEdits ? this.#taking.wake() : this.refill()))
       .catch(this.options.onError);
     return true;
   }
@@ -238,7 +240,8 @@ export class Consumer {
     const untilDelayed = state.nextDelayedAt - Date.now();
     if (untilDelayed > 0) this.#taking.wake(untilDelayed + 1);
     const hasOthers = state.changes + state.background > 0 || untilDelayed <= 0;
-    this.#hasMore = state.edits > 0 || (hasOthers && this.#turn !== 'awaited');
+    this.#hasEdits = state.edits > 0;
+    this.#hasMore = this.#hasEdits || (hasOthers && this.#turn !== 'awaited');
     if (this.options.handler.room() !== undefined) this.#searchForLost(state, seenAt);
     if (state.active > held) {
       this.#taking.wake(stallCheckMs / 2);
