@@ -66,6 +66,8 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
   let assigned: ReadonlySet<string> = new Set();
   const services = new Map<string, ClusterService>();
   const stoppingServices = new Map<string, Promise<unknown>>();
+  /** Also those that wait for their turn to stop, since they work until then. */
+  const leaseHolders = new Set<ClusterService>();
 
   const serve = async (address: string) => {
     const member = parseAddress(address);
@@ -76,7 +78,9 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
       const settings = options.settingsFor(config);
       if (!settings) return await side.release();
       const clusterLog = log.child({ cluster: member.name });
-      services.set(address, new ClusterService(side, config, settings, shared, clusterLog));
+      const service = new ClusterService(side, config, settings, shared, clusterLog);
+      services.set(address, service);
+      leaseHolders.add(service);
       clusterLog.info('Serving the cluster');
     } catch (error) {
       log.warn({ cluster: member.name }, `Cannot serve: ${messageOf(error)}`);
@@ -99,7 +103,10 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
     services.delete(address);
     const stopped = shared.limiter
       .pass()
-      .then(() => service.stop())
+      .then(() => {
+        leaseHolders.delete(service);
+        return service.stop();
+      })
       .finally(() => stoppingServices.delete(address));
     stoppingServices.set(address, stopped);
   };
@@ -136,7 +143,7 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
     everyMs: () => shared.pace.untilNext(checkInMs.usual, checkInMs.longest),
     onError,
   });
-  const renewals = new Loop(async () => services.forEach((service) => service.renewLease()), {
+  const renewals = new Loop(async () => leaseHolders.forEach((service) => service.renewLease()), {
     everyMs: () => shared.pace.untilNext(renewMs.usual, renewMs.longest),
     onError,
   });
@@ -150,9 +157,9 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
       await sharing.stop();
       assigned = new Set();
       await starts.stop();
-      await renewals.stop();
       for (const [address, service] of services) stopServing(address, service);
       await Promise.all(stoppingServices.values());
+      await renewals.stop();
       await store.checkOut(id).catch((error: unknown) => log.debug(`Cannot check out: ${messageOf(error)}`));
       store.close();
     },
