@@ -28,7 +28,7 @@ const checkInMs = { usual: 500, longest: 1000 };
 const renewMs = { usual: 1000, longest: 2500 };
 const startedAtOnce = 25;
 /** An edit to thousands of clusters must leave time for leases and requests between its pieces. */
-const keysPerTurn = 16;
+const tasksPerTurn = 16;
 
 function totalLoad(services: Iterable<ClusterService>): Load {
   const total = { workers: 0, active: 0, handled: 0 };
@@ -59,7 +59,7 @@ export function serveAssignedClusters(store: AgentStore, options: ServeOptions):
     id,
     pace: new PollSchedule(),
     inFlight: new InFlight(),
-    limiter: new Limiter(keysPerTurn),
+    limiter: new Limiter(tasksPerTurn),
     admission: new Admission(),
   };
   let isConnected = false;

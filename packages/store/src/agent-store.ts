@@ -25,8 +25,8 @@ interface Scope {
 const tunnelUrl = 'redis://the-hub';
 
 /**
- * Redis reads about 16 KiB from each connection between two syncs of its disk, so an agent with many clusters needs
- * several connections. A Redis Cluster has one for each server.
+ * Redis reads about 16 KiB from each connection between two syncs of its disk, so an agent with many clusters spreads
+ * them over several connections, its *lanes*. A Redis Cluster has one for each server.
  */
 const lanes = { clustersEach: 250, most: 8 };
 

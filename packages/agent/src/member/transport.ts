@@ -11,7 +11,7 @@ const longestSharedBody = 65_536;
 
 /**
  * Chooses each request's connection. Reads share one of HTTP/2, and so does a lone write, which then needs no handshake.
- * Writes that overlap are faster over a pool of HTTP/1.1, which takes all writes for as long as it is open.
+ * Writes that overlap are faster over a pool of HTTP/1.1, which then takes all writes until it falls idle.
  */
 export class Transport {
   readonly #pool: Dispatcher;
@@ -27,12 +27,12 @@ export class Transport {
 
   /** @param followsWrite Takes the way of the last write. Behind a load balancer, that tends to be the same server. */
   read(request: HttpRequest, listener: ReplyListener, followsWrite = false): Promise<HttpReply> {
-    return this.#send(request, listener, followsWrite && this.#isPoolOpen);
+    return this.#send(request, listener, followsWrite && this.#wasPoolUsedLately);
   }
 
   write(request: HttpRequest, listener: ReplyListener): Promise<HttpReply> {
     const isLone = this.#writing++ === 0;
-    const isPooled = !isLone || this.#isPoolOpen || (request.body?.length ?? 0) > longestSharedBody;
+    const isPooled = !isLone || this.#wasPoolUsedLately || (request.body?.length ?? 0) > longestSharedBody;
     if (isPooled) this.#pooledAt = performance.now();
     return this.#send(request, listener, isPooled).finally(() => this.#writing--);
   }
@@ -43,7 +43,7 @@ export class Transport {
     return this.#pool.destroy();
   }
 
-  get #isPoolOpen(): boolean {
+  get #wasPoolUsedLately(): boolean {
     return performance.now() - this.#pooledAt < keepAliveTimeout;
   }
 

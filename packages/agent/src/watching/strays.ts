@@ -18,6 +18,7 @@ import { isMissingRight, MemberError } from '../member/connection.ts';
 import { asMetadata, listItems, type Member } from '../member/member.ts';
 import { isTerminating, labelOf, refTo } from '../member/metadata.ts';
 import { ownerOf } from '../member/ownership.ts';
+import { SweepSlots } from './sweep-slots.ts';
 import type { Watches } from './watches.ts';
 
 const mostNamed = 50;
@@ -27,8 +28,8 @@ const recheckMs = 30_000;
 /** A sweep lists every kind, which is costly for the member, so a new agent does its more urgent work first. */
 const sweepMs = { first: 20_000, usual: 30 * 60_000 };
 
-/** A start or an outage of the agent makes all its clusters due at once, so the sweeps of many are spread out. */
-const spreadMs = (clusters: number) => Math.max(clusters - 10, 0) * 3000;
+/** A start or an outage of the agent makes all its clusters due at once. One member's outage does not wait behind a start. */
+const sweeps = { first: new SweepSlots(), afterOutage: new SweepSlots() };
 
 /**
  * Whether a Work of this hub wrote the object, and removing that Work would delete it. False for copied labels (as on
@@ -52,6 +53,7 @@ export class Strays {
   readonly #toList = new Set<string>();
   readonly #loop: Loop;
   #sweepAt: number | undefined;
+  #awaitsSweepAfterOutage = false;
 
   constructor(
     private readonly cluster: { member: Member; side: Pick<AgentSide, 'allKeys' | 'load'> },
@@ -69,8 +71,12 @@ export class Strays {
 
   /** A member that is back from an outage may have been restored, so this schedules a sweep of every kind. */
   memberIsReady(): void {
-    const soonestMs = this.#sweepAt === undefined ? sweepMs.first * (0.5 + Math.random() / 2) : 0;
-    const afterMs = soonestMs + Math.random() * spreadMs(this.pace.clusters);
+    if (this.#awaitsSweepAfterOutage) return;
+    const isFirst = this.#sweepAt === undefined;
+    const afterMs = isFirst
+      ? sweepMs.first * (0.5 + Math.random() / 2) + sweeps.first.book()
+      : sweeps.afterOutage.book();
+    this.#awaitsSweepAfterOutage = !isFirst;
     this.#sweepAt = performance.now() + afterMs;
     this.#loop.wake(afterMs);
   }
@@ -87,7 +93,10 @@ export class Strays {
   async #scan(): Promise<void> {
     const { member, side } = this.cluster;
     const isSweep = performance.now() >= (this.#sweepAt ?? Infinity);
-    if (isSweep) this.#sweepAt = performance.now() + this.pace.periodFor(sweepMs.usual);
+    if (isSweep) {
+      this.#sweepAt = performance.now() + this.pace.periodFor(sweepMs.usual);
+      this.#awaitsSweepAfterOutage = false;
+    }
     const unfollowed = this.watches.unfollowed();
     if (!isSweep && unfollowed.size + this.#found.size + this.#toList.size === 0) return;
 

@@ -13,7 +13,7 @@ export interface Shared {
   prerequisites(): Prerequisites;
   /** Returns the same array until a rule changes. */
   healthRules(): NamedHealthRule[];
-  /** Paces the dispatchers. A server of a Redis Cluster that is slow holds up only its own. */
+  /** Paces the dispatchers. A server of a Redis Cluster that is slow holds up only the clusters that it stores. */
   inTurn(member: Member, run: () => Promise<void>): Promise<void>;
 }
 

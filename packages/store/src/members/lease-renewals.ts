@@ -19,7 +19,7 @@ interface Pending extends Renewal {
   reject(error: unknown): void;
 }
 
-/** Sends the renewals that an agent asks for at one moment in a few scripts. A command for each would cost it the most at rest. */
+/** Gathers the renewals that an agent asks for at one moment into a few scripts, which saves a large agent much of its CPU at rest. */
 export class LeaseRenewals {
   readonly #pending = new Map<Connection, Pending[]>();
 

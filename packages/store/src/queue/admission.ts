@@ -2,7 +2,7 @@
 const mostAtWork = 48;
 
 /** Those at work may be waiting for slow members. So one more is let in after each idle spell, and after a long pause. */
-const oneMore = { spellMs: 25, mostUtilization: 0.2, longestPauseMs: 1000 };
+const oneMore = { spellMs: 25, mostUtilization: 0.5, longestPauseMs: 1000 };
 
 type Utilization = (since?: ReturnType<typeof performance.eventLoopUtilization>) => NonNullable<typeof since>;
 
