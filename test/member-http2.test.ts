@@ -49,16 +49,9 @@ async function connectTo({ serve = () => {}, credentials = {}, create = createSe
 }
 
 /** Answers a write with the object that it names, and the body that it got. */
-async function echo(request, response) {
-  const received = await text(request);
-  response.end(
-    JSON.stringify({
-      apiVersion: 'v1',
-      kind: 'Namespace',
-      metadata: { name: 'a', uid: 'u', resourceVersion: '1' },
-      received,
-    }),
-  );
+function echo(request, response) {
+  const object = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'a', uid: 'u', resourceVersion: '1' } };
+  void text(request).then((received) => response.end(JSON.stringify({ ...object, received })));
 }
 
 const write = (method, body = {}) => ({ method, path: '/api/v1/namespaces/a', body });
@@ -105,7 +98,7 @@ test.each([
   ['1.1', 70_000],
 ])('the readiness check after a write that was refused over HTTP/%s takes the same way', async (version, length) => {
   const refusal = JSON.stringify({ kind: 'Status', message: 'User "a" cannot patch path "/api"' });
-  const serve = (request, response) => text(request).then(() => response.writeHead(403).end(refusal));
+  const serve = (request, response) => void text(request).then(() => response.writeHead(403).end(refusal));
   const { connection, requests } = await connectTo({ serve });
   const body = { data: 'x'.repeat(length) };
   await expect(connection.send({ method: 'PATCH', path: '/api', body })).rejects.toMatchObject({ status: 403 });

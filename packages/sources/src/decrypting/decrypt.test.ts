@@ -46,12 +46,12 @@ test.each(formats)('a file in %s form is decrypted, however it was saved since',
 
 test('a file that only speaks of SOPS stays as it is', async () => {
   const text = 'Values look like [ENC[AES256_GCM,data:...';
-  expect(`${await read(text, { ageKeys: () => [] })}`).toBe(text);
+  expect(String(await read(text, { ageKeys: () => [] }))).toBe(text);
 });
 
 test('any of several keys may fit, in a key file as Windows saves it', async () => {
   const ageKeys = () => [newAgeKey().text, `\uFEFF${ageKey.text.match(/AGE-.*/)[0]}\r\n`];
-  expect(`${await read(encrypted.yaml, { ageKeys })}`).toBe(plain.yaml);
+  expect(String(await read(encrypted.yaml, { ageKeys }))).toBe(plain.yaml);
 });
 
 describe('a file that cannot be decrypted', () => {
@@ -114,7 +114,7 @@ test.each(['yaml', 'dotenv'])(
       'pgp',
     );
     expect(content).toContain('pgp');
-    expect(`${await read(content, { ageKeys: () => [ageKey.text, second.text] })}`).toBe(plain[format]);
+    expect(String(await read(content, { ageKeys: () => [ageKey.text, second.text] }))).toBe(plain[format]);
     expect(await failureOf(read(content))).toMatch('do not open it');
   },
 );
@@ -143,6 +143,6 @@ describe('placeholders', () => {
     ['binary', 'hunter2: hunter2', '{}'],
     ['yaml', 'kind: hunter2\nmetadata: {name: hunter2}', 'kind: redacted\nmetadata:\n  name: redacted\n'],
   ])('keep the form of %s', async (format, text, expected) => {
-    expect(`${await read(encrypt(text, format), { redact: true })}`).toBe(expected);
+    expect(String(await read(encrypt(text, format), { redact: true }))).toBe(expected);
   });
 });

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { readManifests } from '@flotilla/core';
+import { readManifests, stringAt } from '@flotilla/core';
 import { describe, expect, test } from 'vitest';
 import { ageKey, encrypt, onlyData } from '../decrypting/sops.fixture.ts';
 import { findProgram } from '../programs/programs.fixture.ts';
@@ -80,7 +80,9 @@ ${builtIn('LabelTransformer', 'labels: {order: on}, fieldSpecs: [{path: metadata
 test('the result is that of kustomize build, and each object names its file and lines', async () => {
   const manifests = await build(everything);
   expect(valuesOf(manifests)).toEqual(await byKustomize(everything));
-  expect(manifests.map((one) => `${one.value.kind} ${one.file}:${one.lineOf(['spec', 'template'])}`)).toEqual([
+  expect(
+    manifests.map((one) => `${stringAt(one.value, 'kind')} ${one.file}:${one.lineOf(['spec', 'template'])}`),
+  ).toEqual([
     'ConfigMap base/web.yaml:1',
     'ConfigMap base/kustomization.yml:2',
     'Secret app/kustomization.yaml:1',

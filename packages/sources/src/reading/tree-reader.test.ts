@@ -22,7 +22,7 @@ test.each(['app/file', 'app/folder/a.yaml', 'app/chain', './app/../shared//deep/
   async (path) => {
     const reader = new TreeReader(treeWith(entries));
     const file = await reader.require(path);
-    expect([file.path, `${await reader.read(file)}`]).toEqual(['shared/deep/a.yaml', 'a']);
+    expect([file.path, String(await reader.read(file))]).toEqual(['shared/deep/a.yaml', 'a']);
   },
 );
 
