@@ -6,6 +6,7 @@ import { watched } from './binding/watches.ts';
 import { isRefused } from './brake/refusals.ts';
 import { openDeletions, restagedApplications, templatesOf, templatesStagedBy } from './claiming/rollout-membership.ts';
 import { isTemplate, propagationPolicies, rolloutPolicies, templatesSelectedBy } from './claiming/selection.ts';
+import { counterpartsIn } from './dependencies/users.ts';
 import { templatesMovedBy } from './rollouts/advance.ts';
 import { rolloutsOf } from './variants/variants.ts';
 
@@ -185,10 +186,20 @@ export function affectedBy(reader: Reader, changes: readonly Change[]): Set<Obje
   return affected;
 }
 
+/** The applications that gain or lose a counterpart, which decides whose workloads bring their variants. */
+function regroupedApplications(change: Change): string[] {
+  if (change.table !== 'objects') return [];
+  const [before, after] = [counterpartsIn(change.before), counterpartsIn(change.after)];
+  return sameRecord(before, after) ? [] : [...before, ...after];
+}
+
 /** The templates and rollouts whose stored decisions must not be shown as current after these changes. */
 export function outdatedBy(reader: Reader, changes: readonly Change[]): Set<ObjectKey> {
   const affected = new Set<ObjectKey>();
   for (const change of changes) for (const key of outdatedByChange(reader, change)) affected.add(key);
+  for (const application of new Set(changes.flatMap(regroupedApplications)))
+    for (const { key, variants } of templatesOf(reader, application))
+      if (variants && reader.find('works', 'needs', key).length > 0) affected.add(key);
   const restaged = new Set(changes.flatMap((change) => restagedApplications(reader, change)));
   for (const application of restaged) for (const { key } of templatesOf(reader, application)) affected.add(key);
   for (const { template, applications } of restaged.size > 0 ? openDeletions(reader) : [])

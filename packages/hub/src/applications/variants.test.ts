@@ -108,6 +108,47 @@ describe('two applications', () => {
   });
 });
 
+describe("a dependency that prod drops is not replaced by staging's", () => {
+  const using = (image, name = 'settings') => web(image, { volumes: [{ name, configMap: { name } }] });
+  const named = (name, body) => ({ ...body, metadata: { ...body.metadata, name } });
+  const bringing = (app) => placing(app, app, { propagateDeps: true });
+  const running = () => {
+    const shop = new Shop();
+    for (const app of ['staging', 'prod']) shop.apply(app, [settings(app), using(app), bringing(app)]);
+    return shop.settle();
+  };
+
+  test.each(['web', 'worker'])('while the workload %s names it', (name) => {
+    const shop = running();
+    const workloads = name === 'web' ? [using('prod')] : [web('prod'), named(name, using('prod'))];
+    shop.apply('prod', [...workloads, bringing('prod')], { prune: true });
+    expect(shop.settle().given(settings())).toEqual({ dev: 'staging' });
+  });
+
+  test('while its pruned workload waits for a successor', () => {
+    const shop = running();
+    shop.apply('prod', [settings('prod', 'next'), named('next', using('bad', 'next')), bringing('prod')], {
+      prune: true,
+    });
+    expect(shop.settle().given(settings())).toEqual({ dev: 'staging', eu: 'prod', us: 'prod' });
+  });
+
+  test('when it is renamed under a rollout', () => {
+    const shop = running();
+    shop.apply(undefined, [rolling('prod', ['prod'], ['eu'], ['us'])]);
+    shop.settle().apply('prod', [settings('prod', 'next'), using('bad', 'next'), bringing('prod')], { prune: true });
+    expect(shop.given(settings())).toEqual({ dev: 'staging', eu: 'prod', us: 'prod' });
+    expect(shop.settle().given(settings())).toEqual({ dev: 'staging', eu: 'prod', us: 'prod' });
+  });
+
+  test('unless the two have no workload in common any more', () => {
+    const shop = running();
+    shop.apply('prod', [using('prod'), bringing('prod')], { prune: true });
+    shop.settle().apply('staging', [settings('staging')], { prune: true });
+    expect(shop.settle().given(settings())).toEqual({ eu: 'staging', us: 'staging' });
+  });
+});
+
 describe('a cluster that is relabelled', () => {
   test.each([
     ['the last of staging', 'dev', 'prod', { dev: 'p1', eu: 'p1', us: 'p1' }],
