@@ -20,6 +20,9 @@ export function supersededIn(
     const object = reader.get('objects', keyOf(ref));
     if (!object) return isTemplateKind(ref) ? [] : [{ ...ref, how: 'deleted' }];
     if (isLater(ref)) return [{ ...ref, how: 'written' }];
+    // What is left is another application's, and no evidence about this one's change.
+    if (copiesOf !== undefined && isTemplateKind(ref) && !object.applications.includes(copiesOf))
+      return [{ ...ref, how: 'deleted' }];
     // A later override may replace the content of a template, or the result of an earlier override.
     const isContent = isTemplateKind(ref) || isOverridePolicy(object.body);
     const by = (isContent ? templatesCoveredBy(reader, object.key, object) : [])

@@ -1,5 +1,5 @@
 import { isCopyOf, type ObjectKey, type TargetStatus, type TemplateStatus } from '@flotilla/core';
-import { bindingOf, isVariantOf, renderFor } from '@flotilla/scheduler';
+import { applicationPlacedBy, bindingOf, isVariantOf, renderFor } from '@flotilla/scheduler';
 import type { Binding, Reader } from '@flotilla/store';
 import type { TemplateTotals } from './template-totals.ts';
 import { placementMessage } from './work-state.ts';
@@ -11,11 +11,21 @@ function placedBy(binding: Binding | undefined): Placed {
   return { placement: binding.state, message: placementMessage(binding) };
 }
 
+/** A shared template's binding as one application has it. That another has placed it says nothing of this one. */
+function shareOf(binding: Binding | undefined, application: string | undefined): Binding | undefined {
+  if (binding?.state !== 'Scheduled' || application === undefined) return binding;
+  const placements = binding.placements.filter((one) => (applicationPlacedBy(one) ?? application) === application);
+  const [first] = placements;
+  if (!first) return binding.required ? binding : undefined;
+  const fits = placements.some(({ unplaceable }) => unplaceable === undefined);
+  return fits ? binding : { ...binding, state: 'NoCluster', policy: first.policy, placements };
+}
+
 /** How a template is placed. With variants, that is how the worst is, of this application's or of all. */
 export function placementOf(reader: Reader, key: ObjectKey, application: string | undefined): Placed {
   const [object, binding] = [reader.get('objects', key), reader.get('bindings', key)];
   if (!object) return { placement: 'Deleted', message: binding && placementMessage(binding) };
-  if (!object.variants) return placedBy(binding);
+  if (!object.variants) return placedBy(shareOf(binding, application));
   const own = object.variants.flatMap(({ name }) =>
     isVariantOf(name, application) ? { name, ...placedBy(bindingOf(binding, name)) } : [],
   );
