@@ -22,8 +22,15 @@ import type { Applied } from './renders.ts';
 export function needsVariant(reader: Reader, admitted: Admitted, application: string): boolean {
   const { key, body } = admitted;
   const existing = reader.get('objects', key);
-  // A deleted variant whose copies still run is taken up again.
-  if (!existing) return reader.find('deletions', 'template', key).some(({ variant, deferred }) => variant && deferred);
+  // A deleted variant whose copies still run is taken up again. Another application's order to leave its copies stands.
+  const isOthersKept = (one: Deletion) =>
+    one.applications.length > 0 &&
+    !one.applications.includes(application) &&
+    [one.orphan, one.protected, one.preserved].includes(true);
+  if (!existing)
+    return reader
+      .find('deletions', 'template', key)
+      .some((one) => one.deferred && (one.variant !== undefined || isOthersKept(one)));
   if (existing.variants) return true;
   return (
     existing.applications.some((name) => name !== application) && isTemplate(admitted) && !sameJson(existing.body, body)
