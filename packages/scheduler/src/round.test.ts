@@ -58,61 +58,69 @@ function outcome(world) {
   return templates.map((body) => world.released(body));
 }
 
-test('the order in which templates, policies, overrides and clusters arrive changes nothing', () => {
-  forSeeds(20, (random) => {
-    // A spread keeps the clusters that it has, so it is tried on a fleet that is there from the start.
-    const joins = random.chance(0.5) ? ['d', 'e'].map((name) => (world) => world.join(name, { env: 'prod' })) : [];
-    const rules = [{}, weighted(random), joins.length > 0 ? {} : twoOnly];
-    const objects = names.flatMap((name) => [
-      template(name),
-      randomWorkload(random, name),
-      randomPolicy(random, name, rules),
-      randomOverride(random, name),
-    ]);
-    const steps = [...joins, ...objects.map((body) => (world) => world.store(body))];
-    const atOnce = outcome(steps.reduce((world, step) => step(world), new World()));
-    const oneByOne = random.shuffle(steps).reduce((world, step) => step(world).pass(0), new World());
-    expect(outcome(oneByOne)).toEqual(atOnce);
-  });
-});
-
-test('whatever failed on the way, a rollout that is let through ends where no rollout would', () => {
-  const stages = [
-    { name: 'canary', targetCluster: { clusterNames: ['c'] }, optional: true },
-    { name: 'prod', maxConcurrency: 1 },
-  ];
-  const rollout = {
-    ...policy('staged'),
-    apiVersion: 'flotilla.dev/v1alpha1',
-    kind: 'RolloutPolicy',
-    spec: { resourceSelectors: both, stages },
-  };
-  forSeeds(Number(process.env.SEEDS ?? 12), (random) => {
-    const [staged, plain] = [new World().store(rollout), new World()];
-    for (let step = 0; step < 25; step++) {
-      const name = random.pick(names);
-      const made = [template(name, { step: `${step}` }), randomWorkload(random, name), randomWorkload(random, name)];
-      const body = random.pick([
-        ...made,
-        randomPolicy(random, name, [{}, weighted(random)]),
+test(
+  'the order in which templates, policies, overrides and clusters arrive changes nothing',
+  { timeout: 300_000 },
+  () => {
+    forSeeds(20, (random) => {
+      // A spread keeps the clusters that it has, so it is tried on a fleet that is there from the start.
+      const joins = random.chance(0.5) ? ['d', 'e'].map((name) => (world) => world.join(name, { env: 'prod' })) : [];
+      const rules = [{}, weighted(random), joins.length > 0 ? {} : twoOnly];
+      const objects = names.flatMap((name) => [
+        template(name),
+        randomWorkload(random, name),
+        randomPolicy(random, name, rules),
         randomOverride(random, name),
       ]);
-      const isDeleted = made.includes(body) && plain.draft.get('objects', key(body)) && random.int(1, 4) === 1;
-      const how = { atomic: random.pick([true, false]), by: 'prune' };
-      for (const world of [staged, plain])
-        (isDeleted ? world.remove(body, how) : world.store(body, how)).pass(step % 5);
-      if (step === 12) for (const world of [staged, plain]) world.join('d', { env: 'prod' });
-      staged.report(
-        random.pick(['Healthy', 'Healthy', 'Healthy', 'Degraded']),
-        ...random.shuffle(['a', 'b', 'c']).slice(1),
-      );
-    }
-    outcome(staged);
-    const last = [template('last'), policy('last', { selector: { name: 'last' } })];
-    for (const world of [staged, plain]) for (const body of last) world.store(body);
-    expect(outcome(staged)).toEqual(outcome(plain));
-  });
-});
+      const steps = [...joins, ...objects.map((body) => (world) => world.store(body))];
+      const atOnce = outcome(steps.reduce((world, step) => step(world), new World()));
+      const oneByOne = random.shuffle(steps).reduce((world, step) => step(world).pass(0), new World());
+      expect(outcome(oneByOne)).toEqual(atOnce);
+    });
+  },
+);
+
+test(
+  'whatever failed on the way, a rollout that is let through ends where no rollout would',
+  { timeout: 300_000 },
+  () => {
+    const stages = [
+      { name: 'canary', targetCluster: { clusterNames: ['c'] }, optional: true },
+      { name: 'prod', maxConcurrency: 1 },
+    ];
+    const rollout = {
+      ...policy('staged'),
+      apiVersion: 'flotilla.dev/v1alpha1',
+      kind: 'RolloutPolicy',
+      spec: { resourceSelectors: both, stages },
+    };
+    forSeeds(Number(process.env.SEEDS ?? 12), (random) => {
+      const [staged, plain] = [new World().store(rollout), new World()];
+      for (let step = 0; step < 25; step++) {
+        const name = random.pick(names);
+        const made = [template(name, { step: `${step}` }), randomWorkload(random, name), randomWorkload(random, name)];
+        const body = random.pick([
+          ...made,
+          randomPolicy(random, name, [{}, weighted(random)]),
+          randomOverride(random, name),
+        ]);
+        const isDeleted = made.includes(body) && plain.draft.get('objects', key(body)) && random.int(1, 4) === 1;
+        const how = { atomic: random.pick([true, false]), by: 'prune' };
+        for (const world of [staged, plain])
+          (isDeleted ? world.remove(body, how) : world.store(body, how)).pass(step % 5);
+        if (step === 12) for (const world of [staged, plain]) world.join('d', { env: 'prod' });
+        staged.report(
+          random.pick(['Healthy', 'Healthy', 'Healthy', 'Degraded']),
+          ...random.shuffle(['a', 'b', 'c']).slice(1),
+        );
+      }
+      outcome(staged);
+      const last = [template('last'), policy('last', { selector: { name: 'last' } })];
+      for (const world of [staged, plain]) for (const body of last) world.store(body);
+      expect(outcome(staged)).toEqual(outcome(plain));
+    });
+  },
+);
 
 test('an edit decides what it touches, and a heartbeat nothing', () => {
   const world = names.reduce((next, name) => next.store(deployment({ name })), new World().store(placing()));

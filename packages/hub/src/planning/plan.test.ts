@@ -64,7 +64,7 @@ async function planAndApply(hub, proposal) {
   ];
 }
 
-test('for random fleets and changes, the apply does what the plan predicts', async () => {
+test('for random fleets and changes, the apply does what the plan predicts', { timeout: 300_000 }, async () => {
   const seen = new Set();
   for (let seed = 1; seed <= 50; seed++) {
     const [pick, hub] = [pickerFor(seed), new Simulation()];

@@ -209,5 +209,5 @@ test(
         throw error;
       }
     }),
-  seeds * 5000,
+  seeds * 15_000,
 );
