@@ -1,4 +1,4 @@
-import type { AgentPresence } from '@flotilla/core';
+import { cached, type AgentPresence } from '@flotilla/core';
 import { checkHead } from './catalog/journal.ts';
 import { Codec } from './codec.ts';
 import type { StoreOptions } from './hub-store.ts';
@@ -115,14 +115,11 @@ export class AgentStore {
 
   #clusterAt(address: string) {
     const lane = Math.floor(this.#clusters.size / lanes.clustersEach) % lanes.most;
-    const cluster = this.#clusters.get(address) ?? { lastSeen: new LastSeenCommit(), lane };
-    this.#clusters.set(address, cluster);
-    return cluster;
+    return cached(this.#clusters, address, () => ({ lastSeen: new LastSeenCommit(), lane }));
   }
 
   #connectionOf(lane: number): Promise<Connection> {
-    const connection = this.#lanes.get(lane) ?? this.nodes.connect();
-    this.#lanes.set(lane, connection);
+    const connection = cached(this.#lanes, lane, () => this.nodes.connect());
     connection.catch(() => this.#lanes.delete(lane));
     return connection;
   }

@@ -1,3 +1,4 @@
+import { cached } from '@flotilla/core';
 import type { Connection } from '../redis/connection.ts';
 import { chunks } from '../redis/pipelines.ts';
 import { renewLeases, type Renewed } from './scripts/lease.ts';
@@ -25,8 +26,7 @@ export class LeaseRenewals {
 
   renew(redis: Connection, renewal: Renewal): Promise<Renewed> {
     if (this.#pending.size === 0) process.nextTick(() => this.#sendAll());
-    const pending = this.#pending.get(redis) ?? [];
-    this.#pending.set(redis, pending);
+    const pending = cached(this.#pending, redis, () => []);
     return new Promise((resolve, reject) => pending.push({ ...renewal, resolve, reject }));
   }
 
